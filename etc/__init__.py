@@ -1,0 +1,1 @@
+"""Data that ships inside the package, as pstrain.etc."""

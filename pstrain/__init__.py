@@ -1,0 +1,3 @@
+"""Train, adapt and use PocketSphinx acoustic models."""
+
+__version__ = "0.1.0"

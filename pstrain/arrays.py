@@ -1,0 +1,17 @@
+"""Names for the array types that pass between modules."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Float32 = NDArray[np.float32]
+Float64 = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Int32 = NDArray[np.int32]
+Bools = NDArray[np.bool_]
+
+# One array for each feature stream, (n_codebook, n_density, n_dim), because streams differ in
+# length. Full covariances have a second n_dim axis.
+Streams = list[Floats]

@@ -1,0 +1,113 @@
+"""A console script: its flags, its help, and the one place where errors become a status."""
+
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from pstrain import __version__
+from pstrain.cli import console
+from pstrain.cli.flags import REQUIRED, Arguments, Flag, read_pairs
+from pstrain.cli.kinds import boolean
+from pstrain.errors import InputError, UsageError, describe
+
+if TYPE_CHECKING:
+    import argparse
+
+Result = TypeVar("Result")
+
+USAGE_STATUS = 255  # as stock
+HELP_FLAGS = (
+    Flag("-help", boolean, "no", "Print this help."),
+    Flag("-example", boolean, "no", "Print an example."),
+)
+
+
+class Program(Generic[Result]):
+    """`doc` is the module's docstring: a summary line, a description, then "Example:"."""
+
+    def __init__(
+        self,
+        name: str,
+        doc: str | None,
+        flags: Sequence[Flag],
+        run: Callable[[Arguments], Result],
+        expand: Callable[[Sequence[str]], Sequence[str]] = list,
+    ) -> None:
+        self.name = name
+        self.flags = (*flags, *HELP_FLAGS)
+        description, _, example = (doc or "").partition("\nExample:\n")
+        self.description, self.example = description.strip(), example.strip("\n")
+        self._run = run
+        self._expand = expand  # for the programs that take their flags from a file
+
+    def call(self, words: Sequence[str]) -> Result:
+        """Run in this process, as recipes do. Errors are raised, not printed."""
+        return self._checked_run(self._parse(words))
+
+    def __call__(self, words: Sequence[str] | None = None) -> int:
+        """Run as a console script, and return the exit status."""
+        words = sys.argv[1:] if words is None else words
+        return console.run(
+            lambda: self._main(words),
+            {
+                logging.INFO: f"INFO: {self.name}(1): %(message)s",
+                logging.WARNING: f'WARN: "{self.name}", line 1: %(message)s',
+            },
+            self._fatal,
+        )
+
+    def _main(self, words: Sequence[str]) -> int:
+        if list(words) == ["--version"]:
+            print(f"{self.name} (pstrain) {__version__}")
+            return 0
+        words = self._expand(words)
+        if list(words) in ([], ["--help"], ["-h"], ["-help"], ["help"]):
+            print(self.parser().format_help())
+            return 0 if words else USAGE_STATUS
+        args = self._parse(words)
+        if args.help:
+            print(self.parser().format_help())
+        elif args.example:
+            print(self.example)
+        else:
+            self._checked_run(args)
+        return 0
+
+    def _parse(self, words: Sequence[str]) -> Arguments:
+        return Arguments(self.flags, read_pairs(self.flags, words))
+
+    def _checked_run(self, args: Arguments) -> Result:
+        args.require(*(flag.name[1:] for flag in self.flags if flag.default == REQUIRED))
+        return self._run(args)
+
+    def _fatal(self, error: InputError | OSError | MemoryError) -> tuple[str, int]:
+        # Debian's Perl ignores exit statuses; a line of this shape is all that stops it.
+        if isinstance(error, InputError) and error.line is not None:
+            return f'FATAL: "{error.path}", line {error.line}: {error.cause}', 1
+        status = USAGE_STATUS if isinstance(error, UsageError) else 1
+        return f'FATAL: "{self.name}", line 1: {describe(error)}', status
+
+    def parser(self) -> "argparse.ArgumentParser":
+        """Describe the flags to argparse, for help and man pages only: it would misread them."""
+        import argparse
+
+        required = [f"{f.name} {f.kind.placeholder}" for f in self.flags if f.default == REQUIRED]
+        parser = argparse.ArgumentParser(
+            self.name,
+            usage=" ".join(["%(prog)s", *required, "[-flag value]..."]),
+            description=self.description,
+            epilog=f"Example:\n{self.example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            add_help=False,
+        )
+        for flag in self.flags:
+            default = {None: "", REQUIRED: "Required."}.get(
+                flag.default, f"Default: {flag.default}"
+            )
+            remarks = " ".join(filter(None, (flag.help, flag.status.value, default)))
+            parser.add_argument(
+                flag.name, metavar=flag.kind.placeholder, help=remarks.replace("%", "%%")
+            )
+        parser.add_argument("--version", action="store_true", help="Print the version.")
+        return parser

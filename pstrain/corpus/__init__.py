@@ -1,0 +1,1 @@
+"""Utterances, their words and their features."""

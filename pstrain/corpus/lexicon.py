@@ -1,0 +1,152 @@
+"""The words that a model can say, and how a transcript's spellings find them."""
+
+import logging
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from pstrain.errors import InputError, some_of
+from pstrain.formats import dictionary
+from pstrain.formats.dictionary import Entry, base_word
+from pstrain.memo import remembered
+
+log = logging.getLogger(__name__)
+
+_PUNCTUATION = (
+    ".,;:!?\"'()*-/\u2026\u2013\u2014\u00a1\u00bf\u00ab\u00bb\u201c\u201d\u201e\u2018"
+    "\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f\u060c\u061b\u061f\u0964\u0965"
+)
+
+
+class Lexicon:
+    """A main and a filler dictionary. With `phones`, entries that use others are set aside."""
+
+    def __init__(
+        self,
+        words: Iterable[Entry],
+        fillers: Iterable[Entry] = (),
+        phones: Collection[str] | None = None,
+    ) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.conflicts: list[InputError] = []  # a word with two pronunciations; the first is kept
+        self.unusable: dict[str, InputError] = {}  # words with a phone outside `phones`
+        self.respelt: dict[str, str] = {}  # spellings that matched an entry only loosely
+        self._phones = None if phones is None else frozenset(phones)
+        self._resolved: dict[str, tuple[str, ...] | None] = {}
+        fillers = list(fillers)
+        for entry in (*words, *fillers):
+            self._add(entry)
+        self.fillers = tuple(dict.fromkeys(entry.word for entry in fillers))
+
+    def _add(self, entry: Entry) -> None:
+        first = self.entries.setdefault(entry.word, entry)
+        if first.phones != entry.phones:
+            cause = (
+                f"{entry.word} has another pronunciation at {first.path}:{first.line}; "
+                f"write an alternative as {base_word(entry.word)}(2)"
+            )
+            self.conflicts.append(InputError(cause, entry.path, entry.line))
+        elif self._phones is not None and not self._phones.issuperset(entry.phones):
+            self.unusable[entry.word] = _unknown_phone(entry, self._phones)
+
+    @cached_property
+    def _variants(self) -> dict[str, list[str]]:
+        variants = defaultdict(list)
+        for word in self.entries:
+            if word[-1] == ")" and (base := base_word(word)) != word:
+                variants[base].append(word)
+        return dict(variants)
+
+    @cached_property
+    def _by_loose_spelling(self) -> dict[str, list[str]]:
+        words = defaultdict(list)
+        for word in self.entries:
+            words[_loose(word)].append(word)
+        return dict(words)
+
+    def pronunciations(self, word: str, *, every: bool) -> list[Entry]:
+        """Return the entry of a resolved word; with `every`, its alternatives too."""
+        names = [word, *self._variants.get(word, ())] if every else [word]
+        for name in names:
+            if name in self.unusable:
+                raise self.unusable[name]
+        return [self.entries[name] for name in names]
+
+    def resolve(self, token: str) -> tuple[str, ...] | None:
+        """Return the entry that a token names; () for bare punctuation; None if it is unknown."""
+        if token not in self._resolved:
+            self._resolved[token] = self._resolve(token)
+        return self._resolved[token]
+
+    def _resolve(self, token: str) -> tuple[str, ...] | None:
+        if token in self.entries:
+            return (token,)
+        if token in self._variants:
+            entry = self.entries[self._variants[token][0]]
+            cause = f"{entry.word} is here, but its base entry {token} is missing"
+            raise InputError(cause, entry.path, entry.line)
+        candidates = self.candidates(token)
+        if len(candidates) == 1:
+            self.respelt[token] = candidates[0]
+            return (candidates[0],)
+        return None if candidates or token.strip(_PUNCTUATION) else ()
+
+    def candidates(self, token: str) -> list[str]:
+        """Return the entries nearest to a token, apart from case, accents' form and punctuation."""
+        keep_word_marks = token.lstrip('"(').rstrip(',;:!?")')  # as in 'em, and Mr.,
+        spellings = token, keep_word_marks, keep_word_marks.rstrip(".")
+        for spelling in (*spellings, token.replace("\u2019", "'").strip(_PUNCTUATION)):
+            if found := self._by_loose_spelling.get(_loose(spelling)):
+                composed = unicodedata.normalize("NFC", spelling)
+                return [w for w in found if unicodedata.normalize("NFC", w) == composed] or found
+        return []
+
+    def explain_unknown(self, token: str) -> str:
+        candidates = self.candidates(token)
+        hint = f" (it could be {' or '.join(candidates)})" if candidates else ""
+        return f"{token} is not in the dictionary{hint}"
+
+    def report_respellings(self) -> None:
+        """Say, once, which spellings were matched loosely."""
+        if self.respelt:
+            pairs = [f"{token} as {word}" for token, word in self.respelt.items()]
+            log.warning("read without regard to case or punctuation: %s", some_of(pairs, 3))
+            self.respelt.clear()
+
+
+def _loose(spelling: str) -> str:
+    if spelling.isascii():
+        return spelling.lower()
+    return unicodedata.normalize("NFC", spelling.replace("\u2019", "'").lower())
+
+
+def _unknown_phone(entry: Entry, phones: frozenset[str]) -> InputError:
+    phone = next(phone for phone in entry.phones if phone not in phones)
+    hint = ""
+    if re.fullmatch(r"\d*\.?\d+", phone):
+        hint = "; remove the column of probabilities"
+    elif phone.rstrip("012") in phones:
+        hint = f"; remove the stress digit to get {phone.rstrip('012')}"
+    elif other_case := sorted(known for known in phones if known.lower() == phone.lower()):
+        hint = f"; phones are case-sensitive, and there is {other_case[0]}"
+    cause = f"{entry.word} uses the phone {phone}, which is not in the phone set{hint}"
+    return InputError(cause, entry.path, entry.line)
+
+
+@remembered(2)
+def load(words: Path, fillers: Path | None, phones: tuple[str, ...] | None = None) -> Lexicon:
+    """Read both dictionaries, with one warning for each kind of flaw that work can survive."""
+    hash_is_phone = any(phone.startswith("#") for phone in phones or ())
+    lexicon = Lexicon(
+        dictionary.read(words, hash_is_phone=hash_is_phone),
+        dictionary.read(fillers, hash_is_phone=hash_is_phone) if fillers else (),
+        phones,
+    )
+    if lexicon.conflicts:
+        log.warning("the first pronunciation is used: %s", some_of(lexicon.conflicts, 1))
+    if lexicon.unusable:
+        log.warning("words that cannot be used: %s", some_of(list(lexicon.unusable.values()), 1))
+    return lexicon

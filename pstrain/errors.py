@@ -1,0 +1,36 @@
+"""The exceptions whose messages are meant for users."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+
+class InputError(Exception):
+    """Something that the user supplied cannot be used."""
+
+    def __init__(self, cause: str, path: Path | None = None, line: int | None = None) -> None:
+        super().__init__(cause, path, line)
+        self.cause, self.path, self.line = cause, path, line
+
+    def __str__(self) -> str:
+        if self.path is None:
+            return self.cause
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{place}: {self.cause}"
+
+
+class UsageError(InputError):
+    """The command line itself is wrong."""
+
+
+def describe(error: InputError | OSError | MemoryError) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def some_of(items: Sequence[object], most: int = 5) -> str:
+    """List the first few items and count the rest, to keep a message short."""
+    listed = ", ".join(str(item) for item in items[:most])
+    return listed if len(items) <= most else f"{listed} and {len(items) - most} more"

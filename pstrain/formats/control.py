@@ -1,0 +1,46 @@
+"""Control files (.fileids): `path [first last [id]]` for each utterance."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain import files
+from pstrain.errors import InputError
+
+
+class Entry(NamedTuple):
+    name: str  # the path of its audio and features, without folder or extension
+    id: str
+    first: int = 0
+    last: int | None = None  # the last frame used; None for the file's last
+    line: int = 0
+
+    def __str__(self) -> str:
+        if (self.first, self.last, self.id) == (0, None, self.name.rpartition("/")[2]):
+            return self.name
+        return f"{self.name} {self.first} {-1 if self.last is None else self.last} {self.id}"
+
+
+def read(path: Path) -> list[Entry]:
+    entries = [
+        _parse(line, path, number) for number, line in files.read_lines(path) if line[0] != "#"
+    ]
+    if not entries:
+        raise InputError("the file list is empty", path)
+    return entries
+
+
+def _parse(line: str, path: Path, number: int) -> Entry:
+    name, *rest = line.split()
+    base_name = name.rpartition("/")[2]
+    if not rest:
+        return Entry(name, base_name, 0, None, number)
+    try:
+        first, last = map(int, rest[:2])
+    except ValueError:
+        cause = "expected 'path' or 'path first last [id]'; a path cannot hold spaces"
+        raise InputError(cause, path, number) from None
+    if len(rest) > 3 or first < 0 or (last < first and last != -1):
+        raise InputError("expected 'path first last [id]' with 0 <= first <= last", path, number)
+    return Entry(
+        name, rest[2] if rest[2:] else base_name, first, last if last >= 0 else None, number
+    )

@@ -1,0 +1,41 @@
+"""Pronouncing dictionaries: a word and its phones on each line."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain import files
+from pstrain.errors import InputError
+
+_VARIANT = re.compile(r"(.+)\(\d+\)")
+
+
+class Entry(NamedTuple):
+    word: str  # with its suffix, as in READ(2)
+    phones: tuple[str, ...]
+    path: Path
+    line: int
+
+
+def base_word(word: str) -> str:
+    match = word.endswith(")") and _VARIANT.fullmatch(word)
+    return match[1] if match else word
+
+
+def read(path: Path, *, hash_is_phone: bool = False) -> list[Entry]:
+    entries = []
+    for number, line in files.read_lines(path):
+        if line.startswith(("#", ";;")):
+            continue
+        if "#" in line and not hash_is_phone:
+            line = re.split(r"\s#", line)[0]
+        word, *phones = line.split()
+        if not phones:
+            raise InputError(f"{word} has no phones", path, number)
+        entries.append(Entry(word, tuple(phones), path, number))
+    return entries
+
+
+def write(path: Path, entries: Iterable[Entry]) -> None:
+    files.write_text(path, "".join(f"{e.word} {' '.join(e.phones)}\n" for e in entries))

@@ -1,0 +1,1 @@
+"""From audio to cepstra, and from cepstra to features."""

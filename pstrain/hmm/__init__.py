@@ -1,0 +1,1 @@
+"""Hidden Markov models: their making, training and search."""

@@ -1,0 +1,21 @@
+"""Turn the counts that model files hold into probabilities."""
+
+import numpy as np
+
+from pstrain.arrays import Float64, Floats
+
+
+def normalised(counts: Floats) -> Float64:
+    """Scale the last axis to sum to 1. A row of zeros stays as it is."""
+    totals = counts.sum(axis=-1, keepdims=True, dtype=np.float64)
+    return np.asarray(counts / np.where(totals > 0, totals, 1))
+
+
+def weights(mixw: Floats, floor: float) -> Float64:
+    """Every weight is raised to the floor, so an unseen senone turns uniform."""
+    return normalised(np.maximum(normalised(mixw), max(floor, np.finfo(np.float64).tiny)))
+
+
+def transitions(tmat: Floats, floor: float) -> Float64:
+    """Only arcs that exist are raised to the floor."""
+    return normalised(np.where(tmat > 0, np.maximum(normalised(tmat), floor), 0))

@@ -1,0 +1,87 @@
+"""Keep what was read in memory while a recipe runs one program after another in this process."""
+
+import functools
+import itertools
+import os
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_caches: list[dict[Hashable, Any]] = []
+# Passes can follow each other within one tick of the file system's clock, so count our writes.
+_last_write: dict[str, int] = {}
+_write_numbers = itertools.count(1)
+_depth = 0
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Switch on every `remembered` function for the block."""
+    global _depth
+    _depth += 1
+    try:
+        yield
+    finally:
+        _depth -= 1
+        if not _depth:
+            forget()
+            _last_write.clear()
+
+
+def active() -> bool:
+    return _depth > 0
+
+
+def forget() -> None:
+    for cache in _caches:
+        cache.clear()
+
+
+def note_write(path: Path) -> None:
+    if _depth:
+        _last_write[os.path.abspath(path)] = next(_write_numbers)  # noqa: PTH100 (no disk access)
+
+
+def remembered(
+    most: int,
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """Reuse a function's last `most` results while its Path arguments' files are unchanged.
+
+    Arguments must be hashable, and callers must not alter a result.
+    """
+
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        cache: dict[Hashable, Result] = {}
+        lock = threading.RLock()
+        _caches.append(cache)
+
+        @functools.wraps(function)
+        def recall(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+            if not _depth:
+                return function(*args, **kwargs)
+            key: Hashable = (*map(_stamped, (*args, *kwargs.values())), *kwargs)
+            with lock:
+                if key in cache:
+                    cache[key] = cache.pop(key)
+                else:
+                    if len(cache) >= most:  # first, so that old and new never share the memory
+                        del cache[next(iter(cache))]
+                    cache[key] = function(*args, **kwargs)
+                return cache[key]
+
+        return recall
+
+    return decorate
+
+
+def _stamped(argument: Any) -> Any:
+    if not isinstance(argument, Path):
+        return argument
+    status = argument.stat()
+    written = _last_write.get(os.path.abspath(argument))  # noqa: PTH100
+    return argument, status.st_ino, status.st_size, status.st_mtime_ns, written

@@ -1,0 +1,1 @@
+"""Groups of flags that several programs take, with the code that reads them."""

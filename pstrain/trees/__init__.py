@@ -1,0 +1,1 @@
+"""Triphones, and the decision trees that tie their states."""

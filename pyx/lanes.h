@@ -1,0 +1,43 @@
+/* Vector types and helpers for one path, followed by the body. Only each_path.h includes this. */
+
+#define floats ON_PATH(floats)
+#define ints ON_PATH(ints)
+#define INLINE static inline __attribute__((always_inline)) TARGET
+
+/* Any float or int32_t pointer may be cast to these: they need no alignment. */
+typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+#define AT(pointer) (*(floats *)(pointer))
+#define SPLAT(value) ((value) - (floats){0})
+/* A comparison gives the mask. */
+#define SELECT(mask, yes, no) ((floats)(((mask) & (ints)(yes)) | (~(mask) & (ints)(no))))
+
+#if LANES == 16
+#define LARGER(a, b) ((floats)_mm512_max_ps(a, b))
+#define SMALLER(a, b) ((floats)_mm512_min_ps(a, b))
+#define MASK_BITS(mask) ((unsigned)_mm512_movepi32_mask((__m512i)(mask)))
+#elif LANES == 8
+#define LARGER(a, b) ((floats)_mm256_max_ps(a, b))
+#define SMALLER(a, b) ((floats)_mm256_min_ps(a, b))
+#define MASK_BITS(mask) ((unsigned)_mm256_movemask_ps((__m256)(mask)))
+#else
+#define LARGER(a, b) SELECT((a) > (b), a, b)
+#define SMALLER(a, b) SELECT((a) < (b), a, b)
+#define MASK_BITS(mask) (((mask)[0] & 1) | ((mask)[1] & 2) | ((mask)[2] & 4) | ((mask)[3] & 8))
+#endif
+
+#include PATH_BODY
+
+#undef floats
+#undef ints
+#undef INLINE
+#undef AT
+#undef SPLAT
+#undef SELECT
+#undef LARGER
+#undef SMALLER
+#undef MASK_BITS
+#undef LANES
+#undef ON_PATH
+#undef TARGET

@@ -1,0 +1,36 @@
+/* Choose vector code at run time. See each_path.h for how a kernel is compiled for each path. */
+#ifndef PSTRAIN_VECTOR_H
+#define PSTRAIN_VECTOR_H
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PATH_PORTABLE, PATH_AVX2, PATH_AVX512 };
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+/* An initialiser for a table of functions that vector_path() indexes. */
+#define EACH_PATH(name) {name##_portable, name##_avx2, name##_avx512}
+#else
+#define EACH_PATH(name) {name##_portable}
+#endif
+
+/* The widest path that the processor has and PSTRAIN_VECTOR allows. Call it with the GIL. */
+static inline int vector_path(void)
+{
+#if defined(__x86_64__)
+    const char *limit = getenv("PSTRAIN_VECTOR");
+    if ((limit && !strcmp(limit, "portable")) || !__builtin_cpu_supports("avx2")
+        || !__builtin_cpu_supports("fma"))
+        return PATH_PORTABLE;
+    if ((limit && !strcmp(limit, "avx2")) || !__builtin_cpu_supports("avx512f")
+        || !__builtin_cpu_supports("avx512dq"))
+        return PATH_AVX2;
+    return PATH_AVX512;
+#else
+    return PATH_PORTABLE;
+#endif
+}
+
+#endif

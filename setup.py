@@ -1,0 +1,44 @@
+"""Build the kernels, and carry etc/ and man/ into the wheel."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+
+def files(folder: str, pattern: str) -> list[str]:
+    return sorted(path.as_posix() for path in Path(folder).glob(pattern))
+
+
+kernels = [
+    Extension(
+        f"pstrain.kernels.{Path(source).stem}",
+        [source],
+        include_dirs=["pyx"],
+        depends=files("pyx", "*.h"),
+        # No -march: the vector code is chosen at run time (pyx/vector.h).
+        extra_compile_args=["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"],
+    )
+    for source in files("pyx", "*.pyx")
+]
+
+setup(
+    packages=[*find_packages(include=["pstrain", "pstrain.*"]), "pstrain.etc"],
+    package_dir={"pstrain.etc": "etc"},
+    package_data={"": ["*.pyi", "py.typed", "templates/*"], "pstrain.etc": ["**/*"]},
+    include_package_data=False,
+    data_files=[("share/man/man1", files("man", "*.1"))],
+    ext_modules=cythonize(
+        kernels,
+        build_dir="build/cython",
+        include_path=["pyx"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+        },
+    ),
+    options={"build_ext": {"parallel": True}},
+)

@@ -1,0 +1,80 @@
+"""Fixtures: stock programs, real corpora, and models that stock trained on them."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import soundfile
+from filelock import FileLock
+from support import Stock, unavailable
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512"])
+def vector_path(request, monkeypatch):
+    """Run a test on each vector path. One that the processor lacks falls back to a narrower."""
+    monkeypatch.setenv("PSTRAIN_VECTOR", request.param)
+
+
+@pytest.fixture(scope="session")
+def stock():
+    """Debian's programs: `stock("bw", topn=4)`."""
+    packages = ["sphinxtrain", "sphinxbase-utils"]
+    listing = shutil.which("dpkg") and subprocess.run(
+        ["dpkg", "-L", *packages], capture_output=True, text=True
+    )
+    if not listing or listing.returncode:
+        unavailable("Debian's sphinxtrain and sphinxbase-utils are not installed")
+    return Stock([Path(line) for line in listing.stdout.splitlines()])
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = os.environ.get("PSTRAIN_CORPORA")
+    if not folder or not Path(folder).is_dir():
+        unavailable("PSTRAIN_CORPORA does not name a folder of real corpora")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(name, make)` returns a folder that `make(folder)` filled, once for all workers."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root
+
+    def shared_folder(name, make):
+        folder, done = root / f"once-{name}", root / f"once-{name}.done"
+        with FileLock(root / f"once-{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                make(folder)
+                done.touch()
+        return folder
+
+    return shared_folder
+
+
+@pytest.fixture(scope="session")
+def an4(corpora, once):
+    """AN4 as a classic project with etc/ and wav/. Tests must not write in it."""
+
+    def unpack(folder):
+        (folder / "etc").mkdir()
+        for text in (corpora / "an4/etc").iterdir():
+            shutil.copyfile(text, folder / "etc" / text.name)
+        for flac in (corpora / "an4/flac").rglob("*.flac"):
+            wav = folder / "wav" / flac.relative_to(corpora / "an4/flac").with_suffix(".wav")
+            wav.parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(wav, *soundfile.read(flac, dtype="int16"), subtype="PCM_16")
+
+    return once("an4", unpack)
+
+
+@pytest.fixture(scope="session")
+def stock_an4(stock, an4, once):
+    """Small models that Debian's programs trained on part of AN4; see stock_models.py."""
+    import stock_models
+
+    return once("stock-an4", lambda folder: stock_models.train(stock, an4, folder))
