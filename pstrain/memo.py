@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import threading
+import weakref
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,11 +19,18 @@ _last_write: dict[str, int] = {}
 _write_numbers = itertools.count(1)
 _depth = 0
 
+DEFAULT_BUDGET_MB = 1024
+_budget_bytes = 0
+_reserved: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
+_reserving = threading.Lock()
+
 
 @contextmanager
-def remembering() -> Iterator[None]:
-    """Switch on every `remembered` function for the block."""
-    global _depth
+def remembering(budget_mb: int = DEFAULT_BUDGET_MB) -> Iterator[None]:
+    """Switch on every `remembered` function for the block, with this much room for features."""
+    global _depth, _budget_bytes
+    if not _depth:
+        _budget_bytes = budget_mb << 20
     _depth += 1
     try:
         yield
@@ -33,8 +41,13 @@ def remembering() -> Iterator[None]:
             _last_write.clear()
 
 
-def active() -> bool:
-    return _depth > 0
+def reserve(owner: object, n_bytes: int) -> bool:
+    """Whether `owner` may keep this much. Its share of the budget is freed along with it."""
+    with _reserving:
+        if not _depth or sum(_reserved.values()) + n_bytes > _budget_bytes:
+            return False
+        _reserved[owner] = n_bytes
+        return True
 
 
 def forget() -> None:
@@ -64,7 +77,7 @@ def remembered(
         def recall(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
             if not _depth:
                 return function(*args, **kwargs)
-            key: Hashable = (*map(_stamped, (*args, *kwargs.values())), *kwargs)
+            key: Any = (*map(_stamped, (*args, *kwargs.values())), *kwargs)
             with lock:
                 if key in cache:
                     cache[key] = cache.pop(key)
