@@ -1,0 +1,72 @@
+"""Phone lists: `P`, `P - - -`, `P L R` or `P L R position` on each line."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain import files
+from pstrain.errors import InputError, some_of
+from pstrain.formats.mdef import INSIDE, POSITIONS
+
+log = logging.getLogger(__name__)
+
+
+class Triphone(NamedTuple):
+    phones: tuple[str, ...]  # base, left, right
+    position: int
+    line: int
+
+
+def read(path: Path) -> tuple[str, ...]:
+    """Return the base phones in the file's order."""
+    return read_with_triphones(path)[0]
+
+
+def read_with_triphones(path: Path) -> tuple[tuple[str, ...], list[Triphone]]:
+    phones: dict[str, None] = {}
+    triphones, repeats = [], []
+    for number, fields in _without_comments(path):
+        if _is_base_phone(fields):
+            if fields[0] in phones:
+                repeats.append(f"{fields[0]} (line {number})")
+            phones[fields[0]] = None
+        elif _is_triphone(fields):
+            position = POSITIONS.index(fields[3]) if fields[3:] else INSIDE
+            triphones.append(Triphone(tuple(fields[:3]), position, number))
+        else:
+            cause = "expected one phone, or a triphone as: base left right and one of b, e, i, s"
+            raise InputError(cause, path, number)
+    if repeats:
+        log.warning("%s: listed more than once: %s", path, some_of(repeats))
+    if not phones and not triphones:
+        raise InputError("lists no phones", path)
+    return tuple(phones), triphones
+
+
+def write(path: Path, phones: Iterable[str]) -> None:
+    files.write_text(path, "".join(f"{phone} - - -\n" for phone in phones))
+
+
+def _is_base_phone(fields: list[str]) -> bool:
+    return fields[1:] in ([], ["-", "-"], ["-", "-", "-"])
+
+
+def _is_triphone(fields: list[str]) -> bool:
+    return len(fields) == 3 or (len(fields) == 4 and fields[3] in tuple(POSITIONS))
+
+
+def _without_comments(path: Path) -> list[tuple[int, list[str]]]:
+    """A lone # is a phone, unless it adjoins a comment line and so is part of that comment."""
+    lines = {number: text.split() for number, text in files.read_lines(path)}
+    marked = {number for number, fields in lines.items() if fields[0][0] == "#"}
+    for number in marked:
+        fields = lines[number]
+        if fields[0] != "#" or not _is_base_phone(fields) or marked & {number - 1, number + 1}:
+            del lines[number]
+    hash_is_phone = bool(marked & lines.keys())
+    for fields in lines.values():
+        if not (hash_is_phone and len(fields) == 4 and _is_triphone(fields)):
+            comments = (index for index, field in enumerate(fields) if index and field[0] == "#")
+            del fields[next(comments, len(fields)) :]
+    return list(lines.items())
