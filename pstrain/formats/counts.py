@@ -76,16 +76,24 @@ def write(folder: Path, counts: Counts) -> None:
 
 
 def read(
-    folders: Sequence[Path], *, mixw: bool = False, tmat: bool = False, gauden: bool = False
+    folders: Sequence[Path],
+    *,
+    mixw: bool = False,
+    tmat: bool = False,
+    gauden: bool = False,
+    widen: bool = True,
 ) -> Counts:
-    """Add up the chosen kinds of count over `folders`, in the order given."""
+    """Add up the chosen kinds of count over `folders`, in the order given, in float64.
+
+    Without `widen`, a lone folder's Gaussian sums stay float32, which saves copying them.
+    """
     for folder in folders:
         if not folder.is_dir():
             raise InputError("no such accumulator folder", folder)
     return Counts(
         _sum_arrays(parameters.read_mixw, [f / MIXW_FILE for f in folders]) if mixw else None,
         _sum_arrays(parameters.read_tmat, [f / TMAT_FILE for f in folders]) if tmat else None,
-        _sum_gauden([folder / GAUDEN_FILE for folder in folders]) if gauden else None,
+        _sum_gauden([f / GAUDEN_FILE for f in folders], widen) if gauden else None,
     )
 
 
@@ -99,8 +107,10 @@ def _sum_arrays(read_one: Callable[[Path], Floats], paths: Sequence[Path]) -> Fl
     return total
 
 
-def _sum_gauden(paths: Sequence[Path]) -> GaussianCounts:
+def _sum_gauden(paths: Sequence[Path], widen: bool) -> GaussianCounts:
     part = read_gauden(paths[0])
+    if len(paths) == 1 and not widen:
+        return part
     total = replace(
         part,
         occupancy=part.occupancy.astype(np.float64),

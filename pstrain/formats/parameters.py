@@ -1,5 +1,6 @@
 """A model's parameter files: Gaussians, weights, transitions, transform and codebook maps."""
 
+import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,9 @@ import numpy as np
 from pstrain import limits
 from pstrain.arrays import Float32, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
-from pstrain.formats import s3
+from pstrain.formats import s3, sendump
+
+log = logging.getLogger(__name__)
 
 SMALLEST_STORED = 1.2e-38  # a smaller count would be a denormal
 
@@ -65,7 +68,11 @@ def join_streams(streams: Streams) -> list[s3.Words]:
 
 
 def read_mixw(path: Path) -> Float32:
-    """Read weights or their counts: (n_senone, n_stream, n_density)."""
+    """Read weights or their counts: (n_senone, n_stream, n_density). A sendump will do."""
+    if sendump.is_sendump(path):
+        weights = sendump.read(path)
+        log.info("The mixture weights come from a sendump, so they are quantised.")
+        return weights
     return _read_counts(s3.Reader(path, "mixture weights"))
 
 

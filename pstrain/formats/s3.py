@@ -71,7 +71,7 @@ class Reader:
 
     def floats(self) -> Float32:
         values = self.vector().view(np.float32)
-        if not np.isfinite(values).all():
+        if not _all_finite(values):
             raise self.error("it holds a value that is not a finite number")
         return values
 
@@ -87,6 +87,11 @@ class Reader:
             raise self.error("it holds more values than it declares")
 
 
+def _all_finite(values: Float32) -> bool:
+    """The extremes tell, and finding them takes no memory."""
+    return math.isfinite(values.min(initial=0)) and math.isfinite(values.max(initial=0))
+
+
 def integers(*values: int) -> Words:
     return np.array(values, np.uint32)
 
@@ -99,7 +104,7 @@ def vector(values: ArrayLike) -> list[Words]:
 def floats(values: Floats) -> list[Words]:
     with np.errstate(over="ignore"):
         stored = np.ascontiguousarray(values, np.float32).ravel()
-    if not np.isfinite(stored).all():
+    if not _all_finite(stored):
         raise InputError("a result is not a finite number, so it was not written")
     return [integers(len(stored)), stored.view(np.uint32)]
 

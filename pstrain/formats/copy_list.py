@@ -1,0 +1,23 @@
+"""cp_parm's list of copies: a destination index and a source index on each line."""
+
+from pathlib import Path
+
+from pstrain import files, limits
+from pstrain.errors import InputError
+
+
+def read(path: Path) -> dict[int, int]:
+    """Return the source of each destination. A later line overrides an earlier one."""
+    sources: dict[int, int] = {}
+    for number, line in files.read_lines(path):
+        if not (fields := line.partition("#")[0].split()):
+            continue
+        indices = [int(field) for field in fields if field.isdecimal() and len(field) < 19]
+        if len(indices) != len(fields) or len(indices) % 2:
+            raise InputError("expected a destination index and a source index", path, number)
+        if max(indices) >= limits.SENONES:
+            raise InputError(f"an index is past the limit of {limits.SENONES:,}", path, number)
+        sources.update(zip(indices[::2], indices[1::2], strict=True))
+    if not sources:
+        raise InputError("lists nothing to copy", path)
+    return sources
