@@ -1,0 +1,90 @@
+"""Convert many files on threads, passing over those that an index shows to be up to date."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain import parallel
+from pstrain.errors import InputError, describe, some_of
+from pstrain.frontend.conversion import Conversion
+from pstrain.frontend.index import Contents, Index, Summary, signature, summarise
+from pstrain.frontend.recordings import Notice
+
+log = logging.getLogger(__name__)
+
+FILES_PER_TASK = 16
+
+
+class Job(NamedTuple):
+    name: str
+    source: str  # paths are text here: a Path for each of many files would cost more than the work
+    target: str
+
+
+class _Done(NamedTuple):
+    contents: Contents
+    signatures: bytes
+    notices: list[Notice]
+
+
+def convert(
+    jobs: Sequence[Job], conversion: Conversion, n_threads: int, index_path: Path | None = None
+) -> Summary:
+    """Convert all that can be; then raise one error that lists every file that could not."""
+    index = Index(index_path, repr(conversion), conversion.n_out) if index_path else None
+    contents = _up_to_date(jobs, index) if index else {}
+    due = [job for job in jobs if job not in contents]
+    outcomes = _run(due, conversion, n_threads, signed=index is not None)
+    done = {job: each for job, each in outcomes.items() if isinstance(each, _Done)}
+    failed = {job: each for job, each in outcomes.items() if isinstance(each, str)}
+    if index and due:
+        for job, each in done.items():
+            index.add(job.name, each.signatures, each.contents)
+        for job in failed:
+            if Path(job.target).is_file():  # it came from audio that is no longer there
+                Path(job.target).unlink()
+        index.save()
+    _give_notices(done)
+    if failed:
+        heading = f"{len(failed)} of {len(jobs)} files could not be converted:"
+        raise InputError("\n  ".join([heading] * (len(failed) > 1) + list(failed.values())))
+    contents |= {job: each.contents for job, each in done.items()}
+    return summarise([contents[job] for job in jobs], conversion.n_out, len(due))
+
+
+def _up_to_date(jobs: Sequence[Job], index: Index) -> dict[Job, Contents]:
+    return {
+        job: contents
+        for job in jobs
+        if (contents := index.find(job.name, signature(job.source) + signature(job.target)))
+    }
+
+
+def _run(
+    jobs: Sequence[Job], conversion: Conversion, n_threads: int, signed: bool
+) -> dict[Job, _Done | str]:
+    """Return each job's result, or the reason why its input was of no use."""
+
+    def attempt(job: Job) -> _Done | str:
+        before = signature(job.source) if signed else b""  # a change while we read must show
+        try:
+            frames, notices = conversion.compute(job.source)
+        except (InputError, OSError) as error:
+            return describe(error) if job.source in str(error) else f"{job.source}: {error}"
+        conversion.write(Path(job.target), frames)
+        after = signature(job.target) if signed else b""
+        return _Done(Contents.of(frames), before + after, notices)
+
+    tasks = [jobs[start : start + FILES_PER_TASK] for start in range(0, len(jobs), FILES_PER_TASK)]
+    results = parallel.ordered_map(
+        lambda task: [(job, attempt(job)) for job in task], tasks, min(n_threads, len(tasks) or 1)
+    )
+    return dict(pair for result in results for pair in result)
+
+
+def _give_notices(done: dict[Job, _Done]) -> None:
+    for notice in Notice:
+        if names := [job.name for job, each in done.items() if notice in each.notices]:
+            count = "1 recording" if len(names) == 1 else f"{len(names)} recordings"
+            log.warning("%s %s: %s", count, notice.value, some_of(names, 3))

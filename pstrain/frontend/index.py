@@ -1,0 +1,96 @@
+"""Remember which feature files are up to date, and what they hold."""
+
+import hashlib
+import os
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pstrain import __version__, files
+from pstrain.arrays import Float32, Float64
+from pstrain.kernels.cepstra import add_moments
+
+_DIGEST_BYTES = 32
+_SIGNATURE = struct.Struct("<3q")
+
+
+class Contents(NamedTuple):
+    """What a summary needs of one feature file."""
+
+    digest: bytes
+    n_frame: int
+    moments: bytes  # float64 (3, n_out): count, sum and sum of squares
+
+    @classmethod
+    def of(cls, cepstra: Float32) -> "Contents":
+        moments = np.zeros((3, cepstra.shape[1]))
+        add_moments(cepstra, moments)
+        return cls(hashlib.sha256(cepstra.data).digest(), len(cepstra), moments.tobytes())
+
+
+class Summary(NamedTuple):
+    digest: str  # of the listed features, in order; names, folders and times play no part
+    n_converted: int
+    n_frame: int
+    mean: Float64  # over the frames whose c0 is not negative, as in mean normalisation
+    variance: Float64  # over the same frames
+
+
+def summarise(contents: Sequence[Contents], n_out: int, n_converted: int) -> Summary:
+    moments = np.frombuffer(b"".join(each.moments for each in contents)).reshape(-1, 3, n_out)
+    count, total, squares = moments.sum(axis=0)
+    mean, mean_square = total / count.clip(1), squares / count.clip(1)
+    digest = hashlib.sha256(b"".join(each.digest for each in contents)).hexdigest()
+    n_frame = sum(each.n_frame for each in contents)
+    return Summary(digest, n_converted, n_frame, mean, (mean_square - mean**2).clip(0))
+
+
+def signature(path: str) -> bytes:
+    """Return what changes whenever a file does; nothing, if there is no such file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (pathlib is slow)
+    except OSError:
+        return b""
+    return _SIGNATURE.pack(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class Index:
+    """A file of fixed-size records, after a digest of them and of the settings.
+
+    Other settings, another version or damage all make the digest wrong, and the index empty.
+    """
+
+    def __init__(self, path: Path, settings: str, n_out: int) -> None:
+        self._path, self._settings = path, files.encode(f"{__version__} {settings}")
+        self._layout = struct.Struct(
+            f"<{_DIGEST_BYTES}s{2 * _SIGNATURE.size}s{_DIGEST_BYTES}sq{3 * n_out * 8}s"
+        )
+        data = path.read_bytes() if path.exists() else b""
+        body = data[_DIGEST_BYTES:]
+        rows = self._layout.iter_unpack(body if data[:_DIGEST_BYTES] == self._seal(body) else b"")
+        self._records = {row[0]: (row[1], Contents(*row[2:])) for row in rows}
+
+    def find(self, name: str, signatures: bytes) -> Contents | None:
+        """`signatures` joins those of the recording and of the feature file."""
+        known, contents = self._records.get(_key(name), (None, None))
+        return contents if known == signatures else None
+
+    def add(self, name: str, signatures: bytes, contents: Contents) -> None:
+        self._records[_key(name)] = signatures, contents
+
+    def save(self) -> None:
+        body = b"".join(
+            self._layout.pack(key, signatures, *contents)
+            for key, (signatures, contents) in self._records.items()
+        )
+        files.write_bytes(self._path, self._seal(body), body)
+
+    def _seal(self, body: bytes) -> bytes:
+        return hashlib.sha256(self._settings + body).digest()
+
+
+def _key(name: str) -> bytes:
+    return hashlib.sha256(files.encode(name)).digest()

@@ -1,0 +1,123 @@
+"""The settings that decide which cepstra a recording gives."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from pstrain import limits
+from pstrain.errors import InputError
+from pstrain.frontend import mel
+
+TRANSFORMS = ("legacy", "dct", "htk")
+USUAL_FFT_SIZE = 512
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """Fields have the names and defaults of sphinx_fe's flags."""
+
+    samprate: float = 16000
+    frate: int = 100
+    wlen: float = 0.025625
+    alpha: float = 0.97
+    nfft: int | None = None  # None: the usual size, or larger if need be; 0: the least that fits
+    remove_dc: bool = False
+    dither: bool = False
+    seed: int = -1
+    nfilt: int = 40
+    lowerf: float = 133.33334
+    upperf: float = 6855.4976
+    doublebw: bool = False
+    round_filters: bool = True
+    unit_area: bool = True
+    warp_type: str = "inverse_linear"
+    warp_params: str | None = None
+    remove_noise: bool = True
+    transform: str = "legacy"
+    ncep: int = 13
+    lifter: int = 0
+    logspec: bool = False
+    smoothspec: bool = False
+    remove_silence: bool = False
+    vad_threshold: float = 3.0
+    vad_startspeech: int = 10
+    vad_prespeech: int = 20
+    vad_postspeech: int = 50
+
+    def __post_init__(self) -> None:
+        self._check_frames()
+        self._check_band()
+        mel.corners(self)  # the remaining faults show only once the filters are placed
+
+    @property
+    def shift(self) -> int:
+        """Samples from the start of one frame to the start of the next."""
+        return int(self.samprate / self.frate + 0.5)
+
+    @property
+    def width(self) -> int:
+        """Samples in a frame."""
+        return int(self.wlen * self.samprate + 0.5)
+
+    @property
+    def fft_size(self) -> int:
+        least = 1 << (self.width - 1).bit_length()
+        return max(least, USUAL_FFT_SIZE) if self.nfft is None else self.nfft or least
+
+    @property
+    def n_out(self) -> int:
+        """Values in each frame of the output."""
+        return self.nfilt if self.logspec or self.smoothspec else self.ncep
+
+    def count_frames(self, n_sample: int) -> int:
+        """Every whole frame, and then one that is padded with zeros."""
+        return (n_sample - self.width) // self.shift + 2 if n_sample >= self.width else 0
+
+    def feat_params(self) -> dict[str, str]:
+        """Return the pairs that make PocketSphinx compute the same cepstra."""
+        values = dataclasses.asdict(self) | {"nfft": self.fft_size, "ceplen": self.n_out}
+        return {
+            f"-{name}": _as_text(value)
+            for name, value in values.items()
+            # PocketSphinx has no silence removal, which only leaves frames out.
+            if value is not None and name != "remove_silence" and not name.startswith("vad_")
+        }
+
+    def _check_frames(self) -> None:
+        if not (0 < self.samprate <= limits.SAMPLE_RATE and self.frate > 0 and self.shift > 1):
+            raise InputError(
+                f"-samprate {self.samprate:g} must be at most {limits.SAMPLE_RATE:,}, "
+                f"and at least twice -frate {self.frate}"
+            )
+        if not self.shift - 0.5 <= self.wlen * self.samprate <= limits.FFT_SIZE:
+            raise InputError(
+                f"-wlen {self.wlen:g} is in seconds; it must cover the {self.shift} samples "
+                f"between frames at -frate {self.frate}, and at most {limits.FFT_SIZE:,}"
+            )
+        size = self.fft_size
+        if size & (size - 1) or not max(self.width, 4) <= size <= limits.FFT_SIZE:
+            raise InputError(
+                f"-nfft {size} must be a power of two, from the frame's {self.width} samples "
+                f"to {limits.FFT_SIZE:,}; leave it out to have a size chosen"
+            )
+
+    def _check_band(self) -> None:
+        if self.upperf > self.samprate / 2 + 1:
+            raise InputError(
+                f"-upperf {self.upperf:g} (CFG_HI_FILT) is above half of the sample rate "
+                f"{self.samprate:g}; telephone speech at 8000 Hz usually takes "
+                "-lowerf 200 -upperf 3500 -nfilt 15"
+            )
+        if not 0 <= self.lowerf < self.upperf:
+            raise InputError(f"-lowerf {self.lowerf:g} must be from 0 to below {self.upperf:g}")
+        if not 0 < self.nfilt <= limits.FILTERS:
+            raise InputError(f"-nfilt {self.nfilt} must be from 1 to {limits.FILTERS}")
+        if self.ncep < 1 or (self.ncep > self.nfilt and not self.logspec):
+            raise InputError(f"-ncep {self.ncep} must be from 1 to -nfilt, which is {self.nfilt}")
+        if self.transform not in TRANSFORMS:
+            raise InputError(f"-transform {self.transform} is none of {', '.join(TRANSFORMS)}")
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

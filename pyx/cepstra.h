@@ -1,0 +1,27 @@
+/* Samples to cepstra. cepstra_path.h holds the arithmetic, which is compiled for each path. */
+#include "vector.h"
+
+typedef struct {
+    int shift, width, n_fft, n_filter, n_out, remove_dc, remove_noise;
+    float alpha;
+    const float *window;    /* (width) */
+    const float *roots;     /* (n_fft, 2): exp(-2 pi i k / n_fft) */
+    const int32_t *places;  /* (n_fft / 2): where the FFT leaves bin k, with its bits reversed */
+    const int32_t *spans;   /* (n_filter, 2): each filter's first bin, and one past its last */
+    const float *filters;   /* (n_filter, n_fft / 2) */
+    const float *transform; /* (n_out, n_filter) */
+} Plan;
+
+typedef struct {
+    const int16_t *whole; /* the samples are here, */
+    const float *real;    /* or else here */
+    int64_t n_sample, n_frame;
+    float *out;    /* (n_frame, n_out) */
+    float *levels; /* (n_frame, 2) or NULL: best signal-to-noise ratio, and total excess power */
+} Job;
+
+#define PATH_BODY "cepstra_path.h"
+#include "each_path.h"
+
+/* Each returns the number of frames that have no energy at all, or -1 for want of memory. */
+static int64_t (*const analyse_on[])(const Plan *, const Job *) = EACH_PATH(analyse);
