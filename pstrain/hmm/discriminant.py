@@ -1,0 +1,156 @@
+"""Feature transforms from full-covariance counts: LDA, and MLLT to follow it.
+
+Every Gaussian that saw data is a class. The usual model has one Gaussian for each state.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pstrain.arrays import Float64
+from pstrain.errors import InputError
+from pstrain.formats import parameters
+from pstrain.formats.counts import GaussianCounts
+
+_NOISE = 1e-5  # of a scatter matrix stored in float32, relative to its diagonal
+_FRAMES_PER_DIMENSION = 2  # a class with fewer borrows the rest from the pooled covariance
+_MOST_STEPS = 1000
+_LEAST_GAIN = 1e-6  # in log likelihood per frame
+_REMEMBERED_STEPS = 10
+_DAMPING = 1.01
+_MOST_HALVINGS = 30
+
+
+class Classes(NamedTuple):
+    sizes: Float64  # (n_class,), in frames
+    means: Float64  # (n_class, n_dim)
+    scatters: Float64  # (n_class, n_dim, n_dim): summed outer products about the mean
+
+
+def classes_of(counts: GaussianCounts | None) -> Classes:
+    if not (counts and counts.first and counts.second and parameters.is_full(counts.second)):
+        raise InputError("the counts hold no full covariances: run bw with -fullvar yes")
+    if len(counts.lengths) > 1:
+        raise InputError(f"a feature transform needs one stream, not {len(counts.lengths)}")
+    seen = counts.occupancy[:, 0] > 0
+    if not seen.any():
+        raise InputError("the counts are empty: bw used no frames")
+    sizes, sums, scatters = (
+        np.asarray(array[seen], np.float64)
+        for array in (counts.occupancy[:, 0], counts.first[0], counts.second[0])
+    )
+    means = sums / sizes[:, np.newaxis]
+    if not counts.two_pass:
+        scatters -= sums[:, :, np.newaxis] * means[:, np.newaxis]
+    return Classes(sizes, means, (scatters + scatters.mT) / 2)
+
+
+def lda(classes: Classes) -> Float64:
+    """Return (n_dim, n_dim): unit rows, those that best separate the classes first."""
+    if len(classes.sizes) < 2:
+        raise InputError("LDA needs frames from at least two states")
+    spread = classes.means - np.average(classes.means, axis=0, weights=classes.sizes)
+    within = classes.scatters.sum(axis=0)
+    total = within + (spread.T * classes.sizes) @ spread
+    scale = np.sqrt(_positive_diagonal(total))
+    values, vectors = np.linalg.eigh(within / np.outer(scale, scale))
+    whitening = (vectors / np.sqrt(np.maximum(values, _NOISE))).T / scale
+    # The total scatter has the same eigenvectors here as that between the classes, and it also
+    # ranks last any direction in which the frames do not vary at all.
+    _, directions = np.linalg.eigh(whitening @ total @ whitening.T)
+    return _tidy_rows(directions.T[::-1] @ whitening)
+
+
+def _positive_diagonal(scatter: Float64) -> Float64:
+    return np.where(np.diagonal(scatter) > 0, np.diagonal(scatter), 1)
+
+
+def _tidy_rows(matrix: Float64) -> Float64:
+    """Give each row unit length, and make its largest value positive."""
+    largest = np.take_along_axis(matrix, abs(matrix).argmax(axis=1, keepdims=True), axis=1)
+    return np.asarray(matrix * np.sign(largest) / np.linalg.norm(matrix, axis=1, keepdims=True))
+
+
+def mllt(classes: Classes) -> Float64:
+    """Return the square matrix, with unit rows, after which diagonal Gaussians fit best.
+
+    This is L-BFGS over steps A <- (I + E) A, starting from the curvature that the likelihood
+    would have if every covariance were already diagonal.
+    """
+    likelihood = _Likelihood(classes)
+    point = likelihood.at(np.eye(classes.means.shape[1]))
+    history: deque[tuple[Float64, Float64]] = deque(maxlen=_REMEMBERED_STEPS)
+    for _ in range(_MOST_STEPS):
+        step = _quasi_newton_step(point, history)
+        for _ in range(_MOST_HALVINGS):
+            reached = likelihood.at(point.matrix + step @ point.matrix)
+            if reached.value >= point.value:
+                break
+            step /= 2
+        else:
+            break
+        if np.vdot(step, change := point.gradient - reached.gradient) > 0:
+            history.append((step, change))
+        gain, point = reached.value - point.value, reached
+        if gain < _LEAST_GAIN:
+            break
+    return _tidy_rows(point.matrix)
+
+
+class _Point(NamedTuple):
+    matrix: Float64
+    value: float  # ln |det A| - 1/2 sum of share * ln diag(A C A'), over the classes
+    gradient: Float64  # with respect to E
+    curvature: Float64  # along each value of E; between E[a, b] and E[b, a] it is 1
+
+
+class _Likelihood:
+    def __init__(self, classes: Classes) -> None:
+        self._shares = classes.sizes / classes.sizes.sum()
+        covariances = _sound_covariances(classes)
+        # (n_dim, n_class * n_dim), so that one product transforms them all
+        self._covariances = np.concatenate(list(covariances), axis=1)
+        self._products = np.empty_like(self._covariances)
+
+    def at(self, matrix: Float64) -> _Point:
+        n_dim = len(matrix)
+        products = np.matmul(matrix, self._covariances, out=self._products)
+        products = products.reshape(n_dim, -1, n_dim)
+        variances = (products @ matrix[:, :, np.newaxis])[:, :, 0]  # (n_dim, n_class)
+        weights = self._shares / variances
+        return _Point(
+            matrix,
+            np.linalg.slogdet(matrix).logabsdet - (np.log(variances) @ self._shares).sum() / 2,
+            np.eye(n_dim) - (weights[:, np.newaxis] @ products)[:, 0] @ matrix.T,
+            weights @ variances.T,
+        )
+
+
+def _sound_covariances(classes: Classes) -> Float64:
+    """A singular covariance would let the likelihood grow without bound."""
+    n_dim = classes.means.shape[1]
+    pooled = classes.scatters.sum(axis=0) / classes.sizes.sum()
+    sizes = classes.sizes[:, np.newaxis, np.newaxis]
+    borrowed = np.maximum(_FRAMES_PER_DIMENSION * n_dim - sizes, 0)
+    covariances = (classes.scatters + borrowed * pooled) / (sizes + borrowed)
+    diagonals = np.einsum("cii->ci", covariances)
+    diagonals += 10 * _NOISE * (diagonals + _positive_diagonal(pooled))
+    try:
+        np.linalg.cholesky(covariances)
+    except np.linalg.LinAlgError:
+        raise InputError("the counts imply a negative variance; use bw -2passvar yes") from None
+    return covariances
+
+
+def _quasi_newton_step(point: _Point, history: Sequence[tuple[Float64, Float64]]) -> Float64:
+    step, shares = point.gradient.copy(), []
+    for past, change in reversed(history):
+        shares.append(np.vdot(past, step) / np.vdot(past, change))
+        step -= shares[-1] * change
+    curvature = _DAMPING * point.curvature
+    step = (curvature.T * step - step.T) / (curvature * curvature.T - 1)
+    for (past, change), share in zip(history, reversed(shares), strict=True):
+        step += (share - np.vdot(change, step) / np.vdot(past, change)) * past
+    return np.asarray(step)

@@ -1,0 +1,117 @@
+"""Make a first codebook of Gaussians by k-means.
+
+Clusters each stream of the frames that agg_seg dumped, and writes the clusters' means and
+variances: the start of a semi-continuous or PTM model. Give the feature flags that agg_seg had,
+since the dump does not record the streams' lengths. The seeds are always the same, so a run can be
+repeated. Only -gthobj single is supported.
+
+Example:
+  kmeans_init -gthobj single -segdmpfn frames.dmp -feat s2_4x -stride 1 -ndensity 256 \\
+    -ntrial 1 -minratio 0.001 -meanfn means -varfn variances
+"""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from pstrain import files
+from pstrain.arrays import Float32
+from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import (
+    boolean,
+    choice,
+    count,
+    index,
+    integer,
+    non_negative,
+    output,
+    path,
+    text,
+    whole,
+)
+from pstrain.errors import UsageError
+from pstrain.formats import parameters, segment_dump
+from pstrain.hmm import kmeans, mixture
+from pstrain.kernels.kmeans import MOST_CENTRES
+from pstrain.programs.shared import features, parts
+
+log = logging.getLogger(__name__)
+
+_INDEXED_DUMP_DEFAULTS = {
+    **dict.fromkeys(["-segidxfn", "-omoddeffn", "-dmoddeffn", "-ts2cbfn", "-tscnt", "-tsrngfn"]),
+    **dict.fromkeys(["-ctlfn", "-lsnfn", "-dictfn", "-fdictfn", "-segdir", "-cepdir"]),
+    "-tsoff": "0",
+    "-segext": "v8_seg",
+    "-cepext": "mfc",
+}
+FLAGS = (
+    Flag("-segdmpfn", path, REQUIRED, "Frames to read, from agg_seg -segtype all."),
+    Flag("-gthobj", choice("single", "state"), "state", "Must be single: one codebook in all."),
+    Flag("-ndensity", whole(1, MOST_CENTRES), REQUIRED, "Gaussians in each stream."),
+    Flag("-meanfn", output, None, "Means to write."),
+    Flag("-varfn", output, None, "Variances to write."),
+    Flag("-mixwfn", output, None, "Mixture weights to write."),
+    Flag("-fullvar", boolean, "no", "Write full covariances."),
+    Flag("-stride", count, "32", "Use one frame in this many."),
+    Flag("-method", choice("rkm", "fnkm"), "rkm", "Start from random frames, or split clusters."),
+    Flag("-ntrial", count, "5", "Random starts, of which the best is kept."),
+    Flag("-minratio", non_negative, "0.01", "Stop when the error falls by this share or less."),
+    Flag("-maxiter", index, "100", "Stop after this many updates."),
+    Flag("-reest", boolean, "yes", "With -mixwfn and diagonal variances, go on with EM."),
+    Flag("-niter", index, "20", "EM passes."),
+    Flag("-vartiethr", index, "0", "With fewer frames than this, EM pools the variances."),
+    *features.FLAGS,
+    parts.THREADS,
+    Flag("-segdmpdirs", text, None, "Folders of an indexed dump.", NO_EFFECT),
+    Flag("-obscachesz", integer, "92", "Megabytes of frames to cache.", NO_EFFECT),
+    Flag("-fpcachesz", integer, "3000", "Files to keep open.", NO_EFFECT),
+    *(
+        Flag(name, text, None, "Stock does not use it either.", NO_EFFECT)
+        for name in ("-featsel", "-cbcntfn", "-maxcbobs", "-maxtotobs", "-runlen")
+    ),
+    *(
+        Flag(name, text, default, "For -gthobj state.", REFUSED)
+        for name, default in _INDEXED_DUMP_DEFAULTS.items()
+    ),
+)
+
+
+def run(args: Arguments) -> None:
+    if args.gthobj != "single":
+        raise UsageError(f"-gthobj {args.gthobj} is not supported; use -gthobj single")
+    if not (args.meanfn or args.varfn or args.mixwfn):
+        raise UsageError("-meanfn, -varfn or -mixwfn must be given")
+    lengths = features.feature_settings(args).lengths
+    frames = segment_dump.read(args.segdmpfn, sum(lengths))
+    frames = frames[:: args.stride][: len(frames) // args.stride]
+    log.info("Clustering %d frames, with -stride %d", len(frames), args.stride)
+    random = kmeans.drand48()
+    streams = np.split(frames, np.cumsum(lengths)[:-1], axis=1)
+    mixtures = [_fit(args, stream, random) for stream in streams]
+    with files.together():
+        if args.meanfn:
+            parameters.write_gaussians(args.meanfn, [m.means[np.newaxis] for m in mixtures])
+        if args.varfn:
+            parameters.write_gaussians(args.varfn, [m.variances[np.newaxis] for m in mixtures])
+        if args.mixwfn:
+            parameters.write_mixw(args.mixwfn, np.array([[m.weights for m in mixtures]]))
+
+
+def _fit(args: Arguments, frames: Float32, random: Iterator[float]) -> mixture.Mixture:
+    n_threads = parts.n_threads(args)
+    search = kmeans.Search(args.minratio, args.maxiter, n_threads)
+    if args.method == "rkm":
+        clusters = kmeans.from_random_seeds(frames, args.ndensity, args.ntrial, random, search)
+    else:
+        clusters = kmeans.by_splitting(frames, args.ndensity, search)
+    log.info("Stream of %d values: squared error %e", frames.shape[1], clusters.error)
+    result = mixture.from_clusters(frames, clusters, full=args.fullvar)
+    if args.reest and args.mixwfn and not args.fullvar:
+        tied = len(frames) < args.vartiethr
+        for _ in range(args.niter):
+            result = mixture.reestimate(frames, result, tied=tied, n_threads=n_threads)
+    return result
+
+
+main = Program("kmeans_init", __doc__, FLAGS, run)
