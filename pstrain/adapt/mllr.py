@@ -1,36 +1,42 @@
 """Maximum likelihood linear regression: move every mean of a class by one affine map."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from pstrain.adapt.evidence import Evidence
 from pstrain.arrays import Bools, Float64, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
 from pstrain.formats import parameters
+from pstrain.formats.counts import GaussianCounts
 from pstrain.formats.mllr import Transform
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 ONE_CLASS = ".1cls."
 EXCLUDED = -1  # any negative class leaves a codebook alone
 
 # Less than this for each free value in a row of the transform, and it follows the noise.
-FRAMES_PER_VALUE = 25
+_FRAMES_PER_VALUE = 25
 _UNSEEN_PRECISION = 0.5  # stock's stand-in where training left a variance at zero
 _RANK_TOLERANCE = 1e-10
 
 
-class Form(NamedTuple):
-    """Which values of the transform are estimated. The others stay as in the identity."""
+class Method(NamedTuple):
+    """How a transform is estimated. The parts that are off stay as in the identity."""
 
     multiply: bool = True
     add: bool = True
     diagonal: bool = False
+    # Imagined frames at the unadapted means, for each class; they draw it towards the identity.
+    prior: float = 0
+    variance_floor: float = 1e-3
 
     def free(self, n_dim: int) -> Bools:
-        """(n_dim, n_dim + 1): the matrix, with the offset as a last column."""
+        """Mark the values to estimate: (n_dim, n_dim + 1), with the offset as a last column."""
         matrix = np.eye(n_dim, dtype=bool) if self.diagonal else np.ones((n_dim, n_dim), bool)
         return np.column_stack([matrix & self.multiply, np.full(n_dim, self.add)])
 
@@ -39,29 +45,52 @@ def read_classes(cb2mllr: str, n_codebook: int) -> Int32:
     """Return each codebook's class, for ".1cls." or a map file."""
     if cb2mllr == ONE_CLASS:
         return np.zeros(n_codebook, np.int32)
-    path = Path(cb2mllr)
-    if not path.is_file():
-        raise InputError(f"{cb2mllr} is neither {ONE_CLASS} nor a map of MLLR classes")
-    _, classes = parameters.read_map(path, least=np.iinfo(np.int32).min)
+    _, classes = _read_map(Path(cb2mllr))
     if len(classes) != n_codebook:
-        raise InputError(f"maps {len(classes)} codebooks, but the model has {n_codebook}", path)
+        cause = f"maps {len(classes)} codebooks, but the model has {n_codebook}"
+        raise InputError(cause, Path(cb2mllr))
     return classes
 
 
 def count_classes(cb2mllr: str) -> int:
     """Return the number of classes that a map declares; some may have no codebook."""
-    if cb2mllr == ONE_CLASS:
-        return 1
-    return parameters.read_map(Path(cb2mllr), least=np.iinfo(np.int32).min)[0]
+    return 1 if cb2mllr == ONE_CLASS else _read_map(Path(cb2mllr))[0]
+
+
+def _read_map(path: Path) -> tuple[int, Int32]:
+    if not path.is_file():
+        raise InputError(f"{path} is neither {ONE_CLASS} nor a map of MLLR classes")
+    n_class, classes = parameters.read_map(path, least=np.iinfo(np.int32).min)
+    if n_class > len(classes):
+        raise InputError(f"declares {n_class:,} classes for {len(classes)} codebooks", path)
+    return n_class, classes
 
 
 def transform_means(means: Streams, transform: Transform, classes: Ints) -> Streams:
     """Return the adapted means, in the precision of the given ones."""
     ones = np.ones((len(means[0]), len(means), 1))
-    return transform_sums(means, ones, transform, classes)
+    return _transform_sums(means, ones, transform, classes)
 
 
-def transform_sums(
+def transform_counts(counts: GaussianCounts, transform: Transform, classes: Ints) -> GaussianCounts:
+    """Return counts that give transformed means, and the same variances as before."""
+    if not counts.first:
+        raise InputError("the counts hold no sums for the means: run bw with -meanreest yes")
+    first = _transform_sums(counts.first, counts.occupancy, transform, classes)
+    if not counts.second or counts.two_pass:
+        return replace(counts, first=first)
+    product = "ckd,cke,ck->ckde" if parameters.is_full(counts.second) else "ckd,ckd,ck->ckd"
+    per_frame = 1 / np.where(counts.occupancy > 0, counts.occupancy, np.inf).astype(np.float64)
+    second = [
+        squares
+        + np.einsum(product, first[f], first[f], per_frame[:, f])
+        - np.einsum(product, counts.first[f], counts.first[f], per_frame[:, f])
+        for f, squares in enumerate(counts.second)
+    ]
+    return replace(counts, first=first, second=second)
+
+
+def _transform_sums(
     sums: Streams, occupancy: Floats, transform: Transform, classes: Ints
 ) -> Streams:
     """Return sums of frames as if every frame had been transformed."""
@@ -101,77 +130,60 @@ def inverse(transform: Transform) -> Transform:
     return Transform(matrices, offsets, [np.ones_like(offset) for offset in offsets])
 
 
-def precisions(variances: Streams, floor: float) -> Streams:
-    """Return the weight of each Gaussian's dimensions; full covariances give their diagonals."""
-    if parameters.is_full(variances):
-        variances = [np.diagonal(stream, axis1=2, axis2=3) for stream in variances]
-    floor = max(floor, parameters.SMALLEST_STORED)
-    return [
-        np.where(stream > 0, 1 / np.maximum(stream, floor, dtype=np.float64), _UNSEEN_PRECISION)
-        for stream in variances
-    ]
-
-
 def solve(
     means: Streams,
-    precision: Streams,
-    occupancy: Floats,
-    sums: Streams,
+    variances: Streams,
+    counts: Evidence,
     classes: Ints,
     n_class: int = 1,
-    form: Form = Form(),  # noqa: B008 (immutable)
-    prior: float = 0,
+    method: Method = Method(),  # noqa: B008 (immutable)
 ) -> Transform:
-    """Return the transform under which the frames that gave `occupancy` and `sums` are likeliest.
-
-    `prior` is a number of imagined frames, spread evenly over each class's Gaussians, that lie at
-    the unadapted means. They draw the transform towards the identity.
-    """
-    matrices, offsets = [], []
-    for f, n_dim in enumerate(parameters.stream_lengths(means)):
-        maps = np.tile(np.eye(n_dim, n_dim + 1), (n_class, 1, 1))
-        for index in np.unique(classes[classes >= 0]):
-            members = classes == index
-            gaussians = (s[f][members].reshape(-1, n_dim) for s in (means, precision, sums))
-            change, n_open = _change(*gaussians, occupancy[members, f].ravel(), form, prior)
-            maps[index] += change
-            if n_open:
-                logger.warning(
-                    f"class {index}, stream {f}: too few Gaussians were seen to determine "
-                    f"{n_open} of the {n_dim} rows, which stay as in the identity"
-                )
-        matrices.append(maps[:, :, :-1])
-        offsets.append(maps[:, :, -1])
+    """Return the transform under which the frames behind `counts` are likeliest."""
+    if parameters.is_full(variances):
+        variances = [np.diagonal(stream, axis1=2, axis2=3) for stream in variances]
+    maps = [np.tile(np.eye(n, n + 1), (n_class, 1, 1)) for n in parameters.stream_lengths(means)]
+    for index in np.unique(classes[classes >= 0]):
+        members, n_open = classes == index, 0
+        for f, stream_maps in enumerate(maps):
+            mean, variance, sums = (
+                np.concatenate(streams[f][members], dtype=np.float64)
+                for streams in (means, variances, counts.first)
+            )
+            change = _change(mean, variance, sums, counts.occupancy[members, f].ravel(), method)
+            stream_maps[index] += np.nan_to_num(change)
+            n_open += int(np.isnan(change).any(axis=1).sum())
+        if n_open:
+            log.warning(
+                "class %d saw too few Gaussians: %d rows stay as in the identity", index, n_open
+            )
+    offsets = [stream_maps[:, :, -1] for stream_maps in maps]
+    matrices = [stream_maps[:, :, :-1] for stream_maps in maps]
     return Transform(matrices, offsets, [np.ones_like(offset) for offset in offsets])
 
 
 def _change(
-    means: Floats,
-    precision: Floats,
-    sums: Floats,
-    occupancy: Floats,
-    form: Form,
-    prior: float,
-) -> tuple[Float64, int]:
-    """Return one map's difference from the identity, and how many rows the data leave open.
+    means: Float64, variances: Float64, sums: Float64, occupancy: Floats, method: Method
+) -> Float64:
+    """Return one map's difference from the identity, with NaN where the data leave a row open.
 
     Each row is a weighted least-squares fit of the residuals to the extended means (mean, 1).
     """
     n_gaussian, n_dim = means.shape
-    frames = occupancy + prior / n_gaussian
-    used = frames > 0
-    extended = np.column_stack([means[used], np.ones(used.sum())])
-    weights = frames[used, np.newaxis] * precision[used]
-    residuals = (sums[used] - occupancy[used, np.newaxis] * extended[:, :-1]) * precision[used]
-    change, n_open = np.zeros((n_dim, n_dim + 1)), 0
-    for row, free in enumerate(form.free(n_dim)):
+    floored = np.maximum(variances, max(method.variance_floor, parameters.SMALLEST_STORED))
+    precisions = np.where(variances > 0, 1 / floored, _UNSEEN_PRECISION)
+    weights = occupancy[:, np.newaxis] * precisions
+    if method.prior:  # the median keeps a few very narrow Gaussians from pinning the map
+        weights += method.prior / n_gaussian * np.median(precisions, axis=0)
+    used = weights.any(axis=1)
+    residuals = ((sums - occupancy[:, np.newaxis] * means) * precisions)[used]
+    extended, weights = np.column_stack([means, np.ones(n_gaussian)])[used], weights[used]
+    change = np.zeros((n_dim, n_dim + 1))
+    for row, free in enumerate(method.free(n_dim)):
         basis = extended[:, free]
         gram = (basis.T * weights[:, row]) @ basis
-        if _is_definite(gram):
-            change[row, free] = np.linalg.solve(gram, residuals[:, row] @ basis)
-        else:
-            n_open += 1
-    return change, n_open
+        target = residuals[:, row] @ basis
+        change[row, free] = np.linalg.solve(gram, target) if _is_definite(gram) else np.nan
+    return change
 
 
 def _is_definite(gram: Float64) -> bool:
@@ -181,6 +193,10 @@ def _is_definite(gram: Float64) -> bool:
     return bool(np.linalg.eigvalsh(gram / np.outer(scale, scale))[0] > _RANK_TOLERANCE)
 
 
-def frames_needed(n_dim: int, form: Form) -> int:
-    """Return about how many frames a class needs for a transform of this form to be sound."""
-    return FRAMES_PER_VALUE * int(form.free(n_dim)[0].sum())
+def is_supported(counts: Evidence, members: Bools, method: Method) -> bool:
+    """Whether these codebooks saw enough to tell a transform from noise."""
+    n_free = method.free(max(parameters.stream_lengths(counts.first)))[0].sum()
+    frames = counts.occupancy[members, 0]
+    frames = frames + method.prior / frames.size
+    n_gaussian = np.minimum(frames, 1).sum()
+    return bool(frames.sum() >= _FRAMES_PER_VALUE * n_free and n_gaussian >= 2 * n_free - 1)

@@ -1,0 +1,137 @@
+"""Adapt a model to new speech by maximum a posteriori (MAP) estimation.
+
+Combines the model with bw's counts on the new speech, so that each parameter moves as far as its
+own data justify. Means are always adapted; variances, weights and transitions are when their
+outputs are named. A PTM model needs -moddeffn and -ts2cbfn. PocketSphinx prefers a sendump to
+mixture_weights, so rebuild that with mk_s2sendump after adapting the weights.
+
+Example:
+  map_adapt -accumdir counts -moddeffn en-us/mdef -ts2cbfn .ptm. -meanfn en-us/means \\
+    -varfn en-us/variances -mixwfn en-us/sendump -mapmeanfn adapted/means \\
+    -mapvarfn adapted/variances -mapmixwfn adapted/mixture_weights
+"""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pstrain import files
+from pstrain.adapt import evidence, posterior
+from pstrain.arrays import Float64, Floats, Ints, Streams
+from pstrain.cli import REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text
+from pstrain.errors import InputError
+from pstrain.formats import counts, mdef, parameters
+from pstrain.hmm import codebooks, probabilities
+from pstrain.programs.shared import adaptation
+
+log = logging.getLogger(__name__)
+
+FLAGS = (
+    *adaptation.INPUT_FLAGS,
+    Flag("-mixwfn", path, REQUIRED, "Its mixture weights, or its sendump."),
+    Flag("-tmatfn", path, None, "Its transition matrices."),
+    Flag("-moddeffn", path, None, "Its model definition, as text or binary."),
+    Flag("-ts2cbfn", text, None, "Its senones' codebooks: .cont., .semi., .ptm. or a map file."),
+    Flag("-mapmeanfn", output, REQUIRED, "Adapted means to write."),
+    Flag("-mapvarfn", output, None, "Adapted variances to write."),
+    Flag("-mapmixwfn", output, None, "Adapted mixture weights to write."),
+    Flag("-maptmatfn", output, None, "Adapted transition matrices to write."),
+    Flag("-bayesmean", boolean, "yes", "Weigh old and new means by their variances, not by tau."),
+    Flag("-fixedtau", boolean, "no", "Use -tau for every Gaussian instead of estimating tau."),
+    Flag(
+        "-tau",
+        real(0, 1e12),
+        "10.0",
+        "Frames that an unadapted Gaussian is worth; its variance is never worth fewer.",
+    ),
+    Flag("-mwfloor", probability, "0.00001", "Floor for mixture weights."),
+    Flag("-varfloor", non_negative, "0.00001", "Floor for variances."),
+    Flag("-tpfloor", probability, "0.0001", "Floor for transition probabilities."),
+)
+
+
+class Mixtures(NamedTuple):
+    weights: Float64
+    counts: Floats
+    codebooks: Ints
+
+
+def run(args: Arguments) -> None:
+    means, variances = adaptation.read_gaussians(args)
+    if parameters.is_full(variances):
+        raise InputError("holds full covariances, which MAP cannot adapt", args.varfn)
+    variances = _floored(variances, args.varfloor)
+    seen = evidence.checked(counts.read(args.accumdir, gauden=True).gauden, means)
+    tau = np.full(seen.occupancy.shape, args.tau)
+    estimating = not args.fixedtau and (args.mapvarfn or args.mapmixwfn or not args.bayesmean)
+    if estimating or args.mapmixwfn:
+        mixtures = _read_mixtures(args, tau.shape)
+    if estimating:
+        shares = posterior.codebook_shares(*mixtures, len(tau))
+        tau = posterior.estimate_tau(means, variances, seen, shares)
+    if args.bayesmean:
+        new_means = posterior.means_by_variance(means, variances, seen)
+    else:
+        new_means = posterior.means_by_tau(means, seen, tau)
+    with files.together():
+        parameters.write_gaussians(args.mapmeanfn, new_means)
+        if args.mapvarfn:
+            # An estimated tau is often far below 1, and would let one frame set a variance.
+            worth = np.maximum(tau, args.tau)
+            adapted = posterior.adapt_variances(means, variances, new_means, seen, worth)
+            parameters.write_gaussians(args.mapvarfn, _floored(adapted, args.varfloor))
+        if args.mapmixwfn:
+            weights = posterior.adapt_weights(*mixtures, tau)
+            parameters.write_mixw(args.mapmixwfn, np.maximum(weights, args.mwfloor))
+        if args.maptmatfn:
+            parameters.write_tmat(args.maptmatfn, _adapted_transitions(args))
+    log.info("Adapted the model with counts of %.0f frames", seen.n_frame)
+    if args.mapmixwfn and (stale := args.mapmixwfn.with_name("sendump")).exists():
+        log.warning("%s will hide the adapted weights: rebuild it with mk_s2sendump", stale)
+
+
+def _floored(variances: Streams, floor: float) -> Streams:
+    return [np.maximum(stream, floor) for stream in variances]
+
+
+def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> Mixtures:
+    """`shape` is that of the Gaussians: (n_codebook, n_stream, n_density)."""
+    mixw = parameters.read_mixw(args.mixwfn)
+    if mixw.shape[1:] != shape[1:]:
+        cause = f"has streams and densities of {mixw.shape[1:]}, but the means {shape[1:]}"
+        raise InputError(cause, args.mixwfn)
+    seen = _matching(counts.read(args.accumdir, mixw=True).mixw, mixw, args.mixwfn)
+    senone_codebooks = _senone_codebooks(args, len(mixw), shape[0])
+    return Mixtures(posterior.prior_weights(mixw, args.mwfloor), seen, senone_codebooks)
+
+
+def _senone_codebooks(args: Arguments, n_senone: int, n_codebook: int) -> Ints:
+    if n_codebook in (1, n_senone) and not (args.moddeffn and args.ts2cbfn):
+        return np.arange(n_senone) % n_codebook
+    args.require("moddeffn", "ts2cbfn", purpose="for a PTM model")
+    n_mapped, mapping = codebooks.senone_codebooks(args.ts2cbfn, mdef.read(args.moddeffn))
+    if (len(mapping), n_mapped) != (n_senone, n_codebook):
+        raise InputError(
+            f"-moddeffn and -ts2cbfn give {len(mapping)} senones with {n_mapped} codebooks, "
+            f"but the model has {n_senone} with {n_codebook}"
+        )
+    return mapping
+
+
+def _adapted_transitions(args: Arguments) -> Float64:
+    args.require("tmatfn", purpose="with -maptmatfn")
+    tmat = parameters.read_tmat(args.tmatfn)
+    seen = _matching(counts.read(args.accumdir, tmat=True).tmat, tmat, args.tmatfn)
+    return probabilities.transitions(tmat + seen, args.tpfloor)
+
+
+def _matching(seen: Floats | None, prior: Floats, prior_path: Path) -> Floats:
+    if seen is None or seen.shape != prior.shape:
+        raise InputError(f"has the shape {prior.shape}, unlike its counts", prior_path)
+    return seen
+
+
+main = Program("map_adapt", __doc__, FLAGS, run)

@@ -1,0 +1,50 @@
+"""Write the map from codebooks to MLLR classes.
+
+Reads one whole number a line from standard input: the class of each codebook in turn, counting
+from 0. A negative class leaves the codebook unadapted. mllr_solve, mllr_transform and bw take the
+result as -cb2mllrfn.
+
+Example:
+  mk_mllr_class -nmap 102 -nclass 2 -cb2mllrfn classes < classes.txt
+"""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from pstrain import files, limits
+from pstrain.cli import REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import output, whole
+from pstrain.errors import InputError
+from pstrain.formats import parameters
+
+log = logging.getLogger(__name__)
+
+FLAGS = (
+    Flag("-nmap", whole(1, limits.SENONES), REQUIRED, "Number of codebooks."),
+    Flag("-nclass", whole(1, limits.SENONES), REQUIRED, "Number of classes."),
+    Flag("-cb2mllrfn", output, REQUIRED, "Map to write."),
+)
+_INPUT = Path("/dev/stdin")
+
+
+def run(args: Arguments) -> None:
+    lines = files.read_lines(_INPUT)
+    if len(lines) < args.nmap:
+        raise InputError(f"gives {len(lines)} classes, but -nmap is {args.nmap}", _INPUT)
+    if len(lines) > args.nmap:
+        log.warning("the input has %d lines; only the first %d are used", len(lines), args.nmap)
+    classes = [_class(text, number, args.nclass) for number, text in lines[: args.nmap]]
+    parameters.write_map(args.cb2mllrfn, args.nclass, np.array(classes))
+
+
+def _class(text: str, line: int, n_class: int) -> int:
+    try:
+        return int(whole(np.iinfo(np.int32).min, n_class - 1).parse(text))
+    except ValueError:
+        cause = f"'{text[:40]}' is not a whole number below -nclass {n_class}"
+        raise InputError(cause, _INPUT, line) from None
+
+
+main = Program("mk_mllr_class", __doc__, FLAGS, run)

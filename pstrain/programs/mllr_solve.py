@@ -1,0 +1,71 @@
+"""Estimate an MLLR transform that adapts a model's means to new speech.
+
+From bw's counts on the new speech, finds for each class of codebooks and each stream the matrix A
+and offset b under which means of A * mean + b fit that speech best. Give the result to a decoder,
+to bw as -mllrmat, or to mllr_transform. A full matrix needs upwards of ten seconds of speech; with
+less, use -prior 1000, -diagonal yes or -mllrmult no.
+
+Example:
+  mllr_solve -meanfn en-us/means -varfn en-us/variances -accumdir counts -outmllrfn mllr_matrix
+"""
+
+import logging
+
+import numpy as np
+
+from pstrain.adapt import evidence, mllr
+from pstrain.arrays import Ints
+from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import boolean, non_negative, output, real
+from pstrain.errors import InputError, UsageError, some_of
+from pstrain.formats import counts
+from pstrain.formats import mllr as mllr_file
+from pstrain.programs.shared import adaptation
+
+log = logging.getLogger(__name__)
+
+FLAGS = (
+    *adaptation.INPUT_FLAGS,
+    Flag("-outmllrfn", output, REQUIRED, "Transform to write."),
+    *adaptation.CLASS_FLAGS,
+    Flag("-mllrmult", boolean, "yes", "Estimate the matrix."),
+    Flag("-mllradd", boolean, "yes", "Estimate the offset."),
+    Flag("-diagonal", boolean, "no", "Estimate only the matrix's diagonal."),
+    Flag(
+        "-prior",
+        real(0, 1e12),
+        "0",
+        "Draw the transform towards the identity as strongly as this many frames would.",
+    ),
+    Flag("-varfloor", non_negative, "1e-3", "Raise smaller variances to this."),
+    Flag("-fullvar", boolean, "no", "Full covariances are recognised without this.", NO_EFFECT),
+)
+
+
+def run(args: Arguments) -> None:
+    if not args.mllrmult and not args.mllradd:
+        raise UsageError("with -mllrmult no and -mllradd no there is nothing to estimate")
+    means, variances = adaptation.read_gaussians(args)
+    seen = evidence.checked(counts.read(args.accumdir, gauden=True).gauden, means)
+    classes = adaptation.read_classes(args, len(means[0]))
+    n_frame = seen.occupancy[classes >= 0, 0].sum()
+    if not n_frame:
+        raise InputError("there is no adaptation data for any codebook that has a class")
+    method = mllr.Method(args.mllrmult, args.mllradd, args.diagonal, args.prior, args.varfloor)
+    _warn_of_scarce_data(seen, classes, method)
+    n_class = mllr.count_classes(args.cb2mllrfn)
+    mllr_file.write(args.outmllrfn, mllr.solve(means, variances, seen, classes, n_class, method))
+    log.info("Estimated the transform from counts of %.0f frames", n_frame)
+
+
+def _warn_of_scarce_data(seen: evidence.Evidence, classes: Ints, method: mllr.Method) -> None:
+    in_use = np.unique(classes[classes >= 0])
+    if scarce := [c for c in in_use if not mllr.is_supported(seen, classes == c, method)]:
+        log.warning(
+            "too little speech to support this transform (class %s), so it may harm the model; "
+            "add speech, or use -prior 1000, -diagonal yes or -mllrmult no",
+            some_of(scarce),
+        )
+
+
+main = Program("mllr_solve", __doc__, FLAGS, run)
