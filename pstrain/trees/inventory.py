@@ -136,4 +136,4 @@ def possible_triphones(inventory: Inventory, words: Sequence[Sequence[str]]) -> 
 def distinct(values: Ints) -> Ints:
     """As np.unique, whose hashing is many times slower than a sort."""
     ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    return ordered.compress(np.diff(ordered, prepend=-1))

@@ -1,0 +1,120 @@
+"""Build the decision trees that say which triphone states may share a senone.
+
+A tree belongs to one state of one phone, or of all phones under -allphones. It divides that
+state's triphones, best split first, by the gain in likelihood under an untied model. Each split
+is a composite question, made by growing a small tree of simple questions and putting its leaves
+into two classes. Give -phone, -state and -treefn for one tree, or -treedir for all of them.
+
+Example:
+    bldtree -moddeffn untied.mdef -ts2cbfn .cont. -meanfn untied/means -varfn untied/variances \\
+        -mixwfn untied/mixture_weights -psetfn questions -stwt 1,0.05,0 -treedir trees
+"""
+
+from pathlib import Path
+
+from pstrain import files, limits, parallel
+from pstrain.cli import REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import (
+    boolean,
+    folder,
+    index,
+    list_of,
+    non_negative,
+    number,
+    output,
+    path,
+    probability,
+    text,
+    whole,
+)
+from pstrain.errors import InputError, UsageError
+from pstrain.formats import dtree, mdef, questions
+from pstrain.hmm.codebooks import CONTINUOUS
+from pstrain.kernels.trees import MOST_GROUPS
+from pstrain.programs.shared import tree_statistics
+from pstrain.trees import growing, tying
+
+FLAGS = (
+    Flag("-moddeffn", path, REQUIRED, "Untied model definition."),
+    Flag("-ts2cbfn", tree_statistics.MODEL_KIND, ".semi.", "Kind of model."),
+    *tree_statistics.FLAGS,
+    Flag("-psetfn", path, REQUIRED, "Questions: named sets of phones."),
+    Flag("-phone", text, None, "Base phone of the tree."),
+    Flag("-state", index, None, "State of the tree, from 0."),
+    Flag("-treefn", output, None, "Tree to write."),
+    Flag(
+        "-treedir", folder, None, "Write every tree instead, as PHONE-STATE.dtree in this folder."
+    ),
+    Flag("-allphones", boolean, "no", "Build one tree over the triphones of all phones."),
+    Flag(
+        "-stwt",
+        list_of(non_negative),
+        REQUIRED,
+        "Weights of the tree's own state and of those 1, 2, ... away: as many as there are states.",
+    ),
+    Flag("-cntthresh", non_negative, "0.00001", "Leave out a triphone with a rarer state."),
+    Flag("-mwfloor", probability, "1e-4", "Smallest mixture weight, with shared codebooks."),
+    Flag("-varfloor", non_negative, "0.00001", "Smallest variance."),
+    Flag("-varprior", non_negative, "0", "Frames' worth of the root's variance added to a node's."),
+    Flag("-minocc", non_negative, "0", "Fewest frames on either side of a split."),
+    Flag("-ssplitmin", index, "1", "Splits in a composite question before -ssplitthr applies."),
+    Flag("-ssplitmax", whole(0, MOST_GROUPS - 1), "5", "Most splits in a composite question."),
+    Flag("-ssplitthr", number, "8e-4", "Least gain of such a split, over its node's value."),
+    Flag("-csplitmin", index, "1", "Splits in the tree before -csplitthr applies."),
+    Flag("-csplitmax", index, "100", "Most splits in the tree."),
+    Flag("-csplitthr", number, "8e-4", "Least gain of such a split, over its node's value."),
+    Flag(
+        "-nthreads", whole(1, limits.THREADS), None, "Threads for -treedir; by default, all cores."
+    ),
+)
+
+
+def run(args: Arguments) -> None:
+    model = mdef.read(args.moddeffn)
+    settings = _settings(args, model)
+    statistics = tree_statistics.read(args, model, args.ts2cbfn)
+    asked = questions.read(args.psetfn, model.phones)
+    paths = _every_tree(args, model) if args.treedir else _one_tree(args, model)
+    phones = None if args.allphones else list(dict.fromkeys(phone for phone, _ in paths))
+    states = sorted({state for _, state in paths})
+    jobs = growing.jobs(model, statistics, asked, settings, phones, states)
+    n_threads = (args.nthreads or parallel.usable_cores()) if args.treedir else 1
+    trees = parallel.ordered_map(growing.grow, jobs, n_threads)
+    with files.together():
+        for tree_path, tree in zip(paths.values(), trees, strict=True):
+            dtree.write(tree_path, tree)
+
+
+def _settings(args: Arguments, model: mdef.ModelDef) -> growing.Settings:
+    if len(args.stwt) != model.n_state or not args.stwt[0]:
+        raise UsageError(f"-stwt needs {model.n_state} weights, of which the first is not zero")
+    if args.varprior and args.ts2cbfn != CONTINUOUS:
+        raise UsageError(f"-varprior needs -ts2cbfn {CONTINUOUS}")
+    return growing.Settings(
+        weights_by_distance=args.stwt,
+        simple=growing.Growth(args.ssplitmin, args.ssplitmax, args.ssplitthr),
+        composite=growing.Growth(args.csplitmin, args.csplitmax, args.csplitthr),
+        floor=args.varfloor if args.ts2cbfn == CONTINUOUS else args.mwfloor,
+        least_count=args.cntthresh,
+        prior_frames=args.varprior,
+        min_occupancy=args.minocc,
+    )
+
+
+def _every_tree(args: Arguments, model: mdef.ModelDef) -> dict[tuple[str, int], Path]:
+    if any(args.given(name) for name in ("phone", "state", "treefn")):
+        raise UsageError("-treedir builds every tree, so leave out -phone, -state and -treefn")
+    args.treedir.mkdir(parents=True, exist_ok=True)
+    return tying.tree_paths(args.treedir, model, shared=args.allphones)
+
+
+def _one_tree(args: Arguments, model: mdef.ModelDef) -> dict[tuple[str, int], Path]:
+    args.require("state", "treefn", *([] if args.allphones else ["phone"]), purpose="or -treedir")
+    if not args.allphones and args.phone not in model.phones:
+        raise InputError(f"has no phone {args.phone}", args.moddeffn)
+    if args.state >= model.n_state:
+        raise InputError(f"has states 0 to {model.n_state - 1}, not {args.state}", args.moddeffn)
+    return {(args.phone, args.state): args.treefn}
+
+
+main = Program("bldtree", __doc__, FLAGS, run)

@@ -1,0 +1,23 @@
+"""The flags that name the trained model from which questions and trees are made."""
+
+from pstrain.cli import REQUIRED, Arguments, Flag
+from pstrain.cli.kinds import boolean, choice, path
+from pstrain.formats.mdef import ModelDef
+from pstrain.hmm.codebooks import CONTINUOUS, KINDS
+from pstrain.trees import statistics
+
+MODEL_KIND = choice(*KINDS)
+FLAGS = (
+    Flag("-mixwfn", path, REQUIRED, "Mixture weights as norm writes them: raw counts."),
+    Flag("-meanfn", path, None, "Means of a continuous model."),
+    Flag("-varfn", path, None, "Variances of a continuous model."),
+    Flag("-fullvar", boolean, "no", "-varfn holds full covariances; their diagonals are used."),
+)
+
+
+def read(args: Arguments, model: ModelDef, kind: str) -> statistics.Statistics:
+    if kind != CONTINUOUS:
+        return statistics.read_discrete(model, args.mixwfn)
+    args.require("meanfn", "varfn", purpose="for a continuous model")
+    files = args.mixwfn, args.meanfn, args.varfn
+    return statistics.read_continuous(model, *files, full=args.fullvar)

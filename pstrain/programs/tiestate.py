@@ -1,0 +1,31 @@
+"""Write a tied model definition by sending every triphone state down its decision tree.
+
+Each leaf of the pruned trees becomes a senone, numbered after those of the base phones. The
+triphones need not have been seen in training; list all that the decoder's dictionary can form,
+because the decoder does not read the trees.
+
+Example:
+    tiestate -imoddeffn alltriphones.mdef -treedir pruned -psetfn questions -omoddeffn tied.mdef
+"""
+
+from pstrain.cli import REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import boolean, folder, output, path
+from pstrain.formats import mdef, questions
+from pstrain.trees import tying
+
+FLAGS = (
+    Flag("-imoddeffn", path, REQUIRED, "Model definition that lists the triphones."),
+    Flag("-omoddeffn", output, REQUIRED, "Tied model definition to write."),
+    Flag("-treedir", folder, REQUIRED, "Folder of pruned trees."),
+    Flag("-psetfn", path, REQUIRED, "Questions that the trees ask."),
+    Flag("-allphones", boolean, "no", "Each state has one tree for all phones."),
+)
+
+
+def run(args: Arguments) -> None:
+    model = mdef.read(args.imoddeffn)
+    asked = questions.read(args.psetfn, model.phones)
+    mdef.write(args.omoddeffn, tying.tie(model, args.treedir, asked, shared=args.allphones))
+
+
+main = Program("tiestate", __doc__, FLAGS, run)

@@ -1,0 +1,34 @@
+/* Arithmetic on rows of statistics, for trees.pyx. A row holds the frame count of each block (one
+ * stream of one state), then each block's sums. Every part is padded to a multiple of 8 doubles. */
+#ifndef PSTRAIN_TREES_ROWS_H
+#define PSTRAIN_TREES_ROWS_H
+
+#include <stddef.h>
+
+typedef struct {
+    ptrdiff_t n_block, n_dim, head, width;
+    const double *weights; /* (n_block) */
+    const double *prior;   /* (n_block, n_dim): the prior's variances times prior_frames */
+    double prior_frames;
+} Layout;
+
+typedef double (*Fit)(const Layout *, const double *row, const double *floors);
+
+typedef struct {
+    void (*combine)(double *out, const double *a, double scale, const double *b, ptrdiff_t width);
+    void (*sum)(double *out, const double *rows, const int *chosen, ptrdiff_t n, ptrdiff_t width);
+    Fit gaussian_fit, discrete_fit;
+} RowFunctions;
+
+#define TWO_PI_E 17.079468445347132
+
+#define PATH_BODY "trees_rows_path.h"
+#include "each_path.h"
+
+static inline const RowFunctions *row_functions(void)
+{
+    static const RowFunctions *const paths[] = EACH_PATH(&functions);
+    return paths[vector_path()];
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* The body of trees_rows.h. Doubles, because a gain is a small difference of large sums. */
+
+#define WIDTH (LANES / 2)
+#define doubles ON_PATH(doubles)
+#define longs ON_PATH(longs)
+typedef double doubles __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
+typedef uint64_t longs __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
+#define ROW(pointer) (*(doubles *)(pointer))
+
+INLINE doubles ON_PATH(at_least)(doubles x, doubles floor)
+{
+    longs above = (longs)(x > floor);
+    return (doubles)((above & (longs)x) | (~above & (longs)floor));
+}
+
+/* With x = m 2^e and m within a factor of sqrt(2) of 1, ln m = 2 atanh((m - 1) / (m + 1)). */
+INLINE doubles ON_PATH(log2_of)(doubles x)
+{
+    const uint64_t one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd;
+    longs biased = ((longs)x + (one - root_half)) >> 52;
+    doubles m = (doubles)((longs)x + one - (biased << 52));
+    doubles e = (doubles)(biased | 0x4330000000000000) - (0x1p52 + 1023);
+    doubles s = (m - 1) / (m + 1), z = s * s, zz = z * z;
+    doubles series = (1 + z * (1. / 3))
+        + zz * ((1. / 5 + z * (1. / 7)) + zz * ((1. / 9 + z * (1. / 11)) + zz * (1. / 13)));
+    return e + s * 2.8853900817779268 * series;
+}
+
+INLINE double ON_PATH(total)(doubles x)
+{
+    for (int half = WIDTH / 2; half; half /= 2)
+        for (int lane = 0; lane < half; lane++)
+            x[lane] += x[lane + half];
+    return x[0];
+}
+
+static TARGET void ON_PATH(combine)(
+    double *out, const double *a, double scale, const double *b, ptrdiff_t width)
+{
+    for (ptrdiff_t i = 0; i < width; i += WIDTH)
+        ROW(out + i) = ROW(a + i) + scale * ROW(b + i);
+}
+
+/* The sum of the n > 0 chosen rows. */
+static TARGET void ON_PATH(sum)(
+    double *out, const double *rows, const int *chosen, ptrdiff_t n, ptrdiff_t width)
+{
+    const double *so_far = rows + chosen[0] * width;
+    ptrdiff_t next = 1;
+    for (; next + 3 <= n; next += 3, so_far = out) {
+        const double *a = rows + chosen[next] * width, *b = rows + chosen[next + 1] * width;
+        const double *c = rows + chosen[next + 2] * width;
+        for (ptrdiff_t i = 0; i < width; i += WIDTH)
+            ROW(out + i) = (ROW(so_far + i) + ROW(a + i)) + (ROW(b + i) + ROW(c + i));
+    }
+    for (; next < n; next++, so_far = out)
+        ON_PATH(combine)(out, so_far, 1, rows + chosen[next] * width, width);
+    if (n == 1)
+        memcpy(out, so_far, width * sizeof *out);
+}
+
+/* Minus half the weighted sum of n log2(2 pi e variance). A block's sums are of x, then of x^2. */
+static TARGET double ON_PATH(gaussian_fit)(
+    const Layout *layout, const double *row, const double *floors)
+{
+    const ptrdiff_t n_dim = layout->n_dim, run = 8 * WIDTH; /* a longer product could underflow */
+    doubles fit = {0};
+    for (ptrdiff_t block = 0; block < layout->n_block; block++) {
+        const double n = row[block], *sums = row + layout->head + 2 * block * n_dim;
+        const double *prior = layout->prior + block * n_dim, *floor = floors + block * n_dim;
+        if (!(n > 0))
+            continue;
+        const double per_frame = 1 / n, per_all_frames = 1 / (n + layout->prior_frames);
+        for (ptrdiff_t start = 0; start < n_dim; start += run) {
+            doubles product = 1 + (doubles){0};
+            for (ptrdiff_t d = start; d < n_dim && d < start + run; d += WIDTH) {
+                doubles sum = ROW(sums + d), squares = ROW(sums + n_dim + d) + ROW(prior + d);
+                doubles variance = (squares - sum * sum * per_frame) * per_all_frames;
+                product *= TWO_PI_E * ON_PATH(at_least)(variance, ROW(floor + d));
+            }
+            fit += layout->weights[block] * n * ON_PATH(log2_of)(product);
+        }
+    }
+    return -0.5 * ON_PATH(total)(fit);
+}
+
+/* The weighted sum of c log2(c / n), over the counts c of each block. */
+static TARGET double ON_PATH(discrete_fit)(
+    const Layout *layout, const double *row, const double *floors)
+{
+    const ptrdiff_t n_dim = layout->n_dim;
+    doubles fit = {0};
+    for (ptrdiff_t block = 0; block < layout->n_block; block++) {
+        const double *counts = row + layout->head + block * n_dim, *floor = floors + block * n_dim;
+        if (!(row[block] > 0))
+            continue;
+        const double per_frame = 1 / row[block];
+        doubles sum = {0};
+        for (ptrdiff_t k = 0; k < n_dim; k += WIDTH) {
+            doubles share = ON_PATH(at_least)(ROW(counts + k) * per_frame, ROW(floor + k));
+            sum += ROW(counts + k) * ON_PATH(log2_of)(share);
+        }
+        fit += layout->weights[block] * sum;
+    }
+    return ON_PATH(total)(fit);
+}
+
+static const RowFunctions ON_PATH(functions) = {
+    ON_PATH(combine), ON_PATH(sum), ON_PATH(gaussian_fit), ON_PATH(discrete_fit)};
+
+#undef WIDTH
+#undef doubles
+#undef longs
+#undef ROW
