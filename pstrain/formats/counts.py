@@ -61,7 +61,7 @@ def write_gauden(path: Path, counts: GaussianCounts) -> None:
     body = [s3.integers(*present, counts.two_pass, n_codebook, n_density)]
     body += s3.vector(counts.lengths)
     for sums in filter(None, (counts.first, counts.second)):
-        body += parameters.join_streams(sums)
+        body += parameters.join_streams(sums, padded=True)
     s3.write(path, body + s3.array(parameters.storable(counts.occupancy)))
 
 

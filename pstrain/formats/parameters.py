@@ -53,6 +53,8 @@ def split_streams(
     if not 1 <= len(lengths) <= limits.STREAMS:
         raise reader.error(f"it declares {len(lengths)} streams")
     values = reader.floats()
+    if len(values) == _padded_size(n_codebook, n_density, lengths):
+        values = values[: n_codebook * n_density * sum(length**2 for length in lengths)]
     for n_axis in 1, 2:
         shapes = [(n_density, *[length] * n_axis) for length in lengths]
         sizes = [math.prod(shape) for shape in shapes]
@@ -62,9 +64,21 @@ def split_streams(
     raise reader.error("its number of values does not fit its dimensions")
 
 
-def join_streams(streams: Streams) -> list[s3.Words]:
+def join_streams(streams: Streams, *, padded: bool = False) -> list[s3.Words]:
     rows = [stream.reshape(len(stream), -1) for stream in streams]
-    return s3.floats(rows[0] if len(rows) == 1 else np.concatenate(rows, axis=1))
+    if len(rows) == 1:
+        return s3.floats(rows[0])
+    values = np.concatenate(rows, axis=1).ravel()
+    if padded and is_full(streams):
+        n_codebook, n_density = streams[0].shape[:2]
+        size = _padded_size(n_codebook, n_density, stream_lengths(streams))
+        values = np.pad(values, (0, size - len(values)))
+    return s3.floats(values)
+
+
+def _padded_size(n_codebook: int, n_density: int, lengths: Sequence[int]) -> int:
+    """Counts end in zeros that leave room for full matrices over all the streams at once."""
+    return n_codebook * n_density * sum(lengths) ** 2
 
 
 def read_mixw(path: Path) -> Float32:
@@ -106,14 +120,27 @@ def storable(counts: Floats) -> Floats:
 
 def read_transform(path: Path) -> Float32:
     """Read an LDA or MLLT matrix: (n_output, n_input)."""
-    reader = s3.Reader(path, "a feature transform")
-    matrix: Float32 = reader.array()[0]
-    reader.finish()
+    matrix: Float32 = read_transforms(path)[0]
     return matrix
+
+
+def read_transforms(path: Path) -> Float32:
+    """Read all of a file's matrices, though only the first is ever applied."""
+    reader = s3.Reader(path, "a feature transform")
+    matrices = reader.array()
+    reader.finish()
+    return matrices
 
 
 def write_transform(path: Path, matrix: Floats) -> None:
     s3.write(path, s3.array(matrix[np.newaxis]), version="0.1")
+
+
+def read_lambdas(path: Path) -> Float32:
+    reader = s3.Reader(path, "interpolation weights")
+    lambdas = reader.floats()
+    reader.finish()
+    return lambdas
 
 
 def read_map(path: Path, least: int = 0) -> tuple[int, Int32]:
