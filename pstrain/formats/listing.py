@@ -1,0 +1,90 @@
+"""Parameter files as the lines of text that printp shows. They are never read back."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from pstrain.arrays import Floats, Streams
+from pstrain.formats import mllr, parameters
+from pstrain.formats.counts import GaussianCounts
+
+_WEIGHTS_A_LINE = 8
+
+
+def _row(values: Iterable[float], style: str) -> str:
+    return "".join([f"{value:{style}} " for value in values])
+
+
+def weights(mixw: Floats, totals: Floats, first: int | None, style: str) -> Iterator[str]:
+    """`first` is the number of the first senone, if these are only some."""
+    n_senone, n_stream, n_density = mixw.shape
+    interval = "" if first is None else f" subinterval [{first} {first + n_senone - 1}]"
+    yield f"mixw {n_senone} {n_stream} {n_density}{interval}"
+    for senone, stream in np.ndindex(n_senone, n_stream):
+        yield f"mixw [{senone + (first or 0)} {stream}] {totals[senone, stream]:e}\n"
+        row = mixw[senone, stream].tolist()
+        for start in range(0, n_density, _WEIGHTS_A_LINE):
+            yield "\t" + _row(row[start : start + _WEIGHTS_A_LINE], style)
+
+
+def transitions(tmat: Floats, style: str) -> Iterator[str]:
+    yield f"tmat {len(tmat)} {tmat.shape[2]}"
+    for index, matrix in enumerate(tmat.tolist()):
+        yield f"tmat [{index}]"
+        for row in matrix:
+            yield "".join(f" {value:{style}}" if value else " " * 9 for value in row)
+
+
+def gaussians(streams: Streams, style: str) -> Iterator[str]:
+    full = parameters.is_full(streams)
+    n_codebook, n_density = streams[0].shape[:2]
+    yield f"param {n_codebook} {len(streams)} {n_density}" + (" (full)" if full else "")
+    for codebook in range(n_codebook):
+        yield f"mgau {codebook}"
+        for index, stream in enumerate(streams):
+            yield f"feat {index}"
+            for density, values in enumerate(stream[codebook].tolist()):
+                if full:
+                    yield f"density {density:4} ({len(values)}x{len(values)})"
+                    yield from (_row(row, style) for row in values)
+                else:
+                    yield f"density {density:4} {_row(values, style)}"
+
+
+def gaussian_counts(counts: GaussianCounts, style: str) -> Iterator[str]:
+    """Absent sums are shown as zeros, and full matrices by their diagonals."""
+
+    def shown(sums: Streams | None, codebook: int, stream: int, density: int) -> Floats:
+        if sums is None:
+            return np.zeros(counts.lengths[stream])
+        values: Floats = sums[stream][codebook, density]
+        return values.diagonal() if values.ndim == 2 else values
+
+    for codebook, streams in enumerate(counts.occupancy):
+        yield f"mgau {codebook}"
+        for stream, occupancies in enumerate(streams.tolist()):
+            yield f"feature {stream}"
+            for density, occupancy in enumerate(occupancies):
+                first, second = (
+                    shown(sums, codebook, stream, density).tolist()
+                    for sums in (counts.first, counts.second)
+                )
+                pairs = (f"{a:{style}},{b:{style}} " for a, b in zip(first, second, strict=True))
+                yield f"density {density}: {occupancy:{style}} {''.join(pairs)}"
+
+
+def regressions(transform: mllr.Transform) -> Iterator[str]:
+    for index in range(transform.n_class):
+        for stream, length in enumerate(transform.lengths):
+            yield str(length)
+            yield from (_row(row, "f") for row in transform.matrices[stream][index].tolist())
+            yield _row(transform.offsets[stream][index].tolist(), "f")
+            yield _row(transform.variance_scales[stream][index].tolist(), "")
+
+
+def transforms(matrices: Floats) -> Iterator[str]:
+    yield "lda {} {} {}".format(*matrices.shape)
+    for index, matrix in enumerate(matrices.tolist()):
+        yield f"lda {index}"
+        yield from (_row(row, "e") for row in matrix)
+        yield ""

@@ -1,0 +1,72 @@
+"""Build a kd-tree over the boxes outside which a codebook's Gaussians are negligible."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pstrain.arrays import Float64, Floats, Ints
+from pstrain.errors import InputError
+from pstrain.formats.kdtree import Node, Tree
+
+
+class Boxes(NamedTuple):
+    densities: Ints  # (n_box,)
+    bottoms: Float64  # (n_box, n_dim)
+    tops: Float64
+
+
+def build(means: Floats, variances: Floats, threshold: float, absolute: bool, depth: int) -> Tree:
+    """`threshold` is a share of each Gaussian's peak or, if `absolute`, a log density."""
+    boxes = _boxes(means, variances.astype(np.float64), threshold, absolute)
+    cell = np.array([boxes.bottoms.min(axis=0), boxes.tops.max(axis=0).clip(min=0)])
+    n_density, n_dim = means.shape
+    return Tree(n_density, n_dim, threshold, list(_nodes(boxes, cell, depth, 0, 0.0)))
+
+
+def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) -> Boxes:
+    """A Gaussian that never reaches the threshold has no box."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if absolute:
+            peaks = -0.5 * np.log(2 * math.pi * variances).sum(axis=1, keepdims=True)
+            reaches = np.sqrt(2 * variances * (peaks - threshold))
+        else:
+            reaches = np.sqrt(-2 * variances * math.log(threshold))
+    kept = np.flatnonzero(np.isfinite(reaches).all(axis=1))
+    if not len(kept):
+        raise InputError(f"no Gaussian reaches the threshold of {threshold:g}; lower it")
+    return Boxes(kept, means[kept] - reaches[kept], means[kept] + reaches[kept])
+
+
+def _nodes(boxes: Boxes, cell: Float64, level: int, dimension: int, plane: float) -> Iterator[Node]:
+    """A node that cannot be split repeats its parent's `dimension` and `plane`."""
+    touching = ((boxes.tops >= cell[0]) & (boxes.bottoms <= cell[1])).all(axis=1)
+    near = Boxes(boxes.densities[touching], boxes.bottoms[touching], boxes.tops[touching])
+    if level > 1 and touching.any():
+        dimension, plane = _best_plane(near)
+    yield Node(dimension, plane, tuple(_by_overlap(near, cell).tolist()))
+    if level > 1:
+        for moved_side in 1, 0:
+            half = cell.copy()
+            half[moved_side, dimension] = plane
+            yield from _nodes(boxes, half, level - 1, dimension, plane)
+
+
+def _best_plane(boxes: Boxes) -> tuple[int, float]:
+    """Of the median edges in each dimension, choose the one that cuts the fewest boxes."""
+    planes = np.sort(np.concatenate([boxes.bottoms, boxes.tops]), axis=0)[len(boxes.tops)]
+    dimension = int(((boxes.bottoms < planes) & (planes < boxes.tops)).sum(axis=0).argmin())
+    return dimension, float(planes[dimension])
+
+
+def _by_overlap(boxes: Boxes, cell: Float64) -> Ints:
+    """Put first the boxes that have the largest share of their volume in the cell."""
+    densities, bottoms, tops = boxes
+    widths = tops - bottoms
+    inside = np.select(
+        [tops >= cell[1], bottoms <= cell[0]], [cell[1] - bottoms, tops - cell[0]], widths
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):  # a box may only just touch
+        outside = np.log(widths / inside).sum(axis=1)
+    return densities[np.argsort(outside, kind="stable")]

@@ -1,0 +1,44 @@
+"""Build kd-trees for choosing which Gaussians of a semi-continuous model to score.
+
+Each Gaussian gets the box in which it exceeds a threshold. A tree for each stream then divides
+the feature space into cells, and lists the boxes that reach into each, those mostly inside it
+first. Older versions of PocketSphinx load the file; version 5 does not.
+
+Example:
+  kdtree -meanfn model/means -varfn model/variances -depth 8 -outfn model/kdtrees
+"""
+
+from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
+from pstrain.errors import InputError, UsageError
+from pstrain.formats import kdtree, parameters
+from pstrain.hmm.kdtree import build
+from pstrain.programs.shared import shapes
+
+FLAGS = (
+    Flag("-meanfn", kinds.path, REQUIRED, "Means of one codebook."),
+    Flag("-varfn", kinds.path, REQUIRED, "Its variances."),
+    Flag("-outfn", kinds.output, REQUIRED, "Trees to write."),
+    Flag("-depth", kinds.whole(1, kdtree.MOST_LEVELS), "6", "Levels in a tree, with its root."),
+    Flag("-threshold", kinds.real(-1e30, 1e30), "0.2", "Share of a Gaussian's peak at its box."),
+    Flag("-absolute", kinds.boolean, "FALSE", "Take -threshold as a log density, such as -60."),
+)
+
+
+def run(args: Arguments) -> None:
+    if not (args.absolute or 0 < args.threshold < 1):
+        raise UsageError("-threshold must lie between 0 and 1, unless -absolute is on")
+    means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
+    if len(means[0]) != 1:
+        raise InputError(f"has {len(means[0])} codebooks, but the trees are for one", args.meanfn)
+    if parameters.is_full(variances):  # the diagonal alone gives an ellipsoid's bounding box
+        if args.absolute:
+            raise InputError("holds full covariances, which -absolute cannot use", args.varfn)
+        variances = [stream.diagonal(axis1=2, axis2=3) for stream in variances]
+    trees = [
+        build(centres[0], spreads[0], args.threshold, args.absolute, args.depth)
+        for centres, spreads in zip(means, variances, strict=True)
+    ]
+    kdtree.write(args.outfn, trees)
+
+
+main = Program("kdtree", __doc__, FLAGS, run)
