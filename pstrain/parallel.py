@@ -2,10 +2,11 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+Common = TypeVar("Common")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -34,3 +35,13 @@ def ordered_map(
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def spread(
+    function: Callable[[Common, Item], Result],
+    common: Common,
+    items: Sequence[Item],
+    n_threads: int,
+) -> Iterator[Result]:
+    """Yield `function(common, item)` in order, for work that can be pickled."""
+    return ordered_map(lambda item: function(common, item), items, n_threads)

@@ -4,20 +4,14 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
-
-cdef check_starts(const int64_t[::1] starts, Py_ssize_t n_frame):
-    bounds = np.asarray(starts)
-    if not len(bounds) or bounds[0] or bounds[len(bounds) - 1] != n_frame:
-        raise ValueError("starts must run from 0 to the number of frames")
-    if (np.diff(bounds) < 0).any():
-        raise ValueError("starts must ascend")
+include "checks.pxi"
 
 
 def loud_sums(const float[:, ::1] cepstra,  # (n_frame, n_cep)
               const int64_t[::1] starts):   # (n_utterance + 1,)
     """Return each utterance's sum of the frames whose c0 is not negative, and their number."""
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_cep = cepstra.shape[1], u, t, d
-    check_starts(starts, cepstra.shape[0])
+    check_starts(starts, cepstra.shape[0], "starts")
     if not n_cep:
         raise ValueError("frames are empty")
     cdef double[:, ::1] sums = np.zeros((n_utterance, n_cep))
@@ -43,7 +37,7 @@ def stack(const float[:, ::1] cepstra,   # (n_frame, n_cep)
     """Write the terms side by side. A term is coefficients first to end of a frame a, of
     a - b, or of (a - b) - (c - d). The offsets pick those frames, which repeat at the edges."""
     cdef Py_ssize_t n_cep = cepstra.shape[1], u, t, i, k, d, last, width
-    check_starts(starts, cepstra.shape[0])
+    check_starts(starts, cepstra.shape[0], "starts")
     first, end, n_offset = np.asarray(terms)[:, :3].T
     if (
         terms.shape[1] != 7

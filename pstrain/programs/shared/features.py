@@ -38,12 +38,15 @@ FILE_FLAGS = (
 )
 
 
+def canonical(value: str) -> str:
+    return _CMN_SYNONYMS.get(value, value)
+
+
 def feature_settings(args: Arguments) -> FeatureSettings:
-    cmn = _CMN_SYNONYMS.get(args.cmn, args.cmn)
     return FeatureSettings(
         args.feat,
         args.ceplen,
-        Normalisation(cmn, args.cmninit, args.varnorm, args.agc, args.agcthresh),
+        Normalisation(canonical(args.cmn), args.cmninit, args.varnorm, args.agc, args.agcthresh),
         args.lda and Transform.of(parameters.read_transform(args.lda), args.ldadim),
         args.svspec or None,
     )

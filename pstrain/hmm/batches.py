@@ -1,0 +1,97 @@
+"""A corpus as the search takes it: chunks of features, each with its sentences."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pstrain import memo
+from pstrain.arrays import Float32
+from pstrain.corpus import feature_store
+from pstrain.corpus.feature_store import FEWEST_FRAMES, CepstrumSource, Chunk
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.corpus.utterances import Utterance
+from pstrain.errors import InputError
+from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.formats.transcript import END, START
+from pstrain.frontend.features import FeatureSettings
+from pstrain.hmm import graph
+from pstrain.hmm.graph import Contexts, Graph
+from pstrain.hmm.sentences import Freedom, Vocabulary, compile_sentences
+from pstrain.kernels import search
+
+log = logging.getLogger(__name__)
+
+TOO_LONG = "it is longer than -maxuttlen"
+_BYTES_PER_NODE = 100
+
+
+@dataclass(eq=False)
+class Batch:
+    chunk: Chunk
+    vocabulary: Vocabulary
+    sentences: list[list[int]]
+    problems: dict[int, str]  # why an utterance, by its place in the chunk, cannot be searched
+    _kept: tuple[Contexts, Graph, search.Graphs] | None = field(default=None, repr=False)
+
+    def graph(
+        self, mdef: ModelDef, contexts: Contexts, features: Float32
+    ) -> tuple[Graph, search.Graphs]:
+        if self._kept and self._kept[0] == contexts and self._kept[1].mdef is mdef:
+            return self._kept[1:]
+        self._set_aside_constant(features)
+        sentences = [[] if i in self.problems else words for i, words in enumerate(self.sentences)]
+        built = graph.build(sentences, self.vocabulary, mdef, contexts)
+        result = contexts, built, built.for_search()
+        self._kept = result if memo.reserve(self, _BYTES_PER_NODE * len(built.rows)) else None
+        return result[1:]
+
+    def _set_aside_constant(self, features: Float32) -> None:
+        """Frames that never vary would give their states a variance of zero."""
+        starts = self.chunk.starts
+        usable = np.flatnonzero(np.diff(starts) >= FEWEST_FRAMES)
+        middles = (starts[usable] + starts[usable + 1]) // 2
+        for index in usable[(features[middles] == features[middles + 1]).all(axis=1)].tolist():
+            if not np.ptp(features[starts[index] : starts[index + 1]], axis=0).any():
+                self.problems.setdefault(index, "its audio is digital silence")
+
+
+@memo.remembered(2)
+def batches(
+    utterances: tuple[Utterance, ...],
+    source: CepstrumSource,
+    settings: FeatureSettings,
+    lexicon: Lexicon,
+    phones: tuple[str, ...],
+    freedom: Freedom,
+    most_frames: int = 0,
+) -> tuple[Batch, ...]:
+    if SILENCE not in phones:
+        raise InputError(f"the model has no phone called {SILENCE}")
+    if not freedom.aligning:
+        _warn_of_missing_markers(utterances, lexicon)
+    sentences = compile_sentences([each.words for each in utterances], lexicon, phones, freedom)
+    result = []
+    for chunk in feature_store.chunks(tuple(each.entry for each in utterances), source, settings):
+        problems = {}
+        for index, n_frame in enumerate(np.diff(chunk.starts).tolist()):
+            if problem := sentences.problems.get(chunk.span.start + index):
+                problems[index] = problem
+            elif n_frame < FEWEST_FRAMES:
+                problems[index] = f"its audio is too short: {n_frame} frames"
+            elif 0 < most_frames < n_frame:
+                problems[index] = TOO_LONG
+        result.append(Batch(chunk, sentences.vocabulary, sentences.words[chunk.span], problems))
+    return tuple(result)
+
+
+def _warn_of_missing_markers(utterances: Sequence[Utterance], lexicon: Lexicon) -> None:
+    edges = {START, END, *(filler.lower() for filler in lexicon.fillers)}
+    bare = [u for u in utterances if not {u.words[0].lower(), u.words[-1].lower()} <= edges]
+    if bare:
+        log.warning(
+            "%d transcripts lack %s or %s, so silence at their ends will count as speech; "
+            "the first is %s",
+            len(bare), START, END, bare[0].entry.id,
+        )  # fmt: skip

@@ -1,0 +1,182 @@
+"""One pass of Baum-Welch: the expected counts of a corpus under a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pstrain.arrays import Float32, Float64, Floats, Int32
+from pstrain.formats import segments
+from pstrain.formats.counts import Counts, GaussianCounts
+from pstrain.hmm import search
+from pstrain.hmm.alignment import Alignment, alignments
+from pstrain.hmm.batches import Batch
+from pstrain.hmm.graph import Contexts, Graph
+from pstrain.hmm.scorer import Scorer
+from pstrain.kernels import search as kernel
+
+if TYPE_CHECKING:
+    from pstrain.kernels.search import Found
+
+# A narrower backward beam would lose over 1% of some frames, and stock then drops the utterance.
+NARROWEST_BACKWARD_BEAM = 1e-4
+
+
+class Sums(NamedTuple):
+    """One batch's counts, with rows only for the senones and codebooks that it can touch."""
+
+    senones: Int32
+    weight_sums: Float32
+    codebooks: Int32
+    occupancies: Float32
+    moments: Float32
+    transitions: Float64
+
+
+class Accumulated(NamedTuple):
+    results: list[search.Result]
+    efforts: Float64  # (n_utterance, 5): graph states; totals of forward states, backward
+    # states, arcs counted and posterior pruned
+    sums: Sums | None
+    alignments: list[Alignment | None]  # if asked for
+    posteriors: list[str]  # if asked for: each utterance's, as text
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    scorer: Scorer
+    forward_beam: float = 1e-90
+    backward_beam: float = 1e-10
+    retry_factors: Sequence[float] = (1e10,)
+    least_arc: float = 0.0  # posterior below which an arc is not counted
+    contexts: Contexts = field(default_factory=Contexts)
+    counts: bool = True  # False only scores
+    viterbi: bool = False  # count one path instead of all
+    segmentations: tuple[Path, str] | None = None  # folder and extension of phones to keep to
+    aligns: bool = False
+    lists_posteriors: bool = False
+
+    def accumulate(self, batch: Batch) -> Accumulated:
+        features, mdef = batch.chunk.features(), self.scorer.model.mdef
+        graph, graphs = batch.graph(mdef, self.contexts, features)
+        graphs.set_transitions(self.scorer.transitions)
+        counts = self.counts or self.lists_posteriors
+        sums = kernel.Sums(self.scorer.kernel, graphs) if counts else None
+        found = kernel.search(
+            self.scorer.kernel,
+            graphs,
+            features,
+            batch.chunk.starts,
+            search.beams(self.forward_beam, self.retry_factors),
+            sums=sums,
+            phones=self._phones(batch),
+            traces=self.aligns,
+            counts_path=self.viterbi,
+            notes_visits=self.lists_posteriors,
+            backward_beam=min(self.backward_beam, NARROWEST_BACKWARD_BEAM),
+            least_arc=self.least_arc,
+        )
+        return Accumulated(
+            search.results(batch, found),
+            _efforts(graph, found),
+            Sums(*(getattr(sums, name) for name in Sums._fields)) if self.counts else None,
+            alignments(batch, graph, found) if self.aligns else [],
+            self._posteriors(batch, features, found) if self.lists_posteriors else [],
+        )
+
+    def _phones(self, batch: Batch) -> Int32 | None:
+        if self.segmentations is None:
+            return None
+        (folder, extension), chunk = self.segmentations, batch.chunk
+        phones = np.full(chunk.starts[-1], -1, np.int32)
+        for index, entry in enumerate(chunk.entries):
+            if index not in batch.problems:
+                segments.read_phones(
+                    segments.locate(folder, entry, extension),
+                    self.scorer.model.mdef.phone_index,
+                    phones[chunk.starts[index] : chunk.starts[index + 1]],
+                )
+        return phones
+
+    def _posteriors(self, batch: Batch, features: Float32, found: "Found") -> list[str]:
+        """List codebook, stream, density and posterior for each frame, the last frame first."""
+        texts = []
+        for start, visits in zip(
+            batch.chunk.starts, np.split(found.visits, found.visit_ends[:-1]), strict=False
+        ):
+            frames: dict[int, dict[int, Floats]] = {}
+            for frame, senone, occupation in visits.tolist():
+                by_codebook = frames.setdefault(frame, {})
+                codebook = int(self.scorer.model.codebooks[senone])
+                shares = occupation * self.scorer.kernel.shares(features[start + frame], senone)
+                by_codebook[codebook] = by_codebook.get(codebook, 0) + shares
+            texts.append("".join(_frame_text(*item) for item in frames.items()))
+        return texts
+
+
+def _frame_text(frame: int, by_codebook: dict[int, Floats]) -> str:
+    rows = [
+        f"{codebook} {stream} {density} {shares[stream, density]:g}\n"
+        for codebook, shares in by_codebook.items()
+        for stream, density in np.argwhere(shares).tolist()
+    ]
+    return f"time {frame}:\n{''.join(rows)}\n"
+
+
+def _efforts(graph: Graph, found: "Found") -> Float64:
+    n_state = np.diff(graph.node_starts) * (graph.mdef.n_state + 1)  # stock counts the exits
+    return np.column_stack([n_state, found.efforts])
+
+
+class Totals:
+    """The sums of a pass. Adding batches in their order makes the result repeatable."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        model, self._scorer = scorer.model, scorer
+        n_weight = len(model.means) * model.n_density
+        self.weight_sums = np.zeros((len(model.mixw), n_weight))
+        self.occupancies = np.zeros((model.n_codebook, n_weight))
+        self.moments = np.zeros((model.n_codebook, model.n_density * scorer.kernel.n_moment))
+        self.transitions = np.zeros(model.tmat.shape)
+
+    @property
+    def arrays(self) -> list[Float64]:
+        return [self.weight_sums, self.occupancies, self.moments, self.transitions]
+
+    def add(self, sums: Sums) -> None:
+        kernel.add_rows(self.weight_sums, sums.senones, sums.weight_sums)
+        kernel.add_rows(self.occupancies, sums.codebooks, sums.occupancies)
+        kernel.add_rows(self.moments, sums.codebooks, sums.moments)
+        self.transitions += sums.transitions
+
+    def counts(self, *, two_pass: bool) -> Counts:
+        model = self._scorer.model
+        occupancy = self.occupancies.reshape(model.n_codebook, -1, model.n_density)
+        first, second = zip(
+            *(self._stream(f, occupancy[:, f], two_pass) for f in range(len(model.means))),
+            strict=True,
+        )
+        gauden = GaussianCounts(occupancy, list(first), list(second), two_pass, model.lengths)
+        return Counts(self.weight_sums.reshape(model.mixw.shape), self.transitions, gauden)
+
+    def _stream(self, stream: int, occupancy: Floats, two_pass: bool) -> tuple[Floats, Floats]:
+        """The kernel's moments are about the means; move them to the origin where needed."""
+        means = self._scorer.model.means[stream]
+        n_dim, _, _, at_first, at_second = self._scorer.kernel.streams[stream].tolist()
+        moments = self.moments.reshape(*means.shape[:2], -1)
+        centred = moments[..., at_first : at_first + n_dim]
+        first = occupancy[..., np.newaxis] * means
+        first += centred
+        if not self._scorer.scoring.sums_full:
+            second = moments[..., at_second : at_second + n_dim]
+            return first, second if two_pass else second + (first + centred) * means
+        width = n_dim + -n_dim % kernel.PADDING
+        rows = moments[..., at_second : at_second + n_dim * width].reshape(*means.shape, width)
+        second = np.tril(rows[..., :n_dim])
+        second += np.tril(second, -1).swapaxes(2, 3)
+        if not two_pass:
+            second += first[..., :, None] * means[..., None, :]
+            second += means[..., :, None] * centred[..., None, :]
+        return first, second

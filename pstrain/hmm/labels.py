@@ -1,0 +1,52 @@
+"""The models that a transcript names as it stands, and the senones of a state segmentation."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pstrain.arrays import Int32
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.corpus.utterances import Utterance
+from pstrain.errors import InputError
+from pstrain.formats import segments
+from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.hmm import graph
+from pstrain.hmm.search import Result, Summary
+from pstrain.hmm.sentences import Freedom, compile_sentences
+
+
+def literal_rows(
+    utterances: Sequence[Utterance], lexicon: Lexicon, mdef: ModelDef
+) -> tuple[list[Int32], Summary]:
+    """Return each utterance's models in order; none for one that the summary lists as skipped."""
+    if SILENCE not in mdef.phones:
+        raise InputError(f"the model has no phone called {SILENCE}")
+    summary = Summary()
+    if not utterances:
+        return [], summary
+    sentences = compile_sentences([u.words for u in utterances], lexicon, mdef.phones, Freedom())
+    built = graph.build(sentences.words, sentences.vocabulary, mdef, graph.Contexts())
+    summary.add(
+        Result(utterance.entry.id, 0, 0, 1, sentences.problems.get(index))
+        for index, utterance in enumerate(utterances)
+    )
+    return np.split(built.rows, built.node_starts[1:-1]), summary
+
+
+def segmented_senones(path: Path, rows: Int32, mdef: ModelDef) -> Iterator[tuple[Int32, Int32]]:
+    """Yield frames and their senones: first the CI senones, then the CD ones that differ."""
+    labels, phone_starts = segments.read_v8(path)
+    phones, states = np.divmod(labels, mdef.n_state)
+    places = np.cumsum(phone_starts) - 1
+    if (
+        phone_starts.sum() != len(rows)
+        or not phone_starts[0]
+        or (mdef.triphones[rows[places], 0] != phones).any()
+    ):
+        cause = "its phones are not the transcript's; use the aligner's -outsent as the transcript"
+        raise InputError(cause, path)
+    frames = np.arange(len(labels), dtype=np.int32)
+    ci, cd = mdef.senones[phones, states], mdef.senones[rows[places], states]
+    yield frames, ci
+    yield frames[cd != ci], cd[cd != ci]

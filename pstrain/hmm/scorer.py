@@ -1,0 +1,131 @@
+"""Prepare a model for the kernels: floors, and Gaussians as factors to multiply and add."""
+
+import math
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pstrain.arrays import Float32, Float64, Floats, Int32
+from pstrain.formats.parameters import is_full
+from pstrain.hmm import probabilities
+from pstrain.hmm.model import Model
+from pstrain.kernels import search
+
+_HALF_LOG2_E = 0.5 * math.log2(math.e)
+# With floors of 0 these still keep every score finite in float32.
+_LEAST_VARIANCE, _LEAST_WEIGHT = 1e-20, 1e-20
+
+
+@dataclass(frozen=True)
+class Scoring:
+    variance_floor: float = 1e-4
+    weight_floor: float = 1e-7
+    transition_floor: float = 1e-4
+    top_n: int | None = None  # densities of a codebook that count in a frame; None for all
+    diagonal: bool = False  # score with only the diagonals of full covariances
+    sums_full: bool = False  # accumulate full covariances
+
+
+class Scorer:
+    """A model with its floors applied. It can be pickled; each process prepares its own kernel."""
+
+    def __init__(self, model: Model, scoring: Scoring) -> None:
+        self.model, self.scoring = model, scoring
+        self.transitions = probabilities.transitions(model.tmat, scoring.transition_floor)
+        self._kernel: search.Scorer | None = None
+        self._preparing = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scorer, (self.model, self.scoring)
+
+    @property
+    def kernel(self) -> search.Scorer:
+        with self._preparing:
+            self._kernel = self._kernel or _prepare(self.model, self.scoring)
+            return self._kernel
+
+    def log_likelihoods(self, features: Float32, senones: Int32) -> Float32:
+        """Return (n_frame, len(senones))."""
+        return self.kernel.score(features, senones)
+
+
+def _prepare(model: Model, scoring: Scoring) -> search.Scorer:
+    floor = max(scoring.variance_floor, _LEAST_VARIANCE)
+    variances = model.variances
+    if is_full(variances) and scoring.diagonal:
+        variances = [np.diagonal(stream, axis1=2, axis2=3) for stream in variances]
+    factorise = _full_factors if is_full(variances) else _diagonal_factors
+    factors, constants = zip(
+        *(factorise(*stream, floor) for stream in zip(model.means, variances, strict=True)),
+        strict=True,
+    )
+    weights = probabilities.weights(model.mixw, scoring.weight_floor)
+    return search.Scorer(
+        model.lengths,
+        factors[0] if len(factors) == 1 else np.concatenate(factors, axis=2),
+        np.stack(constants, axis=1).astype(np.float32),
+        _padded_means(model),
+        np.maximum(weights, _LEAST_WEIGHT).astype(np.float32),
+        _densities_in_use(model),
+        model.codebooks,
+        min(scoring.top_n or model.n_density, model.n_density),
+        is_full(variances),
+        scoring.sums_full,
+    )
+
+
+def _diagonal_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float32, Float64]:
+    """Return pairs (a, b), with which log2 density = constant - sum((x a - b)^2)."""
+    floored = np.maximum(variances, np.float32(floor), dtype=np.float32)
+    factors = np.empty((*means.shape, 2), np.float32)
+    scales = np.sqrt(np.float32(_HALF_LOG2_E) / floored)
+    factors[..., 0] = scales
+    with np.errstate(over="ignore"):  # the kernel gives an absurd Gaussian the lowest score
+        np.multiply(means, scales, out=factors[..., 1])
+    log_determinants = np.log2(floored, out=floored).sum(axis=2, dtype=np.float64)
+    return factors.reshape(*means.shape[:2], -1), _constants(log_determinants, means.shape[2])
+
+
+def _full_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float32, Float64]:
+    """The same with a lower triangular matrix for a. Each row is followed by its b."""
+    n_dim = means.shape[2]
+    covariances = variances.astype(np.float64)
+    eigenvalues = np.linalg.eigvalsh(covariances)
+    singular = eigenvalues[..., 0] <= np.abs(eigenvalues[..., -1]) * 1e-9
+    diagonals = np.diagonal(covariances[singular], axis1=1, axis2=2)
+    covariances[singular] = np.maximum(diagonals, floor)[:, np.newaxis] * np.eye(n_dim)
+    roots = np.linalg.cholesky(covariances)
+    whitening = np.linalg.inv(roots) * math.sqrt(_HALF_LOG2_E)
+    rows = np.concatenate([whitening, whitening @ means[..., np.newaxis]], axis=3)
+    kept = np.tri(n_dim, n_dim + 1, dtype=bool)
+    kept[:, -1] = True
+    log_determinants = 2 * np.log2(np.diagonal(roots, axis1=2, axis2=3)).sum(axis=2)
+    with np.errstate(over="ignore"):
+        factors = np.ascontiguousarray(rows[:, :, kept], np.float32)
+    return factors, _constants(log_determinants, n_dim)
+
+
+def _constants(log_determinants: Float64, n_dim: int) -> Float64:
+    return -0.5 * (log_determinants + n_dim * math.log2(2 * math.pi))
+
+
+def _padded_means(model: Model) -> Float32:
+    firsts = np.cumsum([0, *(length + -length % search.PADDING for length in model.lengths)])
+    padded = np.zeros((model.n_codebook, model.n_density, firsts[-1]), np.float32)
+    for first, means in zip(firsts, model.means, strict=False):
+        padded[..., first : first + means.shape[2]] = means
+    return padded
+
+
+def _densities_in_use(model: Model) -> Int32:
+    """norm writes zeros for a density that saw no frame. Those at a codebook's end are skipped."""
+    if model.n_density == 1:
+        return np.ones(model.n_codebook, np.int32)
+    in_use = np.zeros((model.n_codebook, model.n_density), bool)
+    for stream in (*model.means, *model.variances):
+        if not in_use.all():
+            in_use |= stream.reshape(*in_use.shape, -1).any(axis=2)
+    in_use[:, 0] = True
+    return np.asarray(model.n_density - in_use[:, ::-1].argmax(axis=1), np.int32)

@@ -1,0 +1,113 @@
+"""Search a batch of utterances, and say what became of each."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pstrain import files
+from pstrain.arrays import Float64
+from pstrain.errors import InputError
+from pstrain.hmm.batches import Batch
+from pstrain.kernels.search import Outcome
+
+if TYPE_CHECKING:
+    from pstrain.kernels.search import Found
+
+_WIDEST_BEAM = 1e-290  # scaled probabilities must stay within float64
+_NARROWEST_BEAM = 1 - 1e-9  # the best state must survive
+_NEVER = 1 << 30
+
+
+def beams(beam: float, retry_factors: Sequence[float]) -> Float64:
+    """Return the beam of the first attempt and of each retry."""
+    return np.clip(beam / np.array([1.0, *retry_factors]), _WIDEST_BEAM, _NARROWEST_BEAM)
+
+
+class Result(NamedTuple):
+    id: str
+    n_frame: int
+    log_likelihood: float
+    attempts: int
+    problem: str | None  # why it was skipped
+
+
+def results(batch: Batch, found: "Found") -> list[Result]:
+    problems: dict[int, str] = {}
+    lengths = np.diff(batch.chunk.starts).tolist()
+    for index in np.flatnonzero(found.outcomes != Outcome.FOUND).tolist():
+        problems[index] = batch.problems.get(index) or _failure(
+            found.outcomes[index], lengths[index], found.frames_needed[index]
+        )
+    columns = batch.chunk.entries, lengths, found.log_likelihoods.tolist(), found.attempts.tolist()
+    return [
+        Result(entry.id, n_frame, log_likelihood, attempts, problems.get(index))
+        for index, (entry, n_frame, log_likelihood, attempts) in enumerate(
+            zip(*columns, strict=True)
+        )
+    ]
+
+
+def _failure(outcome: int, n_frame: int, n_needed: int) -> str:
+    if outcome == Outcome.TOO_LARGE:
+        return "its search needs too much memory: cut the recording, or narrow the beam"
+    if outcome == Outcome.PRUNED:
+        return "the final state was not reached: the beam pruned every complete path"
+    if n_needed >= _NEVER:
+        return "a phone of its text has no transitions that lead through it"
+    return f"its audio is too short for its text: {n_needed} frames needed, {n_frame} present"
+
+
+class Skip(NamedTuple):
+    id: str
+    reason: str
+
+
+@dataclass
+class Summary:
+    """What became of a list of utterances. Frames and likelihood cover those that were used."""
+
+    results: list[Result] = field(default_factory=list, repr=False)
+    n_frame: int = 0
+    log_likelihood: float = 0.0
+    skipped: list[Skip] = field(default_factory=list)
+    n_retried: int = 0
+    n_recovered: int = 0
+
+    def add(self, more: Iterable[Result]) -> None:
+        for result in more:
+            self.results.append(result)
+            if result.problem is None:
+                self.n_frame += result.n_frame
+                self.log_likelihood += result.log_likelihood
+            else:
+                self.skipped.append(Skip(result.id, result.problem))
+            if result.attempts > 1:
+                self.n_retried += 1
+                self.n_recovered += result.problem is None
+
+    @property
+    def n_used(self) -> int:
+        return len(self.results) - len(self.skipped)
+
+    def write_skipped(self, path: Path) -> None:
+        files.write_text(path, "".join(f"{skip.id}\t{skip.reason}\n" for skip in self.skipped))
+
+    def check(self, most_skipped: float = 1.0) -> None:
+        """Fail if every utterance was skipped, or more than the given share."""
+        n_skipped, n_all = len(self.skipped), len(self.results)
+        if n_skipped and (n_skipped == n_all or n_skipped > most_skipped * n_all):
+            kinds = Counter(_kind(skip.reason) for skip in self.skipped)
+            example = next(s for s in self.skipped if _kind(s.reason) == kinds.most_common()[0][0])
+            limit = "" if n_skipped == n_all else f", over the limit of {100 * most_skipped:g}%"
+            raise InputError(
+                f"{n_skipped} of {n_all} utterances were skipped{limit}; "
+                f"most often as {example.id} was: {example.reason}"
+            )
+
+
+def _kind(reason: str) -> str:
+    return "word" if "in the dictionary" in reason else reason.partition(":")[0]

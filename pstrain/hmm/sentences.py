@@ -1,0 +1,149 @@
+"""Turn transcripts into numbered words, each with the pronunciations that it may have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pstrain.arrays import Float64, Int32
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.mdef import SILENCE
+from pstrain.formats.transcript import END, PAUSE, START
+
+
+@dataclass(frozen=True)
+class Freedom:
+    """How a recording may depart from its transcript. The default is not at all."""
+
+    pronunciations: bool = False  # WORD may be any of WORD, WORD(2) and so on
+    pauses: bool = False  # a silence may stand between two words
+    bare_ends: bool = False  # <s> and </s> may be absent
+    # As stock's aligner: add missing sentence markers, disregard a variant's suffix, let a
+    # pause be any filler, and charge nothing for any choice.
+    aligning: bool = False
+
+
+PAUSE_PROBABILITY = 0.2
+BARE_END_PROBABILITY = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The arrays that the graph kernel takes."""
+
+    names: list[str]  # of each pronunciation
+    word_starts: Int32
+    word_skips: Float64
+    phone_starts: Int32
+    weights: Float64
+    phones: Int32
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    vocabulary: Vocabulary
+    words: list[list[int]]  # of each utterance; empty for one with a problem
+    problems: dict[int, str]  # by utterance
+
+
+def compile_sentences(
+    texts: Sequence[Sequence[str]], lexicon: Lexicon, phones: Sequence[str], freedom: Freedom
+) -> Sentences:
+    numbering = _Numbering(lexicon, freedom)
+    words, problems = [], {}
+    for index, text in enumerate(texts):
+        try:
+            words.append(numbering.sentence(text))
+        except _UnknownWord as unknown:
+            words.append([])
+            problems[index] = lexicon.explain_unknown(unknown.args[0])
+        else:
+            if not words[-1]:
+                problems[index] = "its text has no words"
+    lexicon.report_respellings()
+    return Sentences(numbering.vocabulary(phones), words, problems)
+
+
+class _UnknownWord(Exception):
+    pass
+
+
+class _Numbering:
+    def __init__(self, lexicon: Lexicon, freedom: Freedom) -> None:
+        self._lexicon, self._freedom = lexicon, freedom
+        self._of_token: dict[str, list[int]] = {}
+        self._words: list[tuple[list[Entry], float]] = []  # pronunciations, probability of absence
+        self._is_silent: list[bool] = []
+        self._pause = (
+            self._add(self._pause_entries(), 1 - PAUSE_PROBABILITY) if freedom.pauses else -1
+        )
+
+    def _pause_entries(self) -> list[Entry]:
+        names = self._lexicon.fillers if self._freedom.aligning else ()
+        fillers = [
+            name for name in names if name not in (START, END, PAUSE, *self._lexicon.unusable)
+        ]
+        return [self._silence(PAUSE), *(self._lexicon.entries[name] for name in fillers)]
+
+    def _silence(self, marker: str) -> Entry:
+        if marker in self._lexicon.entries:
+            return self._lexicon.pronunciations(marker, every=False)[0]
+        return next(iter(self._lexicon.entries.values()))._replace(word=marker, phones=(SILENCE,))
+
+    def _add(self, entries: list[Entry], absence: float = 0) -> int:
+        self._words.append((entries, absence))
+        self._is_silent.append(all(entry.phones == (SILENCE,) for entry in entries))
+        return len(self._words) - 1
+
+    def _number(self, token: str) -> list[int]:
+        freedom = self._freedom
+        names = self._lexicon.resolve(token)
+        if names is None and token not in (START, END, PAUSE):
+            raise _UnknownWord(token)
+        numbers = []
+        for name in (token,) if names is None else names:
+            if freedom.aligning and base_word(name) in self._lexicon.entries:
+                name = base_word(name)
+            entries = (
+                self._lexicon.pronunciations(name, every=freedom.pronunciations)
+                if names
+                else [self._silence(name)]
+            )
+            optional = freedom.bare_ends and name in (START, END)
+            numbers.append(self._add(entries, BARE_END_PROBABILITY if optional else 0))
+        self._of_token[token] = numbers
+        return numbers
+
+    def sentence(self, text: Sequence[str]) -> list[int]:
+        if self._freedom.aligning:
+            text = [START, *(token for token in text if token.lower() not in (START, END)), END]
+        known = self._of_token
+        words = [word for token in text for word in known.get(token) or self._number(token)]
+        if not self._freedom.pauses:
+            return words
+        paused = words[:1]
+        for word in words[1:]:
+            beside_silence = self._is_silent[paused[-1]] or self._is_silent[word]
+            if not beside_silence or len(self._words[self._pause][0]) > 1:
+                paused.append(self._pause)
+            paused.append(word)
+        return paused
+
+    def vocabulary(self, phones: Sequence[str]) -> Vocabulary:
+        index = {phone: number for number, phone in enumerate(phones)}
+        free = self._freedom.aligning
+        entries = [entry for alternatives, _ in self._words for entry in alternatives]
+        weights = [
+            1.0 if free else (1 - absence) / len(alternatives)
+            for alternatives, absence in self._words
+            for _ in alternatives
+        ]
+        return Vocabulary(
+            [entry.word for entry in entries],
+            np.cumsum([0, *(len(alternatives) for alternatives, _ in self._words)], dtype=np.int32),
+            np.array([absence > 0 if free else absence for _, absence in self._words], np.float64),
+            np.cumsum([0, *(len(entry.phones) for entry in entries)], dtype=np.int32),
+            np.array(weights, np.float64),
+            np.array([index[phone] for entry in entries for phone in entry.phones], np.int32),
+        )

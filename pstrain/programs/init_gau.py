@@ -1,0 +1,117 @@
+"""Gather the sums for a first estimate of means or variances.
+
+Without -meanfn it sums the feature vectors, and norm turns that into means. With those means
+as -meanfn it sums squared deviations, and norm gives variances. All frames form one class, as
+a flat start needs, unless -moddeffn and state segmentations assign them to senones.
+
+Example:
+    init_gau -ctlfn etc/an4_train.fileids -cepdir feat -cmn batch -accumdir counts
+    norm -accumdir counts -meanfn globalmean
+"""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from pstrain import files, parallel
+from pstrain.arrays import Float64, Streams
+from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import boolean, folder, path, text
+from pstrain.corpus import feature_store
+from pstrain.corpus.feature_store import FEWEST_FRAMES, Chunk
+from pstrain.corpus.utterances import Utterance
+from pstrain.errors import InputError, some_of
+from pstrain.formats import counts, mdef, parameters
+from pstrain.hmm import codebooks, labels
+from pstrain.hmm.moments import Moments
+from pstrain.programs.shared import corpus, features, parts
+
+log = logging.getLogger(__name__)
+
+FLAGS = (
+    *corpus.FLAGS,
+    *parts.flags(),
+    *features.FILE_FLAGS,
+    *features.FLAGS,
+    Flag("-accumdir", folder, REQUIRED, "Folder for gauden_counts; it is made if need be."),
+    Flag("-meanfn", path, None, "Means about which to sum squared deviations."),
+    Flag("-fullvar", boolean, "no", "With -meanfn, sum outer products."),
+    Flag("-moddeffn", path, None, "Model definition whose codebooks are the classes."),
+    Flag("-ts2cbfn", text, None, "Kind of model (.cont., .semi. or .ptm.) or a codebook map."),
+    *corpus.SEGMENTATION_FLAGS,
+    Flag("-scaleseg", boolean, "no", "Was meant to stretch segmentations.", NO_EFFECT),
+    parts.THREADS,
+)
+
+
+def run(args: Arguments) -> None:
+    args.accumdir.mkdir(parents=True, exist_ok=True)
+    files.check_writable(args.accumdir)
+    if args.moddeffn:
+        args.require("lsnfn", "ts2cbfn", "segdir", purpose="with -moddeffn")
+    utterances = corpus.chosen(args, args.lsnfn if args.moddeffn else None)
+    settings = features.feature_settings(args)
+    entries = tuple(utterance.entry for utterance in utterances)
+    chunks = feature_store.chunks(entries, features.cepstrum_files(args), settings)
+    lengths = [n_frame for chunk in chunks for n_frame in np.diff(chunk.starts).tolist()]
+    if short := [e.id for e, n in zip(entries, lengths, strict=True) if n < FEWEST_FRAMES]:
+        log.warning("skipped for having under %d frames: %s", FEWEST_FRAMES, some_of(short))
+    if args.moddeffn:
+        moments = _by_codebook(args, utterances, chunks, settings.lengths)
+    else:
+        moments = _pooled(args, chunks, settings.lengths)
+    if utterances and not moments.n_frame:
+        raise InputError("none of its utterances could be used", args.ctlfn)
+    counts.write_gauden(args.accumdir / counts.GAUDEN_FILE, moments.counts())
+
+
+def _empty_moments(args: Arguments, n_class: int, lengths: Sequence[int]) -> Moments:
+    means: Streams | None = args.meanfn and parameters.read_means(args.meanfn)
+    if means and [stream.shape for stream in means] != [(n_class, 1, n) for n in lengths]:
+        cause = f"must hold {n_class} codebooks of one density, with streams of {list(lengths)}"
+        raise InputError(cause, args.meanfn)
+    return Moments(n_class, lengths, means, full=args.fullvar)
+
+
+def _pooled(args: Arguments, chunks: Sequence[Chunk], lengths: Sequence[int]) -> Moments:
+    moments = _empty_moments(args, 1, lengths)
+
+    def sum_chunk(chunk: Chunk) -> tuple[int, list[Float64]]:
+        frames, n_frames = chunk.features(), np.diff(chunk.starts)
+        if n_frames.min() < FEWEST_FRAMES:
+            frames = frames[np.repeat(n_frames >= FEWEST_FRAMES, n_frames)]
+        return len(frames), moments.of(frames, 0)
+
+    for n_frame, sums in parallel.ordered_map(sum_chunk, chunks, parts.n_threads(args, args.npart)):
+        moments.add(0, n_frame, sums)
+    return moments
+
+
+def _by_codebook(
+    args: Arguments,
+    utterances: Sequence[Utterance],
+    chunks: Sequence[Chunk],
+    lengths: Sequence[int],
+) -> Moments:
+    model = mdef.read(args.moddeffn)
+    n_codebook, codebook_of = codebooks.senone_codebooks(args.ts2cbfn, model)
+    moments = _empty_moments(args, n_codebook, lengths)
+    recordings = (each for chunk in chunks for each in chunk.utterances())
+    for (entry, frames), rows in zip(
+        recordings, corpus.model_rows(args, utterances, model), strict=True
+    ):
+        if len(frames) < FEWEST_FRAMES or not len(rows):
+            continue
+        segmentation = corpus.segmentation(args, entry)
+        assignments = list(labels.segmented_senones(segmentation, rows, model))
+        if (n_frame := len(assignments[0][0])) != len(frames):
+            raise InputError(f"has {n_frame} frames, but the features {len(frames)}", segmentation)
+        for places, senones in assignments:
+            for codebook in np.unique(codebook_of[senones]).tolist():
+                own = frames[places[codebook_of[senones] == codebook]]
+                moments.add(codebook, len(own), moments.of(own, codebook))
+    return moments
+
+
+main = Program("init_gau", __doc__, FLAGS, run)

@@ -1,0 +1,73 @@
+"""Count how often a corpus uses each phone model, senone or codebook.
+
+With -paramtype phone it counts the models that the transcripts name, after the same choice of
+triphones as bw makes; no audio is needed. With state or cb it counts frames in state
+segmentations: each frame counts for its CI senone and, if that differs, for its CD senone.
+
+Example:
+    param_cnt -moddeffn model/mdef -dictfn etc/an4.dic -fdictfn etc/an4.filler \\
+        -ctlfn etc/an4_train.fileids -lsnfn etc/an4_train.transcription -paramtype phone
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pstrain import files
+from pstrain.arrays import Int32
+from pstrain.cli import REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import choice, output, path, text
+from pstrain.corpus.utterances import Utterance
+from pstrain.formats import mdef
+from pstrain.formats.mdef import ModelDef
+from pstrain.hmm import codebooks, labels
+from pstrain.programs.shared import corpus, parts
+
+FLAGS = (
+    Flag("-moddeffn", path, REQUIRED, "Model definition."),
+    Flag("-ts2cbfn", text, None, "Kind of model (.cont., .semi. or .ptm.) or a codebook map."),
+    *corpus.FLAGS,
+    *corpus.SEGMENTATION_FLAGS,
+    *parts.flags(),
+    Flag("-paramtype", choice("state", "cb", "phone"), "state", "What to count."),
+    Flag("-outputfn", output, None, "File to write, instead of standard output."),
+)
+
+
+def run(args: Arguments) -> None:
+    args.require("lsnfn")
+    model = mdef.read(args.moddeffn)
+    utterances = corpus.chosen(args, args.lsnfn)
+    rows = corpus.model_rows(args, utterances, model)
+    if args.paramtype == "phone":
+        used = np.concatenate([np.empty(0, np.int32), *rows])
+        lines = [
+            f"{model.row_name(row)}{' - - -' if row < model.n_phone else ''} {count}\n"
+            for row, count in enumerate(np.bincount(used, minlength=len(model.triphones)).tolist())
+        ]
+    else:
+        counts = _count_frames(args, utterances, rows, model)
+        lines = [f"{index} {count}\n" for index, count in enumerate(counts)]
+    if args.outputfn:
+        files.write_text(args.outputfn, "".join(lines))
+    else:
+        print("".join(lines), end="")
+
+
+def _count_frames(
+    args: Arguments, utterances: Sequence[Utterance], rows: Sequence[Int32], model: ModelDef
+) -> list[int]:
+    needed = ("segdir", "ts2cbfn") if args.paramtype == "cb" else ("segdir",)
+    args.require(*needed, purpose=f"with -paramtype {args.paramtype}")
+    kind = args.ts2cbfn if args.paramtype == "cb" else codebooks.CONTINUOUS
+    n_class, class_of = codebooks.senone_codebooks(kind, model)
+    counts = np.zeros(n_class, np.int64)
+    for utterance, own_rows in zip(utterances, rows, strict=True):
+        if len(own_rows):
+            segmentation = corpus.segmentation(args, utterance.entry)
+            for _, senones in labels.segmented_senones(segmentation, own_rows, model):
+                np.add.at(counts, class_of[senones], 1)
+    return list(counts.tolist())
+
+
+main = Program("param_cnt", __doc__, FLAGS, run)

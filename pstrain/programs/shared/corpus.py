@@ -1,0 +1,61 @@
+"""Flags that name a corpus: its control file, its text and its dictionaries."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from pstrain.arrays import Int32
+from pstrain.cli import REQUIRED, Arguments, Flag
+from pstrain.cli.kinds import folder, path, text
+from pstrain.corpus import lexicon, utterances
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.corpus.utterances import Utterance
+from pstrain.formats import control, segments
+from pstrain.formats.mdef import ModelDef
+from pstrain.hmm import labels
+from pstrain.programs.shared import parts
+
+log = logging.getLogger(__name__)
+
+FLAGS = (
+    Flag("-ctlfn", path, REQUIRED, "Control file, with one utterance on each line."),
+    Flag("-lsnfn", path, None, "Transcripts of those utterances."),
+    Flag("-dictfn", path, None, "Pronouncing dictionary."),
+    Flag("-fdictfn", path, None, "Dictionary of silence and noise words."),
+)
+SEGMENTATION_FLAGS = (
+    Flag("-segdir", folder, None, "Folder of state segmentations, as sphinx3_align writes them."),
+    Flag("-segext", text, "v8_seg", "Their extension, without the dot."),
+)
+
+
+def chosen(args: Arguments, transcripts: Path | None) -> tuple[Utterance, ...]:
+    """Return the utterances of this part."""
+    every = utterances.read(args.ctlfn, transcripts)
+    span = parts.selection(args).of(len(every))
+    return every[span.start : span.stop]
+
+
+def first_number(args: Arguments) -> int:
+    """Return the place of this part's first utterance in the control file."""
+    selection = parts.selection(args)
+    n_utterance = len(control.read(args.ctlfn)) if selection.part > 1 or selection.n_skip else 0
+    return selection.of(n_utterance).start
+
+
+def read_lexicon(args: Arguments, mdef: ModelDef) -> Lexicon:
+    args.require("dictfn")
+    return lexicon.load(args.dictfn, args.fdictfn, mdef.phones)
+
+
+def model_rows(args: Arguments, texts: Sequence[Utterance], mdef: ModelDef) -> list[Int32]:
+    """Return the models that each transcript names; none for one with an unknown word."""
+    rows, summary = labels.literal_rows(texts, read_lexicon(args, mdef), mdef)
+    for skip in summary.skipped:
+        log.warning("%s was skipped: %s", *skip)
+    summary.check()
+    return rows
+
+
+def segmentation(args: Arguments, entry: control.Entry) -> Path:
+    return segments.locate(args.segdir, entry, args.segext)

@@ -1,0 +1,285 @@
+"""Align recordings with their transcripts.
+
+A Viterbi search finds which pronunciation of each word was spoken, where silences and noises
+lie between the words, and when each word, phone and state begins. The sentence markers <s> and
+</s> are added where a transcript lacks them.
+
+An utterance that cannot be aligned gets no segment files, and -outsent repeats its text as it
+was given. If none can be aligned, the status is not zero.
+
+Example:
+    sphinx3_align -hmm model -dict etc/an4.dic -ctl etc/an4_train.fileids \\
+        -insent etc/an4_train.transcription -cepdir feat -outsent aligned.txt -wdsegdir words
+"""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pstrain import files
+from pstrain.adapt import mllr
+from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
+from pstrain.cli.kinds import (
+    boolean,
+    choice,
+    count,
+    folder,
+    index,
+    non_negative,
+    output,
+    path,
+    probability,
+    real,
+    text,
+)
+from pstrain.corpus import lexicon, utterances
+from pstrain.corpus.audio_source import AudioFiles
+from pstrain.corpus.feature_store import CepstrumFiles, CepstrumSource
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.corpus.utterances import Utterance
+from pstrain.errors import InputError, UsageError
+from pstrain.formats import mllr as mllr_format
+from pstrain.formats import segments
+from pstrain.formats.dictionary import Entry
+from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.hmm import codebooks
+from pstrain.hmm import model as models
+from pstrain.hmm.alignment import Aligner, Alignment
+from pstrain.hmm.batches import Batch, batches
+from pstrain.hmm.model import Model, ModelFiles
+from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.search import Result, Summary
+from pstrain.hmm.sentences import Freedom
+from pstrain.programs.shared import features, front_end, model_folder, parts, search, segment_files
+from pstrain.programs.shared.argument_file import expand
+
+log = logging.getLogger(__name__)
+
+# These only made stock's Gaussian scoring approximate and quicker, or steered its log.
+_TUNING = {
+    "-ci_pbeam": "1e-80", "-cond_ds": "no", "-dist_ds": "no", "-ds": "1", "-gs": None,
+    "-gs4gs": "yes", "-kdmaxbbi": "-1", "-kdmaxdepth": "0", "-kdtree": None, "-log3table": "yes",
+    "-maxcdsenpf": "100000", "-subvq": None, "-subvqbeam": "3.0e-3", "-svq4svq": "no",
+    "-tighten_factor": "0.5", "-topn_beam": "0", "-vqeval": "3",
+}  # fmt: skip
+FLAGS = (
+    Flag("-hmm", folder, None, "Model folder. It supplies the model files, noisedict, and the "
+         "flags of feat.params and feature_transform, wherever they are not given."),
+    Flag("-featparams", path, None, "Another feat.params to take such flags from."),
+    Flag("-mdef", path, None, "Model definition, text or binary."),
+    Flag("-mean", path, None, "Means."),
+    Flag("-var", path, None, "Variances."),
+    Flag("-mixw", path, None, "Mixture weights."),
+    Flag("-sendump", path, None, "Quantised weights, in place of -mixw."),
+    Flag("-tmat", path, None, "Transition matrices."),
+    Flag("-senmgau", text, ".cont.", "Kind of model (.cont., .semi. or .ptm.) or a codebook map. "
+         "If it is not given, the files' sizes decide."),
+    Flag("-mixwfloor", probability, "0.0000001", "Floor for mixture weights."),
+    Flag("-tmatfloor", probability, "0.0001", "Floor for transition probabilities."),
+    Flag("-varfloor", non_negative, "0.0001", "Floor for variances."),
+    Flag("-topn", count, "4", "Densities of a shared codebook that count in a frame."),
+    Flag("-mllr", path, None, "MLLR transform to apply to the means."),
+    Flag("-ctl_mllr", path, None, "File that names a transform, and optionally a class map, "
+         "for each line of -ctl."),
+    Flag("-cb2mllr", text, ".1cls.", "Map from codebooks to a transform's classes."),
+    Flag("-dict", path, REQUIRED, "Pronouncing dictionary."),
+    Flag("-fdict", path, None, "Dictionary of silence and noise words."),
+    Flag("-mdef_fillers", boolean, "no", "Add a filler word ++X++ for each filler phone +X+."),
+    Flag("-ctl", path, REQUIRED, "Control file, with one utterance on each line."),
+    Flag("-insent", path, REQUIRED, "Transcripts of those utterances."),
+    Flag("-ctloffset", index, "0", "Skip this many utterances."),
+    Flag("-ctlcount", index, "1000000000", "Align at most this many."),
+    Flag("-cepdir", folder, ".", "Folder of the cepstrum files, or of the recordings."),
+    Flag("-cepext", text, ".mfc", "Their extension, with its dot."),
+    Flag("-adcin", boolean, "no", "Read recordings instead of cepstra."),
+    Flag("-adchdr", index, "0", "Bytes to skip in a recording of no known format."),
+    Flag("-input_endian", choice("little", "big"), "little", "Byte order of such a recording."),
+    *front_end.FLAGS,
+    *features.FLAGS,
+    Flag("-insert_sil", index, "1", "Unless 0, allow one filler word between any two words."),
+    Flag("-beam", probability, "1e-64", "Keep states within this factor of the best."),
+    *search.FLAGS,
+    Flag("-outsent", output, None, "Transcripts to write, with the pronunciations and fillers chosen."),
+    Flag("-outctl", output, None, "Control file to write, of the utterances that were aligned."),
+    Flag("-hyp", output, None, "The words of each aligned utterance, without fillers."),
+    Flag("-hypseg", output, None, "Each aligned utterance's words, start frames and scores."),
+    Flag("-wdsegdir", text, None, "Folder for word segmentations. Here and below, a final ,CTL "
+         "names the files by control path instead of by id."),
+    Flag("-phsegdir", text, None, "Folder for phone segmentations."),
+    Flag("-phlabdir", text, None, "Folder for phone labels in xlabel's format."),
+    Flag("-stsegdir", text, None, "Folder for binary state segmentations."),
+    Flag("-s2stsegdir", text, None, "Folder for state segmentations as init_gau reads them."),
+    Flag("-s2cdsen", boolean, "no", "Write senones in those, instead of base phones' states."),
+    Flag("-build_outdirs", boolean, "yes", "Make the folders that these files need."),
+    Flag("-logbase", real(1.000001), "1.0003", "Base of the logarithms in scores."),
+    parts.THREADS,
+    *(Flag(name, text, default, "Tuned the speed of scoring.", NO_EFFECT)
+      for name, default in _TUNING.items()),
+    Flag("-logfn", text, None, "Log file; messages go to standard error.", NO_EFFECT),
+    Flag("-verbose", boolean, "no", "More logging by the front end.", NO_EFFECT),
+    Flag("-lambda", path, None, "Weights for mixing CD with CI scores.", REFUSED),
+    Flag("-lts_mismatch", boolean, "no", "Guess unknown words from their letters.", REFUSED),
+)  # fmt: skip
+_FOLDER_FLAGS = {
+    "mdef": "-mdef",
+    "means": "-mean",
+    "variances": "-var",
+    "mixw": "-mixw",
+    "tmat": "-tmat",
+    "noisedict": "-fdict",
+    "senmgau": "-senmgau",
+}
+
+
+def run(args: Arguments) -> Summary:
+    clocks = time.process_time(), time.perf_counter()
+    folders = args.wdsegdir, args.phsegdir, args.phlabdir, args.stsegdir, args.s2stsegdir
+    if not any((*folders, args.outsent, args.outctl, args.hyp, args.hypseg)):
+        raise UsageError("nothing to write: give -outsent, -wdsegdir, -phsegdir or another output")
+    if args.featparams:
+        args = model_folder.with_feat_params(args, args.featparams.resolve(strict=True))
+    args = model_folder.completed(args, args.hmm, _FOLDER_FLAGS)
+    model, settings = _read_model(args), features.feature_settings(args)
+    model_folder.check_streams(model, settings)
+    words = _read_lexicon(args, model.mdef)
+    span = slice(args.ctloffset, args.ctloffset + args.ctlcount)
+    chosen = utterances.read(args.ctl, args.insent)[span]
+    freedom = Freedom(pronunciations=True, pauses=bool(args.insert_sil), aligning=True)
+    work = batches(chosen, _source(args), settings, words, model.mdef.phones, freedom)
+    # The Perl recipe reads these two rows, and the words TOTAL FRAMES.
+    print(f"-ctlcount\t1000000000\t{args.ctlcount}\n-ctloffset\t0\t{args.ctloffset}")
+    summary, aligned = Summary(), []
+    for utterance, (result, alignment) in zip(chosen, _align(args, model, work), strict=True):
+        summary.add([result])
+        aligned.append(alignment and segment_files.word_segments(alignment, args.logbase))
+        if alignment:
+            _write_segments(args, utterance, alignment, model.mdef)
+    search.conclude(summary, args)
+    with files.together():
+        _write_lists(args, chosen, aligned, words)
+    seconds = max(summary.n_frame, 1) / args.frate
+    print(f"TOTAL FRAMES:       {summary.n_frame:8d}")
+    for name, spent in (
+        ("CPU TIME:    ", time.process_time() - clocks[0]),
+        ("ELAPSED TIME:", time.perf_counter() - clocks[1]),
+    ):
+        print(f"TOTAL {name} {spent:11.2f} sec, {spent / seconds:7.2f} xRT")
+    return summary
+
+
+def _read_model(args: Arguments) -> Model:
+    weights = "sendump" if args.sendump else "mixw"
+    args.require("mdef", "mean", "var", weights, "tmat", purpose="without -hmm")
+    kind = args.senmgau.replace(".s3cont.", codebooks.CONTINUOUS) if args.given("senmgau") else None
+    paths = ModelFiles(args.mdef, args.mean, args.var, args.sendump or args.mixw, args.tmat)
+    return models.read(paths, kind)
+
+
+def _read_lexicon(args: Arguments, mdef: ModelDef) -> Lexicon:
+    words = lexicon.load(args.dict, args.fdict, mdef.phones)
+    if not args.mdef_fillers:
+        return words
+    phones = [p for p, filler in zip(mdef.phones, mdef.is_filler, strict=True) if filler]
+    fillers = [words.entries[name] for name in words.fillers]
+    fillers += [Entry(f"+{phone}+", (phone,), args.mdef, 1) for phone in phones if phone != SILENCE]
+    return Lexicon(words.entries.values(), fillers, mdef.phones)
+
+
+def _source(args: Arguments) -> CepstrumSource:
+    source = CepstrumFiles(args.cepdir, args.cepext)
+    if args.adcin:
+        return AudioFiles(source, front_end.front_end(args), args.input_endian, args.adchdr)
+    return source
+
+
+def _align(
+    args: Arguments, model: Model, work: Sequence[Batch]
+) -> Iterator[tuple[Result, Alignment | None]]:
+    top_n = args.topn if model.n_codebook < model.mdef.n_senone else None
+    scoring = Scoring(args.varfloor, args.mixwfloor, args.tmatfloor, top_n)
+
+    def aligner(transform: Path | None, class_map: str) -> Aligner:
+        means = model.means
+        if transform:
+            classes = mllr.read_classes(class_map, model.n_codebook)
+            means = mllr.transform_means(means, mllr_format.read(transform), classes)
+        return Aligner(Scorer(replace(model, means=means), scoring), args.beam, args.retry)
+
+    if not args.ctl_mllr:
+        yield from aligner(args.mllr, args.cb2mllr).align_all(work, parts.n_threads(args))
+        return
+    lines = [line.split() for _, line in files.read_lines(args.ctl_mllr)][args.ctloffset :]
+    choices = [(Path(line[0]), line[1] if line[1:] else args.cb2mllr) for line in lines]
+    if work and len(choices) < work[-1].chunk.span.stop:
+        raise InputError(f"has fewer lines than {args.ctl}", args.ctl_mllr)
+    for batch in work:
+        own = choices[batch.chunk.span]
+        by_choice = {each: aligner(*each).align(batch) for each in dict.fromkeys(own)}
+        yield from (by_choice[each][place] for place, each in enumerate(own))
+
+
+def _write_segments(
+    args: Arguments, utterance: Utterance, alignment: Alignment, mdef: ModelDef
+) -> None:
+    def place(option: str, extension: str) -> Path:
+        name = utterance.entry.name if option.endswith(",CTL") else utterance.entry.id
+        target = Path(option.removesuffix(",CTL"))
+        return segment_files.place(target, name, extension, make_folders=args.build_outdirs)
+
+    if args.wdsegdir:
+        words = segment_files.word_segments(alignment, args.logbase)
+        segments.write_words(place(args.wdsegdir, "wdseg"), words)
+    if args.phsegdir or args.phlabdir:
+        phones = segment_files.phone_segments(alignment, mdef, args.logbase)
+        if args.phsegdir:
+            segments.write_phones(place(args.phsegdir, "phseg"), phones)
+        if args.phlabdir:
+            segments.write_labels(place(args.phlabdir, "lab"), phones, args.frate)
+    rows, states = alignment.rows, alignment.states
+    if args.stsegdir:
+        scores = np.rint(alignment.scores / math.log(args.logbase)).astype(np.int64)
+        target = place(args.stsegdir, "stseg")
+        segments.write_states(target, mdef.phones, mdef.triphones[rows], states, scores)
+    if args.s2stsegdir:
+        starts = np.zeros(len(rows), bool)
+        starts[[phone.span.first for phone in alignment.phones]] = not args.s2cdsen
+        ci_states = mdef.triphones[rows, 0] * mdef.n_state + states
+        labels = mdef.senones[rows, states] if args.s2cdsen else ci_states
+        segments.write_v8(place(args.s2stsegdir, "v8_seg"), labels, starts)
+
+
+def _write_lists(
+    args: Arguments,
+    chosen: Sequence[Utterance],
+    aligned: Sequence[list[segments.Segment] | None],
+    words: Lexicon,
+) -> None:
+    pairs = list(zip(chosen, aligned, strict=True))
+    done = [(utterance.entry, spans) for utterance, spans in pairs if spans]
+    if args.outsent:
+        files.write_text(args.outsent, "".join(_sentence(*pair) for pair in pairs))
+    if args.outctl:
+        files.write_text(args.outctl, "".join(f"{entry}\n" for entry, _ in done))
+    if args.hyp:
+        fillers = {*words.fillers, "<s>", "</s>", "<sil>"}
+        texts = (
+            (e, "".join(f"{s.name} " for s in spans if s.name not in fillers)) for e, spans in done
+        )
+        files.write_text(args.hyp, "".join(f"{text}({entry.id})\n" for entry, text in texts))
+    if args.hypseg:
+        files.write_text(args.hypseg, "".join(segments.hypseg_line(e.id, s) for e, s in done))
+
+
+def _sentence(utterance: Utterance, spans: list[segments.Segment] | None) -> str:
+    if spans:
+        return f"{' '.join(span.name for span in spans)}  ({utterance.entry.id})\n"
+    log.info("Wrote -outsent fallback (reference text) for %s", utterance.entry.id)  # for the Perl
+    return f"{' '.join(utterance.words)} ({utterance.entry.id})\n"
+
+
+main = Program("sphinx3_align", __doc__, FLAGS, run, expand)

@@ -1,0 +1,14 @@
+# Checks that a kernel makes before it trusts an index.
+
+cdef check_range(indices, Py_ssize_t end, str name):
+    values = np.asarray(indices)
+    if values.size and not 0 <= values.min() <= values.max() < end:
+        raise ValueError(f"{name} holds an index out of range")
+
+
+cdef check_starts(starts, Py_ssize_t end, str name, int shortest=0):
+    """`starts` cuts `end` items into runs, and has one more element than there are runs."""
+    bounds = np.asarray(starts)
+    if (not len(bounds) or bounds[0] or bounds[len(bounds) - 1] != end
+            or (np.diff(bounds) < shortest).any()):
+        raise ValueError(f"{name} must ascend from 0 to {end}")

@@ -1,0 +1,362 @@
+/* The vector code that mixtures.h declares, compiled once for each path. */
+
+#define ROW (BLOCK / LANES)          /* vectors in a block */
+#define GROUP (LANES == 4 ? 2 : 4)   /* densities scored together, as the registers allow */
+#define EACH_VECTOR(v) for (int v = 0; v < BLOCK; v += LANES)
+#define LOWEST_SCORE (-1e9f)         /* its exponent still fits an int32 */
+
+/* Return 2^x as mantissa * 2^exponent, the mantissa within a factor 1.42 of 1. */
+INLINE floats ON_PATH(split_power)(floats x, ints *exponent)
+{
+    *exponent = __builtin_convertvector(x + SELECT(x < 0, SPLAT(-0.5f), SPLAT(0.5f)), ints);
+    floats y = (x - __builtin_convertvector(*exponent, floats)) * 0.69314718f;
+    /* Taylor's series; |y| < 0.35 leaves an error of 1e-7. */
+    floats tail = 1 / 24.f + y * (1 / 120.f + y * (1 / 720.f));
+    return 1 + y * (1 + y * (1 / 2.f + y * (1 / 6.f + y * tail)));
+}
+
+/* 2^x for x <= 0, and 0 for a value too small to matter. */
+INLINE floats ON_PATH(power)(floats x)
+{
+    ints exponent;
+    floats mantissa = ON_PATH(split_power)(LARGER(x, SPLAT(-101.f)), &exponent);
+    return (floats)((x > -100) & ((ints)mantissa + exponent * (1 << 23)));
+}
+
+INLINE floats ON_PATH(logarithm)(floats x)
+{
+    ints exponent = ((ints)x - 0x3f3504f3) >> 23; /* leaves a mantissa from sqrt(1/2) to sqrt(2) */
+    floats mantissa = (floats)((ints)x - exponent * (1 << 23));
+    floats z = (mantissa - 1) / (mantissa + 1), zz = z * z;
+    floats atanh = z * (1 + zz * (1 / 3.f + zz * (1 / 5.f + zz * (1 / 7.f))));
+    return __builtin_convertvector(exponent, floats) + atanh * 2.88539008f;
+}
+
+INLINE float ON_PATH(lane_sum)(floats x)
+{
+#if LANES == 16
+    return _mm512_reduce_add_ps(x);
+#elif LANES == 8
+    __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+#else
+    return (x[0] + x[2]) + (x[1] + x[3]);
+#endif
+}
+
+INLINE void ON_PATH(score_group)(const float *columns, int n_dim, const float *factors, int stride,
+                                 const float *constants, float *scores)
+{
+    floats sum[GROUP][ROW];
+    for (int k = 0; k < GROUP; k++)
+        for (int r = 0; r < ROW; r++)
+            sum[k][r] = SPLAT(constants[k]);
+    for (int d = 0; d < n_dim; d++, columns += BLOCK, factors += 2)
+        for (int k = 0; k < GROUP; k++)
+            for (int r = 0; r < ROW; r++) {
+                const float *pair = factors + (ptrdiff_t)k * stride;
+                floats z = AT(columns + r * LANES) * pair[0] - pair[1];
+                sum[k][r] -= z * z;
+            }
+    for (int k = 0; k < GROUP; k++)
+        for (int r = 0; r < ROW; r++)
+            AT(scores + k * BLOCK + r * LANES) = sum[k][r];
+}
+
+/* With no other density to overlap with, split the dimensions to hide the adder's latency. */
+INLINE void ON_PATH(score_one)(const float *columns, int n_dim, const float *factors,
+                               float constant, float *scores)
+{
+    floats sum[GROUP][ROW] = {{{0}}};
+    for (; n_dim >= GROUP; n_dim -= GROUP)
+        for (int k = 0; k < GROUP; k++, columns += BLOCK, factors += 2)
+            for (int r = 0; r < ROW; r++) {
+                floats z = AT(columns + r * LANES) * factors[0] - factors[1];
+                sum[k][r] += z * z;
+            }
+    for (; n_dim; n_dim--, columns += BLOCK, factors += 2)
+        for (int r = 0; r < ROW; r++) {
+            floats z = AT(columns + r * LANES) * factors[0] - factors[1];
+            sum[0][r] += z * z;
+        }
+    for (int r = 0; r < ROW; r++) {
+        for (int k = 1; k < GROUP; k++)
+            sum[0][r] += sum[k][r];
+        AT(scores + r * LANES) = constant - sum[0][r];
+    }
+}
+
+INLINE void ON_PATH(score_full)(const float *columns, int n_dim, const float *factors,
+                                float constant, float *scores)
+{
+    EACH_VECTOR(v) {
+        floats sum = SPLAT(constant);
+        const float *row = factors;
+        for (int i = 0; i < n_dim; row += i + 2, i++) {
+            floats z = SPLAT(-row[i + 1]);
+            for (int j = 0; j <= i; j++)
+                z += AT(columns + j * BLOCK + v) * row[j];
+            sum -= z * z;
+        }
+        AT(scores + v) = sum;
+    }
+}
+
+/* Insert every score into a ranking of the best top_n, in each lane. */
+INLINE floats ON_PATH(nth_best)(const float *scores, int n_score, int top_n, floats *ranking,
+                                ints *n_better)
+{
+    for (int i = 0; i < top_n; i++)
+        ranking[i] = SPLAT(2 * LOWEST_SCORE);
+    for (int k = 0; k < n_score; k++) {
+        floats score = AT(scores + k * BLOCK);
+        for (int i = 0; i < top_n; i++) {
+            floats loser = SMALLER(ranking[i], score);
+            ranking[i] = LARGER(ranking[i], score);
+            score = loser;
+        }
+    }
+    *n_better = (ints){0};
+    for (int i = 0; i < top_n; i++)
+        *n_better -= ranking[i] > ranking[top_n - 1];
+    return ranking[top_n - 1];
+}
+
+INLINE void ON_PATH(keep_best)(float *scores, int n_score, int top_n)
+{
+    ints n_kept;
+    floats four[4], any[top_n]; /* the usual four stay in registers */
+    floats least = top_n == 4 ? ON_PATH(nth_best)(scores, n_score, 4, four, &n_kept)
+                              : ON_PATH(nth_best)(scores, n_score, top_n, any, &n_kept);
+    for (int k = 0; k < n_score; k++) {
+        floats score = AT(scores + k * BLOCK);
+        ints tie_won = (score == least) & (n_kept < top_n);
+        n_kept -= tie_won;
+        AT(scores + k * BLOCK) = SELECT((score > least) | tie_won, score, SPLAT(2 * LOWEST_SCORE));
+    }
+}
+
+/* Turn a stream's scores into "densities". */
+INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float *best_row)
+{
+    floats best = SPLAT(LOWEST_SCORE);
+    for (int k = 0; k < n_used; k++) {
+        floats score = AT(scores + k * BLOCK);
+        AT(scores + k * BLOCK) = score = LARGER(score, SPLAT(LOWEST_SCORE)); /* NaN too */
+        best = LARGER(best, score);
+    }
+    AT(best_row) = best;
+    if (n_used == 1) {
+        AT(scores) = SPLAT(1.f);
+        return;
+    }
+    if (top_n < n_used)
+        ON_PATH(keep_best)(scores, n_used, top_n);
+    for (int k = 0; k < n_used; k++)
+        AT(scores + k * BLOCK) = ON_PATH(power)(AT(scores + k * BLOCK) - best);
+}
+
+/* columns is (n_dim, BLOCK). */
+static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const float *columns,
+                                     float *densities)
+{
+    const int n_used = m->n_used[codebook], stride = m->n_factor;
+    for (int f = 0; f < m->n_stream; f++, densities += (m->n_density + 1) * BLOCK) {
+        const Stream *s = &m->streams[f];
+        const float *x = columns + s->first_dim * BLOCK;
+        const float *factors = m->factors + (size_t)codebook * m->n_density * stride + s->first_factor;
+        const float *constants = m->constants + ((size_t)codebook * m->n_stream + f) * m->n_density;
+        for (int k = 0; k < n_used;) {
+            const float *own = factors + (size_t)k * stride;
+            float *scores = densities + k * BLOCK;
+            if (m->scores_full)
+                ON_PATH(score_full)(x, s->n_dim, own, constants[k++], scores);
+            else if (k + GROUP > n_used)
+                ON_PATH(score_one)(x, s->n_dim, own, constants[k++], scores);
+            else {
+                ON_PATH(score_group)(x, s->n_dim, own, stride, constants + k, scores);
+                k += GROUP;
+            }
+        }
+        EACH_VECTOR(v)
+            ON_PATH(relate_to_best)(densities + v, n_used, m->top_n,
+                                    densities + m->n_density * BLOCK + v);
+    }
+}
+
+INLINE floats ON_PATH(weighted_sum)(const float *weights, const float *densities, int n_used)
+{
+    floats sum[4] = {{0}};
+    int k = 0;
+    for (; k + 4 <= n_used; k += 4)
+        for (int i = 0; i < 4; i++)
+            sum[i] += weights[k + i] * AT(densities + (k + i) * BLOCK);
+    for (; k < n_used; k++)
+        sum[0] += weights[k] * AT(densities + k * BLOCK);
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+}
+
+static TARGET void ON_PATH(mix)(const Mixtures *m, int senone, const float *densities,
+                                float *scores)
+{
+    const int n_used = m->n_used[m->codebook_of[senone]];
+    EACH_VECTOR(v) {
+        floats score = {0};
+        for (int f = 0; f < m->n_stream; f++) {
+            const float *own = densities + f * (m->n_density + 1) * BLOCK + v;
+            const float *weights = m->weights + ((size_t)senone * m->n_stream + f) * m->n_density;
+            score += AT(own + m->n_density * BLOCK);
+            if (m->n_density > 1)
+                score += ON_PATH(logarithm)(ON_PATH(weighted_sum)(weights, own, n_used));
+        }
+        AT(scores + v) = LARGER(score, SPLAT(LOWEST_SCORE));
+    }
+}
+
+/* The search multiplies probabilities too small for a float, so it takes them in two parts. */
+static TARGET void ON_PATH(split)(const float *scores, float *mantissas, int32_t *exponents)
+{
+    EACH_VECTOR(v)
+        AT(mantissas + v) = ON_PATH(split_power)(AT(scores + v), (ints *)(exponents + v));
+}
+
+/* Divide a senone's occupation of each frame among its densities. Add the shares to its
+ * codebook's posteriors, (n_stream, n_density, BLOCK), and their totals to the weight sums. */
+static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *densities,
+                                  const float *occupation, float *posteriors, float *weight_sums,
+                                  float *more_weight_sums)
+{
+    const int n_used = m->n_used[m->codebook_of[senone]];
+    for (int f = 0; f < m->n_stream; f++, densities += (m->n_density + 1) * BLOCK) {
+        const int first = f * m->n_density;
+        const float *weights = m->weights + (size_t)senone * m->n_stream * m->n_density + first;
+        floats scale[ROW];
+        EACH_VECTOR(v)
+            scale[v / LANES] = AT(occupation + v) / ON_PATH(weighted_sum)(weights, densities + v, n_used);
+        for (int k = 0; k < n_used; k++) {
+            floats total = {0};
+            EACH_VECTOR(v) {
+                floats part = scale[v / LANES] * weights[k] * AT(densities + k * BLOCK + v);
+                part = (floats)((part > LEAST_POSTERIOR) & (ints)part);
+                AT(posteriors + (first + k) * BLOCK + v) += part;
+                total += part;
+            }
+            float sum = ON_PATH(lane_sum)(total);
+            weight_sums[first + k] += sum;
+            if (more_weight_sums)
+                more_weight_sums[first + k] += sum;
+        }
+    }
+}
+
+/* Here a lane is a dimension. `frames` has a bit for each frame that counts. */
+INLINE void ON_PATH(add_diagonal)(int n_vector, unsigned frames, const float *posteriors,
+                                  const float *x, int stride, const float *mean, float *first,
+                                  float *second)
+{
+    floats centre[3], sum[3] = {{0}}, square_sum[3] = {{0}};
+    for (int i = 0; i < n_vector; i++)
+        centre[i] = AT(mean + i * LANES);
+    for (; frames; frames &= frames - 1) {
+        int t = __builtin_ctz(frames);
+        for (int i = 0; i < n_vector; i++) {
+            floats offset = AT(x + t * stride + i * LANES) - centre[i];
+            floats weighted = offset * posteriors[t];
+            sum[i] += weighted;
+            square_sum[i] += weighted * offset;
+        }
+    }
+    for (int i = 0; i < n_vector; i++) {
+        AT(first + i * LANES) += sum[i];
+        AT(second + i * LANES) += square_sum[i];
+    }
+}
+
+/* Only the lower triangle of `second`, which has padded rows, is complete. */
+INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posteriors, const float *x,
+                              int stride, const float *mean, float *first, float *second)
+{
+    const int width = (n_dim + PAD - 1) / PAD * PAD;
+    for (int j = 0; j < n_dim; j += LANES) {
+        floats weighted[BLOCK], sum = {0};
+        const float *rows[BLOCK];
+        int n_frame = 0;
+        for (unsigned rest = frames; rest; rest &= rest - 1, n_frame++) {
+            int t = __builtin_ctz(rest);
+            rows[n_frame] = x + t * stride;
+            sum += weighted[n_frame] = (AT(rows[n_frame] + j) - AT(mean + j)) * posteriors[t];
+        }
+        AT(first + j) += sum;
+        for (int i = j; i < n_dim; i++) {
+            floats products = {0};
+            for (int t = 0; t < n_frame; t++)
+                products += weighted[t] * (rows[t][i] - mean[i]);
+            AT(second + i * width + j) += products;
+        }
+    }
+}
+
+/* Moments are taken about the density's mean, which keeps float32 sums exact enough. */
+static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, const float *posteriors,
+                                        const float *padded_frames, float *occupancies,
+                                        float *moments)
+{
+    const int stride = m->n_padded;
+    for (int f = 0; f < m->n_stream; f++) {
+        const Stream *s = &m->streams[f];
+        const float *x = padded_frames + s->first_padded;
+        for (int k = 0; k < m->n_used[codebook]; k++) {
+            const float *p = posteriors + (f * m->n_density + k) * BLOCK;
+            unsigned frames = 0;
+            floats total = {0};
+            EACH_VECTOR(v) {
+                frames |= (unsigned)MASK_BITS(AT(p + v) > 0) << v;
+                total += AT(p + v);
+            }
+            if (!frames)
+                continue;
+            occupancies[f * m->n_density + k] += ON_PATH(lane_sum)(total);
+            const float *mean = m->means + ((size_t)codebook * m->n_density + k) * stride + s->first_padded;
+            float *first = moments + (size_t)k * m->n_moment + s->first_padded;
+            float *second = moments + (size_t)k * m->n_moment + s->first_second;
+            if (m->sums_full) {
+                ON_PATH(add_full)(s->n_dim, frames, p, x, stride, mean, first, second);
+                continue;
+            }
+#define ADD(n) ON_PATH(add_diagonal)(n, frames, p, x + d, stride, mean + d, first + d, second + d)
+            for (int d = 0; d < s->n_dim; d += 3 * LANES) {
+                if (s->n_dim - d > 2 * LANES)
+                    ADD(3);
+                else if (s->n_dim - d > LANES)
+                    ADD(2);
+                else
+                    ADD(1);
+            }
+#undef ADD
+        }
+    }
+}
+
+/* Do 12 * BLOCK independent multiply-adds a round, to measure the core's peak rate. */
+static TARGET float ON_PATH(multiply_adds)(long n_round)
+{
+    floats sum[12], factor = SPLAT(1.f / (float)(n_round + 2));
+    for (int i = 0; i < 12; i++)
+        sum[i] = SPLAT((float)i);
+    for (long round = 0; round < n_round * ROW; round++)
+        for (int i = 0; i < 12; i++)
+            sum[i] = sum[i] * factor + 1;
+    for (int i = 1; i < 12; i++)
+        sum[0] += sum[i];
+    return ON_PATH(lane_sum)(sum[0]);
+}
+
+static const VectorCode ON_PATH(code) = {
+    ON_PATH(evaluate), ON_PATH(mix),         ON_PATH(split),
+    ON_PATH(share),    ON_PATH(add_moments), ON_PATH(multiply_adds),
+};
+
+#undef ROW
+#undef GROUP
+#undef EACH_VECTOR
+#undef LOWEST_SCORE

@@ -1,0 +1,261 @@
+# Gaussian mixtures laid out for the vector code of mixtures.h.
+
+import numpy as np
+
+cimport cython
+
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy, memmove, memset
+
+
+cdef extern from "mixtures.h" nogil:
+    enum:
+        BLOCK
+        PAD
+
+    ctypedef struct Stream:
+        int n_dim, first_dim, first_factor, first_padded, first_second
+
+    ctypedef struct Mixtures:
+        int n_stream, n_density, n_dim, n_factor, n_padded, n_moment, top_n
+        bint scores_full, sums_full
+        const Stream *streams
+        const float *factors
+        const float *constants
+        const float *means
+        const float *weights
+        const int32_t *n_used
+        const int32_t *codebook_of
+
+    ctypedef struct VectorCode:
+        void (*evaluate)(const Mixtures *, int, const float *, float *) noexcept nogil
+        void (*mix)(const Mixtures *, int, const float *, float *) noexcept nogil
+        void (*split)(const float *, float *, int32_t *) noexcept nogil
+        void (*share)(const Mixtures *, int, const float *, const float *,
+                      float *, float *, float *) noexcept nogil
+        void (*add_moments)(const Mixtures *, int, const float *, const float *,
+                            float *, float *) noexcept nogil
+        float (*multiply_adds)(long) noexcept nogil
+
+    const VectorCode *VECTOR_CODE[]
+    int vector_path()
+    unsigned flush_denormals()
+    void restore_denormals(unsigned)
+    double power_of_two(int64_t)
+    int exponent_of(double)
+
+
+cdef double LN_2 = 0.6931471805599453
+PADDING = PAD
+
+
+def vector_path_name():
+    return ("portable", "avx2", "avx512")[vector_path()]
+
+
+def multiply_adds(long n_round):
+    """Keep one core's multiply-add units busy, and return how many operations that took."""
+    VECTOR_CODE[vector_path()].multiply_adds(n_round)
+    return n_round * 12 * BLOCK
+
+
+cdef aligned_floats(Py_ssize_t n_value):
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    values = np.zeros(n_value + BLOCK, np.float32)
+    return values[-values.ctypes.data % (4 * BLOCK) // 4:][:n_value]
+
+
+@cython.final
+cdef class Scorer:
+    """A model's mixtures, checked once and then shared, read-only, by every thread."""
+
+    cdef Mixtures m
+    cdef const VectorCode *code
+    cdef Py_ssize_t n_senone, n_codebook
+    cdef Py_ssize_t n_value  # floats in one codebook's densities for a block
+    cdef const int32_t[::1] codebook_of
+    cdef list arrays         # keeps alive what `m` points into
+    cdef readonly object streams  # (n_stream, 5): the fields of Stream
+
+    def __init__(self, lengths,
+                 const float[:, :, ::1] factors,    # (n_codebook, n_density, n_factor)
+                 const float[:, :, ::1] constants,  # (n_codebook, n_stream, n_density)
+                 const float[:, :, ::1] means,      # (n_codebook, n_density, n_padded)
+                 const float[:, :, ::1] weights,    # (n_senone, n_stream, n_density)
+                 const int32_t[::1] n_used,         # (n_codebook,)
+                 const int32_t[::1] codebook_of,    # (n_senone,)
+                 int top_n, bint scores_full, bint sums_full):
+        n_dim = np.array(lengths, np.int64)
+        n_factor = n_dim * (n_dim + 3) // 2 if scores_full else 2 * n_dim
+        n_padded = -(-n_dim // PAD) * PAD
+        n_second = n_padded * n_dim if sums_full else n_padded
+        firsts = [sizes.cumsum() - sizes for sizes in (n_dim, n_factor, n_padded, n_second)]
+        firsts[3] += n_padded.sum()
+        self.streams = np.column_stack([n_dim, *firsts]).astype(np.int32)
+        self.n_codebook, self.n_senone = n_used.shape[0], codebook_of.shape[0]
+        n_stream, n_density = len(n_dim), factors.shape[1]
+        shapes = [np.shape(factors), np.shape(constants), np.shape(means), np.shape(weights)]
+        if min(self.n_codebook, self.n_senone, n_density, top_n, *lengths) < 1 or shapes != [
+            (self.n_codebook, n_density, n_factor.sum()),
+            (self.n_codebook, n_stream, n_density),
+            (self.n_codebook, n_density, n_padded.sum()),
+            (self.n_senone, n_stream, n_density),
+        ]:
+            raise ValueError("the mixtures' arrays disagree in shape")
+        check_range(codebook_of, self.n_codebook, "codebook_of")
+        check_range(np.asarray(n_used) - 1, n_density, "n_used")
+        cdef const int32_t[:, ::1] streams = self.streams
+        self.codebook_of, self.arrays = codebook_of, [factors, constants, means, weights, n_used]
+        self.m = Mixtures(
+            n_stream, n_density, n_dim.sum(), n_factor.sum(), n_padded.sum(),
+            n_padded.sum() + n_second.sum(), top_n, scores_full, sums_full,
+            <const Stream *>&streams[0, 0], &factors[0, 0, 0], &constants[0, 0, 0],
+            &means[0, 0, 0], &weights[0, 0, 0], &n_used[0], &codebook_of[0])
+        self.n_value = n_stream * (n_density + 1) * BLOCK
+        self.code = VECTOR_CODE[vector_path()]
+
+    @property
+    def n_moment(self):
+        return self.m.n_moment
+
+    cdef check_frames(self, const float[:, ::1] frames):
+        if frames.shape[1] != self.m.n_dim:
+            raise ValueError("the frames and the mixtures disagree in length")
+
+    cdef void transpose(self, const float *frames, Py_ssize_t n_frame,
+                        float *columns) noexcept nogil:
+        """Lay out a block as (n_dim, BLOCK). Past the last frame, that one repeats."""
+        cdef Py_ssize_t n_dim = self.m.n_dim, t, d
+        cdef const float *frame
+        for t in range(BLOCK):
+            frame = frames + min(t, n_frame - 1) * n_dim
+            for d in range(n_dim):
+                columns[d * BLOCK + t] = frame[d]
+
+    def score(self, const float[:, ::1] frames, const int32_t[::1] senones):
+        """Return natural log likelihoods, (n_frame, len(senones)).
+
+        Neighbours in `senones` that share a codebook share its cost.
+        """
+        self.check_frames(frames)
+        check_range(senones, self.n_senone, "senones")
+        cdef float[:, ::1] result = np.empty((frames.shape[0], senones.shape[0]), np.float32)
+        cdef float[::1] columns = aligned_floats(self.m.n_dim * BLOCK)
+        cdef float[::1] densities = aligned_floats(self.n_value)
+        cdef float scores[BLOCK]
+        cdef Py_ssize_t first = 0, n_frame, i, t
+        cdef int codebook
+        cdef unsigned mode
+        with nogil:
+            mode = flush_denormals()
+            while first < frames.shape[0]:
+                n_frame = min(<Py_ssize_t>BLOCK, frames.shape[0] - first)
+                self.transpose(&frames[first, 0], n_frame, &columns[0])
+                codebook = -1
+                for i in range(senones.shape[0]):
+                    if self.m.codebook_of[senones[i]] != codebook:
+                        codebook = self.m.codebook_of[senones[i]]
+                        self.code.evaluate(&self.m, codebook, &columns[0], &densities[0])
+                    self.code.mix(&self.m, senones[i], &densities[0], scores)
+                    for t in range(n_frame):
+                        result[first + t, i] = scores[t] * <float>LN_2
+                first += BLOCK
+            restore_denormals(mode)
+        return np.asarray(result)
+
+    def shares(self, const float[::1] frame, int senone):
+        """Return each density's posterior, (n_stream, n_density), given a frame and a senone."""
+        self.check_frames(np.asarray(frame)[np.newaxis])
+        check_range([senone], self.n_senone, "senone")
+        cdef float[::1] columns = np.repeat(frame, BLOCK)
+        cdef float[::1] occupation = np.eye(1, BLOCK, dtype=np.float32)[0]
+        cdef float[::1] densities = aligned_floats(self.n_value)
+        cdef float[::1] posteriors = aligned_floats(self.n_value)
+        cdef float[:, ::1] result = np.zeros((self.m.n_stream, self.m.n_density), np.float32)
+        self.code.evaluate(&self.m, self.m.codebook_of[senone], &columns[0], &densities[0])
+        self.code.share(&self.m, senone, &densities[0], &occupation[0], &posteriors[0],
+                        &result[0, 0], NULL)
+        return np.asarray(result)
+
+
+@cython.final
+cdef class Buffer:
+    """Memory that grows without the GIL. It starts on a cache line, and moves when it grows."""
+
+    cdef char *block
+    cdef void *data
+    cdef size_t size
+
+    def __dealloc__(self):
+        free(self.block)
+
+    cdef int grow(self, size_t size) except -1 nogil:
+        cdef size_t offset = <char *>self.data - self.block
+        cdef char *block = <char *>realloc(self.block, 2 * size + 64)
+        if block == NULL:
+            raise MemoryError
+        self.block, self.data = block, block + (-<size_t>block & 63)
+        if self.data != block + offset:
+            memmove(self.data, block + offset, self.size)
+        self.size = 2 * size
+        return 0
+
+    cdef inline void *fit(self, size_t size) except NULL nogil:
+        if size >= self.size:
+            self.grow(size + 1)
+        return self.data
+
+
+@cython.final
+cdef class BlockScores:
+    """One thread's scores for the current block of frames, each computed when first wanted."""
+
+    cdef Scorer scorer
+    cdef const float *frames
+    cdef Py_ssize_t n_frame
+    cdef int64_t tick              # counts blocks; marks what below belongs to this one
+    cdef bint transposed
+    cdef float[::1] columns        # (n_dim, BLOCK)
+    cdef int64_t[::1] codebook_tick
+    cdef int32_t[::1] codebook_slot
+    cdef int32_t[::1] slot_codebook
+    cdef Py_ssize_t n_slot
+    cdef Buffer slots              # (n_slot, n_value): densities
+
+    def __init__(self, Scorer scorer):
+        self.scorer = scorer
+        self.columns = aligned_floats(scorer.m.n_dim * BLOCK)
+        self.codebook_tick = np.zeros(scorer.n_codebook, np.int64)
+        self.codebook_slot = np.empty(scorer.n_codebook, np.int32)
+        self.slot_codebook = np.empty(scorer.n_codebook, np.int32)
+        self.slots = Buffer()
+
+    cdef void begin(self, const float *frames, Py_ssize_t n_frame) noexcept nogil:
+        self.frames, self.n_frame = frames, min(n_frame, <Py_ssize_t>BLOCK)
+        self.tick += 1
+        self.n_slot, self.transposed = 0, False
+
+    cdef inline float *densities(self, Py_ssize_t slot) noexcept nogil:
+        return <float *>self.slots.data + slot * self.scorer.n_value
+
+    cdef Py_ssize_t slot(self, int codebook, bint for_shares) except -1 nogil:
+        """Evaluate a codebook, unless this block already has."""
+        cdef Py_ssize_t i, slot = self.n_slot
+        cdef float *densities
+        if self.codebook_tick[codebook] == self.tick:
+            return self.codebook_slot[codebook]
+        self.codebook_tick[codebook], self.codebook_slot[codebook] = self.tick, slot
+        self.slot_codebook[slot] = codebook
+        self.n_slot += 1
+        self.slots.fit(self.n_slot * self.scorer.n_value * sizeof(float))
+        densities = self.densities(slot)
+        if for_shares and self.scorer.m.n_density == 1:  # it takes all, whatever its score
+            for i in range(self.scorer.n_value):
+                densities[i] = 1
+            return slot
+        if not self.transposed:
+            self.scorer.transpose(self.frames, self.n_frame, &self.columns[0])
+            self.transposed = True
+        self.scorer.code.evaluate(&self.scorer.m, codebook, &self.columns[0], densities)
+        return slot

@@ -1,0 +1,79 @@
+# The entry point: search every utterance of a chunk.
+
+from types import SimpleNamespace
+
+VISIT = np.dtype([("frame", "i4"), ("senone", "i4"), ("occupation", "f4")])
+
+
+def search(Scorer scorer, Graphs graphs,
+           const float[:, ::1] frames,       # (n_frame, n_dim)
+           const int64_t[::1] starts,        # (n_utterance + 1,)
+           const double[::1] beams,          # tried in turn until one finds a path
+           *,
+           Sums sums=None,                   # added to, if given
+           const int32_t[::1] phones=None,   # (n_frame,): a segmentation to keep to
+           bint best_path=False,             # maximise over paths instead of summing
+           bint traces=False,                # return each frame's state and score
+           bint counts_path=False,           # count the traced path alone
+           bint notes_visits=False,          # return every occupation that was counted
+           double backward_beam=0, double least_arc=0):
+    """Return, by utterance: outcomes, attempts, frames_needed, log_likelihoods, efforts and
+    visit_ends; by frame: states and scores; and visits."""
+    cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, attempt
+    scorer.check_frames(frames)
+    check_starts(starts, frames.shape[0], "starts")
+    check_range(graphs.senones, scorer.n_senone, "senones")
+    check_range(graphs.ci_senones, scorer.n_senone, "ci_senones")
+    if graphs.node_starts.shape[0] != starts.shape[0] or (
+            phones is not None and phones.shape[0] != frames.shape[0]):
+        raise ValueError("graphs, frames and phones disagree in shape")
+    if not n_beam or not 0 <= np.min(beams) <= np.max(beams) < 1:
+        raise ValueError("beams must be from 0 to below 1")
+    if sums is not None and (sums.scorer is not scorer or sums.graphs is not graphs):
+        raise ValueError("the sums were made for another search")
+    traces |= counts_path
+    cdef Trellis trellis = Trellis(scorer)
+    cdef Counter counter = Counter(trellis, sums, backward_beam, least_arc, notes_visits)
+    cdef int32_t[::1] outcomes = np.full(n_utterance, TOO_SHORT, np.int32)
+    cdef int32_t[::1] attempts = np.zeros(n_utterance, np.int32)
+    cdef int32_t[::1] frames_needed = np.zeros(n_utterance, np.int32)
+    cdef int64_t[::1] visit_ends = np.zeros(n_utterance, np.int64)
+    cdef double[::1] log_likelihoods = np.zeros(n_utterance)
+    cdef double[:, ::1] efforts = np.zeros((n_utterance, 4))
+    cdef int32_t[::1] states = np.full(frames.shape[0] * traces, -1, np.int32)
+    cdef double[::1] scores = np.zeros(frames.shape[0] * traces)
+    cdef bint counts = sums is not None, confined = phones is not None
+    cdef unsigned mode = flush_denormals()
+    try:
+        with nogil:
+            for u in range(n_utterance):
+                first = starts[u]
+                trellis.load(graphs, u, &frames[first, 0], starts[u + 1] - first)
+                frames_needed[u] = trellis.frames_needed
+                for attempt in range(n_beam):
+                    attempts[u] += 1
+                    # A first attempt prunes as stock does; the last retry forces a finish.
+                    outcomes[u] = trellis.forward(beams[attempt], best_path,
+                                                  0 < attempt == n_beam - 1,
+                                                  &phones[first] if confined else NULL)
+                    if outcomes[u] != PRUNED:
+                        break
+                if outcomes[u] == FOUND:
+                    log_likelihoods[u] = trellis.log_likelihood
+                    counter.effort = Effort(trellis.live_starts[trellis.n_frame], 0, 0, 0)
+                    if traces:
+                        trellis.trace_back(&states[first], &scores[first])
+                    if counts and counts_path:
+                        counter.count_path(&states[first])
+                    elif counts:
+                        counter.count_all_paths()
+                    memcpy(&efforts[u, 0], &counter.effort, sizeof(Effort))
+                visit_ends[u] = counter.n_visit
+    finally:
+        restore_denormals(mode)
+    visits = (<char *>counter.visit_room.fit(0))[:counter.n_visit * sizeof(Visit)]
+    return SimpleNamespace(
+        outcomes=np.asarray(outcomes), attempts=np.asarray(attempts),
+        frames_needed=np.asarray(frames_needed), log_likelihoods=np.asarray(log_likelihoods),
+        efforts=np.asarray(efforts), visit_ends=np.asarray(visit_ends),
+        states=np.asarray(states), scores=np.asarray(scores), visits=np.frombuffer(visits, VISIT))

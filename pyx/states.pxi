@@ -1,0 +1,129 @@
+# Expand one utterance's graph of phones into emitting states. Every arc leads forward.
+
+ctypedef struct Emission:  # a senone's probabilities for a block, as mantissa * 2^exponent
+    float mantissas[BLOCK]
+    int32_t exponents[BLOCK]
+
+ctypedef struct Arc:
+    double probability
+    int32_t target
+    int32_t cell  # in the flattened transition counts
+
+ctypedef struct State:
+    double stay           # probability of the self-loop
+    int64_t tick          # the block that `emission` is for
+    Emission *emission
+    int32_t first_arc     # its other arcs end where the next state's begin
+    int32_t farthest      # the last state that any state up to this one leads to
+    int32_t senone
+    int32_t ci_senone
+    int32_t phone
+    int32_t stay_cell
+    int32_t exit_cell
+    int32_t frames_needed  # after the one spent here, to finish the utterance
+    double entry           # probability of starting the utterance here
+    double final           # of ending it from here
+
+cdef enum:
+    NEVER = 1 << 30
+
+
+@cython.final
+cdef class Graphs:
+    """The phone graphs of a chunk of utterances, with a model's senones and transitions."""
+
+    cdef const int64_t[::1] node_starts    # (n_utterance + 1,)
+    cdef const int32_t[:, ::1] senones     # (n_node, n_state)
+    cdef const int32_t[::1] phones         # (n_node,)
+    cdef const int32_t[::1] tmats          # (n_node,)
+    cdef const double[::1] entries         # (n_node,)
+    cdef const double[::1] exits           # (n_node,)
+    cdef const int64_t[::1] link_starts    # (n_node + 1,)
+    cdef const int32_t[::1] link_steps     # (n_link,): how many nodes ahead each leads
+    cdef const double[::1] link_weights    # (n_link,)
+    cdef const int32_t[:, ::1] ci_senones  # (n_phone, n_state)
+    cdef const double[:, :, ::1] transitions  # (n_tmat, n_state, n_state + 1)
+
+    def __init__(self, graph, senones, phones, tmats, ci_senones, Py_ssize_t n_tmat):
+        self.node_starts, self.entries, self.exits = graph.node_starts, graph.entries, graph.exits
+        self.link_starts, self.link_steps = graph.link_starts, graph.link_steps
+        self.link_weights = graph.link_weights
+        self.senones, self.phones, self.tmats = senones, phones, tmats
+        n_node, n_state = senones.shape
+        self.ci_senones, self.transitions = ci_senones, np.zeros((n_tmat, n_state, n_state + 1))
+        if (
+            {len(phones), len(tmats), len(graph.entries), len(graph.exits)} != {n_node}
+            or (len(graph.link_starts), len(graph.link_weights)) != (n_node + 1, len(graph.link_steps))
+            or ci_senones.shape[1] != n_state
+        ):
+            raise ValueError("the graph's arrays disagree in shape")
+        check_starts(graph.node_starts, n_node, "node_starts")
+        check_starts(graph.link_starts, len(graph.link_steps), "link_starts")
+        check_range(phones, len(ci_senones), "phones")
+        check_range(tmats, n_tmat, "tmats")
+        nodes_left = np.repeat(graph.node_starts[1:], np.diff(graph.node_starts)) - np.arange(n_node)
+        room = np.repeat(nodes_left, np.diff(graph.link_starts))
+        if ((graph.link_steps < 1) | (graph.link_steps >= room)).any():
+            raise ValueError("a link leads backward, or out of its utterance")
+
+    def set_transitions(self, transitions):
+        """They change with every pass, while the rest can be kept."""
+        if transitions.shape != np.shape(self.transitions):
+            raise ValueError("the transitions and the graph disagree in shape")
+        self.transitions = transitions
+
+    cdef Py_ssize_t n_state(self, Py_ssize_t utterance) noexcept nogil:
+        return (self.node_starts[utterance + 1] - self.node_starts[utterance]) * self.senones.shape[1]
+
+    cdef Py_ssize_t most_arcs(self, Py_ssize_t utterance) noexcept nogil:
+        cdef Py_ssize_t n_link = (self.link_starts[self.node_starts[utterance + 1]]
+                                  - self.link_starts[self.node_starts[utterance]])
+        return (self.n_state(utterance) + n_link) * self.senones.shape[1]
+
+    cdef Py_ssize_t expand(self, Py_ssize_t utterance, State *states, Arc *arcs) noexcept nogil:
+        """Fill in the states, and one more to end the arcs. Return the fewest frames needed."""
+        cdef Py_ssize_t per_phone = self.senones.shape[1], node, i, j, link
+        cdef int32_t s = 0, n_arc = 0, farthest = 0, cell
+        cdef const double *row
+        cdef State *state
+        for node in range(self.node_starts[utterance], self.node_starts[utterance + 1]):
+            for i in range(per_phone):
+                state = &states[s]
+                row = &self.transitions[self.tmats[node], i, 0]
+                cell = (self.tmats[node] * per_phone + i) * (per_phone + 1)
+                state.stay, state.stay_cell, state.exit_cell = row[i], cell + i, cell + per_phone
+                state.senone, state.phone = self.senones[node, i], self.phones[node]
+                state.ci_senone = self.ci_senones[state.phone, i]
+                state.entry = self.entries[node] if i == 0 else 0
+                state.final = row[per_phone] * self.exits[node]
+                state.tick, state.first_arc = 0, n_arc
+                for j in range(i + 1, per_phone):
+                    if row[j] > 0:
+                        arcs[n_arc] = Arc(row[j], s - i + j, cell + j)
+                        n_arc += 1
+                if row[per_phone] > 0:
+                    for link in range(self.link_starts[node], self.link_starts[node + 1]):
+                        arcs[n_arc] = Arc(row[per_phone] * self.link_weights[link],
+                                          s - i + self.link_steps[link] * per_phone,
+                                          state.exit_cell)
+                        n_arc += 1
+                for j in range(state.first_arc, n_arc):
+                    farthest = max(farthest, arcs[j].target)
+                state.farthest = farthest = max(farthest, s)
+                s += 1
+        states[s].first_arc = n_arc
+        return count_frames_needed(states, s, arcs)
+
+
+cdef Py_ssize_t count_frames_needed(State *states, Py_ssize_t n_state,
+                                    const Arc *arcs) noexcept nogil:
+    cdef Py_ssize_t s, a, fewest = NEVER
+    cdef int32_t needed
+    for s in range(n_state - 1, -1, -1):
+        needed = 0 if states[s].final > 0 else NEVER
+        for a in range(states[s].first_arc, states[s + 1].first_arc):
+            needed = min(needed, states[arcs[a].target].frames_needed + 1)
+        states[s].frames_needed = needed
+        if states[s].entry > 0:
+            fewest = min(fewest, needed + 1)
+    return fewest
