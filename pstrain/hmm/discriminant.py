@@ -19,7 +19,7 @@ _FRAMES_PER_DIMENSION = 2  # a class with fewer borrows the rest from the pooled
 _MOST_STEPS = 1000
 _LEAST_GAIN = 1e-6  # in log likelihood per frame
 _REMEMBERED_STEPS = 10
-_DAMPING = 1.01
+_DAMPING = 1.05  # keeps steps short between directions in which the classes vary alike
 _MOST_HALVINGS = 30
 
 
@@ -110,20 +110,20 @@ class _Likelihood:
     def __init__(self, classes: Classes) -> None:
         self._shares = classes.sizes / classes.sizes.sum()
         covariances = _sound_covariances(classes)
-        # (n_dim, n_class * n_dim), so that one product transforms them all
-        self._covariances = np.concatenate(list(covariances), axis=1)
+        # (n_dim, n_class * n_dim), so that one product, nearly all the work, transforms them all
+        self._covariances = np.concatenate(list(covariances), axis=1, dtype=np.float32)
         self._products = np.empty_like(self._covariances)
 
     def at(self, matrix: Float64) -> _Point:
-        n_dim = len(matrix)
-        products = np.matmul(matrix, self._covariances, out=self._products)
-        products = products.reshape(n_dim, -1, n_dim)
-        variances = (products @ matrix[:, :, np.newaxis])[:, :, 0]  # (n_dim, n_class)
-        weights = self._shares / variances
+        n_dim, rows = len(matrix), matrix.astype(np.float32)
+        products = np.matmul(rows, self._covariances, out=self._products).reshape(n_dim, -1, n_dim)
+        variances = (products @ rows[:, :, np.newaxis])[:, :, 0].astype(np.float64)
+        weights = self._shares / variances  # (n_dim, n_class)
         return _Point(
             matrix,
-            np.linalg.slogdet(matrix).logabsdet - (np.log(variances) @ self._shares).sum() / 2,
-            np.eye(n_dim) - (weights[:, np.newaxis] @ products)[:, 0] @ matrix.T,
+            np.linalg.slogdet(rows.astype(np.float64)).logabsdet
+            - (np.log(variances) @ self._shares).sum() / 2,
+            np.eye(n_dim) - (weights[:, np.newaxis].astype(np.float32) @ products)[:, 0] @ rows.T,
             weights @ variances.T,
         )
 
@@ -141,7 +141,7 @@ def _sound_covariances(classes: Classes) -> Float64:
         np.linalg.cholesky(covariances)
     except np.linalg.LinAlgError:
         raise InputError("the counts imply a negative variance; use bw -2passvar yes") from None
-    return covariances
+    return np.asarray(covariances)
 
 
 def _quasi_newton_step(point: _Point, history: Sequence[tuple[Float64, Float64]]) -> Float64:
@@ -153,4 +153,4 @@ def _quasi_newton_step(point: _Point, history: Sequence[tuple[Float64, Float64]]
     step = (curvature.T * step - step.T) / (curvature * curvature.T - 1)
     for (past, change), share in zip(history, reversed(shares), strict=True):
         step += (share - np.vdot(change, step) / np.vdot(past, change)) * past
-    return np.asarray(step)
+    return step

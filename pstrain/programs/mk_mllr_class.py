@@ -9,11 +9,12 @@ Example:
 """
 
 import logging
+import sys
 from pathlib import Path
 
 import numpy as np
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import output, whole
 from pstrain.errors import InputError
@@ -26,11 +27,13 @@ FLAGS = (
     Flag("-nclass", whole(1, limits.SENONES), REQUIRED, "Number of classes."),
     Flag("-cb2mllrfn", output, REQUIRED, "Map to write."),
 )
-_INPUT = Path("/dev/stdin")
+_INPUT = Path("standard input")
+_MOST_BYTES = 16 * limits.SENONES
 
 
 def run(args: Arguments) -> None:
-    lines = files.read_lines(_INPUT)
+    typed = sys.stdin.buffer.read(_MOST_BYTES).decode("utf-8-sig", "replace")
+    lines = [(number, text) for number, text in enumerate(typed.splitlines(), 1) if text.strip()]
     if len(lines) < args.nmap:
         raise InputError(f"gives {len(lines)} classes, but -nmap is {args.nmap}", _INPUT)
     if len(lines) > args.nmap:
@@ -43,7 +46,7 @@ def _class(text: str, line: int, n_class: int) -> int:
     try:
         return int(whole(np.iinfo(np.int32).min, n_class - 1).parse(text))
     except ValueError:
-        cause = f"'{text[:40]}' is not a whole number below -nclass {n_class}"
+        cause = f"{text[:40]!r} is not a whole number below -nclass {n_class}"
         raise InputError(cause, _INPUT, line) from None
 
 
