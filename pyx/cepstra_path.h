@@ -23,8 +23,13 @@ INLINE void ON_PATH(emphasise)(const Job *job, float alpha, int64_t start, int n
 INLINE void ON_PATH(transpose)(const float *restrict from, int64_t from_stride, int n_row,
                                int n_column, float *restrict to, int64_t to_stride)
 {
+    const int64_t tiled_rows = n_row & ~3, tiled_columns = n_column & ~3;
+    for (int64_t row = 0; row < tiled_rows; row += 4)
+        for (int64_t column = 0; column < tiled_columns; column += 4)
+            transpose_tile(from + row * from_stride + column, from_stride,
+                           to + column * to_stride + row, to_stride);
     for (int64_t row = 0; row < n_row; row++)
-        for (int64_t column = 0; column < n_column; column++)
+        for (int64_t column = row < tiled_rows ? tiled_columns : 0; column < n_column; column++)
             to[column * to_stride + row] = from[row * from_stride + column];
 }
 
