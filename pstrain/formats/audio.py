@@ -88,8 +88,6 @@ def read_raw(
 
 def signature(path: str | Path) -> str | None:
     """Name the common format, if any, whose first bytes the file has."""
-    if not Path(path).is_file():  # looking into a pipe would use up its start
-        return None
     with Path(path).open("rb") as stream:
         return _signature(stream.read(HEAD_BYTES))
 
@@ -145,10 +143,14 @@ def _has_unset_length(head: bytes) -> bool:
 
 def _check_whole(path: str | Path, head: bytes, sound: Any) -> None:
     """libsndfile reads what is left of a truncated file, and mentions it only in its log."""
-    if (short := _SHORT_DATA.search(sound.extra_info)) and int(short[1]) < _PLACEHOLDER_BYTES:
+    log = sound.extra_info
+    if "Junk after the last page" in log:
+        raise InputError("is cut off in the middle of an Ogg page", Path(path))
+    if (short := _SHORT_DATA.search(log)) and int(short[1]) < _PLACEHOLDER_BYTES:
         raise _cut_off(path, int(short[1]), int(short[2]), "bytes of samples")
     count = head.startswith(b"NIST") and re.search(rb"sample_count -i (\d+)", head)
-    if count and int(count[1]) > sound.frames * sound.channels:
+    # Some corpora count the samples of all channels together.
+    if count and sound.frames < int(count[1]) != sound.frames * sound.channels:
         raise _cut_off(path, int(count[1]), sound.frames, "samples")
     _check_length(path, Info(sound.samplerate, sound.channels, sound.frames))
 

@@ -59,8 +59,10 @@ def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]
         return audio.read(path, reading.format)
     if reading.format == "ANY":
         return audio.read(path)
-    found, extension = audio.signature(path), str(path).rpartition(".")[2].lower()
-    if reading.format is None and (found or extension in _EXTENSIONS):
+    is_file = Path(path).is_file()  # looking into a pipe would use up its start
+    found = audio.signature(path) if is_file else None
+    extension = str(path).rpartition(".")[2].lower()
+    if reading.format is None and (found or extension in _EXTENSIONS or not is_file):
         return audio.read(path, "WAV" if (extension, found) == ("wav", "MP3") else None)
     if found:
         notices.append(Notice.HEADER_AS_SAMPLES)

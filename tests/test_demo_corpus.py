@@ -1,0 +1,46 @@
+from importlib import resources
+from pathlib import Path
+
+import jiwer
+import pocketsphinx
+import pytest
+
+from pstrain import demo
+from pstrain.corpus import utterances
+from pstrain.formats import audio
+
+
+@pytest.fixture(scope="module")
+def project(once):
+    return once("demo-corpus", demo.unpack)
+
+
+def part(project, name):
+    return utterances.read(
+        *(project / f"etc/demo_{name}.{end}" for end in ("fileids", "transcription"))
+    )
+
+
+def test_it_is_small_enough_to_ship():
+    folder = Path(str(resources.files("pstrain.etc") / "demo"))
+    assert 0 < sum(path.stat().st_size for path in folder.rglob("*.*")) <= 3_000_000
+
+
+def test_it_unpacks_to_mono_wav_with_test_sentences_that_training_lacks(project):
+    train, test = part(project, "train"), part(project, "test")
+    headers = [audio.info(project / f"wav/{each.entry.name}.wav", "WAV") for each in train + test]
+    assert {header[:2] for header in headers} == {(16000, 1)}
+    assert sum(header.seconds for header in headers) > 12 * 60
+    assert not {each.words[1:-1] for each in train} & {each.words for each in test}
+
+
+def test_audio_text_dictionary_and_language_model_agree(project):
+    decoder = pocketsphinx.Decoder(lm=f"{project}/etc/demo.lm", dict=f"{project}/etc/demo.dic")
+    sample, heard = part(project, "test")[:8], []
+    for each in sample:
+        samples = audio.read(project / f"wav/{each.entry.name}.wav").samples
+        decoder.start_utt()
+        decoder.process_raw(samples.tobytes(), full_utt=True)
+        decoder.end_utt()
+        heard.append(decoder.hyp().hypstr)
+    assert jiwer.wer([" ".join(each.words) for each in sample], heard) < 0.1
