@@ -1,0 +1,87 @@
+"""Train, adapt and use acoustic models for PocketSphinx.
+
+pstrain train goes from recordings, their text and a dictionary to a tested model in one step;
+setup, validate, split, features, build, test and package are its parts. adapt, align and gop
+work with a model that exists. Each subcommand has its own --help and man page, such as
+pstrain-train(1). For a project made for SphinxTrain, see sphinxtrain(1).
+
+Example:
+    pstrain train my-model --audio wav --transcription text.txt --dictionary en-us
+"""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from pstrain import __version__
+from pstrain.cli import console
+from pstrain.commands.subcommands import NAMES
+from pstrain.errors import UsageError
+
+
+def parser(names: Sequence[str] = NAMES) -> argparse.ArgumentParser:
+    """Only the subcommands in `names` are imported."""
+    top = argparse.ArgumentParser("pstrain", **_described(__doc__))
+    top.add_argument("--version", action="version", version=f"pstrain {__version__}")
+    top.add_argument("--json", action="store_true", help="print the result as JSON")
+    top.add_argument("--dry-run", action="store_true", help="with build: only print the plan")
+    subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
+    for name in names:
+        module = importlib.import_module(f"pstrain.commands.subcommands.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0]
+        own = subparsers.add_parser(name, help=summary, **_described(module.__doc__))
+        module.configure(own)
+        own.add_argument(
+            "--json",
+            action="store_true",
+            default=argparse.SUPPRESS,
+            help="print the result as JSON",
+        )
+        own.set_defaults(run=module.run)
+    return top
+
+
+def _described(doc: str | None) -> dict[str, Any]:
+    description, _, example = (doc or "").partition("\nExample:\n")
+    return {
+        "description": description.strip(),
+        "epilog": f"Example:\n{example}",
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+    }
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    layouts = {logging.INFO: "%(message)s", logging.WARNING: "Warning: %(message)s"}
+    given = sys.argv[1:] if words is None else words
+    return console.run(lambda: _run(given), layouts, console.plain_report("pstrain"))
+
+
+def _run(words: Sequence[str]) -> int:
+    name = next((word for word in words if word not in ("--json", "--dry-run")), None)
+    top = parser([name] if name in NAMES else NAMES)
+    args = top.parse_args(words)
+    if args.command is None:
+        top.print_help()
+        return 2
+    if args.dry_run and args.command != "build":
+        raise UsageError("--dry-run is for pstrain build")
+    reply = args.run(args)
+    if args.json:
+        print(json.dumps(reply.data, default=_plain))
+    elif reply.text:
+        print(reply.text)
+    return int(reply.status)
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, PurePath):
+        return str(value)
+    raise TypeError(f"{type(value).__name__} has no JSON form")
