@@ -69,6 +69,10 @@ def _split(mixtures: Mixtures, n_used: Ints, n_split: Ints, shift: float) -> Non
     seen = counts[senones, parents] >= SMALLEST_STORED
     old, new = (senones[seen], parents[seen]), (senones[seen], children[seen])
 
+    # An unseen density has nothing to split, so its slot gets a weightless copy of the first.
+    for values in means, variances:
+        values[senones[~seen], children[~seen]] = values[senones[~seen], 0]
+
     for values in counts, weights:
         values[old] = values[new] = values[old] / 2
     variances[new] = spread = variances[old]
@@ -79,7 +83,3 @@ def _split(mixtures: Mixtures, n_used: Ints, n_split: Ints, shift: float) -> Non
     means[new] = centres - offsets
     centres += offsets
     means[old] = centres
-
-    # An unseen density has nothing to split, so its slot gets a weightless copy of the first.
-    for values in means, variances:
-        values[senones[~seen], children[~seen]] = values[senones[~seen], 0]
