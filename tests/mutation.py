@@ -21,6 +21,7 @@ def mutants(data, seed=0, n_each=25):
     rng = np.random.default_rng(seed)
     yield "empty", b""
     yield "doubled", data + data
+    yield "zeroed", bytes(len(data))
     for _ in range(n_each):
         at = _place(rng, len(data))
         yield f"cut at {at}", data[:at]
@@ -78,6 +79,7 @@ def check(path, read, seed=0, n_each=25):
     tracemalloc.start()
     try:
         for label, mutant in mutants(data, seed, n_each):
+            damaged.unlink(missing_ok=True)  # overwriting makes some file systems flush
             damaged.write_bytes(mutant)
             tracemalloc.reset_peak()
             try:
