@@ -8,16 +8,15 @@
 typedef struct {
     ptrdiff_t n_block, n_dim, head, width;
     const double *weights; /* (n_block) */
-    const double *prior;   /* (n_block, n_dim): the prior's variances times prior_frames */
+    const double *prior;   /* (n_block, n_dim): variances times prior_frames; NULL if discrete */
     double prior_frames;
 } Layout;
-
-typedef double (*Fit)(const Layout *, const double *row, const double *floors);
 
 typedef struct {
     void (*combine)(double *out, const double *a, double scale, const double *b, ptrdiff_t width);
     void (*sum)(double *out, const double *rows, const int *chosen, ptrdiff_t n, ptrdiff_t width);
-    Fit gaussian_fit, discrete_fit;
+    /* The weighted fit of a row; given the whole that it is part of, plus that of the rest. */
+    double (*fit)(const Layout *, const double *floors, const double *row, const double *whole);
 } RowFunctions;
 
 #define TWO_PI_E 17.079468445347132

@@ -9,8 +9,14 @@ typedef uint64_t longs __attribute__((vector_size(4 * LANES), aligned(8), may_al
 
 INLINE doubles ON_PATH(at_least)(doubles x, doubles floor)
 {
+#if LANES == 16
+    return (doubles)_mm512_max_pd(x, floor);
+#elif LANES == 8
+    return (doubles)_mm256_max_pd(x, floor);
+#else
     longs above = (longs)(x > floor);
     return (doubles)((above & (longs)x) | (~above & (longs)floor));
+#endif
 }
 
 /* With x = m 2^e and m within a factor of sqrt(2) of 1, ln m = 2 atanh((m - 1) / (m + 1)). */
@@ -28,10 +34,10 @@ INLINE doubles ON_PATH(log2_of)(doubles x)
 
 INLINE double ON_PATH(total)(doubles x)
 {
-    for (int half = WIDTH / 2; half; half /= 2)
-        for (int lane = 0; lane < half; lane++)
-            x[lane] += x[lane + half];
-    return x[0];
+    double even = x[0], odd = x[1];
+    for (int lane = 2; lane < WIDTH; lane += 2)
+        even += x[lane], odd += x[lane + 1];
+    return even + odd;
 }
 
 static TARGET void ON_PATH(combine)(
@@ -59,54 +65,76 @@ static TARGET void ON_PATH(sum)(
         memcpy(out, so_far, width * sizeof *out);
 }
 
-/* Minus half the weighted sum of n log2(2 pi e variance). A block's sums are of x, then of x^2. */
-static TARGET double ON_PATH(gaussian_fit)(
-    const Layout *layout, const double *row, const double *floors)
+/* Part of a row, or of what is left of it once the row `less` is taken away. */
+INLINE doubles ON_PATH(left_of)(const double *row, const double *less, ptrdiff_t place)
 {
-    const ptrdiff_t n_dim = layout->n_dim, run = 8 * WIDTH; /* a longer product could underflow */
-    doubles fit = {0};
-    for (ptrdiff_t block = 0; block < layout->n_block; block++) {
-        const double n = row[block], *sums = row + layout->head + 2 * block * n_dim;
-        const double *prior = layout->prior + block * n_dim, *floor = floors + block * n_dim;
-        if (!(n > 0))
-            continue;
-        const double per_frame = 1 / n, per_all_frames = 1 / (n + layout->prior_frames);
-        for (ptrdiff_t start = 0; start < n_dim; start += run) {
-            doubles product = 1 + (doubles){0};
-            for (ptrdiff_t d = start; d < n_dim && d < start + run; d += WIDTH) {
-                doubles sum = ROW(sums + d), squares = ROW(sums + n_dim + d) + ROW(prior + d);
-                doubles variance = (squares - sum * sum * per_frame) * per_all_frames;
-                product *= TWO_PI_E * ON_PATH(at_least)(variance, ROW(floor + d));
-            }
-            fit += layout->weights[block] * n * ON_PATH(log2_of)(product);
-        }
-    }
-    return -0.5 * ON_PATH(total)(fit);
+    doubles part = ROW(row + place);
+    if (less)
+        part -= ROW(less + place);
+    return part;
 }
 
-/* The weighted sum of c log2(c / n), over the counts c of each block. */
-static TARGET double ON_PATH(discrete_fit)(
-    const Layout *layout, const double *row, const double *floors)
+/* Minus half of n log2(2 pi e variance). A block's sums are of x, and then of x squared. */
+INLINE doubles ON_PATH(gaussian_block)(const Layout *layout, const double *floors,
+    ptrdiff_t block, double n, const double *row, const double *less)
 {
-    const ptrdiff_t n_dim = layout->n_dim;
+    const ptrdiff_t n_dim = layout->n_dim, sums = layout->head + 2 * block * n_dim;
+    const ptrdiff_t run = 8 * WIDTH; /* a longer product could underflow */
+    const double *prior = layout->prior + block * n_dim, *floor = floors + block * n_dim;
+    const double per_frame = 1 / n, per_all_frames = 1 / (n + layout->prior_frames);
+    doubles logs = {0};
+    for (ptrdiff_t start = 0; start < n_dim; start += run) {
+        const ptrdiff_t stop = start + run < n_dim ? start + run : n_dim;
+        doubles product = 1 + (doubles){0};
+        for (ptrdiff_t d = start; d < stop; d += WIDTH) {
+            doubles sum = ON_PATH(left_of)(row, less, sums + d);
+            doubles squares = ON_PATH(left_of)(row, less, sums + n_dim + d) + ROW(prior + d);
+            doubles variance = (squares - sum * sum * per_frame) * per_all_frames;
+            product *= TWO_PI_E * ON_PATH(at_least)(variance, ROW(floor + d));
+        }
+        logs += ON_PATH(log2_of)(product);
+    }
+    return -0.5 * n * logs;
+}
+
+/* c log2(c / n), over the block's counts c. */
+INLINE doubles ON_PATH(discrete_block)(const Layout *layout, const double *floors,
+    ptrdiff_t block, double n, const double *row, const double *less)
+{
+    const double per_frame = 1 / n;
+    doubles sum = {0};
+    for (ptrdiff_t k = block * layout->n_dim; k < (block + 1) * layout->n_dim; k += WIDTH) {
+        doubles count = ON_PATH(left_of)(row, less, layout->head + k);
+        sum += count * ON_PATH(log2_of)(ON_PATH(at_least)(count * per_frame, ROW(floors + k)));
+    }
+    return sum;
+}
+
+INLINE doubles ON_PATH(block_fit)(const Layout *layout, const double *floors,
+    ptrdiff_t block, const double *row, const double *less)
+{
+    const double n = less ? row[block] - less[block] : row[block];
+    if (!(n > 0))
+        return (doubles){0};
+    if (layout->prior)
+        return ON_PATH(gaussian_block)(layout, floors, block, n, row, less);
+    return ON_PATH(discrete_block)(layout, floors, block, n, row, less);
+}
+
+static TARGET double ON_PATH(fit)(
+    const Layout *layout, const double *floors, const double *row, const double *whole)
+{
     doubles fit = {0};
     for (ptrdiff_t block = 0; block < layout->n_block; block++) {
-        const double *counts = row + layout->head + block * n_dim, *floor = floors + block * n_dim;
-        if (!(row[block] > 0))
-            continue;
-        const double per_frame = 1 / row[block];
-        doubles sum = {0};
-        for (ptrdiff_t k = 0; k < n_dim; k += WIDTH) {
-            doubles share = ON_PATH(at_least)(ROW(counts + k) * per_frame, ROW(floor + k));
-            sum += ROW(counts + k) * ON_PATH(log2_of)(share);
-        }
-        fit += layout->weights[block] * sum;
+        doubles both = ON_PATH(block_fit)(layout, floors, block, row, NULL);
+        if (whole)
+            both += ON_PATH(block_fit)(layout, floors, block, whole, row);
+        fit += layout->weights[block] * both;
     }
     return ON_PATH(total)(fit);
 }
 
-static const RowFunctions ON_PATH(functions) = {
-    ON_PATH(combine), ON_PATH(sum), ON_PATH(gaussian_fit), ON_PATH(discrete_fit)};
+static const RowFunctions ON_PATH(functions) = {ON_PATH(combine), ON_PATH(sum), ON_PATH(fit)};
 
 #undef WIDTH
 #undef doubles

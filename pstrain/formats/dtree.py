@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import files
-from pstrain.arrays import Bools, Float64, Ints
+from pstrain.arrays import Bools, Float64, Int32
 from pstrain.errors import InputError
+from pstrain.formats import columns
 from pstrain.formats.questions import Question
+from pstrain.kernels import trees_text
 
 ALL_PHONES = "ALLPHONES"  # the name of the trees that all phones share
 LEAF = -1
@@ -20,26 +22,21 @@ BASE, LEFT, RIGHT, POSITION = range(4)  # the columns of ModelDef.triphones
 CONTEXTS = {BASE: "0", LEFT: "-1", RIGHT: "1", POSITION: "0"}
 
 _COLUMNS = {CONTEXTS[column]: column for column in (BASE, LEFT, RIGHT)}
+_EXPECTED = "expected: node yes no gain occupancy question, or: node - - value occupancy"
 _TERM = re.compile(r"(!?)(\S+)\s+(-1|0|1)(\s*\)\s*\(\s*|\s*\)\s*\)$|\s+)")
 
 
 class Tree(NamedTuple):
     """Nodes by number. The root is 0."""
 
-    children: Ints  # (n_node, 2): yes and no, or LEAF twice
+    children: Int32  # (n_node, 2): yes and no, or LEAF twice
     scores: Float64  # a branch's gain, or a leaf's value
     occupancies: Float64
     questions: list[str]  # as written, since few are ever asked; empty in a leaf
 
-    def preorder(self) -> list[int]:
+    def preorder(self) -> Int32:
         """The nodes depth first, yes before no."""
-        yes, no = self.children.T.tolist()
-        order, waiting = [], [0]
-        while waiting:
-            order.append(node := waiting.pop())
-            if yes[node] != LEAF:
-                waiting += no[node], yes[node]
-        return order
+        return trees_text.preorder(self.children)
 
 
 class Term(NamedTuple):
@@ -72,68 +69,30 @@ def parse_question(text: str, questions: Mapping[str, Question], path: Path) -> 
 
 
 def read(path: Path) -> Tree:
-    lines = [line for line in files.read_lines(path) if line[1][0] != "#"]
-    if not lines or not (match := re.fullmatch(r"n_node\s+(\d{1,9})", lines[0][1])):
+    header, body = columns.Text(path, files.read_text(path)).split(1)
+    if not header or not (match := re.fullmatch(r"n_node\s+(\d{1,9})", header[0][1])):
         raise InputError("not a decision tree: it must begin with n_node and a number", path)
-    if not 1 <= int(match[1]) == len(lines) - 1:
-        raise InputError(f"declares {match[1]} nodes but has {len(lines) - 1}", path)
-    try:
-        numbers, nodes = _parse_nodes([line for _, line in lines[1:]])
-    except ValueError:
-        number = next(number for number, line in lines[1:] if not _is_node(line))
-        cause = "expected: node yes no gain occupancy question, or: node - - value occupancy"
-        raise InputError(cause, path, number) from None
-    order, children = np.argsort(numbers), np.sort(nodes.children[nodes.children != LEAF])
-    every = np.arange(len(numbers))
-    if np.array_equal(numbers[order], every) and np.array_equal(children, every[1:]):
-        questions = [nodes.questions[row] for row in order.tolist()]
-        tree = Tree(nodes.children[order], nodes.scores[order], nodes.occupancies[order], questions)
-        if len(tree.preorder()) == len(numbers):  # one parent each, so a cycle is out of reach
+    table = columns.parse(body, "ioorrt", _EXPECTED)
+    if not 1 <= int(match[1]) == len(table.lines):
+        raise InputError(f"declares {match[1]} nodes but has {len(table.lines)}", path)
+    numbers, children = table.integers[:, 0], table.integers[:, 1:]
+    is_branch = np.fromiter(map(bool, table.tails), bool, len(numbers))
+    if (misfits := np.flatnonzero((children == LEAF) == is_branch[:, np.newaxis])).size:
+        raise InputError(_EXPECTED, path, int(table.lines[misfits[0] // 2]))
+    order, every = np.argsort(numbers), np.arange(len(numbers))
+    has_one_parent = np.array_equal(np.sort(children[is_branch], axis=None), every[1:])
+    if has_one_parent and np.array_equal(numbers[order], every):
+        questions = list(map(table.tails.__getitem__, order.tolist()))
+        tree = Tree(children[order], table.reals[order, 0], table.reals[order, 1], questions)
+        if len(tree.preorder()) == len(numbers):  # a cycle would be out of the root's reach
             return tree
     raise InputError("its nodes do not form one tree, numbered from the root as 0", path)
 
 
-def _parse_nodes(lines: Iterable[str]) -> tuple[Ints, Tree]:
-    """Return each line's node number, and the nodes in the lines' order."""
-    rows = [line.split(None, 5) for line in lines]
-    questions = [row.pop() if len(row) == 6 else "" for row in rows]
-    numbers, yes, no, scores, occupancies = zip(*rows, strict=True)
-    try:
-        children = np.array(
-            [[LEAF if c == "-" else int(c) for c in side] for side in (yes, no)], int
-        )
-        node_numbers = np.array(list(map(int, numbers)), int)
-    except OverflowError:
-        raise ValueError from None
-    values = np.array([list(map(float, scores)), list(map(float, occupancies))])
-    is_branch = [question[:1] + question[-1:] == "()" for question in questions]
-    if not (np.isfinite(values).all() and ((children != LEAF) == is_branch).all()):
-        raise ValueError
-    return node_numbers, Tree(children.T, values[0], values[1], questions)
-
-
-def _is_node(line: str) -> bool:
-    try:
-        _parse_nodes([line])
-    except ValueError:
-        return False
-    return True
-
-
-def text(tree: Tree) -> str:
-    yes, no = tree.children.T.tolist()
-    scores, frames, questions = tree.scores.tolist(), tree.occupancies.tolist(), tree.questions
-    lines = [
-        f"{node} - - {scores[node]:e} {frames[node]:e}\n"
-        if yes[node] == LEAF
-        else f"{node} {yes[node]} {no[node]} {scores[node]:e} {frames[node]:e} {questions[node]}\n"
-        for node in tree.preorder()
-    ]
-    return f"n_node {len(lines)}\n{''.join(lines)}"
-
-
 def write(path: Path, tree: Tree) -> None:
-    files.write_text(path, text(tree))
+    questions = files.encode("\n".join(tree.questions) + "\n")
+    lines = trees_text.lines(tree.children, tree.scores, tree.occupancies, questions)
+    files.write_bytes(path, f"n_node {len(tree.children)}\n".encode(), lines)
 
 
 def file_name(phone: str, state: int) -> str:

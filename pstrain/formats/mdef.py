@@ -1,17 +1,17 @@
 """The model definition: which senones and transition matrix each phone in context uses."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pstrain import files, limits
 from pstrain.arrays import Bools, Int32, Ints
 from pstrain.errors import InputError
-from pstrain.formats import binary_mdef
+from pstrain.formats import binary_mdef, columns
 from pstrain.memo import remembered
 
 SILENCE = "SIL"
@@ -19,6 +19,9 @@ POSITIONS = "beis"  # in a word: begin, end, inside, single; a position is an in
 BEGIN, END, INSIDE, SINGLE = range(4)
 NONE = -1  # the contexts and position of a base phone
 _SIZES = ("n_base", "n_tri", "n_state_map", "n_tied_state", "n_tied_ci_state", "n_tied_tmat")
+_INDENTED_COMMENT = re.compile(
+    r"^[^\S\n]++#(?!.*[ \t]N[ \t]*$).*", re.MULTILINE
+)  # not a phone's row
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,7 @@ def read(path: Path) -> ModelDef:
 
 def _inconsistency(model: ModelDef) -> str | None:
     contexts = model.triphones[model.n_phone :]
-    if len(model.phone_index) < model.n_phone:
+    if len(set(model.phones)) < model.n_phone:
         return "lists a base phone twice"
     if not np.array_equal(model.triphones[: model.n_phone], base_rows(model.n_phone)):
         return "does not begin with its base phones"
@@ -117,65 +120,46 @@ def _inconsistency(model: ModelDef) -> str | None:
 
 
 def _read_text(path: Path) -> ModelDef:
-    lines = [line for line in files.read_lines(path) if line[1][0] != "#"]
-    if len(lines) < 8 or lines[0][1] != "0.3":
+    text = files.read_text(path)
+    if text.count("#") > text.count("\n#") + text.startswith("#"):
+        text = _INDENTED_COMMENT.sub("", text)
+    header, body = columns.Text(path, text).split(1 + len(_SIZES))
+    n_phone, n_triphone, n_state_map, n_senone, _, n_tmat = _sizes(header, path)
+    n_row, base_lines = n_phone + n_triphone, body.split(n_phone)[0]
+    if not 1 <= n_phone == len(base_lines):
+        raise InputError(f"declares {n_row} models but has {len(base_lines)}", path)
+    n_state = n_state_map // n_row - 1
+    if not 1 <= n_state <= limits.STATES_PER_PHONE or n_state_map % n_row:
+        raise InputError("n_state_map does not fit the number of models", path, header[3][0])
+    base_fields = [line.split() for _, line in base_lines]
+    phones = tuple(fields[0] for fields in base_fields)
+    phone = {"-": NONE} | {name: index for index, name in enumerate(phones)}
+    position = {"-": NONE} | {name: index for index, name in enumerate(POSITIONS)}
+    expected = (
+        f"expected {n_state + 7} fields: a base phone, its contexts and position, an attribute, "
+        "the matrix and the senones as whole numbers, and N"
+    )
+    kinds, names = f"nnnn-i{'i' * n_state}n", (phone, phone, phone, position, {"N": 0})
+    table = columns.parse(body, kinds, expected, names).integers
+    if len(table) != n_row:
+        raise InputError(f"declares {n_row} models but has {len(table)}", path)
+    if "-" in phones:
+        table[table[:, 3] == NONE, 1:3] = NONE
+    is_filler = np.array(["filler" in fields[4].split(",") for fields in base_fields])
+    triphones, tmat, senones = (table[:, part].copy() for part in (slice(4), 4, slice(5, -1)))
+    return ModelDef(phones, is_filler, triphones, tmat, senones, n_senone, n_tmat)
+
+
+def _sizes(header: Sequence[tuple[int, str]], path: Path) -> list[int]:
+    if len(header) <= len(_SIZES) or header[0][1] != "0.3":
         raise InputError("not a model definition: it must begin with 0.3 and six sizes", path)
     sizes = []
-    for (number, line), name in zip(lines[1:], _SIZES, strict=False):
+    for (number, line), name in zip(header[1:], _SIZES, strict=True):
         value, *rest = line.split()
         if rest != [name] or not value.isdecimal() or len(value) > 9:
             raise InputError(f"expected a number and '{name}'", path, number)
         sizes.append(int(value))
-    n_phone, n_triphone, n_state_map, n_senone, _, n_tmat = sizes
-    rows = lines[7:]
-    if not n_phone or len(rows) != n_phone + n_triphone:
-        raise InputError(f"declares {n_phone + n_triphone} models but has {len(rows)}", path)
-    n_state = n_state_map // len(rows) - 1
-    if n_state < 1 or n_state_map % len(rows):
-        raise InputError("n_state_map does not fit the number of models", path, lines[3][0])
-    phones = tuple(line.split()[0] for _, line in rows[:n_phone])
-    try:
-        is_filler, table = _parse_rows([line for _, line in rows], phones, n_state)
-    except ValueError:
-        raise _first_bad_row(rows, phones, n_state, path) from None
-    columns = (np.ascontiguousarray(part) for part in (table[:, :4], table[:, 4], table[:, 5:]))
-    triphones, tmat, senones = columns
-    return ModelDef(phones, is_filler[:n_phone], triphones, tmat, senones, n_senone, n_tmat)
-
-
-def _parse_rows(lines: Sequence[str], phones: Sequence[str], n_state: int) -> tuple[Bools, Int32]:
-    """Parse column by column, which is several times as fast as line by line."""
-    width = n_state + 7
-    fields = " ".join(lines).split()
-    if len(fields) != width * len(lines) or set(fields[width - 1 :: width]) != {"N"}:
-        raise ValueError(f"expected {width} fields, the last being N")
-    phone = {"-": NONE} | {name: index for index, name in enumerate(phones)}
-    position = {"-": NONE} | {name: index for index, name in enumerate(POSITIONS)}
-    table = np.empty((len(lines), n_state + 5), np.int32)
-    try:
-        for column, names in enumerate((phone, phone, phone, position)):
-            table[:, column] = [names[field] for field in fields[column::width]]
-        for column in range(5, width - 1):
-            table[:, column - 1] = list(map(int, fields[column::width]))
-    except KeyError as error:
-        raise ValueError(f"{error} is not a base phone or a position") from None
-    except (ValueError, OverflowError):
-        raise ValueError("the matrix and the senones must be whole numbers") from None
-    if "-" in phones:
-        table[table[:, 3] == NONE, 1:3] = NONE
-    attributes = fields[4 : width * len(phones) : width]
-    return np.array(["filler" in attribute.split(",") for attribute in attributes]), table
-
-
-def _first_bad_row(
-    rows: Sequence[tuple[int, str]], phones: Sequence[str], n_state: int, path: Path
-) -> InputError:
-    for number, line in rows:
-        try:
-            _parse_rows([line], phones, n_state)
-        except ValueError as error:
-            return InputError(str(error), path, number)
-    return InputError("its rows cannot be read", path)
+    return sizes
 
 
 def write(path: Path, model: ModelDef) -> None:
@@ -192,20 +176,11 @@ def write(path: Path, model: ModelDef) -> None:
     header.append("# base left right position attribute matrix senones... exit\n")
     names = [*model.phones, "-"]
     base, left, right, position = model.triphones.T
-    numbers = [str(number) for number in range(max(model.n_senone, model.n_tmat))]
-    columns = [
-        *(_column(names, phones) for phones in (base, left, right)),
-        _column([*POSITIONS, "-"], position),
-        _column(["n/a", "filler"], model.is_filler[base].astype(np.int32)),
-        _column(numbers, np.column_stack([model.tmat, model.senones])),
-        np.tile(np.frombuffer(b"N\n", np.uint8), (n_row, 1)),
+    parts = [
+        *(columns.of_texts(names, phones) for phones in (base, left, right)),
+        columns.of_texts([*POSITIONS, "-"], position),
+        columns.of_texts(["n/a", "filler"], model.is_filler[base].astype(np.int32)),
+        columns.of_numbers(np.column_stack([model.tmat, model.senones])),
+        np.broadcast_to(np.frombuffer(b"N\n", np.uint8), (n_row, 2)),
     ]
-    files.write_bytes(path, files.encode("\n".join(header)), np.hstack(columns).tobytes())
-
-
-def _column(texts: Sequence[str], indices: Ints) -> NDArray[np.uint8]:
-    """Return the bytes of `texts[index]` for each row, right-aligned and followed by a space."""
-    encoded = [files.encode(text) for text in texts]
-    width = max(map(len, encoded)) + 1
-    table = np.array([text.rjust(width) + b" " for text in encoded])
-    return table[indices].view(np.uint8).reshape(len(indices), -1)
+    files.write_bytes(path, files.encode("\n".join(header)), np.hstack(parts).ravel().data)

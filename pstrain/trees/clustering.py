@@ -99,7 +99,7 @@ class _Clusterer:
 
     def merged(self, phones: Group) -> list[Group]:
         """Merge the closest pair of groups, from single phones, until few enough are left."""
-        groups = {slot: (phone,) for slot, phone in enumerate(phones)}
+        groups: dict[int, Group] = {slot: (phone,) for slot, phone in enumerate(phones)}
         n_slot = 2 * len(phones) - self.settings.n_group
         if n_slot <= len(phones):
             return list(groups.values())
@@ -129,7 +129,7 @@ def find_questions(
         for index, phone in enumerate(model.phones)
         if phone != SILENCE and "+" not in phone and not model.is_filler[index]
     ]
-    is_seen = statistics.occupancies(model.senones[: model.n_phone]).all(axis=(1, 2))
+    is_seen = statistics.occupancies(model.senones[: model.n_phone]).min(axis=(1, 2)) > 0
     if unseen := [model.phones[index] for index in speech if not is_seen[index]]:
         log.warning("never trained, so in no question: %s", some_of(unseen))
     phones = [index for index in speech if is_seen[index]]

@@ -107,7 +107,7 @@ def state_weights(by_distance: Sequence[float], state: int) -> Float64:
 
 def grow(job: Job) -> Tree:
     if not len(job.triphones):
-        return Tree(np.full((1, 2), LEAF), np.zeros(1), np.zeros(1), [""])
+        return Tree(np.full((1, 2), LEAF, np.int32), np.zeros(1), np.zeros(1), [""])
     settings, (columns, answers, texts) = job.settings, job.questions
     weights = state_weights(settings.weights_by_distance, job.state)
     criterion, rows = job.sums.weighted(weights, settings.prior_frames)

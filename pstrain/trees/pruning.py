@@ -33,8 +33,8 @@ def _branches(tree: Tree, min_occupancy: float) -> Ints:
     stays = (tree.children[:, 0] != LEAF) & (
         tree.occupancies[tree.children].min(1) >= min_occupancy
     )
-    order = np.array(_only(tree, stays).preorder())
-    return order[stays[order]]
+    order = _only(tree, stays).preorder()
+    return order.compress(stays[order])
 
 
 def _best_gains(tree: Tree, branches: Ints) -> Float64:
@@ -56,7 +56,7 @@ def _cut(tree: Tree, branches: Ints) -> Tree:
     is_branch = np.zeros(len(tree.children), bool)
     is_branch[branches] = True
     order = _only(tree, is_branch).preorder()
-    number = np.zeros(len(is_branch), int)
+    number = np.zeros(len(is_branch), np.int32)
     number[order] = np.arange(len(order))
     children, stays = tree.children[order], is_branch[order]
     return Tree(

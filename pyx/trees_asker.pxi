@@ -1,0 +1,196 @@
+# Find the best simple question for a set of members.
+
+cdef enum:
+    N_COLUMN = 4
+    POSITION = 3
+    NONE = -1
+
+
+cdef struct Node:
+    int start, middle, stop  # its members' places in the order; those before the middle say yes
+    int yes  # its first child, which the second follows; NONE in a leaf
+    int question  # NONE if nothing can split it
+    double gain, value
+
+
+cdef struct Trial:  # a split that was scored
+    uint64_t key
+    double fit
+
+
+cdef struct Choice:  # a set of members whose best question was found
+    uint64_t key
+    Py_ssize_t question
+    double gain
+
+
+cdef random_tags(Py_ssize_t n):
+    """The first numbers of SplitMix64. Importing numpy.random would take longer than a tree."""
+    x = np.arange(1, n + 1, dtype=np.uint64) * 0x9e3779b97f4a7c15
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9
+    x = (x ^ x >> 27) * 0x94d049bb133111eb
+    return x ^ x >> 31
+
+
+@cython.final
+cdef class Asker:
+    """Finds the best simple question for a range of the members' order.
+
+    A set of members is known by the sum of their random tags. Most questions repeat a split that
+    was tried here or in an earlier node, and so cost one look-up.
+    """
+
+    cdef Criterion criterion
+    cdef const double[:, ::1] rows
+    cdef const int[:, ::1] symbols
+    cdef const int[::1] columns
+    cdef const uint8_t[:, ::1] answers
+    cdef double min_occupancy
+    cdef int[::1] order, chosen
+    cdef uint64_t[::1] member_tags
+    cdef Trial[::1] trials  # both tables are indexed by a key's leading bits, and may forget
+    cdef Choice[::1] choices
+    cdef int trial_shift, choice_shift
+    # The range in hand, by column: the symbols present, and their members' tags and pooled rows.
+    cdef int n_present[N_COLUMN]
+    cdef bint is_pooled[N_COLUMN]
+    cdef int[:, ::1] present, slot
+    cdef uint64_t[:, ::1] tags
+    cdef double[:, ::1] pools
+
+    def __init__(self, Criterion criterion not None,
+                 const double[:, ::1] rows,      # (n_member, width)
+                 const int[:, ::1] symbols,      # (n_member, 4)
+                 const int[::1] columns,         # (n_question,)
+                 const uint8_t[:, ::1] answers,  # (n_question, n_symbol), 0 or 1
+                 double min_occupancy):
+        cdef Py_ssize_t n_member = rows.shape[0], n_symbol = answers.shape[1]
+        criterion.check(rows)
+        if (symbols.shape[0], symbols.shape[1]) != (n_member, N_COLUMN) or not n_member:
+            raise ValueError("each of one or more members needs a row and four symbols")
+        if columns.shape[0] != answers.shape[0]:
+            raise ValueError("columns and answers disagree in shape")
+        check_range(symbols, n_symbol, "symbols")
+        check_range(columns, N_COLUMN, "columns")
+        check_range(answers, 2, "answers")
+        self.criterion, self.rows, self.symbols = criterion, rows, symbols
+        self.columns, self.answers, self.min_occupancy = columns, answers, min_occupancy
+        self.order = np.arange(n_member, dtype=np.intc)
+        self.chosen = np.empty(n_symbol, np.intc)
+        self.present = np.empty((N_COLUMN, n_symbol), np.intc)
+        self.slot = np.full((N_COLUMN, n_symbol), NONE, np.intc)
+        self.tags = np.empty((N_COLUMN, n_symbol), np.uint64)
+        self.pools = aligned_rows(N_COLUMN * min(n_symbol, n_member), rows.shape[1])
+        self.trial_shift = 64 - min(18, int(16 * n_member).bit_length())
+        self.choice_shift = self.trial_shift + 3
+        self.trials = np.zeros(1 << (64 - self.trial_shift), "u8,f8")
+        self.choices = np.zeros(1 << (64 - self.choice_shift), "u8,p,f8")
+        self.member_tags = random_tags(n_member)
+
+    cdef void ask(self, Node *node, const double *whole) noexcept nogil:
+        """Give the node the first of its best questions, and the gain."""
+        cdef uint64_t whole_tag = 0
+        cdef int i
+        for i in range(node.start, node.stop):
+            whole_tag += self.member_tags[self.order[i]]
+        cdef Choice *choice = &self.choices[whole_tag >> self.choice_shift]
+        if choice.key != whole_tag:
+            self.survey(node)
+            choice[0] = self.choose(node, whole, whole_tag)
+        node.question, node.gain = choice.question, choice.gain
+
+    cdef Choice choose(self, const Node *node, const double *whole,
+                       uint64_t whole_tag) noexcept nogil:
+        cdef double best = -INFINITY
+        cdef int question, best_question = NONE
+        cdef uint64_t key
+        cdef Trial *trial
+        for question in range(self.columns.shape[0]):
+            key = self.yes_tag(question)
+            key *= whole_tag - key  # the same for either side, and zero if one is empty
+            if not key:
+                continue
+            trial = &self.trials[key >> self.trial_shift]
+            if trial.key != key:
+                trial[0] = Trial(key, self.try_question(node, question, whole))
+            if beats(trial.fit, best):
+                best, best_question = trial.fit, question
+            if node.stop - node.start == 2:  # there is no other split
+                break
+        return Choice(whole_tag, best_question, best - self.criterion.unsplit_fit(whole))
+
+    cdef inline uint64_t yes_tag(self, int question) noexcept nogil:
+        cdef int i, column = self.columns[question]
+        cdef const uint8_t *answers = &self.answers[question, 0]
+        cdef const uint64_t *tags = &self.tags[column, 0]
+        cdef const int *present = &self.present[column, 0]
+        cdef uint64_t tag = 0
+        for i in range(self.n_present[column]):
+            tag += tags[i] * answers[present[i]]
+        return tag
+
+    cdef void survey(self, const Node *node) noexcept nogil:
+        cdef int column, i, symbol, n_present
+        for column in range(N_COLUMN):
+            for i in range(self.n_present[column]):
+                self.slot[column, self.present[column, i]] = NONE
+            n_present = 0
+            for i in range(node.start, node.stop):
+                symbol = self.symbols[self.order[i], column]
+                if self.slot[column, symbol] == NONE:
+                    self.slot[column, symbol], self.present[column, n_present] = n_present, symbol
+                    self.tags[column, n_present] = 0
+                    n_present += 1
+                self.tags[column, self.slot[column, symbol]] += self.member_tags[self.order[i]]
+            self.n_present[column], self.is_pooled[column] = n_present, False
+
+    cdef const double *pooled(self, const Node *node, int column) noexcept nogil:
+        """Return one row for each symbol that is present in the column."""
+        cdef Py_ssize_t width = self.rows.shape[1], i, slot
+        cdef double *pools = &self.pools[column * (self.pools.shape[0] // N_COLUMN), 0]
+        if not self.is_pooled[column]:
+            self.is_pooled[column] = True
+            memset(pools, 0, self.n_present[column] * width * sizeof(double))
+            for i in range(node.start, node.stop):
+                slot = self.slot[column, self.symbols[self.order[i], column]]
+                self.criterion.vector.combine(pools + slot * width, pools + slot * width,
+                                              1, &self.rows[self.order[i], 0], width)
+        return pools
+
+    cdef double try_question(self, const Node *node, int question,
+                             const double *whole) noexcept nogil:
+        cdef int column = self.columns[question], n_present = self.n_present[column]
+        cdef int i, n_yes = 0, n_chosen = 0
+        cdef double *part = &self.criterion.scratch[1, 0]
+        for i in range(n_present):
+            n_yes += self.answers[question, self.present[column, i]]
+        cdef bint rarer_answer = 2 * n_yes <= n_present
+        for i in range(n_present):
+            self.chosen[n_chosen] = i
+            n_chosen += self.answers[question, self.present[column, i]] == rarer_answer
+        self.criterion.vector.sum(
+            part, self.pooled(node, column), &self.chosen[0], n_chosen, self.rows.shape[1])
+        if min(part[0], whole[0] - part[0]) < self.min_occupancy:
+            return -INFINITY
+        return self.criterion.split_fit(part, whole)
+
+    cdef void divide(self, Node *node) noexcept nogil:
+        """Put the members that say yes to the node's question first."""
+        cdef int i, member, column = self.columns[node.question]
+        for i in range(node.start, node.stop):
+            member = self.order[i]
+            if self.answers[node.question, self.symbols[member, column]]:
+                self.order[i], self.order[node.middle] = self.order[node.middle], member
+                node.middle += 1
+
+    cdef bint implies(self, int term, int other) noexcept nogil:
+        """A term is twice a question's number, plus one if it is negated."""
+        cdef Py_ssize_t symbol
+        cdef int column = self.columns[term // 2]
+        if column == POSITION or column != self.columns[other // 2]:
+            return False
+        for symbol in range(self.answers.shape[1]):
+            if (self.answers[term // 2, symbol] != term % 2
+                    and self.answers[other // 2, symbol] == other % 2):
+                return False
+        return True

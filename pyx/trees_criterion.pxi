@@ -1,0 +1,153 @@
+# Score rows of statistics, and find the best way to put a few of them in two classes.
+
+cdef extern from "trees_rows.h" nogil:
+    ctypedef struct Layout:
+        Py_ssize_t n_block, n_dim, head, width
+        const double *weights
+        const double *prior
+        double prior_frames
+
+    ctypedef struct RowFunctions:
+        void (*combine)(double *, const double *, double, const double *, Py_ssize_t) noexcept nogil
+        void (*sum)(double *, const double *, const int *, Py_ssize_t, Py_ssize_t) noexcept nogil
+        double (*fit)(const Layout *, const double *, const double *, const double *) noexcept nogil
+
+    const RowFunctions *row_functions()
+    const double TWO_PI_E
+    int lowest_bit "__builtin_ctz"(uint32_t)
+    int n_bits "__builtin_popcount"(uint32_t)
+
+
+cdef enum:
+    MAX_GROUPS = 24
+
+MOST_GROUPS = MAX_GROUPS
+cdef double TIE = 1e-11  # fits that are relatively closer than this differ only by rounding
+cdef double TINY = 1e-30
+
+
+def aligned_rows(Py_ssize_t n_row, Py_ssize_t width):
+    """Return rows of zeros that begin on a cache line."""
+    space = np.zeros(n_row * width + 8)
+    cdef const double[::1] values = space
+    cdef Py_ssize_t start = -<size_t>&values[0] % 64 // 8
+    return space[start : start + n_row * width].reshape(n_row, width)
+
+
+cdef inline bint beats(double fit, double best) noexcept nogil:
+    return fit - TIE * fabs(fit) > best
+
+
+@cython.final
+cdef class Criterion:
+    """How well pooled statistics fit one Gaussian, or one discrete distribution, in each block.
+
+    A floor of zero marks a padding dimension. An instance serves one thread at a time.
+    """
+
+    cdef Layout layout
+    cdef const RowFunctions *vector
+    cdef bint is_gaussian
+    cdef const double[::1] weights
+    cdef const double[:, ::1] prior, floors, fit_floors
+    cdef double[:, ::1] scratch
+
+    def __init__(self,
+                 const double[::1] weights,   # (n_block,)
+                 const double[:, ::1] floors,  # (n_block, n_dim)
+                 const double[:, ::1] prior_variances=None,  # as floors; None if discrete
+                 double prior_frames=0):
+        cdef Py_ssize_t n_block = floors.shape[0], n_dim = floors.shape[1]
+        cdef Py_ssize_t head = (n_block + 7) // 8 * 8
+        self.is_gaussian = prior_variances is not None
+        if not n_block or not n_dim or n_dim % 8 or weights.shape[0] != n_block:
+            raise ValueError("weights and floors disagree in shape, or are not padded")
+        self.weights, self.floors = weights, floors
+        self.layout = Layout(n_block, n_dim, head, head + n_block * n_dim, &weights[0], NULL, 0)
+        if self.is_gaussian:
+            self.prior = prior_frames * np.broadcast_to(prior_variances, (n_block, n_dim)).copy()
+            self.layout.prior, self.layout.prior_frames = &self.prior[0, 0], prior_frames
+            self.layout.width += n_block * n_dim
+            self.floors = self.fit_floors = np.where(floors, floors, 1 / TWO_PI_E)
+        else:
+            self.fit_floors = np.full((n_block, n_dim), TINY)
+        self.scratch = aligned_rows(3, self.layout.width)
+        self.vector = row_functions()
+
+    cdef int check(self, const double[:, ::1] rows) except -1:
+        if rows.shape[1] != self.layout.width:
+            raise ValueError(f"rows must hold {self.layout.width} values")
+        return 0
+
+    cdef double fit(self, const double *row) noexcept nogil:
+        return self.split_fit(row, NULL)
+
+    cdef double split_fit(self, const double *part, const double *whole) noexcept nogil:
+        return self.vector.fit(&self.layout, &self.fit_floors[0, 0], part, whole)
+
+    cdef double unsplit_fit(self, const double *row) noexcept nogil:
+        """What gains are measured from. Of discrete distributions, only the parent's is floored."""
+        return self.vector.fit(&self.layout, &self.floors[0, 0], row, NULL)
+
+    cdef double value(self, const double *row) noexcept nogil:
+        """A node's score: its fit if Gaussian, else n times its floored distribution's entropy."""
+        cdef double *floored = &self.scratch[0, 0]
+        cdef double count
+        cdef Py_ssize_t block, k, place
+        if self.is_gaussian:
+            return self.fit(row)
+        for block in range(self.layout.n_block):
+            floored[block] = row[block]
+            place = self.layout.head + block * self.layout.n_dim
+            for k in range(self.layout.n_dim):
+                count = max(row[place + k], row[block] * self.floors[block, k])
+                floored[place + k] = count if count > row[block] * 1e-8 else 0
+        return -self.fit(floored)
+
+    cdef uint32_t partition(self, const double *rows, const int *groups, int n_group,
+                            double *best) noexcept nogil:
+        """Return the bits of the groups on one side of the best split; the last is on the other."""
+        cdef Py_ssize_t width = self.layout.width
+        cdef double *part = &self.scratch[1, 0]
+        cdef double *whole = &self.scratch[2, 0]
+        cdef uint32_t step, side = 0, best_side = 1
+        cdef int moved
+        cdef double fit, sign
+        self.vector.sum(whole, rows, groups, n_group, width)
+        memset(part, 0, width * sizeof(double))
+        best[0] = -INFINITY
+        for step in range(1, 1u << (n_group - 1)):  # a Gray code: one group moves at each step
+            moved = lowest_bit(step)
+            side ^= 1u << moved
+            sign = 1 if side >> moved & 1 else -1
+            self.vector.combine(part, part, sign, rows + groups[moved] * width, width)
+            fit = self.split_fit(part, whole)
+            if beats(fit, best[0]):
+                best[0], best_side = fit, side
+        return best_side
+
+    def fits(self, const double[:, ::1] rows):
+        """Return the fit of each row."""
+        self.check(rows)
+        result = np.empty(rows.shape[0])
+        cdef double[::1] fits = result
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(rows.shape[0]):
+                fits[i] = self.fit(&rows[i, 0])
+        return result
+
+    def best_split(self, const double[:, ::1] rows):
+        """Return the bits of the rows on the side without the last one, and the gain."""
+        cdef int groups[MAX_GROUPS]
+        cdef int i, n_group = rows.shape[0]
+        cdef uint32_t side
+        cdef double fit
+        self.check(rows)
+        if not 2 <= rows.shape[0] <= MAX_GROUPS:
+            raise ValueError(f"can split only 2 to {MOST_GROUPS} rows")
+        with nogil:
+            for i in range(n_group):
+                groups[i] = i
+            side = self.partition(&rows[0, 0], groups, n_group, &fit)
+        return side, fit - self.fit(&self.scratch[2, 0])
