@@ -3,7 +3,8 @@
 Combines the model with bw's counts on the new speech, so that each parameter moves as far as its
 own data justify. Means are always adapted; variances, weights and transitions are when their
 outputs are named. A PTM model needs -moddeffn and -ts2cbfn. PocketSphinx prefers a sendump to
-mixture_weights, so rebuild that with mk_s2sendump after adapting the weights.
+mixture_weights, so rebuild that with mk_s2sendump after adapting the weights. With only a few
+sentences, use -bayesmean no -fixedtau yes: the default lets a single frame move a mean.
 
 Example:
   map_adapt -accumdir counts -moddeffn en-us/mdef -ts2cbfn .ptm. -meanfn en-us/means \\
