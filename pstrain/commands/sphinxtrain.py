@@ -1,0 +1,88 @@
+"""Train a PocketSphinx model in a project laid out for SphinxTrain.
+
+Work in the folder that holds etc/ and wav/. 'setup' writes etc/sphinx_train.cfg. 'run' reads it,
+without Perl, and goes from audio to a tested model in model_parameters/. Work whose inputs and
+settings are unchanged is reused, so a run that was stopped goes on from its last finished pass.
+Each run leaves its logs in logdir/, and the same work as a shell script in commands.sh.
+"""
+
+import argparse
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from pstrain import __version__, limits
+from pstrain.cli import console, kinds
+from pstrain.errors import UsageError
+from pstrain.recipe.classic import names
+
+EXAMPLE = """\
+Example:
+  sphinxtrain -t an4 setup
+  sphinxtrain run
+  sphinxtrain -f cd_hmm_tied --until 50 run"""
+
+
+def _thread_count(text: str) -> int:
+    try:
+        return int(kinds.whole(1, limits.THREADS).parse(text))
+    except ValueError as expected:
+        raise argparse.ArgumentTypeError(f"takes {expected}") from None
+
+
+def parser() -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(
+        "sphinxtrain",
+        description=__doc__,
+        epilog=EXAMPLE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = result.add_argument
+    add("command", choices=("setup", "run"), help="Write the configuration, or train.")
+    add("-t", "--task", metavar="NAME", help="For setup: the name that starts the corpus files.")
+    add("--force", action="store_true", help="For setup: replace the configuration.")
+    add(
+        "-s",
+        "--stages",
+        metavar="STAGE,...",
+        help=f"Run only these stages, by number or name: {', '.join(names.STAGES)}.",
+    )
+    add("-f", "--from", dest="first", metavar="STAGE", help="Start at this stage.")
+    add("--until", metavar="STAGE", help="Stop after this stage; 90 trains without decoding.")
+    add("-j", "--jobs", type=_thread_count, metavar="N", help="Cores to use. Default: all.")
+    add("-n", "--dry-run", action="store_true", help="Print the plan, and write nothing.")
+    add("--version", action="version", version=f"%(prog)s (pstrain) {__version__}")
+    return result
+
+
+def _setup(args: argparse.Namespace) -> int:
+    from pstrain.recipe.classic.setup import set_up
+
+    if args.task is None:
+        raise UsageError("setup needs the task's name, as in: sphinxtrain -t an4 setup")
+    if args.dry_run:
+        raise UsageError("--dry-run goes with run, not setup")
+    config = set_up(Path(), args.task, force=args.force)
+    print(f"Wrote {config}. Edit it if need be, then type: sphinxtrain run")
+    return 0
+
+
+def _run(args: argparse.Namespace) -> int:
+    from pstrain.recipe.classic.driver import run_project
+
+    if args.force:
+        raise UsageError("--force goes with setup; to redo all work, remove the folder .pstrain")
+    choice = names.choose(args.stages, args.first, args.until)
+    outcome = run_project(Path(), choice, n_threads=args.jobs, dry=args.dry_run)
+    for name, totals in outcome.error_rates.items():
+        print(f"{name}: {totals}")
+    if outcome.model:
+        print(f"Model: {outcome.model}")
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parser().parse_args(argv)
+    command = _setup if args.command == "setup" else _run
+    layouts = {logging.INFO: "%(message)s", logging.WARNING: "warning: %(message)s"}
+    return console.run(lambda: command(args), layouts, console.plain_report("sphinxtrain"))

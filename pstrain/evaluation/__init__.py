@@ -1,0 +1,1 @@
+"""Decode recordings with PocketSphinx, and count the errors."""

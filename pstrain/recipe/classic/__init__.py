@@ -1,0 +1,1 @@
+"""Projects laid out for SphinxTrain: its settings, its folders and its stages."""

@@ -1,0 +1,96 @@
+"""The step that turns audio into cepstra, and the settings that a model must record of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pstrain import memo
+from pstrain.cli import Arguments
+from pstrain.errors import InputError
+from pstrain.formats import control, mfc
+from pstrain.frontend.index import Contents, Summary, summarise
+from pstrain.frontend.settings import FrontEnd
+from pstrain.programs.shared import front_end
+from pstrain.recipe.fingerprints import FileSet
+from pstrain.recipe.runner import Run
+from pstrain.recipe.settings import Audio, Features
+from pstrain.recipe.step import Step
+
+
+def names(fileids: Path) -> tuple[str, ...]:
+    return tuple(entry.name for entry in control.read(fileids))
+
+
+def checked_front_end(features: Features) -> FrontEnd:
+    pairs = {f"-{name}": value for name, value in features.front_end.items()}
+    return front_end.front_end(Arguments(front_end.FLAGS, pairs))
+
+
+def decoder_settings(features: Features) -> dict[str, str]:
+    """Return a model's feat.params, with which the decoder computes the trainer's features."""
+    mean = {"cmninit": features.mean} if features.mean else {}
+    others = {**mean, **features.vectors, **features.decoder}
+    pairs = checked_front_end(features).feat_params()
+    return pairs | {f"-{name}": value for name, value in others.items()}
+
+
+def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Features:
+    """Bring the cepstra up to date, and return `features` with their digest and mean."""
+    listed = names(fileids)
+
+    def work(step: Step) -> dict[str, Any]:
+        step.mkdir(Path(features.folder))
+        summary = step.call(
+            "sphinx_fe",
+            {"resample": "down", "mixdown": True},
+            audio.flags,
+            features.front_end,
+            c=fileids,
+            di=audio.folder,
+            ei=audio.extension,
+            do=features.folder,
+            eo=features.extension,
+            index=features.folder / f".{features.extension}.index",
+        )
+        memo.forget()
+        return {"front_end": dict(features.front_end), **_description(summary)}
+
+    made = run.step(
+        f"cepstra in {features.folder}",
+        work,
+        uses=(audio, FileSet(audio.folder, listed, audio.extension), fileids, features.front_end),
+        makes=[FileSet(features.folder, listed, features.extension)],
+    )
+    if made is None:
+        return features if run.wanted else adopt(run, fileids, features)
+    if made["front_end"] != features.front_end:
+        raise InputError(f"{features.folder} is from other settings; run {run.stage} again")
+    return replace(features, digest=made["digest"], mean=made["mean"])
+
+
+def adopt(run: Run, fileids: Path, features: Features) -> Features:
+    """Take cepstra that were made elsewhere as they are. The corpus check reports bad files."""
+    cepstra = FileSet(features.folder, names(fileids), features.extension)
+    n_cep = checked_front_end(features).n_out
+
+    def work(_: Step) -> dict[str, str]:
+        return _description(summarise(_readable(cepstra, n_cep), n_cep, 0))
+
+    found = run.step(f"read {features.folder}", work, uses=(cepstra, n_cep), makes=[], needed=True)
+    return replace(features, digest=found["digest"], mean=found["mean"]) if found else features
+
+
+def _readable(cepstra: FileSet, n_cep: int) -> Sequence[Contents]:
+    contents = []
+    for name in cepstra.names:
+        try:
+            frames = mfc.read(f"{cepstra.folder}/{name}.{cepstra.extension}", n_cep)
+        except (InputError, OSError):
+            continue
+        contents.append(Contents.of(frames))
+    return contents
+
+
+def _description(summary: Summary) -> dict[str, str]:
+    return {"digest": summary.digest, "mean": ",".join(f"{value:.2f}" for value in summary.mean)}

@@ -1,0 +1,102 @@
+"""Reduce a step's settings, and the contents of the files that they name, to one digest."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+from pstrain import files
+
+
+@dataclass(frozen=True)
+class FileSet:
+    """Files too many to read, such as a corpus's audio: their sizes and times stand for them."""
+
+    folder: PurePath
+    names: tuple[str, ...]
+    extension: str
+
+    def __str__(self) -> str:
+        return f"{self.folder}/*.{self.extension}"
+
+    def signatures(self) -> list[list[int] | None]:
+        folder = str(self.folder)
+        return [_signature(f"{folder}/{name}.{self.extension}") for name in self.names]
+
+
+Source = Path | FileSet
+
+
+def _signature(path: str) -> list[int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path for each of many files is slow)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    is_folder = stat.S_ISDIR(status.st_mode)
+    return [is_folder, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def digest_of(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
+
+
+def read_json(path: Path) -> Any:
+    """Return what was saved, or {} if it is gone or damaged: that only means more work."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def write_json(path: Path, data: Any) -> None:
+    files.write_text(path, json.dumps(data))
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Yield the plain values and sources in nested dataclasses, mappings and sequences."""
+    if isinstance(value, Mapping):
+        value = list(value.items())
+    elif dataclasses.is_dataclass(value) and not isinstance(value, FileSet):
+        value = list(vars(value).items())
+    if isinstance(value, list | tuple):
+        yield len(value)
+        for item in value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+class Digests:
+    """The digests of files and folders. A file is read again only when its status changes."""
+
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self._known: dict[str, list[Any]] = read_json(store)
+        self._changed = False
+
+    def of(self, source: Source) -> str | None:
+        """Return None for a file that does not exist."""
+        if isinstance(source, FileSet):
+            return digest_of([source.names, source.signatures()])
+        return self._of_path(str(source))
+
+    def _of_path(self, path: str) -> str | None:
+        if (signature := _signature(path)) is None:
+            return None
+        if signature[0]:
+            names = sorted(name for name in os.listdir(path) if name[0] != ".")  # noqa: PTH208
+            return digest_of([(name, self._of_path(f"{path}/{name}")) for name in names])
+        if self._known.get(path, [None])[0] != signature:
+            with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+                self._known[path] = [signature, hashlib.file_digest(stream, "sha256").hexdigest()]
+            self._changed = True
+        return str(self._known[path][1])
+
+    def save(self) -> None:
+        if self._changed:
+            write_json(self._store, self._known)

@@ -1,0 +1,158 @@
+"""Steps from phones to tied triphones: the triphones seen, questions, trees, and the tying."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pstrain import files
+from pstrain.corpus.verify import Corpus
+from pstrain.formats import mdef
+from pstrain.recipe.runner import Run
+from pstrain.recipe.settings import CONTINUOUS, SEMI, Design, Model, Task
+from pstrain.recipe.step import Flags, Step
+
+log = logging.getLogger(__name__)
+
+# What each state counts for in a tree, by its distance from the tree's own state.
+_STATE_WEIGHTS = {
+    1: (1,),
+    2: (1.0, 0.025),
+    3: (1.0, 0.05, 0.0),
+    4: (1.0, 0.1, 0.0, 0.0),
+    5: (1.0, 0.3, 0.1, 0.01, 0.001),
+}
+
+
+@dataclass(frozen=True)
+class Tying:
+    n_senone: int = 200  # without those of the base phones
+    cross_phone: bool = False  # one tree for each state, shared by all phones
+    mk_mdef_gen: Flags = field(default_factory=dict)
+    bldtree: Flags = field(default_factory=dict)
+
+
+def _dictionary_flags(corpus: Corpus, design: Design) -> Flags:
+    return {
+        "phnlstfn": corpus.phones,
+        "dictfn": corpus.dictionary,
+        "fdictfn": corpus.fillers,
+        "n_state_pm": design.n_state,
+    }
+
+
+def _gaussian_flags(design: Design, model: Model) -> Flags:
+    flags = {"moddeffn": model.mdef, **model.flags(), "tmatfn": None}
+    return {**flags, "fullvar": design.full_covariance}
+
+
+def _tree_kind(design: Design) -> str:
+    """Models with shared codebooks are compared by their weights alone."""
+    return CONTINUOUS if design.kind == CONTINUOUS else SEMI
+
+
+def define_seen(run: Run, task: Task, tying: Tying, definition: Path) -> None:
+    """Write the untied definition: every triphone of the transcripts, with states of its own."""
+    flags = {
+        **_dictionary_flags(task.corpus, task.design),
+        "lsnfn": task.corpus.transcription,
+        "multipron": task.multipron,
+        **tying.mk_mdef_gen,
+    }
+
+    def work(step: Step) -> None:
+        step.mkdir(definition.parent)
+        step.call("mk_mdef_gen", flags, ountiedmdef=definition)
+
+    run.step("list the triphones seen", work, uses=flags, makes=[definition])
+
+
+def make_questions(run: Run, design: Design, phone_model: Model, questions: Path) -> None:
+    def work(step: Step) -> None:
+        step.mkdir(questions.parent)
+        step.call(
+            "make_quests",
+            _gaussian_flags(design, phone_model),
+            type=_tree_kind(design),
+            npermute=12,
+            niter=1,
+            qstperstt=20,
+            questfn=questions,
+        )
+
+    run.step("make questions", work, uses=(design, phone_model), makes=[questions])
+
+
+def add_phone_questions(run: Run, questions: Path, definition: Path, extended: Path) -> None:
+    """Add a question for each single phone, so that cross-phone trees can tell any two apart."""
+
+    def work(step: Step) -> None:
+        step.mkdir(extended.parent)
+        given = [line for _, line in files.read_lines(questions)]
+        phones = mdef.read(definition).phones
+        step.write_lines(extended, [*given, *(f"PHONE{n} {p}" for n, p in enumerate(phones))])
+
+    run.step("add one-phone questions", work, uses=(questions, definition), makes=[extended])
+
+
+def build_trees(
+    run: Run, design: Design, tying: Tying, untied: Model, questions: Path, trees: Path
+) -> None:
+    flags = {
+        **_gaussian_flags(design, untied),
+        "ts2cbfn": _tree_kind(design),
+        "psetfn": questions,
+        "stwt": _STATE_WEIGHTS[design.n_state],
+        "allphones": tying.cross_phone,
+        "mwfloor": 1e-8,
+        **{"ssplitmin": 1, "ssplitmax": 7, "ssplitthr": 0},
+        **{"csplitmin": 1, "csplitmax": 2000, "csplitthr": 0},
+        **tying.bldtree,
+    }
+
+    def work(step: Step) -> None:
+        step.mkdir(trees)
+        step.call("bldtree", flags, treedir=trees)
+
+    run.step("build trees", work, uses=flags, makes=[trees])
+
+
+def define_all(run: Run, corpus: Corpus, design: Design, definition: Path) -> None:
+    """Write a definition of every triphone that the dictionary's words can form."""
+    flags = _dictionary_flags(corpus, design)
+
+    def work(step: Step) -> None:
+        step.mkdir(definition.parent)
+        step.call("mk_mdef_gen", flags, oalltphnmdef=definition)
+
+    run.step("list all triphones", work, uses=flags, makes=[definition])
+
+
+def tie(
+    run: Run,
+    tying: Tying,
+    questions: Path,
+    trees: Path,
+    triphones: Path,
+    *,
+    pruned: Path,
+    tied: Path,
+) -> None:
+    """Prune the trees, and write the definition in which `triphones` share their leaves."""
+    common: Flags = {"psetfn": questions, "allphones": tying.cross_phone}
+
+    def work(step: Step) -> None:
+        step.mkdir(pruned, tied.parent)
+        n_leaf = step.call(
+            "prunetree",
+            common,
+            moddeffn=triphones,
+            itreedir=trees,
+            otreedir=pruned,
+            nseno=tying.n_senone,
+        )
+        if n_leaf != tying.n_senone:
+            log.warning("the model has %d tied states, not the %d asked", n_leaf, tying.n_senone)
+        step.call("tiestate", common, imoddeffn=triphones, omoddeffn=tied, treedir=pruned)
+
+    uses = common, tying.n_senone, trees, triphones
+    run.step(f"tie to {tying.n_senone} states", work, uses=uses, makes=[tied, pruned])
