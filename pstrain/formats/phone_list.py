@@ -39,8 +39,8 @@ def read_with_triphones(path: Path) -> tuple[tuple[str, ...], list[Triphone]]:
             raise InputError(cause, path, number)
     if repeats:
         log.warning("%s: listed more than once: %s", path, some_of(repeats))
-    if not phones and not triphones:
-        raise InputError("lists no phones", path)
+    if not phones:
+        raise InputError("lists no base phones", path)
     return tuple(phones), triphones
 
 
