@@ -1,0 +1,101 @@
+"""Turn what a layout's reader finds into recordings, and report each kind of fault once."""
+
+import dataclasses
+import logging
+import os
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from pstrain import files
+from pstrain.corpus.layouts.listing import Index, bare
+from pstrain.corpus.recording import Recording
+from pstrain.errors import InputError, some_of
+
+log = logging.getLogger(__name__)
+
+ID_BYTES = 200  # in each part of an id, which must fit in a file name
+# These would break a line of a file list or a transcript.
+_AWKWARD = re.compile(r"[\s()\x00-\x1f]|^#")
+
+
+class Collector:
+    def __init__(self, audio: Index) -> None:
+        self.audio = audio
+        self._recordings: dict[str, Recording] = {}
+        self._faults: dict[str, list[InputError]] = defaultdict(list)
+        self._repeats: list[str] = []
+
+    def fault(self, kind: str, cause: str, path: Path, line: int | None) -> None:
+        self._faults[kind].append(InputError(cause, path, line))
+
+    def audio_for(self, name: str, path: Path, line: int) -> Path | None:
+        found = self.audio.find(name)
+        if len(found) > 1:
+            cause = f"{name} matches more than one audio file: {some_of(found, 2)}"
+            self.fault("ambiguous", cause, path, line)
+        return found[0] if found else None
+
+    def add(self, recording: Recording) -> None:
+        name = _AWKWARD.sub("_", bare(recording.id))
+        place = recording.source, recording.line
+        if any(p in ("", ".", "..") or len(files.encode(p)) > ID_BYTES for p in name.split("/")):
+            cause = (
+                f"the id '{name[:80]}' must be a relative path without '..', "
+                f"in parts of 1 to {ID_BYTES} bytes"
+            )
+            return self.fault("unsafe", cause, *place)
+        if name != recording.id:
+            recording = dataclasses.replace(recording, id=name)
+        first = self._recordings.setdefault(name, recording)
+        if first is recording:
+            return None
+        if dataclasses.replace(recording, source=first.source, line=first.line) == first:
+            return self._repeats.append(f"{name} (lines {first.line} and {recording.line})")
+        cause = f"the id {name} is also at {first.source}:{first.line}, with other contents"
+        return self.fault("twice", cause, *place)
+
+    def keep_only_with_audio(self) -> bool:
+        """Forget the other recordings, and say whether any is left."""
+        self._recordings = {name: each for name, each in self._recordings.items() if each.audio}
+        return bool(self._recordings)
+
+    def finish(self) -> list[Recording]:
+        """Return the recordings in the order of their ids, or raise one error for all faults."""
+        if reports := [once(faults) for faults in self._faults.values()]:
+            first, *others = reports
+            raise InputError("\n".join((first.cause, *map(str, others))), first.path, first.line)
+        if self._repeats:
+            log.warning("listed more than once, and used once: %s", some_of(self._repeats, 3))
+        names = sorted(self._recordings, key=files.encode)
+        return _with_folders_as_speakers([self._recordings[name] for name in names])
+
+
+def once(faults: list[InputError]) -> InputError:
+    """Stand for several faults of one kind."""
+    first = faults[0]
+    more = f" (and {len(faults) - 1} more like it)" if faults[1:] else ""
+    return InputError(first.cause + more, first.path, first.line)
+
+
+def _with_folders_as_speakers(recordings: list[Recording]) -> list[Recording]:
+    if any(recording.speaker for recording in recordings):
+        return recordings
+    folders = {recording.audio.parent for recording in recordings if recording.audio}
+    if len(folders) < 2:
+        return recordings
+    speakers = _folder_names(folders)
+    return [
+        dataclasses.replace(each, speaker=speakers[each.audio.parent]) if each.audio else each
+        for each in recordings
+    ]
+
+
+def _folder_names(folders: set[Path]) -> dict[Path, str]:
+    """Name each folder by the last part that tells it from others: ann/wav is ann."""
+    common = Path(os.path.commonpath([folder.absolute() for folder in folders]))
+    parts = {f: f.absolute().relative_to(common).parts or (common.name,) for f in folders}
+    while all(each[1:] for each in parts.values()) and len({p[-1] for p in parts.values()}) == 1:
+        parts = {folder: each[:-1] for folder, each in parts.items()}
+    uses = Counter(each[-1] for each in parts.values())
+    return {f: each[-1] if uses[each[-1]] == 1 else "/".join(each) for f, each in parts.items()}

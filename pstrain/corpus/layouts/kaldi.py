@@ -1,0 +1,81 @@
+"""A Kaldi data folder: text and wav.scp, and perhaps segments and utt2spk."""
+
+from pathlib import Path
+
+from pstrain import files
+from pstrain.corpus.layouts import tables
+from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.recording import Recording
+from pstrain.formats import audio
+
+_SPEAKER_FACTS = {"spk2gender": "gender", "spk2age": "age", "spk2accent": "accent"}
+Keyed = dict[str, tuple[str, int]]  # the rest of each key's line, and its number
+
+
+def is_folder(folder: Path) -> bool:
+    return (folder / "wav.scp").is_file()
+
+
+def read(folder: Path, found: Collector) -> None:
+    sounds = _sounds(folder, found)
+    segments = _optional(folder / "segments", found)
+    speakers = _optional(folder / "utt2spk", found)
+    facts = {fact: _optional(folder / name, found) for name, fact in _SPEAKER_FACTS.items()}
+    for name, (text, line) in _keyed(folder / "text", found).items():
+        sound, seconds = None if segments else sounds.get(name), None
+        if name in segments:
+            sound, seconds = _segment(*segments[name], folder / "segments", sounds, found)
+        speaker = speakers.get(name, ("", 0))[0]
+        metadata = {fact: known[speaker][0] for fact, known in facts.items() if speaker in known}
+        found.add(
+            Recording(name, sound, text, folder / "text", line, speaker or None, seconds, metadata)
+        )
+
+
+def _optional(path: Path, found: Collector) -> Keyed:
+    return _keyed(path, found) if path.exists() else {}
+
+
+def _keyed(path: Path, found: Collector) -> Keyed:
+    result: Keyed = {}
+    for number, line in files.read_lines(path):
+        if line.startswith("#"):
+            continue
+        key, *rest = line.split(None, 1)
+        first, first_number = result.setdefault(key, ("".join(rest), number))
+        if first != "".join(rest):
+            cause = f"the id {key} is also on line {first_number}, with other contents"
+            found.fault("twice", cause, path, number)
+    return result
+
+
+def _sounds(folder: Path, found: Collector) -> dict[str, Path | None]:
+    path = folder / "wav.scp"
+    # Kaldi's paths start from its recipe's folder, which usually holds data/NAME.
+    starts = (found.audio.root, folder, *folder.absolute().parents[:3], Path())
+    sounds: dict[str, Path | None] = {}
+    for key, (typed, line) in _keyed(path, found).items():
+        if typed.endswith("|"):
+            cause = "is a command, and none is ever run; name a plain audio file instead"
+            found.fault("command", cause, path, line)
+            continue
+        typed = typed.strip("\"'")
+        places = (start / typed for start in starts)
+        sounds[key] = next(filter(tables.is_file, places), None) or found.audio_for(
+            typed, path, line
+        )
+    return sounds
+
+
+def _segment(
+    text: str, line: int, path: Path, sounds: dict[str, Path | None], found: Collector
+) -> tuple[Path | None, tuple[float, float] | None]:
+    if len(fields := text.split()) != 3:
+        found.fault("form", "expected 'utterance recording start end'", path, line)
+        return None, None
+    key, start, end = fields
+    if (sound := sounds.get(key)) is None:
+        return None, None
+    if end in ("-1", "-1.0"):
+        end = str(audio.info(sound).seconds)
+    return sound, tables.span(start, end, path, line, found)

@@ -1,0 +1,81 @@
+"""The files under a folder, and how an id or a path finds one."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+AUDIO_SUFFIXES = frozenset(
+    """.wav .wave .flac .ogg .oga .opus .mp3 .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64
+    .voc .m4a .aac .wma .webm .amr""".split()  # noqa: SIM905 (the last five get a clear error)
+)
+
+
+def walk(root: Path) -> list[Path]:
+    """List the files that are not hidden, following links, and leaving out pstrain projects."""
+    found: list[Path] = []
+    seen = set()
+    for place, folders, names in os.walk(root, onerror=_fail, followlinks=True):
+        folder = Path(place)
+        real = folder.resolve()
+        if real in seen or (folder != root and (folder / "etc/config.yaml").exists()):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        found += (folder / name for name in sorted(names) if not name.startswith("."))
+    return found
+
+
+def _fail(error: OSError) -> None:
+    raise error
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def bare(name: str) -> str:
+    """Return a typed path without its audio suffix, with plain slashes and composed accents."""
+    name = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+    stem, dot, suffix = name.rpartition(".")
+    return stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else name
+
+
+class Index:
+    """Files by every ending of their paths, so that a look-up takes constant time."""
+
+    def __init__(self, root: Path, paths: Iterable[Path]) -> None:
+        self.root = root
+        self.names: dict[Path, str] = {}  # relative to the root, without suffix
+        self._by_ending: dict[str, list[Path]] = defaultdict(list)
+        n_above = len(root.parts)
+        for path in paths:
+            name = unicodedata.normalize("NFC", "/".join((*path.parts[n_above:-1], path.stem)))
+            self.names[path] = name
+            self._by_ending[f"/{name}".lower()].append(path)
+            while name:
+                self._by_ending[name.lower()].append(path)
+                name = name.partition("/")[2]
+
+    def find(self, typed: str) -> list[Path]:
+        """Return the best matches for an id or a path, which may come from another machine."""
+        name = bare(typed)
+        found = self._by_ending.get(name.lower())
+        while not found and "/" in name:  # its leading folders may be the root or lie above it
+            name = name.partition("/")[2]
+            found = self._by_ending.get(f"/{name}".lower())
+        if not found or len(found) == 1:
+            return found or []
+        found = self._by_ending.get(f"/{name}".lower(), found) if "/" in name else found
+        if len(found) > 8:  # plainly ambiguous, and narrowing it for every id would be quadratic
+            return found
+        found = [path for path in found if self.names[path].endswith(name)] or found
+        return [path for path in found if typed.endswith(path.suffix)] or found
+
+    def id_of(self, path: Path) -> str:
+        """Return a file's bare name, or its path where another file has that name too."""
+        name = self.names[path]
+        stem = name.rpartition("/")[2]
+        return stem if self.find(stem) == [path] else name

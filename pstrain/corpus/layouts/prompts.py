@@ -1,0 +1,57 @@
+"""Files with an utterance on each line: Sphinx's form, `id words`, and Festival's prompts."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from pstrain import files
+from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.recording import Recording
+from pstrain.formats import transcript
+
+LIBRISPEECH_SUFFIX = ".trans.txt"
+_FESTIVAL = re.compile(r'\(\s*(\S+)\s+["\u201c](.*)["\u201d]\s*\)')
+Form = Callable[[str], tuple[str, str] | None]  # gives a line's id and text
+
+
+def _festival(line: str) -> tuple[str, str] | None:
+    match = _FESTIVAL.fullmatch(line)
+    return (match[1], re.sub(r"\\(.)", r"\1", match[2])) if match else None
+
+
+def id_last(line: str) -> tuple[str, str] | None:
+    name = transcript.parse(line).id if line.endswith(")") else None
+    return None if name is None else (name, line.rpartition("(")[0].rstrip())
+
+
+def id_first(line: str) -> tuple[str, str] | None:
+    name, *text = line.split(None, 1)
+    return None if name.lower().startswith((transcript.START, "(")) else (name, "".join(text))
+
+
+_FORMS: dict[Form, str] = {
+    _festival: '( id "words" )',
+    id_last: "<s> words </s> (id)",
+    id_first: "id words",
+}
+
+
+def read(path: Path, found: Collector) -> None:
+    lines = [each for each in files.read_lines(path) if not each[1].startswith(("#", ";"))]
+    sample = [line for _, line in lines[:: len(lines) // 200 + 1]]
+    form = max(_FORMS, key=lambda form: _evidence(form, sample, found))
+    expected = _FORMS[form] if any(map(form, sample)) else "<s> words </s> (id)' or 'id words"
+    for number, line in lines:
+        if (parsed := form(line)) is None:
+            found.fault("form", f"has no id; expected '{expected}'", path, number)
+            continue
+        name, text = parsed
+        speaker = name.partition("-")[0] if path.name.endswith(LIBRISPEECH_SUFFIX) else None
+        audio = found.audio_for(name, path, number)
+        found.add(Recording(name, audio, text, path, number, speaker))
+
+
+def _evidence(form: Form, lines: list[str], found: Collector) -> tuple[int, bool]:
+    """Count the recordings that a form finds: `u1 yes (laughs)` fits two forms."""
+    names = [parsed[0] for parsed in map(form, lines) if parsed]
+    return len({name for name in names if found.audio.find(name)}), 2 * len(names) > len(lines)

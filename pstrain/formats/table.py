@@ -1,0 +1,100 @@
+"""CSV and TSV tables with a header, as programs and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain import files
+from pstrain.errors import InputError
+
+TITLE_LINES = 50  # the header is among the first so many
+_DELIMITERS = "\t,;|"
+
+
+class Header(NamedTuple):
+    names: list[str]
+    delimiter: str
+    line: int
+
+
+class Row(NamedTuple):
+    cells: dict[str, str]  # by column name
+    line: int
+
+
+def column_name(text: str) -> str:
+    """Return the form in which names are compared: `File Name` is file_name."""
+    return re.sub(r"[\s_-]+", "_", text.strip("#\"' \t\u00a0").lower())
+
+
+def find_header(path: Path, fits: Callable[[Collection[str]], bool]) -> Header | None:
+    """Return the first line whose column names `fit`."""
+    for number, line in enumerate(files.read_text(path).split("\n", TITLE_LINES)[:-1], 1):
+        for delimiter in _DELIMITERS:
+            if delimiter in line and len(line) < csv.field_size_limit():
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                names = [column_name(cell) for cell in cells]
+                if fits(names):
+                    return Header(names, delimiter, number)
+    return None
+
+
+def read(path: Path, header: Header) -> list[Row]:
+    """Return the rows below the header, without empty ones and repeats of the header."""
+    names = header.names
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise InputError(f"has two columns named {twice}", path, header.line)
+    width = max(place for place, name in enumerate(names, 1) if name)
+    rows = []
+    for number, cells in _records(path, header):
+        cells = [" ".join(cell.split()) for cell in cells]
+        if not any(cells) or all(map(_is_heading, cells, names)):
+            continue
+        if any(cells[width:]):
+            cause = f"has more cells than the header; quote any that holds {header.delimiter!r}"
+            raise InputError(cause, path, number)
+        cells += [""] * (len(names) - len(cells))
+        rows.append(Row({n: cell for n, cell in zip(names, cells, strict=False) if n}, number))
+    return rows
+
+
+def _is_heading(cell: str, name: str) -> bool:
+    return column_name(cell) == name
+
+
+def _records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
+    lines = files.read_text(path).split("\n")[header.line :]
+    try:
+        return list(_quoted_records(lines, path, header))
+    except InputError:
+        if header.delimiter != "\t":
+            raise
+    # Common Voice and other plain TSV files use quotation marks only as text.
+    return [(number, line.split("\t")) for number, line in enumerate(lines, header.line + 1)]
+
+
+def _quoted_records(
+    lines: list[str], path: Path, header: Header
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        (f"{line.rstrip(' ')}\n" for line in lines),
+        delimiter=header.delimiter,
+        skipinitialspace=True,
+        strict=True,
+    )
+    number = header.line + 1
+    try:
+        for cells in reader:
+            if any(_holds_a_row(cell, header) for cell in cells):
+                raise csv.Error("it runs on into the next row")
+            yield number, cells
+            number = header.line + reader.line_num + 1
+    except csv.Error as error:
+        cause = f'a cell is too long or badly quoted ({error}); write "" for a " inside quotes'
+        raise InputError(cause, path, number) from None
+
+
+def _holds_a_row(cell: str, header: Header) -> bool:
+    return "\n" in cell and cell.count(header.delimiter) >= len(header.names) - 1
