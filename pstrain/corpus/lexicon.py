@@ -15,9 +15,13 @@ from pstrain.memo import remembered
 
 log = logging.getLogger(__name__)
 
-_PUNCTUATION = (
+PUNCTUATION = (
     ".,;:!?\"'()*-/\u2026\u2013\u2014\u00a1\u00bf\u00ab\u00bb\u201c\u201d\u201e\u2018"
     "\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f\u060c\u061b\u061f\u0964\u0965"
+    "\u2019\u201a\u2039\u203a\u2010\u2011\u2015\u300c\u300d\u300e\u300f\u06d4\u0589\u1362"
+)
+_PLAIN_MARKS = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--", "\u00ad\u200b\ufeff"
 )
 
 
@@ -50,7 +54,7 @@ class Lexicon:
             )
             self.conflicts.append(InputError(cause, entry.path, entry.line))
         elif self._phones is not None and not self._phones.issuperset(entry.phones):
-            self.unusable[entry.word] = _unknown_phone(entry, self._phones)
+            self.unusable[entry.word] = unknown_phone(entry, self._phones)
 
     @cached_property
     def _variants(self) -> dict[str, list[str]]:
@@ -64,7 +68,7 @@ class Lexicon:
     def _by_loose_spelling(self) -> dict[str, list[str]]:
         words = defaultdict(list)
         for word in self.entries:
-            words[_loose(word)].append(word)
+            words[loose(word)].append(word)
         return dict(words)
 
     def pronunciations(self, word: str, *, every: bool) -> list[Entry]:
@@ -92,14 +96,15 @@ class Lexicon:
         if len(candidates) == 1:
             self.respelt[token] = candidates[0]
             return (candidates[0],)
-        return None if candidates or token.strip(_PUNCTUATION) else ()
+        return None if candidates or token.strip(PUNCTUATION) else ()
 
     def candidates(self, token: str) -> list[str]:
         """Return the entries nearest to a token, apart from case, accents' form and punctuation."""
-        keep_word_marks = token.lstrip('"(').rstrip(',;:!?")')  # as in 'em, and Mr.,
+        plain = token.translate(_PLAIN_MARKS)
+        keep_word_marks = plain.lstrip('"(').rstrip(',;:!?")')  # as in 'em, and Mr.,
         spellings = token, keep_word_marks, keep_word_marks.rstrip(".")
-        for spelling in (*spellings, token.replace("\u2019", "'").strip(_PUNCTUATION)):
-            if found := self._by_loose_spelling.get(_loose(spelling)):
+        for spelling in (*spellings, keep_word_marks.strip(PUNCTUATION)):
+            if found := self._by_loose_spelling.get(loose(spelling)):
                 composed = unicodedata.normalize("NFC", spelling)
                 return [w for w in found if unicodedata.normalize("NFC", w) == composed] or found
         return []
@@ -117,13 +122,14 @@ class Lexicon:
             self.respelt.clear()
 
 
-def _loose(spelling: str) -> str:
+def loose(spelling: str) -> str:
+    """Return the form in which spellings are compared when none matches exactly."""
     if spelling.isascii():
         return spelling.lower()
-    return unicodedata.normalize("NFC", spelling.replace("\u2019", "'").lower())
+    return unicodedata.normalize("NFC", spelling.translate(_PLAIN_MARKS).lower())
 
 
-def _unknown_phone(entry: Entry, phones: frozenset[str]) -> InputError:
+def unknown_phone(entry: Entry, phones: frozenset[str]) -> InputError:
     phone = next(phone for phone in entry.phones if phone not in phones)
     hint = ""
     if re.fullmatch(r"\d*\.?\d+", phone):

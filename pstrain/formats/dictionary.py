@@ -23,7 +23,8 @@ def base_word(word: str) -> str:
     return match[1] if match else word
 
 
-def read(path: Path, *, hash_is_phone: bool = False) -> list[Entry]:
+def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False) -> list[Entry]:
+    """With `skip_unfilled`, a word that has no phones yet is left out, and is no error."""
     entries = []
     for number, line in files.read_lines(path):
         if line.startswith(("#", ";;")):
@@ -31,9 +32,10 @@ def read(path: Path, *, hash_is_phone: bool = False) -> list[Entry]:
         if "#" in line and not hash_is_phone:
             line = re.split(r"\s#", line)[0]
         word, *phones = line.split()
-        if not phones:
+        if phones:
+            entries.append(Entry(word, tuple(phones), path, number))
+        elif not skip_unfilled:
             raise InputError(f"{word} has no phones", path, number)
-        entries.append(Entry(word, tuple(phones), path, number))
     return entries
 
 

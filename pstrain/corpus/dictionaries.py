@@ -1,0 +1,97 @@
+"""A dictionary as users name it: a file, CMUdict as published, or PocketSphinx's own."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from pstrain.corpus.lexicon import unknown_phone
+from pstrain.errors import InputError, some_of
+from pstrain.formats import dictionary
+from pstrain.formats.dictionary import Entry, base_word
+
+log = logging.getLogger(__name__)
+
+BUILT_IN = "en-us"
+_STRESSES = ("0", "1", "2")
+_VOWELS = frozenset("AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX".split())  # noqa: SIM905
+_ARPABET = _VOWELS | set("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split())  # noqa: SIM905
+
+
+def dictionary_path(spec: str | Path) -> Path:
+    if str(spec) != BUILT_IN or Path(spec).is_file():
+        return Path(spec)
+    import pocketsphinx
+
+    return Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict"))
+
+
+def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) -> list[Entry]:
+    """Read a dictionary, without stress digits unless the phone set, if given, has them."""
+    path = dictionary_path(spec)
+    entries = dictionary.read(path, hash_is_phone=_has_hash(phones))
+    if not entries:
+        raise InputError("the dictionary has no words", path)
+    if phones is None and (numbered := next((e for e in entries if "." in e.phones[0]), None)):
+        _refuse_probabilities(numbered)
+    return _without_stress(entries, phones)
+
+
+def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
+    """Add the filled-in lines of `patch`, if it exists. They replace entries of the same name."""
+    if not patch.exists():
+        return list(entries)
+    phones = frozenset(phone for entry in entries for phone in entry.phones)
+    added = _without_stress(dictionary.read(patch, skip_unfilled=True), phones)
+    _check_new_phones(added, phones)
+    replaced = {entry.word: entry for entry in reversed(added)}
+    # PocketSphinx wants each word before its alternatives, so a replacement keeps its place.
+    result = [replaced.get(entry.word, entry) for entry in entries]
+    placed = set(result)
+    return result + [entry for entry in added if entry not in placed]
+
+
+def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
+    new = {phone: entry for entry in added for phone in entry.phones if phone not in phones}
+    lower_case = {phone.lower() for phone in phones}
+    for phone, entry in new.items():
+        if phone.lower() in lower_case:
+            raise unknown_phone(entry, phones)
+    if new:
+        places = [f"{phone} ({entry.path}:{entry.line})" for phone, entry in new.items()]
+        log.warning("phones that the main dictionary never uses: %s", some_of(places))
+
+
+def _has_hash(phones: Collection[str] | None) -> bool:
+    return any(phone.startswith("#") for phone in phones or ())
+
+
+def _refuse_probabilities(entry: Entry) -> None:
+    """With no phone set to check against, they would each become a phone."""
+    if entry.phones[0].replace(".", "", 1).isdecimal():
+        cause = (
+            f"{entry.word} has {entry.phones[0]} for a phone; remove the column of probabilities"
+        )
+        raise InputError(cause, entry.path, entry.line)
+
+
+def _without_stress(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
+    uses = Counter(phone for entry in entries for phone in entry.phones)
+    plain = {phone: phone[:-1] for phone in uses if phone[-1].isdecimal()}
+    if not plain or not all(phone.endswith(_STRESSES) for phone in plain):  # 3 and up are tones
+        return entries
+    if phones is None:
+        n_arpabet = sum(n for p, n in uses.items() if plain.get(p, p).upper() in _ARPABET)
+        are_vowels = all(vowel.upper() in _VOWELS for vowel in plain.values())
+        is_stress = are_vowels and n_arpabet > 0.95 * uses.total()  # the rest are noises, or slips
+    else:
+        is_stress = not any(p in phones for p in plain) and any(p in phones for p in plain.values())
+    if not is_stress:
+        return entries
+    distinct: dict[tuple[str, tuple[str, ...]], Entry] = {}
+    for entry in entries:
+        sounds = tuple([plain.get(phone, phone) for phone in entry.phones])
+        key = base_word(entry.word), sounds
+        if key not in distinct or entry.word == key[0]:
+            distinct[key] = Entry(entry.word, sounds, entry.path, entry.line)
+    return list(distinct.values())
