@@ -1,16 +1,16 @@
 """Find questions for trees by clustering the base phones, one state at a time."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pstrain.arrays import Float64
-from pstrain.errors import some_of
+from pstrain.errors import InputError, some_of
 from pstrain.formats.mdef import SILENCE, ModelDef
 from pstrain.kernels.trees import Criterion
 from pstrain.trees.statistics import Statistics
@@ -18,6 +18,7 @@ from pstrain.trees.statistics import Statistics
 log = logging.getLogger(__name__)
 
 Group = tuple[int, ...]  # of phones
+MOST_PHONES = 400  # the deepest tree of so many stays within the recursion limit
 _SHALLOW = 3  # down to this depth, a single phone is a question too
 
 
@@ -28,67 +29,68 @@ class Settings(NamedTuple):
     variance_floor: float
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Node:
     phones: Group
-    depth: int = 0
     gain: float = 0
     children: tuple["_Node", ...] = ()
 
-    def walk(self) -> Iterator["_Node"]:
-        """Yield the nodes depth first, left before right."""
-        waiting = [self]
+    def depths(self, collapsed: Container["_Node"] = ()) -> dict["_Node", int]:
+        """Return the nodes and their depths: depth first, left before right."""
+        found, waiting = {}, [(self, 0)]
         while waiting:
-            yield (node := waiting.pop())
-            waiting += node.children[::-1]
+            node, depth = waiting.pop()
+            found[node] = depth
+            if node not in collapsed:
+                waiting += [(child, depth + 1) for child in reversed(node.children)]
+        return found
 
-    def collapses(self) -> Iterator[tuple["_Node", ...]]:
-        """Make a leaf of one twig after another, yielding its children. As in stock, whose
-        questions these must be, the twig with the largest gain goes first."""
-        branches = [node for node in self.walk() if node.children]
-        branches.sort(key=lambda node: -node.gain)
+    def twigs(self) -> Iterator["_Node"]:
+        """Yield the branches in the order in which they are collapsed into leaves.
+
+        The twig with the largest gain goes first, not the smallest: stock's questions need that.
+        """
+        by_gain = sorted(self.depths(), key=lambda node: -node.gain)
+        branches = dict.fromkeys(node for node in by_gain if node.children)
         while branches:
-            twig = next(
-                b for b in branches if not (b.children[0].children or b.children[1].children)
-            )
-            branches.remove(twig)
-            children, twig.children = twig.children, ()
-            yield children
-
-    @property
-    def is_question(self) -> bool:
-        return self.depth > 0 and (len(self.phones) > 1 or self.depth <= _SHALLOW)
+            twig = next(node for node in branches if branches.keys().isdisjoint(node.children))
+            del branches[twig]
+            yield twig
 
 
 class _Clusterer:
     def __init__(self, criterion: Criterion, rows: Float64, settings: Settings) -> None:
         self.criterion, self.rows, self.settings = criterion, rows, settings
-        self.basic_split = cache(lambda phones: self.best_split(self.merged(phones)))
+        self.basic_tree, self.refined_tree = cache(self._basic_tree), cache(self._refined_tree)
 
     def questions(self) -> list[Group]:
         root = self.refined_tree(tuple(range(len(self.rows))))
-        excess = sum(node.is_question for node in root.walk()) - self.settings.n_question - 1
-        collapses = root.collapses()
-        while excess > 0:
-            excess -= sum(child.is_question for child in next(collapses))
-        return [node.phones for node in root.walk() if node.is_question]
+        asked = [
+            node
+            for node, depth in root.depths().items()
+            if depth and (node.children or depth <= _SHALLOW)
+        ]
+        twigs = root.twigs()
+        while len(asked) > self.settings.n_question + 1:
+            gone = next(twigs).children
+            asked = [node for node in asked if node not in gone]
+        return [node.phones for node in asked]
 
-    def refined_tree(self, phones: Group, depth: int = 0) -> _Node:
-        root = self.basic_tree(phones, depth)
+    def _refined_tree(self, phones: Group) -> _Node:
+        root, excess = self.basic_tree(phones), len(phones) - self.settings.n_group
         # With no more phones than groups, the basic tree's splits are already the best.
-        for _ in range(self.settings.n_refinement if len(phones) > self.settings.n_group else 0):
-            collapses = root.collapses()
-            for _ in range(len(phones) - self.settings.n_group):
-                next(collapses)
-            root.gain, sides = self.best_split([n.phones for n in root.walk() if not n.children])
-            root.children = tuple(self.refined_tree(side, depth + 1) for side in sides)
+        for _ in range(self.settings.n_refinement if excess > 0 else 0):
+            collapsed = set(islice(root.twigs(), excess))
+            leaves = [n.phones for n in root.depths(collapsed) if n in collapsed or not n.children]
+            gain, sides = self.best_split(leaves)
+            root = _Node(phones, gain, tuple(map(self.refined_tree, sides)))
         return root
 
-    def basic_tree(self, phones: Group, depth: int) -> _Node:
+    def _basic_tree(self, phones: Group) -> _Node:
         if len(phones) == 1:
-            return _Node(phones, depth)
-        gain, sides = self.basic_split(phones)
-        return _Node(phones, depth, gain, tuple(self.basic_tree(s, depth + 1) for s in sides))
+            return _Node(phones)
+        gain, sides = self.best_split(self.merged(phones))
+        return _Node(phones, gain, tuple(map(self.basic_tree, sides)))
 
     def best_split(self, groups: Sequence[Group]) -> tuple[float, list[Group]]:
         starts = np.cumsum([0, *map(len, groups[:-1])])
@@ -133,6 +135,8 @@ def find_questions(
     if unseen := [model.phones[index] for index in speech if not is_seen[index]]:
         log.warning("never trained, so in no question: %s", some_of(unseen))
     phones = [index for index in speech if is_seen[index]]
+    if len(phones) > MOST_PHONES:
+        raise InputError(f"cannot cluster more than {MOST_PHONES} phones; write the questions")
     sets = {"SILENCE": [SILENCE]}
     if not phones:
         return sets
