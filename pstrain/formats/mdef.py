@@ -19,9 +19,8 @@ POSITIONS = "beis"  # in a word: begin, end, inside, single; a position is an in
 BEGIN, END, INSIDE, SINGLE = range(4)
 NONE = -1  # the contexts and position of a base phone
 _SIZES = ("n_base", "n_tri", "n_state_map", "n_tied_state", "n_tied_ci_state", "n_tied_tmat")
-_INDENTED_COMMENT = re.compile(
-    r"^[^\S\n]++#(?!.*[ \t]N[ \t]*$).*", re.MULTILINE
-)  # not a phone's row
+# The rows of a phone called # are indented too, but end with N.
+_INDENTED_COMMENT = re.compile(r"^[^\S\n]++#(?!.*[^\S\n]N[^\S\n]*$).*", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
