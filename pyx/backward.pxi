@@ -3,6 +3,7 @@
 ctypedef struct Visit:
     int32_t frame
     int32_t senone
+    int32_t ci_senone
     float occupation
 
 ctypedef struct Effort:  # totals over an utterance's frames
@@ -28,15 +29,15 @@ cdef class Counter:
         self.notes_visits = notes_visits
         self.visit_room, self.survivor_room = Buffer(), Buffer()
 
-    cdef int note(self, Py_ssize_t t, int32_t senone, double occupation) except -1 nogil:
+    cdef int note(self, Py_ssize_t t, const State *state, double occupation) except -1 nogil:
         cdef Visit *visits = <Visit *>self.visit_room.fit((self.n_visit + 1) * sizeof(Visit))
-        visits[self.n_visit] = Visit(t, senone, occupation)
+        visits[self.n_visit] = Visit(t, state.senone, state.ci_senone, occupation)
         self.n_visit += 1
         return 0
 
     cdef inline int occupy(self, Py_ssize_t s, Py_ssize_t t, double occupation) except -1 nogil:
         self.sums.occupy(&self.trellis.states[s], t, occupation)
-        return self.note(t, self.trellis.states[s].senone, occupation) if self.notes_visits else 0
+        return self.note(t, &self.trellis.states[s], occupation) if self.notes_visits else 0
 
     cdef inline int finish_frame(self, Py_ssize_t t) except -1 nogil:
         if t & (BLOCK - 1):

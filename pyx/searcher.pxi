@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-VISIT = np.dtype([("frame", "i4"), ("senone", "i4"), ("occupation", "f4")])
+VISIT = np.dtype([("frame", "i4"), ("senone", "i4"), ("ci_senone", "i4"), ("occupation", "f4")])
 
 
 def search(Scorer scorer, Graphs graphs,

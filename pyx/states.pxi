@@ -53,7 +53,8 @@ cdef class Graphs:
         self.ci_senones, self.transitions = ci_senones, np.zeros((n_tmat, n_state, n_state + 1))
         if (
             {len(phones), len(tmats), len(graph.entries), len(graph.exits)} != {n_node}
-            or (len(graph.link_starts), len(graph.link_weights)) != (n_node + 1, len(graph.link_steps))
+            or len(graph.link_starts) != n_node + 1
+            or len(graph.link_weights) != len(graph.link_steps)
             or ci_senones.shape[1] != n_state
         ):
             raise ValueError("the graph's arrays disagree in shape")
@@ -61,8 +62,8 @@ cdef class Graphs:
         check_starts(graph.link_starts, len(graph.link_steps), "link_starts")
         check_range(phones, len(ci_senones), "phones")
         check_range(tmats, n_tmat, "tmats")
-        nodes_left = np.repeat(graph.node_starts[1:], np.diff(graph.node_starts)) - np.arange(n_node)
-        room = np.repeat(nodes_left, np.diff(graph.link_starts))
+        ends = np.repeat(graph.node_starts[1:], np.diff(graph.node_starts))
+        room = np.repeat(ends - np.arange(n_node), np.diff(graph.link_starts))
         if ((graph.link_steps < 1) | (graph.link_steps >= room)).any():
             raise ValueError("a link leads backward, or out of its utterance")
 
@@ -73,7 +74,8 @@ cdef class Graphs:
         self.transitions = transitions
 
     cdef Py_ssize_t n_state(self, Py_ssize_t utterance) noexcept nogil:
-        return (self.node_starts[utterance + 1] - self.node_starts[utterance]) * self.senones.shape[1]
+        cdef Py_ssize_t n_node = self.node_starts[utterance + 1] - self.node_starts[utterance]
+        return n_node * self.senones.shape[1]
 
     cdef Py_ssize_t most_arcs(self, Py_ssize_t utterance) noexcept nogil:
         cdef Py_ssize_t n_link = (self.link_starts[self.node_starts[utterance + 1]]

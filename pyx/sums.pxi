@@ -101,7 +101,8 @@ cdef class Sums:
                     n_cleared * n_posterior * sizeof(float))
                 memset(posteriors + slot * n_posterior, 0, n_posterior * sizeof(float))
             ci_weight_sums = NULL
-            if occupied.ci_senone != occupied.senone and m.codebook_of[occupied.ci_senone] == codebook:
+            if (occupied.ci_senone != occupied.senone
+                    and m.codebook_of[occupied.ci_senone] == codebook):
                 ci_weight_sums = &self.weight_rows[self.senone_row[occupied.ci_senone], 0]
             self.scorer.code.share(
                 m, occupied.senone, self.block.densities(slot), occupied.frames,

@@ -67,6 +67,8 @@ class Stock:
         return next(p for p in self.installed if p.name == name and p.is_file())
 
     def __call__(self, program, /, stdin=None, **flags):
+        if program == "bw":
+            flags.setdefault("timing", False)  # its clocks cost several times the work itself
         done = subprocess.run(
             [self.path(program), *command_line(flags)],
             input=stdin,

@@ -7,7 +7,7 @@ from pstrain.errors import InputError
 
 _STATIC, _DELTA, _LONG_DELTA, _SECOND_DELTA = (0,), (2, -2), (4, -4), (3, -1, 1, -3)
 _ALIASES = {"cep": "1s_c", "cep_dcep": "1s_c_d", "1s_12c_12d_3p_12dd": "s3_1x39"}
-_WHOLE_FRAMES = {
+_WHOLE_FRAMES: dict[str, list[tuple[int, ...]]] = {
     "1s_c": [_STATIC],
     "1s_c_d": [_STATIC, _DELTA],
     "1s_c_d_dd": [_STATIC, _DELTA, _SECOND_DELTA],

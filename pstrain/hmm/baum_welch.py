@@ -102,16 +102,16 @@ class Pass:
 
     def _posteriors(self, batch: Batch, features: Float32, found: "Found") -> list[str]:
         """List codebook, stream, density and posterior for each frame, the last frame first."""
-        texts = []
+        texts, codebooks = [], self.scorer.model.codebooks.tolist()
         for start, visits in zip(
             batch.chunk.starts, np.split(found.visits, found.visit_ends[:-1]), strict=False
         ):
             frames: dict[int, dict[int, Floats]] = {}
-            for frame, senone, occupation in visits.tolist():
+            for frame, own, ci, occupation in visits.tolist():
                 by_codebook = frames.setdefault(frame, {})
-                codebook = int(self.scorer.model.codebooks[senone])
-                shares = occupation * self.scorer.kernel.shares(features[start + frame], senone)
-                by_codebook[codebook] = by_codebook.get(codebook, 0) + shares
+                for senone in (own, ci) if codebooks[own] != codebooks[ci] else (own,):
+                    shares = occupation * self.scorer.kernel.shares(features[start + frame], senone)
+                    by_codebook[codebooks[senone]] = by_codebook.get(codebooks[senone], 0) + shares
             texts.append("".join(_frame_text(*item) for item in frames.items()))
         return texts
 

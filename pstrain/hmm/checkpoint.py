@@ -24,7 +24,7 @@ class Checkpoint:
         self._path = path
         digest = hashlib.sha256(files.encode(repr(work)))
         for array in (*model.means, *model.variances, model.mixw, model.tmat, model.mdef.senones):
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
         self._fingerprint = digest.hexdigest()
 
     def save(self, totals: Totals, results: Sequence[Result]) -> None:

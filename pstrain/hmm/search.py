@@ -24,7 +24,8 @@ _NEVER = 1 << 30
 
 def beams(beam: float, retry_factors: Sequence[float]) -> Float64:
     """Return the beam of the first attempt and of each retry."""
-    return np.clip(beam / np.array([1.0, *retry_factors]), _WIDEST_BEAM, _NARROWEST_BEAM)
+    widened = [beam / factor for factor in (1.0, *retry_factors)]
+    return np.array(widened).clip(_WIDEST_BEAM, _NARROWEST_BEAM)
 
 
 class Result(NamedTuple):

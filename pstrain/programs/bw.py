@@ -80,7 +80,7 @@ FLAGS = (
     Flag("-optends", boolean, "no", "Allow a recording to lack the silence of <s> or </s>."),
     Flag("-decodercontexts", boolean, "no", "Give a one-phone word silence as its right context, "
          "as PocketSphinx does."),
-    Flag("-abeam", probability, "1e-100", "Forward beam: keep states within this factor of the best."),
+    Flag("-abeam", probability, "1e-100", "Forward beam: keep states this near to the best."),
     Flag("-bbeam", probability, "1e-100", "Backward beam: keep states with a larger posterior. "
          "Values above 1e-4 act as 1e-4."),
     Flag("-spthresh", probability, "0.0", "Count only the arcs with a larger posterior."),

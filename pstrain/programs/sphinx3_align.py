@@ -104,7 +104,7 @@ FLAGS = (
     Flag("-insert_sil", index, "1", "Unless 0, allow one filler word between any two words."),
     Flag("-beam", probability, "1e-64", "Keep states within this factor of the best."),
     *search.FLAGS,
-    Flag("-outsent", output, None, "Transcripts to write, with the pronunciations and fillers chosen."),
+    Flag("-outsent", output, None, "Transcripts to write, with the variants and fillers chosen."),
     Flag("-outctl", output, None, "Control file to write, of the utterances that were aligned."),
     Flag("-hyp", output, None, "The words of each aligned utterance, without fillers."),
     Flag("-hypseg", output, None, "Each aligned utterance's words, start frames and scores."),
@@ -153,10 +153,11 @@ def run(args: Arguments) -> Summary:
     work = batches(chosen, _source(args), settings, words, model.mdef.phones, freedom)
     # The Perl recipe reads these two rows, and the words TOTAL FRAMES.
     print(f"-ctlcount\t1000000000\t{args.ctlcount}\n-ctloffset\t0\t{args.ctloffset}")
-    summary, aligned = Summary(), []
+    summary = Summary()
+    aligned: list[list[segments.Segment] | None] = []
     for utterance, (result, alignment) in zip(chosen, _align(args, model, work), strict=True):
         summary.add([result])
-        aligned.append(alignment and segment_files.word_segments(alignment, args.logbase))
+        aligned.append(segment_files.word_segments(alignment, args.logbase) if alignment else None)
         if alignment:
             _write_segments(args, utterance, alignment, model.mdef)
     search.conclude(summary, args)

@@ -1,0 +1,236 @@
+"""The graph and search kernels against dense recursions over every reading of a sentence."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import toy
+from scipy.special import logsumexp, softmax
+
+from pstrain.hmm import graph
+from pstrain.hmm.alignment import Aligner
+from pstrain.hmm.baum_welch import Pass, Totals
+from pstrain.hmm.graph import Contexts
+from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.sentences import BARE_END_PROBABILITY, PAUSE_PROBABILITY, Freedom
+from pstrain.kernels import search
+
+MODELS = {
+    "one density": {"n_density": 1, "lengths": (39,)},
+    "mixtures": {"n_density": 7, "lengths": (50,)},
+    "one state": {"n_state": 1},
+    "five states with skips": {"n_state": 5, "skips": True},
+    "semi": {"kind": ".semi.", "lengths": (2, 17, 3), "n_density": 9},
+    "ptm": {"kind": ".ptm.", "lengths": (4, 2), "n_density": 6, "skips": True},
+    "full": {"full": True, "lengths": (19, 2)},
+}
+LITERAL = [[("<s>", 1)], [("AB", 1)], [("C", 1)], [("++N++", 1)], [("</s>", 1)]]
+
+
+def random_frames(model, n_frame, seed=3):
+    return np.random.default_rng(seed).normal(size=(n_frame, sum(model.lengths))).astype("f4")
+
+
+def readings(slots):
+    for choice in itertools.product(*slots):
+        yield [word for word, _ in choice if word], np.log([weight for _, weight in choice]).sum()
+
+
+def forward(emissions, transitions, combine=logsumexp):
+    alpha = np.full(emissions.shape, -np.inf)
+    alpha[0, 0] = emissions[0, 0]
+    for t in range(1, len(alpha)):
+        alpha[t] = combine(alpha[t - 1, :, None] + transitions[:, :-1], axis=0) + emissions[t]
+    return alpha, combine(alpha[-1] + transitions[:, -1])
+
+
+def expected_occupations(model, scores, slots, as_decoder=False):
+    """Return ln P, transition counts, and occupations by frame, senone and CI senone."""
+    n_state, parts = model.mdef.n_state, []
+    for words, log_weight in readings(slots):
+        rows = toy.rows_of(model, words, as_decoder)
+        senones, transitions = model.mdef.senones[rows].ravel(), toy.chain(model, rows)
+        emissions = scores[:, senones]
+        alpha, total = forward(emissions, transitions)
+        onward = np.full((len(scores), len(senones) + 1), -np.inf)  # ln b * beta of the next frame
+        onward[-1, -1] = 0
+        for t in range(len(scores) - 1, 0, -1):
+            onward[t - 1, :-1] = emissions[t] + logsumexp(transitions + onward[t], axis=1)
+        arcs = alpha[:, :, None] + transitions + onward[:, None] + log_weight
+        parts.append((total + log_weight, rows, arcs))
+    log_p = logsumexp([part[0] for part in parts])
+    tmat = np.zeros(model.tmat.shape)
+    occupations = np.zeros((len(scores), model.mdef.n_senone, model.mdef.n_ci_senone))
+    for _, rows, arcs in parts:
+        flows = np.exp(arcs - log_p)
+        for place, row in enumerate(rows):
+            own = flows[:, place * n_state : (place + 1) * n_state]
+            tmat[model.mdef.tmat[row]] += own.sum(0)[:, place * n_state : (place + 1) * n_state + 1]
+            ci = model.mdef.senones[model.mdef.triphones[row, 0]]
+            occupations[:, model.mdef.senones[row], ci] += own.sum(2)
+    return log_p, tmat, occupations
+
+
+def expected_shares(model, frames, occupations, top_n):
+    """Return weight counts, and posteriors by frame, codebook, stream and density."""
+    mixw = np.zeros(model.mixw.shape)
+    posteriors = np.zeros((len(frames), model.n_codebook, *model.mixw.shape[1:]))
+
+    def count(senone, occupation):
+        shares = softmax(toy.weighted_densities(model, frames, senone, top_n), axis=2)
+        posteriors[:, model.codebooks[senone]] += (shares := shares * occupation[:, None, None])
+        mixw[senone] += shares.sum(0)
+        return shares.sum(0)
+
+    for senone, ci in np.argwhere(occupations.sum(0)):
+        total = count(senone, occupations[:, senone, ci])
+        if model.codebooks[senone] != model.codebooks[ci]:
+            count(ci, occupations[:, senone, ci])
+        elif senone != ci:
+            mixw[ci] += total
+    return mixw, posteriors
+
+
+def accumulate(model, text, frames, scoring, freedom=None, two_pass=False, **options):
+    scorer = Scorer(model, scoring)
+    done = Pass(scorer, 0, 0, **options).accumulate(
+        toy.batch([text], [frames], model.lengths, freedom or Freedom())
+    )
+    totals = Totals(scorer)
+    totals.add(done.sums)
+    return done.results[0].log_likelihood, totals.counts(two_pass=two_pass)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("top_n", [None, 2, 4])
+@pytest.mark.parametrize("n_frame", [1, 37])
+def test_scores_are_log_mixture_densities(vector_path, name, top_n, n_frame):
+    model = toy.model(**MODELS[name])
+    frames, senones = random_frames(model, n_frame), np.array([9, 0, 13, 9], np.int32)
+    logs = [toy.weighted_densities(model, frames, senone, top_n) for senone in senones]
+    scores = Scorer(model, Scoring(top_n=top_n)).log_likelihoods(frames, senones)
+    np.testing.assert_allclose(scores, logsumexp(logs, axis=3).sum(axis=2).T, rtol=2e-6, atol=1e-5)
+
+
+def test_equal_densities_fill_the_top_n_in_order(vector_path):
+    model = toy.model(n_density=6)
+    for stream in model.means + model.variances:
+        stream[:] = stream[:, :1]
+    frames = random_frames(model, 5)
+    scores = Scorer(model, Scoring(top_n=4)).log_likelihoods(frames, np.array([7], np.int32))
+    expected = logsumexp(toy.weighted_densities(model, frames, 7, 4), axis=2)
+    np.testing.assert_allclose(scores, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_counts_are_the_expectations(vector_path, name):
+    model, full = toy.model(**MODELS[name]), name == "full"
+    frames, top_n, two_pass = random_frames(model, 41), 4, len(name) % 2 == 1
+    log_p, tmat, occupations = expected_occupations(
+        model, toy.senone_scores(model, frames, top_n), LITERAL
+    )
+    mixw, posteriors = expected_shares(model, frames, occupations, top_n)
+
+    scoring = Scoring(top_n=top_n, sums_full=full)
+    got_log_p, got = accumulate(model, "<s> AB C ++N++ </s>", frames, scoring, two_pass=two_pass)
+    assert got_log_p == pytest.approx(log_p, rel=1e-6)
+    np.testing.assert_allclose(got.tmat, tmat, rtol=3e-4, atol=1e-6)
+    np.testing.assert_allclose(got.mixw, mixw, rtol=3e-4, atol=1e-6)
+    np.testing.assert_allclose(got.gauden.occupancy, posteriors.sum(0), rtol=3e-4, atol=1e-6)
+    for f, x in enumerate(toy.streams_of(model, frames)):
+        weights, x = posteriors[:, :, f], x[:, None, None]
+        offsets = x - model.means[f] * two_pass
+        second = "tck,tckd,tcke->ckde" if full else "tck,tckd,tckd->ckd"
+        first = (weights[..., None] * x).sum(0)
+        np.testing.assert_allclose(got.gauden.first[f], first, rtol=3e-4, atol=3e-4)
+        expected = np.einsum(second, weights, offsets, offsets)
+        np.testing.assert_allclose(got.gauden.second[f], expected, rtol=3e-4, atol=3e-4)
+
+
+@pytest.mark.parametrize("as_decoder", [False, True])
+@pytest.mark.parametrize("skips", [False, True])
+def test_every_branch_has_its_exact_contexts_and_weight(as_decoder, skips):
+    model = toy.model(n_state=2, skips=skips, n_density=1)
+    frames = random_frames(model, 22)
+    ends = [
+        [(end, 1 - BARE_END_PROBABILITY), ("", BARE_END_PROBABILITY)] for end in ("<s>", "</s>")
+    ]
+    pause = [("<sil>", PAUSE_PROBABILITY), ("", 1 - PAUSE_PROBABILITY)]
+    either = [[(word, 0.5), (f"{word}(2)", 0.5)] for word in ("AB", "C")]
+    slots = [ends[0], either[0], pause, [("C(2)", 1)], pause, either[1], ends[1]]
+    log_p, tmat, occupations = expected_occupations(
+        model, toy.senone_scores(model, frames), slots, as_decoder
+    )
+    got_log_p, got = accumulate(
+        model,
+        "<s> AB C(2) C </s>",
+        frames,
+        Scoring(),
+        Freedom(pronunciations=True, pauses=True, bare_ends=True),
+        contexts=Contexts(as_decoder=as_decoder),
+    )
+    assert got_log_p == pytest.approx(log_p, rel=1e-6)
+    np.testing.assert_allclose(got.tmat, tmat, rtol=1e-4, atol=1e-6)
+    expected = expected_shares(model, frames, occupations, None)[0]
+    np.testing.assert_allclose(got.mixw, expected, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_aligner_finds_the_best_reading_and_path(vector_path, seed):
+    model = toy.model(n_state=2, skips=seed % 2 == 1, seed=seed)
+    frames = random_frames(model, 35, seed)
+    scores, gap = toy.senone_scores(model, frames), [("", 1), ("<sil>", 1), ("++N++", 1)]
+    either = [[(word, 1), (f"{word}(2)", 1)] for word in ("AB", "C")]
+    candidates = []
+    for words, _ in readings([[("<s>", 1)], gap, either[0], gap, either[1], gap, [("</s>", 1)]]):
+        rows = toy.rows_of(model, words)
+        emissions = scores[:, model.mdef.senones[rows].ravel()]
+        candidates.append((forward(emissions, toy.chain(model, rows), np.max)[1], words, rows))
+    best, words, rows = max(candidates)
+
+    freedom = Freedom(pronunciations=True, pauses=True, aligning=True)
+    batch = toy.batch(["AB(2) C"], [frames], model.lengths, freedom)
+    ((result, alignment),) = Aligner(Scorer(model, Scoring()), beam=0).align(batch)
+    assert result.log_likelihood == pytest.approx(best, rel=1e-6)
+    assert alignment.scores.sum() == pytest.approx(best, rel=1e-6)
+    assert [word.name for word in alignment.words][1:-1] == words[1:-1]
+    assert [phone.row for phone in alignment.phones] == rows
+
+
+def test_frames_far_from_every_gaussian_stay_finite(vector_path):
+    model = toy.model()
+    frames = random_frames(model, 30)
+    frames[10:12] *= 3000
+    log_p, _, _ = expected_occupations(model, toy.senone_scores(model, frames), LITERAL)
+    got_log_p, got = accumulate(model, "<s> AB C ++N++ </s>", frames, Scoring())
+    assert got_log_p == pytest.approx(log_p, rel=0.5)
+    assert got.tmat.sum() == pytest.approx(30)
+
+
+def test_add_rows_adds_to_the_chosen_rows():
+    rng = np.random.default_rng(0)
+    totals, sums = rng.normal(size=(6, 5)), rng.normal(size=(3, 5)).astype("f4")
+    rows, expected = np.array([4, 0, 2], np.int32), totals.copy()
+    expected[rows] += sums
+    search.add_rows(totals, rows, sums)
+    np.testing.assert_array_equal(totals, expected)
+    with pytest.raises(ValueError, match="out of range"):
+        search.add_rows(totals, rows + 2, sums)
+
+
+def test_bad_indices_and_shapes_never_reach_the_kernel():
+    model = toy.model()
+    scorer, frames = Scorer(model, Scoring()), random_frames(model, 20)
+    with pytest.raises(ValueError, match="out of range"):
+        scorer.log_likelihoods(frames, np.array([model.mdef.n_senone], np.int32))
+    with pytest.raises(ValueError, match="disagree"):
+        scorer.log_likelihoods(frames[:, :2].copy(), np.array([0], np.int32))
+    with pytest.raises(ValueError, match="out of range"):
+        Scorer(replace(model, codebooks=model.codebooks + 1), Scoring()).kernel  # noqa: B018
+    batch = toy.batch(["AB"], [frames], model.lengths, Freedom())
+    with pytest.raises(ValueError, match="out of range"):
+        graph.build([[5]], batch.vocabulary, model.mdef, Contexts())
+    built = graph.build(batch.sentences, batch.vocabulary, model.mdef, Contexts())
+    with pytest.raises(ValueError, match="out of its utterance"):
+        replace(built, link_steps=built.link_steps + 1).for_search()
