@@ -28,9 +28,9 @@ _reserving = threading.Lock()
 @contextmanager
 def remembering(budget_mb: int = DEFAULT_BUDGET_MB) -> Iterator[None]:
     """Switch on every `remembered` function for the block, with this much room for features."""
-    global _depth, _budget_bytes
+    global _depth
     if not _depth:
-        _budget_bytes = budget_mb << 20
+        set_budget(budget_mb)
     _depth += 1
     try:
         yield
@@ -39,12 +39,22 @@ def remembering(budget_mb: int = DEFAULT_BUDGET_MB) -> Iterator[None]:
         if not _depth:
             forget()
             _last_write.clear()
+            set_budget(0)
+
+
+def set_budget(megabytes: int) -> None:
+    global _budget_bytes
+    _budget_bytes = megabytes << 20
+
+
+def budget_mb() -> int:
+    return _budget_bytes >> 20
 
 
 def reserve(owner: object, n_bytes: int) -> bool:
     """Whether `owner` may keep this much. Its share of the budget is freed along with it."""
     with _reserving:
-        if not _depth or sum(_reserved.values()) + n_bytes > _budget_bytes:
+        if sum(_reserved.values()) - _reserved.get(owner, 0) + n_bytes >= _budget_bytes:
             return False
         _reserved[owner] = n_bytes
         return True

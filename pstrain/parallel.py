@@ -1,14 +1,20 @@
-"""Run work on threads, and take the results in a fixed order."""
+"""Run work on threads or a cluster, and take the results in a fixed order."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 Common = TypeVar("Common")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+ClusterMap = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
+
+_cluster_map: ContextVar[ClusterMap | None] = ContextVar("cluster_map", default=None)
 
 
 def usable_cores() -> int:
@@ -37,11 +43,31 @@ def ordered_map(
         pool.shutdown(cancel_futures=True)
 
 
+class Resident:
+    """An item of work that gains from staying with one worker, since it keeps what it has read."""
+
+
+@contextmanager
+def spreading_with(cluster_map: ClusterMap) -> Iterator[None]:
+    token = _cluster_map.set(cluster_map)
+    try:
+        yield
+    finally:
+        _cluster_map.reset(token)
+
+
 def spread(
     function: Callable[[Common, Item], Result],
     common: Common,
-    items: Sequence[Item],
+    items: Iterable[Item],
     n_threads: int,
 ) -> Iterator[Result]:
-    """Yield `function(common, item)` in order, for work that can be pickled."""
+    """Yield `function(common, item)` in order: from a cluster if there is one, or from threads."""
+    if cluster_map := _cluster_map.get():
+        return cluster_map(function, common, items)
     return ordered_map(lambda item: function(common, item), items, n_threads)
+
+
+def for_workers(path: Path) -> Path:
+    """Workers on a cluster have their own working folders, so they need absolute paths."""
+    return path.absolute() if _cluster_map.get() else path

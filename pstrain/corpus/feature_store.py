@@ -55,6 +55,9 @@ class Chunk:
     normaliser: Normaliser  # as the earlier chunks left it
     _kept: Float32 | None = None
 
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_kept": None}  # a worker reads them for itself
+
     def features(self) -> Float32:
         """Return (n_frame, n_dim). A recipe keeps them for the next pass, up to its budget."""
         if self._kept is not None:

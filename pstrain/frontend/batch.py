@@ -1,5 +1,6 @@
 """Convert many files on threads, passing over those that an index shows to be up to date."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -65,22 +66,28 @@ def _run(
     jobs: Sequence[Job], conversion: Conversion, n_threads: int, signed: bool
 ) -> dict[Job, _Done | str]:
     """Return each job's result, or the reason why its input was of no use."""
+    tasks = [jobs[start : start + FILES_PER_TASK] for start in range(0, len(jobs), FILES_PER_TASK)]
+    converter = _Converter(conversion, signed)
+    results = parallel.spread(_Converter.run, converter, tasks, min(n_threads, len(tasks) or 1))
+    return dict(zip(jobs, itertools.chain.from_iterable(results), strict=True))
 
-    def attempt(job: Job) -> _Done | str:
-        before = signature(job.source) if signed else b""  # a change while we read must show
+
+class _Converter(NamedTuple):
+    conversion: Conversion
+    signed: bool
+
+    def run(self, jobs: Sequence[Job]) -> list[_Done | str]:
+        return [self._attempt(job) for job in jobs]
+
+    def _attempt(self, job: Job) -> _Done | str:
+        before = signature(job.source) if self.signed else b""  # a change while we read must show
         try:
-            frames, notices = conversion.compute(job.source)
+            frames, notices = self.conversion.compute(job.source)
         except (InputError, OSError) as error:
             return describe(error) if job.source in str(error) else f"{job.source}: {error}"
-        conversion.write(Path(job.target), frames)
-        after = signature(job.target) if signed else b""
+        self.conversion.write(Path(job.target), frames)
+        after = signature(job.target) if self.signed else b""
         return _Done(Contents.of(frames), before + after, notices)
-
-    tasks = [jobs[start : start + FILES_PER_TASK] for start in range(0, len(jobs), FILES_PER_TASK)]
-    results = parallel.ordered_map(
-        lambda task: [(job, attempt(job)) for job in task], tasks, min(n_threads, len(tasks) or 1)
-    )
-    return dict(pair for result in results for pair in result)
 
 
 def _give_notices(done: dict[Job, _Done]) -> None:

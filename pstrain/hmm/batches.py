@@ -20,6 +20,7 @@ from pstrain.hmm import graph
 from pstrain.hmm.graph import Contexts, Graph
 from pstrain.hmm.sentences import Freedom, Vocabulary, compile_sentences
 from pstrain.kernels import search
+from pstrain.parallel import Resident
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +29,15 @@ _BYTES_PER_NODE = 100
 
 
 @dataclass(eq=False)
-class Batch:
+class Batch(Resident):
     chunk: Chunk
     vocabulary: Vocabulary
     sentences: list[list[int]]
     problems: dict[int, str]  # why an utterance, by its place in the chunk, cannot be searched
     _kept: tuple[Contexts, Graph, search.Graphs] | None = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_kept": None}
 
     def graph(
         self, mdef: ModelDef, contexts: Contexts, features: Float32

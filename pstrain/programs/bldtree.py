@@ -10,6 +10,7 @@ Example:
         -mixwfn untied/mixture_weights -psetfn questions -stwt 1,0.05,0 -treedir trees
 """
 
+import operator
 from pathlib import Path
 
 from pstrain import files, limits, parallel
@@ -79,7 +80,7 @@ def run(args: Arguments) -> None:
     states = sorted({state for _, state in paths})
     jobs = growing.jobs(model, statistics, asked, settings, phones, states)
     n_threads = (args.nthreads or parallel.usable_cores()) if args.treedir else 1
-    trees = parallel.ordered_map(growing.grow, jobs, n_threads)
+    trees = parallel.spread(operator.call, growing.grow, jobs, n_threads)
     with files.together():
         for tree_path, tree in zip(paths.values(), trees, strict=True):
             dtree.write(tree_path, tree)

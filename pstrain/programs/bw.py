@@ -187,7 +187,7 @@ def _make_pass(args: Arguments, model: Model) -> Pass:
         Contexts(as_decoder=args.decodercontexts),
         counts=args.accumdir is not None,
         viterbi=args.viterbi,
-        segmentations=args.phsegdir and (args.phsegdir, args.phsegext),
+        segmentations=args.phsegdir and (parallel.for_workers(args.phsegdir), args.phsegext),
         aligns=args.outphsegdir is not None,
         lists_posteriors=args.pdumpdir is not None,
     )

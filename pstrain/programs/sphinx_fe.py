@@ -15,7 +15,7 @@ Example:
 import logging
 from pathlib import Path
 
-from pstrain import files
+from pstrain import files, parallel
 from pstrain.cli import NO_EFFECT, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, choice, count, folder, index, output, path, real, text
 from pstrain.errors import UsageError
@@ -133,7 +133,9 @@ def _listed_jobs(args: Arguments) -> list[Job]:
     for name in names:
         if ".." in name and args.do:
             files.inside(args.do, name)
-    source_start, target_start = (f"{each}/" if each else "" for each in (args.di, args.do))
+    source_start, target_start = (
+        f"{parallel.for_workers(each)}/" if each else "" for each in (args.di, args.do)
+    )
     source_end, target_end = (f".{each}" if each else "" for each in (args.ei, args.eo))
     return [
         Job(name, source_start + name + source_end, target_start + name + target_end)

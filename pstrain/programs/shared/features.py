@@ -1,5 +1,6 @@
 """Flags that say where cepstra are, and how they become features."""
 
+from pstrain import parallel
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import boolean, choice, folder, index, list_of, number, path, text, whole
 from pstrain.corpus.feature_store import CepstrumFiles
@@ -53,4 +54,5 @@ def feature_settings(args: Arguments) -> FeatureSettings:
 
 
 def cepstrum_files(args: Arguments) -> CepstrumFiles:
-    return CepstrumFiles(args.cepdir, f".{args.cepext.removeprefix('.')}" if args.cepext else "")
+    suffix = f".{args.cepext.removeprefix('.')}" if args.cepext else ""
+    return CepstrumFiles(args.cepdir and parallel.for_workers(args.cepdir), suffix)

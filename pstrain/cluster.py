@@ -1,0 +1,166 @@
+"""Spread features, Baum-Welch and trees over Dask workers that share the project's folder."""
+
+import contextlib
+import logging
+import pickle
+import shutil
+import warnings
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import Any
+
+from pstrain import __version__, memo, parallel
+from pstrain.errors import InputError
+
+log = logging.getLogger(__name__)
+
+QUEUES = {"pbs": ("PBSCluster", "qsub"), "sge": ("SGECluster", "qsub"), "slurm": ("SLURMCluster", "sbatch")}
+LOOPBACK = "127.0.0.1"
+_CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 60
+_JOB_DEFAULTS = {"cores": 1, "memory": "4GB"}  # where Dask's own configuration is silent
+
+
+def can_submit(kind: str) -> bool:
+    return shutil.which(QUEUES[kind][1]) is not None
+
+
+@contextlib.contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Use the workers of a running `dask scheduler` for the block."""
+    try:
+        client = _imported("distributed").Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client, _spreading(client, _FIRST_WORKER_SECONDS):
+        yield
+
+
+@contextlib.contextmanager
+def queued(kind: str, n_job: int, queue: str | None, interface: str | None) -> Iterator[None]:
+    """Start a scheduler here and workers on a batch queue, and use them for the block."""
+    if not can_submit(kind):
+        raise InputError(f"{QUEUES[kind][1]} is not on PATH, so no {kind} job can be submitted")
+    if interface is None:
+        log.warning("only jobs on this machine can reach the scheduler; see --interface")
+    with batch_cluster(kind, queue, interface) as jobs:
+        jobs.scale(jobs=n_job)
+        log.info("waiting for the first of %d %s jobs to start", n_job, kind)
+        client = _imported("distributed").Client(jobs, set_as_default=False)
+        with client, _spreading(client, None):
+            yield
+
+
+def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
+    """Return dask-jobqueue's cluster, which has submitted nothing yet."""
+    jobqueue, config = _imported("dask_jobqueue"), _imported("dask").config
+    options: dict[str, Any] = {
+        name: config.get(f"jobqueue.{kind}.{name}", None) or default
+        for name, default in _JOB_DEFAULTS.items()
+    }
+    scheduler = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    worker = [*config.get(f"jobqueue.{kind}.worker-extra-args", None) or (), "--no-dashboard"]
+    worker += ["--dashboard-address", f"{LOOPBACK}:0"]
+    if interface is None:
+        scheduler["host"] = LOOPBACK
+        worker += ["--host", LOOPBACK]
+    else:
+        try:
+            _imported("distributed.utils").get_ip_interface(interface)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    return getattr(jobqueue, QUEUES[kind][0])(
+        queue=queue,
+        interface=interface,
+        scheduler_options=scheduler,
+        worker_extra_args=worker,
+        **options,
+    )
+
+
+def _imported(name: str) -> Any:
+    import importlib
+
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise InputError("a cluster needs Dask: install pstrain with its extra [cluster]") from None
+
+
+@contextlib.contextmanager
+def _spreading(client: Any, patience: int | None) -> Iterator[None]:
+    try:
+        client.wait_for_workers(1, timeout=patience)
+        workers = client.run(_describe_worker)
+    except TimeoutError:
+        raise InputError(f"no worker joined the scheduler in {patience} seconds") from None
+    except ImportError as error:
+        raise InputError(f"a worker cannot import pstrain: {error}") from None
+    for address, (version, vector_path) in workers.items():
+        if version != __version__:
+            raise InputError(f"the worker {address} has pstrain {version}, not {__version__}")
+        if vector_path != _describe_worker()[1]:
+            log.warning("%s uses %s code, so its rounding differs from ours", address, vector_path)
+    with parallel.spreading_with(_Workers(client).map):
+        yield
+
+
+def _describe_worker() -> tuple[str, str]:
+    from pstrain.kernels.search import vector_path_name
+
+    return __version__, vector_path_name()
+
+
+class _Workers:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        # An item that comes again, as a batch does in each pass, stays with its worker.
+        self._placed: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+
+    def map(
+        self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any]
+    ) -> Iterator[Any]:
+        running: deque[Any] = deque()
+        lost = _imported("distributed").KilledWorker, CancelledError, ConnectionError
+        try:
+            threads = self._client.nthreads()
+            # One place for each thread; none while the queue has given us no worker.
+            places = [name for name in sorted(threads) for _ in range(threads[name])] or [None]
+            context = Path.cwd(), memo.budget_mb(), function, self._send(common, None)
+            for number, item in enumerate(items):
+                place = places[number % len(places)]
+                running.append(self._submit(place, _work, *context, self._place(item, place)))
+                if len(running) > 2 * len(places):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except lost as error:
+            raise InputError(f"the cluster lost our work: {error!r}") from None
+
+    def _place(self, item: Any, place: str | None) -> Any:
+        if not isinstance(item, parallel.Resident):
+            return self._send(item, place)
+        if item not in self._placed:
+            self._placed[item] = self._send(item, place)
+        return self._placed[item]
+
+    def _send(self, value: Any, place: str | None) -> Any:
+        """The scheduler keeps the pickle, so it can give it to another worker if one dies."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._submit(place, pickle.loads, pickle.dumps(value))
+
+    def _submit(self, place: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+        preference = {"workers": [place], "allow_other_workers": True} if place else {}
+        return self._client.submit(function, *arguments, pure=False, **preference)
+
+
+def _work(
+    project: Path, budget_mb: int, function: Callable[[Any, Any], Any], common: Any, item: Any
+) -> Any:
+    if not project.is_dir():
+        raise InputError("a worker cannot see this folder; all must share it, by the same path", project)
+    memo.set_budget(budget_mb)
+    return function(common, item)
