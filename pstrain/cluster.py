@@ -17,7 +17,11 @@ from pstrain.errors import InputError
 
 log = logging.getLogger(__name__)
 
-QUEUES = {"pbs": ("PBSCluster", "qsub"), "sge": ("SGECluster", "qsub"), "slurm": ("SLURMCluster", "sbatch")}
+QUEUES = {
+    "pbs": ("PBSCluster", "qsub"),
+    "sge": ("SGECluster", "qsub"),
+    "slurm": ("SLURMCluster", "sbatch"),
+}
 LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 60
 _JOB_DEFAULTS = {"cores": 1, "memory": "4GB"}  # where Dask's own configuration is silent
@@ -31,7 +35,9 @@ def can_submit(kind: str) -> bool:
 def connected(address: str) -> Iterator[None]:
     """Use the workers of a running `dask scheduler` for the block."""
     try:
-        client = _imported("distributed").Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = _imported("distributed").Client(
+            address, timeout=_CONNECT_SECONDS, set_as_default=False
+        )
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client, _spreading(client, _FIRST_WORKER_SECONDS):
@@ -61,8 +67,8 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
         for name, default in _JOB_DEFAULTS.items()
     }
     scheduler = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
-    worker = [*config.get(f"jobqueue.{kind}.worker-extra-args", None) or (), "--no-dashboard"]
-    worker += ["--dashboard-address", f"{LOOPBACK}:0"]
+    worker = list(config.get(f"jobqueue.{kind}.worker-extra-args", None) or ())
+    worker += ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
     if interface is None:
         scheduler["host"] = LOOPBACK
         worker += ["--host", LOOPBACK]
@@ -161,6 +167,8 @@ def _work(
     project: Path, budget_mb: int, function: Callable[[Any, Any], Any], common: Any, item: Any
 ) -> Any:
     if not project.is_dir():
-        raise InputError("a worker cannot see this folder; all must share it, by the same path", project)
+        raise InputError(
+            "a worker cannot see this folder; all must share it, by the same path", project
+        )
     memo.set_budget(budget_mb)
     return function(common, item)
