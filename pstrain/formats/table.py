@@ -1,8 +1,9 @@
 """CSV and TSV tables with a header, as programs and spreadsheets save them."""
 
 import csv
+import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,6 +59,16 @@ def read(path: Path, header: Header) -> list[Row]:
         cells += [""] * (len(names) - len(cells))
         rows.append(Row({n: cell for n, cell in zip(names, cells, strict=False) if n}, number))
     return rows
+
+
+def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    """Write CSV. A space, which `read` drops, keeps a cell from being taken for a formula."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(
+        [f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell for cell in row]
+        for row in (names, *rows)
+    )
+    files.write_text(path, text.getvalue())
 
 
 def _is_heading(cell: str, name: str) -> bool:

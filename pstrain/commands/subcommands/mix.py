@@ -1,0 +1,54 @@
+"""Build one corpus from several, by a recipe.
+
+The recipe, a YAML file, names the sources and the share of the hours that each should have. It
+can filter them by metadata, script and dictionary, trim them to the speech and subtract noise.
+The result is a train, a validation and a test folder that share no speaker, each a corpus for
+--audio. The hours kept and dropped are printed by source and reason.
+
+Example:
+    pstrain mix recipe.yaml
+"""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from pstrain import mixing
+from pstrain.commands import options
+from pstrain.commands.subcommands import Reply
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", type=Path, metavar="RECIPE.yaml", help="what to mix, and how")
+    options.add_jobs(parser)
+
+
+def run(args: argparse.Namespace) -> Reply:
+    from tqdm import tqdm
+
+    recipe = mixing.read_recipe(args.recipe)
+    with tqdm(unit=" utterances", disable=None, leave=False) as bar:
+        report = mixing.mix(recipe, n_threads=args.jobs, on_kept=bar.update)
+    command = ["pstrain", "train", "my-model", "--audio", str(recipe.output / "train")]
+    command += ["--dictionary", recipe.dictionary or "DICTIONARY"]
+    command += ["--filler-dict", str(recipe.filler_dict)] if recipe.filler_dict else []
+    return Reply(f"{_tables(report)}\n\nTo train on it:\n    {shlex.join(command)}", report)
+
+
+def _tables(report: mixing.Report) -> str:
+    rows = [("Source", "Hours", "Utterances", "")]
+    for name, source in report.sources.items():
+        rows.append(_row(name, source.kept, f"kept, {source.share:.0%} of the mix"))
+        rows += (_row("", amount, f"dropped: {why}") for why, amount in source.dropped.items())
+        if source.trimmed_hours:
+            rows.append(("", f"{source.trimmed_hours:.3f}", "", "dropped: silence at the ends"))
+    rows += [("", "", "", ""), ("Set", "Hours", "Utterances", "")]
+    for name, amount in report.sets.items():
+        n_speaker = report.n_speaker[name]
+        rows.append(_row(name, amount, f"{n_speaker} speaker{'s' * (n_speaker != 1)}"))
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(f"{a:{width}} {b:>9} {c:>11}  {d}".rstrip() for a, b, c, d in rows)
+
+
+def _row(name: str, amount: mixing.Amount, remark: str) -> tuple[str, str, str, str]:
+    return name, f"{amount.hours:.3f}", f"{amount.n_utterance:,}", remark

@@ -1,0 +1,61 @@
+"""Find the speech in a recording, and subtract its steady noise."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pstrain.formats import audio
+from pstrain.formats.audio import Samples
+
+PADDING_SECONDS = 0.1
+_DETECTOR_RATE = 16_000
+_SHORTEST_SPEECH = 3  # frames of 30 ms; less is a click
+_WINDOW_SECONDS = 0.032
+_QUIET_SHARE = 0.1  # of the frames, which are taken to be noise
+_LEAST_POWER = 0.01  # left in any bin: deeper holes sound like chirps
+
+
+def as_int16(samples: Samples) -> NDArray[np.int16]:
+    return np.clip(np.rint(samples), -32768, 32767).astype(np.int16)
+
+
+def speech(samples: Samples, rate: int) -> slice | None:
+    """Return the part from the first speech to the last, padded, or None if there is none."""
+    from pocketsphinx import Vad
+
+    detector = Vad(Vad.LOOSE, _DETECTOR_RATE)
+    heard = samples if rate == _DETECTOR_RATE else audio.resampled(samples, rate, _DETECTOR_RATE)
+    size = detector.frame_bytes // 2
+    frames = as_int16(heard)[: len(heard) // size * size].reshape(-1, size)
+    if len(frames) < _SHORTEST_SPEECH:
+        return None
+    # The detector takes anything for speech until it has heard the background.
+    quietest = frames[np.argsort(frames.var(axis=1), kind="stable")[:_SHORTEST_SPEECH]]
+    for frame in np.tile(quietest, (5, 1)):
+        detector.is_speech(frame.tobytes())
+    is_speech = [detector.is_speech(frame.tobytes()) for frame in frames]
+    in_a_row = np.convolve(is_speech, np.ones(_SHORTEST_SPEECH), "valid")
+    starts = np.flatnonzero(in_a_row == _SHORTEST_SPEECH)
+    if not len(starts):
+        return None
+    start = starts[0] * detector.frame_length - PADDING_SECONDS
+    end = (starts[-1] + _SHORTEST_SPEECH) * detector.frame_length + PADDING_SECONDS
+    return slice(max(round(start * rate), 0), round(end * rate))
+
+
+def without_noise(samples: Samples, rate: int, strength: float) -> Samples:
+    """Take `strength` times the power spectrum of the quietest frames from every frame."""
+    from scipy import signal
+
+    size = 4 * round(_WINDOW_SECONDS * rate / 4)
+    if len(samples) < size or not samples.any():
+        return samples
+    overlap = 3 * size // 4
+    spectra = signal.stft(samples.astype(np.float32), nperseg=size, noverlap=overlap)[2]
+    power = np.abs(spectra) ** 2  # (n_bin, n_frame)
+    energy = power.sum(axis=0)
+    # Padding with zeros says nothing of the noise.
+    is_quiet = (energy > 0) & (energy <= np.quantile(energy[energy > 0], _QUIET_SHARE))
+    noise = power[:, is_quiet].mean(axis=1, keepdims=True)
+    left = np.maximum(1 - strength * noise / np.maximum(power, 1e-10), _LEAST_POWER)
+    cleaned = signal.istft(spectra * np.sqrt(left), nperseg=size, noverlap=overlap)[1]
+    return np.asarray(cleaned[: len(samples)], np.float32)

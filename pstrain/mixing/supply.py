@@ -1,0 +1,116 @@
+"""One source's utterances, filtered, shuffled, and cleaned as they are asked for."""
+
+import random
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pstrain import parallel
+from pstrain.corpus import layouts
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.corpus.recording import Recording, samples, seconds
+from pstrain.errors import InputError, describe
+from pstrain.formats import audio
+from pstrain.mixing import cleaning
+from pstrain.mixing.filters import Filters, Refusal, folded
+from pstrain.mixing.recipe import Recipe, Source
+from pstrain.mixing.report import Dropped
+
+
+class Candidate(NamedTuple):
+    recording: Recording
+    seconds: float
+
+
+class Clip(NamedTuple):
+    recording: Recording
+    samples: NDArray[np.int16]
+    trimmed_seconds: float
+
+
+class Supply:
+    def __init__(
+        self,
+        source: Source,
+        recipe: Recipe,
+        lexicon: Lexicon | None,
+        claimed: set[Hashable],
+        n_threads: int,
+    ) -> None:
+        """`claimed` is the audio that earlier sources offer, and gains this one's."""
+        self.source, self._recipe = source, recipe
+        self.dropped: list[Dropped] = []
+        self.candidates: list[Candidate] = []
+        self._n_used = 0
+        recordings = layouts.read(source.audio, source.transcription).recordings
+        filters = Filters(source, recordings, recipe.script, lexicon)
+        for candidate, fault in parallel.ordered_map(self._measure, recordings, n_threads):
+            recording = candidate.recording
+            if refusal := filters.refusal(recording) or fault or _claim(recording, claimed):
+                self._drop(candidate, refusal)
+            else:
+                self.candidates.append(candidate)
+        random.Random(f"{recipe.seed} {source.name}").shuffle(self.candidates)
+        self._cleaned = parallel.ordered_map(self._clean, self.candidates, n_threads)
+
+    def speaker(self, recording: Recording) -> str:
+        """An unknown speaker could be anyone else in the source, so all such count as one."""
+        return folded(recording.speaker or "") or self.source.name
+
+    def next_clip(self) -> Clip | None:
+        for result in self._cleaned:
+            self._n_used += 1
+            if isinstance(result, Clip):
+                return result
+            self._drop(self.candidates[self._n_used - 1], result)
+        return None
+
+    def left_over(self) -> Iterator[Dropped]:
+        for recording, length in self.candidates[self._n_used :]:
+            yield Dropped(self.source.name, recording.id, length, "more than its share")
+
+    def nothing_left(self) -> InputError:
+        reasons = ", ".join(sorted({each.reason for each in self.dropped}))
+        first = self.dropped[0]
+        example = f" ({first.id}: {first.detail})" if first.detail else ""
+        return InputError(f"all of {self.source.name} was dropped: {reasons}{example}")
+
+    def _drop(self, candidate: Candidate, refusal: Refusal) -> None:
+        recording, length = candidate
+        self.dropped.append(Dropped(self.source.name, recording.id, length, *refusal))
+
+    def _measure(self, recording: Recording) -> tuple[Candidate, Refusal | None]:
+        if recording.audio is None:
+            return Candidate(recording, 0), Refusal("no audio")
+        try:
+            header = audio.info(recording.audio)
+            length = header.seconds if recording.seconds is None else seconds(recording)
+        except (InputError, OSError) as error:
+            return Candidate(recording, 0), Refusal("unreadable audio", describe(error))
+        if header.rate < self._recipe.sample_rate:
+            return Candidate(recording, length), Refusal("low sample rate", f"{header.rate} Hz")
+        return Candidate(recording, length), None
+
+    def _clean(self, candidate: Candidate) -> Clip | Refusal:
+        recipe, rate = self._recipe, self._recipe.sample_rate
+        try:
+            sound = samples(candidate.recording, rate)
+        except (InputError, OSError) as error:
+            return Refusal("unreadable audio", describe(error))
+        part = cleaning.speech(sound, rate) if recipe.trim else slice(None)
+        if part is None or not sound.any():
+            return Refusal("no speech")
+        if recipe.noise_subtraction:  # before trimming, which takes away the best view of the noise
+            sound = cleaning.without_noise(sound, rate, recipe.noise_subtraction)
+        kept = cleaning.as_int16(sound[part])
+        return Clip(candidate.recording, kept, (len(sound) - len(kept)) / rate)
+
+
+def _claim(recording: Recording, claimed: set[Hashable]) -> Refusal | None:
+    key = recording.audio and recording.audio.resolve(), recording.seconds
+    if key in claimed:
+        return Refusal("already in the mix")
+    claimed.add(key)
+    return None
