@@ -1,6 +1,7 @@
 """A dictionary as users name it: a file, CMUdict as published, or PocketSphinx's own."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -13,6 +14,11 @@ from pstrain.formats.dictionary import Entry, base_word
 log = logging.getLogger(__name__)
 
 BUILT_IN = "en-us"
+_HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
+_STRAY_COLUMNS = (
+    (r"\S+ \d*\.\d+$", "remove the column of probabilities"),
+    (r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w', "remove the commas, semicolons or quotes"),
+)
 _STRESSES = ("0", "1", "2")
 _VOWELS = frozenset("AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX".split())  # noqa: SIM905
 _ARPABET = _VOWELS | set("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split())  # noqa: SIM905
@@ -29,11 +35,13 @@ def dictionary_path(spec: str | Path) -> Path:
 def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) -> list[Entry]:
     """Read a dictionary, without stress digits unless the phone set, if given, has them."""
     path = dictionary_path(spec)
-    entries = dictionary.read(path, hash_is_phone=_has_hash(phones))
+    entries = dictionary.read(path, hash_is_phone=any(p.startswith("#") for p in phones or ()))
+    if entries and _HEADER.fullmatch(" ".join((entries[0].word, *entries[0].phones))):
+        del entries[0]
     if not entries:
         raise InputError("the dictionary has no words", path)
-    if phones is None and (numbered := next((e for e in entries if "." in e.phones[0]), None)):
-        _refuse_probabilities(numbered)
+    if phones is None:
+        _check_columns(entries)
     return _without_stress(entries, phones)
 
 
@@ -62,17 +70,13 @@ def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
         log.warning("phones that the main dictionary never uses: %s", some_of(places))
 
 
-def _has_hash(phones: Collection[str] | None) -> bool:
-    return any(phone.startswith("#") for phone in phones or ())
-
-
-def _refuse_probabilities(entry: Entry) -> None:
-    """With no phone set to check against, they would each become a phone."""
-    if entry.phones[0].replace(".", "", 1).isdecimal():
-        cause = (
-            f"{entry.word} has {entry.phones[0]} for a phone; remove the column of probabilities"
-        )
-        raise InputError(cause, entry.path, entry.line)
+def _check_columns(entries: list[Entry]) -> None:
+    """With no phone set to check against, stray columns and separators would become phones."""
+    for pattern, advice in _STRAY_COLUMNS:
+        odd = [e for e in entries[:100] if re.match(pattern, f"{e.word} {e.phones[0]}")]
+        if 2 * len(odd) > len(entries[:100]):
+            cause = f"expected a word and its phones with spaces between; {advice}"
+            raise InputError(cause, odd[0].path, odd[0].line)
 
 
 def _without_stress(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:

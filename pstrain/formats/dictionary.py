@@ -35,7 +35,8 @@ def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False
         if phones:
             entries.append(Entry(word, tuple(phones), path, number))
         elif not skip_unfilled:
-            raise InputError(f"{word} has no phones", path, number)
+            hint = "; separate them with spaces" if re.search(r"\w[,;|]\S", word) else ""
+            raise InputError(f"{word} has no phones{hint}", path, number)
     return entries
 
 

@@ -35,9 +35,9 @@ class Node:
 def load(path: Path) -> Node:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"larger than the limit of {MOST_BYTES:,} bytes for settings", path)
-    # PyYAML takes a tab at the end of a line for the start of something.
-    lines = [line.rstrip() for line in files.read_text(path).split("\n")]
-    text = "\n".join(lines)
+    # PyYAML takes no-break spaces, and tabs at the ends of lines, for the start of something.
+    lines = files.read_text(path).replace("\u00a0", " ").split("\n")
+    text = "\n".join(line.rstrip() for line in lines)
     try:
         return _Builder(path, yaml.parse(text, yaml.SafeLoader)).documents()
     except yaml.reader.ReaderError as error:
@@ -140,8 +140,6 @@ def _text(event: yaml.ScalarEvent, here: Node) -> str | None:
         raise here.error(f"{event.tag} is read as a tag; put text that starts with ! in quotes")
     if event.value.startswith(("\u201c", "\u2018", "\u201e")):
         raise here.error(f"{event.value[:60]} has curly quotes; type straight ones")
-    if event.value.startswith("\u00a0"):
-        raise here.error("has a no-break space; type a plain one")
     return None if event.value in _NULLS else event.value
 
 

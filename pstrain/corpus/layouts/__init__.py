@@ -13,7 +13,13 @@ from pstrain.formats import transcript
 __all__ = ["Corpus", "Recording", "read"]
 
 # Where a corpus folder keeps the text of all its recordings, the preferred places first.
-_USUAL_TEXTS = ("etc/txt.done.data", "txt.done.data", "validated.tsv", "metadata.csv")
+_USUAL_TEXTS = (
+    "etc/txt.done.data",
+    "txt.done.data",
+    "validated.tsv",
+    "metadata.csv",
+    "train/metadata.csv",
+)
 _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
 
 
@@ -30,6 +36,12 @@ class Corpus:
                 silent.append(InputError(f"found no audio for {each.id}", each.source, each.line))
             if all(word.lower() in transcript.MARKERS for word in each.text.split()):
                 wordless.append(InputError(f"{each.id} has no words", each.source, each.line))
+        if len(silent) == len(self.recordings):
+            cause = (
+                f"{silent[0].cause} or any other id; check --audio, and that lines are "
+                "'id words' or '<s> words </s> (id)' where the id is a recording's name"
+            )
+            silent = [InputError(cause, silent[0].path, silent[0].line)]
         return [once(faults) for faults in (silent, wordless) if faults]
 
 
@@ -70,9 +82,8 @@ def read(audio: Path | None, transcription: Path | None) -> Corpus:
 def _folder_of(source: Path) -> Path:
     if source.is_dir():
         return source
-    return (
-        source.absolute().parent.parent if source.absolute().parent.name == "etc" else source.parent
-    )
+    folder = source.absolute().parent
+    return folder.parent if folder.name == "etc" else source.parent
 
 
 def _read_file(path: Path, found: Collector) -> None:

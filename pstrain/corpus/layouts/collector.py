@@ -25,6 +25,7 @@ class Collector:
         self._recordings: dict[str, Recording] = {}
         self._faults: dict[str, list[InputError]] = defaultdict(list)
         self._repeats: list[str] = []
+        self._named: dict[Path, str] = {}
 
     def fault(self, kind: str, cause: str, path: Path, line: int | None) -> None:
         self._faults[kind].append(InputError(cause, path, line))
@@ -34,6 +35,8 @@ class Collector:
         if len(found) > 1:
             cause = f"{name} matches more than one audio file: {some_of(found, 2)}"
             self.fault("ambiguous", cause, path, line)
+        elif found and (other := self._named.setdefault(found[0], bare(name))) != bare(name):
+            self.fault("shared", f"{other} and {name} both match {found[0]}", path, line)
         return found[0] if found else None
 
     def add(self, recording: Recording) -> None:

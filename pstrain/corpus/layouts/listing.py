@@ -10,6 +10,7 @@ AUDIO_SUFFIXES = frozenset(
     """.wav .wave .flac .ogg .oga .opus .mp3 .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64
     .voc .m4a .aac .wma .webm .amr""".split()  # noqa: SIM905 (the last five get a clear error)
 )
+FEW = 8  # Looking through all namesakes, as when each speaker has a 001.wav, would be quadratic.
 
 
 def walk(root: Path) -> list[Path]:
@@ -69,7 +70,7 @@ class Index:
         if not found or len(found) == 1:
             return found or []
         found = self._by_ending.get(f"/{name}".lower(), found) if "/" in name else found
-        if len(found) > 8:  # plainly ambiguous, and narrowing it for every id would be quadratic
+        if len(found) > FEW:
             return found
         found = [path for path in found if self.names[path].endswith(name)] or found
         return [path for path in found if typed.endswith(path.suffix)] or found

@@ -6,7 +6,7 @@ from pathlib import Path
 from pstrain import files
 from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import Index
+from pstrain.corpus.layouts.listing import FEW, Index
 from pstrain.corpus.recording import Recording
 from pstrain.errors import some_of
 
@@ -19,23 +19,30 @@ def pairs(audio: Index, texts: Index) -> Iterator[tuple[Path, list[Path]]]:
         matches = texts.find(name)
         if not matches and "/" not in audio.id_of(path):
             matches = texts.find(audio.id_of(path))
-        beside = [text for text in matches[:8] if text.parent == path.parent]
-        if matches := beside or [text for text in matches[:8] if not _is_taken(text, audio)]:
+        beside = [text for text in matches[:FEW] if text.parent == path.parent]
+        if matches := beside or [text for text in matches[:FEW] if not _is_taken(text, audio)]:
             yield path, matches
 
 
 def _is_taken(text: Path, audio: Index) -> bool:
-    return any(path.parent == text.parent for path in audio.find(str(text.with_suffix("")))[:8])
+    return any(path.parent == text.parent for path in audio.find(str(text.with_suffix("")))[:FEW])
 
 
 def add(audio: Path, sources: list[Path], found: Collector) -> None:
     name = found.audio.id_of(audio)
     texts = {_text(source, audio.stem) for source in sources}
-    if len(texts) > 1:
+    if twins := [p for p in found.audio.find(name)[:FEW] if p != audio and _are_twins(p, audio)]:
+        cause = f"is the text of both {audio.name} and {twins[0].name}; keep one of them"
+        found.fault("ambiguous", cause, sources[0], None)
+    elif len(texts) > 1:
         cause = f"has text files that differ: {some_of(sources, 2)}; give --transcription"
         found.fault("texts", cause, audio, None)
     else:
         found.add(Recording(name, audio, texts.pop(), sources[0], 1))
+
+
+def _are_twins(one: Path, other: Path) -> bool:
+    return one.with_suffix("") == other.with_suffix("")
 
 
 def _text(path: Path, name: str) -> str:

@@ -12,7 +12,7 @@ from pstrain.formats import table
 SUFFIXES = (".csv", ".tsv")
 # The names that each column may have, the preferred ones first.
 COLUMNS = {
-    "id": ("utterance_id", "utt_id", "id", "file_id", "fileid", "utt"),
+    "id": ("utterance_id", "utt_id", "id", "file_id", "fileid", "utterance", "utt"),
     "audio": (
         *("path", "audio", "file", "filename", "file_name", "filepath", "file_path", "wav"),
         *("audio_path", "audio_file", "audio_filepath", "wav_path", "wav_filename", "recording"),
@@ -57,7 +57,7 @@ def read(path: Path, header: table.Header, found: Collector) -> None:
 
 
 def _audio(typed: str, path: Path, line: int, found: Collector) -> Path | None:
-    if "/" in typed and is_audio(Path(typed)):
+    if is_audio(Path(typed)):
         for folder in (found.audio.root, path.parent):
             if is_file(folder / typed):
                 return folder / typed

@@ -1,0 +1,106 @@
+# ruff: noqa: RUF009
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import mutation
+import pytest
+from corpus_layouts import write
+
+from pstrain.errors import InputError
+from pstrain.formats import yaml_file
+from pstrain.formats.yaml_file import setting
+
+
+@dataclass(frozen=True)
+class Passes:
+    count: int = setting("Passes.", 10, least=1)
+    beam: float = setting("Beam.", 1e-90, above=0, most=1)
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str = setting("Name.", "")
+    lda: bool = setting("LDA.", False)
+    cmn: Literal["batch", "none"] = setting("CMN.", "batch")
+    folder: Path | None = setting("Folder.", Path("audio"))
+    retry: tuple[float, ...] = setting("Factors.", ())
+    labels: Mapping[str, str] = setting("Labels.", {})
+    ci: Passes = setting("CI.", Passes())
+    tied: Passes = setting("Tied.", Passes(count=4))
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda text: yaml_file.read(write(tmp_path / "c.yaml", text), Config)
+
+
+@pytest.mark.parametrize(
+    ("text", "changed"),
+    [
+        ("# nothing\nci:", {}),
+        ("tied: {beam: 1e-100}", {"tied": Passes(4, 1e-100)}),
+        ("name: no\nlda: Yes\ncmn: None", {"name": "no", "lda": True, "cmn": "none"}),
+        ("name: 1.10\nlabels: {on: 010}", {"name": "1.10", "labels": {"on": "010"}}),
+        ("folder:\nretry: 1e10", {"folder": None, "retry": (1e10,)}),
+        ("retry: [1, '2']", {"retry": (1, 2)}),
+        ("ci:\n  count: 3\nci:\nci: {count: 3, beam: 1}", {"ci": Passes(3, 1)}),
+        ("\ufeff---\r\nci:\t\r\n\u00a0 count:\u00a0010\r\n---", {"ci": Passes(10)}),
+        ("ci: &a {count: 2}\ntied: {<<: *a, beam: 1}", {"ci": Passes(2), "tied": Passes(2, 1)}),
+    ],
+)
+def test_values_are_read_as_their_fields_types(read, text, changed):
+    assert read(text) == Config(**changed)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ci:\n  cuont: 3", ":2: ci.cuont is no setting; the nearest is count"),
+        ("beam: 1", ":1: beam is no setting; the nearest is ci.beam"),
+        ("ci: {count: 3}\nci:\n  count: 4", ":3: count has another value on line 1"),
+        ("\nci: {count: 2.5}", r":2: ci.count takes a whole number \(at least 1\), not '2.5'"),
+        ("ci: {beam: 0}", r"takes a number \(above 0 and at most 1\)"),
+        ("ci: {beam: 1e-400}", "takes a number"),
+        ("retry: [nan]", "takes a number"),
+        ("retry: 0,5", "takes a number"),
+        ("lda: maybe", "takes true or false"),
+        ("cmn: live", "takes one of batch, none"),
+        ("name:", "takes text, not an empty value"),
+        ("ci: 3", "ci takes lines of 'name: value'"),
+        ("ci:\n\tcount: 3", ":2: YAML does not allow a tab"),
+        ('folder: "C:\\Users"', "single quotes"),
+        ("name: \u201can4\u201d", "curly quotes"),
+        ("\nname: caf\udce9", ":2: .*UTF-8"),
+        ("retry: &a [*a]", "names no anchor"),
+        ("retry: " + "[" * 100_000, "nested deeper than the limit"),
+        ("\n".join(f"k{n}: &k{n} [{f'*k{n - 1},' * 9 * bool(n)}]" for n in range(20)), "100,000"),
+        ("\n".join(f"k{n}: &k{n} [{f'*k{n - 1}' * bool(n)}]" for n in range(2000)), "deeper"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_mistakes_name_their_line_and_what_was_expected(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_one_file_overrides_another_and_errors_keep_their_file(tmp_path):
+    base = yaml_file.load(write(tmp_path / "base", "name: a", "ci: {count: 2, beam: 0.5}"))
+    over = yaml_file.load(write(tmp_path / "over", "ci: {count: 3}"))
+    assert yaml_file.fill(Config, yaml_file.merged(base, over)) == Config("a", ci=Passes(3, 0.5))
+    bad = yaml_file.load(write(tmp_path / "bad", "ci: {beam: 2}"))
+    with pytest.raises(InputError, match="bad:1"):
+        yaml_file.fill(Config, yaml_file.merged(bad, over))
+
+
+def test_settings_describe_themselves():
+    assert ("tied.count", "a whole number (at least 1)", 4, "Passes.") in yaml_file.settings(Config)
+
+
+def test_a_damaged_file_is_refused_or_valid(tmp_path):
+    def read(path):
+        assert yaml_file.read(path, Config).ci.count >= 1
+
+    text = 'name: "a\\tb"\nretry: [1, 2]\nci: &a\n  count: 3\ntied: *a\nlabels: {a: b}'
+    assert mutation.check(write(tmp_path / "c.yaml", text), read)
