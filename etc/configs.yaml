@@ -1,0 +1,43 @@
+# Named configurations. `--config NAME` lays one over a project's etc/config.yaml.
+# A project can add its own, or change these, in an etc/configs.yaml of the same form.
+
+wideband:
+  audio: {sample_rate: 16000}
+  features: {num_filters: 25, lower_freq: 130, upper_freq: 6800}
+
+telephone:
+  audio: {sample_rate: 8000}
+  features: {num_filters: 15, lower_freq: 200, upper_freq: 3500}
+
+# SphinxTrain's method and values, at the project's own sample rate.
+sphinxtrain:
+  features:
+    num_ceps: 13
+    preemphasis: 0.97
+    transform: dct
+    lifter: 22
+    remove_noise: true
+    agc: none
+    cmn: batch
+    varnorm: false
+    feature_type: 1s_c_d_dd
+  training:
+    model_type: continuous
+    senones: 200
+    densities: 8
+    states: 3
+    skip_states: false
+    lda_dimension: 0
+    multipron: true
+    convergence: absolute
+    ci: &passes
+      n_iterations: 10
+      min_iterations: 1
+      convergence_threshold: 0.1
+      abeam: 1e-90
+      bbeam: 1e-10
+      varfloor: 1e-4
+      mixw_floor: 1e-8
+      topn:
+    untied: {<<: *passes, topn: 1}
+    tied: {<<: *passes, mixw_floor: 1e-5}

@@ -1,0 +1,26 @@
+"""Check a project's settings, audio, words and phones.
+
+Each kind of problem is reported once, and the status is 1 if any is an error. Words that the
+dictionary lacks go to shared/unknown_words.txt: type their phones there, and save the file as
+shared/patch.dict. Last come the hours of speech and the rarest phones.
+
+Example:
+    pstrain validate -C my-model
+"""
+
+import argparse
+
+import pstrain
+from pstrain.commands import project_options
+from pstrain.commands.subcommands import Reply
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    project_options.add_project(parser)
+
+
+def run(args: argparse.Namespace) -> Reply:
+    found = pstrain.validate(**project_options.arguments(args))
+    lines = [f"Notice: {notice}" for notice in found.notices]
+    lines += [f"Error: {error}" for error in found.errors] or [*found.summary(), "No faults."]
+    return Reply("\n".join(lines), found, 1 if found.errors else 0)

@@ -1,0 +1,247 @@
+"""The jobs of the pstrain command, for Python. They are exported as pstrain.train and so on.
+
+`config` names a configuration, `jobs` limits the cores, and `progress` is a stream on which to
+show the work. Bad input raises pstrain.InputError. A job changes the working directory while it
+runs, so run only one at a time in a process.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from pstrain.errors import InputError, UsageError
+from pstrain.project import cepstra, chain, layout, packaging, scores, targets, validation
+from pstrain.project import setup as setting_up
+from pstrain.project.experiment import opened
+from pstrain.project.layout import Project
+from pstrain.project.lists import Lists
+from pstrain.project.material import Material
+from pstrain.project.scores import Scores
+from pstrain.project.split import Division
+from pstrain.project.validation import Validation
+from pstrain.recipe import refining
+
+Place = str | Path
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    model: Path
+    alignments: Path | None  # a folder of .phseg files, if they were asked for
+
+
+@dataclass(frozen=True)
+class Package:
+    model: Path
+    target: str
+    scores: Scores | None  # None if the model was not tested
+    usage: str  # Python that decodes with it
+
+    def __str__(self) -> str:
+        result = "Not tested."
+        if self.scores:
+            lm = self.scores.language_model_used
+            result = f"Word error rate: {self.scores.words}\nLanguage model: {lm}"
+        return f"Model: {self.model}\n{result}\nTo decode with it:\n\n{self.usage.rstrip()}"
+
+
+def train(
+    folder: Place,
+    *,
+    audio: Place | None = None,
+    transcription: Place | None = None,
+    dictionary: Place | None = None,
+    phoneset: Place | None = None,
+    filler_dict: Place | None = None,
+    config: Place | None = None,
+    experiment: str | None = None,
+    test_fraction: float | None = None,
+    seed: int | None = None,
+    lm: Place | None = None,
+    copy_audio: bool = False,
+    force: bool = False,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Package:
+    """Set up, validate, build, test and package. `config` may also be a YAML file."""
+    options, lm_file = _split_options(test_fraction, seed), _existing(lm)
+    packaging.check_ours(Path(folder) / layout.PACKAGE)
+    config_file = config if config and setting_up.is_config_file(config) else None
+    paths = _path(audio), _path(transcription), dictionary, _path(phoneset), _path(filler_dict)
+    sources = setting_up.Sources(*paths, config_file)
+    setting_up.set_up(Path(folder), sources, copy_audio=copy_audio, force=force)
+    project = Project.open(folder, str(config) if config and not config_file else None, experiment)
+    target = targets.chosen(None, project.settings.training)
+    lm_file = lm_file and project.relative(lm_file)
+    with opened(project, chain.n_stage(target) + 2, progress, jobs) as work:
+        lists = work.prepare(options)
+        built = work.build(lists, target, None)
+        try:
+            if _has_test_set(lists):
+                work.run.begin_stage("test")
+                scores.test(work.run, project, lists, target, lm_file)
+        except InputError as error:
+            raise InputError(f"{error}\nThe model itself is in {built.model.folder}") from error
+        work.run.begin_stage("package")
+        packaging.package(work.run, project, lists, target, built, layout.PACKAGE)
+        tested = scores.latest(project, lists, target)
+    model = Path(folder) / layout.PACKAGE
+    usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
+    return Package(model, target, tested, usage)
+
+
+def setup(
+    folder: Place = ".",
+    *,
+    audio: Place | None = None,
+    transcription: Place | None = None,
+    dictionary: Place | None = None,
+    phoneset: Place | None = None,
+    filler_dict: Place | None = None,
+    config: Place | None = None,
+    copy_audio: bool = False,
+    force: bool = False,
+) -> Path:
+    """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
+    paths = _path(audio), _path(transcription), dictionary, _path(phoneset), _path(filler_dict)
+    sources = setting_up.Sources(*paths, config)
+    setting_up.set_up(Path(folder), sources, copy_audio=copy_audio, force=force)
+    return Path(folder) / layout.CONFIG
+
+
+def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
+    """Check a project. Its faults are in the result's `errors`."""
+    project = Project.open(folder, config)
+    with project.entered():
+        return validation.validate(Material(project.settings))
+
+
+def split(
+    folder: Place = ".",
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    test_fraction: float | None = None,
+    seed: int | None = None,
+    force: bool = False,
+) -> Division:
+    """Write an experiment's training and test lists, or check the user's own."""
+    options = _split_options(test_fraction, seed)
+    with opened(Project.open(folder, config, experiment), 0, None, 1) as work:
+        work.validate()
+        division = work.split(options, force=force)
+    assert division
+    return division
+
+
+def features(
+    folder: Place = ".",
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Path:
+    """Compute the features of every utterance, and return their folder."""
+    project = Project.open(folder, config, experiment)
+    with opened(project, 1, progress, jobs) as work:
+        lists = work.prepare()
+        work.run.begin_stage("features")
+        made = cepstra.extract(work.run, project.settings, lists.everything)
+    return Path(folder) / made.folder
+
+
+def build(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    from_ci_config: str | None = None,
+    save_alignments: bool = False,
+    dry_run: bool = False,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Target:
+    """Build what a target lacks. A dry run only shows the plan on `progress`."""
+    project = Project.open(folder, config, experiment)
+    target = targets.chosen(target, project.settings.training)
+    alignments = project.places.of(target) / "alignments"
+    with opened(project, chain.n_stage(target), progress, jobs, dry=dry_run) as work:
+        built = work.build(work.prepare(), target, from_ci_config)
+        if save_alignments:
+            refining.segment_phones(work.run, *built, alignments)
+    saved = Path(folder) / alignments if save_alignments else None
+    return Target(target, Path(folder) / built.model.folder, saved)
+
+
+def test(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    lm: Place | None = None,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Scores:
+    """Bring a target up to date, and decode the test set with it."""
+    project = Project.open(folder, config, experiment)
+    target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
+    lm_file = lm_file and project.relative(lm_file)
+    with opened(project, chain.n_stage(target) + 1, progress, jobs) as work:
+        lists = work.prepare()
+        if not _has_test_set(lists):
+            cause = "is empty; set some utterances aside with pstrain split --test-fraction 0.05"
+            raise InputError(cause, project.folder / "etc/test.fileids")
+        work.rebuild(lists, target)
+        work.run.begin_stage("test")
+        return scores.test(work.run, project, lists, target, lm_file)
+
+
+def package(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    output: Place | None = None,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Package:
+    """Bring a target up to date, and put it in `output`, by default the project's model/."""
+    project = Project.open(folder, config, experiment)
+    target = targets.chosen(target, project.settings.training)
+    model = Path(output or Path(folder) / layout.PACKAGE)
+    packaging.check_ours(model)
+    place = project.relative(model)
+    with opened(project, chain.n_stage(target) + 1, progress, jobs) as work:
+        lists = work.prepare()
+        built = work.rebuild(lists, target)
+        work.run.begin_stage("package")
+        packaging.package(work.run, project, lists, target, built, place)
+        tested = scores.latest(project, lists, target)
+    usage = packaging.usage(model, project.settings.audio.sample_rate)
+    return Package(model, target, tested, usage)
+
+
+def _has_test_set(lists: Lists) -> bool:
+    return lists.test.fileids.stat().st_size > 0
+
+
+def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, float]:
+    if not 0 <= (test_fraction or 0) < 1:
+        raise UsageError("--test-fraction takes a number from 0 to below 1")
+    options = {"test_fraction": test_fraction, "seed": seed}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def _existing(lm: Place | None) -> Path | None:
+    if lm is not None and not Path(lm).is_file():
+        raise InputError("there is no such language model", Path(lm))
+    return _path(lm)

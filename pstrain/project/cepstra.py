@@ -1,0 +1,121 @@
+"""A project's features, which its experiments share in shared/features/ID."""
+
+import contextlib
+import re
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from pstrain.errors import InputError
+from pstrain.formats import arg_file
+from pstrain.frontend.features import FeatureSettings
+from pstrain.programs.shared.features import canonical
+from pstrain.project import layout
+from pstrain.project.settings import Settings
+from pstrain.recipe import features as steps
+from pstrain.recipe.fingerprints import digest_of
+from pstrain.recipe.runner import Run
+from pstrain.recipe.settings import Audio, Features
+from pstrain.recipe.step import Step, as_word
+
+_FRONT_END = {
+    "nfilt": "num_filters",
+    "ncep": "num_ceps",
+    "lowerf": "lower_freq",
+    "upperf": "upper_freq",
+    "alpha": "preemphasis",
+    **{name: name for name in ("transform", "lifter", "remove_noise", "dither")},
+}
+_VECTORS = {
+    "feat": "feature_type",
+    "ceplen": "num_ceps",
+    **{name: name for name in ("cmn", "varnorm", "agc")},
+}
+_SETTING_OF_FLAG = {
+    "-samprate": "audio.sample_rate",
+    **{f"-{flag}": f"features.{name}" for flag, name in (_FRONT_END | _VECTORS).items()},
+}
+
+
+def audio(settings: Settings) -> Audio:
+    return Audio(PurePath(settings.audio_folder), settings.audio.format, {"sox": True})
+
+
+def features(settings: Settings) -> Features:
+    """Check the settings, and return the features that they describe."""
+
+    def flags(names: dict[str, str]) -> dict[str, str]:
+        values = {flag: getattr(settings.features, name) for flag, name in names.items()}
+        return {flag: canonical(as_word(x)).removesuffix(".0") for flag, x in values.items()}
+
+    front_end = {"samprate": str(settings.audio.sample_rate), **flags(_FRONT_END)}
+    vectors = flags(_VECTORS)
+    name = digest_of([str(settings.audio_folder), settings.audio.format, front_end, vectors])[:12]
+    result = Features(PurePath(layout.FEATURES / name), "mfc", front_end, vectors)
+    try:
+        steps.checked_front_end(result)
+        _check_streams(settings)
+    except InputError as error:
+        cause = re.sub(r" \(CFG_\w+\)", "", error.cause)
+        cause = re.sub(r"-[a-z]+", lambda flag: _SETTING_OF_FLAG.get(flag[0], flag[0]), cause)
+        raise InputError(cause, layout.CONFIG) from None
+    return result
+
+
+def stream_lengths(settings: Settings) -> tuple[int, ...]:
+    return FeatureSettings(settings.features.feature_type, settings.features.num_ceps).lengths
+
+
+def _check_streams(settings: Settings) -> None:
+    lengths, training = stream_lengths(settings), settings.training
+    if len(lengths) > 1 and (training.continuous or training.lda_dimension):
+        kind = settings.features.feature_type
+        raise InputError(f"-feat {kind} has several streams, which suit only ptm or semi, no LDA")
+    if training.lda_dimension > sum(lengths):
+        raise InputError(f"training.lda_dimension is over the {sum(lengths)} values of a frame")
+
+
+def extract(run: Run, settings: Settings, everything: Path) -> Features:
+    """Bring the whole corpus's cepstra up to date, with feat.params and their statistics."""
+    plain = features(settings)
+    if run.dry and not everything.exists():
+        run.progress.say(f"cepstra in {plain.folder}: to do")
+        return plain
+    with _turn(run, Path(plain.folder)):
+        made = steps.extract(run, audio(settings), everything, plain)
+        _describe(run, made, everything)
+    return made
+
+
+def of_part(run: Run, whole: Features, fileids: Path) -> Features:
+    """Give features the digest and mean of these utterances, so that no others affect a model."""
+    plain = replace(whole, digest=None, mean=None)
+    if run.dry and not fileids.exists():
+        return plain
+    return steps.adopt(run, fileids, plain)
+
+
+def _turn(run: Run, folder: Path) -> contextlib.AbstractContextManager[object]:
+    """Wait for any other experiment that is writing these features."""
+    if run.dry:
+        return contextlib.nullcontext()
+    from filelock import FileLock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / ".lock")
+
+
+def _describe(run: Run, made: Features, fileids: Path) -> None:
+    """These are for users: a model takes its mean and variance from its training set alone."""
+    names = "feat.params", "globalmean", "globalvar"
+    params, mean, variance = (Path(made.folder, name) for name in names)
+
+    def work(step: Step) -> None:
+        step.mkdir(step.scratch)
+        step.write(params, arg_file.as_text(steps.decoder_settings(made)))
+        corpus = {**made.flags(), "ctlfn": fileids, "accumdir": step.scratch}
+        step.call("init_gau", corpus)
+        step.call("norm", accumdir=step.scratch, meanfn=mean)
+        step.call("init_gau", corpus, meanfn=mean)
+        step.call("norm", accumdir=step.scratch, varfn=variance)
+
+    run.step("global mean and variance", work, uses=(made, fileids), makes=[params, mean, variance])

@@ -1,0 +1,129 @@
+"""An open experiment: the stages of a project, each of which brings the earlier ones up to date."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TextIO
+
+from pstrain.errors import InputError, UsageError
+from pstrain.project import cepstra, chain, lists, targets, validation
+from pstrain.project.chain import Built
+from pstrain.project.layout import EXPERIMENT_FOLDERS, Project
+from pstrain.project.lists import Lists
+from pstrain.project.material import Material
+from pstrain.project.split import Division, SplitFiles
+from pstrain.project.validation import Validation
+from pstrain.recipe import progress, runner
+from pstrain.recipe.fingerprints import read_json, write_json
+from pstrain.recipe.runner import Run
+from pstrain.recipe.step import Step
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def opened(
+    project: Project, n_stage: int, stream: TextIO | None, jobs: int | None, *, dry: bool = False
+) -> Iterator["Experiment"]:
+    """Work inside the project's folder. `n_stage` counts the stages after that of the corpus."""
+    work = project.folder / "work"
+    folders = runner.Folders(work / ".records", project.logs, work / ".steps", project.script)
+    shown = progress.on(stream, 1 + n_stage) if stream else None
+    with runner.opened(project.root, folders, progress=shown, n_threads=jobs, dry=dry) as run:
+        for name in () if dry else EXPERIMENT_FOLDERS:
+            (project.folder / name).mkdir(exist_ok=True)
+        yield Experiment(run, project)
+
+
+class Experiment:
+    def __init__(self, run: Run, project: Project) -> None:
+        self.run, self.project = run, project
+        self.material = Material(project.settings)
+        self.split_files = SplitFiles(project.folder / "etc", self.material)
+        self._ci_choice = project.places.work / "ci_config.json"
+
+    def validate(self) -> None:
+        material, settings = self.material, self.project.settings
+        self.run.begin_stage("corpus")
+        cepstra.features(settings)
+        Validation([str(error) for error in material.missing()]).raise_errors()
+
+        def work(_: Step) -> None:
+            found = validation.validate(material)
+            for notice in found.notices:
+                self.run.progress.make_room()
+                log.warning("%s", notice)
+            found.raise_errors()
+            for line in found.summary():
+                self.run.progress.say(line)
+
+        sources = material.text_sources(), material.word_sources(), material.audio_files()
+        limits = settings.audio, settings.training.max_skip_fraction
+        self.run.step(f"validate for {self.project.config}", work, uses=(sources, limits), makes=[])
+
+    def split(self, options: Mapping[str, float], *, force: bool = False) -> Division | None:
+        """Return None in a dry run that has yet to split."""
+        files = self.split_files
+        chosen = files.settings(options, remember=not self.run.dry)
+        if force:
+            files.update(chosen, force=True)
+
+        def work(_: Step) -> dict[str, Any]:
+            division = files.update(chosen, force=False)
+            self.run.progress.say(str(division))
+            return asdict(division)
+
+        uses = self.material.text_sources(), chosen
+        result = self.run.step("split", work, uses=uses, makes=files.paths)
+        if options and result and result["by_user"]:
+            log.warning(
+                "the lists in %s are yours, so they decide the split", files.paths[0].parent
+            )
+        return Division(**result) if result else None
+
+    def prepare(self, options: Mapping[str, float] | None = None) -> Lists:
+        self.validate()
+        self.split(options or {})
+        return lists.prepare(self.run, self.material, self.split_files, self.project.places.work)
+
+    def build(self, prepared: Lists, target: str, ci_config: str | None) -> Built:
+        project = self.project
+        phones = self._borrowed_phones(target, ci_config) if ci_config else None
+        if targets.has_triphones(target) and not self.run.dry and ci_config != self.ci_config():
+            write_json(self._ci_choice, {"name": ci_config})
+        return chain.build(self.run, project.settings, prepared, project.places, target, phones)
+
+    def rebuild(self, prepared: Lists, target: str) -> Built:
+        """Bring a target up to date in the way that it was last built."""
+        ci_config = self.ci_config() if targets.has_triphones(target) else None
+        return self.build(prepared, target, ci_config)
+
+    def ci_config(self) -> str | None:
+        name: str | None = read_json(self._ci_choice).get("name")
+        return name
+
+    def _borrowed_phones(self, target: str, name: str) -> Built:
+        if not targets.has_triphones(target):
+            raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
+        other = Project.open(Path(), name, self.project.experiment)
+        ours, theirs = _phone_model_traits(self.project), _phone_model_traits(other)
+        if different := [trait for trait in ours if ours[trait] != theirs[trait]]:
+            cause = f"the CI model of {name} does not fit {self.project.config}"
+            raise InputError(f"{cause}: they differ in {' and '.join(different)}")
+        its_lists = lists.prepare(
+            self.run, Material(other.settings), self.split_files, other.places.work
+        )
+        return chain.build(self.run, other.settings, its_lists, other.places, targets.CI[0])
+
+
+def _phone_model_traits(project: Project) -> dict[str, object]:
+    settings, training = project.settings, project.settings.training
+    shape = "model_type", "states", "skip_states", "lda_dimension"
+    return {
+        **{name: getattr(settings, name) for name in ("audio", "features", "corpus", "split")},
+        "dictionary.phoneset": settings.dictionary.phoneset,
+        "training.densities": training.continuous or training.n_density,
+        **{f"training.{name}": getattr(training, name) for name in shape},
+    }

@@ -1,0 +1,74 @@
+"""A project's folders. Its paths are relative, so work on it is done inside its folder."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pstrain.errors import InputError, UsageError
+from pstrain.formats import yaml_file
+from pstrain.project import configuration
+from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
+from pstrain.project.targets import Places
+
+CONFIG = Path("etc/config.yaml")
+NAMED_CONFIGS = Path("etc/configs.yaml")
+SPEAKERS = Path("etc/speakers.txt")
+PATCH = Path("shared/patch.dict")
+UNKNOWN_WORDS = Path("shared/unknown_words.txt")
+FEATURES = Path("shared/features")
+PACKAGE = Path("model")
+EXPERIMENT_FOLDERS = ("etc", "models", "logs", "work")
+
+
+@dataclass(frozen=True)
+class Project:
+    """A project, as one configuration and one experiment see it."""
+
+    root: Path
+    config: str
+    experiment: str
+    settings: Settings
+    pinned: frozenset[str]  # the settings that the user or the configuration wrote down
+
+    @classmethod
+    def open(
+        cls, folder: str | Path, config: str | None = None, experiment: str | None = None
+    ) -> Self:
+        folder, config = Path(folder), config or configuration.DEFAULT
+        if not (folder / CONFIG).is_file():
+            cause = "is missing, so this is no project; make one with pstrain setup, or give -C DIR"
+            raise InputError(cause, folder / CONFIG)
+        own = yaml_file.load(folder / CONFIG)
+        named = configuration.named(config, folder / NAMED_CONFIGS)
+        settings, pinned = configuration.load(own, named)
+        experiment = experiment or settings.experiments.default_name
+        if not is_usable_name(experiment):
+            raise UsageError(f"--experiment {NAME_RULE}")
+        return cls(folder.resolve(), config, experiment, settings, pinned)
+
+    def entered(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.chdir(self.root)
+
+    def relative(self, path: str | Path) -> Path:
+        """Return a path that the user typed as the project sees it, so that both can move."""
+        real = Path(path).resolve()
+        return real.relative_to(self.root) if real.is_relative_to(self.root) else real
+
+    @property
+    def folder(self) -> Path:
+        """The experiment's."""
+        return self.settings.experiments.directory / self.experiment
+
+    @property
+    def logs(self) -> Path:
+        return self.folder / "logs" / self.config
+
+    @property
+    def places(self) -> Places:
+        return Places(self.folder / "models", self.folder / "work" / self.config, self.config)
+
+    @property
+    def script(self) -> Path:
+        is_usual = self.experiment == self.settings.experiments.default_name
+        return Path("commands.sh" if is_usual else f"commands-{self.experiment}.sh")

@@ -1,0 +1,110 @@
+"""Put a project's text in the form that the stages read: spelt as in the dictionary, and marked."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pstrain import files
+from pstrain.corpus import recording as recordings
+from pstrain.corpus.recording import Recording
+from pstrain.corpus.verify import Corpus
+from pstrain.errors import InputError
+from pstrain.formats import dictionary, phone_list
+from pstrain.formats.dictionary import base_word
+from pstrain.formats.transcript import END, START, Line
+from pstrain.project import split
+from pstrain.project.material import Material
+from pstrain.project.settings import Split
+from pstrain.recipe.runner import Run
+from pstrain.recipe.step import Step
+
+MOST_HELD_OUT = 100
+
+
+@dataclass(frozen=True)
+class Lists:
+    """Every part but `training` has the whole dictionary."""
+
+    training: Corpus  # its dictionary has only its own words, so that others change no model
+    test: Corpus
+    held_out: Corpus  # taken from the training set, if training is to stop at an error rate
+    everything: Path  # the file list of the whole corpus
+    left_out: Path  # training utterances that cannot be used, with reasons
+
+    @classmethod
+    def at(cls, folder: Path) -> "Lists":
+        words = folder / "dictionary.dict", folder / "filler.dict", folder / "phones"
+        training, test, held_out = (
+            Corpus(folder / f"{part}.fileids", folder / f"{part}.transcription", *words)
+            for part in ("train", "test", "held_out")
+        )
+        training = replace(training, dictionary=folder / "train.dict")
+        return cls(training, test, held_out, folder / "all.fileids", folder / "left_out")
+
+    @property
+    def dictionary(self) -> Path:
+        return self.test.dictionary
+
+    def paths(self) -> list[Path]:
+        parts = (vars(part).values() for part in (self.training, self.test, self.held_out))
+        return [*dict.fromkeys(p for part in parts for p in part), self.everything, self.left_out]
+
+
+def prepare(run: Run, material: Material, division: split.SplitFiles, folder: Path) -> Lists:
+    lists = Lists.at(folder)
+    holds_out = material.settings.training.stop_at_phone_error_rate is not None
+
+    def work(step: Step) -> None:
+        step.mkdir(folder)
+        train, test = division.read()
+        train, held_out = _usable(train, material, lists.left_out), list[Recording]()
+        if holds_out:
+            train, held_out = split.divide(train, Split(min(0.05, MOST_HELD_OUT / len(train))))
+        _write_part(lists.test, test, material)
+        _write_part(lists.held_out, held_out, material)
+        _write_dictionaries(lists, _write_part(lists.training, train, material), material)
+        _write(lists.everything, (material.name_of(x.audio) for x in material.corpus.recordings))
+
+    uses = material.text_sources(), material.word_sources(), division.paths, holds_out
+    run.step("spell the transcripts", work, uses=uses, makes=lists.paths())
+    return lists
+
+
+def _usable(train: Sequence[Recording], material: Material, left_out: Path) -> list[Recording]:
+    reasons = {}
+    for each in train:
+        words = recordings.words(each, material.lexicon)
+        if words.unknown:
+            reasons[each.id] = f"not in the dictionary: {' '.join(words.unknown)}"
+        elif not words.spelt:
+            reasons[each.id] = "its text is only punctuation"
+    _write(left_out, (f"{name}\t{reason}" for name, reason in reasons.items()))
+    if len(reasons) == len(train):
+        raise InputError("no utterance is left for training; this file says why", left_out)
+    return [each for each in train if each.id not in reasons]
+
+
+def _write_part(corpus: Corpus, part: Sequence[Recording], material: Material) -> set[str]:
+    """Return the words used."""
+    spelt = [recordings.words(each, material.lexicon).spelt for each in part]
+    names = [material.name_of(each.audio) for each in part]
+    _write(corpus.fileids, names)
+    lines = (Line((START, *words, END), name) for words, name in zip(spelt, names, strict=True))
+    _write(corpus.transcription, lines)
+    return {base_word(word) for words in spelt for word in words}
+
+
+def _write_dictionaries(lists: Lists, spoken: set[str], material: Material) -> None:
+    """PocketSphinx wants no fillers among the words, and each word before its alternatives."""
+    lexicon = material.lexicon
+    names = lexicon.entries.keys() - lexicon.fillers - lexicon.unusable.keys()
+    order = sorted((base, len(name), name) for name in names if (base := base_word(name)) in names)
+    entries = [lexicon.entries[name] for _, _, name in order]
+    dictionary.write(lists.dictionary, entries)
+    dictionary.write(lists.training.dictionary, (e for e in entries if base_word(e.word) in spoken))
+    dictionary.write(lists.training.fillers, (lexicon.entries[name] for name in lexicon.fillers))
+    phone_list.write(lists.training.phones, sorted(material.phones, key=files.encode))
+
+
+def _write(path: Path, lines: Iterable[object]) -> None:
+    files.write_text(path, "".join(f"{line}\n" for line in lines))

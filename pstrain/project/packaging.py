@@ -1,0 +1,117 @@
+"""Put a model in a folder with all that is needed to use it, once PocketSphinx has loaded it."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from pstrain import __version__, files
+from pstrain.corpus import lexicon
+from pstrain.errors import InputError
+from pstrain.evaluation import decoding
+from pstrain.formats import control, mdef
+from pstrain.project import language_model, scores
+from pstrain.project.chain import Built
+from pstrain.project.layout import Project
+from pstrain.project.lists import Lists
+from pstrain.recipe.runner import Run
+from pstrain.recipe.step import Step
+
+DICTIONARY, LANGUAGE_MODEL, CARD = "dictionary.dict", "training.lm", "README.md"
+MARK = ".made-by-pstrain"
+# The decoder would take any of these from an earlier model.
+_MODEL_FILES = (
+    *("mdef", "means", "variances", "mixture_weights", "transition_matrices", "noisedict"),
+    *("feat.params", "feature_transform", "sendump", "senmgau", "kdtrees"),
+)
+_NAMES = (*_MODEL_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)
+
+
+def check_ours(folder: Path) -> None:
+    is_taken = any(folder.iterdir()) if folder.is_dir() else folder.exists()
+    if is_taken and not (folder / MARK).exists():
+        cause = "was not made by pstrain package, and is left alone; move it, or use another"
+        raise InputError(cause, folder)
+
+
+def usage(folder: Path, sample_rate: int, lm: Path | None = None) -> str:
+    """Return Python that decodes with a packaged model."""
+    paths = {"hmm": folder, "dict": folder / DICTIONARY, "lm": lm or folder / LANGUAGE_MODEL}
+    arguments = "".join(f"    {name}={str(path)!r},\n" for name, path in paths.items())
+    return (
+        "import wave\n"
+        "from pocketsphinx import Decoder\n"
+        f"decoder = Decoder(\n{arguments})\n"
+        f"speech = wave.open('speech.wav')  # mono, 16 bits, {sample_rate} Hz\n"
+        "decoder.start_utt()\n"
+        "decoder.process_raw(speech.readframes(speech.getnframes()), full_utt=True)\n"
+        "decoder.end_utt()\n"
+        "print(decoder.hyp().hypstr)\n"
+    )
+
+
+def package(
+    run: Run, project: Project, lists: Lists, target: str, built: Built, folder: Path
+) -> None:
+    check_ours(folder)
+    model, settings = built.model.folder, project.settings
+    lm = language_model.build(run, lists, project.places.work)
+    sources = {name: model / name for name in _MODEL_FILES if (model / name).exists()}
+    sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
+    tested = scores.latest(project, lists, target)
+    results = tested.summary() if tested else ["Not tested."]
+
+    def work(step: Step) -> None:
+        listed = control.read(lists.training.fileids)
+        sample = settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
+        words = lexicon.load(lists.dictionary, model / "noisedict")
+        with decoding.Decoders(model, words, decoding.Search("lm", lm), 1) as decoders:
+            list(decoders.decode([decoding.Recording(sample, last=100)]))
+        facts = _facts(project, target, built, len(listed))
+        _replace(folder, sources, _card(project, facts, results))
+
+    uses = sources, results, settings.project, project.config, lists.training.fileids
+    run.step(f"package in {folder}", work, uses=uses, makes=[folder / name for name in _NAMES])
+
+
+def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
+    """Any other file that the user keeps in the folder stays."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MARK).touch()
+    with files.together():
+        for name, source in sources.items():
+            with files.writing(folder / name) as draft:
+                shutil.copyfile(source, draft)
+        files.write_text(folder / CARD, card)
+    for name in set(_MODEL_FILES) - sources.keys():
+        (folder / name).unlink(missing_ok=True)
+
+
+def _facts(project: Project, target: str, built: Built, n_utterance: int) -> list[str]:
+    settings, definition = project.settings, mdef.read(built.model.mdef)
+    front_end, n_lda = settings.features, built.task.features.n_dimension
+    return [
+        f"Made by pstrain {__version__}: target {target}, configuration {project.config}",
+        f"Trained on {n_utterance} utterances at {settings.audio.sample_rate} Hz",
+        f"Model: {settings.training.model_type}; {len(definition.phones)} phones of "
+        f"{definition.n_state} states; {definition.n_senone} senones; "
+        f"mixtures of {built.model.n_density}",
+        f"Features: {front_end.feature_type} of {front_end.num_ceps} cepstra"
+        + (f", reduced to {n_lda} values by LDA and MLLT" if n_lda else ""),
+    ]
+
+
+def _card(project: Project, facts: list[str], results: list[str]) -> str:
+    about = project.settings.project
+    parts = [
+        f"# {about.name}, version {about.version}",
+        about.description,
+        "An acoustic model for PocketSphinx.",
+        "\n".join(f"- {fact}" for fact in facts),
+        "## Test",
+        "\n".join(f"- {line}" for line in results),
+        "## Use",
+        f"`{LANGUAGE_MODEL}` is built from the training text. Replace it with a language model of "
+        "what you expect to hear. In this folder:",
+        f"```python\n{usage(Path(), project.settings.audio.sample_rate)}```",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"

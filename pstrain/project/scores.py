@@ -1,0 +1,101 @@
+"""Test a model on the experiment's test set, and keep the result beside it."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pstrain.corpus import lexicon
+from pstrain.evaluation import decoding, scoring
+from pstrain.formats import transcript
+from pstrain.project import cepstra, error_rates, language_model
+from pstrain.project.error_rates import Rate
+from pstrain.project.layout import Project
+from pstrain.project.lists import Lists
+from pstrain.recipe import testing
+from pstrain.recipe.fingerprints import read_json, write_json
+from pstrain.recipe.runner import Run
+from pstrain.recipe.step import Step
+
+_RATES = ("words", "sentences", "phones")
+
+
+@dataclass(frozen=True)
+class Scores:
+    words: Rate
+    sentences: Rate
+    phones: Rate
+    out_of_vocabulary: float  # the share of test words that the dictionary or language model lacks
+    commonest_errors: list[tuple[str, str, int]]  # said, heard, count
+    language_model: Path | None  # None if it was built from the training text
+    alignments: Path
+
+    @property
+    def language_model_used(self) -> str:
+        return str(self.language_model or "built from the training text")
+
+    def summary(self) -> list[str]:
+        return [
+            f"Word error rate: {self.words}",
+            f"Sentence error rate: {self.sentences}",
+            f"Phone error rate: {self.phones}",
+            f"Out of vocabulary: {self.out_of_vocabulary:.1%}",
+            f"Language model: {self.language_model_used}",
+        ]
+
+
+def test(run: Run, project: Project, lists: Lists, target: str, lm: Path | None) -> Scores:
+    places, audio = project.places, cepstra.audio(project.settings)
+    model, stem, saved = places.model(target), places.of(target) / "test", _saved(project, target)
+    search = decoding.Search("lm", lm or language_model.build(run, lists, places.work))
+    fileids, text = lists.test.fileids, lists.test.transcription
+    trial = testing.Trial(fileids, text, audio, lists.dictionary, search)
+    totals, match = testing.decode(run, trial, model, stem), stem.with_suffix(".match")
+    assert totals, "a test is never a dry run"
+    identity = _identity(model, lists)
+
+    def work(_: Step) -> None:
+        words = lexicon.load(lists.dictionary, lists.test.fillers)
+        said, heard = (
+            [scoring.spoken(line.words, words) for line in transcript.read(path)]
+            for path in (text, match)
+        )
+        sentences = error_rates.aligned(said, heard, cased=trial.style.cased)
+        result = {
+            "words": asdict(error_rates.of_words(sentences)),
+            "sentences": asdict(error_rates.of_sentences(sentences)),
+            "phones": asdict(error_rates.of_phones(said, heard, words)),
+            "out_of_vocabulary": totals.n_unknown / max(1, totals.n_word),
+            "commonest_errors": error_rates.commonest_errors(sentences),
+            "language_model": lm and str(lm),
+        }
+        write_json(saved, {**result, "identity": identity})
+
+    run.step("count the errors", work, uses=(trial, match, totals, identity), makes=[saved])
+    return _scores(read_json(saved), project.root / saved)
+
+
+def latest(project: Project, lists: Lists, target: str) -> Scores | None:
+    """Return the last test's result, unless the model or the test set has changed since."""
+    data = read_json(saved := _saved(project, target))
+    is_current = data.get("identity") == _identity(project.places.model(target), lists)
+    return _scores(data, project.root / saved) if is_current else None
+
+
+def _saved(project: Project, target: str) -> Path:
+    return project.places.of(target) / "test.json"
+
+
+def _identity(model: Path, lists: Lists) -> str:
+    digest = hashlib.sha256()
+    for path in model / "means", lists.test.transcription, lists.dictionary:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _scores(data: dict[str, Any], saved: Path) -> Scores:
+    words, sentences, phones = (Rate(**data[name]) for name in _RATES)
+    errors = [(said, heard, count) for said, heard, count in data["commonest_errors"]]
+    lm, alignments = data["language_model"], saved.with_suffix(".align")
+    unknown = data["out_of_vocabulary"]
+    return Scores(words, sentences, phones, unknown, errors, lm and Path(lm), alignments)

@@ -1,0 +1,186 @@
+"""The settings of etc/config.yaml. Its template and docs/settings.md are made from these."""
+
+# ruff: noqa: RUF009 (setting returns a dataclass field)
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pstrain import limits
+from pstrain.formats.yaml_file import setting
+
+MIXTURE_SIZES = (1, 2, 4, 8, 16, 32)
+NAME_RULE = "takes letters, digits, '.', '-' and '_', and starts with a letter or digit"
+_USUAL_DENSITIES = {"continuous": 8, "ptm": 64, "semi": 256}
+
+
+def is_usable_name(name: str) -> bool:
+    """Experiments and configurations give their names to folders."""
+    return bool(re.fullmatch(r"[^\W_][\w.-]{0,59}", name))
+
+
+@dataclass(frozen=True)
+class About:
+    name: str = setting("The title of the model's card and of the report.", "Acoustic model")
+    description: str = setting("A sentence for the card.", "")
+    version: str = setting("The model's version, for the card.", "1")
+
+
+@dataclass(frozen=True)
+class Audio:
+    sample_rate: int = setting(
+        "In hertz. Faster recordings are resampled.", 16000, least=1000, most=limits.SAMPLE_RATE
+    )
+    format: str = setting("The extension of the recordings, such as wav or flac.", "wav")
+    directory: Path = setting("The folder of the recordings.", Path("audio"))
+
+    def __post_init__(self) -> None:
+        if not self.format.isalnum():
+            raise ValueError("format takes an extension without its dot, such as wav")
+
+
+@dataclass(frozen=True)
+class Features:
+    num_ceps: int = setting("Cepstra in a frame.", 13, least=1, most=limits.FILTERS)
+    num_filters: int = setting("Mel filters.", 25, least=1, most=limits.FILTERS)
+    lower_freq: float = setting("Lower edge of the first filter, in hertz.", 130, least=0)
+    upper_freq: float = setting("Upper edge of the last filter, in hertz.", 6800, above=0)
+    preemphasis: float = setting("Pre-emphasis coefficient.", 0.97, least=0, most=1)
+    transform: Literal["dct", "legacy", "htk"] = setting("The cosine transform.", "dct")
+    lifter: int = setting("Length of the sine lifter; 0 for none.", 22, least=0)
+    remove_noise: bool = setting("Subtract steady noise from the filters.", True)
+    dither: bool = setting("Add faint seeded noise, which cures digital silence.", False)
+    agc: Literal["none", "max", "emax", "noise"] = setting("Gain control for c0.", "none")
+    cmn: Literal["batch", "live", "none", "current", "prior"] = setting(
+        "Subtract this utterance's mean (batch, current) or earlier ones' (live, prior).", "batch"
+    )
+    varnorm: bool = setting("Scale each utterance's cepstra to unit variance.", False)
+    feature_type: str = setting("How cepstra become vectors, as for bw -feat.", "1s_c_d_dd")
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    main_dict: Path = setting("The pronouncing dictionary.", Path("shared/dictionary.dict"))
+    filler_dict: Path = setting("Words for silence and noises.", Path("shared/filler.dict"))
+    phoneset: Path = setting(
+        "The phones. Without this file, those of the dictionaries.", Path("shared/phoneset.txt")
+    )
+
+
+@dataclass(frozen=True)
+class Corpus:
+    transcription_file: Path = setting(
+        "The text of every recording.", Path("etc/all.transcription")
+    )
+    audio_dir: Path | None = setting("Another name for audio.directory.", None)
+
+
+@dataclass(frozen=True)
+class Split:
+    test_fraction: float = setting(
+        "The share of utterances kept for testing; 0 trains on all.", 0.05, least=0, below=1
+    )
+    seed: int = setting("Decides which utterances those are.", 42)
+
+
+@dataclass(frozen=True)
+class Loop:
+    n_iterations: int = setting("The most passes for each mixture size.", 10, least=1, most=1000)
+    min_iterations: int = setting("The fewest, unless n_iterations is lower.", 3, least=1)
+    convergence_threshold: float = setting(
+        "Stop when a pass gains no more likelihood than this.", 0.001, least=0
+    )
+    abeam: float = setting("Beam of the forward pass.", 1e-90, least=0, most=1)
+    bbeam: float = setting("Beam of the backward pass.", 1e-10, least=0, most=1)
+    varfloor: float = setting("Floor for variances.", 1e-4, above=0)
+    mixw_floor: float = setting("Floor for mixture weights.", 1e-8, least=0, below=1)
+    topn: int | None = setting("Gaussians of a mixture that count; unset, all.", None, least=1)
+
+
+@dataclass(frozen=True)
+class Training:
+    model_type: Literal["continuous", "ptm", "semi"] = setting(
+        "Gaussians for each tied state, for each phone (ptm), or shared by all (semi).",
+        "continuous",
+    )
+    senones: int = setting(
+        "Tied states of the triphones.", 200, least=1, most=limits.DECODER_SENONES
+    )
+    densities: int | None = setting(
+        "Gaussians in a mixture of pstrain train's model; unset, 8 (ptm 64, semi 256).",
+        None,
+        least=1,
+        most=4096,
+    )
+    states: int = setting("States in a phone.", 3, least=1, most=limits.DECODER_STATES_PER_PHONE)
+    skip_states: bool = setting("Let a path jump over a state.", False)
+    lda_dimension: int = setting("Values kept after LDA and MLLT; 0 for neither.", 0, least=0)
+    multipron: bool = setting("Weigh all pronunciations of a word, not only the first.", True)
+    convergence: Literal["relative", "absolute"] = setting(
+        "Whether convergence_threshold is a share of the log likelihood, or a gain per frame.",
+        "relative",
+    )
+    retry_beam_factor: tuple[float, ...] = setting(
+        "Retry a lost utterance with the beam widened by each factor; 1 for no retry.",
+        (1e10,),
+        least=1,
+    )
+    max_skip_fraction: float = setting(
+        "Stop if a larger share of utterances has unknown words, or fails in a pass.",
+        0.25,
+        least=0,
+        most=1,
+    )
+    stop_at_phone_error_rate: float | None = setting(
+        "Hold out some training utterances, and end a loop once they reach this rate.",
+        None,
+        least=0,
+        most=1,
+    )
+    ci: Loop = setting("Passes of the context-independent models.", Loop())
+    untied: Loop = setting("Passes of the untied triphones.", Loop(topn=1))
+    tied: Loop = setting("Passes of the tied triphones.", Loop(mixw_floor=1e-5))
+
+    def __post_init__(self) -> None:
+        if self.continuous and self.n_density not in MIXTURE_SIZES:
+            sizes = ", ".join(map(str, MIXTURE_SIZES))
+            raise ValueError(f"densities of a continuous model takes one of {sizes}")
+
+    @property
+    def continuous(self) -> bool:
+        return self.model_type == "continuous"
+
+    @property
+    def n_density(self) -> int:
+        return self.densities or _USUAL_DENSITIES[self.model_type]
+
+
+@dataclass(frozen=True)
+class Experiments:
+    directory: Path = setting("The folder of the experiments.", Path("experiments"))
+    default_name: str = setting("The experiment meant without --experiment.", "default")
+
+    def __post_init__(self) -> None:
+        if not is_usable_name(self.default_name):
+            raise ValueError(f"default_name {NAME_RULE}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    project: About = setting("What the model is called.", About())
+    audio: Audio = setting("The recordings.", Audio())
+    features: Features = setting("The front end.", Features())
+    dictionary: Dictionary = setting("Words and phones.", Dictionary())
+    corpus: Corpus = setting("The text.", Corpus())
+    split: Split = setting("Training and test sets.", Split())
+    training: Training = setting("The model, and how it is trained.", Training())
+    experiments: Experiments = setting("Where results go.", Experiments())
+
+    def __post_init__(self) -> None:
+        if self.audio.directory not in (self.audio_folder, Audio().directory):
+            raise ValueError("audio.directory and corpus.audio_dir differ; keep one")
+
+    @property
+    def audio_folder(self) -> Path:
+        return self.corpus.audio_dir or self.audio.directory

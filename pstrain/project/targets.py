@@ -1,0 +1,56 @@
+"""The models that can be built, and the folders that they go to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pstrain.errors import UsageError
+from pstrain.project.settings import MIXTURE_SIZES, Training
+
+FLAT, UNTIED = "flat", "cd-untied"
+CI = tuple(f"ci-{size}g" for size in MIXTURE_SIZES[:4])
+TIED = tuple(f"cd-{size}g" for size in MIXTURE_SIZES)
+NAMES = (FLAT, *CI, UNTIED, *TIED)
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where one configuration's results go."""
+
+    models: Path
+    work: Path  # for all that lies between the targets
+    label: str
+
+    def of(self, target: str) -> Path:
+        """The folder of a target's model, alignments and test results."""
+        return self.models / ("cd" if has_triphones(target) else "ci") / f"{target}-{self.label}"
+
+    def model(self, target: str) -> Path:
+        return self.of(target) / "model" / ("flat" if target == FLAT else "hmm")
+
+
+def has_triphones(target: str) -> bool:
+    return target.startswith("cd-")
+
+
+def path_to(target: str) -> tuple[str, ...]:
+    """Return the targets that `target` is made from, in order, and itself last."""
+    chain = (FLAT, CI[0], UNTIED, *TIED) if has_triphones(target) else (FLAT, *CI)
+    return chain[: chain.index(target) + 1]
+
+
+def n_density(target: str) -> int:
+    return int(target[3:-1])
+
+
+def chosen(target: str | None, training: Training) -> str:
+    """Check a target. None stands for the one that pstrain train builds."""
+    if target is None:
+        return f"cd-{training.n_density}g" if training.continuous else TIED[0]
+    if target not in NAMES:
+        raise UsageError(f"there is no target {target}; there are {', '.join(NAMES)}")
+    if not training.continuous and target not in (possible := path_to(TIED[0])):
+        raise UsageError(
+            f"a {training.model_type} model has one size, set by training.densities; "
+            f"its targets are {', '.join(possible)}"
+        )
+    return target
