@@ -1,0 +1,197 @@
+"""Adapt a model to new speech, and write it as a complete folder."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from pstrain import parallel
+from pstrain.corpus.utterances import Utterance
+from pstrain.errors import UsageError
+from pstrain.evaluation.scoring import Totals
+from pstrain.formats import arg_file, dictionary, parameters, sendump
+from pstrain.formats.dictionary import Entry
+from pstrain.hmm import probabilities
+from pstrain.hmm.batches import Batch
+from pstrain.hmm.model import Model
+from pstrain.hmm.search import Skip
+from pstrain.tools import methods, models, speech
+from pstrain.tools.error_rates import Trial
+from pstrain.tools.methods import UNCHANGED, Adapter, Method
+from pstrain.tools.models import ModelFolder, Place
+from pstrain.tools.speech import Speech
+
+log = logging.getLogger(__name__)
+
+Measure = TypeVar("Measure")
+
+_HELD_OUT_EVERY, _MOST_HELD_OUT = 5, 200
+_SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
+
+
+@dataclass(frozen=True)
+class Change(Generic[Measure]):
+    before: Measure
+    after: Measure
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    output: Path
+    method: str
+    n_utterance: int
+    seconds: float
+    n_held_out: int  # if none could be, the likelihood is that of the adaptation speech itself
+    log_likelihood: Change[float]  # per frame
+    n_test_word: int | None
+    error_rate: Change[float] | None
+    skipped: list[Skip]
+
+
+class _Choice(NamedTuple):
+    method: Method
+    n_held_out: int
+    log_likelihood: Change[float]
+
+
+def adapt(
+    model: Place,
+    *,
+    output: Place,
+    audio: Place | None = None,
+    transcription: Place | None = None,
+    dictionary: Place | None = None,
+    method: str = "auto",
+    test_audio: Place | None = None,
+    test_transcription: Place | None = None,
+    lm: Place | None = None,
+    jobs: int | None = None,
+) -> Adaptation:
+    """Write the adapted model to the new folder `output`, and return how much it gained.
+
+    A test set, if given, is decoded before and after with the language model `lm`, by default
+    PocketSphinx's general English one. It has no say in any choice.
+    """
+    if method not in methods.NAMES:
+        raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
+    if lm and not (test_audio or test_transcription):
+        raise UsageError("--lm needs a test set: give --test-transcription or --test-audio")
+    folder, n_threads = models.load(model), jobs or parallel.usable_cores()
+    with _new_folder(Path(output), folder.path) as draft:
+        recordings, words = speech.read_recordings(audio, transcription), folder.words(dictionary)
+        lexicon, trial = folder.lexicon(words), None
+        if test_audio or test_transcription:
+            tests = speech.read_recordings(test_audio or audio, test_transcription)
+            trial = Trial(tests, recordings, folder.front_end, lexicon, lm, n_threads)
+        _copy(folder, words, draft)
+        before = trial and trial.errors(draft)
+        with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
+            usable, skipped = _usable(ready, n_threads)
+            seconds = sum(ready.seconds[each.entry.id] for each in usable)
+            choice = _choose(ready, usable, methods.candidates(method, seconds), n_threads)
+            choice = _unless_worse(choice, may_decline=method == "auto")
+            adapter = Adapter(folder.model, ready.batches(usable), n_threads)
+            _write_parameters(adapter.adapted(choice.method), draft)
+        errors = Change(before, trial.errors(draft)) if trial and before else None
+    return Adaptation(
+        Path(output),
+        str(choice.method),
+        len(usable),
+        seconds,
+        choice.n_held_out,
+        choice.log_likelihood,
+        errors.before.n_word if errors else None,
+        _rates(errors) if errors else None,
+        skipped,
+    )
+
+
+def _usable(ready: Speech, n_threads: int) -> tuple[list[Utterance], list[Skip]]:
+    summary, _ = methods.survey(ready.folder.model, ready.batches(ready.utterances), n_threads)
+    skipped = sorted(ready.skipped + summary.skipped)
+    speech.report(skipped, summary.n_used)
+    pairs = zip(ready.utterances, summary.results, strict=True)
+    return [utterance for utterance, result in pairs if not result.problem], skipped
+
+
+def _choose(
+    ready: Speech, usable: list[Utterance], candidates: Sequence[Method], n_threads: int
+) -> _Choice:
+    """Adapt with most of the speech, and take the method under which the rest is likeliest."""
+    step = max(min(_HELD_OUT_EVERY, len(usable)), len(usable) // _MOST_HELD_OUT)
+    held_out = usable[step - 1 :: step] if len(usable) > 1 else []
+    if len(usable) < _HELD_OUT_EVERY:  # a trial would lack too much of the speech to be fair
+        candidates = candidates[:1]
+    kept = sorted(set(usable) - set(held_out))
+    adapter = Adapter(ready.folder.model, ready.batches(kept), n_threads)
+    judged = ready.batches(held_out or usable)
+    fits = {
+        each: _per_frame(adapter.adapted(each), judged, n_threads)
+        for each in (UNCHANGED, *candidates)
+    }
+    best = max(candidates, key=fits.__getitem__)
+    return _Choice(best, len(held_out), Change(fits[UNCHANGED], fits[best]))
+
+
+def _per_frame(model: Model, batches: Sequence[Batch], n_threads: int) -> float:
+    summary, _ = methods.survey(model, batches, n_threads)
+    summary.check()
+    return summary.log_likelihood / summary.n_frame
+
+
+def _unless_worse(choice: _Choice, *, may_decline: bool) -> _Choice:
+    before, after = choice.log_likelihood.before, choice.log_likelihood.after
+    if after >= before:
+        return choice
+    outcome = "the model is copied unchanged" if may_decline else "the original may be better"
+    log.warning(
+        "adapting made held-out speech less likely, by %.2f, so %s", before - after, outcome
+    )
+    return _Choice(UNCHANGED, choice.n_held_out, Change(before, before)) if may_decline else choice
+
+
+def _rates(errors: Change[Totals]) -> Change[float]:
+    if errors.after.n_error > errors.before.n_error:
+        log.warning("the adapted model makes more errors on the test set than the original")
+    return Change(errors.before.error_rate, errors.after.error_rate)
+
+
+@contextmanager
+def _new_folder(output: Path, original: Path) -> Iterator[Path]:
+    """Yield an empty folder, which becomes `output` if the block succeeds."""
+    target = output.resolve()
+    if target.is_relative_to(original.resolve()):
+        raise UsageError("would alter the original model; name a folder outside it", output)
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UsageError("already exists; name a new folder, or remove this one", output)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".adapting-", dir=target.parent) as scratch:
+        draft = Path(scratch, "model")
+        draft.mkdir()
+        yield draft
+        draft.replace(target)
+
+
+def _copy(folder: ModelFolder, words: Sequence[Entry], target: Path) -> None:
+    """Copy the model, and supply whatever it lacks to be complete."""
+    arg_file.write(target / "feat.params", folder.feat_params)
+    dictionary.write(target / "noisedict", folder.fillers)
+    if folder.dictionary:
+        shutil.copyfile(folder.dictionary, target / models.DICTIONARY)
+    else:
+        dictionary.write(target / models.DICTIONARY, words)
+    for path in folder.path.iterdir():
+        if path.is_file() and path.name != "kdtrees":  # those would fit only the old means
+            shutil.copyfile(path, target / path.name)
+
+
+def _write_parameters(model: Model, target: Path) -> None:
+    parameters.write_gaussians(target / "means", model.means)
+    parameters.write_gaussians(target / "variances", model.variances)
+    parameters.write_mixw(target / "mixture_weights", model.mixw)
+    if (target / "sendump").exists():  # the decoder prefers it to mixture_weights
+        sendump.write(target / "sendump", probabilities.weights(model.mixw, _SENDUMP_FLOOR))

@@ -1,0 +1,136 @@
+"""Align a corpus with its text, and measure how well each transcript fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pstrain import files, parallel
+from pstrain.errors import UsageError
+from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.search import Skip
+from pstrain.tools import models, speech, time_files, timing
+from pstrain.tools.models import Place
+from pstrain.tools.time_files import TimedPhone, TimedUtterance, TimedWord
+from pstrain.tools.timing import Aligned
+
+FORMATS = ("textgrid", "ctm", "json")
+_FORMAT_OF_SUFFIX = {".textgrid": "textgrid", ".ctm": "ctm", ".json": "json", ".jsonl": "json"}
+
+
+@dataclass(frozen=True)
+class Alignments:
+    utterances: list[TimedUtterance]
+    skipped: list[Skip]
+
+    def worst_first(self) -> list[TimedUtterance]:
+        return sorted(self.utterances, key=lambda each: each.fit)
+
+
+def align(
+    model: Place,
+    *,
+    audio: Place | None = None,
+    transcription: Place | None = None,
+    dictionary: Place | None = None,
+    output: Place | None = None,
+    format: str | None = None,
+    jobs: int | None = None,
+) -> Alignments:
+    """Return the times of every word and phone, and write them to `output` if it is given.
+
+    `output` is a folder, or a file whose extension names one of `FORMATS`.
+    """
+    recordings = speech.read_recordings(audio, transcription)
+    if output:
+        format = _checked_format(Path(output), format, len(recordings), (transcription, dictionary))
+    folder, n_threads = models.load(model), jobs or parallel.usable_cores()
+    scorer = Scorer(folder.model, Scoring())
+
+    def assess(aligned: Sequence[Aligned]) -> list[TimedUtterance]:
+        return [_timed(each, _fit(each, scorer)) for each in aligned]
+
+    lexicon = folder.lexicon(folder.words(dictionary))
+    with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
+        result = Alignments(*timing.align_each(ready, scorer, assess, n_threads))
+    if output and format:
+        with files.together():
+            _write(Path(output), format, result)
+    return result
+
+
+def _fit(aligned: Aligned, scorer: Scorer) -> float:
+    """Return the path's log likelihood, less that of each frame's best CI senone, per frame.
+
+    The difference cancels the speaker and the channel. Frames that both take for silence are
+    left out, so that long pauses do not hide a wrong text.
+    """
+    mdef, alignment = scorer.model.mdef, aligned.alignment
+    senones = mdef.senones[: mdef.n_phone].ravel()
+    free = scorer.log_likelihoods(aligned.features, senones)
+    heard, expected = free.argmax(axis=1) // mdef.n_state, mdef.triphones[alignment.rows, 0]
+    spoken = ~(mdef.is_filler[heard] & mdef.is_filler[expected])
+    return float(np.sum(alignment.scores - free.max(axis=1), where=spoken) / max(spoken.sum(), 1))
+
+
+def _timed(aligned: Aligned, fit: float) -> TimedUtterance:
+    ms, words = aligned.boundaries_ms, []
+    for word, segments in aligned.words:
+        phones = [TimedPhone(phone, ms[first], ms[end]) for phone, first, end in segments]
+        words.append(TimedWord(word, phones[0].start_ms, phones[-1].end_ms, phones))
+    return TimedUtterance(aligned.id, ms[-1], round(fit, 3), words)
+
+
+def _file_format(output: Path) -> str | None:
+    return None if output.is_dir() else _FORMAT_OF_SUFFIX.get(output.suffix.lower())
+
+
+def _checked_format(
+    output: Path, chosen: str | None, n_recording: int, inputs: Sequence[Place | None]
+) -> str:
+    if chosen not in (None, *FORMATS):
+        raise UsageError(f"the format {chosen} is none of {', '.join(FORMATS)}")
+    implied = _file_format(output)
+    if not implied:
+        if output.exists() and not output.is_dir():
+            raise UsageError("is no folder; a file must end in .TextGrid, .ctm or .jsonl", output)
+        speech.check_output(output / "fit.tsv")
+        return chosen or FORMATS[0]
+    if chosen not in (None, implied):
+        raise UsageError(f"is named as {implied}, but the format is {chosen}", output)
+    if implied == "textgrid" and n_recording > 1:
+        raise UsageError(f"can hold one recording, not {n_recording}; name a folder", output)
+    speech.check_output(output, *inputs)
+    return implied
+
+
+def _write(output: Path, format: str, result: Alignments) -> None:
+    is_file, utterances = bool(_file_format(output)), result.utterances
+    if format == "json":
+        path = output if is_file else output / "alignments.jsonl"
+        files.write_text(path, time_files.json_lines(utterances))
+    elif format == "ctm":
+        time_files.write_ctm(output if is_file else output / "words.ctm", utterances, "words")
+        path = output.with_suffix(".phones.ctm") if is_file else output / "phones.ctm"
+        time_files.write_ctm(path, utterances, "phones")
+    else:
+        for each in utterances:
+            path = output if is_file else files.inside(output, f"{each.id}.TextGrid")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            time_files.write_textgrid(path, each)
+    if not is_file:
+        _write_fits(output / "fit.tsv", result)
+
+
+def _write_fits(path: Path, result: Alignments) -> None:
+    rows = [("id", "fit", "problem"), *((name, "", reason) for name, reason in result.skipped)]
+    rows += [(each.id, f"{each.fit:.3f}", "") for each in result.worst_first()]
+    files.write_text(path, "".join("\t".join(map(_as_text, row)) + "\n" for row in rows))
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from taking a name for a formula or the start of a quotation."""
+    is_number = cell.lstrip("-").replace(".", "", 1).isdecimal()
+    mark = "'" if cell.startswith(tuple('=+-@"')) and not is_number else ""
+    return mark + " ".join(cell.split())

@@ -1,0 +1,75 @@
+"""Decode one test set with several versions of a model."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from pstrain.corpus import recording
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.corpus.recording import Recording
+from pstrain.errors import InputError, describe, some_of
+from pstrain.evaluation import decoding, scoring
+from pstrain.frontend.settings import FrontEnd
+from pstrain.hmm.search import Skip
+from pstrain.tools import speech
+from pstrain.tools.models import Place
+
+log = logging.getLogger(__name__)
+
+
+class Trial:
+    def __init__(
+        self,
+        tests: Sequence[Recording],
+        trained_on: Sequence[Recording],
+        front_end: FrontEnd,
+        lexicon: Lexicon,
+        lm: Place | None,
+        n_worker: int,
+    ) -> None:
+        self._search = decoding.Search("lm", Path(lm) if lm else _general_lm())
+        self._lexicon, self._n_worker = lexicon, n_worker
+        self._audio = _readable(tests, front_end)
+        self._references = [
+            scoring.spoken(recording.words(each, lexicon).spelt, lexicon)
+            for each in tests
+            if each.id in self._audio
+        ]
+        self._unknown: set[str] | None = None
+        seen = {(each.audio, each.seconds) for each in trained_on if each.audio}
+        if shared := [each.id for each in tests if (each.audio, each.seconds) in seen]:
+            log.warning("the test set holds adaptation speech: %s", some_of(shared, 3))
+
+    def errors(self, model: Path) -> scoring.Totals:
+        with decoding.Decoders(model, self._lexicon, self._search, self._n_worker) as decoders:
+            if self._unknown is None:
+                self._unknown = decoders.unknown(w for said in self._references for w in said)
+                if self._unknown:
+                    names = some_of(sorted(self._unknown))
+                    log.warning("test words not in the dictionary or language model: %s", names)
+            found = decoders.decode(self._audio.values())
+            heard = [scoring.spoken(each.words, self._lexicon) for each in found]
+        return scoring.score(list(self._audio), self._references, heard, scoring.Style()).totals
+
+
+def _general_lm() -> Path:
+    import pocketsphinx
+
+    return Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))
+
+
+def _readable(tests: Sequence[Recording], front_end: FrontEnd) -> dict[str, decoding.Recording]:
+    readable, skipped = {}, []
+    for each in tests:
+        try:
+            recording.samples(each, front_end.samprate)
+        except (InputError, OSError) as error:
+            skipped.append(Skip(each.id, describe(error)))
+            continue
+        assert each.audio
+        readable[each.id] = whole = decoding.Recording(each.audio)
+        if each.seconds:
+            first, end = (round(t * front_end.samprate / front_end.shift) for t in each.seconds)
+            readable[each.id] = whole._replace(first=first, last=end - 1)
+    speech.report(skipped, len(readable))
+    return readable

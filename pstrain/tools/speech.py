@@ -1,0 +1,143 @@
+"""Recordings made ready for a model's search. A bad one is set aside, with its reason."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from pstrain import files, parallel
+from pstrain.arrays import Float32
+from pstrain.corpus import layouts, recording
+from pstrain.corpus.lexicon import Lexicon
+from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterances import Utterance
+from pstrain.errors import InputError, UsageError, describe, some_of
+from pstrain.formats.control import Entry
+from pstrain.formats.transcript import END, START
+from pstrain.frontend.cepstra import cepstra
+from pstrain.hmm.batches import Batch, batches
+from pstrain.hmm.search import Skip
+from pstrain.hmm.sentences import Freedom
+from pstrain.tools.models import ModelFolder, Place
+
+log = logging.getLogger(__name__)
+
+_FREEDOM = Freedom(pronunciations=True, pauses=True, bare_ends=True)
+_MOST_WARNINGS = 20
+
+
+def read_recordings(audio: Place | None, transcription: Place | None) -> list[Recording]:
+    corpus = layouts.read(*(Path(place) if place else None for place in (audio, transcription)))
+    return corpus.recordings
+
+
+def check_output(path: Path, *inputs: Place | None) -> None:
+    """Fail before the work if a file cannot be written, or would replace one that is read."""
+    if path.is_dir():
+        raise UsageError("is a folder; name a file to write", path)
+    if any(place and Path(place).resolve() == path.resolve() for place in inputs):
+        raise UsageError("is named twice; give each output a name of its own", path)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        files.check_writable(path.parent)
+
+
+def report(skipped: Sequence[Skip], n_used: int) -> None:
+    """Warn of the utterances that were skipped, and fail if no other is left."""
+    for skip in skipped[:_MOST_WARNINGS]:
+        log.warning("%s was skipped: %s", *skip)
+    if len(skipped) > _MOST_WARNINGS:
+        log.warning("%d more utterances were skipped", len(skipped) - _MOST_WARNINGS)
+    if not n_used:
+        raise InputError(f"no utterance could be used; {skipped[0].id}: {skipped[0].reason}")
+
+
+class _Spool:
+    """A `CepstrumSource` in one temporary file, so that a corpus need not fit in memory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._extents: dict[str, tuple[int, int]] = {}  # first byte, and number of frames
+
+    def add(self, name: str, frames: Float32) -> None:
+        self._extents[name] = self._file.tell(), len(frames)
+        self._file.write(frames.tobytes())
+        self._file.flush()
+
+    def place(self, name: str) -> str:
+        return name
+
+    def count_frames(self, name: str, n_cep: int) -> int:
+        return self._extents[name][1]
+
+    def read(self, name: str, n_cep: int) -> Float32:
+        start, n_frame = self._extents[name]
+        data = os.pread(self._file.fileno(), 4 * n_frame * n_cep, start)
+        return np.frombuffer(data, np.float32).reshape(n_frame, n_cep)
+
+
+class Speech:
+    """The usable utterances of a corpus, with their cepstra."""
+
+    def __init__(self, folder: ModelFolder, lexicon: Lexicon, spool: _Spool) -> None:
+        self.folder, self.lexicon, self._spool = folder, lexicon, spool
+        self.utterances: list[Utterance] = []
+        self.seconds: dict[str, float] = {}
+        self.skipped: list[Skip] = []
+
+    def batches(self, utterances: Sequence[Utterance]) -> Sequence[Batch]:
+        if not utterances:
+            return ()
+        settings, phones = self.folder.features, self.folder.model.mdef.phones
+        return batches(tuple(utterances), self._spool, settings, self.lexicon, phones, _FREEDOM)
+
+
+@contextmanager
+def prepared(
+    folder: ModelFolder,
+    recordings: Sequence[Recording],
+    lexicon: Lexicon,
+    n_threads: int,
+    spellings: Mapping[str, Sequence[str]] | None = None,
+) -> Iterator[Speech]:
+    """`spellings` has the lexicon's words for the utterances whose text is not to be looked up."""
+
+    def analyse(each: Recording) -> tuple[Utterance, Float32, float] | Skip:
+        try:
+            words = (spellings or {}).get(each.id) or _known_words(each, lexicon)
+            samples = recording.samples(each, folder.front_end.samprate)
+            frames = cepstra(samples, folder.front_end)
+        except (InputError, OSError) as error:
+            return Skip(each.id, describe(error))
+        utterance = Utterance(Entry(each.id, each.id), (START, *words, END))
+        return utterance, frames, len(samples) / folder.front_end.samprate
+
+    with tempfile.TemporaryFile() as file:
+        spool = _Spool(file)
+        speech = Speech(folder, lexicon, spool)
+        for analysed in parallel.ordered_map(analyse, recordings, n_threads):
+            if isinstance(analysed, Skip):
+                speech.skipped.append(analysed)
+            else:
+                utterance, frames, speech.seconds[analysed[0].entry.id] = analysed
+                speech.utterances.append(utterance)
+                spool.add(utterance.entry.name, frames)
+        lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
+        yield speech
+
+
+def _known_words(each: Recording, lexicon: Lexicon) -> tuple[str, ...]:
+    words, unknown = recording.words(each, lexicon)
+    if unknown:
+        cause = some_of([lexicon.explain_unknown(word) for word in dict.fromkeys(unknown)], 3)
+        raise InputError(cause, each.source, each.line)
+    if not words:
+        raise InputError("its text has no words", each.source, each.line)
+    for word in words:
+        lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
+    return words
