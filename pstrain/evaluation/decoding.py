@@ -122,7 +122,8 @@ class Decoders:
         self._start(1)
         asked = set(words)
         listed = asked & self._words.entries.keys()
-        return asked - listed | set(self._ask("unknown", sorted(listed)))
+        unlikely = self._ask("unknown", sorted(listed), str(self._folder / "arpa"))
+        return (asked - listed).union(unlikely)
 
 
 class _Process:

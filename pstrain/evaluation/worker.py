@@ -3,10 +3,12 @@
 PocketSphinx holds the GIL, and ends the process on some faults, so it cannot run on a thread.
 """
 
+import itertools
 import os
 import pickle
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 NO_WORD = "\t"  # no language model can hold it
@@ -35,16 +37,23 @@ class Worker:
         found = decoder.hyp()
         return (found.hypstr, decoder.logmath.log(found.score)) if found else ("", 0)
 
-    def unknown(self, words: list[str]) -> list[str]:
-        """Return the words to which the language model gives the scores of no word."""
+    def unknown(self, words: list[str], spare: str) -> list[str]:
+        """Return the words that the language model lacks. `spare` is a free file name."""
+        from pocketsphinx import NGramModel
+
         if "lm" not in self._settings:
             return []
-        model = self._decoder.get_lm()
-
-        def scores(word: str) -> tuple[int, int]:
-            return model.prob([word]), model.prob(["</s>", word])
-
-        return [word for word in words if scores(word) == scores(NO_WORD)]
+        model = NGramModel.readfile(self._settings["lm"])
+        absent = model.prob([NO_WORD])
+        suspects = [word for word in words if model.prob([word]) == absent]
+        if not suspects or absent <= self._decoder.logmath.get_zero():
+            return suspects
+        # <UNK> answers for absent words, and real ones may share its score: look at the list.
+        model.write(spare, NGramModel.str_to_type("arpa"))
+        with Path(spare).open(encoding="utf-8", errors="surrogateescape") as lines:
+            unigrams = itertools.takewhile(lambda line: not line.startswith("\\2-grams"), lines)
+            listed = {word for line in unigrams for word in line.split()[1:2]}
+        return [word for word in suspects if word not in listed]
 
 
 def serve() -> None:

@@ -1,6 +1,5 @@
 """Reduce a step's settings, and the contents of the files that they name, to one digest."""
 
-import dataclasses
 import hashlib
 import json
 import os
@@ -30,6 +29,7 @@ class FileSet:
 
 
 Source = Path | FileSet
+_LEAVES = (str, int, float, type(None), PurePath, FileSet)
 
 
 def _signature(path: str) -> list[int] | None:
@@ -59,16 +59,16 @@ def write_json(path: Path, data: Any) -> None:
 
 def leaves(value: Any) -> Iterator[Any]:
     """Yield the plain values and sources in nested dataclasses, mappings and sequences."""
-    if isinstance(value, Mapping):
-        value = list(value.items())
-    elif dataclasses.is_dataclass(value) and not isinstance(value, FileSet):
-        value = list(vars(value).items())
-    if isinstance(value, list | tuple):
-        yield len(value)
-        for item in value:
-            yield from leaves(item)
-    else:
+    if isinstance(value, _LEAVES):
         yield value
+        return
+    if not isinstance(value, list | tuple):
+        fields = value if isinstance(value, Mapping) else vars(value)
+        yield list(fields)
+        value = fields.values()
+    yield len(value)
+    for item in value:
+        yield from leaves(item)
 
 
 class Digests:

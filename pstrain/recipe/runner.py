@@ -163,7 +163,8 @@ class Run:
         if self._script:
             with files.writing(self.folders.script) as draft:
                 draft.write_bytes(files.encode("\n".join([_SCRIPT_START, *self._script, ""])))
-                draft.chmod(draft.stat().st_mode | 0o100)
+                with contextlib.suppress(PermissionError):  # some file systems have no modes
+                    draft.chmod(draft.stat().st_mode | 0o100)
 
 
 @contextlib.contextmanager

@@ -56,6 +56,7 @@ class Project:
         )
         if self.tying.cross_phone and self.task.design.kind == PTM:
             raise config.error("CFG_CROSS_PHONE_TREES", "cannot be on: PTM phones share no states")
+        self.given_questions = self._given_questions() if self.trains_triphones else None
         self.passes = self._passes()
         self.alignment = Alignment(
             config.get("CFG_FORCE_ALIGN_BEAM", kinds.probability, Alignment.beam),
@@ -177,10 +178,18 @@ class Project:
             if (folder := self.config.optional_path(f"CFG_{kind.upper()}SEG_DIR"))
         }
 
-    def makes_questions(self, questions: Path) -> bool:
-        """Files without the switch make their own, unless they name some other question file."""
-        own = questions == self.architecture("tree_questions")
-        return self.config.is_on("CFG_MAKE_QUESTS", own or not questions.exists())
+    def _given_questions(self) -> Path | None:
+        """Files without the switch make their own, unless they name another that exists."""
+        own = self.architecture("tree_questions")
+        named = self.config.path("CFG_QUESTION_SET", own)
+        is_other = named != own and named.exists()
+        if not self.config.is_on("CFG_MAKE_QUESTS", not is_other):
+            if not named.is_file():
+                raise self.config.error("CFG_QUESTION_SET", f"is {named}, which does not exist")
+            return named
+        if is_other:  # stock would overwrite it
+            log.warning("CFG_MAKE_QUESTS is on, so %s is not used", named)
+        return None
 
     def ci_folder(self) -> Path:
         return self.parameters(f"ci_{self.label}")

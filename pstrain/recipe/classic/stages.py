@@ -149,10 +149,8 @@ class Training:
 
     def buildtrees(self) -> None:
         design, settings = self.task.design, self.project.tying
-        questions = self.config.path(
-            "CFG_QUESTION_SET", self.project.architecture("tree_questions")
-        )
-        if self.project.makes_questions(questions):
+        questions = self.project.given_questions or self.project.architecture("tree_questions")
+        if not self.project.given_questions:
             tying.make_questions(self.run, design, self.ci, questions)
         self.questions = questions
         if settings.cross_phone:

@@ -28,8 +28,8 @@ def plan(project: Project) -> Trial:
     fileids = config.path("DEC_CFG_LISTOFFILES", f"{stem}_test.fileids")
     transcription = config.path("DEC_CFG_TRANSCRIPTFILE", f"{stem}_test.transcription")
     for path in fileids, transcription:
-        if not path.is_file() or not path.stat().st_size:
-            raise Untestable("is missing or empty", path)
+        if not path.is_file():
+            raise Untestable("there is no such file", path)
     trial = Trial(
         fileids,
         transcription,
@@ -38,7 +38,10 @@ def plan(project: Project) -> Trial:
         _search(config, stem),
         Style(config.is_on("CFG_CASEDSYMBOLS"), config.is_on("DEC_CFG_ALIGN_CER")),
     )
-    n_listed, n_recorded = len(control.read(fileids)), len(trial.recorded())
+    try:
+        n_listed, n_recorded = len(control.read(fileids)), len(trial.recorded())
+    except InputError as error:
+        raise Untestable(*error.args) from None
     if not n_recorded:
         raise Untestable(f"none of its audio is in {project.audio.folder}", fileids)
     if n_recorded < n_listed:

@@ -1,0 +1,66 @@
+"""The test at the end of a run: what it needs, and what happens without it."""
+
+import pytest
+from classic_projects import error_rate
+
+
+@pytest.mark.parametrize("name", ["demo.lm", "demo_test.fileids", "demo_test.transcription"])
+def test_without_its_files_the_test_is_skipped_with_one_notice(trained, name):
+    (trained / "etc" / name).unlink()
+    outcome = trained.run()
+    assert outcome.err.count("will not be tested") == 1 and name in outcome.err
+    assert outcome.out.endswith(f"Model: {trained.model}\n") and "error rate" not in outcome.out
+    assert name in trained.run("--dry-run").err
+    assert name in trained.refusal("run", "-s", "decode")
+
+
+def test_a_faulty_test_set_does_not_stop_training(trained):
+    trained.write_lines("etc/demo_test.transcription", ["DIAL (other)"])
+    assert "will not be tested: etc/demo_test.transcription:1" in trained.run().err
+
+
+def test_missing_test_audio(trained):
+    trained.own_audio()
+    trained.first_recording("test").unlink()
+    assert "only 11 of 12 have audio" in trained.run().err
+    for path in (trained / "wav").rglob("*_test_*"):
+        path.unlink()
+    assert "none of its audio" in trained.run().err
+
+
+def test_a_bad_language_model_shows_the_decoders_error_and_keeps_the_model(trained, reference):
+    (trained / "etc/demo.lm.DMP").write_text("no language model\n")
+    message = trained.refusal()
+    assert "the decoder stopped" in message and "ERROR" in message
+    assert trained.models() == reference.models()
+
+
+def test_with_triphones_off_the_model_that_exists_is_named_and_tested(trained):
+    outcome = trained.set(CFG_CD_TRAIN="no").run()
+    assert "demo.ci_cont is tested in place of demo.cd_cont_120" in outcome.err
+    assert "decode with demo.ci_cont" in outcome.out and error_rate(outcome) < 60
+
+
+def test_the_out_of_vocabulary_rate_stands_beside_the_error_rate(trained):
+    trained.write_lines("etc/demo_test.fileids", trained.lines("etc/demo_test.fileids")[:1])
+    trained.write_lines("etc/demo_test.transcription", ["DIAL XYZZY ONE FIVE (awb_test_001)"])
+    outcome = trained.run()
+    assert "out of vocabulary: 25.0%" in outcome.out and "XYZZY" in outcome.err
+
+
+GRAMMARS = {
+    "DEC_CFG_GRAMMAR": "#JSGF V1.0;\ngrammar g;\npublic <a> = DIAL (ZERO | ONE | FIVE)+ PLEASE;\n",
+    "DEC_CFG_FSG": "FSG_BEGIN g\nNUM_STATES 3\nSTART_STATE 0\nFINAL_STATE 2\n"
+    + "TRANSITION 0 1 1 DIAL\n"
+    + "".join(f"TRANSITION 1 1 0.25 {word}\n" for word in ("ZERO", "ONE", "FIVE"))
+    + "TRANSITION 1 2 0.25 PLEASE\nFSG_END\n",
+}
+
+
+@pytest.mark.parametrize("variable", GRAMMARS)
+def test_a_grammar_is_used_in_place_of_the_language_model(trained, variable):
+    (trained / "etc/grammar").write_text(GRAMMARS[variable])
+    trained.set(**{variable: "etc/grammar"}).run()
+    matches = trained.lines("result/demo.match")
+    assert matches[0].startswith("DIAL ZERO ZERO ONE FIVE PLEASE (awb_test_001 -")
+    assert not any("SAVE" in line for line in matches)
