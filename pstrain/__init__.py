@@ -16,7 +16,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "pstrain.errors": ("InputError",),
     "pstrain.project.api": (
-        *("train", "setup", "validate", "split", "features", "build", "test", "package"),
+        *("train", "setup", "validate", "split", "features", "build", "test", "package", "report"),
     ),
 }
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pstrain.project.api import build as build
     from pstrain.project.api import features as features
     from pstrain.project.api import package as package
+    from pstrain.project.api import report as report
     from pstrain.project.api import setup as setup
     from pstrain.project.api import split as split
     from pstrain.project.api import test as test

@@ -41,13 +41,13 @@ def add_experiment(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_target(parser: argparse.ArgumentParser) -> None:
+def add_target(parser: argparse.ArgumentParser, default: str = "the one that train builds") -> None:
     """Add TARGET, and all that says where and how it is built."""
     parser.add_argument(
         "target",
         nargs="?",
         metavar="TARGET",
-        help=f"one of {', '.join(targets.NAMES)} (default: the one that train builds)",
+        help=f"one of {', '.join(targets.NAMES)} (default: {default})",
     )
     add_project(parser)
     add_experiment(parser)

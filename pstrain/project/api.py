@@ -5,17 +5,18 @@ show the work. Bad input raises pstrain.InputError. A job changes the working di
 runs, so run only one at a time in a process.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
+from pstrain import files
 from pstrain.errors import InputError, UsageError
-from pstrain.project import cepstra, chain, layout, packaging, scores, targets, validation
+from pstrain.project import cepstra, chain, layout, packaging, plots, scores, targets, validation
 from pstrain.project import setup as setting_up
 from pstrain.project.experiment import opened
 from pstrain.project.layout import Project
-from pstrain.project.lists import Lists
 from pstrain.project.material import Material
+from pstrain.project.report import page
 from pstrain.project.scores import Scores
 from pstrain.project.split import Division
 from pstrain.project.validation import Validation
@@ -77,15 +78,15 @@ def train(
     with opened(project, chain.n_stage(target) + 2, progress, jobs) as work:
         lists = work.prepare(options)
         built = work.build(lists, target, None)
+        tested = None
         try:
-            if _has_test_set(lists):
+            if lists.has_test_set():
                 work.run.begin_stage("test")
-                scores.test(work.run, project, lists, target, lm_file)
+                tested = scores.test(work.run, project, lists, target, lm_file)
         except InputError as error:
             raise InputError(f"{error}\nThe model itself is in {built.model.folder}") from error
         work.run.begin_stage("package")
-        packaging.package(work.run, project, lists, target, built, layout.PACKAGE)
-        tested = scores.latest(project, lists, target)
+        packaging.package(work.run, project, lists, target, built, tested, layout.PACKAGE)
     model = Path(folder) / layout.PACKAGE
     usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
     return Package(model, target, tested, usage)
@@ -171,7 +172,8 @@ def build(
     with opened(project, chain.n_stage(target), progress, jobs, dry=dry_run) as work:
         built = work.build(work.prepare(), target, from_ci_config)
         if save_alignments:
-            refining.segment_phones(work.run, *built, alignments)
+            by_path = replace(built.passes, bw={**built.passes.bw, "outputfullpath": True})
+            refining.segment_phones(work.run, built.task, by_path, built.model, alignments)
     saved = Path(folder) / alignments if save_alignments else None
     return Target(target, Path(folder) / built.model.folder, saved)
 
@@ -192,7 +194,7 @@ def test(
     lm_file = lm_file and project.relative(lm_file)
     with opened(project, chain.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
-        if not _has_test_set(lists):
+        if not lists.has_test_set():
             cause = "is empty; set some utterances aside with pstrain split --test-fraction 0.05"
             raise InputError(cause, project.folder / "etc/test.fileids")
         work.rebuild(lists, target)
@@ -220,14 +222,39 @@ def package(
         lists = work.prepare()
         built = work.rebuild(lists, target)
         work.run.begin_stage("package")
-        packaging.package(work.run, project, lists, target, built, place)
-        tested = scores.latest(project, lists, target)
+        tested = scores.retest(work.run, project, lists, target)
+        packaging.package(work.run, project, lists, target, built, tested, place)
     usage = packaging.usage(model, project.settings.audio.sample_rate)
     return Package(model, target, tested, usage)
 
 
-def _has_test_set(lists: Lists) -> bool:
-    return lists.test.fileids.stat().st_size > 0
+def report(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    output: Place | None = None,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Path:
+    """Write an HTML page on a target, by default the furthest that has been built."""
+    plots.require_matplotlib()
+    project = Project.open(folder, config, experiment)
+    target = targets.chosen(target or project.furthest_built(), project.settings.training)
+    path = Path(output or Path(folder) / project.places.of(target) / "report.html")
+    if output:
+        files.check_writable(path.parent)
+    with opened(project, chain.n_stage(target) + 1, progress, jobs) as work:
+        lists = work.prepare()
+        built = work.rebuild(lists, target)
+        work.run.begin_stage("report")
+        tested = scores.retest(work.run, project, lists, target)
+        if not tested and lists.has_test_set():
+            tested = scores.test(work.run, project, lists, target, None)
+        text = page(work.run, project, lists, target, built, tested)
+    files.write_bytes(path, text.encode(errors="replace"))
+    return path
 
 
 def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, float]:

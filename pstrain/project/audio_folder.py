@@ -14,7 +14,6 @@ from pstrain.formats import audio
 from pstrain.recipe.fingerprints import read_json, write_json
 
 RATES_SAMPLED = 200
-RECORD = ".sources.json"  # where each file that we made came from
 
 
 def common_format(corpus: Sequence[Recording]) -> str:
@@ -42,10 +41,11 @@ class AudioFolder:
         self, folder: Path, extension: str, corpus: Sequence[Recording], root: Path, *, copy: bool
     ) -> None:
         self._folder, self._extension, self._root, self._copy = folder, extension, root, copy
-        self._record = folder / RECORD
+        self._record = folder / ".sources.json"  # where each file that we made came from
         self._made: dict[str, list[object]] = read_json(self._record)
         self._wanted: dict[str, tuple[Recording, Path]] = {}
         self._in_place: set[str] = set()
+        self._listed = {f"{each.id}.{extension}" for each in corpus}
         real_folder = folder.resolve()
         for each in corpus:
             if each.audio is None:
@@ -84,7 +84,7 @@ class AudioFolder:
     def fill(self) -> None:
         origins = {name: self._origin(name) for name in self._wanted}
         due = [n for n in origins if self._made.get(n) != origins[n] or not self._has(n)]
-        for name in self._made.keys() - origins.keys() - self._in_place:
+        for name in self._made.keys() - self._listed - self._in_place:
             if (self._folder / name).is_symlink():  # a copy may be the only one left
                 (self._folder / name).unlink()
                 del self._made[name]

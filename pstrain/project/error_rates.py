@@ -10,7 +10,7 @@ from pstrain.corpus.lexicon import Lexicon
 from pstrain.evaluation import scoring
 
 N_RESAMPLE = 2000
-N_COMMONEST = 20
+N_COMMONEST = 15
 Texts = Sequence[Sequence[str]]
 
 

@@ -7,7 +7,7 @@ from typing import Self
 
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import yaml_file
-from pstrain.project import configuration
+from pstrain.project import configuration, targets
 from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
 from pstrain.project.targets import Places
 
@@ -54,6 +54,12 @@ class Project:
         """Return a path that the user typed as the project sees it, so that both can move."""
         real = Path(path).resolve()
         return real.relative_to(self.root) if real.is_relative_to(self.root) else real
+
+    def furthest_built(self) -> str:
+        models = ((name, self.root / self.places.model(name)) for name in reversed(targets.NAMES))
+        if found := next((name for name, model in models if (model / "means").exists()), None):
+            return found
+        raise InputError("has no model yet; make one with pstrain build", self.folder)
 
     @property
     def folder(self) -> Path:

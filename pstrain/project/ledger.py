@@ -20,9 +20,9 @@ def _digest(data: bytes) -> str:
 class Ledger:
     def __init__(self, folder: Path) -> None:
         self._path = folder / ".written.json"
-        self._saved = read_json(self._path)
-        self._digests: dict[str, str] = dict(self._saved.get("digests", {}))
-        self.notes: dict[str, Any] = dict(self._saved.get("notes", {}))  # saved with the digests
+        self._saved = read_json(self._path) or {"digests": {}, "notes": {}}
+        self._digests: dict[str, str] = dict(self._saved["digests"])
+        self.notes: dict[str, Any] = dict(self._saved["notes"])  # saved with the digests
 
     def is_users(self, path: Path) -> bool:
         return path.exists() and _digest(path.read_bytes()) != self._digests.get(str(path))

@@ -45,6 +45,9 @@ class Lists:
     def dictionary(self) -> Path:
         return self.test.dictionary
 
+    def has_test_set(self) -> bool:
+        return self.test.fileids.stat().st_size > 0
+
     def paths(self) -> list[Path]:
         parts = (vars(part).values() for part in (self.training, self.test, self.held_out))
         return [*dict.fromkeys(p for part in parts for p in part), self.everything, self.left_out]

@@ -9,10 +9,11 @@ from pstrain.corpus import lexicon
 from pstrain.errors import InputError
 from pstrain.evaluation import decoding
 from pstrain.formats import control, mdef
-from pstrain.project import language_model, scores
+from pstrain.project import language_model
 from pstrain.project.chain import Built
 from pstrain.project.layout import Project
 from pstrain.project.lists import Lists
+from pstrain.project.scores import Scores
 from pstrain.recipe.runner import Run
 from pstrain.recipe.step import Step
 
@@ -50,14 +51,19 @@ def usage(folder: Path, sample_rate: int, lm: Path | None = None) -> str:
 
 
 def package(
-    run: Run, project: Project, lists: Lists, target: str, built: Built, folder: Path
+    run: Run,
+    project: Project,
+    lists: Lists,
+    target: str,
+    built: Built,
+    tested: Scores | None,
+    folder: Path,
 ) -> None:
     check_ours(folder)
     model, settings = built.model.folder, project.settings
     lm = language_model.build(run, lists, project.places.work)
     sources = {name: model / name for name in _MODEL_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
-    tested = scores.latest(project, lists, target)
     results = tested.summary() if tested else ["Not tested."]
 
     def work(step: Step) -> None:
@@ -66,8 +72,8 @@ def package(
         words = lexicon.load(lists.dictionary, model / "noisedict")
         with decoding.Decoders(model, words, decoding.Search("lm", lm), 1) as decoders:
             list(decoders.decode([decoding.Recording(sample, last=100)]))
-        facts = _facts(project, target, built, len(listed))
-        _replace(folder, sources, _card(project, facts, results))
+        made = facts(project, target, built, len(listed))
+        _replace(folder, sources, _card(project, made, results))
 
     uses = sources, results, settings.project, project.config, lists.training.fileids
     run.step(f"package in {folder}", work, uses=uses, makes=[folder / name for name in _NAMES])
@@ -86,7 +92,7 @@ def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def _facts(project: Project, target: str, built: Built, n_utterance: int) -> list[str]:
+def facts(project: Project, target: str, built: Built, n_utterance: int) -> list[str]:
     settings, definition = project.settings, mdef.read(built.model.mdef)
     front_end, n_lda = settings.features, built.task.features.n_dimension
     return [
@@ -100,13 +106,13 @@ def _facts(project: Project, target: str, built: Built, n_utterance: int) -> lis
     ]
 
 
-def _card(project: Project, facts: list[str], results: list[str]) -> str:
+def _card(project: Project, made: list[str], results: list[str]) -> str:
     about = project.settings.project
     parts = [
         f"# {about.name}, version {about.version}",
         about.description,
         "An acoustic model for PocketSphinx.",
-        "\n".join(f"- {fact}" for fact in facts),
+        "\n".join(f"- {fact}" for fact in made),
         "## Test",
         "\n".join(f"- {line}" for line in results),
         "## Use",

@@ -1,6 +1,5 @@
 """Test a model on the experiment's test set, and keep the result beside it."""
 
-import hashlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -52,7 +51,6 @@ def test(run: Run, project: Project, lists: Lists, target: str, lm: Path | None)
     trial = testing.Trial(fileids, text, audio, lists.dictionary, search)
     totals, match = testing.decode(run, trial, model, stem), stem.with_suffix(".match")
     assert totals, "a test is never a dry run"
-    identity = _identity(model, lists)
 
     def work(_: Step) -> None:
         words = lexicon.load(lists.dictionary, lists.test.fillers)
@@ -69,28 +67,23 @@ def test(run: Run, project: Project, lists: Lists, target: str, lm: Path | None)
             "commonest_errors": error_rates.commonest_errors(sentences),
             "language_model": lm and str(lm),
         }
-        write_json(saved, {**result, "identity": identity})
+        write_json(saved, result)
 
-    run.step("count the errors", work, uses=(trial, match, totals, identity), makes=[saved])
+    run.step("count the errors", work, uses=(trial, match, totals), makes=[saved])
     return _scores(read_json(saved), project.root / saved)
 
 
-def latest(project: Project, lists: Lists, target: str) -> Scores | None:
-    """Return the last test's result, unless the model or the test set has changed since."""
-    data = read_json(saved := _saved(project, target))
-    is_current = data.get("identity") == _identity(project.places.model(target), lists)
-    return _scores(data, project.root / saved) if is_current else None
+def retest(run: Run, project: Project, lists: Lists, target: str) -> Scores | None:
+    """Bring the last test up to date, if there was one and it can be repeated."""
+    last = read_json(_saved(project, target))
+    lm = last.get("language_model") and Path(last["language_model"])
+    if last and lists.has_test_set() and (lm is None or lm.exists()):
+        return test(run, project, lists, target, lm)
+    return None
 
 
 def _saved(project: Project, target: str) -> Path:
     return project.places.of(target) / "test.json"
-
-
-def _identity(model: Path, lists: Lists) -> str:
-    digest = hashlib.sha256()
-    for path in model / "means", lists.test.transcription, lists.dictionary:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
 
 
 def _scores(data: dict[str, Any], saved: Path) -> Scores:

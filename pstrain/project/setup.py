@@ -46,7 +46,7 @@ def set_up(folder: Path, sources: Sources, *, copy_audio: bool, force: bool) -> 
     config.suit(corpus)
     settings = config.settings
     texts = {**config.texts(), **_dictionary_texts(root, sources, settings, ledger)}
-    if corpus and (sources.transcription or ledger.notes["text is with the audio"]):
+    if corpus:
         texts |= _corpus_texts(corpus, root, settings)
     recordings = root / settings.audio_folder
     audio = AudioFolder(recordings, settings.audio.format, corpus, root, copy=copy_audio)
@@ -59,7 +59,8 @@ def set_up(folder: Path, sources: Sources, *, copy_audio: bool, force: bool) -> 
         for each in recordings, layout.FEATURES, *own:
             each.mkdir(parents=True, exist_ok=True)
         _derive_phones(settings, ledger)
-    audio.fill()
+    if corpus:
+        audio.fill()
 
 
 class _Config:
@@ -139,10 +140,17 @@ def _read_corpus(
 
 
 def _find_audio(text: Path | None, own_audio: Path) -> layouts.Corpus:
-    """Look in the project, if the user has put recordings there, or else near the text."""
-    in_project = own_audio.is_dir() and any(map(is_audio, walk(own_audio)))
-    is_users = in_project and not (own_audio / audio_folder.RECORD).exists()
-    return layouts.read(own_audio if is_users else None, text)
+    """Look in the project first, and then near the text."""
+    if not (own_audio.is_dir() and any(map(is_audio, walk(own_audio)))):
+        return layouts.read(None, text)
+    own = layouts.read(own_audio, text)
+    if _n_found(own) == len(own.recordings):
+        return own
+    return max(own, layouts.read(None, text), key=_n_found)
+
+
+def _n_found(corpus: layouts.Corpus) -> int:
+    return sum(each.audio is not None for each in corpus.recordings)
 
 
 def _corpus_texts(corpus: Sequence[Recording], root: Path, settings: Settings) -> dict[Path, str]:
@@ -151,8 +159,7 @@ def _corpus_texts(corpus: Sequence[Recording], root: Path, settings: Settings) -
     texts = {settings.corpus.transcription_file: _lines(map(material.sentence, ordered))}
     if ordered[0].source.resolve() == (root / settings.corpus.transcription_file).resolve():
         texts = {}
-    speakers = [f"{each.id} {' '.join(each.speaker.split())}" for each in corpus if each.speaker]
-    if speakers or (texts and (root / layout.SPEAKERS).exists()):
+    if speakers := [f"{x.id} {' '.join(x.speaker.split())}" for x in corpus if x.speaker]:
         texts[layout.SPEAKERS] = _lines(speakers)
     return texts
 

@@ -1,0 +1,114 @@
+"""One self-contained HTML page on how a model's training went."""
+
+import contextlib
+import json
+import re
+from collections import Counter
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from pstrain import files
+from pstrain.formats import phone_list, segments, transcript
+from pstrain.formats.mdef import SILENCE
+from pstrain.project import packaging, plots, targets
+from pstrain.project.chain import Built
+from pstrain.project.layout import Project
+from pstrain.project.lists import Lists
+from pstrain.project.scores import Scores
+from pstrain.recipe import features, training
+from pstrain.recipe.journal import EVENTS
+from pstrain.recipe.runner import Run
+from pstrain.recipe.step import Step
+
+N_WORST = 15
+MOST_SKIPPED_SHOWN = 100
+Event = dict[str, Any]
+
+
+def page(
+    run: Run, project: Project, lists: Lists, target: str, built: Built, scores: Scores | None
+) -> str:
+    import jinja2
+
+    fit, events = _fit(run, built, target), _events(project.logs / EVENTS)
+    left_out = [line.split("\t", 1) for _, line in files.read_lines(lists.left_out)]
+    texts = [" ".join(line.words[1:-1]) for line in transcript.read(lists.training.transcription)]
+    used = [(x["fit"], x["id"], texts[n]) for n, x in enumerate(fit["utterances"]) if not x["why"]]
+    skipped = left_out + [[x["id"], x["why"]] for x in fit["utterances"] if x["why"]]
+    silence = fit["seconds"].get(SILENCE, 0)
+    phones = {name: seconds for name, seconds in fit["seconds"].items() if name != SILENCE}
+    loops = _loops(events, targets.path_to(target))
+    times = _times(events, ("corpus", "features", *targets.path_to(target)))
+    template = (resources.files(__package__) / "templates/report.html").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(template).render(
+        about=project.settings.project,
+        facts=packaging.facts(project, target, built, len(texts)),
+        scores=scores,
+        loops=loops,
+        likelihood_plot=loops
+        and plots.likelihoods({name: [x["likelihood"] for x in loops[name]] for name in loops}),
+        total_time=sum(times.values()),
+        time_plot=plots.bars(times, "Seconds"),
+        silence=silence,
+        speech=sum(phones.values()),
+        unheard=[name for name, seconds in phones.items() if not seconds],
+        phone_plot=plots.bars(phones, "Seconds of speech"),
+        fit_plot=plots.histogram([each[0] for each in used], "Log likelihood per frame"),
+        worst=sorted(used)[:N_WORST],
+        n_skipped=len(skipped),
+        skipped=skipped[:MOST_SKIPPED_SHOWN],
+    )
+
+
+def _fit(run: Run, built: Built, target: str) -> Any:
+    """Align the training set: how well each utterance fits, and the time spent in each phone."""
+    task = built.task
+
+    def work(step: Step) -> dict[str, Any]:
+        step.mkdir(step.scratch)
+        flags = training.bw_flags(task, built.passes, built.model)
+        summary = step.call("bw", flags, outphsegdir=step.scratch, outputfullpath=True, maxskip=1)
+        frames = Counter(dict.fromkeys(phone_list.read(task.corpus.phones), 0))
+        for path in step.scratch.rglob("*.phseg"):
+            for each in segments.read_table(path):
+                frames[each.name.split()[0]] += each.last - each.first + 1
+        rate = features.checked_front_end(task.features).frate
+        return {
+            "seconds": {phone: n_frame / rate for phone, n_frame in frames.most_common()},
+            "utterances": [
+                {"id": x.id, "fit": x.log_likelihood / max(1, x.n_frame), "why": x.problem}
+                for x in summary.results
+            ],
+        }
+
+    return run.step(f"measure the fit of {target}", work, uses=built, makes=[])
+
+
+def _events(path: Path) -> list[Event]:
+    """A killed run may have left half a line."""
+    events = []
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with contextlib.suppress(ValueError):
+            events.append(json.loads(line))
+    return events
+
+
+def _loops(events: list[Event], stages: tuple[str, ...]) -> dict[str, list[Event]]:
+    """Return the passes of the latest training of each target."""
+    loops: dict[str, list[Event]] = {stage: [] for stage in stages if stage != targets.FLAT}
+    for event in events:
+        if event["event"] == "pass" and event["stage"] in loops:
+            loops[event["stage"]][event["pass"] - 1 :] = [event]
+    return {stage: passes for stage, passes in loops.items() if passes}
+
+
+def _times(events: list[Event], stages: tuple[str, ...]) -> dict[str, float]:
+    """Add up the latest time of each step. A number in its title may have changed since."""
+    steps = {
+        (event["stage"], re.sub(r"\S*\d\S*", "", event["title"])): event["seconds"]
+        for event in events
+        if event["event"] == "step"
+    }
+    return {stage: sum(t for (of, _), t in steps.items() if of == stage) for stage in stages}
