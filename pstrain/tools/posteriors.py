@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +11,14 @@ from pstrain.hmm import graph
 from pstrain.hmm.scorer import Scorer
 from pstrain.tools.timing import Aligned
 
+# How many frames' evidence a phone holds, whatever its length. On correct speech this gives the
+# least cross-entropy: see bin/measure-tools.
+EVIDENCE = 1.25
 _LEAST_EMISSION = 1e-30  # of a frame's best, so that some path always survives
+_LEAST_POSTERIOR = 1e-10
 
 
-class Calibration(NamedTuple):
-    """The defaults minimise cross-entropy on correct speech: see bin/measure-tools."""
-
-    scale: float = 0.15  # of log likelihoods
-    doubt: float = 0.01  # the share of each posterior that is spread over all phones
-
-
-def log_posteriors(
-    utterances: Sequence[Aligned], scorer: Scorer, calibration: Calibration
-) -> list[Float32]:
+def log_posteriors(utterances: Sequence[Aligned], scorer: Scorer, evidence: float) -> list[Float32]:
     """Return (n_frame, n_phone) for each utterance. Silences and noises are left uniform."""
     mdef = scorer.model.mdef
     transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]]
@@ -41,8 +35,8 @@ def log_posteriors(
         frames, rows, targets = zip(*stretches, strict=True)
         scores = np.stack([*map(scorer.log_likelihoods, frames, _rivals(rows, mdef))], axis=2)
         scores = scores.reshape(length, mdef.n_phone, mdef.n_state, -1)
-        posteriors = phone_loop(calibration.scale * scores, transitions)
-        logs = np.log((1 - calibration.doubt) * posteriors + calibration.doubt / mdef.n_phone)
+        posteriors = phone_loop(evidence / length * scores, transitions)
+        logs = np.log(np.maximum(posteriors, _LEAST_POSTERIOR))
         for place, target in enumerate(targets):
             target[:] = logs[..., place]
     return results

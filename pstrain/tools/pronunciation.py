@@ -15,7 +15,6 @@ from pstrain.hmm.search import Skip
 from pstrain.tools import listed_phones, models, page, posteriors, speech, time_files, timing
 from pstrain.tools.goodness import THRESHOLD, Judge, ScoredUtterance, ScoredWord
 from pstrain.tools.models import Place
-from pstrain.tools.posteriors import Calibration
 from pstrain.tools.timing import Aligned
 
 log = logging.getLogger(__name__)
@@ -37,13 +36,14 @@ def gop(
     output: Place | None = None,
     html: Place | None = None,
     threshold: float = THRESHOLD,
-    calibration: Calibration = Calibration(),  # noqa: B008 (immutable)
+    evidence: float = posteriors.EVIDENCE,
     jobs: int | None = None,
 ) -> Scores:
     """Return the goodness of pronunciation of every phone.
 
     `phones` lists the expected phones of some or all utterances, in place of the dictionary's.
     `output` gets JSON Lines, and `html` a page on which to see and hear the phones.
+    `evidence` scales the likelihoods, as docs/aligning.md explains.
     """
     if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
@@ -61,7 +61,7 @@ def gop(
     spellings = {name: [entry.word for entry in own] for name, own in listed.items()}
 
     def assess(aligned: Sequence[Aligned]) -> list[ScoredUtterance]:
-        each_own = posteriors.log_posteriors(aligned, scorer, calibration)
+        each_own = posteriors.log_posteriors(aligned, scorer, evidence)
         return [
             _scored(each, Judge(own, mdef.phones, each.boundaries_ms, threshold), mdef)
             for each, own in zip(aligned, each_own, strict=True)

@@ -1,0 +1,84 @@
+"""A small model of the demo corpus, and corpora of its test sentences for tests to alter."""
+
+import contextlib
+import io
+import shutil
+
+import classic_projects
+import pytest
+import soundfile
+from support import Outcome
+
+from pstrain.commands.main import main
+from pstrain.formats import transcript
+
+
+class Corpus:
+    """Recordings in wav/, with their text in text.txt."""
+
+    def __init__(self, folder, project, lines):
+        self.audio, self.text = folder / "wav", folder / "text.txt"
+        self.dictionary = folder / "words.dict"
+        self.audio.mkdir(parents=True)
+        shutil.copyfile(project / "etc/demo.dic", self.dictionary)
+        self.texts = {line.id: " ".join(line.words) for line in lines}
+        for name in self.texts:
+            shutil.copyfile(project / f"wav/{name.partition('_')[0]}/{name}.wav", self.wav(name))
+        self.say()
+
+    def wav(self, name):
+        return self.audio / f"{name}.wav"
+
+    def samples(self, name):
+        return soundfile.read(self.wav(name), dtype="int16")[0]
+
+    def record(self, name, samples, rate=16000):
+        soundfile.write(self.wav(name), samples, rate, "PCM_16")
+
+    def say(self, **texts):
+        self.texts |= texts
+        self.text.write_text("".join(f"{name} {text}\n" for name, text in self.texts.items()))
+
+    def define(self, line):
+        self.dictionary.write_text(f"{self.dictionary.read_text()}{line}\n")
+
+    @property
+    def arguments(self):
+        return {"audio": self.audio, "transcription": self.text, "dictionary": self.dictionary}
+
+    def command(self, subcommand, model, *words, terminal=False):
+        out, err = io.StringIO(), io.StringIO()
+        out.isatty = lambda: terminal
+        own = [f"--{name}={value}" for name, value in self.arguments.items()]
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            status = main([subcommand, str(model), *own, *map(str, words)])
+        return Outcome(status, out.getvalue(), err.getvalue())
+
+
+@pytest.fixture(scope="session")
+def project(once):
+    return classic_projects.trained_project(once)
+
+
+@pytest.fixture
+def make_corpus(project, tmp_path):
+    """`make_corpus(n)` takes n test sentences, and `make_corpus(n, "rms")` n of one voice."""
+
+    def make(n, voice="", part="test"):
+        whole = (project / "wav").resolve().parent
+        lines = transcript.read(whole / f"etc/demo_{part}.transcription")
+        chosen = [line for line in lines if line.id.startswith(voice)][:n]
+        return Corpus(tmp_path / f"{part}-{voice}{n}", project, chosen)
+
+    return make
+
+
+@pytest.fixture
+def corpus(make_corpus):
+    return make_corpus(3)
+
+
+@pytest.fixture
+def model(project, tmp_path):
+    """A copy that may be changed."""
+    return shutil.copytree(project.model, tmp_path / "model")
