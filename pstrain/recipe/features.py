@@ -38,8 +38,13 @@ def decoder_settings(features: Features) -> dict[str, str]:
 def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Features:
     """Bring the cepstra up to date, and return `features` with their digest and mean."""
     listed = names(fileids)
+    recordings = FileSet(audio.folder, listed, audio.extension)
 
     def work(step: Step) -> dict[str, Any]:
+        # sphinx_fe would remove their cepstra, which may be all that is left of them.
+        if missing := recordings.missing():
+            cause = f"{len(missing)} of its {len(listed)} recordings are missing:"
+            raise InputError("\n  ".join([cause, *missing]), fileids)
         step.mkdir(Path(features.folder))
         summary = step.call(
             "sphinx_fe",
@@ -59,7 +64,7 @@ def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Featur
     made = run.step(
         f"cepstra in {features.folder}",
         work,
-        uses=(audio, FileSet(audio.folder, listed, audio.extension), fileids, features.front_end),
+        uses=(audio, recordings, fileids, features.front_end),
         makes=[FileSet(features.folder, listed, features.extension)],
     )
     if made is None:
@@ -83,9 +88,9 @@ def adopt(run: Run, fileids: Path, features: Features) -> Features:
 
 def _readable(cepstra: FileSet, n_cep: int) -> Sequence[Contents]:
     contents = []
-    for name in cepstra.names:
+    for path in cepstra.paths():
         try:
-            frames = mfc.read(f"{cepstra.folder}/{name}.{cepstra.extension}", n_cep)
+            frames = mfc.read(path, n_cep)
         except (InputError, OSError):
             continue
         contents.append(Contents.of(frames))

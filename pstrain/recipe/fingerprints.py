@@ -23,9 +23,18 @@ class FileSet:
     def __str__(self) -> str:
         return f"{self.folder}/*.{self.extension}"
 
-    def signatures(self) -> list[list[int] | None]:
+    def paths(self) -> list[str]:
         folder = str(self.folder)
-        return [_signature(f"{folder}/{name}.{self.extension}") for name in self.names]
+        return [f"{folder}/{name}.{self.extension}" for name in self.names]
+
+    def signatures(self) -> list[list[int] | None]:
+        return list(map(_signature, self.paths()))
+
+    def missing(self) -> list[str]:
+        return [path for path in self.paths() if _signature(path) is None]
+
+    def has_any(self) -> bool:
+        return any(map(_signature, self.paths()))
 
 
 Source = Path | FileSet

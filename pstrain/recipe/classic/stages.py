@@ -7,6 +7,7 @@ from pathlib import Path
 from pstrain.corpus.verify import Corpus
 from pstrain.recipe import aligning, checking, features, models, refining, training, tying
 from pstrain.recipe.classic.project import Project
+from pstrain.recipe.fingerprints import FileSet
 from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import CONTINUOUS, Features, Model, Passes, Task
 
@@ -32,8 +33,12 @@ class Training:
 
     def comp_feat(self) -> None:
         audio, fileids, plain = self.project.audio, self.task.corpus.fileids, self.task.features
-        if not Path(audio.folder).exists() and Path(plain.folder).exists():
-            log.warning("%s is missing, so %s is used as it is", audio.folder, plain.folder)
+        listed = features.names(fileids)
+        recordings = FileSet(audio.folder, listed, audio.extension)
+        if not recordings.has_any() and FileSet(plain.folder, listed, plain.extension).has_any():
+            log.warning(
+                "no training audio is at %s, so %s is used as it is", recordings, plain.folder
+            )
             made = features.adopt(self.run, fileids, plain)
         else:
             made = features.extract(self.run, audio, fileids, plain)

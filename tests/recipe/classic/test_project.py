@@ -62,8 +62,16 @@ def test_a_copy_that_points_at_another_project_is_refused(project, tmp_path):
 def test_features_without_their_audio_are_enough(project, reference):
     shutil.copytree(reference / "feat", project / "feat")
     (project / "wav").unlink()
-    assert "wav is missing" in project.run().err
+    (project / "wav").mkdir()
+    assert "feat is used as it is" in project.run().err
     assert project.models() == reference.models()
+
+
+def test_a_missing_recording_is_named_and_its_features_are_kept(trained):
+    trained.own_audio()
+    trained.first_recording().unlink()
+    assert "are missing:\n  wav/awb/awb_train_001.wav\n" in trained.refusal()
+    assert (trained / "feat/awb/awb_train_001.mfc").exists()
 
 
 def test_words_in_any_script_and_files_saved_on_windows(project, reference):
