@@ -67,6 +67,8 @@ def train(
 ) -> Package:
     """Set up, validate, build, test and package. `config` may also be a YAML file."""
     options, lm_file = _split_options(test_fraction, seed), _existing(lm)
+    if not (audio or transcription or (Path(folder) / layout.CONFIG).exists()):
+        raise UsageError("a new project needs --audio, --transcription or both", Path(folder))
     packaging.check_ours(Path(folder) / layout.PACKAGE)
     config_file = config if config and setting_up.is_config_file(config) else None
     paths = _path(audio), _path(transcription), dictionary, _path(phoneset), _path(filler_dict)

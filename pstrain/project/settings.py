@@ -121,9 +121,10 @@ class Training:
         "Whether convergence_threshold is a share of the log likelihood, or a gain per frame.",
         "relative",
     )
+    # The last try forces a path to the end, which can be absurd unless the beam is very wide.
     retry_beam_factor: tuple[float, ...] = setting(
         "Retry a lost utterance with the beam widened by each factor; 1 for no retry.",
-        (1e10,),
+        (1e10, 1e200),
         least=1,
     )
     max_skip_fraction: float = setting(

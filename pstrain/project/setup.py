@@ -40,6 +40,8 @@ class Sources:
 
 def set_up(folder: Path, sources: Sources, *, copy_audio: bool, force: bool) -> None:
     """Everything is read and checked before anything is written."""
+    if folder.is_file():
+        raise InputError("is a file; name a folder for the project", folder)
     root, ledger = folder.resolve(), Ledger(folder.resolve() / "etc")
     config = _Config(root, sources.config, force)
     corpus = _read_corpus(root, sources, config.settings, ledger)

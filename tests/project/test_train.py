@@ -64,6 +64,10 @@ def test_a_given_language_model_is_used_and_goes_on_the_card(trained, demo_corpu
     trained.run("package")
     assert str(lm) in (trained / "model/README.md").read_text()
     assert "no such language model" in refusal("train", tmp_path / "new", "--lm", "nosuch.lm")
+    assert "a new project needs" in refusal("train", tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+    (tmp_path / "lower.lm").write_text(lm.read_text().lower())
+    assert "letter case" in trained.run("test", "--lm", tmp_path / "lower.lm").err
     (tmp_path / "bad.lm").write_text("nonsense\n")
     assert "The model itself is in" in refusal("train", trained.folder, "--lm", tmp_path / "bad.lm")
 
