@@ -9,7 +9,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pstrain import files, staging
+from pstrain import files, limits, staging
 from pstrain.corpus import layouts
 from pstrain.corpus.dictionaries import BUILT_IN
 from pstrain.corpus.recording import Recording, samples
@@ -17,8 +17,6 @@ from pstrain.errors import InputError
 
 log = logging.getLogger(__name__)
 
-UNPACKED_BYTES = 2**32
-ARCHIVE_MEMBERS = 100_000
 _RATE = 16_000  # of both corpora
 _RECEIPT = ".fetched"
 
@@ -115,8 +113,8 @@ def _unpack(archive: Path, folder: Path, url: str) -> None:
                 if name.is_absolute() or ".." in name.parts:
                     raise InputError(f"{url} holds {name}, which leads outside its folder")
                 n_byte += member.size
-                if n_byte > UNPACKED_BYTES or n_member > ARCHIVE_MEMBERS:
-                    most = f"{UNPACKED_BYTES:,} bytes or {ARCHIVE_MEMBERS:,} files"
+                if n_byte > limits.ARCHIVE_BYTES or n_member > limits.ARCHIVE_FILES:
+                    most = f"{limits.ARCHIVE_BYTES:,} bytes or {limits.ARCHIVE_FILES:,} files"
                     raise InputError(f"{url} holds more than the limit of {most}")
                 if member.isfile() and name.parts[1:] and (content := tar.extractfile(member)):
                     path = folder.joinpath(*name.parts[1:])

@@ -1,15 +1,28 @@
 """Sizes past which input is refused. docs/limits.md states them for users."""
 
-LINE_CHARACTERS = 1_000_000
 TEXT_FILE_BYTES = 2**31
+LINE_CHARACTERS = 1_000_000
+ID_PART_BYTES = 200  # each part of an id must fit in a file name
+TITLE_LINES = 50  # a table's header is among the first so many
+YAML_BYTES = 2**20
+YAML_VALUES = 100_000  # counting what each alias stands for
+YAML_DEPTH = 32
+ARCHIVE_BYTES = 2**32  # once unpacked
+ARCHIVE_FILES = 100_000
+
 UTTERANCE_SECONDS = 2 * 3600
 UTTERANCE_FRAMES = 200 * UTTERANCE_SECONDS
 AUDIO_SAMPLES = 2**30  # in one recording, over all its channels
 SAMPLE_RATE = 768_000
 FFT_SIZE = 2**15
 FILTERS = 512
+PAGE_SECONDS = 3600  # an hour of audio makes a web page of about 100 MB
+
 MODEL_VALUES = 2**30  # in one parameter file
 SENONES = 10_000_000  # an untied model has several for every triphone
+PHONES = 10_000
+CLUSTERED_PHONES = 400  # the deepest tree of so many stays within the recursion limit
+QUESTIONS = 100_000
 STATES_PER_PHONE = 32
 STREAMS = 64
 THREADS = 1024

@@ -12,7 +12,7 @@ from dataclasses import replace
 import corpus_layouts
 import pytest
 
-from pstrain import fetch
+from pstrain import fetch, limits
 from pstrain.commands.main import main
 from pstrain.corpus import layouts
 from pstrain.errors import InputError
@@ -115,7 +115,7 @@ def test_links_are_not_made(serve, voice, tmp_path, kind):
 
 
 def test_an_archive_past_the_limit_is_refused(serve, voice, tmp_path, monkeypatch):
-    monkeypatch.setattr(fetch, "UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(limits, "ARCHIVE_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):
         fetch.fetch(replace(ARCTIC, **serve(voice)), tmp_path / "out")
 

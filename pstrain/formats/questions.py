@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import files
+from pstrain import files, limits
 from pstrain.arrays import Bools
 from pstrain.errors import InputError, some_of
 from pstrain.formats.mdef import BEGIN, END, INSIDE, POSITIONS, SINGLE
@@ -16,7 +16,6 @@ from pstrain.memo import remembered
 log = logging.getLogger(__name__)
 
 WORD_POSITIONS = {"WDBNDRY_B": BEGIN, "WDBNDRY_E": END, "WDBNDRY_S": SINGLE, "WDBNDRY_I": INSIDE}
-MOST_QUESTIONS = 100_000
 
 
 class Question(NamedTuple):
@@ -41,8 +40,8 @@ def read(path: Path, phones: tuple[str, ...]) -> dict[str, Question]:
 
 def _read_sets(path: Path, *, hash_is_phone: bool) -> dict[str, frozenset[str]]:
     lines = [line for line in files.read_lines(path) if line[1][0] != "#"]
-    if not 1 <= len(lines) <= MOST_QUESTIONS:
-        raise InputError(f"must hold from 1 to {MOST_QUESTIONS:,} questions", path)
+    if not 1 <= len(lines) <= limits.QUESTIONS:
+        raise InputError(f"must hold from 1 to {limits.QUESTIONS:,} questions", path)
     sets: dict[str, frozenset[str]] = {}
     for number, line in lines:
         name, *members = line.split()

@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import files
+from pstrain import files, limits
 from pstrain.errors import InputError
 
-TITLE_LINES = 50  # the header is among the first so many
 _DELIMITERS = "\t,;|"
 
 
@@ -32,7 +31,7 @@ def column_name(text: str) -> str:
 
 def find_header(path: Path, fits: Callable[[Collection[str]], bool]) -> Header | None:
     """Return the first line whose column names `fit`."""
-    for number, line in enumerate(files.read_text(path).split("\n", TITLE_LINES)[:-1], 1):
+    for number, line in enumerate(files.read_text(path).split("\n", limits.TITLE_LINES)[:-1], 1):
         for delimiter in _DELIMITERS:
             if delimiter in line and len(line) < csv.field_size_limit():
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

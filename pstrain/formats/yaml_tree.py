@@ -6,12 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from pstrain import files
+from pstrain import files, limits
 from pstrain.errors import InputError
 
-MOST_BYTES = 2**20
-MOST_VALUES = 100_000  # counting what each alias stands for
-MOST_DEPTH = 32
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -33,8 +30,8 @@ class Node:
 
 
 def load(path: Path) -> Node:
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"larger than the limit of {MOST_BYTES:,} bytes for settings", path)
+    if path.stat().st_size > limits.YAML_BYTES:
+        raise InputError(f"larger than the limit of {limits.YAML_BYTES:,} bytes for settings", path)
     # PyYAML takes no-break spaces, and tabs at the ends of lines, for the start of something.
     lines = files.read_text(path).replace("\u00a0", " ").split("\n")
     text = "\n".join(line.rstrip() for line in lines)
@@ -127,10 +124,11 @@ class _Builder:
     def _count(self, n_value: int, depth: int, here: Node) -> None:
         self._n_value += n_value
         self._deepest = max(self._deepest, depth)
-        if self._n_value > MOST_VALUES:
-            raise here.error(f"has more than the limit of {MOST_VALUES:,} values, with its aliases")
-        if depth > MOST_DEPTH:
-            raise here.error(f"is nested deeper than the limit of {MOST_DEPTH} levels")
+        if self._n_value > limits.YAML_VALUES:
+            cause = f"has more than the limit of {limits.YAML_VALUES:,} values, with its aliases"
+            raise here.error(cause)
+        if depth > limits.YAML_DEPTH:
+            raise here.error(f"is nested deeper than the limit of {limits.YAML_DEPTH} levels")
 
 
 def _text(event: yaml.ScalarEvent, here: Node) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain import files
+from pstrain import files, limits
 from pstrain.corpus import recording
 from pstrain.corpus.recording import Recording
 from pstrain.hmm.search import Skip
@@ -18,7 +18,6 @@ from pstrain.tools.goodness import ScoredUtterance
 
 log = logging.getLogger(__name__)
 
-MOST_SECONDS = 3600  # an hour makes a page of about 100 MB
 _COLUMN_MS = 4
 
 
@@ -54,7 +53,7 @@ def _sections(
 ) -> Iterator[dict[str, Any]]:
     seconds = 0.0
     for number, each in enumerate(utterances):
-        if seconds >= MOST_SECONDS:
+        if seconds >= limits.PAGE_SECONDS:
             log.warning("the page is full, and shows only the first %d utterances", number)
             return
         source = recordings[each.id]

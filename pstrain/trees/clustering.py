@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pstrain import limits
 from pstrain.arrays import Float64
 from pstrain.errors import InputError, some_of
 from pstrain.formats.mdef import SILENCE, ModelDef
@@ -18,7 +19,6 @@ from pstrain.trees.statistics import Statistics
 log = logging.getLogger(__name__)
 
 Group = tuple[int, ...]  # of phones
-MOST_PHONES = 400  # the deepest tree of so many stays within the recursion limit
 _SHALLOW = 3  # down to this depth, a single phone is a question too
 
 
@@ -135,8 +135,9 @@ def find_questions(
     if unseen := [model.phones[index] for index in speech if not is_seen[index]]:
         log.warning("never trained, so in no question: %s", some_of(unseen))
     phones = [index for index in speech if is_seen[index]]
-    if len(phones) > MOST_PHONES:
-        raise InputError(f"cannot cluster more than {MOST_PHONES} phones; write the questions")
+    if len(phones) > limits.CLUSTERED_PHONES:
+        cause = f"cannot cluster more than {limits.CLUSTERED_PHONES} phones; write the questions"
+        raise InputError(cause)
     sets = {"SILENCE": [SILENCE]}
     if not phones:
         return sets

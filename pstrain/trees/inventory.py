@@ -14,8 +14,6 @@ from pstrain.errors import InputError
 from pstrain.formats import mdef, phone_list
 from pstrain.formats.mdef import BEGIN, END, INSIDE, POSITIONS, SILENCE, SINGLE, ModelDef
 
-MOST_PHONES = 10_000
-
 
 @dataclass(frozen=True, eq=False)
 class Inventory:
@@ -84,8 +82,8 @@ def from_model(model: ModelDef, path: Path) -> Inventory:
 
 
 def _checked(phones: tuple[str, ...], marked: Bools, path: Path) -> Inventory:
-    if len(phones) > MOST_PHONES:
-        raise InputError(f"has more than the limit of {MOST_PHONES:,} phones", path)
+    if len(phones) > limits.PHONES:
+        raise InputError(f"has more than the limit of {limits.PHONES:,} phones", path)
     return Inventory(phones, marked | [is_filler(phone) for phone in phones])
 
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support import unavailable
 
-from pstrain.tools import page
+from pstrain import limits
 from pstrain.tools.pronunciation import gop
 
 MARKUP = "<img/src=x/onerror=document.title='run'>"
@@ -71,7 +71,7 @@ def test_in_a_browser_a_click_plays_its_phone_and_markup_stays_text(marked_up, c
 
 
 def test_a_full_page_says_what_it_leaves_out(model, corpus, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(page, "MOST_SECONDS", 1)
+    monkeypatch.setattr(limits, "PAGE_SECONDS", 1)
     assert len(gop(model, **corpus.arguments, html=tmp_path / "page.html").utterances) == 3
     assert "only the first 1 of 3" in (tmp_path / "page.html").read_text()
     assert "the page is full" in caplog.text

@@ -7,14 +7,13 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from pstrain import files
+from pstrain import files, limits
 from pstrain.corpus.layouts.listing import Index, bare
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError, some_of
 
 log = logging.getLogger(__name__)
 
-ID_BYTES = 200  # in each part of an id, which must fit in a file name
 # These would break a line of a file list or a transcript.
 _AWKWARD = re.compile(r"[\s()\x00-\x1f]|^#")
 
@@ -42,10 +41,11 @@ class Collector:
     def add(self, recording: Recording) -> None:
         name = _AWKWARD.sub("_", bare(recording.id))
         place = recording.source, recording.line
-        if any(p in ("", ".", "..") or len(files.encode(p)) > ID_BYTES for p in name.split("/")):
+        parts = files.encode(name).split(b"/")
+        if any(part in (b"", b".", b"..") or len(part) > limits.ID_PART_BYTES for part in parts):
             cause = (
                 f"the id '{name[:80]}' must be a relative path without '..', "
-                f"in parts of 1 to {ID_BYTES} bytes"
+                f"in parts of 1 to {limits.ID_PART_BYTES} bytes"
             )
             return self.fault("unsafe", cause, *place)
         if name != recording.id:
