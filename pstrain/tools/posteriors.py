@@ -22,6 +22,8 @@ def log_posteriors(utterances: Sequence[Aligned], scorer: Scorer, evidence: floa
     """Return (n_frame, n_phone) for each utterance. Silences and noises are left uniform."""
     mdef = scorer.model.mdef
     transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]]
+    # Trees give a phone more senones the more often it is spoken.
+    log_priors = np.log(np.bincount(mdef.senone_phone, minlength=mdef.n_phone).clip(1))
     results = [
         np.full((len(each.features), mdef.n_phone), -np.log(mdef.n_phone), np.float32)
         for each in utterances
@@ -35,7 +37,9 @@ def log_posteriors(utterances: Sequence[Aligned], scorer: Scorer, evidence: floa
         frames, rows, targets = zip(*stretches, strict=True)
         scores = np.stack([*map(scorer.log_likelihoods, frames, _rivals(rows, mdef))], axis=2)
         scores = scores.reshape(length, mdef.n_phone, mdef.n_state, -1)
-        posteriors = phone_loop(evidence / length * scores, transitions)
+        posteriors = phone_loop(
+            (evidence * scores + log_priors[:, None, None]) / length, transitions
+        )
         logs = np.log(np.maximum(posteriors, _LEAST_POSTERIOR))
         for place, target in enumerate(targets):
             target[:] = logs[..., place]

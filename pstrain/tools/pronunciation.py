@@ -12,7 +12,7 @@ from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import ModelDef
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import Skip
-from pstrain.tools import listed_phones, models, page, posteriors, speech, time_files, timing
+from pstrain.tools import listed_phones, models, page, posteriors, speech, time_files, timing, warps
 from pstrain.tools.goodness import THRESHOLD, Judge, ScoredUtterance, ScoredWord
 from pstrain.tools.models import Place
 from pstrain.tools.timing import Aligned
@@ -67,7 +67,8 @@ def gop(
             for each, own in zip(aligned, each_own, strict=True)
         ]
 
-    with speech.prepared(folder, usable, folder.lexicon(entries), n_threads, spellings) as ready:
+    lexicon, voices = folder.lexicon(entries), warps.alternatives(folder.front_end)
+    with speech.prepared(folder, usable, lexicon, n_threads, spellings, voices) as ready:
         ready.skipped += map(Skip._make, refused.items())
         result = Scores(*timing.align_each(ready, scorer, assess, n_threads))
     with files.together():

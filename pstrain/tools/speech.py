@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +21,7 @@ from pstrain.errors import InputError, UsageError, describe, some_of
 from pstrain.formats.control import Entry
 from pstrain.formats.transcript import END, START
 from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.settings import FrontEnd
 from pstrain.hmm.batches import Batch, batches
 from pstrain.hmm.search import Skip
 from pstrain.hmm.sentences import Freedom
@@ -82,10 +84,10 @@ class _Spool:
 
 
 class Speech:
-    """The usable utterances of a corpus, with their cepstra."""
+    """The usable utterances of a corpus, with their cepstra from each front end."""
 
-    def __init__(self, folder: ModelFolder, lexicon: Lexicon, spool: _Spool) -> None:
-        self.folder, self.lexicon, self._spool = folder, lexicon, spool
+    def __init__(self, folder: ModelFolder, lexicon: Lexicon, spools: list[_Spool]) -> None:
+        self.folder, self.lexicon, self._spools = folder, lexicon, spools
         self.utterances: list[Utterance] = []
         self.seconds: dict[str, float] = {}
         self.skipped: list[Skip] = []
@@ -94,7 +96,12 @@ class Speech:
         if not utterances:
             return ()
         settings, phones = self.folder.features, self.folder.model.mdef.phones
-        return batches(tuple(utterances), self._spool, settings, self.lexicon, phones, _FREEDOM)
+        source = self._spools[0]
+        return batches(tuple(utterances), source, settings, self.lexicon, phones, _FREEDOM)
+
+    def versions(self, batch: Batch) -> Iterator[Float32]:
+        """Yield a batch's features from each front end, the model's own first."""
+        return (replace(batch.chunk, source=spool).features() for spool in self._spools)
 
 
 @contextmanager
@@ -104,29 +111,33 @@ def prepared(
     lexicon: Lexicon,
     n_threads: int,
     spellings: Mapping[str, Sequence[str]] | None = None,
+    other_front_ends: Sequence[FrontEnd] = (),
 ) -> Iterator[Speech]:
     """`spellings` has the lexicon's words for the utterances whose text is not to be looked up."""
+    front_ends = folder.front_end, *other_front_ends
 
-    def analyse(each: Recording) -> tuple[Utterance, Float32, float] | Skip:
+    def analyse(each: Recording) -> tuple[Utterance, list[Float32], float] | Skip:
         try:
             words = (spellings or {}).get(each.id) or _known_words(each, lexicon)
             samples = recording.samples(each, folder.front_end.samprate)
-            frames = cepstra(samples, folder.front_end)
+            versions = [cepstra(samples, front_end) for front_end in front_ends]
         except (InputError, OSError) as error:
             return Skip(each.id, describe(error))
         utterance = Utterance(Entry(each.id, each.id), (START, *words, END))
-        return utterance, frames, len(samples) / folder.front_end.samprate
+        return utterance, versions, len(samples) / folder.front_end.samprate
 
     with tempfile.TemporaryFile() as file:
-        spool = _Spool(file)
-        speech = Speech(folder, lexicon, spool)
+        spools = [_Spool(file) for _ in front_ends]
+        speech = Speech(folder, lexicon, spools)
         for analysed in parallel.ordered_map(analyse, recordings, n_threads):
             if isinstance(analysed, Skip):
                 speech.skipped.append(analysed)
             else:
-                utterance, frames, speech.seconds[analysed[0].entry.id] = analysed
+                utterance, versions, seconds = analysed
+                speech.seconds[utterance.entry.id] = seconds
                 speech.utterances.append(utterance)
-                spool.add(utterance.entry.name, frames)
+                for spool, frames in zip(spools, versions, strict=True):
+                    spool.add(utterance.entry.name, frames)
         lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
         yield speech
 

@@ -1,6 +1,6 @@
 """Find when each word and phone of an utterance was spoken."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ from pstrain.formats.mdef import SILENCE, ModelDef
 from pstrain.hmm.alignment import Aligner, Alignment
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
-from pstrain.hmm.search import Skip
+from pstrain.hmm.search import Result, Skip
 from pstrain.tools import speech as speeches
 from pstrain.tools.speech import Speech
 
@@ -38,6 +38,15 @@ class Aligned:
     boundaries_ms: list[int]  # where each frame begins, and where the last ends
 
 
+class _Attempt(NamedTuple):
+    result: Result
+    alignment: Alignment | None
+    features: Float32
+
+    def merit(self) -> float:
+        return self.result.log_likelihood if self.alignment else -np.inf
+
+
 def align_each(
     speech: Speech,
     scorer: Scorer,
@@ -48,9 +57,8 @@ def align_each(
     aligner = Aligner(scorer, _BEAM, _RETRY_FACTORS)
 
     def work(batch: Batch) -> tuple[list[Outcome], list[Skip]]:
-        features, aligned, failed = batch.chunk.features(), [], []
-        each_own = np.split(features, batch.chunk.starts[1:-1])
-        for (result, alignment), own in zip(aligner.align(batch, features), each_own, strict=True):
+        aligned, failed = [], []
+        for result, alignment, own in _likeliest(aligner, batch, speech.versions(batch)):
             if alignment:
                 words = _spoken(alignment, scorer.model.mdef)
                 boundaries = _boundaries_ms(speech, result.id, len(own))
@@ -66,6 +74,17 @@ def align_each(
     skipped.sort()
     speeches.report(skipped, len(outcomes))
     return outcomes, skipped
+
+
+def _likeliest(aligner: Aligner, batch: Batch, versions: Iterable[Float32]) -> list[_Attempt]:
+    """Return each utterance's best alignment over several versions of the features."""
+    best: dict[str, _Attempt] = {}
+    for features in versions:
+        each_own = np.split(features, batch.chunk.starts[1:-1])
+        for (result, alignment), own in zip(aligner.align(batch, features), each_own, strict=True):
+            attempt = _Attempt(result, alignment, own)
+            best[result.id] = max(best.get(result.id, attempt), attempt, key=_Attempt.merit)
+    return list(best.values())
 
 
 def _spoken(alignment: Alignment, mdef: ModelDef) -> list[tuple[str, list[Segment]]]:

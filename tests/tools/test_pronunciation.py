@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
+from pstrain.tools import warps
 from pstrain.tools.pronunciation import gop
 
 CHOOSE = "rms_test_003"
@@ -130,3 +131,17 @@ def test_bad_options_are_refused_before_any_work(model, sentence):
         gop(model, **sentence.arguments, html=sentence.audio)
     with pytest.raises(InputError, match="from 0 to 1"):
         gop(model, **sentence.arguments, threshold=40)
+
+
+def test_a_childs_higher_formants_are_not_taken_for_errors(model, make_corpus, monkeypatch):
+    corpus = make_corpus(6, "slt")
+    for name in corpus.texts:
+        corpus.record(name, corpus.samples(name), round(1.3 * 16000))
+
+    def share_correct():
+        scores = gop(model, **corpus.arguments)
+        return np.mean([phone.is_correct for each in scores.utterances for phone in each.phones])
+
+    normalised = share_correct()
+    monkeypatch.setattr(warps, "alternatives", lambda front_end: [])
+    assert normalised > share_correct() + 0.15
