@@ -1,6 +1,7 @@
 """Spread features, Baum-Welch and trees over Dask workers that share the project's folder."""
 
 import contextlib
+import importlib.util
 import logging
 import pickle
 import shutil
@@ -10,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pstrain import __version__, memo, parallel
 from pstrain.errors import InputError
@@ -25,10 +26,20 @@ QUEUES = {
 LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 60
 _JOB_DEFAULTS = {"cores": 1, "memory": "4GB"}  # where Dask's own configuration is silent
+_NO_DASK = "Dask is not installed; it comes with pstrain's extra [cluster]"
 
 
-def can_submit(kind: str) -> bool:
-    return shutil.which(QUEUES[kind][1]) is not None
+class Queue(NamedTuple):
+    kind: str  # a key of QUEUES
+    name: str | None = None
+    n_job: int = 4
+
+
+def obstacle(kind: str) -> str | None:
+    """Return the reason, if there is one, why this machine cannot submit jobs of this kind."""
+    if not shutil.which(QUEUES[kind][1]):
+        return f"{QUEUES[kind][1]} is not on PATH"
+    return None if importlib.util.find_spec("dask_jobqueue") else _NO_DASK
 
 
 @contextlib.contextmanager
@@ -40,23 +51,41 @@ def connected(address: str) -> Iterator[None]:
         )
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client, _spreading(client, _FIRST_WORKER_SECONDS):
-        yield
+    with client:
+        _await_worker(client, _FIRST_WORKER_SECONDS, f"start one with: dask worker {address}")
+        with _spreading(client):
+            yield
 
 
 @contextlib.contextmanager
-def queued(kind: str, n_job: int, queue: str | None, interface: str | None) -> Iterator[None]:
+def queued(queue: Queue, interface: str | None) -> Iterator[None]:
     """Start a scheduler here and workers on a batch queue, and use them for the block."""
-    if not can_submit(kind):
-        raise InputError(f"{QUEUES[kind][1]} is not on PATH, so no {kind} job can be submitted")
+    if reason := obstacle(queue.kind):
+        raise InputError(f"no {queue.kind} job can be submitted: {reason}")
+    advice = "only jobs on this machine can reach the scheduler, unless you name an --interface"
     if interface is None:
-        log.warning("only jobs on this machine can reach the scheduler; see --interface")
-    with batch_cluster(kind, queue, interface) as jobs:
-        jobs.scale(jobs=n_job)
-        log.info("waiting for the first of %d %s jobs to start", n_job, kind)
-        client = _imported("distributed").Client(jobs, set_as_default=False)
-        with client, _spreading(client, None):
+        log.warning("%s", advice)
+    with (
+        batch_cluster(queue.kind, queue.name, interface) as jobs,
+        _imported("distributed").Client(jobs, set_as_default=False) as client,
+    ):
+        log.info("waiting for the first of %d %s jobs to start", queue.n_job, queue.kind)
+        _submit_jobs(jobs, queue.n_job)
+        # A queue may rightly take hours, but a job elsewhere will never reach loopback.
+        _await_worker(client, None if interface else _FIRST_WORKER_SECONDS, advice)
+        with _spreading(client):
             yield
+
+
+def _submit_jobs(jobs: Any, n_job: int) -> None:
+    async def scale() -> None:
+        jobs.scale(jobs=n_job)
+        await jobs
+
+    try:
+        jobs.sync(scale)
+    except (RuntimeError, ValueError, OSError) as error:
+        raise InputError(f"the batch system refused our job: {error}") from None
 
 
 def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
@@ -87,21 +116,23 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
 
 
 def _imported(name: str) -> Any:
-    import importlib
-
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise InputError("a cluster needs Dask: install pstrain with its extra [cluster]") from None
+        raise InputError(_NO_DASK) from None
+
+
+def _await_worker(client: Any, seconds: int | None, advice: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=seconds)
+    except TimeoutError:
+        raise InputError(f"no worker joined in {seconds} seconds; {advice}") from None
 
 
 @contextlib.contextmanager
-def _spreading(client: Any, patience: int | None) -> Iterator[None]:
+def _spreading(client: Any) -> Iterator[None]:
     try:
-        client.wait_for_workers(1, timeout=patience)
         workers = client.run(_describe_worker)
-    except TimeoutError:
-        raise InputError(f"no worker joined the scheduler in {patience} seconds") from None
     except ImportError as error:
         raise InputError(f"a worker cannot import pstrain: {error}") from None
     for address, (version, vector_path) in workers.items():

@@ -11,6 +11,20 @@ from filelock import FileLock
 from support import Stock, unavailable
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_report_to_serializable():
+    """Output and failures may quote bytes that are not UTF-8, which xdist cannot send."""
+    return _escaped((yield))
+
+
+def _escaped(value):
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    return type(value)(map(_escaped, value)) if type(value) in (list, tuple) else value
+
+
 @pytest.fixture(params=["portable", "avx2", "avx512"])
 def vector_path(request, monkeypatch):
     """Run a test on each vector path. One that the processor lacks falls back to a narrower."""
@@ -54,6 +68,14 @@ def once(tmp_path_factory):
         return folder
 
     return shared_folder
+
+
+@pytest.fixture
+def small_project(once, tmp_path):
+    """A classic project on part of the demo corpus, set up and not yet run."""
+    import classic_projects
+
+    return classic_projects.Project.create(tmp_path / "project", classic_projects.demo_corpus(once))
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -10,10 +9,12 @@ import sys
 
 import pytest
 import toy
+from classic_projects import COMMAND, SCRIPTS_ONLY
 from distributed import Client
 from support import ours, refusal
 
 from pstrain import cluster, memo
+from pstrain.commands import main, sphinxtrain
 from pstrain.errors import InputError
 from pstrain.formats import counts
 from pstrain.hmm.baum_welch import Totals
@@ -55,13 +56,17 @@ def workers(tmp_path_factory):
 
 
 def test_both_drivers_write_the_local_runs_bytes(workers, small_project, tmp_path):
+    train = (
+        "pstrain train new --config etc/small.yaml --test-fraction 0 --audio wav "
+        "--transcription etc/demo_train.transcription --dictionary etc/demo.dic"
+    )
+    small_project.write_lines("etc/small.yaml", ["training: {senones: 120, densities: 2}"])
     models = []
     for name, extra in ("local", []), ("spread", ["--scheduler", workers.address]):
-        folder = shutil.copytree(small_project, tmp_path / name)
-        corpus = "--audio wav --transcription etc/demo_train.transcription --dictionary etc/demo.dic"
-        for command in "sphinxtrain run --until 50", f"pstrain train new {corpus} --test-fraction 0":
+        folder = small_project.copy(tmp_path / name).folder
+        for command in "sphinxtrain run --until 50", train:
             before = workers.tasks_done()
-            subprocess.run([*command.split(), *extra], cwd=folder, check=True)
+            subprocess.run([*command.split(), *extra], cwd=folder, env=SCRIPTS_ONLY, check=True)
             done = [now - then for now, then in zip(workers.tasks_done(), before, strict=True)]
             assert min(done) > 20 if extra else not any(done)
         paths = [*folder.glob("model_parameters/*/*"), *folder.glob("trees/*/*")]
@@ -99,17 +104,38 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
         assert "u7.mfc: is cut short" in refusal("bw", **flags)
 
 
-def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+@pytest.mark.parametrize("command", ["run", "features", "build", "train ."])
+def test_an_unreachable_scheduler_is_a_clear_error(command, small_project, monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.chdir(small_project.folder)
+    driver = sphinxtrain if command == "run" else main
     with socket.socket() as ours_but_deaf:
         ours_but_deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours_but_deaf.getsockname()[1]}"
-        with pytest.raises(InputError, match=f"cannot reach a Dask scheduler at {address}"):
-            cluster.connected(address).__enter__()
+        assert driver.main([*command.split(), "--scheduler", address]) == 1
+    assert f"cannot reach a Dask scheduler at {address}" in capsys.readouterr().err
+
+
+def test_the_memory_cap_changes_no_bytes(small_project, tmp_path, monkeypatch):
+    reserve, kept, models = memo.reserve, [], []
+    monkeypatch.setattr(memo, "reserve", lambda *args: kept.append(reserve(*args)) or kept[-1])
+    for megabytes in 0, 100:
+        kept.clear()
+        project = small_project.copy(tmp_path / str(megabytes))
+        project.run("--until", "20", "--memory", str(megabytes))
+        assert set(kept) == {megabytes > 0}
+        models.append(project.models())
+    assert models[0] == models[1]
+
+
+@pytest.mark.parametrize("words", ["--memory -1", "--workers 0", "--workers 2", "--interface lo"])
+def test_options_that_cannot_apply_are_refused(small_project, words):
+    assert words.split()[0] in small_project.refusal("run", *words.split())
 
 
 @pytest.mark.parametrize(
-    ("kind", "request_line"), [("pbs", "#PBS -q long"), ("slurm", "#SBATCH -p long"), ("sge", "#$ -q long")]
+    ("kind", "request_line"),
+    [("pbs", "#PBS -q long"), ("slurm", "#SBATCH -p long"), ("sge", "#$ -q long")],
 )
 def test_job_scripts_name_the_queue_and_stay_on_loopback(kind, request_line):
     with cluster.batch_cluster(kind, "long", None) as jobs:
@@ -128,23 +154,55 @@ def test_a_named_interface_goes_to_the_workers():
         cluster.batch_cluster("slurm", None, "nosuch0")
 
 
-def test_a_pbs_project_submits_jobs_or_else_works_here(small_project, tmp_path):
-    """The stand-in for qsub runs each job script on this machine."""
-    folder = shutil.copytree(small_project, tmp_path / "project")
-    config = folder / "etc/sphinx_train.cfg"
-    config.write_text(config.read_text().replace('= "Queue"', '= "Queue::PBS"'))
-    command = [shutil.which("sphinxtrain"), "run", "--until", "20", "--workers", "1"]
+@pytest.fixture
+def pbs(tmp_path, monkeypatch):
+    """`pbs(body)` installs a stand-in for qsub. Until then, no batch system is on PATH."""
     (tools := tmp_path / "tools").mkdir()
-    here = subprocess.run(command, cwd=folder, capture_output=True, text=True, env={"PATH": str(tools)})
-    assert (here.returncode, "working here" in here.stderr) == (0, True)
-    means = (folder / "model_parameters/demo.ci_cont/means").read_bytes()
+    path = os.environ["PATH"]
+    monkeypatch.setenv("PATH", str(tools))
 
-    shutil.rmtree(folder / "model_parameters")
-    job = tmp_path / "job"
-    for name, body in ("qsub", f"cp $1 {job}; setsid sh {job} >/dev/null 2>&1 & echo $!"), ("qdel", "kill -- -$1"):
-        (tools / name).write_text(f"#!/bin/bash\n{body}\n")
-        (tools / name).chmod(0o755)
-    path = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
-    subprocess.run(command, cwd=folder, check=True, env=os.environ | path, timeout=120)
-    assert "#PBS -q workq" in job.read_text()
-    assert (folder / "model_parameters/demo.ci_cont/means").read_bytes() == means
+    def install(qsub):
+        for name, body in ("qsub", qsub), ("qdel", f"echo $1 >> {tmp_path}/deleted"):
+            (tools / name).write_text(f"#!/bin/sh\n{body}\n")
+            (tools / name).chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tools}{os.pathsep}{path}")
+
+    return install
+
+
+def test_a_pbs_project_submits_jobs_or_else_works_here(small_project, pbs, tmp_path):
+    small_project.set(CFG_QUEUE_TYPE="Queue::PBS", CFG_QUEUE_NAME="long", CFG_NPART=2)
+    here = small_project.copy(tmp_path / "here")
+    assert "qsub is not on PATH; working here" in here.run("--until", "20").err
+    assert "qsub is not on PATH" in here.refusal("run", "--scheduler", "pbs")
+
+    pbs(f"cp $1 {tmp_path}/job.$$; sh {tmp_path}/job.$$ > /dev/null 2>&1 & echo $$")
+    here.run("--until", "20", "--scheduler", "local")
+    small_project.run("--dry-run")
+    assert not list(tmp_path.glob("job.*"))
+    subprocess.run([*COMMAND, "run", "--until", "20"], cwd=small_project.folder, check=True)
+    assert ["#PBS -q long" in job.read_text() for job in tmp_path.glob("job.*")] == [True, True]
+    assert small_project.models() == here.models()
+
+
+def test_a_pbs_project_works_here_without_dask(small_project, pbs, monkeypatch):
+    pbs("exit 1")
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", None)
+    outcome = small_project.set(CFG_QUEUE_TYPE="Queue::PBS").run("-s", "verify,comp_feat")
+    assert "Dask is not installed" in outcome.err and "working here" in outcome.err
+
+
+def test_a_job_that_is_refused_is_a_short_error(small_project, pbs):
+    pbs("echo 'qsub: Unknown queue' >&2; exit 1")
+    command = [*COMMAND, "run", "--scheduler", "pbs"]
+    done = subprocess.run(command, cwd=small_project.folder, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "Unknown queue" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_job_that_cannot_reach_loopback_is_withdrawn(small_project, pbs, tmp_path, monkeypatch):
+    pbs("echo 17")
+    monkeypatch.setattr(cluster, "_FIRST_WORKER_SECONDS", 1)
+    message = small_project.set(CFG_QUEUE_TYPE="Queue::PBS").refusal()
+    assert "no worker joined" in message and "--interface" in message.splitlines()[-1]
+    assert set((tmp_path / "deleted").read_text().split()) == {"17"}

@@ -4,18 +4,14 @@ import argparse
 import contextlib
 import logging
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from pstrain import memo
+from pstrain import cluster, memo
 from pstrain.errors import UsageError
 
 log = logging.getLogger(__name__)
 
-
-class Queue(NamedTuple):
-    kind: str
-    name: str | None = None
-    n_job: int = 4
+NAMES = ("memory", "scheduler", "workers", "interface")
+_HERE = "local"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +28,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--scheduler",
         metavar="ADDRESS",
         help="spread the work over the workers of this Dask scheduler; or, for slurm, pbs or sge, "
-        "start workers on that batch system",
+        f"start workers on that batch system; or, for {_HERE}, use only this machine",
     )
-    add("--workers", type=int, metavar="N", help="batch jobs to start (default: 4)")
+    add("--workers", type=int, metavar="N", help="batch jobs to start (default: 4, or CFG_NPART)")
     add(
         "--interface",
         metavar="NAME",
@@ -43,27 +39,26 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 @contextlib.contextmanager
-def provided(args: argparse.Namespace, configured: Queue | None = None) -> Iterator[None]:
+def provided(args: argparse.Namespace, configured: cluster.Queue | None = None) -> Iterator[None]:
     """`configured` is a batch queue that the project asks for, unless --scheduler overrides it."""
     if args.memory < 0 or (args.workers is not None and args.workers < 1):
         raise UsageError("--memory must be 0 or more, and --workers 1 or more")
-    wanted = (args.scheduler or configured) and not getattr(args, "dry_run", False)
-    with (
-        memo.remembering(args.memory),
-        _cluster(args, configured) if wanted else contextlib.nullcontext(),
-    ):
+    with memo.remembering(args.memory), _cluster(args, configured):
         yield
 
 
 def _cluster(
-    args: argparse.Namespace, configured: Queue | None
+    args: argparse.Namespace, configured: cluster.Queue | None
 ) -> contextlib.AbstractContextManager[None]:
-    from pstrain import cluster
-
-    queue = Queue(args.scheduler) if args.scheduler else configured
-    if queue is None or queue.kind not in cluster.QUEUES:
-        return cluster.connected(args.scheduler)
-    if not args.scheduler and not cluster.can_submit(queue.kind):
-        log.warning("the project asks for %s, which this machine lacks; working here", queue.kind)
+    place = args.scheduler or (configured.kind if configured else _HERE)
+    if place not in cluster.QUEUES and (args.workers or args.interface):
+        raise UsageError("--workers and --interface go with --scheduler slurm, pbs or sge")
+    if place == _HERE or args.dry_run:
         return contextlib.nullcontext()
-    return cluster.queued(queue.kind, args.workers or queue.n_job, queue.name, args.interface)
+    if place not in cluster.QUEUES:
+        return cluster.connected(place)
+    if not args.scheduler and (reason := cluster.obstacle(place)):
+        log.warning("the project asks for %s jobs, but %s; working here instead", place, reason)
+        return contextlib.nullcontext()
+    queue = configured if configured and configured.kind == place else cluster.Queue(place)
+    return cluster.queued(queue._replace(n_job=args.workers or queue.n_job), args.interface)

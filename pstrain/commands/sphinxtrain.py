@@ -11,8 +11,9 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from pstrain import __version__, limits
-from pstrain.cli import console, kinds
+from pstrain import __version__
+from pstrain.cli import console
+from pstrain.commands import options, resources
 from pstrain.errors import UsageError
 from pstrain.recipe.classic import names
 
@@ -23,13 +24,6 @@ Example:
   sphinxtrain -f cd_hmm_tied --until 50 run"""
 
 
-def _thread_count(text: str) -> int:
-    try:
-        return int(kinds.whole(1, limits.THREADS).parse(text))
-    except ValueError as expected:
-        raise argparse.ArgumentTypeError(f"takes {expected}") from None
-
-
 def parser() -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(
         "sphinxtrain",
@@ -38,20 +32,21 @@ def parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = result.add_argument
-    add("command", choices=("setup", "run"), help="Write the configuration, or train.")
-    add("-t", "--task", metavar="NAME", help="For setup: the name that starts the corpus files.")
-    add("--force", action="store_true", help="For setup: replace the configuration.")
+    add("command", choices=("setup", "run"), help="write the configuration, or train")
+    add("-t", "--task", metavar="NAME", help="for setup: the name that starts the corpus files")
+    add("--force", action="store_true", help="for setup: replace the configuration")
     add(
         "-s",
         "--stages",
         metavar="STAGE,...",
-        help=f"Run only these stages, by number or name: {', '.join(names.STAGES)}.",
+        help=f"run only these stages, by number or name: {', '.join(names.STAGES)}",
     )
-    add("-f", "--from", dest="first", metavar="STAGE", help="Start at this stage.")
-    add("--until", metavar="STAGE", help="Stop after this stage; 90 trains without decoding.")
-    add("-j", "--jobs", type=_thread_count, metavar="N", help="Cores to use. Default: all.")
-    add("-n", "--dry-run", action="store_true", help="Print the plan, and write nothing.")
+    add("-f", "--from", dest="first", metavar="STAGE", help="start at this stage")
+    add("--until", metavar="STAGE", help="stop after this stage; 90 trains without decoding")
+    options.add_jobs(result)
+    add("-n", "--dry-run", action="store_true", help="print the plan, and write nothing")
     add("--version", action="version", version=f"%(prog)s (pstrain) {__version__}")
+    resources.add_options(result)
     return result
 
 
@@ -68,12 +63,16 @@ def _setup(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
+    from pstrain.recipe.classic.config import Config
     from pstrain.recipe.classic.driver import run_project
+    from pstrain.recipe.classic.project import Project
 
     if args.force:
         raise UsageError("--force goes with setup; to redo all work, remove the folder .pstrain")
     choice = names.choose(args.stages, args.first, args.until)
-    outcome = run_project(Path(), choice, n_threads=args.jobs, dry=args.dry_run)
+    project = Project(Config())
+    with resources.provided(args, project.queue):
+        outcome = run_project(project, choice, n_threads=args.jobs, dry=args.dry_run)
     for name, totals in outcome.error_rates.items():
         print(f"{name}: {totals}")
     if outcome.model:

@@ -13,7 +13,7 @@ import argparse
 import io
 
 import pstrain
-from pstrain.commands import project_options
+from pstrain.commands import project_options, resources
 from pstrain.commands.subcommands import Reply
 
 
@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="also write the phones and times of each training utterance",
     )
     add("--dry-run", action="store_true", default=argparse.SUPPRESS, help="only print the plan")
+    resources.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Reply:
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> Reply:
     if args.dry_run:
         pstrain.build(**{**arguments, "progress": (plan := io.StringIO())}, dry_run=True)
         return Reply(plan.getvalue().rstrip(), {"plan": plan.getvalue().splitlines()})
-    built = pstrain.build(**arguments)
+    with resources.provided(args):
+        built = pstrain.build(**arguments)
     alignments = f"\nAlignments: {built.alignments}" if built.alignments else ""
     return Reply(f"Model: {built.model}{alignments}", built)

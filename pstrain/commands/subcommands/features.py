@@ -10,7 +10,7 @@ Example:
 import argparse
 
 import pstrain
-from pstrain.commands import options, project_options
+from pstrain.commands import options, project_options, resources
 from pstrain.commands.subcommands import Reply
 
 
@@ -18,8 +18,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     project_options.add_project(parser)
     project_options.add_experiment(parser)
     options.add_jobs(parser)
+    resources.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Reply:
-    folder = pstrain.features(**project_options.arguments(args))
+    with resources.provided(args):
+        folder = pstrain.features(**project_options.arguments(args))
     return Reply(f"Features: {folder}", {"features": folder})

@@ -11,7 +11,7 @@ Example:
 import argparse
 
 import pstrain
-from pstrain.commands import options, project_options
+from pstrain.commands import options, project_options, resources
 from pstrain.commands.subcommands import Reply
 
 
@@ -27,8 +27,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     project_options.add_split(parser)
     project_options.add_language_model(parser)
     options.add_jobs(parser)
+    resources.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Reply:
-    made = pstrain.train(**project_options.arguments(args))
+    with resources.provided(args):
+        made = pstrain.train(**project_options.arguments(args))
     return Reply(str(made), made)

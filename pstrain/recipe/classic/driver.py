@@ -1,6 +1,5 @@
 """Choose the stages of a classic project, and run them."""
 
-import contextlib
 import logging
 import sys
 from collections.abc import Sequence
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pstrain.errors import InputError
 from pstrain.recipe import features, progress, runner
-from pstrain.recipe.classic.config import Config
 from pstrain.recipe.classic.names import DECODE, MLLR, STAGES, VERIFY, Choice
 from pstrain.recipe.classic.project import Project
 from pstrain.recipe.classic.stages import Training
@@ -58,30 +56,29 @@ def _name(stage: str) -> str:
 
 
 def run_project(
-    folder: Path, choice: Choice, *, n_threads: int | None = None, dry: bool = False
+    project: Project, choice: Choice, *, n_threads: int | None = None, dry: bool = False
 ) -> Outcome:
-    with contextlib.chdir(folder):
-        project = Project(Config())
-        enabled = switched_on(project)
-        if MLLR in choice.named and MLLR not in enabled:
-            enabled.append(MLLR)
-        for stage in choice.named:
-            if stage not in enabled:
-                log.warning("%s is not switched on in this project, so it does nothing", stage)
-        wanted = [stage for stage in enabled if stage in choice.stages]
-        test = _plan_test(project, choice) if {DECODE, MLLR} & {*wanted} else None
-        training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
-        shown = dry or project.config.is_on("CFG_VERBOSE", True)
-        display = progress.on(sys.stdout, len(wanted)) if shown else None
-        with runner.opened(
-            Path(), project.folders, progress=display, n_threads=n_threads, dry=dry
-        ) as run:
-            _train(Training(run, project), training, wanted)
-            rates = _test(run, project, *test, wanted) if test else {}
-        last = [stage for stage in training if "_hmm" in stage][-1]
-        if dry or not (test or last in wanted):
-            return Outcome(None, rates)
-        return Outcome((test[1] if test else project.final_folder()).absolute(), rates)
+    """Work in the current folder, which must be the project's."""
+    enabled = switched_on(project)
+    if MLLR in choice.named and MLLR not in enabled:
+        enabled.append(MLLR)
+    for stage in choice.named:
+        if stage not in enabled:
+            log.warning("%s is not switched on in this project, so it does nothing", stage)
+    wanted = [stage for stage in enabled if stage in choice.stages]
+    test = _plan_test(project, choice) if {DECODE, MLLR} & {*wanted} else None
+    training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
+    shown = dry or project.config.is_on("CFG_VERBOSE", True)
+    display = progress.on(sys.stdout, len(wanted)) if shown else None
+    with runner.opened(
+        Path(), project.folders, progress=display, n_threads=n_threads, dry=dry
+    ) as run:
+        _train(Training(run, project), training, wanted)
+        rates = _test(run, project, *test, wanted) if test else {}
+    last = [stage for stage in training if "_hmm" in stage][-1]
+    if dry or not (test or last in wanted):
+        return Outcome(None, rates)
+    return Outcome((test[1] if test else project.final_folder()).absolute(), rates)
 
 
 def _train(training: Training, stages: Sequence[str], wanted: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pstrain import limits
 from pstrain.cli import kinds
+from pstrain.cluster import Queue
 from pstrain.corpus.verify import Corpus, ModelSize
 from pstrain.programs.shared import search
 from pstrain.recipe.aligning import Alignment
@@ -45,6 +46,7 @@ class Project:
             config.path("CFG_BWACCUM_DIR", "bwaccumdir"),
             Path("commands.sh"),
         )
+        self.queue = self._queue()
         self.audio = front_end.audio(config)
         self.task = self._task()
         self.continuous = self.task.design.kind == CONTINUOUS
@@ -79,6 +81,13 @@ class Project:
         self.n_lda_dimension: int = config.get(
             "CFG_LDA_DIMENSION", kinds.whole(1, n_dimension), min(29, n_dimension)
         )
+
+    def _queue(self) -> Queue | None:
+        """The other kinds of queue mean this machine, where threads do their job."""
+        if self.config.get("CFG_QUEUE_TYPE") != "Queue::PBS":
+            return None
+        get = self.config.get
+        return Queue("pbs", get("CFG_QUEUE_NAME"), get("CFG_NPART", kinds.count, 1))
 
     def _task(self) -> Task:
         config, stem = self.config, self.lists / self.database
