@@ -22,7 +22,7 @@ from pstrain.programs.shared import features, parts
 log = logging.getLogger(__name__)
 
 _INDEXED_DUMP_DEFAULTS = {
-    **dict.fromkeys(["-segidxfn", "-cntfn", "-moddeffn", "-ts2cbfn", "-dictfn", "-fdictfn"]),
+    **dict.fromkeys(["-moddeffn", "-ts2cbfn", "-dictfn", "-fdictfn"]),
     **dict.fromkeys(["-lsnfn", "-sentdir", "-sentext", "-segdir", "-mllrctlfn", "-mllrdir"]),
     "-segext": "v8_seg",
     "-cb2mllrfn": ".1cls.",
@@ -37,8 +37,10 @@ FLAGS = (
     *parts.flags(nskip="0", runlen="-1"),
     Flag("-segdmpdirs", text, None, "Folders of an indexed dump.", NO_EFFECT),
     Flag("-cachesz", integer, "200", "Megabytes of features to cache.", NO_EFFECT),
+    Flag("-segidxfn", text, None, "Index of a dump by -segtype st or phn.", REFUSED),
+    Flag("-cntfn", text, None, "Counts for -segtype st or phn.", REFUSED),
     *(
-        Flag(name, text, default, "For -segtype st and phn.", REFUSED)
+        Flag(name, text, default, "For -segtype st and phn.", NO_EFFECT)
         for name, default in _INDEXED_DUMP_DEFAULTS.items()
     ),
 )

@@ -39,7 +39,7 @@ from pstrain.programs.shared import features, parts
 log = logging.getLogger(__name__)
 
 _INDEXED_DUMP_DEFAULTS = {
-    **dict.fromkeys(["-segidxfn", "-omoddeffn", "-dmoddeffn", "-ts2cbfn", "-tscnt", "-tsrngfn"]),
+    **dict.fromkeys(["-omoddeffn", "-dmoddeffn", "-ts2cbfn", "-tscnt", "-tsrngfn"]),
     **dict.fromkeys(["-ctlfn", "-lsnfn", "-dictfn", "-fdictfn", "-segdir", "-cepdir"]),
     "-tsoff": "0",
     "-segext": "v8_seg",
@@ -70,8 +70,9 @@ FLAGS = (
         Flag(name, text, None, "Stock does not use it either.", NO_EFFECT)
         for name in ("-featsel", "-cbcntfn", "-maxcbobs", "-maxtotobs", "-runlen")
     ),
+    Flag("-segidxfn", text, None, "Index of a dump, for -gthobj state.", REFUSED),
     *(
-        Flag(name, text, default, "For -gthobj state.", REFUSED)
+        Flag(name, text, default, "For -gthobj state.", NO_EFFECT)
         for name, default in _INDEXED_DUMP_DEFAULTS.items()
     ),
 )

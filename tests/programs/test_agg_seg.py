@@ -31,6 +31,8 @@ def test_short_utterances_are_skipped_and_an_empty_dump_is_an_error(tmp_path):
     flags = {"segtype": "all", "ctlfn": tmp_path / "list", "cepdir": tmp_path}
     assert "short is skipped" in ours("agg_seg", **flags, segdmpfn=tmp_path / "dump").err
     assert len(segment_dump.read(tmp_path / "dump", 39)) == 3
+    ours("agg_seg", **flags, segdmpfn=tmp_path / "same", dictfn="unread", ts2cbfn=".semi.")
+    assert (tmp_path / "same").read_bytes() == (tmp_path / "dump").read_bytes()
     assert "no frames" in refusal("agg_seg", **flags, runlen=1, segdmpfn=tmp_path / "empty")
     assert not (tmp_path / "empty").exists()
 
