@@ -9,11 +9,15 @@ from pstrain.arrays import Float32, Float64, Floats, Int32
 from pstrain.formats.mdef import ModelDef
 from pstrain.hmm import graph
 from pstrain.hmm.scorer import Scorer
+from pstrain.tools import channel
 from pstrain.tools.timing import Aligned
 
 # How many frames' evidence a phone holds, whatever its length. On correct speech this gives the
 # least cross-entropy: see bin/measure-tools.
 EVIDENCE = 1.25
+_CI_SHARE = 0.3  # of a score; a neighbour may be wrong too, and then the triphone misleads
+# Without these, the model's usual durations would split a slowly spoken phone into several.
+_TRANSITION_SCALE, _EXTRA_PHONE = 0.3, 0.1
 _LEAST_EMISSION = 1e-30  # of a frame's best, so that some path always survives
 _LEAST_POSTERIOR = 1e-10
 
@@ -21,7 +25,8 @@ _LEAST_POSTERIOR = 1e-10
 def log_posteriors(utterances: Sequence[Aligned], scorer: Scorer, evidence: float) -> list[Float32]:
     """Return (n_frame, n_phone) for each utterance. Silences and noises are left uniform."""
     mdef = scorer.model.mdef
-    transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]]
+    transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]] ** _TRANSITION_SCALE
+    transitions[..., -1] *= _EXTRA_PHONE
     # Trees give a phone more senones the more often it is spoken.
     log_priors = np.log(np.bincount(mdef.senone_phone, minlength=mdef.n_phone).clip(1))
     results = [
@@ -30,20 +35,28 @@ def log_posteriors(utterances: Sequence[Aligned], scorer: Scorer, evidence: floa
     ]
     by_length = defaultdict(list)  # stretches of one length go through the loop together
     for each, result in zip(utterances, results, strict=True):
+        features = channel.compensated(each.features, each.alignment, scorer.model)
         for (first, end, _), row in each.alignment.phones:
             if not mdef.is_filler[mdef.triphones[row, 0]]:
-                by_length[end - first].append((each.features[first:end], row, result[first:end]))
+                by_length[end - first].append((features[first:end], row, result[first:end]))
     for length, stretches in by_length.items():
         frames, rows, targets = zip(*stretches, strict=True)
-        scores = np.stack([*map(scorer.log_likelihoods, frames, _rivals(rows, mdef))], axis=2)
-        scores = scores.reshape(length, mdef.n_phone, mdef.n_state, -1)
-        posteriors = phone_loop(
-            (evidence * scores + log_priors[:, None, None]) / length, transitions
-        )
+        scores = evidence * _scores(frames, rows, scorer) + log_priors[:, None, None]
+        posteriors = phone_loop(scores / length, transitions)
         logs = np.log(np.maximum(posteriors, _LEAST_POSTERIOR))
         for place, target in enumerate(targets):
             target[:] = logs[..., place]
     return results
+
+
+def _scores(stretches: Sequence[Float32], rows: Sequence[int], scorer: Scorer) -> Float32:
+    """Score every phone on stretches of one length: (n_frame, n_phone, n_state, n_stretch)."""
+    mdef = scorer.model.mdef
+    plain = np.tile(mdef.senones[: mdef.n_phone].ravel(), (len(rows), 1))
+    senones = np.hstack([_rivals(rows, mdef), plain])
+    scores = np.stack([*map(scorer.log_likelihoods, stretches, senones)], axis=2)
+    scores = scores.reshape(len(scores), 2, mdef.n_phone, mdef.n_state, -1)
+    return np.asarray((1 - _CI_SHARE) * scores[:, 0] + _CI_SHARE * scores[:, 1])
 
 
 def _rivals(rows: Sequence[int], mdef: ModelDef) -> Int32:

@@ -9,7 +9,7 @@ from pstrain.errors import InputError
 from pstrain.frontend import mel
 from pstrain.frontend.settings import FrontEnd
 
-_FACTORS = (0.9, 1.15, 1.3)  # of the formants; the last suits a young child
+_FACTORS = (0.9, 1.1, 1.2, 1.3, 1.4)  # of the formants; the last suits a young child
 _KNEE = 0.75  # of the spectrum; the rest is squeezed or stretched to fit
 
 
