@@ -1,6 +1,7 @@
 """Spread features, Baum-Welch and trees over Dask workers that share the project's folder."""
 
 import contextlib
+import functools
 import importlib.util
 import logging
 import pickle
@@ -24,8 +25,9 @@ QUEUES = {
     "slurm": ("SLURMCluster", "sbatch"),
 }
 LOOPBACK = "127.0.0.1"
-_CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 60
-_JOB_DEFAULTS = {"cores": 1, "memory": "4GB"}  # where Dask's own configuration is silent
+_CONNECT_SECONDS, _WORKER_SECONDS, _CHECK_SECONDS = 5, 60, 5
+# Where Dask's own configuration is silent. One process suffices, since the kernels use threads.
+_JOB_DEFAULTS = {"cores": 1, "processes": 1, "memory": "4GB"}
 _NO_DASK = "Dask is not installed; it comes with pstrain's extra [cluster]"
 
 
@@ -51,9 +53,11 @@ def connected(address: str) -> Iterator[None]:
         )
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    advice = f"start one with: dask worker {address}"
+    find_worker = functools.partial(_await_worker, client, _WORKER_SECONDS, advice)
     with client:
-        _await_worker(client, _FIRST_WORKER_SECONDS, f"start one with: dask worker {address}")
-        with _spreading(client):
+        find_worker()
+        with _spreading(client, find_worker):
             yield
 
 
@@ -72,20 +76,39 @@ def queued(queue: Queue, interface: str | None) -> Iterator[None]:
         log.info("waiting for the first of %d %s jobs to start", queue.n_job, queue.kind)
         _submit_jobs(jobs, queue.n_job)
         # A queue may rightly take hours, but a job elsewhere will never reach loopback.
-        _await_worker(client, None if interface else _FIRST_WORKER_SECONDS, advice)
-        with _spreading(client):
+        _await_worker(client, None if interface else _WORKER_SECONDS, advice)
+        with _spreading(client, lambda: _submit_jobs(jobs, queue.n_job)):
             yield
 
 
 def _submit_jobs(jobs: Any, n_job: int) -> None:
-    async def scale() -> None:
-        jobs.scale(jobs=n_job)
-        await jobs
+    """Jobs that have ended, as they do at their time limit, are submitted again."""
+    jobs.scale(jobs=n_job)
+    jobs.sync(lambda: jobs)
+    for job in list(jobs.workers.values()):
+        if job.refusal:
+            raise InputError(f"the batch system refused a job: {job.refusal}")
 
-    try:
-        jobs.sync(scale)
-    except (RuntimeError, ValueError, OSError) as error:
-        raise InputError(f"the batch system refused our job: {error}") from None
+
+def _noting_refusal(job_class: Any) -> Any:
+    """Dask only logs a failed submission, with a traceback, and then cannot close its cluster."""
+    status = _imported("distributed").Status
+
+    class Job(job_class):  # type: ignore[misc]
+        refusal = ""
+
+        async def start(self) -> None:
+            try:
+                await super().start()
+            except (RuntimeError, ValueError, OSError) as error:
+                self.refusal = " ".join(str(error).rpartition("stderr:")[2].split()) or "no reason"
+                self.status = status.running
+
+        async def close(self) -> None:
+            await super().close()
+            self.status = status.closed
+
+    return Job
 
 
 def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
@@ -106,7 +129,9 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
             _imported("distributed.utils").get_ip_interface(interface)
         except ValueError as error:
             raise InputError(str(error)) from None
-    return getattr(jobqueue, QUEUES[kind][0])(
+    cluster_class = getattr(jobqueue, QUEUES[kind][0])
+    return cluster_class(
+        job_cls=_noting_refusal(cluster_class.job_cls),
         queue=queue,
         interface=interface,
         scheduler_options=scheduler,
@@ -130,7 +155,7 @@ def _await_worker(client: Any, seconds: int | None, advice: str) -> None:
 
 
 @contextlib.contextmanager
-def _spreading(client: Any) -> Iterator[None]:
+def _spreading(client: Any, tend: Callable[[], None]) -> Iterator[None]:
     try:
         workers = client.run(_describe_worker)
     except ImportError as error:
@@ -140,7 +165,7 @@ def _spreading(client: Any) -> Iterator[None]:
             raise InputError(f"the worker {address} has pstrain {version}, not {__version__}")
         if vector_path != _describe_worker()[1]:
             log.warning("%s uses %s code, so its rounding differs from ours", address, vector_path)
-    with parallel.spreading_with(_Workers(client).map):
+    with parallel.spreading_with(_Workers(client, tend).map):
         yield
 
 
@@ -151,37 +176,68 @@ def _describe_worker() -> tuple[str, str]:
 
 
 class _Workers:
-    def __init__(self, client: Any) -> None:
-        self._client = client
-        # An item that comes again, as a batch does in each pass, stays with its worker.
-        self._placed: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+    def __init__(self, client: Any, tend: Callable[[], None]) -> None:
+        """`tend` is called while a result is late: it replaces lost workers, or gives up."""
+        self._client, self._tend = client, tend
+        self._places: list[str | None] = []
+        # An item that comes again, as a batch does in each pass, stays with its worker,
+        # for as long as the workers stay the same.
+        self._placed: weakref.WeakKeyDictionary[Any, tuple[str | None, Any]]
+        self._placed = weakref.WeakKeyDictionary()
 
     def map(
         self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any]
     ) -> Iterator[Any]:
-        running: deque[Any] = deque()
+        waiting: deque[tuple[int, Any]] = deque()
+        futures: dict[int, Any] = {}
+
+        def start(number: int, item: Any) -> None:
+            place = self._places[number % len(self._places)]
+            context = Path.cwd(), memo.budget_mb(), function, shared
+            futures[number] = self._submit(place, _work, *context, self._place(item, place))
+
+        def next_result() -> Any:
+            while self._is_late(futures[waiting[0][0]]):
+                # Dask never gives a dead worker's tasks to one that joins later.
+                if not {*self._places} <= {None, *self._client.nthreads()}:
+                    self._find_places()
+                    for number, item in waiting:
+                        start(number, item)
+            return futures.pop(waiting.popleft()[0]).result()
+
         lost = _imported("distributed").KilledWorker, CancelledError, ConnectionError
         try:
-            threads = self._client.nthreads()
-            # One place for each thread; none while the queue has given us no worker.
-            places = [name for name in sorted(threads) for _ in range(threads[name])] or [None]
-            context = Path.cwd(), memo.budget_mb(), function, self._send(common, None)
+            self._find_places()
+            shared = self._send(common, None)
             for number, item in enumerate(items):
-                place = places[number % len(places)]
-                running.append(self._submit(place, _work, *context, self._place(item, place)))
-                if len(running) > 2 * len(places):
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+                waiting.append((number, item))
+                start(number, item)
+                if len(waiting) > 2 * len(self._places):
+                    yield next_result()
+            while waiting:
+                yield next_result()
         except lost as error:
             raise InputError(f"the cluster lost our work: {error!r}") from None
+
+    def _find_places(self) -> None:
+        """One for each thread; or anywhere, while the queue has given us no worker."""
+        threads = self._client.nthreads()
+        self._places = [name for name in sorted(threads) for _ in range(threads[name])] or [None]
+
+    def _is_late(self, future: Any) -> bool:
+        try:
+            future.exception(timeout=_CHECK_SECONDS)
+        except TimeoutError:
+            self._tend()
+            return True
+        return False
 
     def _place(self, item: Any, place: str | None) -> Any:
         if not isinstance(item, parallel.Resident):
             return self._send(item, place)
-        if item not in self._placed:
-            self._placed[item] = self._send(item, place)
-        return self._placed[item]
+        if item not in self._placed or self._placed[item][0] != place:
+            self._placed[item] = place, self._send(item, place)
+        return self._placed[item][1]
 
     def _send(self, value: Any, place: str | None) -> Any:
         """The scheduler keeps the pickle, so it can give it to another worker if one dies."""

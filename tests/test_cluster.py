@@ -1,19 +1,21 @@
 """A real scheduler and two workers on loopback, started as users start them."""
 
 import json
+import operator
 import os
 import signal
 import socket
 import subprocess
 import sys
 
+import dask
 import pytest
 import toy
 from classic_projects import COMMAND, SCRIPTS_ONLY
 from distributed import Client
 from support import ours, refusal
 
-from pstrain import cluster, memo
+from pstrain import cluster, memo, parallel
 from pstrain.commands import main, sphinxtrain
 from pstrain.errors import InputError
 from pstrain.formats import counts
@@ -104,6 +106,26 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
         assert "u7.mfc: is cut short" in refusal("bw", **flags)
 
 
+def test_the_loss_of_every_worker_is_an_error(workers, monkeypatch):
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
+    monkeypatch.setattr(cluster, "_CHECK_SECONDS", 0.2)
+    with cluster.connected(workers.address):
+        for process in workers.processes[1:]:
+            process.kill()
+        with pytest.raises(InputError, match="no worker joined"):
+            list(parallel.spread(operator.add, 10, [1, 2], 1))
+
+
+def test_the_loss_of_the_scheduler_is_an_error(workers, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+    with cluster.connected(workers.address):
+        results = parallel.spread(operator.add, 10, range(100), 1)
+        assert next(results) == 10
+        workers.processes[0].kill()
+        with pytest.raises(InputError, match="lost our work"):
+            list(results)
+
+
 @pytest.mark.parametrize("command", ["run", "features", "build", "train ."])
 def test_an_unreachable_scheduler_is_a_clear_error(command, small_project, monkeypatch, capsys):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
@@ -161,13 +183,32 @@ def pbs(tmp_path, monkeypatch):
     path = os.environ["PATH"]
     monkeypatch.setenv("PATH", str(tools))
 
-    def install(qsub):
-        for name, body in ("qsub", qsub), ("qdel", f"echo $1 >> {tmp_path}/deleted"):
-            (tools / name).write_text(f"#!/bin/sh\n{body}\n")
+    def install(qsub, qdel="kill -- -$1"):
+        for name, body in ("qsub", qsub), ("qdel", qdel):
+            (tools / name).write_text(f"#!/bin/bash\n{body}\n")
             (tools / name).chmod(0o755)
         monkeypatch.setenv("PATH", f"{tools}{os.pathsep}{path}")
 
     return install
+
+
+def run_here(folder):
+    """A qsub that keeps each job's script in `folder`, and gives its process group as its id."""
+    script = f"{folder}/job.$$"
+    return f"cp $1 {script}; setsid sh {script} &> /dev/null & echo $! | tee {folder}/last"
+
+
+def test_a_job_that_ends_is_submitted_again(pbs, tmp_path, monkeypatch):
+    pbs(run_here(tmp_path))
+    monkeypatch.setattr(cluster, "_CHECK_SECONDS", 0.2)
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "0s"}),
+        cluster.queued(cluster.Queue("pbs", n_job=1), None),
+    ):
+        assert list(parallel.spread(operator.add, 10, [1, 2], 1)) == [11, 12]
+        os.killpg(int((tmp_path / "last").read_text()), signal.SIGKILL)
+        assert list(parallel.spread(operator.add, 20, [1, 2], 1)) == [21, 22]
+    assert len(list(tmp_path.glob("job.*"))) == 2
 
 
 def test_a_pbs_project_submits_jobs_or_else_works_here(small_project, pbs, tmp_path):
@@ -176,7 +217,7 @@ def test_a_pbs_project_submits_jobs_or_else_works_here(small_project, pbs, tmp_p
     assert "qsub is not on PATH; working here" in here.run("--until", "20").err
     assert "qsub is not on PATH" in here.refusal("run", "--scheduler", "pbs")
 
-    pbs(f"cp $1 {tmp_path}/job.$$; sh {tmp_path}/job.$$ > /dev/null 2>&1 & echo $$")
+    pbs(run_here(tmp_path))
     here.run("--until", "20", "--scheduler", "local")
     small_project.run("--dry-run")
     assert not list(tmp_path.glob("job.*"))
@@ -194,15 +235,15 @@ def test_a_pbs_project_works_here_without_dask(small_project, pbs, monkeypatch):
 
 def test_a_job_that_is_refused_is_a_short_error(small_project, pbs):
     pbs("echo 'qsub: Unknown queue' >&2; exit 1")
-    command = [*COMMAND, "run", "--scheduler", "pbs"]
+    command = [*COMMAND, "run", "--scheduler", "pbs", "--workers", "2"]
     done = subprocess.run(command, cwd=small_project.folder, capture_output=True, text=True)
     assert done.returncode == 1
     assert "Unknown queue" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_a_job_that_cannot_reach_loopback_is_withdrawn(small_project, pbs, tmp_path, monkeypatch):
-    pbs("echo 17")
-    monkeypatch.setattr(cluster, "_FIRST_WORKER_SECONDS", 1)
+    pbs("echo 17", f"echo $1 >> {tmp_path}/deleted")
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
     message = small_project.set(CFG_QUEUE_TYPE="Queue::PBS").refusal()
     assert "no worker joined" in message and "--interface" in message.splitlines()[-1]
     assert set((tmp_path / "deleted").read_text().split()) == {"17"}
