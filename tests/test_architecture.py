@@ -9,7 +9,8 @@ import pstrain
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
-    {"arrays", "errors", "limits", "memo", "files", "parallel", "kernels", "__version__", "etc"},
+    {"arrays", "errors", "limits", "memo", "kernels", "__version__", "etc"},
+    {"files", "staging", "parallel"},
     {"formats", "cli", "cluster"},
     {"frontend", "corpus", "hmm", "trees", "adapt", "evaluation", "demo"},
     {"programs"},

@@ -4,7 +4,6 @@ import ast
 import csv
 import importlib
 import pkgutil
-import re
 import subprocess
 import sys
 import tomllib
@@ -14,8 +13,9 @@ import pytest
 from support import attempt, refusal, unavailable
 
 import pstrain.programs
-from pstrain.cli import REFUSED, REQUIRED
+from pstrain.cli import REFUSED, REQUIRED, Flag
 from pstrain.cli.flags import Status
+from pstrain.cli.kinds import text
 from pstrain.programs.shared import front_end
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -59,9 +59,6 @@ def flags_read(module, function=None):
                 names.add(name)
             case ast.Subscript(ast.Name("args"), ast.Constant(name)):
                 names.add(name)
-            case ast.Subscript(ast.Name("args"), ast.JoinedStr(parts)):
-                pattern = "".join(p.value if isinstance(p, ast.Constant) else r"\w*" for p in parts)
-                names.add(pattern)
             case ast.Call(ast.Attribute(ast.Name(owner), called)):
                 shared = getattr(module, owner, None)
                 if getattr(shared, "__name__", "").startswith("pstrain.programs.shared."):
@@ -71,11 +68,21 @@ def flags_read(module, function=None):
     return names
 
 
+def unread(name, flags):
+    read = flags_read(importlib.import_module(f"pstrain.programs.{name}")) | {"help", "example"}
+    return [f.name for f in flags if f.status is Status.ACTIVE and f.name[1:] not in read]
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_every_flag_is_read_or_marked(name):
-    read = flags_read(importlib.import_module(f"pstrain.programs.{name}")) | {"help", "example"}
-    active = [flag.name[1:] for flag in program(name).flags if flag.status is Status.ACTIVE]
-    assert [flag for flag in active if not any(re.fullmatch(each, flag) for each in read)] == []
+    assert unread(name, program(name).flags) == []
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_flag_that_lost_its_mark_would_be_found(name):
+    marked = [flag for flag in program(name).flags if flag.status is not Status.ACTIVE]
+    bare = [flag._replace(status=Status.ACTIVE) for flag in marked] + [Flag("-new", text, None, "")]
+    assert unread(name, bare) == [flag.name for flag in bare]
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -26,7 +26,7 @@ FLAGS = (
     Flag("-npermute", whole(2, MOST_GROUPS), "6", "Groups among which every split is tried."),
     Flag("-niter", whole(0, 100), "0", "Times that each split is refined."),
     Flag("-qstperstt", index, "8", "Questions for each state; there may be one more."),
-    Flag("-tempfn", text, "TEMP.QUESTS (in the temporary folder)", "Scratch file.", NO_EFFECT),
+    Flag("-tempfn", text, "TEMP.QUESTS", "Scratch file.", NO_EFFECT),
 )
 
 
