@@ -15,7 +15,8 @@ kernels = [
         f"pstrain.kernels.{Path(source).stem}",
         [source],
         include_dirs=["pyx"],
-        depends=files("pyx", "*.h") + files("pyx", "*.pxi"),
+        # An sdist carries these. It would lack `source`, which Cython replaces with its C.
+        depends=[source, *files("pyx", "*.h"), *files("pyx", "*.pxi")],
         # No -march: the vector code is chosen at run time (pyx/vector.h).
         extra_compile_args=["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"],
     )

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF009
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
