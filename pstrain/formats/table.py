@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,11 @@ class Row(NamedTuple):
 def column_name(text: str) -> str:
     """Return the form in which names are compared: `File Name` is file_name."""
     return re.sub(r"[\s_-]+", "_", text.strip("#\"' \t\u00a0").lower())
+
+
+def folded(value: str) -> str:
+    """Return the form in which values are compared."""
+    return unicodedata.normalize("NFKC", " ".join(value.split()).casefold()).rstrip(".")
 
 
 def find_header(path: Path, fits: Callable[[Collection[str]], bool]) -> Header | None:

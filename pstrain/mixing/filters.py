@@ -11,7 +11,7 @@ from pstrain.corpus.lexicon import Lexicon
 from pstrain.corpus.recording import Recording, words
 from pstrain.errors import InputError, some_of
 from pstrain.formats import transcript
-from pstrain.formats.table import column_name
+from pstrain.formats.table import column_name, folded
 from pstrain.mixing.recipe import Filter, Source
 
 log = logging.getLogger(__name__)
@@ -68,11 +68,6 @@ def _script(character: str) -> str | None:
 
 def _cell(recording: Recording, column: str) -> str:
     return recording.speaker or "" if column == "speaker" else recording.metadata.get(column, "")
-
-
-def folded(value: str) -> str:
-    """Return the form in which values are compared."""
-    return unicodedata.normalize("NFKC", " ".join(value.split()).casefold()).rstrip(".")
 
 
 @functools.lru_cache(4096)

@@ -1,5 +1,4 @@
 """What to mix, and how."""
-# ruff: noqa: RUF009 (setting is a form of dataclasses.field)
 
 import re
 from collections.abc import Mapping

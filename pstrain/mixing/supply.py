@@ -13,8 +13,9 @@ from pstrain.corpus.lexicon import Lexicon
 from pstrain.corpus.recording import Recording, samples, seconds
 from pstrain.errors import InputError, describe
 from pstrain.formats import audio
+from pstrain.formats.table import folded
 from pstrain.mixing import cleaning
-from pstrain.mixing.filters import Filters, Refusal, folded
+from pstrain.mixing.filters import Filters, Refusal
 from pstrain.mixing.recipe import Recipe, Source
 from pstrain.mixing.report import Dropped
 

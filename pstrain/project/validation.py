@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pstrain import limits
+from pstrain import files, limits
 from pstrain.corpus import recording as recordings
 from pstrain.corpus.layouts.collector import once
 from pstrain.corpus.recording import Recording
@@ -19,6 +19,7 @@ from pstrain.project import cepstra, layout
 from pstrain.project.material import Material
 
 N_RAREST = 5
+FAULTS = Path("shared/faults.txt")
 
 
 @dataclass
@@ -31,14 +32,18 @@ class Validation:
     n_skipped: int = 0  # utterances with unknown words
     unknown_words: dict[str, int] = field(default_factory=dict)  # with their counts
     phone_counts: dict[str, int] = field(default_factory=dict)  # the rarest first
+    untrained_words: list[str] = field(default_factory=list)  # with a phone that is never spoken
 
     def summary(self) -> list[str]:
         speakers = f" by {self.n_speaker} speakers" if self.n_speaker > 1 else ""
         rarest = [f"{phone} ({count})" for phone, count in self.phone_counts.items()][:N_RAREST]
-        return [
+        lines = [
             f"{self.n_utterance} utterances{speakers}, {self.hours:.2f} hours of speech",
             f"Rarest phones: {', '.join(rarest)}",
         ]
+        if self.untrained_words:
+            lines.append(f"Words with a phone never spoken: {some_of(self.untrained_words)}")
+        return lines
 
     def raise_errors(self) -> None:
         if self.errors:
@@ -65,7 +70,18 @@ class _Checker:
             for remark, names in self.remarks.items()
             if names
         ]
+        self.list_faults()
         return self.found
+
+    def list_faults(self) -> None:
+        """Keep every case of the faults of which only the first is shown."""
+        if all(len(faults) < 2 for faults in self.faults.values()):
+            FAULTS.unlink(missing_ok=True)
+            return
+        FAULTS.parent.mkdir(exist_ok=True)
+        cases = (fault for faults in self.faults.values() for fault in faults)
+        files.write_text(FAULTS, "".join(f"{fault}\n" for fault in cases))
+        self.found.notices.append(f"{FAULTS} lists every case of the faults below")
 
     @contextlib.contextmanager
     def collecting(self, kind: str) -> Iterator[None]:
@@ -89,7 +105,7 @@ class _Checker:
 
     def check_corpus(self) -> None:
         corpus = self.material.corpus
-        self.found.errors += map(str, corpus.problems())
+        self.faults |= corpus.faults()
         self.found.n_utterance = len(corpus.recordings)
         self.found.n_speaker = len({each.speaker for each in corpus.recordings} - {None})
         self.remarks["recordings with no transcript"] = list(map(str, corpus.untranscribed))
@@ -119,9 +135,6 @@ class _Checker:
             cause = f"is sampled at {header.rate:g} Hz, below the {rate} Hz of audio.sample_rate"
             hint = "; --config telephone suits 8000 Hz" if header.rate >= 8000 else ""
             self.faults["rate"].append(InputError(cause + hint, path))
-        elif header.rate > rate:
-            remark = f"recordings at {header.rate:g} Hz, to be resampled to {rate} Hz"
-            self.remarks[remark].append(str(path))
         if not header.n_sample:
             self.remarks["recordings with no samples, to be skipped"].append(str(path))
 
@@ -154,10 +167,16 @@ class _Checker:
                 self.found.n_skipped += bool(words.unknown)
                 uses.update(() if words.unknown else words.spelt)
         counts = Counter(dict.fromkeys(self.material.phones, 0))
+        spoken = {SILENCE}
         for word, n_use in uses.items():
             with self.collecting("unknown phone"):
-                for phone in lexicon.pronunciations(word, every=True)[0].phones:
+                entries = lexicon.pronunciations(word, every=True)
+                spoken.update(*(entry.phones for entry in entries))
+                for phone in entries[0].phones:
                     counts[phone] += n_use
+        self.found.untrained_words = [
+            word for word, entry in lexicon.entries.items() if not spoken.issuperset(entry.phones)
+        ]
         del counts[SILENCE]
         self.found.phone_counts = dict(sorted(counts.items(), key=lambda pair: pair[1]))
         if lexicon.unusable and not (self.faults["unknown phone"] or self.faults["filler"]):

@@ -216,3 +216,11 @@ def test_damaged_text_is_refused_or_gives_safe_ids(tmp_path, writer, name):
             samples(each, 16000)
 
     assert mutation.check(original, read, n_each=10)
+
+
+def test_a_speaker_typed_in_several_ways_is_one_speaker(tmp_path, caplog):
+    names = "Zoë", "zoë", "Zoe\u0308.", "Zoë", "Zoe", ""
+    rows = (f"u{n},go,{name}" for n, name in enumerate(names))
+    corpus = layouts.read(None, write(tmp_path / "a.csv", "id,text,speaker", *rows))
+    assert [each.speaker for each in corpus.recordings] == [*["Zoë"] * 4, "Zoe", None]
+    assert caplog.text.count("taken for one speaker") == 1

@@ -30,6 +30,14 @@ def test_each_kind_of_fault_is_reported_once_and_all_together(project, source):
         assert any(cause in line and f"{count} more like it" in line for line in errors)
     assert any("dictionary.dict:" in line and "the phone IY" in line for line in errors)
     assert "the project has faults" in project.refusal("build")
+    cases = (project / "shared/faults.txt").read_text()
+    assert all(path.stem in cases for path in paths[:12])
+
+
+def test_the_list_of_faults_goes_once_they_are_mended(project):
+    (project / "shared/faults.txt").write_text("an old fault\n")
+    project.run("validate")
+    assert not (project / "shared/faults.txt").exists()
 
 
 def test_audio_without_text_is_only_a_notice(project, source):

@@ -30,6 +30,9 @@ class Corpus:
 
     def problems(self) -> list[InputError]:
         """Return one error for all recordings without audio, and one for all without words."""
+        return [once(faults) for faults in self.faults().values() if faults]
+
+    def faults(self) -> dict[str, list[InputError]]:
         silent, wordless = [], []
         for each in self.recordings:
             if each.audio is None:
@@ -42,7 +45,7 @@ class Corpus:
                 "'id words' or '<s> words </s> (id)' where the id is a recording's name"
             )
             silent = [InputError(cause, silent[0].path, silent[0].line)]
-        return [once(faults) for faults in (silent, wordless) if faults]
+        return {"no audio": silent, "no words": wordless}
 
 
 def read(audio: Path | None, transcription: Path | None) -> Corpus:

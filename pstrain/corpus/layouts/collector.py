@@ -11,6 +11,7 @@ from pstrain import files, limits
 from pstrain.corpus.layouts.listing import Index, bare
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError, some_of
+from pstrain.formats.table import folded
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,10 @@ class Collector:
         if self._repeats:
             log.warning("listed more than once, and used once: %s", some_of(self._repeats, 3))
         names = sorted(self._recordings, key=files.encode)
-        return _with_folders_as_speakers([self._recordings[name] for name in names])
+        recordings = [self._recordings[name] for name in names]
+        if any(recording.speaker for recording in recordings):
+            return _with_speakers_spelt_alike(recordings)
+        return _with_folders_as_speakers(recordings)
 
 
 def once(faults: list[InputError]) -> InputError:
@@ -81,9 +85,25 @@ def once(faults: list[InputError]) -> InputError:
     return InputError(first.cause + more, first.path, first.line)
 
 
+def _with_speakers_spelt_alike(recordings: list[Recording]) -> list[Recording]:
+    """Otherwise Ann could be tested on a model that ann trained."""
+    usual: dict[str, str] = {}
+    respelt = {}
+    for name, _ in Counter(each.speaker for each in recordings if each.speaker).most_common():
+        if usual.setdefault(folded(name), name) != name:
+            respelt[name] = usual[folded(name)]
+    if respelt:
+        pairs = [f"{name} and {other}" for name, other in respelt.items()]
+        log.warning("taken for one speaker: %s", some_of(pairs, 3))
+    return [
+        dataclasses.replace(each, speaker=respelt[each.speaker])
+        if each.speaker in respelt
+        else each
+        for each in recordings
+    ]
+
+
 def _with_folders_as_speakers(recordings: list[Recording]) -> list[Recording]:
-    if any(recording.speaker for recording in recordings):
-        return recordings
     folders = {recording.audio.parent for recording in recordings if recording.audio}
     if len(folders) < 2:
         return recordings
