@@ -4,6 +4,7 @@ import ast
 import csv
 import importlib
 import pkgutil
+import re
 import subprocess
 import sys
 import tomllib
@@ -16,6 +17,7 @@ import pstrain.programs
 from pstrain.cli import REFUSED, REQUIRED, Flag
 from pstrain.cli.flags import Status
 from pstrain.cli.kinds import text
+from pstrain.cli.program import HELP_FLAGS
 from pstrain.programs.shared import front_end
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -110,6 +112,27 @@ def test_help_example_and_version(name, capsys, tmp_path, monkeypatch):
 def test_every_program_is_a_console_script():
     scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
     assert sorted(scripts) == sorted([*PROGRAMS, "pstrain", "sphinxtrain"])
+
+
+def table_rows(page):
+    """The names in backticks on each row of a page's tables. An empty first cell repeats."""
+    first = ""
+    for row in re.findall(r"(?m)^\|.*", (ROOT / "docs" / page).read_text()):
+        first = row.split("|")[1].strip() or first
+        yield set(re.findall(r"`(.*?)`", first + row))
+
+
+def test_the_docs_list_every_program_added_flag_and_refused_flag(stock_flags):
+    programs, differences = (list(table_rows(page)) for page in ("programs.md", "differences.md"))
+    of_stock = {(name, flag) for name, flag, *_ in stock_flags}
+    for name in PROGRAMS:
+        assert any(name in row for row in programs), name
+        for flag in program(name).flags:
+            if flag.status is REFUSED:
+                assert any({name, flag.name} <= row for row in differences), (name, flag.name)
+            if name in dict(of_stock) and (name, flag.name) not in of_stock:
+                listed = any({name, flag.name} <= row for row in programs)
+                assert listed or flag in HELP_FLAGS, f"add {name} {flag.name} to docs/programs.md"
 
 
 def test_man_pages_and_the_settings_page_are_fresh(tmp_path):
