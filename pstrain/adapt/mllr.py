@@ -172,8 +172,9 @@ def _change(
     floored = np.maximum(variances, max(method.variance_floor, parameters.SMALLEST_STORED))
     precisions = np.where(variances > 0, 1 / floored, _UNSEEN_PRECISION)
     weights = occupancy[:, np.newaxis] * precisions
-    if method.prior:  # the median keeps a few very narrow Gaussians from pinning the map
-        weights += method.prior / n_gaussian * np.median(precisions, axis=0)
+    if method.prior and (trained := variances.any(axis=1)).any():
+        # The median keeps a few very narrow Gaussians from pinning the map.
+        weights[trained] += method.prior / trained.sum() * np.median(precisions[trained], axis=0)
     used = weights.any(axis=1)
     residuals = ((sums - occupancy[:, np.newaxis] * means) * precisions)[used]
     extended, weights = np.column_stack([means, np.ones(n_gaussian)])[used], weights[used]

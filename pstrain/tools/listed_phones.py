@@ -30,7 +30,7 @@ def read(path: Path) -> dict[str, list[Entry]]:
         if not (utterance and entry.word and entry.phones):
             raise InputError("expected an utterance, a word and its phones", path, entry.line)
         so_far = words[utterance].get(index, entry._replace(phones=()))
-        if so_far.word != entry.word:
+        if table.folded(so_far.word) != table.folded(entry.word):
             cause = f"word {index} of {utterance} is {entry.word} here, but {so_far.word} above"
             raise InputError(cause, path, entry.line)
         words[utterance][index] = so_far._replace(phones=so_far.phones + entry.phones)
@@ -52,7 +52,7 @@ def _table_rows(path: Path, header: table.Header) -> Iterator[_Row]:
         cause = "needs a column word_index, or else whole words in a column named phones"
         raise InputError(cause, path, header.line)
     for cells, line in table.read(path, header):
-        index = cells.get("word_index", str(line))
+        index = cells.get("word_index", str(line)).removesuffix(".0")  # as data frames save it
         if not (index.isdecimal() and len(index) < 10):
             raise InputError(f"word_index must be a whole number, not '{index}'", path, line)
         entry = Entry(cells["word"], tuple(cells[phones].split()), path, line)

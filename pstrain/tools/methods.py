@@ -13,6 +13,7 @@ from pstrain.formats import parameters
 from pstrain.formats.counts import Counts
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.baum_welch import Pass, Totals
+from pstrain.hmm.graph import Contexts
 from pstrain.hmm.model import Model
 from pstrain.hmm.probabilities import normalised
 from pstrain.hmm.scorer import Scorer, Scoring
@@ -20,6 +21,7 @@ from pstrain.hmm.search import Summary
 
 NAMES = ("auto", "mllr", "map", "both")
 MAP_LEAST_SECONDS = 30  # in less, most Gaussians see no frame
+_CONTEXTS = Contexts(as_decoder=True)  # adapt the senones that PocketSphinx will use
 
 # What the unadapted model is worth, in frames. These did well on held-out speech.
 _MLLR_PRIOR = 500
@@ -52,7 +54,7 @@ def survey(
 ) -> tuple[Summary, Totals]:
     """Make one pass of Baum-Welch. Without `counting`, the totals stay at zero."""
     scorer = Scorer(model, Scoring())
-    this_pass = Pass(scorer, retry_factors=(1e50, 1e200), counts=counting)
+    this_pass = Pass(scorer, retry_factors=(1e50, 1e200), contexts=_CONTEXTS, counts=counting)
     summary, totals = Summary(), Totals(scorer)
     for done in parallel.ordered_map(this_pass.accumulate, batches, n_threads):
         summary.add(done.results)
@@ -87,7 +89,11 @@ def _by_mllr(model: Model, counts: Counts) -> Model:
     seen, classes = evidence.checked(counts.gauden, model.means), np.zeros(model.n_codebook, int)
     method = mllr.Method(prior=_MLLR_PRIOR)
     transform = mllr.solve(model.means, model.variances, seen, classes, method=method)
-    return replace(model, means=mllr.transform_means(model.means, transform, classes))
+    means = mllr.transform_means(model.means, transform, classes)
+    for new, old, variances in zip(means, model.means, model.variances, strict=True):
+        unused = ~variances.reshape(*old.shape[:2], -1).any(axis=2)  # as in a small mixture's tail
+        new[unused] = old[unused]
+    return replace(model, means=means)
 
 
 def _by_map(model: Model, counts: Counts, frames: float) -> Model:

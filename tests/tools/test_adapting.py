@@ -122,3 +122,21 @@ def test_a_failure_leaves_no_folder(model, corpus, tmp_path):
     with pytest.raises(InputError, match="ZORK is not in the dictionary"):
         adapt(model, **corpus.arguments, output=tmp_path / "out/new")
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_unused_densities_stay_unused_and_change_nothing(model, make_corpus, tmp_path):
+    def adapted(name):
+        adapt(model, **corpus.arguments, output=tmp_path / name, method="both")
+        return models.load(tmp_path / name).model
+
+    corpus, original = make_corpus(4, "rms"), models.load(model).model
+    plain, n = adapted("plain"), original.n_density
+    for name in "means", "variances":
+        padded = np.pad(getattr(original, name)[0], [(0, 0), (0, 3 * n), (0, 0)])
+        parameters.write_gaussians(model / name, [padded])
+    padded = np.pad(original.mixw, [(0, 0), (0, 0), (0, 3 * n)])
+    parameters.write_mixw(model / "mixture_weights", padded)
+    wide = adapted("wide")
+    np.testing.assert_allclose(wide.means[0][:, :n], plain.means[0], atol=0.05)
+    for unused in wide.means[0][:, n:], wide.variances[0][:, n:], wide.mixw[..., n:]:
+        assert not unused.any()

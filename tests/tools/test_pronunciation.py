@@ -1,5 +1,6 @@
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -86,11 +87,13 @@ def test_every_form_of_phone_list_gives_the_dictionarys_scores(model, sentence, 
         for index, (word, phones) in reversed(list(enumerate(WORDS.items(), 8)))
         for phone in phones.split()
     ]
+    as_floats = re.sub(r"(\t\d+)\t", r"\1.0\t", "".join(by_phone))
     by_word = [f"{CHOOSE};{word};{phones}\r\n" for word, phones in WORDS.items()]
     sentence.dictionary.unlink()
     for text in (
         "\n".join(LINES).replace("UW", "UW1"),
         "utterance\tword_index\tword\tphone\tscore\n" + "".join(by_phone),
+        "utt\tword_index\tword\tphone\tscore\n" + as_floats,
         "\ufeffID;Word;Phones\r\n" + "".join(by_word),
     ):
         (found,) = score_listed(sentence, text).utterances
