@@ -66,6 +66,7 @@ def queued(queue: Queue, interface: str | None) -> Iterator[None]:
     """Start a scheduler here and workers on a batch queue, and use them for the block."""
     if reason := obstacle(queue.kind):
         raise InputError(f"no {queue.kind} job can be submitted: {reason}")
+    interface = interface or _configured(queue.kind, "interface")
     advice = "only jobs on this machine can reach the scheduler, unless you name an --interface"
     if interface is None:
         log.warning("%s", advice)
@@ -113,13 +114,9 @@ def _noting_refusal(job_class: Any) -> Any:
 
 def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
     """Return dask-jobqueue's cluster, which has submitted nothing yet."""
-    jobqueue, config = _imported("dask_jobqueue"), _imported("dask").config
-    options: dict[str, Any] = {
-        name: config.get(f"jobqueue.{kind}.{name}", None) or default
-        for name, default in _JOB_DEFAULTS.items()
-    }
+    options = {name: _configured(kind, name) or usual for name, usual in _JOB_DEFAULTS.items()}
     scheduler = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
-    worker = list(config.get(f"jobqueue.{kind}.worker-extra-args", None) or ())
+    worker = list(_configured(kind, "worker-extra-args") or ())
     worker += ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
     if interface is None:
         scheduler["host"] = LOOPBACK
@@ -129,7 +126,7 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
             _imported("distributed.utils").get_ip_interface(interface)
         except ValueError as error:
             raise InputError(str(error)) from None
-    cluster_class = getattr(jobqueue, QUEUES[kind][0])
+    cluster_class = getattr(_imported("dask_jobqueue"), QUEUES[kind][0])
     return cluster_class(
         job_cls=_noting_refusal(cluster_class.job_cls),
         queue=queue,
@@ -138,6 +135,11 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Any:
         worker_extra_args=worker,
         **options,
     )
+
+
+def _configured(kind: str, name: str) -> Any:
+    """Return a setting of the user's jobqueue.yaml, or None."""
+    return _imported("dask").config.get(f"jobqueue.{kind}.{name}", None)
 
 
 def _imported(name: str) -> Any:
@@ -205,7 +207,6 @@ class _Workers:
                         start(number, item)
             return futures.pop(waiting.popleft()[0]).result()
 
-        lost = _imported("distributed").KilledWorker, CancelledError, ConnectionError
         try:
             self._find_places()
             shared = self._send(common, None)
@@ -216,7 +217,11 @@ class _Workers:
                     yield next_result()
             while waiting:
                 yield next_result()
-        except lost as error:
+        except Exception as error:
+            closed = _imported("distributed.comm").CommClosedError
+            lost = _imported("distributed").KilledWorker, closed, CancelledError, ConnectionError
+            if self._client.status == "running" and not isinstance(error, lost):
+                raise  # it comes from the work itself
             raise InputError(f"the cluster lost our work: {error!r}") from None
 
     def _find_places(self) -> None:

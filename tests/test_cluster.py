@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import dask
+import psutil
 import pytest
 import toy
 from classic_projects import COMMAND, SCRIPTS_ONLY
@@ -196,6 +197,31 @@ def run_here(folder):
     """A qsub that keeps each job's script in `folder`, and gives its process group as its id."""
     script = f"{folder}/job.$$"
     return f"cp $1 {script}; setsid sh {script} &> /dev/null & echo $! | tee {folder}/last"
+
+
+@pytest.mark.parametrize("interface", [None, "lo"])
+def test_all_that_we_start_listens_only_on_loopback(pbs, tmp_path, interface):
+    def listeners(processes):
+        connections = (each for process in processes for each in process.net_connections())
+        return {each.laddr for each in connections if each.status == psutil.CONN_LISTEN}
+
+    pbs(run_here(tmp_path))
+    before = listeners([psutil.Process()])
+    with cluster.queued(cluster.Queue("pbs", n_job=1), interface):
+        job = psutil.Process(int((tmp_path / "last").read_text()))
+        found = listeners([psutil.Process(), job, *job.children(recursive=True)]) - before
+    assert len(found) >= 3 and {address.ip for address in found} == {"127.0.0.1"}
+
+
+def test_dasks_own_settings_shape_the_job(pbs, tmp_path):
+    pbs(run_here(tmp_path))
+    settings = {"cores": 2, "memory": "3GiB", "queue": "long", "interface": "lo"}
+    with (
+        dask.config.set({f"jobqueue.pbs.{name}": value for name, value in settings.items()}),
+        cluster.queued(cluster.Queue("pbs", n_job=1), None),
+    ):
+        (script,) = (job.read_text() for job in tmp_path.glob("job.*"))
+    assert all(x in script for x in ("-q long", "--nthreads 2", "3.00GiB", "--interface lo"))
 
 
 def test_a_job_that_ends_is_submitted_again(pbs, tmp_path, monkeypatch):
