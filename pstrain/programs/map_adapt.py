@@ -26,7 +26,7 @@ from pstrain.cli.kinds import boolean, non_negative, output, path, probability, 
 from pstrain.errors import InputError
 from pstrain.formats import counts, mdef, parameters
 from pstrain.hmm import codebooks, probabilities
-from pstrain.programs.shared import adaptation
+from pstrain.programs.shared import adaptation, shapes
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Mixtures(NamedTuple):
 
 
 def run(args: Arguments) -> None:
-    means, variances = adaptation.read_gaussians(args)
+    means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
     if parameters.is_full(variances):
         raise InputError("holds full covariances, which MAP cannot adapt", args.varfn)
     variances = _floored(variances, args.varfloor)

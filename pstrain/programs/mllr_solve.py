@@ -20,7 +20,7 @@ from pstrain.cli.kinds import boolean, non_negative, output, real
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats import counts
 from pstrain.formats import mllr as mllr_file
-from pstrain.programs.shared import adaptation
+from pstrain.programs.shared import adaptation, shapes
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ FLAGS = (
 def run(args: Arguments) -> None:
     if not args.mllrmult and not args.mllradd:
         raise UsageError("with -mllrmult no and -mllradd no there is nothing to estimate")
-    means, variances = adaptation.read_gaussians(args)
+    means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
     seen = evidence.checked(counts.read(args.accumdir, gauden=True).gauden, means)
     classes = adaptation.read_classes(args, len(means[0]))
     n_frame = seen.occupancy[classes >= 0, 0].sum()

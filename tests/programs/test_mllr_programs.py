@@ -197,7 +197,8 @@ def test_empty_counts_are_an_error_and_others_are_reported(inputs, tmp_path):
 def test_files_of_different_models_are_refused(inputs, two_classes, tmp_path):
     flags = inputs("ci") | {"outmllrfn": tmp_path / "mllr"}
     for name in "varfn", "accumdir":
-        assert "34 codebooks" in refusal("mllr_solve", **flags | {name: inputs("ptm")[name]})
+        message = refusal("mllr_solve", **flags | {name: inputs("ptm")[name]})
+        assert " 34 " in message and "codebooks" in message
     assert "maps 34 codebooks" in refusal("mllr_solve", **flags, cb2mllrfn=two_classes)
     ours("mllr_solve", **flags)
     paths = {"inmeanfn": inputs("ptm")["meanfn"], "outmeanfn": tmp_path / "means"}

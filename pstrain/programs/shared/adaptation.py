@@ -1,11 +1,11 @@
 """Flags and inputs that the adaptation programs share."""
 
-from pstrain.adapt import evidence, mllr
-from pstrain.arrays import Int32, Streams
+from pstrain.adapt import mllr
+from pstrain.arrays import Int32
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import boolean, folder, list_of, path, text
 from pstrain.errors import InputError
-from pstrain.formats import mdef, parameters
+from pstrain.formats import mdef
 
 INPUT_FLAGS = (
     Flag("-accumdir", list_of(folder), REQUIRED, "Folders of bw's counts on the new speech."),
@@ -22,14 +22,6 @@ CLASS_FLAGS = (
     Flag("-cdonly", boolean, "no", "Leave out the codebooks of context-independent senones."),
     Flag("-moddeffn", path, None, "Model definition, for -cdonly."),
 )
-
-
-def read_gaussians(args: Arguments) -> tuple[Streams, Streams]:
-    means, variances = parameters.read_means(args.meanfn), parameters.read_gaussians(args.varfn)
-    expected, found = evidence.describe(means), evidence.describe(variances)
-    if found != expected:
-        raise InputError(f"holds {found}, but {args.meanfn} holds {expected}", args.varfn)
-    return means, variances
 
 
 def read_classes(args: Arguments, n_codebook: int) -> Int32:
