@@ -27,7 +27,8 @@ _STYLE: dict[Any, object] = {
 
 def require_matplotlib() -> None:
     if not importlib.util.find_spec("matplotlib"):
-        raise InputError("the report's plots need matplotlib: pip install 'pstrain[plots]'")
+        # Not "pip install pstrain[plots]", since PyPI's pstrain is another project.
+        raise InputError("the report needs the extra pstrain[plots]: pip install matplotlib")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 It shows the test's result and commonest errors, likelihood by pass, time by stage, the data for
 each phone, and the utterances that were skipped or fit worst. The page needs no other file. The
-target is first brought up to date. Its plots need matplotlib: pip install 'pstrain[plots]'.
+target is first brought up to date. Its plots need matplotlib, which the extra [plots] installs.
 
 Example:
     pstrain report -C my-model -o report.html
