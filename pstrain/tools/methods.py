@@ -24,7 +24,7 @@ MAP_LEAST_SECONDS = 30  # in less, most Gaussians see no frame
 _CONTEXTS = Contexts(as_decoder=True)  # adapt the senones that PocketSphinx will use
 
 # What the unadapted model is worth, in frames. These did well on held-out speech.
-_MLLR_PRIOR = 500
+_MLLR_PRIOR = 500 / 14  # for each value in a row of the transform: 500 for a stream of 13
 _TAUS = (10.0, 3.0, 30.0)  # for each Gaussian's mean, the usual one first
 _VARIANCE_TAUS, _WEIGHT_TAUS = 2, 3  # for its variance, and for a senone's weights, in taus
 
@@ -87,7 +87,7 @@ class Adapter:
 
 def _by_mllr(model: Model, counts: Counts) -> Model:
     seen, classes = evidence.checked(counts.gauden, model.means), np.zeros(model.n_codebook, int)
-    method = mllr.Method(prior=_MLLR_PRIOR)
+    method = mllr.Method(prior=_MLLR_PRIOR * (max(model.lengths) + 1))
     transform = mllr.solve(model.means, model.variances, seen, classes, method=method)
     means = mllr.transform_means(model.means, transform, classes)
     for new, old, variances in zip(means, model.means, model.variances, strict=True):
