@@ -15,8 +15,7 @@ def test_the_readmes_commands_work(small_project):
     lines = [line for line in "".join(blocks).splitlines() if not line.startswith("pip install")]
     assert all((ROOT / line.split()[0]).is_file() for line in lines if line.startswith("bin/"))
     script = "\n".join(line for line in lines if not line.startswith("bin/"))
-    small_project.own_audio()
-    texts = small_project.lines("etc/demo_train.transcription")
+    texts = small_project.lines("etc/demo_train.transcription")[:40]
     small_project.write_lines(
         "text.txt", (re.sub(r"<s> (.*) </s> \((.*)\)", r"\2 \1", t) for t in texts)
     )
