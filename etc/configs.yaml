@@ -24,11 +24,18 @@ sphinxtrain:
   training:
     model_type: continuous
     senones: 200
+    frames_per_senone: 0
+    compound_questions: true
     densities: 8
+    frames_per_density: 0
+    variance_prior: 0
     states: 3
     skip_states: false
     lda_dimension: 0
+    speeds: 1
     multipron: true
+    optional_silence: false
+    decoder_contexts: false
     convergence: absolute
     ci: &passes
       n_iterations: 10

@@ -16,7 +16,9 @@ SMALL = """\
 training:
   senones: 110
   densities: 2
-  ci: {n_iterations: 4}
+  lda_dimension: 0
+  speeds: 1
+  ci: {n_iterations: 8}
   untied: {n_iterations: 2}
   tied: {n_iterations: 2}
 """
@@ -123,7 +125,7 @@ class Project:
         return (self.lists / f"{part}.fileids").read_text().split()
 
     def model(self, target, config="default"):
-        kind = "cd" if target.startswith("cd") else "ci"
+        kind = "cd" if target.startswith(("cd", "tuned")) else "ci"
         leaf = "flat" if target == "flat" else "hmm"
         return self / f"experiments/default/models/{kind}/{target}-{config}/model/{leaf}"
 

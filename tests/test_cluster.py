@@ -63,7 +63,9 @@ def test_both_drivers_write_the_local_runs_bytes(workers, small_project, tmp_pat
         "pstrain train new --config etc/small.yaml --test-fraction 0 --audio wav "
         "--transcription etc/demo_train.transcription --dictionary etc/demo.dic"
     )
-    small_project.write_lines("etc/small.yaml", ["training: {senones: 120, densities: 2}"])
+    small_project.write_lines(
+        "etc/small.yaml", ["training: {senones: 120, densities: 2, speeds: 1}"]
+    )
     models = []
     for name, extra in ("local", []), ("spread", ["--scheduler", workers.address]):
         folder = small_project.copy(tmp_path / name).folder

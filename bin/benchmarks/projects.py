@@ -13,9 +13,20 @@ from pathlib import Path
 
 from benchmarks.timing import OURS, Cost, median, stock, timed
 
-FRONT_END = (
-    ["-lowerf", "130", "-upperf", "6800", "-nfilt", "25", "-transform", "dct", "-lifter", "22", "-remove_silence", "no"]
-)
+FRONT_END = [
+    "-lowerf",
+    "130",
+    "-upperf",
+    "6800",
+    "-nfilt",
+    "25",
+    "-transform",
+    "dct",
+    "-lifter",
+    "22",
+    "-remove_silence",
+    "no",
+]
 PERL_STAGES = {
     "000.comp_feat": "slave_feat",
     "00.verify": "verify_all",

@@ -20,7 +20,7 @@ from dataclasses import replace
 
 from pstrain import files, parallel
 from pstrain.adapt import mllr
-from pstrain.cli import NO_EFFECT, REFUSED, Arguments, Flag, Program
+from pstrain.cli import REFUSED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
     boolean,
     count,
@@ -106,7 +106,7 @@ FLAGS = (
     Flag("-mmie_type", text, "rand", "Contexts at lattice arcs' ends, for -mmie.", REFUSED),
     Flag("-latdir", folder, None, "Folder of lattices, for -mmie.", REFUSED),
     Flag("-latext", text, None, "Extension of lattices, for -mmie.", REFUSED),
-    Flag("-lw", number, "11.5", "Language weight, which only -mmie would use.", NO_EFFECT),
+    Flag("-lw", number, "11.5", "Language weight, which only -mmie would use.", REFUSED),
 )  # fmt: skip
 _FOLDER_FLAGS = {
     "mdef": "-moddeffn",

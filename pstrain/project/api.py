@@ -11,7 +11,7 @@ from typing import TextIO
 
 from pstrain import files
 from pstrain.errors import InputError, UsageError
-from pstrain.project import cepstra, chain, layout, packaging, plots, scores, targets, validation
+from pstrain.project import cepstra, layout, packaging, plots, scores, targets, validation
 from pstrain.project import setup as setting_up
 from pstrain.project.experiment import opened
 from pstrain.project.layout import Project
@@ -38,13 +38,15 @@ class Package:
     target: str
     scores: Scores | None  # None if the model was not tested
     usage: str  # Python that decodes with it
+    choices: tuple[str, ...]  # what was chosen on held-out speech, and why
 
     def __str__(self) -> str:
         result = "Not tested."
         if self.scores:
             lm = self.scores.language_model_used
             result = f"Word error rate: {self.scores.words}\nLanguage model: {lm}"
-        return f"Model: {self.model}\n{result}\nTo decode with it:\n\n{self.usage.rstrip()}"
+        lines = *self.choices, f"Model: {self.model}", result, "To decode with it:", ""
+        return "\n".join([*lines, self.usage.rstrip()])
 
 
 def train(
@@ -77,7 +79,7 @@ def train(
     project = Project.open(folder, str(config) if config and not config_file else None, experiment)
     target = targets.chosen(None, project.settings.training)
     lm_file = lm_file and project.relative(lm_file)
-    with opened(project, chain.n_stage(target) + 2, progress, jobs) as work:
+    with opened(project, project.n_stage(target) + 2, progress, jobs) as work:
         lists = work.prepare(options)
         built = work.build(lists, target, None)
         tested = None
@@ -91,7 +93,7 @@ def train(
         packaging.package(work.run, project, lists, target, built, tested, layout.PACKAGE)
     model = Path(folder) / layout.PACKAGE
     usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
-    return Package(model, target, tested, usage)
+    return Package(model, target, tested, usage, built.choices)
 
 
 def setup(
@@ -171,7 +173,7 @@ def build(
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target, project.settings.training)
     alignments = project.places.of(target) / "alignments"
-    with opened(project, chain.n_stage(target), progress, jobs, dry=dry_run) as work:
+    with opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work:
         built = work.build(work.prepare(), target, from_ci_config)
         if save_alignments:
             by_path = replace(built.passes, bw={**built.passes.bw, "outputfullpath": True})
@@ -194,7 +196,7 @@ def test(
     project = Project.open(folder, config, experiment)
     target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
     lm_file = lm_file and project.relative(lm_file)
-    with opened(project, chain.n_stage(target) + 1, progress, jobs) as work:
+    with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         if not lists.has_test_set():
             cause = "is empty; set some utterances aside with pstrain split --test-fraction 0.05"
@@ -220,14 +222,14 @@ def package(
     model = Path(output or Path(folder) / layout.PACKAGE)
     packaging.check_ours(model)
     place = project.relative(model)
-    with opened(project, chain.n_stage(target) + 1, progress, jobs) as work:
+    with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         built = work.rebuild(lists, target)
         work.run.begin_stage("package")
         tested = scores.retest(work.run, project, lists, target)
         packaging.package(work.run, project, lists, target, built, tested, place)
     usage = packaging.usage(model, project.settings.audio.sample_rate)
-    return Package(model, target, tested, usage)
+    return Package(model, target, tested, usage, built.choices)
 
 
 def report(
@@ -247,7 +249,7 @@ def report(
     path = Path(output or Path(folder) / project.places.of(target) / "report.html")
     if output:
         files.check_writable(path.parent)
-    with opened(project, chain.n_stage(target) + 1, progress, jobs) as work:
+    with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         built = work.rebuild(lists, target)
         work.run.begin_stage("report")

@@ -70,7 +70,7 @@ def _check_streams(settings: Settings) -> None:
     if len(lengths) > 1 and (training.continuous or training.lda_dimension):
         kind = settings.features.feature_type
         raise InputError(f"-feat {kind} has several streams, which suit only ptm or semi, no LDA")
-    if training.lda_dimension > sum(lengths):
+    if (training.lda_dimension or 0) > sum(lengths):
         raise InputError(f"training.lda_dimension is over the {sum(lengths)} values of a frame")
 
 
@@ -88,10 +88,21 @@ def extract(run: Run, settings: Settings, everything: Path) -> Features:
 
 def of_part(run: Run, whole: Features, fileids: Path) -> Features:
     """Give features the digest and mean of these utterances, so that no others affect a model."""
-    plain = replace(whole, digest=None, mean=None)
+    plain = replace(whole, digest=None, mean=None, n_frame=0)
     if run.dry and not fileids.exists():
         return plain
     return steps.adopt(run, fileids, plain)
+
+
+def at_speed(run: Run, settings: Settings, everything: Path, speed: float) -> Features:
+    """The same for the recordings played this much faster, in a subfolder."""
+    plain, recordings = features(settings), audio(settings)
+    plain = replace(plain, folder=plain.folder / f"speed={speed:g}")
+    if run.dry and not everything.exists():
+        return plain
+    faster = replace(recordings, flags={**recordings.flags, "speed": speed})
+    with _turn(run, Path(plain.folder)):
+        return steps.extract(run, faster, everything, plain)
 
 
 def _turn(run: Run, folder: Path) -> contextlib.AbstractContextManager[object]:

@@ -1,5 +1,6 @@
 """The stages that lead to a target, and what the settings make of each."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,17 +10,25 @@ from pstrain.project import cepstra, early_stop, targets
 from pstrain.project.lists import Lists
 from pstrain.project.settings import Loop, Settings
 from pstrain.project.targets import Places
-from pstrain.recipe import checking, models, refining, training, tying
+from pstrain.recipe import checking, models, perturbing, training, transforming, tying
 from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import CONTINUOUS, PTM, SEMI, Design, Features, Model, Passes, Task
+from pstrain.recipe.step import Flags
+from pstrain.recipe.transforming import Labels
 
 _KINDS = {"continuous": CONTINUOUS, "ptm": PTM, "semi": SEMI}
+FRAMES_PER_HOUR = 360_000
+SENONES_FOR_AN_HOUR = 450  # they grow with the square root of the hours
+MOST_USUAL_SENONES = 5000
+MOST_LABELS = 1000  # MLLT holds a covariance matrix for each
+LABELLING_TARGET = "cd-2g"
 
 
 class Built(NamedTuple):
     task: Task  # with any feature transform
     passes: Passes
     model: Model
+    choices: tuple[str, ...] = ()  # what was chosen on held-out speech, and why
 
 
 def build(
@@ -28,27 +37,51 @@ def build(
     lists: Lists,
     places: Places,
     target: str,
+    *,
     phones: Built | None = None,
+    labels: Labels | None = None,
 ) -> Built:
-    """Train on `lists.training` up to `target`. `phones` stands in for the ci-1g model.
+    """Train on `lists.training` up to `target`.
 
-    It can be called again in one run, with other settings, lists and places.
+    `phones` stands in for the ci-1g model, and `labels` for those of `label_frames`.
     """
-    run.begin_stage("features")
-    whole = cepstra.extract(run, settings, lists.everything)
-    task = _task(settings, lists, cepstra.of_part(run, whole, lists.training.fileids))
-    chain = _Chain(run, settings, lists, places, task)
+    chain = _Chain(run, settings, lists, places)
     if targets.has_triphones(target):
         chain.check_size()
     path = targets.path_to(target)
-    built = phones or chain.flat()
+    built = phones or chain.flat(labels)
     for name in path[path.index(targets.UNTIED) if phones else 1 :]:
         built = chain.advance(built, name)
     return built
 
 
-def n_stage(target: str) -> int:
-    return 1 + len(targets.path_to(target))
+def training_features(run: Run, settings: Settings, lists: Lists) -> Features:
+    whole = cepstra.extract(run, settings, lists.everything)
+    return cepstra.of_part(run, whole, lists.training.fileids)
+
+
+def usual_senones(n_frame: int) -> int:
+    wanted = SENONES_FOR_AN_HOUR * math.sqrt(n_frame / FRAMES_PER_HOUR)
+    return min(MOST_USUAL_SENONES, 10 * math.ceil(wanted / 10))
+
+
+def label_frames(run: Run, settings: Settings, lists: Lists, folder: Path) -> Labels:
+    """Train a small, plain model, and give each frame one of its senones as a class for LDA."""
+    usual = replace(Settings().training, model_type="continuous", lda_dimension=0)
+    kept = "states", "skip_states", "multipron", "retry_beam_factor", "max_skip_fraction"
+    plain = replace(
+        settings,
+        features=replace(settings.features, feature_type="1s_c_d_dd"),
+        training=replace(usual, **{name: getattr(settings.training, name) for name in kept}),
+    )
+    labels = Labels(folder / "frames", folder / "labelled.fileids")
+    with run.aside("a first model, to label the frames", scripted=True):
+        n_senone = min(MOST_LABELS, usual_senones(training_features(run, plain, lists).n_frame))
+        plain = replace(plain, training=replace(plain.training, senones=n_senone))
+        places = Places(folder, folder, "plain")
+        built = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
+        transforming.label_frames(run, built.task, built.passes, built.model, labels)
+    return labels
 
 
 def _task(settings: Settings, lists: Lists, features: Features) -> Task:
@@ -63,15 +96,22 @@ def _task(settings: Settings, lists: Lists, features: Features) -> Task:
 
 
 class _Chain:
-    def __init__(
-        self, run: Run, settings: Settings, lists: Lists, places: Places, task: Task
-    ) -> None:
+    def __init__(self, run: Run, settings: Settings, lists: Lists, places: Places) -> None:
         self.run, self.settings, self.chosen = run, settings, settings.training
-        self.lists, self.places, self.work, self.task = lists, places, places.work, task
+        self.lists, self.places, self.work = lists, places, places.work
+        self.task = _task(settings, lists, training_features(run, settings, lists))
         self.definition, self.topology = self.work / "ci.mdef", self.work / "topology"
-        self.tying = tying.Tying(self.chosen.senones)
+        self.contexts: Flags = {
+            "optsil": self.chosen.optional_silence,
+            "decodercontexts": self.chosen.decoder_contexts,
+        }
+        self.tying = self._tying()
+        self.heard: Task | None = None  # what the tied models train on
         self.ci = self._passes(self.chosen.ci)
-        self.untied = replace(self._passes(self.chosen.untied), first_bw={})
+        # Optional silence lists many triphones that no recording has, but a decoder may need.
+        self.untied = replace(
+            self._passes(self.chosen.untied), first_bw={}, keep_unseen=self.chosen.optional_silence
+        )
         self.tied = replace(self._passes(self.chosen.tied), tmat_floor=1e-5)
 
     def _passes(self, loop: Loop) -> Passes:
@@ -87,35 +127,41 @@ class _Chain:
             topn=loop.topn,
             retry=tuple(sorted(set(self.chosen.retry_beam_factor) - {1})),
             max_skipped=self.chosen.max_skip_fraction,
+            bw=self.contexts,
+            norm={"varprior": self.chosen.variance_prior},
+            inc_comp={"mincount": self.chosen.frames_per_density},
+        )
+
+    def _tying(self) -> tying.Tying:
+        chosen = self.chosen
+        simple = {} if chosen.compound_questions else {"ssplitmax": 1}
+        return tying.Tying(
+            chosen.senones or usual_senones(self.task.features.n_frame),
+            is_upper_limit=bool(chosen.frames_per_senone or not chosen.senones),
+            mk_mdef_gen=self.contexts,
+            bldtree={"minocc": chosen.frames_per_senone, **simple},
         )
 
     def check_size(self) -> None:
         chosen = self.chosen
-        size = ModelSize(chosen.states, chosen.senones, chosen.n_density, chosen.continuous)
+        n_density = 1 if chosen.frames_per_density else chosen.n_density
+        size = ModelSize(chosen.states, self.tying.n_senone, n_density, chosen.continuous)
         checking.check(self.run, self.task, size, self.work / "checked", skip_unknown=False)
 
-    def flat(self) -> Built:
-        run, task = self.run, self.task
+    def flat(self, labels: Labels | None) -> Built:
+        run, task, work = self.run, self.task, self.work
         run.begin_stage(targets.FLAT)
         models.define_phones(run, task.corpus.phones, task.design, self.definition, self.topology)
-        if self.chosen.lda_dimension:
-            task = self._transformed(self._transformed(task, "lda"), "mllt")
+        if n_dimension := self.chosen.lda_dimension:
+            labels = labels or label_frames(run, self.settings, self.lists, work / "labels")
+            task = transforming.from_labels(run, task, labels, n_dimension, work / "transform")
         codebook = None
         if not self.chosen.continuous:
-            codebook = models.quantise(run, task, self.chosen.n_density, self.work / "codebook")
-        start = self._flat_start(task, self.work / "flat", codebook)
+            codebook = models.quantise(run, task, self.chosen.n_density, work / "codebook")
+        start = models.flat_start(
+            run, task, self.definition, self.topology, work / "flat", codebook
+        )
         return Built(task, self.ci, models.copy(run, task, start, self.places.model(targets.FLAT)))
-
-    def _flat_start(self, task: Task, folder: Path, codebook: Model | None = None) -> Model:
-        return models.flat_start(self.run, task, self.definition, self.topology, folder, codebook)
-
-    def _transformed(self, task: Task, kind: str) -> Task:
-        plain = replace(task, design=replace(task.design, kind=CONTINUOUS))
-        passes = replace(self.ci, mixw_floor=1e-5, tmat_floor=1e-5)
-        start = self._flat_start(plain, self.work / f"{kind}-flat")
-        model = training.train(self.run, plain, passes, start, self.work / f"{kind}-phones")
-        refining.solve_transform(self.run, plain, passes, model, self.work / kind)
-        return task.transformed(self.work / kind, self.chosen.lda_dimension)
 
     def advance(self, before: Built, target: str) -> Built:
         """Make `target` from the target before it."""
@@ -127,14 +173,27 @@ class _Chain:
             start = self._untied_start()
             model = training.train_untied(self.run, task, self.untied, start, folder)
             return Built(task, self.untied, model)
-        start = self._tied_start(before.model) if target == targets.TIED[0] else before.model
+        start = before.model
+        if target == targets.TIED[0]:
+            start, self.heard = self._tied_start(start), self._with_copies(task)
         passes = self.tied if targets.has_triphones(target) else self.ci
         size = targets.n_density(target) if self.chosen.continuous else None
         stop = early_stop.planned(self.run, self.settings, self.lists, task, self.work)
-        model = training.train(self.run, task, passes, start, folder, size, stop)
+        model = training.train(self.run, self.heard or task, passes, start, folder, size, stop)
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
         return Built(task, passes, model)
+
+    def _with_copies(self, task: Task) -> Task:
+        """Earlier stages have few parameters, and would only be slower for them."""
+        everything, fileids = self.lists.everything, task.corpus.fileids
+        copies = [
+            cepstra.of_part(
+                self.run, cepstra.at_speed(self.run, self.settings, everything, speed), fileids
+            )
+            for speed in sorted(set(self.chosen.speeds or ()) - {1})
+        ]
+        return perturbing.with_copies(self.run, task, copies, self.work) if copies else task
 
     def _untied_start(self) -> Model:
         seen, folder = self.work / "untied.mdef", self.work / "untied-start"

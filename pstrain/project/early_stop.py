@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain.corpus import lexicon
-from pstrain.evaluation import decoding, scoring
+from pstrain.evaluation import decoding
 from pstrain.project import cepstra, error_rates, language_model
 from pstrain.project.lists import Lists
 from pstrain.project.settings import Settings
@@ -28,7 +27,8 @@ def planned(run: Run, settings: Settings, lists: Lists, task: Task, work: Path) 
 
         def __call__(self, step: Step, model: Model, history: list[PassRecord]) -> bool:
             models.publish(step, task, model, step.scratch / "trial")
-            rate = _phone_error_rate(self.trial, step.scratch / "trial", run.n_threads)
+            counts = error_rates.decode_phones(self.trial, step.scratch / "trial", run.n_threads)
+            rate = error_rates.Rate.of(counts).rate
             history[-1]["phone_error_rate"] = rate
             run.progress.tick(f"held-out phone error rate {rate:.1%}")
             return rate <= self.goal
@@ -37,12 +37,3 @@ def planned(run: Run, settings: Settings, lists: Lists, task: Task, work: Path) 
     search = decoding.Search("lm", language_model.build(run, lists, work))
     trial = Trial(held_out.fileids, held_out.transcription, audio, lists.dictionary, search)
     return AtRate(trial, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)
-
-
-def _phone_error_rate(trial: Trial, model: Path, n_worker: int) -> float:
-    words, tests = lexicon.load(trial.dictionary, model / "noisedict"), trial.recorded()
-    with decoding.Decoders(model, words, trial.search, n_worker) as decoders:
-        heard = decoders.decode([decoding.Recording(trial.recording(x.entry)) for x in tests])
-        hypotheses = [scoring.spoken(each.words, words) for each in heard]
-    references = [scoring.spoken(each.words, words) for each in tests]
-    return error_rates.of_phones(references, hypotheses, words).rate

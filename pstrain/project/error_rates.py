@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from pstrain.corpus import lexicon as lexicons
 from pstrain.corpus.lexicon import Lexicon
-from pstrain.evaluation import scoring
+from pstrain.evaluation import decoding, scoring
+from pstrain.recipe.testing import Trial
 
 N_RESAMPLE = 2000
 N_COMMONEST = 15
@@ -54,6 +57,19 @@ def of_sentences(sentences: Sequence[scoring.Sentence]) -> Rate:
 
 
 def of_phones(references: Texts, hypotheses: Texts, lexicon: Lexicon) -> Rate:
+    return Rate.of(_phone_errors(references, hypotheses, lexicon))
+
+
+def decode_phones(trial: Trial, model: Path, n_worker: int) -> list[tuple[int, int]]:
+    """Decode, and return the phone errors and the phones of each utterance."""
+    words, tests = lexicons.load(trial.dictionary, model / "noisedict"), trial.recorded()
+    with decoding.Decoders(model, words, trial.search, n_worker) as decoders:
+        heard = decoders.decode([decoding.Recording(trial.recording(x.entry)) for x in tests])
+        hypotheses = [scoring.spoken(each.words, words) for each in heard]
+    return _phone_errors([scoring.spoken(each.words, words) for each in tests], hypotheses, words)
+
+
+def _phone_errors(references: Texts, hypotheses: Texts, lexicon: Lexicon) -> list[tuple[int, int]]:
     """Compare the words' first pronunciations, in the utterances whose words all have one."""
     numbers: dict[str, str] = {}  # scoring would split a phone's name at _ or .
 
@@ -66,7 +82,8 @@ def of_phones(references: Texts, hypotheses: Texts, lexicon: Lexicon) -> Rate:
         for said, heard in zip(references, hypotheses, strict=True)
         if all(word in lexicon.entries for word in said)
     ]
-    return of_words(aligned([said for said, _ in pairs], [heard for _, heard in pairs], cased=True))
+    sentences = aligned([said for said, _ in pairs], [heard for _, heard in pairs], cased=True)
+    return [(each.n_error, each.n_word) for each in sentences]
 
 
 def commonest_errors(sentences: Sequence[scoring.Sentence]) -> list[tuple[str, str, int]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pstrain.errors import InputError, UsageError
-from pstrain.project import cepstra, chain, lists, targets, validation
+from pstrain.project import cepstra, chain, lists, targets, tuning, validation
 from pstrain.project.chain import Built
 from pstrain.project.layout import EXPERIMENT_FOLDERS, Project
 from pstrain.project.lists import Lists
@@ -60,7 +60,7 @@ class Experiment:
                 self.run.progress.say(line)
 
         sources = material.text_sources(), material.word_sources(), material.audio_files()
-        limits = settings.audio, settings.training.max_skip_fraction
+        limits = settings.audio.sample_rate, settings.training.max_skip_fraction
         self.run.step(f"validate for {self.project.config}", work, uses=(sources, limits), makes=[])
 
     def split(self, options: Mapping[str, float], *, force: bool = False) -> Division | None:
@@ -93,7 +93,11 @@ class Experiment:
         phones = self._borrowed_phones(target, ci_config) if ci_config else None
         if targets.has_triphones(target) and not self.run.dry and ci_config != self.ci_config():
             write_json(self._ci_choice, {"name": ci_config})
-        return chain.build(self.run, project.settings, prepared, project.places, target, phones)
+        self.run.begin_stage("features")
+        if target == targets.TUNED:
+            return tuning.build(self.run, project, self.material, prepared)
+        settings, places = project.settings, project.places
+        return chain.build(self.run, settings, prepared, places, target, phones=phones)
 
     def rebuild(self, prepared: Lists, target: str) -> Built:
         """Bring a target up to date in the way that it was last built."""
@@ -105,7 +109,7 @@ class Experiment:
         return name
 
     def _borrowed_phones(self, target: str, name: str) -> Built:
-        if not targets.has_triphones(target):
+        if not target.startswith("cd-"):
             raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
         other = Project.open(Path(), name, self.project.experiment)
         ours, theirs = _phone_model_traits(self.project), _phone_model_traits(other)
@@ -115,6 +119,7 @@ class Experiment:
         its_lists = lists.prepare(
             self.run, Material(other.settings), self.split_files, other.places.work
         )
+        self.run.begin_stage("features")
         return chain.build(self.run, other.settings, its_lists, other.places, targets.CI[0])
 
 

@@ -61,6 +61,9 @@ class Project:
             return found
         raise InputError("has no model yet; make one with pstrain build", self.folder)
 
+    def n_stage(self, target: str) -> int:
+        return len(targets.stages(target, self.settings.training))
+
     @property
     def folder(self) -> Path:
         """The experiment's."""

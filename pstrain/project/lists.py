@@ -45,6 +45,10 @@ class Lists:
     def dictionary(self) -> Path:
         return self.test.dictionary
 
+    def own_words(self) -> "Lists":
+        """Return lists for a model that will meet only the words of the training set."""
+        return replace(self, test=replace(self.test, dictionary=self.training.dictionary))
+
     def has_test_set(self) -> bool:
         return self.test.fileids.stat().st_size > 0
 

@@ -75,7 +75,7 @@ def package(
         made = facts(project, target, built, len(listed))
         _replace(folder, sources, _card(project, made, results))
 
-    uses = sources, results, settings.project, project.config, lists.training.fileids
+    uses = sources, results, built.choices, settings.project, project.config, lists.training.fileids
     run.step(f"package in {folder}", work, uses=uses, makes=[folder / name for name in _NAMES])
 
 
@@ -94,15 +94,16 @@ def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
 
 def facts(project: Project, target: str, built: Built, n_utterance: int) -> list[str]:
     settings, definition = project.settings, mdef.read(built.model.mdef)
-    front_end, n_lda = settings.features, built.task.features.n_dimension
+    vectors, n_lda = built.task.features.vectors, built.task.features.n_dimension
     return [
         f"Made by pstrain {__version__}: target {target}, configuration {project.config}",
         f"Trained on {n_utterance} utterances at {settings.audio.sample_rate} Hz",
         f"Model: {settings.training.model_type}; {len(definition.phones)} phones of "
         f"{definition.n_state} states; {definition.n_senone} senones; "
-        f"mixtures of {built.model.n_density}",
-        f"Features: {front_end.feature_type} of {front_end.num_ceps} cepstra"
+        f"mixtures of at most {built.model.n_density}",
+        f"Features: {vectors['feat']} of {vectors['ceplen']} cepstra"
         + (f", reduced to {n_lda} values by LDA and MLLT" if n_lda else ""),
+        *built.choices,
     ]
 
 

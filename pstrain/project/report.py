@@ -38,8 +38,9 @@ def page(
     skipped = left_out + [[x["id"], x["why"]] for x in fit["utterances"] if x["why"]]
     silence = fit["seconds"].get(SILENCE, 0)
     phones = {name: seconds for name, seconds in fit["seconds"].items() if name != SILENCE}
-    loops = _loops(events, targets.path_to(target))
-    times = _times(events, ("corpus", "features", *targets.path_to(target)))
+    stages = targets.stages(target, project.settings.training)
+    loops = _loops(events, tuple(stage for stage in stages if stage.startswith(("ci-", "cd-"))))
+    times = _times(events, ("corpus", *stages))
     template = (resources.files(__package__) / "templates/report.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(template).render(
@@ -97,7 +98,7 @@ def _events(path: Path) -> list[Event]:
 
 def _loops(events: list[Event], stages: tuple[str, ...]) -> dict[str, list[Event]]:
     """Return the passes of the latest training of each target."""
-    loops: dict[str, list[Event]] = {stage: [] for stage in stages if stage != targets.FLAT}
+    loops: dict[str, list[Event]] = {stage: [] for stage in stages}
     for event in events:
         if event["event"] == "pass" and event["stage"] in loops:
             loops[event["stage"]][event["pass"] - 1 :] = [event]

@@ -1,7 +1,5 @@
 """The settings of etc/config.yaml. Its template and docs/settings.md are made from these."""
 
-# ruff: noqa: RUF009 (setting returns a dataclass field)
-
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +10,7 @@ from pstrain.formats.yaml_file import setting
 
 MIXTURE_SIZES = (1, 2, 4, 8, 16, 32)
 NAME_RULE = "takes letters, digits, '.', '-' and '_', and starts with a letter or digit"
-_USUAL_DENSITIES = {"continuous": 8, "ptm": 64, "semi": 256}
+_USUAL_DENSITIES = {"continuous": 16, "ptm": 64, "semi": 256}
 
 
 def is_usable_name(name: str) -> bool:
@@ -49,7 +47,7 @@ class Features:
     preemphasis: float = setting("Pre-emphasis coefficient.", 0.97, least=0, most=1)
     transform: Literal["dct", "legacy", "htk"] = setting("The cosine transform.", "dct")
     lifter: int = setting("Length of the sine lifter; 0 for none.", 22, least=0)
-    remove_noise: bool = setting("Subtract steady noise from the filters.", True)
+    remove_noise: bool = setting("Subtract steady noise from the filters.", False)
     dither: bool = setting("Add faint seeded noise, which cures digital silence.", False)
     agc: Literal["none", "max", "emax", "noise"] = setting("Gain control for c0.", "none")
     cmn: Literal["batch", "live", "none", "current", "prior"] = setting(
@@ -104,19 +102,46 @@ class Training:
         "Gaussians for each tied state, for each phone (ptm), or shared by all (semi).",
         "continuous",
     )
-    senones: int = setting(
-        "Tied states of the triphones.", 200, least=1, most=limits.DECODER_SENONES
+    senones: int | None = setting(
+        "Tied states of the triphones. Unset, they suit the speech: see accuracy.md.",
+        None,
+        least=1,
+        most=limits.DECODER_SENONES,
     )
+    frames_per_senone: float = setting("The fewest frames in a leaf of a tree.", 100, least=0)
+    compound_questions: bool = setting("Let a tree combine questions at one node.", False)
     densities: int | None = setting(
-        "Gaussians in a mixture of pstrain train's model; unset, 8 (ptm 64, semi 256).",
+        "Gaussians in a mixture of pstrain train's model; unset, 16 (ptm 64, semi 256).",
         None,
         least=1,
         most=4096,
     )
+    frames_per_density: float = setting(
+        "A state gets at most one Gaussian for this many frames; 0 fills every mixture.",
+        40,
+        least=0,
+    )
+    variance_prior: float = setting(
+        "Frames' worth of the pooled variance to blend into each variance.", 200, least=0, most=1e9
+    )
     states: int = setting("States in a phone.", 3, least=1, most=limits.DECODER_STATES_PER_PHONE)
     skip_states: bool = setting("Let a path jump over a state.", False)
-    lda_dimension: int = setting("Values kept after LDA and MLLT; 0 for neither.", 0, least=0)
+    lda_dimension: int | None = setting(
+        "Values kept after LDA and MLLT; 0 for neither. Unset, the target tuned chooses features.",
+        None,
+        least=0,
+    )
+    speeds: tuple[float, ...] | None = setting(
+        "Also train on copies of the audio at these speeds; 1 for none. Unset, tuned chooses.",
+        None,
+        least=0.5,
+        most=2,
+    )
     multipron: bool = setting("Weigh all pronunciations of a word, not only the first.", True)
+    optional_silence: bool = setting("Allow a pause between any two words.", True)
+    decoder_contexts: bool = setting(
+        "Train one-phone words with silence on their right, as PocketSphinx decodes them.", True
+    )
     convergence: Literal["relative", "absolute"] = setting(
         "Whether convergence_threshold is a share of the log likelihood, or a gain per frame.",
         "relative",
@@ -155,6 +180,10 @@ class Training:
     @property
     def n_density(self) -> int:
         return self.densities or _USUAL_DENSITIES[self.model_type]
+
+    @property
+    def leaves_choices(self) -> bool:
+        return self.continuous and None in (self.senones, self.lda_dimension, self.speeds)
 
 
 @dataclass(frozen=True)

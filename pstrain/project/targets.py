@@ -7,9 +7,10 @@ from pstrain.errors import UsageError
 from pstrain.project.settings import MIXTURE_SIZES, Training
 
 FLAT, UNTIED = "flat", "cd-untied"
+TUNED = "tuned"  # the largest tied model, with settings chosen on held-out speech
 CI = tuple(f"ci-{size}g" for size in MIXTURE_SIZES[:4])
 TIED = tuple(f"cd-{size}g" for size in MIXTURE_SIZES)
-NAMES = (FLAT, *CI, UNTIED, *TIED)
+NAMES = (FLAT, *CI, UNTIED, *TIED, TUNED)
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Places:
 
 
 def has_triphones(target: str) -> bool:
-    return target.startswith("cd-")
+    return target.startswith("cd-") or target == TUNED
 
 
 def path_to(target: str) -> tuple[str, ...]:
@@ -42,10 +43,21 @@ def n_density(target: str) -> int:
     return int(target[3:-1])
 
 
+def largest(training: Training) -> str:
+    return f"cd-{training.n_density}g" if training.continuous else TIED[0]
+
+
+def stages(target: str, training: Training) -> tuple[str, ...]:
+    """Return the names of the stages that build a target."""
+    if target == TUNED:
+        return "features", "choose", *path_to(largest(training)), TUNED
+    return "features", *path_to(target)
+
+
 def chosen(target: str | None, training: Training) -> str:
     """Check a target. None stands for the one that pstrain train builds."""
     if target is None:
-        return f"cd-{training.n_density}g" if training.continuous else TIED[0]
+        return TUNED if training.leaves_choices else largest(training)
     if target not in NAMES:
         raise UsageError(f"there is no target {target}; there are {', '.join(NAMES)}")
     if not training.continuous and target not in (possible := path_to(TIED[0])):

@@ -71,7 +71,7 @@ def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Featur
         return features if run.wanted else adopt(run, fileids, features)
     if made["front_end"] != features.front_end:
         raise InputError(f"{features.folder} is from other settings; run {run.stage} again")
-    return replace(features, digest=made["digest"], mean=made["mean"])
+    return _described(features, made)
 
 
 def adopt(run: Run, fileids: Path, features: Features) -> Features:
@@ -79,11 +79,12 @@ def adopt(run: Run, fileids: Path, features: Features) -> Features:
     cepstra = FileSet(features.folder, names(fileids), features.extension)
     n_cep = checked_front_end(features).n_out
 
-    def work(_: Step) -> dict[str, str]:
+    def work(_: Step) -> dict[str, Any]:
         return _description(summarise(_readable(cepstra, n_cep), n_cep, 0))
 
-    found = run.step(f"read {features.folder}", work, uses=(cepstra, n_cep), makes=[], needed=True)
-    return replace(features, digest=found["digest"], mean=found["mean"]) if found else features
+    title = f"read {features.folder} for {fileids.name}"
+    found = run.step(title, work, uses=(cepstra, n_cep), makes=[], needed=True)
+    return _described(features, found) if found else features
 
 
 def _readable(cepstra: FileSet, n_cep: int) -> Sequence[Contents]:
@@ -97,5 +98,10 @@ def _readable(cepstra: FileSet, n_cep: int) -> Sequence[Contents]:
     return contents
 
 
-def _description(summary: Summary) -> dict[str, str]:
-    return {"digest": summary.digest, "mean": ",".join(f"{value:.2f}" for value in summary.mean)}
+def _description(summary: Summary) -> dict[str, Any]:
+    mean = ",".join(f"{value:.2f}" for value in summary.mean)
+    return {"digest": summary.digest, "mean": mean, "n_frame": summary.n_frame}
+
+
+def _described(features: Features, found: dict[str, Any]) -> Features:
+    return replace(features, digest=found["digest"], mean=found["mean"], n_frame=found["n_frame"])

@@ -21,7 +21,7 @@ class Journal(logging.Handler):
         self._progress = progress
         self._stream: TextIO | None = None
         self._shown: set[str] = set()
-        self._muted: str | None = None
+        self._muted: tuple[str, ...] = ()
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._stream:
@@ -31,7 +31,8 @@ class Journal(logging.Handler):
         # A program repeats a warning in every pass, with other details, so its wording names it.
         by_wording = re.search(r"\w{3}", record.msg) and not record.name.startswith(__package__)
         kind = record.msg if by_wording else record.getMessage()
-        if record.levelno < logging.WARNING or kind in self._shown or record.name == self._muted:
+        is_muted = record.name.startswith(self._muted)
+        if record.levelno < logging.WARNING or kind in self._shown or is_muted:
             return False
         self._shown.add(kind)
         self._progress.make_room()
@@ -54,13 +55,13 @@ class Journal(logging.Handler):
                 console.removeFilter(self._is_news)
 
     @contextmanager
-    def muting(self, program: str) -> Iterator[None]:
-        """Keep a program's warnings in the logs alone."""
-        self._muted = f"pstrain.programs.{program}"
+    def muting(self, module: str) -> Iterator[None]:
+        """Keep the warnings of a module or package in the logs alone."""
+        self._muted += (module,)
         try:
             yield
         finally:
-            self._muted = None
+            self._muted = self._muted[:-1]
 
     @contextmanager
     def capturing(self, path: Path, *, append: bool) -> Iterator[None]:
@@ -70,11 +71,11 @@ class Journal(logging.Handler):
             path.open("a" if append else "w", 1, "utf-8", "surrogateescape") as stream,
             redirect_stdout(stream),
         ):
-            self._stream = stream
+            outer, self._stream = self._stream, stream
             try:
                 yield
             finally:
-                self._stream = None
+                self._stream = outer
 
     def note(self, **event: Any) -> None:
         with (self.folder / EVENTS).open("a") as stream:

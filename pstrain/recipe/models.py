@@ -5,7 +5,7 @@ from pathlib import Path
 from pstrain.formats import arg_file, dictionary, mdef
 from pstrain.recipe import features
 from pstrain.recipe.runner import Run
-from pstrain.recipe.settings import CONTINUOUS, SEMI, Design, Model, Task
+from pstrain.recipe.settings import CONTINUOUS, SEMI, Design, Model, Task, name_of
 from pstrain.recipe.step import Step
 
 DECODER_TOPN = 4
@@ -39,7 +39,7 @@ def publish(step: Step, task: Task, source: Model, folder: Path) -> None:
 def copy(run: Run, task: Task, source: Model, folder: Path) -> Model:
     model = source.moved(folder)
     run.step(
-        f"copy to {folder.name}",
+        f"copy to {name_of(folder)}",
         lambda step: publish(step, task, source, folder),
         uses=(task, source),
         makes=published_files(model),

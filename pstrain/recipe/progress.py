@@ -65,5 +65,15 @@ class Bar(Progress):
         self._bar.close()
 
 
+class Aside(Progress):
+    """Shows only the stages, as parts of another's work in hand."""
+
+    def __init__(self, outer: Progress, label: str) -> None:
+        self._outer, self._label = outer, label
+
+    def begin_stage(self, name: str) -> None:
+        self._outer.tick(f"{self._label}: {name}")
+
+
 def on(stream: TextIO, n_stage: int) -> Progress:
     return Bar(stream, n_stage) if stream.isatty() else Lines(stream)

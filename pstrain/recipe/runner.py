@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from pstrain import __version__, files, memo
 from pstrain.errors import InputError, describe
 from pstrain.parallel import usable_cores
@@ -29,7 +31,7 @@ from pstrain.recipe.fingerprints import (
     write_json,
 )
 from pstrain.recipe.journal import Journal
-from pstrain.recipe.progress import Progress
+from pstrain.recipe.progress import Aside, Progress
 from pstrain.recipe.step import Step
 
 log = logging.getLogger(__name__)
@@ -58,6 +60,7 @@ class Run:
         self.folders, self.progress, self.n_threads, self.dry = folders, progress, n_threads, dry
         self.journal = Journal(folders.logs, progress)
         self.stage, self.wanted = "", True
+        self._outer_stage: str | None = None
         self._digests = Digests(folders.records / "digests")
         self._makers: dict[str, str] = {}  # the stage of each output so far
         self._pending: set[str] = set()  # the outputs that a dry run would have made
@@ -65,9 +68,22 @@ class Run:
 
     def begin_stage(self, name: str, *, wanted: bool = True) -> None:
         """The steps of a stage that is not `wanted` only look up what they did before."""
-        self.stage, self.wanted = name, wanted
+        self.stage, self.wanted = self._outer_stage or name, wanted
         if wanted:
             self.progress.begin_stage(name)
+
+    @contextlib.contextmanager
+    def aside(self, label: str, *, scripted: bool) -> Iterator[None]:
+        """Do whole stages quietly, as a part of the present one."""
+        stage, progress, n_line = self.stage, self.progress, len(self._script)
+        self.progress, self._outer_stage = Aside(progress, label), stage
+        try:
+            with self.journal.muting("pstrain"):
+                yield
+        finally:
+            self.progress, self._outer_stage = progress, None
+            if not scripted:
+                del self._script[n_line:]
 
     def step(
         self,
@@ -182,6 +198,7 @@ def opened(
         stack.callback(run.progress.close)
         stack.enter_context(run.journal.installed())
         stack.enter_context(memo.remembering())
+        stack.enter_context(threadpool_limits(1))  # a caller's BLAS threads would change rounding
         if not dry:
             stack.enter_context(_locked(folders.records / "lock"))
             stack.enter_context(_saved(run))

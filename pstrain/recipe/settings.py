@@ -32,6 +32,7 @@ class Features:
     # Extraction fills these in.
     digest: str | None = None
     mean: str | None = None  # the mean cepstrum, as -cmninit takes it
+    n_frame: int = 0
 
     def flags(self) -> Flags:
         place: Flags = {"cepdir": self.folder, "cepext": self.extension}
@@ -80,11 +81,18 @@ class Passes:
     topn: int | None = None  # None scores every density
     retry: tuple[float, ...] = (1e10,)
     max_skipped: float = 0.25
+    keep_unseen: bool = False  # whether a Gaussian with no frames keeps its values, or gets zeros
     # Further flags. The variances of a first pass cannot be taken about its poor means.
     first_bw: Flags = field(default_factory=lambda: {"2passvar": False})
     bw: Flags = field(default_factory=dict)
     norm: Flags = field(default_factory=dict)
     inc_comp: Flags = field(default_factory=dict)
+
+
+def name_of(model_folder: Path) -> str:
+    """A project keeps each model in NAME/model/hmm."""
+    is_nested = model_folder.parts[-2:] in (("model", "hmm"), ("model", "flat"))
+    return model_folder.parts[-3] if is_nested else model_folder.name
 
 
 class Model(NamedTuple):

@@ -17,7 +17,7 @@ from pstrain.formats import control, transcript
 from pstrain.frontend.recordings import Reading
 from pstrain.recipe.fingerprints import FileSet
 from pstrain.recipe.runner import Run
-from pstrain.recipe.settings import Audio, Model, Passes, Task
+from pstrain.recipe.settings import Audio, Model, Passes, Task, name_of
 from pstrain.recipe.step import Step
 from pstrain.recipe.training import bw_flags
 
@@ -82,7 +82,7 @@ def decode(
 
     names = tuple(each.entry.name for each in tests)
     uses = trial, FileSet(trial.audio.folder, names, trial.audio.extension), model, transforms
-    totals = run.step(f"decode with {model.name}", work, uses=uses, makes=[match, report])
+    totals = run.step(f"decode with {name_of(model)}", work, uses=uses, makes=[match, report])
     return scoring.Totals(*totals) if totals else None
 
 

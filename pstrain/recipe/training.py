@@ -11,7 +11,7 @@ from pstrain.errors import InputError
 from pstrain.formats import counts, parameters
 from pstrain.recipe import models
 from pstrain.recipe.runner import Run
-from pstrain.recipe.settings import Model, Passes, Task
+from pstrain.recipe.settings import Model, Passes, Task, name_of
 from pstrain.recipe.step import Flags, Step
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ def train(
         return loop.history
 
     run.step(
-        f"train {folder.name}",
+        f"train {name_of(folder)}",
         work,
         uses=(task, passes, start, model.n_density, stop),
         makes=models.published_files(model),
@@ -90,7 +90,7 @@ def train(
 
 def train_untied(run: Run, task: Task, passes: Passes, start: Model, folder: Path) -> Model:
     """The same, where it is no news that some states get no frames."""
-    with run.journal.muting("norm"):
+    with run.journal.muting("pstrain.programs.norm"):
         return train(run, task, passes, start, folder)
 
 
@@ -160,6 +160,7 @@ class _Loop:
         self.step.call(
             "norm",
             new.flags(),
+            {"inmeanfn": old.means, "invarfn": old.variances} if self.passes.keep_unseen else {},
             self.passes.norm,
             accumdir=self.counts,
             moddeffn=new.mdef,
@@ -167,7 +168,7 @@ class _Loop:
         )
         check_spread(new, self.counts, self.passes.varfloor)
         return {
-            "model": self.target.folder.name,
+            "model": name_of(self.target.folder),
             "densities": new.n_density,
             "pass": len(self.history) + 1,
             # Seven digits, as bw prints them: the decision to stop must follow from the logs.

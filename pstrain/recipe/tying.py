@@ -27,6 +27,7 @@ _STATE_WEIGHTS = {
 class Tying:
     n_senone: int = 200  # without those of the base phones
     cross_phone: bool = False  # one tree for each state, shared by all phones
+    is_upper_limit: bool = False  # whether fewer senones are no news
     mk_mdef_gen: Flags = field(default_factory=dict)
     bldtree: Flags = field(default_factory=dict)
 
@@ -150,7 +151,7 @@ def tie(
             otreedir=pruned,
             nseno=tying.n_senone,
         )
-        if n_leaf != tying.n_senone:
+        if n_leaf != tying.n_senone and not tying.is_upper_limit:
             log.warning("the model has %d tied states, not the %d asked", n_leaf, tying.n_senone)
         step.call("tiestate", common, imoddeffn=triphones, omoddeffn=tied, treedir=pruned)
 

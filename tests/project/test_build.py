@@ -56,7 +56,7 @@ def test_every_target_builds_and_decodes(trained):
 def test_other_kinds_of_model_build_and_decode(project, settings, extra):
     edit(
         project / "etc/config.yaml",
-        "  densities: 2\n",
+        "  densities: 2\n  lda_dimension: 0\n",
         "" if "dens" in settings else "  densities: 1\n",
     )
     project.set(f"training: {{{settings}}}").run("package")
@@ -149,7 +149,7 @@ def test_alignments_can_be_saved(trained):
 
 
 def test_passes_are_logged_and_stop_at_a_small_relative_gain(project):
-    edit(project / "etc/config.yaml", "ci: {n_iterations: 4}", "ci: {convergence_threshold: 0.005}")
+    edit(project / "etc/config.yaml", "ci: {n_iterations: 8}", "ci: {convergence_threshold: 0.005}")
     project.run("build", "ci-1g")
     assert {"seconds", "retried", "skipped"} <= project.passes()[0].keys()
     *_, a, b, c = (each["likelihood"] for each in project.passes())

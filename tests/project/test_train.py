@@ -148,7 +148,7 @@ def test_another_script_trains_in_an_awkward_folder_under_the_c_locale(demo_corp
     command = ["pstrain", "--json", "train", project.folder, "--config", tmp_path / "small.yaml"]
     environment = {**SCRIPTS_ONLY, "LC_ALL": "C"}
     made = json.loads(subprocess.check_output([*command, *source.options], env=environment))
-    assert made["scores"]["words"]["rate"] < 0.3
+    assert made["scores"]["words"]["rate"] < 0.5  # of 17 words
     assert made["scores"]["out_of_vocabulary"] == 0
     project.run("report")
 

@@ -1,0 +1,58 @@
+"""Flags that give a feature transform its classes: from bw's counts, or from an alignment."""
+
+import numpy as np
+
+from pstrain.arrays import Float64, Int32
+from pstrain.cli import Arguments, Flag
+from pstrain.cli.kinds import folder, list_of, path
+from pstrain.corpus import feature_store
+from pstrain.corpus.feature_store import Chunk
+from pstrain.errors import InputError, UsageError
+from pstrain.formats import control, counts, parameters, segments
+from pstrain.hmm import discriminant, scatter
+from pstrain.hmm.discriminant import Classes
+from pstrain.programs.shared import corpus, features, parts
+
+FLAGS = (
+    Flag("-accumdir", list_of(folder), None, "Folders of full-covariance counts to add up."),
+    *corpus.SEGMENTATION_FLAGS,
+    Flag("-ctlfn", path, None, "Control file of the utterances in -segdir."),
+    *features.FILE_FLAGS,
+    *features.FLAGS,
+    parts.THREADS,
+)
+
+
+def read(args: Arguments, *, pooled: bool) -> Classes:
+    if bool(args.accumdir) == bool(args.segdir):
+        raise UsageError("give either -accumdir or -segdir")
+    if args.accumdir:
+        return discriminant.classes_of(counts.read(args.accumdir, gauden=True).gauden)
+    args.require("ctlfn", purpose="with -segdir")
+    settings = features.feature_settings(args)
+    if len(settings.lengths) > 1:
+        raise InputError(f"a feature transform needs one stream, not {len(settings.lengths)}")
+
+    def labels_of(chunk: Chunk) -> Int32:
+        found = []
+        for entry, n_frame in zip(chunk.entries, np.diff(chunk.starts).tolist(), strict=True):
+            found.append(segments.read_v8(place := corpus.segmentation(args, entry))[0])
+            if len(found[-1]) != n_frame:
+                raise InputError(f"has {len(found[-1])} frames, but the features {n_frame}", place)
+        return np.concatenate(found)
+
+    entries = tuple(control.read(args.ctlfn))
+    chunks = feature_store.chunks(entries, features.cepstrum_files(args), settings)
+    return scatter.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
+
+
+def after_earlier(args: Arguments, matrix: Float64) -> Float64:
+    """Return the transform that does the work of -lda, if there is one, and then of `matrix`."""
+    if not args.ldadim and not args.lda:
+        return matrix
+    args.require("lda", purpose="with -ldadim")
+    rows = parameters.read_transform(args.lda)[: args.ldadim or None]
+    if len(rows) != len(matrix):
+        cause = f"gives {len(rows)} dimensions with -ldadim {args.ldadim}"
+        raise InputError(f"{cause}; the counts have {len(matrix)}", args.lda)
+    return matrix @ rows

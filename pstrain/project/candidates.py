@@ -1,0 +1,80 @@
+"""The few designs among which the target `tuned` chooses. None overrules a setting of the user."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pstrain.errors import InputError
+from pstrain.project import cepstra
+from pstrain.project.settings import Settings
+
+SPEEDS = (0.9, 1.1)
+SENONE_FACTORS = (0.6, 1.6)
+N_CEPSTRUM, N_DIMENSION = 20, 45
+WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the sample rate
+
+
+@dataclass(frozen=True)
+class Candidate:
+    wide: bool  # the whole band in many filters, and nine frames side by side; or else deltas
+    perturbed: bool
+    senone_factor: float = 1.0
+
+
+@dataclass(frozen=True)
+class Range:
+    """What the project leaves open."""
+
+    settings: Settings
+    pinned: frozenset[str]
+    usual_senones: int
+
+    def settings_of(self, candidate: Candidate) -> Settings:
+        settings, training = self.settings, self.settings.training
+        n_senone = round(self.usual_senones * candidate.senone_factor)
+        training = replace(
+            training,
+            senones=training.senones or n_senone,
+            speeds=training.speeds or (SPEEDS if candidate.perturbed else (1,)),
+        )
+        if training.lda_dimension is None:
+            settings = self._with_more_features(wide=candidate.wide)
+            width = sum(cepstra.stream_lengths(settings))
+            training = replace(training, lda_dimension=min(N_DIMENSION, width))
+        return replace(settings, training=training)
+
+    def _with_more_features(self, *, wide: bool) -> Settings:
+        # LDA undoes a lifter, whose large variances the decoder would only round badly.
+        values: dict[str, Any] = {"lifter": 0}
+        if wide:
+            top = WIDE_SHARE * self.settings.audio.sample_rate / 2
+            band = {"num_filters": WIDE_FILTERS, "lower_freq": WIDE_LOWEST, "upper_freq": top}
+            values |= {"feature_type": "1s_4c"}
+            if self._is_usable(self._with(values | band)):
+                values |= band
+        n_filter = self._with(values).features.num_filters
+        return self._with(values | {"num_ceps": min(N_CEPSTRUM, n_filter)})
+
+    def _with(self, values: dict[str, Any]) -> Settings:
+        free = {name: x for name, x in values.items() if f"features.{name}" not in self.pinned}
+        return replace(self.settings, features=replace(self.settings.features, **free))
+
+    @staticmethod
+    def _is_usable(settings: Settings) -> bool:
+        try:
+            cepstra.features(settings)
+        except InputError:  # as when a narrow band of the user's has no room for the filters
+            return False
+        return True
+
+
+def describe(settings: Settings) -> str:
+    features, training = settings.features, settings.training
+    kind = "spliced" if features.feature_type == "1s_4c" else features.feature_type
+    speeds = [f"{speed:g}" for speed in training.speeds or () if speed != 1]
+    parts = (
+        f"{training.senones} senones",
+        f"{features.num_ceps} cepstra of {features.num_filters} filters, {kind}",
+        f"LDA to {training.lda_dimension}" if training.lda_dimension else "no LDA",
+        f"copies at speeds {' and '.join(speeds)}" if speeds else "no copies",
+    )
+    return "; ".join(parts)
