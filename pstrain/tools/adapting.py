@@ -31,6 +31,7 @@ Measure = TypeVar("Measure")
 
 _HELD_OUT_EVERY, _MOST_HELD_OUT = 5, 200
 _SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
+_CARD_NOTE = b"Adapted by `pstrain adapt`. What follows describes the original model.\n\n"
 
 
 @dataclass(frozen=True)
@@ -185,8 +186,11 @@ def _copy(folder: ModelFolder, words: Sequence[Entry], target: Path) -> None:
     else:
         dictionary.write(target / models.DICTIONARY, words)
     for path in folder.path.iterdir():
-        if path.is_file() and path.name != "kdtrees":  # those would fit only the old means
+        # The trees fit only the old means, and a hidden mark would let packaging replace the copy.
+        if path.is_file() and path.name != "kdtrees" and not path.name.startswith("."):
             shutil.copyfile(path, target / path.name)
+    if (card := target / "README.md").exists():
+        card.write_bytes(_CARD_NOTE + card.read_bytes())
 
 
 def _write_parameters(model: Model, target: Path) -> None:

@@ -140,3 +140,11 @@ def test_unused_densities_stay_unused_and_change_nothing(model, make_corpus, tmp
     np.testing.assert_allclose(wide.means[0][:, :n], plain.means[0], atol=0.05)
     for unused in wide.means[0][:, n:], wide.variances[0][:, n:], wide.mixw[..., n:]:
         assert not unused.any()
+
+
+def test_the_copy_does_not_pass_for_the_packaged_original(model, corpus, tmp_path):
+    (model / ".made-by-pstrain").touch()
+    (model / "README.md").write_text("Word error rate: 5%\n")
+    adapt(model, **corpus.arguments, output=tmp_path / "new")
+    assert not list((tmp_path / "new").glob(".*"))
+    assert re.fullmatch(r"(?s)Adapted .*rate: 5%\n", (tmp_path / "new/README.md").read_text())
