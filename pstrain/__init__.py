@@ -18,6 +18,9 @@ _EXPORTS = {
     "pstrain.project.api": (
         *("train", "setup", "validate", "split", "features", "build", "test", "package", "report"),
     ),
+    "pstrain.tools.adapting": ("adapt",),
+    "pstrain.tools.aligning": ("align",),
+    "pstrain.tools.pronunciation": ("gop",),
 }
 
 if TYPE_CHECKING:
@@ -31,6 +34,9 @@ if TYPE_CHECKING:
     from pstrain.project.api import test as test
     from pstrain.project.api import train as train
     from pstrain.project.api import validate as validate
+    from pstrain.tools.adapting import adapt as adapt
+    from pstrain.tools.aligning import align as align
+    from pstrain.tools.pronunciation import gop as gop
 else:
 
     def __getattr__(name):

@@ -4,8 +4,7 @@ cdef extern from "trees_rows.h" nogil:
     ctypedef struct Layout:
         Py_ssize_t n_block, n_dim, head, width
         const double *weights
-        const double *prior
-        double prior_frames
+        bint is_gaussian
 
     ctypedef struct RowFunctions:
         void (*combine)(double *, const double *, double, const double *, Py_ssize_t) noexcept nogil
@@ -47,26 +46,21 @@ cdef class Criterion:
 
     cdef Layout layout
     cdef const RowFunctions *vector
-    cdef bint is_gaussian
     cdef const double[::1] weights
-    cdef const double[:, ::1] prior, floors, fit_floors
+    cdef const double[:, ::1] floors, fit_floors
     cdef double[:, ::1] scratch
 
     def __init__(self,
                  const double[::1] weights,   # (n_block,)
                  const double[:, ::1] floors,  # (n_block, n_dim)
-                 const double[:, ::1] prior_variances=None,  # as floors; None if discrete
-                 double prior_frames=0):
+                 bint is_gaussian):
         cdef Py_ssize_t n_block = floors.shape[0], n_dim = floors.shape[1]
         cdef Py_ssize_t head = (n_block + 7) // 8 * 8
-        self.is_gaussian = prior_variances is not None
         if not n_block or not n_dim or n_dim % 8 or weights.shape[0] != n_block:
             raise ValueError("weights and floors disagree in shape, or are not padded")
         self.weights, self.floors = weights, floors
-        self.layout = Layout(n_block, n_dim, head, head + n_block * n_dim, &weights[0], NULL, 0)
-        if self.is_gaussian:
-            self.prior = prior_frames * np.broadcast_to(prior_variances, (n_block, n_dim)).copy()
-            self.layout.prior, self.layout.prior_frames = &self.prior[0, 0], prior_frames
+        self.layout = Layout(n_block, n_dim, head, head + n_block * n_dim, &weights[0], is_gaussian)
+        if is_gaussian:
             self.layout.width += n_block * n_dim
             self.floors = self.fit_floors = np.where(floors, floors, 1 / TWO_PI_E)
         else:
@@ -94,7 +88,7 @@ cdef class Criterion:
         cdef double *floored = &self.scratch[0, 0]
         cdef double count
         cdef Py_ssize_t block, k, place
-        if self.is_gaussian:
+        if self.layout.is_gaussian:
             return self.fit(row)
         for block in range(self.layout.n_block):
             floored[block] = row[block]

@@ -8,8 +8,7 @@
 typedef struct {
     ptrdiff_t n_block, n_dim, head, width;
     const double *weights; /* (n_block) */
-    const double *prior;   /* (n_block, n_dim): variances times prior_frames; NULL if discrete */
-    double prior_frames;
+    int is_gaussian;       /* or else discrete */
 } Layout;
 
 typedef struct {

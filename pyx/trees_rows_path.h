@@ -80,16 +80,16 @@ INLINE doubles ON_PATH(gaussian_block)(const Layout *layout, const double *floor
 {
     const ptrdiff_t n_dim = layout->n_dim, sums = layout->head + 2 * block * n_dim;
     const ptrdiff_t run = 8 * WIDTH; /* a longer product could underflow */
-    const double *prior = layout->prior + block * n_dim, *floor = floors + block * n_dim;
-    const double per_frame = 1 / n, per_all_frames = 1 / (n + layout->prior_frames);
+    const double *floor = floors + block * n_dim;
+    const double per_frame = 1 / n;
     doubles logs = {0};
     for (ptrdiff_t start = 0; start < n_dim; start += run) {
         const ptrdiff_t stop = start + run < n_dim ? start + run : n_dim;
         doubles product = 1 + (doubles){0};
         for (ptrdiff_t d = start; d < stop; d += WIDTH) {
             doubles sum = ON_PATH(left_of)(row, less, sums + d);
-            doubles squares = ON_PATH(left_of)(row, less, sums + n_dim + d) + ROW(prior + d);
-            doubles variance = (squares - sum * sum * per_frame) * per_all_frames;
+            doubles squares = ON_PATH(left_of)(row, less, sums + n_dim + d);
+            doubles variance = (squares - sum * sum * per_frame) * per_frame;
             product *= TWO_PI_E * ON_PATH(at_least)(variance, ROW(floor + d));
         }
         logs += ON_PATH(log2_of)(product);
@@ -116,7 +116,7 @@ INLINE doubles ON_PATH(block_fit)(const Layout *layout, const double *floors,
     const double n = less ? row[block] - less[block] : row[block];
     if (!(n > 0))
         return (doubles){0};
-    if (layout->prior)
+    if (layout->is_gaussian)
         return ON_PATH(gaussian_block)(layout, floors, block, n, row, less);
     return ON_PATH(discrete_block)(layout, floors, block, n, row, less);
 }

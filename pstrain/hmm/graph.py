@@ -69,14 +69,14 @@ def build(
         np.fromiter(itertools.chain.from_iterable(sentences), np.int32),
         np.cumsum([0, *map(len, sentences)], dtype=np.int64),
     )
-    rows = _rows(nodes[:, :4], mdef, contexts.back_off)
+    rows = rows_of(nodes[:, :4], mdef, contexts.back_off)
     words = nodes[:, 4].copy(), nodes[:, 5].copy()
     return Graph(
         mdef, node_starts, rows, *words, entries, exits, link_starts, link_steps, link_weights
     )
 
 
-def _rows(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:
+def rows_of(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:
     rows = triphones[:, 0].copy()
     missing = np.flatnonzero(triphones[:, 1] != NONE)
     wanted = triphones[missing]

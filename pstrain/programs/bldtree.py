@@ -56,7 +56,6 @@ FLAGS = (
     Flag("-cntthresh", non_negative, "0.00001", "Leave out a triphone with a rarer state."),
     Flag("-mwfloor", probability, "1e-4", "Smallest mixture weight, with shared codebooks."),
     Flag("-varfloor", non_negative, "0.00001", "Smallest variance."),
-    Flag("-varprior", non_negative, "0", "Frames' worth of the root's variance added to a node's."),
     Flag("-minocc", non_negative, "0", "Fewest frames on either side of a split."),
     Flag("-ssplitmin", index, "1", "Splits in a composite question before -ssplitthr applies."),
     Flag("-ssplitmax", whole(0, MOST_GROUPS - 1), "5", "Most splits in a composite question."),
@@ -89,15 +88,12 @@ def run(args: Arguments) -> None:
 def _settings(args: Arguments, model: mdef.ModelDef) -> growing.Settings:
     if len(args.stwt) != model.n_state or not args.stwt[0]:
         raise UsageError(f"-stwt needs {model.n_state} weights, of which the first is not zero")
-    if args.varprior and args.ts2cbfn != CONTINUOUS:
-        raise UsageError(f"-varprior needs -ts2cbfn {CONTINUOUS}")
     return growing.Settings(
         weights_by_distance=args.stwt,
         simple=growing.Growth(args.ssplitmin, args.ssplitmax, args.ssplitthr),
         composite=growing.Growth(args.csplitmin, args.csplitmax, args.csplitthr),
         floor=args.varfloor if args.ts2cbfn == CONTINUOUS else args.mwfloor,
         least_count=args.cntthresh,
-        prior_frames=args.varprior,
         min_occupancy=args.minocc,
     )
 

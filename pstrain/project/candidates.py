@@ -67,6 +67,16 @@ class Range:
         return True
 
 
+def changes(old: Settings, new: Settings) -> dict[str, object]:
+    """Return the values in which a candidate differs from the project, by their full names."""
+    return {
+        f"{section}.{name}": value
+        for section in ("features", "training")
+        for name, value in vars(getattr(new, section)).items()
+        if value != getattr(getattr(old, section), name)
+    }
+
+
 def describe(settings: Settings) -> str:
     features, training = settings.features, settings.training
     kind = "spliced" if features.feature_type == "1s_4c" else features.feature_type

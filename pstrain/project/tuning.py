@@ -12,7 +12,16 @@ import numpy as np
 from pstrain.arrays import Ints
 from pstrain.corpus import utterances
 from pstrain.evaluation import decoding
-from pstrain.project import candidates, cepstra, chain, error_rates, language_model, split, targets
+from pstrain.project import (
+    candidates,
+    cepstra,
+    chain,
+    error_rates,
+    language_model,
+    reference,
+    split,
+    targets,
+)
 from pstrain.project.candidates import Candidate, Range
 from pstrain.project.chain import Built
 from pstrain.project.layout import SPEAKERS, Project
@@ -31,6 +40,7 @@ HELD_OUT_SHARE, MOST_HELD_OUT_FRAMES = 0.15, 36_000
 FEWEST_UTTERANCES = 40  # fewer leave too little to learn from, or to judge by
 MANY_SPEAKERS = 3
 TRIAL_DENSITIES, TRIAL_PASSES = 8, 2
+_PINS_START = "# What was chosen. With these lines in etc/config.yaml, no candidates are tried.\n"
 
 
 def build(run: Run, project: Project, material: Material, lists: Lists) -> Built:
@@ -56,6 +66,9 @@ def build(run: Run, project: Project, material: Material, lists: Lists) -> Built
     built = chain.build(run, chosen, lists, inner, largest, labels=labels)
     run.begin_stage(targets.TUNED)
     model = models.copy(run, built.task, built.model, places.model(targets.TUNED))
+    pins = places.of(targets.TUNED) / "chosen.yaml"
+    text = _PINS_START + reference.config_lines(candidates.changes(settings, chosen))
+    run.step("note the choice", lambda step: step.write(pins, text), uses=text, makes=[pins])
     return built._replace(model=model, choices=tuple(decided["reasons"]) if decided else ())
 
 

@@ -19,7 +19,6 @@ from pstrain.project import cepstra, layout
 from pstrain.project.material import Material
 
 N_RAREST = 5
-FAULTS = Path("shared/faults.txt")
 
 
 @dataclass
@@ -76,12 +75,12 @@ class _Checker:
     def list_faults(self) -> None:
         """Keep every case of the faults of which only the first is shown."""
         if all(len(faults) < 2 for faults in self.faults.values()):
-            FAULTS.unlink(missing_ok=True)
+            layout.FAULTS.unlink(missing_ok=True)
             return
-        FAULTS.parent.mkdir(exist_ok=True)
+        layout.FAULTS.parent.mkdir(exist_ok=True)
         cases = (fault for faults in self.faults.values() for fault in faults)
-        files.write_text(FAULTS, "".join(f"{fault}\n" for fault in cases))
-        self.found.notices.append(f"{FAULTS} lists every case of the faults below")
+        files.write_text(layout.FAULTS, "".join(f"{fault}\n" for fault in cases))
+        self.found.notices.append(f"{layout.FAULTS} lists every case of the faults below")
 
     @contextlib.contextmanager
     def collecting(self, kind: str) -> Iterator[None]:

@@ -22,10 +22,13 @@ class Journal(logging.Handler):
         self._stream: TextIO | None = None
         self._shown: set[str] = set()
         self._muted: tuple[str, ...] = ()
+        self._forwards = False  # to a Python caller's logging, when there is no console
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._stream:
             self._stream.write(f"{record.levelname}: {record.getMessage()}\n")
+        if self._forwards and self._is_news(record):
+            logging.root.handle(record)
 
     def _is_news(self, record: logging.LogRecord) -> bool:
         # A program repeats a warning in every pass, with other details, so its wording names it.
@@ -41,7 +44,9 @@ class Journal(logging.Handler):
     @contextmanager
     def installed(self) -> Iterator[None]:
         """Take in every record, and let the console's handlers see only new warnings."""
-        consoles, level = list(_logger.handlers), _logger.level
+        consoles, level, propagate = list(_logger.handlers), _logger.level, _logger.propagate
+        self._forwards = propagate and not consoles
+        _logger.propagate = propagate and not self._forwards
         for console in consoles:
             console.addFilter(self._is_news)
         _logger.addHandler(self)
@@ -50,6 +55,7 @@ class Journal(logging.Handler):
             yield
         finally:
             _logger.setLevel(level)
+            _logger.propagate = propagate
             _logger.removeHandler(self)
             for console in consoles:
                 console.removeFilter(self._is_news)

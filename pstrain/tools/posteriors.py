@@ -63,7 +63,7 @@ def _rivals(rows: Sequence[int], mdef: ModelDef) -> Int32:
     """Return the senones of every phone in each row's context: (n_row, n_phone * n_state)."""
     triphones = np.repeat(mdef.triphones[list(rows)], mdef.n_phone, axis=0)
     triphones[:, 0] = np.tile(np.arange(mdef.n_phone), len(rows))
-    found = graph._rows(triphones, mdef, graph.ALIGNER_CONTEXTS.back_off)
+    found = graph.rows_of(triphones, mdef, graph.ALIGNER_CONTEXTS.back_off)
     return mdef.senones[found].reshape(len(rows), -1)
 
 

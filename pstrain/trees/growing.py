@@ -32,7 +32,6 @@ class Settings(NamedTuple):
     composite: Growth
     floor: float  # of variances, or else of weights
     least_count: float  # of every state of a triphone that takes part
-    prior_frames: float = 0
     min_occupancy: float = 0
 
 
@@ -110,7 +109,7 @@ def grow(job: Job) -> Tree:
         return Tree(np.full((1, 2), LEAF, np.int32), np.zeros(1), np.zeros(1), [""])
     settings, (columns, answers, texts) = job.settings, job.questions
     weights = state_weights(settings.weights_by_distance, job.state)
-    criterion, rows = job.sums.weighted(weights, settings.prior_frames)
+    criterion, rows = job.sums.weighted(weights)
     asker = kernel.Asker(
         criterion, rows, job.triphones, columns, answers.view(np.uint8), settings.min_occupancy
     )

@@ -24,9 +24,7 @@ class Sums(NamedTuple):
     moments: Float64
     floors: Float64  # (n_stream, n_dim); zero in padding
 
-    def weighted(
-        self, state_weights: Floats, prior_frames: float = 0
-    ) -> tuple[kernel.Criterion, Float64]:
+    def weighted(self, state_weights: Floats) -> tuple[kernel.Criterion, Float64]:
         """Return the kernel's criterion and its row for each member, heaviest state first."""
         states = np.argsort(-state_weights, kind="stable")[: np.count_nonzero(state_weights)]
         n_member, _, n_stream, n_order, n_dim = self.moments.shape
@@ -38,14 +36,7 @@ class Sums(NamedTuple):
             rows[:, place : place + size] = self.moments[:, state].reshape(n_member, size)
         weights = np.repeat(state_weights[states], n_stream).astype(np.float64)
         floors = np.tile(self.floors, (len(states), 1))
-        if n_order == 1:
-            return kernel.Criterion(weights, floors), rows
-        variances = np.zeros_like(floors)
-        if prior_frames:
-            whole = rows.sum(axis=0)
-            moments = whole[head:].reshape(n_block, 2, n_dim) / whole[:n_block, None, None]
-            variances = moments[:, 1] - moments[:, 0] ** 2
-        return kernel.Criterion(weights, floors, variances, prior_frames), rows
+        return kernel.Criterion(weights, floors, n_order == 2), rows
 
 
 class Statistics(NamedTuple):

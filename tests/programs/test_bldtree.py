@@ -5,7 +5,7 @@ import pytest
 from support import ours, refusal
 from tree_models import PHONES, RECIPE, assert_same_tree, invent, partitions
 
-from pstrain.formats import dtree, mdef, parameters, questions
+from pstrain.formats import dtree, mdef, questions
 from pstrain.trees import growing, statistics
 
 SEMI = {"ts2cbfn": ".semi.", "meanfn": None, "varfn": None}
@@ -104,30 +104,6 @@ def test_minocc_leaves_enough_frames_on_both_sides(tmp_path):
     assert fewest[0] < 100 <= fewest[1]
 
 
-def test_varprior_smooths_variances_towards_the_roots(tmp_path):
-    flags = invent(tmp_path, n_state=1, n_density=1)
-    ours("bldtree", **flags, allphones=True, state=0, treefn=tmp_path / "tree", varprior=30)
-    counts = parameters.read_mixw(flags["mixwfn"])[:, 0, 0].astype(float)
-    means, variances = (parameters.read_gaussians(flags[f])[0][:, 0] for f in ("meanfn", "varfn"))
-
-    def scatter(members):
-        rows = list(members)
-        mean = np.average(means[rows], 0, counts[rows])
-        return counts[rows].sum(), counts[rows] @ (variances[rows] + (means[rows] - mean) ** 2)
-
-    def value(members):
-        n, squares = scatter(members)
-        variance = (squares + 30 * root_squares / root_n) / (n + 30)
-        return -n / 2 * np.log2(2 * np.pi * np.e * variance).sum()
-
-    nodes = partitions(tmp_path / "tree", flags)
-    root_n, root_squares = scatter(max(nodes, key=len))
-    assert len(nodes) > 20
-    for members, (sides, score, _) in nodes.items():
-        expected = sum(map(value, sides)) - value(members) if sides else value(members)
-        assert score == pytest.approx(expected, rel=1e-5)
-
-
 def test_any_phone_name_goes_through_trees_pruning_and_tying(tmp_path):
     phones = ("../up", "/", "a", "A", "r\\`", "@U", "tʃ", "#", "(", "!")
     flags = invent(tmp_path, phones, n_state=1)
@@ -155,7 +131,6 @@ def test_any_phone_name_goes_through_trees_pruning_and_tying(tmp_path):
         ({"meanfn": None}, "-meanfn must be given"),
         ({"fullvar": True}, "holds diagonal variances"),
         ({"treedir": "."}, "leave out"),
-        (SEMI | {"varprior": 5}, "-varprior needs"),
     ],
 )
 def test_bad_flags_are_refused(tmp_path, changes, message):

@@ -68,6 +68,13 @@ def test_the_test_set_has_no_say_and_nothing_is_done_twice(tuned):
     assert contents(tuned.model("tuned")) == made
 
 
+def test_the_noted_choice_can_be_pinned(tuned):
+    made = contents(tuned.model("tuned"))
+    tuned.set((tuned.model("tuned").parents[1] / "chosen.yaml").read_text())
+    assert "choose" not in tuned.run("build").err
+    assert contents(tuned.model("cd-2g")) == made
+
+
 def test_the_script_makes_the_same_model_without_the_trials(tuned):
     made = contents(tuned.model("tuned"))
     assert "trial" not in (tuned / "commands.sh").read_text()
