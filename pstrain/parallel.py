@@ -1,6 +1,7 @@
 """Run work on threads or a cluster, and take the results in a fixed order."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +16,10 @@ Result = TypeVar("Result")
 ClusterMap = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
 
 _cluster_map: ContextVar[ClusterMap | None] = ContextVar("cluster_map", default=None)
+
+# Every short system call passes the GIL on, which costs more than the call. So threads take turns
+# at reading or writing many small files, and only compute side by side.
+handling_files = threading.Lock()
 
 
 def usable_cores() -> int:

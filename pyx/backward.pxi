@@ -71,6 +71,7 @@ cdef class Counter:
         cdef Py_ssize_t n_later = 0, n_survivor, low = 0, high = n_state, t, i, s, a, n_arc = 0
         cdef double alpha, beta, onward, flow, least = self.least_arc, beam = self.beam, lost = 0
         cdef const State *state
+        cdef bint counted, survives
         self.sums.expect(n_state)
         for t in range(last, -1, -1):
             n_survivor = 0
@@ -86,25 +87,24 @@ cdef class Counter:
                     cells[state.exit_cell] += alpha * beta
                 else:
                     beta = state.stay * offered[s]
-                    flow = alpha * beta if alpha * beta > least else 0
+                    flow = zero_unless(alpha * beta > least, alpha * beta)
                     cells[state.stay_cell] += flow
                     entered[s] += flow
                     n_arc += flow > 0
                     for a in range(state.first_arc, state[1].first_arc):
                         onward = arcs[a].probability * offered[arcs[a].target]
                         beta += onward
-                        flow = alpha * onward if alpha * onward > least else 0
-                        cells[arcs[a].cell] += (
-                            alpha * onward if arcs[a].cell == state.exit_cell else flow)
+                        flow = zero_unless(alpha * onward > least, alpha * onward)
+                        counted = (arcs[a].cell == state.exit_cell) | (flow > 0)
+                        cells[arcs[a].cell] += zero_unless(counted, alpha * onward)
                         entered[arcs[a].target] += flow
                         n_arc += flow > 0
-                if alpha * beta > beam:
-                    # Frame 0 is entered by no arc, so its survivors offer their occupations.
-                    offering[s] = beta * (live[i].emission if t else alpha)
-                    survivors[n_survivor] = s
-                    n_survivor += 1
-                else:
-                    lost += alpha * beta
+                survives = alpha * beta > beam
+                # Frame 0 is entered by no arc, so its survivors offer their occupations.
+                offering[s] = zero_unless(survives, beta * (live[i].emission if t else alpha))
+                survivors[n_survivor] = s
+                n_survivor += survives
+                lost += zero_unless(not survives, alpha * beta)
             if t < last:
                 for i in range(n_later):
                     s = later[i]

@@ -19,20 +19,6 @@ INLINE void ON_PATH(emphasise)(const Job *job, float alpha, int64_t start, int n
     memset(out + n_real, 0, (n - n_real) * sizeof(float));
 }
 
-/* to[column][row] = from[row][column] */
-INLINE void ON_PATH(transpose)(const float *restrict from, int64_t from_stride, int n_row,
-                               int n_column, float *restrict to, int64_t to_stride)
-{
-    const int64_t tiled_rows = n_row & ~3, tiled_columns = n_column & ~3;
-    for (int64_t row = 0; row < tiled_rows; row += 4)
-        for (int64_t column = 0; column < tiled_columns; column += 4)
-            transpose_tile(from + row * from_stride + column, from_stride,
-                           to + column * to_stride + row, to_stride);
-    for (int64_t row = 0; row < n_row; row++)
-        for (int64_t column = row < tiled_rows ? tiled_columns : 0; column < n_column; column++)
-            to[column * to_stride + row] = from[row * from_stride + column];
-}
-
 /* `phases` is the block's signal in columns of one frame shift. Sample n of all the frames is
  * then one load, from row n % shift at column n / shift, and no sample is moved twice. */
 INLINE void ON_PATH(apply_window)(const Plan *plan, const float *phases, int64_t n_column,
@@ -227,7 +213,7 @@ TARGET static int64_t ON_PATH(analyse)(const Plan *plan, const Job *job)
     for (int64_t first = 0; first < job->n_frame; first += LANES) {
         const int n_live = job->n_frame - first < LANES ? job->n_frame - first : LANES;
         ON_PATH(emphasise)(job, plan->alpha, first * shift, n_column * shift, (float *)signal);
-        ON_PATH(transpose)((float *)signal, shift, n_column, shift, (float *)phases, n_column);
+        transpose((float *)signal, shift, n_column, shift, (float *)phases, n_column);
         ON_PATH(apply_window)(plan, (float *)phases, n_column, z);
         ON_PATH(fft)(plan, z);
         ON_PATH(take_power)(plan, z);
@@ -235,8 +221,7 @@ TARGET static int64_t ON_PATH(analyse)(const Plan *plan, const Job *job)
         n_silent += __builtin_popcount(MASK_BITS(silent) & ((1u << n_live) - 1));
 
         if (plan->remove_noise || job->levels) {
-            ON_PATH(transpose)((float *)energies, LANES, n_padded, LANES, (float *)by_frame,
-                               n_padded);
+            transpose((float *)energies, LANES, n_padded, LANES, (float *)by_frame, n_padded);
             for (int t = 0; t < n_live; t++) {
                 floats *row = by_frame + t * n_group;
                 for (int g = 0; g < n_group; g++)
@@ -246,11 +231,11 @@ TARGET static int64_t ON_PATH(analyse)(const Plan *plan, const Job *job)
             }
         }
         if (plan->remove_noise) {
-            ON_PATH(transpose)((float *)by_frame, n_padded, LANES, n_padded, (float *)gains, LANES);
+            transpose((float *)by_frame, n_padded, LANES, n_padded, (float *)gains, LANES);
             ON_PATH(apply_gains)(gains, n_filter, energies);
         }
         ON_PATH(apply_transform)(plan, energies, out);
-        ON_PATH(transpose)((float *)out, LANES, n_out, n_live, job->out + first * n_out, n_out);
+        transpose((float *)out, LANES, n_out, n_live, job->out + first * n_out, n_out);
     }
     free(z);
     return n_silent;

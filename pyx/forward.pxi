@@ -133,14 +133,13 @@ cdef class Trellis:
             scale = power_of_two(-exponent_of(best))
             self.exponents[t] = <int64_t>top + exponent_of(best)
             total_exponent += self.exponents[t]
-            n_new = keep_above(new, n_new, least * best, scale)
+            if best_path:
+                n_new = self.advance(new, n_new, least * best, scale, True)
+            else:
+                n_new = self.advance(new, n_new, least * best, scale, False)
             n_live += n_new
-            if t + 1 < self.n_frame:
-                if best_path:
-                    self.advance(new, n_new, True)
-                else:
-                    self.advance(new, n_new, False)
-                low, high = new[0].state, states[new[n_new - 1].state].farthest
+            low, high = new[0].state, states[new[n_new - 1].state].farthest
+        memset(arriving + low, 0, (high - low + 1) * sizeof(double))
         self.live_starts[self.n_frame] = n_live
         self.final = 0
         for i in range(n_new):
@@ -150,21 +149,35 @@ cdef class Trellis:
         self.log_likelihood = log(self.final) + LN_2 * total_exponent
         return FOUND
 
-    cdef inline void advance(self, const Live *live, Py_ssize_t n_live,
-                             bint best_path) noexcept nogil:
+    cdef inline Py_ssize_t advance(self, Live *live, Py_ssize_t n_live, double least, double scale,
+                                   bint best_path) noexcept nogil:
+        """Drop the weak, rescale the rest and pass them on. Return how many are left.
+
+        The first loop has no branch to guess, and loads nothing that it has just stored.
+        """
         cdef double *arriving = self.by_state
-        cdef const State *state
+        cdef const State *states = self.states
         cdef const Arc *arc
-        cdef Py_ssize_t i, s, a
-        cdef double alpha
+        cdef Py_ssize_t i, s, a, n_kept = 0, n_far_arc = 0, following = -1
+        cdef double alpha, carried = 0
+        cdef bint kept
         for i in range(n_live):
-            s, alpha = live[i].state, live[i].alpha
-            state = &self.states[s]
-            arriving[s] = combine(arriving[s], alpha * state.stay, best_path)
-            for a in range(state.first_arc, state[1].first_arc):
-                arc = &self.arcs[a]
+            s, kept, alpha = live[i].state, live[i].alpha > least, live[i].alpha * scale
+            live[n_kept] = Live(alpha, live[i].emission * scale, s)
+            n_kept += kept
+            n_far_arc += states[s].n_far_arc
+            alpha = zero_unless(kept, alpha)
+            arriving[s] = combine(
+                zero_unless(s == following, carried), alpha * states[s].stay, best_path)
+            following, carried = s + 1, alpha * states[s].onward
+            arriving[following] = carried
+        for i in range(n_kept if n_far_arc else 0):
+            s = live[i].state
+            for a in range(states[s].n_far_arc):
+                arc = &self.arcs[states[s + 1].first_arc - 1 - a]
                 arriving[arc.target] = combine(
-                    arriving[arc.target], alpha * arc.probability, best_path)
+                    arriving[arc.target], live[i].alpha * arc.probability, best_path)
+        return n_kept
 
     cdef bint confine(self, Py_ssize_t low, Py_ssize_t high, int32_t phone) noexcept nogil:
         cdef Py_ssize_t s
@@ -211,15 +224,3 @@ cdef class Trellis:
 
 cdef inline double combine(double a, double b, bint best_path) noexcept nogil:
     return max(a, b) if best_path else a + b
-
-
-cdef inline Py_ssize_t keep_above(Live *live, Py_ssize_t n_live, double least,
-                                  double scale) noexcept nogil:
-    """Drop the weak and rescale the rest, with no branch for the processor to guess."""
-    cdef Py_ssize_t i, n_kept = 0
-    cdef double alpha
-    for i in range(n_live):
-        alpha = live[i].alpha
-        live[n_kept] = Live(alpha * scale, live[i].emission * scale, live[i].state)
-        n_kept += alpha > least
-    return n_kept

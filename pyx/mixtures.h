@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "transpose.h"
 #include "vector.h"
 
 enum { BLOCK = 16, PAD = 16 };
@@ -36,6 +37,7 @@ typedef struct {
 /* "Densities" are (n_stream, n_density + 1, BLOCK): each density's value over the best one's,
  * and in the last row the score of that best. */
 typedef struct {
+    void (*lay_out)(const float *frames, int n_frame, int n_dim, float *columns);
     void (*evaluate)(const Mixtures *, int codebook, const float *columns, float *densities);
     void (*mix)(const Mixtures *, int senone, const float *densities, float *scores);
     void (*split)(const float *scores, float *mantissas, int32_t *exponents);
@@ -77,6 +79,14 @@ static inline double power_of_two(int64_t exponent)
 {
     union { int64_t bits; double value; } power = {(exponent < -1023 ? 0 : exponent + 1023) << 52};
     return power.value;
+}
+
+/* Without a branch, which compilers would choose for the plain form. */
+static inline double zero_unless(int condition, double value)
+{
+    union { double value; int64_t bits; } number = {value};
+    number.bits &= -(int64_t)condition;
+    return number.value;
 }
 
 static inline int exponent_of(double positive)

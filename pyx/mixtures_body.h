@@ -44,21 +44,22 @@ INLINE float ON_PATH(lane_sum)(floats x)
 #endif
 }
 
-INLINE void ON_PATH(score_group)(const float *columns, int n_dim, const float *factors, int stride,
-                                 const float *constants, float *scores)
+INLINE void ON_PATH(score_group)(int n_density, const float *columns, int n_dim,
+                                 const float *factors, int stride, const float *constants,
+                                 float *scores)
 {
-    floats sum[GROUP][ROW];
-    for (int k = 0; k < GROUP; k++)
+    floats sum[2 * GROUP][ROW];
+    for (int k = 0; k < n_density; k++)
         for (int r = 0; r < ROW; r++)
             sum[k][r] = SPLAT(constants[k]);
     for (int d = 0; d < n_dim; d++, columns += BLOCK, factors += 2)
-        for (int k = 0; k < GROUP; k++)
+        for (int k = 0; k < n_density; k++)
             for (int r = 0; r < ROW; r++) {
                 const float *pair = factors + (ptrdiff_t)k * stride;
                 floats z = AT(columns + r * LANES) * pair[0] - pair[1];
                 sum[k][r] -= z * z;
             }
-    for (int k = 0; k < GROUP; k++)
+    for (int k = 0; k < n_density; k++)
         for (int r = 0; r < ROW; r++)
             AT(scores + k * BLOCK + r * LANES) = sum[k][r];
 }
@@ -156,7 +157,21 @@ INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float 
         AT(scores + k * BLOCK) = ON_PATH(power)(AT(scores + k * BLOCK) - best);
 }
 
-/* columns is (n_dim, BLOCK). */
+/* Lay out a block as columns, (n_dim, BLOCK). Past the last frame, that one repeats. */
+static TARGET void ON_PATH(lay_out)(const float *frames, int n_frame, int n_dim, float *columns)
+{
+    if (n_frame == BLOCK) { /* a constant, for the compiler to unroll */
+        for (int d = 0; d < n_dim; d++) /* the next block is too far off for the processor to see */
+            __builtin_prefetch((const void *)((uintptr_t)frames + 4 * BLOCK * (n_dim + d)));
+        transpose(frames, n_dim, BLOCK, n_dim, columns, BLOCK);
+        return;
+    }
+    for (int d = 0; d < n_dim; d++)
+        EACH_VECTOR(v)
+            AT(columns + d * BLOCK + v) = SPLAT(frames[(n_frame - 1) * n_dim + d]);
+    transpose(frames, n_dim, n_frame, n_dim, columns, BLOCK);
+}
+
 static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const float *columns,
                                      float *densities)
 {
@@ -173,8 +188,11 @@ static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const floa
                 ON_PATH(score_full)(x, s->n_dim, own, constants[k++], scores);
             else if (k + GROUP > n_used)
                 ON_PATH(score_one)(x, s->n_dim, own, constants[k++], scores);
-            else {
-                ON_PATH(score_group)(x, s->n_dim, own, stride, constants + k, scores);
+            else if (ROW == 1 && k + 2 * GROUP <= n_used) {
+                ON_PATH(score_group)(2 * GROUP, x, s->n_dim, own, stride, constants + k, scores);
+                k += 2 * GROUP;
+            } else {
+                ON_PATH(score_group)(GROUP, x, s->n_dim, own, stride, constants + k, scores);
                 k += GROUP;
             }
         }
@@ -352,8 +370,8 @@ static TARGET float ON_PATH(multiply_adds)(long n_round)
 }
 
 static const VectorCode ON_PATH(code) = {
-    ON_PATH(evaluate), ON_PATH(mix),         ON_PATH(split),
-    ON_PATH(share),    ON_PATH(add_moments), ON_PATH(multiply_adds),
+    ON_PATH(lay_out), ON_PATH(evaluate),    ON_PATH(mix),           ON_PATH(split),
+    ON_PATH(share),   ON_PATH(add_moments), ON_PATH(multiply_adds),
 };
 
 #undef ROW

@@ -29,6 +29,7 @@ cdef extern from "mixtures.h" nogil:
         const int32_t *codebook_of
 
     ctypedef struct VectorCode:
+        void (*lay_out)(const float *, int, int, float *) noexcept nogil
         void (*evaluate)(const Mixtures *, int, const float *, float *) noexcept nogil
         void (*mix)(const Mixtures *, int, const float *, float *) noexcept nogil
         void (*split)(const float *, float *, int32_t *) noexcept nogil
@@ -44,6 +45,7 @@ cdef extern from "mixtures.h" nogil:
     void restore_denormals(unsigned)
     double power_of_two(int64_t)
     int exponent_of(double)
+    double zero_unless(bint, double)
 
 
 cdef double LN_2 = 0.6931471805599453
@@ -123,16 +125,6 @@ cdef class Scorer:
         if frames.shape[1] != self.m.n_dim:
             raise ValueError("the frames and the mixtures disagree in length")
 
-    cdef void transpose(self, const float *frames, Py_ssize_t n_frame,
-                        float *columns) noexcept nogil:
-        """Lay out a block as (n_dim, BLOCK). Past the last frame, that one repeats."""
-        cdef Py_ssize_t n_dim = self.m.n_dim, t, d
-        cdef const float *frame
-        for t in range(BLOCK):
-            frame = frames + min(t, n_frame - 1) * n_dim
-            for d in range(n_dim):
-                columns[d * BLOCK + t] = frame[d]
-
     def score(self, const float[:, ::1] frames, const int32_t[::1] senones):
         """Return natural log likelihoods, (n_frame, len(senones)).
 
@@ -151,7 +143,7 @@ cdef class Scorer:
             mode = flush_denormals()
             while first < frames.shape[0]:
                 n_frame = min(<Py_ssize_t>BLOCK, frames.shape[0] - first)
-                self.transpose(&frames[first, 0], n_frame, &columns[0])
+                self.code.lay_out(&frames[first, 0], n_frame, self.m.n_dim, &columns[0])
                 codebook = -1
                 for i in range(senones.shape[0]):
                     if self.m.codebook_of[senones[i]] != codebook:
@@ -241,7 +233,7 @@ cdef class BlockScores:
 
     cdef Py_ssize_t slot(self, int codebook, bint for_shares) except -1 nogil:
         """Evaluate a codebook, unless this block already has."""
-        cdef Py_ssize_t i, slot = self.n_slot
+        cdef Py_ssize_t i, slot = self.n_slot, n_value = self.scorer.n_value
         cdef float *densities
         if self.codebook_tick[codebook] == self.tick:
             return self.codebook_slot[codebook]
@@ -251,11 +243,12 @@ cdef class BlockScores:
         self.slots.fit(self.n_slot * self.scorer.n_value * sizeof(float))
         densities = self.densities(slot)
         if for_shares and self.scorer.m.n_density == 1:  # it takes all, whatever its score
-            for i in range(self.scorer.n_value):
+            for i in range(n_value):
                 densities[i] = 1
             return slot
         if not self.transposed:
-            self.scorer.transpose(self.frames, self.n_frame, &self.columns[0])
+            self.scorer.code.lay_out(self.frames, self.n_frame, self.scorer.m.n_dim,
+                                     &self.columns[0])
             self.transposed = True
         self.scorer.code.evaluate(&self.scorer.m, codebook, &self.columns[0], densities)
         return slot

@@ -11,9 +11,11 @@ ctypedef struct Arc:
 
 ctypedef struct State:
     double stay           # probability of the self-loop
+    double onward         # of its first arc, if that leads to the next state; or else 0
     int64_t tick          # the block that `emission` is for
     Emission *emission
     int32_t first_arc     # its other arcs end where the next state's begin
+    int32_t n_far_arc     # the last so many of them are not that onward one
     int32_t farthest      # the last state that any state up to this one leads to
     int32_t senone
     int32_t ci_senone
@@ -109,6 +111,10 @@ cdef class Graphs:
                                           s - i + self.link_steps[link] * per_phone,
                                           state.exit_cell)
                         n_arc += 1
+                state.onward, state.n_far_arc = 0, n_arc - state.first_arc
+                if state.n_far_arc and arcs[state.first_arc].target == s + 1:
+                    state.onward = arcs[state.first_arc].probability
+                    state.n_far_arc -= 1
                 for j in range(state.first_arc, n_arc):
                     farthest = max(farthest, arcs[j].target)
                 state.farthest = farthest = max(farthest, s)

@@ -1,5 +1,6 @@
 """The features of a list of utterances, in chunks that threads or workers take one at a time."""
 
+import contextlib
 import copy
 import os
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pstrain import memo
+from pstrain import memo, parallel
 from pstrain.arrays import Float32, Ints
 from pstrain.errors import InputError
 from pstrain.formats import mfc
@@ -73,12 +74,13 @@ class Chunk:
         return zip(self.entries, np.split(self.features(), self.starts[1:-1]), strict=True)
 
     def cepstra(self) -> Float32:
-        parts = []
-        for entry, n_frame in zip(self.entries, np.diff(self.starts).tolist(), strict=True):
-            whole = self.source.read(entry.name, self.settings.ceplen)
-            parts.append(whole[entry.first : entry.first + n_frame])
-            if len(parts[-1]) != n_frame:
-                raise InputError("changed while in use", Path(self.source.place(entry.name)))
+        parts, is_light = [], isinstance(self.source, CepstrumFiles)
+        with parallel.handling_files if is_light else contextlib.nullcontext():
+            for entry, n_frame in zip(self.entries, np.diff(self.starts).tolist(), strict=True):
+                whole = self.source.read(entry.name, self.settings.ceplen)
+                parts.append(whole[entry.first : entry.first + n_frame])
+                if len(parts[-1]) != n_frame:
+                    raise InputError("changed while in use", Path(self.source.place(entry.name)))
         cepstra = np.concatenate(parts)
         # The bound is far above any real cepstrum, and keeps every square finite in float32.
         if cepstra.size and not -1e9 < cepstra.min() <= cepstra.max() < 1e9:

@@ -40,4 +40,4 @@ def read(path: str | Path, n_cep: int) -> Float32:
 
 def write(path: Path, cepstra: Floats) -> None:
     values = np.ascontiguousarray(cepstra, np.float32)
-    files.write_bytes(path, np.int32(values.size).tobytes(), values.tobytes())
+    files.write_bytes(path, np.int32(values.size).tobytes() + values.tobytes())

@@ -32,7 +32,9 @@ def parse(text: str, number: int = 0) -> Line:
 
 def split_words(text: str) -> tuple[str, ...]:
     """Split at any kind of space, and free a marker that was typed against a word."""
-    return tuple(" ".join(_MARKER.split(text)).split())
+    words = text.split()
+    is_tidy = text.count("<") == words.count(START) + words.count(END)  # as most are; it is quicker
+    return tuple(words if is_tidy else " ".join(_MARKER.split(text)).split())
 
 
 def read(path: Path) -> list[Line]:

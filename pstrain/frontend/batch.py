@@ -2,7 +2,8 @@
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from pstrain.frontend.recordings import Notice
 log = logging.getLogger(__name__)
 
 FILES_PER_TASK = 16
+VALUES_AT_ONCE = 1 << 22
 
 
 class Job(NamedTuple):
@@ -77,17 +79,38 @@ class _Converter(NamedTuple):
     signed: bool
 
     def run(self, jobs: Sequence[Job]) -> list[_Done | str]:
-        return [self._attempt(job) for job in jobs]
+        outcomes: dict[Job, _Done | str] = {}
+        waiting = list(reversed(jobs))
+        while waiting:
+            loaded, n_value = {}, 0
+            with parallel.handling_files:
+                while waiting and n_value < VALUES_AT_ONCE:
+                    with _noting_failure(job := waiting.pop(), outcomes):
+                        before = self._signature(job.source)  # a change while we read must show
+                        loaded[job] = before, *self.conversion.read(job.source)
+                        n_value += loaded[job][1].size
+            computed = []
+            for job, (before, values, notices) in loaded.items():
+                with _noting_failure(job, outcomes):
+                    frames, more = self.conversion.compute(values)
+                    computed.append((job, frames, before, notices + more))
+            with parallel.handling_files:
+                for job, frames, before, notices in computed:
+                    self.conversion.write(Path(job.target), frames)
+                    after = self._signature(job.target)
+                    outcomes[job] = _Done(Contents.of(frames), before + after, notices)
+        return [outcomes[job] for job in jobs]
 
-    def _attempt(self, job: Job) -> _Done | str:
-        before = signature(job.source) if self.signed else b""  # a change while we read must show
-        try:
-            frames, notices = self.conversion.compute(job.source)
-        except (InputError, OSError) as error:
-            return describe(error) if job.source in str(error) else f"{job.source}: {error}"
-        self.conversion.write(Path(job.target), frames)
-        after = signature(job.target) if self.signed else b""
-        return _Done(Contents.of(frames), before + after, notices)
+    def _signature(self, path: str) -> bytes:
+        return signature(path) if self.signed else b""
+
+
+@contextmanager
+def _noting_failure(job: Job, outcomes: dict[Job, _Done | str]) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        outcomes[job] = describe(error) if job.source in str(error) else f"{job.source}: {error}"
 
 
 def _give_notices(done: dict[Job, _Done]) -> None:

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from pstrain import files
 from pstrain.arrays import Float32
 from pstrain.formats import htk, mfc
+from pstrain.formats.audio import Samples
 from pstrain.frontend import cepstra, recordings
 from pstrain.frontend.recordings import Notice, Reading
 from pstrain.frontend.settings import FrontEnd
@@ -27,14 +30,18 @@ class Conversion:
             return self.front_end.n_out
         return self.front_end.ncep if self.source == "spectra" else self.front_end.nfilt
 
-    def compute(self, path: str) -> tuple[Float32, list[Notice]]:
+    def read(self, path: str) -> tuple[Samples, list[Notice]]:
         front_end = self.front_end
-        if self.source == "spectra":
-            return cepstra.from_log_spectra(mfc.read(path, front_end.nfilt), front_end), []
-        if self.source == "cepstra":
-            return cepstra.to_log_spectra(mfc.read(path, front_end.ncep), front_end), []
-        samples, notices = recordings.load(path, front_end.samprate, self.reading)
-        frames, n_silent = cepstra.analyse(samples, front_end)
+        if self.source == "audio":
+            return recordings.load(path, front_end.samprate, self.reading)
+        return mfc.read(path, front_end.nfilt if self.source == "spectra" else front_end.ncep), []
+
+    def compute(self, values: Samples) -> tuple[Float32, list[Notice]]:
+        front_end, notices = self.front_end, []
+        if self.source != "audio":
+            turn = cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
+            return turn(np.asarray(values, np.float32), front_end), []
+        frames, n_silent = cepstra.analyse(values, front_end)
         if len(frames) < LEAST_USEFUL_FRAMES:
             notices.append(Notice.TOO_SHORT)
         if n_silent > min(MOST_SILENT_FRAMES, len(frames) / 2):

@@ -37,19 +37,14 @@ class Result(NamedTuple):
 
 
 def results(batch: Batch, found: "Found") -> list[Result]:
-    problems: dict[int, str] = {}
     lengths = np.diff(batch.chunk.starts).tolist()
-    for index in np.flatnonzero(found.outcomes != Outcome.FOUND).tolist():
+    problems: list[str | None] = [None] * len(lengths)
+    for index in np.flatnonzero(found.outcomes != int(Outcome.FOUND)).tolist():
         problems[index] = batch.problems.get(index) or _failure(
             found.outcomes[index], lengths[index], found.frames_needed[index]
         )
-    columns = batch.chunk.entries, lengths, found.log_likelihoods.tolist(), found.attempts.tolist()
-    return [
-        Result(entry.id, n_frame, log_likelihood, attempts, problems.get(index))
-        for index, (entry, n_frame, log_likelihood, attempts) in enumerate(
-            zip(*columns, strict=True)
-        )
-    ]
+    ids, scores = (entry.id for entry in batch.chunk.entries), found.log_likelihoods.tolist()
+    return list(map(Result, ids, lengths, scores, found.attempts.tolist(), problems))
 
 
 def _failure(outcome: int, n_frame: int, n_needed: int) -> str:
@@ -79,16 +74,17 @@ class Summary:
     n_recovered: int = 0
 
     def add(self, more: Iterable[Result]) -> None:
-        for result in more:
-            self.results.append(result)
-            if result.problem is None:
-                self.n_frame += result.n_frame
-                self.log_likelihood += result.log_likelihood
+        first = len(self.results)
+        self.results += more
+        for name, n_frame, log_likelihood, attempts, problem in self.results[first:]:
+            if problem is None:
+                self.n_frame += n_frame
+                self.log_likelihood += log_likelihood
             else:
-                self.skipped.append(Skip(result.id, result.problem))
-            if result.attempts > 1:
+                self.skipped.append(Skip(name, problem))
+            if attempts > 1:
                 self.n_retried += 1
-                self.n_recovered += result.problem is None
+                self.n_recovered += problem is None
 
     @property
     def n_used(self) -> int:

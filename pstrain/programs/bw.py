@@ -18,6 +18,8 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from pstrain import files, parallel
 from pstrain.adapt import mllr
 from pstrain.cli import REFUSED, Arguments, Flag, Program
@@ -227,16 +229,16 @@ def _accumulate(args: Arguments, this_pass: Pass, work: Sequence[Batch], totals:
 
 
 def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:
-    for offset, (result, effort) in enumerate(
-        zip(done.results, done.efforts.tolist(), strict=True)
+    means = done.efforts / np.array([[max(1, each.n_frame)] for each in done.results])
+    for number, (result, n_state, (_, forward, backward, arcs, pruned)) in enumerate(
+        zip(done.results, done.efforts[:, 0].astype(int).tolist(), means.tolist(), strict=True),
+        first_number,
     ):
-        n_state, forward, backward, arcs, pruned = effort
-        n, total = result.n_frame, result.log_likelihood
-        row = f"utt> {first_number + offset:5d} {result.id:>25} {n:4d}    0 {n_state:5.0f}"
-        if result.problem is None:
-            row += f" {forward // n:2.0f}"
-            row += "" if viterbi else f" {backward // n:2.0f} {arcs // n:.0f} {pruned / n:e}"
-            row += f" {total / n:e} {total:e}"
+        name, n, total, _, problem = result
+        row = "utt> %5d %25s %4d    0 %5d" % (number, name, n, n_state)  # noqa: UP031 (quicker)
+        if problem is None:
+            effort = "" if viterbi else " %2d %d %e" % (backward, arcs, pruned)  # noqa: UP031
+            row = "%s %2d%s %e %e" % (row, forward, effort, total / n, total)  # noqa: UP031
         yield row + "\n"
 
 

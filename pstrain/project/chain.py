@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pstrain.corpus.verify import ModelSize
 from pstrain.project import cepstra, early_stop, targets
 from pstrain.project.lists import Lists
+from pstrain.project.settings import Features as FeatureChoices
 from pstrain.project.settings import Loop, Settings
 from pstrain.project.targets import Places
 from pstrain.recipe import checking, models, perturbing, training, transforming, tying
@@ -71,7 +72,7 @@ def label_frames(run: Run, settings: Settings, lists: Lists, folder: Path) -> La
     kept = "states", "skip_states", "multipron", "retry_beam_factor", "max_skip_fraction"
     plain = replace(
         settings,
-        features=replace(settings.features, feature_type="1s_c_d_dd"),
+        features=_plain_features(settings),
         training=replace(usual, **{name: getattr(settings.training, name) for name in kept}),
     )
     labels = Labels(folder / "frames", folder / "labelled.fileids")
@@ -82,6 +83,14 @@ def label_frames(run: Run, settings: Settings, lists: Lists, folder: Path) -> La
         built = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
         transforming.label_frames(run, built.task, built.passes, built.model, labels)
     return labels
+
+
+def _plain_features(settings: Settings) -> FeatureChoices:
+    """They are the same for every candidate, so that pinning the chosen one changes nothing."""
+    usual, rate = FeatureChoices(dither=settings.features.dither), settings.audio.sample_rate
+    if rate >= 2 * usual.upper_freq:
+        return usual
+    return replace(usual, num_filters=15, lower_freq=rate / 40, upper_freq=rate * 7 / 16)
 
 
 def _task(settings: Settings, lists: Lists, features: Features) -> Task:
