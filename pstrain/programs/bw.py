@@ -230,12 +230,12 @@ def _accumulate(args: Arguments, this_pass: Pass, work: Sequence[Batch], totals:
 
 def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:
     means = done.efforts / np.array([[max(1, each.n_frame)] for each in done.results])
-    for number, (result, n_state, (_, forward, backward, arcs, pruned)) in enumerate(
+    for place, (result, n_state, (_, forward, backward, arcs, pruned)) in enumerate(
         zip(done.results, done.efforts[:, 0].astype(int).tolist(), means.tolist(), strict=True),
         first_number,
     ):
         name, n, total, _, problem = result
-        row = "utt> %5d %25s %4d    0 %5d" % (number, name, n, n_state)  # noqa: UP031 (quicker)
+        row = "utt> %5d %25s %4d    0 %5d" % (place, name, n, n_state)  # noqa: UP031 (quicker)
         if problem is None:
             effort = "" if viterbi else " %2d %d %e" % (backward, arcs, pruned)  # noqa: UP031
             row = "%s %2d%s %e %e" % (row, forward, effort, total / n, total)  # noqa: UP031

@@ -1,6 +1,6 @@
 """The few designs among which the target `tuned` chooses. None overrules a setting of the user."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
 
 from pstrain.errors import InputError
@@ -8,6 +8,7 @@ from pstrain.project import cepstra
 from pstrain.project.settings import Settings
 
 SPEEDS = (0.9, 1.1)
+COPIES_PASSES = 4  # a pass over the copies takes three times as long
 SENONE_FACTORS = (0.6, 1.6)
 N_CEPSTRUM, N_DIMENSION = 20, 45
 WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the sample rate
@@ -36,6 +37,8 @@ class Range:
             senones=training.senones or n_senone,
             speeds=training.speeds or (SPEEDS if candidate.perturbed else (1,)),
         )
+        if set(training.speeds or ()) - {1} and "training.tied.n_iterations" not in self.pinned:
+            training = replace(training, tied=replace(training.tied, n_iterations=COPIES_PASSES))
         if training.lda_dimension is None:
             settings = self._with_more_features(wide=candidate.wide)
             width = sum(cepstra.stream_lengths(settings))
@@ -67,14 +70,15 @@ class Range:
         return True
 
 
-def changes(old: Settings, new: Settings) -> dict[str, object]:
-    """Return the values in which a candidate differs from the project, by their full names."""
-    return {
-        f"{section}.{name}": value
-        for section in ("features", "training")
-        for name, value in vars(getattr(new, section)).items()
-        if value != getattr(getattr(old, section), name)
-    }
+def changes(old: object, new: object, section: str = "") -> dict[str, object]:
+    """Return the settings in which `new` differs from `old`, by their full names."""
+    found: dict[str, object] = {}
+    for name, value in vars(new).items():
+        if is_dataclass(value):
+            found |= changes(getattr(old, name), value, f"{section}{name}.")
+        elif value != getattr(old, name):
+            found[section + name] = value
+    return found
 
 
 def describe(settings: Settings) -> str:

@@ -36,7 +36,7 @@ from pstrain.recipe.step import Step
 from pstrain.recipe.testing import Trial
 from pstrain.recipe.transforming import Labels
 
-HELD_OUT_SHARE, MOST_HELD_OUT_FRAMES = 0.15, 36_000
+HELD_OUT_SHARE, MOST_HELD_OUT_FRAMES = 0.15, 30_000
 FEWEST_UTTERANCES = 40  # fewer leave too little to learn from, or to judge by
 MANY_SPEAKERS = 3
 TRIAL_DENSITIES, TRIAL_PASSES = 8, 2
@@ -56,7 +56,7 @@ def build(run: Run, project: Project, material: Material, lists: Lists) -> Built
         return _Contest(run, step, options, lists, labels).decide(material, features.n_frame)
 
     traits = settings.features, settings.training, settings.split.seed
-    pinned = sorted(name for name in project.pinned if name.startswith("features."))
+    pinned = sorted(name for name in project.pinned if name.startswith(("features.", "training.")))
     uses = traits, pinned, lists.training, features, SPEAKERS, labels
     decided = run.step("try candidates on held-out speech", choose, uses=uses, makes=[])
     chosen = options.settings_of(
