@@ -7,7 +7,8 @@ from pstrain.errors import InputError
 from pstrain.project import cepstra
 from pstrain.project.settings import Settings
 
-SPEEDS = (0.9, 1.1)
+# Wide changes stand in for other voices; slight ones for the same voice on another day.
+WIDE_SPEEDS, SLIGHT_SPEEDS = (0.9, 1.1), (0.96, 1.04)
 COPIES_PASSES = 4  # a pass over the copies takes three times as long
 SENONE_FACTORS = (0.6, 1.6)
 N_CEPSTRUM, N_DIMENSION = 20, 45
@@ -16,7 +17,7 @@ WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the 
 
 @dataclass(frozen=True)
 class Candidate:
-    wide: bool  # the whole band in many filters, and nine frames side by side; or else deltas
+    wide: bool  # for many voices: the whole band, and nine frames side by side in place of deltas
     perturbed: bool
     senone_factor: float = 1.0
 
@@ -32,10 +33,11 @@ class Range:
     def settings_of(self, candidate: Candidate) -> Settings:
         settings, training = self.settings, self.settings.training
         n_senone = round(self.usual_senones * candidate.senone_factor)
+        speeds = WIDE_SPEEDS if candidate.wide else SLIGHT_SPEEDS
         training = replace(
             training,
             senones=training.senones or n_senone,
-            speeds=training.speeds or (SPEEDS if candidate.perturbed else (1,)),
+            speeds=training.speeds or (speeds if candidate.perturbed else (1,)),
         )
         if set(training.speeds or ()) - {1} and "training.tied.n_iterations" not in self.pinned:
             training = replace(training, tied=replace(training.tied, n_iterations=COPIES_PASSES))

@@ -103,7 +103,7 @@ class _Contest:
         by_name = {material.name_of(each.audio): each for each in material.corpus.recordings}
         recordings = [by_name[each.entry.name] for each in listed]
         is_varied = len({each.speaker for each in recordings}) >= MANY_SPEAKERS
-        best = Candidate(wide=is_varied, perturbed=is_varied)
+        best = Candidate(wide=is_varied, perturbed=True)
         if len(listed) < FEWEST_UTTERANCES:
             reasons = ["There is too little speech to hold some out, so this is a guess:"]
             return {"best": asdict(best), "reasons": reasons + self._lines(best)}
@@ -111,7 +111,7 @@ class _Contest:
         share = min(HELD_OUT_SHARE, MOST_HELD_OUT_FRAMES / n_frame)
         kept, held = split.divide(recordings, Split(share, self.options.settings.split.seed))
         self._write_lists(listed, {material.name_of(each.audio) for each in held})
-        best = self._better(best, Candidate(not is_varied, not is_varied))
+        best = self._better(best, Candidate(wide=not is_varied, perturbed=not is_varied))
         best = self._better(best, replace(best, perturbed=not best.perturbed))
         for factor in candidates.SENONE_FACTORS:
             if best.senone_factor == 1:
