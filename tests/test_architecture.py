@@ -12,7 +12,7 @@ LAYERS = [
     {"arrays", "errors", "limits", "memo", "kernels", "__version__", "etc"},
     {"files", "staging", "parallel"},
     {"formats", "cli", "cluster"},
-    {"frontend", "corpus", "hmm", "trees", "adapt", "evaluation", "demo"},
+    {"frontend", "corpus", "hmm", "trees", "adaptation", "evaluation", "demo"},
     {"programs"},
     {"recipe"},
     {"project", "tools", "mixing", "fetch"},

@@ -21,7 +21,7 @@ from dataclasses import replace
 import numpy as np
 
 from pstrain import files, parallel
-from pstrain.adapt import mllr
+from pstrain.adaptation import mllr
 from pstrain.cli import REFUSED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
     boolean,

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import files
-from pstrain.adapt import evidence, posterior
+from pstrain.adaptation import evidence, posterior
 from pstrain.arrays import Float64, Floats, Ints, Streams
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text

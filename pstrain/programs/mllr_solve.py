@@ -13,7 +13,7 @@ import logging
 
 import numpy as np
 
-from pstrain.adapt import evidence, mllr
+from pstrain.adaptation import evidence, mllr
 from pstrain.arrays import Ints
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, real

@@ -9,7 +9,7 @@ Example:
 """
 
 from pstrain import files
-from pstrain.adapt import mllr
+from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, number, output, path
 from pstrain.errors import InputError, UsageError

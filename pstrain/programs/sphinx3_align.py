@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 from pstrain import files
-from pstrain.adapt import mllr
+from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
     boolean,

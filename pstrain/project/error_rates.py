@@ -36,6 +36,8 @@ class Rate:
         sums = np.array([table[drawn].sum(axis=0) for drawn in draws])
         low, high = np.quantile(sums[:, 0] / sums[:, 1].clip(1), [0.025, 0.975]).tolist()
         errors, total = table.sum(axis=0).tolist()
+        if total and not errors:  # no resample can then show an error: take the binomial's bound
+            high = 1 - 0.025 ** (1 / total)
         return cls(errors, total, errors / max(1, total), low, high)
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import parallel
-from pstrain.adapt import evidence, mllr, posterior
+from pstrain.adaptation import evidence, mllr, posterior
 from pstrain.formats import parameters
 from pstrain.formats.counts import Counts
 from pstrain.hmm.batches import Batch

@@ -102,6 +102,7 @@ def test_the_interval_is_that_of_the_binomial_for_one_word_utterances():
     margin = 1.96 * (0.25 * 0.75 / 400) ** 0.5
     assert (rate.errors, rate.total, rate.rate) == (100, 400, 0.25)
     assert (rate.low, rate.high) == pytest.approx((0.25 - margin, 0.25 + margin), abs=0.006)
+    assert Rate.of([(0, 1)] * 21).high == pytest.approx(0.161, abs=0.001)
 
 
 def test_phones_that_differ_only_in_case_or_marks_are_told_apart():

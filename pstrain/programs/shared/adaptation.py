@@ -1,6 +1,6 @@
 """Flags and inputs that the adaptation programs share."""
 
-from pstrain.adapt import mllr
+from pstrain.adaptation import mllr
 from pstrain.arrays import Int32
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import boolean, folder, list_of, path, text

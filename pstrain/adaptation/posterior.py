@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pstrain.adapt.evidence import Evidence
+from pstrain.adaptation.evidence import Evidence
 from pstrain.arrays import Float64, Floats, Ints, Streams
 from pstrain.errors import InputError
 from pstrain.formats import parameters

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.adapt.evidence import Evidence
+from pstrain.adaptation.evidence import Evidence
 from pstrain.arrays import Bools, Float64, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
 from pstrain.formats import parameters
