@@ -122,7 +122,7 @@ class Training:
         least=0,
     )
     variance_prior: float = setting(
-        "Frames' worth of the pooled variance to blend into each variance.", 200, least=0, most=1e9
+        "Frames' worth of the pooled variance to blend into each variance.", 40, least=0, most=1e9
     )
     states: int = setting("States in a phone.", 3, least=1, most=limits.DECODER_STATES_PER_PHONE)
     skip_states: bool = setting("Let a path jump over a state.", False)
