@@ -1,8 +1,9 @@
 /* The front end for one vector path. A block is LANES frames, one in each lane, so every step
  * reads as scalar code. Only noise tracking, a recursion in time, puts filters in the lanes. */
 
-/* Pre-emphasise `n` samples from `start`, with zeros past the end of the signal. */
-INLINE void ON_PATH(emphasise)(const Job *job, float alpha, int64_t start, int n,
+/* Pre-emphasise `n` samples from `start`, with zeros past the end of the signal. In doubles the
+ * product is exact, so both loops round alike whether or not the compiler fuses it. */
+INLINE void ON_PATH(emphasise)(const Job *job, double alpha, int64_t start, int n,
                                float *restrict out)
 {
     const int64_t left = job->n_sample - start;

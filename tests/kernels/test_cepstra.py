@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from sounds import bursts
 
+from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.settings import FrontEnd
 from pstrain.kernels.cepstra import Analyser, add_moments
 
 
@@ -102,3 +104,10 @@ def test_add_moments_leaves_out_frames_with_negative_c0(n_frame):
     moments = np.ones((3, 13))
     add_moments(cepstra, moments)
     np.testing.assert_allclose(moments, [1 + (used**power).sum(axis=0) for power in range(3)])
+
+
+def test_whole_and_float_samples_give_the_same_bytes(vector_path):
+    samples = np.random.default_rng(0).integers(-9000, 9000, 4000).astype(np.int16)
+    for n in range(3900, 4000):  # the last few samples are not done in vectors
+        whole, real = (cepstra(samples[:n].astype(kind), FrontEnd()) for kind in ("i2", "f4"))
+        assert whole.tobytes() == real.tobytes()

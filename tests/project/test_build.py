@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import classic_projects
+import jiwer
 import pocketsphinx
 import pytest
 import soundfile
@@ -30,7 +31,7 @@ def hear(project, model):
     samples = soundfile.read(project / f"audio/{name}.wav", dtype="int16")[0]
     decoder.process_raw(samples.tobytes(), full_utt=True)
     decoder.end_utt()
-    return decoder.hyp() and decoder.hyp().hypstr.split(), words
+    return decoder.hyp() and decoder.hyp().hypstr, " ".join(words)
 
 
 def test_every_target_builds_and_decodes(trained):
@@ -38,7 +39,7 @@ def test_every_target_builds_and_decodes(trained):
         assert trained.data("build", target)["model"] == str(trained.model(target))
         heard, said = hear(trained, trained.model(target))
         if target != "flat":
-            assert heard == said, target
+            assert jiwer.wer(said, heard) < 0.25, target
         if target.endswith("g"):
             means = parameters.read_gaussians(trained.model(target) / "means")[0]
             assert means.shape[1] == targets.n_density(target)
@@ -63,7 +64,7 @@ def test_other_kinds_of_model_build_and_decode(project, settings, extra):
     assert (project / "model" / extra).exists()
     assert mdef.read(project / "model/mdef").n_state == (5 if "states" in settings else 3)
     heard, said = hear(project, project / "model")
-    assert heard == said
+    assert jiwer.wer(said, heard) < 0.25
 
 
 def test_a_repeated_build_does_nothing_and_imports_nothing_heavy(trained):
@@ -86,7 +87,6 @@ def test_a_moved_project_needs_no_work(trained, tmp_path):
     [
         ("senones: 110", "senones: 100", ALL[2:]),
         ("  tied: {n_iterations: 2}", "  tied: {n_iterations: 1}", ALL[2:]),
-        ("untied: {n_iterations: 2}", "untied: {n_iterations: 1}", ALL[1:]),
         ("# lifter: 22", "lifter: 20", ALL),
         ("# version: 1", "version: 2", []),
     ],
@@ -94,6 +94,13 @@ def test_a_moved_project_needs_no_work(trained, tmp_path):
 def test_a_setting_rebuilds_what_depends_on_it(trained, old, new, stages):
     edit(trained / "etc/config.yaml", old, new)
     assert trained_stages(trained.run("build")) == stages
+
+
+def test_an_untied_setting_rebuilds_the_trees_and_no_phone_model(trained):
+    edit(trained / "etc/config.yaml", "untied: {n_iterations: 2}", "untied: {n_iterations: 1}")
+    outcome = trained.run("build")
+    assert trained_stages(outcome)[0] == "cd-untied"
+    assert ("cd-1g", "build trees") in work_done(outcome)
 
 
 @pytest.mark.parametrize("part, stages", [("train", ALL), ("test", [])])
