@@ -72,6 +72,7 @@ class Stock:
         done = subprocess.run(
             [self.path(program), *command_line(flags)],
             input=stdin,
+            env={**os.environ, "LD_PRELOAD": ""},  # bin/sanitize is not after their faults
             capture_output=True,
             text=True,
             errors="surrogateescape",
