@@ -10,7 +10,7 @@ The functions here do the jobs of the pstrain command's subcommands:
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Every program imports this package, so the names are imported only when they are used.
 _EXPORTS = {
