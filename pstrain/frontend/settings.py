@@ -1,6 +1,7 @@
 """The settings that decide which cepstra a recording gives."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pstrain import limits
@@ -8,7 +9,7 @@ from pstrain.errors import InputError
 from pstrain.frontend import mel
 
 TRANSFORMS = ("legacy", "dct", "htk")
-USUAL_FFT_SIZE = 512
+USUAL_RATE, USUAL_FFT_SIZE = 16000, 512
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,24 @@ class FrontEnd:
     def feat_params(self) -> dict[str, str]:
         """Return the pairs that make PocketSphinx compute the same cepstra."""
         values = dataclasses.asdict(self) | {"nfft": self.fft_size, "ceplen": self.n_out}
-        return {
+        pairs = {
             f"-{name}": _as_text(value)
             for name, value in values.items()
             # PocketSphinx has no silence removal, which only leaves frames out.
             if value is not None and name != "remove_silence" and not name.startswith("vad_")
         }
+        return self.without_usual_rate(pairs)
+
+    def without_usual_rate(self, pairs: Mapping[str, str]) -> dict[str, str]:
+        """Drop a rate and an FFT size that every decoder assumes.
+
+        A decoder reads feat.params after its caller's settings, so there they would overrule a
+        caller whose audio has a higher rate.
+        """
+        is_least = self.fft_size < 2 * self.width  # PocketSphinx 5 takes the least that fits
+        is_usual = (self.samprate, self.fft_size) == (USUAL_RATE, USUAL_FFT_SIZE) and is_least
+        dropped = ("-samprate", "-nfft") if is_usual else ()
+        return {name: value for name, value in pairs.items() if name not in dropped}
 
     def _check_frames(self) -> None:
         if not (0 < self.samprate <= limits.SAMPLE_RATE and self.frate > 0 and self.shift > 1):

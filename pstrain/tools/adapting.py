@@ -179,7 +179,6 @@ def _new_folder(output: Path, original: Path) -> Iterator[Path]:
 
 def _copy(folder: ModelFolder, words: Sequence[Entry], target: Path) -> None:
     """Copy the model, and supply whatever it lacks to be complete."""
-    arg_file.write(target / "feat.params", folder.feat_params)
     dictionary.write(target / "noisedict", folder.fillers)
     if folder.dictionary:
         shutil.copyfile(folder.dictionary, target / models.DICTIONARY)
@@ -189,6 +188,7 @@ def _copy(folder: ModelFolder, words: Sequence[Entry], target: Path) -> None:
         # The trees fit only the old means, and a hidden mark would let packaging replace the copy.
         if path.is_file() and path.name != "kdtrees" and not path.name.startswith("."):
             shutil.copyfile(path, target / path.name)
+    arg_file.write(target / "feat.params", folder.front_end.without_usual_rate(folder.feat_params))
     if (card := target / "README.md").exists():
         card.write_bytes(_CARD_NOTE + card.read_bytes())
 

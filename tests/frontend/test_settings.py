@@ -54,7 +54,9 @@ def test_absent_feat_params_take_the_defaults_of_pocketsphinx(tmp_path):
 def test_feat_params_round_trip(settings):
     front_end = FrontEnd(**settings)
     pairs = front_end.feat_params()
-    assert flags.from_feat_params(pairs) == dataclasses.replace(front_end, nfft=front_end.fft_size)
+    again = flags.from_feat_params(pairs)
+    assert again.fft_size == front_end.fft_size
+    assert dataclasses.replace(again, nfft=front_end.nfft) == front_end
     assert pairs["-ceplen"] == pairs["-ncep"]
 
 
@@ -66,6 +68,21 @@ def test_bad_feat_params_are_reported_with_their_file(tmp_path):
 def test_flags_and_fields_have_the_same_defaults():
     defaults = {flag.name[1:]: flag.default_value() for flag in flags.FLAGS}
     assert defaults == dataclasses.asdict(FrontEnd(nfft=FrontEnd().fft_size))
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_recorded"),
+    [
+        ({}, False),
+        ({"samprate": 8000, "upperf": 3500}, True),
+        ({"nfft": 1024}, True),
+        ({"wlen": 0.015}, True),
+    ],
+)
+def test_the_rate_is_recorded_only_where_the_decoder_needs_it(settings, is_recorded):
+    pairs = FrontEnd(**settings).feat_params()
+    assert ("-samprate" in pairs, "-nfft" in pairs) == (is_recorded, is_recorded)
+    assert {"-remove_noise", "-nfilt", "-transform"} <= pairs.keys()
 
 
 def test_a_high_rate_gets_an_fft_that_fits_and_the_model_records_it():
