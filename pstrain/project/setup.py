@@ -136,8 +136,7 @@ def _read_corpus(
     corpus = layouts.read(audio, text) if audio else _find_audio(text, own_audio)
     for problem in corpus.problems():
         log.warning("%s", problem)
-    if corpus.untranscribed:
-        log.info("Recordings left out for want of a transcript: %d", len(corpus.untranscribed))
+    corpus.report_untranscribed()
     return corpus.recordings
 
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from pstrain import files, parallel
 from pstrain.errors import UsageError
+from pstrain.hmm.fit import text_fit
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import Skip
 from pstrain.tools import models, speech, time_files, timing
@@ -49,7 +48,7 @@ def align(
     scorer = Scorer(folder.model, Scoring())
 
     def assess(aligned: Sequence[Aligned]) -> list[TimedUtterance]:
-        return [_timed(each, _fit(each, scorer)) for each in aligned]
+        return [_timed(each, text_fit(each.features, each.alignment, scorer)) for each in aligned]
 
     lexicon = folder.lexicon(folder.words(dictionary))
     with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
@@ -58,20 +57,6 @@ def align(
         with files.together():
             _write(Path(output), format, result)
     return result
-
-
-def _fit(aligned: Aligned, scorer: Scorer) -> float:
-    """Return the path's log likelihood, less that of each frame's best CI senone, per frame.
-
-    The difference cancels the speaker and the channel. Frames that both take for silence are
-    left out, so that long pauses do not hide a wrong text.
-    """
-    mdef, alignment = scorer.model.mdef, aligned.alignment
-    senones = mdef.senones[: mdef.n_phone].ravel()
-    free = scorer.log_likelihoods(aligned.features, senones)
-    heard, expected = free.argmax(axis=1) // mdef.n_state, mdef.triphones[alignment.rows, 0]
-    spoken = ~(mdef.is_filler[heard] & mdef.is_filler[expected])
-    return float(np.sum(alignment.scores - free.max(axis=1), where=spoken) / max(spoken.sum(), 1))
 
 
 def _timed(aligned: Aligned, fit: float) -> TimedUtterance:

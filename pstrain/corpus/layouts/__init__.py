@@ -1,5 +1,6 @@
 """Read a corpus in the layout that it came in. docs/corpora.md describes each one."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats import transcript
 
 __all__ = ["Corpus", "Recording", "read"]
+
+log = logging.getLogger(__name__)
 
 # Where a corpus folder keeps the text of all its recordings, the preferred places first.
 _USUAL_TEXTS = (
@@ -27,6 +30,12 @@ _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
 class Corpus:
     recordings: list[Recording]  # in the order of their ids
     untranscribed: list[Path]  # audio files that have no text
+
+    def report_untranscribed(self) -> None:
+        if left := self.untranscribed:
+            log.warning(
+                "recordings left out for want of a transcript (%d): %s", len(left), some_of(left, 3)
+            )
 
     def problems(self) -> list[InputError]:
         """Return one error for all recordings without audio, and one for all without words."""
