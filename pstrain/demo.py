@@ -1,5 +1,6 @@
 """The small synthetic corpus that ships in the package."""
 
+import io
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -26,6 +27,7 @@ def _decode(voice: Traversable, folder: Path) -> None:
     (folder / voice.name).mkdir(parents=True, exist_ok=True)
     for recording in voice.iterdir():
         target = (folder / voice.name / recording.name).with_suffix(".wav")
-        with resources.as_file(recording) as source, files.writing(target) as draft:
+        with resources.as_file(recording) as source:
             samples, rate = soundfile.read(source, dtype="int16")
-            soundfile.write(draft, samples, rate, "PCM_16", format="WAV")
+            soundfile.write(encoded := io.BytesIO(), samples, rate, "PCM_16", format="WAV")
+        files.write_bytes(target, encoded.getvalue())

@@ -1,15 +1,15 @@
 """Download a public corpus, check it, and lay it out for training."""
 
+import errno
 import hashlib
 import logging
 import shutil
 import tarfile
-import tempfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pstrain import files, limits, staging
+from pstrain import drafts, files, limits, ownership
 from pstrain.corpus import layouts
 from pstrain.corpus.dictionaries import BUILT_IN
 from pstrain.corpus.recording import Recording, samples
@@ -64,13 +64,15 @@ def fetch(source: Source, folder: Path, *, progress_bar: bool = False) -> Fetche
     receipt = folder / _RECEIPT
     if receipt.is_file() and files.read_text(receipt) == source.url:
         log.info("%s is already fetched", folder)
-    elif not staging.is_empty(folder):
+    elif not (files.is_empty(folder) or (folder / ownership.RECORD).exists()):
         raise InputError("is not empty; name a new folder", folder)
     else:
-        with staging.staged(folder) as draft, tempfile.TemporaryDirectory(dir=draft.parent) as tmp:
-            _unpack(_download(source, Path(tmp), progress_bar), draft, source.url)
+        with drafts.folder_in(folder) as scratch, files.blaming(folder):
+            _unpack(_download(source, scratch, progress_bar), draft := scratch / "new", source.url)
             _check(source, draft)
-            files.write_text(draft / _RECEIPT, source.url)
+            ownership.Ledger(folder / ownership.RECORD).publish(drafts.moving(draft, folder))
+            files.write_text(receipt, source.url)
+            (folder / ownership.RECORD).unlink()  # it only lets a killed run go on
     return Fetched(
         folder / source.audio,
         folder / source.transcription,
@@ -97,6 +99,8 @@ def _download(source: Source, folder: Path, progress_bar: bool) -> Path:
     try:
         download(source.url, archive, None)
     except OSError as error:  # which every error of the requests library is
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
         raise InputError(f"could not download {source.url}: {error}") from None
     if source.archive_sha256 and (found := pooch.file_hash(archive)) != source.archive_sha256:
         raise InputError(f"{source.url} has the SHA-256 {found}, not {source.archive_sha256}")

@@ -1,16 +1,18 @@
 """Read text, and write files so that a failure leaves no partial one."""
 
 import errno
+import json
 import os
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
-from pstrain import limits, memo
+from pstrain import drafts, limits, memo
 from pstrain.errors import InputError
 
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _held_back: ContextVar[dict[Path, Path] | None] = ContextVar("held_back", default=None)
 
 
@@ -49,49 +51,84 @@ def write_bytes(path: Path, *pieces: bytes | memoryview) -> None:
         stream.writelines(pieces)
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """Yield a name to write to, which replaces `path` if the block succeeds."""
-    if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
-        yield path
-        return
-    draft = path.with_name(f".{os.getpid()}-{threading.get_native_id()}-{path.name[-60:]}.tmp")
+def read_json(path: Path) -> Any:
+    """Return one of our own records, or {} if it is gone or damaged."""
     try:
-        yield draft
-        if (held_back := _held_back.get()) is None:
-            _publish(draft, path)
-        else:
-            held_back[draft] = path
-    except BaseException as error:
-        draft.unlink(missing_ok=True)
-        if isinstance(error, OSError) and error.filename in (None, str(draft)):
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def write_json(path: Path, data: Any) -> None:
+    write_text(path, json.dumps(data))
+
+
+@contextmanager
+def blaming(path: Path, draft: Path | None = None) -> Iterator[None]:
+    """Name `path` in a failure to write, for which the system names no file, or the draft."""
+    try:
+        yield
+    except OSError as error:
+        is_of_draft = draft and str(draft) in (error.filename, error.filename2)
+        if is_of_draft or (error.errno and error.filename is None):
             error.filename = str(path)
         raise
 
 
 @contextmanager
-def together() -> Iterator[None]:
-    """Publish the files that this thread writes in the block only if all of it succeeds."""
-    if _held_back.get() is not None:
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a name to write to, which replaces `path` if the block succeeds."""
+    if str(path).startswith(_STREAMS) or (path.exists() and not path.is_file()):
+        with blaming(path):
+            yield path  # a pipe or a device cannot be replaced
+        return
+    draft = drafts.name_in(path.parent)
+    try:
+        with blaming(path, draft):
+            yield draft
+            if (held_back := _held_back.get()) is None:
+                publish({path: draft})
+            else:
+                if earlier := held_back.get(path):
+                    earlier.unlink()
+                held_back[path] = draft
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def publish(finished: Mapping[Path, Path]) -> None:
+    """Replace each file by its draft."""
+    for path, draft in finished.items():
+        draft.replace(path)
+        memo.note_write(path)
+
+
+@contextmanager
+def together(finish: Callable[[Mapping[Path, Path]], object] = publish) -> Iterator[None]:
+    """Publish the files that this thread writes in the block only if all of it succeeds.
+
+    `finish` gets the draft of each file. The drafts that it leaves are removed.
+    """
+    if finish is publish and _held_back.get() is not None:
         yield
         return
     held_back: dict[Path, Path] = {}
     token = _held_back.set(held_back)
     try:
-        yield
-        for draft, path in held_back.items():
-            _publish(draft, path)
-    except BaseException:
-        for draft in held_back:
-            draft.unlink(missing_ok=True)
-        raise
+        try:
+            yield
+        finally:
+            _held_back.reset(token)
+        finish(held_back)
     finally:
-        _held_back.reset(token)
+        for draft in held_back.values():
+            draft.unlink(missing_ok=True)
 
 
-def _publish(draft: Path, path: Path) -> None:
-    draft.replace(path)
-    memo.note_write(path)
+def is_empty(folder: Path) -> bool:
+    """Hidden files do not count, since a killed run leaves its draft among them."""
+    return not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir())
 
 
 def check_writable(folder: Path) -> None:

@@ -9,8 +9,8 @@ import pstrain
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
-    {"arrays", "errors", "limits", "memo", "kernels", "__version__", "etc"},
-    {"files", "staging", "parallel"},
+    {"arrays", "errors", "limits", "memo", "kernels", "__version__", "etc", "drafts"},
+    {"files", "ownership", "locks", "parallel"},
     {"formats", "cli", "cluster"},
     {"frontend", "corpus", "hmm", "trees", "adaptation", "evaluation", "demo"},
     {"programs"},

@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 
-from pstrain import files, parallel, staging
+from pstrain import drafts, files, ownership, parallel
 from pstrain.corpus.dictionaries import dictionary_entries
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.lexicon import Lexicon
@@ -18,7 +18,7 @@ from pstrain.mixing.report import Dropped, Kept, Report, summarise
 from pstrain.mixing.supply import Clip, Supply
 
 DROPPED = "dropped.csv"
-_RECEIPT = ".mixed"  # lists the files that a later mix may replace
+_RECEIPT = ".mixed"  # the folder's ledger
 
 
 def mix(
@@ -35,7 +35,7 @@ def mix(
             raise supply.nothing_left()
     everyone = {supply.speaker(each.recording) for supply in supplies for each in supply.candidates}
     speakers.check_enough(everyone, recipe.split)
-    with staging.staged(recipe.output) as draft:
+    with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output):
         kept: dict[str, Kept] = {}
         for supply, clip in _draw(supplies, recipe):
             _keep(supply, clip, kept, draft, recipe.sample_rate)
@@ -44,13 +44,19 @@ def mix(
         dropped = [each for supply in supplies for each in (*supply.dropped, *supply.left_over())]
         rows = ((*each[:2], f"{each.seconds:.3f}", *each[3:]) for each in dropped)
         table.write(draft / DROPPED, Dropped._fields, rows)
-        files.write_text(draft / _RECEIPT, "".join(f"{name}\n" for name in _contents(draft)))
+        _publish(draft, recipe.output)
     return summarise((source.name for source in recipe.sources), sets, dropped)
 
 
-def _contents(folder: Path) -> list[str]:
-    paths = (path for name in speakers.SETS for path in (folder / name).glob("*"))
-    return sorted(f"{p.parent.name}/{p.name}" for p in paths if not p.name.startswith("."))
+def _publish(draft: Path, folder: Path) -> None:
+    receipt = folder / _RECEIPT
+    ledger = ownership.Ledger(receipt)
+    if receipt.exists() and not ledger.paths():  # the first release listed only the names
+        names = (name for _, name in files.read_lines(receipt))
+        ledger.claim({files.inside(folder, name): "unknown" for name in names})
+    ledger.publish(drafts.moving(draft, folder), ledger.paths())
+    for name in speakers.SETS:
+        (folder / name).mkdir(exist_ok=True)
 
 
 def _check_output(recipe: Recipe) -> None:
@@ -62,13 +68,8 @@ def _check_output(recipe: Recipe) -> None:
                 raise InputError(f"holds the source {source.name}; choose another output", folder)
             if path and folder.resolve().is_relative_to(path.resolve()):
                 raise InputError(f"is in the source {source.name}; choose another output", folder)
-    if staging.is_empty(folder):
-        return
-    if not (folder / _RECEIPT).is_file():
+    if not (files.is_empty(folder) or (folder / _RECEIPT).is_file()):
         raise InputError("is neither empty nor an earlier mix; choose another output", folder)
-    ours = set(files.read_text(folder / _RECEIPT).split("\n"))
-    if added := [name for name in _contents(folder) if name not in ours]:
-        raise InputError("would be lost; move it, or choose another output", folder / added[0])
 
 
 def _lexicon(recipe: Recipe) -> Lexicon | None:

@@ -5,11 +5,12 @@ show the work. Bad input raises pstrain.InputError. A job changes the working di
 runs, so run only one at a time in a process.
 """
 
+import contextlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from pstrain import files
+from pstrain import files, ownership
 from pstrain.errors import InputError, UsageError
 from pstrain.project import cepstra, layout, packaging, plots, scores, targets, validation
 from pstrain.project import setup as setting_up
@@ -18,6 +19,7 @@ from pstrain.project.layout import Project
 from pstrain.project.material import Material
 from pstrain.project.report import page
 from pstrain.project.scores import Scores
+from pstrain.project.sources import Sources, is_config_file
 from pstrain.project.split import Division
 from pstrain.project.validation import Validation
 from pstrain.recipe import refining
@@ -69,17 +71,19 @@ def train(
 ) -> Package:
     """Set up, validate, build, test and package. `config` may also be a YAML file."""
     options, lm_file = _split_options(test_fraction, seed), _existing(lm)
-    if not (audio or transcription or (Path(folder) / layout.CONFIG).exists()):
+    if not (audio or transcription or setting_up.has_been_set_up(Path(folder))):
         raise UsageError("a new project needs --audio, --transcription or both", Path(folder))
     packaging.check_ours(Path(folder) / layout.PACKAGE)
-    config_file = config if config and setting_up.is_config_file(config) else None
-    paths = _path(audio), _path(transcription), dictionary, _path(phoneset), _path(filler_dict)
-    sources = setting_up.Sources(*paths, config_file)
-    setting_up.set_up(Path(folder), sources, copy_audio=copy_audio, force=force)
-    project = Project.open(folder, str(config) if config and not config_file else None, experiment)
-    target = targets.chosen(None, project.settings.training)
-    lm_file = lm_file and project.relative(lm_file)
-    with opened(project, project.n_stage(target) + 2, progress, jobs) as work:
+    config_file = config if config and is_config_file(config) else None
+    sources = _sources(audio, transcription, dictionary, phoneset, filler_dict, config_file)
+    with contextlib.ExitStack() as stack:
+        with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
+            setting_up.set_up(Path(folder), replace(sources, copy_audio=copy_audio), force=force)
+            named = str(config) if config and not config_file else None
+            project = Project.open(folder, named, experiment)
+            target = targets.chosen(None, project.settings.training)
+            lm_file = lm_file and project.relative(lm_file)
+            work = stack.enter_context(opened(project, project.n_stage(target) + 2, progress, jobs))
         lists = work.prepare(options)
         built = work.build(lists, target, None)
         tested = None
@@ -109,9 +113,9 @@ def setup(
     force: bool = False,
 ) -> Path:
     """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
-    paths = _path(audio), _path(transcription), dictionary, _path(phoneset), _path(filler_dict)
-    sources = setting_up.Sources(*paths, config)
-    setting_up.set_up(Path(folder), sources, copy_audio=copy_audio, force=force)
+    sources = _sources(audio, transcription, dictionary, phoneset, filler_dict, config)
+    with setting_up.turn(Path(folder)):
+        setting_up.set_up(Path(folder), replace(sources, copy_audio=copy_audio), force=force)
     return Path(folder) / layout.CONFIG
 
 
@@ -248,7 +252,10 @@ def report(
     target = targets.chosen(target or project.furthest_built(), project.settings.training)
     path = Path(output or Path(folder) / project.places.of(target) / "report.html")
     if output:
-        files.check_writable(path.parent)
+        ownership.check_output(path)
+        is_taken = path.is_file() and path.stat().st_size and ownership.beside(path).is_users(path)
+        if is_taken and path.suffix.lower() not in (".html", ".htm"):
+            raise UsageError("exists, and is no web page; name another file", path)
     with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         built = work.rebuild(lists, target)
@@ -257,7 +264,8 @@ def report(
         if not tested and lists.has_test_set():
             tested = scores.test(work.run, project, lists, target, None)
         text = page(work.run, project, lists, target, built, tested)
-    files.write_bytes(path, text.encode(errors="replace"))
+    with ownership.beside(path).writing():
+        files.write_bytes(path, text.encode(errors="replace"))
     return path
 
 
@@ -266,6 +274,11 @@ def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, f
         raise UsageError("--test-fraction takes a number from 0 to below 1")
     options = {"test_fraction": test_fraction, "seed": seed}
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _sources(*places: Place | None) -> Sources:
+    audio, transcription, dictionary, phoneset, filler_dict, config = map(_path, places)
+    return Sources(audio, transcription, dictionary, phoneset, filler_dict, config)
 
 
 def _path(place: Place | None) -> Path | None:

@@ -1,19 +1,20 @@
 """Bring recordings into a project: as links or copies, or as WAV files cut or made from them."""
 
+import io
 import os
 import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pstrain import files, parallel
+from pstrain import drafts, files, ownership, parallel
 from pstrain.corpus import recording as recordings
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio
-from pstrain.recipe.fingerprints import read_json, write_json
 
 RATES_SAMPLED = 200
+_FILES_AT_ONCE = 1000  # a kill loses the work of one such batch
 
 
 def common_format(corpus: Sequence[Recording]) -> str:
@@ -42,7 +43,11 @@ class AudioFolder:
     ) -> None:
         self._folder, self._extension, self._root, self._copy = folder, extension, root, copy
         self._record = folder / ".sources.json"  # where each file that we made came from
-        self._made: dict[str, list[object]] = read_json(self._record)
+        self._made: dict[str, list[object]] = files.read_json(self._record)
+        self._ledger = ownership.Ledger(folder / ownership.RECORD)
+        if not self._ledger.paths():  # the first release kept no digests, but a link is its own
+            links = (path for path in map(folder.joinpath, self._made) if path.is_symlink())
+            self._ledger.claim({link: ownership.digest(link) for link in links})
         self._wanted: dict[str, tuple[Recording, Path]] = {}
         self._in_place: set[str] = set()
         self._listed = {f"{each.id}.{extension}" for each in corpus}
@@ -57,6 +62,12 @@ class AudioFolder:
                     continue
             self._wanted[f"{each.id}.{extension}"] = each, source.resolve()
         self._check()
+        self._origins = {name: self._origin(name) for name in self._wanted}
+        self._due = [
+            n for n, x in self._origins.items() if self._made.get(n) != x or not self._has(n)
+        ]
+        unlisted = self._made.keys() - self._listed - self._in_place if corpus else ()
+        self._obsolete = [folder / name for name in unlisted if self._is_spare(name)]
 
     def _check(self) -> None:
         taken = [
@@ -81,25 +92,38 @@ class AudioFolder:
         each = self._wanted[name][0]
         return common_format([each]) != self._extension or each.seconds is not None
 
+    def has_work(self) -> bool:
+        return bool(self._due or self._obsolete)
+
     def fill(self) -> None:
-        origins = {name: self._origin(name) for name in self._wanted}
-        due = [n for n in origins if self._made.get(n) != origins[n] or not self._has(n)]
-        for name in self._made.keys() - self._listed - self._in_place:
-            if (self._folder / name).is_symlink():  # a copy may be the only one left
-                (self._folder / name).unlink()
-                del self._made[name]
-        try:
-            placed = parallel.ordered_map(self._place, due, parallel.usable_cores())
-            self._made.update({name: [] for name in due})  # ours, even if this is cut short
-            for name, _ in zip(due, placed, strict=True):
-                self._made[name] = origins[name]
-        finally:
-            if self._made != read_json(self._record):
-                write_json(self._record, self._made)
+        if not self.has_work():
+            return
+        self._made |= {name: [] for name in self._due}  # they are ours, even if we are killed
+        files.write_json(self._record, self._made)
+        self._ledger.publish({}, self._obsolete)
+        self._made = {n: x for n, x in self._made.items() if x == [] or self._exists(n)}
+        # Segments of one recording stay together, since they share its decoding.
+        due = sorted(
+            self._due, key=lambda name: (self._wanted[name][1], self._wanted[name][0].seconds or ())
+        )
+        for first in range(0, len(due), _FILES_AT_ONCE):
+            self._place(due[first : first + _FILES_AT_ONCE])
+        files.write_json(self._record, self._made)
+
+    def _exists(self, name: str) -> bool:
+        return os.path.lexists(self._folder / name)
+
+    def _is_spare(self, name: str) -> bool:
+        """A copy whose source is gone may be the only one left."""
+        path, origin = self._folder / name, self._made[name]
+        has_source = bool(origin) and (self._root / str(origin[0])).exists()
+        is_replaceable = path.is_symlink() or has_source
+        return self._exists(name) and is_replaceable and not self._ledger.is_users(path)
 
     def _has(self, name: str) -> bool:
         target = self._folder / name
-        return target.exists() and not (self._copy and target.is_symlink())
+        is_our_link = self._copy and target.is_symlink() and not self._ledger.is_users(target)
+        return target.exists() and not is_our_link
 
     def _origin(self, name: str) -> list[object]:
         each, source = self._wanted[name]
@@ -107,32 +131,42 @@ class AudioFolder:
         place = source.relative_to(self._root) if source.is_relative_to(self._root) else source
         return [str(place), status.st_size, status.st_mtime_ns, *(each.seconds or ())]
 
-    def _place(self, name: str) -> None:
-        (each, source), target = self._wanted[name], self._folder / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with files.writing(target) as draft:
-            if self._needs_decoding(name):
-                _write_wav(each, audio.info(source).rate, draft)
-            elif self._copy or not self._link(source, draft):
-                shutil.copyfile(source, draft)
+    def _place(self, names: list[str]) -> None:
+        with drafts.folder_in(self._folder) as scratch:
+            made = {self._folder / name: scratch / str(n) for n, name in enumerate(names)}
 
-    def _link(self, source: Path, link: Path) -> bool:
+            def draft(name: str) -> None:
+                target = self._folder / name
+                with files.blaming(target, made[target]):
+                    self._write(name, made[target])
+
+            list(parallel.ordered_map(draft, names, parallel.usable_cores()))
+            self._ledger.publish(made)
+        self._made |= {name: self._origins[name] for name in names}
+        files.write_json(self._record, self._made)
+
+    def _write(self, name: str, draft: Path) -> None:
+        each, source = self._wanted[name]
+        if self._needs_decoding(name):
+            draft.write_bytes(_as_wav(each, audio.info(source).rate))
+        elif self._copy or not self._link(source, self._folder / name, draft):
+            shutil.copyfile(source, draft)
+
+    def _link(self, source: Path, place: Path, draft: Path) -> bool:
         """A source inside the project moves with it, so its link is relative."""
         inside = source.is_relative_to(self._root)
         try:
-            link.symlink_to(os.path.relpath(source, link.parent.resolve()) if inside else source)
+            draft.symlink_to(os.path.relpath(source, place.parent.resolve()) if inside else source)
         except OSError:
             return False
         return True
 
 
-def _write_wav(recording: Recording, rate: float, path: Path) -> None:
+def _as_wav(recording: Recording, rate: float) -> bytes:
     """Keep the rate and the precision, so that the features are those of the source."""
-    import soundfile
+    from scipy.io import wavfile  # libsndfile stamps a file of floats with the time
 
     samples = recordings.samples(recording, rate)
-    data, kind = (
-        (samples, "PCM_16") if samples.itemsize == 2 else (samples / audio.FULL_SCALE, "FLOAT")
-    )
-    with path.open("wb") as stream:
-        soundfile.write(stream, data, round(rate), kind, format="WAV")
+    data = samples if samples.itemsize == 2 else samples / audio.FULL_SCALE
+    wavfile.write(encoded := io.BytesIO(), round(rate), data)
+    return encoded.getvalue()

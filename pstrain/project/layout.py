@@ -20,6 +20,7 @@ FAULTS = Path("shared/faults.txt")
 FEATURES = Path("shared/features")
 PACKAGE = Path("model")
 EXPERIMENT_FOLDERS = ("etc", "models", "logs", "work")
+EXPERIMENT_LOCK = Path("work/.records/lock")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from pstrain import __version__, files
+from pstrain import __version__, files, ownership
 from pstrain.corpus import lexicon
 from pstrain.errors import InputError
 from pstrain.evaluation import decoding
@@ -18,7 +18,7 @@ from pstrain.recipe.runner import Run
 from pstrain.recipe.step import Step
 
 DICTIONARY, LANGUAGE_MODEL, CARD = "dictionary.dict", "training.lm", "README.md"
-MARK = ".made-by-pstrain"
+MARK = ".made-by-pstrain"  # the folder's ledger
 # The decoder would take any of these from an earlier model.
 _MODEL_FILES = (
     *("mdef", "means", "variances", "mixture_weights", "transition_matrices", "noisedict"),
@@ -80,16 +80,14 @@ def package(
 
 
 def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
-    """Any other file that the user keeps in the folder stays."""
+    """Keep the user's other files, but none that the decoder would take for a part of the model."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
-    with files.together():
+    with ownership.Ledger(folder / MARK).writing([folder / name for name in _MODEL_FILES]):
         for name, source in sources.items():
             with files.writing(folder / name) as draft:
                 shutil.copyfile(source, draft)
         files.write_text(folder / CARD, card)
-    for name in set(_MODEL_FILES) - sources.keys():
-        (folder / name).unlink(missing_ok=True)
 
 
 def facts(project: Project, target: str, built: Built, n_utterance: int) -> list[str]:

@@ -1,153 +1,136 @@
 """Make a project, or bring one up to date with its sources. Nothing of the user's is lost."""
 
+import contextlib
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from pstrain import files
+from pstrain import files, locks, ownership
 from pstrain.corpus import layouts
 from pstrain.corpus.dictionaries import dictionary_entries
 from pstrain.corpus.layouts.listing import is_audio, walk
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError
-from pstrain.formats import dictionary, phone_list, transcript, yaml_file
+from pstrain.formats import dictionary, phone_list, transcript
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
-from pstrain.formats.yaml_file import Node
-from pstrain.project import audio_folder, configuration, layout, material, reference
+from pstrain.ownership import Ledger
+from pstrain.project import layout, material
 from pstrain.project.audio_folder import AudioFolder
-from pstrain.project.layout import CONFIG, Project
-from pstrain.project.ledger import Ledger
-from pstrain.project.settings import Audio, Settings
+from pstrain.project.config_file import ConfigFile
+from pstrain.project.settings import Settings
+from pstrain.project.sources import Sources
 
 log = logging.getLogger(__name__)
 
 _USUAL_FILLERS = "".join(f"{marker} {SILENCE}\n" for marker in transcript.MARKERS)
+_LEDGER, _LOCK = Path("etc", ownership.RECORD), Path("etc/.lock")
+_WAIT_SECONDS = 10  # for the setup of another experiment that was started along with this one
 
 
-@dataclass(frozen=True)
-class Sources:
-    """What the user names. All that is None stays as it is."""
-
-    audio: Path | None = None
-    transcription: Path | None = None
-    dictionary: str | Path | None = None
-    phoneset: Path | None = None
-    filler_dict: Path | None = None
-    config: str | Path | None = None  # a YAML file, or the name of a configuration
+def has_been_set_up(folder: Path) -> bool:
+    return (folder / layout.CONFIG).exists() or (folder / _LEDGER).exists()
 
 
-def set_up(folder: Path, sources: Sources, *, copy_audio: bool, force: bool) -> None:
-    """Everything is read and checked before anything is written."""
+@contextlib.contextmanager
+def turn(folder: Path) -> Iterator[None]:
+    """Keep other setups out of a project. A failure that writes nothing leaves no folder."""
     if folder.is_file():
         raise InputError("is a file; name a folder for the project", folder)
-    root, ledger = folder.resolve(), Ledger(folder.resolve() / "etc")
-    config = _Config(root, sources.config, force)
-    corpus = _read_corpus(root, sources, config.settings, ledger)
-    config.suit(corpus)
+    new = [path for path in (folder / "etc", folder) if not path.exists()]
+    try:
+        with locks.held(folder / _LOCK, folder, wait_seconds=_WAIT_SECONDS):
+            yield
+    except BaseException:
+        if new and {*folder.glob("etc/*")} <= {folder / _LOCK}:
+            shutil.rmtree(folder / "etc", ignore_errors=True)
+            if folder in new and folder.exists() and not any(folder.iterdir()):
+                folder.rmdir()
+        raise
+
+
+def set_up(folder: Path, given: Sources, *, force: bool) -> None:
+    """Read and check everything, and only then write. The caller must have its `turn`."""
+    root = folder.resolve()
+    ledger = Ledger(root / _LEDGER, root)
+    remembered = Sources.from_note(ledger.notes.get("sources", {}), root)
+    earlier = remembered.present(given)
+    sources = given.over(earlier)
+    config = ConfigFile(root, sources.config, ledger, force)
+    corpus: list[Recording] = []
+    if sources.audio or sources.transcription:
+        sources, corpus = _read_corpus(root, given, earlier, config.settings, ledger)
+        remembered = replace(remembered, audio=None, transcription=None)
+        config.suit(corpus)
+    elif ledger.paths() and "sources" not in ledger.notes:
+        log.warning(
+            "this project has no record of its sources; name them once, and it follows them"
+        )
+    if (note := sources.over(remembered).as_note(root)) != Sources().as_note(
+        root
+    ) or not ledger.paths():
+        ledger.notes["sources"] = note
     settings = config.settings
-    texts = {**config.texts(), **_dictionary_texts(root, sources, settings, ledger)}
-    if corpus:
-        texts |= _corpus_texts(corpus, root, settings)
+    texts = _dictionary_texts(root, sources, settings, ledger)
+    texts |= config.texts() | (_corpus_texts(corpus, root, settings) if corpus else {})
+    speakers = root / layout.SPEAKERS
+    obsolete = [speakers] if corpus and speakers.exists() and not ledger.is_users(speakers) else []
     recordings = root / settings.audio_folder
-    audio = AudioFolder(recordings, settings.audio.format, corpus, root, copy=copy_audio)
-    root.mkdir(parents=True, exist_ok=True)
-    project = Project(root, "", settings.experiments.default_name, settings, frozenset())
-    with project.entered():
-        ledger.write(texts, force=force)
-        config.add_choices()
-        own = (project.folder / name for name in layout.EXPERIMENT_FOLDERS)
-        for each in recordings, layout.FEATURES, *own:
+    audio = AudioFolder(recordings, settings.audio.format, corpus, root, copy=sources.copy_audio)
+    has_work = (
+        ledger.changes(texts, force=force)
+        or not ledger.is_saved()
+        or set(obsolete) - texts.keys()
+        or config.needs_revising
+        or audio.has_work()
+    )
+    experiments = root / settings.experiments.directory
+    with contextlib.ExitStack() as stack:
+        for lock in sorted(experiments.glob(f"*/{layout.EXPERIMENT_LOCK}")) if has_work else ():
+            stack.enter_context(locks.held(lock, root))
+        ledger.write(texts, obsolete, force=force)
+        config.revise()
+        own = experiments / settings.experiments.default_name
+        for each in (
+            recordings,
+            root / layout.FEATURES,
+            *map(own.joinpath, layout.EXPERIMENT_FOLDERS),
+        ):
             each.mkdir(parents=True, exist_ok=True)
-        _derive_phones(settings, ledger)
-    if corpus:
+        _derive_phones(root, settings, ledger)
+        ledger.save()
         audio.fill()
 
 
-class _Config:
-    """etc/config.yaml: a new one, the user's file, or the one that is there; and what we add."""
-
-    def __init__(self, root: Path, given: str | Path | None, force: bool) -> None:
-        self._root = root
-        self._file = Path(given) if given and is_config_file(given) else None
-        self._kept = not (given or force) and (root / CONFIG).exists()
-        if self._file or self._kept:
-            self._node = yaml_file.load(self._file or root / CONFIG)
-        else:
-            name = str(given or configuration.DEFAULT)
-            self._node = configuration.named(name, root / layout.NAMED_CONFIGS)
-        self.settings, self._pinned = configuration.load(self._node)
-        self._choices: dict[str, object] = {}
-
-    def suit(self, corpus: Sequence[Recording]) -> None:
-        """Choose, where the user has not, the format and the rate that the recordings have."""
-        extension = audio_folder.common_format(corpus)
-        if "audio.format" not in self._pinned and extension != self.settings.audio.format:
-            self._choices["audio.format"] = extension
-            audio = replace(self.settings.audio, format=extension)
-            self.settings = replace(self.settings, audio=audio)
-        if "audio.sample_rate" in self._pinned:
-            return
-        telephone = configuration.named("telephone")
-        least = configuration.load(telephone).settings.audio.sample_rate
-        if least <= (rate := audio_folder.commonest_rate(corpus) or 0) < Audio().sample_rate:
-            values = configuration.written(telephone)
-            self._choices |= {name: values[name] for name in values if name not in self._pinned}
-            log.info("The recordings are at %g Hz, so %s has the telephone values.", rate, CONFIG)
-
-    def texts(self) -> dict[Path, str]:
-        if self._kept:
-            return {}
-        if self._file:
-            return {CONFIG: files.read_text(self._file) + self._addition()}
-        values: Mapping[str, Node | object] = configuration.written(self._node)
-        name = self._root.name.encode(errors="replace").decode()
-        return {
-            CONFIG: reference.config_template({"project.name": name, **values, **self._choices})
-        }
-
-    def add_choices(self) -> None:
-        if self._kept and self._choices:
-            files.write_text(CONFIG, files.read_text(CONFIG) + self._addition())
-
-    def _addition(self) -> str:
-        lines = reference.config_lines(self._choices)
-        return lines and f"\n# Chosen by pstrain setup to suit the recordings.{lines}"
-
-
-def is_config_file(given: str | Path) -> bool:
-    """Whether --config names a file, and not a configuration."""
-    return Path(given).is_file() or "/" in str(given) or str(given).endswith((".yaml", ".yml"))
-
-
 def _read_corpus(
-    root: Path, sources: Sources, settings: Settings, ledger: Ledger
-) -> list[Recording]:
+    root: Path, given: Sources, earlier: Sources, settings: Settings, ledger: Ledger
+) -> tuple[Sources, list[Recording]]:
+    """Return the sources, with the corpus's places as they turned out, and its recordings."""
+    sources = given.over(earlier)
     audio, text = sources.audio, sources.transcription
-    if not (audio or text):
-        return []
     own_audio, own_text = root / settings.audio_folder, root / settings.corpus.transcription_file
     if audio and audio.resolve() == root:
         raise InputError("holds the recordings, so give the project a folder of its own", audio)
     if not text and own_text.exists() and not ledger.notes.get("text is with the audio"):
         text = own_text
     ledger.notes["text is with the audio"] = text is None
-    corpus = layouts.read(audio, text) if audio else _find_audio(text, own_audio)
-    for problem in corpus.problems():
+    places = [audio]
+    if given.transcription and not given.audio:
+        has_audio = own_audio.is_dir() and any(map(is_audio, walk(own_audio)))
+        places = [audio] * bool(earlier.audio or earlier.transcription)
+        places += [own_audio] * has_audio + [None]  # the last is near the text
+    tried = {}
+    for place in dict.fromkeys(places):
+        tried[place] = corpus = layouts.read(place, text)
+        if _n_found(corpus) == len(corpus.recordings):
+            break
+    audio = max(tried, key=lambda place: _n_found(tried[place]))
+    for problem in tried[audio].problems():
         log.warning("%s", problem)
-    corpus.report_untranscribed()
-    return corpus.recordings
-
-
-def _find_audio(text: Path | None, own_audio: Path) -> layouts.Corpus:
-    """Look in the project first, and then near the text."""
-    if not (own_audio.is_dir() and any(map(is_audio, walk(own_audio)))):
-        return layouts.read(None, text)
-    own = layouts.read(own_audio, text)
-    if _n_found(own) == len(own.recordings):
-        return own
-    return max(own, layouts.read(None, text), key=_n_found)
+    tried[audio].report_untranscribed()
+    return replace(sources, audio=audio, transcription=text), tried[audio].recordings
 
 
 def _n_found(corpus: layouts.Corpus) -> int:
@@ -157,11 +140,12 @@ def _n_found(corpus: layouts.Corpus) -> int:
 def _corpus_texts(corpus: Sequence[Recording], root: Path, settings: Settings) -> dict[Path, str]:
     """Lines keep their order, so that a message's line number fits the user's file too."""
     ordered = sorted(corpus, key=lambda each: (each.source, each.line))
-    texts = {settings.corpus.transcription_file: _lines(map(material.sentence, ordered))}
-    if ordered[0].source.resolve() == (root / settings.corpus.transcription_file).resolve():
+    own_text = root / settings.corpus.transcription_file
+    texts = {own_text: _lines(map(material.sentence, ordered))}
+    if ordered[0].source.resolve() == own_text.resolve():
         texts = {}
     if speakers := [f"{x.id} {' '.join(x.speaker.split())}" for x in corpus if x.speaker]:
-        texts[layout.SPEAKERS] = _lines(speakers)
+        texts[root / layout.SPEAKERS] = _lines(speakers)
     return texts
 
 
@@ -183,18 +167,19 @@ def _dictionary_texts(
     elif not (root / paths.filler_dict).exists():
         texts[paths.filler_dict] = _USUAL_FILLERS
     given = sources.phoneset, sources.dictionary, sources.filler_dict
-    in_place = {Path(path).resolve() for path in given if path}
-    return {path: text for path, text in texts.items() if (root / path).resolve() not in in_place}
+    in_place = {path.resolve() for path in given if path}
+    return {root / p: text for p, text in texts.items() if (root / p).resolve() not in in_place}
 
 
-def _derive_phones(settings: Settings, ledger: Ledger) -> None:
+def _derive_phones(root: Path, settings: Settings, ledger: Ledger) -> None:
     """A phone set that we derived follows the dictionaries, until the user edits it."""
     paths = settings.dictionary
-    is_ours = ledger.notes.get("phones are derived") and not ledger.is_users(paths.phoneset)
-    if paths.main_dict.exists() and (is_ours or not paths.phoneset.exists()):
-        entries = [*dictionary_entries(paths.main_dict), *dictionary.read(paths.filler_dict)]
+    words, fillers, phones = root / paths.main_dict, root / paths.filler_dict, root / paths.phoneset
+    is_ours = ledger.notes.get("phones are derived") and not ledger.is_users(phones)
+    if words.exists() and (is_ours or not phones.exists()):
+        entries = [*dictionary_entries(words), *dictionary.read(fillers)]
         ledger.notes["phones are derived"] = True
-        ledger.write({paths.phoneset: _lines(material.phones_of(entries))})
+        ledger.write({phones: _lines(material.phones_of(entries))})
 
 
 def _entry_lines(entries: Iterable[Entry]) -> str:

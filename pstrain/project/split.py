@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from pstrain import files
+from pstrain import files, ownership
 from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.collector import once
 from pstrain.corpus.layouts.listing import bare
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError, some_of
-from pstrain.project.ledger import Ledger
 from pstrain.project.material import Material, sentence, typed_words
 from pstrain.project.settings import Split
 
@@ -61,7 +60,8 @@ class SplitFiles:
     """An experiment's {train,test}.{fileids,transcription}."""
 
     def __init__(self, folder: Path, material: Material) -> None:
-        self._material, self._ledger = material, Ledger(folder)
+        self._material = material
+        self._ledger = ownership.Ledger(folder / ownership.RECORD, Path())
         self._pairs = [(folder / f"{x}.fileids", folder / f"{x}.transcription") for x in PARTS]
         self.paths = [path for pair in self._pairs for path in pair]
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from pstrain import files
+from pstrain.files import read_json as read_json
+from pstrain.files import write_json as write_json
 
 
 @dataclass(frozen=True)
@@ -52,18 +53,6 @@ def _signature(path: str) -> list[int] | None:
 
 def digest_of(data: Any) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()
-
-
-def read_json(path: Path) -> Any:
-    """Return what was saved, or {} if it is gone or damaged: that only means more work."""
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return {}
-
-
-def write_json(path: Path, data: Any) -> None:
-    files.write_text(path, json.dumps(data))
 
 
 def leaves(value: Any) -> Iterator[Any]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, TextIO
 
+from pstrain import files
 from pstrain.recipe.progress import Progress
 
 EVENTS = "events.jsonl"
@@ -74,6 +75,7 @@ class Journal(logging.Handler):
         """Send records and standard output to a step's log."""
         path.parent.mkdir(parents=True, exist_ok=True)
         with (
+            files.blaming(path),
             path.open("a" if append else "w", 1, "utf-8", "surrogateescape") as stream,
             redirect_stdout(stream),
         ):
@@ -84,5 +86,5 @@ class Journal(logging.Handler):
                 self._stream = outer
 
     def note(self, **event: Any) -> None:
-        with (self.folder / EVENTS).open("a") as stream:
+        with files.blaming(self.folder / EVENTS), (self.folder / EVENTS).open("a") as stream:
             stream.write(json.dumps(event) + "\n")

@@ -5,9 +5,7 @@ records and the script stay true when the project moves.
 """
 
 import contextlib
-import fcntl
 import logging
-import os
 import re
 import shutil
 import time
@@ -18,18 +16,11 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from pstrain import __version__, files, memo
+from pstrain import __version__, files, locks, memo, ownership
 from pstrain.errors import InputError, describe
+from pstrain.files import read_json, write_json
 from pstrain.parallel import usable_cores
-from pstrain.recipe.fingerprints import (
-    Digests,
-    FileSet,
-    Source,
-    digest_of,
-    leaves,
-    read_json,
-    write_json,
-)
+from pstrain.recipe.fingerprints import Digests, FileSet, Source, digest_of, leaves
 from pstrain.recipe.journal import Journal
 from pstrain.recipe.progress import Aside, Progress
 from pstrain.recipe.step import Step
@@ -37,6 +28,7 @@ from pstrain.recipe.step import Step
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
+LOCK = "lock"  # among the records
 _SCRIPT_START = """\
 #!/bin/sh
 # The last run's work, as calls of pstrain's programs. Running it gives the same bytes.
@@ -62,6 +54,7 @@ class Run:
         self.stage, self.wanted = "", True
         self._outer_stage: str | None = None
         self._digests = Digests(folders.records / "digests")
+        self._ledger = ownership.Ledger(folders.records / ownership.RECORD, Path())
         self._makers: dict[str, str] = {}  # the stage of each output so far
         self._pending: set[str] = set()  # the outputs that a dry run would have made
         self._script: list[str] = []
@@ -177,7 +170,7 @@ class Run:
     def save(self) -> None:
         self._digests.save()
         if self._script:
-            with files.writing(self.folders.script) as draft:
+            with self._ledger.writing(), files.writing(self.folders.script) as draft:
                 draft.write_bytes(files.encode("\n".join([_SCRIPT_START, *self._script, ""])))
                 with contextlib.suppress(PermissionError):  # some file systems have no modes
                     draft.chmod(draft.stat().st_mode | 0o100)
@@ -200,7 +193,7 @@ def opened(
         stack.enter_context(memo.remembering())
         stack.enter_context(threadpool_limits(1))  # a caller's BLAS threads would change rounding
         if not dry:
-            stack.enter_context(_locked(folders.records / "lock"))
+            stack.enter_context(locks.held(folders.records / LOCK, Path()))
             stack.enter_context(_saved(run))
         yield run
 
@@ -214,23 +207,3 @@ def _saved(run: Run) -> Iterator[None]:
             run.save()
         raise
     run.save()
-
-
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Hold the project. The file names the holder, so a name left in it is of a killed run."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b", buffering=0) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError("another run is at work in this project; wait for it") from None
-        if (killed := path.read_bytes()).isdigit():
-            for draft in Path().rglob(f".{int(killed)}-*.tmp"):
-                draft.unlink()
-        lock.truncate(0)
-        lock.write(b"%d" % os.getpid())
-        try:
-            yield
-        finally:
-            lock.truncate(0)

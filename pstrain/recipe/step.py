@@ -1,6 +1,7 @@
 """What a step can do. Each action is carried out, and recorded as a line of shell."""
 
 import importlib
+import re
 import shlex
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,9 +10,10 @@ from typing import Any
 
 from pstrain import files
 from pstrain.corpus.utterances import Utterance
+from pstrain.errors import InputError
+from pstrain.files import read_json, write_json
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.transcript import Line
-from pstrain.recipe.fingerprints import read_json, write_json
 
 Value = str | int | float | PurePath | tuple["Value", ...] | None
 Flags = Mapping[str, Value]  # names without their dash
@@ -23,6 +25,19 @@ def as_word(value: Value) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return str(value)
+
+
+def _check_names(value: Value, *, is_list: bool) -> None:
+    """Programs expand $(NAME) in any value, and cut a list at its commas."""
+    for path in value if isinstance(value, tuple) else (value,):
+        if isinstance(path, PurePath) and (
+            match := re.search(r"\$\(\w+\)" + "|," * is_list, str(path))
+        ):
+            folder = str(path)[: match.end()] + str(path)[match.end() :].partition("/")[0]
+            raise InputError(
+                f"the programs cannot take a name with '{match[0]}' in it; rename this",
+                Path(folder),
+            )
 
 
 def _quoted(*paths: PurePath) -> str:
@@ -60,6 +75,8 @@ class Step:
         line = shlex.join([program, *words])
         print(f"$ {line}")  # into the step's log
         main = importlib.import_module(f"pstrain.programs.{program}").main
+        for flag in main.flags:
+            _check_names(merged.get(flag.name[1:]), is_list=flag.kind.placeholder.endswith(",..."))
         if any(flag.name == "-nthreads" for flag in main.flags):
             words += ["-nthreads", str(self._n_threads)]
         result = main.call(words)

@@ -1,10 +1,11 @@
 """Align a corpus with its text, and measure how well each transcript fits."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain import files, parallel
+from pstrain import files, ownership, parallel
 from pstrain.errors import UsageError
 from pstrain.hmm.fit import text_fit
 from pstrain.hmm.scorer import Scorer, Scoring
@@ -43,7 +44,8 @@ def align(
     """
     recordings = speech.read_recordings(audio, transcription)
     if output:
-        format = _checked_format(Path(output), format, len(recordings), (transcription, dictionary))
+        inputs = [transcription, dictionary, *{each.source for each in recordings}]
+        format = _checked_format(Path(output), format, len(recordings), inputs)
     folder, n_threads = models.load(model), jobs or parallel.usable_cores()
     scorer = Scorer(folder.model, Scoring())
 
@@ -54,8 +56,8 @@ def align(
     with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
         result = Alignments(*timing.align_each(ready, scorer, assess, n_threads))
     if output and format:
-        with files.together():
-            _write(Path(output), format, result)
+        corpus = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
+        _publish(Path(output), format, result, corpus)
     return result
 
 
@@ -80,14 +82,36 @@ def _checked_format(
     if not implied:
         if output.exists() and not output.is_dir():
             raise UsageError("is no folder; a file must end in .TextGrid, .ctm or .jsonl", output)
-        speech.check_output(output / "fit.tsv")
+        ownership.check_output(output / "fit.tsv", inputs)
         return chosen or FORMATS[0]
     if chosen not in (None, implied):
         raise UsageError(f"is named as {implied}, but the format is {chosen}", output)
     if implied == "textgrid" and n_recording > 1:
         raise UsageError(f"can hold one recording, not {n_recording}; name a folder", output)
-    speech.check_output(output, *inputs)
+    ownership.check_output(output, inputs)
     return implied
+
+
+def _publish(output: Path, format: str, result: Alignments, corpus: list[str]) -> None:
+    """Write the files, and remove our own TextGrids of utterances that now have none.
+
+    The folder may also hold those of other corpora, so each is noted under its own.
+    """
+    if _file_format(output):
+        with ownership.beside(output).writing():
+            return _write(output, format, result)
+    ledger, stale = ownership.Ledger(output / ownership.RECORD), []
+    if format == "textgrid":
+        key = f"aligned from {corpus}"
+        earlier = {*ledger.notes.get(key, ()), *(skip.id for skip in result.skipped)}
+        stale = [_textgrid(output, name) for name in earlier]
+        ledger.notes[key] = [each.id for each in result.utterances]
+    with ledger.writing([path for path in stale if not ledger.is_users(path)]):
+        _write(output, format, result)
+
+
+def _textgrid(folder: Path, name: str) -> Path:
+    return files.inside(folder, f"{name}.TextGrid")
 
 
 def _write(output: Path, format: str, result: Alignments) -> None:
@@ -101,7 +125,7 @@ def _write(output: Path, format: str, result: Alignments) -> None:
         time_files.write_ctm(path, utterances, "phones")
     else:
         for each in utterances:
-            path = output if is_file else files.inside(output, f"{each.id}.TextGrid")
+            path = output if is_file else _textgrid(output, each.id)
             path.parent.mkdir(parents=True, exist_ok=True)
             time_files.write_textgrid(path, each)
     if not is_file:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain import files, parallel
+from pstrain import files, ownership, parallel
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats.dictionary import Entry
@@ -47,11 +47,13 @@ def gop(
     """
     if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
-    for target, other in (output, html), (html, output):
-        if target:
-            speech.check_output(Path(target), other, audio, transcription, dictionary, phones)
     recordings = speech.read_recordings(audio, transcription)
     folder, n_threads = models.load(model), jobs or parallel.usable_cores()
+    inputs = [transcription, dictionary, phones, folder.dictionary, *folder.path.iterdir()]
+    inputs += {path for each in recordings for path in (each.audio, each.source)}
+    for target, other in (output, html), (html, output):
+        if target:
+            ownership.check_output(Path(target), [other, *inputs])
     scorer, mdef = Scorer(folder.model, Scoring()), folder.model.mdef
     listed, refused = _listed(Path(phones), recordings, mdef) if phones else ({}, {})
     usable = [each for each in recordings if each.id not in refused]
@@ -71,12 +73,13 @@ def gop(
     with speech.prepared(folder, usable, lexicon, n_threads, spellings, voices) as ready:
         ready.skipped += map(Skip._make, refused.items())
         result = Scores(*timing.align_each(ready, scorer, assess, n_threads))
-    with files.together():
-        if output:
-            files.write_text(Path(output), time_files.json_lines(result.utterances))
-        if html:
+    if html:  # first, since it reads the audio again and so is the likelier to fail
+        with ownership.beside(Path(html)).writing():
             rate = folder.front_end.samprate
             page.write(Path(html), result.utterances, result.skipped, recordings, rate, threshold)
+    if output:
+        with ownership.beside(Path(output)).writing():
+            files.write_text(Path(output), time_files.json_lines(result.utterances))
     return result
 
 

@@ -146,12 +146,33 @@ def test_a_recipe_that_cannot_work_writes_nothing(tmp_path, sources, a, b, more,
     assert [path.name for path in tmp_path.iterdir()] == ["recipe.yaml"]
 
 
-def test_a_file_added_to_an_earlier_mix_is_not_lost(tmp_path, sources):
-    mix(tmp_path, two(sources), "hours: 0.0002")
-    notes = write(tmp_path / "mixed/train/notes.txt", "mine")
-    with pytest.raises(InputError, match="would be lost"):
-        mix(tmp_path, two(sources))
-    assert notes.exists()
+def test_what_the_user_added_to_a_mix_or_edited_there_is_not_lost(tmp_path, sources, caplog):
+    recipe = two(sources), "hours: 0.0005"
+    mix(tmp_path, *recipe)
+    added = [write(tmp_path / "mixed/train" / name, "mine") for name in ("notes.txt", ".hidden")]
+    table = write(tmp_path / "mixed/train/metadata.csv", "corrected")
+    mix(tmp_path, *recipe)
+    assert table.read_text() == "corrected\n"
+    mix(tmp_path, *recipe, "seed: 1")
+    assert table.with_name("metadata.csv.bak").read_text() == "corrected\n"
+    assert "metadata.csv.bak" in caplog.text and "utterance_id" in table.read_text()
+    assert [path.read_text() for path in added] == ["mine\n"] * 2
+
+
+def test_a_mix_of_the_first_release_loses_nothing(tmp_path, sources):
+    """Its receipt has names but no digests, so any file that differs may have been edited."""
+    recipe, folder = (two(sources), "hours: 0.0005"), tmp_path / "mixed"
+    mix(tmp_path, *recipe)
+    first = contents(folder)
+    names = [str(path) for path in first if len(path.parts) == 2]
+    write(folder / ".mixed", *names)
+    mix(tmp_path, *recipe)
+    assert contents(folder) == first
+    write(folder / ".mixed", *names)
+    mix(tmp_path, *recipe, "seed: 1")
+    assert {first[Path(name)] for name in names} <= set(contents(folder).values())
+    listed = layouts.read(folder / "train", None)
+    assert not listed.untranscribed and not listed.problems()
 
 
 @pytest.fixture(scope="module")

@@ -83,6 +83,8 @@ def test_a_package_keeps_no_part_of_an_earlier_model(trained):
         "training.lm",
         "README.md",
         "notes.txt",
+        "sendump.bak",
+        "feature_transform.bak",
         ".made-by-pstrain",
     }
     assert contents(trained.model("ci-1g")).items() <= packaged.items()

@@ -78,7 +78,7 @@ def test_every_format_holds_the_same_times(model, corpus, tmp_path):
 )
 def test_an_extension_names_a_file_and_its_format(model, make_corpus, tmp_path, name, written):
     align(model, **make_corpus(1).arguments, output=tmp_path / "out" / name)
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == written
+    assert sorted(path.name for path in (tmp_path / "out").glob("[!.]*")) == written
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 import pstrain
-from pstrain import demo, files
+from pstrain import demo, drafts, files
 from pstrain.commands import options
 from pstrain.commands.subcommands import Reply
 from pstrain.errors import InputError
@@ -40,9 +40,11 @@ def _train(folder: Path, jobs: int | None) -> Reply:
     if not text.exists() and (taken := next(filter(Path.exists, (corpus, project)), None)):
         raise InputError("is there already, and is not the demo's; name another folder", taken)
     if not text.exists():
-        demo.unpack(corpus)
-        parts = (corpus / f"etc/demo_{part}.transcription" for part in ("train", "test"))
-        files.write_text(text, "".join(map(files.read_text, parts)))
+        with drafts.folder_in(folder) as draft:
+            demo.unpack(draft)
+            parts = (draft / f"etc/demo_{part}.transcription" for part in ("train", "test"))
+            files.write_text(draft / "etc" / text.name, "".join(map(files.read_text, parts)))
+            draft.rename(corpus)
     made = pstrain.train(
         project,
         audio=corpus / "wav",

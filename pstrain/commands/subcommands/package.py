@@ -2,8 +2,8 @@
 
 The target is first brought up to date, and loaded in PocketSphinx. Beside the model are
 feat.params, noisedict, dictionary.dict, a language model of the training text (training.lm) and a
-card that says how it was made (README.md). An earlier package is replaced; any other folder is
-left alone.
+card that says how it was made (README.md). An earlier package is replaced, and your edits there
+are kept, in place or as NAME.bak. Any other folder is left alone.
 
 Example:
     pstrain package cd-8g --output dist/my-model

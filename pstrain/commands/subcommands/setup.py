@@ -4,8 +4,8 @@ It writes etc/config.yaml, etc/all.transcription and the dictionaries and phone 
 links the recordings into audio/. Those that must be cut or converted are written there as WAV.
 Recordings at 8 kHz get the telephone settings, unless you have set a rate.
 
-Repeating it is safe. A file is renewed if its source has changed, and kept if you have edited it.
-If both have happened, it stops.
+Repeating it is safe, and the sources need not be named again. A file is renewed if its source has
+changed, and kept if you have edited it. If both have happened, it stops.
 
 Example:
     pstrain setup my-model --audio wav --transcription text.txt --dictionary words.dict

@@ -1,8 +1,8 @@
 """Go from recordings to a tested, packaged model.
 
 This runs setup, validate, split, features, build, test and package in the project DIR, and leaves
-the model in DIR/model. Run again, it does only what is unfinished or out of date; the corpus and
-dictionary need not be named again.
+the model in DIR/model. Run again, it follows the corpus and the dictionary that it was set up from,
+and does only what is unfinished or out of date.
 
 Example:
     pstrain train my-model --audio wav --transcription text.txt --dictionary en-us

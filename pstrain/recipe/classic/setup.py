@@ -5,7 +5,7 @@ import sysconfig
 from importlib import resources
 from pathlib import Path
 
-from pstrain import files
+from pstrain import ownership
 from pstrain.errors import InputError, UsageError
 from pstrain.recipe.classic.config import CONFIG, NAME_RULE, is_usable_name
 
@@ -16,7 +16,9 @@ def set_up(folder: Path, name: str, *, force: bool = False) -> Path:
         raise UsageError(f"the task's name {NAME_RULE}")
     config, feat_params = folder / CONFIG, folder / "etc/feat.params"
     if config.exists() and not force:
-        raise InputError("exists already; --force replaces it and feat.params", config)
+        raise InputError(
+            "exists already; --force replaces it and feat.params, and keeps your edits", config
+        )
     templates = resources.files("pstrain.etc")
     values = {"DB_NAME": name, "BIN_DIR": sysconfig.get_path("scripts")}
     text = re.sub(
@@ -24,9 +26,8 @@ def set_up(folder: Path, name: str, *, force: bool = False) -> Path:
         lambda match: re.sub(r"['\\]", r"\\\g<0>", values[match[1]]),
         (templates / CONFIG.name).read_text(encoding="utf-8"),
     )
-    config.parent.mkdir(exist_ok=True)
-    with files.together():
-        files.write_text(config, text)
-        if force or not feat_params.exists():
-            files.write_bytes(feat_params, (templates / feat_params.name).read_bytes())
+    texts = {config: text}
+    if force or not feat_params.exists():
+        texts[feat_params] = (templates / feat_params.name).read_text(encoding="utf-8")
+    ownership.Ledger(config.parent / ownership.RECORD, folder).write(texts, force=force)
     return config
