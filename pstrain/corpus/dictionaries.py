@@ -1,4 +1,4 @@
-"""A dictionary as users name it: a file, CMUdict as published, or PocketSphinx's own."""
+"""A dictionary as users name it: Sphinx's form, Kaldi's, MFA's, CMUdict or PocketSphinx's own."""
 
 import logging
 import re
@@ -6,19 +6,18 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from pstrain.corpus import probability_columns
 from pstrain.corpus.lexicon import unknown_phone
 from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.dictionary import Entry, base_word, free_variant
+from pstrain.formats.transcript import END, START
 
 log = logging.getLogger(__name__)
 
 BUILT_IN = "en-us"
 _HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
-_STRAY_COLUMNS = (
-    (r"\S+ \d*\.\d+$", "remove the column of probabilities"),
-    (r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w', "remove the commas, semicolons or quotes"),
-)
+_STRAY_SEPARATOR = re.compile(r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w')
 _STRESSES = ("0", "1", "2")
 _VOWELS = frozenset("AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX".split())  # noqa: SIM905
 _ARPABET = _VOWELS | set("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split())  # noqa: SIM905
@@ -33,16 +32,23 @@ def dictionary_path(spec: str | Path) -> Path:
 
 
 def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) -> list[Entry]:
-    """Read a dictionary, without stress digits unless the phone set, if given, has them."""
+    """Read a dictionary into Sphinx's form: numbered alternatives, and no probabilities.
+
+    Stress digits are removed unless the phone set, if given, has them. <s> and </s> are left to the
+    filler dictionary, since PocketSphinx refuses them in a main one.
+    """
     path = dictionary_path(spec)
     entries = dictionary.read(path, hash_is_phone=any(p.startswith("#") for p in phones or ()))
     if entries and _HEADER.fullmatch(" ".join((entries[0].word, *entries[0].phones))):
         del entries[0]
+    entries = [entry for entry in entries if base_word(entry.word) not in (START, END)]
     if not entries:
         raise InputError("the dictionary has no words", path)
+    bare = probability_columns.has_bare_probabilities(entries, phones)
+    entries = probability_columns.dropped(entries, bare=bare)
     if phones is None:
-        _check_columns(entries)
-    return _without_stress(entries, phones)
+        _check_separators(entries)
+    return _numbered(_without_stress(entries, phones))
 
 
 def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
@@ -50,13 +56,34 @@ def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
     if not patch.exists():
         return list(entries)
     phones = frozenset(phone for entry in entries for phone in entry.phones)
-    added = _without_stress(dictionary.read(patch, skip_unfilled=True), phones)
+    typed = dictionary.read(patch, skip_unfilled=True)
+    bare = not any(phone.isdecimal() for phone in phones)
+    added = _without_stress(probability_columns.dropped(typed, bare=bare), phones)
     _check_new_phones(added, phones)
     replaced = {entry.word: entry for entry in reversed(added)}
     # PocketSphinx wants each word before its alternatives, so a replacement keeps its place.
     result = [replaced.get(entry.word, entry) for entry in entries]
     placed = set(result)
-    return result + [entry for entry in added if entry not in placed]
+    return _numbered(result + [entry for entry in added if entry not in placed])
+
+
+def _numbered(entries: list[Entry]) -> list[Entry]:
+    """Make a repeated word an alternative with an unused number, unless it adds no sound."""
+    first = {entry.word: entry for entry in reversed(entries)}
+    if len(first) == len(entries):
+        return entries
+    known = {(base_word(word), entry.phones) for word, entry in first.items()}
+    last_number: dict[str, int] = {}
+    result = []
+    for entry in entries:
+        base = base_word(entry.word)
+        if first[entry.word] is entry:
+            result.append(entry)
+        elif (base, entry.phones) not in known:
+            known.add((base, entry.phones))
+            last_number[base] = free_variant(base, first, after=last_number.get(base, 1))
+            result.append(entry._replace(word=f"{base}({last_number[base]})"))
+    return result
 
 
 def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
@@ -70,13 +97,13 @@ def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
         log.warning("phones that the main dictionary never uses: %s", some_of(places))
 
 
-def _check_columns(entries: list[Entry]) -> None:
-    """With no phone set to check against, stray columns and separators would become phones."""
-    for pattern, advice in _STRAY_COLUMNS:
-        odd = [e for e in entries[:100] if re.match(pattern, f"{e.word} {e.phones[0]}")]
-        if 2 * len(odd) > len(entries[:100]):
-            cause = f"expected a word and its phones with spaces between; {advice}"
-            raise InputError(cause, odd[0].path, odd[0].line)
+def _check_separators(entries: list[Entry]) -> None:
+    """With no phone set to check against, stray separators would become part of the phones."""
+    odd = [e for e in entries[:100] if _STRAY_SEPARATOR.match(f"{e.word} {e.phones[0]}")]
+    if 2 * len(odd) > len(entries[:100]):
+        advice = "remove the commas, semicolons or quotes"
+        cause = f"expected a word and its phones with spaces between; {advice}"
+        raise InputError(cause, odd[0].path, odd[0].line)
 
 
 def _without_stress(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.dictionary import Entry, base_word, free_variant
+from pstrain.formats.transcript import MARKERS
 from pstrain.memo import remembered
 
 log = logging.getLogger(__name__)
@@ -23,10 +24,14 @@ PUNCTUATION = (
 _PLAIN_MARKS = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--", "\u00ad\u200b\ufeff"
 )
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # how files.read_text keeps such bytes
 
 
 class Lexicon:
-    """A main and a filler dictionary. With `phones`, entries that use others are set aside."""
+    """A main and a filler dictionary. With `phones`, entries that use others are set aside.
+
+    <s>, </s> and <sil> sound as the filler dictionary says, whatever the main one has for them.
+    """
 
     def __init__(
         self,
@@ -35,26 +40,44 @@ class Lexicon:
         phones: Collection[str] | None = None,
     ) -> None:
         self.entries: dict[str, Entry] = {}
-        self.conflicts: list[InputError] = []  # a word with two pronunciations; the first is kept
         self.unusable: dict[str, InputError] = {}  # words with a phone outside `phones`
         self.respelt: dict[str, str] = {}  # spellings that matched an entry only loosely
         self._phones = None if phones is None else frozenset(phones)
         self._resolved: dict[str, tuple[str, ...] | None] = {}
         fillers = list(fillers)
-        for entry in (*words, *fillers):
-            self._add(entry)
         self.fillers = tuple(dict.fromkeys(entry.word for entry in fillers))
+        names = frozenset(self.fillers)
+        words = [
+            entry
+            for entry in words
+            if (base := base_word(entry.word)) not in names
+            or (base not in MARKERS and self._is_usable(entry))
+        ]
+        repeats = [entry for entry in (*words, *fillers) if not self._add(entry)]
+        # A word with two pronunciations, of which the first is kept.
+        self.conflicts = [self._conflict(entry) for entry in repeats]
 
-    def _add(self, entry: Entry) -> None:
-        first = self.entries.setdefault(entry.word, entry)
-        if first.phones != entry.phones:
-            cause = (
-                f"{entry.word} has another pronunciation at {first.path}:{first.line}; "
-                f"write an alternative as {base_word(entry.word)}(2)"
-            )
-            self.conflicts.append(InputError(cause, entry.path, entry.line))
-        elif self._phones is not None and not self._phones.issuperset(entry.phones):
+    def _is_usable(self, entry: Entry) -> bool:
+        return self._phones is None or self._phones.issuperset(entry.phones)
+
+    def _add(self, entry: Entry) -> bool:
+        """Return False if the word already has another pronunciation."""
+        if self.entries.setdefault(entry.word, entry).phones != entry.phones:
+            return False
+        if self._phones is not None and not self._is_usable(entry):
             self.unusable[entry.word] = unknown_phone(entry, self._phones)
+        return True
+
+    def _conflict(self, entry: Entry) -> InputError:
+        first, base = self.entries[entry.word], base_word(entry.word)
+        if first.path != entry.path and entry.word in self.fillers:
+            advice = "it cannot be both a word and a filler, so remove one of the two"
+        elif base in MARKERS:
+            advice = "remove one of the two"
+        else:
+            advice = f"write an alternative as {base}({free_variant(base, self.entries)})"
+        cause = f"{entry.word} has another pronunciation at {first.path}:{first.line}; {advice}"
+        return InputError(cause, entry.path, entry.line)
 
     @cached_property
     def _variants(self) -> dict[str, list[str]]:
@@ -110,9 +133,22 @@ class Lexicon:
         return []
 
     def explain_unknown(self, token: str) -> str:
-        candidates = self.candidates(token)
-        hint = f" (it could be {' or '.join(candidates)})" if candidates else ""
-        return f"{token} is not in the dictionary{hint}"
+        hint = self.hint(token)
+        return f"{token} is not in the dictionary" + (f" ({hint})" if hint else "")
+
+    def hint(self, token: str) -> str:
+        """Return the likely reason why a token is unknown, or "" if there is none to give."""
+        if candidates := self.candidates(token):
+            return f"it could be {' or '.join(candidates)}"
+        if _NOT_UTF_8.search(token):
+            return "it has bytes that are not UTF-8; save the text as UTF-8"
+        if not token.isascii() and (entry := self._first_not_utf_8):
+            return f"{entry.path}:{entry.line} is not UTF-8; save the dictionary as UTF-8"
+        return ""
+
+    @cached_property
+    def _first_not_utf_8(self) -> Entry | None:
+        return next((e for word, e in self.entries.items() if _NOT_UTF_8.search(word)), None)
 
     def report_respellings(self) -> None:
         """Say, once, which spellings were matched loosely."""

@@ -20,7 +20,10 @@ class UnknownWord:
     count: int
     source: Path  # where it is first used
     line: int
-    candidates: list[str]  # entries that differ from it only in case
+    hint: str  # the likely reason why it is unknown, if there is one
+
+    def __str__(self) -> str:
+        return f"{self.word} ({self.source}:{self.line}{self.hint and '; '}{self.hint})"
 
 
 class UnknownWords:
@@ -33,7 +36,7 @@ class UnknownWords:
     def add(self, recording: Recording, unknown: tuple[str, ...]) -> None:
         for token in unknown:
             candidates = self._lexicon.candidates(token)
-            new = UnknownWord(token, 0, recording.source, recording.line, candidates)
+            new = UnknownWord(token, 0, recording.source, recording.line, self._lexicon.hint(token))
             word = self._words.setdefault(token if candidates else loose(token), new)
             word.count += 1
             if word.source == new.source:
@@ -48,6 +51,6 @@ class UnknownWords:
 
 def _lines(each: UnknownWord) -> str:
     uses = "once, at" if each.count == 1 else f"{each.count} times, first at"
-    hint = f"; it could be {' or '.join(each.candidates)}" if each.candidates else ""
+    hint = " ".join(f"; {each.hint}".splitlines()) if each.hint else ""
     place = " ".join(f"{each.source}:{each.line}".splitlines())
     return f"\n# {uses} {place}{hint}\n{each.word}\n"

@@ -1,7 +1,8 @@
 """Pronouncing dictionaries: a word and its phones on each line."""
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,11 @@ class Entry(NamedTuple):
 def base_word(word: str) -> str:
     match = word.endswith(")") and _VARIANT.fullmatch(word)
     return match[1] if match else word
+
+
+def free_variant(base: str, words: Container[str], after: int = 1) -> int:
+    """Return the first number past `after` that no alternative of `base` has among `words`."""
+    return next(n for n in itertools.count(after + 1) if f"{base}({n})" not in words)
 
 
 def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False) -> list[Entry]:

@@ -77,7 +77,7 @@ def test_too_many_unknown_words_stop_the_work(project):
     [
         ("shared/filler.dict", "<s> SIL\n", "", "needs the line <s> SIL"),
         ("shared/phoneset.txt", "SIL", "sil", "must be listed as SIL"),
-        ("shared/dictionary.dict", "BLUE", "AND", "another pronunciation"),
+        ("shared/filler.dict", "<sil> SIL", "AND SIL", "both a word and a filler"),
         ("etc/all.transcription", "PLEASE OPEN THE KITCHEN RADIO", "", "has no words"),
         ("etc/config.yaml", "# format: wav", "format: flac", "is no .flac file"),
         ("etc/speakers.txt", " awb", "", "speakers.txt:1: expected an id and its speaker"),
