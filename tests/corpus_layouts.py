@@ -1,5 +1,6 @@
 """Write one small corpus in every layout. Each writer returns --audio and --transcription."""
 
+import json
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +101,26 @@ def festival(root, spoken):
     return root, None
 
 
+def piper(root, spoken):
+    for each in spoken:
+        sounds.save(root / "wav" / f"{each.id}.wav", each.samples)
+    write(root / "metadata.csv", *(f"{each.id}|{each.speaker}|{each.text}" for each in spoken))
+    return root, None
+
+
+def nemo(root, spoken):
+    sounds.save(root / "talk.wav", np.concatenate([each.samples for each in spoken]))
+    rows, offset = [], 0
+    for each in spoken:
+        row = {"id": each.id, "audio_filepath": "talk.wav", "offset": offset / 16000}
+        row |= {"duration": len(each.samples) / 16000, "text": each.text, "speaker": each.speaker}
+        rows.append(json.dumps(row))
+        offset += len(each.samples)
+    write(root / "manifest.json", *rows)
+    return root, None
+
+
 WRITERS = (
     *(sphinx, id_first, sidecars, parallel_folders, spreadsheet),
-    *(common_voice, kaldi, librispeech, festival),
+    *(common_voice, kaldi, librispeech, festival, piper, nemo),
 )

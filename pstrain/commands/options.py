@@ -20,7 +20,8 @@ def add_corpus(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="FILE",
         help="their text: lines of 'id words' or '<s> words </s> (id)', a CSV or TSV table, "
-        "Festival prompts, or a Kaldi or LibriSpeech folder",
+        "lines of 'id|words', a JSON Lines manifest, Festival prompts, "
+        "or a Kaldi or LibriSpeech folder",
     )
 
 
@@ -29,7 +30,8 @@ def add_dictionary(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dictionary",
         metavar="FILE",
-        help="the pronouncing dictionary, or en-us for PocketSphinx's US English one",
+        help="the pronouncing dictionary, in Sphinx's, Kaldi's or MFA's form, "
+        "or en-us for PocketSphinx's US English one",
     )
 
 

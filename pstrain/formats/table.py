@@ -1,4 +1,9 @@
-"""CSV and TSV tables with a header, as programs and spreadsheets save them."""
+"""CSV and TSV tables, as programs and spreadsheets save them.
+
+The header settles the delimiter, and the delimiter settles how quotation marks are read. With
+commas or semicolons they follow CSV's rules. With tabs or bars they are often plain text, as in
+Common Voice and LJSpeech, so they count as quoting only around a whole cell.
+"""
 
 import csv
 import io
@@ -12,6 +17,7 @@ from pstrain import files, limits
 from pstrain.errors import InputError
 
 _DELIMITERS = "\t,;|"
+_LOOSELY_QUOTED = "\t|"
 
 
 class Header(NamedTuple):
@@ -55,8 +61,7 @@ def read(path: Path, header: Header) -> list[Row]:
     width = max(place for place, name in enumerate(names, 1) if name)
     rows = []
     for number, cells in _records(path, header):
-        cells = [" ".join(cell.split()) for cell in cells]
-        if not any(cells) or all(map(_is_heading, cells, names)):
+        if all(map(_is_heading, cells, names)):
             continue
         if any(cells[width:]):
             cause = f"has more cells than the header; quote any that holds {header.delimiter!r}"
@@ -64,6 +69,11 @@ def read(path: Path, header: Header) -> list[Row]:
         cells += [""] * (len(names) - len(cells))
         rows.append(Row({n: cell for n, cell in zip(names, cells, strict=False) if n}, number))
     return rows
+
+
+def read_without_header(path: Path, delimiter: str) -> list[tuple[int, list[str]]]:
+    """Return the line number and the cells of each row that is not empty."""
+    return _records(path, Header([], delimiter, 0))
 
 
 def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
@@ -82,13 +92,25 @@ def _is_heading(cell: str, name: str) -> bool:
 
 def _records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
     lines = files.read_text(path).split("\n")[header.line :]
-    try:
-        return list(_quoted_records(lines, path, header))
-    except InputError:
-        if header.delimiter != "\t":
-            raise
-    # Common Voice and other plain TSV files use quotation marks only as text.
-    return [(number, line.split("\t")) for number, line in enumerate(lines, header.line + 1)]
+    if header.delimiter in _LOOSELY_QUOTED:
+        records = _loosely_quoted_records("\n".join((*lines, "")), header)
+    else:
+        records = _quoted_records(lines, path, header)
+    tidy = ((number, [" ".join(cell.split()) for cell in cells]) for number, cells in records)
+    return [(number, cells) for number, cells in tidy if any(cells)]
+
+
+def _loosely_quoted_records(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """A quoted cell may hold delimiters or line ends, but not both: it cannot swallow a row."""
+    mark = header.delimiter
+    quoted = rf'(?:[^"\n]|"")*+|(?:[^"{mark}]|"")*+'
+    number, n_line, cells = header.line + 1, 0, []
+    for match in re.finditer(rf'(?: *+"({quoted})" *|([^{mark}\n]*))([{mark}\n])', text):
+        cells.append(match[2] if match[1] is None else match[1].replace('""', '"'))
+        n_line += match[0].count("\n")
+        if match[3] == "\n":
+            yield number, cells
+            number, n_line, cells = number + n_line, 0, []
 
 
 def _quoted_records(

@@ -4,12 +4,13 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain.corpus.layouts import kaldi, prompts, sidecars, tables
+from pstrain import files
+from pstrain.corpus.layouts import headerless, kaldi, prompts, sidecars, tables
 from pstrain.corpus.layouts.collector import Collector, once
 from pstrain.corpus.layouts.listing import Index, is_audio, walk
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import transcript
+from pstrain.formats import json_lines, table, transcript
 
 __all__ = ["Corpus", "Recording", "read"]
 
@@ -24,6 +25,7 @@ _USUAL_TEXTS = (
     "train/metadata.csv",
 )
 _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
+_LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
 @dataclass(frozen=True)
@@ -99,9 +101,16 @@ def _folder_of(source: Path) -> Path:
 
 
 def _read_file(path: Path, found: Collector) -> None:
-    if header := tables.find_header(path):
-        tables.read(path, header, found)
-    elif path.suffix.lower() in tables.SUFFIXES:
+    suffix = path.suffix.lower()
+    if suffix in json_lines.SUFFIXES or files.read_text(path).lstrip().startswith('{"'):
+        for row in json_lines.read(path):
+            tables.add(row, path, found)
+    elif (header := tables.find_header(path)) and not _is_among_utterances(header, path, found):
+        for row in table.read(path, header):
+            tables.add(row, path, found)
+    elif delimiter := headerless.delimiter_of(path, found):
+        headerless.read(path, delimiter, found)
+    elif suffix in tables.SUFFIXES:
         cause = (
             f"has no header that names a column of text ({', '.join(tables.COLUMNS['text'][:3])}) "
             "and one of audio (path, file, id), with rows below it"
@@ -109,6 +118,15 @@ def _read_file(path: Path, found: Collector) -> None:
         raise InputError(cause, path)
     else:
         prompts.read(path, found)
+
+
+def _is_among_utterances(header: table.Header, path: Path, found: Collector) -> bool:
+    """A sentence in a list may read like a header: "u7 send the text, file, and all"."""
+    number, line = files.read_lines(path)[0]
+    names = [line.partition("|")[0].strip()]
+    if path.suffix.lower() not in tables.SUFFIXES:
+        names += [each[0] for each in (prompts.id_first(line), prompts.id_last(line)) if each]
+    return number < header.line and any(map(found.audio.find, names))
 
 
 def _read_folder(folder: Path, paths: list[Path], found: Collector) -> None:
@@ -131,13 +149,15 @@ def _text_files(folder: Path, paths: list[Path]) -> Index:
 
 
 def _only_text(folder: Path, paths: list[Path]) -> Path:
-    texts = [
+    near = [
         path
         for path in paths
-        if path.suffix.lower() in _TEXT_SUFFIXES
-        and path.parent in (folder, folder / "etc")
+        if path.parent in (folder, folder / "etc")
         and path.stem.lower() not in ("readme", "license", "licence")
     ]
+    texts = [path for path in near if path.suffix.lower() in _TEXT_SUFFIXES]
+    # A JSON file beside another text is more often a description than a manifest.
+    texts = texts or [path for path in near if path.suffix.lower() in json_lines.SUFFIXES]
     if len(texts) == 1:
         return texts[0]
     seen = f"could take its text from {some_of(texts, 3)}" if texts else "has no text for its audio"
@@ -155,7 +175,8 @@ def _one_recording(audio: Path, transcription: Path | None) -> Collector:
             raise InputError("has no .txt or .lab file; give --transcription", audio)
     else:
         texts = [transcription]
-        if transcription.stem != audio.stem and (listed := _listed(index, transcription)):
+        may_list = transcription.stem != audio.stem or transcription.suffix in _LIST_SUFFIXES
+        if may_list and (listed := _listed(index, transcription)):
             return listed
     found = Collector(index)
     sidecars.add(audio, texts, found)

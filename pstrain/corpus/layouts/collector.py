@@ -11,12 +11,14 @@ from pstrain import files, limits
 from pstrain.corpus.layouts.listing import Index, bare
 from pstrain.corpus.recording import Recording
 from pstrain.errors import InputError, some_of
+from pstrain.formats import audio as audio_file
 from pstrain.formats.table import folded
 
 log = logging.getLogger(__name__)
 
 # These would break a line of a file list or a transcript.
 _AWKWARD = re.compile(r"[\s()\x00-\x1f]|^#")
+_GIVE_TIMES = "give each part its start and end, or its offset and duration"
 
 
 class Collector:
@@ -26,6 +28,8 @@ class Collector:
         self._faults: dict[str, list[InputError]] = defaultdict(list)
         self._repeats: list[str] = []
         self._named: dict[Path, str] = {}
+        self._first_use: dict[Path, Recording] = {}
+        self._headers: dict[Path, audio_file.Info | None] = {}
 
     def fault(self, kind: str, cause: str, path: Path, line: int | None) -> None:
         self._faults[kind].append(InputError(cause, path, line))
@@ -38,6 +42,15 @@ class Collector:
         elif found and (other := self._named.setdefault(found[0], bare(name))) != bare(name):
             self.fault("shared", f"{other} and {name} both match {found[0]}", path, line)
         return found[0] if found else None
+
+    def header(self, audio: Path) -> audio_file.Info | None:
+        """Return a file's header, or None if it is unreadable. Reading its samples will say why."""
+        if audio not in self._headers:
+            try:
+                self._headers[audio] = audio_file.info(audio)
+            except (InputError, OSError):
+                self._headers[audio] = None
+        return self._headers[audio]
 
     def add(self, recording: Recording) -> None:
         name = _AWKWARD.sub("_", bare(recording.id))
@@ -53,11 +66,28 @@ class Collector:
             recording = dataclasses.replace(recording, id=name)
         first = self._recordings.setdefault(name, recording)
         if first is recording:
-            return None
+            return self._check_shared_audio(recording)
         if dataclasses.replace(recording, source=first.source, line=first.line) == first:
             return self._repeats.append(f"{name} (lines {first.line} and {recording.line})")
         cause = f"the id {name} is also at {first.source}:{first.line}, with other contents"
+        if recording.audio and first.audio == recording.audio and not recording.seconds:
+            cause += f"; keep one, or {_GIVE_TIMES}"
         return self.fault("twice", cause, *place)
+
+    def _check_shared_audio(self, recording: Recording) -> None:
+        """A whole recording cannot be the audio of one text if it also holds another."""
+        if recording.audio is None or "shared" in self._faults or "ambiguous" in self._faults:
+            return
+        first = self._first_use.setdefault(recording.audio, recording)
+        if first.text != recording.text and not (first.seconds and recording.seconds):
+            whole, other = (first, recording) if recording.seconds else (recording, first)
+            cause = (
+                f"has no times, so it takes all of {whole.audio}, which has other text at "
+                f"{other.source}:{other.line}; {_GIVE_TIMES}"
+            )
+            if first is whole:  # one report is enough for all the segments that follow
+                self._first_use[recording.audio] = recording
+            self.fault("untimed", cause, whole.source, whole.line)
 
     def keep_only_with_audio(self) -> bool:
         """Forget the other recordings, and say whether any is left."""

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus.layouts import tables
+from pstrain.corpus.layouts import tables, times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.recording import Recording
-from pstrain.formats import audio
+from pstrain.errors import InputError
 
 _SPEAKER_FACTS = {"spk2gender": "gender", "spk2age": "age", "spk2accent": "accent"}
 Keyed = dict[str, tuple[str, int]]  # the rest of each key's line, and its number
@@ -24,7 +24,10 @@ def read(folder: Path, found: Collector) -> None:
     for name, (text, line) in _keyed(folder / "text", found).items():
         sound, seconds = None if segments else sounds.get(name), None
         if name in segments:
-            sound, seconds = _segment(*segments[name], folder / "segments", sounds, found)
+            try:
+                sound, seconds = _segment(segments[name][0], sounds, found)
+            except InputError as error:
+                found.fault("segments", error.cause, folder / "segments", segments[name][1])
         speaker = speakers.get(name, ("", 0))[0]
         metadata = {fact: known[speaker][0] for fact, known in facts.items() if speaker in known}
         found.add(
@@ -68,14 +71,19 @@ def _sounds(folder: Path, found: Collector) -> dict[str, Path | None]:
 
 
 def _segment(
-    text: str, line: int, path: Path, sounds: dict[str, Path | None], found: Collector
-) -> tuple[Path | None, tuple[float, float] | None]:
-    if len(fields := text.split()) != 3:
-        found.fault("form", "expected 'utterance recording start end'", path, line)
-        return None, None
-    key, start, end = fields
+    text: str, sounds: dict[str, Path | None], found: Collector
+) -> tuple[Path | None, times.Span | None]:
+    fields = text.split()
+    if len(fields) not in (3, 4):
+        raise InputError("expected 'utterance recording start end', and perhaps a channel")
+    key, start, end, *channel = fields
     if (sound := sounds.get(key)) is None:
         return None, None
-    if end in ("-1", "-1.0"):
-        end = str(audio.info(sound).seconds)
-    return sound, tables.span(start, end, path, line, found)
+    if channel and (header := found.header(sound)) and header.n_channel > 1:
+        raise InputError(
+            f"asks for channel {channel[0]} of {sound}, but its {header.n_channel} channels would "
+            "be averaged; save each as a file of its own, and list those in wav.scp"
+        )
+    last = times.end_of(sound, found) if times.seconds(end) == -1 else times.seconds(end)
+    span, typed = (times.seconds(start), last), f"'{start}' and '{end}'"
+    return sound, times.checked(span, typed, sound, found, "Kaldi's times are in seconds")

@@ -38,8 +38,8 @@ def is_audio(path: Path) -> bool:
 
 
 def bare(name: str) -> str:
-    """Return a typed path without its audio suffix, with plain slashes and composed accents."""
-    name = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+    """Return a typed path as an id: relative, with no audio suffix, and with composed accents."""
+    name = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").lstrip("/")
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else name
 
@@ -63,7 +63,8 @@ class Index:
     def find(self, typed: str) -> list[Path]:
         """Return the best matches for an id or a path, which may come from another machine."""
         name = bare(typed)
-        found = self._by_ending.get(name.lower())
+        found = self._by_ending.get(f"/{name}".lower()) if typed.startswith("/") else None
+        found = found or self._by_ending.get(name.lower())
         while not found and "/" in name:  # its leading folders may be the root or lie above it
             name = name.partition("/")[2]
             found = self._by_ending.get(f"/{name}".lower())

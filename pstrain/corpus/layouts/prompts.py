@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pstrain import files
 from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.layouts.fileids import FileList
 from pstrain.corpus.recording import Recording
 from pstrain.formats import transcript
 
@@ -41,14 +42,22 @@ def read(path: Path, found: Collector) -> None:
     sample = [line for _, line in lines[:: len(lines) // 200 + 1]]
     form = max(_FORMS, key=lambda form: _evidence(form, sample, found))
     expected = _FORMS[form] if any(map(form, sample)) else "<s> words </s> (id)' or 'id words"
-    for number, line in lines:
-        if (parsed := form(line)) is None:
+    file_list = FileList(path)
+    parsed = [form(line) for _, line in lines]
+    if len(file_list.entries) == len(lines) and not any(
+        form is id_last or file_list.has(each[0]) or found.audio.find(each[0])
+        for each in filter(None, parsed)
+    ):  # the lines have no ids
+        parsed = [(e.id, line) for e, (_, line) in zip(file_list.entries, lines, strict=True)]
+    recordings = []
+    for (number, _), name_and_text in zip(lines, parsed, strict=True):
+        if name_and_text is None:
             found.fault("form", f"has no id; expected '{expected}'", path, number)
             continue
-        name, text = parsed
+        name, text = name_and_text
         speaker = name.partition("-")[0] if path.name.endswith(LIBRISPEECH_SUFFIX) else None
-        audio = found.audio_for(name, path, number)
-        found.add(Recording(name, audio, text, path, number, speaker))
+        recordings.append(Recording(name, None, text, path, number, speaker))
+    file_list.add(recordings, found)
 
 
 def _evidence(form: Form, lines: list[str], found: Collector) -> tuple[int, bool]:

@@ -1,15 +1,34 @@
 """A table with a row for each utterance, such as Common Voice's."""
 
-import math
-from collections.abc import Collection
+import functools
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import bare, is_audio
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.layouts.listing import FEW, bare, is_audio
+from pstrain.corpus.recording import OVERSHOOT_SECONDS, Recording
+from pstrain.errors import InputError
 from pstrain.formats import table
 
 SUFFIXES = (".csv", ".tsv")
+_SECONDS = ("s", "sec", "secs", "seconds")
+_MILLISECONDS = ("ms", "msec", "millis", "milliseconds")
+_SHORTEST_SECONDS = 0.02  # a segment in milliseconds that is shorter was surely typed in seconds
+
+
+def _with_units(names: Iterable[str], units: Iterable[str]) -> tuple[str, ...]:
+    """Spell each name with each unit: start_ms, startMs, Start (ms), start[ms] and so on."""
+    forms = ("{}", "({})", "[{}]", "in_{}")
+    ends = [gap + form.format(unit) for unit in units for form in forms for gap in ("_", "")]
+    return tuple(name + end for name in names for end in ends if end != "s")
+
+
+_TIMES = {
+    "start": ("start", "start_time", "starttime", "begin", "begin_time", "onset", "offset"),
+    "end": ("end", "end_time", "endtime", "stop", "stop_time"),
+    "duration": ("duration", "dur"),
+}
 # The names that each column may have, the preferred ones first.
 COLUMNS = {
     "id": ("utterance_id", "utt_id", "id", "file_id", "fileid", "utterance", "utt"),
@@ -18,50 +37,112 @@ COLUMNS = {
         *("audio_path", "audio_file", "audio_filepath", "wav_path", "wav_filename", "recording"),
     ),
     "text": ("text", "sentence", "transcript", "transcription", "words", "prompt"),
-    "speaker": ("speaker", "speaker_id", "client_id", "spk", "spk_id"),
-    "start": ("start", "start_time"),
-    "end": ("end", "end_time"),
+    "speaker": ("speaker", "speaker_id", "client_id", "spk", "spk_id", "speaker_name"),
+    **{
+        role: (*names, *_with_units(names, _SECONDS + _MILLISECONDS))
+        for role, names in _TIMES.items()
+    },
 }
+# Every name that can make a row a segment. A table of clips that are already cut must have none.
+TIME_COLUMNS = frozenset(name for role in _TIMES for name in COLUMNS[role])
+_IN_MILLISECONDS = frozenset(
+    name for names in _TIMES.values() for name in _with_units(names, _MILLISECONDS)
+)
+# A mixed corpus has these columns. Its clips are cut, but it may list its sources' offsets.
+_OF_A_MIX = frozenset(("utterance_id", "path", "text", "speaker", "source", "seconds"))
+_ALWAYS_TIMES = frozenset(("start", "start_time", "end", "end_time"))
 
 
-def _roles(names: Collection[str]) -> dict[str, str]:
-    present = {role: [n for n in known if n in names] for role, known in COLUMNS.items()}
+@functools.lru_cache(maxsize=64)
+def _roles(names: tuple[str, ...]) -> dict[str, str]:
+    usable = set(names)
+    if usable >= _OF_A_MIX:
+        usable -= TIME_COLUMNS - _ALWAYS_TIMES
+    present = {role: [n for n in known if n in usable] for role, known in COLUMNS.items()}
+    if present["start"] and present["start"][0].startswith("onset"):  # then offset is the end
+        present["end"] += [name for name in present["start"] if name.startswith("offset")]
+        if not (present["end"] or present["duration"]):  # a syllable's onset, perhaps
+            present["start"] = []
+    if not present["start"]:
+        present["end"] = [name for name in present["end"] if name.startswith("end")]
+    if present["end"] or not present["start"]:
+        present["duration"] = []
     return {role: found[0] for role, found in present.items() if found}
 
 
+def _is_enough(names: Collection[str]) -> bool:
+    roles = _roles(tuple(names))
+    return "text" in roles and ("audio" in roles or "id" in roles)
+
+
 def find_header(path: Path) -> table.Header | None:
-    def fits(names: Collection[str]) -> bool:
-        roles = _roles(names)
-        return "text" in roles and ("audio" in roles or "id" in roles)
-
-    return table.find_header(path, fits)
+    return table.find_header(path, _is_enough)
 
 
-def read(path: Path, header: table.Header, found: Collector) -> None:
-    roles = _roles(header.names)
-    for metadata, line in table.read(path, header):
-        cells = {role: metadata.pop(name) for role, name in roles.items()}
-        typed = cells.get("audio") or cells.get("id")
-        if not typed:
-            found.fault("form", "the row names no recording", path, line)
-            continue
-        audio = _audio(typed, path, line, found)
-        name = cells.get("id") or _id(typed, audio, found)
-        seconds = None
-        if cells.get("start") or cells.get("end"):
-            seconds = span(cells.get("start", ""), cells.get("end", ""), path, line, found)
-            if seconds and not cells.get("id"):
-                name += f"-{round(seconds[0] * 1000):08d}"
-        speaker = cells.get("speaker") or None
-        found.add(Recording(name, audio, cells["text"], path, line, speaker, seconds, metadata))
+def add(row: table.Row, path: Path, found: Collector) -> None:
+    """Add the utterance of one row, whatever kind of file it came from."""
+    metadata, line = dict(row.cells), row.line
+    if not _is_enough(metadata):
+        cause = "expected the keys audio_filepath (or path, or id) and text"
+        return found.fault("form", cause, path, line)
+    roles = _roles(tuple(metadata))
+    cells = {role: metadata.pop(name) for role, name in roles.items()}
+    typed = cells.get("audio") or cells.get("id")
+    if not typed:
+        return found.fault("form", "the row names no recording", path, line)
+    audio = _audio(typed, path, line, found)
+    try:
+        span = _span(cells, roles, audio, found)
+    except InputError as error:
+        return found.fault("times", error.cause, path, line)
+    name = cells.get("id") or times.segment_id(_id(typed, audio, found), span)
+    speaker = cells.get("speaker") or None
+    return found.add(Recording(name, audio, cells["text"], path, line, speaker, span, metadata))
+
+
+def _span(
+    cells: dict[str, str], roles: dict[str, str], audio: Path | None, found: Collector
+) -> times.Span | None:
+    if not (cells.get("start") or cells.get("end")):
+        if audio and cells.get("duration"):
+            _check_is_whole(cells["duration"], roles, audio, found)
+        return None
+    second = "duration" if "duration" in roles else "end"
+    (start_name, start_text), (end_name, end_text) = (
+        (roles.get(role, role), cells.get(role, "")) for role in ("start", second)
+    )
+    start = times.seconds(start_text, milliseconds=start_name in _IN_MILLISECONDS)
+    end = times.seconds(end_text, milliseconds=end_name in _IN_MILLISECONDS)
+    if start_name.startswith("offset") and start == 0 and not end_text:
+        return None  # NeMo's way to say the whole recording
+    if second == "duration":
+        end = round(start + end, 9)
+    typed = f"{start_name} '{start_text}' and {end_name} '{end_text}'"
+    if end_name in _IN_MILLISECONDS and 0 < end - start < _SHORTEST_SECONDS:
+        raise InputError(f"{typed} are too close for milliseconds; are they seconds?")
+    advice = f"if they are milliseconds, name the columns start_ms and {second}_ms"
+    return times.checked((start, end), typed, audio, found, advice)
+
+
+def _check_is_whole(typed: str, roles: dict[str, str], audio: Path, found: Collector) -> None:
+    """An empty offset means the whole recording, unless the duration says otherwise."""
+    duration = times.seconds(typed, milliseconds=roles["duration"] in _IN_MILLISECONDS)
+    if (header := found.header(audio)) and header.seconds - duration > OVERSHOOT_SECONDS:
+        raise InputError(f"{roles['start']} is empty, but {typed} is only a part of {audio}")
 
 
 def _audio(typed: str, path: Path, line: int, found: Collector) -> Path | None:
     if is_audio(Path(typed)):
         for folder in (found.audio.root, path.parent):
-            if is_file(folder / typed):
-                return folder / typed
+            if is_file(audio := folder / typed):
+                return audio if audio in found.audio.names else _as_indexed(audio, found)
     return found.audio_for(typed, path, line)
+
+
+def _as_indexed(audio: Path, found: Collector) -> Path:
+    """Spell an absolute or roundabout path as the index does, so that it gets the same id."""
+    namesakes = found.audio.find(str(audio))[:FEW]
+    return next((path for path in namesakes if is_file(path) and path.samefile(audio)), audio)
 
 
 def is_file(path: Path) -> bool:
@@ -75,18 +156,3 @@ def _id(typed: str, audio: Path | None, found: Collector) -> str:
     if audio in found.audio.names:
         return found.audio.id_of(audio)
     return bare(typed).rpartition("/")[2]
-
-
-def span(
-    start: str, end: str, path: Path, line: int, found: Collector
-) -> tuple[float, float] | None:
-    """Read the times of a segment, with a decimal point or comma."""
-    try:
-        first, last = (float(time.replace(",", ".")) for time in (start, end))
-    except ValueError:
-        first = last = math.nan
-    if 0 <= first < last < 1e9:
-        return first, last
-    cause = f"expected a start and a later end, in seconds, not '{start}' and '{end}'"
-    found.fault("times", cause, path, line)
-    return None

@@ -1,0 +1,89 @@
+"""The .fileids beside a SphinxTrain transcription, which says where each line's audio is."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pstrain.corpus import utterances
+from pstrain.corpus.layouts import times
+from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.layouts.listing import bare
+from pstrain.corpus.recording import Recording
+from pstrain.errors import InputError
+from pstrain.formats import control
+
+log = logging.getLogger(__name__)
+
+FRAMES_PER_SECOND = 100
+
+
+class FileList:
+    """The entries of the .fileids that has a transcription's name. Without one, there are none."""
+
+    def __init__(self, transcription: Path) -> None:
+        self.path = transcription.with_suffix(".fileids")
+        self.entries: list[control.Entry] = []
+        if self.path != transcription and self.path.is_file():
+            try:
+                self.entries = control.read(self.path)
+            except InputError as error:
+                log.warning("%s; the transcription's own ids are used", error)
+        self._by_id: dict[str, dict[object, control.Entry]] = defaultdict(dict)
+        for entry in self.entries:
+            for name in entry.id, entry.name:
+                self._by_id[bare(name)][entry[:4]] = entry
+
+    def has(self, name: str) -> bool:
+        return bare(name) in self._by_id
+
+    def add(self, recordings: Sequence[Recording], found: Collector) -> None:
+        """Find the audio of a transcription's lines: by position if all ids agree, else by id."""
+        pairs = list(zip(self.entries, recordings, strict=False))
+        in_step = len(self.entries) == len(recordings) and all(
+            utterances.names(entry, recording.id) or bare(entry.id) == bare(recording.id)
+            for entry, recording in pairs
+        )
+        for place, recording in enumerate(recordings):
+            name, source, line = recording.id, recording.source, recording.line
+            namesakes = self._by_id.get(bare(name), {}).values()
+            if in_step:
+                self._add(recording, self.entries[place], len(namesakes) > 1, found)
+            elif len(namesakes) == 1:
+                self._add(recording, next(iter(namesakes)), False, found)
+            elif namesakes:
+                cause = (
+                    f"{name} is in {self.path} more than once, and the two files do not agree line "
+                    f"for line ({len(recordings)} lines here, {len(self.entries)} there)"
+                )
+                found.fault("fileids", cause, source, line)
+            else:
+                found.add(replace(recording, audio=found.audio_for(name, source, line)))
+
+    def _add(
+        self, recording: Recording, entry: control.Entry, is_shared: bool, found: Collector
+    ) -> None:
+        """Keep the line's own id, unless it `is_shared` with other entries."""
+        name, span = recording.id, None
+        is_part = entry.first > 0 or entry.last is not None
+        audio = found.audio_for(entry.name, self.path, entry.line)
+        if audio is None and not is_shared:  # the audio was moved, or has been cut already
+            audio = found.audio_for(name, recording.source, recording.line)
+            is_part &= bare(entry.name).rpartition("/")[2] == bare(name)
+        if audio and is_part:
+            try:
+                span = _span(entry, audio, found)
+            except InputError as error:
+                return found.fault("times", error.cause, self.path, entry.line)
+        if is_shared:
+            name = times.segment_id(bare(entry.name), span)
+        return found.add(replace(recording, id=name, audio=audio, seconds=span))
+
+
+def _span(entry: control.Entry, audio: Path, found: Collector) -> times.Span:
+    last = entry.last
+    start = min(entry.first, 10**12) / FRAMES_PER_SECOND  # a larger one could overflow
+    end = times.end_of(audio, found) if last is None else min(last + 1, 10**12) / FRAMES_PER_SECOND
+    typed = f"frames {entry.first} and {-1 if last is None else last}"
+    return times.checked((start, end), typed, audio, found, "a frame is 10 ms")

@@ -1,0 +1,88 @@
+"""Lists with no header: with bars, as LJSpeech, Piper, Coqui and VITS have them, or with tabs."""
+
+import re
+from pathlib import Path
+from statistics import mean, mode
+
+from pstrain import files
+from pstrain.corpus.layouts import tables
+from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.layouts.listing import is_audio
+from pstrain.errors import InputError
+from pstrain.formats import table
+
+_PLAIN = ("path", "text")
+_NORMALISED = ("path", "written", "text")
+_SPEAKER_FIRST = ("path", "speaker", "text")
+_SPEAKER_LAST = ("path", "text", "speaker")
+_WORDS_IN_A_NAME = 3
+
+
+def delimiter_of(path: Path, found: Collector) -> str | None:
+    """Return the mark that follows a recording's name on most lines, if this is such a list."""
+    lines = [line for _, line in files.read_lines(path) if line.strip("|") and line[0] != "#"]
+    sample = lines[:: len(lines) // 200 + 1]
+    # Elsewhere than in a .tsv, tabs may only be the spaces of "id words".
+    tabbed = sample if path.suffix.lower() == ".tsv" else list(filter(_has_tab_columns, sample))
+    for mark, candidates in ("|", sample), ("\t", tabbed):
+        names = [line.partition(mark)[0].strip('" \t') for line in candidates if mark in line]
+        n_named = sum(
+            is_audio(Path(name))
+            or bool(found.audio.find(name))
+            or (mark == "|" and len(name.split()) == 1)
+            for name in names
+        )
+        if n_named and 2 * n_named >= len(sample):
+            return mark
+    return None
+
+
+def _has_tab_columns(line: str) -> bool:
+    cells = [cell.strip() for cell in line.split("\t") if cell.strip()]
+    return len(cells) > 2 and any(" " in cell for cell in cells)
+
+
+def read(path: Path, delimiter: str, found: Collector) -> None:
+    records = table.read_without_header(path, delimiter)
+    records = [(line, cells) for line, cells in records if not cells[0].startswith("#")]
+    columns = _columns([cells for _, cells in records], path) if records else _PLAIN
+    for line, cells in records:
+        if len(cells) < 2 or any(cells[len(columns) :]):
+            cause = f"expected {len(columns)} cells with {delimiter!r} between them, like the rest"
+            found.fault("form", cause, path, line)
+            continue
+        row = dict(zip(columns if cells[2:] else _PLAIN, cells, strict=False))
+        written = row.pop("written", "")
+        tables.add(table.Row(row | {"text": row["text"] or written}, line), path, found)
+
+
+def _columns(rows: list[list[str]], path: Path) -> tuple[str, ...]:
+    """Decide what the columns are, once for the whole list."""
+    widths = [max(n for n, cell in enumerate(cells, 1) if cell) for cells in rows]
+    width = mode(sorted(widths, reverse=True))
+    if width <= 2:
+        return _PLAIN
+    if width == 3:
+        pairs = [(cells[1], cells[2]) for cells in rows if cells[2:] and cells[2]]
+        if columns := _three_columns(pairs[:: len(pairs) // 1000 + 1]):
+            return columns
+    cause = "does not show which column is which; add a first line that names them: path, text, ..."
+    raise InputError(cause, path)
+
+
+def _three_columns(pairs: list[tuple[str, str]]) -> tuple[str, ...] | None:
+    second, third = zip(*pairs, strict=True)
+    if mean(not written or _are_alike(written, spoken) for written, spoken in pairs) >= 0.5:
+        return _NORMALISED
+    if mean(cell.isdecimal() for cell in third) > 0.5:
+        return _SPEAKER_LAST
+    if mean(len(cell.split()) for cell in second) > _WORDS_IN_A_NAME:
+        return _SPEAKER_LAST if mean(" " in cell for cell in third) < 0.5 else _NORMALISED
+    are_labels = mean(cell.isascii() and " " not in cell for cell in second) > 0.5
+    is_shorter = len("".join(second)) <= len("".join(third))
+    return _SPEAKER_FIRST if are_labels or is_shorter else None
+
+
+def _are_alike(one: str, other: str) -> bool:
+    words, other_words = (set(re.findall(r"\w+", text.casefold())) for text in (one, other))
+    return 2 * len(words & other_words) > max(len(words), len(other_words))
