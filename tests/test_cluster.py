@@ -1,28 +1,46 @@
 """A real scheduler and two workers on loopback, started as users start them."""
 
+import asyncio
+import itertools
 import json
 import operator
 import os
+import shlex
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import dask
+import dask_jobqueue  # noqa: F401 (its defaults must be there before a test changes them)
 import psutil
 import pytest
 import toy
 from classic_projects import COMMAND, SCRIPTS_ONLY
-from distributed import Client
+from distributed import Client, Security, rpc
 from support import ours, refusal
 
 from pstrain import cluster, memo, parallel
+from pstrain.cluster import batch, credentials
+from pstrain.cluster.batch import batch_cluster
 from pstrain.commands import main, sphinxtrain
 from pstrain.errors import InputError
 from pstrain.formats import counts
 from pstrain.hmm.baum_welch import Totals
 
 PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    """Credentials go in the working folder, whose name the job script must then quote."""
+    (folder := tmp_path / "Jo's $(work), 100%").mkdir()
+    monkeypatch.chdir(folder)
+
+
+def jobqueue_yaml(kind, settings):
+    return dask.config.set({f"jobqueue.{kind}.{name}": value for name, value in settings.items()})
 
 
 class Cluster:
@@ -110,8 +128,8 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
 
 
 def test_the_loss_of_every_worker_is_an_error(workers, monkeypatch):
-    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
-    monkeypatch.setattr(cluster, "_CHECK_SECONDS", 0.2)
+    monkeypatch.setattr("pstrain.cluster.workers.WORKER_SECONDS", 1)
+    monkeypatch.setattr("pstrain.cluster.workers._CHECK_SECONDS", 0.2)
     with cluster.connected(workers.address):
         for process in workers.processes[1:]:
             process.kill()
@@ -120,7 +138,7 @@ def test_the_loss_of_every_worker_is_an_error(workers, monkeypatch):
 
 
 def test_the_loss_of_the_scheduler_is_an_error(workers, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr("pstrain.cluster.workers._CONNECT_SECONDS", 1)
     with cluster.connected(workers.address):
         results = parallel.spread(operator.add, 10, range(100), 1)
         assert next(results) == 10
@@ -131,7 +149,7 @@ def test_the_loss_of_the_scheduler_is_an_error(workers, monkeypatch):
 
 @pytest.mark.parametrize("command", ["run", "features", "build", "train ."])
 def test_an_unreachable_scheduler_is_a_clear_error(command, small_project, monkeypatch, capsys):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("pstrain.cluster.workers._CONNECT_SECONDS", 0.2)
     monkeypatch.chdir(small_project.folder)
     driver = sphinxtrain if command == "run" else main
     with socket.socket() as ours_but_deaf:
@@ -163,20 +181,76 @@ def test_options_that_cannot_apply_are_refused(small_project, words):
     [("pbs", "#PBS -q long"), ("slurm", "#SBATCH -p long"), ("sge", "#$ -q long")],
 )
 def test_job_scripts_name_the_queue_and_stay_on_loopback(kind, request_line):
-    with cluster.batch_cluster(kind, "long", None) as jobs:
+    with batch_cluster(kind, "long", None) as jobs:
         script = jobs.job_script()
-        listening = jobs.scheduler.listen_address, jobs.scheduler.http_server.address
+        listening = jobs.scheduler.listen_address
     assert request_line in script.splitlines()
-    assert f"{sys.executable} -m distributed.cli.dask_worker tcp://127.0.0.1:" in script
+    assert f"{sys.executable} -m distributed.cli.dask_worker tls://127.0.0.1:" in script
     assert "--host 127.0.0.1" in script
-    assert all("127.0.0.1" in address for address in listening)
+    assert listening.startswith("tls://127.0.0.1:")
+
+
+@pytest.mark.parametrize("place", [{"host": "tcp://127.0.0.1"}, {"interface": "lo"}])
+def test_workers_follow_their_scheduler_onto_loopback(place):
+    with (
+        jobqueue_yaml("pbs", {"scheduler-options": place}),
+        batch_cluster("pbs", None, None) as jobs,
+    ):
+        assert "--host 127.0.0.1" in jobs.job_script()
 
 
 def test_a_named_interface_goes_to_the_workers():
-    with cluster.batch_cluster("slurm", None, "lo") as jobs:
+    with batch_cluster("slurm", None, "lo") as jobs:
         assert "--interface lo" in jobs.job_script()
-    with pytest.raises(InputError, match="nosuch0"):
-        cluster.batch_cluster("slurm", None, "nosuch0")
+    with pytest.raises(InputError, match="nosuch0"), batch_cluster("slurm", None, "nosuch0"):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("settings", "requests"),
+    [
+        ({}, ["-l mem_free=3815M"]),
+        ({"cores": 4, "memory": "8GiB"}, ["-pe smp 4", "-l mem_free=2048M"]),
+        ({"processes": 2, "memory": "2GiB"}, ["-pe smp 2", "-l mem_free=1024M"]),
+        ({"cores": 4, "resource-spec": "gpu=1,h_vmem=2G"}, ["-l gpu=1,h_vmem=2G", "-pe smp 4"]),
+        ({"memory": "1GiB", "resource-spec": "gpu=1"}, ["-l gpu=1", "-l mem_free=1024M"]),
+        (
+            {"cores": 4, "job-extra-directives": ["-pe omp 4", "-l ram_free=1G"]},
+            ["-pe omp 4", "-l ram_free=1G"],
+        ),
+        ({"cores": 4, "job-directives-skip": ["mem_free"]}, ["-pe smp 4"]),
+    ],
+)
+def test_an_sge_job_asks_for_cores_and_memory_unless_the_user_does(settings, requests):
+    with jobqueue_yaml("sge", settings), batch_cluster("sge", None, None) as jobs:
+        lines = jobs.job_script().splitlines()
+    found = [line[3:] for line in lines if line.startswith(("#$ -l", "#$ -pe"))]
+    assert [request for request in found if "h_rt" not in request] == requests
+
+
+def test_scheduler_options_are_honoured(caplog):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    # The workers' interface need not exist on the scheduler's machine.
+    options = {"port": port, "interface": "lo", "allowed-failures": 7, "protocol": "tls://"}
+    settings = {"scheduler-options": options, "interface": "nosuch0"}
+    with jobqueue_yaml("pbs", settings), batch_cluster("pbs", None, None) as jobs:
+        assert jobs.scheduler.listen_address == f"tls://127.0.0.1:{port}"
+        assert jobs.scheduler.allowed_failures == 7
+        assert "--interface nosuch0" in jobs.job_script()
+    assert "ignoring" not in caplog.text
+
+
+def test_a_misspelt_scheduler_option_is_a_short_error(small_project, pbs, monkeypatch):
+    pbs("exit 1")
+    monkeypatch.setenv("DASK_JOBQUEUE__PBS__SCHEDULER_OPTIONS", "{'prot': 1}")
+    command = [*COMMAND, "run", "--scheduler", "pbs"]
+    done = subprocess.run(command, cwd=small_project.folder, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "jobqueue.yaml" in done.stderr and "'prot'" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not list(small_project.folder.glob(".pstrain-tls-*"))
 
 
 @pytest.fixture
@@ -201,36 +275,200 @@ def run_here(folder):
     return f"cp $1 {script}; setsid sh {script} &> /dev/null & echo $! | tee {folder}/last"
 
 
-@pytest.mark.parametrize("interface", [None, "lo"])
-def test_all_that_we_start_listens_only_on_loopback(pbs, tmp_path, interface):
-    def listeners(processes):
-        connections = (each for process in processes for each in process.net_connections())
-        return {each.laddr for each in connections if each.status == psutil.CONN_LISTEN}
+def listeners(processes):
+    connections = (each for process in processes for each in process.net_connections())
+    return {each.laddr for each in connections if each.status == psutil.CONN_LISTEN}
 
+
+def job_words(folder):
+    """Return the worker's command in the one job that was submitted, and the flags' values."""
+    (script,) = folder.glob("job.*")
+    words = shlex.split(script.read_text().splitlines()[-1])
+    return words, dict(itertools.pairwise(words))
+
+
+def identify(address, security):
+    """Return what kind of Dask server is at `address`, if it will talk to us."""
+
+    async def ask():
+        arguments = security.get_connection_args("client")
+        async with rpc(address, connection_args=arguments, timeout=0.3) as server:
+            return (await server.identity())["type"]
+
+    return asyncio.run(ask())
+
+
+def tls(ca, cert, key):
+    return Security(tls_ca_file=ca, tls_client_cert=cert, tls_client_key=key)
+
+
+CARELESS = {
+    "scheduler-options": {
+        "host": "tcp://127.0.0.1",
+        "protocol": "tcp",
+        "security": {"require_encryption": False},
+        "dashboard": True,
+        "dashboard_address": "127.0.0.1:0",
+        "jupyter": True,
+    },
+    "worker-extra-args": ["--protocol", "tcp", "--dashboard"],
+}
+
+
+@pytest.mark.parametrize(("interface", "settings"), [(None, {}), ("lo", {}), (None, CARELESS)])
+def test_a_cluster_that_we_start_lets_nobody_else_in(pbs, tmp_path, caplog, interface, settings):
     pbs(run_here(tmp_path))
     before = listeners([psutil.Process()])
-    with cluster.queued(cluster.Queue("pbs", n_job=1), interface):
+    with jobqueue_yaml("pbs", settings), cluster.queued(cluster.Queue("pbs", n_job=1), interface):
         job = psutil.Process(int((tmp_path / "last").read_text()))
         found = listeners([psutil.Process(), job, *job.children(recursive=True)]) - before
-    assert len(found) >= 3 and {address.ip for address in found} == {"127.0.0.1"}
+        assert {address.ip for address in found} == {"127.0.0.1"}
+
+        words, flags = job_words(tmp_path)
+        owner = tls(flags["--tls-ca-file"], flags["--tls-cert"], flags["--tls-key"])
+        # This one trusts the servers, so it is they who must refuse.
+        other = Security.temporary()
+        stranger = tls(flags["--tls-ca-file"], other.tls_client_cert, other.tls_client_key)
+        refused = ("tcp", Security()), ("tls", stranger)
+
+        # Every port is one of these three, so none serves HTTP.
+        servers = [identify(f"tls://127.0.0.1:{port}", owner) for _, port in found]
+        assert sorted(servers) == ["Nanny", "Scheduler", "Worker"]
+        for (_, port), (scheme, security) in itertools.product(found, refused):
+            with pytest.raises(OSError):
+                identify(f"{scheme}://127.0.0.1:{port}", security)
+
+        def submit(scheme, security, name):
+            address = words[3].replace("tls", scheme)
+            with Client(address, security=security, timeout=1, set_as_default=False) as client:
+                client.submit((tmp_path / name).touch).result()
+
+        for scheme, security in refused:
+            with pytest.raises(OSError):
+                submit(scheme, security, "stranger")
+        submit("tls", owner, "owner")
+        assert (tmp_path / "owner").exists() and not (tmp_path / "stranger").exists()
+        assert list(parallel.spread(operator.add, 10, [1, 2], 1)) == [11, 12]
+    notice = "ignoring protocol, security, dashboard, dashboard_address, jupyter in"
+    assert (notice in caplog.text) == bool(settings)
+
+
+@pytest.mark.parametrize("shared", [None, "$SCRATCH/keys"])
+def test_the_key_is_private_and_lasts_as_long_as_the_run(tmp_path, monkeypatch, request, shared):
+    monkeypatch.setenv("SCRATCH", str(tmp_path))
+    (tmp_path / "keys").mkdir()
+    parent = tmp_path / "keys" if shared else Path.cwd()
+    usual = os.umask(0)
+    request.addfinalizer(lambda: os.umask(usual))
+    with (
+        jobqueue_yaml("pbs", {"shared-temp-directory": shared}),
+        pytest.raises(KeyboardInterrupt),
+        batch_cluster("pbs", None, None) as jobs,
+    ):
+        (folder,) = parent.iterdir()
+        assert folder.stat().st_mode & 0o777 == 0o700
+        assert {path.stat().st_mode & 0o777 for path in folder.iterdir()} == {0o600}
+        key, script = (folder / "key.pem").read_text(), jobs.job_script()
+        assert "PRIVATE KEY" in key and str(folder / "key.pem") in shlex.split(script)
+        assert not any(line in script for line in key.splitlines()[:-2])
+        raise KeyboardInterrupt
+    assert not list(parent.iterdir())
+
+
+def test_the_next_run_clears_a_killed_runs_key_but_not_a_live_ones():
+    here = Path.cwd()
+    killed = (
+        "import os, pathlib\nfrom pstrain.cluster import credentials\n"
+        "with credentials.provided(pathlib.Path.cwd()): os.kill(os.getpid(), 9)"
+    )
+    with credentials.provided(here):
+        (live,) = here.glob("*/key.pem")
+        assert subprocess.run([sys.executable, "-c", killed]).returncode == -signal.SIGKILL
+        (abandoned,) = set(here.glob("*/key.pem")) - {live}
+        with credentials.provided(here):
+            assert live.exists() and not abandoned.parent.exists()
+    assert not list(here.iterdir())
+
+
+def test_a_folder_that_cannot_keep_the_key_is_refused(monkeypatch):
+    with pytest.raises(InputError, match=r"nosuch: .*shared-temp-directory"):
+        credentials.provided(Path("nosuch")).__enter__()
+    mkdir = os.mkdir  # as on a file system that ignores modes
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: mkdir(path) or Path(path).chmod(0o755))
+    with pytest.raises(InputError, match="cannot keep a key private"):
+        credentials.provided(Path.cwd()).__enter__()
+    assert not list(Path.cwd().iterdir())
+
+
+def own_tls(ca, cert, key, roles=("scheduler", "worker", "client")):
+    settings = {"ca-file": ca}
+    for role in roles:
+        settings |= {f"{role}.cert": cert, f"{role}.key": key}
+    return dask.config.set({f"distributed.comm.tls.{name}": x for name, x in settings.items()})
+
+
+def test_the_users_own_certificates_are_used(pbs, tmp_path):
+    pbs(run_here(tmp_path))
+    made = Security.temporary()
+    Path("ca.pem").write_text(made.tls_ca_file)
+    Path("both.pem").write_text(made.tls_client_key + made.tls_client_cert)
+    with own_tls("ca.pem", "both.pem", None), cluster.queued(cluster.Queue("pbs", n_job=1), None):
+        assert sorted(path.name for path in Path.cwd().iterdir()) == ["both.pem", "ca.pem"]
+        with cluster.connected(job_words(tmp_path)[0][3]):
+            assert list(parallel.spread(operator.add, 10, [1, 2], 1)) == [11, 12]
+    assert Path("both.pem").exists()
+
+
+def test_a_key_written_out_in_dasks_settings_stays_out_of_the_script():
+    made = Security.temporary()
+    with (
+        own_tls(made.tls_ca_file, made.tls_client_cert, made.tls_client_key),
+        batch_cluster("pbs", None, None) as jobs,
+    ):
+        assert "BEGIN" not in jobs.job_script()
+        assert [key.read_text() for key in Path().glob("*/key.pem")] == [made.tls_client_key]
+
+
+def test_faults_in_the_users_certificates_are_named(caplog):
+    with own_tls("gone.pem", "gone.pem", None), pytest.raises(InputError, match="cannot load ca"):
+        credentials.provided(Path.cwd()).__enter__()
+    with (
+        own_tls("gone.pem", "gone.pem", None, ["client"]),
+        batch_cluster("pbs", None, None) as jobs,
+    ):
+        address = jobs.scheduler_address
+        assert "lacks scheduler.cert, worker.cert; using temporary" in caplog.text
+        with own_tls(None, None, None), pytest.raises(InputError, match="needs certificates"):
+            cluster.connected(address).__enter__()
 
 
 def test_dasks_own_settings_shape_the_job(pbs, tmp_path):
     pbs(run_here(tmp_path))
     settings = {"cores": 2, "memory": "3GiB", "queue": "long", "interface": "lo"}
     with (
-        dask.config.set({f"jobqueue.pbs.{name}": value for name, value in settings.items()}),
+        jobqueue_yaml("pbs", settings),
+        dask.config.set({"distributed.worker.preload": ["wave"]}),
         cluster.queued(cluster.Queue("pbs", n_job=1), None),
     ):
         (script,) = (job.read_text() for job in tmp_path.glob("job.*"))
     assert all(x in script for x in ("-q long", "--nthreads 2", "3.00GiB", "--interface lo"))
+    assert "--preload wave" in script
 
 
-def test_a_job_that_ends_is_submitted_again(pbs, tmp_path, monkeypatch):
+@pytest.mark.parametrize("processes", [1, 2])
+def test_a_job_that_ends_is_submitted_again(pbs, tmp_path, monkeypatch, processes):
     pbs(run_here(tmp_path))
-    monkeypatch.setattr(cluster, "_CHECK_SECONDS", 0.2)
+    monkeypatch.setattr("pstrain.cluster.workers._CHECK_SECONDS", 0.2)
+    submit, checks = batch._submit_jobs, itertools.count()
+
+    def submit_or_give_up(*args):
+        assert next(checks) < 300, "the job was never replaced"
+        submit(*args)
+
+    monkeypatch.setattr(batch, "_submit_jobs", submit_or_give_up)
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "0s"}),
+        jobqueue_yaml("pbs", {"processes": processes}),
         cluster.queued(cluster.Queue("pbs", n_job=1), None),
     ):
         assert list(parallel.spread(operator.add, 10, [1, 2], 1)) == [11, 12]
@@ -271,7 +509,7 @@ def test_a_job_that_is_refused_is_a_short_error(small_project, pbs):
 
 def test_a_job_that_cannot_reach_loopback_is_withdrawn(small_project, pbs, tmp_path, monkeypatch):
     pbs("echo 17", f"echo $1 >> {tmp_path}/deleted")
-    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
+    monkeypatch.setattr("pstrain.cluster.workers.WORKER_SECONDS", 1)
     message = small_project.set(CFG_QUEUE_TYPE="Queue::PBS").refusal()
     assert "no worker joined" in message and "--interface" in message.splitlines()[-1]
     assert set((tmp_path / "deleted").read_text().split()) == {"17"}

@@ -1,0 +1,109 @@
+"""The TLS credentials by which a scheduler, its workers and its client know each other."""
+
+import contextlib
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pstrain.cluster.workers import imported
+from pstrain.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_PREFIX = ".pstrain-tls-"
+_SETTING = "Dask's distributed.comm.tls"
+_REMEDY = "set shared-temp-directory in jobqueue.yaml to another folder that the jobs can see"
+_WORKER_FLAGS = {"ca_file": "--tls-ca-file", "cert": "--tls-cert", "key": "--tls-key"}
+
+
+class Credentials(NamedTuple):
+    security: Any  # Dask's Security, for the scheduler and the client
+    worker_arguments: list[str]  # these name files, and never hold a key
+
+
+@contextlib.contextmanager
+def provided(shared: Path) -> Iterator[Credentials]:
+    """Yield the user's credentials, or new ones. What is not yet a file goes under `shared`."""
+    _clear_abandoned(shared)
+    security = _configured_security() or _temporary_security()
+    with contextlib.ExitStack() as stack:
+        arguments, folder = [], None
+        for name, flag in _WORKER_FLAGS.items():
+            if not (value := security.get_tls_config_for_role("worker")[name]):
+                continue  # the key may be in the certificate's file
+            if "\n" in value:  # Dask's way to tell PEM text from a path
+                folder = folder or stack.enter_context(_private_folder(shared))
+                path = folder / f"{name}.pem"
+                path.touch(0o600)
+                path.write_text(value)
+            else:
+                path = Path(value).absolute()
+            arguments += [flag, str(path)]
+        yield Credentials(security, arguments)
+
+
+def _configured_security() -> Any:
+    """Return the credentials in Dask's settings, or None unless every role has some."""
+    try:
+        security = imported("distributed").Security(require_encryption=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    roles = "scheduler", "worker", "client"
+    lacking = [f"{role}.cert" for role in roles if not getattr(security, f"tls_{role}_cert")]
+    if not security.tls_ca_file:
+        lacking.append("ca-file")
+    if lacking:
+        if len(lacking) <= len(roles):
+            log.warning("%s lacks %s; using temporary credentials", _SETTING, ", ".join(lacking))
+        return None
+    for role in roles:
+        try:
+            security.get_connection_args(role)
+        except OSError as error:
+            cause = f"cannot load ca-file, {role}.cert or {role}.key of {_SETTING}: {error}"
+            raise InputError(cause) from None
+    return security
+
+
+def _temporary_security() -> Any:
+    try:
+        return imported("distributed").Security.temporary()
+    except ImportError:
+        cause = "cryptography is not installed; it comes with pstrain's extra [cluster]"
+        raise InputError(cause) from None
+
+
+@contextlib.contextmanager
+def _private_folder(shared: Path) -> Iterator[Path]:
+    """Yield a new folder that only its owner can enter. It is locked for as long as it is used."""
+    from filelock import FileLock
+
+    try:
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=shared))
+    except OSError as error:
+        cause = f"cannot keep the cluster's key here ({error.strerror}); {_REMEDY}"
+        raise InputError(cause, shared) from None
+    try:
+        if folder.stat().st_mode & 0o077:
+            raise InputError(f"this file system cannot keep a key private; {_REMEDY}", shared)
+        with FileLock(folder / "lock", mode=0o600):
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _clear_abandoned(shared: Path) -> None:
+    """Remove the folders of this user's killed runs, whose locks ended with them."""
+    from filelock import FileLock
+
+    # A folder with no credentials yet may belong to a run that is about to lock it.
+    for folder in {path.parent for path in shared.glob(f"{_PREFIX}*/*.pem")}:
+        with contextlib.suppress(OSError):  # a held lock raises one too
+            if not folder.is_symlink() and folder.stat().st_uid == os.getuid():
+                with FileLock(folder / "lock", timeout=0, mode=0o600):
+                    pass  # NFS cannot remove a folder while a file in it is open
+                shutil.rmtree(folder)
