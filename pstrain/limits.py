@@ -30,4 +30,5 @@ THREADS = 1024
 # PocketSphinx loads nothing larger.
 DECODER_PHONES = 255
 DECODER_SENONES = 32_766
+DECODER_SEQUENCES = 65_535  # distinct rows of senones among the phones and triphones
 DECODER_STATES_PER_PHONE = 5

@@ -58,6 +58,12 @@ class ModelDef:
         phone[self.senones] = self.triphones[:, :1]
         return phone
 
+    @cached_property
+    def n_sequence(self) -> int:
+        """The number of distinct rows of senones, which PocketSphinx stores once each."""
+        ordered = self.senones[np.lexsort(self.senones.T)]
+        return 1 + int((ordered[1:] != ordered[:-1]).any(axis=1).sum())
+
     def keys(self, triphones: Ints) -> Ints:
         """One integer for each (base, left, right, position), ascending in stock's row order."""
         base, left, right, position = triphones.T.astype(np.int64) + 1

@@ -1,10 +1,11 @@
 """Steps from phones to tied triphones: the triphones seen, questions, trees, and the tying."""
 
+import bisect
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pstrain import files
+from pstrain import files, limits
 from pstrain.corpus.verify import Corpus
 from pstrain.formats import mdef
 from pstrain.recipe.runner import Run
@@ -141,19 +142,40 @@ def tie(
     """Prune the trees, and write the definition in which `triphones` share their leaves."""
     common: Flags = {"psetfn": questions, "allphones": tying.cross_phone}
 
-    def work(step: Step) -> None:
+    def tie_to(step: Step, n_senone: int) -> int:
+        """Return the number of leaves kept."""
         step.mkdir(pruned, tied.parent)
-        n_leaf = step.call(
-            "prunetree",
-            common,
-            moddeffn=triphones,
-            itreedir=trees,
-            otreedir=pruned,
-            nseno=tying.n_senone,
+        n_leaf: int = step.call(
+            "prunetree", common, moddeffn=triphones, itreedir=trees, otreedir=pruned, nseno=n_senone
         )
-        if n_leaf != tying.n_senone and not tying.is_upper_limit:
-            log.warning("the model has %d tied states, not the %d asked", n_leaf, tying.n_senone)
         step.call("tiestate", common, imoddeffn=triphones, omoddeffn=tied, treedir=pruned)
+        return n_leaf
+
+    def is_too_large() -> bool:
+        return mdef.read(tied).n_sequence > limits.DECODER_SEQUENCES
+
+    def work(step: Step) -> None:
+        def overflows(n_senone: int) -> bool:
+            tie_to(step, n_senone)
+            return is_too_large()
+
+        n_leaf = tie_to(step, tying.n_senone)
+        if is_too_large():
+            # Pruning only merges sequences, so their number rises with that of the leaves.
+            most = bisect.bisect_left(range(1, n_leaf), True, key=overflows)
+            step.lines.clear()  # a script needs only the outcome
+            log.warning(
+                "the model has %d tied states, not %d: with more, its triphones would have over "
+                "the %s senone sequences that PocketSphinx loads",
+                *(tie_to(step, most), n_leaf, f"{limits.DECODER_SEQUENCES:,}"),
+            )
+        elif n_leaf != tying.n_senone and not tying.is_upper_limit:
+            reason = (
+                "the speech allows no more" if n_leaf < tying.n_senone else "each tree needs one"
+            )
+            log.warning(
+                "the model has %d tied states, not the %d asked: %s", n_leaf, tying.n_senone, reason
+            )
 
     uses = common, tying.n_senone, trees, triphones
     run.step(f"tie to {tying.n_senone} states", work, uses=uses, makes=[tied, pruned])
