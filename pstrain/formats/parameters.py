@@ -1,6 +1,5 @@
 """A model's parameter files: Gaussians, weights, transitions, transform and codebook maps."""
 
-import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,6 @@ from pstrain import limits
 from pstrain.arrays import Float32, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
 from pstrain.formats import s3, sendump
-
-log = logging.getLogger(__name__)
 
 SMALLEST_STORED = 1.2e-38  # a smaller count would be a denormal
 
@@ -84,9 +81,7 @@ def _padded_size(n_codebook: int, n_density: int, lengths: Sequence[int]) -> int
 def read_mixw(path: Path) -> Float32:
     """Read weights or their counts: (n_senone, n_stream, n_density). A sendump will do."""
     if sendump.is_sendump(path):
-        weights = sendump.read(path)
-        log.info("The mixture weights come from a sendump, so they are quantised.")
-        return weights
+        return sendump.read(path)
     return _read_counts(s3.Reader(path, "mixture weights"))
 
 

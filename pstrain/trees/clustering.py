@@ -133,7 +133,7 @@ def find_questions(
     ]
     is_seen = statistics.occupancies(model.senones[: model.n_phone]).min(axis=(1, 2)) > 0
     if unseen := [model.phones[index] for index in speech if not is_seen[index]]:
-        log.warning("never trained, so in no question: %s", some_of(unseen))
+        log.info("never trained, so in no question: %s", some_of(unseen))
     phones = [index for index in speech if is_seen[index]]
     if len(phones) > limits.CLUSTERED_PHONES:
         cause = f"cannot cluster more than {limits.CLUSTERED_PHONES} phones; write the questions"

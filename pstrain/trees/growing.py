@@ -96,7 +96,7 @@ def jobs(
         sums = statistics.sums(model.senones[rows], settings.floor)
         yield from (Job(state, model.triphones[rows], sums, simple, settings) for state in states)
     if unseen:
-        log.warning("no triphone was trained, so each tree is one leaf: %s", some_of(unseen))
+        log.info("no triphone was trained, so each tree is one leaf: %s", some_of(unseen))
 
 
 def state_weights(by_distance: Sequence[float], state: int) -> Float64:

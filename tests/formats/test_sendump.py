@@ -22,12 +22,12 @@ def test_every_layout_is_read_as_weights(tmp_path, order, clustered, n_senone):
     np.testing.assert_allclose(parameters.read_mixw(tmp_path / "dump"), expected, rtol=1e-6)
 
 
-def test_the_shipped_weights_sum_to_nearly_one_and_come_with_a_notice(caplog):
+def test_the_shipped_weights_sum_to_nearly_one_and_need_no_notice(caplog):
     with caplog.at_level(logging.INFO, "pstrain"):
         mixw = parameters.read_mixw(EN_US / "sendump")
     assert mixw.shape == (5126, 3, 128)
     np.testing.assert_allclose(mixw.sum(axis=2), 0.95, rtol=0, atol=0.05)
-    assert "quantised" in caplog.text
+    assert not caplog.text
 
 
 def test_the_loss_of_a_whole_stream_is_noticed(tmp_path):

@@ -74,7 +74,7 @@ def test_phones_are_matched_by_name_and_a_new_one_starts_untrained(tmp_path):
 def test_takes_the_shipped_model_as_it_is(tmp_path):
     mdef.write(tmp_path / "mdef", untied_mdef(["AA", "SIL"], 3))
     flags = flags_for(EN_US, tmp_path / "mdef", tmp_path, ".ptm.", ".ptm.")
-    assert "quantised" in ours("init_mixw", **flags | {"src_mixwfn": EN_US / "sendump"}).err
+    ours("init_mixw", **flags | {"src_mixwfn": EN_US / "sendump"})
     rows = [mdef.read(EN_US / "mdef").phone_index[phone] for phone in ("AA", "SIL")]
     means = parameters.read_means(EN_US / "means")
     assert_same_gaussians(tmp_path / "means", [stream[rows] for stream in means])
