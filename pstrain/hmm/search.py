@@ -1,6 +1,5 @@
 """Search a batch of utterances, and say what became of each."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from pstrain import files
 from pstrain.arrays import Float64
+from pstrain.corpus import causes
 from pstrain.errors import InputError
 from pstrain.hmm.batches import Batch
 from pstrain.kernels.search import Outcome
@@ -49,12 +49,12 @@ def results(batch: Batch, found: "Found") -> list[Result]:
 
 def _failure(outcome: int, n_frame: int, n_needed: int) -> str:
     if outcome == Outcome.TOO_LARGE:
-        return "its search needs too much memory: cut the recording, or narrow the beam"
+        return "its search needs too much memory: cut the recording into shorter ones"
     if outcome == Outcome.PRUNED:
-        return "the final state was not reached: the beam pruned every complete path"
+        return f"{causes.PRUNED}: the beam pruned every complete path"
     if n_needed >= _NEVER:
         return "a phone of its text has no transitions that lead through it"
-    return f"its audio is too short for its text: {n_needed} frames needed, {n_frame} present"
+    return f"{causes.TOO_SHORT} for its text: {n_needed} frames needed, {n_frame} present"
 
 
 class Skip(NamedTuple):
@@ -97,14 +97,9 @@ class Summary:
         """Fail if every utterance was skipped, or more than the given share."""
         n_skipped, n_all = len(self.skipped), len(self.results)
         if n_skipped and (n_skipped == n_all or n_skipped > most_skipped * n_all):
-            kinds = Counter(_kind(skip.reason) for skip in self.skipped)
-            example = next(s for s in self.skipped if _kind(s.reason) == kinds.most_common()[0][0])
+            example = causes.grouped(self.skipped, lambda skip: skip.reason)[0][0]
             limit = "" if n_skipped == n_all else f", over the limit of {100 * most_skipped:g}%"
             raise InputError(
                 f"{n_skipped} of {n_all} utterances were skipped{limit}; "
                 f"most often as {example.id} was: {example.reason}"
             )
-
-
-def _kind(reason: str) -> str:
-    return "word" if "in the dictionary" in reason else reason.partition(":")[0]

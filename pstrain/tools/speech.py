@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +15,7 @@ import numpy as np
 
 from pstrain import files, parallel
 from pstrain.arrays import Float32
-from pstrain.corpus import layouts, recording
+from pstrain.corpus import causes, layouts, recording
 from pstrain.corpus.lexicon import Lexicon
 from pstrain.corpus.recording import Recording
 from pstrain.corpus.utterances import Utterance
@@ -30,12 +32,44 @@ from pstrain.tools.models import ModelFolder, Place
 log = logging.getLogger(__name__)
 
 _FREEDOM = Freedom(pronunciations=True, pauses=True, bare_ends=True)
-_MOST_WARNINGS = 20
+_MOST_KINDS = 10
+_UNKNOWN_WORD = re.compile(rf"(\S+) is {causes.UNKNOWN_WORD}")
+_REMEDIES = {
+    causes.UNKNOWN_WORD: "correct the text, or give a --dictionary that has every word",
+    causes.UNKNOWN_PHONE: "pronunciations must use the model's phones",
+    causes.NO_AUDIO: "an id must be the name of a recording in the folder of audio",
+    causes.PRUNED: "check that the text is what was said",
+    causes.TOO_SHORT: "check that the recording is whole, and that the text is its own",
+}
 
 
 def read_recordings(audio: Place | None, transcription: Place | None) -> list[Recording]:
-    corpus = layouts.read(*(Path(place) if place else None for place in (audio, transcription)))
+    """Read a corpus, and say which of its recordings have no text."""
+    corpus = _read(audio, transcription)
+    corpus.report_untranscribed()
     return corpus.recordings
+
+
+def read_with_test_set(
+    audio: Place | None,
+    transcription: Place | None,
+    test_audio: Place | None,
+    test_transcription: Place | None,
+) -> tuple[list[Recording], list[Recording]]:
+    """Read a corpus and its test set, if any. A recording that either uses is not left out."""
+    if not (test_audio or test_transcription):
+        return read_recordings(audio, transcription), []
+    own, test = _read(audio, transcription), _read(test_audio or audio, test_transcription)
+    left = {path.resolve(): path for path in own.untranscribed + test.untranscribed}
+    for each in own.recordings + test.recordings if left else ():
+        if each.audio:
+            left.pop(each.audio.resolve(), None)
+    replace(own, untranscribed=list(left.values())).report_untranscribed()
+    return own.recordings, test.recordings
+
+
+def _read(audio: Place | None, transcription: Place | None) -> layouts.Corpus:
+    return layouts.read(*(Path(place) if place else None for place in (audio, transcription)))
 
 
 def check_output(path: Path, *inputs: Place | None) -> None:
@@ -49,14 +83,30 @@ def check_output(path: Path, *inputs: Place | None) -> None:
         files.check_writable(path.parent)
 
 
-def report(skipped: Sequence[Skip], n_used: int) -> None:
-    """Warn of the utterances that were skipped, and fail if no other is left."""
-    for skip in skipped[:_MOST_WARNINGS]:
-        log.warning("%s was skipped: %s", *skip)
-    if len(skipped) > _MOST_WARNINGS:
-        log.warning("%d more utterances were skipped", len(skipped) - _MOST_WARNINGS)
+def report(skipped: Sequence[Skip], n_used: int, noun: str = "utterance") -> None:
+    """Warn once of each cause for which utterances were skipped, and fail if no other is left."""
+    groups = causes.grouped(skipped, lambda skip: skip.reason)
+    lines = [_account_of(group, noun) for group in groups[:_MOST_KINDS]]
+    if others := [skip.id for group in groups[_MOST_KINDS:] for skip in group]:
+        lines.append(f"{len(others)} more were skipped for other causes: {some_of(others, 3)}")
     if not n_used:
-        raise InputError(f"no utterance could be used; {skipped[0].id}: {skipped[0].reason}")
+        raise InputError("\n  ".join([f"no {noun} could be used:", *lines]))
+    for line in lines:
+        log.warning("%s", line)
+
+
+def _account_of(group: Sequence[Skip], noun: str) -> str:
+    """Describe skips of one kind: their count, some ids, the first one's reason, and a remedy."""
+    first, kind = group[0], causes.kind(group[0].reason)
+    if len(group) == 1:
+        parts = [f"the {noun} {first.id} was skipped: {first.reason}"]
+    else:
+        names = some_of([skip.id for skip in group], 3)
+        parts = [f"{len(group)} {noun}s were skipped ({names}); the first: {first.reason}"]
+        words = Counter(word for skip in group for word in _UNKNOWN_WORD.findall(skip.reason))
+        if len(words) > 1:
+            parts.append(f"the words are {some_of([word for word, _ in words.most_common()], 8)}")
+    return "; ".join([*parts, _REMEDIES[kind]] if kind in _REMEDIES else parts)
 
 
 class _Spool:
