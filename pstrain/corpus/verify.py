@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import files, limits
-from pstrain.corpus import utterances
+from pstrain import files
+from pstrain.corpus import causes, feasibility, utterances
+from pstrain.corpus.feasibility import ModelSize
 from pstrain.corpus.lexicon import Lexicon
 from pstrain.corpus.utterances import Utterance
 from pstrain.errors import InputError, describe, some_of
@@ -16,9 +17,10 @@ from pstrain.formats import control, dictionary, phone_list, transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, START
 
+__all__ = ["Corpus", "Findings", "ModelSize", "Remedies", "verify"]
+
 MINUTES_FOR_TRIPHONES = 30
 FRAMES_PER_GAUSSIAN = 20
-MOST_UNKNOWN_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,18 @@ class Corpus:
     phones: Path
 
 
-@dataclass(frozen=True)
-class ModelSize:
-    """What is to be trained. `n_senone` is 0 for a model without triphones."""
+class Remedies(NamedTuple):
+    """How advice names the settings of the command that gives it."""
 
-    n_state: int
-    n_senone: int
-    n_density: int
-    continuous: bool = True
+    senones: str = "the number of tied states"
+    densities: str = "the number of Gaussians"
+    without_triphones: str = "train without triphones"
+    unknown_words: str = "add each to the dictionary"
+    # None if the command fits the number of tied states to the speech by itself.
+    smaller_model: str | None = "use fewer tied states, or train without triphones"
+
+
+_GENERAL = Remedies()
 
 
 class UnknownWord(NamedTuple):
@@ -73,6 +79,7 @@ def verify(
     frame_rate: float = 100,
     *,
     skip_unknown: bool = False,
+    remedies: Remedies = _GENERAL,
 ) -> Findings:
     """With `skip_unknown`, an unknown word is no error, and its utterances are left out."""
     found = Findings()
@@ -81,28 +88,39 @@ def verify(
     lines = _read_lines(corpus.transcription, found)
     with found.collecting():
         found.utterances = list(utterances.read(corpus.fileids, corpus.transcription))
+    lengths: dict[control.Entry, int] = {}
     with found.collecting():
         entries = [each.entry for each in found.utterances] or control.read(corpus.fileids)
-        _count_frames(entries, corpus.fileids, count_frames, found)
+        lengths = _count_frames(entries, corpus.fileids, count_frames, found)
     if lexicon and lines:
-        spellings = _check_words(lines, corpus, lexicon, found, skip_unknown)
+        spellings = _check_words(lines, corpus, lexicon, found)
+        _report_unknown(corpus, lexicon, found, remedies, skip=skip_unknown)
+        _check_encoding(corpus, lexicon, found)
         _tidy(spellings, corpus, lexicon, found)
         if not found.errors:
             _check_coverage(phones, corpus.phones, lexicon, found)
     if size:
-        _check_limits(size, len(phones), found)
+        found.errors += feasibility.decoder_faults(size, len(phones), f"lower {remedies.senones}")
+    if size and lexicon and not found.errors:
+        spoken = ((each.entry.id, lengths[each.entry], each.words) for each in found.utterances)
+        found.errors += feasibility.length_faults(spoken, lexicon, size)
+        if size.n_senone:
+            found.errors += feasibility.triphone_faults(
+                lexicon, phones, size.n_state, corpus.dictionary, remedies.without_triphones
+            )
     if size and not found.errors:
-        _check_amount(size, len(phones), frame_rate, found)
+        _check_amount(size, len(phones), frame_rate, found, remedies)
     return found
 
 
 def _summary(problems: Sequence[InputError]) -> list[InputError]:
-    """Report a kind of problem once: its first case in full, and where the others are."""
-    if len(problems) < 2:
-        return list(problems)
-    first, *others = problems
-    places = [p.line if p.path == first.path else f"{p.path}:{p.line}" for p in others]
-    return [InputError(f"{first.cause} (likewise at line {some_of(places)})", *first.args[1:])]
+    """Report each kind of problem once: its first case in full, a count, and some other places."""
+    summaries = []
+    for first, *others in causes.grouped(problems):
+        places = [p.line if p.path == first.path else f"{p.path}:{p.line}" for p in others]
+        more = f" ({len(others) + 1} in all; likewise at line {some_of(places, 3)})"
+        summaries.append(InputError(first.cause + more * bool(others), first.path, first.line))
+    return summaries
 
 
 def _read_phones(path: Path, found: Findings) -> tuple[str, ...]:
@@ -165,8 +183,8 @@ def _count_frames(
     path: Path,
     count_frames: Callable[[control.Entry], int],
     found: Findings,
-) -> None:
-    unreadable, empty = [], []
+) -> dict[control.Entry, int]:
+    unreadable, empty, lengths = [], [], {}
     for entry in entries:
         try:
             n_frame = count_frames(entry)
@@ -176,9 +194,12 @@ def _count_frames(
         end = n_frame if entry.last is None else min(n_frame, entry.last + 1)
         if end <= entry.first:
             empty.append(InputError(f"{entry.id} has no frames, and is skipped", path, entry.line))
-        found.n_frame += max(0, end - entry.first)
+        lengths[entry] = max(0, end - entry.first)
+        found.n_frame += lengths[entry]
     found.errors += _summary(unreadable)
-    found.warnings += _summary(empty)
+    if found.n_frame:
+        found.warnings += _summary(empty)
+    return lengths
 
 
 def _check_words(
@@ -186,7 +207,6 @@ def _check_words(
     corpus: Corpus,
     lexicon: Lexicon,
     found: Findings,
-    skip_unknown: bool,
 ) -> dict[str, tuple[str, ...]]:
     """Return the dictionary's spelling of each token that it has."""
     uses = Counter(token for line in lines for token in line.words)
@@ -208,16 +228,32 @@ def _check_words(
         except InputError as error:
             unusable[token] = error
     found.errors += _summary(baseless) + _summary(list(unusable.values()))
-    unknown = [
-        InputError(f"{lexicon.explain_unknown(word)}; uses: {n_use}", corpus.transcription, line)
-        for word, n_use, line in found.unknown[:MOST_UNKNOWN_SHOWN]
-    ]
-    if (n_more := len(found.unknown) - len(unknown)) > 0:
-        unknown.append(InputError(f"{n_more} more words are unknown", corpus.transcription))
-    (found.warnings if skip_unknown else found.errors).extend(unknown)
     if not unusable:
         found.warnings += _summary(list(lexicon.unusable.values()))
     return spellings
+
+
+def _report_unknown(
+    corpus: Corpus, lexicon: Lexicon, found: Findings, remedies: Remedies, *, skip: bool
+) -> None:
+    if not found.unknown:
+        return
+    first, *others = sorted(found.unknown, key=lambda each: -each.n_use)
+    cause = f"{lexicon.explain_unknown(first.word)}; uses: {first.n_use}"
+    if others:
+        examples = some_of([f"{each.word} (line {each.first_line})" for each in others])
+        cause += f"; {len(found.unknown)} words in all, with {examples}"
+    if not skip:
+        cause += f"; {remedies.unknown_words}"
+    problem = InputError(cause, corpus.transcription, first.first_line)
+    (found.warnings if skip else found.errors).append(problem)
+
+
+def _check_encoding(corpus: Corpus, lexicon: Lexicon, found: Findings) -> None:
+    """Only warn: programs that decode through PocketSphinx's C interface can use such a model."""
+    listed = ((entry.word, entry.path, entry.line) for entry in lexicon.entries.values())
+    unknown = ((each.word, corpus.transcription, each.first_line) for each in found.unknown)
+    found.warnings += feasibility.encoding_faults(listed) + feasibility.encoding_faults(unknown)
 
 
 def _tidy(
@@ -254,32 +290,27 @@ def _check_coverage(phones: Sequence[str], path: Path, lexicon: Lexicon, found: 
         found.warnings.append(InputError(cause + affected, path))
 
 
-def _check_limits(size: ModelSize, n_phone: int, found: Findings) -> None:
-    for what, number, most in (
-        ("phones", n_phone, limits.DECODER_PHONES),
-        ("states in a phone", size.n_state, limits.DECODER_STATES_PER_PHONE),
-        ("tied states in all", size.n_senone + n_phone * size.n_state, limits.DECODER_SENONES),
-    ):
-        if number > most:
-            cause = f"the model would have {number:,} {what}; PocketSphinx loads at most {most:,}"
-            found.errors.append(InputError(cause))
-
-
-def _check_amount(size: ModelSize, n_phone: int, frame_rate: float, found: Findings) -> None:
+def _check_amount(
+    size: ModelSize, n_phone: int, frame_rate: float, found: Findings, remedies: Remedies
+) -> None:
+    """Warn if the speech cannot support a model of this size."""
     minutes = found.n_frame / frame_rate / 60
-    if size.n_senone and minutes < MINUTES_FOR_TRIPHONES:
-        cause = (
-            f"{minutes:.1f} minutes of speech is little for triphones; a smaller model may do "
-            "better: fewer tied states, or no context-dependent training"
-        )
-        found.warnings.append(InputError(cause))
+    if size.n_senone and minutes < MINUTES_FOR_TRIPHONES and remedies.smaller_model:
+        cause = f"{minutes:.1f} minutes of speech is little for triphones; if errors are many"
+        found.warnings.append(InputError(f"{cause}, {remedies.smaller_model}"))
     n_mixture = size.n_senone or n_phone * size.n_state
     share = found.n_frame / (n_mixture * size.n_density)
-    if size.continuous and share < FRAMES_PER_GAUSSIAN:
-        n_gaussian = found.n_frame // FRAMES_PER_GAUSSIAN
-        n_density = max(1, n_gaussian // n_mixture)
-        cause = (
-            f"{n_mixture} states of {size.n_density} Gaussians leave only {share:.1f} frames for "
-            f"each; try at most {min(n_mixture, n_gaussian)} states of {n_density}"
-        )
-        found.warnings.append(InputError(cause))
+    if not size.continuous or share >= FRAMES_PER_GAUSSIAN:
+        return
+    n_gaussian = max(1, found.n_frame // FRAMES_PER_GAUSSIAN)
+    advice = []
+    if size.n_senone > n_gaussian:
+        advice.append(f"{remedies.senones} to {n_gaussian}")
+    if size.n_density > 1:
+        n_density = 2 ** (max(1, n_gaussian // n_mixture).bit_length() - 1)
+        advice.append(f"{remedies.densities} to {n_density}")
+    cause = (
+        f"{n_mixture} states of {size.n_density} Gaussians leave only {share:.1f} frames for each; "
+        "add speech"
+    )
+    found.warnings.append(InputError(cause + f", or lower {' and '.join(advice)}" * bool(advice)))

@@ -1,24 +1,45 @@
 """Check a whole project, and report each kind of problem once."""
 
 import contextlib
+import math
+import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pstrain import files, limits
+from pstrain import files
+from pstrain.corpus import causes, feasibility
+from pstrain.corpus import lexicon as lexicons
 from pstrain.corpus import recording as recordings
+from pstrain.corpus.feasibility import ModelSize
 from pstrain.corpus.layouts.collector import once
 from pstrain.corpus.recording import Recording
 from pstrain.corpus.unknown_words import UnknownWords
 from pstrain.errors import InputError, describe, some_of
-from pstrain.formats import audio, dictionary
+from pstrain.formats import audio, dictionary, transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, START
-from pstrain.project import cepstra, layout
+from pstrain.frontend import quality
+from pstrain.project import cepstra, layout, targets
+from pstrain.project.lists import Lists
 from pstrain.project.material import Material
+from pstrain.recipe.checking import YAML_REMEDIES
+from pstrain.trees import counting, inventory
+from pstrain.trees.counting import Readings
 
 N_RAREST = 5
+FRAME_RATE = 100
+# Sound is judged on the middle of some of the recordings, so that a large corpus takes no longer.
+N_HEARD, SECONDS_HEARD = 200, 10
+LEAST_DAMAGED_SHARE = 0.1  # a smaller share does a model little harm
+
+_EMPTY = "recordings with no samples, to be skipped"
+_CLIPPED = "are heavily clipped; use copies from before they were amplified, or a lower gain"
+_NARROW = (
+    "have nothing above 4 kHz, like upsampled telephone speech; train with --config telephone, "
+    "unless the model is to hear wideband speech and you can get the originals"
+)
 
 
 @dataclass
@@ -49,10 +70,49 @@ class Validation:
             raise InputError("\n  ".join(["the project has faults:", *self.errors]))
 
 
-def validate(material: Material) -> Validation:
+def validate(material: Material, *, triphones: bool = True) -> Validation:
+    """Check a project. Without `triphones`, leave out `triphone_faults`."""
     checker = _Checker(material)
     checker.check()
-    return checker.result()
+    found = checker.result()
+    if triphones and not found.errors:
+        found.errors += map(str, triphone_faults(material))
+    return found
+
+
+def triphone_faults(material: Material) -> list[InputError]:
+    """Return the faults that stop every cd target, but no ci target."""
+    settings, phones = material.settings, material.phones
+    size, remedies = _size(material, settings.training.senones or 0), YAML_REMEDIES
+    faults = feasibility.decoder_faults(size, len(phones), f"lower {remedies.senones}")
+    if feasibility.may_have_too_many_triphones(len(phones), size.n_state):  # the lexicon is slow
+        path, remedy = settings.dictionary.main_dict, remedies.without_triphones
+        faults += feasibility.triphone_faults(material.lexicon, phones, size.n_state, path, remedy)
+    return faults
+
+
+def check_target(material: Material, lists: Lists, target: str, *, decoded: bool) -> None:
+    """Refuse a target that cannot be built or, if it is to be `decoded`, cannot be loaded."""
+    faults = triphone_faults(material) if targets.has_triphones(target) else []
+    if decoded and target == targets.UNTIED:
+        chosen, phones = material.settings.training, material.phones
+        readings = Readings(chosen.multipron, chosen.optional_silence, chosen.decoder_contexts)
+        texts = (line.words for line in transcript.read(lists.training.transcription))
+        words = lexicons.load(lists.training.dictionary, lists.training.fillers)
+        known = inventory.from_list(phones, lists.training.phones)
+        n_seen = len(counting.count(texts, words, known, readings).keys)
+        size = _size(material, n_seen * chosen.states)
+        faults += feasibility.decoder_faults(
+            size, len(phones), "choose a tied target, such as cd-1g"
+        )
+    Validation([str(fault) for fault in faults]).raise_errors()
+
+
+def _size(material: Material, n_senone: int) -> ModelSize:
+    chosen = material.settings.training
+    return ModelSize(
+        chosen.states, n_senone, chosen.n_density, chosen.continuous, chosen.skip_states
+    )
 
 
 class _Checker:
@@ -61,9 +121,12 @@ class _Checker:
         self.found = Validation()
         self.faults: dict[str, list[InputError]] = defaultdict(list)  # by kind
         self.remarks: dict[str, list[str]] = defaultdict(list)  # what is said, and of whom
+        self.headers: dict[Path, audio.Info] = {}
 
     def result(self) -> Validation:
-        self.found.errors += [str(once(faults)) for faults in self.faults.values() if faults]
+        for kind, faults in self.faults.items():
+            groups = causes.grouped(faults) if kind == "unreadable audio" else [faults]
+            self.found.errors += [str(once(group)) for group in groups if group]
         self.found.notices += [
             f"{remark} ({len(names)}): {some_of(names, 3)}"
             for remark, names in self.remarks.items()
@@ -101,6 +164,9 @@ class _Checker:
             self.check_dictionary()
         if not (self.faults["corpus"] or self.faults["dictionary"]):
             self.check_words()
+            self.check_lengths()
+        if self.headers:
+            self.check_sound()
 
     def check_corpus(self) -> None:
         corpus = self.material.corpus
@@ -129,13 +195,53 @@ class _Checker:
             cause = f"links to {path.readlink()}, which is gone; run pstrain setup --audio again"
             raise InputError(cause, path)
         header, rate = audio.info(path), self.settings.audio.sample_rate
+        self.headers[path] = header
         self.found.hours += header.seconds / 3600
         if header.rate < rate:
             cause = f"is sampled at {header.rate:g} Hz, below the {rate} Hz of audio.sample_rate"
             hint = "; --config telephone suits 8000 Hz" if header.rate >= 8000 else ""
             self.faults["rate"].append(InputError(cause + hint, path))
         if not header.n_sample:
-            self.remarks["recordings with no samples, to be skipped"].append(str(path))
+            self.remarks[_EMPTY].append(str(path))
+
+    def check_lengths(self) -> None:
+        lexicon, listed = self.material.lexicon, self.material.corpus.recordings
+        if any(self.faults.values()):
+            return
+        spoken = (
+            (
+                each.id,
+                math.ceil(self.headers[each.audio].seconds * FRAME_RATE),
+                recordings.words(each, lexicon).spelt,
+            )
+            for each in listed
+            if each.audio
+        )
+        if faults := feasibility.length_faults(spoken, lexicon, _size(self.material, 0)):
+            self.faults["length"] += faults
+            self.remarks[_EMPTY].clear()
+
+    def check_sound(self) -> None:
+        listed = [each for each in self.material.corpus.recordings if each.audio in self.headers]
+        heard = random.Random(0).sample(listed, min(N_HEARD, len(listed)))
+        is_wideband = self.settings.features.upper_freq > quality.TELEPHONE_HZ
+        clipped, narrow = [], []
+        for each in heard:
+            assert each.audio
+            header = self.headers[each.audio]
+            if (spare := header.seconds - SECONDS_HEARD) > 0:
+                each = replace(each, seconds=(spare / 2, spare / 2 + SECONDS_HEARD))
+            with self.collecting("unreadable audio"):
+                samples = recordings.samples(each, header.rate)
+                if quality.is_clipped(samples):
+                    clipped.append(each.id)
+                if is_wideband and quality.lacks_upper_band(samples, header.rate):
+                    narrow.append(each.id)
+        among = f"{len(heard)} {'sampled ' * (len(heard) < len(listed))}recordings"
+        for names, damage in (clipped, _CLIPPED), (narrow, _NARROW):
+            if len(names) >= LEAST_DAMAGED_SHARE * len(heard):
+                examples = some_of(sorted(names), 3)
+                self.found.notices.append(f"{len(names)} of {among} ({examples}) {damage}")
 
     def check_dictionary(self) -> None:
         lexicon, phones, paths = (
@@ -146,9 +252,8 @@ class _Checker:
         self.faults["conflict"] += lexicon.conflicts
         if SILENCE not in phones:
             self.found.errors.append(f"{paths.phoneset}: silence must be listed as {SILENCE}")
-        if len(phones) > limits.DECODER_PHONES:
-            cause = f"has {len(phones)} phones; PocketSphinx loads at most {limits.DECODER_PHONES}"
-            self.found.errors.append(f"{paths.phoneset}: {cause}")
+        for fault in feasibility.decoder_faults(_size(self.material, 0), len(phones)):
+            self.found.errors.append(f"{paths.phoneset}: {fault}")
         for marker in START, END:
             if marker not in lexicon.fillers:
                 self.found.errors.append(f"{paths.filler_dict}: needs the line {marker} {SILENCE}")
@@ -182,6 +287,18 @@ class _Checker:
             unusable = once(list(lexicon.unusable.values()))
             self.found.notices.append(f"left out of the dictionary: {unusable}")
         self.report_unknown(unknown)
+        self.check_encoding(uses, unknown)
+
+    def check_encoding(self, spoken: Container[str], unknown: UnknownWords) -> None:
+        """Refuse to train on words that the model could never return. Others only get a notice."""
+        entries = self.material.lexicon.entries.values()
+        listed = [(e.word, e.path, e.line) for e in entries if not feasibility.is_utf8(e.word)]
+        if faults := feasibility.encoding_faults(each for each in listed if each[0] in spoken):
+            self.faults["encoding"] += faults
+            return
+        unlisted = [(each.word, each.source, each.line) for each in unknown.commonest_first()]
+        for words in listed, unlisted:
+            self.found.notices += map(str, feasibility.encoding_faults(words))
 
     def report_unknown(self, unknown: UnknownWords) -> None:
         found, listed = self.found, unknown.commonest_first()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus import verify
-from pstrain.corpus.verify import Corpus, ModelSize
+from pstrain.corpus.verify import Corpus, ModelSize, Remedies
 from pstrain.errors import InputError
 from pstrain.formats import control, dictionary, mfc, transcript
 from pstrain.formats.dictionary import base_word
@@ -16,10 +16,23 @@ from pstrain.recipe.step import Step
 
 log = logging.getLogger(__name__)
 
+YAML_REMEDIES = Remedies(
+    "training.senones", "training.densities", "build a ci target", smaller_model=None
+)
 
-def check(run: Run, task: Task, size: ModelSize, stem: Path, *, skip_unknown: bool) -> Corpus:
+
+def check(
+    run: Run,
+    task: Task,
+    size: ModelSize,
+    stem: Path,
+    *,
+    skip_unknown: bool,
+    remedies: Remedies = YAML_REMEDIES,
+) -> Corpus:
     """Stop at a faulty corpus. Return it, or a tidied copy in files that begin with `stem`."""
     corpus, features = task.corpus, task.features
+    size = replace(size, skips=task.design.skips)
     tidy = replace(
         corpus, fileids=Path(f"{stem}.fileids"), transcription=Path(f"{stem}.transcription")
     )
@@ -31,7 +44,9 @@ def check(run: Run, task: Task, size: ModelSize, stem: Path, *, skip_unknown: bo
         return mfc.count_frames(f"{features.folder}/{entry.name}.{features.extension}", n_cep)
 
     def work(step: Step) -> bool:
-        found = verify.verify(corpus, count_frames, size, frame_rate, skip_unknown=skip_unknown)
+        found = verify.verify(
+            corpus, count_frames, size, frame_rate, skip_unknown=skip_unknown, remedies=remedies
+        )
         step.mkdir(stem.parent)
         step.remove(tidy.fileids, tidy.transcription, unknown)
         if found.unknown:

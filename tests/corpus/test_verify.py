@@ -1,8 +1,10 @@
 import unicodedata
+from pathlib import Path
 
 import pytest
 
 from pstrain.corpus.verify import Corpus, ModelSize, verify
+from pstrain.errors import InputError
 
 CLEAN = {
     "fileids": "a/u1\na/u2\n",
@@ -99,7 +101,9 @@ def test_all_faults_are_reported_at_once(check):
 
 def test_an_unknown_word_is_reported_once_with_its_count(check):
     found = check(transcription="GO (u1)\n" + "STOP " * 500 + "(u2)\n")
-    assert said(found.errors) == ["transcription:2: STOP is not in the dictionary; uses: 500"]
+    assert said(found.errors) == [
+        "transcription:2: STOP is not in the dictionary; uses: 500; add each to the dictionary"
+    ]
     assert found.unknown == [("STOP", 500, 2)]
 
 
@@ -153,14 +157,14 @@ def test_phones_that_differ_in_case_need_a_file_system_that_can_tell(check, tmp_
 def test_the_decoders_limits_are_checked(check):
     phones = CLEAN["phones"] + "".join(f"P{n}\n" for n in range(296))
     errors = said(check(ModelSize(6, 70000, 8), phones=phones).errors)
-    assert [error.split("at most ")[1] for error in errors] == ["255", "5", "32,766"]
+    assert [error.split("at most ")[1].split(";")[0] for error in errors] == ["255", "5", "32,766"]
 
 
 def test_too_little_speech_is_a_warning_with_advice(check):
     found = check(ModelSize(3, 2000, 32), frames=lambda entry: 30000)
     short, thin = said(found.warnings)
     assert not found.errors and "10.0 minutes" in short
-    assert "only 0.9 frames for each; try at most 2000 states of 1" in thin
+    assert "only 0.9 frames for each; add speech, or lower the number of Gaussians to 1" in thin
     assert not check(ModelSize(3, 200, 8), frames=lambda entry: 100000).warnings
 
 
@@ -168,3 +172,36 @@ def test_frame_ranges_count_and_empty_recordings_are_named(check):
     found = check(fileids="a/u1 10 29 u1\na/u2\n", frames=lambda entry: 100 * (entry.id == "u1"))
     assert found.n_frame == 20
     assert said(found.warnings) == ["fileids:2: u2 has no frames, and is skipped"]
+
+
+def test_different_causes_are_not_merged(check):
+    def frames(entry):
+        cause = "is cut off: it has 7 bytes" if entry.id < "c" else "has a NaN in frame 3"
+        raise InputError(cause, Path(f"feat/{entry.id}.mfc"))
+
+    text = "".join(f"<s> GO </s> ({name})\n" for name in "abcde")
+    nan, cut = said(check(frames=frames, fileids="a\nb\nc\nd\ne\n", transcription=text).errors)
+    assert "NaN" in nan and "3 in all" in nan and "cut off" in cut and "2 in all" in cut
+
+
+def test_many_unknown_words_make_one_error(check):
+    text = "GO (u1)\n" + " ".join(f"W{n}" for n in range(30)) + " W7 (u2)\n"
+    (error,) = said(check(transcription=text).errors)
+    assert "W7 is not in the dictionary; uses: 2; 30 words in all" in error
+
+
+@pytest.mark.parametrize(("skips", "n_needed"), [(False, 20), (True, 12)])
+def test_one_recording_must_be_long_enough_for_its_text(check, skips, n_needed):
+    size = ModelSize(5, 0, 1, skips=skips)
+    assert not check(size, frames=lambda entry: n_needed).errors
+    (error,) = said(check(size, frames=lambda entry: n_needed - 1).errors)
+    assert "each of the 2 recordings is too short" in error
+
+
+def test_too_many_triphones_matter_only_if_they_are_trained(check):
+    texts = {
+        "phones": CLEAN["phones"] + "".join(f"P{n}\n" for n in range(160)),
+        "dictionary": CLEAN["dictionary"] + "".join(f"W{n} P{n}\n" for n in range(160)),
+    }
+    assert "triphones" in said(check(ModelSize(3, 200, 1), **texts).errors)[0]
+    assert not check(ModelSize(3, 0, 1), **texts).errors

@@ -3,6 +3,9 @@ import shutil
 import pytest
 import soundfile
 from projects import Project, edit
+from scipy.signal import resample_poly
+
+from pstrain.project import validation
 
 
 def test_a_sound_project_is_summarised(project, source):
@@ -91,3 +94,62 @@ def test_a_fault_is_named(project, name, old, new, message):
 def test_the_english_dictionary_is_found_by_name(source, tmp_path):
     project = Project.create(tmp_path / "p", *source.options[:4], "--dictionary", "en-us")
     assert project.data("validate")["unknown_words"] == {}
+
+
+@pytest.mark.parametrize(("n_sample", "cause"), [(0, "is empty"), (3200, "too short for its text")])
+def test_a_corpus_with_no_recording_long_enough_is_refused(project, source, n_sample, cause):
+    (_, first, _), *others = source.utterances()
+    for _, path, _ in others:
+        soundfile.write(path, soundfile.read(path)[0][:n_sample], 16000)
+    project.run("validate")
+    soundfile.write(first, soundfile.read(first)[0][:n_sample], 16000)
+    assert cause in project.refusal("validate")
+
+
+def test_unreadable_recordings_are_told_apart_by_cause(project, source):
+    for number, (_, path, _) in enumerate(source.utterances()[:6]):
+        path.write_bytes(path.read_bytes()[: 9000 + number] if number % 2 else b"")
+    assert project.refusal("validate").count("(and 2 more like it)") == 2
+
+
+def test_a_dictionary_that_forms_too_many_triphones_is_refused(project):
+    (project / "shared/phoneset.txt").unlink()
+    with (project / "shared/dictionary.dict").open("a") as words:
+        words.writelines(f"W{n} X{n}X\n" for n in range(60))
+        words.flush()
+        project.run("validate")
+        words.writelines(f"W{n} X{n}X\n" for n in range(60, 160))
+    assert "or build a ci target" in project.refusal("validate")
+
+
+def test_too_many_senones_are_refused(project):
+    edit(project / "etc/config.yaml", "senones: 110", "senones: 32760")
+    assert "lower training.senones" in project.refusal("validate")
+
+
+def test_words_that_are_not_utf8_are_refused_if_they_are_spoken(project):
+    words, text = project / "shared/dictionary.dict", project / "etc/all.transcription"
+    words.write_bytes(b"CAF\xc9 K AE F EY\n" + words.read_bytes())
+    named = r"dictionary.dict:1: CAF\xc9 is not UTF-8"
+    assert named in project.run("validate").out
+    text.write_bytes(text.read_bytes().replace(b"KITCHEN", b"CAF\xc9"))
+    assert named in project.refusal("build")
+
+
+def test_damaged_sound_gets_one_notice_for_each_kind(project, source):
+    assert project.data("validate")["notices"] == []
+    for number, (_, path, _) in enumerate(source.utterances()[:30]):
+        samples = soundfile.read(path)[0]
+        narrow = resample_poly(resample_poly(samples / 2, 1, 2), 2, 1)
+        soundfile.write(path, (40 * samples).clip(-1, 1) if number < 10 else narrow, 16000)
+    clipped, narrow = project.data("validate")["notices"]
+    assert clipped.startswith("10 of 60 recordings") and "clipped" in clipped
+    assert narrow.startswith("20 of 60 recordings") and "--config telephone" in narrow
+    assert "4 kHz" not in project.run("validate", "--config", "telephone").out
+
+
+def test_only_a_sample_of_a_large_corpus_is_heard(project, monkeypatch):
+    heard = []
+    monkeypatch.setattr(validation, "N_HEARD", 7)
+    monkeypatch.setattr(validation.quality, "is_clipped", lambda x: not heard.append(x))
+    assert "7 of 7 sampled recordings" in project.run("validate").out and len(heard) == 7

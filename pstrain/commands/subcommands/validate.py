@@ -2,7 +2,8 @@
 
 Each kind of problem is reported once, and the status is 1 if any is an error. Words that the
 dictionary lacks go to shared/unknown_words.txt: type their phones there, and save the file as
-shared/patch.dict. Last come the hours of speech and the rarest phones.
+shared/patch.dict. A sample of the recordings is checked for clipping, and for a lack of sound
+above 4 kHz. Last come the hours of speech and the rarest phones.
 
 Example:
     pstrain validate -C my-model

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain.corpus.verify import Corpus
+from pstrain.corpus.verify import Corpus, Remedies
 from pstrain.recipe import aligning, checking, features, models, refining, training, tying
 from pstrain.recipe.classic.project import Project
 from pstrain.recipe.fingerprints import FileSet
@@ -12,6 +12,14 @@ from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import CONTINUOUS, Features, Model, Passes, Task
 
 log = logging.getLogger(__name__)
+
+_REMEDIES = Remedies(
+    "$CFG_N_TIED_STATES",
+    "$CFG_FINAL_NUM_DENSITIES",
+    "set $CFG_CD_TRAIN to 'no'",
+    "add each to the dictionary, or set $CFG_SKIP_UNKNOWN_WORDS to 'yes' to skip its utterances",
+    "lower $CFG_N_TIED_STATES, or set $CFG_CD_TRAIN to 'no'",
+)
 
 
 class Training:
@@ -55,6 +63,7 @@ class Training:
             self.project.size(),
             self.project.architecture("train"),
             skip_unknown=self.config.is_on("CFG_SKIP_UNKNOWN_WORDS"),
+            remedies=_REMEDIES,
         )
         self.task = self.original = self.task.on(corpus)
         definition, topology = self._ci_definition(), self.project.architecture("topology")
