@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import logging
 import pickle
 import queue
 import subprocess
@@ -15,11 +16,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pstrain import files, parallel
+from pstrain.corpus.feasibility import is_utf8
 from pstrain.corpus.lexicon import Lexicon
-from pstrain.errors import InputError
+from pstrain.errors import InputError, some_of
 from pstrain.formats import arg_file, dictionary
 from pstrain.frontend import recordings
 from pstrain.frontend.recordings import Reading
+
+log = logging.getLogger(__name__)
 
 
 def search_options(
@@ -119,18 +123,39 @@ class Decoders:
 
     def unknown(self, words: Iterable[str]) -> set[str]:
         """Return those of `words` that the dictionary or the language model lacks."""
-        self._start(1)
         asked = set(words)
         listed = asked & self._words.entries.keys()
-        unlikely = self._ask("unknown", sorted(listed), str(self._folder / "arpa"))
-        return (asked - listed).union(unlikely)
+        return (asked - listed) | self._not_in_language_model(listed)
+
+    def report_unknown(self, words: Iterable[str]) -> set[str]:
+        """Return the `unknown` test words, and say once for each cause which they are."""
+        unknown = self.unknown(words)
+        unlikely = unknown & self._words.entries.keys()
+        spellings = {word: {word.upper(), word.lower(), word.title()} for word in unlikely}
+        absent = self._not_in_language_model(set().union(*spellings.values()))
+        in_other_case = {word for word in unlikely if spellings[word] - absent}
+        path = self._search.path
+        for group, cause in (
+            (unknown - unlikely, "are not in the dictionary"),
+            (unlikely - in_other_case, f"are not in {path}"),
+            (in_other_case, f"are in {path} only in another letter case than the dictionary's"),
+        ):
+            if group:
+                names = f"({len(group)}): {some_of(sorted(group))}"
+                log.warning("%s", f"test words that {cause} cannot be recognised {names}")
+        return unknown
+
+    def _not_in_language_model(self, words: set[str]) -> set[str]:
+        self._start(1)
+        askable = sorted(filter(is_utf8, words))  # the decoder's binding takes nothing else
+        return set(self._ask("unknown", askable, str(self._folder / "arpa"))) if askable else set()
 
 
 class _Process:
-    def __init__(self, settings: Mapping[str, str], log: Path) -> None:
-        self._log = log
+    def __init__(self, settings: Mapping[str, str], log_path: Path) -> None:
+        self._log = log_path
         self._unsent: list[object] = [settings]
-        with log.open("wb") as errors:
+        with log_path.open("wb") as errors:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "pstrain.evaluation.worker"],
                 stdin=subprocess.PIPE,

@@ -34,7 +34,10 @@ class Worker:
         decoder.start_utt()
         decoder.process_raw(samples, full_utt=True)
         decoder.end_utt()
-        found = decoder.hyp()
+        try:
+            found = decoder.hyp()
+        except UnicodeDecodeError as error:  # words in a legacy encoding; only the score is lost
+            return error.object.decode(errors="surrogateescape"), 0
         return (found.hypstr, decoder.logmath.log(found.score)) if found else ("", 0)
 
     def unknown(self, words: list[str], spare: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Test a model on the experiment's test set, and keep the result beside it."""
 
-import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,6 @@ from pstrain.recipe import testing
 from pstrain.recipe.fingerprints import read_json, write_json
 from pstrain.recipe.runner import Run
 from pstrain.recipe.step import Step
-
-log = logging.getLogger(__name__)
 
 _RATES = ("words", "sentences", "phones")
 
@@ -54,8 +51,6 @@ def test(run: Run, project: Project, lists: Lists, target: str, lm: Path | None)
     trial = testing.Trial(fileids, text, audio, lists.dictionary, search)
     totals, match = testing.decode(run, trial, model, stem), stem.with_suffix(".match")
     assert totals, "a test is never a dry run"
-    if lm and totals.n_unknown > totals.n_word / 2:
-        log.warning("%s lacks most test words; is it in the dictionary's letter case?", lm)
 
     def work(_: Step) -> None:
         words = lexicon.load(lists.dictionary, lists.test.fillers)

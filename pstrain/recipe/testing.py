@@ -11,7 +11,7 @@ from typing import Any
 from pstrain import files
 from pstrain.corpus import lexicon, utterances
 from pstrain.corpus.utterances import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError
 from pstrain.evaluation import decoding, scoring
 from pstrain.formats import control, transcript
 from pstrain.frontend.recordings import Reading
@@ -66,9 +66,7 @@ def decode(
                 heard.append(hypothesis)
                 if len(heard) % 50 == 0:
                     run.progress.tick(f"decoded {len(heard)} of {len(tests)}")
-            unknown = decoders.unknown({word for reference in references for word in reference})
-        if unknown:
-            log.warning("not in the dictionary or language model: %s", some_of(sorted(unknown)))
+            unknown = decoders.report_unknown(word for said in references for word in said)
         ids = [each.entry.id for each in tests]
         hypotheses = [scoring.spoken(each.words, words) for each in heard]
         scored = scoring.score(ids, references, hypotheses, trial.style, unknown)

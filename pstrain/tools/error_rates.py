@@ -43,10 +43,7 @@ class Trial:
     def errors(self, model: Path) -> scoring.Totals:
         with decoding.Decoders(model, self._lexicon, self._search, self._n_worker) as decoders:
             if self._unknown is None:
-                self._unknown = decoders.unknown(w for said in self._references for w in said)
-                if self._unknown:
-                    names = some_of(sorted(self._unknown))
-                    log.warning("test words not in the dictionary or language model: %s", names)
+                self._unknown = decoders.report_unknown(w for s in self._references for w in s)
             found = decoders.decode(self._audio.values())
             heard = [scoring.spoken(each.words, self._lexicon) for each in found]
         return scoring.score(list(self._audio), self._references, heard, scoring.Style()).totals
@@ -71,5 +68,5 @@ def _readable(tests: Sequence[Recording], front_end: FrontEnd) -> dict[str, deco
         if each.seconds:
             first, end = (round(t * front_end.samprate / front_end.shift) for t in each.seconds)
             readable[each.id] = whole._replace(first=first, last=end - 1)
-    speech.report(skipped, len(readable))
+    speech.report(skipped, len(readable), "test utterance")
     return readable

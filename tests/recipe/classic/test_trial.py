@@ -1,5 +1,7 @@
 """The test at the end of a run: what it needs, and what happens without it."""
 
+import re
+
 import pytest
 from classic_projects import error_rate
 
@@ -64,3 +66,23 @@ def test_a_grammar_is_used_in_place_of_the_language_model(trained, variable):
     matches = trained.lines("result/demo.match")
     assert matches[0].startswith("DIAL ZERO ZERO ONE FIVE PLEASE (awb_test_001 -")
     assert not any("SAVE" in line for line in matches)
+
+
+def test_each_cause_of_unknown_test_words_is_named(trained):
+    trained.edit("etc/demo.lm", "DIAL", "dial", -1)
+    trained.edit("etc/demo.lm", "ZERO", "NOUGHT", -1)
+    trained.edit("etc/demo_test.transcription", "ONE", "XYZZY")
+    message = trained.run().err
+    assert "letter case than the dictionary's cannot be recognised (1): DIAL" in message
+    assert "not in etc/demo.lm cannot be recognised (1): ZERO" in message
+    assert "not in the dictionary cannot be recognised (1): XYZZY" in message
+
+
+def test_a_legacy_encoding_is_named_and_still_trains_and_tests(trained):
+    before = error_rate(trained.run())
+    for name in "demo.dic", "demo.lm", "demo_train.transcription", "demo_test.transcription":
+        path = trained / "etc" / name
+        path.write_bytes(path.read_bytes().replace(b"DIAL", b"DI\xc1L"))
+    outcome = trained.run()
+    assert re.search(r"demo.dic:\d+: DI\\xc1L is not UTF-8", outcome.err)
+    assert error_rate(outcome) == before
