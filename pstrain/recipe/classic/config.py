@@ -16,6 +16,15 @@ log = logging.getLogger(__name__)
 CONFIG = Path("etc/sphinx_train.cfg")
 NAME_RULE = "must not be empty, start with a dot, or hold a slash, a comma or a control character"
 
+# SphinxTrain's scripts compare each of these switches with one word. Any other means the opposite.
+_COMPARED_WITH = {
+    **dict.fromkeys(("CFG_CD_TRAIN", "CFG_MAKE_QUESTS", "CFG_SKIPSTATE"), "no"),
+    **dict.fromkeys(("CFG_CD_VITERBI", "CFG_CI_MGAU", "CFG_CROSS_PHONE_TREES"), "yes"),
+    **dict.fromkeys(("CFG_FALIGN_CI_MGAU", "CFG_FORCEDALIGN", "CFG_FORCE_ALIGN_SPD"), "yes"),
+    **dict.fromkeys(("CFG_G2P_MODEL", "CFG_LDA_MLLT", "CFG_MMIE"), "yes"),
+    **dict.fromkeys(("CFG_VTLN", "DEC_CFG_ALIGN_CER"), "yes"),
+}
+
 
 def is_usable_name(name: str) -> bool:
     return bool(re.fullmatch(r"(?!\.)[^/,\x00-\x1f]+", name)) and "$(" not in name
@@ -34,6 +43,7 @@ class Config:
                 raise InputError(f"${name} is not set", CONFIG)
         self._base: str = self.get("CFG_BASE_DIR").rstrip("/")
         self._check_base()
+        self._check_switches()
 
     def _check_base(self) -> None:
         base = Path(self._base)
@@ -46,6 +56,13 @@ class Config:
                 'set it to "." to work in this one',
             )
         log.warning("there is no project at CFG_BASE_DIR, %s, so this folder is used", base)
+
+    def _check_switches(self) -> None:
+        for name in _COMPARED_WITH:
+            if (value := self.get(name)) not in (None, "yes", "no"):
+                meant, other = ("yes", "no") if self.is_on(name) else ("no", "yes")
+                cause = f"is '{value}', which SphinxTrain takes as '{meant}', and so does pstrain"
+                log.warning("%s; write '%s' or '%s'", self.error(name, cause), meant, other)
 
     def error(self, name: str, cause: str) -> InputError:
         line = self.settings[name].line if name in self.settings else None
@@ -61,7 +78,18 @@ class Config:
             raise self.error(name, f"takes {expected}, not '{value}'") from None
 
     def is_on(self, name: str, default: bool = False) -> bool:
+        """Read a switch as SphinxTrain's scripts do, or else as a program reads a flag."""
+        if name in _COMPARED_WITH and (value := self.get(name)) is not None:
+            return bool(value == "yes" if _COMPARED_WITH[name] == "yes" else value != "no")
         return bool(self.get(name, kinds.boolean, default))
+
+    def is_verbose(self) -> bool:
+        """Any level above 0 shows progress. So would 'no' in Perl, which nobody means."""
+        return "CFG_VERBOSE" not in self.settings or self.get("CFG_VERBOSE") not in (
+            None,
+            "0",
+            "no",
+        )
 
     def optional_path(self, name: str) -> Path | None:
         """Return a path, relative if it is in the project, wherever that used to be."""

@@ -68,7 +68,7 @@ def run_project(
     wanted = [stage for stage in enabled if stage in choice.stages]
     test = _plan_test(project, choice) if {DECODE, MLLR} & {*wanted} else None
     training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
-    shown = dry or project.config.is_on("CFG_VERBOSE", True)
+    shown = dry or project.config.is_verbose()
     display = progress.on(sys.stdout, len(wanted)) if shown else None
     with runner.opened(
         Path(), project.folders, progress=display, n_threads=n_threads, dry=dry

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from classic_projects import SMALL, error_rate, work_done
 
-from pstrain.formats import mfc
+from pstrain import limits
+from pstrain.formats import mdef, mfc
 
 
 def test_debians_template_from_another_machine(project, reference, stock):
@@ -149,3 +150,34 @@ def test_a_model_that_lost_its_feat_params_is_completed_again(trained, reference
     assert "feat.params" in trained.refusal("run", "-s", "decode")
     trained.train()
     assert trained.models() == reference.models()
+
+
+@pytest.mark.parametrize(("level", "is_shown"), [(3, True), ("all", True), (0, False), ("", False)])
+def test_verbosity_takes_any_level(project, level, is_shown):
+    outcome = project.set(CFG_VERBOSE=level).run("--until", "00")
+    assert ("check the corpus" in outcome.out) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "meant", "stage"),
+    [("CFG_LDA_MLLT", 1, "no", "01.lda_train"), ("CFG_CD_TRAIN", "off", "yes", "40.buildtrees")],
+)
+def test_an_odd_switch_means_what_it_does_to_sphinxtrain(project, name, value, meant, stage):
+    outcome = project.set(**{name: value}).run("--dry-run")
+    assert (stage in outcome.out) == (meant == "yes")
+    assert outcome.err.count(f"${name} is '{value}', which SphinxTrain takes as '{meant}'") == 1
+
+
+def test_tying_stays_within_the_decoders_senone_sequences(trained, monkeypatch):
+    def tied(n_senone):
+        trained.set(CFG_N_TIED_STATES=n_senone)
+        outcome = trained.run("--until", "45")
+        return mdef.read(trained / f"model_architecture/demo.{n_senone}.mdef"), outcome.err
+
+    fitting, _ = tied(150)
+    assert fitting.n_sequence == len({tuple(row) for row in fitting.senones.tolist()})
+    monkeypatch.setattr(limits, "DECODER_SEQUENCES", fitting.n_sequence)
+    pruned, message = tied(300)
+    assert np.array_equal(pruned.senones, fitting.senones)
+    assert "150 tied states, not 300" in message
+    assert (trained / "commands.sh").read_text().count("\ntiestate ") == 1
