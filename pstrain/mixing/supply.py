@@ -1,8 +1,9 @@
 """One source's utterances, filtered, shuffled, and cleaned as they are asked for."""
 
 import random
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ class Supply:
         source: Source,
         recipe: Recipe,
         lexicon: Lexicon | None,
-        claimed: set[Hashable],
+        claimed: set[Any],
         n_threads: int,
     ) -> None:
         """`claimed` is the audio that earlier sources offer, and gains this one's."""
@@ -45,7 +46,9 @@ class Supply:
         self.dropped: list[Dropped] = []
         self.candidates: list[Candidate] = []
         self._n_used = 0
-        recordings = layouts.read(source.audio, source.transcription).recordings
+        corpus = layouts.read(source.audio, source.transcription)
+        recordings, self._untranscribed = corpus.recordings, corpus.untranscribed
+        self._claimed, self._n_threads = claimed, n_threads
         filters = Filters(source, recordings, recipe.script, lexicon)
         for candidate, fault in parallel.ordered_map(self._measure, recordings, n_threads):
             recording = candidate.recording
@@ -69,8 +72,16 @@ class Supply:
         return None
 
     def left_over(self) -> Iterator[Dropped]:
+        """Yield what was never drawn. Call it once every source has claimed its audio."""
         for recording, length in self.candidates[self._n_used :]:
             yield Dropped(self.source.name, recording.id, length, "more than its share")
+        # Sources may share a folder, each with the text of its own part.
+        offered = {path for path, _ in self._claimed}
+        paths = [path for path in self._untranscribed if path.resolve() not in offered]
+        self._claimed.update((path.resolve(), None) for path in paths)  # to list each only once
+        lengths = parallel.ordered_map(_length, paths, self._n_threads)
+        for path, length in zip(paths, lengths, strict=True):
+            yield Dropped(self.source.name, path.stem, length, "no transcript", str(path))
 
     def nothing_left(self) -> InputError:
         reasons = ", ".join(sorted({each.reason for each in self.dropped}))
@@ -109,7 +120,14 @@ class Supply:
         return Clip(candidate.recording, kept, (len(sound) - len(kept)) / rate)
 
 
-def _claim(recording: Recording, claimed: set[Hashable]) -> Refusal | None:
+def _length(path: Path) -> float:
+    try:
+        return audio.info(path).seconds
+    except (InputError, OSError):
+        return 0
+
+
+def _claim(recording: Recording, claimed: set[Any]) -> Refusal | None:
     key = recording.audio and recording.audio.resolve(), recording.seconds
     if key in claimed:
         return Refusal("already in the mix")
