@@ -7,7 +7,7 @@ from pstrain.arrays import Float32
 from pstrain.corpus.feature_store import CepstrumFiles
 from pstrain.errors import InputError
 from pstrain.formats import audio
-from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.cepstra import analyse
 from pstrain.frontend.settings import FrontEnd
 
 
@@ -30,13 +30,13 @@ class AudioFiles:
         path, rate = Path(self.place(name)), self.front_end.samprate
         sound = (
             audio.read(path)
-            if audio.signature(path)
+            if audio.is_media(path) or audio.signature(path)
             else audio.read_raw(path, rate, 1, self.raw_endian, self.raw_header_bytes)
         )
         if (sound.rate, sound.samples.shape[1]) != (rate, 1):
             found = f"{sound.samples.shape[1]} channels at {sound.rate:g} Hz"
             raise InputError(f"has {found}, not one at the {rate:g} Hz of -samprate", path)
-        result = cepstra(sound.samples[:, 0], self.front_end)
+        result = analyse(sound.samples[:, 0], self.front_end).cepstra
         if result.shape[1] != n_cep:
             raise InputError(
                 f"the front end gives {result.shape[1]} values, but -ceplen is {n_cep}"

@@ -1,6 +1,5 @@
 """An utterance of a corpus as users have it, whatever its layout: its words and its samples."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -63,22 +62,25 @@ def _resolve(token: str, lexicon: Lexicon) -> tuple[str, ...] | None:
 
 
 def seconds(recording: Recording) -> float:
-    """Return the length of a recording, from its file's header."""
+    """Return the length of a recording."""
     header = audio.info(_audio_path(recording))
     return len(_sample_range(recording, header)) / header.rate
 
 
 def samples(recording: Recording, rate: float) -> audio.Samples:
-    """Return one channel at `rate`: what sphinx_fe -resample down -mixdown yes would analyse."""
-    path = _audio_path(recording)
-    header = audio.info(path)
-    if header.rate < rate:
-        cause = f"is sampled at {header.rate:g} Hz, and cannot be raised to {rate:g} Hz"
-        raise InputError(f"{cause}; choose a sample rate of {header.rate:g}", path)
-    if recording.seconds is None:
-        return recordings.load(path, rate, _ANY_AUDIO)[0]
-    mono = _segment(path, _sample_range(recording, header))
-    return mono if header.rate == rate else audio.resampled(mono, header.rate, rate)
+    """Return one channel at a model's `rate`, as sphinx_fe -sox yes would analyse it."""
+    path, part = _audio_path(recording), slice(None)
+    if recording.seconds is not None:
+        wanted = _sample_range(recording, audio.info(path))
+        part = slice(wanted.start, wanted.stop)
+    sound = audio.read(path, part=part)
+    if sound.rate < rate:
+        raise recordings.LowRateError(
+            f"is sampled at {sound.rate:g} Hz, and cannot be raised to {rate:g} Hz, the model's "
+            f"rate; use a model for {sound.rate:g} Hz, or audio recorded at a higher rate",
+            path,
+        )
+    return recordings.conformed(path, sound, rate, _ANY_AUDIO, [])
 
 
 def _audio_path(recording: Recording) -> Path:
@@ -95,22 +97,3 @@ def _sample_range(recording: Recording, header: audio.Info) -> range:
         cause = f"{recording.id} runs to {end:g} s, but {recording.audio} has {header.seconds:g} s"
         raise InputError(cause, recording.source, recording.line)
     return range(round(start * header.rate), min(round(end * header.rate), header.n_sample))
-
-
-def _segment(path: Path, wanted: range) -> audio.Samples:
-    """Decode only this part, since one file may hold thousands of utterances."""
-    import soundfile
-
-    try:
-        with soundfile.SoundFile(os.fsencode(path)) as sound:
-            sound.seek(wanted.start)
-            dtype = "int16" if sound.subtype == "PCM_16" else "float32"
-            values = sound.read(len(wanted), dtype, always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"cannot be read: {error.error_string}", path) from None
-    if dtype == "float32":
-        if not abs(values).max(initial=0) <= audio.FULL_SCALE:
-            raise InputError("has samples that are not numbers or far too large", path)
-        values *= audio.FULL_SCALE
-    mono: audio.Samples = values.mean(axis=1, dtype="float32").astype(dtype)
-    return mono

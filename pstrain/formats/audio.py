@@ -1,23 +1,35 @@
-"""Recordings: whatever soundfile reads, and raw samples."""
+"""Recordings: MP3, AAC and video through PyAV, the rest through soundfile, and raw samples."""
 
+import functools
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pstrain import limits
 from pstrain.errors import InputError
+from pstrain.formats import decoded, media
 
 # Always on the 16-bit scale. Only 16-bit data stays whole; the rest keeps its precision.
 Samples = NDArray[np.int16 | np.float32]
 
+MEDIA_SUFFIXES = frozenset(
+    """.mp3 .mp2 .m4a .m4b .aac .ac3 .wma .amr .webm .weba .mka .mkv .mp4 .m4v .mov .3gp .avi .wmv
+    .flv .mpg .mpeg .mts .m2ts""".split()  # noqa: SIM905
+)
+AUDIO_SUFFIXES = MEDIA_SUFFIXES | frozenset(
+    """.wav .wave .flac .ogg .oga .opus .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64
+    .voc""".split()  # noqa: SIM905
+)
+
 FULL_SCALE = 32768
+HEADROOM = 16  # how far floats may pass their full scale, which is 1 or else FULL_SCALE
 HEAD_BYTES = 1024
 _SIGNATURES = {
     b"RIFF": "WAV",
@@ -32,6 +44,10 @@ _SIGNATURES = {
 # Programs that write to a pipe cannot know the length, and declare about 2 or 4 GB.
 _PLACEHOLDER_BYTES = 0x7F000000
 _SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
+
+
+class WrongFormatError(InputError):
+    """A file is not in the format that was insisted on."""
 
 
 class Info(NamedTuple):
@@ -50,25 +66,18 @@ class Audio(NamedTuple):
 
 
 def info(path: str | Path, expected: str | None = None) -> Info:
-    """Read and check only the header."""
+    """Check a file and return its true length. Only what PyAV reads is decoded for that."""
     with _opened(path, expected) as sound:
-        return Info(sound.samplerate, sound.channels, sound.frames)
+        return sound.info
 
 
-def read(path: str | Path, expected: str | None = None) -> Audio:
-    """Read a file that has a header. `expected` is a format to insist on: WAV or NIST."""
+def read(path: str | Path, expected: str | None = None, part: slice = slice(None)) -> Audio:
+    """Read a file that has a header, or the same samples as this `part` of the whole.
+
+    `expected` is a format to insist on: WAV or NIST.
+    """
     with _opened(path, expected) as sound:
-        dtype = "int16" if sound.subtype == "PCM_16" else "float32"
-        samples = np.empty((sound.frames, sound.channels), dtype)
-        n_read = sound.buffer_read_into(samples, dtype) if sound.frames else 0
-        if n_read < len(samples) and sound.format != "MP3":  # whose length may be an estimate
-            raise _cut_off(path, len(samples), n_read, "samples")
-        if dtype == "float32":
-            samples = samples[:n_read]
-            if not np.abs(samples).max(initial=0) <= FULL_SCALE:
-                raise InputError("has samples that are not numbers or far too large", Path(path))
-            samples *= FULL_SCALE
-        return Audio(samples, sound.samplerate)
+        return Audio(sound.read(range(sound.info.n_sample)[part]), sound.info.rate)
 
 
 def read_raw(
@@ -76,7 +85,7 @@ def read_raw(
 ) -> Audio:
     """Read bare 16-bit samples that follow `skip` bytes."""
     size = Path(path).stat().st_size
-    _check_length(path, Info(rate, n_channel, size // (2 * n_channel)))
+    _check_length(Info(rate, n_channel, size // (2 * n_channel)), Path(path))
     data = Path(path).read_bytes()
     if len(data) <= skip:
         raise InputError("the file is empty", Path(path))
@@ -92,6 +101,14 @@ def signature(path: str | Path) -> str | None:
         return _signature(stream.read(HEAD_BYTES))
 
 
+def is_media(path: str | Path) -> bool:
+    return os.path.splitext(path)[1].lower() in MEDIA_SUFFIXES  # noqa: PTH122 (pathlib is slow)
+
+
+def as_int16(samples: Samples) -> NDArray[np.int16]:
+    return np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+
+
 def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
     import soxr  # type: ignore[import-untyped]
 
@@ -103,36 +120,137 @@ def _signature(head: bytes) -> str | None:
     return next((name for start, name in _SIGNATURES.items() if head.startswith(start)), None)
 
 
-@contextmanager
-def _opened(path: str | Path, expected: str | None) -> Iterator[Any]:
-    import soundfile
+class _SoundFile:
+    """An open file that libsndfile reads."""
 
+    def __init__(self, sound: Any, stamp: Hashable) -> None:
+        self._sound, self._stamp = sound, stamp
+        self.info = Info(sound.samplerate, sound.channels, sound.frames)
+
+    def read(self, part: range) -> Samples:
+        subtype, is_whole = self._sound.subtype, len(part) == self.info.n_sample
+        if subtype == "PCM_16":
+            return self._values(part, "int16")
+        if is_whole or (self._sound.seekable() and subtype != "OPUS"):
+            samples = self._values(part, "float32")
+        else:  # a seek would fail, or give slightly different samples
+            samples = decoded.recall(self._stamp, self._blocks).read(part)
+        if subtype not in ("FLOAT", "DOUBLE"):
+            samples *= FULL_SCALE
+        elif is_whole:
+            samples *= _scale(np.abs(samples).max(initial=0))
+        else:
+            samples *= _scale(self._peak())
+        return samples
+
+    def _values(self, part: range, dtype: str) -> Samples:
+        samples = np.empty((len(part), self.info.n_channel), dtype)
+        if not part:
+            return samples
+        if part.start:
+            self._sound.seek(part.start)
+        if (n_read := self._sound.buffer_read_into(samples, dtype)) < len(part):
+            raise _cut_off(self.info.n_sample, part.start + n_read, "samples")
+        return samples
+
+    def _blocks(self) -> decoded.Blocks:
+        samples = self._values(range(self.info.n_sample), "float32")
+        return [(samples.astype(np.float32, copy=False), self._sound.samplerate)]
+
+    def _peak(self) -> float:
+        """Return the whole file's peak, which is found once for all of its segments."""
+        if not (known := _known_peak(self._stamp)):
+            self._sound.seek(0)
+            blocks = self._sound.blocks(1 << 16, dtype="float32")
+            known.append(np.max([np.abs(block).max() for block in blocks], initial=0))
+        return known[0]
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _known_peak(_: Hashable) -> list[float]:
+    return []
+
+
+class _MediaFile:
+    """A file that PyAV has decoded."""
+
+    def __init__(self, file: BinaryIO, stamp: Hashable) -> None:
+        self._decoded = found = decoded.recall(stamp, lambda: self._blocks(file))
+        self.info = Info(found.rate, found.n_channel, found.n_sample)
+
+    def read(self, part: range) -> Samples:
+        samples = self._decoded.read(part)
+        samples *= _scale(float(self._decoded.peak))
+        return samples
+
+    @staticmethod
+    def _blocks(file: BinaryIO) -> decoded.Blocks:
+        file.seek(0)
+        n_sample = 0
+        for block, rate in media.blocks(file):
+            n_sample += len(block)
+            _check_length(Info(rate, block.shape[1], n_sample))
+            yield block, rate
+
+
+def _scale(peak: float) -> int:
+    """Return the factor that brings floats with this peak to the 16-bit scale."""
+    if not peak <= HEADROOM * FULL_SCALE:
+        raise InputError("has samples that are not numbers or far too large")
+    return FULL_SCALE if peak <= HEADROOM else 1
+
+
+@contextmanager
+def _opened(path: str | Path, expected: str | None) -> Iterator[_SoundFile | _MediaFile]:
+    """Open and check a file, and add its path to any error."""
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 (pathlib is slow)
         source = stream if stream.seekable() else io.BytesIO(stream.readall())
         head = source.read(HEAD_BYTES)
-        _check_head(path, head, expected)
-        source.seek(0)
-        if _has_unset_length(head):
-            source = io.BytesIO(source.read().replace(b"data\0\0\0\0", b"data\xff\xff\xff\xff", 1))
+        stamp = (_stamp(stream), hash(head)) if source is stream else object()
         try:
-            # libsndfile gets its own descriptor, because it closes one that it cannot read.
-            with soundfile.SoundFile(os.dup(stream.fileno()) if source is stream else source) as f:
-                _check_whole(path, head, f)
-                yield f
-        except soundfile.LibsndfileError as error:
-            cause = f"cannot be read as {_signature(head) or 'audio'}: {error.error_string}"
-            raise InputError(cause.rstrip("."), Path(path)) from None
+            _check_head(head, expected)
+            if not is_media(path):
+                with _sound_file(source, head) as sound:
+                    if sound.format != "MP3":  # under another name; libsndfile would cut it short
+                        _check_whole(head, sound)
+                        yield _SoundFile(sound, stamp)
+                        return
+            yield _MediaFile(source, stamp)
+        except InputError as error:
+            raise type(error)(error.cause, Path(path)) from None
 
 
-def _check_head(path: str | Path, head: bytes, expected: str | None) -> None:
+def _stamp(file: BinaryIO) -> Hashable:
+    status = os.fstat(file.fileno())
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@contextmanager
+def _sound_file(source: BinaryIO, head: bytes) -> Iterator[Any]:
+    import soundfile
+
+    source.seek(0)
+    if _has_unset_length(head):
+        source = io.BytesIO(source.read().replace(b"data\0\0\0\0", b"data\xff\xff\xff\xff", 1))
+    # libsndfile gets its own descriptor, because it closes one that it cannot read.
+    file = source if isinstance(source, io.BytesIO) else os.dup(source.fileno())
+    try:
+        with soundfile.SoundFile(file) as sound:
+            yield sound
+    except soundfile.LibsndfileError as error:
+        cause = f"cannot be read as {_signature(head) or 'audio'}: {error.error_string}"
+        raise InputError(cause.rstrip(".")) from None
+
+
+def _check_head(head: bytes, expected: str | None) -> None:
     if not head:
-        raise InputError("the file is empty", Path(path))
+        raise InputError("the file is empty")
     found = _signature(head)
     if expected not in (None, found):
         cause = f"is {found}, not {expected}" if found else f"has no {expected} header"
-        raise InputError(cause, Path(path))
+        raise WrongFormatError(cause)
     if found == "NIST" and b"embedded-shorten" in head:
-        raise InputError("is compressed with Shorten; unpack it with sph2pipe", Path(path))
+        raise InputError("is compressed with Shorten; unpack it with sph2pipe")
 
 
 def _has_unset_length(head: bytes) -> bool:
@@ -141,29 +259,29 @@ def _has_unset_length(head: bytes) -> bool:
     return head[:4] == b"RIFF" and data > 0 and int.from_bytes(head[4:8], "little") <= data
 
 
-def _check_whole(path: str | Path, head: bytes, sound: Any) -> None:
+def _check_whole(head: bytes, sound: Any) -> None:
     """libsndfile reads what is left of a truncated file, and mentions it only in its log."""
     log = sound.extra_info
     if "Junk after the last page" in log:
-        raise InputError("is cut off in the middle of an Ogg page", Path(path))
+        raise InputError("is cut off in the middle of an Ogg page")
     if (short := _SHORT_DATA.search(log)) and int(short[1]) < _PLACEHOLDER_BYTES:
-        raise _cut_off(path, int(short[1]), int(short[2]), "bytes of samples")
+        raise _cut_off(int(short[1]), int(short[2]), "bytes of samples")
     count = head.startswith(b"NIST") and re.search(rb"sample_count -i (\d+)", head)
     # Some corpora count the samples of all channels together.
     if count and sound.frames < int(count[1]) != sound.frames * sound.channels:
-        raise _cut_off(path, int(count[1]), sound.frames, "samples")
-    _check_length(path, Info(sound.samplerate, sound.channels, sound.frames))
+        raise _cut_off(int(count[1]), sound.frames, "samples")
+    _check_length(Info(sound.samplerate, sound.channels, sound.frames))
 
 
-def _check_length(path: str | Path, header: Info) -> None:
+def _check_length(header: Info, path: Path | None = None) -> None:
     n_value = header.n_sample * header.n_channel
     if header.seconds > limits.UTTERANCE_SECONDS or n_value > limits.AUDIO_SAMPLES:
         raise InputError(
             f"is longer than the limit of {limits.UTTERANCE_SECONDS / 3600:g} hours or "
             f"{limits.AUDIO_SAMPLES:,} samples, or does not state its length",
-            Path(path),
+            path,
         )
 
 
-def _cut_off(path: str | Path, declared: int, real: int, unit: str) -> InputError:
-    return InputError(f"is cut off: it declares {declared} {unit} and holds {real}", Path(path))
+def _cut_off(declared: int, real: int, unit: str) -> InputError:
+    return InputError(f"is cut off: it declares {declared} {unit} and holds {real}")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pstrain import parallel
 from pstrain.errors import InputError, describe, some_of
 from pstrain.frontend.conversion import Conversion
+from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
 from pstrain.frontend.index import Contents, Index, Summary, signature, summarise
 from pstrain.frontend.recordings import Notice
 
@@ -34,13 +35,13 @@ class _Done(NamedTuple):
 def convert(
     jobs: Sequence[Job], conversion: Conversion, n_threads: int, index_path: Path | None = None
 ) -> Summary:
-    """Convert all that can be; then raise one error that lists every file that could not."""
+    """Convert all that can be; then raise one error for all the files that could not."""
     index = Index(index_path, repr(conversion), conversion.n_out) if index_path else None
     contents = _up_to_date(jobs, index) if index else {}
     due = [job for job in jobs if job not in contents]
     outcomes = _run(due, conversion, n_threads, signed=index is not None)
     done = {job: each for job, each in outcomes.items() if isinstance(each, _Done)}
-    failed = {job: each for job, each in outcomes.items() if isinstance(each, str)}
+    failed = {job: each for job, each in outcomes.items() if isinstance(each, Failure)}
     if index and due:
         for job, each in done.items():
             index.add(job.name, each.signatures, each.contents)
@@ -50,8 +51,7 @@ def convert(
         index.save()
     _give_notices(done)
     if failed:
-        heading = f"{len(failed)} of {len(jobs)} files could not be converted:"
-        raise InputError("\n  ".join([heading] * (len(failed) > 1) + list(failed.values())))
+        raise UnusableAudioError(list(failed.values()), len(jobs))
     contents |= {job: each.contents for job, each in done.items()}
     return summarise([contents[job] for job in jobs], conversion.n_out, len(due))
 
@@ -66,7 +66,7 @@ def _up_to_date(jobs: Sequence[Job], index: Index) -> dict[Job, Contents]:
 
 def _run(
     jobs: Sequence[Job], conversion: Conversion, n_threads: int, signed: bool
-) -> dict[Job, _Done | str]:
+) -> dict[Job, _Done | Failure]:
     """Return each job's result, or the reason why its input was of no use."""
     tasks = [jobs[start : start + FILES_PER_TASK] for start in range(0, len(jobs), FILES_PER_TASK)]
     converter = _Converter(conversion, signed)
@@ -78,8 +78,8 @@ class _Converter(NamedTuple):
     conversion: Conversion
     signed: bool
 
-    def run(self, jobs: Sequence[Job]) -> list[_Done | str]:
-        outcomes: dict[Job, _Done | str] = {}
+    def run(self, jobs: Sequence[Job]) -> list[_Done | Failure]:
+        outcomes: dict[Job, _Done | Failure] = {}
         waiting = list(reversed(jobs))
         while waiting:
             loaded, n_value = {}, 0
@@ -106,11 +106,12 @@ class _Converter(NamedTuple):
 
 
 @contextmanager
-def _noting_failure(job: Job, outcomes: dict[Job, _Done | str]) -> Iterator[None]:
+def _noting_failure(job: Job, outcomes: dict[Job, _Done | Failure]) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        outcomes[job] = describe(error) if job.source in str(error) else f"{job.source}: {error}"
+        message = describe(error) if job.source in str(error) else f"{job.source}: {error}"
+        outcomes[job] = Failure(Fault.of(error), message)
 
 
 def _give_notices(done: dict[Job, _Done]) -> None:

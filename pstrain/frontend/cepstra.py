@@ -9,7 +9,7 @@ from pstrain import limits
 from pstrain.arrays import Float32, Float64
 from pstrain.errors import InputError
 from pstrain.formats.audio import Samples
-from pstrain.frontend import mel, silence
+from pstrain.frontend import mel, silence, zeros
 from pstrain.frontend.settings import FrontEnd
 from pstrain.kernels.cepstra import Analyser
 
@@ -20,14 +20,26 @@ class Analysis(NamedTuple):
 
 
 def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
-    """Return (n_frame, n_out) for one channel of samples on the 16-bit scale."""
-    return analyse(samples, front_end).cepstra
+    """Return (n_frame, n_out) for one channel on the 16-bit scale, passing over exact zeros."""
+    return analyse(samples, front_end, skip_zeros=True).cepstra
 
 
-def analyse(samples: Samples, front_end: FrontEnd) -> Analysis:
-    n_frame = front_end.count_frames(len(samples))
-    if n_frame > limits.UTTERANCE_FRAMES:
+def analyse(samples: Samples, front_end: FrontEnd, skip_zeros: bool = False) -> Analysis:
+    """Analyse every sample as stock does, or with `skip_zeros`, all but stretches of zeros."""
+    if front_end.count_frames(len(samples)) > limits.UTTERANCE_FRAMES:
         raise InputError(f"gives more than the limit of {limits.UTTERANCE_FRAMES:,} frames")
+    if not skip_zeros or front_end.dither:  # a decoder that dithers never meets a zero
+        return _analyse(samples, front_end)
+    left, places = zeros.cut_out(samples, front_end)
+    analysis = _analyse(left, front_end)
+    if not len(places) or front_end.remove_silence:
+        return analysis
+    blank = _analyse(np.zeros(front_end.width, np.int16), front_end).cepstra[0]
+    return Analysis(np.insert(analysis.cepstra, places, blank, axis=0), len(places))
+
+
+def _analyse(samples: Samples, front_end: FrontEnd) -> Analysis:
+    n_frame = front_end.count_frames(len(samples))
     if front_end.dither:
         # Drawn afresh for each recording, so that order and threads change nothing.
         random = np.random.default_rng(front_end.seed % 2**32)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pstrain.arrays import Float64
 from pstrain.errors import InputError
+from pstrain.frontend.setting_error import SettingError
 
 if TYPE_CHECKING:
     from pstrain.frontend.settings import FrontEnd
@@ -35,17 +36,17 @@ def corners(front_end: "FrontEnd") -> Float64:
     if not np.isfinite(hertz).all():
         raise InputError(f"-warp_params {front_end.warp_params} leaves no band for the filters")
     if front_end.doublebw and not 0 <= hertz.min() <= hertz.max() <= front_end.samprate / 2:
-        raise InputError(
-            f"-doublebw spreads the filters from {hertz.min():.0f} to {hertz.max():.0f} Hz, "
-            "beyond the spectrum; raise -lowerf or lower -upperf"
+        raise SettingError(
+            f"$doublebw spreads the filters from {hertz.min():.0f} to {hertz.max():.0f} Hz, "
+            "beyond the spectrum; raise $lowerf or lower $upperf"
         )
     if front_end.round_filters:
         spacing = front_end.samprate / front_end.fft_size
         hertz = np.floor(hertz / spacing + 0.5) * spacing
     if not (np.diff(hertz, axis=0) > 0).all():
-        raise InputError(
-            f"-nfilt {front_end.nfilt} makes filters narrower than the bins of -nfft "
-            f"{front_end.fft_size}; use fewer filters or a larger FFT"
+        raise SettingError(
+            f"$nfilt {front_end.nfilt} makes filters narrower than the bins of an FFT of "
+            f"{front_end.fft_size} points; use fewer filters"
         )
     return hertz
 

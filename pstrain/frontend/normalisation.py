@@ -1,11 +1,13 @@
 """Cepstral mean normalisation and gain control, for utterances laid end to end."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Ints
 from pstrain.errors import InputError
+from pstrain.frontend import zeros
 from pstrain.kernels.features import loud_sums
 
 _LIVE_MOST_FRAMES, _LIVE_KEPT_FRAMES = 800, 500
@@ -41,13 +43,17 @@ class Normaliser:
         self._peak_sum, self._peak_count = 0.0, 0
 
     def apply(self, cepstra: Float32, starts: Ints) -> None:
-        """Normalise in place."""
+        """Normalise in place, and fill the frames of exact zeros with noise."""
         settings, lengths = self._settings, np.diff(starts)
+        is_blank = zeros.blank_frames(cepstra, starts)
         if settings.cmn == "batch":
             cepstra -= np.repeat(_batch_means(cepstra, starts).astype(np.float32), lengths, axis=0)
         elif settings.cmn == "live":
             means = self._live_means(*loud_sums(cepstra, starts)).astype(np.float32)
             cepstra -= np.repeat(means, lengths, axis=0) * (cepstra[:, :1] >= 0)
+        if is_blank.any():
+            for start, end in itertools.pairwise(starts):
+                zeros.fill(cepstra[start:end], is_blank[start:end])
         varnorm = settings.varnorm and settings.cmn == "batch"
         if varnorm or settings.agc != "none":
             for frames in filter(len, np.split(cepstra, starts[1:-1])):

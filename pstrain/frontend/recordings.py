@@ -8,9 +8,17 @@ from pstrain.errors import InputError
 from pstrain.formats import audio
 from pstrain.formats.audio import Audio, Samples
 
-# A file with such a name is never taken for raw samples.
-_EXTENSIONS = """wav wave sph nist flac ogg oga opus mp3 aif aiff aifc au snd caf w64 rf64 voc
-    m4a mp4 aac wma webm amr""".split()  # noqa: SIM905
+
+class LowRateError(InputError):
+    """A recording has a lower rate than the front end."""
+
+
+class HighRateError(InputError):
+    """A recording has a higher rate than the front end, and may not be resampled."""
+
+
+class ChannelsError(InputError):
+    """A recording has several channels, and nothing says which to take."""
 
 
 class Notice(enum.Enum):
@@ -20,10 +28,7 @@ class Notice(enum.Enum):
     MIXED = "mixed down to one channel"
     HEADER_AS_SAMPLES = "read as raw samples, as asked, in spite of a header"
     TOO_SHORT = "too short to train on"
-    DIGITAL_SILENCE = (
-        "with digital silence (runs of exact zeros), which suits no model; "
-        "-dither yes (CFG_DITHER) adds seeded noise"
-    )
+    DIGITAL_SILENCE = "with digital silence (exact zeros), which -skip_zeros yes passes over"
 
 
 @dataclass(frozen=True)
@@ -41,17 +46,23 @@ class Reading:
 
 def load(path: str | Path, rate: float, reading: Reading) -> tuple[Samples, list[Notice]]:
     notices: list[Notice] = []
-    sound = _read(path, rate, reading, notices)
+    return conformed(path, _read(path, rate, reading, notices), rate, reading, notices), notices
+
+
+def conformed(
+    path: str | Path, sound: Audio, rate: float, reading: Reading, notices: list[Notice]
+) -> Samples:
+    """Return one channel of `sound` at `rate`, and add to `notices` what that took."""
     samples = _one_channel(path, sound.samples, reading, notices)
     if sound.rate != rate:
         needed = "down" if sound.rate > rate else "any"
         if reading.resample not in (needed, "any"):
-            cause = f"is sampled at {sound.rate:g} Hz, not {rate:g}; -resample {needed} converts it"
-            raise InputError(cause, Path(path))
+            error = HighRateError if sound.rate > rate else LowRateError
+            raise error(f"is sampled at {sound.rate:g} Hz, not {rate:g}", Path(path))
         notices.append(Notice.RESAMPLED)
     if sound.rate * reading.speed != rate:
         samples = audio.resampled(samples, sound.rate * reading.speed, rate)
-    return samples, notices
+    return samples
 
 
 def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]) -> Audio:
@@ -61,9 +72,9 @@ def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]
         return audio.read(path)
     is_file = Path(path).is_file()  # looking into a pipe would use up its start
     found = audio.signature(path) if is_file else None
-    extension = str(path).rpartition(".")[2].lower()
-    if reading.format is None and (found or extension in _EXTENSIONS or not is_file):
-        return audio.read(path, "WAV" if (extension, found) == ("wav", "MP3") else None)
+    suffix = "." + str(path).rpartition(".")[2].lower()
+    if reading.format is None and (found or suffix in audio.AUDIO_SUFFIXES or not is_file):
+        return audio.read(path, "WAV" if (suffix, found) == (".wav", "MP3") else None)
     if found:
         notices.append(Notice.HEADER_AS_SAMPLES)
     return audio.read_raw(path, rate, reading.n_channel, reading.endian)
@@ -79,8 +90,7 @@ def _one_channel(
         return samples[:, max(reading.channel - 1, 0)]
     if n_channel != reading.n_channel:
         if not reading.mixdown:
-            cause = f"has {n_channel} channels; give -mixdown yes, or pick one with -whichchan"
-            raise InputError(cause, Path(path))
+            raise ChannelsError(f"has {n_channel} channels", Path(path))
         notices.append(Notice.MIXED)
     mixed: Samples = samples.mean(axis=1, dtype="float32").astype(samples.dtype)
     return mixed

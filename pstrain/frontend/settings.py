@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pstrain import limits
-from pstrain.errors import InputError
 from pstrain.frontend import mel
+from pstrain.frontend.setting_error import SettingError
 
 TRANSFORMS = ("legacy", "dct", "htk")
 USUAL_RATE, USUAL_FFT_SIZE = 16000, 512
@@ -97,37 +97,36 @@ class FrontEnd:
 
     def _check_frames(self) -> None:
         if not (0 < self.samprate <= limits.SAMPLE_RATE and self.frate > 0 and self.shift > 1):
-            raise InputError(
-                f"-samprate {self.samprate:g} must be at most {limits.SAMPLE_RATE:,}, "
-                f"and at least twice -frate {self.frate}"
+            raise SettingError(
+                f"$samprate {self.samprate:g} must be at most {limits.SAMPLE_RATE:,}, "
+                f"and at least twice the {self.frate} frames in a second"
             )
         if not self.shift - 0.5 <= self.wlen * self.samprate <= limits.FFT_SIZE:
-            raise InputError(
-                f"-wlen {self.wlen:g} is in seconds; it must cover the {self.shift} samples "
-                f"between frames at -frate {self.frate}, and at most {limits.FFT_SIZE:,}"
+            raise SettingError(
+                f"$wlen {self.wlen:g} is in seconds; it must cover the {self.shift} samples "
+                f"between frames at $frate {self.frate}, and at most {limits.FFT_SIZE:,}"
             )
         size = self.fft_size
         if size & (size - 1) or not max(self.width, 4) <= size <= limits.FFT_SIZE:
-            raise InputError(
-                f"-nfft {size} must be a power of two, from the frame's {self.width} samples "
+            raise SettingError(
+                f"$nfft {size} must be a power of two, from the frame's {self.width} samples "
                 f"to {limits.FFT_SIZE:,}; leave it out to have a size chosen"
             )
 
     def _check_band(self) -> None:
         if self.upperf > self.samprate / 2 + 1:
-            raise InputError(
-                f"-upperf {self.upperf:g} (CFG_HI_FILT) is above half of the sample rate "
-                f"{self.samprate:g}; telephone speech at 8000 Hz usually takes "
-                "-lowerf 200 -upperf 3500 -nfilt 15"
+            raise SettingError(
+                f"$upperf {self.upperf:g} is above half of $samprate {self.samprate:g}; telephone "
+                "speech at 8000 Hz usually takes $lowerf 200, $upperf 3500 and $nfilt 15"
             )
         if not 0 <= self.lowerf < self.upperf:
-            raise InputError(f"-lowerf {self.lowerf:g} must be from 0 to below {self.upperf:g}")
+            raise SettingError(f"$lowerf {self.lowerf:g} must be from 0 to below {self.upperf:g}")
         if not 0 < self.nfilt <= limits.FILTERS:
-            raise InputError(f"-nfilt {self.nfilt} must be from 1 to {limits.FILTERS}")
+            raise SettingError(f"$nfilt {self.nfilt} must be from 1 to {limits.FILTERS}")
         if self.ncep < 1 or (self.ncep > self.nfilt and not self.logspec):
-            raise InputError(f"-ncep {self.ncep} must be from 1 to -nfilt, which is {self.nfilt}")
+            raise SettingError(f"$ncep {self.ncep} must be from 1 to $nfilt, which is {self.nfilt}")
         if self.transform not in TRANSFORMS:
-            raise InputError(f"-transform {self.transform} is none of {', '.join(TRANSFORMS)}")
+            raise SettingError(f"$transform {self.transform} is none of {', '.join(TRANSFORMS)}")
 
 
 def _as_text(value: object) -> str:

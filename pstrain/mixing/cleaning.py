@@ -1,7 +1,6 @@
 """Find the speech in a recording, and subtract its steady noise."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pstrain.formats import audio
 from pstrain.formats.audio import Samples
@@ -13,9 +12,7 @@ _WINDOW_SECONDS = 0.032
 _QUIET_SHARE = 0.1  # of the frames, which are taken to be noise
 _LEAST_POWER = 0.01  # left in any bin: deeper holes sound like chirps
 
-
-def as_int16(samples: Samples) -> NDArray[np.int16]:
-    return np.clip(np.rint(samples), -32768, 32767).astype(np.int16)
+as_int16 = audio.as_int16
 
 
 def speech(samples: Samples, rate: int) -> slice | None:
@@ -25,7 +22,7 @@ def speech(samples: Samples, rate: int) -> slice | None:
     detector = Vad(Vad.LOOSE, _DETECTOR_RATE)
     heard = samples if rate == _DETECTOR_RATE else audio.resampled(samples, rate, _DETECTOR_RATE)
     size = detector.frame_bytes // 2
-    frames = as_int16(heard)[: len(heard) // size * size].reshape(-1, size)
+    frames = audio.as_int16(heard)[: len(heard) // size * size].reshape(-1, size)
     if len(frames) < _SHORTEST_SPEECH:
         return None
     # The detector takes anything for speech until it has heard the background.

@@ -1,11 +1,11 @@
 """Compute mel-frequency cepstra from recordings.
 
 Convert one file (-i, -o), or each name in a control file (-c), from DI/NAME.EI to
-DO/NAME.EO. Recordings may be WAV, NIST SPHERE, FLAC, Ogg, MP3 or anything else that
-libsndfile reads, at any sample width, or raw 16-bit samples. With no format flag, a file is
-raw only if neither its first bytes nor its extension name a format.
+DO/NAME.EO. Recordings may be WAV, NIST SPHERE, FLAC, Ogg, MP3, AAC, WebM or video, at any
+sample width, or raw 16-bit samples. With no format flag, a file is raw only if neither its
+first bytes nor its extension name a format.
 
-Files that cannot be used are listed in an error, after the rest have been converted.
+Files that cannot be used are counted in an error, after the rest have been converted.
 
 Example:
   sphinx_fe -c etc/an4_train.fileids -di wav -ei wav -do feat -eo mfc -mswav yes \\
@@ -23,12 +23,19 @@ from pstrain.formats import arg_file, control
 from pstrain.frontend import batch
 from pstrain.frontend.batch import Job
 from pstrain.frontend.conversion import Conversion
+from pstrain.frontend.failures import Fault, UnusableAudioError
 from pstrain.frontend.index import Summary
 from pstrain.frontend.recordings import Reading
 from pstrain.programs.shared import front_end, parts
 
 log = logging.getLogger(__name__)
 
+_REMEDIES = {
+    Fault.LOW_RATE: "-resample any converts lower rates",
+    Fault.HIGH_RATE: "-resample down converts higher rates",
+    Fault.CHANNELS: "give -mixdown yes, or pick one with -whichchan",
+    Fault.FORMAT: "-sox yes, in place of -mswav or -nist, reads any format that has a header",
+}
 _ENDIAN = choice("little", "big")
 FLAGS = (
     Flag("-i", path, None, "One file to convert."),
@@ -71,11 +78,18 @@ FLAGS = (
         "Convert other rates to -samprate: only higher ones, or lower ones too.",
     ),
     Flag("-speed", real(0.5, 2), "1", "Play the audio this many times as fast, by resampling."),
+    Flag(
+        "-skip_zeros",
+        boolean,
+        "no",
+        "Analyse the audio as if it lacked its stretches of exact zeros, which still get their "
+        "frames. With -dither yes there are no such stretches.",
+    ),
     *front_end.FLAGS,
     Flag("-spec2cep", boolean, "no", "Turn files of log energies into cepstra, with no lifter."),
     Flag("-cep2spec", boolean, "no", "Turn files of dct cepstra with no lifter into log energies."),
     Flag("-ofmt", choice("sphinx", "text", "htk"), "sphinx", "Format of the outputs."),
-    Flag("-verbose", boolean, "no", "List the inputs and outputs."),
+    Flag("-verbose", boolean, "no", "List the inputs and outputs, and every file that fails."),
     Flag("-mach_endian", _ENDIAN, "little", "Byte order of this machine.", NO_EFFECT),
     Flag("-blocksize", count, "2048", "Samples to read at a time.", NO_EFFECT),
 )
@@ -87,7 +101,8 @@ def run(args: Arguments) -> Summary:
     if args.spec2cep and args.cep2spec:
         raise UsageError("-spec2cep and -cep2spec are opposites; give one")
     source = "spectra" if args.spec2cep else "cepstra" if args.cep2spec else "audio"
-    conversion = Conversion(front_end.front_end(args), _reading(args), source, args.ofmt)
+    settings = front_end.front_end(args)
+    conversion = Conversion(settings, _reading(args), source, args.ofmt, args.skip_zeros)
     jobs = _listed_jobs(args) if args.c else _single_job(args)
     if jobs and Path(jobs[0].source).resolve() == Path(jobs[0].target).resolve():
         raise UsageError(f"the output would replace the input, {jobs[0].source}")
@@ -97,7 +112,12 @@ def run(args: Arguments) -> Summary:
     if args.verbose:
         for job in jobs:
             log.info("Converting %s to %s", job.source, job.target)
-    return batch.convert(jobs, conversion, parts.n_threads(args, args.npart), args.index)
+    try:
+        return batch.convert(jobs, conversion, parts.n_threads(args, args.npart), args.index)
+    except UnusableAudioError as error:
+        for failure in error.failures if args.verbose else ():
+            log.info("%s", failure.message)
+        raise error.advising(_REMEDIES) from None
 
 
 def _reading(args: Arguments) -> Reading:

@@ -1,13 +1,14 @@
 """A project's features, which its experiments share in shared/features/ID."""
 
 import contextlib
-import re
 from dataclasses import replace
 from pathlib import Path, PurePath
 
 from pstrain.errors import InputError
 from pstrain.formats import arg_file
+from pstrain.frontend.failures import Fault
 from pstrain.frontend.features import FeatureSettings
+from pstrain.frontend.setting_error import SettingError
 from pstrain.programs.shared.features import canonical
 from pstrain.project import layout
 from pstrain.project.settings import Settings
@@ -31,13 +32,17 @@ _VECTORS = {
     **{name: name for name in ("cmn", "varnorm", "agc")},
 }
 _SETTING_OF_FLAG = {
-    "-samprate": "audio.sample_rate",
-    **{f"-{flag}": f"features.{name}" for flag, name in (_FRONT_END | _VECTORS).items()},
+    "samprate": "audio.sample_rate",
+    **{flag: f"features.{name}" for flag, name in (_FRONT_END | _VECTORS).items()},
+}
+_REMEDIES = {
+    Fault.MISSING: "restore the audio, or run pstrain setup again",
+    Fault.LOW_RATE: "lower audio.sample_rate to the audio's rate",
 }
 
 
 def audio(settings: Settings) -> Audio:
-    return Audio(PurePath(settings.audio_folder), settings.audio.format, {"sox": True})
+    return Audio(PurePath(settings.audio_folder), settings.audio.format, {"sox": True}, _REMEDIES)
 
 
 def features(settings: Settings) -> Features:
@@ -55,8 +60,7 @@ def features(settings: Settings) -> Features:
         steps.checked_front_end(result)
         _check_streams(settings)
     except InputError as error:
-        cause = re.sub(r" \(CFG_\w+\)", "", error.cause)
-        cause = re.sub(r"-[a-z]+", lambda flag: _SETTING_OF_FLAG.get(flag[0], flag[0]), cause)
+        cause = error.naming(_SETTING_OF_FLAG) if isinstance(error, SettingError) else error.cause
         raise InputError(cause, layout.CONFIG) from None
     return result
 
@@ -69,7 +73,7 @@ def _check_streams(settings: Settings) -> None:
     lengths, training = stream_lengths(settings), settings.training
     if len(lengths) > 1 and (training.continuous or training.lda_dimension):
         kind = settings.features.feature_type
-        raise InputError(f"-feat {kind} has several streams, which suit only ptm or semi, no LDA")
+        raise SettingError(f"$feat {kind} has several streams, which suit only ptm or semi, no LDA")
     if (training.lda_dimension or 0) > sum(lengths):
         raise InputError(f"training.lda_dimension is over the {sum(lengths)} values of a frame")
 

@@ -9,6 +9,7 @@ from pstrain import memo
 from pstrain.cli import Arguments
 from pstrain.errors import InputError
 from pstrain.formats import control, mfc
+from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
 from pstrain.frontend.index import Contents, Summary, summarise
 from pstrain.frontend.settings import FrontEnd
 from pstrain.programs.shared import front_end
@@ -16,6 +17,8 @@ from pstrain.recipe.fingerprints import FileSet
 from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import Audio, Features
 from pstrain.recipe.step import Step
+
+_READING = {"resample": "down", "mixdown": True, "skip_zeros": True}
 
 
 def names(fileids: Path) -> tuple[str, ...]:
@@ -40,15 +43,15 @@ def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Featur
     listed = names(fileids)
     recordings = FileSet(audio.folder, listed, audio.extension)
 
-    def work(step: Step) -> dict[str, Any]:
+    def convert(step: Step) -> Any:
         # sphinx_fe would remove their cepstra, which may be all that is left of them.
         if missing := recordings.missing():
-            cause = f"{len(missing)} of its {len(listed)} recordings are missing:"
-            raise InputError("\n  ".join([cause, *missing]), fileids)
+            failures = [Failure(Fault.MISSING, f"{path}: No such file") for path in missing]
+            raise UnusableAudioError(failures, len(listed))
         step.mkdir(Path(features.folder))
-        summary = step.call(
+        return step.call(
             "sphinx_fe",
-            {"resample": "down", "mixdown": True},
+            _READING,
             audio.flags,
             features.front_end,
             c=fileids,
@@ -58,13 +61,20 @@ def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Featur
             eo=features.extension,
             index=features.folder / f".{features.extension}.index",
         )
+
+    def work(step: Step) -> dict[str, Any]:
+        try:
+            summary = convert(step)
+        except UnusableAudioError as error:
+            print(*(each.message for each in error.failures), sep="\n")  # into the step's log
+            raise error.advising(audio.remedies) from None
         memo.forget()
         return {"front_end": dict(features.front_end), **_description(summary)}
 
     made = run.step(
         f"cepstra in {features.folder}",
         work,
-        uses=(audio, recordings, fileids, features.front_end),
+        uses=(_READING, audio, recordings, fileids, features.front_end),
         makes=[FileSet(features.folder, listed, features.extension)],
     )
     if made is None:

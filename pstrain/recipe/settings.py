@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from pstrain.corpus.verify import Corpus
+from pstrain.frontend.failures import Remedies
 from pstrain.recipe.step import Flags
 
 CONTINUOUS, SEMI, PTM = ".cont.", ".semi.", ".ptm."
@@ -16,6 +17,7 @@ class Audio:
     folder: PurePath
     extension: str = "wav"
     flags: Flags = field(default_factory=dict)  # for sphinx_fe, such as raw and resample
+    remedies: Remedies = field(default_factory=dict)  # in the terms of the driver's settings
 
 
 @dataclass(frozen=True)

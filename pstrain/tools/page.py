@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pstrain import files, limits
 from pstrain.corpus import recording
 from pstrain.corpus.recording import Recording
+from pstrain.formats import audio
 from pstrain.hmm.search import Skip
 from pstrain.tools.goodness import ScoredUtterance
 
@@ -57,7 +58,7 @@ def _sections(
             log.warning("the page is full, and shows only the first %d utterances", number)
             return
         source = recordings[each.id]
-        samples = recording.samples(source, rate).clip(-32768, 32767).astype(np.int16)
+        samples = audio.as_int16(recording.samples(source, rate))
         seconds += len(samples) / rate
         yield {
             "utterance": each,

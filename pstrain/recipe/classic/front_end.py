@@ -6,6 +6,8 @@ from pathlib import Path, PurePath
 from pstrain.cli import Arguments
 from pstrain.errors import InputError
 from pstrain.formats import arg_file
+from pstrain.frontend.failures import Fault
+from pstrain.frontend.setting_error import SettingError
 from pstrain.programs.shared import features as vector_flags
 from pstrain.programs.shared import front_end as front_end_flags
 from pstrain.recipe.classic.config import Config
@@ -28,6 +30,11 @@ _VARIABLES = {
     "cmn": "CFG_CMN",
     "varnorm": "CFG_VARNORM",
 }
+_REMEDIES = {
+    Fault.MISSING: "check CFG_WAVFILES_DIR, CFG_WAVFILE_EXTENSION and the list of file ids",
+    Fault.LOW_RATE: "lower CFG_WAVFILE_SRATE to the audio's rate, or set CFG_UPSAMPLE to 'yes'",
+    Fault.FORMAT: "set CFG_WAVFILE_TYPE to the audio's format, such as nist, flac, mp3 or raw",
+}
 _OLD_NAMES = {
     "c/1..L-1/,d/1..L-1/,c/0/d/0/dd/0/,dd/1..L-1/": "s2_4x",
     "4s_12c_24d_3p_12dd": "s2_4x",
@@ -47,7 +54,7 @@ def audio(config: Config) -> Audio:
     if endian := _template(config)[1].get("input_endian"):
         flags["input_endian"] = endian
     extension = config.get("CFG_WAVFILE_EXTENSION", default="wav").removeprefix(".")
-    return Audio(PurePath(config.path("CFG_WAVFILES_DIR", "wav")), extension, flags)
+    return Audio(PurePath(config.path("CFG_WAVFILES_DIR", "wav")), extension, flags, _REMEDIES)
 
 
 def features(config: Config) -> Features:
@@ -68,7 +75,10 @@ def features(config: Config) -> Features:
     folder = PurePath(config.path("CFG_FEATFILES_DIR", "feat"))
     extension = config.get("CFG_FEATFILE_EXTENSION", default="mfc").removeprefix(".")
     result = Features(folder, extension, front_end, vectors, values)
-    n_cep = str(checked_front_end(result).n_out)
+    try:
+        n_cep = str(checked_front_end(result).n_out)
+    except SettingError as error:
+        raise InputError(error.naming(_VARIABLES)) from None
     if vectors.setdefault("ceplen", n_cep) != n_cep:
         raise InputError(f"has -ceplen {vectors['ceplen']}, but frames hold {n_cep} values", path)
     vectors.setdefault("feat", "1s_c_d_dd")

@@ -1,0 +1,104 @@
+"""Decode the sound of MP3, AAC, WebM and video files with PyAV."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from pstrain import limits
+from pstrain.arrays import Float32
+from pstrain.errors import InputError
+
+# FFmpeg goes by a file's contents. Playlists name other files and hosts, so none is listed here.
+_OPTIONS = {
+    "format_whitelist": "mp3,aac,ac3,amr,asf,avi,flv,matroska,mov,mpeg,mpegts,aiff,flac,ogg,wav",
+    "protocol_whitelist": "none",
+}
+_LONGEST_JITTER_SECONDS = 0.1  # a longer jump in the timestamps is a gap in the sound
+_LENGTH_SLACK_SECONDS = 0.5
+# The samples that the usual encoders put first, for files that do not state the number.
+_USUAL_DELAYS = {"mp3": 1105, "aac": 1024}
+_MPEG1_KBPS = 0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0
+_MPEG2_KBPS = 0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0
+
+
+def blocks(file: BinaryIO) -> Iterator[tuple[Float32, int]]:
+    """Yield the first sound track as (n_sample, n_channel) blocks, each with the same rate."""
+    import av
+
+    try:
+        with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+            if not container.streams.audio:
+                raise InputError("has no sound track")
+            yield from _on_timeline(container, container.streams.audio[0])
+    except (av.FFmpegError, OSError):  # a damaged file can make FFmpeg seek before its start
+        raise InputError("cannot be read as audio: it is cut off, damaged or not audio") from None
+
+
+def _on_timeline(container: Any, stream: Any) -> Iterator[tuple[Float32, int]]:
+    """Place each sample at the time at which a player gives it, less the encoder's delay."""
+    origin, position, delay = (container.start_time or 0) / 1e6, 0, 0
+    if container.format.name in ("mp3", "aac", "avi") and not stream.start_time:
+        delay = _USUAL_DELAYS.get(_codec(stream), 0)
+    for frame in _uniform(_frames(container, stream)):
+        block, rate = frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate
+        gap = round(((frame.time or 0) - origin) * rate) - position
+        if gap > _LONGEST_JITTER_SECONDS * rate:
+            for done in range(0, gap, rate):  # in pieces, so that the caller can apply its limit
+                yield np.zeros((min(rate, gap - done), block.shape[1]), np.float32), rate
+            position += gap
+        yield block[max(delay - position, 0) :], rate
+        position += len(block)
+
+
+def _uniform(frames: Iterator[Any]) -> Iterator[Any]:
+    """Convert to floats with the first frame's channels and rate, which joined files may change."""
+    import av
+
+    form = None
+    for _, alike in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
+        first = next(alike)
+        form = form or ("flt", first.layout, first.rate)
+        resampler = av.AudioResampler(*form)
+        for frame in itertools.chain([first], alike, [None]):
+            yield from resampler.resample(frame)
+
+
+def _frames(container: Any, stream: Any) -> Iterator[Any]:
+    """Decode to the end of the file, whatever length it declares, and then check that length."""
+    import av
+
+    kind, end, last = container.format.name, 0.0, None
+    if stream.codec_context is None:
+        raise InputError("has a sound track in an unknown encoding")
+    for packet in container.demux():
+        if packet.pts is not None and packet.stream.type != "data":
+            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream.index == stream.index:
+            last = packet if packet.size else last
+            try:
+                yield from packet.decode()
+            except av.InvalidDataError:
+                if kind != "mp3":  # in which tags may lie between the frames
+                    raise
+    declared = (container.duration or 0) / 1e6
+    if kind == "avi" and (length := stream.frames * stream.time_base) < limits.UTTERANCE_SECONDS:
+        declared = float(length)  # FFmpeg shortens the duration to suit the file's size
+    if kind == "mp3":  # editors leave stale lengths, but they cut between frames
+        is_stated = bool(stream.start_time) and last is not None and _is_partial(last, stream.rate)
+    else:
+        is_stated = kind not in ("aac", "ac3", "amr")  # whose lengths are estimates
+    if is_stated and declared > end + _LENGTH_SLACK_SECONDS:
+        raise InputError(f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s")
+
+
+def _codec(stream: Any) -> str:
+    return stream.name.removesuffix("float") if stream.codec_context else ""
+
+
+def _is_partial(packet: Any, rate: int) -> bool:
+    """Return whether an MP3 frame has fewer bytes than its bit rate calls for."""
+    data = bytes(packet)
+    kbps, n_sample = (_MPEG1_KBPS, 1152) if rate >= 32000 else (_MPEG2_KBPS, 576)
+    return len(data) < 4 or len(data) < n_sample * 125 * kbps[data[2] >> 4] // rate
