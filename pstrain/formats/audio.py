@@ -131,9 +131,9 @@ class _SoundFile:
         subtype, is_whole = self._sound.subtype, len(part) == self.info.n_sample
         if subtype == "PCM_16":
             return self._values(part, "int16")
-        if is_whole or (self._sound.seekable() and subtype != "OPUS"):
+        if is_whole or (self._sound.seekable() and self._sound.format != "OGG"):
             samples = self._values(part, "float32")
-        else:  # a seek would fail, or give slightly different samples
+        else:  # a seek would fail, or give other samples
             samples = decoded.recall(self._stamp, self._blocks).read(part)
         if subtype not in ("FLOAT", "DOUBLE"):
             samples *= FULL_SCALE

@@ -59,7 +59,7 @@ class Decoded:
         samples = np.empty((len(part), self.n_channel), np.float32)
         with self._lock:
             self._file.seek(part.start * self.n_channel * samples.itemsize)
-            self._file.readinto(samples)
+            self._file.readinto(samples.data)
         return samples
 
 
@@ -72,7 +72,7 @@ def recall(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
     with _keeping:
         if key not in _kept:
             _make_room()
-        found = _kept[key] = _kept.pop(key, None) or Decoded()
+        found = _kept[key] = _kept.pop(key) if key in _kept else Decoded()
     found.fill(decode)
     return found
 

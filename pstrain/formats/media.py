@@ -16,7 +16,7 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 _LONGEST_JITTER_SECONDS = 0.1  # a longer jump in the timestamps is a gap in the sound
-_LENGTH_SLACK_SECONDS = 0.5
+_LENGTH_SLACK_SECONDS, _LONGEST_PICTURE_SECONDS = 0.5, 1
 # The samples that the usual encoders put first, for files that do not state the number.
 _USUAL_DELAYS = {"mp3": 1105, "aac": 1024}
 _MPEG1_KBPS = 0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0
@@ -69,12 +69,12 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
     """Decode to the end of the file, whatever length it declares, and then check that length."""
     import av
 
-    kind, end, last = container.format.name, 0.0, None
     if stream.codec_context is None:
         raise InputError("has a sound track in an unknown encoding")
-    for packet in container.demux():
-        if packet.pts is not None and packet.stream.type != "data":
-            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+    kind, end, last = container.format.name, 0.0, None
+    # Only MP4 states the sound's own length. Elsewhere the picture may be what lasts so long.
+    for packet in container.demux(stream) if "mp4" in kind else container.demux():
+        end = max(end, _end(packet))
         if packet.stream.index == stream.index:
             last = packet if packet.size else last
             try:
@@ -82,15 +82,32 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
             except av.InvalidDataError:
                 if kind != "mp3":  # in which tags may lie between the frames
                     raise
-    declared = (container.duration or 0) / 1e6
-    if kind == "avi" and (length := stream.frames * stream.time_base) < limits.UTTERANCE_SECONDS:
-        declared = float(length)  # FFmpeg shortens the duration to suit the file's size
-    if kind == "mp3":  # editors leave stale lengths, but they cut between frames
-        is_stated = bool(stream.start_time) and last is not None and _is_partial(last, stream.rate)
-    else:
-        is_stated = kind not in ("aac", "ac3", "amr")  # whose lengths are estimates
-    if is_stated and declared > end + _LENGTH_SLACK_SECONDS:
+    declared = _declared_seconds(container, stream)
+    # Editors leave an MP3 with a stale length, but they cut between its frames.
+    if declared > end + _LENGTH_SLACK_SECONDS and (kind != "mp3" or _is_partial(last, stream.rate)):
         raise InputError(f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s")
+
+
+def _end(packet: Any) -> float:
+    start = packet.dts if packet.pts is None else packet.pts
+    if start is None:
+        return 0
+    seconds = (packet.duration or 0) * packet.time_base
+    if packet.stream.type == "video" and not seconds:
+        seconds = _LONGEST_PICTURE_SECONDS
+    return float(start * packet.time_base + seconds)
+
+
+def _declared_seconds(container: Any, stream: Any) -> float:
+    """Return the length that a file states, or 0 where FFmpeg only estimates one."""
+    kind = container.format.name
+    if "mp4" in kind:
+        return float((stream.duration or 0) * stream.time_base)
+    if kind == "avi":  # written to a pipe, it has a huge placeholder
+        seconds = float(stream.frames * stream.time_base)
+        return seconds if seconds <= limits.UTTERANCE_SECONDS else 0
+    is_stated = kind in ("asf", "flv", "matroska,webm") or (kind == "mp3" and stream.start_time)
+    return (container.duration or 0) / 1e6 if is_stated else 0
 
 
 def _codec(stream: Any) -> str:
@@ -99,6 +116,6 @@ def _codec(stream: Any) -> str:
 
 def _is_partial(packet: Any, rate: int) -> bool:
     """Return whether an MP3 frame has fewer bytes than its bit rate calls for."""
-    data = bytes(packet)
+    data = b"" if packet is None else bytes(packet)
     kbps, n_sample = (_MPEG1_KBPS, 1152) if rate >= 32000 else (_MPEG2_KBPS, 576)
     return len(data) < 4 or len(data) < n_sample * 125 * kbps[data[2] >> 4] // rate

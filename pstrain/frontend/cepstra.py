@@ -21,19 +21,21 @@ class Analysis(NamedTuple):
 
 def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
     """Return (n_frame, n_out) for one channel on the 16-bit scale, passing over exact zeros."""
-    return analyse(samples, front_end, skip_zeros=True).cepstra
+    return analyse(samples, front_end, "skip").cepstra
 
 
-def analyse(samples: Samples, front_end: FrontEnd, skip_zeros: bool = False) -> Analysis:
-    """Analyse every sample as stock does, or with `skip_zeros`, all but stretches of zeros."""
+def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> Analysis:
+    """`on_zeros` is a value of sphinx_fe's -zeros. With keep, the result is that of stock."""
     if front_end.count_frames(len(samples)) > limits.UTTERANCE_FRAMES:
         raise InputError(f"gives more than the limit of {limits.UTTERANCE_FRAMES:,} frames")
-    if not skip_zeros or front_end.dither:  # a decoder that dithers never meets a zero
+    if on_zeros == "keep" or front_end.dither:  # a decoder that dithers never meets a zero
         return _analyse(samples, front_end)
     left, places = zeros.cut_out(samples, front_end)
     analysis = _analyse(left, front_end)
     if not len(places) or front_end.remove_silence:
         return analysis
+    if on_zeros == "trim":
+        places = zeros.trimmed(places, left, front_end)
     blank = _analyse(np.zeros(front_end.width, np.int16), front_end).cepstra[0]
     return Analysis(np.insert(analysis.cepstra, places, blank, axis=0), len(places))
 

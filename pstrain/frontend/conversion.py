@@ -23,7 +23,7 @@ class Conversion:
     reading: Reading
     source: str = "audio"  # or spectra, or cepstra: each of these two becomes the other
     output_format: str = "sphinx"  # or text, or htk
-    skip_zeros: bool = False
+    zeros: str = "keep"  # or skip, or trim
 
     @property
     def n_out(self) -> int:
@@ -42,10 +42,10 @@ class Conversion:
         if self.source != "audio":
             turn = cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
             return turn(np.asarray(values, np.float32), front_end), []
-        frames, n_silent = cepstra.analyse(values, front_end, self.skip_zeros)
+        frames, n_silent = cepstra.analyse(values, front_end, self.zeros)
         if len(frames) < LEAST_USEFUL_FRAMES:
             notices.append(Notice.TOO_SHORT)
-        if not self.skip_zeros and n_silent > min(MOST_SILENT_FRAMES, len(frames) / 2):
+        if self.zeros == "keep" and n_silent > min(MOST_SILENT_FRAMES, len(frames) / 2):
             notices.append(Notice.DIGITAL_SILENCE)
         return frames, notices
 

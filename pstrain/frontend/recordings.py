@@ -28,7 +28,7 @@ class Notice(enum.Enum):
     MIXED = "mixed down to one channel"
     HEADER_AS_SAMPLES = "read as raw samples, as asked, in spite of a header"
     TOO_SHORT = "too short to train on"
-    DIGITAL_SILENCE = "with digital silence (exact zeros), which -skip_zeros yes passes over"
+    DIGITAL_SILENCE = "with digital silence (exact zeros), which -zeros skip passes over"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 Their frames are all alike and far from any real silence, and they make the noise tracker forget
 the noise. So they are cut out before analysis and put back as blank frames, which keeps the times.
 Blank frames do not count in the cepstral mean. Once it is subtracted, they are filled with noise.
+For training, those at the ends can be trimmed, because long pauses there mislead a flat start.
 """
 
 import numpy as np
@@ -13,6 +14,7 @@ from pstrain.frontend.settings import FrontEnd
 
 _ROUNDING = 1 / 32  # of a 16-bit step: what resampling or a lossy codec leaves of a zero
 _PROBES = 8
+_LEAST_PAUSE_SECONDS = 0.15  # which trimming leaves at each end, for the silence model
 _QUIET_SHARE, _FEWEST_QUIET_FRAMES = 0.1, 5
 
 
@@ -30,6 +32,19 @@ def cut_out(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Ints]:
     n_frame = front_end.count_frames(len(left))
     places[ends == len(samples)], places[starts == 0] = n_frame, 0
     return left, np.repeat(places.clip(0, n_frame), n_lost)
+
+
+def trimmed(places: Ints, left: Samples, front_end: FrontEnd) -> Ints:
+    """Drop the places at each end, but for those that make up a short pause with `left`'s own."""
+    shift, n_frame = front_end.shift, front_end.count_frames(len(left))
+    blocks = left[: len(left) // shift * shift].reshape(-1, shift)
+    levels = np.log1p(blocks.var(axis=1))
+    is_loud = levels >= np.quantile(levels, [_QUIET_SHARE, 1 - _QUIET_SHARE]).mean()
+    pauses = np.array([is_loud.argmax(), is_loud[::-1].argmax()])
+    wanted = round(_LEAST_PAUSE_SECONDS * front_end.frate) - pauses
+    before, after = np.where(wanted < 2, 0, wanted)  # a lone blank frame would not be recognised
+    inner = places[(places > 0) & (places < n_frame)]
+    return np.concatenate([places[places == 0][:before], inner, places[places == n_frame][:after]])
 
 
 def _stretches(samples: Samples, least: int) -> tuple[Ints, Ints]:

@@ -79,11 +79,11 @@ FLAGS = (
     ),
     Flag("-speed", real(0.5, 2), "1", "Play the audio this many times as fast, by resampling."),
     Flag(
-        "-skip_zeros",
-        boolean,
-        "no",
-        "Analyse the audio as if it lacked its stretches of exact zeros, which still get their "
-        "frames. With -dither yes there are no such stretches.",
+        "-zeros",
+        choice("keep", "skip", "trim"),
+        "keep",
+        "What becomes of stretches of exact zeros. With skip, they keep their frames but affect no "
+        "others; trim also leaves out their frames at the ends. With -dither yes there are none.",
     ),
     *front_end.FLAGS,
     Flag("-spec2cep", boolean, "no", "Turn files of log energies into cepstra, with no lifter."),
@@ -102,7 +102,7 @@ def run(args: Arguments) -> Summary:
         raise UsageError("-spec2cep and -cep2spec are opposites; give one")
     source = "spectra" if args.spec2cep else "cepstra" if args.cep2spec else "audio"
     settings = front_end.front_end(args)
-    conversion = Conversion(settings, _reading(args), source, args.ofmt, args.skip_zeros)
+    conversion = Conversion(settings, _reading(args), source, args.ofmt, args.zeros)
     jobs = _listed_jobs(args) if args.c else _single_job(args)
     if jobs and Path(jobs[0].source).resolve() == Path(jobs[0].target).resolve():
         raise UsageError(f"the output would replace the input, {jobs[0].source}")

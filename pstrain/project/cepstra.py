@@ -16,7 +16,7 @@ from pstrain.recipe import features as steps
 from pstrain.recipe.fingerprints import digest_of
 from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import Audio, Features
-from pstrain.recipe.step import Step, as_word
+from pstrain.recipe.step import Step, Value, as_word
 
 _FRONT_END = {
     "nfilt": "num_filters",
@@ -100,13 +100,23 @@ def of_part(run: Run, whole: Features, fileids: Path) -> Features:
 
 def at_speed(run: Run, settings: Settings, everything: Path, speed: float) -> Features:
     """The same for the recordings played this much faster, in a subfolder."""
+    return _variant(run, settings, everything, "speed", speed)
+
+
+def untrimmed(run: Run, settings: Settings, everything: Path, like: Features) -> Features:
+    """Return `like` with the frames of zeros at the ends kept, so that times are the audio's."""
+    made = _variant(run, settings, everything, "zeros", "skip")
+    return replace(like, folder=made.folder, digest=made.digest)
+
+
+def _variant(run: Run, settings: Settings, everything: Path, flag: str, value: Value) -> Features:
     plain, recordings = features(settings), audio(settings)
-    plain = replace(plain, folder=plain.folder / f"speed={speed:g}")
+    plain = replace(plain, folder=plain.folder / f"{flag}={as_word(value).removesuffix('.0')}")
     if run.dry and not everything.exists():
         return plain
-    faster = replace(recordings, flags={**recordings.flags, "speed": speed})
+    varied = replace(recordings, flags={**recordings.flags, flag: value})
     with _turn(run, Path(plain.folder)):
-        return steps.extract(run, faster, everything, plain)
+        return steps.extract(run, varied, everything, plain)
 
 
 def _turn(run: Run, folder: Path) -> contextlib.AbstractContextManager[object]:

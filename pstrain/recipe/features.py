@@ -16,9 +16,7 @@ from pstrain.programs.shared import front_end
 from pstrain.recipe.fingerprints import FileSet
 from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import Audio, Features
-from pstrain.recipe.step import Step
-
-_READING = {"resample": "down", "mixdown": True, "skip_zeros": True}
+from pstrain.recipe.step import Flags, Step
 
 
 def names(fileids: Path) -> tuple[str, ...]:
@@ -40,7 +38,14 @@ def decoder_settings(features: Features) -> dict[str, str]:
 
 def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Features:
     """Bring the cepstra up to date, and return `features` with their digest and mean."""
-    listed = names(fileids)
+    entries = control.read(fileids)
+    listed = tuple(entry.name for entry in entries)
+    has_ranges = any(entry.first or entry.last is not None for entry in entries)
+    reading: Flags = {
+        "resample": "down",
+        "mixdown": True,
+        "zeros": "skip" if has_ranges else "trim",  # trimming renumbers the frames
+    }
     recordings = FileSet(audio.folder, listed, audio.extension)
 
     def convert(step: Step) -> Any:
@@ -51,7 +56,7 @@ def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Featur
         step.mkdir(Path(features.folder))
         return step.call(
             "sphinx_fe",
-            _READING,
+            reading,
             audio.flags,
             features.front_end,
             c=fileids,
@@ -74,7 +79,7 @@ def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Featur
     made = run.step(
         f"cepstra in {features.folder}",
         work,
-        uses=(_READING, audio, recordings, fileids, features.front_end),
+        uses=(reading, audio, recordings, fileids, features.front_end),
         makes=[FileSet(features.folder, listed, features.extension)],
     )
     if made is None:

@@ -61,13 +61,26 @@ def listed(driver, pattern):
 
 def test_stereo_and_wider_samples_give_the_clean_model(driver):
     said(driver)
-    clean, (a, b, c, d, e, *_) = driver.means.read_bytes(), driver.recordings
+    clean, (a, b, c, d, e, f, *_) = driver.means.read_bytes(), driver.recordings
     for path in a, b:
         rewrite(path, lambda samples: np.column_stack([samples, samples]))
     rewrite(c, subtype="PCM_24")
     rewrite(d, subtype="FLOAT")
     rewrite(e, format="WAVEX")
+    rewrite(f, lambda samples: 32768 * samples, subtype="FLOAT")
     assert said(driver).count("mixed down") == 1
+    assert driver.means.read_bytes() == clean
+
+
+def test_padding_with_zeros_gives_the_clean_model(driver):
+    pause = np.random.default_rng(0).normal(size=4000) / 1000
+    for path in driver.recordings:
+        rewrite(path, lambda samples: np.r_[pause, samples, pause])
+    said(driver)
+    clean = driver.means.read_bytes()
+    for path in driver.recordings:
+        rewrite(path, lambda samples: np.pad(samples, 8000))
+    assert "digital silence" not in said(driver)
     assert driver.means.read_bytes() == clean
 
 
@@ -107,7 +120,7 @@ def test_recordings_that_hold_no_speech_are_skipped_and_listed(driver):
     rewrite(empty, lambda samples: samples[:0])
     rewrite(short, lambda samples: samples[:100])
     rewrite(zeros, lambda samples: np.zeros(32000))
-    assert "dither" in said(driver)
+    assert "dither" not in said(driver)
     assert listed(driver, f"{zeros.stem}.*digital silence")
     assert all(listed(driver, f"{path.stem}.*too short") for path in (empty, short))
 

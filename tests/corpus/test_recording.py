@@ -54,5 +54,13 @@ def test_a_segment_may_overshoot_its_file_only_a_little(tmp_path):
 
 
 def test_upsampling_is_refused(tmp_path):
-    with pytest.raises(InputError, match="8000 Hz, and cannot be raised to 16000"):
+    with pytest.raises(InputError, match="8000 Hz, and cannot be raised to 16000 Hz, the model"):
         samples(recording(sounds.save(tmp_path / "a.wav", rate=8000)), 16000)
+
+
+def test_a_segment_gets_the_checks_and_repairs_of_a_whole_file(tmp_path):
+    data = bytearray((path := sounds.save(tmp_path / "a.wav")).read_bytes())
+    data[4:8] = data[40:44] = bytes(4)  # as when written to a pipe
+    path.write_bytes(data)
+    part = samples(recording(path, span=(0.1, 0.2)), 16000)
+    np.testing.assert_array_equal(part, sounds.bursts()[1600:3200])

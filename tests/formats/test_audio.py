@@ -147,3 +147,17 @@ def test_a_damaged_header_gives_samples_or_a_clean_error(tmp_path, container):
         except InputError:
             n_refused += 1
     assert n_refused
+
+
+@pytest.mark.parametrize("subtype", ["FLOAT", "DOUBLE"])
+def test_floats_on_the_16_bit_scale_keep_their_level_even_in_a_quiet_segment(tmp_path, subtype):
+    assert_clean(save(tmp_path / "a.wav", CLEAN.astype(float), subtype=subtype))
+    values = np.r_[1, -1, 0, CLEAN].astype(float)
+    path = save(tmp_path / "b.wav", values, subtype=subtype)
+    assert audio.read(path, part=slice(3)).samples.ravel().tolist() == [1, -1, 0]
+
+
+def test_floats_a_little_over_1_stay_on_the_unit_scale(tmp_path):
+    samples = audio.read(save(tmp_path / "a.wav", np.array([0.5, 1.5]), subtype="FLOAT")).samples
+    assert samples.ravel().tolist() == [16384, 49152]
+    assert audio.as_int16(samples).ravel().tolist() == [16384, 32767]

@@ -92,7 +92,7 @@ def test_a_high_rate_gets_an_fft_that_fits_and_the_model_records_it():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"samprate": 8000}, "-upperf 6855.5 .* -lowerf 200 -upperf 3500"),
+        ({"samprate": 8000}, "-upperf 6855.5 .* -lowerf 200, -upperf 3500"),
         ({"samprate": 16}, "-samprate 16 must be"),
         ({"samprate": 44100, "nfft": 512}, "-nfft 512 .* 1130 samples"),
         ({"nfft": 600}, "power of two"),

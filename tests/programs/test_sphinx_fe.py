@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sounds import bursts, save
+from sounds import bursts, encode, save
 from support import command_line, ours, refusal
 
 from pstrain.formats import mfc
@@ -146,6 +146,31 @@ def test_digital_silence_is_named_and_dither_cures_it_repeatably():
     assert not ours("sphinx_fe", **LISTED, dither=True).err
     assert convert(dither=True).digest == convert(dither=True).digest
     assert convert(dither=True).digest != convert(dither=True, seed=3).digest
+
+
+def test_zeros_are_skipped_only_if_asked_and_then_need_no_notice():
+    replace(padded := np.pad(bursts(), 8000))
+    assert "-zeros skip" in ours("sphinx_fe", **LISTED).err
+    assert not np.array_equal(features(), cepstra(padded, FrontEnd()))
+    assert not ours("sphinx_fe", **LISTED, zeros="skip").err
+    np.testing.assert_array_equal(features(), cepstra(padded, FrontEnd()))
+
+
+def test_the_sound_of_a_video_is_read():
+    encode("a.mkv", bursts(), "flac", video=True)
+    ours("sphinx_fe", i="a.mkv", o="a.mfc")
+    np.testing.assert_array_equal(mfc.read("a.mfc", 13), CLEAN)
+
+
+def test_each_kind_of_fault_comes_once_with_a_count_and_a_few_examples():
+    Path("list").write_text("".join(f"{number}\n" for number in range(30)))
+    for number in range(10):
+        save(Path(f"wav/{number}.wav"), rate=8000)
+    message = refusal("sphinx_fe", **LISTED)
+    assert "20 of 30 files are missing" in message
+    assert "10 of 30 files have too low a sample rate; -resample any" in message
+    assert (message.count("-resample"), message.count(".wav")) == (1, 10)
+    assert "wav/29.wav: No such file" in refusal("sphinx_fe", **LISTED, verbose=True)
 
 
 def test_names_cannot_lead_out_of_the_output_folder(tmp_path):

@@ -51,6 +51,8 @@ def audio(config: Config) -> Audio:
     kind = config.get("CFG_WAVFILE_TYPE", default="mswav")
     flags: dict[str, Value] = {kind if kind in ("mswav", "nist", "raw") else "sox": True}
     flags["resample"] = "any" if config.is_on("CFG_UPSAMPLE") else "down"
+    if any(config.optional_path(f"CFG_{kind}SEG_DIR") for kind in ("PH", "WD", "ST")):
+        flags["zeros"] = "skip"  # so that a segmentation's frames count from the start of the audio
     if endian := _template(config)[1].get("input_endian"):
         flags["input_endian"] = endian
     extension = config.get("CFG_WAVFILE_EXTENSION", default="wav").removeprefix(".")

@@ -70,7 +70,7 @@ def test_features_without_their_audio_are_enough(project, reference):
 def test_a_missing_recording_is_named_and_its_features_are_kept(trained):
     trained.own_audio()
     trained.first_recording().unlink()
-    assert "are missing:\n  wav/awb/awb_train_001.wav\n" in trained.refusal()
+    assert "wav/awb/awb_train_001.wav: No such file; check CFG_WAVFILES_DIR" in trained.refusal()
     assert (trained / "feat/awb/awb_train_001.mfc").exists()
 
 

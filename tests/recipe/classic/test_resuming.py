@@ -157,7 +157,8 @@ def test_replaced_audio_is_never_covered_by_old_features(trained):
     path, before = trained.first_recording(), trained.models()
     samples, _ = soundfile.read(path)
     soundfile.write(path, samples, 8000)
-    assert f"{path.name}: is sampled at 8000 Hz, not 16000" in trained.refusal()
+    cause = "is sampled at 8000 Hz, not 16000; lower CFG_WAVFILE_SRATE"
+    assert f"{path.name}: {cause}" in trained.refusal()
     assert path.stem in trained.refusal("run", "-f", "20")
     soundfile.write(path, samples / 2, 16000)
     trained.train()

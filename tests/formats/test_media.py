@@ -1,0 +1,164 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import av
+import numpy as np
+import pytest
+from scipy.signal import correlate
+from sounds import bursts, encode, save
+
+from pstrain import limits
+from pstrain.errors import InputError
+from pstrain.formats import audio, decoded, media
+
+CLEAN = bursts(48000)
+KINDS = {
+    "stated.mp3": {"codec": "mp3"},
+    "unstated.mp3": {"codec": "mp3", "write_xing": "0"},
+    "a.m4a": {"codec": "aac", "movflags": "faststart"},
+    "a.aac": {"codec": "aac"},
+    "a.webm": {"codec": "libopus"},
+    "a.MP4": {"codec": "aac", "video": True},
+    "a.mkv": {"codec": "flac", "video": True},
+    "a.mov": {"codec": "pcm_s16le", "video": True},
+    "a.avi": {"codec": "mp3"},
+}
+
+
+def made(folder, name):
+    return encode(folder / name, CLEAN, **KINDS[name])
+
+
+def lag(sound):
+    heard = audio.resampled(sound.samples[:, 0], sound.rate, 16000)
+    return correlate(heard, CLEAN.astype(float)).argmax() - len(CLEAN) + 1
+
+
+@pytest.fixture
+def decodings(monkeypatch):
+    calls, blocks = [], media.blocks
+    monkeypatch.setattr(media, "blocks", lambda file: calls.append(file) or blocks(file))
+    return calls
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_length_level_and_times_are_kept(tmp_path, name):
+    sound = audio.read(path := made(tmp_path, name))
+    assert audio.info(path) == (sound.rate, 1, len(sound.samples))
+    assert 3 <= audio.info(path).seconds < 3.07
+    assert sound.samples.std() == pytest.approx(CLEAN.std(), rel=0.25)
+    assert abs(lag(sound)) <= 1
+
+
+def test_older_formats_are_read(tmp_path):
+    assert audio.info(encode(tmp_path / "a.wma", CLEAN, "wmav2")).seconds == pytest.approx(3, 0.02)
+    (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + 50 * (b"\x3c" + bytes(31)))  # frames of 20 ms
+    assert audio.info(tmp_path / "a.amr") == (8000, 1, 8000)
+
+
+def test_sound_that_starts_after_the_picture_keeps_the_time_of_the_video(tmp_path):
+    path = encode(tmp_path / "a.mkv", CLEAN, "flac", video=True, start=16000)
+    assert lag(audio.read(path)) == 16000
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "misnamed.wav"])
+@pytest.mark.parametrize("n_frame", [10, 1000])
+def test_an_mp3_that_misstates_its_length_is_read_whole(tmp_path, name, n_frame):
+    data = bytearray(made(tmp_path, "stated.mp3").read_bytes())
+    count = data.index(b"Info") + 8
+    data[count : count + 4] = n_frame.to_bytes(4, "big")
+    (tmp_path / name).write_bytes(data)
+    assert audio.info(tmp_path / name).seconds == pytest.approx(3, abs=0.07)
+
+
+def test_joined_mp3s_are_read_whole_even_if_their_rates_differ(tmp_path):
+    first, second = made(tmp_path, "stated.mp3"), encode(tmp_path / "b.mp3", CLEAN, "mp3", 24000)
+    first.write_bytes(first.read_bytes() + second.read_bytes())
+    assert audio.info(first).seconds == pytest.approx(5, abs=0.15)
+
+
+@pytest.mark.parametrize("name", sorted(KINDS.keys() - {"unstated.mp3"}))
+def test_a_file_that_is_cut_off_is_refused(tmp_path, name):
+    data = (path := made(tmp_path, name)).read_bytes()
+    path.write_bytes(data[: len(data) * 3 // 5])
+    with pytest.raises(InputError, match=f"{name}: .*cut off"):
+        audio.info(path)
+
+
+def test_a_video_without_sound_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"a\.mp4: has no sound track"):
+        audio.read(encode(tmp_path / "a.mp4", CLEAN, None, video=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ffconcat version 1.0\nfile stated.mp3\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nstated.mp3\n#EXT-X-ENDLIST\n",
+    ],
+)
+def test_a_playlist_does_not_lead_to_another_file(tmp_path, monkeypatch, text):
+    monkeypatch.chdir(tmp_path)
+    made(tmp_path, "stated.mp3")
+    (tmp_path / "list.mp4").write_text(text)
+    if text.startswith("ffconcat"):
+        with av.open("list.mp4") as unguarded:
+            assert next(unguarded.decode(audio=0)).samples
+    with pytest.raises(InputError, match="cannot be read as audio"):
+        audio.read("list.mp4")
+
+
+def test_a_name_is_never_taken_for_a_protocol(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made(tmp_path, "stated.mp3").rename("concat:other.mp3")
+    assert audio.info("concat:other.mp3").seconds == 3
+
+
+def test_decoding_stops_at_the_limit_and_is_not_tried_again(tmp_path, monkeypatch, decodings):
+    monkeypatch.setattr(limits, "AUDIO_SAMPLES", 20000)
+    path = made(tmp_path, "unstated.mp3")
+    for read in audio.info, audio.read:
+        with pytest.raises(InputError, match=r"unstated\.mp3: is longer than the limit"):
+            read(path)
+    assert len(decodings) == 1
+
+
+def test_segments_share_one_decoding_until_the_file_changes(tmp_path, monkeypatch, decodings):
+    monkeypatch.setattr(decoded, "_BYTES_IN_MEMORY", 1000)
+    paths = [made(tmp_path, name) for name in ("a.m4a", "unstated.mp3")]
+    wanted = [(path, slice(n, n + 900)) for n in range(40000, 0, -777) for path in paths]
+    with ThreadPoolExecutor(4) as pool:
+        parts = list(pool.map(lambda each: audio.read(each[0], part=each[1]).samples, wanted))
+    for (path, part), samples in zip(wanted, parts, strict=True):
+        np.testing.assert_array_equal(samples, audio.read(path).samples[part])
+    assert len(decodings) == 2
+    assert audio.info(encode(paths[0], CLEAN[:16000], "aac")).seconds < 1.1
+
+
+def test_only_the_latest_recordings_are_kept(tmp_path, monkeypatch, decodings):
+    monkeypatch.setattr(decoded, "MOST_BYTES", 1)
+    paths = [made(tmp_path, name) for name in ("a.m4a", "a.aac", "a.webm")]
+    for path in *paths, paths[2], paths[0]:
+        audio.info(path)
+    assert len(decodings) == 4
+
+
+@pytest.mark.parametrize("subtype", ["OPUS", "VORBIS", "GSM610"])
+def test_segments_of_what_soundfile_decodes_are_slices_of_the_whole(tmp_path, subtype):
+    path = save(tmp_path / ("a.wav" if subtype == "GSM610" else "a.ogg"), CLEAN, subtype=subtype)
+    whole = audio.read(path).samples
+    for start in range(0, len(CLEAN), 1111):
+        part = slice(start, start + 2000)
+        np.testing.assert_array_equal(audio.read(path, part=part).samples, whole[part])
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_damage_gives_samples_or_a_clean_error(tmp_path, name):
+    clean, rng = np.fromfile(made(tmp_path, name), np.uint8), np.random.default_rng(0)
+    for number in range(25):
+        damaged = clean.copy()
+        damaged[rng.integers(-900, 900, size=8)] = rng.integers(256, size=8)
+        damaged.tofile(path := tmp_path / f"{number}{name}")
+        try:
+            assert np.isfinite(audio.read(path).samples).all()
+        except InputError as error:
+            assert error.path == path
