@@ -13,6 +13,7 @@ from pstrain.formats.audio import Samples
 from pstrain.frontend.settings import FrontEnd
 
 _ROUNDING = 1 / 32  # of a 16-bit step: what resampling or a lossy codec leaves of a zero
+_BLANK_C0 = -8  # the front end's floor gives a c0 of about -9, or less, whatever the transform
 _PROBES = 8
 _LEAST_PAUSE_SECONDS = 0.15  # which trimming leaves at each end, for the silence model
 _QUIET_SHARE, _FEWEST_QUIET_FRAMES = 0.1, 5
@@ -63,7 +64,7 @@ def _is_zero(samples: Samples) -> Bools:
 def blank_frames(cepstra: Float32, starts: Ints) -> Bools:
     """Mark the frames that have no energy and equal a neighbour in their utterance."""
     energy = cepstra[:, 0]
-    pairs = np.flatnonzero((energy[1:] == energy[:-1]) & (energy[1:] < 0))
+    pairs = np.flatnonzero((energy[1:] == energy[:-1]) & (energy[1:] < _BLANK_C0))
     pairs = pairs[(cepstra[pairs] == cepstra[pairs + 1]).all(axis=1) & ~np.isin(pairs + 1, starts)]
     is_blank = np.zeros(len(cepstra), bool)
     is_blank[pairs] = is_blank[pairs + 1] = True
