@@ -14,6 +14,9 @@ from pstrain.frontend.settings import FrontEnd
 
 _ROUNDING = 1 / 32  # of a 16-bit step: what resampling or a lossy codec leaves of a zero
 _BLANK_C0 = -8  # the front end's floor gives a c0 of about -9, or less, whatever the transform
+# Real frames overlap, so at their full spread independent ones have deltas that no pause has.
+# Much less would train a silence model that is too narrow.
+_SPREAD = 0.7
 _PROBES = 8
 _LEAST_PAUSE_SECONDS = 0.15  # which trimming leaves at each end, for the silence model
 _QUIET_SHARE, _FEWEST_QUIET_FRAMES = 0.1, 5
@@ -80,4 +83,4 @@ def fill(frames: Float32, is_blank: Bools) -> None:
     quiet = real[np.argsort(real[:, 0], kind="stable")[:n_quiet]]
     random = np.random.default_rng(len(frames))  # so that order and threads change nothing
     shape = len(frames) - len(real), frames.shape[1]
-    frames[is_blank] = random.normal(quiet.mean(axis=0), quiet.std(axis=0), shape)
+    frames[is_blank] = random.normal(quiet.mean(axis=0), _SPREAD * quiet.std(axis=0), shape)
