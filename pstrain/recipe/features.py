@@ -9,13 +9,14 @@ from pstrain import memo
 from pstrain.cli import Arguments
 from pstrain.errors import InputError
 from pstrain.formats import control, mfc
+from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
 from pstrain.frontend.index import Contents, Summary, summarise
 from pstrain.frontend.settings import FrontEnd
 from pstrain.programs.shared import front_end
 from pstrain.recipe.fingerprints import FileSet
 from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import Audio, Features
-from pstrain.recipe.step import Step
+from pstrain.recipe.step import Flags, Step
 
 
 def names(fileids: Path) -> tuple[str, ...]:
@@ -37,18 +38,25 @@ def decoder_settings(features: Features) -> dict[str, str]:
 
 def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Features:
     """Bring the cepstra up to date, and return `features` with their digest and mean."""
-    listed = names(fileids)
+    entries = control.read(fileids)
+    listed = tuple(entry.name for entry in entries)
+    has_ranges = any(entry.first or entry.last is not None for entry in entries)
+    reading: Flags = {
+        "resample": "down",
+        "mixdown": True,
+        "zeros": "skip" if has_ranges else "trim",  # trimming renumbers the frames
+    }
     recordings = FileSet(audio.folder, listed, audio.extension)
 
-    def work(step: Step) -> dict[str, Any]:
+    def convert(step: Step) -> Any:
         # sphinx_fe would remove their cepstra, which may be all that is left of them.
         if missing := recordings.missing():
-            cause = f"{len(missing)} of its {len(listed)} recordings are missing:"
-            raise InputError("\n  ".join([cause, *missing]), fileids)
+            failures = [Failure(Fault.MISSING, f"{path}: No such file") for path in missing]
+            raise UnusableAudioError(failures, len(listed))
         step.mkdir(Path(features.folder))
-        summary = step.call(
+        return step.call(
             "sphinx_fe",
-            {"resample": "down", "mixdown": True},
+            reading,
             audio.flags,
             features.front_end,
             c=fileids,
@@ -58,13 +66,20 @@ def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Featur
             eo=features.extension,
             index=features.folder / f".{features.extension}.index",
         )
+
+    def work(step: Step) -> dict[str, Any]:
+        try:
+            summary = convert(step)
+        except UnusableAudioError as error:
+            print(*(each.message for each in error.failures), sep="\n")  # into the step's log
+            raise error.advising(audio.remedies) from None
         memo.forget()
         return {"front_end": dict(features.front_end), **_description(summary)}
 
     made = run.step(
         f"cepstra in {features.folder}",
         work,
-        uses=(audio, recordings, fileids, features.front_end),
+        uses=(reading, audio, recordings, fileids, features.front_end),
         makes=[FileSet(features.folder, listed, features.extension)],
     )
     if made is None:
