@@ -28,6 +28,7 @@ class Recording:
     speaker: str | None = None
     seconds: tuple[float, float] | None = None  # its start and end, if it is part of the audio
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False)
+    channel: int | None = None  # counting from 0; None for the mean of all
 
 
 class Words(NamedTuple):
@@ -80,6 +81,8 @@ def samples(recording: Recording, rate: float) -> audio.Samples:
             f"rate; use a model for {sound.rate:g} Hz, or audio recorded at a higher rate",
             path,
         )
+    if recording.channel is not None:
+        sound = sound._replace(samples=sound.samples[:, [recording.channel]])
     return recordings.conformed(path, sound, rate, _ANY_AUDIO, [])
 
 

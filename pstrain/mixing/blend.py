@@ -118,7 +118,7 @@ def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, lis
     set_of = speakers.assign(kept, recipe.split, recipe.seed)
     random.Random(recipe.seed).shuffle(kept)
     own = ("utterance_id", "path", "text", "speaker", "source", "seconds")
-    not_metadata = {*own, *tables.COLUMNS["start"], *tables.COLUMNS["end"]}
+    not_metadata = {*own, *tables.TIME_COLUMNS}
     extra = sorted({name for each in kept for name in each.recording.metadata} - not_metadata)
     sets = {name: [each for each in kept if set_of[each.speaker] == name] for name in speakers.SETS}
     for name, members in sets.items():

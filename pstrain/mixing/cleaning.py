@@ -12,8 +12,6 @@ _WINDOW_SECONDS = 0.032
 _QUIET_SHARE = 0.1  # of the frames, which are taken to be noise
 _LEAST_POWER = 0.01  # left in any bin: deeper holes sound like chirps
 
-as_int16 = audio.as_int16
-
 
 def speech(samples: Samples, rate: int) -> slice | None:
     """Return the part from the first speech to the last, padded, or None if there is none."""

@@ -102,7 +102,9 @@ class Supply:
         except (InputError, OSError) as error:
             return Candidate(recording, 0), Refusal("unreadable audio", describe(error))
         if header.rate < self._recipe.sample_rate:
-            return Candidate(recording, length), Refusal("low sample rate", f"{header.rate} Hz")
+            return Candidate(recording, length), Refusal(
+                "low sample rate", f"{header.rate:g} Hz; lower the recipe's sample_rate"
+            )
         return Candidate(recording, length), None
 
     def _clean(self, candidate: Candidate) -> Clip | Refusal:
@@ -116,7 +118,7 @@ class Supply:
             return Refusal("no speech")
         if recipe.noise_subtraction:  # before trimming, which takes away the best view of the noise
             sound = cleaning.without_noise(sound, rate, recipe.noise_subtraction)
-        kept = cleaning.as_int16(sound[part])
+        kept = audio.as_int16(sound[part])
         return Clip(candidate.recording, kept, (len(sound) - len(kept)) / rate)
 
 
@@ -128,7 +130,7 @@ def _length(path: Path) -> float:
 
 
 def _claim(recording: Recording, claimed: set[Any]) -> Refusal | None:
-    key = recording.audio and recording.audio.resolve(), recording.seconds
+    key = recording.audio and recording.audio.resolve(), recording.seconds, recording.channel
     if key in claimed:
         return Refusal("already in the mix")
     claimed.add(key)

@@ -178,10 +178,14 @@ def build(
     target = targets.chosen(target, project.settings.training)
     alignments = project.places.of(target) / "alignments"
     with opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work:
-        built = work.build(work.prepare(), target, from_ci_config)
+        built = work.build(lists := work.prepare(), target, from_ci_config)
         if save_alignments:
             by_path = replace(built.passes, bw={**built.passes.bw, "outputfullpath": True})
-            refining.segment_phones(work.run, built.task, by_path, built.model, alignments)
+            task, settings = built.task, project.settings
+            whole = cepstra.untrimmed(work.run, settings, lists.everything, task.features)
+            refining.segment_phones(
+                work.run, replace(task, features=whole), by_path, built.model, alignments
+            )
     saved = Path(folder) / alignments if save_alignments else None
     return Target(target, Path(folder) / built.model.folder, saved)
 

@@ -129,7 +129,8 @@ class AudioFolder:
         each, source = self._wanted[name]
         status = source.stat()
         place = source.relative_to(self._root) if source.is_relative_to(self._root) else source
-        return [str(place), status.st_size, status.st_mtime_ns, *(each.seconds or ())]
+        channel = () if each.channel is None else (each.channel,)
+        return [str(place), status.st_size, status.st_mtime_ns, *(each.seconds or ()), *channel]
 
     def _place(self, names: list[str]) -> None:
         with drafts.folder_in(self._folder) as scratch:

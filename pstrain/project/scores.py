@@ -6,13 +6,13 @@ from typing import Any
 
 from pstrain.corpus import lexicon
 from pstrain.evaluation import decoding, scoring
+from pstrain.files import read_json, write_json
 from pstrain.formats import transcript
 from pstrain.project import cepstra, error_rates, language_model
 from pstrain.project.error_rates import Rate
 from pstrain.project.layout import Project
 from pstrain.project.lists import Lists
 from pstrain.recipe import testing
-from pstrain.recipe.fingerprints import read_json, write_json
 from pstrain.recipe.runner import Run
 from pstrain.recipe.step import Step
 

@@ -306,7 +306,7 @@ class _Checker:
         self.write_unknown(unknown)
         if not listed:
             return
-        examples = some_of([f"{x.word} ({x.source}:{x.line})" for x in listed], 3)
+        examples = some_of(listed, 3)
         message = (
             f"{found.n_skipped} of {found.n_utterance} utterances have words that are not in the "
             f"dictionary: {examples}. {layout.UNKNOWN_WORDS} lists them for you to fill in"

@@ -33,7 +33,7 @@ def decoder_settings(features: Features) -> dict[str, str]:
     mean = {"cmninit": features.mean} if features.mean else {}
     others = {**mean, **features.vectors, **features.decoder}
     pairs = checked_front_end(features).feat_params()
-    return pairs | {f"-{name}": value for name, value in others.items()}
+    return dict(sorted((pairs | {f"-{name}": value for name, value in others.items()}).items()))
 
 
 def extract(run: Run, audio: Audio, fileids: Path, features: Features) -> Features:

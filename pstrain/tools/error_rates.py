@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus import recording
@@ -64,7 +65,10 @@ def _readable(tests: Sequence[Recording], front_end: FrontEnd) -> dict[str, deco
             skipped.append(Skip(each.id, describe(error)))
             continue
         assert each.audio
-        readable[each.id] = whole = decoding.Recording(each.audio)
+        whole = decoding.Recording(each.audio)
+        if each.channel is not None:
+            whole = whole._replace(reading=replace(whole.reading, channel=each.channel + 1))
+        readable[each.id] = whole
         if each.seconds:
             first, end = (round(t * front_end.samprate / front_end.shift) for t in each.seconds)
             readable[each.id] = whole._replace(first=first, last=end - 1)

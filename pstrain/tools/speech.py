@@ -13,13 +13,13 @@ from typing import IO
 
 import numpy as np
 
-from pstrain import files, parallel
+from pstrain import parallel
 from pstrain.arrays import Float32
 from pstrain.corpus import causes, layouts, recording
 from pstrain.corpus.lexicon import Lexicon
 from pstrain.corpus.recording import Recording
 from pstrain.corpus.utterances import Utterance
-from pstrain.errors import InputError, UsageError, describe, some_of
+from pstrain.errors import InputError, describe, some_of
 from pstrain.formats.control import Entry
 from pstrain.formats.transcript import END, START
 from pstrain.frontend.cepstra import cepstra
@@ -70,17 +70,6 @@ def read_with_test_set(
 
 def _read(audio: Place | None, transcription: Place | None) -> layouts.Corpus:
     return layouts.read(*(Path(place) if place else None for place in (audio, transcription)))
-
-
-def check_output(path: Path, *inputs: Place | None) -> None:
-    """Fail before the work if a file cannot be written, or would replace one that is read."""
-    if path.is_dir():
-        raise UsageError("is a folder; name a file to write", path)
-    if any(place and Path(place).resolve() == path.resolve() for place in inputs):
-        raise UsageError("is named twice; give each output a name of its own", path)
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files.check_writable(path.parent)
 
 
 def report(skipped: Sequence[Skip], n_used: int, noun: str = "utterance") -> None:

@@ -10,6 +10,7 @@ from corpus_layouts import write
 
 from pstrain.corpus import layouts
 from pstrain.corpus.layouts import tables
+from pstrain.corpus.recording import samples
 from pstrain.errors import InputError
 from pstrain.formats.table import column_name
 
@@ -183,8 +184,12 @@ def test_kaldi_segments_to_the_end_and_with_a_channel(read, tmp_path):
     write(tmp_path / "wav.scp", "r wavs/u1.wav")
     write(tmp_path / "segments", "a r 0.00 1.00 0", "b r 1.00 -1.00")
     assert [each.seconds for each in read("text", "a go", "b stop")] == [(0, 1), (1, 3)]
-    sounds.save(tmp_path / "wavs/u1.wav", np.zeros((48000, 2), np.int16))
-    with pytest.raises(InputError, match="segments:1: asks for channel 0"):
+    sounds.save(tmp_path / "wavs/u1.wav", np.full((48000, 2), (10, 30), np.int16))
+    write(tmp_path / "segments", "a r 0 1 0", "b r 0 1 1", "c r 0 1")
+    listed = read("text", "a go", "b stop", "c both")
+    assert [set(samples(each, 16000).tolist()) for each in listed] == [{10}, {30}, {20}]
+    write(tmp_path / "segments", "a r 0 1 2", "b r 0 1 1")
+    with pytest.raises(InputError, match="segments:1: asks for channel 2"):
         read("text", "a go", "b stop")
 
 

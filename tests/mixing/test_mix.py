@@ -13,6 +13,7 @@ from pstrain.corpus import layouts
 from pstrain.corpus.recording import samples, seconds
 from pstrain.errors import InputError
 from pstrain.formats import yaml_file
+from pstrain.formats.audio import as_int16
 from pstrain.mixing import cleaning
 
 DEMO = Path(__file__).parents[2] / "etc/demo"
@@ -195,7 +196,7 @@ def test_trimming_keeps_the_speech_and_its_padding(tmp_path, spoken):
     assert 0.05 < 1 - part.start / 16000 < 0.2
     assert 0.05 < (part.stop - len(spoken)) / 16000 - 1 < 0.35
     assert cleaning.speech(noisy[:16000], 16000) is None
-    sounds.save(tmp_path / "in/u.wav", cleaning.as_int16(noisy))
+    sounds.save(tmp_path / "in/u.wav", as_int16(noisy))
     write(tmp_path / "in/u.txt", "dial")
     recipe = "sources: {name: a, audio: in}", "trim: yes", "sample_rate: 8000", NO_SPLIT
     source = mix(tmp_path, *recipe, "noise_subtraction: 1").sources["a"]

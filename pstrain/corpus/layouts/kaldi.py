@@ -22,16 +22,26 @@ def read(folder: Path, found: Collector) -> None:
     speakers = _optional(folder / "utt2spk", found)
     facts = {fact: _optional(folder / name, found) for name, fact in _SPEAKER_FACTS.items()}
     for name, (text, line) in _keyed(folder / "text", found).items():
-        sound, seconds = None if segments else sounds.get(name), None
+        sound, seconds, channel = None if segments else sounds.get(name), None, None
         if name in segments:
             try:
-                sound, seconds = _segment(segments[name][0], sounds, found)
+                sound, seconds, channel = _segment(segments[name][0], sounds, found)
             except InputError as error:
                 found.fault("segments", error.cause, folder / "segments", segments[name][1])
         speaker = speakers.get(name, ("", 0))[0]
         metadata = {fact: known[speaker][0] for fact, known in facts.items() if speaker in known}
         found.add(
-            Recording(name, sound, text, folder / "text", line, speaker or None, seconds, metadata)
+            Recording(
+                name,
+                sound,
+                text,
+                folder / "text",
+                line,
+                speaker or None,
+                seconds,
+                metadata,
+                channel,
+            )
         )
 
 
@@ -72,18 +82,19 @@ def _sounds(folder: Path, found: Collector) -> dict[str, Path | None]:
 
 def _segment(
     text: str, sounds: dict[str, Path | None], found: Collector
-) -> tuple[Path | None, times.Span | None]:
+) -> tuple[Path | None, times.Span | None, int | None]:
     fields = text.split()
     if len(fields) not in (3, 4):
         raise InputError("expected 'utterance recording start end', and perhaps a channel")
     key, start, end, *channel = fields
     if (sound := sounds.get(key)) is None:
-        return None, None
+        return None, None, None
+    chosen = None
     if channel and (header := found.header(sound)) and header.n_channel > 1:
-        raise InputError(
-            f"asks for channel {channel[0]} of {sound}, but its {header.n_channel} channels would "
-            "be averaged; save each as a file of its own, and list those in wav.scp"
-        )
+        if channel[0] not in map(str, range(header.n_channel)):
+            cause = f"asks for channel {channel[0]}, but {sound} has 0 to {header.n_channel - 1}"
+            raise InputError(cause)
+        chosen = int(channel[0])
     last = times.end_of(sound, found) if times.seconds(end) == -1 else times.seconds(end)
     span, typed = (times.seconds(start), last), f"'{start}' and '{end}'"
-    return sound, times.checked(span, typed, sound, found, "Kaldi's times are in seconds")
+    return sound, times.checked(span, typed, sound, found, "Kaldi's times are in seconds"), chosen

@@ -6,10 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-AUDIO_SUFFIXES = frozenset(
-    """.wav .wave .flac .ogg .oga .opus .mp3 .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64
-    .voc .m4a .aac .wma .webm .amr""".split()  # noqa: SIM905 (the last five get a clear error)
-)
+from pstrain.formats.audio import AUDIO_SUFFIXES
+
 FEW = 8  # Looking through all namesakes, as when each speaker has a 001.wav, would be quadratic.
 
 

@@ -1,0 +1,15 @@
+from pstrain import limits
+
+
+def test_too_many_triphones_stop_only_the_cd_targets(project, monkeypatch):
+    monkeypatch.setattr(limits, "SENONES", 5000)
+    project.run("build", "flat")
+    refusal = project.refusal("build", "cd-1g")
+    assert "triphones" in refusal and not project.model("ci-1g").exists()
+
+
+def test_an_untied_model_too_large_to_load_is_not_trained_for_a_package(project, monkeypatch):
+    monkeypatch.setattr(limits, "DECODER_SENONES", 300)
+    assert "choose a tied target" in project.refusal("package", "cd-untied")
+    assert not project.model("ci-1g").exists()
+    project.run("build", "cd-untied")
