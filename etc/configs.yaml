@@ -36,6 +36,7 @@ sphinxtrain:
     multipron: true
     optional_silence: false
     decoder_contexts: false
+    screen_transcripts: false
     convergence: absolute
     ci: &passes
       n_iterations: 10

@@ -72,7 +72,7 @@ def label_frames(run: Run, settings: Settings, lists: Lists, folder: Path) -> La
     kept = "states", "skip_states", "multipron", "retry_beam_factor", "max_skip_fraction"
     plain = replace(
         settings,
-        features=_plain_features(settings),
+        features=plain_features(settings),
         training=replace(usual, **{name: getattr(settings.training, name) for name in kept}),
     )
     labels = Labels(folder / "frames", folder / "labelled.fileids")
@@ -85,7 +85,7 @@ def label_frames(run: Run, settings: Settings, lists: Lists, folder: Path) -> La
     return labels
 
 
-def _plain_features(settings: Settings) -> FeatureChoices:
+def plain_features(settings: Settings) -> FeatureChoices:
     """They are the same for every candidate, so that pinning the chosen one changes nothing."""
     usual, rate = FeatureChoices(dither=settings.features.dither), settings.audio.sample_rate
     if rate >= 2 * usual.upper_freq:

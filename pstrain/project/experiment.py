@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pstrain.errors import InputError, UsageError
-from pstrain.project import cepstra, chain, lists, targets, tuning, validation
+from pstrain.project import cepstra, chain, lists, screening, targets, tuning, validation
 from pstrain.project.chain import Built
 from pstrain.project.layout import EXPERIMENT_FOLDERS, Project
 from pstrain.project.lists import Lists
@@ -94,6 +94,7 @@ class Experiment:
         if targets.has_triphones(target) and not self.run.dry and ci_config != self.ci_config():
             write_json(self._ci_choice, {"name": ci_config})
         self.run.begin_stage("features")
+        screening.screen(self.run, project.settings, prepared)
         if target == targets.TUNED:
             return tuning.build(self.run, project, self.material, prepared)
         settings, places = project.settings, project.places
@@ -120,6 +121,7 @@ class Experiment:
             self.run, Material(other.settings), self.split_files, other.places.work
         )
         self.run.begin_stage("features")
+        screening.screen(self.run, other.settings, its_lists)
         return chain.build(self.run, other.settings, its_lists, other.places, targets.CI[0])
 
 

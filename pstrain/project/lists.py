@@ -23,23 +23,28 @@ MOST_HELD_OUT = 100
 
 @dataclass(frozen=True)
 class Lists:
-    """Every part but `training` has the whole dictionary."""
+    """`prepare` writes all but the utterances of `training` and `misfits`, which screening adds."""
 
+    unscreened: Corpus  # the training set, with any utterances whose text does not fit
     training: Corpus  # its dictionary has only its own words, so that others change no model
-    test: Corpus
+    test: Corpus  # this and the next have the whole dictionary
     held_out: Corpus  # taken from the training set, if training is to stop at an error rate
     everything: Path  # the file list of the whole corpus
     left_out: Path  # training utterances that cannot be used, with reasons
+    misfits: Path  # utterances whose text does not fit their speech
 
     @classmethod
     def at(cls, folder: Path) -> "Lists":
         words = folder / "dictionary.dict", folder / "filler.dict", folder / "phones"
-        training, test, held_out = (
+        unscreened, training, test, held_out = (
             Corpus(folder / f"{part}.fileids", folder / f"{part}.transcription", *words)
-            for part in ("train", "test", "held_out")
+            for part in ("unscreened", "train", "test", "held_out")
         )
-        training = replace(training, dictionary=folder / "train.dict")
-        return cls(training, test, held_out, folder / "all.fileids", folder / "left_out")
+        unscreened, training = (
+            replace(part, dictionary=folder / "train.dict") for part in (unscreened, training)
+        )
+        others = (folder / name for name in ("all.fileids", "left_out", "misfits.tsv"))
+        return cls(unscreened, training, test, held_out, *others)
 
     @property
     def dictionary(self) -> Path:
@@ -52,8 +57,8 @@ class Lists:
     def has_test_set(self) -> bool:
         return self.test.fileids.stat().st_size > 0
 
-    def paths(self) -> list[Path]:
-        parts = (vars(part).values() for part in (self.training, self.test, self.held_out))
+    def prepared_paths(self) -> list[Path]:
+        parts = (vars(part).values() for part in (self.unscreened, self.test, self.held_out))
         return [*dict.fromkeys(p for part in parts for p in part), self.everything, self.left_out]
 
 
@@ -69,11 +74,11 @@ def prepare(run: Run, material: Material, division: split.SplitFiles, folder: Pa
             train, held_out = split.divide(train, Split(min(0.05, MOST_HELD_OUT / len(train))))
         _write_part(lists.test, test, material)
         _write_part(lists.held_out, held_out, material)
-        _write_dictionaries(lists, _write_part(lists.training, train, material), material)
+        _write_dictionaries(lists, _write_part(lists.unscreened, train, material), material)
         _write(lists.everything, (material.name_of(x.audio) for x in material.corpus.recordings))
 
     uses = material.text_sources(), material.word_sources(), division.paths, holds_out
-    run.step("spell the transcripts", work, uses=uses, makes=lists.paths())
+    run.step("spell the transcripts", work, uses=uses, makes=lists.prepared_paths())
     return lists
 
 

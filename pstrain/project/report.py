@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from pstrain import files
-from pstrain.formats import phone_list, segments, transcript
+from pstrain.formats import transcript
 from pstrain.formats.mdef import SILENCE
-from pstrain.project import packaging, plots, targets
+from pstrain.hmm.alignment import Aligner
+from pstrain.hmm.fit import fit_all
+from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.project import packaging, plots, screening, targets
 from pstrain.project.chain import Built
 from pstrain.project.layout import Project
 from pstrain.project.lists import Lists
 from pstrain.project.scores import Scores
-from pstrain.recipe import features, training
 from pstrain.recipe.journal import EVENTS
 from pstrain.recipe.runner import Run
 from pstrain.recipe.step import Step
+from pstrain.tools import models
 
 N_WORST = 15
 MOST_SKIPPED_SHOWN = 100
@@ -35,7 +38,8 @@ def page(
     left_out = [line.split("\t", 1) for _, line in files.read_lines(lists.left_out)]
     texts = [" ".join(line.words[1:-1]) for line in transcript.read(lists.training.transcription)]
     used = [(x["fit"], x["id"], texts[n]) for n, x in enumerate(fit["utterances"]) if not x["why"]]
-    skipped = left_out + [[x["id"], x["why"]] for x in fit["utterances"] if x["why"]]
+    unaligned = [[x["id"], x["why"]] for x in fit["utterances"] if x["why"]]
+    skipped = [*left_out, *unaligned, *screening.set_aside(lists)]
     silence = fit["seconds"].get(SILENCE, 0)
     phones = {name: seconds for name, seconds in fit["seconds"].items() if name != SILENCE}
     stages = targets.stages(target, project.settings.training)
@@ -56,7 +60,7 @@ def page(
         speech=sum(phones.values()),
         unheard=[name for name, seconds in phones.items() if not seconds],
         phone_plot=plots.bars(phones, "Seconds of speech"),
-        fit_plot=plots.histogram([each[0] for each in used], "Log likelihood per frame"),
+        fit_plot=plots.histogram([each[0] for each in used], "Fit of the text"),
         worst=sorted(used)[:N_WORST],
         n_skipped=len(skipped),
         skipped=skipped[:MOST_SKIPPED_SHOWN],
@@ -65,26 +69,23 @@ def page(
 
 def _fit(run: Run, built: Built, target: str) -> Any:
     """Align the training set: how well each utterance fits, and the time spent in each phone."""
-    task = built.task
+    task, passes = built.task, built.passes
 
-    def work(step: Step) -> dict[str, Any]:
-        step.mkdir(step.scratch)
-        flags = training.bw_flags(task, built.passes, built.model)
-        summary = step.call("bw", flags, outphsegdir=step.scratch, outputfullpath=True, maxskip=1)
-        frames = Counter(dict.fromkeys(phone_list.read(task.corpus.phones), 0))
-        for path in step.scratch.rglob("*.phseg"):
-            for each in segments.read_table(path):
-                frames[each.name.split()[0]] += each.last - each.first + 1
-        rate = features.checked_front_end(task.features).frate
-        return {
-            "seconds": {phone: n_frame / rate for phone, n_frame in frames.most_common()},
-            "utterances": [
-                {"id": x.id, "fit": x.log_likelihood / max(1, x.n_frame), "why": x.problem}
-                for x in summary.results
-            ],
-        }
+    def work(_: Step) -> dict[str, Any]:
+        folder = models.load(built.model.folder)
+        mdef = folder.model.mdef
+        speech = screening.read(task.corpus, task.features, folder.features, run.n_threads)
+        aligner = Aligner(Scorer(folder.model, Scoring()), passes.abeam, passes.retry)
+        frames, utterances = Counter(dict.fromkeys(mdef.phones, 0)), []
+        for result, path, fit in fit_all(aligner, speech.batches(speech.listed), run.n_threads):
+            utterances.append({"id": result.id, "fit": path and fit, "why": result.problem})
+            for span, row in path.phones if path else ():
+                frames[mdef.phones[mdef.triphones[row, 0]]] += span.end - span.first
+        rate = folder.front_end.frate
+        seconds = {phone: n_frame / rate for phone, n_frame in frames.most_common()}
+        return {"seconds": seconds, "utterances": utterances}
 
-    return run.step(f"measure the fit of {target}", work, uses=built, makes=[])
+    return run.step(f"measure how the text fits {target}", work, uses=built, makes=[])
 
 
 def _events(path: Path) -> list[Event]:

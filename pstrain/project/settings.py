@@ -158,6 +158,9 @@ class Training:
         least=0,
         most=1,
     )
+    screen_transcripts: bool = setting(
+        "Set aside utterances whose text does not fit their speech, and stop if most do not.", True
+    )
     stop_at_phone_error_rate: float | None = setting(
         "Hold out some training utterances, and end a loop once they reach this rate.",
         None,

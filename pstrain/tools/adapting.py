@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from pstrain import parallel
+from pstrain import files, parallel
 from pstrain.corpus.utterances import Utterance
-from pstrain.errors import UsageError
+from pstrain.errors import InputError, UsageError, some_of
 from pstrain.evaluation.scoring import Totals
 from pstrain.formats import arg_file, dictionary, parameters, sendump
 from pstrain.formats.dictionary import Entry
-from pstrain.hmm import probabilities
+from pstrain.hmm import probabilities, screening
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.model import Model
 from pstrain.hmm.search import Skip
@@ -31,6 +31,7 @@ Measure = TypeVar("Measure")
 
 _HELD_OUT_EVERY, _MOST_HELD_OUT = 5, 200
 _SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
+_MISFITS = "misfits.tsv"
 _CARD_NOTE = b"Adapted by `pstrain adapt`. What follows describes the original model.\n\n"
 
 
@@ -70,12 +71,15 @@ def adapt(
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
     lm: Place | None = None,
+    screen: bool = True,
     jobs: int | None = None,
 ) -> Adaptation:
     """Write the adapted model to the new folder `output`, and return how much it gained.
 
     A test set, if given, is decoded before and after with the language model `lm`, by default
     PocketSphinx's general English one. It has no say in any choice.
+
+    With `screen`, utterances whose text does not fit their speech are set aside.
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
@@ -92,6 +96,9 @@ def adapt(
         before = trial and trial.errors(draft)
         with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
             usable, skipped = _usable(ready, n_threads)
+            if screen:
+                usable, misfits = _screened(ready, usable, draft, Path(output), n_threads)
+                skipped = sorted(skipped + misfits)
             seconds = sum(ready.seconds[each.entry.id] for each in usable)
             choice = _choose(ready, usable, methods.candidates(method, seconds), n_threads)
             choice = _unless_worse(choice, may_decline=method == "auto")
@@ -117,6 +124,28 @@ def _usable(ready: Speech, n_threads: int) -> tuple[list[Utterance], list[Skip]]
     speech.report(skipped, summary.n_used)
     pairs = zip(ready.utterances, summary.results, strict=True)
     return [utterance for utterance, result in pairs if not result.problem], skipped
+
+
+def _screened(
+    ready: Speech, usable: list[Utterance], draft: Path, output: Path, n_threads: int
+) -> tuple[list[Utterance], list[Skip]]:
+    """Return the utterances whose text fits, and the others, which are also listed in a file."""
+    speech = screening.Utterances(usable, ready.batches, ready.lexicon, n_threads)
+    verdict = screening.with_model(speech, ready.folder.model)
+    if verdict and verdict.most_are_wrong:
+        raise InputError(
+            f"{screening.MOST_ARE_WRONG} Check also that the model suits the speech. "
+            "To adapt in any case, give --no-screen"
+        )
+    if not (misfits := verdict and verdict.misfits):
+        return usable, []
+    files.write_text(draft / _MISFITS, screening.table({screening.SET_ASIDE: misfits}))
+    log.warning(
+        "%d of %d utterances were set aside, as their text does not fit their speech: %s; see %s",
+        *(len(misfits), len(usable), some_of([x.entry.id for x in misfits], 3), output / _MISFITS),
+    )
+    skipped = [Skip(each.entry.id, screening.reason(fit)) for each, fit in misfits.items()]
+    return [each for each in usable if each not in misfits], skipped
 
 
 def _choose(
@@ -186,7 +215,11 @@ def _copy(folder: ModelFolder, words: Sequence[Entry], target: Path) -> None:
         dictionary.write(target / models.DICTIONARY, words)
     for path in folder.path.iterdir():
         # The trees fit only the old means, and a hidden mark would let packaging replace the copy.
-        if path.is_file() and path.name != "kdtrees" and not path.name.startswith("."):
+        if (
+            path.is_file()
+            and path.name not in ("kdtrees", _MISFITS)
+            and not path.name.startswith(".")
+        ):
             shutil.copyfile(path, target / path.name)
     arg_file.write(target / "feat.params", folder.front_end.without_usual_rate(folder.feat_params))
     if (card := target / "README.md").exists():

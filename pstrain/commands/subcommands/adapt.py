@@ -3,7 +3,8 @@
 MODEL is a model folder of any type, or en-us for PocketSphinx's own. It is never changed: the
 output is a new, complete folder. MLLR, MAP or both are chosen to suit the speech, and even one
 sentence is safe to use. The likelihood of held-out speech is printed before and after, and with
-a test set, so is the word error rate. A bad utterance is reported and skipped.
+a test set, so is the word error rate. A bad utterance is reported and skipped, as is one whose
+text does not fit its speech. If most do not fit, nothing is written.
 
 Example:
     pstrain adapt en-us --audio wav --transcription text.txt --output my-voice
@@ -30,6 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="how to adapt (default: %(default)s, by the amount of speech and held-out likelihood)",
     )
     parser.add_argument(
+        "--no-screen",
+        dest="screen",
+        action="store_false",
+        help="use every utterance, even if its text does not fit its speech",
+    )
+    parser.add_argument(
         "--test-transcription",
         type=Path,
         metavar="FILE",
@@ -54,6 +61,7 @@ def run(args: argparse.Namespace) -> Reply:
         test_audio=args.test_audio,
         test_transcription=args.test_transcription,
         lm=args.lm,
+        screen=args.screen,
     )
     return Reply("\n".join(_summary(result)), result)
 

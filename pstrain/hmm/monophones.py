@@ -1,0 +1,76 @@
+"""Train a small context-independent model in memory, quickly, from a flat start."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pstrain import parallel
+from pstrain.formats.mdef import SILENCE, ModelDef, base_rows
+from pstrain.hmm import split, update
+from pstrain.hmm.batches import Batch
+from pstrain.hmm.baum_welch import Pass, Totals
+from pstrain.hmm.model import Model
+from pstrain.hmm.scorer import Scorer, Scoring
+
+N_STATE = 3
+_VARIANCE_PRIOR = 40  # in frames; it keeps a rare phone from fitting only its own examples
+
+
+def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Model:
+    """Return a model in which every state has the mean and variance of all the frames."""
+    n_frame, first, second = 0, np.zeros(1), np.zeros(1)
+    for batch in batches:
+        frames = batch.chunk.features().astype(np.float64)
+        n_frame += len(frames)
+        first, second = first + frames.sum(axis=0), second + np.square(frames).sum(axis=0)
+    mean, n_phone = first / n_frame, len(phones)
+    senones = np.arange(n_phone * N_STATE, dtype=np.int32)
+    means, variances = (
+        np.tile(values.astype(np.float32), (len(senones), 1, 1))
+        for values in (mean, second / n_frame - mean**2)
+    )
+    definition = ModelDef(
+        phones,
+        np.array(phones) == SILENCE,
+        base_rows(n_phone),
+        np.arange(n_phone, dtype=np.int32),
+        senones.reshape(n_phone, N_STATE),
+        len(senones),
+        n_phone,
+    )
+    arcs = 0.75 * np.eye(N_STATE, N_STATE + 1) + 0.25 * np.eye(N_STATE, N_STATE + 1, 1)
+    weights, transitions = np.ones((len(senones), 1, 1)), np.tile(arcs, (n_phone, 1, 1))
+    return Model(definition, [means], [variances], weights, transitions, senones)
+
+
+def trained(model: Model, batches: Sequence[Batch], n_pass: int, n_threads: int) -> Model:
+    """Re-estimate a model of one stream by Baum-Welch. What gets no frames stays as it is."""
+    for _ in range(n_pass):
+        scorer = Scorer(model, Scoring())
+        this_pass, totals = Pass(scorer, retry_factors=()), Totals(scorer)
+        for done in parallel.ordered_map(this_pass.accumulate, batches, n_threads):
+            assert done.sums
+            totals.add(done.sums)
+        sums = totals.counts(two_pass=False).gauden
+        assert sums and sums.first and sums.second
+        occupancy, first, second = sums.occupancy[:, 0], sums.first[0], sums.second[0]
+        means = update.means(occupancy, first)
+        variances = update.variances(occupancy, first, second, _VARIANCE_PRIOR)
+        weights, arcs = sums.occupancy, totals.transitions
+        model = replace(
+            model,
+            means=[update.with_fallback(means, occupancy, model.means[0])],
+            variances=[update.with_fallback(variances, occupancy, model.variances[0])],
+            mixw=update.with_fallback(weights, weights.sum(axis=2), model.mixw),
+            tmat=update.with_fallback(arcs, arcs.sum(axis=2), model.tmat),
+        )
+    return model
+
+
+def doubled(model: Model) -> Model:
+    """Split every Gaussian of a model of one stream in two."""
+    weights = model.mixw[:, 0]
+    mixtures = split.Mixtures(weights, weights, model.means[0], model.variances[0])
+    _, weights, means, variances = split.grown(mixtures, 2 * model.n_density, 0)
+    return replace(model, means=[means], variances=[variances], mixw=weights[:, np.newaxis])

@@ -1,0 +1,124 @@
+"""The step that keeps utterances with the wrong text out of a project's training set."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pstrain import files
+from pstrain.corpus import lexicon, utterances
+from pstrain.corpus.feature_store import CepstrumFiles
+from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.verify import Corpus
+from pstrain.errors import InputError, some_of
+from pstrain.formats import phone_list
+from pstrain.formats.transcript import Line
+from pstrain.frontend.features import FeatureSettings
+from pstrain.frontend.normalisation import Normalisation
+from pstrain.hmm import screening
+from pstrain.hmm.batches import Batch, batches
+from pstrain.hmm.screening import SET_ASIDE, Misfits, Utterances
+from pstrain.hmm.sentences import Freedom
+from pstrain.project import cepstra, chain, layout
+from pstrain.project.lists import Lists
+from pstrain.project.settings import Settings
+from pstrain.recipe.runner import Run
+from pstrain.recipe.settings import Features
+from pstrain.recipe.step import Step
+
+log = logging.getLogger(__name__)
+
+_FREEDOM = Freedom(pronunciations=True, pauses=True, bare_ends=True)
+# To drop hard utterances from a test would flatter the model.
+_STILL_TESTED = "still tested"
+
+
+def screen(run: Run, settings: Settings, lists: Lists) -> None:
+    """Write the lists of `lists.training`, and warn of the misfits. Fail if most are misfits."""
+    makes = [lists.training.fileids, lists.training.transcription, lists.misfits]
+    if not settings.training.screen_transcripts:
+        title, uses = "take every transcript on trust", lists.unscreened
+        run.step(title, lambda step: _write(step, lists, {}, {}), uses=uses, makes=makes)
+        return
+    plain = replace(settings, features=chain.plain_features(settings))
+    features = cepstra.extract(run, plain, lists.everything)
+    # Without unit variance, so small a model would fit the noisier recordings badly.
+    vectors = FeatureSettings("1s_c_d_dd", plain.features.num_ceps, Normalisation(varnorm=True))
+
+    def work(step: Step) -> dict[str, Any]:
+        speech = read(lists.unscreened, features, vectors, run.n_threads)
+        verdict = screening.from_scratch(speech, phone_list.read(lists.unscreened.phones))
+        misfits, tested = verdict.misfits if verdict else {}, Misfits()
+        for part in lists.test, lists.held_out:
+            if verdict and part.fileids.stat().st_size:
+                tested |= verdict.misfits_among(read(part, features, vectors, run.n_threads))
+        if not verdict:
+            run.progress.say("there is too little speech, or too little variety of text, to screen")
+        _write(step, lists, misfits, tested)
+        return {
+            "most_are_wrong": bool(verdict and verdict.most_are_wrong),
+            "n_utterance": len(speech.listed),
+            SET_ASIDE: [each.entry.id for each in misfits],
+            _STILL_TESTED: [each.entry.id for each in tested],
+        }
+
+    parts = lists.unscreened, lists.test, lists.held_out
+    if found := run.step("screen the transcripts", work, uses=(parts, features), makes=makes):
+        _announce(found, lists)
+
+
+def read(
+    corpus: Corpus, features: Features, vectors: FeatureSettings, n_threads: int
+) -> Utterances:
+    phones = phone_list.read(corpus.phones)
+    words = lexicon.load(corpus.dictionary, corpus.fillers, phones)
+    source = CepstrumFiles(Path(features.folder), f".{features.extension}")
+
+    def batches_of(listed: Sequence[Utterance]) -> Sequence[Batch]:
+        return batches(tuple(listed), source, vectors, words, phones, _FREEDOM) if listed else ()
+
+    listed = utterances.read(corpus.fileids, corpus.transcription)
+    return Utterances(listed, batches_of, words, n_threads)
+
+
+def set_aside(lists: Lists) -> list[list[str]]:
+    """Return the name of each utterance that screening took out, and the reason."""
+    rows = (line.split("\t") for _, line in files.read_lines(lists.misfits))
+    return [[row[0], screening.reason(float(row[1]))] for row in rows if row[2] == SET_ASIDE]
+
+
+def _write(step: Step, lists: Lists, misfits: Misfits, tested: Misfits) -> None:
+    source, target = lists.unscreened, lists.training
+    if misfits:
+        kept = [
+            x for x in utterances.read(source.fileids, source.transcription) if x not in misfits
+        ]
+        step.write_lines(target.fileids, (each.entry for each in kept))
+        step.write_lines(target.transcription, (Line(each.words, each.entry.name) for each in kept))
+    else:
+        step.copy(source.fileids, target.fileids)
+        step.copy(source.transcription, target.transcription)
+    step.write(lists.misfits, screening.table({SET_ASIDE: misfits, _STILL_TESTED: tested}))
+
+
+def _announce(found: dict[str, Any], lists: Lists) -> None:
+    """This is outside the step, so that a run that is up to date says the same."""
+    if found["most_are_wrong"]:
+        listing = f" {lists.misfits} lists them." if found[SET_ASIDE] else ""
+        raise InputError(
+            f"{screening.MOST_ARE_WRONG}{listing} "
+            f"To train in any case, set training.screen_transcripts to false in {layout.CONFIG}"
+        )
+    if names := found[SET_ASIDE]:
+        log.warning(
+            "%d of %d utterances were set aside, as their text does not fit their speech: "
+            "%s; see %s",
+            *(len(names), found["n_utterance"], some_of(names, 3), lists.misfits),
+        )
+    if names := found[_STILL_TESTED]:
+        log.warning(
+            "the text of %d test utterances seems wrong, which would raise the error rate: "
+            "%s; see %s",
+            *(len(names), some_of(names, 3), lists.misfits),
+        )
