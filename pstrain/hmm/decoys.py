@@ -10,6 +10,7 @@ from pstrain.arrays import Float64, Ints
 
 _DEGREES = 4  # of freedom; with such heavy tails, an odd but right utterance stays right
 _LEAST_SHARE = 0.01
+_PRIOR = 5  # utterances' worth of belief that texts are right, and spread as the decoys are
 _N_ITERATION = 50
 
 
@@ -51,9 +52,9 @@ def boundary(fits: Float64, decoy_fits: Float64) -> Boundary:
         chances = chance_right(fits)
         weights = chances * (_DEGREES + 1) / (_DEGREES + ((fits - centre) / scale) ** 2)
         centre = float(np.average(fits, weights=weights))
-        variance = np.sum(weights * (fits - centre) ** 2) / chances.sum()
-        scale = max(float(np.sqrt(variance)), wrong_scale / 10)
-        wrong_share = float(np.clip(1 - chances.mean(), _LEAST_SHARE, 1 - _LEAST_SHARE))
+        squares = np.sum(weights * (fits - centre) ** 2) + _PRIOR * wrong_scale**2
+        scale = float(np.sqrt(squares / (chances.sum() + _PRIOR)))
+        wrong_share = max(float(np.sum(1 - chances)) / (len(fits) + _PRIOR), _LEAST_SHARE)
     between = np.linspace(wrong_centre, centre, 200, dtype=np.float64)
     least_fit = between[chance_right(between) < 0.5].max(initial=-np.inf)
     return Boundary(float(least_fit), (centre - wrong_centre) / wrong_scale)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pstrain.arrays import Float64, Ints
+from pstrain.arrays import Bools, Float64, Ints
 from pstrain.corpus.lexicon import Lexicon
 from pstrain.corpus.utterances import Utterance
 from pstrain.formats.transcript import END, START
@@ -24,13 +24,14 @@ MOST_ARE_WRONG = (
 )
 
 # With less than these, nothing is judged.
-FEWEST_UTTERANCES, FEWEST_FRAMES_TO_LEARN = 20, 24_000
+FEWEST_UTTERANCES, FEWEST_FRAMES_TO_LEARN = 20, 30_000
 _FRAMES_TO_LEARN = 180_000  # more would only be slower
-_DECOY_FRAMES, _FEWEST_DECOYS = 40_000, 50
+_DECOY_FRAMES, _FEWEST_SAMPLED = 40_000, 100
 _N_PASS = 4  # for each size of mixture
 _BEAM, _RETRY_FACTORS = 1e-150, (1e140,)  # a wrong text must reach its end too
 _LEAST_SEPARATION = 1.0
-_CLEAR_MAJORITY = 0.75  # a wrong text beats a decoy half of the time
+# A wrong text beats its decoy half of the time. So this share of texts do, if half are right.
+_HALF_RIGHT = 0.75
 
 Misfits = dict[Utterance, float]  # with the fit of each, the worst first
 
@@ -63,7 +64,7 @@ class Utterances:
         """Return the places of about so much speech, in an order that is random but fixed."""
         order = np.random.default_rng(0).permutation(len(self.listed))
         n_within = int(np.searchsorted(np.cumsum(self.lengths[order]), n_frame))
-        return order[: max(n_within, _FEWEST_DECOYS)]
+        return order[: max(n_within, _FEWEST_SAMPLED)]
 
     def paired(self, recordings: Ints, texts: Ints) -> Sequence[Batch]:
         listed = self.listed
@@ -92,12 +93,12 @@ class Verdict:
 
 
 def with_model(speech: Utterances, model: Model) -> Verdict | None:
-    """Judge by a model that has not learnt from the speech. Return None if there is too little."""
+    """Judge by a model that has not learnt from the speech. Return None if it cannot tell."""
     return _judged(speech, [model], np.zeros(len(speech.listed), int))
 
 
 def from_scratch(speech: Utterances, phones: tuple[str, ...]) -> Verdict | None:
-    """Judge without a model. Return None if there is too little speech.
+    """Judge without a model. Return None if that cannot be done, as with too little speech.
 
     A model fits even the wrong texts that it was trained on. So each half of the speech trains
     a model to judge the other half, and does so again without its first misfits.
@@ -147,17 +148,25 @@ def _judged(speech: Utterances, models: Sequence[Model], judges: Ints) -> Verdic
         return None
     least_fit, separation = decoys.boundary(fits[aligned], decoy_fits[compared])
     if separation < _LEAST_SEPARATION:  # no group of texts stands out from the decoys
-        are_chance = np.mean(fits[compared] > decoy_fits[compared]) < _CLEAR_MAJORITY
-        return Verdict({}, bool(are_chance), -np.inf, models[0])
+        least_fit = -np.inf
+    passed = compared & (fits >= least_fit)
+    passed_are_wrong = _are_mostly_wrong(fits[passed] > decoy_fits[passed])
+    if separation < _LEAST_SEPARATION and not passed_are_wrong:
+        return None
 
     suspects = everyone[fits < least_fit]
     measure(suspects, lenders, decoy_fits)
     wins = fits[suspects] > decoy_fits[suspects]
     # If they beat their decoys, it is their sound that the model fits badly.
-    if _is_majority(wins.sum(), len(wins), 2) and wins.mean() > _CLEAR_MAJORITY:
+    if _is_majority(wins.sum(), len(wins), 2) and wins.mean() > _HALF_RIGHT:
         suspects = suspects[~wins]
-    most_are_wrong = _is_majority(len(suspects), aligned.sum(), 1)
+    most_are_wrong = passed_are_wrong or _is_majority(len(suspects), aligned.sum(), 1)
     return Verdict(_ranked(speech, suspects, fits), most_are_wrong, least_fit, models[0])
+
+
+def _are_mostly_wrong(wins: Bools) -> bool:
+    """Whether too few texts beat their decoys for half to be right, by 1.5 standard errors."""
+    return bool(wins.sum() + 1.5 * np.sqrt(len(wins)) / 2 < _HALF_RIGHT * len(wins))
 
 
 def _is_majority(count: int, total: int, n_error: float) -> bool:

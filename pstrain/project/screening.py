@@ -22,7 +22,7 @@ from pstrain.hmm.screening import SET_ASIDE, Misfits, Utterances
 from pstrain.hmm.sentences import Freedom
 from pstrain.project import cepstra, chain, layout
 from pstrain.project.lists import Lists
-from pstrain.project.settings import Settings
+from pstrain.project.settings import Settings, Training
 from pstrain.recipe.runner import Run
 from pstrain.recipe.settings import Features
 from pstrain.recipe.step import Step
@@ -41,7 +41,7 @@ def screen(run: Run, settings: Settings, lists: Lists) -> None:
         title, uses = "take every transcript on trust", lists.unscreened
         run.step(title, lambda step: _write(step, lists, {}, {}), uses=uses, makes=makes)
         return
-    plain = replace(settings, features=chain.plain_features(settings))
+    plain = replace(settings, features=chain.plain_features(settings), training=Training())
     features = cepstra.extract(run, plain, lists.everything)
     # Without unit variance, so small a model would fit the noisier recordings badly.
     vectors = FeatureSettings("1s_c_d_dd", plain.features.num_ceps, Normalisation(varnorm=True))
@@ -54,7 +54,7 @@ def screen(run: Run, settings: Settings, lists: Lists) -> None:
             if verdict and part.fileids.stat().st_size:
                 tested |= verdict.misfits_among(read(part, features, vectors, run.n_threads))
         if not verdict:
-            run.progress.say("there is too little speech, or too little variety of text, to screen")
+            run.progress.say("there is too little speech, or too little contrast, to screen by")
         _write(step, lists, misfits, tested)
         return {
             "most_are_wrong": bool(verdict and verdict.most_are_wrong),

@@ -148,3 +148,38 @@ def test_the_copy_does_not_pass_for_the_packaged_original(model, corpus, tmp_pat
     adapt(model, **corpus.arguments, output=tmp_path / "new")
     assert not list((tmp_path / "new").glob(".*"))
     assert re.fullmatch(r"(?s)Adapted .*rate: 5%\n", (tmp_path / "new/README.md").read_text())
+
+
+def slip(corpus, names):
+    """Give each of these recordings the text of the next."""
+    texts = [corpus.texts[name] for name in names]
+    corpus.say(**dict(zip(names, texts[1:] + texts[:1], strict=True)))
+
+
+def test_wrong_texts_are_set_aside_as_if_they_had_not_been_given(
+    model, make_corpus, tmp_path, caplog
+):
+    corpus = make_corpus(30)
+    wrong = list(corpus.texts)[::4]
+    slip(corpus, wrong)
+    result = adapt(model, **corpus.arguments, output=tmp_path / "new")
+    assert [skip.id for skip in result.skipped] == sorted(wrong)
+    assert caplog.text.count("8 of 30 utterances were set aside") == 1
+    rows = (tmp_path / "new/misfits.tsv").read_text().splitlines()[1:]
+    assert sorted(row.split("\t")[0] for row in rows) == sorted(wrong)
+
+    corpus.texts = {name: text for name, text in corpus.texts.items() if name not in wrong}
+    corpus.say()
+    assert adapt(model, **corpus.arguments, output=tmp_path / "clean").skipped == []
+    assert (tmp_path / "new/means").read_bytes() == (tmp_path / "clean/means").read_bytes()
+    adapt(tmp_path / "new", **corpus.arguments, output=tmp_path / "again")
+    assert not (tmp_path / "again/misfits.tsv").exists()
+
+
+def test_mostly_wrong_texts_stop_adaptation_unless_it_is_forced(model, make_corpus, tmp_path):
+    corpus = make_corpus(30)
+    slip(corpus, list(corpus.texts))
+    outcome = corpus.command("adapt", model, "--output", tmp_path / "new")
+    assert outcome.status == 1 and "most of the transcripts do not fit" in outcome.err
+    assert not (tmp_path / "new").exists()
+    assert corpus.command("adapt", model, "--output", tmp_path / "new", "--no-screen").status == 0
