@@ -69,9 +69,11 @@ def blaming(path: Path, draft: Path | None = None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        is_of_draft = draft and str(draft) in (error.filename, error.filename2)
-        if is_of_draft or (error.errno and error.filename is None):
+        if error.errno and error.filename is None:
             error.filename = str(path)
+        for named in error.filename, error.filename2:
+            if draft and isinstance(named, str) and Path(named).is_relative_to(draft):
+                error.filename = str(path / Path(named).relative_to(draft))
         raise
 
 

@@ -54,6 +54,13 @@ class Ledger:
             if known:
                 self._digests[self.name(path)] = known
 
+    def release(self, paths: Iterable[Path]) -> None:
+        """Clear the way for a program that writes these files: back up edits, and forget them."""
+        if ours := [path for path in paths if self.name(path) in self._digests]:
+            back_up(list(filter(self.is_users, ours)))
+            self.claim(dict.fromkeys(ours))
+            self.save()
+
     def writing(self, obsolete: Iterable[Path] = ()) -> contextlib.AbstractContextManager[None]:
         """Publish the files that the block writes, all or none."""
         return files.together(functools.partial(self.publish, obsolete=obsolete))

@@ -35,7 +35,7 @@ def mix(
             raise supply.nothing_left()
     everyone = {supply.speaker(each.recording) for supply in supplies for each in supply.candidates}
     speakers.check_enough(everyone, recipe.split)
-    with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output):
+    with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output, draft):
         kept: dict[str, Kept] = {}
         for supply, clip in _draw(supplies, recipe):
             _keep(supply, clip, kept, draft, recipe.sample_rate)

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pstrain.errors import InputError, UsageError
+from pstrain.files import read_json, write_json
 from pstrain.project import cepstra, chain, lists, screening, targets, tuning, validation
 from pstrain.project.chain import Built
-from pstrain.project.layout import EXPERIMENT_FOLDERS, Project
+from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
 from pstrain.project.lists import Lists
 from pstrain.project.material import Material
 from pstrain.project.split import Division, SplitFiles
 from pstrain.project.validation import Validation
 from pstrain.recipe import progress, runner
-from pstrain.recipe.fingerprints import read_json, write_json
 from pstrain.recipe.runner import Run
 from pstrain.recipe.step import Step
 
@@ -28,8 +28,8 @@ def opened(
     project: Project, n_stage: int, stream: TextIO | None, jobs: int | None, *, dry: bool = False
 ) -> Iterator["Experiment"]:
     """Work inside the project's folder. `n_stage` counts the stages after that of the corpus."""
-    work = project.folder / "work"
-    folders = runner.Folders(work / ".records", project.logs, work / ".steps", project.script)
+    records, scratch = (project.folder / EXPERIMENT_LOCK).parent, project.folder / "work/.steps"
+    folders = runner.Folders(records, project.logs, scratch, project.script)
     shown = progress.on(stream, 1 + n_stage) if stream else None
     with runner.opened(project.root, folders, progress=shown, n_threads=jobs, dry=dry) as run:
         for name in () if dry else EXPERIMENT_FOLDERS:
@@ -51,7 +51,7 @@ class Experiment:
         Validation([str(error) for error in material.missing()]).raise_errors()
 
         def work(_: Step) -> None:
-            found = validation.validate(material)
+            found = validation.validate(material, triphones=False)
             for notice in found.notices:
                 self.run.progress.make_room()
                 log.warning("%s", notice)
@@ -76,7 +76,7 @@ class Experiment:
             return asdict(division)
 
         uses = self.material.text_sources(), chosen
-        result = self.run.step("split", work, uses=uses, makes=files.paths)
+        result = self.run.step("split", work, uses=uses, makes=files.paths, shared=True)
         if options and result and result["by_user"]:
             log.warning(
                 "the lists in %s are yours, so they decide the split", files.paths[0].parent
@@ -90,6 +90,7 @@ class Experiment:
 
     def build(self, prepared: Lists, target: str, ci_config: str | None) -> Built:
         project = self.project
+        validation.check_target(self.material, prepared, target, decoded=False)
         phones = self._borrowed_phones(target, ci_config) if ci_config else None
         if targets.has_triphones(target) and not self.run.dry and ci_config != self.ci_config():
             write_json(self._ci_choice, {"name": ci_config})
@@ -102,6 +103,8 @@ class Experiment:
 
     def rebuild(self, prepared: Lists, target: str) -> Built:
         """Bring a target up to date in the way that it was last built."""
+        if target == targets.UNTIED:
+            validation.check_target(self.material, prepared, target, decoded=True)
         ci_config = self.ci_config() if targets.has_triphones(target) else None
         return self.build(prepared, target, ci_config)
 

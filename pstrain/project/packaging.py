@@ -76,7 +76,13 @@ def package(
         _replace(folder, sources, _card(project, made, results))
 
     uses = sources, results, built.choices, settings.project, project.config, lists.training.fileids
-    run.step(f"package in {folder}", work, uses=uses, makes=[folder / name for name in _NAMES])
+    run.step(
+        f"package in {folder}",
+        work,
+        uses=uses,
+        makes=[folder / name for name in _NAMES],
+        shared=True,
+    )
 
 
 def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:

@@ -48,7 +48,7 @@ class Features:
     transform: Literal["dct", "legacy", "htk"] = setting("The cosine transform.", "dct")
     lifter: int = setting("Length of the sine lifter; 0 for none.", 22, least=0)
     remove_noise: bool = setting("Subtract steady noise from the filters.", False)
-    dither: bool = setting("Add faint seeded noise, which cures digital silence.", False)
+    dither: bool = setting("Add faint seeded noise.", False)
     agc: Literal["none", "max", "emax", "noise"] = setting("Gain control for c0.", "none")
     cmn: Literal["batch", "live", "none", "current", "prior"] = setting(
         "Subtract this utterance's mean (batch, current) or earlier ones' (live, prior).", "batch"

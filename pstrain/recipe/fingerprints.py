@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from pstrain.files import read_json as read_json
-from pstrain.files import write_json as write_json
+from pstrain.files import read_json, write_json
 
 
 @dataclass(frozen=True)

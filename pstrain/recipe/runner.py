@@ -55,6 +55,7 @@ class Run:
         self._outer_stage: str | None = None
         self._digests = Digests(folders.records / "digests")
         self._ledger = ownership.Ledger(folders.records / ownership.RECORD, Path())
+        self._lacks_ledger = not self._ledger.paths()  # then the steps' records stand in for it
         self._makers: dict[str, str] = {}  # the stage of each output so far
         self._pending: set[str] = set()  # the outputs that a dry run would have made
         self._script: list[str] = []
@@ -86,6 +87,7 @@ class Run:
         uses: Any,
         makes: Sequence[Source],
         needed: bool = False,
+        shared: bool = False,
     ) -> Result | None:
         """Return the result of `work`, which is done only if `uses` or `makes` has changed.
 
@@ -93,7 +95,8 @@ class Run:
         There a Path stands for its contents, and a PurePath for its name alone. `makes` lists
         what the work writes or removes. The result must be plain JSON data. It is None if the
         work is needed but is not done, in a dry run or an unwanted stage. A `needed` step is
-        done even in an unwanted stage.
+        done even in an unwanted stage. An output that the user has edited is backed up first,
+        unless the outputs are `shared` with the user, under a ledger of the work's own.
         """
         outputs = [str(output) for output in makes]
         words = re.findall(r"[\w.]+", title, re.ASCII)
@@ -101,11 +104,15 @@ class Run:
         fingerprint = self._fingerprint(uses)
         self._makers |= dict.fromkeys(outputs, self.stage)
         record = read_json(self.folders.records / key)
+        guarded = () if shared else makes
+        if self._lacks_ledger:
+            self._claim(guarded, record)
         if record and record["outputs"] != [self._digests.of(output) for output in makes]:
             record = {}
         if record and record["fingerprint"] == fingerprint:
             if self.wanted:
                 self.progress.say(f"{title}: up to date")
+            self._claim(guarded, record)
         elif not (self.wanted or needed):
             if record:
                 log.warning("%s is out of date, but was not asked for", self.stage)
@@ -114,11 +121,17 @@ class Run:
             self.progress.say(f"{title}: to do")
             return None
         else:
+            self._ledger.release(path for path in guarded if isinstance(path, Path))
             record = self._perform(title, key, work, fingerprint, makes)
+            self._claim(guarded, record)
         if record.get("script"):
             self._script += [f"\n# {self.stage}: {' '.join(title.split())}", *record["script"]]
         result: Result | None = record.get("result")
         return result
+
+    def _claim(self, outputs: Sequence[Source], record: dict[str, Any]) -> None:
+        pairs = zip(outputs, record.get("outputs", ()), strict=False)
+        self._ledger.claim({p: known for p, known in pairs if isinstance(p, Path) and p.is_file()})
 
     def _fingerprint(self, uses: Any) -> str:
         return digest_of([__version__, *map(self._identity, leaves(uses))])
@@ -169,6 +182,7 @@ class Run:
 
     def save(self) -> None:
         self._digests.save()
+        self._ledger.save()
         if self._script:
             with self._ledger.writing(), files.writing(self.folders.script) as draft:
                 draft.write_bytes(files.encode("\n".join([_SCRIPT_START, *self._script, ""])))

@@ -2,14 +2,13 @@
 
 import logging
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from pstrain import files, parallel
+from pstrain import drafts, files, parallel
 from pstrain.corpus.utterances import Utterance
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.evaluation.scoring import Totals
@@ -87,10 +86,11 @@ def adapt(
         raise UsageError("--lm needs a test set: give --test-transcription or --test-audio")
     folder, n_threads = models.load(model), jobs or parallel.usable_cores()
     with _new_folder(Path(output), folder.path) as draft:
-        recordings, words = speech.read_recordings(audio, transcription), folder.words(dictionary)
+        sources = audio, transcription, test_audio, test_transcription
+        recordings, tests = speech.read_with_test_set(*sources)
+        words = folder.words(dictionary)
         lexicon, trial = folder.lexicon(words), None
-        if test_audio or test_transcription:
-            tests = speech.read_recordings(test_audio or audio, test_transcription)
+        if tests:
             trial = Trial(tests, recordings, folder.front_end, lexicon, lm, n_threads)
         _copy(folder, words, draft)
         before = trial and trial.errors(draft)
@@ -199,9 +199,7 @@ def _new_folder(output: Path, original: Path) -> Iterator[Path]:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError("already exists; name a new folder, or remove this one", output)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".adapting-", dir=target.parent) as scratch:
-        draft = Path(scratch, "model")
-        draft.mkdir()
+    with drafts.folder_in(target.parent) as draft, files.blaming(output, draft):
         yield draft
         draft.replace(target)
 

@@ -13,7 +13,7 @@ from typing import IO
 
 import numpy as np
 
-from pstrain import parallel
+from pstrain import files, parallel
 from pstrain.arrays import Float32
 from pstrain.corpus import causes, layouts, recording
 from pstrain.corpus.lexicon import Lexicon
@@ -107,8 +107,10 @@ class _Spool:
 
     def add(self, name: str, frames: Float32) -> None:
         self._extents[name] = self._file.tell(), len(frames)
-        self._file.write(frames.tobytes())
-        self._file.flush()
+        with files.blaming(Path(tempfile.gettempdir())):
+            data = frames.tobytes()
+            while data:  # the file has no buffer, which would fail again as it was closed
+                data = data[self._file.write(data) :]
 
     def place(self, name: str) -> str:
         return name
@@ -165,7 +167,7 @@ def prepared(
         utterance = Utterance(Entry(each.id, each.id), (START, *words, END))
         return utterance, versions, len(samples) / folder.front_end.samprate
 
-    with tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile(buffering=0) as file:
         spools = [_Spool(file) for _ in front_ends]
         speech = Speech(folder, lexicon, spools)
         for analysed in parallel.ordered_map(analyse, recordings, n_threads):

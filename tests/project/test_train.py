@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import soundfile
+import soxr
 from classic_projects import SCRIPTS_ONLY, contents
+from pocketsphinx import Decoder
 from projects import SMALL, Project, Source, edit, refusal, succeed, work_done
 
 import pstrain
@@ -179,3 +182,18 @@ def test_the_tutorial_can_be_followed(tmp_path):
 def test_the_demo_leaves_other_folders_alone(tmp_path):
     (tmp_path / "corpus").mkdir()
     assert "is not the demo's" in refusal("demo", tmp_path)
+
+
+def test_a_caller_may_decode_at_a_higher_rate(reference, demo_corpus):
+    """The decoder reads feat.params last, so a rate in it would overrule the caller's."""
+    model = reference / "model"
+    paths = {"hmm": model, "dict": model / "dictionary.dict", "lm": model / "training.lm"}
+    samples, _ = soundfile.read(demo_corpus / "wav/awb/awb_train_001.wav", dtype="int16")
+    texts = []
+    for rate in 16000, 44100:
+        decoder = Decoder(**{name: str(path) for name, path in paths.items()}, samprate=rate)
+        decoder.start_utt()
+        decoder.process_raw(soxr.resample(samples, 16000, rate).tobytes(), full_utt=True)
+        decoder.end_utt()
+        texts.append(decoder.hyp().hypstr)
+    assert texts[0] == texts[1] != ""

@@ -165,6 +165,19 @@ def test_replaced_audio_is_never_covered_by_old_features(trained):
     assert trained.models() != before
 
 
+@pytest.mark.parametrize("has_ledger", [True, False])
+def test_an_edited_model_is_backed_up_before_its_stage_is_redone(trained, reference, has_ledger):
+    if not has_ledger:  # as the first release left it
+        (trained / ".pstrain/.written.json").unlink()
+    (trained.model / "feat.params").write_text("-beam 1e-80\n")
+    assert "feat.params.bak" in trained.train().err
+    assert [
+        path.read_text() for path in trained.folder.rglob("*.bak") if "commands" not in path.name
+    ] == ["-beam 1e-80\n"]
+    (trained.model / "feat.params.bak").unlink()
+    assert trained.models() == reference.models()
+
+
 def test_the_number_of_workers_changes_no_byte(project, reference):
     project.run("-j", "8")
     assert results(project) == results(reference)
