@@ -76,7 +76,7 @@ class Supply:
         for recording, length in self.candidates[self._n_used :]:
             yield Dropped(self.source.name, recording.id, length, "more than its share")
         # Sources may share a folder, each with the text of its own part.
-        offered = {path for path, _ in self._claimed}
+        offered = {path for path, *_ in self._claimed}
         paths = [path for path in self._untranscribed if path.resolve() not in offered]
         self._claimed.update((path.resolve(), None) for path in paths)  # to list each only once
         lengths = parallel.ordered_map(_length, paths, self._n_threads)

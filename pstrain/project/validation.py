@@ -97,7 +97,7 @@ def check_target(material: Material, lists: Lists, target: str, *, decoded: bool
     if decoded and target == targets.UNTIED:
         chosen, phones = material.settings.training, material.phones
         readings = Readings(chosen.multipron, chosen.optional_silence, chosen.decoder_contexts)
-        texts = (line.words for line in transcript.read(lists.training.transcription))
+        texts = (line.words for line in transcript.read(lists.unscreened.transcription))
         words = lexicons.load(lists.training.dictionary, lists.training.fillers)
         known = inventory.from_list(phones, lists.training.phones)
         n_seen = len(counting.count(texts, words, known, readings).keys)
