@@ -18,12 +18,15 @@ _EXPORTS = {
     "pstrain.project.api": (
         *("train", "setup", "validate", "split", "features", "build", "test", "package", "report"),
     ),
-    "pstrain.tools.adapting": ("adapt",),
-    "pstrain.tools.aligning": ("align",),
-    "pstrain.tools.pronunciation": ("gop",),
+    "pstrain.adaptation.adapting": ("adapt",),
+    "pstrain.alignment.aligning": ("align",),
+    "pstrain.pronunciation.goodness": ("PhoneScorer",),
+    "pstrain.pronunciation.assessment": ("gop",),
 }
 
 if TYPE_CHECKING:
+    from pstrain.adaptation.adapting import adapt as adapt
+    from pstrain.alignment.aligning import align as align
     from pstrain.errors import InputError as InputError
     from pstrain.project.api import build as build
     from pstrain.project.api import features as features
@@ -34,9 +37,7 @@ if TYPE_CHECKING:
     from pstrain.project.api import test as test
     from pstrain.project.api import train as train
     from pstrain.project.api import validate as validate
-    from pstrain.tools.adapting import adapt as adapt
-    from pstrain.tools.aligning import align as align
-    from pstrain.tools.pronunciation import gop as gop
+    from pstrain.pronunciation.assessment import gop as gop
 else:
 
     def __getattr__(name):

@@ -48,7 +48,7 @@ def ordered_map(
         pool.shutdown(cancel_futures=True)
 
 
-class Resident:
+class PinnedToWorker:
     """An item of work that gains from staying with one worker, since it keeps what it has read."""
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from support import Outcome
 
-from pstrain import demo
 from pstrain.commands import sphinxtrain
+from pstrain.corpus import demo
 
 N_TRAIN, N_TEST = 80, 12
 SMALL = {"CFG_N_TIED_STATES": 120, "CFG_FINAL_NUM_DENSITIES": 2, "CFG_MAX_ITERATIONS": 4}

@@ -12,10 +12,18 @@ LAYERS = [
     {"arrays", "errors", "limits", "memo", "kernels", "__version__", "etc", "drafts"},
     {"files", "ownership", "locks", "parallel"},
     {"formats", "cli", "cluster"},
-    {"frontend", "corpus", "hmm", "trees", "adaptation", "evaluation", "demo"},
-    {"programs"},
-    {"recipe"},
-    {"project", "tools", "mixing", "fetch"},
+    {"corpus", "text", "frontend", "hmm", "trees"},
+    {
+        "model",
+        "alignment",
+        "pronunciation",
+        "decoding",
+        "adaptation",
+        "programs",
+        "runner",
+        "steps",
+    },
+    {"project", "classic"},
     {"commands", "__init__"},
 ]
 LAYER_OF = {name: height for height, names in enumerate(LAYERS) for name in names}

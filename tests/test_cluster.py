@@ -27,7 +27,7 @@ from pstrain.cluster.batch import batch_cluster
 from pstrain.commands import main, sphinxtrain
 from pstrain.errors import InputError
 from pstrain.formats import counts
-from pstrain.hmm.baum_welch import Totals
+from pstrain.hmm.baum_welch import Accumulator
 
 PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -106,7 +106,7 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
         ours("bw", **flags)
         return [(tmp_path / name).read_bytes() for name in (counts.GAUDEN_FILE, counts.TMAT_FILE)]
 
-    local, add, n_added = one_pass(), Totals.add, iter(range(100))
+    local, add, n_added = one_pass(), Accumulator.add, iter(range(100))
 
     def add_and_kill(*args):
         if next(n_added) == 3:
@@ -119,7 +119,7 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
             kept = client.run(lambda: sum(sys.modules["pstrain.memo"]._reserved.values()))
         assert min(kept.values()) > 0
         with monkeypatch.context() as patch:
-            patch.setattr(Totals, "add", add_and_kill)
+            patch.setattr(Accumulator, "add", add_and_kill)
             assert one_pass() == local
         assert workers.processes[1].poll() == -signal.SIGKILL
         memo.forget()

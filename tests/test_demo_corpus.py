@@ -5,8 +5,7 @@ import jiwer
 import pocketsphinx
 import pytest
 
-from pstrain import demo
-from pstrain.corpus import utterances
+from pstrain.corpus import demo, file_lists
 from pstrain.formats import audio
 
 
@@ -16,7 +15,7 @@ def project(once):
 
 
 def part(project, name):
-    return utterances.read(
+    return file_lists.read(
         *(project / f"etc/demo_{name}.{end}" for end in ("fileids", "transcription"))
     )
 

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.formats import control, dictionary, mdef, mfc, parameters
-from pstrain.frontend.features import FeatureSettings
+from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm import codebooks
 from pstrain.hmm.batches import batches
-from pstrain.hmm.model import Model, ModelFiles
+from pstrain.hmm.model import Hmm, ModelFiles
+from pstrain.text.lexicon import Lexicon
 
 PHONES = ("+N+", "A", "B", "C", "SIL")
 WORDS = {"AB": "A B", "AB(2)": "C", "C": "C", "C(2)": "B A C", "BA": "B A"}
@@ -54,7 +54,7 @@ def model(kind=".cont.", lengths=(3,), n_density=3, n_state=3, skips=False, full
     band = np.tri(n_state, n_state + 1, 1 + skips) - np.tri(n_state, n_state + 1, -1)
     tmat = rng.uniform(1, 9, (5, n_state, n_state + 1)) * band
     mixw = rng.uniform(1, 9, (shape.n_senone, len(lengths), n_density))
-    return Model(shape, means, variances, mixw.astype("f4"), tmat.astype("f4"), codebook_of)
+    return Hmm(shape, means, variances, mixw.astype("f4"), tmat.astype("f4"), codebook_of)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +73,10 @@ class InMemory:
 
 def batch(texts, frames, lengths, freedom):
     utterances = tuple(
-        Utterance(control.Entry(str(i), f"u{i}"), tuple(text.split()))
+        ListedUtterance(control.ControlEntry(str(i), f"u{i}"), tuple(text.split()))
         for i, text in enumerate(texts)
     )
-    settings = FeatureSettings(",".join(map(str, lengths)), sum(lengths), Normalisation("none"))
+    settings = VectorConfig(",".join(map(str, lengths)), sum(lengths), Normalisation("none"))
     (only,) = batches(utterances, InMemory(frames), settings, LEXICON, PHONES, freedom)
     return only
 

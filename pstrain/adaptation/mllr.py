@@ -12,7 +12,7 @@ from pstrain.arrays import Bools, Float64, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
 from pstrain.formats import parameters
 from pstrain.formats.counts import GaussianCounts
-from pstrain.formats.mllr import Transform
+from pstrain.formats.mllr import MllrTransform
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _UNSEEN_PRECISION = 0.5  # stock's stand-in where training left a variance at ze
 _RANK_TOLERANCE = 1e-10
 
 
-class Method(NamedTuple):
+class MllrOptions(NamedTuple):
     """How a transform is estimated. The parts that are off stay as in the identity."""
 
     multiply: bool = True
@@ -66,13 +66,15 @@ def _read_map(path: Path) -> tuple[int, Int32]:
     return n_class, classes
 
 
-def transform_means(means: Streams, transform: Transform, classes: Ints) -> Streams:
+def transform_means(means: Streams, transform: MllrTransform, classes: Ints) -> Streams:
     """Return the adapted means, in the precision of the given ones."""
     ones = np.ones((len(means[0]), len(means), 1))
     return _transform_sums(means, ones, transform, classes)
 
 
-def transform_counts(counts: GaussianCounts, transform: Transform, classes: Ints) -> GaussianCounts:
+def transform_counts(
+    counts: GaussianCounts, transform: MllrTransform, classes: Ints
+) -> GaussianCounts:
     """Return counts that give transformed means, and the same variances as before."""
     if not counts.first:
         raise InputError("the counts hold no sums for the means: run bw with -meanreest yes")
@@ -91,7 +93,7 @@ def transform_counts(counts: GaussianCounts, transform: Transform, classes: Ints
 
 
 def _transform_sums(
-    sums: Streams, occupancy: Floats, transform: Transform, classes: Ints
+    sums: Streams, occupancy: Floats, transform: MllrTransform, classes: Ints
 ) -> Streams:
     """Return sums of frames as if every frame had been transformed."""
     lengths = parameters.stream_lengths(sums)
@@ -119,7 +121,7 @@ def _transform_sums(
     return result
 
 
-def inverse(transform: Transform) -> Transform:
+def inverse(transform: MllrTransform) -> MllrTransform:
     if any((np.linalg.matrix_rank(stack) < stack.shape[1]).any() for stack in transform.matrices):
         raise InputError("the MLLR transform is singular, so it has no inverse")
     matrices = [np.linalg.inv(stack).astype(np.float64) for stack in transform.matrices]
@@ -127,7 +129,7 @@ def inverse(transform: Transform) -> Transform:
         -np.einsum("cij,cj->ci", stack, offset)
         for stack, offset in zip(matrices, transform.offsets, strict=True)
     ]
-    return Transform(matrices, offsets, [np.ones_like(offset) for offset in offsets])
+    return MllrTransform(matrices, offsets, [np.ones_like(offset) for offset in offsets])
 
 
 def solve(
@@ -136,8 +138,8 @@ def solve(
     counts: Evidence,
     classes: Ints,
     n_class: int = 1,
-    method: Method = Method(),  # noqa: B008 (immutable)
-) -> Transform:
+    method: MllrOptions = MllrOptions(),  # noqa: B008 (immutable)
+) -> MllrTransform:
     """Return the transform under which the frames behind `counts` are likeliest."""
     if parameters.is_full(variances):
         variances = [np.diagonal(stream, axis1=2, axis2=3) for stream in variances]
@@ -158,11 +160,11 @@ def solve(
             )
     offsets = [stream_maps[:, :, -1] for stream_maps in maps]
     matrices = [stream_maps[:, :, :-1] for stream_maps in maps]
-    return Transform(matrices, offsets, [np.ones_like(offset) for offset in offsets])
+    return MllrTransform(matrices, offsets, [np.ones_like(offset) for offset in offsets])
 
 
 def _change(
-    means: Float64, variances: Float64, sums: Float64, occupancy: Floats, method: Method
+    means: Float64, variances: Float64, sums: Float64, occupancy: Floats, method: MllrOptions
 ) -> Float64:
     """Return one map's difference from the identity, with NaN where the data leave a row open.
 
@@ -194,7 +196,7 @@ def _is_definite(gram: Float64) -> bool:
     return bool(np.linalg.eigvalsh(gram / np.outer(scale, scale))[0] > _RANK_TOLERANCE)
 
 
-def is_supported(counts: Evidence, members: Bools, method: Method) -> bool:
+def is_supported(counts: Evidence, members: Bools, method: MllrOptions) -> bool:
     """Whether these codebooks saw enough to tell a transform from noise."""
     n_free = method.free(max(parameters.stream_lengths(counts.first)))[0].sum()
     frames = counts.occupancy[members, 0]

@@ -139,7 +139,7 @@ class _Workers:
         return False
 
     def _place(self, item: Any, place: str | None) -> Any:
-        if not isinstance(item, parallel.Resident):
+        if not isinstance(item, parallel.PinnedToWorker):
             return self._send(item, place)
         if item not in self._placed or self._placed[item][0] != place:
             self._placed[item] = place, self._send(item, place)

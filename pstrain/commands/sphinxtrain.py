@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pstrain import __version__
+from pstrain.classic import names
 from pstrain.cli import console
 from pstrain.commands import options, resources
 from pstrain.errors import UsageError
-from pstrain.recipe.classic import names
 
 EXAMPLE = """\
 Example:
@@ -51,7 +51,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _setup(args: argparse.Namespace) -> int:
-    from pstrain.recipe.classic.setup import set_up
+    from pstrain.classic.setup import set_up
 
     if args.task is None:
         raise UsageError("setup needs the task's name, as in: sphinxtrain -t an4 setup")
@@ -63,14 +63,14 @@ def _setup(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pstrain.recipe.classic.config import Config
-    from pstrain.recipe.classic.driver import run_project
-    from pstrain.recipe.classic.project import Project
+    from pstrain.classic.config import Config
+    from pstrain.classic.driver import run_project
+    from pstrain.classic.project import ClassicProject
 
     if args.force:
         raise UsageError("--force goes with setup; to redo all work, remove the folder .pstrain")
     choice = names.choose(args.stages, args.first, args.until)
-    project = Project(Config())
+    project = ClassicProject(Config())
     with resources.provided(args, project.queue):
         outcome = run_project(project, choice, n_threads=args.jobs, dry=args.dry_run)
     for name, totals in outcome.error_rates.items():

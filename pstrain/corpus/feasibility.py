@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, limits
-from pstrain.corpus.feature_store import FEWEST_FRAMES
-from pstrain.corpus.lexicon import Lexicon
 from pstrain.errors import InputError
 from pstrain.formats.mdef import POSITIONS, SILENCE
+from pstrain.frontend.feature_store import FEWEST_FRAMES
+from pstrain.text.lexicon import Lexicon
 from pstrain.trees import inventory
 
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")

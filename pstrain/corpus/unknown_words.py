@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus.lexicon import Lexicon, loose
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterance import Utterance
+from pstrain.text.lexicon import Lexicon, loose
 
 _HEADING = """\
 # These words are not in the dictionary. Type each one's phones after it, as in
@@ -33,7 +33,7 @@ class UnknownWords:
         self._lexicon = lexicon
         self._words: dict[str, UnknownWord] = {}
 
-    def add(self, recording: Recording, unknown: tuple[str, ...]) -> None:
+    def add(self, recording: Utterance, unknown: tuple[str, ...]) -> None:
         for token in unknown:
             candidates = self._lexicon.candidates(token)
             new = UnknownWord(token, 0, recording.source, recording.line, self._lexicon.hint(token))

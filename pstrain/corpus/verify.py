@@ -8,23 +8,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pstrain import files
-from pstrain.corpus import causes, feasibility, utterances
+from pstrain.corpus import causes, feasibility, file_lists
 from pstrain.corpus.feasibility import ModelSize
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, describe, some_of
 from pstrain.formats import control, dictionary, phone_list, transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, START
+from pstrain.text.lexicon import Lexicon
 
-__all__ = ["Corpus", "Findings", "ModelSize", "Remedies", "verify"]
+__all__ = ["CorpusFiles", "Findings", "ModelSize", "Remedies", "verify"]
 
 MINUTES_FOR_TRIPHONES = 30
 FRAMES_PER_GAUSSIAN = 20
 
 
 @dataclass(frozen=True)
-class Corpus:
+class CorpusFiles:
     fileids: Path
     transcription: Path
     dictionary: Path
@@ -46,7 +46,7 @@ class Remedies(NamedTuple):
 _GENERAL = Remedies()
 
 
-class UnknownWord(NamedTuple):
+class _UnknownToken(NamedTuple):
     word: str
     n_use: int
     first_line: int
@@ -56,8 +56,8 @@ class UnknownWord(NamedTuple):
 class Findings:
     errors: list[InputError] = field(default_factory=list)
     warnings: list[InputError] = field(default_factory=list)
-    unknown: list[UnknownWord] = field(default_factory=list)
-    utterances: list[Utterance] = field(default_factory=list)  # spelt as in the dictionary
+    unknown: list[_UnknownToken] = field(default_factory=list)
+    utterances: list[ListedUtterance] = field(default_factory=list)  # spelt as in the dictionary
     altered: bool = False  # whether `utterances` differs from what the files say
     phone_counts: Counter[str] = field(default_factory=Counter)
     n_frame: int = 0
@@ -73,8 +73,8 @@ class Findings:
 
 
 def verify(
-    corpus: Corpus,
-    count_frames: Callable[[control.Entry], int],
+    corpus: CorpusFiles,
+    count_frames: Callable[[control.ControlEntry], int],
     size: ModelSize | None = None,
     frame_rate: float = 100,
     *,
@@ -87,8 +87,8 @@ def verify(
     lexicon = _read_lexicon(corpus, phones, found)
     lines = _read_lines(corpus.transcription, found)
     with found.collecting():
-        found.utterances = list(utterances.read(corpus.fileids, corpus.transcription))
-    lengths: dict[control.Entry, int] = {}
+        found.utterances = list(file_lists.read(corpus.fileids, corpus.transcription))
+    lengths: dict[control.ControlEntry, int] = {}
     with found.collecting():
         entries = [each.entry for each in found.utterances] or control.read(corpus.fileids)
         lengths = _count_frames(entries, corpus.fileids, count_frames, found)
@@ -141,7 +141,7 @@ def _read_phones(path: Path, found: Findings) -> tuple[str, ...]:
     return ()
 
 
-def _read_lexicon(corpus: Corpus, phones: Sequence[str], found: Findings) -> Lexicon | None:
+def _read_lexicon(corpus: CorpusFiles, phones: Sequence[str], found: Findings) -> Lexicon | None:
     hash_is_phone = any(phone.startswith("#") for phone in phones)
     both = []
     for path in corpus.dictionary, corpus.fillers:
@@ -179,11 +179,11 @@ def _read_lines(path: Path, found: Findings) -> list[transcript.Line]:
 
 
 def _count_frames(
-    entries: Sequence[control.Entry],
+    entries: Sequence[control.ControlEntry],
     path: Path,
-    count_frames: Callable[[control.Entry], int],
+    count_frames: Callable[[control.ControlEntry], int],
     found: Findings,
-) -> dict[control.Entry, int]:
+) -> dict[control.ControlEntry, int]:
     unreadable, empty, lengths = [], [], {}
     for entry in entries:
         try:
@@ -204,7 +204,7 @@ def _count_frames(
 
 def _check_words(
     lines: Sequence[transcript.Line],
-    corpus: Corpus,
+    corpus: CorpusFiles,
     lexicon: Lexicon,
     found: Findings,
 ) -> dict[str, tuple[str, ...]]:
@@ -219,7 +219,7 @@ def _check_words(
             baseless.append(error)
             continue
         if words is None:
-            found.unknown.append(UnknownWord(token, n_use, first_line[token]))
+            found.unknown.append(_UnknownToken(token, n_use, first_line[token]))
             continue
         spellings[token] = words
         try:
@@ -234,7 +234,7 @@ def _check_words(
 
 
 def _report_unknown(
-    corpus: Corpus, lexicon: Lexicon, found: Findings, remedies: Remedies, *, skip: bool
+    corpus: CorpusFiles, lexicon: Lexicon, found: Findings, remedies: Remedies, *, skip: bool
 ) -> None:
     if not found.unknown:
         return
@@ -249,7 +249,7 @@ def _report_unknown(
     (found.warnings if skip else found.errors).append(problem)
 
 
-def _check_encoding(corpus: Corpus, lexicon: Lexicon, found: Findings) -> None:
+def _check_encoding(corpus: CorpusFiles, lexicon: Lexicon, found: Findings) -> None:
     """Only warn: programs that decode through PocketSphinx's C interface can use such a model."""
     listed = ((entry.word, entry.path, entry.line) for entry in lexicon.entries.values())
     unknown = ((each.word, corpus.transcription, each.first_line) for each in found.unknown)
@@ -257,7 +257,7 @@ def _check_encoding(corpus: Corpus, lexicon: Lexicon, found: Findings) -> None:
 
 
 def _tidy(
-    spellings: dict[str, tuple[str, ...]], corpus: Corpus, lexicon: Lexicon, found: Findings
+    spellings: dict[str, tuple[str, ...]], corpus: CorpusFiles, lexicon: Lexicon, found: Findings
 ) -> None:
     """Respell the words, add missing sentence markers, and drop utterances of unknown words."""
     tidy, unmarked = [], []
@@ -269,7 +269,7 @@ def _tidy(
         if marked != words:
             cause = f"{START} or {END} is missing, and is added for training"
             unmarked.append(InputError(cause, corpus.transcription, utterance.line))
-        tidy.append(Utterance(utterance.entry, marked, utterance.line))
+        tidy.append(ListedUtterance(utterance.entry, marked, utterance.line))
     found.warnings += _summary(unmarked)
     if lexicon.respelt:
         pairs = some_of([f"{token} as {word}" for token, word in lexicon.respelt.items()], 3)

@@ -7,7 +7,7 @@ from pstrain import files
 from pstrain.errors import InputError
 
 
-class Entry(NamedTuple):
+class ControlEntry(NamedTuple):
     name: str  # the path of its audio and features, without folder or extension
     id: str
     first: int = 0
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
         return f"{self.name} {self.first} {-1 if self.last is None else self.last} {self.id}"
 
 
-def read(path: Path) -> list[Entry]:
+def read(path: Path) -> list[ControlEntry]:
     entries = [
         _parse(line, path, number) for number, line in files.read_lines(path) if line[0] != "#"
     ]
@@ -29,11 +29,11 @@ def read(path: Path) -> list[Entry]:
     return entries
 
 
-def _parse(line: str, path: Path, number: int) -> Entry:
+def _parse(line: str, path: Path, number: int) -> ControlEntry:
     name, *rest = line.split()
     base_name = name.rpartition("/")[2]
     if not rest:
-        return Entry(name, base_name, 0, None, number)
+        return ControlEntry(name, base_name, 0, None, number)
     try:
         first, last = map(int, rest[:2])
     except ValueError:
@@ -41,6 +41,6 @@ def _parse(line: str, path: Path, number: int) -> Entry:
         raise InputError(cause, path, number) from None
     if len(rest) > 3 or first < 0 or (last < first and last != -1):
         raise InputError("expected 'path first last [id]' with 0 <= first <= last", path, number)
-    return Entry(
+    return ControlEntry(
         name, rest[2] if rest[2:] else base_name, first, last if last >= 0 else None, number
     )

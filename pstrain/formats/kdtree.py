@@ -11,24 +11,24 @@ from pstrain.errors import InputError
 MOST_LEVELS = 16
 
 
-class Node(NamedTuple):
+class KdNode(NamedTuple):
     dimension: int
     plane: float
     densities: tuple[int, ...]
 
 
-class Tree(NamedTuple):
+class KdTree(NamedTuple):
     n_density: int
     n_dim: int
     threshold: float
-    nodes: Sequence[Node]  # a complete tree, depth first, the lower side first
+    nodes: Sequence[KdNode]  # a complete tree, depth first, the lower side first
 
 
 def _levels(depth: int) -> list[int]:
     return [depth, *2 * _levels(depth - 1)] if depth else []
 
 
-def write(path: Path, trees: Sequence[Tree]) -> None:
+def write(path: Path, trees: Sequence[KdTree]) -> None:
     lines = ["KD-TREES", "version 1", f"n_trees {len(trees)}"]
     for index, tree in enumerate(trees):
         depth = len(tree.nodes).bit_length()
@@ -67,7 +67,7 @@ class _Lines:
         return value
 
 
-def read(path: Path) -> list[Tree]:
+def read(path: Path) -> list[KdTree]:
     lines = _Lines(path)
     try:
         lines.take("KD-TREES")
@@ -80,7 +80,7 @@ def read(path: Path) -> list[Tree]:
     return trees
 
 
-def _read_tree(lines: _Lines, index: int) -> Tree:
+def _read_tree(lines: _Lines, index: int) -> KdTree:
     lines.whole("TREE", index, index)
     n_density, n_dim = lines.whole("n_density", 1), lines.whole("n_comp", 1)
     depth, threshold = lines.whole("n_level", 1, MOST_LEVELS), lines.real("threshold")
@@ -91,5 +91,5 @@ def _read_tree(lines: _Lines, index: int) -> Tree:
         densities = tuple(map(int, lines.take("bbi").split()))
         if not all(0 <= density < n_density for density in densities):
             raise ValueError("a density is out of range")
-        nodes.append(Node(dimension, plane, densities))
-    return Tree(n_density, n_dim, threshold, nodes)
+        nodes.append(KdNode(dimension, plane, densities))
+    return KdTree(n_density, n_dim, threshold, nodes)

@@ -73,7 +73,7 @@ def gaussian_counts(counts: GaussianCounts, style: str) -> Iterator[str]:
                 yield f"density {density}: {occupancy:{style}} {''.join(pairs)}"
 
 
-def regressions(transform: mllr.Transform) -> Iterator[str]:
+def regressions(transform: mllr.MllrTransform) -> Iterator[str]:
     for index in range(transform.n_class):
         for stream, length in enumerate(transform.lengths):
             yield str(length)

@@ -11,7 +11,7 @@ from pstrain.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Transform:
+class MllrTransform:
     """Each list has an array for every stream. A mean becomes `matrix @ mean + offset`."""
 
     matrices: list[Float64]  # (n_class, n_dim, n_dim)
@@ -64,7 +64,7 @@ class _Numbers:
         return self.take((n_dim + 2) * n_dim).reshape(-1, n_dim)
 
 
-def read(path: Path) -> Transform:
+def read(path: Path) -> MllrTransform:
     numbers = _Numbers(path)
     n_class, n_stream = numbers.size("number of classes"), numbers.size("number of streams")
     if n_stream > limits.STREAMS:
@@ -75,14 +75,14 @@ def read(path: Path) -> Transform:
     if len({tuple(block.shape for block in blocks) for blocks in classes}) > 1:
         raise numbers.error("its classes disagree about the lengths of the streams")
     streams = [np.stack(blocks) for blocks in zip(*classes, strict=True)]
-    return Transform(
+    return MllrTransform(
         [stream[:, :-2] for stream in streams],
         [stream[:, -2] for stream in streams],
         [stream[:, -1] for stream in streams],
     )
 
 
-def write(path: Path, transform: Transform) -> None:
+def write(path: Path, transform: MllrTransform) -> None:
     lines = [str(transform.n_class), str(len(transform.lengths))]
     for index in range(transform.n_class):
         for matrices, offsets, scales in zip(

@@ -41,7 +41,7 @@ _LEVELS = ("or", "and", "||", "&&", "== != eq ne", "< > <= >= lt gt le ge", "+ -
 _ABOVE_WORDS = _LEVELS.index("||")
 
 
-class Setting(NamedTuple):
+class PerlVariable(NamedTuple):
     value: str | tuple[str, ...]
     line: int
 
@@ -56,7 +56,7 @@ class _Returned(Exception):
     pass
 
 
-def read(path: Path) -> dict[str, Setting]:
+def read(path: Path) -> dict[str, PerlVariable]:
     """Return each variable that ends up defined, by its name without sigil or package."""
     reader = _Reader(path)
     try:
@@ -66,7 +66,7 @@ def read(path: Path) -> dict[str, Setting]:
     except RecursionError:
         raise InputError("is nested too deeply", path, reader.next.line) from None
     return {
-        name: Setting(value if isinstance(value, tuple) else _text(value), reader.lines[name])
+        name: PerlVariable(value if isinstance(value, tuple) else _text(value), reader.lines[name])
         for name, value in reader.values.items()
         if value is not None
     }

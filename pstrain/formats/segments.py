@@ -9,7 +9,7 @@ import numpy as np
 from pstrain import files
 from pstrain.arrays import Bools, Int32, Ints
 from pstrain.errors import InputError
-from pstrain.formats.control import Entry
+from pstrain.formats.control import ControlEntry
 from pstrain.formats.s3 import BYTE_ORDER_MARK
 
 _PHONE_START = 0x8000
@@ -24,7 +24,7 @@ class Segment(NamedTuple):
     name: str
 
 
-def locate(folder: Path, entry: Entry, extension: str) -> Path:
+def locate(folder: Path, entry: ControlEntry, extension: str) -> Path:
     """Segmentations are read by control path, but written by id unless one asks otherwise."""
     by_path, by_id = (folder / f"{name}.{extension}" for name in (entry.name, entry.id))
     return by_id if by_id.exists() and not by_path.exists() else by_path

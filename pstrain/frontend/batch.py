@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pstrain import parallel
+from pstrain.corpus.recordings import Notice
 from pstrain.errors import InputError, describe, some_of
 from pstrain.frontend.conversion import Conversion
 from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
-from pstrain.frontend.index import Contents, Index, Summary, signature, summarise
-from pstrain.frontend.recordings import Notice
+from pstrain.frontend.index import Contents, FeatureIndex, FeatureSummary, signature, summarise
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ FILES_PER_TASK = 16
 VALUES_AT_ONCE = 1 << 22
 
 
-class Job(NamedTuple):
+class ConversionJob(NamedTuple):
     name: str
     source: str  # paths are text here: a Path for each of many files would cost more than the work
     target: str
@@ -33,10 +33,13 @@ class _Done(NamedTuple):
 
 
 def convert(
-    jobs: Sequence[Job], conversion: Conversion, n_threads: int, index_path: Path | None = None
-) -> Summary:
+    jobs: Sequence[ConversionJob],
+    conversion: Conversion,
+    n_threads: int,
+    index_path: Path | None = None,
+) -> FeatureSummary:
     """Convert all that can be; then raise one error for all the files that could not."""
-    index = Index(index_path, repr(conversion), conversion.n_out) if index_path else None
+    index = FeatureIndex(index_path, repr(conversion), conversion.n_out) if index_path else None
     contents = _up_to_date(jobs, index) if index else {}
     due = [job for job in jobs if job not in contents]
     outcomes = _run(due, conversion, n_threads, signed=index is not None)
@@ -56,7 +59,9 @@ def convert(
     return summarise([contents[job] for job in jobs], conversion.n_out, len(due))
 
 
-def _up_to_date(jobs: Sequence[Job], index: Index) -> dict[Job, Contents]:
+def _up_to_date(
+    jobs: Sequence[ConversionJob], index: FeatureIndex
+) -> dict[ConversionJob, Contents]:
     return {
         job: contents
         for job in jobs
@@ -65,8 +70,8 @@ def _up_to_date(jobs: Sequence[Job], index: Index) -> dict[Job, Contents]:
 
 
 def _run(
-    jobs: Sequence[Job], conversion: Conversion, n_threads: int, signed: bool
-) -> dict[Job, _Done | Failure]:
+    jobs: Sequence[ConversionJob], conversion: Conversion, n_threads: int, signed: bool
+) -> dict[ConversionJob, _Done | Failure]:
     """Return each job's result, or the reason why its input was of no use."""
     tasks = [jobs[start : start + FILES_PER_TASK] for start in range(0, len(jobs), FILES_PER_TASK)]
     converter = _Converter(conversion, signed)
@@ -78,8 +83,8 @@ class _Converter(NamedTuple):
     conversion: Conversion
     signed: bool
 
-    def run(self, jobs: Sequence[Job]) -> list[_Done | Failure]:
-        outcomes: dict[Job, _Done | Failure] = {}
+    def run(self, jobs: Sequence[ConversionJob]) -> list[_Done | Failure]:
+        outcomes: dict[ConversionJob, _Done | Failure] = {}
         waiting = list(reversed(jobs))
         while waiting:
             loaded, n_value = {}, 0
@@ -106,7 +111,9 @@ class _Converter(NamedTuple):
 
 
 @contextmanager
-def _noting_failure(job: Job, outcomes: dict[Job, _Done | Failure]) -> Iterator[None]:
+def _noting_failure(
+    job: ConversionJob, outcomes: dict[ConversionJob, _Done | Failure]
+) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
@@ -114,7 +121,7 @@ def _noting_failure(job: Job, outcomes: dict[Job, _Done | Failure]) -> Iterator[
         outcomes[job] = Failure(Fault.of(error), message)
 
 
-def _give_notices(done: dict[Job, _Done]) -> None:
+def _give_notices(done: dict[ConversionJob, _Done]) -> None:
     for notice in Notice:
         if names := [job.name for job, each in done.items() if notice in each.notices]:
             count = "1 recording" if len(names) == 1 else f"{len(names)} recordings"

@@ -7,10 +7,11 @@ import numpy as np
 
 from pstrain import files
 from pstrain.arrays import Float32
+from pstrain.corpus import recordings
+from pstrain.corpus.recordings import Notice, Reading
 from pstrain.formats import htk, mfc
 from pstrain.formats.audio import Samples
-from pstrain.frontend import cepstra, recordings
-from pstrain.frontend.recordings import Notice, Reading
+from pstrain.frontend import cepstra
 from pstrain.frontend.settings import FrontEnd
 
 LEAST_USEFUL_FRAMES = 10

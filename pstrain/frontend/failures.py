@@ -4,9 +4,9 @@ import enum
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from pstrain.corpus.recordings import ChannelsError, HighRateError, LowRateError
 from pstrain.errors import InputError
 from pstrain.formats.audio import WrongFormatError
-from pstrain.frontend.recordings import ChannelsError, HighRateError, LowRateError
 
 MOST_EXAMPLES = 5
 

@@ -18,7 +18,7 @@ _WHOLE_FRAMES: dict[str, list[tuple[int, ...]]] = {
 NAMES = (*_WHOLE_FRAMES, "s2_4x", "s3_1x39")
 
 
-class Term(NamedTuple):
+class FeatureTerm(NamedTuple):
     """Coefficients `first` to `end` of frame a, of a - b, or of (a - b) - (c - d)."""
 
     first: int
@@ -26,30 +26,31 @@ class Term(NamedTuple):
     offsets: tuple[int, ...]
 
 
-def streams(name: str, n_cep: int) -> list[list[Term]]:
+def streams(name: str, n_cep: int) -> list[list[FeatureTerm]]:
     name = _ALIASES.get(name, name)
     if name in _WHOLE_FRAMES:
-        return [[Term(0, n_cep, offsets) for offsets in _WHOLE_FRAMES[name]]]
+        return [[FeatureTerm(0, n_cep, offsets) for offsets in _WHOLE_FRAMES[name]]]
     if name in NAMES:
         if n_cep != 13:
             raise InputError(f"the feature type {name} needs 13 cepstra, not {n_cep}")
         static, delta, long_delta, second = (
-            Term(1, n_cep, offsets) for offsets in (_STATIC, _DELTA, _LONG_DELTA, _SECOND_DELTA)
+            FeatureTerm(1, n_cep, offsets)
+            for offsets in (_STATIC, _DELTA, _LONG_DELTA, _SECOND_DELTA)
         )
-        power = [Term(0, 1, offsets) for offsets in (_STATIC, _DELTA, _SECOND_DELTA)]
+        power = [FeatureTerm(0, 1, offsets) for offsets in (_STATIC, _DELTA, _SECOND_DELTA)]
         if name == "s2_4x":
             return [[static], [delta, long_delta], power, [second]]
         return [[static, delta, *power, second]]
     return _spliced(name, n_cep)
 
 
-def _spliced(name: str, n_cep: int) -> list[list[Term]]:
+def _spliced(name: str, n_cep: int) -> list[list[FeatureTerm]]:
     """`6,7:2` is streams of 6 and 7 coefficients, each from 2 frames before to 2 after."""
     if not (match := re.fullmatch(r"([1-9]\d{0,3}(?:,[1-9]\d{0,3})*)(?::(\d\d?))?", name)):
         raise InputError(f"unknown feature type {name}; use {', '.join(NAMES)} or WIDTHS:REACH")
     reach, first, result = int(match[2] or 0), 0, []
     for width in map(int, match[1].split(",")):
-        result.append([Term(first, first + width, (t,)) for t in range(-reach, reach + 1)])
+        result.append([FeatureTerm(first, first + width, (t,)) for t in range(-reach, reach + 1)])
         first += width
     if first != n_cep:
         raise InputError(f"the widths of the feature type {name} must add up to {n_cep}")

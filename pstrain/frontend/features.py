@@ -13,14 +13,14 @@ from pstrain.kernels.features import stack
 
 
 @dataclass(frozen=True)
-class Transform:
+class FeatureTransform:
     """An LDA matrix, held as bytes so that settings can be compared and hashed."""
 
     values: bytes = field(repr=False)
     n_input: int
 
     @classmethod
-    def of(cls, matrix: Float32, n_row: int = 0) -> "Transform":
+    def of(cls, matrix: Float32, n_row: int = 0) -> "FeatureTransform":
         """Keep the first `n_row` rows; 0 keeps all."""
         return cls(matrix[: n_row or None].astype(np.float32).tobytes(), matrix.shape[1])
 
@@ -30,11 +30,11 @@ class Transform:
 
 
 @dataclass(frozen=True)
-class FeatureSettings:
+class VectorConfig:
     feat: str = "1s_c_d_dd"
     ceplen: int = 13
     normalisation: Normalisation = field(default_factory=Normalisation)
-    transform: Transform | None = None
+    transform: FeatureTransform | None = None
     svspec: str | None = None
 
     def __post_init__(self) -> None:
@@ -47,7 +47,7 @@ class FeatureSettings:
             )
 
     @cached_property
-    def _streams(self) -> list[list[feature_types.Term]]:
+    def _streams(self) -> list[list[feature_types.FeatureTerm]]:
         return feature_types.streams(self.feat, self.ceplen)
 
     @cached_property

@@ -31,7 +31,7 @@ class Contents(NamedTuple):
         return cls(hashlib.sha256(cepstra.data).digest(), len(cepstra), moments.tobytes())
 
 
-class Summary(NamedTuple):
+class FeatureSummary(NamedTuple):
     digest: str  # of the listed features, in order; names, folders and times play no part
     n_converted: int
     n_frame: int
@@ -39,13 +39,13 @@ class Summary(NamedTuple):
     variance: Float64  # over the same frames
 
 
-def summarise(contents: Sequence[Contents], n_out: int, n_converted: int) -> Summary:
+def summarise(contents: Sequence[Contents], n_out: int, n_converted: int) -> FeatureSummary:
     moments = np.frombuffer(b"".join(each.moments for each in contents)).reshape(-1, 3, n_out)
     count, total, squares = moments.sum(axis=0)
     mean, mean_square = total / count.clip(1), squares / count.clip(1)
     digest = hashlib.sha256(b"".join(each.digest for each in contents)).hexdigest()
     n_frame = sum(each.n_frame for each in contents)
-    return Summary(digest, n_converted, n_frame, mean, (mean_square - mean**2).clip(0))
+    return FeatureSummary(digest, n_converted, n_frame, mean, (mean_square - mean**2).clip(0))
 
 
 def signature(path: str) -> bytes:
@@ -57,7 +57,7 @@ def signature(path: str) -> bytes:
     return _SIGNATURE.pack(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-class Index:
+class FeatureIndex:
     """A file of fixed-size records, after a digest of them and of the settings.
 
     Other settings, another version or damage all make the digest wrong, and the index empty.

@@ -8,19 +8,19 @@ import numpy as np
 
 from pstrain import memo
 from pstrain.arrays import Float32
-from pstrain.corpus import feature_store
-from pstrain.corpus.feature_store import FEWEST_FRAMES, CepstrumSource, Chunk
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
 from pstrain.formats.mdef import SILENCE, ModelDef
 from pstrain.formats.transcript import END, START
-from pstrain.frontend.features import FeatureSettings
+from pstrain.frontend import feature_store
+from pstrain.frontend.feature_store import FEWEST_FRAMES, CepstrumSource, Chunk
+from pstrain.frontend.features import VectorConfig
 from pstrain.hmm import graph
 from pstrain.hmm.graph import Contexts, Graph
-from pstrain.hmm.sentences import Freedom, Vocabulary, compile_sentences
+from pstrain.hmm.sentences import GraphOptions, Vocabulary, compile_sentences
 from pstrain.kernels import search
-from pstrain.parallel import Resident
+from pstrain.parallel import PinnedToWorker
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _BYTES_PER_NODE = 100
 
 
 @dataclass(eq=False)
-class Batch(Resident):
+class Batch(PinnedToWorker):
     chunk: Chunk
     vocabulary: Vocabulary
     sentences: list[list[int]]
@@ -63,12 +63,12 @@ class Batch(Resident):
 
 @memo.remembered(2)
 def batches(
-    utterances: tuple[Utterance, ...],
+    utterances: tuple[ListedUtterance, ...],
     source: CepstrumSource,
-    settings: FeatureSettings,
+    settings: VectorConfig,
     lexicon: Lexicon,
     phones: tuple[str, ...],
-    freedom: Freedom,
+    freedom: GraphOptions,
     most_frames: int = 0,
 ) -> tuple[Batch, ...]:
     if SILENCE not in phones:
@@ -90,7 +90,7 @@ def batches(
     return tuple(result)
 
 
-def _warn_of_missing_markers(utterances: Sequence[Utterance], lexicon: Lexicon) -> None:
+def _warn_of_missing_markers(utterances: Sequence[ListedUtterance], lexicon: Lexicon) -> None:
     edges = {START, END, *(filler.lower() for filler in lexicon.fillers)}
     bare = [u for u in utterances if not {u.words[0].lower(), u.words[-1].lower()} <= edges]
     if bare:

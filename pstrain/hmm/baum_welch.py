@@ -130,7 +130,7 @@ def _efforts(graph: Graph, found: "Found") -> Float64:
     return np.column_stack([n_state, found.efforts])
 
 
-class Totals:
+class Accumulator:
     """The sums of a pass. Adding batches in their order makes the result repeatable."""
 
     def __init__(self, scorer: Scorer) -> None:

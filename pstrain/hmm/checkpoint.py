@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from pstrain import files
-from pstrain.hmm.baum_welch import Totals
-from pstrain.hmm.model import Model
+from pstrain.hmm.baum_welch import Accumulator
+from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Result
 
 log = logging.getLogger(__name__)
@@ -20,19 +20,19 @@ log = logging.getLogger(__name__)
 class Checkpoint:
     """`work` describes the pass. A file left by any other is ignored."""
 
-    def __init__(self, path: Path, model: Model, work: object) -> None:
+    def __init__(self, path: Path, model: Hmm, work: object) -> None:
         self._path = path
         digest = hashlib.sha256(files.encode(repr(work)))
         for array in (*model.means, *model.variances, model.mixw, model.tmat, model.mdef.senones):
             digest.update(np.ascontiguousarray(array).data)
         self._fingerprint = digest.hexdigest()
 
-    def save(self, totals: Totals, results: Sequence[Result]) -> None:
+    def save(self, totals: Accumulator, results: Sequence[Result]) -> None:
         progress = json.dumps([self._fingerprint, results]).encode()
         with files.writing(self._path) as draft, draft.open("wb") as stream:
             np.savez(stream, np.frombuffer(progress, np.uint8), *totals.arrays)
 
-    def restore(self, totals: Totals) -> list[Result]:
+    def restore(self, totals: Accumulator) -> list[Result]:
         """Fill `totals`, and return the results of the utterances that they cover."""
         if not self._path.exists():
             return []

@@ -8,7 +8,7 @@ import numpy as np
 
 from pstrain.arrays import Float64, Floats, Ints
 from pstrain.errors import InputError
-from pstrain.formats.kdtree import Node, Tree
+from pstrain.formats.kdtree import KdNode, KdTree
 
 
 class Boxes(NamedTuple):
@@ -17,12 +17,12 @@ class Boxes(NamedTuple):
     tops: Float64
 
 
-def build(means: Floats, variances: Floats, threshold: float, absolute: bool, depth: int) -> Tree:
+def build(means: Floats, variances: Floats, threshold: float, absolute: bool, depth: int) -> KdTree:
     """`threshold` is a share of each Gaussian's peak or, if `absolute`, a log density."""
     boxes = _boxes(means, variances.astype(np.float64), threshold, absolute)
     cell = np.array([boxes.bottoms.min(axis=0), boxes.tops.max(axis=0).clip(min=0)])
     n_density, n_dim = means.shape
-    return Tree(n_density, n_dim, threshold, list(_nodes(boxes, cell, depth, 0, 0.0)))
+    return KdTree(n_density, n_dim, threshold, list(_nodes(boxes, cell, depth, 0, 0.0)))
 
 
 def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) -> Boxes:
@@ -39,13 +39,15 @@ def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) 
     return Boxes(kept, means[kept] - reaches[kept], means[kept] + reaches[kept])
 
 
-def _nodes(boxes: Boxes, cell: Float64, level: int, dimension: int, plane: float) -> Iterator[Node]:
+def _nodes(
+    boxes: Boxes, cell: Float64, level: int, dimension: int, plane: float
+) -> Iterator[KdNode]:
     """A node that cannot be split repeats its parent's `dimension` and `plane`."""
     touching = ((boxes.tops >= cell[0]) & (boxes.bottoms <= cell[1])).all(axis=1)
     near = Boxes(boxes.densities[touching], boxes.bottoms[touching], boxes.tops[touching])
     if level > 1 and touching.any():
         dimension, plane = _best_plane(near)
-    yield Node(dimension, plane, tuple(_by_overlap(near, cell).tolist()))
+    yield KdNode(dimension, plane, tuple(_by_overlap(near, cell).tolist()))
     if level > 1:
         for moved_side in 1, 0:
             half = cell.copy()

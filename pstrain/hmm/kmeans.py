@@ -17,7 +17,7 @@ _CHUNK_BLOCKS = 512  # fixed, so that the order of additions does not depend on 
 _MOST_DRAWS = 100
 
 
-class Search(NamedTuple):
+class KMeansOptions(NamedTuple):
     min_ratio: float = 0.01  # stop when the squared error falls by no more than this share
     most_updates: int = 100
     n_threads: int = 1
@@ -49,7 +49,7 @@ class Points:
         self._blocks[n_whole:, :, :n_left] = frames[n_whole * BLOCK :].T
         self._blocks -= np.repeat(self._origin[:, np.newaxis], BLOCK, axis=1)
 
-    def settle(self, seeds: Floats, search: Search) -> Clusters:
+    def settle(self, seeds: Floats, search: KMeansOptions) -> Clusters:
         """Run Lloyd's iteration from the seeds. It stops early if a cluster turns empty."""
         centres = (seeds - self._origin).astype(np.float64)
         labels = np.full(len(self.frames), -1, np.int32)
@@ -94,7 +94,7 @@ def drand48() -> Iterator[float]:
 
 
 def from_random_seeds(
-    frames: Float32, n_cluster: int, n_trial: int, random: Iterator[float], search: Search
+    frames: Float32, n_cluster: int, n_trial: int, random: Iterator[float], search: KMeansOptions
 ) -> Clusters:
     """Return the best of several trials. Seeds that leave a cluster empty are drawn again."""
     _check_enough(frames, n_cluster)
@@ -115,7 +115,7 @@ def from_random_seeds(
     return by_splitting(frames, n_cluster, search)
 
 
-def by_splitting(frames: Float32, n_cluster: int, search: Search) -> Clusters:
+def by_splitting(frames: Float32, n_cluster: int, search: KMeansOptions) -> Clusters:
     """Split the most populous cluster and settle all of them, until there are enough."""
     _check_enough(frames, n_cluster)
     points = Points(frames)
@@ -129,7 +129,7 @@ def by_splitting(frames: Float32, n_cluster: int, search: Search) -> Clusters:
     raise InputError(f"too few of the frames differ to make {n_cluster} clusters")
 
 
-def _split_one(frames: Float32, clusters: Clusters, search: Search) -> Float64 | None:
+def _split_one(frames: Float32, clusters: Clusters, search: KMeansOptions) -> Float64 | None:
     """Return the centres in use, with two for the largest cluster whose members differ."""
     used = np.flatnonzero(clusters.sizes)
     for index in used[np.argsort(-clusters.sizes[used], kind="stable")]:

@@ -6,26 +6,28 @@ from pathlib import Path
 import numpy as np
 
 from pstrain.arrays import Int32
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
 from pstrain.formats import segments
 from pstrain.formats.mdef import SILENCE, ModelDef
 from pstrain.hmm import graph
-from pstrain.hmm.search import Result, Summary
-from pstrain.hmm.sentences import Freedom, compile_sentences
+from pstrain.hmm.search import Result, SearchSummary
+from pstrain.hmm.sentences import GraphOptions, compile_sentences
+from pstrain.text.lexicon import Lexicon
 
 
 def literal_rows(
-    utterances: Sequence[Utterance], lexicon: Lexicon, mdef: ModelDef
-) -> tuple[list[Int32], Summary]:
+    utterances: Sequence[ListedUtterance], lexicon: Lexicon, mdef: ModelDef
+) -> tuple[list[Int32], SearchSummary]:
     """Return each utterance's models in order; none for one that the summary lists as skipped."""
     if SILENCE not in mdef.phones:
         raise InputError(f"the model has no phone called {SILENCE}")
-    summary = Summary()
+    summary = SearchSummary()
     if not utterances:
         return [], summary
-    sentences = compile_sentences([u.words for u in utterances], lexicon, mdef.phones, Freedom())
+    sentences = compile_sentences(
+        [u.words for u in utterances], lexicon, mdef.phones, GraphOptions()
+    )
     built = graph.build(sentences.words, sentences.vocabulary, mdef, graph.Contexts())
     summary.add(
         Result(utterance.entry.id, 0, 0, 1, sentences.problems.get(index))

@@ -33,7 +33,7 @@ class ModelFiles(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Hmm:
     mdef: ModelDef
     means: Streams
     variances: Streams
@@ -54,7 +54,7 @@ class Model:
         return int(self.mixw.shape[2])
 
 
-def read(files: ModelFiles, ts2cb: str | None = None) -> Model:
+def read(files: ModelFiles, ts2cb: str | None = None) -> Hmm:
     """Read files that must agree with each other. Without `ts2cb`, their sizes give the kind."""
     definition = mdef.read(files.mdef)
     means = parameters.read_means(files.means)
@@ -73,7 +73,7 @@ def read(files: ModelFiles, ts2cb: str | None = None) -> Model:
     if np.tril(tmat, -1).any():
         raise InputError("has a transition that leads backward", files.tmat)
     senone_codebooks = _codebooks(ts2cb, definition, n_codebook, files.means)
-    return Model(definition, means, variances, mixw, tmat, senone_codebooks)
+    return Hmm(definition, means, variances, mixw, tmat, senone_codebooks)
 
 
 def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: Path) -> Int32:

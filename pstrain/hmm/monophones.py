@@ -9,15 +9,15 @@ from pstrain import parallel
 from pstrain.formats.mdef import SILENCE, ModelDef, base_rows
 from pstrain.hmm import split, update
 from pstrain.hmm.batches import Batch
-from pstrain.hmm.baum_welch import Pass, Totals
-from pstrain.hmm.model import Model
+from pstrain.hmm.baum_welch import Accumulator, Pass
+from pstrain.hmm.model import Hmm
 from pstrain.hmm.scorer import Scorer, Scoring
 
 N_STATE = 3
 _VARIANCE_PRIOR = 40  # in frames; it keeps a rare phone from fitting only its own examples
 
 
-def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Model:
+def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
     """Return a model in which every state has the mean and variance of all the frames."""
     n_frame, first, second = 0, np.zeros(1), np.zeros(1)
     for batch in batches:
@@ -41,14 +41,14 @@ def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Model:
     )
     arcs = 0.75 * np.eye(N_STATE, N_STATE + 1) + 0.25 * np.eye(N_STATE, N_STATE + 1, 1)
     weights, transitions = np.ones((len(senones), 1, 1)), np.tile(arcs, (n_phone, 1, 1))
-    return Model(definition, [means], [variances], weights, transitions, senones)
+    return Hmm(definition, [means], [variances], weights, transitions, senones)
 
 
-def trained(model: Model, batches: Sequence[Batch], n_pass: int, n_threads: int) -> Model:
+def trained(model: Hmm, batches: Sequence[Batch], n_pass: int, n_threads: int) -> Hmm:
     """Re-estimate a model of one stream by Baum-Welch. What gets no frames stays as it is."""
     for _ in range(n_pass):
         scorer = Scorer(model, Scoring())
-        this_pass, totals = Pass(scorer, retry_factors=()), Totals(scorer)
+        this_pass, totals = Pass(scorer, retry_factors=()), Accumulator(scorer)
         for done in parallel.ordered_map(this_pass.accumulate, batches, n_threads):
             assert done.sums
             totals.add(done.sums)
@@ -68,7 +68,7 @@ def trained(model: Model, batches: Sequence[Batch], n_pass: int, n_threads: int)
     return model
 
 
-def doubled(model: Model) -> Model:
+def doubled(model: Hmm) -> Hmm:
     """Split every Gaussian of a model of one stream in two."""
     weights = model.mixw[:, 0]
     mixtures = split.Mixtures(weights, weights, model.means[0], model.variances[0])

@@ -6,8 +6,8 @@ import numpy as np
 
 from pstrain import parallel
 from pstrain.arrays import Float32, Float64, Int32, Ints
-from pstrain.corpus.feature_store import Chunk
 from pstrain.errors import InputError
+from pstrain.frontend.feature_store import Chunk
 from pstrain.hmm.discriminant import Classes
 
 

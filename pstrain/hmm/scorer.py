@@ -10,7 +10,7 @@ import numpy as np
 from pstrain.arrays import Float32, Float64, Floats, Int32
 from pstrain.formats.parameters import is_full
 from pstrain.hmm import probabilities
-from pstrain.hmm.model import Model
+from pstrain.hmm.model import Hmm
 from pstrain.kernels import search
 
 _HALF_LOG2_E = 0.5 * math.log2(math.e)
@@ -31,7 +31,7 @@ class Scoring:
 class Scorer:
     """A model with its floors applied. It can be pickled; each process prepares its own kernel."""
 
-    def __init__(self, model: Model, scoring: Scoring) -> None:
+    def __init__(self, model: Hmm, scoring: Scoring) -> None:
         self.model, self.scoring = model, scoring
         self.transitions = probabilities.transitions(model.tmat, scoring.transition_floor)
         self._kernel: search.Scorer | None = None
@@ -51,7 +51,7 @@ class Scorer:
         return self.kernel.score(features, senones)
 
 
-def _prepare(model: Model, scoring: Scoring) -> search.Scorer:
+def _prepare(model: Hmm, scoring: Scoring) -> search.Scorer:
     floor = max(scoring.variance_floor, _LEAST_VARIANCE)
     variances = model.variances
     if is_full(variances) and scoring.diagonal:
@@ -111,7 +111,7 @@ def _constants(log_determinants: Float64, n_dim: int) -> Float64:
     return -0.5 * (log_determinants + n_dim * math.log2(2 * math.pi))
 
 
-def _padded_means(model: Model) -> Float32:
+def _padded_means(model: Hmm) -> Float32:
     firsts = np.cumsum([0, *(length + -length % search.PADDING for length in model.lengths)])
     padded = np.zeros((model.n_codebook, model.n_density, firsts[-1]), np.float32)
     for first, means in zip(firsts, model.means, strict=False):
@@ -119,7 +119,7 @@ def _padded_means(model: Model) -> Float32:
     return padded
 
 
-def _densities_in_use(model: Model) -> Int32:
+def _densities_in_use(model: Hmm) -> Int32:
     """norm writes zeros for a density that saw no frame. Those at a codebook's end are skipped."""
     if model.n_density == 1:
         return np.ones(model.n_codebook, np.int32)

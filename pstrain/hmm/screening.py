@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from pstrain.arrays import Bools, Float64, Ints
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.formats.transcript import END, START
 from pstrain.hmm import decoys, monophones
 from pstrain.hmm.alignment import Aligner
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.fit import fit_all
-from pstrain.hmm.model import Model
+from pstrain.hmm.model import Hmm
 from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.text.lexicon import Lexicon
 
 SET_ASIDE = "set aside"
 MOST_ARE_WRONG = (
@@ -33,15 +33,15 @@ _LEAST_SEPARATION = 1.0
 # A wrong text beats its decoy half of the time. So this share of texts do, if half are right.
 _HALF_RIGHT = 0.75
 
-Misfits = dict[Utterance, float]  # with the fit of each, the worst first
+Misfits = dict[ListedUtterance, float]  # with the fit of each, the worst first
 
 
 @dataclass(frozen=True, eq=False)
 class Utterances:
     """Utterances, and the means to search them."""
 
-    listed: Sequence[Utterance]
-    batches: Callable[[Sequence[Utterance]], Sequence[Batch]]
+    listed: Sequence[ListedUtterance]
+    batches: Callable[[Sequence[ListedUtterance]], Sequence[Batch]]
     lexicon: Lexicon
     n_threads: int
 
@@ -71,7 +71,7 @@ class Utterances:
         pairs = zip(recordings, texts, strict=True)
         return self.batches([listed[a]._replace(words=listed[b].words) for a, b in pairs])
 
-    def fits(self, model: Model, recordings: Ints, texts: Ints) -> Float64:
+    def fits(self, model: Hmm, recordings: Ints, texts: Ints) -> Float64:
         """Return NaN for any that cannot be aligned."""
         aligner = Aligner(Scorer(model, Scoring()), _BEAM, _RETRY_FACTORS)
         batches = self.paired(recordings, texts) if len(recordings) else ()
@@ -83,7 +83,7 @@ class Verdict:
     misfits: Misfits
     most_are_wrong: bool
     least_fit: float
-    model: Model
+    model: Hmm
 
     def misfits_among(self, others: Utterances) -> Misfits:
         """Judge more speech by the same model and boundary."""
@@ -92,7 +92,7 @@ class Verdict:
         return _ranked(others, places[fits < self.least_fit], fits)
 
 
-def with_model(speech: Utterances, model: Model) -> Verdict | None:
+def with_model(speech: Utterances, model: Hmm) -> Verdict | None:
     """Judge by a model that has not learnt from the speech. Return None if it cannot tell."""
     return _judged(speech, [model], np.zeros(len(speech.listed), int))
 
@@ -111,7 +111,7 @@ def from_scratch(speech: Utterances, phones: tuple[str, ...]) -> Verdict | None:
     halves[chosen[1::2]] = 1
     lessons = [sample.batches(sample.listed[1 - half :: 2]) for half in (0, 1)]
 
-    def improved(models: Sequence[Model]) -> list[Model]:
+    def improved(models: Sequence[Hmm]) -> list[Hmm]:
         pairs = zip(models, lessons, strict=True)
         return [monophones.trained(*pair, _N_PASS, speech.n_threads) for pair in pairs]
 
@@ -128,7 +128,7 @@ def _can_be_judged(speech: Utterances) -> bool:
     return len(speech.listed) >= FEWEST_UTTERANCES and speech.lenders is not None
 
 
-def _judged(speech: Utterances, models: Sequence[Model], judges: Ints) -> Verdict | None:
+def _judged(speech: Utterances, models: Sequence[Hmm], judges: Ints) -> Verdict | None:
     """`judges` has the number of the model for each utterance."""
     if not _can_be_judged(speech):
         return None
@@ -191,5 +191,5 @@ def table(by_outcome: Mapping[str, Misfits]) -> str:
     )
 
 
-def _text(utterance: Utterance) -> str:
+def _text(utterance: ListedUtterance) -> str:
     return " ".join(word for word in utterance.words if word not in (START, END))

@@ -63,7 +63,7 @@ class Skip(NamedTuple):
 
 
 @dataclass
-class Summary:
+class SearchSummary:
     """What became of a list of utterances. Frames and likelihood cover those that were used."""
 
     results: list[Result] = field(default_factory=list, repr=False)

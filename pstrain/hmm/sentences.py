@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pstrain.arrays import Float64, Int32
-from pstrain.corpus.lexicon import Lexicon
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, PAUSE, START
+from pstrain.text.lexicon import Lexicon
 
 
 @dataclass(frozen=True)
-class Freedom:
+class GraphOptions:
     """How a recording may depart from its transcript. The default is not at all."""
 
     pronunciations: bool = False  # WORD may be any of WORD, WORD(2) and so on
@@ -48,7 +48,7 @@ class Sentences:
 
 
 def compile_sentences(
-    texts: Sequence[Sequence[str]], lexicon: Lexicon, phones: Sequence[str], freedom: Freedom
+    texts: Sequence[Sequence[str]], lexicon: Lexicon, phones: Sequence[str], freedom: GraphOptions
 ) -> Sentences:
     numbering = _Numbering(lexicon, freedom)
     words, problems = [], {}
@@ -70,7 +70,7 @@ class _UnknownWord(Exception):
 
 
 class _Numbering:
-    def __init__(self, lexicon: Lexicon, freedom: Freedom) -> None:
+    def __init__(self, lexicon: Lexicon, freedom: GraphOptions) -> None:
         self._lexicon, self._freedom = lexicon, freedom
         self._of_token: dict[str, list[int]] = {}
         self._words: list[tuple[list[Entry], float]] = []  # pronunciations, probability of absence

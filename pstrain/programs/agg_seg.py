@@ -14,9 +14,10 @@ from collections.abc import Iterable, Iterator
 from pstrain.arrays import Float32
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import choice, count, integer, output, path, text
-from pstrain.corpus import feature_store, utterances
+from pstrain.corpus import file_lists
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import segment_dump
+from pstrain.frontend import feature_store
 from pstrain.programs.shared import features, parts
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ FLAGS = (
 def run(args: Arguments) -> None:
     if args.segtype != "all":
         raise UsageError(f"-segtype {args.segtype} is not supported; use -segtype all")
-    settings, listed = features.feature_settings(args), utterances.read(args.ctlfn, None)
+    settings, listed = features.feature_settings(args), file_lists.read(args.ctlfn, None)
     entries = tuple(listed[number].entry for number in parts.selection(args).of(len(listed)))
     chunks = feature_store.chunks(entries, features.cepstrum_files(args), settings)
     pieces = _inner_frames(chunks, settings.reach, args.stride)

@@ -85,10 +85,10 @@ def run(args: Arguments) -> None:
             dtree.write(tree_path, tree)
 
 
-def _settings(args: Arguments, model: mdef.ModelDef) -> growing.Settings:
+def _settings(args: Arguments, model: mdef.ModelDef) -> growing.TreeOptions:
     if len(args.stwt) != model.n_state or not args.stwt[0]:
         raise UsageError(f"-stwt needs {model.n_state} weights, of which the first is not zero")
-    return growing.Settings(
+    return growing.TreeOptions(
         weights_by_distance=args.stwt,
         simple=growing.Growth(args.ssplitmin, args.ssplitmax, args.ssplitthr),
         composite=growing.Growth(args.csplitmin, args.csplitmax, args.csplitthr),

@@ -35,18 +35,18 @@ from pstrain.cli.kinds import (
     probability,
     text,
 )
-from pstrain.corpus.utterances import Utterance, with_sentence_file
+from pstrain.corpus.file_lists import ListedUtterance, with_sentence_file
 from pstrain.errors import InputError
 from pstrain.formats import counts, parameters, segments
 from pstrain.formats import mllr as mllr_format
 from pstrain.hmm import model as models
 from pstrain.hmm.batches import TOO_LONG, Batch, batches
-from pstrain.hmm.baum_welch import Accumulated, Pass, Totals
+from pstrain.hmm.baum_welch import Accumulated, Accumulator, Pass
 from pstrain.hmm.graph import Contexts
-from pstrain.hmm.model import Model, ModelFiles
+from pstrain.hmm.model import Hmm, ModelFiles
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.search import Summary
-from pstrain.hmm.sentences import Freedom
+from pstrain.hmm.search import SearchSummary
+from pstrain.hmm.sentences import GraphOptions
 from pstrain.programs.shared import corpus, features, model_folder, parts, search, segment_files
 
 log = logging.getLogger(__name__)
@@ -126,7 +126,7 @@ _COLUMNS = (
 _SCORE_BASE = 1.0001
 
 
-def run(args: Arguments) -> Summary:
+def run(args: Arguments) -> SearchSummary:
     clocks = time.process_time(), time.perf_counter()
     args = model_folder.completed(args, args.hmmdir, _FOLDER_FLAGS)
     model = _read_model(args)
@@ -138,14 +138,14 @@ def run(args: Arguments) -> Summary:
         settings,
         corpus.read_lexicon(args, model.mdef),
         model.mdef.phones,
-        Freedom(args.multipron, args.optsil, args.optends),
+        GraphOptions(args.multipron, args.optsil, args.optends),
         args.maxuttlen,
     )
     for output in filter(None, (args.accumdir, args.outphsegdir, args.pdumpdir)):
         output.mkdir(parents=True, exist_ok=True)
         files.check_writable(output)
     this_pass = _make_pass(args, model)
-    totals = Totals(this_pass.scorer)
+    totals = Accumulator(this_pass.scorer)
     summary = _accumulate(args, this_pass, work, totals)
     search.conclude(summary, args)
     _print_overall(summary, clocks if args.timing else None)
@@ -156,7 +156,7 @@ def run(args: Arguments) -> Summary:
     return summary
 
 
-def _read_model(args: Arguments) -> Model:
+def _read_model(args: Arguments) -> Hmm:
     args.require("moddeffn", "meanfn", "varfn", "mixwfn", "tmatfn", purpose="without -hmmdir")
     paths = ModelFiles(args.moddeffn, args.meanfn, args.varfn, args.mixwfn, args.tmatfn)
     model = models.read(paths, args.ts2cbfn)
@@ -169,7 +169,7 @@ def _read_model(args: Arguments) -> Model:
     return model
 
 
-def _read_utterances(args: Arguments) -> tuple[Utterance, ...]:
+def _read_utterances(args: Arguments) -> tuple[ListedUtterance, ...]:
     utterances = corpus.chosen(args, args.lsnfn)
     if args.lsnfn:
         return utterances
@@ -177,7 +177,7 @@ def _read_utterances(args: Arguments) -> tuple[Utterance, ...]:
     return tuple(with_sentence_file(each, args.sentdir, args.sentext) for each in utterances)
 
 
-def _make_pass(args: Arguments, model: Model) -> Pass:
+def _make_pass(args: Arguments, model: Hmm) -> Pass:
     top_n = None if args.fullvar else args.topn
     scoring = Scoring(args.varfloor, args.mwfloor, args.tpfloor, top_n, args.diagfull, args.fullvar)
     return Pass(
@@ -195,8 +195,10 @@ def _make_pass(args: Arguments, model: Model) -> Pass:
     )
 
 
-def _accumulate(args: Arguments, this_pass: Pass, work: Sequence[Batch], totals: Totals) -> Summary:
-    summary, checkpoint = Summary(), None
+def _accumulate(
+    args: Arguments, this_pass: Pass, work: Sequence[Batch], totals: Accumulator
+) -> SearchSummary:
+    summary, checkpoint = SearchSummary(), None
     if args.accumdir and (args.ckptintv or (args.accumdir / "ckpt").exists()):
         from pstrain.hmm.checkpoint import Checkpoint
 
@@ -242,7 +244,7 @@ def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:
         yield row + "\n"
 
 
-def _print_overall(summary: Summary, clocks: tuple[float, float] | None) -> None:
+def _print_overall(summary: SearchSummary, clocks: tuple[float, float] | None) -> None:
     n, total = summary.n_frame, summary.log_likelihood
     n_too_long = sum(result.n_frame for result in summary.results if result.problem == TOO_LONG)
     line = f"overall> stats {n} (-{n_too_long}) {total / max(n, 1):e} {total:e}"
@@ -252,7 +254,7 @@ def _print_overall(summary: Summary, clocks: tuple[float, float] | None) -> None
     print(line, flush=True)
 
 
-def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model: Model) -> None:
+def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model: Hmm) -> None:
     if not (done.alignments or done.posteriors):
         return
     names = [entry.name if args.outputfullpath else entry.id for entry in batch.chunk.entries]
@@ -265,7 +267,7 @@ def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model:
             files.write_text(segment_files.place(args.pdumpdir, name, "pdump"), posteriors)
 
 
-def _write_counts(args: Arguments, totals: Totals) -> None:
+def _write_counts(args: Arguments, totals: Accumulator) -> None:
     every = totals.counts(two_pass=args["2passvar"])
     gauden = every.gauden if args.meanreest or args.varreest else None
     # One-pass variances cannot be computed without the sums for the means.

@@ -18,11 +18,11 @@ from pstrain import files, parallel
 from pstrain.arrays import Float64, Streams
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, path, text
-from pstrain.corpus import feature_store
-from pstrain.corpus.feature_store import FEWEST_FRAMES, Chunk
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import counts, mdef, parameters
+from pstrain.frontend import feature_store
+from pstrain.frontend.feature_store import FEWEST_FRAMES, Chunk
 from pstrain.hmm import codebooks, labels
 from pstrain.hmm.moments import Moments
 from pstrain.programs.shared import corpus, features, parts
@@ -90,7 +90,7 @@ def _pooled(args: Arguments, chunks: Sequence[Chunk], lengths: Sequence[int]) ->
 
 def _by_codebook(
     args: Arguments,
-    utterances: Sequence[Utterance],
+    utterances: Sequence[ListedUtterance],
     chunks: Sequence[Chunk],
     lengths: Sequence[int],
 ) -> Moments:

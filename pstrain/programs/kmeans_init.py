@@ -101,7 +101,7 @@ def run(args: Arguments) -> None:
 
 def _fit(args: Arguments, frames: Float32, random: Iterator[float]) -> mixture.Mixture:
     n_threads = parts.n_threads(args)
-    search = kmeans.Search(args.minratio, args.maxiter, n_threads)
+    search = kmeans.KMeansOptions(args.minratio, args.maxiter, n_threads)
     if args.method == "rkm":
         clusters = kmeans.from_random_seeds(frames, args.ndensity, args.ntrial, random, search)
     else:

@@ -33,7 +33,7 @@ FLAGS = (
 def run(args: Arguments) -> None:
     model = mdef.read(args.moddeffn)
     statistics = tree_statistics.read(args, model, args.type)
-    settings = clustering.Settings(args.npermute, args.niter, args.qstperstt, args.varfloor)
+    settings = clustering.QuestionOptions(args.npermute, args.niter, args.qstperstt, args.varfloor)
     questions.write(args.questfn, clustering.find_questions(model, statistics, settings))
 
 

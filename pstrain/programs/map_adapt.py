@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import files
-from pstrain.adaptation import evidence, posterior
+from pstrain.adaptation import evidence, map_estimation
 from pstrain.arrays import Float64, Floats, Ints, Streams
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text
@@ -54,7 +54,7 @@ FLAGS = (
 )
 
 
-class Mixtures(NamedTuple):
+class _Mixtures(NamedTuple):
     weights: Float64
     counts: Floats
     codebooks: Ints
@@ -71,21 +71,21 @@ def run(args: Arguments) -> None:
     if estimating or args.mapmixwfn:
         mixtures = _read_mixtures(args, tau.shape)
     if estimating:
-        shares = posterior.codebook_shares(*mixtures, len(tau))
-        tau = posterior.estimate_tau(means, variances, seen, shares)
+        shares = map_estimation.codebook_shares(*mixtures, len(tau))
+        tau = map_estimation.estimate_tau(means, variances, seen, shares)
     if args.bayesmean:
-        new_means = posterior.means_by_variance(means, variances, seen)
+        new_means = map_estimation.means_by_variance(means, variances, seen)
     else:
-        new_means = posterior.means_by_tau(means, seen, tau)
+        new_means = map_estimation.means_by_tau(means, seen, tau)
     with files.together():
         parameters.write_gaussians(args.mapmeanfn, new_means)
         if args.mapvarfn:
             # An estimated tau is often far below 1, and would let one frame set a variance.
             worth = np.maximum(tau, args.tau)
-            adapted = posterior.adapt_variances(means, variances, new_means, seen, worth)
+            adapted = map_estimation.adapt_variances(means, variances, new_means, seen, worth)
             parameters.write_gaussians(args.mapvarfn, _floored(adapted, args.varfloor))
         if args.mapmixwfn:
-            weights = posterior.adapt_weights(*mixtures, tau)
+            weights = map_estimation.adapt_weights(*mixtures, tau)
             parameters.write_mixw(args.mapmixwfn, np.maximum(weights, args.mwfloor))
         if args.maptmatfn:
             parameters.write_tmat(args.maptmatfn, _adapted_transitions(args))
@@ -98,7 +98,7 @@ def _floored(variances: Streams, floor: float) -> Streams:
     return [np.maximum(stream, floor) for stream in variances]
 
 
-def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> Mixtures:
+def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> _Mixtures:
     """`shape` is that of the Gaussians: (n_codebook, n_stream, n_density)."""
     mixw = parameters.read_mixw(args.mixwfn)
     if mixw.shape[1:] != shape[1:]:
@@ -106,7 +106,7 @@ def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> Mixtures:
         raise InputError(cause, args.mixwfn)
     seen = _matching(counts.read(args.accumdir, mixw=True).mixw, mixw, args.mixwfn)
     senone_codebooks = _senone_codebooks(args, len(mixw), shape[0])
-    return Mixtures(posterior.prior_weights(mixw, args.mwfloor), seen, senone_codebooks)
+    return _Mixtures(map_estimation.prior_weights(mixw, args.mwfloor), seen, senone_codebooks)
 
 
 def _senone_codebooks(args: Arguments, n_senone: int, n_codebook: int) -> Ints:

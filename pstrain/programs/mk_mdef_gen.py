@@ -19,9 +19,9 @@ from pstrain import files, limits
 from pstrain.arrays import Ints
 from pstrain.cli import Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, index, output, path, whole
-from pstrain.corpus import lexicon
 from pstrain.errors import UsageError
 from pstrain.formats import mdef, phone_list, transcript
+from pstrain.text import lexicon
 from pstrain.trees import counting, inventory
 from pstrain.trees.inventory import Inventory
 

@@ -51,14 +51,14 @@ def run(args: Arguments) -> None:
     n_frame = seen.occupancy[classes >= 0, 0].sum()
     if not n_frame:
         raise InputError("there is no adaptation data for any codebook that has a class")
-    method = mllr.Method(args.mllrmult, args.mllradd, args.diagonal, args.prior, args.varfloor)
+    method = mllr.MllrOptions(args.mllrmult, args.mllradd, args.diagonal, args.prior, args.varfloor)
     _warn_of_scarce_data(seen, classes, method)
     n_class = mllr.count_classes(args.cb2mllrfn)
     mllr_file.write(args.outmllrfn, mllr.solve(means, variances, seen, classes, n_class, method))
     log.info("Estimated the transform from counts of %.0f frames", n_frame)
 
 
-def _warn_of_scarce_data(seen: evidence.Evidence, classes: Ints, method: mllr.Method) -> None:
+def _warn_of_scarce_data(seen: evidence.Evidence, classes: Ints, method: mllr.MllrOptions) -> None:
     in_use = np.unique(classes[classes >= 0])
     if scarce := [c for c in in_use if not mllr.is_supported(seen, classes == c, method)]:
         log.warning(

@@ -17,7 +17,7 @@ from pstrain import files
 from pstrain.arrays import Int32
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import choice, output, path, text
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.formats import mdef
 from pstrain.formats.mdef import ModelDef
 from pstrain.hmm import codebooks, labels
@@ -55,7 +55,7 @@ def run(args: Arguments) -> None:
 
 
 def _count_frames(
-    args: Arguments, utterances: Sequence[Utterance], rows: Sequence[Int32], model: ModelDef
+    args: Arguments, utterances: Sequence[ListedUtterance], rows: Sequence[Int32], model: ModelDef
 ) -> list[int]:
     needed = ("segdir", "ts2cbfn") if args.paramtype == "cb" else ("segdir",)
     args.require(*needed, purpose=f"with -paramtype {args.paramtype}")

@@ -37,26 +37,27 @@ from pstrain.cli.kinds import (
     real,
     text,
 )
-from pstrain.corpus import lexicon, utterances
-from pstrain.corpus.audio_source import AudioFiles
-from pstrain.corpus.feature_store import CepstrumFiles, CepstrumSource
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus import file_lists
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import mllr as mllr_format
 from pstrain.formats import segments
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.frontend.audio_source import AudioFiles
+from pstrain.frontend.feature_store import CepstrumFiles, CepstrumSource
 from pstrain.hmm import codebooks
 from pstrain.hmm import model as models
 from pstrain.hmm.alignment import Aligner, Alignment
 from pstrain.hmm.batches import Batch, batches
-from pstrain.hmm.model import Model, ModelFiles
+from pstrain.hmm.model import Hmm, ModelFiles
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.search import Result, Summary
-from pstrain.hmm.sentences import Freedom
+from pstrain.hmm.search import Result, SearchSummary
+from pstrain.hmm.sentences import GraphOptions
 from pstrain.programs.shared import features, front_end, model_folder, parts, search, segment_files
 from pstrain.programs.shared.argument_file import expand
+from pstrain.text import lexicon
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +137,7 @@ _FOLDER_FLAGS = {
 }
 
 
-def run(args: Arguments) -> Summary:
+def run(args: Arguments) -> SearchSummary:
     clocks = time.process_time(), time.perf_counter()
     folders = args.wdsegdir, args.phsegdir, args.phlabdir, args.stsegdir, args.s2stsegdir
     if not any((*folders, args.outsent, args.outctl, args.hyp, args.hypseg)):
@@ -148,12 +149,12 @@ def run(args: Arguments) -> Summary:
     model_folder.check_streams(model, settings)
     words = _read_lexicon(args, model.mdef)
     span = slice(args.ctloffset, args.ctloffset + args.ctlcount)
-    chosen = utterances.read(args.ctl, args.insent)[span]
-    freedom = Freedom(pronunciations=True, pauses=bool(args.insert_sil), aligning=True)
+    chosen = file_lists.read(args.ctl, args.insent)[span]
+    freedom = GraphOptions(pronunciations=True, pauses=bool(args.insert_sil), aligning=True)
     work = batches(chosen, _source(args), settings, words, model.mdef.phones, freedom)
     # The Perl recipe reads these two rows, and the words TOTAL FRAMES.
     print(f"-ctlcount\t1000000000\t{args.ctlcount}\n-ctloffset\t0\t{args.ctloffset}")
-    summary = Summary()
+    summary = SearchSummary()
     aligned: list[list[segments.Segment] | None] = []
     for utterance, (result, alignment) in zip(chosen, _align(args, model, work), strict=True):
         summary.add([result])
@@ -173,7 +174,7 @@ def run(args: Arguments) -> Summary:
     return summary
 
 
-def _read_model(args: Arguments) -> Model:
+def _read_model(args: Arguments) -> Hmm:
     weights = "sendump" if args.sendump else "mixw"
     args.require("mdef", "mean", "var", weights, "tmat", purpose="without -hmm")
     kind = args.senmgau.replace(".s3cont.", codebooks.CONTINUOUS) if args.given("senmgau") else None
@@ -199,7 +200,7 @@ def _source(args: Arguments) -> CepstrumSource:
 
 
 def _align(
-    args: Arguments, model: Model, work: Sequence[Batch]
+    args: Arguments, model: Hmm, work: Sequence[Batch]
 ) -> Iterator[tuple[Result, Alignment | None]]:
     top_n = args.topn if model.n_codebook < model.mdef.n_senone else None
     scoring = Scoring(args.varfloor, args.mixwfloor, args.tmatfloor, top_n)
@@ -225,7 +226,7 @@ def _align(
 
 
 def _write_segments(
-    args: Arguments, utterance: Utterance, alignment: Alignment, mdef: ModelDef
+    args: Arguments, utterance: ListedUtterance, alignment: Alignment, mdef: ModelDef
 ) -> None:
     def place(option: str, extension: str) -> Path:
         name = utterance.entry.name if option.endswith(",CTL") else utterance.entry.id
@@ -256,7 +257,7 @@ def _write_segments(
 
 def _write_lists(
     args: Arguments,
-    chosen: Sequence[Utterance],
+    chosen: Sequence[ListedUtterance],
     aligned: Sequence[list[segments.Segment] | None],
     words: Lexicon,
 ) -> None:
@@ -276,7 +277,7 @@ def _write_lists(
         files.write_text(args.hypseg, "".join(segments.hypseg_line(e.id, s) for e, s in done))
 
 
-def _sentence(utterance: Utterance, spans: list[segments.Segment] | None) -> str:
+def _sentence(utterance: ListedUtterance, spans: list[segments.Segment] | None) -> str:
     if spans:
         return f"{' '.join(span.name for span in spans)}  ({utterance.entry.id})\n"
     log.info("Wrote -outsent fallback (reference text) for %s", utterance.entry.id)  # for the Perl

@@ -18,14 +18,14 @@ from pathlib import Path
 from pstrain import files, parallel
 from pstrain.cli import NO_EFFECT, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, choice, count, folder, index, output, path, real, text
+from pstrain.corpus.recordings import Reading
 from pstrain.errors import UsageError
 from pstrain.formats import arg_file, control
 from pstrain.frontend import batch
-from pstrain.frontend.batch import Job
+from pstrain.frontend.batch import ConversionJob
 from pstrain.frontend.conversion import Conversion
 from pstrain.frontend.failures import Fault, UnusableAudioError
-from pstrain.frontend.index import Summary
-from pstrain.frontend.recordings import Reading
+from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ FLAGS = (
 )
 
 
-def run(args: Arguments) -> Summary:
+def run(args: Arguments) -> FeatureSummary:
     if args.argfile:
         args = args.overridden(arg_file.read(args.argfile))
     if args.spec2cep and args.cep2spec:
@@ -139,12 +139,12 @@ def _reading(args: Arguments) -> Reading:
     )
 
 
-def _single_job(args: Arguments) -> list[Job]:
+def _single_job(args: Arguments) -> list[ConversionJob]:
     args.require("i", "o", purpose="unless -c is")
-    return [Job(str(args.i), str(args.i), str(args.o))]
+    return [ConversionJob(str(args.i), str(args.i), str(args.o))]
 
 
-def _listed_jobs(args: Arguments) -> list[Job]:
+def _listed_jobs(args: Arguments) -> list[ConversionJob]:
     entries = control.read(args.c)
     selection = parts.selection(args)
     if args.npart:  # here, unlike in bw, parts come before -nskip and -runlen
@@ -158,7 +158,7 @@ def _listed_jobs(args: Arguments) -> list[Job]:
     )
     source_end, target_end = (f".{each}" if each else "" for each in (args.ei, args.eo))
     return [
-        Job(name, source_start + name + source_end, target_start + name + target_end)
+        ConversionJob(name, source_start + name + source_end, target_start + name + target_end)
         for name in names
     ]
 

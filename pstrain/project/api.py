@@ -14,15 +14,15 @@ from pstrain import files, ownership
 from pstrain.errors import InputError, UsageError
 from pstrain.project import cepstra, layout, packaging, plots, scores, targets, validation
 from pstrain.project import setup as setting_up
+from pstrain.project.data import ProjectData
 from pstrain.project.experiment import opened
 from pstrain.project.layout import Project
-from pstrain.project.material import Material
 from pstrain.project.report import page
-from pstrain.project.scores import Scores
+from pstrain.project.scores import Evaluation
 from pstrain.project.sources import Sources, is_config_file
-from pstrain.project.split import Division
+from pstrain.project.split import SplitSummary
 from pstrain.project.validation import Validation
-from pstrain.recipe import refining
+from pstrain.steps import refining
 
 Place = str | Path
 
@@ -38,7 +38,7 @@ class Target:
 class Package:
     model: Path
     target: str
-    scores: Scores | None  # None if the model was not tested
+    scores: Evaluation | None  # None if the model was not tested
     usage: str  # Python that decodes with it
     choices: tuple[str, ...]  # what was chosen on held-out speech, and why
 
@@ -123,7 +123,7 @@ def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
     """Check a project. Its faults are in the result's `errors`."""
     project = Project.open(folder, config)
     with project.entered():
-        return validation.validate(Material(project.settings))
+        return validation.validate(ProjectData(project.settings))
 
 
 def split(
@@ -134,7 +134,7 @@ def split(
     test_fraction: float | None = None,
     seed: int | None = None,
     force: bool = False,
-) -> Division:
+) -> SplitSummary:
     """Write an experiment's training and test lists, or check the user's own."""
     options = _split_options(test_fraction, seed)
     with opened(Project.open(folder, config, experiment), 0, None, 1) as work:
@@ -199,7 +199,7 @@ def test(
     lm: Place | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
-) -> Scores:
+) -> Evaluation:
     """Bring a target up to date, and decode the test set with it."""
     project = Project.open(folder, config, experiment)
     target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)

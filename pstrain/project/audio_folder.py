@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pstrain import drafts, files, ownership, parallel
-from pstrain.corpus import recording as recordings
-from pstrain.corpus.recording import Recording
+from pstrain.corpus import utterance as recordings
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio
 
@@ -17,7 +17,7 @@ RATES_SAMPLED = 200
 _FILES_AT_ONCE = 1000  # a kill loses the work of one such batch
 
 
-def common_format(corpus: Sequence[Recording]) -> str:
+def common_format(corpus: Sequence[Utterance]) -> str:
     """Return the extension with which all can be linked, or else wav."""
     found = {
         "wav" if each.seconds else each.audio.suffix[1:].lower() for each in corpus if each.audio
@@ -25,7 +25,7 @@ def common_format(corpus: Sequence[Recording]) -> str:
     return found.pop() if len(found) == 1 and "" not in found else "wav"
 
 
-def commonest_rate(corpus: Sequence[Recording]) -> float | None:
+def commonest_rate(corpus: Sequence[Utterance]) -> float | None:
     rates: Counter[float] = Counter()
     for each in corpus[:: len(corpus) // RATES_SAMPLED + 1]:
         try:
@@ -39,7 +39,7 @@ class AudioFolder:
     """The plan is checked when this is made, and carried out by `fill`. Sources are only read."""
 
     def __init__(
-        self, folder: Path, extension: str, corpus: Sequence[Recording], root: Path, *, copy: bool
+        self, folder: Path, extension: str, corpus: Sequence[Utterance], root: Path, *, copy: bool
     ) -> None:
         self._folder, self._extension, self._root, self._copy = folder, extension, root, copy
         self._record = folder / ".sources.json"  # where each file that we made came from
@@ -48,7 +48,7 @@ class AudioFolder:
         if not self._ledger.paths():  # the first release kept no digests, but a link is its own
             links = (path for path in map(folder.joinpath, self._made) if path.is_symlink())
             self._ledger.claim({link: ownership.digest(link) for link in links})
-        self._wanted: dict[str, tuple[Recording, Path]] = {}
+        self._wanted: dict[str, tuple[Utterance, Path]] = {}
         self._in_place: set[str] = set()
         self._listed = {f"{each.id}.{extension}" for each in corpus}
         real_folder = folder.resolve()
@@ -163,7 +163,7 @@ class AudioFolder:
         return True
 
 
-def _as_wav(recording: Recording, rate: float) -> bytes:
+def _as_wav(recording: Utterance, rate: float) -> bytes:
     """Keep the rate and the precision, so that the features are those of the source."""
     from scipy.io import wavfile  # libsndfile stamps a file of floats with the time
 

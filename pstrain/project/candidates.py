@@ -23,7 +23,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Range:
+class SearchSpace:
     """What the project leaves open."""
 
     settings: Settings

@@ -7,16 +7,16 @@ from pathlib import Path, PurePath
 from pstrain.errors import InputError
 from pstrain.formats import arg_file
 from pstrain.frontend.failures import Fault
-from pstrain.frontend.features import FeatureSettings
+from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.setting_error import SettingError
 from pstrain.programs.shared.features import canonical
 from pstrain.project import layout
 from pstrain.project.settings import Settings
-from pstrain.recipe import features as steps
-from pstrain.recipe.fingerprints import digest_of
-from pstrain.recipe.runner import Run
-from pstrain.recipe.settings import Audio, Features
-from pstrain.recipe.step import Step, Value, as_word
+from pstrain.runner.fingerprints import digest_of
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step, Value, as_word
+from pstrain.steps import features as steps
+from pstrain.steps.options import AudioOptions, FeatureSet
 
 _FRONT_END = {
     "nfilt": "num_filters",
@@ -41,11 +41,13 @@ _REMEDIES = {
 }
 
 
-def audio(settings: Settings) -> Audio:
-    return Audio(PurePath(settings.audio_folder), settings.audio.format, {"sox": True}, _REMEDIES)
+def audio(settings: Settings) -> AudioOptions:
+    return AudioOptions(
+        PurePath(settings.audio_folder), settings.audio.format, {"sox": True}, _REMEDIES
+    )
 
 
-def features(settings: Settings) -> Features:
+def features(settings: Settings) -> FeatureSet:
     """Check the settings, and return the features that they describe."""
 
     def flags(names: dict[str, str]) -> dict[str, str]:
@@ -55,7 +57,7 @@ def features(settings: Settings) -> Features:
     front_end = {"samprate": str(settings.audio.sample_rate), **flags(_FRONT_END)}
     vectors = flags(_VECTORS)
     name = digest_of([str(settings.audio_folder), settings.audio.format, front_end, vectors])[:12]
-    result = Features(PurePath(layout.FEATURES / name), "mfc", front_end, vectors)
+    result = FeatureSet(PurePath(layout.FEATURES / name), "mfc", front_end, vectors)
     try:
         steps.checked_front_end(result)
         _check_streams(settings)
@@ -66,7 +68,7 @@ def features(settings: Settings) -> Features:
 
 
 def stream_lengths(settings: Settings) -> tuple[int, ...]:
-    return FeatureSettings(settings.features.feature_type, settings.features.num_ceps).lengths
+    return VectorConfig(settings.features.feature_type, settings.features.num_ceps).lengths
 
 
 def _check_streams(settings: Settings) -> None:
@@ -78,7 +80,7 @@ def _check_streams(settings: Settings) -> None:
         raise InputError(f"training.lda_dimension is over the {sum(lengths)} values of a frame")
 
 
-def extract(run: Run, settings: Settings, everything: Path) -> Features:
+def extract(run: Run, settings: Settings, everything: Path) -> FeatureSet:
     """Bring the whole corpus's cepstra up to date, with feat.params and their statistics."""
     plain = features(settings)
     if run.dry and not everything.exists():
@@ -90,7 +92,7 @@ def extract(run: Run, settings: Settings, everything: Path) -> Features:
     return made
 
 
-def of_part(run: Run, whole: Features, fileids: Path) -> Features:
+def of_part(run: Run, whole: FeatureSet, fileids: Path) -> FeatureSet:
     """Give features the digest and mean of these utterances, so that no others affect a model."""
     plain = replace(whole, digest=None, mean=None, n_frame=0)
     if run.dry and not fileids.exists():
@@ -98,18 +100,18 @@ def of_part(run: Run, whole: Features, fileids: Path) -> Features:
     return steps.adopt(run, fileids, plain)
 
 
-def at_speed(run: Run, settings: Settings, everything: Path, speed: float) -> Features:
+def at_speed(run: Run, settings: Settings, everything: Path, speed: float) -> FeatureSet:
     """The same for the recordings played this much faster, in a subfolder."""
     return _variant(run, settings, everything, "speed", speed)
 
 
-def untrimmed(run: Run, settings: Settings, everything: Path, like: Features) -> Features:
+def untrimmed(run: Run, settings: Settings, everything: Path, like: FeatureSet) -> FeatureSet:
     """Return `like` with the frames of zeros at the ends kept, so that times are the audio's."""
     made = _variant(run, settings, everything, "zeros", "skip")
     return replace(like, folder=made.folder, digest=made.digest)
 
 
-def _variant(run: Run, settings: Settings, everything: Path, flag: str, value: Value) -> Features:
+def _variant(run: Run, settings: Settings, everything: Path, flag: str, value: Value) -> FeatureSet:
     plain, recordings = features(settings), audio(settings)
     plain = replace(plain, folder=plain.folder / f"{flag}={as_word(value).removesuffix('.0')}")
     if run.dry and not everything.exists():
@@ -129,7 +131,7 @@ def _turn(run: Run, folder: Path) -> contextlib.AbstractContextManager[object]:
     return FileLock(folder / ".lock")
 
 
-def _describe(run: Run, made: Features, fileids: Path) -> None:
+def _describe(run: Run, made: FeatureSet, fileids: Path) -> None:
     """These are for users: a model takes its mean and variance from its training set alone."""
     names = "feat.params", "globalmean", "globalvar"
     params, mean, variance = (Path(made.folder, name) for name in names)

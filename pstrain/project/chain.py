@@ -7,15 +7,24 @@ from typing import NamedTuple
 
 from pstrain.corpus.verify import ModelSize
 from pstrain.project import cepstra, early_stop, targets
-from pstrain.project.lists import Lists
-from pstrain.project.settings import Features as FeatureChoices
-from pstrain.project.settings import Loop, Settings
-from pstrain.project.targets import Places
-from pstrain.recipe import checking, models, perturbing, training, transforming, tying
-from pstrain.recipe.runner import Run
-from pstrain.recipe.settings import CONTINUOUS, PTM, SEMI, Design, Features, Model, Passes, Task
-from pstrain.recipe.step import Flags
-from pstrain.recipe.transforming import Labels
+from pstrain.project.lists import DataFolder
+from pstrain.project.settings import FeatureSettings as FeatureChoices
+from pstrain.project.settings import LoopSettings, Settings
+from pstrain.project.targets import TargetPaths
+from pstrain.runner.run import Run
+from pstrain.runner.step import Flags
+from pstrain.steps import checking, models, speed_perturbation, training, transforms, tying
+from pstrain.steps.options import (
+    CONTINUOUS,
+    PTM,
+    SEMI,
+    FeatureSet,
+    ModelPaths,
+    Topology,
+    TrainingData,
+    TrainingOptions,
+)
+from pstrain.steps.transforms import Labels
 
 _KINDS = {"continuous": CONTINUOUS, "ptm": PTM, "semi": SEMI}
 FRAMES_PER_HOUR = 360_000
@@ -25,23 +34,23 @@ MOST_LABELS = 1000  # MLLT holds a covariance matrix for each
 LABELLING_TARGET = "cd-2g"
 
 
-class Built(NamedTuple):
-    task: Task  # with any feature transform
-    passes: Passes
-    model: Model
+class TrainedModel(NamedTuple):
+    task: TrainingData  # with any feature transform
+    passes: TrainingOptions
+    model: ModelPaths
     choices: tuple[str, ...] = ()  # what was chosen on held-out speech, and why
 
 
 def build(
     run: Run,
     settings: Settings,
-    lists: Lists,
-    places: Places,
+    lists: DataFolder,
+    places: TargetPaths,
     target: str,
     *,
-    phones: Built | None = None,
+    phones: TrainedModel | None = None,
     labels: Labels | None = None,
-) -> Built:
+) -> TrainedModel:
     """Train on `lists.training` up to `target`.
 
     `phones` stands in for the ci-1g model, and `labels` for those of `label_frames`.
@@ -56,7 +65,7 @@ def build(
     return built
 
 
-def training_features(run: Run, settings: Settings, lists: Lists) -> Features:
+def training_features(run: Run, settings: Settings, lists: DataFolder) -> FeatureSet:
     whole = cepstra.extract(run, settings, lists.everything)
     return cepstra.of_part(run, whole, lists.training.fileids)
 
@@ -66,7 +75,7 @@ def usual_senones(n_frame: int) -> int:
     return min(MOST_USUAL_SENONES, 10 * math.ceil(wanted / 10))
 
 
-def label_frames(run: Run, settings: Settings, lists: Lists, folder: Path) -> Labels:
+def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) -> Labels:
     """Train a small, plain model, and give each frame one of its senones as a class for LDA."""
     usual = replace(Settings().training, model_type="continuous", lda_dimension=0)
     kept = "states", "skip_states", "multipron", "retry_beam_factor", "max_skip_fraction"
@@ -79,9 +88,9 @@ def label_frames(run: Run, settings: Settings, lists: Lists, folder: Path) -> La
     with run.aside("a first model, to label the frames", scripted=True):
         n_senone = min(MOST_LABELS, usual_senones(training_features(run, plain, lists).n_frame))
         plain = replace(plain, training=replace(plain.training, senones=n_senone))
-        places = Places(folder, folder, "plain")
+        places = TargetPaths(folder, folder, "plain")
         built = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
-        transforming.label_frames(run, built.task, built.passes, built.model, labels)
+        transforms.label_frames(run, built.task, built.passes, built.model, labels)
     return labels
 
 
@@ -93,19 +102,21 @@ def plain_features(settings: Settings) -> FeatureChoices:
     return replace(usual, num_filters=15, lower_freq=rate / 40, upper_freq=rate * 7 / 16)
 
 
-def _task(settings: Settings, lists: Lists, features: Features) -> Task:
+def _task(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
     chosen, n_stream = settings.training, len(cepstra.stream_lengths(settings))
     is_plain = settings.features.feature_type == "1s_c_d_dd" and not chosen.lda_dimension
     if is_plain and not chosen.continuous:  # a small codebook cannot cover the whole vector
         width, n_stream = settings.features.num_ceps, 3
         spec = "/".join(f"{n * width}-{(n + 1) * width - 1}" for n in range(n_stream))
         features = replace(features, vectors={**features.vectors, "svspec": spec})
-    design = Design(_KINDS[chosen.model_type], chosen.states, chosen.skip_states, n_stream)
-    return Task(lists.training, features, design, chosen.multipron)
+    design = Topology(_KINDS[chosen.model_type], chosen.states, chosen.skip_states, n_stream)
+    return TrainingData(lists.training, features, design, chosen.multipron)
 
 
 class _Chain:
-    def __init__(self, run: Run, settings: Settings, lists: Lists, places: Places) -> None:
+    def __init__(
+        self, run: Run, settings: Settings, lists: DataFolder, places: TargetPaths
+    ) -> None:
         self.run, self.settings, self.chosen = run, settings, settings.training
         self.lists, self.places, self.work = lists, places, places.work
         self.task = _task(settings, lists, training_features(run, settings, lists))
@@ -115,7 +126,7 @@ class _Chain:
             "decodercontexts": self.chosen.decoder_contexts,
         }
         self.tying = self._tying()
-        self.heard: Task | None = None  # what the tied models train on
+        self.heard: TrainingData | None = None  # what the tied models train on
         self.ci = self._passes(self.chosen.ci)
         # Optional silence lists many triphones that no recording has, but a decoder may need.
         self.untied = replace(
@@ -123,8 +134,8 @@ class _Chain:
         )
         self.tied = replace(self._passes(self.chosen.tied), tmat_floor=1e-5)
 
-    def _passes(self, loop: Loop) -> Passes:
-        return Passes(
+    def _passes(self, loop: LoopSettings) -> TrainingOptions:
+        return TrainingOptions(
             most=loop.n_iterations,
             least=loop.min_iterations,
             threshold=loop.convergence_threshold,
@@ -141,10 +152,10 @@ class _Chain:
             inc_comp={"mincount": self.chosen.frames_per_density},
         )
 
-    def _tying(self) -> tying.Tying:
+    def _tying(self) -> tying.TyingOptions:
         chosen = self.chosen
         simple = {} if chosen.compound_questions else {"ssplitmax": 1}
-        return tying.Tying(
+        return tying.TyingOptions(
             chosen.senones or usual_senones(self.task.features.n_frame),
             is_upper_limit=bool(chosen.frames_per_senone or not chosen.senones),
             mk_mdef_gen=self.contexts,
@@ -157,22 +168,24 @@ class _Chain:
         size = ModelSize(chosen.states, self.tying.n_senone, n_density, chosen.continuous)
         checking.check(self.run, self.task, size, self.work / "checked", skip_unknown=False)
 
-    def flat(self, labels: Labels | None) -> Built:
+    def flat(self, labels: Labels | None) -> TrainedModel:
         run, task, work = self.run, self.task, self.work
         run.begin_stage(targets.FLAT)
         models.define_phones(run, task.corpus.phones, task.design, self.definition, self.topology)
         if n_dimension := self.chosen.lda_dimension:
             labels = labels or label_frames(run, self.settings, self.lists, work / "labels")
-            task = transforming.from_labels(run, task, labels, n_dimension, work / "transform")
+            task = transforms.from_labels(run, task, labels, n_dimension, work / "transform")
         codebook = None
         if not self.chosen.continuous:
             codebook = models.quantise(run, task, self.chosen.n_density, work / "codebook")
         start = models.flat_start(
             run, task, self.definition, self.topology, work / "flat", codebook
         )
-        return Built(task, self.ci, models.copy(run, task, start, self.places.model(targets.FLAT)))
+        return TrainedModel(
+            task, self.ci, models.copy(run, task, start, self.places.model(targets.FLAT))
+        )
 
-    def advance(self, before: Built, target: str) -> Built:
+    def advance(self, before: TrainedModel, target: str) -> TrainedModel:
         """Make `target` from the target before it."""
         self.run.begin_stage(target)
         task, folder = before.task, self.places.model(target)
@@ -181,7 +194,7 @@ class _Chain:
             self.task = task = replace(task, corpus=self.task.corpus, multipron=self.task.multipron)
             start = self._untied_start()
             model = training.train_untied(self.run, task, self.untied, start, folder)
-            return Built(task, self.untied, model)
+            return TrainedModel(task, self.untied, model)
         start = before.model
         if target == targets.TIED[0]:
             start, self.heard = self._tied_start(start), self._with_copies(task)
@@ -191,9 +204,9 @@ class _Chain:
         model = training.train(self.run, self.heard or task, passes, start, folder, size, stop)
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
-        return Built(task, passes, model)
+        return TrainedModel(task, passes, model)
 
-    def _with_copies(self, task: Task) -> Task:
+    def _with_copies(self, task: TrainingData) -> TrainingData:
         """Earlier stages have few parameters, and would only be slower for them."""
         everything, fileids = self.lists.everything, task.corpus.fileids
         copies = [
@@ -202,14 +215,14 @@ class _Chain:
             )
             for speed in sorted(set(self.chosen.speeds or ()) - {1})
         ]
-        return perturbing.with_copies(self.run, task, copies, self.work) if copies else task
+        return speed_perturbation.with_copies(self.run, task, copies, self.work) if copies else task
 
-    def _untied_start(self) -> Model:
+    def _untied_start(self) -> ModelPaths:
         seen, folder = self.work / "untied.mdef", self.work / "untied-start"
         tying.define_seen(self.run, self.task, self.tying, seen)
         return models.in_context(self.run, self.task.design, self.phones, seen, folder)
 
-    def _tied_start(self, untied: Model) -> Model:
+    def _tied_start(self, untied: ModelPaths) -> ModelPaths:
         run, design, work = self.run, self.task.design, self.work
         questions, trees = work / "questions", work / "trees"
         triphones, tied = work / "triphones.mdef", work / "tied.mdef"

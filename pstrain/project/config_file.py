@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterance import Utterance
 from pstrain.formats import yaml_file
 from pstrain.project import audio_folder, configuration, layout, reference
 from pstrain.project.layout import CONFIG
-from pstrain.project.settings import Audio
+from pstrain.project.settings import AudioSettings
 from pstrain.project.sources import is_config_file
 
 log = logging.getLogger(__name__)
@@ -52,18 +52,22 @@ class ConfigFile:
             and re.match(rf"\s*{name.rpartition('.')[2]}:", self._lines[node.line - 1])
         }
 
-    def suit(self, corpus: Sequence[Recording]) -> None:
+    def suit(self, corpus: Sequence[Utterance]) -> None:
         """Choose, where the user has not, the format and the rate that the recordings have."""
         pinned, choices = self._pinned - self._earlier.keys(), dict[str, object]()
         if "audio.format" not in pinned:
             extension = audio_folder.common_format(corpus)
-            choices |= {"audio.format": extension} if extension != Audio().format else {}
+            choices |= {"audio.format": extension} if extension != AudioSettings().format else {}
             audio = replace(self.settings.audio, format=extension)
             self.settings = replace(self.settings, audio=audio)
         if "audio.sample_rate" not in pinned:
             telephone = configuration.named("telephone")
             least = configuration.load(telephone).settings.audio.sample_rate
-            if least <= (rate := audio_folder.commonest_rate(corpus) or 0) < Audio().sample_rate:
+            if (
+                least
+                <= (rate := audio_folder.commonest_rate(corpus) or 0)
+                < AudioSettings().sample_rate
+            ):
                 values = configuration.written(telephone)
                 choices |= {name: values[name] for name in values if name not in pinned}
                 if "audio.sample_rate" not in self._earlier:

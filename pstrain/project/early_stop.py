@@ -3,29 +3,31 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain.evaluation import decoding
-from pstrain.project import cepstra, error_rates, language_model
-from pstrain.project.lists import Lists
+from pstrain.decoding import error_rates, recognizer
+from pstrain.project import cepstra, language_model
+from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings
-from pstrain.recipe import models
-from pstrain.recipe.runner import Run
-from pstrain.recipe.settings import Model, Task
-from pstrain.recipe.step import Step
-from pstrain.recipe.testing import Trial
-from pstrain.recipe.training import PassRecord, Stop
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
+from pstrain.steps import models
+from pstrain.steps.options import ModelPaths, TrainingData
+from pstrain.steps.testing import DecodingTask
+from pstrain.steps.training import PassRecord, Stop
 
 
-def planned(run: Run, settings: Settings, lists: Lists, task: Task, work: Path) -> Stop | None:
+def planned(
+    run: Run, settings: Settings, lists: DataFolder, task: TrainingData, work: Path
+) -> Stop | None:
     if (goal := settings.training.stop_at_phone_error_rate) is None:
         return None
 
     @dataclass(frozen=True)
     class AtRate:  # inside, so that `run` stays out of the loop's fingerprint
-        trial: Trial
+        trial: DecodingTask
         audio_digest: str | None
         goal: float
 
-        def __call__(self, step: Step, model: Model, history: list[PassRecord]) -> bool:
+        def __call__(self, step: Step, model: ModelPaths, history: list[PassRecord]) -> bool:
             models.publish(step, task, model, step.scratch / "trial")
             counts = error_rates.decode_phones(self.trial, step.scratch / "trial", run.n_threads)
             rate = error_rates.Rate.of(counts).rate
@@ -34,6 +36,6 @@ def planned(run: Run, settings: Settings, lists: Lists, task: Task, work: Path) 
             return rate <= self.goal
 
     held_out, audio = lists.held_out, cepstra.audio(settings)
-    search = decoding.Search("lm", language_model.build(run, lists, work))
-    trial = Trial(held_out.fileids, held_out.transcription, audio, lists.dictionary, search)
+    search = recognizer.DecoderSearch("lm", language_model.build(run, lists, work))
+    trial = DecodingTask(held_out.fileids, held_out.transcription, audio, lists.dictionary, search)
     return AtRate(trial, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)

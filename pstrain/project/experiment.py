@@ -10,15 +10,16 @@ from typing import Any, TextIO
 from pstrain.errors import InputError, UsageError
 from pstrain.files import read_json, write_json
 from pstrain.project import cepstra, chain, lists, screening, targets, tuning, validation
-from pstrain.project.chain import Built
+from pstrain.project.chain import TrainedModel
+from pstrain.project.data import ProjectData
 from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
-from pstrain.project.lists import Lists
-from pstrain.project.material import Material
-from pstrain.project.split import Division, SplitFiles
+from pstrain.project.lists import DataFolder
+from pstrain.project.split import SplitFiles, SplitSummary
 from pstrain.project.validation import Validation
-from pstrain.recipe import progress, runner
-from pstrain.recipe.runner import Run
-from pstrain.recipe.step import Step
+from pstrain.runner import progress
+from pstrain.runner import run as runner
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ def opened(
 class Experiment:
     def __init__(self, run: Run, project: Project) -> None:
         self.run, self.project = run, project
-        self.material = Material(project.settings)
+        self.material = ProjectData(project.settings)
         self.split_files = SplitFiles(project.folder / "etc", self.material)
         self._ci_choice = project.places.work / "ci_config.json"
 
@@ -63,7 +64,7 @@ class Experiment:
         limits = settings.audio.sample_rate, settings.training.max_skip_fraction
         self.run.step(f"validate for {self.project.config}", work, uses=(sources, limits), makes=[])
 
-    def split(self, options: Mapping[str, float], *, force: bool = False) -> Division | None:
+    def split(self, options: Mapping[str, float], *, force: bool = False) -> SplitSummary | None:
         """Return None in a dry run that has yet to split."""
         files = self.split_files
         chosen = files.settings(options, remember=not self.run.dry)
@@ -81,14 +82,14 @@ class Experiment:
             log.warning(
                 "the lists in %s are yours, so they decide the split", files.paths[0].parent
             )
-        return Division(**result) if result else None
+        return SplitSummary(**result) if result else None
 
-    def prepare(self, options: Mapping[str, float] | None = None) -> Lists:
+    def prepare(self, options: Mapping[str, float] | None = None) -> DataFolder:
         self.validate()
         self.split(options or {})
         return lists.prepare(self.run, self.material, self.split_files, self.project.places.work)
 
-    def build(self, prepared: Lists, target: str, ci_config: str | None) -> Built:
+    def build(self, prepared: DataFolder, target: str, ci_config: str | None) -> TrainedModel:
         project = self.project
         validation.check_target(self.material, prepared, target, decoded=False)
         phones = self._borrowed_phones(target, ci_config) if ci_config else None
@@ -101,7 +102,7 @@ class Experiment:
         settings, places = project.settings, project.places
         return chain.build(self.run, settings, prepared, places, target, phones=phones)
 
-    def rebuild(self, prepared: Lists, target: str) -> Built:
+    def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:
         """Bring a target up to date in the way that it was last built."""
         if target == targets.UNTIED:
             validation.check_target(self.material, prepared, target, decoded=True)
@@ -112,7 +113,7 @@ class Experiment:
         name: str | None = read_json(self._ci_choice).get("name")
         return name
 
-    def _borrowed_phones(self, target: str, name: str) -> Built:
+    def _borrowed_phones(self, target: str, name: str) -> TrainedModel:
         if not target.startswith("cd-"):
             raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
         other = Project.open(Path(), name, self.project.experiment)
@@ -121,7 +122,7 @@ class Experiment:
             cause = f"the CI model of {name} does not fit {self.project.config}"
             raise InputError(f"{cause}: they differ in {' and '.join(different)}")
         its_lists = lists.prepare(
-            self.run, Material(other.settings), self.split_files, other.places.work
+            self.run, ProjectData(other.settings), self.split_files, other.places.work
         )
         self.run.begin_stage("features")
         screening.screen(self.run, other.settings, its_lists)

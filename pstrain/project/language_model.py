@@ -7,12 +7,12 @@ from pstrain import files
 from pstrain.formats import dictionary, transcript
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import END, START
-from pstrain.project.lists import Lists
-from pstrain.recipe.runner import Run
-from pstrain.recipe.step import Step
+from pstrain.project.lists import DataFolder
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
 
 
-def build(run: Run, lists: Lists, folder: Path) -> Path:
+def build(run: Run, lists: DataFolder, folder: Path) -> Path:
     """Every other word of the dictionary is a unigram. No other text is read."""
     text, path = lists.training.transcription, folder / "training.lm"
 

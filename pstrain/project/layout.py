@@ -9,7 +9,7 @@ from pstrain.errors import InputError, UsageError
 from pstrain.formats import yaml_file
 from pstrain.project import configuration, targets
 from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
-from pstrain.project.targets import Places
+from pstrain.project.targets import TargetPaths
 
 CONFIG = Path("etc/config.yaml")
 NAMED_CONFIGS = Path("etc/configs.yaml")
@@ -76,8 +76,8 @@ class Project:
         return self.folder / "logs" / self.config
 
     @property
-    def places(self) -> Places:
-        return Places(self.folder / "models", self.folder / "work" / self.config, self.config)
+    def places(self) -> TargetPaths:
+        return TargetPaths(self.folder / "models", self.folder / "work" / self.config, self.config)
 
     @property
     def script(self) -> Path:

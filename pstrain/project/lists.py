@@ -5,39 +5,39 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus import recording as recordings
-from pstrain.corpus.recording import Recording
-from pstrain.corpus.verify import Corpus
+from pstrain.corpus import utterance as recordings
+from pstrain.corpus.utterance import Utterance
+from pstrain.corpus.verify import CorpusFiles
 from pstrain.errors import InputError
 from pstrain.formats import dictionary, phone_list
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import END, START, Line
 from pstrain.project import split
-from pstrain.project.material import Material
-from pstrain.project.settings import Split
-from pstrain.recipe.runner import Run
-from pstrain.recipe.step import Step
+from pstrain.project.data import ProjectData
+from pstrain.project.settings import SplitSettings
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
 
 MOST_HELD_OUT = 100
 
 
 @dataclass(frozen=True)
-class Lists:
+class DataFolder:
     """`prepare` writes all but the utterances of `training` and `misfits`, which screening adds."""
 
-    unscreened: Corpus  # the training set, with any utterances whose text does not fit
-    training: Corpus  # its dictionary has only its own words, so that others change no model
-    test: Corpus  # this and the next have the whole dictionary
-    held_out: Corpus  # taken from the training set, if training is to stop at an error rate
+    unscreened: CorpusFiles  # the training set, with any utterances whose text does not fit
+    training: CorpusFiles  # its dictionary has only its own words, so that others change no model
+    test: CorpusFiles  # this and the next have the whole dictionary
+    held_out: CorpusFiles  # taken from the training set, if training is to stop at an error rate
     everything: Path  # the file list of the whole corpus
     left_out: Path  # training utterances that cannot be used, with reasons
     misfits: Path  # utterances whose text does not fit their speech
 
     @classmethod
-    def at(cls, folder: Path) -> "Lists":
+    def at(cls, folder: Path) -> "DataFolder":
         words = folder / "dictionary.dict", folder / "filler.dict", folder / "phones"
         unscreened, training, test, held_out = (
-            Corpus(folder / f"{part}.fileids", folder / f"{part}.transcription", *words)
+            CorpusFiles(folder / f"{part}.fileids", folder / f"{part}.transcription", *words)
             for part in ("unscreened", "train", "test", "held_out")
         )
         unscreened, training = (
@@ -50,7 +50,7 @@ class Lists:
     def dictionary(self) -> Path:
         return self.test.dictionary
 
-    def own_words(self) -> "Lists":
+    def own_words(self) -> "DataFolder":
         """Return lists for a model that will meet only the words of the training set."""
         return replace(self, test=replace(self.test, dictionary=self.training.dictionary))
 
@@ -62,16 +62,20 @@ class Lists:
         return [*dict.fromkeys(p for part in parts for p in part), self.everything, self.left_out]
 
 
-def prepare(run: Run, material: Material, division: split.SplitFiles, folder: Path) -> Lists:
-    lists = Lists.at(folder)
+def prepare(
+    run: Run, material: ProjectData, division: split.SplitFiles, folder: Path
+) -> DataFolder:
+    lists = DataFolder.at(folder)
     holds_out = material.settings.training.stop_at_phone_error_rate is not None
 
     def work(step: Step) -> None:
         step.mkdir(folder)
         train, test = division.read()
-        train, held_out = _usable(train, material, lists.left_out), list[Recording]()
+        train, held_out = _usable(train, material, lists.left_out), list[Utterance]()
         if holds_out:
-            train, held_out = split.divide(train, Split(min(0.05, MOST_HELD_OUT / len(train))))
+            train, held_out = split.divide(
+                train, SplitSettings(min(0.05, MOST_HELD_OUT / len(train)))
+            )
         _write_part(lists.test, test, material)
         _write_part(lists.held_out, held_out, material)
         _write_dictionaries(lists, _write_part(lists.unscreened, train, material), material)
@@ -82,7 +86,7 @@ def prepare(run: Run, material: Material, division: split.SplitFiles, folder: Pa
     return lists
 
 
-def _usable(train: Sequence[Recording], material: Material, left_out: Path) -> list[Recording]:
+def _usable(train: Sequence[Utterance], material: ProjectData, left_out: Path) -> list[Utterance]:
     reasons = {}
     for each in train:
         words = recordings.words(each, material.lexicon)
@@ -96,7 +100,7 @@ def _usable(train: Sequence[Recording], material: Material, left_out: Path) -> l
     return [each for each in train if each.id not in reasons]
 
 
-def _write_part(corpus: Corpus, part: Sequence[Recording], material: Material) -> set[str]:
+def _write_part(corpus: CorpusFiles, part: Sequence[Utterance], material: ProjectData) -> set[str]:
     """Return the words used."""
     spelt = [recordings.words(each, material.lexicon).spelt for each in part]
     names = [material.name_of(each.audio) for each in part]
@@ -106,7 +110,7 @@ def _write_part(corpus: Corpus, part: Sequence[Recording], material: Material) -
     return {base_word(word) for words in spelt for word in words}
 
 
-def _write_dictionaries(lists: Lists, spoken: set[str], material: Material) -> None:
+def _write_dictionaries(lists: DataFolder, spoken: set[str], material: ProjectData) -> None:
     """PocketSphinx wants no fillers among the words, and each word before its alternatives."""
     lexicon = material.lexicon
     names = lexicon.entries.keys() - lexicon.fillers - lexicon.unusable.keys()

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pstrain import __version__, files, ownership
-from pstrain.corpus import lexicon
+from pstrain.decoding import recognizer
 from pstrain.errors import InputError
-from pstrain.evaluation import decoding
 from pstrain.formats import control, mdef
 from pstrain.project import language_model
-from pstrain.project.chain import Built
+from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
-from pstrain.project.lists import Lists
-from pstrain.project.scores import Scores
-from pstrain.recipe.runner import Run
-from pstrain.recipe.step import Step
+from pstrain.project.lists import DataFolder
+from pstrain.project.scores import Evaluation
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
+from pstrain.text import lexicon
 
 DICTIONARY, LANGUAGE_MODEL, CARD = "dictionary.dict", "training.lm", "README.md"
 MARK = ".made-by-pstrain"  # the folder's ledger
@@ -53,10 +53,10 @@ def usage(folder: Path, sample_rate: int, lm: Path | None = None) -> str:
 def package(
     run: Run,
     project: Project,
-    lists: Lists,
+    lists: DataFolder,
     target: str,
-    built: Built,
-    tested: Scores | None,
+    built: TrainedModel,
+    tested: Evaluation | None,
     folder: Path,
 ) -> None:
     check_ours(folder)
@@ -70,8 +70,8 @@ def package(
         listed = control.read(lists.training.fileids)
         sample = settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
         words = lexicon.load(lists.dictionary, model / "noisedict")
-        with decoding.Decoders(model, words, decoding.Search("lm", lm), 1) as decoders:
-            list(decoders.decode([decoding.Recording(sample, last=100)]))
+        with recognizer.Recognizer(model, words, recognizer.DecoderSearch("lm", lm), 1) as decoders:
+            list(decoders.decode([recognizer.Excerpt(sample, last=100)]))
         made = facts(project, target, built, len(listed))
         _replace(folder, sources, _card(project, made, results))
 
@@ -96,7 +96,7 @@ def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
         files.write_text(folder / CARD, card)
 
 
-def facts(project: Project, target: str, built: Built, n_utterance: int) -> list[str]:
+def facts(project: Project, target: str, built: TrainedModel, n_utterance: int) -> list[str]:
     settings, definition = project.settings, mdef.read(built.model.mdef)
     vectors, n_lda = built.task.features.vectors, built.task.features.n_dimension
     return [

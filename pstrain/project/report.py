@@ -8,21 +8,20 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from pstrain import files
+from pstrain import files, model
 from pstrain.formats import transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.hmm.alignment import Aligner
 from pstrain.hmm.fit import fit_all
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.project import packaging, plots, screening, targets
-from pstrain.project.chain import Built
+from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
-from pstrain.project.lists import Lists
-from pstrain.project.scores import Scores
-from pstrain.recipe.journal import EVENTS
-from pstrain.recipe.runner import Run
-from pstrain.recipe.step import Step
-from pstrain.tools import models
+from pstrain.project.lists import DataFolder
+from pstrain.project.scores import Evaluation
+from pstrain.runner.journal import EVENTS
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
 
 N_WORST = 15
 MOST_SKIPPED_SHOWN = 100
@@ -30,7 +29,12 @@ Event = dict[str, Any]
 
 
 def page(
-    run: Run, project: Project, lists: Lists, target: str, built: Built, scores: Scores | None
+    run: Run,
+    project: Project,
+    lists: DataFolder,
+    target: str,
+    built: TrainedModel,
+    scores: Evaluation | None,
 ) -> str:
     import jinja2
 
@@ -67,12 +71,12 @@ def page(
     )
 
 
-def _fit(run: Run, built: Built, target: str) -> Any:
+def _fit(run: Run, built: TrainedModel, target: str) -> Any:
     """Align the training set: how well each utterance fits, and the time spent in each phone."""
     task, passes = built.task, built.passes
 
     def work(_: Step) -> dict[str, Any]:
-        folder = models.load(built.model.folder)
+        folder = model.load(built.model.folder)
         mdef = folder.model.mdef
         speech = screening.read(task.corpus, task.features, folder.features, run.n_threads)
         aligner = Aligner(Scorer(folder.model, Scoring()), passes.abeam, passes.retry)

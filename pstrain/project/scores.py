@@ -4,23 +4,23 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from pstrain.corpus import lexicon
-from pstrain.evaluation import decoding, scoring
+from pstrain.decoding import error_rates, recognizer, scoring
+from pstrain.decoding.error_rates import Rate
 from pstrain.files import read_json, write_json
 from pstrain.formats import transcript
-from pstrain.project import cepstra, error_rates, language_model
-from pstrain.project.error_rates import Rate
+from pstrain.project import cepstra, language_model
 from pstrain.project.layout import Project
-from pstrain.project.lists import Lists
-from pstrain.recipe import testing
-from pstrain.recipe.runner import Run
-from pstrain.recipe.step import Step
+from pstrain.project.lists import DataFolder
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
+from pstrain.steps import testing
+from pstrain.text import lexicon
 
 _RATES = ("words", "sentences", "phones")
 
 
 @dataclass(frozen=True)
-class Scores:
+class Evaluation:
     words: Rate
     sentences: Rate
     phones: Rate
@@ -43,12 +43,12 @@ class Scores:
         ]
 
 
-def test(run: Run, project: Project, lists: Lists, target: str, lm: Path | None) -> Scores:
+def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | None) -> Evaluation:
     places, audio = project.places, cepstra.audio(project.settings)
     model, stem, saved = places.model(target), places.of(target) / "test", _saved(project, target)
-    search = decoding.Search("lm", lm or language_model.build(run, lists, places.work))
+    search = recognizer.DecoderSearch("lm", lm or language_model.build(run, lists, places.work))
     fileids, text = lists.test.fileids, lists.test.transcription
-    trial = testing.Trial(fileids, text, audio, lists.dictionary, search)
+    trial = testing.DecodingTask(fileids, text, audio, lists.dictionary, search)
     totals, match = testing.decode(run, trial, model, stem), stem.with_suffix(".match")
     assert totals, "a test is never a dry run"
 
@@ -73,7 +73,7 @@ def test(run: Run, project: Project, lists: Lists, target: str, lm: Path | None)
     return _scores(read_json(saved), project.root / saved)
 
 
-def retest(run: Run, project: Project, lists: Lists, target: str) -> Scores | None:
+def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:
     """Bring the last test up to date, if there was one and it can be repeated."""
     last = read_json(_saved(project, target))
     lm = last.get("language_model") and Path(last["language_model"])
@@ -86,9 +86,9 @@ def _saved(project: Project, target: str) -> Path:
     return project.places.of(target) / "test.json"
 
 
-def _scores(data: dict[str, Any], saved: Path) -> Scores:
+def _scores(data: dict[str, Any], saved: Path) -> Evaluation:
     words, sentences, phones = (Rate(**data[name]) for name in _RATES)
     errors = [(said, heard, count) for said, heard, count in data["commonest_errors"]]
     lm, alignments = data["language_model"], saved.with_suffix(".align")
     unknown = data["out_of_vocabulary"]
-    return Scores(words, sentences, phones, unknown, errors, lm and Path(lm), alignments)
+    return Evaluation(words, sentences, phones, unknown, errors, lm and Path(lm), alignments)

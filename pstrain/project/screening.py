@@ -7,44 +7,45 @@ from pathlib import Path
 from typing import Any
 
 from pstrain import files
-from pstrain.corpus import lexicon, utterances
-from pstrain.corpus.feature_store import CepstrumFiles
-from pstrain.corpus.utterances import Utterance
-from pstrain.corpus.verify import Corpus
+from pstrain.corpus import file_lists
+from pstrain.corpus.file_lists import ListedUtterance
+from pstrain.corpus.verify import CorpusFiles
 from pstrain.errors import InputError, some_of
 from pstrain.formats import phone_list
 from pstrain.formats.transcript import Line
-from pstrain.frontend.features import FeatureSettings
+from pstrain.frontend.feature_store import CepstrumFiles
+from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm import screening
 from pstrain.hmm.batches import Batch, batches
 from pstrain.hmm.screening import SET_ASIDE, Misfits, Utterances
-from pstrain.hmm.sentences import Freedom
+from pstrain.hmm.sentences import GraphOptions
 from pstrain.project import cepstra, chain, layout
-from pstrain.project.lists import Lists
-from pstrain.project.settings import Settings, Training
-from pstrain.recipe.runner import Run
-from pstrain.recipe.settings import Features
-from pstrain.recipe.step import Step
+from pstrain.project.lists import DataFolder
+from pstrain.project.settings import Settings, TrainingSettings
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
+from pstrain.steps.options import FeatureSet
+from pstrain.text import lexicon
 
 log = logging.getLogger(__name__)
 
-_FREEDOM = Freedom(pronunciations=True, pauses=True, bare_ends=True)
+_FREEDOM = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
 # To drop hard utterances from a test would flatter the model.
 _STILL_TESTED = "still tested"
 
 
-def screen(run: Run, settings: Settings, lists: Lists) -> None:
+def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
     """Write the lists of `lists.training`, and warn of the misfits. Fail if most are misfits."""
     makes = [lists.training.fileids, lists.training.transcription, lists.misfits]
     if not settings.training.screen_transcripts:
         title, uses = "take every transcript on trust", lists.unscreened
         run.step(title, lambda step: _write(step, lists, {}, {}), uses=uses, makes=makes)
         return
-    plain = replace(settings, features=chain.plain_features(settings), training=Training())
+    plain = replace(settings, features=chain.plain_features(settings), training=TrainingSettings())
     features = cepstra.extract(run, plain, lists.everything)
     # Without unit variance, so small a model would fit the noisier recordings badly.
-    vectors = FeatureSettings("1s_c_d_dd", plain.features.num_ceps, Normalisation(varnorm=True))
+    vectors = VectorConfig("1s_c_d_dd", plain.features.num_ceps, Normalisation(varnorm=True))
 
     def work(step: Step) -> dict[str, Any]:
         speech = read(lists.unscreened, features, vectors, run.n_threads)
@@ -69,30 +70,30 @@ def screen(run: Run, settings: Settings, lists: Lists) -> None:
 
 
 def read(
-    corpus: Corpus, features: Features, vectors: FeatureSettings, n_threads: int
+    corpus: CorpusFiles, features: FeatureSet, vectors: VectorConfig, n_threads: int
 ) -> Utterances:
     phones = phone_list.read(corpus.phones)
     words = lexicon.load(corpus.dictionary, corpus.fillers, phones)
     source = CepstrumFiles(Path(features.folder), f".{features.extension}")
 
-    def batches_of(listed: Sequence[Utterance]) -> Sequence[Batch]:
+    def batches_of(listed: Sequence[ListedUtterance]) -> Sequence[Batch]:
         return batches(tuple(listed), source, vectors, words, phones, _FREEDOM) if listed else ()
 
-    listed = utterances.read(corpus.fileids, corpus.transcription)
+    listed = file_lists.read(corpus.fileids, corpus.transcription)
     return Utterances(listed, batches_of, words, n_threads)
 
 
-def set_aside(lists: Lists) -> list[list[str]]:
+def set_aside(lists: DataFolder) -> list[list[str]]:
     """Return the name of each utterance that screening took out, and the reason."""
     rows = (line.split("\t") for _, line in files.read_lines(lists.misfits))
     return [[row[0], screening.reason(float(row[1]))] for row in rows if row[2] == SET_ASIDE]
 
 
-def _write(step: Step, lists: Lists, misfits: Misfits, tested: Misfits) -> None:
+def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> None:
     source, target = lists.unscreened, lists.training
     if misfits:
         kept = [
-            x for x in utterances.read(source.fileids, source.transcription) if x not in misfits
+            x for x in file_lists.read(source.fileids, source.transcription) if x not in misfits
         ]
         step.write_lines(target.fileids, (each.entry for each in kept))
         step.write_lines(target.transcription, (Line(each.words, each.entry.name) for each in kept))
@@ -102,7 +103,7 @@ def _write(step: Step, lists: Lists, misfits: Misfits, tested: Misfits) -> None:
     step.write(lists.misfits, screening.table({SET_ASIDE: misfits, _STILL_TESTED: tested}))
 
 
-def _announce(found: dict[str, Any], lists: Lists) -> None:
+def _announce(found: dict[str, Any], lists: DataFolder) -> None:
     """This is outside the step, so that a run that is up to date says the same."""
     if found["most_are_wrong"]:
         listing = f" {lists.misfits} lists them." if found[SET_ASIDE] else ""

@@ -19,14 +19,14 @@ def is_usable_name(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class About:
+class ProjectInfo:
     name: str = setting("The title of the model's card and of the report.", "Acoustic model")
     description: str = setting("A sentence for the card.", "")
     version: str = setting("The model's version, for the card.", "1")
 
 
 @dataclass(frozen=True)
-class Audio:
+class AudioSettings:
     sample_rate: int = setting(
         "In hertz. Faster recordings are resampled.", 16000, least=1000, most=limits.SAMPLE_RATE
     )
@@ -39,7 +39,7 @@ class Audio:
 
 
 @dataclass(frozen=True)
-class Features:
+class FeatureSettings:
     num_ceps: int = setting("Cepstra in a frame.", 13, least=1, most=limits.FILTERS)
     num_filters: int = setting("Mel filters.", 25, least=1, most=limits.FILTERS)
     lower_freq: float = setting("Lower edge of the first filter, in hertz.", 130, least=0)
@@ -58,7 +58,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Dictionary:
+class DictionarySettings:
     main_dict: Path = setting("The pronouncing dictionary.", Path("shared/dictionary.dict"))
     filler_dict: Path = setting("Words for silence and noises.", Path("shared/filler.dict"))
     phoneset: Path = setting(
@@ -67,7 +67,7 @@ class Dictionary:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class CorpusSettings:
     transcription_file: Path = setting(
         "The text of every recording.", Path("etc/all.transcription")
     )
@@ -75,7 +75,7 @@ class Corpus:
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitSettings:
     test_fraction: float = setting(
         "The share of utterances kept for testing; 0 trains on all.", 0.05, least=0, below=1
     )
@@ -83,7 +83,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Loop:
+class LoopSettings:
     n_iterations: int = setting("The most passes for each mixture size.", 10, least=1, most=1000)
     min_iterations: int = setting("The fewest, unless n_iterations is lower.", 3, least=1)
     convergence_threshold: float = setting(
@@ -97,7 +97,7 @@ class Loop:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingSettings:
     model_type: Literal["continuous", "ptm", "semi"] = setting(
         "Gaussians for each tied state, for each phone (ptm), or shared by all (semi).",
         "continuous",
@@ -167,9 +167,9 @@ class Training:
         least=0,
         most=1,
     )
-    ci: Loop = setting("Passes of the context-independent models.", Loop())
-    untied: Loop = setting("Passes of the untied triphones.", Loop(topn=1))
-    tied: Loop = setting("Passes of the tied triphones.", Loop(mixw_floor=1e-5))
+    ci: LoopSettings = setting("Passes of the context-independent models.", LoopSettings())
+    untied: LoopSettings = setting("Passes of the untied triphones.", LoopSettings(topn=1))
+    tied: LoopSettings = setting("Passes of the tied triphones.", LoopSettings(mixw_floor=1e-5))
 
     def __post_init__(self) -> None:
         if self.continuous and self.n_density not in MIXTURE_SIZES:
@@ -190,7 +190,7 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Experiments:
+class ExperimentSettings:
     directory: Path = setting("The folder of the experiments.", Path("experiments"))
     default_name: str = setting("The experiment meant without --experiment.", "default")
 
@@ -201,17 +201,17 @@ class Experiments:
 
 @dataclass(frozen=True)
 class Settings:
-    project: About = setting("What the model is called.", About())
-    audio: Audio = setting("The recordings.", Audio())
-    features: Features = setting("The front end.", Features())
-    dictionary: Dictionary = setting("Words and phones.", Dictionary())
-    corpus: Corpus = setting("The text.", Corpus())
-    split: Split = setting("Training and test sets.", Split())
-    training: Training = setting("The model, and how it is trained.", Training())
-    experiments: Experiments = setting("Where results go.", Experiments())
+    project: ProjectInfo = setting("What the model is called.", ProjectInfo())
+    audio: AudioSettings = setting("The recordings.", AudioSettings())
+    features: FeatureSettings = setting("The front end.", FeatureSettings())
+    dictionary: DictionarySettings = setting("Words and phones.", DictionarySettings())
+    corpus: CorpusSettings = setting("The text.", CorpusSettings())
+    split: SplitSettings = setting("Training and test sets.", SplitSettings())
+    training: TrainingSettings = setting("The model, and how it is trained.", TrainingSettings())
+    experiments: ExperimentSettings = setting("Where results go.", ExperimentSettings())
 
     def __post_init__(self) -> None:
-        if self.audio.directory not in (self.audio_folder, Audio().directory):
+        if self.audio.directory not in (self.audio_folder, AudioSettings().directory):
             raise ValueError("audio.directory and corpus.audio_dir differ; keep one")
 
     @property

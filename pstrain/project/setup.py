@@ -9,19 +9,19 @@ from pathlib import Path
 
 from pstrain import files, locks, ownership
 from pstrain.corpus import layouts
-from pstrain.corpus.dictionaries import dictionary_entries
 from pstrain.corpus.layouts.listing import is_audio, walk
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats import dictionary, phone_list, transcript
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.ownership import Ledger
-from pstrain.project import layout, material
+from pstrain.project import data, layout
 from pstrain.project.audio_folder import AudioFolder
 from pstrain.project.config_file import ConfigFile
 from pstrain.project.settings import Settings
 from pstrain.project.sources import Sources
+from pstrain.text.dictionaries import dictionary_entries
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def set_up(folder: Path, given: Sources, *, force: bool) -> None:
     earlier = remembered.present(given)
     sources = given.over(earlier)
     config = ConfigFile(root, sources.config, ledger, force)
-    corpus: list[Recording] = []
+    corpus: list[Utterance] = []
     if sources.audio or sources.transcription:
         sources, corpus = _read_corpus(root, given, earlier, config.settings, ledger)
         remembered = replace(remembered, audio=None, transcription=None)
@@ -106,7 +106,7 @@ def set_up(folder: Path, given: Sources, *, force: bool) -> None:
 
 def _read_corpus(
     root: Path, given: Sources, earlier: Sources, settings: Settings, ledger: Ledger
-) -> tuple[Sources, list[Recording]]:
+) -> tuple[Sources, list[Utterance]]:
     """Return the sources, with the corpus's places as they turned out, and its recordings."""
     sources = given.over(earlier)
     audio, text = sources.audio, sources.transcription
@@ -137,11 +137,11 @@ def _n_found(corpus: layouts.Corpus) -> int:
     return sum(each.audio is not None for each in corpus.recordings)
 
 
-def _corpus_texts(corpus: Sequence[Recording], root: Path, settings: Settings) -> dict[Path, str]:
+def _corpus_texts(corpus: Sequence[Utterance], root: Path, settings: Settings) -> dict[Path, str]:
     """Lines keep their order, so that a message's line number fits the user's file too."""
     ordered = sorted(corpus, key=lambda each: (each.source, each.line))
     own_text = root / settings.corpus.transcription_file
-    texts = {own_text: _lines(map(material.sentence, ordered))}
+    texts = {own_text: _lines(map(data.sentence, ordered))}
     if ordered[0].source.resolve() == own_text.resolve():
         texts = {}
     if speakers := [f"{x.id} {' '.join(x.speaker.split())}" for x in corpus if x.speaker]:
@@ -179,7 +179,7 @@ def _derive_phones(root: Path, settings: Settings, ledger: Ledger) -> None:
     if words.exists() and (is_ours or not phones.exists()):
         entries = [*dictionary_entries(words), *dictionary.read(fillers)]
         ledger.notes["phones are derived"] = True
-        ledger.write({phones: _lines(material.phones_of(entries))})
+        ledger.write({phones: _lines(data.phones_of(entries))})
 
 
 def _entry_lines(entries: Iterable[Entry]) -> str:

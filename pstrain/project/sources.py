@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pstrain.corpus.dictionaries import dictionary_path
+from pstrain.text.dictionaries import dictionary_path
 
 log = logging.getLogger(__name__)
 

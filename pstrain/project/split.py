@@ -10,18 +10,18 @@ from pstrain import files, ownership
 from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.collector import once
 from pstrain.corpus.layouts.listing import bare
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.project.material import Material, sentence, typed_words
-from pstrain.project.settings import Split
+from pstrain.project.data import ProjectData, sentence, typed_words
+from pstrain.project.settings import SplitSettings
 
 PARTS = ("train", "test")
 SPEAKER_TOLERANCE = 1 / 3  # how far whole speakers may miss the test set's size
-Parts = tuple[list[Recording], list[Recording]]
+Parts = tuple[list[Utterance], list[Utterance]]
 
 
 @dataclass(frozen=True)
-class Division:
+class SplitSummary:
     n_train: int
     n_test: int
     shares_speakers: bool | None  # None if speakers are not known
@@ -34,7 +34,7 @@ class Division:
         return f"{self.n_train} utterances for training and {self.n_test} for testing{how}{whose}"
 
 
-def divide(corpus: Sequence[Recording], split: Split) -> Parts:
+def divide(corpus: Sequence[Utterance], split: SplitSettings) -> Parts:
     """Keep speakers whole if that gives about the right size. Only ids and speakers count."""
     n_wanted = round(split.test_fraction * len(corpus))
     n_wanted = min(max(n_wanted, split.test_fraction > 0), len(corpus) - 1)
@@ -59,13 +59,13 @@ def divide(corpus: Sequence[Recording], split: Split) -> Parts:
 class SplitFiles:
     """An experiment's {train,test}.{fileids,transcription}."""
 
-    def __init__(self, folder: Path, material: Material) -> None:
+    def __init__(self, folder: Path, material: ProjectData) -> None:
         self._material = material
         self._ledger = ownership.Ledger(folder / ownership.RECORD, Path())
         self._pairs = [(folder / f"{x}.fileids", folder / f"{x}.transcription") for x in PARTS]
         self.paths = [path for pair in self._pairs for path in pair]
 
-    def settings(self, options: Mapping[str, float], *, remember: bool) -> Split:
+    def settings(self, options: Mapping[str, float], *, remember: bool) -> SplitSettings:
         """An option lasts for later commands too, until its setting in config.yaml is changed."""
         configured = asdict(self._material.settings.split)
         notes = self._ledger.notes
@@ -76,9 +76,11 @@ class SplitFiles:
                 del notes[name]
         if remember:
             self._ledger.save()
-        return replace(Split(**configured), **{name: notes[name]["option"] for name in notes})
+        return replace(
+            SplitSettings(**configured), **{name: notes[name]["option"] for name in notes}
+        )
 
-    def update(self, split: Split, *, force: bool) -> Division:
+    def update(self, split: SplitSettings, *, force: bool) -> SplitSummary:
         """Write the lists, unless the user has supplied or edited any."""
         by_user = not force and any(map(self._ledger.is_users, self.paths))
         parts = self.read() if by_user else divide(self._material.corpus.recordings, split)
@@ -90,7 +92,7 @@ class SplitFiles:
             self._ledger.write(texts, force=force)
         train, test = ({each.speaker for each in part} - {None} for part in parts)
         shared = not train.isdisjoint(test) if train else None
-        return Division(len(parts[0]), len(parts[1]), shared, by_user)
+        return SplitSummary(len(parts[0]), len(parts[1]), shared, by_user)
 
     def read(self) -> Parts:
         """Return the recordings listed, after checking the four files against the corpus."""
@@ -111,21 +113,21 @@ class SplitFiles:
 
 
 class _Reader:
-    def __init__(self, material: Material) -> None:
+    def __init__(self, material: ProjectData) -> None:
         corpus = material.corpus.recordings
         self._source = material.transcription
         self._by_name = {material.name_of(x.audio): x for x in corpus} | {x.id: x for x in corpus}
         self.places: dict[str, str] = {}  # where each id is listed
         self.faults: dict[str, list[InputError]] = defaultdict(list)
 
-    def _find(self, typed: str) -> Recording | None:
+    def _find(self, typed: str) -> Utterance | None:
         """A list from elsewhere may name folders that this project does not have."""
         name = bare(typed)
         while name and name not in self._by_name:
             name = name.partition("/")[2]
         return self._by_name.get(name)
 
-    def read(self, fileids: Path, transcription: Path) -> Iterator[Recording]:
+    def read(self, fileids: Path, transcription: Path) -> Iterator[Utterance]:
         names, lines = (
             [each for each in files.read_lines(path) if not each[1].startswith("#")]
             for path in (fileids, transcription)
@@ -146,7 +148,7 @@ class _Reader:
                 self._check_text(recording, line, transcription, text_number)
                 yield recording
 
-    def _check_text(self, recording: Recording, line: str, path: Path, number: int) -> None:
+    def _check_text(self, recording: Utterance, line: str, path: Path, number: int) -> None:
         forms = filter(None, (prompts.id_last(line), prompts.id_first(line)))
         texts = [typed_words(text) for name, text in forms if self._find(name) is recording]
         if not texts:

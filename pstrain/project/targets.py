@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain.errors import UsageError
-from pstrain.project.settings import MIXTURE_SIZES, Training
+from pstrain.project.settings import MIXTURE_SIZES, TrainingSettings
 
 FLAT, UNTIED = "flat", "cd-untied"
 TUNED = "tuned"  # the largest tied model, with settings chosen on held-out speech
@@ -14,7 +14,7 @@ NAMES = (FLAT, *CI, UNTIED, *TIED, TUNED)
 
 
 @dataclass(frozen=True)
-class Places:
+class TargetPaths:
     """Where one configuration's results go."""
 
     models: Path
@@ -43,18 +43,18 @@ def n_density(target: str) -> int:
     return int(target[3:-1])
 
 
-def largest(training: Training) -> str:
+def largest(training: TrainingSettings) -> str:
     return f"cd-{training.n_density}g" if training.continuous else TIED[0]
 
 
-def stages(target: str, training: Training) -> tuple[str, ...]:
+def stages(target: str, training: TrainingSettings) -> tuple[str, ...]:
     """Return the names of the stages that build a target."""
     if target == TUNED:
         return "features", "choose", *path_to(largest(training)), TUNED
     return "features", *path_to(target)
 
 
-def chosen(target: str | None, training: Training) -> str:
+def chosen(target: str | None, training: TrainingSettings) -> str:
     """Check a target. None stands for the one that pstrain train builds."""
     if target is None:
         return TUNED if training.leaves_choices else largest(training)

@@ -10,31 +10,22 @@ from typing import Any
 import numpy as np
 
 from pstrain.arrays import Ints
-from pstrain.corpus import utterances
-from pstrain.evaluation import decoding
-from pstrain.project import (
-    candidates,
-    cepstra,
-    chain,
-    error_rates,
-    language_model,
-    reference,
-    split,
-    targets,
-)
-from pstrain.project.candidates import Candidate, Range
-from pstrain.project.chain import Built
+from pstrain.corpus import file_lists
+from pstrain.decoding import error_rates, recognizer
+from pstrain.project import candidates, cepstra, chain, language_model, reference, split, targets
+from pstrain.project.candidates import Candidate, SearchSpace
+from pstrain.project.chain import TrainedModel
+from pstrain.project.data import ProjectData
 from pstrain.project.layout import SPEAKERS, Project
-from pstrain.project.lists import Lists
-from pstrain.project.material import Material
-from pstrain.project.settings import Loop, Settings, Split
-from pstrain.project.targets import Places
-from pstrain.recipe import models
-from pstrain.recipe.fingerprints import digest_of
-from pstrain.recipe.runner import Run
-from pstrain.recipe.step import Step
-from pstrain.recipe.testing import Trial
-from pstrain.recipe.transforming import Labels
+from pstrain.project.lists import DataFolder
+from pstrain.project.settings import LoopSettings, Settings, SplitSettings
+from pstrain.project.targets import TargetPaths
+from pstrain.runner.fingerprints import digest_of
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
+from pstrain.steps import models
+from pstrain.steps.testing import DecodingTask
+from pstrain.steps.transforms import Labels
 
 HELD_OUT_SHARE, MOST_HELD_OUT_FRAMES = 0.15, 30_000
 FEWEST_UTTERANCES = 40  # fewer leave too little to learn from, or to judge by
@@ -43,17 +34,17 @@ TRIAL_DENSITIES, TRIAL_PASSES = 8, 2
 _PINS_START = "# What was chosen. With these lines in etc/config.yaml, no candidates are tried.\n"
 
 
-def build(run: Run, project: Project, material: Material, lists: Lists) -> Built:
+def build(run: Run, project: Project, material: ProjectData, lists: DataFolder) -> TrainedModel:
     settings, places = project.settings, project.places
     features, work = chain.training_features(run, settings, lists), places.work / targets.TUNED
     run.begin_stage("choose")
-    options = Range(settings, project.pinned, chain.usual_senones(features.n_frame))
+    options = SearchSpace(settings, project.pinned, chain.usual_senones(features.n_frame))
     labels = None
     if settings.training.lda_dimension != 0:
         labels = chain.label_frames(run, settings, lists, work / "labels")
 
     def choose(step: Step) -> dict[str, Any]:
-        return _Contest(run, step, options, lists, labels).decide(material, features.n_frame)
+        return _ModelSelection(run, step, options, lists, labels).decide(material, features.n_frame)
 
     traits = settings.features, settings.training, settings.split.seed
     pinned = sorted(name for name in project.pinned if name.startswith(("features.", "training.")))
@@ -62,7 +53,7 @@ def build(run: Run, project: Project, material: Material, lists: Lists) -> Built
     chosen = options.settings_of(
         Candidate(**decided["best"]) if decided else Candidate(False, False)
     )
-    largest, inner = targets.largest(chosen.training), Places(work, work, places.label)
+    largest, inner = targets.largest(chosen.training), TargetPaths(work, work, places.label)
     built = chain.build(run, chosen, lists, inner, largest, labels=labels)
     run.begin_stage(targets.TUNED)
     model = models.copy(run, built.task, built.model, places.model(targets.TUNED))
@@ -78,11 +69,11 @@ def is_clearly_better(challenger: Ints, holder: Ints) -> bool:
     return bool(gains.sum() > math.sqrt(len(gains) * gains.var()))
 
 
-class _Contest:
+class _ModelSelection:
     """A likely candidate holds its place until another is clearly better."""
 
     def __init__(
-        self, run: Run, step: Step, options: Range, lists: Lists, labels: Labels | None
+        self, run: Run, step: Step, options: SearchSpace, lists: DataFolder, labels: Labels | None
     ) -> None:
         self.run, self.step, self.options, self.labels = run, step, options, labels
         self.whole = lists.training
@@ -98,8 +89,8 @@ class _Contest:
         self.errors: dict[Settings, Ints] = {}
         self.n_phone = 0
 
-    def decide(self, material: Material, n_frame: int) -> dict[str, Any]:
-        listed = utterances.read(self.whole.fileids, self.whole.transcription)
+    def decide(self, material: ProjectData, n_frame: int) -> dict[str, Any]:
+        listed = file_lists.read(self.whole.fileids, self.whole.transcription)
         by_name = {material.name_of(each.audio): each for each in material.corpus.recordings}
         recordings = [by_name[each.entry.name] for each in listed]
         is_varied = len({each.speaker for each in recordings}) >= MANY_SPEAKERS
@@ -109,7 +100,9 @@ class _Contest:
             return {"best": asdict(best), "reasons": reasons + self._lines(best)}
 
         share = min(HELD_OUT_SHARE, MOST_HELD_OUT_FRAMES / n_frame)
-        kept, held = split.divide(recordings, Split(share, self.options.settings.split.seed))
+        kept, held = split.divide(
+            recordings, SplitSettings(share, self.options.settings.split.seed)
+        )
         self._write_lists(listed, {material.name_of(each.audio) for each in held})
         best = self._better(best, Candidate(wide=not is_varied, perturbed=not is_varied))
         best = self._better(best, replace(best, perturbed=not best.perturbed))
@@ -125,7 +118,7 @@ class _Contest:
         )
         return {"best": asdict(best), "reasons": [heading, *self._lines(best)]}
 
-    def _write_lists(self, listed: Sequence[utterances.Utterance], held: set[str]) -> None:
+    def _write_lists(self, listed: Sequence[file_lists.ListedUtterance], held: set[str]) -> None:
         for part, is_held in (self.lists.training, False), (self.lists.held_out, True):
             own = [each for each in listed if (each.entry.name in held) == is_held]
             self.step.write_lists(part.fileids, part.transcription, own)
@@ -153,7 +146,10 @@ class _Contest:
             # Candidates with the same features share their stages up to the trees.
             folder = self.step.scratch / digest_of(vars(settings.features))[:8]
             with run.aside(f"candidate {len(self.errors) + 1}", scripted=False):
-                places, target = Places(folder, folder, "trial"), targets.largest(brief.training)
+                places, target = (
+                    TargetPaths(folder, folder, "trial"),
+                    targets.largest(brief.training),
+                )
                 built = chain.build(run, brief, lists, places, target, labels=self.labels)
                 run.begin_stage("decode")
                 rates = self._decode(settings, built.model.folder)
@@ -164,16 +160,18 @@ class _Contest:
 
     def _decode(self, settings: Settings, model: Path) -> Ints:
         lists, audio = self.lists, cepstra.audio(settings)
-        search = decoding.Search("lm", language_model.build(self.run, lists, self.step.scratch))
+        search = recognizer.DecoderSearch(
+            "lm", language_model.build(self.run, lists, self.step.scratch)
+        )
         held = lists.held_out
-        trial = Trial(held.fileids, held.transcription, audio, lists.dictionary, search)
+        trial = DecodingTask(held.fileids, held.transcription, audio, lists.dictionary, search)
         return np.array(error_rates.decode_phones(trial, model, self.run.n_threads))
 
 
 def _brief(settings: Settings) -> Settings:
     """A smaller model in fewer passes ranks the candidates well enough."""
 
-    def shortened(loop: Loop) -> Loop:
+    def shortened(loop: LoopSettings) -> LoopSettings:
         return replace(loop, n_iterations=min(loop.n_iterations, TRIAL_PASSES))
 
     training = settings.training

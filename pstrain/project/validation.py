@@ -9,22 +9,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus import causes, feasibility
-from pstrain.corpus import lexicon as lexicons
-from pstrain.corpus import recording as recordings
+from pstrain.corpus import causes, feasibility, quality
+from pstrain.corpus import utterance as recordings
 from pstrain.corpus.feasibility import ModelSize
 from pstrain.corpus.layouts.collector import once
-from pstrain.corpus.recording import Recording
 from pstrain.corpus.unknown_words import UnknownWords
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, describe, some_of
 from pstrain.formats import audio, dictionary, transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, START
-from pstrain.frontend import quality
 from pstrain.project import cepstra, layout, targets
-from pstrain.project.lists import Lists
-from pstrain.project.material import Material
-from pstrain.recipe.checking import YAML_REMEDIES
+from pstrain.project.data import ProjectData
+from pstrain.project.lists import DataFolder
+from pstrain.steps.checking import YAML_REMEDIES
+from pstrain.text import lexicon as lexicons
 from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
 
@@ -70,7 +69,7 @@ class Validation:
             raise InputError("\n  ".join(["the project has faults:", *self.errors]))
 
 
-def validate(material: Material, *, triphones: bool = True) -> Validation:
+def validate(material: ProjectData, *, triphones: bool = True) -> Validation:
     """Check a project. Without `triphones`, leave out `triphone_faults`."""
     checker = _Checker(material)
     checker.check()
@@ -80,7 +79,7 @@ def validate(material: Material, *, triphones: bool = True) -> Validation:
     return found
 
 
-def triphone_faults(material: Material) -> list[InputError]:
+def triphone_faults(material: ProjectData) -> list[InputError]:
     """Return the faults that stop every cd target, but no ci target."""
     settings, phones = material.settings, material.phones
     size, remedies = _size(material, settings.training.senones or 0), YAML_REMEDIES
@@ -91,7 +90,7 @@ def triphone_faults(material: Material) -> list[InputError]:
     return faults
 
 
-def check_target(material: Material, lists: Lists, target: str, *, decoded: bool) -> None:
+def check_target(material: ProjectData, lists: DataFolder, target: str, *, decoded: bool) -> None:
     """Refuse a target that cannot be built or, if it is to be `decoded`, cannot be loaded."""
     faults = triphone_faults(material) if targets.has_triphones(target) else []
     if decoded and target == targets.UNTIED:
@@ -108,7 +107,7 @@ def check_target(material: Material, lists: Lists, target: str, *, decoded: bool
     Validation([str(fault) for fault in faults]).raise_errors()
 
 
-def _size(material: Material, n_senone: int) -> ModelSize:
+def _size(material: ProjectData, n_senone: int) -> ModelSize:
     chosen = material.settings.training
     return ModelSize(
         chosen.states, n_senone, chosen.n_density, chosen.continuous, chosen.skip_states
@@ -116,7 +115,7 @@ def _size(material: Material, n_senone: int) -> ModelSize:
 
 
 class _Checker:
-    def __init__(self, material: Material) -> None:
+    def __init__(self, material: ProjectData) -> None:
         self.material, self.settings = material, material.settings
         self.found = Validation()
         self.faults: dict[str, list[InputError]] = defaultdict(list)  # by kind
@@ -181,7 +180,7 @@ class _Checker:
                 with self.collecting("unreadable audio"):
                     self.check_audio(each.audio)
 
-    def check_name(self, recording: Recording, path: Path) -> None:
+    def check_name(self, recording: Utterance, path: Path) -> None:
         extension = self.settings.audio.format
         if recording.seconds or not path.is_relative_to(self.material.folder):
             raise InputError("must first be brought into the project by pstrain setup", path)

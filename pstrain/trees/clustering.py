@@ -22,7 +22,7 @@ Group = tuple[int, ...]  # of phones
 _SHALLOW = 3  # down to this depth, a single phone is a question too
 
 
-class Settings(NamedTuple):
+class QuestionOptions(NamedTuple):
     n_group: int  # among which every two-way split is tried
     n_refinement: int
     n_question: int  # for each state
@@ -59,7 +59,7 @@ class _Node:
 
 
 class _Clusterer:
-    def __init__(self, criterion: Criterion, rows: Float64, settings: Settings) -> None:
+    def __init__(self, criterion: Criterion, rows: Float64, settings: QuestionOptions) -> None:
         self.criterion, self.rows, self.settings = criterion, rows, settings
         self.basic_tree, self.refined_tree = cache(self._basic_tree), cache(self._refined_tree)
 
@@ -123,7 +123,7 @@ class _Clusterer:
 
 
 def find_questions(
-    model: ModelDef, statistics: Statistics, settings: Settings
+    model: ModelDef, statistics: Statistics, settings: QuestionOptions
 ) -> dict[str, list[str]]:
     """Return named sets of phones, of which silence is the first."""
     speech = [

@@ -11,9 +11,9 @@ import numpy as np
 
 from pstrain import files
 from pstrain.arrays import Ints
-from pstrain.corpus.lexicon import Lexicon
 from pstrain.errors import some_of
 from pstrain.formats.mdef import BEGIN, END, INSIDE, POSITIONS, SILENCE, SINGLE
+from pstrain.text.lexicon import Lexicon
 from pstrain.trees.inventory import Inventory
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Readings(NamedTuple):
     decoder_contexts: bool = False
 
 
-class Counts(NamedTuple):
+class TriphoneCounts(NamedTuple):
     phones: Ints  # (n_phone,)
     keys: Ints  # the triphones seen, ascending
     triphones: Ints  # the count of each
@@ -50,7 +50,7 @@ class _Word(NamedTuple):
 
 def count(
     texts: Iterable[Sequence[str]], lexicon: Lexicon, inventory: Inventory, readings: Readings
-) -> Counts:
+) -> TriphoneCounts:
     text = _running_text(texts, lexicon)
     context, silence = inventory.as_context.tolist(), inventory.index[SILENCE]
     pause = {silence} if readings.optional_silence else set()
@@ -76,7 +76,9 @@ def count(
         rights = {silence} if readings.decoder_contexts else words[after].firsts
         for base in words[name].singles:
             rows += [(base, left, right, SINGLE, n) for left in lefts for right in rights]
-    return Counts(np.array(phones), *_totals(np.array(rows, np.int64).reshape(-1, 5), inventory))
+    return TriphoneCounts(
+        np.array(phones), *_totals(np.array(rows, np.int64).reshape(-1, 5), inventory)
+    )
 
 
 def _running_text(texts: Iterable[Sequence[str]], lexicon: Lexicon) -> list[str]:
@@ -121,7 +123,7 @@ def _totals(rows: Ints, inventory: Inventory) -> tuple[Ints, Ints]:
     return keys, np.bincount(places, rows[:, 4], len(keys)).astype(np.int64)
 
 
-def frequent(candidates: Ints, counts: Counts, least: int, most: int) -> Ints:
+def frequent(candidates: Ints, counts: TriphoneCounts, least: int, most: int) -> Ints:
     """Keep the candidates seen `least` times, or more often if that leaves over `most`."""
     seen = np.zeros(len(candidates), np.int64)
     _, here, there = np.intersect1d(candidates, counts.keys, True, return_indices=True)
@@ -131,7 +133,7 @@ def frequent(candidates: Ints, counts: Counts, least: int, most: int) -> Ints:
     return candidates[seen >= least]
 
 
-def write(path: Path, counts: Counts, inventory: Inventory) -> None:
+def write(path: Path, counts: TriphoneCounts, inventory: Inventory) -> None:
     names = inventory.phones
     lines = ["base\tleft\tright\twdpos\tcount\n"]
     lines += [f"{names[p]}\t-\t-\t-\t{n}\n" for p in inventory.by_name if (n := counts.phones[p])]

@@ -13,7 +13,7 @@ from pstrain.formats.dtree import BASE, LEAF, LEFT, POSITION, RIGHT, Tree
 from pstrain.formats.mdef import ModelDef
 from pstrain.formats.questions import Question
 from pstrain.kernels import trees as kernel
-from pstrain.trees.statistics import Statistics, Sums
+from pstrain.trees.statistics import NodeSums, Statistics
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Growth(NamedTuple):
     threshold: float
 
 
-class Settings(NamedTuple):
+class TreeOptions(NamedTuple):
     weights_by_distance: tuple[float, ...]  # of each state, from the tree's own
     simple: Growth  # of the small trees from which composite questions are made
     composite: Growth
@@ -41,14 +41,14 @@ class SimpleQuestions(NamedTuple):
     tokens: list[str]  # the text of each of the kernel's tokens
 
 
-class Job(NamedTuple):
+class TreeJob(NamedTuple):
     """All that one tree is grown from."""
 
     state: int
     triphones: Int32
-    sums: Sums
+    sums: NodeSums
     questions: SimpleQuestions
-    settings: Settings
+    settings: TreeOptions
 
 
 def simple_questions(questions: Mapping[str, Question], *, of_base: bool) -> SimpleQuestions:
@@ -79,10 +79,10 @@ def jobs(
     model: ModelDef,
     statistics: Statistics,
     questions: Mapping[str, Question],
-    settings: Settings,
+    settings: TreeOptions,
     phones: Sequence[str] | None,
     states: Sequence[int],
-) -> Iterator[Job]:
+) -> Iterator[TreeJob]:
     """Yield a job for each state of each phone; without `phones`, of all triphones together."""
     simple = simple_questions(questions, of_base=phones is None)
     bases, unseen = model.triphones[model.n_phone :, BASE], []
@@ -94,7 +94,9 @@ def jobs(
         if not len(rows):
             unseen.append(phone)
         sums = statistics.sums(model.senones[rows], settings.floor)
-        yield from (Job(state, model.triphones[rows], sums, simple, settings) for state in states)
+        yield from (
+            TreeJob(state, model.triphones[rows], sums, simple, settings) for state in states
+        )
     if unseen:
         log.info("no triphone was trained, so each tree is one leaf: %s", some_of(unseen))
 
@@ -104,7 +106,7 @@ def state_weights(by_distance: Sequence[float], state: int) -> Float64:
     return np.asarray(weights / weights.sum())
 
 
-def grow(job: Job) -> Tree:
+def grow(job: TreeJob) -> Tree:
     if not len(job.triphones):
         return Tree(np.full((1, 2), LEAF, np.int32), np.zeros(1), np.zeros(1), [""])
     settings, (columns, answers, texts) = job.settings, job.questions

@@ -15,7 +15,7 @@ _VECTOR = 8  # the kernel's rows are padded to this many values
 _LEAST_FLOOR = 1e-30
 
 
-class Sums(NamedTuple):
+class NodeSums(NamedTuple):
     """Statistics that add up when members, which are triphones or phones, are pooled."""
 
     counts: Float64  # (n_member, n_state, n_stream)
@@ -49,7 +49,7 @@ class Statistics(NamedTuple):
     def occupancies(self, senones: Ints) -> Float64:
         return np.asarray(self.counts[senones].sum(axis=-1, dtype=np.float64))
 
-    def sums(self, senones: Ints, floor: float) -> Sums:
+    def sums(self, senones: Ints, floor: float) -> NodeSums:
         """Sum up senones, (n_member, n_state). `floor` is for variances, or else for weights."""
         counts, occupancies = self.counts[senones].astype(np.float64), self.occupancies(senones)
         lengths = parameters.stream_lengths(self.means) or [counts.shape[-1]] * counts.shape[-2]
@@ -60,14 +60,14 @@ class Statistics(NamedTuple):
             # Every stream describes the same frames, so all take the first one's total.
             scale = occupancies[..., :1] / np.where(occupancies, occupancies, 1)
             moments[..., 0, : lengths[0]] = counts * scale[..., np.newaxis]
-            return Sums(occupancies * scale, moments, floors)
+            return NodeSums(occupancies * scale, moments, floors)
         for stream, length in enumerate(lengths):
             gaussians = self.means[stream][senones], self.variances[stream][senones]
             mean, variance = _one_gaussian(counts[:, :, stream], *gaussians)
             frames = occupancies[:, :, stream, np.newaxis]
             moments[:, :, stream, 0, :length] = frames * mean
             moments[:, :, stream, 1, :length] = frames * (np.maximum(variance, floor) + mean**2)
-        return Sums(occupancies, moments, floors)
+        return NodeSums(occupancies, moments, floors)
 
 
 def _one_gaussian(counts: Float64, means: Floats, variances: Floats) -> tuple[Floats, Floats]:

@@ -9,10 +9,10 @@ import sounds
 from corpus_layouts import SPOKEN, WRITERS, write
 
 from pstrain.corpus import layouts
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.recording import samples, words
+from pstrain.corpus.utterance import samples, words
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry
+from pstrain.text.lexicon import Lexicon
 
 WORDS = [["say", "stop", "don't", "go"], ["go", "forward", "ann"], ["ten", "metres"]]
 LEXICON = Lexicon(Entry(word, ("A",), None, 1) for text in WORDS for word in text)

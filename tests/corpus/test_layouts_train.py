@@ -4,7 +4,7 @@ from corpus_layouts import WRITERS, Spoken
 
 from pstrain.commands.main import main
 from pstrain.corpus import layouts
-from pstrain.corpus.recording import samples
+from pstrain.corpus.utterance import samples
 from pstrain.formats.audio import as_int16
 
 DEMO = Path(__file__).parents[2] / "etc/demo/etc"

@@ -10,7 +10,7 @@ from corpus_layouts import write
 
 from pstrain.corpus import layouts
 from pstrain.corpus.layouts import tables
-from pstrain.corpus.recording import samples
+from pstrain.corpus.utterance import samples
 from pstrain.errors import InputError
 from pstrain.formats.table import column_name
 

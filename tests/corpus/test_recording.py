@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 import sounds
 
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.recording import Recording, samples, seconds, words
+from pstrain.corpus import recordings
+from pstrain.corpus.utterance import Utterance, samples, seconds, words
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry
-from pstrain.frontend import recordings
+from pstrain.text.lexicon import Lexicon
 
 KNOWN = "well known co-op don't 'em em mr. yes no no(2) Polish polish café [noise] 1 000"
 LEXICON = Lexicon(Entry(word, ("A",), Path("d"), 1) for word in KNOWN.split())
 
 
 def recording(path=None, text="", span=None):
-    return Recording("u1", path, text, Path("text"), 7, seconds=span)
+    return Utterance("u1", path, text, Path("text"), 7, seconds=span)
 
 
 @pytest.mark.parametrize(

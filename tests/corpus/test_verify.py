@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pstrain.corpus.verify import Corpus, ModelSize, verify
+from pstrain.corpus.verify import CorpusFiles, ModelSize, verify
 from pstrain.errors import InputError
 
 CLEAN = {
@@ -21,7 +21,7 @@ def check(tmp_path):
     def run(size=None, frames=lambda entry: 100, skip_unknown=False, **texts):
         for name, text in (CLEAN | texts).items():
             (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        corpus = Corpus(*(tmp_path / name for name in CLEAN))
+        corpus = CorpusFiles(*(tmp_path / name for name in CLEAN))
         return verify(corpus, frames, size, skip_unknown=skip_unknown)
 
     return run

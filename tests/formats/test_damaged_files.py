@@ -28,7 +28,7 @@ WEIGHTS = RNG.random((3, 2, 3))
 SUMS = counts.GaussianCounts(WEIGHTS[..., :2], MEANS, FULL, False, (2, 3))
 MODEL = untied_mdef(["A", "B", "SIL"], 2, [(0, 1, 2, mdef.END), (1, 2, 0, mdef.BEGIN)])
 NIBBLES = RNG.integers(16, size=(2, 4, 5), dtype=np.uint8)
-TREE = kdtree.Tree(3, 2, 0.2, [kdtree.Node(1, 0.5, (2, 0))] * 3)
+TREE = kdtree.KdTree(3, 2, 0.2, [kdtree.KdNode(1, 0.5, (2, 0))] * 3)
 
 
 def assert_usable(*arrays):

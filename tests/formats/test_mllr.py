@@ -7,7 +7,7 @@ from pstrain.formats import mllr
 
 
 def random_transform(rng, n_class, lengths):
-    return mllr.Transform(
+    return mllr.MllrTransform(
         [rng.normal(size=(n_class, n, n)) for n in lengths],
         [rng.normal(size=(n_class, n)) for n in lengths],
         [rng.random((n_class, n)) for n in lengths],

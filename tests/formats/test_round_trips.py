@@ -146,10 +146,10 @@ def test_copy_list(rng, path):
 def test_kd_trees(rng, path):
     def node():
         densities = rng.permutation(9)[: rng.integers(9)].tolist()
-        return kdtree.Node(int(rng.integers(5)), round(rng.normal(), 6), tuple(densities))
+        return kdtree.KdNode(int(rng.integers(5)), round(rng.normal(), 6), tuple(densities))
 
     depths = sizes(rng, 3)
-    trees = [kdtree.Tree(9, 5, 0.25, [node() for _ in range(2**depth - 1)]) for depth in depths]
+    trees = [kdtree.KdTree(9, 5, 0.25, [node() for _ in range(2**depth - 1)]) for depth in depths]
     kdtree.write(path, trees)
     assert kdtree.read(path) == trees
 
@@ -177,7 +177,7 @@ def test_control_file(rng, path):
     for line, name in enumerate(names(rng, 9), 1):
         first, length = sizes(rng, 2)
         choices = [(name, 0, None), (name, first, None), (f"{name}-part", first, first + length)]
-        entries.append(control.Entry(f"speaker/{name}", *choices[rng.integers(3)], line))
+        entries.append(control.ControlEntry(f"speaker/{name}", *choices[rng.integers(3)], line))
     path.write_text("\n".join(map(str, entries)), "utf-8", "surrogateescape")
     assert control.read(path) == entries
 

@@ -4,7 +4,7 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from pstrain.frontend.quality import is_clipped, lacks_upper_band
+from pstrain.corpus.quality import is_clipped, lacks_upper_band
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ from sounds import RECIPE, bursts
 
 from pstrain.formats import audio
 from pstrain.frontend.cepstra import analyse, cepstra
-from pstrain.frontend.features import FeatureSettings
+from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.settings import FrontEnd
 
-FRONT_END, STATIC = FrontEnd(**RECIPE), FeatureSettings("1s_c")
+FRONT_END, STATIC = FrontEnd(**RECIPE), VectorConfig("1s_c")
 CLEAN = bursts(16000) | 1
 
 

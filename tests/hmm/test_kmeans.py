@@ -16,7 +16,7 @@ each_method = pytest.mark.parametrize("cluster", METHODS.values(), ids=METHODS)
 @each_method
 def test_converged_clusters_far_from_the_origin_are_a_fixed_point(cluster):
     frames = np.random.default_rng(0).normal(5000, 1, (700, 3)).astype(np.float32)
-    clusters = cluster(frames, 9, kmeans.Search(min_ratio=0))
+    clusters = cluster(frames, 9, kmeans.KMeansOptions(min_ratio=0))
     offsets = frames[:, None] - clusters.centres
     np.testing.assert_array_equal(clusters.labels, np.square(offsets).sum(axis=2).argmin(axis=1))
     for k in range(9):
@@ -30,7 +30,7 @@ def test_splitting_finds_separate_groups():
     rng = np.random.default_rng(0)
     middles = 100 * np.eye(5)
     frames = (np.repeat(middles, 50, axis=0) + rng.normal(size=(250, 5))).astype(np.float32)
-    centres = kmeans.by_splitting(frames, 5, kmeans.Search()).centres
+    centres = kmeans.by_splitting(frames, 5, kmeans.KMeansOptions()).centres
     np.testing.assert_allclose(centres[centres.argmax(axis=0)], middles, atol=0.6)
 
 
@@ -38,14 +38,14 @@ def test_splitting_finds_separate_groups():
 def test_digital_silence_does_not_prevent_clustering(cluster):
     frames = np.zeros((1000, 4), np.float32)
     frames[:30] = np.random.default_rng(0).normal(size=(30, 4))
-    assert np.count_nonzero(cluster(frames, 16, kmeans.Search()).sizes) == 16
+    assert np.count_nonzero(cluster(frames, 16, kmeans.KMeansOptions()).sizes) == 16
 
 
 @each_method
 def test_too_few_different_frames_are_an_error(cluster):
     frames = np.tile(np.eye(3, dtype=np.float32), (10, 1))
     with pytest.raises(InputError, match="too few of the frames differ"):
-        cluster(frames, 4, kmeans.Search())
+        cluster(frames, 4, kmeans.KMeansOptions())
 
 
 @pytest.mark.parametrize("seed", range(10))

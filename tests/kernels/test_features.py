@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pstrain.frontend.features import FeatureSettings, Transform
+from pstrain.frontend.features import FeatureTransform, VectorConfig
 from pstrain.kernels.features import loud_sums, stack
 
 STARTS = np.array([0, 1, 1, 12, 40])
@@ -40,12 +40,12 @@ def textbook(name, cepstra):
 )
 def test_features_never_reach_into_the_next_utterance(name):
     expected = np.vstack([textbook(name, part) for part in np.split(CEPSTRA, STARTS[1:-1])])
-    np.testing.assert_array_equal(FeatureSettings(name).expand(CEPSTRA, STARTS), expected)
+    np.testing.assert_array_equal(VectorConfig(name).expand(CEPSTRA, STARTS), expected)
 
 
 def test_the_transform_precedes_the_split_into_streams():
     matrix = np.random.default_rng(1).normal(size=(9, 13)).astype(np.float32)
-    settings = FeatureSettings("1s_c", transform=Transform.of(matrix, 6), svspec="3-5/0,2")
+    settings = VectorConfig("1s_c", transform=FeatureTransform.of(matrix, 6), svspec="3-5/0,2")
     assert settings.lengths == (3, 2)
     expected = (CEPSTRA @ matrix.T)[:, [3, 4, 5, 0, 2]]
     np.testing.assert_allclose(settings.expand(CEPSTRA, STARTS), expected, atol=1e-5)

@@ -10,10 +10,10 @@ from scipy.special import logsumexp, softmax
 
 from pstrain.hmm import graph
 from pstrain.hmm.alignment import Aligner
-from pstrain.hmm.baum_welch import Pass, Totals
+from pstrain.hmm.baum_welch import Accumulator, Pass
 from pstrain.hmm.graph import Contexts
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.sentences import BARE_END_PROBABILITY, PAUSE_PROBABILITY, Freedom
+from pstrain.hmm.sentences import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
 from pstrain.kernels import search
 
 MODELS = {
@@ -95,9 +95,9 @@ def expected_shares(model, frames, occupations, top_n):
 def accumulate(model, text, frames, scoring, freedom=None, two_pass=False, **options):
     scorer = Scorer(model, scoring)
     done = Pass(scorer, 0, 0, **options).accumulate(
-        toy.batch([text], [frames], model.lengths, freedom or Freedom())
+        toy.batch([text], [frames], model.lengths, freedom or GraphOptions())
     )
-    totals = Totals(scorer)
+    totals = Accumulator(scorer)
     totals.add(done.sums)
     return done.results[0].log_likelihood, totals.counts(two_pass=two_pass)
 
@@ -167,7 +167,7 @@ def test_every_branch_has_its_exact_contexts_and_weight(as_decoder, skips):
         "<s> AB C(2) C </s>",
         frames,
         Scoring(),
-        Freedom(pronunciations=True, pauses=True, bare_ends=True),
+        GraphOptions(pronunciations=True, pauses=True, bare_ends=True),
         contexts=Contexts(as_decoder=as_decoder),
     )
     assert got_log_p == pytest.approx(log_p, rel=1e-6)
@@ -189,7 +189,7 @@ def test_the_aligner_finds_the_best_reading_and_path(vector_path, seed):
         candidates.append((forward(emissions, toy.chain(model, rows), np.max)[1], words, rows))
     best, words, rows = max(candidates)
 
-    freedom = Freedom(pronunciations=True, pauses=True, aligning=True)
+    freedom = GraphOptions(pronunciations=True, pauses=True, aligning=True)
     batch = toy.batch(["AB(2) C"], [frames], model.lengths, freedom)
     ((result, alignment),) = Aligner(Scorer(model, Scoring()), beam=0).align(batch)
     assert result.log_likelihood == pytest.approx(best, rel=1e-6)
@@ -228,7 +228,7 @@ def test_bad_indices_and_shapes_never_reach_the_kernel():
         scorer.log_likelihoods(frames[:, :2].copy(), np.array([0], np.int32))
     with pytest.raises(ValueError, match="out of range"):
         Scorer(replace(model, codebooks=model.codebooks + 1), Scoring()).kernel  # noqa: B018
-    batch = toy.batch(["AB"], [frames], model.lengths, Freedom())
+    batch = toy.batch(["AB"], [frames], model.lengths, GraphOptions())
     with pytest.raises(ValueError, match="out of range"):
         graph.build([[5]], batch.vocabulary, model.mdef, Contexts())
     built = graph.build(batch.sentences, batch.vocabulary, model.mdef, Contexts())

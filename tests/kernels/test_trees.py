@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pstrain.kernels import trees
-from pstrain.trees.statistics import Sums
+from pstrain.trees.statistics import NodeSums
 
 WEIGHTS, FLOOR = np.array([0.2, 0.8]), 0.03
 
@@ -19,7 +19,7 @@ def random_sums(rng, n_member, n_order, length=77):
     else:
         parts = [rng.dirichlet(np.full(length, 0.01), (n_member, 2, 1))]
     moments[..., :length] = np.stack(parts, axis=3) * counts[..., None, None]
-    return Sums(counts, moments, floors)
+    return NodeSums(counts, moments, floors)
 
 
 def fit(sums, members):

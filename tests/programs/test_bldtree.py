@@ -81,7 +81,7 @@ def test_a_job_can_be_sent_to_another_process(tmp_path):
     model, growth = mdef.read(flags["moddeffn"]), growing.Growth(1, 5, 0)
     counts = statistics.read_discrete(model, flags["mixwfn"])
     asked = questions.read(flags["psetfn"], model.phones)
-    settings = growing.Settings((1, 0, 0), growth, growth, 1e-4, 1e-5)
+    settings = growing.TreeOptions((1, 0, 0), growth, growth, 1e-4, 1e-5)
     (job,) = growing.jobs(model, counts, asked, settings, ["A"], [1])
     grow, copy = pickle.loads(pickle.dumps((growing.grow, job)))
     np.testing.assert_equal(grow(copy), growing.grow(job))

@@ -6,7 +6,7 @@ import toy
 from support import attempt, ours, refusal
 
 from pstrain.formats import counts, mfc, parameters
-from pstrain.hmm.baum_welch import Totals
+from pstrain.hmm.baum_welch import Accumulator
 from pstrain.hmm.model import ModelFiles
 
 TEXTS = ["<s> AB C </s>", "<s> BA </s>"]
@@ -138,7 +138,7 @@ def test_a_recording_may_end_on_its_last_word(tmp_path):
 def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     flags = many(tmp_path) | {"ckptintv": 10, "accumdir": tmp_path / "out"}
     whole = ours("bw", **flags, timing=False).out.splitlines()[-1], counted(tmp_path / "out")
-    add, calls = Totals.add, iter(range(3))
+    add, calls = Accumulator.add, iter(range(3))
 
     def add_until_killed(*args):
         if next(calls, None) is None:
@@ -146,7 +146,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
         add(*args)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Totals, "add", add_until_killed)
+        patch.setattr(Accumulator, "add", add_until_killed)
         assert attempt("bw", **flags, timing=False).status != 0
     checkpoint = (tmp_path / "out/ckpt").read_bytes()
     resumed = ours("bw", **flags, timing=False).out

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from projects import Project, Source, succeed
 
-from pstrain import demo
+from pstrain.corpus import demo
 
 
 @pytest.fixture(scope="session")

@@ -13,10 +13,10 @@ from pocketsphinx import Decoder
 from projects import SMALL, Project, Source, edit, refusal, succeed, work_done
 
 import pstrain
-from pstrain.corpus.lexicon import Lexicon
+from pstrain.decoding import error_rates
+from pstrain.decoding.error_rates import Rate
 from pstrain.formats.dictionary import Entry
-from pstrain.project import error_rates
-from pstrain.project.error_rates import Rate
+from pstrain.text.lexicon import Lexicon
 
 
 def test_the_printed_python_decodes(trained, monkeypatch, capsys):

@@ -11,8 +11,8 @@ from projects import Project, Source, succeed, work_done
 
 from pstrain.formats import arg_file, mdef, parameters
 from pstrain.project import cepstra, tuning
-from pstrain.project.candidates import Candidate, Range
-from pstrain.project.settings import Audio, Features, Settings, Training
+from pstrain.project.candidates import Candidate, SearchSpace
+from pstrain.project.settings import AudioSettings, FeatureSettings, Settings, TrainingSettings
 
 QUICK = "training: {densities: 2, tied: {n_iterations: 2}}"
 WIDE, NARROW = Candidate(True, True), Candidate(False, False)
@@ -97,22 +97,23 @@ def test_a_few_utterances_at_8_khz_give_a_model_without_trials(demo_corpus, tmp_
 
 def test_pinned_settings_are_kept_by_every_candidate():
     settings = Settings(
-        features=Features(num_ceps=13, upper_freq=3400), training=Training(senones=77, speeds=(1,))
+        features=FeatureSettings(num_ceps=13, upper_freq=3400),
+        training=TrainingSettings(senones=77, speeds=(1,)),
     )
-    options = Range(settings, frozenset({"features.num_ceps", "features.upper_freq"}), 400)
+    options = SearchSpace(settings, frozenset({"features.num_ceps", "features.upper_freq"}), 400)
     for candidate in WIDE, NARROW, replace(WIDE, senone_factor=2):
         made = options.settings_of(candidate)
         assert (made.training.senones, made.training.speeds) == (77, (1,))
         assert (made.features.num_ceps, made.features.upper_freq) == (13, 3400)
         assert made.training.lda_dimension == (45 if candidate.wide else 39)
-    plain = replace(settings, training=Training(lda_dimension=0))
-    assert Range(plain, frozenset(), 400).settings_of(WIDE).features == plain.features
+    plain = replace(settings, training=TrainingSettings(lda_dimension=0))
+    assert SearchSpace(plain, frozenset(), 400).settings_of(WIDE).features == plain.features
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 16000, 22050, 44100])
 def test_every_candidate_has_a_usable_front_end(rate):
-    features = Features(num_filters=15, lower_freq=200, upper_freq=3500)
-    options = Range(Settings(audio=Audio(rate), features=features), frozenset(), 400)
+    features = FeatureSettings(num_filters=15, lower_freq=200, upper_freq=3500)
+    options = SearchSpace(Settings(audio=AudioSettings(rate), features=features), frozenset(), 400)
     for candidate in WIDE, NARROW:
         assert cepstra.features(options.settings_of(candidate)).front_end["samprate"] == str(rate)
 

@@ -13,10 +13,10 @@ Example:
 import argparse
 from pathlib import Path
 
+from pstrain.adaptation import methods
+from pstrain.adaptation.adapting import Adaptation, adapt
 from pstrain.commands import model_options
 from pstrain.commands.subcommands import Reply
-from pstrain.tools import methods
-from pstrain.tools.adapting import Adaptation, adapt
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,9 +14,9 @@ Example:
 import argparse
 from pathlib import Path
 
+from pstrain.alignment.aligning import FORMATS, align
 from pstrain.commands import model_options
 from pstrain.commands.subcommands import Reply
-from pstrain.tools.aligning import FORMATS, align
 
 _N_WORST, _N_WORDS_SHOWN = 10, 10
 

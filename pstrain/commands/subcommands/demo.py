@@ -14,9 +14,10 @@ import tempfile
 from pathlib import Path
 
 import pstrain
-from pstrain import demo, drafts, files
+from pstrain import drafts, files
 from pstrain.commands import options
 from pstrain.commands.subcommands import Reply
+from pstrain.corpus import demo
 from pstrain.errors import InputError
 
 

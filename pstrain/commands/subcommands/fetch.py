@@ -14,12 +14,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from pstrain import fetch
 from pstrain.commands.subcommands import Reply
+from pstrain.corpus import fetching
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", choices=fetch.SOURCES, help="which corpus")
+    parser.add_argument("corpus", choices=fetching.SOURCES, help="which corpus")
     parser.add_argument(
         "folder",
         nargs="?",
@@ -31,7 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Reply:
     folder = args.folder or Path(args.corpus)
-    fetched = fetch.fetch(fetch.SOURCES[args.corpus], folder, progress_bar=sys.stderr.isatty())
+    fetched = fetching.fetch(
+        fetching.SOURCES[args.corpus], folder, progress_bar=sys.stderr.isatty()
+    )
     command = shlex.join(
         (
             *("pstrain", "train", f"{args.corpus}-model"),

@@ -17,12 +17,12 @@ import os
 import sys
 from pathlib import Path
 
+from pstrain.alignment.time_files import json_lines
 from pstrain.commands import model_options
 from pstrain.commands.model_options import printable
 from pstrain.commands.subcommands import Reply
-from pstrain.tools.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
-from pstrain.tools.pronunciation import gop
-from pstrain.tools.time_files import json_lines
+from pstrain.pronunciation.assessment import gop
+from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
 
 _GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
 

@@ -13,9 +13,9 @@ import argparse
 import shlex
 from pathlib import Path
 
-from pstrain import mixing
 from pstrain.commands import options
 from pstrain.commands.subcommands import Reply
+from pstrain.corpus import mixing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 from pstrain import files
 from pstrain.corpus.layouts import headerless, kaldi, prompts, sidecars, tables
 from pstrain.corpus.layouts.collector import Collector, once
-from pstrain.corpus.layouts.listing import Index, is_audio, walk
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats import json_lines, table, transcript
 
-__all__ = ["Corpus", "Recording", "read"]
+__all__ = ["Corpus", "Utterance", "read"]
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording
 
 @dataclass(frozen=True)
 class Corpus:
-    recordings: list[Recording]  # in the order of their ids
+    recordings: list[Utterance]  # in the order of their ids
     untranscribed: list[Path]  # audio files that have no text
 
     def report_untranscribed(self) -> None:
@@ -77,7 +77,7 @@ def read(audio: Path | None, transcription: Path | None) -> Corpus:
     else:
         root = audio or _folder_of(source)
         paths = walk(root)
-        found = Collector(Index(root, filter(is_audio, paths)))
+        found = Collector(FileIndex(root, filter(is_audio, paths)))
         if source.is_dir():
             _read_folder(source, paths if source == root else walk(source), found)
         else:
@@ -144,8 +144,8 @@ def _read_folder(folder: Path, paths: list[Path], found: Collector) -> None:
         _read_file(_only_text(folder, paths), found)
 
 
-def _text_files(folder: Path, paths: list[Path]) -> Index:
-    return Index(folder, (path for path in paths if path.suffix.lower() in sidecars.SUFFIXES))
+def _text_files(folder: Path, paths: list[Path]) -> FileIndex:
+    return FileIndex(folder, (path for path in paths if path.suffix.lower() in sidecars.SUFFIXES))
 
 
 def _only_text(folder: Path, paths: list[Path]) -> Path:
@@ -167,7 +167,7 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
 
 def _one_recording(audio: Path, transcription: Path | None) -> Collector:
     """Take the recording's line of a transcript, or else a whole file as its words."""
-    index = Index(audio.parent, [audio])
+    index = FileIndex(audio.parent, [audio])
     if transcription is None or transcription.is_dir():
         folder = transcription or audio.parent
         texts = _text_files(folder, sorted(folder.iterdir())).find(audio.stem)
@@ -183,7 +183,7 @@ def _one_recording(audio: Path, transcription: Path | None) -> Collector:
     return found
 
 
-def _listed(audio: Index, transcription: Path) -> Collector | None:
+def _listed(audio: FileIndex, transcription: Path) -> Collector | None:
     found = Collector(audio)
     _read_file(transcription, found)
     return found if found.keep_only_with_audio() else None

@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from pstrain import files, limits
-from pstrain.corpus.layouts.listing import Index, bare
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.layouts.listing import FileIndex, bare
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio as audio_file
 from pstrain.formats.table import folded
@@ -22,13 +22,13 @@ _GIVE_TIMES = "give each part its start and end, or its offset and duration"
 
 
 class Collector:
-    def __init__(self, audio: Index) -> None:
+    def __init__(self, audio: FileIndex) -> None:
         self.audio = audio
-        self._recordings: dict[str, Recording] = {}
+        self._recordings: dict[str, Utterance] = {}
         self._faults: dict[str, list[InputError]] = defaultdict(list)
         self._repeats: list[str] = []
         self._named: dict[Path, str] = {}
-        self._first_use: dict[Path, Recording] = {}
+        self._first_use: dict[Path, Utterance] = {}
         self._headers: dict[Path, audio_file.Info | None] = {}
 
     def fault(self, kind: str, cause: str, path: Path, line: int | None) -> None:
@@ -52,7 +52,7 @@ class Collector:
                 self._headers[audio] = None
         return self._headers[audio]
 
-    def add(self, recording: Recording) -> None:
+    def add(self, recording: Utterance) -> None:
         name = _AWKWARD.sub("_", bare(recording.id))
         place = recording.source, recording.line
         parts = files.encode(name).split(b"/")
@@ -74,7 +74,7 @@ class Collector:
             cause += f"; keep one, or {_GIVE_TIMES}"
         return self.fault("twice", cause, *place)
 
-    def _check_shared_audio(self, recording: Recording) -> None:
+    def _check_shared_audio(self, recording: Utterance) -> None:
         """A whole recording cannot be the audio of one text if it also holds another."""
         if recording.audio is None or "shared" in self._faults or "ambiguous" in self._faults:
             return
@@ -94,7 +94,7 @@ class Collector:
         self._recordings = {name: each for name, each in self._recordings.items() if each.audio}
         return bool(self._recordings)
 
-    def finish(self) -> list[Recording]:
+    def finish(self) -> list[Utterance]:
         """Return the recordings in the order of their ids, or raise one error for all faults."""
         if reports := [once(faults) for faults in self._faults.values()]:
             first, *others = reports
@@ -115,7 +115,7 @@ def once(faults: list[InputError]) -> InputError:
     return InputError(first.cause + more, first.path, first.line)
 
 
-def _with_speakers_spelt_alike(recordings: list[Recording]) -> list[Recording]:
+def _with_speakers_spelt_alike(recordings: list[Utterance]) -> list[Utterance]:
     """Otherwise Ann could be tested on a model that ann trained."""
     usual: dict[str, str] = {}
     respelt = {}
@@ -133,7 +133,7 @@ def _with_speakers_spelt_alike(recordings: list[Recording]) -> list[Recording]:
     ]
 
 
-def _with_folders_as_speakers(recordings: list[Recording]) -> list[Recording]:
+def _with_folders_as_speakers(recordings: list[Utterance]) -> list[Utterance]:
     folders = {recording.audio.parent for recording in recordings if recording.audio}
     if len(folders) < 2:
         return recordings

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain.corpus import utterances
+from pstrain.corpus import file_lists
 from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import bare
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats import control
 
@@ -24,13 +24,13 @@ class FileList:
 
     def __init__(self, transcription: Path) -> None:
         self.path = transcription.with_suffix(".fileids")
-        self.entries: list[control.Entry] = []
+        self.entries: list[control.ControlEntry] = []
         if self.path != transcription and self.path.is_file():
             try:
                 self.entries = control.read(self.path)
             except InputError as error:
                 log.warning("%s; the transcription's own ids are used", error)
-        self._by_id: dict[str, dict[object, control.Entry]] = defaultdict(dict)
+        self._by_id: dict[str, dict[object, control.ControlEntry]] = defaultdict(dict)
         for entry in self.entries:
             for name in entry.id, entry.name:
                 self._by_id[bare(name)][entry[:4]] = entry
@@ -38,11 +38,11 @@ class FileList:
     def has(self, name: str) -> bool:
         return bare(name) in self._by_id
 
-    def add(self, recordings: Sequence[Recording], found: Collector) -> None:
+    def add(self, recordings: Sequence[Utterance], found: Collector) -> None:
         """Find the audio of a transcription's lines: by position if all ids agree, else by id."""
         pairs = list(zip(self.entries, recordings, strict=False))
         in_step = len(self.entries) == len(recordings) and all(
-            utterances.names(entry, recording.id) or bare(entry.id) == bare(recording.id)
+            file_lists.names(entry, recording.id) or bare(entry.id) == bare(recording.id)
             for entry, recording in pairs
         )
         for place, recording in enumerate(recordings):
@@ -62,7 +62,7 @@ class FileList:
                 found.add(replace(recording, audio=found.audio_for(name, source, line)))
 
     def _add(
-        self, recording: Recording, entry: control.Entry, is_shared: bool, found: Collector
+        self, recording: Utterance, entry: control.ControlEntry, is_shared: bool, found: Collector
     ) -> None:
         """Keep the line's own id, unless it `is_shared` with other entries."""
         name, span = recording.id, None
@@ -81,7 +81,7 @@ class FileList:
         return found.add(replace(recording, id=name, audio=audio, seconds=span))
 
 
-def _span(entry: control.Entry, audio: Path, found: Collector) -> times.Span:
+def _span(entry: control.ControlEntry, audio: Path, found: Collector) -> times.Span:
     last = entry.last
     start = min(entry.first, 10**12) / FRAMES_PER_SECOND  # a larger one could overflow
     end = times.end_of(audio, found) if last is None else min(last + 1, 10**12) / FRAMES_PER_SECOND

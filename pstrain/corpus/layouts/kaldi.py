@@ -5,7 +5,7 @@ from pathlib import Path
 from pstrain import files
 from pstrain.corpus.layouts import tables, times
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 
 _SPEAKER_FACTS = {"spk2gender": "gender", "spk2age": "age", "spk2accent": "accent"}
@@ -31,7 +31,7 @@ def read(folder: Path, found: Collector) -> None:
         speaker = speakers.get(name, ("", 0))[0]
         metadata = {fact: known[speaker][0] for fact, known in facts.items() if speaker in known}
         found.add(
-            Recording(
+            Utterance(
                 name,
                 sound,
                 text,

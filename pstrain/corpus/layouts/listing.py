@@ -42,7 +42,7 @@ def bare(name: str) -> str:
     return stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else name
 
 
-class Index:
+class FileIndex:
     """Files by every ending of their paths, so that a look-up takes constant time."""
 
     def __init__(self, root: Path, paths: Iterable[Path]) -> None:

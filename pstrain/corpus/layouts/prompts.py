@@ -7,7 +7,7 @@ from pathlib import Path
 from pstrain import files
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.fileids import FileList
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.utterance import Utterance
 from pstrain.formats import transcript
 
 LIBRISPEECH_SUFFIX = ".trans.txt"
@@ -56,7 +56,7 @@ def read(path: Path, found: Collector) -> None:
             continue
         name, text = name_and_text
         speaker = name.partition("-")[0] if path.name.endswith(LIBRISPEECH_SUFFIX) else None
-        recordings.append(Recording(name, None, text, path, number, speaker))
+        recordings.append(Utterance(name, None, text, path, number, speaker))
     file_list.add(recordings, found)
 
 

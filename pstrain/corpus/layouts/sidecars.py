@@ -6,14 +6,14 @@ from pathlib import Path
 from pstrain import files
 from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import FEW, Index
-from pstrain.corpus.recording import Recording
+from pstrain.corpus.layouts.listing import FEW, FileIndex
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import some_of
 
 SUFFIXES = (".txt", ".lab")
 
 
-def pairs(audio: Index, texts: Index) -> Iterator[tuple[Path, list[Path]]]:
+def pairs(audio: FileIndex, texts: FileIndex) -> Iterator[tuple[Path, list[Path]]]:
     """Yield each recording that has text files, with them."""
     for path, name in audio.names.items():
         matches = texts.find(name)
@@ -24,7 +24,7 @@ def pairs(audio: Index, texts: Index) -> Iterator[tuple[Path, list[Path]]]:
             yield path, matches
 
 
-def _is_taken(text: Path, audio: Index) -> bool:
+def _is_taken(text: Path, audio: FileIndex) -> bool:
     return any(path.parent == text.parent for path in audio.find(str(text.with_suffix("")))[:FEW])
 
 
@@ -38,7 +38,7 @@ def add(audio: Path, sources: list[Path], found: Collector) -> None:
         cause = f"has text files that differ: {some_of(sources, 2)}; give --transcription"
         found.fault("texts", cause, audio, None)
     else:
-        found.add(Recording(name, audio, texts.pop(), sources[0], 1))
+        found.add(Utterance(name, audio, texts.pop(), sources[0], 1))
 
 
 def _are_twins(one: Path, other: Path) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FEW, bare, is_audio
-from pstrain.corpus.recording import OVERSHOOT_SECONDS, Recording
+from pstrain.corpus.utterance import OVERSHOOT_SECONDS, Utterance
 from pstrain.errors import InputError
 from pstrain.formats import table
 
@@ -97,7 +97,7 @@ def add(row: table.Row, path: Path, found: Collector) -> None:
         return found.fault("times", error.cause, path, line)
     name = cells.get("id") or times.segment_id(_id(typed, audio, found), span)
     speaker = cells.get("speaker") or None
-    return found.add(Recording(name, audio, cells["text"], path, line, speaker, span, metadata))
+    return found.add(Utterance(name, audio, cells["text"], path, line, speaker, span, metadata))
 
 
 def _span(

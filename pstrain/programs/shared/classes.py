@@ -5,10 +5,10 @@ import numpy as np
 from pstrain.arrays import Float64, Int32
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import folder, list_of, path
-from pstrain.corpus import feature_store
-from pstrain.corpus.feature_store import Chunk
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import control, counts, parameters, segments
+from pstrain.frontend import feature_store
+from pstrain.frontend.feature_store import Chunk
 from pstrain.hmm import discriminant, scatter
 from pstrain.hmm.discriminant import Classes
 from pstrain.programs.shared import corpus, features, parts

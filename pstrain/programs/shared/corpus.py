@@ -7,13 +7,14 @@ from pathlib import Path
 from pstrain.arrays import Int32
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import folder, path, text
-from pstrain.corpus import lexicon, utterances
-from pstrain.corpus.lexicon import Lexicon
-from pstrain.corpus.utterances import Utterance
+from pstrain.corpus import file_lists
+from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.formats import control, segments
 from pstrain.formats.mdef import ModelDef
 from pstrain.hmm import labels
 from pstrain.programs.shared import parts
+from pstrain.text import lexicon
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +30,9 @@ SEGMENTATION_FLAGS = (
 )
 
 
-def chosen(args: Arguments, transcripts: Path | None) -> tuple[Utterance, ...]:
+def chosen(args: Arguments, transcripts: Path | None) -> tuple[ListedUtterance, ...]:
     """Return the utterances of this part."""
-    every = utterances.read(args.ctlfn, transcripts)
+    every = file_lists.read(args.ctlfn, transcripts)
     span = parts.selection(args).of(len(every))
     return every[span.start : span.stop]
 
@@ -48,7 +49,7 @@ def read_lexicon(args: Arguments, mdef: ModelDef) -> Lexicon:
     return lexicon.load(args.dictfn, args.fdictfn, mdef.phones)
 
 
-def model_rows(args: Arguments, texts: Sequence[Utterance], mdef: ModelDef) -> list[Int32]:
+def model_rows(args: Arguments, texts: Sequence[ListedUtterance], mdef: ModelDef) -> list[Int32]:
     """Return the models that each transcript names; none for one with an unknown word."""
     rows, summary = labels.literal_rows(texts, read_lexicon(args, mdef), mdef)
     for skip in summary.skipped:
@@ -57,5 +58,5 @@ def model_rows(args: Arguments, texts: Sequence[Utterance], mdef: ModelDef) -> l
     return rows
 
 
-def segmentation(args: Arguments, entry: control.Entry) -> Path:
+def segmentation(args: Arguments, entry: control.ControlEntry) -> Path:
     return segments.locate(args.segdir, entry, args.segext)

@@ -3,10 +3,10 @@
 from pstrain import parallel
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import boolean, choice, folder, index, list_of, number, path, text, whole
-from pstrain.corpus.feature_store import CepstrumFiles
 from pstrain.formats import parameters
 from pstrain.frontend import feature_types
-from pstrain.frontend.features import FeatureSettings, Transform
+from pstrain.frontend.feature_store import CepstrumFiles
+from pstrain.frontend.features import FeatureTransform, VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 
 _CMN_SYNONYMS = {"current": "batch", "prior": "live"}
@@ -43,12 +43,12 @@ def canonical(value: str) -> str:
     return _CMN_SYNONYMS.get(value, value)
 
 
-def feature_settings(args: Arguments) -> FeatureSettings:
-    return FeatureSettings(
+def feature_settings(args: Arguments) -> VectorConfig:
+    return VectorConfig(
         args.feat,
         args.ceplen,
         Normalisation(canonical(args.cmn), args.cmninit, args.varnorm, args.agc, args.agcthresh),
-        args.lda and Transform.of(parameters.read_transform(args.lda), args.ldadim),
+        args.lda and FeatureTransform.of(parameters.read_transform(args.lda), args.ldadim),
         args.svspec or None,
     )
 

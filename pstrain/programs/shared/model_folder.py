@@ -7,8 +7,8 @@ from pathlib import Path
 from pstrain.cli import Arguments
 from pstrain.errors import InputError
 from pstrain.formats import arg_file
-from pstrain.frontend.features import FeatureSettings
-from pstrain.hmm.model import Model, ModelFiles
+from pstrain.frontend.features import VectorConfig
+from pstrain.hmm.model import Hmm, ModelFiles
 from pstrain.programs.shared import features
 
 log = logging.getLogger(__name__)
@@ -51,14 +51,14 @@ def with_feat_params(args: Arguments, path: Path) -> Arguments:
     return args.completed(pairs)
 
 
-def check_streams(model: Model, settings: FeatureSettings) -> None:
+def check_streams(model: Hmm, settings: VectorConfig) -> None:
     if model.lengths == settings.lengths:
         return
     if sum(model.lengths) == sum(settings.lengths):
         ends = [sum(model.lengths[: n + 1]) for n in range(len(model.lengths))]
         spec = "/".join(f"{end - n}-{end - 1}" for end, n in zip(ends, model.lengths, strict=True))
         advice = f"it needs -svspec {spec}" if len(ends) > 1 else "it needs no -svspec"
-    elif model.lengths == FeatureSettings("s2_4x").lengths:
+    elif model.lengths == VectorConfig("s2_4x").lengths:
         advice = "it needs -feat s2_4x"
     else:
         advice = "check -feat, -ceplen, -lda and -ldadim against its feat.params"

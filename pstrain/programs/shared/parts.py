@@ -3,7 +3,7 @@
 from pstrain import limits, parallel
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import index, integer, whole
-from pstrain.corpus.utterances import Selection
+from pstrain.corpus.file_lists import Selection
 from pstrain.errors import UsageError
 
 THREADS = Flag(

@@ -5,7 +5,7 @@ import logging
 
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import Kind, list_of, output, probability, real
-from pstrain.hmm.search import Summary
+from pstrain.hmm.search import SearchSummary
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ FLAGS = (
 )
 
 
-def conclude(summary: Summary, args: Arguments) -> None:
+def conclude(summary: SearchSummary, args: Arguments) -> None:
     for skip in summary.skipped:
         log.warning("%s was skipped: %s", *skip)
     if summary.n_retried:

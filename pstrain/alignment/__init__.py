@@ -1,0 +1,1 @@
+"""Align a corpus with a finished model."""

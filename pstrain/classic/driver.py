@@ -1,0 +1,149 @@
+"""Choose the stages of a classic project, and run them."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pstrain.classic.names import DECODE, MLLR, STAGES, VERIFY, Choice
+from pstrain.classic.project import ClassicProject
+from pstrain.classic.stages import Stages
+from pstrain.errors import InputError
+from pstrain.runner import progress
+from pstrain.runner import run as runner
+from pstrain.runner.run import Run
+from pstrain.steps import features
+from pstrain.steps.options import ModelPaths
+
+if TYPE_CHECKING:
+    from pstrain.decoding.scoring import ErrorCounts
+    from pstrain.steps.testing import DecodingTask
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    model: Path | None  # None if the run stopped short of it
+    error_rates: "dict[str, ErrorCounts]"  # by what was tested
+
+
+def switched_on(project: ClassicProject) -> list[str]:
+    """Return the stages that a whole run goes through."""
+    triphones, shared = project.trains_triphones, not project.continuous
+    switches = {
+        "comp_feat": True,
+        "verify": True,
+        "vocab_dict": project.config.is_on("CFG_VOCAB_DICT"),
+        "lda_train": project.transforms,
+        "mllt_train": project.transforms,
+        "vector_quantize": shared,
+        "falign_ci_hmm": project.trains_aligner,
+        "force_align": project.forces_alignment,
+        "vtln_align": bool(project.warps),
+        "ci_hmm": True,
+        "multipron_align": project.realigns,
+        "ci_hmm_multipron": project.retrains_ci,
+        **dict.fromkeys(("cd_hmm_untied", "buildtrees", "prunetree", "cd_hmm_tied"), triphones),
+        "deleted_interpolation": triphones and shared,
+        "decode": True,
+        "mllr_adapt": project.config.is_on("DEC_CFG_MLLR"),
+    }
+    return [stage for stage in STAGES if switches.get(_name(stage))]
+
+
+def _name(stage: str) -> str:
+    return stage.rpartition(".")[2]
+
+
+def run_project(
+    project: ClassicProject, choice: Choice, *, n_threads: int | None = None, dry: bool = False
+) -> Outcome:
+    """Work in the current folder, which must be the project's."""
+    enabled = switched_on(project)
+    if MLLR in choice.named and MLLR not in enabled:
+        enabled.append(MLLR)
+    for stage in choice.named:
+        if stage not in enabled:
+            log.warning("%s is not switched on in this project, so it does nothing", stage)
+    wanted = [stage for stage in enabled if stage in choice.stages]
+    test = _plan_test(project, choice) if {DECODE, MLLR} & {*wanted} else None
+    training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
+    shown = dry or project.config.is_verbose()
+    display = progress.on(sys.stdout, len(wanted)) if shown else None
+    with runner.opened(
+        Path(), project.folders, progress=display, n_threads=n_threads, dry=dry
+    ) as run:
+        _train(Stages(run, project), training, wanted)
+        rates = _test(run, project, *test, wanted) if test else {}
+    last = [stage for stage in training if "_hmm" in stage][-1]
+    if dry or not (test or last in wanted):
+        return Outcome(None, rates)
+    return Outcome((test[1] if test else project.final_folder()).absolute(), rates)
+
+
+def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> None:
+    """Earlier stages are gone through even if unwanted, to learn what they left."""
+    n_stage = max((n for n, stage in enumerate(stages, 1) if stage in wanted), default=0)
+    for stage in stages[:n_stage]:
+        # Verification also tidies the transcripts, so no training may go without it.
+        training.run.begin_stage(stage, wanted=stage in wanted or stage == VERIFY)
+        getattr(training, _name(stage))()
+
+
+def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, Path] | None":
+    from pstrain.classic import trial
+
+    try:
+        return trial.plan(project), trial.model_folder(project)
+    except trial.Untestable as reason:
+        if {DECODE, MLLR} & {*choice.named}:
+            raise
+        log.warning("the model will not be tested: %s", reason)
+        return None
+
+
+def _test(
+    run: Run, project: ClassicProject, trial: "DecodingTask", folder: Path, wanted: Sequence[str]
+) -> "dict[str, ErrorCounts]":
+    from pstrain.steps import testing
+
+    if not run.dry and not (folder / "mdef").exists():
+        raise InputError("there is no model to test yet; train it with: sphinxtrain run", folder)
+    config = project.config
+    results = config.path("DEC_CFG_RESULT_DIR", "result")
+    stem = results / config.get("DEC_CFG_EXPTNAME", default=project.name)
+    rate = "Character error rate" if trial.style.characters else "Word error rate"
+    run.begin_stage(DECODE)
+    rates = {rate: testing.decode(run, trial, folder, stem)}
+    if MLLR in wanted:
+        run.begin_stage(MLLR)
+        transforms = _adapt(run, project, trial, folder, stem)
+        adapted = testing.decode(run, trial, folder, Path(f"{stem}.mllr"), transforms)
+        rates[f"{rate} with MLLR"] = adapted
+    return {name: totals for name, totals in rates.items() if totals}
+
+
+def _adapt(
+    run: Run, project: ClassicProject, trial: "DecodingTask", folder: Path, stem: Path
+) -> Path:
+    from pstrain.steps import testing
+
+    heard = replace(
+        project.task.corpus,
+        fileids=Path(f"{stem}.heard.fileids"),
+        transcription=Path(f"{stem}.heard.transcription"),
+        dictionary=trial.dictionary,
+    )
+    testing.list_hypotheses(run, trial, Path(f"{stem}.match"), heard.fileids, heard.transcription)
+    transforms = Path(f"{stem}.spk")
+    task = project.task.on(heard)
+    if not run.dry:
+        cepstra = replace(task.features, folder=task.features.folder / "test")
+        task = replace(task, features=features.extract(run, trial.audio, heard.fileids, cepstra))
+    if (transform := folder / "feature_transform").exists():
+        task = task.transformed(transform, None)
+    model = ModelPaths.at(folder, folder / "mdef", project.n_final)
+    testing.adapt_speakers(run, task, project.tied_passes(), model, transforms)
+    return transforms

@@ -1,0 +1,219 @@
+"""Map a project's variables onto the stages' settings. A missing one has its old behaviour."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from pstrain import limits
+from pstrain.classic import front_end
+from pstrain.classic.config import NAME_RULE, Config, is_usable_name
+from pstrain.cli import kinds
+from pstrain.cluster import Queue
+from pstrain.corpus.verify import CorpusFiles, ModelSize
+from pstrain.programs.shared import search
+from pstrain.runner.run import Folders
+from pstrain.runner.step import Value
+from pstrain.steps.aligning import AlignmentOptions
+from pstrain.steps.options import CONTINUOUS, PTM, SEMI, Topology, TrainingData, TrainingOptions
+from pstrain.steps.training import mixture_sizes
+from pstrain.steps.tying import TyingOptions
+
+log = logging.getLogger(__name__)
+
+_REFUSED = {
+    "CFG_MMIE": "lattice MMIE training",
+    "CFG_G2P_MODEL": "making pronunciations with a grapheme-to-phoneme model",
+}
+_DENSITIES = {CONTINUOUS: (1, 8), SEMI: (256, 256), PTM: (64, 64)}
+_RETRY = next(flag for flag in search.FLAGS if flag.name == "-retry")
+_MOST_WARPS = 200
+
+
+class ClassicProject:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        for name, what in _REFUSED.items():
+            if config.is_on(name):
+                raise config.error(name, f"is on, but pstrain has no {what}; set it to 'no'")
+        self.database: str = config.get("CFG_DB_NAME")
+        self.name: str = config.get("CFG_EXPTNAME", default=self.database)
+        if not is_usable_name(self.name):
+            raise config.error("CFG_EXPTNAME", NAME_RULE)
+        self.lists = config.path("CFG_LIST_DIR", "etc")
+        self.folders = Folders(
+            Path(".pstrain"),
+            config.path("CFG_LOG_DIR", "logdir"),
+            config.path("CFG_BWACCUM_DIR", "bwaccumdir"),
+            Path("commands.sh"),
+        )
+        self.queue = self._queue()
+        self.audio = front_end.audio(config)
+        self.task = self._task()
+        self.continuous = self.task.design.kind == CONTINUOUS
+        self.label: str = config.get("CFG_DIRLABEL", default=self.task.design.kind.strip("."))
+        self.n_initial, self.n_final = self._densities()
+        self.trains_triphones = config.is_on("CFG_CD_TRAIN", True)
+        self.tying = TyingOptions(
+            config.get("CFG_N_TIED_STATES", kinds.count, 200), config.is_on("CFG_CROSS_PHONE_TREES")
+        )
+        if self.tying.cross_phone and self.task.design.kind == PTM:
+            raise config.error("CFG_CROSS_PHONE_TREES", "cannot be on: PTM phones share no states")
+        self.given_questions = self._given_questions() if self.trains_triphones else None
+        self.passes = self._passes()
+        self.alignment = AlignmentOptions(
+            config.get("CFG_FORCE_ALIGN_BEAM", kinds.probability, AlignmentOptions.beam),
+            self.passes.max_skipped,
+            config.optional_path("CFG_FORCE_ALIGN_DICTIONARY"),
+            config.optional_path("CFG_FORCE_ALIGN_FILLERDICT"),
+        )
+        self.warps = self._warps() if config.is_on("CFG_VTLN") else []
+        self.forces_alignment = config.is_on("CFG_FORCEDALIGN") and not self.warps
+        aligned = self.forces_alignment or bool(self.warps)
+        self.trains_aligner = aligned and self.aligner_folder() == self._own_aligner()
+        # Lists that are aligned already take precedence over this alignment's.
+        self.realigns = config.is_on("CFG_MULTIPRON") and self.continuous and not aligned
+        self.retrains_ci = self.realigns and config.is_on("CFG_CI_REESTIMATE_AFTER_MULTIPRON")
+        self.transforms = config.is_on("CFG_LDA_MLLT")
+        if self.transforms and self.task.design.n_stream > 1:
+            log.warning("CFG_LDA_MLLT has no effect on features of several streams")
+            self.transforms = False
+        n_dimension = sum(front_end.stream_lengths(self.task.features)) if self.transforms else 4096
+        self.n_lda_dimension: int = config.get(
+            "CFG_LDA_DIMENSION", kinds.whole(1, n_dimension), min(29, n_dimension)
+        )
+
+    def _queue(self) -> Queue | None:
+        """The other kinds of queue mean this machine, where threads do their job."""
+        if self.config.get("CFG_QUEUE_TYPE") != "Queue::PBS":
+            return None
+        get = self.config.get
+        return Queue("pbs", get("CFG_QUEUE_NAME"), get("CFG_NPART", kinds.count, 1))
+
+    def _task(self) -> TrainingData:
+        config, stem = self.config, self.lists / self.database
+        corpus = CorpusFiles(
+            config.path("CFG_LISTOFFILES", f"{stem}_train.fileids"),
+            config.path("CFG_TRANSCRIPTFILE", f"{stem}_train.transcription"),
+            config.path("CFG_DICTIONARY", f"{stem}.dic"),
+            config.path("CFG_FILLERDICT", f"{stem}.filler"),
+            config.path("CFG_RAWPHONEFILE", f"{stem}.phone"),
+        )
+        features = front_end.features(config)
+        design = Topology(
+            config.get("CFG_HMM_TYPE", kinds.choice(*_DENSITIES), CONTINUOUS),
+            config.get("CFG_STATESPERHMM", kinds.count, 3),
+            config.is_on("CFG_SKIPSTATE"),
+            len(front_end.stream_lengths(features)),
+            config.is_on("CFG_FULLVAR"),
+        )
+        if design.n_state > (most := limits.DECODER_STATES_PER_PHONE):
+            raise config.error("CFG_STATESPERHMM", f"is over PocketSphinx's limit of {most}")
+        if design.kind == CONTINUOUS and design.n_stream > 1:
+            cause = "is .cont., which takes features of one stream; see CFG_FEATURE and CFG_SVSPEC"
+            raise config.error("CFG_HMM_TYPE", cause)
+        return TrainingData(corpus, features, design, config.is_on("CFG_MULTIPRON_TRAINING"))
+
+    def _densities(self) -> tuple[int, int]:
+        initial, final = _DENSITIES[self.task.design.kind]
+        kind = kinds.whole(1, 65536)
+        initial = self.config.get("CFG_INITIAL_NUM_DENSITIES", kind, initial)
+        final = self.config.get("CFG_FINAL_NUM_DENSITIES", kind, max(initial, final))
+        if final < initial or (final > initial and not self.continuous):
+            rule = "at least" if self.continuous else "equal to"
+            raise self.config.error("CFG_FINAL_NUM_DENSITIES", f"must be {rule} the initial number")
+        return initial, final
+
+    def _passes(self) -> TrainingOptions:
+        get = self.config.get
+        return TrainingOptions(
+            most=max(2, get("CFG_MAX_ITERATIONS", kinds.count, TrainingOptions.most)),
+            least=get("CFG_MIN_ITERATIONS", kinds.index, TrainingOptions.least),
+            threshold=get("CFG_CONVERGENCE_RATIO", kinds.number, TrainingOptions.threshold),
+            retry=get("CFG_RETRY_BEAM_FACTORS", _RETRY.kind, TrainingOptions.retry),
+            max_skipped=get("CFG_MAX_SKIPPED", kinds.probability, TrainingOptions.max_skipped),
+            bw={"diagfull": True} if self.config.is_on("CFG_DIAGFULL") else {},
+        )
+
+    def _warps(self) -> list[str]:
+        factor = kinds.real(0.1, 10)
+        start = self.config.get("CFG_VTLN_START", factor, 0.8)
+        end = self.config.get("CFG_VTLN_END", factor, 1.4)
+        step = self.config.get("CFG_VTLN_STEP", kinds.real(0.001), 0.05)
+        if not 1 <= (n_warp := int((end - start) / step + 1 + 1e-6)) <= _MOST_WARPS:
+            raise self.config.error("CFG_VTLN_END", f"must leave from 1 to {_MOST_WARPS} warps")
+        return [f"{start + number * step:.3f}".removesuffix("0") for number in range(n_warp)]
+
+    def size(self) -> ModelSize:
+        n_state = self.task.design.n_state
+        if self.trains_triphones:
+            return ModelSize(n_state, self.tying.n_senone, self.n_final, self.continuous)
+        n_density = self.n_final if self.config.is_on("CFG_CI_MGAU") else self.n_initial
+        return ModelSize(n_state, 0, n_density, self.continuous)
+
+    def ci_passes(self) -> TrainingOptions:
+        return replace(self.passes, topn=self.config.get("CFG_CI_TOPN", kinds.count))
+
+    def tied_passes(self) -> TrainingOptions:
+        flags: dict[str, Value] = {"viterbi": True} if self.config.is_on("CFG_CD_VITERBI") else {}
+        topn = self.config.get("CFG_CD_TOPN", kinds.count)
+        return replace(
+            self.passes,
+            mixw_floor=1e-5,
+            tmat_floor=1e-5,
+            topn=topn,
+            first_bw={**self.passes.first_bw, **({"topn": self.n_final} if topn else {})},
+            bw={**self.passes.bw, **flags},
+        )
+
+    def architecture(self, suffix: str) -> Path:
+        return Path(f"model_architecture/{self.name}.{suffix}")
+
+    def parameters(self, suffix: str) -> Path:
+        return self.config.path("CFG_MODEL_DIR", "model_parameters") / f"{self.name}.{suffix}"
+
+    def _own_aligner(self) -> Path:
+        return self.parameters(f"falign_ci_{self.label}")
+
+    def aligner_folder(self) -> Path:
+        """Old files name the model that is trained after alignment, which cannot be used."""
+        folder = self.config.path("CFG_FORCE_ALIGN_MODELDIR", self._own_aligner())
+        return self._own_aligner() if folder == self.ci_folder() else folder
+
+    def segment_folders(self) -> dict[str, Path]:
+        """By the aligner's flags for them."""
+        return {
+            f"{kind}segdir": folder
+            for kind in ("ph", "wd", "st")
+            if (folder := self.config.optional_path(f"CFG_{kind.upper()}SEG_DIR"))
+        }
+
+    def _given_questions(self) -> Path | None:
+        """Files without the switch make their own, unless they name another that exists."""
+        own = self.architecture("tree_questions")
+        named = self.config.path("CFG_QUESTION_SET", own)
+        is_other = named != own and named.exists()
+        if not self.config.is_on("CFG_MAKE_QUESTS", not is_other):
+            if not named.is_file():
+                raise self.config.error("CFG_QUESTION_SET", f"is {named}, which does not exist")
+            return named
+        if is_other:  # stock would overwrite it
+            log.warning("CFG_MAKE_QUESTS is on, so %s is not used", named)
+        return None
+
+    def ci_folder(self) -> Path:
+        return self.parameters(f"ci_{self.label}")
+
+    def tied_folder(self) -> Path:
+        return self.parameters(f"cd_{self.label}_{self.tying.n_senone}")
+
+    def final_folder(self) -> Path:
+        return self.tied_folder() if self.trains_triphones else self.ci_folder()
+
+    def model_folders(self) -> list[Path]:
+        """The models worth testing that a whole run leaves."""
+        if not self.trains_triphones:
+            return [self.ci_folder()]
+        sizes = mixture_sizes(1, self.n_initial, self.n_final) if self.continuous else []
+        endings = ["", *(f"_{size}" for size in sizes if len(sizes) > 1)]
+        endings += [] if self.continuous else ["_delinterp"]
+        return [self.ci_folder(), *(Path(f"{self.tied_folder()}{end}") for end in endings)]

@@ -1,0 +1,246 @@
+"""SphinxTrain's stages, as steps in its folders. Each method is one stage, in order."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from pstrain.classic.project import ClassicProject
+from pstrain.corpus.verify import CorpusFiles, Remedies
+from pstrain.runner.fingerprints import FileSet
+from pstrain.runner.run import Run
+from pstrain.steps import aligning, checking, features, models, refining, training, tying
+from pstrain.steps.options import CONTINUOUS, FeatureSet, ModelPaths, TrainingData, TrainingOptions
+
+log = logging.getLogger(__name__)
+
+_REMEDIES = Remedies(
+    "$CFG_N_TIED_STATES",
+    "$CFG_FINAL_NUM_DENSITIES",
+    "set $CFG_CD_TRAIN to 'no'",
+    "add each to the dictionary, or set $CFG_SKIP_UNKNOWN_WORDS to 'yes' to skip its utterances",
+    "lower $CFG_N_TIED_STATES, or set $CFG_CD_TRAIN to 'no'",
+)
+
+
+class Stages:
+    """Holds what each stage hands on to the later ones."""
+
+    ci: ModelPaths  # before any splitting
+    best_ci: ModelPaths
+    untied: ModelPaths
+    questions: Path
+    tied: ModelPaths
+
+    def __init__(self, run: Run, project: ClassicProject) -> None:
+        self.run, self.project, self.config = run, project, project.config
+        self.task = self.original = project.task  # `original` keeps the unaligned lists
+        self.warped: list[FeatureSet] = []
+        self.codebook: ModelPaths | None = None
+        self.aligner: ModelPaths | None = None
+        self.trees = Path(f"trees/{project.name}.unpruned")
+
+    def comp_feat(self) -> None:
+        audio, fileids, plain = self.project.audio, self.task.corpus.fileids, self.task.features
+        listed = features.names(fileids)
+        recordings = FileSet(audio.folder, listed, audio.extension)
+        if not recordings.has_any() and FileSet(plain.folder, listed, plain.extension).has_any():
+            log.warning(
+                "no training audio is at %s, so %s is used as it is", recordings, plain.folder
+            )
+            made = features.adopt(self.run, fileids, plain)
+        else:
+            made = features.extract(self.run, audio, fileids, plain)
+        self.task = self.original = replace(self.task, features=made)
+        for warp in self.project.warps:
+            front_end = {**plain.front_end, "warp_params": warp}
+            warped = replace(plain, folder=plain.folder / warp, front_end=front_end)
+            self.warped.append(features.extract(self.run, audio, fileids, warped))
+
+    def verify(self) -> None:
+        corpus = checking.check(
+            self.run,
+            self.task,
+            self.project.size(),
+            self.project.architecture("train"),
+            skip_unknown=self.config.is_on("CFG_SKIP_UNKNOWN_WORDS"),
+            remedies=_REMEDIES,
+        )
+        self.task = self.original = self.task.on(corpus)
+        definition, topology = self._ci_definition(), self.project.architecture("topology")
+        models.define_phones(self.run, corpus.phones, self.task.design, definition, topology)
+
+    def vocab_dict(self) -> None:
+        default = self.project.lists / f"{self.project.database}.vocab.dic"
+        restricted = self.config.path("CFG_VOCAB_DICTIONARY", default)
+        corpus = checking.restrict_dictionary(self.run, self.task.corpus, restricted)
+        self.task = self.original = self.task.on(corpus)
+
+    def lda_train(self) -> None:
+        self._transform("lda")
+
+    def mllt_train(self) -> None:
+        self._transform("mllt")
+
+    def _transform(self, kind: str) -> None:
+        design = replace(self.task.design, kind=CONTINUOUS, full_covariance=False)
+        task = replace(self.task, design=design)
+        passes = replace(self.project.passes, mixw_floor=1e-5, tmat_floor=1e-5, bw={})
+        folder, transform = self.project.parameters(f"ci_{kind}"), self.project.parameters(kind)
+        model = training.train(self.run, task, passes, self._flat_start(task, folder), folder)
+        refining.solve_transform(self.run, task, passes, model, transform)
+        self.task = self.original = self.task.transformed(transform, self.project.n_lda_dimension)
+
+    def vector_quantize(self) -> None:
+        folder = self.project.parameters(f"ci_{self.project.label}_codebook")
+        self.codebook = models.quantise(self.run, self.task, self.project.n_initial, folder)
+
+    def falign_ci_hmm(self) -> None:
+        folder = self.project.aligner_folder()
+        start, grows = self._flat_start(self.task, folder), self.config.is_on("CFG_FALIGN_CI_MGAU")
+        self.aligner = self._grow(self.project.ci_passes(), start, folder, grows)[-1]
+
+    def force_align(self) -> None:
+        stem = f"falignout/{self.project.name}"
+        aligned = self._lists(f"{stem}.alignedfiles", f"{stem}.alignedtranscripts")
+        aligning.align(
+            self.run,
+            replace(self.task, features=self._for_aligner(self.task.features)),
+            self.project.alignment,
+            self._alignment_model(),
+            aligned,
+            segments=self.project.segment_folders(),
+        )
+        self.task = self.task.on(aligned)
+        if self.config.is_on("CFG_FORCE_ALIGN_SPD"):
+            single = self._lists(str(aligned.fileids), f"{stem}.sptranscripts")
+            single = replace(single, dictionary=Path(f"{stem}.spdict"))
+            aligning.single_pronunciations(self.run, aligned, single)
+            self.task = self.task.on(single)
+
+    def vtln_align(self) -> None:
+        stem = f"vtlnout/{self.project.name}"
+        self.task = aligning.choose_warps(
+            self.run,
+            self.task,
+            self.project.alignment,
+            self._alignment_model(),
+            [self._for_aligner(cepstra) for cepstra in self.warped],
+            self._lists(f"{stem}.alignedfiles", f"{stem}.alignedtranscripts"),
+        )
+
+    def ci_hmm(self) -> None:
+        folder = self.project.ci_folder()
+        self._train_ci(Path(f"{folder}_first") if self.project.retrains_ci else folder)
+
+    def multipron_align(self) -> None:
+        stem = f"multipron_align/{self.project.name}.multipron"
+        aligned = self._lists(f"{stem}.fileids", f"{stem}.transcription")
+        alignment = self.project.alignment
+        aligning.align(self.run, self.task, alignment, self.best_ci, aligned, keep_failures=True)
+        self.task = self.task.on(aligned)
+
+    def ci_hmm_multipron(self) -> None:
+        self._train_ci(self.project.ci_folder())
+
+    def _train_ci(self, folder: Path) -> None:
+        passes, start = self.project.ci_passes(), self.aligner
+        if start and not (self.project.continuous and start.n_density > 1):
+            passes = replace(passes, least=1)
+        else:
+            start = self._flat_start(self.original, folder)
+        trained = self._grow(passes, start, folder, self.config.is_on("CFG_CI_MGAU"))
+        self.ci, self.best_ci = trained[0], trained[-1]
+
+    def cd_hmm_untied(self) -> None:
+        definition, task = self.project.architecture("untied.mdef"), self.task
+        tying.define_seen(self.run, task, self.project.tying, definition)
+        folder = self.project.parameters(f"cd_{self.project.label}_untied")
+        start = models.in_context(
+            self.run, task.design, self.ci, definition, Path(f"{folder}_initial")
+        )
+        passes = replace(self.project.passes, topn=1, first_bw={})
+        self.untied = training.train_untied(self.run, task, passes, start, folder)
+
+    def buildtrees(self) -> None:
+        design, settings = self.task.design, self.project.tying
+        questions = self.project.given_questions or self.project.architecture("tree_questions")
+        if not self.project.given_questions:
+            tying.make_questions(self.run, design, self.ci, questions)
+        self.questions = questions
+        if settings.cross_phone:
+            self.questions = self.project.architecture("cross_phone_questions")
+            tying.add_phone_questions(self.run, questions, self.ci.mdef, self.questions)
+        tying.build_trees(self.run, design, settings, self.untied, self.questions, self.trees)
+
+    def prunetree(self) -> None:
+        project, triphones = self.project, self.project.architecture("alltriphones.mdef")
+        # The whole dictionary, since the decoder may be given any of its words.
+        tying.define_all(self.run, project.task.corpus, self.task.design, triphones)
+        tying.tie(
+            self.run,
+            project.tying,
+            self.questions,
+            self.trees,
+            triphones,
+            pruned=self.trees.with_suffix(f".{project.tying.n_senone}"),
+            tied=self._tied_definition(),
+        )
+
+    def cd_hmm_tied(self) -> None:
+        project, passes = self.project, self.project.tied_passes()
+        if segments := project.segment_folders().get("phsegdir"):
+            if not project.forces_alignment:
+                refining.segment_phones(self.run, self.task, project.passes, self.best_ci, segments)
+            passes = replace(passes, bw={**passes.bw, "phsegdir": segments})
+        initial = project.parameters(f"cd_{project.label}_initial")
+        start = models.in_context(
+            self.run, self.task.design, self.ci, self._tied_definition(), initial
+        )
+        self.tied = self._grow(passes, start, project.tied_folder(), True)[-1]
+        if not project.continuous:
+            models.add_sendump(self.run, self.tied)
+
+    def deleted_interpolation(self) -> None:
+        folder = Path(f"{self.tied.folder}_delinterp")
+        refining.interpolate(self.run, self.task, self.project.tied_passes(), self.tied, folder)
+
+    def _ci_definition(self) -> Path:
+        return self.project.architecture("ci.mdef")
+
+    def _tied_definition(self) -> Path:
+        return self.project.architecture(f"{self.project.tying.n_senone}.mdef")
+
+    def _lists(self, fileids: str, transcription: str) -> CorpusFiles:
+        return replace(self.task.corpus, fileids=Path(fileids), transcription=Path(transcription))
+
+    def _alignment_model(self) -> ModelPaths:
+        folder = self.project.aligner_folder()
+        return self.aligner or ModelPaths.at(folder, folder / "mdef", 1)
+
+    def _for_aligner(self, cepstra: FeatureSet) -> FeatureSet:
+        """The aligning model may be from elsewhere, so take the transform that it has."""
+        transform = self.project.aligner_folder() / "feature_transform"
+        return replace(
+            cepstra, transform=transform if transform.exists() else None, n_dimension=None
+        )
+
+    def _flat_start(self, task: TrainingData, trained: Path) -> ModelPaths:
+        topology, folder = self.project.architecture("topology"), Path(f"{trained}_flatinitial")
+        return models.flat_start(
+            self.run, task, self._ci_definition(), topology, folder, self.codebook
+        )
+
+    def _grow(
+        self, passes: TrainingOptions, start: ModelPaths, folder: Path, to_final: bool
+    ) -> list[ModelPaths]:
+        """Train at each mixture size. With several, each has its own folder as well."""
+        project = self.project
+        last = project.n_final if to_final else project.n_initial
+        sizes = training.mixture_sizes(start.n_density, project.n_initial, last)
+        if len(sizes) == 1:
+            return [training.train(self.run, self.task, passes, start, folder)]
+        trained = [start]
+        for size in sizes:
+            own = Path(f"{folder}_{size}")
+            trained.append(training.train(self.run, self.task, passes, trained[-1], own, size))
+        return [*trained[1:-1], models.copy(self.run, self.task, trained[-1], folder)]

@@ -1,0 +1,140 @@
+"""Pair a control file with its transcripts, and pick one part of the result."""
+
+import itertools
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain import files
+from pstrain.errors import InputError, some_of
+from pstrain.formats import control, transcript
+from pstrain.memo import remembered
+
+log = logging.getLogger(__name__)
+
+
+class ListedUtterance(NamedTuple):
+    entry: control.ControlEntry
+    words: tuple[str, ...]  # as typed; empty where the work needs no text
+    line: int = 0  # of the transcript
+
+
+class Selection(NamedTuple):
+    """Stock's -nskip and -runlen, or else its -part and -npart."""
+
+    n_skip: int = 0
+    run_length: int = -1
+    part: int = 1
+    n_part: int = 1
+
+    def of(self, n_item: int) -> range:
+        if self.n_skip or self.run_length > 0:
+            end = self.n_skip + self.run_length if self.run_length > 0 else n_item
+            return range(n_item)[self.n_skip : end]
+        share = n_item // self.n_part
+        end = n_item if self.part == self.n_part else self.part * share
+        return range((self.part - 1) * share, end)
+
+
+@remembered(4)
+def read(control_path: Path, transcript_path: Path | None) -> tuple[ListedUtterance, ...]:
+    entries = control.read(control_path)
+    _warn_of_repeats(entries, control_path)
+    if transcript_path is None:
+        return tuple(ListedUtterance(entry, ()) for entry in entries)
+    lines = pair(entries, control_path, transcript.read(transcript_path), transcript_path)
+    for line in lines:
+        if not line.words:
+            raise InputError(f"({line.id}) has no words", transcript_path, line.number)
+    return tuple(
+        ListedUtterance(entry, line.words, line.number)
+        for entry, line in zip(entries, lines, strict=True)
+    )
+
+
+def with_sentence_file(utterance: ListedUtterance, folder: Path, extension: str) -> ListedUtterance:
+    """Take the words from the first line of the utterance's own text file."""
+    path = folder / f"{utterance.entry.name}.{extension}"
+    lines = files.read_lines(path)
+    if not lines or not (words := transcript.parse(lines[0][1]).words):
+        raise InputError("has no words", path, 1)
+    return ListedUtterance(utterance.entry, words, lines[0][0])
+
+
+def names(entry: control.ControlEntry, line_id: str) -> bool:
+    """Whether a transcript's id is the entry's id, its path, or the end of its path."""
+    return line_id == entry.id or f"/{entry.name}".lower().endswith(f"/{line_id}".lower())
+
+
+def pair(
+    entries: Sequence[control.ControlEntry],
+    control_path: Path,
+    lines: Sequence[transcript.Line],
+    transcript_path: Path,
+) -> Sequence[transcript.Line]:
+    """Return each entry's line: by position if the ids allow it, or else by id."""
+    mismatch = next(
+        (
+            (entry, line)
+            for entry, line in zip(entries, lines, strict=False)
+            if line.id is not None and not names(entry, line.id)
+        ),
+        None,
+    )
+    if mismatch is None:
+        _check_positions(entries, control_path, lines, transcript_path)
+        return lines[: len(entries)]
+    by_id = {line.id: line for line in lines}
+    found = [by_id.get(entry.name) or by_id.get(entry.id) for entry in entries]
+    matched = [line for line in found if line]
+    if len(entries) == len(lines) == len(set(matched)):
+        return matched
+    entry, line = mismatch
+    textless = [each.id for each, text in zip(entries, found, strict=True) if not text]
+    cause = f"the id is ({line.id}), but {control_path}:{entry.line} has {entry.name}, and " + (
+        f"there is no text for {some_of(textless)}"
+        if textless
+        else "the ids do not pair one to one"
+    )
+    raise InputError(cause, transcript_path, line.number)
+
+
+def _check_positions(
+    entries: Sequence[control.ControlEntry],
+    control_path: Path,
+    lines: Sequence[transcript.Line],
+    transcript_path: Path,
+) -> None:
+    if len(lines) < len(entries):
+        entry = entries[len(lines)]
+        raise InputError(f"{entry.id} has no text in {transcript_path}", control_path, entry.line)
+    if all(line.id is not None for line in lines[: len(entries)]):
+        if len(lines) > len(entries):
+            log.warning(
+                "%s has more lines than %s; the rest are unused", transcript_path, control_path
+            )
+        return
+    if len(lines) > len(entries):
+        cause = f"has {len(lines)} lines without ids for the {len(entries)} of {control_path}"
+        raise InputError(cause, transcript_path)
+    for before, line in itertools.pairwise(lines):
+        if line.number != before.number + 1:
+            cause = "a blank line is ambiguous where lines do not end in (id)"
+            raise InputError(cause, transcript_path, before.number + 1)
+
+
+def _warn_of_repeats(entries: Sequence[control.ControlEntry], path: Path) -> None:
+    lines = defaultdict(list)
+    for entry in entries:
+        lines[entry[:4]].append(entry.line)
+    repeats = [
+        f"{key[1]} (lines {numbers[0]} and {numbers[1]})"
+        for key, numbers in lines.items()
+        if len(numbers) > 1
+    ]
+    if repeats:
+        log.warning(
+            "%s: listed more than once, and counted each time: %s", path, some_of(repeats, 3)
+        )

@@ -1,0 +1,106 @@
+"""What to mix, and how."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pstrain import limits
+from pstrain.formats import yaml_file
+from pstrain.formats.yaml_file import setting
+from pstrain.text.dictionaries import BUILT_IN
+
+# Each is the first word of its letters' Unicode names, but for Han.
+Script = Literal[
+    "Arabic", "Armenian", "Bengali", "Cyrillic", "Devanagari", "Ethiopic", "Georgian", "Greek",
+    "Gujarati", "Gurmukhi", "Han", "Hangul", "Hebrew", "Hiragana", "Kannada", "Katakana", "Khmer",
+    "Lao", "Latin", "Malayalam", "Myanmar", "Oriya", "Sinhala", "Tamil", "Telugu", "Thaana", "Thai",
+    "Tibetan", "Tifinagh",
+]  # fmt: skip
+Filter = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class MixSource:
+    name: str = setting("Starts the ids of its utterances. Letters, digits, `_` and `-`.")
+    audio: Path | None = setting("As `--audio`.", None)
+    transcription: Path | None = setting("As `--transcription`.", None)
+    proportion: float | None = setting(
+        "Its part of the hours, against the other sources'.", None, least=1e-9, most=1e9
+    )
+    keep: Filter = setting("Use only rows that have a listed value in every listed column.", {})
+    drop: Filter = setting("Leave out rows that have a listed value in any listed column.", {})
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w-]{0,39}", self.name):
+            raise ValueError("name takes up to 40 letters, digits, _ and -")
+        if self.audio is None and self.transcription is None:
+            raise ValueError(f"{self.name} needs audio, transcription or both")
+        for column, values in (*self.keep.items(), *self.drop.items()):
+            if not values:
+                raise ValueError(f"{column} has no values; write '' to match an empty cell")
+
+
+@dataclass(frozen=True)
+class HeldOutShares:
+    validation: float = setting("Share of the hours for validation.", 0.05, least=0, below=1)
+    test: float = setting("Share of the hours for testing.", 0.05, least=0, below=1)
+
+    def __post_init__(self) -> None:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test leave nothing to train on")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sources: tuple[MixSource, ...] = setting("The corpora.")
+    output: Path = setting("A new or empty folder, or that of an earlier mix.", Path("mixed"))
+    hours: float | None = setting("Stop at this much speech.", None, above=0)
+    script: tuple[Script, ...] = setting("Drop text with letters of any other script.", ())
+    dictionary: str | None = setting("Drop text with words outside this file, or `en-us`.", None)
+    filler_dict: Path | None = setting("Noise words that the text may have too.", None)
+    sample_rate: int = setting(
+        "Of the result. Audio at a lower rate is dropped.",
+        16_000,
+        least=4000,
+        most=limits.SAMPLE_RATE // 4,
+    )
+    trim: bool = setting("Cut each utterance to its speech, with 100 ms on either side.", False)
+    noise_subtraction: float = setting(
+        "How many times the steady noise's power to subtract; 1 to 3 is usual.", 0, least=0, most=10
+    )
+    seed: int = setting("Decides what is chosen, its order and the split.", 42, least=0)
+    split: HeldOutShares = setting("The sets held out of training.", HeldOutShares())
+
+    def __post_init__(self) -> None:
+        names = [source.name.lower() for source in self.sources]
+        if not names or len(set(names)) < len(names):
+            raise ValueError("sources takes one or more corpora, each with a name of its own")
+        if len({source.proportion is None for source in self.sources}) > 1:
+            raise ValueError("give a proportion to every source, or to none")
+        if self.filler_dict and not self.dictionary:
+            raise ValueError("filler_dict needs a dictionary too")
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Read a recipe, whose paths start from its own folder."""
+    recipe = yaml_file.read(path, Recipe)
+
+    def placed(name: Path | None) -> Path | None:
+        return name and path.parent / name
+
+    words = recipe.dictionary
+    if words and words != BUILT_IN:
+        words = str(path.parent / (Path(words).expanduser() if words[:2] == "~/" else words))
+    sources = tuple(
+        replace(source, audio=placed(source.audio), transcription=placed(source.transcription))
+        for source in recipe.sources
+    )
+    return replace(
+        recipe,
+        sources=sources,
+        output=path.parent / recipe.output,
+        dictionary=words,
+        filler_dict=placed(recipe.filler_dict),
+    )

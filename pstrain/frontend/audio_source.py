@@ -1,0 +1,44 @@
+"""Cepstra computed from recordings as they are needed, with no files in between."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pstrain.arrays import Float32
+from pstrain.errors import InputError
+from pstrain.formats import audio
+from pstrain.frontend.cepstra import analyse
+from pstrain.frontend.feature_store import CepstrumFiles
+from pstrain.frontend.settings import FrontEnd
+
+
+@dataclass(frozen=True)
+class AudioFiles:
+    """A `CepstrumSource` of mono recordings at the front end's rate, with a header or bare."""
+
+    files: CepstrumFiles
+    front_end: FrontEnd
+    raw_endian: str = "little"
+    raw_header_bytes: int = 0
+
+    def place(self, name: str) -> str:
+        return self.files.place(name)
+
+    def count_frames(self, name: str, n_cep: int) -> int:
+        return len(self.read(name, n_cep))  # silence removal makes it depend on the content
+
+    def read(self, name: str, n_cep: int) -> Float32:
+        path, rate = Path(self.place(name)), self.front_end.samprate
+        sound = (
+            audio.read(path)
+            if audio.is_media(path) or audio.signature(path)
+            else audio.read_raw(path, rate, 1, self.raw_endian, self.raw_header_bytes)
+        )
+        if (sound.rate, sound.samples.shape[1]) != (rate, 1):
+            found = f"{sound.samples.shape[1]} channels at {sound.rate:g} Hz"
+            raise InputError(f"has {found}, not one at the {rate:g} Hz of -samprate", path)
+        result = analyse(sound.samples[:, 0], self.front_end).cepstra
+        if result.shape[1] != n_cep:
+            raise InputError(
+                f"the front end gives {result.shape[1]} values, but -ceplen is {n_cep}"
+            )
+        return result

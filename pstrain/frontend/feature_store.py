@@ -1,0 +1,119 @@
+"""The features of a list of utterances, in chunks that threads or workers take one at a time."""
+
+import contextlib
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from pstrain import memo, parallel
+from pstrain.arrays import Float32, Ints
+from pstrain.errors import InputError
+from pstrain.formats import mfc
+from pstrain.formats.control import ControlEntry
+from pstrain.frontend.features import VectorConfig
+from pstrain.frontend.normalisation import Normaliser
+
+FEWEST_FRAMES = 9  # stock skips a shorter utterance
+# Chunks depend on the corpus alone, never on the threads, so that sums round the same way.
+_CHUNKS_WANTED, _CHUNK_LEAST_FRAMES, _CHUNK_MOST_FRAMES = 16, 1 << 12, 1 << 15
+
+
+class CepstrumSource(Protocol):
+    """Where the cepstra of a control file's names come from. It must be hashable."""
+
+    def place(self, name: str) -> str: ...
+    def count_frames(self, name: str, n_cep: int) -> int: ...
+    def read(self, name: str, n_cep: int) -> Float32: ...
+
+
+@dataclass(frozen=True)
+class CepstrumFiles:
+    folder: Path | None
+    suffix: str  # with its dot
+
+    def place(self, name: str) -> str:
+        return f"{self.folder}{os.sep}{name}{self.suffix}" if self.folder else name + self.suffix
+
+    def count_frames(self, name: str, n_cep: int) -> int:
+        return mfc.count_frames(self.place(name), n_cep)
+
+    def read(self, name: str, n_cep: int) -> Float32:
+        return mfc.read(self.place(name), n_cep)
+
+
+@dataclass(eq=False)
+class Chunk:
+    span: slice  # its place in the list of utterances
+    entries: Sequence[ControlEntry]
+    starts: Ints  # (n_utterance + 1,): each utterance's first frame in `features()`
+    source: CepstrumSource
+    settings: VectorConfig
+    normaliser: Normaliser  # as the earlier chunks left it
+    _kept: Float32 | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_kept": None}  # a worker reads them for itself
+
+    def features(self) -> Float32:
+        """Return (n_frame, n_dim). A recipe keeps them for the next pass, up to its budget."""
+        if self._kept is not None:
+            return self._kept
+        cepstra = self.cepstra()
+        copy.copy(self.normaliser).apply(cepstra, self.starts)
+        features = self.settings.expand(cepstra, self.starts)
+        if memo.reserve(self, features.nbytes):
+            self._kept = features
+        return features
+
+    def utterances(self) -> Iterator[tuple[ControlEntry, Float32]]:
+        return zip(self.entries, np.split(self.features(), self.starts[1:-1]), strict=True)
+
+    def cepstra(self) -> Float32:
+        parts, is_light = [], isinstance(self.source, CepstrumFiles)
+        with parallel.handling_files if is_light else contextlib.nullcontext():
+            for entry, n_frame in zip(self.entries, np.diff(self.starts).tolist(), strict=True):
+                whole = self.source.read(entry.name, self.settings.ceplen)
+                parts.append(whole[entry.first : entry.first + n_frame])
+                if len(parts[-1]) != n_frame:
+                    raise InputError("changed while in use", Path(self.source.place(entry.name)))
+        cepstra = np.concatenate(parts)
+        # The bound is far above any real cepstrum, and keeps every square finite in float32.
+        if cepstra.size and not -1e9 < cepstra.min() <= cepstra.max() < 1e9:
+            frame = int(np.argmin((np.abs(cepstra) < 1e9).all(axis=1)))
+            index = int(np.searchsorted(self.starts, frame, side="right")) - 1
+            entry = self.entries[index]
+            cause = f"frame {entry.first + frame - self.starts[index]} is NaN or absurdly large"
+            raise InputError(cause, Path(self.source.place(entry.name)))
+        return cepstra
+
+
+@memo.remembered(2)
+def chunks(
+    entries: tuple[ControlEntry, ...], source: CepstrumSource, settings: VectorConfig
+) -> tuple[Chunk, ...]:
+    """Cut the list into chunks. A missing file is an error now, before any work."""
+    lengths = [_count_frames(entry, source, settings.ceplen) for entry in entries]
+    starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    size = np.clip(starts[-1] // _CHUNKS_WANTED + 1, _CHUNK_LEAST_FRAMES, _CHUNK_MOST_FRAMES)
+    firsts = np.flatnonzero(np.diff(starts[:-1] // size, prepend=-1)).tolist()
+    normaliser, result = settings.normaliser(), []
+    for first, end in zip(firsts, [*firsts[1:], len(entries)], strict=False):
+        span, own_starts = slice(first, end), starts[first : end + 1] - starts[first]
+        chunk = Chunk(span, entries[span], own_starts, source, settings, copy.copy(normaliser))
+        if settings.normalisation.has_history:
+            normaliser.apply(chunk.cepstra(), own_starts)
+        result.append(chunk)
+    return tuple(result)
+
+
+def _count_frames(entry: ControlEntry, source: CepstrumSource, n_cep: int) -> int:
+    n_frame = source.count_frames(entry.name, n_cep)
+    if entry.first and entry.first >= n_frame:
+        cause = f"has {n_frame} frames, but {entry.id} is to start at frame {entry.first}"
+        raise InputError(cause, Path(source.place(entry.name)))
+    return (n_frame if entry.last is None else min(n_frame, entry.last + 1)) - entry.first

@@ -1,0 +1,111 @@
+"""A project's corpus and dictionaries, each read when it is first needed."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from pstrain import files
+from pstrain.corpus import layouts
+from pstrain.corpus.layouts.listing import is_audio, walk
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError
+from pstrain.formats import dictionary, phone_list, transcript
+from pstrain.formats.dictionary import Entry
+from pstrain.formats.mdef import SILENCE
+from pstrain.formats.transcript import END, START, Line
+from pstrain.project import layout
+from pstrain.project.settings import Settings
+from pstrain.runner.fingerprints import FileSet, digest_of
+from pstrain.text.dictionaries import dictionary_entries, patched
+from pstrain.text.lexicon import Lexicon
+
+
+def typed_words(text: str) -> tuple[str, ...]:
+    return tuple(word for word in transcript.split_words(text) if word.lower() not in (START, END))
+
+
+def sentence(recording: Utterance) -> Line:
+    return Line((START, *typed_words(recording.text), END), recording.id)
+
+
+def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
+    phones = {SILENCE, *(phone for entry in entries for phone in entry.phones)}
+    return tuple(sorted(phones, key=files.encode))
+
+
+class ProjectData:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.folder = settings.audio_folder
+        self.transcription = settings.corpus.transcription_file
+
+    def missing(self) -> list[InputError]:
+        needs = {
+            "--audio": self.folder,
+            "--transcription": self.transcription,
+            "--dictionary": self.settings.dictionary.main_dict,
+            "--filler-dict": self.settings.dictionary.filler_dict,
+        }
+        return [
+            InputError(f"is missing; supply it with {option}", path)
+            for option, path in needs.items()
+            if not path.exists()
+        ]
+
+    @cached_property
+    def _audio_paths(self) -> list[Path]:
+        return [path for path in walk(self.folder) if is_audio(path)]
+
+    def text_sources(self) -> tuple[object, ...]:
+        """All that `corpus` depends on, for a step's fingerprint."""
+        listing = digest_of([str(path) for path in self._audio_paths])
+        return self.transcription, layout.SPEAKERS, listing
+
+    def word_sources(self) -> tuple[object, ...]:
+        """The same for `lexicon`."""
+        return self.settings.dictionary, layout.PATCH
+
+    def audio_files(self) -> FileSet:
+        names = tuple(map(self.name_of, self._audio_paths))
+        return FileSet(PurePath(self.folder), names, self.settings.audio.format)
+
+    def name_of(self, audio: Path | None) -> str:
+        """Return a recording's name in file lists: its path in the folder, without extension."""
+        assert audio, "validation has found every recording"
+        return "/".join((*audio.parts[len(self.folder.parts) : -1], audio.stem))
+
+    @cached_property
+    def corpus(self) -> layouts.Corpus:
+        found = layouts.read(self.folder, self.transcription)
+        if not layout.SPEAKERS.exists():
+            return found
+        speakers = {}
+        for number, line in files.read_lines(layout.SPEAKERS):
+            name, *speaker = line.split()
+            if not speaker:
+                raise InputError("expected an id and its speaker", layout.SPEAKERS, number)
+            speakers[name] = " ".join(speaker)
+        named = [replace(x, speaker=speakers.get(x.id, x.speaker)) for x in found.recordings]
+        return replace(found, recordings=named)
+
+    @cached_property
+    def _listed_phones(self) -> tuple[str, ...] | None:
+        path = self.settings.dictionary.phoneset
+        return phone_list.read(path) if path.exists() else None
+
+    @cached_property
+    def _main_entries(self) -> list[Entry]:
+        return dictionary_entries(self.settings.dictionary.main_dict, self._listed_phones)
+
+    @cached_property
+    def fillers(self) -> list[Entry]:
+        return dictionary.read(self.settings.dictionary.filler_dict)
+
+    @cached_property
+    def phones(self) -> tuple[str, ...]:
+        return self._listed_phones or phones_of([*self._main_entries, *self.fillers])
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(patched(self._main_entries, layout.PATCH), self.fillers, self.phones)

@@ -1,0 +1,1 @@
+"""Score pronunciation with a finished model."""

@@ -1,0 +1,55 @@
+"""Goodness of pronunciation, from frame posteriors of any origin."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pstrain.arrays import Floats
+
+THRESHOLD = 0.4
+
+
+@dataclass(frozen=True)
+class ScoredPhone:
+    phone: str
+    start_ms: int
+    end_ms: int
+    gop: float
+    probability: float
+    is_correct: bool
+    heard: str
+
+
+@dataclass(frozen=True)
+class ScoredWord:
+    word: str
+    phones: list[ScoredPhone]
+
+
+@dataclass(frozen=True)
+class ScoredUtterance:
+    id: str
+    words: list[ScoredWord]
+
+    @property
+    def phones(self) -> list[ScoredPhone]:
+        return [phone for word in self.words for phone in word.phones]
+
+
+@dataclass(frozen=True, eq=False)
+class PhoneScorer:
+    """Scores the phones of one utterance."""
+
+    log_posteriors: Floats  # (n_frame, n_phone)
+    phones: Sequence[str]  # the names of its columns
+    boundaries_ms: Sequence[int]  # (n_frame + 1,)
+    threshold: float = THRESHOLD
+
+    def score(self, phone: str, first: int, end: int) -> ScoredPhone:
+        """Score a phone that was expected from frame `first` to just before frame `end`."""
+        means = self.log_posteriors[first:end].mean(axis=0)
+        gop = round(float(means[self.phones.index(phone)]), 6)
+        probability = round(math.exp(gop), 6)
+        times = self.boundaries_ms[first], self.boundaries_ms[end]
+        heard = self.phones[int(means.argmax())]
+        return ScoredPhone(phone, *times, gop, probability, probability >= self.threshold, heard)

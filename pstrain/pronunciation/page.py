@@ -1,0 +1,86 @@
+"""One self-contained web page of scored phones, with their waveforms and their sound."""
+
+import base64
+import io
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pstrain import files, limits
+from pstrain.corpus import utterance
+from pstrain.corpus.utterance import Utterance
+from pstrain.formats import audio
+from pstrain.hmm.search import Skip
+from pstrain.pronunciation.goodness import ScoredUtterance
+
+log = logging.getLogger(__name__)
+
+_COLUMN_MS = 4
+
+
+def write(
+    path: Path,
+    utterances: Sequence[ScoredUtterance],
+    skipped: Sequence[Skip],
+    recordings: Sequence[Utterance],
+    rate: float,
+    threshold: float,
+) -> None:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pstrain.pronunciation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    by_id = {each.id: each for each in recordings}
+    text = environment.get_template("gop.html").render(
+        sections=list(_sections(utterances, by_id, rate)),
+        n_utterance=len(utterances),
+        skipped=skipped,
+        threshold=threshold,
+    )
+    files.write_text(path, text)
+
+
+def _sections(
+    utterances: Sequence[ScoredUtterance], recordings: dict[str, Utterance], rate: float
+) -> Iterator[dict[str, Any]]:
+    seconds = 0.0
+    for number, each in enumerate(utterances):
+        if seconds >= limits.PAGE_SECONDS:
+            log.warning("the page is full, and shows only the first %d utterances", number)
+            return
+        source = recordings[each.id]
+        samples = audio.as_int16(utterance.samples(source, rate))
+        seconds += len(samples) / rate
+        yield {
+            "utterance": each,
+            "text": source.text,
+            "duration_ms": round(1000 * len(samples) / rate),
+            "outline": _outline(samples, rate),
+            "flac": _flac(samples, rate),
+        }
+
+
+def _outline(samples: NDArray[np.int16], rate: float) -> str:
+    """Return an SVG polygon's points, with x in milliseconds and y from -100 to 100."""
+    starts = np.arange(0, len(samples), max(1, round(rate * _COLUMN_MS / 1000)))
+    highs, lows = np.maximum.reduceat(samples, starts), np.minimum.reduceat(samples, starts)
+    times, levels = np.r_[starts, starts[::-1]] * 1000 / rate, np.r_[highs, lows[::-1]] / -1.0
+    levels *= 100 / max(np.abs(levels).max(), 1)
+    return " ".join(map("{:.0f},{:.0f}".format, times.tolist(), levels.tolist()))
+
+
+def _flac(samples: NDArray[np.int16], rate: float) -> str:
+    import soundfile
+
+    encoded = io.BytesIO()
+    soundfile.write(encoded, samples, round(rate), format="FLAC")
+    return base64.b64encode(encoded.getvalue()).decode()

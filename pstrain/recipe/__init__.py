@@ -1,1 +1,0 @@
-"""The stages of training, and the runner that resumes them."""

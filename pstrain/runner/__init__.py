@@ -1,0 +1,1 @@
+"""Run steps: reuse finished work, resume, keep logs and show progress."""

@@ -1,0 +1,1 @@
+"""What the stages of training do. Both drivers are made of these steps."""

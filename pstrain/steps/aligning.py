@@ -1,0 +1,162 @@
+"""Steps that align the corpus, to settle its pronunciations, pauses and frequency warps."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pstrain.corpus import file_lists
+from pstrain.corpus.file_lists import ListedUtterance
+from pstrain.corpus.verify import CorpusFiles
+from pstrain.errors import InputError
+from pstrain.formats import dictionary, transcript
+from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.mdef import SILENCE
+from pstrain.runner.fingerprints import digest_of
+from pstrain.runner.run import Run
+from pstrain.runner.step import Flags, Step
+from pstrain.steps.options import FeatureSet, ModelPaths, TrainingData
+
+
+@dataclass(frozen=True)
+class AlignmentOptions:
+    beam: float = 1e-60
+    max_skipped: float = 0.25
+    dictionary: Path | None = None  # in place of the corpus's own
+    fillers: Path | None = None
+    flags: Flags = field(default_factory=dict)  # more for sphinx3_align
+
+
+def align(
+    run: Run,
+    task: TrainingData,
+    alignment: AlignmentOptions,
+    model: ModelPaths,
+    aligned: CorpusFiles,
+    *,
+    keep_failures: bool = False,
+    segments: Mapping[str, Path] | None = None,
+) -> None:
+    """Write the file list and transcripts of `aligned`, with what the aligner heard.
+
+    `segments` holds the aligner's output folders, such as phsegdir.
+    """
+    folders = segments or {}
+
+    def work(step: Step) -> None:
+        aligner = _Aligner(step, task, alignment, model)
+        heard = [each for each, _ in aligner.align(task.features, folders).values()]
+        _check_losses(len(aligner.utterances), len(heard), alignment)
+        if keep_failures:
+            by_entry = {each.entry: each for each in heard}
+            heard = [by_entry.get(each.entry, each) for each in aligner.utterances]
+        step.write_lists(aligned.fileids, aligned.transcription, heard)
+
+    makes = [aligned.transcription, aligned.fileids, *folders.values()]
+    run.step("align", work, uses=(task, alignment, model, keep_failures), makes=makes)
+
+
+def choose_warps(
+    run: Run,
+    task: TrainingData,
+    alignment: AlignmentOptions,
+    model: ModelPaths,
+    warped: Sequence[FeatureSet],
+    aligned: CorpusFiles,
+) -> TrainingData:
+    """Keep for each utterance the best fitting of `warped`, which are in subfolders."""
+
+    def work(step: Step) -> None:
+        aligner = _Aligner(step, task, alignment, model)
+        best: dict[int, tuple[float, ListedUtterance]] = {}
+        for features in warped:
+            for place, (heard, score) in aligner.align(features, {}).items():
+                if place not in best or score > best[place][0]:
+                    entry = heard.entry._replace(name=f"{features.folder.name}/{heard.entry.name}")
+                    best[place] = score, heard._replace(entry=entry)
+            run.progress.tick(f"aligned at warp {features.folder.name}")
+        _check_losses(len(aligner.utterances), len(best), alignment)
+        step.write_lists(
+            aligned.fileids, aligned.transcription, [best[place][1] for place in sorted(best)]
+        )
+
+    makes = [aligned.transcription, aligned.fileids]
+    run.step("choose warps", work, uses=(task, alignment, model, warped), makes=makes)
+    digest = digest_of([features.digest for features in warped])
+    return replace(task, corpus=aligned, features=replace(task.features, digest=digest))
+
+
+def single_pronunciations(run: Run, aligned: CorpusFiles, single: CorpusFiles) -> None:
+    """Give each word only its commonest pronunciation, in a new dictionary and transcripts."""
+
+    def work(step: Step) -> None:
+        lines = transcript.read(aligned.transcription)
+        uses = Counter(word for line in lines for word in line.words)
+        chosen: dict[str, Entry] = {}
+        for entry in dictionary.read(aligned.dictionary):
+            word = base_word(entry.word)
+            if word not in chosen or uses[entry.word] > uses[chosen[word].word]:
+                chosen[word] = entry
+        step.mkdir(single.dictionary.parent, single.transcription.parent)
+        step.write_entries(single.dictionary, (e._replace(word=w) for w, e in chosen.items()))
+        bare = (line._replace(words=tuple(map(base_word, line.words))) for line in lines)
+        step.write_lines(single.transcription, bare)
+
+    makes = [single.dictionary, single.transcription]
+    run.step("keep one pronunciation", work, uses=aligned, makes=makes)
+
+
+def _check_losses(n_utterance: int, n_aligned: int, alignment: AlignmentOptions) -> None:
+    if n_utterance - n_aligned > alignment.max_skipped * n_utterance:
+        raise InputError(f"only {n_aligned} of {n_utterance} utterances could be aligned")
+
+
+class _Aligner:
+    """The aligner may put any filler between words. Noises it places badly, so they are words."""
+
+    def __init__(
+        self, step: Step, task: TrainingData, alignment: AlignmentOptions, model: ModelPaths
+    ) -> None:
+        corpus, scratch = task.corpus, step.scratch
+        self._step = step
+        self.utterances = file_lists.read(corpus.fileids, corpus.transcription)
+        fillers = dictionary.read(corpus.fillers)
+        pauses = {entry.word: entry for entry in fillers if entry.phones == (SILENCE,)}
+        words = alignment.dictionary or corpus.dictionary
+        step.mkdir(scratch)
+        step.write_entries(scratch / "pauses", pauses.values())
+        if (noises := [e for e in fillers if e.word not in pauses]) and not alignment.dictionary:
+            words = scratch / "words"
+            step.write_entries(words, [*dictionary.read(corpus.dictionary), *noises])
+        lines = []
+        for each in self.utterances:
+            spoken = tuple(base_word(word) for word in each.words if word not in pauses)
+            lines.append(transcript.Line(spoken or (transcript.PAUSE,), each.entry.id))
+        step.write_lines(scratch / "text", lines)
+        self._flags: Flags = {
+            "mdef": model.mdef,
+            **dict(zip(("mean", "var", "mixw", "tmat"), model.parameters, strict=True)),
+            "senmgau": task.design.kind,
+            "dict": words,
+            "fdict": alignment.fillers or scratch / "pauses",
+            "ctl": corpus.fileids,
+            "insent": scratch / "text",
+            "outsent": scratch / "heard",
+            "mixwfloor": 1e-8,
+            "beam": alignment.beam,
+            **alignment.flags,
+        }
+
+    def align(
+        self, features: FeatureSet, outputs: Flags
+    ) -> dict[int, tuple[ListedUtterance, float]]:
+        """Return the words heard and the score, by place in the list, of all that aligned."""
+        summary = self._step.call(
+            "sphinx3_align", features.flags(), self._flags, outputs, cepext=f".{features.extension}"
+        )
+        heard = transcript.read(self._step.scratch / "heard")
+        return {
+            place: (self.utterances[place]._replace(words=line.words), result.log_likelihood)
+            for place, (line, result) in enumerate(zip(heard, summary.results, strict=True))
+            if result.problem is None
+        }

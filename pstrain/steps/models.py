@@ -1,0 +1,195 @@
+"""Steps that make a model without training it, and that complete one for the decoder."""
+
+from pathlib import Path
+
+from pstrain.formats import arg_file, dictionary, mdef
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
+from pstrain.steps import features
+from pstrain.steps.options import CONTINUOUS, SEMI, ModelPaths, Topology, TrainingData, name_of
+
+DECODER_TOPN = 4
+
+
+def published_files(model: ModelPaths) -> list[Path]:
+    extras = "mdef", "noisedict", "feat.params", "feature_transform"
+    return [*model.parameters, *(model.folder / name for name in extras)]
+
+
+def publish(step: Step, task: TrainingData, source: ModelPaths, folder: Path) -> None:
+    """Put in `folder` a copy of a model, with all else that PocketSphinx needs to load it."""
+    step.mkdir(folder)
+    # The decoder would use either of these, if an earlier model had left it.
+    step.remove(folder / "feature_transform", folder / "sendump")
+    for path in source.parameters:
+        step.copy(path, folder / path.name)
+    step.copy(source.mdef, folder / "mdef")
+    if task.features.transform:
+        step.copy(task.features.transform, folder / "feature_transform")
+    step.write_entries(folder / "noisedict", dictionary.read(task.corpus.fillers))
+    pairs = features.decoder_settings(task.features)
+    # The decoder's scorers of shared codebooks crash on fewer densities than its -topn, and it
+    # takes a model with one state for each phone to have shared codebooks.
+    shared = task.design.kind != CONTINUOUS or task.design.n_state == 1
+    if shared and source.n_density < DECODER_TOPN:
+        pairs["-topn"] = str(source.n_density)
+    step.write(folder / "feat.params", arg_file.as_text(pairs))
+
+
+def copy(run: Run, task: TrainingData, source: ModelPaths, folder: Path) -> ModelPaths:
+    model = source.moved(folder)
+    run.step(
+        f"copy to {name_of(folder)}",
+        lambda step: publish(step, task, source, folder),
+        uses=(task, source),
+        makes=published_files(model),
+    )
+    return model
+
+
+def define_phones(
+    run: Run, phones: Path, design: Topology, definition: Path, topology: Path
+) -> None:
+    """Write the context-independent model definition, and the topology of every phone."""
+
+    def work(step: Step) -> None:
+        step.mkdir(definition.parent, topology.parent)
+        step.call("mk_mdef_gen", phnlstfn=phones, ocimdef=definition, n_state_pm=design.n_state)
+        weights = {0: 3, 1: 1, 2: int(design.skips)}  # by the number of states moved on
+        rows = (
+            " ".join(str(weights.get(to - state, 0)) for to in range(design.n_state + 1))
+            for state in range(design.n_state)
+        )
+        step.write_lines(topology, ["0.1", design.n_state + 1, *rows])
+
+    run.step("define the phones", work, uses=(phones, design), makes=[definition, topology])
+
+
+def flat_start(
+    run: Run,
+    task: TrainingData,
+    definition: Path,
+    topology: Path,
+    folder: Path,
+    codebook: ModelPaths | None,
+) -> ModelPaths:
+    """Give every state the corpus's own mean and variance, or else the shared `codebook`."""
+    model = ModelPaths.at(folder, definition, codebook.n_density if codebook else 1)
+    design, fileids = task.design, task.corpus.fileids
+
+    def work(step: Step) -> None:
+        step.mkdir(folder, step.scratch)
+        step.call(
+            "mk_flat",
+            moddeffn=definition,
+            topo=topology,
+            mixwfn=model.mixture_weights,
+            tmatfn=model.transition_matrices,
+            nstream=design.n_stream,
+            ndensity=model.n_density,
+        )
+        if codebook:
+            source = model._replace(means=codebook.means, variances=codebook.variances)
+            _spread(step, design, source, SEMI, model)
+        else:
+            _copy_global_gaussian(step, task, model)
+
+    gaussians = codebook and (codebook.means, codebook.variances)
+    uses = fileids, task.features, design, definition, topology, gaussians
+    run.step("flat start", work, uses=uses, makes=model.parameters)
+    return model
+
+
+def _copy_global_gaussian(step: Step, task: TrainingData, model: ModelPaths) -> None:
+    full = task.design.full_covariance
+    mean, variance = model.folder / "globalmean", model.folder / "globalvar"
+    corpus = {**task.features.flags(), "ctlfn": task.corpus.fileids, "accumdir": step.scratch}
+    step.call("init_gau", corpus)
+    step.call("norm", accumdir=step.scratch, meanfn=mean)
+    step.call("init_gau", corpus, meanfn=mean, fullvar=full)
+    step.call("norm", accumdir=step.scratch, varfn=variance, fullvar=full)
+    n_senone, copies = mdef.read(model.mdef).n_senone, step.scratch / "copies"
+    step.write_lines(copies, (f"{senone} 0" for senone in range(n_senone)))
+    step.call("cp_parm", cpopsfn=copies, ncbout=n_senone, igaufn=mean, ogaufn=model.means)
+    kind = "fullgaufn" if full else "gaufn"
+    variances = {f"i{kind}": variance, f"o{kind}": model.variances}
+    step.call("cp_parm", variances, cpopsfn=copies, ncbout=n_senone)
+
+
+def quantise(run: Run, task: TrainingData, n_density: int, folder: Path) -> ModelPaths:
+    """Cluster a sample of the frames into one codebook. Only its means and variances exist."""
+    codebook = ModelPaths.at(folder, Path(), n_density)
+    fileids, full = task.corpus.fileids, task.design.full_covariance
+
+    def work(step: Step) -> None:
+        step.mkdir(folder, step.scratch)
+        dump = {"segdmpdirs": step.scratch, "segdmpfn": step.scratch / "frames"}
+        stride = max(1, len(features.names(fileids)) // 2500)
+        vectors = task.features.flags()
+        step.call("agg_seg", vectors, dump, ctlfn=fileids, segtype="all", stride=stride)
+        step.call(
+            "kmeans_init",
+            {**vectors, "cepdir": None, "cepext": None},
+            dump,
+            gthobj="single",
+            stride=1,
+            ntrial=1,
+            minratio=0.001,
+            ndensity=n_density,
+            reest=False,
+            fullvar=full,
+            meanfn=codebook.means,
+            varfn=codebook.variances,
+        )
+
+    uses = fileids, task.features, n_density, full
+    makes = [codebook.means, codebook.variances]
+    run.step(f"codebook of {n_density} densities", work, uses=uses, makes=makes)
+    return codebook
+
+
+def in_context(
+    run: Run, design: Topology, source: ModelPaths, definition: Path, folder: Path
+) -> ModelPaths:
+    """Start each triphone of `definition` as a copy of its base phone."""
+    model = ModelPaths.at(folder, definition, source.n_density)
+
+    def work(step: Step) -> None:
+        step.mkdir(folder)
+        _spread(step, design, source, design.kind, model)
+
+    uses = design, source, definition
+    run.step("start triphones from phones", work, uses=uses, makes=model.parameters)
+    return model
+
+
+def _spread(
+    step: Step, design: Topology, source: ModelPaths, source_kind: str, target: ModelPaths
+) -> None:
+    step.call(
+        "init_mixw",
+        source.flags("src_"),
+        target.flags("dest_"),
+        src_moddeffn=source.mdef,
+        src_ts2cbfn=source_kind,
+        dest_moddeffn=target.mdef,
+        dest_ts2cbfn=design.kind,
+        fullvar=design.full_covariance,
+    )
+
+
+def write_sendump(step: Step, model: ModelPaths) -> None:
+    step.call(
+        "mk_s2sendump",
+        moddeffn=model.mdef,
+        mixwfn=model.mixture_weights,
+        sendumpfn=model.folder / "sendump",
+        mwfloor=1e-7,
+        pocketsphinx=True,
+    )
+
+
+def add_sendump(run: Run, model: ModelPaths) -> None:
+    """Add the quantised weights that the decoder prefers for shared codebooks."""
+    makes = [model.folder / "sendump"]
+    run.step("sendump", lambda step: write_sendump(step, model), uses=model, makes=makes)

@@ -1,0 +1,65 @@
+"""Steps that find a feature transform, LDA and then MLLT, from an alignment."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pstrain.formats import control
+from pstrain.runner.run import Run
+from pstrain.runner.step import Flags, Step
+from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The senone of each frame. They serve any features with the same frames."""
+
+    folder: Path
+    fileids: Path  # the utterances that could be aligned
+
+
+def label_frames(
+    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, labels: Labels
+) -> None:
+    corpus = task.corpus
+
+    def work(step: Step) -> None:
+        step.mkdir(labels.folder)
+        step.call(
+            "sphinx3_align",
+            task.features.flags(),
+            hmm=model.folder,
+            cepext=f".{task.features.extension}",
+            dict=corpus.dictionary,
+            fdict=corpus.fillers,
+            ctl=corpus.fileids,
+            insent=corpus.transcription,
+            beam=passes.abeam,
+            retry=passes.retry or "none",
+            maxskip=passes.max_skipped,
+            s2stsegdir=f"{labels.folder},CTL",
+            s2cdsen=True,
+            outctl=labels.fileids,
+        )
+
+    makes = [labels.folder, labels.fileids]
+    run.step("label the frames", work, uses=(task, passes, model), makes=makes)
+
+
+def from_labels(
+    run: Run, task: TrainingData, labels: Labels, n_dimension: int, transform: Path
+) -> TrainingData:
+    """Return the task with both transforms, which leave `n_dimension` values."""
+
+    def work(step: Step) -> None:
+        step.mkdir(step.scratch, transform.parent)
+        fileids, lda = step.scratch / "fileids", step.scratch / "lda"
+        labelled = {entry.name for entry in control.read(labels.fileids)}
+        listed = control.read(task.corpus.fileids)
+        step.write_lines(fileids, (entry for entry in listed if entry.name in labelled))
+        frames: Flags = {**task.features.flags(), "segdir": labels.folder, "ctlfn": fileids}
+        step.call("lda_solve", frames, outfn=lda)
+        step.call("mllt_solve", frames, lda=lda, ldadim=n_dimension, outfn=transform)
+
+    uses = task.features, task.corpus.fileids, labels, n_dimension
+    run.step("solve LDA and MLLT", work, uses=uses, makes=[transform])
+    return task.transformed(transform, n_dimension)

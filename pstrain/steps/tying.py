@@ -1,0 +1,186 @@
+"""Steps from phones to tied triphones: the triphones seen, questions, trees, and the tying."""
+
+import bisect
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pstrain import files, limits
+from pstrain.corpus.verify import CorpusFiles
+from pstrain.formats import mdef
+from pstrain.runner.run import Run
+from pstrain.runner.step import Flags, Step
+from pstrain.steps.options import CONTINUOUS, SEMI, ModelPaths, Topology, TrainingData
+
+log = logging.getLogger(__name__)
+
+# What each state counts for in a tree, by its distance from the tree's own state.
+_STATE_WEIGHTS = {
+    1: (1,),
+    2: (1.0, 0.025),
+    3: (1.0, 0.05, 0.0),
+    4: (1.0, 0.1, 0.0, 0.0),
+    5: (1.0, 0.3, 0.1, 0.01, 0.001),
+}
+
+
+@dataclass(frozen=True)
+class TyingOptions:
+    n_senone: int = 200  # without those of the base phones
+    cross_phone: bool = False  # one tree for each state, shared by all phones
+    is_upper_limit: bool = False  # whether fewer senones are no news
+    mk_mdef_gen: Flags = field(default_factory=dict)
+    bldtree: Flags = field(default_factory=dict)
+
+
+def _dictionary_flags(corpus: CorpusFiles, design: Topology) -> Flags:
+    return {
+        "phnlstfn": corpus.phones,
+        "dictfn": corpus.dictionary,
+        "fdictfn": corpus.fillers,
+        "n_state_pm": design.n_state,
+    }
+
+
+def _gaussian_flags(design: Topology, model: ModelPaths) -> Flags:
+    flags = {"moddeffn": model.mdef, **model.flags(), "tmatfn": None}
+    return {**flags, "fullvar": design.full_covariance}
+
+
+def _tree_kind(design: Topology) -> str:
+    """Models with shared codebooks are compared by their weights alone."""
+    return CONTINUOUS if design.kind == CONTINUOUS else SEMI
+
+
+def define_seen(run: Run, task: TrainingData, tying: TyingOptions, definition: Path) -> None:
+    """Write the untied definition: every triphone of the transcripts, with states of its own."""
+    flags = {
+        **_dictionary_flags(task.corpus, task.design),
+        "lsnfn": task.corpus.transcription,
+        "multipron": task.multipron,
+        **tying.mk_mdef_gen,
+    }
+
+    def work(step: Step) -> None:
+        step.mkdir(definition.parent)
+        step.call("mk_mdef_gen", flags, ountiedmdef=definition)
+
+    run.step("list the triphones seen", work, uses=flags, makes=[definition])
+
+
+def make_questions(run: Run, design: Topology, phone_model: ModelPaths, questions: Path) -> None:
+    def work(step: Step) -> None:
+        step.mkdir(questions.parent)
+        step.call(
+            "make_quests",
+            _gaussian_flags(design, phone_model),
+            type=_tree_kind(design),
+            npermute=12,
+            niter=1,
+            qstperstt=20,
+            questfn=questions,
+        )
+
+    run.step("make questions", work, uses=(design, phone_model), makes=[questions])
+
+
+def add_phone_questions(run: Run, questions: Path, definition: Path, extended: Path) -> None:
+    """Add a question for each single phone, so that cross-phone trees can tell any two apart."""
+
+    def work(step: Step) -> None:
+        step.mkdir(extended.parent)
+        given = [line for _, line in files.read_lines(questions)]
+        phones = mdef.read(definition).phones
+        step.write_lines(extended, [*given, *(f"PHONE{n} {p}" for n, p in enumerate(phones))])
+
+    run.step("add one-phone questions", work, uses=(questions, definition), makes=[extended])
+
+
+def build_trees(
+    run: Run,
+    design: Topology,
+    tying: TyingOptions,
+    untied: ModelPaths,
+    questions: Path,
+    trees: Path,
+) -> None:
+    flags = {
+        **_gaussian_flags(design, untied),
+        "ts2cbfn": _tree_kind(design),
+        "psetfn": questions,
+        "stwt": _STATE_WEIGHTS[design.n_state],
+        "allphones": tying.cross_phone,
+        "mwfloor": 1e-8,
+        **{"ssplitmin": 1, "ssplitmax": 7, "ssplitthr": 0},
+        **{"csplitmin": 1, "csplitmax": 2000, "csplitthr": 0},
+        **tying.bldtree,
+    }
+
+    def work(step: Step) -> None:
+        step.mkdir(trees)
+        step.call("bldtree", flags, treedir=trees)
+
+    run.step("build trees", work, uses=flags, makes=[trees])
+
+
+def define_all(run: Run, corpus: CorpusFiles, design: Topology, definition: Path) -> None:
+    """Write a definition of every triphone that the dictionary's words can form."""
+    flags = _dictionary_flags(corpus, design)
+
+    def work(step: Step) -> None:
+        step.mkdir(definition.parent)
+        step.call("mk_mdef_gen", flags, oalltphnmdef=definition)
+
+    run.step("list all triphones", work, uses=flags, makes=[definition])
+
+
+def tie(
+    run: Run,
+    tying: TyingOptions,
+    questions: Path,
+    trees: Path,
+    triphones: Path,
+    *,
+    pruned: Path,
+    tied: Path,
+) -> None:
+    """Prune the trees, and write the definition in which `triphones` share their leaves."""
+    common: Flags = {"psetfn": questions, "allphones": tying.cross_phone}
+
+    def tie_to(step: Step, n_senone: int) -> int:
+        """Return the number of leaves kept."""
+        step.mkdir(pruned, tied.parent)
+        n_leaf: int = step.call(
+            "prunetree", common, moddeffn=triphones, itreedir=trees, otreedir=pruned, nseno=n_senone
+        )
+        step.call("tiestate", common, imoddeffn=triphones, omoddeffn=tied, treedir=pruned)
+        return n_leaf
+
+    def is_too_large() -> bool:
+        return mdef.read(tied).n_sequence > limits.DECODER_SEQUENCES
+
+    def work(step: Step) -> None:
+        def overflows(n_senone: int) -> bool:
+            tie_to(step, n_senone)
+            return is_too_large()
+
+        n_leaf = tie_to(step, tying.n_senone)
+        if is_too_large():
+            # Pruning only merges sequences, so their number rises with that of the leaves.
+            most = bisect.bisect_left(range(1, n_leaf), True, key=overflows)
+            step.lines.clear()  # a script needs only the outcome
+            log.warning(
+                "the model has %d tied states, not %d: with more, its triphones would have over "
+                "the %s senone sequences that PocketSphinx loads",
+                *(tie_to(step, most), n_leaf, f"{limits.DECODER_SEQUENCES:,}"),
+            )
+        elif n_leaf != tying.n_senone and not tying.is_upper_limit:
+            reason = (
+                "the speech allows no more" if n_leaf < tying.n_senone else "each tree needs one"
+            )
+            log.warning(
+                "the model has %d tied states, not the %d asked: %s", n_leaf, tying.n_senone, reason
+            )
+
+    uses = common, tying.n_senone, trees, triphones
+    run.step(f"tie to {tying.n_senone} states", work, uses=uses, makes=[tied, pruned])

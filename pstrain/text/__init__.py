@@ -1,0 +1,1 @@
+"""Words: tokens, dictionaries and language models."""

@@ -1,0 +1,128 @@
+"""A dictionary as users name it: Sphinx's form, Kaldi's, MFA's, CMUdict or PocketSphinx's own."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from pstrain.errors import InputError, some_of
+from pstrain.formats import dictionary
+from pstrain.formats.dictionary import Entry, base_word, free_variant
+from pstrain.formats.transcript import END, START
+from pstrain.text import probability_columns
+from pstrain.text.lexicon import unknown_phone
+
+log = logging.getLogger(__name__)
+
+BUILT_IN = "en-us"
+_HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
+_STRAY_SEPARATOR = re.compile(r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w')
+_STRESSES = ("0", "1", "2")
+_VOWELS = frozenset("AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX".split())  # noqa: SIM905
+_ARPABET = _VOWELS | set("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split())  # noqa: SIM905
+
+
+def dictionary_path(spec: str | Path) -> Path:
+    if str(spec) != BUILT_IN or Path(spec).is_file():
+        return Path(spec)
+    import pocketsphinx
+
+    return Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict"))
+
+
+def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) -> list[Entry]:
+    """Read a dictionary into Sphinx's form: numbered alternatives, and no probabilities.
+
+    Stress digits are removed unless the phone set, if given, has them. <s> and </s> are left to the
+    filler dictionary, since PocketSphinx refuses them in a main one.
+    """
+    path = dictionary_path(spec)
+    entries = dictionary.read(path, hash_is_phone=any(p.startswith("#") for p in phones or ()))
+    if entries and _HEADER.fullmatch(" ".join((entries[0].word, *entries[0].phones))):
+        del entries[0]
+    entries = [entry for entry in entries if base_word(entry.word) not in (START, END)]
+    if not entries:
+        raise InputError("the dictionary has no words", path)
+    bare = probability_columns.has_bare_probabilities(entries, phones)
+    entries = probability_columns.dropped(entries, bare=bare)
+    if phones is None:
+        _check_separators(entries)
+    return _numbered(_without_stress(entries, phones))
+
+
+def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
+    """Add the filled-in lines of `patch`, if it exists. They replace entries of the same name."""
+    if not patch.exists():
+        return list(entries)
+    phones = frozenset(phone for entry in entries for phone in entry.phones)
+    typed = dictionary.read(patch, skip_unfilled=True)
+    bare = not any(phone.isdecimal() for phone in phones)
+    added = _without_stress(probability_columns.dropped(typed, bare=bare), phones)
+    _check_new_phones(added, phones)
+    replaced = {entry.word: entry for entry in reversed(added)}
+    # PocketSphinx wants each word before its alternatives, so a replacement keeps its place.
+    result = [replaced.get(entry.word, entry) for entry in entries]
+    placed = set(result)
+    return _numbered(result + [entry for entry in added if entry not in placed])
+
+
+def _numbered(entries: list[Entry]) -> list[Entry]:
+    """Make a repeated word an alternative with an unused number, unless it adds no sound."""
+    first = {entry.word: entry for entry in reversed(entries)}
+    if len(first) == len(entries):
+        return entries
+    known = {(base_word(word), entry.phones) for word, entry in first.items()}
+    last_number: dict[str, int] = {}
+    result = []
+    for entry in entries:
+        base = base_word(entry.word)
+        if first[entry.word] is entry:
+            result.append(entry)
+        elif (base, entry.phones) not in known:
+            known.add((base, entry.phones))
+            last_number[base] = free_variant(base, first, after=last_number.get(base, 1))
+            result.append(entry._replace(word=f"{base}({last_number[base]})"))
+    return result
+
+
+def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
+    new = {phone: entry for entry in added for phone in entry.phones if phone not in phones}
+    lower_case = {phone.lower() for phone in phones}
+    for phone, entry in new.items():
+        if phone.lower() in lower_case:
+            raise unknown_phone(entry, phones)
+    if new:
+        places = [f"{phone} ({entry.path}:{entry.line})" for phone, entry in new.items()]
+        log.warning("phones that the main dictionary never uses: %s", some_of(places))
+
+
+def _check_separators(entries: list[Entry]) -> None:
+    """With no phone set to check against, stray separators would become part of the phones."""
+    odd = [e for e in entries[:100] if _STRAY_SEPARATOR.match(f"{e.word} {e.phones[0]}")]
+    if 2 * len(odd) > len(entries[:100]):
+        advice = "remove the commas, semicolons or quotes"
+        cause = f"expected a word and its phones with spaces between; {advice}"
+        raise InputError(cause, odd[0].path, odd[0].line)
+
+
+def _without_stress(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
+    uses = Counter(phone for entry in entries for phone in entry.phones)
+    plain = {phone: phone[:-1] for phone in uses if phone[-1].isdecimal()}
+    if not plain or not all(phone.endswith(_STRESSES) for phone in plain):  # 3 and up are tones
+        return entries
+    if phones is None:
+        n_arpabet = sum(n for p, n in uses.items() if plain.get(p, p).upper() in _ARPABET)
+        are_vowels = all(vowel.upper() in _VOWELS for vowel in plain.values())
+        is_stress = are_vowels and n_arpabet > 0.95 * uses.total()  # the rest are noises, or slips
+    else:
+        is_stress = not any(p in phones for p in plain) and any(p in phones for p in plain.values())
+    if not is_stress:
+        return entries
+    distinct: dict[tuple[str, tuple[str, ...]], Entry] = {}
+    for entry in entries:
+        sounds = tuple([plain.get(phone, phone) for phone in entry.phones])
+        key = base_word(entry.word), sounds
+        if key not in distinct or entry.word == key[0]:
+            distinct[key] = Entry(entry.word, sounds, entry.path, entry.line)
+    return list(distinct.values())

@@ -1,1 +1,0 @@
-"""What people do with a finished model: adapt it, align speech, and score pronunciation."""

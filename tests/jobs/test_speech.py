@@ -1,0 +1,50 @@
+"""What align, gop and adapt say of the speech that they leave out."""
+
+import logging
+
+import pytest
+
+from pstrain.alignment import speech
+from pstrain.hmm.search import Skip
+
+
+@pytest.mark.parametrize("command", ["align", "gop", "adapt"])
+def test_each_cause_is_named_once_with_its_count(command, model, make_corpus, tmp_path):
+    corpus = make_corpus(14)
+    names = sorted(corpus.texts)
+    corpus.say(
+        **{
+            name: f"DIAL {word}"
+            for name, word in zip(names, ["QA", "QB", "QC", "QD", "QE"], strict=False)
+        }
+    )
+    for name in names[5:9]:
+        corpus.wav(name).unlink()
+    for name in names[9:12]:
+        corpus.wav(name).write_bytes(b"")
+    corpus.record("extra", corpus.samples(names[-1]))
+    outcome = corpus.command(command, model, "--output", tmp_path / "out")
+    warnings = [
+        line for line in outcome.err.splitlines() if "skipped (" in line or "left out" in line
+    ]
+    extra, words, absent, empty = warnings
+    assert outcome.status == 0 and "extra.wav" in extra
+    assert "5 utterances" in words and "QA, QB, QC, QD, QE" in words and "--dictionary" in words
+    assert "4 utterances" in absent and "no audio" in absent
+    assert "3 utterances" in empty and "empty" in empty
+
+
+def test_causes_of_many_kinds_do_not_flood(caplog):
+    speech.report([Skip(f"u{n}", "x" * (n + 1)) for n in range(50)], 1)
+    assert len(caplog.records) == 11 and "40 more" in caplog.text
+
+
+def test_a_test_set_in_the_same_folder_is_not_left_out(corpus, tmp_path, caplog):
+    first, second, third = corpus.text.read_text().splitlines()
+    corpus.text.write_text(first)
+    (tmp_path / "test.txt").write_text(second)
+    other_spelling = corpus.audio / ".." / corpus.audio.name
+    with caplog.at_level(logging.WARNING):
+        speech.read_with_test_set(corpus.audio, corpus.text, other_spelling, tmp_path / "test.txt")
+    (message,) = caplog.messages
+    assert "(1)" in message and third.split()[0] in message

@@ -1,0 +1,144 @@
+import io
+import logging
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+import pytest
+from classic_projects import contents
+
+from pstrain.errors import InputError
+from pstrain.runner import progress
+from pstrain.runner import run as runner
+from pstrain.runner.fingerprints import FileSet
+
+FOLDERS = runner.Folders(Path("records"), Path("logs"), Path("work"), Path("commands.sh"))
+SOURCE, TARGET = Path("source"), Path("target")
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: object = SOURCE
+    level: float = 1
+
+
+@pytest.fixture
+def copied(tmp_path):
+    """Run one step that copies a file, and return whether it did the work."""
+    (tmp_path / SOURCE).write_text("one")
+
+    def run_once(uses=None, wanted=True, **options):
+        calls = []
+        with runner.opened(tmp_path, FOLDERS, **options) as run:
+            run.begin_stage("stage", wanted=wanted)
+
+            def work(step):
+                calls.append(step.copy(SOURCE, TARGET))
+
+            run.step("copy", work, uses=uses or Settings(), makes=[TARGET])
+        return bool(calls)
+
+    return run_once
+
+
+def test_work_is_reused_exactly_while_inputs_settings_and_outputs_hold(copied, tmp_path):
+    assert copied() and not copied()
+    (tmp_path / SOURCE).write_text("one")
+    assert not copied()
+    (tmp_path / SOURCE).write_text("two")
+    assert copied() and not copied()
+    (tmp_path / TARGET).write_text("edited")
+    assert copied()
+    (tmp_path / TARGET).unlink()
+    assert copied() and copied(Settings(level=2))
+
+
+def test_a_pure_path_stands_for_its_name_and_a_file_set_for_its_files(copied, tmp_path):
+    (tmp_path / "a.wav").write_text("one")
+    named, listed = Settings(PurePath("a.wav")), Settings(FileSet(PurePath(), ("a",), "wav"))
+    assert copied(named)
+    (tmp_path / "a.wav").write_text("other")
+    assert not copied(named) and copied(listed) and not copied(listed)
+    (tmp_path / "a.wav").write_text("the third")
+    assert copied(listed)
+
+
+def test_damaged_records_only_cost_the_work(copied, tmp_path):
+    copied()
+    for record in (tmp_path / FOLDERS.records).iterdir():
+        record.write_bytes(record.read_bytes()[:20])
+    assert copied() and not copied()
+
+
+def test_a_dry_run_and_an_unwanted_stage_do_nothing(copied, tmp_path):
+    assert not copied(dry=True)
+    assert list(tmp_path.iterdir()) == [tmp_path / SOURCE]
+    assert not copied(wanted=False)
+
+
+def test_the_script_keeps_any_name_and_text_as_it_is(tmp_path):
+    names = ["-rf", "a b", "$(touch x)", "q'\"`;*", "ü\udcff"]
+
+    def work(step):
+        step.mkdir(Path("out"))
+        for name in names:
+            step.write(Path(name), f"{name}\n%s \\n EOF\n")
+            step.copy(Path(name), Path("out", name))
+            step.remove(Path(name))
+
+    (first := tmp_path / "first").mkdir()
+    with runner.opened(first, FOLDERS) as run:
+        run.step("write\ntouch x", work, uses=(), makes=[Path("out")])
+    (second := tmp_path / "second").mkdir()
+    (first / FOLDERS.script).rename(second / FOLDERS.script)
+    subprocess.run([second / FOLDERS.script], check=True)
+    assert contents(second / "out") == contents(first / "out")
+    assert sorted(path.name for path in second.iterdir()) == ["commands.sh", "out"]
+
+
+@pytest.mark.parametrize(("damage", "resumed"), [(None, 1), ("setting", None), ("file", None)])
+def test_a_checkpoint_is_taken_up_only_if_it_still_holds(tmp_path, damage, resumed):
+    def fail(step):
+        step.mkdir(step.scratch)
+        step.write(step.scratch / "model", "pass 1")
+        step.checkpoint(1, [step.scratch / "model"])
+        raise InputError("no good")
+
+    with pytest.raises(InputError, match="no good"), runner.opened(tmp_path, FOLDERS) as run:
+        run.step("loop", fail, uses=0, makes=[TARGET])
+    if damage == "file":
+        next(tmp_path.glob("work/*/model")).write_text("")
+    with runner.opened(tmp_path, FOLDERS) as run:
+        uses = int(damage == "setting")
+        assert run.step("loop", lambda step: step.resumed, uses=uses, makes=[TARGET]) == resumed
+    assert not list(tmp_path.glob("work/*"))
+
+
+def test_output_goes_to_the_log_and_each_warning_to_the_console_once(tmp_path, capsys):
+    console, logger = logging.StreamHandler(io.StringIO()), logging.getLogger("pstrain.programs.x")
+
+    def work(_):
+        print("chatter")
+        logger.info("detail")
+        for n in range(3):
+            logger.warning("%d states are odd", n)
+
+    logging.getLogger("pstrain").addHandler(console)
+    try:
+        with runner.opened(tmp_path, FOLDERS) as run:
+            run.begin_stage("stage")
+            run.step("talk", work, uses=(), makes=[])
+    finally:
+        logging.getLogger("pstrain").removeHandler(console)
+    assert (console.stream.getvalue(), capsys.readouterr().out) == ("0 states are odd\n", "")
+    (log,) = tmp_path.glob("logs/stage/*.log")
+    assert log.read_text().startswith("chatter\nINFO: detail\n") and "2 states" in log.read_text()
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_bar_is_drawn_only_on_a_terminal(copied, terminal):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    copied(progress=progress.on(stream, 1))
+    assert "copy: " in stream.getvalue()
+    assert ("\r" in stream.getvalue()) == ("%|" in stream.getvalue()) == terminal
