@@ -35,6 +35,7 @@ from pstrain.cli.kinds import (
     probability,
     text,
 )
+from pstrain.cli.output import echo
 from pstrain.corpus.file_lists import ListedUtterance, with_sentence_file
 from pstrain.errors import InputError
 from pstrain.formats import counts, parameters, segments
@@ -212,13 +213,13 @@ def _accumulate(
     work = [batch for batch in work if batch.chunk.span.start >= n_saved]
     first_number = corpus.first_number(args)
     if args.perutt:
-        print("column defns", *(f"\t<{column}>" for column in _COLUMNS.split()), sep="\n")
+        echo("column defns", *(f"\t<{column}>" for column in _COLUMNS.split()), sep="\n")
     n_threads = parts.n_threads(args, args.npart)
     for batch, done in zip(
         work, parallel.spread(Pass.accumulate, this_pass, work, n_threads), strict=True
     ):
         if args.perutt:
-            print("".join(_rows(done, first_number + len(summary.results), args.viterbi)), end="")
+            echo("".join(_rows(done, first_number + len(summary.results), args.viterbi)), end="")
         summary.add(done.results)
         _write_by_utterance(args, batch, done, this_pass.scorer.model)
         if done.sums:
@@ -251,7 +252,7 @@ def _print_overall(summary: SearchSummary, clocks: tuple[float, float] | None) -
     if clocks and n:
         processor, elapsed = time.process_time() - clocks[0], time.perf_counter() - clocks[1]
         line += f" {100 * processor / n:.3f}x {elapsed / max(processor, 1e-9):.3f}e"
-    print(line, flush=True)
+    echo(line, flush=True)
 
 
 def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model: Hmm) -> None:

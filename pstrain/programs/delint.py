@@ -16,6 +16,7 @@ import numpy as np
 
 from pstrain.arrays import Float64
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
+from pstrain.cli.output import echo
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats import counts, mdef, parameters
 from pstrain.hmm import interpolate
@@ -58,14 +59,14 @@ def _read_halves(args: Arguments, n_senone: int) -> Float64:
 
 
 def _print_summary(frames: Float64, smoothed: interpolate.Smoothed, first: int) -> None:
-    print("SUMMARY\n")
-    print(" State  Count A   Count B    Total    CD    CI    UNI   Cnv")
-    print("------ --------- --------- --------- ----- ----- ------ ---")
+    echo("SUMMARY\n")
+    echo(" State  Count A   Count B    Total    CD    CI    UNI   Cnv")
+    echo("------ --------- --------- --------- ----- ----- ------ ---")
     for senone in range(first, len(frames)):
         in_a, in_b = frames[senone]
         shares = " ".join(f"{share:.3f}" for share in smoothed.lambdas[senone])
         settled = "y" if smoothed.settled[senone] else "n"
-        print(f"{senone:6} {in_a:.3e} {in_b:.3e} {in_a + in_b:.3e} {shares} {settled}")
+        echo(f"{senone:6} {in_a:.3e} {in_b:.3e} {in_a + in_b:.3e} {shares} {settled}")
 
 
 main = Program("delint", __doc__, FLAGS, run)

@@ -37,6 +37,7 @@ from pstrain.cli.kinds import (
     real,
     text,
 )
+from pstrain.cli.output import echo
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, UsageError
@@ -153,7 +154,7 @@ def run(args: Arguments) -> SearchSummary:
     freedom = GraphOptions(pronunciations=True, pauses=bool(args.insert_sil), aligning=True)
     work = batches(chosen, _source(args), settings, words, model.mdef.phones, freedom)
     # The Perl recipe reads these two rows, and the words TOTAL FRAMES.
-    print(f"-ctlcount\t1000000000\t{args.ctlcount}\n-ctloffset\t0\t{args.ctloffset}")
+    echo(f"-ctlcount\t1000000000\t{args.ctlcount}\n-ctloffset\t0\t{args.ctloffset}")
     summary = SearchSummary()
     aligned: list[list[segments.Segment] | None] = []
     for utterance, (result, alignment) in zip(chosen, _align(args, model, work), strict=True):
@@ -165,12 +166,12 @@ def run(args: Arguments) -> SearchSummary:
     with files.together():
         _write_lists(args, chosen, aligned, words)
     seconds = max(summary.n_frame, 1) / args.frate
-    print(f"TOTAL FRAMES:       {summary.n_frame:8d}")
+    echo(f"TOTAL FRAMES:       {summary.n_frame:8d}")
     for name, spent in (
         ("CPU TIME:    ", time.process_time() - clocks[0]),
         ("ELAPSED TIME:", time.perf_counter() - clocks[1]),
     ):
-        print(f"TOTAL {name} {spent:11.2f} sec, {spent / seconds:7.2f} xRT")
+        echo(f"TOTAL {name} {spent:11.2f} sec, {spent / seconds:7.2f} xRT")
     return summary
 
 

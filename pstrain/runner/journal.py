@@ -4,11 +4,12 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 from pstrain import files
+from pstrain.cli import output
 from pstrain.runner.progress import Progress
 
 EVENTS = "events.jsonl"
@@ -72,12 +73,12 @@ class Journal(logging.Handler):
 
     @contextmanager
     def capturing(self, path: Path, *, append: bool) -> Iterator[None]:
-        """Send records and standard output to a step's log."""
+        """Send log records and the programs' output to a step's log."""
         path.parent.mkdir(parents=True, exist_ok=True)
         with (
             files.blaming(path),
             path.open("a" if append else "w", 1, "utf-8", "surrogateescape") as stream,
-            redirect_stdout(stream),
+            output.redirected(stream),
         ):
             outer, self._stream = self._stream, stream
             try:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from pstrain import files
+from pstrain.cli.output import echo
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
 from pstrain.files import read_json, write_json
@@ -73,7 +74,7 @@ class Step:
             for word in (f"-{name}", as_word(value))
         ]
         line = shlex.join([program, *words])
-        print(f"$ {line}")  # into the step's log
+        echo(f"$ {line}")  # into the step's log
         main = importlib.import_module(f"pstrain.programs.{program}").main
         for flag in main.flags:
             _check_names(merged.get(flag.name[1:]), is_list=flag.kind.placeholder.endswith(",..."))

@@ -7,6 +7,7 @@ from typing import Any
 
 from pstrain import memo
 from pstrain.cli import Arguments
+from pstrain.cli.output import echo
 from pstrain.errors import InputError
 from pstrain.formats import control, mfc
 from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
@@ -71,7 +72,7 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         try:
             summary = convert(step)
         except UnusableAudioError as error:
-            print(*(each.message for each in error.failures), sep="\n")  # into the step's log
+            echo(*(each.message for each in error.failures), sep="\n")  # into the step's log
             raise error.advising(audio.remedies) from None
         memo.forget()
         return {"front_end": dict(features.front_end), **_description(summary)}
