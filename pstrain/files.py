@@ -12,6 +12,8 @@ from typing import Any
 from pstrain import drafts, limits, memo
 from pstrain.errors import InputError
 
+Place = str | os.PathLike[str]  # a path as a Python caller may give it
+
 _STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _held_back: ContextVar[dict[Path, Path] | None] = ContextVar("held_back", default=None)
 
