@@ -92,5 +92,12 @@ def _one_channel(
         if not reading.mixdown:
             raise ChannelsError(f"has {n_channel} channels", Path(path))
         notices.append(Notice.MIXED)
+    return mixed_down(samples)
+
+
+def mixed_down(samples: Samples) -> Samples:
+    """Return the mean of the channels."""
+    if samples.shape[1] == 1:
+        return samples[:, 0]
     mixed: Samples = samples.mean(axis=1, dtype="float32").astype(samples.dtype)
     return mixed

@@ -1,102 +1,78 @@
-"""An utterance of a corpus as users have it, whatever its layout: its words and its samples."""
+"""An utterance of a corpus: its audio, its text and its speaker."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-from pstrain.corpus import recordings
-from pstrain.errors import InputError
-from pstrain.formats import audio, transcript
-from pstrain.text.lexicon import PUNCTUATION, Lexicon
+from pstrain.corpus.samples import to_mono
+from pstrain.errors import InputError, describe
+from pstrain.formats import audio as audio_file
+from pstrain.formats.audio import Samples
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.tokens import Words, tokenise
 
 OVERSHOOT_SECONDS = 0.5  # a segment's end is often rounded up past the end of its file
-_ANY_AUDIO = recordings.Reading(mixdown=True, resample="down")
-# Dashes, ellipses, and punctuation typed with no space after it (but not that of 1,000 or 9:30).
-_BETWEEN_WORDS = re.compile(r"[\u2013-\u2015\u2026\u3001\u3002\uff0c]|--+|\.\.+|[,;:!?](?=[^\W\d])")
-_HYPHEN = re.compile(r"[-\u2010\u2011]")
 
 
 @dataclass(frozen=True)
 class Utterance:
+    """A recording, or a span of one, with its transcript."""
+
     id: str  # unique in its corpus, and safe as a relative path: no spaces, no ".."
     audio: Path | None  # None where no file was found
-    text: str  # as typed, without its id
-    source: Path  # the file that the text came from
-    line: int
+    text: str = ""  # as typed, without its id
+    source: Path | None = field(default=None, repr=False)  # the file that the text came from
+    line: int = field(default=0, repr=False)
     speaker: str | None = None
-    seconds: tuple[float, float] | None = None  # its start and end, if it is part of the audio
-    metadata: Mapping[str, str] = field(default_factory=dict, compare=False)
-    channel: int | None = None  # counting from 0; None for the mean of all
+    span: tuple[float, float] | None = None  # start and end in seconds; None for all of the audio
+    metadata: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    channel: int | None = field(default=None, repr=False)  # from 0; None for the mean of all
+
+    @property
+    def seconds(self) -> tuple[float, float] | None:
+        return self.span
+
+    def duration(self) -> float:
+        """Return the length in seconds."""
+        header = audio_file.info(self._path())
+        return len(self._sample_range(header)) / header.rate
+
+    def samples(self, rate: float) -> Samples:
+        """Return mono samples at `rate`, on the 16-bit scale. A lower rate is never raised."""
+        path, part = self._path(), slice(None)
+        if self.span is not None:
+            wanted = self._sample_range(audio_file.info(path))
+            part = slice(wanted.start, wanted.stop)
+        sound = audio_file.read(path, part=part)
+        if self.channel is not None:
+            sound = sound._replace(samples=sound.samples[:, [self.channel]])
+        return to_mono(sound, rate, path)
+
+    def error(self, cause: str) -> InputError:
+        """Return an error that names the file and line of this utterance's text."""
+        return InputError(cause, self.source, self.line)
+
+    def _path(self) -> Path:
+        if self.audio is None:
+            raise self.error(f"found no audio for {self.id}")
+        try:
+            Path(self.audio).stat()
+        except OSError as error:
+            raise InputError(describe(error)) from None
+        return self.audio
+
+    def _sample_range(self, header: audio_file.Info) -> range:
+        if self.span is None:
+            return range(header.n_sample)
+        start, end = self.span
+        if start >= header.seconds or end > header.seconds + OVERSHOOT_SECONDS:
+            cause = f"{self.id} runs to {end:g} s, but {self.audio} has {header.seconds:g} s"
+            raise self.error(cause)
+        return range(round(start * header.rate), min(round(end * header.rate), header.n_sample))
 
 
-class Words(NamedTuple):
-    spelt: tuple[str, ...]  # as in the dictionary, without <s> and </s>; unknown ones keep a place
-    unknown: tuple[str, ...]
+def words(utterance: Utterance, lexicon: Lexicon) -> Words:
+    return tokenise(utterance.text, lexicon)
 
 
-def words(recording: Utterance, lexicon: Lexicon) -> Words:
-    """Find the dictionary's words in text that may have capitals and punctuation."""
-    spelt: list[str] = []
-    unknown: list[str] = []
-    for token in transcript.split_words(recording.text):
-        if token.lower() in transcript.MARKERS:
-            spelt += [transcript.PAUSE] if token.lower() == transcript.PAUSE else []
-            continue
-        for piece in [token] if lexicon.resolve(token) else _BETWEEN_WORDS.split(token):
-            found = _resolve(piece, lexicon)
-            if found is None:
-                found = (piece.strip(PUNCTUATION),)
-                unknown += found
-            spelt += found
-    return Words(tuple(spelt), tuple(unknown))
-
-
-def _resolve(token: str, lexicon: Lexicon) -> tuple[str, ...] | None:
-    """Take a compound as its parts if the dictionary lacks it and has them all."""
-    found = lexicon.resolve(token)
-    if found is not None or lexicon.candidates(token):
-        return found
-    parts = [lexicon.resolve(part) for part in _HYPHEN.split(token)]
-    return None if None in parts else tuple(word for part in parts for word in part or ())
-
-
-def seconds(recording: Utterance) -> float:
-    """Return the length of a recording."""
-    header = audio.info(_audio_path(recording))
-    return len(_sample_range(recording, header)) / header.rate
-
-
-def samples(recording: Utterance, rate: float) -> audio.Samples:
-    """Return one channel at a model's `rate`, as sphinx_fe -sox yes would analyse it."""
-    path, part = _audio_path(recording), slice(None)
-    if recording.seconds is not None:
-        wanted = _sample_range(recording, audio.info(path))
-        part = slice(wanted.start, wanted.stop)
-    sound = audio.read(path, part=part)
-    if sound.rate < rate:
-        raise recordings.LowRateError(
-            f"is sampled at {sound.rate:g} Hz, and cannot be raised to {rate:g} Hz, the model's "
-            f"rate; use a model for {sound.rate:g} Hz, or audio recorded at a higher rate",
-            path,
-        )
-    if recording.channel is not None:
-        sound = sound._replace(samples=sound.samples[:, [recording.channel]])
-    return recordings.conformed(path, sound, rate, _ANY_AUDIO, [])
-
-
-def _audio_path(recording: Utterance) -> Path:
-    if recording.audio is None:
-        raise InputError(f"found no audio for {recording.id}", recording.source, recording.line)
-    return recording.audio
-
-
-def _sample_range(recording: Utterance, header: audio.Info) -> range:
-    if recording.seconds is None:
-        return range(header.n_sample)
-    start, end = recording.seconds
-    if start >= header.seconds or end > header.seconds + OVERSHOOT_SECONDS:
-        cause = f"{recording.id} runs to {end:g} s, but {recording.audio} has {header.seconds:g} s"
-        raise InputError(cause, recording.source, recording.line)
-    return range(round(start * header.rate), min(round(end * header.rate), header.n_sample))
+samples, seconds = Utterance.samples, Utterance.duration

@@ -182,7 +182,7 @@ class _Checker:
 
     def check_name(self, recording: Utterance, path: Path) -> None:
         extension = self.settings.audio.format
-        if recording.seconds or not path.is_relative_to(self.material.folder):
+        if recording.span or not path.is_relative_to(self.material.folder):
             raise InputError("must first be brought into the project by pstrain setup", path)
         if path.suffix != f".{extension}":
             raise InputError(f"is no .{extension} file; see the setting audio.format", path)
@@ -229,7 +229,7 @@ class _Checker:
             assert each.audio
             header = self.headers[each.audio]
             if (spare := header.seconds - SECONDS_HEARD) > 0:
-                each = replace(each, seconds=(spare / 2, spare / 2 + SECONDS_HEARD))
+                each = replace(each, span=(spare / 2, spare / 2 + SECONDS_HEARD))
             with self.collecting("unreadable audio"):
                 samples = recordings.samples(each, header.rate)
                 if quality.is_clipped(samples):

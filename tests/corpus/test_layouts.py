@@ -163,7 +163,7 @@ def test_other_columns_are_metadata_and_times_are_segments(tmp_path):
     sounds.save(tmp_path / "talk.wav")
     rows = "path;text;start;end;First Language", "talk.wav;b;0,25;0,5;no", "talk.wav;a;0;0,25;de"
     corpus = layouts.read(None, write(tmp_path / "a.csv", *rows))
-    assert [(each.id, each.seconds, each.metadata) for each in corpus.recordings] == [
+    assert [(each.id, each.span, each.metadata) for each in corpus.recordings] == [
         ("talk-00000000", (0, 0.25), {"first_language": "de"}),
         ("talk-00000250", (0.25, 0.5), {"first_language": "no"}),
     ]

@@ -101,7 +101,7 @@ def test_a_sentence_is_not_taken_for_a_header(read, name, gap):
 )
 def test_ways_to_give_times(read, names, first, second):
     found = read("a.csv", f"path;text;{names}", f"u1.wav;a;{first}", f"u1.wav;b;{second}")
-    assert [(x.id, x.seconds) for x in found] == [
+    assert [(x.id, x.span) for x in found] == [
         ("u1-00000000", (0, 1.5)),
         ("u1-00001500", (1.5, 2.5)),
     ]
@@ -111,13 +111,13 @@ def test_ways_to_give_times(read, names, first, second):
 @pytest.mark.parametrize("column", ["duration", "onset", "stop"])
 def test_these_alone_are_metadata(read, column):
     (found,) = read("a.csv", f"path,text,{column}", "u1.wav,a,1")
-    assert (found.id, found.seconds, found.metadata) == ("u1", None, {column: "1"})
+    assert (found.id, found.span, found.metadata) == ("u1", None, {column: "1"})
 
 
 def test_a_mixed_corpus_that_lists_its_sources_offsets_is_not_cut_again(read):
     header = "utterance_id,path,text,speaker,source,seconds,duration,offset,start_ms"
     (found,) = read("metadata.csv", header, "own-a,wavs/u1.wav,go,ann,own,3.000,1,70,5")
-    assert found.seconds is None and found.metadata["offset"] == "70"
+    assert found.span is None and found.metadata["offset"] == "70"
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_each_object_of_a_manifest_is_read_by_itself(read, name, dump):
         {"audio_filepath": "/old/wavs/u2.wav", "offset": 1, "duration": 0.5, "text": 10},
         {"audio_filepath": "u3.wav", "offset": 0, "duration": None, "text": "c", "words": []},
     ]
-    assert [(x.id, x.text, x.seconds, x.metadata) for x in read(name, dump(rows))] == [
+    assert [(x.id, x.text, x.span, x.metadata) for x in read(name, dump(rows))] == [
         ("u1", "café", None, {"duration": "2.9", "pnc": "true"}),
         ("u2-00001000", "10", (1, 1.5), {}),
         ("u3", "c", None, {}),
@@ -183,7 +183,7 @@ def test_ids_with_a_leading_slash(read):
 def test_kaldi_segments_to_the_end_and_with_a_channel(read, tmp_path):
     write(tmp_path / "wav.scp", "r wavs/u1.wav")
     write(tmp_path / "segments", "a r 0.00 1.00 0", "b r 1.00 -1.00")
-    assert [each.seconds for each in read("text", "a go", "b stop")] == [(0, 1), (1, 3)]
+    assert [each.span for each in read("text", "a go", "b stop")] == [(0, 1), (1, 3)]
     sounds.save(tmp_path / "wavs/u1.wav", np.full((48000, 2), (10, 30), np.int16))
     write(tmp_path / "segments", "a r 0 1 0", "b r 0 1 1", "c r 0 1")
     listed = read("text", "a go", "b stop", "c both")
@@ -208,7 +208,7 @@ def test_a_file_list_settles_ids_line_for_line(read, tmp_path, ids):
 def test_a_file_list_gives_ranges_of_frames(read, tmp_path):
     write(tmp_path / "t.fileids", "u1 0 99 a", "u1 100 -1 b", "u2 0 49", "u2 50 99")
     found = read("t.transcription", "w (a)", "x (b)", "y (u2)", "z (u2)")
-    assert {each.id: each.seconds for each in found} == {
+    assert {each.id: each.span for each in found} == {
         "a": (0, 1),
         "b": (1, 3),
         "u2-00000000": (0, 0.5),

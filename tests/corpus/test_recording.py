@@ -16,7 +16,7 @@ LEXICON = Lexicon(Entry(word, ("A",), Path("d"), 1) for word in KNOWN.split())
 
 
 def recording(path=None, text="", span=None):
-    return Utterance("u1", path, text, Path("text"), 7, seconds=span)
+    return Utterance("u1", path, text, Path("text"), 7, span=span)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_segment_may_overshoot_its_file_only_a_little(tmp_path):
     near = recording(sounds.save(tmp_path / "a.wav"), span=(0.25, 0.51))
     assert len(samples(near, 16000)) == 4000
     with pytest.raises(InputError, match="text:7: u1 runs to 3 s"):
-        samples(replace(near, seconds=(0.25, 3)), 16000)
+        samples(replace(near, span=(0.25, 3)), 16000)
 
 
 def test_upsampling_is_refused(tmp_path):

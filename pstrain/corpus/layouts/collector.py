@@ -70,7 +70,7 @@ class Collector:
         if dataclasses.replace(recording, source=first.source, line=first.line) == first:
             return self._repeats.append(f"{name} (lines {first.line} and {recording.line})")
         cause = f"the id {name} is also at {first.source}:{first.line}, with other contents"
-        if recording.audio and first.audio == recording.audio and not recording.seconds:
+        if recording.audio and first.audio == recording.audio and not recording.span:
             cause += f"; keep one, or {_GIVE_TIMES}"
         return self.fault("twice", cause, *place)
 
@@ -79,8 +79,8 @@ class Collector:
         if recording.audio is None or "shared" in self._faults or "ambiguous" in self._faults:
             return
         first = self._first_use.setdefault(recording.audio, recording)
-        if first.text != recording.text and not (first.seconds and recording.seconds):
-            whole, other = (first, recording) if recording.seconds else (recording, first)
+        if first.text != recording.text and not (first.span and recording.span):
+            whole, other = (first, recording) if recording.span else (recording, first)
             cause = (
                 f"has no times, so it takes all of {whole.audio}, which has other text at "
                 f"{other.source}:{other.line}; {_GIVE_TIMES}"

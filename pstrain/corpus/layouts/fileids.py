@@ -78,7 +78,7 @@ class FileList:
                 return found.fault("times", error.cause, self.path, entry.line)
         if is_shared:
             name = times.segment_id(bare(entry.name), span)
-        return found.add(replace(recording, id=name, audio=audio, seconds=span))
+        return found.add(replace(recording, id=name, audio=audio, span=span))
 
 
 def _span(entry: control.ControlEntry, audio: Path, found: Collector) -> times.Span:

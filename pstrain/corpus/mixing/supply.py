@@ -98,7 +98,7 @@ class Supply:
             return MixCandidate(recording, 0), Refusal("no audio")
         try:
             header = audio.info(recording.audio)
-            length = header.seconds if recording.seconds is None else seconds(recording)
+            length = header.seconds if recording.span is None else seconds(recording)
         except (InputError, OSError) as error:
             return MixCandidate(recording, 0), Refusal("unreadable audio", describe(error))
         if header.rate < self._recipe.sample_rate:
@@ -130,7 +130,7 @@ def _length(path: Path) -> float:
 
 
 def _claim(recording: Utterance, claimed: set[Any]) -> Refusal | None:
-    key = recording.audio and recording.audio.resolve(), recording.seconds, recording.channel
+    key = recording.audio and recording.audio.resolve(), recording.span, recording.channel
     if key in claimed:
         return Refusal("already in the mix")
     claimed.add(key)

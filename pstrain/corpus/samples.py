@@ -1,0 +1,66 @@
+"""Bring a file's samples, or a caller's array, to one channel at a model's rate."""
+
+import math
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pstrain.corpus.recordings import LowRateError, mixed_down
+from pstrain.errors import InputError
+from pstrain.formats import audio
+from pstrain.formats.audio import FULL_SCALE, HEADROOM, Audio, Samples
+
+
+def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:
+    """Return mono samples at `rate` on the 16-bit scale, as reading a file of them would.
+
+    `samples` has the shape (n,) or (n, n_channel). It may hold 16-bit or 32-bit integers, or
+    floats on the unit or the 16-bit scale.
+    """
+    check_rate(sample_rate)
+    try:
+        array = np.asarray(samples)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the samples are not an array of numbers: {error}") from None
+    if array.dtype.kind not in "if":
+        given = array.dtype if array.ndim else type(samples).__name__
+        raise InputError(f"the samples must be an array of signed integers or floats, not {given}")
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or not 0 < array.shape[1] <= max(1, len(array)):
+        raise InputError(f"the samples must have the shape (n,) or (n, channels): {array.shape}")
+    return to_mono(Audio(_on_16_bit_scale(array), sample_rate), rate)
+
+
+def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
+    """Average the channels and resample down to `rate`. `path` is named in an error."""
+    check_rate(rate)
+    if sound.rate < rate:
+        raise LowRateError(
+            f"{'' if path else 'the audio '}is sampled at {sound.rate:g} Hz, and cannot be raised "
+            f"to {rate:g} Hz, the model's rate; use a model for {sound.rate:g} Hz, or audio "
+            "recorded at a higher rate",
+            path,
+        )
+    mono = mixed_down(sound.samples)
+    return mono if sound.rate == rate else audio.resampled(mono, sound.rate, rate)
+
+
+def check_rate(rate: object) -> None:
+    if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
+        raise InputError(f"a sample rate must be a positive number of Hz, not {rate!r}")
+
+
+def _on_16_bit_scale(array: np.ndarray) -> Samples:
+    lowest, highest = float(array.min(initial=0)), float(array.max(initial=0))
+    peak = max(-lowest, highest)
+    if array.dtype.kind == "i":
+        if lowest >= -FULL_SCALE and highest < FULL_SCALE:
+            return array.astype(np.int16)
+        if peak <= 2**31:
+            return array.astype(np.float32) / np.float32(2**16)
+    elif peak <= HEADROOM * FULL_SCALE:
+        return array.astype(np.float32) * np.float32(FULL_SCALE if peak <= HEADROOM else 1)
+    raise InputError("the samples have values that are not numbers, or far too large")
