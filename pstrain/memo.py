@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from pstrain.changes import signature
+
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
@@ -105,6 +107,4 @@ def remembered(
 def _stamped(argument: Any) -> Any:
     if not isinstance(argument, Path):
         return argument
-    status = argument.stat()
-    written = _last_write.get(os.path.abspath(argument))  # noqa: PTH100
-    return argument, status.st_ino, status.st_size, status.st_mtime_ns, written
+    return argument, signature(argument), _last_write.get(os.path.abspath(argument))  # noqa: PTH100

@@ -9,7 +9,7 @@ import pstrain
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
-    {"arrays", "errors", "limits", "memo", "kernels", "__version__", "etc", "drafts"},
+    {"arrays", "errors", "limits", "memo", "kernels", "__version__", "etc", "drafts", "changes"},
     {"files", "ownership", "locks", "parallel"},
     {"formats", "cli", "cluster"},
     {"corpus", "text", "frontend", "hmm", "trees"},

@@ -72,9 +72,7 @@ def run_project(
     training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
     shown = dry or project.config.is_verbose()
     display = progress.on(sys.stdout, len(wanted)) if shown else None
-    with runner.opened(
-        Path(), project.folders, progress=display, n_threads=n_threads, dry=dry
-    ) as run:
+    with runner.opened(project.folders, progress=display, n_threads=n_threads, dry=dry) as run:
         _train(Stages(run, project), training, wanted)
         rates = _test(run, project, *test, wanted) if test else {}
     last = [stage for stage in training if "_hmm" in stage][-1]

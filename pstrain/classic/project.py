@@ -12,7 +12,6 @@ from pstrain.cluster import Queue
 from pstrain.corpus.verify import CorpusFiles, ModelSize
 from pstrain.programs.shared import search
 from pstrain.runner.run import Folders
-from pstrain.runner.step import Value
 from pstrain.steps.aligning import AlignmentOptions
 from pstrain.steps.options import CONTINUOUS, PTM, SEMI, Topology, TrainingData, TrainingOptions
 from pstrain.steps.training import mixture_sizes
@@ -41,6 +40,7 @@ class ClassicProject:
             raise config.error("CFG_EXPTNAME", NAME_RULE)
         self.lists = config.path("CFG_LIST_DIR", "etc")
         self.folders = Folders(
+            Path(),
             Path(".pstrain"),
             config.path("CFG_LOG_DIR", "logdir"),
             config.path("CFG_BWACCUM_DIR", "bwaccumdir"),
@@ -49,14 +49,14 @@ class ClassicProject:
         self.queue = self._queue()
         self.audio = front_end.audio(config)
         self.task = self._task()
-        self.continuous = self.task.design.kind == CONTINUOUS
-        self.label: str = config.get("CFG_DIRLABEL", default=self.task.design.kind.strip("."))
+        self.continuous = self.task.topology.kind == CONTINUOUS
+        self.label: str = config.get("CFG_DIRLABEL", default=self.task.topology.kind.strip("."))
         self.n_initial, self.n_final = self._densities()
         self.trains_triphones = config.is_on("CFG_CD_TRAIN", True)
         self.tying = TyingOptions(
             config.get("CFG_N_TIED_STATES", kinds.count, 200), config.is_on("CFG_CROSS_PHONE_TREES")
         )
-        if self.tying.cross_phone and self.task.design.kind == PTM:
+        if self.tying.cross_phone and self.task.topology.kind == PTM:
             raise config.error("CFG_CROSS_PHONE_TREES", "cannot be on: PTM phones share no states")
         self.given_questions = self._given_questions() if self.trains_triphones else None
         self.passes = self._passes()
@@ -74,10 +74,10 @@ class ClassicProject:
         self.realigns = config.is_on("CFG_MULTIPRON") and self.continuous and not aligned
         self.retrains_ci = self.realigns and config.is_on("CFG_CI_REESTIMATE_AFTER_MULTIPRON")
         self.transforms = config.is_on("CFG_LDA_MLLT")
-        if self.transforms and self.task.design.n_stream > 1:
+        if self.transforms and self.task.topology.n_stream > 1:
             log.warning("CFG_LDA_MLLT has no effect on features of several streams")
             self.transforms = False
-        n_dimension = sum(front_end.stream_lengths(self.task.features)) if self.transforms else 4096
+        n_dimension = sum(self.task.features.config.vectors.lengths) if self.transforms else 4096
         self.n_lda_dimension: int = config.get(
             "CFG_LDA_DIMENSION", kinds.whole(1, n_dimension), min(29, n_dimension)
         )
@@ -99,22 +99,22 @@ class ClassicProject:
             config.path("CFG_RAWPHONEFILE", f"{stem}.phone"),
         )
         features = front_end.features(config)
-        design = Topology(
+        topology = Topology(
             config.get("CFG_HMM_TYPE", kinds.choice(*_DENSITIES), CONTINUOUS),
             config.get("CFG_STATESPERHMM", kinds.count, 3),
             config.is_on("CFG_SKIPSTATE"),
-            len(front_end.stream_lengths(features)),
+            len(features.config.vectors.lengths),
             config.is_on("CFG_FULLVAR"),
         )
-        if design.n_state > (most := limits.DECODER_STATES_PER_PHONE):
+        if topology.n_state > (most := limits.DECODER_STATES_PER_PHONE):
             raise config.error("CFG_STATESPERHMM", f"is over PocketSphinx's limit of {most}")
-        if design.kind == CONTINUOUS and design.n_stream > 1:
+        if topology.kind == CONTINUOUS and topology.n_stream > 1:
             cause = "is .cont., which takes features of one stream; see CFG_FEATURE and CFG_SVSPEC"
             raise config.error("CFG_HMM_TYPE", cause)
-        return TrainingData(corpus, features, design, config.is_on("CFG_MULTIPRON_TRAINING"))
+        return TrainingData(corpus, features, topology, config.is_on("CFG_MULTIPRON_TRAINING"))
 
     def _densities(self) -> tuple[int, int]:
-        initial, final = _DENSITIES[self.task.design.kind]
+        initial, final = _DENSITIES[self.task.topology.kind]
         kind = kinds.whole(1, 65536)
         initial = self.config.get("CFG_INITIAL_NUM_DENSITIES", kind, initial)
         final = self.config.get("CFG_FINAL_NUM_DENSITIES", kind, max(initial, final))
@@ -126,12 +126,14 @@ class ClassicProject:
     def _passes(self) -> TrainingOptions:
         get = self.config.get
         return TrainingOptions(
-            most=max(2, get("CFG_MAX_ITERATIONS", kinds.count, TrainingOptions.most)),
-            least=get("CFG_MIN_ITERATIONS", kinds.index, TrainingOptions.least),
+            max_iterations=max(
+                2, get("CFG_MAX_ITERATIONS", kinds.count, TrainingOptions.max_iterations)
+            ),
+            min_iterations=get("CFG_MIN_ITERATIONS", kinds.index, TrainingOptions.min_iterations),
             threshold=get("CFG_CONVERGENCE_RATIO", kinds.number, TrainingOptions.threshold),
             retry=get("CFG_RETRY_BEAM_FACTORS", _RETRY.kind, TrainingOptions.retry),
             max_skipped=get("CFG_MAX_SKIPPED", kinds.probability, TrainingOptions.max_skipped),
-            bw={"diagfull": True} if self.config.is_on("CFG_DIAGFULL") else {},
+            diagonal_scoring=self.config.is_on("CFG_DIAGFULL"),
         )
 
     def _warps(self) -> list[str]:
@@ -144,7 +146,7 @@ class ClassicProject:
         return [f"{start + number * step:.3f}".removesuffix("0") for number in range(n_warp)]
 
     def size(self) -> ModelSize:
-        n_state = self.task.design.n_state
+        n_state = self.task.topology.n_state
         if self.trains_triphones:
             return ModelSize(n_state, self.tying.n_senone, self.n_final, self.continuous)
         n_density = self.n_final if self.config.is_on("CFG_CI_MGAU") else self.n_initial
@@ -154,15 +156,14 @@ class ClassicProject:
         return replace(self.passes, topn=self.config.get("CFG_CI_TOPN", kinds.count))
 
     def tied_passes(self) -> TrainingOptions:
-        flags: dict[str, Value] = {"viterbi": True} if self.config.is_on("CFG_CD_VITERBI") else {}
         topn = self.config.get("CFG_CD_TOPN", kinds.count)
         return replace(
             self.passes,
             mixw_floor=1e-5,
             tmat_floor=1e-5,
             topn=topn,
-            first_bw={**self.passes.first_bw, **({"topn": self.n_final} if topn else {})},
-            bw={**self.passes.bw, **flags},
+            first_topn=self.n_final if topn else None,
+            viterbi=self.config.is_on("CFG_CD_VITERBI"),
         )
 
     def architecture(self, suffix: str) -> Path:

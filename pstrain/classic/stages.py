@@ -45,15 +45,17 @@ class Stages:
         recordings = FileSet(audio.folder, listed, audio.extension)
         if not recordings.has_any() and FileSet(plain.folder, listed, plain.extension).has_any():
             log.warning(
-                "no training audio is at %s, so %s is used as it is", recordings, plain.folder
+                "no training audio is at %s, so %s is used as it is",
+                recordings.pattern,
+                plain.folder,
             )
             made = features.adopt(self.run, fileids, plain)
         else:
             made = features.extract(self.run, audio, fileids, plain)
         self.task = self.original = replace(self.task, features=made)
         for warp in self.project.warps:
-            front_end = {**plain.front_end, "warp_params": warp}
-            warped = replace(plain, folder=plain.folder / warp, front_end=front_end)
+            config = plain.config.with_front_end(warp_params=warp)
+            warped = replace(plain, folder=plain.folder / warp, config=config)
             self.warped.append(features.extract(self.run, audio, fileids, warped))
 
     def verify(self) -> None:
@@ -66,8 +68,8 @@ class Stages:
             remedies=_REMEDIES,
         )
         self.task = self.original = self.task.on(corpus)
-        definition, topology = self._ci_definition(), self.project.architecture("topology")
-        models.define_phones(self.run, corpus.phones, self.task.design, definition, topology)
+        definition, topology_file = self._ci_definition(), self.project.architecture("topology")
+        models.define_phones(self.run, corpus.phones, self.task.topology, definition, topology_file)
 
     def vocab_dict(self) -> None:
         default = self.project.lists / f"{self.project.database}.vocab.dic"
@@ -82,9 +84,11 @@ class Stages:
         self._transform("mllt")
 
     def _transform(self, kind: str) -> None:
-        design = replace(self.task.design, kind=CONTINUOUS, full_covariance=False)
-        task = replace(self.task, design=design)
-        passes = replace(self.project.passes, mixw_floor=1e-5, tmat_floor=1e-5, bw={})
+        topology = replace(self.task.topology, kind=CONTINUOUS, full_covariance=False)
+        task = replace(self.task, topology=topology)
+        passes = replace(
+            self.project.passes, mixw_floor=1e-5, tmat_floor=1e-5, diagonal_scoring=False
+        )
         folder, transform = self.project.parameters(f"ci_{kind}"), self.project.parameters(kind)
         model = training.train(self.run, task, passes, self._flat_start(task, folder), folder)
         refining.solve_transform(self.run, task, passes, model, transform)
@@ -145,7 +149,7 @@ class Stages:
     def _train_ci(self, folder: Path) -> None:
         passes, start = self.project.ci_passes(), self.aligner
         if start and not (self.project.continuous and start.n_density > 1):
-            passes = replace(passes, least=1)
+            passes = replace(passes, min_iterations=1)
         else:
             start = self._flat_start(self.original, folder)
         trained = self._grow(passes, start, folder, self.config.is_on("CFG_CI_MGAU"))
@@ -156,26 +160,26 @@ class Stages:
         tying.define_seen(self.run, task, self.project.tying, definition)
         folder = self.project.parameters(f"cd_{self.project.label}_untied")
         start = models.in_context(
-            self.run, task.design, self.ci, definition, Path(f"{folder}_initial")
+            self.run, task.topology, self.ci, definition, Path(f"{folder}_initial")
         )
-        passes = replace(self.project.passes, topn=1, first_bw={})
+        passes = replace(self.project.passes, topn=1, good_start=True)
         self.untied = training.train_untied(self.run, task, passes, start, folder)
 
     def buildtrees(self) -> None:
-        design, settings = self.task.design, self.project.tying
+        topology, settings = self.task.topology, self.project.tying
         questions = self.project.given_questions or self.project.architecture("tree_questions")
         if not self.project.given_questions:
-            tying.make_questions(self.run, design, self.ci, questions)
+            tying.make_questions(self.run, topology, self.ci, questions)
         self.questions = questions
         if settings.cross_phone:
             self.questions = self.project.architecture("cross_phone_questions")
             tying.add_phone_questions(self.run, questions, self.ci.mdef, self.questions)
-        tying.build_trees(self.run, design, settings, self.untied, self.questions, self.trees)
+        tying.build_trees(self.run, topology, settings, self.untied, self.questions, self.trees)
 
     def prunetree(self) -> None:
         project, triphones = self.project, self.project.architecture("alltriphones.mdef")
         # The whole dictionary, since the decoder may be given any of its words.
-        tying.define_all(self.run, project.task.corpus, self.task.design, triphones)
+        tying.define_all(self.run, project.task.corpus, self.task.topology, triphones)
         tying.tie(
             self.run,
             project.tying,
@@ -191,10 +195,10 @@ class Stages:
         if segments := project.segment_folders().get("phsegdir"):
             if not project.forces_alignment:
                 refining.segment_phones(self.run, self.task, project.passes, self.best_ci, segments)
-            passes = replace(passes, bw={**passes.bw, "phsegdir": segments})
+            passes = replace(passes, phone_segments=segments)
         initial = project.parameters(f"cd_{project.label}_initial")
         start = models.in_context(
-            self.run, self.task.design, self.ci, self._tied_definition(), initial
+            self.run, self.task.topology, self.ci, self._tied_definition(), initial
         )
         self.tied = self._grow(passes, start, project.tied_folder(), True)[-1]
         if not project.continuous:
@@ -225,9 +229,12 @@ class Stages:
         )
 
     def _flat_start(self, task: TrainingData, trained: Path) -> ModelPaths:
-        topology, folder = self.project.architecture("topology"), Path(f"{trained}_flatinitial")
+        topology_file, folder = (
+            self.project.architecture("topology"),
+            Path(f"{trained}_flatinitial"),
+        )
         return models.flat_start(
-            self.run, task, self._ci_definition(), topology, folder, self.codebook
+            self.run, task, self._ci_definition(), topology_file, folder, self.codebook
         )
 
     def _grow(

@@ -23,7 +23,7 @@ class Untestable(InputError):
 
 def plan(project: ClassicProject) -> DecodingTask:
     config, stem = project.config, f"etc/{project.database}"
-    if project.task.design.full_covariance:
+    if project.task.topology.full_covariance:
         raise Untestable("PocketSphinx cannot load full covariances")
     fileids = config.path("DEC_CFG_LISTOFFILES", f"{stem}_test.fileids")
     transcription = config.path("DEC_CFG_TRANSCRIPTFILE", f"{stem}_test.transcription")

@@ -13,6 +13,10 @@ class Kind(NamedTuple):
     placeholder: str
     parse: Callable[[str], Any]  # raises ValueError, saying what was expected
 
+    @property
+    def is_list(self) -> bool:
+        return self.placeholder.endswith(",...")
+
 
 def _boolean(value: str) -> bool:
     if value[:1] in tuple("ytYT1"):
@@ -63,10 +67,20 @@ def choice(*choices: str) -> Kind:
 
 
 def list_of(kind: Kind) -> Kind:
-    return Kind(
-        f"{kind.placeholder},...",
-        lambda value: tuple(kind.parse(item) for item in value.rstrip(",").split(",")),
-    )
+    def parse(value: str | tuple[str, ...]) -> tuple[Any, ...]:
+        items = value.rstrip(",").split(",") if isinstance(value, str) else value
+        return tuple(map(kind.parse, items))
+
+    return Kind(f"{kind.placeholder},...", parse)
+
+
+def as_text(value: object) -> str:
+    """Return a value as it is typed on a command line."""
+    if isinstance(value, tuple):
+        return ",".join(map(as_text, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _path(value: str) -> Path:

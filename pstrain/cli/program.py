@@ -2,8 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pstrain import __version__
 from pstrain.cli import console
@@ -41,9 +41,11 @@ class Program(Generic[Result]):
         self._run = run
         self._expand = expand  # for the programs that take their flags from a file
 
-    def call(self, words: Sequence[str]) -> Result:
-        """Run in this process, as recipes do. Errors are raised, not printed."""
-        return self._checked_run(self._parse(words))
+    def call(self, typed: Mapping[str, Any]) -> Result:
+        """Run in this process with `-name: text` pairs, as steps do. Errors are raised."""
+        if unknown := typed.keys() - {flag.name for flag in self.flags}:
+            raise UsageError(f"unknown flag {min(unknown)}")
+        return self._checked_run(Arguments(self.flags, typed))
 
     def __call__(self, words: Sequence[str] | None = None) -> int:
         """Run as a console script, and return the exit status."""
@@ -65,7 +67,7 @@ class Program(Generic[Result]):
         if list(words) in ([], ["--help"], ["-h"], ["-help"], ["help"]):
             print(self.parser().format_help())
             return 0 if words else USAGE_STATUS
-        args = self._parse(words)
+        args = Arguments(self.flags, read_pairs(self.flags, words))
         if args.help:
             print(self.parser().format_help())
         elif args.example:
@@ -73,9 +75,6 @@ class Program(Generic[Result]):
         else:
             self._checked_run(args)
         return 0
-
-    def _parse(self, words: Sequence[str]) -> Arguments:
-        return Arguments(self.flags, read_pairs(self.flags, words))
 
     def _checked_run(self, args: Arguments) -> Result:
         args.require(*(flag.name[1:] for flag in self.flags if flag.default == REQUIRED))

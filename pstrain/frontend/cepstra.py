@@ -9,7 +9,7 @@ from pstrain import limits
 from pstrain.arrays import Float32, Float64
 from pstrain.errors import InputError
 from pstrain.formats.audio import Samples
-from pstrain.frontend import mel, silence, zeros
+from pstrain.frontend import silence, zeros
 from pstrain.frontend.settings import FrontEnd
 from pstrain.kernels.cepstra import Analyser
 
@@ -68,7 +68,7 @@ def to_log_spectra(values: Float32, front_end: FrontEnd) -> Float32:
 def _analyser(front_end: FrontEnd) -> Analyser:
     return Analyser(
         np.hamming(front_end.width).astype(np.float32),
-        mel.filters(front_end).astype(np.float32),
+        front_end.filter_bank.weights().astype(np.float32),
         _output_matrix(front_end).astype(np.float32),
         front_end.shift,
         front_end.alpha,

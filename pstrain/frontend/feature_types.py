@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from pstrain.errors import InputError
+from pstrain.frontend.setting_error import SettingError
 
 _STATIC, _DELTA, _LONG_DELTA, _SECOND_DELTA = (0,), (2, -2), (4, -4), (3, -1, 1, -3)
 _ALIASES = {"cep": "1s_c", "cep_dcep": "1s_c_d", "1s_12c_12d_3p_12dd": "s3_1x39"}
@@ -65,6 +66,6 @@ def subvectors(svspec: str, n_dim: int) -> list[list[int]]:
         for item in stream.split(","):
             match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", item)
             if not match or not int(match[1]) <= int(match[2] or match[1]) < n_dim:
-                raise InputError(f"-svspec {svspec}: '{item}' is no range within 0-{n_dim - 1}")
+                raise SettingError(f"$svspec {svspec}: '{item}' is no range within 0-{n_dim - 1}")
             result[-1] += range(int(match[1]), int(match[2] or match[1]) + 1)
     return result

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from pstrain.arrays import Float32, Int32, Ints
-from pstrain.errors import InputError
 from pstrain.frontend import feature_types
 from pstrain.frontend.normalisation import Normalisation, Normaliser
+from pstrain.frontend.setting_error import SettingError
 from pstrain.kernels.features import stack
 
 
@@ -39,11 +39,13 @@ class VectorConfig:
 
     def __post_init__(self) -> None:
         if len(self._streams) > 1 and (self.transform or self.svspec):
-            raise InputError(f"-lda and -svspec need a feature type of one stream, not {self.feat}")
+            raise SettingError(
+                f"$lda and $svspec need a feature type of one stream, not {self.feat}"
+            )
         if self.transform and self.transform.n_input != sum(self._raw_lengths):
-            raise InputError(
-                f"the -lda transform takes {self.transform.n_input} values, but -feat {self.feat} "
-                f"with -ceplen {self.ceplen} gives {sum(self._raw_lengths)}"
+            raise SettingError(
+                f"the $lda transform takes {self.transform.n_input} values, but $feat {self.feat} "
+                f"with $ceplen {self.ceplen} gives {sum(self._raw_lengths)}"
             )
 
     @cached_property

@@ -1,7 +1,6 @@
 """Remember which feature files are up to date, and what they hold."""
 
 import hashlib
-import os
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import __version__, files
+from pstrain import __version__, changes, files
 from pstrain.arrays import Float32, Float64
 from pstrain.kernels.cepstra import add_moments
 
@@ -49,12 +48,12 @@ def summarise(contents: Sequence[Contents], n_out: int, n_converted: int) -> Fea
 
 
 def signature(path: str) -> bytes:
-    """Return what changes whenever a file does; nothing, if there is no such file."""
+    """Return a file's packed signature, less its inode, which machines may number differently."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (pathlib is slow)
-    except OSError:
+        known = changes.signature(path)
+    except OSError:  # reading the file will report it
         return b""
-    return _SIGNATURE.pack(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _SIGNATURE.pack(*known[:3]) if known else b""
 
 
 class FeatureIndex:

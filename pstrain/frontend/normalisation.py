@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Ints
-from pstrain.errors import InputError
 from pstrain.frontend import zeros
+from pstrain.frontend.setting_error import SettingError
 from pstrain.kernels.features import loud_sums
 
+CMN_SYNONYMS = {"current": "batch", "prior": "live"}
 _LIVE_MOST_FRAMES, _LIVE_KEPT_FRAMES = 800, 500
 _GAIN_MOST_UTTERANCES = 16
 
@@ -24,7 +25,7 @@ class Normalisation:
 
     def __post_init__(self) -> None:
         if self.varnorm and self.cmn == "live":
-            raise InputError("-varnorm yes needs -cmn batch")
+            raise SettingError("$varnorm yes needs $cmn batch")
 
     @property
     def has_history(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pstrain import limits
+from pstrain.cli.kinds import as_text
 from pstrain.frontend import mel
 from pstrain.frontend.setting_error import SettingError
 
@@ -47,7 +48,11 @@ class FrontEnd:
     def __post_init__(self) -> None:
         self._check_frames()
         self._check_band()
-        mel.corners(self)  # the remaining faults show only once the filters are placed
+        self.filter_bank.corners()  # the remaining faults show only once the filters are placed
+
+    @property
+    def filter_bank(self) -> mel.FilterBank:
+        return mel.FilterBank(*(getattr(self, name) for name in mel.FilterBank._fields))
 
     @property
     def shift(self) -> int:
@@ -77,7 +82,7 @@ class FrontEnd:
         """Return the pairs that make PocketSphinx compute the same cepstra."""
         values = dataclasses.asdict(self) | {"nfft": self.fft_size, "ceplen": self.n_out}
         pairs = {
-            f"-{name}": _as_text(value)
+            f"-{name}": as_text(value)
             for name, value in values.items()
             # PocketSphinx has no silence removal, which only leaves frames out.
             if value is not None and name != "remove_silence" and not name.startswith("vad_")
@@ -127,9 +132,3 @@ class FrontEnd:
             raise SettingError(f"$ncep {self.ncep} must be from 1 to $nfilt, which is {self.nfilt}")
         if self.transform not in TRANSFORMS:
             raise SettingError(f"$transform {self.transform} is none of {', '.join(TRANSFORMS)}")
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from pstrain.errors import InputError
-from pstrain.frontend import mel
 from pstrain.frontend.settings import FrontEnd
 
 _FACTORS = (0.9, 1.1, 1.2, 1.3, 1.4)  # of the formants; the last suits a young child
@@ -18,9 +17,7 @@ def alternatives(front_end: FrontEnd) -> list[FrontEnd]:
     found = []
     for factor in () if front_end.warp_params else _FACTORS:
         with contextlib.suppress(InputError):  # the filters may grow narrower than the FFT's bins
-            warped = _warped(front_end, factor)
-            mel.corners(warped)
-            found.append(warped)
+            found.append(_warped(front_end, factor))
     return found
 
 

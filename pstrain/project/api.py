@@ -1,8 +1,7 @@
 """The jobs of the pstrain command, for Python. They are exported as pstrain.train and so on.
 
 `config` names a configuration, `jobs` limits the cores, and `progress` is a stream on which to
-show the work. Bad input raises pstrain.InputError. A job changes the working directory while it
-runs, so run only one at a time in a process.
+show the work. Bad input raises pstrain.InputError.
 """
 
 import contextlib
@@ -82,7 +81,7 @@ def train(
             named = str(config) if config and not config_file else None
             project = Project.open(folder, named, experiment)
             target = targets.chosen(None, project.settings.training)
-            lm_file = lm_file and project.relative(lm_file)
+            lm_file = lm_file and project.place_of(lm_file)
             work = stack.enter_context(opened(project, project.n_stage(target) + 2, progress, jobs))
         lists = work.prepare(options)
         built = work.build(lists, target, None)
@@ -94,7 +93,9 @@ def train(
         except InputError as error:
             raise InputError(f"{error}\nThe model itself is in {built.model.folder}") from error
         work.run.begin_stage("package")
-        packaging.package(work.run, project, lists, target, built, tested, layout.PACKAGE)
+        packaging.package(
+            work.run, project, lists, target, built, tested, project.root / layout.PACKAGE
+        )
     model = Path(folder) / layout.PACKAGE
     usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
     return Package(model, target, tested, usage, built.choices)
@@ -122,8 +123,7 @@ def setup(
 def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
     """Check a project. Its faults are in the result's `errors`."""
     project = Project.open(folder, config)
-    with project.entered():
-        return validation.validate(ProjectData(project.settings))
+    return validation.validate(ProjectData(project.root, project.settings))
 
 
 def split(
@@ -158,7 +158,7 @@ def features(
         lists = work.prepare()
         work.run.begin_stage("features")
         made = cepstra.extract(work.run, project.settings, lists.everything)
-    return Path(folder) / made.folder
+    return Path(made.folder)
 
 
 def build(
@@ -180,14 +180,18 @@ def build(
     with opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work:
         built = work.build(lists := work.prepare(), target, from_ci_config)
         if save_alignments:
-            by_path = replace(built.passes, bw={**built.passes.bw, "outputfullpath": True})
             task, settings = built.task, project.settings
             whole = cepstra.untrimmed(work.run, settings, lists.everything, task.features)
             refining.segment_phones(
-                work.run, replace(task, features=whole), by_path, built.model, alignments
+                work.run,
+                replace(task, features=whole),
+                built.passes,
+                built.model,
+                alignments,
+                by_path=True,
             )
-    saved = Path(folder) / alignments if save_alignments else None
-    return Target(target, Path(folder) / built.model.folder, saved)
+    saved = alignments if save_alignments else None
+    return Target(target, built.model.folder, saved)
 
 
 def test(
@@ -203,7 +207,7 @@ def test(
     """Bring a target up to date, and decode the test set with it."""
     project = Project.open(folder, config, experiment)
     target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
-    lm_file = lm_file and project.relative(lm_file)
+    lm_file = lm_file and project.place_of(lm_file)
     with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         if not lists.has_test_set():
@@ -229,7 +233,7 @@ def package(
     target = targets.chosen(target, project.settings.training)
     model = Path(output or Path(folder) / layout.PACKAGE)
     packaging.check_ours(model)
-    place = project.relative(model)
+    place = project.place_of(model)
     with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         built = work.rebuild(lists, target)
@@ -254,7 +258,7 @@ def report(
     plots.require_matplotlib()
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target or project.furthest_built(), project.settings.training)
-    path = Path(output or Path(folder) / project.places.of(target) / "report.html")
+    path = Path(output or project.places.of(target) / "report.html")
     if output:
         ownership.check_output(path)
         is_taken = path.is_file() and path.stat().st_size and ownership.beside(path).is_users(path)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pstrain import drafts, files, ownership, parallel
+from pstrain import changes, drafts, files, ownership, parallel
 from pstrain.corpus import utterance as recordings
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
@@ -127,10 +127,10 @@ class AudioFolder:
 
     def _origin(self, name: str) -> list[object]:
         each, source = self._wanted[name]
-        status = source.stat()
+        size_and_time = (changes.signature(source) or ())[:2]  # the rest changes in a copy
         place = source.relative_to(self._root) if source.is_relative_to(self._root) else source
         channel = () if each.channel is None else (each.channel,)
-        return [str(place), status.st_size, status.st_mtime_ns, *(each.seconds or ()), *channel]
+        return [str(place), *size_and_time, *(each.seconds or ()), *channel]
 
     def _place(self, names: list[str]) -> None:
         with drafts.folder_in(self._folder) as scratch:

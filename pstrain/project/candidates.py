@@ -43,7 +43,7 @@ class SearchSpace:
             training = replace(training, tied=replace(training.tied, n_iterations=COPIES_PASSES))
         if training.lda_dimension is None:
             settings = self._with_more_features(wide=candidate.wide)
-            width = sum(cepstra.stream_lengths(settings))
+            width = sum(cepstra.config(settings).vectors.lengths)
             training = replace(training, lda_dimension=min(N_DIMENSION, width))
         return replace(settings, training=training)
 
@@ -66,7 +66,7 @@ class SearchSpace:
     @staticmethod
     def _is_usable(settings: Settings) -> bool:
         try:
-            cepstra.features(settings)
+            cepstra.config(settings)
         except InputError:  # as when a narrow band of the user's has no room for the filters
             return False
         return True

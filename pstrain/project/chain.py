@@ -12,7 +12,6 @@ from pstrain.project.settings import FeatureSettings as FeatureChoices
 from pstrain.project.settings import LoopSettings, Settings
 from pstrain.project.targets import TargetPaths
 from pstrain.runner.run import Run
-from pstrain.runner.step import Flags
 from pstrain.steps import checking, models, speed_perturbation, training, transforms, tying
 from pstrain.steps.options import (
     CONTINUOUS,
@@ -103,14 +102,14 @@ def plain_features(settings: Settings) -> FeatureChoices:
 
 
 def _task(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
-    chosen, n_stream = settings.training, len(cepstra.stream_lengths(settings))
+    chosen, n_stream = settings.training, len(cepstra.config(settings).vectors.lengths)
     is_plain = settings.features.feature_type == "1s_c_d_dd" and not chosen.lda_dimension
     if is_plain and not chosen.continuous:  # a small codebook cannot cover the whole vector
         width, n_stream = settings.features.num_ceps, 3
         spec = "/".join(f"{n * width}-{(n + 1) * width - 1}" for n in range(n_stream))
-        features = replace(features, vectors={**features.vectors, "svspec": spec})
-    design = Topology(_KINDS[chosen.model_type], chosen.states, chosen.skip_states, n_stream)
-    return TrainingData(lists.training, features, design, chosen.multipron)
+        features = replace(features, config=features.config.with_vectors(svspec=spec))
+    topology = Topology(_KINDS[chosen.model_type], chosen.states, chosen.skip_states, n_stream)
+    return TrainingData(lists.training, features, topology, chosen.multipron)
 
 
 class _Chain:
@@ -120,24 +119,22 @@ class _Chain:
         self.run, self.settings, self.chosen = run, settings, settings.training
         self.lists, self.places, self.work = lists, places, places.work
         self.task = _task(settings, lists, training_features(run, settings, lists))
-        self.definition, self.topology = self.work / "ci.mdef", self.work / "topology"
-        self.contexts: Flags = {
-            "optsil": self.chosen.optional_silence,
-            "decodercontexts": self.chosen.decoder_contexts,
-        }
+        self.definition, self.topology_file = self.work / "ci.mdef", self.work / "topology"
         self.tying = self._tying()
         self.heard: TrainingData | None = None  # what the tied models train on
         self.ci = self._passes(self.chosen.ci)
         # Optional silence lists many triphones that no recording has, but a decoder may need.
         self.untied = replace(
-            self._passes(self.chosen.untied), first_bw={}, keep_unseen=self.chosen.optional_silence
+            self._passes(self.chosen.untied),
+            good_start=True,
+            keep_unseen=self.chosen.optional_silence,
         )
         self.tied = replace(self._passes(self.chosen.tied), tmat_floor=1e-5)
 
     def _passes(self, loop: LoopSettings) -> TrainingOptions:
         return TrainingOptions(
-            most=loop.n_iterations,
-            least=loop.min_iterations,
+            max_iterations=loop.n_iterations,
+            min_iterations=loop.min_iterations,
             threshold=loop.convergence_threshold,
             relative=self.chosen.convergence == "relative",
             abeam=loop.abeam,
@@ -147,19 +144,21 @@ class _Chain:
             topn=loop.topn,
             retry=tuple(sorted(set(self.chosen.retry_beam_factor) - {1})),
             max_skipped=self.chosen.max_skip_fraction,
-            bw=self.contexts,
-            norm={"varprior": self.chosen.variance_prior},
-            inc_comp={"mincount": self.chosen.frames_per_density},
+            optional_silence=self.chosen.optional_silence,
+            decoder_contexts=self.chosen.decoder_contexts,
+            variance_prior=self.chosen.variance_prior,
+            frames_per_density=self.chosen.frames_per_density,
         )
 
     def _tying(self) -> tying.TyingOptions:
         chosen = self.chosen
-        simple = {} if chosen.compound_questions else {"ssplitmax": 1}
         return tying.TyingOptions(
             chosen.senones or usual_senones(self.task.features.n_frame),
             is_upper_limit=bool(chosen.frames_per_senone or not chosen.senones),
-            mk_mdef_gen=self.contexts,
-            bldtree={"minocc": chosen.frames_per_senone, **simple},
+            optional_silence=chosen.optional_silence,
+            decoder_contexts=chosen.decoder_contexts,
+            frames_per_senone=chosen.frames_per_senone,
+            compound_questions=chosen.compound_questions,
         )
 
     def check_size(self) -> None:
@@ -171,7 +170,9 @@ class _Chain:
     def flat(self, labels: Labels | None) -> TrainedModel:
         run, task, work = self.run, self.task, self.work
         run.begin_stage(targets.FLAT)
-        models.define_phones(run, task.corpus.phones, task.design, self.definition, self.topology)
+        models.define_phones(
+            run, task.corpus.phones, task.topology, self.definition, self.topology_file
+        )
         if n_dimension := self.chosen.lda_dimension:
             labels = labels or label_frames(run, self.settings, self.lists, work / "labels")
             task = transforms.from_labels(run, task, labels, n_dimension, work / "transform")
@@ -179,7 +180,7 @@ class _Chain:
         if not self.chosen.continuous:
             codebook = models.quantise(run, task, self.chosen.n_density, work / "codebook")
         start = models.flat_start(
-            run, task, self.definition, self.topology, work / "flat", codebook
+            run, task, self.definition, self.topology_file, work / "flat", codebook
         )
         return TrainedModel(
             task, self.ci, models.copy(run, task, start, self.places.model(targets.FLAT))
@@ -220,16 +221,16 @@ class _Chain:
     def _untied_start(self) -> ModelPaths:
         seen, folder = self.work / "untied.mdef", self.work / "untied-start"
         tying.define_seen(self.run, self.task, self.tying, seen)
-        return models.in_context(self.run, self.task.design, self.phones, seen, folder)
+        return models.in_context(self.run, self.task.topology, self.phones, seen, folder)
 
     def _tied_start(self, untied: ModelPaths) -> ModelPaths:
-        run, design, work = self.run, self.task.design, self.work
+        run, topology, work = self.run, self.task.topology, self.work
         questions, trees = work / "questions", work / "trees"
         triphones, tied = work / "triphones.mdef", work / "tied.mdef"
-        tying.make_questions(run, design, self.phones, questions)
-        tying.build_trees(run, design, self.tying, untied, questions, trees)
+        tying.make_questions(run, topology, self.phones, questions)
+        tying.build_trees(run, topology, self.tying, untied, questions, trees)
         # The whole dictionary, since the decoder may be given any of its words.
         words = replace(self.task.corpus, dictionary=self.lists.dictionary)
-        tying.define_all(run, words, design, triphones)
+        tying.define_all(run, words, topology, triphones)
         tying.tie(run, self.tying, questions, trees, triphones, pruned=work / "pruned", tied=tied)
-        return models.in_context(run, design, self.phones, tied, work / "tied-start")
+        return models.in_context(run, topology, self.phones, tied, work / "tied-start")

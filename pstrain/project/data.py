@@ -35,17 +35,19 @@ def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
 
 
 class ProjectData:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.folder = settings.audio_folder
-        self.transcription = settings.corpus.transcription_file
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self.root, self.settings = root, settings
+        self.folder = root / settings.audio_folder
+        self.transcription = root / settings.corpus.transcription_file
+        paths = {name: root / path for name, path in vars(settings.dictionary).items()}
+        self.dictionaries = replace(settings.dictionary, **paths)
 
     def missing(self) -> list[InputError]:
         needs = {
             "--audio": self.folder,
             "--transcription": self.transcription,
-            "--dictionary": self.settings.dictionary.main_dict,
-            "--filler-dict": self.settings.dictionary.filler_dict,
+            "--dictionary": self.dictionaries.main_dict,
+            "--filler-dict": self.dictionaries.filler_dict,
         }
         return [
             InputError(f"is missing; supply it with {option}", path)
@@ -59,12 +61,12 @@ class ProjectData:
 
     def text_sources(self) -> tuple[object, ...]:
         """All that `corpus` depends on, for a step's fingerprint."""
-        listing = digest_of([str(path) for path in self._audio_paths])
-        return self.transcription, layout.SPEAKERS, listing
+        listing = digest_of([self.name_of(path) + path.suffix for path in self._audio_paths])
+        return self.transcription, self.root / layout.SPEAKERS, listing
 
     def word_sources(self) -> tuple[object, ...]:
         """The same for `lexicon`."""
-        return self.settings.dictionary, layout.PATCH
+        return self.dictionaries, self.root / layout.PATCH
 
     def audio_files(self) -> FileSet:
         names = tuple(map(self.name_of, self._audio_paths))
@@ -78,29 +80,31 @@ class ProjectData:
     @cached_property
     def corpus(self) -> layouts.Corpus:
         found = layouts.read(self.folder, self.transcription)
-        if not layout.SPEAKERS.exists():
+        if not (self.root / layout.SPEAKERS).exists():
             return found
         speakers = {}
-        for number, line in files.read_lines(layout.SPEAKERS):
+        for number, line in files.read_lines(self.root / layout.SPEAKERS):
             name, *speaker = line.split()
             if not speaker:
-                raise InputError("expected an id and its speaker", layout.SPEAKERS, number)
+                raise InputError(
+                    "expected an id and its speaker", self.root / layout.SPEAKERS, number
+                )
             speakers[name] = " ".join(speaker)
         named = [replace(x, speaker=speakers.get(x.id, x.speaker)) for x in found.recordings]
         return replace(found, recordings=named)
 
     @cached_property
     def _listed_phones(self) -> tuple[str, ...] | None:
-        path = self.settings.dictionary.phoneset
+        path = self.dictionaries.phoneset
         return phone_list.read(path) if path.exists() else None
 
     @cached_property
     def _main_entries(self) -> list[Entry]:
-        return dictionary_entries(self.settings.dictionary.main_dict, self._listed_phones)
+        return dictionary_entries(self.dictionaries.main_dict, self._listed_phones)
 
     @cached_property
     def fillers(self) -> list[Entry]:
-        return dictionary.read(self.settings.dictionary.filler_dict)
+        return dictionary.read(self.dictionaries.filler_dict)
 
     @cached_property
     def phones(self) -> tuple[str, ...]:
@@ -108,4 +112,6 @@ class ProjectData:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        return Lexicon(patched(self._main_entries, layout.PATCH), self.fillers, self.phones)
+        return Lexicon(
+            patched(self._main_entries, self.root / layout.PATCH), self.fillers, self.phones
+        )

@@ -35,7 +35,7 @@ def planned(
             run.progress.tick(f"held-out phone error rate {rate:.1%}")
             return rate <= self.goal
 
-    held_out, audio = lists.held_out, cepstra.audio(settings)
+    held_out, audio = lists.held_out, cepstra.audio(run, settings)
     search = recognizer.DecoderSearch("lm", language_model.build(run, lists, work))
     trial = DecodingTask(held_out.fileids, held_out.transcription, audio, lists.dictionary, search)
     return AtRate(trial, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)

@@ -4,7 +4,6 @@ import contextlib
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, TextIO
 
 from pstrain.errors import InputError, UsageError
@@ -28,11 +27,11 @@ log = logging.getLogger(__name__)
 def opened(
     project: Project, n_stage: int, stream: TextIO | None, jobs: int | None, *, dry: bool = False
 ) -> Iterator["Experiment"]:
-    """Work inside the project's folder. `n_stage` counts the stages after that of the corpus."""
+    """Open a run in the project. `n_stage` counts the stages after that of the corpus."""
     records, scratch = (project.folder / EXPERIMENT_LOCK).parent, project.folder / "work/.steps"
-    folders = runner.Folders(records, project.logs, scratch, project.script)
+    folders = runner.Folders(project.root, records, project.logs, scratch, project.script)
     shown = progress.on(stream, 1 + n_stage) if stream else None
-    with runner.opened(project.root, folders, progress=shown, n_threads=jobs, dry=dry) as run:
+    with runner.opened(folders, progress=shown, n_threads=jobs, dry=dry) as run:
         for name in () if dry else EXPERIMENT_FOLDERS:
             (project.folder / name).mkdir(exist_ok=True)
         yield Experiment(run, project)
@@ -41,14 +40,14 @@ def opened(
 class Experiment:
     def __init__(self, run: Run, project: Project) -> None:
         self.run, self.project = run, project
-        self.material = ProjectData(project.settings)
+        self.material = ProjectData(project.root, project.settings)
         self.split_files = SplitFiles(project.folder / "etc", self.material)
         self._ci_choice = project.places.work / "ci_config.json"
 
     def validate(self) -> None:
         material, settings = self.material, self.project.settings
         self.run.begin_stage("corpus")
-        cepstra.features(settings)
+        cepstra.config(settings)
         Validation([str(error) for error in material.missing()]).raise_errors()
 
         def work(_: Step) -> None:
@@ -116,13 +115,13 @@ class Experiment:
     def _borrowed_phones(self, target: str, name: str) -> TrainedModel:
         if not target.startswith("cd-"):
             raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
-        other = Project.open(Path(), name, self.project.experiment)
+        other = Project.open(self.project.root, name, self.project.experiment)
         ours, theirs = _phone_model_traits(self.project), _phone_model_traits(other)
         if different := [trait for trait in ours if ours[trait] != theirs[trait]]:
             cause = f"the CI model of {name} does not fit {self.project.config}"
             raise InputError(f"{cause}: they differ in {' and '.join(different)}")
         its_lists = lists.prepare(
-            self.run, ProjectData(other.settings), self.split_files, other.places.work
+            self.run, ProjectData(other.root, other.settings), self.split_files, other.places.work
         )
         self.run.begin_stage("features")
         screening.screen(self.run, other.settings, its_lists)

@@ -1,6 +1,5 @@
-"""A project's folders. Its paths are relative, so work on it is done inside its folder."""
+"""A project's folders. The constants are relative to its root."""
 
-import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,6 +9,7 @@ from pstrain.formats import yaml_file
 from pstrain.project import configuration, targets
 from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
 from pstrain.project.targets import TargetPaths
+from pstrain.runner.fingerprints import relative
 
 CONFIG = Path("etc/config.yaml")
 NAMED_CONFIGS = Path("etc/configs.yaml")
@@ -47,18 +47,14 @@ class Project:
         experiment = experiment or settings.experiments.default_name
         if not is_usable_name(experiment):
             raise UsageError(f"--experiment {NAME_RULE}")
-        return cls(folder.resolve(), config, experiment, settings, pinned)
+        return cls(folder, config, experiment, settings, pinned)
 
-    def entered(self) -> contextlib.AbstractContextManager[None]:
-        return contextlib.chdir(self.root)
-
-    def relative(self, path: str | Path) -> Path:
-        """Return a path that the user typed as the project sees it, so that both can move."""
-        real = Path(path).resolve()
-        return real.relative_to(self.root) if real.is_relative_to(self.root) else real
+    def place_of(self, path: str | Path) -> Path:
+        """Return a typed path by way of the root, if it is inside, so that both can move."""
+        return self.root / relative(Path(path).resolve(), self.root.resolve())
 
     def furthest_built(self) -> str:
-        models = ((name, self.root / self.places.model(name)) for name in reversed(targets.NAMES))
+        models = ((name, self.places.model(name)) for name in reversed(targets.NAMES))
         if found := next((name for name, model in models if (model / "means").exists()), None):
             return found
         raise InputError("has no model yet; make one with pstrain build", self.folder)
@@ -68,8 +64,8 @@ class Project:
 
     @property
     def folder(self) -> Path:
-        """The experiment's."""
-        return self.settings.experiments.directory / self.experiment
+        """The folder of the experiment's lists, models, logs and work."""
+        return self.root / self.settings.experiments.directory / self.experiment
 
     @property
     def logs(self) -> Path:
@@ -82,4 +78,4 @@ class Project:
     @property
     def script(self) -> Path:
         is_usual = self.experiment == self.settings.experiments.default_name
-        return Path("commands.sh" if is_usual else f"commands-{self.experiment}.sh")
+        return self.root / ("commands.sh" if is_usual else f"commands-{self.experiment}.sh")

@@ -1,6 +1,6 @@
 """Put a project's text in the form that the stages read: spelt as in the dictionary, and marked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,6 @@ from pstrain.corpus import utterance as recordings
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.verify import CorpusFiles
 from pstrain.errors import InputError
-from pstrain.formats import dictionary, phone_list
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import END, START, Line
 from pstrain.project import split
@@ -71,22 +70,28 @@ def prepare(
     def work(step: Step) -> None:
         step.mkdir(folder)
         train, test = division.read()
-        train, held_out = _usable(train, material, lists.left_out), list[Utterance]()
+        train, held_out = _usable(step, train, material, lists.left_out), list[Utterance]()
         if holds_out:
             train, held_out = split.divide(
                 train, SplitSettings(min(0.05, MOST_HELD_OUT / len(train)))
             )
-        _write_part(lists.test, test, material)
-        _write_part(lists.held_out, held_out, material)
-        _write_dictionaries(lists, _write_part(lists.unscreened, train, material), material)
-        _write(lists.everything, (material.name_of(x.audio) for x in material.corpus.recordings))
+        _write_part(step, lists.test, test, material)
+        _write_part(step, lists.held_out, held_out, material)
+        _write_dictionaries(
+            step, lists, _write_part(step, lists.unscreened, train, material), material
+        )
+        step.write_lines(
+            lists.everything, (material.name_of(x.audio) for x in material.corpus.recordings)
+        )
 
     uses = material.text_sources(), material.word_sources(), division.paths, holds_out
     run.step("spell the transcripts", work, uses=uses, makes=lists.prepared_paths())
     return lists
 
 
-def _usable(train: Sequence[Utterance], material: ProjectData, left_out: Path) -> list[Utterance]:
+def _usable(
+    step: Step, train: Sequence[Utterance], material: ProjectData, left_out: Path
+) -> list[Utterance]:
     reasons = {}
     for each in train:
         words = recordings.words(each, material.lexicon)
@@ -94,33 +99,37 @@ def _usable(train: Sequence[Utterance], material: ProjectData, left_out: Path) -
             reasons[each.id] = f"not in the dictionary: {' '.join(words.unknown)}"
         elif not words.spelt:
             reasons[each.id] = "its text is only punctuation"
-    _write(left_out, (f"{name}\t{reason}" for name, reason in reasons.items()))
+    step.write_lines(left_out, (f"{name}\t{reason}" for name, reason in reasons.items()))
     if len(reasons) == len(train):
         raise InputError("no utterance is left for training; this file says why", left_out)
     return [each for each in train if each.id not in reasons]
 
 
-def _write_part(corpus: CorpusFiles, part: Sequence[Utterance], material: ProjectData) -> set[str]:
+def _write_part(
+    step: Step, corpus: CorpusFiles, part: Sequence[Utterance], material: ProjectData
+) -> set[str]:
     """Return the words used."""
     spelt = [recordings.words(each, material.lexicon).spelt for each in part]
     names = [material.name_of(each.audio) for each in part]
-    _write(corpus.fileids, names)
+    step.write_lines(corpus.fileids, names)
     lines = (Line((START, *words, END), name) for words, name in zip(spelt, names, strict=True))
-    _write(corpus.transcription, lines)
+    step.write_lines(corpus.transcription, lines)
     return {base_word(word) for words in spelt for word in words}
 
 
-def _write_dictionaries(lists: DataFolder, spoken: set[str], material: ProjectData) -> None:
+def _write_dictionaries(
+    step: Step, lists: DataFolder, spoken: set[str], material: ProjectData
+) -> None:
     """PocketSphinx wants no fillers among the words, and each word before its alternatives."""
     lexicon = material.lexicon
     names = lexicon.entries.keys() - lexicon.fillers - lexicon.unusable.keys()
     order = sorted((base, len(name), name) for name in names if (base := base_word(name)) in names)
     entries = [lexicon.entries[name] for _, _, name in order]
-    dictionary.write(lists.dictionary, entries)
-    dictionary.write(lists.training.dictionary, (e for e in entries if base_word(e.word) in spoken))
-    dictionary.write(lists.training.fillers, (lexicon.entries[name] for name in lexicon.fillers))
-    phone_list.write(lists.training.phones, sorted(material.phones, key=files.encode))
-
-
-def _write(path: Path, lines: Iterable[object]) -> None:
-    files.write_text(path, "".join(f"{line}\n" for line in lines))
+    step.write_entries(lists.dictionary, entries)
+    step.write_entries(
+        lists.training.dictionary, (e for e in entries if base_word(e.word) in spoken)
+    )
+    step.write_entries(lists.training.fillers, (lexicon.entries[name] for name in lexicon.fillers))
+    step.write_lines(
+        lists.training.phones, (f"{p} - - -" for p in sorted(material.phones, key=files.encode))
+    )

@@ -68,7 +68,7 @@ def package(
 
     def work(step: Step) -> None:
         listed = control.read(lists.training.fileids)
-        sample = settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
+        sample = run.root / settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
         words = lexicon.load(lists.dictionary, model / "noisedict")
         with recognizer.Recognizer(model, words, recognizer.DecoderSearch("lm", lm), 1) as decoders:
             list(decoders.decode([recognizer.Excerpt(sample, last=100)]))
@@ -77,7 +77,7 @@ def package(
 
     uses = sources, results, built.choices, settings.project, project.config, lists.training.fileids
     run.step(
-        f"package in {folder}",
+        f"package in {run.relative(folder)}",
         work,
         uses=uses,
         makes=[folder / name for name in _NAMES],
@@ -98,14 +98,14 @@ def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
 
 def facts(project: Project, target: str, built: TrainedModel, n_utterance: int) -> list[str]:
     settings, definition = project.settings, mdef.read(built.model.mdef)
-    vectors, n_lda = built.task.features.vectors, built.task.features.n_dimension
+    vectors, n_lda = built.task.features.config.vectors, built.task.features.n_dimension
     return [
         f"Made by pstrain {__version__}: target {target}, configuration {project.config}",
         f"Trained on {n_utterance} utterances at {settings.audio.sample_rate} Hz",
         f"Model: {settings.training.model_type}; {len(definition.phones)} phones of "
         f"{definition.n_state} states; {definition.n_senone} senones; "
         f"mixtures of at most {built.model.n_density}",
-        f"Features: {vectors['feat']} of {vectors['ceplen']} cepstra"
+        f"Features: {vectors.feat} of {vectors.ceplen} cepstra"
         + (f", reduced to {n_lda} values by LDA and MLLT" if n_lda else ""),
         *built.choices,
     ]

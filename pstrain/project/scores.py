@@ -44,7 +44,7 @@ class Evaluation:
 
 
 def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | None) -> Evaluation:
-    places, audio = project.places, cepstra.audio(project.settings)
+    places, audio = project.places, cepstra.audio(run, project.settings)
     model, stem, saved = places.model(target), places.of(target) / "test", _saved(project, target)
     search = recognizer.DecoderSearch("lm", lm or language_model.build(run, lists, places.work))
     fileids, text = lists.test.fileids, lists.test.transcription
@@ -65,18 +65,18 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
             "phones": asdict(error_rates.of_phones(said, heard, words)),
             "out_of_vocabulary": totals.n_unknown / max(1, totals.n_word),
             "commonest_errors": error_rates.commonest_errors(sentences),
-            "language_model": lm and str(lm),
+            "language_model": lm and run.relative(lm),
         }
         write_json(saved, result)
 
     run.step("count the errors", work, uses=(trial, match, totals), makes=[saved])
-    return _scores(read_json(saved), project.root / saved)
+    return _scores(read_json(saved), saved.resolve())
 
 
 def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:
     """Bring the last test up to date, if there was one and it can be repeated."""
     last = read_json(_saved(project, target))
-    lm = last.get("language_model") and Path(last["language_model"])
+    lm = last.get("language_model") and run.root / last["language_model"]
     if last and lists.has_test_set() and (lm is None or lm.exists()):
         return test(run, project, lists, target, lm)
     return None

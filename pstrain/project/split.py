@@ -61,7 +61,7 @@ class SplitFiles:
 
     def __init__(self, folder: Path, material: ProjectData) -> None:
         self._material = material
-        self._ledger = ownership.Ledger(folder / ownership.RECORD, Path())
+        self._ledger = ownership.Ledger(folder / ownership.RECORD, material.root)
         self._pairs = [(folder / f"{x}.fileids", folder / f"{x}.transcription") for x in PARTS]
         self.paths = [path for pair in self._pairs for path in pair]
 

@@ -48,7 +48,7 @@ def build(run: Run, project: Project, material: ProjectData, lists: DataFolder) 
 
     traits = settings.features, settings.training, settings.split.seed
     pinned = sorted(name for name in project.pinned if name.startswith(("features.", "training.")))
-    uses = traits, pinned, lists.training, features, SPEAKERS, labels
+    uses = traits, pinned, lists.training, features, run.root / SPEAKERS, labels
     decided = run.step("try candidates on held-out speech", choose, uses=uses, makes=[])
     chosen = options.settings_of(
         Candidate(**decided["best"]) if decided else Candidate(False, False)
@@ -159,7 +159,7 @@ class _ModelSelection:
         return self.errors[settings]
 
     def _decode(self, settings: Settings, model: Path) -> Ints:
-        lists, audio = self.lists, cepstra.audio(settings)
+        lists, audio = self.lists, cepstra.audio(self.run, settings)
         search = recognizer.DecoderSearch(
             "lm", language_model.build(self.run, lists, self.step.scratch)
         )

@@ -85,7 +85,7 @@ def triphone_faults(material: ProjectData) -> list[InputError]:
     size, remedies = _size(material, settings.training.senones or 0), YAML_REMEDIES
     faults = feasibility.decoder_faults(size, len(phones), f"lower {remedies.senones}")
     if feasibility.may_have_too_many_triphones(len(phones), size.n_state):  # the lexicon is slow
-        path, remedy = settings.dictionary.main_dict, remedies.without_triphones
+        path, remedy = material.dictionaries.main_dict, remedies.without_triphones
         faults += feasibility.triphone_faults(material.lexicon, phones, size.n_state, path, remedy)
     return faults
 
@@ -137,12 +137,16 @@ class _Checker:
     def list_faults(self) -> None:
         """Keep every case of the faults of which only the first is shown."""
         if all(len(faults) < 2 for faults in self.faults.values()):
-            layout.FAULTS.unlink(missing_ok=True)
+            (self.material.root / layout.FAULTS).unlink(missing_ok=True)
             return
-        layout.FAULTS.parent.mkdir(exist_ok=True)
+        (self.material.root / layout.FAULTS).parent.mkdir(exist_ok=True)
         cases = (fault for faults in self.faults.values() for fault in faults)
-        files.write_text(layout.FAULTS, "".join(f"{fault}\n" for fault in cases))
-        self.found.notices.append(f"{layout.FAULTS} lists every case of the faults below")
+        files.write_text(
+            self.material.root / layout.FAULTS, "".join(f"{fault}\n" for fault in cases)
+        )
+        self.found.notices.append(
+            f"{self.material.root / layout.FAULTS} lists every case of the faults below"
+        )
 
     @contextlib.contextmanager
     def collecting(self, kind: str) -> Iterator[None]:
@@ -153,7 +157,7 @@ class _Checker:
 
     def check(self) -> None:
         with self.collecting("settings"):
-            cepstra.features(self.settings)
+            cepstra.config(self.settings)
         if missing := self.material.missing():
             self.found.errors += map(str, missing)
             return
@@ -246,7 +250,7 @@ class _Checker:
         lexicon, phones, paths = (
             self.material.lexicon,
             self.material.phones,
-            self.settings.dictionary,
+            self.material.dictionaries,
         )
         self.faults["conflict"] += lexicon.conflicts
         if SILENCE not in phones:
@@ -305,10 +309,10 @@ class _Checker:
         self.write_unknown(unknown)
         if not listed:
             return
-        examples = some_of(listed, 3)
+        examples, listing = some_of(listed, 3), self.material.root / layout.UNKNOWN_WORDS
         message = (
             f"{found.n_skipped} of {found.n_utterance} utterances have words that are not in the "
-            f"dictionary: {examples}. {layout.UNKNOWN_WORDS} lists them for you to fill in"
+            f"dictionary: {examples}. {listing} lists them for you to fill in"
         )
         limit = self.settings.training.max_skip_fraction
         if found.n_skipped > limit * found.n_utterance:
@@ -318,10 +322,12 @@ class _Checker:
 
     def write_unknown(self, unknown: UnknownWords) -> None:
         """Never replace pronunciations that the user has typed and not yet saved elsewhere."""
-        path, known = layout.UNKNOWN_WORDS, self.material.lexicon.entries
+        path, known = self.material.root / layout.UNKNOWN_WORDS, self.material.lexicon.entries
         typed = dictionary.read(path, skip_unfilled=True) if path.exists() else []
         if any(entry.word not in known for entry in typed):
-            self.found.notices.append(f"{path} has pronunciations; save it as {layout.PATCH}")
+            self.found.notices.append(
+                f"{path} has pronunciations; save it as {self.material.root / layout.PATCH}"
+            )
         elif self.found.unknown_words:
             path.parent.mkdir(exist_ok=True)
             unknown.write(path)

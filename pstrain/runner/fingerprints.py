@@ -3,12 +3,12 @@
 import hashlib
 import json
 import os
-import stat
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path, PurePath
 from typing import Any
 
+from pstrain.changes import signature
 from pstrain.files import read_json, write_json
 
 
@@ -20,34 +20,28 @@ class FileSet:
     names: tuple[str, ...]
     extension: str
 
-    def __str__(self) -> str:
-        return f"{self.folder}/*.{self.extension}"
+    @property
+    def pattern(self) -> PurePath:
+        return self.folder / f"*.{self.extension}"
 
     def paths(self) -> list[str]:
         folder = str(self.folder)
         return [f"{folder}/{name}.{self.extension}" for name in self.names]
 
-    def signatures(self) -> list[list[int] | None]:
-        return list(map(_signature, self.paths()))
-
     def missing(self) -> list[str]:
-        return [path for path in self.paths() if _signature(path) is None]
+        return [path for path in self.paths() if signature(path) is None]
 
     def has_any(self) -> bool:
-        return any(map(_signature, self.paths()))
+        return any(map(signature, self.paths()))
 
 
 Source = Path | FileSet
 _LEAVES = (str, int, float, type(None), PurePath, FileSet)
 
 
-def _signature(path: str) -> list[int] | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (a Path for each of many files is slow)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    is_folder = stat.S_ISDIR(status.st_mode)
-    return [is_folder, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+def relative(path: PurePath, root: PurePath) -> PurePath:
+    """Return a path as records and scripts have it, so that they stay true when `root` moves."""
+    return path.relative_to(root) if root.parts and path.is_relative_to(root) else path
 
 
 def digest_of(data: Any) -> str:
@@ -60,9 +54,10 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
         return
     if not isinstance(value, list | tuple):
-        fields = value if isinstance(value, Mapping) else vars(value)
-        yield list(fields)
-        value = fields.values()
+        if not isinstance(value, Mapping):
+            value = {field.name: getattr(value, field.name) for field in fields(value)}
+        yield list(value)
+        value = value.values()
     yield len(value)
     for item in value:
         yield from leaves(item)
@@ -71,28 +66,28 @@ def leaves(value: Any) -> Iterator[Any]:
 class Digests:
     """The digests of files and folders. A file is read again only when its status changes."""
 
-    def __init__(self, store: Path) -> None:
-        self._store = store
+    def __init__(self, store: Path, root: Path) -> None:
+        self._store, self._root = store, root
         self._known: dict[str, list[Any]] = read_json(store)
         self._changed = False
 
     def of(self, source: Source) -> str | None:
         """Return None for a file that does not exist."""
         if isinstance(source, FileSet):
-            return digest_of([source.names, source.signatures()])
-        return self._of_path(str(source))
+            return digest_of([source.names, list(map(signature, source.paths()))])
+        return self._of_path(str(source), str(relative(source, self._root)))
 
-    def _of_path(self, path: str) -> str | None:
-        if (signature := _signature(path)) is None:
+    def _of_path(self, path: str, key: str) -> str | None:
+        if (present := signature(path)) is None:
             return None
-        if signature[0]:
-            names = sorted(name for name in os.listdir(path) if name[0] != ".")  # noqa: PTH208
-            return digest_of([(name, self._of_path(f"{path}/{name}")) for name in names])
-        if self._known.get(path, [None])[0] != signature:
+        if self._known.get(key, [None])[0] != list(present):
+            if os.path.isdir(path):  # noqa: PTH112
+                names = sorted(name for name in os.listdir(path) if name[0] != ".")  # noqa: PTH208
+                return digest_of([(n, self._of_path(f"{path}/{n}", f"{key}/{n}")) for n in names])
             with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
-                self._known[path] = [signature, hashlib.file_digest(stream, "sha256").hexdigest()]
+                self._known[key] = [[*present], hashlib.file_digest(stream, "sha256").hexdigest()]
             self._changed = True
-        return str(self._known[path][1])
+        return str(self._known[key][1])
 
     def save(self) -> None:
         if self._changed:

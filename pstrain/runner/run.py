@@ -1,7 +1,7 @@
 """Run steps in a project: reuse finished work, and leave a script of all that was done.
 
-While a run is open its project is the working directory. Stages take paths relative to it, so
-records and the script stay true when the project moves.
+Steps take paths that are joined to the project's folder. Records and the script hold them relative
+to it, so they stay true when the project moves.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ from pstrain import __version__, files, locks, memo, ownership
 from pstrain.errors import InputError, describe
 from pstrain.files import read_json, write_json
 from pstrain.parallel import usable_cores
-from pstrain.runner.fingerprints import Digests, FileSet, Source, digest_of, leaves
+from pstrain.runner.fingerprints import Digests, FileSet, Source, digest_of, leaves, relative
 from pstrain.runner.journal import Journal
 from pstrain.runner.progress import Aside, Progress
 from pstrain.runner.step import Step
@@ -39,6 +39,7 @@ cd "$(dirname "$0")"\
 
 @dataclass(frozen=True)
 class Folders:
+    root: Path  # the project, to which the others are joined
     records: Path  # what is finished, and the lock
     logs: Path
     work: Path  # the steps' scratch folders
@@ -50,15 +51,20 @@ class Run:
 
     def __init__(self, folders: Folders, progress: Progress, n_threads: int, dry: bool) -> None:
         self.folders, self.progress, self.n_threads, self.dry = folders, progress, n_threads, dry
+        self.root = folders.root
         self.journal = Journal(folders.logs, progress)
         self.stage, self.wanted = "", True
         self._outer_stage: str | None = None
-        self._digests = Digests(folders.records / "digests")
-        self._ledger = ownership.Ledger(folders.records / ownership.RECORD, Path())
+        self._digests = Digests(folders.records / "digests", self.root)
+        self._ledger = ownership.Ledger(folders.records / ownership.RECORD, self.root)
         self._lacks_ledger = not self._ledger.paths()  # then the steps' records stand in for it
         self._makers: dict[str, str] = {}  # the stage of each output so far
         self._pending: set[str] = set()  # the outputs that a dry run would have made
         self._script: list[str] = []
+
+    def relative(self, place: PurePath | FileSet) -> str:
+        """Return a path's name within the project."""
+        return str(relative(place.pattern if isinstance(place, FileSet) else place, self.root))
 
     def begin_stage(self, name: str, *, wanted: bool = True) -> None:
         """The steps of a stage that is not `wanted` only look up what they did before."""
@@ -98,7 +104,7 @@ class Run:
         done even in an unwanted stage. An output that the user has edited is backed up first,
         unless the outputs are `shared` with the user, under a ledger of the work's own.
         """
-        outputs = [str(output) for output in makes]
+        outputs = list(map(self.relative, makes))
         words = re.findall(r"[\w.]+", title, re.ASCII)
         key = f"{'-'.join(words)[:80]}-{digest_of([title, outputs])[:8]}"
         fingerprint = self._fingerprint(uses)
@@ -138,13 +144,13 @@ class Run:
 
     def _identity(self, value: Any) -> Any:
         if not isinstance(value, Path | FileSet):
-            return str(value) if isinstance(value, PurePath) else value
-        if str(value) in self._pending:
+            return self.relative(value) if isinstance(value, PurePath) else value
+        if (name := self.relative(value)) in self._pending:
             return None
         digest = self._digests.of(value)
-        if digest is None and self.wanted and (maker := self._makers.get(str(value))):
+        if digest is None and self.wanted and (maker := self._makers.get(name)):
             raise InputError(f"{value} is missing; the stage {maker} makes it")
-        return str(value), digest
+        return name, digest
 
     def _perform(
         self,
@@ -156,7 +162,7 @@ class Run:
     ) -> dict[str, Any]:
         started = time.perf_counter()
         log_path = self.folders.logs / self.stage / f"{key}.log"
-        step = Step(self.folders.work / key, fingerprint, self.n_threads)
+        step = Step(self.root, self.folders.work / key, fingerprint, self.n_threads)
         try:
             with self.journal.capturing(log_path, append=step.resumed is not None):
                 result = work(step)
@@ -192,7 +198,6 @@ class Run:
 
 @contextlib.contextmanager
 def opened(
-    project: Path,
     folders: Folders,
     *,
     progress: Progress | None = None,
@@ -200,14 +205,14 @@ def opened(
     dry: bool = False,
 ) -> Iterator[Run]:
     """Open a run. A dry one writes nothing. `folders.script` must be directly in the project."""
-    with contextlib.chdir(project), contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
         run = Run(folders, progress or Progress(), n_threads or usable_cores(), dry)
         stack.callback(run.progress.close)
         stack.enter_context(run.journal.installed())
         stack.enter_context(memo.remembering())
         stack.enter_context(threadpool_limits(1))  # a caller's BLAS threads would change rounding
         if not dry:
-            stack.enter_context(locks.held(folders.records / LOCK, Path()))
+            stack.enter_context(locks.held(folders.records / LOCK, folders.root))
             stack.enter_context(_saved(run))
         yield run
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pstrain.corpus import file_lists
@@ -24,7 +24,6 @@ class AlignmentOptions:
     max_skipped: float = 0.25
     dictionary: Path | None = None  # in place of the corpus's own
     fillers: Path | None = None
-    flags: Flags = field(default_factory=dict)  # more for sphinx3_align
 
 
 def align(
@@ -136,7 +135,7 @@ class _Aligner:
         self._flags: Flags = {
             "mdef": model.mdef,
             **dict(zip(("mean", "var", "mixw", "tmat"), model.parameters, strict=True)),
-            "senmgau": task.design.kind,
+            "senmgau": task.topology.kind,
             "dict": words,
             "fdict": alignment.fillers or scratch / "pauses",
             "ctl": corpus.fileids,
@@ -144,7 +143,6 @@ class _Aligner:
             "outsent": scratch / "heard",
             "mixwfloor": 1e-8,
             "beam": alignment.beam,
-            **alignment.flags,
         }
 
     def align(

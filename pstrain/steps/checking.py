@@ -11,7 +11,6 @@ from pstrain.formats import control, dictionary, mfc, transcript
 from pstrain.formats.dictionary import base_word
 from pstrain.runner.run import Run
 from pstrain.runner.step import Step
-from pstrain.steps.features import checked_front_end
 from pstrain.steps.options import TrainingData
 
 log = logging.getLogger(__name__)
@@ -32,12 +31,12 @@ def check(
 ) -> CorpusFiles:
     """Stop at a faulty corpus. Return it, or a tidied copy in files that begin with `stem`."""
     corpus, features = task.corpus, task.features
-    size = replace(size, skips=task.design.skips)
+    size = replace(size, skips=task.topology.skips)
     tidy = replace(
         corpus, fileids=Path(f"{stem}.fileids"), transcription=Path(f"{stem}.transcription")
     )
     unknown = Path(f"{stem}.unknown_words")
-    front_end = checked_front_end(features)
+    front_end = features.config.front_end
     n_cep, frame_rate = front_end.n_out, front_end.frate
 
     def count_frames(entry: control.ControlEntry) -> int:

@@ -1,53 +1,41 @@
-"""The step that turns audio into cepstra, and the settings that a model must record of it."""
+"""The steps that turn audio into cepstra, or take cepstra that were made elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pstrain import memo
-from pstrain.cli import Arguments
+from pstrain.cli.kinds import as_text
 from pstrain.cli.output import echo
 from pstrain.errors import InputError
 from pstrain.formats import control, mfc
+from pstrain.frontend import config
 from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureSummary, summarise
 from pstrain.frontend.settings import FrontEnd
-from pstrain.programs.shared import front_end
 from pstrain.runner.fingerprints import FileSet
 from pstrain.runner.run import Run
 from pstrain.runner.step import Flags, Step
 from pstrain.steps.options import AudioOptions, FeatureSet
+
+_FORMAT_FLAGS = {"WAV": "mswav", "NIST": "nist", "RAW": "raw"}
 
 
 def names(fileids: Path) -> tuple[str, ...]:
     return tuple(entry.name for entry in control.read(fileids))
 
 
-def checked_front_end(features: FeatureSet) -> FrontEnd:
-    pairs = {f"-{name}": value for name, value in features.front_end.items()}
-    return front_end.front_end(Arguments(front_end.FLAGS, pairs))
-
-
-def decoder_settings(features: FeatureSet) -> dict[str, str]:
-    """Return a model's feat.params, with which the decoder computes the trainer's features."""
-    mean = {"cmninit": features.mean} if features.mean else {}
-    others = {**mean, **features.vectors, **features.decoder}
-    pairs = checked_front_end(features).feat_params()
-    return dict(sorted((pairs | {f"-{name}": value for name, value in others.items()}).items()))
-
-
 def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) -> FeatureSet:
     """Bring the cepstra up to date, and return `features` with their digest and mean."""
     entries = control.read(fileids)
     listed = tuple(entry.name for entry in entries)
-    has_ranges = any(entry.first or entry.last is not None for entry in entries)
-    reading: Flags = {
-        "resample": "down",
-        "mixdown": True,
-        "zeros": "skip" if has_ranges else "trim",  # trimming renumbers the frames
-    }
-    recordings = FileSet(audio.folder, listed, audio.extension)
+    if any(entry.first or entry.last is not None for entry in entries):
+        audio = replace(audio, trims_zeros=False)
+    recordings, front_end = (
+        FileSet(audio.folder, listed, audio.extension),
+        features.config.front_end,
+    )
 
     def convert(step: Step) -> Any:
         # sphinx_fe would remove their cepstra, which may be all that is left of them.
@@ -57,12 +45,9 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         step.mkdir(Path(features.folder))
         return step.call(
             "sphinx_fe",
-            reading,
-            audio.flags,
-            features.front_end,
+            _audio_flags(audio),
+            features.config.front_end_values(),
             c=fileids,
-            di=audio.folder,
-            ei=audio.extension,
             do=features.folder,
             eo=features.extension,
             index=features.folder / f".{features.extension}.index",
@@ -72,52 +57,64 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         try:
             summary = convert(step)
         except UnusableAudioError as error:
-            echo(*(each.message for each in error.failures), sep="\n")  # into the step's log
+            echo(*(failure.message for failure in error.failures), sep="\n")
             raise error.advising(audio.remedies) from None
         memo.forget()
-        return {"front_end": dict(features.front_end), **_description(summary)}
+        pairs = {name: as_text(x) for name, x in features.config.front_end_values().items()}
+        return {"front_end": pairs, **_record(summary)}
 
-    made = run.step(
-        f"cepstra in {features.folder}",
+    record = run.step(
+        f"cepstra in {run.relative(features.folder)}",
         work,
-        uses=(reading, audio, recordings, fileids, features.front_end),
+        uses=(audio, recordings, fileids, front_end),
         makes=[FileSet(features.folder, listed, features.extension)],
     )
-    if made is None:
+    if record is None:
         return features if run.wanted else adopt(run, fileids, features)
-    if made["front_end"] != features.front_end:
+    if FrontEnd(**config.parsed(record["front_end"])) != front_end:
         raise InputError(f"{features.folder} is from other settings; run {run.stage} again")
-    return _described(features, made)
+    return _described(features, record)
+
+
+def _audio_flags(audio: AudioOptions) -> Flags:
+    reading = audio.reading
+    return {
+        "di": audio.folder,
+        "ei": audio.extension,
+        _FORMAT_FLAGS.get(reading.format or "", "sox"): True,
+        "input_endian": None if reading.endian == "little" else reading.endian,
+        "mixdown": reading.mixdown,
+        "resample": reading.resample,
+        "speed": None if reading.speed == 1 else reading.speed,
+        "zeros": "trim" if audio.trims_zeros else "skip",
+    }
 
 
 def adopt(run: Run, fileids: Path, features: FeatureSet) -> FeatureSet:
-    """Take cepstra that were made elsewhere as they are. The corpus check reports bad files."""
+    """Take existing cepstra as they are. The corpus check reports any bad files."""
     cepstra = FileSet(features.folder, names(fileids), features.extension)
-    n_cep = checked_front_end(features).n_out
+    n_cep = features.config.front_end.n_out
 
     def work(_: Step) -> dict[str, Any]:
-        return _description(summarise(_readable(cepstra, n_cep), n_cep, 0))
+        return _record(summarise(list(_readable(cepstra, n_cep)), n_cep, 0))
 
-    title = f"read {features.folder} for {fileids.name}"
-    found = run.step(title, work, uses=(cepstra, n_cep), makes=[], needed=True)
-    return _described(features, found) if found else features
+    title = f"read {run.relative(features.folder)} for {fileids.name}"
+    record = run.step(title, work, uses=(cepstra, n_cep), makes=[], needed=True)
+    return _described(features, record) if record else features
 
 
-def _readable(cepstra: FileSet, n_cep: int) -> Sequence[Contents]:
-    contents = []
+def _readable(cepstra: FileSet, n_cep: int) -> Iterator[Contents]:
     for path in cepstra.paths():
         try:
-            frames = mfc.read(path, n_cep)
+            yield Contents.of(mfc.read(path, n_cep))
         except (InputError, OSError):
             continue
-        contents.append(Contents.of(frames))
-    return contents
 
 
-def _description(summary: FeatureSummary) -> dict[str, Any]:
+def _record(summary: FeatureSummary) -> dict[str, Any]:
     mean = ",".join(f"{value:.2f}" for value in summary.mean)
     return {"digest": summary.digest, "mean": mean, "n_frame": summary.n_frame}
 
 
-def _described(features: FeatureSet, found: dict[str, Any]) -> FeatureSet:
-    return replace(features, digest=found["digest"], mean=found["mean"], n_frame=found["n_frame"])
+def _described(features: FeatureSet, record: dict[str, Any]) -> FeatureSet:
+    return replace(features, **{name: record[name] for name in ("digest", "mean", "n_frame")})

@@ -6,7 +6,15 @@ from pstrain.formats import arg_file, dictionary, mdef
 from pstrain.runner.run import Run
 from pstrain.runner.step import Step
 from pstrain.steps import features
-from pstrain.steps.options import CONTINUOUS, SEMI, ModelPaths, Topology, TrainingData, name_of
+from pstrain.steps.options import (
+    CONTINUOUS,
+    SEMI,
+    FeatureSet,
+    ModelPaths,
+    Topology,
+    TrainingData,
+    name_of,
+)
 
 DECODER_TOPN = 4
 
@@ -27,10 +35,10 @@ def publish(step: Step, task: TrainingData, source: ModelPaths, folder: Path) ->
     if task.features.transform:
         step.copy(task.features.transform, folder / "feature_transform")
     step.write_entries(folder / "noisedict", dictionary.read(task.corpus.fillers))
-    pairs = features.decoder_settings(task.features)
+    pairs = task.features.feat_params()
     # The decoder's scorers of shared codebooks crash on fewer densities than its -topn, and it
     # takes a model with one state for each phone to have shared codebooks.
-    shared = task.design.kind != CONTINUOUS or task.design.n_state == 1
+    shared = task.topology.kind != CONTINUOUS or task.topology.n_state == 1
     if shared and source.n_density < DECODER_TOPN:
         pairs["-topn"] = str(source.n_density)
     step.write(folder / "feat.params", arg_file.as_text(pairs))
@@ -48,66 +56,74 @@ def copy(run: Run, task: TrainingData, source: ModelPaths, folder: Path) -> Mode
 
 
 def define_phones(
-    run: Run, phones: Path, design: Topology, definition: Path, topology: Path
+    run: Run, phones: Path, topology: Topology, definition: Path, topology_file: Path
 ) -> None:
     """Write the context-independent model definition, and the topology of every phone."""
 
     def work(step: Step) -> None:
-        step.mkdir(definition.parent, topology.parent)
-        step.call("mk_mdef_gen", phnlstfn=phones, ocimdef=definition, n_state_pm=design.n_state)
-        weights = {0: 3, 1: 1, 2: int(design.skips)}  # by the number of states moved on
+        step.mkdir(definition.parent, topology_file.parent)
+        step.call("mk_mdef_gen", phnlstfn=phones, ocimdef=definition, n_state_pm=topology.n_state)
+        weights = {0: 3, 1: 1, 2: int(topology.skips)}  # by the number of states moved on
         rows = (
-            " ".join(str(weights.get(to - state, 0)) for to in range(design.n_state + 1))
-            for state in range(design.n_state)
+            " ".join(str(weights.get(to - state, 0)) for to in range(topology.n_state + 1))
+            for state in range(topology.n_state)
         )
-        step.write_lines(topology, ["0.1", design.n_state + 1, *rows])
+        step.write_lines(topology_file, ["0.1", topology.n_state + 1, *rows])
 
-    run.step("define the phones", work, uses=(phones, design), makes=[definition, topology])
+    run.step("define the phones", work, uses=(phones, topology), makes=[definition, topology_file])
 
 
 def flat_start(
     run: Run,
     task: TrainingData,
     definition: Path,
-    topology: Path,
+    topology_file: Path,
     folder: Path,
     codebook: ModelPaths | None,
 ) -> ModelPaths:
     """Give every state the corpus's own mean and variance, or else the shared `codebook`."""
     model = ModelPaths.at(folder, definition, codebook.n_density if codebook else 1)
-    design, fileids = task.design, task.corpus.fileids
+    topology, fileids = task.topology, task.corpus.fileids
 
     def work(step: Step) -> None:
         step.mkdir(folder, step.scratch)
         step.call(
             "mk_flat",
             moddeffn=definition,
-            topo=topology,
+            topo=topology_file,
             mixwfn=model.mixture_weights,
             tmatfn=model.transition_matrices,
-            nstream=design.n_stream,
+            nstream=topology.n_stream,
             ndensity=model.n_density,
         )
         if codebook:
             source = model._replace(means=codebook.means, variances=codebook.variances)
-            _spread(step, design, source, SEMI, model)
+            _spread(step, topology, source, SEMI, model)
         else:
             _copy_global_gaussian(step, task, model)
 
     gaussians = codebook and (codebook.means, codebook.variances)
-    uses = fileids, task.features, design, definition, topology, gaussians
+    uses = fileids, task.features, topology, definition, topology_file, gaussians
     run.step("flat start", work, uses=uses, makes=model.parameters)
     return model
 
 
-def _copy_global_gaussian(step: Step, task: TrainingData, model: ModelPaths) -> None:
-    full = task.design.full_covariance
-    mean, variance = model.folder / "globalmean", model.folder / "globalvar"
-    corpus = {**task.features.flags(), "ctlfn": task.corpus.fileids, "accumdir": step.scratch}
+def estimate_global_gaussian(
+    step: Step, features: FeatureSet, fileids: Path, mean: Path, variance: Path, full: bool = False
+) -> None:
+    """Write the mean and the variance of all the frames."""
+    step.mkdir(step.scratch)
+    corpus = {**features.flags(), "ctlfn": fileids, "accumdir": step.scratch}
     step.call("init_gau", corpus)
     step.call("norm", accumdir=step.scratch, meanfn=mean)
     step.call("init_gau", corpus, meanfn=mean, fullvar=full)
     step.call("norm", accumdir=step.scratch, varfn=variance, fullvar=full)
+
+
+def _copy_global_gaussian(step: Step, task: TrainingData, model: ModelPaths) -> None:
+    full = task.topology.full_covariance
+    mean, variance = model.folder / "globalmean", model.folder / "globalvar"
+    estimate_global_gaussian(step, task.features, task.corpus.fileids, mean, variance, full)
     n_senone, copies = mdef.read(model.mdef).n_senone, step.scratch / "copies"
     step.write_lines(copies, (f"{senone} 0" for senone in range(n_senone)))
     step.call("cp_parm", cpopsfn=copies, ncbout=n_senone, igaufn=mean, ogaufn=model.means)
@@ -119,7 +135,7 @@ def _copy_global_gaussian(step: Step, task: TrainingData, model: ModelPaths) -> 
 def quantise(run: Run, task: TrainingData, n_density: int, folder: Path) -> ModelPaths:
     """Cluster a sample of the frames into one codebook. Only its means and variances exist."""
     codebook = ModelPaths.at(folder, Path(), n_density)
-    fileids, full = task.corpus.fileids, task.design.full_covariance
+    fileids, full = task.corpus.fileids, task.topology.full_covariance
 
     def work(step: Step) -> None:
         step.mkdir(folder, step.scratch)
@@ -149,22 +165,22 @@ def quantise(run: Run, task: TrainingData, n_density: int, folder: Path) -> Mode
 
 
 def in_context(
-    run: Run, design: Topology, source: ModelPaths, definition: Path, folder: Path
+    run: Run, topology: Topology, source: ModelPaths, definition: Path, folder: Path
 ) -> ModelPaths:
     """Start each triphone of `definition` as a copy of its base phone."""
     model = ModelPaths.at(folder, definition, source.n_density)
 
     def work(step: Step) -> None:
         step.mkdir(folder)
-        _spread(step, design, source, design.kind, model)
+        _spread(step, topology, source, topology.kind, model)
 
-    uses = design, source, definition
+    uses = topology, source, definition
     run.step("start triphones from phones", work, uses=uses, makes=model.parameters)
     return model
 
 
 def _spread(
-    step: Step, design: Topology, source: ModelPaths, source_kind: str, target: ModelPaths
+    step: Step, topology: Topology, source: ModelPaths, source_kind: str, target: ModelPaths
 ) -> None:
     step.call(
         "init_mixw",
@@ -173,8 +189,8 @@ def _spread(
         src_moddeffn=source.mdef,
         src_ts2cbfn=source_kind,
         dest_moddeffn=target.mdef,
-        dest_ts2cbfn=design.kind,
-        fullvar=design.full_covariance,
+        dest_ts2cbfn=topology.kind,
+        fullvar=topology.full_covariance,
     )
 
 

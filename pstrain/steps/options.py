@@ -1,11 +1,13 @@
-"""What the stages are told. Paths are relative to the project, unless they lie outside it."""
+"""The typed options of the steps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from pstrain.corpus.recordings import Reading
 from pstrain.corpus.verify import CorpusFiles
+from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.failures import Remedies
 from pstrain.runner.step import Flags
 
@@ -14,36 +16,44 @@ CONTINUOUS, SEMI, PTM = ".cont.", ".semi.", ".ptm."
 
 @dataclass(frozen=True)
 class AudioOptions:
+    """Where the recordings are, and how they are read."""
+
     folder: PurePath
     extension: str = "wav"
-    flags: Flags = field(default_factory=dict)  # for sphinx_fe, such as raw and resample
+    reading: Reading = field(default_factory=lambda: Reading("ANY", mixdown=True, resample="down"))
+    trims_zeros: bool = True  # trimming renumbers the frames, so it does not suit segmentations
     remedies: Remedies = field(default_factory=dict)  # in the terms of the driver's settings
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """Where the cepstra are, how they are made, and how they become feature vectors."""
+    """A folder of cepstra, with the configuration that makes them and turns them into vectors."""
 
     folder: PurePath
     extension: str
-    front_end: Mapping[str, str]  # sphinx_fe's flags, without their dashes
-    vectors: Mapping[str, str]  # feat, ceplen, agc, cmn, varnorm, svspec and the like
-    decoder: Mapping[str, str] = field(default_factory=dict)  # more for feat.params
-    transform: Path | None = None
+    config: FeatureConfig
+    decoder_pairs: Mapping[str, str] = field(default_factory=dict)  # more lines for feat.params
+    transform: Path | None = None  # a file that a step makes, so `config` cannot hold it yet
     n_dimension: int | None = None  # the rows of `transform` that are used
     # Extraction fills these in.
     digest: str | None = None
-    mean: str | None = None  # the mean cepstrum, as -cmninit takes it
+    mean: str | None = None  # the mean cepstrum, as feat.params has it
     n_frame: int = 0
 
     def flags(self) -> Flags:
         place: Flags = {"cepdir": self.folder, "cepext": self.extension}
-        return {**place, **self.vectors, "lda": self.transform, "ldadim": self.n_dimension}
+        transform: Flags = {"lda": self.transform, "ldadim": self.n_dimension}
+        return {**place, **self.config.vector_values(), **transform}
+
+    def feat_params(self) -> dict[str, str]:
+        """Return the pairs with which the decoder computes the trainer's features."""
+        mean = {"-cmninit": self.mean} if self.mean else {}
+        return dict(sorted((mean | self.config.feat_params() | {**self.decoder_pairs}).items()))
 
 
 @dataclass(frozen=True)
 class Topology:
-    """The kind of model."""
+    """The structure of a model: how its Gaussians are shared, and the shape of each phone."""
 
     kind: str = CONTINUOUS
     n_state: int = 3
@@ -54,9 +64,11 @@ class Topology:
 
 @dataclass(frozen=True)
 class TrainingData:
+    """The text and features to train on, and the structure of the model that they train."""
+
     corpus: CorpusFiles
     features: FeatureSet
-    design: Topology = Topology()
+    topology: Topology = Topology()
     multipron: bool = True  # whether every pronunciation of a word is trained
 
     def on(self, corpus: CorpusFiles) -> "TrainingData":
@@ -69,10 +81,10 @@ class TrainingData:
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """One training loop."""
+    """The options of one loop of Baum-Welch passes."""
 
-    most: int = 10
-    least: int = 1
+    max_iterations: int = 10
+    min_iterations: int = 1
     threshold: float = 0.1  # the least gain in log likelihood per frame that is worth a pass
     relative: bool = False  # whether `threshold` is a share of that likelihood
     abeam: float = 1e-90
@@ -81,14 +93,18 @@ class TrainingOptions:
     mixw_floor: float = 1e-8
     tmat_floor: float = 1e-4
     topn: int | None = None  # None scores every density
+    first_topn: int | None = None  # in the first pass, if that differs
     retry: tuple[float, ...] = (1e10,)
     max_skipped: float = 0.25
+    optional_silence: bool = False
+    decoder_contexts: bool = False
+    viterbi: bool = False
+    diagonal_scoring: bool = False  # of full covariances
+    phone_segments: Path | None = None  # a folder of segmentations that limit the search
+    good_start: bool = False  # whether the first pass may take variances about the old means
     keep_unseen: bool = False  # whether a Gaussian with no frames keeps its values, or gets zeros
-    # Further flags. The variances of a first pass cannot be taken about its poor means.
-    first_bw: Flags = field(default_factory=lambda: {"2passvar": False})
-    bw: Flags = field(default_factory=dict)
-    norm: Flags = field(default_factory=dict)
-    inc_comp: Flags = field(default_factory=dict)
+    variance_prior: float = 0  # in frames
+    frames_per_density: float = 0  # the fewest for which a Gaussian is split off
 
 
 def name_of(model_folder: Path) -> str:

@@ -29,13 +29,21 @@ def solve_transform(
 
 
 def segment_phones(
-    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, folder: Path
+    run: Run,
+    task: TrainingData,
+    passes: TrainingOptions,
+    model: ModelPaths,
+    folder: Path,
+    *,
+    by_path: bool = False,
 ) -> None:
     """Write each utterance's phone segmentation."""
 
     def work(step: Step) -> None:
         step.mkdir(folder)
-        step.call("bw", bw_flags(task, passes, model), outphsegdir=folder)
+        step.call(
+            "bw", bw_flags(task, passes, model), outphsegdir=folder, outputfullpath=by_path or None
+        )
 
     run.step("segment into phones", work, uses=(task, passes, model), makes=[folder])
 

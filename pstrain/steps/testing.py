@@ -3,15 +3,12 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from pstrain import files
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.corpus.recordings import Reading
 from pstrain.decoding import recognizer, scoring
 from pstrain.errors import InputError
 from pstrain.formats import control, transcript
@@ -88,13 +85,8 @@ def decode(
 def _recordings(
     trial: DecodingTask, tests: list[ListedUtterance], transforms: Path | None
 ) -> list[recognizer.Excerpt]:
-    flags: Mapping[str, Any] = trial.audio.flags
-    reading = Reading(
-        "RAW" if flags.get("raw") else "ANY",
-        flags.get("input_endian", "little"),
-        mixdown=True,
-        resample=flags.get("resample", "down"),
-    )
+    reading = trial.audio.reading
+    reading = replace(reading, format="RAW" if reading.format == "RAW" else "ANY")
     recordings = []
     for entry, _, _ in tests:
         mllr = transforms and transforms / f"{speaker_of(entry)}.mllr"

@@ -28,7 +28,7 @@ def bw_flags(task: TrainingData, passes: TrainingOptions, model: ModelPaths) -> 
     corpus = task.corpus
     return {
         "moddeffn": model.mdef,
-        "ts2cbfn": task.design.kind,
+        "ts2cbfn": task.topology.kind,
         **model.flags(),
         "dictfn": corpus.dictionary,
         "fdictfn": corpus.fillers,
@@ -36,7 +36,7 @@ def bw_flags(task: TrainingData, passes: TrainingOptions, model: ModelPaths) -> 
         "lsnfn": corpus.transcription,
         **task.features.flags(),
         "multipron": task.multipron,
-        "fullvar": task.design.full_covariance,
+        "fullvar": task.topology.full_covariance,
         "2passvar": True,
         "abeam": passes.abeam,
         "bbeam": passes.bbeam,
@@ -48,7 +48,11 @@ def bw_flags(task: TrainingData, passes: TrainingOptions, model: ModelPaths) -> 
         "maxskip": passes.max_skipped,
         "timing": False,
         "perutt": False,
-        **passes.bw,
+        "optsil": passes.optional_silence or None,
+        "decodercontexts": passes.decoder_contexts or None,
+        "viterbi": passes.viterbi or None,
+        "diagfull": passes.diagonal_scoring or None,
+        "phsegdir": passes.phone_segments,
     }
 
 
@@ -97,9 +101,9 @@ def train_untied(
 
 
 def converged(passes: TrainingOptions, likelihoods: Sequence[float]) -> bool:
-    if len(likelihoods) >= passes.most:
+    if len(likelihoods) >= passes.max_iterations:
         return True
-    if len(likelihoods) < max(2, passes.least):
+    if len(likelihoods) < max(2, passes.min_iterations):
         return False
     before, now = likelihoods[-2:]
     return now - before <= passes.threshold * (abs(before) if passes.relative else 1)
@@ -143,19 +147,23 @@ class _Loop:
         self.step.call(
             "inc_comp",
             {**source.flags("in"), "intmatfn": None, **split.flags("out"), "outtmatfn": None},
-            self.passes.inc_comp,
+            mincount=self.passes.frames_per_density or None,
             ninc=split.n_density - source.n_density,
             dcountfn=source.mixture_weights,
-            fullvar=self.task.design.full_covariance,
+            fullvar=self.task.topology.full_covariance,
         )
         return split._replace(transition_matrices=source.transition_matrices)
+
+    def _first_pass_flags(self) -> Flags:
+        topn = self.passes.first_topn
+        return {"2passvar": self.passes.good_start, **({"topn": topn} if topn else {})}
 
     def _one_pass(self, old: ModelPaths, new: ModelPaths) -> PassRecord:
         started = time.perf_counter()
         summary = self.step.call(
             "bw",
             bw_flags(self.task, self.passes, old),
-            {} if self.history else self.passes.first_bw,
+            {} if self.history else self._first_pass_flags(),
             accumdir=self.counts,
             skipfn=self.skipped,
         )
@@ -165,10 +173,10 @@ class _Loop:
             "norm",
             new.flags(),
             {"inmeanfn": old.means, "invarfn": old.variances} if self.passes.keep_unseen else {},
-            self.passes.norm,
             accumdir=self.counts,
+            varprior=self.passes.variance_prior or None,
             moddeffn=new.mdef,
-            fullvar=self.task.design.full_covariance,
+            fullvar=self.task.topology.full_covariance,
         )
         check_spread(new, self.counts, self.passes.varfloor)
         return {

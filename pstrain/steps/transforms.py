@@ -36,7 +36,7 @@ def label_frames(
             beam=passes.abeam,
             retry=passes.retry or "none",
             maxskip=passes.max_skipped,
-            s2stsegdir=f"{labels.folder},CTL",
+            s2stsegdir=(labels.folder, "CTL"),
             s2cdsen=True,
             outctl=labels.fileids,
         )

@@ -2,7 +2,7 @@
 
 import bisect
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, limits
@@ -29,36 +29,39 @@ class TyingOptions:
     n_senone: int = 200  # without those of the base phones
     cross_phone: bool = False  # one tree for each state, shared by all phones
     is_upper_limit: bool = False  # whether fewer senones are no news
-    mk_mdef_gen: Flags = field(default_factory=dict)
-    bldtree: Flags = field(default_factory=dict)
+    optional_silence: bool = False  # this and the next are as in TrainingOptions
+    decoder_contexts: bool = False
+    frames_per_senone: float = 0  # the fewest in a leaf
+    compound_questions: bool = True
 
 
-def _dictionary_flags(corpus: CorpusFiles, design: Topology) -> Flags:
+def _dictionary_flags(corpus: CorpusFiles, topology: Topology) -> Flags:
     return {
         "phnlstfn": corpus.phones,
         "dictfn": corpus.dictionary,
         "fdictfn": corpus.fillers,
-        "n_state_pm": design.n_state,
+        "n_state_pm": topology.n_state,
     }
 
 
-def _gaussian_flags(design: Topology, model: ModelPaths) -> Flags:
+def _gaussian_flags(topology: Topology, model: ModelPaths) -> Flags:
     flags = {"moddeffn": model.mdef, **model.flags(), "tmatfn": None}
-    return {**flags, "fullvar": design.full_covariance}
+    return {**flags, "fullvar": topology.full_covariance}
 
 
-def _tree_kind(design: Topology) -> str:
+def _tree_kind(topology: Topology) -> str:
     """Models with shared codebooks are compared by their weights alone."""
-    return CONTINUOUS if design.kind == CONTINUOUS else SEMI
+    return CONTINUOUS if topology.kind == CONTINUOUS else SEMI
 
 
 def define_seen(run: Run, task: TrainingData, tying: TyingOptions, definition: Path) -> None:
     """Write the untied definition: every triphone of the transcripts, with states of its own."""
     flags = {
-        **_dictionary_flags(task.corpus, task.design),
+        **_dictionary_flags(task.corpus, task.topology),
         "lsnfn": task.corpus.transcription,
         "multipron": task.multipron,
-        **tying.mk_mdef_gen,
+        "optsil": tying.optional_silence or None,
+        "decodercontexts": tying.decoder_contexts or None,
     }
 
     def work(step: Step) -> None:
@@ -68,20 +71,20 @@ def define_seen(run: Run, task: TrainingData, tying: TyingOptions, definition: P
     run.step("list the triphones seen", work, uses=flags, makes=[definition])
 
 
-def make_questions(run: Run, design: Topology, phone_model: ModelPaths, questions: Path) -> None:
+def make_questions(run: Run, topology: Topology, phone_model: ModelPaths, questions: Path) -> None:
     def work(step: Step) -> None:
         step.mkdir(questions.parent)
         step.call(
             "make_quests",
-            _gaussian_flags(design, phone_model),
-            type=_tree_kind(design),
+            _gaussian_flags(topology, phone_model),
+            type=_tree_kind(topology),
             npermute=12,
             niter=1,
             qstperstt=20,
             questfn=questions,
         )
 
-    run.step("make questions", work, uses=(design, phone_model), makes=[questions])
+    run.step("make questions", work, uses=(topology, phone_model), makes=[questions])
 
 
 def add_phone_questions(run: Run, questions: Path, definition: Path, extended: Path) -> None:
@@ -98,22 +101,22 @@ def add_phone_questions(run: Run, questions: Path, definition: Path, extended: P
 
 def build_trees(
     run: Run,
-    design: Topology,
+    topology: Topology,
     tying: TyingOptions,
     untied: ModelPaths,
     questions: Path,
     trees: Path,
 ) -> None:
     flags = {
-        **_gaussian_flags(design, untied),
-        "ts2cbfn": _tree_kind(design),
+        **_gaussian_flags(topology, untied),
+        "ts2cbfn": _tree_kind(topology),
         "psetfn": questions,
-        "stwt": _STATE_WEIGHTS[design.n_state],
+        "stwt": _STATE_WEIGHTS[topology.n_state],
         "allphones": tying.cross_phone,
         "mwfloor": 1e-8,
-        **{"ssplitmin": 1, "ssplitmax": 7, "ssplitthr": 0},
+        **{"ssplitmin": 1, "ssplitmax": 7 if tying.compound_questions else 1, "ssplitthr": 0},
         **{"csplitmin": 1, "csplitmax": 2000, "csplitthr": 0},
-        **tying.bldtree,
+        "minocc": tying.frames_per_senone or None,
     }
 
     def work(step: Step) -> None:
@@ -123,9 +126,9 @@ def build_trees(
     run.step("build trees", work, uses=flags, makes=[trees])
 
 
-def define_all(run: Run, corpus: CorpusFiles, design: Topology, definition: Path) -> None:
+def define_all(run: Run, corpus: CorpusFiles, topology: Topology, definition: Path) -> None:
     """Write a definition of every triphone that the dictionary's words can form."""
-    flags = _dictionary_flags(corpus, design)
+    flags = _dictionary_flags(corpus, topology)
 
     def work(step: Step) -> None:
         step.mkdir(definition.parent)

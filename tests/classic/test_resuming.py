@@ -197,7 +197,7 @@ def test_a_missing_folder_of_counts_is_an_error_and_the_next_run_recovers(
     real = norm.main.call
 
     def lose_counts(words):
-        if (folder := words[words.index("-accumdir") + 1]).endswith("counts"):
+        if (folder := words["-accumdir"][0]).endswith("counts"):
             shutil.rmtree(folder)
         return real(words)
 

@@ -22,8 +22,8 @@ from pstrain.steps.options import ModelPaths, TrainingOptions
         (TrainingOptions(), [-9, -8], False),
         (TrainingOptions(), [-9, -8.95], True),
         (TrainingOptions(), [-9, -10], True),
-        (TrainingOptions(least=3), [-9, -8.95], False),
-        (TrainingOptions(most=2), [-9, -5], True),
+        (TrainingOptions(min_iterations=3), [-9, -8.95], False),
+        (TrainingOptions(max_iterations=2), [-9, -5], True),
         (TrainingOptions(threshold=0.01, relative=True), [-100, -99.5], True),
         (TrainingOptions(threshold=0.001, relative=True), [-100, -99.5], False),
     ],
@@ -46,7 +46,7 @@ def train(trained):
         with contextlib.chdir(trained.folder):
             project = ClassicProject(Config())
         start = ModelPaths.at(project.ci_folder(), project.architecture("ci.mdef"), 1)
-        with runner.opened(trained.folder, project.folders) as run:
+        with contextlib.chdir(trained.folder), runner.opened(project.folders) as run:
             training.train(run, project.task, passes, start, Path("more"), stop=stop)
         return [event for event in trained.events("pass") if event["model"] == "more"]
 
@@ -63,7 +63,7 @@ class StopAfter:
 
 
 def test_a_callback_can_stop_a_loop_and_add_to_its_log(train):
-    first, second = train(TrainingOptions(least=9), StopAfter(2))
+    first, second = train(TrainingOptions(min_iterations=9), StopAfter(2))
     assert second["likelihood"] > first["likelihood"]
     assert second["size"] > 0 and second["frames"] > 10000 and second["seconds"] > 0
     assert (second["skipped"], second["retried"]) == (0, 0)

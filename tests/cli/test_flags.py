@@ -1,6 +1,7 @@
 import pytest
 
 from pstrain.cli import REQUIRED, Flag, Program, kinds
+from pstrain.cli.flags import read_pairs
 from pstrain.errors import InputError, UsageError
 
 FLAGS = (
@@ -16,7 +17,7 @@ PROGRAM = Program("demo", "Do nothing.\n\nExample:\n  demo -name x", FLAGS, lamb
 def test_values_are_read_as_stock_reads_them(monkeypatch):
     monkeypatch.setenv("HOME_OF_TEST", "/h")
     line = "-start -1,3 -2pass True -n 1.5 -name $(HOME_OF_TEST)/$(NOT_SET_ANYWHERE)x"
-    args = PROGRAM.call(line.split())
+    args = PROGRAM.call(read_pairs(PROGRAM.flags, line.split()))
     assert (args.start, args["2pass"], args.n, args.name, args.out) == (
         (-1, 3),
         True,
@@ -43,7 +44,7 @@ def test_values_are_read_as_stock_reads_them(monkeypatch):
 )
 def test_a_bad_command_line_names_its_fault_and_has_stocks_status(line, message, capsys):
     with pytest.raises(UsageError, match=message):
-        PROGRAM.call(line.split())
+        PROGRAM.call(read_pairs(PROGRAM.flags, line.split()))
     assert PROGRAM(line.split()) == 255
     assert capsys.readouterr().err.startswith('FATAL: "demo", line 1: ')
 

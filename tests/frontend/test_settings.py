@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pocketsphinx
@@ -8,6 +9,7 @@ from sounds import RECIPE, bursts
 from pstrain.errors import InputError
 from pstrain.formats import arg_file, mfc
 from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.settings import FrontEnd
 from pstrain.programs.shared import front_end as flags
 
@@ -46,7 +48,7 @@ def test_feat_params_make_pocketsphinx_compute_our_cepstra(tmp_path, settings):
 
 def test_absent_feat_params_take_the_defaults_of_pocketsphinx(tmp_path):
     pairs = {"-samprate": "8000", "-upperf": "3500", "-nfilt": "20", "-cmn": "batch"}
-    ours = cepstra(bursts(), flags.from_feat_params(pairs))
+    ours = cepstra(bursts(), FeatureConfig.from_feat_params(pairs, Path("feat.params")).front_end)
     np.testing.assert_allclose(ours, decoder_cepstra(tmp_path, pairs, bursts()), rtol=0, atol=1e-3)
 
 
@@ -54,7 +56,7 @@ def test_absent_feat_params_take_the_defaults_of_pocketsphinx(tmp_path):
 def test_feat_params_round_trip(settings):
     front_end = FrontEnd(**settings)
     pairs = front_end.feat_params()
-    again = flags.from_feat_params(pairs)
+    again = FeatureConfig.from_feat_params(pairs, Path("feat.params")).front_end
     assert again.fft_size == front_end.fft_size
     assert dataclasses.replace(again, nfft=front_end.nfft) == front_end
     assert pairs["-ceplen"] == pairs["-ncep"]
@@ -62,7 +64,7 @@ def test_feat_params_round_trip(settings):
 
 def test_bad_feat_params_are_reported_with_their_file(tmp_path):
     with pytest.raises(InputError, match=r"feat\.params: -nfilt takes a whole number"):
-        flags.from_feat_params({"-nfilt": "many"}, tmp_path / "feat.params")
+        FeatureConfig.from_feat_params({"-nfilt": "many"}, tmp_path / "feat.params")
 
 
 def test_flags_and_fields_have_the_same_defaults():

@@ -115,7 +115,7 @@ def test_every_candidate_has_a_usable_front_end(rate):
     features = FeatureSettings(num_filters=15, lower_freq=200, upper_freq=3500)
     options = SearchSpace(Settings(audio=AudioSettings(rate), features=features), frozenset(), 400)
     for candidate in WIDE, NARROW:
-        assert cepstra.features(options.settings_of(candidate)).front_end["samprate"] == str(rate)
+        assert cepstra.config(options.settings_of(candidate)).front_end.samprate == rate
 
 
 def test_a_challenger_must_win_by_more_than_chance():

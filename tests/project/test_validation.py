@@ -45,7 +45,7 @@ def test_the_list_of_faults_goes_once_they_are_mended(project):
 
 def test_audio_without_text_is_only_a_notice(project, source):
     shutil.copyfile(source.utterances()[0][1], project / "audio/extra.wav")
-    assert "no transcript (1): audio/extra.wav" in project.run("validate").out
+    assert f"no transcript (1): {project / 'audio/extra.wav'}" in project.run("validate").out
 
 
 def test_unknown_words_are_listed_skipped_and_patched(project):
@@ -71,7 +71,7 @@ def test_unknown_words_are_listed_skipped_and_patched(project):
 def test_too_many_unknown_words_stop_the_work(project):
     edit(project / "etc/all.transcription", "KITCHEN", "SCULLERY")
     message = project.set("training: {max_skip_fraction: 0.01}").refusal("build")
-    assert "SCULLERY (etc/all.transcription:1)" in message
+    assert f"SCULLERY ({project / 'etc/all.transcription'}:1)" in message
     assert "training.max_skip_fraction" in message
 
 

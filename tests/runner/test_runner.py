@@ -1,18 +1,19 @@
 import io
 import logging
 import subprocess
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path, PurePath
 
 import pytest
 from classic_projects import contents
 
+from pstrain.cli.output import echo
 from pstrain.errors import InputError
 from pstrain.runner import progress
 from pstrain.runner import run as runner
 from pstrain.runner.fingerprints import FileSet
 
-FOLDERS = runner.Folders(Path("records"), Path("logs"), Path("work"), Path("commands.sh"))
+FOLDERS = runner.Folders(Path(), Path("records"), Path("logs"), Path("work"), Path("commands.sh"))
 SOURCE, TARGET = Path("source"), Path("target")
 
 
@@ -22,6 +23,11 @@ class Settings:
     level: float = 1
 
 
+@pytest.fixture(autouse=True)
+def in_the_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def copied(tmp_path):
     """Run one step that copies a file, and return whether it did the work."""
@@ -29,7 +35,7 @@ def copied(tmp_path):
 
     def run_once(uses=None, wanted=True, **options):
         calls = []
-        with runner.opened(tmp_path, FOLDERS, **options) as run:
+        with runner.opened(FOLDERS, **options) as run:
             run.begin_stage("stage", wanted=wanted)
 
             def work(step):
@@ -79,16 +85,17 @@ def test_a_dry_run_and_an_unwanted_stage_do_nothing(copied, tmp_path):
 def test_the_script_keeps_any_name_and_text_as_it_is(tmp_path):
     names = ["-rf", "a b", "$(touch x)", "q'\"`;*", "ü\udcff"]
 
-    def work(step):
-        step.mkdir(Path("out"))
-        for name in names:
-            step.write(Path(name), f"{name}\n%s \\n EOF\n")
-            step.copy(Path(name), Path("out", name))
-            step.remove(Path(name))
-
     (first := tmp_path / "first").mkdir()
-    with runner.opened(first, FOLDERS) as run:
-        run.step("write\ntouch x", work, uses=(), makes=[Path("out")])
+
+    def work(step):
+        step.mkdir(first / "out")
+        for name in names:
+            step.write(first / name, f"{name}\n%s \\n EOF\n")
+            step.copy(first / name, first / "out" / name)
+            step.remove(first / name)
+
+    with runner.opened(runner.Folders(*(first / path for path in astuple(FOLDERS)))) as run:
+        run.step("write\ntouch x", work, uses=(), makes=[first / "out"])
     (second := tmp_path / "second").mkdir()
     (first / FOLDERS.script).rename(second / FOLDERS.script)
     subprocess.run([second / FOLDERS.script], check=True)
@@ -104,11 +111,11 @@ def test_a_checkpoint_is_taken_up_only_if_it_still_holds(tmp_path, damage, resum
         step.checkpoint(1, [step.scratch / "model"])
         raise InputError("no good")
 
-    with pytest.raises(InputError, match="no good"), runner.opened(tmp_path, FOLDERS) as run:
+    with pytest.raises(InputError, match="no good"), runner.opened(FOLDERS) as run:
         run.step("loop", fail, uses=0, makes=[TARGET])
     if damage == "file":
         next(tmp_path.glob("work/*/model")).write_text("")
-    with runner.opened(tmp_path, FOLDERS) as run:
+    with runner.opened(FOLDERS) as run:
         uses = int(damage == "setting")
         assert run.step("loop", lambda step: step.resumed, uses=uses, makes=[TARGET]) == resumed
     assert not list(tmp_path.glob("work/*"))
@@ -118,14 +125,14 @@ def test_output_goes_to_the_log_and_each_warning_to_the_console_once(tmp_path, c
     console, logger = logging.StreamHandler(io.StringIO()), logging.getLogger("pstrain.programs.x")
 
     def work(_):
-        print("chatter")
+        echo("chatter")
         logger.info("detail")
         for n in range(3):
             logger.warning("%d states are odd", n)
 
     logging.getLogger("pstrain").addHandler(console)
     try:
-        with runner.opened(tmp_path, FOLDERS) as run:
+        with runner.opened(FOLDERS) as run:
             run.begin_stage("stage")
             run.step("talk", work, uses=(), makes=[])
     finally:
