@@ -8,11 +8,13 @@ import tarfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TextIO
 
 from pstrain import drafts, files, limits, ownership
-from pstrain.corpus import layouts
-from pstrain.corpus.utterance import Utterance, samples
+from pstrain.corpus.arguments import checked_files, optional_path
+from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
+from pstrain.files import Place
 from pstrain.text.dictionaries import BUILT_IN
 
 log = logging.getLogger(__name__)
@@ -51,7 +53,7 @@ SOURCES = {
 
 @dataclass(frozen=True)
 class Fetched:
-    """What to train on."""
+    """The paths of a downloaded corpus, as `pstrain.train` takes them."""
 
     audio: Path
     transcription: Path
@@ -59,8 +61,16 @@ class Fetched:
     n_utterance: int
 
 
-def fetch(source: PublicCorpus, folder: Path, *, progress_bar: bool = False) -> Fetched:
-    """Put the corpus in `folder`, which must be new or empty, unless it is there already."""
+@checked_files()
+def fetch(corpus: str, folder: Place | None = None, progress: TextIO | None = None) -> Fetched:
+    """Download "an4" or "arctic" unless it is there already, and return the paths to train on.
+
+    `folder` must be new or empty, and is by default the corpus's name. `progress` is a stream on
+    which to show the download.
+    """
+    if not isinstance(corpus, str) or corpus not in SOURCES:
+        raise InputError(f"there is no corpus {corpus!r} to fetch; choose {' or '.join(SOURCES)}")
+    source, folder = SOURCES[corpus], optional_path(folder) or Path(corpus)
     receipt = folder / _RECEIPT
     if receipt.is_file() and files.read_text(receipt) == source.url:
         log.info("%s is already fetched", folder)
@@ -68,7 +78,7 @@ def fetch(source: PublicCorpus, folder: Path, *, progress_bar: bool = False) -> 
         raise InputError("is not empty; name a new folder", folder)
     else:
         with drafts.folder_in(folder) as scratch, files.blaming(folder):
-            _unpack(_download(source, scratch, progress_bar), draft := scratch / "new", source.url)
+            _unpack(_download(source, scratch, progress), draft := scratch / "new", source.url)
             _check(source, draft)
             ownership.Ledger(folder / ownership.RECORD).publish(drafts.moving(draft, folder))
             files.write_text(receipt, source.url)
@@ -77,38 +87,42 @@ def fetch(source: PublicCorpus, folder: Path, *, progress_bar: bool = False) -> 
         folder / source.audio,
         folder / source.transcription,
         str(folder / source.dictionary) if source.dictionary else BUILT_IN,
-        len(_recordings(source, folder)),
+        len(_read(source, folder)),
     )
 
 
-def speech_digest(recordings: list[Utterance]) -> str:
+def speech_digest(corpus: Corpus) -> str:
     """Return a SHA-256 of ids and decoded samples, which no choice of file format changes."""
     digest = hashlib.sha256()
-    for recording in recordings:
-        sound = samples(recording, _RATE).astype("<i2")
-        digest.update(files.encode(f"{recording.id} {len(sound)}\n") + sound.tobytes())
+    for utterance in corpus:
+        samples = utterance.samples(_RATE).astype("<i2")
+        digest.update(files.encode(f"{utterance.id} {len(samples)}\n") + samples.tobytes())
     return digest.hexdigest()
 
 
-def _download(source: PublicCorpus, folder: Path, progress_bar: bool) -> Path:
+def _download(source: PublicCorpus, folder: Path, progress: TextIO | None) -> Path:
     import pooch
+    from tqdm import tqdm
 
     log.info("Downloading %s", source.url)
-    archive = folder / "archive"
-    download = pooch.HTTPDownloader(progressbar=progress_bar, chunk_size=2**16)
-    try:
-        download(source.url, archive, None)
+    bar = tqdm(total=1, unit="B", unit_scale=True, file=progress, disable=not progress)
+    downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)
+    archive, known_hash = folder / "archive", source.archive_sha256
+    try:  # pooch.retrieve does the same, but prints
+        pooch.core.stream_download(source.url, archive, known_hash, downloader)
     except OSError as error:  # which every error of the requests library is
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(f"could not download {source.url}: {error}") from None
-    if source.archive_sha256 and (found := pooch.file_hash(archive)) != source.archive_sha256:
-        raise InputError(f"{source.url} has the SHA-256 {found}, not {source.archive_sha256}")
+    except ValueError:
+        raise InputError(f"{source.url} does not have the SHA-256 {known_hash}") from None
+    finally:
+        bar.close()
     return archive
 
 
 def _unpack(archive: Path, folder: Path, url: str) -> None:
-    """Write only plain files. No link is made, so none can lead a later member elsewhere."""
+    """Unpack only plain files, so that no link can lead a later member outside `folder`."""
     n_byte = 0
     try:
         with tarfile.open(archive, "r|*") as tar:
@@ -133,14 +147,13 @@ def _check(source: PublicCorpus, folder: Path) -> None:
     for name in source.audio, source.transcription, source.dictionary:
         if name and not (folder / name).exists():
             raise InputError(f"{source.url} lacks {name}")
-    recordings = _recordings(source, folder)
-    if source.speech_sha256 and (found := speech_digest(recordings)) != source.speech_sha256:
-        cause = f"has the SHA-256 {found}, not {source.speech_sha256}"
+    corpus = _read(source, folder)
+    if source.speech_sha256 and (digest := speech_digest(corpus)) != source.speech_sha256:
+        cause = f"has the SHA-256 {digest}, not {source.speech_sha256}"
         raise InputError(f"the speech in {source.url} {cause}")
 
 
-def _recordings(source: PublicCorpus, folder: Path) -> list[Utterance]:
-    corpus = layouts.read(folder / source.audio, folder / source.transcription)
-    if problems := corpus.problems():
-        raise problems[0]
-    return corpus.recordings
+def _read(source: PublicCorpus, folder: Path) -> Corpus:
+    corpus = Corpus.read(folder / source.audio, folder / source.transcription)
+    corpus.faults().raise_all()
+    return corpus

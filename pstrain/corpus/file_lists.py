@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,20 @@ from pstrain.memo import remembered
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class CorpusFiles:
+    """The five files of a corpus in SphinxTrain's form."""
+
+    fileids: Path
+    transcription: Path
+    dictionary: Path
+    fillers: Path
+    phones: Path
+
+
 class ListedUtterance(NamedTuple):
+    """A line of a control file, with the words of its transcript."""
+
     entry: control.ControlEntry
     words: tuple[str, ...]  # as typed; empty where the work needs no text
     line: int = 0  # of the transcript
@@ -64,7 +78,7 @@ def with_sentence_file(utterance: ListedUtterance, folder: Path, extension: str)
 
 
 def names(entry: control.ControlEntry, line_id: str) -> bool:
-    """Whether a transcript's id is the entry's id, its path, or the end of its path."""
+    """Return whether a transcript's id is the entry's id, its path, or the end of its path."""
     return line_id == entry.id or f"/{entry.name}".lower().endswith(f"/{line_id}".lower())
 
 
@@ -87,12 +101,12 @@ def pair(
         _check_positions(entries, control_path, lines, transcript_path)
         return lines[: len(entries)]
     by_id = {line.id: line for line in lines}
-    found = [by_id.get(entry.name) or by_id.get(entry.id) for entry in entries]
-    matched = [line for line in found if line]
+    paired = [by_id.get(entry.name) or by_id.get(entry.id) for entry in entries]
+    matched = [line for line in paired if line]
     if len(entries) == len(lines) == len(set(matched)):
         return matched
     entry, line = mismatch
-    textless = [each.id for each, text in zip(entries, found, strict=True) if not text]
+    textless = [entry.id for entry, text in zip(entries, paired, strict=True) if not text]
     cause = f"the id is ({line.id}), but {control_path}:{entry.line} has {entry.name}, and " + (
         f"there is no text for {some_of(textless)}"
         if textless

@@ -22,7 +22,7 @@ class ChannelsError(InputError):
 
 
 class Notice(enum.Enum):
-    """Things worth telling the user once, however many files they concern."""
+    """Something to tell the user once, however many files it concerns."""
 
     RESAMPLED = "resampled"
     MIXED = "mixed down to one channel"
@@ -33,7 +33,7 @@ class Notice(enum.Enum):
 
 @dataclass(frozen=True)
 class Reading:
-    """How recordings are to be read."""
+    """The options for reading a recording: its format, channel, resampling and speed."""
 
     format: str | None = None  # WAV, NIST, RAW, ANY (with a header), or None to go by the file
     endian: str = "little"  # of raw samples
@@ -45,14 +45,9 @@ class Reading:
 
 
 def load(path: str | Path, rate: float, reading: Reading) -> tuple[Samples, list[Notice]]:
+    """Return one channel of a recording at `rate`, and notices of what that took."""
     notices: list[Notice] = []
-    return conformed(path, _read(path, rate, reading, notices), rate, reading, notices), notices
-
-
-def conformed(
-    path: str | Path, sound: Audio, rate: float, reading: Reading, notices: list[Notice]
-) -> Samples:
-    """Return one channel of `sound` at `rate`, and add to `notices` what that took."""
+    sound = _read(path, rate, reading, notices)
     samples = _one_channel(path, sound.samples, reading, notices)
     if sound.rate != rate:
         needed = "down" if sound.rate > rate else "any"
@@ -62,7 +57,7 @@ def conformed(
         notices.append(Notice.RESAMPLED)
     if sound.rate * reading.speed != rate:
         samples = audio.resampled(samples, sound.rate * reading.speed, rate)
-    return samples
+    return samples, notices
 
 
 def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]) -> Audio:
@@ -71,11 +66,11 @@ def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]
     if reading.format == "ANY":
         return audio.read(path)
     is_file = Path(path).is_file()  # looking into a pipe would use up its start
-    found = audio.signature(path) if is_file else None
+    signature = audio.signature(path) if is_file else None
     suffix = "." + str(path).rpartition(".")[2].lower()
-    if reading.format is None and (found or suffix in audio.AUDIO_SUFFIXES or not is_file):
-        return audio.read(path, "WAV" if (suffix, found) == (".wav", "MP3") else None)
-    if found:
+    if reading.format is None and (signature or suffix in audio.AUDIO_SUFFIXES or not is_file):
+        return audio.read(path, "WAV" if (suffix, signature) == (".wav", "MP3") else None)
+    if signature:
         notices.append(Notice.HEADER_AS_SAMPLES)
     return audio.read_raw(path, rate, reading.n_channel, reading.endian)
 

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pstrain import files
 from pstrain.corpus.utterance import Utterance
 
-SPEAKER_TOLERANCE = 1 / 3  # how far whole speakers may miss the test set's size
+SPEAKER_TOLERANCE = 1 / 3  # how far whole speakers may miss the held-out set's size
 
 
 def split(
@@ -16,19 +16,30 @@ def split(
     """Return training and test sets, with speakers whole if that gives about the right size."""
     n_wanted = round(test_fraction * len(utterances))
     n_wanted = min(max(n_wanted, test_fraction > 0), len(utterances) - 1)
-
-    def rank(name: str) -> bytes:
-        return hashlib.sha256(files.encode(f"{seed} {name}")).digest()
-
-    groups = defaultdict(list)
+    by_speaker = defaultdict(list)
     for utterance in utterances:
-        groups[utterance.speaker or utterance.id].append(utterance.id)
-    held: set[str] = set()
-    for ids in sorted(groups.values(), key=lambda ids: rank(ids[0])):
-        size = len(held) + len(ids)
-        is_nearer = abs(size - n_wanted) < abs(len(held) - n_wanted)
-        if is_nearer and size <= (1 + SPEAKER_TOLERANCE) * n_wanted and size < len(utterances):
-            held.update(ids)
+        by_speaker[utterance.speaker or utterance.id].append(utterance.id)
+    groups = {ids[0]: ids for ids in by_speaker.values()}
+    chosen = choose_speakers({first: len(ids) for first, ids in groups.items()}, n_wanted, seed)
+    held = {name for first in chosen for name in groups[first]}
     if len(held) < (1 - SPEAKER_TOLERANCE) * n_wanted:
-        held = set(sorted((u.id for u in utterances), key=rank)[:n_wanted])
+        held = set(_shuffled((u.id for u in utterances), seed)[:n_wanted])
     return [u for u in utterances if u.id not in held], [u for u in utterances if u.id in held]
+
+
+def choose_speakers(sizes: Mapping[str, float], wanted: float, seed: int) -> list[str]:
+    """Return random speakers, but never all, whose sizes add up to about `wanted` or less."""
+    chosen: list[str] = []
+    total = 0.0
+    for speaker in _shuffled(sizes, seed):
+        size = total + sizes[speaker]
+        is_nearer = abs(size - wanted) < abs(total - wanted)
+        if is_nearer and size <= (1 + SPEAKER_TOLERANCE) * wanted and len(chosen) + 1 < len(sizes):
+            chosen.append(speaker)
+            total = size
+    return chosen
+
+
+def _shuffled(names: Iterable[str], seed: int) -> list[str]:
+    """Sort by a hash, so that adding a name does not reorder the others."""
+    return sorted(names, key=lambda name: hashlib.sha256(files.encode(f"{seed} {name}")).digest())

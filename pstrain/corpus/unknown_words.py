@@ -1,5 +1,6 @@
 """The words that a dictionary lacks, listed for the user to fill in."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,39 +19,41 @@ _HEADING = """\
 class UnknownWord:
     word: str
     count: int
-    source: Path  # where it is first used
+    path: Path | None  # where it is first used
     line: int
     hint: str  # the likely reason why it is unknown, if there is one
 
     def __str__(self) -> str:
-        return f"{self.word} ({self.source}:{self.line}{self.hint and '; '}{self.hint})"
+        place = f"{self.path}:{self.line}" if self.path else ""
+        details = "; ".join(filter(None, (place, self.hint)))
+        return f"{self.word} ({details})" if details else self.word
 
 
 class UnknownWords:
-    """A tally in which Zork and zork are one word."""
+    """A tally of unknown words, in which Zork and zork are one word."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._words: dict[str, UnknownWord] = {}
 
-    def add(self, recording: Utterance, unknown: tuple[str, ...]) -> None:
+    def add(self, utterance: Utterance, unknown: tuple[str, ...]) -> None:
         for token in unknown:
             candidates = self._lexicon.candidates(token)
-            new = UnknownWord(token, 0, recording.source, recording.line, self._lexicon.hint(token))
+            new = UnknownWord(token, 0, utterance.source, utterance.line, self._lexicon.hint(token))
             word = self._words.setdefault(token if candidates else loose(token), new)
             word.count += 1
-            if word.source == new.source:
+            if word.path == new.path:
                 word.line = min(word.line, new.line)
 
     def commonest_first(self) -> list[UnknownWord]:
-        return sorted(self._words.values(), key=lambda each: (-each.count, each.word))
+        return sorted(self._words.values(), key=lambda word: (-word.count, word.word))
 
-    def write(self, path: Path) -> None:
-        files.write_text(path, _HEADING + "".join(map(_lines, self.commonest_first())))
-
-
-def _lines(each: UnknownWord) -> str:
-    uses = "once, at" if each.count == 1 else f"{each.count} times, first at"
-    hint = " ".join(f"; {each.hint}".splitlines()) if each.hint else ""
-    place = " ".join(f"{each.source}:{each.line}".splitlines())
-    return f"\n# {uses} {place}{hint}\n{each.word}\n"
+    def write(self, path: Path, root: Path) -> None:
+        """Write the words for the user to fill in, each with its place from the folder `root`."""
+        entries = []
+        for word in self.commonest_first():
+            uses = "once, at" if word.count == 1 else f"{word.count} times, first at"
+            place = f"{word.path}:{word.line}".removeprefix(f"{root}{os.sep}")
+            comment = f"{uses} {place}{word.hint and '; '}{word.hint}"
+            entries.append(f"\n# {' '.join(comment.splitlines())}\n{word.word}\n")
+        files.write_text(path, _HEADING + "".join(entries))

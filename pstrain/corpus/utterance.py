@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pstrain.corpus.arguments import checked_files
 from pstrain.corpus.samples import to_mono
-from pstrain.errors import InputError, describe
+from pstrain.errors import InputError
 from pstrain.formats import audio as audio_file
 from pstrain.formats.audio import Samples
+from pstrain.formats.transcript import END, START, Line, split_words
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import Words, tokenise
 
@@ -32,11 +34,13 @@ class Utterance:
     def seconds(self) -> tuple[float, float] | None:
         return self.span
 
-    def duration(self) -> float:
-        """Return the length in seconds."""
-        header = audio_file.info(self._path())
+    @checked_files()
+    def duration(self, header: audio_file.Info | None = None) -> float:
+        """Return the length in seconds. `header` saves reading the audio file's again."""
+        header = header or audio_file.info(self._path())
         return len(self._sample_range(header)) / header.rate
 
+    @checked_files()
     def samples(self, rate: float) -> Samples:
         """Return mono samples at `rate`, on the 16-bit scale. A lower rate is never raised."""
         path, part = self._path(), slice(None)
@@ -48,6 +52,11 @@ class Utterance:
             sound = sound._replace(samples=sound.samples[:, [self.channel]])
         return to_mono(sound, rate, path)
 
+    def transcript_line(self) -> Line:
+        """Return the text in SphinxTrain's form, `<s> words </s> (id)`."""
+        tokens = (token for token in split_words(self.text) if token.lower() not in (START, END))
+        return Line((START, *tokens, END), self.id)
+
     def error(self, cause: str) -> InputError:
         """Return an error that names the file and line of this utterance's text."""
         return InputError(cause, self.source, self.line)
@@ -55,16 +64,14 @@ class Utterance:
     def _path(self) -> Path:
         if self.audio is None:
             raise self.error(f"found no audio for {self.id}")
-        try:
-            Path(self.audio).stat()
-        except OSError as error:
-            raise InputError(describe(error)) from None
         return self.audio
 
     def _sample_range(self, header: audio_file.Info) -> range:
         if self.span is None:
             return range(header.n_sample)
         start, end = self.span
+        if not 0 <= start < end:
+            raise self.error(f"{self.id} needs a start and a later end, not {self.span}")
         if start >= header.seconds or end > header.seconds + OVERSHOOT_SECONDS:
             cause = f"{self.id} runs to {end:g} s, but {self.audio} has {header.seconds:g} s"
             raise self.error(cause)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pstrain import changes, drafts, files, ownership, parallel
-from pstrain.corpus import utterance as recordings
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio
@@ -19,24 +18,22 @@ _FILES_AT_ONCE = 1000  # a kill loses the work of one such batch
 
 def common_format(corpus: Sequence[Utterance]) -> str:
     """Return the extension with which all can be linked, or else wav."""
-    found = {
-        "wav" if each.seconds else each.audio.suffix[1:].lower() for each in corpus if each.audio
-    }
-    return found.pop() if len(found) == 1 and "" not in found else "wav"
+    formats = {"wav" if u.span else u.audio.suffix[1:].lower() for u in corpus if u.audio}
+    return formats.pop() if len(formats) == 1 and "" not in formats else "wav"
 
 
 def commonest_rate(corpus: Sequence[Utterance]) -> float | None:
     rates: Counter[float] = Counter()
-    for each in corpus[:: len(corpus) // RATES_SAMPLED + 1]:
+    for utterance in corpus[:: len(corpus) // RATES_SAMPLED + 1]:
         try:
-            rates.update([audio.info(each.audio).rate] if each.audio else [])
+            rates.update([audio.info(utterance.audio).rate] if utterance.audio else [])
         except (InputError, OSError):
             continue  # validation reports it
     return max(rates, key=rates.__getitem__, default=None)
 
 
 class AudioFolder:
-    """The plan is checked when this is made, and carried out by `fill`. Sources are only read."""
+    """A checked plan for a project's audio folder, which `fill` carries out."""
 
     def __init__(
         self, folder: Path, extension: str, corpus: Sequence[Utterance], root: Path, *, copy: bool
@@ -50,17 +47,17 @@ class AudioFolder:
             self._ledger.claim({link: ownership.digest(link) for link in links})
         self._wanted: dict[str, tuple[Utterance, Path]] = {}
         self._in_place: set[str] = set()
-        self._listed = {f"{each.id}.{extension}" for each in corpus}
+        self._listed = {f"{utterance.id}.{extension}" for utterance in corpus}
         real_folder = folder.resolve()
-        for each in corpus:
-            if each.audio is None:
+        for utterance in corpus:
+            if utterance.audio is None:
                 continue
-            source = each.audio.parent.resolve() / each.audio.name
+            source = utterance.audio.parent.resolve() / utterance.audio.name
             if source.is_relative_to(real_folder):
                 self._in_place.add(str(source.relative_to(real_folder)))
-                if not each.seconds:
+                if not utterance.span:
                     continue
-            self._wanted[f"{each.id}.{extension}"] = each, source.resolve()
+            self._wanted[f"{utterance.id}.{extension}"] = utterance, source.resolve()
         self._check()
         self._origins = {name: self._origin(name) for name in self._wanted}
         self._due = [
@@ -89,8 +86,8 @@ class AudioFolder:
         return target.exists() and target.read_bytes() != self._wanted[name][1].read_bytes()
 
     def _needs_decoding(self, name: str) -> bool:
-        each = self._wanted[name][0]
-        return common_format([each]) != self._extension or each.seconds is not None
+        utterance = self._wanted[name][0]
+        return common_format([utterance]) != self._extension or utterance.span is not None
 
     def has_work(self) -> bool:
         return bool(self._due or self._obsolete)
@@ -103,9 +100,7 @@ class AudioFolder:
         self._ledger.publish({}, self._obsolete)
         self._made = {n: x for n, x in self._made.items() if x == [] or self._exists(n)}
         # Segments of one recording stay together, since they share its decoding.
-        due = sorted(
-            self._due, key=lambda name: (self._wanted[name][1], self._wanted[name][0].seconds or ())
-        )
+        due = sorted(self._due, key=lambda n: (self._wanted[n][1], self._wanted[n][0].span or ()))
         for first in range(0, len(due), _FILES_AT_ONCE):
             self._place(due[first : first + _FILES_AT_ONCE])
         files.write_json(self._record, self._made)
@@ -114,7 +109,7 @@ class AudioFolder:
         return os.path.lexists(self._folder / name)
 
     def _is_spare(self, name: str) -> bool:
-        """A copy whose source is gone may be the only one left."""
+        """Return whether a file may be removed. A copy whose source is gone may be the last."""
         path, origin = self._folder / name, self._made[name]
         has_source = bool(origin) and (self._root / str(origin[0])).exists()
         is_replaceable = path.is_symlink() or has_source
@@ -126,11 +121,11 @@ class AudioFolder:
         return target.exists() and not is_our_link
 
     def _origin(self, name: str) -> list[object]:
-        each, source = self._wanted[name]
+        utterance, source = self._wanted[name]
         size_and_time = (changes.signature(source) or ())[:2]  # the rest changes in a copy
         place = source.relative_to(self._root) if source.is_relative_to(self._root) else source
-        channel = () if each.channel is None else (each.channel,)
-        return [str(place), *size_and_time, *(each.seconds or ()), *channel]
+        channel = () if utterance.channel is None else (utterance.channel,)
+        return [str(place), *size_and_time, *(utterance.span or ()), *channel]
 
     def _place(self, names: list[str]) -> None:
         with drafts.folder_in(self._folder) as scratch:
@@ -147,14 +142,14 @@ class AudioFolder:
         files.write_json(self._record, self._made)
 
     def _write(self, name: str, draft: Path) -> None:
-        each, source = self._wanted[name]
+        utterance, source = self._wanted[name]
         if self._needs_decoding(name):
-            draft.write_bytes(_as_wav(each, audio.info(source).rate))
+            draft.write_bytes(_as_wav(utterance, audio.info(source).rate))
         elif self._copy or not self._link(source, self._folder / name, draft):
             shutil.copyfile(source, draft)
 
     def _link(self, source: Path, place: Path, draft: Path) -> bool:
-        """A source inside the project moves with it, so its link is relative."""
+        """Make a link if the system can: a relative one, if the source moves with the project."""
         inside = source.is_relative_to(self._root)
         try:
             draft.symlink_to(os.path.relpath(source, place.parent.resolve()) if inside else source)
@@ -163,11 +158,11 @@ class AudioFolder:
         return True
 
 
-def _as_wav(recording: Utterance, rate: float) -> bytes:
-    """Keep the rate and the precision, so that the features are those of the source."""
+def _as_wav(utterance: Utterance, rate: float) -> bytes:
+    """Return a WAV file with the source's rate and precision, and so with its features."""
     from scipy.io import wavfile  # libsndfile stamps a file of floats with the time
 
-    samples = recordings.samples(recording, rate)
+    samples = utterance.samples(rate)
     data = samples if samples.itemsize == 2 else samples / audio.FULL_SCALE
     wavfile.write(encoded := io.BytesIO(), round(rate), data)
     return encoded.getvalue()

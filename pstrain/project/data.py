@@ -1,40 +1,25 @@
 """A project's corpus and dictionaries, each read when it is first needed."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath
 
 from pstrain import files
-from pstrain.corpus import layouts
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts.listing import is_audio, walk
-from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
-from pstrain.formats import dictionary, phone_list, transcript
+from pstrain.formats import dictionary, phone_list
 from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import SILENCE
-from pstrain.formats.transcript import END, START, Line
 from pstrain.project import layout
 from pstrain.project.settings import Settings
 from pstrain.runner.fingerprints import FileSet, digest_of
-from pstrain.text.dictionaries import dictionary_entries, patched
+from pstrain.text.dictionaries import dictionary_entries, patched, phones_of
 from pstrain.text.lexicon import Lexicon
 
 
-def typed_words(text: str) -> tuple[str, ...]:
-    return tuple(word for word in transcript.split_words(text) if word.lower() not in (START, END))
-
-
-def sentence(recording: Utterance) -> Line:
-    return Line((START, *typed_words(recording.text), END), recording.id)
-
-
-def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
-    phones = {SILENCE, *(phone for entry in entries for phone in entry.phones)}
-    return tuple(sorted(phones, key=files.encode))
-
-
 class ProjectData:
+    """The corpus and the dictionaries of the project at `root`."""
+
     def __init__(self, root: Path, settings: Settings) -> None:
         self.root, self.settings = root, settings
         self.folder = root / settings.audio_folder
@@ -60,12 +45,12 @@ class ProjectData:
         return [path for path in walk(self.folder) if is_audio(path)]
 
     def text_sources(self) -> tuple[object, ...]:
-        """All that `corpus` depends on, for a step's fingerprint."""
+        """Return all that `corpus` depends on, for a step's fingerprint."""
         listing = digest_of([self.name_of(path) + path.suffix for path in self._audio_paths])
         return self.transcription, self.root / layout.SPEAKERS, listing
 
     def word_sources(self) -> tuple[object, ...]:
-        """The same for `lexicon`."""
+        """Return all that `lexicon` depends on, for a step's fingerprint."""
         return self.dictionaries, self.root / layout.PATCH
 
     def audio_files(self) -> FileSet:
@@ -78,20 +63,18 @@ class ProjectData:
         return "/".join((*audio.parts[len(self.folder.parts) : -1], audio.stem))
 
     @cached_property
-    def corpus(self) -> layouts.Corpus:
-        found = layouts.read(self.folder, self.transcription)
-        if not (self.root / layout.SPEAKERS).exists():
-            return found
+    def corpus(self) -> Corpus:
+        corpus, path = Corpus.read(self.folder, self.transcription), self.root / layout.SPEAKERS
+        if not path.exists():
+            return corpus
         speakers = {}
-        for number, line in files.read_lines(self.root / layout.SPEAKERS):
+        for number, line in files.read_lines(path):
             name, *speaker = line.split()
             if not speaker:
-                raise InputError(
-                    "expected an id and its speaker", self.root / layout.SPEAKERS, number
-                )
+                raise InputError("expected an id and its speaker", path, number)
             speakers[name] = " ".join(speaker)
-        named = [replace(x, speaker=speakers.get(x.id, x.speaker)) for x in found.recordings]
-        return replace(found, recordings=named)
+        named = (replace(u, speaker=speakers.get(u.id, u.speaker)) for u in corpus)
+        return Corpus(named, corpus.untranscribed, self.folder)
 
     @cached_property
     def _listed_phones(self) -> tuple[str, ...] | None:
@@ -112,6 +95,5 @@ class ProjectData:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        return Lexicon(
-            patched(self._main_entries, self.root / layout.PATCH), self.fillers, self.phones
-        )
+        entries = patched(self._main_entries, self.root / layout.PATCH)
+        return Lexicon(entries, self.fillers, self.phones)

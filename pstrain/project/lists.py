@@ -1,28 +1,27 @@
 """Put a project's text in the form that the stages read: spelt as in the dictionary, and marked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus import utterance as recordings
-from pstrain.corpus.utterance import Utterance
-from pstrain.corpus.verify import CorpusFiles
+from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import END, START, Line
-from pstrain.project import split
 from pstrain.project.data import ProjectData
-from pstrain.project.settings import SplitSettings
+from pstrain.project.split import SplitFiles
 from pstrain.runner.run import Run
 from pstrain.runner.step import Step
+from pstrain.text.tokens import Words, tokenise
 
-MOST_HELD_OUT = 100
+MAX_HELD_OUT = 100
 
 
 @dataclass(frozen=True)
 class DataFolder:
-    """`prepare` writes all but the utterances of `training` and `misfits`, which screening adds."""
+    """The lists that the stages read. Screening writes `training` and `misfits`."""
 
     unscreened: CorpusFiles  # the training set, with any utterances whose text does not fit
     training: CorpusFiles  # its dictionary has only its own words, so that others change no model
@@ -61,75 +60,57 @@ class DataFolder:
         return [*dict.fromkeys(p for part in parts for p in part), self.everything, self.left_out]
 
 
-def prepare(
-    run: Run, material: ProjectData, division: split.SplitFiles, folder: Path
-) -> DataFolder:
+def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> DataFolder:
+    """Write the lists and dictionaries into `folder`, unless they are up to date."""
     lists = DataFolder.at(folder)
-    holds_out = material.settings.training.stop_at_phone_error_rate is not None
+    holds_out = data.settings.training.stop_at_phone_error_rate is not None
 
     def work(step: Step) -> None:
         step.mkdir(folder)
-        train, test = division.read()
-        train, held_out = _usable(step, train, material, lists.left_out), list[Utterance]()
+        train, test = split.read()
+        words = {u.id: tokenise(u.text, data.lexicon) for u in data.corpus}
+        train, held_out = _usable(step, train, words, lists.left_out), Corpus([])
         if holds_out:
-            train, held_out = split.divide(
-                train, SplitSettings(min(0.05, MOST_HELD_OUT / len(train)))
-            )
-        _write_part(step, lists.test, test, material)
-        _write_part(step, lists.held_out, held_out, material)
-        _write_dictionaries(
-            step, lists, _write_part(step, lists.unscreened, train, material), material
-        )
-        step.write_lines(
-            lists.everything, (material.name_of(x.audio) for x in material.corpus.recordings)
-        )
+            train, held_out = train.split(min(0.05, MAX_HELD_OUT / len(train)))
+        parts = {lists.test: test, lists.held_out: held_out, lists.unscreened: train}
+        for paths, part in parts.items():
+            names = {u.id: data.name_of(u.audio) for u in part}
+            lines = (Line((START, *words[u.id].spelt, END), names[u.id]) for u in part)
+            step.write_lines(paths.fileids, names.values())
+            step.write_lines(paths.transcription, lines)
+        spoken = {base_word(word) for u in train for word in words[u.id].spelt}
+        _write_dictionaries(step, lists, spoken, data)
+        step.write_lines(lists.everything, (data.name_of(u.audio) for u in data.corpus))
 
-    uses = material.text_sources(), material.word_sources(), division.paths, holds_out
+    uses = data.text_sources(), data.word_sources(), split.paths, holds_out
     run.step("spell the transcripts", work, uses=uses, makes=lists.prepared_paths())
     return lists
 
 
-def _usable(
-    step: Step, train: Sequence[Utterance], material: ProjectData, left_out: Path
-) -> list[Utterance]:
+def _usable(step: Step, train: Corpus, words: Mapping[str, Words], left_out: Path) -> Corpus:
+    """Return the utterances that can be trained on, and list the others with their reasons."""
     reasons = {}
-    for each in train:
-        words = recordings.words(each, material.lexicon)
-        if words.unknown:
-            reasons[each.id] = f"not in the dictionary: {' '.join(words.unknown)}"
-        elif not words.spelt:
-            reasons[each.id] = "its text is only punctuation"
+    for utterance in train:
+        spelt, unknown = words[utterance.id]
+        if unknown:
+            reasons[utterance.id] = f"not in the dictionary: {' '.join(unknown)}"
+        elif not spelt:
+            reasons[utterance.id] = "its text is only punctuation"
     step.write_lines(left_out, (f"{name}\t{reason}" for name, reason in reasons.items()))
     if len(reasons) == len(train):
         raise InputError("no utterance is left for training; this file says why", left_out)
-    return [each for each in train if each.id not in reasons]
+    return Corpus(utterance for utterance in train if utterance.id not in reasons)
 
 
-def _write_part(
-    step: Step, corpus: CorpusFiles, part: Sequence[Utterance], material: ProjectData
-) -> set[str]:
-    """Return the words used."""
-    spelt = [recordings.words(each, material.lexicon).spelt for each in part]
-    names = [material.name_of(each.audio) for each in part]
-    step.write_lines(corpus.fileids, names)
-    lines = (Line((START, *words, END), name) for words, name in zip(spelt, names, strict=True))
-    step.write_lines(corpus.transcription, lines)
-    return {base_word(word) for words in spelt for word in words}
-
-
-def _write_dictionaries(
-    step: Step, lists: DataFolder, spoken: set[str], material: ProjectData
-) -> None:
-    """PocketSphinx wants no fillers among the words, and each word before its alternatives."""
-    lexicon = material.lexicon
+def _write_dictionaries(step: Step, lists: DataFolder, spoken: set[str], data: ProjectData) -> None:
+    """Write the words as PocketSphinx needs them: no fillers, and each before its alternatives."""
+    lexicon = data.lexicon
     names = lexicon.entries.keys() - lexicon.fillers - lexicon.unusable.keys()
     order = sorted((base, len(name), name) for name in names if (base := base_word(name)) in names)
     entries = [lexicon.entries[name] for _, _, name in order]
     step.write_entries(lists.dictionary, entries)
-    step.write_entries(
-        lists.training.dictionary, (e for e in entries if base_word(e.word) in spoken)
-    )
+    used = (entry for entry in entries if base_word(entry.word) in spoken)
+    step.write_entries(lists.training.dictionary, used)
     step.write_entries(lists.training.fillers, (lexicon.entries[name] for name in lexicon.fillers))
-    step.write_lines(
-        lists.training.phones, (f"{p} - - -" for p in sorted(material.phones, key=files.encode))
-    )
+    phones = sorted(data.phones, key=files.encode)
+    step.write_lines(lists.training.phones, (f"{phone} - - -" for phone in phones))

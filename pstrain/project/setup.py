@@ -3,12 +3,12 @@
 import contextlib
 import logging
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from pstrain import files, locks, ownership
-from pstrain.corpus import layouts
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts.listing import is_audio, walk
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
@@ -16,12 +16,12 @@ from pstrain.formats import dictionary, phone_list, transcript
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.ownership import Ledger
-from pstrain.project import data, layout
+from pstrain.project import layout
 from pstrain.project.audio_folder import AudioFolder
 from pstrain.project.config_file import ConfigFile
 from pstrain.project.settings import Settings
 from pstrain.project.sources import Sources
-from pstrain.text.dictionaries import dictionary_entries
+from pstrain.text.dictionaries import dictionary_entries, phones_of
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def set_up(folder: Path, given: Sources, *, force: bool) -> None:
     earlier = remembered.present(given)
     sources = given.over(earlier)
     config = ConfigFile(root, sources.config, ledger, force)
-    corpus: list[Utterance] = []
+    corpus = Corpus([])
     if sources.audio or sources.transcription:
         sources, corpus = _read_corpus(root, given, earlier, config.settings, ledger)
         remembered = replace(remembered, audio=None, transcription=None)
@@ -68,17 +68,16 @@ def set_up(folder: Path, given: Sources, *, force: bool) -> None:
         log.warning(
             "this project has no record of its sources; name them once, and it follows them"
         )
-    if (note := sources.over(remembered).as_note(root)) != Sources().as_note(
-        root
-    ) or not ledger.paths():
+    note = sources.over(remembered).as_note(root)
+    if note != Sources().as_note(root) or not ledger.paths():
         ledger.notes["sources"] = note
     settings = config.settings
     texts = _dictionary_texts(root, sources, settings, ledger)
     texts |= config.texts() | (_corpus_texts(corpus, root, settings) if corpus else {})
     speakers = root / layout.SPEAKERS
     obsolete = [speakers] if corpus and speakers.exists() and not ledger.is_users(speakers) else []
-    recordings = root / settings.audio_folder
-    audio = AudioFolder(recordings, settings.audio.format, corpus, root, copy=sources.copy_audio)
+    audio_folder = root / settings.audio_folder
+    audio = AudioFolder(audio_folder, settings.audio.format, corpus, root, copy=sources.copy_audio)
     has_work = (
         ledger.changes(texts, force=force)
         or not ledger.is_saved()
@@ -93,12 +92,9 @@ def set_up(folder: Path, given: Sources, *, force: bool) -> None:
         ledger.write(texts, obsolete, force=force)
         config.revise()
         own = experiments / settings.experiments.default_name
-        for each in (
-            recordings,
-            root / layout.FEATURES,
-            *map(own.joinpath, layout.EXPERIMENT_FOLDERS),
-        ):
-            each.mkdir(parents=True, exist_ok=True)
+        subfolders = (own / name for name in layout.EXPERIMENT_FOLDERS)
+        for path in audio_folder, root / layout.FEATURES, *subfolders:
+            path.mkdir(parents=True, exist_ok=True)
         _derive_phones(root, settings, ledger)
         ledger.save()
         audio.fill()
@@ -106,8 +102,8 @@ def set_up(folder: Path, given: Sources, *, force: bool) -> None:
 
 def _read_corpus(
     root: Path, given: Sources, earlier: Sources, settings: Settings, ledger: Ledger
-) -> tuple[Sources, list[Utterance]]:
-    """Return the sources, with the corpus's places as they turned out, and its recordings."""
+) -> tuple[Sources, Corpus]:
+    """Return the sources, with the corpus's places as they turned out, and the corpus."""
     sources = given.over(earlier)
     audio, text = sources.audio, sources.transcription
     own_audio, own_text = root / settings.audio_folder, root / settings.corpus.transcription_file
@@ -123,28 +119,28 @@ def _read_corpus(
         places += [own_audio] * has_audio + [None]  # the last is near the text
     tried = {}
     for place in dict.fromkeys(places):
-        tried[place] = corpus = layouts.read(place, text)
-        if _n_found(corpus) == len(corpus.recordings):
+        tried[place] = corpus = Corpus.read(place, text)
+        if _n_found(corpus) == len(corpus):
             break
     audio = max(tried, key=lambda place: _n_found(tried[place]))
-    for problem in tried[audio].problems():
+    for problem in tried[audio].faults().summary():
         log.warning("%s", problem)
     tried[audio].report_untranscribed()
-    return replace(sources, audio=audio, transcription=text), tried[audio].recordings
+    return replace(sources, audio=audio, transcription=text), tried[audio]
 
 
-def _n_found(corpus: layouts.Corpus) -> int:
-    return sum(each.audio is not None for each in corpus.recordings)
+def _n_found(corpus: Corpus) -> int:
+    return sum(utterance.audio is not None for utterance in corpus)
 
 
-def _corpus_texts(corpus: Sequence[Utterance], root: Path, settings: Settings) -> dict[Path, str]:
-    """Lines keep their order, so that a message's line number fits the user's file too."""
-    ordered = sorted(corpus, key=lambda each: (each.source, each.line))
+def _corpus_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, str]:
+    """Return the transcription and speakers. Line numbers stay those of the user's file."""
+    ordered = sorted(corpus, key=lambda utterance: (utterance.source, utterance.line))
     own_text = root / settings.corpus.transcription_file
-    texts = {own_text: _lines(map(data.sentence, ordered))}
-    if ordered[0].source.resolve() == own_text.resolve():
+    texts = {own_text: _lines(map(Utterance.transcript_line, ordered))}
+    if (source := ordered[0].source) and source.resolve() == own_text.resolve():
         texts = {}
-    if speakers := [f"{x.id} {' '.join(x.speaker.split())}" for x in corpus if x.speaker]:
+    if speakers := [f"{u.id} {' '.join(u.speaker.split())}" for u in corpus if u.speaker]:
         texts[root / layout.SPEAKERS] = _lines(speakers)
     return texts
 
@@ -172,14 +168,14 @@ def _dictionary_texts(
 
 
 def _derive_phones(root: Path, settings: Settings, ledger: Ledger) -> None:
-    """A phone set that we derived follows the dictionaries, until the user edits it."""
+    """Write the phone set from the dictionaries, unless the user has given or edited one."""
     paths = settings.dictionary
     words, fillers, phones = root / paths.main_dict, root / paths.filler_dict, root / paths.phoneset
     is_ours = ledger.notes.get("phones are derived") and not ledger.is_users(phones)
     if words.exists() and (is_ours or not phones.exists()):
         entries = [*dictionary_entries(words), *dictionary.read(fillers)]
         ledger.notes["phones are derived"] = True
-        ledger.write({phones: _lines(data.phones_of(entries))})
+        ledger.write({phones: _lines(phones_of(entries))})
 
 
 def _entry_lines(entries: Iterable[Entry]) -> str:

@@ -1,4 +1,4 @@
-"""What a project is set up from. It remembers that, so that a later run can follow changes."""
+"""The files that a project is set up from, remembered so that later runs follow their changes."""
 
 import logging
 import os

@@ -1,17 +1,19 @@
-"""A dictionary as users name it: Sphinx's form, Kaldi's, MFA's, CMUdict or PocketSphinx's own."""
+"""Read a dictionary in Sphinx's form, Kaldi's, MFA's or CMUdict's, or PocketSphinx's own."""
 
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from pstrain import files
 from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, base_word, free_variant
+from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, START
 from pstrain.text import probability_columns
-from pstrain.text.lexicon import unknown_phone
+from pstrain.text.lexicon import Lexicon, unknown_phone
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,17 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     return _numbered(_without_stress(entries, phones))
 
 
+def read_lexicon(spec: str | Path, filler_path: Path | None) -> Lexicon:
+    """Read a dictionary as `dictionary_entries` does, with any filler dictionary."""
+    return Lexicon(dictionary_entries(spec), dictionary.read(filler_path) if filler_path else ())
+
+
+def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
+    """Return the phones that the entries use, and silence, in SphinxTrain's order."""
+    phones = {SILENCE, *(phone for entry in entries for phone in entry.phones)}
+    return tuple(sorted(phones, key=files.encode))
+
+
 def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
     """Add the filled-in lines of `patch`, if it exists. They replace entries of the same name."""
     if not patch.exists():
@@ -68,7 +81,7 @@ def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
 
 
 def _numbered(entries: list[Entry]) -> list[Entry]:
-    """Make a repeated word an alternative with an unused number, unless it adds no sound."""
+    """Make a repeated word an alternative with an unused number, unless it is a duplicate."""
     first = {entry.word: entry for entry in reversed(entries)}
     if len(first) == len(entries):
         return entries
@@ -98,7 +111,7 @@ def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
 
 
 def _check_separators(entries: list[Entry]) -> None:
-    """With no phone set to check against, stray separators would become part of the phones."""
+    """Refuse stray separators, which would become part of the phones if no phone set is given."""
     odd = [e for e in entries[:100] if _STRAY_SEPARATOR.match(f"{e.word} {e.phones[0]}")]
     if 2 * len(odd) > len(entries[:100]):
         advice = "remove the commas, semicolons or quotes"
@@ -121,8 +134,8 @@ def _without_stress(entries: list[Entry], phones: Collection[str] | None) -> lis
         return entries
     distinct: dict[tuple[str, tuple[str, ...]], Entry] = {}
     for entry in entries:
-        sounds = tuple([plain.get(phone, phone) for phone in entry.phones])
-        key = base_word(entry.word), sounds
+        pronunciation = tuple([plain.get(phone, phone) for phone in entry.phones])
+        key = base_word(entry.word), pronunciation
         if key not in distinct or entry.word == key[0]:
-            distinct[key] = Entry(entry.word, sounds, entry.path, entry.line)
+            distinct[key] = Entry(entry.word, pronunciation, entry.path, entry.line)
     return list(distinct.values())

@@ -1,4 +1,4 @@
-"""The words that a model can say, and how a transcript's spellings find them."""
+"""A lexicon: words with their pronunciations, and the look-up of a transcript's tokens."""
 
 import logging
 import re
@@ -54,14 +54,14 @@ class Lexicon:
             or (base not in MARKERS and self._is_usable(entry))
         ]
         repeats = [entry for entry in (*words, *fillers) if not self._add(entry)]
-        # A word with two pronunciations, of which the first is kept.
+        # An error for each word that is given two pronunciations. The first is kept.
         self.conflicts = [self._conflict(entry) for entry in repeats]
 
     def _is_usable(self, entry: Entry) -> bool:
         return self._phones is None or self._phones.issuperset(entry.phones)
 
     def _add(self, entry: Entry) -> bool:
-        """Return False if the word already has another pronunciation."""
+        """Add an entry. Return False if the word already has another pronunciation."""
         if self.entries.setdefault(entry.word, entry).phones != entry.phones:
             return False
         if self._phones is not None and not self._is_usable(entry):
@@ -127,9 +127,9 @@ class Lexicon:
         keep_word_marks = plain.lstrip('"(').rstrip(',;:!?")')  # as in 'em, and Mr.,
         spellings = token, keep_word_marks, keep_word_marks.rstrip(".")
         for spelling in (*spellings, keep_word_marks.strip(PUNCTUATION)):
-            if found := self._by_loose_spelling.get(loose(spelling)):
+            if words := self._by_loose_spelling.get(loose(spelling)):
                 composed = unicodedata.normalize("NFC", spelling)
-                return [w for w in found if unicodedata.normalize("NFC", w) == composed] or found
+                return [w for w in words if unicodedata.normalize("NFC", w) == composed] or words
         return []
 
     def explain_unknown(self, token: str) -> str:
@@ -140,7 +140,7 @@ class Lexicon:
         """Return the likely reason why a token is unknown, or "" if there is none to give."""
         if candidates := self.candidates(token):
             return f"it could be {' or '.join(candidates)}"
-        if _NOT_UTF_8.search(token):
+        if not is_utf8(token):
             return "it has bytes that are not UTF-8; save the text as UTF-8"
         if not token.isascii() and (entry := self._first_not_utf_8):
             return f"{entry.path}:{entry.line} is not UTF-8; save the dictionary as UTF-8"
@@ -148,13 +148,17 @@ class Lexicon:
 
     @cached_property
     def _first_not_utf_8(self) -> Entry | None:
-        return next((e for word, e in self.entries.items() if _NOT_UTF_8.search(word)), None)
+        return next((e for word, e in self.entries.items() if not is_utf8(word)), None)
+
+    def respellings(self) -> str:
+        """Return a message with examples of the spellings that were matched loosely."""
+        pairs = [f"{token} as {word}" for token, word in self.respelt.items()]
+        return f"read without regard to case or punctuation: {some_of(pairs, 3)}"
 
     def report_respellings(self) -> None:
-        """Say, once, which spellings were matched loosely."""
+        """Warn, once, of the spellings that were matched loosely."""
         if self.respelt:
-            pairs = [f"{token} as {word}" for token, word in self.respelt.items()]
-            log.warning("read without regard to case or punctuation: %s", some_of(pairs, 3))
+            log.warning("%s", self.respellings())
             self.respelt.clear()
 
 
@@ -165,7 +169,13 @@ def loose(spelling: str) -> str:
     return unicodedata.normalize("NFC", spelling.translate(_PLAIN_MARKS).lower())
 
 
+def is_utf8(word: str) -> bool:
+    """Return whether a word that `files.read_text` gave was UTF-8 in its file."""
+    return word.isascii() or not _NOT_UTF_8.search(word)
+
+
 def unknown_phone(entry: Entry, phones: frozenset[str]) -> InputError:
+    """Return the error for an entry with a phone outside `phones`, with its likely cause."""
     phone = next(phone for phone in entry.phones if phone not in phones)
     hint = ""
     if re.fullmatch(r"\d*\.?\d+", phone):

@@ -14,7 +14,8 @@ import pytest
 
 from pstrain import limits
 from pstrain.commands.main import main
-from pstrain.corpus import fetching, layouts
+from pstrain.corpus import fetching
+from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
 
 AN4, ARCTIC = fetching.SOURCES["an4"], fetching.SOURCES["arctic"]
@@ -50,6 +51,11 @@ def serve(tmp_path, monkeypatch):
     server.server_close()
 
 
+def fetch(source, *arguments):
+    fetching.SOURCES["local"] = source
+    return fetching.fetch("local", *arguments)
+
+
 @pytest.fixture
 def voice(tmp_path):
     return corpus_layouts.festival(tmp_path / "voice", corpus_layouts.SPOKEN)[0]
@@ -67,24 +73,32 @@ def test_the_printed_command_names_the_corpus_and_a_repeat_downloads_nothing(
             *("--transcription", f"{folder}/etc/txt.done.data", "--dictionary", "en-us"),
         ]
         (tmp_path / "corpus.tar").unlink(missing_ok=True)
-    assert len(layouts.read(folder, None).recordings) == 3
+    assert len(Corpus.read(folder, None)) == 3
     assert {path.name for path in folder.iterdir()} == {".fetched", "etc", "lab", "wav"}
 
 
-def test_the_progress_bar_ends_full(serve, voice, tmp_path, capsys):
-    fetching.fetch(replace(ARCTIC, **serve(voice)), tmp_path / "out", progress_bar=True)
-    assert "100%" in capsys.readouterr().err
+def test_progress_goes_only_to_the_stream_that_is_given(serve, voice, tmp_path, capfd):
+    source = replace(ARCTIC, **serve(voice))
+    fetch(source, str(tmp_path / "quiet"))
+    fetch(source, tmp_path / "out", progress := io.StringIO())
+    assert "100%" in progress.getvalue()
+    assert capfd.readouterr() == ("", "")
+
+
+def test_an_unknown_name_is_refused():
+    with pytest.raises(InputError, match="choose an4 or arctic"):
+        fetching.fetch("timit")
 
 
 def test_real_an4_has_the_recorded_digest(serve, an4, tmp_path):
     source = replace(AN4, url=serve(an4, mode="w")["url"])
-    assert fetching.fetch(source, tmp_path / "out").n_utterance == 948
+    assert fetch(source, tmp_path / "out").n_utterance == 948
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda s: replace(s, archive_sha256="0" * 64), "corpus.tar has the SHA-256"),
+        (lambda s: replace(s, archive_sha256="0" * 64), "corpus.tar does not have the SHA-256"),
         (lambda s: replace(s, speech_sha256=AN4.speech_sha256), "the speech in"),
         (lambda s: replace(s, dictionary="etc/an4.dic"), "lacks etc/an4.dic"),
         (lambda s: replace(s, url=s.url + "x"), "could not download .*404"),
@@ -93,7 +107,7 @@ def test_real_an4_has_the_recorded_digest(serve, an4, tmp_path):
 )
 def test_a_wrong_download_leaves_nothing(serve, voice, tmp_path, change, message):
     with pytest.raises(InputError, match=message):
-        fetching.fetch(change(replace(ARCTIC, **serve(voice))), tmp_path / "out")
+        fetch(change(replace(ARCTIC, **serve(voice))), tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -101,7 +115,7 @@ def test_a_wrong_download_leaves_nothing(serve, voice, tmp_path, change, message
 def test_no_member_leads_outside(serve, voice, tmp_path, name):
     source = replace(ARCTIC, **serve(voice, tarfile.TarInfo(name.format(tmp_path))))
     with pytest.raises(InputError, match="leads outside"):
-        fetching.fetch(source, tmp_path / "out")
+        fetch(source, tmp_path / "out")
     assert not (tmp_path / "escaped").exists()
 
 
@@ -110,16 +124,16 @@ def test_links_are_not_made(serve, voice, tmp_path, kind):
     link = tarfile.TarInfo("top/link")
     link.type, link.linkname = kind, str(tmp_path)
     source = replace(ARCTIC, **serve(voice, link, tarfile.TarInfo("top/link/escaped")))
-    fetching.fetch(source, tmp_path / "out")
+    fetch(source, tmp_path / "out")
     assert not (tmp_path / "escaped").exists() and not (tmp_path / "out/link").is_symlink()
 
 
 def test_an_archive_past_the_limit_is_refused(serve, voice, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ARCHIVE_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):
-        fetching.fetch(replace(ARCTIC, **serve(voice)), tmp_path / "out")
+        fetch(replace(ARCTIC, **serve(voice)), tmp_path / "out")
 
 
 def test_a_folder_in_use_is_left_alone(serve, voice):
     with pytest.raises(InputError, match="is not empty"):
-        fetching.fetch(replace(ARCTIC, **serve(voice)), voice)
+        fetch(replace(ARCTIC, **serve(voice)), voice)

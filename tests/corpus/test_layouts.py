@@ -8,11 +8,11 @@ import pytest
 import sounds
 from corpus_layouts import SPOKEN, WRITERS, write
 
-from pstrain.corpus import layouts
-from pstrain.corpus.utterance import samples, words
+from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.tokens import tokenise
 
 WORDS = [["say", "stop", "don't", "go"], ["go", "forward", "ann"], ["ten", "metres"]]
 LEXICON = Lexicon(Entry(word, ("A",), None, 1) for text in WORDS for word in text)
@@ -25,19 +25,19 @@ def touch(root, *names):
 
 def texts(root, text, name="text.txt"):
     touch(root, "u1.wav", "u2.wav")
-    corpus = layouts.read(root, write(root / name, text))
-    assert not corpus.problems()
-    return {each.id: each.text for each in corpus.recordings}
+    corpus = Corpus.read(root, write(root / name, text))
+    assert not corpus.faults().summary()
+    return {each.id: each.text for each in corpus}
 
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_every_layout_gives_the_same_corpus(tmp_path, writer):
-    corpus = layouts.read(*writer(tmp_path / "mon corpus é", SPOKEN))
-    assert not corpus.problems() and not corpus.untranscribed
-    assert [list(words(each, LEXICON).spelt) for each in corpus.recordings] == WORDS
-    for found, spoken in zip(corpus.recordings, sorted(SPOKEN), strict=True):
+    corpus = Corpus.read(*writer(tmp_path / "mon corpus é", SPOKEN))
+    assert not corpus.faults().summary() and not corpus.untranscribed
+    assert [list(tokenise(each.text, LEXICON).spelt) for each in corpus] == WORDS
+    for found, spoken in zip(corpus, sorted(SPOKEN), strict=True):
         assert (found.id, found.speaker) == (spoken.id, spoken.speaker)
-        np.testing.assert_array_equal(samples(found, 16000), spoken.samples, strict=True)
+        np.testing.assert_array_equal(found.samples(16000), spoken.samples, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_each_kind_of_fault_is_reported_once(tmp_path):
     touch(tmp_path, *(f"{folder}/u{n}.wav" for folder in "ab" for n in range(50)))
     lines = (f"{start}{n} yes" for start in ("u", "../v") for n in range(50))
     with pytest.raises(InputError) as caught:
-        layouts.read(tmp_path, write(tmp_path / "text", *lines))
+        Corpus.read(tmp_path, write(tmp_path / "text", *lines))
     ambiguous, unsafe = str(caught.value).splitlines()
     assert "text:1: u0 matches more than one audio file" in ambiguous and "49 more" in ambiguous
     assert "text:51: the id '../v0'" in unsafe and "49 more" in unsafe
@@ -102,16 +102,18 @@ def test_missing_audio_words_and_text_are_left_to_the_caller(tmp_path):
     touch(tmp_path, "u1.wav", "u2.wav", "spare.wav", "._u1.wav", "model/etc/config.yaml")
     touch(tmp_path, "model/audio/u1.wav")
     (tmp_path / "loop").symlink_to(tmp_path)
-    corpus = layouts.read(tmp_path, write(tmp_path / "t", "a (u1)", "(u2)", "b (u3)", "c (u4)"))
-    assert [(error.line, error.cause) for error in corpus.problems()] == [
-        (3, "found no audio for u3 (and 1 more like it)"),
+    corpus = Corpus.read(tmp_path, write(tmp_path / "t", "a (u1)", "(u2)", "b (u3)", "c (u4)"))
+    assert [(error.line, error.cause) for error in corpus.faults().summary()] == [
+        (3, "found no audio for u3 (and 1 more like it: line 4)"),
         (2, "u2 has no words"),
     ]
     assert corpus.untranscribed == [tmp_path / "spare.wav"]
 
 
 def test_lines_without_ids_are_told_the_expected_form(tmp_path):
-    (problem,) = layouts.read(None, write(tmp_path / "t", "go forward", "stop now")).problems()
+    (problem,) = (
+        Corpus.read(None, write(tmp_path / "t", "go forward", "stop now")).faults().summary()
+    )
     assert "'id words'" in problem.cause
 
 
@@ -119,8 +121,8 @@ def test_namesakes_get_their_paths_as_ids_and_only_their_own_text(tmp_path):
     touch(tmp_path, "ann/wav/1.wav", "bob/wav/1.wav", "cy/wav/1.wav", "bob/wav/take (2).wav")
     for name in "ann/wav/1", "bob/wav/1", "bob/wav/take (2)":
         write(tmp_path / f"{name}.txt", name)
-    corpus = layouts.read(tmp_path, None)
-    assert [(each.id, each.speaker, each.text) for each in corpus.recordings] == [
+    corpus = Corpus.read(tmp_path, None)
+    assert [(each.id, each.speaker, each.text) for each in corpus] == [
         ("ann/wav/1", "ann", "ann/wav/1"),
         ("bob/wav/1", "bob", "bob/wav/1"),
         ("take__2_", "bob", "bob/wav/take (2)"),
@@ -135,18 +137,18 @@ def test_a_text_file_and_its_recording_pair_one_to_one(tmp_path, extra, message)
     touch(tmp_path, "u1.wav", extra)
     write(tmp_path / "u1.txt", "yes")
     with pytest.raises(InputError, match=message):
-        layouts.read(tmp_path, None)
+        Corpus.read(tmp_path, None)
 
 
 def test_a_folder_with_several_possible_texts_asks_which(tmp_path):
     touch(tmp_path, "u1.wav", "train.csv", "test.csv")
     with pytest.raises(InputError, match="give --transcription"):
-        layouts.read(tmp_path, None)
+        Corpus.read(tmp_path, None)
 
 
 def test_decomposed_file_names_match_composed_ids(tmp_path):
     touch(tmp_path, unicodedata.normalize("NFD", "été.wav"))
-    (found,) = layouts.read(tmp_path, write(tmp_path / "t", "été oui")).recordings
+    (found,) = Corpus.read(tmp_path, write(tmp_path / "t", "été oui"))
     assert found.audio and found.speaker is None
 
 
@@ -155,15 +157,15 @@ def test_decomposed_file_names_match_composed_ids(tmp_path):
 )
 def test_one_recording_takes_its_line_or_a_whole_file(tmp_path, name, text):
     touch(tmp_path, "u1.wav")
-    (found,) = layouts.read(tmp_path / "u1.wav", write(tmp_path / name, text)).recordings
+    (found,) = Corpus.read(tmp_path / "u1.wav", write(tmp_path / name, text))
     assert (found.id, found.text) == ("u1", "go on")
 
 
 def test_other_columns_are_metadata_and_times_are_segments(tmp_path):
     sounds.save(tmp_path / "talk.wav")
     rows = "path;text;start;end;First Language", "talk.wav;b;0,25;0,5;no", "talk.wav;a;0;0,25;de"
-    corpus = layouts.read(None, write(tmp_path / "a.csv", *rows))
-    assert [(each.id, each.span, each.metadata) for each in corpus.recordings] == [
+    corpus = Corpus.read(None, write(tmp_path / "a.csv", *rows))
+    assert [(each.id, each.span, each.metadata) for each in corpus] == [
         ("talk-00000000", (0, 0.25), {"first_language": "de"}),
         ("talk-00000250", (0.25, 0.5), {"first_language": "no"}),
     ]
@@ -172,7 +174,7 @@ def test_other_columns_are_metadata_and_times_are_segments(tmp_path):
 def test_a_command_in_wav_scp_is_refused_and_not_run(tmp_path):
     write(tmp_path / "wav.scp", f"u1 touch {tmp_path}/ran |")
     with pytest.raises(InputError, match=r"wav\.scp:1: is a command"):
-        layouts.read(None, write(tmp_path / "text", "u1 yes"))
+        Corpus.read(None, write(tmp_path / "text", "u1 yes"))
     assert not (tmp_path / "ran").exists()
 
 
@@ -183,7 +185,7 @@ def test_work_is_linear_when_every_speaker_uses_the_same_names(tmp_path):
         calls = []
         sys.setprofile(lambda *_: calls.append(None))
         try:
-            assert len(layouts.read(root, None).recordings) == n_speaker
+            assert len(Corpus.read(root, None)) == n_speaker
         finally:
             sys.setprofile(None)
         return len(calls)
@@ -212,10 +214,10 @@ def test_damaged_text_is_refused_or_gives_safe_ids(tmp_path, writer, name):
     def read(path):
         (tmp_path / name).unlink(missing_ok=True)
         (tmp_path / name).symlink_to(path)
-        corpus = layouts.read(*given)
-        for each in corpus.recordings:
+        corpus = Corpus.read(*given)
+        for each in corpus:
             assert len(each.id.split()) == 1 and not {"", ".."} & set(each.id.split("/"))
-            samples(each, 16000)
+            each.samples(16000)
 
     assert mutation.check(original, read, n_each=10)
 
@@ -223,6 +225,6 @@ def test_damaged_text_is_refused_or_gives_safe_ids(tmp_path, writer, name):
 def test_a_speaker_typed_in_several_ways_is_one_speaker(tmp_path, caplog):
     names = "Zoë", "zoë", "Zoe\u0308.", "Zoë", "Zoe", ""
     rows = (f"u{n},go,{name}" for n, name in enumerate(names))
-    corpus = layouts.read(None, write(tmp_path / "a.csv", "id,text,speaker", *rows))
-    assert [each.speaker for each in corpus.recordings] == [*["Zoë"] * 4, "Zoe", None]
+    corpus = Corpus.read(None, write(tmp_path / "a.csv", "id,text,speaker", *rows))
+    assert [each.speaker for each in corpus] == [*["Zoë"] * 4, "Zoe", None]
     assert caplog.text.count("taken for one speaker") == 1

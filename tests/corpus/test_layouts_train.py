@@ -3,17 +3,16 @@ from pathlib import Path
 from corpus_layouts import WRITERS, Spoken
 
 from pstrain.commands.main import main
-from pstrain.corpus import layouts
-from pstrain.corpus.utterance import samples
+from pstrain.corpus.corpus import Corpus
 from pstrain.formats.audio import as_int16
 
 DEMO = Path(__file__).parents[2] / "etc/demo/etc"
 
 
 def test_every_layout_gives_the_same_model_bytes(tmp_path, monkeypatch):
-    recordings = layouts.read(None, DEMO / "demo_test.transcription").recordings[::2]
+    recordings = Corpus.read(None, DEMO / "demo_test.transcription")[::2]
     spoken = [
-        Spoken(f"{r.speaker}-1-{n}", r.speaker, f"{r.text.title()}.", as_int16(samples(r, 16000)))
+        Spoken(f"{r.speaker}-1-{n}", r.speaker, f"{r.text.title()}.", as_int16(r.samples(16000)))
         for n, r in enumerate(recordings)
     ]
     models = set()

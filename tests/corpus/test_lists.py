@@ -8,9 +8,8 @@ import pytest
 import sounds
 from corpus_layouts import write
 
-from pstrain.corpus import layouts
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts import tables
-from pstrain.corpus.utterance import samples
 from pstrain.errors import InputError
 from pstrain.formats.table import column_name
 
@@ -22,9 +21,9 @@ def read(tmp_path):
         sounds.save(tmp_path / "wavs" / f"{name}.wav", np.zeros(48000, np.int16))
 
     def read(name, *lines):
-        corpus = layouts.read(tmp_path, write(tmp_path / name, *lines))
-        assert not corpus.problems()
-        return corpus.recordings
+        corpus = Corpus.read(tmp_path, write(tmp_path / name, *lines))
+        assert not corpus.faults().summary()
+        return corpus
 
     return read
 
@@ -145,8 +144,8 @@ def test_absolute_paths_tell_namesakes_apart(tmp_path, monkeypatch):
     paths = [write(tmp_path / name / "1.wav") for name in ("ann", "bob")]
     rows = (json.dumps({"audio_filepath": str(path), "text": "go"}) for path in paths)
     monkeypatch.chdir(tmp_path)
-    corpus = layouts.read(Path(), write(tmp_path / "a.json", *rows))
-    assert [each.id for each in corpus.recordings] == ["ann/1", "bob/1"]
+    corpus = Corpus.read(Path(), write(tmp_path / "a.json", *rows))
+    assert [each.id for each in corpus] == ["ann/1", "bob/1"]
 
 
 @pytest.mark.parametrize(
@@ -187,7 +186,7 @@ def test_kaldi_segments_to_the_end_and_with_a_channel(read, tmp_path):
     sounds.save(tmp_path / "wavs/u1.wav", np.full((48000, 2), (10, 30), np.int16))
     write(tmp_path / "segments", "a r 0 1 0", "b r 0 1 1", "c r 0 1")
     listed = read("text", "a go", "b stop", "c both")
-    assert [set(samples(each, 16000).tolist()) for each in listed] == [{10}, {30}, {20}]
+    assert [set(each.samples(16000).tolist()) for each in listed] == [{10}, {30}, {20}]
     write(tmp_path / "segments", "a r 0 1 2", "b r 0 1 1")
     with pytest.raises(InputError, match="segments:1: asks for channel 2"):
         read("text", "a go", "b stop")

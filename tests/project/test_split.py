@@ -4,17 +4,16 @@ import pytest
 from classic_projects import contents
 from projects import edit
 
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.utterance import Utterance
-from pstrain.project.settings import SplitSettings
-from pstrain.project.split import divide
 
 
 def corpus(sizes, named=True):
-    return [
+    return Corpus(
         Utterance(f"{speaker}-{n}", None, "", Path(), 1, f"s{speaker}" if named else None)
         for speaker, size in enumerate(sizes)
         for n in range(size)
-    ]
+    )
 
 
 def speakers(part):
@@ -24,7 +23,7 @@ def speakers(part):
 @pytest.mark.parametrize("seed", range(5))
 def test_many_speakers_stay_on_one_side(seed):
     everyone = corpus([5 + n % 13 for n in range(90)])
-    train, test = divide(everyone, SplitSettings(0.05, seed))
+    train, test = everyone.split(0.05, seed)
     assert speakers(train).isdisjoint(speakers(test))
     assert len(test) == pytest.approx(0.05 * len(everyone), rel=0.15)
     assert len(train) + len(test) == len(everyone)
@@ -32,15 +31,15 @@ def test_many_speakers_stay_on_one_side(seed):
 
 @pytest.mark.parametrize("everyone", [corpus([200]), corpus([50] * 4), corpus([10] * 20, False)])
 def test_few_or_unknown_speakers_give_the_exact_fraction(everyone):
-    assert [len(part) for part in divide(everyone, SplitSettings())] == [190, 10]
-    assert divide(everyone, SplitSettings()) != divide(everyone, SplitSettings(seed=1))
+    assert [len(part) for part in everyone.split()] == [190, 10]
+    assert list(everyone.split()[1]) != list(everyone.split(seed=1)[1])
 
 
 @pytest.mark.parametrize(
     "size, fraction, n_test", [(9, 0, 0), (3, 0.01, 1), (3, 0.99, 2), (1, 0.5, 0)]
 )
 def test_something_is_always_left_for_training(size, fraction, n_test):
-    assert len(divide(corpus([size]), SplitSettings(fraction))[1]) == n_test
+    assert len(corpus([size]).split(fraction)[1]) == n_test
 
 
 def test_options_last_until_the_setting_changes(project):

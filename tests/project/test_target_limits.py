@@ -1,3 +1,5 @@
+from projects import edit
+
 from pstrain import limits
 
 
@@ -13,3 +15,8 @@ def test_an_untied_model_too_large_to_load_is_not_trained_for_a_package(project,
     assert "choose a tied target" in project.refusal("package", "cd-untied")
     assert not project.model("ci-1g").exists()
     project.run("build", "cd-untied")
+
+
+def test_too_little_speech_for_the_size_is_a_warning(project):
+    edit(project / "etc/config.yaml", "senones: 110", "senones: 5000")
+    assert project.run("build", "cd-untied").err.count("lower training.senones to") == 1

@@ -5,7 +5,7 @@ import soundfile
 from projects import Project, edit
 from scipy.signal import resample_poly
 
-from pstrain.project import validation
+from pstrain.corpus import validation
 
 
 def test_a_sound_project_is_summarised(project, source):
@@ -150,6 +150,12 @@ def test_damaged_sound_gets_one_notice_for_each_kind(project, source):
 
 def test_only_a_sample_of_a_large_corpus_is_heard(project, monkeypatch):
     heard = []
-    monkeypatch.setattr(validation, "N_HEARD", 7)
+    monkeypatch.setattr(validation, "N_SAMPLED", 7)
     monkeypatch.setattr(validation.quality, "is_clipped", lambda x: not heard.append(x))
     assert "7 of 7 sampled recordings" in project.run("validate").out and len(heard) == 7
+
+
+def test_a_pause_needs_no_line_in_the_filler_dictionary(project):
+    edit(project / "shared/filler.dict", "<sil> SIL\n", "")
+    edit(project / "etc/all.transcription", "KITCHEN", "<sil> KITCHEN")
+    project.run("build", "cd-untied")

@@ -5,11 +5,12 @@ import pytest
 from corpus_layouts import write
 
 from pstrain.corpus.unknown_words import UnknownWords
-from pstrain.corpus.utterance import Utterance, words
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats import dictionary
 from pstrain.text.dictionaries import dictionary_entries, patched
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.tokens import tokenise
 
 CMUDICT = """\
 ;;; # CMUdict  --  Major Version: 0.07
@@ -142,7 +143,7 @@ def test_a_word_in_a_legacy_encoding_says_so(tmp_path, entry, token, remedy):
     assert "UTF-8" not in lexicon.explain_unknown("tea")
     tally = UnknownWords(lexicon)
     tally.add(Utterance("u", None, token, Path("text"), 1), (token,))
-    tally.write(tmp_path / "unknown")
+    tally.write(tmp_path / "unknown", Path())
     assert remedy in str(tally.commonest_first()[0])
     assert remedy.encode() in (tmp_path / "unknown").read_bytes()
 
@@ -157,10 +158,10 @@ def test_unknown_words_are_listed_filled_in_and_merged(tmp_path):
     tally = UnknownWords(lexicon)
     for line, text in (9, "Gogh, go 10"), (4, "gogh GOGH"):
         recording = Utterance("u", None, text, Path("text"), line)
-        tally.add(recording, words(recording, lexicon).unknown)
+        tally.add(recording, tokenise(recording.text, lexicon).unknown)
     patch = tmp_path / "patch.dict"
     assert patched(entries, patch) == entries
-    tally.write(patch)
+    tally.write(patch, Path())
     listed = patch.read_text()
     assert listed.endswith("# 3 times, first at text:4\nGogh\n\n# once, at text:9\n10\n")
     assert patched(entries, patch) == entries

@@ -31,9 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Reply:
     folder = args.folder or Path(args.corpus)
-    fetched = fetching.fetch(
-        fetching.SOURCES[args.corpus], folder, progress_bar=sys.stderr.isatty()
-    )
+    fetched = fetching.fetch(args.corpus, folder, sys.stderr if sys.stderr.isatty() else None)
     command = shlex.join(
         (
             *("pstrain", "train", f"{args.corpus}-model"),

@@ -11,6 +11,7 @@ Example:
 
 import argparse
 import shlex
+import sys
 from pathlib import Path
 
 from pstrain.commands import options
@@ -24,11 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    from tqdm import tqdm
-
     recipe = mixing.read_recipe(args.recipe)
-    with tqdm(unit=" utterances", disable=None, leave=False) as bar:
-        report = mixing.mix(recipe, n_threads=args.jobs, on_kept=bar.update)
+    report = mixing.mix(recipe, args.jobs, sys.stderr if sys.stderr.isatty() else None)
     command = ["pstrain", "train", "my-model", "--audio", str(recipe.output / "train")]
     command += ["--dictionary", recipe.dictionary or "DICTIONARY"]
     command += ["--filler-dict", str(recipe.filler_dict)] if recipe.filler_dict else []

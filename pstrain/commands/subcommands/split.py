@@ -27,5 +27,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    division = pstrain.split(**project_options.arguments(args))
-    return Reply(str(division), division)
+    summary = pstrain.split(**project_options.arguments(args))
+    return Reply(str(summary), summary)

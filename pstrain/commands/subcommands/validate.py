@@ -21,7 +21,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    found = pstrain.validate(**project_options.arguments(args))
-    lines = [f"Notice: {notice}" for notice in found.notices]
-    lines += [f"Error: {error}" for error in found.errors] or [*found.summary(), "No faults."]
-    return Reply("\n".join(lines), found, 1 if found.errors else 0)
+    validation = pstrain.validate(**project_options.arguments(args))
+    return Reply(str(validation), validation, 1 if validation.errors else 0)

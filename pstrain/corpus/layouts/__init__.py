@@ -1,20 +1,15 @@
 """Read a corpus in the layout that it came in. docs/corpora.md describes each one."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files
 from pstrain.corpus.layouts import headerless, kaldi, prompts, sidecars, tables
-from pstrain.corpus.layouts.collector import Collector, once
+from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats import json_lines, table, transcript
-
-__all__ = ["Corpus", "Utterance", "read"]
-
-log = logging.getLogger(__name__)
 
 # Where a corpus folder keeps the text of all its recordings, the preferred places first.
 _USUAL_TEXTS = (
@@ -28,42 +23,13 @@ _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
 _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
-@dataclass(frozen=True)
-class Corpus:
-    recordings: list[Utterance]  # in the order of their ids
-    untranscribed: list[Path]  # audio files that have no text
+def read_utterances(
+    audio: Path | None, transcription: Path | None
+) -> tuple[list[Utterance], list[Path], Path]:
+    """Return a corpus's utterances, its audio files that have no text, and the audio's folder.
 
-    def report_untranscribed(self) -> None:
-        if left := self.untranscribed:
-            log.warning(
-                "recordings left out for want of a transcript (%d): %s", len(left), some_of(left, 3)
-            )
-
-    def problems(self) -> list[InputError]:
-        """Return one error for all recordings without audio, and one for all without words."""
-        return [once(faults) for faults in self.faults().values() if faults]
-
-    def faults(self) -> dict[str, list[InputError]]:
-        silent, wordless = [], []
-        for each in self.recordings:
-            if each.audio is None:
-                silent.append(InputError(f"found no audio for {each.id}", each.source, each.line))
-            if all(word.lower() in transcript.MARKERS for word in each.text.split()):
-                wordless.append(InputError(f"{each.id} has no words", each.source, each.line))
-        if len(silent) == len(self.recordings):
-            cause = (
-                f"{silent[0].cause} or any other id; check --audio, and that lines are "
-                "'id words' or '<s> words </s> (id)' where the id is a recording's name"
-            )
-            silent = [InputError(cause, silent[0].path, silent[0].line)]
-        return {"no audio": silent, "no words": wordless}
-
-
-def read(audio: Path | None, transcription: Path | None) -> Corpus:
-    """Read the text, a file or a folder, and find its audio. Either may stand for both.
-
-    Text that cannot be understood raises an InputError. A recording without audio or words is
-    returned, so that the caller may skip it or raise the corpus's `problems()`.
+    The text is a file or a folder, and either path may stand for both. Text that cannot be
+    understood raises an InputError, but an utterance without audio or words is returned.
     """
     source = transcription or audio
     if source is None:
@@ -73,24 +39,24 @@ def read(audio: Path | None, transcription: Path | None) -> Corpus:
     if source.name in ("text", "wav.scp") and kaldi.is_folder(source.parent):
         source = source.parent
     if audio and not audio.is_dir():
-        found = _one_recording(audio, transcription)
+        collector = _one_recording(audio, transcription)
     else:
         root = audio or _folder_of(source)
         paths = walk(root)
-        found = Collector(FileIndex(root, filter(is_audio, paths)))
+        collector = Collector(FileIndex(root, filter(is_audio, paths)))
         if source.is_dir():
-            _read_folder(source, paths if source == root else walk(source), found)
+            _read_folder(source, paths if source == root else walk(source), collector)
         else:
-            _read_file(source, found)
-    recordings = found.finish()
-    if not recordings:
+            _read_file(source, collector)
+    utterances = collector.finish()
+    if not utterances:
         raise InputError("holds no utterances", source)
-    used = {recording.audio for recording in recordings}
-    unused = [path for path in found.audio.names if path not in used]
+    used = {utterance.audio for utterance in utterances}
+    unused = [path for path in collector.audio.names if path not in used]
     if unused:  # a table or wav.scp may spell a path in another way
-        real = {path.resolve() for path in used if path and path not in found.audio.names}
+        real = {path.resolve() for path in used if path and path not in collector.audio.names}
         unused = [path for path in unused if not real or path.resolve() not in real]
-    return Corpus(recordings, unused)
+    return utterances, unused, collector.audio.root
 
 
 def _folder_of(source: Path) -> Path:
@@ -100,16 +66,18 @@ def _folder_of(source: Path) -> Path:
     return folder.parent if folder.name == "etc" else source.parent
 
 
-def _read_file(path: Path, found: Collector) -> None:
-    suffix = path.suffix.lower()
-    if suffix in json_lines.SUFFIXES or files.read_text(path).lstrip().startswith('{"'):
+def _read_file(path: Path, collector: Collector) -> None:
+    suffix, start = path.suffix.lower(), files.read_text(path).lstrip()[:10]
+    if suffix == ".transcription" and start.startswith(transcript.START):  # as a project has it
+        prompts.read(path, collector)
+    elif suffix in json_lines.SUFFIXES or start.startswith('{"'):
         for row in json_lines.read(path):
-            tables.add(row, path, found)
-    elif (header := tables.find_header(path)) and not _is_among_utterances(header, path, found):
+            tables.add(row, path, collector)
+    elif (header := tables.find_header(path)) and not _is_among_utterances(header, path, collector):
         for row in table.read(path, header):
-            tables.add(row, path, found)
-    elif delimiter := headerless.delimiter_of(path, found):
-        headerless.read(path, delimiter, found)
+            tables.add(row, path, collector)
+    elif delimiter := headerless.delimiter_of(path, collector):
+        headerless.read(path, delimiter, collector)
     elif suffix in tables.SUFFIXES:
         cause = (
             f"has no header that names a column of text ({', '.join(tables.COLUMNS['text'][:3])}) "
@@ -117,31 +85,31 @@ def _read_file(path: Path, found: Collector) -> None:
         )
         raise InputError(cause, path)
     else:
-        prompts.read(path, found)
+        prompts.read(path, collector)
 
 
-def _is_among_utterances(header: table.Header, path: Path, found: Collector) -> bool:
-    """A sentence in a list may read like a header: "u7 send the text, file, and all"."""
+def _is_among_utterances(header: table.Header, path: Path, collector: Collector) -> bool:
+    """Return whether the header is a sentence of a list, as in "u7 send the text, file"."""
     number, line = files.read_lines(path)[0]
     names = [line.partition("|")[0].strip()]
     if path.suffix.lower() not in tables.SUFFIXES:
-        names += [each[0] for each in (prompts.id_first(line), prompts.id_last(line)) if each]
-    return number < header.line and any(map(found.audio.find, names))
+        names += [form[0] for form in (prompts.id_first(line), prompts.id_last(line)) if form]
+    return number < header.line and any(map(collector.audio.find, names))
 
 
-def _read_folder(folder: Path, paths: list[Path], found: Collector) -> None:
+def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
     if kaldi.is_folder(folder):
-        kaldi.read(folder, found)
+        kaldi.read(folder, collector)
     elif chapters := [path for path in paths if path.name.endswith(prompts.LIBRISPEECH_SUFFIX)]:
         for path in chapters:
-            prompts.read(path, found)
+            prompts.read(path, collector)
     elif usual := [folder / name for name in _USUAL_TEXTS if (folder / name).is_file()]:
-        _read_file(usual[0], found)
-    elif pairs := list(sidecars.pairs(found.audio, _text_files(folder, paths))):
+        _read_file(usual[0], collector)
+    elif pairs := list(sidecars.pairs(collector.audio, _text_files(folder, paths))):
         for audio, sources in pairs:
-            sidecars.add(audio, sources, found)
+            sidecars.add(audio, sources, collector)
     else:
-        _read_file(_only_text(folder, paths), found)
+        _read_file(_only_text(folder, paths), collector)
 
 
 def _text_files(folder: Path, paths: list[Path]) -> FileIndex:
@@ -178,12 +146,27 @@ def _one_recording(audio: Path, transcription: Path | None) -> Collector:
         may_list = transcription.stem != audio.stem or transcription.suffix in _LIST_SUFFIXES
         if may_list and (listed := _listed(index, transcription)):
             return listed
-    found = Collector(index)
-    sidecars.add(audio, texts, found)
-    return found
+    collector = Collector(index)
+    sidecars.add(audio, texts, collector)
+    return collector
 
 
 def _listed(audio: FileIndex, transcription: Path) -> Collector | None:
-    found = Collector(audio)
-    _read_file(transcription, found)
-    return found if found.keep_only_with_audio() else None
+    collector = Collector(audio)
+    _read_file(transcription, collector)
+    return collector if collector.keep_only_with_audio() else None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    recordings: list[Utterance]
+    untranscribed: list[Path]
+
+    def report_untranscribed(self) -> None:
+        from pstrain.corpus import corpus
+
+        corpus.Corpus((), self.untranscribed).report_untranscribed()
+
+
+def read(audio: Path | None, transcription: Path | None) -> Corpus:
+    return Corpus(*read_utterances(audio, transcription)[:2])

@@ -18,7 +18,7 @@ _SPEAKER_LAST = ("path", "text", "speaker")
 _WORDS_IN_A_NAME = 3
 
 
-def delimiter_of(path: Path, found: Collector) -> str | None:
+def delimiter_of(path: Path, collector: Collector) -> str | None:
     """Return the mark that follows a recording's name on most lines, if this is such a list."""
     lines = [line for _, line in files.read_lines(path) if line.strip("|") and line[0] != "#"]
     sample = lines[:: len(lines) // 200 + 1]
@@ -28,7 +28,7 @@ def delimiter_of(path: Path, found: Collector) -> str | None:
         names = [line.partition(mark)[0].strip('" \t') for line in candidates if mark in line]
         n_named = sum(
             is_audio(Path(name))
-            or bool(found.audio.find(name))
+            or bool(collector.audio.find(name))
             or (mark == "|" and len(name.split()) == 1)
             for name in names
         )
@@ -42,18 +42,18 @@ def _has_tab_columns(line: str) -> bool:
     return len(cells) > 2 and any(" " in cell for cell in cells)
 
 
-def read(path: Path, delimiter: str, found: Collector) -> None:
+def read(path: Path, delimiter: str, collector: Collector) -> None:
     records = table.read_without_header(path, delimiter)
     records = [(line, cells) for line, cells in records if not cells[0].startswith("#")]
     columns = _columns([cells for _, cells in records], path) if records else _PLAIN
     for line, cells in records:
         if len(cells) < 2 or any(cells[len(columns) :]):
             cause = f"expected {len(columns)} cells with {delimiter!r} between them, like the rest"
-            found.fault("form", cause, path, line)
+            collector.fault("form", cause, path, line)
             continue
         row = dict(zip(columns if cells[2:] else _PLAIN, cells, strict=False))
         written = row.pop("written", "")
-        tables.add(table.Row(row | {"text": row["text"] or written}, line), path, found)
+        tables.add(table.Row(row | {"text": row["text"] or written}, line), path, collector)
 
 
 def _columns(rows: list[list[str]], path: Path) -> tuple[str, ...]:

@@ -16,40 +16,30 @@ def is_folder(folder: Path) -> bool:
     return (folder / "wav.scp").is_file()
 
 
-def read(folder: Path, found: Collector) -> None:
-    sounds = _sounds(folder, found)
-    segments = _optional(folder / "segments", found)
-    speakers = _optional(folder / "utt2spk", found)
-    facts = {fact: _optional(folder / name, found) for name, fact in _SPEAKER_FACTS.items()}
-    for name, (text, line) in _keyed(folder / "text", found).items():
-        sound, seconds, channel = None if segments else sounds.get(name), None, None
+def read(folder: Path, collector: Collector) -> None:
+    audio_files = _audio_files(folder, collector)
+    segments = _optional(folder / "segments", collector)
+    speakers = _optional(folder / "utt2spk", collector)
+    facts = {fact: _optional(folder / name, collector) for name, fact in _SPEAKER_FACTS.items()}
+    source = folder / "text"
+    for name, (text, line) in _keyed(source, collector).items():
+        audio, span, channel = None if segments else audio_files.get(name), None, None
         if name in segments:
             try:
-                sound, seconds, channel = _segment(segments[name][0], sounds, found)
+                audio, span, channel = _segment(segments[name][0], audio_files, collector)
             except InputError as error:
-                found.fault("segments", error.cause, folder / "segments", segments[name][1])
-        speaker = speakers.get(name, ("", 0))[0]
+                collector.fault("segments", error.cause, folder / "segments", segments[name][1])
+        speaker = speakers[name][0] if name in speakers else ""
         metadata = {fact: known[speaker][0] for fact, known in facts.items() if speaker in known}
-        found.add(
-            Utterance(
-                name,
-                sound,
-                text,
-                folder / "text",
-                line,
-                speaker or None,
-                seconds,
-                metadata,
-                channel,
-            )
-        )
+        details = speaker or None, span, metadata, channel
+        collector.add(Utterance(name, audio, text, source, line, *details))
 
 
-def _optional(path: Path, found: Collector) -> Keyed:
-    return _keyed(path, found) if path.exists() else {}
+def _optional(path: Path, collector: Collector) -> Keyed:
+    return _keyed(path, collector) if path.exists() else {}
 
 
-def _keyed(path: Path, found: Collector) -> Keyed:
+def _keyed(path: Path, collector: Collector) -> Keyed:
     result: Keyed = {}
     for number, line in files.read_lines(path):
         if line.startswith("#"):
@@ -58,43 +48,47 @@ def _keyed(path: Path, found: Collector) -> Keyed:
         first, first_number = result.setdefault(key, ("".join(rest), number))
         if first != "".join(rest):
             cause = f"the id {key} is also on line {first_number}, with other contents"
-            found.fault("twice", cause, path, number)
+            collector.fault("twice", cause, path, number)
     return result
 
 
-def _sounds(folder: Path, found: Collector) -> dict[str, Path | None]:
+def _audio_files(folder: Path, collector: Collector) -> dict[str, Path | None]:
     path = folder / "wav.scp"
     # Kaldi's paths start from its recipe's folder, which usually holds data/NAME.
-    starts = (found.audio.root, folder, *folder.absolute().parents[:3], Path())
-    sounds: dict[str, Path | None] = {}
-    for key, (typed, line) in _keyed(path, found).items():
+    starts = (collector.audio.root, folder, *folder.absolute().parents[:3], Path())
+    audio_files: dict[str, Path | None] = {}
+    for key, (typed, line) in _keyed(path, collector).items():
         if typed.endswith("|"):
             cause = "is a command, and none is ever run; name a plain audio file instead"
-            found.fault("command", cause, path, line)
+            collector.fault("command", cause, path, line)
             continue
         typed = typed.strip("\"'")
         places = (start / typed for start in starts)
-        sounds[key] = next(filter(tables.is_file, places), None) or found.audio_for(
+        audio_files[key] = next(filter(tables.is_file, places), None) or collector.audio_for(
             typed, path, line
         )
-    return sounds
+    return audio_files
 
 
 def _segment(
-    text: str, sounds: dict[str, Path | None], found: Collector
+    text: str, audio_files: dict[str, Path | None], collector: Collector
 ) -> tuple[Path | None, times.Span | None, int | None]:
     fields = text.split()
     if len(fields) not in (3, 4):
         raise InputError("expected 'utterance recording start end', and perhaps a channel")
     key, start, end, *channel = fields
-    if (sound := sounds.get(key)) is None:
+    if (audio := audio_files.get(key)) is None:
         return None, None, None
     chosen = None
-    if channel and (header := found.header(sound)) and header.n_channel > 1:
+    if channel and (header := collector.header(audio)) and header.n_channel > 1:
         if channel[0] not in map(str, range(header.n_channel)):
-            cause = f"asks for channel {channel[0]}, but {sound} has 0 to {header.n_channel - 1}"
+            cause = f"asks for channel {channel[0]}, but {audio} has 0 to {header.n_channel - 1}"
             raise InputError(cause)
         chosen = int(channel[0])
-    last = times.end_of(sound, found) if times.seconds(end) == -1 else times.seconds(end)
+    last = times.end_of(audio, collector) if times.seconds(end) == -1 else times.seconds(end)
     span, typed = (times.seconds(start), last), f"'{start}' and '{end}'"
-    return sound, times.checked(span, typed, sound, found, "Kaldi's times are in seconds"), chosen
+    return (
+        audio,
+        times.checked(span, typed, audio, collector, "Kaldi's times are in seconds"),
+        chosen,
+    )

@@ -1,4 +1,4 @@
-"""The files under a folder, and how an id or a path finds one."""
+"""List the files under a folder, and look one up by an id or a path."""
 
 import os
 import unicodedata
@@ -8,12 +8,13 @@ from pathlib import Path
 
 from pstrain.formats.audio import AUDIO_SUFFIXES
 
-FEW = 8  # Looking through all namesakes, as when each speaker has a 001.wav, would be quadratic.
+# Comparing all files of one name, as when each speaker has a 001.wav, would be quadratic.
+FEW = 8
 
 
 def walk(root: Path) -> list[Path]:
     """List the files that are not hidden, following links, and leaving out pstrain projects."""
-    found: list[Path] = []
+    paths: list[Path] = []
     seen = set()
     for place, folders, names in os.walk(root, onerror=_fail, followlinks=True):
         folder = Path(place)
@@ -23,8 +24,8 @@ def walk(root: Path) -> list[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        found += (folder / name for name in sorted(names) if not name.startswith("."))
-    return found
+        paths += (folder / name for name in sorted(names) if not name.startswith("."))
+    return paths
 
 
 def _fail(error: OSError) -> None:
@@ -43,7 +44,7 @@ def bare(name: str) -> str:
 
 
 class FileIndex:
-    """Files by every ending of their paths, so that a look-up takes constant time."""
+    """An index of files by every ending of their paths, for look-ups in constant time."""
 
     def __init__(self, root: Path, paths: Iterable[Path]) -> None:
         self.root = root
@@ -61,18 +62,18 @@ class FileIndex:
     def find(self, typed: str) -> list[Path]:
         """Return the best matches for an id or a path, which may come from another machine."""
         name = bare(typed)
-        found = self._by_ending.get(f"/{name}".lower()) if typed.startswith("/") else None
-        found = found or self._by_ending.get(name.lower())
-        while not found and "/" in name:  # its leading folders may be the root or lie above it
+        paths = self._by_ending.get(f"/{name}".lower()) if typed.startswith("/") else None
+        paths = paths or self._by_ending.get(name.lower())
+        while not paths and "/" in name:  # its leading folders may be the root or lie above it
             name = name.partition("/")[2]
-            found = self._by_ending.get(f"/{name}".lower())
-        if not found or len(found) == 1:
-            return found or []
-        found = self._by_ending.get(f"/{name}".lower(), found) if "/" in name else found
-        if len(found) > FEW:
-            return found
-        found = [path for path in found if self.names[path].endswith(name)] or found
-        return [path for path in found if typed.endswith(path.suffix)] or found
+            paths = self._by_ending.get(f"/{name}".lower())
+        if not paths or len(paths) == 1:
+            return paths or []
+        paths = self._by_ending.get(f"/{name}".lower(), paths) if "/" in name else paths
+        if len(paths) > FEW:
+            return paths
+        paths = [path for path in paths if self.names[path].endswith(name)] or paths
+        return [path for path in paths if typed.endswith(path.suffix)] or paths
 
     def id_of(self, path: Path) -> str:
         """Return a file's bare name, or its path where another file has that name too."""

@@ -37,30 +37,30 @@ _FORMS: dict[Form, str] = {
 }
 
 
-def read(path: Path, found: Collector) -> None:
-    lines = [each for each in files.read_lines(path) if not each[1].startswith(("#", ";"))]
+def read(path: Path, collector: Collector) -> None:
+    lines = [(n, line) for n, line in files.read_lines(path) if not line.startswith(("#", ";"))]
     sample = [line for _, line in lines[:: len(lines) // 200 + 1]]
-    form = max(_FORMS, key=lambda form: _evidence(form, sample, found))
+    form = max(_FORMS, key=lambda form: _evidence(form, sample, collector))
     expected = _FORMS[form] if any(map(form, sample)) else "<s> words </s> (id)' or 'id words"
     file_list = FileList(path)
     parsed = [form(line) for _, line in lines]
     if len(file_list.entries) == len(lines) and not any(
-        form is id_last or file_list.has(each[0]) or found.audio.find(each[0])
-        for each in filter(None, parsed)
+        form is id_last or file_list.has(name) or collector.audio.find(name)
+        for name, _ in filter(None, parsed)
     ):  # the lines have no ids
         parsed = [(e.id, line) for e, (_, line) in zip(file_list.entries, lines, strict=True)]
-    recordings = []
+    utterances = []
     for (number, _), name_and_text in zip(lines, parsed, strict=True):
         if name_and_text is None:
-            found.fault("form", f"has no id; expected '{expected}'", path, number)
+            collector.fault("form", f"has no id; expected '{expected}'", path, number)
             continue
         name, text = name_and_text
         speaker = name.partition("-")[0] if path.name.endswith(LIBRISPEECH_SUFFIX) else None
-        recordings.append(Utterance(name, None, text, path, number, speaker))
-    file_list.add(recordings, found)
+        utterances.append(Utterance(name, None, text, path, number, speaker))
+    file_list.add(utterances, collector)
 
 
-def _evidence(form: Form, lines: list[str], found: Collector) -> tuple[int, bool]:
+def _evidence(form: Form, lines: list[str], collector: Collector) -> tuple[int, bool]:
     """Count the recordings that a form finds: `u1 yes (laughs)` fits two forms."""
     names = [parsed[0] for parsed in map(form, lines) if parsed]
-    return len({name for name in names if found.audio.find(name)}), 2 * len(names) > len(lines)
+    return len({name for name in names if collector.audio.find(name)}), 2 * len(names) > len(lines)

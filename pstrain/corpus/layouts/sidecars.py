@@ -28,17 +28,19 @@ def _is_taken(text: Path, audio: FileIndex) -> bool:
     return any(path.parent == text.parent for path in audio.find(str(text.with_suffix("")))[:FEW])
 
 
-def add(audio: Path, sources: list[Path], found: Collector) -> None:
-    name = found.audio.id_of(audio)
+def add(audio: Path, sources: list[Path], collector: Collector) -> None:
+    name = collector.audio.id_of(audio)
     texts = {_text(source, audio.stem) for source in sources}
-    if twins := [p for p in found.audio.find(name)[:FEW] if p != audio and _are_twins(p, audio)]:
+    if twins := [
+        p for p in collector.audio.find(name)[:FEW] if p != audio and _are_twins(p, audio)
+    ]:
         cause = f"is the text of both {audio.name} and {twins[0].name}; keep one of them"
-        found.fault("ambiguous", cause, sources[0], None)
+        collector.fault("ambiguous", cause, sources[0], None)
     elif len(texts) > 1:
         cause = f"has text files that differ: {some_of(sources, 2)}; give --transcription"
-        found.fault("texts", cause, audio, None)
+        collector.fault("texts", cause, audio, None)
     else:
-        found.add(Utterance(name, audio, texts.pop(), sources[0], 1))
+        collector.add(Utterance(name, audio, texts.pop(), sources[0], 1))
 
 
 def _are_twins(one: Path, other: Path) -> bool:

@@ -67,7 +67,7 @@ def _roles(names: tuple[str, ...]) -> dict[str, str]:
         present["end"] = [name for name in present["end"] if name.startswith("end")]
     if present["end"] or not present["start"]:
         present["duration"] = []
-    return {role: found[0] for role, found in present.items() if found}
+    return {role: columns[0] for role, columns in present.items() if columns}
 
 
 def _is_enough(names: Collection[str]) -> bool:
@@ -79,33 +79,33 @@ def find_header(path: Path) -> table.Header | None:
     return table.find_header(path, _is_enough)
 
 
-def add(row: table.Row, path: Path, found: Collector) -> None:
+def add(row: table.Row, path: Path, collector: Collector) -> None:
     """Add the utterance of one row, whatever kind of file it came from."""
     metadata, line = dict(row.cells), row.line
     if not _is_enough(metadata):
         cause = "expected the keys audio_filepath (or path, or id) and text"
-        return found.fault("form", cause, path, line)
+        return collector.fault("form", cause, path, line)
     roles = _roles(tuple(metadata))
     cells = {role: metadata.pop(name) for role, name in roles.items()}
     typed = cells.get("audio") or cells.get("id")
     if not typed:
-        return found.fault("form", "the row names no recording", path, line)
-    audio = _audio(typed, path, line, found)
+        return collector.fault("form", "the row names no recording", path, line)
+    audio = _audio(typed, path, line, collector)
     try:
-        span = _span(cells, roles, audio, found)
+        span = _span(cells, roles, audio, collector)
     except InputError as error:
-        return found.fault("times", error.cause, path, line)
-    name = cells.get("id") or times.segment_id(_id(typed, audio, found), span)
+        return collector.fault("times", error.cause, path, line)
+    name = cells.get("id") or times.segment_id(_id(typed, audio, collector), span)
     speaker = cells.get("speaker") or None
-    return found.add(Utterance(name, audio, cells["text"], path, line, speaker, span, metadata))
+    return collector.add(Utterance(name, audio, cells["text"], path, line, speaker, span, metadata))
 
 
 def _span(
-    cells: dict[str, str], roles: dict[str, str], audio: Path | None, found: Collector
+    cells: dict[str, str], roles: dict[str, str], audio: Path | None, collector: Collector
 ) -> times.Span | None:
     if not (cells.get("start") or cells.get("end")):
         if audio and cells.get("duration"):
-            _check_is_whole(cells["duration"], roles, audio, found)
+            _check_is_whole(cells["duration"], roles, audio, collector)
         return None
     second = "duration" if "duration" in roles else "end"
     (start_name, start_text), (end_name, end_text) = (
@@ -121,27 +121,27 @@ def _span(
     if end_name in _IN_MILLISECONDS and 0 < end - start < _SHORTEST_SECONDS:
         raise InputError(f"{typed} are too close for milliseconds; are they seconds?")
     advice = f"if they are milliseconds, name the columns start_ms and {second}_ms"
-    return times.checked((start, end), typed, audio, found, advice)
+    return times.checked((start, end), typed, audio, collector, advice)
 
 
-def _check_is_whole(typed: str, roles: dict[str, str], audio: Path, found: Collector) -> None:
-    """An empty offset means the whole recording, unless the duration says otherwise."""
+def _check_is_whole(typed: str, roles: dict[str, str], audio: Path, collector: Collector) -> None:
+    """Refuse an empty offset, which means the whole recording, beside a shorter duration."""
     duration = times.seconds(typed, milliseconds=roles["duration"] in _IN_MILLISECONDS)
-    if (header := found.header(audio)) and header.seconds - duration > OVERSHOOT_SECONDS:
+    if (header := collector.header(audio)) and header.seconds - duration > OVERSHOOT_SECONDS:
         raise InputError(f"{roles['start']} is empty, but {typed} is only a part of {audio}")
 
 
-def _audio(typed: str, path: Path, line: int, found: Collector) -> Path | None:
+def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | None:
     if is_audio(Path(typed)):
-        for folder in (found.audio.root, path.parent):
+        for folder in (collector.audio.root, path.parent):
             if is_file(audio := folder / typed):
-                return audio if audio in found.audio.names else _as_indexed(audio, found)
-    return found.audio_for(typed, path, line)
+                return audio if audio in collector.audio.names else _as_indexed(audio, collector)
+    return collector.audio_for(typed, path, line)
 
 
-def _as_indexed(audio: Path, found: Collector) -> Path:
+def _as_indexed(audio: Path, collector: Collector) -> Path:
     """Spell an absolute or roundabout path as the index does, so that it gets the same id."""
-    namesakes = found.audio.find(str(audio))[:FEW]
+    namesakes = collector.audio.find(str(audio))[:FEW]
     return next((path for path in namesakes if is_file(path) and path.samefile(audio)), audio)
 
 
@@ -152,7 +152,7 @@ def is_file(path: Path) -> bool:
         return False
 
 
-def _id(typed: str, audio: Path | None, found: Collector) -> str:
-    if audio in found.audio.names:
-        return found.audio.id_of(audio)
+def _id(typed: str, audio: Path | None, collector: Collector) -> str:
+    if audio in collector.audio.names:
+        return collector.audio.id_of(audio)
     return bare(typed).rpartition("/")[2]

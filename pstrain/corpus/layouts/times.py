@@ -26,20 +26,20 @@ def seconds(typed: str, *, milliseconds: bool = False) -> float:
         return math.nan
 
 
-def checked(span: Span, typed: str, audio: Path | None, found: Collector, advice: str) -> Span:
+def checked(span: Span, typed: str, audio: Path | None, collector: Collector, advice: str) -> Span:
     """Return the span if it can be one. `advice` is for times that are plainly not seconds."""
     start, end = span
     if not 0 <= start < end < 1e9:
         raise InputError(f"expected a start and a later end, not {typed}")
-    header = found.header(audio) if audio and end - start > _LONG_SECONDS else None
+    header = collector.header(audio) if audio and end - start > _LONG_SECONDS else None
     if header and end > 2 * header.seconds:
         raise InputError(f"{typed} cannot be seconds: {audio} has {header.seconds:g} s; {advice}")
     return span
 
 
-def end_of(audio: Path, found: Collector) -> float:
+def end_of(audio: Path, collector: Collector) -> float:
     """Return the end of a segment that runs to the end of its recording."""
-    if header := found.header(audio):
+    if header := collector.header(audio):
         return header.seconds
     raise InputError(f"needs the length of {audio}, which cannot be read as audio")
 

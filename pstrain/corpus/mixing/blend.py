@@ -3,46 +3,58 @@
 import io
 import math
 import random
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from numbers import Integral
 from pathlib import Path
+from typing import TextIO
 
 from pstrain import drafts, files, ownership, parallel
+from pstrain.corpus.arguments import as_path, checked_files
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.mixing import speakers
-from pstrain.corpus.mixing.recipe import Recipe
+from pstrain.corpus.mixing.recipe import Recipe, read_recipe
 from pstrain.corpus.mixing.report import Dropped, Kept, Report, summarise
 from pstrain.corpus.mixing.supply import Clip, Supply
 from pstrain.errors import InputError
-from pstrain.formats import dictionary, table
-from pstrain.text.dictionaries import dictionary_entries
-from pstrain.text.lexicon import Lexicon
+from pstrain.files import Place
+from pstrain.formats import table
+from pstrain.text.dictionaries import read_lexicon
 
 DROPPED = "dropped.csv"
 _RECEIPT = ".mixed"  # the folder's ledger
 
 
-def mix(
-    recipe: Recipe, n_threads: int | None = None, on_kept: Callable[[], object] = lambda: None
-) -> Report:
-    """Write the recipe's corpus. The same recipe and sources always give the same files."""
+@checked_files()
+def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None = None) -> Report:
+    """Build one corpus from several by a recipe, a YAML file, and return what was kept and dropped.
+
+    The same recipe and sources always give the same files. `jobs` limits the cores, and
+    `progress` is a stream on which to count the utterances.
+    """
+    from tqdm import tqdm
+
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs > 0):
+        raise InputError(f"jobs must be a positive whole number, not {jobs!r}")
+    recipe = recipe if isinstance(recipe, Recipe) else read_recipe(as_path(recipe))
+    n_threads = jobs or parallel.usable_cores()
     _check_output(recipe)
-    lexicon = _lexicon(recipe)
+    lexicon = read_lexicon(recipe.dictionary, recipe.filler_dict) if recipe.dictionary else None
     claimed: set[Hashable] = set()
-    n_threads = n_threads or parallel.usable_cores()
     supplies = [Supply(source, recipe, lexicon, claimed, n_threads) for source in recipe.sources]
     for supply in supplies:
         if not supply.candidates:
             raise supply.nothing_left()
-    everyone = {supply.speaker(each.recording) for supply in supplies for each in supply.candidates}
+    everyone = {supply.speaker(u) for supply in supplies for u, _ in supply.candidates}
     speakers.check_enough(everyone, recipe.split)
     with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output, draft):
         kept: dict[str, Kept] = {}
-        for supply, clip in _draw(supplies, recipe):
+        drawn = _draw(supplies, recipe)
+        bar = tqdm(drawn, unit=" utterances", file=progress, disable=not progress, leave=False)
+        for supply, clip in bar:
             _keep(supply, clip, kept, draft, recipe.sample_rate)
-            on_kept()
         sets = _write_sets(list(kept.values()), recipe, draft)
-        dropped = [each for supply in supplies for each in (*supply.dropped, *supply.left_over())]
-        rows = ((*each[:2], f"{each.seconds:.3f}", *each[3:]) for each in dropped)
+        dropped = [row for supply in supplies for row in (*supply.dropped, *supply.left_over())]
+        rows = ((*row[:2], f"{row.seconds:.3f}", *row[3:]) for row in dropped)
         table.write(draft / DROPPED, Dropped._fields, rows)
         _publish(draft, recipe.output)
     return summarise((source.name for source in recipe.sources), sets, dropped)
@@ -72,23 +84,16 @@ def _check_output(recipe: Recipe) -> None:
         raise InputError("is neither empty nor an earlier mix; choose another output", folder)
 
 
-def _lexicon(recipe: Recipe) -> Lexicon | None:
-    if not recipe.dictionary:
-        return None
-    fillers = dictionary.read(recipe.filler_dict) if recipe.filler_dict else ()
-    return Lexicon(dictionary_entries(recipe.dictionary), fillers)
-
-
 def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, Clip]]:
-    """Always take from the source that is furthest behind, until one that is needed runs out."""
+    """Yield clips from the source that is furthest behind, until one that is needed runs out."""
     weights = {
-        supply: supply.source.proportion or sum(each.seconds for each in supply.candidates) or 1
+        supply: supply.source.proportion or sum(c.seconds for c in supply.candidates) or 1
         for supply in supplies
     }
     taken = dict.fromkeys(supplies, 0.0)
-    most = recipe.hours * 3600 if recipe.hours else math.inf
-    while weights and sum(taken.values()) < most:
-        supply = min(weights, key=lambda each: taken[each] / weights[each])
+    max_seconds = recipe.hours * 3600 if recipe.hours else math.inf
+    while weights and sum(taken.values()) < max_seconds:
+        supply = min(weights, key=lambda supply: taken[supply] / weights[supply])
         if clip := supply.next_clip():
             taken[supply] += len(clip.samples) / recipe.sample_rate
             yield supply, clip
@@ -103,15 +108,15 @@ def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, 
 def _keep(supply: Supply, clip: Clip, kept: dict[str, Kept], folder: Path, rate: int) -> None:
     import soundfile
 
-    source, recording = supply.source.name, clip.recording
-    name = f"{source}-{recording.id.replace('/', '-')}"
+    source, utterance = supply.source.name, clip.utterance
+    name = f"{source}-{utterance.id.replace('/', '-')}"
     while name.lower() in kept:  # some file systems ignore case
         name += "_"
-    sound = io.BytesIO()
-    soundfile.write(sound, clip.samples, rate, format="FLAC")
-    (folder / f"{name}.flac").write_bytes(sound.getvalue())
-    speaker, seconds = supply.speaker(recording), len(clip.samples) / rate
-    kept[name.lower()] = Kept(source, recording, name, speaker, seconds, clip.trimmed_seconds)
+    encoded = io.BytesIO()
+    soundfile.write(encoded, clip.samples, rate, format="FLAC")
+    (folder / f"{name}.flac").write_bytes(encoded.getvalue())
+    speaker, seconds = supply.speaker(utterance), len(clip.samples) / rate
+    kept[name.lower()] = Kept(source, utterance, name, speaker, seconds, clip.trimmed_seconds)
 
 
 def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, list[Kept]]:
@@ -119,19 +124,19 @@ def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, lis
     random.Random(recipe.seed).shuffle(kept)
     own = ("utterance_id", "path", "text", "speaker", "source", "seconds")
     not_metadata = {*own, *tables.TIME_COLUMNS}
-    extra = sorted({name for each in kept for name in each.recording.metadata} - not_metadata)
-    sets = {name: [each for each in kept if set_of[each.speaker] == name] for name in speakers.SETS}
+    extra = sorted({name for clip in kept for name in clip.utterance.metadata} - not_metadata)
+    sets = {name: [clip for clip in kept if set_of[clip.speaker] == name] for name in speakers.SETS}
     for name, members in sets.items():
         (folder / name).mkdir()
-        for each in members:
-            (folder / f"{each.id}.flac").rename(folder / name / f"{each.id}.flac")
+        for clip in members:
+            (folder / f"{clip.id}.flac").rename(folder / name / f"{clip.id}.flac")
         if members:
-            rows = (_row(each, extra) for each in members)
+            rows = (_row(clip, extra) for clip in members)
             table.write(folder / name / "metadata.csv", (*own, *extra), rows)
     return {name: members for name, members in sets.items() if members}
 
 
 def _row(kept: Kept, extra: list[str]) -> tuple[str, ...]:
-    text, metadata = kept.recording.text, kept.recording.metadata
+    text, metadata = kept.utterance.text, kept.utterance.metadata
     own = kept.id, f"{kept.id}.flac", text, kept.speaker, kept.source, f"{kept.seconds:.3f}"
     return *own, *(metadata.get(name, "") for name in extra)

@@ -18,9 +18,9 @@ def speech(samples: Samples, rate: int) -> slice | None:
     from pocketsphinx import Vad
 
     detector = Vad(Vad.LOOSE, _DETECTOR_RATE)
-    heard = samples if rate == _DETECTOR_RATE else audio.resampled(samples, rate, _DETECTOR_RATE)
+    sound = samples if rate == _DETECTOR_RATE else audio.resampled(samples, rate, _DETECTOR_RATE)
     size = detector.frame_bytes // 2
-    frames = audio.as_int16(heard)[: len(heard) // size * size].reshape(-1, size)
+    frames = audio.as_int16(sound)[: len(sound) // size * size].reshape(-1, size)
     if len(frames) < _SHORTEST_SPEECH:
         return None
     # The detector takes anything for speech until it has heard the background.

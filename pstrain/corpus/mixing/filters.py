@@ -1,4 +1,4 @@
-"""The reasons, found in its text and metadata, to leave an utterance out."""
+"""Decide from its text and metadata whether to leave an utterance out."""
 
 import difflib
 import functools
@@ -8,11 +8,12 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from pstrain.corpus.mixing.recipe import Filter, MixSource
-from pstrain.corpus.utterance import Utterance, words
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import transcript
 from pstrain.formats.table import column_name, folded
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.tokens import tokenise
 
 log = logging.getLogger(__name__)
 
@@ -31,21 +32,21 @@ class Filters:
     def __init__(
         self,
         source: MixSource,
-        recordings: Sequence[Utterance],
+        utterances: Sequence[Utterance],
         scripts: Collection[str],
         lexicon: Lexicon | None,
     ) -> None:
-        self._keep = _checked(source.keep, source.name, recordings)
-        self._drop = _checked(source.drop, source.name, recordings)
+        self._keep = _checked(source.keep, source.name, utterances)
+        self._drop = _checked(source.drop, source.name, utterances)
         self._scripts = {"CJK" if name == "Han" else name.upper() for name in scripts}
         self._lexicon = lexicon
 
-    def refusal(self, recording: Utterance) -> Refusal | None:
+    def refusal(self, utterance: Utterance) -> Refusal | None:
         for wanted, tests in (True, self._keep), (False, self._drop):
             for column, values in tests.items():
-                if values.isdisjoint(_items(_cell(recording, column))) == wanted:
-                    return Refusal(f"by {column}", _cell(recording, column))
-        tokens = transcript.split_words(recording.text)
+                if values.isdisjoint(_items(_cell(utterance, column))) == wanted:
+                    return Refusal(f"by {column}", _cell(utterance, column))
+        tokens = transcript.split_words(utterance.text)
         text = "".join(token for token in tokens if token.lower() not in transcript.MARKERS)
         if not any(map(str.isalnum, text)):
             return Refusal("no words")
@@ -53,26 +54,26 @@ class Filters:
             letters = unicodedata.normalize("NFKC", text)
             if foreign := [c for c in letters if _script(c) and _script(c) not in self._scripts]:
                 return Refusal("another script", "".join(foreign))
-        if self._lexicon and (unknown := words(recording, self._lexicon).unknown):
+        if self._lexicon and (unknown := tokenise(utterance.text, self._lexicon).unknown):
             return Refusal("words outside the dictionary", " ".join(unknown))
         return None
 
 
 @functools.cache
 def _script(character: str) -> str | None:
-    """Digits, punctuation, accents and modifier letters belong to any script."""
+    """Return a letter's script, or None for digits, punctuation, accents and modifier letters."""
     if unicodedata.category(character) not in ("Lu", "Ll", "Lt", "Lo"):
         return None
     return unicodedata.name(character, "UNKNOWN").partition(" ")[0]
 
 
-def _cell(recording: Utterance, column: str) -> str:
-    return recording.speaker or "" if column == "speaker" else recording.metadata.get(column, "")
+def _cell(utterance: Utterance, column: str) -> str:
+    return utterance.speaker or "" if column == "speaker" else utterance.metadata.get(column, "")
 
 
 @functools.lru_cache(4096)
 def _items(cell: str) -> frozenset[str]:
-    """A cell may list several values, as Common Voice's accents do."""
+    """Return a cell and its comma-separated items, since Common Voice lists accents so."""
     return frozenset(map(folded, (cell, *cell.split(","))))
 
 
@@ -80,15 +81,15 @@ def _meanings(value: str) -> set[str]:
     return _FLAGS.get(folded(value), {folded(value)})
 
 
-def _checked(tests: Filter, source: str, recordings: Sequence[Utterance]) -> dict[str, set[str]]:
-    """Return each column's values, and speak up about slips that would filter nothing."""
-    columns = {"speaker", *(name for each in recordings for name in each.metadata)}
+def _checked(tests: Filter, source: str, utterances: Sequence[Utterance]) -> dict[str, set[str]]:
+    """Return each column's values, and warn of any that no row has."""
+    columns = {"speaker", *(name for utterance in utterances for name in utterance.metadata)}
     result: dict[str, set[str]] = {}
     for typed, values in tests.items():
         if (column := column_name(typed)) not in columns:
             nearest = difflib.get_close_matches(column, sorted(columns), 1, 0)[0]
             raise InputError(f"{source} has no column {typed}; the nearest is {nearest}")
-        seen = {item for each in recordings for item in _items(_cell(each, column))}
+        seen = {item for utterance in utterances for item in _items(_cell(utterance, column))}
         if absent := [value for value in values if seen.isdisjoint(_meanings(value))]:
             message = "no %s in %s is %s; it has %s"
             log.warning(message, column, source, " or ".join(absent), some_of(sorted(seen)))

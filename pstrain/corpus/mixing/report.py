@@ -1,4 +1,4 @@
-"""What became of every utterance, and the totals."""
+"""The utterances that a mix kept and dropped, and their totals."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ from pstrain.corpus.utterance import Utterance
 
 class Kept(NamedTuple):
     source: str
-    recording: Utterance
+    utterance: Utterance
     id: str  # in the mix
     speaker: str
     seconds: float
@@ -41,6 +41,8 @@ class SourceReport:
 
 @dataclass(frozen=True)
 class Report:
+    """The hours and utterances of a mix, by source and by set."""
+
     sources: dict[str, SourceReport]
     sets: dict[str, Amount]
     n_speaker: dict[str, int]  # in each set
@@ -49,26 +51,26 @@ class Report:
 def summarise(
     sources: Iterable[str], sets: Mapping[str, Sequence[Kept]], dropped: Sequence[Dropped]
 ) -> Report:
-    kept = [each for members in sets.values() for each in members]
+    kept = [row for members in sets.values() for row in members]
     reports = {}
     for source in sources:
-        own = [each for each in kept if each.source == source]
+        own = [row for row in kept if row.source == source]
         by_reason = defaultdict(list)
-        for each in dropped:
-            if each.source == source:
-                by_reason[each.reason].append(each)
+        for row in dropped:
+            if row.source == source:
+                by_reason[row.reason].append(row)
         reports[source] = SourceReport(
             _amount(own),
             _amount(own).hours / _amount(kept).hours,
-            sum(each.trimmed_seconds for each in own) / 3600,
+            sum(row.trimmed_seconds for row in own) / 3600,
             {reason: _amount(members) for reason, members in sorted(by_reason.items())},
         )
     return Report(
         reports,
         {name: _amount(members) for name, members in sets.items()},
-        {name: len({each.speaker for each in members}) for name, members in sets.items()},
+        {name: len({row.speaker for row in members}) for name, members in sets.items()},
     )
 
 
 def _amount(utterances: Sequence[Kept] | Sequence[Dropped]) -> Amount:
-    return Amount(sum(each.seconds for each in utterances) / 3600, len(utterances))
+    return Amount(sum(row.seconds for row in utterances) / 3600, len(utterances))

@@ -1,11 +1,11 @@
 """Share speakers out among the train, validation and test sets."""
 
-import random
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from pstrain.corpus.mixing.recipe import HeldOutShares
 from pstrain.corpus.mixing.report import Kept
+from pstrain.corpus.splitting import choose_speakers
 from pstrain.errors import InputError
 
 SETS = ("train", "validation", "test")
@@ -26,34 +26,27 @@ def check_enough(speakers: Collection[str], split: HeldOutShares) -> None:
 
 
 def assign(kept: Sequence[Kept], split: HeldOutShares, seed: int) -> dict[str, str]:
-    """Return each speaker's set. Sources take turns, so that every set is mixed like the whole."""
+    """Return each speaker's set. Each source is split, so that the sets are mixed alike."""
     seconds: dict[str, float] = defaultdict(float)
     by_source = defaultdict(list)
-    for each in kept:
-        if each.speaker not in seconds:
-            by_source[each.source].append(each.speaker)
-        seconds[each.speaker] += each.seconds
+    for clip in kept:
+        if clip.speaker not in seconds:
+            by_source[clip.source].append(clip.speaker)
+        seconds[clip.speaker] += clip.seconds
     check_enough(seconds, split)
     shares = _held_out(split)
     owed = dict.fromkeys(shares, 0.0)
     sets = dict.fromkeys(seconds, "train")
-    # A source of few speakers cannot pay its share, and leaves it to those that have more.
-    for source, speakers in sorted(by_source.items(), key=lambda item: (len(item[1]), item[0])):
-        total = sum(seconds[speaker] for speaker in speakers)
-        owed = {name: owed[name] + share * total for name, share in shares.items()}
-        speakers.sort()
-        random.Random(f"{seed} speakers {source}").shuffle(speakers)
-        for speaker in speakers[1:]:  # every source keeps one for training
-            if shares and owed[name := max(owed, key=owed.__getitem__)] >= seconds[speaker] / 2:
+    # A source of few speakers cannot give its share, and leaves it to those that have more.
+    for speakers in sorted(by_source.values(), key=len):
+        for name, share in shares.items():
+            owed[name] += share * sum(seconds[speaker] for speaker in speakers)
+            free = {speaker: seconds[speaker] for speaker in speakers if sets[speaker] == "train"}
+            for speaker in choose_speakers(free, owed[name], seed):
                 sets[speaker] = name
                 owed[name] -= seconds[speaker]
     for name in shares:
-        if name not in sets.values():
-            sets[_spare(sets, seconds)] = name
+        if name not in sets.values():  # it gets the smallest speaker of the set that has the most
+            fullest = max(SETS, key=list(sets.values()).count)
+            sets[min((s for s in sets if sets[s] == fullest), key=seconds.__getitem__)] = name
     return sets
-
-
-def _spare(sets: dict[str, str], seconds: dict[str, float]) -> str:
-    """Return the speaker with the least speech in the set that has the most speakers."""
-    fullest = max(SETS, key=list(sets.values()).count)
-    return min((seconds[speaker], speaker) for speaker in sets if sets[speaker] == fullest)[1]

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pstrain import parallel
-from pstrain.corpus import layouts
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.mixing import cleaning
 from pstrain.corpus.mixing.filters import Filters, Refusal
 from pstrain.corpus.mixing.recipe import MixSource, Recipe
 from pstrain.corpus.mixing.report import Dropped
-from pstrain.corpus.utterance import Utterance, samples, seconds
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, describe
 from pstrain.formats import audio
 from pstrain.formats.table import folded
@@ -22,17 +22,19 @@ from pstrain.text.lexicon import Lexicon
 
 
 class MixCandidate(NamedTuple):
-    recording: Utterance
+    utterance: Utterance
     seconds: float
 
 
 class Clip(NamedTuple):
-    recording: Utterance
+    utterance: Utterance
     samples: NDArray[np.int16]
     trimmed_seconds: float
 
 
 class Supply:
+    """The utterances that one source offers to a mix, and those that it has dropped."""
+
     def __init__(
         self,
         source: MixSource,
@@ -41,27 +43,27 @@ class Supply:
         claimed: set[Any],
         n_threads: int,
     ) -> None:
-        """`claimed` is the audio that earlier sources offer, and gains this one's."""
+        """Read and filter a source, and add its audio to `claimed`, that of the earlier ones."""
         self.source, self._recipe = source, recipe
         self.dropped: list[Dropped] = []
         self.candidates: list[MixCandidate] = []
         self._n_used = 0
-        corpus = layouts.read(source.audio, source.transcription)
-        recordings, self._untranscribed = corpus.recordings, corpus.untranscribed
+        corpus = Corpus.read(source.audio, source.transcription)
+        self._untranscribed = corpus.untranscribed
         self._claimed, self._n_threads = claimed, n_threads
-        filters = Filters(source, recordings, recipe.script, lexicon)
-        for candidate, fault in parallel.ordered_map(self._measure, recordings, n_threads):
-            recording = candidate.recording
-            if refusal := filters.refusal(recording) or fault or _claim(recording, claimed):
+        filters = Filters(source, corpus, recipe.script, lexicon)
+        for candidate, fault in parallel.ordered_map(self._measure, corpus, n_threads):
+            utterance = candidate.utterance
+            if refusal := filters.refusal(utterance) or fault or _claim(utterance, claimed):
                 self._drop(candidate, refusal)
             else:
                 self.candidates.append(candidate)
         random.Random(f"{recipe.seed} {source.name}").shuffle(self.candidates)
         self._cleaned = parallel.ordered_map(self._clean, self.candidates, n_threads)
 
-    def speaker(self, recording: Utterance) -> str:
-        """An unknown speaker could be anyone else in the source, so all such count as one."""
-        return folded(recording.speaker or "") or self.source.name
+    def speaker(self, utterance: Utterance) -> str:
+        """Return an utterance's speaker in the mix. A source's unnamed speakers count as one."""
+        return folded(utterance.speaker or "") or self.source.name
 
     def next_clip(self) -> Clip | None:
         for result in self._cleaned:
@@ -73,8 +75,8 @@ class Supply:
 
     def left_over(self) -> Iterator[Dropped]:
         """Yield what was never drawn. Call it once every source has claimed its audio."""
-        for recording, length in self.candidates[self._n_used :]:
-            yield Dropped(self.source.name, recording.id, length, "more than its share")
+        for utterance, length in self.candidates[self._n_used :]:
+            yield Dropped(self.source.name, utterance.id, length, "more than its share")
         # Sources may share a folder, each with the text of its own part.
         offered = {path for path, *_ in self._claimed}
         paths = [path for path in self._untranscribed if path.resolve() not in offered]
@@ -84,42 +86,41 @@ class Supply:
             yield Dropped(self.source.name, path.stem, length, "no transcript", str(path))
 
     def nothing_left(self) -> InputError:
-        reasons = ", ".join(sorted({each.reason for each in self.dropped}))
+        reasons = ", ".join(sorted({dropped.reason for dropped in self.dropped}))
         first = self.dropped[0]
         example = f" ({first.id}: {first.detail})" if first.detail else ""
         return InputError(f"all of {self.source.name} was dropped: {reasons}{example}")
 
     def _drop(self, candidate: MixCandidate, refusal: Refusal) -> None:
-        recording, length = candidate
-        self.dropped.append(Dropped(self.source.name, recording.id, length, *refusal))
+        utterance, length = candidate
+        self.dropped.append(Dropped(self.source.name, utterance.id, length, *refusal))
 
-    def _measure(self, recording: Utterance) -> tuple[MixCandidate, Refusal | None]:
-        if recording.audio is None:
-            return MixCandidate(recording, 0), Refusal("no audio")
+    def _measure(self, utterance: Utterance) -> tuple[MixCandidate, Refusal | None]:
+        if utterance.audio is None:
+            return MixCandidate(utterance, 0), Refusal("no audio")
         try:
-            header = audio.info(recording.audio)
-            length = header.seconds if recording.span is None else seconds(recording)
+            header = audio.info(utterance.audio)
+            length = utterance.duration(header)
         except (InputError, OSError) as error:
-            return MixCandidate(recording, 0), Refusal("unreadable audio", describe(error))
+            return MixCandidate(utterance, 0), Refusal("unreadable audio", describe(error))
         if header.rate < self._recipe.sample_rate:
-            return MixCandidate(recording, length), Refusal(
-                "low sample rate", f"{header.rate:g} Hz; lower the recipe's sample_rate"
-            )
-        return MixCandidate(recording, length), None
+            detail = f"{header.rate:g} Hz; lower the recipe's sample_rate"
+            return MixCandidate(utterance, length), Refusal("low sample rate", detail)
+        return MixCandidate(utterance, length), None
 
     def _clean(self, candidate: MixCandidate) -> Clip | Refusal:
         recipe, rate = self._recipe, self._recipe.sample_rate
         try:
-            sound = samples(candidate.recording, rate)
-        except (InputError, OSError) as error:
-            return Refusal("unreadable audio", describe(error))
-        part = cleaning.speech(sound, rate) if recipe.trim else slice(None)
-        if part is None or not sound.any():
+            samples = candidate.utterance.samples(rate)
+        except InputError as error:
+            return Refusal("unreadable audio", str(error))
+        part = cleaning.speech(samples, rate) if recipe.trim else slice(None)
+        if part is None or not samples.any():
             return Refusal("no speech")
         if recipe.noise_subtraction:  # before trimming, which takes away the best view of the noise
-            sound = cleaning.without_noise(sound, rate, recipe.noise_subtraction)
-        kept = audio.as_int16(sound[part])
-        return Clip(candidate.recording, kept, (len(sound) - len(kept)) / rate)
+            samples = cleaning.without_noise(samples, rate, recipe.noise_subtraction)
+        kept = audio.as_int16(samples[part])
+        return Clip(candidate.utterance, kept, (len(samples) - len(kept)) / rate)
 
 
 def _length(path: Path) -> float:
@@ -129,8 +130,8 @@ def _length(path: Path) -> float:
         return 0
 
 
-def _claim(recording: Utterance, claimed: set[Any]) -> Refusal | None:
-    key = recording.audio and recording.audio.resolve(), recording.span, recording.channel
+def _claim(utterance: Utterance, claimed: set[Any]) -> Refusal | None:
+    key = utterance.audio and utterance.audio.resolve(), utterance.span, utterance.channel
     if key in claimed:
         return Refusal("already in the mix")
     claimed.add(key)

@@ -8,9 +8,9 @@ import sounds
 from corpus_layouts import write
 
 from pstrain.commands.main import main
-from pstrain.corpus import layouts, mixing
+from pstrain.corpus import mixing
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.mixing import cleaning
-from pstrain.corpus.utterance import samples, seconds
 from pstrain.errors import InputError
 from pstrain.formats import yaml_file
 from pstrain.formats.audio import as_int16
@@ -50,17 +50,19 @@ def test_proportions_hold_in_sets_that_share_no_speaker(tmp_path, sources):
     assert report.sources["b"].share == pytest.approx(0.25, abs=0.011)
     left = report.sources["b"].dropped["more than its share"]
     assert (left.hours + report.sources["b"].kept.hours) * 3600 == pytest.approx(6)
-    sets = {name: layouts.read(tmp_path / "mixed" / name, None).recordings for name in report.sets}
+    sets = {name: Corpus.read(tmp_path / "mixed" / name, None) for name in report.sets}
     for name, share in ("train", 0.7), ("validation", 0.1), ("test", 0.2):
-        assert sum(map(seconds, sets[name])) == pytest.approx(report.sets[name].hours * 3600)
+        assert sum(u.duration() for u in sets[name]) == pytest.approx(
+            report.sets[name].hours * 3600
+        )
         assert len(sets[name]) / 80 == pytest.approx(share, abs=0.03)
         assert {each.metadata["source"] for each in sets[name]} == {"a", "b"}
     for one, other in itertools.combinations(sets.values(), 2):
         assert not {each.speaker for each in one} & {each.speaker for each in other}
     for each in sets["test"]:
         original = sounds.bursts(1600, int(each.id.partition("-")[2]))
-        np.testing.assert_array_equal(samples(each, 16000), original)
-    assert layouts.read(tmp_path / "mixed", None).recordings == sets["train"]
+        np.testing.assert_array_equal(each.samples(16000), original)
+    assert Corpus.read(tmp_path / "mixed", None) == sets["train"]
 
 
 def test_only_the_seed_changes_the_result_and_a_new_mix_replaces_the_old(tmp_path, sources):
@@ -111,8 +113,8 @@ def test_every_dropped_utterance_has_its_reason(tmp_path, capsys):
         "narrow": "low sample rate",
         "silent": "no speech",
     }
-    kept, _ = layouts.read(tmp_path / "mixed/train", None).recordings
-    assert (kept.text, kept.metadata["accent"], seconds(kept)) == ("- Go, café!", "NO", 0.05)
+    kept, _ = Corpus.read(tmp_path / "mixed/train", None)
+    assert (kept.text, kept.metadata["accent"], kept.duration()) == ("- Go, café!", "NO", 0.05)
     assert '" - Go' in (tmp_path / "mixed/train/metadata.csv").read_text()
     assert main(["mix", str(recipe), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["sets"]["train"]["n_utterance"] == 2
@@ -171,15 +173,15 @@ def test_a_mix_of_the_first_release_loses_nothing(tmp_path, sources):
     write(folder / ".mixed", *names)
     mix(tmp_path, *recipe, "seed: 1")
     assert {first[Path(name)] for name in names} <= set(contents(folder).values())
-    listed = layouts.read(folder / "train", None)
-    assert not listed.untranscribed and not listed.problems()
+    listed = Corpus.read(folder / "train", None)
+    assert not listed.untranscribed and not listed.faults().summary()
 
 
 @pytest.fixture(scope="module")
 def spoken():
     """A demo sentence, cut to where it is loud."""
-    recording = layouts.read(None, DEMO / "etc/demo_test.transcription").recordings[0]
-    sound = samples(recording, 16000)
+    recording = Corpus.read(None, DEMO / "etc/demo_test.transcription")[0]
+    sound = recording.samples(16000)
     loud = np.flatnonzero(abs(sound) > 300)
     return sound[loud[0] : loud[-1]]
 
