@@ -1,10 +1,11 @@
 """Train, adapt and use PocketSphinx acoustic models.
 
-The functions here do the jobs of the pstrain command's subcommands:
+AcousticModel, Corpus and Recognizer work on arrays. The functions do the jobs of the pstrain
+command's subcommands:
 
     import pstrain
-    made = pstrain.train("my-model", audio="wav", transcription="text.txt", dictionary="en-us")
-    print(made.model, made.scores.words)
+    package = pstrain.train("my-model", audio="wav", transcription="text.txt", dictionary="en-us")
+    model = pstrain.AcousticModel.load(package.model)
 """
 
 import importlib
@@ -12,22 +13,36 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
 
-# Every program imports this package, so the names are imported only when they are used.
+# Every program imports this package, so each name is imported only when it is used.
 _EXPORTS = {
-    "pstrain.errors": ("InputError",),
-    "pstrain.project.api": (
+    "errors": ("InputError",),
+    "model": ("AcousticModel",),
+    "corpus.corpus": ("Corpus",),
+    "corpus.utterance": ("Utterance",),
+    "corpus.mixing": ("mix",),
+    "corpus.fetching": ("fetch",),
+    "decoding.recognizer": ("Recognizer",),
+    "adaptation.adapting": ("adapt",),
+    "alignment.aligning": ("align",),
+    "pronunciation.assessment": ("gop",),
+    "pronunciation.goodness": ("PhoneScorer",),
+    "project.demo": ("demo",),
+    "project.api": (
         *("train", "setup", "validate", "split", "features", "build", "test", "package", "report"),
     ),
-    "pstrain.adaptation.adapting": ("adapt",),
-    "pstrain.alignment.aligning": ("align",),
-    "pstrain.pronunciation.goodness": ("PhoneScorer",),
-    "pstrain.pronunciation.assessment": ("gop",),
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
     from pstrain.adaptation.adapting import adapt as adapt
     from pstrain.alignment.aligning import align as align
+    from pstrain.corpus.corpus import Corpus as Corpus
+    from pstrain.corpus.fetching import fetch as fetch
+    from pstrain.corpus.mixing import mix as mix
+    from pstrain.corpus.utterance import Utterance as Utterance
+    from pstrain.decoding.recognizer import Recognizer as Recognizer
     from pstrain.errors import InputError as InputError
+    from pstrain.model import AcousticModel as AcousticModel
     from pstrain.project.api import build as build
     from pstrain.project.api import features as features
     from pstrain.project.api import package as package
@@ -37,14 +52,20 @@ if TYPE_CHECKING:
     from pstrain.project.api import test as test
     from pstrain.project.api import train as train
     from pstrain.project.api import validate as validate
+    from pstrain.project.demo import demo as demo
     from pstrain.pronunciation.assessment import gop as gop
+    from pstrain.pronunciation.goodness import PhoneScorer as PhoneScorer
 else:
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name):
-        for module, names in _EXPORTS.items():
-            if name in names:
-                return getattr(importlib.import_module(module), name)
-        raise AttributeError(f"module 'pstrain' has no attribute '{name}'")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'pstrain' has no attribute '{name}'")
+        value = getattr(importlib.import_module(f"pstrain.{_HOMES[name]}"), name)
+        if not isinstance(value, type):
+            value = importlib.import_module("pstrain.calls").public(value)
+            value.__module__ = __name__  # where pickle looks for it
+        return globals().setdefault(name, value)
 
     def __dir__():
-        return sorted([*globals(), *(name for names in _EXPORTS.values() for name in names)])
+        return sorted({*globals(), *_HOMES})

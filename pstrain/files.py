@@ -131,7 +131,7 @@ def together(finish: Callable[[Mapping[Path, Path]], object] = publish) -> Itera
 
 
 def is_empty(folder: Path) -> bool:
-    """Hidden files do not count, since a killed run leaves its draft among them."""
+    """Return whether a folder is absent or has only hidden files, such as abandoned drafts."""
     return not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir())
 
 

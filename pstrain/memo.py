@@ -54,7 +54,7 @@ def budget_mb() -> int:
 
 
 def reserve(owner: object, n_bytes: int) -> bool:
-    """Whether `owner` may keep this much. Its share of the budget is freed along with it."""
+    """Return whether `owner` may keep this much. Its share of the budget is freed with it."""
     with _reserving:
         if sum(_reserved.values()) - _reserved.get(owner, 0) + n_bytes >= _budget_bytes:
             return False

@@ -26,7 +26,7 @@ class Ledger:
     """The digests of the files that we wrote, and a command's own notes on them."""
 
     def __init__(self, record: Path, root: Path | None = None) -> None:
-        """Files are listed from `root`, by default the record's folder, so that they can move."""
+        """Open a record. It names files relative to `root`, by default its own folder."""
         self._record, self._root = record, root or record.parent
         saved = files.read_json(record)
         self._saved: dict[str, Any] = {"digests": {}, "notes": {}} | saved

@@ -74,5 +74,5 @@ def spread(
 
 
 def for_workers(path: Path) -> Path:
-    """Workers on a cluster have their own working folders, so they need absolute paths."""
+    """Return a path that a cluster's workers can use from their own working folders."""
     return path.absolute() if _cluster_map.get() else path

@@ -69,7 +69,7 @@ class Config:
         return InputError(f"${name} {cause}", CONFIG, line)
 
     def get(self, name: str, kind: Kind = kinds.text, default: Any = None) -> Any:
-        """An empty value counts as none."""
+        """Return a variable's typed value, or `default` if it is unset or empty."""
         if name not in self.settings or not (value := self.settings[name].value):
             return default
         try:
@@ -84,7 +84,7 @@ class Config:
         return bool(self.get(name, kinds.boolean, default))
 
     def is_verbose(self) -> bool:
-        """Any level above 0 shows progress. So would 'no' in Perl, which nobody means."""
+        """Return whether to show progress: at any level above 0, but not for 'no' as in Perl."""
         return "CFG_VERBOSE" not in self.settings or self.get("CFG_VERBOSE") not in (
             None,
             "0",

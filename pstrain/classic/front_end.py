@@ -56,7 +56,7 @@ def audio(config: Config) -> AudioOptions:
 
 
 def features(config: Config) -> FeatureSet:
-    """A setting that neither source states has sphinx_fe's default, as it had in old projects."""
+    """Return the project's features. What neither source states has sphinx_fe's default."""
     for name, variable in _VARIABLES.items():
         config.get(variable, KINDS[name])  # a bad value is reported at its own line
     path, texts = _template(config)

@@ -83,7 +83,7 @@ class ClassicProject:
         )
 
     def _queue(self) -> Queue | None:
-        """The other kinds of queue mean this machine, where threads do their job."""
+        """Return the batch queue, if any. Other kinds mean this machine, where threads serve."""
         if self.config.get("CFG_QUEUE_TYPE") != "Queue::PBS":
             return None
         get = self.config.get
@@ -176,12 +176,12 @@ class ClassicProject:
         return self.parameters(f"falign_ci_{self.label}")
 
     def aligner_folder(self) -> Path:
-        """Old files name the model that is trained after alignment, which cannot be used."""
+        """Return the aligning model's folder. Old files name one that is trained too late."""
         folder = self.config.path("CFG_FORCE_ALIGN_MODELDIR", self._own_aligner())
         return self._own_aligner() if folder == self.ci_folder() else folder
 
     def segment_folders(self) -> dict[str, Path]:
-        """By the aligner's flags for them."""
+        """Return the folders for segmentations, by the aligner's flags for them."""
         return {
             f"{kind}segdir": folder
             for kind in ("ph", "wd", "st")
@@ -189,7 +189,7 @@ class ClassicProject:
         }
 
     def _given_questions(self) -> Path | None:
-        """Files without the switch make their own, unless they name another that exists."""
+        """Return the user's file of questions, or None if they are to be made automatically."""
         own = self.architecture("tree_questions")
         named = self.config.path("CFG_QUESTION_SET", own)
         is_other = named != own and named.exists()
@@ -211,7 +211,7 @@ class ClassicProject:
         return self.tied_folder() if self.trains_triphones else self.ci_folder()
 
     def model_folders(self) -> list[Path]:
-        """The models worth testing that a whole run leaves."""
+        """Return the folders of the models worth testing that a whole run leaves."""
         if not self.trains_triphones:
             return [self.ci_folder()]
         sizes = mixture_sizes(1, self.n_initial, self.n_final) if self.continuous else []

@@ -8,7 +8,16 @@ from pstrain.classic.project import ClassicProject
 from pstrain.corpus.verify import CorpusFiles, Remedies
 from pstrain.runner.fingerprints import FileSet
 from pstrain.runner.run import Run
-from pstrain.steps import aligning, checking, features, models, refining, training, tying
+from pstrain.steps import (
+    aligning,
+    checking,
+    features,
+    interpolation,
+    models,
+    training,
+    transforms,
+    tying,
+)
 from pstrain.steps.options import CONTINUOUS, FeatureSet, ModelPaths, TrainingData, TrainingOptions
 
 log = logging.getLogger(__name__)
@@ -91,7 +100,7 @@ class Stages:
         )
         folder, transform = self.project.parameters(f"ci_{kind}"), self.project.parameters(kind)
         model = training.train(self.run, task, passes, self._flat_start(task, folder), folder)
-        refining.solve_transform(self.run, task, passes, model, transform)
+        transforms.from_counts(self.run, task, passes, model, transform)
         self.task = self.original = self.task.transformed(transform, self.project.n_lda_dimension)
 
     def vector_quantize(self) -> None:
@@ -194,7 +203,7 @@ class Stages:
         project, passes = self.project, self.project.tied_passes()
         if segments := project.segment_folders().get("phsegdir"):
             if not project.forces_alignment:
-                refining.segment_phones(self.run, self.task, project.passes, self.best_ci, segments)
+                aligning.segment_phones(self.run, self.task, project.passes, self.best_ci, segments)
             passes = replace(passes, phone_segments=segments)
         initial = project.parameters(f"cd_{project.label}_initial")
         start = models.in_context(
@@ -206,7 +215,9 @@ class Stages:
 
     def deleted_interpolation(self) -> None:
         folder = Path(f"{self.tied.folder}_delinterp")
-        refining.interpolate(self.run, self.task, self.project.tied_passes(), self.tied, folder)
+        interpolation.interpolate(
+            self.run, self.task, self.project.tied_passes(), self.tied, folder
+        )
 
     def _ci_definition(self) -> Path:
         return self.project.architecture("ci.mdef")
@@ -222,7 +233,7 @@ class Stages:
         return self.aligner or ModelPaths.at(folder, folder / "mdef", 1)
 
     def _for_aligner(self, cepstra: FeatureSet) -> FeatureSet:
-        """The aligning model may be from elsewhere, so take the transform that it has."""
+        """Return the features with the transform of the aligning model, which may be foreign."""
         transform = self.project.aligner_folder() / "feature_transform"
         return replace(
             cepstra, transform=transform if transform.exists() else None, n_dimension=None

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 
 from pstrain.errors import InputError, describe
 
+_BROKEN_PIPE_STATUS = 141  # what a shell reports for SIGPIPE
 Report = Callable[[InputError | OSError | MemoryError], tuple[str, int]]
 
 
@@ -46,7 +47,7 @@ def run(work: Callable[[], int], layouts: Mapping[int, str], report: Report) -> 
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 128 + signal.SIGPIPE
+        status = _BROKEN_PIPE_STATUS
     except (InputError, OSError, MemoryError) as error:
         message, status = report(error)
         print(message, file=sys.stderr, flush=True)

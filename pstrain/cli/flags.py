@@ -76,7 +76,7 @@ class Arguments:
         return Arguments(self._flags.values(), self._typed | known)
 
     def completed(self, typed: Mapping[str, str]) -> "Arguments":
-        """The same, but the pairs only fill in flags that were not given."""
+        """Return these arguments, with the pairs filling in the flags that were not given."""
         return self.overridden({**typed, **self._typed})
 
 

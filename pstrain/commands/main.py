@@ -26,7 +26,7 @@ from pstrain.errors import UsageError
 
 
 def parser(names: Sequence[str] = NAMES) -> argparse.ArgumentParser:
-    """Only the subcommands in `names` are imported."""
+    """Return the parser of the subcommands in `names`, and import no others."""
     top = argparse.ArgumentParser("pstrain", **_described(__doc__))
     top.add_argument("--version", action="version", version=f"pstrain {__version__}")
     top.add_argument("--json", action="store_true", help="print the result as JSON")

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from pstrain.commands import options, resources
+from pstrain.commands import options
 from pstrain.project import targets
 
-_OF_THE_FRAME = ("command", "run", "json", "dry_run", *resources.NAMES)
+_OF_THE_FRAME = ("command", "run", "json", "dry_run")
 
 
 def arguments(args: argparse.Namespace) -> dict[str, Any]:

@@ -66,12 +66,14 @@ def _run(args: argparse.Namespace) -> int:
     from pstrain.classic.config import Config
     from pstrain.classic.driver import run_project
     from pstrain.classic.project import ClassicProject
+    from pstrain.runner.resources import Resources
 
     if args.force:
         raise UsageError("--force goes with setup; to redo all work, remove the folder .pstrain")
     choice = names.choose(args.stages, args.first, args.until)
     project = ClassicProject(Config())
-    with resources.provided(args, project.queue):
+    wanted = Resources(args.memory, args.scheduler, args.workers, args.interface)
+    with wanted.provided(project.queue, dry=args.dry_run):
         outcome = run_project(project, choice, n_threads=args.jobs, dry=args.dry_run)
     for name, totals in outcome.error_rates.items():
         print(f"{name}: {totals}")

@@ -25,7 +25,7 @@ def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
 
 
 def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> Analysis:
-    """`on_zeros` is a value of sphinx_fe's -zeros. With keep, the result is that of stock."""
+    """Compute cepstra. `on_zeros` is keep, which gives stock's result, or skip, or trim."""
     if front_end.count_frames(len(samples)) > limits.UTTERANCE_FRAMES:
         raise InputError(f"gives more than the limit of {limits.UTTERANCE_FRAMES:,} frames")
     if on_zeros == "keep" or front_end.dither:  # a decoder that dithers never meets a zero
@@ -54,7 +54,7 @@ def _analyse(samples: Samples, front_end: FrontEnd) -> Analysis:
 
 
 def from_log_spectra(spectra: Float32, front_end: FrontEnd) -> Float32:
-    """As in stock, there is no lifter, and the htk transform counts as dct."""
+    """Return cepstra. As in stock, there is no lifter, and the htk transform counts as dct."""
     transform = "legacy" if front_end.transform == "legacy" else "dct"
     return (spectra @ _cosines(front_end, transform).T).astype(np.float32)
 

@@ -46,7 +46,7 @@ def streams(name: str, n_cep: int) -> list[list[FeatureTerm]]:
 
 
 def _spliced(name: str, n_cep: int) -> list[list[FeatureTerm]]:
-    """`6,7:2` is streams of 6 and 7 coefficients, each from 2 frames before to 2 after."""
+    """Return the streams of WIDTHS:REACH. 6,7:2 splices 6 and 7 values over 5 frames."""
     if not (match := re.fullmatch(r"([1-9]\d{0,3}(?:,[1-9]\d{0,3})*)(?::(\d\d?))?", name)):
         raise InputError(f"unknown feature type {name}; use {', '.join(NAMES)} or WIDTHS:REACH")
     reach, first, result = int(match[2] or 0), 0, []

@@ -17,7 +17,7 @@ _SIGNATURE = struct.Struct("<3q")
 
 
 class Contents(NamedTuple):
-    """What a summary needs of one feature file."""
+    """The digest and the moments of one feature file."""
 
     digest: bytes
     n_frame: int
@@ -73,7 +73,7 @@ class FeatureIndex:
         self._records = {row[0]: (row[1], Contents(*row[2:])) for row in rows}
 
     def find(self, name: str, signatures: bytes) -> Contents | None:
-        """`signatures` joins those of the recording and of the feature file."""
+        """Return a file's contents, if the signatures of its audio and itself are unchanged."""
         known, contents = self._records.get(_key(name), (None, None))
         return contents if known == signatures else None
 

@@ -75,7 +75,7 @@ class FrontEnd:
         return self.nfilt if self.logspec or self.smoothspec else self.ncep
 
     def count_frames(self, n_sample: int) -> int:
-        """Every whole frame, and then one that is padded with zeros."""
+        """Count every whole frame, and one more that is padded with zeros."""
         return (n_sample - self.width) // self.shift + 2 if n_sample >= self.width else 0
 
     def feat_params(self) -> dict[str, str]:

@@ -13,7 +13,7 @@ _KNEE = 0.75  # of the spectrum; the rest is squeezed or stretched to fit
 
 
 def alternatives(front_end: FrontEnd) -> list[FrontEnd]:
-    """A model that has a warp of its own gets no others."""
+    """Return the front end with each VTLN warp, or none if it is warped already."""
     found = []
     for factor in () if front_end.warp_params else _FACTORS:
         with contextlib.suppress(InputError):  # the filters may grow narrower than the FFT's bins
@@ -22,7 +22,7 @@ def alternatives(front_end: FrontEnd) -> list[FrontEnd]:
 
 
 def _warped(front_end: FrontEnd, factor: float) -> FrontEnd:
-    """The band's edges move too, which the front end's own warp leaves in place."""
+    """Return a warped front end. Unlike the front end's own warp, this moves the band's edges."""
     top = front_end.samprate / 2
     knee, band = _KNEE * top, (front_end.lowerf, front_end.upperf)
     lowerf, upperf = np.interp(band, (0, knee / factor, top), (0, knee, top)).tolist()

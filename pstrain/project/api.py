@@ -11,6 +11,8 @@ from typing import TextIO
 
 from pstrain import files, ownership
 from pstrain.errors import InputError, UsageError
+from pstrain.files import Place
+from pstrain.memo import DEFAULT_BUDGET_MB
 from pstrain.project import cepstra, layout, packaging, plots, scores, targets, validation
 from pstrain.project import setup as setting_up
 from pstrain.project.data import ProjectData
@@ -21,9 +23,8 @@ from pstrain.project.scores import Evaluation
 from pstrain.project.sources import Sources, is_config_file
 from pstrain.project.split import SplitSummary
 from pstrain.project.validation import Validation
-from pstrain.steps import refining
-
-Place = str | Path
+from pstrain.runner.resources import Resources
+from pstrain.steps import aligning
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ def train(
     copy_audio: bool = False,
     force: bool = False,
     jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
     progress: TextIO | None = None,
 ) -> Package:
     """Set up, validate, build, test and package. `config` may also be a YAML file."""
@@ -73,9 +78,12 @@ def train(
     if not (audio or transcription or setting_up.has_been_set_up(Path(folder))):
         raise UsageError("a new project needs --audio, --transcription or both", Path(folder))
     packaging.check_ours(Path(folder) / layout.PACKAGE)
-    config_file = config if config and is_config_file(config) else None
+    config_file = config if config and is_config_file(Path(config)) else None
     sources = _sources(audio, transcription, dictionary, phoneset, filler_dict, config_file)
-    with contextlib.ExitStack() as stack:
+    with (
+        Resources(memory, scheduler, workers, interface).provided(),
+        contextlib.ExitStack() as stack,
+    ):
         with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
             setting_up.set_up(Path(folder), replace(sources, copy_audio=copy_audio), force=force)
             named = str(config) if config and not config_file else None
@@ -150,11 +158,16 @@ def features(
     config: str | None = None,
     experiment: str | None = None,
     jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
     progress: TextIO | None = None,
 ) -> Path:
     """Compute the features of every utterance, and return their folder."""
     project = Project.open(folder, config, experiment)
-    with opened(project, 1, progress, jobs) as work:
+    resources = Resources(memory, scheduler, workers, interface)
+    with resources.provided(), opened(project, 1, progress, jobs) as work:
         lists = work.prepare()
         work.run.begin_stage("features")
         made = cepstra.extract(work.run, project.settings, lists.everything)
@@ -171,18 +184,25 @@ def build(
     save_alignments: bool = False,
     dry_run: bool = False,
     jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
     progress: TextIO | None = None,
 ) -> Target:
     """Build what a target lacks. A dry run only shows the plan on `progress`."""
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target, project.settings.training)
     alignments = project.places.of(target) / "alignments"
-    with opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work:
+    with (
+        Resources(memory, scheduler, workers, interface).provided(dry=dry_run),
+        opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work,
+    ):
         built = work.build(lists := work.prepare(), target, from_ci_config)
         if save_alignments:
             task, settings = built.task, project.settings
             whole = cepstra.untrimmed(work.run, settings, lists.everything, task.features)
-            refining.segment_phones(
+            aligning.segment_phones(
                 work.run,
                 replace(task, features=whole),
                 built.passes,

@@ -137,7 +137,7 @@ def _locked(run: Run, folder: Path) -> contextlib.AbstractContextManager[object]
 
 
 def _describe(run: Run, features: FeatureSet, fileids: Path) -> None:
-    """These files are for users: a model takes its mean and variance from its training set."""
+    """Write feat.params and the whole corpus's statistics, which only users read."""
     makes = [Path(features.folder, name) for name in ("feat.params", "globalmean", "globalvar")]
     params, mean, variance = makes
 

@@ -70,8 +70,8 @@ def training_features(run: Run, settings: Settings, lists: DataFolder) -> Featur
 
 
 def usual_senones(n_frame: int) -> int:
-    wanted = SENONES_FOR_AN_HOUR * math.sqrt(n_frame / FRAMES_PER_HOUR)
-    return min(MOST_USUAL_SENONES, 10 * math.ceil(wanted / 10))
+    n_senone = SENONES_FOR_AN_HOUR * math.sqrt(n_frame / FRAMES_PER_HOUR)
+    return min(MOST_USUAL_SENONES, 10 * math.ceil(n_senone / 10))
 
 
 def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) -> Labels:
@@ -94,7 +94,7 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
 
 
 def plain_features(settings: Settings) -> FeatureChoices:
-    """They are the same for every candidate, so that pinning the chosen one changes nothing."""
+    """Return the labelling model's features, which no choice of model selection changes."""
     usual, rate = FeatureChoices(dither=settings.features.dither), settings.audio.sample_rate
     if rate >= 2 * usual.upper_freq:
         return usual
@@ -121,7 +121,7 @@ class _Chain:
         self.task = _task(settings, lists, training_features(run, settings, lists))
         self.definition, self.topology_file = self.work / "ci.mdef", self.work / "topology"
         self.tying = self._tying()
-        self.heard: TrainingData | None = None  # what the tied models train on
+        self.augmented: TrainingData | None = None  # what the tied models train on
         self.ci = self._passes(self.chosen.ci)
         # Optional silence lists many triphones that no recording has, but a decoder may need.
         self.untied = replace(
@@ -198,25 +198,27 @@ class _Chain:
             return TrainedModel(task, self.untied, model)
         start = before.model
         if target == targets.TIED[0]:
-            start, self.heard = self._tied_start(start), self._with_copies(task)
+            start, self.augmented = self._tied_start(start), self._speed_perturbed(task)
         passes = self.tied if targets.has_triphones(target) else self.ci
         size = targets.n_density(target) if self.chosen.continuous else None
         stop = early_stop.planned(self.run, self.settings, self.lists, task, self.work)
-        model = training.train(self.run, self.heard or task, passes, start, folder, size, stop)
+        model = training.train(self.run, self.augmented or task, passes, start, folder, size, stop)
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
         return TrainedModel(task, passes, model)
 
-    def _with_copies(self, task: TrainingData) -> TrainingData:
-        """Earlier stages have few parameters, and would only be slower for them."""
+    def _speed_perturbed(self, task: TrainingData) -> TrainingData:
+        """Add the speed-perturbed utterances. Stages before tying would only be slower for them."""
         everything, fileids = self.lists.everything, task.corpus.fileids
-        copies = [
+        perturbed = [
             cepstra.of_part(
                 self.run, cepstra.at_speed(self.run, self.settings, everything, speed), fileids
             )
             for speed in sorted(set(self.chosen.speeds or ()) - {1})
         ]
-        return speed_perturbation.with_copies(self.run, task, copies, self.work) if copies else task
+        return (
+            speed_perturbation.augment(self.run, task, perturbed, self.work) if perturbed else task
+        )
 
     def _untied_start(self) -> ModelPaths:
         seen, folder = self.work / "untied.mdef", self.work / "untied-start"

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from pstrain.errors import InputError, UsageError
+from pstrain.files import Place
 from pstrain.formats import yaml_file
 from pstrain.project import configuration, targets
 from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
@@ -34,9 +35,7 @@ class Project:
     pinned: frozenset[str]  # the settings that the user or the configuration wrote down
 
     @classmethod
-    def open(
-        cls, folder: str | Path, config: str | None = None, experiment: str | None = None
-    ) -> Self:
+    def open(cls, folder: Place, config: str | None = None, experiment: str | None = None) -> Self:
         folder, config = Path(folder), config or configuration.DEFAULT
         if not (folder / CONFIG).is_file():
             cause = "is missing, so this is no project; make one with pstrain setup, or give -C DIR"
@@ -49,7 +48,7 @@ class Project:
             raise UsageError(f"--experiment {NAME_RULE}")
         return cls(folder, config, experiment, settings, pinned)
 
-    def place_of(self, path: str | Path) -> Path:
+    def place_of(self, path: Place) -> Path:
         """Return a typed path by way of the root, if it is inside, so that both can move."""
         return self.root / relative(Path(path).resolve(), self.root.resolve())
 

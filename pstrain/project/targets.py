@@ -15,14 +15,14 @@ NAMES = (FLAT, *CI, UNTIED, *TIED, TUNED)
 
 @dataclass(frozen=True)
 class TargetPaths:
-    """Where one configuration's results go."""
+    """The folders of one configuration's targets."""
 
     models: Path
     work: Path  # for all that lies between the targets
     label: str
 
     def of(self, target: str) -> Path:
-        """The folder of a target's model, alignments and test results."""
+        """Return the folder of a target's model, alignments and test results."""
         return self.models / ("cd" if has_triphones(target) else "ci") / f"{target}-{self.label}"
 
     def model(self, target: str) -> Path:

@@ -4,7 +4,7 @@ from typing import TextIO
 
 
 class Progress:
-    """Shows nothing."""
+    """The interface of the displays of progress. This base class shows nothing."""
 
     def begin_stage(self, name: str) -> None:
         pass
@@ -16,7 +16,7 @@ class Progress:
         """Report a part of the work in hand, such as one pass."""
 
     def make_room(self) -> None:
-        """A warning is about to be printed."""
+        """Clear the line, so that a warning can be printed."""
 
     def close(self) -> None:
         pass

@@ -47,7 +47,7 @@ class Folders:
 
 
 class Run:
-    """Made by `opened`."""
+    """One run of steps in a project, with its records and logs. `opened` makes it."""
 
     def __init__(self, folders: Folders, progress: Progress, n_threads: int, dry: bool) -> None:
         self.folders, self.progress, self.n_threads, self.dry = folders, progress, n_threads, dry
@@ -67,7 +67,7 @@ class Run:
         return str(relative(place.pattern if isinstance(place, FileSet) else place, self.root))
 
     def begin_stage(self, name: str, *, wanted: bool = True) -> None:
-        """The steps of a stage that is not `wanted` only look up what they did before."""
+        """Start a stage. If it is not `wanted`, its steps only look up their last results."""
         self.stage, self.wanted = self._outer_stage or name, wanted
         if wanted:
             self.progress.begin_stage(name)

@@ -65,7 +65,7 @@ class Step:
         return result
 
     def _word(self, value: Value, in_list: bool) -> str:
-        """In a script, programs expand $(NAME) in any value, and cut a list at its commas."""
+        """Return a script's word for a value. Programs expand $(NAME), and cut lists at commas."""
         if not isinstance(value, PurePath):
             return as_text(value)
         word = str(relative(value, self._root))

@@ -15,7 +15,8 @@ from pstrain.formats.mdef import SILENCE
 from pstrain.runner.fingerprints import digest_of
 from pstrain.runner.run import Run
 from pstrain.runner.step import Flags, Step
-from pstrain.steps.options import FeatureSet, ModelPaths, TrainingData
+from pstrain.steps.options import FeatureSet, ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.training import bw_flags
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def align(
     keep_failures: bool = False,
     segments: Mapping[str, Path] | None = None,
 ) -> None:
-    """Write the file list and transcripts of `aligned`, with what the aligner heard.
+    """Write the file list and transcripts of `aligned`, with the pronunciations and pauses found.
 
     `segments` holds the aligner's output folders, such as phsegdir.
     """
@@ -44,12 +45,12 @@ def align(
 
     def work(step: Step) -> None:
         aligner = _Aligner(step, task, alignment, model)
-        heard = [each for each, _ in aligner.align(task.features, folders).values()]
-        _check_losses(len(aligner.utterances), len(heard), alignment)
+        realigned = [each for each, _ in aligner.align(task.features, folders).values()]
+        _check_losses(len(aligner.utterances), len(realigned), alignment)
         if keep_failures:
-            by_entry = {each.entry: each for each in heard}
-            heard = [by_entry.get(each.entry, each) for each in aligner.utterances]
-        step.write_lists(aligned.fileids, aligned.transcription, heard)
+            by_entry = {each.entry: each for each in realigned}
+            realigned = [by_entry.get(each.entry, each) for each in aligner.utterances]
+        step.write_lists(aligned.fileids, aligned.transcription, realigned)
 
     makes = [aligned.transcription, aligned.fileids, *folders.values()]
     run.step("align", work, uses=(task, alignment, model, keep_failures), makes=makes)
@@ -69,10 +70,12 @@ def choose_warps(
         aligner = _Aligner(step, task, alignment, model)
         best: dict[int, tuple[float, ListedUtterance]] = {}
         for features in warped:
-            for place, (heard, score) in aligner.align(features, {}).items():
+            for place, (realigned, score) in aligner.align(features, {}).items():
                 if place not in best or score > best[place][0]:
-                    entry = heard.entry._replace(name=f"{features.folder.name}/{heard.entry.name}")
-                    best[place] = score, heard._replace(entry=entry)
+                    entry = realigned.entry._replace(
+                        name=f"{features.folder.name}/{realigned.entry.name}"
+                    )
+                    best[place] = score, realigned._replace(entry=entry)
             run.progress.tick(f"aligned at warp {features.folder.name}")
         _check_losses(len(aligner.utterances), len(best), alignment)
         step.write_lists(
@@ -111,7 +114,7 @@ def _check_losses(n_utterance: int, n_aligned: int, alignment: AlignmentOptions)
 
 
 class _Aligner:
-    """The aligner may put any filler between words. Noises it places badly, so they are words."""
+    """Calls sphinx3_align. It may put a pause between any words, but noises count as words."""
 
     def __init__(
         self, step: Step, task: TrainingData, alignment: AlignmentOptions, model: ModelPaths
@@ -140,7 +143,7 @@ class _Aligner:
             "fdict": alignment.fillers or scratch / "pauses",
             "ctl": corpus.fileids,
             "insent": scratch / "text",
-            "outsent": scratch / "heard",
+            "outsent": scratch / "realigned",
             "mixwfloor": 1e-8,
             "beam": alignment.beam,
         }
@@ -148,13 +151,33 @@ class _Aligner:
     def align(
         self, features: FeatureSet, outputs: Flags
     ) -> dict[int, tuple[ListedUtterance, float]]:
-        """Return the words heard and the score, by place in the list, of all that aligned."""
+        """Return the aligned words and the score, by place in the list, of all that aligned."""
         summary = self._step.call(
             "sphinx3_align", features.flags(), self._flags, outputs, cepext=f".{features.extension}"
         )
-        heard = transcript.read(self._step.scratch / "heard")
+        realigned = transcript.read(self._step.scratch / "realigned")
         return {
             place: (self.utterances[place]._replace(words=line.words), result.log_likelihood)
-            for place, (line, result) in enumerate(zip(heard, summary.results, strict=True))
+            for place, (line, result) in enumerate(zip(realigned, summary.results, strict=True))
             if result.problem is None
         }
+
+
+def segment_phones(
+    run: Run,
+    task: TrainingData,
+    passes: TrainingOptions,
+    model: ModelPaths,
+    folder: Path,
+    *,
+    by_path: bool = False,
+) -> None:
+    """Write each utterance's phone segmentation."""
+
+    def work(step: Step) -> None:
+        step.mkdir(folder)
+        step.call(
+            "bw", bw_flags(task, passes, model), outphsegdir=folder, outputfullpath=by_path or None
+        )
+
+    run.step("segment into phones", work, uses=(task, passes, model), makes=[folder])

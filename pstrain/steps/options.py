@@ -108,7 +108,7 @@ class TrainingOptions:
 
 
 def name_of(model_folder: Path) -> str:
-    """A project keeps each model in NAME/model/hmm."""
+    """Return a model's name. A YAML project keeps each model in NAME/model/hmm."""
     is_nested = model_folder.parts[-2:] in (("model", "hmm"), ("model", "flat"))
     return model_folder.parts[-3] if is_nested else model_folder.name
 

@@ -1,4 +1,4 @@
-"""The step that adds altered copies of the recordings to a corpus."""
+"""The step that adds speed-perturbed versions of the utterances to a corpus."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,21 +12,21 @@ from pstrain.runner.step import Step
 from pstrain.steps.options import FeatureSet, TrainingData
 
 
-def with_copies(
-    run: Run, task: TrainingData, copies: Sequence[FeatureSet], folder: Path
+def augment(
+    run: Run, task: TrainingData, perturbed: Sequence[FeatureSet], folder: Path
 ) -> TrainingData:
-    """The `copies` are in subfolders of the task's features. The new lists go in `folder`."""
-    corpus, subfolders = task.corpus, [each.folder.name for each in copies]
-    fileids, transcription = folder / "copies.fileids", folder / "copies.transcription"
+    """Add the `perturbed` features, which are in subfolders, by writing new lists in `folder`."""
+    corpus, subfolders = task.corpus, [features.folder.name for features in perturbed]
+    fileids, transcription = folder / "perturbed.fileids", folder / "perturbed.transcription"
 
     def work(step: Step) -> None:
         originals = file_lists.read(corpus.fileids, corpus.transcription)
-        moved = [_in(subfolder, each) for subfolder in subfolders for each in originals]
+        moved = [_in(subfolder, utterance) for subfolder in subfolders for utterance in originals]
         step.write_lists(fileids, transcription, [*originals, *moved])
 
     uses = corpus.fileids, corpus.transcription, subfolders
-    run.step("list the copies", work, uses=uses, makes=[fileids, transcription])
-    digest = digest_of([each.digest for each in (task.features, *copies)])
+    run.step("list the perturbed utterances", work, uses=uses, makes=[fileids, transcription])
+    digest = digest_of([features.digest for features in (task.features, *perturbed)])
     return replace(
         task,
         corpus=replace(corpus, fileids=fileids, transcription=transcription),

@@ -95,7 +95,7 @@ def train(
 def train_untied(
     run: Run, task: TrainingData, passes: TrainingOptions, start: ModelPaths, folder: Path
 ) -> ModelPaths:
-    """The same, where it is no news that some states get no frames."""
+    """Train untied triphones, without warning of the states that get no frames."""
     with run.journal.muting("pstrain.programs.norm"):
         return train(run, task, passes, start, folder)
 
@@ -119,7 +119,7 @@ class _Loop:
         self.skipped = run.folders.logs / SKIPPED
 
     def model_after(self, n_pass: int) -> ModelPaths:
-        """Passes alternate between two folders, so the last finished one is never touched."""
+        """Return a pass's model. Two folders alternate, so a kill never spoils the last one."""
         return self.target.moved(self.step.scratch / ("odd" if n_pass % 2 else "even"))
 
     def run_from(self, start: ModelPaths, stop: Stop | None) -> None:

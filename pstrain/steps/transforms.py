@@ -1,4 +1,4 @@
-"""Steps that find a feature transform, LDA and then MLLT, from an alignment."""
+"""Steps that find a feature transform, LDA and then MLLT, from an alignment or from counts."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ from pstrain.formats import control
 from pstrain.runner.run import Run
 from pstrain.runner.step import Flags, Step
 from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.training import bw_flags
 
 
 @dataclass(frozen=True)
@@ -63,3 +64,22 @@ def from_labels(
     uses = task.features, task.corpus.fileids, labels, n_dimension
     run.step("solve LDA and MLLT", work, uses=uses, makes=[transform])
     return task.transformed(transform, n_dimension)
+
+
+def from_counts(
+    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, transform: Path
+) -> None:
+    """Solve for LDA; or, if the task's features are transformed already, for MLLT on top."""
+    features = task.features
+
+    def work(step: Step) -> None:
+        step.mkdir(step.scratch, transform.parent)
+        flags = bw_flags(task, passes, model)
+        step.call("bw", flags, fullvar=True, diagfull=True, accumdir=step.scratch)
+        solve: Flags = {"accumdir": step.scratch, "outfn": transform}
+        if features.transform:
+            step.call("mllt_solve", solve, lda=features.transform, ldadim=features.n_dimension)
+        else:
+            step.call("lda_solve", solve)
+
+    run.step(f"solve {transform.name}", work, uses=(task, passes, model), makes=[transform])

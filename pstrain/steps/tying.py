@@ -50,7 +50,7 @@ def _gaussian_flags(topology: Topology, model: ModelPaths) -> Flags:
 
 
 def _tree_kind(topology: Topology) -> str:
-    """Models with shared codebooks are compared by their weights alone."""
+    """Return the kind for trees, which compare shared codebooks by their weights alone."""
     return CONTINUOUS if topology.kind == CONTINUOUS else SEMI
 
 

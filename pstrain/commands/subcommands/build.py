@@ -39,7 +39,6 @@ def run(args: argparse.Namespace) -> Reply:
     if args.dry_run:
         pstrain.build(**{**arguments, "progress": (plan := io.StringIO())}, dry_run=True)
         return Reply(plan.getvalue().rstrip(), {"plan": plan.getvalue().splitlines()})
-    with resources.provided(args):
-        built = pstrain.build(**arguments)
+    built = pstrain.build(**arguments)
     alignments = f"\nAlignments: {built.alignments}" if built.alignments else ""
     return Reply(f"Model: {built.model}{alignments}", built)

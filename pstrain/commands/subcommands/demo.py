@@ -10,15 +10,11 @@ Example:
 
 import argparse
 import sys
-import tempfile
 from pathlib import Path
 
 import pstrain
-from pstrain import drafts, files
 from pstrain.commands import options
 from pstrain.commands.subcommands import Reply
-from pstrain.corpus import demo
-from pstrain.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,32 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    if args.folder:
-        return _train(args.folder, args.jobs)
-    with tempfile.TemporaryDirectory() as folder:
-        scores = _train(Path(folder), args.jobs).data.scores
-    text = f"Word error rate: {scores.words}\nTo keep the model, name a folder: pstrain demo DIR"
-    return Reply(text, {"words": scores.words})
-
-
-def _train(folder: Path, jobs: int | None) -> Reply:
-    corpus, project = folder / "corpus", folder / "project"
-    text = corpus / "etc/demo.transcription"
-    if not text.exists() and (taken := next(filter(Path.exists, (corpus, project)), None)):
-        raise InputError("is there already, and is not the demo's; name another folder", taken)
-    if not text.exists():
-        with drafts.folder_in(folder) as draft:
-            demo.unpack(draft)
-            parts = (draft / f"etc/demo_{part}.transcription" for part in ("train", "test"))
-            files.write_text(draft / "etc" / text.name, "".join(map(files.read_text, parts)))
-            draft.rename(corpus)
-    made = pstrain.train(
-        project,
-        audio=corpus / "wav",
-        transcription=text,
-        dictionary=corpus / "etc/demo.dic",
-        test_fraction=0.1,
-        jobs=jobs,
-        progress=sys.stderr,
-    )
-    return Reply(str(made), made)
+    package = pstrain.demo(args.folder, jobs=args.jobs, progress=sys.stderr)
+    if args.folder or not package.scores:
+        return Reply(str(package), package)
+    rate = package.scores.words
+    text = f"Word error rate: {rate}\nTo keep the model, name a folder: pstrain demo DIR"
+    return Reply(text, {"words": rate})

@@ -22,6 +22,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    with resources.provided(args):
-        folder = pstrain.features(**project_options.arguments(args))
+    folder = pstrain.features(**project_options.arguments(args))
     return Reply(f"Features: {folder}", {"features": folder})

@@ -31,6 +31,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    with resources.provided(args):
-        made = pstrain.train(**project_options.arguments(args))
+    made = pstrain.train(**project_options.arguments(args))
     return Reply(str(made), made)
