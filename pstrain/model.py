@@ -1,30 +1,41 @@
-"""A model folder as users name it, with the front end and the dictionary that go with it."""
+"""An acoustic model as Python callers use it: parameters, features, fillers and dictionary."""
 
 import logging
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pstrain import drafts, files, ownership
+from pstrain.arrays import Float32, Floats, Streams
 from pstrain.cli import Arguments
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import arg_file, dictionary
+from pstrain.files import Place as Place
+from pstrain.formats import arg_file, dictionary, parameters, sendump
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import MARKERS
 from pstrain.frontend.features import VectorConfig
-from pstrain.frontend.settings import FrontEnd
 from pstrain.hmm import model as models
-from pstrain.hmm.model import Hmm, ModelFiles
-from pstrain.programs.shared import features, front_end, model_folder
+from pstrain.hmm import probabilities
+from pstrain.hmm.model import Hmm, ModelPaths
+from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.programs.shared import features, front_end
 from pstrain.text.dictionaries import BUILT_IN, dictionary_entries, dictionary_path
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-Place = str | os.PathLike[str]
-
 DICTIONARY = "dictionary.dict"
+_RECORD = ".saved.json"  # the ledger of a folder that `save` wrote
+_SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
 _RECIPE_FEAT_PARAMS = {
     "-lowerf": "130",
     "-upperf": "6800",
@@ -35,58 +46,225 @@ _RECIPE_FEAT_PARAMS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class AcousticModel:
-    path: Path
-    model: Hmm
-    feat_params: dict[str, str]
-    front_end: FrontEnd
-    features: VectorConfig
-    fillers: list[Entry]
-    dictionary: Path | None
+    """A continuous, PTM or semi-continuous model. Get one with `AcousticModel.load`.
 
-    def words(self, spec: Place | None) -> list[Entry]:
-        """Read the dictionary that `spec` names, by default the model's own."""
-        if not (spec := spec or self.dictionary):
+    The four arrays of parameters can be changed in place, or replaced by others of the same
+    shape. Every later call uses the new values, and only `save` writes them.
+
+    Attributes:
+        means: (codebook, density, dimension), with the streams side by side as in `features`.
+        variances: The same shape, or (codebook, density, dimension, dimension) if they are full.
+        mixture_weights: (senone, stream, density). Model files hold counts, so a row need not sum
+            to 1: it is normalised when it is used.
+        transition_matrices: (matrix, state, state + 1), with the exit last. They are counts too.
+        mdef: The model definition, which gives the senones of each triphone.
+        path: The folder that the model was read from.
+        dictionary: The path of its own pronouncing dictionary, or None.
+        fillers: The entries of its dictionary of silences and noises.
+    """
+
+    def __init__(self, path: Path, own_dictionary: Path | None) -> None:
+        self.path, self.dictionary, self._stamps = path, own_dictionary, _stamps(path)
+        # No call changes these files. They are held in case the folder changes before a save.
+        names = models.MDEF, models.FILLERS, models.FEATURE_TRANSFORM, models.CODEBOOK_MAP
+        self._fixed_files = {n: (path / n).read_bytes() for n in names if n in self._stamps}
+        ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in self._stamps else None
+        self._loaded = loaded = models.read(ModelPaths.in_folder(path), ts2cb)
+        self.mdef, self.fillers = loaded.mdef, _read_fillers(path / models.FILLERS)
+        self._feat_params = _read_feat_params(path / models.FEAT_PARAMS)
+        self.front_end = front_end.from_feat_params(self._feat_params, path / "feat.params")
+        self.vectors = _feature_settings(self._feat_params, path, loaded)
+        self.means, self.variances = _joined(loaded.means), _joined(loaded.variances)
+        self.mixture_weights, self.transition_matrices = loaded.mixw.copy(), loaded.tmat.copy()
+        self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
+        self._loaded_checksums = self._checksums()
+        self._scorer = self._loaded_checksums, Scorer(loaded, Scoring())
+
+    @classmethod
+    def load(cls, folder: Place) -> "AcousticModel":
+        """Read a model folder. "en-us" is PocketSphinx's model, unless one here has that name."""
+        path = _checked_path(folder, "model")
+        if str(folder) == BUILT_IN and not (path / models.MDEF).exists():
+            import pocketsphinx
+
+            return cls(Path(pocketsphinx.get_model_path("en-us/en-us")), dictionary_path(BUILT_IN))
+        if not (path / models.MDEF).is_file():
+            raise InputError(f"is neither {BUILT_IN} nor a model folder, which has an mdef", path)
+        with _as_input_error():
+            return cls(path, path / DICTIONARY if (path / DICTIONARY).is_file() else None)
+
+    def __repr__(self) -> str:
+        hmm, streams = self._loaded, "+".join(map(str, self.stream_lengths))
+        return (
+            f"<AcousticModel {self.path}: {len(self.phones)} phones, {self.mdef.n_senone} senones, "
+            f"{hmm.n_codebook} codebooks of {hmm.n_density} Gaussians in {streams} dimensions, "
+            f"{self.sample_rate} Hz>"
+        )
+
+    @property
+    def sample_rate(self) -> int:
+        """The rate in hertz to which audio is resampled for this model."""
+        return round(self.front_end.samprate)
+
+    @property
+    def phones(self) -> tuple[str, ...]:
+        """The names of the base phones, fillers included."""
+        return self.mdef.phones
+
+    @property
+    def stream_lengths(self) -> tuple[int, ...]:
+        """The number of dimensions in each feature stream."""
+        return self._loaded.lengths
+
+    def entries(self, dictionary: Place | None = None) -> list[Entry]:
+        """Read a pronouncing dictionary, or "en-us". The default is the model's own."""
+        if not (dictionary := dictionary or self.dictionary):
             raise UsageError(f"has no {DICTIONARY}; give --dictionary", self.path)
-        return dictionary_entries(os.fspath(spec), self.model.mdef.phones)
+        with _as_input_error():
+            return dictionary_entries(os.fspath(dictionary), self.phones)
 
-    def lexicon(self, words: Iterable[Entry]) -> Lexicon:
-        lexicon = Lexicon(words, self.fillers, self.model.mdef.phones)
+    def lexicon(self, dictionary: Place | list[Entry] | None = None) -> Lexicon:
+        """Return a dictionary's words with the model's fillers. The default is the model's own."""
+        entries = dictionary if isinstance(dictionary, list) else self.entries(dictionary)
+        lexicon = Lexicon(entries, self.fillers, self.phones)
         if lexicon.conflicts:
             log.warning("the first pronunciation is used: %s", some_of(lexicon.conflicts, 1))
         return lexicon
 
+    def scorer(self) -> Scorer:
+        """Return the present parameters as the search takes them, after checking them."""
+        if (checksums := self._checksums()) != self._scorer[0]:
+            means, variances, mixw, tmat = map(self._parameter, models.PARAMETERS)
+            if np.tril(tmat, -1).any():
+                raise InputError("transition_matrices has a transition that leads backward")
+            lengths = self.stream_lengths
+            means_and_variances = _split(means, lengths), _split(variances, lengths)
+            hmm = Hmm(self.mdef, *means_and_variances, mixw, tmat, self._loaded.codebooks)
+            self._scorer = checksums, Scorer(hmm, Scoring())
+        return self._scorer[1]
 
-def load(spec: Place) -> AcousticModel:
-    """Read a model folder of any type, or `en-us`, unless a model here has that name."""
-    path = Path(spec)
-    words = _if_present(path / DICTIONARY)
-    if str(spec) == BUILT_IN and not (path / "mdef").exists():
-        import pocketsphinx
+    def save(self, folder: Place) -> None:
+        """Write a folder that PocketSphinx and `load` can read, with the model's dictionary.
 
-        path, words = Path(pocketsphinx.get_model_path("en-us/en-us")), dictionary_path(BUILT_IN)
-    if not (path / "mdef").is_file():
-        raise InputError(f"is neither {BUILT_IN} nor a model folder, which has an mdef", path)
-    codebook_map = _if_present(path / "senmgau")
-    model = models.read(ModelFiles.in_folder(path), str(codebook_map) if codebook_map else None)
-    pairs = _feat_params(path / "feat.params")
-    return AcousticModel(
-        path,
-        model,
-        pairs,
-        front_end.from_feat_params(pairs, path / "feat.params"),
-        _feature_settings(pairs, path, model),
-        _fillers(path / "noisedict"),
-        words,
-    )
+        All of the files are written, or none. A file that is in the way, and that an earlier
+        `save` did not write, is kept as NAME.bak.
+        """
+        target = _checked_path(folder, "folder")
+        if target.exists() and not target.is_dir():
+            raise InputError("is a file; name a folder for the model", target)
+        with _as_input_error(), drafts.folder_in(target) as draft, files.blaming(target, draft):
+            self._write(draft)
+            if self.dictionary:
+                shutil.copyfile(self.dictionary, draft / DICTIONARY)
+            ledger, new = ownership.Ledger(target / _RECORD), drafts.moving(draft, target)
+            # The decoder would take these for parts of this model.
+            stale = [target / name for name in models.DECODER_FILES if target / name not in new]
+            ledger.publish(new, stale, force=True)
+            ownership.back_up([path for path in stale if path.exists()])
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """Yield a folder with the present parameters, for PocketSphinx to load.
+
+        It is the model's own folder, unless that or the parameters have changed.
+        """
+        if self._checksums() == self._loaded_checksums and _stamps(self.path) == self._stamps:
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
+            self._write(Path(folder))
+            yield Path(folder)
+
+    def _write(self, folder: Path) -> None:
+        hmm, paths = self.scorer().model, ModelPaths.at(folder, folder / models.MDEF)
+        parameters.write_gaussians(paths.means, hmm.means)
+        parameters.write_gaussians(paths.variances, hmm.variances)
+        parameters.write_mixw(paths.mixture_weights, hmm.mixw)
+        parameters.write_tmat(paths.transition_matrices, hmm.tmat)
+        if models.SENDUMP in self._stamps:  # the decoder prefers it to mixture_weights
+            sendump.write(folder / models.SENDUMP, probabilities.weights(hmm.mixw, _SENDUMP_FLOOR))
+        pairs = self.front_end.without_usual_rate(self._feat_params)
+        arg_file.write(folder / models.FEAT_PARAMS, pairs)
+        dictionary.write(folder / models.FILLERS, self.fillers)
+        for name, data in self._fixed_files.items():
+            files.write_bytes(folder / name, data)
+
+    def _checksums(self) -> list[int]:
+        shapes = self._shapes.items()
+        return [
+            zlib.crc32(_floats(getattr(self, name), name, shape).data) for name, shape in shapes
+        ]
+
+    def _parameter(self, name: str) -> Float32:
+        """Return a copy of one array of parameters, if its values are possible."""
+        values = _floats(getattr(self, name), name, self._shapes[name]).copy()
+        if not np.isfinite(values).all():
+            raise InputError(f"{name} holds NaN or an infinite value")
+        unsigned = np.diagonal(values, 0, 2, 3) if values.ndim == 4 else values
+        if name != "means" and unsigned.min() < 0:
+            raise InputError(f"{name} holds a negative value")
+        return values
 
 
-def _if_present(path: Path) -> Path | None:
-    return path if path.is_file() else None
+def as_model(model: AcousticModel | Place) -> AcousticModel:
+    """Return a model as it is, or load the one that is named."""
+    return model if isinstance(model, AcousticModel) else AcousticModel.load(model)
 
 
-def _feat_params(path: Path) -> dict[str, str]:
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        path = Path(error.filename) if error.filename else None
+        raise InputError(error.strerror or str(error), path) from error
+
+
+def _checked_path(place: object, name: str) -> Path:
+    if not isinstance(place, str | os.PathLike):
+        raise InputError(f"the {name} must be a path, not {type(place).__name__}")
+    return Path(place)
+
+
+def _floats(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Float32:
+    try:
+        array = np.ascontiguousarray(values, np.float32)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers") from None
+    if array.shape != shape:
+        raise InputError(f"{name} must have the shape {shape}, not {array.shape}")
+    return array
+
+
+def _stamps(folder: Path) -> dict[str, tuple[int, int, int]]:
+    """Return what shows a change in each file that the decoder would load from a folder."""
+    present = {n: (folder / n).stat() for n in models.DECODER_FILES if (folder / n).is_file()}
+    return {name: (s.st_ino, s.st_size, s.st_mtime_ns) for name, s in present.items()}
+
+
+def _blocks(lengths: Iterable[int], n_axis: int) -> Iterator[tuple[slice, ...]]:
+    """Yield the index of each stream in an array of Gaussians that has `n_axis` axes."""
+    first = 0
+    for length in lengths:
+        yield (slice(None),) * 2 + (slice(first, first + length),) * (n_axis - 2)
+        first += length
+
+
+def _joined(streams: Streams) -> Floats:
+    """Lay streams side by side. Full covariances become blocks on the diagonal."""
+    lengths, n_axis = parameters.stream_lengths(streams), streams[0].ndim
+    joined = np.zeros(streams[0].shape[:2] + (sum(lengths),) * (n_axis - 2), np.float32)
+    for block, stream in zip(_blocks(lengths, n_axis), streams, strict=True):
+        joined[block] = stream
+    return joined
+
+
+def _split(joined: Floats, lengths: Iterable[int]) -> Streams:
+    return [joined[block] for block in _blocks(lengths, joined.ndim)]
+
+
+def _read_feat_params(path: Path) -> dict[str, str]:
     if path.exists():
         return arg_file.read(path)
     guess = " ".join(arg_file.as_text(_RECIPE_FEAT_PARAMS).split())
@@ -96,11 +274,11 @@ def _feat_params(path: Path) -> dict[str, str]:
 
 def _feature_settings(pairs: dict[str, str], folder: Path, model: Hmm) -> VectorConfig:
     own = {name: value for name, value in pairs.items() if name != "-lda"}
-    if transform := _if_present(folder / "feature_transform"):
+    if (transform := folder / "feature_transform").is_file():
         own["-lda"] = str(transform)
     try:
         settings = features.feature_settings(Arguments(features.FLAGS, {}).overridden(own))
-        model_folder.check_streams(model, settings)
+        model.check_streams(settings)
     except InputError as error:
         raise InputError(error.cause, error.path or folder / "feat.params") from None
     if settings.normalisation.cmn != "live":
@@ -109,7 +287,7 @@ def _feature_settings(pairs: dict[str, str], folder: Path, model: Hmm) -> Vector
     return replace(settings, normalisation=replace(settings.normalisation, cmn="batch"))
 
 
-def _fillers(path: Path) -> list[Entry]:
+def _read_fillers(path: Path) -> list[Entry]:
     listed = dictionary.read(path) if path.exists() else []
     names = {entry.word for entry in listed}
     return listed + [Entry(name, (SILENCE,), path, 1) for name in MARKERS if name not in names]

@@ -14,7 +14,7 @@ from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm import codebooks
 from pstrain.hmm.batches import batches
-from pstrain.hmm.model import Hmm, ModelFiles
+from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.text.lexicon import Lexicon
 
 PHONES = ("+N+", "A", "B", "C", "SIL")
@@ -83,12 +83,12 @@ def batch(texts, frames, lengths, freedom):
 
 def project(folder, texts, lengths=None, **model_options):
     """Write a model and a corpus, and return bw's flags for them."""
-    toy, files = model(**model_options), ModelFiles.in_folder(folder)
+    toy, files = model(**model_options), ModelPaths.in_folder(folder)
     mdef.write(files.mdef, toy.mdef)
     parameters.write_gaussians(files.means, toy.means)
     parameters.write_gaussians(files.variances, toy.variances)
-    parameters.write_mixw(files.mixw, toy.mixw)
-    parameters.write_tmat(files.tmat, toy.tmat)
+    parameters.write_mixw(files.mixture_weights, toy.mixw)
+    parameters.write_tmat(files.transition_matrices, toy.tmat)
     (folder / "feat.params").write_text("-feat 1s_c\n-ceplen 3\n-cmn none\n")
     dictionary.write(folder / "noisedict", entries(FILLERS))
     dictionary.write(folder / "toy.dic", entries(WORDS))

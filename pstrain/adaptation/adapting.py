@@ -86,11 +86,11 @@ def adapt(
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
     if lm and not (test_audio or test_transcription):
         raise UsageError("--lm needs a test set: give --test-transcription or --test-audio")
-    folder, n_threads = models.load(model), jobs or parallel.usable_cores()
+    folder, n_threads = models.as_model(model), jobs or parallel.usable_cores()
     with _new_folder(Path(output), folder.path) as draft:
         sources = audio, transcription, test_audio, test_transcription
         recordings, tests = speech.read_with_test_set(*sources)
-        words = folder.words(dictionary)
+        words = folder.entries(dictionary)
         lexicon, trial = folder.lexicon(words), None
         if tests:
             trial = AdaptationTest(tests, recordings, folder.front_end, lexicon, lm, n_threads)
@@ -104,7 +104,7 @@ def adapt(
             seconds = sum(ready.seconds[each.entry.id] for each in usable)
             choice = _choose(ready, usable, methods.candidates(method, seconds), n_threads)
             choice = _unless_worse(choice, may_decline=method == "auto")
-            adapter = Adapter(folder.model, ready.batches(usable), n_threads)
+            adapter = Adapter(folder.scorer().model, ready.batches(usable), n_threads)
             _write_parameters(adapter.adapted(choice.method), draft)
         errors = Change(before, trial.errors(draft)) if trial and before else None
     return Adaptation(
@@ -121,7 +121,9 @@ def adapt(
 
 
 def _usable(ready: Speech, n_threads: int) -> tuple[list[ListedUtterance], list[Skip]]:
-    summary, _ = methods.survey(ready.folder.model, ready.batches(ready.utterances), n_threads)
+    summary, _ = methods.survey(
+        ready.folder.scorer().model, ready.batches(ready.utterances), n_threads
+    )
     skipped = sorted(ready.skipped + summary.skipped)
     speech.report(skipped, summary.n_used)
     pairs = zip(ready.utterances, summary.results, strict=True)
@@ -133,7 +135,7 @@ def _screened(
 ) -> tuple[list[ListedUtterance], list[Skip]]:
     """Return the utterances whose text fits, and the others, which are also listed in a file."""
     speech = screening.Utterances(usable, ready.batches, ready.lexicon, n_threads)
-    verdict = screening.with_model(speech, ready.folder.model)
+    verdict = screening.with_model(speech, ready.folder.scorer().model)
     if verdict and verdict.most_are_wrong:
         raise InputError(
             f"{screening.MOST_ARE_WRONG} Check also that the model suits the speech. "
@@ -159,7 +161,7 @@ def _choose(
     if len(usable) < _HELD_OUT_EVERY:  # a trial would lack too much of the speech to be fair
         candidates = candidates[:1]
     kept = sorted(set(usable) - set(held_out))
-    adapter = Adapter(ready.folder.model, ready.batches(kept), n_threads)
+    adapter = Adapter(ready.folder.scorer().model, ready.batches(kept), n_threads)
     judged = ready.batches(held_out or usable)
     fits = {
         each: _per_frame(adapter.adapted(each), judged, n_threads)
@@ -221,7 +223,7 @@ def _copy(folder: AcousticModel, words: Sequence[Entry], target: Path) -> None:
             and not path.name.startswith(".")
         ):
             shutil.copyfile(path, target / path.name)
-    arg_file.write(target / "feat.params", folder.front_end.without_usual_rate(folder.feat_params))
+    arg_file.write(target / "feat.params", folder.front_end.without_usual_rate(folder._feat_params))
     if (card := target / "README.md").exists():
         card.write_bytes(_CARD_NOTE + card.read_bytes())
 

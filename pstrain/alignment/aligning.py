@@ -47,13 +47,13 @@ def align(
     if output:
         inputs = [transcription, dictionary, *{each.source for each in recordings}]
         format = _checked_format(Path(output), format, len(recordings), inputs)
-    folder, n_threads = models.load(model), jobs or parallel.usable_cores()
-    scorer = Scorer(folder.model, Scoring())
+    folder, n_threads = models.as_model(model), jobs or parallel.usable_cores()
+    scorer = Scorer(folder.scorer().model, Scoring())
 
     def assess(aligned: Sequence[Aligned]) -> list[TimedUtterance]:
         return [_timed(each, text_fit(each.features, each.alignment, scorer)) for each in aligned]
 
-    lexicon = folder.lexicon(folder.words(dictionary))
+    lexicon = folder.lexicon(dictionary)
     with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
         result = Alignments(*forced_alignment.align_each(ready, scorer, assess, n_threads))
     if output and format:

@@ -137,7 +137,7 @@ class Speech:
     def batches(self, utterances: Sequence[ListedUtterance]) -> Sequence[Batch]:
         if not utterances:
             return ()
-        settings, phones = self.folder.features, self.folder.model.mdef.phones
+        settings, phones = self.folder.vectors, self.folder.scorer().model.mdef.phones
         source = self._spools[0]
         return batches(tuple(utterances), source, settings, self.lexicon, phones, _FREEDOM)
 

@@ -1,5 +1,6 @@
-"""An acoustic model, as its files hold it."""
+"""A model's files, and the hidden Markov models that they hold."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,30 +11,58 @@ from pstrain.arrays import Floats, Int32, Streams
 from pstrain.errors import InputError
 from pstrain.formats import mdef, parameters
 from pstrain.formats.mdef import ModelDef
+from pstrain.frontend.features import VectorConfig
 from pstrain.hmm import codebooks
 
+MDEF, FILLERS, FEAT_PARAMS, SENDUMP = "mdef", "noisedict", "feat.params", "sendump"
+FEATURE_TRANSFORM, CODEBOOK_MAP = "feature_transform", "senmgau"
+PARAMETERS = "means", "variances", "mixture_weights", "transition_matrices"
+# A decoder loads each of these that it finds in a model's folder.
+DECODER_FILES = (
+    *(MDEF, *PARAMETERS, FILLERS, FEAT_PARAMS),
+    *(FEATURE_TRANSFORM, SENDUMP, CODEBOOK_MAP, "kdtrees"),
+)
 
-class ModelFiles(NamedTuple):
+
+class ModelPaths(NamedTuple):
+    """The paths of a model's definition and parameters."""
+
     mdef: Path
     means: Path
     variances: Path
-    mixw: Path  # or a sendump
-    tmat: Path
+    mixture_weights: Path  # or a sendump, for reading
+    transition_matrices: Path
 
     @classmethod
-    def in_folder(cls, folder: Path) -> "ModelFiles":
-        mixw, sendump = folder / "mixture_weights", folder / "sendump"
-        return cls(
-            folder / "mdef",
-            folder / "means",
-            folder / "variances",
-            sendump if sendump.exists() and not mixw.exists() else mixw,
-            folder / "transition_matrices",
-        )
+    def at(cls, folder: Path, mdef: Path) -> "ModelPaths":
+        """Return the paths of parameters in `folder`, whose definition may lie elsewhere."""
+        return cls(mdef, *(folder / name for name in PARAMETERS))
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "ModelPaths":
+        """Return the paths in a finished model's folder, where a sendump may hold the weights."""
+        paths = cls.at(folder, folder / MDEF)
+        if (folder / SENDUMP).exists() and not paths.mixture_weights.exists():
+            return paths._replace(mixture_weights=folder / SENDUMP)
+        return paths
+
+    def moved(self, folder: Path) -> "ModelPaths":
+        """Return the paths of parameters in another folder, with the same definition."""
+        return self.at(folder, self.mdef)
+
+    @property
+    def folder(self) -> Path:
+        return self.means.parent
+
+    @property
+    def parameters(self) -> tuple[Path, ...]:
+        return self[1:]
 
 
 @dataclass(frozen=True, eq=False)
 class Hmm:
+    """The parameters of all of a model's phones, as the algorithms take them."""
+
     mdef: ModelDef
     means: Streams
     variances: Streams
@@ -53,26 +82,45 @@ class Hmm:
     def n_density(self) -> int:
         return int(self.mixw.shape[2])
 
+    def check_streams(self, vectors: VectorConfig) -> None:
+        """Fail unless the features fit the model. The advice is in the terms of feat.params."""
+        lengths = self.lengths
+        if lengths == vectors.lengths:
+            return
+        if sum(lengths) == sum(vectors.lengths):
+            bounds = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+            spec = "/".join(f"{first}-{end - 1}" for first, end in bounds)
+            advice = f"it needs -svspec {spec}" if len(lengths) > 1 else "it needs no -svspec"
+        elif lengths == VectorConfig("s2_4x").lengths:
+            advice = "it needs -feat s2_4x"
+        else:
+            advice = "check -feat, -ceplen, -lda and -ldadim against its feat.params"
+        raise InputError(
+            f"the features have streams of {list(vectors.lengths)} values, "
+            f"but the model has {list(lengths)}; {advice}"
+        )
 
-def read(files: ModelFiles, ts2cb: str | None = None) -> Hmm:
+
+def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
     """Read files that must agree with each other. Without `ts2cb`, their sizes give the kind."""
-    definition = mdef.read(files.mdef)
-    means = parameters.read_means(files.means)
-    variances = parameters.read_gaussians(files.variances)
-    mixw, tmat = parameters.read_mixw(files.mixw), parameters.read_tmat(files.tmat)
+    definition = mdef.read(paths.mdef)
+    means = parameters.read_means(paths.means)
+    variances = parameters.read_gaussians(paths.variances)
+    mixw = parameters.read_mixw(paths.mixture_weights)
+    tmat = parameters.read_tmat(paths.transition_matrices)
     n_codebook, n_density = means[0].shape[:2]
     n_state = definition.n_state
     if [stream.shape[:3] for stream in variances] != [stream.shape for stream in means]:
-        raise InputError(f"does not have the shape of {files.means}", files.variances)
+        raise InputError(f"does not have the shape of {paths.means}", paths.variances)
     for path, shape, expected in (
-        (files.mixw, mixw.shape, (definition.n_senone, len(means), n_density)),
-        (files.tmat, tmat.shape, (definition.n_tmat, n_state, n_state + 1)),
+        (paths.mixture_weights, mixw.shape, (definition.n_senone, len(means), n_density)),
+        (paths.transition_matrices, tmat.shape, (definition.n_tmat, n_state, n_state + 1)),
     ):
         if shape != expected:
             raise InputError(f"has the shape {shape}, but the model needs {expected}", path)
     if np.tril(tmat, -1).any():
-        raise InputError("has a transition that leads backward", files.tmat)
-    senone_codebooks = _codebooks(ts2cb, definition, n_codebook, files.means)
+        raise InputError("has a transition that leads backward", paths.transition_matrices)
+    senone_codebooks = _codebooks(ts2cb, definition, n_codebook, paths.means)
     return Hmm(definition, means, variances, mixw, tmat, senone_codebooks)
 
 
@@ -86,7 +134,5 @@ def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: 
     n_wanted, senone_codebooks = codebooks.senone_codebooks(ts2cb, definition)
     if n_wanted != n_codebook:
         hint = f"; this model is {kind}" if kind else ""
-        raise InputError(
-            f"has {n_codebook} codebooks, but -ts2cbfn {ts2cb} needs {n_wanted}{hint}", means
-        )
+        raise InputError(f"has {n_codebook} codebooks, but {ts2cb} needs {n_wanted}{hint}", means)
     return senone_codebooks

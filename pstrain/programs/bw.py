@@ -44,7 +44,7 @@ from pstrain.hmm import model as models
 from pstrain.hmm.batches import TOO_LONG, Batch, batches
 from pstrain.hmm.baum_welch import Accumulated, Accumulator, Pass
 from pstrain.hmm.graph import Contexts
-from pstrain.hmm.model import Hmm, ModelFiles
+from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import SearchSummary
 from pstrain.hmm.sentences import GraphOptions
@@ -111,15 +111,7 @@ FLAGS = (
     Flag("-latext", text, None, "Extension of lattices, for -mmie.", REFUSED),
     Flag("-lw", number, "11.5", "Language weight, which only -mmie would use.", REFUSED),
 )  # fmt: skip
-_FOLDER_FLAGS = {
-    "mdef": "-moddeffn",
-    "means": "-meanfn",
-    "variances": "-varfn",
-    "mixw": "-mixwfn",
-    "tmat": "-tmatfn",
-    "noisedict": "-fdictfn",
-    "senmgau": "-ts2cbfn",
-}
+_FOLDER_FLAGS = "-moddeffn", "-meanfn", "-varfn", "-mixwfn", "-tmatfn", "-fdictfn", "-ts2cbfn"
 _COLUMNS = (
     "seq id n_frame_in n_frame_del n_state_shmm avg_states_alpha avg_states_beta "
     "avg_states_reest avg_posterior_prune frame_log_lik utt_log_lik"
@@ -132,7 +124,7 @@ def run(args: Arguments) -> SearchSummary:
     args = model_folder.completed(args, args.hmmdir, _FOLDER_FLAGS)
     model = _read_model(args)
     settings = features.feature_settings(args)
-    model_folder.check_streams(model, settings)
+    model.check_streams(settings)
     work = batches(
         _read_utterances(args),
         features.cepstrum_files(args),
@@ -159,7 +151,7 @@ def run(args: Arguments) -> SearchSummary:
 
 def _read_model(args: Arguments) -> Hmm:
     args.require("moddeffn", "meanfn", "varfn", "mixwfn", "tmatfn", purpose="without -hmmdir")
-    paths = ModelFiles(args.moddeffn, args.meanfn, args.varfn, args.mixwfn, args.tmatfn)
+    paths = ModelPaths(args.moddeffn, args.meanfn, args.varfn, args.mixwfn, args.tmatfn)
     model = models.read(paths, args.ts2cbfn)
     if parameters.is_full(model.variances) and not args.fullvar:
         raise InputError("holds full covariances, which need -fullvar yes", args.varfn)

@@ -51,7 +51,7 @@ from pstrain.hmm import codebooks
 from pstrain.hmm import model as models
 from pstrain.hmm.alignment import Aligner, Alignment
 from pstrain.hmm.batches import Batch, batches
-from pstrain.hmm.model import Hmm, ModelFiles
+from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import Result, SearchSummary
 from pstrain.hmm.sentences import GraphOptions
@@ -127,15 +127,7 @@ FLAGS = (
     Flag("-lambda", path, None, "Weights for mixing CD with CI scores.", REFUSED),
     Flag("-lts_mismatch", boolean, "no", "Guess unknown words from their letters.", REFUSED),
 )  # fmt: skip
-_FOLDER_FLAGS = {
-    "mdef": "-mdef",
-    "means": "-mean",
-    "variances": "-var",
-    "mixw": "-mixw",
-    "tmat": "-tmat",
-    "noisedict": "-fdict",
-    "senmgau": "-senmgau",
-}
+_FOLDER_FLAGS = "-mdef", "-mean", "-var", "-mixw", "-tmat", "-fdict", "-senmgau"
 
 
 def run(args: Arguments) -> SearchSummary:
@@ -147,7 +139,7 @@ def run(args: Arguments) -> SearchSummary:
         args = model_folder.with_feat_params(args, args.featparams.resolve(strict=True))
     args = model_folder.completed(args, args.hmm, _FOLDER_FLAGS)
     model, settings = _read_model(args), features.feature_settings(args)
-    model_folder.check_streams(model, settings)
+    model.check_streams(settings)
     words = _read_lexicon(args, model.mdef)
     span = slice(args.ctloffset, args.ctloffset + args.ctlcount)
     chosen = file_lists.read(args.ctl, args.insent)[span]
@@ -179,7 +171,7 @@ def _read_model(args: Arguments) -> Hmm:
     weights = "sendump" if args.sendump else "mixw"
     args.require("mdef", "mean", "var", weights, "tmat", purpose="without -hmm")
     kind = args.senmgau.replace(".s3cont.", codebooks.CONTINUOUS) if args.given("senmgau") else None
-    paths = ModelFiles(args.mdef, args.mean, args.var, args.sendump or args.mixw, args.tmat)
+    paths = ModelPaths(args.mdef, args.mean, args.var, args.sendump or args.mixw, args.tmat)
     return models.read(paths, kind)
 
 

@@ -51,18 +51,18 @@ def gop(
     if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
     recordings = speech.read_recordings(audio, transcription)
-    folder, n_threads = models.load(model), jobs or parallel.usable_cores()
+    folder, n_threads = models.as_model(model), jobs or parallel.usable_cores()
     inputs = [transcription, dictionary, phones, folder.dictionary, *folder.path.iterdir()]
     inputs += {path for each in recordings for path in (each.audio, each.source)}
     for target, other in (output, html), (html, output):
         if target:
             ownership.check_output(Path(target), [other, *inputs])
-    scorer, mdef = Scorer(folder.model, Scoring()), folder.model.mdef
+    scorer, mdef = Scorer(folder.scorer().model, Scoring()), folder.scorer().model.mdef
     listed, refused = _listed(Path(phones), recordings, mdef) if phones else ({}, {})
     usable = [each for each in recordings if each.id not in refused]
     entries = [entry for own in listed.values() for entry in own]
     if len(listed) < len(usable):
-        entries += folder.words(dictionary)
+        entries += folder.entries(dictionary)
     spellings = {name: [entry.word for entry in own] for name, own in listed.items()}
 
     def assess(aligned: Sequence[Aligned]) -> list[ScoredUtterance]:

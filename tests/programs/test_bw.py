@@ -7,7 +7,7 @@ from support import attempt, ours, refusal
 
 from pstrain.formats import counts, mfc, parameters
 from pstrain.hmm.baum_welch import Accumulator
-from pstrain.hmm.model import ModelFiles
+from pstrain.hmm.model import ModelPaths
 
 TEXTS = ["<s> AB C </s>", "<s> BA </s>"]
 FILES = counts.MIXW_FILE, counts.TMAT_FILE, counts.GAUDEN_FILE
@@ -181,12 +181,12 @@ def test_flags_that_conflict_with_the_model_are_named(tmp_path):
     assert "-mmie yes is not supported" in refusal("bw", **flags, mmie=True)
 
 
-@pytest.mark.parametrize("field", ["means", "variances", "mixw", "tmat"])
+@pytest.mark.parametrize("field", ["means", "variances", "mixture_weights", "transition_matrices"])
 def test_files_of_different_models_are_refused(tmp_path, field):
     flags = toy.project(tmp_path, TEXTS)
     (tmp_path / "other").mkdir()
     toy.project(tmp_path / "other", TEXTS, n_state=2)
-    path = getattr(ModelFiles.in_folder(tmp_path), field)
+    path = getattr(ModelPaths.in_folder(tmp_path), field)
     (tmp_path / "other" / path.name).replace(path)
     assert str(path) in refusal("bw", **flags)
 

@@ -1,14 +1,13 @@
 """Take the flags that were left out from the model's own folder."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from pstrain.cli import Arguments
 from pstrain.errors import InputError
 from pstrain.formats import arg_file
-from pstrain.frontend.features import VectorConfig
-from pstrain.hmm.model import Hmm, ModelFiles
+from pstrain.hmm import model
 from pstrain.programs.shared import features
 
 log = logging.getLogger(__name__)
@@ -16,18 +15,17 @@ log = logging.getLogger(__name__)
 _FEATURE_FLAGS = ("-feat", "-ceplen", "-cmn", "-varnorm", "-agc", "-svspec")
 
 
-def completed(args: Arguments, folder: Path | None, names: Mapping[str, str]) -> Arguments:
-    """`names` has the program's flag for each field of ModelFiles, for noisedict and senmgau."""
+def completed(args: Arguments, folder: Path | None, flags: Sequence[str]) -> Arguments:
+    """Fill in the program's `flags` for the fields of ModelPaths, then noisedict and senmgau."""
     if folder is None:
         return args
     if not folder.is_dir():
         raise InputError("no such model folder", folder)
-    paths = ModelFiles.in_folder(folder)._asdict()
-    paths |= {name: folder / name for name in ("noisedict", "senmgau") if (folder / name).exists()}
-    found = {names[name]: str(path) for name, path in paths.items()}
-    if (folder / "feature_transform").exists():
-        found["-lda"] = str(folder / "feature_transform")
-    return with_feat_params(args.completed(found), folder / "feat.params")
+    names = model.FILLERS, model.CODEBOOK_MAP, model.FEATURE_TRANSFORM
+    optional = [folder / name if (folder / name).exists() else None for name in names]
+    paths = zip((*flags, "-lda"), (*model.ModelPaths.in_folder(folder), *optional), strict=True)
+    args = args.completed({flag: str(path) for flag, path in paths if path})
+    return with_feat_params(args, folder / model.FEAT_PARAMS)
 
 
 def with_feat_params(args: Arguments, path: Path) -> Arguments:
@@ -49,20 +47,3 @@ def with_feat_params(args: Arguments, path: Path) -> Arguments:
         if args.given(name[1:]) and ours != its:
             log.warning("%s differs from the model's: %s has %s %s", name, path, name, pairs[name])
     return args.completed(pairs)
-
-
-def check_streams(model: Hmm, settings: VectorConfig) -> None:
-    if model.lengths == settings.lengths:
-        return
-    if sum(model.lengths) == sum(settings.lengths):
-        ends = [sum(model.lengths[: n + 1]) for n in range(len(model.lengths))]
-        spec = "/".join(f"{end - n}-{end - 1}" for end, n in zip(ends, model.lengths, strict=True))
-        advice = f"it needs -svspec {spec}" if len(ends) > 1 else "it needs no -svspec"
-    elif model.lengths == VectorConfig("s2_4x").lengths:
-        advice = "it needs -feat s2_4x"
-    else:
-        advice = "check -feat, -ceplen, -lda and -ldadim against its feat.params"
-    raise InputError(
-        f"the flags give streams of {list(settings.lengths)} values, "
-        f"but the model has {list(model.lengths)}; {advice}"
-    )
