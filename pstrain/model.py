@@ -1,5 +1,7 @@
 """An acoustic model as Python callers use it: parameters, features, fillers and dictionary."""
 
+import copy
+import io
 import logging
 import os
 import shutil
@@ -8,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +19,24 @@ from numpy.typing import ArrayLike
 from pstrain import drafts, files, ownership
 from pstrain.arrays import Float32, Floats, Streams
 from pstrain.cli import Arguments
-from pstrain.errors import InputError, UsageError, some_of
+from pstrain.corpus.samples import from_array
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError, UsageError, describe, some_of
 from pstrain.files import Place as Place
 from pstrain.formats import arg_file, dictionary, parameters, sendump
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import MARKERS
+from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import VectorConfig
+from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
+from pstrain.hmm.alignment import Aligner
+from pstrain.hmm.batches import UtteranceSet, for_search
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.timing import TimedUtterance, timed
 from pstrain.programs.shared import features, front_end
 from pstrain.text.dictionaries import BUILT_IN, dictionary_entries, dictionary_path
 from pstrain.text.lexicon import Lexicon
@@ -34,7 +44,7 @@ from pstrain.text.lexicon import Lexicon
 log = logging.getLogger(__name__)
 
 DICTIONARY = "dictionary.dict"
-_RECORD = ".saved.json"  # the ledger of a folder that `save` wrote
+RECORD = ".saved.json"  # the ledger of a folder that `save` wrote
 _SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
 _RECIPE_FEAT_PARAMS = {
     "-lowerf": "130",
@@ -75,8 +85,7 @@ class AcousticModel:
         self._feat_params = _read_feat_params(path / models.FEAT_PARAMS)
         self.front_end = front_end.from_feat_params(self._feat_params, path / "feat.params")
         self.vectors = _feature_settings(self._feat_params, path, loaded)
-        self.means, self.variances = _joined(loaded.means), _joined(loaded.variances)
-        self.mixture_weights, self.transition_matrices = loaded.mixw.copy(), loaded.tmat.copy()
+        self._take(loaded)
         self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
         self._loaded_checksums = self._checksums()
         self._scorer = self._loaded_checksums, Scorer(loaded, Scoring())
@@ -84,14 +93,14 @@ class AcousticModel:
     @classmethod
     def load(cls, folder: Place) -> "AcousticModel":
         """Read a model folder. "en-us" is PocketSphinx's model, unless one here has that name."""
-        path = _checked_path(folder, "model")
+        path = checked_path(folder, "model")
         if str(folder) == BUILT_IN and not (path / models.MDEF).exists():
             import pocketsphinx
 
             return cls(Path(pocketsphinx.get_model_path("en-us/en-us")), dictionary_path(BUILT_IN))
         if not (path / models.MDEF).is_file():
             raise InputError(f"is neither {BUILT_IN} nor a model folder, which has an mdef", path)
-        with _as_input_error():
+        with as_input_error():
             return cls(path, path / DICTIONARY if (path / DICTIONARY).is_file() else None)
 
     def __repr__(self) -> str:
@@ -119,9 +128,10 @@ class AcousticModel:
 
     def entries(self, dictionary: Place | None = None) -> list[Entry]:
         """Read a pronouncing dictionary, or "en-us". The default is the model's own."""
-        if not (dictionary := dictionary or self.dictionary):
+        if dictionary is None and (dictionary := self.dictionary) is None:
             raise UsageError(f"has no {DICTIONARY}; give --dictionary", self.path)
-        with _as_input_error():
+        checked_path(dictionary, "dictionary")
+        with as_input_error():
             return dictionary_entries(os.fspath(dictionary), self.phones)
 
     def lexicon(self, dictionary: Place | list[Entry] | None = None) -> Lexicon:
@@ -132,44 +142,119 @@ class AcousticModel:
             log.warning("the first pronunciation is used: %s", some_of(lexicon.conflicts, 1))
         return lexicon
 
+    def features(self, samples: ArrayLike, sample_rate: float) -> Float32:
+        """Return the feature vectors of one utterance: (frame, dimension).
+
+        `samples` is (n,) or (n, channel): 16-bit or 32-bit integers, or floats on the unit or the
+        16-bit scale. Channels are averaged, and a rate above the model's is resampled. Cepstral
+        mean normalisation uses this utterance's mean, even if the model asks for a live one.
+        """
+        mono = from_array(samples, sample_rate, self.front_end.samprate)
+        return self.vectors.compute(cepstra(mono, self.front_end))
+
+    def log_likelihoods(self, frames: ArrayLike) -> Float32:
+        """Return each senone's natural log likelihood of each frame: (frame, senone).
+
+        `frames` is (frame, dimension), as `features` gives. Every Gaussian counts. As in
+        PocketSphinx, variances are floored at 1e-4 and mixture weights at 1e-7.
+        """
+        values = _floats(frames, "frames", (None, sum(self.stream_lengths)))
+        if not np.isfinite(values).all():
+            raise InputError("frames holds NaN or an infinite value")
+        # The kernel evaluates a codebook once for neighbouring senones that share it.
+        order = np.argsort(self._loaded.codebooks, kind="stable").astype(np.int32)
+        return self.scorer().log_likelihoods(values, order).take(np.argsort(order), axis=1)
+
+    def align(
+        self,
+        samples: ArrayLike,
+        sample_rate: float,
+        text: str,
+        dictionary: Place | Lexicon | None = None,
+    ) -> TimedUtterance:
+        """Return the times of the words and phones of one utterance, as `pstrain.align` would.
+
+        `samples` is as for `features`, and `text` may have capitals and punctuation. To read a
+        `dictionary` other than the model's only once, pass its `lexicon`. An unknown word, or
+        speech that cannot be aligned with the text, raises InputError.
+        """
+        if not isinstance(text, str):
+            raise InputError(f"text must be a string, not {type(text).__name__}")
+        if not isinstance(lexicon := dictionary, Lexicon):
+            lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
+        rate, scorer, spool = self.front_end.samprate, self.scorer(), CepstrumSpool(io.BytesIO())
+        mono = from_array(samples, sample_rate, rate)
+        listed = for_search(Utterance("", None, text), lexicon)
+        spool.add(listed.entry.name, cepstra(mono, self.front_end))
+        (batch,) = UtteranceSet([listed], spool, self.vectors, lexicon, self.phones).batches()
+        (aligned,) = Aligner(scorer).align(batch)
+        if aligned.result.problem:
+            raise InputError(f"the utterance cannot be aligned: {aligned.result.problem}")
+        return timed(aligned, scorer, self.front_end, len(mono) / rate)
+
+    @cached_property
+    def _own_lexicon(self) -> Lexicon:
+        return self.lexicon()
+
+    def hmm(self) -> Hmm:
+        """Return a copy of the present parameters by stream, after checking their values."""
+        means, variances, mixw, tmat = map(self._parameter, models.PARAMETERS)
+        if np.tril(tmat, -1).any():
+            raise InputError("transition_matrices has a transition that leads backward")
+        gaussians = _split(means, self.stream_lengths), _split(variances, self.stream_lengths)
+        return Hmm(self.mdef, *gaussians, mixw, tmat, self._loaded.codebooks)
+
+    def with_hmm(self, hmm: Hmm) -> "AcousticModel":
+        """Return a model like this one, with other parameters of the same shapes."""
+        model = copy.copy(self)
+        model._take(hmm)
+        return model
+
+    def _take(self, hmm: Hmm) -> None:
+        self.means, self.variances = _joined(hmm.means), _joined(hmm.variances)
+        self.mixture_weights, self.transition_matrices = hmm.mixw.copy(), hmm.tmat.copy()
+
     def scorer(self) -> Scorer:
-        """Return the present parameters as the search takes them, after checking them."""
+        """Return the present parameters as the search takes them. It is kept until they change."""
         if (checksums := self._checksums()) != self._scorer[0]:
-            means, variances, mixw, tmat = map(self._parameter, models.PARAMETERS)
-            if np.tril(tmat, -1).any():
-                raise InputError("transition_matrices has a transition that leads backward")
-            lengths = self.stream_lengths
-            means_and_variances = _split(means, lengths), _split(variances, lengths)
-            hmm = Hmm(self.mdef, *means_and_variances, mixw, tmat, self._loaded.codebooks)
-            self._scorer = checksums, Scorer(hmm, Scoring())
+            self._scorer = checksums, Scorer(self.hmm(), Scoring())
         return self._scorer[1]
 
     def save(self, folder: Place) -> None:
-        """Write a folder that PocketSphinx and `load` can read, with the model's dictionary.
+        """Write a folder that PocketSphinx and `load` can read.
 
-        All of the files are written, or none. A file that is in the way, and that an earlier
-        `save` did not write, is kept as NAME.bak.
+        The dictionary, and the other files that lay beside the model, are copied too. All of the
+        files are written, or none. One that is in the way is kept as NAME.bak, unless it is just
+        as an earlier `save` left it.
         """
-        target = _checked_path(folder, "folder")
+        target = checked_path(folder, "folder")
         if target.exists() and not target.is_dir():
             raise InputError("is a file; name a folder for the model", target)
-        with _as_input_error(), drafts.folder_in(target) as draft, files.blaming(target, draft):
+        with as_input_error(), drafts.folder_in(target) as draft, files.blaming(target, draft):
             self._write(draft)
-            if self.dictionary:
-                shutil.copyfile(self.dictionary, draft / DICTIONARY)
-            ledger, new = ownership.Ledger(target / _RECORD), drafts.moving(draft, target)
+            if target.resolve() != self.path.resolve():
+                for name, path in self._other_files().items():
+                    shutil.copyfile(path, draft / name)
+            new = drafts.moving(draft, target)
             # The decoder would take these for parts of this model.
             stale = [target / name for name in models.DECODER_FILES if target / name not in new]
-            ledger.publish(new, stale, force=True)
-            ownership.back_up([path for path in stale if path.exists()])
+            ownership.Ledger(target / RECORD).publish(new, stale, force=True)
+            ownership.back_up([path for path in stale if path.is_file()])
+
+    def _other_files(self) -> dict[str, Path]:
+        """Return by name what a copy needs besides the parameters, such as a licence."""
+        beside = (path for path in self.path.glob("[!.]*") if path.suffix != ".bak")
+        paths = {p.name: p for p in beside if p.is_file() and p.name not in models.DECODER_FILES}
+        return paths | ({DICTIONARY: self.dictionary} if self.dictionary else {})
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """Yield a folder with the present parameters, for PocketSphinx to load.
 
-        It is the model's own folder, unless that or the parameters have changed.
+        It is the model's own folder, unless the parameters or its files have changed.
         """
-        if self._checksums() == self._loaded_checksums and _stamps(self.path) == self._stamps:
+        is_intact = _stamps(self.path) == self._stamps and models.FEAT_PARAMS in self._stamps
+        if is_intact and self._checksums() == self._loaded_checksums:
             yield self.path
             return
         with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
@@ -177,7 +262,7 @@ class AcousticModel:
             yield Path(folder)
 
     def _write(self, folder: Path) -> None:
-        hmm, paths = self.scorer().model, ModelPaths.at(folder, folder / models.MDEF)
+        hmm, paths = self.hmm(), ModelPaths.at(folder, folder / models.MDEF)
         parameters.write_gaussians(paths.means, hmm.means)
         parameters.write_gaussians(paths.variances, hmm.variances)
         parameters.write_mixw(paths.mixture_weights, hmm.mixw)
@@ -213,27 +298,29 @@ def as_model(model: AcousticModel | Place) -> AcousticModel:
 
 
 @contextmanager
-def _as_input_error() -> Iterator[None]:
+def as_input_error() -> Iterator[None]:
+    """Report a file that the block cannot read or write as bad input."""
     try:
         yield
     except OSError as error:
-        path = Path(error.filename) if error.filename else None
-        raise InputError(error.strerror or str(error), path) from error
+        raise InputError(describe(error)) from error
 
 
-def _checked_path(place: object, name: str) -> Path:
+def checked_path(place: object, name: str) -> Path:
     if not isinstance(place, str | os.PathLike):
-        raise InputError(f"the {name} must be a path, not {type(place).__name__}")
+        raise InputError(f"{name} must be a path, not {type(place).__name__}")
     return Path(place)
 
 
-def _floats(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Float32:
+def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Float32:
+    """Return a caller's array as the kernels take it. None in `shape` allows any length."""
     try:
         array = np.ascontiguousarray(values, np.float32)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be an array of numbers") from None
-    if array.shape != shape:
-        raise InputError(f"{name} must have the shape {shape}, not {array.shape}")
+    if array.shape[1:] != shape[1:] or shape[0] not in (None, len(array)):
+        wanted = ", ".join(str(length or "n") for length in shape)
+        raise InputError(f"{name} must have the shape ({wanted}), not {array.shape}")
     return array
 
 

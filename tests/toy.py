@@ -71,13 +71,13 @@ class InMemory:
         return self.frames[int(name)]
 
 
-def batch(texts, frames, lengths, freedom):
+def batch(texts, frames, lengths, options):
     utterances = tuple(
         ListedUtterance(control.ControlEntry(str(i), f"u{i}"), tuple(text.split()))
         for i, text in enumerate(texts)
     )
     settings = VectorConfig(",".join(map(str, lengths)), sum(lengths), Normalisation("none"))
-    (only,) = batches(utterances, InMemory(frames), settings, LEXICON, PHONES, freedom)
+    (only,) = batches(utterances, InMemory(frames), settings, LEXICON, PHONES, options)
     return only
 
 

@@ -1,37 +1,34 @@
 """Adapt a model to new speech, and write it as a complete folder."""
 
 import logging
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from pstrain import drafts, files, parallel
-from pstrain import model as models
+from pstrain import drafts, files
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
 from pstrain.alignment import speech
-from pstrain.alignment.speech import Speech
-from pstrain.corpus.file_lists import ListedUtterance
+from pstrain.corpus.corpus import Corpus
 from pstrain.decoding.scoring import ErrorCounts
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import arg_file, dictionary, parameters, sendump
+from pstrain.files import Place
+from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry
-from pstrain.hmm import probabilities, screening
-from pstrain.hmm.batches import Batch
+from pstrain.hmm import screening
+from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Skip
-from pstrain.model import AcousticModel, Place
+from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model, checked_path
 
 log = logging.getLogger(__name__)
 
 Measure = TypeVar("Measure")
 
-_HELD_OUT_EVERY, _MOST_HELD_OUT = 5, 200
-_SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
+_HELD_OUT_EVERY, _MAX_HELD_OUT = 5, 200
 _MISFITS = "misfits.tsv"
 _CARD_NOTE = b"Adapted by `pstrain adapt`. What follows describes the original model.\n\n"
 
@@ -44,6 +41,8 @@ class Change(Generic[Measure]):
 
 @dataclass(frozen=True)
 class Adaptation:
+    """What `adapt` did, and how much it gained."""
+
     output: Path
     method: str
     n_utterance: int
@@ -62,9 +61,10 @@ class _Choice(NamedTuple):
 
 
 def adapt(
-    model: Place,
+    model: AcousticModel | Place,
     *,
     output: Place,
+    corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
     dictionary: Place | None = None,
@@ -77,6 +77,8 @@ def adapt(
 ) -> Adaptation:
     """Write the adapted model to the new folder `output`, and return how much it gained.
 
+    Give a `corpus`, or its `audio` and `transcription`. The original model is not changed.
+
     A test set, if given, is decoded before and after with the language model `lm`, by default
     PocketSphinx's general English one. It has no say in any choice.
 
@@ -84,97 +86,104 @@ def adapt(
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
+    speech.check_paths(dictionary=dictionary, lm=lm)
+    speech.check_paths(test_audio=test_audio, test_transcription=test_transcription)
     if lm and not (test_audio or test_transcription):
-        raise UsageError("--lm needs a test set: give --test-transcription or --test-audio")
-    folder, n_threads = models.as_model(model), jobs or parallel.usable_cores()
-    with _new_folder(Path(output), folder.path) as draft:
-        sources = audio, transcription, test_audio, test_transcription
-        recordings, tests = speech.read_with_test_set(*sources)
-        words = folder.entries(dictionary)
-        lexicon, trial = folder.lexicon(words), None
+        raise UsageError(
+            "a language model needs a test set: give --test-transcription or --test-audio"
+        )
+    target, n_threads = checked_path(output, "output"), speech.thread_count(jobs)
+    model = as_model(model)
+    hmm = model.hmm()
+    with _new_folder(target, model.path) as draft:
+        corpus, tests = speech.read_corpus(corpus, audio, transcription), Corpus([])
+        if test_audio or test_transcription:
+            tests = Corpus.read(test_audio or audio, test_transcription)
+        _report_untranscribed(corpus, tests)
+        entries = model.entries(dictionary)
+        lexicon, test, errors_before = model.lexicon(entries), None, None
         if tests:
-            trial = AdaptationTest(tests, recordings, folder.front_end, lexicon, lm, n_threads)
-        _copy(folder, words, draft)
-        before = trial and trial.errors(draft)
-        with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
-            usable, skipped = _usable(ready, n_threads)
-            if screen:
-                usable, misfits = _screened(ready, usable, draft, Path(output), n_threads)
-                skipped = sorted(skipped + misfits)
-            seconds = sum(ready.seconds[each.entry.id] for each in usable)
-            choice = _choose(ready, usable, methods.candidates(method, seconds), n_threads)
+            test = AdaptationTest(tests, corpus, model.front_end, lexicon, lm, n_threads)
+            with model.on_disk() as original:
+                errors_before = test.errors(original)
+        with speech.prepared(model, corpus, lexicon, n_threads) as ready:
+            usable, skipped = _alignable(hmm, ready)
+            misfits = _misfits(hmm, usable, target) if screen else {}
+            skipped += [Skip(each.entry.id, screening.reason(fit)) for each, fit in misfits.items()]
+            usable = usable.of(each for each in usable.utterances if each not in misfits)
+            seconds = sum(ready.seconds[each.entry.id] for each in usable.utterances)
+            choice = _choose(hmm, usable, methods.candidates(method, seconds))
             choice = _unless_worse(choice, may_decline=method == "auto")
-            adapter = Adapter(folder.scorer().model, ready.batches(usable), n_threads)
-            _write_parameters(adapter.adapted(choice.method), draft)
-        errors = Change(before, trial.errors(draft)) if trial and before else None
+            adapted = model.with_hmm(Adapter(hmm, usable).adapted(choice.method))
+        _write(adapted, entries, misfits, draft)
+        errors = Change(errors_before, test.errors(draft)) if test and errors_before else None
     return Adaptation(
-        Path(output),
+        target,
         str(choice.method),
-        len(usable),
+        len(usable.utterances),
         seconds,
         choice.n_held_out,
         choice.log_likelihood,
         errors.before.n_word if errors else None,
         _rates(errors) if errors else None,
-        skipped,
+        sorted(skipped),
     )
 
 
-def _usable(ready: Speech, n_threads: int) -> tuple[list[ListedUtterance], list[Skip]]:
-    summary, _ = methods.survey(
-        ready.folder.scorer().model, ready.batches(ready.utterances), n_threads
-    )
+def _report_untranscribed(corpus: Corpus, tests: Corpus) -> None:
+    """Warn of the recordings that neither the adaptation speech nor the test set has text for."""
+    unused = {path.resolve(): path for path in corpus.untranscribed + tests.untranscribed}
+    for utterance in (*corpus, *tests) if unused else ():
+        if utterance.audio:
+            unused.pop(utterance.audio.resolve(), None)
+    Corpus([], unused.values()).report_untranscribed()
+
+
+def _alignable(model: Hmm, ready: speech.Speech) -> tuple[UtteranceSet, list[Skip]]:
+    """Return the utterances that Baum-Welch can use, and report the others."""
+    summary, _ = methods.search(model, ready.usable)
     skipped = sorted(ready.skipped + summary.skipped)
     speech.report(skipped, summary.n_used)
-    pairs = zip(ready.utterances, summary.results, strict=True)
-    return [utterance for utterance, result in pairs if not result.problem], skipped
+    pairs = zip(ready.usable.utterances, summary.results, strict=True)
+    return ready.usable.of(utterance for utterance, result in pairs if not result.problem), skipped
 
 
-def _screened(
-    ready: Speech, usable: list[ListedUtterance], draft: Path, output: Path, n_threads: int
-) -> tuple[list[ListedUtterance], list[Skip]]:
-    """Return the utterances whose text fits, and the others, which are also listed in a file."""
-    speech = screening.Utterances(usable, ready.batches, ready.lexicon, n_threads)
-    verdict = screening.with_model(speech, ready.folder.scorer().model)
+def _misfits(model: Hmm, usable: UtteranceSet, output: Path) -> screening.Misfits:
+    """Return the utterances whose text does not fit, with a warning. Fail if most do not."""
+    verdict = screening.with_model(usable, model)
     if verdict and verdict.most_are_wrong:
         raise InputError(
             f"{screening.MOST_ARE_WRONG} Check also that the model suits the speech. "
             "To adapt in any case, give --no-screen"
         )
-    if not (misfits := verdict and verdict.misfits):
-        return usable, []
-    files.write_text(draft / _MISFITS, screening.table({screening.SET_ASIDE: misfits}))
+    if not (verdict and verdict.misfits):
+        return {}
+    ids = [utterance.entry.id for utterance in verdict.misfits]
     log.warning(
         "%d of %d utterances were set aside, as their text does not fit their speech: %s; see %s",
-        *(len(misfits), len(usable), some_of([x.entry.id for x in misfits], 3), output / _MISFITS),
+        *(len(ids), len(usable.utterances), some_of(ids, 3), output / _MISFITS),
     )
-    skipped = [Skip(each.entry.id, screening.reason(fit)) for each, fit in misfits.items()]
-    return [each for each in usable if each not in misfits], skipped
+    return verdict.misfits
 
 
-def _choose(
-    ready: Speech, usable: list[ListedUtterance], candidates: Sequence[Method], n_threads: int
-) -> _Choice:
+def _choose(model: Hmm, usable: UtteranceSet, candidates: Sequence[Method]) -> _Choice:
     """Adapt with most of the speech, and take the method under which the rest is likeliest."""
-    step = max(min(_HELD_OUT_EVERY, len(usable)), len(usable) // _MOST_HELD_OUT)
-    held_out = usable[step - 1 :: step] if len(usable) > 1 else []
-    if len(usable) < _HELD_OUT_EVERY:  # a trial would lack too much of the speech to be fair
+    utterances = usable.utterances
+    step = max(min(_HELD_OUT_EVERY, len(utterances)), len(utterances) // _MAX_HELD_OUT)
+    held_out = utterances[step - 1 :: step] if len(utterances) > 1 else []
+    if len(utterances) < _HELD_OUT_EVERY:  # a trial would lack too much of the speech to be fair
         candidates = candidates[:1]
-    kept = sorted(set(usable) - set(held_out))
-    adapter = Adapter(ready.folder.scorer().model, ready.batches(kept), n_threads)
-    judged = ready.batches(held_out or usable)
-    fits = {
-        each: _per_frame(adapter.adapted(each), judged, n_threads)
-        for each in (UNCHANGED, *candidates)
-    }
-    best = max(candidates, key=fits.__getitem__)
-    return _Choice(best, len(held_out), Change(fits[UNCHANGED], fits[best]))
+    adapter = Adapter(model, usable.of(sorted(set(utterances) - set(held_out))))
+    validation = usable.of(held_out or utterances)
 
+    def per_frame(method: Method) -> float:
+        summary, _ = methods.search(adapter.adapted(method), validation)
+        summary.check()
+        return summary.log_likelihood / summary.n_frame
 
-def _per_frame(model: Hmm, batches: Sequence[Batch], n_threads: int) -> float:
-    summary, _ = methods.survey(model, batches, n_threads)
-    summary.check()
-    return summary.log_likelihood / summary.n_frame
+    likelihoods = {method: per_frame(method) for method in (UNCHANGED, *candidates)}
+    best = max(candidates, key=likelihoods.__getitem__)
+    return _Choice(best, len(held_out), Change(likelihoods[UNCHANGED], likelihoods[best]))
 
 
 def _unless_worse(choice: _Choice, *, may_decline: bool) -> _Choice:
@@ -208,29 +217,16 @@ def _new_folder(output: Path, original: Path) -> Iterator[Path]:
         draft.replace(target)
 
 
-def _copy(folder: AcousticModel, words: Sequence[Entry], target: Path) -> None:
-    """Copy the model, and supply whatever it lacks to be complete."""
-    dictionary.write(target / "noisedict", folder.fillers)
-    if folder.dictionary:
-        shutil.copyfile(folder.dictionary, target / models.DICTIONARY)
-    else:
-        dictionary.write(target / models.DICTIONARY, words)
-    for path in folder.path.iterdir():
-        # The trees fit only the old means, and a hidden mark would let packaging replace the copy.
-        if (
-            path.is_file()
-            and path.name not in ("kdtrees", _MISFITS)
-            and not path.name.startswith(".")
-        ):
-            shutil.copyfile(path, target / path.name)
-    arg_file.write(target / "feat.params", folder.front_end.without_usual_rate(folder._feat_params))
-    if (card := target / "README.md").exists():
+def _write(
+    model: AcousticModel, entries: Sequence[Entry], misfits: screening.Misfits, folder: Path
+) -> None:
+    """Save the adapted model, with a dictionary and the list of utterances that were set aside."""
+    model.save(folder)
+    (folder / RECORD).unlink()  # so that a later save keeps these files as backups
+    (folder / _MISFITS).unlink(missing_ok=True)
+    if misfits:
+        files.write_text(folder / _MISFITS, screening.table({screening.SET_ASIDE: misfits}))
+    if not model.dictionary:
+        dictionary.write(folder / DICTIONARY, entries)
+    if (card := folder / "README.md").exists():
         card.write_bytes(_CARD_NOTE + card.read_bytes())
-
-
-def _write_parameters(model: Hmm, target: Path) -> None:
-    parameters.write_gaussians(target / "means", model.means)
-    parameters.write_gaussians(target / "variances", model.variances)
-    parameters.write_mixw(target / "mixture_weights", model.mixw)
-    if (target / "sendump").exists():  # the decoder prefers it to mixture_weights
-        sendump.write(target / "sendump", probabilities.weights(model.mixw, _SENDUMP_FLOOR))

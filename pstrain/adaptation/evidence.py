@@ -8,18 +8,14 @@ from pstrain.formats import parameters
 from pstrain.formats.counts import GaussianCounts
 
 
-class Evidence(NamedTuple):
+class AdaptationCounts(NamedTuple):
     occupancy: Floats  # (n_codebook, n_stream, n_density)
     first: Streams
     second: Streams | None
     two_pass: bool
 
-    @property
-    def n_frame(self) -> float:
-        return float(self.occupancy[:, 0].sum())
 
-
-def checked(counts: GaussianCounts | None, means: Streams) -> Evidence:
+def checked(counts: GaussianCounts | None, means: Streams) -> AdaptationCounts:
     if not counts or not counts.first:
         raise InputError("the counts hold no sums for the means: run bw with -meanreest yes")
     if describe(counts.first) != describe(means):
@@ -28,7 +24,7 @@ def checked(counts: GaussianCounts | None, means: Streams) -> Evidence:
         )
     if not counts.occupancy.any():
         raise InputError("there is no adaptation data: the counts are empty, so see bw's log")
-    return Evidence(counts.occupancy, counts.first, counts.second, counts.two_pass)
+    return AdaptationCounts(counts.occupancy, counts.first, counts.second, counts.two_pass)
 
 
 def describe(gaussians: Streams) -> str:

@@ -1,4 +1,4 @@
-"""Take the speaker and the microphone out of an aligned utterance's features."""
+"""Diagonal fMLLR: take the speaker and the microphone out of an aligned utterance's features."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from pstrain.hmm.model import Hmm
 from pstrain.hmm.probabilities import normalised
 
 _PRIOR_FRAMES = 50  # for no change, or a short word's errors would pass for its speaker's voice
-_FARTHEST = 3  # standard deviations, so that one ruined phone does not move the others
-_LEAST_VARIANCE = 1e-4
+_MAX_DEVIATION = 3  # standard deviations, so that one ruined phone does not move the others
+_MIN_VARIANCE = 1e-4
 
 
 def compensated(features: Float32, alignment: Alignment, model: Hmm) -> Float32:
@@ -22,15 +22,15 @@ def compensated(features: Float32, alignment: Alignment, model: Hmm) -> Float32:
     path = mdef.senones[alignment.rows, alignment.states][is_speech]
     senones, places = np.unique(path, return_inverse=True)
     means, variances = (each[places] for each in _as_one_gaussian(model, senones))
-    reach, precisions = _FARTHEST * np.sqrt(variances), 1 / variances
+    reach, precisions = _MAX_DEVIATION * np.sqrt(variances), 1 / variances
     frames = features[is_speech].clip(means - reach, means + reach)
     centre, expected = (np.average(each, 0, precisions) for each in (frames, means))
-    worth = n_frame + _PRIOR_FRAMES
-    # The scale s maximises: worth * log(s) - spread * s^2 / 2 + agreement * s.
+    n_total = n_frame + _PRIOR_FRAMES
+    # The scale s maximises: n_total * log(s) - spread * s^2 / 2 + agreement * s.
     spread = (precisions * (frames - centre) ** 2).sum(axis=0) + _PRIOR_FRAMES
     agreement = (precisions * (frames - centre) * (means - expected)).sum(axis=0)
-    scale = (agreement + np.sqrt(agreement**2 + 4 * spread * worth)) / (2 * spread)
-    shift = (expected - centre) * n_frame / worth
+    scale = (agreement + np.sqrt(agreement**2 + 4 * spread * n_total)) / (2 * spread)
+    shift = (expected - centre) * n_frame / n_total
     return np.asarray((features - centre) * scale + centre + shift, np.float32)
 
 
@@ -45,5 +45,5 @@ def _as_one_gaussian(model: Hmm, senones: Int32) -> tuple[Float64, Float64]:
         seconds.append((shares @ (diagonals[codebooks] + own**2))[:, 0])
     mean, square = np.hstack(firsts, dtype=np.float64), np.hstack(seconds, dtype=np.float64)
     # A senone that was never trained says nothing, unless nothing else does.
-    variance = np.where(square > 0, np.maximum(square - mean**2, _LEAST_VARIANCE), 1e10)
+    variance = np.where(square > 0, np.maximum(square - mean**2, _MIN_VARIANCE), 1e10)
     return mean, variance

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pstrain.adaptation.evidence import Evidence
+from pstrain.adaptation.evidence import AdaptationCounts
 from pstrain.arrays import Float64, Floats, Ints, Streams
 from pstrain.errors import InputError
 from pstrain.formats import parameters
@@ -19,20 +19,22 @@ _TAU_WITHOUT_DATA = 1000
 
 
 def prior_weights(mixw: Floats, floor: float) -> Float64:
-    """Unlike everywhere else, stock floors the stored counts, not their shares."""
+    """Return normalised weights. Here alone, stock floors the stored counts, not their shares."""
     return normalised(np.maximum(mixw, floor))
 
 
 def estimate_tau(
-    means: Streams, variances: Streams, counts: Evidence, expected_shares: Floats
+    means: Streams, variances: Streams, counts: AdaptationCounts, expected_shares: Floats
 ) -> Float64:
-    """Stock's rule: trust a Gaussian less the farther its frames lie from it."""
+    """Return tau by stock's rule, which trusts a Gaussian less the farther its frames lie."""
     tau = np.full(counts.occupancy.shape, _TAU_WITHOUT_DATA, np.float64)
     for f, (n, sums) in enumerate(_by_stream(counts)):
         shift = np.square(_ratio(sums, n, means[f]) - means[f])
-        above = n[..., 0] * shift.shape[-1]
-        below = n[..., 0] * expected_shares[:, f] * (variances[f] * shift).sum(axis=-1)
-        np.divide(above, below, out=tau[:, f], where=(above > _TINY) & (below > _TINY))
+        numerator = n[..., 0] * shift.shape[-1]
+        denominator = n[..., 0] * expected_shares[:, f] * (variances[f] * shift).sum(axis=-1)
+        np.divide(
+            numerator, denominator, out=tau[:, f], where=(numerator > _TINY) & (denominator > _TINY)
+        )
     return tau
 
 
@@ -44,14 +46,14 @@ def codebook_shares(weights: Floats, weight_counts: Floats, codebooks: Ints, n: 
     return normalised(totals)
 
 
-def means_by_tau(means: Streams, counts: Evidence, tau: Floats) -> Streams:
+def means_by_tau(means: Streams, counts: AdaptationCounts, tau: Floats) -> Streams:
     return [
         _ratio(tau[:, f, :, np.newaxis] * means[f] + sums, tau[:, f, :, np.newaxis] + n, means[f])
         for f, (n, sums) in enumerate(_by_stream(counts))
     ]
 
 
-def means_by_variance(means: Streams, variances: Streams, counts: Evidence) -> Streams:
+def means_by_variance(means: Streams, variances: Streams, counts: AdaptationCounts) -> Streams:
     """Weigh the old mean and that of the frames, each by the other's uncertainty."""
     adapted: Streams = []
     for f, ((n, sums), squares) in enumerate(
@@ -66,7 +68,7 @@ def means_by_variance(means: Streams, variances: Streams, counts: Evidence) -> S
 
 
 def adapt_variances(
-    means: Streams, variances: Streams, new_means: Streams, counts: Evidence, tau: Floats
+    means: Streams, variances: Streams, new_means: Streams, counts: AdaptationCounts, tau: Floats
 ) -> Streams:
     """Pool the spread of the prior and that of the frames, both about the new means."""
     if counts.two_pass:
@@ -83,23 +85,23 @@ def adapt_variances(
 
 
 def adapt_weights(weights: Floats, weight_counts: Floats, codebooks: Ints, tau: Floats) -> Float64:
-    """A senone's prior weights are worth as many frames as its codebook's Gaussians together."""
+    """Adapt weights. A senone's prior is worth the sum of tau over its codebook."""
     worth = tau.sum(axis=-1, keepdims=True)[codebooks]
     frames = weight_counts.sum(axis=-1, keepdims=True)
     return _ratio(worth * weights + weight_counts, worth + frames, weights)
 
 
-def _by_stream(counts: Evidence) -> Iterator[tuple[Floats, Floats]]:
+def _by_stream(counts: AdaptationCounts) -> Iterator[tuple[Floats, Floats]]:
     """Yield each stream's occupancy, shaped to broadcast against its sums, and those sums."""
     return ((counts.occupancy[:, f, :, np.newaxis], sums) for f, sums in enumerate(counts.first))
 
 
-def _squares(counts: Evidence) -> Streams:
+def _squares(counts: AdaptationCounts) -> Streams:
     if not counts.second or parameters.is_full(counts.second):
         raise InputError("the counts hold no variances: run bw with -varreest yes -fullvar no")
     return counts.second
 
 
-def _ratio(above: Floats, below: Floats, otherwise: Floats) -> Float64:
+def _ratio(numerator: Floats, denominator: Floats, otherwise: Floats) -> Float64:
     result = otherwise.astype(np.float64)
-    return np.divide(above, below, out=result, where=below > 0)
+    return np.divide(numerator, denominator, out=result, where=denominator > 0)

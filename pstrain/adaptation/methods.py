@@ -1,27 +1,23 @@
-"""The ways to adapt a model, and the choice among them."""
+"""MLLR, MAP or both, as `pstrain adapt` applies them to a model."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import parallel
 from pstrain.adaptation import evidence, map_estimation, mllr
 from pstrain.formats import parameters
 from pstrain.formats.counts import Counts
-from pstrain.hmm.batches import Batch
-from pstrain.hmm.baum_welch import Accumulator, Pass
-from pstrain.hmm.graph import Contexts
+from pstrain.hmm.batches import UtteranceSet
+from pstrain.hmm.baum_welch import Accumulator, Pass, accumulate
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.probabilities import normalised
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.search import SearchSummary
+from pstrain.hmm.search import ADAPTATION, SearchSummary
 
 NAMES = ("auto", "mllr", "map", "both")
-MAP_LEAST_SECONDS = 30  # in less, most Gaussians see no frame
-_CONTEXTS = Contexts(as_decoder=True)  # adapt the senones that PocketSphinx will use
+MAP_MIN_SECONDS = 30  # in less, most Gaussians see no frame
 
 # What the unadapted model is worth, in frames. These did well on held-out speech.
 _MLLR_PRIOR = 500 / 14  # for each value in a row of the transform: 500 for a stream of 13
@@ -45,22 +41,16 @@ def candidates(name: str, seconds: float) -> list[Method]:
     """Return the methods worth trying on so much speech, the safest bet first."""
     linear = [Method(True, None)]
     alone, both = ([Method(first, tau) for tau in _TAUS] for first in (False, True))
-    auto = linear if seconds < MAP_LEAST_SECONDS else both + alone + linear
+    auto = linear if seconds < MAP_MIN_SECONDS else both + alone + linear
     return {"auto": auto, "mllr": linear, "map": alone, "both": both}[name]
 
 
-def survey(
-    model: Hmm, batches: Iterable[Batch], n_threads: int, *, counting: bool = False
+def search(
+    model: Hmm, speech: UtteranceSet, *, counts: bool = False
 ) -> tuple[SearchSummary, Accumulator]:
-    """Make one pass of Baum-Welch. Without `counting`, the totals stay at zero."""
-    scorer = Scorer(model, Scoring())
-    this_pass = Pass(scorer, retry_factors=(1e50, 1e200), contexts=_CONTEXTS, counts=counting)
-    summary, totals = SearchSummary(), Accumulator(scorer)
-    for done in parallel.ordered_map(this_pass.accumulate, batches, n_threads):
-        summary.add(done.results)
-        if done.sums:
-            totals.add(done.sums)
-    return summary, totals
+    """Make one pass of Baum-Welch. Without `counts` it only scores, and the totals stay zero."""
+    this_pass = Pass(Scorer(model, Scoring()), ADAPTATION, counts=counts)
+    return accumulate(this_pass, speech.batches(), speech.n_threads)
 
 
 @dataclass(eq=False)
@@ -68,8 +58,7 @@ class Adapter:
     """Adapts one model to one set of speech. Methods share the passes that they have in common."""
 
     model: Hmm
-    batches: Sequence[Batch]
-    n_threads: int
+    speech: UtteranceSet
 
     def adapted(self, method: Method) -> Hmm:
         start = self._transformed if method.mllr else self
@@ -77,7 +66,7 @@ class Adapter:
 
     @cached_property
     def _counts(self) -> Counts:
-        _, totals = survey(self.model, self.batches, self.n_threads, counting=True)
+        _, totals = search(self.model, self.speech, counts=True)
         return totals.counts(two_pass=False)
 
     @cached_property
@@ -87,8 +76,8 @@ class Adapter:
 
 def _by_mllr(model: Hmm, counts: Counts) -> Hmm:
     seen, classes = evidence.checked(counts.gauden, model.means), np.zeros(model.n_codebook, int)
-    method = mllr.MllrOptions(prior=_MLLR_PRIOR * (max(model.lengths) + 1))
-    transform = mllr.solve(model.means, model.variances, seen, classes, method=method)
+    options = mllr.MllrOptions(prior=_MLLR_PRIOR * (max(model.lengths) + 1))
+    transform = mllr.solve(model.means, model.variances, seen, classes, options=options)
     means = mllr.transform_means(model.means, transform, classes)
     for new, old, variances in zip(means, model.means, model.variances, strict=True):
         unused = ~variances.reshape(*old.shape[:2], -1).any(axis=2)  # as in a small mixture's tail
@@ -97,7 +86,7 @@ def _by_mllr(model: Hmm, counts: Counts) -> Hmm:
 
 
 def _by_map(model: Hmm, counts: Counts, frames: float) -> Hmm:
-    """Full covariances stay as they are: they need far more speech."""
+    """Adapt by MAP. Full covariances stay as they are, since they need far more speech."""
     assert counts.mixw is not None
     seen, variances = evidence.checked(counts.gauden, model.means), model.variances
     tau = np.full(seen.occupancy.shape, frames)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.adaptation.evidence import Evidence
+from pstrain.adaptation.evidence import AdaptationCounts
 from pstrain.arrays import Bools, Float64, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
 from pstrain.formats import parameters
@@ -135,10 +135,10 @@ def inverse(transform: MllrTransform) -> MllrTransform:
 def solve(
     means: Streams,
     variances: Streams,
-    counts: Evidence,
+    counts: AdaptationCounts,
     classes: Ints,
     n_class: int = 1,
-    method: MllrOptions = MllrOptions(),  # noqa: B008 (immutable)
+    options: MllrOptions = MllrOptions(),  # noqa: B008 (immutable)
 ) -> MllrTransform:
     """Return the transform under which the frames behind `counts` are likeliest."""
     if parameters.is_full(variances):
@@ -151,7 +151,7 @@ def solve(
                 np.concatenate(streams[f][members], dtype=np.float64)
                 for streams in (means, variances, counts.first)
             )
-            change = _change(mean, variance, sums, counts.occupancy[members, f].ravel(), method)
+            change = _change(mean, variance, sums, counts.occupancy[members, f].ravel(), options)
             stream_maps[index] += np.nan_to_num(change)
             n_open += int(np.isnan(change).any(axis=1).sum())
         if n_open:
@@ -164,24 +164,24 @@ def solve(
 
 
 def _change(
-    means: Float64, variances: Float64, sums: Float64, occupancy: Floats, method: MllrOptions
+    means: Float64, variances: Float64, sums: Float64, occupancy: Floats, options: MllrOptions
 ) -> Float64:
     """Return one map's difference from the identity, with NaN where the data leave a row open.
 
     Each row is a weighted least-squares fit of the residuals to the extended means (mean, 1).
     """
     n_gaussian, n_dim = means.shape
-    floored = np.maximum(variances, max(method.variance_floor, parameters.SMALLEST_STORED))
+    floored = np.maximum(variances, max(options.variance_floor, parameters.SMALLEST_STORED))
     precisions = np.where(variances > 0, 1 / floored, _UNSEEN_PRECISION)
     weights = occupancy[:, np.newaxis] * precisions
-    if method.prior and (trained := variances.any(axis=1)).any():
+    if options.prior and (trained := variances.any(axis=1)).any():
         # The median keeps a few very narrow Gaussians from pinning the map.
-        weights[trained] += method.prior / trained.sum() * np.median(precisions[trained], axis=0)
+        weights[trained] += options.prior / trained.sum() * np.median(precisions[trained], axis=0)
     used = weights.any(axis=1)
     residuals = ((sums - occupancy[:, np.newaxis] * means) * precisions)[used]
     extended, weights = np.column_stack([means, np.ones(n_gaussian)])[used], weights[used]
     change = np.zeros((n_dim, n_dim + 1))
-    for row, free in enumerate(method.free(n_dim)):
+    for row, free in enumerate(options.free(n_dim)):
         basis = extended[:, free]
         gram = (basis.T * weights[:, row]) @ basis
         target = residuals[:, row] @ basis
@@ -196,10 +196,10 @@ def _is_definite(gram: Float64) -> bool:
     return bool(np.linalg.eigvalsh(gram / np.outer(scale, scale))[0] > _RANK_TOLERANCE)
 
 
-def is_supported(counts: Evidence, members: Bools, method: MllrOptions) -> bool:
-    """Whether these codebooks saw enough to tell a transform from noise."""
-    n_free = method.free(max(parameters.stream_lengths(counts.first)))[0].sum()
+def is_supported(counts: AdaptationCounts, members: Bools, options: MllrOptions) -> bool:
+    """Return whether these codebooks saw enough to tell a transform from noise."""
+    n_free = options.free(max(parameters.stream_lengths(counts.first)))[0].sum()
     frames = counts.occupancy[members, 0]
-    frames = frames + method.prior / frames.size
+    frames = frames + options.prior / frames.size
     n_gaussian = np.minimum(frames, 1).sum()
     return bool(frames.sum() >= _FRAMES_PER_VALUE * n_free and n_gaussian >= 2 * n_free - 1)

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain import files, ownership, parallel
-from pstrain import model as models
+from pstrain import files, ownership
 from pstrain.alignment import forced_alignment, speech, time_files
-from pstrain.alignment.forced_alignment import Aligned
-from pstrain.alignment.time_files import TimedPhone, TimedUtterance, TimedWord
+from pstrain.corpus.corpus import Corpus
 from pstrain.errors import UsageError
-from pstrain.hmm.fit import text_fit
-from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.files import Place
+from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.search import Skip
-from pstrain.model import Place
+from pstrain.hmm.timing import TimedUtterance, timed
+from pstrain.model import AcousticModel, as_model
 
 FORMATS = ("textgrid", "ctm", "json")
 _FORMAT_OF_SUFFIX = {".textgrid": "textgrid", ".ctm": "ctm", ".json": "json", ".jsonl": "json"}
@@ -22,6 +21,8 @@ _FORMAT_OF_SUFFIX = {".textgrid": "textgrid", ".ctm": "ctm", ".json": "json", ".
 
 @dataclass(frozen=True)
 class Alignments:
+    """The times of the utterances that were aligned, and why the others were not."""
+
     utterances: list[TimedUtterance]
     skipped: list[Skip]
 
@@ -30,8 +31,9 @@ class Alignments:
 
 
 def align(
-    model: Place,
+    model: AcousticModel | Place,
     *,
+    corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
     dictionary: Place | None = None,
@@ -41,33 +43,27 @@ def align(
 ) -> Alignments:
     """Return the times of every word and phone, and write them to `output` if it is given.
 
-    `output` is a folder, or a file whose extension names one of `FORMATS`.
+    Give a `corpus`, or its `audio` and `transcription`. `output` is a folder, or a file whose
+    extension names one of `FORMATS`.
     """
-    recordings = speech.read_recordings(audio, transcription)
+    speech.check_paths(dictionary=dictionary, output=output)
+    n_threads, corpus = speech.thread_count(jobs), speech.read_corpus(corpus, audio, transcription)
+    corpus.report_untranscribed()
     if output:
-        inputs = [transcription, dictionary, *{each.source for each in recordings}]
-        format = _checked_format(Path(output), format, len(recordings), inputs)
-    folder, n_threads = models.as_model(model), jobs or parallel.usable_cores()
-    scorer = Scorer(folder.scorer().model, Scoring())
+        inputs = [transcription, dictionary, *{utterance.source for utterance in corpus}]
+        format = _checked_format(Path(output), format, len(corpus), inputs)
+    model = as_model(model)
+    scorer, front_end = model.scorer(), model.front_end
+    with speech.prepared(model, corpus, model.lexicon(dictionary), n_threads) as ready:
 
-    def assess(aligned: Sequence[Aligned]) -> list[TimedUtterance]:
-        return [_timed(each, text_fit(each.features, each.alignment, scorer)) for each in aligned]
+        def times(batch: Sequence[AlignedUtterance]) -> list[TimedUtterance]:
+            return [timed(each, scorer, front_end, ready.seconds[each.result.id]) for each in batch]
 
-    lexicon = folder.lexicon(dictionary)
-    with speech.prepared(folder, recordings, lexicon, n_threads) as ready:
-        result = Alignments(*forced_alignment.align_each(ready, scorer, assess, n_threads))
+        result = Alignments(*forced_alignment.align_each(ready, scorer, times))
     if output and format:
-        corpus = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
-        _publish(Path(output), format, result, corpus)
+        origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
+        _publish(Path(output), format, result, origin)
     return result
-
-
-def _timed(aligned: Aligned, fit: float) -> TimedUtterance:
-    ms, words = aligned.boundaries_ms, []
-    for word, segments in aligned.words:
-        phones = [TimedPhone(phone, ms[first], ms[end]) for phone, first, end in segments]
-        words.append(TimedWord(word, phones[0].start_ms, phones[-1].end_ms, phones))
-    return TimedUtterance(aligned.id, ms[-1], round(fit, 3), words)
 
 
 def _file_format(output: Path) -> str | None:
@@ -75,7 +71,7 @@ def _file_format(output: Path) -> str | None:
 
 
 def _checked_format(
-    output: Path, chosen: str | None, n_recording: int, inputs: Sequence[Place | None]
+    output: Path, chosen: str | None, n_utterance: int, inputs: Sequence[Place | None]
 ) -> str:
     if chosen not in (None, *FORMATS):
         raise UsageError(f"the format {chosen} is none of {', '.join(FORMATS)}")
@@ -87,26 +83,28 @@ def _checked_format(
         return chosen or FORMATS[0]
     if chosen not in (None, implied):
         raise UsageError(f"is named as {implied}, but the format is {chosen}", output)
-    if implied == "textgrid" and n_recording > 1:
-        raise UsageError(f"can hold one recording, not {n_recording}; name a folder", output)
+    if implied == "textgrid" and n_utterance > 1:
+        raise UsageError(f"can hold one recording, not {n_utterance}; name a folder", output)
     ownership.check_output(output, inputs)
     return implied
 
 
-def _publish(output: Path, format: str, result: Alignments, corpus: list[str]) -> None:
+def _publish(output: Path, format: str, result: Alignments, origin: list[str]) -> None:
     """Write the files, and remove our own TextGrids of utterances that now have none.
 
-    The folder may also hold those of other corpora, so each is noted under its own.
+    The folder may also hold those of other corpora, so each is noted under its `origin`: the
+    paths that it was read from. A corpus without any removes only those that it skipped.
     """
     if _file_format(output):
         with ownership.beside(output).writing():
             return _write(output, format, result)
     ledger, stale = ownership.Ledger(output / ownership.RECORD), []
     if format == "textgrid":
-        key = f"aligned from {corpus}"
+        key = f"aligned from {origin}"
         earlier = {*ledger.notes.get(key, ()), *(skip.id for skip in result.skipped)}
         stale = [_textgrid(output, name) for name in earlier]
-        ledger.notes[key] = [each.id for each in result.utterances]
+        if any(origin):
+            ledger.notes[key] = [utterance.id for utterance in result.utterances]
     with ledger.writing([path for path in stale if not ledger.is_users(path)]):
         _write(output, format, result)
 
@@ -125,10 +123,10 @@ def _write(output: Path, format: str, result: Alignments) -> None:
         path = output.with_suffix(".phones.ctm") if is_file else output / "phones.ctm"
         time_files.write_ctm(path, utterances, "phones")
     else:
-        for each in utterances:
-            path = output if is_file else _textgrid(output, each.id)
+        for utterance in utterances:
+            path = output if is_file else _textgrid(output, utterance.id)
             path.parent.mkdir(parents=True, exist_ok=True)
-            time_files.write_textgrid(path, each)
+            time_files.write_textgrid(path, utterance)
     if not is_file:
         _write_fits(output / "fit.tsv", result)
 

@@ -1,39 +1,33 @@
-"""Recordings made ready for a model's search. A bad one is set aside, with its reason."""
+"""Prepare a corpus for a model's search. A bad utterance is skipped, with its reason."""
 
 import logging
-import os
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
-from typing import IO
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from numbers import Integral
+from typing import NamedTuple
 
-import numpy as np
-
-from pstrain import files, parallel
+from pstrain import limits, parallel
 from pstrain.arrays import Float32
-from pstrain.corpus import causes, layouts
-from pstrain.corpus import utterance as recording
+from pstrain.corpus import causes
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, describe, some_of
-from pstrain.formats.control import ControlEntry
-from pstrain.formats.transcript import END, START
+from pstrain.errors import InputError, UsageError, describe, some_of
+from pstrain.files import Place
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.settings import FrontEnd
-from pstrain.hmm.batches import Batch, batches
-from pstrain.hmm.search import Skip
-from pstrain.hmm.sentences import GraphOptions
-from pstrain.model import AcousticModel, Place
+from pstrain.frontend.spool import CepstrumSpool
+from pstrain.hmm.batches import UtteranceSet, for_search
+from pstrain.hmm.search import Skip, by_cause
+from pstrain.model import AcousticModel, checked_path
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-_FREEDOM = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
-_MOST_KINDS = 10
+_MAX_CAUSES = 10
 _UNKNOWN_WORD = re.compile(rf"(\S+) is {causes.UNKNOWN_WORD}")
 _REMEDIES = {
     causes.UNKNOWN_WORD: "correct the text, or give a --dictionary that has every word",
@@ -44,40 +38,37 @@ _REMEDIES = {
 }
 
 
-def read_recordings(audio: Place | None, transcription: Place | None) -> list[Utterance]:
-    """Read a corpus, and say which of its recordings have no text."""
-    corpus = _read(audio, transcription)
-    corpus.report_untranscribed()
-    return corpus.recordings
+def check_paths(**places: Place | None) -> None:
+    """Fail unless each of a job's arguments is a path or None."""
+    for name, place in places.items():
+        if place is not None:
+            checked_path(place, name)
 
 
-def read_with_test_set(
-    audio: Place | None,
-    transcription: Place | None,
-    test_audio: Place | None,
-    test_transcription: Place | None,
-) -> tuple[list[Utterance], list[Utterance]]:
-    """Read a corpus and its test set, if any. A recording that either uses is not left out."""
-    if not (test_audio or test_transcription):
-        return read_recordings(audio, transcription), []
-    own, test = _read(audio, transcription), _read(test_audio or audio, test_transcription)
-    left = {path.resolve(): path for path in own.untranscribed + test.untranscribed}
-    for each in own.recordings + test.recordings if left else ():
-        if each.audio:
-            left.pop(each.audio.resolve(), None)
-    replace(own, untranscribed=list(left.values())).report_untranscribed()
-    return own.recordings, test.recordings
+def thread_count(jobs: int | None) -> int:
+    """Return the number of threads for a job's `jobs` argument; by default the usable cores."""
+    if jobs is not None and not (isinstance(jobs, Integral) and 1 <= jobs <= limits.THREADS):
+        raise UsageError(f"jobs must be a whole number from 1 to {limits.THREADS}, not {jobs!r}")
+    return jobs or parallel.usable_cores()
 
 
-def _read(audio: Place | None, transcription: Place | None) -> layouts.Corpus:
-    return layouts.read(*(Path(place) if place else None for place in (audio, transcription)))
+def read_corpus(corpus: Corpus | None, audio: Place | None, transcription: Place | None) -> Corpus:
+    """Return the corpus that a job was given, or else read the one that it names."""
+    check_paths(audio=audio, transcription=transcription)
+    if corpus is None:
+        return Corpus.read(audio, transcription)
+    if audio or transcription or not isinstance(corpus, Corpus) or not corpus:
+        raise UsageError(
+            "corpus must be a Corpus of utterances, in place of audio and transcription"
+        )
+    return corpus
 
 
 def report(skipped: Sequence[Skip], n_used: int, noun: str = "utterance") -> None:
     """Warn once of each cause for which utterances were skipped, and fail if no other is left."""
-    groups = causes.grouped(skipped, lambda skip: skip.reason)
-    lines = [_account_of(group, noun) for group in groups[:_MOST_KINDS]]
-    if others := [skip.id for group in groups[_MOST_KINDS:] for skip in group]:
+    groups = by_cause(skipped)
+    lines = [_describe_group(group, noun) for group in groups[:_MAX_CAUSES]]
+    if others := [skip.id for group in groups[_MAX_CAUSES:] for skip in group]:
         lines.append(f"{len(others)} more were skipped for other causes: {some_of(others, 3)}")
     if not n_used:
         raise InputError("\n  ".join([f"no {noun} could be used:", *lines]))
@@ -85,7 +76,7 @@ def report(skipped: Sequence[Skip], n_used: int, noun: str = "utterance") -> Non
         log.warning("%s", line)
 
 
-def _account_of(group: Sequence[Skip], noun: str) -> str:
+def _describe_group(group: Sequence[Skip], noun: str) -> str:
     """Describe skips of one kind: their count, some ids, the first one's reason, and a remedy."""
     first, kind = group[0], causes.kind(group[0].reason)
     if len(group) == 1:
@@ -99,98 +90,49 @@ def _account_of(group: Sequence[Skip], noun: str) -> str:
     return "; ".join([*parts, _REMEDIES[kind]] if kind in _REMEDIES else parts)
 
 
-class _Spool:
-    """A `CepstrumSource` in one temporary file, so that a corpus need not fit in memory."""
+class Speech(NamedTuple):
+    """A corpus whose cepstra have been computed."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._extents: dict[str, tuple[int, int]] = {}  # first byte, and number of frames
-
-    def add(self, name: str, frames: Float32) -> None:
-        self._extents[name] = self._file.tell(), len(frames)
-        with files.blaming(Path(tempfile.gettempdir())):
-            data = frames.tobytes()
-            while data:  # the file has no buffer, which would fail again as it was closed
-                data = data[self._file.write(data) :]
-
-    def place(self, name: str) -> str:
-        return name
-
-    def count_frames(self, name: str, n_cep: int) -> int:
-        return self._extents[name][1]
-
-    def read(self, name: str, n_cep: int) -> Float32:
-        start, n_frame = self._extents[name]
-        data = os.pread(self._file.fileno(), 4 * n_frame * n_cep, start)
-        return np.frombuffer(data, np.float32).reshape(n_frame, n_cep)
-
-
-class Speech:
-    """The usable utterances of a corpus, with their cepstra from each front end."""
-
-    def __init__(self, folder: AcousticModel, lexicon: Lexicon, spools: list[_Spool]) -> None:
-        self.folder, self.lexicon, self._spools = folder, lexicon, spools
-        self.utterances: list[ListedUtterance] = []
-        self.seconds: dict[str, float] = {}
-        self.skipped: list[Skip] = []
-
-    def batches(self, utterances: Sequence[ListedUtterance]) -> Sequence[Batch]:
-        if not utterances:
-            return ()
-        settings, phones = self.folder.vectors, self.folder.scorer().model.mdef.phones
-        source = self._spools[0]
-        return batches(tuple(utterances), source, settings, self.lexicon, phones, _FREEDOM)
-
-    def versions(self, batch: Batch) -> Iterator[Float32]:
-        """Yield a batch's features from each front end, the model's own first."""
-        return (replace(batch.chunk, source=spool).features() for spool in self._spools)
+    usable: UtteranceSet
+    warped: Sequence[CepstrumSpool]  # the same utterances' cepstra for each VTLN warp
+    seconds: dict[str, float]  # by id
+    skipped: list[Skip]
 
 
 @contextmanager
 def prepared(
-    folder: AcousticModel,
-    recordings: Sequence[Utterance],
+    model: AcousticModel,
+    corpus: Iterable[Utterance],
     lexicon: Lexicon,
     n_threads: int,
     spellings: Mapping[str, Sequence[str]] | None = None,
-    other_front_ends: Sequence[FrontEnd] = (),
+    warps: Sequence[FrontEnd] = (),
 ) -> Iterator[Speech]:
-    """`spellings` has the lexicon's words for the utterances whose text is not to be looked up."""
-    front_ends = folder.front_end, *other_front_ends
+    """Compute a corpus's cepstra, and keep them in temporary files until the block ends.
 
-    def analyse(each: Utterance) -> tuple[ListedUtterance, list[Float32], float] | Skip:
+    `spellings` has the lexicon's words, by id, for utterances whose text is not to be looked up.
+    """
+    front_ends, rate = (model.front_end, *warps), model.front_end.samprate
+
+    def analyse(utterance: Utterance) -> tuple[ListedUtterance, list[Float32], float] | Skip:
         try:
-            words = (spellings or {}).get(each.id) or _known_words(each, lexicon)
-            samples = recording.samples(each, folder.front_end.samprate)
-            versions = [cepstra(samples, front_end) for front_end in front_ends]
+            listed = for_search(utterance, lexicon, (spellings or {}).get(utterance.id))
+            samples = utterance.samples(rate)
+            return listed, [cepstra(samples, each) for each in front_ends], len(samples) / rate
         except (InputError, OSError) as error:
-            return Skip(each.id, describe(error))
-        utterance = ListedUtterance(ControlEntry(each.id, each.id), (START, *words, END))
-        return utterance, versions, len(samples) / folder.front_end.samprate
+            return Skip(utterance.id, describe(error))
 
-    with tempfile.TemporaryFile(buffering=0) as file:
-        spools = [_Spool(file) for _ in front_ends]
-        speech = Speech(folder, lexicon, spools)
-        for analysed in parallel.ordered_map(analyse, recordings, n_threads):
+    with ExitStack() as stack:
+        files = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in front_ends]
+        spools, usable, seconds, skipped = list(map(CepstrumSpool, files)), [], {}, []
+        for analysed in parallel.ordered_map(analyse, corpus, n_threads):
             if isinstance(analysed, Skip):
-                speech.skipped.append(analysed)
-            else:
-                utterance, versions, seconds = analysed
-                speech.seconds[utterance.entry.id] = seconds
-                speech.utterances.append(utterance)
-                for spool, frames in zip(spools, versions, strict=True):
-                    spool.add(utterance.entry.name, frames)
-        lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
-        yield speech
-
-
-def _known_words(each: Utterance, lexicon: Lexicon) -> tuple[str, ...]:
-    words, unknown = recording.words(each, lexicon)
-    if unknown:
-        cause = some_of([lexicon.explain_unknown(word) for word in dict.fromkeys(unknown)], 3)
-        raise InputError(cause, each.source, each.line)
-    if not words:
-        raise InputError("its text has no words", each.source, each.line)
-    for word in words:
-        lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
-    return words
+                skipped.append(analysed)
+                continue
+            listed, versions, duration = analysed
+            usable.append(listed)
+            seconds[listed.entry.id] = duration
+            for spool, frames in zip(spools, versions, strict=True):
+                spool.add(listed.entry.name, frames)
+        inputs = spools[0], model.vectors, lexicon, model.phones
+        yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, skipped)

@@ -10,7 +10,7 @@ from pstrain import parallel
 from pstrain.arrays import Float32, Float64, Int32, Ints
 from pstrain.hmm import search
 from pstrain.hmm.batches import Batch
-from pstrain.hmm.graph import ALIGNER_CONTEXTS, Contexts, Graph
+from pstrain.hmm.graph import Graph
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
 
@@ -19,35 +19,37 @@ if TYPE_CHECKING:
 
 
 class Span(NamedTuple):
+    """The frames of a phone, or of a word."""
+
+    name: str  # the base phone, or the pronunciation chosen, as in READ(2)
     first: int
     end: int  # the frame after its last
     log_likelihood: float
-
-
-class Phone(NamedTuple):
-    span: Span
-    row: int  # in the model definition
-
-
-class Word(NamedTuple):
-    span: Span
-    name: str  # the pronunciation chosen, as in READ(2)
-    phones: list[Phone]
+    phones: Sequence["Span"] = ()  # of a word
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    words: list[Word]  # fillers included
-    rows: Int32  # each frame's model
-    states: Int32  # its state in that model
-    scores: Float64  # and the log probability of its emission and its next transition
+    """A path through the states of a sentence. Each array has a value for each frame."""
+
+    words: list[Span]  # fillers included
+    rows: Int32  # the phone's row in the model definition
+    states: Int32  # the state within that phone
+    scores: Float64  # the log probability of the emission and of the next transition
 
     @property
-    def phones(self) -> list[Phone]:
+    def phones(self) -> list[Span]:
         return [phone for word in self.words for phone in word.phones]
 
 
+class AlignedUtterance(NamedTuple):
+    result: search.Result
+    alignment: Alignment | None  # None if the result has a problem
+    features: Float32
+
+
 def alignments(batch: Batch, graph: Graph, found: "Found") -> list[Alignment | None]:
+    """Return the path that the kernel traced for each utterance, or None where it failed."""
     starts = batch.chunk.starts
     return [
         _alignment(found.states[first:end], found.scores[first:end], node, graph, batch)
@@ -62,15 +64,17 @@ def alignments(batch: Batch, graph: Graph, found: "Found") -> list[Alignment | N
 def _alignment(
     path: Int32, scores: Float64, first_node: int, graph: Graph, batch: Batch
 ) -> Alignment:
-    nodes, states = np.divmod(path, graph.mdef.n_state)
+    mdef = graph.mdef
+    nodes, states = np.divmod(path, mdef.n_state)
     nodes = nodes + first_node
     firsts = _changes(nodes)
     visited = nodes[firsts]
-    phones = list(map(Phone, _spans(firsts, scores), graph.rows[visited].tolist()))
-    leaders = _changes(graph.slots[visited])
-    names = [batch.vocabulary.names[each] for each in graph.pronunciations[visited[leaders]]]
-    groups = [phones[a:b] for a, b in zip(leaders, [*leaders[1:], None], strict=True)]
-    words = list(map(Word, _spans(firsts[leaders], scores), names, groups))
+    names = [mdef.phones[phone] for phone in mdef.triphones[graph.rows[visited], 0].tolist()]
+    phones = list(map(Span, names, *_extents(firsts, scores)))
+    word_starts = _changes(graph.slots[visited])
+    names = [batch.vocabulary.names[each] for each in graph.pronunciations[visited[word_starts]]]
+    groups = [phones[a:b] for a, b in zip(word_starts, [*word_starts[1:], None], strict=True)]
+    words = list(map(Span, names, *_extents(firsts[word_starts], scores), groups))
     return Alignment(words, graph.rows[nodes], states, scores)
 
 
@@ -78,34 +82,31 @@ def _changes(values: Ints) -> Ints:
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
 
 
-def _spans(firsts: Ints, scores: Float64) -> Iterator[Span]:
+def _extents(firsts: Ints, scores: Float64) -> tuple[list[int], list[int], list[float]]:
+    """Return the first frames, the ends and the log likelihoods of consecutive spans."""
     bounds = [*firsts.tolist(), len(scores)]
-    return map(Span, bounds, bounds[1:], np.add.reduceat(scores, firsts).tolist())
+    return bounds[:-1], bounds[1:], np.add.reduceat(scores, firsts).tolist()
 
 
 @dataclass(frozen=True, eq=False)
 class Aligner:
+    """Viterbi forced alignment with one model."""
+
     scorer: Scorer
-    beam: float = 1e-64
-    retry_factors: Sequence[float] = (1e10, 1e100)
-    contexts: Contexts = ALIGNER_CONTEXTS
+    options: search.SearchOptions = search.ALIGNMENT
 
-    def align(
-        self, batch: Batch, features: Float32 | None = None
-    ) -> list[tuple[search.Result, Alignment | None]]:
-        """`features` are the batch's, for a caller that has them already."""
+    def align(self, batch: Batch, features: Float32 | None = None) -> list[AlignedUtterance]:
+        """Align a batch. Give its `features` if they are already computed, or are to differ."""
         features = batch.chunk.features() if features is None else features
-        graph, graphs = batch.graph(self.scorer.model.mdef, self.contexts, features)
+        graph, graphs = batch.graph(self.scorer.model.mdef, self.options.contexts, features)
         graphs.set_transitions(self.scorer.transitions)
-        beams = search.beams(self.beam, self.retry_factors)
+        starts, beams = batch.chunk.starts, self.options.beams()
         found = kernel.search(
-            self.scorer.kernel, graphs, features, batch.chunk.starts, beams,
-            best_path=True, traces=True,
-        )  # fmt: skip
-        return list(zip(search.results(batch, found), alignments(batch, graph, found), strict=True))
+            self.scorer.kernel, graphs, features, starts, beams, best_path=True, traces=True
+        )
+        results, paths = search.results(batch, found), alignments(batch, graph, found)
+        return list(map(AlignedUtterance, results, paths, np.split(features, starts[1:-1])))
 
-    def align_all(
-        self, batches: Sequence[Batch], n_threads: int
-    ) -> Iterator[tuple[search.Result, Alignment | None]]:
+    def align_all(self, batches: Sequence[Batch], n_threads: int) -> Iterator[AlignedUtterance]:
         for aligned in parallel.ordered_map(self.align, batches, n_threads):
             yield from aligned

@@ -1,15 +1,18 @@
 """A corpus as the search takes it: chunks of features, each with its sentences."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from pstrain import memo
-from pstrain.arrays import Float32
+from pstrain.arrays import Float32, Ints
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.errors import InputError
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError, some_of
+from pstrain.formats.control import ControlEntry
 from pstrain.formats.mdef import SILENCE, ModelDef
 from pstrain.formats.transcript import END, START
 from pstrain.frontend import feature_store
@@ -21,15 +24,19 @@ from pstrain.hmm.sentences import GraphOptions, Vocabulary, compile_sentences
 from pstrain.kernels import search
 from pstrain.parallel import PinnedToWorker
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.tokens import tokenise
 
 log = logging.getLogger(__name__)
 
-TOO_LONG = "it is longer than -maxuttlen"
+TOO_LONG = "it has more frames than the limit"
 _BYTES_PER_NODE = 100
+_NATURAL_SPEECH = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
 
 
 @dataclass(eq=False)
 class Batch(PinnedToWorker):
+    """A chunk of features with its sentences: the unit of parallel work."""
+
     chunk: Chunk
     vocabulary: Vocabulary
     sentences: list[list[int]]
@@ -52,7 +59,7 @@ class Batch(PinnedToWorker):
         return result[1:]
 
     def _set_aside_constant(self, features: Float32) -> None:
-        """Frames that never vary would give their states a variance of zero."""
+        """Skip utterances whose frames never vary, which would give states a variance of zero."""
         starts = self.chunk.starts
         usable = np.flatnonzero(np.diff(starts) >= FEWEST_FRAMES)
         middles = (starts[usable] + starts[usable + 1]) // 2
@@ -65,29 +72,76 @@ class Batch(PinnedToWorker):
 def batches(
     utterances: tuple[ListedUtterance, ...],
     source: CepstrumSource,
-    settings: VectorConfig,
+    vectors: VectorConfig,
     lexicon: Lexicon,
     phones: tuple[str, ...],
-    freedom: GraphOptions,
-    most_frames: int = 0,
+    options: GraphOptions,
+    max_frames: int = 0,
 ) -> tuple[Batch, ...]:
     if SILENCE not in phones:
         raise InputError(f"the model has no phone called {SILENCE}")
-    if not freedom.aligning:
+    if not options.aligning:
         _warn_of_missing_markers(utterances, lexicon)
-    sentences = compile_sentences([each.words for each in utterances], lexicon, phones, freedom)
+    sentences = compile_sentences([each.words for each in utterances], lexicon, phones, options)
     result = []
-    for chunk in feature_store.chunks(tuple(each.entry for each in utterances), source, settings):
+    for chunk in feature_store.chunks(tuple(each.entry for each in utterances), source, vectors):
         problems = {}
         for index, n_frame in enumerate(np.diff(chunk.starts).tolist()):
             if problem := sentences.problems.get(chunk.span.start + index):
                 problems[index] = problem
             elif n_frame < FEWEST_FRAMES:
                 problems[index] = f"its audio is too short: {n_frame} frames"
-            elif 0 < most_frames < n_frame:
+            elif 0 < max_frames < n_frame:
                 problems[index] = TOO_LONG
         result.append(Batch(chunk, sentences.vocabulary, sentences.words[chunk.span], problems))
     return tuple(result)
+
+
+@dataclass(frozen=True, eq=False)
+class UtteranceSet:
+    """Utterances with all that a search needs besides a model.
+
+    They are searched as natural speech: with any pronunciation, and with or without pauses.
+    """
+
+    utterances: Sequence[ListedUtterance]
+    source: CepstrumSource
+    vectors: VectorConfig
+    lexicon: Lexicon
+    phones: tuple[str, ...]
+    n_threads: int = 1
+
+    def batches(self) -> Sequence[Batch]:
+        if not self.utterances:
+            return ()
+        inputs = self.source, self.vectors, self.lexicon, self.phones
+        return batches(tuple(self.utterances), *inputs, _NATURAL_SPEECH)
+
+    def of(self, utterances: Iterable[ListedUtterance]) -> "UtteranceSet":
+        """Return a set of other utterances, whose cepstra are in the same source."""
+        return replace(self, utterances=list(utterances))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """The number of frames in each utterance."""
+        return np.array([n for batch in self.batches() for n in np.diff(batch.chunk.starts)], int)
+
+
+def for_search(
+    utterance: Utterance, lexicon: Lexicon, words: Sequence[str] | None = None
+) -> ListedUtterance:
+    """Return an utterance with the lexicon's `words` for it, by default those of its text."""
+    if words is None:
+        words, unknown = tokenise(utterance.text, lexicon)
+        lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
+        if unknown:
+            reasons = [lexicon.explain_unknown(word) for word in dict.fromkeys(unknown)]
+            raise utterance.error(some_of(reasons, 3))
+        if not words:
+            raise utterance.error("its text has no words")
+    for word in words:
+        lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
+    return ListedUtterance(ControlEntry(utterance.id, utterance.id), (START, *words, END))
 
 
 def _warn_of_missing_markers(utterances: Sequence[ListedUtterance], lexicon: Lexicon) -> None:

@@ -1,19 +1,19 @@
 """One pass of Baum-Welch: the expected counts of a corpus under a model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from pstrain import parallel
 from pstrain.arrays import Float32, Float64, Floats, Int32
 from pstrain.formats import segments
 from pstrain.formats.counts import Counts, GaussianCounts
 from pstrain.hmm import search
 from pstrain.hmm.alignment import Alignment, alignments
 from pstrain.hmm.batches import Batch
-from pstrain.hmm.graph import Contexts, Graph
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
 
@@ -37,8 +37,9 @@ class Sums(NamedTuple):
 
 class Accumulated(NamedTuple):
     results: list[search.Result]
-    efforts: Float64  # (n_utterance, 5): graph states; totals of forward states, backward
-    # states, arcs counted and posterior pruned
+    # (n_utterance, 5): graph states; totals of forward states, backward states, arcs counted and
+    # posterior pruned
+    pruning_statistics: Float64
     sums: Sums | None
     alignments: list[Alignment | None]  # if asked for
     posteriors: list[str]  # if asked for: each utterance's, as text
@@ -46,12 +47,11 @@ class Accumulated(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pass:
+    """What one pass of forward-backward does with each batch."""
+
     scorer: Scorer
-    forward_beam: float = 1e-90
-    backward_beam: float = 1e-10
-    retry_factors: Sequence[float] = (1e10,)
-    least_arc: float = 0.0  # posterior below which an arc is not counted
-    contexts: Contexts = field(default_factory=Contexts)
+    options: search.SearchOptions
+    min_arc_posterior: float = 0.0  # an arc with a smaller one is not counted
     counts: bool = True  # False only scores
     viterbi: bool = False  # count one path instead of all
     segmentations: tuple[Path, str] | None = None  # folder and extension of phones to keep to
@@ -60,7 +60,7 @@ class Pass:
 
     def accumulate(self, batch: Batch) -> Accumulated:
         features, mdef = batch.chunk.features(), self.scorer.model.mdef
-        graph, graphs = batch.graph(mdef, self.contexts, features)
+        graph, graphs = batch.graph(mdef, self.options.contexts, features)
         graphs.set_transitions(self.scorer.transitions)
         counts = self.counts or self.lists_posteriors
         sums = kernel.Sums(self.scorer.kernel, graphs) if counts else None
@@ -69,18 +69,19 @@ class Pass:
             graphs,
             features,
             batch.chunk.starts,
-            search.beams(self.forward_beam, self.retry_factors),
+            self.options.beams(),
             sums=sums,
             phones=self._phones(batch),
             traces=self.aligns,
             counts_path=self.viterbi,
             notes_visits=self.lists_posteriors,
-            backward_beam=min(self.backward_beam, NARROWEST_BACKWARD_BEAM),
-            least_arc=self.least_arc,
+            backward_beam=min(self.options.backward_beam, NARROWEST_BACKWARD_BEAM),
+            least_arc=self.min_arc_posterior,
         )
+        n_state = np.diff(graph.node_starts) * (mdef.n_state + 1)  # stock counts the exits
         return Accumulated(
             search.results(batch, found),
-            _efforts(graph, found),
+            np.column_stack([n_state, found.efforts]),
             Sums(*(getattr(sums, name) for name in Sums._fields)) if self.counts else None,
             alignments(batch, graph, found) if self.aligns else [],
             self._posteriors(batch, features, found) if self.lists_posteriors else [],
@@ -125,11 +126,6 @@ def _frame_text(frame: int, by_codebook: dict[int, Floats]) -> str:
     return f"time {frame}:\n{''.join(rows)}\n"
 
 
-def _efforts(graph: Graph, found: "Found") -> Float64:
-    n_state = np.diff(graph.node_starts) * (graph.mdef.n_state + 1)  # stock counts the exits
-    return np.column_stack([n_state, found.efforts])
-
-
 class Accumulator:
     """The sums of a pass. Adding batches in their order makes the result repeatable."""
 
@@ -162,7 +158,7 @@ class Accumulator:
         return Counts(self.weight_sums.reshape(model.mixw.shape), self.transitions, gauden)
 
     def _stream(self, stream: int, occupancy: Floats, two_pass: bool) -> tuple[Floats, Floats]:
-        """The kernel's moments are about the means; move them to the origin where needed."""
+        """Return a stream's first and second sums. The kernel's are taken about the means."""
         means = self._scorer.model.means[stream]
         n_dim, _, _, at_first, at_second = self._scorer.kernel.streams[stream].tolist()
         moments = self.moments.reshape(*means.shape[:2], -1)
@@ -180,3 +176,15 @@ class Accumulator:
             second += first[..., :, None] * means[..., None, :]
             second += means[..., :, None] * centred[..., None, :]
         return first, second
+
+
+def accumulate(
+    this_pass: Pass, batches: Iterable[Batch], n_threads: int
+) -> tuple[search.SearchSummary, Accumulator]:
+    """Make a pass in this process. If it does not count, the totals stay at zero."""
+    summary, totals = search.SearchSummary(), Accumulator(this_pass.scorer)
+    for done in parallel.ordered_map(this_pass.accumulate, batches, n_threads):
+        summary.add(done.results)
+        if done.sums:
+            totals.add(done.sums)
+    return summary, totals

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    """`work` describes the pass. A file left by any other is ignored."""
+    """The saved counts of the pass that `work` describes. A file of any other is ignored."""
 
     def __init__(self, path: Path, model: Hmm, work: object) -> None:
         self._path = path

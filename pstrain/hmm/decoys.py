@@ -9,13 +9,13 @@ import numpy as np
 from pstrain.arrays import Float64, Ints
 
 _DEGREES = 4  # of freedom; with such heavy tails, an odd but right utterance stays right
-_LEAST_SHARE = 0.01
+_MIN_SHARE = 0.01
 _PRIOR = 5  # utterances' worth of belief that texts are right, and spread as the decoys are
 _N_ITERATION = 50
 
 
-def lenders(texts: Sequence[Hashable], lengths: Ints) -> Ints | None:
-    """For each recording, choose one of like length whose text differs. None if all are alike."""
+def choose(texts: Sequence[Hashable], lengths: Ints) -> Ints | None:
+    """Return for each recording one of like length with another text; None if there is none."""
     order = np.argsort(lengths, kind="stable").tolist()
     runs = [list(run) for _, run in itertools.groupby(order, texts.__getitem__)]
     if len(runs) < 2:
@@ -27,7 +27,7 @@ def lenders(texts: Sequence[Hashable], lengths: Ints) -> Ints | None:
 
 
 class Boundary(NamedTuple):
-    least_fit: float  # below it, a text is likelier wrong than right
+    min_fit: float  # below it, a text is likelier wrong than right
     separation: float  # of the right texts from the decoys, in the decoys' spreads
 
 
@@ -54,10 +54,10 @@ def boundary(fits: Float64, decoy_fits: Float64) -> Boundary:
         centre = float(np.average(fits, weights=weights))
         squares = np.sum(weights * (fits - centre) ** 2) + _PRIOR * wrong_scale**2
         scale = float(np.sqrt(squares / (chances.sum() + _PRIOR)))
-        wrong_share = max(float(np.sum(1 - chances)) / (len(fits) + _PRIOR), _LEAST_SHARE)
+        wrong_share = max(float(np.sum(1 - chances)) / (len(fits) + _PRIOR), _MIN_SHARE)
     between = np.linspace(wrong_centre, centre, 200, dtype=np.float64)
-    least_fit = between[chance_right(between) < 0.5].max(initial=-np.inf)
-    return Boundary(float(least_fit), (centre - wrong_centre) / wrong_scale)
+    min_fit = between[chance_right(between) < 0.5].max(initial=-np.inf)
+    return Boundary(float(min_fit), (centre - wrong_centre) / wrong_scale)
 
 
 def _density(values: Float64, centre: float, scale: float) -> Float64:

@@ -16,11 +16,11 @@ from pstrain.formats.counts import GaussianCounts
 
 _NOISE = 1e-5  # of a scatter matrix stored in float32, relative to its diagonal
 _FRAMES_PER_DIMENSION = 2  # a class with fewer borrows the rest from the pooled covariance
-_MOST_STEPS = 1000
-_LEAST_GAIN = 1e-6  # in log likelihood per frame
-_REMEMBERED_STEPS = 10
+_MAX_ITERATIONS = 1000
+_MIN_GAIN = 1e-6  # in log likelihood per frame
+_HISTORY_STEPS = 10
 _DAMPING = 1.05  # keeps steps short between directions in which the classes vary alike
-_MOST_HALVINGS = 30
+_MAX_HALVINGS = 30
 
 
 class Classes(NamedTuple):
@@ -60,14 +60,14 @@ def lda(classes: Classes) -> Float64:
     # The total scatter has the same eigenvectors here as that between the classes, and it also
     # ranks last any direction in which the frames do not vary at all.
     _, directions = np.linalg.eigh(whitening @ total @ whitening.T)
-    return _tidy_rows(directions.T[::-1] @ whitening)
+    return _normalised_rows(directions.T[::-1] @ whitening)
 
 
 def _positive_diagonal(scatter: Float64) -> Float64:
     return np.where(np.diagonal(scatter) > 0, np.diagonal(scatter), 1)
 
 
-def _tidy_rows(matrix: Float64) -> Float64:
+def _normalised_rows(matrix: Float64) -> Float64:
     """Give each row unit length, and make its largest value positive."""
     largest = np.take_along_axis(matrix, abs(matrix).argmax(axis=1, keepdims=True), axis=1)
     return np.asarray(matrix * np.sign(largest) / np.linalg.norm(matrix, axis=1, keepdims=True))
@@ -81,10 +81,10 @@ def mllt(classes: Classes) -> Float64:
     """
     likelihood = _Likelihood(classes)
     point = likelihood.at(np.eye(classes.means.shape[1]))
-    history: deque[tuple[Float64, Float64]] = deque(maxlen=_REMEMBERED_STEPS)
-    for _ in range(_MOST_STEPS):
+    history: deque[tuple[Float64, Float64]] = deque(maxlen=_HISTORY_STEPS)
+    for _ in range(_MAX_ITERATIONS):
         step = _quasi_newton_step(point, history)
-        for _ in range(_MOST_HALVINGS):
+        for _ in range(_MAX_HALVINGS):
             reached = likelihood.at(point.matrix + step @ point.matrix)
             if reached.value >= point.value:
                 break
@@ -94,9 +94,9 @@ def mllt(classes: Classes) -> Float64:
         if np.vdot(step, change := point.gradient - reached.gradient) > 0:
             history.append((step, change))
         gain, point = reached.value - point.value, reached
-        if gain < _LEAST_GAIN:
+        if gain < _MIN_GAIN:
             break
-    return _tidy_rows(point.matrix)
+    return _normalised_rows(point.matrix)
 
 
 class _Point(NamedTuple):
@@ -109,7 +109,7 @@ class _Point(NamedTuple):
 class _Likelihood:
     def __init__(self, classes: Classes) -> None:
         self._shares = classes.sizes / classes.sizes.sum()
-        covariances = _sound_covariances(classes)
+        covariances = _regularised_covariances(classes)
         # (n_dim, n_class * n_dim), so that one product, nearly all the work, transforms them all
         self._covariances = np.concatenate(list(covariances), axis=1, dtype=np.float32)
         self._products = np.empty_like(self._covariances)
@@ -128,8 +128,8 @@ class _Likelihood:
         )
 
 
-def _sound_covariances(classes: Classes) -> Float64:
-    """A singular covariance would let the likelihood grow without bound."""
+def _regularised_covariances(classes: Classes) -> Float64:
+    """Return nonsingular covariances, without which the likelihood could grow without bound."""
     n_dim = classes.means.shape[1]
     pooled = classes.scatters.sum(axis=0) / classes.sizes.sum()
     sizes = classes.sizes[:, np.newaxis, np.newaxis]

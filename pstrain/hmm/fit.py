@@ -1,48 +1,47 @@
-"""How well a transcript fits its speech."""
+"""How well a transcript fits its speech: the one measure that every command reports."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from pstrain import parallel
-from pstrain.arrays import Float32
-from pstrain.hmm.alignment import Aligner, Alignment
+from pstrain.hmm.alignment import AlignedUtterance, Aligner
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
-from pstrain.hmm.search import Result
 
 
-class Fitted(NamedTuple):
-    result: Result
-    alignment: Alignment | None
-    fit: float  # NaN without an alignment
+def text_fits(versions: Sequence[AlignedUtterance], scorer: Scorer) -> list[float]:
+    """Return the fit of each of several alignments of the same frames; NaN for one that failed.
 
-
-def text_fit(features: Float32, alignment: Alignment, scorer: Scorer) -> float:
-    """Return the path's log likelihood, less that of each frame's best CI senone, per frame.
-
-    The difference cancels the speaker and the channel. Frames that both take for silence are
-    left out, so that long pauses do not hide a wrong text.
+    Fit is the path's log likelihood, less that of each frame's best CI senone, per frame. The
+    difference cancels the speaker and the channel. Frames that both take for silence are left
+    out, so that long pauses do not hide a wrong text.
     """
-    mdef = scorer.model.mdef
-    senones = mdef.senones[: mdef.n_phone].ravel()
-    free = scorer.log_likelihoods(features, senones)
-    best, expected = free.argmax(axis=1) // mdef.n_state, mdef.triphones[alignment.rows, 0]
-    spoken = ~(mdef.is_filler[best] & mdef.is_filler[expected])
-    return float(np.sum(alignment.scores - free.max(axis=1), where=spoken) / max(spoken.sum(), 1))
+    mdef, fits = scorer.model.mdef, [np.nan] * len(versions)
+    if not any(version.alignment for version in versions):
+        return fits
+    ci_scores = scorer.log_likelihoods(versions[0].features, mdef.senones[: mdef.n_phone].ravel())
+    best_scores, best_phones = ci_scores.max(axis=1), ci_scores.argmax(axis=1) // mdef.n_state
+    for index, (_, path, _) in enumerate(versions):
+        if path:
+            spoken = ~(mdef.is_filler[best_phones] & mdef.is_filler[mdef.triphones[path.rows, 0]])
+            total = np.sum(path.scores - best_scores, where=spoken)
+            fits[index] = float(total / max(spoken.sum(), 1))
+    return fits
 
 
-def fit_all(aligner: Aligner, batches: Sequence[Batch], n_threads: int) -> Iterator[Fitted]:
-    """Align each utterance, and measure its fit."""
+def fit_all(
+    aligner: Aligner, texts: Sequence[Sequence[Batch]], n_threads: int
+) -> Iterator[tuple[AlignedUtterance, list[float]]]:
+    """Yield each recording's alignment with its first text, and its fit with every text.
 
-    def work(batch: Batch) -> list[Fitted]:
-        features = batch.chunk.features()
-        each_own = np.split(features, batch.chunk.starts[1:-1])
-        return [
-            Fitted(result, path, text_fit(own, path, aligner.scorer) if path else np.nan)
-            for (result, path), own in zip(aligner.align(batch, features), each_own, strict=True)
-        ]
+    Each item of `texts` has the batches of the same recordings. They share the costly CI scores.
+    """
 
-    for fitted in parallel.ordered_map(work, batches, n_threads):
+    def work(batches: tuple[Batch, ...]) -> list[tuple[AlignedUtterance, list[float]]]:
+        features = batches[0].chunk.features()
+        by_recording = zip(*(aligner.align(batch, features) for batch in batches), strict=True)
+        return [(versions[0], text_fits(versions, aligner.scorer)) for versions in by_recording]
+
+    for fitted in parallel.ordered_map(work, list(zip(*texts, strict=True)), n_threads):
         yield from fitted

@@ -23,20 +23,17 @@ class Contexts:
     as_decoder: bool = False
 
 
-ALIGNER_CONTEXTS = Contexts(back_off=(INSIDE, BEGIN, END, SINGLE))
-
-
 @dataclass(frozen=True, eq=False)
 class Graph:
     """The graphs of several utterances. A node is a phone; links lead only to later nodes."""
 
     mdef: ModelDef
     node_starts: Ints  # (n_utterance + 1,)
-    rows: Int32  # each node's model
+    rows: Int32  # each node's row in the model definition
     pronunciations: Int32  # the pronunciation that it is part of
-    slots: Int32  # and that word's place among all the utterances' words
+    slots: Int32  # that word's place among all the utterances' words
     entries: Float64  # its weight for starting an utterance
-    exits: Float64  # and for ending one
+    exits: Float64  # its weight for ending one
     link_starts: Ints  # (n_node + 1,)
     link_steps: Int32  # how many nodes ahead each link leads
     link_weights: Float64
@@ -77,6 +74,7 @@ def build(
 
 
 def rows_of(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:
+    """Return each triphone's row in `mdef`, backing off to other positions and then its phone."""
     rows = triphones[:, 0].copy()
     missing = np.flatnonzero(triphones[:, 1] != NONE)
     wanted = triphones[missing]
@@ -86,8 +84,8 @@ def rows_of(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:
             break
         if position is not None:
             wanted[:, 3] = position
-        found = mdef.find(wanted)
-        exists = found != NONE
-        rows[missing[exists]] = found[exists]
+        matches = mdef.find(wanted)
+        exists = matches != NONE
+        rows[missing[exists]] = matches[exists]
         missing, wanted = missing[~exists], wanted[~exists]
     return rows

@@ -31,7 +31,7 @@ def copied(values: Floats, sources: Ints) -> Floats:
 
 
 def source_rows(source: ModelDef, target: ModelDef) -> Int32:
-    """For each target row: the source row of that name, else of its base phone, else NONE."""
+    """Return each target row's source: the row of that name, of its base phone, or NONE."""
     # The extra entry keeps NONE, the context of a base phone, as it is.
     renamed = np.array([*(source.phone_index.get(phone, NONE) for phone in target.phones), NONE])
     triphones = np.column_stack([renamed[target.triphones[:, :3]], target.triphones[:, 3]])
@@ -74,7 +74,7 @@ class Inheritance:
         return Links.between(target_ids[known], source_ids[self.rows[known]], n_target)
 
     def weights(self, mixw: Floats) -> Floats:
-        """A senone gets the sum of its sources' counts; one of a new phone is uniform."""
+        """Give each senone the sum of its sources' counts, or uniform weights for a new phone."""
         links = self._links(self.source.senones, self.target.senones, self.target.n_senone)
         result = links.summed(mixw)
         new = self.target.senones[self.rows == NONE]
@@ -82,7 +82,7 @@ class Inheritance:
         return result
 
     def transitions(self, tmat: Floats) -> Floats:
-        """A matrix gets the sum of its sources' counts; one without a source copies the first."""
+        """Give each matrix the sum of its sources' counts, or the first's if it has none."""
         links = self._links(self.source.tmat, self.target.tmat, self.target.n_tmat)
         return links._replace(last=links.last.clip(min=0)).summed(tmat)
 

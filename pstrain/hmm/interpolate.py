@@ -10,14 +10,14 @@ from pstrain.formats.mdef import ModelDef
 from pstrain.hmm.probabilities import normalised
 from pstrain.kernels.interpolation import fit_weights
 
-FIRST_LAMBDAS = (0.6, 0.3, 0.1)
+INITIAL_LAMBDAS = (0.6, 0.3, 0.1)
 TOLERANCE = 1e-4
 
 
 class Smoothed(NamedTuple):
     mixw: Float64  # (n_senone, n_stream, n_density)
     lambdas: Float64  # (n_senone, 3): the shares of its own, its parents' and uniform weights
-    settled: Bools  # (n_senone,)
+    converged: Bools  # (n_senone,)
 
 
 def blended(first: Floats, second: Floats, share: float) -> Float64:
@@ -25,28 +25,28 @@ def blended(first: Floats, second: Floats, share: float) -> Float64:
     return share * normalised(first) + (1 - share) * normalised(second)
 
 
-def deleted(halves: Float64, model: ModelDef, ci_share: float, max_steps: int) -> Smoothed:
+def deleted(halves: Float64, model: ModelDef, ci_share: float, max_iterations: int) -> Smoothed:
     """Mix each CD senone with its CI parents and the uniform, as best predicts unseen counts.
 
     `halves` holds the counts from two halves of a corpus: (n_senone, 2, n_stream, n_density).
     """
     n_senone, _, n_stream, n_density = halves.shape
     mixw = np.full((n_senone, n_stream, n_density), 1 / n_density)
-    lambdas, settled = np.full((n_senone, 3), 1 / 3), np.ones(n_senone, bool)
+    lambdas, converged = np.full((n_senone, 3), 1 / 3), np.ones(n_senone, bool)
     ci = halves[: model.n_ci_senone].sum(axis=1)
     mixw[: len(ci)] = ci_share * ci + (1 - ci_share) * ci.mean(axis=2, keepdims=True)
     for senone, uses in _parents(model).items():
         own, parents = halves[senone], halves[list(uses)]
-        lambdas[senone] = FIRST_LAMBDAS
-        settled[senone] = _fit(own, parents, lambdas[senone], max_steps)
+        lambdas[senone] = INITIAL_LAMBDAS
+        converged[senone] = _fit(own, parents, lambdas[senone], max_iterations)
         parent = np.average(_pooled(parents), axis=0, weights=list(uses.values()))
         own_share, parent_share, uniform_share = lambdas[senone]
         mixw[senone] = own_share * _pooled(own) + parent_share * parent + uniform_share / n_density
-    return Smoothed(mixw, lambdas, settled)
+    return Smoothed(mixw, lambdas, converged)
 
 
 def _parents(model: ModelDef) -> dict[int, dict[int, int]]:
-    """For each CD senone: the CI senones that it refines, and in how many triphone states."""
+    """Return the CI senones that each CD senone refines, and in how many triphone states."""
     senones = model.senones[model.n_phone :].astype(np.int64)
     parents = model.senones[model.triphones[model.n_phone :, 0]]
     pairs, n_uses = np.unique(senones * model.n_senone + parents, return_counts=True)
@@ -58,14 +58,14 @@ def _parents(model: ModelDef) -> dict[int, dict[int, int]]:
     return uses
 
 
-def _fit(own: Float64, parents: Float64, lambdas: Float64, max_steps: int) -> bool:
-    """Each half's counts are predicted from the other half, once for every parent."""
+def _fit(own: Float64, parents: Float64, lambdas: Float64, max_iterations: int) -> bool:
+    """Fit `lambdas` so that each half best predicts the other. Return whether they converged."""
     counts, by_own, by_parent = np.broadcast_arrays(
         own[::-1], own / _totals(own), parents / _totals(parents)
     )
     seen = counts > 0
     events = counts[seen], by_own[seen], by_parent[seen]
-    return fit_weights(*events, 1 / own.shape[-1], lambdas, max_steps, TOLERANCE)
+    return fit_weights(*events, 1 / own.shape[-1], lambdas, max_iterations, TOLERANCE)
 
 
 def _totals(halves: Float64) -> Float64:

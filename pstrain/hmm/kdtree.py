@@ -18,7 +18,7 @@ class Boxes(NamedTuple):
 
 
 def build(means: Floats, variances: Floats, threshold: float, absolute: bool, depth: int) -> KdTree:
-    """`threshold` is a share of each Gaussian's peak or, if `absolute`, a log density."""
+    """Build a tree. `threshold` is a share of each peak or, if `absolute`, a log density."""
     boxes = _boxes(means, variances.astype(np.float64), threshold, absolute)
     cell = np.array([boxes.bottoms.min(axis=0), boxes.tops.max(axis=0).clip(min=0)])
     n_density, n_dim = means.shape
@@ -26,7 +26,7 @@ def build(means: Floats, variances: Floats, threshold: float, absolute: bool, de
 
 
 def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) -> Boxes:
-    """A Gaussian that never reaches the threshold has no box."""
+    """Return the box in which each Gaussian exceeds the threshold, if it ever does."""
     with np.errstate(divide="ignore", invalid="ignore"):
         if absolute:
             peaks = -0.5 * np.log(2 * math.pi * variances).sum(axis=1, keepdims=True)
@@ -42,7 +42,7 @@ def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) 
 def _nodes(
     boxes: Boxes, cell: Float64, level: int, dimension: int, plane: float
 ) -> Iterator[KdNode]:
-    """A node that cannot be split repeats its parent's `dimension` and `plane`."""
+    """Yield nodes depth first. One that cannot be split repeats its parent's plane."""
     touching = ((boxes.tops >= cell[0]) & (boxes.bottoms <= cell[1])).all(axis=1)
     near = Boxes(boxes.densities[touching], boxes.bottoms[touching], boxes.tops[touching])
     if level > 1 and touching.any():

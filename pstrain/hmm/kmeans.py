@@ -14,12 +14,12 @@ from pstrain.kernels.kmeans import BLOCK, reassign
 log = logging.getLogger(__name__)
 
 _CHUNK_BLOCKS = 512  # fixed, so that the order of additions does not depend on the threads
-_MOST_DRAWS = 100
+_MAX_DRAWS = 100
 
 
 class KMeansOptions(NamedTuple):
     min_ratio: float = 0.01  # stop when the squared error falls by no more than this share
-    most_updates: int = 100
+    max_iterations: int = 100
     n_threads: int = 1
 
 
@@ -49,22 +49,22 @@ class Points:
         self._blocks[n_whole:, :, :n_left] = frames[n_whole * BLOCK :].T
         self._blocks -= np.repeat(self._origin[:, np.newaxis], BLOCK, axis=1)
 
-    def settle(self, seeds: Floats, search: KMeansOptions) -> Clusters:
+    def lloyd(self, seeds: Floats, options: KMeansOptions) -> Clusters:
         """Run Lloyd's iteration from the seeds. It stops early if a cluster turns empty."""
         centres = (seeds - self._origin).astype(np.float64)
         labels = np.full(len(self.frames), -1, np.int32)
         sizes, moments = np.zeros(len(seeds), np.int64), np.zeros((*seeds.shape, 2))
         sums, squares = moments[..., 0], moments[..., 1]
         error = 0.0
-        for update in range(search.most_updates + 1):
-            if update:
+        for iteration in range(options.max_iterations + 1):
+            if iteration:
                 centres = sums / sizes[:, np.newaxis]
-            for moved, moved_moments in self._reassign(centres, labels, search.n_threads):
+            for moved, moved_moments in self._reassign(centres, labels, options.n_threads):
                 sizes += moved
                 moments += moved_moments
             scatter = np.maximum(squares + centres * (sizes[:, np.newaxis] * centres - 2 * sums), 0)
             previous, error = error, scatter.sum()
-            if not sizes.all() or (update and previous - error <= search.min_ratio * previous):
+            if not sizes.all() or (iteration and previous - error <= options.min_ratio * previous):
                 break
         return Clusters(centres + self._origin, labels, sizes, scatter)
 
@@ -94,17 +94,17 @@ def drand48() -> Iterator[float]:
 
 
 def from_random_seeds(
-    frames: Float32, n_cluster: int, n_trial: int, random: Iterator[float], search: KMeansOptions
+    frames: Float32, n_cluster: int, n_trial: int, random: Iterator[float], options: KMeansOptions
 ) -> Clusters:
     """Return the best of several trials. Seeds that leave a cluster empty are drawn again."""
     _check_enough(frames, n_cluster)
     points = Points(frames)
 
     def trial() -> Clusters | None:
-        for _ in range(_MOST_DRAWS):
+        for _ in range(_MAX_DRAWS):
             places = np.fromiter(random, np.float32, n_cluster) * np.float32(len(frames))
             chosen = places.astype(np.intp).clip(max=len(frames) - 1)
-            if (clusters := points.settle(frames[chosen], search)).sizes.all():
+            if (clusters := points.lloyd(frames[chosen], options)).sizes.all():
                 return clusters
         return None
 
@@ -112,30 +112,30 @@ def from_random_seeds(
     if best := min(trials, key=lambda clusters: clusters.error, default=None):
         return best
     log.warning("random seeds always left a cluster empty, so clusters are split instead")
-    return by_splitting(frames, n_cluster, search)
+    return by_splitting(frames, n_cluster, options)
 
 
-def by_splitting(frames: Float32, n_cluster: int, search: KMeansOptions) -> Clusters:
-    """Split the most populous cluster and settle all of them, until there are enough."""
+def by_splitting(frames: Float32, n_cluster: int, options: KMeansOptions) -> Clusters:
+    """Split the most populous cluster and run Lloyd's iteration, until there are enough."""
     _check_enough(frames, n_cluster)
     points = Points(frames)
     centres = frames.mean(axis=0, dtype=np.float64, keepdims=True)
-    for _ in range(n_cluster + _MOST_DRAWS):
-        clusters = points.settle(centres, search)
+    for _ in range(n_cluster + _MAX_DRAWS):
+        clusters = points.lloyd(centres, options)
         if np.count_nonzero(clusters.sizes) == n_cluster:
             return clusters
-        if (centres := _split_one(frames, clusters, search)) is None:
+        if (centres := _split_one(frames, clusters, options)) is None:
             break
     raise InputError(f"too few of the frames differ to make {n_cluster} clusters")
 
 
-def _split_one(frames: Float32, clusters: Clusters, search: KMeansOptions) -> Float64 | None:
+def _split_one(frames: Float32, clusters: Clusters, options: KMeansOptions) -> Float64 | None:
     """Return the centres in use, with two for the largest cluster whose members differ."""
     used = np.flatnonzero(clusters.sizes)
     for index in used[np.argsort(-clusters.sizes[used], kind="stable")]:
         members = frames[clusters.labels == index]
         if (members != members[0]).any():
-            halves = Points(members).settle(farthest_pair(members), search).centres
+            halves = Points(members).lloyd(farthest_pair(members), options).centres
             return np.vstack([clusters.centres[used[used != index]], halves])
     return None
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pstrain import parallel
-from pstrain.formats.mdef import SILENCE, ModelDef, base_rows
+from pstrain.formats.mdef import SILENCE
 from pstrain.hmm import split, update
 from pstrain.hmm.batches import Batch
-from pstrain.hmm.baum_welch import Accumulator, Pass
+from pstrain.hmm.baum_welch import Pass, accumulate
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.search import SearchOptions
+from pstrain.trees.inventory import Inventory
 
 N_STATE = 3
 _VARIANCE_PRIOR = 40  # in frames; it keeps a rare phone from fitting only its own examples
@@ -25,19 +26,11 @@ def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
         n_frame += len(frames)
         first, second = first + frames.sum(axis=0), second + np.square(frames).sum(axis=0)
     mean, n_phone = first / n_frame, len(phones)
-    senones = np.arange(n_phone * N_STATE, dtype=np.int32)
+    definition = Inventory(phones, np.array(phones) == SILENCE).model(np.zeros(0, int), N_STATE)
+    senones = definition.senones.ravel()
     means, variances = (
         np.tile(values.astype(np.float32), (len(senones), 1, 1))
         for values in (mean, second / n_frame - mean**2)
-    )
-    definition = ModelDef(
-        phones,
-        np.array(phones) == SILENCE,
-        base_rows(n_phone),
-        np.arange(n_phone, dtype=np.int32),
-        senones.reshape(n_phone, N_STATE),
-        len(senones),
-        n_phone,
     )
     arcs = 0.75 * np.eye(N_STATE, N_STATE + 1) + 0.25 * np.eye(N_STATE, N_STATE + 1, 1)
     weights, transitions = np.ones((len(senones), 1, 1)), np.tile(arcs, (n_phone, 1, 1))
@@ -47,11 +40,8 @@ def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
 def trained(model: Hmm, batches: Sequence[Batch], n_pass: int, n_threads: int) -> Hmm:
     """Re-estimate a model of one stream by Baum-Welch. What gets no frames stays as it is."""
     for _ in range(n_pass):
-        scorer = Scorer(model, Scoring())
-        this_pass, totals = Pass(scorer, retry_factors=()), Accumulator(scorer)
-        for done in parallel.ordered_map(this_pass.accumulate, batches, n_threads):
-            assert done.sums
-            totals.add(done.sums)
+        this_pass = Pass(Scorer(model, Scoring()), SearchOptions(retry_factors=()))
+        _, totals = accumulate(this_pass, batches, n_threads)
         sums = totals.counts(two_pass=False).gauden
         assert sums and sums.first and sums.second
         occupancy, first, second = sums.occupancy[:, 0], sums.first[0], sums.second[0]

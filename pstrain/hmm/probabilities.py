@@ -12,10 +12,10 @@ def normalised(counts: Floats) -> Float64:
 
 
 def weights(mixw: Floats, floor: float) -> Float64:
-    """Every weight is raised to the floor, so an unseen senone turns uniform."""
+    """Return normalised weights, each raised to the floor, so an unseen senone turns uniform."""
     return normalised(np.maximum(normalised(mixw), max(floor, np.finfo(np.float64).tiny)))
 
 
 def transitions(tmat: Floats, floor: float) -> Float64:
-    """Only arcs that exist are raised to the floor."""
+    """Return transition probabilities, with the arcs that exist raised to the floor."""
     return normalised(np.where(tmat > 0, np.maximum(normalised(tmat), floor), 0))

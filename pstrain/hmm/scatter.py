@@ -14,7 +14,7 @@ from pstrain.hmm.discriminant import Classes
 def of_labelled(
     chunks: Sequence[Chunk], labels_of: Callable[[Chunk], Int32], n_threads: int, *, pooled: bool
 ) -> Classes:
-    """A `pooled` result has one scatter matrix, the sum over the classes: all that LDA needs."""
+    """Return each class's statistics. If `pooled`, as for LDA, the scatters are summed into one."""
 
     def sum_chunk(chunk: Chunk) -> tuple[Int32, Ints, Float32, Float32]:
         labels = labels_of(chunk)

@@ -15,11 +15,13 @@ from pstrain.kernels import search
 
 _HALF_LOG2_E = 0.5 * math.log2(math.e)
 # With floors of 0 these still keep every score finite in float32.
-_LEAST_VARIANCE, _LEAST_WEIGHT = 1e-20, 1e-20
+_MIN_VARIANCE, _MIN_WEIGHT = 1e-20, 1e-20
 
 
 @dataclass(frozen=True)
 class Scoring:
+    """The floors and approximations with which a model is scored."""
+
     variance_floor: float = 1e-4
     weight_floor: float = 1e-7
     transition_floor: float = 1e-4
@@ -47,12 +49,12 @@ class Scorer:
             return self._kernel
 
     def log_likelihoods(self, features: Float32, senones: Int32) -> Float32:
-        """Return (n_frame, len(senones))."""
+        """Return natural log likelihoods: (n_frame, len(senones))."""
         return self.kernel.score(features, senones)
 
 
 def _prepare(model: Hmm, scoring: Scoring) -> search.Scorer:
-    floor = max(scoring.variance_floor, _LEAST_VARIANCE)
+    floor = max(scoring.variance_floor, _MIN_VARIANCE)
     variances = model.variances
     if is_full(variances) and scoring.diagonal:
         variances = [np.diagonal(stream, axis1=2, axis2=3) for stream in variances]
@@ -67,7 +69,7 @@ def _prepare(model: Hmm, scoring: Scoring) -> search.Scorer:
         factors[0] if len(factors) == 1 else np.concatenate(factors, axis=2),
         np.stack(constants, axis=1).astype(np.float32),
         _padded_means(model),
-        np.maximum(weights, _LEAST_WEIGHT).astype(np.float32),
+        np.maximum(weights, _MIN_WEIGHT).astype(np.float32),
         _densities_in_use(model),
         model.codebooks,
         min(scoring.top_n or model.n_density, model.n_density),
@@ -89,7 +91,7 @@ def _diagonal_factors(means: Floats, variances: Floats, floor: float) -> tuple[F
 
 
 def _full_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float32, Float64]:
-    """The same with a lower triangular matrix for a. Each row is followed by its b."""
+    """Return such factors with a lower triangular matrix for a, each row followed by its b."""
     n_dim = means.shape[2]
     covariances = variances.astype(np.float64)
     eigenvalues = np.linalg.eigvalsh(covariances)
@@ -120,7 +122,7 @@ def _padded_means(model: Hmm) -> Float32:
 
 
 def _densities_in_use(model: Hmm) -> Int32:
-    """norm writes zeros for a density that saw no frame. Those at a codebook's end are skipped."""
+    """Count each codebook's densities, less those at its end that are all zero, as unseen are."""
     if model.n_density == 1:
         return np.ones(model.n_codebook, np.int32)
     in_use = np.zeros((model.n_codebook, model.n_density), bool)

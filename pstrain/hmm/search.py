@@ -1,6 +1,6 @@
-"""Search a batch of utterances, and say what became of each."""
+"""The options of a search, and what became of each utterance in it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +11,9 @@ from pstrain import files
 from pstrain.arrays import Float64
 from pstrain.corpus import causes
 from pstrain.errors import InputError
+from pstrain.formats.mdef import BEGIN, END, INSIDE, SINGLE
 from pstrain.hmm.batches import Batch
+from pstrain.hmm.graph import Contexts
 from pstrain.kernels.search import Outcome
 
 if TYPE_CHECKING:
@@ -22,10 +24,27 @@ _NARROWEST_BEAM = 1 - 1e-9  # the best state must survive
 _NEVER = 1 << 30
 
 
-def beams(beam: float, retry_factors: Sequence[float]) -> Float64:
-    """Return the beam of the first attempt and of each retry."""
-    widened = [beam / factor for factor in (1.0, *retry_factors)]
-    return np.array(widened).clip(_WIDEST_BEAM, _NARROWEST_BEAM)
+@dataclass(frozen=True)
+class SearchOptions:
+    """How widely Baum-Welch or the aligner searches. The defaults are those of training."""
+
+    beam: float = 1e-90  # a state is dropped below this share of the best one's probability
+    backward_beam: float = 1e-10  # the least posterior that Baum-Welch counts
+    retry_factors: tuple[float, ...] = (1e10,)  # each widens the beam for an utterance that is lost
+    contexts: Contexts = field(default_factory=Contexts)
+
+    def beams(self) -> Float64:
+        """Return the beam of the first attempt and of each retry."""
+        widened = [self.beam / factor for factor in (1.0, *self.retry_factors)]
+        return np.array(widened).clip(_WIDEST_BEAM, _NARROWEST_BEAM)
+
+
+# Far wider than in training, since the speech may fit the model or its text badly.
+ALIGNMENT = SearchOptions(
+    1e-150, retry_factors=(1e140,), contexts=Contexts(back_off=(INSIDE, BEGIN, END, SINGLE))
+)
+# The senones to adapt are those that PocketSphinx will use.
+ADAPTATION = SearchOptions(retry_factors=(1e50, 1e200), contexts=Contexts(as_decoder=True))
 
 
 class Result(NamedTuple):
@@ -62,6 +81,11 @@ class Skip(NamedTuple):
     reason: str
 
 
+def by_cause(skipped: Iterable[Skip]) -> list[list[Skip]]:
+    """Group skipped utterances by the kind of their reason, the commonest kind first."""
+    return causes.grouped(skipped, lambda skip: skip.reason)
+
+
 @dataclass
 class SearchSummary:
     """What became of a list of utterances. Frames and likelihood cover those that were used."""
@@ -93,12 +117,12 @@ class SearchSummary:
     def write_skipped(self, path: Path) -> None:
         files.write_text(path, "".join(f"{skip.id}\t{skip.reason}\n" for skip in self.skipped))
 
-    def check(self, most_skipped: float = 1.0) -> None:
+    def check(self, max_skipped: float = 1.0) -> None:
         """Fail if every utterance was skipped, or more than the given share."""
         n_skipped, n_all = len(self.skipped), len(self.results)
-        if n_skipped and (n_skipped == n_all or n_skipped > most_skipped * n_all):
-            example = causes.grouped(self.skipped, lambda skip: skip.reason)[0][0]
-            limit = "" if n_skipped == n_all else f", over the limit of {100 * most_skipped:g}%"
+        if n_skipped and (n_skipped == n_all or n_skipped > max_skipped * n_all):
+            example = by_cause(self.skipped)[0][0]
+            limit = "" if n_skipped == n_all else f", over the limit of {100 * max_skipped:g}%"
             raise InputError(
                 f"{n_skipped} of {n_all} utterances were skipped{limit}; "
                 f"most often as {example.id} was: {example.reason}"

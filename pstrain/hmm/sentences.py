@@ -48,9 +48,9 @@ class Sentences:
 
 
 def compile_sentences(
-    texts: Sequence[Sequence[str]], lexicon: Lexicon, phones: Sequence[str], freedom: GraphOptions
+    texts: Sequence[Sequence[str]], lexicon: Lexicon, phones: Sequence[str], options: GraphOptions
 ) -> Sentences:
-    numbering = _Numbering(lexicon, freedom)
+    numbering = _Numbering(lexicon, options)
     words, problems = [], {}
     for index, text in enumerate(texts):
         try:
@@ -70,17 +70,17 @@ class _UnknownWord(Exception):
 
 
 class _Numbering:
-    def __init__(self, lexicon: Lexicon, freedom: GraphOptions) -> None:
-        self._lexicon, self._freedom = lexicon, freedom
+    def __init__(self, lexicon: Lexicon, options: GraphOptions) -> None:
+        self._lexicon, self._options = lexicon, options
         self._of_token: dict[str, list[int]] = {}
         self._words: list[tuple[list[Entry], float]] = []  # pronunciations, probability of absence
         self._is_silent: list[bool] = []
         self._pause = (
-            self._add(self._pause_entries(), 1 - PAUSE_PROBABILITY) if freedom.pauses else -1
+            self._add(self._pause_entries(), 1 - PAUSE_PROBABILITY) if options.pauses else -1
         )
 
     def _pause_entries(self) -> list[Entry]:
-        names = self._lexicon.fillers if self._freedom.aligning else ()
+        names = self._lexicon.fillers if self._options.aligning else ()
         fillers = [
             name for name in names if name not in (START, END, PAUSE, *self._lexicon.unusable)
         ]
@@ -97,30 +97,30 @@ class _Numbering:
         return len(self._words) - 1
 
     def _number(self, token: str) -> list[int]:
-        freedom = self._freedom
+        options = self._options
         names = self._lexicon.resolve(token)
         if names is None and token not in (START, END, PAUSE):
             raise _UnknownWord(token)
         numbers = []
         for name in (token,) if names is None else names:
-            if freedom.aligning and base_word(name) in self._lexicon.entries:
+            if options.aligning and base_word(name) in self._lexicon.entries:
                 name = base_word(name)
             entries = (
-                self._lexicon.pronunciations(name, every=freedom.pronunciations)
+                self._lexicon.pronunciations(name, every=options.pronunciations)
                 if names
                 else [self._silence(name)]
             )
-            optional = freedom.bare_ends and name in (START, END)
+            optional = options.bare_ends and name in (START, END)
             numbers.append(self._add(entries, BARE_END_PROBABILITY if optional else 0))
         self._of_token[token] = numbers
         return numbers
 
     def sentence(self, text: Sequence[str]) -> list[int]:
-        if self._freedom.aligning:
+        if self._options.aligning:
             text = [START, *(token for token in text if token.lower() not in (START, END)), END]
         known = self._of_token
         words = [word for token in text for word in known.get(token) or self._number(token)]
-        if not self._freedom.pauses:
+        if not self._options.pauses:
             return words
         paused = words[:1]
         for word in words[1:]:
@@ -132,7 +132,7 @@ class _Numbering:
 
     def vocabulary(self, phones: Sequence[str]) -> Vocabulary:
         index = {phone: number for number, phone in enumerate(phones)}
-        free = self._freedom.aligning
+        free = self._options.aligning
         entries = [entry for alternatives, _ in self._words for entry in alternatives]
         weights = [
             1.0 if free else (1 - absence) / len(alternatives)

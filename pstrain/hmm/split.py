@@ -11,7 +11,7 @@ SHIFT = 0.2  # of each half's mean, in standard deviations
 
 
 class Mixtures(NamedTuple):
-    """One stream. Every array begins (n_senone, n_density)."""
+    """The mixtures of one stream. Every array's shape begins with (n_senone, n_density)."""
 
     counts: Floats  # which decide what is split
     weights: Floats
@@ -19,7 +19,7 @@ class Mixtures(NamedTuple):
     variances: Floats
 
     def in_use(self) -> Bools:
-        """A free slot has weight, mean and variance all zero."""
+        """Mark the slots in use. A free one has weight, mean and variance all zero."""
         used: Bools = self.weights != 0
         for values in self.means, self.variances:
             doubtful = np.nonzero(~used)
@@ -27,15 +27,15 @@ class Mixtures(NamedTuple):
         return used
 
 
-def grown(mixtures: Mixtures, size: int, least_count: float) -> Mixtures:
-    """Return mixtures of `size` slots; if `least_count` is not 0, use one for each such count."""
+def grown(mixtures: Mixtures, size: int, min_count: float) -> Mixtures:
+    """Return mixtures of `size` slots; if `min_count` is not 0, use one for each such count."""
     result = Mixtures(*(_padded(values, size) for values in mixtures))
     used = result.in_use()
     wanted = np.full(len(used), size)
-    if least_count:
+    if min_count:
         used = _move_free_slots_last(result, used)
         totals = mixtures.counts.sum(axis=1, dtype=np.float64)
-        wanted = (totals.clip(max=size * least_count + least_count) / least_count).astype(int)
+        wanted = (totals.clip(max=size * min_count + min_count) / min_count).astype(int)
     n_used = (used * np.arange(1, size + 1)).max(axis=1).clip(min=1)
     shift = SHIFT
     while (n_split := (wanted.clip(max=size) - n_used).clip(0, n_used)).any():

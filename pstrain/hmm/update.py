@@ -14,7 +14,10 @@ def means(occupancy: Floats, first: Floats) -> Float32:
 
 
 def variances(occupancy: Floats, first: Floats | None, second: Floats, prior: float) -> Float32:
-    """`first` is None if `second` is already centred. `prior` counts frames of pooled variance."""
+    """Return variances smoothed by `prior` frames of the pooled variance.
+
+    `first` is None if `second` is already centred.
+    """
     scatter = _scatter(occupancy, first, second)
     if prior and (total := occupancy.sum(dtype=np.float64)):
         pooled = scatter.sum(axis=(0, 1), dtype=np.float64) / total

@@ -50,10 +50,10 @@ FLAGS = (
 def run(args: Arguments) -> None:
     if args.segtype != "all":
         raise UsageError(f"-segtype {args.segtype} is not supported; use -segtype all")
-    settings, listed = features.feature_settings(args), file_lists.read(args.ctlfn, None)
+    vectors, listed = features.feature_settings(args), file_lists.read(args.ctlfn, None)
     entries = tuple(listed[number].entry for number in parts.selection(args).of(len(listed)))
-    chunks = feature_store.chunks(entries, features.cepstrum_files(args), settings)
-    pieces = _inner_frames(chunks, settings.reach, args.stride)
+    chunks = feature_store.chunks(entries, features.cepstrum_files(args), vectors)
+    pieces = _inner_frames(chunks, vectors.reach, args.stride)
     n_frame = segment_dump.write(args.segdmpfn, pieces)
     log.info("Wrote %d frames to %s", n_frame, args.segdmpfn)
 
@@ -61,7 +61,7 @@ def run(args: Arguments) -> None:
 def _inner_frames(
     chunks: Iterable[feature_store.Chunk], edge: int, stride: int
 ) -> Iterator[Float32]:
-    """The stride counts on from one utterance to the next."""
+    """Yield frames away from the edges. The stride counts on from one utterance to the next."""
     n_passed = 0
     for chunk in chunks:
         for entry, frames in chunk.utterances():

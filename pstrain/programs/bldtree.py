@@ -71,13 +71,13 @@ FLAGS = (
 
 def run(args: Arguments) -> None:
     model = mdef.read(args.moddeffn)
-    settings = _settings(args, model)
+    options = _options(args, model)
     statistics = tree_statistics.read(args, model, args.ts2cbfn)
     asked = questions.read(args.psetfn, model.phones)
     paths = _every_tree(args, model) if args.treedir else _one_tree(args, model)
     phones = None if args.allphones else list(dict.fromkeys(phone for phone, _ in paths))
     states = sorted({state for _, state in paths})
-    jobs = growing.jobs(model, statistics, asked, settings, phones, states)
+    jobs = growing.jobs(model, statistics, asked, options, phones, states)
     n_threads = (args.nthreads or parallel.usable_cores()) if args.treedir else 1
     trees = parallel.spread(operator.call, growing.grow, jobs, n_threads)
     with files.together():
@@ -85,15 +85,15 @@ def run(args: Arguments) -> None:
             dtree.write(tree_path, tree)
 
 
-def _settings(args: Arguments, model: mdef.ModelDef) -> growing.TreeOptions:
+def _options(args: Arguments, model: mdef.ModelDef) -> growing.TreeOptions:
     if len(args.stwt) != model.n_state or not args.stwt[0]:
         raise UsageError(f"-stwt needs {model.n_state} weights, of which the first is not zero")
     return growing.TreeOptions(
         weights_by_distance=args.stwt,
-        simple=growing.Growth(args.ssplitmin, args.ssplitmax, args.ssplitthr),
-        composite=growing.Growth(args.csplitmin, args.csplitmax, args.csplitthr),
+        simple=growing.StoppingRule(args.ssplitmin, args.ssplitmax, args.ssplitthr),
+        composite=growing.StoppingRule(args.csplitmin, args.csplitmax, args.csplitthr),
         floor=args.varfloor if args.ts2cbfn == CONTINUOUS else args.mwfloor,
-        least_count=args.cntthresh,
+        min_count=args.cntthresh,
         min_occupancy=args.minocc,
     )
 

@@ -46,7 +46,7 @@ from pstrain.hmm.baum_welch import Accumulated, Accumulator, Pass
 from pstrain.hmm.graph import Contexts
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.search import SearchSummary
+from pstrain.hmm.search import SearchOptions, SearchSummary
 from pstrain.hmm.sentences import GraphOptions
 from pstrain.programs.shared import corpus, features, model_folder, parts, search, segment_files
 
@@ -123,12 +123,12 @@ def run(args: Arguments) -> SearchSummary:
     clocks = time.process_time(), time.perf_counter()
     args = model_folder.completed(args, args.hmmdir, _FOLDER_FLAGS)
     model = _read_model(args)
-    settings = features.feature_settings(args)
-    model.check_streams(settings)
+    vectors = features.feature_settings(args)
+    model.check_streams(vectors)
     work = batches(
         _read_utterances(args),
         features.cepstrum_files(args),
-        settings,
+        vectors,
         corpus.read_lexicon(args, model.mdef),
         model.mdef.phones,
         GraphOptions(args.multipron, args.optsil, args.optends),
@@ -173,13 +173,11 @@ def _read_utterances(args: Arguments) -> tuple[ListedUtterance, ...]:
 def _make_pass(args: Arguments, model: Hmm) -> Pass:
     top_n = None if args.fullvar else args.topn
     scoring = Scoring(args.varfloor, args.mwfloor, args.tpfloor, top_n, args.diagfull, args.fullvar)
+    contexts = Contexts(as_decoder=args.decodercontexts)
     return Pass(
         Scorer(model, scoring),
-        args.abeam,
-        args.bbeam,
-        args.retry,
+        SearchOptions(args.abeam, args.bbeam, args.retry, contexts),
         args.spthresh,
-        Contexts(as_decoder=args.decodercontexts),
         counts=args.accumdir is not None,
         viterbi=args.viterbi,
         segmentations=args.phsegdir and (parallel.for_workers(args.phsegdir), args.phsegext),
@@ -224,9 +222,10 @@ def _accumulate(
 
 
 def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:
-    means = done.efforts / np.array([[max(1, each.n_frame)] for each in done.results])
+    totals = done.pruning_statistics
+    means = totals / np.array([[max(1, each.n_frame)] for each in done.results])
     for place, (result, n_state, (_, forward, backward, arcs, pruned)) in enumerate(
-        zip(done.results, done.efforts[:, 0].astype(int).tolist(), means.tolist(), strict=True),
+        zip(done.results, totals[:, 0].astype(int).tolist(), means.tolist(), strict=True),
         first_number,
     ):
         name, n, total, _, problem = result

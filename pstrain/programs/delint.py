@@ -38,7 +38,7 @@ def run(args: Arguments) -> None:
     halves = _read_halves(args, model.n_senone)
     smoothed = interpolate.deleted(halves, model, args.cilambda, args.maxiter)
     parameters.write_mixw(args.mixwfn, smoothed.mixw)
-    if n_moving := np.count_nonzero(~smoothed.settled):
+    if n_moving := np.count_nonzero(~smoothed.converged):
         log.warning("%d states had not converged after %d steps.", n_moving, args.maxiter)
     _print_summary(halves[:, :, 0].sum(axis=2), smoothed, model.n_ci_senone)
 
@@ -65,8 +65,8 @@ def _print_summary(frames: Float64, smoothed: interpolate.Smoothed, first: int) 
     for senone in range(first, len(frames)):
         in_a, in_b = frames[senone]
         shares = " ".join(f"{share:.3f}" for share in smoothed.lambdas[senone])
-        settled = "y" if smoothed.settled[senone] else "n"
-        echo(f"{senone:6} {in_a:.3e} {in_b:.3e} {in_a + in_b:.3e} {shares} {settled}")
+        converged = "y" if smoothed.converged[senone] else "n"
+        echo(f"{senone:6} {in_a:.3e} {in_b:.3e} {in_a + in_b:.3e} {shares} {converged}")
 
 
 main = Program("delint", __doc__, FLAGS, run)

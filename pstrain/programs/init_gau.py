@@ -51,16 +51,16 @@ def run(args: Arguments) -> None:
     if args.moddeffn:
         args.require("lsnfn", "ts2cbfn", "segdir", purpose="with -moddeffn")
     utterances = corpus.chosen(args, args.lsnfn if args.moddeffn else None)
-    settings = features.feature_settings(args)
+    vectors = features.feature_settings(args)
     entries = tuple(utterance.entry for utterance in utterances)
-    chunks = feature_store.chunks(entries, features.cepstrum_files(args), settings)
+    chunks = feature_store.chunks(entries, features.cepstrum_files(args), vectors)
     lengths = [n_frame for chunk in chunks for n_frame in np.diff(chunk.starts).tolist()]
     if short := [e.id for e, n in zip(entries, lengths, strict=True) if n < FEWEST_FRAMES]:
         log.warning("skipped for having under %d frames: %s", FEWEST_FRAMES, some_of(short))
     if args.moddeffn:
-        moments = _by_codebook(args, utterances, chunks, settings.lengths)
+        moments = _by_codebook(args, utterances, chunks, vectors.lengths)
     else:
-        moments = _pooled(args, chunks, settings.lengths)
+        moments = _pooled(args, chunks, vectors.lengths)
     if utterances and not moments.n_frame:
         raise InputError("none of its utterances could be used", args.ctlfn)
     counts.write_gauden(args.accumdir / counts.GAUDEN_FILE, moments.counts())
@@ -97,9 +97,9 @@ def _by_codebook(
     model = mdef.read(args.moddeffn)
     n_codebook, codebook_of = codebooks.senone_codebooks(args.ts2cbfn, model)
     moments = _empty_moments(args, n_codebook, lengths)
-    recordings = (each for chunk in chunks for each in chunk.utterances())
+    by_utterance = (each for chunk in chunks for each in chunk.utterances())
     for (entry, frames), rows in zip(
-        recordings, corpus.model_rows(args, utterances, model), strict=True
+        by_utterance, corpus.model_rows(args, utterances, model), strict=True
     ):
         if len(frames) < FEWEST_FRAMES or not len(rows):
             continue

@@ -53,15 +53,15 @@ def run(args: Arguments) -> None:
     n_target, target_map = codebooks.senone_codebooks(args.dest_ts2cbfn, target)
     means, variances, mixw, tmat = _read_source(args, source, n_source)
 
-    heir = initialise.Inheritance(source, target, initialise.source_rows(source, target))
-    links = heir.codebooks(source_map, target_map, n_target)
+    inheritance = initialise.Inheritance(source, target, initialise.source_rows(source, target))
+    links = inheritance.codebooks(source_map, target_map, n_target)
     if new := [phone for phone in target.phones if phone not in source.phone_index]:
         log.warning("The source lacks these phones, which start untrained: %s", some_of(new))
     if n_mixed := len(set(links.other_targets.tolist())):
         log.warning("%d codebooks have several sources; each copies the last.", n_mixed)
     with files.together():
-        parameters.write_mixw(args.dest_mixwfn, heir.weights(mixw))
-        parameters.write_tmat(args.dest_tmatfn, heir.transitions(tmat))
+        parameters.write_mixw(args.dest_mixwfn, inheritance.weights(mixw))
+        parameters.write_tmat(args.dest_tmatfn, inheritance.transitions(tmat))
         for path, streams in (args.dest_meanfn, means), (args.dest_varfn, variances):
             parameters.write_gaussians(path, [initialise.copied(s, links.last) for s in streams])
 
@@ -72,9 +72,9 @@ def _read_source(
     means, variances = shapes.read_gaussians(args.src_meanfn, args.src_varfn)
     mixw, tmat = parameters.read_mixw(args.src_mixwfn), parameters.read_tmat(args.src_tmatfn)
     shapes.check_fullvar(args.src_varfn, variances, args.fullvar)
-    found, *mixture = shapes.mixture_shape(means)
+    n_read, *mixture = shapes.mixture_shape(means)
     sharing = f"-src_ts2cbfn {args.src_ts2cbfn}"
-    shapes.check(args.src_meanfn, "codebooks", [found], [n_codebook], sharing)
+    shapes.check(args.src_meanfn, "codebooks", [n_read], [n_codebook], sharing)
     shapes.check(args.src_mixwfn, "senones", [len(mixw)], [model.n_senone], args.src_moddeffn)
     shapes.check(args.src_mixwfn, "streams x densities", mixw.shape[1:], mixture, args.src_meanfn)
     wanted = model.n_tmat, model.n_state

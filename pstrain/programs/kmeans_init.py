@@ -101,11 +101,11 @@ def run(args: Arguments) -> None:
 
 def _fit(args: Arguments, frames: Float32, random: Iterator[float]) -> mixture.Mixture:
     n_threads = parts.n_threads(args)
-    search = kmeans.KMeansOptions(args.minratio, args.maxiter, n_threads)
+    options = kmeans.KMeansOptions(args.minratio, args.maxiter, n_threads)
     if args.method == "rkm":
-        clusters = kmeans.from_random_seeds(frames, args.ndensity, args.ntrial, random, search)
+        clusters = kmeans.from_random_seeds(frames, args.ndensity, args.ntrial, random, options)
     else:
-        clusters = kmeans.by_splitting(frames, args.ndensity, search)
+        clusters = kmeans.by_splitting(frames, args.ndensity, options)
     log.info("Stream of %d values: squared error %e", frames.shape[1], clusters.error)
     result = mixture.from_clusters(frames, clusters, full=args.fullvar)
     if args.reest and args.mixwfn and not args.fullvar:

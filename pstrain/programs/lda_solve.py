@@ -27,9 +27,11 @@ FLAGS = (*classes.FLAGS, Flag("-outfn", output, REQUIRED, "Transform to write.")
 
 
 def run(args: Arguments) -> None:
-    found = classes.read(args, pooled=True)
-    parameters.write_transform(args.outfn, classes.after_earlier(args, discriminant.lda(found)))
-    log.info("LDA from %.0f frames of %d classes", found.sizes.sum(), len(found.sizes))
+    statistics = classes.read(args, pooled=True)
+    parameters.write_transform(
+        args.outfn, classes.after_earlier(args, discriminant.lda(statistics))
+    )
+    log.info("LDA from %.0f frames of %d classes", statistics.sizes.sum(), len(statistics.sizes))
 
 
 main = Program("lda_solve", __doc__, FLAGS, run)

@@ -33,8 +33,8 @@ FLAGS = (
 def run(args: Arguments) -> None:
     model = mdef.read(args.moddeffn)
     statistics = tree_statistics.read(args, model, args.type)
-    settings = clustering.QuestionOptions(args.npermute, args.niter, args.qstperstt, args.varfloor)
-    questions.write(args.questfn, clustering.find_questions(model, statistics, settings))
+    options = clustering.QuestionOptions(args.npermute, args.niter, args.qstperstt, args.varfloor)
+    questions.write(args.questfn, clustering.find_questions(model, statistics, options))
 
 
 main = Program("make_quests", __doc__, FLAGS, run)

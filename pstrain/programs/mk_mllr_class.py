@@ -28,11 +28,11 @@ FLAGS = (
     Flag("-cb2mllrfn", output, REQUIRED, "Map to write."),
 )
 _INPUT = Path("standard input")
-_MOST_BYTES = 16 * limits.SENONES
+_MAX_BYTES = 16 * limits.SENONES
 
 
 def run(args: Arguments) -> None:
-    typed = sys.stdin.buffer.read(_MOST_BYTES).decode("utf-8-sig", "replace")
+    typed = sys.stdin.buffer.read(_MAX_BYTES).decode("utf-8-sig", "replace")
     lines = [(number, text) for number, text in enumerate(typed.splitlines(), 1) if text.strip()]
     if len(lines) < args.nmap:
         raise InputError(f"gives {len(lines)} classes, but -nmap is {args.nmap}", _INPUT)

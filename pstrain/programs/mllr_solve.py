@@ -51,16 +51,20 @@ def run(args: Arguments) -> None:
     n_frame = seen.occupancy[classes >= 0, 0].sum()
     if not n_frame:
         raise InputError("there is no adaptation data for any codebook that has a class")
-    method = mllr.MllrOptions(args.mllrmult, args.mllradd, args.diagonal, args.prior, args.varfloor)
-    _warn_of_scarce_data(seen, classes, method)
+    options = mllr.MllrOptions(
+        args.mllrmult, args.mllradd, args.diagonal, args.prior, args.varfloor
+    )
+    _warn_of_scarce_data(seen, classes, options)
     n_class = mllr.count_classes(args.cb2mllrfn)
-    mllr_file.write(args.outmllrfn, mllr.solve(means, variances, seen, classes, n_class, method))
+    mllr_file.write(args.outmllrfn, mllr.solve(means, variances, seen, classes, n_class, options))
     log.info("Estimated the transform from counts of %.0f frames", n_frame)
 
 
-def _warn_of_scarce_data(seen: evidence.Evidence, classes: Ints, method: mllr.MllrOptions) -> None:
+def _warn_of_scarce_data(
+    seen: evidence.AdaptationCounts, classes: Ints, options: mllr.MllrOptions
+) -> None:
     in_use = np.unique(classes[classes >= 0])
-    if scarce := [c for c in in_use if not mllr.is_supported(seen, classes == c, method)]:
+    if scarce := [c for c in in_use if not mllr.is_supported(seen, classes == c, options)]:
         log.warning(
             "too little speech to support this transform (class %s), so it may harm the model; "
             "add speech, or use -prior 1000, -diagonal yes or -mllrmult no",

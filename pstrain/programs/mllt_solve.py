@@ -22,9 +22,11 @@ FLAGS = (*classes.FLAGS, Flag("-outfn", output, REQUIRED, "Transform to write.")
 
 
 def run(args: Arguments) -> None:
-    found = classes.read(args, pooled=False)
-    parameters.write_transform(args.outfn, classes.after_earlier(args, discriminant.mllt(found)))
-    log.info("MLLT from %.0f frames of %d classes", found.sizes.sum(), len(found.sizes))
+    statistics = classes.read(args, pooled=False)
+    parameters.write_transform(
+        args.outfn, classes.after_earlier(args, discriminant.mllt(statistics))
+    )
+    log.info("MLLT from %.0f frames of %d classes", statistics.sizes.sum(), len(statistics.sizes))
 
 
 main = Program("mllt_solve", __doc__, FLAGS, run)

@@ -49,11 +49,11 @@ from pstrain.frontend.audio_source import AudioFiles
 from pstrain.frontend.feature_store import CepstrumFiles, CepstrumSource
 from pstrain.hmm import codebooks
 from pstrain.hmm import model as models
-from pstrain.hmm.alignment import Aligner, Alignment
+from pstrain.hmm.alignment import AlignedUtterance, Aligner, Alignment
 from pstrain.hmm.batches import Batch, batches
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.search import Result, SearchSummary
+from pstrain.hmm.search import ALIGNMENT, SearchSummary
 from pstrain.hmm.sentences import GraphOptions
 from pstrain.programs.shared import features, front_end, model_folder, parts, search, segment_files
 from pstrain.programs.shared.argument_file import expand
@@ -138,18 +138,18 @@ def run(args: Arguments) -> SearchSummary:
     if args.featparams:
         args = model_folder.with_feat_params(args, args.featparams.resolve(strict=True))
     args = model_folder.completed(args, args.hmm, _FOLDER_FLAGS)
-    model, settings = _read_model(args), features.feature_settings(args)
-    model.check_streams(settings)
+    model, vectors = _read_model(args), features.feature_settings(args)
+    model.check_streams(vectors)
     words = _read_lexicon(args, model.mdef)
     span = slice(args.ctloffset, args.ctloffset + args.ctlcount)
     chosen = file_lists.read(args.ctl, args.insent)[span]
-    freedom = GraphOptions(pronunciations=True, pauses=bool(args.insert_sil), aligning=True)
-    work = batches(chosen, _source(args), settings, words, model.mdef.phones, freedom)
+    options = GraphOptions(pronunciations=True, pauses=bool(args.insert_sil), aligning=True)
+    work = batches(chosen, _source(args), vectors, words, model.mdef.phones, options)
     # The Perl recipe reads these two rows, and the words TOTAL FRAMES.
     echo(f"-ctlcount\t1000000000\t{args.ctlcount}\n-ctloffset\t0\t{args.ctloffset}")
     summary = SearchSummary()
     aligned: list[list[segments.Segment] | None] = []
-    for utterance, (result, alignment) in zip(chosen, _align(args, model, work), strict=True):
+    for utterance, (result, alignment, _) in zip(chosen, _align(args, model, work), strict=True):
         summary.add([result])
         aligned.append(segment_files.word_segments(alignment, args.logbase) if alignment else None)
         if alignment:
@@ -192,18 +192,17 @@ def _source(args: Arguments) -> CepstrumSource:
     return source
 
 
-def _align(
-    args: Arguments, model: Hmm, work: Sequence[Batch]
-) -> Iterator[tuple[Result, Alignment | None]]:
+def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[AlignedUtterance]:
     top_n = args.topn if model.n_codebook < model.mdef.n_senone else None
     scoring = Scoring(args.varfloor, args.mixwfloor, args.tmatfloor, top_n)
+    options = replace(ALIGNMENT, beam=args.beam, retry_factors=args.retry)
 
     def aligner(transform: Path | None, class_map: str) -> Aligner:
         means = model.means
         if transform:
             classes = mllr.read_classes(class_map, model.n_codebook)
             means = mllr.transform_means(means, mllr_format.read(transform), classes)
-        return Aligner(Scorer(replace(model, means=means), scoring), args.beam, args.retry)
+        return Aligner(Scorer(replace(model, means=means), scoring), options)
 
     if not args.ctl_mllr:
         yield from aligner(args.mllr, args.cb2mllr).align_all(work, parts.n_threads(args))
@@ -214,8 +213,8 @@ def _align(
         raise InputError(f"has fewer lines than {args.ctl}", args.ctl_mllr)
     for batch in work:
         own = choices[batch.chunk.span]
-        by_choice = {each: aligner(*each).align(batch) for each in dict.fromkeys(own)}
-        yield from (by_choice[each][place] for place, each in enumerate(own))
+        by_choice = {pair: aligner(*pair).align(batch) for pair in dict.fromkeys(own)}
+        yield from (by_choice[pair][place] for place, pair in enumerate(own))
 
 
 def _write_segments(
@@ -242,7 +241,7 @@ def _write_segments(
         segments.write_states(target, mdef.phones, mdef.triphones[rows], states, scores)
     if args.s2stsegdir:
         starts = np.zeros(len(rows), bool)
-        starts[[phone.span.first for phone in alignment.phones]] = not args.s2cdsen
+        starts[[phone.first for phone in alignment.phones]] = not args.s2cdsen
         ci_states = mdef.triphones[rows, 0] * mdef.n_state + states
         labels = mdef.senones[rows, states] if args.s2cdsen else ci_states
         segments.write_v8(place(args.s2stsegdir, "v8_seg"), labels, starts)

@@ -1,22 +1,24 @@
 """Score how well each phone of a corpus was pronounced."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
-from pstrain import files, ownership, parallel
-from pstrain import model as models
+from pstrain import files, ownership
 from pstrain.alignment import forced_alignment, speech, time_files
-from pstrain.alignment.forced_alignment import Aligned
-from pstrain.corpus.utterance import Utterance
+from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import ModelDef
+from pstrain.files import Place
+from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.mdef import SILENCE, ModelDef
 from pstrain.frontend import vtln
-from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.search import Skip
-from pstrain.model import Place
+from pstrain.hmm.timing import boundaries_ms
+from pstrain.model import AcousticModel, as_input_error, as_model
 from pstrain.pronunciation import listed_phones, page, posteriors
 from pstrain.pronunciation.goodness import THRESHOLD, PhoneScorer, ScoredUtterance, ScoredWord
 
@@ -25,13 +27,16 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PronunciationScores:
+    """The scores of the utterances that were aligned, and why the others were not."""
+
     utterances: list[ScoredUtterance]
     skipped: list[Skip]
 
 
 def gop(
-    model: Place,
+    model: AcousticModel | Place,
     *,
+    corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
     dictionary: Place | None = None,
@@ -44,42 +49,48 @@ def gop(
 ) -> PronunciationScores:
     """Return the goodness of pronunciation of every phone.
 
+    Give a `corpus`, or its `audio` and `transcription`.
     `phones` lists the expected phones of some or all utterances, in place of the dictionary's.
     `output` gets JSON Lines, and `html` a page on which to see and hear the phones.
     `evidence` scales the likelihoods, as docs/aligning.md explains.
     """
-    if not 0 <= threshold <= 1:
+    if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
         raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
-    recordings = speech.read_recordings(audio, transcription)
-    folder, n_threads = models.as_model(model), jobs or parallel.usable_cores()
-    inputs = [transcription, dictionary, phones, folder.dictionary, *folder.path.iterdir()]
-    inputs += {path for each in recordings for path in (each.audio, each.source)}
+    if not (isinstance(evidence, Real) and 0 < evidence < math.inf):
+        raise UsageError(f"the evidence must be a positive number of frames, not {evidence}")
+    speech.check_paths(dictionary=dictionary, phones=phones, output=output, html=html)
+    n_threads, corpus = speech.thread_count(jobs), speech.read_corpus(corpus, audio, transcription)
+    corpus.report_untranscribed()
+    model = as_model(model)
+    inputs = [transcription, dictionary, phones, model.dictionary, *model.path.glob("*")]
+    inputs += {path for utterance in corpus for path in (utterance.audio, utterance.source)}
     for target, other in (output, html), (html, output):
         if target:
             ownership.check_output(Path(target), [other, *inputs])
-    scorer, mdef = Scorer(folder.scorer().model, Scoring()), folder.scorer().model.mdef
-    listed, refused = _listed(Path(phones), recordings, mdef) if phones else ({}, {})
-    usable = [each for each in recordings if each.id not in refused]
-    entries = [entry for own in listed.values() for entry in own]
+    listed, refused = _listed(Path(phones), corpus, model.phones) if phones else ({}, {})
+    usable = [utterance for utterance in corpus if utterance.id not in refused]
+    entries = [entry for words in listed.values() for entry in words]
     if len(listed) < len(usable):
-        entries += folder.entries(dictionary)
-    spellings = {name: [entry.word for entry in own] for name, own in listed.items()}
+        entries += model.entries(dictionary)
+    spellings = {name: [entry.word for entry in words] for name, words in listed.items()}
+    scorer, front_end, lexicon = model.scorer(), model.front_end, model.lexicon(entries)
+    warps = vtln.alternatives(front_end)
+    with speech.prepared(model, usable, lexicon, n_threads, spellings, warps) as ready:
 
-    def assess(aligned: Sequence[Aligned]) -> list[ScoredUtterance]:
-        each_own = posteriors.log_posteriors(aligned, scorer, evidence)
-        return [
-            _scored(each, PhoneScorer(own, mdef.phones, each.boundaries_ms, threshold), mdef)
-            for each, own in zip(aligned, each_own, strict=True)
-        ]
+        def scores(batch: Sequence[AlignedUtterance]) -> list[ScoredUtterance]:
+            scored, tables = [], posteriors.log_posteriors(batch, scorer, evidence)
+            for aligned, table in zip(batch, tables, strict=True):
+                times = boundaries_ms(front_end, len(table), ready.seconds[aligned.result.id])
+                phone_scorer = PhoneScorer(table, model.phones, times, threshold)
+                scored.append(_scored(aligned, phone_scorer, model.mdef))
+            return scored
 
-    lexicon, voices = folder.lexicon(entries), vtln.alternatives(folder.front_end)
-    with speech.prepared(folder, usable, lexicon, n_threads, spellings, voices) as ready:
-        ready.skipped += map(Skip._make, refused.items())
-        result = PronunciationScores(*forced_alignment.align_each(ready, scorer, assess, n_threads))
+        ready.skipped.extend(map(Skip._make, refused.items()))
+        result = PronunciationScores(*forced_alignment.align_each(ready, scorer, scores))
     if html:  # first, since it reads the audio again and so is the likelier to fail
         with ownership.beside(Path(html)).writing():
-            rate = folder.front_end.samprate
-            page.write(Path(html), result.utterances, result.skipped, recordings, rate, threshold)
+            rate = front_end.samprate
+            page.write(Path(html), result.utterances, result.skipped, corpus, rate, threshold)
     if output:
         with ownership.beside(Path(output)).writing():
             files.write_text(Path(output), time_files.json_lines(result.utterances))
@@ -87,20 +98,21 @@ def gop(
 
 
 def _listed(
-    path: Path, recordings: Sequence[Utterance], mdef: ModelDef
+    path: Path, corpus: Corpus, phones: Sequence[str]
 ) -> tuple[dict[str, list[Entry]], dict[str, str]]:
     """Return, by utterance, the entries that can be used, and why others cannot."""
-    words = listed_phones.read(path)
+    with as_input_error():
+        words = listed_phones.read(path)
     listed, refused, unlisted = {}, {}, []
-    for each in recordings:
-        if each.id not in words:
-            unlisted.append(each.id)
+    for utterance in corpus:
+        if utterance.id not in words:
+            unlisted.append(utterance.id)
             continue
         try:
-            listed[each.id] = listed_phones.entries(words[each.id], each, mdef.phones)
+            listed[utterance.id] = listed_phones.entries(words[utterance.id], utterance, phones)
         except InputError as error:
-            refused[each.id] = str(error)
-    if len(unlisted) == len(recordings):
+            refused[utterance.id] = str(error)
+    if len(unlisted) == len(corpus):
         cause = f"lists {some_of(list(words), 2)}, but the corpus has {some_of(unlisted, 2)}"
         raise InputError(cause, path)
     if unlisted:
@@ -108,10 +120,16 @@ def _listed(
     return listed, refused
 
 
-def _scored(aligned: Aligned, judge: PhoneScorer, mdef: ModelDef) -> ScoredUtterance:
+def _scored(aligned: AlignedUtterance, scorer: PhoneScorer, mdef: ModelDef) -> ScoredUtterance:
+    """Score an utterance's phones, apart from silences and noises."""
+    assert aligned.alignment
     words = []
-    for name, segments in aligned.words:
-        sounds = [each for each in segments if not mdef.is_filler[mdef.phone_index[each.phone]]]
-        if sounds:
-            words.append(ScoredWord(listed_phones.word_of(name), [judge.score(*s) for s in sounds]))
-    return ScoredUtterance(aligned.id, words)
+    for word in aligned.alignment.words:
+        phones = [
+            scorer.score(span.name, span.first, span.end)
+            for span in word.phones
+            if span.name != SILENCE and not mdef.is_filler[mdef.phone_index[span.name]]
+        ]
+        if phones:
+            words.append(ScoredWord(listed_phones.word_of(base_word(word.name)), phones))
+    return ScoredUtterance(aligned.result.id, words)

@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pstrain.arrays import Floats
+from pstrain.errors import InputError
+from pstrain.hmm.timing import TimedPhone
 
 THRESHOLD = 0.4
 
 
 @dataclass(frozen=True)
-class ScoredPhone:
-    phone: str
-    start_ms: int
-    end_ms: int
-    gop: float
+class ScoredPhone(TimedPhone):
+    gop: float  # the mean log posterior of the expected phone
     probability: float
     is_correct: bool
-    heard: str
+    heard: str  # the phone with the highest mean
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class ScoredUtterance:
 
 @dataclass(frozen=True, eq=False)
 class PhoneScorer:
-    """Scores the phones of one utterance."""
+    """Scores the phones of one utterance by their mean log posterior."""
 
     log_posteriors: Floats  # (n_frame, n_phone)
     phones: Sequence[str]  # the names of its columns
@@ -47,6 +46,8 @@ class PhoneScorer:
 
     def score(self, phone: str, first: int, end: int) -> ScoredPhone:
         """Score a phone that was expected from frame `first` to just before frame `end`."""
+        if phone not in self.phones or not 0 <= first < end <= len(self.log_posteriors):
+            raise InputError(f"there are no posteriors of {phone} from frame {first} to {end}")
         means = self.log_posteriors[first:end].mean(axis=0)
         gop = round(float(means[self.phones.index(phone)]), 6)
         probability = round(math.exp(gop), 6)

@@ -66,11 +66,11 @@ def _plain_rows(path: Path) -> Iterator[_Row]:
             yield _Row(utterance, number, Entry(word, tuple(phones.split()), path, number))
 
 
-def entries(words: Sequence[Entry], recording: Utterance, phones: Collection[str]) -> list[Entry]:
-    """Return a lexicon's entries for a recording's listed words, which must be its text's."""
-    spoken = transcript.split_words(recording.text)
+def entries(words: Sequence[Entry], utterance: Utterance, phones: Collection[str]) -> list[Entry]:
+    """Return entries for an utterance's listed words, which must be those of its text."""
+    spoken = transcript.split_words(utterance.text)
     if _letters(entry.word for entry in words) != _letters(spoken):
-        cause = f"the words listed are not those of {recording.source}:{recording.line}"
+        cause = f"the words listed are not those of {utterance.source}:{utterance.line}"
         raise InputError(cause, words[0].path, words[0].line)
     return [_own_entry(entry, phones) for entry in words]
 

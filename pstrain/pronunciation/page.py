@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pstrain import files, limits
-from pstrain.corpus import utterance
-from pstrain.corpus.utterance import Utterance
+from pstrain.corpus.corpus import Corpus
 from pstrain.formats import audio
 from pstrain.hmm.search import Skip
 from pstrain.pronunciation.goodness import ScoredUtterance
@@ -26,7 +25,7 @@ def write(
     path: Path,
     utterances: Sequence[ScoredUtterance],
     skipped: Sequence[Skip],
-    recordings: Sequence[Utterance],
+    corpus: Corpus,
     rate: float,
     threshold: float,
 ) -> None:
@@ -39,9 +38,8 @@ def write(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    by_id = {each.id: each for each in recordings}
     text = environment.get_template("gop.html").render(
-        sections=list(_sections(utterances, by_id, rate)),
+        sections=list(_sections(utterances, corpus, rate)),
         n_utterance=len(utterances),
         skipped=skipped,
         threshold=threshold,
@@ -50,19 +48,19 @@ def write(
 
 
 def _sections(
-    utterances: Sequence[ScoredUtterance], recordings: dict[str, Utterance], rate: float
+    utterances: Sequence[ScoredUtterance], corpus: Corpus, rate: float
 ) -> Iterator[dict[str, Any]]:
     seconds = 0.0
-    for number, each in enumerate(utterances):
+    for number, scored in enumerate(utterances):
         if seconds >= limits.PAGE_SECONDS:
             log.warning("the page is full, and shows only the first %d utterances", number)
             return
-        source = recordings[each.id]
-        samples = audio.as_int16(utterance.samples(source, rate))
+        utterance = corpus[scored.id]
+        samples = audio.as_int16(utterance.samples(rate))
         seconds += len(samples) / rate
         yield {
-            "utterance": each,
-            "text": source.text,
+            "utterance": scored,
+            "text": utterance.text,
             "duration_ms": round(1000 * len(samples) / rate),
             "outline": _outline(samples, rate),
             "flac": _flac(samples, rate),

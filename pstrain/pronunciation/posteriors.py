@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pstrain.adaptation import fmllr
-from pstrain.alignment.forced_alignment import Aligned
 from pstrain.arrays import Float32, Float64, Floats, Int32
 from pstrain.formats.mdef import ModelDef
-from pstrain.hmm import graph
+from pstrain.hmm import graph, search
+from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.scorer import Scorer
 
 # How many frames' evidence a phone holds, whatever its length. On correct speech this gives the
@@ -18,11 +18,13 @@ EVIDENCE = 1.25
 _CI_SHARE = 0.3  # of a score; a neighbour may be wrong too, and then the triphone misleads
 # Without these, the model's usual durations would split a slowly spoken phone into several.
 _TRANSITION_SCALE, _EXTRA_PHONE = 0.3, 0.1
-_LEAST_EMISSION = 1e-30  # of a frame's best, so that some path always survives
-_LEAST_POSTERIOR = 1e-10
+_MIN_EMISSION = 1e-30  # of a frame's best, so that some path always survives
+_MIN_POSTERIOR = 1e-10
 
 
-def log_posteriors(utterances: Sequence[Aligned], scorer: Scorer, evidence: float) -> list[Float32]:
+def log_posteriors(
+    utterances: Sequence[AlignedUtterance], scorer: Scorer, evidence: float
+) -> list[Float32]:
     """Return (n_frame, n_phone) for each utterance. Silences and noises are left uniform."""
     mdef = scorer.model.mdef
     transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]] ** _TRANSITION_SCALE
@@ -30,31 +32,33 @@ def log_posteriors(utterances: Sequence[Aligned], scorer: Scorer, evidence: floa
     # Trees give a phone more senones the more often it is spoken.
     log_priors = np.log(np.bincount(mdef.senone_phone, minlength=mdef.n_phone).clip(1))
     results = [
-        np.full((len(each.features), mdef.n_phone), -np.log(mdef.n_phone), np.float32)
-        for each in utterances
+        np.full((len(aligned.features), mdef.n_phone), -np.log(mdef.n_phone), np.float32)
+        for aligned in utterances
     ]
-    by_length = defaultdict(list)  # stretches of one length go through the loop together
-    for each, result in zip(utterances, results, strict=True):
-        features = fmllr.compensated(each.features, each.alignment, scorer.model)
-        for (first, end, _), row in each.alignment.phones:
+    by_length = defaultdict(list)  # segments of one length go through the loop together
+    for (_, alignment, features), result in zip(utterances, results, strict=True):
+        assert alignment
+        features = fmllr.compensated(features, alignment, scorer.model)
+        for _, first, end, _, _ in alignment.phones:
+            row = alignment.rows[first]
             if not mdef.is_filler[mdef.triphones[row, 0]]:
                 by_length[end - first].append((features[first:end], row, result[first:end]))
-    for length, stretches in by_length.items():
-        frames, rows, targets = zip(*stretches, strict=True)
+    for length, segments in by_length.items():
+        frames, rows, targets = zip(*segments, strict=True)
         scores = evidence * _scores(frames, rows, scorer) + log_priors[:, None, None]
         posteriors = phone_loop(scores / length, transitions)
-        logs = np.log(np.maximum(posteriors, _LEAST_POSTERIOR))
+        logs = np.log(np.maximum(posteriors, _MIN_POSTERIOR))
         for place, target in enumerate(targets):
             target[:] = logs[..., place]
     return results
 
 
-def _scores(stretches: Sequence[Float32], rows: Sequence[int], scorer: Scorer) -> Float32:
-    """Score every phone on stretches of one length: (n_frame, n_phone, n_state, n_stretch)."""
+def _scores(segments: Sequence[Float32], rows: Sequence[int], scorer: Scorer) -> Float32:
+    """Score every phone on segments of one length: (n_frame, n_phone, n_state, n_segment)."""
     mdef = scorer.model.mdef
-    plain = np.tile(mdef.senones[: mdef.n_phone].ravel(), (len(rows), 1))
-    senones = np.hstack([_rivals(rows, mdef), plain])
-    scores = np.stack([*map(scorer.log_likelihoods, stretches, senones)], axis=2)
+    ci_senones = np.tile(mdef.senones[: mdef.n_phone].ravel(), (len(rows), 1))
+    senones = np.hstack([_rivals(rows, mdef), ci_senones])
+    scores = np.stack([*map(scorer.log_likelihoods, segments, senones)], axis=2)
     scores = scores.reshape(len(scores), 2, mdef.n_phone, mdef.n_state, -1)
     return np.asarray((1 - _CI_SHARE) * scores[:, 0] + _CI_SHARE * scores[:, 1])
 
@@ -63,19 +67,19 @@ def _rivals(rows: Sequence[int], mdef: ModelDef) -> Int32:
     """Return the senones of every phone in each row's context: (n_row, n_phone * n_state)."""
     triphones = np.repeat(mdef.triphones[list(rows)], mdef.n_phone, axis=0)
     triphones[:, 0] = np.tile(np.arange(mdef.n_phone), len(rows))
-    found = graph.rows_of(triphones, mdef, graph.ALIGNER_CONTEXTS.back_off)
-    return mdef.senones[found].reshape(len(rows), -1)
+    rival_rows = graph.rows_of(triphones, mdef, search.ALIGNMENT.contexts.back_off)
+    return mdef.senones[rival_rows].reshape(len(rows), -1)
 
 
 def phone_loop(scores: Floats, transitions: Float64) -> Float64:
-    """Run forward-backward over a loop of equally likely phones, on several stretches at once.
+    """Run forward-backward over a loop of equally likely phones, on several segments at once.
 
-    `scores` is (n_frame, n_phone, n_state, n_stretch) and `transitions` is (n_phone, n_state,
-    n_state + 1). Each stretch holds whole phones. Return (n_frame, n_phone, n_stretch).
+    `scores` is (n_frame, n_phone, n_state, n_segment) and `transitions` is (n_phone, n_state,
+    n_state + 1). Each segment holds whole phones. Return (n_frame, n_phone, n_segment).
     """
     within, exits = transitions[..., :-1], transitions[..., -1:]
     relative = scores - scores.max(axis=(1, 2), keepdims=True)
-    emissions = np.maximum(np.exp(relative), _LEAST_EMISSION, dtype=np.float64)
+    emissions = np.maximum(np.exp(relative), _MIN_EMISSION, dtype=np.float64)
     occupancy = np.empty_like(emissions)
     forward = np.zeros_like(emissions[0])
     forward[:, 0] = 1

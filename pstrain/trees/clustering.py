@@ -37,13 +37,13 @@ class _Node:
 
     def depths(self, collapsed: Container["_Node"] = ()) -> dict["_Node", int]:
         """Return the nodes and their depths: depth first, left before right."""
-        found, waiting = {}, [(self, 0)]
+        depths, waiting = {}, [(self, 0)]
         while waiting:
             node, depth = waiting.pop()
-            found[node] = depth
+            depths[node] = depth
             if node not in collapsed:
                 waiting += [(child, depth + 1) for child in reversed(node.children)]
-        return found
+        return depths
 
     def twigs(self) -> Iterator["_Node"]:
         """Yield the branches in the order in which they are collapsed into leaves.
@@ -59,8 +59,8 @@ class _Node:
 
 
 class _Clusterer:
-    def __init__(self, criterion: Criterion, rows: Float64, settings: QuestionOptions) -> None:
-        self.criterion, self.rows, self.settings = criterion, rows, settings
+    def __init__(self, criterion: Criterion, rows: Float64, options: QuestionOptions) -> None:
+        self.criterion, self.rows, self.options = criterion, rows, options
         self.basic_tree, self.refined_tree = cache(self._basic_tree), cache(self._refined_tree)
 
     def questions(self) -> list[Group]:
@@ -71,15 +71,15 @@ class _Clusterer:
             if depth and (node.children or depth <= _SHALLOW)
         ]
         twigs = root.twigs()
-        while len(asked) > self.settings.n_question + 1:
+        while len(asked) > self.options.n_question + 1:
             gone = next(twigs).children
             asked = [node for node in asked if node not in gone]
         return [node.phones for node in asked]
 
     def _refined_tree(self, phones: Group) -> _Node:
-        root, excess = self.basic_tree(phones), len(phones) - self.settings.n_group
+        root, excess = self.basic_tree(phones), len(phones) - self.options.n_group
         # With no more phones than groups, the basic tree's splits are already the best.
-        for _ in range(self.settings.n_refinement if excess > 0 else 0):
+        for _ in range(self.options.n_refinement if excess > 0 else 0):
             collapsed = set(islice(root.twigs(), excess))
             leaves = [n.phones for n in root.depths(collapsed) if n in collapsed or not n.children]
             gain, sides = self.best_split(leaves)
@@ -102,7 +102,7 @@ class _Clusterer:
     def merged(self, phones: Group) -> list[Group]:
         """Merge the closest pair of groups, from single phones, until few enough are left."""
         groups: dict[int, Group] = {slot: (phone,) for slot, phone in enumerate(phones)}
-        n_slot = 2 * len(phones) - self.settings.n_group
+        n_slot = 2 * len(phones) - self.options.n_group
         if n_slot <= len(phones):
             return list(groups.values())
         rows, fits = np.zeros((n_slot, self.rows.shape[1])), np.zeros(n_slot)
@@ -123,7 +123,7 @@ class _Clusterer:
 
 
 def find_questions(
-    model: ModelDef, statistics: Statistics, settings: QuestionOptions
+    model: ModelDef, statistics: Statistics, options: QuestionOptions
 ) -> dict[str, list[str]]:
     """Return named sets of phones, of which silence is the first."""
     speech = [
@@ -141,9 +141,9 @@ def find_questions(
     sets = {"SILENCE": [SILENCE]}
     if not phones:
         return sets
-    sums = statistics.sums(model.senones[phones], settings.variance_floor)
+    sums = statistics.sums(model.senones[phones], options.variance_floor)
     for state, only_this_state in enumerate(np.eye(model.n_state)):
-        groups = _Clusterer(*sums.weighted(only_this_state), settings).questions()
+        groups = _Clusterer(*sums.weighted(only_this_state), options).questions()
         for number, group in enumerate(groups):
             members = [model.phones[phones[member]] for member in sorted(group)]
             sets[_name(state, model.n_state, number)] = members
@@ -151,7 +151,7 @@ def find_questions(
 
 
 def _name(state: int, n_state: int, number: int) -> str:
-    """A phone's early states say what it is like as a right context, its late ones as a left."""
+    """Name a question. Those from early states are asked of the right context, late of the left."""
     if state == n_state // 2:
         return f"QUESTION{number}"
     return f"QUESTION{state}_{number}_{'R' if state < n_state // 2 else 'L'}"

@@ -123,14 +123,14 @@ def _totals(rows: Ints, inventory: Inventory) -> tuple[Ints, Ints]:
     return keys, np.bincount(places, rows[:, 4], len(keys)).astype(np.int64)
 
 
-def frequent(candidates: Ints, counts: TriphoneCounts, least: int, most: int) -> Ints:
-    """Keep the candidates seen `least` times, or more often if that leaves over `most`."""
+def frequent(candidates: Ints, counts: TriphoneCounts, min_count: int, max_kept: int) -> Ints:
+    """Keep the candidates seen `min_count` times, or more often if that leaves over `max_kept`."""
     seen = np.zeros(len(candidates), np.int64)
     _, here, there = np.intersect1d(candidates, counts.keys, True, return_indices=True)
     seen[here] = counts.triphones[there]
-    if len(seen) > most:
-        least = max(least, int(np.sort(seen)[-most - 1]) + 1)
-    return candidates[seen >= least]
+    if len(seen) > max_kept:
+        min_count = max(min_count, int(np.sort(seen)[-max_kept - 1]) + 1)
+    return candidates[seen >= min_count]
 
 
 def write(path: Path, counts: TriphoneCounts, inventory: Inventory) -> None:

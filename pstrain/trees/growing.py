@@ -18,20 +18,20 @@ from pstrain.trees.statistics import NodeSums, Statistics
 log = logging.getLogger(__name__)
 
 
-class Growth(NamedTuple):
-    """After `least` splits, a gain below `threshold` times the leaf's value ends growth."""
+class StoppingRule(NamedTuple):
+    """After `min_splits` splits, a gain below `threshold` times the leaf's value ends growth."""
 
-    least: int
-    most: int
+    min_splits: int
+    max_splits: int
     threshold: float
 
 
 class TreeOptions(NamedTuple):
     weights_by_distance: tuple[float, ...]  # of each state, from the tree's own
-    simple: Growth  # of the small trees from which composite questions are made
-    composite: Growth
+    simple: StoppingRule  # of the small trees from which composite questions are made
+    composite: StoppingRule
     floor: float  # of variances, or else of weights
-    least_count: float  # of every state of a triphone that takes part
+    min_count: float  # of every state of a triphone that takes part
     min_occupancy: float = 0
 
 
@@ -48,7 +48,7 @@ class TreeJob(NamedTuple):
     triphones: Int32
     sums: NodeSums
     questions: SimpleQuestions
-    settings: TreeOptions
+    options: TreeOptions
 
 
 def simple_questions(questions: Mapping[str, Question], *, of_base: bool) -> SimpleQuestions:
@@ -79,7 +79,7 @@ def jobs(
     model: ModelDef,
     statistics: Statistics,
     questions: Mapping[str, Question],
-    settings: TreeOptions,
+    options: TreeOptions,
     phones: Sequence[str] | None,
     states: Sequence[int],
 ) -> Iterator[TreeJob]:
@@ -90,12 +90,12 @@ def jobs(
         chosen = ~model.is_filler[bases] if phones is None else bases == model.phone_index[phone]
         rows = model.n_phone + np.flatnonzero(chosen)
         fewest = statistics.occupancies(model.senones[rows]).min(axis=(1, 2))
-        rows = rows[(fewest >= settings.least_count) & (fewest > 0)]
+        rows = rows[(fewest >= options.min_count) & (fewest > 0)]
         if not len(rows):
             unseen.append(phone)
-        sums = statistics.sums(model.senones[rows], settings.floor)
+        sums = statistics.sums(model.senones[rows], options.floor)
         yield from (
-            TreeJob(state, model.triphones[rows], sums, simple, settings) for state in states
+            TreeJob(state, model.triphones[rows], sums, simple, options) for state in states
         )
     if unseen:
         log.info("no triphone was trained, so each tree is one leaf: %s", some_of(unseen))
@@ -109,13 +109,13 @@ def state_weights(by_distance: Sequence[float], state: int) -> Float64:
 def grow(job: TreeJob) -> Tree:
     if not len(job.triphones):
         return Tree(np.full((1, 2), LEAF, np.int32), np.zeros(1), np.zeros(1), [""])
-    settings, (columns, answers, texts) = job.settings, job.questions
-    weights = state_weights(settings.weights_by_distance, job.state)
+    options, (columns, answers, texts) = job.options, job.questions
+    weights = state_weights(options.weights_by_distance, job.state)
     criterion, rows = job.sums.weighted(weights)
     asker = kernel.Asker(
-        criterion, rows, job.triphones, columns, answers.view(np.uint8), settings.min_occupancy
+        criterion, rows, job.triphones, columns, answers.view(np.uint8), options.min_occupancy
     )
-    yes, scores, occupancies, tokens = kernel.grow(asker, settings.simple, settings.composite)
+    yes, scores, occupancies, tokens = kernel.grow(asker, options.simple, options.composite)
     is_branch = yes != LEAF
     tokens = tokens[is_branch]
     asked = iter("".join(["((", *map(texts.__getitem__, tokens[tokens >= 0].tolist())]).split("\n"))

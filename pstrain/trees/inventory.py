@@ -29,7 +29,7 @@ class Inventory:
 
     @cached_property
     def as_context(self) -> Ints:
-        """What each phone counts as beside another."""
+        """The phone that each counts as when it is a context: silence for a filler."""
         return np.where(self.is_filler, self.index[SILENCE], np.arange(len(self.phones)))
 
     @cached_property
@@ -132,6 +132,6 @@ def possible_triphones(inventory: Inventory, words: Sequence[Sequence[str]]) -> 
 
 
 def distinct(values: Ints) -> Ints:
-    """As np.unique, whose hashing is many times slower than a sort."""
+    """Return what np.unique would, by a sort, which is many times quicker than its hashing."""
     ordered = np.sort(values)
     return ordered.compress(np.diff(ordered, prepend=-1))

@@ -12,7 +12,7 @@ from pstrain.formats.mdef import ModelDef
 from pstrain.kernels import trees as kernel
 
 _VECTOR = 8  # the kernel's rows are padded to this many values
-_LEAST_FLOOR = 1e-30
+_MIN_FLOOR = 1e-30
 
 
 class NodeSums(NamedTuple):
@@ -54,7 +54,7 @@ class Statistics(NamedTuple):
         counts, occupancies = self.counts[senones].astype(np.float64), self.occupancies(senones)
         lengths = parameters.stream_lengths(self.means) or [counts.shape[-1]] * counts.shape[-2]
         n_dim = _padded(max(lengths))
-        floors = (np.arange(n_dim) < np.c_[lengths]) * max(floor, _LEAST_FLOOR)
+        floors = (np.arange(n_dim) < np.c_[lengths]) * max(floor, _MIN_FLOOR)
         moments = np.zeros((*occupancies.shape, 2 if self.means else 1, n_dim))
         if not self.means:
             # Every stream describes the same frames, so all take the first one's total.

@@ -6,10 +6,10 @@ from pstrain.hmm import decoys
 
 def test_a_decoy_is_a_recording_of_like_length_with_another_text():
     texts, lengths = ["a", "b", "b", "c", "a", "d"], np.array([10, 900, 910, 12, 11, 890])
-    chosen = decoys.lenders(texts, lengths)
+    chosen = decoys.choose(texts, lengths)
     assert all(texts[lender] != text for lender, text in zip(chosen, texts, strict=True))
     assert chosen[[0, 1, 2, 3, 4]].tolist() == [3, 5, 5, 4, 3]
-    assert decoys.lenders(["a"] * 6, lengths) is None
+    assert decoys.choose(["a"] * 6, lengths) is None
 
 
 @pytest.mark.parametrize("n_wrong", [0, 40, 180, 320])
@@ -19,15 +19,15 @@ def test_the_boundary_parts_right_from_wrong_on_any_scale(n_wrong, scale, offset
     right, wrong = rng.normal(-2, 0.6, 400 - n_wrong), rng.normal(-8, 1, n_wrong)
     wrong[::10] -= 60  # as texts of the wrong length do
     right, wrong, decoy = (scale * x + offset for x in (right, wrong, rng.normal(-8, 1, 100)))
-    least_fit, separation = decoys.boundary(np.concatenate([right, wrong]), decoy)
-    assert (right < least_fit).sum() + (wrong >= least_fit).sum() <= 2
+    min_fit, separation = decoys.boundary(np.concatenate([right, wrong]), decoy)
+    assert (right < min_fit).sum() + (wrong >= min_fit).sum() <= 2
     assert separation > 4
 
 
 def test_right_texts_that_overlap_the_decoys_are_not_taken_for_wrong():
     rng = np.random.default_rng(0)
     right = rng.normal(-5, 1, 400)
-    assert (right < decoys.boundary(right, rng.normal(-7, 1, 100)).least_fit).mean() < 0.02
+    assert (right < decoys.boundary(right, rng.normal(-7, 1, 100)).min_fit).mean() < 0.02
 
 
 def test_wrong_texts_alone_do_not_stand_out_from_the_decoys():

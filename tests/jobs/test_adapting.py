@@ -6,12 +6,12 @@ import pytest
 import scipy.signal
 from classic_projects import contents
 
-from pstrain import model as models
 from pstrain.adaptation import methods
 from pstrain.adaptation.adapting import adapt
 from pstrain.alignment.aligning import align
 from pstrain.errors import InputError
 from pstrain.formats import parameters
+from pstrain.model import AcousticModel
 
 
 def with_echo(corpus):
@@ -39,7 +39,7 @@ def test_likelihood_and_errors_are_printed_and_improve(model, project, make_corp
 
 
 def test_en_us_as_shipped_gives_a_complete_model_with_a_new_sendump(make_corpus, tmp_path):
-    corpus, shipped, new = make_corpus(6, "awb"), models.load("en-us").path, tmp_path / "new"
+    corpus, shipped, new = make_corpus(6, "awb"), AcousticModel.load("en-us").path, tmp_path / "new"
     result = adapt("en-us", **corpus.arguments, output=new, method="both")
     assert result.log_likelihood.after > result.log_likelihood.before
     added = {path.name for path in new.iterdir()} ^ {path.name for path in shipped.iterdir()}
@@ -128,9 +128,9 @@ def test_a_failure_leaves_no_folder(model, corpus, tmp_path):
 def test_unused_densities_stay_unused_and_change_nothing(model, make_corpus, tmp_path):
     def adapted(name):
         adapt(model, **corpus.arguments, output=tmp_path / name, method="both")
-        return models.load(tmp_path / name).model
+        return AcousticModel.load(tmp_path / name).hmm()
 
-    corpus, original = make_corpus(4, "rms"), models.load(model).model
+    corpus, original = make_corpus(4, "rms"), AcousticModel.load(model).hmm()
     plain, n = adapted("plain"), original.n_density
     for name in "means", "variances":
         padded = np.pad(getattr(original, name)[0], [(0, 0), (0, 3 * n), (0, 0)])

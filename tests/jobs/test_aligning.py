@@ -113,16 +113,17 @@ def test_bad_utterances_are_reported_and_change_no_other(model, corpus, tmp_path
         "unknown": "ZORK is not in the dictionary",
         "foreign": "uses the phone X",
         "wordless": "no words",
-        "short": "too short",
-        "empty": "empty",
+        "short": "too short for its text",
+        "empty": "too short: 0 frames",
         "zeros": "digital silence",
         "narrow": "8000 Hz",
-        "broken": "broken.wav",
+        "broken": "broken.wav: ",
         "=absent": "no audio",
     }
-    assert {name for name, reason in result.skipped if causes[name] in f"{name} {reason}"} == {
-        *causes
-    }
+    reasons = dict(result.skipped)
+    assert reasons.keys() == causes.keys()
+    for name, cause in causes.items():
+        assert cause in reasons[name]
     assert result.utterances == clean.utterances
     assert "\n'=absent\t\t" in (tmp_path / "out/fit.tsv").read_text()
 

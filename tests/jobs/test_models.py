@@ -3,10 +3,10 @@ import shutil
 import classic_projects
 import pytest
 
-from pstrain import model as models
 from pstrain.adaptation.adapting import adapt
 from pstrain.alignment.aligning import align
 from pstrain.errors import InputError
+from pstrain.model import AcousticModel
 from pstrain.pronunciation.assessment import gop
 
 SHARED = {"CFG_INITIAL_NUM_DENSITIES": 8, "CFG_FINAL_NUM_DENSITIES": 8}
@@ -31,7 +31,7 @@ def test_every_kind_of_model_adapts_and_scores(once, make_corpus, tmp_path, kind
 
 
 def test_en_us_brings_its_own_features_and_dictionary():
-    folder = models.as_model("en-us")
+    folder = AcousticModel.load("en-us")
     assert folder.vectors.lengths == folder.stream_lengths == (13, 13, 13)
     assert (folder.front_end.nfilt, folder.front_end.remove_noise) == (25, True)
     assert folder.dictionary.name == "cmudict-en-us.dict"
@@ -49,7 +49,7 @@ def test_features_that_do_not_fit_the_model_are_named(model):
     with (model / "feat.params").open("a") as stream:
         stream.write("-svspec 0-12/13-25/26-38\n")
     with pytest.raises(InputError, match=r"feat.params: .* it needs no -svspec"):
-        models.as_model(model)
+        AcousticModel.load(model)
 
 
 def test_a_live_mean_is_replaced_by_each_recordings_own(model, corpus):
@@ -61,4 +61,4 @@ def test_a_live_mean_is_replaced_by_each_recordings_own(model, corpus):
 
 def test_a_folder_that_holds_no_model_is_refused(tmp_path):
     with pytest.raises(InputError, match="neither en-us nor a model folder"):
-        models.as_model(tmp_path)
+        AcousticModel.load(tmp_path)

@@ -1,7 +1,5 @@
 """What align, gop and adapt say of the speech that they leave out."""
 
-import logging
-
 import pytest
 
 from pstrain.alignment import speech
@@ -37,14 +35,3 @@ def test_each_cause_is_named_once_with_its_count(command, model, make_corpus, tm
 def test_causes_of_many_kinds_do_not_flood(caplog):
     speech.report([Skip(f"u{n}", "x" * (n + 1)) for n in range(50)], 1)
     assert len(caplog.records) == 11 and "40 more" in caplog.text
-
-
-def test_a_test_set_in_the_same_folder_is_not_left_out(corpus, tmp_path, caplog):
-    first, second, third = corpus.text.read_text().splitlines()
-    corpus.text.write_text(first)
-    (tmp_path / "test.txt").write_text(second)
-    other_spelling = corpus.audio / ".." / corpus.audio.name
-    with caplog.at_level(logging.WARNING):
-        speech.read_with_test_set(corpus.audio, corpus.text, other_spelling, tmp_path / "test.txt")
-    (message,) = caplog.messages
-    assert "(1)" in message and third.split()[0] in message

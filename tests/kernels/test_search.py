@@ -13,6 +13,7 @@ from pstrain.hmm.alignment import Aligner
 from pstrain.hmm.baum_welch import Accumulator, Pass
 from pstrain.hmm.graph import Contexts
 from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.search import ALIGNMENT, SearchOptions
 from pstrain.hmm.sentences import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
 from pstrain.kernels import search
 
@@ -94,9 +95,9 @@ def expected_shares(model, frames, occupations, top_n):
 
 def accumulate(model, text, frames, scoring, freedom=None, two_pass=False, **options):
     scorer = Scorer(model, scoring)
-    done = Pass(scorer, 0, 0, **options).accumulate(
-        toy.batch([text], [frames], model.lengths, freedom or GraphOptions())
-    )
+    done = Pass(
+        scorer, SearchOptions(0, 0, contexts=options.pop("contexts", Contexts())), **options
+    ).accumulate(toy.batch([text], [frames], model.lengths, freedom or GraphOptions()))
     totals = Accumulator(scorer)
     totals.add(done.sums)
     return done.results[0].log_likelihood, totals.counts(two_pass=two_pass)
@@ -191,11 +192,13 @@ def test_the_aligner_finds_the_best_reading_and_path(vector_path, seed):
 
     freedom = GraphOptions(pronunciations=True, pauses=True, aligning=True)
     batch = toy.batch(["AB(2) C"], [frames], model.lengths, freedom)
-    ((result, alignment),) = Aligner(Scorer(model, Scoring()), beam=0).align(batch)
+    ((result, alignment, _),) = Aligner(Scorer(model, Scoring()), replace(ALIGNMENT, beam=0)).align(
+        batch
+    )
     assert result.log_likelihood == pytest.approx(best, rel=1e-6)
     assert alignment.scores.sum() == pytest.approx(best, rel=1e-6)
     assert [word.name for word in alignment.words][1:-1] == words[1:-1]
-    assert [phone.row for phone in alignment.phones] == rows
+    assert [alignment.rows[phone.first] for phone in alignment.phones] == rows
 
 
 def test_frames_far_from_every_gaussian_stay_finite(vector_path):

@@ -67,8 +67,8 @@ def run(args: argparse.Namespace) -> Reply:
 
 
 def _summary(result: Adaptation) -> list[str]:
-    fit, rate = result.log_likelihood, result.error_rate
-    judged = (
+    likelihood, rate = result.log_likelihood, result.error_rate
+    scored_on = (
         f"held-out speech ({result.n_held_out} of the utterances)"
         if result.n_held_out
         else "the same speech (one utterance leaves none to hold out)"
@@ -76,7 +76,8 @@ def _summary(result: Adaptation) -> list[str]:
     lines = [
         f"Utterances: {result.n_utterance} ({result.seconds:.0f} s); {len(result.skipped)} skipped",
         f"Method: {result.method}",
-        f"Log likelihood per frame of {judged}: {fit.before:.2f} before, {fit.after:.2f} after",
+        f"Log likelihood per frame of {scored_on}: "
+        f"{likelihood.before:.2f} before, {likelihood.after:.2f} after",
     ]
     if rate:
         lines.append(

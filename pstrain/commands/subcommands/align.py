@@ -46,8 +46,10 @@ def run(args: argparse.Namespace) -> Reply:
         f"Times: {args.output}",
         f"Worst fits of text to speech (the median is {ranked[len(ranked) // 2].fit:.2f}):",
     ]
-    for each in ranked[:_N_WORST]:
-        words = [word.word for word in each.words]
+    for utterance in ranked[:_N_WORST]:
+        words = [word.word for word in utterance.words]
         start = words[:_N_WORDS_SHOWN] + ["..."] * (len(words) > _N_WORDS_SHOWN)
-        lines.append(model_options.printable(f"{each.fit:8.2f}  {each.id}  {' '.join(start)}"))
+        lines.append(
+            model_options.printable(f"{utterance.fit:8.2f}  {utterance.id}  {' '.join(start)}")
+        )
     return Reply("\n".join(lines), result)

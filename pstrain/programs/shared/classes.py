@@ -29,20 +29,20 @@ def read(args: Arguments, *, pooled: bool) -> Classes:
     if args.accumdir:
         return discriminant.classes_of(counts.read(args.accumdir, gauden=True).gauden)
     args.require("ctlfn", purpose="with -segdir")
-    settings = features.feature_settings(args)
-    if len(settings.lengths) > 1:
-        raise InputError(f"a feature transform needs one stream, not {len(settings.lengths)}")
+    vectors = features.feature_settings(args)
+    if len(vectors.lengths) > 1:
+        raise InputError(f"a feature transform needs one stream, not {len(vectors.lengths)}")
 
     def labels_of(chunk: Chunk) -> Int32:
-        found = []
+        labels = []
         for entry, n_frame in zip(chunk.entries, np.diff(chunk.starts).tolist(), strict=True):
-            found.append(segments.read_v8(place := corpus.segmentation(args, entry))[0])
-            if len(found[-1]) != n_frame:
-                raise InputError(f"has {len(found[-1])} frames, but the features {n_frame}", place)
-        return np.concatenate(found)
+            labels.append(segments.read_v8(place := corpus.segmentation(args, entry))[0])
+            if len(labels[-1]) != n_frame:
+                raise InputError(f"has {len(labels[-1])} frames, but the features {n_frame}", place)
+        return np.concatenate(labels)
 
     entries = tuple(control.read(args.ctlfn))
-    chunks = feature_store.chunks(entries, features.cepstrum_files(args), settings)
+    chunks = feature_store.chunks(entries, features.cepstrum_files(args), vectors)
     return scatter.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
 
 

@@ -18,7 +18,7 @@ THREADS = Flag(
 def flags(
     *, nskip: str | None = None, runlen: str | None = None, part: str | None = None
 ) -> tuple[Flag, ...]:
-    """The arguments are the defaults, which differ among stock's programs."""
+    """Return the flags that select utterances, with the defaults of one of stock's programs."""
     return (
         Flag("-nskip", index, nskip, "Skip this many utterances of the control file."),
         Flag("-runlen", integer, runlen, "Use at most this many utterances; -1 for all."),

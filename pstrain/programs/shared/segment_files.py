@@ -17,11 +17,12 @@ def place(folder: Path, name: str, extension: str, *, make_folders: bool = True)
 
 
 def phone_segments(alignment: Alignment, mdef: ModelDef, log_base: float) -> list[Segment]:
-    return [_segment(span, mdef.row_name(row), log_base) for span, row in alignment.phones]
+    rows = alignment.rows
+    return [_segment(span, mdef.row_name(rows[span.first]), log_base) for span in alignment.phones]
 
 
 def word_segments(alignment: Alignment, log_base: float) -> list[Segment]:
-    return [_segment(word.span, word.name, log_base) for word in alignment.words]
+    return [_segment(word, word.name, log_base) for word in alignment.words]
 
 
 def _segment(span: Span, name: str, log_base: float) -> Segment:

@@ -8,15 +8,15 @@ from pstrain.errors import InputError
 from pstrain.formats import parameters
 
 
-def check(path: Path, what: str, found: Sequence[int], wanted: Sequence[int], by: object) -> None:
-    """`by` is the file, or the flag, that makes `wanted` necessary."""
-    if tuple(found) != tuple(wanted):
-        has, needs = (" x ".join(map(str, sizes)) for sizes in (found, wanted))
+def check(path: Path, what: str, actual: Sequence[int], wanted: Sequence[int], by: object) -> None:
+    """Fail unless a file has the `wanted` sizes, which the file or flag `by` calls for."""
+    if tuple(actual) != tuple(wanted):
+        has, needs = (" x ".join(map(str, sizes)) for sizes in (actual, wanted))
         raise InputError(f"has {has} {what}, but {by} calls for {needs}", path)
 
 
 def mixture_shape(streams: Streams) -> tuple[int, int, int]:
-    """The numbers of codebooks, streams and densities."""
+    """Return the numbers of codebooks, streams and densities."""
     return len(streams[0]), len(streams), streams[0].shape[1]
 
 
