@@ -18,15 +18,17 @@ from pstrain.steps import features
 from pstrain.steps.options import ModelPaths
 
 if TYPE_CHECKING:
-    from pstrain.decoding.scoring import ErrorCounts
+    from pstrain.decoding.scoring import ErrorRates
     from pstrain.steps.testing import DecodingTask
 
 log = logging.getLogger(__name__)
 
 
 class Outcome(NamedTuple):
+    """The model that a run made, and the results of its tests."""
+
     model: Path | None  # None if the run stopped short of it
-    error_rates: "dict[str, ErrorCounts]"  # by what was tested
+    error_rates: "dict[str, ErrorRates]"  # by what was tested
 
 
 def switched_on(project: ClassicProject) -> list[str]:
@@ -60,7 +62,7 @@ def _name(stage: str) -> str:
 def run_project(
     project: ClassicProject, choice: Choice, *, n_threads: int | None = None, dry: bool = False
 ) -> Outcome:
-    """Work in the current folder, which must be the project's."""
+    """Run the chosen stages. The project's paths are relative to the current folder."""
     enabled = switched_on(project)
     if MLLR in choice.named and MLLR not in enabled:
         enabled.append(MLLR)
@@ -82,7 +84,7 @@ def run_project(
 
 
 def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> None:
-    """Earlier stages are gone through even if unwanted, to learn what they left."""
+    """Run the wanted stages, and go through earlier ones to learn what they left."""
     n_stage = max((n for n, stage in enumerate(stages, 1) if stage in wanted), default=0)
     for stage in stages[:n_stage]:
         # Verification also tidies the transcripts, so no training may go without it.
@@ -103,8 +105,8 @@ def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, 
 
 
 def _test(
-    run: Run, project: ClassicProject, trial: "DecodingTask", folder: Path, wanted: Sequence[str]
-) -> "dict[str, ErrorCounts]":
+    run: Run, project: ClassicProject, test: "DecodingTask", folder: Path, wanted: Sequence[str]
+) -> "dict[str, ErrorRates]":
     from pstrain.steps import testing
 
     if not run.dry and not (folder / "mdef").exists():
@@ -112,36 +114,37 @@ def _test(
     config = project.config
     results = config.path("DEC_CFG_RESULT_DIR", "result")
     stem = results / config.get("DEC_CFG_EXPTNAME", default=project.name)
-    rate = "Character error rate" if trial.style.characters else "Word error rate"
+    rate = "Character error rate" if test.style.characters else "Word error rate"
     run.begin_stage(DECODE)
-    rates = {rate: testing.decode(run, trial, folder, stem)}
+    rates = {rate: testing.decode(run, test, folder, stem)}
     if MLLR in wanted:
         run.begin_stage(MLLR)
-        transforms = _adapt(run, project, trial, folder, stem)
-        adapted = testing.decode(run, trial, folder, Path(f"{stem}.mllr"), transforms)
+        transforms = _adapt(run, project, test, folder, stem)
+        adapted = testing.decode(run, test, folder, Path(f"{stem}.mllr"), transforms)
         rates[f"{rate} with MLLR"] = adapted
-    return {name: totals for name, totals in rates.items() if totals}
+    return {name: result for name, result in rates.items() if result}
 
 
 def _adapt(
-    run: Run, project: ClassicProject, trial: "DecodingTask", folder: Path, stem: Path
+    run: Run, project: ClassicProject, test: "DecodingTask", folder: Path, stem: Path
 ) -> Path:
-    from pstrain.steps import testing
+    """Estimate each speaker's MLLR transform from the hypotheses, and return their folder."""
+    from pstrain.steps import speaker_mllr
 
-    heard = replace(
+    corpus = replace(
         project.task.corpus,
         fileids=Path(f"{stem}.heard.fileids"),
         transcription=Path(f"{stem}.heard.transcription"),
-        dictionary=trial.dictionary,
+        dictionary=test.dictionary,
     )
-    testing.list_hypotheses(run, trial, Path(f"{stem}.match"), heard.fileids, heard.transcription)
+    speaker_mllr.list_hypotheses(run, test, Path(f"{stem}.match"), corpus)
     transforms = Path(f"{stem}.spk")
-    task = project.task.on(heard)
+    task = project.task.on(corpus)
     if not run.dry:
         cepstra = replace(task.features, folder=task.features.folder / "test")
-        task = replace(task, features=features.extract(run, trial.audio, heard.fileids, cepstra))
+        task = replace(task, features=features.extract(run, test.audio, corpus.fileids, cepstra))
     if (transform := folder / "feature_transform").exists():
         task = task.transformed(transform, None)
     model = ModelPaths.at(folder, folder / "mdef", project.n_final)
-    testing.adapt_speakers(run, task, project.tied_passes(), model, transforms)
+    speaker_mllr.adapt_speakers(run, task, project.tied_passes(), model, transforms)
     return transforms

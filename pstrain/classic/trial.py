@@ -6,8 +6,8 @@ from pathlib import Path
 from pstrain.classic.config import Config
 from pstrain.classic.project import ClassicProject
 from pstrain.cli import kinds
-from pstrain.decoding.recognizer import DecoderSearch, search_options
-from pstrain.decoding.scoring import Style
+from pstrain.decoding.recognizer import search_options
+from pstrain.decoding.scoring import ScoringStyle
 from pstrain.errors import InputError
 from pstrain.formats import control
 from pstrain.steps.testing import DecodingTask
@@ -18,10 +18,11 @@ _LM_ENDINGS = ("", ".bin", ".DMP", ".dmp", ".gz")
 
 
 class Untestable(InputError):
-    """Training can go ahead without the test."""
+    """The model cannot be tested, but training can go ahead."""
 
 
 def plan(project: ClassicProject) -> DecodingTask:
+    """Return the test that the configuration describes, or raise Untestable."""
     config, stem = project.config, f"etc/{project.database}"
     if project.task.topology.full_covariance:
         raise Untestable("PocketSphinx cannot load full covariances")
@@ -30,32 +31,39 @@ def plan(project: ClassicProject) -> DecodingTask:
     for path in fileids, transcription:
         if not path.is_file():
             raise Untestable("there is no such file", path)
-    trial = DecodingTask(
+    grammar = config.optional_path("DEC_CFG_GRAMMAR")
+    fsg = None if grammar else config.optional_path("DEC_CFG_FSG")
+    if (named := grammar or fsg) and not named.is_file():
+        raise Untestable("the grammar is missing", named)
+    task = DecodingTask(
         fileids,
         transcription,
         project.audio,
         _dictionary(project, Path(f"{stem}.dic")),
-        _search(config, stem),
-        Style(config.is_on("CFG_CASEDSYMBOLS"), config.is_on("DEC_CFG_ALIGN_CER")),
+        None if named else _language_model(config.path("DEC_CFG_LANGUAGEMODEL", f"{stem}.lm")),
+        grammar,
+        fsg,
+        _decoder_options(config),
+        ScoringStyle(config.is_on("CFG_CASEDSYMBOLS"), config.is_on("DEC_CFG_ALIGN_CER")),
     )
     try:
-        n_listed, n_recorded = len(control.read(fileids)), len(trial.recorded())
+        n_listed, n_recorded = len(control.read(fileids)), len(task.recorded())
     except InputError as error:
         raise Untestable(*error.args) from None
     if not n_recorded:
         raise Untestable(f"none of its audio is in {project.audio.folder}", fileids)
     if n_recorded < n_listed:
         log.warning("%s: only %d of %d have audio, and are tested", fileids, n_recorded, n_listed)
-    return trial
+    return task
 
 
 def _dictionary(project: ClassicProject, usual: Path) -> Path:
-    """Stock ignores DEC_CFG_DICTIONARY, so it counts only where someone has changed it."""
+    """Return the test's dictionary. Stock ignores DEC_CFG_DICTIONARY, so only a change counts."""
     named = project.config.path("DEC_CFG_DICTIONARY", usual)
     return named if named != usual and named.exists() else project.task.corpus.dictionary
 
 
-def _search(config: Config, stem: str) -> DecoderSearch:
+def _decoder_options(config: Config) -> dict[str, str]:
     options = search_options(
         config.get("DEC_CFG_LANGUAGEWEIGHT", kinds.non_negative, 10),
         config.get("DEC_CFG_BEAMWIDTH", kinds.probability, 1e-80),
@@ -65,19 +73,12 @@ def _search(config: Config, stem: str) -> DecoderSearch:
     extra = config.get("DEC_CFG_EXTRA_ARGS", default="").split()
     if len(extra) % 2:
         raise config.error("DEC_CFG_EXTRA_ARGS", "must hold pairs of a -name and a value")
-    options |= {name.lstrip("-"): text for name, text in zip(extra[::2], extra[1::2], strict=True)}
-    for kind, variable in ("jsgf", "DEC_CFG_GRAMMAR"), ("fsg", "DEC_CFG_FSG"):
-        if grammar := config.optional_path(variable):
-            if not grammar.is_file():
-                raise Untestable("the grammar is missing", grammar)
-            return DecoderSearch(kind, grammar, options)
-    return DecoderSearch(
-        "lm", _language_model(config.path("DEC_CFG_LANGUAGEMODEL", f"{stem}.lm")), options
-    )
+    pairs = zip(extra[::2], extra[1::2], strict=True)
+    return options | {name.lstrip("-"): value for name, value in pairs}
 
 
 def _language_model(configured: Path) -> Path:
-    """The decoder reads every format, so any of them will do for the one that is configured."""
+    """Return the configured language model, or else the same one in another format."""
     stem = configured.with_suffix("") if configured.suffix in _LM_ENDINGS else configured
     for path in configured, *(Path(f"{stem}{ending}") for ending in _LM_ENDINGS):
         if path.is_file():

@@ -1,1 +1,1 @@
-"""Decode recordings with PocketSphinx, and count the errors."""
+"""Recognise speech with PocketSphinx, and count the errors."""

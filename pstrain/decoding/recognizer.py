@@ -1,35 +1,40 @@
-"""Decode audio on several cores. Each result depends on its own recording alone."""
+"""Recognise speech with PocketSphinx, in worker processes."""
 
-import codecs
 import contextlib
-import logging
-import pickle
-import queue
-import subprocess
-import sys
+import multiprocessing
+import os
+import re
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from pstrain import files, parallel
-from pstrain.corpus import recordings
 from pstrain.corpus.feasibility import is_utf8
-from pstrain.corpus.recordings import Reading
-from pstrain.errors import InputError, some_of
-from pstrain.formats import arg_file, dictionary
+from pstrain.corpus.samples import from_array
+from pstrain.corpus.utterance import Utterance
+from pstrain.decoding import worker
+from pstrain.errors import InputError
+from pstrain.files import Place
+from pstrain.formats import dictionary as dictionary_file
+from pstrain.formats.audio import Samples, as_int16
+from pstrain.model import AcousticModel, as_model
+from pstrain.text.dictionaries import BUILT_IN
 from pstrain.text.lexicon import Lexicon
 
-log = logging.getLogger(__name__)
+LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
+# Workers import nothing from the working folder, and put no Python traceback in the log.
+_WORKER_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONFAULTHANDLER": ""}
 
 
 def search_options(
     language_weight: float = 10, beam: float = 1e-80, word_beam: float = 1e-40, penalty: float = 0.2
 ) -> dict[str, str]:
-    """The decoder's settings, by default those of the classic recipe."""
+    """Return PocketSphinx's weights and beams. The defaults are those of the classic recipe."""
     groups = (
         ("lw fwdflatlw bestpathlw", language_weight),
         ("beam pbeam lpbeam lponlybeam fwdflatbeam", beam),
@@ -39,145 +44,184 @@ def search_options(
     return {name: str(value) for names, value in groups for name in names.split()}
 
 
-@dataclass(frozen=True)
-class DecoderSearch:
-    kind: str  # the decoder's setting for `path`: lm (ARPA, binary or DMP), jsgf, fsg or allphone
-    path: Path
-    options: Mapping[str, str] = field(default_factory=search_options)
-
-
-class Excerpt(NamedTuple):
-    path: Path
-    reading: Reading = Reading("ANY", mixdown=True, resample="down")
-    first: int = 0
-    last: int | None = None  # frames, as in a control file
-    mllr: Path | None = None
-
-
 class Hypothesis(NamedTuple):
+    """The words that were recognised, and PocketSphinx's log score for them."""
+
     words: tuple[str, ...]
     score: int
 
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
 
 class Recognizer:
-    """A context in which up to `n_worker` processes hold the model."""
+    """A speech recogniser. Each result depends on its own audio alone.
 
-    def __init__(self, model: Path, words: Lexicon, search: DecoderSearch, n_worker: int) -> None:
-        self._words, self._search, self._n_worker = words, search, n_worker
-        self._settings = {**search.options, "hmm": str(model)}
-        recorded = arg_file.read(model / "feat.params")
-        self._rate = float(recorded.get("-samprate", 16000))
-        self._shift = round(self._rate / float(recorded.get("-frate", 100)))
-        self._stack = contextlib.ExitStack()
-        self._idle: queue.SimpleQueue[_Process] = queue.SimpleQueue()
+    The decoder stays loaded until `close`, the end of a `with` block, or garbage collection.
+
+    Args:
+        model: An AcousticModel, whose present parameters each call uses, or its folder or name.
+        dictionary: A pronouncing dictionary, or "en-us". The default is the model's own.
+        lm: An ARPA or binary language model, or "en-us" for the general English one. The default
+            is the model's training.lm, or else "en-us".
+        grammar: A JSGF file, in place of `lm`.
+        jobs: The number of processes. The default is one, and more as `transcribe_all` needs them.
+        fsg: A grammar in PocketSphinx's finite-state format, in place of `lm`.
+        options: PocketSphinx's settings, such as {"lw": 6.5}, to replace `search_options()`.
+    """
+
+    def __init__(
+        self,
+        model: AcousticModel | Place,
+        dictionary: Place | Lexicon | None = None,
+        lm: Place | None = None,
+        grammar: Place | None = None,
+        jobs: int | None = None,
+        *,
+        fsg: Place | None = None,
+        options: Mapping[str, object] | None = None,
+    ) -> None:
+        if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+            raise InputError(f"jobs must be a whole number above 0, not {jobs!r}")
+        if not isinstance(options or {}, Mapping):
+            raise InputError("options must map PocketSphinx's names to values")
+        self.model, self._jobs = as_model(model), jobs
+        self.lexicon = (
+            dictionary if isinstance(dictionary, Lexicon) else self.model.lexicon(dictionary)
+        )
+        self._search, self.search_path = self._choose_search(lm=lm, jsgf=grammar, fsg=fsg)
+        self._options = search_options() | {k: str(v) for k, v in (options or {}).items()}
+        self._resources, self._n_worker = contextlib.ExitStack(), 0
+        weakref.finalize(self, self._resources.close)
+        with self._workers(jobs or 1):
+            self._loading[0].result()
 
     def __enter__(self) -> Self:
-        self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        self.close()
 
-    def _write_inputs(self) -> None:
-        """The decoder reads no byte-order marks, comments or variants before their words."""
-        fillers = set(self._words.fillers)
-        entries = [entry for word, entry in self._words.entries.items() if word not in fillers]
-        entries.sort(key=lambda entry: entry.word != dictionary.base_word(entry.word))
-        dictionary.write(self._folder / "dict", entries)
-        path = self._search.path
-        with path.open("rb") as stream:
-            if stream.read(3) == codecs.BOM_UTF8:
-                path = self._folder / path.name
-                files.write_bytes(path, stream.read())
-        self._settings |= {"dict": str(self._folder / "dict"), self._search.kind: str(path)}
+    def close(self) -> None:
+        """End the workers and remove their files. A later call would start them again."""
+        self._n_worker = 0
+        self._resources.close()
 
-    def _start(self, n_process: int) -> None:
-        if self._idle.empty():
-            self._write_inputs()
-        while self._idle.qsize() < n_process:
-            process = _Process(self._settings, self._folder / f"log{self._idle.qsize()}")
-            self._stack.callback(process.stop)
-            self._idle.put(process)
+    def transcribe(self, samples: ArrayLike, sample_rate: float) -> Hypothesis:
+        """Recognise one utterance, from an array such as `AcousticModel.features` takes."""
+        mono = from_array(samples, sample_rate, self.model.sample_rate)
+        with self._workers(1):
+            return Hypothesis(*self._submit(mono).result())
 
-    def _ask(self, *request: object) -> Any:
-        process = self._idle.get()
+    def transcribe_all(
+        self,
+        utterances: Iterable[Utterance],
+        mllr: Mapping[str, Path] | None = None,
+        progress: Callable[[int], object] = lambda n_done: None,
+    ) -> list[Hypothesis]:
+        """Recognise utterances on several cores. `mllr` may give speakers their transform files."""
+        listed = list(utterances) if isinstance(utterances, Iterable) else [None]
+        if not all(isinstance(utterance, Utterance) for utterance in listed):
+            raise InputError("transcribe_all takes a Corpus, or a list of utterances")
+
+        def submit(utterance: Any) -> Future[Any]:
+            transform = (mllr or {}).get(utterance.speaker)
+            return self._submit(utterance.samples(self.model.sample_rate), transform)
+
+        hypotheses = []
+        with self._workers(min(self._jobs or parallel.usable_cores(), len(listed)) or 1):
+            for future in parallel.ordered_map(submit, listed, max(2, self._n_worker)):
+                hypotheses.append(Hypothesis(*future.result()))
+                progress(len(hypotheses))
+        return hypotheses
+
+    def not_in_lm(self, words: Iterable[str]) -> set[str]:
+        """Return the words that the language model lacks. With a grammar, there are none."""
+        encodable = sorted(filter(is_utf8, words))  # the decoder's binding takes nothing else
+        if self._search != "lm" or not encodable:
+            return set()
+        with self._workers(1):
+            lm = dict(self._settings)["lm"]
+            return set(self._pool.submit(worker.not_in_lm, lm, encodable, self._folder).result())
+
+    def _choose_search(self, **places: Place | None) -> tuple[str, Path]:
+        """Return PocketSphinx's name for the language model or grammar, and its file."""
+        given = [(name, place) for name, place in places.items() if place is not None]
+        if len(given) > 1:
+            raise InputError("give a language model or a grammar, not both")
+        own = self.model.path / LANGUAGE_MODEL
+        if not (given or own.is_file() or "the" in self.lexicon.entries):
+            cause = f"has no {LANGUAGE_MODEL}, and the English one does not suit the dictionary"
+            raise InputError(f"{cause}; give lm or grammar", self.model.path)
+        name, place = given[0] if given else ("lm", own if own.is_file() else BUILT_IN)
+        if isinstance(place, str | os.PathLike) and os.path.isfile(place):  # noqa: PTH113
+            return name, Path(place)
+        if (name, str(place)) != ("lm", BUILT_IN):
+            raise InputError(f"{place}: there is no such language model or grammar file")
+        import pocketsphinx
+
+        return name, Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))
+
+    def _submit(self, samples: Samples, mllr: Path | None = None) -> Future[Any]:
+        settings = (*self._settings, ("mllr", os.fspath(mllr))) if mllr else self._settings
+        future: Future[Any] = self._pool.submit(
+            worker.decode, settings, as_int16(samples).tobytes()
+        )
+        return future
+
+    @contextlib.contextmanager
+    def _workers(self, n_worker: int) -> Iterator[None]:
+        """Have this many workers with the present parameters, and report a failure of theirs."""
         try:
-            return process.ask(request)
+            if self._n_worker < n_worker or self._parameters is not self.model.scorer():
+                self._start(n_worker)
+            yield
+        except RuntimeError as error:  # PocketSphinx's refusal, or the death of a worker
+            lines = (self._folder / "log").read_text(errors="replace").splitlines()
+            if not isinstance(error, BrokenExecutor):
+                lines.append(str(error))
+            killer = re.search(r"SIG[A-Z]+(?=\(-)", str(error))
+            heading = f"the decoder was killed by {killer[0]}" if killer else "the decoder stopped"
+            self.close()
+            raise InputError("\n  ".join([heading, *list(dict.fromkeys(lines))[-4:]])) from None
+        except BaseException:
+            self.close()  # or the audio that was sent would still be decoded
+            raise
+
+    def _start(self, n_worker: int) -> None:
+        import loky
+
+        self.close()
+        self._parameters, keep = self.model.scorer(), self._resources.enter_context
+        self._folder = Path(keep(tempfile.TemporaryDirectory(prefix="pstrain-")))
+        paths = {"hmm": keep(self.model.on_disk()), **self._write_inputs()}
+        absolute = {name: str(path.absolute()) for name, path in paths.items()}
+        self._settings = tuple((self._options | absolute).items())
+        (log := self._folder / "log").touch()
+        lifeline, _ = map(keep, multiprocessing.Pipe(duplex=False))
+        self._pool = loky.ProcessPoolExecutor(
+            n_worker, initializer=worker.start, initargs=(log, lifeline), env=_WORKER_ENVIRONMENT
+        )
+        self._resources.callback(self._pool.shutdown, kill_workers=True)
+        # Python denies children to a pool's workers, for fear of orphans. The lifeline ends ours.
+        caller = multiprocessing.current_process()
+        is_daemon, caller.daemon = caller.daemon, False
+        try:
+            self._loading = [
+                self._pool.submit(worker.load, self._settings) for _ in range(n_worker)
+            ]
         finally:
-            self._idle.put(process)
+            caller.daemon = is_daemon
+        self._n_worker = n_worker
 
-    def decode(self, listed: Collection[Excerpt]) -> Iterator[Hypothesis]:
-        n_process = max(1, min(self._n_worker, len(listed)))
-        self._start(n_process)
-        return parallel.ordered_map(self._decode_one, listed, n_process)
-
-    def _decode_one(self, recording: Excerpt) -> Hypothesis:
-        samples, _ = recordings.load(recording.path, self._rate, recording.reading)
-        end = None if recording.last is None else (recording.last + 1) * self._shift
-        samples = samples[recording.first * self._shift : end]
-        if not len(samples):
-            return Hypothesis((), 0)
-        data = samples.round().clip(-32768, 32767).astype(np.int16).tobytes()
-        text, score = self._ask("decode", data, recording.mllr and str(recording.mllr))
-        return Hypothesis(tuple(text.split()), score)
-
-    def unknown(self, words: Iterable[str]) -> set[str]:
-        """Return those of `words` that the dictionary or the language model lacks."""
-        asked = set(words)
-        listed = asked & self._words.entries.keys()
-        return (asked - listed) | self._not_in_language_model(listed)
-
-    def report_unknown(self, words: Iterable[str]) -> set[str]:
-        """Return the `unknown` test words, and say once for each cause which they are."""
-        unknown = self.unknown(words)
-        unlikely = unknown & self._words.entries.keys()
-        spellings = {word: {word.upper(), word.lower(), word.title()} for word in unlikely}
-        absent = self._not_in_language_model(set().union(*spellings.values()))
-        in_other_case = {word for word in unlikely if spellings[word] - absent}
-        path = self._search.path
-        for group, cause in (
-            (unknown - unlikely, "are not in the dictionary"),
-            (unlikely - in_other_case, f"are not in {path}"),
-            (in_other_case, f"are in {path} only in another letter case than the dictionary's"),
-        ):
-            if group:
-                names = f"({len(group)}): {some_of(sorted(group))}"
-                log.warning("%s", f"test words that {cause} cannot be recognised {names}")
-        return unknown
-
-    def _not_in_language_model(self, words: set[str]) -> set[str]:
-        self._start(1)
-        askable = sorted(filter(is_utf8, words))  # the decoder's binding takes nothing else
-        return set(self._ask("unknown", askable, str(self._folder / "arpa"))) if askable else set()
-
-
-class _Process:
-    def __init__(self, settings: Mapping[str, str], log_path: Path) -> None:
-        self._log = log_path
-        self._unsent: list[object] = [settings]
-        with log_path.open("wb") as errors:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "pstrain.decoding.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-            )
-
-    def ask(self, request: object) -> Any:
-        requests, answers = self._process.stdin, self._process.stdout
-        assert requests and answers
-        try:
-            requests.write(b"".join(map(pickle.dumps, [*self._unsent, request])))
-            requests.flush()
-            self._unsent.clear()
-            return pickle.load(answers)
-        except (BrokenPipeError, EOFError):
-            status = self._process.wait()
-            how = f"was killed by signal {-status}" if status < 0 else "stopped"
-            said = self._log.read_text(errors="replace").splitlines()[-4:]
-            raise InputError("\n  ".join([f"the decoder {how}", *said])) from None
-
-    def stop(self) -> None:
-        self._process.kill()
-        with contextlib.suppress(BrokenPipeError), self._process:
-            pass  # leaving the block closes the pipes and waits
+    def _write_inputs(self) -> dict[str, Path]:
+        """Write the dictionary as PocketSphinx needs it: no fillers, and alternatives last."""
+        fillers, folder = set(self.lexicon.fillers), self._folder
+        entries = [entry for word, entry in self.lexicon.entries.items() if word not in fillers]
+        entries.sort(key=lambda entry: entry.word != dictionary_file.base_word(entry.word))
+        dictionary_file.write(folder / "dict", entries)
+        search = self.search_path
+        if self._search == "fsg":  # only this reader trips over a byte-order mark
+            files.write_text(search := folder / "fsg", files.read_text(self.search_path))
+        return {"dict": folder / "dict", self._search: search}

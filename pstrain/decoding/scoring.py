@@ -1,20 +1,23 @@
-"""Compare hypotheses with references, word by word."""
+"""Align hypotheses with references, and count the errors."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
-from pstrain.formats.dictionary import base_word
-from pstrain.formats.transcript import MARKERS
-from pstrain.text.lexicon import Lexicon
+import numpy as np
 
+N_RESAMPLE, _BLOCK = 2000, 50  # the bootstrap's resamples are drawn a block at a time
+N_COMMONEST = 15
 Pair = tuple[str | None, str | None]  # reference and hypothesis; None for an insertion or deletion
 
 
 @dataclass(frozen=True)
-class Style:
+class ScoringStyle:
+    """What counts as one unit of text, and as the same unit."""
+
     cased: bool = False
     characters: bool = False  # count characters, for scripts that do not mark words
 
@@ -24,117 +27,124 @@ class Style:
         return list("".join(parts)) if self.characters else parts
 
 
-class ErrorCounts(NamedTuple):
-    n_word: int
-    n_substituted: int
-    n_deleted: int
-    n_inserted: int
-    n_sentence: int
-    n_wrong_sentence: int
-    n_unknown: int  # reference words that the decoder could never have given
+class EditAlignment(NamedTuple):
+    """An utterance's reference and hypothesis, paired with the fewest errors."""
 
-    @property
-    def n_error(self) -> int:
-        return self.n_substituted + self.n_deleted + self.n_inserted
-
-    @property
-    def error_rate(self) -> float:
-        return self.n_error / max(1, self.n_word)
-
-    def __str__(self) -> str:
-        return (
-            f"{self.error_rate:.1%} ({self.n_error}/{self.n_word}); "
-            f"sentences wrong: {self.n_wrong_sentence / self.n_sentence:.1%}; "
-            f"out of vocabulary: {self.n_unknown / max(1, self.n_word):.1%}"
-        )
-
-
-class Sentence(NamedTuple):
     id: str
     pairs: list[Pair]
 
-    @property
-    def n_word(self) -> int:
-        return sum(said is not None for said, _ in self.pairs)
+    @classmethod
+    def of(cls, id: str, reference: list[str], hypothesis: list[str]) -> Self:
+        import jiwer
+
+        if not reference or not hypothesis:
+            return cls(id, list(zip_longest(reference, hypothesis)))
+        pairs: list[Pair] = []
+        for span in jiwer.process_words(" ".join(reference), " ".join(hypothesis)).alignments[0]:
+            pairs += zip_longest(
+                reference[span.ref_start_idx : span.ref_end_idx],
+                hypothesis[span.hyp_start_idx : span.hyp_end_idx],
+            )
+        return cls(id, pairs)
 
     @property
-    def n_error(self) -> int:
-        return sum(said != heard for said, heard in self.pairs)
+    def n_reference(self) -> int:
+        return sum(ref is not None for ref, _ in self.pairs)
+
+    @property
+    def errors(self) -> list[Pair]:
+        return [(ref, hyp) for ref, hyp in self.pairs if ref != hyp]
 
     def __str__(self) -> str:
-        said, heard, marks = [], [], []
-        for pair in self.pairs:
-            width = max(len(word or "") for word in pair)
-            said.append((pair[0] or "*" * width).ljust(width))
-            heard.append((pair[1] or "*" * width).ljust(width))
-            marks.append((" " if pair[0] == pair[1] else "^") * width)
-        rows = f"REF: {' '.join(said)}", f"HYP: {' '.join(heard)}", f"     {' '.join(marks)}"
-        heading = f"({self.id}) Words: {self.n_word} Errors: {self.n_error}"
+        refs, hyps, marks = [], [], []
+        for ref, hyp in self.pairs:
+            width = max(len(ref or ""), len(hyp or ""))
+            refs.append((ref or "*" * width).ljust(width))
+            hyps.append((hyp or "*" * width).ljust(width))
+            marks.append((" " if ref == hyp else "^") * width)
+        rows = f"REF: {' '.join(refs)}", f"HYP: {' '.join(hyps)}", f"     {' '.join(marks)}"
+        heading = f"({self.id}) Words: {self.n_reference} Errors: {len(self.errors)}"
         return "".join(f"{row.rstrip()}\n" for row in (heading, *rows) if row.strip())
 
 
-class Scored(NamedTuple):
-    sentences: list[Sentence]
-    totals: ErrorCounts
+@dataclass(frozen=True)
+class Rate:
+    """An error rate. `low` and `high` bound its 95% interval, from a bootstrap over utterances."""
 
-    def report(self) -> str:
-        """The alignments, then the totals in the lines that scripts look for in stock's file."""
-        totals = self.totals
-        n_correct = totals.n_word - totals.n_substituted - totals.n_deleted
-        ending = (
-            f"TOTAL Words: {totals.n_word} Correct: {n_correct} Errors: {totals.n_error}\n"
-            f"TOTAL Percent correct = {n_correct / max(1, totals.n_word):.2%} "
-            f"Error = {totals.error_rate:.2%} Accuracy = {1 - totals.error_rate:.2%}\n"
-            f"TOTAL Insertions: {totals.n_inserted} Deletions: {totals.n_deleted} "
-            f"Substitutions: {totals.n_substituted}\n"
+    errors: int
+    total: int
+    rate: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, counts: Sequence[tuple[int, int]]) -> Self:
+        """Compute the rate from the errors and the total of each utterance."""
+        table, generator = np.array(counts or [(0, 0)], np.int64).T, np.random.default_rng(0)
+        n = table.shape[1]
+        blocks = (generator.integers(n, size=(_BLOCK, n)) for _ in range(N_RESAMPLE // _BLOCK))
+        sums = np.hstack([table.take(drawn, axis=1).sum(axis=2) for drawn in blocks])
+        low, high = np.quantile(sums[0] / sums[1].clip(1), [0.025, 0.975]).tolist()
+        errors, total = table.sum(axis=1).tolist()
+        if total and not errors:  # no resample can then show an error: take the binomial's bound
+            high = 1 - 0.025 ** (1 / total)
+        return cls(errors, total, errors / max(1, total), low, high)
+
+    def __str__(self) -> str:
+        interval = f"95% interval {self.low:.1%} to {self.high:.1%}"
+        return f"{self.rate:.1%} ({self.errors}/{self.total}; {interval})"
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    """The result of a test."""
+
+    words: Rate
+    sentences: Rate
+    phones: Rate
+    out_of_vocabulary: float  # the share of test words that the dictionary or language model lacks
+    commonest_errors: list[tuple[str, str, int]]  # reference, hypothesis (one may be ""), count
+
+    @classmethod
+    def of(
+        cls, words: Sequence[EditAlignment], phones: Sequence[EditAlignment], n_unknown: int
+    ) -> "ErrorRates":
+        word_rate = Rate.of([(len(each.errors), each.n_reference) for each in words])
+        commonest = Counter(pair for each in words for pair in each.errors).most_common(N_COMMONEST)
+        return ErrorRates(
+            word_rate,
+            Rate.of([(bool(each.errors), 1) for each in words]),
+            Rate.of([(len(each.errors), each.n_reference) for each in phones]),
+            n_unknown / max(1, word_rate.total),
+            [(ref or "", hyp or "", count) for (ref, hyp), count in commonest],
         )
-        return "\n".join([*map(str, self.sentences), ending])
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "ErrorRates":
+        """Rebuild a result from what `dataclasses.asdict` gave for it."""
+        words, sentences, phones = (Rate(**data[name]) for name in ("words", "sentences", "phones"))
+        commonest = [(ref, hyp, count) for ref, hyp, count in data["commonest_errors"]]
+        return ErrorRates(words, sentences, phones, data["out_of_vocabulary"], commonest)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.words.rate:.1%} ({self.words.errors}/{self.words.total}); "
+            f"sentences wrong: {self.sentences.rate:.1%}; "
+            f"out of vocabulary: {self.out_of_vocabulary:.1%}"
+        )
 
 
-def spoken(tokens: Iterable[str], lexicon: Lexicon) -> list[str]:
-    """Return the words as the dictionary spells them, without fillers or variant suffixes."""
-    words: list[str] = []
-    for token in map(base_word, tokens):
-        resolved = lexicon.resolve(token)
-        words += [token] if resolved is None else resolved
-    silent = {*MARKERS, *lexicon.fillers}
-    return [w for w in words if w not in silent and not re.fullmatch(r"\+\+.*\+\+", w)]
-
-
-def score(
-    ids: Sequence[str],
-    references: Sequence[Sequence[str]],
-    hypotheses: Sequence[Sequence[str]],
-    style: Style,
-    unknown: Collection[str] = (),
-) -> Scored:
-    sentences = [
-        Sentence(id, _align(style.units(said), style.units(heard)))
-        for id, said, heard in zip(ids, references, hypotheses, strict=True)
-    ]
-    wrong = [pair for sentence in sentences for pair in sentence.pairs if pair[0] != pair[1]]
-    totals = ErrorCounts(
-        n_word=sum(sentence.n_word for sentence in sentences),
-        n_substituted=sum(None not in pair for pair in wrong),
-        n_deleted=sum(heard is None for _, heard in wrong),
-        n_inserted=sum(said is None for said, _ in wrong),
-        n_sentence=len(sentences),
-        n_wrong_sentence=sum(sentence.n_error > 0 for sentence in sentences),
-        n_unknown=len(style.units(w for said in references for w in said if w in unknown)),
+def report(alignments: Sequence[EditAlignment]) -> str:
+    """Return the alignments, then the totals in the lines that scripts seek in stock's file."""
+    errors = [pair for alignment in alignments for pair in alignment.errors]
+    n_word = sum(alignment.n_reference for alignment in alignments)
+    n_inserted, n_deleted = (sum(pair[side] is None for pair in errors) for side in (0, 1))
+    n_correct, rate = n_word - len(errors) + n_inserted, len(errors) / max(1, n_word)
+    totals = (
+        f"TOTAL Words: {n_word} Correct: {n_correct} Errors: {len(errors)}\n"
+        f"TOTAL Percent correct = {n_correct / max(1, n_word):.2%} "
+        f"Error = {rate:.2%} Accuracy = {1 - rate:.2%}\n"
+        f"TOTAL Insertions: {n_inserted} Deletions: {n_deleted} "
+        f"Substitutions: {len(errors) - n_inserted - n_deleted}\n"
     )
-    return Scored(sentences, totals)
-
-
-def _align(said: list[str], heard: list[str]) -> list[Pair]:
-    import jiwer
-
-    if not said or not heard:
-        return list(zip_longest(said, heard))
-    return [
-        pair
-        for span in jiwer.process_words(" ".join(said), " ".join(heard)).alignments[0]
-        for pair in zip_longest(
-            said[span.ref_start_idx : span.ref_end_idx],
-            heard[span.hyp_start_idx : span.hyp_end_idx],
-        )
-    ]
+    return "\n".join([*map(str, alignments), totals])

@@ -1,4 +1,4 @@
-"""The few designs among which the target `tuned` chooses. None overrules a setting of the user."""
+"""The search space of the target `tuned`. No candidate overrules a setting of the user."""
 
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
@@ -9,7 +9,7 @@ from pstrain.project.settings import Settings
 
 # Wide changes stand in for other voices; slight ones for the same voice on another day.
 WIDE_SPEEDS, SLIGHT_SPEEDS = (0.9, 1.1), (0.96, 1.04)
-COPIES_PASSES = 4  # a pass over the copies takes three times as long
+PERTURBED_PASSES = 4  # with speed perturbation, a pass takes three times as long
 SENONE_FACTORS = (0.6, 1.6)
 N_CEPSTRUM, N_DIMENSION = 20, 45
 WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the sample rate
@@ -17,14 +17,16 @@ WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A point of the search space."""
+
     wide: bool  # for many voices: the whole band, and nine frames side by side in place of deltas
-    perturbed: bool
+    perturbed: bool  # whether it uses speed perturbation
     senone_factor: float = 1.0
 
 
 @dataclass(frozen=True)
 class SearchSpace:
-    """What the project leaves open."""
+    """The project's settings, of which those that are not `pinned` may be varied."""
 
     settings: Settings
     pinned: frozenset[str]
@@ -40,7 +42,7 @@ class SearchSpace:
             speeds=training.speeds or (speeds if candidate.perturbed else (1,)),
         )
         if set(training.speeds or ()) - {1} and "training.tied.n_iterations" not in self.pinned:
-            training = replace(training, tied=replace(training.tied, n_iterations=COPIES_PASSES))
+            training = replace(training, tied=replace(training.tied, n_iterations=PERTURBED_PASSES))
         if training.lda_dimension is None:
             settings = self._with_more_features(wide=candidate.wide)
             width = sum(cepstra.config(settings).vectors.lengths)
@@ -74,16 +76,17 @@ class SearchSpace:
 
 def changes(old: object, new: object, section: str = "") -> dict[str, object]:
     """Return the settings in which `new` differs from `old`, by their full names."""
-    found: dict[str, object] = {}
+    changed: dict[str, object] = {}
     for name, value in vars(new).items():
         if is_dataclass(value):
-            found |= changes(getattr(old, name), value, f"{section}{name}.")
+            changed |= changes(getattr(old, name), value, f"{section}{name}.")
         elif value != getattr(old, name):
-            found[section + name] = value
-    return found
+            changed[section + name] = value
+    return changed
 
 
 def describe(settings: Settings) -> str:
+    """Return one line on the settings in which candidates differ."""
     features, training = settings.features, settings.training
     kind = "spliced" if features.feature_type == "1s_4c" else features.feature_type
     speeds = [f"{speed:g}" for speed in training.speeds or () if speed != 1]
@@ -91,6 +94,6 @@ def describe(settings: Settings) -> str:
         f"{training.senones} senones",
         f"{features.num_ceps} cepstra of {features.num_filters} filters, {kind}",
         f"LDA to {training.lda_dimension}" if training.lda_dimension else "no LDA",
-        f"copies at speeds {' and '.join(speeds)}" if speeds else "no copies",
+        f"speed perturbation {' and '.join(speeds)}" if speeds else "no speed perturbation",
     )
     return "; ".join(parts)

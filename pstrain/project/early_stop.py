@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain.decoding import error_rates, recognizer
-from pstrain.project import cepstra, language_model
+from pstrain.project import cepstra, language_model, scores
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings
 from pstrain.runner.run import Run
@@ -18,24 +17,23 @@ from pstrain.steps.training import PassRecord, Stop
 def planned(
     run: Run, settings: Settings, lists: DataFolder, task: TrainingData, work: Path
 ) -> Stop | None:
+    """Return the test that ends a loop early, or None if the settings have no goal."""
     if (goal := settings.training.stop_at_phone_error_rate) is None:
         return None
 
     @dataclass(frozen=True)
-    class AtRate:  # inside, so that `run` stays out of the loop's fingerprint
-        trial: DecodingTask
+    class _AtGoal:  # inside, so that `run` stays out of the loop's fingerprint
+        test: DecodingTask
         audio_digest: str | None
         goal: float
 
         def __call__(self, step: Step, model: ModelPaths, history: list[PassRecord]) -> bool:
-            models.publish(step, task, model, step.scratch / "trial")
-            counts = error_rates.decode_phones(self.trial, step.scratch / "trial", run.n_threads)
-            rate = error_rates.Rate.of(counts).rate
+            models.publish(step, task, model, folder := step.scratch / "trial")
+            rate = self.test.evaluate(run, folder, quiet=True).rates.phones.rate
             history[-1]["phone_error_rate"] = rate
             run.progress.tick(f"held-out phone error rate {rate:.1%}")
             return rate <= self.goal
 
-    held_out, audio = lists.held_out, cepstra.audio(run, settings)
-    search = recognizer.DecoderSearch("lm", language_model.build(run, lists, work))
-    trial = DecodingTask(held_out.fileids, held_out.transcription, audio, lists.dictionary, search)
-    return AtRate(trial, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)
+    held_out, lm = lists.held_out, language_model.build(run, lists, work)
+    test = scores.decoding_task(run, settings, held_out, lm)
+    return _AtGoal(test, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pstrain import __version__, files, ownership
-from pstrain.decoding import recognizer
+from pstrain.corpus.utterance import Utterance
+from pstrain.decoding.recognizer import LANGUAGE_MODEL, Recognizer
 from pstrain.errors import InputError
 from pstrain.formats import control, mdef
+from pstrain.hmm.model import DECODER_FILES
+from pstrain.model import DICTIONARY
 from pstrain.project import language_model
 from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
@@ -17,17 +20,12 @@ from pstrain.runner.run import Run
 from pstrain.runner.step import Step
 from pstrain.text import lexicon
 
-DICTIONARY, LANGUAGE_MODEL, CARD = "dictionary.dict", "training.lm", "README.md"
+CARD = "README.md"
 MARK = ".made-by-pstrain"  # the folder's ledger
-# The decoder would take any of these from an earlier model.
-_MODEL_FILES = (
-    *("mdef", "means", "variances", "mixture_weights", "transition_matrices", "noisedict"),
-    *("feat.params", "feature_transform", "sendump", "senmgau", "kdtrees"),
-)
-_NAMES = (*_MODEL_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)
 
 
 def check_ours(folder: Path) -> None:
+    """Fail unless the folder is absent, empty or an earlier package."""
     is_taken = any(folder.iterdir()) if folder.is_dir() else folder.exists()
     if is_taken and not (folder / MARK).exists():
         cause = "was not made by pstrain package, and is left alone; move it, or use another"
@@ -62,16 +60,19 @@ def package(
     check_ours(folder)
     model, settings = built.model.folder, project.settings
     lm = language_model.build(run, lists, project.places.work)
-    sources = {name: model / name for name in _MODEL_FILES if (model / name).exists()}
+    sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
     results = tested.summary() if tested else ["Not tested."]
 
     def work(step: Step) -> None:
         listed = control.read(lists.training.fileids)
-        sample = run.root / settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
-        words = lexicon.load(lists.dictionary, model / "noisedict")
-        with recognizer.Recognizer(model, words, recognizer.DecoderSearch("lm", lm), 1) as decoders:
-            list(decoders.decode([recognizer.Excerpt(sample, last=100)]))
+        path = run.root / settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
+        words, rate = (
+            lexicon.load(lists.dictionary, model / "noisedict"),
+            settings.audio.sample_rate,
+        )
+        with Recognizer(model, words, lm) as recognizer:  # to prove that PocketSphinx can use it
+            recognizer.transcribe(Utterance(listed[0].id, path).samples(rate)[:rate], rate)
         made = facts(project, target, built, len(listed))
         _replace(folder, sources, _card(project, made, results))
 
@@ -80,16 +81,16 @@ def package(
         f"package in {run.relative(folder)}",
         work,
         uses=uses,
-        makes=[folder / name for name in _NAMES],
+        makes=[folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)],
         shared=True,
     )
 
 
 def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
-    """Keep the user's other files, but none that the decoder would take for a part of the model."""
+    """Write the package. The user's files stay, unless the decoder would load them."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
-    with ownership.Ledger(folder / MARK).writing([folder / name for name in _MODEL_FILES]):
+    with ownership.Ledger(folder / MARK).writing([folder / name for name in DECODER_FILES]):
         for name, source in sources.items():
             with files.writing(folder / name) as draft:
                 shutil.copyfile(source, draft)
@@ -97,6 +98,7 @@ def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
 
 
 def facts(project: Project, target: str, built: TrainedModel, n_utterance: int) -> list[str]:
+    """Return the lines that describe a model in its card and in the report."""
     settings, definition = project.settings, mdef.read(built.model.mdef)
     vectors, n_lda = built.task.features.config.vectors, built.task.features.n_dimension
     return [

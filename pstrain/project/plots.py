@@ -1,4 +1,4 @@
-"""The report's figures, each as the address of an inlined SVG image."""
+"""The report's figures, each as the data URL of an SVG image."""
 
 import base64
 import importlib.util
@@ -43,7 +43,7 @@ def _axes(height: float, image: io.BytesIO) -> Iterator["Axes"]:
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
 
 
-def _address(image: io.BytesIO) -> str:
+def _data_url(image: io.BytesIO) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
@@ -57,7 +57,7 @@ def likelihoods(loops: Mapping[str, Sequence[float]]) -> str:
         axes.set(xlabel="Pass", ylabel="Log likelihood per frame")
         axes.grid(axis="y", alpha=0.3)
         axes.legend(frameon=False, ncols=2, loc="lower right")
-    return _address(image)
+    return _data_url(image)
 
 
 def bars(values: Mapping[str, float], unit: str) -> str:
@@ -68,11 +68,11 @@ def bars(values: Mapping[str, float], unit: str) -> str:
         axes.set_xticks(range(len(labels)), labels, rotation=90 * is_crowded)
         axes.set_ylabel(unit)
         axes.margins(x=0.01)
-    return _address(image)
+    return _data_url(image)
 
 
 def histogram(values: Sequence[float], unit: str) -> str:
     with _axes(2.4, image := io.BytesIO()) as axes:
         axes.hist(values, bins=40, color=COLOUR)
         axes.set(xlabel=unit, ylabel="Utterances")
-    return _address(image)
+    return _data_url(image)

@@ -24,7 +24,7 @@ from pstrain.runner.run import Run
 from pstrain.runner.step import Step
 
 N_WORST = 15
-MOST_SKIPPED_SHOWN = 100
+MAX_SKIPPED_SHOWN = 100
 Event = dict[str, Any]
 
 
@@ -36,6 +36,7 @@ def page(
     built: TrainedModel,
     scores: Evaluation | None,
 ) -> str:
+    """Return the report on a target as HTML."""
     import jinja2
 
     fit, events = _fit(run, built, target), _events(project.logs / EVENTS)
@@ -62,17 +63,17 @@ def page(
         time_plot=plots.bars(times, "Seconds"),
         silence=silence,
         speech=sum(phones.values()),
-        unheard=[name for name, seconds in phones.items() if not seconds],
+        unseen=[name for name, seconds in phones.items() if not seconds],
         phone_plot=plots.bars(phones, "Seconds of speech"),
         fit_plot=plots.histogram([each[0] for each in used], "Fit of the text"),
         worst=sorted(used)[:N_WORST],
         n_skipped=len(skipped),
-        skipped=skipped[:MOST_SKIPPED_SHOWN],
+        skipped=skipped[:MAX_SKIPPED_SHOWN],
     )
 
 
 def _fit(run: Run, built: TrainedModel, target: str) -> Any:
-    """Align the training set: how well each utterance fits, and the time spent in each phone."""
+    """Align the training set, and return each utterance's fit and the time in each phone."""
     task, passes = built.task, built.passes
 
     def work(_: Step) -> dict[str, Any]:
@@ -93,7 +94,7 @@ def _fit(run: Run, built: TrainedModel, target: str) -> Any:
 
 
 def _events(path: Path) -> list[Event]:
-    """A killed run may have left half a line."""
+    """Read the log of events, without any half line that a killed run left."""
     events = []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with contextlib.suppress(ValueError):

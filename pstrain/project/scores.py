@@ -2,30 +2,24 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
-from pstrain.decoding import error_rates, recognizer, scoring
-from pstrain.decoding.error_rates import Rate
+from pstrain.corpus.verify import CorpusFiles
+from pstrain.decoding.scoring import ErrorRates
 from pstrain.files import read_json, write_json
-from pstrain.formats import transcript
 from pstrain.project import cepstra, language_model
 from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
+from pstrain.project.settings import Settings
 from pstrain.runner.run import Run
-from pstrain.runner.step import Step
-from pstrain.steps import testing
-from pstrain.text import lexicon
+from pstrain.steps.testing import DecodingTask, decode
 
-_RATES = ("words", "sentences", "phones")
+RESULT = "test.json"
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    words: Rate
-    sentences: Rate
-    phones: Rate
-    out_of_vocabulary: float  # the share of test words that the dictionary or language model lacks
-    commonest_errors: list[tuple[str, str, int]]  # said, heard, count
+class Evaluation(ErrorRates):
+    """A target's error rates, with the language model that was used and the file of alignments."""
+
     language_model: Path | None  # None if it was built from the training text
     alignments: Path
 
@@ -43,52 +37,33 @@ class Evaluation:
         ]
 
 
+def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> DecodingTask:
+    """Return the task of decoding one part of a project's data."""
+    audio = cepstra.audio(run, settings)
+    return DecodingTask(part.fileids, part.transcription, audio, part.dictionary, lm)
+
+
 def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | None) -> Evaluation:
-    places, audio = project.places, cepstra.audio(run, project.settings)
-    model, stem, saved = places.model(target), places.of(target) / "test", _saved(project, target)
-    search = recognizer.DecoderSearch("lm", lm or language_model.build(run, lists, places.work))
-    fileids, text = lists.test.fileids, lists.test.transcription
-    trial = testing.DecodingTask(fileids, text, audio, lists.dictionary, search)
-    totals, match = testing.decode(run, trial, model, stem), stem.with_suffix(".match")
-    assert totals, "a test is never a dry run"
-
-    def work(_: Step) -> None:
-        words = lexicon.load(lists.dictionary, lists.test.fillers)
-        said, heard = (
-            [scoring.spoken(line.words, words) for line in transcript.read(path)]
-            for path in (text, match)
-        )
-        sentences = error_rates.aligned(said, heard, cased=trial.style.cased)
-        result = {
-            "words": asdict(error_rates.of_words(sentences)),
-            "sentences": asdict(error_rates.of_sentences(sentences)),
-            "phones": asdict(error_rates.of_phones(said, heard, words)),
-            "out_of_vocabulary": totals.n_unknown / max(1, totals.n_word),
-            "commonest_errors": error_rates.commonest_errors(sentences),
-            "language_model": lm and run.relative(lm),
-        }
-        write_json(saved, result)
-
-    run.step("count the errors", work, uses=(trial, match, totals), makes=[saved])
-    return _scores(read_json(saved), saved.resolve())
+    """Test a target with `lm`, or else with a language model of the training text."""
+    places, saved = project.places, project.places.of(target) / RESULT
+    used = lm or language_model.build(run, lists, places.work)
+    task = decoding_task(run, project.settings, lists.test, used)
+    rates = decode(run, task, places.model(target), saved.with_suffix(""))
+    assert rates, "a test is never a dry run"
+    lm_name = run.relative(lm) if lm else None
+    data = asdict(rates) | {"language_model": lm_name}
+    run.step("save the error rates", lambda _: write_json(saved, data), uses=data, makes=[saved])
+    return Evaluation(
+        **vars(rates),
+        language_model=Path(lm_name) if lm_name else None,
+        alignments=saved.resolve().with_suffix(".align"),
+    )
 
 
 def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:
     """Bring the last test up to date, if there was one and it can be repeated."""
-    last = read_json(_saved(project, target))
+    last = read_json(project.places.of(target) / RESULT)
     lm = last.get("language_model") and run.root / last["language_model"]
     if last and lists.has_test_set() and (lm is None or lm.exists()):
         return test(run, project, lists, target, lm)
     return None
-
-
-def _saved(project: Project, target: str) -> Path:
-    return project.places.of(target) / "test.json"
-
-
-def _scores(data: dict[str, Any], saved: Path) -> Evaluation:
-    words, sentences, phones = (Rate(**data[name]) for name in _RATES)
-    errors = [(said, heard, count) for said, heard, count in data["commonest_errors"]]
-    lm, alignments = data["language_model"], saved.with_suffix(".align")
-    unknown = data["out_of_vocabulary"]
-    return Evaluation(words, sentences, phones, unknown, errors, lm and Path(lm), alignments)

@@ -1,145 +1,119 @@
-"""Steps that try a model on a test set, and adapt it to that set's speakers."""
+"""The step that decodes a test set with a model, and counts the errors."""
 
-import logging
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pstrain import files
-from pstrain.corpus import file_lists
+from pstrain.corpus import file_lists, recordings
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.decoding import recognizer, scoring
-from pstrain.errors import InputError
-from pstrain.formats import control, transcript
+from pstrain.corpus.utterance import Utterance
+from pstrain.decoding import scoring
+from pstrain.decoding.evaluation import DecodedSet, evaluate
+from pstrain.decoding.recognizer import Recognizer
+from pstrain.decoding.scoring import ErrorRates, ScoringStyle
+from pstrain.formats.audio import Samples
+from pstrain.formats.control import ControlEntry
+from pstrain.model import AcousticModel
 from pstrain.runner.fingerprints import FileSet
 from pstrain.runner.run import Run
 from pstrain.runner.step import Step
-from pstrain.steps.options import AudioOptions, ModelPaths, TrainingData, TrainingOptions, name_of
-from pstrain.steps.training import bw_flags
+from pstrain.steps.options import AudioOptions, name_of
 from pstrain.text import lexicon
-
-log = logging.getLogger(__name__)
-
-# An MLLR transform is drawn towards the identity as this many frames would draw it.
-MLLR_PRIOR = 1000
 
 
 @dataclass(frozen=True)
 class DecodingTask:
+    """A test set, and how it is decoded and scored. Give one of `lm`, `grammar` and `fsg`."""
+
     fileids: Path
     transcription: Path
     audio: AudioOptions
     dictionary: Path
-    search: recognizer.DecoderSearch
-    style: scoring.Style = field(default_factory=scoring.Style)
+    lm: Path | None = None
+    grammar: Path | None = None
+    fsg: Path | None = None
+    options: Mapping[str, str] = field(default_factory=dict)  # PocketSphinx's settings
+    style: ScoringStyle = field(default_factory=ScoringStyle)
 
-    def recording(self, entry: control.ControlEntry) -> Path:
+    def audio_path(self, entry: ControlEntry) -> Path:
         return Path(f"{self.audio.folder}/{entry.name}.{self.audio.extension}")
 
     def recorded(self) -> list[ListedUtterance]:
-        """The utterances whose audio is there."""
+        """Return the utterances whose audio is there."""
         listed = file_lists.read(self.fileids, self.transcription)
-        return [each for each in listed if self.recording(each.entry).is_file()]
+        return [each for each in listed if self.audio_path(each.entry).is_file()]
+
+    def evaluate(
+        self, run: Run, folder: Path, transforms: Path | None = None, *, quiet: bool = False
+    ) -> DecodedSet:
+        """Test the model in `folder`. `transforms` is a folder of SPEAKER.mllr files."""
+        model, words = (
+            AcousticModel.load(folder),
+            lexicon.load(self.dictionary, folder / "noisedict"),
+        )
+        utterances = [self._utterance(each, model.front_end.shift) for each in self.recorded()]
+        mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else None
+
+        def tick(n_done: int) -> None:
+            if n_done % 50 == 0 and not quiet:
+                run.progress.tick(f"decoded {n_done} of {len(utterances)}")
+
+        jobs = min(run.n_threads, len(utterances)) or 1
+        with Recognizer(
+            model, words, self.lm, self.grammar, jobs, fsg=self.fsg, options=self.options
+        ) as recognizer:
+            return evaluate(
+                recognizer, utterances, self.style, mllr=mllr, progress=tick, warn=not quiet
+            )
+
+    def _utterance(self, listed: ListedUtterance, shift: int) -> Utterance:
+        entry, reading = listed.entry, self.audio.reading
+        return _FrameRange(
+            entry.id,
+            self.audio_path(entry),
+            " ".join(listed.words),
+            speaker=speaker_of(entry),
+            reading=replace(reading, format="RAW" if reading.format == "RAW" else "ANY"),
+            part=slice(
+                entry.first * shift, None if entry.last is None else (entry.last + 1) * shift
+            ),
+        )
 
 
-def speaker_of(entry: control.ControlEntry) -> str:
-    """A recording's folder names its speaker, or else the start of its id does."""
+@dataclass(frozen=True, kw_only=True)
+class _FrameRange(Utterance):
+    """An utterance of a control file, whose audio may be raw and is cut after resampling."""
+
+    reading: recordings.Reading
+    part: slice
+
+    def samples(self, rate: float) -> Samples:
+        return recordings.load(str(self.audio), rate, self.reading)[0][self.part]
+
+
+def speaker_of(entry: ControlEntry) -> str:
+    """Return the name of a recording's folder, or else the start of its id."""
     return Path(entry.name).parent.name or re.split(r"[-_]", entry.id.replace("/", "_"))[0] or "_"
 
 
 def decode(
-    run: Run, trial: DecodingTask, model: Path, stem: Path, transforms: Path | None = None
-) -> scoring.ErrorCounts | None:
-    """Write STEM.match and STEM.align. `transforms` is a folder of SPEAKER.mllr files."""
+    run: Run, task: DecodingTask, model: Path, stem: Path, transforms: Path | None = None
+) -> ErrorRates | None:
+    """Test a model, and write STEM.match and STEM.align. A dry run returns None."""
     match, report = Path(f"{stem}.match"), Path(f"{stem}.align")
-    tests = trial.recorded()
 
-    def work(step: Step) -> list[int]:
-        words = lexicon.load(trial.dictionary, model / "noisedict")
-        references = [scoring.spoken(each.words, words) for each in tests]
-        heard = []
-        with recognizer.Recognizer(model, words, trial.search, run.n_threads) as decoders:
-            for hypothesis in decoders.decode(_recordings(trial, tests, transforms)):
-                heard.append(hypothesis)
-                if len(heard) % 50 == 0:
-                    run.progress.tick(f"decoded {len(heard)} of {len(tests)}")
-            unknown = decoders.report_unknown(word for said in references for word in said)
-        ids = [each.entry.id for each in tests]
-        hypotheses = [scoring.spoken(each.words, words) for each in heard]
-        scored = scoring.score(ids, references, hypotheses, trial.style, unknown)
+    def work(_: Step) -> dict[str, Any]:
+        decoded = task.evaluate(run, model, transforms)
+        pairs = zip(decoded.words, decoded.hypotheses, strict=True)
         stem.parent.mkdir(parents=True, exist_ok=True)
-        lines = (
-            f"{' '.join(h.words)} ({id} {h.score})\n" for id, h in zip(ids, heard, strict=True)
-        )
-        files.write_text(match, "".join(lines))
-        files.write_text(report, scored.report())
-        return list(scored.totals)
+        files.write_text(match, "".join(f"{hyp.text} ({x.id} {hyp.score})\n" for x, hyp in pairs))
+        files.write_text(report, scoring.report(decoded.words))
+        return asdict(decoded.rates)
 
-    names = tuple(each.entry.name for each in tests)
-    uses = trial, FileSet(trial.audio.folder, names, trial.audio.extension), model, transforms
-    totals = run.step(f"decode with {name_of(model)}", work, uses=uses, makes=[match, report])
-    return scoring.ErrorCounts(*totals) if totals else None
-
-
-def _recordings(
-    trial: DecodingTask, tests: list[ListedUtterance], transforms: Path | None
-) -> list[recognizer.Excerpt]:
-    reading = trial.audio.reading
-    reading = replace(reading, format="RAW" if reading.format == "RAW" else "ANY")
-    recordings = []
-    for entry, _, _ in tests:
-        mllr = transforms and transforms / f"{speaker_of(entry)}.mllr"
-        mllr = mllr if mllr and mllr.exists() else None
-        path = trial.recording(entry)
-        recordings.append(recognizer.Excerpt(path, reading, entry.first, entry.last, mllr))
-    return recordings
-
-
-def list_hypotheses(
-    run: Run, trial: DecodingTask, match: Path, fileids: Path, transcription: Path
-) -> None:
-    """Turn the decoder's own words into a corpus, so that adaptation never sees the truth."""
-
-    def work(step: Step) -> None:
-        heard = [
-            each._replace(words=(transcript.START, *line.words, transcript.END))
-            for each, line in zip(trial.recorded(), transcript.read(match), strict=True)
-        ]
-        step.write_lists(fileids, transcription, heard)
-
-    run.step("list hypotheses", work, uses=(trial, match), makes=[fileids, transcription])
-
-
-def adapt_speakers(
-    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, folder: Path
-) -> None:
-    """Write folder/SPEAKER.mllr for each speaker of the task's corpus."""
-
-    def work(step: Step) -> None:
-        speakers = defaultdict(list)
-        for each in file_lists.read(task.corpus.fileids, task.corpus.transcription):
-            speakers[speaker_of(each.entry)].append(each)
-        lists = step.scratch / "fileids", step.scratch / "transcription"
-        own = task.on(replace(task.corpus, fileids=lists[0], transcription=lists[1]))
-        step.mkdir(folder)
-        for speaker, spoken in speakers.items():
-            transform = folder / f"{speaker}.mllr"
-            step.remove(transform)
-            step.write_lists(*lists, spoken)
-            flags = {**bw_flags(own, passes, model), "2passvar": False, "maxskip": 1}
-            try:
-                step.call("bw", flags, accumdir=step.scratch)
-            except InputError as error:
-                log.warning("the speaker %s is not adapted: %s", speaker, error)
-                continue
-            step.call(
-                "mllr_solve",
-                meanfn=model.means,
-                varfn=model.variances,
-                accumdir=step.scratch,
-                prior=MLLR_PRIOR,
-                outmllrfn=transform,
-            )
-
-    run.step("adapt to each speaker", work, uses=(task, passes, model), makes=[folder])
+    names = tuple(each.entry.name for each in task.recorded())
+    uses = task, FileSet(task.audio.folder, names, task.audio.extension), model, transforms
+    rates = run.step(f"decode with {name_of(model)}", work, uses=uses, makes=[match, report])
+    return ErrorRates.from_json(rates) if rates else None

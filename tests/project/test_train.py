@@ -13,10 +13,6 @@ from pocketsphinx import Decoder
 from projects import SMALL, Project, Source, edit, refusal, succeed, work_done
 
 import pstrain
-from pstrain.decoding import error_rates
-from pstrain.decoding.error_rates import Rate
-from pstrain.formats.dictionary import Entry
-from pstrain.text.lexicon import Lexicon
 
 
 def test_the_printed_python_decodes(trained, monkeypatch, capsys):
@@ -100,21 +96,6 @@ def test_a_folder_that_we_did_not_make_is_left_alone(project):
     assert "left alone" in project.refusal("package")
     assert "left alone" in refusal("train", project.folder)
     assert contents(project / "model") == {Path("means"): b"precious"}
-
-
-def test_the_interval_is_that_of_the_binomial_for_one_word_utterances():
-    rate = Rate.of([(1, 1)] * 100 + [(0, 1)] * 300)
-    margin = 1.96 * (0.25 * 0.75 / 400) ** 0.5
-    assert (rate.errors, rate.total, rate.rate) == (100, 400, 0.25)
-    assert (rate.low, rate.high) == pytest.approx((0.25 - margin, 0.25 + margin), abs=0.006)
-    assert Rate.of([(0, 1)] * 21).high == pytest.approx(0.161, abs=0.001)
-
-
-def test_phones_that_differ_only_in_case_or_marks_are_told_apart():
-    pronunciations = {"x": ("a", "t_h"), "y": ("A", "t_h")}
-    lexicon = Lexicon(Entry(word, phones, Path(), 1) for word, phones in pronunciations.items())
-    rate = error_rates.of_phones([["x"], ["unknown"]], [["y"], ["x"]], lexicon)
-    assert (rate.errors, rate.total) == (1, 2)
 
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(trained):

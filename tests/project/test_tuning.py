@@ -47,8 +47,8 @@ def test_the_choice_is_explained_and_is_the_model_that_is_trained_on_everything(
     assert ("spliced" in chosen) == (arg_file.read(model / "feat.params")["-feat"] == "1s_4c")
     assert len(parameters.read_transform(model / "feature_transform")) == 45
     project = Project(tuned_once / "project")
-    n_copy = 3 if "copies at" in chosen else 1
-    assert project.passes()[-1]["utterances"] == n_copy * len(project.ids("train"))
+    n_speed = 1 if "no speed perturbation" in chosen else 3
+    assert project.passes()[-1]["utterances"] == n_speed * len(project.ids("train"))
     assert project.data("test")["words"]["rate"] < 0.1
 
 

@@ -1,9 +1,9 @@
 """Decode the test set with a model, and count the errors.
 
 The target is first brought up to date. Word, sentence and phone error rates come with 95%
-intervals, from a bootstrap over utterances. Phones are those of the words said and heard. Without
---lm, the language model is a trigram model of the training text, with every other word of the
-dictionary as a unigram; it never sees the test text.
+intervals, from a bootstrap over utterances. Phones are those of the words of the reference and the
+hypothesis. Without --lm, the language model is a trigram model of the training text, with every
+other word of the dictionary as a unigram; it never sees the test text.
 
 Example:
     pstrain test cd-8g --lm commands.lm

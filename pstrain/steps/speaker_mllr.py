@@ -1,0 +1,69 @@
+"""The steps that adapt a model to each test speaker by unsupervised MLLR."""
+
+import logging
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from pstrain.corpus import file_lists
+from pstrain.corpus.verify import CorpusFiles
+from pstrain.errors import InputError
+from pstrain.formats import transcript
+from pstrain.runner.run import Run
+from pstrain.runner.step import Step
+from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.testing import DecodingTask, speaker_of
+from pstrain.steps.training import bw_flags
+
+log = logging.getLogger(__name__)
+
+# An MLLR transform is drawn towards the identity as this many frames would draw it.
+MLLR_PRIOR = 1000
+
+
+def list_hypotheses(run: Run, task: DecodingTask, match: Path, corpus: CorpusFiles) -> None:
+    """Write the hypotheses as the lists of `corpus`, so that adaptation sees no reference."""
+    lists = corpus.fileids, corpus.transcription
+
+    def work(step: Step) -> None:
+        hypotheses = [
+            utterance._replace(words=(transcript.START, *line.words, transcript.END))
+            for utterance, line in zip(task.recorded(), transcript.read(match), strict=True)
+        ]
+        step.write_lists(*lists, hypotheses)
+
+    run.step("list hypotheses", work, uses=(task, match), makes=lists)
+
+
+def adapt_speakers(
+    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, folder: Path
+) -> None:
+    """Write folder/SPEAKER.mllr for each speaker of the task's corpus."""
+
+    def work(step: Step) -> None:
+        speakers = defaultdict(list)
+        for utterance in file_lists.read(task.corpus.fileids, task.corpus.transcription):
+            speakers[speaker_of(utterance.entry)].append(utterance)
+        lists = step.scratch / "fileids", step.scratch / "transcription"
+        own = task.on(replace(task.corpus, fileids=lists[0], transcription=lists[1]))
+        step.mkdir(folder)
+        for speaker, utterances in speakers.items():
+            transform = folder / f"{speaker}.mllr"
+            step.remove(transform)
+            step.write_lists(*lists, utterances)
+            flags = {**bw_flags(own, passes, model), "2passvar": False, "maxskip": 1}
+            try:
+                step.call("bw", flags, accumdir=step.scratch)
+            except InputError as error:
+                log.warning("the speaker %s is not adapted: %s", speaker, error)
+                continue
+            step.call(
+                "mllr_solve",
+                meanfn=model.means,
+                varfn=model.variances,
+                accumdir=step.scratch,
+                prior=MLLR_PRIOR,
+                outmllrfn=transform,
+            )
+
+    run.step("adapt to each speaker", work, uses=(task, passes, model), makes=[folder])
