@@ -8,12 +8,13 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Future
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
-from pstrain import files, parallel
+from pstrain import files, limits, parallel
 from pstrain.corpus.feasibility import is_utf8
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
@@ -22,7 +23,7 @@ from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.formats import dictionary as dictionary_file
 from pstrain.formats.audio import Samples, as_int16
-from pstrain.model import AcousticModel, as_model
+from pstrain.model import AcousticModel, as_model, checked_path
 from pstrain.text.dictionaries import BUILT_IN
 from pstrain.text.lexicon import Lexicon
 
@@ -82,8 +83,10 @@ class Recognizer:
         fsg: Place | None = None,
         options: Mapping[str, object] | None = None,
     ) -> None:
-        if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-            raise InputError(f"jobs must be a whole number above 0, not {jobs!r}")
+        if jobs is not None and not (isinstance(jobs, Integral) and 1 <= jobs <= limits.THREADS):
+            raise InputError(
+                f"jobs must be a whole number from 1 to {limits.THREADS}, not {jobs!r}"
+            )
         if not isinstance(options or {}, Mapping):
             raise InputError("options must map PocketSphinx's names to values")
         self.model, self._jobs = as_model(model), jobs
@@ -155,10 +158,11 @@ class Recognizer:
             cause = f"has no {LANGUAGE_MODEL}, and the English one does not suit the dictionary"
             raise InputError(f"{cause}; give lm or grammar", self.model.path)
         name, place = given[0] if given else ("lm", own if own.is_file() else BUILT_IN)
-        if isinstance(place, str | os.PathLike) and os.path.isfile(place):  # noqa: PTH113
-            return name, Path(place)
+        path = checked_path(place, "a language model or grammar")
+        if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a very long name)
+            return name, path
         if (name, str(place)) != ("lm", BUILT_IN):
-            raise InputError(f"{place}: there is no such language model or grammar file")
+            raise InputError("there is no such language model or grammar file", path)
         import pocketsphinx
 
         return name, Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))

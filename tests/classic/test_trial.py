@@ -86,3 +86,12 @@ def test_a_legacy_encoding_is_named_and_still_trains_and_tests(trained):
     outcome = trained.run()
     assert re.search(r"demo.dic:\d+: DI\\xc1L is not UTF-8", outcome.err)
     assert error_rate(outcome) == before
+
+
+def test_a_frame_range_is_decoded_alone(trained):
+    name = trained.lines("etc/demo_test.fileids")[0]
+    trained.write_lines("etc/demo_test.fileids", [f"{name} 0 9999 whole", f"{name} 0 80 start"])
+    trained.write_lines("etc/demo_test.transcription", ["DIAL (whole)", "DIAL (start)"])
+    trained.run()
+    whole, start = (line.split()[:-2] for line in trained.lines("result/demo.match"))
+    assert whole[-1] == "PLEASE" and start[0] == "DIAL" and len(start) < len(whole)

@@ -1,13 +1,33 @@
+import gc
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+
 import classic_projects
 import numpy as np
+import psutil
 import pytest
 import soundfile
+import soxr
 from pocketsphinx import Decoder, NGramModel
 
-from pstrain.decoding.recognizer import DecoderSearch, Excerpt, Recognizer
+from pstrain.corpus.utterance import Utterance
+from pstrain.decoding.recognizer import Recognizer
 from pstrain.errors import InputError
 from pstrain.formats import mfc
-from pstrain.text import lexicon
+from pstrain.model import AcousticModel
+
+JSGF = "#JSGF V1.0;\ngrammar g;\npublic <a> = DIAL (ZERO | ONE | FIVE)+ PLEASE;\n"
+FSG = (
+    "FSG_BEGIN g\nNUM_STATES 3\nSTART_STATE 0\nFINAL_STATE 2\nTRANSITION 0 1 1 DIAL\n"
+    + "".join(f"TRANSITION 1 1 0.25 {word}\n" for word in ("ZERO", "ONE", "FIVE"))
+    + "TRANSITION 1 2 0.25 PLEASE\nFSG_END\n"
+)
+FIRST_TEXT = "DIAL ZERO ZERO ONE FIVE PLEASE"
 
 
 @pytest.fixture(scope="module")
@@ -16,26 +36,125 @@ def project(once):
 
 
 @pytest.fixture(scope="module")
-def recordings(project):
-    return [Excerpt(project / f"wav/{n}.wav") for n in project.lines("etc/demo_test.fileids")]
+def utterances(project):
+    return [Utterance(n, project / f"wav/{n}.wav") for n in project.lines("etc/demo_test.fileids")]
 
 
-def decoders(project, search=None, n_worker=1):
-    words = lexicon.load(project / "etc/demo.dic", project / "etc/demo.filler")
-    return Recognizer(
-        project.model, words, search or DecoderSearch("lm", project / "etc/demo.lm"), n_worker
-    )
+@pytest.fixture(scope="module")
+def speech(utterances):
+    return soundfile.read(utterances[0].audio)
 
 
-def decode(project, recordings, search=None, n_worker=1):
-    with decoders(project, search, n_worker) as pool:
-        return list(pool.decode(recordings))
+@pytest.fixture(scope="module")
+def package(project, tmp_path_factory):
+    folder = shutil.copytree(project.model, tmp_path_factory.mktemp("decoding") / "model")
+    shutil.copyfile(project / "etc/demo.dic", folder / "dictionary.dict")
+    shutil.copyfile(project / "etc/demo.lm", folder / "training.lm")
+    return folder
 
 
-def test_results_depend_on_neither_the_workers_nor_the_order(project, recordings):
-    alone = decode(project, recordings)
+def workers():
+    children = (c for c in psutil.Process().children() if c.status() != psutil.STATUS_ZOMBIE)
+    return [child for child in children if child.cmdline()[-4:-3] == ["--process-name"]]
+
+
+def python(script, *arguments, **options):
+    start = "import os, sys, soundfile\nfrom pstrain.decoding.recognizer import Recognizer\n"
+    command = [sys.executable, "-c", start + script, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def test_results_depend_on_neither_the_workers_nor_the_order(package, utterances):
+    alone = Recognizer(package, jobs=1).transcribe_all(utterances)
     assert all(words and score < 0 for words, score in alone)
-    assert decode(project, recordings[::-1], n_worker=3) == alone[::-1]
+    assert Recognizer(package, jobs=3).transcribe_all(utterances[::-1]) == alone[::-1]
+
+
+def test_arrays_of_any_form_are_recognised_by_one_worker(package, utterances, speech):
+    samples, rate = speech
+    with Recognizer(package) as recognizer:
+        started, result = workers(), recognizer.transcribe(samples, rate)
+        assert (result.text, result.words) == (FIRST_TEXT, tuple(FIRST_TEXT.split()))
+        assert recognizer.transcribe((samples * 32768).astype(np.int16), rate) == result
+        stereo = np.stack([soxr.resample(samples, rate, 44100)] * 2, axis=1)
+        assert recognizer.transcribe(stereo, 44100).text == FIRST_TEXT
+        assert recognizer.transcribe([], rate).words == ()
+        assert recognizer.transcribe_all(utterances[:1]) == [result]
+        start = recognizer.transcribe_all([replace(utterances[0], span=(0, 0.8))])[0]
+        assert len(start.words) < len(result.words)
+        assert len(started) == 1 and workers() == started
+
+
+def test_en_us_needs_no_other_argument_no_main_guard_and_prints_nothing(utterances, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import os, sys, soundfile\n"
+        "from pstrain.decoding.recognizer import Recognizer\n"
+        "before = dict(os.environ), sys.stdout, os.getcwd()\n"
+        "recognizer = Recognizer('en-us')\n"
+        "print(recognizer.transcribe(*soundfile.read(sys.argv[1])).text)\n"
+        "assert before == (dict(os.environ), sys.stdout, os.getcwd())\n"
+    )
+    command = [sys.executable, script, utterances[0].audio]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.count("\n") == 1 and "one five" in done.stdout
+
+
+def test_a_worker_of_the_callers_own_pool_can_recognise(package, utterances):
+    done = python(
+        "import multiprocessing\n"
+        "def text(path): return Recognizer(sys.argv[1]).transcribe(*soundfile.read(path)).text\n"
+        "with multiprocessing.get_context('fork').Pool(1) as pool:\n"
+        "    print(*pool.map(text, sys.argv[2:]))",
+        package,
+        utterances[0].audio,
+    )
+    assert done.stdout == f"{FIRST_TEXT}\n", done.stderr
+
+
+def test_parameters_changed_in_memory_are_used(package, speech):
+    model = AcousticModel.load(package)
+    recognizer, means = Recognizer(model), model.means.copy()
+    before = recognizer.transcribe(*speech)
+    model.means[:] = means[::-1]
+    assert recognizer.transcribe(*speech).text != before.text
+    model.means = means
+    assert recognizer.transcribe(*speech) == before
+
+
+@pytest.mark.parametrize("ending", ["close", "collect"])
+def test_no_worker_or_file_is_left(package, tmp_path, monkeypatch, ending):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    gc.collect()
+    model = AcousticModel.load(package)
+    model.means += 0.1
+    recognizer = Recognizer(model, jobs=2)
+    started = workers()
+    assert len(started) == 2 and list(tmp_path.iterdir())
+    if ending == "close":
+        recognizer.close()
+    else:
+        del recognizer
+    assert not any(worker.is_running() for worker in started) and not list(tmp_path.iterdir())
+
+
+def test_workers_end_with_a_killed_parent(package, tmp_path):
+    """The output closes, and so the call returns, only when all that the script started is gone."""
+    script = "recognizer = Recognizer(sys.argv[1], jobs=2)\nos.kill(os.getpid(), 9)"
+    done = python(script, package, env={**os.environ, "TMPDIR": str(tmp_path)})
+    assert done.returncode == -signal.SIGKILL
+
+
+def test_a_killed_worker_is_an_error_and_the_next_call_works(package, utterances):
+    gc.collect()
+    with Recognizer(package, jobs=2) as recognizer:
+        started = workers()
+        started[0].kill()
+        with pytest.raises(InputError, match="killed by SIGKILL"):
+            recognizer.transcribe_all(utterances)
+        assert not any(worker.is_running() for worker in started)
+        assert recognizer.transcribe_all(utterances[:1])[0].text == FIRST_TEXT
 
 
 def test_the_decoder_computes_the_trainers_features(project, tmp_path):
@@ -57,40 +176,71 @@ def test_the_decoder_computes_the_trainers_features(project, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["bin", "bom"])
-def test_other_forms_of_a_language_model_give_the_same_words(project, recordings, tmp_path, form):
-    arpa, other = project / "etc/demo.lm", tmp_path / "other.lm"
+def test_other_forms_of_a_language_model_give_the_same_words(package, utterances, tmp_path, form):
+    arpa, other = package / "training.lm", tmp_path / "other.lm"
     if form == "bom":
         text = arpa.read_text()
         other.write_text(text[text.index("\\data\\") :], "utf-8-sig", newline="\r\n")
     else:
         NGramModel.readfile(str(arpa)).write(str(other), NGramModel.str_to_type(form))
-    expected = [words for words, _ in decode(project, recordings[:3])]
-    assert [
-        words for words, _ in decode(project, recordings[:3], DecoderSearch("lm", other))
-    ] == expected
+    expected, results = (
+        Recognizer(package, lm=lm).transcribe_all(utterances[:3]) for lm in (arpa, other)
+    )
+    assert [result.words for result in results] == [result.words for result in expected]
 
 
-def test_frame_ranges_and_empty_audio(project, recordings, tmp_path):
-    soundfile.write(tmp_path / "empty.wav", np.zeros(0), 16000)
-    listed = [recordings[0], recordings[0]._replace(last=80), Excerpt(tmp_path / "empty.wav")]
-    whole, start, empty = decode(project, listed)
-    assert len(whole.words) > len(start.words) and empty.words == ()
+@pytest.mark.parametrize(("kind", "text"), [("grammar", JSGF), ("fsg", FSG)])
+def test_a_grammar_may_have_a_byte_order_mark(package, utterances, tmp_path, kind, text):
+    (tmp_path / "grammar").write_text(text, "utf-8-sig", newline="\r\n")
+    results = Recognizer(package, **{kind: tmp_path / "grammar"}).transcribe_all(utterances)
+    assert results[0].text == FIRST_TEXT
+    assert {word for result in results for word in result.words} <= {*FIRST_TEXT.split()}
 
 
 @pytest.mark.parametrize("fourth", ["<UNK>", "DIAL"])
-def test_words_that_the_decoder_cannot_give_are_found(project, tmp_path, fourth):
+def test_words_that_the_language_model_lacks_are_found(package, tmp_path, fourth):
     unigrams = f"-0.5 </s> 0\n-99 <s> 0\n-0.5 OPEN 0\n-0.5 {fourth} 0\n"
     (tmp_path / "lm").write_text(f"\\data\\\nngram 1=4\n\n\\1-grams:\n{unigrams}\n\\end\\\n")
-    with decoders(project, DecoderSearch("lm", tmp_path / "lm")) as pool:
-        assert pool.unknown(["OPEN", "SAVE", "XYZZY"]) == {"SAVE", "XYZZY"}
+    recognizer = Recognizer(package, lm=tmp_path / "lm")
+    assert recognizer.not_in_lm(["OPEN", "SAVE", "XYZZY"]) == {"SAVE", "XYZZY"}
 
 
-def test_a_killed_worker_is_an_error_and_the_others_are_ended(project, recordings):
-    with pytest.raises(InputError, match="killed by signal 9"), decoders(project, None, 2) as pool:
-        results = pool.decode(recordings)
-        workers = [pool._idle.get() for _ in range(2)]
-        for worker in workers:
-            pool._idle.put(worker)
-        workers[0]._process.kill()
-        list(results)
-    assert all(worker._process.poll() is not None for worker in workers)
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"jobs": 0}, "jobs must be"),
+        ({"jobs": "2"}, "jobs must be"),
+        ({"dictionary": 3}, "must be a path"),
+        ({"lm": 3}, "must be a path"),
+        ({"lm": "absent"}, "absent: there is no such"),
+        ({"lm": "broken"}, "the decoder stopped"),
+        ({"lm": "broken", "grammar": "broken"}, "not both"),
+        ({"grammar": "broken"}, "syntax error"),
+        ({"grammar": "unknown"}, "'XYZZY' is missing"),
+        ({"options": {"colour": 1}}, "colour"),
+        ({"options": "-lw 7"}, "options must"),
+    ],
+)
+def test_bad_arguments_are_refused_in_silence(
+    package, tmp_path, monkeypatch, capfd, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "broken").write_text(JSGF.replace(")", " ]"))
+    (tmp_path / "unknown").write_text(JSGF.replace("ONE", "XYZZY"))
+    with pytest.raises(InputError, match=message):
+        Recognizer(package, **arguments)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_bad_audio_is_refused(package, speech):
+    with Recognizer(package) as recognizer:
+        for samples, rate in ([np.nan] * 99, 16000), (speech[0], 0), ("a.wav", 16000):
+            with pytest.raises(InputError):
+                recognizer.transcribe(samples, rate)
+        with pytest.raises(InputError, match="takes a Corpus"):
+            recognizer.transcribe_all(speech)
+
+
+def test_the_english_language_model_is_no_default_for_other_words(project):
+    with pytest.raises(InputError, match="give lm or grammar"):
+        Recognizer(project.model, project / "etc/demo.dic")

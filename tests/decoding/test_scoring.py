@@ -1,37 +1,72 @@
+import json
+from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 
-from pstrain.decoding.scoring import ErrorCounts, Style, score, spoken
+import pytest
+
+from pstrain.corpus.utterance import Utterance
+from pstrain.decoding.evaluation import evaluate, spoken
+from pstrain.decoding.recognizer import Hypothesis
+from pstrain.decoding.scoring import ErrorRates, Rate, ScoringStyle, report
 from pstrain.formats.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
 
 
-def scored(references, hypotheses, style=None, unknown=()):
-    texts = ([text.split() for text in side] for side in (references, hypotheses))
-    return score([f"u{n}" for n in range(len(references))], *texts, style or Style(), unknown)
+def lexicon_of(pronunciations, fillers=()):
+    entries = (Entry(word, tuple(text.split()), Path(), 1) for word, text in pronunciations.items())
+    return Lexicon(entries, [Entry(word, ("SIL",), Path(), 1) for word in fillers])
+
+
+def scored(references, hypotheses, style=None, words=None):
+    """Score with a recogniser that gives these hypotheses."""
+    recognizer = SimpleNamespace(
+        lexicon=lexicon_of(words or {}),
+        transcribe_all=lambda *_: [Hypothesis(tuple(text.split()), 0) for text in hypotheses],
+        not_in_lm=lambda _: set(),
+        search_path=Path("lm"),
+    )
+    utterances = [Utterance(f"u{n}", None, text) for n, text in enumerate(references)]
+    return evaluate(recognizer, utterances, style or ScoringStyle())
 
 
 def test_errors_are_counted_by_kind():
-    result = scored(["a b c", "d e", "", "f"], ["a x c y", "", "z", "F"], unknown={"b"})
-    assert result.totals == ErrorCounts(6, 1, 2, 2, 4, 3, 1)
-    assert str(result.totals) == "83.3% (5/6); sentences wrong: 75.0%; out of vocabulary: 16.7%"
+    words = dict.fromkeys("acdefxyz", "P")
+    result = scored(["a b c", "d e", "", "f"], ["a x c y", "", "z", "F"], words=words)
+    assert report(result.words).endswith("Insertions: 2 Deletions: 2 Substitutions: 1\n")
+    assert str(result.rates) == "83.3% (5/6); sentences wrong: 75.0%; out of vocabulary: 16.7%"
+    assert result.rates.commonest_errors[:3] == [("B", "X", 1), ("", "Y", 1), ("D", "", 1)]
+    assert ErrorRates.from_json(json.loads(json.dumps(asdict(result.rates)))) == result.rates
 
 
 def test_the_report_shows_alignments_and_totals():
-    report = scored(["go left now"], ["go lift"]).report()
-    assert (
-        "(u0) Words: 3 Errors: 2\nREF: GO LEFT NOW\nHYP: GO LIFT ***\n        ^^^^ ^^^\n" in report
-    )
-    assert "TOTAL Words: 3 Correct: 1 Errors: 2\n" in report
-    assert "Error = 66.67%" in report
+    text = report(scored(["go left now"], ["go lift"]).words)
+    assert "(u0) Words: 3 Errors: 2\nREF: GO LEFT NOW\nHYP: GO LIFT ***\n        ^^^^ ^^^\n" in text
+    assert "TOTAL Words: 3 Correct: 1 Errors: 2\n" in text
+    assert "Error = 66.67%" in text
 
 
 def test_styles():
-    assert scored(["new_york a.m."], ["New York A M"]).totals.n_error == 0
-    assert scored(["a"], ["A"], Style(cased=True)).totals.n_error == 1
-    assert scored(["你好 吗"], ["你 好马"], Style(characters=True)).totals[:2] == (3, 1)
+    assert scored(["new_york a.m."], ["New York A M"]).rates.words.errors == 0
+    assert scored(["a"], ["A"], ScoringStyle(cased=True)).rates.words.errors == 1
+    characters = scored(["你好 吗"], ["你 好马"], ScoringStyle(characters=True)).rates.words
+    assert (characters.errors, characters.total) == (1, 3)
 
 
 def test_only_spoken_words_count_and_in_the_dictionarys_spelling():
-    go, cough = (Entry(word, ("X",), Path(), 1) for word in ("GO", "[cough]"))
-    tokens = ["<s>", "go,", "[cough]", "GO(2)", "++UM++", "stop", "</s>"]
-    assert spoken(tokens, Lexicon([go], [cough])) == ["GO", "GO", "stop"]
+    lexicon = lexicon_of({"GO": "X", "ON": "Y"}, ["[cough]"])
+    tokens = ["<s>", "go,", "[cough]", "GO(2)", "++UM++", "go-on", "stop", "</s>"]
+    assert spoken(tokens, lexicon) == ["GO", "GO", "GO", "ON", "stop"]
+
+
+def test_the_interval_is_that_of_the_binomial_for_one_word_utterances():
+    rate = Rate.of([(1, 1)] * 100 + [(0, 1)] * 300)
+    margin = 1.96 * (0.25 * 0.75 / 400) ** 0.5
+    assert (rate.errors, rate.total, rate.rate) == (100, 400, 0.25)
+    assert (rate.low, rate.high) == pytest.approx((0.25 - margin, 0.25 + margin), abs=0.006)
+    assert Rate.of([(0, 1)] * 21).high == pytest.approx(0.161, abs=0.001)
+
+
+def test_phones_that_differ_only_in_case_or_marks_are_told_apart():
+    rate = scored(["x", "unknown"], ["y", "x"], words={"x": "a t_h", "y": "A t_h"}).rates.phones
+    assert (rate.errors, rate.total) == (1, 2)
