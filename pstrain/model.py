@@ -18,17 +18,16 @@ from numpy.typing import ArrayLike
 
 from pstrain import drafts, files, ownership
 from pstrain.arrays import Float32, Floats, Streams
-from pstrain.cli import Arguments
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe, some_of
-from pstrain.files import Place as Place
+from pstrain.files import Place
 from pstrain.formats import arg_file, dictionary, parameters, sendump
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import MARKERS
 from pstrain.frontend.cepstra import cepstra
-from pstrain.frontend.features import VectorConfig
+from pstrain.frontend.config import FeatureConfig, read_feat_params
 from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
@@ -37,7 +36,6 @@ from pstrain.hmm.batches import UtteranceSet, for_search
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.timing import TimedUtterance, timed
-from pstrain.programs.shared import features, front_end
 from pstrain.text.dictionaries import BUILT_IN, dictionary_entries, dictionary_path
 from pstrain.text.lexicon import Lexicon
 
@@ -46,14 +44,6 @@ log = logging.getLogger(__name__)
 DICTIONARY = "dictionary.dict"
 RECORD = ".saved.json"  # the ledger of a folder that `save` wrote
 _SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
-_RECIPE_FEAT_PARAMS = {
-    "-lowerf": "130",
-    "-upperf": "6800",
-    "-nfilt": "25",
-    "-transform": "dct",
-    "-lifter": "22",
-    "-cmn": "batch",
-}
 
 
 class AcousticModel:
@@ -68,6 +58,7 @@ class AcousticModel:
         mixture_weights: (senone, stream, density). Model files hold counts, so a row need not sum
             to 1: it is normalised when it is used.
         transition_matrices: (matrix, state, state + 1), with the exit last. They are counts too.
+        config: How samples become feature vectors. `front_end` is its first half, to cepstra.
         mdef: The model definition, which gives the senones of each triphone.
         path: The folder that the model was read from.
         dictionary: The path of its own pronouncing dictionary, or None.
@@ -75,16 +66,17 @@ class AcousticModel:
     """
 
     def __init__(self, path: Path, own_dictionary: Path | None) -> None:
-        self.path, self.dictionary, self._stamps = path, own_dictionary, _stamps(path)
+        self.path, self._stamps = path.absolute(), _stamps(path)
+        self.dictionary = own_dictionary and own_dictionary.absolute()
         # No call changes these files. They are held in case the folder changes before a save.
         names = models.MDEF, models.FILLERS, models.FEATURE_TRANSFORM, models.CODEBOOK_MAP
         self._fixed_files = {n: (path / n).read_bytes() for n in names if n in self._stamps}
         ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in self._stamps else None
         self._loaded = loaded = models.read(ModelPaths.in_folder(path), ts2cb)
         self.mdef, self.fillers = loaded.mdef, _read_fillers(path / models.FILLERS)
-        self._feat_params = _read_feat_params(path / models.FEAT_PARAMS)
-        self.front_end = front_end.from_feat_params(self._feat_params, path / "feat.params")
-        self.vectors = _feature_settings(self._feat_params, path, loaded)
+        self._feat_params = read_feat_params(path)
+        self.config = _feature_config(self._feat_params, path / models.FEAT_PARAMS, loaded)
+        self.front_end = self.config.front_end
         self._take(loaded)
         self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
         self._loaded_checksums = self._checksums()
@@ -149,8 +141,7 @@ class AcousticModel:
         16-bit scale. Channels are averaged, and a rate above the model's is resampled. Cepstral
         mean normalisation uses this utterance's mean, even if the model asks for a live one.
         """
-        mono = from_array(samples, sample_rate, self.front_end.samprate)
-        return self.vectors.compute(cepstra(mono, self.front_end))
+        return self.config.compute(from_array(samples, sample_rate, self.front_end.samprate))
 
     def log_likelihoods(self, frames: ArrayLike) -> Float32:
         """Return each senone's natural log likelihood of each frame: (frame, senone).
@@ -186,8 +177,8 @@ class AcousticModel:
         mono = from_array(samples, sample_rate, rate)
         listed = for_search(Utterance("", None, text), lexicon)
         spool.add(listed.entry.name, cepstra(mono, self.front_end))
-        (batch,) = UtteranceSet([listed], spool, self.vectors, lexicon, self.phones).batches()
-        (aligned,) = Aligner(scorer).align(batch)
+        speech = UtteranceSet([listed], spool, self.config.vectors, lexicon, self.phones)
+        (aligned,) = Aligner(scorer).align_all(speech.batches(), 1)
         if aligned.result.problem:
             raise InputError(f"the utterance cannot be aligned: {aligned.result.problem}")
         return timed(aligned, scorer, self.front_end, len(mono) / rate)
@@ -351,27 +342,13 @@ def _split(joined: Floats, lengths: Iterable[int]) -> Streams:
     return [joined[block] for block in _blocks(lengths, joined.ndim)]
 
 
-def _read_feat_params(path: Path) -> dict[str, str]:
-    if path.exists():
-        return arg_file.read(path)
-    guess = " ".join(arg_file.as_text(_RECIPE_FEAT_PARAMS).split())
-    log.warning("%s is missing, so the recipe's usual front end is assumed: %s", path, guess)
-    return dict(_RECIPE_FEAT_PARAMS)
-
-
-def _feature_settings(pairs: dict[str, str], folder: Path, model: Hmm) -> VectorConfig:
-    own = {name: value for name, value in pairs.items() if name != "-lda"}
-    if (transform := folder / "feature_transform").is_file():
-        own["-lda"] = str(transform)
-    try:
-        settings = features.feature_settings(Arguments(features.FLAGS, {}).overridden(own))
-        model.check_streams(settings)
-    except InputError as error:
-        raise InputError(error.cause, error.path or folder / "feat.params") from None
-    if settings.normalisation.cmn != "live":
-        return settings
+def _feature_config(pairs: dict[str, str], path: Path, hmm: Hmm) -> FeatureConfig:
+    config = FeatureConfig.from_feat_params(pairs, path)
+    hmm.check_streams(config.vectors, path)
+    if (normalisation := config.vectors.normalisation).cmn != "live":
+        return config
     # A live mean only estimates the recording's own, and would tie each result to those before it.
-    return replace(settings, normalisation=replace(settings.normalisation, cmn="batch"))
+    return config.with_vectors(normalisation=replace(normalisation, cmn="batch"))
 
 
 def _read_fillers(path: Path) -> list[Entry]:

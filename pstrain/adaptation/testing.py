@@ -10,9 +10,9 @@ from pstrain.corpus import utterance
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import recognizer, scoring
 from pstrain.errors import InputError, describe, some_of
+from pstrain.files import Place
 from pstrain.frontend.settings import FrontEnd
 from pstrain.hmm.search import Skip
-from pstrain.model import Place
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)

@@ -134,5 +134,5 @@ def prepared(
             seconds[listed.entry.id] = duration
             for spool, frames in zip(spools, versions, strict=True):
                 spool.add(listed.entry.name, frames)
-        inputs = spools[0], model.vectors, lexicon, model.phones
+        inputs = spools[0], model.config.vectors, lexicon, model.phones
         yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, skipped)

@@ -82,7 +82,7 @@ class Hmm:
     def n_density(self) -> int:
         return int(self.mixw.shape[2])
 
-    def check_streams(self, vectors: VectorConfig) -> None:
+    def check_streams(self, vectors: VectorConfig, path: Path | None = None) -> None:
         """Fail unless the features fit the model. The advice is in the terms of feat.params."""
         lengths = self.lengths
         if lengths == vectors.lengths:
@@ -97,7 +97,8 @@ class Hmm:
             advice = "check -feat, -ceplen, -lda and -ldadim against its feat.params"
         raise InputError(
             f"the features have streams of {list(vectors.lengths)} values, "
-            f"but the model has {list(lengths)}; {advice}"
+            f"but the model has {list(lengths)}; {advice}",
+            path,
         )
 
 

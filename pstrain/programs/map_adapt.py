@@ -89,7 +89,7 @@ def run(args: Arguments) -> None:
             parameters.write_mixw(args.mapmixwfn, np.maximum(weights, args.mwfloor))
         if args.maptmatfn:
             parameters.write_tmat(args.maptmatfn, _adapted_transitions(args))
-    log.info("Adapted the model with counts of %.0f frames", seen.n_frame)
+    log.info("Adapted the model with counts of %.0f frames", seen.occupancy[:, 0].sum())
     if args.mapmixwfn and (stale := args.mapmixwfn.with_name("sendump")).exists():
         log.warning("%s will hide the adapted weights: rebuild it with mk_s2sendump", stale)
 
@@ -99,7 +99,7 @@ def _floored(variances: Streams, floor: float) -> Streams:
 
 
 def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> _Mixtures:
-    """`shape` is that of the Gaussians: (n_codebook, n_stream, n_density)."""
+    """Read weights and their counts, for Gaussians of (n_codebook, n_stream, n_density)."""
     mixw = parameters.read_mixw(args.mixwfn)
     if mixw.shape[1:] != shape[1:]:
         cause = f"has streams and densities of {mixw.shape[1:]}, but the means {shape[1:]}"

@@ -4,16 +4,18 @@ import contextlib
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from pstrain import files, model
+from pstrain import files
 from pstrain.formats import transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.hmm.alignment import Aligner
 from pstrain.hmm.fit import fit_all
-from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.search import ALIGNMENT
+from pstrain.model import AcousticModel
 from pstrain.project import packaging, plots, screening, targets
 from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
@@ -76,16 +78,16 @@ def _fit(run: Run, built: TrainedModel, target: str) -> Any:
     task, passes = built.task, built.passes
 
     def work(_: Step) -> dict[str, Any]:
-        folder = model.load(built.model.folder)
-        mdef = folder.model.mdef
-        speech = screening.read(task.corpus, task.features, folder.features, run.n_threads)
-        aligner = Aligner(Scorer(folder.model, Scoring()), passes.abeam, passes.retry)
-        frames, utterances = Counter(dict.fromkeys(mdef.phones, 0)), []
-        for result, path, fit in fit_all(aligner, speech.batches(speech.listed), run.n_threads):
+        model = AcousticModel.load(built.model.folder)
+        speech = screening.read(task.corpus, task.features, model.config.vectors, run.n_threads)
+        options = replace(ALIGNMENT, beam=passes.abeam, retry_factors=passes.retry)
+        fitted = fit_all(Aligner(model.scorer(), options), [speech.batches()], run.n_threads)
+        frames, utterances = Counter(dict.fromkeys(model.phones, 0)), []
+        for (result, path, _frames), (fit,) in fitted:
             utterances.append({"id": result.id, "fit": path and fit, "why": result.problem})
-            for span, row in path.phones if path else ():
-                frames[mdef.phones[mdef.triphones[row, 0]]] += span.end - span.first
-        rate = folder.front_end.frate
+            for phone in path.phones if path else ():
+                frames[phone.name] += phone.end - phone.first
+        rate = model.front_end.frate
         seconds = {phone: n_frame / rate for phone, n_frame in frames.most_common()}
         return {"seconds": seconds, "utterances": utterances}
 

@@ -1,14 +1,12 @@
 """The step that keeps utterances with the wrong text out of a project's training set."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pstrain import files
 from pstrain.corpus import file_lists
-from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.verify import CorpusFiles
 from pstrain.errors import InputError, some_of
 from pstrain.formats import phone_list
@@ -17,9 +15,8 @@ from pstrain.frontend.feature_store import CepstrumFiles
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm import screening
-from pstrain.hmm.batches import Batch, batches
-from pstrain.hmm.screening import SET_ASIDE, Misfits, Utterances
-from pstrain.hmm.sentences import GraphOptions
+from pstrain.hmm.batches import UtteranceSet
+from pstrain.hmm.screening import SET_ASIDE, Misfits
 from pstrain.project import cepstra, chain, layout
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings, TrainingSettings
@@ -30,7 +27,6 @@ from pstrain.text import lexicon
 
 log = logging.getLogger(__name__)
 
-_FREEDOM = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
 # To drop hard utterances from a test would flatter the model.
 _STILL_TESTED = "still tested"
 
@@ -49,7 +45,7 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
 
     def work(step: Step) -> dict[str, Any]:
         speech = read(lists.unscreened, features, vectors, run.n_threads)
-        verdict = screening.from_scratch(speech, phone_list.read(lists.unscreened.phones))
+        verdict = screening.from_scratch(speech)
         misfits, tested = verdict.misfits if verdict else {}, Misfits()
         for part in lists.test, lists.held_out:
             if verdict and part.fileids.stat().st_size:
@@ -59,28 +55,25 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
         _write(step, lists, misfits, tested)
         return {
             "most_are_wrong": bool(verdict and verdict.most_are_wrong),
-            "n_utterance": len(speech.listed),
+            "n_utterance": len(speech.utterances),
             SET_ASIDE: [each.entry.id for each in misfits],
             _STILL_TESTED: [each.entry.id for each in tested],
         }
 
     parts = lists.unscreened, lists.test, lists.held_out
-    if found := run.step("screen the transcripts", work, uses=(parts, features), makes=makes):
-        _announce(found, lists)
+    if outcome := run.step("screen the transcripts", work, uses=(parts, features), makes=makes):
+        _announce(outcome, lists)
 
 
 def read(
     corpus: CorpusFiles, features: FeatureSet, vectors: VectorConfig, n_threads: int
-) -> Utterances:
+) -> UtteranceSet:
+    """Return the utterances of a project's lists, ready for a search."""
     phones = phone_list.read(corpus.phones)
     words = lexicon.load(corpus.dictionary, corpus.fillers, phones)
     source = CepstrumFiles(Path(features.folder), f".{features.extension}")
-
-    def batches_of(listed: Sequence[ListedUtterance]) -> Sequence[Batch]:
-        return batches(tuple(listed), source, vectors, words, phones, _FREEDOM) if listed else ()
-
     listed = file_lists.read(corpus.fileids, corpus.transcription)
-    return Utterances(listed, batches_of, words, n_threads)
+    return UtteranceSet(listed, source, vectors, words, phones, n_threads)
 
 
 def set_aside(lists: DataFolder) -> list[list[str]]:
@@ -103,21 +96,21 @@ def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> 
     step.write(lists.misfits, screening.table({SET_ASIDE: misfits, _STILL_TESTED: tested}))
 
 
-def _announce(found: dict[str, Any], lists: DataFolder) -> None:
-    """This is outside the step, so that a run that is up to date says the same."""
-    if found["most_are_wrong"]:
-        listing = f" {lists.misfits} lists them." if found[SET_ASIDE] else ""
+def _announce(outcome: dict[str, Any], lists: DataFolder) -> None:
+    """Report the misfits. This is outside the step, so that an up-to-date run says the same."""
+    if outcome["most_are_wrong"]:
+        listing = f" {lists.misfits} lists them." if outcome[SET_ASIDE] else ""
         raise InputError(
             f"{screening.MOST_ARE_WRONG}{listing} "
             f"To train in any case, set training.screen_transcripts to false in {layout.CONFIG}"
         )
-    if names := found[SET_ASIDE]:
+    if names := outcome[SET_ASIDE]:
         log.warning(
             "%d of %d utterances were set aside, as their text does not fit their speech: "
             "%s; see %s",
-            *(len(names), found["n_utterance"], some_of(names, 3), lists.misfits),
+            *(len(names), outcome["n_utterance"], some_of(names, 3), lists.misfits),
         )
-    if names := found[_STILL_TESTED]:
+    if names := outcome[_STILL_TESTED]:
         log.warning(
             "the text of %d test utterances seems wrong, which would raise the error rate: "
             "%s; see %s",

@@ -32,7 +32,7 @@ def test_every_kind_of_model_adapts_and_scores(once, make_corpus, tmp_path, kind
 
 def test_en_us_brings_its_own_features_and_dictionary():
     folder = AcousticModel.load("en-us")
-    assert folder.vectors.lengths == folder.stream_lengths == (13, 13, 13)
+    assert folder.config.vectors.lengths == folder.stream_lengths == (13, 13, 13)
     assert (folder.front_end.nfilt, folder.front_end.remove_noise) == (25, True)
     assert folder.dictionary.name == "cmudict-en-us.dict"
 
