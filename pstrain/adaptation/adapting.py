@@ -13,7 +13,6 @@ from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
 from pstrain.alignment import speech
 from pstrain.corpus.corpus import Corpus
-from pstrain.decoding.scoring import ErrorCounts
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import dictionary
@@ -101,11 +100,10 @@ def adapt(
             tests = Corpus.read(test_audio or audio, test_transcription)
         _report_untranscribed(corpus, tests)
         entries = model.entries(dictionary)
-        lexicon, test, errors_before = model.lexicon(entries), None, None
+        lexicon, test = model.lexicon(entries), None
         if tests:
             test = AdaptationTest(tests, corpus, model.front_end, lexicon, lm, n_threads)
-            with model.on_disk() as original:
-                errors_before = test.errors(original)
+        before = test.errors(model) if test else None
         with speech.prepared(model, corpus, lexicon, n_threads) as ready:
             usable, skipped = _alignable(hmm, ready)
             misfits = _misfits(hmm, usable, target) if screen else {}
@@ -116,7 +114,9 @@ def adapt(
             choice = _unless_worse(choice, may_decline=method == "auto")
             adapted = model.with_hmm(Adapter(hmm, usable).adapted(choice.method))
         _write(adapted, entries, misfits, draft)
-        errors = Change(errors_before, test.errors(draft)) if test and errors_before else None
+        rates = Change(before.rate, test.errors(draft).rate) if test and before else None
+    if rates and rates.after > rates.before:
+        log.warning("the adapted model makes more errors on the test set than the original")
     return Adaptation(
         target,
         str(choice.method),
@@ -124,8 +124,8 @@ def adapt(
         seconds,
         choice.n_held_out,
         choice.log_likelihood,
-        errors.before.n_word if errors else None,
-        _rates(errors) if errors else None,
+        before.total if before else None,
+        rates,
         sorted(skipped),
     )
 
@@ -195,12 +195,6 @@ def _unless_worse(choice: _Choice, *, may_decline: bool) -> _Choice:
         "adapting made held-out speech less likely, by %.2f, so %s", before - after, outcome
     )
     return _Choice(UNCHANGED, choice.n_held_out, Change(before, before)) if may_decline else choice
-
-
-def _rates(errors: Change[ErrorCounts]) -> Change[float]:
-    if errors.after.n_error > errors.before.n_error:
-        log.warning("the adapted model makes more errors on the test set than the original")
-    return Change(errors.before.error_rate, errors.after.error_rate)
 
 
 @contextmanager
