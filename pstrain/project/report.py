@@ -4,16 +4,18 @@ import contextlib
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from pstrain import files, model
+from pstrain import files
 from pstrain.formats import transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.hmm.alignment import Aligner
 from pstrain.hmm.fit import fit_all
-from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.search import ALIGNMENT
+from pstrain.model import AcousticModel
 from pstrain.project import packaging, plots, screening, targets
 from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
@@ -24,7 +26,7 @@ from pstrain.runner.run import Run
 from pstrain.runner.step import Step
 
 N_WORST = 15
-MOST_SKIPPED_SHOWN = 100
+MAX_SKIPPED_SHOWN = 100
 Event = dict[str, Any]
 
 
@@ -36,6 +38,7 @@ def page(
     built: TrainedModel,
     scores: Evaluation | None,
 ) -> str:
+    """Return the report on a target as HTML."""
     import jinja2
 
     fit, events = _fit(run, built, target), _events(project.logs / EVENTS)
@@ -62,30 +65,30 @@ def page(
         time_plot=plots.bars(times, "Seconds"),
         silence=silence,
         speech=sum(phones.values()),
-        unheard=[name for name, seconds in phones.items() if not seconds],
+        unseen=[name for name, seconds in phones.items() if not seconds],
         phone_plot=plots.bars(phones, "Seconds of speech"),
         fit_plot=plots.histogram([each[0] for each in used], "Fit of the text"),
         worst=sorted(used)[:N_WORST],
         n_skipped=len(skipped),
-        skipped=skipped[:MOST_SKIPPED_SHOWN],
+        skipped=skipped[:MAX_SKIPPED_SHOWN],
     )
 
 
 def _fit(run: Run, built: TrainedModel, target: str) -> Any:
-    """Align the training set: how well each utterance fits, and the time spent in each phone."""
+    """Align the training set, and return each utterance's fit and the time in each phone."""
     task, passes = built.task, built.passes
 
     def work(_: Step) -> dict[str, Any]:
-        folder = model.load(built.model.folder)
-        mdef = folder.model.mdef
-        speech = screening.read(task.corpus, task.features, folder.features, run.n_threads)
-        aligner = Aligner(Scorer(folder.model, Scoring()), passes.abeam, passes.retry)
-        frames, utterances = Counter(dict.fromkeys(mdef.phones, 0)), []
-        for result, path, fit in fit_all(aligner, speech.batches(speech.listed), run.n_threads):
+        model = AcousticModel.load(built.model.folder)
+        speech = screening.read(task.corpus, task.features, model.config.vectors, run.n_threads)
+        options = replace(ALIGNMENT, beam=passes.abeam, retry_factors=passes.retry)
+        fitted = fit_all(Aligner(model.scorer(), options), [speech.batches()], run.n_threads)
+        frames, utterances = Counter(dict.fromkeys(model.phones, 0)), []
+        for (result, path, _frames), (fit,) in fitted:
             utterances.append({"id": result.id, "fit": path and fit, "why": result.problem})
-            for span, row in path.phones if path else ():
-                frames[mdef.phones[mdef.triphones[row, 0]]] += span.end - span.first
-        rate = folder.front_end.frate
+            for phone in path.phones if path else ():
+                frames[phone.name] += phone.end - phone.first
+        rate = model.front_end.frate
         seconds = {phone: n_frame / rate for phone, n_frame in frames.most_common()}
         return {"seconds": seconds, "utterances": utterances}
 
@@ -93,7 +96,7 @@ def _fit(run: Run, built: TrainedModel, target: str) -> Any:
 
 
 def _events(path: Path) -> list[Event]:
-    """A killed run may have left half a line."""
+    """Read the log of events, without any half line that a killed run left."""
     events = []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with contextlib.suppress(ValueError):
