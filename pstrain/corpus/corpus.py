@@ -4,13 +4,12 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral, Real
 from pathlib import Path
 from typing import overload
 
 from pstrain import files
+from pstrain.calls import public
 from pstrain.corpus import layouts, samples, splitting, validation
-from pstrain.corpus.arguments import as_path, checked_files, optional_path
 from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts.fileids import entry_of
 from pstrain.corpus.quality import TELEPHONE_HZ
@@ -43,14 +42,14 @@ class Corpus(Sequence[Utterance]):
         self.folder = folder  # in which the audio was looked for
 
     @classmethod
+    @public
     def read(cls, audio: Place | None = None, transcription: Place | None = None) -> "Corpus":
         """Read a corpus in any layout of docs/corpora.md, in the order of its ids.
 
         Give one of the two paths if the other lies in the same folder. An utterance without audio
         or words is kept, for `validate` to report.
         """
-        with checked_files():
-            return cls(*layouts.read_utterances(*map(optional_path, (audio, transcription))))
+        return cls(*layouts.read(*(Path(p) if p else None for p in (audio, transcription))))
 
     def __len__(self) -> int:
         return len(self._utterances)
@@ -81,22 +80,21 @@ class Corpus(Sequence[Utterance]):
         """The sorted names of the speakers, if the corpus gives any."""
         return sorted({utterance.speaker for utterance in self if utterance.speaker})
 
+    @public
     def split(self, test_fraction: float = 0.05, seed: int = 42) -> tuple["Corpus", "Corpus"]:
         """Return training and test sets, with speakers whole if that gives about the right size."""
-        if not (isinstance(test_fraction, Real) and 0 <= test_fraction < 1):
+        if not 0 <= test_fraction < 1:
             raise InputError(f"test_fraction must be from 0 to below 1, not {test_fraction!r}")
-        if not isinstance(seed, Integral):
-            raise InputError(f"seed must be a whole number, not {seed!r}")
         train, test = splitting.split(self, test_fraction, seed)
         return Corpus(train, folder=self.folder), Corpus(test, folder=self.folder)
 
+    @public
     def validate(
         self, dictionary: Place, filler_dict: Place | None = None, sample_rate: float = 16_000
     ) -> validation.Validation:
         """Check the audio, and the words against a dictionary file or "en-us". Write nothing."""
         samples.check_rate(sample_rate)
-        with checked_files():
-            lexicon = read_lexicon(as_path(dictionary), optional_path(filler_dict))
+        lexicon = read_lexicon(Path(dictionary), Path(filler_dict) if filler_dict else None)
         validator, wideband = validation.Validator(), sample_rate > 2 * TELEPHONE_HZ
         validator.check_audio(self, self.untranscribed, sample_rate, wideband=wideband)
         validator.faults.add(*lexicon.conflicts, kind="conflict")
@@ -104,6 +102,7 @@ class Corpus(Sequence[Utterance]):
         validator.report_unknown(unknown, 1, "none is left to train on", ". Add the words to it")
         return validator.finish()
 
+    @public
     def write_lists(self, fileids: Place, transcription: Place, audio: Place | None = None) -> None:
         """Write SphinxTrain's file list and transcription, with the words as they were typed.
 
@@ -112,10 +111,10 @@ class Corpus(Sequence[Utterance]):
         """
         self.faults().raise_all()
         parents = {Path(u.audio).absolute().parent for u in self if u.audio} or {Path()}
-        folder = optional_path(audio) or self.folder or Path(os.path.commonpath(list(parents)))
-        with checked_files(), files.together():
-            files.write_text(as_path(fileids), "".join(f"{entry_of(u, folder)}\n" for u in self))
-            transcript.write(as_path(transcription), (u.transcript_line() for u in self))
+        folder = Path(audio or self.folder or os.path.commonpath(list(parents)))
+        with files.together():
+            files.write_text(Path(fileids), "".join(f"{entry_of(u, folder)}\n" for u in self))
+            transcript.write(Path(transcription), (u.transcript_line() for u in self))
 
     def faults(self) -> Faults:
         """Return a fault for each utterance that has no audio or no words."""

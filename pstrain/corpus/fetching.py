@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from typing import TextIO
 
 from pstrain import drafts, files, limits, ownership
-from pstrain.corpus.arguments import checked_files, optional_path
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
 from pstrain.files import Place
@@ -61,16 +60,15 @@ class Fetched:
     n_utterance: int
 
 
-@checked_files()
 def fetch(corpus: str, folder: Place | None = None, progress: TextIO | None = None) -> Fetched:
     """Download "an4" or "arctic" unless it is there already, and return the paths to train on.
 
     `folder` must be new or empty, and is by default the corpus's name. `progress` is a stream on
     which to show the download.
     """
-    if not isinstance(corpus, str) or corpus not in SOURCES:
+    if corpus not in SOURCES:
         raise InputError(f"there is no corpus {corpus!r} to fetch; choose {' or '.join(SOURCES)}")
-    source, folder = SOURCES[corpus], optional_path(folder) or Path(corpus)
+    source, folder = SOURCES[corpus], Path(folder or corpus)
     receipt = folder / _RECEIPT
     if receipt.is_file() and files.read_text(receipt) == source.url:
         log.info("%s is already fetched", folder)

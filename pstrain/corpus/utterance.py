@@ -1,19 +1,25 @@
 """An utterance of a corpus: its audio, its text and its speaker."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pstrain.corpus.arguments import checked_files
 from pstrain.corpus.samples import to_mono
-from pstrain.errors import InputError
+from pstrain.errors import InputError, describe
 from pstrain.formats import audio as audio_file
 from pstrain.formats.audio import Samples
 from pstrain.formats.transcript import END, START, Line, split_words
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import Words, tokenise
 
 OVERSHOOT_SECONDS = 0.5  # a segment's end is often rounded up past the end of its file
+
+
+@contextmanager
+def _file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(describe(error)) from error
 
 
 @dataclass(frozen=True)
@@ -30,17 +36,13 @@ class Utterance:
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     channel: int | None = field(default=None, repr=False)  # from 0; None for the mean of all
 
-    @property
-    def seconds(self) -> tuple[float, float] | None:
-        return self.span
-
-    @checked_files()
+    @_file_errors()
     def duration(self, header: audio_file.Info | None = None) -> float:
         """Return the length in seconds. `header` saves reading the audio file's again."""
         header = header or audio_file.info(self._path())
         return len(self._sample_range(header)) / header.rate
 
-    @checked_files()
+    @_file_errors()
     def samples(self, rate: float) -> Samples:
         """Return mono samples at `rate`, on the 16-bit scale. A lower rate is never raised."""
         path, part = self._path(), slice(None)
@@ -76,10 +78,3 @@ class Utterance:
             cause = f"{self.id} runs to {end:g} s, but {self.audio} has {header.seconds:g} s"
             raise self.error(cause)
         return range(round(start * header.rate), min(round(end * header.rate), header.n_sample))
-
-
-def words(utterance: Utterance, lexicon: Lexicon) -> Words:
-    return tokenise(utterance.text, lexicon)
-
-
-samples, seconds = Utterance.samples, Utterance.duration

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import sounds
 
-from pstrain.corpus import file_lists, mixing
+import pstrain
+from pstrain.corpus import file_lists
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
@@ -73,7 +74,7 @@ def test_spans_are_written_as_frames(tmp_path):
     ("call", "message"),
     [
         (lambda c, t: Corpus.read(t / "none"), "none: No such file"),
-        (lambda c, t: Corpus.read(np.zeros(3)), "expected a path"),
+        (lambda c, t: Corpus.read(np.zeros(3)), "takes text or a path"),
         (lambda c, t: Corpus(t), "use Corpus.read"),
         (lambda c, t: Corpus([c[0], c[0]]), "are not: ann0"),
         (lambda c, t: c.split(float("nan")), "from 0 to below 1"),
@@ -83,8 +84,8 @@ def test_spans_are_written_as_frames(tmp_path):
         (lambda c, t: c.write_lists(t / "a", t / "b", t / "wav/ann"), "is outside"),
         (lambda c, t: c.write_lists(t / "a", t / "none/b"), "No such file"),
         (lambda c, t: c[0].samples(-1), "positive number"),
-        (lambda c, t: mixing.mix(t / "none.yaml"), "No such file"),
-        (lambda c, t: mixing.mix(t / "none.yaml", jobs=0), "jobs must be"),
+        (lambda c, t: pstrain.mix(t / "none.yaml"), "No such file"),
+        (lambda c, t: pstrain.mix(t / "none.yaml", jobs=0), "jobs takes"),
     ],
 )
 def test_a_bad_argument_is_an_input_error(corpus, tmp_path, call, message):

@@ -23,7 +23,7 @@ _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
 _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
-def read_utterances(
+def read(
     audio: Path | None, transcription: Path | None
 ) -> tuple[list[Utterance], list[Path], Path]:
     """Return a corpus's utterances, its audio files that have no text, and the audio's folder.
@@ -155,18 +155,3 @@ def _listed(audio: FileIndex, transcription: Path) -> Collector | None:
     collector = Collector(audio)
     _read_file(transcription, collector)
     return collector if collector.keep_only_with_audio() else None
-
-
-@dataclass(frozen=True)
-class Corpus:
-    recordings: list[Utterance]
-    untranscribed: list[Path]
-
-    def report_untranscribed(self) -> None:
-        from pstrain.corpus import corpus
-
-        corpus.Corpus((), self.untranscribed).report_untranscribed()
-
-
-def read(audio: Path | None, transcription: Path | None) -> Corpus:
-    return Corpus(*read_utterances(audio, transcription)[:2])

@@ -4,12 +4,10 @@ import io
 import math
 import random
 from collections.abc import Hashable, Iterator, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import TextIO
 
 from pstrain import drafts, files, ownership, parallel
-from pstrain.corpus.arguments import as_path, checked_files
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.mixing import speakers
 from pstrain.corpus.mixing.recipe import Recipe, read_recipe
@@ -24,7 +22,6 @@ DROPPED = "dropped.csv"
 _RECEIPT = ".mixed"  # the folder's ledger
 
 
-@checked_files()
 def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None = None) -> Report:
     """Build one corpus from several by a recipe, a YAML file, and return what was kept and dropped.
 
@@ -33,9 +30,7 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
     """
     from tqdm import tqdm
 
-    if jobs is not None and not (isinstance(jobs, Integral) and jobs > 0):
-        raise InputError(f"jobs must be a positive whole number, not {jobs!r}")
-    recipe = recipe if isinstance(recipe, Recipe) else read_recipe(as_path(recipe))
+    recipe = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
     n_threads = jobs or parallel.usable_cores()
     _check_output(recipe)
     lexicon = read_lexicon(recipe.dictionary, recipe.filler_dict) if recipe.dictionary else None
