@@ -1,6 +1,5 @@
 """Read a corpus in the layout that it came in. docs/corpora.md describes each one."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files
