@@ -221,6 +221,7 @@ def test_bad_arguments_are_named(en_us, speech, tmp_path):
         "is a file": lambda: en_us.save(tmp_path / "text.txt"),
         "audio must be a path": lambda: align(en_us, audio=samples),
         "in place of audio": lambda: align(en_us, corpus=speech, audio=tmp_path),
+        "several utterances with the id": lambda: align(en_us, corpus=Corpus([speech[0]] * 2)),
         "jobs must be": lambda: adapt(en_us, corpus=speech, output=tmp_path / "new", jobs=0),
         "absent.txt": lambda: gop(en_us, corpus=speech, phones=tmp_path / "absent.txt"),
     }

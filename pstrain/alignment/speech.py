@@ -61,6 +61,8 @@ def read_corpus(corpus: Corpus | None, audio: Place | None, transcription: Place
         raise UsageError(
             "corpus must be a Corpus of utterances, in place of audio and transcription"
         )
+    if repeats := [name for name, n in Counter(each.id for each in corpus).items() if n > 1]:
+        raise InputError(f"the corpus has several utterances with the id {some_of(repeats, 3)}")
     return corpus
 
 
