@@ -1,163 +1,151 @@
-"""YAML files of settings, read into documented dataclasses.
+"""YAML files of settings, which pydantic checks and turns into plain, documented dataclasses.
 
 Scalars stay text until a field's type says what they are. So 1e-100 is a number where a number
 is wanted, and `no`, `on` or 1.10 is the text that was typed where text is wanted.
+pydantic is slow to import, so it is imported only when a file is checked.
 """
 
 import dataclasses
 import difflib
-import math
-import types
-import typing
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import MISSING
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from types import NoneType
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast, get_args, get_origin
 
+from pstrain.errors import InputError
 from pstrain.formats.yaml_tree import Node, load, merged
 
-__all__ = ["Node", "Setting", "fill", "load", "merged", "read", "setting", "settings"]
+__all__ = ["Node", "Setting", "load", "merged", "setting", "settings", "validate"]
 
 Section = TypeVar("Section")
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NAMES = {bool: "true or false", int: "a whole number", float: "a number", Path: "a path"}
-_BOUNDS = {"least": "at least", "above": "above", "most": "at most", "below": "below"}
-_UNIONS = (typing.Union, types.UnionType)
+_BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+# A whole number is read as a float, so that it may be written 1e3, and must be exact as one.
+_FINITE: dict[type, Any] = {int: {"gt": -(2**53), "lt": 2**53}, float: {"allow_inf_nan": False}}
+_MODEL_CONFIG: Any = {"extra": "forbid", "protected_namespaces": (), "defer_build": True}
 
 
 class Setting(NamedTuple):
     name: str  # with its sections, as in training.ci.topn
     takes: str
-    default: Any  # dataclasses.MISSING if it must be given
+    default: Any  # MISSING if it must be given
     doc: str
 
 
-def setting(doc: str, default: Any = dataclasses.MISSING, **bounds: float) -> Any:
-    """Declare a field. `least`, `above`, `most` and `below` bound its numbers.
+def setting(doc: str, default: Any = MISSING, **bounds: float) -> Any:
+    """Declare a field of a dataclass. `ge`, `gt`, `le` and `lt` bound its numbers.
 
     Its type may be bool, int, float, str, Path, a Literal of strings, another dataclass,
-    tuple[X, ...] (for which one value will do), Mapping[str, X], or a union of these and None.
+    tuple[X, ...] (for which one value will do), Mapping[str, X], or X | None.
     """
-    metadata = {"doc": doc, "bounds": bounds}
-    if default is dataclasses.MISSING:
+    metadata = {"doc": doc, "bounds": bounds, "default": default}
+    if default is MISSING:
         return dataclasses.field(metadata=metadata)
     return dataclasses.field(default_factory=lambda: default, metadata=metadata)
 
 
-def read(path: Path, kind: type[Section]) -> Section:
-    return fill(kind, load(path))
-
-
-def fill(kind: type[Section], node: Node, base: Section | None = None, name: str = "") -> Section:
-    """Make a dataclass from a mapping. What is not given comes from `base` or the defaults.
-
-    A ValueError from the class's __post_init__ is reported at the mapping's line.
-    """
-    given = {} if node.value is None else node.value
-    if not isinstance(given, dict):
-        raise node.error(f"{name or 'the file'} takes lines of 'name: value', not {node}")
-    fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
-    hints = typing.get_type_hints(kind)
-    values = {key: getattr(base, key) if base else _default(f) for key, f in fields.items()}
-    for key, child in given.items():
-        if key not in fields:
-            raise child.error(_unknown(key, name, kind))
-        bounds = fields[key].metadata.get("bounds", {})
-        values[key] = _value(hints[key], child, _joined(name, key), bounds, values[key])
-    if missing := [key for key, value in values.items() if value is dataclasses.MISSING]:
-        raise node.error(f"{name or 'the file'} needs {' and '.join(missing)}")
-    try:
-        return kind(**values)
-    except ValueError as error:
-        raise node.error(f"{name}: {error}" if name else str(error)) from None
-
-
-def settings(kind: Any, base: Any = None, name: str = "") -> Iterator[Setting]:
-    """Describe every setting of a dataclass and of its sections, as for a reference page."""
-    hints = typing.get_type_hints(kind)
-    for field in dataclasses.fields(kind):
-        hint, full_name = hints[field.name], _joined(name, field.name)
-        default = getattr(base, field.name) if dataclasses.is_dataclass(base) else _default(field)
-        if dataclasses.is_dataclass(hint):
-            yield from settings(hint, default, full_name)
+def settings(section: Any, prefix: str = "") -> Iterator[Setting]:
+    """Describe every setting of a dataclass, or of an instance that holds its defaults."""
+    for field in dataclasses.fields(section):
+        default = getattr(section, field.name, field.metadata["default"])
+        if dataclasses.is_dataclass(default):
+            yield from settings(default, f"{prefix}{field.name}.")
         else:
-            takes = _expectation(hint, field.metadata.get("bounds", {}))
-            yield Setting(full_name, takes, default, field.metadata.get("doc", ""))
+            takes = _expectation(field.type, field.metadata["bounds"])
+            yield Setting(prefix + field.name, takes, default, field.metadata["doc"])
 
 
-def _default(field: dataclasses.Field[Any]) -> Any:
-    factory = field.default_factory
-    return field.default if factory is dataclasses.MISSING else factory()
+def validate(kind: type[Section], node: Node) -> Section:
+    """Make a dataclass from a mapping. A ValueError of __post_init__ gets the mapping's line."""
+    return cast(Section, _adapter(cast(Hashable, kind)).validate_python(("", node)))
+
+
+@functools.cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(_pydantic_type(kind, {}))
+
+
+def _pydantic_type(hint: Any, bounds: Mapping[str, float], default: Any = MISSING) -> Any:
+    """Return a pydantic type that takes a setting's name and node, so that errors have both."""
+    from pydantic import AfterValidator, Field, ValidationError, WrapValidator, create_model
+
+    is_optional = NoneType in get_args(hint)
+    checked = hint = get_args(hint)[0] if is_optional else hint
+    if dataclasses.is_dataclass(checked):
+        fields: dict[str, Any] = {}
+        for field in dataclasses.fields(hint):
+            value = getattr(default, field.name, field.metadata["default"])
+            field_type = _pydantic_type(field.type, field.metadata["bounds"], value)
+            fields[field.name] = field_type, ... if value is MISSING else value
+        model = create_model("Section", __config__=_MODEL_CONFIG, **fields)
+        checked = Annotated[model, AfterValidator(lambda values: hint(**dict(values)))]
+    elif (origin := get_origin(hint)) is tuple:
+        checked = origin[_pydantic_type(get_args(hint)[0], bounds), ...]
+    elif origin is Mapping:
+        checked = origin[str, _pydantic_type(get_args(hint)[1], bounds)]
+    elif hint in _FINITE:
+        checked = Annotated[hint, Field(**{**_FINITE[hint], **bounds})]
+
+    def check(named: tuple[str, Node], validator: Callable[[Any], Any]) -> Any:
+        name, node = named
+        if is_optional and node.value is None:
+            return None
+        try:
+            return validator(_contents(hint, name, node))
+        except ValueError as error:
+            if dataclasses.is_dataclass(hint) and isinstance(error, ValidationError):
+                raise _section_error(hint, name, node, error.errors()) from None
+            takes = _expectation(hint, bounds)
+            raise node.error(f"{name or 'the file'} takes {takes}, not {node}") from None
+
+    return Annotated[checked, WrapValidator(check)]
+
+
+def _contents(hint: Any, name: str, node: Node) -> Any:
+    """Return a node's value for pydantic, converting the spellings that it would refuse."""
+    origin, value = get_origin(hint), node.value
+    if origin is tuple:
+        items = value if isinstance(value, list) else [] if value is None else [node]
+        return [(name, item) for item in items]
+    if origin is Mapping or dataclasses.is_dataclass(hint):
+        if isinstance(value, dict | None):
+            return {key: (_joined(name, key), child) for key, child in (value or {}).items()}
+    elif isinstance(value, str):
+        if origin is Literal:
+            return {choice.lower(): choice for choice in get_args(hint)}.get(value.lower())
+        if hint is not Path:
+            return float(value) if hint in _FINITE else value
+        if value and "\0" not in value:
+            return Path(value).expanduser() if value.startswith("~/") else value
+    raise ValueError
+
+
+def _section_error(kind: Any, name: str, node: Node, faults: list[Any]) -> InputError:
+    """Put in plain words an unknown name, missing ones, or the objection of __post_init__."""
+    if unknown := [fault for fault in faults if fault["type"] == "extra_forbidden"]:
+        key, (_, child) = unknown[0]["loc"][0][:100], unknown[0]["input"]
+        deeper = [entry.name for entry in settings(kind) if entry.name.endswith(f".{key}")]
+        nearest = deeper or difflib.get_close_matches(key.lower(), kind.__annotations__, 1, 0)
+        cause = f"{_joined(name, key)} is no setting; the nearest is {nearest[0]}"
+        return InputError(cause, child.path, child.line)
+    if missing := [fault["loc"][0] for fault in faults if fault["type"] == "missing"]:
+        return node.error(f"{name or 'the file'} needs {' and '.join(missing)}")
+    cause = str(faults[0].get("ctx", {}).get("error", faults[0]["msg"]))
+    return node.error(f"{name}: {cause}" if name else cause)
 
 
 def _joined(section: str, key: str) -> str:
     return f"{section}.{key}" if section else key
 
 
-def _unknown(key: str, section: str, kind: Any) -> str:
-    own = [field.name for field in dataclasses.fields(kind)]
-    deeper = [each.name for each in settings(kind) if each.name.endswith(f".{key}")]
-    nearest = deeper or difflib.get_close_matches(key.lower()[:100], own, 1, 0)
-    return f"{_joined(section, key[:100])} is no setting; the nearest is {nearest[0]}"
-
-
-def _value(hint: Any, node: Node, name: str, bounds: Mapping[str, float], base: Any = None) -> Any:
-    choices = typing.get_args(hint) if typing.get_origin(hint) in _UNIONS else (hint,)
-    if node.value is None and types.NoneType in choices:
-        return None
-    for choice in choices:
-        try:
-            return _convert(choice, node, name, bounds, base)
-        except ValueError:
-            continue
-    raise node.error(f"{name} takes {_expectation(hint, bounds)}, not {node}")
-
-
-def _convert(hint: Any, node: Node, name: str, bounds: Mapping[str, float], base: Any) -> Any:
-    """Raise ValueError if the node is not of this type."""
-    origin, arguments, value = typing.get_origin(hint), typing.get_args(hint), node.value
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return fill(hint, node, base if isinstance(base, hint) else None, name)
-    if origin is tuple:
-        items = value if isinstance(value, list) else [] if value is None else [node]
-        return tuple(_value(arguments[0], item, name, bounds) for item in items)
-    if origin in (dict, Mapping) and isinstance(entries := {} if value is None else value, dict):
-        return {k: _value(arguments[1], v, _joined(name, k), bounds) for k, v in entries.items()}
-    if isinstance(value, str):
-        return _scalar(hint, value, bounds)
-    raise ValueError
-
-
-def _scalar(hint: Any, text: str, bounds: Mapping[str, float]) -> Any:
-    if hint is str:
-        return text
-    if hint is Path and text and "\0" not in text:
-        return Path(text).expanduser() if text.startswith("~/") else Path(text)
-    if hint is bool and text.lower() in _TRUTHS:
-        return _TRUTHS[text.lower()]
-    if hint in (int, float):
-        return _number(hint, text, bounds)
-    if typing.get_origin(hint) is Literal:
-        for choice in typing.get_args(hint):
-            if choice.lower() == text.lower():
-                return choice
-    raise ValueError
-
-
-def _number(hint: type, text: str, bounds: Mapping[str, float]) -> Any:
-    number = float(text)
-    if not (
-        bounds.get("least", -math.inf) <= number <= bounds.get("most", math.inf)
-        and bounds.get("above", -math.inf) < number < bounds.get("below", math.inf)
-        and (hint is float or (number.is_integer() and abs(number) < 2**53))
-    ):
-        raise ValueError
-    return hint(number)
-
-
 def _expectation(hint: Any, bounds: Mapping[str, float]) -> str:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in _UNIONS:
-        return " or ".join(_expectation(a, bounds) for a in arguments if a is not types.NoneType)
+    origin, arguments = get_origin(hint), get_args(hint)
+    if NoneType in arguments:
+        return _expectation(arguments[0], bounds)
     if origin is Literal:
         return f"one of {', '.join(arguments)}"
     if origin is tuple:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -10,6 +12,7 @@ from pstrain import files, limits
 from pstrain.errors import InputError
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_TOO_DEEP = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,14 @@ class Node:
 
 
 def load(path: Path) -> Node:
+    """Read a file. Repeated sections, and the documents of a file that has several, are joined."""
     if path.stat().st_size > limits.YAML_BYTES:
         raise InputError(f"larger than the limit of {limits.YAML_BYTES:,} bytes for settings", path)
     # PyYAML takes no-break spaces, and tabs at the ends of lines, for the start of something.
     lines = files.read_text(path).replace("\u00a0", " ").split("\n")
     text = "\n".join(line.rstrip() for line in lines)
     try:
-        return _Builder(path, yaml.parse(text, yaml.SafeLoader)).documents()
+        return _Loader(text, path).documents()
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         cause = "has a character that YAML does not allow; save the file as UTF-8"
@@ -82,70 +86,67 @@ def _repeated(first: Node, second: Node, key: str) -> Node:
     return replace(first, value=entries)
 
 
-class _Builder:
-    """PyYAML's own composer recurses without limit, and its constructor guesses types."""
+class _Loader(yaml.BaseLoader):
+    """PyYAML's composer within our limits. Its constructor, which would guess types, is unused."""
 
-    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
-        self._path, self._events = path, events
-        self._anchors: dict[str | None, tuple[Node, int, int]] = {}  # with its size and height
-        self._n_value = self._deepest = 0
+    def __init__(self, text: str, path: Path) -> None:
+        super().__init__(text)
+        self._path, self._n_composed, self._n_expanded = path, count(1), count(1)
 
     def documents(self) -> Node:
-        result = Node(None, self._path, 1)
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                result = _repeated(result, self._node(event, 0), "the document")
-        return result
+        tree, anchors = Node(None, self._path, 1), self.anchors
+        try:
+            while self.check_node():
+                tree = _repeated(tree, self._expanded(self.get_node(), 0), "the document")
+                self.anchors = anchors  # which the composer forgets after each document
+        except RecursionError:
+            raise InputError(_TOO_DEEP, self._path, self.line + 1) from None
+        return tree
 
-    def _node(self, event: yaml.NodeEvent, depth: int) -> Node:
-        here = Node(None, self._path, event.start_mark.line + 1 if event.start_mark else 1)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise here.error(f"*{event.anchor} names no anchor; put such text in quotes")
-            node, size, height = self._anchors[event.anchor]
-            self._count(size, depth + height, here)
-            return replace(node, line=here.line)
-        n_before, deepest_before, self._deepest = self._n_value, self._deepest, 0
-        self._count(1, depth, here)
-        if isinstance(event, yaml.ScalarEvent):
-            node = replace(here, value=_text(event, here))
-        elif isinstance(event, yaml.SequenceStartEvent):
-            node = replace(here, value=list(self._children(depth)))
-        else:
-            node = replace(here, value=_entries(self._children(depth)))
-        self._anchors[event.anchor] = node, self._n_value - n_before, self._deepest - depth
-        self._deepest = max(self._deepest, deepest_before)
-        return node
+    def compose_node(self, parent: Any, index: Any) -> yaml.Node:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        here = self._counted(event.start_mark, self._n_composed)
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be defined again
+        elif event.anchor not in self.anchors:
+            raise here.error(f"*{event.anchor} names no anchor; put such text in quotes")
+        if isinstance(event, yaml.ScalarEvent) and not event.style:
+            _check_unquoted(event, here)
+        return super().compose_node(parent, index)
 
-    def _children(self, depth: int) -> Iterator[Node]:
-        while isinstance(event := next(self._events), yaml.NodeEvent):
-            yield self._node(event, depth + 1)
+    def _expanded(self, node: Any, depth: int) -> Node:
+        """Convert one of PyYAML's nodes, with its aliases written out."""
+        here = self._counted(node.start_mark, self._n_expanded)
+        if depth > limits.YAML_DEPTH:
+            raise here.error(_TOO_DEEP)
+        if isinstance(node, yaml.ScalarNode):
+            is_null = not node.style and node.value in _NULLS
+            return here if is_null else replace(here, value=node.value)
+        if isinstance(node, yaml.SequenceNode):
+            return replace(here, value=[self._expanded(item, depth + 1) for item in node.value])
+        pairs = ([self._expanded(part, depth + 1) for part in pair] for pair in node.value)
+        return replace(here, value=_entries(pairs))
 
-    def _count(self, n_value: int, depth: int, here: Node) -> None:
-        self._n_value += n_value
-        self._deepest = max(self._deepest, depth)
-        if self._n_value > limits.YAML_VALUES:
+    def _counted(self, mark: Any, counter: Iterator[int]) -> Node:
+        here = Node(None, self._path, mark.line + 1)
+        if next(counter) > limits.YAML_VALUES:
             cause = f"has more than the limit of {limits.YAML_VALUES:,} values, with its aliases"
             raise here.error(cause)
-        if depth > limits.YAML_DEPTH:
-            raise here.error(f"is nested deeper than the limit of {limits.YAML_DEPTH} levels")
+        return here
 
 
-def _text(event: yaml.ScalarEvent, here: Node) -> str | None:
-    if event.style:
-        return event.value
+def _check_unquoted(event: yaml.ScalarEvent, here: Node) -> None:
     if event.tag and not event.tag.startswith("tag:yaml.org"):
         raise here.error(f"{event.tag} is read as a tag; put text that starts with ! in quotes")
     if event.value.startswith(("\u201c", "\u2018", "\u201e")):
         raise here.error(f"{event.value[:60]} has curly quotes; type straight ones")
-    return None if event.value in _NULLS else event.value
 
 
-def _entries(children: Iterator[Node]) -> dict[str, Node]:
+def _entries(pairs: Iterator[list[Node]]) -> dict[str, Node]:
     entries: dict[str, Node] = {}
     inherited: dict[str, Node] = {}
-    for key in children:
-        node = replace(next(children), line=key.line)
+    for key, value in pairs:
+        node = replace(value, line=key.line)
         if not isinstance(name := key.value, str):
             raise key.error(f"expected a name before the colon, not {key}")
         if name != "<<":

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ _HEADING = "# Chosen by pstrain setup to suit the recordings."
 
 
 class ConfigFile:
-    """The file is a new one, a copy of the user's, or the one that is there."""
+    """The config.yaml that setup leaves: a new one, a copy of the user's, or the existing one."""
 
     def __init__(
         self, root: Path, given: Path | None, ledger: ownership.Ledger, force: bool
@@ -28,8 +28,8 @@ class ConfigFile:
         self._root, self._ledger = root, ledger
         self._file = given if given and is_config_file(given) else None
         source = self._file and ownership.digest(self._file.resolve())
-        is_news = given and (not source or source != ledger.notes.get("config source"))
-        self._kept = not (is_news or force) and (root / CONFIG).exists()
+        is_new_source = given and (not source or source != ledger.notes.get("config source"))
+        self._kept = not (is_new_source or force) and (root / CONFIG).exists()
         if given:
             ledger.notes["config source"] = source
         if path := root / CONFIG if self._kept else self._file:
@@ -62,12 +62,9 @@ class ConfigFile:
             self.settings = replace(self.settings, audio=audio)
         if "audio.sample_rate" not in pinned:
             telephone = configuration.named("telephone")
-            least = configuration.load(telephone).settings.audio.sample_rate
-            if (
-                least
-                <= (rate := audio_folder.commonest_rate(corpus) or 0)
-                < AudioSettings().sample_rate
-            ):
+            telephone_rate = configuration.load(telephone).settings.audio.sample_rate
+            rate = audio_folder.commonest_rate(corpus) or 0
+            if telephone_rate <= rate < AudioSettings().sample_rate:
                 values = configuration.written(telephone)
                 choices |= {name: values[name] for name in values if name not in pinned}
                 if "audio.sample_rate" not in self._earlier:
@@ -105,5 +102,5 @@ class ConfigFile:
         return "\n".join(kept) + (addition and f"\n{_HEADING}{addition}")
 
 
-def _as_text(values: dict[str, yaml_file.Node] | dict[str, object]) -> dict[str, str]:
+def _as_text(values: Mapping[str, object]) -> dict[str, str]:
     return {name: reference.as_yaml(value) for name, value in values.items()}

@@ -1,5 +1,6 @@
 """Read a project's settings, with a named configuration laid over them."""
 
+import itertools
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -18,11 +19,10 @@ class Configuration(NamedTuple):
 
 
 def load(*layers: Node) -> Configuration:
-    """Each layer overrides those before it."""
-    settings = Settings()
-    for layer in layers:
-        settings = yaml_file.fill(Settings, layer, settings)
-    return Configuration(settings, frozenset(name for each in layers for name in written(each)))
+    """Lay each layer over those before it. The settings must be valid after every one."""
+    stages = itertools.accumulate(layers, yaml_file.merged)
+    *_, settings = (yaml_file.validate(Settings, stage) for stage in stages)
+    return Configuration(settings, frozenset(name for layer in layers for name in written(layer)))
 
 
 def written(node: Node, section: str = "") -> dict[str, Node]:

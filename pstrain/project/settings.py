@@ -10,11 +10,11 @@ from pstrain.formats.yaml_file import setting
 
 MIXTURE_SIZES = (1, 2, 4, 8, 16, 32)
 NAME_RULE = "takes letters, digits, '.', '-' and '_', and starts with a letter or digit"
-_USUAL_DENSITIES = {"continuous": 16, "ptm": 64, "semi": 256}
+_DEFAULT_DENSITIES = {"continuous": 16, "ptm": 64, "semi": 256}
 
 
 def is_usable_name(name: str) -> bool:
-    """Experiments and configurations give their names to folders."""
+    """Return whether an experiment or a configuration can give this name to a folder."""
     return bool(re.fullmatch(r"[^\W_][\w.-]{0,59}", name))
 
 
@@ -28,7 +28,7 @@ class ProjectInfo:
 @dataclass(frozen=True)
 class AudioSettings:
     sample_rate: int = setting(
-        "In hertz. Faster recordings are resampled.", 16000, least=1000, most=limits.SAMPLE_RATE
+        "In hertz. Audio at a higher rate is resampled.", 16000, ge=1000, le=limits.SAMPLE_RATE
     )
     format: str = setting("The extension of the recordings, such as wav or flac.", "wav")
     directory: Path = setting("The folder of the recordings.", Path("audio"))
@@ -40,18 +40,19 @@ class AudioSettings:
 
 @dataclass(frozen=True)
 class FeatureSettings:
-    num_ceps: int = setting("Cepstra in a frame.", 13, least=1, most=limits.FILTERS)
-    num_filters: int = setting("Mel filters.", 25, least=1, most=limits.FILTERS)
-    lower_freq: float = setting("Lower edge of the first filter, in hertz.", 130, least=0)
-    upper_freq: float = setting("Upper edge of the last filter, in hertz.", 6800, above=0)
-    preemphasis: float = setting("Pre-emphasis coefficient.", 0.97, least=0, most=1)
+    num_ceps: int = setting("Cepstra in a frame.", 13, ge=1, le=limits.FILTERS)
+    num_filters: int = setting("Mel filters.", 25, ge=1, le=limits.FILTERS)
+    lower_freq: float = setting("Lower edge of the first filter, in hertz.", 130, ge=0)
+    upper_freq: float = setting("Upper edge of the last filter, in hertz.", 6800, gt=0)
+    preemphasis: float = setting("Pre-emphasis coefficient.", 0.97, ge=0, le=1)
     transform: Literal["dct", "legacy", "htk"] = setting("The cosine transform.", "dct")
-    lifter: int = setting("Length of the sine lifter; 0 for none.", 22, least=0)
+    lifter: int = setting("Length of the sine lifter; 0 for none.", 22, ge=0)
     remove_noise: bool = setting("Subtract steady noise from the filters.", False)
     dither: bool = setting("Add faint seeded noise.", False)
-    agc: Literal["none", "max", "emax", "noise"] = setting("Gain control for c0.", "none")
+    agc: Literal["none", "max", "emax", "noise"] = setting("Automatic gain control for c0.", "none")
     cmn: Literal["batch", "live", "none", "current", "prior"] = setting(
-        "Subtract this utterance's mean (batch, current) or earlier ones' (live, prior).", "batch"
+        "CMN, by the mean of this utterance (batch, current) or earlier ones (live, prior).",
+        "batch",
     )
     varnorm: bool = setting("Scale each utterance's cepstra to unit variance.", False)
     feature_type: str = setting("How cepstra become vectors, as for bw -feat.", "1s_c_d_dd")
@@ -77,23 +78,23 @@ class CorpusSettings:
 @dataclass(frozen=True)
 class SplitSettings:
     test_fraction: float = setting(
-        "The share of utterances kept for testing; 0 trains on all.", 0.05, least=0, below=1
+        "The share of utterances kept for testing; 0 trains on all.", 0.05, ge=0, lt=1
     )
     seed: int = setting("Decides which utterances those are.", 42)
 
 
 @dataclass(frozen=True)
 class LoopSettings:
-    n_iterations: int = setting("The most passes for each mixture size.", 10, least=1, most=1000)
-    min_iterations: int = setting("The fewest, unless n_iterations is lower.", 3, least=1)
+    n_iterations: int = setting("The most passes for each mixture size.", 10, ge=1, le=1000)
+    min_iterations: int = setting("The fewest passes, unless n_iterations is lower.", 3, ge=1)
     convergence_threshold: float = setting(
-        "Stop when a pass gains no more likelihood than this.", 0.001, least=0
+        "Stop when a pass gains no more likelihood than this.", 0.001, ge=0
     )
-    abeam: float = setting("Beam of the forward pass.", 1e-90, least=0, most=1)
-    bbeam: float = setting("Beam of the backward pass.", 1e-10, least=0, most=1)
-    varfloor: float = setting("Floor for variances.", 1e-4, above=0)
-    mixw_floor: float = setting("Floor for mixture weights.", 1e-8, least=0, below=1)
-    topn: int | None = setting("Gaussians of a mixture that count; unset, all.", None, least=1)
+    abeam: float = setting("Beam of the forward pass.", 1e-90, ge=0, le=1)
+    bbeam: float = setting("Beam of the backward pass.", 1e-10, ge=0, le=1)
+    varfloor: float = setting("Floor for variances.", 1e-4, gt=0)
+    mixw_floor: float = setting("Floor for mixture weights.", 1e-8, ge=0, lt=1)
+    topn: int | None = setting("Gaussians of a mixture that count; unset, all.", None, ge=1)
 
 
 @dataclass(frozen=True)
@@ -105,37 +106,35 @@ class TrainingSettings:
     senones: int | None = setting(
         "Tied states of the triphones. Unset, they suit the speech: see accuracy.md.",
         None,
-        least=1,
-        most=limits.DECODER_SENONES,
+        ge=1,
+        le=limits.DECODER_SENONES,
     )
-    frames_per_senone: float = setting("The fewest frames in a leaf of a tree.", 100, least=0)
+    frames_per_senone: float = setting("The fewest frames in a leaf of a decision tree.", 100, ge=0)
     compound_questions: bool = setting("Let a tree combine questions at one node.", False)
     densities: int | None = setting(
         "Gaussians in a mixture of pstrain train's model; unset, 16 (ptm 64, semi 256).",
         None,
-        least=1,
-        most=4096,
+        ge=1,
+        le=4096,
     )
     frames_per_density: float = setting(
-        "A state gets at most one Gaussian for this many frames; 0 fills every mixture.",
-        40,
-        least=0,
+        "A state gets at most one Gaussian for this many frames; 0 fills every mixture.", 40, ge=0
     )
     variance_prior: float = setting(
-        "Frames' worth of the pooled variance to blend into each variance.", 40, least=0, most=1e9
+        "Frames' worth of the pooled variance to blend into each variance.", 40, ge=0, le=1e9
     )
-    states: int = setting("States in a phone.", 3, least=1, most=limits.DECODER_STATES_PER_PHONE)
+    states: int = setting("States in a phone.", 3, ge=1, le=limits.DECODER_STATES_PER_PHONE)
     skip_states: bool = setting("Let a path jump over a state.", False)
     lda_dimension: int | None = setting(
         "Values kept after LDA and MLLT; 0 for neither. Unset, the target tuned chooses features.",
         None,
-        least=0,
+        ge=0,
     )
     speeds: tuple[float, ...] | None = setting(
-        "Also train on copies of the audio at these speeds; 1 for none. Unset, tuned chooses.",
+        "Speed perturbation factors; 1 for none. Unset, the target tuned chooses.",
         None,
-        least=0.5,
-        most=2,
+        ge=0.5,
+        le=2,
     )
     multipron: bool = setting("Weigh all pronunciations of a word, not only the first.", True)
     optional_silence: bool = setting("Allow a pause between any two words.", True)
@@ -148,15 +147,15 @@ class TrainingSettings:
     )
     # The last try forces a path to the end, which can be absurd unless the beam is very wide.
     retry_beam_factor: tuple[float, ...] = setting(
-        "Retry a lost utterance with the beam widened by each factor; 1 for no retry.",
+        "If alignment fails, retry with the beam widened by each factor; 1 for no retry.",
         (1e10, 1e200),
-        least=1,
+        ge=1,
     )
     max_skip_fraction: float = setting(
         "Stop if a larger share of utterances has unknown words, or fails in a pass.",
         0.25,
-        least=0,
-        most=1,
+        ge=0,
+        le=1,
     )
     screen_transcripts: bool = setting(
         "Set aside utterances whose text does not fit their speech, and stop if most do not.", True
@@ -164,8 +163,8 @@ class TrainingSettings:
     stop_at_phone_error_rate: float | None = setting(
         "Hold out some training utterances, and end a loop once they reach this rate.",
         None,
-        least=0,
-        most=1,
+        ge=0,
+        le=1,
     )
     ci: LoopSettings = setting("Passes of the context-independent models.", LoopSettings())
     untied: LoopSettings = setting("Passes of the untied triphones.", LoopSettings(topn=1))
@@ -182,10 +181,11 @@ class TrainingSettings:
 
     @property
     def n_density(self) -> int:
-        return self.densities or _USUAL_DENSITIES[self.model_type]
+        return self.densities or _DEFAULT_DENSITIES[self.model_type]
 
     @property
     def leaves_choices(self) -> bool:
+        """Return whether the target `tuned` has any setting to choose."""
         return self.continuous and None in (self.senones, self.lda_dimension, self.speeds)
 
 

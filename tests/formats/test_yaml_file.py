@@ -14,8 +14,8 @@ from pstrain.formats.yaml_file import setting
 
 @dataclass(frozen=True)
 class Passes:
-    count: int = setting("Passes.", 10, least=1)
-    beam: float = setting("Beam.", 1e-90, above=0, most=1)
+    count: int = setting("Passes.", 10, ge=1)
+    beam: float = setting("Beam.", 1e-90, gt=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,19 @@ class Config:
     labels: Mapping[str, str] = setting("Labels.", {})
     ci: Passes = setting("CI.", Passes())
     tied: Passes = setting("Tied.", Passes(count=4))
+    spread: Passes = setting("Spread.", Passes(beam=1))
+
+
+TWO = Passes(2)
+
+
+def read_file(path):
+    return yaml_file.validate(Config, yaml_file.load(path))
 
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda text: yaml_file.read(write(tmp_path / "c.yaml", text), Config)
+    return lambda text: read_file(write(tmp_path / "c.yaml", text))
 
 
 @pytest.mark.parametrize(
@@ -43,6 +51,8 @@ def read(tmp_path):
         ("name: no\nlda: Yes\ncmn: None", {"name": "no", "lda": True, "cmn": "none"}),
         ("name: 1.10\nlabels: {on: 010}", {"name": "1.10", "labels": {"on": "010"}}),
         ("folder:\nretry: 1e10", {"folder": None, "retry": (1e10,)}),
+        ("ci: {count: 1e3}\nfolder: ~/a", {"ci": Passes(1000), "folder": Path.home() / "a"}),
+        ("name: &a x\nci: &a {count: 2}\n---\ntied: *a", {"name": "x", "ci": TWO, "tied": TWO}),
         ("retry: [1, '2']", {"retry": (1, 2)}),
         ("ci:\n  count: 3\nci:\nci: {count: 3, beam: 1}", {"ci": Passes(3, 1)}),
         ("\ufeff---\r\nci:\t\r\n\u00a0 count:\u00a0010\r\n---", {"ci": Passes(10)}),
@@ -72,7 +82,15 @@ def test_values_are_read_as_their_fields_types(read, text, changed):
         ('folder: "C:\\Users"', "single quotes"),
         ("name: \u201can4\u201d", "curly quotes"),
         ("\nname: caf\udce9", ":2: .*UTF-8"),
-        ("retry: &a [*a]", "names no anchor"),
+        ("\nname: *wav", r":2: \*wav names no anchor"),
+        ("name: !a b", "is read as a tag"),
+        ("folder: ''", "folder takes a path"),
+        ("ci: {count: 1e16}", "takes a whole number"),
+        ("labels:\n  a: [b]", ":2: labels.a takes text, not a list"),
+        ("retry:\n- 1\n- x", ":3: retry takes a number, not 'x'"),
+        ("- a", ":1: the file takes lines of 'name: value', not a list"),
+        ("retry: &a [*a]", "nested deeper than the limit"),
+        ("retry: " + "[" * 40 + "]" * 40, "nested deeper than the limit"),
         ("retry: " + "[" * 100_000, "nested deeper than the limit"),
         ("\n".join(f"k{n}: &k{n} [{f'*k{n - 1},' * 9 * bool(n)}]" for n in range(20)), "100,000"),
         ("\n".join(f"k{n}: &k{n} [{f'*k{n - 1}' * bool(n)}]" for n in range(2000)), "deeper"),
@@ -87,10 +105,17 @@ def test_mistakes_name_their_line_and_what_was_expected(read, text, message):
 def test_one_file_overrides_another_and_errors_keep_their_file(tmp_path):
     base = yaml_file.load(write(tmp_path / "base", "name: a", "ci: {count: 2, beam: 0.5}"))
     over = yaml_file.load(write(tmp_path / "over", "ci: {count: 3}"))
-    assert yaml_file.fill(Config, yaml_file.merged(base, over)) == Config("a", ci=Passes(3, 0.5))
+    assert yaml_file.validate(Config, yaml_file.merged(base, over)) == Config(
+        "a", ci=Passes(3, 0.5)
+    )
     bad = yaml_file.load(write(tmp_path / "bad", "ci: {beam: 2}"))
     with pytest.raises(InputError, match="bad:1"):
-        yaml_file.fill(Config, yaml_file.merged(bad, over))
+        yaml_file.validate(Config, yaml_file.merged(bad, over))
+
+
+def test_defaults_are_kept_as_declared(read):
+    """An int default of a float setting must not become a float, which would print otherwise."""
+    assert repr(read("ci: {count: 1}\nspread: {count: 1}").spread) == "Passes(count=1, beam=1)"
 
 
 def test_settings_describe_themselves():
@@ -99,7 +124,7 @@ def test_settings_describe_themselves():
 
 def test_a_damaged_file_is_refused_or_valid(tmp_path):
     def read(path):
-        assert yaml_file.read(path, Config).ci.count >= 1
+        assert read_file(path).ci.count >= 1
 
     text = 'name: "a\\tb"\nretry: [1, 2]\nci: &a\n  count: 3\ntied: *a\nlabels: {a: b}'
     assert mutation.check(write(tmp_path / "c.yaml", text), read)

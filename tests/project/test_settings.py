@@ -1,4 +1,7 @@
 import re
+import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,8 +19,18 @@ def empty(tmp_path):
 
 
 def test_the_reference_page_is_fresh():
-    page = Path(__file__).parents[2] / "docs/settings.md"
-    assert page.read_text() == reference.settings_page(), "run bin/make-docs"
+    root = Path(__file__).parents[2]
+    fresh = runpy.run_path(root / "bin/make-docs")["settings_page"]()
+    assert (root / "docs/settings.md").read_text() == fresh, "run bin/make-docs"
+
+
+def test_pydantic_is_not_imported_until_a_file_is_checked():
+    script = (
+        "import sys; from pstrain.commands import main, sphinxtrain; import pstrain.project.api;"
+        "main.parser(); sphinxtrain.parser(); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "pstrain.project.settings" in modules and "pydantic" not in modules
 
 
 def test_a_new_project_pins_only_its_name(empty):
@@ -48,6 +61,11 @@ def test_named_configurations_override_the_project_and_can_be_changed(empty):
     assert (settings.training.senones, settings.training.states, settings.split.seed) == (200, 5, 1)
     assert (settings.training.ci.topn, settings.training.untied.topn) == (None, 1)
     assert settings.training.convergence == "absolute"
+
+
+def test_a_bad_value_is_refused_even_if_a_named_configuration_overrides_it(empty):
+    empty.set("training: {senones: many}")
+    assert "senones takes a whole number" in empty.refusal("validate", "--config", "sphinxtrain")
 
 
 @pytest.mark.parametrize(

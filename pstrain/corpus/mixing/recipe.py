@@ -1,4 +1,4 @@
-"""What to mix, and how."""
+"""The recipe of pstrain mix: its source corpora, filters and held-out sets."""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ class MixSource:
     audio: Path | None = setting("As `--audio`.", None)
     transcription: Path | None = setting("As `--transcription`.", None)
     proportion: float | None = setting(
-        "Its part of the hours, against the other sources'.", None, least=1e-9, most=1e9
+        "Its part of the hours, against the other sources'.", None, ge=1e-9, le=1e9
     )
     keep: Filter = setting("Use only rows that have a listed value in every listed column.", {})
     drop: Filter = setting("Leave out rows that have a listed value in any listed column.", {})
@@ -44,8 +44,8 @@ class MixSource:
 
 @dataclass(frozen=True)
 class HeldOutShares:
-    validation: float = setting("Share of the hours for validation.", 0.05, least=0, below=1)
-    test: float = setting("Share of the hours for testing.", 0.05, least=0, below=1)
+    validation: float = setting("Share of the hours for validation.", 0.05, ge=0, lt=1)
+    test: float = setting("Share of the hours for testing.", 0.05, ge=0, lt=1)
 
     def __post_init__(self) -> None:
         if self.validation + self.test >= 1:
@@ -56,21 +56,21 @@ class HeldOutShares:
 class Recipe:
     sources: tuple[MixSource, ...] = setting("The corpora.")
     output: Path = setting("A new or empty folder, or that of an earlier mix.", Path("mixed"))
-    hours: float | None = setting("Stop at this much speech.", None, above=0)
+    hours: float | None = setting("Stop at this much speech.", None, gt=0)
     script: tuple[Script, ...] = setting("Drop text with letters of any other script.", ())
     dictionary: str | None = setting("Drop text with words outside this file, or `en-us`.", None)
     filler_dict: Path | None = setting("Noise words that the text may have too.", None)
     sample_rate: int = setting(
         "Of the result. Audio at a lower rate is dropped.",
         16_000,
-        least=4000,
-        most=limits.SAMPLE_RATE // 4,
+        ge=4000,
+        le=limits.SAMPLE_RATE // 4,
     )
     trim: bool = setting("Cut each utterance to its speech, with 100 ms on either side.", False)
     noise_subtraction: float = setting(
-        "How many times the steady noise's power to subtract; 1 to 3 is usual.", 0, least=0, most=10
+        "How many times the steady noise's power to subtract; 1 to 3 is usual.", 0, ge=0, le=10
     )
-    seed: int = setting("Decides what is chosen, its order and the split.", 42, least=0)
+    seed: int = setting("Decides what is chosen, its order and the split.", 42, ge=0)
     split: HeldOutShares = setting("The sets held out of training.", HeldOutShares())
 
     def __post_init__(self) -> None:
@@ -85,22 +85,23 @@ class Recipe:
 
 def read_recipe(path: Path) -> Recipe:
     """Read a recipe, whose paths start from its own folder."""
-    recipe = yaml_file.read(path, Recipe)
+    recipe = yaml_file.validate(Recipe, yaml_file.load(path))
 
-    def placed(name: Path | None) -> Path | None:
+    def resolved(name: Path | None) -> Path | None:
         return name and path.parent / name
 
-    words = recipe.dictionary
-    if words and words != BUILT_IN:
-        words = str(path.parent / (Path(words).expanduser() if words[:2] == "~/" else words))
+    dictionary = recipe.dictionary
+    if dictionary and dictionary != BUILT_IN:
+        expanded = Path(dictionary).expanduser() if dictionary.startswith("~/") else dictionary
+        dictionary = str(path.parent / expanded)
     sources = tuple(
-        replace(source, audio=placed(source.audio), transcription=placed(source.transcription))
+        replace(source, audio=resolved(source.audio), transcription=resolved(source.transcription))
         for source in recipe.sources
     )
     return replace(
         recipe,
         sources=sources,
         output=path.parent / recipe.output,
-        dictionary=words,
-        filler_dict=placed(recipe.filler_dict),
+        dictionary=dictionary,
+        filler_dict=resolved(recipe.filler_dict),
     )
