@@ -53,7 +53,7 @@ def queued(queue: Queue, interface: str | None) -> Iterator[None]:
     if reason := obstacle(queue.kind):
         raise InputError(f"no {queue.kind} job can be submitted: {reason}")
     advice = "only jobs on this machine can reach the scheduler, unless you name an --interface"
-    reachable = bool(_scheduler_place(queue.kind, interface))
+    reachable = bool(_listening_options(queue.kind, interface))
     if not reachable:
         log.warning("%s", advice)
     with (
@@ -69,7 +69,7 @@ def queued(queue: Queue, interface: str | None) -> Iterator[None]:
 
 
 def _submit_jobs(jobs: Any, n_job: int) -> None:
-    """Jobs that have ended, as they do at their time limit, are submitted again."""
+    """Bring the number of jobs up to `n_job`, replacing any that have ended."""
     jobs.scale(jobs=n_job)
     jobs.sync(lambda: jobs)
     for job in list(jobs.workers.values()):
@@ -80,13 +80,13 @@ def _submit_jobs(jobs: Any, n_job: int) -> None:
 @contextlib.contextmanager
 def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Iterator[Any]:
     """Yield dask-jobqueue's cluster, which has submitted nothing yet."""
-    place = _scheduler_place(kind, interface)
+    listening = _listening_options(kind, interface)
     # One process suffices, since the kernels use threads.
     processes = _configured(kind, "processes") or 1
     # Workers must see the working folder in any case.
     shared = Path(os.path.expandvars(_configured(kind, "shared-temp-directory") or "."))
     with credentials.provided(shared.expanduser().absolute()) as (security, tls_arguments):
-        scheduler = _scheduler_options(kind) | (place or {"host": jobqueue.LOOPBACK})
+        scheduler = _scheduler_options(kind) | (listening or {"host": jobqueue.LOOPBACK})
         try:
             jobs = jobqueue.cluster_class(QUEUES[kind][0])(
                 queue=queue,
@@ -105,23 +105,23 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Iterat
             yield jobs
 
 
-def _scheduler_place(kind: str, interface: str | None) -> dict[str, Any]:
+def _listening_options(kind: str, interface: str | None) -> dict[str, Any]:
     """Return the options by which the user says where the scheduler listens. There may be none."""
     options = _configured(kind, "scheduler-options") or {}
-    place = {name: options[name] for name in ("host", "interface") if options.get(name)}
-    if interface or not place:
+    listening = {name: options[name] for name in ("host", "interface") if options.get(name)}
+    if interface or not listening:
         interface = interface or _configured(kind, "interface")
-        place = {"interface": interface} if interface else {}
-    if "interface" in place:
+        listening = {"interface": interface} if interface else {}
+    if "interface" in listening:
         try:
-            imported("distributed.utils").get_ip_interface(place["interface"])
+            imported("distributed.utils").get_ip_interface(listening["interface"])
         except ValueError as error:
             raise InputError(str(error)) from None
-    return place
+    return listening
 
 
 def _scheduler_options(kind: str) -> dict[str, Any]:
-    """Return the user's scheduler-options, without its place and with the protection on."""
+    """Return the user's scheduler-options, without host or interface and with the protection on."""
     given = _configured(kind, "scheduler-options") or {}
     options = {name.replace("-", "_"): value for name, value in given.items()}
     overruled = [

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pstrain.cluster.workers import imported
 from pstrain.errors import InputError
@@ -20,14 +20,12 @@ _REMEDY = "set shared-temp-directory in jobqueue.yaml to another folder that the
 _WORKER_FLAGS = {"ca_file": "--tls-ca-file", "cert": "--tls-cert", "key": "--tls-key"}
 
 
-class Credentials(NamedTuple):
-    security: Any  # Dask's Security, for the scheduler and the client
-    worker_arguments: list[str]  # these name files, and never hold a key
-
-
 @contextlib.contextmanager
-def provided(shared: Path) -> Iterator[Credentials]:
-    """Yield the user's credentials, or new ones. What is not yet a file goes under `shared`."""
+def provided(shared: Path) -> Iterator[tuple[Any, list[str]]]:
+    """Yield Dask's Security, the user's or a new one, and the flags that give it to a worker.
+
+    The flags name files, and never hold a key. What is not yet a file is written under `shared`.
+    """
     _clear_abandoned(shared)
     security = _configured_security() or _temporary_security()
     with contextlib.ExitStack() as stack:
@@ -43,7 +41,7 @@ def provided(shared: Path) -> Iterator[Credentials]:
             else:
                 path = Path(value).absolute()
             arguments += [flag, str(path)]
-        yield Credentials(security, arguments)
+        yield security, arguments
 
 
 def _configured_security() -> Any:

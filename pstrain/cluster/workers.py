@@ -57,7 +57,7 @@ def await_worker(client: Any, seconds: int | None, advice: str) -> None:
 
 
 @contextlib.contextmanager
-def spreading(client: Any, tend: Callable[[], None]) -> Iterator[None]:
+def spreading(client: Any, on_delay: Callable[[], None]) -> Iterator[None]:
     """Check the client's workers, and give them the work of `parallel.spread` in the block."""
     try:
         workers = client.run(_describe_worker)
@@ -68,7 +68,7 @@ def spreading(client: Any, tend: Callable[[], None]) -> Iterator[None]:
             raise InputError(f"the worker {address} has pstrain {version}, not {__version__}")
         if vector_path != _describe_worker()[1]:
             log.warning("%s uses %s code, so its rounding differs from ours", address, vector_path)
-    with parallel.spreading_with(_Workers(client, tend).map):
+    with parallel.spreading_with(_Workers(client, on_delay).map):
         yield
 
 
@@ -79,14 +79,15 @@ def _describe_worker() -> tuple[str, str]:
 
 
 class _Workers:
-    def __init__(self, client: Any, tend: Callable[[], None]) -> None:
-        """`tend` is called while a result is late: it replaces lost workers, or gives up."""
-        self._client, self._tend = client, tend
-        self._places: list[str | None] = []
+    """An ordered map over a client's workers. `on_delay` replaces lost workers, or gives up."""
+
+    def __init__(self, client: Any, on_delay: Callable[[], None]) -> None:
+        self._client, self._on_delay = client, on_delay
+        self._slots: list[str | None] = []
         # An item that comes again, as a batch does in each pass, stays with its worker,
         # for as long as the workers stay the same.
-        self._placed: weakref.WeakKeyDictionary[Any, tuple[str | None, Any]]
-        self._placed = weakref.WeakKeyDictionary()
+        self._pinned: weakref.WeakKeyDictionary[Any, tuple[str | None, Any]]
+        self._pinned = weakref.WeakKeyDictionary()
 
     def map(
         self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any]
@@ -95,26 +96,26 @@ class _Workers:
         futures: dict[int, Any] = {}
 
         def start(number: int, item: Any) -> None:
-            place = self._places[number % len(self._places)]
+            worker = self._slots[number % len(self._slots)]
             context = Path.cwd(), memo.budget_mb(), function, shared
-            futures[number] = self._submit(place, _work, *context, self._place(item, place))
+            futures[number] = self._submit(worker, _work, *context, self._send_item(item, worker))
 
         def next_result() -> Any:
             while self._is_late(futures[waiting[0][0]]):
                 # Dask never gives a dead worker's tasks to one that joins later.
-                if not {*self._places} <= {None, *self._client.nthreads()}:
-                    self._find_places()
+                if not {*self._slots} <= {None, *self._client.nthreads()}:
+                    self._find_slots()
                     for number, item in waiting:
                         start(number, item)
             return futures.pop(waiting.popleft()[0]).result()
 
         try:
-            self._find_places()
+            self._find_slots()
             shared = self._send(common, None)
             for number, item in enumerate(items):
                 waiting.append((number, item))
                 start(number, item)
-                if len(waiting) > 2 * len(self._places):
+                if len(waiting) > 2 * len(self._slots):
                     yield next_result()
             while waiting:
                 yield next_result()
@@ -125,34 +126,34 @@ class _Workers:
                 raise  # it comes from the work itself
             raise InputError(f"the cluster lost our work: {error!r}") from None
 
-    def _find_places(self) -> None:
-        """One for each thread; or anywhere, while the queue has given us no worker."""
+    def _find_slots(self) -> None:
+        """List each worker's address once for each thread, or None while there is no worker."""
         threads = self._client.nthreads()
-        self._places = [name for name in sorted(threads) for _ in range(threads[name])] or [None]
+        self._slots = [name for name in sorted(threads) for _ in range(threads[name])] or [None]
 
     def _is_late(self, future: Any) -> bool:
         try:
             future.exception(timeout=_CHECK_SECONDS)
         except TimeoutError:
-            self._tend()
+            self._on_delay()
             return True
         return False
 
-    def _place(self, item: Any, place: str | None) -> Any:
+    def _send_item(self, item: Any, worker: str | None) -> Any:
         if not isinstance(item, parallel.PinnedToWorker):
-            return self._send(item, place)
-        if item not in self._placed or self._placed[item][0] != place:
-            self._placed[item] = place, self._send(item, place)
-        return self._placed[item][1]
+            return self._send(item, worker)
+        if item not in self._pinned or self._pinned[item][0] != worker:
+            self._pinned[item] = worker, self._send(item, worker)
+        return self._pinned[item][1]
 
-    def _send(self, value: Any, place: str | None) -> Any:
-        """The scheduler keeps the pickle, so it can give it to another worker if one dies."""
+    def _send(self, value: Any, worker: str | None) -> Any:
+        """Send a value as a pickle, which the scheduler can give to another worker if one dies."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._submit(place, pickle.loads, pickle.dumps(value))
+            return self._submit(worker, pickle.loads, pickle.dumps(value))
 
-    def _submit(self, place: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
-        preference = {"workers": [place], "allow_other_workers": True} if place else {}
+    def _submit(self, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+        preference = {"workers": [worker], "allow_other_workers": True} if worker else {}
         return self._client.submit(function, *arguments, pure=False, **preference)
 
 

@@ -1,4 +1,4 @@
-"""Recordings: MP3, AAC and video through PyAV, the rest through soundfile, and raw samples."""
+"""Read audio: MP3, AAC and video through PyAV, the rest through soundfile, and raw samples."""
 
 import functools
 import io
@@ -16,7 +16,7 @@ from pstrain import limits
 from pstrain.errors import InputError
 from pstrain.formats import decoded, media
 
-# Always on the 16-bit scale. Only 16-bit data stays whole; the rest keeps its precision.
+# Always on the 16-bit scale. 16-bit data stays int16; the rest is float32, to keep its precision.
 Samples = NDArray[np.int16 | np.float32]
 
 MEDIA_SUFFIXES = frozenset(
@@ -72,7 +72,7 @@ def info(path: str | Path, expected: str | None = None) -> Info:
 
 
 def read(path: str | Path, expected: str | None = None, part: slice = slice(None)) -> Audio:
-    """Read a file that has a header, or the same samples as this `part` of the whole.
+    """Read a file that has a header. `part` selects samples, as slicing the whole would.
 
     `expected` is a format to insist on: WAV or NIST.
     """
@@ -96,7 +96,7 @@ def read_raw(
 
 
 def signature(path: str | Path) -> str | None:
-    """Name the common format, if any, whose first bytes the file has."""
+    """Return the name of the common format, if any, that the file's first bytes show."""
     with Path(path).open("rb") as stream:
         return _signature(stream.read(HEAD_BYTES))
 
@@ -134,7 +134,7 @@ class _SoundFile:
         if is_whole or (self._sound.seekable() and self._sound.format != "OGG"):
             samples = self._values(part, "float32")
         else:  # a seek would fail, or give other samples
-            samples = decoded.recall(self._stamp, self._blocks).read(part)
+            samples = decoded.cached(self._stamp, self._blocks).read(part)
         if subtype not in ("FLOAT", "DOUBLE"):
             samples *= FULL_SCALE
         elif is_whole:
@@ -175,8 +175,8 @@ class _MediaFile:
     """A file that PyAV has decoded."""
 
     def __init__(self, file: BinaryIO, stamp: Hashable) -> None:
-        self._decoded = found = decoded.recall(stamp, lambda: self._blocks(file))
-        self.info = Info(found.rate, found.n_channel, found.n_sample)
+        self._decoded = track = decoded.cached(stamp, lambda: self._blocks(file))
+        self.info = Info(track.rate, track.n_channel, track.n_sample)
 
     def read(self, part: range) -> Samples:
         samples = self._decoded.read(part)
@@ -212,7 +212,7 @@ def _opened(path: str | Path, expected: str | None) -> Iterator[_SoundFile | _Me
             if not is_media(path):
                 with _sound_file(source, head) as sound:
                     if sound.format != "MP3":  # under another name; libsndfile would cut it short
-                        _check_whole(head, sound)
+                        _check_complete(head, sound)
                         yield _SoundFile(sound, stamp)
                         return
             yield _MediaFile(source, stamp)
@@ -245,22 +245,22 @@ def _sound_file(source: BinaryIO, head: bytes) -> Iterator[Any]:
 def _check_head(head: bytes, expected: str | None) -> None:
     if not head:
         raise InputError("the file is empty")
-    found = _signature(head)
-    if expected not in (None, found):
-        cause = f"is {found}, not {expected}" if found else f"has no {expected} header"
+    actual = _signature(head)
+    if expected not in (None, actual):
+        cause = f"is {actual}, not {expected}" if actual else f"has no {expected} header"
         raise WrongFormatError(cause)
-    if found == "NIST" and b"embedded-shorten" in head:
+    if actual == "NIST" and b"embedded-shorten" in head:
         raise InputError("is compressed with Shorten; unpack it with sph2pipe")
 
 
 def _has_unset_length(head: bytes) -> bool:
-    """Whether a WAV header claims to end before its samples, as some streamed files do."""
+    """Return whether a WAV header claims to end before its samples, as in some streamed files."""
     data = head.find(b"data\0\0\0\0")
     return head[:4] == b"RIFF" and data > 0 and int.from_bytes(head[4:8], "little") <= data
 
 
-def _check_whole(head: bytes, sound: Any) -> None:
-    """libsndfile reads what is left of a truncated file, and mentions it only in its log."""
+def _check_complete(head: bytes, sound: Any) -> None:
+    """Refuse a truncated file, which libsndfile would read, mentioning it only in its log."""
     log = sound.extra_info
     if "Junk after the last page" in log:
         raise InputError("is cut off in the middle of an Ogg page")
@@ -283,5 +283,5 @@ def _check_length(header: Info, path: Path | None = None) -> None:
         )
 
 
-def _cut_off(declared: int, real: int, unit: str) -> InputError:
-    return InputError(f"is cut off: it declares {declared} {unit} and holds {real}")
+def _cut_off(declared: int, actual: int, unit: str) -> InputError:
+    return InputError(f"is cut off: it declares {declared} {unit} and holds {actual}")

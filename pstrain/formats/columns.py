@@ -55,8 +55,8 @@ def parse(body: Text, kinds: str, expected: str, names: Sequence[Mapping[str, in
         lines, integers, reals, tails = kernel.parse(files.encode(text), kinds.encode(), keys)
     except kernel.BadField as error:
         line, field = error.args
-        found = f"; not {field[:40].decode(errors='replace')!r}" if field else ""
-        raise InputError(expected + found, body.path, body.line + line) from None
+        detail = f"; not {field[:40].decode(errors='replace')!r}" if field else ""
+        raise InputError(expected + detail, body.path, body.line + line) from None
     rests = tails.decode("utf-8", "surrogateescape").split("\n")[:-1]
     return Table(lines + body.line, integers, reals, rests)
 
@@ -70,6 +70,6 @@ def of_texts(texts: Sequence[str], indices: Ints) -> NDArray[np.uint8]:
 
 
 def of_numbers(numbers: Ints) -> NDArray[np.uint8]:
-    """The same for rows of numbers, none of which is negative."""
+    """Return the bytes of each row of non-negative numbers, right-aligned in columns."""
     width = len(str(numbers.max())) + 1
     return kernel.digits(numbers.astype(np.uint32).ravel(), width).reshape(len(numbers), -1)

@@ -23,7 +23,7 @@ class GaussianCounts:
     lengths: tuple[int, ...]  # of the streams
 
     def layout(self) -> tuple[object, ...]:
-        """What two sets of counts must share to be added."""
+        """Return what two sets of counts must share to be added."""
         second = self.second and parameters.is_full(self.second)
         return self.occupancy.shape, self.lengths, self.first is None, second, self.two_pass
 
@@ -121,8 +121,8 @@ def _sum_gauden(paths: Sequence[Path], widen: bool) -> GaussianCounts:
         part = read_gauden(path)
         if part.layout() != total.layout():
             raise InputError(f"is from another model, or other bw flags, than {paths[0]}", path)
-        for sums, more in zip(_arrays(total), _arrays(part), strict=True):
-            sums += more
+        for sums, addend in zip(_arrays(total), _arrays(part), strict=True):
+            sums += addend
     return total
 
 

@@ -1,4 +1,4 @@
-"""Keep the samples of the latest compressed recordings, so that their segments share a decoding.
+"""Cache the samples of the latest compressed recordings, so that their segments share a decoding.
 
 Seeking in such a file would not give the samples that decoding it from the start does.
 """
@@ -14,7 +14,7 @@ import numpy as np
 from pstrain.arrays import Float32
 from pstrain.errors import InputError
 
-MOST_FILES, MOST_BYTES = 100, 2**33
+MAX_FILES, MAX_BYTES = 100, 2**33
 _BYTES_IN_MEMORY = 2**20  # a longer recording goes to a temporary file
 
 Blocks = Iterable[tuple[Float32, int]]  # (n_sample, n_channel), and the rate
@@ -26,23 +26,23 @@ class Decoded:
     def __init__(self) -> None:
         self.rate = self.n_channel = self.n_sample = self.n_byte = 0
         self.peak = np.float32(0)
-        self._fault: str | None = None
+        self._error: str | None = None
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._is_filled = False
         weakref.finalize(self, self._file.close)
 
     def fill(self, decode: Callable[[], Blocks]) -> None:
-        """Decode, unless that has been done. A file's fault is remembered too."""
+        """Decode, unless that has been done. An error is remembered and raised again."""
         with self._lock:
             if not self._is_filled:
                 try:
                     self._write(decode())
                 except InputError as error:
-                    self._fault = error.cause
+                    self._error = error.cause
                 self._is_filled = True
-        if self._fault:
-            raise InputError(self._fault)
+        if self._error:
+            raise InputError(self._error)
 
     def _write(self, blocks: Blocks) -> None:
         self._file.seek(0)
@@ -63,24 +63,24 @@ class Decoded:
         return samples
 
 
-_kept: dict[Hashable, Decoded] = {}  # the one used last comes last
-_keeping = threading.Lock()
+_cache: dict[Hashable, Decoded] = {}  # the one used last comes last
+_cache_lock = threading.Lock()
 
 
-def recall(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
-    """Return the recording that `key` stands for, and decode it only if it is not kept."""
-    with _keeping:
-        if key not in _kept:
-            _make_room()
-        found = _kept[key] = _kept.pop(key) if key in _kept else Decoded()
-    found.fill(decode)
-    return found
+def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
+    """Return the recording that `key` stands for, and decode it only if it is not cached."""
+    with _cache_lock:
+        if key not in _cache:
+            _evict()
+        recording = _cache[key] = _cache.pop(key) if key in _cache else Decoded()
+    recording.fill(decode)
+    return recording
 
 
-def _make_room() -> None:
-    room = min(MOST_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
+def _evict() -> None:
+    max_bytes = min(MAX_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
     # The latest stays, since other threads may still be asking for its segments.
-    while len(_kept) > 1 and (
-        len(_kept) >= MOST_FILES or sum(each.n_byte for each in _kept.values()) > room
+    while len(_cache) > 1 and (
+        len(_cache) >= MAX_FILES or sum(x.n_byte for x in _cache.values()) > max_bytes
     ):
-        del _kept[next(iter(_kept))]
+        del _cache[next(iter(_cache))]

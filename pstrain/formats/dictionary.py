@@ -30,7 +30,7 @@ def free_variant(base: str, words: Container[str], after: int = 1) -> int:
 
 
 def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False) -> list[Entry]:
-    """With `skip_unfilled`, a word that has no phones yet is left out, and is no error."""
+    """Read the entries. With `skip_unfilled`, a word without phones is left out, not refused."""
     entries = []
     for number, line in files.read_lines(path):
         if line.startswith(("#", ";;")):

@@ -27,7 +27,7 @@ _TERM = re.compile(r"(!?)(\S+)\s+(-1|0|1)(\s*\)\s*\(\s*|\s*\)\s*\)$|\s+)")
 
 
 class Tree(NamedTuple):
-    """Nodes by number. The root is 0."""
+    """A decision tree, as arrays indexed by node. The root is node 0."""
 
     children: Int32  # (n_node, 2): yes and no, or LEAF twice
     scores: Float64  # a branch's gain, or a leaf's value
@@ -35,7 +35,7 @@ class Tree(NamedTuple):
     questions: list[str]  # as written, since few are ever asked; empty in a leaf
 
     def preorder(self) -> Int32:
-        """The nodes depth first, yes before no."""
+        """Return the nodes depth first, yes before no."""
         return trees_text.preorder(self.children)
 
 
@@ -79,9 +79,9 @@ def read(path: Path) -> Tree:
     is_branch = np.fromiter(map(bool, table.tails), bool, len(numbers))
     if (misfits := np.flatnonzero((children == LEAF) == is_branch[:, np.newaxis])).size:
         raise InputError(_EXPECTED, path, int(table.lines[misfits[0] // 2]))
-    order, every = np.argsort(numbers), np.arange(len(numbers))
-    has_one_parent = np.array_equal(np.sort(children[is_branch], axis=None), every[1:])
-    if has_one_parent and np.array_equal(numbers[order], every):
+    order, indices = np.argsort(numbers), np.arange(len(numbers))
+    has_one_parent = np.array_equal(np.sort(children[is_branch], axis=None), indices[1:])
+    if has_one_parent and np.array_equal(numbers[order], indices):
         questions = list(map(table.tails.__getitem__, order.tolist()))
         tree = Tree(children[order], table.reals[order, 0], table.reals[order, 1], questions)
         if len(tree.preorder()) == len(numbers):  # a cycle would be out of the root's reach

@@ -8,7 +8,7 @@ from pstrain.arrays import Floats, Streams
 from pstrain.formats import mllr, parameters
 from pstrain.formats.counts import GaussianCounts
 
-_WEIGHTS_A_LINE = 8
+_WEIGHTS_PER_LINE = 8
 
 
 def _row(values: Iterable[float], style: str) -> str:
@@ -16,15 +16,15 @@ def _row(values: Iterable[float], style: str) -> str:
 
 
 def weights(mixw: Floats, totals: Floats, first: int | None, style: str) -> Iterator[str]:
-    """`first` is the number of the first senone, if these are only some."""
+    """List mixture weights. `first` is the number of the first senone, if these are only some."""
     n_senone, n_stream, n_density = mixw.shape
     interval = "" if first is None else f" subinterval [{first} {first + n_senone - 1}]"
     yield f"mixw {n_senone} {n_stream} {n_density}{interval}"
     for senone, stream in np.ndindex(n_senone, n_stream):
         yield f"mixw [{senone + (first or 0)} {stream}] {totals[senone, stream]:e}\n"
         row = mixw[senone, stream].tolist()
-        for start in range(0, n_density, _WEIGHTS_A_LINE):
-            yield "\t" + _row(row[start : start + _WEIGHTS_A_LINE], style)
+        for start in range(0, n_density, _WEIGHTS_PER_LINE):
+            yield "\t" + _row(row[start : start + _WEIGHTS_PER_LINE], style)
 
 
 def transitions(tmat: Floats, style: str) -> Iterator[str]:
@@ -52,7 +52,7 @@ def gaussians(streams: Streams, style: str) -> Iterator[str]:
 
 
 def gaussian_counts(counts: GaussianCounts, style: str) -> Iterator[str]:
-    """Absent sums are shown as zeros, and full matrices by their diagonals."""
+    """List Gaussian counts, with absent sums as zeros and full matrices by their diagonals."""
 
     def shown(sums: Streams | None, codebook: int, stream: int, density: int) -> Floats:
         if sums is None:

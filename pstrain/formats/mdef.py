@@ -25,7 +25,7 @@ _INDENTED_COMMENT = re.compile(r"^[^\S\n]++#(?!.*[^\S\n]N[^\S\n]*$).*", re.MULTI
 
 @dataclass(frozen=True, eq=False)
 class ModelDef:
-    """A row is one model. The first `n_phone` rows are the base phones, the rest triphones."""
+    """A table with a row for each HMM: first the `n_phone` base phones, then the triphones."""
 
     phones: tuple[str, ...]
     is_filler: Bools  # (n_phone,)
@@ -53,19 +53,19 @@ class ModelDef:
 
     @cached_property
     def senone_phone(self) -> Int32:
-        """The base phone of each senone (of its last row, where phones share one)."""
+        """Return the base phone of each senone (of its last row, where phones share one)."""
         phone = np.zeros(self.n_senone, np.int32)
         phone[self.senones] = self.triphones[:, :1]
         return phone
 
     @cached_property
     def n_sequence(self) -> int:
-        """The number of distinct rows of senones, which PocketSphinx stores once each."""
+        """Return the number of distinct rows of senones, which PocketSphinx stores once each."""
         ordered = self.senones[np.lexsort(self.senones.T)]
         return 1 + int((ordered[1:] != ordered[:-1]).any(axis=1).sum())
 
     def keys(self, triphones: Ints) -> Ints:
-        """One integer for each (base, left, right, position), ascending in stock's row order."""
+        """Return an integer for each (base, left, right, position), ascending in stock's order."""
         base, left, right, position = triphones.T.astype(np.int64) + 1
         size = self.n_phone + 1
         return np.asarray(((base * size + left) * size + right) * 5 + position)
@@ -80,8 +80,8 @@ class ModelDef:
         """Return the row of each triphone, or NONE."""
         keys, order = self._sorted_keys
         wanted = self.keys(triphones)
-        places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        return np.where(keys[places] == wanted, order[places], NONE).astype(np.int32)
+        indices = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        return np.where(keys[indices] == wanted, order[indices], NONE).astype(np.int32)
 
     def row_name(self, row: int) -> str:
         base, left, right, position = self.triphones[row].tolist()

@@ -25,7 +25,7 @@ def count_frames(path: str | Path, n_cep: int) -> int:
 
 
 def read(path: str | Path, n_cep: int) -> Float32:
-    """Return (n_frame, n_cep). A `str` path saves time when there are many small files."""
+    """Return cepstra as (n_frame, n_cep). A `str` path saves time over many small files."""
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
         data = stream.readall()
     n_value, extra = divmod(len(data) - HEADER_BYTES, 4)

@@ -12,7 +12,7 @@ from pstrain.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class MllrTransform:
-    """Each list has an array for every stream. A mean becomes `matrix @ mean + offset`."""
+    """An MLLR transform, with an array for each stream. A mean becomes `matrix @ mean + offset`."""
 
     matrices: list[Float64]  # (n_class, n_dim, n_dim)
     offsets: list[Float64]  # (n_class, n_dim)
@@ -59,7 +59,7 @@ class _Numbers:
         return int(value)
 
     def block(self) -> Float64:
-        """One class and stream: the matrix's rows, then the offset, then the variance scale."""
+        """Take the rows of one class and stream: the matrix, the offset and the variance scale."""
         n_dim = self.size("stream length")
         return self.take((n_dim + 2) * n_dim).reshape(-1, n_dim)
 

@@ -74,7 +74,7 @@ def join_streams(streams: Streams, *, padded: bool = False) -> list[s3.Words]:
 
 
 def _padded_size(n_codebook: int, n_density: int, lengths: Sequence[int]) -> int:
-    """Counts end in zeros that leave room for full matrices over all the streams at once."""
+    """Return the size to which counts are padded: that of full matrices over all the streams."""
     return n_codebook * n_density * sum(lengths) ** 2
 
 

@@ -18,7 +18,7 @@ from pstrain.errors import InputError
 log = logging.getLogger(__name__)
 
 Value = str | float | tuple[str, ...] | None
-Later = Callable[[], Any]  # parsed now, and evaluated only if its branch is taken
+Deferred = Callable[[], Any]  # parsed now, and evaluated only if its branch is taken
 
 _NAME = r"(?:\w*::)?(\w+)"
 _NUMBER = r"(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -38,7 +38,7 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 # Binary operators, from the loosest to the tightest.
 _LEVELS = ("or", "and", "||", "&&", "== != eq ne", "< > <= >= lt gt le ge", "+ - .", "* /")
-_ABOVE_WORDS = _LEVELS.index("||")
+_ASSIGNED_LEVEL = _LEVELS.index("||")  # `or` and `and` bind more loosely than an assignment
 
 
 class PerlVariable(NamedTuple):
@@ -116,11 +116,11 @@ class _Reader:
             raise self.unexpected(f"'{text}' after {self.last.text[:40]}", self.last.line)
 
     def unexpected(self, wanted: str, line: int) -> InputError:
-        found = self.next.text[:40].split("\n")[0] or "the end of the file"
-        hint = "; is a quote left open?" if found in "'\"" else ""
-        return InputError(f"expected {wanted}, but found {found}{hint}", self.path, line)
+        actual = self.next.text[:40].split("\n")[0] or "the end of the file"
+        hint = "; is a quote left open?" if actual in "'\"" else ""
+        return InputError(f"expected {wanted}, but found {actual}{hint}", self.path, line)
 
-    def statements(self, until: str) -> Later:
+    def statements(self, until: str) -> Deferred:
         actions = []
         while self.next.text not in (until, ""):
             if not self.accept(";"):
@@ -128,7 +128,7 @@ class _Reader:
         self.expect(until)
         return lambda: [action() for action in actions]
 
-    def statement(self) -> Later:
+    def statement(self) -> Deferred:
         if self.accept("if", "unless"):
             return self.branches()
         action = self.action()
@@ -138,22 +138,22 @@ class _Reader:
             self.expect(";")
         return action
 
-    def condition(self) -> Later:
+    def condition(self) -> Deferred:
         wanted = self.last.text != "unless"
         test = self.binary(0)
         return lambda: _true(test()) == wanted
 
-    def branches(self) -> Later:
+    def branches(self) -> Deferred:
         test, then = self.condition(), self.block()
         if self.accept("elsif"):
             return _choice(test, then, self.branches())
         return _choice(test, then, self.block() if self.accept("else") else lambda: None)
 
-    def block(self) -> Later:
+    def block(self) -> Deferred:
         self.expect("{")
         return self.statements(until="}")
 
-    def action(self) -> Later:
+    def action(self) -> Deferred:
         line = self.next.line
         if self.accept("die", "return"):
             dies, message = self.last.text == "die", self.expression()
@@ -171,7 +171,7 @@ class _Reader:
             raise self.unexpected("an assignment, if or die (this file is not run as Perl)", line)
         return self.assignment(line)
 
-    def assignment(self, line: int) -> Later:
+    def assignment(self, line: int) -> Deferred:
         name = re.findall(r"\w+", self.take().text)[-1]
         if not self.accept(".=", "||="):
             self.expect("=")
@@ -186,16 +186,16 @@ class _Reader:
 
         return assign
 
-    def expression(self) -> Later:
-        test = self.binary(_ABOVE_WORDS)
+    def expression(self, level: int = _ASSIGNED_LEVEL) -> Deferred:
+        test = self.binary(level)
         if not self.accept("?"):
             return test
         then = self.expression()
         self.expect(":")
         return _choice(test, then, self.expression())
 
-    def binary(self, level: int) -> Later:
-        if level == _ABOVE_WORDS and self.accept("not"):
+    def binary(self, level: int) -> Deferred:
+        if level == _ASSIGNED_LEVEL and self.accept("not"):
             return _choice(self.expression(), lambda: "", lambda: 1)
         if level == len(_LEVELS):
             return self.term()
@@ -205,7 +205,7 @@ class _Reader:
             left = self.operation(sign.text, left, self.binary(level + 1), sign.line)
         return left
 
-    def operation(self, sign: str, left: Later, right: Later, line: int) -> Later:
+    def operation(self, sign: str, left: Deferred, right: Deferred, line: int) -> Deferred:
         def evaluate() -> Any:
             first = left()
             if sign in ("or", "||", "and", "&&"):
@@ -220,7 +220,7 @@ class _Reader:
 
         return evaluate
 
-    def term(self) -> Later:
+    def term(self) -> Deferred:
         if self.accept("("):
             return self.group()
         if self.accept("!"):
@@ -231,7 +231,7 @@ class _Reader:
         if self.accept("undef"):
             return lambda: None
         kind, text, line = self.next
-        values: dict[str, Later] = {
+        values: dict[str, Deferred] = {
             "number": lambda: _number(text),
             "variable": lambda: self.look_up(text),
             "quoted": lambda: re.sub(r"\\([\\'])", r"\1", text[1:-1]),
@@ -244,16 +244,11 @@ class _Reader:
         self.take()
         return values[kind]
 
-    def group(self) -> Later:
-        """An expression in brackets, or a list."""
+    def group(self) -> Deferred:
+        """Parse an expression in brackets, or a list."""
         items = []
         while self.next.text != ")":
-            item = self.binary(0)
-            if self.accept("?"):
-                then = self.expression()
-                self.expect(":")
-                item = _choice(item, then, self.expression())
-            items.append(item)
+            items.append(self.expression(0))
             if not self.accept(",", "=>"):
                 break
         self.expect(")")
@@ -264,7 +259,7 @@ class _Reader:
         return os.environ.get(name) if variable.startswith("$ENV{") else self.values.get(name)
 
     def interpolate(self, text: str, line: int) -> str:
-        """An @ stays as it is: Perl would drop it and the rest of the word from a path."""
+        """Expand variables and escapes. An @ stays, though Perl would drop it from a path."""
 
         def replace(match: re.Match[str]) -> str:
             if match[0][0] == "\\":
@@ -276,5 +271,5 @@ class _Reader:
         return re.sub(rf"\\[\s\S]|{_VARIABLE}", replace, text, flags=re.ASCII)
 
 
-def _choice(test: Later, then: Later, otherwise: Later) -> Later:
+def _choice(test: Deferred, then: Deferred, otherwise: Deferred) -> Deferred:
     return lambda: then() if _true(test()) else otherwise()

@@ -57,7 +57,7 @@ def _is_triphone(fields: list[str]) -> bool:
 
 
 def _without_comments(path: Path) -> list[tuple[int, list[str]]]:
-    """A lone # is a phone, unless it adjoins a comment line and so is part of that comment."""
+    """Return each line's fields. A lone # is a phone, unless it adjoins a comment line."""
     lines = {number: text.split() for number, text in files.read_lines(path)}
     marked = {number for number, fields in lines.items() if fields[0][0] == "#"}
     for number in marked:

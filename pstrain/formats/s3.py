@@ -1,7 +1,7 @@
 """The s3 container: a text header, then 32-bit words, then a checksum."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ _LONGEST_HEADER = 1 << 16
 
 
 class Reader:
-    """Takes a file's body piece by piece. No size is believed until the file has the bytes."""
+    """A cursor over a file's body, which checks each declared size against the bytes left."""
 
     def __init__(self, path: Path, what: str) -> None:
         self.path, self._what = path, what
@@ -88,7 +88,7 @@ class Reader:
 
 
 def _all_finite(values: Float32) -> bool:
-    """The extremes tell, and finding them takes no memory."""
+    """Return whether all values are finite. Testing the extremes needs no temporary array."""
     return math.isfinite(values.min(initial=0)) and math.isfinite(values.max(initial=0))
 
 
@@ -113,8 +113,7 @@ def array(values: Floats) -> list[Words]:
     return [integers(*values.shape), *floats(values)]
 
 
-def write(path: Path, body: Iterable[Words], version: str = "1.0") -> None:
-    pieces: Sequence[Words] = list(body)
+def write(path: Path, pieces: Sequence[Words], version: str = "1.0") -> None:
     header = f"s3\nversion {version}\nchksum0 yes\n".encode()
     header += b" " * (-(len(header) + len(_END_OF_HEADER)) % 8) + _END_OF_HEADER
     total = 0

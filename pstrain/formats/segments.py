@@ -25,7 +25,7 @@ class Segment(NamedTuple):
 
 
 def locate(folder: Path, entry: ControlEntry, extension: str) -> Path:
-    """Segmentations are read by control path, but written by id unless one asks otherwise."""
+    """Return a segmentation's file, named by the control path or, failing that, by the id."""
     by_path, by_id = (folder / f"{name}.{extension}" for name in (entry.name, entry.id))
     return by_id if by_id.exists() and not by_path.exists() else by_path
 
@@ -69,7 +69,7 @@ def read_phones(path: Path, phone_index: Mapping[str, int], phones: Int32) -> No
 
 
 def hypseg_line(utterance_id: str, words: Sequence[Segment]) -> str:
-    """The decoders' layout: totals, then start, acoustic and language score and name of each."""
+    """Return a hypseg line: totals, then each word's start, acoustic and LM scores, and name."""
     total = sum(word.score for word in words)
     fields = " ".join(f"{word.first} {word.score} 0 {word.name}" for word in words)
     return f"{utterance_id} S 0 T {total} A {total} L 0 {fields} {words[-1].last + 1}\n"

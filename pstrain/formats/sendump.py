@@ -27,7 +27,7 @@ def is_sendump(path: Path) -> bool:
 
 
 def _byte_order(start: bytes) -> ByteOrder | None:
-    """The file has no mark, but begins with the length of a short title."""
+    """Return the byte order in which the first word is the length of a short title, if any."""
     orders: tuple[ByteOrder, ...] = "little", "big"
     return next((order for order in orders if 0 < int.from_bytes(start, order) < 1000), None)
 
@@ -43,7 +43,7 @@ def read(path: Path) -> Float32:
         sizes, body = _split(data, order)
         stored = _clustered(sizes, body) if sizes.get(b"cluster_count") else _plain(body, order)
         declared = [sizes.get(key) for key in (b"feature_count", b"mixture_count", b"model_count")]
-        if any(size not in (None, real) for size, real in zip(declared, stored.shape, strict=True)):
+        if any(size not in (None, n) for size, n in zip(declared, stored.shape, strict=True)):
             raise ValueError("it is cut short, or its sizes are wrong")
     except ValueError as cause:
         raise InputError(f"cannot be read as a sendump: {cause}", path) from None

@@ -58,10 +58,10 @@ def read(path: Path, header: Header) -> list[Row]:
     names = header.names
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise InputError(f"has two columns named {twice}", path, header.line)
-    width = max(place for place, name in enumerate(names, 1) if name)
+    width = max(column for column, name in enumerate(names, 1) if name)
     rows = []
     for number, cells in _records(path, header):
-        if all(map(_is_heading, cells, names)):
+        if all(column_name(cell) == name for cell, name in zip(cells, names, strict=False)):
             continue
         if any(cells[width:]):
             cause = f"has more cells than the header; quote any that holds {header.delimiter!r}"
@@ -86,10 +86,6 @@ def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> No
     files.write_text(path, text.getvalue())
 
 
-def _is_heading(cell: str, name: str) -> bool:
-    return column_name(cell) == name
-
-
 def _records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
     lines = files.read_text(path).split("\n")[header.line :]
     if header.delimiter in _LOOSELY_QUOTED:
@@ -101,7 +97,7 @@ def _records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
 
 
 def _loosely_quoted_records(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """A quoted cell may hold delimiters or line ends, but not both: it cannot swallow a row."""
+    """Yield the rows. A quoted cell may hold delimiters or line ends, but never both."""
     mark = header.delimiter
     quoted = rf'(?:[^"\n]|"")*+|(?:[^"{mark}]|"")*+'
     number, n_line, cells = header.line + 1, 0, []

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pstrain import files, limits
-from pstrain.arrays import Float64, Floats
+from pstrain.arrays import Float64
 from pstrain.errors import InputError
 
 _VERSION = "0.1"
@@ -22,9 +22,11 @@ def read(path: Path) -> Float64:
     if len(fields) < 2 or fields[0][1] != _VERSION:
         raise InputError(f"not a topology: it must begin with {_VERSION} and a state count", path)
     (number, size), cells = fields[1], fields[2:]
-    most = limits.STATES_PER_PHONE + 1
-    if size not in map(str, range(2, most + 1)):
-        raise InputError(f"expected a state count from 2 to {most}, exit included", path, number)
+    max_size = limits.STATES_PER_PHONE + 1
+    if size not in map(str, range(2, max_size + 1)):
+        raise InputError(
+            f"expected a state count from 2 to {max_size}, exit included", path, number
+        )
     width = int(size)
     if len(cells) != (width - 1) * width:
         cause = f"{width} states need {width - 1} rows of {width} weights, not {len(cells)} weights"
@@ -43,8 +45,3 @@ def _weight(text: str, path: Path, line: int) -> float:
     if not 0 <= weight <= float(np.finfo(np.float32).max):
         raise InputError(f"a weight must be a number of at least 0, not '{text[:40]}'", path, line)
     return weight
-
-
-def write(path: Path, weights: Floats) -> None:
-    rows = (" ".join(map(str, row)) for row in weights.tolist())
-    files.write_text(path, "\n".join([_VERSION, str(weights.shape[1]), *rows, ""]))

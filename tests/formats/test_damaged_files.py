@@ -13,7 +13,6 @@ from pstrain.formats import (
     copy_list,
     counts,
     dictionary,
-    kdtree,
     mdef,
     mfc,
     parameters,
@@ -28,7 +27,6 @@ WEIGHTS = RNG.random((3, 2, 3))
 SUMS = counts.GaussianCounts(WEIGHTS[..., :2], MEANS, FULL, False, (2, 3))
 MODEL = untied_mdef(["A", "B", "SIL"], 2, [(0, 1, 2, mdef.END), (1, 2, 0, mdef.BEGIN)])
 NIBBLES = RNG.integers(16, size=(2, 4, 5), dtype=np.uint8)
-TREE = kdtree.KdTree(3, 2, 0.2, [kdtree.KdNode(1, 0.5, (2, 0))] * 3)
 
 
 def assert_usable(*arrays):
@@ -90,7 +88,6 @@ FORMATS = {
     "binary mdef": (holding(decoder_files.binary_mdef(MODEL)), read_mdef),
     "topology": (holding(b"0.1\n3\n3 1 1\n0 3 1\n"), lambda p: assert_usable(topology.read(p))),
     "copy list": (holding(b"0 0\n1 0\n2 1\n"), copy_list.read),
-    "kd-trees": (lambda path: kdtree.write(path, [TREE, TREE]), kdtree.read),
     "cepstra": (lambda path: mfc.write(path, WEIGHTS[0]), lambda path: mfc.read(path, 3)),
     "dictionary": (holding(b"A AH\nA(2) EY # letter\nGO G OW\n"), dictionary.read),
     "control": (holding(b"a/u1 0 99 first\na/u2\na/u3 5 -1\n"), control.read),

@@ -135,7 +135,7 @@ def test_segments_share_one_decoding_until_the_file_changes(tmp_path, monkeypatc
 
 
 def test_only_the_latest_recordings_are_kept(tmp_path, monkeypatch, decodings):
-    monkeypatch.setattr(decoded, "MOST_BYTES", 1)
+    monkeypatch.setattr(decoded, "MAX_BYTES", 1)
     paths = [made(tmp_path, name) for name in ("a.m4a", "a.aac", "a.webm")]
     for path in *paths, paths[2], paths[0]:
         audio.info(path)

@@ -12,7 +12,6 @@ from pstrain.formats import (
     copy_list,
     counts,
     dictionary,
-    kdtree,
     mdef,
     mfc,
     parameters,
@@ -133,7 +132,7 @@ def test_text_mdef(rng, path):
 def test_topology(rng, path):
     (n_state,) = sizes(rng, 1)
     weights = np.triu(rng.random((n_state, n_state + 1)))
-    topology.write(path, weights)
+    np.savetxt(path, weights, header=f"0.1\n{n_state + 1}", comments="")
     assert_equal(topology.read(path), weights)
 
 
@@ -141,17 +140,6 @@ def test_copy_list(rng, path):
     pairs = rng.integers(9, size=(12, 2))
     np.savetxt(path, pairs, "%d")
     assert copy_list.read(path) == dict(pairs.tolist())
-
-
-def test_kd_trees(rng, path):
-    def node():
-        densities = rng.permutation(9)[: rng.integers(9)].tolist()
-        return kdtree.KdNode(int(rng.integers(5)), round(rng.normal(), 6), tuple(densities))
-
-    depths = sizes(rng, 3)
-    trees = [kdtree.KdTree(9, 5, 0.25, [node() for _ in range(2**depth - 1)]) for depth in depths]
-    kdtree.write(path, trees)
-    assert kdtree.read(path) == trees
 
 
 def test_cepstra_in_both_byte_orders(rng, path):

@@ -1,9 +1,35 @@
+import re
+
 import numpy as np
 import pytest
 from model_files import covariances
 from support import ours, refusal
 
 from pstrain.formats import kdtree, parameters
+
+
+def read_trees(path):
+    """Parse a file of kd-trees, and check that it has nothing else and that they are complete."""
+    head, *texts = re.split(r"TREE \d+\n", path.read_text())
+    assert head == f"KD-TREES\nversion 1\nn_trees {len(texts)}\n"
+    return [read_tree(text) for text in texts]
+
+
+def read_tree(text):
+    head, *parts = re.split(r"NODE (\d+)\n", text)
+    sizes = r"n_density (\d+)\nn_comp (\d+)\nn_level (\d+)\nthreshold (\S+)\n"
+    n_density, n_dim, depth, threshold = re.fullmatch(sizes, head).groups()
+    # Depth first, each node of a level is followed by two subtrees of the level below.
+    levels = []
+    for level in range(1, int(depth) + 1):
+        levels = [str(level), *levels, *levels]
+    assert parts[::2] == levels
+    nodes = []
+    for part in parts[1::2]:
+        fields = re.fullmatch(r"split_comp (\d+)\nsplit_plane (\S+)\nbbi([\d\s]*)", part)
+        densities = tuple(map(int, fields[3].split()))
+        nodes.append(kdtree.KdNode(int(fields[1]), float(fields[2]), densities))
+    return kdtree.KdTree(int(n_density), int(n_dim), float(threshold), nodes)
 
 
 def gaussians(folder):
@@ -35,7 +61,7 @@ def test_matches_stock_with_an_absolute_threshold(stock, stock_an4, tmp_path):
 def assert_matches_stock(stock, tmp_path, **flags):
     for run, name in (ours, "ours"), (stock, "stock"):
         run("kdtree", **flags, outfn=tmp_path / name)
-    trees = [kdtree.read(tmp_path / name) for name in ("ours", "stock")]
+    trees = [read_trees(tmp_path / name) for name in ("ours", "stock")]
     for mine, theirs in zip(*trees, strict=True):
         assert mine[:3] == theirs[:3]
         for node, expected in zip(mine.nodes, theirs.nodes, strict=True):
@@ -46,7 +72,7 @@ def assert_matches_stock(stock, tmp_path, **flags):
 
 def test_boxes_mostly_inside_a_cell_come_first(line):
     ours("kdtree", **line, depth=2, threshold=np.exp(-2))  # boxes of two standard deviations
-    assert kdtree.read(line["outfn"])[0].nodes == [
+    assert read_trees(line["outfn"])[0].nodes == [
         (0, 12, (0, 1, 2, 3)),
         (0, 12, (0, 1, 3)),
         (0, 12, (2, 3, 1)),
@@ -55,7 +81,7 @@ def test_boxes_mostly_inside_a_cell_come_first(line):
 
 def test_a_gaussian_that_never_reaches_an_absolute_threshold_is_left_out(line):
     ours("kdtree", **line, absolute=True, threshold=-5)
-    assert sorted(kdtree.read(line["outfn"])[0].nodes[0].densities) == [0, 1, 2]
+    assert sorted(read_trees(line["outfn"])[0].nodes[0].densities) == [0, 1, 2]
 
 
 def test_full_covariances_give_the_trees_of_their_diagonals(line):

@@ -3,7 +3,7 @@ import pytest
 from model_files import assert_same_weights, folders, untied_mdef
 from support import ours, refusal
 
-from pstrain.formats import mdef, topology
+from pstrain.formats import mdef
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def test_matches_stock_for_every_length_of_phone(stock, stock_an4, tmp_path, n_s
     phones = stock_an4 / "an4.phone"
     stock("mk_mdef_gen", phnlstfn=phones, ocimdef=flags["moddeffn"], n_state_pm=n_state)
     arcs = sum(weight * np.eye(n_state, n_state + 1, k) for k, weight in enumerate([3, 1, 1]))
-    topology.write(flags["topo"], arcs)
+    np.savetxt(flags["topo"], arcs, header=f"0.1\n{n_state + 1}", comments="")
     mine, theirs = folders(tmp_path, "ours", "stock")
     for run, folder in (ours, mine), (stock, theirs):
         run("mk_flat", **flags, mixwfn=folder / "mixw", tmatfn=folder / "tmat")
