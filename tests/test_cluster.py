@@ -127,6 +127,16 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
         assert "u7.mfc: is cut short" in refusal("bw", **flags)
 
 
+def test_workers_must_see_the_project_and_not_the_working_folder(workers, tmp_path):
+    gone = Path.cwd()
+    with cluster.connected(workers.address, tmp_path):
+        gone.rmdir()
+        assert list(parallel.spread(operator.add, 10, [1, 2], 1)) == [11, 12]
+    os.chdir(tmp_path)
+    with cluster.connected(workers.address, gone), pytest.raises(InputError, match="cannot see"):
+        list(parallel.spread(operator.add, 10, [1], 1))
+
+
 def test_the_loss_of_every_worker_is_an_error(workers, monkeypatch):
     monkeypatch.setattr("pstrain.cluster.workers.WORKER_SECONDS", 1)
     monkeypatch.setattr("pstrain.cluster.workers._CHECK_SECONDS", 0.2)
@@ -151,6 +161,7 @@ def test_the_loss_of_the_scheduler_is_an_error(workers, monkeypatch):
 def test_an_unreachable_scheduler_is_a_clear_error(command, small_project, monkeypatch, capsys):
     monkeypatch.setattr("pstrain.cluster.workers._CONNECT_SECONDS", 0.2)
     monkeypatch.chdir(small_project.folder)
+    Path("etc/config.yaml").touch()  # the project is opened before the scheduler is tried
     driver = sphinxtrain if command == "run" else main
     with socket.socket() as ours_but_deaf:
         ours_but_deaf.bind(("127.0.0.1", 0))

@@ -48,7 +48,7 @@ def obstacle(kind: str) -> str | None:
 
 
 @contextlib.contextmanager
-def queued(queue: Queue, interface: str | None) -> Iterator[None]:
+def queued(queue: Queue, interface: str | None, project: Path = Path()) -> Iterator[None]:
     """Start a scheduler here and workers on a batch queue, and use them for the block."""
     if reason := obstacle(queue.kind):
         raise InputError(f"no {queue.kind} job can be submitted: {reason}")
@@ -64,7 +64,7 @@ def queued(queue: Queue, interface: str | None) -> Iterator[None]:
         _submit_jobs(jobs, queue.n_job)
         # A queue may rightly take hours, but a job elsewhere will never reach loopback.
         workers.await_worker(client, None if reachable else workers.WORKER_SECONDS, advice)
-        with workers.spreading(client, lambda: _submit_jobs(jobs, queue.n_job)):
+        with workers.spreading(client, project, lambda: _submit_jobs(jobs, queue.n_job)):
             yield
 
 

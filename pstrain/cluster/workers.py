@@ -23,8 +23,8 @@ NO_DASK = "Dask is not installed; it comes with pstrain's extra [cluster]"
 
 
 @contextlib.contextmanager
-def connected(address: str) -> Iterator[None]:
-    """Use the workers of a running `dask scheduler` for the block."""
+def connected(address: str, project: Path = Path()) -> Iterator[None]:
+    """Use the workers of a running `dask scheduler` for the block. All must see `project`."""
     try:
         client = imported("distributed").Client(
             address, timeout=_CONNECT_SECONDS, set_as_default=False
@@ -37,7 +37,7 @@ def connected(address: str) -> Iterator[None]:
     find_worker = functools.partial(await_worker, client, WORKER_SECONDS, advice)
     with client:
         find_worker()
-        with spreading(client, find_worker):
+        with spreading(client, project, find_worker):
             yield
 
 
@@ -57,7 +57,7 @@ def await_worker(client: Any, seconds: int | None, advice: str) -> None:
 
 
 @contextlib.contextmanager
-def spreading(client: Any, on_delay: Callable[[], None]) -> Iterator[None]:
+def spreading(client: Any, project: Path, on_delay: Callable[[], None]) -> Iterator[None]:
     """Check the client's workers, and give them the work of `parallel.spread` in the block."""
     try:
         workers = client.run(_describe_worker)
@@ -68,7 +68,7 @@ def spreading(client: Any, on_delay: Callable[[], None]) -> Iterator[None]:
             raise InputError(f"the worker {address} has pstrain {version}, not {__version__}")
         if vector_path != _describe_worker()[1]:
             log.warning("%s uses %s code, so its rounding differs from ours", address, vector_path)
-    with parallel.spreading_with(_Workers(client, on_delay).map):
+    with parallel.spreading_with(_Workers(client, project.absolute(), on_delay).map):
         yield
 
 
@@ -81,8 +81,8 @@ def _describe_worker() -> tuple[str, str]:
 class _Workers:
     """An ordered map over a client's workers. `on_delay` replaces lost workers, or gives up."""
 
-    def __init__(self, client: Any, on_delay: Callable[[], None]) -> None:
-        self._client, self._on_delay = client, on_delay
+    def __init__(self, client: Any, project: Path, on_delay: Callable[[], None]) -> None:
+        self._client, self._project, self._on_delay = client, project, on_delay
         self._slots: list[str | None] = []
         # An item that comes again, as a batch does in each pass, stays with its worker,
         # for as long as the workers stay the same.
@@ -97,7 +97,7 @@ class _Workers:
 
         def start(number: int, item: Any) -> None:
             worker = self._slots[number % len(self._slots)]
-            context = Path.cwd(), memo.budget_mb(), function, shared
+            context = self._project, memo.budget_mb(), function, shared
             futures[number] = self._submit(worker, _work, *context, self._send_item(item, worker))
 
         def next_result() -> Any:

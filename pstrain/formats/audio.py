@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain import limits
+from pstrain import changes, limits
 from pstrain.errors import InputError
 from pstrain.formats import decoded, media
 
@@ -206,7 +206,7 @@ def _opened(path: str | Path, expected: str | None) -> Iterator[_SoundFile | _Me
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 (pathlib is slow)
         source = stream if stream.seekable() else io.BytesIO(stream.readall())
         head = source.read(HEAD_BYTES)
-        stamp = (_stamp(stream), hash(head)) if source is stream else object()
+        stamp = (changes.signature(stream.fileno()), hash(head)) if source is stream else object()
         try:
             _check_head(head, expected)
             if not is_media(path):
@@ -218,11 +218,6 @@ def _opened(path: str | Path, expected: str | None) -> Iterator[_SoundFile | _Me
             yield _MediaFile(source, stamp)
         except InputError as error:
             raise type(error)(error.cause, Path(path)) from None
-
-
-def _stamp(file: BinaryIO) -> Hashable:
-    status = os.fstat(file.fileno())
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @contextmanager
