@@ -73,7 +73,7 @@ def _run(args: argparse.Namespace) -> int:
     choice = names.choose(args.stages, args.first, args.until)
     project = ClassicProject(Config())
     wanted = Resources(args.memory, args.scheduler, args.workers, args.interface)
-    with wanted.provided(project.queue, dry=args.dry_run):
+    with wanted.provided(Path(), project.queue, dry=args.dry_run):
         outcome = run_project(project, choice, n_threads=args.jobs, dry=args.dry_run)
     for name, totals in outcome.error_rates.items():
         print(f"{name}: {totals}")

@@ -81,7 +81,7 @@ def train(
     config_file = config if config and is_config_file(Path(config)) else None
     sources = _sources(audio, transcription, dictionary, phoneset, filler_dict, config_file)
     with (
-        Resources(memory, scheduler, workers, interface).provided(),
+        Resources(memory, scheduler, workers, interface).provided(Path(folder)),
         contextlib.ExitStack() as stack,
     ):
         with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
@@ -167,7 +167,7 @@ def features(
     """Compute the features of every utterance, and return their folder."""
     project = Project.open(folder, config, experiment)
     resources = Resources(memory, scheduler, workers, interface)
-    with resources.provided(), opened(project, 1, progress, jobs) as work:
+    with resources.provided(Path(folder)), opened(project, 1, progress, jobs) as work:
         lists = work.prepare()
         work.run.begin_stage("features")
         made = cepstra.extract(work.run, project.settings, lists.everything)
@@ -195,7 +195,7 @@ def build(
     target = targets.chosen(target, project.settings.training)
     alignments = project.places.of(target) / "alignments"
     with (
-        Resources(memory, scheduler, workers, interface).provided(dry=dry_run),
+        Resources(memory, scheduler, workers, interface).provided(project.root, dry=dry_run),
         opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work,
     ):
         built = work.build(lists := work.prepare(), target, from_ci_config)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from pstrain import cluster, memo
@@ -20,15 +21,17 @@ class Resources(NamedTuple):
     interface: str | None = None
 
     @contextlib.contextmanager
-    def provided(self, queue: cluster.Queue | None = None, *, dry: bool = False) -> Iterator[None]:
+    def provided(
+        self, project: Path, queue: cluster.Queue | None = None, *, dry: bool = False
+    ) -> Iterator[None]:
         """Provide them for the block. The project's own `queue` serves if no scheduler is named."""
         if self.memory < 0 or (self.workers is not None and self.workers < 1):
             raise UsageError("--memory must be 0 or more, and --workers 1 or more")
-        with memo.remembering(self.memory), self._cluster(queue, dry):
+        with memo.remembering(self.memory), self._cluster(project, queue, dry):
             yield
 
     def _cluster(
-        self, queue: cluster.Queue | None, dry: bool
+        self, project: Path, queue: cluster.Queue | None, dry: bool
     ) -> contextlib.AbstractContextManager[None]:
         place = self.scheduler or (queue.kind if queue else LOCAL)
         if place not in cluster.QUEUES and (self.workers or self.interface):
@@ -36,9 +39,10 @@ class Resources(NamedTuple):
         if place == LOCAL or dry:
             return contextlib.nullcontext()
         if place not in cluster.QUEUES:
-            return cluster.connected(place)
+            return cluster.connected(place, project)
         if not self.scheduler and (reason := cluster.obstacle(place)):
             log.warning("the project asks for %s jobs, but %s; working here instead", place, reason)
             return contextlib.nullcontext()
         queue = queue if queue and queue.kind == place else cluster.Queue(place)
-        return cluster.queued(queue._replace(n_job=self.workers or queue.n_job), self.interface)
+        queue = queue._replace(n_job=self.workers or queue.n_job)
+        return cluster.queued(queue, self.interface, project)
