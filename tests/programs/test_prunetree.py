@@ -1,5 +1,5 @@
 import pytest
-from support import command_line, ours, refusal
+from support import ours, refusal
 from tree_models import fields, invent
 
 from pstrain.programs import prunetree
@@ -42,7 +42,7 @@ def test_we_prune_stocks_trees_as_it_does(stock_an4, tmp_path):
 
 @pytest.mark.parametrize("nseno", [1, 5000])
 def test_the_real_number_of_leaves_is_reported(flags, nseno):
-    n_leaf = prunetree.main.call(command_line(flags | {"nseno": nseno}))
+    n_leaf = prunetree.main.call({f"-{k}": str(v) for k, v in (flags | {"nseno": nseno}).items()})
     trees = contents(flags["otreedir"]).values()
     assert nseno != n_leaf == sum(line[1] == "-" for tree in trees for line in tree)
     assert f"kept {n_leaf} leaves, not {nseno}" in ours("prunetree", **flags, nseno=nseno).err
