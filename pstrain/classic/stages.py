@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain.classic.project import ClassicProject
-from pstrain.corpus.verify import CorpusFiles, Remedies
+from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.runner.fingerprints import FileSet
 from pstrain.runner.run import Run
 from pstrain.steps import (
@@ -18,11 +18,12 @@ from pstrain.steps import (
     transforms,
     tying,
 )
+from pstrain.steps.model_size import Advice
 from pstrain.steps.options import CONTINUOUS, FeatureSet, ModelPaths, TrainingData, TrainingOptions
 
 log = logging.getLogger(__name__)
 
-_REMEDIES = Remedies(
+_ADVICE = Advice(
     "$CFG_N_TIED_STATES",
     "$CFG_FINAL_NUM_DENSITIES",
     "set $CFG_CD_TRAIN to 'no'",
@@ -74,7 +75,7 @@ class Stages:
             self.project.size(),
             self.project.architecture("train"),
             skip_unknown=self.config.is_on("CFG_SKIP_UNKNOWN_WORDS"),
-            remedies=_REMEDIES,
+            advice=_ADVICE,
         )
         self.task = self.original = self.task.on(corpus)
         definition, topology_file = self._ci_definition(), self.project.architecture("topology")

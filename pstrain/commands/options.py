@@ -8,7 +8,7 @@ from pstrain.cli import kinds
 
 
 def add_corpus(parser: argparse.ArgumentParser) -> None:
-    """Add --audio and --transcription, the arguments of corpus.layouts.read."""
+    """Add --audio and --transcription, the arguments of Corpus.read."""
     parser.add_argument(
         "--audio",
         type=Path,

@@ -116,10 +116,6 @@ class Corpus(Sequence[Utterance]):
             files.write_text(Path(fileids), "".join(f"{entry_of(u, folder)}\n" for u in self))
             transcript.write(Path(transcription), (u.transcript_line() for u in self))
 
-    @property
-    def recordings(self) -> "Corpus":
-        return self
-
     def faults(self) -> Faults:
         """Return a fault for each utterance that has no audio or no words."""
         validation.check_complete(self, faults := Faults())

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple, Self
 from numpy.typing import ArrayLike
 
 from pstrain import files, limits, parallel
-from pstrain.corpus.feasibility import is_utf8
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import worker
@@ -25,7 +24,7 @@ from pstrain.formats import dictionary as dictionary_file
 from pstrain.formats.audio import Samples, as_int16
 from pstrain.model import AcousticModel, as_model, checked_path
 from pstrain.text.dictionaries import BUILT_IN
-from pstrain.text.lexicon import Lexicon
+from pstrain.text.lexicon import Lexicon, is_utf8
 
 LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
 # Workers import nothing from the working folder, and put no Python traceback in the log.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pstrain import files, ownership
+from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
 from pstrain.memo import DEFAULT_BUDGET_MB
@@ -22,7 +23,6 @@ from pstrain.project.report import page
 from pstrain.project.scores import Evaluation
 from pstrain.project.sources import Sources, is_config_file
 from pstrain.project.split import SplitSummary
-from pstrain.project.validation import Validation
 from pstrain.runner.resources import Resources
 from pstrain.steps import aligning
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain.corpus.verify import ModelSize
 from pstrain.project import cepstra, early_stop, targets
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import FeatureSettings as FeatureChoices
@@ -13,6 +12,7 @@ from pstrain.project.settings import LoopSettings, Settings
 from pstrain.project.targets import TargetPaths
 from pstrain.runner.run import Run
 from pstrain.steps import checking, models, speed_perturbation, training, transforms, tying
+from pstrain.steps.model_size import ModelSize
 from pstrain.steps.options import (
     CONTINUOUS,
     PTM,
@@ -165,7 +165,7 @@ class _Chain:
         chosen = self.chosen
         n_density = 1 if chosen.frames_per_density else chosen.n_density
         size = ModelSize(chosen.states, self.tying.n_senone, n_density, chosen.continuous)
-        checking.check(self.run, self.task, size, self.work / "checked", skip_unknown=False)
+        checking.check_size(self.run, self.task, size)
 
     def flat(self, labels: Labels | None) -> TrainedModel:
         run, task, work = self.run, self.task, self.work

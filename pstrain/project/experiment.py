@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any, TextIO
 
+from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.files import read_json, write_json
 from pstrain.project import cepstra, chain, lists, screening, targets, tuning, validation
@@ -14,7 +15,6 @@ from pstrain.project.data import ProjectData
 from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.split import SplitFiles, SplitSummary
-from pstrain.project.validation import Validation
 from pstrain.runner import progress
 from pstrain.runner import run as runner
 from pstrain.runner.run import Run

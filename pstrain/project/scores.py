@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pstrain.corpus.verify import CorpusFiles
+from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.decoding.scoring import ErrorRates
 from pstrain.files import read_json, write_json
 from pstrain.project import cepstra, language_model

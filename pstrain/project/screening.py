@@ -7,7 +7,7 @@ from typing import Any
 
 from pstrain import files
 from pstrain.corpus import file_lists
-from pstrain.corpus.verify import CorpusFiles
+from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError, some_of
 from pstrain.formats import phone_list
 from pstrain.formats.transcript import Line

@@ -33,10 +33,6 @@ class SplitSummary:
         return f"{self.n_train} utterances for training and {self.n_test} for testing{how}{whose}"
 
 
-def divide(utterances: list[Utterance], split: SplitSettings) -> tuple[Corpus, Corpus]:
-    return Corpus(utterances).split(split.test_fraction, split.seed)
-
-
 class SplitFiles:
     """An experiment's {train,test}.{fileids,transcription}."""
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from pstrain.arrays import Ints
-from pstrain.corpus import file_lists
-from pstrain.project import candidates, chain, language_model, reference, scores, split, targets
+from pstrain.corpus import file_lists, splitting
+from pstrain.project import candidates, chain, language_model, reference, scores, targets
 from pstrain.project.candidates import Candidate, SearchSpace
 from pstrain.project.chain import TrainedModel
 from pstrain.project.data import ProjectData
 from pstrain.project.layout import SPEAKERS, Project
 from pstrain.project.lists import DataFolder
-from pstrain.project.settings import LoopSettings, Settings, SplitSettings
+from pstrain.project.settings import LoopSettings, Settings
 from pstrain.project.targets import TargetPaths
 from pstrain.runner.fingerprints import digest_of
 from pstrain.runner.run import Run
@@ -87,7 +87,7 @@ class _ModelSelection:
 
     def decide(self, data: ProjectData, n_frame: int) -> dict[str, Any]:
         listed = file_lists.read(self.whole.fileids, self.whole.transcription)
-        by_name = {data.name_of(each.audio): each for each in data.corpus.recordings}
+        by_name = {data.name_of(each.audio): each for each in data.corpus}
         utterances = [by_name[each.entry.name] for each in listed]
         is_varied = len({each.speaker for each in utterances}) >= MANY_SPEAKERS
         best = Candidate(wide=is_varied, perturbed=True)
@@ -96,7 +96,7 @@ class _ModelSelection:
             return {"best": asdict(best), "reasons": reasons + self._lines(best)}
 
         share = min(HELD_OUT_SHARE, MAX_HELD_OUT_FRAMES / n_frame)
-        kept, held = split.divide(utterances, SplitSettings(share, self.space.settings.split.seed))
+        kept, held = splitting.split(utterances, share, self.space.settings.split.seed)
         self._write_lists(listed, {data.name_of(each.audio) for each in held})
         best = self._better(best, Candidate(wide=not is_varied, perturbed=not is_varied))
         best = self._better(best, replace(best, perturbed=not best.perturbed))

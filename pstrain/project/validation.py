@@ -19,8 +19,6 @@ from pstrain.text import lexicon as lexicons
 from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
 
-__all__ = ["Validation", "check_target", "validate"]
-
 FRAME_RATE = 100
 
 

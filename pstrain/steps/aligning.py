@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pstrain.corpus import file_lists
-from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.corpus.verify import CorpusFiles
+from pstrain.corpus.file_lists import CorpusFiles, ListedUtterance
 from pstrain.errors import InputError
 from pstrain.formats import dictionary, transcript
 from pstrain.formats.dictionary import Entry, base_word

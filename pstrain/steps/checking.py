@@ -29,13 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def check(
-    run: Run,
-    task: TrainingData,
-    size: ModelSize,
-    stem: Path,
-    *,
-    skip_unknown: bool,
-    remedies: Advice | None = None,
+    run: Run, task: TrainingData, size: ModelSize, stem: Path, advice: Advice, *, skip_unknown: bool
 ) -> CorpusFiles:
     """Stop at a faulty corpus. Return it, or a tidied copy in files that begin with `stem`."""
     corpus, features = task.corpus, task.features
@@ -49,7 +43,7 @@ def check(
         return mfc.count_frames(path, front_end.n_out)
 
     def work(step: Step) -> bool:
-        validator = ListValidator(corpus, remedies or Advice(), skip_unknown)
+        validator = ListValidator(corpus, advice, skip_unknown)
         validation = validator.check(count_frames, size, front_end.frate)
         step.mkdir(stem.parent)
         step.remove(fileids, transcription, unknown)

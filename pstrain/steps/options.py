@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.corpus.recordings import Reading
-from pstrain.corpus.verify import CorpusFiles
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.failures import Remedies
 from pstrain.runner.step import Flags

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus import file_lists
-from pstrain.corpus.verify import CorpusFiles
+from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
 from pstrain.formats import transcript
 from pstrain.runner.run import Run

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, limits
-from pstrain.corpus.verify import CorpusFiles
+from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.formats import mdef
 from pstrain.runner.run import Run
 from pstrain.runner.step import Flags, Step
