@@ -61,11 +61,7 @@ else:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'pstrain' has no attribute '{name}'")
-        value = getattr(importlib.import_module(f"pstrain.{_HOMES[name]}"), name)
-        if not isinstance(value, type):
-            value = importlib.import_module("pstrain.calls").public(value)
-            value.__module__ = __name__  # where pickle looks for it
-        return globals().setdefault(name, value)
+        return getattr(importlib.import_module(f"pstrain.{_HOMES[name]}"), name)
 
     def __dir__():
         return sorted({*globals(), *_HOMES})

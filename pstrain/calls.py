@@ -27,13 +27,11 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
 
     @functools.wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        from threadpoolctl import threadpool_limits
-
         hints = typing.get_type_hints(function)
         for name, value in inspect.signature(function).bind(*args, **kwargs).arguments.items():
             _check(name, value, hints.get(name))
         try:
-            with threadpool_limits(1):
+            with _blas().limit(limits=1):
                 return function(*args, **kwargs)
         except OSError as error:
             if error.filename is None:
@@ -41,6 +39,14 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
             raise InputError(describe(error)) from error
 
     return call
+
+
+@functools.cache
+def _blas() -> Any:
+    """Return the controller of the loaded libraries, which is slow to make."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _check(name: str, value: object, hint: Any) -> None:

@@ -12,6 +12,7 @@ from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
 from pstrain.alignment import speech
+from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
@@ -59,6 +60,7 @@ class _Choice(NamedTuple):
     log_likelihood: Change[float]
 
 
+@public
 def adapt(
     model: AcousticModel | Place,
     *,

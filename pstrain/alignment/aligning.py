@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pstrain import files, ownership
 from pstrain.alignment import forced_alignment, speech, time_files
+from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import UsageError
 from pstrain.files import Place
@@ -30,6 +31,7 @@ class Alignments:
         return sorted(self.utterances, key=lambda each: each.fit)
 
 
+@public
 def align(
     model: AcousticModel | Place,
     *,

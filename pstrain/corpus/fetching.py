@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import TextIO
 
 from pstrain import drafts, files, limits, ownership
+from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
 from pstrain.files import Place
@@ -60,6 +61,7 @@ class Fetched:
     n_utterance: int
 
 
+@public
 def fetch(corpus: str, folder: Place | None = None, progress: TextIO | None = None) -> Fetched:
     """Download "an4" or "arctic" unless it is there already, and return the paths to train on.
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pstrain import files, ownership
+from pstrain.calls import public
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
@@ -51,6 +52,7 @@ class Package:
         return "\n".join([*lines, self.usage.rstrip()])
 
 
+@public
 def train(
     folder: Place,
     *,
@@ -109,6 +111,7 @@ def train(
     return Package(model, target, tested, usage, built.choices)
 
 
+@public
 def setup(
     folder: Place = ".",
     *,
@@ -128,12 +131,14 @@ def setup(
     return Path(folder) / layout.CONFIG
 
 
+@public
 def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
     """Check a project. Its faults are in the result's `errors`."""
     project = Project.open(folder, config)
     return validation.validate(ProjectData(project.root, project.settings))
 
 
+@public
 def split(
     folder: Place = ".",
     *,
@@ -152,6 +157,7 @@ def split(
     return division
 
 
+@public
 def features(
     folder: Place = ".",
     *,
@@ -174,6 +180,7 @@ def features(
     return Path(made.folder)
 
 
+@public
 def build(
     folder: Place = ".",
     target: str | None = None,
@@ -214,6 +221,7 @@ def build(
     return Target(target, built.model.folder, saved)
 
 
+@public
 def test(
     folder: Place = ".",
     target: str | None = None,
@@ -238,6 +246,7 @@ def test(
         return scores.test(work.run, project, lists, target, lm_file)
 
 
+@public
 def package(
     folder: Place = ".",
     target: str | None = None,
@@ -264,6 +273,7 @@ def package(
     return Package(model, target, tested, usage, built.choices)
 
 
+@public
 def report(
     folder: Place = ".",
     target: str | None = None,

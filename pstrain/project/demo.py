@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import TextIO
 
 from pstrain import drafts, files
+from pstrain.calls import public
 from pstrain.corpus.demo import unpack
 from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.project.api import Package, train
 
 
+@public
 def demo(
     folder: Place | None = None, *, jobs: int | None = None, progress: TextIO | None = None
 ) -> Package:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pstrain import files, ownership
 from pstrain.alignment import forced_alignment, speech, time_files
+from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
@@ -33,6 +34,7 @@ class PronunciationScores:
     skipped: list[Skip]
 
 
+@public
 def gop(
     model: AcousticModel | Place,
     *,

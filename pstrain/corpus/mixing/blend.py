@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pstrain import drafts, files, ownership, parallel
+from pstrain.calls import public
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.mixing import speakers
 from pstrain.corpus.mixing.recipe import Recipe, read_recipe
@@ -22,6 +23,7 @@ DROPPED = "dropped.csv"
 _RECEIPT = ".mixed"  # the folder's ledger
 
 
+@public
 def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None = None) -> Report:
     """Build one corpus from several by a recipe, a YAML file, and return what was kept and dropped.
 
