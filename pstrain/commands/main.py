@@ -12,6 +12,7 @@ Example:
 import argparse
 import dataclasses
 import importlib
+import inspect
 import json
 import logging
 import sys
@@ -21,29 +22,34 @@ from typing import Any
 
 from pstrain import __version__
 from pstrain.cli import console
-from pstrain.commands.subcommands import NAMES
+from pstrain.commands.options import option
 from pstrain.errors import UsageError
 
+# The module of each subcommand. Only the one that is asked for is imported.
+_HOMES = {
+    **dict.fromkeys(("train", "setup", "validate", "split", "features"), "on_projects"),
+    **dict.fromkeys(("build", "test", "package", "report"), "on_projects"),
+    **dict.fromkeys(("adapt", "align", "gop"), "on_models"),
+    **{"mix": "on_corpora", "fetch": "on_corpora", "demo": "on_projects"},
+}
 
-def parser(names: Sequence[str] = NAMES) -> argparse.ArgumentParser:
-    """Return the parser of the subcommands in `names`, and import no others."""
+
+def parser(names: Sequence[str] = tuple(_HOMES)) -> argparse.ArgumentParser:
     top = argparse.ArgumentParser("pstrain", **_described(__doc__))
     top.add_argument("--version", action="version", version=f"pstrain {__version__}")
     top.add_argument("--json", action="store_true", help="print the result as JSON")
     top.add_argument("--dry-run", action="store_true", help="with build: only print the plan")
     subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
     for name in names:
-        module = importlib.import_module(f"pstrain.commands.subcommands.{name}")
-        summary = (module.__doc__ or "").partition("\n")[0]
-        own = subparsers.add_parser(name, help=summary, **_described(module.__doc__))
-        module.configure(own)
-        own.add_argument(
-            "--json",
-            action="store_true",
-            default=argparse.SUPPRESS,
-            help="print the result as JSON",
-        )
-        own.set_defaults(run=module.run)
+        run, options = getattr(importlib.import_module(f"pstrain.commands.{_HOMES[name]}"), name)
+        doc = inspect.getdoc(run) or ""
+        own = subparsers.add_parser(name, help=doc.partition("\n")[0], **_described(doc))
+        for add in (
+            *options,
+            option("--json", "print the result as JSON", default=argparse.SUPPRESS),
+        ):
+            add(own)
+        own.set_defaults(run=run)
     return top
 
 
@@ -64,15 +70,16 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _run(words: Sequence[str]) -> int:
     name = next((word for word in words if word not in ("--json", "--dry-run")), None)
-    top = parser([name] if name in NAMES else NAMES)
-    args = top.parse_args(words)
-    if args.command is None:
+    top = parser([name]) if name in _HOMES else parser()
+    options = vars(top.parse_args(words))
+    command, as_json = options.pop("command"), options.pop("json")
+    if command is None:
         top.print_help()
         return 2
-    if args.dry_run and args.command != "build":
+    if command != "build" and options.pop("dry_run"):
         raise UsageError("--dry-run is for pstrain build")
-    reply = args.run(args)
-    if args.json:
+    reply = options.pop("run")(**options)
+    if as_json:
         print(json.dumps(reply.data, default=_plain))
     elif reply.text:
         print(reply.text)

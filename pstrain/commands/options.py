@@ -1,49 +1,83 @@
-"""Options that several subcommands share."""
+"""How options and subcommands are declared, and the options that several commands share.
+
+An option is named as its Python argument is, so a subcommand passes its options on as they are.
+"""
 
 import argparse
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from pstrain import limits
+from pstrain import limits, memo
 from pstrain.cli import kinds
 
-
-def add_corpus(parser: argparse.ArgumentParser) -> None:
-    """Add --audio and --transcription, the arguments of Corpus.read."""
-    parser.add_argument(
-        "--audio",
-        type=Path,
-        metavar="FOLDER",
-        help="the recordings, in subfolders too; enough by itself if their text is there as well",
-    )
-    parser.add_argument(
-        "--transcription",
-        type=Path,
-        metavar="FILE",
-        help="their text: lines of 'id words' or '<s> words </s> (id)', a CSV or TSV table, "
-        "lines of 'id|words', a JSON Lines manifest, Festival prompts, "
-        "or a Kaldi or LibriSpeech folder",
-    )
+Option = Callable[[argparse.ArgumentParser], object]
 
 
-def add_dictionary(parser: argparse.ArgumentParser) -> None:
-    """Add --dictionary, the argument of corpus.dictionaries.dictionary_entries."""
-    parser.add_argument(
-        "--dictionary",
-        metavar="FILE",
-        help="the pronouncing dictionary, in Sphinx's, Kaldi's or MFA's form, "
-        "or en-us for PocketSphinx's US English one",
-    )
+class Reply(NamedTuple):
+    text: str  # for people
+    data: Any  # for --json; dataclasses and paths are converted
+    status: int = 0
 
 
-def add_jobs(parser: argparse.ArgumentParser) -> None:
-    """Add -j, which is None for all cores."""
-    parser.add_argument(
-        "-j", "--jobs", type=thread_count, metavar="N", help="cores to use (default: all)"
-    )
+class Subcommand(NamedTuple):
+    run: Callable[..., Reply]  # its docstring, in the form of a program's, is the help
+    options: tuple[Option, ...]
 
 
-def thread_count(text: str) -> int:
+def subcommand(*options: Option) -> Callable[[Callable[..., Reply]], Subcommand]:
+    return lambda run: Subcommand(run, options)
+
+
+def option(usage: str, help: str, **details: Any) -> Option:
+    """Declare an option by its names and the name of its value, as in "-j --jobs N"."""
+    *names, value = usage.split()
+    if value.startswith("-"):
+        names, details = [*names, value], {"action": "store_true", **details}
+    elif not details.get("choices"):
+        details["metavar"] = value
+    return lambda parser: parser.add_argument(*names, help=help, **details)
+
+
+def _thread_count(text: str) -> int:
     try:
         return int(kinds.whole(1, limits.THREADS).parse(text))
     except ValueError as expected:
         raise argparse.ArgumentTypeError(f"takes {expected}") from None
+
+
+JOBS = option("-j --jobs N", "cores to use (default: all)", type=_thread_count)
+SPEECH = (
+    option(
+        "--audio FOLDER",
+        "the recordings, in subfolders too; enough by itself if their text is there as well",
+    ),
+    option(
+        "--transcription FILE",
+        "their text: lines of 'id words' or '<s> words </s> (id)', a CSV or TSV table, lines of "
+        "'id|words', a JSON Lines manifest, Festival prompts, or a Kaldi or LibriSpeech folder",
+    ),
+    option(
+        "--dictionary FILE",
+        "the pronouncing dictionary, in Sphinx's, Kaldi's or MFA's form, or en-us for "
+        "PocketSphinx's US English one",
+    ),
+)
+RESOURCES = (
+    option(
+        "--memory MB",
+        "keep at most this much of the features in memory, in each process, and read the rest "
+        "again in each pass (default: %(default)s)",
+        type=int,
+        default=memo.DEFAULT_BUDGET_MB,
+    ),
+    option(
+        "--scheduler ADDRESS",
+        "spread the work over the workers of this Dask scheduler; or, for slurm, pbs or sge, "
+        "start workers on that batch system; or, for local, use only this machine",
+    ),
+    option("--workers N", "batch jobs to start (default: 4, or CFG_NPART)", type=int),
+    option(
+        "--interface NAME",
+        "network interface on which batch jobs reach our scheduler (default: loopback)",
+    ),
+)

@@ -14,7 +14,7 @@ from pathlib import Path
 from pstrain import __version__
 from pstrain.classic import names
 from pstrain.cli import console
-from pstrain.commands import options, resources
+from pstrain.commands import options
 from pstrain.errors import UsageError
 
 EXAMPLE = """\
@@ -43,10 +43,11 @@ def parser() -> argparse.ArgumentParser:
     )
     add("-f", "--from", dest="first", metavar="STAGE", help="start at this stage")
     add("--until", metavar="STAGE", help="stop after this stage; 90 trains without decoding")
-    options.add_jobs(result)
+    options.JOBS(result)
     add("-n", "--dry-run", action="store_true", help="print the plan, and write nothing")
     add("--version", action="version", version=f"%(prog)s (pstrain) {__version__}")
-    resources.add_options(result)
+    for add_option in options.RESOURCES:
+        add_option(result)
     return result
 
 

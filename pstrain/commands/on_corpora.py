@@ -1,0 +1,69 @@
+"""The subcommands that make a corpus."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from pstrain.commands.options import JOBS, Reply, option, subcommand
+from pstrain.corpus import fetching, mixing
+
+
+@subcommand(option("path RECIPE.yaml", "what to mix, and how", type=Path), JOBS)
+def mix(path: Path, jobs: int | None) -> Reply:
+    """Build one corpus from several, by a recipe.
+
+    The recipe, a YAML file, names the sources and the share of the hours that each should have. It
+    can filter them by metadata, script and dictionary, trim them to the speech and subtract noise.
+    The result is a train, a validation and a test folder that share no speaker, each a corpus for
+    --audio. The hours kept and dropped are printed by source and reason.
+
+    Example:
+        pstrain mix recipe.yaml
+    """
+    recipe = mixing.read_recipe(path)
+    report = mixing.mix(recipe, jobs, sys.stderr if sys.stderr.isatty() else None)
+    command = ["pstrain", "train", "my-model", "--audio", str(recipe.output / "train")]
+    command += ["--dictionary", recipe.dictionary or "DICTIONARY"]
+    command += ["--filler-dict", str(recipe.filler_dict)] if recipe.filler_dict else []
+    return Reply(f"{_tables(report)}\n\nTo train on it:\n    {shlex.join(command)}", report)
+
+
+def _tables(report: mixing.Report) -> str:
+    rows = [("Source", "Hours", "Utterances", "")]
+    for name, source in report.sources.items():
+        rows.append(_row(name, source.kept, f"kept, {source.share:.0%} of the mix"))
+        rows += (_row("", amount, f"dropped: {why}") for why, amount in source.dropped.items())
+        if source.trimmed_hours:
+            rows.append(("", f"{source.trimmed_hours:.3f}", "", "dropped: silence at the ends"))
+    rows += [("", "", "", ""), ("Set", "Hours", "Utterances", "")]
+    for name, amount in report.sets.items():
+        n_speaker = report.n_speaker[name]
+        rows.append(_row(name, amount, f"{n_speaker} speaker{'s' * (n_speaker != 1)}"))
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(f"{a:{width}} {b:>9} {c:>11}  {d}".rstrip() for a, b, c, d in rows)
+
+
+def _row(name: str, amount: mixing.Amount, remark: str) -> tuple[str, str, str, str]:
+    return name, f"{amount.hours:.3f}", f"{amount.n_utterance:,}", remark
+
+
+@subcommand(
+    option("corpus NAME", "which corpus", choices=fetching.SOURCES),
+    option("folder DIR", "a new or empty folder for it (default: the corpus's name)", nargs="?"),
+)
+def fetch(corpus: str, folder: str | None) -> Reply:
+    """Download a free corpus to train on.
+
+    an4 is CMU's AN4: 42 minutes of letters, numbers and commands from many speakers. arctic is the
+    slt voice of CMU ARCTIC: about an hour of sentences from one speaker. The download is checked
+    against a checksum, and the command that trains on it is printed. Each corpus comes with its own
+    terms of use.
+
+    Example:
+        pstrain fetch an4
+    """
+    fetched = fetching.fetch(corpus, folder, sys.stderr if sys.stderr.isatty() else None)
+    command = ["pstrain", "train", f"{corpus}-model", "--audio", str(fetched.audio)]
+    command += ["--transcription", str(fetched.transcription), "--dictionary", fetched.dictionary]
+    holding = f"{folder or corpus} holds {fetched.n_utterance} utterances."
+    return Reply(f"{holding} To train on them:\n    {shlex.join(command)}", fetched)

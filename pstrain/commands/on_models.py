@@ -1,0 +1,174 @@
+"""The subcommands that use a finished model."""
+
+import os
+import re
+import sys
+from typing import Any
+
+import pstrain
+from pstrain.adaptation import methods
+from pstrain.alignment.aligning import FORMATS
+from pstrain.alignment.time_files import json_lines
+from pstrain.commands.options import JOBS, SPEECH, Reply, option, subcommand
+from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
+
+_MODEL = option("model MODEL", "a model folder, or en-us; its own dictionary is the default")
+_COMMON = _MODEL, *SPEECH, JOBS
+_N_WORST, _N_WORDS_SHOWN = 10, 10
+_GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
+
+
+@subcommand(
+    *_COMMON,
+    option("--output FOLDER", "the new model folder", required=True),
+    option(
+        "--method NAME",
+        "how to adapt (default: %(default)s, by the amount of speech and held-out likelihood)",
+        choices=methods.NAMES,
+        default="auto",
+    ),
+    option(
+        "--no-screen",
+        "use every utterance, even if its text does not fit its speech",
+        dest="screen",
+        action="store_false",
+    ),
+    option("--test-transcription FILE", "the text of a test set, to decode before and after"),
+    option("--test-audio FOLDER", "its recordings (default: --audio)"),
+    option("--lm FILE", "its language model (default: PocketSphinx's general English one)"),
+)
+def adapt(**options: Any) -> Reply:
+    """Adapt a model to a speaker, a microphone or a room.
+
+    MODEL is a model folder of any type, or en-us for PocketSphinx's own. It is never changed: the
+    output is a new, complete folder. MLLR, MAP or both are chosen to suit the speech, and even one
+    sentence is safe to use. The likelihood of held-out speech is printed before and after, and with
+    a test set, so is the word error rate. A bad utterance is reported and skipped, as is one whose
+    text does not fit its speech. If most do not fit, nothing is written.
+
+    Example:
+        pstrain adapt en-us --audio wav --transcription text.txt --output my-voice
+    """
+    result = pstrain.adapt(**options)
+    likelihood, rate = result.log_likelihood, result.error_rate
+    scored_on = (
+        f"held-out speech ({result.n_held_out} of the utterances)"
+        if result.n_held_out
+        else "the same speech (one utterance leaves none to hold out)"
+    )
+    lines = [
+        f"Utterances: {result.n_utterance} ({result.seconds:.0f} s); {len(result.skipped)} skipped",
+        f"Method: {result.method}",
+        f"Log likelihood per frame of {scored_on}: "
+        f"{likelihood.before:.2f} before, {likelihood.after:.2f} after",
+    ]
+    if rate:
+        lines.append(
+            f"Word error rate on {result.n_test_word} test words: "
+            f"{rate.before:.1%} before, {rate.after:.1%} after"
+        )
+    return Reply("\n".join([*lines, f"Model: {result.output}"]), result)
+
+
+@subcommand(
+    *_COMMON,
+    option(
+        "--output PATH",
+        "a folder, or one file that ends in .TextGrid, .ctm, .json or .jsonl",
+        required=True,
+    ),
+    option(
+        "--format NAME",
+        f"what to write in a folder (default: {FORMATS[0]})",
+        choices=FORMATS,
+        type=str.lower,
+    ),
+)
+def align(**options: Any) -> Reply:
+    """Find when each word and phone was spoken.
+
+    MODEL is a model folder of any type, or en-us for PocketSphinx's own. Each word gets its
+    likeliest pronunciation, and pauses are placed between words. The utterances that fit their text
+    worst are listed, since those are where wrong transcripts are. A bad utterance is reported and
+    skipped.
+
+    An output folder gets ID.TextGrid for each utterance, or words.ctm and phones.ctm, or
+    alignments.jsonl; and fit.tsv, which ranks every utterance.
+
+    Example:
+        pstrain align en-us --audio wav --transcription text.txt --output aligned
+    """
+    result = pstrain.align(**options)
+    ranked = result.worst_first()
+    lines = [
+        f"Utterances: {len(ranked)} aligned, {len(result.skipped)} skipped",
+        f"Times: {options['output']}",
+        f"Worst fits of text to speech (the median is {ranked[len(ranked) // 2].fit:.2f}):",
+    ]
+    for utterance in ranked[:_N_WORST]:
+        words = [word.word for word in utterance.words]
+        start = words[:_N_WORDS_SHOWN] + ["..."] * (len(words) > _N_WORDS_SHOWN)
+        lines.append(_printable(f"{utterance.fit:8.2f}  {utterance.id}  {' '.join(start)}"))
+    return Reply("\n".join(lines), result)
+
+
+@subcommand(
+    *_COMMON,
+    option(
+        "--phones FILE",
+        "the expected phones, in place of the dictionary's: a line of 'id word phone ...' "
+        "for each word, or a table with the columns utterance, word_index, word and phone",
+    ),
+    option(
+        "--threshold P",
+        "the least probability of a correct phone (default: %(default)s)",
+        type=float,
+        default=THRESHOLD,
+    ),
+    option("--output FILE", "the JSON Lines to write"),
+    option("--html FILE", "a page on which to see and hear the phones"),
+)
+def gop(**options: Any) -> Reply:
+    """Score the goodness of pronunciation of each phone.
+
+    MODEL is a model folder of any type, or en-us for PocketSphinx's own. The expected phones are
+    aligned with the speech. A phone's gop is the mean, over its frames, of its log posterior among
+    all phones, and its probability is the exponential of that. A bad utterance is reported and
+    skipped.
+
+    The scores are JSON Lines, one utterance on each; they go to --output, or else down a pipe. A
+    terminal shows the sentences instead, with a wrong phone in red and as [EXPECTED>HEARD].
+
+    Example:
+        pstrain gop en-us --audio wav --transcription text.txt --output scores.jsonl --html scores.html
+    """
+    result = pstrain.gop(**options)
+    if not (options["output"] or sys.stdout.isatty()):
+        return Reply(json_lines(result.utterances).removesuffix("\n"), result)
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    lines = [_sentence(each, colour) for each in result.utterances]
+    verdicts = [phone.is_correct for each in result.utterances for phone in each.phones]
+    lines.append(
+        f"Utterances: {len(result.utterances)} scored, {len(result.skipped)} skipped; "
+        f"{sum(verdicts)} of {len(verdicts)} phones correct"
+    )
+    return Reply("\n".join(lines), result)
+
+
+def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
+    words = (
+        f"{_printable(word.word)} /{' '.join(_phone(phone, colour) for phone in word.phones)}/"
+        for word in utterance.words
+    )
+    return f"{_printable(utterance.id)}: {'  '.join(words)}"
+
+
+def _phone(phone: ScoredPhone, colour: bool) -> str:
+    heard = "?" if phone.heard == phone.phone else f">{phone.heard}"
+    text = _printable(phone.phone if phone.is_correct else f"[{phone.phone}{heard}]")
+    return f"{_GREEN if phone.is_correct else _RED}{text}{_PLAIN}" if colour else text
+
+
+def _printable(text: str) -> str:
+    """Keep control characters in users' text from steering the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)
