@@ -1,4 +1,4 @@
-/* Samples to cepstra. cepstra_path.h holds the arithmetic, which is compiled for each path. */
+/* Turn samples into cepstra. cepstra_path.h has the arithmetic, compiled for each path. */
 #include "transpose.h"
 #include "vector.h"
 
@@ -14,8 +14,8 @@ typedef struct {
 } Plan;
 
 typedef struct {
-    const int16_t *whole; /* the samples are here, */
-    const float *real;    /* or else here */
+    const int16_t *whole; /* 16-bit samples, or NULL */
+    const float *real;    /* float samples, or NULL */
     int64_t n_sample, n_frame;
     float *out;    /* (n_frame, n_out) */
     float *levels; /* (n_frame, 2) or NULL: best signal-to-noise ratio, and total excess power */

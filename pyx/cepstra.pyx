@@ -1,4 +1,4 @@
-"""Samples to cepstra: window, FFT, mel filters, noise removal, logarithm and transform."""
+"""Turn samples into cepstra: window, FFT, mel filters, noise removal, logarithm and transform."""
 
 from libc.stdint cimport int16_t, int32_t, int64_t
 
@@ -33,7 +33,7 @@ ctypedef fused sample:
 
 
 cdef class Analyser:
-    """The tables for one set of settings. Threads may share it."""
+    """Computes cepstra with the tables of one front end. Threads may share it."""
 
     cdef Plan plan
     cdef const float[::1] window, roots

@@ -52,7 +52,7 @@ INLINE void ON_PATH(store_turned)(floats *to, floats re, floats im, const float 
         to[0] = re, to[1] = im;
 }
 
-/* Two radix-2 steps on four complex numbers that lie `gap` vectors apart. */
+/* Do two radix-2 steps on four complex numbers that lie `gap` vectors apart. */
 INLINE void ON_PATH(butterfly)(floats *a, int64_t gap, const float *root1, const float *root2,
                                const float *root3)
 {
@@ -65,7 +65,7 @@ INLINE void ON_PATH(butterfly)(floats *a, int64_t gap, const float *root1, const
     ON_PATH(store_turned)(d, q_re - s_im, q_im + s_re, root3);
 }
 
-/* A complex FFT in place, taking even samples as real parts and odd ones as imaginary. */
+/* Do a complex FFT in place, with even samples as real parts and odd ones as imaginary. */
 INLINE void ON_PATH(fft)(const Plan *plan, floats *z)
 {
     const int64_t n_fft = plan->n_fft;
@@ -170,7 +170,7 @@ INLINE void ON_PATH(apply_gains)(const floats *gains, int n_filter, floats *ener
     }
 }
 
-/* For positive normal x = m 2^e, with m within a factor sqrt(2) of 1, by the series
+/* Return ln x for a positive normal x = m 2^e, with m within a factor sqrt(2) of 1, by the series
  * ln m = 2 (s + s^3/3 + ...) in s = (m - 1) / (m + 1). */
 INLINE floats ON_PATH(logarithm)(floats x)
 {

@@ -7,7 +7,7 @@ cdef check_range(indices, Py_ssize_t end, str name):
 
 
 cdef check_starts(starts, Py_ssize_t end, str name, int shortest=0):
-    """`starts` cuts `end` items into runs, and has one more element than there are runs."""
+    """Check that `starts` ascends from 0 to `end`, in steps of at least `shortest`."""
     bounds = np.asarray(starts)
     if (not len(bounds) or bounds[0] or bounds[len(bounds) - 1] != end
             or (np.diff(bounds) < shortest).any()):

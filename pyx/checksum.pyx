@@ -1,4 +1,4 @@
-"""The checksum of s3 files."""
+"""Compute the checksum of s3 files."""
 
 from libc.stdint cimport uint32_t
 

@@ -83,7 +83,7 @@ cdef struct Outputs:  # where the next value of each type goes
 
 cdef bint read_row(Span *field, const uint8_t *end, const char *kinds, const Name *names,
                    const int *name_starts, Outputs *out) noexcept nogil:
-    """Read on from the first field. On failure, `field` is the one at fault."""
+    """Read a row that starts at `field`. On failure, `field` is the one at fault."""
     while kinds[0] and kinds[0] != c"t":
         if field.start == end:
             return False
@@ -123,10 +123,10 @@ def parse(bytes text not None, bytes kinds not None, list names not None):
         raise ValueError("unknown kinds of column, or not one list of names for each n")
     cdef Py_ssize_t n_integer = sum(map(kinds.count, b"ion")), n_real = kinds.count(b"r")
     # One spare row takes the start of a line that turns out to be short.
-    cdef Py_ssize_t most_rows = min(text.count(b"\n") + 1, len(text) // len(kinds)) + 1
-    cdef int[::1] lines = np.empty(most_rows, np.intc)
-    cdef int[::1] integers = np.empty(most_rows * n_integer + 1, np.intc)
-    cdef double[::1] reals = np.empty(most_rows * n_real + 1)
+    cdef Py_ssize_t max_rows = min(text.count(b"\n") + 1, len(text) // len(kinds)) + 1
+    cdef int[::1] lines = np.empty(max_rows, np.intc)
+    cdef int[::1] integers = np.empty(max_rows * n_integer + 1, np.intc)
+    cdef double[::1] reals = np.empty(max_rows * n_real + 1)
     cdef uint8_t[::1] tails = np.empty(len(text) * kinds.count(b"t") + 1, np.uint8)
     cdef int[::1] name_starts = np.cumsum([0, *map(len, names)], dtype=np.intc)
     cdef uint8_t[::1] name_space = np.empty((name_starts[len(names)] + 1) * sizeof(Name), np.uint8)

@@ -1,4 +1,4 @@
-"""From cepstra to features, for many utterances laid end to end."""
+"""Turn cepstra into features, for many utterances laid end to end."""
 
 import numpy as np
 

@@ -26,8 +26,9 @@ cdef enum:  # the columns of a node
 
 @cython.final
 cdef class Builder:
-    """A sentence is a run of slots; a slot holds a word; a word has pronunciations.
+    """Builds the phone graphs of sentences over one vocabulary.
 
+    A sentence is a run of slots, a slot holds a word, and a word has pronunciations.
     Each step runs twice: once to count, and once to fill arrays of that size.
     """
 
@@ -36,7 +37,7 @@ cdef class Builder:
     cdef const int32_t[::1] phone_starts  # (n_pronunciation + 1,): into `phones`
     cdef const double[::1] weights        # (n_pronunciation,)
     cdef const int32_t[::1] phones
-    cdef const int32_t[::1] contexts      # (n_phone,): what each phone is to its neighbours
+    cdef const int32_t[::1] contexts      # (n_phone,): the context that each phone gives
     cdef const unsigned char[::1] varies  # (n_phone,): whether its neighbours matter to it
     cdef int32_t silence
     cdef bint single_ignores_right
@@ -99,22 +100,22 @@ cdef class Builder:
             self.nodes, self.entries, exits, link_starts, self.link_steps, self.link_weights))
 
     cdef inline int32_t edge(self, int32_t pronunciation, bint last) noexcept nogil:
-        """The context that a pronunciation offers at its start or its end."""
+        """Return the context that a pronunciation's first or last phone gives its neighbour."""
         return self.contexts[self.phones[self.phone_starts[pronunciation + last] - last]]
 
-    cdef int neighbours(self, Py_ssize_t slot, int step, int32_t *found) noexcept nogil:
+    cdef int neighbours(self, Py_ssize_t slot, int step, int32_t *contexts) noexcept nogil:
         """List the contexts that can adjoin a slot, looking past those that may be left out."""
-        cdef int n_found = 0
+        cdef int n_context = 0
         cdef int32_t word, pronunciation
         slot += step
         while self.first_slot <= slot < self.end_slot:
             word = self.words[slot]
             for pronunciation in range(self.word_starts[word], self.word_starts[word + 1]):
-                n_found = add_new(found, n_found, self.edge(pronunciation, step < 0))
+                n_context = add_new(contexts, n_context, self.edge(pronunciation, step < 0))
             if self.word_skips[word] == 0:
-                return n_found
+                return n_context
             slot += step
-        return add_new(found, n_found, self.silence)
+        return add_new(contexts, n_context, self.silence)
 
     cdef void add_slot(self, Py_ssize_t slot) noexcept nogil:
         cdef int n_before = self.neighbours(slot, -1, &self.sides[0, 0])
@@ -122,7 +123,7 @@ cdef class Builder:
         cdef int32_t word = self.words[slot], pronunciation, first, last, p, position, phone
         cdef int32_t left, right
         cdef int n_left, n_right, i, j
-        cdef bint open_left, open_right
+        cdef bint ignores_left, ignores_right
         self.slot_starts[slot] = self.n_node
         for pronunciation in range(self.word_starts[word], self.word_starts[word + 1]):
             first, last = self.phone_starts[pronunciation], self.phone_starts[pronunciation + 1] - 1
@@ -130,17 +131,18 @@ cdef class Builder:
                 phone = self.phones[p]
                 position = (SINGLE if p == last else BEGIN) if p == first else (
                     END if p == last else INSIDE)
-                open_left = not self.varies[phone]
-                open_right = open_left or (position == SINGLE and self.single_ignores_right)
-                n_left = n_before if p == first and not open_left else 1
-                n_right = n_after if p == last and not open_right else 1
+                ignores_left = not self.varies[phone]
+                ignores_right = ignores_left or (position == SINGLE and self.single_ignores_right)
+                n_left = n_before if p == first and not ignores_left else 1
+                n_right = n_after if p == last and not ignores_right else 1
                 for i in range(n_left):
                     left = self.sides[0, i] if p == first else self.contexts[self.phones[p - 1]]
                     for j in range(n_right):
                         right = self.sides[1, j] if p == last else self.contexts[self.phones[p + 1]]
                         if self.fills:
-                            set_node(&self.nodes[self.n_node, 0], phone, ANY if open_left else left,
-                                     ANY if open_right else right, position, pronunciation, slot)
+                            set_node(&self.nodes[self.n_node, 0], phone,
+                                     ANY if ignores_left else left, ANY if ignores_right else right,
+                                     position, pronunciation, slot)
                         self.n_node += 1
 
     cdef double link(self, Py_ssize_t node) noexcept nogil:
@@ -185,13 +187,13 @@ cdef class Builder:
         self.n_link += 1
 
 
-cdef inline int add_new(int32_t *found, int n_found, int32_t context) noexcept nogil:
+cdef inline int add_new(int32_t *contexts, int n_context, int32_t context) noexcept nogil:
     cdef int i
-    for i in range(n_found):
-        if found[i] == context:
-            return n_found
-    found[n_found] = context
-    return n_found + 1
+    for i in range(n_context):
+        if contexts[i] == context:
+            return n_context
+    contexts[n_context] = context
+    return n_context + 1
 
 
 cdef inline void set_node(int32_t *node, int32_t base, int32_t left, int32_t right,

@@ -1,4 +1,4 @@
-"""The inner loop of deleted interpolation."""
+"""Fit the weights of deleted interpolation."""
 
 from libc.math cimport fabs, fmax
 

@@ -1,4 +1,4 @@
-"""The assignment step of k-means."""
+"""Assign frames to their nearest centres, for k-means."""
 
 from libc.stdint cimport int32_t, int64_t
 

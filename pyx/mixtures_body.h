@@ -15,7 +15,7 @@ INLINE floats ON_PATH(split_power)(floats x, ints *exponent)
     return 1 + y * (1 + y * (1 / 2.f + y * (1 / 6.f + y * tail)));
 }
 
-/* 2^x for x <= 0, and 0 for a value too small to matter. */
+/* Return 2^x for x <= 0, and 0 for a value too small to matter. */
 INLINE floats ON_PATH(power)(floats x)
 {
     ints exponent;
@@ -64,7 +64,7 @@ INLINE void ON_PATH(score_group)(int n_density, const float *columns, int n_dim,
             AT(scores + k * BLOCK + r * LANES) = sum[k][r];
 }
 
-/* With no other density to overlap with, split the dimensions to hide the adder's latency. */
+/* Score a lone density. Its dimensions are summed in parts, to hide the adder's latency. */
 INLINE void ON_PATH(score_one)(const float *columns, int n_dim, const float *factors,
                                float constant, float *scores)
 {
@@ -103,7 +103,7 @@ INLINE void ON_PATH(score_full)(const float *columns, int n_dim, const float *fa
     }
 }
 
-/* Insert every score into a ranking of the best top_n, in each lane. */
+/* Return each lane's top_n-th best score, and count the scores that are better. */
 INLINE floats ON_PATH(nth_best)(const float *scores, int n_score, int top_n, floats *ranking,
                                 ints *n_better)
 {
@@ -137,7 +137,7 @@ INLINE void ON_PATH(keep_best)(float *scores, int n_score, int top_n)
     }
 }
 
-/* Turn a stream's scores into "densities". */
+/* Turn a stream's scores into ratios to the best one: the "densities" of mixtures.h. */
 INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float *best_row)
 {
     floats best = SPLAT(LOWEST_SCORE);
@@ -161,7 +161,7 @@ INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float 
 static TARGET void ON_PATH(lay_out)(const float *frames, int n_frame, int n_dim, float *columns)
 {
     if (n_frame == BLOCK) { /* a constant, for the compiler to unroll */
-        for (int d = 0; d < n_dim; d++) /* the next block is too far off for the processor to see */
+        for (int d = 0; d < n_dim; d++) /* the hardware prefetcher misses the next block */
             __builtin_prefetch((const void *)((uintptr_t)frames + 4 * BLOCK * (n_dim + d)));
         transpose(frames, n_dim, BLOCK, n_dim, columns, BLOCK);
         return;
@@ -267,7 +267,7 @@ static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *de
     }
 }
 
-/* Here a lane is a dimension. `frames` has a bit for each frame that counts. */
+/* Add diagonal moments, with a dimension in each lane. `frames` has a bit for each frame to add. */
 INLINE void ON_PATH(add_diagonal)(int n_vector, unsigned frames, const float *posteriors,
                                   const float *x, int stride, const float *mean, float *first,
                                   float *second)
@@ -290,7 +290,7 @@ INLINE void ON_PATH(add_diagonal)(int n_vector, unsigned frames, const float *po
     }
 }
 
-/* Only the lower triangle of `second`, which has padded rows, is complete. */
+/* Add full moments. Only the lower triangle of `second`, which has padded rows, is complete. */
 INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posteriors, const float *x,
                               int stride, const float *mean, float *first, float *second)
 {

@@ -1,4 +1,4 @@
-/* The nearest centre for each frame of a block, with one frame in each vector lane. */
+/* Find the nearest centre for each frame of a block, with one frame in each vector lane. */
 #ifndef PATH_BODY
 
 #include <math.h>

@@ -53,6 +53,7 @@ PADDING = PAD
 
 
 def vector_path_name():
+    """Return the name of the widest path that the processor has and PSTRAIN_VECTOR allows."""
     return ("portable", "avx2", "avx512")[vector_path()]
 
 
@@ -63,14 +64,14 @@ def multiply_adds(long n_round):
 
 
 cdef aligned_floats(Py_ssize_t n_value):
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """Return zeros that start on a cache line, so that no vector straddles two."""
     values = np.zeros(n_value + BLOCK, np.float32)
     return values[-values.ctypes.data % (4 * BLOCK) // 4:][:n_value]
 
 
 @cython.final
 cdef class Scorer:
-    """A model's mixtures, checked once and then shared, read-only, by every thread."""
+    """Scores a model's mixtures. It is checked once, and then threads share it read-only."""
 
     cdef Mixtures m
     cdef const VectorCode *code
@@ -173,7 +174,7 @@ cdef class Scorer:
 
 @cython.final
 cdef class Buffer:
-    """Memory that grows without the GIL. It starts on a cache line, and moves when it grows."""
+    """Holds memory that can grow without the GIL. It starts on a cache line, and may move."""
 
     cdef char *block
     cdef void *data
@@ -193,7 +194,8 @@ cdef class Buffer:
         self.size = 2 * size
         return 0
 
-    cdef inline void *fit(self, size_t size) except NULL nogil:
+    cdef inline void *reserve(self, size_t size) except NULL nogil:
+        """Return memory for at least `size` bytes, with its contents kept."""
         if size >= self.size:
             self.grow(size + 1)
         return self.data
@@ -201,15 +203,15 @@ cdef class Buffer:
 
 @cython.final
 cdef class BlockScores:
-    """One thread's scores for the current block of frames, each computed when first wanted."""
+    """Caches one thread's density scores for a block of frames, computing each on first use."""
 
     cdef Scorer scorer
     cdef const float *frames
     cdef Py_ssize_t n_frame
-    cdef int64_t tick              # counts blocks; marks what below belongs to this one
+    cdef int64_t block_id          # a codebook is cached if its codebook_block_id equals this
     cdef bint transposed
     cdef float[::1] columns        # (n_dim, BLOCK)
-    cdef int64_t[::1] codebook_tick
+    cdef int64_t[::1] codebook_block_id
     cdef int32_t[::1] codebook_slot
     cdef int32_t[::1] slot_codebook
     cdef Py_ssize_t n_slot
@@ -218,31 +220,31 @@ cdef class BlockScores:
     def __init__(self, Scorer scorer):
         self.scorer = scorer
         self.columns = aligned_floats(scorer.m.n_dim * BLOCK)
-        self.codebook_tick = np.zeros(scorer.n_codebook, np.int64)
+        self.codebook_block_id = np.zeros(scorer.n_codebook, np.int64)
         self.codebook_slot = np.empty(scorer.n_codebook, np.int32)
         self.slot_codebook = np.empty(scorer.n_codebook, np.int32)
         self.slots = Buffer()
 
     cdef void begin(self, const float *frames, Py_ssize_t n_frame) noexcept nogil:
         self.frames, self.n_frame = frames, min(n_frame, <Py_ssize_t>BLOCK)
-        self.tick += 1
+        self.block_id += 1
         self.n_slot, self.transposed = 0, False
 
     cdef inline float *densities(self, Py_ssize_t slot) noexcept nogil:
         return <float *>self.slots.data + slot * self.scorer.n_value
 
     cdef Py_ssize_t slot(self, int codebook, bint for_shares) except -1 nogil:
-        """Evaluate a codebook, unless this block already has."""
+        """Return the slot of a codebook's densities, and evaluate them if they are not cached."""
         cdef Py_ssize_t i, slot = self.n_slot, n_value = self.scorer.n_value
         cdef float *densities
-        if self.codebook_tick[codebook] == self.tick:
+        if self.codebook_block_id[codebook] == self.block_id:
             return self.codebook_slot[codebook]
-        self.codebook_tick[codebook], self.codebook_slot[codebook] = self.tick, slot
+        self.codebook_block_id[codebook], self.codebook_slot[codebook] = self.block_id, slot
         self.slot_codebook[slot] = codebook
         self.n_slot += 1
-        self.slots.fit(self.n_slot * self.scorer.n_value * sizeof(float))
+        self.slots.reserve(self.n_slot * self.scorer.n_value * sizeof(float))
         densities = self.densities(slot)
-        if for_shares and self.scorer.m.n_density == 1:  # it takes all, whatever its score
+        if for_shares and self.scorer.m.n_density == 1:  # a lone density's posterior is 1
             for i in range(n_value):
                 densities[i] = 1
             return slot

@@ -1,4 +1,7 @@
-"""Scoring, forward-backward and Viterbi search. The parts share one extension to share types."""
+"""Score Gaussian mixtures, and run the forward-backward and Viterbi searches.
+
+The parts form one extension so that they can share types. Each uses only those included before it.
+"""
 
 include "checks.pxi"
 include "scorer.pxi"

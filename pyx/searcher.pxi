@@ -1,4 +1,4 @@
-# The entry point: search every utterance of a chunk.
+# The entry point, which searches every utterance of a chunk.
 
 from types import SimpleNamespace
 
@@ -11,14 +11,20 @@ def search(Scorer scorer, Graphs graphs,
            const double[::1] beams,          # tried in turn until one finds a path
            *,
            Sums sums=None,                   # added to, if given
-           const int32_t[::1] phones=None,   # (n_frame,): a segmentation to keep to
+           const int32_t[::1] phones=None,   # (n_frame,): the phone that each frame must have
            bint best_path=False,             # maximise over paths instead of summing
            bint traces=False,                # return each frame's state and score
            bint counts_path=False,           # count the traced path alone
            bint notes_visits=False,          # return every occupation that was counted
            double backward_beam=0, double least_arc=0):
-    """Return, by utterance: outcomes, attempts, frames_needed, log_likelihoods, efforts and
-    visit_ends; by frame: states and scores; and visits."""
+    """Run the forward pass on each utterance, and the backward pass too if `sums` is given.
+
+    The result has these arrays:
+      by utterance  outcomes, attempts, frames_needed, log_likelihoods, efforts (the fields of
+                    PruningStatistics) and visit_ends (where its visits end)
+      by frame      states and scores, if the path is traced
+      by visit      visits, if `notes_visits` is set
+    """
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, attempt
     scorer.check_frames(frames)
     check_starts(starts, frames.shape[0], "starts")
@@ -33,7 +39,8 @@ def search(Scorer scorer, Graphs graphs,
         raise ValueError("the sums were made for another search")
     traces |= counts_path
     cdef Trellis trellis = Trellis(scorer)
-    cdef Counter counter = Counter(trellis, sums, backward_beam, least_arc, notes_visits)
+    cdef BackwardPass backward = BackwardPass(
+        trellis, sums, backward_beam, least_arc, notes_visits)
     cdef int32_t[::1] outcomes = np.full(n_utterance, TOO_SHORT, np.int32)
     cdef int32_t[::1] attempts = np.zeros(n_utterance, np.int32)
     cdef int32_t[::1] frames_needed = np.zeros(n_utterance, np.int32)
@@ -60,18 +67,19 @@ def search(Scorer scorer, Graphs graphs,
                         break
                 if outcomes[u] == FOUND:
                     log_likelihoods[u] = trellis.log_likelihood
-                    counter.effort = Effort(trellis.live_starts[trellis.n_frame], 0, 0, 0)
+                    backward.pruning = PruningStatistics(
+                        trellis.active_starts[trellis.n_frame], 0, 0, 0)
                     if traces:
                         trellis.trace_back(&states[first], &scores[first])
                     if counts and counts_path:
-                        counter.count_path(&states[first])
+                        backward.count_path(&states[first])
                     elif counts:
-                        counter.count_all_paths()
-                    memcpy(&efforts[u, 0], &counter.effort, sizeof(Effort))
-                visit_ends[u] = counter.n_visit
+                        backward.count_all_paths()
+                    memcpy(&efforts[u, 0], &backward.pruning, sizeof(PruningStatistics))
+                visit_ends[u] = backward.n_visit
     finally:
         restore_denormals(mode)
-    visits = (<char *>counter.visit_room.fit(0))[:counter.n_visit * sizeof(Visit)]
+    visits = (<char *>backward.visit_buffer.reserve(0))[:backward.n_visit * sizeof(Visit)]
     return SimpleNamespace(
         outcomes=np.asarray(outcomes), attempts=np.asarray(attempts),
         frames_needed=np.asarray(frames_needed), log_likelihoods=np.asarray(log_likelihoods),

@@ -7,24 +7,24 @@ ctypedef struct Emission:  # a senone's probabilities for a block, as mantissa *
 ctypedef struct Arc:
     double probability
     int32_t target
-    int32_t cell  # in the flattened transition counts
+    int32_t transition  # its index in the flattened transition counts
 
 ctypedef struct State:
-    double stay           # probability of the self-loop
-    double onward         # of its first arc, if that leads to the next state; or else 0
-    int64_t tick          # the block that `emission` is for
+    double self_loop      # the probability of staying in this state
+    double onward         # the probability of the first arc if it leads to the next state, or 0
+    int64_t block_id      # the block that `emission` is for
     Emission *emission
-    int32_t first_arc     # its other arcs end where the next state's begin
-    int32_t n_far_arc     # the last so many of them are not that onward one
+    int32_t first_arc     # the state's arcs, less the self-loop, end at the next state's first_arc
+    int32_t n_far_arc     # the number of those arcs other than the onward one, which comes first
     int32_t farthest      # the last state that any state up to this one leads to
     int32_t senone
     int32_t ci_senone
     int32_t phone
-    int32_t stay_cell
-    int32_t exit_cell
-    int32_t frames_needed  # after the one spent here, to finish the utterance
-    double entry           # probability of starting the utterance here
-    double final           # of ending it from here
+    int32_t self_transition  # this and the next index the flattened transition counts
+    int32_t exit_transition
+    int32_t frames_needed  # the fewest further frames in which the utterance can end
+    double entry           # the probability of starting the utterance here
+    double final           # the probability of ending the utterance from here
 
 cdef enum:
     NEVER = 1 << 30
@@ -32,7 +32,7 @@ cdef enum:
 
 @cython.final
 cdef class Graphs:
-    """The phone graphs of a chunk of utterances, with a model's senones and transitions."""
+    """Holds the phone graphs of a chunk of utterances, with a model's senones and transitions."""
 
     cdef const int64_t[::1] node_starts    # (n_utterance + 1,)
     cdef const int32_t[:, ::1] senones     # (n_node, n_state)
@@ -65,12 +65,12 @@ cdef class Graphs:
         check_range(phones, len(ci_senones), "phones")
         check_range(tmats, n_tmat, "tmats")
         ends = np.repeat(graph.node_starts[1:], np.diff(graph.node_starts))
-        room = np.repeat(ends - np.arange(n_node), np.diff(graph.link_starts))
-        if ((graph.link_steps < 1) | (graph.link_steps >= room)).any():
+        nodes_left = np.repeat(ends - np.arange(n_node), np.diff(graph.link_starts))
+        if ((graph.link_steps < 1) | (graph.link_steps >= nodes_left)).any():
             raise ValueError("a link leads backward, or out of its utterance")
 
     def set_transitions(self, transitions):
-        """They change with every pass, while the rest can be kept."""
+        """Set the transition matrices, which change with every pass while the graphs do not."""
         if transitions.shape != np.shape(self.transitions):
             raise ValueError("the transitions and the graph disagree in shape")
         self.transitions = transitions
@@ -79,7 +79,7 @@ cdef class Graphs:
         cdef Py_ssize_t n_node = self.node_starts[utterance + 1] - self.node_starts[utterance]
         return n_node * self.senones.shape[1]
 
-    cdef Py_ssize_t most_arcs(self, Py_ssize_t utterance) noexcept nogil:
+    cdef Py_ssize_t max_arcs(self, Py_ssize_t utterance) noexcept nogil:
         cdef Py_ssize_t n_link = (self.link_starts[self.node_starts[utterance + 1]]
                                   - self.link_starts[self.node_starts[utterance]])
         return (self.n_state(utterance) + n_link) * self.senones.shape[1]
@@ -87,29 +87,30 @@ cdef class Graphs:
     cdef Py_ssize_t expand(self, Py_ssize_t utterance, State *states, Arc *arcs) noexcept nogil:
         """Fill in the states, and one more to end the arcs. Return the fewest frames needed."""
         cdef Py_ssize_t per_phone = self.senones.shape[1], node, i, j, link
-        cdef int32_t s = 0, n_arc = 0, farthest = 0, cell
+        cdef int32_t s = 0, n_arc = 0, farthest = 0, transition
         cdef const double *row
         cdef State *state
         for node in range(self.node_starts[utterance], self.node_starts[utterance + 1]):
             for i in range(per_phone):
                 state = &states[s]
                 row = &self.transitions[self.tmats[node], i, 0]
-                cell = (self.tmats[node] * per_phone + i) * (per_phone + 1)
-                state.stay, state.stay_cell, state.exit_cell = row[i], cell + i, cell + per_phone
+                transition = (self.tmats[node] * per_phone + i) * (per_phone + 1)
+                state.self_loop, state.self_transition = row[i], transition + i
+                state.exit_transition = transition + per_phone
                 state.senone, state.phone = self.senones[node, i], self.phones[node]
                 state.ci_senone = self.ci_senones[state.phone, i]
                 state.entry = self.entries[node] if i == 0 else 0
                 state.final = row[per_phone] * self.exits[node]
-                state.tick, state.first_arc = 0, n_arc
+                state.block_id, state.first_arc = 0, n_arc
                 for j in range(i + 1, per_phone):
                     if row[j] > 0:
-                        arcs[n_arc] = Arc(row[j], s - i + j, cell + j)
+                        arcs[n_arc] = Arc(row[j], s - i + j, transition + j)
                         n_arc += 1
                 if row[per_phone] > 0:
                     for link in range(self.link_starts[node], self.link_starts[node + 1]):
                         arcs[n_arc] = Arc(row[per_phone] * self.link_weights[link],
                                           s - i + self.link_steps[link] * per_phone,
-                                          state.exit_cell)
+                                          state.exit_transition)
                         n_arc += 1
                 state.onward, state.n_far_arc = 0, n_arc - state.first_arc
                 if state.n_far_arc and arcs[state.first_arc].target == s + 1:
@@ -125,6 +126,7 @@ cdef class Graphs:
 
 cdef Py_ssize_t count_frames_needed(State *states, Py_ssize_t n_state,
                                     const Arc *arcs) noexcept nogil:
+    """Set each state's frames_needed, and return the length of the shortest whole path."""
     cdef Py_ssize_t s, a, fewest = NEVER
     cdef int32_t needed
     for s in range(n_state - 1, -1, -1):

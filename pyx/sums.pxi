@@ -8,7 +8,7 @@ ctypedef struct Occupied:  # a senone's occupation of each frame of a block
 
 @cython.final
 cdef class Sums:
-    """A chunk's counts, in float32, with rows only for the senones that its graphs use."""
+    """Holds a chunk's counts in float32, with rows only for the senones that its graphs use."""
 
     cdef readonly object senones      # (n_row,)
     cdef readonly object weight_sums  # (n_row, n_stream * n_density)
@@ -21,13 +21,13 @@ cdef class Sums:
     cdef Graphs graphs
     cdef BlockScores block
     cdef float[:, ::1] weight_rows, occupancy_rows, moment_rows
-    cdef double[::1] cells
+    cdef double[::1] transition_counts
     cdef int32_t[::1] senone_row, codebook_row
     cdef int32_t[::1] senone_place  # in `occupied`, or -1
     cdef float[::1] padded_frames   # (BLOCK, n_padded)
     cdef Occupied *occupied
     cdef Py_ssize_t n_occupied
-    cdef Buffer occupied_room, posterior_room
+    cdef Buffer occupied_buffer, posterior_buffer
 
     def __init__(self, Scorer scorer, Graphs graphs):
         self.scorer, self.graphs, self.block = scorer, graphs, BlockScores(scorer)
@@ -43,14 +43,15 @@ cdef class Sums:
         self.moment_rows = self.moments = aligned_floats(
             n_row * scorer.m.n_density * scorer.m.n_moment).reshape(n_row, -1)
         self.transitions = np.zeros(np.shape(graphs.transitions))
-        self.cells = self.transitions.reshape(-1)
+        self.transition_counts = self.transitions.reshape(-1)
         self.senone_place = np.full(scorer.n_senone, -1, np.int32)
         self.padded_frames = aligned_floats(BLOCK * scorer.m.n_padded)
-        self.occupied_room, self.posterior_room = Buffer(), Buffer()
+        self.occupied_buffer, self.posterior_buffer = Buffer(), Buffer()
 
-    cdef int expect(self, Py_ssize_t n_state) except -1 nogil:
+    cdef int reserve(self, Py_ssize_t n_state) except -1 nogil:
         # At worst every state takes a new place in every frame, and another for its CI senone.
-        self.occupied = <Occupied *>self.occupied_room.fit(2 * BLOCK * n_state * sizeof(Occupied))
+        self.occupied = <Occupied *>self.occupied_buffer.reserve(
+            2 * BLOCK * n_state * sizeof(Occupied))
         return 0
 
     cdef inline Occupied *place_of(self, int32_t senone, int32_t ci_senone) noexcept nogil:
@@ -67,7 +68,7 @@ cdef class Sums:
         self.place_of(state.senone, state.ci_senone).frames[t & (BLOCK - 1)] += <float>share
 
     cdef void feed_ci_senones(self) noexcept nogil:
-        """A CI senone with a codebook of its own divides its CD states' frames by itself."""
+        """Add each CD senone's occupations to its CI senone, if their codebooks differ."""
         cdef const int32_t *codebook_of = self.scorer.m.codebook_of
         cdef Py_ssize_t i, t, n_cd = self.n_occupied
         cdef Occupied *cd
@@ -80,7 +81,7 @@ cdef class Sums:
                     ci.frames[t] += cd.frames[t]
 
     cdef int add_block(self, const float *frames, Py_ssize_t n_frame) except -1 nogil:
-        """Count what `occupy` was told about the block that starts at `frames`."""
+        """Add the weight counts and moments of the occupied block that starts at `frames`."""
         cdef const Mixtures *m = &self.scorer.m
         cdef Py_ssize_t n_posterior = m.n_stream * m.n_density * BLOCK, n_cleared = 0, i, slot
         cdef int32_t codebook
@@ -97,7 +98,7 @@ cdef class Sums:
             slot = self.block.slot(codebook, True)
             if slot == n_cleared:
                 n_cleared += 1
-                posteriors = <float *>self.posterior_room.fit(
+                posteriors = <float *>self.posterior_buffer.reserve(
                     n_cleared * n_posterior * sizeof(float))
                 memset(posteriors + slot * n_posterior, 0, n_posterior * sizeof(float))
             ci_weight_sums = NULL
@@ -135,7 +136,7 @@ cdef number_rows(used):
 def add_rows(double[:, ::1] totals,      # (n_total, n_column), added to
              const int32_t[::1] rows,    # (n_row,)
              const float[:, ::1] sums):  # (n_row, n_column)
-    """totals[rows] += sums"""
+    """Add each row of `sums` to the row of `totals` that `rows` names."""
     cdef Py_ssize_t n_column = totals.shape[1], i, j
     cdef double *total
     cdef const float *part

@@ -14,16 +14,16 @@ import numpy as np
 
 include "checks.pxi"
 include "trees_criterion.pxi"
-include "trees_asker.pxi"
+include "trees_questions.pxi"
 
 
 cdef enum:  # what follows a term of a composite question
     AND, OR, END
 
 
-cdef struct Growth:
-    Py_ssize_t least, most  # splits
-    double threshold
+cdef struct SplitLimits:
+    Py_ssize_t min_splits, max_splits
+    double threshold  # past min_splits, a gain must reach this share of the node's value
 
 
 cdef inline Node leaf(int start, int stop) noexcept nogil:
@@ -38,17 +38,18 @@ cdef int list_leaves(const Node *nodes, int node, int *leaves, int n_leaf) noexc
     return list_leaves(nodes, nodes[node].yes + 1, leaves, n_leaf)
 
 
-cdef int next_to_split(const Node *nodes, int n_node, Growth growth) noexcept nogil:
+cdef int next_to_split(const Node *nodes, int n_node, SplitLimits limits) noexcept nogil:
+    """Return the leaf whose split gains most, or NONE if the tree should stop growing."""
     cdef int i, best = NONE
     cdef Py_ssize_t n_split = n_node // 2
-    if n_split >= growth.most:
+    if n_split >= limits.max_splits:
         return NONE
     for i in range(n_node):
         if nodes[i].yes == NONE and nodes[i].question != NONE and nodes[i].gain > 0:
             if best == NONE or nodes[i].gain >= nodes[best].gain:
                 best = i
-    if best != NONE and n_split > growth.least:
-        if nodes[best].gain < growth.threshold * nodes[best].value:
+    if best != NONE and n_split > limits.min_splits:
+        if nodes[best].gain < limits.threshold * nodes[best].value:
             return NONE
     return best
 
@@ -57,19 +58,19 @@ cdef int next_to_split(const Node *nodes, int n_node, Growth growth) noexcept no
 cdef class Composer:
     """Finds the composite question for a range of the members' order."""
 
-    cdef Asker asker
+    cdef Asker finder
     cdef Criterion criterion
-    cdef Growth growth
+    cdef SplitLimits limits
     cdef Node nodes[2 * MAX_GROUPS]  # the tree of simple questions
-    cdef int classes[2 * MAX_GROUPS]  # of its nodes: 0, 1, or NONE if the leaves below differ
+    cdef int classes[2 * MAX_GROUPS]  # each node's class: 0, 1, or NONE if its leaves differ
     cdef int path[MAX_GROUPS]
     cdef double[:, ::1] rows
     cdef int[::1] spare
 
-    def __init__(self, Asker asker, Growth growth):
-        self.asker, self.criterion, self.growth = asker, asker.criterion, growth
-        self.rows = aligned_rows(2 * growth.most + 1, asker.rows.shape[1])
-        self.spare = np.empty_like(asker.order)
+    def __init__(self, Asker finder, SplitLimits limits):
+        self.finder, self.criterion, self.limits = finder, finder.criterion, limits
+        self.rows = aligned_rows(2 * limits.max_splits + 1, finder.rows.shape[1])
+        self.spare = np.empty_like(finder.order)
 
     cdef double compose(self, Node *node, int *tokens) noexcept nogil:
         """Score the node, sort its members by its question, and return its occupancy."""
@@ -101,10 +102,10 @@ cdef class Composer:
         cdef int n_node = 1, best
         cdef bint may_split
         self.add(0, root.start, root.stop, True)
-        while (best := next_to_split(self.nodes, n_node, self.growth)) != NONE:
-            self.asker.divide(&self.nodes[best])
+        while (best := next_to_split(self.nodes, n_node, self.limits)) != NONE:
+            self.finder.divide(&self.nodes[best])
             self.nodes[best].yes = n_node
-            may_split = n_node // 2 + 1 < self.growth.most
+            may_split = n_node // 2 + 1 < self.limits.max_splits
             self.add(n_node, self.nodes[best].start, self.nodes[best].middle, may_split)
             self.add(n_node + 1, self.nodes[best].middle, self.nodes[best].stop, may_split)
             n_node += 2
@@ -112,11 +113,11 @@ cdef class Composer:
     cdef void add(self, int node, int start, int stop, bint may_split) noexcept nogil:
         cdef double *row = &self.rows[node, 0]
         self.nodes[node] = leaf(start, stop)
-        self.criterion.vector.sum(row, &self.asker.rows[0, 0], &self.asker.order[start],
+        self.criterion.vector.sum(row, &self.finder.rows[0, 0], &self.finder.order[start],
                                   stop - start, self.rows.shape[1])
         if may_split and stop - start > 1:
-            self.asker.ask(&self.nodes[node], row)
-            if self.growth.threshold:
+            self.finder.find_question(&self.nodes[node], row)
+            if self.limits.threshold:
                 self.nodes[node].value = self.criterion.value(row)
 
     cdef int merge(self, int node) noexcept nogil:
@@ -140,7 +141,7 @@ cdef class Composer:
         elif self.classes[node] == yes_class:
             for i in range(depth):
                 for later in range(i + 1, depth):
-                    if self.asker.implies(self.path[later], self.path[i]):
+                    if self.finder.implies(self.path[later], self.path[i]):
                         break
                 else:
                     tokens[0] = 3 * self.path[i] + (OR if i == depth - 1 else AND)
@@ -152,33 +153,34 @@ cdef class Composer:
         for i in range(n_leaf):
             for place in range(self.nodes[leaves[i]].start, self.nodes[leaves[i]].stop):
                 if self.classes[leaves[i]] == yes_class:
-                    self.asker.order[node.middle] = self.asker.order[place]
+                    self.finder.order[node.middle] = self.finder.order[place]
                     node.middle += 1
                 else:
-                    self.spare[n_no] = self.asker.order[place]
+                    self.spare[n_no] = self.finder.order[place]
                     n_no += 1
         for i in range(n_no):
-            self.asker.order[node.middle + i] = self.spare[i]
+            self.finder.order[node.middle + i] = self.spare[i]
 
 
-def grow(Asker asker not None, simple, composite):
-    """Grow a tree. `simple` and `composite` hold the least and most splits, and the threshold.
+def grow(Asker finder not None, simple, composite):
+    """Grow a tree. `simple` and `composite` each hold the fields of SplitLimits.
 
     Return, for the nodes in order of creation: the first child or -1; the gain, or a leaf's value;
     the occupancy; and the question's tokens, padded with -1. A token is three times a term, plus
     0 before another term, 1 before another conjunction, or 2 at the end.
     """
-    cdef Growth inner = Growth(simple[0], simple[1], simple[2])
-    cdef Growth outer = Growth(composite[0], composite[1], composite[2])
-    if not 0 <= inner.most < MAX_GROUPS or outer.most < 0:
+    cdef SplitLimits inner = SplitLimits(simple[0], simple[1], simple[2])
+    cdef SplitLimits outer = SplitLimits(composite[0], composite[1], composite[2])
+    if not 0 <= inner.max_splits < MAX_GROUPS or outer.max_splits < 0:
         raise ValueError("the number of splits is out of range")
-    cdef Composer composer = Composer(asker, inner)
-    cdef int n_member = asker.rows.shape[0], n_node = 1, best, i
-    cdef Py_ssize_t most_nodes = 2 * min(outer.most, n_member - 1) + 1
+    cdef Composer composer = Composer(finder, inner)
+    cdef int n_member = finder.rows.shape[0], n_node = 1, best, i
+    cdef Py_ssize_t max_nodes = 2 * min(outer.max_splits, n_member - 1) + 1
     fields = [(name, np.intc) for name in ("start", "middle", "stop", "yes", "question")]
-    table = np.empty(most_nodes, np.dtype([*fields, ("gain", "f8"), ("value", "f8")], align=True))
-    occupancy = np.empty(most_nodes)
-    questions = np.full((most_nodes, (inner.most + 1) // 2 * inner.most + 1), NONE, np.intc)
+    table = np.empty(max_nodes, np.dtype([*fields, ("gain", "f8"), ("value", "f8")], align=True))
+    occupancy = np.empty(max_nodes)
+    questions = np.full(
+        (max_nodes, (inner.max_splits + 1) // 2 * inner.max_splits + 1), NONE, np.intc)
     cdef Node[::1] nodes = table
     cdef double[::1] frames = occupancy
     cdef int[:, ::1] tokens = questions

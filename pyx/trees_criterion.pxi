@@ -39,7 +39,7 @@ cdef inline bint beats(double fit, double best) noexcept nogil:
 
 @cython.final
 cdef class Criterion:
-    """How well pooled statistics fit one Gaussian, or one discrete distribution, in each block.
+    """Measures how well pooled statistics fit a Gaussian or discrete distribution per block.
 
     A floor of zero marks a padding dimension. An instance serves one thread at a time.
     """
@@ -80,11 +80,11 @@ cdef class Criterion:
         return self.vector.fit(&self.layout, &self.fit_floors[0, 0], part, whole)
 
     cdef double unsplit_fit(self, const double *row) noexcept nogil:
-        """What gains are measured from. Of discrete distributions, only the parent's is floored."""
+        """Return a parent's fit. Unlike its children's, its discrete distribution is floored."""
         return self.vector.fit(&self.layout, &self.floors[0, 0], row, NULL)
 
     cdef double value(self, const double *row) noexcept nogil:
-        """A node's score: its fit if Gaussian, else n times its floored distribution's entropy."""
+        """Return a node's fit if Gaussian, or else n times its floored distribution's entropy."""
         cdef double *floored = &self.scratch[0, 0]
         cdef double count
         cdef Py_ssize_t block, k, place

@@ -1,4 +1,4 @@
-/* The body of trees_rows.h. Doubles, because a gain is a small difference of large sums. */
+/* The body of trees_rows.h. It uses doubles, since a gain is a small difference of large sums. */
 
 #define WIDTH (LANES / 2)
 #define doubles ON_PATH(doubles)
@@ -47,7 +47,7 @@ static TARGET void ON_PATH(combine)(
         ROW(out + i) = ROW(a + i) + scale * ROW(b + i);
 }
 
-/* The sum of the n > 0 chosen rows. */
+/* Write the sum of the n > 0 chosen rows. */
 static TARGET void ON_PATH(sum)(
     double *out, const double *rows, const int *chosen, ptrdiff_t n, ptrdiff_t width)
 {
@@ -65,7 +65,7 @@ static TARGET void ON_PATH(sum)(
         memcpy(out, so_far, width * sizeof *out);
 }
 
-/* Part of a row, or of what is left of it once the row `less` is taken away. */
+/* Return a vector of a row's values, minus those of the row `less` unless that is NULL. */
 INLINE doubles ON_PATH(left_of)(const double *row, const double *less, ptrdiff_t place)
 {
     doubles part = ROW(row + place);
@@ -74,7 +74,7 @@ INLINE doubles ON_PATH(left_of)(const double *row, const double *less, ptrdiff_t
     return part;
 }
 
-/* Minus half of n log2(2 pi e variance). A block's sums are of x, and then of x squared. */
+/* Return -n/2 log2(2 pi e variance). A block's sums are of x, and then of x squared. */
 INLINE doubles ON_PATH(gaussian_block)(const Layout *layout, const double *floors,
     ptrdiff_t block, double n, const double *row, const double *less)
 {
@@ -97,7 +97,7 @@ INLINE doubles ON_PATH(gaussian_block)(const Layout *layout, const double *floor
     return -0.5 * n * logs;
 }
 
-/* c log2(c / n), over the block's counts c. */
+/* Return the terms c log2(c / n), summed over the block's counts c. */
 INLINE doubles ON_PATH(discrete_block)(const Layout *layout, const double *floors,
     ptrdiff_t block, double n, const double *row, const double *less)
 {

@@ -59,7 +59,7 @@ cdef char *put_node(char *out, int node) noexcept nogil:
 
 
 cdef char *put_real(char *out, double value) noexcept nogil:
-    """Print as "%e " does. The library, which is many times slower, gets the awkward cases."""
+    """Print as "%e " does. Awkward values are left to snprintf, which is many times slower."""
     cdef double size = fabs(value), scaled, rounded
     cdef int exponent
     if not 1e-9 < size < 1e9:
@@ -86,9 +86,9 @@ def lines(const int[:, ::1] children, const double[:] scores, const double[:] oc
     if not scores.shape[0] == occupancies.shape[0] == len(ends) - 1 == n_node:
         raise ValueError("each node needs a score, an occupancy and a line of the questions")
     cdef const Py_ssize_t[::1] starts = ends
-    room = LONGEST_NUMBERS * len(order) + np.diff(ends)[order].sum()
-    cdef unsigned char[::1] text = np.empty(room, np.uint8)
-    cdef const char *asked = questions
+    max_bytes = LONGEST_NUMBERS * len(order) + np.diff(ends)[order].sum()
+    cdef unsigned char[::1] text = np.empty(max_bytes, np.uint8)
+    cdef const char *question_text = questions
     cdef char *out = <char *>&text[0]
     cdef int i, node
     with nogil:
@@ -98,6 +98,6 @@ def lines(const int[:, ::1] children, const double[:] scores, const double[:] oc
             out = put_real(put_real(out, scores[node]), occupancies[node])
             length = starts[node + 1] - starts[node]
             out -= length == 1  # a leaf's line has no space at its end
-            memcpy(out, asked + starts[node], length)
+            memcpy(out, question_text + starts[node], length)
             out += length
     return (&text[0])[: out - <char *>&text[0]]

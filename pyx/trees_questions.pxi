@@ -13,7 +13,7 @@ cdef struct Node:
     double gain, value
 
 
-cdef struct Trial:  # a split that was scored
+cdef struct ScoredSplit:  # a split that was scored
     uint64_t key
     double fit
 
@@ -25,7 +25,7 @@ cdef struct Choice:  # a set of members whose best question was found
 
 
 cdef random_tags(Py_ssize_t n):
-    """The first numbers of SplitMix64. Importing numpy.random would take longer than a tree."""
+    """Return SplitMix64's first numbers. Importing numpy.random takes longer than a tree does."""
     x = np.arange(1, n + 1, dtype=np.uint64) * 0x9e3779b97f4a7c15
     x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9
     x = (x ^ x >> 27) * 0x94d049bb133111eb
@@ -48,10 +48,10 @@ cdef class Asker:
     cdef double min_occupancy
     cdef int[::1] order, chosen
     cdef uint64_t[::1] member_tags
-    cdef Trial[::1] trials  # both tables are indexed by a key's leading bits, and may forget
+    cdef ScoredSplit[::1] splits  # both tables are indexed by a key's leading bits, and may forget
     cdef Choice[::1] choices
-    cdef int trial_shift, choice_shift
-    # The range in hand, by column: the symbols present, and their members' tags and pooled rows.
+    cdef int split_shift, choice_shift
+    # For each column of the current node: the symbols present, with their tags and pooled rows.
     cdef int n_present[N_COLUMN]
     cdef bint is_pooled[N_COLUMN]
     cdef int[:, ::1] present, slot
@@ -81,13 +81,13 @@ cdef class Asker:
         self.slot = np.full((N_COLUMN, n_symbol), NONE, np.intc)
         self.tags = np.empty((N_COLUMN, n_symbol), np.uint64)
         self.pools = aligned_rows(N_COLUMN * min(n_symbol, n_member), rows.shape[1])
-        self.trial_shift = 64 - min(18, int(16 * n_member).bit_length())
-        self.choice_shift = self.trial_shift + 3
-        self.trials = np.zeros(1 << (64 - self.trial_shift), "u8,f8")
+        self.split_shift = 64 - min(18, int(16 * n_member).bit_length())
+        self.choice_shift = self.split_shift + 3
+        self.splits = np.zeros(1 << (64 - self.split_shift), "u8,f8")
         self.choices = np.zeros(1 << (64 - self.choice_shift), "u8,p,f8")
         self.member_tags = random_tags(n_member)
 
-    cdef void ask(self, Node *node, const double *whole) noexcept nogil:
+    cdef void find_question(self, Node *node, const double *whole) noexcept nogil:
         """Give the node the first of its best questions, and the gain."""
         cdef uint64_t whole_tag = 0
         cdef int i
@@ -95,7 +95,7 @@ cdef class Asker:
             whole_tag += self.member_tags[self.order[i]]
         cdef Choice *choice = &self.choices[whole_tag >> self.choice_shift]
         if choice.key != whole_tag:
-            self.survey(node)
+            self.index_symbols(node)
             choice[0] = self.choose(node, whole, whole_tag)
         node.question, node.gain = choice.question, choice.gain
 
@@ -104,17 +104,17 @@ cdef class Asker:
         cdef double best = -INFINITY
         cdef int question, best_question = NONE
         cdef uint64_t key
-        cdef Trial *trial
+        cdef ScoredSplit *split
         for question in range(self.columns.shape[0]):
             key = self.yes_tag(question)
             key *= whole_tag - key  # the same for either side, and zero if one is empty
             if not key:
                 continue
-            trial = &self.trials[key >> self.trial_shift]
-            if trial.key != key:
-                trial[0] = Trial(key, self.try_question(node, question, whole))
-            if beats(trial.fit, best):
-                best, best_question = trial.fit, question
+            split = &self.splits[key >> self.split_shift]
+            if split.key != key:
+                split[0] = ScoredSplit(key, self.try_question(node, question, whole))
+            if beats(split.fit, best):
+                best, best_question = split.fit, question
             if node.stop - node.start == 2:  # there is no other split
                 break
         return Choice(whole_tag, best_question, best - self.criterion.unsplit_fit(whole))
@@ -129,7 +129,8 @@ cdef class Asker:
             tag += tags[i] * answers[present[i]]
         return tag
 
-    cdef void survey(self, const Node *node) noexcept nogil:
+    cdef void index_symbols(self, const Node *node) noexcept nogil:
+        """List the symbols that a node's members have in each column, and sum their tags."""
         cdef int column, i, symbol, n_present
         for column in range(N_COLUMN):
             for i in range(self.n_present[column]):
@@ -159,6 +160,7 @@ cdef class Asker:
 
     cdef double try_question(self, const Node *node, int question,
                              const double *whole) noexcept nogil:
+        """Return the fit of a question's split, or -inf if a side has too few frames."""
         cdef int column = self.columns[question], n_present = self.n_present[column]
         cdef int i, n_yes = 0, n_chosen = 0
         cdef double *part = &self.criterion.scratch[1, 0]
@@ -184,7 +186,10 @@ cdef class Asker:
                 node.middle += 1
 
     cdef bint implies(self, int term, int other) noexcept nogil:
-        """A term is twice a question's number, plus one if it is negated."""
+        """Return whether one term implies another.
+
+        A term is twice a question's number, plus one if it is negated.
+        """
         cdef Py_ssize_t symbol
         cdef int column = self.columns[term // 2]
         if column == POSITION or column != self.columns[other // 2]:
