@@ -2,13 +2,15 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
+import classic_projects
 import pytest
 import soundfile
 from filelock import FileLock
-from support import Stock, unavailable
+from support import FEATURES_OF_PATH, VECTOR_PATHS, Stock, unavailable
+
+from pstrain.kernels.search import vector_path_name
 
 
 @pytest.hookimpl(wrapper=True)
@@ -25,22 +27,28 @@ def _escaped(value):
     return type(value)(map(_escaped, value)) if type(value) in (list, tuple) else value
 
 
-@pytest.fixture(params=["portable", "avx2", "avx512"])
+def pytest_report_header():
+    if missing := [path for path in FEATURES_OF_PATH if path not in VECTOR_PATHS]:
+        return f"vector paths not tested, since this processor lacks them: {', '.join(missing)}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A quiet run, such as that of bin/test, has no header."""
+    if not terminalreporter.showheader and (note := pytest_report_header()):
+        terminalreporter.write_line(note)
+
+
+@pytest.fixture(params=VECTOR_PATHS)
 def vector_path(request, monkeypatch):
-    """Run a test on each vector path. One that the processor lacks falls back to a narrower."""
+    """Run a test on each vector path that the processor has."""
     monkeypatch.setenv("PSTRAIN_VECTOR", request.param)
+    assert vector_path_name() == request.param
 
 
 @pytest.fixture(scope="session")
 def stock():
     """Debian's programs: `stock("bw", topn=4)`."""
-    packages = ["sphinxtrain", "sphinxbase-utils"]
-    listing = shutil.which("dpkg") and subprocess.run(
-        ["dpkg", "-L", *packages], capture_output=True, text=True
-    )
-    if not listing or listing.returncode:
-        unavailable("Debian's sphinxtrain and sphinxbase-utils are not installed")
-    return Stock([Path(line) for line in listing.stdout.splitlines()])
+    return Stock.find()
 
 
 @pytest.fixture(scope="session")
@@ -70,12 +78,16 @@ def once(tmp_path_factory):
     return shared_folder
 
 
-@pytest.fixture
-def small_project(once, tmp_path):
-    """A classic project on part of the demo corpus, set up and not yet run."""
-    import classic_projects
+@pytest.fixture(scope="session")
+def demo_corpus(once):
+    """The demo corpus, with etc/ and wav/. Tests must not write in it."""
+    return classic_projects.demo_corpus(once)
 
-    return classic_projects.Project.create(tmp_path / "project", classic_projects.demo_corpus(once))
+
+@pytest.fixture
+def small_project(demo_corpus, tmp_path):
+    """A classic project on part of the demo corpus, set up and not yet run."""
+    return classic_projects.Project.create(tmp_path / "project", demo_corpus)
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,19 @@ import contextlib
 import importlib
 import io
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
+
+# The processor's features come from numpy, so that a fault in the kernels' own choice shows.
+FEATURES_OF_PATH = {"portable": [], "avx2": ["AVX2", "FMA3"], "avx512": ["AVX512F", "AVX512DQ"]}
+VECTOR_PATHS = [
+    path for path, needed in FEATURES_OF_PATH.items() if all(map(__cpu_features__.get, needed))
+]
 
 
 class Outcome(NamedTuple):
@@ -62,6 +70,16 @@ class Stock:
 
     def __init__(self, installed):
         self.installed = installed
+
+    @classmethod
+    def find(cls):
+        packages = ["sphinxtrain", "sphinxbase-utils"]
+        listing = shutil.which("dpkg") and subprocess.run(
+            ["dpkg", "-L", *packages], capture_output=True, text=True
+        )
+        if not listing or listing.returncode:
+            unavailable("Debian's sphinxtrain and sphinxbase-utils are not installed")
+        return cls([Path(line) for line in listing.stdout.splitlines()])
 
     def path(self, name):
         return next(p for p in self.installed if p.name == name and p.is_file())

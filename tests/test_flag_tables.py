@@ -1,7 +1,6 @@
 """Every program against stock's list of flags, its man page, and its own source."""
 
 import ast
-import csv
 import importlib
 import pkgutil
 import re
@@ -11,7 +10,8 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import attempt, refusal, unavailable
+import stock_flags
+from support import attempt, refusal
 
 import pstrain.programs
 from pstrain.cli import REFUSED, REQUIRED, Flag
@@ -28,20 +28,15 @@ def program(name):
     return importlib.import_module(f"pstrain.programs.{name}").main
 
 
-@pytest.fixture(scope="module")
-def stock_flags():
-    path = ROOT.parent / "shared/reference/flags.tsv"
-    if not path.exists():
-        unavailable("the list of stock's flags is not beside this checkout")
-    with path.open() as stream:
-        return list(csv.reader(stream, delimiter="\t"))[1:]
+def test_the_list_of_stocks_flags_is_what_debians_programs_print(stock):
+    assert stock_flags.LIST.read_text() == stock_flags.list_from_help(stock)
 
 
-def test_every_stock_flag_and_default_is_in_the_table_and_the_man_page(stock_flags):
-    assert len(stock_flags) > 500
-    for name, flag_name, default, _ in stock_flags:
+def test_every_stock_flag_and_default_is_in_the_table_and_the_man_page():
+    defaults = stock_flags.defaults()
+    assert len(defaults) > 500
+    for (name, flag_name), default in defaults.items():
         (flag,) = (flag for flag in program(name).flags if flag.name == flag_name)
-        default = default.partition(" (")[0]  # one has a remark
         assert (flag.default or "").replace(REQUIRED, "") == default, (name, flag_name)
         page = (ROOT / f"man/{name}.1").read_text().replace(r"\-", "-")
         (entry,) = (each for each in page.split(".TP\n") if each.startswith(rf"\fB{flag_name}\fR"))
@@ -122,9 +117,9 @@ def table_rows(page):
         yield set(re.findall(r"`(.*?)`", first + row))
 
 
-def test_the_docs_list_every_program_added_flag_and_refused_flag(stock_flags):
+def test_the_docs_list_every_program_added_flag_and_refused_flag():
     programs, differences = (list(table_rows(page)) for page in ("programs.md", "differences.md"))
-    of_stock = {(name, flag) for name, flag, *_ in stock_flags}
+    of_stock = set(stock_flags.defaults())
     for name in PROGRAMS:
         assert any(name in row for row in programs), name
         for flag in program(name).flags:

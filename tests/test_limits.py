@@ -1,18 +1,53 @@
 import csv
+import re
 from pathlib import Path
+
+import pytest
 
 from pstrain import limits
 
+VALUES = {name: value for name, value in vars(limits).items() if name.isupper()}
+VALUES["CELL_CHARACTERS"] = csv.field_size_limit()
+UNITS = {"GiB": 2**30, "MiB": 2**20, "hour": 3600}
 
-def spellings(name, value):
-    if name.endswith("SECONDS"):
-        return [f" {value / 3600:g} hour"]
-    return [f" {value:,}", f" {value / 2**20:g} MiB", f" {value / 2**30:g} GiB"]
+# For each limit, how its row of docs/limits.md begins, and the words that follow its number.
+PLACES = {
+    "TEXT_FILE_BYTES": ("A text file", "GiB"),
+    "LINE_CHARACTERS": ("A line", "characters"),
+    "CELL_CHARACTERS": ("A table", "characters in a cell"),
+    "TITLE_LINES": ("A table", "lines"),
+    "YAML_BYTES": ("A YAML file", "MiB"),
+    "YAML_VALUES": ("A YAML file", "values"),
+    "YAML_DEPTH": ("A YAML file", "levels"),
+    "ID_PART_BYTES": ("An id", "bytes"),
+    "ARCHIVE_BYTES": ("A fetched archive", "GiB"),
+    "ARCHIVE_FILES": ("A fetched archive", "files"),
+    "UTTERANCE_SECONDS": ("A recording", "hour"),
+    "UTTERANCE_FRAMES": ("A recording", "frames"),
+    "AUDIO_SAMPLES": ("A recording", "samples"),
+    "SAMPLE_RATE": ("The front end", "Hz"),
+    "FFT_SIZE": ("The front end", "FFT points"),
+    "FILTERS": ("The front end", "filters"),
+    "MODEL_VALUES": ("A parameter file", "values"),
+    "STREAMS": ("A parameter file", "streams"),
+    "PHONES": ("A model definition", "phones"),
+    "STATES_PER_PHONE": ("A model definition", "states"),
+    "SENONES": ("A model definition", "senones"),
+    "QUESTIONS": ("Questions", ";"),
+    "CLUSTERED_PHONES": ("Questions", "phones"),
+    "DECODER_PHONES": ("A model that PocketSphinx loads", "phones"),
+    "DECODER_STATES_PER_PHONE": ("A model that PocketSphinx loads", "states"),
+    "DECODER_SENONES": ("A model that PocketSphinx loads", "senones"),
+    "DECODER_SEQUENCES": ("Senone sequences", ";"),
+    "THREADS": ("Threads", "|"),
+    "PAGE_SECONDS": ("The page", "hour"),
+}
 
 
-def test_the_manual_states_every_limit():
+@pytest.mark.parametrize("name", VALUES)
+def test_the_manual_states_each_limit_in_its_own_row(name):
+    heading, unit = PLACES[name]
     page = (Path(__file__).parents[1] / "docs/limits.md").read_text()
-    values = {name: value for name, value in vars(limits).items() if name.isupper()}
-    values["a cell"] = csv.field_size_limit()
-    unstated = [n for n, v in values.items() if not any(s in page for s in spellings(n, v))]
-    assert not unstated
+    (row,) = (line for line in page.splitlines() if line.startswith(f"| {heading}"))
+    (number,) = re.findall(rf" (\d[\d,]*) ?{re.escape(unit)}", row)
+    assert int(number.replace(",", "")) * UNITS.get(unit, 1) == VALUES[name]

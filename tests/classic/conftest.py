@@ -3,13 +3,13 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def corpus(once):
-    return classic_projects.demo_corpus(once)
+def corpus(demo_corpus):
+    return demo_corpus
 
 
 @pytest.fixture
-def project(corpus, tmp_path):
-    return classic_projects.Project.create(tmp_path / "project", corpus)
+def project(small_project):
+    return small_project
 
 
 @pytest.fixture(scope="session")

@@ -204,7 +204,7 @@ def test_frames_far_from_every_gaussian_stay_finite(vector_path):
     frames[10:12] *= 3000
     log_p, _, _ = expected_occupations(model, toy.senone_scores(model, frames), LITERAL)
     got_log_p, got = accumulate(model, "<s> AB C ++N++ </s>", frames, Scoring())
-    assert got_log_p == pytest.approx(log_p, rel=0.5)
+    assert got_log_p == pytest.approx(log_p, rel=1e-6)
     assert got.tmat.sum() == pytest.approx(30)
 
 
