@@ -1,11 +1,13 @@
 """Each kind of recipe trains a model that PocketSphinx can use."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
 import soundfile
 from classic_projects import COMMAND, SCRIPTS_ONLY, Project, error_rate
+from support import ours
 
 from pstrain.formats import mdef, parameters
 
@@ -173,13 +175,34 @@ def test_one_state_phones_do_not_crash_the_decoder(corpus, tmp_path):
     assert len(project.lines("result/demo.match")[0].split()) > 2
 
 
-def test_each_speaker_gets_a_transform_that_fits_better(trained):
+def likelihood(project, speaker, transform, folder):
+    """Return the log likelihood per frame that bw gives a speaker's training utterances."""
+    for kind in "fileids", "transcription":
+        lines = project.lines(f"etc/demo_train.{kind}")
+        (folder / kind).write_text("".join(f"{line}\n" for line in lines if f"{speaker}_" in line))
+    printed = ours(
+        "bw",
+        hmmdir=project.model,
+        mllrmat=transform,
+        dictfn=project / "etc/demo.dic",
+        cepdir=project / "feat",
+        ctlfn=folder / "fileids",
+        lsnfn=folder / "transcription",
+    )
+    return float(re.search(r"overall> stats \d+ \(-0\) (\S+)", printed.out)[1])
+
+
+def test_each_speaker_gets_a_transform_that_fits_better(trained, tmp_path):
+    """The transforms come from the test set, and are judged on other speech of the same voices."""
     trained.run()
     outcome = trained.run("-s", "mllr_adapt")
-    assert error_rate(outcome, "Word error rate with MLLR") <= error_rate(outcome) + 5
-    speakers = sorted(path.stem for path in (trained / "result/demo.spk").iterdir())
-    assert speakers == ["awb", "kal16", "rms", "slt"]
+    assert error_rate(outcome, "Word error rate with MLLR") <= error_rate(outcome)
     assert trained.lines("result/demo.mllr.match") != trained.lines("result/demo.match")
+    transforms = {path.stem: path for path in (trained / "result/demo.spk").iterdir()}
+    assert sorted(transforms) == ["awb", "kal16", "rms", "slt"]
+    for speaker, transform in transforms.items():
+        adapted, unadapted = (likelihood(trained, speaker, t, tmp_path) for t in (transform, None))
+        assert adapted > unadapted, speaker
 
 
 def test_an4_is_recognised_as_well_as_by_stocks_model(an4, tmp_path):

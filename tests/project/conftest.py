@@ -1,14 +1,7 @@
 import shutil
 
 import pytest
-from projects import Project, Source, succeed
-
-from pstrain.corpus import demo
-
-
-@pytest.fixture(scope="session")
-def demo_corpus(once):
-    return once("demo-corpus", demo.unpack)
+from projects import Project, Source, edit, succeed
 
 
 @pytest.fixture
@@ -37,5 +30,21 @@ def reference(demo_corpus, once):
 def trained(reference, tmp_path):
     """A copy of that project, brought up to date in its new place."""
     project = Project(shutil.copytree(reference.folder, tmp_path / "trained"))
+    project.run("build")
+    return project
+
+
+@pytest.fixture
+def well_trained(demo_corpus, once, tmp_path):
+    """A copy of a project that was trained on enough speech to recognise new sentences."""
+
+    def train(folder):
+        source = Source.cut(demo_corpus, folder / "source", n_utterance=None)
+        project = Project.create(folder / "project", *source.options)
+        edit(project / "etc/config.yaml", "senones: 110", "senones: 200")
+        succeed("train", project.folder)
+
+    original = once("well-trained-project", train) / "project"
+    project = Project(shutil.copytree(original, tmp_path / "well-trained", symlinks=True))
     project.run("build")
     return project

@@ -3,12 +3,12 @@ import subprocess
 import sys
 
 import classic_projects
-import jiwer
 import pocketsphinx
 import pytest
 import soundfile
 from classic_projects import SCRIPTS_ONLY, contents
-from projects import Project, edit, succeed, trained_stages, work_done
+from decoded import assert_recognises_new_sentences
+from projects import Project, Source, edit, succeed, trained_stages, work_done
 
 from pstrain.formats import mdef, parameters
 from pstrain.project import targets
@@ -16,32 +16,16 @@ from pstrain.project import targets
 ALL = ["ci-1g", "cd-untied", "cd-1g", "cd-2g"]
 
 
-def hear(project, model):
-    """Decode a training recording as a user of PocketSphinx would; return it with its text."""
-    work = project / "experiments/default/work/default"
-    words = (work / "train.transcription").read_text().splitlines()[0].split()[1:-2]
-    grammar = project / "grammar"
-    choices = " | ".join(dict.fromkeys([*words, "ONE", "TWO", "BLUE", "BACK"]))
-    grammar.write_text(f"#JSGF V1.0;\ngrammar g;\npublic <s> = ({choices})+;\n")
-    decoder = pocketsphinx.Decoder(
-        hmm=str(model), dict=str(work / "dictionary.dict"), jsgf=str(grammar), loglevel="FATAL"
-    )
-    name = (work / "train.fileids").read_text().split()[0]
-    decoder.start_utt()
-    samples = soundfile.read(project / f"audio/{name}.wav", dtype="int16")[0]
-    decoder.process_raw(samples.tobytes(), full_utt=True)
-    decoder.end_utt()
-    return decoder.hyp() and decoder.hyp().hypstr, " ".join(words)
-
-
-def test_every_target_builds_and_decodes(trained):
+def test_every_target_builds_and_decodes(well_trained, demo_corpus):
     for target in targets.NAMES:
-        assert trained.data("build", target)["model"] == str(trained.model(target))
-        heard, said = hear(trained, trained.model(target))
-        if target != "flat":
-            assert jiwer.wer(said, heard) < 0.25, target
+        model = well_trained.model(target)
+        assert well_trained.data("build", target)["model"] == str(model)
+        if target == "flat":  # it loads, but cannot tell one phone from another
+            pocketsphinx.Decoder(hmm=str(model), dict=str(demo_corpus / "etc/demo.dic"), lm=None)
+        else:
+            assert_recognises_new_sentences(model, demo_corpus)
         if target.endswith("g"):
-            means = parameters.read_gaussians(trained.model(target) / "means")[0]
+            means = parameters.read_gaussians(model / "means")[0]
             assert means.shape[1] == targets.n_density(target)
 
 
@@ -54,7 +38,9 @@ def test_every_target_builds_and_decodes(trained):
         ("states: 5, skip_states: true, multipron: false", "mdef"),
     ],
 )
-def test_other_kinds_of_model_build_and_decode(project, settings, extra):
+def test_other_kinds_of_model_build_and_decode(demo_corpus, tmp_path, settings, extra):
+    source = Source.cut(demo_corpus, tmp_path / "source", 160)
+    project = Project.create(tmp_path / "project", *source.options)
     edit(
         project / "etc/config.yaml",
         "  densities: 2\n  lda_dimension: 0\n",
@@ -63,8 +49,7 @@ def test_other_kinds_of_model_build_and_decode(project, settings, extra):
     project.set(f"training: {{{settings}}}").run("package")
     assert (project / "model" / extra).exists()
     assert mdef.read(project / "model/mdef").n_state == (5 if "states" in settings else 3)
-    heard, said = hear(project, project / "model")
-    assert jiwer.wer(said, heard) < 0.25
+    assert_recognises_new_sentences(project / "model", demo_corpus)
 
 
 def test_a_repeated_build_does_nothing_and_imports_nothing_heavy(trained):
@@ -96,11 +81,12 @@ def test_a_setting_rebuilds_what_depends_on_it(trained, old, new, stages):
     assert trained_stages(trained.run("build")) == stages
 
 
-def test_an_untied_setting_rebuilds_the_trees_and_no_phone_model(trained):
-    edit(trained / "etc/config.yaml", "untied: {n_iterations: 2}", "untied: {n_iterations: 1}")
-    outcome = trained.run("build")
-    assert trained_stages(outcome)[0] == "cd-untied"
-    assert ("cd-1g", "build trees") in work_done(outcome)
+def test_an_untied_setting_rebuilds_the_tied_models_and_no_phone_model(well_trained):
+    """A smaller project's trees have so few splits that they may come out the same."""
+    before, config = contents(well_trained.model("cd-2g")), well_trained / "etc/config.yaml"
+    edit(config, "untied: {n_iterations: 2}", "untied: {n_iterations: 1}")
+    assert trained_stages(well_trained.run("build")) == ALL[1:]
+    assert contents(well_trained.model("cd-2g")) != before
 
 
 @pytest.mark.parametrize("part, stages", [("train", ALL), ("test", [])])

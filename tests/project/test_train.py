@@ -9,6 +9,7 @@ import pytest
 import soundfile
 import soxr
 from classic_projects import SCRIPTS_ONLY, contents
+from decoded import new_sentences
 from pocketsphinx import Decoder
 from projects import SMALL, Project, Source, edit, refusal, succeed, work_done
 
@@ -19,15 +20,16 @@ from pstrain.formats.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
 
 
-def test_the_printed_python_decodes(trained, monkeypatch, capsys):
-    monkeypatch.chdir(trained.folder.parent)
-    out = succeed("train", trained.folder.name).out
+def test_the_printed_python_decodes(well_trained, demo_corpus, monkeypatch, capsys):
+    monkeypatch.chdir(well_trained.folder.parent)
+    out = succeed("train", well_trained.folder.name).out
     assert re.search(r"Word error rate: [\d.]+% \(\d+/\d+; 95% interval", out)
     assert "built from the training text" in out
-    shutil.copyfile(trained / "audio/awb_train_001.wav", "speech.wav")
-    exec(out.partition("To decode with it:")[2], {})
-    assert re.fullmatch(r"PLEASE OPEN \w+ KITCHEN RADIO\n", capsys.readouterr().out)
-    assert work_done(succeed("train", trained.folder.name)) == []
+    for recording, text in new_sentences(demo_corpus).items():
+        shutil.copyfile(recording, "speech.wav")
+        exec(out.partition("To decode with it:")[2], {})
+        assert capsys.readouterr().out == f"{text}\n"
+    assert work_done(succeed("train", well_trained.folder.name)) == []
 
 
 def test_training_on_everything_is_not_tested(source, tmp_path):
@@ -139,7 +141,7 @@ def test_the_report_explains_what_it_lacks(project, monkeypatch):
 
 
 def test_another_script_trains_in_an_awkward_folder_under_the_c_locale(demo_corpus, tmp_path):
-    source = Source.cut(demo_corpus, tmp_path / "mes données")
+    source = Source.cut(demo_corpus, tmp_path / "mes données", 120)
     cyrillic = {ord("A") + n: 0x430 + n for n in range(26)}
     lines = (f"{name} {text.translate(cyrillic)}\n" for name, _, text in source.utterances())
     source.text.write_text("".join(lines).replace("\n", "!\n"), encoding="utf-8")
@@ -153,8 +155,10 @@ def test_another_script_trains_in_an_awkward_folder_under_the_c_locale(demo_corp
     project = Project(tmp_path / "modèle à $moi")
     command = ["pstrain", "--json", "train", project.folder, "--config", tmp_path / "small.yaml"]
     environment = {**SCRIPTS_ONLY, "LC_ALL": "C"}
-    made = json.loads(subprocess.check_output([*command, *source.options], env=environment))
-    assert made["scores"]["words"]["rate"] < 0.5  # of 17 words
+    options = *source.options, "--test-fraction", "0.1"
+    made = json.loads(subprocess.check_output([*command, *options], env=environment))
+    assert made["scores"]["words"]["rate"] < 0.3
+    assert made["scores"]["words"]["total"] > 60
     assert made["scores"]["out_of_vocabulary"] == 0
     project.run("report")
 
