@@ -176,16 +176,17 @@ def test_one_state_phones_do_not_crash_the_decoder(corpus, tmp_path):
 
 
 def likelihood(project, speaker, transform, folder):
-    """Return the log likelihood per frame that bw gives a speaker's training utterances."""
+    """Return the log likelihood per frame that bw gives a speaker's test utterances."""
     for kind in "fileids", "transcription":
-        lines = project.lines(f"etc/demo_train.{kind}")
-        (folder / kind).write_text("".join(f"{line}\n" for line in lines if f"{speaker}_" in line))
+        lines = [line for line in project.lines(f"etc/demo_test.{kind}") if f"{speaker}_" in line]
+        marked = (re.sub(r"(.*) \(", r"<s> \1 </s> (", line) for line in lines)
+        (folder / kind).write_text("".join(f"{line}\n" for line in marked))
     printed = ours(
         "bw",
         hmmdir=project.model,
         mllrmat=transform,
         dictfn=project / "etc/demo.dic",
-        cepdir=project / "feat",
+        cepdir=project / "feat/test",
         ctlfn=folder / "fileids",
         lsnfn=folder / "transcription",
     )
@@ -193,16 +194,15 @@ def likelihood(project, speaker, transform, folder):
 
 
 def test_each_speaker_gets_a_transform_that_fits_better(trained, tmp_path):
-    """The transforms come from the test set, and are judged on other speech of the same voices."""
     trained.run()
     outcome = trained.run("-s", "mllr_adapt")
     assert error_rate(outcome, "Word error rate with MLLR") <= error_rate(outcome)
     assert trained.lines("result/demo.mllr.match") != trained.lines("result/demo.match")
     transforms = {path.stem: path for path in (trained / "result/demo.spk").iterdir()}
     assert sorted(transforms) == ["awb", "kal16", "rms", "slt"]
-    for speaker, transform in transforms.items():
-        adapted, unadapted = (likelihood(trained, speaker, t, tmp_path) for t in (transform, None))
-        assert adapted > unadapted, speaker
+    for speaker, own in transforms.items():
+        fits = {t: likelihood(trained, speaker, t, tmp_path) for t in (None, *transforms.values())}
+        assert fits.pop(own) > max(fits.values()), speaker
 
 
 def test_an4_is_recognised_as_well_as_by_stocks_model(an4, tmp_path):
