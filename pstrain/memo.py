@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from pstrain.changes import signature
+
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
@@ -52,7 +54,7 @@ def budget_mb() -> int:
 
 
 def reserve(owner: object, n_bytes: int) -> bool:
-    """Whether `owner` may keep this much. Its share of the budget is freed along with it."""
+    """Return whether `owner` may keep this much. Its share of the budget is freed with it."""
     with _reserving:
         if sum(_reserved.values()) - _reserved.get(owner, 0) + n_bytes >= _budget_bytes:
             return False
@@ -105,6 +107,4 @@ def remembered(
 def _stamped(argument: Any) -> Any:
     if not isinstance(argument, Path):
         return argument
-    status = argument.stat()
-    written = _last_write.get(os.path.abspath(argument))  # noqa: PTH100
-    return argument, status.st_ino, status.st_size, status.st_mtime_ns, written
+    return argument, signature(argument), _last_write.get(os.path.abspath(argument))  # noqa: PTH100

@@ -9,7 +9,7 @@ from pstrain import limits
 from pstrain.arrays import Float32, Float64
 from pstrain.errors import InputError
 from pstrain.formats.audio import Samples
-from pstrain.frontend import mel, silence, zeros
+from pstrain.frontend import silence, zeros
 from pstrain.frontend.settings import FrontEnd
 from pstrain.kernels.cepstra import Analyser
 
@@ -25,7 +25,7 @@ def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
 
 
 def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> Analysis:
-    """`on_zeros` is a value of sphinx_fe's -zeros. With keep, the result is that of stock."""
+    """Compute cepstra. `on_zeros` is keep, which gives stock's result, or skip, or trim."""
     if front_end.count_frames(len(samples)) > limits.UTTERANCE_FRAMES:
         raise InputError(f"gives more than the limit of {limits.UTTERANCE_FRAMES:,} frames")
     if on_zeros == "keep" or front_end.dither:  # a decoder that dithers never meets a zero
@@ -54,7 +54,7 @@ def _analyse(samples: Samples, front_end: FrontEnd) -> Analysis:
 
 
 def from_log_spectra(spectra: Float32, front_end: FrontEnd) -> Float32:
-    """As in stock, there is no lifter, and the htk transform counts as dct."""
+    """Return cepstra. As in stock, there is no lifter, and the htk transform counts as dct."""
     transform = "legacy" if front_end.transform == "legacy" else "dct"
     return (spectra @ _cosines(front_end, transform).T).astype(np.float32)
 
@@ -68,7 +68,7 @@ def to_log_spectra(values: Float32, front_end: FrontEnd) -> Float32:
 def _analyser(front_end: FrontEnd) -> Analyser:
     return Analyser(
         np.hamming(front_end.width).astype(np.float32),
-        mel.filters(front_end).astype(np.float32),
+        front_end.filter_bank.weights().astype(np.float32),
         _output_matrix(front_end).astype(np.float32),
         front_end.shift,
         front_end.alpha,

@@ -1,8 +1,7 @@
 """The jobs of the pstrain command, for Python. They are exported as pstrain.train and so on.
 
 `config` names a configuration, `jobs` limits the cores, and `progress` is a stream on which to
-show the work. Bad input raises pstrain.InputError. A job changes the working directory while it
-runs, so run only one at a time in a process.
+show the work. Bad input raises pstrain.InputError.
 """
 
 import contextlib
@@ -12,6 +11,8 @@ from typing import TextIO
 
 from pstrain import files, ownership
 from pstrain.errors import InputError, UsageError
+from pstrain.files import Place
+from pstrain.memo import DEFAULT_BUDGET_MB
 from pstrain.project import cepstra, layout, packaging, plots, scores, targets, validation
 from pstrain.project import setup as setting_up
 from pstrain.project.data import ProjectData
@@ -22,9 +23,8 @@ from pstrain.project.scores import Evaluation
 from pstrain.project.sources import Sources, is_config_file
 from pstrain.project.split import SplitSummary
 from pstrain.project.validation import Validation
-from pstrain.steps import refining
-
-Place = str | Path
+from pstrain.runner.resources import Resources
+from pstrain.steps import aligning
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ def train(
     copy_audio: bool = False,
     force: bool = False,
     jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
     progress: TextIO | None = None,
 ) -> Package:
     """Set up, validate, build, test and package. `config` may also be a YAML file."""
@@ -74,15 +78,18 @@ def train(
     if not (audio or transcription or setting_up.has_been_set_up(Path(folder))):
         raise UsageError("a new project needs --audio, --transcription or both", Path(folder))
     packaging.check_ours(Path(folder) / layout.PACKAGE)
-    config_file = config if config and is_config_file(config) else None
+    config_file = config if config and is_config_file(Path(config)) else None
     sources = _sources(audio, transcription, dictionary, phoneset, filler_dict, config_file)
-    with contextlib.ExitStack() as stack:
+    with (
+        Resources(memory, scheduler, workers, interface).provided(Path(folder)),
+        contextlib.ExitStack() as stack,
+    ):
         with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
             setting_up.set_up(Path(folder), replace(sources, copy_audio=copy_audio), force=force)
             named = str(config) if config and not config_file else None
             project = Project.open(folder, named, experiment)
             target = targets.chosen(None, project.settings.training)
-            lm_file = lm_file and project.relative(lm_file)
+            lm_file = lm_file and project.place_of(lm_file)
             work = stack.enter_context(opened(project, project.n_stage(target) + 2, progress, jobs))
         lists = work.prepare(options)
         built = work.build(lists, target, None)
@@ -94,7 +101,9 @@ def train(
         except InputError as error:
             raise InputError(f"{error}\nThe model itself is in {built.model.folder}") from error
         work.run.begin_stage("package")
-        packaging.package(work.run, project, lists, target, built, tested, layout.PACKAGE)
+        packaging.package(
+            work.run, project, lists, target, built, tested, project.root / layout.PACKAGE
+        )
     model = Path(folder) / layout.PACKAGE
     usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
     return Package(model, target, tested, usage, built.choices)
@@ -122,8 +131,7 @@ def setup(
 def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
     """Check a project. Its faults are in the result's `errors`."""
     project = Project.open(folder, config)
-    with project.entered():
-        return validation.validate(ProjectData(project.settings))
+    return validation.validate(ProjectData(project.root, project.settings))
 
 
 def split(
@@ -150,15 +158,20 @@ def features(
     config: str | None = None,
     experiment: str | None = None,
     jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
     progress: TextIO | None = None,
 ) -> Path:
     """Compute the features of every utterance, and return their folder."""
     project = Project.open(folder, config, experiment)
-    with opened(project, 1, progress, jobs) as work:
+    resources = Resources(memory, scheduler, workers, interface)
+    with resources.provided(Path(folder)), opened(project, 1, progress, jobs) as work:
         lists = work.prepare()
         work.run.begin_stage("features")
         made = cepstra.extract(work.run, project.settings, lists.everything)
-    return Path(folder) / made.folder
+    return Path(made.folder)
 
 
 def build(
@@ -171,23 +184,34 @@ def build(
     save_alignments: bool = False,
     dry_run: bool = False,
     jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
     progress: TextIO | None = None,
 ) -> Target:
     """Build what a target lacks. A dry run only shows the plan on `progress`."""
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target, project.settings.training)
     alignments = project.places.of(target) / "alignments"
-    with opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work:
+    with (
+        Resources(memory, scheduler, workers, interface).provided(project.root, dry=dry_run),
+        opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work,
+    ):
         built = work.build(lists := work.prepare(), target, from_ci_config)
         if save_alignments:
-            by_path = replace(built.passes, bw={**built.passes.bw, "outputfullpath": True})
             task, settings = built.task, project.settings
             whole = cepstra.untrimmed(work.run, settings, lists.everything, task.features)
-            refining.segment_phones(
-                work.run, replace(task, features=whole), by_path, built.model, alignments
+            aligning.segment_phones(
+                work.run,
+                replace(task, features=whole),
+                built.passes,
+                built.model,
+                alignments,
+                by_path=True,
             )
-    saved = Path(folder) / alignments if save_alignments else None
-    return Target(target, Path(folder) / built.model.folder, saved)
+    saved = alignments if save_alignments else None
+    return Target(target, built.model.folder, saved)
 
 
 def test(
@@ -203,7 +227,7 @@ def test(
     """Bring a target up to date, and decode the test set with it."""
     project = Project.open(folder, config, experiment)
     target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
-    lm_file = lm_file and project.relative(lm_file)
+    lm_file = lm_file and project.place_of(lm_file)
     with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         if not lists.has_test_set():
@@ -229,7 +253,7 @@ def package(
     target = targets.chosen(target, project.settings.training)
     model = Path(output or Path(folder) / layout.PACKAGE)
     packaging.check_ours(model)
-    place = project.relative(model)
+    place = project.place_of(model)
     with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
         built = work.rebuild(lists, target)
@@ -254,7 +278,7 @@ def report(
     plots.require_matplotlib()
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target or project.furthest_built(), project.settings.training)
-    path = Path(output or Path(folder) / project.places.of(target) / "report.html")
+    path = Path(output or project.places.of(target) / "report.html")
     if output:
         ownership.check_output(path)
         is_taken = path.is_file() and path.stat().st_size and ownership.beside(path).is_users(path)
