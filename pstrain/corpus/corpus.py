@@ -1,14 +1,23 @@
 """A corpus: a sequence of utterances, read from any common layout."""
 
 import logging
+import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import overload
 
-from pstrain.corpus import layouts, splitting
+from pstrain import files
+from pstrain.calls import public
+from pstrain.corpus import layouts, samples, splitting, validation
+from pstrain.corpus.faults import Faults
+from pstrain.corpus.layouts.fileids import entry_of
+from pstrain.corpus.quality import TELEPHONE_HZ
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, describe, some_of
+from pstrain.errors import InputError, some_of
 from pstrain.files import Place
+from pstrain.formats import transcript
+from pstrain.text.dictionaries import phones_of, read_lexicon
 
 log = logging.getLogger(__name__)
 
@@ -16,23 +25,31 @@ log = logging.getLogger(__name__)
 class Corpus(Sequence[Utterance]):
     """A sequence of utterances. An index may be a position, a slice or an utterance's id."""
 
-    def __init__(self, utterances: Iterable[Utterance], untranscribed: Iterable[Path] = ()) -> None:
-        self._utterances = list(utterances)
-        self._by_id = {utterance.id: utterance for utterance in self._utterances}
+    def __init__(
+        self,
+        utterances: Iterable[Utterance],
+        untranscribed: Iterable[Path] = (),
+        folder: Path | None = None,
+    ) -> None:
+        self._utterances = list(utterances) if isinstance(utterances, Iterable) else [utterances]
+        if not all(isinstance(utterance, Utterance) for utterance in self):
+            raise InputError("a Corpus takes a list of Utterance; to read files, use Corpus.read")
+        self._by_id = {utterance.id: utterance for utterance in self}
+        if len(self._by_id) < len(self):
+            repeated = [name for name, n in Counter(u.id for u in self).items() if n > 1]
+            raise InputError(f"ids must be unique, and these are not: {some_of(repeated)}")
         self.untranscribed = list(untranscribed)  # audio files that have no text
+        self.folder = folder  # in which the audio was looked for
 
     @classmethod
+    @public
     def read(cls, audio: Place | None = None, transcription: Place | None = None) -> "Corpus":
         """Read a corpus in any layout of docs/corpora.md, in the order of its ids.
 
         Give one of the two paths if the other lies in the same folder. An utterance without audio
         or words is kept, for `validate` to report.
         """
-        try:
-            read = layouts.read(*(Path(p) if p else None for p in (audio, transcription)))
-        except OSError as error:
-            raise InputError(describe(error)) from None
-        return cls(read.recordings, read.untranscribed)
+        return cls(*layouts.read(*(Path(p) if p else None for p in (audio, transcription))))
 
     def __len__(self) -> int:
         return len(self._utterances)
@@ -46,26 +63,70 @@ class Corpus(Sequence[Utterance]):
     def __getitem__(self, index: slice) -> "Corpus": ...
     def __getitem__(self, index: int | str | slice) -> "Utterance | Corpus":
         if isinstance(index, slice):
-            return Corpus(self._utterances[index])
+            return Corpus(self._utterances[index], folder=self.folder)
         return self._by_id[index] if isinstance(index, str) else self._utterances[index]
 
+    def __contains__(self, item: object) -> bool:
+        return item in (self._by_id if isinstance(item, str) else self._utterances)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Corpus) and self._utterances == other._utterances
+
     def __repr__(self) -> str:
-        return f"<Corpus of {len(self)} utterances by {len(self.speakers) or 'unknown'} speakers>"
+        return f"<Corpus: {len(self)} utterances, {len(self.speakers) or 'unknown'} speakers>"
 
     @property
     def speakers(self) -> list[str]:
-        """The names of the speakers, sorted. It is empty if the corpus names none."""
+        """The sorted names of the speakers, if the corpus gives any."""
         return sorted({utterance.speaker for utterance in self if utterance.speaker})
 
-    def split(self, test_fraction: float = 0.1, seed: int = 42) -> tuple["Corpus", "Corpus"]:
+    @public
+    def split(self, test_fraction: float = 0.05, seed: int = 42) -> tuple["Corpus", "Corpus"]:
         """Return training and test sets, with speakers whole if that gives about the right size."""
+        if not 0 <= test_fraction < 1:
+            raise InputError(f"test_fraction must be from 0 to below 1, not {test_fraction!r}")
         train, test = splitting.split(self, test_fraction, seed)
-        return Corpus(train), Corpus(test)
+        return Corpus(train, folder=self.folder), Corpus(test, folder=self.folder)
+
+    @public
+    def validate(
+        self, dictionary: Place, filler_dict: Place | None = None, sample_rate: float = 16_000
+    ) -> validation.Validation:
+        """Check the audio, and the words against a dictionary file or "en-us". Write nothing."""
+        samples.check_rate(sample_rate)
+        lexicon = read_lexicon(Path(dictionary), Path(filler_dict) if filler_dict else None)
+        validator, wideband = validation.Validator(), sample_rate > 2 * TELEPHONE_HZ
+        validator.check_audio(self, self.untranscribed, sample_rate, wideband=wideband)
+        validator.faults.add(*lexicon.conflicts, kind="conflict")
+        _, unknown = validator.check_words(self, lexicon, phones_of(lexicon.entries.values()))
+        validator.report_unknown(unknown, 1, "none is left to train on", ". Add the words to it")
+        return validator.finish()
+
+    @public
+    def write_lists(self, fileids: Place, transcription: Place, audio: Place | None = None) -> None:
+        """Write SphinxTrain's file list and transcription, with the words as they were typed.
+
+        Paths start from the folder `audio`: by default the one that the corpus was read from, or
+        else the deepest that holds all of its audio.
+        """
+        self.faults().raise_all()
+        parents = {Path(u.audio).absolute().parent for u in self if u.audio} or {Path()}
+        folder = Path(audio or self.folder or os.path.commonpath(list(parents)))
+        with files.together():
+            files.write_text(Path(fileids), "".join(f"{entry_of(u, folder)}\n" for u in self))
+            transcript.write(Path(transcription), (u.transcript_line() for u in self))
+
+    @property
+    def recordings(self) -> "Corpus":
+        return self
+
+    def faults(self) -> Faults:
+        """Return a fault for each utterance that has no audio or no words."""
+        validation.check_complete(self, faults := Faults())
+        return faults
 
     def report_untranscribed(self) -> None:
         """Warn of the audio files that have no text."""
         if paths := self.untranscribed:
-            examples = some_of(paths, 3)
-            log.warning(
-                "recordings left out for want of a transcript (%d): %s", len(paths), examples
-            )
+            message = "recordings left out for want of a transcript (%d): %s"
+            log.warning(message, len(paths), some_of(paths, 3))
