@@ -31,18 +31,16 @@ def plan(project: ClassicProject) -> DecodingTask:
     for path in fileids, transcription:
         if not path.is_file():
             raise Untestable("there is no such file", path)
-    grammar = config.optional_path("DEC_CFG_GRAMMAR")
-    fsg = None if grammar else config.optional_path("DEC_CFG_FSG")
-    if (named := grammar or fsg) and not named.is_file():
-        raise Untestable("the grammar is missing", named)
+    grammar = config.optional_path("DEC_CFG_GRAMMAR") or config.optional_path("DEC_CFG_FSG")
+    if grammar and not grammar.is_file():
+        raise Untestable("the grammar is missing", grammar)
     task = DecodingTask(
         fileids,
         transcription,
         project.audio,
         _dictionary(project, Path(f"{stem}.dic")),
-        None if named else _language_model(config.path("DEC_CFG_LANGUAGEMODEL", f"{stem}.lm")),
+        None if grammar else _language_model(config.path("DEC_CFG_LANGUAGEMODEL", f"{stem}.lm")),
         grammar,
-        fsg,
         _decoder_options(config),
         ScoringStyle(config.is_on("CFG_CASEDSYMBOLS"), config.is_on("DEC_CFG_ALIGN_CER")),
     )

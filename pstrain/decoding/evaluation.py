@@ -62,7 +62,7 @@ def spoken(tokens: Iterable[str], lexicon: Lexicon) -> list[str]:
 def _unknown_words(recognizer: Recognizer, words: set[str], warn: bool) -> set[str]:
     """Return the words that the dictionary or the language model lacks."""
     unlisted = words - recognizer.lexicon.entries.keys()
-    unlikely, path = recognizer.not_in_lm(words - unlisted), recognizer.search_path
+    unlikely, path = recognizer.not_in_lm(words - unlisted), recognizer.lm
     spellings = {word: {word.upper(), word.lower(), word.title()} for word in unlikely}
     absent = recognizer.not_in_lm(set().union(*spellings.values()))
     in_other_case = {word for word in unlikely if spellings[word] - absent}
@@ -73,5 +73,5 @@ def _unknown_words(recognizer: Recognizer, words: set[str], warn: bool) -> set[s
     ):
         if group and warn:
             names = f"({len(group)}): {some_of(sorted(group))}"
-            log.warning("test words that %s cannot be recognised %s", cause, names)
+            log.warning("%s", f"test words that {cause} cannot be recognised {names}")
     return unlisted | unlikely

@@ -2,19 +2,18 @@
 
 import contextlib
 import multiprocessing
-import os
 import re
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Future
-from numbers import Integral
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
-from pstrain import files, limits, parallel
+from pstrain import files, parallel
+from pstrain.calls import public
 from pstrain.corpus.feasibility import is_utf8
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
@@ -23,7 +22,7 @@ from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.formats import dictionary as dictionary_file
 from pstrain.formats.audio import Samples, as_int16
-from pstrain.model import AcousticModel, as_model, checked_path
+from pstrain.model import AcousticModel, as_model
 from pstrain.text.dictionaries import BUILT_IN
 from pstrain.text.lexicon import Lexicon
 
@@ -65,13 +64,13 @@ class Recognizer:
         model: An AcousticModel, whose present parameters each call uses, or its folder or name.
         dictionary: A pronouncing dictionary, or "en-us". The default is the model's own.
         lm: An ARPA or binary language model, or "en-us" for the general English one. The default
-            is the model's training.lm, or else "en-us".
-        grammar: A JSGF file, in place of `lm`.
+            is the model's training.lm, or else "en-us" if the dictionary is lower-case English.
+        grammar: A file in JSGF or in PocketSphinx's finite-state format, in place of `lm`.
         jobs: The number of processes. The default is one, and more as `transcribe_all` needs them.
-        fsg: A grammar in PocketSphinx's finite-state format, in place of `lm`.
         options: PocketSphinx's settings, such as {"lw": 6.5}, to replace `search_options()`.
     """
 
+    @public
     def __init__(
         self,
         model: AcousticModel | Place,
@@ -79,26 +78,22 @@ class Recognizer:
         lm: Place | None = None,
         grammar: Place | None = None,
         jobs: int | None = None,
-        *,
-        fsg: Place | None = None,
         options: Mapping[str, object] | None = None,
     ) -> None:
-        if jobs is not None and not (isinstance(jobs, Integral) and 1 <= jobs <= limits.THREADS):
-            raise InputError(
-                f"jobs must be a whole number from 1 to {limits.THREADS}, not {jobs!r}"
-            )
         if not isinstance(options or {}, Mapping):
             raise InputError("options must map PocketSphinx's names to values")
+        if lm is not None and grammar is not None:
+            raise InputError("give a language model or a grammar, not both")
         self.model, self._jobs = as_model(model), jobs
-        self.lexicon = (
-            dictionary if isinstance(dictionary, Lexicon) else self.model.lexicon(dictionary)
-        )
-        self._search, self.search_path = self._choose_search(lm=lm, jsgf=grammar, fsg=fsg)
+        if not isinstance(dictionary, Lexicon):
+            dictionary = self.model.lexicon(dictionary)
+        self.lexicon, self._grammar = dictionary, None if grammar is None else Path(grammar)
+        self.lm = None if self._grammar else self._find_lm(lm)
         self._options = search_options() | {k: str(v) for k, v in (options or {}).items()}
         self._resources, self._n_worker = contextlib.ExitStack(), 0
         weakref.finalize(self, self._resources.close)
         with self._workers(jobs or 1):
-            self._loading[0].result()
+            self._loads[0].result()
 
     def __enter__(self) -> Self:
         return self
@@ -117,6 +112,7 @@ class Recognizer:
         with self._workers(1):
             return Hypothesis(*self._submit(mono).result())
 
+    @public
     def transcribe_all(
         self,
         utterances: Iterable[Utterance],
@@ -128,7 +124,7 @@ class Recognizer:
         if not all(isinstance(utterance, Utterance) for utterance in listed):
             raise InputError("transcribe_all takes a Corpus, or a list of utterances")
 
-        def submit(utterance: Any) -> Future[Any]:
+        def submit(utterance: Any) -> Any:
             transform = (mllr or {}).get(utterance.speaker)
             return self._submit(utterance.samples(self.model.sample_rate), transform)
 
@@ -142,37 +138,25 @@ class Recognizer:
     def not_in_lm(self, words: Iterable[str]) -> set[str]:
         """Return the words that the language model lacks. With a grammar, there are none."""
         encodable = sorted(filter(is_utf8, words))  # the decoder's binding takes nothing else
-        if self._search != "lm" or not encodable:
+        if not (self.lm and encodable):
             return set()
         with self._workers(1):
             lm = dict(self._settings)["lm"]
             return set(self._pool.submit(worker.not_in_lm, lm, encodable, self._folder).result())
 
-    def _choose_search(self, **places: Place | None) -> tuple[str, Path]:
-        """Return PocketSphinx's name for the language model or grammar, and its file."""
-        given = [(name, place) for name, place in places.items() if place is not None]
-        if len(given) > 1:
-            raise InputError("give a language model or a grammar, not both")
-        own = self.model.path / LANGUAGE_MODEL
-        if not (given or own.is_file() or "the" in self.lexicon.entries):
-            cause = f"has no {LANGUAGE_MODEL}, and the English one does not suit the dictionary"
-            raise InputError(f"{cause}; give lm or grammar", self.model.path)
-        name, place = given[0] if given else ("lm", own if own.is_file() else BUILT_IN)
-        path = checked_path(place, "a language model or grammar")
-        if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a very long name)
-            return name, path
-        if (name, str(place)) != ("lm", BUILT_IN):
-            raise InputError("there is no such language model or grammar file", path)
-        import pocketsphinx
+    def _find_lm(self, lm: Place | None) -> Path:
+        path = self.model.path / LANGUAGE_MODEL if lm is None else Path(lm)
+        if path.is_file():
+            return path
+        if str(lm) == BUILT_IN or (lm is None and "the" in self.lexicon.entries):
+            import pocketsphinx
 
-        return name, Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))
+            return Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))
+        raise InputError("there is no such language model; give lm or grammar", path)
 
-    def _submit(self, samples: Samples, mllr: Path | None = None) -> Future[Any]:
-        settings = (*self._settings, ("mllr", os.fspath(mllr))) if mllr else self._settings
-        future: Future[Any] = self._pool.submit(
-            worker.decode, settings, as_int16(samples).tobytes()
-        )
-        return future
+    def _submit(self, samples: Samples, mllr: Path | None = None) -> Any:
+        settings = (*self._settings, ("mllr", str(mllr))) if mllr else self._settings
+        return self._pool.submit(worker.decode, settings, as_int16(samples).tobytes())
 
     @contextlib.contextmanager
     def _workers(self, n_worker: int) -> Iterator[None]:
@@ -212,20 +196,20 @@ class Recognizer:
         caller = multiprocessing.current_process()
         is_daemon, caller.daemon = caller.daemon, False
         try:
-            self._loading = [
-                self._pool.submit(worker.load, self._settings) for _ in range(n_worker)
-            ]
+            self._loads = [self._pool.submit(worker.load, self._settings) for _ in range(n_worker)]
         finally:
             caller.daemon = is_daemon
         self._n_worker = n_worker
 
     def _write_inputs(self) -> dict[str, Path]:
-        """Write the dictionary as PocketSphinx needs it: no fillers, and alternatives last."""
+        """Return PocketSphinx's files. Its dictionary has no fillers, and alternatives last."""
         fillers, folder = set(self.lexicon.fillers), self._folder
         entries = [entry for word, entry in self.lexicon.entries.items() if word not in fillers]
         entries.sort(key=lambda entry: entry.word != dictionary_file.base_word(entry.word))
         dictionary_file.write(folder / "dict", entries)
-        search = self.search_path
-        if self._search == "fsg":  # only this reader trips over a byte-order mark
-            files.write_text(search := folder / "fsg", files.read_text(self.search_path))
-        return {"dict": folder / "dict", self._search: search}
+        paths = {"dict": folder / "dict"}
+        if self._grammar and "FSG_BEGIN" in (text := files.read_text(self._grammar)):
+            files.write_text(folder / "fsg", text)  # its reader trips over a byte-order mark
+            return paths | {"fsg": folder / "fsg"}
+        search = {"lm": self.lm, "jsgf": self._grammar}
+        return paths | {name: path for name, path in search.items() if path}

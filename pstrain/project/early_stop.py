@@ -29,7 +29,7 @@ def planned(
 
         def __call__(self, step: Step, model: ModelPaths, history: list[PassRecord]) -> bool:
             models.publish(step, task, model, folder := step.scratch / "trial")
-            rate = self.test.evaluate(run, folder, quiet=True).rates.phones.rate
+            rate = self.test.evaluate(run, folder).rates.phones.rate
             history[-1]["phone_error_rate"] = rate
             run.progress.tick(f"held-out phone error rate {rate:.1%}")
             return rate <= self.goal

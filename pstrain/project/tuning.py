@@ -145,7 +145,7 @@ class _ModelSelection:
                 run.begin_stage("decode")
                 lm = language_model.build(run, lists, scratch)
                 test = scores.decoding_task(run, settings, lists.held_out, lm)
-                decoded = test.evaluate(run, built.model.folder, quiet=True)
+                decoded = test.evaluate(run, built.model.folder)
             self.errors[settings] = np.array([len(each.errors) for each in decoded.phones])
             self.rates[settings] = rate = decoded.rates.phones.rate
             run.progress.say(f"{rate:.1%} phone errors with {candidates.describe(settings)}")

@@ -26,7 +26,7 @@ from pstrain.text import lexicon
 
 @dataclass(frozen=True)
 class DecodingTask:
-    """A test set, and how it is decoded and scored. Give one of `lm`, `grammar` and `fsg`."""
+    """A test set, and how it is decoded and scored. Give either `lm` or `grammar`."""
 
     fileids: Path
     transcription: Path
@@ -34,7 +34,6 @@ class DecodingTask:
     dictionary: Path
     lm: Path | None = None
     grammar: Path | None = None
-    fsg: Path | None = None
     options: Mapping[str, str] = field(default_factory=dict)  # PocketSphinx's settings
     style: ScoringStyle = field(default_factory=ScoringStyle)
 
@@ -46,40 +45,31 @@ class DecodingTask:
         listed = file_lists.read(self.fileids, self.transcription)
         return [each for each in listed if self.audio_path(each.entry).is_file()]
 
-    def evaluate(
-        self, run: Run, folder: Path, transforms: Path | None = None, *, quiet: bool = False
-    ) -> DecodedSet:
+    def evaluate(self, run: Run, folder: Path, transforms: Path | None = None) -> DecodedSet:
         """Test the model in `folder`. `transforms` is a folder of SPEAKER.mllr files."""
-        model, words = (
-            AcousticModel.load(folder),
-            lexicon.load(self.dictionary, folder / "noisedict"),
-        )
+        model = AcousticModel.load(folder)
+        words = lexicon.load(self.dictionary, folder / "noisedict")
         utterances = [self._utterance(each, model.front_end.shift) for each in self.recorded()]
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else None
 
         def tick(n_done: int) -> None:
-            if n_done % 50 == 0 and not quiet:
+            if n_done % 50 == 0:
                 run.progress.tick(f"decoded {n_done} of {len(utterances)}")
 
         jobs = min(run.n_threads, len(utterances)) or 1
-        with Recognizer(
-            model, words, self.lm, self.grammar, jobs, fsg=self.fsg, options=self.options
-        ) as recognizer:
-            return evaluate(
-                recognizer, utterances, self.style, mllr=mllr, progress=tick, warn=not quiet
-            )
+        with Recognizer(model, words, self.lm, self.grammar, jobs, self.options) as recognizer:
+            return evaluate(recognizer, utterances, self.style, mllr=mllr, progress=tick)
 
     def _utterance(self, listed: ListedUtterance, shift: int) -> Utterance:
         entry, reading = listed.entry, self.audio.reading
+        end = None if entry.last is None else (entry.last + 1) * shift
         return _FrameRange(
             entry.id,
             self.audio_path(entry),
             " ".join(listed.words),
             speaker=speaker_of(entry),
             reading=replace(reading, format="RAW" if reading.format == "RAW" else "ANY"),
-            part=slice(
-                entry.first * shift, None if entry.last is None else (entry.last + 1) * shift
-            ),
+            part=slice(entry.first * shift, end),
         )
 
 

@@ -189,10 +189,10 @@ def test_other_forms_of_a_language_model_give_the_same_words(package, utterances
     assert [result.words for result in results] == [result.words for result in expected]
 
 
-@pytest.mark.parametrize(("kind", "text"), [("grammar", JSGF), ("fsg", FSG)])
-def test_a_grammar_may_have_a_byte_order_mark(package, utterances, tmp_path, kind, text):
+@pytest.mark.parametrize("text", [JSGF, FSG], ids=["jsgf", "fsg"])
+def test_a_grammar_may_have_a_byte_order_mark(package, utterances, tmp_path, text):
     (tmp_path / "grammar").write_text(text, "utf-8-sig", newline="\r\n")
-    results = Recognizer(package, **{kind: tmp_path / "grammar"}).transcribe_all(utterances)
+    results = Recognizer(package, grammar=tmp_path / "grammar").transcribe_all(utterances)
     assert results[0].text == FIRST_TEXT
     assert {word for result in results for word in result.words} <= {*FIRST_TEXT.split()}
 
@@ -208,13 +208,14 @@ def test_words_that_the_language_model_lacks_are_found(package, tmp_path, fourth
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"jobs": 0}, "jobs must be"),
-        ({"jobs": "2"}, "jobs must be"),
-        ({"dictionary": 3}, "must be a path"),
-        ({"lm": 3}, "must be a path"),
+        ({"jobs": 0}, "jobs takes"),
+        ({"jobs": "2"}, "jobs takes"),
+        ({"dictionary": 3}, "takes .*a path"),
+        ({"lm": 3}, "takes .*a path"),
         ({"lm": "absent"}, "absent: there is no such"),
         ({"lm": "broken"}, "the decoder stopped"),
         ({"lm": "broken", "grammar": "broken"}, "not both"),
+        ({"grammar": "absent"}, "absent: No such file"),
         ({"grammar": "broken"}, "syntax error"),
         ({"grammar": "unknown"}, "'XYZZY' is missing"),
         ({"options": {"colour": 1}}, "colour"),

@@ -24,7 +24,7 @@ def scored(references, hypotheses, style=None, words=None):
         lexicon=lexicon_of(words or {}),
         transcribe_all=lambda *_: [Hypothesis(tuple(text.split()), 0) for text in hypotheses],
         not_in_lm=lambda _: set(),
-        search_path=Path("lm"),
+        lm=Path("lm"),
     )
     utterances = [Utterance(f"u{n}", None, text) for n, text in enumerate(references)]
     return evaluate(recognizer, utterances, style or ScoringStyle())
