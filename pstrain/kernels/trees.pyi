@@ -24,5 +24,5 @@ class Asker:
     ) -> None: ...
 
 def grow(
-    asker: Asker, simple: tuple[int, int, float], composite: tuple[int, int, float]
+    finder: Asker, simple: tuple[int, int, float], composite: tuple[int, int, float]
 ) -> tuple[Int32, Float64, Float64, Int32]: ...
