@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 
 from pstrain import files, parallel
 from pstrain.calls import public
-from pstrain.corpus.feasibility import is_utf8
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import worker
@@ -24,7 +23,7 @@ from pstrain.formats import dictionary as dictionary_file
 from pstrain.formats.audio import Samples, as_int16
 from pstrain.model import AcousticModel, as_model
 from pstrain.text.dictionaries import BUILT_IN
-from pstrain.text.lexicon import Lexicon
+from pstrain.text.lexicon import Lexicon, is_utf8
 
 LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
 # Workers import nothing from the working folder, and put no Python traceback in the log.
