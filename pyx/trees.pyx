@@ -58,7 +58,7 @@ cdef int next_to_split(const Node *nodes, int n_node, SplitLimits limits) noexce
 cdef class Composer:
     """Finds the composite question for a range of the members' order."""
 
-    cdef Asker finder
+    cdef QuestionFinder finder
     cdef Criterion criterion
     cdef SplitLimits limits
     cdef Node nodes[2 * MAX_GROUPS]  # the tree of simple questions
@@ -67,7 +67,7 @@ cdef class Composer:
     cdef double[:, ::1] rows
     cdef int[::1] spare
 
-    def __init__(self, Asker finder, SplitLimits limits):
+    def __init__(self, QuestionFinder finder, SplitLimits limits):
         self.finder, self.criterion, self.limits = finder, finder.criterion, limits
         self.rows = aligned_rows(2 * limits.max_splits + 1, finder.rows.shape[1])
         self.spare = np.empty_like(finder.order)
@@ -162,7 +162,7 @@ cdef class Composer:
             self.finder.order[node.middle + i] = self.spare[i]
 
 
-def grow(Asker finder not None, simple, composite):
+def grow(QuestionFinder finder not None, simple, composite):
     """Grow a tree. `simple` and `composite` each hold the fields of SplitLimits.
 
     Return, for the nodes in order of creation: the first child or -1; the gain, or a leaf's value;

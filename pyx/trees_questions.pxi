@@ -33,7 +33,7 @@ cdef random_tags(Py_ssize_t n):
 
 
 @cython.final
-cdef class Asker:
+cdef class QuestionFinder:
     """Finds the best simple question for a range of the members' order.
 
     A set of members is known by the sum of their random tags. Most questions repeat a split that

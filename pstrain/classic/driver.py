@@ -11,9 +11,8 @@ from pstrain.classic.names import DECODE, MLLR, STAGES, VERIFY, Choice
 from pstrain.classic.project import ClassicProject
 from pstrain.classic.stages import Stages
 from pstrain.errors import InputError
-from pstrain.runner import progress
+from pstrain.runner import Run, progress
 from pstrain.runner import run as runner
-from pstrain.runner.run import Run
 from pstrain.steps import features
 from pstrain.steps.options import ModelPaths
 

@@ -10,11 +10,12 @@ from pstrain.classic.config import NAME_RULE, Config, is_usable_name
 from pstrain.cli import kinds
 from pstrain.cluster import Queue
 from pstrain.corpus.file_lists import CorpusFiles
+from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
 from pstrain.programs.shared import search
 from pstrain.runner.run import Folders
 from pstrain.steps.aligning import AlignmentOptions
 from pstrain.steps.model_size import ModelSize
-from pstrain.steps.options import CONTINUOUS, PTM, SEMI, Topology, TrainingData, TrainingOptions
+from pstrain.steps.options import Topology, TrainingData, TrainingOptions
 from pstrain.steps.training import mixture_sizes
 from pstrain.steps.tying import TyingOptions
 

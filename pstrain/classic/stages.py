@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pstrain.classic.project import ClassicProject
 from pstrain.corpus.file_lists import CorpusFiles
-from pstrain.runner.fingerprints import FileSet
-from pstrain.runner.run import Run
+from pstrain.hmm.codebooks import CONTINUOUS
+from pstrain.runner import FileSet, Run
 from pstrain.steps import (
     aligning,
     checking,
@@ -19,7 +19,7 @@ from pstrain.steps import (
     tying,
 )
 from pstrain.steps.model_size import Advice
-from pstrain.steps.options import CONTINUOUS, FeatureSet, ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.options import FeatureSet, ModelPaths, TrainingData, TrainingOptions
 
 log = logging.getLogger(__name__)
 

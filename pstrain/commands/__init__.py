@@ -1,3 +1,1 @@
-"""The two drivers: sphinxtrain and pstrain."""
-
-import pstrain.programs  # noqa: F401 (it limits BLAS threads before numpy loads)
+"""The command lines of the two drivers, pstrain and sphinxtrain."""

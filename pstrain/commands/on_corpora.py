@@ -8,8 +8,8 @@ from pstrain.commands.options import JOBS, Reply, option, subcommand
 from pstrain.corpus import fetching, mixing
 
 
-@subcommand(option("path RECIPE.yaml", "what to mix, and how", type=Path), JOBS)
-def mix(path: Path, jobs: int | None) -> Reply:
+@subcommand(option("recipe RECIPE.yaml", "what to mix, and how"), JOBS)
+def mix(recipe: str, jobs: int | None) -> Reply:
     """Build one corpus from several, by a recipe.
 
     The recipe, a YAML file, names the sources and the share of the hours that each should have. It
@@ -20,11 +20,11 @@ def mix(path: Path, jobs: int | None) -> Reply:
     Example:
         pstrain mix recipe.yaml
     """
-    recipe = mixing.read_recipe(path)
-    report = mixing.mix(recipe, jobs, sys.stderr if sys.stderr.isatty() else None)
-    command = ["pstrain", "train", "my-model", "--audio", str(recipe.output / "train")]
-    command += ["--dictionary", recipe.dictionary or "DICTIONARY"]
-    command += ["--filler-dict", str(recipe.filler_dict)] if recipe.filler_dict else []
+    plan = mixing.read_recipe(Path(recipe))
+    report = mixing.mix(plan, jobs, sys.stderr if sys.stderr.isatty() else None)
+    command = ["pstrain", "train", "my-model", "--audio", str(plan.output / "train")]
+    command += ["--dictionary", plan.dictionary or "DICTIONARY"]
+    command += ["--filler-dict", str(plan.filler_dict)] if plan.filler_dict else []
     return Reply(f"{_tables(report)}\n\nTo train on it:\n    {shlex.join(command)}", report)
 
 

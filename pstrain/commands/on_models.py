@@ -140,7 +140,7 @@ def gop(**options: Any) -> Reply:
     terminal shows the sentences instead, with a wrong phone in red and as [EXPECTED>HEARD].
 
     Example:
-        pstrain gop en-us --audio wav --transcription text.txt --output scores.jsonl --html scores.html
+        pstrain gop en-us --audio wav --transcription text.txt --output gop.jsonl --html gop.html
     """
     result = pstrain.gop(**options)
     if not (options["output"] or sys.stdout.isatty()):

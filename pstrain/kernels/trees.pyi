@@ -12,7 +12,7 @@ class Criterion:
     def fits(self, rows: Float64) -> Float64: ...
     def best_split(self, rows: Float64) -> tuple[int, float]: ...
 
-class Asker:
+class QuestionFinder:
     def __init__(
         self,
         criterion: Criterion,
@@ -24,5 +24,5 @@ class Asker:
     ) -> None: ...
 
 def grow(
-    finder: Asker, simple: tuple[int, int, float], composite: tuple[int, int, float]
+    finder: QuestionFinder, simple: tuple[int, int, float], composite: tuple[int, int, float]
 ) -> tuple[Int32, Float64, Float64, Int32]: ...

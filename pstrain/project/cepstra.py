@@ -17,9 +17,7 @@ from pstrain.frontend.normalisation import CMN_SYNONYMS
 from pstrain.frontend.setting_error import SettingError
 from pstrain.project import layout
 from pstrain.project.settings import Settings
-from pstrain.runner.fingerprints import digest_of
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step, digest_of
 from pstrain.steps import features as steps
 from pstrain.steps import models
 from pstrain.steps.options import AudioOptions, FeatureSet

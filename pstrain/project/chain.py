@@ -5,24 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
 from pstrain.project import cepstra, early_stop, targets
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import FeatureSettings as FeatureChoices
 from pstrain.project.settings import LoopSettings, Settings
 from pstrain.project.targets import TargetPaths
-from pstrain.runner.run import Run
+from pstrain.runner import Run
 from pstrain.steps import checking, models, speed_perturbation, training, transforms, tying
 from pstrain.steps.model_size import ModelSize
-from pstrain.steps.options import (
-    CONTINUOUS,
-    PTM,
-    SEMI,
-    FeatureSet,
-    ModelPaths,
-    Topology,
-    TrainingData,
-    TrainingOptions,
-)
+from pstrain.steps.options import FeatureSet, ModelPaths, Topology, TrainingData, TrainingOptions
 from pstrain.steps.transforms import Labels
 
 _KINDS = {"continuous": CONTINUOUS, "ptm": PTM, "semi": SEMI}

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain.project import cepstra, language_model, scores
+from pstrain.project import cepstra, scores
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step
 from pstrain.steps import models
 from pstrain.steps.options import ModelPaths, TrainingData
 from pstrain.steps.testing import DecodingTask
@@ -34,6 +33,6 @@ def planned(
             run.progress.tick(f"held-out phone error rate {rate:.1%}")
             return rate <= self.goal
 
-    held_out, lm = lists.held_out, language_model.build(run, lists, work)
+    held_out, lm = lists.held_out, scores.training_lm(run, lists, work)
     test = scores.decoding_task(run, settings, held_out, lm)
     return _AtGoal(test, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)

@@ -15,10 +15,8 @@ from pstrain.project.data import ProjectData
 from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.split import SplitFiles, SplitSummary
-from pstrain.runner import progress
+from pstrain.runner import Run, Step, progress
 from pstrain.runner import run as runner
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
 
 log = logging.getLogger(__name__)
 

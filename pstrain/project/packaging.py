@@ -9,15 +9,14 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import LANGUAGE_MODEL, Recognizer
 from pstrain.errors import InputError
 from pstrain.formats import control, mdef
-from pstrain.hmm.model import DECODER_FILES
+from pstrain.hmm.model import DECODER_FILES, FILLERS
 from pstrain.model import DICTIONARY
-from pstrain.project import language_model
+from pstrain.project import scores
 from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.scores import Evaluation
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step
 from pstrain.text import lexicon
 
 CARD = "README.md"
@@ -59,7 +58,7 @@ def package(
 ) -> None:
     check_ours(folder)
     model, settings = built.model.folder, project.settings
-    lm = language_model.build(run, lists, project.places.work)
+    lm = scores.training_lm(run, lists, project.places.work)
     sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
     results = tested.summary() if tested else ["Not tested."]
@@ -67,23 +66,16 @@ def package(
     def work(step: Step) -> None:
         listed = control.read(lists.training.fileids)
         path = run.root / settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
-        words, rate = (
-            lexicon.load(lists.dictionary, model / "noisedict"),
-            settings.audio.sample_rate,
-        )
+        words = lexicon.load(lists.dictionary, model / FILLERS)
+        rate = settings.audio.sample_rate
         with Recognizer(model, words, lm) as recognizer:  # to prove that PocketSphinx can use it
             recognizer.transcribe(Utterance(listed[0].id, path).samples(rate)[:rate], rate)
         made = facts(project, target, built, len(listed))
         _replace(folder, sources, _card(project, made, results))
 
     uses = sources, results, built.choices, settings.project, project.config, lists.training.fileids
-    run.step(
-        f"package in {run.relative(folder)}",
-        work,
-        uses=uses,
-        makes=[folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)],
-        shared=True,
-    )
+    makes = [folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)]
+    run.step(f"package in {run.relative(folder)}", work, uses=uses, makes=makes, shared=True)
 
 
 def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:

@@ -21,9 +21,8 @@ from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.scores import Evaluation
+from pstrain.runner import Run, Step
 from pstrain.runner.journal import EVENTS
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
 
 N_WORST = 15
 MAX_SKIPPED_SHOWN = 100

@@ -3,15 +3,19 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from pstrain import files
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.decoding.scoring import ErrorRates
 from pstrain.files import read_json, write_json
-from pstrain.project import cepstra, language_model
+from pstrain.formats import dictionary, transcript
+from pstrain.formats.dictionary import base_word
+from pstrain.project import cepstra
 from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings
-from pstrain.runner.run import Run
+from pstrain.runner import Run, Step
 from pstrain.steps.testing import DecodingTask, decode
+from pstrain.text import ngrams
 
 RESULT = "test.json"
 
@@ -37,6 +41,20 @@ class Evaluation(ErrorRates):
         ]
 
 
+def training_lm(run: Run, lists: DataFolder, folder: Path) -> Path:
+    """Write a trigram model of the training text, with the other words as unigrams."""
+    text, path = lists.training.transcription, folder / "training.lm"
+
+    def work(_: Step) -> None:
+        vocabulary = dict.fromkeys(base_word(e.word) for e in dictionary.read(lists.dictionary))
+        sentences = (map(base_word, line.words) for line in transcript.read(text))
+        files.write_text(path, ngrams.arpa(sentences, vocabulary))
+
+    title = "language model from the training text"
+    run.step(title, work, uses=(text, lists.dictionary), makes=[path])
+    return path
+
+
 def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> DecodingTask:
     """Return the task of decoding one part of a project's data."""
     audio = cepstra.audio(run, settings)
@@ -46,7 +64,7 @@ def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> 
 def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | None) -> Evaluation:
     """Test a target with `lm`, or else with a language model of the training text."""
     places, saved = project.places, project.places.of(target) / RESULT
-    used = lm or language_model.build(run, lists, places.work)
+    used = lm or training_lm(run, lists, places.work)
     task = decoding_task(run, project.settings, lists.test, used)
     rates = decode(run, task, places.model(target), saved.with_suffix(""))
     assert rates, "a test is never a dry run"

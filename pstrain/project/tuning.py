@@ -10,7 +10,7 @@ import numpy as np
 
 from pstrain.arrays import Ints
 from pstrain.corpus import file_lists, splitting
-from pstrain.project import candidates, chain, language_model, reference, scores, targets
+from pstrain.project import candidates, chain, reference, scores, targets
 from pstrain.project.candidates import Candidate, SearchSpace
 from pstrain.project.chain import TrainedModel
 from pstrain.project.data import ProjectData
@@ -18,9 +18,7 @@ from pstrain.project.layout import SPEAKERS, Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import LoopSettings, Settings
 from pstrain.project.targets import TargetPaths
-from pstrain.runner.fingerprints import digest_of
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step, digest_of
 from pstrain.steps import models
 from pstrain.steps.transforms import Labels
 
@@ -143,7 +141,7 @@ class _ModelSelection:
             with run.aside(f"candidate {len(self.errors) + 1}", scripted=False):
                 built = chain.build(run, reduced, lists, places, target, labels=self.labels)
                 run.begin_stage("decode")
-                lm = language_model.build(run, lists, scratch)
+                lm = scores.training_lm(run, lists, scratch)
                 test = scores.decoding_task(run, settings, lists.held_out, lm)
                 decoded = test.evaluate(run, built.model.folder)
             self.errors[settings] = np.array([len(each.errors) for each in decoded.phones])

@@ -11,9 +11,7 @@ from pstrain.errors import InputError
 from pstrain.formats import dictionary, transcript
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.formats.mdef import SILENCE
-from pstrain.runner.fingerprints import digest_of
-from pstrain.runner.run import Run
-from pstrain.runner.step import Flags, Step
+from pstrain.runner import Flags, Run, Step, digest_of
 from pstrain.steps.options import FeatureSet, ModelPaths, TrainingData, TrainingOptions
 from pstrain.steps.training import bw_flags
 

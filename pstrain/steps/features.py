@@ -14,9 +14,7 @@ from pstrain.frontend import config
 from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureSummary, summarise
 from pstrain.frontend.settings import FrontEnd
-from pstrain.runner.fingerprints import FileSet
-from pstrain.runner.run import Run
-from pstrain.runner.step import Flags, Step
+from pstrain.runner import FileSet, Flags, Run, Step
 from pstrain.steps.options import AudioOptions, FeatureSet
 
 _FORMAT_FLAGS = {"WAV": "mswav", "NIST": "nist", "RAW": "raw"}

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step
 from pstrain.steps import models
 from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
 from pstrain.steps.training import bw_flags

@@ -3,18 +3,10 @@
 from pathlib import Path
 
 from pstrain.formats import arg_file, dictionary, mdef
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.hmm.codebooks import CONTINUOUS, SEMI
+from pstrain.runner import Run, Step
 from pstrain.steps import features
-from pstrain.steps.options import (
-    CONTINUOUS,
-    SEMI,
-    FeatureSet,
-    ModelPaths,
-    Topology,
-    TrainingData,
-    name_of,
-)
+from pstrain.steps.options import FeatureSet, ModelPaths, Topology, TrainingData, name_of
 
 DECODER_TOPN = 4
 

@@ -9,9 +9,8 @@ from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.corpus.recordings import Reading
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.failures import Remedies
-from pstrain.runner.step import Flags
-
-CONTINUOUS, SEMI, PTM = ".cont.", ".semi.", ".ptm."
+from pstrain.hmm.codebooks import CONTINUOUS
+from pstrain.runner import Flags
 
 
 @dataclass(frozen=True)

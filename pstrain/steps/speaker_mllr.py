@@ -9,8 +9,7 @@ from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
 from pstrain.formats import transcript
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step
 from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
 from pstrain.steps.testing import DecodingTask, speaker_of
 from pstrain.steps.training import bw_flags

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.runner.fingerprints import digest_of
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step, digest_of
 from pstrain.steps.options import FeatureSet, TrainingData
 
 

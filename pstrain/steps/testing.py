@@ -16,10 +16,9 @@ from pstrain.decoding.recognizer import Recognizer
 from pstrain.decoding.scoring import ErrorRates, ScoringStyle
 from pstrain.formats.audio import Samples
 from pstrain.formats.control import ControlEntry
+from pstrain.hmm.model import FEAT_PARAMS, FILLERS
 from pstrain.model import AcousticModel
-from pstrain.runner.fingerprints import FileSet
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import FileSet, Run, Step
 from pstrain.steps.options import AudioOptions, name_of
 from pstrain.text import lexicon
 
@@ -47,8 +46,9 @@ class DecodingTask:
 
     def evaluate(self, run: Run, folder: Path, transforms: Path | None = None) -> DecodedSet:
         """Test the model in `folder`. `transforms` is a folder of SPEAKER.mllr files."""
+        (folder / FEAT_PARAMS).stat()  # a test must not go by a guessed front end
         model = AcousticModel.load(folder)
-        words = lexicon.load(self.dictionary, folder / "noisedict")
+        words = lexicon.load(self.dictionary, folder / FILLERS)
         utterances = [self._utterance(each, model.front_end.shift) for each in self.recorded()]
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else None
 

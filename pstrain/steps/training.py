@@ -9,8 +9,7 @@ from typing import Any
 
 from pstrain.errors import InputError
 from pstrain.formats import counts, parameters
-from pstrain.runner.run import Run
-from pstrain.runner.step import Flags, Step
+from pstrain.runner import Flags, Run, Step
 from pstrain.steps import models
 from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions, name_of
 

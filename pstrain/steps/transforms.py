@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain.formats import control
-from pstrain.runner.run import Run
-from pstrain.runner.step import Flags, Step
+from pstrain.runner import Flags, Run, Step
 from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
 from pstrain.steps.training import bw_flags
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from pstrain import files, limits
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.formats import mdef
-from pstrain.runner.run import Run
-from pstrain.runner.step import Flags, Step
-from pstrain.steps.options import CONTINUOUS, SEMI, ModelPaths, Topology, TrainingData
+from pstrain.hmm.codebooks import CONTINUOUS, SEMI
+from pstrain.runner import Flags, Run, Step
+from pstrain.steps.options import ModelPaths, Topology, TrainingData
 
 log = logging.getLogger(__name__)
 

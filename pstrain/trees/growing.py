@@ -112,10 +112,10 @@ def grow(job: TreeJob) -> Tree:
     options, (columns, answers, texts) = job.options, job.questions
     weights = state_weights(options.weights_by_distance, job.state)
     criterion, rows = job.sums.weighted(weights)
-    asker = kernel.Asker(
+    finder = kernel.QuestionFinder(
         criterion, rows, job.triphones, columns, answers.view(np.uint8), options.min_occupancy
     )
-    yes, scores, occupancies, tokens = kernel.grow(asker, options.simple, options.composite)
+    yes, scores, occupancies, tokens = kernel.grow(finder, options.simple, options.composite)
     is_branch = yes != LEAF
     tokens = tokens[is_branch]
     asked = iter("".join(["((", *map(texts.__getitem__, tokens[tokens >= 0].tolist())]).split("\n"))

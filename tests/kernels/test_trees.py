@@ -87,7 +87,7 @@ def test_each_node_gets_the_best_composite_question(vector_path, n_split):
     sums, problem = random_problem()
     symbols, columns, sets = problem[2:5]
     answers = np.take_along_axis(sets, symbols.T[columns], axis=1) > 0
-    grown = trees.grow(trees.Asker(*problem), (1, n_split, 0), (1, 12, 0))
+    grown = trees.grow(trees.QuestionFinder(*problem), (1, n_split, 0), (1, 12, 0))
     assert len(grown[0]) == 25
     members = {0: np.ones(len(symbols), bool)}
     for node, (yes, score, occupancy, tokens) in enumerate(zip(*grown, strict=True)):
@@ -117,7 +117,7 @@ def test_bad_shapes_and_indices_are_refused(place, spoil):
     _, problem = random_problem()
     problem[place] = spoil(problem[place])
     with pytest.raises(ValueError):
-        trees.Asker(*problem)
+        trees.QuestionFinder(*problem)
 
 
 def test_too_many_groups_are_refused():
@@ -125,4 +125,4 @@ def test_too_many_groups_are_refused():
     with pytest.raises(ValueError):
         problem[0].best_split(problem[1])
     with pytest.raises(ValueError):
-        trees.grow(trees.Asker(*problem), (1, trees.MOST_GROUPS, 0), (1, 5, 0))
+        trees.grow(trees.QuestionFinder(*problem), (1, trees.MOST_GROUPS, 0), (1, 5, 0))

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 import toy
-from support import attempt, ours, refusal
+from support import VECTOR_PATHS, attempt, ours, refusal
 
 from pstrain.formats import counts, mfc, parameters
 from pstrain.hmm.baum_welch import Accumulator
@@ -30,11 +30,11 @@ def test_threads_do_not_change_the_bytes(tmp_path):
 
 def test_vector_paths_agree(tmp_path, monkeypatch):
     flags, results = many(tmp_path), []
-    for path in "portable", "avx2", "avx512":
+    for path in VECTOR_PATHS:
         monkeypatch.setenv("PSTRAIN_VECTOR", path)
         ours("bw", **flags, accumdir=tmp_path)
         results.append(parameters.read_mixw(tmp_path / counts.MIXW_FILE))
-    np.testing.assert_allclose(results[1:], [results[0]] * 2, rtol=1e-4, atol=1e-6)
+    np.testing.assert_allclose(results, [results[0]] * len(results), rtol=1e-4, atol=1e-6)
 
 
 def test_parts_add_up_to_the_whole_and_may_be_empty(tmp_path):
