@@ -65,10 +65,18 @@ class Audio(NamedTuple):
     rate: float
 
 
-def info(path: str | Path, expected: str | None = None) -> Info:
+def info(path: str | Path) -> Info:
     """Check a file and return its true length. Only what PyAV reads is decoded for that."""
-    with _opened(path, expected) as sound:
+    with _opened(path, None) as sound:
         return sound.info
+
+
+def readable_info(path: Path) -> Info | None:
+    """Return None for a file that cannot be read, leaving the report to whoever needs its sound."""
+    try:
+        return info(path)
+    except (InputError, OSError):
+        return None
 
 
 def read(path: str | Path, expected: str | None = None, part: slice = slice(None)) -> Audio:

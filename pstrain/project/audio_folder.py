@@ -23,12 +23,8 @@ def common_format(corpus: Sequence[Utterance]) -> str:
 
 
 def commonest_rate(corpus: Sequence[Utterance]) -> float | None:
-    rates: Counter[float] = Counter()
-    for utterance in corpus[:: len(corpus) // RATES_SAMPLED + 1]:
-        try:
-            rates.update([audio.info(utterance.audio).rate] if utterance.audio else [])
-        except (InputError, OSError):
-            continue  # validation reports it
+    paths = [u.audio for u in corpus[:: len(corpus) // RATES_SAMPLED + 1] if u.audio]
+    rates = Counter(header.rate for header in map(audio.readable_info, paths) if header)
     return max(rates, key=rates.__getitem__, default=None)
 
 

@@ -1,5 +1,6 @@
 """Collect the utterances that a reader finds, check their ids, and name their speakers."""
 
+import functools
 import logging
 import os
 import re
@@ -32,7 +33,7 @@ class Collector:
         self._repeats: list[str] = []
         self._named: dict[Path, str] = {}
         self._first_use: dict[Path, Utterance] = {}
-        self._headers: dict[Path, audio_file.Info | None] = {}
+        self.header = functools.cache(audio_file.readable_info)
 
     def fault(self, kind: str, cause: str, path: Path | None, line: int | None) -> None:
         self._faults.add(InputError(cause, path, line), kind=kind)
@@ -45,15 +46,6 @@ class Collector:
         elif matches and (other := self._named.setdefault(matches[0], bare(name))) != bare(name):
             self.fault("shared", f"{other} and {name} both match {matches[0]}", path, line)
         return matches[0] if matches else None
-
-    def header(self, audio: Path) -> audio_file.Info | None:
-        """Return a file's header, or None if it is unreadable. Reading its samples will say why."""
-        if audio not in self._headers:
-            try:
-                self._headers[audio] = audio_file.info(audio)
-            except (InputError, OSError):
-                self._headers[audio] = None
-        return self._headers[audio]
 
     def add(self, utterance: Utterance) -> None:
         name = _AWKWARD.sub("_", bare(utterance.id))

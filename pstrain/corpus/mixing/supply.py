@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,9 +80,10 @@ class Supply:
         offered = {path for path, *_ in self._claimed}
         paths = [path for path in self._untranscribed if path.resolve() not in offered]
         self._claimed.update((path.resolve(), None) for path in paths)  # to list each only once
-        lengths = parallel.ordered_map(_length, paths, self._n_threads)
-        for path, length in zip(paths, lengths, strict=True):
-            yield Dropped(self.source.name, path.stem, length, "no transcript", str(path))
+        headers = parallel.ordered_map(audio.readable_info, paths, self._n_threads)
+        for path, header in zip(paths, headers, strict=True):
+            seconds = header.seconds if header else 0
+            yield Dropped(self.source.name, path.stem, seconds, "no transcript", str(path))
 
     def nothing_left(self) -> InputError:
         reasons = ", ".join(sorted({dropped.reason for dropped in self.dropped}))
@@ -121,13 +121,6 @@ class Supply:
             samples = cleaning.without_noise(samples, rate, recipe.noise_subtraction)
         kept = audio.as_int16(samples[part])
         return Clip(candidate.utterance, kept, (len(samples) - len(kept)) / rate)
-
-
-def _length(path: Path) -> float:
-    try:
-        return audio.info(path).seconds
-    except (InputError, OSError):
-        return 0
 
 
 def _claim(utterance: Utterance, claimed: set[Any]) -> Refusal | None:
