@@ -41,7 +41,7 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
     for supply in supplies:
         if not supply.candidates:
             raise supply.nothing_left()
-    everyone = {supply.speaker(u) for supply in supplies for u, _ in supply.candidates}
+    everyone = {supply.speaker(u) for supply in supplies for u in supply.candidates}
     speakers.check_enough(everyone, recipe.split)
     with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output, draft):
         kept: dict[str, Kept] = {}
@@ -50,7 +50,7 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
         for supply, clip in bar:
             _keep(supply, clip, kept, draft, recipe.sample_rate)
         sets = _write_sets(list(kept.values()), recipe, draft)
-        dropped = [row for supply in supplies for row in (*supply.dropped, *supply.left_over())]
+        dropped = [row for supply in supplies for row in supply.all_dropped()]
         rows = ((*row[:2], f"{row.seconds:.3f}", *row[3:]) for row in dropped)
         table.write(draft / DROPPED, Dropped._fields, rows)
         _publish(draft, recipe.output)
@@ -84,8 +84,7 @@ def _check_output(recipe: Recipe) -> None:
 def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, Clip]]:
     """Yield clips from the source that is furthest behind, until one that is needed runs out."""
     weights = {
-        supply: supply.source.proportion or sum(c.seconds for c in supply.candidates) or 1
-        for supply in supplies
+        s: s.source.proportion or sum(s.seconds[u.id] for u in s.candidates) or 1 for s in supplies
     }
     taken = dict.fromkeys(supplies, 0.0)
     max_seconds = recipe.hours * 3600 if recipe.hours else math.inf

@@ -1,7 +1,6 @@
 """One source's utterances, filtered, shuffled, and cleaned as they are asked for."""
 
 import random
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +17,6 @@ from pstrain.errors import InputError, describe
 from pstrain.formats import audio
 from pstrain.formats.table import folded
 from pstrain.text.lexicon import Lexicon
-
-
-class MixCandidate(NamedTuple):
-    utterance: Utterance
-    seconds: float
 
 
 class Clip(NamedTuple):
@@ -45,18 +39,18 @@ class Supply:
         """Read and filter a source, and add its audio to `claimed`, that of the earlier ones."""
         self.source, self._recipe = source, recipe
         self.dropped: list[Dropped] = []
-        self.candidates: list[MixCandidate] = []
-        self._n_used = 0
+        self.candidates: list[Utterance] = []
+        self.seconds: dict[str, float] = {}  # by id, for each utterance with readable audio
+        self._n_used, self._claimed, self._n_threads = 0, claimed, n_threads
         corpus = Corpus.read(source.audio, source.transcription)
         self._untranscribed = corpus.untranscribed
-        self._claimed, self._n_threads = claimed, n_threads
         filters = Filters(source, corpus, recipe.script, lexicon)
-        for candidate, fault in parallel.ordered_map(self._measure, corpus, n_threads):
-            utterance = candidate.utterance
+        faults = parallel.ordered_map(self._measure, corpus, n_threads)
+        for utterance, fault in zip(corpus, faults, strict=True):
             if refusal := filters.refusal(utterance) or fault or _claim(utterance, claimed):
-                self._drop(candidate, refusal)
+                self._drop(utterance, refusal)
             else:
-                self.candidates.append(candidate)
+                self.candidates.append(utterance)
         random.Random(f"{recipe.seed} {source.name}").shuffle(self.candidates)
         self._cleaned = parallel.ordered_map(self._clean, self.candidates, n_threads)
 
@@ -72,18 +66,19 @@ class Supply:
             self._drop(self.candidates[self._n_used - 1], result)
         return None
 
-    def left_over(self) -> Iterator[Dropped]:
-        """Yield what was never drawn. Call it once every source has claimed its audio."""
-        for utterance, length in self.candidates[self._n_used :]:
-            yield Dropped(self.source.name, utterance.id, length, "more than its share")
+    def all_dropped(self) -> list[Dropped]:
+        """Drop the rest and return every row. Call it once all sources have claimed their audio."""
+        for utterance in self.candidates[self._n_used :]:
+            self._drop(utterance, Refusal("more than its share"))
         # Sources may share a folder, each with the text of its own part.
         offered = {path for path, *_ in self._claimed}
         paths = [path for path in self._untranscribed if path.resolve() not in offered]
         self._claimed.update((path.resolve(), None) for path in paths)  # to list each only once
         headers = parallel.ordered_map(audio.readable_info, paths, self._n_threads)
         for path, header in zip(paths, headers, strict=True):
-            seconds = header.seconds if header else 0
-            yield Dropped(self.source.name, path.stem, seconds, "no transcript", str(path))
+            name, seconds = self.source.name, header.seconds if header else 0
+            self.dropped.append(Dropped(name, path.stem, seconds, "no transcript", str(path)))
+        return self.dropped
 
     def nothing_left(self) -> InputError:
         reasons = ", ".join(sorted({dropped.reason for dropped in self.dropped}))
@@ -91,27 +86,27 @@ class Supply:
         example = f" ({first.id}: {first.detail})" if first.detail else ""
         return InputError(f"all of {self.source.name} was dropped: {reasons}{example}")
 
-    def _drop(self, candidate: MixCandidate, refusal: Refusal) -> None:
-        utterance, length = candidate
-        self.dropped.append(Dropped(self.source.name, utterance.id, length, *refusal))
+    def _drop(self, utterance: Utterance, refusal: Refusal) -> None:
+        seconds = self.seconds.get(utterance.id, 0)
+        self.dropped.append(Dropped(self.source.name, utterance.id, seconds, *refusal))
 
-    def _measure(self, utterance: Utterance) -> tuple[MixCandidate, Refusal | None]:
+    def _measure(self, utterance: Utterance) -> Refusal | None:
+        """Record an utterance's length, and return any fault that its audio's header shows."""
         if utterance.audio is None:
-            return MixCandidate(utterance, 0), Refusal("no audio")
+            return Refusal("no audio")
         try:
             header = audio.info(utterance.audio)
-            length = utterance.duration(header)
+            self.seconds[utterance.id] = utterance.duration(header)
         except (InputError, OSError) as error:
-            return MixCandidate(utterance, 0), Refusal("unreadable audio", describe(error))
+            return Refusal("unreadable audio", describe(error))
         if header.rate < self._recipe.sample_rate:
-            detail = f"{header.rate:g} Hz; lower the recipe's sample_rate"
-            return MixCandidate(utterance, length), Refusal("low sample rate", detail)
-        return MixCandidate(utterance, length), None
+            return Refusal("low sample rate", f"{header.rate:g} Hz; lower the recipe's sample_rate")
+        return None
 
-    def _clean(self, candidate: MixCandidate) -> Clip | Refusal:
+    def _clean(self, utterance: Utterance) -> Clip | Refusal:
         recipe, rate = self._recipe, self._recipe.sample_rate
         try:
-            samples = candidate.utterance.samples(rate)
+            samples = utterance.samples(rate)
         except InputError as error:
             return Refusal("unreadable audio", str(error))
         part = cleaning.speech(samples, rate) if recipe.trim else slice(None)
@@ -120,7 +115,7 @@ class Supply:
         if recipe.noise_subtraction:  # before trimming, which takes away the best view of the noise
             samples = cleaning.without_noise(samples, rate, recipe.noise_subtraction)
         kept = audio.as_int16(samples[part])
-        return Clip(candidate.utterance, kept, (len(samples) - len(kept)) / rate)
+        return Clip(utterance, kept, (len(samples) - len(kept)) / rate)
 
 
 def _claim(utterance: Utterance, claimed: set[Any]) -> Refusal | None:
