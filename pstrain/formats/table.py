@@ -60,7 +60,7 @@ def read(path: Path, header: Header) -> list[Row]:
         raise InputError(f"has two columns named {twice}", path, header.line)
     width = max(column for column, name in enumerate(names, 1) if name)
     rows = []
-    for number, cells in _records(path, header):
+    for number, cells in records(path, header):
         if all(column_name(cell) == name for cell, name in zip(cells, names, strict=False)):
             continue
         if any(cells[width:]):
@@ -69,11 +69,6 @@ def read(path: Path, header: Header) -> list[Row]:
         cells += [""] * (len(names) - len(cells))
         rows.append(Row({n: cell for n, cell in zip(names, cells, strict=False) if n}, number))
     return rows
-
-
-def read_without_header(path: Path, delimiter: str) -> list[tuple[int, list[str]]]:
-    """Return the line number and the cells of each row that is not empty."""
-    return _records(path, Header([], delimiter, 0))
 
 
 def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
@@ -86,13 +81,14 @@ def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> No
     files.write_text(path, text.getvalue())
 
 
-def _records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
+def records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
+    """Return the line number and the cells of each row that is not empty."""
     lines = files.read_text(path).split("\n")[header.line :]
     if header.delimiter in _LOOSELY_QUOTED:
-        records = _loosely_quoted_records("\n".join((*lines, "")), header)
+        rows = _loosely_quoted_records("\n".join((*lines, "")), header)
     else:
-        records = _quoted_records(lines, path, header)
-    tidy = ((number, [" ".join(cell.split()) for cell in cells]) for number, cells in records)
+        rows = _quoted_records(lines, path, header)
+    tidy = ((number, [" ".join(cell.split()) for cell in cells]) for number, cells in rows)
     return [(number, cells) for number, cells in tidy if any(cells)]
 
 

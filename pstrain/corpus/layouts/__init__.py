@@ -72,7 +72,7 @@ def _read_file(path: Path, collector: Collector) -> None:
     elif suffix in json_lines.SUFFIXES or start.startswith('{"'):
         for row in json_lines.read(path):
             tables.add(row, path, collector)
-    elif (header := tables.find_header(path)) and not _is_among_utterances(header, path, collector):
+    elif header := _header(path, collector):
         for row in table.read(path, header):
             tables.add(row, path, collector)
     elif delimiter := headerless.delimiter_of(path, collector):
@@ -87,13 +87,15 @@ def _read_file(path: Path, collector: Collector) -> None:
         prompts.read(path, collector)
 
 
-def _is_among_utterances(header: table.Header, path: Path, collector: Collector) -> bool:
-    """Return whether the header is a sentence of a list, as in "u7 send the text, file"."""
+def _header(path: Path, collector: Collector) -> table.Header | None:
+    """Return a table's header, unless it is a sentence of a list: "u7 send the text, file"."""
+    if (header := table.find_header(path, tables.is_enough)) is None:
+        return None
     number, line = files.read_lines(path)[0]
     names = [line.partition("|")[0].strip()]
     if path.suffix.lower() not in tables.SUFFIXES:
         names += [form[0] for form in (prompts.id_first(line), prompts.id_last(line)) if form]
-    return number < header.line and any(map(collector.audio.find, names))
+    return None if number < header.line and any(map(collector.audio.find, names)) else header
 
 
 def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
@@ -142,15 +144,10 @@ def _one_recording(audio: Path, transcription: Path | None) -> Collector:
             raise InputError("has no .txt or .lab file; give --transcription", audio)
     else:
         texts = [transcription]
-        may_list = transcription.stem != audio.stem or transcription.suffix in _LIST_SUFFIXES
-        if may_list and (listed := _listed(index, transcription)):
-            return listed
+        if transcription.stem != audio.stem or transcription.suffix in _LIST_SUFFIXES:
+            _read_file(transcription, listed := Collector(index))
+            if listed.keep_only_with_audio():
+                return listed
     collector = Collector(index)
     sidecars.add(audio, texts, collector)
     return collector
-
-
-def _listed(audio: FileIndex, transcription: Path) -> Collector | None:
-    collector = Collector(audio)
-    _read_file(transcription, collector)
-    return collector if collector.keep_only_with_audio() else None

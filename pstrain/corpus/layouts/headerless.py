@@ -43,7 +43,7 @@ def _has_tab_columns(line: str) -> bool:
 
 
 def read(path: Path, delimiter: str, collector: Collector) -> None:
-    records = table.read_without_header(path, delimiter)
+    records = table.records(path, table.Header([], delimiter, 0))
     records = [(line, cells) for line, cells in records if not cells[0].startswith("#")]
     columns = _columns([cells for _, cells in records], path) if records else _PLAIN
     for line, cells in records:

@@ -1,9 +1,10 @@
 """A Kaldi data folder: text and wav.scp, and perhaps segments and utt2spk."""
 
+import os
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus.layouts import tables, times
+from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
@@ -63,10 +64,8 @@ def _audio_files(folder: Path, collector: Collector) -> dict[str, Path | None]:
             collector.fault("command", cause, path, line)
             continue
         typed = typed.strip("\"'")
-        places = (start / typed for start in starts)
-        audio_files[key] = next(filter(tables.is_file, places), None) or collector.audio_for(
-            typed, path, line
-        )
+        existing = next(filter(os.path.isfile, (start / typed for start in starts)), None)
+        audio_files[key] = existing or collector.audio_for(typed, path, line)
     return audio_files
 
 
@@ -87,8 +86,5 @@ def _segment(
         chosen = int(channel[0])
     last = times.end_of(audio, collector) if times.seconds(end) == -1 else times.seconds(end)
     span, typed = (times.seconds(start), last), f"'{start}' and '{end}'"
-    return (
-        audio,
-        times.checked(span, typed, audio, collector, "Kaldi's times are in seconds"),
-        chosen,
-    )
+    advice = "Kaldi's times are in seconds"
+    return audio, times.checked(span, typed, audio, collector, advice), chosen

@@ -31,9 +31,8 @@ def _is_taken(text: Path, audio: FileIndex) -> bool:
 def add(audio: Path, sources: list[Path], collector: Collector) -> None:
     name = collector.audio.id_of(audio)
     texts = {_text(source, audio.stem) for source in sources}
-    if twins := [
-        p for p in collector.audio.find(name)[:FEW] if p != audio and _are_twins(p, audio)
-    ]:
+    namesakes = (path for path in collector.audio.find(name)[:FEW] if path != audio)
+    if twins := [path for path in namesakes if path.with_suffix("") == audio.with_suffix("")]:
         cause = f"is the text of both {audio.name} and {twins[0].name}; keep one of them"
         collector.fault("ambiguous", cause, sources[0], None)
     elif len(texts) > 1:
@@ -41,10 +40,6 @@ def add(audio: Path, sources: list[Path], collector: Collector) -> None:
         collector.fault("texts", cause, audio, None)
     else:
         collector.add(Utterance(name, audio, texts.pop(), sources[0], 1))
-
-
-def _are_twins(one: Path, other: Path) -> bool:
-    return one.with_suffix("") == other.with_suffix("")
 
 
 def _text(path: Path, name: str) -> str:

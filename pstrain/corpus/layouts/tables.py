@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable
+from os.path import isfile  # Path.is_file fails on a name that is too long
 from pathlib import Path
 
 from pstrain.corpus.layouts import times
@@ -70,19 +71,16 @@ def _roles(names: tuple[str, ...]) -> dict[str, str]:
     return {role: columns[0] for role, columns in present.items() if columns}
 
 
-def _is_enough(names: Collection[str]) -> bool:
+def is_enough(names: Collection[str]) -> bool:
+    """Return whether columns of these names give a text and its recording."""
     roles = _roles(tuple(names))
     return "text" in roles and ("audio" in roles or "id" in roles)
-
-
-def find_header(path: Path) -> table.Header | None:
-    return table.find_header(path, _is_enough)
 
 
 def add(row: table.Row, path: Path, collector: Collector) -> None:
     """Add the utterance of one row, whatever kind of file it came from."""
     metadata, line = dict(row.cells), row.line
-    if not _is_enough(metadata):
+    if not is_enough(metadata):
         cause = "expected the keys audio_filepath (or path, or id) and text"
         return collector.fault("form", cause, path, line)
     roles = _roles(tuple(metadata))
@@ -134,7 +132,7 @@ def _check_is_whole(typed: str, roles: dict[str, str], audio: Path, collector: C
 def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | None:
     if is_audio(Path(typed)):
         for folder in (collector.audio.root, path.parent):
-            if is_file(audio := folder / typed):
+            if isfile(audio := folder / typed):
                 return audio if audio in collector.audio.names else _as_indexed(audio, collector)
     return collector.audio_for(typed, path, line)
 
@@ -142,14 +140,7 @@ def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | No
 def _as_indexed(audio: Path, collector: Collector) -> Path:
     """Spell an absolute or roundabout path as the index does, so that it gets the same id."""
     namesakes = collector.audio.find(str(audio))[:FEW]
-    return next((path for path in namesakes if is_file(path) and path.samefile(audio)), audio)
-
-
-def is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # a name that is too long, for one
-        return False
+    return next((path for path in namesakes if isfile(path) and path.samefile(audio)), audio)
 
 
 def _id(typed: str, audio: Path | None, collector: Collector) -> str:
