@@ -2,7 +2,6 @@
 
 import io
 from importlib import resources
-from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from pstrain import files, parallel
@@ -12,22 +11,18 @@ NAME = "demo"
 
 def unpack(folder: Path) -> None:
     """Lay the corpus out as a classic project: text in etc/, and 16-bit WAV files in wav/."""
-    corpus = resources.files("pstrain.etc") / NAME
-    (folder / "etc").mkdir(parents=True, exist_ok=True)
-    for text in (corpus / "etc").iterdir():
-        files.write_bytes(folder / "etc" / text.name, text.read_bytes())
-    voices = list((corpus / "wav").iterdir())
-    n_threads = parallel.usable_cores()
-    list(parallel.ordered_map(lambda voice: _decode(voice, folder / "wav"), voices, n_threads))
-
-
-def _decode(voice: Traversable, folder: Path) -> None:
     import soundfile
 
-    (folder / voice.name).mkdir(parents=True, exist_ok=True)
-    for recording in voice.iterdir():
-        target = (folder / voice.name / recording.name).with_suffix(".wav")
-        with resources.as_file(recording) as source:
-            samples, rate = soundfile.read(source, dtype="int16")
-            soundfile.write(encoded := io.BytesIO(), samples, rate, "PCM_16", format="WAV")
+    corpus = Path(str(resources.files("pstrain.etc") / NAME))
+
+    def decode(source: Path) -> None:
+        target = (folder / source.relative_to(corpus)).with_suffix(".wav")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        samples, rate = soundfile.read(source, dtype="int16")
+        soundfile.write(encoded := io.BytesIO(), samples, rate, "PCM_16", format="WAV")
         files.write_bytes(target, encoded.getvalue())
+
+    (folder / "etc").mkdir(parents=True, exist_ok=True)
+    for text in corpus.glob("etc/*"):
+        files.write_bytes(folder / "etc" / text.name, text.read_bytes())
+    list(parallel.ordered_map(decode, corpus.glob("wav/*/*"), parallel.usable_cores()))

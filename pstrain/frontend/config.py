@@ -125,8 +125,8 @@ def parsed(pairs: Mapping[str, str]) -> dict[str, Any]:
 
 
 def default_of(name: str) -> Any:
-    kind = FrontEnd if name in _names(FrontEnd) else Normalisation
-    return getattr(kind if name in _names(kind) else VectorConfig, name)
+    sections = FrontEnd, Normalisation, VectorConfig
+    return next(getattr(section, name) for section in sections if hasattr(section, name))
 
 
 def read_feat_params(folder: Path) -> dict[str, str]:
@@ -138,14 +138,9 @@ def read_feat_params(folder: Path) -> dict[str, str]:
     return dict(_RECIPE_PAIRS)
 
 
-def _names(kind: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind)]
+def _fields(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name in kind.__annotations__}
 
 
-def _fields(kind: Any, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: values[name] for name in _names(kind) if name in values}
-
-
-def _changed(settings: Any) -> dict[str, Any]:
-    pairs = ((name, getattr(settings, name)) for name in _names(settings))
-    return {name: value for name, value in pairs if value != getattr(type(settings), name)}
+def _changed(settings: object) -> dict[str, Any]:
+    return {name: x for name, x in vars(settings).items() if x != getattr(type(settings), name)}

@@ -62,9 +62,9 @@ class ConfigFile:
             self.settings = replace(self.settings, audio=audio)
         if "audio.sample_rate" not in pinned:
             telephone = configuration.named("telephone")
-            telephone_rate = configuration.load(telephone).settings.audio.sample_rate
+            narrowband, _ = configuration.load(telephone)
             rate = audio_folder.commonest_rate(corpus) or 0
-            if telephone_rate <= rate < AudioSettings().sample_rate:
+            if narrowband.audio.sample_rate <= rate < AudioSettings().sample_rate:
                 values = configuration.written(telephone)
                 choices |= {name: values[name] for name in values if name not in pinned}
                 if "audio.sample_rate" not in self._earlier:

@@ -3,7 +3,6 @@
 import itertools
 from importlib import resources
 from pathlib import Path
-from typing import NamedTuple
 
 from pstrain.errors import InputError
 from pstrain.formats import yaml_file
@@ -13,16 +12,14 @@ from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
 DEFAULT = "default"  # the name of config.yaml by itself
 
 
-class Configuration(NamedTuple):
-    settings: Settings
-    pinned: frozenset[str]  # the settings that were written down, such as training.senones
+def load(*layers: Node) -> tuple[Settings, frozenset[str]]:
+    """Return the settings, and the names of those written down, such as training.senones.
 
-
-def load(*layers: Node) -> Configuration:
-    """Lay each layer over those before it. The settings must be valid after every one."""
+    Each layer is laid over those before it, and the settings must be valid after every one.
+    """
     stages = itertools.accumulate(layers, yaml_file.merged)
     *_, settings = (yaml_file.validate(Settings, stage) for stage in stages)
-    return Configuration(settings, frozenset(name for layer in layers for name in written(layer)))
+    return settings, frozenset(name for layer in layers for name in written(layer))
 
 
 def written(node: Node, section: str = "") -> dict[str, Node]:
