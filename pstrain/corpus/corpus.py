@@ -98,8 +98,8 @@ class Corpus(Sequence[Utterance]):
         validator, wideband = validation.Validator(), sample_rate > 2 * TELEPHONE_HZ
         validator.check_audio(self, self.untranscribed, sample_rate, wideband=wideband)
         validator.faults.add(*lexicon.conflicts, kind="conflict")
-        _, unknown = validator.check_words(self, lexicon, phones_of(lexicon.entries.values()))
-        validator.report_unknown(unknown, 1, "none is left to train on", ". Add the words to it")
+        validator.check_words(self, lexicon, phones_of(lexicon.entries.values()))
+        validator.report_unknown(1, "none is left to train on", ". Add the words to it")
         return validator.finish()
 
     @public

@@ -1,10 +1,9 @@
 """The words that a dictionary lacks, listed for the user to fill in."""
 
-import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus.utterance import Utterance
 from pstrain.text.lexicon import Lexicon, loose
 
@@ -29,31 +28,23 @@ class UnknownWord:
         return f"{self.word} ({details})" if details else self.word
 
 
-class UnknownWords:
-    """A tally of unknown words, in which Zork and zork are one word."""
+def tally(uses: Iterable[tuple[Utterance, str]], lexicon: Lexicon) -> list[UnknownWord]:
+    """Count unknown tokens, and return the commonest first. Zork and zork are one word."""
+    words: dict[str, UnknownWord] = {}
+    for utterance, token in uses:
+        new = UnknownWord(token, 0, utterance.source, utterance.line, lexicon.hint(token))
+        word = words.setdefault(token if lexicon.candidates(token) else loose(token), new)
+        word.count += 1
+        if word.path == new.path:
+            word.line = min(word.line, new.line)
+    return sorted(words.values(), key=lambda word: (-word.count, word.word))
 
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
-        self._words: dict[str, UnknownWord] = {}
 
-    def add(self, utterance: Utterance, unknown: tuple[str, ...]) -> None:
-        for token in unknown:
-            candidates = self._lexicon.candidates(token)
-            new = UnknownWord(token, 0, utterance.source, utterance.line, self._lexicon.hint(token))
-            word = self._words.setdefault(token if candidates else loose(token), new)
-            word.count += 1
-            if word.path == new.path:
-                word.line = min(word.line, new.line)
-
-    def commonest_first(self) -> list[UnknownWord]:
-        return sorted(self._words.values(), key=lambda word: (-word.count, word.word))
-
-    def write(self, path: Path, root: Path) -> None:
-        """Write the words for the user to fill in, each with its place from the folder `root`."""
-        entries = []
-        for word in self.commonest_first():
-            uses = "once, at" if word.count == 1 else f"{word.count} times, first at"
-            place = f"{word.path}:{word.line}".removeprefix(f"{root}{os.sep}")
-            comment = f"{uses} {place}{word.hint and '; '}{word.hint}"
-            entries.append(f"\n# {' '.join(comment.splitlines())}\n{word.word}\n")
-        files.write_text(path, _HEADING + "".join(entries))
+def listing(words: Iterable[UnknownWord], shorten: Callable[[str], str]) -> str:
+    """Return the text for the user to fill in. `shorten` rewrites the paths in a comment."""
+    entries = []
+    for word in words:
+        uses = "once, at" if word.count == 1 else f"{word.count} times, first at"
+        comment = shorten(f"{uses} {word.path}:{word.line}{word.hint and '; '}{word.hint}")
+        entries.append(f"\n# {' '.join(comment.splitlines())}\n{word.word}\n")
+    return _HEADING + "".join(entries)

@@ -9,7 +9,7 @@ from pathlib import Path
 from pstrain import files
 from pstrain.corpus import quality
 from pstrain.corpus.faults import Faults, once
-from pstrain.corpus.unknown_words import UnknownWord, UnknownWords
+from pstrain.corpus.unknown_words import UnknownWord, tally
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio
@@ -90,6 +90,7 @@ class Validator:
         self.result = Validation()
         self.durations: dict[str, float] = {}  # in seconds, by id
         self.spoken_phones = {SILENCE}
+        self.unknown: list[UnknownWord] = []  # the commonest first
 
     def notice(self, message: object) -> None:
         self.result.notices.append(str(message))
@@ -162,22 +163,23 @@ class Validator:
         phones: Iterable[str],
         *,
         strict: bool = False,
-    ) -> tuple[list[Words], UnknownWords]:
-        """Check the pronunciations that the text needs. Return its words, and the unknown ones."""
-        texts, unknown, uses = [], UnknownWords(lexicon), Counter[str]()
+    ) -> list[Words]:
+        """Check the pronunciations that the text needs. Return each utterance's words."""
+        texts, unknown, uses = [], [], Counter[str]()
         for utterance in utterances:
             words = Words((), ())
             with self.faults.collecting():
                 words = tokenise(utterance.text, lexicon, strict)
             texts.append(words)
-            unknown.add(utterance, words.unknown)
+            unknown += [(utterance, token) for token in words.unknown]
             self.result.n_skipped += bool(words.unknown)
             if strict or not words.unknown:
                 uses.update(words.spelt)
-        self.result.unknown_words = {word.word: word.count for word in unknown.commonest_first()}
+        self.unknown = tally(unknown, lexicon)
+        self.result.unknown_words = {word.word: word.count for word in self.unknown}
         self._count_phones(uses, lexicon, phones)
-        self._check_encoding(lexicon, () if strict else uses, unknown)
-        return texts, unknown
+        self._check_encoding(lexicon, () if strict else uses)
+        return texts
 
     def _count_phones(self, uses: Counter[str], lexicon: Lexicon, phones: Iterable[str]) -> None:
         counts = Counter(dict.fromkeys(phones, 0))
@@ -195,25 +197,21 @@ class Validator:
         if lexicon.unusable and not self.faults.has("unknown phone"):
             self.notice(f"left out of the dictionary: {once(list(lexicon.unusable.values()))}")
 
-    def _check_encoding(
-        self, lexicon: Lexicon, needed: Container[str], unknown: UnknownWords
-    ) -> None:
+    def _check_encoding(self, lexicon: Lexicon, needed: Container[str]) -> None:
         """Refuse `needed` words that PocketSphinx could not return to Python, and note others."""
         listed = [entry for entry in lexicon.entries.values() if not is_utf8(entry.word)]
         if spoken := [entry for entry in listed if entry.word in needed]:
             self.faults.add(*_encoding_faults(spoken))
             return
-        unlisted = [word for word in unknown.commonest_first() if not is_utf8(word.word)]
+        unlisted = [word for word in self.unknown if not is_utf8(word.word)]
         self.result.notices += map(str, [*_encoding_faults(listed), *_encoding_faults(unlisted)])
 
-    def report_unknown(
-        self, unknown: UnknownWords, max_skip_fraction: float, refusal: str, listing: str
-    ) -> None:
+    def report_unknown(self, max_skip_fraction: float, refusal: str, listing: str) -> None:
         """Give a notice of unknown words or, if too many utterances have one, an error."""
         n_skipped, n_utterance = self.result.n_skipped, self.result.n_utterance
         message = (
             f"{n_skipped} of {n_utterance} utterances have words that are not in the dictionary: "
-            f"{some_of(unknown.commonest_first(), 3)}{listing}"
+            f"{some_of(self.unknown, 3)}{listing}"
         )
         if n_skipped > max_skip_fraction * n_utterance or n_skipped == n_utterance > 0:
             self.faults.add(InputError(f"{message}; {refusal}"), kind="unknown word")

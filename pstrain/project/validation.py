@@ -1,11 +1,12 @@
 """Validate a YAML project: its corpus, with its settings and the files that only it has."""
 
 import math
+import os
+import re
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus import quality
-from pstrain.corpus.unknown_words import UnknownWords
+from pstrain.corpus import quality, unknown_words
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
 from pstrain.errors import InputError
@@ -112,26 +113,26 @@ class _ProjectValidator(Validator):
 
     def _check_text(self) -> None:
         corpus, lexicon = self.data.corpus, self.data.lexicon
-        texts, unknown = self.check_words(corpus, lexicon, self.data.phones)
+        texts = self.check_words(corpus, lexicon, self.data.phones)
         if not self.faults:
             spoken = (
                 (utterance.id, math.ceil(self.durations[utterance.id] * FRAME_RATE), words.spelt)
                 for utterance, words in zip(corpus, texts, strict=True)
             )
             self.faults.add(*model_size.length_faults(spoken, lexicon, _size(self.data)))
-        self._write_unknown(unknown, path := self.data.root / layout.UNKNOWN_WORDS)
+        self._write_unknown(path := self.data.root / layout.UNKNOWN_WORDS)
         limit = self.settings.training.max_skip_fraction
         refusal = f"training.max_skip_fraction allows only {limit:.0%}"
-        self.report_unknown(unknown, limit, refusal, f". {path} lists them for you to fill in")
+        self.report_unknown(limit, refusal, f". {path} lists them for you to fill in")
 
-    def _write_unknown(self, unknown: UnknownWords, path: Path) -> None:
+    def _write_unknown(self, path: Path) -> None:
         """List the unknown words, but never over pronunciations that the user has typed there."""
         typed = dictionary.read(path, skip_unfilled=True) if path.exists() else []
         if any(entry.word not in self.data.lexicon.entries for entry in typed):
             self.notice(f"{path} has pronunciations; save it as {layout.PATCH}")
-        elif self.result.unknown_words:
+        elif self.unknown:
             path.parent.mkdir(exist_ok=True)
-            unknown.write(path, self.data.root)
+            files.write_text(path, unknown_words.listing(self.unknown, self._from_root))
         else:
             path.unlink(missing_ok=True)
 
@@ -142,5 +143,12 @@ class _ProjectValidator(Validator):
             path.unlink(missing_ok=True)
             return
         path.parent.mkdir(exist_ok=True)
-        files.write_text(path, "".join(f"{fault}\n" for fault in cases))
+        files.write_text(path, "".join(f"{self._from_root(str(fault))}\n" for fault in cases))
         self.notice(f"{path} lists every case of the faults below")
+
+    def _from_root(self, message: str) -> str:
+        """Make the project's paths in a message relative, so that they hold from any folder."""
+        root = self.data.root
+        # An id may start with the project's name too, so the rest must be in the project.
+        pattern = rf"(?<!\S){re.escape(f'{root}{os.sep}')}([^\s:/\\]+)"
+        return re.sub(pattern, lambda m: m[1] if os.path.lexists(root / m[1]) else m[0], message)

@@ -9,7 +9,6 @@ from pstrain import files
 from pstrain.corpus import file_lists
 from pstrain.corpus.faults import once
 from pstrain.corpus.file_lists import CorpusFiles, ListedUtterance
-from pstrain.corpus.unknown_words import UnknownWord
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
 from pstrain.errors import InputError, describe, some_of
@@ -107,11 +106,10 @@ class ListValidator(Validator):
         self.corpus, self.advice, self.skip_unknown = corpus, advice, skip_unknown
         self.listed: list[ListedUtterance] = []  # as the files have them
         self.tidy: list[ListedUtterance] = []  # as training needs them
-        self.unknown: list[UnknownWord] = []
         self.n_frames: dict[ControlEntry, int] = {}
 
     def check(
-        self, count_frames: Callable[[ControlEntry], int], size: ModelSize | None, frame_rate: float
+        self, count_frames: Callable[[ControlEntry], int], size: ModelSize, frame_rate: float
     ) -> Validation:
         corpus, faults = self.corpus, self.faults
         phones: Sequence[str] = ()
@@ -134,11 +132,8 @@ class ListValidator(Validator):
             self._check_features(entries, count_frames)
         if lexicon and lines:
             self._check_text(lines, lexicon, phones)
-        if size:
-            faults.add(
-                *model_size.decoder_faults(size, len(phones), f"lower {self.advice.senones}")
-            )
-        if size and lexicon and not faults:
+        faults.add(*model_size.decoder_faults(size, len(phones), f"lower {self.advice.senones}"))
+        if lexicon and not faults:
             self._check_size(size, lexicon, phones, frame_rate)
         return self.finish()
 
@@ -189,8 +184,7 @@ class ListValidator(Validator):
     ) -> None:
         path = self.corpus.transcription
         utterances = [Utterance(x.id or "", None, " ".join(x.words), path, x.number) for x in lines]
-        texts, unknown = self.check_words(utterances, lexicon, phones, strict=True)
-        self.unknown = unknown.commonest_first()
+        texts = self.check_words(utterances, lexicon, phones, strict=True)
         if self.unknown:
             self._report_unknown(lexicon)
         self._tidy({line.number: words for line, words in zip(lines, texts, strict=True)})

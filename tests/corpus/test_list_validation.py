@@ -9,6 +9,7 @@ from pstrain.steps.checking import ListValidator
 from pstrain.steps.model_size import Advice, ModelSize
 
 ADVICE = Advice(densities="the number of Gaussians", smaller_model="use fewer tied states")
+SIZE = ModelSize(3, 0, 1, continuous=False)  # which draws no warning of too little speech
 CLEAN = {
     "fileids": "a/u1\na/u2\n",
     "transcription": "<s> GO </s> (u1)\n<s> NO GO </s> (u2)\n",
@@ -21,7 +22,7 @@ WORDS = [("<s>", "GO", "</s>"), ("<s>", "NO", "GO", "</s>")]
 
 @pytest.fixture
 def check(tmp_path):
-    def run(size=None, frames=lambda entry: 100, skip_unknown=False, **texts):
+    def run(size=SIZE, frames=lambda entry: 100, skip_unknown=False, **texts):
         for name, text in (CLEAN | texts).items():
             (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         corpus = CorpusFiles(*(tmp_path / name for name in CLEAN))

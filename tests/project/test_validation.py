@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 import soundfile
@@ -35,6 +36,21 @@ def test_each_kind_of_fault_is_reported_once_and_all_together(project, source):
     assert "the project has faults" in project.refusal("build")
     cases = (project / "shared/faults.txt").read_text()
     assert all(path.stem in cases for path in paths[:12])
+
+
+@pytest.mark.parametrize("folder", ["whole path", "project", "../project", "."])
+def test_the_lists_name_places_from_the_root(project, source, monkeypatch, folder):
+    for _, path, _ in source.utterances()[:2]:
+        path.write_bytes(b"not audio")
+    with (project / "etc/all.transcription").open("a") as text:
+        text.write("<s> xyzzy </s> (project/lost)\n")
+    monkeypatch.chdir(project.folder.parent if folder == "project" else project.folder)
+    Project(project.folder if folder == "whole path" else Path(folder)).refusal("validate")
+    lost, *unreadable = (project / "shared/faults.txt").read_text().splitlines()[:3]
+    assert lost == "etc/all.transcription:61: found no audio for project/lost"
+    assert [line.partition("/")[0] for line in unreadable] == ["audio", "audio"]
+    listed = (project / "shared/unknown_words.txt").read_text()
+    assert "# once, at etc/all.transcription:61\n" in listed
 
 
 def test_the_list_of_faults_goes_once_they_are_mended(project):

@@ -4,7 +4,7 @@ import mutation
 import pytest
 from corpus_layouts import write
 
-from pstrain.corpus.unknown_words import UnknownWords
+from pstrain.corpus.unknown_words import listing, tally
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats import dictionary
@@ -141,11 +141,9 @@ def test_a_word_in_a_legacy_encoding_says_so(tmp_path, entry, token, remedy):
     lexicon = Lexicon(dictionary_entries(write(tmp_path / "d", f"{entry} K")))
     assert f"{remedy} UTF-8" in lexicon.explain_unknown(token)
     assert "UTF-8" not in lexicon.explain_unknown("tea")
-    tally = UnknownWords(lexicon)
-    tally.add(Utterance("u", None, token, Path("text"), 1), (token,))
-    tally.write(tmp_path / "unknown", Path())
-    assert remedy in str(tally.commonest_first()[0])
-    assert remedy.encode() in (tmp_path / "unknown").read_bytes()
+    unknown = tally([(Utterance("u", None, token, Path("text"), 1), token)], lexicon)
+    assert remedy in str(unknown[0])
+    assert remedy in listing(unknown, str)
 
 
 def test_en_us_is_the_decoders_dictionary():
@@ -155,14 +153,13 @@ def test_en_us_is_the_decoders_dictionary():
 def test_unknown_words_are_listed_filled_in_and_merged(tmp_path):
     entries = dictionary_entries(write(tmp_path / "d", "go G OW", "go(2) G AH", "zoo Z UW"))
     lexicon = Lexicon(entries)
-    tally = UnknownWords(lexicon)
+    uses = []
     for line, text in (9, "Gogh, go 10"), (4, "gogh GOGH"):
         recording = Utterance("u", None, text, Path("text"), line)
-        tally.add(recording, tokenise(recording.text, lexicon).unknown)
+        uses += [(recording, token) for token in tokenise(text, lexicon).unknown]
     patch = tmp_path / "patch.dict"
     assert patched(entries, patch) == entries
-    tally.write(patch, Path())
-    listed = patch.read_text()
+    patch.write_text(listed := listing(tally(uses, lexicon), str))
     assert listed.endswith("# 3 times, first at text:4\nGogh\n\n# once, at text:9\n10\n")
     assert patched(entries, patch) == entries
     patch.write_text(listed.replace("Gogh", "Gogh G OW1") + "go G UW\n")
