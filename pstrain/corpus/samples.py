@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pstrain.corpus.recordings import LowRateError, mixed_down
 from pstrain.errors import InputError
 from pstrain.formats import audio
 from pstrain.formats.audio import FULL_SCALE, HEADROOM, Audio, Samples
@@ -38,13 +37,13 @@ def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
     """Average the channels and resample down to `rate`. `path` is named in an error."""
     check_rate(rate)
     if sound.rate < rate:
-        raise LowRateError(
+        raise InputError(
             f"{'' if path else 'the audio '}is sampled at {sound.rate:g} Hz, and cannot be raised "
             f"to {rate:g} Hz, the model's rate; use a model for {sound.rate:g} Hz, or audio "
             "recorded at a higher rate",
             path,
         )
-    mono = mixed_down(sound.samples)
+    mono = audio.mixed_down(sound.samples)
     return mono if sound.rate == rate else audio.resampled(mono, sound.rate, rate)
 
 

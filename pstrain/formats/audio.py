@@ -1,5 +1,6 @@
 """Read audio: MP3, AAC and video through PyAV, the rest through soundfile, and raw samples."""
 
+import enum
 import functools
 import io
 import os
@@ -46,8 +47,23 @@ _PLACEHOLDER_BYTES = 0x7F000000
 _SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
 
 
-class WrongFormatError(InputError):
-    """A file is not in the format that was insisted on."""
+class Fault(enum.StrEnum):
+    """The kinds of unusable file, in the words that follow a count of them."""
+
+    MISSING = "are missing"
+    LOW_RATE = "have too low a sample rate"
+    HIGH_RATE = "have too high a sample rate"
+    CHANNELS = "have several channels"
+    FORMAT = "are in another format"
+    OTHER = "cannot be used"
+
+
+class AudioError(InputError):
+    """A file has a fault for which a command may know a remedy."""
+
+    def __init__(self, cause: str, path: Path | None, fault: Fault) -> None:
+        super().__init__(cause, path)
+        self.fault, self.args = fault, (cause, path, fault)  # from which pickle rebuilds it
 
 
 class Info(NamedTuple):
@@ -115,6 +131,14 @@ def is_media(path: str | Path) -> bool:
 
 def as_int16(samples: Samples) -> NDArray[np.int16]:
     return np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+
+
+def mixed_down(samples: Samples) -> Samples:
+    """Return the mean of the channels."""
+    if samples.shape[1] == 1:
+        return samples[:, 0]
+    mixed: Samples = samples.mean(axis=1, dtype="float32").astype(samples.dtype)
+    return mixed
 
 
 def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
@@ -215,8 +239,8 @@ def _opened(path: str | Path, expected: str | None) -> Iterator[_SoundFile | _Me
         source = stream if stream.seekable() else io.BytesIO(stream.readall())
         head = source.read(HEAD_BYTES)
         stamp = (changes.signature(stream.fileno()), hash(head)) if source is stream else object()
+        _check_head(head, expected, path)
         try:
-            _check_head(head, expected)
             if not is_media(path):
                 with _sound_file(source, head) as sound:
                     if sound.format != "MP3":  # under another name; libsndfile would cut it short
@@ -225,7 +249,7 @@ def _opened(path: str | Path, expected: str | None) -> Iterator[_SoundFile | _Me
                         return
             yield _MediaFile(source, stamp)
         except InputError as error:
-            raise type(error)(error.cause, Path(path)) from None
+            raise InputError(error.cause, Path(path)) from None
 
 
 @contextmanager
@@ -245,15 +269,15 @@ def _sound_file(source: BinaryIO, head: bytes) -> Iterator[Any]:
         raise InputError(cause.rstrip(".")) from None
 
 
-def _check_head(head: bytes, expected: str | None) -> None:
+def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
     if not head:
-        raise InputError("the file is empty")
+        raise InputError("the file is empty", Path(path))
     actual = _signature(head)
     if expected not in (None, actual):
         cause = f"is {actual}, not {expected}" if actual else f"has no {expected} header"
-        raise WrongFormatError(cause)
+        raise AudioError(cause, Path(path), Fault.FORMAT)
     if actual == "NIST" and b"embedded-shorten" in head:
-        raise InputError("is compressed with Shorten; unpack it with sph2pipe")
+        raise InputError("is compressed with Shorten; unpack it with sph2pipe", Path(path))
 
 
 def _has_unset_length(head: bytes) -> bool:

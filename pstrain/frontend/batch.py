@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pstrain import parallel
-from pstrain.corpus.recordings import Notice
 from pstrain.errors import InputError, describe, some_of
-from pstrain.frontend.conversion import Conversion
-from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
+from pstrain.formats.audio import AudioError, Fault
+from pstrain.frontend.conversion import Conversion, Notice
+from pstrain.frontend.failures import Failure, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureIndex, FeatureSummary, signature, summarise
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,16 @@ def convert(
 ) -> FeatureSummary:
     """Convert all that can be; then raise one error for all the files that could not."""
     index = FeatureIndex(index_path, repr(conversion), conversion.n_out) if index_path else None
-    contents = _up_to_date(jobs, index) if index else {}
+    contents = {
+        job: known
+        for job in jobs
+        if index and (known := index.find(job.name, signature(job.source) + signature(job.target)))
+    }
     due = [job for job in jobs if job not in contents]
-    outcomes = _run(due, conversion, n_threads, signed=index is not None)
+    tasks = [due[start : start + FILES_PER_TASK] for start in range(0, len(due), FILES_PER_TASK)]
+    converter = _Converter(conversion, signed=index is not None)
+    results = parallel.spread(_Converter.run, converter, tasks, min(n_threads, len(tasks) or 1))
+    outcomes = dict(zip(due, itertools.chain.from_iterable(results), strict=True))
     done = {job: each for job, each in outcomes.items() if isinstance(each, _Done)}
     failed = {job: each for job, each in outcomes.items() if isinstance(each, Failure)}
     if index and due:
@@ -56,27 +63,7 @@ def convert(
     if failed:
         raise UnusableAudioError(list(failed.values()), len(jobs))
     contents |= {job: each.contents for job, each in done.items()}
-    return summarise([contents[job] for job in jobs], conversion.n_out, len(due))
-
-
-def _up_to_date(
-    jobs: Sequence[ConversionJob], index: FeatureIndex
-) -> dict[ConversionJob, Contents]:
-    return {
-        job: contents
-        for job in jobs
-        if (contents := index.find(job.name, signature(job.source) + signature(job.target)))
-    }
-
-
-def _run(
-    jobs: Sequence[ConversionJob], conversion: Conversion, n_threads: int, signed: bool
-) -> dict[ConversionJob, _Done | Failure]:
-    """Return each job's result, or the reason why its input was of no use."""
-    tasks = [jobs[start : start + FILES_PER_TASK] for start in range(0, len(jobs), FILES_PER_TASK)]
-    converter = _Converter(conversion, signed)
-    results = parallel.spread(_Converter.run, converter, tasks, min(n_threads, len(tasks) or 1))
-    return dict(zip(jobs, itertools.chain.from_iterable(results), strict=True))
+    return summarise([contents[job] for job in jobs], conversion.n_out)
 
 
 class _Converter(NamedTuple):
@@ -84,6 +71,7 @@ class _Converter(NamedTuple):
     signed: bool
 
     def run(self, jobs: Sequence[ConversionJob]) -> list[_Done | Failure]:
+        """Return each job's result, or the reason why its input was of no use."""
         outcomes: dict[ConversionJob, _Done | Failure] = {}
         waiting = list(reversed(jobs))
         while waiting:
@@ -118,7 +106,8 @@ def _noting_failure(
         yield
     except (InputError, OSError) as error:
         message = describe(error) if job.source in str(error) else f"{job.source}: {error}"
-        outcomes[job] = Failure(Fault.of(error), message)
+        usual = Fault.MISSING if isinstance(error, FileNotFoundError) else Fault.OTHER
+        outcomes[job] = Failure(error.fault if isinstance(error, AudioError) else usual, message)
 
 
 def _give_notices(done: dict[ConversionJob, _Done]) -> None:

@@ -1,5 +1,6 @@
 """Convert one file: read it, compute its frames, and write them."""
 
+import enum
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,15 +8,37 @@ import numpy as np
 
 from pstrain import files
 from pstrain.arrays import Float32
-from pstrain.corpus import recordings
-from pstrain.corpus.recordings import Notice, Reading
-from pstrain.formats import htk, mfc
-from pstrain.formats.audio import Samples
+from pstrain.errors import InputError
+from pstrain.formats import audio, htk, mfc
+from pstrain.formats.audio import Audio, AudioError, Fault, Samples
 from pstrain.frontend import cepstra
 from pstrain.frontend.settings import FrontEnd
 
 LEAST_USEFUL_FRAMES = 10
 MOST_SILENT_FRAMES = 25  # editing and padding leave shorter runs of zeros, which do no harm
+
+
+class Notice(enum.Enum):
+    """Something to tell the user once, however many files it concerns."""
+
+    RESAMPLED = "resampled"
+    MIXED = "mixed down to one channel"
+    HEADER_AS_SAMPLES = "read as raw samples, as asked, in spite of a header"
+    TOO_SHORT = "too short to train on"
+    DIGITAL_SILENCE = "with digital silence (exact zeros), which -zeros skip passes over"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options for reading a recording: its format, channel, resampling and speed."""
+
+    format: str | None = None  # WAV, NIST, RAW, ANY (with a header), or None to go by the file
+    endian: str = "little"  # of raw samples
+    n_channel: int = 1
+    channel: int = 0  # counting from 1; 0 for their mean
+    mixdown: bool = False  # take any number of channels
+    resample: str = "no"  # or down, or any
+    speed: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +58,7 @@ class Conversion:
     def read(self, path: str) -> tuple[Samples, list[Notice]]:
         front_end = self.front_end
         if self.source == "audio":
-            return recordings.load(path, front_end.samprate, self.reading)
+            return load(path, front_end.samprate, self.reading)
         return mfc.read(path, front_end.nfilt if self.source == "spectra" else front_end.ncep), []
 
     def compute(self, values: Samples) -> tuple[Float32, list[Notice]]:
@@ -63,3 +86,48 @@ class Conversion:
             kind = htk.FBANK if is_spectral else htk.MFCC_WITH_C0
             seconds = front_end.shift / front_end.samprate
             files.write_bytes(path, htk.as_bytes(frames, seconds, kind))
+
+
+def load(path: str | Path, rate: float, reading: Reading) -> tuple[Samples, list[Notice]]:
+    """Return one channel of a recording at `rate`, and notices of what that took."""
+    notices: list[Notice] = []
+    sound = _read(path, rate, reading, notices)
+    samples = _one_channel(path, sound.samples, reading, notices)
+    if sound.rate != rate:
+        needed, fault = ("down", Fault.HIGH_RATE) if sound.rate > rate else ("any", Fault.LOW_RATE)
+        if reading.resample not in (needed, "any"):
+            raise AudioError(f"is sampled at {sound.rate:g} Hz, not {rate:g}", Path(path), fault)
+        notices.append(Notice.RESAMPLED)
+    if sound.rate * reading.speed != rate:
+        samples = audio.resampled(samples, sound.rate * reading.speed, rate)
+    return samples, notices
+
+
+def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]) -> Audio:
+    if reading.format in ("WAV", "NIST"):
+        return audio.read(path, reading.format)
+    if reading.format == "ANY":
+        return audio.read(path)
+    is_file = Path(path).is_file()  # looking into a pipe would use up its start
+    signature = audio.signature(path) if is_file else None
+    suffix = "." + str(path).rpartition(".")[2].lower()
+    if reading.format is None and (signature or suffix in audio.AUDIO_SUFFIXES or not is_file):
+        return audio.read(path, "WAV" if (suffix, signature) == (".wav", "MP3") else None)
+    if signature:
+        notices.append(Notice.HEADER_AS_SAMPLES)
+    return audio.read_raw(path, rate, reading.n_channel, reading.endian)
+
+
+def _one_channel(
+    path: str | Path, samples: Samples, reading: Reading, notices: list[Notice]
+) -> Samples:
+    n_channel = samples.shape[1]
+    if reading.channel > n_channel:
+        raise InputError(f"has no channel {reading.channel}, only {n_channel}", Path(path))
+    if reading.channel or n_channel == 1:
+        return samples[:, max(reading.channel - 1, 0)]
+    if n_channel != reading.n_channel:
+        if not reading.mixdown:
+            raise AudioError(f"has {n_channel} channels", Path(path), Fault.CHANNELS)
+        notices.append(Notice.MIXED)
+    return audio.mixed_down(samples)

@@ -1,36 +1,12 @@
 """Report the recordings that cannot be used: each kind of fault once, with a few examples."""
 
-import enum
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pstrain.corpus.recordings import ChannelsError, HighRateError, LowRateError
 from pstrain.errors import InputError
-from pstrain.formats.audio import WrongFormatError
+from pstrain.formats.audio import Fault
 
 MOST_EXAMPLES = 5
-
-
-class Fault(enum.StrEnum):
-    MISSING = "are missing"
-    LOW_RATE = "have too low a sample rate"
-    HIGH_RATE = "have too high a sample rate"
-    CHANNELS = "have several channels"
-    FORMAT = "are in another format"
-    OTHER = "cannot be used"
-
-    @classmethod
-    def of(cls, error: Exception) -> "Fault":
-        return _FAULTS.get(type(error), cls.OTHER)
-
-
-_FAULTS: dict[type[Exception], Fault] = {
-    FileNotFoundError: Fault.MISSING,
-    LowRateError: Fault.LOW_RATE,
-    HighRateError: Fault.HIGH_RATE,
-    ChannelsError: Fault.CHANNELS,
-    WrongFormatError: Fault.FORMAT,
-}
 Remedies = Mapping[Fault, str]  # each command has its own
 
 

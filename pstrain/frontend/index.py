@@ -32,19 +32,16 @@ class Contents(NamedTuple):
 
 class FeatureSummary(NamedTuple):
     digest: str  # of the listed features, in order; names, folders and times play no part
-    n_converted: int
     n_frame: int
     mean: Float64  # over the frames whose c0 is not negative, as in mean normalisation
-    variance: Float64  # over the same frames
 
 
-def summarise(contents: Sequence[Contents], n_out: int, n_converted: int) -> FeatureSummary:
+def summarise(contents: Sequence[Contents], n_out: int) -> FeatureSummary:
     moments = np.frombuffer(b"".join(each.moments for each in contents)).reshape(-1, 3, n_out)
-    count, total, squares = moments.sum(axis=0)
-    mean, mean_square = total / count.clip(1), squares / count.clip(1)
+    count, total, _ = moments.sum(axis=0)
     digest = hashlib.sha256(b"".join(each.digest for each in contents)).hexdigest()
     n_frame = sum(each.n_frame for each in contents)
-    return FeatureSummary(digest, n_converted, n_frame, mean, (mean_square - mean**2).clip(0))
+    return FeatureSummary(digest, n_frame, total / count.clip(1))
 
 
 def signature(path: str) -> bytes:

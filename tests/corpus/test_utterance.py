@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import sounds
 
-from pstrain.corpus import recordings
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry
+from pstrain.frontend import conversion
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import tokenise
 
@@ -41,7 +41,7 @@ def test_a_segment_has_the_samples_that_sphinx_fe_gets_from_a_file_of_it(tmp_pat
     stereo = np.column_stack([sounds.bursts(44100, seed) for seed in (0, 1)])
     whole = sounds.save(tmp_path / "whole.wav", stereo, 44100, subtype=subtype)
     part = sounds.save(tmp_path / "part.flac", stereo[4410:22050], 44100, subtype=subtype)
-    expected, _ = recordings.load(part, 16000, recordings.Reading(mixdown=True, resample="down"))
+    expected, _ = conversion.load(part, 16000, conversion.Reading(mixdown=True, resample="down"))
     for each in recording(whole, span=(0.1, 0.5)), recording(part):
         np.testing.assert_array_equal(each.samples(16000), expected, strict=True)
         assert each.duration() == pytest.approx(0.4)

@@ -214,7 +214,15 @@ def test_htk_output_has_its_header_and_c0_last():
     np.testing.assert_array_equal(values, CLEAN[:, [*range(1, 13), 0]])
 
 
-def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse():
+@pytest.fixture
+def converted(monkeypatch):
+    """The feature files that have been written, once for each time."""
+    paths, write = [], mfc.write
+    monkeypatch.setattr(mfc, "write", lambda path, x: paths.append(path) or write(path, x))
+    return paths
+
+
+def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse(converted):
     names = [f"z/{number}" for number in range(40)]
     Path("list").write_text("\n".join(names))
     for seed, name in enumerate(names):
@@ -223,12 +231,11 @@ def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse():
     frames = np.concatenate([features(name) for name in names]).astype(float)
     counted = frames[frames[:, 0] >= 0]
     assert len(counted) < len(frames)
-    assert [summary.n_converted for summary in summaries] == [40, 40, 0]
+    assert len(converted) == 80  # none in the last run
     for summary in summaries:
         assert (summary.digest, summary.n_frame) == (summaries[0].digest, len(frames))
         np.testing.assert_array_equal(summary.mean, summaries[0].mean)
         np.testing.assert_allclose(summary.mean, counted.mean(axis=0))
-        np.testing.assert_allclose(summary.variance, counted.var(axis=0))
 
 
 def swap_audio_keeping_its_size_and_date():
@@ -250,11 +257,12 @@ def swap_audio_keeping_its_size_and_date():
         (lambda: convert(index="index", runlen=1), {}, 0),
     ],
 )
-def test_the_index_converts_again_just_what_changed(change, flags, n_converted):
+def test_the_index_converts_again_just_what_changed(change, flags, n_converted, converted):
     convert(index="index")
     change()
+    converted.clear()
     summary = convert(index="index", **flags)
-    assert summary.n_converted == n_converted
+    assert len(converted) == n_converted
     assert summary.digest == convert(do="fresh", **flags).digest
 
 
