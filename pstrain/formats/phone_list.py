@@ -1,7 +1,6 @@
 """Phone lists: `P`, `P - - -`, `P L R` or `P L R position` on each line."""
 
 import logging
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,10 +41,6 @@ def read_with_triphones(path: Path) -> tuple[tuple[str, ...], list[Triphone]]:
     if not phones:
         raise InputError("lists no base phones", path)
     return tuple(phones), triphones
-
-
-def write(path: Path, phones: Iterable[str]) -> None:
-    files.write_text(path, "".join(f"{phone} - - -\n" for phone in phones))
 
 
 def _is_base_phone(fields: list[str]) -> bool:

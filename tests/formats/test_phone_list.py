@@ -1,6 +1,7 @@
 import mutation
 import pytest
 
+from pstrain import files
 from pstrain.errors import InputError
 from pstrain.formats import mdef, phone_list
 
@@ -41,6 +42,6 @@ def test_what_is_no_phone_list_is_refused(tmp_path, text):
 
 def test_round_trip_and_damage(tmp_path):
     phones = ("tʃ", "#", "a", "A", "+nsn+", "\udce9", "SIL")
-    phone_list.write(tmp_path / "list", phones)
+    files.write_text(tmp_path / "list", "".join(f"{phone} - - -\n" for phone in phones))
     assert phone_list.read(tmp_path / "list") == phones
     assert mutation.check(tmp_path / "list", phone_list.read)

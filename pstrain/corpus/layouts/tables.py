@@ -1,8 +1,8 @@
 """A table with a row for each utterance, such as Common Voice's."""
 
 import functools
+import os
 from collections.abc import Collection, Iterable
-from os.path import isfile  # Path.is_file fails on a name that is too long
 from pathlib import Path
 
 from pstrain.corpus.layouts import times
@@ -132,7 +132,7 @@ def _check_is_whole(typed: str, roles: dict[str, str], audio: Path, collector: C
 def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | None:
     if is_audio(Path(typed)):
         for folder in (collector.audio.root, path.parent):
-            if isfile(audio := folder / typed):
+            if os.path.isfile(audio := folder / typed):  # noqa: PTH113 (it may be too long)
                 return audio if audio in collector.audio.names else _as_indexed(audio, collector)
     return collector.audio_for(typed, path, line)
 
@@ -140,7 +140,7 @@ def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | No
 def _as_indexed(audio: Path, collector: Collector) -> Path:
     """Spell an absolute or roundabout path as the index does, so that it gets the same id."""
     namesakes = collector.audio.find(str(audio))[:FEW]
-    return next((path for path in namesakes if isfile(path) and path.samefile(audio)), audio)
+    return next((path for path in namesakes if path.is_file() and path.samefile(audio)), audio)
 
 
 def _id(typed: str, audio: Path | None, collector: Collector) -> str:
