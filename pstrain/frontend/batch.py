@@ -50,11 +50,11 @@ def convert(
     converter = _Converter(conversion, signed=index is not None)
     results = parallel.spread(_Converter.run, converter, tasks, min(n_threads, len(tasks) or 1))
     outcomes = dict(zip(due, itertools.chain.from_iterable(results), strict=True))
-    done = {job: each for job, each in outcomes.items() if isinstance(each, _Done)}
-    failed = {job: each for job, each in outcomes.items() if isinstance(each, Failure)}
+    done = {job: result for job, result in outcomes.items() if isinstance(result, _Done)}
+    failed = {job: result for job, result in outcomes.items() if isinstance(result, Failure)}
     if index and due:
-        for job, each in done.items():
-            index.add(job.name, each.signatures, each.contents)
+        for job, result in done.items():
+            index.add(job.name, result.signatures, result.contents)
         for job in failed:
             if Path(job.target).is_file():  # it came from audio that is no longer there
                 Path(job.target).unlink()
@@ -62,7 +62,7 @@ def convert(
     _give_notices(done)
     if failed:
         raise UnusableAudioError(list(failed.values()), len(jobs))
-    contents |= {job: each.contents for job, each in done.items()}
+    contents |= {job: result.contents for job, result in done.items()}
     return summarise([contents[job] for job in jobs], conversion.n_out)
 
 
@@ -112,6 +112,6 @@ def _noting_failure(
 
 def _give_notices(done: dict[ConversionJob, _Done]) -> None:
     for notice in Notice:
-        if names := [job.name for job, each in done.items() if notice in each.notices]:
+        if names := [job.name for job, result in done.items() if notice in result.notices]:
             count = "1 recording" if len(names) == 1 else f"{len(names)} recordings"
             log.warning("%s %s: %s", count, notice.value, some_of(names, 3))
