@@ -27,7 +27,9 @@ def test_it_is_small_enough_to_ship():
 
 def test_it_unpacks_to_mono_wav_with_test_sentences_that_training_lacks(project):
     train, test = part(project, "train"), part(project, "test")
-    headers = [audio.info(project / f"wav/{each.entry.name}.wav", "WAV") for each in train + test]
+    paths = [project / f"wav/{each.entry.name}.wav" for each in train + test]
+    assert set(map(audio.signature, paths)) == {"WAV"}
+    headers = list(map(audio.info, paths))
     assert {header[:2] for header in headers} == {(16000, 1)}
     assert sum(header.seconds for header in headers) > 12 * 60
     assert not {each.words[1:-1] for each in train} & {each.words for each in test}

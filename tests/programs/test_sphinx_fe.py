@@ -34,7 +34,8 @@ def features(name="x/b"):
 
 
 def convert(**flags):
-    return sphinx_fe.main.call(command_line(LISTED | flags))
+    words = command_line(LISTED | flags)
+    return sphinx_fe.main.call(dict(zip(words[::2], words[1::2], strict=True)))
 
 
 def tone(hertz, rate):
