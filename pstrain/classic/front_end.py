@@ -4,11 +4,11 @@ import re
 from pathlib import Path, PurePath
 
 from pstrain.classic.config import Config
-from pstrain.corpus.recordings import Reading
 from pstrain.errors import InputError
 from pstrain.formats import arg_file
+from pstrain.formats.audio import Fault
 from pstrain.frontend.config import KINDS, FeatureConfig, parsed
-from pstrain.frontend.failures import Fault
+from pstrain.frontend.conversion import Reading
 from pstrain.frontend.setting_error import SettingError
 from pstrain.steps.options import AudioOptions, FeatureSet
 

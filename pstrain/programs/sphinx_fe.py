@@ -18,13 +18,13 @@ from pathlib import Path
 from pstrain import files, parallel
 from pstrain.cli import NO_EFFECT, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, choice, count, folder, index, output, path, real, text
-from pstrain.corpus.recordings import Reading
 from pstrain.errors import UsageError
 from pstrain.formats import arg_file, control
+from pstrain.formats.audio import Fault
 from pstrain.frontend import batch
 from pstrain.frontend.batch import ConversionJob
-from pstrain.frontend.conversion import Conversion
-from pstrain.frontend.failures import Fault, UnusableAudioError
+from pstrain.frontend.conversion import Conversion, Reading
+from pstrain.frontend.failures import UnusableAudioError
 from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
 

@@ -11,8 +11,8 @@ from filelock import FileLock
 from pstrain.cli.kinds import as_text
 from pstrain.errors import InputError
 from pstrain.formats import arg_file
+from pstrain.formats.audio import Fault
 from pstrain.frontend.config import FeatureConfig
-from pstrain.frontend.failures import Fault
 from pstrain.frontend.normalisation import CMN_SYNONYMS
 from pstrain.frontend.setting_error import SettingError
 from pstrain.project import layout

@@ -10,8 +10,9 @@ from pstrain.cli.kinds import as_text
 from pstrain.cli.output import echo
 from pstrain.errors import InputError
 from pstrain.formats import control, mfc
+from pstrain.formats.audio import Fault
 from pstrain.frontend import config
-from pstrain.frontend.failures import Failure, Fault, UnusableAudioError
+from pstrain.frontend.failures import Failure, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureSummary, summarise
 from pstrain.frontend.settings import FrontEnd
 from pstrain.runner import FileSet, Flags, Run, Step
@@ -94,7 +95,7 @@ def adopt(run: Run, fileids: Path, features: FeatureSet) -> FeatureSet:
     n_cep = features.config.front_end.n_out
 
     def work(_: Step) -> dict[str, Any]:
-        return _record(summarise(list(_readable(cepstra, n_cep)), n_cep, 0))
+        return _record(summarise(list(_readable(cepstra, n_cep)), n_cep))
 
     title = f"read {run.relative(features.folder)} for {fileids.name}"
     record = run.step(title, work, uses=(cepstra, n_cep), makes=[], needed=True)

@@ -6,8 +6,8 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from pstrain.corpus.file_lists import CorpusFiles
-from pstrain.corpus.recordings import Reading
 from pstrain.frontend.config import FeatureConfig
+from pstrain.frontend.conversion import Reading
 from pstrain.frontend.failures import Remedies
 from pstrain.hmm.codebooks import CONTINUOUS
 from pstrain.runner import Flags

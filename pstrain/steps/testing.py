@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain import files
-from pstrain.corpus import file_lists, recordings
+from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import scoring
@@ -16,6 +16,7 @@ from pstrain.decoding.recognizer import Recognizer
 from pstrain.decoding.scoring import ErrorRates, ScoringStyle
 from pstrain.formats.audio import Samples
 from pstrain.formats.control import ControlEntry
+from pstrain.frontend import conversion
 from pstrain.hmm.model import FEAT_PARAMS, FILLERS
 from pstrain.model import AcousticModel
 from pstrain.runner import FileSet, Run, Step
@@ -77,11 +78,11 @@ class DecodingTask:
 class _FrameRange(Utterance):
     """An utterance of a control file, whose audio may be raw and is cut after resampling."""
 
-    reading: recordings.Reading
+    reading: conversion.Reading
     part: slice
 
     def samples(self, rate: float) -> Samples:
-        return recordings.load(str(self.audio), rate, self.reading)[0][self.part]
+        return conversion.load(str(self.audio), rate, self.reading)[0][self.part]
 
 
 def speaker_of(entry: ControlEntry) -> str:
