@@ -16,11 +16,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pstrain import drafts, files, ownership
+from pstrain import changes, drafts, files, ownership
 from pstrain.arrays import Float32, Floats, Streams
+from pstrain.calls import public
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, describe, some_of
+from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import arg_file, dictionary, parameters, sendump
 from pstrain.formats.dictionary import Entry
@@ -66,12 +67,13 @@ class AcousticModel:
     """
 
     def __init__(self, path: Path, own_dictionary: Path | None) -> None:
-        self.path, self._stamps = path.absolute(), _stamps(path)
+        self.path = path.absolute()
+        self._signatures = present = self._file_signatures()
         self.dictionary = own_dictionary and own_dictionary.absolute()
         # No call changes these files. They are held in case the folder changes before a save.
         names = models.MDEF, models.FILLERS, models.FEATURE_TRANSFORM, models.CODEBOOK_MAP
-        self._fixed_files = {n: (path / n).read_bytes() for n in names if n in self._stamps}
-        ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in self._stamps else None
+        self._fixed_files = {n: (path / n).read_bytes() for n in names if n in present}
+        ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in present else None
         self._loaded = loaded = models.read(ModelPaths.in_folder(path), ts2cb)
         self.mdef, self.fillers = loaded.mdef, _read_fillers(path / models.FILLERS)
         self._feat_params = read_feat_params(path)
@@ -83,17 +85,17 @@ class AcousticModel:
         self._scorer = self._loaded_checksums, Scorer(loaded, Scoring())
 
     @classmethod
+    @public
     def load(cls, folder: Place) -> "AcousticModel":
         """Read a model folder. "en-us" is PocketSphinx's model, unless one here has that name."""
-        path = checked_path(folder, "model")
+        path = Path(folder)
         if str(folder) == BUILT_IN and not (path / models.MDEF).exists():
             import pocketsphinx
 
             return cls(Path(pocketsphinx.get_model_path("en-us/en-us")), dictionary_path(BUILT_IN))
         if not (path / models.MDEF).is_file():
             raise InputError(f"is neither {BUILT_IN} nor a model folder, which has an mdef", path)
-        with as_input_error():
-            return cls(path, path / DICTIONARY if (path / DICTIONARY).is_file() else None)
+        return cls(path, path / DICTIONARY if (path / DICTIONARY).is_file() else None)
 
     def __repr__(self) -> str:
         hmm, streams = self._loaded, "+".join(map(str, self.stream_lengths))
@@ -118,13 +120,12 @@ class AcousticModel:
         """The number of dimensions in each feature stream."""
         return self._loaded.lengths
 
+    @public
     def entries(self, dictionary: Place | None = None) -> list[Entry]:
         """Read a pronouncing dictionary, or "en-us". The default is the model's own."""
         if dictionary is None and (dictionary := self.dictionary) is None:
             raise UsageError(f"has no {DICTIONARY}; give --dictionary", self.path)
-        checked_path(dictionary, "dictionary")
-        with as_input_error():
-            return dictionary_entries(os.fspath(dictionary), self.phones)
+        return dictionary_entries(os.fspath(dictionary), self.phones)
 
     def lexicon(self, dictionary: Place | list[Entry] | None = None) -> Lexicon:
         """Return a dictionary's words with the model's fillers. The default is the model's own."""
@@ -156,6 +157,7 @@ class AcousticModel:
         order = np.argsort(self._loaded.codebooks, kind="stable").astype(np.int32)
         return self.scorer().log_likelihoods(values, order).take(np.argsort(order), axis=1)
 
+    @public
     def align(
         self,
         samples: ArrayLike,
@@ -169,8 +171,6 @@ class AcousticModel:
         `dictionary` other than the model's only once, pass its `lexicon`. An unknown word, or
         speech that cannot be aligned with the text, raises InputError.
         """
-        if not isinstance(text, str):
-            raise InputError(f"text must be a string, not {type(text).__name__}")
         if not isinstance(lexicon := dictionary, Lexicon):
             lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
         rate, scorer, spool = self.front_end.samprate, self.scorer(), CepstrumSpool(io.BytesIO())
@@ -211,6 +211,7 @@ class AcousticModel:
             self._scorer = checksums, Scorer(self.hmm(), Scoring())
         return self._scorer[1]
 
+    @public
     def save(self, folder: Place) -> None:
         """Write a folder that PocketSphinx and `load` can read.
 
@@ -218,10 +219,10 @@ class AcousticModel:
         files are written, or none. One that is in the way is kept as NAME.bak, unless it is just
         as an earlier `save` left it.
         """
-        target = checked_path(folder, "folder")
+        target = Path(folder)
         if target.exists() and not target.is_dir():
             raise InputError("is a file; name a folder for the model", target)
-        with as_input_error(), drafts.folder_in(target) as draft, files.blaming(target, draft):
+        with drafts.folder_in(target) as draft, files.blaming(target, draft):
             self._write(draft)
             if target.resolve() != self.path.resolve():
                 for name, path in self._other_files().items():
@@ -244,7 +245,8 @@ class AcousticModel:
 
         It is the model's own folder, unless the parameters or its files have changed.
         """
-        is_intact = _stamps(self.path) == self._stamps and models.FEAT_PARAMS in self._stamps
+        present = self._file_signatures()
+        is_intact = present == self._signatures and models.FEAT_PARAMS in present
         if is_intact and self._checksums() == self._loaded_checksums:
             yield self.path
             return
@@ -258,13 +260,18 @@ class AcousticModel:
         parameters.write_gaussians(paths.variances, hmm.variances)
         parameters.write_mixw(paths.mixture_weights, hmm.mixw)
         parameters.write_tmat(paths.transition_matrices, hmm.tmat)
-        if models.SENDUMP in self._stamps:  # the decoder prefers it to mixture_weights
+        if models.SENDUMP in self._signatures:  # the decoder prefers it to mixture_weights
             sendump.write(folder / models.SENDUMP, probabilities.weights(hmm.mixw, _SENDUMP_FLOOR))
         pairs = self.front_end.without_usual_rate(self._feat_params)
         arg_file.write(folder / models.FEAT_PARAMS, pairs)
         dictionary.write(folder / models.FILLERS, self.fillers)
         for name, data in self._fixed_files.items():
             files.write_bytes(folder / name, data)
+
+    def _file_signatures(self) -> dict[str, changes.Signature]:
+        """Return what shows a change in each file that the decoder would load from the folder."""
+        signatures = {name: changes.signature(self.path / name) for name in models.DECODER_FILES}
+        return {name: signature for name, signature in signatures.items() if signature}
 
     def _checksums(self) -> list[int]:
         shapes = self._shapes.items()
@@ -288,21 +295,6 @@ def as_model(model: AcousticModel | Place) -> AcousticModel:
     return model if isinstance(model, AcousticModel) else AcousticModel.load(model)
 
 
-@contextmanager
-def as_input_error() -> Iterator[None]:
-    """Report a file that the block cannot read or write as bad input."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(describe(error)) from error
-
-
-def checked_path(place: object, name: str) -> Path:
-    if not isinstance(place, str | os.PathLike):
-        raise InputError(f"{name} must be a path, not {type(place).__name__}")
-    return Path(place)
-
-
 def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Float32:
     """Return a caller's array as the kernels take it. None in `shape` allows any length."""
     try:
@@ -313,12 +305,6 @@ def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floa
         wanted = ", ".join(str(length or "n") for length in shape)
         raise InputError(f"{name} must have the shape ({wanted}), not {array.shape}")
     return array
-
-
-def _stamps(folder: Path) -> dict[str, tuple[int, int, int]]:
-    """Return what shows a change in each file that the decoder would load from a folder."""
-    present = {n: (folder / n).stat() for n in models.DECODER_FILES if (folder / n).is_file()}
-    return {name: (s.st_ino, s.st_size, s.st_mtime_ns) for name, s in present.items()}
 
 
 def _blocks(lengths: Iterable[int], n_axis: int) -> Iterator[tuple[slice, ...]]:

@@ -209,7 +209,7 @@ def test_bad_arguments_are_named(en_us, speech, tmp_path):
     calls = {
         "qzork is not in the dictionary": lambda: en_us.align(samples, rate, "go qzork"),
         "no words": lambda: en_us.align(samples, rate, "..."),
-        "must be a string": lambda: en_us.align(samples, rate, None),
+        "text takes text, not NoneType": lambda: en_us.align(samples, rate, None),
         "too short: 0 frames": lambda: en_us.align(samples[:0], rate, "go"),
         "too short for its text": lambda: en_us.align(samples[:4000], rate, "go " * 20),
         "absent.dict": lambda: en_us.align(samples, rate, "go", tmp_path / "absent.dict"),
@@ -217,12 +217,12 @@ def test_bad_arguments_are_named(en_us, speech, tmp_path):
         "positive number": lambda: en_us.features(samples, 0),
         r"shape \(n, 39\), not \(39,\)": lambda: en_us.log_likelihoods(np.zeros(39)),
         "frames holds NaN": lambda: en_us.log_likelihoods(np.full((2, 39), np.inf)),
-        "model must be a path": lambda: AcousticModel.load(samples),
+        "folder takes text or a path": lambda: AcousticModel.load(samples),
         "is a file": lambda: en_us.save(tmp_path / "text.txt"),
-        "audio must be a path": lambda: align(en_us, audio=samples),
+        "audio takes text or a path": lambda: align(en_us, audio=samples),
         "in place of audio": lambda: align(en_us, corpus=speech, audio=tmp_path),
-        "several utterances with the id": lambda: align(en_us, corpus=Corpus([speech[0]] * 2)),
-        "jobs must be": lambda: adapt(en_us, corpus=speech, output=tmp_path / "new", jobs=0),
+        "ids must be unique": lambda: align(en_us, corpus=Corpus([speech[0]] * 2)),
+        "jobs takes": lambda: adapt(en_us, corpus=speech, output=tmp_path / "new", jobs=0),
         "absent.txt": lambda: gop(en_us, corpus=speech, phones=tmp_path / "absent.txt"),
     }
     for cause, call in calls.items():

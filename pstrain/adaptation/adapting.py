@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from pstrain import drafts, files
+from pstrain import drafts, files, parallel
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
@@ -22,7 +22,7 @@ from pstrain.hmm import screening
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Skip
-from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model, checked_path
+from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
 
 log = logging.getLogger(__name__)
 
@@ -87,13 +87,11 @@ def adapt(
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
-    speech.check_paths(dictionary=dictionary, lm=lm)
-    speech.check_paths(test_audio=test_audio, test_transcription=test_transcription)
     if lm and not (test_audio or test_transcription):
         raise UsageError(
             "a language model needs a test set: give --test-transcription or --test-audio"
         )
-    target, n_threads = checked_path(output, "output"), speech.thread_count(jobs)
+    target, n_threads = Path(output), jobs or parallel.usable_cores()
     model = as_model(model)
     hmm = model.hmm()
     with _new_folder(target, model.path) as draft:

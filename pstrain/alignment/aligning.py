@@ -48,15 +48,14 @@ def align(
     Give a `corpus`, or its `audio` and `transcription`. `output` is a folder, or a file whose
     extension names one of `FORMATS`.
     """
-    speech.check_paths(dictionary=dictionary, output=output)
-    n_threads, corpus = speech.thread_count(jobs), speech.read_corpus(corpus, audio, transcription)
+    corpus = speech.read_corpus(corpus, audio, transcription)
     corpus.report_untranscribed()
     if output:
         inputs = [transcription, dictionary, *{utterance.source for utterance in corpus}]
         format = _checked_format(Path(output), format, len(corpus), inputs)
     model = as_model(model)
     scorer, front_end = model.scorer(), model.front_end
-    with speech.prepared(model, corpus, model.lexicon(dictionary), n_threads) as ready:
+    with speech.prepared(model, corpus, model.lexicon(dictionary), jobs) as ready:
 
         def times(batch: Sequence[AlignedUtterance]) -> list[TimedUtterance]:
             return [timed(each, scorer, front_end, ready.seconds[each.result.id]) for each in batch]

@@ -6,10 +6,9 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from numbers import Integral
 from typing import NamedTuple
 
-from pstrain import limits, parallel
+from pstrain import parallel
 from pstrain.arrays import Float32
 from pstrain.corpus import causes
 from pstrain.corpus.corpus import Corpus
@@ -22,7 +21,7 @@ from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm.batches import UtteranceSet, for_search
 from pstrain.hmm.search import Skip, by_cause
-from pstrain.model import AcousticModel, checked_path
+from pstrain.model import AcousticModel
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
@@ -38,31 +37,14 @@ _REMEDIES = {
 }
 
 
-def check_paths(**places: Place | None) -> None:
-    """Fail unless each of a job's arguments is a path or None."""
-    for name, place in places.items():
-        if place is not None:
-            checked_path(place, name)
-
-
-def thread_count(jobs: int | None) -> int:
-    """Return the number of threads for a job's `jobs` argument; by default the usable cores."""
-    if jobs is not None and not (isinstance(jobs, Integral) and 1 <= jobs <= limits.THREADS):
-        raise UsageError(f"jobs must be a whole number from 1 to {limits.THREADS}, not {jobs!r}")
-    return jobs or parallel.usable_cores()
-
-
 def read_corpus(corpus: Corpus | None, audio: Place | None, transcription: Place | None) -> Corpus:
     """Return the corpus that a job was given, or else read the one that it names."""
-    check_paths(audio=audio, transcription=transcription)
     if corpus is None:
         return Corpus.read(audio, transcription)
     if audio or transcription or not isinstance(corpus, Corpus) or not corpus:
         raise UsageError(
             "corpus must be a Corpus of utterances, in place of audio and transcription"
         )
-    if repeats := [name for name, n in Counter(each.id for each in corpus).items() if n > 1]:
-        raise InputError(f"the corpus has several utterances with the id {some_of(repeats, 3)}")
     return corpus
 
 
@@ -106,7 +88,7 @@ def prepared(
     model: AcousticModel,
     corpus: Iterable[Utterance],
     lexicon: Lexicon,
-    n_threads: int,
+    jobs: int | None,
     spellings: Mapping[str, Sequence[str]] | None = None,
     warps: Sequence[FrontEnd] = (),
 ) -> Iterator[Speech]:
@@ -114,6 +96,7 @@ def prepared(
 
     `spellings` has the lexicon's words, by id, for utterances whose text is not to be looked up.
     """
+    n_threads = jobs or parallel.usable_cores()
     front_ends, rate = (model.front_end, *warps), model.front_end.samprate
 
     def analyse(utterance: Utterance) -> tuple[ListedUtterance, list[Float32], float] | Skip:

@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
 
 from pstrain import files, ownership
@@ -19,7 +18,7 @@ from pstrain.frontend import vtln
 from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.search import Skip
 from pstrain.hmm.timing import boundaries_ms
-from pstrain.model import AcousticModel, as_input_error, as_model
+from pstrain.model import AcousticModel, as_model
 from pstrain.pronunciation import listed_phones, page, posteriors
 from pstrain.pronunciation.goodness import THRESHOLD, PhoneScorer, ScoredUtterance, ScoredWord
 
@@ -56,12 +55,11 @@ def gop(
     `output` gets JSON Lines, and `html` a page on which to see and hear the phones.
     `evidence` scales the likelihoods, as docs/aligning.md explains.
     """
-    if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+    if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
-    if not (isinstance(evidence, Real) and 0 < evidence < math.inf):
+    if not 0 < evidence < math.inf:
         raise UsageError(f"the evidence must be a positive number of frames, not {evidence}")
-    speech.check_paths(dictionary=dictionary, phones=phones, output=output, html=html)
-    n_threads, corpus = speech.thread_count(jobs), speech.read_corpus(corpus, audio, transcription)
+    corpus = speech.read_corpus(corpus, audio, transcription)
     corpus.report_untranscribed()
     model = as_model(model)
     inputs = [transcription, dictionary, phones, model.dictionary, *model.path.glob("*")]
@@ -77,7 +75,7 @@ def gop(
     spellings = {name: [entry.word for entry in words] for name, words in listed.items()}
     scorer, front_end, lexicon = model.scorer(), model.front_end, model.lexicon(entries)
     warps = vtln.alternatives(front_end)
-    with speech.prepared(model, usable, lexicon, n_threads, spellings, warps) as ready:
+    with speech.prepared(model, usable, lexicon, jobs, spellings, warps) as ready:
 
         def scores(batch: Sequence[AlignedUtterance]) -> list[ScoredUtterance]:
             scored, tables = [], posteriors.log_posteriors(batch, scorer, evidence)
@@ -103,8 +101,7 @@ def _listed(
     path: Path, corpus: Corpus, phones: Sequence[str]
 ) -> tuple[dict[str, list[Entry]], dict[str, str]]:
     """Return, by utterance, the entries that can be used, and why others cannot."""
-    with as_input_error():
-        words = listed_phones.read(path)
+    words = listed_phones.read(path)
     listed, refused, unlisted = {}, {}, []
     for utterance in corpus:
         if utterance.id not in words:
