@@ -178,7 +178,7 @@ class AcousticModel:
         listed = for_search(Utterance("", None, text), lexicon)
         spool.add(listed.entry.name, cepstra(mono, self.front_end))
         speech = UtteranceSet([listed], spool, self.config.vectors, lexicon, self.phones)
-        (aligned,) = Aligner(scorer).align_all(speech.batches(), 1)
+        (aligned,) = Aligner(scorer).align(speech.batches()[0])
         if aligned.result.problem:
             raise InputError(f"the utterance cannot be aligned: {aligned.result.problem}")
         return timed(aligned, scorer, self.front_end, len(mono) / rate)

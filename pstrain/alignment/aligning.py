@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.alignment import forced_alignment, speech, time_files
+from pstrain.alignment import speech, time_files
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import UsageError
@@ -60,7 +60,7 @@ def align(
         def times(batch: Sequence[AlignedUtterance]) -> list[TimedUtterance]:
             return [timed(each, scorer, front_end, ready.seconds[each.result.id]) for each in batch]
 
-        result = Alignments(*forced_alignment.align_each(ready, scorer, times))
+        result = Alignments(*speech.align_each(ready, scorer, times))
     if output and format:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
         _publish(Path(output), format, result, origin)

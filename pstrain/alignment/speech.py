@@ -1,12 +1,14 @@
-"""Prepare a corpus for a model's search. A bad utterance is skipped, with its reason."""
+"""Prepare a corpus for a model's search, and align it. A bad utterance is skipped and reported."""
 
 import logging
+import math
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 from pstrain import parallel
 from pstrain.arrays import Float32
@@ -19,12 +21,16 @@ from pstrain.files import Place
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
-from pstrain.hmm.batches import UtteranceSet, for_search
+from pstrain.hmm.alignment import AlignedUtterance, Aligner
+from pstrain.hmm.batches import Batch, UtteranceSet, for_search
+from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.search import Skip, by_cause
 from pstrain.model import AcousticModel
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome")
 
 _MAX_CAUSES = 10
 _UNKNOWN_WORD = re.compile(rf"(\S+) is {causes.UNKNOWN_WORD}")
@@ -121,3 +127,33 @@ def prepared(
                 spool.add(listed.entry.name, frames)
         inputs = spools[0], model.config.vectors, lexicon, model.phones
         yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, skipped)
+
+
+def align_each(
+    speech: Speech, scorer: Scorer, convert: Callable[[Sequence[AlignedUtterance]], list[Outcome]]
+) -> tuple[list[Outcome], list[Skip]]:
+    """Return what `convert` makes of the alignments, a batch at a time, and the skipped utterances.
+
+    If the speech has cepstra for several VTLN warps, each utterance keeps its likeliest.
+    """
+    aligner = Aligner(scorer)
+
+    def work(batch: Batch) -> tuple[list[Outcome], list[Skip]]:
+        best = aligner.align(batch)
+        for source in speech.warped:
+            others = aligner.align(batch, replace(batch.chunk, source=source).features())
+            best = [max(pair, key=_log_likelihood) for pair in zip(best, others, strict=True)]
+        failed = [Skip(result.id, result.problem) for result, _, _ in best if result.problem]
+        return convert([aligned for aligned in best if aligned.alignment]), failed
+
+    outcomes, skipped, usable = [], list(speech.skipped), speech.usable
+    for done, failed in parallel.ordered_map(work, usable.batches(), usable.n_threads):
+        outcomes += done
+        skipped += failed
+    skipped.sort()
+    report(skipped, len(outcomes))
+    return outcomes, skipped
+
+
+def _log_likelihood(aligned: AlignedUtterance) -> float:
+    return aligned.result.log_likelihood if aligned.alignment else -math.inf

@@ -1,21 +1,17 @@
 """The best path through an utterance, and the Viterbi search that finds it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import parallel
 from pstrain.arrays import Float32, Float64, Int32, Ints
 from pstrain.hmm import search
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.graph import Graph
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
-
-if TYPE_CHECKING:
-    from pstrain.kernels.search import Found
 
 
 class Span(NamedTuple):
@@ -48,7 +44,7 @@ class AlignedUtterance(NamedTuple):
     features: Float32
 
 
-def alignments(batch: Batch, graph: Graph, found: "Found") -> list[Alignment | None]:
+def alignments(batch: Batch, graph: Graph, found: "kernel.Found") -> list[Alignment | None]:
     """Return the path that the kernel traced for each utterance, or None where it failed."""
     starts = batch.chunk.starts
     return [
@@ -106,7 +102,3 @@ class Aligner:
         )
         results, paths = search.results(batch, found), alignments(batch, graph, found)
         return list(map(AlignedUtterance, results, paths, np.split(features, starts[1:-1])))
-
-    def align_all(self, batches: Sequence[Batch], n_threads: int) -> Iterator[AlignedUtterance]:
-        for aligned in parallel.ordered_map(self.align, batches, n_threads):
-            yield from aligned

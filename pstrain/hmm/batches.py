@@ -11,9 +11,9 @@ from pstrain import memo
 from pstrain.arrays import Float32, Ints
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import some_of
 from pstrain.formats.control import ControlEntry
-from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.formats.mdef import ModelDef
 from pstrain.formats.transcript import END, START
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import FEWEST_FRAMES, CepstrumSource, Chunk
@@ -78,22 +78,21 @@ def batches(
     options: GraphOptions,
     max_frames: int = 0,
 ) -> tuple[Batch, ...]:
-    if SILENCE not in phones:
-        raise InputError(f"the model has no phone called {SILENCE}")
     if not options.aligning:
         _warn_of_missing_markers(utterances, lexicon)
-    sentences = compile_sentences([each.words for each in utterances], lexicon, phones, options)
+    texts = [utterance.words for utterance in utterances]
+    vocabulary, sentences, text_problems = compile_sentences(texts, lexicon, phones, options)
     result = []
     for chunk in feature_store.chunks(tuple(each.entry for each in utterances), source, vectors):
         problems = {}
         for index, n_frame in enumerate(np.diff(chunk.starts).tolist()):
-            if problem := sentences.problems.get(chunk.span.start + index):
+            if problem := text_problems.get(chunk.span.start + index):
                 problems[index] = problem
             elif n_frame < FEWEST_FRAMES:
                 problems[index] = f"its audio is too short: {n_frame} frames"
             elif 0 < max_frames < n_frame:
                 problems[index] = TOO_LONG
-        result.append(Batch(chunk, sentences.vocabulary, sentences.words[chunk.span], problems))
+        result.append(Batch(chunk, vocabulary, sentences[chunk.span], problems))
     return tuple(result)
 
 

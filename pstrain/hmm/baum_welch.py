@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from pstrain.hmm.alignment import Alignment, alignments
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
-
-if TYPE_CHECKING:
-    from pstrain.kernels.search import Found
 
 # A narrower backward beam would lose over 1% of some frames, and stock then drops the utterance.
 NARROWEST_BACKWARD_BEAM = 1e-4
@@ -101,7 +98,7 @@ class Pass:
                 )
         return phones
 
-    def _posteriors(self, batch: Batch, features: Float32, found: "Found") -> list[str]:
+    def _posteriors(self, batch: Batch, features: Float32, found: "kernel.Found") -> list[str]:
         """List codebook, stream, density and posterior for each frame, the last frame first."""
         texts, codebooks = [], self.scorer.model.codebooks.tolist()
         for start, visits in zip(

@@ -1,5 +1,6 @@
 """The models that a transcript names as it stands, and the senones of a state segmentation."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,31 +10,30 @@ from pstrain.arrays import Int32
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
 from pstrain.formats import segments
-from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.formats.mdef import ModelDef
 from pstrain.hmm import graph
 from pstrain.hmm.search import Result, SearchSummary
 from pstrain.hmm.sentences import GraphOptions, compile_sentences
 from pstrain.text.lexicon import Lexicon
 
+log = logging.getLogger(__name__)
+
 
 def literal_rows(
     utterances: Sequence[ListedUtterance], lexicon: Lexicon, mdef: ModelDef
-) -> tuple[list[Int32], SearchSummary]:
-    """Return each utterance's models in order; none for one that the summary lists as skipped."""
-    if SILENCE not in mdef.phones:
-        raise InputError(f"the model has no phone called {SILENCE}")
-    summary = SearchSummary()
+) -> list[Int32]:
+    """Return each utterance's models in order; none, with a warning, if a word is unknown."""
+    texts = [utterance.words for utterance in utterances]
+    vocabulary, sentences, problems = compile_sentences(texts, lexicon, mdef.phones, GraphOptions())
     if not utterances:
-        return [], summary
-    sentences = compile_sentences(
-        [u.words for u in utterances], lexicon, mdef.phones, GraphOptions()
-    )
-    built = graph.build(sentences.words, sentences.vocabulary, mdef, graph.Contexts())
-    summary.add(
-        Result(utterance.entry.id, 0, 0, 1, sentences.problems.get(index))
-        for index, utterance in enumerate(utterances)
-    )
-    return np.split(built.rows, built.node_starts[1:-1]), summary
+        return []
+    summary = SearchSummary()
+    summary.add(Result(u.entry.id, 0, 0, 1, problems.get(n)) for n, u in enumerate(utterances))
+    for skip in summary.skipped:
+        log.warning("%s was skipped: %s", *skip)
+    summary.check()
+    built = graph.build(sentences, vocabulary, mdef, graph.Contexts())
+    return np.split(built.rows, built.node_starts[1:-1])
 
 
 def segmented_senones(path: Path, rows: Int32, mdef: ModelDef) -> Iterator[tuple[Int32, Int32]]:

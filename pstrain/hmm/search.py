@@ -2,22 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Float64
 from pstrain.corpus import causes
 from pstrain.errors import InputError
 from pstrain.formats.mdef import BEGIN, END, INSIDE, SINGLE
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.graph import Contexts
-from pstrain.kernels.search import Outcome
-
-if TYPE_CHECKING:
-    from pstrain.kernels.search import Found
+from pstrain.kernels import search as kernel
 
 _WIDEST_BEAM = 1e-290  # scaled probabilities must stay within float64
 _NARROWEST_BEAM = 1 - 1e-9  # the best state must survive
@@ -55,10 +50,10 @@ class Result(NamedTuple):
     problem: str | None  # why it was skipped
 
 
-def results(batch: Batch, found: "Found") -> list[Result]:
+def results(batch: Batch, found: "kernel.Found") -> list[Result]:
     lengths = np.diff(batch.chunk.starts).tolist()
     problems: list[str | None] = [None] * len(lengths)
-    for index in np.flatnonzero(found.outcomes != int(Outcome.FOUND)).tolist():
+    for index in np.flatnonzero(found.outcomes != int(kernel.Outcome.FOUND)).tolist():
         problems[index] = batch.problems.get(index) or _failure(
             found.outcomes[index], lengths[index], found.frames_needed[index]
         )
@@ -67,9 +62,9 @@ def results(batch: Batch, found: "Found") -> list[Result]:
 
 
 def _failure(outcome: int, n_frame: int, n_needed: int) -> str:
-    if outcome == Outcome.TOO_LARGE:
+    if outcome == kernel.Outcome.TOO_LARGE:
         return "its search needs too much memory: cut the recording into shorter ones"
-    if outcome == Outcome.PRUNED:
+    if outcome == kernel.Outcome.PRUNED:
         return f"{causes.PRUNED}: the beam pruned every complete path"
     if n_needed >= _NEVER:
         return "a phone of its text has no transitions that lead through it"
@@ -113,9 +108,6 @@ class SearchSummary:
     @property
     def n_used(self) -> int:
         return len(self.results) - len(self.skipped)
-
-    def write_skipped(self, path: Path) -> None:
-        files.write_text(path, "".join(f"{skip.id}\t{skip.reason}\n" for skip in self.skipped))
 
     def check(self, max_skipped: float = 1.0) -> None:
         """Fail if every utterance was skipped, or more than the given share."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pstrain.arrays import Float64, Int32
+from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, PAUSE, START
@@ -40,16 +41,12 @@ class Vocabulary:
     phones: Int32
 
 
-@dataclass(frozen=True, eq=False)
-class Sentences:
-    vocabulary: Vocabulary
-    words: list[list[int]]  # of each utterance; empty for one with a problem
-    problems: dict[int, str]  # by utterance
-
-
 def compile_sentences(
     texts: Sequence[Sequence[str]], lexicon: Lexicon, phones: Sequence[str], options: GraphOptions
-) -> Sentences:
+) -> tuple[Vocabulary, list[list[int]], dict[int, str]]:
+    """Return the vocabulary, each text's words in it, and by index why some texts have none."""
+    if SILENCE not in phones:
+        raise InputError(f"the model has no phone called {SILENCE}")
     numbering = _Numbering(lexicon, options)
     words, problems = [], {}
     for index, text in enumerate(texts):
@@ -62,7 +59,7 @@ def compile_sentences(
             if not words[-1]:
                 problems[index] = "its text has no words"
     lexicon.report_respellings()
-    return Sentences(numbering.vocabulary(phones), words, problems)
+    return numbering.vocabulary(phones), words, problems
 
 
 class _UnknownWord(Exception):

@@ -98,9 +98,8 @@ def _by_codebook(
     n_codebook, codebook_of = codebooks.senone_codebooks(args.ts2cbfn, model)
     moments = _empty_moments(args, n_codebook, lengths)
     by_utterance = (each for chunk in chunks for each in chunk.utterances())
-    for (entry, frames), rows in zip(
-        by_utterance, corpus.model_rows(args, utterances, model), strict=True
-    ):
+    all_rows = labels.literal_rows(utterances, corpus.read_lexicon(args, model), model)
+    for (entry, frames), rows in zip(by_utterance, all_rows, strict=True):
         if len(frames) < FEWEST_FRAMES or not len(rows):
             continue
         segmentation = corpus.segmentation(args, entry)

@@ -38,7 +38,7 @@ def run(args: Arguments) -> None:
     args.require("lsnfn")
     model = mdef.read(args.moddeffn)
     utterances = corpus.chosen(args, args.lsnfn)
-    rows = corpus.model_rows(args, utterances, model)
+    rows = labels.literal_rows(utterances, corpus.read_lexicon(args, model), model)
     if args.paramtype == "phone":
         used = np.concatenate([np.empty(0, np.int32), *rows])
         lines = [

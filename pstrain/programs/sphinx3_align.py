@@ -17,11 +17,12 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from pstrain import files
+from pstrain import files, parallel
 from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
@@ -205,7 +206,8 @@ def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[Align
         return Aligner(Scorer(replace(model, means=means), scoring), options)
 
     if not args.ctl_mllr:
-        yield from aligner(args.mllr, args.cb2mllr).align_all(work, parts.n_threads(args))
+        align = aligner(args.mllr, args.cb2mllr).align
+        yield from chain.from_iterable(parallel.ordered_map(align, work, parts.n_threads(args)))
         return
     lines = [line.split() for _, line in files.read_lines(args.ctl_mllr)][args.ctloffset :]
     choices = [(Path(line[0]), line[1] if line[1:] else args.cb2mllr) for line in lines]

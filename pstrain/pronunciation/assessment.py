@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.alignment import forced_alignment, speech, time_files
+from pstrain.alignment import speech, time_files
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
@@ -86,7 +86,7 @@ def gop(
             return scored
 
         ready.skipped.extend(map(Skip._make, refused.items()))
-        result = PronunciationScores(*forced_alignment.align_each(ready, scorer, scores))
+        result = PronunciationScores(*speech.align_each(ready, scorer, scores))
     if html:  # first, since it reads the audio again and so is the likelier to fail
         with ownership.beside(Path(html)).writing():
             rate = front_end.samprate

@@ -1,22 +1,16 @@
 """Flags that name a corpus: its control file, its text and its dictionaries."""
 
-import logging
-from collections.abc import Sequence
 from pathlib import Path
 
-from pstrain.arrays import Int32
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import folder, path, text
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.formats import control, segments
 from pstrain.formats.mdef import ModelDef
-from pstrain.hmm import labels
 from pstrain.programs.shared import parts
 from pstrain.text import lexicon
 from pstrain.text.lexicon import Lexicon
-
-log = logging.getLogger(__name__)
 
 FLAGS = (
     Flag("-ctlfn", path, REQUIRED, "Control file, with one utterance on each line."),
@@ -47,15 +41,6 @@ def first_number(args: Arguments) -> int:
 def read_lexicon(args: Arguments, mdef: ModelDef) -> Lexicon:
     args.require("dictfn")
     return lexicon.load(args.dictfn, args.fdictfn, mdef.phones)
-
-
-def model_rows(args: Arguments, texts: Sequence[ListedUtterance], mdef: ModelDef) -> list[Int32]:
-    """Return the models that each transcript names; none for one with an unknown word."""
-    rows, summary = labels.literal_rows(texts, read_lexicon(args, mdef), mdef)
-    for skip in summary.skipped:
-        log.warning("%s was skipped: %s", *skip)
-    summary.check()
-    return rows
 
 
 def segmentation(args: Arguments, entry: control.ControlEntry) -> Path:

@@ -3,6 +3,7 @@
 import itertools
 import logging
 
+from pstrain import files
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import Kind, list_of, output, probability, real
 from pstrain.hmm.search import SearchSummary
@@ -41,5 +42,6 @@ def conclude(summary: SearchSummary, args: Arguments) -> None:
         )  # fmt: skip
     log.info("used %d utterances and skipped %d", summary.n_used, len(summary.skipped))
     if args.skipfn:
-        summary.write_skipped(args.skipfn)
+        lines = (f"{skip.id}\t{skip.reason}\n" for skip in summary.skipped)
+        files.write_text(args.skipfn, "".join(lines))
     summary.check(args.maxskip)
