@@ -8,23 +8,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pstrain.adaptation.evidence import AdaptationCounts
 from pstrain.arrays import Float64, Floats, Ints, Streams
-from pstrain.errors import InputError
-from pstrain.formats import parameters
+from pstrain.formats.counts import GaussianCounts
 from pstrain.hmm.probabilities import normalised
 
 _TINY = 1e-5
 _TAU_WITHOUT_DATA = 1000
 
 
-def prior_weights(mixw: Floats, floor: float) -> Float64:
-    """Return normalised weights. Here alone, stock floors the stored counts, not their shares."""
-    return normalised(np.maximum(mixw, floor))
-
-
 def estimate_tau(
-    means: Streams, variances: Streams, counts: AdaptationCounts, expected_shares: Floats
+    means: Streams, variances: Streams, counts: GaussianCounts, expected_shares: Floats
 ) -> Float64:
     """Return tau by stock's rule, which trusts a Gaussian less the farther its frames lie."""
     tau = np.full(counts.occupancy.shape, _TAU_WITHOUT_DATA, np.float64)
@@ -46,21 +39,20 @@ def codebook_shares(weights: Floats, weight_counts: Floats, codebooks: Ints, n: 
     return normalised(totals)
 
 
-def means_by_tau(means: Streams, counts: AdaptationCounts, tau: Floats) -> Streams:
+def means_by_tau(means: Streams, counts: GaussianCounts, tau: Floats) -> Streams:
     return [
         _ratio(tau[:, f, :, np.newaxis] * means[f] + sums, tau[:, f, :, np.newaxis] + n, means[f])
         for f, (n, sums) in enumerate(_by_stream(counts))
     ]
 
 
-def means_by_variance(means: Streams, variances: Streams, counts: AdaptationCounts) -> Streams:
+def means_by_variance(means: Streams, variances: Streams, counts: GaussianCounts) -> Streams:
     """Weigh the old mean and that of the frames, each by the other's uncertainty."""
+    assert counts.second
     adapted: Streams = []
-    for f, ((n, sums), squares) in enumerate(
-        zip(_by_stream(counts), _squares(counts), strict=True)
-    ):
+    for f, (n, sums) in enumerate(_by_stream(counts)):
         observed = _ratio(sums, n, means[f])
-        spread = _ratio(squares, n, variances[f]) - (0 if counts.two_pass else observed**2)
+        spread = _ratio(counts.second[f], n, variances[f]) - (0 if counts.two_pass else observed**2)
         spread[spread < 0] = _TINY
         trust = n * variances[f]
         adapted.append(_ratio(trust * observed + spread * means[f], trust + spread, means[f]))
@@ -68,17 +60,14 @@ def means_by_variance(means: Streams, variances: Streams, counts: AdaptationCoun
 
 
 def adapt_variances(
-    means: Streams, variances: Streams, new_means: Streams, counts: AdaptationCounts, tau: Floats
+    means: Streams, variances: Streams, new_means: Streams, counts: GaussianCounts, tau: Floats
 ) -> Streams:
     """Pool the spread of the prior and that of the frames, both about the new means."""
-    if counts.two_pass:
-        raise InputError("variances are adapted from one-pass counts: run bw with -2passvar no")
+    assert counts.second and not counts.two_pass
     adapted: Streams = []
-    for f, ((n, sums), squares) in enumerate(
-        zip(_by_stream(counts), _squares(counts), strict=True)
-    ):
+    for f, (n, sums) in enumerate(_by_stream(counts)):
         worth, centre = tau[:, f, :, np.newaxis], new_means[f]
-        scatter = np.maximum(squares + centre * (n * centre - 2 * sums), 0)
+        scatter = np.maximum(counts.second[f] + centre * (n * centre - 2 * sums), 0)
         prior_scatter = worth * (variances[f] + np.square(means[f] - centre))
         adapted.append(_ratio(prior_scatter + scatter, worth + n, variances[f]))
     return adapted
@@ -91,15 +80,10 @@ def adapt_weights(weights: Floats, weight_counts: Floats, codebooks: Ints, tau: 
     return _ratio(worth * weights + weight_counts, worth + frames, weights)
 
 
-def _by_stream(counts: AdaptationCounts) -> Iterator[tuple[Floats, Floats]]:
+def _by_stream(counts: GaussianCounts) -> Iterator[tuple[Floats, Floats]]:
     """Yield each stream's occupancy, shaped to broadcast against its sums, and those sums."""
+    assert counts.first
     return ((counts.occupancy[:, f, :, np.newaxis], sums) for f, sums in enumerate(counts.first))
-
-
-def _squares(counts: AdaptationCounts) -> Streams:
-    if not counts.second or parameters.is_full(counts.second):
-        raise InputError("the counts hold no variances: run bw with -varreest yes -fullvar no")
-    return counts.second
 
 
 def _ratio(numerator: Floats, denominator: Floats, otherwise: Floats) -> Float64:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.adaptation import evidence, map_estimation, mllr
+from pstrain.adaptation import map_estimation, mllr
 from pstrain.formats import parameters
 from pstrain.formats.counts import Counts
 from pstrain.hmm.batches import UtteranceSet
@@ -75,7 +75,8 @@ class Adapter:
 
 
 def _by_mllr(model: Hmm, counts: Counts) -> Hmm:
-    seen, classes = evidence.checked(counts.gauden, model.means), np.zeros(model.n_codebook, int)
+    assert counts.gauden
+    seen, classes = counts.gauden, np.zeros(model.n_codebook, int)
     options = mllr.MllrOptions(prior=_MLLR_PRIOR * (max(model.lengths) + 1))
     transform = mllr.solve(model.means, model.variances, seen, classes, options=options)
     means = mllr.transform_means(model.means, transform, classes)
@@ -87,8 +88,8 @@ def _by_mllr(model: Hmm, counts: Counts) -> Hmm:
 
 def _by_map(model: Hmm, counts: Counts, frames: float) -> Hmm:
     """Adapt by MAP. Full covariances stay as they are, since they need far more speech."""
-    assert counts.mixw is not None
-    seen, variances = evidence.checked(counts.gauden, model.means), model.variances
+    assert counts.gauden and counts.mixw is not None
+    seen, variances = counts.gauden, model.variances
     tau = np.full(seen.occupancy.shape, frames)
     means = map_estimation.means_by_tau(model.means, seen, tau)
     if not parameters.is_full(variances):

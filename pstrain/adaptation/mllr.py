@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.adaptation.evidence import AdaptationCounts
 from pstrain.arrays import Bools, Float64, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
+from pstrain.formats import mllr as mllr_file
 from pstrain.formats import parameters
 from pstrain.formats.counts import GaussianCounts
 from pstrain.formats.mllr import MllrTransform
@@ -72,12 +72,17 @@ def transform_means(means: Streams, transform: MllrTransform, classes: Ints) -> 
     return _transform_sums(means, ones, transform, classes)
 
 
+def apply_file(means: Streams, path: Path, cb2mllr: str) -> Streams:
+    """Return the means as the transform in a file adapts them, for ".1cls." or a map file."""
+    classes = read_classes(cb2mllr, len(means[0]))
+    return transform_means(means, mllr_file.read(path), classes)
+
+
 def transform_counts(
     counts: GaussianCounts, transform: MllrTransform, classes: Ints
 ) -> GaussianCounts:
     """Return counts that give transformed means, and the same variances as before."""
-    if not counts.first:
-        raise InputError("the counts hold no sums for the means: run bw with -meanreest yes")
+    assert counts.first
     first = _transform_sums(counts.first, counts.occupancy, transform, classes)
     if not counts.second or counts.two_pass:
         return replace(counts, first=first)
@@ -135,12 +140,13 @@ def inverse(transform: MllrTransform) -> MllrTransform:
 def solve(
     means: Streams,
     variances: Streams,
-    counts: AdaptationCounts,
+    counts: GaussianCounts,
     classes: Ints,
     n_class: int = 1,
     options: MllrOptions = MllrOptions(),  # noqa: B008 (immutable)
 ) -> MllrTransform:
     """Return the transform under which the frames behind `counts` are likeliest."""
+    assert counts.first
     if parameters.is_full(variances):
         variances = [np.diagonal(stream, axis1=2, axis2=3) for stream in variances]
     maps = [np.tile(np.eye(n, n + 1), (n_class, 1, 1)) for n in parameters.stream_lengths(means)]
@@ -196,9 +202,9 @@ def _is_definite(gram: Float64) -> bool:
     return bool(np.linalg.eigvalsh(gram / np.outer(scale, scale))[0] > _RANK_TOLERANCE)
 
 
-def is_supported(counts: AdaptationCounts, members: Bools, options: MllrOptions) -> bool:
+def is_supported(counts: GaussianCounts, members: Bools, options: MllrOptions) -> bool:
     """Return whether these codebooks saw enough to tell a transform from noise."""
-    n_free = options.free(max(parameters.stream_lengths(counts.first)))[0].sum()
+    n_free = options.free(max(counts.lengths))[0].sum()
     frames = counts.occupancy[members, 0]
     frames = frames + options.prior / frames.size
     n_gaussian = np.minimum(frames, 1).sum()

@@ -11,7 +11,6 @@ import numpy as np
 
 from pstrain.arrays import Float64
 from pstrain.errors import InputError
-from pstrain.formats import parameters
 from pstrain.formats.counts import GaussianCounts
 
 _NOISE = 1e-5  # of a scatter matrix stored in float32, relative to its diagonal
@@ -29,14 +28,10 @@ class Classes(NamedTuple):
     scatters: Float64  # (n_class, n_dim, n_dim): summed outer products about the mean
 
 
-def classes_of(counts: GaussianCounts | None) -> Classes:
-    if not (counts and counts.first and counts.second and parameters.is_full(counts.second)):
-        raise InputError("the counts hold no full covariances: run bw with -fullvar yes")
-    if len(counts.lengths) > 1:
-        raise InputError(f"a feature transform needs one stream, not {len(counts.lengths)}")
+def classes_of(counts: GaussianCounts) -> Classes:
+    """Return the classes in full-covariance counts of one stream."""
+    assert counts.first and counts.second
     seen = counts.occupancy[:, 0] > 0
-    if not seen.any():
-        raise InputError("the counts are empty: bw used no frames")
     sizes, sums, scatters = (
         np.asarray(array[seen], np.float64)
         for array in (counts.occupancy[:, 0], counts.first[0], counts.second[0])
@@ -140,7 +135,7 @@ def _regularised_covariances(classes: Classes) -> Float64:
     try:
         np.linalg.cholesky(covariances)
     except np.linalg.LinAlgError:
-        raise InputError("the counts imply a negative variance; use bw -2passvar yes") from None
+        raise InputError("the counts imply a negative variance") from None
     return np.asarray(covariances)
 
 

@@ -39,7 +39,6 @@ from pstrain.cli.output import echo
 from pstrain.corpus.file_lists import ListedUtterance, with_sentence_file
 from pstrain.errors import InputError
 from pstrain.formats import counts, parameters, segments
-from pstrain.formats import mllr as mllr_format
 from pstrain.hmm import model as models
 from pstrain.hmm.batches import TOO_LONG, Batch, batches
 from pstrain.hmm.baum_welch import Accumulated, Accumulator, Pass
@@ -156,9 +155,7 @@ def _read_model(args: Arguments) -> Hmm:
     if parameters.is_full(model.variances) and not args.fullvar:
         raise InputError("holds full covariances, which need -fullvar yes", args.varfn)
     if args.mllrmat:
-        classes = mllr.read_classes(args.cb2mllrfn, model.n_codebook)
-        transform = mllr_format.read(args.mllrmat)
-        model = replace(model, means=mllr.transform_means(model.means, transform, classes))
+        return replace(model, means=mllr.apply_file(model.means, args.mllrmat, args.cb2mllrfn))
     return model
 
 

@@ -13,25 +13,14 @@ Example:
       -outfn model.lda
 """
 
-import logging
-
-from pstrain.cli import REQUIRED, Arguments, Flag, Program
-from pstrain.cli.kinds import output
-from pstrain.formats import parameters
+from pstrain.cli import Arguments, Program
 from pstrain.hmm import discriminant
 from pstrain.programs.shared import classes
-
-log = logging.getLogger(__name__)
-
-FLAGS = (*classes.FLAGS, Flag("-outfn", output, REQUIRED, "Transform to write."))
 
 
 def run(args: Arguments) -> None:
     statistics = classes.read(args, pooled=True)
-    parameters.write_transform(
-        args.outfn, classes.after_earlier(args, discriminant.lda(statistics))
-    )
-    log.info("LDA from %.0f frames of %d classes", statistics.sizes.sum(), len(statistics.sizes))
+    classes.write_transform(args, "LDA", discriminant.lda(statistics), statistics)
 
 
-main = Program("lda_solve", __doc__, FLAGS, run)
+main = Program("lda_solve", __doc__, classes.FLAGS, run)

@@ -14,12 +14,11 @@ Example:
 
 import logging
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from pstrain import files
-from pstrain.adaptation import evidence, map_estimation
+from pstrain.adaptation import map_estimation
 from pstrain.arrays import Float64, Floats, Ints, Streams
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text
@@ -54,18 +53,16 @@ FLAGS = (
 )
 
 
-class _Mixtures(NamedTuple):
-    weights: Float64
-    counts: Floats
-    codebooks: Ints
-
-
 def run(args: Arguments) -> None:
     means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
     if parameters.is_full(variances):
         raise InputError("holds full covariances, which MAP cannot adapt", args.varfn)
     variances = _floored(variances, args.varfloor)
-    seen = evidence.checked(counts.read(args.accumdir, gauden=True).gauden, means)
+    seen = adaptation.read_counts(args, means)
+    if (args.bayesmean or args.mapvarfn) and (not seen.second or parameters.is_full(seen.second)):
+        raise InputError("the counts hold no variances: run bw with -varreest yes -fullvar no")
+    if args.mapvarfn and seen.two_pass:
+        raise InputError("variances are adapted from one-pass counts: run bw with -2passvar no")
     tau = np.full(seen.occupancy.shape, args.tau)
     estimating = not args.fixedtau and (args.mapvarfn or args.mapmixwfn or not args.bayesmean)
     if estimating or args.mapmixwfn:
@@ -98,15 +95,16 @@ def _floored(variances: Streams, floor: float) -> Streams:
     return [np.maximum(stream, floor) for stream in variances]
 
 
-def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> _Mixtures:
-    """Read weights and their counts, for Gaussians of (n_codebook, n_stream, n_density)."""
+def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> tuple[Float64, Floats, Ints]:
+    """Return weights, their counts and codebooks, for (n_codebook, n_stream, n_density)."""
     mixw = parameters.read_mixw(args.mixwfn)
     if mixw.shape[1:] != shape[1:]:
         cause = f"has streams and densities of {mixw.shape[1:]}, but the means {shape[1:]}"
         raise InputError(cause, args.mixwfn)
     seen = _matching(counts.read(args.accumdir, mixw=True).mixw, mixw, args.mixwfn)
-    senone_codebooks = _senone_codebooks(args, len(mixw), shape[0])
-    return _Mixtures(map_estimation.prior_weights(mixw, args.mwfloor), seen, senone_codebooks)
+    # Here alone, stock floors the stored counts, not their shares.
+    weights = probabilities.normalised(np.maximum(mixw, args.mwfloor))
+    return weights, seen, _senone_codebooks(args, len(mixw), shape[0])
 
 
 def _senone_codebooks(args: Arguments, n_senone: int, n_codebook: int) -> Ints:

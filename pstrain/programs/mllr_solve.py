@@ -13,12 +13,10 @@ import logging
 
 import numpy as np
 
-from pstrain.adaptation import evidence, mllr
-from pstrain.arrays import Ints
+from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, real
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import counts
 from pstrain.formats import mllr as mllr_file
 from pstrain.programs.shared import adaptation, shapes
 
@@ -46,7 +44,7 @@ def run(args: Arguments) -> None:
     if not args.mllrmult and not args.mllradd:
         raise UsageError("with -mllrmult no and -mllradd no there is nothing to estimate")
     means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
-    seen = evidence.checked(counts.read(args.accumdir, gauden=True).gauden, means)
+    seen = adaptation.read_counts(args, means)
     classes = adaptation.read_classes(args, len(means[0]))
     n_frame = seen.occupancy[classes >= 0, 0].sum()
     if not n_frame:
@@ -54,15 +52,6 @@ def run(args: Arguments) -> None:
     options = mllr.MllrOptions(
         args.mllrmult, args.mllradd, args.diagonal, args.prior, args.varfloor
     )
-    _warn_of_scarce_data(seen, classes, options)
-    n_class = mllr.count_classes(args.cb2mllrfn)
-    mllr_file.write(args.outmllrfn, mllr.solve(means, variances, seen, classes, n_class, options))
-    log.info("Estimated the transform from counts of %.0f frames", n_frame)
-
-
-def _warn_of_scarce_data(
-    seen: evidence.AdaptationCounts, classes: Ints, options: mllr.MllrOptions
-) -> None:
     in_use = np.unique(classes[classes >= 0])
     if scarce := [c for c in in_use if not mllr.is_supported(seen, classes == c, options)]:
         log.warning(
@@ -70,6 +59,9 @@ def _warn_of_scarce_data(
             "add speech, or use -prior 1000, -diagonal yes or -mllrmult no",
             some_of(scarce),
         )
+    n_class = mllr.count_classes(args.cb2mllrfn)
+    mllr_file.write(args.outmllrfn, mllr.solve(means, variances, seen, classes, n_class, options))
+    log.info("Estimated the transform from counts of %.0f frames", n_frame)
 
 
 main = Program("mllr_solve", __doc__, FLAGS, run)

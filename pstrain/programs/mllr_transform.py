@@ -50,6 +50,8 @@ def run(args: Arguments) -> None:
             args.require("ingaucntfn", purpose="with -outgaucntfn")
             sums = counts.read_gauden(args.ingaucntfn)
             classes = adaptation.read_classes(args, len(sums.occupancy))
+            if not sums.first:
+                raise InputError(adaptation.NO_MEAN_SUMS)
             counts.write_gauden(args.outgaucntfn, mllr.transform_counts(sums, transform, classes))
 
 

@@ -8,25 +8,19 @@ Example:
   mllt_solve -accumdir counts1,counts2 -lda model.lda -ldadim 29 -outfn model.mllt
 """
 
-import logging
-
-from pstrain.cli import REQUIRED, Arguments, Flag, Program
-from pstrain.cli.kinds import output
-from pstrain.formats import parameters
+from pstrain.cli import Arguments, Program
+from pstrain.errors import InputError
 from pstrain.hmm import discriminant
 from pstrain.programs.shared import classes
-
-log = logging.getLogger(__name__)
-
-FLAGS = (*classes.FLAGS, Flag("-outfn", output, REQUIRED, "Transform to write."))
 
 
 def run(args: Arguments) -> None:
     statistics = classes.read(args, pooled=False)
-    parameters.write_transform(
-        args.outfn, classes.after_earlier(args, discriminant.mllt(statistics))
-    )
-    log.info("MLLT from %.0f frames of %d classes", statistics.sizes.sum(), len(statistics.sizes))
+    try:
+        matrix = discriminant.mllt(statistics)
+    except InputError as error:  # a negative variance, from rounding in one-pass sums
+        raise InputError(f"{error}; use bw -2passvar yes") from None
+    classes.write_transform(args, "MLLT", matrix, statistics)
 
 
-main = Program("mllt_solve", __doc__, FLAGS, run)
+main = Program("mllt_solve", __doc__, classes.FLAGS, run)

@@ -42,7 +42,6 @@ from pstrain.cli.output import echo
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import mllr as mllr_format
 from pstrain.formats import segments
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE, ModelDef
@@ -199,10 +198,7 @@ def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[Align
     options = replace(ALIGNMENT, beam=args.beam, retry_factors=args.retry)
 
     def aligner(transform: Path | None, class_map: str) -> Aligner:
-        means = model.means
-        if transform:
-            classes = mllr.read_classes(class_map, model.n_codebook)
-            means = mllr.transform_means(means, mllr_format.read(transform), classes)
+        means = mllr.apply_file(model.means, transform, class_map) if transform else model.means
         return Aligner(Scorer(replace(model, means=means), scoring), options)
 
     if not args.ctl_mllr:

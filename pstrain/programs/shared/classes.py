@@ -1,10 +1,13 @@
 """Flags that give a feature transform its classes: from bw's counts, or from an alignment."""
 
+import logging
+from collections.abc import Sequence
+
 import numpy as np
 
 from pstrain.arrays import Float64, Int32
-from pstrain.cli import Arguments, Flag
-from pstrain.cli.kinds import folder, list_of, path
+from pstrain.cli import REQUIRED, Arguments, Flag
+from pstrain.cli.kinds import folder, list_of, output, path
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import control, counts, parameters, segments
 from pstrain.frontend import feature_store
@@ -13,6 +16,8 @@ from pstrain.hmm import discriminant, scatter
 from pstrain.hmm.discriminant import Classes
 from pstrain.programs.shared import corpus, features, parts
 
+log = logging.getLogger(__name__)
+
 FLAGS = (
     Flag("-accumdir", list_of(folder), None, "Folders of full-covariance counts to add up."),
     *corpus.SEGMENTATION_FLAGS,
@@ -20,6 +25,7 @@ FLAGS = (
     *features.FILE_FLAGS,
     *features.FLAGS,
     parts.THREADS,
+    Flag("-outfn", output, REQUIRED, "Transform to write."),
 )
 
 
@@ -27,11 +33,16 @@ def read(args: Arguments, *, pooled: bool) -> Classes:
     if bool(args.accumdir) == bool(args.segdir):
         raise UsageError("give either -accumdir or -segdir")
     if args.accumdir:
-        return discriminant.classes_of(counts.read(args.accumdir, gauden=True).gauden)
+        sums = counts.read(args.accumdir, gauden=True).gauden
+        if not (sums and sums.first and sums.second and parameters.is_full(sums.second)):
+            raise InputError("the counts hold no full covariances: run bw with -fullvar yes")
+        _check_one_stream(sums.lengths)
+        if not sums.occupancy.any():
+            raise InputError("the counts are empty: bw used no frames")
+        return discriminant.classes_of(sums)
     args.require("ctlfn", purpose="with -segdir")
     vectors = features.feature_settings(args)
-    if len(vectors.lengths) > 1:
-        raise InputError(f"a feature transform needs one stream, not {len(vectors.lengths)}")
+    _check_one_stream(vectors.lengths)
 
     def labels_of(chunk: Chunk) -> Int32:
         labels = []
@@ -46,13 +57,19 @@ def read(args: Arguments, *, pooled: bool) -> Classes:
     return scatter.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
 
 
-def after_earlier(args: Arguments, matrix: Float64) -> Float64:
-    """Return the transform that does the work of -lda, if there is one, and then of `matrix`."""
-    if not args.ldadim and not args.lda:
-        return matrix
-    args.require("lda", purpose="with -ldadim")
-    rows = parameters.read_transform(args.lda)[: args.ldadim or None]
-    if len(rows) != len(matrix):
-        cause = f"gives {len(rows)} dimensions with -ldadim {args.ldadim}"
-        raise InputError(f"{cause}; the counts have {len(matrix)}", args.lda)
-    return matrix @ rows
+def _check_one_stream(lengths: Sequence[int]) -> None:
+    if len(lengths) > 1:
+        raise InputError(f"a feature transform needs one stream, not {len(lengths)}")
+
+
+def write_transform(args: Arguments, name: str, matrix: Float64, source: Classes) -> None:
+    """Write the transform that does the work of -lda, if there is one, and then of `matrix`."""
+    if args.lda or args.ldadim:
+        args.require("lda", purpose="with -ldadim")
+        rows = parameters.read_transform(args.lda)[: args.ldadim or None]
+        if len(rows) != len(matrix):
+            cause = f"gives {len(rows)} dimensions with -ldadim {args.ldadim}"
+            raise InputError(f"{cause}; the counts have {len(matrix)}", args.lda)
+        matrix = matrix @ rows
+    parameters.write_transform(args.outfn, matrix)
+    log.info("%s from %.0f frames of %d classes", name, source.sizes.sum(), len(source.sizes))
