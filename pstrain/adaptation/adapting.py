@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from pstrain import drafts, files, parallel
 from pstrain.adaptation import methods
@@ -52,12 +52,6 @@ class Adaptation:
     n_test_word: int | None
     error_rate: Change[float] | None
     skipped: list[Skip]
-
-
-class _Choice(NamedTuple):
-    method: Method
-    n_held_out: int
-    log_likelihood: Change[float]
 
 
 @public
@@ -110,20 +104,19 @@ def adapt(
             skipped += [Skip(each.entry.id, screening.reason(fit)) for each, fit in misfits.items()]
             usable = usable.of(each for each in usable.utterances if each not in misfits)
             seconds = sum(ready.seconds[each.entry.id] for each in usable.utterances)
-            choice = _choose(hmm, usable, methods.candidates(method, seconds))
-            choice = _unless_worse(choice, may_decline=method == "auto")
-            adapted = model.with_hmm(Adapter(hmm, usable).adapted(choice.method))
+            chosen, n_held_out, likelihood = _choose(hmm, usable, method, seconds)
+            adapted = model.with_hmm(Adapter(hmm, usable).adapted(chosen))
         _write(adapted, entries, misfits, draft)
         rates = Change(before.rate, test.errors(draft).rate) if test and before else None
     if rates and rates.after > rates.before:
         log.warning("the adapted model makes more errors on the test set than the original")
     return Adaptation(
         target,
-        str(choice.method),
+        str(chosen),
         len(usable.utterances),
         seconds,
-        choice.n_held_out,
-        choice.log_likelihood,
+        n_held_out,
+        likelihood,
         before.total if before else None,
         rates,
         sorted(skipped),
@@ -166,9 +159,14 @@ def _misfits(model: Hmm, usable: UtteranceSet, output: Path) -> screening.Misfit
     return verdict.misfits
 
 
-def _choose(model: Hmm, usable: UtteranceSet, candidates: Sequence[Method]) -> _Choice:
-    """Adapt with most of the speech, and take the method under which the rest is likeliest."""
-    utterances = usable.utterances
+def _choose(
+    model: Hmm, usable: UtteranceSet, name: str, seconds: float
+) -> tuple[Method, int, Change[float]]:
+    """Adapt with most of the speech, and take the method under which the rest is likeliest.
+
+    Return it with the number of utterances held out, and their log likelihood per frame.
+    """
+    utterances, candidates = usable.utterances, methods.candidates(name, seconds)
     step = max(min(_HELD_OUT_EVERY, len(utterances)), len(utterances) // _MAX_HELD_OUT)
     held_out = utterances[step - 1 :: step] if len(utterances) > 1 else []
     if len(utterances) < _HELD_OUT_EVERY:  # a trial would lack too much of the speech to be fair
@@ -183,18 +181,13 @@ def _choose(model: Hmm, usable: UtteranceSet, candidates: Sequence[Method]) -> _
 
     likelihoods = {method: per_frame(method) for method in (UNCHANGED, *candidates)}
     best = max(candidates, key=likelihoods.__getitem__)
-    return _Choice(best, len(held_out), Change(likelihoods[UNCHANGED], likelihoods[best]))
-
-
-def _unless_worse(choice: _Choice, *, may_decline: bool) -> _Choice:
-    before, after = choice.log_likelihood.before, choice.log_likelihood.after
-    if after >= before:
-        return choice
-    outcome = "the model is copied unchanged" if may_decline else "the original may be better"
-    log.warning(
-        "adapting made held-out speech less likely, by %.2f, so %s", before - after, outcome
-    )
-    return _Choice(UNCHANGED, choice.n_held_out, Change(before, before)) if may_decline else choice
+    if (loss := likelihoods[UNCHANGED] - likelihoods[best]) > 0:
+        outcome = (
+            "the model is copied unchanged" if name == "auto" else "the original may be better"
+        )
+        log.warning("adapting made held-out speech less likely, by %.2f, so %s", loss, outcome)
+        best = UNCHANGED if name == "auto" else best
+    return best, len(held_out), Change(likelihoods[UNCHANGED], likelihoods[best])
 
 
 @contextmanager

@@ -27,8 +27,3 @@ def senone_codebooks(ts2cb: str, mdef: ModelDef) -> tuple[int, Int32]:
     if len(codebooks) != mdef.n_senone:
         raise InputError(f"maps {len(codebooks)} senones, but the model has {mdef.n_senone}", path)
     return n_codebook, codebooks
-
-
-def kind_of(n_codebook: int, mdef: ModelDef) -> str | None:
-    """Return the kind of model that has this many codebooks, if any does."""
-    return {1: SEMI, mdef.n_phone: PTM, mdef.n_senone: CONTINUOUS}.get(n_codebook)

@@ -1,12 +1,11 @@
 """Start a model from the parameters of another."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from pstrain import limits
-from pstrain.arrays import Float32, Floats, Int32, Ints
+from pstrain.arrays import Floats, Ints
 from pstrain.errors import InputError
 from pstrain.formats.mdef import NONE, ModelDef
 
@@ -17,26 +16,12 @@ def check_size(n_value: int) -> None:
         raise InputError(cause)
 
 
-def uniform_weights(n_senone: int, n_stream: int, n_density: int) -> Float32:
-    check_size(n_senone * n_stream * n_density)
-    return np.full((n_senone, n_stream, n_density), 1 / n_density, np.float32)
-
-
 def copied(values: Floats, sources: Ints) -> Floats:
     """Return `values[sources]`, with zeros where the source is NONE."""
     check_size(len(sources) * values[0].size)
     result = values[sources]
     result[sources == NONE] = 0
     return result
-
-
-def source_rows(source: ModelDef, target: ModelDef) -> Int32:
-    """Return each target row's source: the row of that name, of its base phone, or NONE."""
-    # The extra entry keeps NONE, the context of a base phone, as it is.
-    renamed = np.array([*(source.phone_index.get(phone, NONE) for phone in target.phones), NONE])
-    triphones = np.column_stack([renamed[target.triphones[:, :3]], target.triphones[:, 3]])
-    rows = source.find(triphones)
-    return np.where(rows == NONE, triphones[:, 0], rows).astype(np.int32)
 
 
 class Links(NamedTuple):
@@ -61,13 +46,17 @@ class Links(NamedTuple):
         return total
 
 
-@dataclass(frozen=True, eq=False)
 class Inheritance:
     """What each model of `target` takes from its namesake, or its base phone, in `source`."""
 
-    source: ModelDef
-    target: ModelDef
-    rows: Int32  # from source_rows
+    def __init__(self, source: ModelDef, target: ModelDef) -> None:
+        self.source, self.target = source, target
+        # The extra entry keeps NONE, the context of a base phone, as it is.
+        renamed = np.array([*(source.phone_index.get(p, NONE) for p in target.phones), NONE])
+        triphones = np.column_stack([renamed[target.triphones[:, :3]], target.triphones[:, 3]])
+        namesakes = source.find(triphones)
+        # Each target row's source: the row of that name, of its base phone, or NONE.
+        self.rows = np.where(namesakes == NONE, triphones[:, 0], namesakes)
 
     def _links(self, source_ids: Ints, target_ids: Ints, n_target: int) -> Links:
         known = self.rows != NONE

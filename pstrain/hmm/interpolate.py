@@ -1,13 +1,12 @@
-"""Smooth mixture weights with others: by a fixed share, or by deleted interpolation."""
+"""Smooth mixture weights by deleted interpolation."""
 
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.arrays import Bools, Float64, Floats
+from pstrain.arrays import Bools, Float64
 from pstrain.formats.mdef import ModelDef
-from pstrain.hmm.probabilities import normalised
 from pstrain.kernels.interpolation import fit_weights
 
 INITIAL_LAMBDAS = (0.6, 0.3, 0.1)
@@ -18,11 +17,6 @@ class Smoothed(NamedTuple):
     mixw: Float64  # (n_senone, n_stream, n_density)
     lambdas: Float64  # (n_senone, 3): the shares of its own, its parents' and uniform weights
     converged: Bools  # (n_senone,)
-
-
-def blended(first: Floats, second: Floats, share: float) -> Float64:
-    """Return `share` of the first weights and the rest of the second, each normalised."""
-    return share * normalised(first) + (1 - share) * normalised(second)
 
 
 def deleted(halves: Float64, model: ModelDef, ci_share: float, max_iterations: int) -> Smoothed:

@@ -13,6 +13,7 @@ from pstrain.formats import mdef, parameters
 from pstrain.formats.mdef import ModelDef
 from pstrain.frontend.features import VectorConfig
 from pstrain.hmm import codebooks
+from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
 
 MDEF, FILLERS, FEAT_PARAMS, SENDUMP = "mdef", "noisedict", "feat.params", "sendump"
 FEATURE_TRANSFORM, CODEBOOK_MAP = "feature_transform", "senmgau"
@@ -126,7 +127,7 @@ def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
 
 
 def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: Path) -> Int32:
-    kind = codebooks.kind_of(n_codebook, definition)
+    kind = {1: SEMI, definition.n_phone: PTM, definition.n_senone: CONTINUOUS}.get(n_codebook)
     if not (ts2cb := ts2cb or kind):
         cause = (
             f"its {n_codebook} codebooks fit no kind of model with {definition.n_senone} senones"

@@ -1,14 +1,13 @@
-import numpy as np
-from numpy.typing import NDArray
+from pstrain.arrays import Float32, Float64, Int32, Ints
 
 BLOCK: int
 MOST_CENTRES: int
 
 def reassign(
-    blocks: NDArray[np.float32],
-    centres: NDArray[np.float32],
-    half_norms: NDArray[np.float32],
-    labels: NDArray[np.int32],
-    sizes: NDArray[np.int64],
-    moments: NDArray[np.float64],
+    blocks: Float32,
+    centres: Float32,
+    half_norms: Float32,
+    labels: Int32,
+    sizes: Ints,
+    moments: Float64,
 ) -> None: ...

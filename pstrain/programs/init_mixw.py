@@ -53,7 +53,7 @@ def run(args: Arguments) -> None:
     n_target, target_map = codebooks.senone_codebooks(args.dest_ts2cbfn, target)
     means, variances, mixw, tmat = _read_source(args, source, n_source)
 
-    inheritance = initialise.Inheritance(source, target, initialise.source_rows(source, target))
+    inheritance = initialise.Inheritance(source, target)
     links = inheritance.codebooks(source_map, target_map, n_target)
     if new := [phone for phone in target.phones if phone not in source.phone_index]:
         log.warning("The source lacks these phones, which start untrained: %s", some_of(new))

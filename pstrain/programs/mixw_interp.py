@@ -10,7 +10,7 @@ Example:
 
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.formats import parameters
-from pstrain.hmm import interpolate
+from pstrain.hmm.probabilities import normalised
 from pstrain.programs.shared import shapes
 
 FLAGS = (
@@ -24,7 +24,8 @@ FLAGS = (
 def run(args: Arguments) -> None:
     general, speaker = parameters.read_mixw(args.SImixwfn), parameters.read_mixw(args.SDmixwfn)
     shapes.check(args.SDmixwfn, "weights", speaker.shape, general.shape, args.SImixwfn)
-    parameters.write_mixw(args.outmixwfn, interpolate.blended(general, speaker, args.SIlambda))
+    blend = args.SIlambda * normalised(general) + (1 - args.SIlambda) * normalised(speaker)
+    parameters.write_mixw(args.outmixwfn, blend)
 
 
 main = Program("mixw_interp", __doc__, FLAGS, run)

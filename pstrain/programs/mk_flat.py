@@ -9,6 +9,8 @@ Example:
       -mixwfn flat/mixture_weights -tmatfn flat/transition_matrices
 """
 
+import math
+
 import numpy as np
 
 from pstrain import files, limits
@@ -39,8 +41,9 @@ def run(args: Arguments) -> None:
             shapes.check(args.topo, "emitting states", [len(arcs)], [model.n_state], args.moddeffn)
             parameters.write_tmat(args.tmatfn, np.tile(arcs, (model.n_tmat, 1, 1)))
         if args.mixwfn:
-            mixw = initialise.uniform_weights(model.n_senone, args.nstream, args.ndensity)
-            parameters.write_mixw(args.mixwfn, mixw)
+            shape = model.n_senone, args.nstream, args.ndensity
+            initialise.check_size(math.prod(shape))
+            parameters.write_mixw(args.mixwfn, np.full(shape, 1 / args.ndensity, np.float32))
 
 
 main = Program("mk_flat", __doc__, FLAGS, run)

@@ -43,7 +43,7 @@ def run(args: Arguments) -> int:
     with files.together():
         for target, tree in zip(targets, trees, strict=True):
             dtree.write(target, tree)
-    n_leaf = pruning.count_leaves(trees)
+    n_leaf = sum((len(tree.children) + 1) // 2 for tree in trees)
     if n_leaf != args.nseno:
         reason = "the trees have no more" if n_leaf < args.nseno else "each tree needs one"
         log.warning("kept %d leaves, not %d: %s", n_leaf, args.nseno, reason)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from pstrain import files
 from pstrain.corpus.utterance import Utterance
@@ -14,12 +13,7 @@ from pstrain.text.lexicon import loose, unknown_phone
 
 _ID_COLUMNS = ("utterance_id", "utt_id", "utterance", "utt", "id")
 _PHONE_COLUMNS = ("phones", "phone")
-
-
-class _Row(NamedTuple):
-    utterance: str
-    word_index: int  # rows with the same one make a word
-    entry: Entry
+_Row = tuple[str, int, Entry]  # utterance, word index, entry; rows that share both make a word
 
 
 def read(path: Path) -> dict[str, list[Entry]]:
@@ -56,14 +50,14 @@ def _table_rows(path: Path, header: table.Header) -> Iterator[_Row]:
         if not (index.isdecimal() and len(index) < 10):
             raise InputError(f"word_index must be a whole number, not '{index}'", path, line)
         entry = Entry(cells["word"], tuple(cells[phones].split()), path, line)
-        yield _Row(cells[utterance], int(index), entry)
+        yield cells[utterance], int(index), entry
 
 
 def _plain_rows(path: Path) -> Iterator[_Row]:
     for number, line in files.read_lines(path):
         if not line.startswith("#"):
             utterance, word, phones = [*line.split(maxsplit=2), "", ""][:3]
-            yield _Row(utterance, number, Entry(word, tuple(phones.split()), path, number))
+            yield utterance, number, Entry(word, tuple(phones.split()), path, number)
 
 
 def entries(words: Sequence[Entry], utterance: Utterance, phones: Collection[str]) -> list[Entry]:

@@ -24,10 +24,6 @@ def prune(trees: Sequence[Tree], n_leaf: int, min_occupancy: float) -> list[Tree
     return [_cut(t, nodes[keep]) for t, nodes, keep in zip(trees, branches, kept, strict=True)]
 
 
-def count_leaves(trees: Sequence[Tree]) -> int:
-    return sum((len(tree.children) + 1) // 2 for tree in trees)
-
-
 def _branches(tree: Tree, min_occupancy: float) -> Ints:
     """Return the branches that leave enough frames on both sides, parents first."""
     stays = (tree.children[:, 0] != LEAF) & (

@@ -1,8 +1,5 @@
 """The flags that decide how samples become cepstra."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import as_text
 from pstrain.frontend import config
@@ -61,7 +58,3 @@ def front_end(args: Arguments) -> FrontEnd:
     if not args.given("nfft"):
         del values["nfft"]
     return FrontEnd(**values)
-
-
-def from_feat_params(pairs: Mapping[str, str], path: Path) -> FrontEnd:
-    return config.FeatureConfig.from_feat_params(pairs, path).front_end
