@@ -157,7 +157,6 @@ class AcousticModel:
         order = np.argsort(self._loaded.codebooks, kind="stable").astype(np.int32)
         return self.scorer().log_likelihoods(values, order).take(np.argsort(order), axis=1)
 
-    @public
     def align(
         self,
         samples: ArrayLike,
@@ -171,6 +170,8 @@ class AcousticModel:
         `dictionary` other than the model's only once, pass its `lexicon`. An unknown word, or
         speech that cannot be aligned with the text, raises InputError.
         """
+        if not isinstance(text, str):
+            raise InputError(f"text must be a string, not {type(text).__name__}")
         if not isinstance(lexicon := dictionary, Lexicon):
             lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
         rate, scorer, spool = self.front_end.samprate, self.scorer(), CepstrumSpool(io.BytesIO())
@@ -293,6 +294,12 @@ class AcousticModel:
 def as_model(model: AcousticModel | Place) -> AcousticModel:
     """Return a model as it is, or load the one that is named."""
     return model if isinstance(model, AcousticModel) else AcousticModel.load(model)
+
+
+def checked_path(place: object, name: str) -> Path:
+    if not isinstance(place, str | os.PathLike):
+        raise InputError(f"{name} must be a path, not {type(place).__name__}")
+    return Path(place)
 
 
 def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Float32:

@@ -209,7 +209,7 @@ def test_bad_arguments_are_named(en_us, speech, tmp_path):
     calls = {
         "qzork is not in the dictionary": lambda: en_us.align(samples, rate, "go qzork"),
         "no words": lambda: en_us.align(samples, rate, "..."),
-        "text takes text, not NoneType": lambda: en_us.align(samples, rate, None),
+        "must be a string": lambda: en_us.align(samples, rate, None),
         "too short: 0 frames": lambda: en_us.align(samples[:0], rate, "go"),
         "too short for its text": lambda: en_us.align(samples[:4000], rate, "go " * 20),
         "absent.dict": lambda: en_us.align(samples, rate, "go", tmp_path / "absent.dict"),

@@ -181,12 +181,11 @@ def _choose(
 
     likelihoods = {method: per_frame(method) for method in (UNCHANGED, *candidates)}
     best = max(candidates, key=likelihoods.__getitem__)
+    may_decline = name == "auto"
     if (loss := likelihoods[UNCHANGED] - likelihoods[best]) > 0:
-        outcome = (
-            "the model is copied unchanged" if name == "auto" else "the original may be better"
-        )
+        outcome = "the model is copied unchanged" if may_decline else "the original may be better"
         log.warning("adapting made held-out speech less likely, by %.2f, so %s", loss, outcome)
-        best = UNCHANGED if name == "auto" else best
+        best = UNCHANGED if may_decline else best
     return best, len(held_out), Change(likelihoods[UNCHANGED], likelihoods[best])
 
 
