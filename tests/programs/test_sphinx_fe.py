@@ -8,6 +8,7 @@ import pytest
 from sounds import bursts, encode, save
 from support import command_line, ours, refusal
 
+from pstrain.cli.flags import read_pairs
 from pstrain.formats import mfc
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.settings import FrontEnd
@@ -34,7 +35,7 @@ def features(name="x/b"):
 
 
 def convert(**flags):
-    return sphinx_fe.main.call(command_line(LISTED | flags))
+    return sphinx_fe.main.call(read_pairs(sphinx_fe.main.flags, command_line(LISTED | flags)))
 
 
 def tone(hertz, rate):
