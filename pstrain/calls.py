@@ -57,5 +57,5 @@ def _check(name: str, value: object, hint: Any) -> None:
     if not isinstance(value, tuple(_ACCEPTED.get(kind, kind) for kind in kinds)):
         expected = " or ".join(_NAMES.get(k, k.__name__) for k in kinds if k is not type(None))
         raise UsageError(f"{name} takes {expected}, not {type(value).__name__}")
-    if name == "jobs" and isinstance(value, int) and not 1 <= value <= limits.THREADS:
+    if name == "jobs" and isinstance(value, _ACCEPTED[int]) and not 1 <= value <= limits.THREADS:
         raise UsageError(f"jobs takes a whole number from 1 to {limits.THREADS}")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
-from pstrain import drafts, files
+from pstrain import drafts, files, parallel
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
@@ -22,7 +22,7 @@ from pstrain.hmm import screening
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Skip
-from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model, checked_path
+from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +54,6 @@ class Adaptation:
     skipped: list[Skip]
 
 
-class _Choice(NamedTuple):
-    method: Method
-    n_held_out: int
-    log_likelihood: Change[float]
-
-
 @public
 def adapt(
     model: AcousticModel | Place,
@@ -87,13 +81,11 @@ def adapt(
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
-    speech.check_paths(dictionary=dictionary, lm=lm)
-    speech.check_paths(test_audio=test_audio, test_transcription=test_transcription)
     if lm and not (test_audio or test_transcription):
         raise UsageError(
             "a language model needs a test set: give --test-transcription or --test-audio"
         )
-    target, n_threads = checked_path(output, "output"), speech.thread_count(jobs)
+    target, n_threads = Path(output), jobs or parallel.usable_cores()
     model = as_model(model)
     hmm = model.hmm()
     with _new_folder(target, model.path) as draft:
@@ -112,20 +104,19 @@ def adapt(
             skipped += [Skip(each.entry.id, screening.reason(fit)) for each, fit in misfits.items()]
             usable = usable.of(each for each in usable.utterances if each not in misfits)
             seconds = sum(ready.seconds[each.entry.id] for each in usable.utterances)
-            choice = _choose(hmm, usable, methods.candidates(method, seconds))
-            choice = _unless_worse(choice, may_decline=method == "auto")
-            adapted = model.with_hmm(Adapter(hmm, usable).adapted(choice.method))
+            chosen, n_held_out, likelihood = _choose(hmm, usable, method, seconds)
+            adapted = model.with_hmm(Adapter(hmm, usable).adapted(chosen))
         _write(adapted, entries, misfits, draft)
         rates = Change(before.rate, test.errors(draft).rate) if test and before else None
     if rates and rates.after > rates.before:
         log.warning("the adapted model makes more errors on the test set than the original")
     return Adaptation(
         target,
-        str(choice.method),
+        str(chosen),
         len(usable.utterances),
         seconds,
-        choice.n_held_out,
-        choice.log_likelihood,
+        n_held_out,
+        likelihood,
         before.total if before else None,
         rates,
         sorted(skipped),
@@ -168,9 +159,14 @@ def _misfits(model: Hmm, usable: UtteranceSet, output: Path) -> screening.Misfit
     return verdict.misfits
 
 
-def _choose(model: Hmm, usable: UtteranceSet, candidates: Sequence[Method]) -> _Choice:
-    """Adapt with most of the speech, and take the method under which the rest is likeliest."""
-    utterances = usable.utterances
+def _choose(
+    model: Hmm, usable: UtteranceSet, name: str, seconds: float
+) -> tuple[Method, int, Change[float]]:
+    """Adapt with most of the speech, and take the method under which the rest is likeliest.
+
+    Return it with the number of utterances held out, and their log likelihood per frame.
+    """
+    utterances, candidates = usable.utterances, methods.candidates(name, seconds)
     step = max(min(_HELD_OUT_EVERY, len(utterances)), len(utterances) // _MAX_HELD_OUT)
     held_out = utterances[step - 1 :: step] if len(utterances) > 1 else []
     if len(utterances) < _HELD_OUT_EVERY:  # a trial would lack too much of the speech to be fair
@@ -185,18 +181,12 @@ def _choose(model: Hmm, usable: UtteranceSet, candidates: Sequence[Method]) -> _
 
     likelihoods = {method: per_frame(method) for method in (UNCHANGED, *candidates)}
     best = max(candidates, key=likelihoods.__getitem__)
-    return _Choice(best, len(held_out), Change(likelihoods[UNCHANGED], likelihoods[best]))
-
-
-def _unless_worse(choice: _Choice, *, may_decline: bool) -> _Choice:
-    before, after = choice.log_likelihood.before, choice.log_likelihood.after
-    if after >= before:
-        return choice
-    outcome = "the model is copied unchanged" if may_decline else "the original may be better"
-    log.warning(
-        "adapting made held-out speech less likely, by %.2f, so %s", before - after, outcome
-    )
-    return _Choice(UNCHANGED, choice.n_held_out, Change(before, before)) if may_decline else choice
+    may_decline = name == "auto"
+    if (loss := likelihoods[UNCHANGED] - likelihoods[best]) > 0:
+        outcome = "the model is copied unchanged" if may_decline else "the original may be better"
+        log.warning("adapting made held-out speech less likely, by %.2f, so %s", loss, outcome)
+        best = UNCHANGED if may_decline else best
+    return best, len(held_out), Change(likelihoods[UNCHANGED], likelihoods[best])
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.alignment import forced_alignment, speech, time_files
+from pstrain.alignment import speech, time_files
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import UsageError
@@ -48,20 +48,19 @@ def align(
     Give a `corpus`, or its `audio` and `transcription`. `output` is a folder, or a file whose
     extension names one of `FORMATS`.
     """
-    speech.check_paths(dictionary=dictionary, output=output)
-    n_threads, corpus = speech.thread_count(jobs), speech.read_corpus(corpus, audio, transcription)
+    corpus = speech.read_corpus(corpus, audio, transcription)
     corpus.report_untranscribed()
     if output:
         inputs = [transcription, dictionary, *{utterance.source for utterance in corpus}]
         format = _checked_format(Path(output), format, len(corpus), inputs)
     model = as_model(model)
     scorer, front_end = model.scorer(), model.front_end
-    with speech.prepared(model, corpus, model.lexicon(dictionary), n_threads) as ready:
+    with speech.prepared(model, corpus, model.lexicon(dictionary), jobs) as ready:
 
         def times(batch: Sequence[AlignedUtterance]) -> list[TimedUtterance]:
             return [timed(each, scorer, front_end, ready.seconds[each.result.id]) for each in batch]
 
-        result = Alignments(*forced_alignment.align_each(ready, scorer, times))
+        result = Alignments(*speech.align_each(ready, scorer, times))
     if output and format:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
         _publish(Path(output), format, result, origin)

@@ -1,15 +1,16 @@
-"""Prepare a corpus for a model's search. A bad utterance is skipped, with its reason."""
+"""Prepare a corpus for a model's search, and align it. A bad utterance is skipped and reported."""
 
 import logging
+import math
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from numbers import Integral
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
-from pstrain import limits, parallel
+from pstrain import parallel
 from pstrain.arrays import Float32
 from pstrain.corpus import causes
 from pstrain.corpus.corpus import Corpus
@@ -20,12 +21,16 @@ from pstrain.files import Place
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
-from pstrain.hmm.batches import UtteranceSet, for_search
+from pstrain.hmm.alignment import AlignedUtterance, Aligner
+from pstrain.hmm.batches import Batch, UtteranceSet, for_search
+from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.search import Skip, by_cause
-from pstrain.model import AcousticModel, checked_path
+from pstrain.model import AcousticModel
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome")
 
 _MAX_CAUSES = 10
 _UNKNOWN_WORD = re.compile(rf"(\S+) is {causes.UNKNOWN_WORD}")
@@ -38,31 +43,14 @@ _REMEDIES = {
 }
 
 
-def check_paths(**places: Place | None) -> None:
-    """Fail unless each of a job's arguments is a path or None."""
-    for name, place in places.items():
-        if place is not None:
-            checked_path(place, name)
-
-
-def thread_count(jobs: int | None) -> int:
-    """Return the number of threads for a job's `jobs` argument; by default the usable cores."""
-    if jobs is not None and not (isinstance(jobs, Integral) and 1 <= jobs <= limits.THREADS):
-        raise UsageError(f"jobs must be a whole number from 1 to {limits.THREADS}, not {jobs!r}")
-    return jobs or parallel.usable_cores()
-
-
 def read_corpus(corpus: Corpus | None, audio: Place | None, transcription: Place | None) -> Corpus:
     """Return the corpus that a job was given, or else read the one that it names."""
-    check_paths(audio=audio, transcription=transcription)
     if corpus is None:
         return Corpus.read(audio, transcription)
     if audio or transcription or not isinstance(corpus, Corpus) or not corpus:
         raise UsageError(
             "corpus must be a Corpus of utterances, in place of audio and transcription"
         )
-    if repeats := [name for name, n in Counter(each.id for each in corpus).items() if n > 1]:
-        raise InputError(f"the corpus has several utterances with the id {some_of(repeats, 3)}")
     return corpus
 
 
@@ -106,7 +94,7 @@ def prepared(
     model: AcousticModel,
     corpus: Iterable[Utterance],
     lexicon: Lexicon,
-    n_threads: int,
+    jobs: int | None,
     spellings: Mapping[str, Sequence[str]] | None = None,
     warps: Sequence[FrontEnd] = (),
 ) -> Iterator[Speech]:
@@ -114,6 +102,7 @@ def prepared(
 
     `spellings` has the lexicon's words, by id, for utterances whose text is not to be looked up.
     """
+    n_threads = jobs or parallel.usable_cores()
     front_ends, rate = (model.front_end, *warps), model.front_end.samprate
 
     def analyse(utterance: Utterance) -> tuple[ListedUtterance, list[Float32], float] | Skip:
@@ -138,3 +127,33 @@ def prepared(
                 spool.add(listed.entry.name, frames)
         inputs = spools[0], model.config.vectors, lexicon, model.phones
         yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, skipped)
+
+
+def align_each(
+    speech: Speech, scorer: Scorer, convert: Callable[[Sequence[AlignedUtterance]], list[Outcome]]
+) -> tuple[list[Outcome], list[Skip]]:
+    """Return what `convert` makes of the alignments, a batch at a time, and the skipped utterances.
+
+    If the speech has cepstra for several VTLN warps, each utterance keeps its likeliest.
+    """
+    aligner = Aligner(scorer)
+
+    def work(batch: Batch) -> tuple[list[Outcome], list[Skip]]:
+        best = aligner.align(batch)
+        for source in speech.warped:
+            others = aligner.align(batch, replace(batch.chunk, source=source).features())
+            best = [max(pair, key=_log_likelihood) for pair in zip(best, others, strict=True)]
+        failed = [Skip(result.id, result.problem) for result, _, _ in best if result.problem]
+        return convert([aligned for aligned in best if aligned.alignment]), failed
+
+    outcomes, skipped, usable = [], list(speech.skipped), speech.usable
+    for done, failed in parallel.ordered_map(work, usable.batches(), usable.n_threads):
+        outcomes += done
+        skipped += failed
+    skipped.sort()
+    report(skipped, len(outcomes))
+    return outcomes, skipped
+
+
+def _log_likelihood(aligned: AlignedUtterance) -> float:
+    return aligned.result.log_likelihood if aligned.alignment else -math.inf

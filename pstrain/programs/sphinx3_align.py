@@ -17,11 +17,12 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from pstrain import files
+from pstrain import files, parallel
 from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
@@ -41,7 +42,6 @@ from pstrain.cli.output import echo
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import mllr as mllr_format
 from pstrain.formats import segments
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE, ModelDef
@@ -198,14 +198,12 @@ def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[Align
     options = replace(ALIGNMENT, beam=args.beam, retry_factors=args.retry)
 
     def aligner(transform: Path | None, class_map: str) -> Aligner:
-        means = model.means
-        if transform:
-            classes = mllr.read_classes(class_map, model.n_codebook)
-            means = mllr.transform_means(means, mllr_format.read(transform), classes)
+        means = mllr.apply_file(model.means, transform, class_map) if transform else model.means
         return Aligner(Scorer(replace(model, means=means), scoring), options)
 
     if not args.ctl_mllr:
-        yield from aligner(args.mllr, args.cb2mllr).align_all(work, parts.n_threads(args))
+        align = aligner(args.mllr, args.cb2mllr).align
+        yield from chain.from_iterable(parallel.ordered_map(align, work, parts.n_threads(args)))
         return
     lines = [line.split() for _, line in files.read_lines(args.ctl_mllr)][args.ctloffset :]
     choices = [(Path(line[0]), line[1] if line[1:] else args.cb2mllr) for line in lines]

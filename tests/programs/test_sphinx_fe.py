@@ -8,6 +8,7 @@ import pytest
 from sounds import bursts, encode, save
 from support import command_line, ours, refusal
 
+from pstrain.cli.flags import read_pairs
 from pstrain.formats import mfc
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.settings import FrontEnd
@@ -34,8 +35,7 @@ def features(name="x/b"):
 
 
 def convert(**flags):
-    words = command_line(LISTED | flags)
-    return sphinx_fe.main.call(dict(zip(words[::2], words[1::2], strict=True)))
+    return sphinx_fe.main.call(read_pairs(sphinx_fe.main.flags, command_line(LISTED | flags)))
 
 
 def tone(hertz, rate):
@@ -215,15 +215,7 @@ def test_htk_output_has_its_header_and_c0_last():
     np.testing.assert_array_equal(values, CLEAN[:, [*range(1, 13), 0]])
 
 
-@pytest.fixture
-def converted(monkeypatch):
-    """The feature files that have been written, once for each time."""
-    paths, write = [], mfc.write
-    monkeypatch.setattr(mfc, "write", lambda path, x: paths.append(path) or write(path, x))
-    return paths
-
-
-def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse(converted):
+def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse():
     names = [f"z/{number}" for number in range(40)]
     Path("list").write_text("\n".join(names))
     for seed, name in enumerate(names):
@@ -232,11 +224,12 @@ def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse(co
     frames = np.concatenate([features(name) for name in names]).astype(float)
     counted = frames[frames[:, 0] >= 0]
     assert len(counted) < len(frames)
-    assert len(converted) == 80  # none in the last run
+    assert [summary.n_converted for summary in summaries] == [40, 40, 0]
     for summary in summaries:
         assert (summary.digest, summary.n_frame) == (summaries[0].digest, len(frames))
         np.testing.assert_array_equal(summary.mean, summaries[0].mean)
         np.testing.assert_allclose(summary.mean, counted.mean(axis=0))
+        np.testing.assert_allclose(summary.variance, counted.var(axis=0))
 
 
 def swap_audio_keeping_its_size_and_date():
@@ -258,12 +251,11 @@ def swap_audio_keeping_its_size_and_date():
         (lambda: convert(index="index", runlen=1), {}, 0),
     ],
 )
-def test_the_index_converts_again_just_what_changed(change, flags, n_converted, converted):
+def test_the_index_converts_again_just_what_changed(change, flags, n_converted):
     convert(index="index")
     change()
-    converted.clear()
     summary = convert(index="index", **flags)
-    assert len(converted) == n_converted
+    assert summary.n_converted == n_converted
     assert summary.digest == convert(do="fresh", **flags).digest
 
 
