@@ -30,7 +30,7 @@ def describe(error: InputError | OSError | MemoryError) -> str:
     return str(error)
 
 
-def some_of(items: Sequence[object], most: int = 5) -> str:
+def some_of(items: Sequence[object], limit: int = 5) -> str:
     """List the first few items and count the rest, to keep a message short."""
-    listed = ", ".join(str(item) for item in items[:most])
-    return listed if len(items) <= most else f"{listed} and {len(items) - most} more"
+    listed = ", ".join(str(item) for item in items[:limit])
+    return listed if len(items) <= limit else f"{listed} and {len(items) - limit} more"

@@ -73,9 +73,9 @@ def note_write(path: Path) -> None:
 
 
 def remembered(
-    most: int,
+    limit: int,
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """Reuse a function's last `most` results while its Path arguments' files are unchanged.
+    """Reuse a function's last `limit` results while its Path arguments' files are unchanged.
 
     Arguments must be hashable, and callers must not alter a result.
     """
@@ -94,7 +94,7 @@ def remembered(
                 if key in cache:
                     cache[key] = cache.pop(key)
                 else:
-                    if len(cache) >= most:  # first, so that old and new never share the memory
+                    if len(cache) >= limit:  # first, so that old and new never share the memory
                         del cache[next(iter(cache))]
                     cache[key] = function(*args, **kwargs)
                 return cache[key]

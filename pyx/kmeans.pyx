@@ -10,7 +10,7 @@ cdef extern from "nearest.h":
     int vector_path()
 
 BLOCK = BLOCK_FRAMES
-MOST_CENTRES = 2 ** 24  # labels pass through float lanes
+MAX_CENTRES = 2 ** 24  # labels pass through float lanes
 
 
 def reassign(const float[:, :, ::1] blocks,  # (n_block, n_dim, BLOCK): frames, padded
@@ -28,7 +28,7 @@ def reassign(const float[:, :, ::1] blocks,  # (n_block, n_dim, BLOCK): frames, 
     cdef bint valid = True
     cdef nearest_function find_nearest = nearest_on_path[vector_path()]
     if (
-        not (0 < n_centre <= MOST_CENTRES and n_dim)
+        not (0 < n_centre <= MAX_CENTRES and n_dim)
         or (blocks.shape[0], blocks.shape[1], blocks.shape[2])
         != ((n_frame + BLOCK - 1) // BLOCK, n_dim, BLOCK)
         or (half_norms.shape[0], sizes.shape[0]) != (n_centre, n_centre)

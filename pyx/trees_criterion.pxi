@@ -20,7 +20,7 @@ cdef extern from "trees_rows.h" nogil:
 cdef enum:
     MAX_GROUPS = 24
 
-MOST_GROUPS = MAX_GROUPS
+GROUP_LIMIT = MAX_GROUPS
 cdef double TIE = 1e-11  # fits that are relatively closer than this differ only by rounding
 cdef double TINY = 1e-30
 
@@ -139,7 +139,7 @@ cdef class Criterion:
         cdef double fit
         self.check(rows)
         if not 2 <= rows.shape[0] <= MAX_GROUPS:
-            raise ValueError(f"can split only 2 to {MOST_GROUPS} rows")
+            raise ValueError(f"can split only 2 to {GROUP_LIMIT} rows")
         with nogil:
             for i in range(n_group):
                 groups[i] = i

@@ -60,7 +60,7 @@ def count_classes(cb2mllr: str) -> int:
 def _read_map(path: Path) -> tuple[int, Int32]:
     if not path.is_file():
         raise InputError(f"{path} is neither {ONE_CLASS} nor a map of MLLR classes")
-    n_class, classes = parameters.read_map(path, least=np.iinfo(np.int32).min)
+    n_class, classes = parameters.read_map(path, minimum=np.iinfo(np.int32).min)
     if n_class > len(classes):
         raise InputError(f"declares {n_class:,} classes for {len(classes)} codebooks", path)
     return n_class, classes

@@ -11,10 +11,10 @@ from pstrain.classic.names import DECODE, MLLR, STAGES, VERIFY, Choice
 from pstrain.classic.project import ClassicProject
 from pstrain.classic.stages import Stages
 from pstrain.errors import InputError
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Run, progress
 from pstrain.runner import run as runner
 from pstrain.steps import features
-from pstrain.steps.options import ModelPaths
 
 if TYPE_CHECKING:
     from pstrain.decoding.scoring import ErrorRates
@@ -131,19 +131,19 @@ def _adapt(
     from pstrain.steps import speaker_mllr
 
     corpus = replace(
-        project.task.corpus,
+        project.data.corpus,
         fileids=Path(f"{stem}.heard.fileids"),
         transcription=Path(f"{stem}.heard.transcription"),
         dictionary=test.dictionary,
     )
     speaker_mllr.list_hypotheses(run, test, Path(f"{stem}.match"), corpus)
     transforms = Path(f"{stem}.spk")
-    task = project.task.on(corpus)
+    data = project.data.on(corpus)
     if not run.dry:
-        cepstra = replace(task.features, folder=task.features.folder / "test")
-        task = replace(task, features=features.extract(run, test.audio, corpus.fileids, cepstra))
+        cepstra = replace(data.features, folder=data.features.folder / "test")
+        data = replace(data, features=features.extract(run, test.audio, corpus.fileids, cepstra))
     if (transform := folder / "feature_transform").exists():
-        task = task.transformed(transform, None)
+        data = data.transformed(transform, None)
     model = ModelPaths.at(folder, folder / "mdef", project.n_final)
-    speaker_mllr.adapt_speakers(run, task, project.tied_passes(), model, transforms)
+    speaker_mllr.adapt_speakers(run, data, project.tied_options(), model, transforms)
     return transforms

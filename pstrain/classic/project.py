@@ -27,7 +27,7 @@ _REFUSED = {
 }
 _DENSITIES = {CONTINUOUS: (1, 8), SEMI: (256, 256), PTM: (64, 64)}
 _RETRY = next(flag for flag in search.FLAGS if flag.name == "-retry")
-_MOST_WARPS = 200
+_MAX_WARPS = 200
 
 
 class ClassicProject:
@@ -50,21 +50,21 @@ class ClassicProject:
         )
         self.queue = self._queue()
         self.audio = front_end.audio(config)
-        self.task = self._task()
-        self.continuous = self.task.topology.kind == CONTINUOUS
-        self.label: str = config.get("CFG_DIRLABEL", default=self.task.topology.kind.strip("."))
+        self.data = self._training_data()
+        self.continuous = self.data.topology.kind == CONTINUOUS
+        self.label: str = config.get("CFG_DIRLABEL", default=self.data.topology.kind.strip("."))
         self.n_initial, self.n_final = self._densities()
         self.trains_triphones = config.is_on("CFG_CD_TRAIN", True)
         self.tying = TyingOptions(
             config.get("CFG_N_TIED_STATES", kinds.count, 200), config.is_on("CFG_CROSS_PHONE_TREES")
         )
-        if self.tying.cross_phone and self.task.topology.kind == PTM:
+        if self.tying.cross_phone and self.data.topology.kind == PTM:
             raise config.error("CFG_CROSS_PHONE_TREES", "cannot be on: PTM phones share no states")
         self.given_questions = self._given_questions() if self.trains_triphones else None
-        self.passes = self._passes()
+        self.options = self._training_options()
         self.alignment = AlignmentOptions(
             config.get("CFG_FORCE_ALIGN_BEAM", kinds.probability, AlignmentOptions.beam),
-            self.passes.max_skipped,
+            self.options.max_skipped,
             config.optional_path("CFG_FORCE_ALIGN_DICTIONARY"),
             config.optional_path("CFG_FORCE_ALIGN_FILLERDICT"),
         )
@@ -76,10 +76,10 @@ class ClassicProject:
         self.realigns = config.is_on("CFG_MULTIPRON") and self.continuous and not aligned
         self.retrains_ci = self.realigns and config.is_on("CFG_CI_REESTIMATE_AFTER_MULTIPRON")
         self.transforms = config.is_on("CFG_LDA_MLLT")
-        if self.transforms and self.task.topology.n_stream > 1:
+        if self.transforms and self.data.topology.n_stream > 1:
             log.warning("CFG_LDA_MLLT has no effect on features of several streams")
             self.transforms = False
-        n_dimension = sum(self.task.features.config.vectors.lengths) if self.transforms else 4096
+        n_dimension = sum(self.data.features.config.vectors.lengths) if self.transforms else 4096
         self.n_lda_dimension: int = config.get(
             "CFG_LDA_DIMENSION", kinds.whole(1, n_dimension), min(29, n_dimension)
         )
@@ -91,7 +91,7 @@ class ClassicProject:
         get = self.config.get
         return Queue("pbs", get("CFG_QUEUE_NAME"), get("CFG_NPART", kinds.count, 1))
 
-    def _task(self) -> TrainingData:
+    def _training_data(self) -> TrainingData:
         config, stem = self.config, self.lists / self.database
         corpus = CorpusFiles(
             config.path("CFG_LISTOFFILES", f"{stem}_train.fileids"),
@@ -108,15 +108,15 @@ class ClassicProject:
             len(features.config.vectors.lengths),
             config.is_on("CFG_FULLVAR"),
         )
-        if topology.n_state > (most := limits.DECODER_STATES_PER_PHONE):
-            raise config.error("CFG_STATESPERHMM", f"is over PocketSphinx's limit of {most}")
+        if topology.n_state > (limit := limits.DECODER_STATES_PER_PHONE):
+            raise config.error("CFG_STATESPERHMM", f"is over PocketSphinx's limit of {limit}")
         if topology.kind == CONTINUOUS and topology.n_stream > 1:
             cause = "is .cont., which takes features of one stream; see CFG_FEATURE and CFG_SVSPEC"
             raise config.error("CFG_HMM_TYPE", cause)
         return TrainingData(corpus, features, topology, config.is_on("CFG_MULTIPRON_TRAINING"))
 
     def _densities(self) -> tuple[int, int]:
-        initial, final = _DENSITIES[self.task.topology.kind]
+        initial, final = _DENSITIES[self.data.topology.kind]
         kind = kinds.whole(1, 65536)
         initial = self.config.get("CFG_INITIAL_NUM_DENSITIES", kind, initial)
         final = self.config.get("CFG_FINAL_NUM_DENSITIES", kind, max(initial, final))
@@ -125,7 +125,7 @@ class ClassicProject:
             raise self.config.error("CFG_FINAL_NUM_DENSITIES", f"must be {rule} the initial number")
         return initial, final
 
-    def _passes(self) -> TrainingOptions:
+    def _training_options(self) -> TrainingOptions:
         get = self.config.get
         return TrainingOptions(
             max_iterations=max(
@@ -143,24 +143,24 @@ class ClassicProject:
         start = self.config.get("CFG_VTLN_START", factor, 0.8)
         end = self.config.get("CFG_VTLN_END", factor, 1.4)
         step = self.config.get("CFG_VTLN_STEP", kinds.real(0.001), 0.05)
-        if not 1 <= (n_warp := int((end - start) / step + 1 + 1e-6)) <= _MOST_WARPS:
-            raise self.config.error("CFG_VTLN_END", f"must leave from 1 to {_MOST_WARPS} warps")
+        if not 1 <= (n_warp := int((end - start) / step + 1 + 1e-6)) <= _MAX_WARPS:
+            raise self.config.error("CFG_VTLN_END", f"must leave from 1 to {_MAX_WARPS} warps")
         return [f"{start + number * step:.3f}".removesuffix("0") for number in range(n_warp)]
 
     def size(self) -> ModelSize:
-        n_state = self.task.topology.n_state
+        n_state = self.data.topology.n_state
         if self.trains_triphones:
             return ModelSize(n_state, self.tying.n_senone, self.n_final, self.continuous)
         n_density = self.n_final if self.config.is_on("CFG_CI_MGAU") else self.n_initial
         return ModelSize(n_state, 0, n_density, self.continuous)
 
-    def ci_passes(self) -> TrainingOptions:
-        return replace(self.passes, topn=self.config.get("CFG_CI_TOPN", kinds.count))
+    def ci_options(self) -> TrainingOptions:
+        return replace(self.options, topn=self.config.get("CFG_CI_TOPN", kinds.count))
 
-    def tied_passes(self) -> TrainingOptions:
+    def tied_options(self) -> TrainingOptions:
         topn = self.config.get("CFG_CD_TOPN", kinds.count)
         return replace(
-            self.passes,
+            self.options,
             mixw_floor=1e-5,
             tmat_floor=1e-5,
             topn=topn,

@@ -7,6 +7,7 @@ from pathlib import Path
 from pstrain.classic.project import ClassicProject
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.hmm.codebooks import CONTINUOUS
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import FileSet, Run
 from pstrain.steps import (
     aligning,
@@ -19,7 +20,7 @@ from pstrain.steps import (
     tying,
 )
 from pstrain.steps.model_size import Advice
-from pstrain.steps.options import FeatureSet, ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.options import FeatureSet, TrainingData, TrainingOptions
 
 log = logging.getLogger(__name__)
 
@@ -43,14 +44,14 @@ class Stages:
 
     def __init__(self, run: Run, project: ClassicProject) -> None:
         self.run, self.project, self.config = run, project, project.config
-        self.task = self.original = project.task  # `original` keeps the unaligned lists
+        self.data = self.original = project.data  # `original` keeps the unaligned lists
         self.warped: list[FeatureSet] = []
         self.codebook: ModelPaths | None = None
         self.aligner: ModelPaths | None = None
         self.trees = Path(f"trees/{project.name}.unpruned")
 
     def comp_feat(self) -> None:
-        audio, fileids, plain = self.project.audio, self.task.corpus.fileids, self.task.features
+        audio, fileids, plain = self.project.audio, self.data.corpus.fileids, self.data.features
         listed = features.names(fileids)
         recordings = FileSet(audio.folder, listed, audio.extension)
         if not recordings.has_any() and FileSet(plain.folder, listed, plain.extension).has_any():
@@ -62,7 +63,7 @@ class Stages:
             made = features.adopt(self.run, fileids, plain)
         else:
             made = features.extract(self.run, audio, fileids, plain)
-        self.task = self.original = replace(self.task, features=made)
+        self.data = self.original = replace(self.data, features=made)
         for warp in self.project.warps:
             config = plain.config.with_front_end(warp_params=warp)
             warped = replace(plain, folder=plain.folder / warp, config=config)
@@ -71,21 +72,21 @@ class Stages:
     def verify(self) -> None:
         corpus = checking.check(
             self.run,
-            self.task,
+            self.data,
             self.project.size(),
             self.project.architecture("train"),
             skip_unknown=self.config.is_on("CFG_SKIP_UNKNOWN_WORDS"),
             advice=_ADVICE,
         )
-        self.task = self.original = self.task.on(corpus)
+        self.data = self.original = self.data.on(corpus)
         definition, topology_file = self._ci_definition(), self.project.architecture("topology")
-        models.define_phones(self.run, corpus.phones, self.task.topology, definition, topology_file)
+        models.define_phones(self.run, corpus.phones, self.data.topology, definition, topology_file)
 
     def vocab_dict(self) -> None:
         default = self.project.lists / f"{self.project.database}.vocab.dic"
         restricted = self.config.path("CFG_VOCAB_DICTIONARY", default)
-        corpus = checking.restrict_dictionary(self.run, self.task.corpus, restricted)
-        self.task = self.original = self.task.on(corpus)
+        corpus = checking.restrict_dictionary(self.run, self.data.corpus, restricted)
+        self.data = self.original = self.data.on(corpus)
 
     def lda_train(self) -> None:
         self._transform("lda")
@@ -94,48 +95,48 @@ class Stages:
         self._transform("mllt")
 
     def _transform(self, kind: str) -> None:
-        topology = replace(self.task.topology, kind=CONTINUOUS, full_covariance=False)
-        task = replace(self.task, topology=topology)
-        passes = replace(
-            self.project.passes, mixw_floor=1e-5, tmat_floor=1e-5, diagonal_scoring=False
+        topology = replace(self.data.topology, kind=CONTINUOUS, full_covariance=False)
+        data = replace(self.data, topology=topology)
+        options = replace(
+            self.project.options, mixw_floor=1e-5, tmat_floor=1e-5, diagonal_scoring=False
         )
         folder, transform = self.project.parameters(f"ci_{kind}"), self.project.parameters(kind)
-        model = training.train(self.run, task, passes, self._flat_start(task, folder), folder)
-        transforms.from_counts(self.run, task, passes, model, transform)
-        self.task = self.original = self.task.transformed(transform, self.project.n_lda_dimension)
+        model = training.train(self.run, data, options, self._flat_start(data, folder), folder)
+        transforms.from_counts(self.run, data, options, model, transform)
+        self.data = self.original = self.data.transformed(transform, self.project.n_lda_dimension)
 
     def vector_quantize(self) -> None:
         folder = self.project.parameters(f"ci_{self.project.label}_codebook")
-        self.codebook = models.quantise(self.run, self.task, self.project.n_initial, folder)
+        self.codebook = models.quantise(self.run, self.data, self.project.n_initial, folder)
 
     def falign_ci_hmm(self) -> None:
         folder = self.project.aligner_folder()
-        start, grows = self._flat_start(self.task, folder), self.config.is_on("CFG_FALIGN_CI_MGAU")
-        self.aligner = self._grow(self.project.ci_passes(), start, folder, grows)[-1]
+        start, grows = self._flat_start(self.data, folder), self.config.is_on("CFG_FALIGN_CI_MGAU")
+        self.aligner = self._grow(self.project.ci_options(), start, folder, grows)[-1]
 
     def force_align(self) -> None:
         stem = f"falignout/{self.project.name}"
         aligned = self._lists(f"{stem}.alignedfiles", f"{stem}.alignedtranscripts")
         aligning.align(
             self.run,
-            replace(self.task, features=self._for_aligner(self.task.features)),
+            replace(self.data, features=self._for_aligner(self.data.features)),
             self.project.alignment,
             self._alignment_model(),
             aligned,
             segments=self.project.segment_folders(),
         )
-        self.task = self.task.on(aligned)
+        self.data = self.data.on(aligned)
         if self.config.is_on("CFG_FORCE_ALIGN_SPD"):
             single = self._lists(str(aligned.fileids), f"{stem}.sptranscripts")
             single = replace(single, dictionary=Path(f"{stem}.spdict"))
             aligning.single_pronunciations(self.run, aligned, single)
-            self.task = self.task.on(single)
+            self.data = self.data.on(single)
 
     def vtln_align(self) -> None:
         stem = f"vtlnout/{self.project.name}"
-        self.task = aligning.choose_warps(
+        self.data = aligning.choose_warps(
             self.run,
-            self.task,
+            self.data,
             self.project.alignment,
             self._alignment_model(),
             [self._for_aligner(cepstra) for cepstra in self.warped],
@@ -150,33 +151,33 @@ class Stages:
         stem = f"multipron_align/{self.project.name}.multipron"
         aligned = self._lists(f"{stem}.fileids", f"{stem}.transcription")
         alignment = self.project.alignment
-        aligning.align(self.run, self.task, alignment, self.best_ci, aligned, keep_failures=True)
-        self.task = self.task.on(aligned)
+        aligning.align(self.run, self.data, alignment, self.best_ci, aligned, keep_failures=True)
+        self.data = self.data.on(aligned)
 
     def ci_hmm_multipron(self) -> None:
         self._train_ci(self.project.ci_folder())
 
     def _train_ci(self, folder: Path) -> None:
-        passes, start = self.project.ci_passes(), self.aligner
+        options, start = self.project.ci_options(), self.aligner
         if start and not (self.project.continuous and start.n_density > 1):
-            passes = replace(passes, min_iterations=1)
+            options = replace(options, min_iterations=1)
         else:
             start = self._flat_start(self.original, folder)
-        trained = self._grow(passes, start, folder, self.config.is_on("CFG_CI_MGAU"))
+        trained = self._grow(options, start, folder, self.config.is_on("CFG_CI_MGAU"))
         self.ci, self.best_ci = trained[0], trained[-1]
 
     def cd_hmm_untied(self) -> None:
-        definition, task = self.project.architecture("untied.mdef"), self.task
-        tying.define_seen(self.run, task, self.project.tying, definition)
+        definition, data = self.project.architecture("untied.mdef"), self.data
+        tying.define_seen(self.run, data, self.project.tying, definition)
         folder = self.project.parameters(f"cd_{self.project.label}_untied")
         start = models.in_context(
-            self.run, task.topology, self.ci, definition, Path(f"{folder}_initial")
+            self.run, data.topology, self.ci, definition, Path(f"{folder}_initial")
         )
-        passes = replace(self.project.passes, topn=1, good_start=True)
-        self.untied = training.train_untied(self.run, task, passes, start, folder)
+        options = replace(self.project.options, topn=1, good_start=True)
+        self.untied = training.train_untied(self.run, data, options, start, folder)
 
     def buildtrees(self) -> None:
-        topology, settings = self.task.topology, self.project.tying
+        topology, settings = self.data.topology, self.project.tying
         questions = self.project.given_questions or self.project.architecture("tree_questions")
         if not self.project.given_questions:
             tying.make_questions(self.run, topology, self.ci, questions)
@@ -189,7 +190,7 @@ class Stages:
     def prunetree(self) -> None:
         project, triphones = self.project, self.project.architecture("alltriphones.mdef")
         # The whole dictionary, since the decoder may be given any of its words.
-        tying.define_all(self.run, project.task.corpus, self.task.topology, triphones)
+        tying.define_all(self.run, project.data.corpus, self.data.topology, triphones)
         tying.tie(
             self.run,
             project.tying,
@@ -201,23 +202,25 @@ class Stages:
         )
 
     def cd_hmm_tied(self) -> None:
-        project, passes = self.project, self.project.tied_passes()
+        project, options = self.project, self.project.tied_options()
         if segments := project.segment_folders().get("phsegdir"):
             if not project.forces_alignment:
-                aligning.segment_phones(self.run, self.task, project.passes, self.best_ci, segments)
-            passes = replace(passes, phone_segments=segments)
+                aligning.segment_phones(
+                    self.run, self.data, project.options, self.best_ci, segments
+                )
+            options = replace(options, phone_segments=segments)
         initial = project.parameters(f"cd_{project.label}_initial")
         start = models.in_context(
-            self.run, self.task.topology, self.ci, self._tied_definition(), initial
+            self.run, self.data.topology, self.ci, self._tied_definition(), initial
         )
-        self.tied = self._grow(passes, start, project.tied_folder(), True)[-1]
+        self.tied = self._grow(options, start, project.tied_folder(), True)[-1]
         if not project.continuous:
             models.add_sendump(self.run, self.tied)
 
     def deleted_interpolation(self) -> None:
         folder = Path(f"{self.tied.folder}_delinterp")
         interpolation.interpolate(
-            self.run, self.task, self.project.tied_passes(), self.tied, folder
+            self.run, self.data, self.project.tied_options(), self.tied, folder
         )
 
     def _ci_definition(self) -> Path:
@@ -227,7 +230,7 @@ class Stages:
         return self.project.architecture(f"{self.project.tying.n_senone}.mdef")
 
     def _lists(self, fileids: str, transcription: str) -> CorpusFiles:
-        return replace(self.task.corpus, fileids=Path(fileids), transcription=Path(transcription))
+        return replace(self.data.corpus, fileids=Path(fileids), transcription=Path(transcription))
 
     def _alignment_model(self) -> ModelPaths:
         folder = self.project.aligner_folder()
@@ -240,26 +243,26 @@ class Stages:
             cepstra, transform=transform if transform.exists() else None, n_dimension=None
         )
 
-    def _flat_start(self, task: TrainingData, trained: Path) -> ModelPaths:
+    def _flat_start(self, data: TrainingData, trained: Path) -> ModelPaths:
         topology_file, folder = (
             self.project.architecture("topology"),
             Path(f"{trained}_flatinitial"),
         )
         return models.flat_start(
-            self.run, task, self._ci_definition(), topology_file, folder, self.codebook
+            self.run, data, self._ci_definition(), topology_file, folder, self.codebook
         )
 
     def _grow(
-        self, passes: TrainingOptions, start: ModelPaths, folder: Path, to_final: bool
+        self, options: TrainingOptions, start: ModelPaths, folder: Path, to_final: bool
     ) -> list[ModelPaths]:
         """Train at each mixture size. With several, each has its own folder as well."""
         project = self.project
         last = project.n_final if to_final else project.n_initial
         sizes = training.mixture_sizes(start.n_density, project.n_initial, last)
         if len(sizes) == 1:
-            return [training.train(self.run, self.task, passes, start, folder)]
+            return [training.train(self.run, self.data, options, start, folder)]
         trained = [start]
         for size in sizes:
             own = Path(f"{folder}_{size}")
-            trained.append(training.train(self.run, self.task, passes, trained[-1], own, size))
-        return [*trained[1:-1], models.copy(self.run, self.task, trained[-1], folder)]
+            trained.append(training.train(self.run, self.data, options, trained[-1], own, size))
+        return [*trained[1:-1], models.copy(self.run, self.data, trained[-1], folder)]

@@ -24,7 +24,7 @@ class Untestable(InputError):
 def plan(project: ClassicProject) -> DecodingTask:
     """Return the test that the configuration describes, or raise Untestable."""
     config, stem = project.config, f"etc/{project.database}"
-    if project.task.topology.full_covariance:
+    if project.data.topology.full_covariance:
         raise Untestable("PocketSphinx cannot load full covariances")
     fileids = config.path("DEC_CFG_LISTOFFILES", f"{stem}_test.fileids")
     transcription = config.path("DEC_CFG_TRANSCRIPTFILE", f"{stem}_test.transcription")
@@ -58,7 +58,7 @@ def plan(project: ClassicProject) -> DecodingTask:
 def _dictionary(project: ClassicProject, usual: Path) -> Path:
     """Return the test's dictionary. Stock ignores DEC_CFG_DICTIONARY, so only a change counts."""
     named = project.config.path("DEC_CFG_DICTIONARY", usual)
-    return named if named != usual and named.exists() else project.task.corpus.dictionary
+    return named if named != usual and named.exists() else project.data.corpus.dictionary
 
 
 def _decoder_options(config: Config) -> dict[str, str]:

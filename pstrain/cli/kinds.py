@@ -26,19 +26,19 @@ def _boolean(value: str) -> bool:
     raise ValueError("yes or no")
 
 
-def whole(least: float = -math.inf, most: float = math.inf) -> Kind:
+def whole(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
     def parse(value: str) -> int:
         # The Perl recipe passes fractions, as in -stride 1.5, and relies on their truncation.
         if not (match := re.fullmatch(r"\s*([-+]?\d{1,18})(\.\d*)?\s*", value)):
             raise ValueError("a whole number")
-        if not least <= int(match[1]) <= most:
-            raise ValueError(f"a whole number {_span(least, most)}")
+        if not minimum <= int(match[1]) <= maximum:
+            raise ValueError(f"a whole number {_span(minimum, maximum)}")
         return int(match[1])
 
     return Kind("N", parse)
 
 
-def real(least: float = -math.inf, most: float = math.inf) -> Kind:
+def real(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
     def parse(value: str) -> float:
         try:
             result = float(value)
@@ -46,15 +46,15 @@ def real(least: float = -math.inf, most: float = math.inf) -> Kind:
             raise ValueError("a number") from None
         if not math.isfinite(result):
             raise ValueError("a finite number")
-        if not least <= result <= most:
-            raise ValueError(f"a number {_span(least, most)}")
+        if not minimum <= result <= maximum:
+            raise ValueError(f"a number {_span(minimum, maximum)}")
         return result
 
     return Kind("X", parse)
 
 
-def _span(least: float, most: float) -> str:
-    return f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+def _span(minimum: float, maximum: float) -> str:
+    return f"of at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
 
 
 def choice(*choices: str) -> Kind:

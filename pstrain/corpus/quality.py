@@ -9,12 +9,12 @@ TELEPHONE_HZ = 4000  # half the usual telephone rate
 
 # A level near the peak, and not the peak itself, since resampling or coding ripples flat tops.
 _NEAR_PEAK = 0.8
-_MOST_NEAR_PEAK = 0.04  # undamaged speech has up to 0.025 of its samples there
-_LEAST_PEAK = 100  # below this, there are too few distinct sample values to judge by
+_MAX_NEAR_PEAK = 0.04  # undamaged speech has up to 0.025 of its samples there
+_MIN_PEAK = 100  # below this, there are too few distinct sample values to judge by
 
 _WINDOW_SECONDS = 0.032
 _LOWER_BAND, _UPPER_BAND = (2000, 3400), (4600, 7000)  # the gap allows for a resampler's slope
-_LEAST_UPPER_SHARE = 1e-4  # -40 dB; the dullest wideband speech has about -36 dB
+_MIN_UPPER_SHARE = 1e-4  # -40 dB; the dullest wideband speech has about -36 dB
 _ROUNDING_POWER = 1.0  # above that of 16-bit rounding, dithered or not
 _AUDIBLE_POWER = 100.0
 
@@ -23,7 +23,7 @@ def is_clipped(samples: Samples) -> bool:
     """Return whether far more samples lie near the peak than do in speech."""
     levels = np.abs(samples - samples.mean(dtype=np.float64)) if len(samples) else np.zeros(1)
     peak = levels.max()
-    return bool(peak >= _LEAST_PEAK and np.mean(levels >= _NEAR_PEAK * peak) > _MOST_NEAR_PEAK)
+    return bool(peak >= _MIN_PEAK and np.mean(levels >= _NEAR_PEAK * peak) > _MAX_NEAR_PEAK)
 
 
 def lacks_upper_band(samples: Samples, rate: float) -> bool:
@@ -35,7 +35,7 @@ def lacks_upper_band(samples: Samples, rate: float) -> bool:
     lower, upper = (
         power[(low <= hertz) & (hertz < high)].mean() for low, high in (_LOWER_BAND, _UPPER_BAND)
     )
-    return bool(lower > _AUDIBLE_POWER and upper < max(_LEAST_UPPER_SHARE * lower, _ROUNDING_POWER))
+    return bool(lower > _AUDIBLE_POWER and upper < max(_MIN_UPPER_SHARE * lower, _ROUNDING_POWER))
 
 
 def _mean_spectrum(samples: Samples, width: int) -> Float64:

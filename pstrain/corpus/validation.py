@@ -22,7 +22,7 @@ from pstrain.text.tokens import Words, tokenise
 N_RAREST = 5
 # Quality is judged on the middle of some of the utterances, so that a large corpus takes no longer.
 N_SAMPLED, SECONDS_SAMPLED = 200, 10
-LEAST_DAMAGED_SHARE = 0.1  # a smaller share does a model little harm
+MIN_DAMAGED_SHARE = 0.1  # a smaller share does a model little harm
 
 _CLIPPED = "are heavily clipped; use copies from before they were amplified, or a lower gain"
 _NARROW = (
@@ -141,7 +141,7 @@ class Validator:
                     narrow.append(utterance.id)
         among = f"{len(sampled)} {'sampled ' * (len(sampled) < len(readable))}recordings"
         for ids, damage in (clipped, _CLIPPED), (narrow, _NARROW):
-            if ids and len(ids) >= LEAST_DAMAGED_SHARE * len(sampled):
+            if ids and len(ids) >= MIN_DAMAGED_SHARE * len(sampled):
                 self.notice(f"{len(ids)} of {among} ({some_of(sorted(ids), 3)}) {damage}")
 
     def check_phones(self, phones: Collection[str], path: Path) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pstrain import files
 
-MOST_LEVELS = 16
+MAX_LEVELS = 16
 
 
 class KdNode(NamedTuple):

@@ -138,7 +138,7 @@ def read_lambdas(path: Path) -> Float32:
     return lambdas
 
 
-def read_map(path: Path, least: int = 0) -> tuple[int, Int32]:
+def read_map(path: Path, minimum: int = 0) -> tuple[int, Int32]:
     """Read a senone-to-codebook or codebook-to-class map: the number of targets, and the map."""
     reader = s3.Reader(path, "an index map")
     (n_target,) = reader.sizes(1)
@@ -146,7 +146,7 @@ def read_map(path: Path, least: int = 0) -> tuple[int, Int32]:
     reader.finish()
     if not len(targets) or n_target > limits.SENONES:
         raise reader.error(f"it maps {len(targets)} indices to {n_target}")
-    if targets.min() < least or targets.max() >= n_target:
+    if targets.min() < minimum or targets.max() >= n_target:
         raise reader.error(f"it holds an index outside 0 to {n_target - 1}")
     return n_target, targets
 

@@ -14,8 +14,8 @@ from pstrain.formats.audio import Audio, AudioError, Fault, Samples
 from pstrain.frontend import cepstra
 from pstrain.frontend.settings import FrontEnd
 
-LEAST_USEFUL_FRAMES = 10
-MOST_SILENT_FRAMES = 25  # editing and padding leave shorter runs of zeros, which do no harm
+MIN_USEFUL_FRAMES = 10
+MAX_SILENT_FRAMES = 25  # editing and padding leave shorter runs of zeros, which do no harm
 
 
 class Notice(enum.Enum):
@@ -67,9 +67,9 @@ class Conversion:
             turn = cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
             return turn(np.asarray(values, np.float32), front_end), []
         frames, n_silent = cepstra.analyse(values, front_end, self.zeros)
-        if len(frames) < LEAST_USEFUL_FRAMES:
+        if len(frames) < MIN_USEFUL_FRAMES:
             notices.append(Notice.TOO_SHORT)
-        if self.zeros == "keep" and n_silent > min(MOST_SILENT_FRAMES, len(frames) / 2):
+        if self.zeros == "keep" and n_silent > min(MAX_SILENT_FRAMES, len(frames) / 2):
             notices.append(Notice.DIGITAL_SILENCE)
         return frames, notices
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pstrain.errors import InputError
 from pstrain.formats.audio import Fault
 
-MOST_EXAMPLES = 5
+MAX_EXAMPLES = 5
 Remedies = Mapping[Fault, str]  # each command has its own
 
 
@@ -37,6 +37,6 @@ def _paragraph(fault: Fault, messages: list[str], n_file: int, remedy: str | Non
     advice = f"; {remedy}" if remedy else ""
     if len(messages) == 1:
         return [messages[0] + advice]
-    rest = len(messages) - MOST_EXAMPLES
-    examples = messages[:MOST_EXAMPLES] + [f"and {rest} more"] * (rest > 0)
+    rest = len(messages) - MAX_EXAMPLES
+    examples = messages[:MAX_EXAMPLES] + [f"and {rest} more"] * (rest > 0)
     return [f"{len(messages)} of {n_file} files {fault}{advice}:", *(f"  {x}" for x in examples)]

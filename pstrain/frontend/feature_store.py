@@ -20,7 +20,7 @@ from pstrain.frontend.normalisation import Normaliser
 
 FEWEST_FRAMES = 9  # stock skips a shorter utterance
 # Chunks depend on the corpus alone, never on the threads, so that sums round the same way.
-_CHUNKS_WANTED, _CHUNK_LEAST_FRAMES, _CHUNK_MOST_FRAMES = 16, 1 << 12, 1 << 15
+_CHUNKS_WANTED, _CHUNK_MIN_FRAMES, _CHUNK_MAX_FRAMES = 16, 1 << 12, 1 << 15
 
 
 class CepstrumSource(Protocol):
@@ -99,7 +99,7 @@ def chunks(
     """Cut the list into chunks. A missing file is an error now, before any work."""
     lengths = [_count_frames(entry, source, settings.ceplen) for entry in entries]
     starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-    size = np.clip(starts[-1] // _CHUNKS_WANTED + 1, _CHUNK_LEAST_FRAMES, _CHUNK_MOST_FRAMES)
+    size = np.clip(starts[-1] // _CHUNKS_WANTED + 1, _CHUNK_MIN_FRAMES, _CHUNK_MAX_FRAMES)
     firsts = np.flatnonzero(np.diff(starts[:-1] // size, prepend=-1)).tolist()
     normaliser, result = settings.normaliser(), []
     for first, end in zip(firsts, [*firsts[1:], len(entries)], strict=False):

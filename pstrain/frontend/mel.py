@@ -75,12 +75,12 @@ class FilterBank(NamedTuple):
         return lambda f: slope * f + offset, lambda f: (f - offset) / slope
 
     def _warp_numbers(self) -> tuple[float, float]:
-        most = 1 if self.warp_type == "inverse_linear" else 2
+        limit = 1 if self.warp_type == "inverse_linear" else 2
         try:
             numbers = [float(word) for word in (self.warp_params or "1").split()]
         except ValueError:
             numbers = []
-        if not 0 < len(numbers) <= most or not numbers[0] > 0:
-            expected = "a positive factor" + (", then perhaps a frequency" if most == 2 else "")
+        if not 0 < len(numbers) <= limit or not numbers[0] > 0:
+            expected = "a positive factor" + (", then perhaps a frequency" if limit == 2 else "")
             raise SettingError(f"$warp_params '{self.warp_params}' must be {expected}")
         return numbers[0], numbers[1] if numbers[1:] else 0

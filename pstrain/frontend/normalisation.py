@@ -11,8 +11,8 @@ from pstrain.frontend.setting_error import SettingError
 from pstrain.kernels.features import loud_sums
 
 CMN_SYNONYMS = {"current": "batch", "prior": "live"}
-_LIVE_MOST_FRAMES, _LIVE_KEPT_FRAMES = 800, 500
-_GAIN_MOST_UTTERANCES = 16
+_LIVE_MAX_FRAMES, _LIVE_KEPT_FRAMES = 800, 500
+_GAIN_MAX_UTTERANCES = 16
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Normaliser:
             self._live_count += count
             if self._live_count:
                 self._live_mean = self._live_sum / self._live_count
-            if self._live_count > _LIVE_MOST_FRAMES:
+            if self._live_count > _LIVE_MAX_FRAMES:
                 self._live_sum = self._live_mean * _LIVE_KEPT_FRAMES
                 self._live_count = _LIVE_KEPT_FRAMES
         return means
@@ -88,7 +88,7 @@ class Normaliser:
                 self._peak_sum += float(energy.max())
                 self._peak_count += 1
                 self._gain = self._peak_sum / self._peak_count
-                if self._peak_count == _GAIN_MOST_UTTERANCES:
+                if self._peak_count == _GAIN_MAX_UTTERANCES:
                     self._peak_sum /= 2
                     self._peak_count //= 2
                 return gain

@@ -18,7 +18,7 @@ _BLANK_C0 = -8  # the front end's floor gives a c0 of about -9, or less, whateve
 # Much less would train a silence model that is too narrow.
 _SPREAD = 0.7
 _PROBES = 8
-_LEAST_PAUSE_SECONDS = 0.15  # which trimming leaves at each end, for the silence model
+_MIN_PAUSE_SECONDS = 0.15  # which trimming leaves at each end, for the silence model
 _QUIET_SHARE, _FEWEST_QUIET_FRAMES = 0.1, 5
 
 
@@ -45,7 +45,7 @@ def trimmed(places: Ints, left: Samples, front_end: FrontEnd) -> Ints:
     levels = np.log1p(blocks.var(axis=1))
     is_loud = levels >= np.quantile(levels, [_QUIET_SHARE, 1 - _QUIET_SHARE]).mean()
     pauses = np.array([is_loud.argmax(), is_loud[::-1].argmax()])
-    wanted = round(_LEAST_PAUSE_SECONDS * front_end.frate) - pauses
+    wanted = round(_MIN_PAUSE_SECONDS * front_end.frate) - pauses
     before, after = np.where(wanted < 2, 0, wanted)  # a lone blank frame would not be recognised
     inner = places[(places > 0) & (places < n_frame)]
     return np.concatenate([places[places == 0][:before], inner, places[places == n_frame][:after]])

@@ -33,11 +33,13 @@ class ModelPaths(NamedTuple):
     variances: Path
     mixture_weights: Path  # or a sendump, for reading
     transition_matrices: Path
+    n_density: int = 1  # as a driver plans it, before the files exist
 
     @classmethod
-    def at(cls, folder: Path, mdef: Path) -> "ModelPaths":
+    def at(cls, folder: Path, mdef: Path, n_density: int = 1) -> "ModelPaths":
         """Return the paths of parameters in `folder`, whose definition may lie elsewhere."""
-        return cls(mdef, *(folder / name for name in PARAMETERS))
+        means, variances, weights, transitions = (folder / name for name in PARAMETERS)
+        return cls(mdef, means, variances, weights, transitions, n_density)
 
     @classmethod
     def in_folder(cls, folder: Path) -> "ModelPaths":
@@ -49,7 +51,7 @@ class ModelPaths(NamedTuple):
 
     def moved(self, folder: Path) -> "ModelPaths":
         """Return the paths of parameters in another folder, with the same definition."""
-        return self.at(folder, self.mdef)
+        return self.at(folder, self.mdef, self.n_density)
 
     @property
     def folder(self) -> Path:
@@ -57,7 +59,7 @@ class ModelPaths(NamedTuple):
 
     @property
     def parameters(self) -> tuple[Path, ...]:
-        return self[1:]
+        return self[1:5]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 from pstrain.arrays import Float32, Float64, Int32, Ints
 
 BLOCK: int
-MOST_CENTRES: int
+MAX_CENTRES: int
 
 def reassign(
     blocks: Float32,

@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 from pstrain.arrays import Float64, Int32
 
-MOST_GROUPS: int
+GROUP_LIMIT: int
 
 def aligned_rows(n_row: int, width: int) -> Float64: ...
 

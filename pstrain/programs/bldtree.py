@@ -31,7 +31,7 @@ from pstrain.cli.kinds import (
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import dtree, mdef, questions
 from pstrain.hmm.codebooks import CONTINUOUS
-from pstrain.kernels.trees import MOST_GROUPS
+from pstrain.kernels.trees import GROUP_LIMIT
 from pstrain.programs.shared import tree_statistics
 from pstrain.trees import growing, tying
 
@@ -58,7 +58,7 @@ FLAGS = (
     Flag("-varfloor", non_negative, "0.00001", "Smallest variance."),
     Flag("-minocc", non_negative, "0", "Fewest frames on either side of a split."),
     Flag("-ssplitmin", index, "1", "Splits in a composite question before -ssplitthr applies."),
-    Flag("-ssplitmax", whole(0, MOST_GROUPS - 1), "5", "Most splits in a composite question."),
+    Flag("-ssplitmax", whole(0, GROUP_LIMIT - 1), "5", "Most splits in a composite question."),
     Flag("-ssplitthr", number, "8e-4", "Least gain of such a split, over its node's value."),
     Flag("-csplitmin", index, "1", "Splits in the tree before -csplitthr applies."),
     Flag("-csplitmax", index, "100", "Most splits in the tree."),

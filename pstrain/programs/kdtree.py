@@ -18,7 +18,7 @@ FLAGS = (
     Flag("-meanfn", kinds.path, REQUIRED, "Means of one codebook."),
     Flag("-varfn", kinds.path, REQUIRED, "Its variances."),
     Flag("-outfn", kinds.output, REQUIRED, "Trees to write."),
-    Flag("-depth", kinds.whole(1, kdtree.MOST_LEVELS), "6", "Levels in a tree, with its root."),
+    Flag("-depth", kinds.whole(1, kdtree.MAX_LEVELS), "6", "Levels in a tree, with its root."),
     Flag("-threshold", kinds.real(-1e30, 1e30), "0.2", "Share of a Gaussian's peak at its box."),
     Flag("-absolute", kinds.boolean, "FALSE", "Take -threshold as a log density, such as -60."),
 )

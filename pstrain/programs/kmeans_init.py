@@ -33,7 +33,7 @@ from pstrain.cli.kinds import (
 from pstrain.errors import UsageError
 from pstrain.formats import parameters, segment_dump
 from pstrain.hmm import kmeans, mixture
-from pstrain.kernels.kmeans import MOST_CENTRES
+from pstrain.kernels.kmeans import MAX_CENTRES
 from pstrain.programs.shared import features, parts
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ _INDEXED_DUMP_DEFAULTS = {
 FLAGS = (
     Flag("-segdmpfn", path, REQUIRED, "Frames to read, from agg_seg -segtype all."),
     Flag("-gthobj", choice("single", "state"), "state", "Must be single: one codebook in all."),
-    Flag("-ndensity", whole(1, MOST_CENTRES), REQUIRED, "Gaussians in each stream."),
+    Flag("-ndensity", whole(1, MAX_CENTRES), REQUIRED, "Gaussians in each stream."),
     Flag("-meanfn", output, None, "Means to write."),
     Flag("-varfn", output, None, "Variances to write."),
     Flag("-mixwfn", output, None, "Mixture weights to write."),

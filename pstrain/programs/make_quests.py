@@ -13,7 +13,7 @@ Example:
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import index, non_negative, output, path, text, whole
 from pstrain.formats import mdef, questions
-from pstrain.kernels.trees import MOST_GROUPS
+from pstrain.kernels.trees import GROUP_LIMIT
 from pstrain.programs.shared import tree_statistics
 from pstrain.trees import clustering
 
@@ -23,7 +23,7 @@ FLAGS = (
     *tree_statistics.FLAGS,
     Flag("-questfn", output, REQUIRED, "Questions to write."),
     Flag("-varfloor", non_negative, "1.0e-08", "Smallest variance."),
-    Flag("-npermute", whole(2, MOST_GROUPS), "6", "Groups among which every split is tried."),
+    Flag("-npermute", whole(2, GROUP_LIMIT), "6", "Groups among which every split is tried."),
     Flag("-niter", whole(0, 100), "0", "Times that each split is refined."),
     Flag("-qstperstt", index, "8", "Questions for each state; there may be one more."),
     Flag("-tempfn", text, "TEMP.QUESTS", "Scratch file.", NO_EFFECT),

@@ -150,7 +150,7 @@ def _report_unseen(mixw: Floats | None, occupancy: Floats | None, mdef_path: Pat
         model = mdef.read(mdef_path)
         shapes.check(mdef_path, "senones", [model.n_senone], [len(mixw)], counts.MIXW_FILE)
         phones = [model.phones[phone] for phone in sorted(set(model.senone_phone[unseen].tolist()))]
-        names = f"phones {some_of(phones, most=20)}"
+        names = f"phones {some_of(phones, limit=20)}"
     if len(unseen):
         what = "codebooks" if mixw is None else "states"
         log.warning("%d of %d %s had no frames (%s).", len(unseen), len(rows), what, names)

@@ -68,7 +68,7 @@ def _listings(args: Arguments) -> Iterator[Iterable[str]]:
     if args.lda:
         yield listing.transforms(parameters.read_transforms(args.lda))
     if args.ts2cbfn:
-        _, codebooks = parameters.read_map(args.ts2cbfn, least=-1)
+        _, codebooks = parameters.read_map(args.ts2cbfn, minimum=-1)
         yield (f"{senone}: {codebook}" for senone, codebook in enumerate(codebooks))
 
 

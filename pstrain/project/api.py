@@ -94,21 +94,21 @@ def train(
             lm_file = lm_file and project.place_of(lm_file)
             work = stack.enter_context(opened(project, project.n_stage(target) + 2, progress, jobs))
         lists = work.prepare(options)
-        built = work.build(lists, target, None)
+        trained = work.build(lists, target, None)
         tested = None
         try:
             if lists.has_test_set():
                 work.run.begin_stage("test")
                 tested = scores.test(work.run, project, lists, target, lm_file)
         except InputError as error:
-            raise InputError(f"{error}\nThe model itself is in {built.model.folder}") from error
+            raise InputError(f"{error}\nThe model itself is in {trained.model.folder}") from error
         work.run.begin_stage("package")
         packaging.package(
-            work.run, project, lists, target, built, tested, project.root / layout.PACKAGE
+            work.run, project, lists, target, trained, tested, project.root / layout.PACKAGE
         )
     model = Path(folder) / layout.PACKAGE
     usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
-    return Package(model, target, tested, usage, built.choices)
+    return Package(model, target, tested, usage, trained.choices)
 
 
 @public
@@ -205,20 +205,20 @@ def build(
         Resources(memory, scheduler, workers, interface).provided(project.root, dry=dry_run),
         opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work,
     ):
-        built = work.build(lists := work.prepare(), target, from_ci_config)
+        trained = work.build(lists := work.prepare(), target, from_ci_config)
         if save_alignments:
-            task, settings = built.task, project.settings
-            whole = cepstra.untrimmed(work.run, settings, lists.everything, task.features)
+            data, settings = trained.data, project.settings
+            whole = cepstra.untrimmed(work.run, settings, lists.everything, data.features)
             aligning.segment_phones(
                 work.run,
-                replace(task, features=whole),
-                built.passes,
-                built.model,
+                replace(data, features=whole),
+                trained.options,
+                trained.model,
                 alignments,
                 by_path=True,
             )
     saved = alignments if save_alignments else None
-    return Target(target, built.model.folder, saved)
+    return Target(target, trained.model.folder, saved)
 
 
 @public
@@ -265,12 +265,12 @@ def package(
     place = project.place_of(model)
     with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
-        built = work.rebuild(lists, target)
+        trained = work.rebuild(lists, target)
         work.run.begin_stage("package")
         tested = scores.retest(work.run, project, lists, target)
-        packaging.package(work.run, project, lists, target, built, tested, place)
+        packaging.package(work.run, project, lists, target, trained, tested, place)
     usage = packaging.usage(model, project.settings.audio.sample_rate)
-    return Package(model, target, tested, usage, built.choices)
+    return Package(model, target, tested, usage, trained.choices)
 
 
 @public
@@ -296,12 +296,12 @@ def report(
             raise UsageError("exists, and is no web page; name another file", path)
     with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
         lists = work.prepare()
-        built = work.rebuild(lists, target)
+        trained = work.rebuild(lists, target)
         work.run.begin_stage("report")
         tested = scores.retest(work.run, project, lists, target)
         if not tested and lists.has_test_set():
             tested = scores.test(work.run, project, lists, target, None)
-        text = page(work.run, project, lists, target, built, tested)
+        text = page(work.run, project, lists, target, trained, tested)
     with ownership.beside(path).writing():
         files.write_bytes(path, text.encode(errors="replace"))
     return path

@@ -6,28 +6,28 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
+from pstrain.hmm.model import ModelPaths
 from pstrain.project import cepstra, early_stop, targets
 from pstrain.project.lists import DataFolder
-from pstrain.project.settings import FeatureSettings as FeatureChoices
-from pstrain.project.settings import LoopSettings, Settings
+from pstrain.project.settings import FeatureSettings, LoopSettings, Settings
 from pstrain.project.targets import TargetPaths
 from pstrain.runner import Run
 from pstrain.steps import checking, models, speed_perturbation, training, transforms, tying
 from pstrain.steps.model_size import ModelSize
-from pstrain.steps.options import FeatureSet, ModelPaths, Topology, TrainingData, TrainingOptions
+from pstrain.steps.options import FeatureSet, Topology, TrainingData, TrainingOptions
 from pstrain.steps.transforms import Labels
 
 _KINDS = {"continuous": CONTINUOUS, "ptm": PTM, "semi": SEMI}
 FRAMES_PER_HOUR = 360_000
 SENONES_FOR_AN_HOUR = 450  # they grow with the square root of the hours
-MOST_USUAL_SENONES = 5000
-MOST_LABELS = 1000  # MLLT holds a covariance matrix for each
+MAX_USUAL_SENONES = 5000
+MAX_LABELS = 1000  # MLLT holds a covariance matrix for each
 LABELLING_TARGET = "cd-2g"
 
 
 class TrainedModel(NamedTuple):
-    task: TrainingData  # with any feature transform
-    passes: TrainingOptions
+    data: TrainingData  # with any feature transform
+    options: TrainingOptions
     model: ModelPaths
     choices: tuple[str, ...] = ()  # what was chosen on held-out speech, and why
 
@@ -50,10 +50,10 @@ def build(
     if targets.has_triphones(target):
         chain.check_size()
     path = targets.path_to(target)
-    built = phones or chain.flat(labels)
+    trained = phones or chain.flat(labels)
     for name in path[path.index(targets.UNTIED) if phones else 1 :]:
-        built = chain.advance(built, name)
-    return built
+        trained = chain.advance(trained, name)
+    return trained
 
 
 def training_features(run: Run, settings: Settings, lists: DataFolder) -> FeatureSet:
@@ -63,7 +63,7 @@ def training_features(run: Run, settings: Settings, lists: DataFolder) -> Featur
 
 def usual_senones(n_frame: int) -> int:
     n_senone = SENONES_FOR_AN_HOUR * math.sqrt(n_frame / FRAMES_PER_HOUR)
-    return min(MOST_USUAL_SENONES, 10 * math.ceil(n_senone / 10))
+    return min(MAX_USUAL_SENONES, 10 * math.ceil(n_senone / 10))
 
 
 def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) -> Labels:
@@ -77,23 +77,23 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
     )
     labels = Labels(folder / "frames", folder / "labelled.fileids")
     with run.aside("a first model, to label the frames", scripted=True):
-        n_senone = min(MOST_LABELS, usual_senones(training_features(run, plain, lists).n_frame))
+        n_senone = min(MAX_LABELS, usual_senones(training_features(run, plain, lists).n_frame))
         plain = replace(plain, training=replace(plain.training, senones=n_senone))
         places = TargetPaths(folder, folder, "plain")
-        built = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
-        transforms.label_frames(run, built.task, built.passes, built.model, labels)
+        trained = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
+        transforms.label_frames(run, trained.data, trained.options, trained.model, labels)
     return labels
 
 
-def plain_features(settings: Settings) -> FeatureChoices:
+def plain_features(settings: Settings) -> FeatureSettings:
     """Return the labelling model's features, which no choice of model selection changes."""
-    usual, rate = FeatureChoices(dither=settings.features.dither), settings.audio.sample_rate
+    usual, rate = FeatureSettings(dither=settings.features.dither), settings.audio.sample_rate
     if rate >= 2 * usual.upper_freq:
         return usual
     return replace(usual, num_filters=15, lower_freq=rate / 40, upper_freq=rate * 7 / 16)
 
 
-def _task(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
+def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
     chosen, n_stream = settings.training, len(cepstra.config(settings).vectors.lengths)
     is_plain = settings.features.feature_type == "1s_c_d_dd" and not chosen.lda_dimension
     if is_plain and not chosen.continuous:  # a small codebook cannot cover the whole vector
@@ -110,20 +110,20 @@ class _Chain:
     ) -> None:
         self.run, self.settings, self.chosen = run, settings, settings.training
         self.lists, self.places, self.work = lists, places, places.work
-        self.task = _task(settings, lists, training_features(run, settings, lists))
+        self.data = _training_data(settings, lists, training_features(run, settings, lists))
         self.definition, self.topology_file = self.work / "ci.mdef", self.work / "topology"
         self.tying = self._tying()
         self.augmented: TrainingData | None = None  # what the tied models train on
-        self.ci = self._passes(self.chosen.ci)
+        self.ci = self._training_options(self.chosen.ci)
         # Optional silence lists many triphones that no recording has, but a decoder may need.
         self.untied = replace(
-            self._passes(self.chosen.untied),
+            self._training_options(self.chosen.untied),
             good_start=True,
             keep_unseen=self.chosen.optional_silence,
         )
-        self.tied = replace(self._passes(self.chosen.tied), tmat_floor=1e-5)
+        self.tied = replace(self._training_options(self.chosen.tied), tmat_floor=1e-5)
 
-    def _passes(self, loop: LoopSettings) -> TrainingOptions:
+    def _training_options(self, loop: LoopSettings) -> TrainingOptions:
         return TrainingOptions(
             max_iterations=loop.n_iterations,
             min_iterations=loop.min_iterations,
@@ -145,7 +145,7 @@ class _Chain:
     def _tying(self) -> tying.TyingOptions:
         chosen = self.chosen
         return tying.TyingOptions(
-            chosen.senones or usual_senones(self.task.features.n_frame),
+            chosen.senones or usual_senones(self.data.features.n_frame),
             is_upper_limit=bool(chosen.frames_per_senone or not chosen.senones),
             optional_silence=chosen.optional_silence,
             decoder_contexts=chosen.decoder_contexts,
@@ -157,51 +157,51 @@ class _Chain:
         chosen = self.chosen
         n_density = 1 if chosen.frames_per_density else chosen.n_density
         size = ModelSize(chosen.states, self.tying.n_senone, n_density, chosen.continuous)
-        checking.check_size(self.run, self.task, size)
+        checking.check_size(self.run, self.data, size)
 
     def flat(self, labels: Labels | None) -> TrainedModel:
-        run, task, work = self.run, self.task, self.work
+        run, data, work = self.run, self.data, self.work
         run.begin_stage(targets.FLAT)
         models.define_phones(
-            run, task.corpus.phones, task.topology, self.definition, self.topology_file
+            run, data.corpus.phones, data.topology, self.definition, self.topology_file
         )
         if n_dimension := self.chosen.lda_dimension:
             labels = labels or label_frames(run, self.settings, self.lists, work / "labels")
-            task = transforms.from_labels(run, task, labels, n_dimension, work / "transform")
+            data = transforms.from_labels(run, data, labels, n_dimension, work / "transform")
         codebook = None
         if not self.chosen.continuous:
-            codebook = models.quantise(run, task, self.chosen.n_density, work / "codebook")
+            codebook = models.quantise(run, data, self.chosen.n_density, work / "codebook")
         start = models.flat_start(
-            run, task, self.definition, self.topology_file, work / "flat", codebook
+            run, data, self.definition, self.topology_file, work / "flat", codebook
         )
         return TrainedModel(
-            task, self.ci, models.copy(run, task, start, self.places.model(targets.FLAT))
+            data, self.ci, models.copy(run, data, start, self.places.model(targets.FLAT))
         )
 
     def advance(self, before: TrainedModel, target: str) -> TrainedModel:
         """Make `target` from the target before it."""
         self.run.begin_stage(target)
-        task, folder = before.task, self.places.model(target)
+        data, folder = before.data, self.places.model(target)
         if target == targets.UNTIED:
             self.phones = before.model
-            self.task = task = replace(task, corpus=self.task.corpus, multipron=self.task.multipron)
+            self.data = data = replace(data, corpus=self.data.corpus, multipron=self.data.multipron)
             start = self._untied_start()
-            model = training.train_untied(self.run, task, self.untied, start, folder)
-            return TrainedModel(task, self.untied, model)
+            model = training.train_untied(self.run, data, self.untied, start, folder)
+            return TrainedModel(data, self.untied, model)
         start = before.model
         if target == targets.TIED[0]:
-            start, self.augmented = self._tied_start(start), self._speed_perturbed(task)
-        passes = self.tied if targets.has_triphones(target) else self.ci
+            start, self.augmented = self._tied_start(start), self._speed_perturbed(data)
+        options = self.tied if targets.has_triphones(target) else self.ci
         size = targets.n_density(target) if self.chosen.continuous else None
-        stop = early_stop.planned(self.run, self.settings, self.lists, task, self.work)
-        model = training.train(self.run, self.augmented or task, passes, start, folder, size, stop)
+        stop = early_stop.planned(self.run, self.settings, self.lists, data, self.work)
+        model = training.train(self.run, self.augmented or data, options, start, folder, size, stop)
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
-        return TrainedModel(task, passes, model)
+        return TrainedModel(data, options, model)
 
-    def _speed_perturbed(self, task: TrainingData) -> TrainingData:
+    def _speed_perturbed(self, data: TrainingData) -> TrainingData:
         """Add the speed-perturbed utterances. Stages before tying would only be slower for them."""
-        everything, fileids = self.lists.everything, task.corpus.fileids
+        everything, fileids = self.lists.everything, data.corpus.fileids
         perturbed = [
             cepstra.of_part(
                 self.run, cepstra.at_speed(self.run, self.settings, everything, speed), fileids
@@ -209,22 +209,22 @@ class _Chain:
             for speed in sorted(set(self.chosen.speeds or ()) - {1})
         ]
         return (
-            speed_perturbation.augment(self.run, task, perturbed, self.work) if perturbed else task
+            speed_perturbation.augment(self.run, data, perturbed, self.work) if perturbed else data
         )
 
     def _untied_start(self) -> ModelPaths:
         seen, folder = self.work / "untied.mdef", self.work / "untied-start"
-        tying.define_seen(self.run, self.task, self.tying, seen)
-        return models.in_context(self.run, self.task.topology, self.phones, seen, folder)
+        tying.define_seen(self.run, self.data, self.tying, seen)
+        return models.in_context(self.run, self.data.topology, self.phones, seen, folder)
 
     def _tied_start(self, untied: ModelPaths) -> ModelPaths:
-        run, topology, work = self.run, self.task.topology, self.work
+        run, topology, work = self.run, self.data.topology, self.work
         questions, trees = work / "questions", work / "trees"
         triphones, tied = work / "triphones.mdef", work / "tied.mdef"
         tying.make_questions(run, topology, self.phones, questions)
         tying.build_trees(run, topology, self.tying, untied, questions, trees)
         # The whole dictionary, since the decoder may be given any of its words.
-        words = replace(self.task.corpus, dictionary=self.lists.dictionary)
+        words = replace(self.data.corpus, dictionary=self.lists.dictionary)
         tying.define_all(run, words, topology, triphones)
         tying.tie(run, self.tying, questions, trees, triphones, pruned=work / "pruned", tied=tied)
         return models.in_context(run, topology, self.phones, tied, work / "tied-start")

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pstrain.hmm.model import ModelPaths
 from pstrain.project import cepstra, scores
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings
 from pstrain.runner import Run, Step
 from pstrain.steps import models
-from pstrain.steps.options import ModelPaths, TrainingData
+from pstrain.steps.options import TrainingData
 from pstrain.steps.testing import DecodingTask
 from pstrain.steps.training import PassRecord, Stop
 

@@ -52,12 +52,12 @@ def package(
     project: Project,
     lists: DataFolder,
     target: str,
-    built: TrainedModel,
+    trained: TrainedModel,
     tested: Evaluation | None,
     folder: Path,
 ) -> None:
     check_ours(folder)
-    model, settings = built.model.folder, project.settings
+    model, settings = trained.model.folder, project.settings
     lm = scores.training_lm(run, lists, project.places.work)
     sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
@@ -70,10 +70,17 @@ def package(
         rate = settings.audio.sample_rate
         with Recognizer(model, words, lm) as recognizer:  # to prove that PocketSphinx can use it
             recognizer.transcribe(Utterance(listed[0].id, path).samples(rate)[:rate], rate)
-        made = facts(project, target, built, len(listed))
+        made = facts(project, target, trained, len(listed))
         _replace(folder, sources, _card(project, made, results))
 
-    uses = sources, results, built.choices, settings.project, project.config, lists.training.fileids
+    uses = (
+        sources,
+        results,
+        trained.choices,
+        settings.project,
+        project.config,
+        lists.training.fileids,
+    )
     makes = [folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)]
     run.step(f"package in {run.relative(folder)}", work, uses=uses, makes=makes, shared=True)
 
@@ -89,19 +96,19 @@ def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
         files.write_text(folder / CARD, card)
 
 
-def facts(project: Project, target: str, built: TrainedModel, n_utterance: int) -> list[str]:
+def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int) -> list[str]:
     """Return the lines that describe a model in its card and in the report."""
-    settings, definition = project.settings, mdef.read(built.model.mdef)
-    vectors, n_lda = built.task.features.config.vectors, built.task.features.n_dimension
+    settings, definition = project.settings, mdef.read(trained.model.mdef)
+    vectors, n_lda = trained.data.features.config.vectors, trained.data.features.n_dimension
     return [
         f"Made by pstrain {__version__}: target {target}, configuration {project.config}",
         f"Trained on {n_utterance} utterances at {settings.audio.sample_rate} Hz",
         f"Model: {settings.training.model_type}; {len(definition.phones)} phones of "
         f"{definition.n_state} states; {definition.n_senone} senones; "
-        f"mixtures of at most {built.model.n_density}",
+        f"mixtures of at most {trained.model.n_density}",
         f"Features: {vectors.feat} of {vectors.ceplen} cepstra"
         + (f", reduced to {n_lda} values by LDA and MLLT" if n_lda else ""),
-        *built.choices,
+        *trained.choices,
     ]
 
 

@@ -34,13 +34,13 @@ def page(
     project: Project,
     lists: DataFolder,
     target: str,
-    built: TrainedModel,
+    trained: TrainedModel,
     scores: Evaluation | None,
 ) -> str:
     """Return the report on a target as HTML."""
     import jinja2
 
-    fit, events = _fit(run, built, target), _events(project.logs / EVENTS)
+    fit, events = _fit(run, trained, target), _events(project.logs / EVENTS)
     left_out = [line.split("\t", 1) for _, line in files.read_lines(lists.left_out)]
     texts = [" ".join(line.words[1:-1]) for line in transcript.read(lists.training.transcription)]
     used = [(x["fit"], x["id"], texts[n]) for n, x in enumerate(fit["utterances"]) if not x["why"]]
@@ -55,7 +55,7 @@ def page(
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(template).render(
         about=project.settings.project,
-        facts=packaging.facts(project, target, built, len(texts)),
+        facts=packaging.facts(project, target, trained, len(texts)),
         scores=scores,
         loops=loops,
         likelihood_plot=loops
@@ -73,15 +73,15 @@ def page(
     )
 
 
-def _fit(run: Run, built: TrainedModel, target: str) -> Any:
+def _fit(run: Run, trained: TrainedModel, target: str) -> Any:
     """Align the training set, and return each utterance's fit and the time in each phone."""
-    task, passes = built.task, built.passes
+    data, options = trained.data, trained.options
 
     def work(_: Step) -> dict[str, Any]:
-        model = AcousticModel.load(built.model.folder)
-        speech = screening.read(task.corpus, task.features, model.config.vectors, run.n_threads)
-        options = replace(ALIGNMENT, beam=passes.abeam, retry_factors=passes.retry)
-        fitted = fit_all(Aligner(model.scorer(), options), [speech.batches()], run.n_threads)
+        model = AcousticModel.load(trained.model.folder)
+        speech = screening.read(data.corpus, data.features, model.config.vectors, run.n_threads)
+        alignment = replace(ALIGNMENT, beam=options.abeam, retry_factors=options.retry)
+        fitted = fit_all(Aligner(model.scorer(), alignment), [speech.batches()], run.n_threads)
         frames, utterances = Counter(dict.fromkeys(model.phones, 0)), []
         for (result, path, _frames), (fit,) in fitted:
             utterances.append({"id": result.id, "fit": path and fit, "why": result.problem})
@@ -91,7 +91,7 @@ def _fit(run: Run, built: TrainedModel, target: str) -> Any:
         seconds = {phone: n_frame / rate for phone, n_frame in frames.most_common()}
         return {"seconds": seconds, "utterances": utterances}
 
-    return run.step(f"measure how the text fits {target}", work, uses=built, makes=[])
+    return run.step(f"measure how the text fits {target}", work, uses=trained, makes=[])
 
 
 def _events(path: Path) -> list[Event]:
@@ -109,7 +109,7 @@ def _loops(events: list[Event], stages: tuple[str, ...]) -> dict[str, list[Event
     for event in events:
         if event["event"] == "pass" and event["stage"] in loops:
             loops[event["stage"]][event["pass"] - 1 :] = [event]
-    return {stage: passes for stage, passes in loops.items() if passes}
+    return {stage: history for stage, history in loops.items() if history}
 
 
 def _times(events: list[Event], stages: tuple[str, ...]) -> dict[str, float]:

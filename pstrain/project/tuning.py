@@ -48,13 +48,13 @@ def build(run: Run, project: Project, data: ProjectData, lists: DataFolder) -> T
     decided = run.step("try candidates on held-out speech", choose, uses=uses, makes=[])
     chosen = space.settings_of(Candidate(**decided["best"]) if decided else Candidate(False, False))
     largest, inner = targets.largest(chosen.training), TargetPaths(work, work, places.label)
-    built = chain.build(run, chosen, lists, inner, largest, labels=labels)
+    trained = chain.build(run, chosen, lists, inner, largest, labels=labels)
     run.begin_stage(targets.TUNED)
-    model = models.copy(run, built.task, built.model, places.model(targets.TUNED))
+    model = models.copy(run, trained.data, trained.model, places.model(targets.TUNED))
     pins = places.of(targets.TUNED) / "chosen.yaml"
     text = _PINS_START + reference.config_lines(candidates.changes(settings, chosen))
     run.step("note the choice", lambda step: step.write(pins, text), uses=text, makes=[pins])
-    return built._replace(model=model, choices=tuple(decided["reasons"]) if decided else ())
+    return trained._replace(model=model, choices=tuple(decided["reasons"]) if decided else ())
 
 
 def is_clearly_better(challenger: Ints, incumbent: Ints) -> bool:
@@ -139,11 +139,11 @@ class _ModelSelection:
             folder, reduced = scratch / digest_of(vars(settings.features))[:8], _reduced(settings)
             places, target = TargetPaths(folder, folder, "trial"), targets.largest(reduced.training)
             with run.aside(f"candidate {len(self.errors) + 1}", scripted=False):
-                built = chain.build(run, reduced, lists, places, target, labels=self.labels)
+                trained = chain.build(run, reduced, lists, places, target, labels=self.labels)
                 run.begin_stage("decode")
                 lm = scores.training_lm(run, lists, scratch)
                 test = scores.decoding_task(run, settings, lists.held_out, lm)
-                decoded = test.evaluate(run, built.model.folder)
+                decoded = test.evaluate(run, trained.model.folder)
             self.errors[settings] = np.array([len(each.errors) for each in decoded.phones])
             self.rates[settings] = rate = decoded.rates.phones.rate
             run.progress.say(f"{rate:.1%} phone errors with {candidates.describe(settings)}")

@@ -11,8 +11,9 @@ from pstrain.errors import InputError
 from pstrain.formats import dictionary, transcript
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.formats.mdef import SILENCE
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step, digest_of
-from pstrain.steps.options import FeatureSet, ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.options import FeatureSet, TrainingData, TrainingOptions
 from pstrain.steps.training import bw_flags
 
 
@@ -26,7 +27,7 @@ class AlignmentOptions:
 
 def align(
     run: Run,
-    task: TrainingData,
+    data: TrainingData,
     alignment: AlignmentOptions,
     model: ModelPaths,
     aligned: CorpusFiles,
@@ -41,8 +42,8 @@ def align(
     folders = segments or {}
 
     def work(step: Step) -> None:
-        aligner = _Aligner(step, task, alignment, model)
-        realigned = [each for each, _ in aligner.align(task.features, folders).values()]
+        aligner = _Aligner(step, data, alignment, model)
+        realigned = [each for each, _ in aligner.align(data.features, folders).values()]
         _check_losses(len(aligner.utterances), len(realigned), alignment)
         if keep_failures:
             by_entry = {each.entry: each for each in realigned}
@@ -50,12 +51,12 @@ def align(
         step.write_lists(aligned.fileids, aligned.transcription, realigned)
 
     makes = [aligned.transcription, aligned.fileids, *folders.values()]
-    run.step("align", work, uses=(task, alignment, model, keep_failures), makes=makes)
+    run.step("align", work, uses=(data, alignment, model, keep_failures), makes=makes)
 
 
 def choose_warps(
     run: Run,
-    task: TrainingData,
+    data: TrainingData,
     alignment: AlignmentOptions,
     model: ModelPaths,
     warped: Sequence[FeatureSet],
@@ -64,7 +65,7 @@ def choose_warps(
     """Keep for each utterance the best fitting of `warped`, which are in subfolders."""
 
     def work(step: Step) -> None:
-        aligner = _Aligner(step, task, alignment, model)
+        aligner = _Aligner(step, data, alignment, model)
         best: dict[int, tuple[float, ListedUtterance]] = {}
         for features in warped:
             for place, (realigned, score) in aligner.align(features, {}).items():
@@ -80,9 +81,9 @@ def choose_warps(
         )
 
     makes = [aligned.transcription, aligned.fileids]
-    run.step("choose warps", work, uses=(task, alignment, model, warped), makes=makes)
+    run.step("choose warps", work, uses=(data, alignment, model, warped), makes=makes)
     digest = digest_of([features.digest for features in warped])
-    return replace(task, corpus=aligned, features=replace(task.features, digest=digest))
+    return replace(data, corpus=aligned, features=replace(data.features, digest=digest))
 
 
 def single_pronunciations(run: Run, aligned: CorpusFiles, single: CorpusFiles) -> None:
@@ -114,9 +115,9 @@ class _Aligner:
     """Calls sphinx3_align. It may put a pause between any words, but noises count as words."""
 
     def __init__(
-        self, step: Step, task: TrainingData, alignment: AlignmentOptions, model: ModelPaths
+        self, step: Step, data: TrainingData, alignment: AlignmentOptions, model: ModelPaths
     ) -> None:
-        corpus, scratch = task.corpus, step.scratch
+        corpus, scratch = data.corpus, step.scratch
         self._step = step
         self.utterances = file_lists.read(corpus.fileids, corpus.transcription)
         fillers = dictionary.read(corpus.fillers)
@@ -135,7 +136,7 @@ class _Aligner:
         self._flags: Flags = {
             "mdef": model.mdef,
             **dict(zip(("mean", "var", "mixw", "tmat"), model.parameters, strict=True)),
-            "senmgau": task.topology.kind,
+            "senmgau": data.topology.kind,
             "dict": words,
             "fdict": alignment.fillers or scratch / "pauses",
             "ctl": corpus.fileids,
@@ -162,8 +163,8 @@ class _Aligner:
 
 def segment_phones(
     run: Run,
-    task: TrainingData,
-    passes: TrainingOptions,
+    data: TrainingData,
+    options: TrainingOptions,
     model: ModelPaths,
     folder: Path,
     *,
@@ -174,7 +175,7 @@ def segment_phones(
     def work(step: Step) -> None:
         step.mkdir(folder)
         step.call(
-            "bw", bw_flags(task, passes, model), outphsegdir=folder, outputfullpath=by_path or None
+            "bw", bw_flags(data, options, model), outphsegdir=folder, outputfullpath=by_path or None
         )
 
-    run.step("segment into phones", work, uses=(task, passes, model), makes=[folder])
+    run.step("segment into phones", work, uses=(data, options, model), makes=[folder])

@@ -28,11 +28,11 @@ log = logging.getLogger(__name__)
 
 
 def check(
-    run: Run, task: TrainingData, size: ModelSize, stem: Path, advice: Advice, *, skip_unknown: bool
+    run: Run, data: TrainingData, size: ModelSize, stem: Path, advice: Advice, *, skip_unknown: bool
 ) -> CorpusFiles:
     """Stop at a faulty corpus. Return it, or a tidied copy in files that begin with `stem`."""
-    corpus, features = task.corpus, task.features
-    size, front_end = replace(size, skips=task.topology.skips), features.config.front_end
+    corpus, features = data.corpus, data.features
+    size, front_end = replace(size, skips=data.topology.skips), features.config.front_end
     fileids, transcription, unknown = (
         Path(f"{stem}.{suffix}") for suffix in ("fileids", "transcription", "unknown_words")
     )
@@ -61,9 +61,9 @@ def check(
     return replace(corpus, fileids=fileids, transcription=transcription) if altered else corpus
 
 
-def check_size(run: Run, task: TrainingData, size: ModelSize) -> None:
+def check_size(run: Run, data: TrainingData, size: ModelSize) -> None:
     """Check a triphone model's size against a YAML project's training set, which is valid."""
-    corpus, features, advice = task.corpus, task.features, Advice()
+    corpus, features, advice = data.corpus, data.features, Advice()
 
     def work(_: Step) -> None:
         phones, frame_rate = phone_list.read(corpus.phones), features.config.front_end.frate

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Run, Step
 from pstrain.steps import models
-from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.options import TrainingData, TrainingOptions
 from pstrain.steps.training import bw_flags
 
 
 def interpolate(
-    run: Run, task: TrainingData, passes: TrainingOptions, source: ModelPaths, folder: Path
+    run: Run, data: TrainingData, options: TrainingOptions, source: ModelPaths, folder: Path
 ) -> ModelPaths:
     """Smooth the weights of shared codebooks by deleted interpolation over the corpus's halves."""
     model = source.moved(folder)
@@ -20,7 +21,7 @@ def interpolate(
         for part, half in enumerate(halves, 1):
             step.call(
                 "bw",
-                bw_flags(task, passes, source),
+                bw_flags(data, options, source),
                 dict.fromkeys(("meanreest", "varreest", "tmatreest"), False),
                 part=part,
                 npart=len(halves),
@@ -35,9 +36,9 @@ def interpolate(
             cilambda=0.9,
             maxiter=4000,
         )
-        models.publish(step, task, smoothed, folder)
+        models.publish(step, data, smoothed, folder)
         models.write_sendump(step, model)
 
     makes = [*models.published_files(model), folder / "sendump"]
-    run.step("deleted interpolation", work, uses=(task, passes, source), makes=makes)
+    run.step("deleted interpolation", work, uses=(data, options, source), makes=makes)
     return model

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from pstrain.formats import arg_file, dictionary, mdef
 from pstrain.hmm.codebooks import CONTINUOUS, SEMI
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Run, Step
 from pstrain.steps import features
-from pstrain.steps.options import FeatureSet, ModelPaths, Topology, TrainingData, name_of
+from pstrain.steps.options import FeatureSet, Topology, TrainingData, name_of, parameter_flags
 
 DECODER_TOPN = 4
 
@@ -16,7 +17,7 @@ def published_files(model: ModelPaths) -> list[Path]:
     return [*model.parameters, *(model.folder / name for name in extras)]
 
 
-def publish(step: Step, task: TrainingData, source: ModelPaths, folder: Path) -> None:
+def publish(step: Step, data: TrainingData, source: ModelPaths, folder: Path) -> None:
     """Put in `folder` a copy of a model, with all else that PocketSphinx needs to load it."""
     step.mkdir(folder)
     # The decoder would use either of these, if an earlier model had left it.
@@ -24,24 +25,24 @@ def publish(step: Step, task: TrainingData, source: ModelPaths, folder: Path) ->
     for path in source.parameters:
         step.copy(path, folder / path.name)
     step.copy(source.mdef, folder / "mdef")
-    if task.features.transform:
-        step.copy(task.features.transform, folder / "feature_transform")
-    step.write_entries(folder / "noisedict", dictionary.read(task.corpus.fillers))
-    pairs = task.features.feat_params()
+    if data.features.transform:
+        step.copy(data.features.transform, folder / "feature_transform")
+    step.write_entries(folder / "noisedict", dictionary.read(data.corpus.fillers))
+    pairs = data.features.feat_params()
     # The decoder's scorers of shared codebooks crash on fewer densities than its -topn, and it
     # takes a model with one state for each phone to have shared codebooks.
-    shared = task.topology.kind != CONTINUOUS or task.topology.n_state == 1
+    shared = data.topology.kind != CONTINUOUS or data.topology.n_state == 1
     if shared and source.n_density < DECODER_TOPN:
         pairs["-topn"] = str(source.n_density)
     step.write(folder / "feat.params", arg_file.as_text(pairs))
 
 
-def copy(run: Run, task: TrainingData, source: ModelPaths, folder: Path) -> ModelPaths:
+def copy(run: Run, data: TrainingData, source: ModelPaths, folder: Path) -> ModelPaths:
     model = source.moved(folder)
     run.step(
         f"copy to {name_of(folder)}",
-        lambda step: publish(step, task, source, folder),
-        uses=(task, source),
+        lambda step: publish(step, data, source, folder),
+        uses=(data, source),
         makes=published_files(model),
     )
     return model
@@ -67,7 +68,7 @@ def define_phones(
 
 def flat_start(
     run: Run,
-    task: TrainingData,
+    data: TrainingData,
     definition: Path,
     topology_file: Path,
     folder: Path,
@@ -75,7 +76,7 @@ def flat_start(
 ) -> ModelPaths:
     """Give every state the corpus's own mean and variance, or else the shared `codebook`."""
     model = ModelPaths.at(folder, definition, codebook.n_density if codebook else 1)
-    topology, fileids = task.topology, task.corpus.fileids
+    topology, fileids = data.topology, data.corpus.fileids
 
     def work(step: Step) -> None:
         step.mkdir(folder, step.scratch)
@@ -92,10 +93,10 @@ def flat_start(
             source = model._replace(means=codebook.means, variances=codebook.variances)
             _spread(step, topology, source, SEMI, model)
         else:
-            _copy_global_gaussian(step, task, model)
+            _copy_global_gaussian(step, data, model)
 
     gaussians = codebook and (codebook.means, codebook.variances)
-    uses = fileids, task.features, topology, definition, topology_file, gaussians
+    uses = fileids, data.features, topology, definition, topology_file, gaussians
     run.step("flat start", work, uses=uses, makes=model.parameters)
     return model
 
@@ -112,10 +113,10 @@ def estimate_global_gaussian(
     step.call("norm", accumdir=step.scratch, varfn=variance, fullvar=full)
 
 
-def _copy_global_gaussian(step: Step, task: TrainingData, model: ModelPaths) -> None:
-    full = task.topology.full_covariance
+def _copy_global_gaussian(step: Step, data: TrainingData, model: ModelPaths) -> None:
+    full = data.topology.full_covariance
     mean, variance = model.folder / "globalmean", model.folder / "globalvar"
-    estimate_global_gaussian(step, task.features, task.corpus.fileids, mean, variance, full)
+    estimate_global_gaussian(step, data.features, data.corpus.fileids, mean, variance, full)
     n_senone, copies = mdef.read(model.mdef).n_senone, step.scratch / "copies"
     step.write_lines(copies, (f"{senone} 0" for senone in range(n_senone)))
     step.call("cp_parm", cpopsfn=copies, ncbout=n_senone, igaufn=mean, ogaufn=model.means)
@@ -124,16 +125,16 @@ def _copy_global_gaussian(step: Step, task: TrainingData, model: ModelPaths) -> 
     step.call("cp_parm", variances, cpopsfn=copies, ncbout=n_senone)
 
 
-def quantise(run: Run, task: TrainingData, n_density: int, folder: Path) -> ModelPaths:
+def quantise(run: Run, data: TrainingData, n_density: int, folder: Path) -> ModelPaths:
     """Cluster a sample of the frames into one codebook. Only its means and variances exist."""
     codebook = ModelPaths.at(folder, Path(), n_density)
-    fileids, full = task.corpus.fileids, task.topology.full_covariance
+    fileids, full = data.corpus.fileids, data.topology.full_covariance
 
     def work(step: Step) -> None:
         step.mkdir(folder, step.scratch)
         dump = {"segdmpdirs": step.scratch, "segdmpfn": step.scratch / "frames"}
         stride = max(1, len(features.names(fileids)) // 2500)
-        vectors = task.features.flags()
+        vectors = data.features.flags()
         step.call("agg_seg", vectors, dump, ctlfn=fileids, segtype="all", stride=stride)
         step.call(
             "kmeans_init",
@@ -150,7 +151,7 @@ def quantise(run: Run, task: TrainingData, n_density: int, folder: Path) -> Mode
             varfn=codebook.variances,
         )
 
-    uses = fileids, task.features, n_density, full
+    uses = fileids, data.features, n_density, full
     makes = [codebook.means, codebook.variances]
     run.step(f"codebook of {n_density} densities", work, uses=uses, makes=makes)
     return codebook
@@ -176,8 +177,8 @@ def _spread(
 ) -> None:
     step.call(
         "init_mixw",
-        source.flags("src_"),
-        target.flags("dest_"),
+        parameter_flags(source, "src_"),
+        parameter_flags(target, "dest_"),
         src_moddeffn=source.mdef,
         src_ts2cbfn=source_kind,
         dest_moddeffn=target.mdef,

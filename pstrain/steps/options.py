@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import NamedTuple
 
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.conversion import Reading
 from pstrain.frontend.failures import Remedies
 from pstrain.hmm.codebooks import CONTINUOUS
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags
 
 
@@ -112,31 +112,6 @@ def name_of(model_folder: Path) -> str:
     return model_folder.parts[-3] if is_nested else model_folder.name
 
 
-class ModelPaths(NamedTuple):
-    mdef: Path
-    means: Path
-    variances: Path
-    mixture_weights: Path
-    transition_matrices: Path
-    n_density: int
-
-    @classmethod
-    def at(cls, folder: Path, mdef: Path, n_density: int) -> "ModelPaths":
-        names = "means", "variances", "mixture_weights", "transition_matrices"
-        means, variances, weights, transitions = (folder / name for name in names)
-        return cls(mdef, means, variances, weights, transitions, n_density)
-
-    def moved(self, folder: Path) -> "ModelPaths":
-        return self.at(folder, self.mdef, self.n_density)
-
-    @property
-    def folder(self) -> Path:
-        return self.means.parent
-
-    @property
-    def parameters(self) -> tuple[Path, ...]:
-        return self.means, self.variances, self.mixture_weights, self.transition_matrices
-
-    def flags(self, prefix: str = "") -> Flags:
-        names = (prefix + name for name in ("meanfn", "varfn", "mixwfn", "tmatfn"))
-        return dict(zip(names, self.parameters, strict=True))
+def parameter_flags(model: ModelPaths, prefix: str = "") -> Flags:
+    names = (prefix + name for name in ("meanfn", "varfn", "mixwfn", "tmatfn"))
+    return dict(zip(names, model.parameters, strict=True))

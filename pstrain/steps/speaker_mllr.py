@@ -9,8 +9,9 @@ from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
 from pstrain.formats import transcript
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Run, Step
-from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.options import TrainingData, TrainingOptions
 from pstrain.steps.testing import DecodingTask, speaker_of
 from pstrain.steps.training import bw_flags
 
@@ -20,37 +21,37 @@ log = logging.getLogger(__name__)
 MLLR_PRIOR = 1000
 
 
-def list_hypotheses(run: Run, task: DecodingTask, match: Path, corpus: CorpusFiles) -> None:
+def list_hypotheses(run: Run, data: DecodingTask, match: Path, corpus: CorpusFiles) -> None:
     """Write the hypotheses as the lists of `corpus`, so that adaptation sees no reference."""
     lists = corpus.fileids, corpus.transcription
 
     def work(step: Step) -> None:
         hypotheses = [
             utterance._replace(words=(transcript.START, *line.words, transcript.END))
-            for utterance, line in zip(task.recorded(), transcript.read(match), strict=True)
+            for utterance, line in zip(data.recorded(), transcript.read(match), strict=True)
         ]
         step.write_lists(*lists, hypotheses)
 
-    run.step("list hypotheses", work, uses=(task, match), makes=lists)
+    run.step("list hypotheses", work, uses=(data, match), makes=lists)
 
 
 def adapt_speakers(
-    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, folder: Path
+    run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, folder: Path
 ) -> None:
     """Write folder/SPEAKER.mllr for each speaker of the task's corpus."""
 
     def work(step: Step) -> None:
         speakers = defaultdict(list)
-        for utterance in file_lists.read(task.corpus.fileids, task.corpus.transcription):
+        for utterance in file_lists.read(data.corpus.fileids, data.corpus.transcription):
             speakers[speaker_of(utterance.entry)].append(utterance)
         lists = step.scratch / "fileids", step.scratch / "transcription"
-        own = task.on(replace(task.corpus, fileids=lists[0], transcription=lists[1]))
+        own = data.on(replace(data.corpus, fileids=lists[0], transcription=lists[1]))
         step.mkdir(folder)
         for speaker, utterances in speakers.items():
             transform = folder / f"{speaker}.mllr"
             step.remove(transform)
             step.write_lists(*lists, utterances)
-            flags = {**bw_flags(own, passes, model), "2passvar": False, "maxskip": 1}
+            flags = {**bw_flags(own, options, model), "2passvar": False, "maxskip": 1}
             try:
                 step.call("bw", flags, accumdir=step.scratch)
             except InputError as error:
@@ -65,4 +66,4 @@ def adapt_speakers(
                 outmllrfn=transform,
             )
 
-    run.step("adapt to each speaker", work, uses=(task, passes, model), makes=[folder])
+    run.step("adapt to each speaker", work, uses=(data, options, model), makes=[folder])

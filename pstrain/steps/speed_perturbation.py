@@ -11,10 +11,10 @@ from pstrain.steps.options import FeatureSet, TrainingData
 
 
 def augment(
-    run: Run, task: TrainingData, perturbed: Sequence[FeatureSet], folder: Path
+    run: Run, data: TrainingData, perturbed: Sequence[FeatureSet], folder: Path
 ) -> TrainingData:
     """Add the `perturbed` features, which are in subfolders, by writing new lists in `folder`."""
-    corpus, subfolders = task.corpus, [features.folder.name for features in perturbed]
+    corpus, subfolders = data.corpus, [features.folder.name for features in perturbed]
     fileids, transcription = folder / "perturbed.fileids", folder / "perturbed.transcription"
 
     def work(step: Step) -> None:
@@ -24,11 +24,11 @@ def augment(
 
     uses = corpus.fileids, corpus.transcription, subfolders
     run.step("list the perturbed utterances", work, uses=uses, makes=[fileids, transcription])
-    digest = digest_of([features.digest for features in (task.features, *perturbed)])
+    digest = digest_of([features.digest for features in (data.features, *perturbed)])
     return replace(
-        task,
+        data,
         corpus=replace(corpus, fileids=fileids, transcription=transcription),
-        features=replace(task.features, digest=digest),
+        features=replace(data.features, digest=digest),
     )
 
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from pstrain.errors import InputError
 from pstrain.formats import counts, parameters
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step
 from pstrain.steps import models
-from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions, name_of
+from pstrain.steps.options import TrainingData, TrainingOptions, name_of, parameter_flags
 
 log = logging.getLogger(__name__)
 
@@ -23,35 +24,35 @@ PassRecord = dict[str, Any]  # as in the JSON Lines log
 Stop = Callable[[Step, ModelPaths, list[PassRecord]], bool]
 
 
-def bw_flags(task: TrainingData, passes: TrainingOptions, model: ModelPaths) -> Flags:
-    corpus = task.corpus
+def bw_flags(data: TrainingData, options: TrainingOptions, model: ModelPaths) -> Flags:
+    corpus = data.corpus
     return {
         "moddeffn": model.mdef,
-        "ts2cbfn": task.topology.kind,
-        **model.flags(),
+        "ts2cbfn": data.topology.kind,
+        **parameter_flags(model),
         "dictfn": corpus.dictionary,
         "fdictfn": corpus.fillers,
         "ctlfn": corpus.fileids,
         "lsnfn": corpus.transcription,
-        **task.features.flags(),
-        "multipron": task.multipron,
-        "fullvar": task.topology.full_covariance,
+        **data.features.flags(),
+        "multipron": data.multipron,
+        "fullvar": data.topology.full_covariance,
         "2passvar": True,
-        "abeam": passes.abeam,
-        "bbeam": passes.bbeam,
-        "varfloor": passes.varfloor,
-        "mwfloor": passes.mixw_floor,
-        "tpfloor": passes.tmat_floor,
-        "topn": min(passes.topn or model.n_density, model.n_density),
-        "retry": passes.retry or "none",
-        "maxskip": passes.max_skipped,
+        "abeam": options.abeam,
+        "bbeam": options.bbeam,
+        "varfloor": options.varfloor,
+        "mwfloor": options.mixw_floor,
+        "tpfloor": options.tmat_floor,
+        "topn": min(options.topn or model.n_density, model.n_density),
+        "retry": options.retry or "none",
+        "maxskip": options.max_skipped,
         "timing": False,
         "perutt": False,
-        "optsil": passes.optional_silence or None,
-        "decodercontexts": passes.decoder_contexts or None,
-        "viterbi": passes.viterbi or None,
-        "diagfull": passes.diagonal_scoring or None,
-        "phsegdir": passes.phone_segments,
+        "optsil": options.optional_silence or None,
+        "decodercontexts": options.decoder_contexts or None,
+        "viterbi": options.viterbi or None,
+        "diagfull": options.diagonal_scoring or None,
+        "phsegdir": options.phone_segments,
     }
 
 
@@ -66,8 +67,8 @@ def mixture_sizes(*milestones: int) -> list[int]:
 
 def train(
     run: Run,
-    task: TrainingData,
-    passes: TrainingOptions,
+    data: TrainingData,
+    options: TrainingOptions,
     start: ModelPaths,
     folder: Path,
     n_density: int | None = None,
@@ -77,42 +78,42 @@ def train(
     model = ModelPaths.at(folder, start.mdef, n_density or start.n_density)
 
     def work(step: Step) -> list[PassRecord]:
-        loop = _Loop(run, step, task, passes, model)
+        loop = _Loop(run, step, data, options, model)
         loop.run_from(start, stop)
-        models.publish(step, task, loop.model_after(len(loop.history)), folder)
+        models.publish(step, data, loop.model_after(len(loop.history)), folder)
         return loop.history
 
     run.step(
         f"train {name_of(folder)}",
         work,
-        uses=(task, passes, start, model.n_density, stop),
+        uses=(data, options, start, model.n_density, stop),
         makes=models.published_files(model),
     )
     return model
 
 
 def train_untied(
-    run: Run, task: TrainingData, passes: TrainingOptions, start: ModelPaths, folder: Path
+    run: Run, data: TrainingData, options: TrainingOptions, start: ModelPaths, folder: Path
 ) -> ModelPaths:
     """Train untied triphones, without warning of the states that get no frames."""
     with run.journal.muting("pstrain.programs.norm"):
-        return train(run, task, passes, start, folder)
+        return train(run, data, options, start, folder)
 
 
-def converged(passes: TrainingOptions, likelihoods: Sequence[float]) -> bool:
-    if len(likelihoods) >= passes.max_iterations:
+def converged(options: TrainingOptions, likelihoods: Sequence[float]) -> bool:
+    if len(likelihoods) >= options.max_iterations:
         return True
-    if len(likelihoods) < max(2, passes.min_iterations):
+    if len(likelihoods) < max(2, options.min_iterations):
         return False
     before, now = likelihoods[-2:]
-    return now - before <= passes.threshold * (abs(before) if passes.relative else 1)
+    return now - before <= options.threshold * (abs(before) if options.relative else 1)
 
 
 class _Loop:
     def __init__(
-        self, run: Run, step: Step, task: TrainingData, passes: TrainingOptions, target: ModelPaths
+        self, run: Run, step: Step, data: TrainingData, options: TrainingOptions, target: ModelPaths
     ) -> None:
-        self.run, self.step, self.task, self.passes, self.target = run, step, task, passes, target
+        self.run, self.step, self.data, self.options, self.target = run, step, data, options, target
         self.history: list[PassRecord] = step.resumed or []
         self.counts = step.scratch / "counts"
         self.skipped = run.folders.logs / SKIPPED
@@ -135,7 +136,7 @@ class _Loop:
             self.history.append(record)
             stopped = stop is not None and stop(self.step, model, self.history)
             likelihoods = [each["likelihood"] for each in self.history]
-            record["last"] = stopped or converged(self.passes, likelihoods)
+            record["last"] = stopped or converged(self.options, likelihoods)
             self.step.checkpoint(self.history, model.parameters)
             self._report(record)
 
@@ -145,23 +146,28 @@ class _Loop:
         split = self.model_after(0)
         self.step.call(
             "inc_comp",
-            {**source.flags("in"), "intmatfn": None, **split.flags("out"), "outtmatfn": None},
-            mincount=self.passes.frames_per_density or None,
+            {
+                **parameter_flags(source, "in"),
+                "intmatfn": None,
+                **parameter_flags(split, "out"),
+                "outtmatfn": None,
+            },
+            mincount=self.options.frames_per_density or None,
             ninc=split.n_density - source.n_density,
             dcountfn=source.mixture_weights,
-            fullvar=self.task.topology.full_covariance,
+            fullvar=self.data.topology.full_covariance,
         )
         return split._replace(transition_matrices=source.transition_matrices)
 
     def _first_pass_flags(self) -> Flags:
-        topn = self.passes.first_topn
-        return {"2passvar": self.passes.good_start, **({"topn": topn} if topn else {})}
+        topn = self.options.first_topn
+        return {"2passvar": self.options.good_start, **({"topn": topn} if topn else {})}
 
     def _one_pass(self, old: ModelPaths, new: ModelPaths) -> PassRecord:
         started = time.perf_counter()
         summary = self.step.call(
             "bw",
-            bw_flags(self.task, self.passes, old),
+            bw_flags(self.data, self.options, old),
             {} if self.history else self._first_pass_flags(),
             accumdir=self.counts,
             skipfn=self.skipped,
@@ -170,14 +176,14 @@ class _Loop:
             raise InputError("the likelihood is not a finite number; check the features")
         self.step.call(
             "norm",
-            new.flags(),
-            {"inmeanfn": old.means, "invarfn": old.variances} if self.passes.keep_unseen else {},
+            parameter_flags(new),
+            {"inmeanfn": old.means, "invarfn": old.variances} if self.options.keep_unseen else {},
             accumdir=self.counts,
-            varprior=self.passes.variance_prior or None,
+            varprior=self.options.variance_prior or None,
             moddeffn=new.mdef,
-            fullvar=self.task.topology.full_covariance,
+            fullvar=self.data.topology.full_covariance,
         )
-        check_spread(new, self.counts, self.passes.varfloor)
+        check_spread(new, self.counts, self.options.varfloor)
         return {
             "model": name_of(self.target.folder),
             "densities": new.n_density,

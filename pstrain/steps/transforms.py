@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain.formats import control
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step
-from pstrain.steps.options import ModelPaths, TrainingData, TrainingOptions
+from pstrain.steps.options import TrainingData, TrainingOptions
 from pstrain.steps.training import bw_flags
 
 
@@ -18,35 +19,35 @@ class Labels:
 
 
 def label_frames(
-    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, labels: Labels
+    run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, labels: Labels
 ) -> None:
-    corpus = task.corpus
+    corpus = data.corpus
 
     def work(step: Step) -> None:
         step.mkdir(labels.folder)
         step.call(
             "sphinx3_align",
-            task.features.flags(),
+            data.features.flags(),
             hmm=model.folder,
-            cepext=f".{task.features.extension}",
+            cepext=f".{data.features.extension}",
             dict=corpus.dictionary,
             fdict=corpus.fillers,
             ctl=corpus.fileids,
             insent=corpus.transcription,
-            beam=passes.abeam,
-            retry=passes.retry or "none",
-            maxskip=passes.max_skipped,
+            beam=options.abeam,
+            retry=options.retry or "none",
+            maxskip=options.max_skipped,
             s2stsegdir=(labels.folder, "CTL"),
             s2cdsen=True,
             outctl=labels.fileids,
         )
 
     makes = [labels.folder, labels.fileids]
-    run.step("label the frames", work, uses=(task, passes, model), makes=makes)
+    run.step("label the frames", work, uses=(data, options, model), makes=makes)
 
 
 def from_labels(
-    run: Run, task: TrainingData, labels: Labels, n_dimension: int, transform: Path
+    run: Run, data: TrainingData, labels: Labels, n_dimension: int, transform: Path
 ) -> TrainingData:
     """Return the task with both transforms, which leave `n_dimension` values."""
 
@@ -54,26 +55,26 @@ def from_labels(
         step.mkdir(step.scratch, transform.parent)
         fileids, lda = step.scratch / "fileids", step.scratch / "lda"
         labelled = {entry.name for entry in control.read(labels.fileids)}
-        listed = control.read(task.corpus.fileids)
+        listed = control.read(data.corpus.fileids)
         step.write_lines(fileids, (entry for entry in listed if entry.name in labelled))
-        frames: Flags = {**task.features.flags(), "segdir": labels.folder, "ctlfn": fileids}
+        frames: Flags = {**data.features.flags(), "segdir": labels.folder, "ctlfn": fileids}
         step.call("lda_solve", frames, outfn=lda)
         step.call("mllt_solve", frames, lda=lda, ldadim=n_dimension, outfn=transform)
 
-    uses = task.features, task.corpus.fileids, labels, n_dimension
+    uses = data.features, data.corpus.fileids, labels, n_dimension
     run.step("solve LDA and MLLT", work, uses=uses, makes=[transform])
-    return task.transformed(transform, n_dimension)
+    return data.transformed(transform, n_dimension)
 
 
 def from_counts(
-    run: Run, task: TrainingData, passes: TrainingOptions, model: ModelPaths, transform: Path
+    run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, transform: Path
 ) -> None:
     """Solve for LDA; or, if the task's features are transformed already, for MLLT on top."""
-    features = task.features
+    features = data.features
 
     def work(step: Step) -> None:
         step.mkdir(step.scratch, transform.parent)
-        flags = bw_flags(task, passes, model)
+        flags = bw_flags(data, options, model)
         step.call("bw", flags, fullvar=True, diagfull=True, accumdir=step.scratch)
         solve: Flags = {"accumdir": step.scratch, "outfn": transform}
         if features.transform:
@@ -81,4 +82,4 @@ def from_counts(
         else:
             step.call("lda_solve", solve)
 
-    run.step(f"solve {transform.name}", work, uses=(task, passes, model), makes=[transform])
+    run.step(f"solve {transform.name}", work, uses=(data, options, model), makes=[transform])

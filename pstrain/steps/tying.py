@@ -9,8 +9,9 @@ from pstrain import files, limits
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.formats import mdef
 from pstrain.hmm.codebooks import CONTINUOUS, SEMI
+from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step
-from pstrain.steps.options import ModelPaths, Topology, TrainingData
+from pstrain.steps.options import Topology, TrainingData, parameter_flags
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def _dictionary_flags(corpus: CorpusFiles, topology: Topology) -> Flags:
 
 
 def _gaussian_flags(topology: Topology, model: ModelPaths) -> Flags:
-    flags = {"moddeffn": model.mdef, **model.flags(), "tmatfn": None}
+    flags = {"moddeffn": model.mdef, **parameter_flags(model), "tmatfn": None}
     return {**flags, "fullvar": topology.full_covariance}
 
 
@@ -54,12 +55,12 @@ def _tree_kind(topology: Topology) -> str:
     return CONTINUOUS if topology.kind == CONTINUOUS else SEMI
 
 
-def define_seen(run: Run, task: TrainingData, tying: TyingOptions, definition: Path) -> None:
+def define_seen(run: Run, data: TrainingData, tying: TyingOptions, definition: Path) -> None:
     """Write the untied definition: every triphone of the transcripts, with states of its own."""
     flags = {
-        **_dictionary_flags(task.corpus, task.topology),
-        "lsnfn": task.corpus.transcription,
-        "multipron": task.multipron,
+        **_dictionary_flags(data.corpus, data.topology),
+        "lsnfn": data.corpus.transcription,
+        "multipron": data.multipron,
         "optsil": tying.optional_silence or None,
         "decodercontexts": tying.decoder_contexts or None,
     }
@@ -170,12 +171,12 @@ def tie(
         n_leaf = tie_to(step, tying.n_senone)
         if is_too_large():
             # Pruning only merges sequences, so their number rises with that of the leaves.
-            most = bisect.bisect_left(range(1, n_leaf), True, key=overflows)
+            limit = bisect.bisect_left(range(1, n_leaf), True, key=overflows)
             step.lines.clear()  # a script needs only the outcome
             log.warning(
                 "the model has %d tied states, not %d: with more, its triphones would have over "
                 "the %s senone sequences that PocketSphinx loads",
-                *(tie_to(step, most), n_leaf, f"{limits.DECODER_SEQUENCES:,}"),
+                *(tie_to(step, limit), n_leaf, f"{limits.DECODER_SEQUENCES:,}"),
             )
         elif n_leaf != tying.n_senone and not tying.is_upper_limit:
             reason = (

@@ -9,14 +9,15 @@ from pstrain.classic.config import Config
 from pstrain.classic.project import ClassicProject
 from pstrain.errors import InputError
 from pstrain.formats import mfc
+from pstrain.hmm.model import ModelPaths
 from pstrain.programs import bw
 from pstrain.runner import run as runner
 from pstrain.steps import training
-from pstrain.steps.options import ModelPaths, TrainingOptions
+from pstrain.steps.options import TrainingOptions
 
 
 @pytest.mark.parametrize(
-    ("passes", "likelihoods", "expected"),
+    ("options", "likelihoods", "expected"),
     [
         (TrainingOptions(), [-9], False),
         (TrainingOptions(), [-9, -8], False),
@@ -28,8 +29,8 @@ from pstrain.steps.options import ModelPaths, TrainingOptions
         (TrainingOptions(threshold=0.001, relative=True), [-100, -99.5], False),
     ],
 )
-def test_convergence(passes, likelihoods, expected):
-    assert training.converged(passes, likelihoods) is expected
+def test_convergence(options, likelihoods, expected):
+    assert training.converged(options, likelihoods) is expected
 
 
 def test_mixtures_double_and_stop_at_each_milestone():
@@ -42,12 +43,12 @@ def test_mixtures_double_and_stop_at_each_milestone():
 def train(trained):
     """Go on from the context-independent model, through the stages' own interface."""
 
-    def train_more(passes, stop=None):
+    def train_more(options, stop=None):
         with contextlib.chdir(trained.folder):
             project = ClassicProject(Config())
         start = ModelPaths.at(project.ci_folder(), project.architecture("ci.mdef"), 1)
         with contextlib.chdir(trained.folder), runner.opened(project.folders) as run:
-            training.train(run, project.task, passes, start, Path("more"), stop=stop)
+            training.train(run, project.data, options, start, Path("more"), stop=stop)
         return [event for event in trained.events("pass") if event["model"] == "more"]
 
     return train_more

@@ -121,8 +121,8 @@ def test_bad_shapes_and_indices_are_refused(place, spoil):
 
 
 def test_too_many_groups_are_refused():
-    _, problem = random_problem(trees.MOST_GROUPS + 1)
+    _, problem = random_problem(trees.GROUP_LIMIT + 1)
     with pytest.raises(ValueError):
         problem[0].best_split(problem[1])
     with pytest.raises(ValueError):
-        trees.grow(trees.QuestionFinder(*problem), (1, trees.MOST_GROUPS, 0), (1, 5, 0))
+        trees.grow(trees.QuestionFinder(*problem), (1, trees.GROUP_LIMIT, 0), (1, 5, 0))

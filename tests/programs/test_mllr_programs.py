@@ -54,7 +54,7 @@ def test_class_map_takes_lines_as_people_type_them(type_in, tmp_path):
     type_in("\ufeff0\r\n 1\t\r\n\r\n-1\r\n1\r\n0")
     outcome = ours("mk_mllr_class", nmap=4, nclass=3, cb2mllrfn=tmp_path / "map")
     assert "only the first 4" in outcome.err
-    n_class, classes = parameters.read_map(tmp_path / "map", least=-1)
+    n_class, classes = parameters.read_map(tmp_path / "map", minimum=-1)
     assert (n_class, classes.tolist()) == (3, [0, 1, -1, 1])
 
 

@@ -10,7 +10,7 @@ _DETECTOR_RATE = 16_000
 _SHORTEST_SPEECH = 3  # frames of 30 ms; less is a click
 _WINDOW_SECONDS = 0.032
 _QUIET_SHARE = 0.1  # of the frames, which are taken to be noise
-_LEAST_POWER = 0.01  # left in any bin: deeper holes sound like chirps
+_MIN_POWER = 0.01  # left in any bin: deeper holes sound like chirps
 
 
 def speech(samples: Samples, rate: int) -> slice | None:
@@ -51,6 +51,6 @@ def without_noise(samples: Samples, rate: int, strength: float) -> Samples:
     # Padding with zeros says nothing of the noise.
     is_quiet = (energy > 0) & (energy <= np.quantile(energy[energy > 0], _QUIET_SHARE))
     noise = power[:, is_quiet].mean(axis=1, keepdims=True)
-    left = np.maximum(1 - strength * noise / np.maximum(power, 1e-10), _LEAST_POWER)
+    left = np.maximum(1 - strength * noise / np.maximum(power, 1e-10), _MIN_POWER)
     cleaned = signal.istft(spectra * np.sqrt(left), nperseg=size, noverlap=overlap)[1]
     return np.asarray(cleaned[: len(samples)], np.float32)

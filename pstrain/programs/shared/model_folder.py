@@ -16,14 +16,15 @@ _FEATURE_FLAGS = ("-feat", "-ceplen", "-cmn", "-varnorm", "-agc", "-svspec")
 
 
 def completed(args: Arguments, folder: Path | None, flags: Sequence[str]) -> Arguments:
-    """Fill in the program's `flags` for the fields of ModelPaths, then noisedict and senmgau."""
+    """Fill in the program's `flags` for the mdef, the four parameters, noisedict and senmgau."""
     if folder is None:
         return args
     if not folder.is_dir():
         raise InputError("no such model folder", folder)
     names = model.FILLERS, model.CODEBOOK_MAP, model.FEATURE_TRANSFORM
     optional = [folder / name if (folder / name).exists() else None for name in names]
-    paths = zip((*flags, "-lda"), (*model.ModelPaths.in_folder(folder), *optional), strict=True)
+    own = model.ModelPaths.in_folder(folder)
+    paths = zip((*flags, "-lda"), (own.mdef, *own.parameters, *optional), strict=True)
     args = args.completed({flag: str(path) for flag, path in paths if path})
     return with_feat_params(args, folder / model.FEAT_PARAMS)
 
