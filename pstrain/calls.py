@@ -31,7 +31,7 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
         for name, value in inspect.signature(function).bind(*args, **kwargs).arguments.items():
             _check(name, value, hints.get(name))
         try:
-            with _blas().limit(limits=1):
+            with blas_controller().limit(limits=1):
                 return function(*args, **kwargs)
         except OSError as error:
             if error.filename is None:
@@ -42,7 +42,7 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
 
 
 @functools.cache
-def _blas() -> Any:
+def blas_controller() -> Any:
     """Return the controller of the loaded libraries, which is slow to make."""
     from threadpoolctl import ThreadpoolController
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain import __version__, memo, parallel
+from pstrain.calls import blas_controller
 from pstrain.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -165,4 +166,5 @@ def _work(
             "a worker cannot see this folder; all must share it, by the same path", project
         )
     memo.set_budget(budget_mb)
+    blas_controller().limit(limits=1)  # as Dask's nanny does; more threads would change rounding
     return function(common, item)
