@@ -57,7 +57,7 @@ def package_of(module):
 
 def test_no_module_imports_from_a_higher_layer_or_from_the_other_driver():
     pairs = {(a, b) for a in TREES for b in imports(a)}
-    assert ("steps.training", "runner.run") in pairs
+    assert ("steps.training", "runner") in pairs
     upward = [(a, b) for a, b in pairs if LAYER_OF[package_of(b)] > LAYER_OF[package_of(a)]]
     across = [(a, b) for a, b in pairs if {package_of(a), package_of(b)} == {"project", "classic"}]
     assert upward == across == []

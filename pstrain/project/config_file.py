@@ -9,7 +9,7 @@ from pathlib import Path
 from pstrain import files, ownership
 from pstrain.corpus.utterance import Utterance
 from pstrain.formats import yaml_file
-from pstrain.project import audio_folder, configuration, layout, reference
+from pstrain.project import audio_folder, config_text, configuration, layout
 from pstrain.project.layout import CONFIG
 from pstrain.project.settings import AudioSettings
 from pstrain.project.sources import is_config_file
@@ -48,7 +48,7 @@ class ConfigFile:
         return {
             name: node
             for name, node in configuration.written(self._node).items()
-            if noted.get(name) == reference.as_yaml(node)
+            if noted.get(name) == config_text.as_yaml(node)
             and re.match(rf"\s*{name.rpartition('.')[2]}:", self._lines[node.line - 1])
         }
 
@@ -81,7 +81,7 @@ class ConfigFile:
             return {self._root / CONFIG: self._with_choices()}
         name = self._root.name.encode(errors="replace").decode()
         values = {"project.name": name, **configuration.written(self._node), **self._choices}
-        return {self._root / CONFIG: reference.config_template(values)}
+        return {self._root / CONFIG: config_text.config_template(values)}
 
     @property
     def needs_revising(self) -> bool:
@@ -98,9 +98,9 @@ class ConfigFile:
     def _with_choices(self) -> str:
         outdated = {node.line for node in self._earlier.values()}
         kept = (x for n, x in enumerate(self._lines, 1) if n not in outdated and x != _HEADING)
-        addition = reference.config_lines(self._choices)
+        addition = config_text.config_lines(self._choices)
         return "\n".join(kept) + (addition and f"\n{_HEADING}{addition}")
 
 
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:
-    return {name: reference.as_yaml(value) for name, value in values.items()}
+    return {name: config_text.as_yaml(value) for name, value in values.items()}

@@ -12,8 +12,7 @@ from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import END, START, Line
 from pstrain.project.data import ProjectData
 from pstrain.project.split import SplitFiles
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step
 from pstrain.text.tokens import Words, tokenise
 
 MAX_HELD_OUT = 100

@@ -20,8 +20,7 @@ from pstrain.hmm.screening import SET_ASIDE, Misfits
 from pstrain.project import cepstra, chain, layout
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings, TrainingSettings
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.runner import Run, Step
 from pstrain.steps.options import FeatureSet
 from pstrain.text import lexicon
 

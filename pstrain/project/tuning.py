@@ -10,7 +10,7 @@ import numpy as np
 
 from pstrain.arrays import Ints
 from pstrain.corpus import file_lists, splitting
-from pstrain.project import candidates, chain, reference, scores, targets
+from pstrain.project import candidates, chain, config_text, scores, targets
 from pstrain.project.candidates import Candidate, SearchSpace
 from pstrain.project.chain import TrainedModel
 from pstrain.project.data import ProjectData
@@ -52,7 +52,7 @@ def build(run: Run, project: Project, data: ProjectData, lists: DataFolder) -> T
     run.begin_stage(targets.TUNED)
     model = models.copy(run, trained.data, trained.model, places.model(targets.TUNED))
     pins = places.of(targets.TUNED) / "chosen.yaml"
-    text = _PINS_START + reference.config_lines(candidates.changes(settings, chosen))
+    text = _PINS_START + config_text.config_lines(candidates.changes(settings, chosen))
     run.step("note the choice", lambda step: step.write(pins, text), uses=text, makes=[pins])
     return trained._replace(model=model, choices=tuple(decided["reasons"]) if decided else ())
 

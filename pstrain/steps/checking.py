@@ -1,28 +1,20 @@
 """Steps that check a corpus, and put it in the form that training needs."""
 
 import logging
-from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain import files
-from pstrain.corpus import file_lists
-from pstrain.corpus.faults import once
-from pstrain.corpus.file_lists import CorpusFiles, ListedUtterance
-from pstrain.corpus.utterance import Utterance
-from pstrain.corpus.validation import Validation, Validator
-from pstrain.errors import InputError, describe, some_of
-from pstrain.formats import control, dictionary, mfc, phone_list, transcript
+from pstrain.corpus.file_lists import CorpusFiles
+from pstrain.corpus.validation import Validation
+from pstrain.errors import InputError
+from pstrain.formats import dictionary, mfc, phone_list, transcript
 from pstrain.formats.control import ControlEntry
-from pstrain.formats.dictionary import Entry, base_word
-from pstrain.formats.transcript import END, START
-from pstrain.runner.run import Run
-from pstrain.runner.step import Step
+from pstrain.formats.dictionary import base_word
+from pstrain.runner import Run, Step
 from pstrain.steps import model_size
+from pstrain.steps.list_validation import ListValidator, unspoken_notices
 from pstrain.steps.model_size import Advice, ModelSize
 from pstrain.steps.options import TrainingData
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import Words
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +63,7 @@ def check_size(run: Run, data: TrainingData, size: ModelSize) -> None:
         spoken = {phone for entry in entries for phone in entry.phones}
         faults = model_size.decoder_faults(size, len(phones), f"lower {advice.senones}")
         faults += model_size.tree_name_faults(phones, corpus.phones)
-        notices = _unspoken(phones, spoken, corpus.phones, [])
+        notices = unspoken_notices(phones, spoken, corpus.phones, [])
         notices += model_size.scarcity_warnings(
             size, len(phones), features.n_frame, frame_rate, advice
         )
@@ -85,161 +77,6 @@ def _report(validation: Validation) -> None:
     for notice in validation.notices:
         log.warning("%s", notice)
     validation.raise_errors("corpus")
-
-
-def _unspoken(
-    phones: Sequence[str], spoken: Container[str], path: Path, words: Sequence[str]
-) -> list[str]:
-    """Return a notice of any phones that are never spoken, and of the `words` that have them."""
-    unspoken = [phone for phone in phones if phone not in spoken]
-    affected = f"; this affects {some_of(words)}" if words else ""
-    notice = f"{path}: never spoken, so left untrained: {some_of(unspoken, 20)}{affected}"
-    return [notice] if unspoken else []
-
-
-class ListValidator(Validator):
-    """Adds the checks of a corpus in SphinxTrain's form: its pairing, features and size."""
-
-    def __init__(self, corpus: CorpusFiles, advice: Advice, skip_unknown: bool) -> None:
-        """With `skip_unknown`, an unknown word is no error, and its utterances are left out."""
-        super().__init__()
-        self.corpus, self.advice, self.skip_unknown = corpus, advice, skip_unknown
-        self.listed: list[ListedUtterance] = []  # as the files have them
-        self.tidy: list[ListedUtterance] = []  # as training needs them
-        self.n_frames: dict[ControlEntry, int] = {}
-
-    def check(
-        self, count_frames: Callable[[ControlEntry], int], size: ModelSize, frame_rate: float
-    ) -> Validation:
-        corpus, faults = self.corpus, self.faults
-        phones: Sequence[str] = ()
-        lines: list[transcript.Line] = []
-        with faults.collecting():
-            phones = phone_list.read(corpus.phones)
-            self.check_phones(phones, corpus.phones)
-            faults.add(*model_size.tree_name_faults(phones, corpus.phones))
-        lexicon = self._read_lexicon(phones)
-        with faults.collecting():
-            lines = transcript.read(corpus.transcription)
-            cause = f"has no id; a line should read: {START} SOME WORDS {END} (id)"
-            faults.add(
-                *(InputError(cause, corpus.transcription, x.number) for x in lines if not x.id)
-            )
-        with faults.collecting():
-            self.listed = list(file_lists.read(corpus.fileids, corpus.transcription))
-        with faults.collecting():
-            entries = [utterance.entry for utterance in self.listed] or control.read(corpus.fileids)
-            self._check_features(entries, count_frames)
-        if lexicon and lines:
-            self._check_text(lines, lexicon, phones)
-        faults.add(*model_size.decoder_faults(size, len(phones), f"lower {self.advice.senones}"))
-        if lexicon and not faults:
-            self._check_size(size, lexicon, phones, frame_rate)
-        return self.finish()
-
-    def _read_lexicon(self, phones: Sequence[str]) -> Lexicon | None:
-        hash_is_phone, both = any(phone.startswith("#") for phone in phones), []
-        for path in self.corpus.dictionary, self.corpus.fillers:
-            with self.faults.collecting():
-                both.append(self._read_entries(path, hash_is_phone))
-        if len(both) < 2:
-            return None
-        lexicon = Lexicon(both[0], both[1], phones or None)
-        self.check_lexicon(lexicon, lexicon.entries, self.corpus.fillers)
-        return lexicon
-
-    def _read_entries(self, path: Path, hash_is_phone: bool) -> list[Entry]:
-        with self.faults.collecting():
-            return dictionary.read(path, hash_is_phone=hash_is_phone)
-        # The reader stops at a word without phones. The other checks need the rest of the file.
-        rows = [(n, line.split(" #")[0].split()) for n, line in files.read_lines(path)]
-        entries = [
-            Entry(w, tuple(p), path, n) for n, (w, *p) in rows if not w.startswith(("#", ";;"))
-        ]
-        bare = [entry for entry in entries if not entry.phones]
-        self.faults.add(*(InputError(f"{e.word} has no phones", path, e.line) for e in bare[1:]))
-        return entries
-
-    def _check_features(
-        self, entries: Sequence[ControlEntry], count_frames: Callable[[ControlEntry], int]
-    ) -> None:
-        path, empty = self.corpus.fileids, []
-        for entry in entries:
-            try:
-                n_frame = count_frames(entry)
-            except (InputError, OSError) as error:
-                self.faults.add(InputError(describe(error), path, entry.line))
-                continue
-            end = n_frame if entry.last is None else min(n_frame, entry.last + 1)
-            self.n_frames[entry] = max(0, end - entry.first)
-            if end <= entry.first:
-                empty.append(
-                    InputError(f"{entry.id} has no frames, and is skipped", path, entry.line)
-                )
-        if empty and any(self.n_frames.values()):
-            self.notice(once(empty))
-
-    def _check_text(
-        self, lines: Sequence[transcript.Line], lexicon: Lexicon, phones: Sequence[str]
-    ) -> None:
-        path = self.corpus.transcription
-        utterances = [Utterance(x.id or "", None, " ".join(x.words), path, x.number) for x in lines]
-        texts = self.check_words(utterances, lexicon, phones, strict=True)
-        if self.unknown:
-            self._report_unknown(lexicon)
-        self._tidy({line.number: words for line, words in zip(lines, texts, strict=True)})
-        if lexicon.respelt:
-            self.notice(f"{path}: {lexicon.respellings()}")
-        if self.faults:
-            return
-        if n_skipped := len(self.listed) - len(self.tidy):
-            cause = f"{n_skipped} of {len(self.listed)} utterances are skipped for unknown words"
-            (self.notice if self.tidy else self.faults.add)(InputError(cause, path))
-        words = [word for word in self.result.untrained_words if word not in lexicon.unusable]
-        self.result.notices += _unspoken(phones, self.spoken_phones, self.corpus.phones, words)
-
-    def _report_unknown(self, lexicon: Lexicon) -> None:
-        first, *others = self.unknown
-        cause = f"{lexicon.explain_unknown(first.word)}; uses: {first.count}"
-        if others:
-            examples = some_of([f"{word.word} (line {word.line})" for word in others])
-            cause += f"; {len(self.unknown)} words in all, with {examples}"
-        if self.skip_unknown:
-            self.notice(InputError(cause, first.path, first.line))
-        else:
-            self.faults.add(
-                InputError(f"{cause}; {self.advice.unknown_words}", first.path, first.line)
-            )
-
-    def _tidy(self, by_line: dict[int, Words]) -> None:
-        """Respell the words, add missing sentence markers, and drop utterances of unknown words."""
-        unmarked = []
-        for entry, _, line in self.listed:
-            words, unknown = by_line[line]
-            if not unknown:
-                marked = (
-                    (START,) * (words[:1] != (START,)) + words + (END,) * (words[-1:] != (END,))
-                )
-                self.tidy.append(ListedUtterance(entry, marked, line))
-                unmarked += [line] * (marked != words)
-        if unmarked and not self.faults.has("base entry"):
-            cause = f"{START} or {END} is missing, and is added for training"
-            self.notice(once([InputError(cause, self.corpus.transcription, n) for n in unmarked]))
-
-    def _check_size(
-        self, size: ModelSize, lexicon: Lexicon, phones: Sequence[str], frame_rate: float
-    ) -> None:
-        spoken = ((entry.id, self.n_frames[entry], words) for entry, words, _ in self.tidy)
-        self.faults.add(*model_size.length_faults(spoken, lexicon, size))
-        if size.n_senone:
-            path = self.corpus.dictionary
-            self.faults.add(
-                *model_size.triphone_faults(lexicon, phones, size.n_state, path, self.advice)
-            )
-        if not self.faults:
-            self.result.notices += model_size.scarcity_warnings(
-                size, len(phones), sum(self.n_frames.values()), frame_rate, self.advice
-            )
 
 
 def restrict_dictionary(run: Run, corpus: CorpusFiles, restricted: Path) -> CorpusFiles:

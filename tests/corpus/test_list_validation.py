@@ -5,7 +5,7 @@ import pytest
 
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
-from pstrain.steps.checking import ListValidator
+from pstrain.steps.list_validation import ListValidator
 from pstrain.steps.model_size import Advice, ModelSize
 
 ADVICE = Advice(densities="the number of Gaussians", smaller_model="use fewer tied states")

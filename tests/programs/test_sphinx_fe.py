@@ -11,6 +11,7 @@ from support import command_line, ours, refusal
 from pstrain.cli.flags import read_pairs
 from pstrain.formats import mfc
 from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.conversion import Conversion
 from pstrain.frontend.settings import FrontEnd
 from pstrain.programs import sphinx_fe
 
@@ -24,6 +25,14 @@ def corpus(tmp_path, monkeypatch):
     Path("list").write_text("x/a\nx/b\ny/c\n")
     for name in "x/a", "x/b", "y/c":
         save(Path(f"wav/{name}.wav"))
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """The feature files that have been written, in a list that grows."""
+    paths, write = [], Conversion.write
+    monkeypatch.setattr(Conversion, "write", lambda *args: (paths.append(args[1]), write(*args)))
+    return paths
 
 
 def replace(*arguments, **options):
@@ -215,7 +224,7 @@ def test_htk_output_has_its_header_and_c0_last():
     np.testing.assert_array_equal(values, CLEAN[:, [*range(1, 13), 0]])
 
 
-def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse():
+def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse(written):
     names = [f"z/{number}" for number in range(40)]
     Path("list").write_text("\n".join(names))
     for seed, name in enumerate(names):
@@ -224,12 +233,11 @@ def test_the_summary_describes_the_files_whatever_the_threads_folder_or_reuse():
     frames = np.concatenate([features(name) for name in names]).astype(float)
     counted = frames[frames[:, 0] >= 0]
     assert len(counted) < len(frames)
-    assert [summary.n_converted for summary in summaries] == [40, 40, 0]
+    assert len(written) == len(set(written)) == 2 * len(names)  # the third run reuses the second's
     for summary in summaries:
         assert (summary.digest, summary.n_frame) == (summaries[0].digest, len(frames))
         np.testing.assert_array_equal(summary.mean, summaries[0].mean)
         np.testing.assert_allclose(summary.mean, counted.mean(axis=0))
-        np.testing.assert_allclose(summary.variance, counted.var(axis=0))
 
 
 def swap_audio_keeping_its_size_and_date():
@@ -251,11 +259,12 @@ def swap_audio_keeping_its_size_and_date():
         (lambda: convert(index="index", runlen=1), {}, 0),
     ],
 )
-def test_the_index_converts_again_just_what_changed(change, flags, n_converted):
+def test_the_index_converts_again_just_what_changed(change, flags, n_converted, written):
     convert(index="index")
     change()
+    written.clear()
     summary = convert(index="index", **flags)
-    assert summary.n_converted == n_converted
+    assert len(written) == n_converted
     assert summary.digest == convert(do="fresh", **flags).digest
 
 

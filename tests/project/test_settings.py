@@ -8,7 +8,7 @@ import pytest
 from projects import Project, refusal, succeed
 
 from pstrain.formats import yaml_file
-from pstrain.project import configuration, layout, reference
+from pstrain.project import config_text, configuration, layout
 from pstrain.project.settings import Settings
 
 
@@ -39,7 +39,7 @@ def test_a_new_project_pins_only_its_name(empty):
 
 def test_the_templates_comments_are_the_defaults(tmp_path):
     path = tmp_path / "config.yaml"
-    path.write_text(re.sub(r"(?m)^( +)# ", r"\1", reference.config_template({})))
+    path.write_text(re.sub(r"(?m)^( +)# ", r"\1", config_text.config_template({})))
     settings, pinned = configuration.load(yaml_file.load(path))
     assert settings == Settings()
     assert {"training.tied.abeam", "audio.sample_rate"} <= pinned
