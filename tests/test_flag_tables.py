@@ -106,7 +106,9 @@ def test_help_example_and_version(name, capsys, tmp_path, monkeypatch):
 
 def test_every_program_is_a_console_script():
     scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
-    assert sorted(scripts) == sorted([*PROGRAMS, "pstrain", "sphinxtrain"])
+    assert sorted(scripts) == sorted(
+        [*PROGRAMS, "pstrain", "sphinxtrain", "pocketsphinx_mdef_convert"]
+    )
 
 
 def table_rows(page):

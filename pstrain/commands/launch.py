@@ -3,7 +3,11 @@
 import importlib
 import os
 
-_DRIVERS = {"pstrain": "commands.main", "sphinxtrain": "commands.sphinxtrain"}
+_COMMANDS = {
+    "pstrain": "commands.main",
+    "sphinxtrain": "commands.sphinxtrain",
+    "pocketsphinx_mdef_convert": "commands.mdef_convert",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -14,4 +18,4 @@ def __getattr__(name: str) -> object:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The helper processes of a decoder's pool would import from the working folder.
     os.environ.setdefault("PYTHONSAFEPATH", "1")
-    return importlib.import_module(f"pstrain.{_DRIVERS.get(name, f'programs.{name}')}").main
+    return importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}").main

@@ -1,17 +1,30 @@
-"""PocketSphinx's binary model definition, which is read and never written."""
+"""PocketSphinx's binary model definition."""
 
+import itertools
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain.arrays import Bools, Int32
+from pstrain import files
+from pstrain.arrays import Bools, Int32, Ints
 from pstrain.errors import InputError
 
 _BYTE_ORDER = {b"BMDF": "<", b"FDMB": ">"}
 _POSITION_OF_CODE = np.array([2, 0, 1, 3])  # the file numbers them i, b, e, s
-_TREE_NODE_BYTES = 8
+_TREE_NODE = np.dtype([("value", "<i2"), ("n_child", "<i2"), ("link", "<i4")])
+_ROW = np.dtype([("sequence", "<i4"), ("tmat", "<i4"), ("info", "u1", 4)])
+_TITLE = b"A binary model definition for PocketSphinx, written by pstrain.\0"
+
+
+class Sizes(NamedTuple):
+    """The values of the header that the tables do not give."""
+
+    n_ci_senone: int
+    n_senone: int
+    n_tmat: int
+    silence: int  # its index among the phones
 
 
 def is_binary(path: Path) -> bool:
@@ -43,8 +56,8 @@ def read(path: Path) -> tuple[tuple[str, ...], Bools, Int32, Int32, Int32, int, 
     names = data[offset:].split(b"\0", n_phone)[:n_phone]
     names_length = sum(len(name) + 1 for name in names)
     take("u1", names_length + -names_length % 4)
-    take("u1", _TREE_NODE_BYTES * n_tree_node)
-    rows = take([("sequence", "i4"), ("tmat", "i4"), ("info", "u1", 4)], n_row)
+    take(_TREE_NODE, n_tree_node)
+    rows = take(_ROW, n_row)
     sequences = take("u2", int(take("i4", 1)[0]))
     info = rows["info"].astype(np.int32)
     if (
@@ -67,3 +80,60 @@ def read(path: Path) -> tuple[tuple[str, ...], Bools, Int32, Int32, Int32, int, 
         n_senone,
         n_tmat,
     )
+
+
+def write(
+    path: Path,
+    phones: tuple[str, ...],
+    is_filler: Bools,
+    triphones: Int32,
+    tmat: Int32,
+    senones: Int32,
+    sizes: Sizes,
+) -> None:
+    """Write the arrays of a `ModelDef`, little-endian."""
+    n_phone = len(phones)
+    _, firsts, sequence_of = np.unique(senones, axis=0, return_index=True, return_inverse=True)
+    rows = np.zeros(len(triphones), _ROW)
+    rows["sequence"], rows["tmat"] = firsts.argsort().argsort()[sequence_of.ravel()], tmat
+    rows["info"][:n_phone, 0] = is_filler
+    rows["info"][n_phone:, 0] = _POSITION_OF_CODE.argsort()[triphones[n_phone:, 3]]
+    rows["info"][n_phone:, 1:] = triphones[n_phone:, :3]
+    sequences = senones[np.sort(firsts)].astype("<u2")
+    tree = _tree(rows["info"][n_phone:].astype(np.int64), n_phone)
+    names = b"".join(files.encode(name) + b"\0" for name in phones)
+    header = n_phone, len(rows), senones.shape[1], *sizes[:3], len(sequences), 3, len(tree)
+    files.write_bytes(
+        path,
+        b"BMDF" + _integers(1, len(_TITLE)) + _TITLE + _integers(*header, sizes.silence),
+        names + bytes(-len(names) % 4),
+        tree.tobytes(),
+        rows.tobytes(),
+        _integers(sequences.size) + sequences.tobytes(),
+    )
+
+
+def _integers(*values: int) -> bytes:
+    return np.array(values, "<i4").tobytes()
+
+
+def _tree(paths: Ints, n_phone: int) -> NDArray[np.void]:
+    """Return the look-up tree of the triphones' (position, base, left, right), level by level.
+
+    A node's key holds its path, a byte for each level. Every position has every base phone.
+    """
+    keys = paths @ 256 ** np.arange(3, -1, -1)
+    leaves, triphone_of_leaf = np.unique(keys, return_index=True)
+    positions = np.arange(len(_POSITION_OF_CODE))
+    bases = np.add.outer(256 * positions, np.arange(n_phone)).ravel()
+    levels = positions, bases, np.unique(leaves >> 8), leaves
+    starts = np.cumsum([0, *map(len, levels)])
+    tree = np.zeros(starts[-1], _TREE_NODE)
+    tree["value"] = np.concatenate(levels) & 255
+    for depth, (parents, children) in enumerate(itertools.pairwise(levels)):
+        first, end = (np.searchsorted(children >> 8, parents + step) for step in (0, 1))
+        nodes = tree[starts[depth] : starts[depth + 1]]
+        nodes["n_child"] = end - first
+        nodes["link"] = np.where(end > first, starts[depth + 1] + first, -1)
+    tree["link"][starts[-2] :] = n_phone + triphone_of_leaf
+    return tree

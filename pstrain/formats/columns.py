@@ -61,15 +61,20 @@ def parse(body: Text, kinds: str, expected: str, names: Sequence[Mapping[str, in
     return Table(lines + body.line, integers, reals, rests)
 
 
-def of_texts(texts: Sequence[str], indices: Ints) -> NDArray[np.uint8]:
-    """Return the bytes of `texts[index]` for each row, right-aligned and followed by a space."""
-    encoded = [files.encode(text) for text in texts]
-    width = max(map(len, encoded)) + 1
-    table = np.array([text.rjust(width) + b" " for text in encoded])
+def of_texts(texts: Sequence[str], indices: Ints, width: int) -> NDArray[np.uint8]:
+    """Return a column for `joined`: each `texts[index]` as "%*s " prints it."""
+    table = np.array([files.encode(text).rjust(width) + b" " for text in texts])
     return table.take(indices).view(np.uint8).reshape(len(indices), -1)
 
 
-def of_numbers(numbers: Ints) -> NDArray[np.uint8]:
-    """Return the bytes of each row of non-negative numbers, right-aligned in columns."""
-    width = len(str(numbers.max())) + 1
-    return kernel.digits(numbers.astype(np.uint32).ravel(), width).reshape(len(numbers), -1)
+def of_numbers(numbers: Ints, width: int) -> NDArray[np.uint8]:
+    """Return columns for `joined`: each row's non-negative numbers as "%*d " prints them."""
+    n_extra = max(0, len(str(numbers.max())) - width)
+    text = kernel.digits(numbers.astype(np.uint32).ravel(), n_extra + width)
+    text[:, :n_extra] *= text[:, :n_extra] != ord(" ")
+    return text.reshape(len(numbers), -1)
+
+
+def joined(parts: Sequence[NDArray[np.uint8]]) -> bytes:
+    """Lay columns side by side. A zero byte pads a field that is shorter than others above it."""
+    return np.hstack(parts).tobytes().replace(b"\0", b"")

@@ -91,4 +91,6 @@ def write(path: Path, transform: MllrTransform) -> None:
             block = np.vstack([matrices[index], offsets[index], scales[index]])
             lines.append(str(block.shape[1]))
             lines += ["".join(f"{value:f} " for value in row) for row in block.tolist()]
+            if (scales[index] == 1).all():
+                lines[-1] = "1.0 " * block.shape[1]
     files.write_text(path, "\n".join(lines) + "\n")

@@ -59,5 +59,5 @@ def _read_sets(path: Path, *, hash_is_phone: bool) -> dict[str, frozenset[str]]:
 
 def write(path: Path, sets: Mapping[str, Sequence[str]]) -> None:
     """Write the questions of word position, followed by one for each set of phones."""
-    lines = [*WORD_POSITIONS, *(f"{name}  {' '.join(phones)}" for name, phones in sets.items())]
+    lines = [*WORD_POSITIONS, *(f"{name:8}  {' '.join(phones)}" for name, phones in sets.items())]
     files.write_text(path, "\n".join(lines) + "\n")

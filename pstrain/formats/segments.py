@@ -30,18 +30,21 @@ def locate(folder: Path, entry: ControlEntry, extension: str) -> Path:
     return by_id if by_id.exists() and not by_path.exists() else by_path
 
 
-def write_phones(path: Path, segments: Sequence[Segment]) -> None:
-    _write_table(path, segments, "Phone", 9)
+def write_phones(path: Path, segments: Sequence[Segment], *, total: bool = True) -> None:
+    """Write a .phseg file. The aligner's ends with a `total`, and bw's does not."""
+    _write_table(path, segments, "Phone", 9, total)
 
 
 def write_words(path: Path, segments: Sequence[Segment]) -> None:
-    _write_table(path, segments, "Word", 10)
+    _write_table(path, segments, "Word", 10, True)
 
 
-def _write_table(path: Path, segments: Sequence[Segment], title: str, width: int) -> None:
+def _write_table(
+    path: Path, segments: Sequence[Segment], title: str, width: int, total: bool
+) -> None:
     rows = [("SFrm", "EFrm", "SegAScr", title), *segments]
     table = "".join(f"\t{a:>5} {b:>5} {score:>{width}} {name}\n" for a, b, score, name in rows)
-    files.write_text(path, f"{table} Total score: {sum(s.score for s in segments):11d}\n")
+    files.write_text(path, table + total * f" Total score: {sum(s.score for s in segments):11d}\n")
 
 
 def read_table(path: Path) -> list[Segment]:

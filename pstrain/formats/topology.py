@@ -10,6 +10,35 @@ from pstrain.arrays import Float64
 from pstrain.errors import InputError
 
 _VERSION = "0.1"
+# Stock's file has comments on the same lines, for scripts that count them.
+_LAYOUT = """\
+#
+# The topology of every phone: {n_state} emitting states, and an exit.
+# Each row holds the weights of the arcs from one state, and is normalised when it is read.
+#
+# The rows must directly follow the number of states.
+#
+#
+# The version of the format:
+{version}
+# The number of states, with the exit:
+{n_column}
+{rows}
+# The exit has no row,
+# since its arcs lead to the next phone.
+"""
+
+
+def left_to_right(n_state: int, skips: bool) -> str:
+    """Return the text of the recipe's topology, in which a state may stay or move on."""
+    weights = {0: 3, 1: 1, 2: int(skips)}  # by the number of states moved on
+    rows = (
+        "".join(f"{weights.get(to - state, 0):.1f}\t" for to in range(n_state + 1))
+        for state in range(n_state)
+    )
+    return _LAYOUT.format(
+        n_state=n_state, version=_VERSION, n_column=n_state + 1, rows="\n".join(rows)
+    )
 
 
 def read(path: Path) -> Float64:

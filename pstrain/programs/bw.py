@@ -250,7 +250,8 @@ def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model:
     for name, alignment in zip(names, done.alignments, strict=False):
         if alignment:
             phones = segment_files.phone_segments(alignment, model.mdef, _SCORE_BASE)
-            segments.write_phones(segment_files.place(args.outphsegdir, name, "phseg"), phones)
+            target = segment_files.place(args.outphsegdir, name, "phseg")
+            segments.write_phones(target, phones, total=False)
     for name, posteriors in zip(names, done.posteriors, strict=False):
         if posteriors:
             files.write_text(segment_files.place(args.pdumpdir, name, "pdump"), posteriors)

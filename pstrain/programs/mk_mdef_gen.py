@@ -67,11 +67,13 @@ def run(args: Arguments) -> None:
             triphones = inventory.possible_triphones(phones, usable)
     with files.together():
         if args.ocimdef:
-            mdef.write(args.ocimdef, phones.model(np.zeros(0, np.intp), args.n_state_pm))
+            mdef.write(
+                args.ocimdef, phones.model(np.zeros(0, np.intp), args.n_state_pm), untied=True
+            )
         if triphones is None:
             return
         if args.oalltphnmdef:
-            mdef.write(args.oalltphnmdef, phones.model(triphones, args.n_state_pm))
+            mdef.write(args.oalltphnmdef, phones.model(triphones, args.n_state_pm), untied=True)
         if is_counting:
             _write_counted(args, phones, triphones, words)
 
@@ -106,7 +108,7 @@ def _write_counted(
         counting.write(args.ocountfn, counts, phones)
     if args.ountiedmdef:
         kept = counting.frequent(triphones, counts, args.minocc, args.maxtriphones)
-        mdef.write(args.ountiedmdef, phones.model(kept, args.n_state_pm))
+        mdef.write(args.ountiedmdef, phones.model(kept, args.n_state_pm), untied=True)
 
 
 main = Program("mk_mdef_gen", __doc__, FLAGS, run)
