@@ -226,8 +226,11 @@ cdef class Trellis:
                 return self.arcs[a]
         return Arc(0, target, 0)
 
-    cdef void trace_back(self, int32_t *path, double *scores) noexcept nogil:
-        """Write each frame's state, and the log probability of its emission and its next arc."""
+    cdef void trace_back(self, int32_t *path, double *scores, double *best_scores) noexcept nogil:
+        """Write each frame's state, and the log probability of its emission and its next arc.
+
+        `best_scores` gets the log of the best emission among the frame's active states.
+        """
         cdef Py_ssize_t target = self.n_state, t, i, chosen
         cdef double best, value
         for t in range(self.n_frame - 1, -1, -1):
@@ -243,6 +246,10 @@ cdef class Trellis:
             value = self.arc_between(self.active[chosen].state, target).probability
             scores[t] = log(value) + log(self.active[chosen].emission) + LN_2 * self.exponents[t]
             path[t] = target = self.active[chosen].state
+            best = 0
+            for i in range(self.active_starts[t], self.active_starts[t + 1]):
+                best = max(best, self.active[i].emission)
+            best_scores[t] = log(best) + LN_2 * self.exponents[t]
 
 
 cdef inline double combine(double a, double b, bint best_path) noexcept nogil:

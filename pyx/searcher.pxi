@@ -22,7 +22,7 @@ def search(Scorer scorer, Graphs graphs,
     The result has these arrays:
       by utterance  outcomes, attempts, frames_needed, log_likelihoods, efforts (the fields of
                     PruningStatistics) and visit_ends (where its visits end)
-      by frame      states and scores, if the path is traced
+      by frame      states, scores and best_scores, if the path is traced
       by visit      visits, if `notes_visits` is set
     """
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, attempt
@@ -49,6 +49,7 @@ def search(Scorer scorer, Graphs graphs,
     cdef double[:, ::1] efforts = np.zeros((n_utterance, 4))
     cdef int32_t[::1] states = np.full(frames.shape[0] * traces, -1, np.int32)
     cdef double[::1] scores = np.zeros(frames.shape[0] * traces)
+    cdef double[::1] best_scores = np.zeros(frames.shape[0] * traces)
     cdef bint counts = sums is not None, confined = phones is not None
     cdef unsigned mode = flush_denormals()
     try:
@@ -70,7 +71,7 @@ def search(Scorer scorer, Graphs graphs,
                     backward.pruning = PruningStatistics(
                         trellis.active_starts[trellis.n_frame], 0, 0, 0)
                     if traces:
-                        trellis.trace_back(&states[first], &scores[first])
+                        trellis.trace_back(&states[first], &scores[first], &best_scores[first])
                     if counts and counts_path:
                         backward.count_path(&states[first])
                     elif counts:
@@ -84,4 +85,5 @@ def search(Scorer scorer, Graphs graphs,
         outcomes=np.asarray(outcomes), attempts=np.asarray(attempts),
         frames_needed=np.asarray(frames_needed), log_likelihoods=np.asarray(log_likelihoods),
         efforts=np.asarray(efforts), visit_ends=np.asarray(visit_ends),
-        states=np.asarray(states), scores=np.asarray(scores), visits=np.frombuffer(visits, VISIT))
+        states=np.asarray(states), scores=np.asarray(scores), best_scores=np.asarray(best_scores),
+        visits=np.frombuffer(visits, VISIT))

@@ -32,10 +32,22 @@ class Alignment:
     rows: Int32  # the phone's row in the model definition
     states: Int32  # the state within that phone
     scores: Float64  # the log probability of the emission and of the next transition
+    best_scores: Float64  # the log probability of the best emission among the active states
 
     @property
     def phones(self) -> list[Span]:
         return [phone for word in self.words for phone in word.phones]
+
+    def relative_to(self, reference: Float64) -> "Alignment":
+        """Return the same path with a value subtracted from each frame's scores."""
+        totals = np.concatenate([[0], np.cumsum(scores := self.scores - reference)]).tolist()
+
+        def rescored(span: Span) -> Span:
+            score, phones = totals[span.end] - totals[span.first], list(map(rescored, span.phones))
+            return span._replace(log_likelihood=score, phones=phones)
+
+        words, best_scores = list(map(rescored, self.words)), self.best_scores - reference
+        return Alignment(words, self.rows, self.states, scores, best_scores)
 
 
 class AlignedUtterance(NamedTuple):
@@ -48,7 +60,7 @@ def alignments(batch: Batch, graph: Graph, found: "kernel.Found") -> list[Alignm
     """Return the path that the kernel traced for each utterance, or None where it failed."""
     starts = batch.chunk.starts
     return [
-        _alignment(found.states[first:end], found.scores[first:end], node, graph, batch)
+        _alignment(found, slice(first, end), node, graph, batch)
         if outcome == kernel.Outcome.FOUND
         else None
         for outcome, node, first, end in zip(
@@ -58,10 +70,10 @@ def alignments(batch: Batch, graph: Graph, found: "kernel.Found") -> list[Alignm
 
 
 def _alignment(
-    path: Int32, scores: Float64, first_node: int, graph: Graph, batch: Batch
+    found: "kernel.Found", frames: slice, first_node: int, graph: Graph, batch: Batch
 ) -> Alignment:
-    mdef = graph.mdef
-    nodes, states = np.divmod(path, mdef.n_state)
+    mdef, scores = graph.mdef, found.scores[frames]
+    nodes, states = np.divmod(found.states[frames], mdef.n_state)
     nodes = nodes + first_node
     firsts = _changes(nodes)
     visited = nodes[firsts]
@@ -71,7 +83,7 @@ def _alignment(
     names = [batch.vocabulary.names[each] for each in graph.pronunciations[visited[word_starts]]]
     groups = [phones[a:b] for a, b in zip(word_starts, [*word_starts[1:], None], strict=True)]
     words = list(map(Span, names, *_extents(firsts[word_starts], scores), groups))
-    return Alignment(words, graph.rows[nodes], states, scores)
+    return Alignment(words, graph.rows[nodes], states, scores, found.best_scores[frames])
 
 
 def _changes(values: Ints) -> Ints:

@@ -20,7 +20,7 @@ def text_fits(versions: Sequence[AlignedUtterance], scorer: Scorer) -> list[floa
     mdef, fits = scorer.model.mdef, [np.nan] * len(versions)
     if not any(version.alignment for version in versions):
         return fits
-    ci_scores = scorer.log_likelihoods(versions[0].features, mdef.senones[: mdef.n_phone].ravel())
+    ci_scores = scorer.ci_log_likelihoods(versions[0].features)
     best_scores, best_phones = ci_scores.max(axis=1), ci_scores.argmax(axis=1) // mdef.n_state
     for index, (_, path, _) in enumerate(versions):
         if path:

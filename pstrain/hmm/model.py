@@ -25,6 +25,13 @@ DECODER_FILES = (
 )
 
 
+def weights_file(named: Path) -> Path:
+    """Return the path of mixture weights, or that of the sendump beside it if only that exists."""
+    sendump = named.parent / SENDUMP
+    is_missing = named.name == PARAMETERS[2] and not named.exists()
+    return sendump if is_missing and sendump.exists() else named
+
+
 class ModelPaths(NamedTuple):
     """The paths of a model's definition and parameters."""
 
@@ -45,9 +52,7 @@ class ModelPaths(NamedTuple):
     def in_folder(cls, folder: Path) -> "ModelPaths":
         """Return the paths in a finished model's folder, where a sendump may hold the weights."""
         paths = cls.at(folder, folder / MDEF)
-        if (folder / SENDUMP).exists() and not paths.mixture_weights.exists():
-            return paths._replace(mixture_weights=folder / SENDUMP)
-        return paths
+        return paths._replace(mixture_weights=weights_file(paths.mixture_weights))
 
     def moved(self, folder: Path) -> "ModelPaths":
         """Return the paths of parameters in another folder, with the same definition."""

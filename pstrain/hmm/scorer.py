@@ -52,6 +52,11 @@ class Scorer:
         """Return natural log likelihoods: (n_frame, len(senones))."""
         return self.kernel.score(features, senones)
 
+    def ci_log_likelihoods(self, features: Float32) -> Float32:
+        """Return those of the base phones' states: (n_frame, n_phone * n_state)."""
+        mdef = self.model.mdef
+        return self.log_likelihoods(features, mdef.senones[: mdef.n_phone].ravel())
+
 
 def _prepare(model: Hmm, scoring: Scoring) -> search.Scorer:
     floor = max(scoring.variance_floor, _MIN_VARIANCE)

@@ -65,6 +65,7 @@ class Found:
     visit_ends: Ints
     states: Int32
     scores: Float64
+    best_scores: Float64
     visits: NDArray[np.void]
 
 def search(

@@ -3,8 +3,10 @@
 Combines the model with bw's counts on the new speech, so that each parameter moves as far as its
 own data justify. Means are always adapted; variances, weights and transitions are when their
 outputs are named. A PTM model needs -moddeffn and -ts2cbfn. PocketSphinx prefers a sendump to
-mixture_weights, so rebuild that with mk_s2sendump after adapting the weights. With only a few
-sentences, use -bayesmean no -fixedtau yes: the default lets a single frame move a mean.
+mixture_weights, so rebuild that with mk_s2sendump after adapting the weights.
+
+Unless -bayesmean is given, every old Gaussian is worth at least -tau frames. With that flag,
+SphinxTrain's rules apply, under which a few frames can carry a mean away.
 
 Example:
   map_adapt -accumdir counts -moddeffn en-us/mdef -ts2cbfn .ptm. -meanfn en-us/means \\
@@ -24,14 +26,20 @@ from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text
 from pstrain.errors import InputError
 from pstrain.formats import counts, mdef, parameters
-from pstrain.hmm import codebooks, probabilities
+from pstrain.hmm import codebooks, model, probabilities
 from pstrain.programs.shared import adaptation, shapes
 
 log = logging.getLogger(__name__)
 
 FLAGS = (
     *adaptation.INPUT_FLAGS,
-    Flag("-mixwfn", path, REQUIRED, "Its mixture weights, or its sendump."),
+    Flag(
+        "-mixwfn",
+        path,
+        REQUIRED,
+        "Its mixture weights or its sendump. In place of an absent mixture_weights, the sendump "
+        "beside it is read.",
+    ),
     Flag("-tmatfn", path, None, "Its transition matrices."),
     Flag("-moddeffn", path, None, "Its model definition, as text or binary."),
     Flag("-ts2cbfn", text, None, "Its senones' codebooks: .cont., .semi., .ptm. or a map file."),
@@ -39,8 +47,20 @@ FLAGS = (
     Flag("-mapvarfn", output, None, "Adapted variances to write."),
     Flag("-mapmixwfn", output, None, "Adapted mixture weights to write."),
     Flag("-maptmatfn", output, None, "Adapted transition matrices to write."),
-    Flag("-bayesmean", boolean, "yes", "Weigh old and new means by their variances, not by tau."),
-    Flag("-fixedtau", boolean, "no", "Use -tau for every Gaussian instead of estimating tau."),
+    Flag(
+        "-bayesmean",
+        boolean,
+        "yes",
+        "Weigh old and new means by their variances, as SphinxTrain does. This holds only if the "
+        "flag is given.",
+    ),
+    Flag(
+        "-fixedtau",
+        boolean,
+        "no",
+        "Use -tau for every Gaussian instead of estimating tau. That is also done if neither this "
+        "nor -bayesmean is given.",
+    ),
     Flag(
         "-tau",
         real(0, 1e12),
@@ -54,31 +74,35 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
+    as_stock = args.given("bayesmean")
+    by_variance = as_stock and args.bayesmean
     means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
     if parameters.is_full(variances):
         raise InputError("holds full covariances, which MAP cannot adapt", args.varfn)
     variances = _floored(variances, args.varfloor)
     seen = adaptation.read_counts(args, means)
-    if (args.bayesmean or args.mapvarfn) and (not seen.second or parameters.is_full(seen.second)):
+    if (by_variance or args.mapvarfn) and (not seen.second or parameters.is_full(seen.second)):
         raise InputError("the counts hold no variances: run bw with -varreest yes -fullvar no")
     if args.mapvarfn and seen.two_pass:
         raise InputError("variances are adapted from one-pass counts: run bw with -2passvar no")
     tau = np.full(seen.occupancy.shape, args.tau)
-    estimating = not args.fixedtau and (args.mapvarfn or args.mapmixwfn or not args.bayesmean)
+    is_fixed = args.fixedtau if as_stock or args.given("fixedtau") else True
+    estimating = not is_fixed and (args.mapvarfn or args.mapmixwfn or not by_variance)
     if estimating or args.mapmixwfn:
         mixtures = _read_mixtures(args, tau.shape)
     if estimating:
         shares = map_estimation.codebook_shares(*mixtures, len(tau))
         tau = map_estimation.estimate_tau(means, variances, seen, shares)
-    if args.bayesmean:
+    worth = np.maximum(tau, args.tau)  # an estimated tau is often far below 1
+    if not as_stock:
+        tau = worth
+    if by_variance:
         new_means = map_estimation.means_by_variance(means, variances, seen)
     else:
         new_means = map_estimation.means_by_tau(means, seen, tau)
     with files.together():
         parameters.write_gaussians(args.mapmeanfn, new_means)
         if args.mapvarfn:
-            # An estimated tau is often far below 1, and would let one frame set a variance.
-            worth = np.maximum(tau, args.tau)
             adapted = map_estimation.adapt_variances(means, variances, new_means, seen, worth)
             parameters.write_gaussians(args.mapvarfn, _floored(adapted, args.varfloor))
         if args.mapmixwfn:
@@ -97,7 +121,7 @@ def _floored(variances: Streams, floor: float) -> Streams:
 
 def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> tuple[Float64, Floats, Ints]:
     """Return weights, their counts and codebooks, for (n_codebook, n_stream, n_density)."""
-    mixw = parameters.read_mixw(args.mixwfn)
+    mixw = parameters.read_mixw(model.weights_file(args.mixwfn))
     if mixw.shape[1:] != shape[1:]:
         cause = f"has streams and densities of {mixw.shape[1:]}, but the means {shape[1:]}"
         raise InputError(cause, args.mixwfn)

@@ -4,6 +4,9 @@ A Viterbi search finds which pronunciation of each word was spoken, where silenc
 lie between the words, and when each word, phone and state begins. The sentence markers <s> and
 </s> are added where a transcript lacks them.
 
+Every score in a segment file is relative: in each frame, that of the best senone among the base
+phones and the states still searched is subtracted. So a word that fits is near 0, however long.
+
 An utterance that cannot be aligned gets no segment files, and -outsent repeats its text as it
 was given. If none can be aligned, the status is not zero.
 
@@ -15,7 +18,7 @@ Example:
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -127,6 +130,7 @@ FLAGS = (
     Flag("-lambda", path, None, "Weights for mixing CD with CI scores.", REFUSED),
     Flag("-lts_mismatch", boolean, "no", "Guess unknown words from their letters.", REFUSED),
 )  # fmt: skip
+_Aligned = list[AlignedUtterance]
 _FOLDER_FLAGS = "-mdef", "-mean", "-var", "-mixw", "-tmat", "-fdict", "-senmgau"
 
 
@@ -196,13 +200,17 @@ def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[Align
     top_n = args.topn if model.n_codebook < model.mdef.n_senone else None
     scoring = Scoring(args.varfloor, args.mixwfloor, args.tmatfloor, top_n)
     options = replace(ALIGNMENT, beam=args.beam, retry_factors=args.retry)
+    writes_scores = any((args.wdsegdir, args.phsegdir, args.stsegdir, args.hypseg))
 
-    def aligner(transform: Path | None, class_map: str) -> Aligner:
+    def aligning(transform: Path | None, class_map: str) -> Callable[[Batch], _Aligned]:
         means = mllr.apply_file(model.means, transform, class_map) if transform else model.means
-        return Aligner(Scorer(replace(model, means=means), scoring), options)
+        aligner = Aligner(Scorer(replace(model, means=means), scoring), options)
+        if not writes_scores:
+            return aligner.align
+        return lambda batch: [_relative(each, aligner.scorer) for each in aligner.align(batch)]
 
     if not args.ctl_mllr:
-        align = aligner(args.mllr, args.cb2mllr).align
+        align = aligning(args.mllr, args.cb2mllr)
         yield from chain.from_iterable(parallel.ordered_map(align, work, parts.n_threads(args)))
         return
     lines = [line.split() for _, line in files.read_lines(args.ctl_mllr)][args.ctloffset :]
@@ -211,8 +219,16 @@ def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[Align
         raise InputError(f"has fewer lines than {args.ctl}", args.ctl_mllr)
     for batch in work:
         own = choices[batch.chunk.span]
-        by_choice = {pair: aligner(*pair).align(batch) for pair in dict.fromkeys(own)}
+        by_choice = {pair: aligning(*pair)(batch) for pair in dict.fromkeys(own)}
         yield from (by_choice[pair][place] for place, pair in enumerate(own))
+
+
+def _relative(aligned: AlignedUtterance, scorer: Scorer) -> AlignedUtterance:
+    """Subtract each frame's best score from the path's. The result's likelihood stays absolute."""
+    if (path := aligned.alignment) is None:
+        return aligned
+    best = np.maximum(path.best_scores, scorer.ci_log_likelihoods(aligned.features).max(axis=1))
+    return aligned._replace(alignment=path.relative_to(best))
 
 
 def _write_segments(

@@ -34,7 +34,7 @@ def flags(stock, stock_an4, once, tmp_path):
     ],
 )
 def test_means_and_weights_match_stock(stock, flags, model, two_pass, options):
-    given = flags(model, two_pass) | options | {"mapvarfn": None}
+    given = flags(model, two_pass) | {"bayesmean": True} | options | {"mapvarfn": None}
     means, weights = [], []
     for run in ours, stock:
         run("map_adapt", **given)
@@ -45,6 +45,27 @@ def test_means_and_weights_match_stock(stock, flags, model, two_pass, options):
     sound = (occupancy == 0) | (occupancy > 0.1)
     np.testing.assert_allclose(means[0][sound], means[1][sound], atol=0.01)
     np.testing.assert_allclose(*weights, rtol=1e-3)
+
+
+def test_by_default_an_old_mean_is_worth_tau_frames(flags):
+    given = flags("tied4")
+    ours("map_adapt", **given)
+    seen = counts.read_gauden(given["accumdir"] / "gauden_counts")
+    (old,), (new,) = (parameters.read_gaussians(given[name]) for name in ("meanfn", "mapmeanfn"))
+    expected = (10 * old + seen.first[0]) / (10 + seen.occupancy[:, 0, :, None])
+    np.testing.assert_allclose(new, expected, atol=1e-4)
+
+
+def test_a_sendump_stands_in_for_absent_mixture_weights(flags, tmp_path):
+    given, folder = flags("ptm"), tmp_path / "shipped"
+    folder.mkdir()
+    assert "No such file" in refusal("map_adapt", **given | {"mixwfn": folder / "mixture_weights"})
+    ours("mk_s2sendump", mixwfn=given["mixwfn"], sendumpfn=folder / "sendump")
+    results = []
+    for name in "sendump", "mixture_weights":
+        ours("map_adapt", **given | {"mixwfn": folder / name})
+        results.append(given["mapmixwfn"].read_bytes())
+    assert results[0] == results[1]
 
 
 def test_variances_and_transitions_pool_the_prior_with_the_data(flags):

@@ -77,6 +77,21 @@ def test_every_segment_format(flags, tmp_path):
     assert segments.read_v8(out / "u0.v8_seg")[0].tolist() == SENONES.tolist()
 
 
+def test_scores_are_relative_to_each_frames_best_senone(flags, tmp_path):
+    def scores(text):
+        flags["insent"].write_text(f"{text}\nC\n")
+        ours("sphinx3_align", **flags, wdsegdir=tmp_path, ctlcount=1, retry="1e200")
+        return [each.score * np.log(1.0003) for each in segments.read_table(tmp_path / "u0.wdseg")]
+
+    # Each frame is at its own senone's mean, so only the transitions cost anything.
+    matrices = MODEL.tmat[MODEL.mdef.tmat[ROWS]]
+    matrices = matrices / matrices.sum(axis=2, keepdims=True)
+    by_phone = sum(np.log(np.diagonal(matrices, step, 1, 2)).sum(axis=1) for step in (0, 1))
+    expected = np.add.reduceat(by_phone, [0, 1, 2, 3, 5, 8])
+    np.testing.assert_allclose(scores("AB BA C"), expected, atol=0.01)
+    assert min(scores("AB AB C")) < 10 * expected.min()
+
+
 def test_segmentations_feed_init_gau_and_param_cnt(flags, tmp_path):
     ours("sphinx3_align", **flags, s2stsegdir=tmp_path, ctlcount=1)
     corpus = {"moddeffn": tmp_path / "mdef", "ctlfn": flags["ctl"], "runlen": 1}
