@@ -22,6 +22,7 @@ _EXPORTS = {
     "corpus.mixing": ("mix",),
     "corpus.fetching": ("fetch",),
     "decoding.recognizer": ("Recognizer",),
+    "decoding.comparing": ("score",),
     "adaptation.adapting": ("adapt",),
     "alignment.aligning": ("align",),
     "pronunciation.assessment": ("gop",),
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from pstrain.corpus.fetching import fetch as fetch
     from pstrain.corpus.mixing import mix as mix
     from pstrain.corpus.utterance import Utterance as Utterance
+    from pstrain.decoding.comparing import score as score
     from pstrain.decoding.recognizer import Recognizer as Recognizer
     from pstrain.errors import InputError as InputError
     from pstrain.model import AcousticModel as AcousticModel

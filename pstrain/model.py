@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -66,7 +66,10 @@ class AcousticModel:
         fillers: The entries of its dictionary of silences and noises.
     """
 
-    def __init__(self, path: Path, own_dictionary: Path | None) -> None:
+    def __init__(
+        self, path: Path, own_dictionary: Path | None, assumed: Mapping[str, str] | None = None
+    ) -> None:
+        """Read a folder. `assumed` has pairs for what its feat.params does not say."""
         self.path = path.absolute()
         self._signatures = present = self._file_signatures()
         self.dictionary = own_dictionary and own_dictionary.absolute()
@@ -76,7 +79,8 @@ class AcousticModel:
         ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in present else None
         self._loaded = loaded = models.read(ModelPaths.in_folder(path), ts2cb)
         self.mdef, self.fillers = loaded.mdef, _read_fillers(path / models.FILLERS)
-        self._feat_params = read_feat_params(path)
+        self._stated = read_feat_params(path)
+        self._feat_params = {**(assumed or {}), **self._stated}
         self.config = _feature_config(self._feat_params, path / models.FEAT_PARAMS, loaded)
         self.front_end = self.config.front_end
         self._take(loaded)
@@ -248,6 +252,7 @@ class AcousticModel:
         """
         present = self._file_signatures()
         is_intact = present == self._signatures and models.FEAT_PARAMS in present
+        is_intact &= self._feat_params == self._stated
         if is_intact and self._checksums() == self._loaded_checksums:
             yield self.path
             return

@@ -12,7 +12,7 @@ import pstrain
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
     {"arrays", "errors", "limits", "changes", "drafts", "memo", "kernels", "etc"},
-    {"files", "ownership", "locks", "parallel", "calls"},
+    {"files", "ownership", "locks", "parallel", "calls", "pages"},
     {"formats", "cli", "cluster"},
     {"text"},
     {"corpus"},

@@ -19,6 +19,9 @@ NAME_RULE = "must not be empty, start with a dot, or hold a slash, a comma or a 
 # SphinxTrain's scripts compare each of these switches with one word. Any other means the opposite.
 _COMPARED_WITH = {
     **dict.fromkeys(("CFG_CD_TRAIN", "CFG_MAKE_QUESTS", "CFG_SKIPSTATE"), "no"),
+    "CFG_MULTIPRON": "no",
+    **dict.fromkeys(("CFG_CI_REESTIMATE_AFTER_MULTIPRON", "CFG_MULTIPRON_TRAINING"), "yes"),
+    **dict.fromkeys(("CFG_CASEDSYMBOLS", "CFG_VOCAB_DICT"), "yes"),
     **dict.fromkeys(("CFG_CD_VITERBI", "CFG_CI_MGAU", "CFG_CROSS_PHONE_TREES"), "yes"),
     **dict.fromkeys(("CFG_FALIGN_CI_MGAU", "CFG_FORCEDALIGN", "CFG_FORCE_ALIGN_SPD"), "yes"),
     **dict.fromkeys(("CFG_G2P_MODEL", "CFG_LDA_MLLT", "CFG_MMIE"), "yes"),
@@ -85,11 +88,8 @@ class Config:
 
     def is_verbose(self) -> bool:
         """Return whether to show progress: at any level above 0, but not for 'no' as in Perl."""
-        return "CFG_VERBOSE" not in self.settings or self.get("CFG_VERBOSE") not in (
-            None,
-            "0",
-            "no",
-        )
+        is_off = self.get("CFG_VERBOSE") in (None, "0", "no")
+        return "CFG_VERBOSE" not in self.settings or not is_off
 
     def optional_path(self, name: str) -> Path | None:
         """Return a path, relative if it is in the project, wherever that used to be."""

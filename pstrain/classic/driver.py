@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from pstrain.classic import page
 from pstrain.classic.names import DECODE, MLLR, STAGES, VERIFY, Choice
 from pstrain.classic.project import ClassicProject
 from pstrain.classic.stages import Stages
@@ -28,6 +29,10 @@ class Outcome(NamedTuple):
 
     model: Path | None  # None if the run stopped short of it
     error_rates: "dict[str, ErrorRates]"  # by what was tested
+
+    def lines(self) -> list[str]:
+        rates = [f"{name}: {totals}" for name, totals in self.error_rates.items()]
+        return [*rates, f"Model: {self.model}"] if self.model else rates
 
 
 def switched_on(project: ClassicProject) -> list[str]:
@@ -73,13 +78,16 @@ def run_project(
     training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
     shown = dry or project.config.is_verbose()
     display = progress.on(sys.stdout, len(wanted)) if shown else None
-    with runner.opened(project.folders, progress=display, n_threads=n_threads, dry=dry) as run:
+    last = [stage for stage in training if "_hmm" in stage][-1]
+    model = test[1] if test else project.final_folder() if last in wanted else None
+    with (
+        runner.opened(project.folders, progress=display, n_threads=n_threads, dry=dry) as run,
+        page.written(run, project.name) as results,
+    ):
         _train(Stages(run, project), training, wanted)
         rates = _test(run, project, *test, wanted) if test else {}
-    last = [stage for stage in training if "_hmm" in stage][-1]
-    if dry or not (test or last in wanted):
-        return Outcome(None, rates)
-    return Outcome((test[1] if test else project.final_folder()).absolute(), rates)
+        results += Outcome(model, rates).lines()
+    return Outcome(model.absolute() if model and not dry else None, rates)
 
 
 def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> None:
@@ -95,7 +103,7 @@ def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, 
     from pstrain.classic import trial
 
     try:
-        return trial.plan(project), trial.model_folder(project)
+        return trial.plan(project)
     except trial.Untestable as reason:
         if {DECODE, MLLR} & {*choice.named}:
             raise
@@ -106,6 +114,7 @@ def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, 
 def _test(
     run: Run, project: ClassicProject, test: "DecodingTask", folder: Path, wanted: Sequence[str]
 ) -> "dict[str, ErrorRates]":
+    from pstrain.classic import ignored
     from pstrain.steps import testing
 
     if not run.dry and not (folder / "mdef").exists():
@@ -113,6 +122,8 @@ def _test(
     config = project.config
     results = config.path("DEC_CFG_RESULT_DIR", "result")
     stem = results / config.get("DEC_CFG_EXPTNAME", default=project.name)
+    if not run.dry:
+        ignored.report_overruled(project, test, folder)
     rate = "Character error rate" if test.style.characters else "Word error rate"
     run.begin_stage(DECODE)
     rates = {rate: testing.decode(run, test, folder, stem)}
@@ -139,7 +150,9 @@ def _adapt(
     speaker_mllr.list_hypotheses(run, test, Path(f"{stem}.match"), corpus)
     transforms = Path(f"{stem}.spk")
     data = project.data.on(corpus)
-    if not run.dry:
+    if not run.dry and test.cepstra:
+        data = replace(data, features=features.adopt(run, corpus.fileids, test.cepstra))
+    elif not run.dry:
         cepstra = replace(data.features, folder=data.features.folder / "test")
         data = replace(data, features=features.extract(run, test.audio, corpus.fileids, cepstra))
     if (transform := folder / "feature_transform").exists():

@@ -82,6 +82,15 @@ def features(config: Config) -> FeatureSet:
     return FeatureSet(folder, extension, chosen, {f"-{n}": texts[n] for n in sorted(others)})
 
 
+def are_alike(flag: str, one: str, other: str | None) -> bool:
+    """Return whether two texts give a flag the same value, as 8000 and 8000.0 do."""
+    one = _OLD_NAMES.get(one, one)
+    if other is None:
+        return False
+    other = _OLD_NAMES.get(other, other)
+    return one == other or bool((value := parsed({flag: one})) and value == parsed({flag: other}))
+
+
 def _template(config: Config) -> tuple[Path, dict[str, str]]:
     """Read feat.params and fill in its variables. A pair whose variable is not set is left out."""
     path = config.path("CFG_FEATPARAMS", "etc/feat.params")

@@ -81,6 +81,7 @@ class Stages:
         self.data = self.original = self.data.on(corpus)
         definition, topology_file = self._ci_definition(), self.project.architecture("topology")
         models.define_phones(self.run, corpus.phones, self.data.topology, definition, topology_file)
+        models.list_phones(self.run, definition, self.project.architecture("phonelist"))
 
     def vocab_dict(self) -> None:
         default = self.project.lists / f"{self.project.database}.vocab.dic"
@@ -148,11 +149,11 @@ class Stages:
         self._train_ci(Path(f"{folder}_first") if self.project.retrains_ci else folder)
 
     def multipron_align(self) -> None:
-        stem = f"multipron_align/{self.project.name}.multipron"
-        aligned = self._lists(f"{stem}.fileids", f"{stem}.transcription")
-        alignment = self.project.alignment
-        aligning.align(self.run, self.data, alignment, self.best_ci, aligned, keep_failures=True)
-        self.data = self.data.on(aligned)
+        path = Path(f"multipron_align/{self.project.name}.multipron.transcription")
+        aligned, alignment = replace(self.data.corpus, transcription=path), self.project.alignment
+        aligning.align(self.run, self.data, alignment, self.best_ci, aligned)
+        if self.run.wanted or path.exists():  # as in SphinxTrain, later stages can do without it
+            self.data = self.data.on(aligned)
 
     def ci_hmm_multipron(self) -> None:
         self._train_ci(self.project.ci_folder())

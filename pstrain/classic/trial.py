@@ -1,8 +1,10 @@
 """Decide, before any training, whether and how a project's model will be tested."""
 
 import logging
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePath
 
+from pstrain.classic import ignored
 from pstrain.classic.config import Config
 from pstrain.classic.project import ClassicProject
 from pstrain.cli import kinds
@@ -21,8 +23,8 @@ class Untestable(InputError):
     """The model cannot be tested, but training can go ahead."""
 
 
-def plan(project: ClassicProject) -> DecodingTask:
-    """Return the test that the configuration describes, or raise Untestable."""
+def plan(project: ClassicProject) -> tuple[DecodingTask, Path]:
+    """Return the test that the configuration describes and its model, or raise Untestable."""
     config, stem = project.config, f"etc/{project.database}"
     if project.data.topology.full_covariance:
         raise Untestable("PocketSphinx cannot load full covariances")
@@ -43,22 +45,50 @@ def plan(project: ClassicProject) -> DecodingTask:
         grammar,
         _decoder_options(config),
         ScoringStyle(config.is_on("CFG_CASEDSYMBOLS"), config.is_on("DEC_CFG_ALIGN_CER")),
+        feat_params=project.data.features.feat_params(),
     )
     try:
-        n_listed, n_recorded = len(control.read(fileids)), len(task.recorded())
+        task = _with_inputs(project, task)
     except InputError as error:
         raise Untestable(*error.args) from None
-    if not n_recorded:
-        raise Untestable(f"none of its audio is in {project.audio.folder}", fileids)
-    if n_recorded < n_listed:
-        log.warning("%s: only %d of %d have audio, and are tested", fileids, n_recorded, n_listed)
+    ignored.report_unused(project, task)
+    return task, _model_folder(project)
+
+
+def _with_inputs(project: ClassicProject, task: DecodingTask) -> DecodingTask:
+    """Choose between the test's audio and its stored features.
+
+    Audio is what users of the model will decode. Features are taken if the test has a folder of
+    its own, or if more of them are there.
+    """
+    config, usual = project.config, project.data.features
+    folder = PurePath(config.path("DEC_CFG_FEATFILES_DIR", str(usual.folder)))
+    extension = config.get("DEC_CFG_FEATFILE_EXTENSION", default=usual.extension).removeprefix(".")
+    stored = replace(task, cepstra=replace(usual, folder=folder, extension=extension))
+    n_listed, n_found = len(control.read(task.fileids)), len(task.recorded())
+    n_stored, is_own = len(stored.recorded()), stored.cepstra != usual
+    if n_stored > n_found or (is_own and n_stored):
+        log.warning("the test decodes the features in %s, not audio", folder)
+        task, n_found = stored, n_stored
+    elif is_own:
+        log.warning("%s has no *.%s of the test, so its audio is decoded", folder, extension)
+    if not n_found:
+        cause = f"none of its audio is in {project.audio.folder}, nor its features in {folder}"
+        raise InputError(cause, task.fileids)
+    if n_found < n_listed:
+        what = f"{n_found} of {n_listed} have {'features' if task.cepstra else 'audio'}"
+        log.warning("%s: only %s, and are tested", task.fileids, what)
     return task
 
 
 def _dictionary(project: ClassicProject, usual: Path) -> Path:
     """Return the test's dictionary. Stock ignores DEC_CFG_DICTIONARY, so only a change counts."""
-    named = project.config.path("DEC_CFG_DICTIONARY", usual)
-    return named if named != usual and named.exists() else project.data.corpus.dictionary
+    named, own = project.config.path("DEC_CFG_DICTIONARY", usual), project.data.corpus.dictionary
+    if named not in (usual, own) and not named.exists():
+        ignored.report(
+            project.config, "DEC_CFG_DICTIONARY", f"there is no such file, so {own} is used"
+        )
+    return named if named != usual and named.exists() else own
 
 
 def _decoder_options(config: Config) -> dict[str, str]:
@@ -84,10 +114,11 @@ def _language_model(configured: Path) -> Path:
     raise Untestable("the language model is missing", configured)
 
 
-def model_folder(project: ClassicProject) -> Path:
+def _model_folder(project: ClassicProject) -> Path:
     """Return the model to test, which must exist or be one that the recipe makes."""
     final = project.final_folder()
-    named: Path = final.parent / project.config.get("DEC_CFG_MODEL_NAME", default=final.name)
+    parent = project.config.path("DEC_CFG_MODEL_DIR", final.parent)
+    named: Path = parent / project.config.get("DEC_CFG_MODEL_NAME", default=final.name)
     if named == project.tied_folder() != final:
         log.warning("CFG_CD_TRAIN is off, so %s is tested in place of %s", final.name, named.name)
         return final

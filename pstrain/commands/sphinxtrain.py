@@ -1,9 +1,11 @@
 """Train a PocketSphinx model in a project laid out for SphinxTrain.
 
-Work in the folder that holds etc/ and wav/. 'setup' writes etc/sphinx_train.cfg. 'run' reads it,
+Work in the folder that holds etc/ and wav/. 'setup' writes etc/sphinx_train.cfg, and keeps any
+earlier one as a backup. 'run' reads it,
 without Perl, and goes from audio to a tested model in model_parameters/. Work whose inputs and
 settings are unchanged is reused, so a run that was stopped goes on from its last finished pass.
-Each run leaves its logs in logdir/, and the same work as a shell script in commands.sh.
+Each run leaves its logs in logdir/, a report in NAME.html, and the same work as a shell script in
+commands.sh. 'list' prints the stages.
 """
 
 import argparse
@@ -32,9 +34,9 @@ def parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = result.add_argument
-    add("command", choices=("setup", "run"), help="write the configuration, or train")
+    add("command", choices=_COMMANDS, help="write the configuration, train, or list the stages")
     add("-t", "--task", metavar="NAME", help="for setup: the name that starts the corpus files")
-    add("--force", action="store_true", help="for setup: replace the configuration")
+    add("--force", action="store_true", help="for setup: replace feat.params in any case")
     add(
         "-s",
         "--stages",
@@ -76,15 +78,21 @@ def _run(args: argparse.Namespace) -> int:
     wanted = Resources(args.memory, args.scheduler, args.workers, args.interface)
     with wanted.provided(Path(), project.queue, dry=args.dry_run):
         outcome = run_project(project, choice, n_threads=args.jobs, dry=args.dry_run)
-    for name, totals in outcome.error_rates.items():
-        print(f"{name}: {totals}")
-    if outcome.model:
-        print(f"Model: {outcome.model}")
+    for line in outcome.lines():
+        print(line)
     return 0
+
+
+def _list(_: argparse.Namespace) -> int:
+    print(*names.STAGES, sep="\n")
+    return 0
+
+
+_COMMANDS = {"setup": _setup, "run": _run, "list": _list}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
-    command = _setup if args.command == "setup" else _run
+    command = _COMMANDS[args.command]
     layouts = {logging.INFO: "%(message)s", logging.WARNING: "warning: %(message)s"}
     return console.run(lambda: command(args), layouts, console.plain_report("sphinxtrain"))

@@ -7,6 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +21,7 @@ from pstrain.decoding import worker
 from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.formats import dictionary as dictionary_file
+from pstrain.formats import mfc
 from pstrain.formats.audio import Samples, as_int16
 from pstrain.model import AcousticModel, as_model
 from pstrain.text.dictionaries import BUILT_IN
@@ -52,6 +54,13 @@ class Hypothesis(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join(self.words)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredCepstra(Utterance):
+    """An utterance whose `audio` is a file of cepstra."""
+
+    part: slice  # of its frames
 
 
 class Recognizer:
@@ -125,6 +134,9 @@ class Recognizer:
 
         def submit(utterance: Any) -> Any:
             transform = (mllr or {}).get(utterance.speaker)
+            if isinstance(utterance, StoredCepstra):
+                frames = mfc.read(str(utterance.audio), self.model.front_end.n_out)
+                return self._submit(frames[utterance.part], transform)
             return self._submit(utterance.samples(self.model.sample_rate), transform)
 
         hypotheses = []
@@ -153,9 +165,11 @@ class Recognizer:
             return Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))
         raise InputError("there is no such language model; give lm or grammar", path)
 
-    def _submit(self, samples: Samples, mllr: Path | None = None) -> Any:
+    def _submit(self, speech: Samples, mllr: Path | None = None) -> Any:
+        """Start to decode samples, or cepstra, which have two axes."""
         settings = (*self._settings, ("mllr", str(mllr))) if mllr else self._settings
-        return self._pool.submit(worker.decode, settings, as_int16(samples).tobytes())
+        data = speech if (is_cepstra := speech.ndim == 2) else as_int16(speech)
+        return self._pool.submit(worker.decode, settings, data.tobytes(), is_cepstra)
 
     @contextlib.contextmanager
     def _workers(self, n_worker: int) -> Iterator[None]:

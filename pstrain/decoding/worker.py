@@ -47,14 +47,16 @@ def load(settings: DecoderSettings) -> None:
     _decoder(settings)
 
 
-def decode(settings: DecoderSettings, samples: bytes) -> tuple[tuple[str, ...], int]:
+def decode(
+    settings: DecoderSettings, speech: bytes, is_cepstra: bool
+) -> tuple[tuple[str, ...], int]:
     """Return the words and the score of the best hypothesis."""
     decoder = _decoder(settings)
-    if not samples:
+    if not speech:
         return (), 0
     decoder.reinit_feat()  # or the noise level and mean of earlier audio would carry over
     decoder.start_utt()
-    decoder.process_raw(samples, full_utt=True)
+    (decoder.process_cep if is_cepstra else decoder.process_raw)(speech, full_utt=True)
     decoder.end_utt()
     try:
         best = decoder.hyp()

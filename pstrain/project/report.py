@@ -1,15 +1,11 @@
 """One self-contained HTML page on how a model's training went."""
 
-import contextlib
-import json
 import re
 from collections import Counter
 from dataclasses import replace
-from importlib import resources
-from pathlib import Path
 from typing import Any
 
-from pstrain import files
+from pstrain import files, pages
 from pstrain.formats import transcript
 from pstrain.formats.mdef import SILENCE
 from pstrain.hmm.alignment import Aligner
@@ -22,11 +18,10 @@ from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.scores import Evaluation
 from pstrain.runner import Run, Step
-from pstrain.runner.journal import EVENTS
+from pstrain.runner.journal import Event, read_events
 
 N_WORST = 15
 MAX_SKIPPED_SHOWN = 100
-Event = dict[str, Any]
 
 
 def page(
@@ -38,9 +33,7 @@ def page(
     scores: Evaluation | None,
 ) -> str:
     """Return the report on a target as HTML."""
-    import jinja2
-
-    fit, events = _fit(run, trained, target), _events(project.logs / EVENTS)
+    fit, events = _fit(run, trained, target), read_events(project.logs)
     left_out = [line.split("\t", 1) for _, line in files.read_lines(lists.left_out)]
     texts = [" ".join(line.words[1:-1]) for line in transcript.read(lists.training.transcription)]
     used = [(x["fit"], x["id"], texts[n]) for n, x in enumerate(fit["utterances"]) if not x["why"]]
@@ -51,9 +44,8 @@ def page(
     stages = targets.stages(target, project.settings.training)
     loops = _loops(events, tuple(stage for stage in stages if stage.startswith(("ci-", "cd-"))))
     times = _times(events, ("corpus", *stages))
-    template = (resources.files(__package__) / "templates/report.html").read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string(template).render(
+    return pages.render(
+        "report.html",
         about=project.settings.project,
         facts=packaging.facts(project, target, trained, len(texts)),
         scores=scores,
@@ -92,15 +84,6 @@ def _fit(run: Run, trained: TrainedModel, target: str) -> Any:
         return {"seconds": seconds, "utterances": utterances}
 
     return run.step(f"measure how the text fits {target}", work, uses=trained, makes=[])
-
-
-def _events(path: Path) -> list[Event]:
-    """Read the log of events, without any half line that a killed run left."""
-    events = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        with contextlib.suppress(ValueError):
-            events.append(json.loads(line))
-    return events
 
 
 def _loops(events: list[Event], stages: tuple[str, ...]) -> dict[str, list[Event]]:

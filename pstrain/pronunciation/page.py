@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain import files, limits
+from pstrain import files, limits, pages
 from pstrain.corpus.corpus import Corpus
 from pstrain.formats import audio
 from pstrain.hmm.search import Skip
@@ -29,16 +29,8 @@ def write(
     rate: float,
     threshold: float,
 ) -> None:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pstrain.pronunciation"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    text = environment.get_template("gop.html").render(
+    text = pages.render(
+        "gop.html",
         sections=list(_sections(utterances, corpus, rate)),
         n_utterance=len(utterances),
         skipped=skipped,

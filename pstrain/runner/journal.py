@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,7 +13,17 @@ from pstrain.cli import output
 from pstrain.runner.progress import Progress
 
 EVENTS = "events.jsonl"
+Event = dict[str, Any]
 _logger = logging.getLogger("pstrain")
+
+
+def read_events(folder: Path) -> list[Event]:
+    """Read the log of events, without any half line that a killed run left."""
+    events, path = [], folder / EVENTS
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValueError):
+            events.append(json.loads(line))
+    return events
 
 
 class Journal(logging.Handler):

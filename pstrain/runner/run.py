@@ -12,11 +12,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Any, TypeVar
-
-from threadpoolctl import threadpool_limits
+from typing import Any, NamedTuple, TypeVar
 
 from pstrain import __version__, files, locks, memo, ownership
+from pstrain.calls import blas_controller
 from pstrain.errors import InputError, describe
 from pstrain.files import read_json, write_json
 from pstrain.parallel import usable_cores
@@ -46,6 +45,12 @@ class Folders:
     script: Path
 
 
+class StepLog(NamedTuple):
+    stage: str
+    title: str
+    path: Path
+
+
 class Run:
     """One run of steps in a project, with its records and logs. `opened` makes it."""
 
@@ -61,6 +66,7 @@ class Run:
         self._makers: dict[str, str] = {}  # the stage of each output so far
         self._pending: set[str] = set()  # the outputs that a dry run would have made
         self._script: list[str] = []
+        self.steps: list[StepLog] = []  # those that this run has done, reused or begun
 
     def relative(self, place: PurePath | FileSet) -> str:
         """Return a path's name within the project."""
@@ -111,6 +117,8 @@ class Run:
         self._makers |= dict.fromkeys(outputs, self.stage)
         record = read_json(self.folders.records / key)
         guarded = () if shared else makes
+        if record or self.wanted:
+            self.steps.append(StepLog(self.stage, title, self._log_path(key)))
         if self._lacks_ledger:
             self._claim(guarded, record)
         if record and record["outputs"] != [self._digests.of(output) for output in makes]:
@@ -134,6 +142,9 @@ class Run:
             self._script += [f"\n# {self.stage}: {' '.join(title.split())}", *record["script"]]
         result: Result | None = record.get("result")
         return result
+
+    def _log_path(self, key: str) -> Path:
+        return self.folders.logs / self.stage / f"{key}.log"
 
     def _claim(self, outputs: Sequence[Source], record: dict[str, Any]) -> None:
         pairs = zip(outputs, record.get("outputs", ()), strict=False)
@@ -161,7 +172,7 @@ class Run:
         makes: Sequence[Source],
     ) -> dict[str, Any]:
         started = time.perf_counter()
-        log_path = self.folders.logs / self.stage / f"{key}.log"
+        log_path = self._log_path(key)
         step = Step(self.root, self.folders.work / key, fingerprint, self.n_threads)
         try:
             with self.journal.capturing(log_path, append=step.resumed is not None):
@@ -185,6 +196,11 @@ class Run:
     def note(self, event: str, **details: Any) -> None:
         """Append to the JSON Lines log."""
         self.journal.note(event=event, stage=self.stage, time=time.time(), **details)
+
+    def write(self, path: Path, text: str) -> None:
+        """Write a file that describes the run, and keep any other that is in its place."""
+        with self._ledger.writing():
+            files.write_text(path, text)
 
     def save(self) -> None:
         self._digests.save()
@@ -210,7 +226,7 @@ def opened(
         stack.callback(run.progress.close)
         stack.enter_context(run.journal.installed())
         stack.enter_context(memo.remembering())
-        stack.enter_context(threadpool_limits(1))  # a caller's BLAS threads would change rounding
+        stack.enter_context(blas_controller().limit(limits=1))  # more would change the rounding
         if not dry:
             stack.enter_context(locks.held(folders.records / LOCK, folders.root))
             stack.enter_context(_saved(run))

@@ -100,10 +100,11 @@ class Step:
         self.write_lines(target, (" ".join((entry.word, *entry.phones)) for entry in entries))
 
     def write_lists(
-        self, fileids: Path, transcription: Path, listed: Sequence[ListedUtterance]
+        self, fileids: Path | None, transcription: Path, listed: Sequence[ListedUtterance]
     ) -> None:
-        self.mkdir(fileids.parent, transcription.parent)
-        self.write_lines(fileids, (each.entry for each in listed))
+        self.mkdir((fileids or transcription).parent, transcription.parent)
+        if fileids:
+            self.write_lines(fileids, (each.entry for each in listed))
         self.write_lines(transcription, (Line(each.words, each.entry.id) for each in listed))
 
     def remove(self, *paths: Path) -> None:

@@ -32,14 +32,14 @@ def align(
     model: ModelPaths,
     aligned: CorpusFiles,
     *,
-    keep_failures: bool = False,
     segments: Mapping[str, Path] | None = None,
 ) -> None:
     """Write the file list and transcripts of `aligned`, with the pronunciations and pauses found.
 
+    If `aligned` has the corpus's own file list, an utterance that fails keeps its old text.
     `segments` holds the aligner's output folders, such as phsegdir.
     """
-    folders = segments or {}
+    folders, keep_failures = segments or {}, aligned.fileids == data.corpus.fileids
 
     def work(step: Step) -> None:
         aligner = _Aligner(step, data, alignment, model)
@@ -48,9 +48,10 @@ def align(
         if keep_failures:
             by_entry = {each.entry: each for each in realigned}
             realigned = [by_entry.get(each.entry, each) for each in aligner.utterances]
-        step.write_lists(aligned.fileids, aligned.transcription, realigned)
+        step.write_lists(fileids, aligned.transcription, realigned)
 
-    makes = [aligned.transcription, aligned.fileids, *folders.values()]
+    fileids = None if keep_failures else aligned.fileids
+    makes = [aligned.transcription, *filter(None, [fileids]), *folders.values()]
     run.step("align", work, uses=(data, alignment, model, keep_failures), makes=makes)
 
 

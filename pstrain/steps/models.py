@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pstrain.formats import arg_file, dictionary, mdef
+from pstrain.formats import topology as topology_format
 from pstrain.hmm.codebooks import CONTINUOUS, SEMI
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Run, Step
@@ -56,14 +57,18 @@ def define_phones(
     def work(step: Step) -> None:
         step.mkdir(definition.parent, topology_file.parent)
         step.call("mk_mdef_gen", phnlstfn=phones, ocimdef=definition, n_state_pm=topology.n_state)
-        weights = {0: 3, 1: 1, 2: int(topology.skips)}  # by the number of states moved on
-        rows = (
-            " ".join(str(weights.get(to - state, 0)) for to in range(topology.n_state + 1))
-            for state in range(topology.n_state)
-        )
-        step.write_lines(topology_file, ["0.1", topology.n_state + 1, *rows])
+        step.write(topology_file, topology_format.left_to_right(topology.n_state, topology.skips))
 
     run.step("define the phones", work, uses=(phones, topology), makes=[definition, topology_file])
+
+
+def list_phones(run: Run, definition: Path, path: Path) -> None:
+    """Write the base phones as mk_mdef_gen's -phnlstfn takes them, for the user's own scripts."""
+
+    def work(step: Step) -> None:
+        step.write_lines(path, (f"{phone} - - - " for phone in mdef.read(definition).phones))
+
+    run.step("list the phones", work, uses=definition, makes=[path])
 
 
 def flat_start(

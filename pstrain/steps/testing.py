@@ -1,7 +1,7 @@
 """The step that decodes a test set with a model, and counts the errors."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,16 @@ from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import scoring
 from pstrain.decoding.evaluation import DecodedSet, evaluate
-from pstrain.decoding.recognizer import Recognizer
+from pstrain.decoding.recognizer import Recognizer, StoredCepstra
 from pstrain.decoding.scoring import ErrorRates, ScoringStyle
 from pstrain.formats.audio import Samples
 from pstrain.formats.control import ControlEntry
 from pstrain.frontend import conversion
+from pstrain.frontend.settings import FrontEnd
 from pstrain.hmm.model import FEAT_PARAMS, FILLERS
 from pstrain.model import AcousticModel
 from pstrain.runner import FileSet, Run, Step
-from pstrain.steps.options import AudioOptions, name_of
+from pstrain.steps.options import AudioOptions, FeatureSet, name_of
 from pstrain.text import lexicon
 
 
@@ -36,21 +37,26 @@ class DecodingTask:
     grammar: Path | None = None
     options: Mapping[str, str] = field(default_factory=dict)  # PocketSphinx's settings
     style: ScoringStyle = field(default_factory=ScoringStyle)
+    cepstra: FeatureSet | None = None  # to decode in place of the audio
+    feat_params: Mapping[str, str] = field(default_factory=dict)  # for a model that lacks them
 
-    def audio_path(self, entry: ControlEntry) -> Path:
-        return Path(f"{self.audio.folder}/{entry.name}.{self.audio.extension}")
+    def inputs(self, listed: Iterable[ListedUtterance]) -> FileSet:
+        """Return the files that are decoded for some utterances."""
+        source = self.cepstra or self.audio
+        return FileSet(source.folder, tuple(each.entry.name for each in listed), source.extension)
 
     def recorded(self) -> list[ListedUtterance]:
-        """Return the utterances whose audio is there."""
+        """Return the utterances whose audio, or whose cepstra, are there."""
         listed = file_lists.read(self.fileids, self.transcription)
-        return [each for each in listed if self.audio_path(each.entry).is_file()]
+        pairs = zip(listed, self.inputs(listed).paths(), strict=True)
+        return [each for each, path in pairs if Path(path).is_file()]
 
     def evaluate(self, run: Run, folder: Path, transforms: Path | None = None) -> DecodedSet:
         """Test the model in `folder`. `transforms` is a folder of SPEAKER.mllr files."""
         (folder / FEAT_PARAMS).stat()  # a test must not go by a guessed front end
-        model = AcousticModel.load(folder)
+        model = AcousticModel(folder, None, self.feat_params)
         words = lexicon.load(self.dictionary, folder / FILLERS)
-        utterances = [self._utterance(each, model.front_end.shift) for each in self.recorded()]
+        utterances = [self._utterance(each, model.front_end) for each in self.recorded()]
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else None
 
         def tick(n_done: int) -> None:
@@ -61,17 +67,15 @@ class DecodingTask:
         with Recognizer(model, words, self.lm, self.grammar, jobs, self.options) as recognizer:
             return evaluate(recognizer, utterances, self.style, mllr=mllr, progress=tick)
 
-    def _utterance(self, listed: ListedUtterance, shift: int) -> Utterance:
+    def _utterance(self, listed: ListedUtterance, front_end: FrontEnd) -> Utterance:
         entry, reading = listed.entry, self.audio.reading
-        end = None if entry.last is None else (entry.last + 1) * shift
-        return _FrameRange(
-            entry.id,
-            self.audio_path(entry),
-            " ".join(listed.words),
-            speaker=speaker_of(entry),
-            reading=replace(reading, format="RAW" if reading.format == "RAW" else "ANY"),
-            part=slice(entry.first * shift, end),
-        )
+        common = entry.id, Path(self.inputs([listed]).paths()[0]), " ".join(listed.words)
+        step = 1 if self.cepstra else front_end.shift
+        part = slice(entry.first * step, None if entry.last is None else (entry.last + 1) * step)
+        if self.cepstra:
+            return StoredCepstra(*common, speaker=speaker_of(entry), part=part)
+        reading = replace(reading, format="RAW" if reading.format == "RAW" else "ANY")
+        return _FrameRange(*common, speaker=speaker_of(entry), reading=reading, part=part)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +108,6 @@ def decode(
         files.write_text(report, scoring.report(decoded.words))
         return asdict(decoded.rates)
 
-    names = tuple(each.entry.name for each in task.recorded())
-    uses = task, FileSet(task.audio.folder, names, task.audio.extension), model, transforms
+    uses = task, task.inputs(task.recorded()), model, transforms
     rates = run.step(f"decode with {name_of(model)}", work, uses=uses, makes=[match, report])
     return ErrorRates.from_json(rates) if rates else None

@@ -1,5 +1,6 @@
 """The command line of sphinxtrain."""
 
+import re
 import shutil
 
 import pytest
@@ -20,12 +21,44 @@ def test_a_missing_semicolon_is_reported_at_its_line(project):
     assert f"etc/sphinx_train.cfg:{line}: expected ';'" in project.refusal()
 
 
-def test_setup_replaces_an_edited_file_only_by_force(project):
+def test_setup_keeps_an_earlier_configuration_as_a_backup(project):
     edited = project.config.read_text()
-    assert "--force" in project.refusal("-t", "demo", "setup")
-    assert project.config.read_text() == edited
-    project.succeed("-t", "demo", "setup", "--force")
-    assert project.config.read_text() != edited
+    (project / "etc/feat.params").write_text("-nfilt 40\n")
+    assert "sphinx_train.cfg.bak" in project.succeed("-t", "demo", "setup").err
+    assert (
+        project.config.read_text() != edited == (project / "etc/sphinx_train.cfg.bak").read_text()
+    )
+    assert project.lines("etc/feat.params.bak") == ["-nfilt 40"] != project.lines("etc/feat.params")
+
+
+@pytest.mark.parametrize("kind", ["semi", "ptm"])
+def test_uncommenting_a_line_chooses_the_kind_of_model(project, kind):
+    last = dict(re.findall(r"(?m)^ *\$(\w+) *= *(.*?);", project.config.read_text()))
+    assert [last[f"CFG_{name}"] for name in ("HMM_TYPE", "DIRLABEL", "FEATURE")] == [
+        *("'.cont.'", "'cont'", '"1s_c_d_dd"')
+    ]
+    project.edit(
+        "etc/sphinx_train.cfg", f"#$CFG_HMM_TYPE  = '.{kind}.'", f"$CFG_HMM_TYPE = '.{kind}.'"
+    )
+    assert perl_config.read(project.config)["CFG_DIRLABEL"].value == kind
+
+
+def test_list_prints_the_stages_outside_any_project(tmp_path):
+    stages = Project(tmp_path).succeed("list").out.split()
+    assert stages.index("000.comp_feat") < stages.index("50.cd_hmm_tied") < stages.index("decode")
+
+
+def test_the_page_has_the_result_or_the_error_and_links_to_the_logs(trained):
+    trained.edit("etc/demo_test.transcription", "ONE", "<i>XYZZY")
+    result = trained.run().out.splitlines()[-2]
+    page = (trained / "demo.html").read_text()
+    assert result in page and "&lt;i&gt;XYZZY" in page and "<i>" not in page
+    links = re.findall(r'href="(.*?)"', page)
+    assert len(links) > 10 and all((trained / link).is_file() for link in links)
+    assert f"{trained.events('pass')[-1]['likelihood']:.2f}</td>" in page
+    trained.edit("etc/demo_train.transcription", "ONE", "PLUGH")
+    trained.refusal()
+    assert re.search(r"(?s)The run stopped.*PLUGH.*failed", (trained / "demo.html").read_text())
 
 
 def test_setup_takes_the_long_option_and_any_usable_name(tmp_path):

@@ -6,7 +6,7 @@ import sysconfig
 
 import jiwer
 import pytest
-from classic_projects import SCRIPTS_ONLY, SMALL, Project
+from classic_projects import SCRIPTS_ONLY, SMALL, Project, error_rate, work_done
 from decoded import hypotheses
 
 from pstrain.formats import mdef, parameters
@@ -80,3 +80,14 @@ def test_the_perl_trains_tied_triphones_that_recognise_new_sentences(stock, proj
     references = [line.partition(" (")[0] for line in project.lines("etc/demo_test.transcription")]
     language = {"dict": project / "etc/demo.dic", "lm": project / "etc/demo.lm"}
     assert jiwer.wer(references, hypotheses(project.model, recordings, **language)) < 0.1
+
+    # SphinxTrain 5's stage 21 leaves a transcription and no file list, and Debian's leaves nothing.
+    project.set(CFG_MULTIPRON="yes")
+    assert "train demo.cd_cont_untied" in work_done(project.run("-s", "30"))
+    (project / "multipron_align").mkdir()
+    aligned = "multipron_align/demo.multipron.transcription"
+    project.write_lines(aligned, project.lines("etc/demo_train.transcription"))
+    for first in "50", "45":
+        outcome = project.run("-f", first)
+        assert error_rate(outcome) < 10 and not any("ci_cont" in x for x in work_done(outcome))
+    assert aligned in (project / "commands.sh").read_text()

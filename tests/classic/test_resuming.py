@@ -169,6 +169,7 @@ def test_replaced_audio_is_never_covered_by_old_features(trained):
 def test_an_edited_model_is_backed_up_before_its_stage_is_redone(trained, reference, has_ledger):
     if not has_ledger:  # as the first release left it
         (trained / ".pstrain/.written.json").unlink()
+        (trained / "demo.html").unlink()
     (trained.model / "feat.params").write_text("-beam 1e-80\n")
     assert "feat.params.bak" in trained.train().err
     assert [

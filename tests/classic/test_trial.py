@@ -1,9 +1,12 @@
 """The test at the end of a run: what it needs, and what happens without it."""
 
 import re
+import shutil
 
 import pytest
-from classic_projects import error_rate
+from classic_projects import error_rate, work_done
+from stock_models import FRONT_END
+from support import ours
 
 
 @pytest.mark.parametrize("name", ["demo.lm", "demo_test.fileids", "demo_test.transcription"])
@@ -95,3 +98,43 @@ def test_a_frame_range_is_decoded_alone(trained):
     trained.run()
     whole, start = (line.split()[:-2] for line in trained.lines("result/demo.match"))
     assert whole[-1] == "PLEASE" and start[0] == "DIAL" and len(start) < len(whole)
+
+
+def test_a_feat_params_as_short_as_stocks_is_completed_from_the_project(project):
+    telephone = {"CFG_WAVFILE_SRATE": 8000, "CFG_NUM_FILT": 15, "CFG_HI_FILT": 3500}
+    project.set(**telephone, CFG_VECTOR_LENGTH=12).run()
+    complete, pairs = project.lines("result/demo.match"), project.feat_params()
+    kept = "lowerf upperf nfilt transform lifter feat agc cmn varnorm"
+    short = [f"-{name} {pairs[f'-{name}']}" for name in kept.split()]
+    project.write_lines(project.model / "feat.params", short)
+    outcome = project.run("-s", "decode")
+    assert "lacks -samprate 8000 and -ncep 12 and -remove_noise yes" in outcome.err
+    assert work_done(outcome) and project.lines("result/demo.match") == complete
+    assert project.lines(project.model / "feat.params") == short
+
+
+def test_features_are_decoded_if_there_is_no_audio_or_the_test_has_its_own(trained):
+    by_audio = error_rate(trained.run())
+    audio = {"c": trained / "etc/demo_test.fileids", "di": trained / "wav", "ei": "wav"}
+    ours("sphinx_fe", **audio, mswav=True, do=trained / "own", eo="mfc", **FRONT_END)
+    outcome = trained.set(DEC_CFG_FEATFILES_DIR="own").run("-s", "decode")
+    assert "decodes the features in own" in outcome.err and error_rate(outcome) == by_audio
+    shutil.copytree(trained / "own", trained / "feat", dirs_exist_ok=True)
+    (trained / "wav").unlink()
+    outcome = trained.set(DEC_CFG_FEATFILES_DIR="feat").run("-s", "decode,mllr_adapt")
+    assert "decodes the features in feat" in outcome.err and error_rate(outcome) == by_audio
+    assert error_rate(outcome, "Word error rate with MLLR") <= by_audio + 2
+
+
+def test_no_setting_of_the_test_is_ignored_in_silence(trained, stock):
+    usual = stock.path("sphinx_train.cfg").read_text().partition("$DEC_CFG_VERBOSE")
+    trained.edit(
+        "etc/sphinx_train.cfg",
+        "$CFG_DONE",
+        "".join(usual[1:]).partition("$CFG_DONE")[0] + "$CFG_DONE",
+    )
+    assert "no effect" not in trained.run("-s", "decode").err
+    changed = {"ALIGN": "sclite", "CMN": "none", "SVSPEC": "0-38", "FILLERDICT": "other"}
+    changed |= {"DICTIONARY": "absent", "BEAM": "1e-60", "EXTRA_ARGS": "-nfilt 40"}
+    message = trained.set(**{f"DEC_CFG_{k}": v for k, v in changed.items()}).run("-s", "decode").err
+    assert set(re.findall(r"cfg:\d+: \$DEC_CFG_(\w+) has no effect", message)) == set(changed)
