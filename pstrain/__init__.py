@@ -23,6 +23,8 @@ _EXPORTS = {
     "corpus.fetching": ("fetch",),
     "decoding.recognizer": ("Recognizer",),
     "decoding.comparing": ("score",),
+    "text.pronouncing": ("g2p",),
+    "text.modelling": ("lm",),
     "adaptation.adapting": ("adapt",),
     "alignment.aligning": ("align",),
     "pronunciation.assessment": ("gop",),
@@ -57,6 +59,8 @@ if TYPE_CHECKING:
     from pstrain.project.demo import demo as demo
     from pstrain.pronunciation.assessment import gop as gop
     from pstrain.pronunciation.goodness import PhoneScorer as PhoneScorer
+    from pstrain.text.modelling import lm as lm
+    from pstrain.text.pronouncing import g2p as g2p
 else:
     __all__ = sorted(_HOMES)
 

@@ -6,7 +6,7 @@ import numbers
 import os
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 from pstrain import limits
@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 _ACCEPTED: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}  # numpy's too
 _NAMES = {str: "text", os.PathLike: "a path", int: "a whole number", float: "a number"}
+_NOUNS = _NAMES | {Sequence: "a list of them"}
 
 
 def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -55,7 +56,7 @@ def _check(name: str, value: object, hint: Any) -> None:
     if not any(kind in _NAMES for kind in kinds):
         return  # flags, streams and arrays take anything that behaves as one
     if not isinstance(value, tuple(_ACCEPTED.get(kind, kind) for kind in kinds)):
-        expected = " or ".join(_NAMES.get(k, k.__name__) for k in kinds if k is not type(None))
+        expected = " or ".join(_NOUNS.get(k, k.__name__) for k in kinds if k is not type(None))
         raise UsageError(f"{name} takes {expected}, not {type(value).__name__}")
     if name == "jobs" and isinstance(value, _ACCEPTED[int]) and not 1 <= value <= limits.THREADS:
         raise UsageError(f"jobs takes a whole number from 1 to {limits.THREADS}")

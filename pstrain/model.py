@@ -3,7 +3,6 @@
 import copy
 import io
 import logging
-import os
 import shutil
 import tempfile
 import zlib
@@ -33,16 +32,25 @@ from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
 from pstrain.hmm.alignment import Aligner
-from pstrain.hmm.batches import UtteranceSet, for_search
+from pstrain.hmm.batches import UtteranceSet, checked_text, for_search
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.timing import TimedUtterance, timed
-from pstrain.text.dictionaries import BUILT_IN, dictionary_entries, dictionary_path
+from pstrain.hmm.timing import TimedUtterance, boundaries_ms, timed
+from pstrain.text import guessing
+from pstrain.text.dictionaries import (
+    BUILT_IN,
+    Dictionaries,
+    all_entries,
+    dictionary_path,
+    language_of,
+    names_of,
+    rules_of,
+)
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-DICTIONARY = "dictionary.dict"
+DICTIONARY, LANGUAGE = "dictionary.dict", "language.txt"
 RECORD = ".saved.json"  # the ledger of a folder that `save` wrote
 _SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
 
@@ -63,6 +71,7 @@ class AcousticModel:
         mdef: The model definition, which gives the senones of each triphone.
         path: The folder that the model was read from.
         dictionary: The path of its own pronouncing dictionary, or None.
+        language: The language in which its training read numbers out, if one was named.
         fillers: The entries of its dictionary of silences and noises.
     """
 
@@ -73,6 +82,9 @@ class AcousticModel:
         self.path = path.absolute()
         self._signatures = present = self._file_signatures()
         self.dictionary = own_dictionary and own_dictionary.absolute()
+        self.language = None
+        if (path / LANGUAGE).is_file():
+            self.language = files.read_text(path / LANGUAGE).strip()
         # No call changes these files. They are held in case the folder changes before a save.
         names = models.MDEF, models.FILLERS, models.FEATURE_TRANSFORM, models.CODEBOOK_MAP
         self._fixed_files = {n: (path / n).read_bytes() for n in names if n in present}
@@ -125,16 +137,23 @@ class AcousticModel:
         return self._loaded.lengths
 
     @public
-    def entries(self, dictionary: Place | None = None) -> list[Entry]:
-        """Read a pronouncing dictionary, or "en-us". The default is the model's own."""
-        if dictionary is None and (dictionary := self.dictionary) is None:
+    def entries(self, dictionary: Dictionaries | None = None) -> list[Entry]:
+        """Read pronouncing dictionaries, or "en-us". The default is the model's own."""
+        if not (names := names_of(dictionary) or names_of(self.dictionary)):
             raise UsageError(f"has no {DICTIONARY}; give --dictionary", self.path)
-        return dictionary_entries(os.fspath(dictionary), self.phones)
+        return all_entries(names, self.phones)
 
-    def lexicon(self, dictionary: Place | list[Entry] | None = None) -> Lexicon:
-        """Return a dictionary's words with the model's fillers. The default is the model's own."""
-        entries = dictionary if isinstance(dictionary, list) else self.entries(dictionary)
-        lexicon = Lexicon(entries, self.fillers, self.phones)
+    @public
+    def lexicon(
+        self, dictionary: Dictionaries | None = None, language: str | None = None
+    ) -> Lexicon:
+        """Return the dictionaries' words with the model's fillers. The default is the model's own.
+
+        `language` says how numbers are read, if not as in the model's training.
+        """
+        names = names_of(dictionary)
+        language = language_of(language or self.language, names)
+        lexicon = Lexicon(self.entries(names), self.fillers, self.phones, language, rules_of(names))
         if lexicon.conflicts:
             log.warning("the first pronunciation is used: %s", some_of(lexicon.conflicts, 1))
         return lexicon
@@ -166,13 +185,13 @@ class AcousticModel:
         samples: ArrayLike,
         sample_rate: float,
         text: str,
-        dictionary: Place | Lexicon | None = None,
+        dictionary: Dictionaries | Lexicon | None = None,
     ) -> TimedUtterance:
         """Return the times of the words and phones of one utterance, as `pstrain.align` would.
 
-        `samples` is as for `features`, and `text` may have capitals and punctuation. To read a
-        `dictionary` other than the model's only once, pass its `lexicon`. An unknown word, or
-        speech that cannot be aligned with the text, raises InputError.
+        `samples` is as for `features`, and `text` is ordinary text. To read a `dictionary`
+        other than the model's only once, pass its `lexicon`, which then keeps the guesses for
+        unknown words. Speech that cannot be aligned with the text raises InputError.
         """
         if not isinstance(text, str):
             raise InputError(f"text must be a string, not {type(text).__name__}")
@@ -180,13 +199,16 @@ class AcousticModel:
             lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
         rate, scorer, spool = self.front_end.samprate, self.scorer(), CepstrumSpool(io.BytesIO())
         mono = from_array(samples, sample_rate, rate)
-        listed = for_search(Utterance("", None, text), lexicon)
+        guessing.complete(lexicon, [text])
+        searched = checked_text(Utterance("", None, text), lexicon, catches_all=True)
+        listed = for_search("", searched.words)
         spool.add(listed.entry.name, cepstra(mono, self.front_end))
         speech = UtteranceSet([listed], spool, self.config.vectors, lexicon, self.phones)
         (aligned,) = Aligner(scorer).align(speech.batches()[0])
         if aligned.result.problem:
             raise InputError(f"the utterance cannot be aligned: {aligned.result.problem}")
-        return timed(aligned, scorer, self.front_end, len(mono) / rate)
+        ms = boundaries_ms(self.front_end, len(aligned.features), len(mono) / rate)
+        return timed(aligned, searched, lexicon, scorer, ms)
 
     @cached_property
     def _own_lexicon(self) -> Lexicon:

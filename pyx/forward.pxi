@@ -38,6 +38,7 @@ cdef class Trellis:
     cdef Scorer scorer
     cdef BlockScores block
     cdef const float *frames
+    cdef const float *catch_all  # (n_frame,): the log likelihoods of the senone CATCH_ALL
     cdef Py_ssize_t n_frame, n_state, frames_needed
     cdef State *states
     cdef Arc *arcs
@@ -62,10 +63,11 @@ cdef class Trellis:
         self.frame_buffer, self.scratch_buffer, self.emission_buffer = Buffer(), Buffer(), Buffer()
 
     cdef int load(self, Graphs graphs, Py_ssize_t utterance, const float *frames,
-                  Py_ssize_t n_frame) except -1 nogil:
+                  const float *catch_all, Py_ssize_t n_frame) except -1 nogil:
         """Expand an utterance's graph into states, and reserve the memory to search it."""
         cdef Py_ssize_t n_state = graphs.n_state(utterance)
         self.frames, self.n_frame, self.n_state = frames, n_frame, n_state
+        self.catch_all = catch_all
         self.states = <State *>self.state_buffer.reserve((n_state + 1) * sizeof(State))
         self.arcs = <Arc *>self.arc_buffer.reserve(graphs.max_arcs(utterance) * sizeof(Arc))
         self.emissions = <Emission *>self.emission_buffer.reserve(n_state * sizeof(Emission))
@@ -86,7 +88,16 @@ cdef class Trellis:
         cdef int32_t senone = state.senone
         cdef Emission *emission = &self.emissions[self.n_emission]
         cdef float scores[BLOCK]
-        cdef Py_ssize_t slot
+        cdef Py_ssize_t slot, first, t
+        state.block_id = self.block.block_id
+        if senone == CATCH_ALL:
+            first = (self.block.frames - self.frames) // self.scorer.m.n_dim
+            for t in range(BLOCK):
+                scores[t] = self.catch_all[first + min(t, self.block.n_frame - 1)] / LN_2
+            self.scorer.code.split(scores, emission.mantissas, emission.exponents)
+            state.emission = emission
+            self.n_emission += 1
+            return 0
         if self.senone_block_id[senone] != self.block.block_id:
             self.senone_block_id[senone] = self.block.block_id
             self.senone_emission[senone] = self.n_emission
@@ -94,7 +105,6 @@ cdef class Trellis:
             slot = self.block.slot(self.scorer.m.codebook_of[senone], False)
             self.scorer.code.mix(&self.scorer.m, senone, self.block.densities(slot), scores)
             self.scorer.code.split(scores, emission.mantissas, emission.exponents)
-        state.block_id = self.block.block_id
         state.emission = &self.emissions[self.senone_emission[senone]]
         return 0
 

@@ -28,6 +28,7 @@ ctypedef struct State:
 
 cdef enum:
     NEVER = 1 << 30
+    CATCH_ALL = -1  # a senone that has no mixture: the caller gives its score in each frame
 
 
 @cython.final

@@ -65,7 +65,8 @@ cdef class Sums:
         return &self.occupied[place]
 
     cdef inline void occupy(self, const State *state, Py_ssize_t t, double share) noexcept nogil:
-        self.place_of(state.senone, state.ci_senone).frames[t & (BLOCK - 1)] += <float>share
+        if state.senone != CATCH_ALL:
+            self.place_of(state.senone, state.ci_senone).frames[t & (BLOCK - 1)] += <float>share
 
     cdef void feed_ci_senones(self) noexcept nogil:
         """Add each CD senone's occupations to its CI senone, if their codebooks differ."""

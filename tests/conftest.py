@@ -38,6 +38,16 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_line(note)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(once):
+    """Keep the tests out of the user's cache, and let them share one of their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        cache = str(once("cache", lambda folder: None))
+        patch.setenv("XDG_CACHE_HOME", cache)
+        patch.setitem(classic_projects.SCRIPTS_ONLY, "XDG_CACHE_HOME", cache)
+        yield
+
+
 @pytest.fixture(params=VECTOR_PATHS)
 def vector_path(request, monkeypatch):
     """Run a test on each vector path that the processor has."""

@@ -207,7 +207,7 @@ def test_the_jobs_use_a_models_changes_and_make_none(en_us, speech, tmp_path):
 def test_bad_arguments_are_named(en_us, speech, tmp_path):
     samples, rate = soundfile.read(speech[0].audio)
     calls = {
-        "qzork is not in the dictionary": lambda: en_us.align(samples, rate, "go qzork"),
+        "\u0434\u0430 is not in the dictionary": lambda: en_us.align(samples, rate, "\u0434\u0430"),
         "no words": lambda: en_us.align(samples, rate, "..."),
         "must be a string": lambda: en_us.align(samples, rate, None),
         "too short: 0 frames": lambda: en_us.align(samples[:0], rate, "go"),

@@ -11,18 +11,22 @@ from pstrain import drafts, files, parallel
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
-from pstrain.alignment import speech
+from pstrain.alignment import speech, texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.dictionary import Entry, base_word
 from pstrain.hmm import screening
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Skip
 from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
+from pstrain.text import guessing
+from pstrain.text.dictionaries import Dictionaries
+from pstrain.text.guessing import GUESS
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +66,9 @@ def adapt(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
-    dictionary: Place | None = None,
+    dictionary: Dictionaries | None = None,
+    language: str | None = None,
+    unknown_words: str = GUESS,
     method: str = "auto",
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
@@ -93,12 +99,12 @@ def adapt(
         if test_audio or test_transcription:
             tests = Corpus.read(test_audio or audio, test_transcription)
         _report_untranscribed(corpus, tests)
-        entries = model.entries(dictionary)
-        lexicon, test = model.lexicon(entries), None
+        lexicon, test = model.lexicon(dictionary, language), None
+        read = texts.read(corpus, lexicon, unknown_words)
         if tests:
             test = AdaptationTest(tests, corpus, model.front_end, lexicon, lm, n_threads)
         before = test.errors(model) if test else None
-        with speech.prepared(model, corpus, lexicon, n_threads) as ready:
+        with speech.prepared(model, corpus, lexicon, read, n_threads) as ready:
             usable, skipped = _alignable(hmm, ready)
             misfits = _misfits(hmm, usable, target) if screen else {}
             skipped += [Skip(each.entry.id, screening.reason(fit)) for each, fit in misfits.items()]
@@ -106,8 +112,10 @@ def adapt(
             seconds = sum(ready.seconds[each.entry.id] for each in usable.utterances)
             chosen, n_held_out, likelihood = _choose(hmm, usable, method, seconds)
             adapted = model.with_hmm(Adapter(hmm, usable).adapted(chosen))
-        _write(adapted, entries, misfits, draft)
+        guesses = [entry for word, entry in lexicon.entries.items() if word in lexicon.guessed]
+        _write(adapted, lexicon, guesses, misfits, draft)
         rates = Change(before.rate, test.errors(draft).rate) if test and before else None
+    texts.report_guesses(guesses, target / guessing.FILE)
     if rates and rates.after > rates.before:
         log.warning("the adapted model makes more errors on the test set than the original")
     return Adaptation(
@@ -204,7 +212,11 @@ def _new_folder(output: Path, original: Path) -> Iterator[Path]:
 
 
 def _write(
-    model: AcousticModel, entries: Sequence[Entry], misfits: screening.Misfits, folder: Path
+    model: AcousticModel,
+    lexicon: Lexicon,
+    guesses: Sequence[Entry],
+    misfits: screening.Misfits,
+    folder: Path,
 ) -> None:
     """Save the adapted model, with a dictionary and the list of utterances that were set aside."""
     model.save(folder)
@@ -212,7 +224,12 @@ def _write(
     (folder / _MISFITS).unlink(missing_ok=True)
     if misfits:
         files.write_text(folder / _MISFITS, screening.table({screening.SET_ASIDE: misfits}))
-    if not model.dictionary:
-        dictionary.write(folder / DICTIONARY, entries)
+    if guesses:
+        files.write_text(folder / guessing.FILE, guessing.listing(guesses))
+    own = model.entries() if model.dictionary else []
+    known = {base_word(entry.word) for entry in own}
+    added = [entry for entry in lexicon.decodable() if base_word(entry.word) not in known]
+    if added:
+        dictionary.write(folder / DICTIONARY, [*own, *added])
     if (card := folder / "README.md").exists():
         card.write_bytes(_CARD_NOTE + card.read_bytes())

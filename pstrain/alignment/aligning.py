@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.alignment import speech, time_files
+from pstrain.alignment import speech, texts, time_files
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import UsageError
 from pstrain.files import Place
 from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.search import Skip
-from pstrain.hmm.timing import TimedUtterance, timed
+from pstrain.hmm.timing import TimedUtterance, boundaries_ms, timed
 from pstrain.model import AcousticModel, as_model
+from pstrain.text import guessing
+from pstrain.text.dictionaries import Dictionaries, names_of
+from pstrain.text.guessing import GUESS
 
 FORMATS = ("textgrid", "ctm", "json")
 _FORMAT_OF_SUFFIX = {".textgrid": "textgrid", ".ctm": "ctm", ".json": "json", ".jsonl": "json"}
@@ -38,7 +41,9 @@ def align(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
-    dictionary: Place | None = None,
+    dictionary: Dictionaries | None = None,
+    language: str | None = None,
+    unknown_words: str = GUESS,
     output: Place | None = None,
     format: str | None = None,
     jobs: int | None = None,
@@ -51,19 +56,26 @@ def align(
     corpus = speech.read_corpus(corpus, audio, transcription)
     corpus.report_untranscribed()
     if output:
-        inputs = [transcription, dictionary, *{utterance.source for utterance in corpus}]
+        inputs = [transcription, *names_of(dictionary), *{utterance.source for utterance in corpus}]
         format = _checked_format(Path(output), format, len(corpus), inputs)
     model = as_model(model)
-    scorer, front_end = model.scorer(), model.front_end
-    with speech.prepared(model, corpus, model.lexicon(dictionary), jobs) as ready:
+    scorer, lexicon = model.scorer(), model.lexicon(dictionary, language)
+    read = texts.read(corpus, lexicon, unknown_words)
+    with speech.prepared(model, corpus, lexicon, read, jobs) as ready:
 
-        def times(batch: Sequence[AlignedUtterance]) -> list[TimedUtterance]:
-            return [timed(each, scorer, front_end, ready.seconds[each.result.id]) for each in batch]
+        def times(aligned: AlignedUtterance) -> TimedUtterance:
+            name = aligned.result.id
+            ms = boundaries_ms(model.front_end, len(aligned.features), ready.seconds[name])
+            return timed(aligned, ready.texts[name], lexicon, scorer, ms)
 
-        result = Alignments(*speech.align_each(ready, scorer, times))
+        result = Alignments(*speech.align_each(ready, scorer, lambda x: list(map(times, x))))
+    guesses, listing = texts.heard_guesses(result.utterances, lexicon), None
     if output and format:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
         _publish(Path(output), format, result, origin)
+        named = Path(output) if _file_format(Path(output)) else Path(output, guessing.FILE)
+        texts.write_guesses(guesses, listing := texts.guesses_beside(named, names_of(dictionary)))
+    texts.report_guesses(guesses, listing)
     return result
 
 

@@ -5,12 +5,13 @@ import math
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from pstrain import parallel
+from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
 from pstrain.corpus import causes
 from pstrain.corpus.corpus import Corpus
@@ -27,6 +28,7 @@ from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.search import Skip, by_cause
 from pstrain.model import AcousticModel
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.phrases import SearchText
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +87,8 @@ class Speech(NamedTuple):
 
     usable: UtteranceSet
     warped: Sequence[CepstrumSpool]  # the same utterances' cepstra for each VTLN warp
-    seconds: dict[str, float]  # by id
+    seconds: dict[str, float]  # by id, as is the next
+    texts: dict[str, SearchText]
     skipped: list[Skip]
 
 
@@ -94,20 +97,19 @@ def prepared(
     model: AcousticModel,
     corpus: Iterable[Utterance],
     lexicon: Lexicon,
+    texts: Texts,
     jobs: int | None,
-    spellings: Mapping[str, Sequence[str]] | None = None,
     warps: Sequence[FrontEnd] = (),
 ) -> Iterator[Speech]:
-    """Compute a corpus's cepstra, and keep them in temporary files until the block ends.
-
-    `spellings` has the lexicon's words, by id, for utterances whose text is not to be looked up.
-    """
+    """Compute a corpus's cepstra, and keep them in temporary files until the block ends."""
     n_threads = jobs or parallel.usable_cores()
     front_ends, rate = (model.front_end, *warps), model.front_end.samprate
 
     def analyse(utterance: Utterance) -> tuple[ListedUtterance, list[Float32], float] | Skip:
+        if isinstance(text := texts[utterance.id], Skip):
+            return text
         try:
-            listed = for_search(utterance, lexicon, (spellings or {}).get(utterance.id))
+            listed = for_search(utterance.id, text.words)
             samples = utterance.samples(rate)
             return listed, [cepstra(samples, each) for each in front_ends], len(samples) / rate
         except (InputError, OSError) as error:
@@ -126,7 +128,8 @@ def prepared(
             for spool, frames in zip(spools, versions, strict=True):
                 spool.add(listed.entry.name, frames)
         inputs = spools[0], model.config.vectors, lexicon, model.phones
-        yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, skipped)
+        read = {name: text for name, text in texts.items() if isinstance(text, SearchText)}
+        yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, read, skipped)
 
 
 def align_each(

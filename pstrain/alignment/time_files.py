@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain import files
-from pstrain.hmm.timing import TimedUtterance
+from pstrain.hmm.timing import TIERS, TimedUtterance
 
 
 def json_lines(records: Iterable[Any]) -> str:
@@ -16,7 +16,7 @@ def json_lines(records: Iterable[Any]) -> str:
 
 def write_ctm(path: Path, utterances: Sequence[TimedUtterance], tier: str) -> None:
     lines = (
-        f"{utterance.id} 1 {start:.3f} {end - start:.3f} {label}\n"
+        f"{utterance.id} 1 {start:.3f} {end - start:.3f} {'_'.join(label.split())}\n"
         for utterance in utterances
         for start, end, label in utterance.intervals(tier)
     )
@@ -29,7 +29,7 @@ def write_textgrid(path: Path, utterance: TimedUtterance) -> None:
     extent = {"xmin": 0, "xmax": utterance.duration_ms / 1000}
     tiers = [
         {"class": "IntervalTier", "name": name, **extent, "entries": utterance.intervals(name)}
-        for name in ("words", "phones")
+        for name in TIERS
     ]
     grid = {**extent, "tiers": tiers}
     files.write_text(path, textgrid_io.getTextgridAsStr(grid, "long_textgrid", True))

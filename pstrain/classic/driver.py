@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pstrain.classic import page
-from pstrain.classic.names import DECODE, MLLR, STAGES, VERIFY, Choice
+from pstrain.classic.names import DECODE, G2P, MLLR, STAGES, VERIFY, Choice
 from pstrain.classic.project import ClassicProject
 from pstrain.classic.stages import Stages
 from pstrain.errors import InputError
@@ -40,6 +40,7 @@ def switched_on(project: ClassicProject) -> list[str]:
     triphones, shared = project.trains_triphones, not project.continuous
     switches = {
         "comp_feat": True,
+        "g2p_train": project.guesses,
         "verify": True,
         "vocab_dict": project.config.is_on("CFG_VOCAB_DICT"),
         "lda_train": project.transforms,
@@ -95,7 +96,7 @@ def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> No
     n_stage = max((n for n, stage in enumerate(stages, 1) if stage in wanted), default=0)
     for stage in stages[:n_stage]:
         # Verification also tidies the transcripts, so no training may go without it.
-        training.run.begin_stage(stage, wanted=stage in wanted or stage == VERIFY)
+        training.run.begin_stage(stage, wanted=stage in wanted or stage in (G2P, VERIFY))
         getattr(training, _name(stage))()
 
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from pstrain.errors import UsageError
 
-VERIFY, DECODE, MLLR = "00.verify", "decode", "80.mllr_adapt"
+G2P, VERIFY, DECODE, MLLR = "0000.g2p_train", "00.verify", "decode", "80.mllr_adapt"
 STAGES = (
     "000.comp_feat",
+    G2P,  # before the check, which needs its words
     VERIFY,
     "00a.vocab_dict",
-    "0000.g2p_train",
     "01.lda_train",
     "02.mllt_train",
     "05.vector_quantize",

@@ -21,10 +21,6 @@ from pstrain.steps.tying import TyingOptions
 
 log = logging.getLogger(__name__)
 
-_REFUSED = {
-    "CFG_MMIE": "lattice MMIE training",
-    "CFG_G2P_MODEL": "making pronunciations with a grapheme-to-phoneme model",
-}
 _DENSITIES = {CONTINUOUS: (1, 8), SEMI: (256, 256), PTM: (64, 64)}
 _RETRY = next(flag for flag in search.FLAGS if flag.name == "-retry")
 _MAX_WARPS = 200
@@ -33,9 +29,9 @@ _MAX_WARPS = 200
 class ClassicProject:
     def __init__(self, config: Config) -> None:
         self.config = config
-        for name, what in _REFUSED.items():
-            if config.is_on(name):
-                raise config.error(name, f"is on, but pstrain has no {what}; set it to 'no'")
+        if config.is_on("CFG_MMIE"):
+            cause = "is on, but pstrain has no lattice MMIE training; set it to 'no'"
+            raise config.error("CFG_MMIE", cause)
         self.database: str = config.get("CFG_DB_NAME")
         self.name: str = config.get("CFG_EXPTNAME", default=self.database)
         if not is_usable_name(self.name):
@@ -50,6 +46,8 @@ class ClassicProject:
         )
         self.queue = self._queue()
         self.audio = front_end.audio(config)
+        self.dictionary = config.path("CFG_DICTIONARY", f"{self.lists / self.database}.dic")
+        self.guesses = config.is_on("CFG_G2P_MODEL")
         self.data = self._training_data()
         self.continuous = self.data.topology.kind == CONTINUOUS
         self.label: str = config.get("CFG_DIRLABEL", default=self.data.topology.kind.strip("."))
@@ -96,7 +94,7 @@ class ClassicProject:
         corpus = CorpusFiles(
             config.path("CFG_LISTOFFILES", f"{stem}_train.fileids"),
             config.path("CFG_TRANSCRIPTFILE", f"{stem}_train.transcription"),
-            config.path("CFG_DICTIONARY", f"{stem}.dic"),
+            Path(f"{self.dictionary}.full") if self.guesses else self.dictionary,
             config.path("CFG_FILLERDICT", f"{stem}.filler"),
             config.path("CFG_RAWPHONEFILE", f"{stem}.phone"),
         )

@@ -28,7 +28,8 @@ _ADVICE = Advice(
     "$CFG_N_TIED_STATES",
     "$CFG_FINAL_NUM_DENSITIES",
     "set $CFG_CD_TRAIN to 'no'",
-    "add each to the dictionary, or set $CFG_SKIP_UNKNOWN_WORDS to 'yes' to skip its utterances",
+    "add each to the dictionary, or set $CFG_G2P_MODEL to 'yes' to guess it, or "
+    "$CFG_SKIP_UNKNOWN_WORDS to 'yes' to skip its utterances",
     "lower $CFG_N_TIED_STATES, or set $CFG_CD_TRAIN to 'no'",
 )
 
@@ -68,6 +69,9 @@ class Stages:
             config = plain.config.with_front_end(warp_params=warp)
             warped = replace(plain, folder=plain.folder / warp, config=config)
             self.warped.append(features.extract(self.run, audio, fileids, warped))
+
+    def g2p_train(self) -> None:
+        checking.complete_dictionary(self.run, self.project.dictionary, self.data.corpus)
 
     def verify(self) -> None:
         corpus = checking.check(

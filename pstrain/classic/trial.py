@@ -84,11 +84,13 @@ def _with_inputs(project: ClassicProject, task: DecodingTask) -> DecodingTask:
 def _dictionary(project: ClassicProject, usual: Path) -> Path:
     """Return the test's dictionary. Stock ignores DEC_CFG_DICTIONARY, so only a change counts."""
     named, own = project.config.path("DEC_CFG_DICTIONARY", usual), project.data.corpus.dictionary
-    if named not in (usual, own) and not named.exists():
+    if named in (usual, own, project.dictionary):
+        return own
+    if not named.exists():
         ignored.report(
             project.config, "DEC_CFG_DICTIONARY", f"there is no such file, so {own} is used"
         )
-    return named if named != usual and named.exists() else own
+    return named if named.exists() else own
 
 
 def _decoder_options(config: Config) -> dict[str, str]:

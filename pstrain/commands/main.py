@@ -30,7 +30,7 @@ _HOMES = {
     **dict.fromkeys(("train", "setup", "validate", "split", "features"), "on_projects"),
     **dict.fromkeys(("build", "test", "package", "report"), "on_projects"),
     **dict.fromkeys(("adapt", "align", "gop"), "on_models"),
-    "score": "on_texts",
+    **dict.fromkeys(("g2p", "lm", "score"), "on_texts"),
     **{"mix": "on_corpora", "fetch": "on_corpora", "demo": "on_projects"},
 }
 

@@ -24,6 +24,7 @@ def mix(recipe: str, jobs: int | None) -> Reply:
     report = mixing.mix(plan, jobs, sys.stderr if sys.stderr.isatty() else None)
     command = ["pstrain", "train", "my-model", "--audio", str(plan.output / "train")]
     command += ["--dictionary", plan.dictionary or "DICTIONARY"]
+    command += ["--language", plan.language] if plan.language else []
     command += ["--filler-dict", str(plan.filler_dict)] if plan.filler_dict else []
     return Reply(f"{_tables(report)}\n\nTo train on it:\n    {shlex.join(command)}", report)
 

@@ -11,9 +11,16 @@ from pstrain.alignment.aligning import FORMATS
 from pstrain.alignment.time_files import json_lines
 from pstrain.commands.options import JOBS, SPEECH, Reply, option, subcommand
 from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
+from pstrain.text import guessing
 
 _MODEL = option("model MODEL", "a model folder, or en-us; its own dictionary is the default")
-_COMMON = _MODEL, *SPEECH, JOBS
+_UNKNOWN_WORDS = option(
+    "--unknown-words WHAT",
+    "guess how a word that the dictionary lacks is said (the default), or skip its utterances",
+    choices=guessing.CHOICES,
+    default=guessing.GUESS,
+)
+_COMMON = _MODEL, *SPEECH, _UNKNOWN_WORDS, JOBS
 _N_WORST, _N_WORDS_SHOWN = 10, 10
 _GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
 
@@ -156,10 +163,10 @@ def gop(**options: Any) -> Reply:
 
 
 def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
-    words = (
-        f"{_printable(word.word)} /{' '.join(_phone(phone, colour) for phone in word.phones)}/"
-        for word in utterance.words
-    )
+    words = []
+    for word in utterance.words:
+        phones = " ".join(_phone(phone, colour) for phone in word.phones)
+        words.append(f"{_printable(word.word)}{' (guessed)' * word.guessed} /{phones}/")
     return f"{_printable(utterance.id)}: {'  '.join(words)}"
 
 

@@ -61,7 +61,8 @@ def train(**options: Any) -> Reply:
 
     This runs setup, validate, split, features, build, test and package in the project DIR, and
     leaves the model in DIR/model. Run again, it follows the corpus and the dictionary that it was
-    set up from, and does only what is unfinished or out of date.
+    set up from, and does only what is unfinished or out of date. With no dictionary, each word's
+    letters stand for its phones.
 
     Example:
         pstrain train my-model --audio wav --transcription text.txt --dictionary en-us
@@ -101,8 +102,10 @@ def validate(**options: Any) -> Reply:
     """Check a project's settings, audio, words and phones.
 
     Each kind of problem is reported once, and the status is 1 if any is an error. Words that the
-    dictionary lacks go to shared/unknown_words.txt: type their phones there, and save the file as
-    shared/patch.dict. A sample of the recordings is checked for clipping, and for a lack of sound
+    dictionary lacks are guessed, into shared/guessed.dict, or else listed in
+    shared/unknown_words.txt. Put your corrections in shared/patch.dict.
+
+    A sample of the recordings is checked for clipping, and for a lack of sound
     above 4 kHz. Last come the hours of speech and the rarest phones.
 
     Example:

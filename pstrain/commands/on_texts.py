@@ -3,12 +3,81 @@
 from typing import Any
 
 import pstrain
-from pstrain.commands.options import Reply, option, subcommand
+from pstrain.commands.options import LANGUAGE, Reply, dictionary_option, option, subcommand
+from pstrain.errors import some_of
+
+
+@subcommand(
+    option("words WORDS", "a list of words, or any text", nargs="?"),
+    dictionary_option(required=True),
+    option("--output FILE", "the dictionary to write (default: standard output)"),
+    option("--nbest N", "the most guesses for a word (default: 1)", type=int, default=1),
+    option("--evaluate", "count the errors on 4%% of the dictionary's words, held out"),
+    option("--seed N", "decides which words those are (default: 0)", type=int, default=0),
+)
+def g2p(**options: Any) -> Reply:
+    """Guess the pronunciations of words.
+
+    A model learns from the dictionary, in any script, how its letters sound. That takes a few
+    seconds, and the model is then kept in your cache folder. A word that the dictionary has keeps
+    its own entries.
+
+    Example:
+        pstrain g2p words.txt --dictionary en-us --output new.dict --nbest 2
+    """
+    from pstrain.text.pronouncing import as_text
+
+    result = pstrain.g2p(**options)
+    lines = as_text(result).splitlines()
+    if options["output"]:
+        counts = f"{len(result.words)} words, {len(result.guessed)} of them guessed"
+        lines = [f"Dictionary: {options['output']} ({counts})"]
+    if errors := result.errors:
+        mark = "# " * bool(result.words and not options["output"])  # the lines stay a dictionary
+        lines.append(
+            f"{mark}Errors in {errors.n_word} held-out words: {errors.word_error_rate:.1%} of the "
+            f"words, {errors.phone_error_rate:.1%} of the phones"
+        )
+    return Reply("\n".join(lines), result)
+
+
+@subcommand(
+    option("text TEXT", "ordinary text, or a transcription"),
+    dictionary_option(required=True),
+    LANGUAGE,
+    option("--output FILE", "NAME.lm for ARPA text, or NAME.lm.bin for binary", required=True),
+    option("--order N", "the most words in an n-gram (default: 3)", type=int, default=3),
+    option("--test FILE", "another text, whose perplexity is printed"),
+)
+def lm(**options: Any) -> Reply:
+    """Build a language model from text.
+
+    The model is an n-gram model with modified Kneser-Ney smoothing. A sentence ends with its line,
+    or at a full stop or the like. Numbers are read out, and words are spelt as in the dictionary.
+    NAME.dict gets the entries of the model's words, with guesses for those that the dictionary
+    lacks; PocketSphinx needs both files.
+
+    Example:
+        pstrain lm commands.txt --dictionary en-us --output commands.lm
+    """
+    result = pstrain.lm(**options)
+    sizes = ", ".join(f"{size:,} {n}-grams" for n, size in enumerate(result.n_ngram, 1))
+    guesses = f" (guessed: {some_of(result.guessed)})" if result.guessed else ""
+    lines = [
+        f"Text: {result.n_sentence:,} sentences, {result.n_word:,} words",
+        f"Language model: {result.output} ({sizes})",
+        f"Dictionary: {result.dictionary}{guesses}",
+    ]
+    if result.perplexity is not None:
+        unknown = f"{result.out_of_vocabulary:.1%} of the test's words are unknown, and left out"
+        lines.append(f"Perplexity: {result.perplexity:.2f}; {unknown}")
+    return Reply("\n".join(lines), result)
 
 
 @subcommand(
     option("reference REFERENCE", "what was said, as in a .transcription file"),
     option("hypotheses HYPOTHESES", "what was recognised, as in a .match file"),
+    option("--language CODE", "read numbers and signs out in this language, such as en"),
     option("--characters", "count characters, not words"),
     option("--cased", "count a difference of letter case as an error"),
 )

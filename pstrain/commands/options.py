@@ -45,6 +45,21 @@ def _thread_count(text: str) -> int:
         raise argparse.ArgumentTypeError(f"takes {expected}") from None
 
 
+def dictionary_option(*, required: bool = False) -> Option:
+    return option(
+        "--dictionary FILE",
+        "a pronouncing dictionary in Sphinx's, Kaldi's or MFA's form; en-us for PocketSphinx's US "
+        "English one; letters, to spell each word; or espeak:LANGUAGE. Repeat it to add words",
+        action="append",
+        required=required,
+    )
+
+
+LANGUAGE = option(
+    "--language CODE",
+    "the language in which numbers and signs are read out, such as de or pt-BR (default: English "
+    "with an English dictionary)",
+)
 JOBS = option("-j --jobs N", "cores to use (default: all)", type=_thread_count)
 SPEECH = (
     option(
@@ -56,11 +71,8 @@ SPEECH = (
         "their text: lines of 'id words' or '<s> words </s> (id)', a CSV or TSV table, lines of "
         "'id|words', a JSON Lines manifest, Festival prompts, or a Kaldi or LibriSpeech folder",
     ),
-    option(
-        "--dictionary FILE",
-        "the pronouncing dictionary, in Sphinx's, Kaldi's or MFA's form, or en-us for "
-        "PocketSphinx's US English one",
-    ),
+    dictionary_option(),
+    LANGUAGE,
 )
 RESOURCES = (
     option(

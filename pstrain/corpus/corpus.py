@@ -17,7 +17,8 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.files import Place
 from pstrain.formats import transcript
-from pstrain.text.dictionaries import phones_of, read_lexicon
+from pstrain.text import guessing
+from pstrain.text.dictionaries import Dictionaries, phones_of, read_lexicon
 
 log = logging.getLogger(__name__)
 
@@ -90,11 +91,16 @@ class Corpus(Sequence[Utterance]):
 
     @public
     def validate(
-        self, dictionary: Place, filler_dict: Place | None = None, sample_rate: float = 16_000
+        self,
+        dictionary: Dictionaries,
+        filler_dict: Place | None = None,
+        sample_rate: float = 16_000,
+        language: str | None = None,
     ) -> validation.Validation:
         """Check the audio, and the words against a dictionary file or "en-us". Write nothing."""
         samples.check_rate(sample_rate)
-        lexicon = read_lexicon(Path(dictionary), Path(filler_dict) if filler_dict else None)
+        lexicon = read_lexicon(dictionary, Path(filler_dict) if filler_dict else None, language)
+        guessing.complete(lexicon, (utterance.text for utterance in self), guess=False)
         validator, wideband = validation.Validator(), sample_rate > 2 * TELEPHONE_HZ
         validator.check_audio(self, self.untranscribed, sample_rate, wideband=wideband)
         validator.faults.add(*lexicon.conflicts, kind="conflict")

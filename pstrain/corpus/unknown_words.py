@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.text.lexicon import Lexicon, loose
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.spelling import loose
 
 _HEADING = """\
 # These words are not in the dictionary. Type each one's phones after it, as in

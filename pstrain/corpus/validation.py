@@ -16,7 +16,9 @@ from pstrain.formats import audio
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, MARKERS, START
-from pstrain.text.lexicon import Lexicon, is_utf8
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.phrases import fatal_words
+from pstrain.text.spelling import is_utf8
 from pstrain.text.tokens import Words, tokenise
 
 N_RAREST = 5
@@ -40,7 +42,8 @@ class Validation:
     n_utterance: int = 0
     n_speaker: int = 0  # 0 if they are not known
     hours: float = 0
-    n_skipped: int = 0  # utterances with unknown words
+    n_skipped: int = 0  # utterances that are skipped for their unknown words
+    guessed_words: list[str] = field(default_factory=list)
     unknown_words: dict[str, int] = field(default_factory=dict)  # with their counts
     phone_counts: dict[str, int] = field(default_factory=dict)  # the rarest first
     untrained_words: list[str] = field(default_factory=list)  # with a phone that is never spoken
@@ -163,6 +166,7 @@ class Validator:
         phones: Iterable[str],
         *,
         strict: bool = False,
+        catches_all: bool = False,
     ) -> list[Words]:
         """Check the pronunciations that the text needs. Return each utterance's words."""
         texts, unknown, uses = [], [], Counter[str]()
@@ -172,8 +176,9 @@ class Validator:
                 words = tokenise(utterance.text, lexicon, strict)
             texts.append(words)
             unknown += [(utterance, token) for token in words.unknown]
-            self.result.n_skipped += bool(words.unknown)
-            if strict or not words.unknown:
+            is_skipped = bool(fatal_words(words.unknown, len(words.spelt), catches_all))
+            self.result.n_skipped += is_skipped
+            if strict or not is_skipped:
                 uses.update(words.spelt)
         self.unknown = tally(unknown, lexicon)
         self.result.unknown_words = {word.word: word.count for word in self.unknown}
@@ -217,6 +222,9 @@ class Validator:
             self.faults.add(InputError(f"{message}; {refusal}"), kind="unknown word")
         elif n_skipped:
             self.notice(f"{message}; until then training skips those utterances")
+        elif self.unknown:
+            names = some_of(self.unknown, 3)
+            self.notice(f"words with no pronunciation will match any speech: {names}{listing}")
 
 
 def _header(path: Path) -> audio.Info:

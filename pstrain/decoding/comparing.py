@@ -7,17 +7,17 @@ from pathlib import Path, PurePosixPath
 
 from pstrain import files
 from pstrain.calls import public
+from pstrain.decoding.evaluation import spoken
 from pstrain.decoding.scoring import EditAlignment, ErrorRates, Rate, ScoringStyle
 from pstrain.errors import InputError, some_of
 from pstrain.files import Place
 from pstrain.formats import transcript
-from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import Line
-from pstrain.text.lexicon import PUNCTUATION
+from pstrain.text.dictionaries import language_of
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-_FILLER = re.compile(r"<.*>|\[.*\]|\+\+.*\+\+")
 _SCORE = re.compile(r"\s+-?\d+$")  # a decoder writes it after the id
 
 
@@ -32,12 +32,18 @@ class Comparison:
 
 @public
 def score(
-    reference: Place, hypotheses: Place, *, characters: bool = False, cased: bool = False
+    reference: Place,
+    hypotheses: Place,
+    *,
+    language: str | None = None,
+    characters: bool = False,
+    cased: bool = False,
 ) -> Comparison:
     """Compare two files of utterances, by their ids or else line by line.
 
     Fillers, the numbers of pronunciations and punctuation do not count, nor does letter case
-    unless `cased` is set. A reference with no hypothesis counts as deleted.
+    unless `cased` is set. With a `language`, numbers are read out. A reference with no hypothesis
+    counts as deleted.
     """
     style, paths = ScoringStyle(cased, characters), (Path(reference), Path(hypotheses))
     said, heard = _by_id(*paths)
@@ -51,18 +57,13 @@ def score(
         log.warning("hypotheses left out, having no reference: %s", some_of(extra, 3))
     if missing := [name for name in said if name not in heard]:
         log.warning("references counted as deleted, having no hypothesis: %s", some_of(missing, 3))
-    alignments = [
-        EditAlignment.of(name, *(style.units(_spoken(each)) for each in (line, heard.get(name))))
-        for name, line in said.items()
-    ]
+    lexicon, alignments = Lexicon((), language=language_of(language, ())), []
+    for name, line in said.items():
+        words = spoken(heard[name].words if name in heard else (), lexicon)
+        texts = spoken(line.words, lexicon, [word.lower() for word in words]), words
+        alignments.append(EditAlignment.of(name, *map(style.units, texts)))
     rates = ErrorRates.of(alignments, [], 0)
     return Comparison(rates.words, rates.sentences, alignments)
-
-
-def _spoken(line: Line | None) -> list[str]:
-    words = (base_word(word) for word in (line.words if line else ()))
-    marks = PUNCTUATION.replace("'", "")
-    return [word.strip(marks) for word in words if not _FILLER.fullmatch(word)]
 
 
 def _by_id(*paths: Path) -> list[dict[str, Line]]:

@@ -1,7 +1,6 @@
 """Decode a test set, and score the hypotheses against its text."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +11,9 @@ from pstrain.decoding.scoring import EditAlignment, ErrorRates, ScoringStyle
 from pstrain.errors import some_of
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import MARKERS, split_words
+from pstrain.text import phrases
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import tokenise
+from pstrain.text.tokens import REMARK, tokens
 
 log = logging.getLogger(__name__)
 
@@ -38,25 +38,33 @@ def evaluate(
 ) -> DecodedSet:
     """Decode and score the utterances. With `warn`, name the words that cannot be recognised."""
     lexicon, words, phones = recognizer.lexicon, [], []
-    references = [spoken(split_words(utterance.text), lexicon) for utterance in utterances]
-    hypotheses = recognizer.transcribe_all(utterances, mllr, progress)
-    for utterance, reference, hypothesis in zip(utterances, references, hypotheses, strict=True):
-        texts = reference, spoken(hypothesis.words, lexicon)
+    hypotheses, references = recognizer.transcribe_all(utterances, mllr, progress), []
+    for utterance, hypothesis in zip(utterances, hypotheses, strict=True):
+        heard = spoken(hypothesis.words, lexicon)
+        references.append(spoken(split_words(utterance.text), lexicon, heard))
+        texts = references[-1], heard
         words.append(EditAlignment.of(utterance.id, *map(style.units, texts)))
         if all(word in lexicon.entries for text in texts for word in text):
             sounds = ([p for word in text for p in lexicon.entries[word].phones] for text in texts)
             phones.append(EditAlignment.of(utterance.id, *sounds))
-    tokens = [word for reference in references for word in reference]
-    unknown = _unknown_words(recognizer, set(tokens), warn)
-    n_unknown = len(style.units(word for word in tokens if word in unknown))
+    said = [word for reference in references for word in reference]
+    unknown = _unknown_words(recognizer, set(said), warn)
+    n_unknown = len(style.units(word for word in said if word in unknown))
     return DecodedSet(ErrorRates.of(words, phones, n_unknown), hypotheses, words, phones)
 
 
-def spoken(tokens: Iterable[str], lexicon: Lexicon) -> list[str]:
-    """Return the words as the dictionary spells them, without fillers or variant suffixes."""
-    words = map(base_word, tokenise(list(map(base_word, tokens)), lexicon).spelt)
-    silent = {*MARKERS, *lexicon.fillers}
-    return [w for w in words if w not in silent and not re.fullmatch(r"\+\+.*\+\+", w)]
+def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:
+    """Return the words as the dictionary spells them, without fillers or variant suffixes.
+
+    A token with several readings takes the longest that was `heard`, or else its likeliest.
+    """
+    words, silent = list[str](), {*MARKERS, REMARK, *lexicon.fillers}
+    text = f" {' '.join(heard)} "
+    for _, readings in tokens(list(map(base_word, pieces)), lexicon):
+        found = (each for each in readings if readings[1:] and f" {' '.join(each)} " in text)
+        chosen = max(found, key=len, default=readings[0])
+        words += phrases.expanded(chosen)
+    return [word for word in words if word not in silent]
 
 
 def _unknown_words(recognizer: Recognizer, words: set[str], warn: bool) -> set[str]:

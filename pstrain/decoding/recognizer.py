@@ -24,8 +24,9 @@ from pstrain.formats import dictionary as dictionary_file
 from pstrain.formats import mfc
 from pstrain.formats.audio import Samples, as_int16
 from pstrain.model import AcousticModel, as_model
-from pstrain.text.dictionaries import BUILT_IN
-from pstrain.text.lexicon import Lexicon, is_utf8
+from pstrain.text.dictionaries import BUILT_IN, Dictionaries
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.spelling import is_utf8
 
 LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
 # Workers import nothing from the working folder, and put no Python traceback in the log.
@@ -82,7 +83,7 @@ class Recognizer:
     def __init__(
         self,
         model: AcousticModel | Place,
-        dictionary: Place | Lexicon | None = None,
+        dictionary: Dictionaries | Lexicon | None = None,
         lm: Place | None = None,
         grammar: Place | None = None,
         jobs: int | None = None,
@@ -215,11 +216,9 @@ class Recognizer:
         self._n_worker = n_worker
 
     def _write_inputs(self) -> dict[str, Path]:
-        """Return PocketSphinx's files. Its dictionary has no fillers, and alternatives last."""
-        fillers, folder = set(self.lexicon.fillers), self._folder
-        entries = [entry for word, entry in self.lexicon.entries.items() if word not in fillers]
-        entries.sort(key=lambda entry: entry.word != dictionary_file.base_word(entry.word))
-        dictionary_file.write(folder / "dict", entries)
+        """Return PocketSphinx's files."""
+        folder = self._folder
+        dictionary_file.write(folder / "dict", self.lexicon.decodable())
         paths = {"dict": folder / "dict"}
         if self._grammar and "FSG_BEGIN" in (text := files.read_text(self._grammar)):
             files.write_text(folder / "fsg", text)  # its reader trips over a byte-order mark

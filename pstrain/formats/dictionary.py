@@ -9,12 +9,13 @@ from typing import NamedTuple
 from pstrain import files
 from pstrain.errors import InputError
 
+Phones = tuple[str, ...]
 _VARIANT = re.compile(r"(.+)\(\d+\)")
 
 
 class Entry(NamedTuple):
     word: str  # with its suffix, as in READ(2)
-    phones: tuple[str, ...]
+    phones: Phones
     path: Path
     line: int
 
@@ -27,6 +28,14 @@ def base_word(word: str) -> str:
 def free_variant(base: str, words: Container[str], after: int = 1) -> int:
     """Return the first number past `after` that no alternative of `base` has among `words`."""
     return next(n for n in itertools.count(after + 1) if f"{base}({n})" not in words)
+
+
+def variants(word: str, pronunciations: Iterable[Phones], path: Path) -> list[Entry]:
+    """Return entries for a word's pronunciations, numbered as alternatives."""
+    return [
+        Entry(f"{word}({number})" if number > 1 else word, phones, path, 0)
+        for number, phones in enumerate(pronunciations, 1)
+    ]
 
 
 def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False) -> list[Entry]:
@@ -46,5 +55,9 @@ def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False
     return entries
 
 
+def as_text(entries: Iterable[Entry]) -> str:
+    return "".join(f"{entry.word} {' '.join(entry.phones)}\n" for entry in entries)
+
+
 def write(path: Path, entries: Iterable[Entry]) -> None:
-    files.write_text(path, "".join(f"{e.word} {' '.join(e.phones)}\n" for e in entries))
+    files.write_text(path, as_text(entries))

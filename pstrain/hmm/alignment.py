@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Int32, Ints
-from pstrain.hmm import search
+from pstrain.hmm import catch_all, search
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.graph import Graph
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
+from pstrain.text.phrases import CATCH_ALL
 
 
 class Span(NamedTuple):
@@ -26,9 +27,10 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """A path through the states of a sentence. Each array has a value for each frame."""
+    """A path through the states of a sentence. Each numpy array has a value for each frame."""
 
     words: list[Span]  # fillers included
+    places: list[int]  # each word's index in the text, or -1 for a pause that was put in
     rows: Int32  # the phone's row in the model definition
     states: Int32  # the state within that phone
     scores: Float64  # the log probability of the emission and of the next transition
@@ -47,7 +49,7 @@ class Alignment:
             return span._replace(log_likelihood=score, phones=phones)
 
         words, best_scores = list(map(rescored, self.words)), self.best_scores - reference
-        return Alignment(words, self.rows, self.states, scores, best_scores)
+        return Alignment(words, self.places, self.rows, self.states, scores, best_scores)
 
 
 class AlignedUtterance(NamedTuple):
@@ -58,32 +60,28 @@ class AlignedUtterance(NamedTuple):
 
 def alignments(batch: Batch, graph: Graph, found: "kernel.Found") -> list[Alignment | None]:
     """Return the path that the kernel traced for each utterance, or None where it failed."""
-    starts = batch.chunk.starts
-    return [
-        _alignment(found, slice(first, end), node, graph, batch)
-        if outcome == kernel.Outcome.FOUND
-        else None
-        for outcome, node, first, end in zip(
-            found.outcomes, graph.node_starts, starts, starts[1:], strict=False
-        )
-    ]
+    is_found = found.outcomes == int(kernel.Outcome.FOUND)
+    return [_alignment(found, n, graph, batch) if x else None for n, x in enumerate(is_found)]
 
 
-def _alignment(
-    found: "kernel.Found", frames: slice, first_node: int, graph: Graph, batch: Batch
-) -> Alignment:
+def _alignment(found: "kernel.Found", index: int, graph: Graph, batch: Batch) -> Alignment:
+    frames, first_node = slice(*batch.chunk.starts[index : index + 2]), graph.node_starts[index]
     mdef, scores = graph.mdef, found.scores[frames]
     nodes, states = np.divmod(found.states[frames], mdef.n_state)
     nodes = nodes + first_node
     firsts = _changes(nodes)
     visited = nodes[firsts]
-    names = [mdef.phones[phone] for phone in mdef.triphones[graph.rows[visited], 0].tolist()]
+    bases = np.where(graph.catches_all[visited], -1, mdef.triphones[graph.rows[visited], 0])
+    names = [mdef.phones[phone] if phone >= 0 else CATCH_ALL for phone in bases.tolist()]
     phones = list(map(Span, names, *_extents(firsts, scores)))
     word_starts = _changes(graph.slots[visited])
     names = [batch.vocabulary.names[each] for each in graph.pronunciations[visited[word_starts]]]
     groups = [phones[a:b] for a, b in zip(word_starts, [*word_starts[1:], None], strict=True)]
     words = list(map(Span, names, *_extents(firsts[word_starts], scores), groups))
-    return Alignment(words, graph.rows[nodes], states, scores, found.best_scores[frames])
+    is_own = np.array(batch.sentences[index]) != batch.vocabulary.pause
+    slots = graph.slots[visited[word_starts]] - graph.slots[first_node]
+    places = np.where(is_own, is_own.cumsum() - 1, -1)[slots].tolist()
+    return Alignment(words, places, graph.rows[nodes], states, scores, found.best_scores[frames])
 
 
 def _changes(values: Ints) -> Ints:
@@ -110,7 +108,14 @@ class Aligner:
         graphs.set_transitions(self.scorer.transitions)
         starts, beams = batch.chunk.starts, self.options.beams()
         found = kernel.search(
-            self.scorer.kernel, graphs, features, starts, beams, best_path=True, traces=True
+            self.scorer.kernel,
+            graphs,
+            features,
+            starts,
+            beams,
+            catch_all=catch_all.scores(graph, self.scorer, features, starts),
+            best_path=True,
+            traces=True,
         )
         results, paths = search.results(batch, found), alignments(batch, graph, found)
         return list(map(AlignedUtterance, results, paths, np.split(features, starts[1:-1])))

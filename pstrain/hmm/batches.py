@@ -14,7 +14,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import some_of
 from pstrain.formats.control import ControlEntry
 from pstrain.formats.mdef import ModelDef
-from pstrain.formats.transcript import END, START
+from pstrain.formats.transcript import END, PAUSE, START
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import FEWEST_FRAMES, CepstrumSource, Chunk
 from pstrain.frontend.features import VectorConfig
@@ -24,7 +24,8 @@ from pstrain.hmm.sentences import GraphOptions, Vocabulary, compile_sentences
 from pstrain.kernels import search
 from pstrain.parallel import PinnedToWorker
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import tokenise
+from pstrain.text.phrases import SearchText, fatal_words, search_text
+from pstrain.text.tokens import REMARK
 
 log = logging.getLogger(__name__)
 
@@ -126,21 +127,22 @@ class UtteranceSet:
         return np.array([n for batch in self.batches() for n in np.diff(batch.chunk.starts)], int)
 
 
-def for_search(
-    utterance: Utterance, lexicon: Lexicon, words: Sequence[str] | None = None
-) -> ListedUtterance:
-    """Return an utterance with the lexicon's `words` for it, by default those of its text."""
-    if words is None:
-        words, unknown = tokenise(utterance.text, lexicon)
-        lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
-        if unknown:
-            reasons = [lexicon.explain_unknown(word) for word in dict.fromkeys(unknown)]
-            raise utterance.error(some_of(reasons, 3))
-        if not words:
-            raise utterance.error("its text has no words")
-    for word in words:
+def checked_text(utterance: Utterance, lexicon: Lexicon, *, catches_all: bool) -> SearchText:
+    """Return an utterance's text for a search. Without `catches_all`, an unknown word fails."""
+    text = search_text(utterance.text, lexicon)
+    lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
+    if unknown := fatal_words(text.unknown, len(text.words), catches_all):
+        raise utterance.error(some_of(list(map(lexicon.explain_unknown, unknown)), 3))
+    if set(text.words) <= {REMARK}:
+        raise utterance.error("its text has no words")
+    for word in set(text.words) - {PAUSE}:
         lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
-    return ListedUtterance(ControlEntry(utterance.id, utterance.id), (START, *words, END))
+    return text
+
+
+def for_search(name: str, words: Sequence[str]) -> ListedUtterance:
+    """Return an utterance of the lexicon's `words`, between the sentence markers."""
+    return ListedUtterance(ControlEntry(name, name), (START, *words, END))
 
 
 def _warn_of_missing_markers(utterances: Sequence[ListedUtterance], lexicon: Lexicon) -> None:

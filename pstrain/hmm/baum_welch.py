@@ -11,7 +11,7 @@ from pstrain import parallel
 from pstrain.arrays import Float32, Float64, Floats, Int32
 from pstrain.formats import segments
 from pstrain.formats.counts import Counts, GaussianCounts
-from pstrain.hmm import search
+from pstrain.hmm import catch_all, search
 from pstrain.hmm.alignment import Alignment, alignments
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
@@ -69,6 +69,7 @@ class Pass:
             self.options.beams(),
             sums=sums,
             phones=self._phones(batch),
+            catch_all=catch_all.scores(graph, self.scorer, features, batch.chunk.starts),
             traces=self.aligns,
             counts_path=self.viterbi,
             notes_visits=self.lists_posteriors,

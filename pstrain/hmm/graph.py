@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pstrain.arrays import Float64, Int32, Ints
+from pstrain.arrays import Bools, Float64, Int32, Ints
 from pstrain.formats.mdef import BEGIN, END, INSIDE, NONE, SILENCE, SINGLE, ModelDef
 from pstrain.hmm.sentences import Vocabulary
 from pstrain.kernels import search
@@ -32,6 +32,7 @@ class Graph:
     rows: Int32  # each node's row in the model definition
     pronunciations: Int32  # the pronunciation that it is part of
     slots: Int32  # that word's place among all the utterances' words
+    catches_all: Bools  # whether it matches any speech; it then has silence's row
     entries: Float64  # its weight for starting an utterance
     exits: Float64  # its weight for ending one
     link_starts: Ints  # (n_node + 1,)
@@ -41,9 +42,9 @@ class Graph:
     def for_search(self) -> search.Graphs:
         mdef, rows = self.mdef, self.rows
         phones, ci_senones = mdef.triphones[rows, 0], mdef.senones[: mdef.n_phone]
-        return search.Graphs(
-            self, mdef.senones[rows], phones, mdef.tmat[rows], ci_senones, mdef.n_tmat
-        )
+        senones = mdef.senones[rows]
+        senones[self.catches_all] = -1
+        return search.Graphs(self, senones, phones, mdef.tmat[rows], ci_senones, mdef.n_tmat)
 
 
 def build(
@@ -51,14 +52,15 @@ def build(
 ) -> Graph:
     silence = mdef.phone_index[SILENCE]
     has_triphones = len(mdef.triphones) > mdef.n_phone
+    is_filler = np.append(mdef.is_filler, True)  # the last is the catch-all
     builder = Builder(
         vocabulary.word_starts,
         vocabulary.word_skips,
         vocabulary.phone_starts,
         vocabulary.weights,
         vocabulary.phones,
-        np.where(mdef.is_filler, silence, np.arange(mdef.n_phone)).astype(np.int32),
-        ~mdef.is_filler & has_triphones,
+        np.where(is_filler, silence, np.arange(mdef.n_phone + 1)).astype(np.int32),
+        ~is_filler & has_triphones,
         silence,
         contexts.as_decoder,
     )
@@ -66,11 +68,11 @@ def build(
         np.fromiter(itertools.chain.from_iterable(sentences), np.int32),
         np.cumsum([0, *map(len, sentences)], dtype=np.int64),
     )
+    catches_all = nodes[:, 0] == mdef.n_phone
+    nodes[catches_all, 0] = silence
     rows = rows_of(nodes[:, :4], mdef, contexts.back_off)
-    words = nodes[:, 4].copy(), nodes[:, 5].copy()
-    return Graph(
-        mdef, node_starts, rows, *words, entries, exits, link_starts, link_steps, link_weights
-    )
+    by_node = rows, nodes[:, 4].copy(), nodes[:, 5].copy(), catches_all, entries, exits
+    return Graph(mdef, node_starts, *by_node, link_starts, link_steps, link_weights)
 
 
 def rows_of(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:

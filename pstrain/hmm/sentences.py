@@ -11,6 +11,8 @@ from pstrain.formats.dictionary import Entry, base_word
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, PAUSE, START
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.phrases import CATCH_ALL
+from pstrain.text.tokens import REMARK
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class GraphOptions:
 
 PAUSE_PROBABILITY = 0.2
 BARE_END_PROBABILITY = 0.1
+_UNHEARD_REMARK = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,8 @@ class Vocabulary:
     word_skips: Float64
     phone_starts: Int32
     weights: Float64
-    phones: Int32
+    phones: Int32  # the catch-all has the number after the model's last
+    pause: int = -1  # the word that is put between those of a text
 
 
 def compile_sentences(
@@ -108,7 +112,9 @@ class _Numbering:
                 else [self._silence(name)]
             )
             optional = options.bare_ends and name in (START, END)
-            numbers.append(self._add(entries, BARE_END_PROBABILITY if optional else 0))
+            is_remark = name == REMARK and name in self._lexicon.phrases
+            absence = _UNHEARD_REMARK if is_remark else BARE_END_PROBABILITY * optional
+            numbers.append(self._add(entries, absence))
         self._of_token[token] = numbers
         return numbers
 
@@ -128,7 +134,7 @@ class _Numbering:
         return paused
 
     def vocabulary(self, phones: Sequence[str]) -> Vocabulary:
-        index = {phone: number for number, phone in enumerate(phones)}
+        index = {phone: number for number, phone in enumerate((*phones, CATCH_ALL))}
         free = self._options.aligning
         entries = [entry for alternatives, _ in self._words for entry in alternatives]
         weights = [
@@ -143,4 +149,5 @@ class _Numbering:
             np.cumsum([0, *(len(entry.phones) for entry in entries)], dtype=np.int32),
             np.array(weights, np.float64),
             np.array([index[phone] for entry in entries for phone in entry.phones], np.int32),
+            self._pause,
         )

@@ -1,15 +1,26 @@
 """An alignment in milliseconds: when each word and phone was spoken."""
 
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.mdef import SILENCE
 from pstrain.frontend.settings import FrontEnd
-from pstrain.hmm.alignment import AlignedUtterance
+from pstrain.hmm.alignment import AlignedUtterance, Alignment, Span
 from pstrain.hmm.fit import text_fits
 from pstrain.hmm.scorer import Scorer
+from pstrain.text import phrases
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.phrases import SearchText
+from pstrain.text.tokens import REMARK
+
+TIERS = ("words", "phones", "tokens", "notes")
+CATCH_ALL_LABEL = "spn"  # for spoken noise, as in Kaldi
+_LABELS = {phrases.CATCH_ALL: CATCH_ALL_LABEL}
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,17 @@ class TimedWord:
     start_ms: int
     end_ms: int
     phones: list[TimedPhone]
+    guessed: bool = False  # whether the dictionary lacks it
+
+
+@dataclass(frozen=True)
+class TimedToken:
+    """A token as it was written. A remark that was not heard has no times."""
+
+    text: str
+    start_ms: int | None
+    end_ms: int | None
+    words: list[str]  # as they were spoken
 
 
 @dataclass(frozen=True)
@@ -35,16 +57,45 @@ class TimedUtterance:
     duration_ms: int
     fit: float  # how well the text explains the speech; the lower, the worse
     words: list[TimedWord]
+    tokens: list[TimedToken]
 
     @property
     def phones(self) -> list[TimedPhone]:
         return [phone for word in self.words for phone in word.phones]
 
     def intervals(self, tier: str) -> list[tuple[float, float, str]]:
-        """Return the start and end, in seconds, and the label of the `words` or the `phones`."""
-        if tier == "words":
-            return [(w.start_ms / 1000, w.end_ms / 1000, w.word) for w in self.words]
-        return [(p.start_ms / 1000, p.end_ms / 1000, p.phone) for p in self.phones]
+        """Return the start and end, in seconds, and the label of each item in one of `TIERS`."""
+        items: Iterable[tuple[Any, str]] = {
+            "words": ((word, word.word) for word in self.words),
+            "phones": ((phone, phone.phone) for word in self.words for phone in word.phones),
+            "tokens": ((token, token.text) for token in self.tokens if token.start_ms is not None),
+            "notes": ((word, "guessed") for word in self.words if word.guessed),
+        }[tier]
+        return [(item.start_ms / 1000, item.end_ms / 1000, label) for item, label in items]
+
+
+class SpokenWord(NamedTuple):
+    word: str
+    token: int  # the index of the token that it is part of
+    phones: Sequence[Span]  # without silence
+    guessed: bool
+
+
+def spoken_words(alignment: Alignment, text: SearchText, lexicon: Lexicon) -> Iterator[SpokenWord]:
+    """Yield the words on a path, with each phrase as the words of the reading that was chosen."""
+    for span, place in zip(alignment.words, alignment.places, strict=True):
+        if not 0 < place <= len(text.words):  # a pause, or a sentence marker
+            continue
+        token, phones = text.owners[place - 1], iter(span.phones)
+        parts = phrases.parts_of(span.name, lexicon)
+        sizes = [(part.word, len(part.phones)) for part in parts] if parts else [(span.name, None)]
+        for name, n_phone in sizes:
+            own = [phone for phone in itertools.islice(phones, n_phone) if phone.name != SILENCE]
+            if name == REMARK and parts:
+                yield SpokenWord(text.tokens[token].written, token, own, False)
+            elif own:
+                guessed = name in lexicon.guessed or own[0].name == phrases.CATCH_ALL
+                yield SpokenWord(base_word(name), token, own, guessed)
 
 
 def boundaries_ms(front_end: FrontEnd, n_frame: int, seconds: float) -> list[int]:
@@ -59,15 +110,20 @@ def boundaries_ms(front_end: FrontEnd, n_frame: int, seconds: float) -> list[int
 
 
 def timed(
-    aligned: AlignedUtterance, scorer: Scorer, front_end: FrontEnd, seconds: float
+    aligned: AlignedUtterance, text: SearchText, lexicon: Lexicon, scorer: Scorer, ms: list[int]
 ) -> TimedUtterance:
-    """Return the times and the fit of an utterance that was aligned, and lasts so many seconds."""
+    """Return the times and the fit of an utterance, whose frames begin at the times `ms`."""
     assert aligned.alignment
-    ms, words = boundaries_ms(front_end, len(aligned.features), seconds), []
-    for word in aligned.alignment.words:
-        sounds = (span for span in word.phones if span.name != SILENCE)
-        if phones := [TimedPhone(span.name, ms[span.first], ms[span.end]) for span in sounds]:
-            start, end = phones[0].start_ms, phones[-1].end_ms
-            words.append(TimedWord(base_word(word.name), start, end, phones))
+    words, by_token = [], [list[TimedWord]() for _ in text.tokens]
+    for word, token, spans, guessed in spoken_words(aligned.alignment, text, lexicon):
+        phones = [TimedPhone(_LABELS.get(x.name, x.name), ms[x.first], ms[x.end]) for x in spans]
+        words.append(TimedWord(word, phones[0].start_ms, phones[-1].end_ms, phones, guessed))
+        by_token[token].append(words[-1])
+    tokens = [
+        TimedToken(token.written, own[0].start_ms, own[-1].end_ms, [word.word for word in own])
+        if own
+        else TimedToken(token.written, None, None, [])
+        for token, own in zip(text.tokens, by_token, strict=True)
+    ]
     (fit,) = text_fits([aligned], scorer)
-    return TimedUtterance(aligned.result.id, ms[-1], round(fit, 3), words)
+    return TimedUtterance(aligned.result.id, ms[-1], round(fit, 3), words, tokens)

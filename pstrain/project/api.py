@@ -26,6 +26,7 @@ from pstrain.project.sources import Sources, is_config_file
 from pstrain.project.split import SplitSummary
 from pstrain.runner.resources import Resources
 from pstrain.steps import aligning
+from pstrain.text.dictionaries import Dictionaries, language_of, names_of
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def train(
     *,
     audio: Place | None = None,
     transcription: Place | None = None,
-    dictionary: Place | None = None,
+    dictionary: Dictionaries | None = None,
+    language: str | None = None,
     phoneset: Place | None = None,
     filler_dict: Place | None = None,
     config: Place | None = None,
@@ -81,13 +83,16 @@ def train(
         raise UsageError("a new project needs --audio, --transcription or both", Path(folder))
     packaging.check_ours(Path(folder) / layout.PACKAGE)
     config_file = config if config and is_config_file(Path(config)) else None
-    sources = _sources(audio, transcription, dictionary, phoneset, filler_dict, config_file)
+    sources = _sources(
+        dictionary, language, audio, transcription, phoneset, filler_dict, config_file
+    )
+    sources = replace(sources, copy_audio=copy_audio)
     with (
         Resources(memory, scheduler, workers, interface).provided(Path(folder)),
         contextlib.ExitStack() as stack,
     ):
         with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
-            setting_up.set_up(Path(folder), replace(sources, copy_audio=copy_audio), force=force)
+            setting_up.set_up(Path(folder), sources, force=force, or_letters=True)
             named = str(config) if config and not config_file else None
             project = Project.open(folder, named, experiment)
             target = targets.chosen(None, project.settings.training)
@@ -117,7 +122,8 @@ def setup(
     *,
     audio: Place | None = None,
     transcription: Place | None = None,
-    dictionary: Place | None = None,
+    dictionary: Dictionaries | None = None,
+    language: str | None = None,
     phoneset: Place | None = None,
     filler_dict: Place | None = None,
     config: Place | None = None,
@@ -125,7 +131,7 @@ def setup(
     force: bool = False,
 ) -> Path:
     """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
-    sources = _sources(audio, transcription, dictionary, phoneset, filler_dict, config)
+    sources = _sources(dictionary, language, audio, transcription, phoneset, filler_dict, config)
     with setting_up.turn(Path(folder)):
         setting_up.set_up(Path(folder), replace(sources, copy_audio=copy_audio), force=force)
     return Path(folder) / layout.CONFIG
@@ -314,9 +320,12 @@ def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, f
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _sources(*places: Place | None) -> Sources:
-    audio, transcription, dictionary, phoneset, filler_dict, config = map(_path, places)
-    return Sources(audio, transcription, dictionary, phoneset, filler_dict, config)
+def _sources(
+    dictionary: Dictionaries | None, language: str | None, *places: Place | None
+) -> Sources:
+    audio, transcription, phoneset, filler_dict, config = map(_path, places)
+    names, language = tuple(map(Path, names_of(dictionary))), language_of(language, ())
+    return Sources(audio, transcription, phoneset, filler_dict, config, names, language)
 
 
 def _path(place: Place | None) -> Path | None:

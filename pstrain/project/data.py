@@ -12,8 +12,10 @@ from pstrain.formats import dictionary, phone_list
 from pstrain.formats.dictionary import Entry
 from pstrain.project import layout
 from pstrain.project.settings import Settings
+from pstrain.project.sources import Sources
 from pstrain.runner.fingerprints import FileSet, digest_of
-from pstrain.text.dictionaries import dictionary_entries, patched, phones_of
+from pstrain.text import guessing
+from pstrain.text.dictionaries import dictionary_entries, patched, phones_of, rules_of
 from pstrain.text.lexicon import Lexicon
 
 
@@ -26,6 +28,10 @@ class ProjectData:
         self.transcription = root / settings.corpus.transcription_file
         paths = {name: root / path for name, path in vars(settings.dictionary).items()}
         self.dictionaries = replace(settings.dictionary, **paths)
+        sources = Sources.remembered(root)
+        self.language = sources.number_language
+        self.rules = rules_of(sources.dictionaries)
+        self.guesses = settings.corpus.unknown_words == guessing.GUESS
 
     def missing(self) -> list[InputError]:
         needs = {
@@ -51,7 +57,8 @@ class ProjectData:
 
     def word_sources(self) -> tuple[object, ...]:
         """Return all that `lexicon` depends on, for a step's fingerprint."""
-        return self.dictionaries, self.root / layout.PATCH
+        options = self.language, self.rules, self.guesses
+        return self.dictionaries, self.root / layout.PATCH, options
 
     def audio_files(self) -> FileSet:
         names = tuple(map(self.name_of, self._audio_paths))
@@ -96,4 +103,12 @@ class ProjectData:
     @cached_property
     def lexicon(self) -> Lexicon:
         entries = patched(self._main_entries, self.root / layout.PATCH)
-        return Lexicon(entries, self.fillers, self.phones)
+        return Lexicon(entries, self.fillers, self.phones, self.language, self.rules)
+
+    @cached_property
+    def guessed(self) -> list[Entry]:
+        """The guesses for the corpus's unknown words. Asking for them adds them to `lexicon`."""
+        guessing.complete(self.lexicon, (u.text for u in self.corpus), guess=self.guesses)
+        return [
+            entry for word, entry in self.lexicon.entries.items() if word in self.lexicon.guessed
+        ]

@@ -8,14 +8,19 @@ from pstrain import files
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import base_word
+from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, START, Line
 from pstrain.project.data import ProjectData
 from pstrain.project.split import SplitFiles
 from pstrain.runner import Run, Step
-from pstrain.text.tokens import Words, tokenise
+from pstrain.text import phrases
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.phrases import SearchText
+from pstrain.text.tokens import REMARK, tokens
 
 MAX_HELD_OUT = 100
+SPOKEN_NOISE = "+SPN+"  # training's catch-all is a phone, which learns from the words it stands for
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class DataFolder:
     everything: Path  # the file list of the whole corpus
     left_out: Path  # training utterances that cannot be used, with reasons
     misfits: Path  # utterances whose text does not fit their speech
+    test_words: Path  # words that are in the dictionary only because the test has them
 
     @classmethod
     def at(cls, folder: Path) -> "DataFolder":
@@ -40,7 +46,9 @@ class DataFolder:
         unscreened, training = (
             replace(part, dictionary=folder / "train.dict") for part in (unscreened, training)
         )
-        others = (folder / name for name in ("all.fileids", "left_out", "misfits.tsv"))
+        others = (
+            folder / name for name in ("all.fileids", "left_out", "misfits.tsv", "test_words")
+        )
         return cls(unscreened, training, test, held_out, *others)
 
     @property
@@ -56,7 +64,8 @@ class DataFolder:
 
     def prepared_paths(self) -> list[Path]:
         parts = (vars(part).values() for part in (self.unscreened, self.test, self.held_out))
-        return [*dict.fromkeys(p for part in parts for p in part), self.everything, self.left_out]
+        others = self.everything, self.left_out, self.test_words
+        return [*dict.fromkeys(p for part in parts for p in part), *others]
 
 
 def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> DataFolder:
@@ -67,18 +76,22 @@ def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> Dat
     def work(step: Step) -> None:
         step.mkdir(folder)
         train, test = split.read()
-        words = {u.id: tokenise(u.text, data.lexicon) for u in data.corpus}
-        train, held_out = _usable(step, train, words, lists.left_out), Corpus([])
+        guessed, lexicon = data.guessed, data.lexicon
+        texts = {u.id: phrases.search_text(u.text, lexicon, SPOKEN_NOISE) for u in train}
+        train, held_out = _usable(step, train, texts, lists.left_out, data.guesses), Corpus([])
         if holds_out:
             train, held_out = train.split(min(0.05, MAX_HELD_OUT / len(train)))
+        words = {u.id: texts[u.id].words for u in train}
+        words |= {u.id: _reference(u.text, lexicon) for u in (*test, *held_out)}
         parts = {lists.test: test, lists.held_out: held_out, lists.unscreened: train}
         for paths, part in parts.items():
             names = {u.id: data.name_of(u.audio) for u in part}
-            lines = (Line((START, *words[u.id].spelt, END), names[u.id]) for u in part)
+            lines = (Line((START, *words[u.id], END), names[u.id]) for u in part)
             step.write_lines(paths.fileids, names.values())
             step.write_lines(paths.transcription, lines)
-        spoken = {base_word(word) for u in train for word in words[u.id].spelt}
-        _write_dictionaries(step, lists, spoken, data)
+        spoken = _write_dictionaries(step, lists, {w for u in train for w in words[u.id]}, data)
+        made = lexicon.decodable() if data.rules else guessed
+        step.write_lines(lists.test_words, sorted({base_word(e.word) for e in made} - spoken))
         step.write_lines(lists.everything, (data.name_of(u.audio) for u in data.corpus))
 
     uses = data.text_sources(), data.word_sources(), split.paths, holds_out
@@ -86,30 +99,44 @@ def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> Dat
     return lists
 
 
-def _usable(step: Step, train: Corpus, words: Mapping[str, Words], left_out: Path) -> Corpus:
+def _reference(text: str, lexicon: Lexicon) -> tuple[str, ...]:
+    """Spell a test's text. A token with several readings stays, for the test to choose among."""
+    each = (x.readings[0] if len(x.readings) == 1 else (x.written,) for x in tokens(text, lexicon))
+    return tuple(word for words in each for word in words if word != REMARK)
+
+
+def _usable(
+    step: Step, train: Corpus, texts: Mapping[str, SearchText], left_out: Path, catches_all: bool
+) -> Corpus:
     """Return the utterances that can be trained on, and list the others with their reasons."""
     reasons = {}
     for utterance in train:
-        spelt, unknown = words[utterance.id]
-        if unknown:
+        text = texts[utterance.id]
+        if unknown := phrases.fatal_words(text.unknown, len(text.words), catches_all):
             reasons[utterance.id] = f"not in the dictionary: {' '.join(unknown)}"
-        elif not spelt:
-            reasons[utterance.id] = "its text is only punctuation"
+        elif set(text.words) <= {REMARK}:
+            reasons[utterance.id] = "its text is only punctuation or remarks"
     step.write_lines(left_out, (f"{name}\t{reason}" for name, reason in reasons.items()))
     if len(reasons) == len(train):
         raise InputError("no utterance is left for training; this file says why", left_out)
     return Corpus(utterance for utterance in train if utterance.id not in reasons)
 
 
-def _write_dictionaries(step: Step, lists: DataFolder, spoken: set[str], data: ProjectData) -> None:
-    """Write the words as PocketSphinx needs them: no fillers, and each before its alternatives."""
+def _write_dictionaries(
+    step: Step, lists: DataFolder, words: set[str], data: ProjectData
+) -> set[str]:
+    """Write the dictionaries and the phones, and return the words that training may meet."""
     lexicon = data.lexicon
-    names = lexicon.entries.keys() - lexicon.fillers - lexicon.unusable.keys()
-    order = sorted((base, len(name), name) for name in names if (base := base_word(name)) in names)
-    entries = [lexicon.entries[name] for _, _, name in order]
+    own = sorted(words & lexicon.phrases.keys())
+    parts = (part.word for name in own for way in lexicon.phrases[name] for part in way)
+    spoken, entries = set(map(base_word, (*words, *parts))), lexicon.decodable()
     step.write_entries(lists.dictionary, entries)
-    used = (entry for entry in entries if base_word(entry.word) in spoken)
+    used = [entry for entry in entries if base_word(entry.word) in spoken]
+    used += [entry for name in own for entry in lexicon.pronunciations(name, every=True)]
+    if REMARK in own:  # it may stand for no sound at all
+        used.append(Entry(f"{REMARK}(2)", (SILENCE,), Path(), 0))
     step.write_entries(lists.training.dictionary, used)
     step.write_entries(lists.training.fillers, (lexicon.entries[name] for name in lexicon.fillers))
-    phones = sorted(data.phones, key=files.encode)
+    phones = sorted({*data.phones, *(p for entry in used for p in entry.phones)}, key=files.encode)
     step.write_lines(lists.training.phones, (f"{phone} - - -" for phone in phones))
+    return spoken

@@ -10,12 +10,13 @@ from pstrain.decoding.recognizer import LANGUAGE_MODEL, Recognizer
 from pstrain.errors import InputError
 from pstrain.formats import control, mdef
 from pstrain.hmm.model import DECODER_FILES, FILLERS
-from pstrain.model import DICTIONARY
+from pstrain.model import DICTIONARY, LANGUAGE
 from pstrain.project import scores
 from pstrain.project.chain import TrainedModel
 from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.scores import Evaluation
+from pstrain.project.sources import Sources
 from pstrain.runner import Run, Step
 from pstrain.text import lexicon
 
@@ -62,6 +63,7 @@ def package(
     sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
     results = tested.summary() if tested else ["Not tested."]
+    language = Sources.remembered(run.root).number_language
 
     def work(step: Step) -> None:
         listed = control.read(lists.training.fileids)
@@ -71,11 +73,13 @@ def package(
         with Recognizer(model, words, lm) as recognizer:  # to prove that PocketSphinx can use it
             recognizer.transcribe(Utterance(listed[0].id, path).samples(rate)[:rate], rate)
         made = facts(project, target, trained, len(listed))
-        _replace(folder, sources, _card(project, made, results))
+        texts = {CARD: _card(project, made, results), LANGUAGE: language and f"{language}\n"}
+        _replace(folder, sources, texts)
 
     uses = (
         sources,
         results,
+        language,
         trained.choices,
         settings.project,
         project.config,
@@ -85,15 +89,19 @@ def package(
     run.step(f"package in {run.relative(folder)}", work, uses=uses, makes=makes, shared=True)
 
 
-def _replace(folder: Path, sources: Mapping[str, Path], card: str) -> None:
+def _replace(folder: Path, sources: Mapping[str, Path], texts: Mapping[str, str | None]) -> None:
     """Write the package. The user's files stay, unless the decoder would load them."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
-    with ownership.Ledger(folder / MARK).writing([folder / name for name in DECODER_FILES]):
+    with ownership.Ledger(folder / MARK).writing(
+        [folder / name for name in (*DECODER_FILES, LANGUAGE)]
+    ):
         for name, source in sources.items():
             with files.writing(folder / name) as draft:
                 shutil.copyfile(source, draft)
-        files.write_text(folder / CARD, card)
+        for name, text in texts.items():
+            if text:
+                files.write_text(folder / name, text)
 
 
 def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int) -> list[str]:

@@ -1,6 +1,6 @@
 """Test a model on the experiment's test set, and keep the result beside it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from pstrain import files
@@ -13,9 +13,11 @@ from pstrain.project import cepstra
 from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings
+from pstrain.project.sources import Sources
 from pstrain.runner import Run, Step
 from pstrain.steps.testing import DecodingTask, decode
-from pstrain.text import ngrams
+from pstrain.text.language_model import ORDER, LanguageModel
+from pstrain.text.phrases import expanded
 
 RESULT = "test.json"
 
@@ -46,19 +48,23 @@ def training_lm(run: Run, lists: DataFolder, folder: Path) -> Path:
     text, path = lists.training.transcription, folder / "training.lm"
 
     def work(_: Step) -> None:
-        vocabulary = dict.fromkeys(base_word(e.word) for e in dictionary.read(lists.dictionary))
-        sentences = (map(base_word, line.words) for line in transcript.read(text))
-        files.write_text(path, ngrams.arpa(sentences, vocabulary))
+        # To know the test's own words would flatter the model.
+        words = {base_word(entry.word) for entry in dictionary.read(lists.dictionary)}
+        words -= {word for _, word in files.read_lines(lists.test_words)}
+        words = {word for word in words if not word.endswith("_")}  # training's phrases
+        sentences = (filter(words.__contains__, expanded(x.words)) for x in transcript.read(text))
+        LanguageModel(sentences, ORDER, sorted(words)).write(path)
 
     title = "language model from the training text"
-    run.step(title, work, uses=(text, lists.dictionary), makes=[path])
+    run.step(title, work, uses=(text, lists.dictionary, lists.test_words), makes=[path])
     return path
 
 
 def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> DecodingTask:
     """Return the task of decoding one part of a project's data."""
     audio = cepstra.audio(run, settings)
-    return DecodingTask(part.fileids, part.transcription, audio, part.dictionary, lm)
+    task = DecodingTask(part.fileids, part.transcription, audio, part.dictionary, lm)
+    return replace(task, language=Sources.remembered(run.root).number_language)
 
 
 def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | None) -> Evaluation:

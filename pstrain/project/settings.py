@@ -73,6 +73,9 @@ class CorpusSettings:
         "The text of every recording.", Path("etc/all.transcription")
     )
     audio_dir: Path | None = setting("Another name for audio.directory.", None)
+    unknown_words: Literal["guess", "skip"] = setting(
+        "Guess how a word that the dictionary lacks is said, or skip its utterances.", "guess"
+    )
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,7 @@ class TrainingSettings:
         ge=1,
     )
     max_skip_fraction: float = setting(
-        "Stop if a larger share of utterances has unknown words, or fails in a pass.",
+        "Stop if a larger share of utterances is skipped for unknown words, or fails in a pass.",
         0.25,
         ge=0,
         le=1,

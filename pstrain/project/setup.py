@@ -3,11 +3,11 @@
 import contextlib
 import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain import files, locks, ownership
+from pstrain import files, locks
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts.listing import is_audio, walk
 from pstrain.corpus.utterance import Utterance
@@ -20,18 +20,25 @@ from pstrain.project import layout
 from pstrain.project.audio_folder import AudioFolder
 from pstrain.project.config_file import ConfigFile
 from pstrain.project.settings import Settings
-from pstrain.project.sources import Sources
-from pstrain.text.dictionaries import dictionary_entries, phones_of
+from pstrain.project.sources import LEDGER, Sources
+from pstrain.text import guessing, rules
+from pstrain.text.dictionaries import (
+    all_entries,
+    dictionary_entries,
+    phones_of,
+    rules_of,
+)
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
 _USUAL_FILLERS = "".join(f"{marker} {SILENCE}\n" for marker in transcript.MARKERS)
-_LEDGER, _LOCK = Path("etc", ownership.RECORD), Path("etc/.lock")
+_LOCK = Path("etc/.lock")
 _WAIT_SECONDS = 10  # for the setup of another experiment that was started along with this one
 
 
 def has_been_set_up(folder: Path) -> bool:
-    return (folder / layout.CONFIG).exists() or (folder / _LEDGER).exists()
+    return (folder / layout.CONFIG).exists() or (folder / LEDGER).exists()
 
 
 @contextlib.contextmanager
@@ -51,11 +58,14 @@ def turn(folder: Path) -> Iterator[None]:
         raise
 
 
-def set_up(folder: Path, given: Sources, *, force: bool) -> None:
-    """Read and check everything, and only then write. The caller must have its `turn`."""
+def set_up(folder: Path, given: Sources, *, force: bool, or_letters: bool = False) -> None:
+    """Read and check everything, and only then write. The caller must have its `turn`.
+
+    With `or_letters`, a project that has no dictionary spells its words by their letters.
+    """
     root = folder.resolve()
-    ledger = Ledger(root / _LEDGER, root)
-    remembered = Sources.from_note(ledger.notes.get("sources", {}), root)
+    ledger = Ledger(root / LEDGER, root)
+    remembered = Sources.remembered(root)
     earlier = remembered.present(given)
     sources = given.over(earlier)
     config = ConfigFile(root, sources.config, ledger, force)
@@ -68,11 +78,18 @@ def set_up(folder: Path, given: Sources, *, force: bool) -> None:
         log.warning(
             "this project has no record of its sources; name them once, and it follows them"
         )
+    has_dictionary = sources.dictionaries or (root / config.settings.dictionary.main_dict).exists()
+    if or_letters and not has_dictionary:
+        log.warning(
+            "no --dictionary was given, so each word's letters stand for its phones. A "
+            "pronouncing dictionary, such as en-us, or espeak:LANGUAGE, makes a better model"
+        )
+        sources = replace(sources, dictionaries=(Path(rules.LETTERS),))
     note = sources.over(remembered).as_note(root)
     if note != Sources().as_note(root) or not ledger.paths():
         ledger.notes["sources"] = note
     settings = config.settings
-    texts = _dictionary_texts(root, sources, settings, ledger)
+    texts = _dictionary_texts(root, sources, settings, ledger, corpus)
     texts |= config.texts() | (_corpus_texts(corpus, root, settings) if corpus else {})
     speakers = root / layout.SPEAKERS
     obsolete = [speakers] if corpus and speakers.exists() and not ledger.is_users(speakers) else []
@@ -146,7 +163,7 @@ def _corpus_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, 
 
 
 def _dictionary_texts(
-    root: Path, sources: Sources, settings: Settings, ledger: Ledger
+    root: Path, sources: Sources, settings: Settings, ledger: Ledger, corpus: Corpus
 ) -> dict[Path, str]:
     paths, texts = settings.dictionary, {}
     phoneset = sources.phoneset
@@ -156,15 +173,41 @@ def _dictionary_texts(
     elif (root / paths.phoneset).exists() and not ledger.notes.get("phones are derived"):
         phoneset = root / paths.phoneset
     phones = phone_list.read(phoneset) if phoneset else None
-    if sources.dictionary:
-        texts[paths.main_dict] = _entry_lines(dictionary_entries(sources.dictionary, phones))
+    if sources.dictionaries:
+        entries = all_entries(sources.dictionaries, phones)
+        if rules_of(sources.dictionaries):
+            entries += _by_rules(entries, phones, sources, corpus, root, settings)
+        if entries:
+            texts[paths.main_dict] = dictionary.as_text(entries)
     if sources.filler_dict:
-        texts[paths.filler_dict] = _entry_lines(dictionary.read(sources.filler_dict))
+        texts[paths.filler_dict] = dictionary.as_text(dictionary.read(sources.filler_dict))
     elif not (root / paths.filler_dict).exists():
         texts[paths.filler_dict] = _USUAL_FILLERS
-    given = sources.phoneset, sources.dictionary, sources.filler_dict
+    given = sources.phoneset, sources.filler_dict, *sources.dictionaries
+    main = (root / paths.main_dict).resolve()
+    if sources.dictionaries[1:] and main in (path.resolve() for path in sources.dictionaries):
+        raise InputError(f"is the project's own; to add words to it, write {layout.PATCH}", main)
     in_place = {path.resolve() for path in given if path}
     return {root / p: text for p, text in texts.items() if (root / p).resolve() not in in_place}
+
+
+def _by_rules(
+    entries: list[Entry],
+    phones: Collection[str] | None,
+    sources: Sources,
+    corpus: Corpus,
+    root: Path,
+    settings: Settings,
+) -> list[Entry]:
+    """Return entries for the words of the corpus that `entries` lack."""
+    texts, own_text = [u.text for u in corpus], root / settings.corpus.transcription_file
+    if not texts and own_text.exists():
+        texts += [" ".join(line.words) for line in transcript.read(own_text)]
+    path = sources.filler_dict or root / settings.dictionary.filler_dict
+    fillers, names = dictionary.read(path) if path.exists() else [], sources.dictionaries
+    lexicon = Lexicon(entries, fillers, phones, sources.number_language, rules_of(names))
+    guessing.complete(lexicon, texts)
+    return [entry for entry in lexicon.entries.values() if not entry.line]
 
 
 def _derive_phones(root: Path, settings: Settings, ledger: Ledger) -> None:
@@ -176,10 +219,6 @@ def _derive_phones(root: Path, settings: Settings, ledger: Ledger) -> None:
         entries = [*dictionary_entries(words), *dictionary.read(fillers)]
         ledger.notes["phones are derived"] = True
         ledger.write({phones: _lines(phones_of(entries))})
-
-
-def _entry_lines(entries: Iterable[Entry]) -> str:
-    return _lines(" ".join((entry.word, *entry.phones)) for entry in entries)
 
 
 def _lines(items: Iterable[object]) -> str:

@@ -6,16 +6,19 @@ import re
 from pathlib import Path
 
 from pstrain import files
+from pstrain.alignment.texts import write_guesses
 from pstrain.corpus import quality, unknown_words
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
-from pstrain.errors import InputError
+from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary, transcript
+from pstrain.formats.dictionary import Entry, base_word
 from pstrain.project import cepstra, layout, targets
 from pstrain.project.data import ProjectData
 from pstrain.project.lists import DataFolder
 from pstrain.steps import model_size
 from pstrain.steps.model_size import Advice, ModelSize
+from pstrain.text import guessing
 from pstrain.text import lexicon as lexicons
 from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
@@ -113,17 +116,28 @@ class _ProjectValidator(Validator):
 
     def _check_text(self) -> None:
         corpus, lexicon = self.data.corpus, self.data.lexicon
-        texts = self.check_words(corpus, lexicon, self.data.phones)
+        self._write_guesses(self.data.guessed)
+        spelt = self.check_words(corpus, lexicon, self.data.phones, catches_all=self.data.guesses)
         if not self.faults:
             spoken = (
                 (utterance.id, math.ceil(self.durations[utterance.id] * FRAME_RATE), words.spelt)
-                for utterance, words in zip(corpus, texts, strict=True)
+                for utterance, words in zip(corpus, spelt, strict=True)
             )
             self.faults.add(*model_size.length_faults(spoken, lexicon, _size(self.data)))
         self._write_unknown(path := self.data.root / layout.UNKNOWN_WORDS)
         limit = self.settings.training.max_skip_fraction
         refusal = f"training.max_skip_fraction allows only {limit:.0%}"
-        self.report_unknown(limit, refusal, f". {path} lists them for you to fill in")
+        words = [word.word for word in self.unknown if not word.hint]
+        advice = guessing.advice(words, lexicon) if words else ""
+        self.report_unknown(limit, refusal, f"{advice}. {path} lists them for you to fill in")
+
+    def _write_guesses(self, guesses: list[Entry]) -> None:
+        path = self.data.root / layout.GUESSES
+        write_guesses(guesses, path)
+        self.result.guessed_words = words = [e.word for e in guesses if e.word == base_word(e.word)]
+        if words:
+            advice = f"To correct any, copy its line from {path} to {layout.PATCH}"
+            self.notice(f"pronunciations were guessed ({len(words)}): {some_of(words)}. {advice}")
 
     def _write_unknown(self, path: Path) -> None:
         """List the unknown words, but never over pronunciations that the user has typed there."""

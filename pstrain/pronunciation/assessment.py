@@ -2,25 +2,29 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.alignment import speech, time_files
+from pstrain.alignment import speech, texts, time_files
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
-from pstrain.formats.dictionary import Entry, base_word
-from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.formats.dictionary import Entry
+from pstrain.formats.mdef import ModelDef
 from pstrain.frontend import vtln
 from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.search import Skip
-from pstrain.hmm.timing import boundaries_ms
+from pstrain.hmm.timing import SpokenWord, boundaries_ms, spoken_words
 from pstrain.model import AcousticModel, as_model
 from pstrain.pronunciation import listed_phones, page, posteriors
 from pstrain.pronunciation.goodness import THRESHOLD, PhoneScorer, ScoredUtterance, ScoredWord
+from pstrain.text import phrases
+from pstrain.text.dictionaries import Dictionaries, names_of
+from pstrain.text.guessing import GUESS
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +44,9 @@ def gop(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
-    dictionary: Place | None = None,
+    dictionary: Dictionaries | None = None,
+    language: str | None = None,
+    unknown_words: str = GUESS,
     phones: Place | None = None,
     output: Place | None = None,
     html: Place | None = None,
@@ -62,27 +68,32 @@ def gop(
     corpus = speech.read_corpus(corpus, audio, transcription)
     corpus.report_untranscribed()
     model = as_model(model)
-    inputs = [transcription, dictionary, phones, model.dictionary, *model.path.glob("*")]
+    inputs = [transcription, *names_of(dictionary), phones, model.dictionary, *model.path.glob("*")]
     inputs += {path for utterance in corpus for path in (utterance.audio, utterance.source)}
     for target, other in (output, html), (html, output):
         if target:
             ownership.check_output(Path(target), [other, *inputs])
     listed, refused = _listed(Path(phones), corpus, model.phones) if phones else ({}, {})
     usable = [utterance for utterance in corpus if utterance.id not in refused]
-    entries = [entry for words in listed.values() for entry in words]
-    if len(listed) < len(usable):
-        entries += model.entries(dictionary)
-    spellings = {name: [entry.word for entry in words] for name, words in listed.items()}
-    scorer, front_end, lexicon = model.scorer(), model.front_end, model.lexicon(entries)
-    warps = vtln.alternatives(front_end)
-    with speech.prepared(model, usable, lexicon, jobs, spellings, warps) as ready:
+    unlisted = [utterance for utterance in usable if utterance.id not in listed]
+    lexicon = Lexicon((), model.fillers, model.phones)
+    if unlisted:
+        lexicon = model.lexicon(dictionary, language)
+    read = texts.read(unlisted, lexicon, unknown_words)
+    lexicon.add(entry for entries in listed.values() for entry in entries)
+    for name, entries in listed.items():
+        read[name] = phrases.of_words([entry.word for entry in entries])
+    scorer, front_end = model.scorer(), model.front_end
+    with speech.prepared(model, usable, lexicon, read, jobs, vtln.alternatives(front_end)) as ready:
 
         def scores(batch: Sequence[AlignedUtterance]) -> list[ScoredUtterance]:
             scored, tables = [], posteriors.log_posteriors(batch, scorer, evidence)
             for aligned, table in zip(batch, tables, strict=True):
                 times = boundaries_ms(front_end, len(table), ready.seconds[aligned.result.id])
                 phone_scorer = PhoneScorer(table, model.phones, times, threshold)
-                scored.append(_scored(aligned, phone_scorer, model.mdef))
+                assert aligned.alignment
+                words = spoken_words(aligned.alignment, ready.texts[aligned.result.id], lexicon)
+                scored.append(_scored(aligned.result.id, words, phone_scorer, model.mdef))
             return scored
 
         ready.skipped.extend(map(Skip._make, refused.items()))
@@ -94,6 +105,11 @@ def gop(
     if output:
         with ownership.beside(Path(output)).writing():
             files.write_text(Path(output), time_files.json_lines(result.utterances))
+    guesses, listing = texts.heard_guesses(result.utterances, lexicon), None
+    if named := output or html:
+        listing = texts.guesses_beside(Path(named), names_of(dictionary))
+        texts.write_guesses(guesses, listing)
+    texts.report_guesses(guesses, listing)
     return result
 
 
@@ -119,16 +135,15 @@ def _listed(
     return listed, refused
 
 
-def _scored(aligned: AlignedUtterance, scorer: PhoneScorer, mdef: ModelDef) -> ScoredUtterance:
-    """Score an utterance's phones, apart from silences and noises."""
-    assert aligned.alignment
+def _scored(
+    name: str, spoken: Iterable[SpokenWord], scorer: PhoneScorer, mdef: ModelDef
+) -> ScoredUtterance:
+    """Score an utterance's phones, apart from noises and words that have no pronunciation."""
+    sounds = {
+        phone for phone, is_filler in zip(mdef.phones, mdef.is_filler, strict=True) if not is_filler
+    }
     words = []
-    for word in aligned.alignment.words:
-        phones = [
-            scorer.score(span.name, span.first, span.end)
-            for span in word.phones
-            if span.name != SILENCE and not mdef.is_filler[mdef.phone_index[span.name]]
-        ]
-        if phones:
-            words.append(ScoredWord(listed_phones.word_of(base_word(word.name)), phones))
-    return ScoredUtterance(aligned.result.id, words)
+    for word in spoken:
+        if phones := [scorer.score(*span[:3]) for span in word.phones if span.name in sounds]:
+            words.append(ScoredWord(listed_phones.word_of(word.word), phones, word.guessed))
+    return ScoredUtterance(name, words)

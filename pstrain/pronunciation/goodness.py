@@ -23,6 +23,7 @@ class ScoredPhone(TimedPhone):
 class ScoredWord:
     word: str
     phones: list[ScoredPhone]
+    guessed: bool = False  # whether its expected phones are a guess
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats import table, transcript
 from pstrain.formats.dictionary import Entry, base_word
-from pstrain.text.lexicon import loose, unknown_phone
+from pstrain.text.lexicon import unknown_phone
+from pstrain.text.spelling import loose
 
 _ID_COLUMNS = ("utterance_id", "utt_id", "utterance", "utt", "id")
 _PHONE_COLUMNS = ("phones", "phone")

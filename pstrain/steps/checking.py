@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from pstrain.alignment.texts import report_guesses
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError
@@ -15,6 +16,10 @@ from pstrain.steps import model_size
 from pstrain.steps.list_validation import ListValidator, unspoken_notices
 from pstrain.steps.model_size import Advice, ModelSize
 from pstrain.steps.options import TrainingData
+from pstrain.text import lexicon
+from pstrain.text.guessing import Guesser
+from pstrain.text.spelling import bare
+from pstrain.text.tokens import tokenise
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +82,23 @@ def _report(validation: Validation) -> None:
     for notice in validation.notices:
         log.warning("%s", notice)
     validation.raise_errors("corpus")
+
+
+def complete_dictionary(run: Run, given: Path, corpus: CorpusFiles) -> None:
+    """Write the corpus's dictionary: the `given` one, with guesses for the words that it lacks."""
+
+    def work(step: Step) -> None:
+        known = lexicon.load(given, corpus.fillers)
+        lines = transcript.read(corpus.transcription)
+        words = {base_word(w) for x in lines for w in tokenise(x.words, known, True).unknown}
+        guesser = Guesser(known, always=True)
+        words = {guesser.headword(bare(word)) for word in words if not known.candidates(word)}
+        guesses = guesser.entries(sorted(words - {""}))
+        step.write_entries(corpus.dictionary, [*dictionary.read(given), *guesses])
+        report_guesses(guesses, corpus.dictionary)
+
+    uses = given, corpus.fillers, corpus.transcription
+    run.step("guess the unknown words", work, uses=uses, makes=[corpus.dictionary])
 
 
 def restrict_dictionary(run: Run, corpus: CorpusFiles, restricted: Path) -> CorpusFiles:

@@ -39,6 +39,7 @@ class DecodingTask:
     style: ScoringStyle = field(default_factory=ScoringStyle)
     cepstra: FeatureSet | None = None  # to decode in place of the audio
     feat_params: Mapping[str, str] = field(default_factory=dict)  # for a model that lacks them
+    language: str | None = None  # in which the references' numbers are read
 
     def inputs(self, listed: Iterable[ListedUtterance]) -> FileSet:
         """Return the files that are decoded for some utterances."""
@@ -55,7 +56,7 @@ class DecodingTask:
         """Test the model in `folder`. `transforms` is a folder of SPEAKER.mllr files."""
         (folder / FEAT_PARAMS).stat()  # a test must not go by a guessed front end
         model = AcousticModel(folder, None, self.feat_params)
-        words = lexicon.load(self.dictionary, folder / FILLERS)
+        words = lexicon.load(self.dictionary, folder / FILLERS, None, self.language)
         utterances = [self._utterance(each, model.front_end) for each in self.recorded()]
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else None
 

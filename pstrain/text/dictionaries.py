@@ -1,21 +1,27 @@
 """Read a dictionary in Sphinx's form, Kaldi's, MFA's or CMUdict's, or PocketSphinx's own."""
 
+import contextlib
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from pstrain import files
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, UsageError, some_of
+from pstrain.files import Place
 from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, base_word, free_variant
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, START
-from pstrain.text import probability_columns
+from pstrain.text import numbers, probability_columns, rules
 from pstrain.text.lexicon import Lexicon, unknown_phone
+from pstrain.text.spelling import loose
 
 log = logging.getLogger(__name__)
+
+Dictionaries = Place | Sequence[Place]  # files, en-us, letters or espeak:LANGUAGE
 
 BUILT_IN = "en-us"
 _HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
@@ -53,9 +59,54 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     return _numbered(_without_stress(entries, phones))
 
 
-def read_lexicon(spec: str | Path, filler_path: Path | None) -> Lexicon:
-    """Read a dictionary as `dictionary_entries` does, with any filler dictionary."""
-    return Lexicon(dictionary_entries(spec), dictionary.read(filler_path) if filler_path else ())
+def names_of(dictionaries: Dictionaries | None) -> list[str]:
+    """Return what a caller gave for --dictionary, once or several times, as a list."""
+    given = [dictionaries] if isinstance(dictionaries, str | os.PathLike) else dictionaries or ()
+    if not all(isinstance(name, str | os.PathLike) for name in given):
+        raise UsageError("dictionary takes a path, or a list of paths")
+    return [os.fspath(name) for name in given]
+
+
+def is_rule(name: str | Path) -> bool:
+    return rules.is_rule(str(name)) and not Path(name).is_file()
+
+
+def rules_of(names: Iterable[str | Path]) -> str | None:
+    """Return the rules among some names of dictionaries, if there are any."""
+    if len(named := list(dict.fromkeys(map(str, filter(is_rule, names))))) > 1:
+        raise UsageError(f"give only one of {' and '.join(named)}")
+    return named[0] if named else None
+
+
+def language_of(named: str | None, dictionaries: Iterable[str | Path]) -> str | None:
+    """Return the code of the language that was named, or else of eSpeak's, if it has numbers."""
+    if named:
+        return numbers.language_code(named)
+    if (voice := rules_of(dictionaries) or "").startswith(rules.ESPEAK):
+        with contextlib.suppress(UsageError):
+            return numbers.language_code(voice.removeprefix(rules.ESPEAK))
+    return None
+
+
+def all_entries(names: Iterable[str | Path], phones: Collection[str] | None = None) -> list[Entry]:
+    """Read several dictionaries. A later one adds words, and alternatives to earlier words."""
+    each = [dictionary_entries(name, phones) for name in names if not is_rule(name)]
+    if len(each) < 2:
+        return each[0] if each else []
+    # An addition may be typed in another case than the main dictionary's.
+    spelt = {loose(entry.word): entry.word for entry in reversed(each[0])}
+    exact = {entry.word for entry in each[0]}
+    words = ((base_word(entry.word), entry) for entries in each[1:] for entry in entries)
+    added = [e._replace(word=w if w in exact else spelt.get(loose(w), w)) for w, e in words]
+    return _numbered(each[0] + added)
+
+
+def read_lexicon(
+    dictionaries: Dictionaries, filler_path: Path | None = None, language: str | None = None
+) -> Lexicon:
+    """Read dictionaries as `all_entries` does, with any filler dictionary."""
+    names, fillers = names_of(dictionaries), dictionary.read(filler_path) if filler_path else ()
+    return Lexicon(all_entries(names), fillers, None, language_of(language, names), rules_of(names))
 
 
 def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:

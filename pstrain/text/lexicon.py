@@ -3,34 +3,31 @@
 import logging
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, base_word, free_variant
 from pstrain.formats.transcript import MARKERS
 from pstrain.memo import remembered
+from pstrain.text import spelling
+from pstrain.text.spelling import PUNCTUATION, is_utf8, loose
 
 log = logging.getLogger(__name__)
 
-PUNCTUATION = (
-    ".,;:!?\"'()*-/\u2026\u2013\u2014\u00a1\u00bf\u00ab\u00bb\u201c\u201d\u201e\u2018"
-    "\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f\u060c\u061b\u061f\u0964\u0965"
-    "\u2019\u201a\u2039\u203a\u2010\u2011\u2015\u300c\u300d\u300e\u300f\u06d4\u0589\u1362"
-)
-_PLAIN_MARKS = str.maketrans(
-    "\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--", "\u00ad\u200b\ufeff"
-)
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # how files.read_text keeps such bytes
+_ENGLISH = ("one", "two", "three", "four", "five")
+_RARE_LETTER = 1e-3  # a letter in a smaller share of the words is no part of their spelling
 
 
 class Lexicon:
     """A main and a filler dictionary. With `phones`, entries that use others are set aside.
 
     <s>, </s> and <sil> sound as the filler dictionary says, whatever the main one has for them.
+    `language` says how numbers are read. `rules`, if given, pronounce the words that are missing.
     """
 
     def __init__(
@@ -38,11 +35,19 @@ class Lexicon:
         words: Iterable[Entry],
         fillers: Iterable[Entry] = (),
         phones: Collection[str] | None = None,
+        language: str | None = None,
+        rules: str | None = None,
     ) -> None:
         self.entries: dict[str, Entry] = {}
         self.unusable: dict[str, InputError] = {}  # words with a phone outside `phones`
         self.respelt: dict[str, str] = {}  # spellings that matched an entry only loosely
-        self._phones = None if phones is None else frozenset(phones)
+        self.guessed: set[str] = set()  # the entries that no dictionary gave
+        self.phrases: dict[
+            str, list[tuple[Entry, ...]]
+        ] = {}  # the ways to say each; see phrases.py
+        self.tokens: dict[str, Any] = {}  # the cache of text.tokens
+        self.phones = None if phones is None else frozenset(phones)
+        self.rules, self._language = rules, language
         self._resolved: dict[str, tuple[str, ...] | None] = {}
         fillers = list(fillers)
         self.fillers = tuple(dict.fromkeys(entry.word for entry in fillers))
@@ -57,15 +62,34 @@ class Lexicon:
         # An error for each word that is given two pronunciations. The first is kept.
         self.conflicts = [self._conflict(entry) for entry in repeats]
 
+    def add(self, entries: Iterable[Entry]) -> None:
+        """Add entries for words that the lexicon lacks."""
+        for entry in entries:
+            self._add(entry)
+        self._resolved, self.tokens = {}, {}
+        for name in "_variants", "_by_loose_spelling":
+            vars(self).pop(name, None)
+
+    @cached_property
+    def language(self) -> str | None:
+        """The language that was named, or else English if the dictionary has its numerals."""
+        is_english = all(w in self.entries or w.upper() in self.entries for w in _ENGLISH)
+        return self._language or ("en" if is_english else None)
+
+    @cached_property
+    def _alphabet(self) -> set[str]:
+        uses = Counter("".join(word for word in self._by_loose_spelling if not word.isascii()))
+        return {letter for letter, n in uses.items() if n >= _RARE_LETTER * len(self.entries)}
+
     def _is_usable(self, entry: Entry) -> bool:
-        return self._phones is None or self._phones.issuperset(entry.phones)
+        return self.phones is None or self.phones.issuperset(entry.phones)
 
     def _add(self, entry: Entry) -> bool:
         """Add an entry. Return False if the word already has another pronunciation."""
         if self.entries.setdefault(entry.word, entry).phones != entry.phones:
             return False
-        if self._phones is not None and not self._is_usable(entry):
-            self.unusable[entry.word] = unknown_phone(entry, self._phones)
+        if self.phones is not None and not self._is_usable(entry):
+            self.unusable[entry.word] = unknown_phone(entry, self.phones)
         return True
 
     def _conflict(self, entry: Entry) -> InputError:
@@ -96,14 +120,25 @@ class Lexicon:
 
     def pronunciations(self, word: str, *, every: bool) -> list[Entry]:
         """Return the entry of a resolved word; with `every`, its alternatives too."""
+        if word in self.phrases:
+            sounds = (sum((part.phones for part in way), ()) for way in self.phrases[word])
+            return dictionary.variants(word, sounds, Path())
         names = [word, *self._variants.get(word, ())] if every else [word]
         for name in names:
             if name in self.unusable:
                 raise self.unusable[name]
         return [self.entries[name] for name in names]
 
+    def decodable(self) -> list[Entry]:
+        """Return the words as PocketSphinx needs them: no fillers, and each before its variants."""
+        names = self.entries.keys() - self.fillers - self.unusable.keys()
+        order = sorted((base, len(x), x) for x in names if (base := base_word(x)) in names)
+        return [self.entries[name] for _, _, name in order]
+
     def resolve(self, token: str) -> tuple[str, ...] | None:
         """Return the entry that a token names; () for bare punctuation; None if it is unknown."""
+        if token in self.phrases:
+            return (token,)
         if token not in self._resolved:
             self._resolved[token] = self._resolve(token)
         return self._resolved[token]
@@ -121,16 +156,32 @@ class Lexicon:
             return (candidates[0],)
         return None if candidates or token.strip(PUNCTUATION) else ()
 
+    def matches(self, token: str) -> list[str]:
+        """Return the entries that a token of ordinary text may name. Several are equally likely."""
+        if token not in self.phrases and (words := self.resolve(token)):
+            return list(words)
+        spellings = [token]
+        if not token.isascii():
+            dotless = loose(spelling.lower(token, "tr"))
+            spellings += [dotless, spelling.within(loose(token), self._alphabet)]
+        elif "I" in token:
+            spellings.append(spelling.lower(token, "tr"))
+        return next(filter(None, map(self.candidates, spellings)), [])
+
+    def spelt_like(self, text: str) -> list[str]:
+        """Return the entries that differ from a text only in case, or in the form of its marks."""
+        words = self._by_loose_spelling.get(loose(text), [])
+        for form in _composed, spelling.lower:
+            if words[1:] and (nearer := [word for word in words if form(word) == form(text)]):
+                return nearer
+        return words
+
     def candidates(self, token: str) -> list[str]:
         """Return the entries nearest to a token, apart from case, accents' form and punctuation."""
-        plain = token.translate(_PLAIN_MARKS)
-        keep_word_marks = plain.lstrip('"(').rstrip(',;:!?")')  # as in 'em, and Mr.,
-        spellings = token, keep_word_marks, keep_word_marks.rstrip(".")
-        for spelling in (*spellings, keep_word_marks.strip(PUNCTUATION)):
-            if words := self._by_loose_spelling.get(loose(spelling)):
-                composed = unicodedata.normalize("NFC", spelling)
-                return [w for w in words if unicodedata.normalize("NFC", w) == composed] or words
-        return []
+        keep_word_marks = spelling.plain(token).lstrip('"(').rstrip(',;:!?")')  # as in 'em, Mr.,
+        texts = token, keep_word_marks, keep_word_marks.rstrip(".")
+        found = map(self.spelt_like, (*texts, keep_word_marks.strip(PUNCTUATION)))
+        return next(filter(None, found), [])
 
     def explain_unknown(self, token: str) -> str:
         hint = self.hint(token)
@@ -162,16 +213,8 @@ class Lexicon:
             self.respelt.clear()
 
 
-def loose(spelling: str) -> str:
-    """Return the form in which spellings are compared when none matches exactly."""
-    if spelling.isascii():
-        return spelling.lower()
-    return unicodedata.normalize("NFC", spelling.translate(_PLAIN_MARKS).lower())
-
-
-def is_utf8(word: str) -> bool:
-    """Return whether a word that `files.read_text` gave was UTF-8 in its file."""
-    return word.isascii() or not _NOT_UTF_8.search(word)
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def unknown_phone(entry: Entry, phones: frozenset[str]) -> InputError:
@@ -189,13 +232,19 @@ def unknown_phone(entry: Entry, phones: frozenset[str]) -> InputError:
 
 
 @remembered(2)
-def load(words: Path, fillers: Path | None, phones: tuple[str, ...] | None = None) -> Lexicon:
+def load(
+    words: Path,
+    fillers: Path | None,
+    phones: tuple[str, ...] | None = None,
+    language: str | None = None,
+) -> Lexicon:
     """Read both dictionaries, with one warning for each kind of flaw that work can survive."""
     hash_is_phone = any(phone.startswith("#") for phone in phones or ())
     lexicon = Lexicon(
         dictionary.read(words, hash_is_phone=hash_is_phone),
         dictionary.read(fillers, hash_is_phone=hash_is_phone) if fillers else (),
         phones,
+        language,
     )
     if lexicon.conflicts:
         log.warning("the first pronunciation is used: %s", some_of(lexicon.conflicts, 1))

@@ -102,7 +102,6 @@ def test_unknown_words_are_listed_and_can_be_skipped(project):
     ("settings", "message"),
     [
         ({"CFG_MMIE": "yes"}, "$CFG_MMIE is on"),
-        ({"CFG_G2P_MODEL": "yes"}, "$CFG_G2P_MODEL is on"),
         ({"CFG_N_TIED_STATES": "many"}, "$CFG_N_TIED_STATES takes a whole number, not 'many'"),
         ({"CFG_STATESPERHMM": 6}, "limit of 5"),
         ({"CFG_WAVFILE_SRATE": 8000}, "CFG_HI_FILT"),
@@ -181,3 +180,15 @@ def test_tying_stays_within_the_decoders_senone_sequences(trained, monkeypatch):
     assert np.array_equal(pruned.senones, fitting.senones)
     assert "150 tied states, not 300" in message
     assert (trained / "commands.sh").read_text().count("\ntiestate ") == 1
+
+
+def test_the_g2p_stage_writes_a_full_dictionary_for_the_later_ones(project):
+    project.edit("etc/demo_train.transcription", "NINE", "NINEN")
+    typed = project.lines("etc/demo.dic")
+    outcome = project.set(CFG_G2P_MODEL="yes").train()
+    assert "0000.g2p_train" in outcome.out and project.lines("etc/demo.dic") == typed
+    full = project.lines("etc/demo.dic.full")
+    assert [x.split() for x in full[: len(typed)]] == [x.split() for x in typed]
+    assert re.fullmatch(r"NINEN N (AY|IH|IY) N.*", full[len(typed)])
+    assert "-dictfn etc/demo.dic " not in (project / "commands.sh").read_text()
+    assert {event["utterances"] for event in project.events("pass")} == {80}

@@ -106,7 +106,7 @@ def test_bad_utterances_are_reported_and_change_no_other(model, corpus, tmp_path
     corpus.wav("broken").write_bytes(b"RIFF")
     corpus.define("LOCH L AO X")
     text = corpus.texts[DIAL]
-    corpus.say(unknown="DIAL ZORK", foreign="LOCH", wordless="...", short=text, empty=text)
+    corpus.say(unknown="DIAL ZORK ZORK", foreign="LOCH", wordless="...", short=text, empty=text)
     corpus.say(zeros=text, narrow=text, broken=text, **{"=absent": text})
     result = align(model, **corpus.arguments, output=tmp_path / "out")
     causes = {

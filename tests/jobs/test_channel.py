@@ -19,7 +19,9 @@ def spoken(model, n_frame, row=None):
         densities = rng.multinomial(1, normalised(model.mixw[senones, f])).argmax(axis=1)
         chosen = model.codebooks[senones], densities
         streams.append(rng.normal(means[chosen], np.sqrt(variances[chosen])))
-    return np.hstack(streams, dtype="f4"), Alignment([], np.array(rows), states, np.zeros(n_frame))
+    return np.hstack(streams, dtype="f4"), Alignment(
+        [], [], np.array(rows), states, *np.zeros((2, n_frame))
+    )
 
 
 @pytest.mark.parametrize(("kind", "lengths"), [(".cont.", (3,)), (".ptm.", (2, 3))])

@@ -21,7 +21,7 @@ def test_each_cause_is_named_once_with_its_count(command, model, make_corpus, tm
     for name in names[9:12]:
         corpus.wav(name).write_bytes(b"")
     corpus.record("extra", corpus.samples(names[-1]))
-    outcome = corpus.command(command, model, "--output", tmp_path / "out")
+    outcome = corpus.command(command, model, "--output", tmp_path / "out", "--unknown-words=skip")
     warnings = [
         line for line in outcome.err.splitlines() if "skipped (" in line or "left out" in line
     ]

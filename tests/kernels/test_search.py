@@ -8,7 +8,7 @@ import pytest
 import toy
 from scipy.special import logsumexp, softmax
 
-from pstrain.hmm import graph
+from pstrain.hmm import catch_all, graph
 from pstrain.hmm.alignment import Aligner
 from pstrain.hmm.baum_welch import Accumulator, Pass
 from pstrain.hmm.graph import Contexts
@@ -16,6 +16,7 @@ from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import ALIGNMENT, SearchOptions
 from pstrain.hmm.sentences import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
 from pstrain.kernels import search
+from pstrain.text.phrases import CATCH_ALL
 
 MODELS = {
     "one density": {"n_density": 1, "lengths": (39,)},
@@ -237,3 +238,22 @@ def test_bad_indices_and_shapes_never_reach_the_kernel():
     built = graph.build(batch.sentences, batch.vocabulary, model.mdef, Contexts())
     with pytest.raises(ValueError, match="out of its utterance"):
         replace(built, link_steps=built.link_steps + 1).for_search()
+
+
+def test_the_catch_all_scores_as_the_best_base_phone_and_is_never_counted(vector_path):
+    model = toy.model()
+    scorer, frames = Scorer(model, Scoring()), random_frames(model, 41)
+    batch = toy.batch(["AB ++N++ C"], [frames], model.lengths, GraphOptions())
+    noise = model.mdef.phone_index["+N+"]
+    batch.vocabulary.phones[batch.vocabulary.phones == noise] = model.mdef.n_phone
+    rows = toy.rows_of(model, ["AB", "<sil>", "C"])
+    emissions = scorer.log_likelihoods(frames, model.mdef.senones[rows].ravel())
+    emissions[:, 6:9] = scorer.ci_log_likelihoods(frames).max(axis=1)[:, None] - catch_all.PENALTY
+    options, chain = SearchOptions(0, 0), toy.chain(model, rows)
+    (aligned,) = Aligner(scorer, options).align(batch)
+    assert aligned.result.log_likelihood == pytest.approx(forward(emissions, chain, np.max)[1])
+    assert aligned.alignment.phones[2].name == CATCH_ALL
+    done = Pass(scorer, options).accumulate(batch)
+    assert done.results[0].log_likelihood == pytest.approx(forward(emissions, chain)[1])
+    counted = dict(zip(done.sums.senones, done.sums.weight_sums.sum(axis=1), strict=True))
+    assert not any(counted[senone] for senone in model.mdef.senones[rows[2]])

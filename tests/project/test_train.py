@@ -104,12 +104,12 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(trained):
     edit(trained / "etc/config.yaml", "name: project", "name: <b>mine</b>")
     wrong, unknown, long = trained.ids("train")[:3]
     text = trained / "etc/all.transcription"
-    edit(text, f"</s> ({unknown})", f"<script> </s> ({unknown})")
+    edit(text, f"</s> ({unknown})", f"{'x<script ' * 9}</s> ({unknown})")
     edit(text, f"</s> ({long})", f"{'KITCHEN ' * 40}</s> ({long})")
     edit(text, f"</s> ({wrong})", f"CHANNEL SIX SEVEN </s> ({wrong})")
     page = (trained / trained.data("report")["report"]).read_text()
     assert "<script" not in page and "<b>" not in page
-    assert "not in the dictionary: &lt;script&gt;" in page
+    assert "not in the dictionary: x&lt;script" in page
     assert re.search(f"{long}</td><td>its audio is too short", page)
     assert wrong in page.partition("Worst-fitting")[2].partition("Skipped")[0]
     assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 4

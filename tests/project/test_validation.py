@@ -70,6 +70,7 @@ def test_unknown_words_are_listed_skipped_and_patched(project):
         project / "shared/unknown_words.txt",
         project / "experiments/default/work/default",
     )
+    project.set("corpus: {unknown_words: skip}")
     outcome = project.set("split: {test_fraction: 0}").run("build", "flat")
     assert "1 of 60 utterances" in outcome.err
     assert "# once, at etc/all.transcription:1\nScullery\n" in unknown.read_text()
@@ -86,6 +87,7 @@ def test_unknown_words_are_listed_skipped_and_patched(project):
 
 def test_too_many_unknown_words_stop_the_work(project):
     edit(project / "etc/all.transcription", "KITCHEN", "SCULLERY")
+    project.set("corpus: {unknown_words: skip}")
     message = project.set("training: {max_skip_fraction: 0.01}").refusal("build")
     assert f"SCULLERY ({project / 'etc/all.transcription'}:1)" in message
     assert "training.max_skip_fraction" in message

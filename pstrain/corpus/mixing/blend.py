@@ -17,7 +17,10 @@ from pstrain.corpus.mixing.supply import Clip, Supply
 from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.formats import table
+from pstrain.formats.dictionary import base_word
+from pstrain.text import guessing
 from pstrain.text.dictionaries import read_lexicon
+from pstrain.text.tokens import tokenise
 
 DROPPED = "dropped.csv"
 _RECEIPT = ".mixed"  # the folder's ledger
@@ -35,7 +38,9 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
     n_threads = jobs or parallel.usable_cores()
     _check_output(recipe)
-    lexicon = read_lexicon(recipe.dictionary, recipe.filler_dict) if recipe.dictionary else None
+    lexicon = None
+    if recipe.dictionary:
+        lexicon = read_lexicon(recipe.dictionary, recipe.filler_dict, recipe.language)
     claimed: set[Hashable] = set()
     supplies = [Supply(source, recipe, lexicon, claimed, n_threads) for source in recipe.sources]
     for supply in supplies:
@@ -53,6 +58,11 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
         dropped = [row for supply in supplies for row in supply.all_dropped()]
         rows = ((*row[:2], f"{row.seconds:.3f}", *row[3:]) for row in dropped)
         table.write(draft / DROPPED, Dropped._fields, rows)
+        if lexicon and lexicon.guessed:
+            used = {w for x in kept.values() for w in tokenise(x.utterance.text, lexicon).spelt}
+            guesses = [e for e in lexicon.entries.values() if e.word in lexicon.guessed]
+            text = guessing.listing(entry for entry in guesses if base_word(entry.word) in used)
+            (draft / guessing.FILE).write_bytes(files.encode(text))
         _publish(draft, recipe.output)
     return summarise((source.name for source in recipe.sources), sets, dropped)
 

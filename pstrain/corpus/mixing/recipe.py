@@ -9,7 +9,7 @@ from typing import Literal
 from pstrain import limits
 from pstrain.formats import yaml_file
 from pstrain.formats.yaml_file import setting
-from pstrain.text.dictionaries import BUILT_IN
+from pstrain.text.dictionaries import BUILT_IN, is_rule
 
 # Each is the first word of its letters' Unicode names, but for Han.
 Script = Literal[
@@ -59,6 +59,10 @@ class Recipe:
     hours: float | None = setting("Stop at this much speech.", None, gt=0)
     script: tuple[Script, ...] = setting("Drop text with letters of any other script.", ())
     dictionary: str | None = setting("Drop text with words outside this file, or `en-us`.", None)
+    unknown_words: Literal["skip", "guess"] = setting(
+        "With `guess`, keep text whose other words can be guessed.", "skip"
+    )
+    language: str | None = setting("The language in which the text's numbers are read.", None)
     filler_dict: Path | None = setting("Noise words that the text may have too.", None)
     sample_rate: int = setting(
         "Of the result. Audio at a lower rate is dropped.",
@@ -79,8 +83,10 @@ class Recipe:
             raise ValueError("sources takes one or more corpora, each with a name of its own")
         if len({source.proportion is None for source in self.sources}) > 1:
             raise ValueError("give a proportion to every source, or to none")
-        if self.filler_dict and not self.dictionary:
-            raise ValueError("filler_dict needs a dictionary too")
+        needs = {"filler_dict": self.filler_dict, "language": self.language}
+        for name, is_set in (needs | {"unknown_words": self.unknown_words == "guess"}).items():
+            if is_set and not self.dictionary:
+                raise ValueError(f"{name} needs a dictionary too")
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -91,7 +97,7 @@ def read_recipe(path: Path) -> Recipe:
         return name and path.parent / name
 
     dictionary = recipe.dictionary
-    if dictionary and dictionary != BUILT_IN:
+    if dictionary and dictionary != BUILT_IN and not is_rule(dictionary):
         expanded = Path(dictionary).expanduser() if dictionary.startswith("~/") else dictionary
         dictionary = str(path.parent / expanded)
     sources = tuple(

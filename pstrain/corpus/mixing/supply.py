@@ -16,6 +16,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, describe
 from pstrain.formats import audio
 from pstrain.formats.table import folded
+from pstrain.text import guessing
 from pstrain.text.lexicon import Lexicon
 
 
@@ -44,6 +45,9 @@ class Supply:
         self._n_used, self._claimed, self._n_threads = 0, claimed, n_threads
         corpus = Corpus.read(source.audio, source.transcription)
         self._untranscribed = corpus.untranscribed
+        if lexicon:
+            guess = recipe.unknown_words == guessing.GUESS
+            guessing.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
         filters = Filters(source, corpus, recipe.script, lexicon)
         faults = parallel.ordered_map(self._measure, corpus, n_threads)
         for utterance, fault in zip(corpus, faults, strict=True):

@@ -1,0 +1,131 @@
+"""The job of pstrain g2p: pronounce a list of words, and measure how well that is done."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pstrain import files, ownership
+from pstrain.calls import public
+from pstrain.errors import InputError, UsageError, some_of
+from pstrain.files import Place
+from pstrain.formats import dictionary as dictionary_file
+from pstrain.formats import transcript
+from pstrain.formats.dictionary import Entry, Phones, base_word
+from pstrain.text import guessing, spelling
+from pstrain.text.dictionaries import Dictionaries, names_of, read_lexicon
+from pstrain.text.joint_sequence import JointSequenceModel
+
+log = logging.getLogger(__name__)
+
+
+HELD_OUT_SHARE, MAX_GUESSES = 0.04, 100
+
+
+@dataclass(frozen=True)
+class GuessingErrors:
+    """How a model that was trained without some words pronounces them."""
+
+    n_word: int
+    word_error_rate: float  # the share whose best guess is none of their pronunciations
+    phone_error_rate: float  # against the nearest of those
+
+
+@dataclass(frozen=True)
+class Pronunciations:
+    """What `g2p` found."""
+
+    words: dict[str, list[str]]  # each word's pronunciations, the likeliest first
+    guessed: list[str]  # the words that the dictionary lacks
+    failed: list[str]  # those that have no pronunciation
+    errors: GuessingErrors | None
+
+
+@public
+def g2p(
+    words: Place | None = None,
+    *,
+    dictionary: Dictionaries,
+    output: Place | None = None,
+    nbest: int = 1,
+    evaluate: bool = False,
+    seed: int = 0,
+) -> Pronunciations:
+    """Pronounce the words of a file, and write them to `output` as a dictionary.
+
+    A word that `dictionary` has keeps its entries, and another gets up to `nbest` guesses.
+    With `evaluate`, words chosen by `seed` are held out of a new model, which is tested on them.
+    """
+    if not 1 <= nbest <= MAX_GUESSES:
+        raise UsageError(f"--nbest takes a whole number from 1 to {MAX_GUESSES}")
+    if not words and (output or not evaluate):
+        raise UsageError("name a file of words, or give only --dictionary and --evaluate")
+    if output:
+        ownership.check_output(Path(output), [words, *names_of(dictionary)])
+    typed = _read_words(Path(words)) if words else []
+    lexicon = read_lexicon(dictionary)
+    guesser = guessing.Guesser(lexicon, always=True)
+    known = {word: lexicon.matches(word) for word in typed}
+    unknown = [word for word in typed if not known[word]]
+    found = _by_word(guesser.entries(unknown, nbest, 0))
+    for word in typed:
+        entries = (e for name in known[word] for e in lexicon.pronunciations(name, every=True))
+        found[word] = list(dict.fromkeys([*found[word], *(entry.phones for entry in entries)]))
+    if failed := [word for word in typed if not found[word]]:
+        cause = (
+            f"no pronunciation, for digits or letters that the dictionary lacks: {some_of(failed)}"
+        )
+        if len(failed) == len(typed):
+            raise InputError(cause, Path(words or ""))
+        log.warning("%s", cause)
+    result = Pronunciations(
+        {word: list(map(" ".join, found[word])) for word in typed if found[word]},
+        [word for word in unknown if found[word]],
+        failed,
+        _evaluate(guesser.examples, seed) if evaluate else None,
+    )
+    if output:
+        with ownership.beside(Path(output)).writing():
+            files.write_text(Path(output), as_text(result))
+    return result
+
+
+def as_text(result: Pronunciations) -> str:
+    """Return the pronunciations as the lines of a dictionary."""
+    pairs = ((word, [(phones,) for phones in each]) for word, each in result.words.items())
+    return "".join(dictionary_file.as_text(dictionary_file.variants(*x, Path())) for x in pairs)
+
+
+def _read_words(path: Path) -> list[str]:
+    """Return the distinct words of a list or a text, without the punctuation around them."""
+    lines = (line for _, line in files.read_lines(path) if not line.startswith(("#", ";;")))
+    pieces = (base_word(piece) for line in lines for piece in transcript.split_words(line))
+    words = [spelling.bare(x) for x in pieces if x.lower() not in transcript.MARKERS]
+    if not any(words):
+        raise InputError("has no words", path)
+    return list(dict.fromkeys(filter(None, words)))
+
+
+def _by_word(entries: Sequence[Entry]) -> dict[str, list[Phones]]:
+    by_word = defaultdict(list)
+    for entry in entries:
+        by_word[base_word(entry.word)].append(entry.phones)
+    return by_word
+
+
+def _evaluate(entries: Sequence[Entry], seed: int) -> GuessingErrors:
+    from rapidfuzz.distance.Levenshtein import distance
+
+    right = _by_word(entries)
+    if not (n_word := round(HELD_OUT_SHARE * len(right))):
+        raise InputError("--evaluate needs a dictionary with enough words to hold some out")
+    held_out = set(random.Random(seed).sample(sorted(right), n_word))
+    model = JointSequenceModel.train([e for e in entries if base_word(e.word) not in held_out])
+    nearest = []
+    for word in held_out:
+        guess, *_ = *model.guess(word), ()
+        nearest.append(min((distance(guess, phones), len(phones)) for phones in right[word]))
+    errors, lengths = zip(*nearest, strict=True)
+    return GuessingErrors(n_word, sum(map(bool, errors)) / n_word, sum(errors) / sum(lengths))

@@ -1,0 +1,73 @@
+"""Pronunciations by rule, in place of a dictionary: a word's own letters, or eSpeak NG's phones."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from pstrain.errors import InputError
+from pstrain.formats.dictionary import Phones
+from pstrain.text import spelling
+
+LETTERS, ESPEAK = "letters", "espeak:"
+_MIN_USES = 5  # an accented letter in fewer words would be a phone with no speech to learn from
+_ACCENTS = "\u0300-\u036f"  # other marks, such as the vowels of Indic scripts, are phones
+_LETTER = re.compile(f"[^{_ACCENTS}][{_ACCENTS}]*")
+_HANGUL = re.compile("[\uac00-\ud7a3]")
+
+
+def is_rule(name: str) -> bool:
+    return name == LETTERS or name.startswith(ESPEAK)
+
+
+def pronounce(rules: str, words: Sequence[str], phones: Collection[str] | None) -> list[Phones]:
+    """Return each lower-case word's phones, or none if it has digits or needs other `phones`."""
+    found = (
+        _spelt(words, phones) if rules == LETTERS else _espeak(rules.removeprefix(ESPEAK), words)
+    )
+    return [
+        own if (phones is None or all(p in phones for p in own)) and spelling.is_utf8(word) else ()
+        for word, own in zip(words, found, strict=True)
+    ]
+
+
+def letters(word: str) -> Phones:
+    """Return a word's letters, each with its accents. A syllable of Hangul is taken apart."""
+    if any(map(str.isdigit, word)):
+        return ()
+    text = _HANGUL.sub(lambda match: unicodedata.normalize("NFD", match[0]), spelling.lower(word))
+    return tuple(x for x in _LETTER.findall(text) if unicodedata.category(x[0])[0] in "LM")
+
+
+def _spelt(words: Sequence[str], phones: Collection[str] | None) -> list[Phones]:
+    spellings = list(map(letters, words))
+    if phones is None:
+        uses = Counter(letter for each in spellings for letter in set(each))
+        phones = {
+            x for x, n in uses.items() if n >= _MIN_USES or spelling.within(x, ()) not in uses
+        }
+    return [
+        tuple(y for x in each for y in ([x] if x in phones else spelling.within(x, ()) or [x]))
+        for each in spellings
+    ]
+
+
+def _espeak(language: str, words: Sequence[str]) -> list[Phones]:
+    try:
+        from phonemizer.backend import EspeakBackend
+        from phonemizer.separator import Separator
+    except ImportError:
+        cause = "needs the extra espeak: install pstrain[espeak] as the README shows"
+        raise InputError(f"{ESPEAK}{language} {cause}") from None
+    if not EspeakBackend.is_available():
+        raise InputError(f"{ESPEAK}{language} needs eSpeak NG, such as Debian's package espeak-ng")
+    if not EspeakBackend.is_supported_language(voice := language.lower()):
+        advice = "espeak-ng --voices lists them, such as en-us, de and fr-fr"
+        raise InputError(f"eSpeak NG has no language '{language}'; {advice}")
+    quiet = logging.getLogger(f"{__name__}.espeak")
+    quiet.setLevel(logging.ERROR)
+    backend = EspeakBackend(voice, language_switch="remove-flags", logger=quiet)
+    texts = [word if spelling.is_utf8(word) else "" for word in words]
+    lines = backend.phonemize(texts, separator=Separator(phone=" ", word="\t"), strip=True)
+    return [tuple(line.split()) for line in lines]

@@ -1,0 +1,64 @@
+"""The forms in which spellings are compared: without case, invisible marks or accents."""
+
+import re
+import unicodedata
+from collections.abc import Container
+
+PUNCTUATION = (
+    ".,;:!?\"'()*-/\u2026\u2013\u2014\u00a1\u00bf\u00ab\u00bb\u201c\u201d\u201e\u2018"
+    "\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f\u060c\u061b\u061f\u0964\u0965"
+    "\u2019\u201a\u2039\u203a\u2010\u2011\u2015\u300c\u300d\u300e\u300f\u06d4\u0589\u1362"
+)
+SOFT_HYPHEN = "\u00ad"
+_PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--")
+# Joiners, marks of direction, variation selectors, and Arabic's stroke that only stretches a word.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u0640\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
+)
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # how files.read_text keeps such bytes
+# Unicode does not take these apart into a letter and an accent.
+_BASE_LETTERS = {
+    **{"\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u0131": "i", "\u02bc": "'"},
+    **{"\u00e6": "ae", "\u0153": "oe", "\u00f0": "d", "\u00fe": "th"},
+}
+
+
+def plain(spelling: str) -> str:
+    """Return a spelling with straight quotes and hyphens, and without invisible marks."""
+    return spelling if spelling.isascii() else _INVISIBLE.sub("", spelling.translate(_PLAIN_MARKS))
+
+
+def lower(spelling: str, language: str | None = None) -> str:
+    """Return a spelling in lower case, plain, and with composed accents."""
+    if language and language.partition("_")[0] in ("tr", "az"):
+        spelling = unicodedata.normalize("NFC", spelling).replace("I", "\u0131")
+    return unicodedata.normalize("NFC", plain(spelling).lower().replace("i\u0307", "i"))
+
+
+def loose(spelling: str) -> str:
+    """Return the form in which spellings are compared when none matches exactly."""
+    if spelling.isascii():
+        return spelling.lower()
+    return unicodedata.normalize("NFC", lower(spelling).casefold())
+
+
+def within(spelling: str, alphabet: Container[str]) -> str:
+    """Return a spelling without those accents that are not in `alphabet`."""
+    return "".join(letter if letter in alphabet else _unaccented(letter) for letter in spelling)
+
+
+def _unaccented(letter: str) -> str:
+    parts = unicodedata.normalize("NFKD", letter)
+    base = "".join(part for part in parts if not unicodedata.combining(part))
+    return _BASE_LETTERS.get(base) or unicodedata.normalize("NFC", base)
+
+
+def bare(token: str) -> str:
+    """Return a token without the punctuation and the symbols at its ends."""
+    kept = [n for n, x in enumerate(plain(token)) if unicodedata.category(x)[0] not in "PS"]
+    return plain(token)[kept[0] : kept[-1] + 1] if kept else ""
+
+
+def is_utf8(word: str) -> bool:
+    """Return whether a word that `files.read_text` gave was UTF-8 in its file."""
+    return word.isascii() or not _NOT_UTF_8.search(word)
