@@ -31,6 +31,7 @@ sphinxtrain:
     variance_prior: 0
     states: 3
     skip_states: false
+    whole_phone_passes: 0
     lda_dimension: 0
     speeds: 1
     multipron: true

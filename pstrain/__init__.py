@@ -27,6 +27,7 @@ _EXPORTS = {
     "text.modelling": ("lm",),
     "adaptation.adapting": ("adapt",),
     "alignment.aligning": ("align",),
+    "alignment.segmenting": ("segment",),
     "pronunciation.assessment": ("gop",),
     "pronunciation.goodness": ("PhoneScorer",),
     "project.demo": ("demo",),
@@ -39,6 +40,7 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 if TYPE_CHECKING:
     from pstrain.adaptation.adapting import adapt as adapt
     from pstrain.alignment.aligning import align as align
+    from pstrain.alignment.segmenting import segment as segment
     from pstrain.corpus.corpus import Corpus as Corpus
     from pstrain.corpus.fetching import fetch as fetch
     from pstrain.corpus.mixing import mix as mix

@@ -10,6 +10,7 @@ Float32 = NDArray[np.float32]
 Float64 = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Int32 = NDArray[np.int32]
+Bytes = NDArray[np.uint8]
 Bools = NDArray[np.bool_]
 
 # One array for each feature stream, (n_codebook, n_density, n_dim), because streams differ in

@@ -11,9 +11,11 @@ YAML_DEPTH = 32
 ARCHIVE_BYTES = 2**32  # once unpacked
 ARCHIVE_FILES = 100_000
 
-UTTERANCE_SECONDS = 2 * 3600
+TRAINING_SECONDS = 60  # a longer recording is first cut
+RECORDING_SECONDS = 24 * 3600  # for work that reads a part at a time
+UTTERANCE_SECONDS = 2 * 3600  # this and the next two are for what is read whole
 UTTERANCE_FRAMES = 200 * UTTERANCE_SECONDS
-AUDIO_SAMPLES = 2**30  # in one recording, over all its channels
+AUDIO_SAMPLES = 2**30  # over all channels
 SAMPLE_RATE = 768_000
 FFT_SIZE = 2**15
 FILTERS = 512

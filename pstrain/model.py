@@ -1,7 +1,6 @@
 """An acoustic model as Python callers use it: parameters, features, fillers and dictionary."""
 
 import copy
-import io
 import logging
 import shutil
 import tempfile
@@ -26,16 +25,15 @@ from pstrain.formats import arg_file, dictionary, parameters, sendump
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import MARKERS
-from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.config import FeatureConfig, read_feat_params
-from pstrain.frontend.spool import CepstrumSpool
+from pstrain.frontend.recording import Recording
 from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
-from pstrain.hmm.alignment import Aligner
-from pstrain.hmm.batches import UtteranceSet, checked_text, for_search
+from pstrain.hmm.batches import checked_text
 from pstrain.hmm.model import Hmm, ModelPaths
+from pstrain.hmm.placement import Timer
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.timing import TimedUtterance, boundaries_ms, timed
+from pstrain.hmm.timing import TimedUtterance
 from pstrain.text import guessing
 from pstrain.text.dictionaries import (
     BUILT_IN,
@@ -191,24 +189,18 @@ class AcousticModel:
 
         `samples` is as for `features`, and `text` is ordinary text. To read a `dictionary`
         other than the model's only once, pass its `lexicon`, which then keeps the guesses for
-        unknown words. Speech that cannot be aligned with the text raises InputError.
+        unknown words. A word that is not found has no times.
         """
         if not isinstance(text, str):
             raise InputError(f"text must be a string, not {type(text).__name__}")
         if not isinstance(lexicon := dictionary, Lexicon):
             lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
-        rate, scorer, spool = self.front_end.samprate, self.scorer(), CepstrumSpool(io.BytesIO())
-        mono = from_array(samples, sample_rate, rate)
+        rate, timer = self.front_end.samprate, Timer(self.scorer(), self.config, lexicon)
+        sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
         guessing.complete(lexicon, [text])
         searched = checked_text(Utterance("", None, text), lexicon, catches_all=True)
-        listed = for_search("", searched.words)
-        spool.add(listed.entry.name, cepstra(mono, self.front_end))
-        speech = UtteranceSet([listed], spool, self.config.vectors, lexicon, self.phones)
-        (aligned,) = Aligner(scorer).align(speech.batches()[0])
-        if aligned.result.problem:
-            raise InputError(f"the utterance cannot be aligned: {aligned.result.problem}")
-        ms = boundaries_ms(self.front_end, len(aligned.features), len(mono) / rate)
-        return timed(aligned, searched, lexicon, scorer, ms)
+        timer.refine([placement := timer.place(sound, searched)])
+        return placement.timed("")
 
     @cached_property
     def _own_lexicon(self) -> Lexicon:

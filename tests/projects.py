@@ -55,7 +55,8 @@ def work_done(outcome):
 
 
 def trained_stages(outcome):
-    return [stage for stage, title in work_done(outcome) if title.startswith("train ")]
+    done = [stage for stage, title in work_done(outcome) if title.startswith("train ")]
+    return list(dict.fromkeys(done))
 
 
 def edit(path, old, new):

@@ -174,7 +174,8 @@ def test_pocketsphinx_uses_the_saved_weights(en_us, speech, tmp_path):
 def test_one_utterance_is_aligned_as_in_a_corpus(en_us, speech, tmp_path):
     expected = align("en-us", audio=tmp_path / "wav", transcription=tmp_path / "text.txt")
     assert align(en_us, corpus=speech) == expected and len(expected.utterances) == 3
-    for utterance, times in zip(speech, expected.utterances, strict=True):
+    for utterance in speech:
+        (times,) = align(en_us, corpus=Corpus([utterance])).utterances
         own = en_us.align(*soundfile.read(utterance.audio), f"{utterance.text.title()}.")
         assert (own.words, own.fit, own.duration_ms) == (times.words, times.fit, times.duration_ms)
 

@@ -8,6 +8,8 @@ import jiwer
 import numpy as np
 from projects import succeed
 
+import pstrain
+
 
 def test_train_makes_a_good_model_from_a_sixth_of_an4(an4, tmp_path):
     """It makes 18% word errors. SphinxTrain's method makes 26% from a quarter of the corpus."""
@@ -45,3 +47,23 @@ def test_gop_correlates_with_experts_on_a_third_of_the_learners(corpora, tmp_pat
         scores = [phone["gop"] for word in utterance["words"] for phone in word["phones"]]
         pairs += zip(scores, experts[utterance["id"]], strict=True)
     assert np.corrcoef(np.transpose(pairs))[0, 1] > 0.35
+
+
+def test_training_keeps_to_the_boundaries_that_people_marked(corpora, tmp_path):
+    etc, text = corpora / "czech/etc", tmp_path / "text.txt"
+    text.write_text("".join((etc / "text.txt").read_text().splitlines(True)[::4]))
+    speech = {
+        "audio": corpora / "czech/opus",
+        "transcription": text,
+        "dictionary": etc / "czech.dic",
+    }
+    pstrain.setup(tmp_path / "p", **speech)
+    model, marked = pstrain.build(tmp_path / "p", "ci-1g").model, {}
+    for row in csv.DictReader((etc / "phone_times.tsv").read_text().splitlines(), delimiter="\t"):
+        marked.setdefault(row["utterance"], []).append(float(row["start_ms"]))
+    errors = [
+        phone.start_ms - start
+        for each in pstrain.align(model, **speech).utterances
+        for phone, start in zip(each.phones[1:], marked[each.id][1:], strict=True)
+    ]
+    assert np.mean(np.abs(errors) <= 25) > 0.83 and abs(np.mean(errors)) < 6

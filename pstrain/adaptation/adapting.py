@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, TextIO, TypeVar
 
 from pstrain import drafts, files, parallel
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
-from pstrain.alignment import speech, texts
+from pstrain.alignment import cutting, speech, texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
@@ -74,7 +74,9 @@ def adapt(
     test_transcription: Place | None = None,
     lm: Place | None = None,
     screen: bool = True,
+    segment_with: AcousticModel | Place | None = None,
     jobs: int | None = None,
+    progress: TextIO | None = None,
 ) -> Adaptation:
     """Write the adapted model to the new folder `output`, and return how much it gained.
 
@@ -83,7 +85,8 @@ def adapt(
     A test set, if given, is decoded before and after with the language model `lm`, by default
     PocketSphinx's general English one. It has no say in any choice.
 
-    With `screen`, utterances whose text does not fit their speech are set aside.
+    With `screen`, utterances whose text does not fit their speech are set aside. Long recordings
+    are cut first, with the model `segment_with` or else this one.
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
@@ -100,9 +103,19 @@ def adapt(
             tests = Corpus.read(test_audio or audio, test_transcription)
         _report_untranscribed(corpus, tests)
         lexicon, test = model.lexicon(dictionary, language), None
-        read = texts.read(corpus, lexicon, unknown_words)
         if tests:
             test = AdaptationTest(tests, corpus, model.front_end, lexicon, lm, n_threads)
+        uncut = []
+        if long := [each for each in corpus if cutting.is_long(each)]:
+            cutter, has_others = as_model(segment_with or model), len(long) < len(corpus)
+            words = lexicon
+            if segment_with:
+                words = cutting.lexicon_for(cutter, lexicon.decodable(), lexicon.language)
+            cut = cutting.cut_for_training(
+                cutter, long, words, jobs, progress, has_others=has_others
+            )
+            corpus, uncut = corpus.with_segments(long, cut.segments), cut.skipped
+        read = texts.read(corpus, lexicon, unknown_words)
         before = test.errors(model) if test else None
         with speech.prepared(model, corpus, lexicon, read, n_threads) as ready:
             usable, skipped = _alignable(hmm, ready)
@@ -127,7 +140,7 @@ def adapt(
         likelihood,
         before.total if before else None,
         rates,
-        sorted(skipped),
+        sorted(skipped + uncut),
     )
 
 

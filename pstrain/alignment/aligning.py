@@ -2,25 +2,30 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TextIO
 
-from pstrain import files, ownership
-from pstrain.alignment import speech, texts, time_files
+from pstrain import parallel, progress_bar
+from pstrain.alignment import speech, texts
+from pstrain.alignment.output import Output
+from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
-from pstrain.errors import UsageError
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError
 from pstrain.files import Place
-from pstrain.hmm.alignment import AlignedUtterance
+from pstrain.frontend.recording import Recording
+from pstrain.hmm.placement import Placement, Timer
 from pstrain.hmm.search import Skip
-from pstrain.hmm.timing import TimedUtterance, boundaries_ms, timed
+from pstrain.hmm.timing import TimedUtterance
 from pstrain.model import AcousticModel, as_model
 from pstrain.text import guessing
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
 
-FORMATS = ("textgrid", "ctm", "json")
-_FORMAT_OF_SUFFIX = {".textgrid": "textgrid", ".ctm": "ctm", ".json": "json", ".jsonl": "json"}
+_REFINED_TOGETHER_MS = 15 * 60_000
 
 
 @dataclass(frozen=True)
@@ -46,112 +51,77 @@ def align(
     unknown_words: str = GUESS,
     output: Place | None = None,
     format: str | None = None,
+    exact_text: bool = False,
+    refine: bool = True,
     jobs: int | None = None,
+    progress: TextIO | None = None,
 ) -> Alignments:
     """Return the times of every word and phone, and write them to `output` if it is given.
 
     Give a `corpus`, or its `audio` and `transcription`. `output` is a folder, or a file whose
-    extension names one of `FORMATS`.
+    extension names a format. With `exact_text`, every word is taken to be spoken, and nothing else.
+    Without `refine`, boundaries stay on the model's frames.
     """
     corpus = speech.read_corpus(corpus, audio, transcription)
     corpus.report_untranscribed()
-    if output:
-        inputs = [transcription, *names_of(dictionary), *{utterance.source for utterance in corpus}]
-        format = _checked_format(Path(output), format, len(corpus), inputs)
+    inputs = [transcription, *names_of(dictionary), *{utterance.source for utterance in corpus}]
+    target = Output.checked(Path(output), format, corpus, inputs) if output else None
     model = as_model(model)
-    scorer, lexicon = model.scorer(), model.lexicon(dictionary, language)
-    read = texts.read(corpus, lexicon, unknown_words)
-    with speech.prepared(model, corpus, lexicon, read, jobs) as ready:
-
-        def times(aligned: AlignedUtterance) -> TimedUtterance:
-            name = aligned.result.id
-            ms = boundaries_ms(model.front_end, len(aligned.features), ready.seconds[name])
-            return timed(aligned, ready.texts[name], lexicon, scorer, ms)
-
-        result = Alignments(*speech.align_each(ready, scorer, lambda x: list(map(times, x))))
+    lexicon = model.lexicon(dictionary, language)
+    timer = Timer(model.scorer(), model.config, lexicon, exact_text, refine)
+    result = time_all(timer, corpus, texts.read(corpus, lexicon, unknown_words), jobs, progress)
     guesses, listing = texts.heard_guesses(result.utterances, lexicon), None
-    if output and format:
+    if target:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
-        _publish(Path(output), format, result, origin)
-        named = Path(output) if _file_format(Path(output)) else Path(output, guessing.FILE)
-        texts.write_guesses(guesses, listing := texts.guesses_beside(named, names_of(dictionary)))
+        target.publish(result.utterances, result.skipped, origin)
+        named = target.path if target.is_file else target.path / guessing.FILE
+        listing = texts.guesses_beside(named, names_of(dictionary))
+        texts.write_guesses(guesses, listing)
     texts.report_guesses(guesses, listing)
     return result
 
 
-def _file_format(output: Path) -> str | None:
-    return None if output.is_dir() else _FORMAT_OF_SUFFIX.get(output.suffix.lower())
+def time_all(
+    timer: Timer,
+    corpus: Sequence[Utterance],
+    read: Texts,
+    jobs: int | None,
+    progress: TextIO | None,
+    *,
+    upsamples: bool = False,
+) -> Alignments:
+    """Align every utterance, report those that are skipped, and fail if no word is found."""
+    result, group = Alignments([], []), list[tuple[Utterance, Placement]]()
 
+    def finish_group() -> None:
+        timer.refine([placement for _, placement in group])
+        for utterance, placement in group:
+            timed = replace(
+                placement.timed(utterance.id),
+                recording=str(utterance.audio),
+                offset_ms=round(1000 * utterance.span[0]) if utterance.span else 0,
+                speaker=utterance.speaker,
+            )
+            result.utterances.append(timed)
+        group.clear()
 
-def _checked_format(
-    output: Path, chosen: str | None, n_utterance: int, inputs: Sequence[Place | None]
-) -> str:
-    if chosen not in (None, *FORMATS):
-        raise UsageError(f"the format {chosen} is none of {', '.join(FORMATS)}")
-    implied = _file_format(output)
-    if not implied:
-        if output.exists() and not output.is_dir():
-            raise UsageError("is no folder; a file must end in .TextGrid, .ctm or .jsonl", output)
-        ownership.check_output(output / "fit.tsv", inputs)
-        return chosen or FORMATS[0]
-    if chosen not in (None, implied):
-        raise UsageError(f"is named as {implied}, but the format is {chosen}", output)
-    if implied == "textgrid" and n_utterance > 1:
-        raise UsageError(f"can hold one recording, not {n_utterance}; name a folder", output)
-    ownership.check_output(output, inputs)
-    return implied
-
-
-def _publish(output: Path, format: str, result: Alignments, origin: list[str]) -> None:
-    """Write the files, and remove our own TextGrids of utterances that now have none.
-
-    The folder may also hold those of other corpora, so each is noted under its `origin`: the
-    paths that it was read from. A corpus without any removes only those that it skipped.
-    """
-    if _file_format(output):
-        with ownership.beside(output).writing():
-            return _write(output, format, result)
-    ledger, stale = ownership.Ledger(output / ownership.RECORD), []
-    if format == "textgrid":
-        key = f"aligned from {origin}"
-        earlier = {*ledger.notes.get(key, ()), *(skip.id for skip in result.skipped)}
-        stale = [_textgrid(output, name) for name in earlier]
-        if any(origin):
-            ledger.notes[key] = [utterance.id for utterance in result.utterances]
-    with ledger.writing([path for path in stale if not ledger.is_users(path)]):
-        _write(output, format, result)
-
-
-def _textgrid(folder: Path, name: str) -> Path:
-    return files.inside(folder, f"{name}.TextGrid")
-
-
-def _write(output: Path, format: str, result: Alignments) -> None:
-    is_file, utterances = bool(_file_format(output)), result.utterances
-    if format == "json":
-        path = output if is_file else output / "alignments.jsonl"
-        files.write_text(path, time_files.json_lines(utterances))
-    elif format == "ctm":
-        time_files.write_ctm(output if is_file else output / "words.ctm", utterances, "words")
-        path = output.with_suffix(".phones.ctm") if is_file else output / "phones.ctm"
-        time_files.write_ctm(path, utterances, "phones")
-    else:
-        for utterance in utterances:
-            path = output if is_file else _textgrid(output, utterance.id)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            time_files.write_textgrid(path, utterance)
-    if not is_file:
-        _write_fits(output / "fit.tsv", result)
-
-
-def _write_fits(path: Path, result: Alignments) -> None:
-    rows = [("id", "fit", "problem"), *((name, "", reason) for name, reason in result.skipped)]
-    rows += [(each.id, f"{each.fit:.3f}", "") for each in result.worst_first()]
-    files.write_text(path, "".join("\t".join(map(_as_text, row)) + "\n" for row in rows))
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from taking a name for a formula or the start of a quotation."""
-    is_number = cell.lstrip("-").replace(".", "", 1).isdecimal()
-    mark = "'" if cell.startswith(tuple('=+-@"')) and not is_number else ""
-    return mark + " ".join(cell.split())
+    rate, n_threads, n_ms = timer.config.front_end.samprate, jobs or parallel.usable_cores(), 0
+    sound_of = partial(Recording.of_utterance, rate=rate, upsamples=upsamples)
+    with progress_bar.shown(progress) as advance:
+        for each, outcome in speech.each_recording(
+            corpus, read, sound_of, timer.place, n_threads, advance
+        ):
+            if isinstance(outcome, Skip):
+                result.skipped.append(outcome)
+                continue
+            group.append((each, outcome))
+            if (n_ms := n_ms + outcome.ms[-1]) >= _REFINED_TOGETHER_MS:
+                finish_group()
+                n_ms = 0
+    finish_group()
+    result.skipped.sort()
+    speech.report(result.skipped, len(result.utterances))
+    if not any(word.phones for each in result.utterances for word in each.words):
+        advice = "check that the text is that of the audio, and that the model suits the speech"
+        raise InputError(f"no word of the text was found in the speech; {advice}")
+    return result

@@ -1,32 +1,30 @@
-"""Prepare a corpus for a model's search, and align it. A bad utterance is skipped and reported."""
+"""Take a corpus through a model's search. A bad utterance is skipped and reported."""
 
 import logging
-import math
 import re
 import tempfile
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from typing import NamedTuple, TypeVar
 
-from pstrain import parallel
+from pstrain import parallel, progress_bar
 from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
 from pstrain.corpus import causes
 from pstrain.corpus.corpus import Corpus
-from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe, some_of
 from pstrain.files import Place
-from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.recording import Recording
 from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
-from pstrain.hmm.alignment import AlignedUtterance, Aligner
-from pstrain.hmm.batches import Batch, UtteranceSet, for_search
-from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.batches import UtteranceSet, for_search
 from pstrain.hmm.search import Skip, by_cause
 from pstrain.model import AcousticModel
+from pstrain.progress_bar import Advance, ignore
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.phrases import SearchText
 
@@ -82,81 +80,71 @@ def _describe_group(group: Sequence[Skip], noun: str) -> str:
     return "; ".join([*parts, _REMEDIES[kind]] if kind in _REMEDIES else parts)
 
 
+def each_recording(
+    corpus: Sequence[Utterance],
+    texts: Texts,
+    sound_of: Callable[[Utterance], Recording],
+    work: Callable[[Recording, SearchText, int, Advance], Outcome],
+    n_threads: int,
+    advance: Advance = ignore,
+) -> Iterator[tuple[Utterance, Outcome | Skip]]:
+    """Yield each utterance with what `work` makes of its sound and its text, or why it failed.
+
+    `work` also gets a number of threads, and a function for its progress. Short recordings are
+    taken side by side. Long ones take turns, each on all the threads.
+    """
+    turn, own = threading.Lock(), progress_bar.part(advance, 1 / max(1, len(corpus)))
+
+    def attempt(utterance: Utterance) -> Outcome | Skip:
+        if isinstance(text := texts[utterance.id], Skip):
+            return text
+        try:
+            sound = sound_of(utterance)
+            with turn if sound.is_long else nullcontext():
+                return work(sound, text, n_threads if sound.is_long else 1, own)
+        except (InputError, OSError) as error:
+            return Skip(utterance.id, describe(error))
+
+    return zip(corpus, parallel.ordered_map(attempt, corpus, n_threads), strict=True)
+
+
 class Speech(NamedTuple):
     """A corpus whose cepstra have been computed."""
 
     usable: UtteranceSet
     warped: Sequence[CepstrumSpool]  # the same utterances' cepstra for each VTLN warp
-    seconds: dict[str, float]  # by id, as is the next
-    texts: dict[str, SearchText]
+    seconds: dict[str, float]  # by id
     skipped: list[Skip]
 
 
 @contextmanager
 def prepared(
     model: AcousticModel,
-    corpus: Iterable[Utterance],
+    corpus: Sequence[Utterance],
     lexicon: Lexicon,
     texts: Texts,
-    jobs: int | None,
+    n_threads: int,
     warps: Sequence[FrontEnd] = (),
 ) -> Iterator[Speech]:
     """Compute a corpus's cepstra, and keep them in temporary files until the block ends."""
-    n_threads = jobs or parallel.usable_cores()
-    front_ends, rate = (model.front_end, *warps), model.front_end.samprate
+    front_ends = (model.front_end, *warps)
+    sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate)
 
-    def analyse(utterance: Utterance) -> tuple[ListedUtterance, list[Float32], float] | Skip:
-        if isinstance(text := texts[utterance.id], Skip):
-            return text
-        try:
-            listed = for_search(utterance.id, text.words)
-            samples = utterance.samples(rate)
-            return listed, [cepstra(samples, each) for each in front_ends], len(samples) / rate
-        except (InputError, OSError) as error:
-            return Skip(utterance.id, describe(error))
+    def analyse(
+        sound: Recording, text: SearchText, *_: object
+    ) -> tuple[SearchText, list[Float32], float]:
+        return text, sound.cepstra(front_ends), sound.seconds
 
     with ExitStack() as stack:
         files = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in front_ends]
         spools, usable, seconds, skipped = list(map(CepstrumSpool, files)), [], {}, []
-        for analysed in parallel.ordered_map(analyse, corpus, n_threads):
+        for utterance, analysed in each_recording(corpus, texts, sound_of, analyse, n_threads):
             if isinstance(analysed, Skip):
                 skipped.append(analysed)
                 continue
-            listed, versions, duration = analysed
-            usable.append(listed)
-            seconds[listed.entry.id] = duration
+            text, versions, seconds[utterance.id] = analysed
+            usable.append(for_search(utterance.id, text.words))
             for spool, frames in zip(spools, versions, strict=True):
-                spool.add(listed.entry.name, frames)
+                spool.add(utterance.id, frames)
         inputs = spools[0], model.config.vectors, lexicon, model.phones
-        read = {name: text for name, text in texts.items() if isinstance(text, SearchText)}
-        yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, read, skipped)
-
-
-def align_each(
-    speech: Speech, scorer: Scorer, convert: Callable[[Sequence[AlignedUtterance]], list[Outcome]]
-) -> tuple[list[Outcome], list[Skip]]:
-    """Return what `convert` makes of the alignments, a batch at a time, and the skipped utterances.
-
-    If the speech has cepstra for several VTLN warps, each utterance keeps its likeliest.
-    """
-    aligner = Aligner(scorer)
-
-    def work(batch: Batch) -> tuple[list[Outcome], list[Skip]]:
-        best = aligner.align(batch)
-        for source in speech.warped:
-            others = aligner.align(batch, replace(batch.chunk, source=source).features())
-            best = [max(pair, key=_log_likelihood) for pair in zip(best, others, strict=True)]
-        failed = [Skip(result.id, result.problem) for result, _, _ in best if result.problem]
-        return convert([aligned for aligned in best if aligned.alignment]), failed
-
-    outcomes, skipped, usable = [], list(speech.skipped), speech.usable
-    for done, failed in parallel.ordered_map(work, usable.batches(), usable.n_threads):
-        outcomes += done
-        skipped += failed
-    skipped.sort()
-    report(skipped, len(outcomes))
-    return outcomes, skipped
-
-
-def _log_likelihood(aligned: AlignedUtterance) -> float:
-    return aligned.result.log_likelihood if aligned.alignment else -math.inf
+        yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, skipped)

@@ -1,8 +1,8 @@
 """Train, adapt and use acoustic models for PocketSphinx.
 
 pstrain train goes from recordings, their text and a dictionary to a tested model in one step;
-setup, validate, split, features, build, test and package are its parts. adapt, align and gop
-work with a model that exists. Each subcommand has its own --help and man page, such as
+setup, validate, split, features, build, test and package are its parts. adapt, align, segment and
+gop work with a model that exists. Each subcommand has its own --help and man page, such as
 pstrain-train(1). For a project made for SphinxTrain, see sphinxtrain(1).
 
 Example:
@@ -29,7 +29,7 @@ from pstrain.errors import UsageError
 _HOMES = {
     **dict.fromkeys(("train", "setup", "validate", "split", "features"), "on_projects"),
     **dict.fromkeys(("build", "test", "package", "report"), "on_projects"),
-    **dict.fromkeys(("adapt", "align", "gop"), "on_models"),
+    **dict.fromkeys(("adapt", "align", "segment", "gop"), "on_models"),
     **dict.fromkeys(("g2p", "lm", "score"), "on_texts"),
     **{"mix": "on_corpora", "fetch": "on_corpora", "demo": "on_projects"},
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 import pstrain
 from pstrain.adaptation import methods
-from pstrain.alignment.aligning import FORMATS
+from pstrain.alignment.output import FORMATS
 from pstrain.alignment.time_files import json_lines
 from pstrain.commands.options import JOBS, SPEECH, Reply, option, subcommand
 from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
@@ -40,6 +40,7 @@ _GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
         dest="screen",
         action="store_false",
     ),
+    option("--segment-with MODEL", "the model that cuts long recordings (default: MODEL)"),
     option("--test-transcription FILE", "the text of a test set, to decode before and after"),
     option("--test-audio FOLDER", "its recordings (default: --audio)"),
     option("--lm FILE", "its language model (default: PocketSphinx's general English one)"),
@@ -51,12 +52,13 @@ def adapt(**options: Any) -> Reply:
     output is a new, complete folder. MLLR, MAP or both are chosen to suit the speech, and even one
     sentence is safe to use. The likelihood of held-out speech is printed before and after, and with
     a test set, so is the word error rate. A bad utterance is reported and skipped, as is one whose
-    text does not fit its speech. If most do not fit, nothing is written.
+    text does not fit its speech. If most do not fit, nothing is written. Recordings of over a
+    minute are first cut, as by pstrain segment.
 
     Example:
         pstrain adapt en-us --audio wav --transcription text.txt --output my-voice
     """
-    result = pstrain.adapt(**options)
+    result = pstrain.adapt(**options, progress=sys.stderr)
     likelihood, rate = result.log_likelihood, result.error_rate
     scored_on = (
         f"held-out speech ({result.n_held_out} of the utterances)"
@@ -81,7 +83,7 @@ def adapt(**options: Any) -> Reply:
     *_COMMON,
     option(
         "--output PATH",
-        "a folder, or one file that ends in .TextGrid, .ctm, .json or .jsonl",
+        "a folder, or one file that ends in .TextGrid, .ctm, .json, .jsonl, .srt or .vtt",
         required=True,
     ),
     option(
@@ -90,25 +92,36 @@ def adapt(**options: Any) -> Reply:
         choices=FORMATS,
         type=str.lower,
     ),
+    option("--exact-text", "give every word a time: the text has all that was said, and no more"),
+    option(
+        "--no-refine",
+        "leave the boundaries on the model's own frames",
+        dest="refine",
+        action="store_false",
+    ),
 )
 def align(**options: Any) -> Reply:
     """Find when each word and phone was spoken.
 
-    MODEL is a model folder of any type, or en-us for PocketSphinx's own. Each word gets its
-    likeliest pronunciation, and pauses are placed between words. The utterances that fit their text
-    worst are listed, since those are where wrong transcripts are. A bad utterance is reported and
-    skipped.
+    MODEL is a model folder of any type, or en-us for PocketSphinx's own. A recording may last for
+    hours, and its text may be imperfect: words that are not found get no time, and speech that the
+    text lacks is marked. The utterances that fit their text worst are listed, since those are where
+    wrong transcripts are. A bad utterance is reported and skipped.
 
-    An output folder gets ID.TextGrid for each utterance, or words.ctm and phones.ctm, or
-    alignments.jsonl; and fit.tsv, which ranks every utterance.
+    An output folder gets a TextGrid or subtitles for each recording, or words.ctm and phones.ctm,
+    or alignments.jsonl. It also gets fit.tsv, which ranks every utterance, and mismatches.tsv.
 
     Example:
         pstrain align en-us --audio wav --transcription text.txt --output aligned
     """
-    result = pstrain.align(**options)
+    result = pstrain.align(**options, progress=sys.stderr)
     ranked = result.worst_first()
+    is_found = [bool(word.phones) for each in ranked for word in each.words]
+    extra_ms = sum(x.end_ms - x.start_ms for each in ranked for x in each.untranscribed)
     lines = [
         f"Utterances: {len(ranked)} aligned, {len(result.skipped)} skipped",
+        f"Words: {sum(is_found)} of {len(is_found)} found",
+        f"Sound that the text lacks: {extra_ms / 1000:.0f} s",
         f"Times: {options['output']}",
         f"Worst fits of text to speech (the median is {ranked[len(ranked) // 2].fit:.2f}):",
     ]
@@ -117,6 +130,22 @@ def align(**options: Any) -> Reply:
         start = words[:_N_WORDS_SHOWN] + ["..."] * (len(words) > _N_WORDS_SHOWN)
         lines.append(_printable(f"{utterance.fit:8.2f}  {utterance.id}  {' '.join(start)}"))
     return Reply("\n".join(lines), result)
+
+
+@subcommand(*_COMMON, option("--output FOLDER", "where to list the segments", required=True))
+def segment(**options: Any) -> Reply:
+    """Cut long recordings into a corpus of short segments.
+
+    MODEL is a model folder of any type, or en-us for PocketSphinx's own. The text is aligned, and
+    cut in pauses into segments of at most 15 seconds. Speech and text that do not match are left
+    out, and listed in mismatches.tsv. The output folder gets metadata.csv, which has each segment's
+    recording, times, speaker and text. Give that folder to another command as --audio.
+
+    Example:
+        pstrain segment en-us --audio chapters --output segments
+    """
+    result = pstrain.segment(**options, progress=sys.stderr)
+    return Reply(f"{result.summary}\nSegments: {result.table}", result)
 
 
 @subcommand(
@@ -149,7 +178,7 @@ def gop(**options: Any) -> Reply:
     Example:
         pstrain gop en-us --audio wav --transcription text.txt --output gop.jsonl --html gop.html
     """
-    result = pstrain.gop(**options)
+    result = pstrain.gop(**options, progress=sys.stderr)
     if not (options["output"] or sys.stdout.isatty()):
         return Reply(json_lines(result.utterances).removesuffix("\n"), result)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
@@ -166,7 +195,8 @@ def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
     words = []
     for word in utterance.words:
         phones = " ".join(_phone(phone, colour) for phone in word.phones)
-        words.append(f"{_printable(word.word)}{' (guessed)' * word.guessed} /{phones}/")
+        said = f"{'(guessed) ' * word.guessed}/{phones}/" if phones else "(not spoken)"
+        words.append(f"{_printable(word.word)} {said}")
     return f"{_printable(utterance.id)}: {'  '.join(words)}"
 
 

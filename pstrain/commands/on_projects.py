@@ -15,6 +15,11 @@ _SOURCES = (
     option("--filler-dict FILE", "words for silence and noises (default: silence)"),
     option("--copy-audio", "copy the recordings instead of linking them"),
     option(
+        "--segment-with MODEL",
+        "the model that cuts long recordings (default: en-us if the phones are its own, or else "
+        "one trained on the short utterances)",
+    ),
+    option(
         "--force",
         "replace files that you have edited, etc/config.yaml too, keeping each as NAME.bak",
     ),
@@ -78,13 +83,15 @@ def train(**options: Any) -> Reply:
         "--config FILE|NAME",
         "a file, or a named configuration such as telephone, to become etc/config.yaml",
     ),
+    JOBS,
 )
 def setup(**options: Any) -> Reply:
     """Make a project from a corpus and a dictionary.
 
     It writes etc/config.yaml, etc/all.transcription and the dictionaries and phone set in shared/,
     and links the recordings into audio/. Those that must be cut or converted are written there as
-    WAV. Recordings at 8 kHz get the telephone settings, unless you have set a rate.
+    WAV. Recordings of over a minute are cut, as by pstrain segment. Recordings at 8 kHz get the
+    telephone settings, unless you have set a rate.
 
     Repeating it is safe, and the sources need not be named again. A file is renewed if its source
     has changed, and kept if you have edited it. If both have happened, it stops.
@@ -92,7 +99,7 @@ def setup(**options: Any) -> Reply:
     Example:
         pstrain setup my-model --audio wav --transcription text.txt --dictionary words.dict
     """
-    config = pstrain.setup(**options)
+    config = pstrain.setup(**options, progress=sys.stderr)
     text = f"The settings are in {config}. Next, in that project: pstrain validate"
     return Reply(text, {"config": config})
 

@@ -69,7 +69,8 @@ SPEECH = (
     option(
         "--transcription FILE",
         "their text: lines of 'id words' or '<s> words </s> (id)', a CSV or TSV table, lines of "
-        "'id|words', a JSON Lines manifest, Festival prompts, or a Kaldi or LibriSpeech folder",
+        "'id|words', a JSON Lines manifest, Festival prompts, a Kaldi or LibriSpeech folder, "
+        "or a TextGrid, an ELAN file or subtitles",
     ),
     dictionary_option(),
     LANGUAGE,

@@ -122,6 +122,14 @@ class Corpus(Sequence[Utterance]):
             files.write_text(Path(fileids), "".join(f"{entry_of(u, folder)}\n" for u in self))
             transcript.write(Path(transcription), (u.transcript_line() for u in self))
 
+    def with_segments(self, wholes: Iterable[Utterance], segments: Iterable[Utterance]) -> "Corpus":
+        """Return the corpus with some utterances replaced by their segments."""
+        replaced = {utterance.id for utterance in wholes}
+        kept = [*(utterance for utterance in self if utterance.id not in replaced), *segments]
+        return Corpus(
+            sorted(kept, key=lambda u: files.encode(u.id)), self.untranscribed, self.folder
+        )
+
     def faults(self) -> Faults:
         """Return a fault for each utterance that has no audio or no words."""
         validation.check_complete(self, faults := Faults())

@@ -8,6 +8,7 @@ from pathlib import Path
 from pstrain.corpus.samples import to_mono
 from pstrain.errors import InputError, describe
 from pstrain.formats import audio as audio_file
+from pstrain.formats.annotations import Interval
 from pstrain.formats.audio import Samples
 from pstrain.formats.transcript import END, START, Line, split_words
 
@@ -35,6 +36,7 @@ class Utterance:
     span: tuple[float, float] | None = None  # start and end in seconds; None for all of the audio
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     channel: int | None = field(default=None, repr=False)  # from 0; None for the mean of all
+    cues: tuple[Interval, ...] = field(default=(), compare=False, repr=False)  # of subtitles
 
     @_file_errors()
     def duration(self, header: audio_file.Info | None = None) -> float:
@@ -51,6 +53,8 @@ class Utterance:
             part = slice(wanted.start, wanted.stop)
         sound = audio_file.read(path, part=part)
         if self.channel is not None:
+            if self.channel >= sound.samples.shape[1]:
+                raise self.error(f"{path} has no channel {self.channel}, counting from 0")
             sound = sound._replace(samples=sound.samples[:, [self.channel]])
         return to_mono(sound, rate, path)
 

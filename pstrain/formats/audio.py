@@ -32,6 +32,7 @@ AUDIO_SUFFIXES = MEDIA_SUFFIXES | frozenset(
 FULL_SCALE = 32768
 HEADROOM = 16  # how far floats may pass their full scale, which is 1 or else FULL_SCALE
 HEAD_BYTES = 1024
+_BLOCK_SAMPLES = 1 << 22
 _SIGNATURES = {
     b"RIFF": "WAV",
     b"RIFX": "WAV",
@@ -101,7 +102,9 @@ def read(path: str | Path, expected: str | None = None, part: slice = slice(None
     `expected` is a format to insist on: WAV or NIST.
     """
     with _opened(path, expected) as sound:
-        return Audio(sound.read(range(sound.info.n_sample)[part]), sound.info.rate)
+        wanted = range(sound.info.n_sample)[part]
+        _check_readable(sound.info._replace(n_sample=len(wanted)))
+        return Audio(sound.read(wanted), sound.info.rate)
 
 
 def read_raw(
@@ -109,7 +112,7 @@ def read_raw(
 ) -> Audio:
     """Read bare 16-bit samples that follow `skip` bytes."""
     size = Path(path).stat().st_size
-    _check_length(Info(rate, n_channel, size // (2 * n_channel)), Path(path))
+    _check_readable(Info(rate, n_channel, size // (2 * n_channel)), Path(path))
     data = Path(path).read_bytes()
     if len(data) <= skip:
         raise InputError("the file is empty", Path(path))
@@ -186,8 +189,11 @@ class _SoundFile:
         return samples
 
     def _blocks(self) -> decoded.Blocks:
-        samples = self._values(range(self.info.n_sample), "float32")
-        return [(samples.astype(np.float32, copy=False), self._sound.samplerate)]
+        for first in range(0, self.info.n_sample, _BLOCK_SAMPLES):  # in order, with no seek
+            samples = self._values(
+                range(min(_BLOCK_SAMPLES, self.info.n_sample - first)), "float32"
+            )
+            yield samples.astype(np.float32, copy=False), self._sound.samplerate
 
     def _peak(self) -> float:
         """Return the whole file's peak, which is found once for all of its segments."""
@@ -300,12 +306,18 @@ def _check_complete(head: bytes, sound: Any) -> None:
     _check_length(Info(sound.samplerate, sound.channels, sound.frames))
 
 
-def _check_length(header: Info, path: Path | None = None) -> None:
-    n_value = header.n_sample * header.n_channel
-    if header.seconds > limits.UTTERANCE_SECONDS or n_value > limits.AUDIO_SAMPLES:
+def _check_length(header: Info) -> None:
+    if header.seconds > limits.RECORDING_SECONDS:
+        limit = f"{limits.RECORDING_SECONDS / 3600:g} hours"
+        raise InputError(f"is longer than the limit of {limit}, or does not state its length")
+
+
+def _check_readable(part: Info, path: Path | None = None) -> None:
+    n_value = part.n_sample * part.n_channel
+    if part.seconds > limits.UTTERANCE_SECONDS or n_value > limits.AUDIO_SAMPLES:
         raise InputError(
             f"is longer than the limit of {limits.UTTERANCE_SECONDS / 3600:g} hours or "
-            f"{limits.AUDIO_SAMPLES:,} samples, or does not state its length",
+            f"{limits.AUDIO_SAMPLES:,} samples for one utterance; pstrain segment can cut it",
             path,
         )
 

@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pstrain import files, limits
-from pstrain.arrays import Float32, Floats
+from pstrain.arrays import Bytes, Float32, Floats
 from pstrain.errors import InputError
 
-Bytes = NDArray[np.uint8]
 ByteOrder = Literal["little", "big"]
 
 _LOG_BASE = math.log(1.0001)  # of the decoder's integer logarithms

@@ -46,6 +46,22 @@ class CepstrumFiles:
         return mfc.read(self.place(name), n_cep)
 
 
+@dataclass(frozen=True, eq=False)
+class FramesInMemory:
+    """One array of frames, whatever name is asked for."""
+
+    frames: Float32
+
+    def place(self, name: str) -> str:
+        return name
+
+    def count_frames(self, name: str, n_cep: int) -> int:
+        return len(self.frames)
+
+    def read(self, name: str, n_cep: int) -> Float32:
+        return self.frames
+
+
 @dataclass(eq=False)
 class Chunk:
     span: slice  # its place in the list of utterances

@@ -101,19 +101,23 @@ class Aligner:
     scorer: Scorer
     options: search.SearchOptions = search.ALIGNMENT
 
-    def align(self, batch: Batch, features: Float32 | None = None) -> list[AlignedUtterance]:
-        """Align a batch. Give its `features` if they are already computed, or are to differ."""
+    def align(
+        self, batch: Batch, features: Float32 | None = None, any_speech: Float32 | None = None
+    ) -> list[AlignedUtterance]:
+        """Align a batch. Give its `features`, and the catch-all's scores, if they are at hand."""
         features = batch.chunk.features() if features is None else features
         graph, graphs = batch.graph(self.scorer.model.mdef, self.options.contexts, features)
         graphs.set_transitions(self.scorer.transitions)
         starts, beams = batch.chunk.starts, self.options.beams()
+        if any_speech is None:
+            any_speech = catch_all.scores(graph, self.scorer, features, starts)
         found = kernel.search(
             self.scorer.kernel,
             graphs,
             features,
             starts,
             beams,
-            catch_all=catch_all.scores(graph, self.scorer, features, starts),
+            catch_all=any_speech,
             best_path=True,
             traces=True,
         )

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 TOO_LONG = "it has more frames than the limit"
 _BYTES_PER_NODE = 100
-_NATURAL_SPEECH = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
+NATURAL_SPEECH = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
 
 
 @dataclass(eq=False)
@@ -115,7 +115,7 @@ class UtteranceSet:
         if not self.utterances:
             return ()
         inputs = self.source, self.vectors, self.lexicon, self.phones
-        return batches(tuple(self.utterances), *inputs, _NATURAL_SPEECH)
+        return batches(tuple(self.utterances), *inputs, NATURAL_SPEECH)
 
     def of(self, utterances: Iterable[ListedUtterance]) -> "UtteranceSet":
         """Return a set of other utterances, whose cepstra are in the same source."""

@@ -1,13 +1,14 @@
 """Turn transcripts into numbered words, each with the pronunciations that it may have."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from pstrain.arrays import Float64, Int32
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.dictionary import Entry, Phones, base_word
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, PAUSE, START
 from pstrain.text.lexicon import Lexicon
@@ -25,6 +26,9 @@ class GraphOptions:
     # As stock's aligner: add missing sentence markers, disregard a variant's suffix, let a
     # pause be any filler, and charge nothing for any choice.
     aligning: bool = False
+    # The weight with which the catch-all may take a word's place, and a pause's.
+    wrong_word: float = 0
+    extra_speech: float = 0
 
 
 PAUSE_PROBABILITY = 0.2
@@ -74,11 +78,14 @@ class _Numbering:
     def __init__(self, lexicon: Lexicon, options: GraphOptions) -> None:
         self._lexicon, self._options = lexicon, options
         self._of_token: dict[str, list[int]] = {}
-        self._words: list[tuple[list[Entry], float]] = []  # pronunciations, probability of absence
+        # Each word's pronunciations with their weights, and the probability that it is absent.
+        self._words: list[tuple[list[tuple[Entry, float]], float]] = []
         self._is_silent: list[bool] = []
-        self._pause = (
-            self._add(self._pause_entries(), 1 - PAUSE_PROBABILITY) if options.pauses else -1
-        )
+        self._pause = -1
+        if options.pauses:
+            extra = (CATCH_ALL,), (SILENCE, CATCH_ALL, SILENCE)
+            others = dict.fromkeys(extra, options.extra_speech)
+            self._pause = self._add(self._pause_entries(), 1 - PAUSE_PROBABILITY, others)
 
     def _pause_entries(self) -> list[Entry]:
         names = self._lexicon.fillers if self._options.aligning else ()
@@ -90,10 +97,13 @@ class _Numbering:
     def _silence(self, marker: str) -> Entry:
         if marker in self._lexicon.entries:
             return self._lexicon.pronunciations(marker, every=False)[0]
-        return next(iter(self._lexicon.entries.values()))._replace(word=marker, phones=(SILENCE,))
+        return Entry(marker, (SILENCE,), Path(), 0)
 
-    def _add(self, entries: list[Entry], absence: float = 0) -> int:
-        self._words.append((entries, absence))
+    def _add(self, entries: list[Entry], absence: float, others: Mapping[Phones, float]) -> int:
+        """Add a word. `others` has the weights of what may be heard in its place."""
+        weight = 1.0 if self._options.aligning else (1 - absence) / len(entries)
+        rivals = [(Entry(CATCH_ALL, phones, Path(), 0), x) for phones, x in others.items() if x]
+        self._words.append(([(entry, weight) for entry in entries] + rivals, absence))
         self._is_silent.append(all(entry.phones == (SILENCE,) for entry in entries))
         return len(self._words) - 1
 
@@ -114,7 +124,10 @@ class _Numbering:
             optional = options.bare_ends and name in (START, END)
             is_remark = name == REMARK and name in self._lexicon.phrases
             absence = _UNHEARD_REMARK if is_remark else BARE_END_PROBABILITY * optional
-            numbers.append(self._add(entries, absence))
+            is_spoken = entries[0].phones not in ((SILENCE,), (CATCH_ALL,))
+            numbers.append(
+                self._add(entries, absence, {(CATCH_ALL,): is_spoken * options.wrong_word})
+            )
         self._of_token[token] = numbers
         return numbers
 
@@ -136,12 +149,8 @@ class _Numbering:
     def vocabulary(self, phones: Sequence[str]) -> Vocabulary:
         index = {phone: number for number, phone in enumerate((*phones, CATCH_ALL))}
         free = self._options.aligning
-        entries = [entry for alternatives, _ in self._words for entry in alternatives]
-        weights = [
-            1.0 if free else (1 - absence) / len(alternatives)
-            for alternatives, absence in self._words
-            for _ in alternatives
-        ]
+        entries = [entry for alternatives, _ in self._words for entry, _ in alternatives]
+        weights = [weight for alternatives, _ in self._words for _, weight in alternatives]
         return Vocabulary(
             [entry.word for entry in entries],
             np.cumsum([0, *(len(alternatives) for alternatives, _ in self._words)], dtype=np.int32),

@@ -49,6 +49,7 @@ FLAGS = (
         "no",
         "Count a one-phone word with SIL on its right, as PocketSphinx searches for it.",
     ),
+    Flag("-tiestates", boolean, "no", "In -ocimdef, give all the states of a phone one senone."),
 )
 
 
@@ -67,9 +68,10 @@ def run(args: Arguments) -> None:
             triphones = inventory.possible_triphones(phones, usable)
     with files.together():
         if args.ocimdef:
-            mdef.write(
-                args.ocimdef, phones.model(np.zeros(0, np.intp), args.n_state_pm), untied=True
-            )
+            base = phones.model(np.zeros(0, np.intp), args.n_state_pm)
+            if args.tiestates:
+                base = replace(base, senones=base.senones // base.n_state, n_senone=base.n_phone)
+            mdef.write(args.ocimdef, base, untied=True)
         if triphones is None:
             return
         if args.oalltphnmdef:

@@ -20,6 +20,7 @@ from pstrain.project import setup as setting_up
 from pstrain.project.data import ProjectData
 from pstrain.project.experiment import opened
 from pstrain.project.layout import Project
+from pstrain.project.long_recordings import Cutter
 from pstrain.project.report import page
 from pstrain.project.scores import Evaluation
 from pstrain.project.sources import Sources, is_config_file
@@ -69,6 +70,7 @@ def train(
     seed: int | None = None,
     lm: Place | None = None,
     copy_audio: bool = False,
+    segment_with: Place | None = None,
     force: bool = False,
     jobs: int | None = None,
     memory: int = DEFAULT_BUDGET_MB,
@@ -86,13 +88,14 @@ def train(
     sources = _sources(
         dictionary, language, audio, transcription, phoneset, filler_dict, config_file
     )
-    sources = replace(sources, copy_audio=copy_audio)
+    sources = replace(sources, copy_audio=copy_audio, segment_with=_path(segment_with))
+    cutter = Cutter(Path(folder), force, jobs, progress)
     with (
         Resources(memory, scheduler, workers, interface).provided(Path(folder)),
         contextlib.ExitStack() as stack,
     ):
         with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
-            setting_up.set_up(Path(folder), sources, force=force, or_letters=True)
+            setting_up.set_up(Path(folder), sources, force=force, or_letters=True, cut=cutter)
             named = str(config) if config and not config_file else None
             project = Project.open(folder, named, experiment)
             target = targets.chosen(None, project.settings.training)
@@ -128,12 +131,17 @@ def setup(
     filler_dict: Place | None = None,
     config: Place | None = None,
     copy_audio: bool = False,
+    segment_with: Place | None = None,
     force: bool = False,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
 ) -> Path:
     """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
     sources = _sources(dictionary, language, audio, transcription, phoneset, filler_dict, config)
+    sources = replace(sources, copy_audio=copy_audio, segment_with=_path(segment_with))
+    cutter = Cutter(Path(folder), force, jobs, progress)
     with setting_up.turn(Path(folder)):
-        setting_up.set_up(Path(folder), replace(sources, copy_audio=copy_audio), force=force)
+        setting_up.set_up(Path(folder), sources, force=force, cut=cutter)
     return Path(folder) / layout.CONFIG
 
 

@@ -69,7 +69,8 @@ def usual_senones(n_frame: int) -> int:
 def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) -> Labels:
     """Train a small, plain model, and give each frame one of its senones as a class for LDA."""
     usual = replace(Settings().training, model_type="continuous", lda_dimension=0)
-    kept = "states", "skip_states", "multipron", "retry_beam_factor", "max_skip_fraction"
+    kept = ["states", "skip_states", "whole_phone_passes", "multipron"]
+    kept += "retry_beam_factor", "max_skip_fraction"
     plain = replace(
         settings,
         features=plain_features(settings),
@@ -189,6 +190,8 @@ class _Chain:
             model = training.train_untied(self.run, data, self.untied, start, folder)
             return TrainedModel(data, self.untied, model)
         start = before.model
+        if target == targets.CI[0] and self.chosen.whole_phone_passes:
+            start = self._whole_phone_start(data, start)
         if target == targets.TIED[0]:
             start, self.augmented = self._tied_start(start), self._speed_perturbed(data)
         options = self.tied if targets.has_triphones(target) else self.ci
@@ -198,6 +201,16 @@ class _Chain:
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
         return TrainedModel(data, options, model)
+
+    def _whole_phone_start(self, data: TrainingData, flat: ModelPaths) -> ModelPaths:
+        """Train each phone as one sound. A free last state would learn the next phone's onset."""
+        run, topology, work = self.run, data.topology, self.work / "whole-phones"
+        definition, n_pass = self.work / "whole.mdef", self.chosen.whole_phone_passes
+        models.define_tied_phones(run, self.definition, topology.n_state, definition)
+        start = models.in_context(run, topology, flat, definition, work / "start")
+        options = replace(self.ci, min_iterations=n_pass, max_iterations=n_pass)
+        trained = training.train(run, data, options, start, work / "whole-phones")
+        return models.in_context(run, topology, trained, self.definition, work / "end")
 
     def _speed_perturbed(self, data: TrainingData) -> TrainingData:
         """Add the speed-perturbed utterances. Stages before tying would only be slower for them."""

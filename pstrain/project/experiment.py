@@ -58,7 +58,7 @@ class Experiment:
                 self.run.progress.say(line)
 
         sources = material.text_sources(), material.word_sources(), material.audio_files()
-        limits = settings.audio.sample_rate, settings.training.max_skip_fraction
+        limits = settings.audio.sample_rate, settings.training.max_skip_fraction, settings.corpus
         self.run.step(f"validate for {self.project.config}", work, uses=(sources, limits), makes=[])
 
     def split(self, options: Mapping[str, float], *, force: bool = False) -> SplitSummary | None:

@@ -76,6 +76,12 @@ class CorpusSettings:
     unknown_words: Literal["guess", "skip"] = setting(
         "Guess how a word that the dictionary lacks is said, or skip its utterances.", "guess"
     )
+    max_seconds: float = setting(
+        "A longer recording is cut into segments, or refused if no model can cut it.",
+        limits.TRAINING_SECONDS,
+        ge=15,
+        le=limits.UTTERANCE_SECONDS,
+    )
 
 
 @dataclass(frozen=True)
@@ -128,6 +134,12 @@ class TrainingSettings:
     )
     states: int = setting("States in a phone.", 3, ge=1, le=limits.DECODER_STATES_PER_PHONE)
     skip_states: bool = setting("Let a path jump over a state.", False)
+    whole_phone_passes: int = setting(
+        "First passes in which a phone's states are tied, so that its boundaries cannot drift.",
+        8,
+        ge=0,
+        le=1000,
+    )
     lda_dimension: int | None = setting(
         "Values kept after LDA and MLLT; 0 for neither. Unset, the target tuned chooses features.",
         None,

@@ -1,9 +1,10 @@
 """Make a project, or bring one up to date with its sources. Nothing of the user's is lost."""
 
 import contextlib
+import functools
 import logging
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,12 +26,15 @@ from pstrain.text import guessing, rules
 from pstrain.text.dictionaries import (
     all_entries,
     dictionary_entries,
+    patched,
     phones_of,
     rules_of,
 )
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
+
+CutRecordings = Callable[[Corpus, Sources, Settings, Callable[[], list[Entry]]], Corpus]
 
 _USUAL_FILLERS = "".join(f"{marker} {SILENCE}\n" for marker in transcript.MARKERS)
 _LOCK = Path("etc/.lock")
@@ -58,10 +62,18 @@ def turn(folder: Path) -> Iterator[None]:
         raise
 
 
-def set_up(folder: Path, given: Sources, *, force: bool, or_letters: bool = False) -> None:
+def set_up(
+    folder: Path,
+    given: Sources,
+    *,
+    force: bool,
+    or_letters: bool = False,
+    cut: CutRecordings | None = None,
+) -> None:
     """Read and check everything, and only then write. The caller must have its `turn`.
 
     With `or_letters`, a project that has no dictionary spells its words by their letters.
+    `cut` replaces long recordings by their segments.
     """
     root = folder.resolve()
     ledger = Ledger(root / LEDGER, root)
@@ -73,7 +85,6 @@ def set_up(folder: Path, given: Sources, *, force: bool, or_letters: bool = Fals
     if sources.audio or sources.transcription:
         sources, corpus = _read_corpus(root, given, earlier, config.settings, ledger)
         remembered = replace(remembered, audio=None, transcription=None)
-        config.suit(corpus)
     elif ledger.paths() and "sources" not in ledger.notes:
         log.warning(
             "this project has no record of its sources; name them once, and it follows them"
@@ -85,6 +96,12 @@ def set_up(folder: Path, given: Sources, *, force: bool, or_letters: bool = Fals
             "pronouncing dictionary, such as en-us, or espeak:LANGUAGE, makes a better model"
         )
         sources = replace(sources, dictionaries=(Path(rules.LETTERS),))
+    if corpus:
+        # The project's own transcription is never rewritten, so its recordings cannot be cut.
+        if cut and not _is_own_text(corpus, root, config.settings):
+            words = functools.partial(_words, root, sources, config.settings, corpus)
+            corpus = cut(corpus, sources, config.settings, words)
+        config.suit(corpus)
     note = sources.over(remembered).as_note(root)
     if note != Sources().as_note(root) or not ledger.paths():
         ledger.notes["sources"] = note
@@ -150,12 +167,28 @@ def _n_found(corpus: Corpus) -> int:
     return sum(utterance.audio is not None for utterance in corpus)
 
 
+def _is_own_text(corpus: Corpus, root: Path, settings: Settings) -> bool:
+    source = corpus[0].source
+    return bool(
+        source and source.resolve() == (root / settings.corpus.transcription_file).resolve()
+    )
+
+
+def _words(root: Path, sources: Sources, settings: Settings, corpus: Corpus) -> list[Entry]:
+    """Return the entries that the project's dictionary is about to have."""
+    main = root / settings.dictionary.main_dict
+    entries = all_entries(sources.dictionaries or [main] * main.exists())
+    if rules_of(sources.dictionaries):
+        entries += _by_rules(entries, None, sources, corpus, root, settings)
+    return patched(entries, root / layout.PATCH)
+
+
 def _corpus_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, str]:
     """Return the transcription and speakers. Line numbers stay those of the user's file."""
     ordered = sorted(corpus, key=lambda utterance: (utterance.source, utterance.line))
     own_text = root / settings.corpus.transcription_file
     texts = {own_text: _lines(map(Utterance.transcript_line, ordered))}
-    if (source := ordered[0].source) and source.resolve() == own_text.resolve():
+    if _is_own_text(corpus, root, settings):
         texts = {}
     if speakers := [f"{u.id} {' '.join(u.speaker.split())}" for u in corpus if u.speaker]:
         texts[root / layout.SPEAKERS] = _lines(speakers)

@@ -26,6 +26,7 @@ class Sources:
     dictionaries: tuple[Path, ...] = ()  # files, en-us, or rules
     language: str | None = None
     copy_audio: bool = False
+    segment_with: Path | None = None  # a model folder, or en-us
 
     @classmethod
     def remembered(cls, root: Path) -> "Sources":
@@ -38,6 +39,7 @@ class Sources:
             ),
             language=note.get("language"),
             copy_audio=note.get("copy_audio", False),
+            segment_with=Path(name) if (name := note.get("segment_with")) else None,
         )
 
     def as_note(self, root: Path) -> dict[str, Any]:
@@ -47,6 +49,8 @@ class Sources:
             [_noted(path, root), True] if _is_file(path) else [str(path), False]
             for path in self.dictionaries
         ]
+        if model := self.segment_with:
+            note["segment_with"] = str(model.absolute() if model.exists() else model)
         paths = self._paths().items()
         return note | {n: _noted(p, root) for n, p in paths if n != "config" or is_config_file(p)}
 

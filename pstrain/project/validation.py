@@ -24,6 +24,12 @@ from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
 
 FRAME_RATE = 100
+_HOW_TO_CUT = (
+    "pstrain train and setup cut those that --audio and --transcription name, if they have a model "
+    "to do it with. Name one with --segment-with; for English, give --dictionary en-us; or add "
+    "some minutes of short utterances, from which a first model is trained. If the text is exact "
+    "and they are not much longer, you can instead raise the setting corpus.max_seconds"
+)
 
 
 def validate(data: ProjectData, *, triphones: bool = True) -> Validation:
@@ -95,6 +101,12 @@ class _ProjectValidator(Validator):
                     self._check_name(utterance, utterance.audio)
         wideband = self.settings.features.upper_freq > quality.TELEPHONE_HZ
         self.check_audio(corpus, corpus.untranscribed, rate, wideband=wideband)
+        limit = self.settings.corpus.max_seconds
+        if long := [name for name, seconds in self.durations.items() if seconds > limit]:
+            cause = (
+                f"recordings of over {limit:g} s must be cut before training: {some_of(long, 3)}"
+            )
+            self.faults.add(InputError(f"{cause}. {_HOW_TO_CUT}"), kind="too long")
 
     def _check_name(self, utterance: Utterance, path: Path) -> None:
         extension = self.settings.audio.format

@@ -2,25 +2,23 @@
 
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
-from pstrain import files, ownership
+from pstrain import files, ownership, parallel, progress_bar
 from pstrain.alignment import speech, texts, time_files
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import ModelDef
-from pstrain.frontend import vtln
-from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.search import Skip
-from pstrain.hmm.timing import SpokenWord, boundaries_ms, spoken_words
 from pstrain.model import AcousticModel, as_model
 from pstrain.pronunciation import listed_phones, page, posteriors
-from pstrain.pronunciation.goodness import THRESHOLD, PhoneScorer, ScoredUtterance, ScoredWord
+from pstrain.pronunciation.assessor import Assessor
+from pstrain.pronunciation.goodness import THRESHOLD, ScoredUtterance
 from pstrain.text import phrases
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
@@ -53,13 +51,14 @@ def gop(
     threshold: float = THRESHOLD,
     evidence: float = posteriors.EVIDENCE,
     jobs: int | None = None,
+    progress: TextIO | None = None,
 ) -> PronunciationScores:
     """Return the goodness of pronunciation of every phone.
 
     Give a `corpus`, or its `audio` and `transcription`.
     `phones` lists the expected phones of some or all utterances, in place of the dictionary's.
     `output` gets JSON Lines, and `html` a page on which to see and hear the phones.
-    `evidence` scales the likelihoods, as docs/aligning.md explains.
+    `evidence` scales the likelihoods, as docs/pronunciation.md explains.
     """
     if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
@@ -83,24 +82,15 @@ def gop(
     lexicon.add(entry for entries in listed.values() for entry in entries)
     for name, entries in listed.items():
         read[name] = phrases.of_words([entry.word for entry in entries])
-    scorer, front_end = model.scorer(), model.front_end
-    with speech.prepared(model, usable, lexicon, read, jobs, vtln.alternatives(front_end)) as ready:
-
-        def scores(batch: Sequence[AlignedUtterance]) -> list[ScoredUtterance]:
-            scored, tables = [], posteriors.log_posteriors(batch, scorer, evidence)
-            for aligned, table in zip(batch, tables, strict=True):
-                times = boundaries_ms(front_end, len(table), ready.seconds[aligned.result.id])
-                phone_scorer = PhoneScorer(table, model.phones, times, threshold)
-                assert aligned.alignment
-                words = spoken_words(aligned.alignment, ready.texts[aligned.result.id], lexicon)
-                scored.append(_scored(aligned.result.id, words, phone_scorer, model.mdef))
-            return scored
-
-        ready.skipped.extend(map(Skip._make, refused.items()))
-        result = PronunciationScores(*speech.align_each(ready, scorer, scores))
+    assessor = Assessor(model, lexicon, threshold, evidence, jobs or parallel.usable_cores())
+    with progress_bar.shown(progress) as advance:
+        outcomes = [*map(Skip._make, refused.items()), *assessor.score(usable, read, advance)]
+    skipped = sorted(each for each in outcomes if isinstance(each, Skip))
+    result = PronunciationScores([x for x in outcomes if not isinstance(x, Skip)], skipped)
+    speech.report(skipped, len(result.utterances))
     if html:  # first, since it reads the audio again and so is the likelier to fail
         with ownership.beside(Path(html)).writing():
-            rate = front_end.samprate
+            rate = model.front_end.samprate
             page.write(Path(html), result.utterances, result.skipped, corpus, rate, threshold)
     if output:
         with ownership.beside(Path(output)).writing():
@@ -133,17 +123,3 @@ def _listed(
     if unlisted:
         log.warning("%s does not list %s, so the dictionary is used", path, some_of(unlisted, 3))
     return listed, refused
-
-
-def _scored(
-    name: str, spoken: Iterable[SpokenWord], scorer: PhoneScorer, mdef: ModelDef
-) -> ScoredUtterance:
-    """Score an utterance's phones, apart from noises and words that have no pronunciation."""
-    sounds = {
-        phone for phone, is_filler in zip(mdef.phones, mdef.is_filler, strict=True) if not is_filler
-    }
-    words = []
-    for word in spoken:
-        if phones := [scorer.score(*span[:3]) for span in word.phones if span.name in sounds]:
-            words.append(ScoredWord(listed_phones.word_of(word.word), phones, word.guessed))
-    return ScoredUtterance(name, words)

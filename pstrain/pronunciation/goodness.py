@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pstrain.arrays import Floats
 from pstrain.errors import InputError
-from pstrain.hmm.timing import TimedPhone
+from pstrain.hmm.timing import Stretch, TimedPhone
 
 THRESHOLD = 0.4
 
@@ -22,7 +22,7 @@ class ScoredPhone(TimedPhone):
 @dataclass(frozen=True)
 class ScoredWord:
     word: str
-    phones: list[ScoredPhone]
+    phones: list[ScoredPhone]  # none if it was not spoken
     guessed: bool = False  # whether its expected phones are a guess
 
 
@@ -30,6 +30,7 @@ class ScoredWord:
 class ScoredUtterance:
     id: str
     words: list[ScoredWord]
+    untranscribed: list[Stretch] = field(default_factory=list)  # sound that the text lacks
 
     @property
     def phones(self) -> list[ScoredPhone]:

@@ -44,10 +44,10 @@ def _sections(
 ) -> Iterator[dict[str, Any]]:
     seconds = 0.0
     for number, scored in enumerate(utterances):
-        if seconds >= limits.PAGE_SECONDS:
+        utterance = corpus[scored.id]
+        if seconds >= limits.PAGE_SECONDS or utterance.duration() > limits.UTTERANCE_SECONDS:
             log.warning("the page is full, and shows only the first %d utterances", number)
             return
-        utterance = corpus[scored.id]
         samples = audio.as_int16(utterance.samples(rate))
         seconds += len(samples) / rate
         yield {

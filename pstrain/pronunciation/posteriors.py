@@ -1,4 +1,4 @@
-"""Each frame's posterior over all phones, from an acoustic model. docs/aligning.md explains it."""
+"""Each frame's posterior over all phones, from an acoustic model. See docs/pronunciation.md."""
 
 from collections import defaultdict
 from collections.abc import Sequence

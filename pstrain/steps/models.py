@@ -62,6 +62,17 @@ def define_phones(
     run.step("define the phones", work, uses=(phones, topology), makes=[definition, topology_file])
 
 
+def define_tied_phones(run: Run, definition: Path, n_state: int, tied: Path) -> None:
+    """Write the same phones, each with one senone for all its states."""
+
+    def work(step: Step) -> None:
+        step.call(
+            "mk_mdef_gen", inCImdef=definition, ocimdef=tied, n_state_pm=n_state, tiestates=True
+        )
+
+    run.step("tie the states of each phone", work, uses=(definition, n_state), makes=[tied])
+
+
 def list_phones(run: Run, definition: Path, path: Path) -> None:
     """Write the base phones as mk_mdef_gen's -phnlstfn takes them, for the user's own scripts."""
 
@@ -165,7 +176,7 @@ def quantise(run: Run, data: TrainingData, n_density: int, folder: Path) -> Mode
 def in_context(
     run: Run, topology: Topology, source: ModelPaths, definition: Path, folder: Path
 ) -> ModelPaths:
-    """Start each triphone of `definition` as a copy of its base phone."""
+    """Start each model of `definition` as a copy of its namesake, or else of its base phone."""
     model = ModelPaths.at(folder, definition, source.n_density)
 
     def work(step: Step) -> None:
@@ -173,7 +184,7 @@ def in_context(
         _spread(step, topology, source, topology.kind, model)
 
     uses = topology, source, definition
-    run.step("start triphones from phones", work, uses=uses, makes=model.parameters)
+    run.step("copy the phones' parameters", work, uses=uses, makes=model.parameters)
     return model
 
 

@@ -28,8 +28,8 @@ def recording(path=None, text="", span=None):
         ("yes\u2014no--yes \u2013 no...yes,no", "yes no yes no yes no", ""),
         ("Well-known CO-OP, well\u2011known", "well known co-op well known", ""),
         ("Mr., CAFE\u0301! [NOISE] Polish", "mr. café [noise] Polish", ""),
-        ("well-zork yes\u2014Zork!", "well-zork yes Zork", "well-zork Zork"),
-        ("POLISH 1,000 $", "POLISH 1,000 $", "POLISH 1,000 $"),
+        ("well-zork yes\u2014Zork!", "well zork yes Zork", "zork Zork"),
+        ("POLISH 1,000 $", "Polish 1,000 $", "1,000 $"),
     ],
 )
 def test_words_are_found_in_ordinary_writing(text, spelt, unknown):

@@ -56,7 +56,9 @@ def test_one_sentence_gets_mllr_and_does_not_ruin_the_model(model, make_corpus, 
     assert "Method: MLLR\n" in outcome.out
     assert "none to hold out" in outcome.out
     others = make_corpus(10, "rms").arguments
-    before, after = (align(each, **others).utterances for each in (model, tmp_path / "new"))
+    before, after = (
+        align(each, **others, exact_text=True).utterances for each in (model, tmp_path / "new")
+    )
     moves = [
         abs(old.start_ms - new.start_ms)
         for pair in zip(before, after, strict=True)

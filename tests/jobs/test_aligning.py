@@ -61,12 +61,13 @@ def test_every_format_holds_the_same_times(model, corpus, tmp_path):
         result = by_id(align(model, **corpus.arguments, output=tmp_path / "o", format=format))[DIAL]
     grid = textgrid.openTextgrid(str(tmp_path / f"o/{DIAL}.TextGrid"), includeEmptyIntervals=False)
     for tier in "words", "phones":
-        assert list(map(tuple, grid.getTier(tier).entries)) == result.intervals(tier)
+        expected = [(start / 1000, end / 1000, x) for start, end, x in result.intervals(tier)]
+        assert list(map(tuple, grid.getTier(tier).entries)) == expected
         rows = map(str.split, (tmp_path / f"o/{tier}.ctm").read_text().splitlines())
         own = [
             (float(a), round(float(a) + float(n), 3), w) for id, _, a, n, w in rows if id == DIAL
         ]
-        assert own == result.intervals(tier)
+        assert own == expected
     record = json.loads((tmp_path / "o/alignments.jsonl").read_text().splitlines()[0])
     assert record["words"][0]["word"] == 'SAY"É'
     assert record["words"][-1]["phones"][-1]["end_ms"] == result.words[-1].end_ms

@@ -20,7 +20,7 @@ SENTENCES = {
     "count": "Take=take|1908=one thousand nine hundred and eight|steps=steps",
     "name": "The=the|caf\u00e9=cafe|of=of|Brankowitz=brankowitz|[laughs]=|closed=closed",
     "marks": "The=the|aligner's=aligner's|text=text|and/or=and or|"
-    "\u0437\u0432\u0443\u043a=zvook|failed=failed",
+    "\u0437\u0432\u0443\u043a=zvook|ran=ran",
 }
 
 

@@ -248,7 +248,9 @@ def test_the_catch_all_scores_as_the_best_base_phone_and_is_never_counted(vector
     batch.vocabulary.phones[batch.vocabulary.phones == noise] = model.mdef.n_phone
     rows = toy.rows_of(model, ["AB", "<sil>", "C"])
     emissions = scorer.log_likelihoods(frames, model.mdef.senones[rows].ravel())
-    emissions[:, 6:9] = scorer.ci_log_likelihoods(frames).max(axis=1)[:, None] - catch_all.PENALTY
+    base = scorer.ci_log_likelihoods(frames)
+    best, middle = base.max(axis=1), np.quantile(base, 0.5, axis=1, method="higher")
+    emissions[:, 6:9] = (best - catch_all.PENALTY * (best - middle))[:, None]
     options, chain = SearchOptions(0, 0), toy.chain(model, rows)
     (aligned,) = Aligner(scorer, options).align(batch)
     assert aligned.result.log_likelihood == pytest.approx(forward(emissions, chain, np.max)[1])

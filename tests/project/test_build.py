@@ -151,7 +151,8 @@ def test_passes_are_logged_and_stop_at_a_small_relative_gain(project):
 
 def test_training_can_stop_at_a_held_out_phone_error_rate(project):
     project.set("training: {stop_at_phone_error_rate: 0.5}").run("build", "ci-1g")
-    *earlier, last = (each["phone_error_rate"] for each in project.passes())
+    passes = (each for each in project.passes() if each["model"] != "whole-phones")
+    *earlier, last = (each["phone_error_rate"] for each in passes)
     assert len(earlier) < 3 and last <= 0.5 < min(earlier, default=1)
     work = project / "experiments/default/work/default"
     held_out = set((work / "held_out.fileids").read_text().split())

@@ -56,7 +56,7 @@ def test_test_text_never_reaches_the_language_model(trained):
     assert after["phones"]["total"] < before["phones"]["total"]
     assert "ZORK" in Path(after["alignments"]).read_text()
     for line in (trained / "shared/dictionary.dict").read_text().splitlines():
-        assert f" {line.split()[0].partition('(')[0]} " in built
+        assert line.split()[0].partition("(")[0] in built.split()
 
 
 def test_a_given_language_model_is_used_and_goes_on_the_card(trained, demo_corpus, tmp_path):
@@ -161,7 +161,7 @@ def test_the_tutorial_can_be_followed(tmp_path):
     assert done.returncode == 0, done.stderr[-2000:]
     rates = [float(rate) for rate in re.findall(r"Word error rate: ([\d.]+)%", done.stdout)]
     assert len(rates) == 5 and max(rates) < 10
-    assert done.stdout.count("not in the dictionary: SCULLERY") == 1
+    assert done.stdout.count("will match any speech: SCULLERY") == 1
 
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):

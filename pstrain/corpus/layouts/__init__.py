@@ -1,14 +1,15 @@
 """Read a corpus in the layout that it came in. docs/corpora.md describes each one."""
 
+import re
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus.layouts import headerless, kaldi, prompts, sidecars, tables
+from pstrain.corpus.layouts import annotated, headerless, kaldi, prompts, sidecars, tables
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import json_lines, table, transcript
+from pstrain.formats import annotations, json_lines, table, transcript
 
 # Where a corpus folder keeps the text of all its recordings, the preferred places first.
 _USUAL_TEXTS = (
@@ -19,6 +20,7 @@ _USUAL_TEXTS = (
     "train/metadata.csv",
 )
 _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
+_LANGUAGE_TAG = re.compile(r"\.[a-z]{2}(-[A-Za-z]+)?$")
 _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
@@ -45,6 +47,8 @@ def read(
         collector = Collector(FileIndex(root, filter(is_audio, paths)))
         if source.is_dir():
             _read_folder(source, paths if source == root else walk(source), collector)
+        elif annotated.is_annotation(source):
+            _read_annotation(source, collector)
         else:
             _read_file(source, collector)
     utterances = collector.finish()
@@ -106,15 +110,50 @@ def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
             prompts.read(path, collector)
     elif usual := [folder / name for name in _USUAL_TEXTS if (folder / name).is_file()]:
         _read_file(usual[0], collector)
-    elif pairs := list(sidecars.pairs(collector.audio, _text_files(folder, paths))):
-        for audio, sources in pairs:
-            sidecars.add(audio, sources, collector)
     else:
-        _read_file(_only_text(folder, paths), collector)
+        _read_sidecars(folder, paths, collector)
+
+
+def _read_sidecars(folder: Path, paths: list[Path], collector: Collector) -> None:
+    """Read each recording's own text file. Plain text, or a list, comes before an annotation."""
+    plain = dict(sidecars.pairs(collector.audio, _text_files(folder, paths)))
+    timed = dict(sidecars.pairs(collector.audio, _annotations(folder, paths)))
+    if not plain and (not timed or _has_list(folder, paths, collector)):
+        return _read_file(_only_text(folder, paths), collector)
+    for audio, sources in (timed | plain).items():
+        (sidecars.add if audio in plain else annotated.add)(audio, sources, collector)
+    return None
+
+
+def _has_list(folder: Path, paths: list[Path], collector: Collector) -> bool:
+    try:
+        _read_file(_only_text(folder, paths), trial := Collector(collector.audio))
+    except InputError:
+        return False
+    return trial.keep_only_with_audio()
+
+
+def _read_annotation(path: Path, collector: Collector) -> None:
+    index = _annotations(path.parent, [path])
+    recordings = [audio for name in {*index.names.values()} for audio in collector.audio.find(name)]
+    if len(recordings) != 1:
+        cause = f"{len(recordings) or 'no'} recordings in {collector.audio.root} have its name"
+        raise InputError(f"{cause}; name its recording with --audio", path)
+    annotated.add(recordings[0], [path], collector)
 
 
 def _text_files(folder: Path, paths: list[Path]) -> FileIndex:
     return FileIndex(folder, (path for path in paths if path.suffix.lower() in sidecars.SUFFIXES))
+
+
+def _annotations(folder: Path, paths: list[Path]) -> FileIndex:
+    return FileIndex(folder, filter(annotated.is_annotation, paths), _without_language)
+
+
+def _without_language(path: Path) -> str:
+    """Return the stem of the recording that a file such as talk.en.srt belongs to."""
+    is_subtitles = path.suffix.lower() in annotations.SUBTITLE_SUFFIXES
+    return _LANGUAGE_TAG.sub("", path.stem) if is_subtitles else path.stem
 
 
 def _only_text(folder: Path, paths: list[Path]) -> Path:
@@ -139,15 +178,18 @@ def _one_recording(audio: Path, transcription: Path | None) -> Collector:
     index = FileIndex(audio.parent, [audio])
     if transcription is None or transcription.is_dir():
         folder = transcription or audio.parent
-        texts = _text_files(folder, sorted(folder.iterdir())).find(audio.stem)
-        if not texts:
-            raise InputError("has no .txt or .lab file; give --transcription", audio)
+        paths = sorted(folder.iterdir())
+        texts = _text_files(folder, paths).find(audio.stem)
+        if not (texts := texts or _annotations(folder, paths).find(audio.stem)):
+            cause = "has no .txt or .lab file, and no annotation or subtitles"
+            raise InputError(f"{cause}; give --transcription", audio)
     else:
         texts = [transcription]
-        if transcription.stem != audio.stem or transcription.suffix in _LIST_SUFFIXES:
+        may_be_list = transcription.stem != audio.stem or transcription.suffix in _LIST_SUFFIXES
+        if may_be_list and not annotated.is_annotation(transcription):
             _read_file(transcription, listed := Collector(index))
             if listed.keep_only_with_audio():
                 return listed
     collector = Collector(index)
-    sidecars.add(audio, texts, collector)
+    (annotated if annotated.is_annotation(texts[0]) else sidecars).add(audio, texts, collector)
     return collector

@@ -3,7 +3,8 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from pathlib import Path
 
 from pstrain.formats.audio import AUDIO_SUFFIXES
@@ -46,13 +47,15 @@ def bare(name: str) -> str:
 class FileIndex:
     """An index of files by every ending of their paths, for look-ups in constant time."""
 
-    def __init__(self, root: Path, paths: Iterable[Path]) -> None:
+    def __init__(
+        self, root: Path, paths: Iterable[Path], stem: Callable[[Path], str] = attrgetter("stem")
+    ) -> None:
         self.root = root
         self.names: dict[Path, str] = {}  # relative to the root, without suffix
         self._by_ending: dict[str, list[Path]] = defaultdict(list)
         n_above = len(root.parts)
         for path in paths:
-            name = unicodedata.normalize("NFC", "/".join((*path.parts[n_above:-1], path.stem)))
+            name = unicodedata.normalize("NFC", "/".join((*path.parts[n_above:-1], stem(path))))
             self.names[path] = name
             self._by_ending[f"/{name}".lower()].append(path)
             while name:

@@ -2,7 +2,9 @@
 
 import functools
 import os
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus.layouts import times
@@ -39,6 +41,7 @@ COLUMNS = {
     ),
     "text": ("text", "sentence", "transcript", "transcription", "words", "prompt"),
     "speaker": ("speaker", "speaker_id", "client_id", "spk", "spk_id", "speaker_name"),
+    "channel": ("channel_index",),
     **{
         role: (*names, *_with_units(names, _SECONDS + _MILLISECONDS))
         for role, names in _TIMES.items()
@@ -49,6 +52,7 @@ TIME_COLUMNS = frozenset(name for role in _TIMES for name in COLUMNS[role])
 _IN_MILLISECONDS = frozenset(
     name for names in _TIMES.values() for name in _with_units(names, _MILLISECONDS)
 )
+_RESERVED = frozenset(name for names in COLUMNS.values() for name in names)
 # A mixed corpus has these columns. Its clips are cut, but it may list its sources' offsets.
 _OF_A_MIX = frozenset(("utterance_id", "path", "text", "speaker", "source", "seconds"))
 _ALWAYS_TIMES = frozenset(("start", "start_time", "end", "end_time"))
@@ -95,7 +99,28 @@ def add(row: table.Row, path: Path, collector: Collector) -> None:
         return collector.fault("times", error.cause, path, line)
     name = cells.get("id") or times.segment_id(_id(typed, audio, collector), span)
     speaker = cells.get("speaker") or None
-    return collector.add(Utterance(name, audio, cells["text"], path, line, speaker, span, metadata))
+    if not re.fullmatch(r"\d{0,3}", channel := cells.get("channel", "")):
+        return collector.fault("form", "channel_index counts the channels from 0", path, line)
+    utterance = Utterance(name, audio, cells["text"], path, line, speaker, span, metadata)
+    return collector.add(replace(utterance, channel=int(channel)) if channel else utterance)
+
+
+def write(path: Path, utterances: Sequence[Utterance]) -> None:
+    """Write a table that can be read from anywhere, since it has each recording's whole path."""
+    rows = [
+        {
+            "id": each.id,
+            "path": str(Path(each.audio or "").absolute()),
+            **dict(zip(("start", "end"), map(str, each.span or ("", "")), strict=True)),
+            "speaker": each.speaker or "",
+            "text": each.text,
+            **({} if each.channel is None else {"channel_index": str(each.channel)}),
+            **{name: value for name, value in each.metadata.items() if name not in _RESERVED},
+        }
+        for each in utterances
+    ]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    table.write(path, names, ([row.get(name, "") for name in names] for row in rows))
 
 
 def _span(

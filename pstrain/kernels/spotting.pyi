@@ -1,0 +1,14 @@
+from pstrain.arrays import Bools, Bytes, Int32, Ints
+
+def phone_loop(costs: Bytes, n_state: int, phone_cost: int) -> Int32: ...
+def spot(
+    costs: Bytes,
+    pause_costs: Bytes,
+    columns: Int32,
+    word_starts: Ints,
+    lowest: Int32,
+    highest: Int32,
+    catch_all_cost: int,
+    edit_cost: int,
+    frames_per_state: int,
+) -> tuple[Int32, Bools, Ints]: ...

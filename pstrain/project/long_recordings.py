@@ -1,0 +1,133 @@
+"""Cut the recordings of a corpus that are too long to train on, as a project is set up."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TextIO
+
+from pstrain import changes, files, limits
+from pstrain.alignment import cutting
+from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.layouts import tables
+from pstrain.corpus.layouts.times import segment_id
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError
+from pstrain.formats import dictionary
+from pstrain.formats.annotations import Interval
+from pstrain.formats.dictionary import Entry
+from pstrain.model import AcousticModel
+from pstrain.project import setup
+from pstrain.project.experiment import opened
+from pstrain.project.layout import Project
+from pstrain.project.settings import Settings
+from pstrain.project.sources import Sources
+from pstrain.runner import digest_of
+from pstrain.text.dictionaries import BUILT_IN
+
+log = logging.getLogger(__name__)
+
+RECORD = Path("etc/.cuts.json")
+FIRST_MODEL_SECONDS = 120, 3600  # the least and the most speech that it is trained on
+_FIRST_TARGET = "cd-2g"
+_OWN_PHONES_SHARE = 0.99  # the other entries are slips, or noises
+_CUE_MARGIN_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """Cuts once, and remembers the segments, so that later runs train on the same."""
+
+    root: Path
+    force: bool
+    jobs: int | None
+    progress: TextIO | None
+
+    def __call__(
+        self, corpus: Corpus, sources: Sources, settings: Settings, words: Callable[[], list[Entry]]
+    ) -> Corpus:
+        """Return the corpus with segments for long recordings, or as it is if no model can cut."""
+        long = [each for each in corpus if cutting.is_long(each, settings.corpus.max_seconds)]
+        if not long:
+            return corpus
+        keys = {each.id: _key(each, sources) for each in long}
+        known = {} if self.force else files.read_json(self.root / RECORD)
+        if due := [each for each in long if keys[each.id] not in known]:
+            entries, language = words(), sources.number_language
+            short = Corpus(each for each in corpus if each.id not in keys)
+            if not (model := self._model(long, short, sources, entries)):
+                return corpus
+            lexicon = cutting.lexicon_for(model, entries, language)
+            options, has_others = (self.jobs, self.progress), len(due) < len(corpus)
+            cut = cutting.cut_for_training(model, due, lexicon, *options, has_others=has_others)
+            known = {key: known.get(key, []) for key in keys.values()}
+            for each in cut.segments:
+                known[keys[each.id.rpartition("-")[0]]].append([each.span, each.text])
+            files.write_json(self.root / RECORD, known)
+        segments = (
+            replace(each, id=segment_id(each.id, span), span=tuple(span), text=text, cues=())
+            for each in long
+            for span, text in known[keys[each.id]]
+        )
+        return corpus.with_segments(long, segments)
+
+    def _model(
+        self, long: Sequence[Utterance], short: Corpus, sources: Sources, entries: Sequence[Entry]
+    ) -> AcousticModel | None:
+        if sources.segment_with:
+            return AcousticModel.load(sources.segment_with)
+        english = AcousticModel.load(BUILT_IN)
+        if cutting.usable_share(entries, english) >= _OWN_PHONES_SHARE:
+            return english
+        hinted = [part for each in long for part in _by_subtitles(each)]
+        # Those that cannot be read are left for validation to report.
+        speech = [each for each in (*short, *hinted) if each.text and cutting.is_long(each, 0)]
+        least, most = FIRST_MODEL_SECONDS
+        if not entries or (seconds := sum(each.duration() for each in speech)) < least:
+            return None
+        log.info("A first model is being trained on the short utterances, to cut the long ones")
+        try:
+            return self._first_model(speech[:: int(seconds // most) + 1], sources, entries)
+        except InputError as error:
+            advice = "Name a model that can cut the long recordings with --segment-with"
+            raise InputError(f"a first model could not be trained: {error}\n{advice}") from error
+
+    def _first_model(
+        self, speech: Sequence[Utterance], sources: Sources, entries: Sequence[Entry]
+    ) -> AcousticModel:
+        with tempfile.TemporaryDirectory(prefix="pstrain-") as name:
+            folder = Path(name, "project")
+            tables.write(text := Path(name, "speech.csv"), speech)
+            dictionary.write(words := Path(name, "words.dict"), entries)
+            own = Sources(
+                transcription=text,
+                filler_dict=sources.filler_dict,
+                dictionaries=(words,),
+                language=sources.number_language,
+            )
+            setup.set_up(folder, own, force=False)
+            project = Project.open(folder, None, None)
+            with opened(project, project.n_stage(_FIRST_TARGET), None, self.jobs) as work:
+                trained = work.build(work.prepare({"test_fraction": 0}), _FIRST_TARGET, None)
+            return AcousticModel.load(folder / trained.model.folder)
+
+
+def _key(utterance: Utterance, sources: Sources) -> str:
+    size_and_time = (changes.signature(Path(utterance.audio or "")) or ())[:2]
+    model = sources.segment_with and sources.segment_with.name
+    return digest_of([utterance.id, utterance.text, utterance.span, size_and_time, model])
+
+
+def _by_subtitles(utterance: Utterance) -> Iterator[Utterance]:
+    """Yield rough segments. Subtitles are joined, so that fewer of their times matter."""
+    joined, end_of_audio = list[Interval](), utterance.duration()
+    for cue in utterance.cues:
+        if joined and 1000 * (cue.end - joined[-1].start) <= cutting.MAX_MS:
+            joined[-1] = Interval(joined[-1].start, cue.end, f"{joined[-1].text} {cue.text}")
+        else:
+            joined.append(cue)
+    for number, (start, end, text) in enumerate(joined):
+        span = max(0, start - _CUE_MARGIN_SECONDS), min(end + _CUE_MARGIN_SECONDS, end_of_audio)
+        if 0 < span[1] - span[0] <= limits.TRAINING_SECONDS:
+            yield replace(utterance, id=f"{utterance.id}-cue{number}", span=span, text=text)

@@ -1,0 +1,67 @@
+"""Divide a recording into parts that are scored alone, without the speech that the text lacks."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pstrain.corpus.utterance import Utterance
+from pstrain.frontend.recording import Recording
+from pstrain.hmm import pieces
+from pstrain.hmm.pieces import Piece
+from pstrain.hmm.placing import Placer
+from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.timing import Stretch
+from pstrain.model import AcousticModel
+from pstrain.progress_bar import Advance
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.phrases import SearchText
+
+
+class Part(NamedTuple):
+    utterance: Utterance
+    piece: Piece
+    offset_ms: int  # from the start of the whole
+
+
+class Division(NamedTuple):
+    text: SearchText
+    pieces: list[Piece]
+    untranscribed: list[Stretch]
+    times: dict[int, float]  # in seconds, of the pieces' first and end frames
+    seconds: float
+
+    def parts(self, whole: Utterance) -> list[Part]:
+        start, parts = whole.span[0] if whole.span else 0, []
+        for number, piece in enumerate(self.pieces):
+            first, end = self.times[piece.first], self.times[piece.end]
+            part = replace(whole, id=f"{whole.id} {number}")
+            if (first, end) != (0, self.seconds):
+                part = replace(part, span=(start + first, start + end))
+            parts.append(Part(part, piece, round(1000 * first)))
+        return parts
+
+
+def divide(
+    model: AcousticModel,
+    scorer: Scorer,
+    lexicon: Lexicon,
+    sound: Recording,
+    text: SearchText,
+    n_threads: int,
+    advance: Advance,
+) -> Division:
+    """Divide one recording. A word is left out only if there is no sound that could be it."""
+    (frames,) = sound.cepstra([model.front_end], n_threads)
+    placer = Placer(scorer, lexicon, text, frames, model.config.vectors, n_threads, advance)
+    cut, is_sound = placer.cut(keeps_misfits=True)
+    cut, is_free = cut or [placer.whole()], np.ones(len(frames), bool)
+    for _, first, end in cut:
+        is_free[first:end] = False
+    step = model.front_end.shift / model.front_end.samprate
+    times = {frame: step * frame for piece in cut for frame in piece[1:]}
+    stretches = [
+        Stretch(round(1000 * step * first), round(1000 * step * end))
+        for first, end in pieces.untranscribed(is_free, is_sound)
+    ]
+    return Division(text, cut, stretches, times | {len(frames): sound.seconds}, sound.seconds)

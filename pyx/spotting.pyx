@@ -1,0 +1,162 @@
+"""Find roughly where the words of an imperfect text are, from the base phones' costs alone.
+
+`costs` is (n_frame, n_column): how far each state of each base phone falls short of the frame's
+best. A path costs the sum over its frames, and each of its states takes at least one.
+"""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+
+include "checks.pxi"
+
+# A state's total is held above the frame at which its phone or word began, so that one comparison,
+# with no branch, chooses both.
+cdef enum:
+    FRAME_BITS = 25
+    FRAME_MASK = (1 << FRAME_BITS) - 1
+
+cdef int64_t UNREACHED = <int64_t>1 << 36
+
+cdef enum:  # how a gap was reached at one time. The low bits hold the frames of the word before it
+    MAX_WORD_FRAMES = (1 << 12) - 1
+    WORD_ENDED = 1 << 12    # for `clean`
+    EDIT_OPENED = 1 << 13   # for `edit`, as is the next
+    WORD_SKIPPED = 1 << 14
+    EDIT_IS_BEST = 1 << 15
+
+
+cdef check_frames(Py_ssize_t n_frame, int64_t cost):
+    if n_frame > FRAME_MASK or not 0 <= cost < 1 << 20:
+        raise ValueError("there are too many frames, or a cost is out of range")
+
+
+def phone_loop(const uint8_t[:, ::1] costs, Py_ssize_t n_state, int64_t phone_cost):
+    """Return the cheapest sequence of any phones, and the first frame of each."""
+    cdef Py_ssize_t n_frame = costs.shape[0], n_column = costs.shape[1], t, s, first, last, phone
+    if n_state < 1 or not n_column or n_column % n_state:
+        raise ValueError("the columns are no whole number of phones")
+    check_frames(n_frame, phone_cost)
+    cdef int64_t[::1] totals = np.full(n_column, UNREACHED << FRAME_BITS, np.int64)
+    cdef int32_t[:, ::1] endings = np.zeros((n_frame + 1, 2), np.int32)  # a phone, and its start
+    cdef int64_t best = 0, entry
+    with nogil:
+        for t in range(n_frame):
+            entry = (min(best >> FRAME_BITS, UNREACHED) + phone_cost) << FRAME_BITS | t
+            best = 3 * UNREACHED << FRAME_BITS
+            for phone in range(n_column // n_state):
+                first, last = phone * n_state, (phone + 1) * n_state - 1
+                for s in range(last, first, -1):
+                    totals[s] = min(totals[s], totals[s - 1]) + (<int64_t>costs[t, s] << FRAME_BITS)
+                totals[first] = min(totals[first], entry) + (<int64_t>costs[t, first] << FRAME_BITS)
+                if totals[last] < best:
+                    best, endings[t + 1, 0] = totals[last], phone
+            endings[t + 1, 1] = best & FRAME_MASK
+    path, t = [], n_frame
+    while t >= n_state:
+        path.append((endings[t, 0], endings[t, 1]))
+        t = endings[t, 1]
+    return np.array(path[::-1], np.int32).reshape(-1, 2).T
+
+
+cdef int64_t word_cost(const uint8_t[:, ::1] costs, const int32_t[::1] columns,
+                       Py_ssize_t first_state, Py_ssize_t end_state, Py_ssize_t first,
+                       Py_ssize_t end, int64_t[::1] totals) noexcept nogil:
+    """Return the least cost of some states over some frames. `totals` is scratch space."""
+    cdef Py_ssize_t t, s
+    cdef int64_t before
+    totals[first_state:end_state] = UNREACHED
+    for t in range(first, end):
+        before = 0 if t == first else UNREACHED
+        for s in range(first_state, end_state):
+            totals[s], before = min(before, totals[s]) + costs[t, columns[s]], totals[s]
+    return totals[end_state - 1]
+
+
+def spot(const uint8_t[:, ::1] costs,
+         const uint8_t[::1] pause_costs,   # (n_frame,)
+         const int32_t[::1] columns,       # the states of all the words, in order
+         const int64_t[::1] word_starts,   # (n_word + 1,): into `columns`
+         const int32_t[::1] lowest,        # (n_frame + 1,): the band of gaps to search at each
+         const int32_t[::1] highest,       # time, inclusive. Gap w comes before word w
+         int64_t catch_all_cost, int64_t edit_cost, Py_ssize_t frames_per_state):
+    """Return each word's first and end frame, which gaps have an edit, and each word's cost.
+
+    A word that is skipped has -1 for its frames.
+
+    Between words, a path may pause, or open an edit. An edit skips any number of words, and takes
+    any number of frames at the cost of the catch-all or of a pause. At time t, for gap w:
+
+        clean[w] = min(clean[w] + pause, the path that ends word w-1)
+        edit[w]  = min(edit[w] + min(catch-all, pause), clean[w] + edit_cost, edit[w-1])
+
+    Word w starts from the lesser. Once it has lasted `frames_per_state` for each of its states, it
+    pays for the catch-all as well, so that a steady sound such as music does not attract it.
+    """
+    cdef Py_ssize_t n_frame = costs.shape[0], n_word = word_starts.shape[0] - 1
+    cdef Py_ssize_t t, w, s, first, limit, length
+    cdef int64_t before, total, cost
+    check_frames(n_frame, edit_cost)
+    check_frames(n_frame, catch_all_cost << 10)
+    check_range(columns, costs.shape[1], "columns")
+    check_starts(word_starts, columns.shape[0], "word_starts", 1)
+    low, high = np.asarray(lowest), np.asarray(highest)
+    if {len(low), len(high), pause_costs.shape[0] + 1} != {n_frame + 1}:
+        raise ValueError("the costs and the band disagree in shape")
+    if (low[0] or high[n_frame] != n_word or high[0] < 0 or (low[1:] > high[:n_frame]).any()
+            or (np.diff(low) < 0).any() or (np.diff(high) < 0).any()):
+        raise ValueError("the band must rise from the first gap to the last, without a break")
+    cdef int64_t[::1] rows = np.concatenate([[0], np.cumsum(high - low + 1, dtype=np.int64)])
+    cdef uint16_t[::1] marks = np.empty(rows[n_frame + 1], np.uint16)
+    cdef int64_t[::1] totals = np.full(columns.shape[0], UNREACHED << FRAME_BITS, np.int64)
+    cdef int64_t[::1] clean = np.full(n_word + 1, UNREACHED, np.int64), edit = clean.copy()
+    cdef int32_t[:, ::1] spans = np.full((n_word, 2), -1, np.int32)
+    cdef uint8_t[::1] edited = np.zeros(n_word + 1, np.uint8)
+    cdef int64_t[::1] word_costs = np.zeros(n_word, np.int64)
+    cdef uint16_t mark
+    cdef bint in_edit
+    with nogil:
+        clean[0] = 0
+        for t in range(n_frame + 1):
+            for w in range(lowest[t], highest[t] + 1):
+                mark = 0
+                if w > lowest[t]:
+                    total = totals[word_starts[w] - 1]
+                    length = t - (total & FRAME_MASK)
+                    if total >> FRAME_BITS < clean[w] and length <= MAX_WORD_FRAMES:
+                        clean[w], mark = total >> FRAME_BITS, WORD_ENDED | length
+                if clean[w] + edit_cost < edit[w]:
+                    edit[w], mark = clean[w] + edit_cost, mark | EDIT_OPENED
+                if w > lowest[t] and edit[w - 1] < edit[w]:
+                    edit[w], mark = edit[w - 1], mark | WORD_SKIPPED
+                marks[rows[t] + w - lowest[t]] = mark | (EDIT_IS_BEST if edit[w] < clean[w] else 0)
+            for w in range(lowest[t], highest[t] + 1 if t < n_frame else 0):
+                if w < highest[t]:
+                    first = word_starts[w]
+                    limit = t - frames_per_state * (word_starts[w + 1] - first)
+                    before = min(clean[w], edit[w]) << FRAME_BITS | t
+                    for s in range(first, word_starts[w + 1]):
+                        total, before = min(before, totals[s]), totals[s]
+                        cost = costs[t, columns[s]] + catch_all_cost * (total & FRAME_MASK <= limit)
+                        totals[s] = total + (cost << FRAME_BITS)
+                clean[w] += pause_costs[t]
+                edit[w] += min(catch_all_cost, <int64_t>pause_costs[t])
+        t, w = n_frame, n_word
+        in_edit = marks[rows[t] + w - lowest[t]] >= EDIT_IS_BEST
+        while t or w or in_edit:
+            mark = marks[rows[t] + w - lowest[t]]
+            edited[w] |= in_edit
+            if in_edit and mark & WORD_SKIPPED:
+                w -= 1
+            elif in_edit and mark & EDIT_OPENED:
+                in_edit = False
+            elif not in_edit and mark & WORD_ENDED:
+                w -= 1
+                spans[w, 0], spans[w, 1] = t - (mark & MAX_WORD_FRAMES), t
+                t = spans[w, 0]
+                word_costs[w] = word_cost(costs, columns, word_starts[w], word_starts[w + 1], t,
+                                          spans[w, 1], totals)
+                in_edit = marks[rows[t] + w - lowest[t]] >= EDIT_IS_BEST
+            else:
+                t -= 1
+    return np.asarray(spans), np.asarray(edited).view(bool), np.asarray(word_costs)
