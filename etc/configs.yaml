@@ -9,6 +9,10 @@ telephone:
   audio: {sample_rate: 8000}
   features: {num_filters: 15, lower_freq: 200, upper_freq: 3500}
 
+# The best result on clean speech like that of the training set, at the cost of robustness.
+studio:
+  training: {degraded_share: 0, ignore_level: false}
+
 # SphinxTrain's method and values, at the project's own sample rate.
 sphinxtrain:
   features:
@@ -34,6 +38,11 @@ sphinxtrain:
     whole_phone_passes: 0
     lda_dimension: 0
     speeds: 1
+    copies: 0
+    ignore_level: false
+    for_grammars: false
+    variance_scale: 1
+    phone_backoff: 0
     multipron: true
     optional_silence: false
     decoder_contexts: false

@@ -28,6 +28,7 @@ _EXPORTS = {
     "adaptation.adapting": ("adapt",),
     "alignment.aligning": ("align",),
     "alignment.segmenting": ("segment",),
+    "transcription.transcribing": ("transcribe",),
     "pronunciation.assessment": ("gop",),
     "pronunciation.goodness": ("PhoneScorer",),
     "project.demo": ("demo",),
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from pstrain.pronunciation.goodness import PhoneScorer as PhoneScorer
     from pstrain.text.modelling import lm as lm
     from pstrain.text.pronouncing import g2p as g2p
+    from pstrain.transcription.transcribing import transcribe as transcribe
 else:
     __all__ = sorted(_HOMES)
 

@@ -5,7 +5,7 @@ import logging
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -104,9 +104,7 @@ class AcousticModel:
         """Read a model folder. "en-us" is PocketSphinx's model, unless one here has that name."""
         path = Path(folder)
         if str(folder) == BUILT_IN and not (path / models.MDEF).exists():
-            import pocketsphinx
-
-            return cls(Path(pocketsphinx.get_model_path("en-us/en-us")), dictionary_path(BUILT_IN))
+            return cls(built_in_folder(), dictionary_path(BUILT_IN))
         if not (path / models.MDEF).is_file():
             raise InputError(f"is neither {BUILT_IN} nor a model folder, which has an mdef", path)
         return cls(path, path / DICTIONARY if (path / DICTIONARY).is_file() else None)
@@ -133,6 +131,11 @@ class AcousticModel:
     def stream_lengths(self) -> tuple[int, ...]:
         """The number of dimensions in each feature stream."""
         return self._loaded.lengths
+
+    def suits(self, entries: Sequence[Entry], share: float = 0.99) -> bool:
+        """Return whether a dictionary has this model's phones, but for a few slips or noises."""
+        n_usable = sum(map(frozenset(self.phones).issuperset, (entry.phones for entry in entries)))
+        return n_usable >= share * len(entries) > 0
 
     @public
     def entries(self, dictionary: Dictionaries | None = None) -> list[Entry]:
@@ -308,6 +311,12 @@ class AcousticModel:
         if name != "means" and unsigned.min() < 0:
             raise InputError(f"{name} holds a negative value")
         return values
+
+
+def built_in_folder() -> Path:
+    import pocketsphinx
+
+    return Path(pocketsphinx.get_model_path("en-us/en-us"))
 
 
 def as_model(model: AcousticModel | Place) -> AcousticModel:

@@ -10,6 +10,7 @@ import soundfile
 from filelock import FileLock
 from support import FEATURES_OF_PATH, VECTOR_PATHS, Stock, unavailable
 
+import pstrain
 from pstrain.kernels.search import vector_path_name
 
 
@@ -122,3 +123,9 @@ def stock_an4(stock, an4, once):
     import stock_models
 
     return once("stock-an4", lambda folder: stock_models.train(stock, an4, folder))
+
+
+@pytest.fixture(scope="session")
+def demo_project(once):
+    """The folder that pstrain demo leaves, in place of which a page's examples may link to it."""
+    return once("demo-project", pstrain.demo)

@@ -18,6 +18,18 @@ def hypotheses(model, recordings, **options):
     return texts
 
 
+def live(model, samples):
+    """Return the text that a packaged model hears in pieces of 100 ms, having heard no others."""
+    paths = {"hmm": model, "dict": model / "dictionary.dict", "lm": model / "training.lm"}
+    decoder = pocketsphinx.Decoder(loglevel="FATAL", **{k: str(v) for k, v in paths.items()})
+    data = samples.round().clip(-32768, 32767).astype("<i2").tobytes()
+    decoder.start_utt()
+    for start in range(0, len(data), 3200):
+        decoder.process_raw(data[start : start + 3200])
+    decoder.end_utt()
+    return decoder.hyp().hypstr if decoder.hyp() else ""
+
+
 def new_sentences(demo):
     """Return three of the demo corpus's test recordings, whose sentences no model is trained on.
 

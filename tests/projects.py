@@ -18,6 +18,7 @@ training:
   densities: 2
   lda_dimension: 0
   speeds: 1
+  copies: 0
   ci: {n_iterations: 8}
   untied: {n_iterations: 2}
   tied: {n_iterations: 2}

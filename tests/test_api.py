@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,7 +31,8 @@ print = lambda *values: None
 CHECK = '\nassert before == (os.getcwd(), os.environ.get("OPENBLAS_NUM_THREADS"), sys.stdout)'
 
 
-def test_the_pages_examples_work_and_leave_the_process_alone(tmp_path, monkeypatch):
+def test_the_pages_examples_work_and_leave_the_process_alone(demo_project, tmp_path, monkeypatch):
+    shutil.copytree(demo_project, tmp_path / "demo", symlinks=True)  # which saves training again
     monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
     blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
     assert len(blocks) > 5

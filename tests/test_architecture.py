@@ -22,7 +22,7 @@ LAYERS = [
     {"decoding"},
     {"alignment"},
     {"adaptation"},
-    {"pronunciation"},
+    {"pronunciation", "transcription"},
     {"programs"},
     {"runner"},
     {"steps"},

@@ -82,7 +82,8 @@ def test_both_drivers_write_the_local_runs_bytes(workers, small_project, tmp_pat
         "--transcription etc/demo_train.transcription --dictionary etc/demo.dic"
     )
     small_project.write_lines(
-        "etc/small.yaml", ["training: {senones: 120, densities: 2, speeds: 1}"]
+        "etc/small.yaml",
+        ["training: {senones: 120, densities: 2, speeds: 1, copies: 0, lda_dimension: 0}"],
     )
     models = []
     for name, extra in ("local", []), ("spread", ["--scheduler", workers.address]):

@@ -1,6 +1,7 @@
 """The README's commands work, and so do the links between pages."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def test_the_readmes_commands_work(small_project):
     small_project.write_lines(
         "text.txt", (re.sub(r"<s> (.*) </s> \((.*)\)", r"\2 \1", t) for t in texts)
     )
+    shutil.copyfile(next((small_project / "wav").glob("*/*.wav")), small_project / "speech.wav")
     done = subprocess.run(
         ["sh", "-ec", script],
         cwd=small_project.folder,
@@ -43,3 +45,16 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         (p.name, t.name) for p in [ROOT / "README.md", *pages] for t in links(p) if not t.exists()
     }
     assert not broken
+
+
+def test_the_page_on_using_a_model_can_be_followed(demo_project, tmp_path):
+    page = (ROOT / "docs/using.md").read_text()
+    shell, python = ("".join(re.findall(rf"(?s)```{x}\n(.*?)```", page)) for x in ("sh", "python"))
+    shell = shell.replace("pstrain demo demo", f"ln -s {demo_project} demo")
+    script = f"{shell}python - <<'EOF'\n{python}EOF\n"
+    done = subprocess.run(
+        ["sh", "-ec", script], cwd=tmp_path, env=SCRIPTS_ONLY, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert done.stdout.splitlines().count("DIAL ZERO ZERO ONE FIVE PLEASE") == 6
+    assert " DIAL_ZERO " in done.stdout and " PLEASE " in done.stdout

@@ -9,6 +9,7 @@ import numpy as np
 from pstrain.adaptation import map_estimation, mllr
 from pstrain.formats import parameters
 from pstrain.formats.counts import Counts
+from pstrain.formats.mllr import MllrTransform
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.baum_welch import Accumulator, Pass, accumulate
 from pstrain.hmm.model import Hmm
@@ -74,11 +75,16 @@ class Adapter:
         return replace(self, model=_by_mllr(self.model, self._counts))
 
 
-def _by_mllr(model: Hmm, counts: Counts) -> Hmm:
+def mllr_transform(model: Hmm, counts: Counts) -> MllrTransform:
+    """Return one transform of all the means, drawn towards the identity."""
     assert counts.gauden
     seen, classes = counts.gauden, np.zeros(model.n_codebook, int)
     options = mllr.MllrOptions(prior=_MLLR_PRIOR * (max(model.lengths) + 1))
-    transform = mllr.solve(model.means, model.variances, seen, classes, options=options)
+    return mllr.solve(model.means, model.variances, seen, classes, options=options)
+
+
+def _by_mllr(model: Hmm, counts: Counts) -> Hmm:
+    transform, classes = mllr_transform(model, counts), np.zeros(model.n_codebook, int)
     means = mllr.transform_means(model.means, transform, classes)
     for new, old, variances in zip(means, model.means, model.variances, strict=True):
         unused = ~variances.reshape(*old.shape[:2], -1).any(axis=2)  # as in a small mixture's tail

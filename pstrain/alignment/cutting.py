@@ -58,15 +58,9 @@ def is_long(utterance: Utterance, seconds: float = limits.TRAINING_SECONDS) -> b
         return False
 
 
-def usable_share(entries: Sequence[Entry], model: AcousticModel) -> float:
-    """Return the share of a dictionary's entries that use only a model's phones."""
-    phones = set(model.phones)
-    return sum(phones.issuperset(entry.phones) for entry in entries) / max(1, len(entries))
-
-
 def lexicon_for(model: AcousticModel, entries: Sequence[Entry], language: str | None) -> Lexicon:
     """Return the words with which a model cuts: the user's if they suit it, or else its own."""
-    if usable_share(entries, model) < 0.5:
+    if not model.suits(entries, 0.5):
         if not model.dictionary:
             raise InputError(
                 "has other phones than the dictionary, and none of its own", model.path

@@ -129,10 +129,10 @@ class Output:
         if self.format == "textgrid":
             first = self.corpus[utterances[0].id]
             seconds = audio.info(Path(first.audio)).seconds if first.span and first.audio else 0
-            time_files.write_textgrid(path, utterances, seconds)
+            files.write_text(path, time_files.textgrid(utterances, seconds))
         else:
             cues = (cue for x in utterances for cue in subtitles.cues(x, self.corpus[x.id]))
-            subtitles.write(path, sorted(cues), self.format)
+            files.write_text(path, subtitles.as_text(sorted(cues), self.format))
 
 
 def _digest_of_labels(utterances: Sequence[TimedUtterance]) -> int:

@@ -6,9 +6,7 @@ import itertools
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus.utterance import Utterance
 from pstrain.formats.annotations import Interval
 from pstrain.hmm.timing import TimedToken, TimedUtterance
@@ -98,7 +96,7 @@ def _divided(timed: TimedUtterance, utterance: Utterance) -> Iterator[Interval]:
         yield from parts(first, end)
 
 
-def write(path: Path, subtitles: Sequence[Interval], format: str) -> None:
+def as_text(subtitles: Sequence[Interval], format: str) -> str:
     import pysubs2
 
     document, starts = pysubs2.SSAFile(), [cue.start for cue in subtitles[1:]]
@@ -107,7 +105,7 @@ def write(path: Path, subtitles: Sequence[Interval], format: str) -> None:
         document.append(
             pysubs2.SSAEvent(round(1000 * start), round(1000 * end), _inert(text, format))
         )
-    files.write_text(path, document.to_string(format, keep_ssa_tags=True))
+    return document.to_string(format, keep_ssa_tags=True)
 
 
 def _inert(text: str, format: str) -> str:

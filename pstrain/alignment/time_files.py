@@ -19,24 +19,29 @@ def json_lines(records: Iterable[Any]) -> str:
     return "".join(f"{json.dumps(each, ensure_ascii=False, default=vars)}\n" for each in records)
 
 
+def ctm_line(name: str, start_ms: int, end_ms: int, label: str) -> str:
+    return (
+        f"{name} 1 {start_ms / 1000:.3f} {(end_ms - start_ms) / 1000:.3f} {'_'.join(label.split())}"
+    )
+
+
 def write_ctm(path: Path, utterances: Sequence[TimedUtterance], tier: str) -> None:
     lines = (
-        f"{utterance.id} 1 {start / 1000:.3f} {(end - start) / 1000:.3f} "
-        f"{'_'.join(label.split())}\n"
-        for utterance in utterances
-        for start, end, label in utterance.intervals(tier)
+        ctm_line(each.id, *interval) for each in utterances for interval in each.intervals(tier)
     )
-    files.write_text(path, "".join(lines))
+    files.write_text(path, "".join(f"{line}\n" for line in lines))
 
 
-def write_textgrid(path: Path, utterances: Sequence[TimedUtterance], seconds: float) -> None:
-    """Write the utterances of one recording, which lasts at least so long."""
+def textgrid(
+    utterances: Sequence[TimedUtterance], seconds: float, names: Sequence[str] = TIERS
+) -> str:
+    """Return the TextGrid of the utterances of one recording, which lasts at least so long."""
     from praatio.utilities import textgrid_io
 
     speakers = sorted({each.speaker or "" for each in utterances})
     end_ms = max(each.offset_ms + each.duration_ms for each in utterances)
     extent, tiers = {"xmin": 0, "xmax": max(seconds, end_ms / 1000)}, []
-    for speaker, tier in itertools.product(speakers, TIERS):
+    for speaker, tier in itertools.product(speakers, names):
         intervals = sorted(
             ((each.offset_ms + start) / 1000, (each.offset_ms + end) / 1000, label)
             for each in utterances
@@ -48,7 +53,7 @@ def write_textgrid(path: Path, utterances: Sequence[TimedUtterance], seconds: fl
             own = name if number == 1 else f"{name} {number}"
             tiers.append({"class": "IntervalTier", "name": own, **extent, "entries": lane})
     grid = {**extent, "tiers": tiers}
-    files.write_text(path, textgrid_io.getTextgridAsStr(grid, "long_textgrid", True))
+    return str(textgrid_io.getTextgridAsStr(grid, "long_textgrid", True))
 
 
 def _lanes(intervals: Iterable[_Interval]) -> list[list[_Interval]]:

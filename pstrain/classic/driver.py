@@ -78,7 +78,7 @@ def run_project(
     test = _plan_test(project, choice) if {DECODE, MLLR} & {*wanted} else None
     training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
     shown = dry or project.config.is_verbose()
-    display = progress.on(sys.stdout, len(wanted)) if shown else None
+    display = progress.on(sys.stdout, dict.fromkeys(wanted, 1)) if shown else None
     last = [stage for stage in training if "_hmm" in stage][-1]
     model = test[1] if test else project.final_folder() if last in wanted else None
     with (

@@ -8,7 +8,6 @@ from pstrain.classic import ignored
 from pstrain.classic.config import Config
 from pstrain.classic.project import ClassicProject
 from pstrain.cli import kinds
-from pstrain.decoding.recognizer import search_options
 from pstrain.decoding.scoring import ScoringStyle
 from pstrain.errors import InputError
 from pstrain.formats import control
@@ -94,12 +93,17 @@ def _dictionary(project: ClassicProject, usual: Path) -> Path:
 
 
 def _decoder_options(config: Config) -> dict[str, str]:
-    options = search_options(
-        config.get("DEC_CFG_LANGUAGEWEIGHT", kinds.non_negative, 10),
-        config.get("DEC_CFG_BEAMWIDTH", kinds.probability, 1e-80),
-        config.get("DEC_CFG_WORDBEAM", kinds.probability, 1e-40),
-        config.get("DEC_CFG_WORDPENALTY", kinds.non_negative, 0.2),
+    settings = (
+        ("lw fwdflatlw bestpathlw", "DEC_CFG_LANGUAGEWEIGHT", kinds.non_negative, 10),
+        ("beam pbeam lpbeam lponlybeam fwdflatbeam", "DEC_CFG_BEAMWIDTH", kinds.probability, 1e-80),
+        ("wbeam fwdflatwbeam", "DEC_CFG_WORDBEAM", kinds.probability, 1e-40),
+        ("wip", "DEC_CFG_WORDPENALTY", kinds.non_negative, 0.2),
     )
+    options = {
+        name: str(config.get(setting, kind, default))
+        for names, setting, kind, default in settings
+        for name in names.split()
+    }
     extra = config.get("DEC_CFG_EXTRA_ARGS", default="").split()
     if len(extra) % 2:
         raise config.error("DEC_CFG_EXTRA_ARGS", "must hold pairs of a -name and a value")

@@ -1,9 +1,9 @@
 """Train, adapt and use acoustic models for PocketSphinx.
 
 pstrain train goes from recordings, their text and a dictionary to a tested model in one step;
-setup, validate, split, features, build, test and package are its parts. adapt, align, segment and
-gop work with a model that exists. Each subcommand has its own --help and man page, such as
-pstrain-train(1). For a project made for SphinxTrain, see sphinxtrain(1).
+setup, validate, split, features, build, test and package are its parts. transcribe, adapt, align,
+segment and gop work with a model that exists. Each subcommand has its own --help and man page, such
+as pstrain-train(1). For a project made for SphinxTrain, see sphinxtrain(1).
 
 Example:
     pstrain train my-model --audio wav --transcription text.txt --dictionary en-us
@@ -30,6 +30,7 @@ _HOMES = {
     **dict.fromkeys(("train", "setup", "validate", "split", "features"), "on_projects"),
     **dict.fromkeys(("build", "test", "package", "report"), "on_projects"),
     **dict.fromkeys(("adapt", "align", "segment", "gop"), "on_models"),
+    "transcribe": "on_recordings",
     **dict.fromkeys(("g2p", "lm", "score"), "on_texts"),
     **{"mix": "on_corpora", "fetch": "on_corpora", "demo": "on_projects"},
 }

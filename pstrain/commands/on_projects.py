@@ -11,6 +11,10 @@ from pstrain.project import targets
 
 _SOURCES = (
     *SPEECH,
+    option("--test-audio FOLDER", "the recordings of a separate test corpus, in place of a split"),
+    option(
+        "--test-transcription FILE", "its text; either may be enough, as for the training speech"
+    ),
     option("--phoneset FILE", "the phones (default: those of the dictionaries)"),
     option("--filler-dict FILE", "words for silence and noises (default: silence)"),
     option("--copy-audio", "copy the recordings instead of linking them"),
@@ -30,7 +34,7 @@ _PROJECT = (
     ),
     option(
         "--config NAME",
-        "a configuration to lay over etc/config.yaml: wideband, telephone, sphinxtrain, or "
+        "a configuration to lay over etc/config.yaml: studio, telephone, sphinxtrain, wideband, or "
         "one of your own from etc/configs.yaml",
     ),
 )
@@ -57,7 +61,7 @@ def _target(default: str = "the one that train builds") -> tuple[Option, ...]:
     *_SOURCES,
     option(
         "--config NAME|FILE",
-        "a named configuration, such as sphinxtrain, or a file to become etc/config.yaml",
+        "a named configuration, such as studio, or a file to become etc/config.yaml",
     ),
     *(_EXPERIMENT, *_SPLIT, _LM, JOBS, *RESOURCES),
 )
@@ -194,7 +198,8 @@ def test(**options: Any) -> Reply:
     The target is first brought up to date. Word, sentence and phone error rates come with 95%
     intervals, from a bootstrap over utterances. Phones are those of the words of the reference and
     the hypothesis. Without --lm, the language model is a trigram model of the training text, with
-    every other word of the dictionary as a unigram; it never sees the test text.
+    every other word of the dictionary as a unigram; it never sees the test text, nor a training
+    sentence that repeats it. The decoder has its default settings, as in an application.
 
     Example:
         pstrain test cd-8g --lm commands.lm

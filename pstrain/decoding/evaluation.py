@@ -1,12 +1,11 @@
 """Decode a test set, and score the hypotheses against its text."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.decoding.recognizer import Hypothesis, Recognizer
+from pstrain.decoding.recognizer import FilesOf, Hypothesis, Recognizer
 from pstrain.decoding.scoring import EditAlignment, ErrorRates, ScoringStyle
 from pstrain.errors import some_of
 from pstrain.formats.dictionary import base_word
@@ -32,13 +31,13 @@ def evaluate(
     utterances: Sequence[Utterance],
     style: ScoringStyle = ScoringStyle(),  # noqa: B008 (it is frozen)
     *,
-    mllr: Mapping[str, Path] | None = None,
+    files_of: FilesOf = lambda utterance: {},
     progress: Callable[[int], object] = lambda n_done: None,
     warn: bool = True,
 ) -> DecodedSet:
     """Decode and score the utterances. With `warn`, name the words that cannot be recognised."""
     lexicon, words, phones = recognizer.lexicon, [], []
-    hypotheses, references = recognizer.transcribe_all(utterances, mllr, progress), []
+    hypotheses, references = recognizer.transcribe_all(utterances, files_of, progress), []
     for utterance, hypothesis in zip(utterances, hypotheses, strict=True):
         heard = spoken(hypothesis.words, lexicon)
         references.append(spoken(split_words(utterance.text), lexicon, heard))

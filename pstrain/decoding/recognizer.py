@@ -18,39 +18,39 @@ from pstrain.calls import public
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import worker
+from pstrain.decoding.keywords import keyword_list
 from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.formats import dictionary as dictionary_file
 from pstrain.formats import mfc
 from pstrain.formats.audio import Samples, as_int16
+from pstrain.formats.dictionary import base_word
 from pstrain.model import AcousticModel, as_model
 from pstrain.text.dictionaries import BUILT_IN, Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.spelling import is_utf8
+
+FilesOf = Callable[[Utterance], Mapping[str, Path]]  # by the names of PocketSphinx's settings
 
 LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
 # Workers import nothing from the working folder, and put no Python traceback in the log.
 _WORKER_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONFAULTHANDLER": ""}
 
 
-def search_options(
-    language_weight: float = 10, beam: float = 1e-80, word_beam: float = 1e-40, penalty: float = 0.2
-) -> dict[str, str]:
-    """Return PocketSphinx's weights and beams. The defaults are those of the classic recipe."""
-    groups = (
-        ("lw fwdflatlw bestpathlw", language_weight),
-        ("beam pbeam lpbeam lponlybeam fwdflatbeam", beam),
-        ("wbeam fwdflatwbeam", word_beam),
-        ("wip", penalty),
-    )
-    return {name: str(value) for names, value in groups for name in names.split()}
+@dataclass(frozen=True)
+class HeardWord:
+    word: str
+    start_ms: int
+    end_ms: int
+    confidence: float  # from 0 to 1
 
 
 class Hypothesis(NamedTuple):
-    """The words that were recognised, and PocketSphinx's log score for them."""
+    """The words that were recognised, PocketSphinx's log score for them, and their times."""
 
     words: tuple[str, ...]
     score: int
+    times: tuple[HeardWord, ...] = ()
 
     @property
     def text(self) -> str:
@@ -75,8 +75,9 @@ class Recognizer:
         lm: An ARPA or binary language model, or "en-us" for the general English one. The default
             is the model's training.lm, or else "en-us" if the dictionary is lower-case English.
         grammar: A file in JSGF or in PocketSphinx's finite-state format, in place of `lm`.
+        keywords: A file of phrases to spot, one on each line, in place of `lm`.
         jobs: The number of processes. The default is one, and more as `transcribe_all` needs them.
-        options: PocketSphinx's settings, such as {"lw": 6.5}, to replace `search_options()`.
+        options: PocketSphinx's settings, such as {"beam": 1e-80}, in place of its defaults.
     """
 
     @public
@@ -88,17 +89,19 @@ class Recognizer:
         grammar: Place | None = None,
         jobs: int | None = None,
         options: Mapping[str, object] | None = None,
+        keywords: Place | None = None,
     ) -> None:
         if not isinstance(options or {}, Mapping):
             raise InputError("options must map PocketSphinx's names to values")
-        if lm is not None and grammar is not None:
-            raise InputError("give a language model or a grammar, not both")
+        if sum(search is not None for search in (lm, grammar, keywords)) > 1:
+            raise InputError("give only one of a language model, a grammar and keywords")
         self.model, self._jobs = as_model(model), jobs
         if not isinstance(dictionary, Lexicon):
             dictionary = self.model.lexicon(dictionary)
         self.lexicon, self._grammar = dictionary, None if grammar is None else Path(grammar)
-        self.lm = None if self._grammar else self._find_lm(lm)
-        self._options = search_options() | {k: str(v) for k, v in (options or {}).items()}
+        self._keywords = None if keywords is None else keyword_list(Path(keywords), dictionary)
+        self.lm = None if self._grammar or self._keywords else self._find_lm(lm)
+        self._options = {k: str(v) for k, v in (options or {}).items()}
         self._resources, self._n_worker = contextlib.ExitStack(), 0
         weakref.finalize(self, self._resources.close)
         with self._workers(jobs or 1):
@@ -119,33 +122,52 @@ class Recognizer:
         """Recognise one utterance, from an array such as `AcousticModel.features` takes."""
         mono = from_array(samples, sample_rate, self.model.sample_rate)
         with self._workers(1):
-            return Hypothesis(*self._submit(mono).result())
+            return self._hypothesis(*self._submit(mono).result())
 
     @public
     def transcribe_all(
         self,
         utterances: Iterable[Utterance],
-        mllr: Mapping[str, Path] | None = None,
+        files_of: FilesOf = lambda utterance: {},
         progress: Callable[[int], object] = lambda n_done: None,
     ) -> list[Hypothesis]:
-        """Recognise utterances on several cores. `mllr` may give speakers their transform files."""
+        """Recognise utterances on several cores. `files_of` may give each an `mllr` or an `lm`."""
         listed = list(utterances) if isinstance(utterances, Iterable) else [None]
         if not all(isinstance(utterance, Utterance) for utterance in listed):
             raise InputError("transcribe_all takes a Corpus, or a list of utterances")
 
-        def submit(utterance: Any) -> Any:
-            transform = (mllr or {}).get(utterance.speaker)
+        own = [tuple((k, str(v.absolute())) for k, v in files_of(x).items()) for x in listed if x]
+
+        def submit(index: int) -> Any:
+            utterance: Any = listed[index]
             if isinstance(utterance, StoredCepstra):
                 frames = mfc.read(str(utterance.audio), self.model.front_end.n_out)
-                return self._submit(frames[utterance.part], transform)
-            return self._submit(utterance.samples(self.model.sample_rate), transform)
+                return self._submit(frames[utterance.part], own[index])
+            return self._submit(utterance.samples(self.model.sample_rate), own[index])
 
-        hypotheses = []
+        # A change of files loads the decoder again, so those that share theirs go together.
+        order, hypotheses = sorted(range(len(listed)), key=own.__getitem__), {}
         with self._workers(min(self._jobs or parallel.usable_cores(), len(listed)) or 1):
-            for future in parallel.ordered_map(submit, listed, max(2, self._n_worker)):
-                hypotheses.append(Hypothesis(*future.result()))
+            futures = parallel.ordered_map(submit, order, max(2, self._n_worker))
+            for index, future in zip(order, futures, strict=True):
+                hypotheses[index] = self._hypothesis(*future.result())
                 progress(len(hypotheses))
-        return hypotheses
+        return [hypotheses[index] for index in range(len(listed))]
+
+    def _hypothesis(
+        self, words: tuple[str, ...], score: int, segments: list[worker.Segment]
+    ) -> Hypothesis:
+        frame_ms, heard = 1000 / self.model.front_end.frate, list[HeardWord]()
+        for name, first, end, posterior in sorted(segments, key=lambda segment: segment[1]):
+            word, start = base_word(name.strip()), round(first * frame_ms)
+            is_repeat = heard and word == heard[-1].word and start < heard[-1].end_ms  # a keyword
+            if (self._keywords or word in words) and not is_repeat:
+                heard.append(
+                    HeardWord(word, start, round(end * frame_ms), round(min(1, posterior), 3))
+                )
+        if self._keywords:
+            words = tuple(word for each in heard for word in each.word.split())
+        return Hypothesis(words, score, tuple(heard))
 
     def not_in_lm(self, words: Iterable[str]) -> set[str]:
         """Return the words that the language model lacks. With a grammar, there are none."""
@@ -166,9 +188,9 @@ class Recognizer:
             return Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))
         raise InputError("there is no such language model; give lm or grammar", path)
 
-    def _submit(self, speech: Samples, mllr: Path | None = None) -> Any:
+    def _submit(self, speech: Samples, files: worker.DecoderSettings = ()) -> Any:
         """Start to decode samples, or cepstra, which have two axes."""
-        settings = (*self._settings, ("mllr", str(mllr))) if mllr else self._settings
+        settings = (*self._settings, *files)
         data = speech if (is_cepstra := speech.ndim == 2) else as_int16(speech)
         return self._pool.submit(worker.decode, settings, data.tobytes(), is_cepstra)
 
@@ -220,6 +242,9 @@ class Recognizer:
         folder = self._folder
         dictionary_file.write(folder / "dict", self.lexicon.decodable())
         paths = {"dict": folder / "dict"}
+        if self._keywords:
+            files.write_text(folder / "kws", self._keywords)
+            return paths | {"kws": folder / "kws"}
         if self._grammar and "FSG_BEGIN" in (text := files.read_text(self._grammar)):
             files.write_text(folder / "fsg", text)  # its reader trips over a byte-order mark
             return paths | {"fsg": folder / "fsg"}

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 DecoderSettings = tuple[tuple[str, str], ...]  # PocketSphinx's names, with their values
+Segment = tuple[str, int, int, float]  # a word or filler, its first and end frames, and a posterior
 NO_WORD = "\t"  # no language model can hold it
 
 
@@ -49,20 +50,22 @@ def load(settings: DecoderSettings) -> None:
 
 def decode(
     settings: DecoderSettings, speech: bytes, is_cepstra: bool
-) -> tuple[tuple[str, ...], int]:
-    """Return the words and the score of the best hypothesis."""
+) -> tuple[tuple[str, ...], int, list[Segment]]:
+    """Return the words, the score and the segments of the best hypothesis."""
     decoder = _decoder(settings)
     if not speech:
-        return (), 0
+        return (), 0, []
     decoder.reinit_feat()  # or the noise level and mean of earlier audio would carry over
     decoder.start_utt()
     (decoder.process_cep if is_cepstra else decoder.process_raw)(speech, full_utt=True)
     decoder.end_utt()
     try:
-        best = decoder.hyp()
-    except UnicodeDecodeError as error:  # words in a legacy encoding; only the score is lost
-        return tuple(error.object.decode(errors="surrogateescape").split()), 0
-    return (tuple(best.hypstr.split()), decoder.logmath.log(best.score)) if best else ((), 0)
+        if not (best := decoder.hyp()):
+            return (), 0, []
+    except UnicodeDecodeError as error:  # words in a legacy encoding; the rest is lost
+        return tuple(error.object.decode(errors="surrogateescape").split()), 0, []
+    segments = [(x.word, x.start_frame, x.end_frame + 1, x.prob) for x in decoder.seg() or ()]
+    return tuple(best.hypstr.split()), decoder.logmath.log(best.score), segments
 
 
 def not_in_lm(lm: str, words: list[str], scratch: Path) -> list[str]:

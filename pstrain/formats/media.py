@@ -105,7 +105,7 @@ def _declared_seconds(container: Any, stream: Any) -> float:
         return float((stream.duration or 0) * stream.time_base)
     if kind == "avi":  # written to a pipe, it has a huge placeholder
         seconds = float(stream.frames * stream.time_base)
-        return seconds if seconds <= limits.UTTERANCE_SECONDS else 0
+        return seconds if seconds <= limits.RECORDING_SECONDS else 0
     is_stated = kind in ("asf", "flv", "matroska,webm") or (kind == "mp3" and stream.start_time)
     return (container.duration or 0) / 1e6 if is_stated else 0
 

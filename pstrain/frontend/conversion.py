@@ -12,6 +12,7 @@ from pstrain.errors import InputError
 from pstrain.formats import audio, htk, mfc
 from pstrain.formats.audio import Audio, AudioError, Fault, Samples
 from pstrain.frontend import cepstra
+from pstrain.frontend.degrading import Degradation
 from pstrain.frontend.settings import FrontEnd
 
 MIN_USEFUL_FRAMES = 10
@@ -48,6 +49,7 @@ class Conversion:
     source: str = "audio"  # or spectra, or cepstra: each of these two becomes the other
     output_format: str = "sphinx"  # or text, or htk
     zeros: str = "keep"  # or skip, or trim
+    degradation: Degradation | None = None
 
     @property
     def n_out(self) -> int:
@@ -66,6 +68,8 @@ class Conversion:
         if self.source != "audio":
             turn = cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
             return turn(np.asarray(values, np.float32), front_end), []
+        if self.degradation:
+            values = self.degradation.apply(values, front_end)
         frames, n_silent = cepstra.analyse(values, front_end, self.zeros)
         if len(frames) < MIN_USEFUL_FRAMES:
             notices.append(Notice.TOO_SHORT)

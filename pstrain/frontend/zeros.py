@@ -25,7 +25,7 @@ _QUIET_SHARE, _FEWEST_QUIET_FRAMES = 0.1, 5
 def cut_out(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Ints]:
     """Return the samples that are left, and for each frame lost, the frame that it precedes."""
     shift, width = front_end.shift, front_end.width
-    starts, ends = _stretches(samples, max(width, 2 * shift, _PROBES))
+    starts, ends = stretches(samples, front_end)
     n_lost = (ends - starts) // shift  # only whole shifts go, so that no other frame moves
     if not len(starts) or len(samples) - n_lost.sum() * shift < width:
         return samples, starts[:0]
@@ -51,7 +51,9 @@ def trimmed(places: Ints, left: Samples, front_end: FrontEnd) -> Ints:
     return np.concatenate([places[places == 0][:before], inner, places[places == n_frame][:after]])
 
 
-def _stretches(samples: Samples, least: int) -> tuple[Ints, Ints]:
+def stretches(samples: Samples, front_end: FrontEnd) -> tuple[Ints, Ints]:
+    """Return the starts and the ends of the stretches that last a frame or more."""
+    least = max(front_end.width, 2 * front_end.shift, _PROBES)
     # Most recordings have none, and a few of their samples show that.
     if b"\1" * _PROBES not in _is_zero(samples[:: least // _PROBES]).tobytes():
         return np.zeros(0, np.int64), np.zeros(0, np.int64)

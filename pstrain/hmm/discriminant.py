@@ -58,6 +58,14 @@ def lda(classes: Classes) -> Float64:
     return _normalised_rows(directions.T[::-1] @ whitening)
 
 
+def with_nuisances(classes: Classes, directions: Float64, ratios: Float64) -> Classes:
+    """Pool the scatters, and add so many times their spread along each of some directions."""
+    within = classes.scatters.sum(axis=0)
+    units = directions / np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-30)
+    added = np.square(ratios) * ((units @ within) * units).sum(axis=1)
+    return classes._replace(scatters=(within + (units.T * added) @ units)[np.newaxis])
+
+
 def _positive_diagonal(scatter: Float64) -> Float64:
     return np.where(np.diagonal(scatter) > 0, np.diagonal(scatter), 1)
 

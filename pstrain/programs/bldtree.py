@@ -47,6 +47,7 @@ FLAGS = (
         "-treedir", folder, None, "Write every tree instead, as PHONE-STATE.dtree in this folder."
     ),
     Flag("-allphones", boolean, "no", "Build one tree over the triphones of all phones."),
+    Flag("-anyleft", boolean, "no", "A word's first phone is the same whatever comes before it."),
     Flag(
         "-stwt",
         list_of(non_negative),
@@ -77,7 +78,8 @@ def run(args: Arguments) -> None:
     paths = _every_tree(args, model) if args.treedir else _one_tree(args, model)
     phones = None if args.allphones else list(dict.fromkeys(phone for phone, _ in paths))
     states = sorted({state for _, state in paths})
-    jobs = growing.jobs(model, statistics, asked, options, phones, states)
+    seen = tying.without_left_contexts(model) if args.anyleft else model
+    jobs = growing.jobs(seen, statistics, asked, options, phones, states)
     n_threads = (args.nthreads or parallel.usable_cores()) if args.treedir else 1
     trees = parallel.spread(operator.call, growing.grow, jobs, n_threads)
     with files.together():

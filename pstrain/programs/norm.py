@@ -20,7 +20,7 @@ from pstrain.arrays import Floats, Streams
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats import counts, mdef, parameters
-from pstrain.hmm import update
+from pstrain.hmm import backoff, update
 from pstrain.programs.shared import shapes
 
 # The Perl recipe takes certain words in this program's log for a verdict, so no message of a
@@ -46,6 +46,14 @@ FLAGS = (
         "0",
         "Smooth each variance with this many frames' worth of its stream's pooled variance.",
     ),
+    Flag("-varscale", kinds.real(1e-3, 1e3), "1", "Multiply the variances by this."),
+    Flag(
+        "-backoff",
+        kinds.real(0, 0.99),
+        "0",
+        "Replace each tied senone's lightest Gaussian by one of its base phone, with this weight. "
+        "It needs -moddeffn, -mixwfn and a continuous model with diagonal variances.",
+    ),
     Flag("-moddeffn", kinds.path, None, "Model definition, to name the phones of unseen states."),
     Flag("-regmatfn", kinds.path, None, "MLLR matrices; mllr_solve writes those.", NO_EFFECT),
     Flag("-mmie", kinds.boolean, "no", "Update from lattice MMIE counts.", REFUSED),
@@ -62,6 +70,8 @@ def run(args: Arguments) -> None:
     with files.together():
         if args.oaccumdir:
             counts.write(args.oaccumdir, sums)
+        if args.backoff:
+            sums = _backed_off(args, sums)
         if args.mixwfn and sums.mixw is not None:
             parameters.write_mixw(args.mixwfn, _weights(args, sums.mixw))
         if args.tmatfn and sums.tmat is not None:
@@ -91,6 +101,17 @@ def _read_counts(args: Arguments) -> counts.Counts:
     if sums.mixw is None and sums.tmat is None and sums.gauden is None:
         raise InputError("holds no counts", args.accumdir[0])
     return sums
+
+
+def _backed_off(args: Arguments, sums: counts.Counts) -> counts.Counts:
+    args.require("moddeffn", "mixwfn", "meanfn", "varfn", purpose="with -backoff")
+    model, seen = mdef.read(args.moddeffn), sums.gauden
+    if not (seen and seen.first and seen.second and sums.mixw is not None):
+        raise InputError("holds no sums for the means or the variances", args.accumdir[0])
+    is_continuous = seen.occupancy.shape == sums.mixw.shape and len(sums.mixw) == model.n_senone
+    if not is_continuous or parameters.is_full(seen.second) or sums.mixw.shape[2] < 2:
+        raise UsageError("-backoff needs -moddeffn's continuous mixtures, with diagonal variances")
+    return backoff.with_backoff(sums, model, args.backoff)
 
 
 def _weights(args: Arguments, mixw: Floats) -> Floats:
@@ -126,8 +147,10 @@ def _variances(
     first = sums.first if sums.first and not sums.two_pass else [None] * len(occupancies)
     streams = zip(occupancies, first, sums.second, strict=True)
     if args.tiedvar:
-        return [update.tied_variances(*stream) for stream in streams]
+        return [args.varscale * update.tied_variances(*stream) for stream in streams]
     variances: Streams = [update.variances(*stream, args.varprior) for stream in streams]
+    for values in variances if args.varscale != 1 else ():
+        values *= args.varscale
     return _with_old(variances, occupancies, args.invarfn, source) if args.invarfn else variances
 
 

@@ -24,6 +24,7 @@ from pstrain.formats.audio import Fault
 from pstrain.frontend import batch
 from pstrain.frontend.batch import ConversionJob
 from pstrain.frontend.conversion import Conversion, Reading
+from pstrain.frontend.degrading import Degradation
 from pstrain.frontend.failures import UnusableAudioError
 from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
@@ -78,6 +79,11 @@ FLAGS = (
         "Convert other rates to -samprate: only higher ones, or lower ones too.",
     ),
     Flag("-speed", real(0.5, 2), "1", "Play the audio this many times as fast, by resampling."),
+    Flag("-degrade", index, "0", "If not 0, the seed by which to add rooms, noise and clipping."),
+    Flag(
+        "-noisedir", folder, None, "Recordings of noise for -degrade, in place of synthetic ones."
+    ),
+    Flag("-roomdir", folder, None, "Impulse responses for -degrade, in place of synthetic ones."),
     Flag(
         "-zeros",
         choice("keep", "skip", "trim"),
@@ -102,7 +108,14 @@ def run(args: Arguments) -> FeatureSummary:
         raise UsageError("-spec2cep and -cep2spec are opposites; give one")
     source = "spectra" if args.spec2cep else "cepstra" if args.cep2spec else "audio"
     settings = front_end.front_end(args)
-    conversion = Conversion(settings, _reading(args), source, args.ofmt, args.zeros)
+    if (args.noisedir or args.roomdir) and not args.degrade:
+        raise UsageError("-noisedir and -roomdir need -degrade")
+    if args.degrade and source != "audio":
+        raise UsageError("-degrade needs audio")
+    degradation = (
+        Degradation.of(args.degrade, args.noisedir, args.roomdir) if args.degrade else None
+    )
+    conversion = Conversion(settings, _reading(args), source, args.ofmt, args.zeros, degradation)
     jobs = _listed_jobs(args) if args.c else _single_job(args)
     if jobs and Path(jobs[0].source).resolve() == Path(jobs[0].target).resolve():
         raise UsageError(f"the output would replace the input, {jobs[0].source}")

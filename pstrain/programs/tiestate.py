@@ -8,6 +8,8 @@ Example:
     tiestate -imoddeffn alltriphones.mdef -treedir pruned -psetfn questions -omoddeffn tied.mdef
 """
 
+from dataclasses import replace
+
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, output, path
 from pstrain.formats import mdef, questions
@@ -19,13 +21,16 @@ FLAGS = (
     Flag("-treedir", folder, REQUIRED, "Folder of pruned trees."),
     Flag("-psetfn", path, REQUIRED, "Questions that the trees ask."),
     Flag("-allphones", boolean, "no", "Each state has one tree for all phones."),
+    Flag("-anyleft", boolean, "no", "A word's first phone is the same whatever comes before it."),
 )
 
 
 def run(args: Arguments) -> None:
     model = mdef.read(args.imoddeffn)
     asked = questions.read(args.psetfn, model.phones)
-    mdef.write(args.omoddeffn, tying.tie(model, args.treedir, asked, shared=args.allphones))
+    seen = tying.without_left_contexts(model) if args.anyleft else model
+    tied = tying.tie(seen, args.treedir, asked, shared=args.allphones)
+    mdef.write(args.omoddeffn, replace(tied, triphones=model.triphones))
 
 
 main = Program("tiestate", __doc__, FLAGS, run)

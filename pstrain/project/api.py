@@ -43,13 +43,14 @@ class Package:
     target: str
     scores: Evaluation | None  # None if the model was not tested
     usage: str  # Python that decodes with it
-    choices: tuple[str, ...]  # what was chosen on held-out speech, and why
+    choices: tuple[str, ...]  # what was chosen, and why
 
     def __str__(self) -> str:
         result = "Not tested."
         if self.scores:
             lm = self.scores.language_model_used
-            result = f"Word error rate: {self.scores.words}\nLanguage model: {lm}"
+            figure = f"Word error rate: {self.scores.words}", f"Language model: {lm}"
+            result = "\n".join([*figure, *self.scores.remarks])
         lines = *self.choices, f"Model: {self.model}", result, "To decode with it:", ""
         return "\n".join([*lines, self.usage.rstrip()])
 
@@ -60,6 +61,8 @@ def train(
     *,
     audio: Place | None = None,
     transcription: Place | None = None,
+    test_audio: Place | None = None,
+    test_transcription: Place | None = None,
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     phoneset: Place | None = None,
@@ -89,6 +92,9 @@ def train(
         dictionary, language, audio, transcription, phoneset, filler_dict, config_file
     )
     sources = replace(sources, copy_audio=copy_audio, segment_with=_path(segment_with))
+    sources = replace(
+        sources, test_audio=_path(test_audio), test_transcription=_path(test_transcription)
+    )
     cutter = Cutter(Path(folder), force, jobs, progress)
     with (
         Resources(memory, scheduler, workers, interface).provided(Path(folder)),
@@ -100,7 +106,8 @@ def train(
             project = Project.open(folder, named, experiment)
             target = targets.chosen(None, project.settings.training)
             lm_file = lm_file and project.place_of(lm_file)
-            work = stack.enter_context(opened(project, project.n_stage(target) + 2, progress, jobs))
+            stages = project.stages(target, "test", "package")
+            work = stack.enter_context(opened(project, stages, progress, jobs))
         lists = work.prepare(options)
         trained = work.build(lists, target, None)
         tested = None
@@ -116,7 +123,7 @@ def train(
         )
     model = Path(folder) / layout.PACKAGE
     usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
-    return Package(model, target, tested, usage, trained.choices)
+    return Package(model, target, tested, usage, tuple(map(str, trained.choices)))
 
 
 @public
@@ -125,6 +132,8 @@ def setup(
     *,
     audio: Place | None = None,
     transcription: Place | None = None,
+    test_audio: Place | None = None,
+    test_transcription: Place | None = None,
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     phoneset: Place | None = None,
@@ -139,6 +148,9 @@ def setup(
     """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
     sources = _sources(dictionary, language, audio, transcription, phoneset, filler_dict, config)
     sources = replace(sources, copy_audio=copy_audio, segment_with=_path(segment_with))
+    sources = replace(
+        sources, test_audio=_path(test_audio), test_transcription=_path(test_transcription)
+    )
     cutter = Cutter(Path(folder), force, jobs, progress)
     with setting_up.turn(Path(folder)):
         setting_up.set_up(Path(folder), sources, force=force, cut=cutter)
@@ -164,7 +176,7 @@ def split(
 ) -> SplitSummary:
     """Write an experiment's training and test lists, or check the user's own."""
     options = _split_options(test_fraction, seed)
-    with opened(Project.open(folder, config, experiment), 0, None, 1) as work:
+    with opened(Project.open(folder, config, experiment), (), None, 1) as work:
         work.validate()
         division = work.split(options, force=force)
     assert division
@@ -187,10 +199,10 @@ def features(
     """Compute the features of every utterance, and return their folder."""
     project = Project.open(folder, config, experiment)
     resources = Resources(memory, scheduler, workers, interface)
-    with resources.provided(Path(folder)), opened(project, 1, progress, jobs) as work:
+    with resources.provided(Path(folder)), opened(project, ["features"], progress, jobs) as work:
         lists = work.prepare()
         work.run.begin_stage("features")
-        made = cepstra.extract(work.run, project.settings, lists.everything)
+        made = cepstra.extract(work.run, work.recipe(lists).settings, lists.everything)
     return Path(made.folder)
 
 
@@ -217,11 +229,11 @@ def build(
     alignments = project.places.of(target) / "alignments"
     with (
         Resources(memory, scheduler, workers, interface).provided(project.root, dry=dry_run),
-        opened(project, project.n_stage(target), progress, jobs, dry=dry_run) as work,
+        opened(project, project.stages(target), progress, jobs, dry=dry_run) as work,
     ):
         trained = work.build(lists := work.prepare(), target, from_ci_config)
         if save_alignments:
-            data, settings = trained.data, project.settings
+            data, settings = trained.data, work.recipe(lists).settings
             whole = cepstra.untrimmed(work.run, settings, lists.everything, data.features)
             aligning.segment_phones(
                 work.run,
@@ -250,7 +262,7 @@ def test(
     project = Project.open(folder, config, experiment)
     target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
     lm_file = lm_file and project.place_of(lm_file)
-    with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
+    with opened(project, project.stages(target, "test"), progress, jobs) as work:
         lists = work.prepare()
         if not lists.has_test_set():
             cause = "is empty; set some utterances aside with pstrain split --test-fraction 0.05"
@@ -277,14 +289,14 @@ def package(
     model = Path(output or Path(folder) / layout.PACKAGE)
     packaging.check_ours(model)
     place = project.place_of(model)
-    with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
+    with opened(project, project.stages(target, "package"), progress, jobs) as work:
         lists = work.prepare()
         trained = work.rebuild(lists, target)
         work.run.begin_stage("package")
         tested = scores.retest(work.run, project, lists, target)
         packaging.package(work.run, project, lists, target, trained, tested, place)
     usage = packaging.usage(model, project.settings.audio.sample_rate)
-    return Package(model, target, tested, usage, trained.choices)
+    return Package(model, target, tested, usage, tuple(map(str, trained.choices)))
 
 
 @public
@@ -308,7 +320,7 @@ def report(
         is_taken = path.is_file() and path.stat().st_size and ownership.beside(path).is_users(path)
         if is_taken and path.suffix.lower() not in (".html", ".htm"):
             raise UsageError("exists, and is no web page; name another file", path)
-    with opened(project, project.n_stage(target) + 1, progress, jobs) as work:
+    with opened(project, project.stages(target, "report"), progress, jobs) as work:
         lists = work.prepare()
         trained = work.rebuild(lists, target)
         work.run.begin_stage("report")

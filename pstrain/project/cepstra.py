@@ -16,7 +16,7 @@ from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.normalisation import CMN_SYNONYMS
 from pstrain.frontend.setting_error import SettingError
 from pstrain.project import layout
-from pstrain.project.settings import Settings
+from pstrain.project.settings import Copy, Settings
 from pstrain.runner import Run, Step, digest_of
 from pstrain.steps import features as steps
 from pstrain.steps import models
@@ -101,11 +101,16 @@ def of_part(run: Run, whole: FeatureSet, fileids: Path) -> FeatureSet:
     return steps.adopt(run, fileids, features)
 
 
-def at_speed(run: Run, settings: Settings, fileids: Path, speed: float) -> FeatureSet:
-    """Bring the cepstra of the speed-perturbed recordings up to date, in a subfolder."""
-    usual = audio(run, settings)
-    perturbed = replace(usual, reading=replace(usual.reading, speed=speed))
-    return _variant(run, settings, fileids, f"speed={as_text(speed)}", perturbed)
+def of_copy(run: Run, settings: Settings, fileids: Path, copy: Copy) -> FeatureSet:
+    """Bring the cepstra of an altered copy of the recordings up to date, in a subfolder."""
+    usual, name = audio(run, settings), f"speed={as_text(copy.speed)}"
+    altered = replace(usual, reading=replace(usual.reading, speed=copy.speed))
+    if copy.seed:
+        given = settings.training.noises, settings.training.rooms
+        noises, rooms = (folder and run.root / folder for folder in given)
+        altered = replace(altered, degrading_seed=copy.seed, noises=noises, rooms=rooms)
+        name += f"+degrade={copy.seed}" + f"+{digest_of(list(map(str, given)))[:8]}" * any(given)
+    return _variant(run, settings, fileids, name, altered)
 
 
 def untrimmed(run: Run, settings: Settings, fileids: Path, like: FeatureSet) -> FeatureSet:

@@ -1,26 +1,27 @@
 """The stages that lead to a target, and what the settings make of each."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
 from pstrain.hmm.model import ModelPaths
-from pstrain.project import cepstra, early_stop, targets
+from pstrain.project import cepstra, early_stop, recipe, targets
 from pstrain.project.lists import DataFolder
-from pstrain.project.settings import FeatureSettings, LoopSettings, Settings
+from pstrain.project.recipe import RuleChoice
+from pstrain.project.settings import Copy, FeatureSettings, LoopSettings, Settings, TrainingSettings
 from pstrain.project.targets import TargetPaths
 from pstrain.runner import Run
-from pstrain.steps import checking, models, speed_perturbation, training, transforms, tying
+from pstrain.steps import augmentation, checking, models, training, transforms, tying
 from pstrain.steps.model_size import ModelSize
 from pstrain.steps.options import FeatureSet, Topology, TrainingData, TrainingOptions
 from pstrain.steps.transforms import Labels
 
 _KINDS = {"continuous": CONTINUOUS, "ptm": PTM, "semi": SEMI}
 FRAMES_PER_HOUR = 360_000
-SENONES_FOR_AN_HOUR = 450  # they grow with the square root of the hours
-MAX_USUAL_SENONES = 5000
+LDA_COPIES = 2
+LEVEL_OFFSETS = 8, 0  # for lda_solve: much in the first cepstrum, and nothing in the others
+MIN_BACKED_OFF = 8  # Gaussians; a smaller mixture cannot spare one
 MAX_LABELS = 1000  # MLLT holds a covariance matrix for each
 LABELLING_TARGET = "cd-2g"
 
@@ -29,7 +30,7 @@ class TrainedModel(NamedTuple):
     data: TrainingData  # with any feature transform
     options: TrainingOptions
     model: ModelPaths
-    choices: tuple[str, ...] = ()  # what was chosen on held-out speech, and why
+    choices: tuple[RuleChoice, ...] = ()
 
 
 def build(
@@ -40,17 +41,13 @@ def build(
     target: str,
     *,
     phones: TrainedModel | None = None,
-    labels: Labels | None = None,
 ) -> TrainedModel:
-    """Train on `lists.training` up to `target`.
-
-    `phones` stands in for the ci-1g model, and `labels` for those of `label_frames`.
-    """
+    """Train on `lists.training` up to `target`. `phones` stands in for the ci-1g model."""
     chain = _Chain(run, settings, lists, places)
     if targets.has_triphones(target):
         chain.check_size()
     path = targets.path_to(target)
-    trained = phones or chain.flat(labels)
+    trained = phones or chain.flat()
     for name in path[path.index(targets.UNTIED) if phones else 1 :]:
         trained = chain.advance(trained, name)
     return trained
@@ -61,14 +58,9 @@ def training_features(run: Run, settings: Settings, lists: DataFolder) -> Featur
     return cepstra.of_part(run, whole, lists.training.fileids)
 
 
-def usual_senones(n_frame: int) -> int:
-    n_senone = SENONES_FOR_AN_HOUR * math.sqrt(n_frame / FRAMES_PER_HOUR)
-    return min(MAX_USUAL_SENONES, 10 * math.ceil(n_senone / 10))
-
-
 def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) -> Labels:
     """Train a small, plain model, and give each frame one of its senones as a class for LDA."""
-    usual = replace(Settings().training, model_type="continuous", lda_dimension=0)
+    usual = TrainingSettings(lda_dimension=0, compound_questions=False, frames_per_senone=100)
     kept = ["states", "skip_states", "whole_phone_passes", "multipron"]
     kept += "retry_beam_factor", "max_skip_fraction"
     plain = replace(
@@ -78,7 +70,8 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
     )
     labels = Labels(folder / "frames", folder / "labelled.fileids")
     with run.aside("a first model, to label the frames", scripted=True):
-        n_senone = min(MAX_LABELS, usual_senones(training_features(run, plain, lists).n_frame))
+        hours = training_features(run, plain, lists).n_frame / FRAMES_PER_HOUR
+        n_senone = min(MAX_LABELS, recipe.usual_senones(hours))
         plain = replace(plain, training=replace(plain.training, senones=n_senone))
         places = TargetPaths(folder, folder, "plain")
         trained = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
@@ -87,7 +80,7 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
 
 
 def plain_features(settings: Settings) -> FeatureSettings:
-    """Return the labelling model's features, which no choice of model selection changes."""
+    """Return the labelling model's features, which no rule changes."""
     usual, rate = FeatureSettings(dither=settings.features.dither), settings.audio.sample_rate
     if rate >= 2 * usual.upper_freq:
         return usual
@@ -114,7 +107,8 @@ class _Chain:
         self.data = _training_data(settings, lists, training_features(run, settings, lists))
         self.definition, self.topology_file = self.work / "ci.mdef", self.work / "topology"
         self.tying = self._tying()
-        self.augmented: TrainingData | None = None  # what the tied models train on
+        self.copies = self.chosen.altered_copies()
+        self._features_of: dict[Copy, FeatureSet] = {}
         self.ci = self._training_options(self.chosen.ci)
         # Optional silence lists many triphones that no recording has, but a decoder may need.
         self.untied = replace(
@@ -146,12 +140,13 @@ class _Chain:
     def _tying(self) -> tying.TyingOptions:
         chosen = self.chosen
         return tying.TyingOptions(
-            chosen.senones or usual_senones(self.data.features.n_frame),
-            is_upper_limit=bool(chosen.frames_per_senone or not chosen.senones),
+            chosen.senones or recipe.usual_senones(self.data.features.n_frame / FRAMES_PER_HOUR),
+            is_upper_limit=bool(chosen.frames_per_senone or chosen.frames_per_density),
             optional_silence=chosen.optional_silence,
             decoder_contexts=chosen.decoder_contexts,
             frames_per_senone=chosen.frames_per_senone,
             compound_questions=chosen.compound_questions,
+            any_left=bool(chosen.for_grammars),
         )
 
     def check_size(self) -> None:
@@ -160,15 +155,19 @@ class _Chain:
         size = ModelSize(chosen.states, self.tying.n_senone, n_density, chosen.continuous)
         checking.check_size(self.run, self.data, size)
 
-    def flat(self, labels: Labels | None) -> TrainedModel:
+    def flat(self) -> TrainedModel:
         run, data, work = self.run, self.data, self.work
         run.begin_stage(targets.FLAT)
         models.define_phones(
             run, data.corpus.phones, data.topology, self.definition, self.topology_file
         )
         if n_dimension := self.chosen.lda_dimension:
-            labels = labels or label_frames(run, self.settings, self.lists, work / "labels")
-            data = transforms.from_labels(run, data, labels, n_dimension, work / "transform")
+            labels = label_frames(run, self.settings, self.lists, work / "labels")
+            copies, offsets = self._copies(LDA_COPIES), LEVEL_OFFSETS * self.chosen.ignore_level
+            transform = work / "transform"
+            data = transforms.from_labels(
+                run, data, copies, labels, n_dimension, offsets, transform
+            )
         codebook = None
         if not self.chosen.continuous:
             codebook = models.quantise(run, data, self.chosen.n_density, work / "codebook")
@@ -193,11 +192,21 @@ class _Chain:
         if target == targets.CI[0] and self.chosen.whole_phone_passes:
             start = self._whole_phone_start(data, start)
         if target == targets.TIED[0]:
-            start, self.augmented = self._tied_start(start), self._speed_perturbed(data)
+            start = self._tied_start(start)
         options = self.tied if targets.has_triphones(target) else self.ci
         size = targets.n_density(target) if self.chosen.continuous else None
         stop = early_stop.planned(self.run, self.settings, self.lists, data, self.work)
-        model = training.train(self.run, self.augmented or data, options, start, folder, size, stop)
+        speech = data
+        if targets.has_triphones(target) and self.copies:
+            # Small mixtures need less speech, so the copies come in as the mixtures grow.
+            n_copy = max(1, size // 2) if size and size < self.chosen.n_density else None
+            speech = augmentation.augment(self.run, data, self._copies(n_copy), self.work)
+        if targets.has_triphones(target) and size:
+            backoff = self.chosen.phone_backoff * (size >= MIN_BACKED_OFF)
+            options = replace(
+                options, variance_scale=self.chosen.variance_scale or 1, backoff=backoff
+            )
+        model = training.train(self.run, speech, options, start, folder, size, stop)
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
         return TrainedModel(data, options, model)
@@ -207,23 +216,19 @@ class _Chain:
         run, topology, work = self.run, data.topology, self.work / "whole-phones"
         definition, n_pass = self.work / "whole.mdef", self.chosen.whole_phone_passes
         models.define_tied_phones(run, self.definition, topology.n_state, definition)
-        start = models.in_context(run, topology, flat, definition, work / "start")
+        with run.journal.muting("pstrain.programs.init_mixw"):  # the states it merges are all alike
+            start = models.in_context(run, topology, flat, definition, work / "start")
         options = replace(self.ci, min_iterations=n_pass, max_iterations=n_pass)
         trained = training.train(run, data, options, start, work / "whole-phones")
         return models.in_context(run, topology, trained, self.definition, work / "end")
 
-    def _speed_perturbed(self, data: TrainingData) -> TrainingData:
-        """Add the speed-perturbed utterances. Stages before tying would only be slower for them."""
-        everything, fileids = self.lists.everything, data.corpus.fileids
-        perturbed = [
-            cepstra.of_part(
-                self.run, cepstra.at_speed(self.run, self.settings, everything, speed), fileids
-            )
-            for speed in sorted(set(self.chosen.speeds or ()) - {1})
-        ]
-        return (
-            speed_perturbation.augment(self.run, data, perturbed, self.work) if perturbed else data
-        )
+    def _copies(self, n_copy: int | None) -> list[FeatureSet]:
+        """Return the training set's features in the first few copies, or in all."""
+        for copy in self.copies[:n_copy]:
+            if copy not in self._features_of:
+                whole = cepstra.of_copy(self.run, self.settings, self.lists.everything, copy)
+                self._features_of[copy] = cepstra.of_part(self.run, whole, self.data.corpus.fileids)
+        return [self._features_of[copy] for copy in self.copies[:n_copy]]
 
     def _untied_start(self) -> ModelPaths:
         seen, folder = self.work / "untied.mdef", self.work / "untied-start"

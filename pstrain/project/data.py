@@ -53,7 +53,7 @@ class ProjectData:
     def text_sources(self) -> tuple[object, ...]:
         """Return all that `corpus` depends on, for a step's fingerprint."""
         listing = digest_of([self.name_of(path) + path.suffix for path in self._audio_paths])
-        return self.transcription, self.root / layout.SPEAKERS, listing
+        return self.transcription, self.root / layout.SPEAKERS, self.root / layout.TEST_IDS, listing
 
     def word_sources(self) -> tuple[object, ...]:
         """Return all that `lexicon` depends on, for a step's fingerprint."""
@@ -82,6 +82,11 @@ class ProjectData:
             speakers[name] = " ".join(speaker)
         named = (replace(u, speaker=speakers.get(u.id, u.speaker)) for u in corpus)
         return Corpus(named, corpus.untranscribed, self.folder)
+
+    def test_ids(self) -> set[str]:
+        """Return the ids of the separate test corpus, if there is one."""
+        path = self.root / layout.TEST_IDS
+        return {name for _, name in files.read_lines(path)} if path.exists() else set()
 
     @cached_property
     def _listed_phones(self) -> tuple[str, ...] | None:

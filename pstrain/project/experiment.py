@@ -2,33 +2,52 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TextIO
 
+from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.files import read_json, write_json
-from pstrain.project import cepstra, chain, lists, screening, targets, tuning, validation
+from pstrain.formats import transcript
+from pstrain.formats.transcript import MARKERS
+from pstrain.project import cepstra, chain, config_text, lists, screening, targets, validation
 from pstrain.project.chain import TrainedModel
 from pstrain.project.data import ProjectData
 from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
 from pstrain.project.lists import DataFolder
+from pstrain.project.recipe import TrainingRecipe, Traits
+from pstrain.project.settings import Settings
 from pstrain.project.split import SplitFiles, SplitSummary
 from pstrain.runner import Run, Step, progress
 from pstrain.runner import run as runner
+from pstrain.steps import models
 
 log = logging.getLogger(__name__)
+
+_PINS_START = (
+    "# What the rules chose. In etc/config.yaml, these lines hold as the corpus changes.\n"
+)
 
 
 @contextlib.contextmanager
 def opened(
-    project: Project, n_stage: int, stream: TextIO | None, jobs: int | None, *, dry: bool = False
+    project: Project,
+    stages: Sequence[str],
+    stream: TextIO | None,
+    jobs: int | None,
+    *,
+    dry: bool = False,
 ) -> Iterator["Experiment"]:
-    """Open a run in the project. `n_stage` counts the stages after that of the corpus."""
+    """Open a run in the project. `stages` are those that follow the corpus's."""
     records, scratch = (project.folder / EXPERIMENT_LOCK).parent, project.folder / "work/.steps"
     folders = runner.Folders(project.root, records, project.logs, scratch, project.script)
-    shown = progress.on(stream, 1 + n_stage) if stream else None
+    shown = (
+        progress.on(stream, targets.costs(("corpus", *stages), project.settings.training))
+        if stream
+        else None
+    )
     with runner.opened(folders, progress=shown, n_threads=jobs, dry=dry) as run:
         for name in () if dry else EXPERIMENT_FOLDERS:
             (project.folder / name).mkdir(exist_ok=True)
@@ -64,6 +83,10 @@ class Experiment:
     def split(self, options: Mapping[str, float], *, force: bool = False) -> SplitSummary | None:
         """Return None in a dry run that has yet to split."""
         files = self.split_files
+        if options and self.material.test_ids():
+            raise UsageError(
+                "the project has a test corpus, so leave out --test-fraction and --seed"
+            )
         chosen = files.settings(options, remember=not self.run.dry)
         if force:
             files.update(chosen, force=True)
@@ -89,15 +112,40 @@ class Experiment:
     def build(self, prepared: DataFolder, target: str, ci_config: str | None) -> TrainedModel:
         project = self.project
         validation.check_target(self.material, prepared, target, decoded=False)
-        phones = self._borrowed_phones(target, ci_config) if ci_config else None
+        phones = self._borrowed_phones(prepared, target, ci_config) if ci_config else None
         if targets.has_triphones(target) and not self.run.dry and ci_config != self.ci_config():
             write_json(self._ci_choice, {"name": ci_config})
         self.run.begin_stage("features")
         screening.screen(self.run, project.settings, prepared)
+        recipe, places = self.recipe(prepared), project.places
+        name = targets.largest(recipe.settings.training) if target == targets.TUNED else target
+        trained = chain.build(self.run, recipe.settings, prepared, places, name, phones=phones)
         if target == targets.TUNED:
-            return tuning.build(self.run, project, self.material, prepared)
-        settings, places = project.settings, project.places
-        return chain.build(self.run, settings, prepared, places, target, phones=phones)
+            self.run.begin_stage(target)
+            copy = models.copy(self.run, trained.data, trained.model, places.model(target))
+            trained, path = trained._replace(model=copy), places.of(target) / "chosen.yaml"
+            text = _PINS_START + config_text.config_lines(recipe.values)
+            self.run.step(
+                "note the choices", lambda x: x.write(path, text), uses=text, makes=[path]
+            )
+        return trained._replace(choices=tuple(recipe.choices) * targets.has_triphones(target))
+
+    def recipe(self, prepared: DataFolder, project: Project | None = None) -> TrainingRecipe:
+        """Return the settings with the rules applied, by default for the open configuration."""
+        material, speech, project = self.material, prepared.unscreened, project or self.project
+
+        def work(_: Step) -> dict[str, Any]:
+            lines = transcript.read(speech.transcription)
+            names, words = {line.id for line in lines}, {x for line in lines for x in line.words}
+            own = [each for each in material.corpus if material.name_of(each.audio) in names]
+            hours = round(sum(each.duration() for each in own) / 3600, 3)
+            return asdict(Traits(hours, len(Corpus(own).speakers), len(words - set(MARKERS))))
+
+        uses = speech.transcription, material.text_sources(), material.audio_files()
+        traits = self.run.step(
+            f"size up the speech for {project.config}", work, uses=uses, makes=[]
+        )
+        return TrainingRecipe(project.settings, project.pinned, Traits(**traits or {}))
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:
         """Bring a target up to date in the way that it was last built."""
@@ -110,24 +158,25 @@ class Experiment:
         name: str | None = read_json(self._ci_choice).get("name")
         return name
 
-    def _borrowed_phones(self, target: str, name: str) -> TrainedModel:
+    def _borrowed_phones(self, prepared: DataFolder, target: str, name: str) -> TrainedModel:
         if not target.startswith("cd-"):
             raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
         other = Project.open(self.project.root, name, self.project.experiment)
-        ours, theirs = _phone_model_traits(self.project), _phone_model_traits(other)
-        if different := [trait for trait in ours if ours[trait] != theirs[trait]]:
-            cause = f"the CI model of {name} does not fit {self.project.config}"
-            raise InputError(f"{cause}: they differ in {' and '.join(different)}")
         its_lists = lists.prepare(
             self.run, ProjectData(other.root, other.settings), self.split_files, other.places.work
         )
+        settings = self.recipe(its_lists, other).settings
+        ours, theirs = map(_phone_model_traits, (self.recipe(prepared).settings, settings))
+        if different := [trait for trait in ours if ours[trait] != theirs[trait]]:
+            cause = f"the CI model of {name} does not fit {self.project.config}"
+            raise InputError(f"{cause}: they differ in {' and '.join(different)}")
         self.run.begin_stage("features")
         screening.screen(self.run, other.settings, its_lists)
-        return chain.build(self.run, other.settings, its_lists, other.places, targets.CI[0])
+        return chain.build(self.run, settings, its_lists, other.places, targets.CI[0])
 
 
-def _phone_model_traits(project: Project) -> dict[str, object]:
-    settings, training = project.settings, project.settings.training
+def _phone_model_traits(settings: Settings) -> dict[str, object]:
+    training = settings.training
     shape = "model_type", "states", "skip_states", "lda_dimension"
     return {
         **{name: getattr(settings, name) for name in ("audio", "features", "corpus", "split")},

@@ -15,6 +15,7 @@ from pstrain.runner.fingerprints import relative
 CONFIG = Path("etc/config.yaml")
 NAMED_CONFIGS = Path("etc/configs.yaml")
 SPEAKERS = Path("etc/speakers.txt")
+TEST_IDS = Path("etc/test.ids")  # of the utterances that came as a separate test corpus
 PATCH = Path("shared/patch.dict")
 GUESSES = Path("shared/guessed.dict")
 UNKNOWN_WORDS = Path("shared/unknown_words.txt")
@@ -59,8 +60,8 @@ class Project:
             return found
         raise InputError("has no model yet; make one with pstrain build", self.folder)
 
-    def n_stage(self, target: str) -> int:
-        return len(targets.stages(target, self.settings.training))
+    def stages(self, target: str, *later: str) -> tuple[str, ...]:
+        return *targets.stages(target, self.settings.training), *later
 
     @property
     def folder(self) -> Path:

@@ -30,8 +30,10 @@ log = logging.getLogger(__name__)
 
 RECORD = Path("etc/.cuts.json")
 FIRST_MODEL_SECONDS = 120, 3600  # the least and the most speech that it is trained on
-_FIRST_TARGET = "cd-2g"
-_OWN_PHONES_SHARE = 0.99  # the other entries are slips, or noises
+_FIRST_TARGET, _FIRST_SETTINGS = (
+    "cd-2g",
+    "training: {lda_dimension: 0, copies: 0, compound_questions: false}",
+)
 _CUE_MARGIN_SECONDS = 0.3
 
 
@@ -78,7 +80,7 @@ class Cutter:
         if sources.segment_with:
             return AcousticModel.load(sources.segment_with)
         english = AcousticModel.load(BUILT_IN)
-        if cutting.usable_share(entries, english) >= _OWN_PHONES_SHARE:
+        if english.suits(entries):
             return english
         hinted = [part for each in long for part in _by_subtitles(each)]
         # Those that cannot be read are left for validation to report.
@@ -100,7 +102,9 @@ class Cutter:
             folder = Path(name, "project")
             tables.write(text := Path(name, "speech.csv"), speech)
             dictionary.write(words := Path(name, "words.dict"), entries)
+            files.write_text(plain := Path(name, "config.yaml"), _FIRST_SETTINGS)
             own = Sources(
+                config=plain,
                 transcription=text,
                 filler_dict=sources.filler_dict,
                 dictionaries=(words,),
@@ -108,7 +112,7 @@ class Cutter:
             )
             setup.set_up(folder, own, force=False)
             project = Project.open(folder, None, None)
-            with opened(project, project.n_stage(_FIRST_TARGET), None, self.jobs) as work:
+            with opened(project, project.stages(_FIRST_TARGET), None, self.jobs) as work:
                 trained = work.build(work.prepare({"test_fraction": 0}), _FIRST_TARGET, None)
             return AcousticModel.load(folder / trained.model.folder)
 

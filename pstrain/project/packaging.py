@@ -72,7 +72,7 @@ def package(
         rate = settings.audio.sample_rate
         with Recognizer(model, words, lm) as recognizer:  # to prove that PocketSphinx can use it
             recognizer.transcribe(Utterance(listed[0].id, path).samples(rate)[:rate], rate)
-        made = facts(project, target, trained, len(listed))
+        made = [*facts(project, target, trained, len(listed)), *map(str, trained.choices)]
         texts = {CARD: _card(project, made, results), LANGUAGE: language and f"{language}\n"}
         _replace(folder, sources, texts)
 
@@ -116,7 +116,6 @@ def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int
         f"mixtures of at most {trained.model.n_density}",
         f"Features: {vectors.feat} of {vectors.ceplen} cepstra"
         + (f", reduced to {n_lda} values by LDA and MLLT" if n_lda else ""),
-        *trained.choices,
     ]
 
 
@@ -126,9 +125,10 @@ def _card(project: Project, made: list[str], results: list[str]) -> str:
         f"# {about.name}, version {about.version}",
         about.description,
         "An acoustic model for PocketSphinx.",
-        "\n".join(f"- {fact}" for fact in made),
         "## Test",
         "\n".join(f"- {line}" for line in results),
+        "## Training",
+        "\n".join(f"- {fact}" for fact in made),
         "## Use",
         f"`{LANGUAGE_MODEL}` is built from the training text. Replace it with a language model of "
         "what you expect to hear. In this folder:",

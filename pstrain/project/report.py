@@ -48,6 +48,7 @@ def page(
         "report.html",
         about=project.settings.project,
         facts=packaging.facts(project, target, trained, len(texts)),
+        choices=trained.choices,
         scores=scores,
         loops=loops,
         likelihood_plot=loops

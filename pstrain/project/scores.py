@@ -2,24 +2,27 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from pstrain import files
+from pstrain import files, model
 from pstrain.corpus.file_lists import CorpusFiles
-from pstrain.decoding.scoring import ErrorRates
+from pstrain.decoding.scoring import ErrorRates, Rate
 from pstrain.files import read_json, write_json
-from pstrain.formats import dictionary, transcript
+from pstrain.formats import control, dictionary, transcript
 from pstrain.formats.dictionary import base_word
-from pstrain.project import cepstra
+from pstrain.model import AcousticModel
+from pstrain.project import cepstra, repeats
 from pstrain.project.layout import Project
 from pstrain.project.lists import DataFolder
+from pstrain.project.repeats import Sentence
 from pstrain.project.settings import Settings
 from pstrain.project.sources import Sources
 from pstrain.runner import Run, Step
 from pstrain.steps.testing import DecodingTask, decode
 from pstrain.text.language_model import ORDER, LanguageModel
-from pstrain.text.phrases import expanded
 
 RESULT = "test.json"
+_ADAPTED_GAIN = 1.25  # adapting usually takes a fifth or more of the errors away
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,26 @@ class Evaluation(ErrorRates):
 
     language_model: Path | None  # None if it was built from the training text
     alignments: Path
+    caveat: str = ""  # on test sentences that the training text has too
+    en_us: Rate | None = None  # the word errors of PocketSphinx's own model, if its phones suit
 
     @property
     def language_model_used(self) -> str:
         return str(self.language_model or "built from the training text")
+
+    @property
+    def remarks(self) -> list[str]:
+        """Return what a reader of the word error rate should know."""
+        lines = [self.caveat] * bool(self.caveat)
+        if self.en_us:
+            lines.append(
+                f"On the same test, PocketSphinx's en-us makes {self.en_us.rate:.1%} errors."
+            )
+            if self.en_us.rate < _ADAPTED_GAIN * self.words.rate:
+                lines.append(
+                    "Fitted to your speech by `pstrain adapt en-us`, it may serve you better."
+                )
+        return lines
 
     def summary(self) -> list[str]:
         return [
@@ -40,23 +59,32 @@ class Evaluation(ErrorRates):
             f"Phone error rate: {self.phones}",
             f"Out of vocabulary: {self.out_of_vocabulary:.1%}",
             f"Language model: {self.language_model_used}",
+            *self.remarks,
         ]
 
 
-def training_lm(run: Run, lists: DataFolder, folder: Path) -> Path:
+def training_lm(
+    run: Run,
+    lists: DataFolder,
+    folder: Path,
+    name: str = "training",
+    without: frozenset[Sentence] = frozenset(),
+) -> Path:
     """Write a trigram model of the training text, with the other words as unigrams."""
-    text, path = lists.training.transcription, folder / "training.lm"
+    text, path = lists.training.transcription, folder / f"{name}.lm"
 
     def work(_: Step) -> None:
         # To know the test's own words would flatter the model.
         words = {base_word(entry.word) for entry in dictionary.read(lists.dictionary)}
         words -= {word for _, word in files.read_lines(lists.test_words)}
         words = {word for word in words if not word.endswith("_")}  # training's phrases
-        sentences = (filter(words.__contains__, expanded(x.words)) for x in transcript.read(text))
+        kept = (x for x in map(repeats.sentence, transcript.read(text)) if x not in without)
+        sentences = (filter(words.__contains__, each) for each in kept)
         LanguageModel(sentences, ORDER, sorted(words)).write(path)
 
     title = "language model from the training text"
-    run.step(title, work, uses=(text, lists.dictionary, lists.test_words), makes=[path])
+    uses = text, lists.dictionary, lists.test_words, sorted(without)
+    run.step(title, work, uses=uses, makes=[path])
     return path
 
 
@@ -72,6 +100,14 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
     places, saved = project.places, project.places.of(target) / RESULT
     used = lm or training_lm(run, lists, places.work)
     task = decoding_task(run, project.settings, lists.test, used)
+    caveat = ""
+    if not lm:
+        texts = (transcript.read(part.transcription) for part in (lists.training, lists.test))
+        folds, ids, caveat = repeats.find(*texts)
+        lms = [training_lm(run, lists, places.work, f"test-{n}", x) for n, x in enumerate(folds, 1)]
+        by_name = {entry.name: entry.id for entry in control.read(lists.test.fileids)}
+        pairs = zip(ids, lms, strict=True)
+        task = replace(task, other_lms={by_name[x]: path for own, path in pairs for x in own})
     rates = decode(run, task, places.model(target), saved.with_suffix(""))
     assert rates, "a test is never a dry run"
     lm_name = run.relative(lm) if lm else None
@@ -81,7 +117,24 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
         **vars(rates),
         language_model=Path(lm_name) if lm_name else None,
         alignments=saved.resolve().with_suffix(".align"),
+        caveat=caveat,
+        en_us=_test_en_us(run, project, task),
     )
+
+
+def _test_en_us(run: Run, project: Project, task: DecodingTask) -> Rate | None:
+    folder = model.built_in_folder()
+
+    def work(_: Step) -> dict[str, Any] | None:
+        english, entries = AcousticModel.load(folder), dictionary.read(task.dictionary)
+        if project.settings.audio.sample_rate < english.sample_rate or not english.suits(entries):
+            return None
+        with run.journal.muting("pstrain"):  # the first test has given the same warnings
+            return asdict(task.evaluate(run, folder).rates.words)
+
+    uses = task, task.inputs(task.recorded()), project.settings.audio
+    rate = run.step("compare with en-us", work, uses=uses, makes=[])
+    return Rate(**rate) if rate else None
 
 
 def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pstrain import limits
 from pstrain.formats.yaml_file import setting
@@ -47,7 +47,9 @@ class FeatureSettings:
     preemphasis: float = setting("Pre-emphasis coefficient.", 0.97, ge=0, le=1)
     transform: Literal["dct", "legacy", "htk"] = setting("The cosine transform.", "dct")
     lifter: int = setting("Length of the sine lifter; 0 for none.", 22, ge=0)
-    remove_noise: bool = setting("Subtract steady noise from the filters.", False)
+    remove_noise: bool = setting(
+        "Subtract steady noise from the filters. Unless it is set, a rule may.", False
+    )
     dither: bool = setting("Add faint seeded noise.", False)
     agc: Literal["none", "max", "emax", "noise"] = setting("Automatic gain control for c0.", "none")
     cmn: Literal["batch", "live", "none", "current", "prior"] = setting(
@@ -106,6 +108,13 @@ class LoopSettings:
     topn: int | None = setting("Gaussians of a mixture that count; unset, all.", None, ge=1)
 
 
+class Copy(NamedTuple):
+    """An altered copy of the training speech."""
+
+    speed: float
+    seed: int  # of its rooms, noise and clipping; 0 for none
+
+
 @dataclass(frozen=True)
 class TrainingSettings:
     model_type: Literal["continuous", "ptm", "semi"] = setting(
@@ -118,8 +127,8 @@ class TrainingSettings:
         ge=1,
         le=limits.DECODER_SENONES,
     )
-    frames_per_senone: float = setting("The fewest frames in a leaf of a decision tree.", 100, ge=0)
-    compound_questions: bool = setting("Let a tree combine questions at one node.", False)
+    frames_per_senone: float = setting("The fewest frames in a leaf of a decision tree.", 0, ge=0)
+    compound_questions: bool = setting("Let a tree combine questions at one node.", True)
     densities: int | None = setting(
         "Gaussians in a mixture of pstrain train's model; unset, 16 (ptm 64, semi 256).",
         None,
@@ -141,15 +150,43 @@ class TrainingSettings:
         le=1000,
     )
     lda_dimension: int | None = setting(
-        "Values kept after LDA and MLLT; 0 for neither. Unset, the target tuned chooses features.",
+        "Values kept after LDA and MLLT; 0 for neither. Unset, rules choose the features too.",
         None,
         ge=0,
     )
     speeds: tuple[float, ...] | None = setting(
-        "Speed perturbation factors; 1 for none. Unset, the target tuned chooses.",
+        "The speeds of the copies, in turn; 1 for no change. Unset, they suit the speakers.",
         None,
         ge=0.5,
         le=2,
+    )
+    copies: int | None = setting(
+        "Altered copies of the speech that the tied models also train on; unset, 2 to 6.",
+        None,
+        ge=0,
+        le=32,
+    )
+    degraded_share: float | None = setting(
+        "The share of the copies that get rooms, noise and clipping; unset, a half or all.",
+        None,
+        ge=0,
+        le=1,
+    )
+    ignore_level: bool = setting("Have LDA ignore the level of the microphone.", True)
+    noises: Path | None = setting("A folder of noises, in place of synthetic ones.", None)
+    rooms: Path | None = setting("A folder of impulse responses, in place of synthetic ones.", None)
+    for_grammars: bool | None = setting(
+        "Let a word's first phone ignore the word before; unset, if there are under 1,000 words.",
+        None,
+    )
+    variance_scale: float | None = setting(
+        "Widen the finished Gaussians, so that default beams prune less; unset, by 1 or 1.2.",
+        None,
+        ge=1,
+        le=10,
+    )
+    phone_backoff: float = setting(
+        "The weight of a Gaussian of its base phone in each senone of 8 or more.", 0.05, ge=0, lt=1
     )
     multipron: bool = setting("Weigh all pronunciations of a word, not only the first.", True)
     optional_silence: bool = setting("Allow a pause between any two words.", True)
@@ -198,9 +235,18 @@ class TrainingSettings:
     def n_density(self) -> int:
         return self.densities or _DEFAULT_DENSITIES[self.model_type]
 
+    def altered_copies(self) -> list[Copy]:
+        """Return the copies, without those that would only repeat the original or each other."""
+        speeds, share = self.speeds or (1,), self.degraded_share or 0
+        made = (
+            Copy(speeds[n % len(speeds)], (n + 1) * (int((n + 1) * share) > int(n * share)))
+            for n in range(len(speeds) if self.copies is None else self.copies)
+        )
+        return [copy for copy in dict.fromkeys(made) if copy != (1, 0)]
+
     @property
     def leaves_choices(self) -> bool:
-        """Return whether the target `tuned` has any setting to choose."""
+        """Return whether rules choose the model's size, its features or its speeds."""
         return self.continuous and None in (self.senones, self.lda_dimension, self.speeds)
 
 

@@ -12,12 +12,12 @@ from pstrain import files, locks
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts.listing import is_audio, walk
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError
+from pstrain.errors import InputError, UsageError
 from pstrain.formats import dictionary, phone_list, transcript
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef import SILENCE
 from pstrain.ownership import Ledger
-from pstrain.project import layout
+from pstrain.project import layout, separate_test
 from pstrain.project.audio_folder import AudioFolder
 from pstrain.project.config_file import ConfigFile
 from pstrain.project.settings import Settings
@@ -85,6 +85,8 @@ def set_up(
     if sources.audio or sources.transcription:
         sources, corpus = _read_corpus(root, given, earlier, config.settings, ledger)
         remembered = replace(remembered, audio=None, transcription=None)
+    elif given.test_audio or given.test_transcription:
+        raise UsageError("a test corpus needs --audio or --transcription for the training speech")
     elif ledger.paths() and "sources" not in ledger.notes:
         log.warning(
             "this project has no record of its sources; name them once, and it follows them"
@@ -108,8 +110,8 @@ def set_up(
     settings = config.settings
     texts = _dictionary_texts(root, sources, settings, ledger, corpus)
     texts |= config.texts() | (_corpus_texts(corpus, root, settings) if corpus else {})
-    speakers = root / layout.SPEAKERS
-    obsolete = [speakers] if corpus and speakers.exists() and not ledger.is_users(speakers) else []
+    optional = filter(Path.exists, (root / layout.SPEAKERS, root / layout.TEST_IDS))
+    obsolete = [path for path in optional if corpus and not ledger.is_users(path)]
     audio_folder = root / settings.audio_folder
     audio = AudioFolder(audio_folder, settings.audio.format, corpus, root, copy=sources.copy_audio)
     has_work = (
@@ -157,10 +159,18 @@ def _read_corpus(
         if _n_found(corpus) == len(corpus):
             break
     audio = max(tried, key=lambda place: _n_found(tried[place]))
-    for problem in tried[audio].faults().summary():
+    corpus = tried[audio]
+    if sources.test_audio or sources.test_transcription:
+        if _is_own_text(corpus, root, settings):
+            raise UsageError("a test corpus needs a --transcription that is not the project's own")
+        tests = Corpus.read(sources.test_audio, sources.test_transcription)
+        if not sources.test_audio and audio and _n_found(tests) < len(tests):
+            tests = max(tests, Corpus.read(audio, sources.test_transcription), key=_n_found)
+        corpus = separate_test.joined(corpus, tests)
+    for problem in corpus.faults().summary():
         log.warning("%s", problem)
-    tried[audio].report_untranscribed()
-    return replace(sources, audio=audio, transcription=text), tried[audio]
+    corpus.report_untranscribed()
+    return replace(sources, audio=audio, transcription=text), corpus
 
 
 def _n_found(corpus: Corpus) -> int:
@@ -190,6 +200,8 @@ def _corpus_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, 
     texts = {own_text: _lines(map(Utterance.transcript_line, ordered))}
     if _is_own_text(corpus, root, settings):
         texts = {}
+    if tested := separate_test.ids(corpus):
+        texts[root / layout.TEST_IDS] = _lines(tested)
     if speakers := [f"{u.id} {' '.join(u.speaker.split())}" for u in corpus if u.speaker]:
         texts[root / layout.SPEAKERS] = _lines(speakers)
     return texts

@@ -11,7 +11,8 @@ from pstrain.text.dictionaries import dictionary_path, is_rule, language_of
 
 log = logging.getLogger(__name__)
 
-CORPUS = ("audio", "transcription")
+TEST_CORPUS = ("test_audio", "test_transcription")
+CORPUS = ("audio", "transcription", *TEST_CORPUS)
 LEDGER = Path("etc", ownership.RECORD)
 _PATHS = (*CORPUS, "phoneset", "filler_dict", "config")
 
@@ -27,6 +28,8 @@ class Sources:
     language: str | None = None
     copy_audio: bool = False
     segment_with: Path | None = None  # a model folder, or en-us
+    test_audio: Path | None = None
+    test_transcription: Path | None = None
 
     @classmethod
     def remembered(cls, root: Path) -> "Sources":
@@ -76,7 +79,7 @@ class Sources:
                 ", ".join(news),
             )
         if not names_corpus and not set(gone).isdisjoint(CORPUS):
-            gone += CORPUS  # neither can be read without the other
+            gone += CORPUS  # none can be read without the others
         kept = () if lost else self.dictionaries
         return replace(self, **dict.fromkeys(gone), dictionaries=kept)  # type: ignore[arg-type]
 

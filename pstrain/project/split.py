@@ -60,7 +60,7 @@ class SplitFiles:
     def update(self, split: SplitSettings, *, force: bool) -> SplitSummary:
         """Write the lists, unless the user has supplied or edited any."""
         by_user = not force and any(map(self._ledger.is_users, self.paths))
-        parts = self.read() if by_user else self._data.corpus.split(**asdict(split))
+        parts = self.read() if by_user else self._divided(split)
         if not by_user:
             texts = {}
             for (fileids, transcription), part in zip(self._pairs, parts, strict=True):
@@ -70,6 +70,14 @@ class SplitFiles:
         train, test = parts
         shared = not set(train.speakers).isdisjoint(test.speakers) if train.speakers else None
         return SplitSummary(len(train), len(test), shared, by_user)
+
+    def _divided(self, split: SplitSettings) -> tuple[Corpus, Corpus]:
+        corpus, tested = self._data.corpus, self._data.test_ids()
+        if not tested:
+            return corpus.split(**asdict(split))
+        if not (train := Corpus(each for each in corpus if each.id not in tested)):
+            raise InputError("all of the speech is in the test corpus")
+        return train, Corpus(each for each in corpus if each.id in tested)
 
     def read(self) -> tuple[Corpus, Corpus]:
         """Return the listed sets, after checking the four files against the corpus."""

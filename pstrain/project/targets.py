@@ -1,5 +1,6 @@
 """The models that can be built, and the folders that they go to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from pstrain.errors import UsageError
 from pstrain.project.settings import MIXTURE_SIZES, TrainingSettings
 
 FLAT, UNTIED = "flat", "cd-untied"
-TUNED = "tuned"  # the largest tied model, with settings chosen on held-out speech
+TUNED = "tuned"  # the largest tied model, with a note of the settings that the rules chose
 CI = tuple(f"ci-{size}g" for size in MIXTURE_SIZES[:4])
 TIED = tuple(f"cd-{size}g" for size in MIXTURE_SIZES)
 NAMES = (FLAT, *CI, UNTIED, *TIED, TUNED)
@@ -50,8 +51,16 @@ def largest(training: TrainingSettings) -> str:
 def stages(target: str, training: TrainingSettings) -> tuple[str, ...]:
     """Return the names of the stages that build a target."""
     if target == TUNED:
-        return "features", "choose", *path_to(largest(training)), TUNED
+        return "features", *path_to(largest(training)), TUNED
     return "features", *path_to(target)
+
+
+def costs(names: Sequence[str], training: TrainingSettings) -> dict[str, float]:
+    """Return roughly how many seconds each stage takes on two cores, for an hour of speech."""
+    copies = 0.15 if training.copies == 0 else 1
+    usual = {"corpus": 1, "features": 5, FLAT: 0.3 if training.lda_dimension == 0 else 16, CI[0]: 3}
+    usual |= {name: copies * (2 + 1.3 * n_density(name)) for name in TIED}
+    return {name: usual.get(name, 3 if name == "test" else 1) for name in names}
 
 
 def chosen(target: str | None, training: TrainingSettings) -> str:

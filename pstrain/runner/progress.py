@@ -1,6 +1,14 @@
 """Show how far a run has come: a bar on a terminal, and plain lines elsewhere."""
 
+import threading
+import time
+from collections.abc import Mapping
 from typing import TextIO
+
+_REFRESH_SECONDS = 0.5
+_REUSED_SECONDS = 0.3  # a quicker stage was up to date, and says nothing of the pace
+_PACE_SHARE = 0.1  # of the work, which must be done before the time to go is shown
+_FIRST_PACE = 1.0  # in seconds for a unit of cost
 
 
 class Progress:
@@ -37,20 +45,41 @@ class Lines(Progress):
 
 
 class Bar(Progress):
-    def __init__(self, stream: TextIO, n_stage: int) -> None:
+    """A bar that moves with the clock, at the pace of the stages that have had work to do."""
+
+    def __init__(self, stream: TextIO, costs: Mapping[str, float]) -> None:
         from tqdm import tqdm
 
-        self._stream = stream
-        self._stage = ""
-        layout = "{percentage:3.0f}%|{bar:12}| {elapsed} {desc}"
-        self._bar = tqdm(
-            total=n_stage, file=stream, leave=False, bar_format=layout, dynamic_ncols=True
-        )
+        self._stream, self._waiting, self._closed = stream, dict(costs), threading.Event()
+        self._stage, self._cost, self._began = "", 0.0, time.monotonic()
+        self._cost_done = self._seconds_done = 0.0
+        layout = "{percentage:3.0f}%|{bar:12}| {elapsed}{postfix} {desc}"
+        self._bar = tqdm(total=1, file=stream, leave=False, bar_format=layout, dynamic_ncols=True)
+        self._clock = threading.Thread(target=self._keep_moving, daemon=True)
+        self._clock.start()
 
     def begin_stage(self, name: str) -> None:
-        self._bar.update(bool(self._stage))
-        self._stage = name
+        if (seconds := time.monotonic() - self._began) > _REUSED_SECONDS:
+            self._cost_done += self._cost
+            self._seconds_done += seconds
+        self._stage, self._cost, self._began = name, self._waiting.pop(name, 0), time.monotonic()
         self._bar.set_description_str(name)
+
+    def estimate(self) -> tuple[float, float | None]:
+        """Return the share that is done, and the seconds to go, once there is a pace to go by."""
+        spent, waiting = time.monotonic() - self._began, sum(self._waiting.copy().values())
+        known = self._cost_done >= _PACE_SHARE * (self._cost_done + self._cost + waiting) > 0
+        pace = self._seconds_done / self._cost_done if self._cost_done else _FIRST_PACE
+        to_go = max(pace * self._cost - spent, 0.1 * spent) + pace * waiting
+        elapsed = self._seconds_done + spent
+        return elapsed / max(elapsed + to_go, 1e-9), to_go if known else None
+
+    def _keep_moving(self) -> None:
+        while not self._closed.wait(_REFRESH_SECONDS):
+            share, to_go = self.estimate()
+            self._bar.n = max(self._bar.n, share)
+            left = "" if to_go is None else f"about {self._bar.format_interval(to_go)} to go"
+            self._bar.set_postfix_str(left)
 
     def say(self, line: str) -> None:
         self._bar.write(f"{self._stage}: {line}", self._stream)
@@ -62,6 +91,8 @@ class Bar(Progress):
         self._bar.clear()
 
     def close(self) -> None:
+        self._closed.set()
+        self._clock.join()
         self._bar.close()
 
 
@@ -75,5 +106,6 @@ class Aside(Progress):
         self._outer.tick(f"{self._label}: {name}")
 
 
-def on(stream: TextIO, n_stage: int) -> Progress:
-    return Bar(stream, n_stage) if stream.isatty() else Lines(stream)
+def on(stream: TextIO, costs: Mapping[str, float]) -> Progress:
+    """Return the display for a stream. `costs` has each stage's usual share of the time."""
+    return Bar(stream, costs) if stream.isatty() else Lines(stream)

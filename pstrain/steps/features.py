@@ -85,6 +85,9 @@ def _audio_flags(audio: AudioOptions) -> Flags:
         "mixdown": reading.mixdown,
         "resample": reading.resample,
         "speed": None if reading.speed == 1 else reading.speed,
+        "degrade": audio.degrading_seed or None,
+        "noisedir": audio.noises,
+        "roomdir": audio.rooms,
         "zeros": "trim" if audio.trims_zeros else "skip",
     }
 

@@ -22,6 +22,9 @@ class AudioOptions:
     reading: Reading = field(default_factory=lambda: Reading("ANY", mixdown=True, resample="down"))
     trims_zeros: bool = True  # trimming renumbers the frames, so it does not suit segmentations
     remedies: Remedies = field(default_factory=dict)  # in the terms of the driver's settings
+    degrading_seed: int = 0  # 0 leaves the audio as it is
+    noises: Path | None = None  # this and the next are folders of the user's, for degrading
+    rooms: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ class TrainingOptions:
     good_start: bool = False  # whether the first pass may take variances about the old means
     keep_unseen: bool = False  # whether a Gaussian with no frames keeps its values, or gets zeros
     variance_prior: float = 0  # in frames
+    variance_scale: float = 1  # this and the next are norm's, for the finished model
+    backoff: float = 0
     frames_per_density: float = 0  # the fewest for which a Gaussian is split off
 
 

@@ -39,6 +39,7 @@ class DecodingTask:
     style: ScoringStyle = field(default_factory=ScoringStyle)
     cepstra: FeatureSet | None = None  # to decode in place of the audio
     feat_params: Mapping[str, str] = field(default_factory=dict)  # for a model that lacks them
+    other_lms: Mapping[str, Path] = field(default_factory=dict)  # by id, in place of `lm`
     language: str | None = None  # in which the references' numbers are read
 
     def inputs(self, listed: Iterable[ListedUtterance]) -> FileSet:
@@ -58,7 +59,14 @@ class DecodingTask:
         model = AcousticModel(folder, None, self.feat_params)
         words = lexicon.load(self.dictionary, folder / FILLERS, None, self.language)
         utterances = [self._utterance(each, model.front_end) for each in self.recorded()]
-        mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else None
+        mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else {}
+
+        def files_of(utterance: Utterance) -> dict[str, Path]:
+            own = {
+                "mllr": mllr.get(utterance.speaker or ""),
+                "lm": self.other_lms.get(utterance.id),
+            }
+            return {name: path for name, path in own.items() if path}
 
         def tick(n_done: int) -> None:
             if n_done % 50 == 0:
@@ -66,7 +74,7 @@ class DecodingTask:
 
         jobs = min(run.n_threads, len(utterances)) or 1
         with Recognizer(model, words, self.lm, self.grammar, jobs, self.options) as recognizer:
-            return evaluate(recognizer, utterances, self.style, mllr=mllr, progress=tick)
+            return evaluate(recognizer, utterances, self.style, files_of=files_of, progress=tick)
 
     def _utterance(self, listed: ListedUtterance, front_end: FrontEnd) -> Utterance:
         entry, reading = listed.entry, self.audio.reading

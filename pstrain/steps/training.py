@@ -80,7 +80,7 @@ def train(
     def work(step: Step) -> list[PassRecord]:
         loop = _Loop(run, step, data, options, model)
         loop.run_from(start, stop)
-        models.publish(step, data, loop.model_after(len(loop.history)), folder)
+        models.publish(step, data, loop.finished(), folder)
         return loop.history
 
     run.step(
@@ -140,6 +140,27 @@ class _Loop:
             self.step.checkpoint(self.history, model.parameters)
             self._report(record)
 
+    def finished(self) -> ModelPaths:
+        """Return the last pass's model, broadened for the decoder if the options ask for that."""
+        n_pass, options = len(self.history), self.options
+        if options.variance_scale == 1 and not options.backoff:
+            return self.model_after(n_pass)
+        flags = {"varscale": options.variance_scale, "backoff": options.backoff or None}
+        self._normalise(self.model_after(n_pass), model := self.model_after(n_pass + 1), flags)
+        return model
+
+    def _normalise(self, old: ModelPaths, new: ModelPaths, flags: Flags) -> None:
+        self.step.call(
+            "norm",
+            parameter_flags(new),
+            {"inmeanfn": old.means, "invarfn": old.variances} if self.options.keep_unseen else {},
+            flags,
+            accumdir=self.counts,
+            varprior=self.options.variance_prior or None,
+            moddeffn=new.mdef,
+            fullvar=self.data.topology.full_covariance,
+        )
+
     def _split(self, source: ModelPaths) -> ModelPaths:
         if source.n_density == self.target.n_density:
             return source
@@ -174,15 +195,7 @@ class _Loop:
         )
         if not math.isfinite(summary.log_likelihood):
             raise InputError("the likelihood is not a finite number; check the features")
-        self.step.call(
-            "norm",
-            parameter_flags(new),
-            {"inmeanfn": old.means, "invarfn": old.variances} if self.options.keep_unseen else {},
-            accumdir=self.counts,
-            varprior=self.options.variance_prior or None,
-            moddeffn=new.mdef,
-            fullvar=self.data.topology.full_covariance,
-        )
+        self._normalise(old, new, {})
         check_spread(new, self.counts, self.options.varfloor)
         return {
             "model": name_of(self.target.folder),

@@ -1,12 +1,13 @@
 """Steps that find a feature transform, LDA and then MLLT, from an alignment or from counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain.formats import control
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step
-from pstrain.steps.options import TrainingData, TrainingOptions
+from pstrain.steps.options import FeatureSet, TrainingData, TrainingOptions
 from pstrain.steps.training import bw_flags
 
 
@@ -47,9 +48,15 @@ def label_frames(
 
 
 def from_labels(
-    run: Run, data: TrainingData, labels: Labels, n_dimension: int, transform: Path
+    run: Run,
+    data: TrainingData,
+    copies: Sequence[FeatureSet],
+    labels: Labels,
+    n_dimension: int,
+    offsets: tuple[float, ...],
+    transform: Path,
 ) -> TrainingData:
-    """Return the task with both transforms, which leave `n_dimension` values."""
+    """Return the task with both transforms, which leave `n_dimension` values. See lda_solve."""
 
     def work(step: Step) -> None:
         step.mkdir(step.scratch, transform.parent)
@@ -58,10 +65,11 @@ def from_labels(
         listed = control.read(data.corpus.fileids)
         step.write_lines(fileids, (entry for entry in listed if entry.name in labelled))
         frames: Flags = {**data.features.flags(), "segdir": labels.folder, "ctlfn": fileids}
-        step.call("lda_solve", frames, outfn=lda)
+        frames = {**frames, "copydirs": tuple(copy.folder for copy in copies) or None}
+        step.call("lda_solve", frames, offsets=offsets or None, outfn=lda)
         step.call("mllt_solve", frames, lda=lda, ldadim=n_dimension, outfn=transform)
 
-    uses = data.features, data.corpus.fileids, labels, n_dimension
+    uses = data.features, tuple(copies), data.corpus.fileids, labels, n_dimension, offsets
     run.step("solve LDA and MLLT", work, uses=uses, makes=[transform])
     return data.transformed(transform, n_dimension)
 

@@ -34,6 +34,7 @@ class TyingOptions:
     decoder_contexts: bool = False
     frames_per_senone: float = 0  # the fewest in a leaf
     compound_questions: bool = True
+    any_left: bool = False  # whether a word's first phone ignores the word before it
 
 
 def _dictionary_flags(corpus: CorpusFiles, topology: Topology) -> Flags:
@@ -117,6 +118,7 @@ def build_trees(
         "mwfloor": 1e-8,
         **{"ssplitmin": 1, "ssplitmax": 7 if tying.compound_questions else 1, "ssplitthr": 0},
         **{"csplitmin": 1, "csplitmax": 2000, "csplitthr": 0},
+        "anyleft": tying.any_left or None,
         "minocc": tying.frames_per_senone or None,
     }
 
@@ -157,7 +159,8 @@ def tie(
         n_leaf: int = step.call(
             "prunetree", common, moddeffn=triphones, itreedir=trees, otreedir=pruned, nseno=n_senone
         )
-        step.call("tiestate", common, imoddeffn=triphones, omoddeffn=tied, treedir=pruned)
+        paths = {"imoddeffn": triphones, "omoddeffn": tied, "treedir": pruned}
+        step.call("tiestate", common, paths, anyleft=tying.any_left or None)
         return n_leaf
 
     def is_too_large() -> bool:
@@ -186,5 +189,5 @@ def tie(
                 "the model has %d tied states, not the %d asked: %s", n_leaf, tying.n_senone, reason
             )
 
-    uses = common, tying.n_senone, trees, triphones
+    uses = common, tying.n_senone, tying.any_left, trees, triphones
     run.step(f"tie to {tying.n_senone} states", work, uses=uses, makes=[tied, pruned])

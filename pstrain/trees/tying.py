@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from pstrain.arrays import Int32, Ints
+from pstrain.errors import InputError
 from pstrain.formats import dtree
 from pstrain.formats.dtree import ALL_PHONES, BASE, LEAF
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef import BEGIN, SILENCE, SINGLE, ModelDef
 from pstrain.formats.questions import Question
 
 
@@ -26,6 +27,15 @@ def tree_paths(folder: Path, model: ModelDef, *, shared: bool) -> dict[tuple[str
         for phone in phones
         for state in range(model.n_state)
     }
+
+
+def without_left_contexts(model: ModelDef) -> ModelDef:
+    """Return the same rows, with silence on the left of every phone that begins a word."""
+    if SILENCE not in model.phones:
+        raise InputError(f"-anyleft needs the phone {SILENCE}")
+    triphones = model.triphones.copy()
+    triphones[np.isin(triphones[:, 3], (BEGIN, SINGLE)), 1] = model.phone_index[SILENCE]
+    return replace(model, triphones=triphones)
 
 
 def tie(

@@ -66,7 +66,7 @@ def python(script, *arguments, **options):
 
 def test_results_depend_on_neither_the_workers_nor_the_order(package, utterances):
     alone = Recognizer(package, jobs=1).transcribe_all(utterances)
-    assert all(words and score < 0 for words, score in alone)
+    assert all(words and score < 0 for words, score, _ in alone)
     assert Recognizer(package, jobs=3).transcribe_all(utterances[::-1]) == alone[::-1]
 
 
@@ -214,7 +214,7 @@ def test_words_that_the_language_model_lacks_are_found(package, tmp_path, fourth
         ({"lm": 3}, "takes .*a path"),
         ({"lm": "absent"}, "absent: there is no such"),
         ({"lm": "broken"}, "the decoder stopped"),
-        ({"lm": "broken", "grammar": "broken"}, "not both"),
+        ({"lm": "broken", "grammar": "broken"}, "only one of"),
         ({"grammar": "absent"}, "absent: No such file"),
         ({"grammar": "broken"}, "syntax error"),
         ({"grammar": "unknown"}, "'XYZZY' is missing"),

@@ -87,7 +87,7 @@ def test_plain_text_becomes_short_subtitles(said, align, tmp_path):
 @pytest.mark.parametrize("format", ["srt", "vtt"])
 def test_text_is_not_taken_for_markup(tmp_path, format):
     text = r"<b>a</b> --> {\an8} R&D \N"
-    subtitles.write(path := tmp_path / f"a.{format}", [Interval(1, 2, text)], format)
+    (path := tmp_path / f"a.{format}").write_text(subtitles.as_text([Interval(1, 2, text)], format))
     assert not {"<b>", "{\\a"} & {path.read_text()[n : n + 3] for n in range(99)}
     (cue,) = pstrain.formats.annotations.read_cues(path)
     assert cue.text.replace("\u2060", "") == text and path.read_text().count("-->") == 1

@@ -68,3 +68,10 @@ def test_mllt_refuses_an_lda_that_did_not_make_the_counts(full_counts, tmp_path)
     flags = {"accumdir": full_counts, "ldadim": 29, "outfn": tmp_path / "mllt"}
     assert "the counts have 39" in refusal("mllt_solve", **flags, lda=tmp_path / "lda")
     assert "-lda must be given" in refusal("mllt_solve", **flags)
+
+
+def test_offsets_make_the_leading_rows_ignore_level(full_counts, tmp_path):
+    for name, offsets in ("usual", "0"), ("blind", "30,0"):
+        ours("lda_solve", accumdir=full_counts, offsets=offsets, outfn=tmp_path / name)
+    usual, blind = (parameters.read_transform(tmp_path / x)[:20] for x in ("usual", "blind"))
+    assert abs(blind[:, 0]).max() < 0.02 * abs(usual[:, 0]).max() and abs(blind[:, 1]).max() > 0.01

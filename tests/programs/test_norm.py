@@ -197,3 +197,23 @@ def test_an_impossible_request_leaves_no_output(sample, out, lacking, flags, mes
     counts.write_gauden(sample.folder / "gauden_counts", replace(sample.gauden, **lacking))
     assert message in refusal("norm", accumdir=sample.folder, **model_flags(out), **flags)
     assert not list(out.iterdir())
+
+
+def test_backoff_and_varscale_broaden_a_tied_model(stock_an4, tmp_path):
+    source, (plain, broad) = stock_an4 / "tied4", folders(tmp_path, "plain", "broad")
+    flags = {"accumdir": source / "counts", "moddeffn": source / "mdef"}
+    ours("norm", **flags, **model_flags(plain))
+    ours("norm", **flags, **model_flags(broad), backoff=0.1, varscale=2)
+    (means, variances), (new_means, new_variances) = (
+        [parameters.read_gaussians(x / name)[0].astype(float) for name in ("means", "variances")]
+        for x in (plain, broad)
+    )
+    counts, new_counts = (parameters.read_mixw(x / "mixture_weights")[:, 0] for x in (plain, broad))
+    model = mdef.read(source / "mdef")
+    senone, base = model.senones[-1, 1], model.senones[model.triphones[-1, 0], 1]
+    lightest, mean = counts[senone].argmin(), np.average(means[base], 0, counts[base])
+    variance = np.average(variances[base] + (means[base] - mean) ** 2, 0, counts[base])
+    means[senone, lightest], variances[senone, lightest] = mean, variance
+    np.testing.assert_allclose(new_means[[base, senone]], means[[base, senone]], atol=1e-3)
+    np.testing.assert_allclose(new_variances[[base, senone]], 2 * variances[[base, senone]], 1e-2)
+    assert new_counts[senone, lightest] / new_counts[senone].sum() == pytest.approx(0.1)

@@ -89,7 +89,7 @@ def test_bad_settings_are_explained(empty, text, message):
 @pytest.mark.parametrize(
     "words, message",
     [
-        (["--config", "phone"], "there are default, wideband, telephone, sphinxtrain"),
+        (["--config", "phone"], "there are default, wideband, telephone, studio, sphinxtrain"),
         (["--experiment", "../x"], "takes letters"),
         (["cd-3g"], "there is no target cd-3g"),
         ([], "supply it with --transcription"),

@@ -151,16 +151,17 @@ def test_importing_the_package_is_cheap_and_every_export_exists():
     assert all(callable(getattr(pstrain, name)) and name in dir(pstrain) for name in names)
 
 
-def test_the_tutorial_can_be_followed(tmp_path):
+def test_the_tutorial_can_be_followed(demo_project, tmp_path):
     page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
     script = "".join(re.findall(r"(?s)```sh\n(.*?)```", page))
+    script = script.replace("pstrain demo demo", f"ln -s {demo_project} demo")
     script += f"python - <<'END'\n{re.findall(r'(?s)```python.(.*?)```', page)[0]}END\n"
     done = subprocess.run(
         ["sh", "-ec", script], cwd=tmp_path, env=SCRIPTS_ONLY, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr[-2000:]
     rates = [float(rate) for rate in re.findall(r"Word error rate: ([\d.]+)%", done.stdout)]
-    assert len(rates) == 5 and max(rates) < 10
+    assert len(rates) == 4 and max(rates) < 10
     assert done.stdout.count("will match any speech: SCULLERY") == 1
 
 

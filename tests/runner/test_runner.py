@@ -146,6 +146,18 @@ def test_output_goes_to_the_log_and_each_warning_to_the_console_once(tmp_path, c
 def test_a_bar_is_drawn_only_on_a_terminal(copied, terminal):
     stream = io.StringIO()
     stream.isatty = lambda: terminal
-    copied(progress=progress.on(stream, 1))
+    copied(progress=progress.on(stream, {"stage": 1}))
     assert "copy: " in stream.getvalue()
     assert ("\r" in stream.getvalue()) == ("%|" in stream.getvalue()) == terminal
+
+
+def test_the_estimate_goes_by_the_stages_that_had_work_to_do(monkeypatch):
+    now = [0]
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
+    bar = progress.Bar(io.StringIO(), {"reused": 50, "short": 1, "long": 4, "last": 1})
+    for stage, seconds in ("reused", 0), ("short", 10), ("long", 20):
+        assert bar.estimate()[1] is None
+        bar.begin_stage(stage)
+        now[0] += seconds
+    assert bar.estimate() == (0.5, 30)
+    bar.close()

@@ -1,6 +1,9 @@
 """Read a corpus in the layout that it came in. docs/corpora.md describes each one."""
 
+import os
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from pstrain import files
@@ -60,6 +63,24 @@ def read(
         real = {path.resolve() for path in used if path and path not in collector.audio.names}
         unused = [path for path in unused if not real or path.resolve() not in real]
     return utterances, unused, collector.audio.root
+
+
+def recordings(places: Sequence[Path]) -> list[Utterance]:
+    """Return an utterance without text for each audio file, and for each one under a folder."""
+    paths: dict[Path, Path] = {}
+    for place in places:
+        place.stat()
+        if not (found := list(filter(is_audio, walk(place))) if place.is_dir() else [place]):
+            raise InputError("holds no recordings", place)
+        paths |= {Path(os.path.abspath(path)): path for path in found}  # noqa: PTH100 (drops "..")
+    if not paths:
+        raise UsageError("name a recording, or a folder of them")
+    collector = Collector(FileIndex(Path(os.path.commonpath([x.parent for x in paths])), paths))
+    uses = Counter(map(collector.audio.id_of, paths))
+    for whole, path in paths.items():
+        name = collector.audio.id_of(whole)
+        collector.add(Utterance(name + path.suffix.replace(".", "-") * (uses[name] > 1), path))
+    return collector.finish()
 
 
 def _folder_of(source: Path) -> Path:

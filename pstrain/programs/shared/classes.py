@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,13 @@ FLAGS = (
     *corpus.SEGMENTATION_FLAGS,
     Flag("-ctlfn", path, None, "Control file of the utterances in -segdir."),
     *features.FILE_FLAGS,
+    Flag(
+        "-copydirs",
+        list_of(folder),
+        None,
+        "Folders of the cepstra of altered copies of those utterances, to use as well. Each "
+        "segmentation is stretched to the length of its copy.",
+    ),
     *features.FLAGS,
     parts.THREADS,
     Flag("-outfn", output, REQUIRED, "Transform to write."),
@@ -33,6 +41,8 @@ def read(args: Arguments, *, pooled: bool) -> Classes:
     if bool(args.accumdir) == bool(args.segdir):
         raise UsageError("give either -accumdir or -segdir")
     if args.accumdir:
+        if args.copydirs:
+            raise UsageError("-copydirs needs -segdir")
         sums = counts.read(args.accumdir, gauden=True).gauden
         if not (sums and sums.first and sums.second and parameters.is_full(sums.second)):
             raise InputError("the counts hold no full covariances: run bw with -fullvar yes")
@@ -44,16 +54,20 @@ def read(args: Arguments, *, pooled: bool) -> Classes:
     vectors = features.feature_settings(args)
     _check_one_stream(vectors.lengths)
 
+    entries, source = tuple(control.read(args.ctlfn)), features.cepstrum_files(args)
+    copies = (replace(source, folder=folder) for folder in args.copydirs or ())
+    chunks = [x for each in (source, *copies) for x in feature_store.chunks(entries, each, vectors)]
+    segmented = {entry: segments.read_v8(corpus.segmentation(args, entry))[0] for entry in entries}
+
     def labels_of(chunk: Chunk) -> Int32:
         labels = []
         for entry, n_frame in zip(chunk.entries, np.diff(chunk.starts).tolist(), strict=True):
-            labels.append(segments.read_v8(place := corpus.segmentation(args, entry))[0])
-            if len(labels[-1]) != n_frame:
-                raise InputError(f"has {len(labels[-1])} frames, but the features {n_frame}", place)
+            if len(own := segmented[entry]) != n_frame and chunk.source == source:
+                cause = f"has {len(own)} frames, but the features {n_frame}"
+                raise InputError(cause, corpus.segmentation(args, entry))
+            labels.append(own[(2 * np.arange(n_frame) + 1) * len(own) // max(1, 2 * n_frame)])
         return np.concatenate(labels)
 
-    entries = tuple(control.read(args.ctlfn))
-    chunks = feature_store.chunks(entries, features.cepstrum_files(args), vectors)
     return scatter.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
 
 

@@ -1,4 +1,4 @@
-"""The step that adds speed-perturbed versions of the utterances to a corpus."""
+"""The step that adds altered copies of the utterances to a corpus."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,13 @@ from pstrain.steps.options import FeatureSet, TrainingData
 
 
 def augment(
-    run: Run, data: TrainingData, perturbed: Sequence[FeatureSet], folder: Path
+    run: Run, data: TrainingData, copies: Sequence[FeatureSet], folder: Path
 ) -> TrainingData:
-    """Add the `perturbed` features, which are in subfolders, by writing new lists in `folder`."""
-    corpus, subfolders = data.corpus, [features.folder.name for features in perturbed]
-    fileids, transcription = folder / "perturbed.fileids", folder / "perturbed.transcription"
+    """Add the `copies` features, which are in subfolders, by writing new lists in `folder`."""
+    corpus, subfolders = data.corpus, [features.folder.name for features in copies]
+    fileids, transcription = (
+        folder / f"augmented-{len(copies)}.{x}" for x in ("fileids", "transcription")
+    )
 
     def work(step: Step) -> None:
         originals = file_lists.read(corpus.fileids, corpus.transcription)
@@ -23,8 +25,8 @@ def augment(
         step.write_lists(fileids, transcription, [*originals, *moved])
 
     uses = corpus.fileids, corpus.transcription, subfolders
-    run.step("list the perturbed utterances", work, uses=uses, makes=[fileids, transcription])
-    digest = digest_of([features.digest for features in (data.features, *perturbed)])
+    run.step("list the altered utterances", work, uses=uses, makes=[fileids, transcription])
+    digest = digest_of([features.digest for features in (data.features, *copies)])
     return replace(
         data,
         corpus=replace(corpus, fileids=fileids, transcription=transcription),

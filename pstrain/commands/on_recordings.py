@@ -1,0 +1,47 @@
+"""The subcommand that recognises speech."""
+
+import sys
+from typing import Any
+
+import pstrain
+from pstrain.commands.options import JOBS, Reply, dictionary_option, option, subcommand
+from pstrain.transcription import streaming, transcripts
+
+
+@subcommand(
+    option("model MODEL", "a model folder, or en-us"),
+    option("audio AUDIO", "recordings, or folders of them; or - for a stream", nargs="+"),
+    option("--lm FILE", "a language model, or en-us (default: the model's own, or else en-us)"),
+    option("--grammar FILE", "a grammar, in JSGF or PocketSphinx's finite-state form"),
+    option("--keywords FILE", "phrases to spot, one on each line, perhaps with a /threshold/"),
+    dictionary_option(),
+    option("--adapt", "fit the model to each speaker, without text, and decode again"),
+    option(
+        "--format NAME",
+        "what to write (default: txt)",
+        choices=transcripts.SUFFIXES,
+        type=str.lower,
+    ),
+    option("-o --output PATH", "a file, or a folder for a file for each recording"),
+    option("--rate HZ", "the sample rate of a raw stream (default: the model's)", type=int),
+    JOBS,
+)
+def transcribe(**options: Any) -> Reply:
+    """Recognise the words of recordings, or of a stream.
+
+    Recordings may have any format and any length. They are cut at pauses, and decoded on all cores
+    with PocketSphinx's default settings. The result is printed unless --output is given. Text has
+    a line of 'id words' for each recording, or just the words of a single one. The other formats
+    have each word's times, and json and ctm also its confidence.
+
+    With -, 16-bit samples are read from standard input, raw or as WAV. Each phrase is printed at
+    the pause that ends it.
+
+    Example:
+        pstrain transcribe my-model/model lecture.mp3 --lm topic.lm --output lecture.srt
+    """
+    result = pstrain.transcribe(**options, progress=sys.stderr, live=sys.stdout)
+    if options["audio"] == [streaming.STREAM]:
+        return Reply("", result)
+    summary = f"Recordings: {len(result.transcripts)} transcribed, {len(result.skipped)} skipped"
+    return Reply(summary if options["output"] else str(result).removesuffix("\n"), result)

@@ -1,0 +1,1 @@
+"""Recognise recordings and streams of any length."""

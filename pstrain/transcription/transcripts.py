@@ -1,0 +1,96 @@
+"""What was heard in a recording, and the forms in which it is written."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pstrain import files, ownership
+from pstrain.alignment import subtitles, time_files
+from pstrain.corpus.utterance import Utterance
+from pstrain.decoding.recognizer import HeardWord, Hypothesis
+from pstrain.errors import UsageError
+from pstrain.hmm.timing import TimedToken, TimedUtterance, TimedWord
+
+SUFFIXES = {"txt": ".txt", "json": ".json", "srt": ".srt", "vtt": ".vtt", "ctm": ".ctm"}
+SUFFIXES["textgrid"] = ".TextGrid"
+_FOR_ONE_RECORDING = ("srt", "vtt", "textgrid")
+
+
+@dataclass
+class Transcript:
+    id: str
+    recording: str | None
+    duration_ms: int
+    text: str = ""
+    words: list[HeardWord] = field(default_factory=list)
+
+    def add(self, heard: Hypothesis, offset_ms: int) -> None:
+        """Add the words of a piece of the recording."""
+        self.text = f"{self.text} {heard.text}".strip()
+        for word in heard.times:
+            end_ms = min(offset_ms + word.end_ms, self.duration_ms)
+            self.words.append(replace(word, start_ms=offset_ms + word.start_ms, end_ms=end_ms))
+
+    def as_alignment(self) -> TimedUtterance:
+        words = [
+            TimedWord(x.word, x.start_ms, x.end_ms, [], x.confidence, False) for x in self.words
+        ]
+        tokens = [TimedToken(x.word, x.start_ms, x.end_ms, [x.word]) for x in self.words]
+        return TimedUtterance(self.id, self.duration_ms, 0, words, tokens, [])
+
+
+def checked_format(output: Path | None, chosen: str | None, n_recording: int) -> str:
+    """Return the format that was chosen, or that the output's name implies."""
+    if chosen not in (None, *SUFFIXES):
+        raise UsageError(f"the format {chosen} is none of {', '.join(SUFFIXES)}")
+    implied = _implied_format(output)
+    if implied and chosen not in (None, implied):
+        raise UsageError(f"is named as {implied}, but the format is {chosen}", output)
+    if output and not implied and output.is_file():
+        raise UsageError(f"is no folder; a file must end in {', '.join(SUFFIXES.values())}", output)
+    format = implied or chosen or "txt"
+    if format in _FOR_ONE_RECORDING and n_recording > 1 and (implied or not output):
+        raise UsageError(f"{format} holds one recording, not {n_recording}; give --output FOLDER")
+    return format
+
+
+def _implied_format(output: Path | None) -> str | None:
+    suffix = (
+        output.suffix.lower().replace(".jsonl", ".json") if output and not output.is_dir() else ""
+    )
+    return next((name for name, own in SUFFIXES.items() if own.lower() == suffix), None)
+
+
+def paths_of(output: Path, format: str, ids: Iterable[str]) -> list[Path]:
+    if _implied_format(output):
+        return [output]
+    return [files.inside(output, name + SUFFIXES[format]) for name in ids]
+
+
+def as_text(transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -> str:
+    if format == "txt":
+        return "".join(f"{x.id * with_ids} {x.text}".strip() + "\n" for x in transcripts)
+    if format == "json":
+        return time_files.json_lines(transcripts)
+    if format == "ctm":
+        return "".join(
+            f"{time_files.ctm_line(each.id, x.start_ms, x.end_ms, x.word)} {x.confidence:.3f}\n"
+            for each in transcripts
+            for x in each.words
+        )
+    (timed,) = (each.as_alignment() for each in transcripts)
+    if format == "textgrid":
+        return time_files.textgrid([timed], 0, ["words"])
+    said = Utterance(timed.id, None, " ".join(word.word for word in timed.words))
+    return subtitles.as_text(list(subtitles.cues(timed, said)), format)
+
+
+def write(output: Path, transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -> None:
+    """Write one file, or a file for each recording in a folder."""
+    is_file = bool(_implied_format(output))
+    groups = [transcripts] if is_file else [[each] for each in transcripts]
+    paths = paths_of(output, format, (each.id for each in transcripts))
+    with ownership.Ledger((output.parent if is_file else output) / ownership.RECORD).writing():
+        for path, group in zip(paths, groups, strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            files.write_text(path, as_text(group, format, with_ids=with_ids and is_file))
