@@ -10,7 +10,7 @@ from pstrain.project.settings import Settings
 
 SENONES_FOR_AN_HOUR, MAX_USUAL_SENONES = 600, 5000  # they grow with the square root of the hours
 BROAD_HOURS = 3  # what an hour counts for there, if it has many words by many voices
-MANY_SPEAKERS, MANY_WORDS = 3, 1000
+MANY_SPEAKERS, MANY_WORDS, SPARSE_HOURS = 3, 1000, 0.5
 N_CEPSTRUM, N_DIMENSION = 20, 45
 WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the sample rate
 # Wide changes stand in for other voices; slight ones for the same voice on another day.
@@ -69,13 +69,18 @@ class TrainingRecipe:
     def _settle_copies(self) -> None:
         hours, given = self._traits.hours, self.settings.training.speeds
         n_copy = min(MAX_COPIES, max(MIN_COPIES, int(AUGMENTED_HOURS / max(hours, 1e-3))))
-        # To follow any sentence by a new voice takes more of a model's room for clean speech.
-        share = 0.5 if self._is_varied and self._is_dictation else 1.0
+        # Many words by new voices need room for clean speech. Many words in little speech leave
+        # so few frames for each sound that its copies would make the boundaries drift.
+        is_sparse = self._is_dictation and not self._is_varied and hours < SPARSE_HOURS
+        share = 0.5 if is_sparse or (self._is_dictation and self._is_varied) else 1.0
         speeds = WIDE_SPEEDS if self._is_varied else SLIGHT_SPEEDS
         n_copy = max(n_copy, len(given or ()))
         is_free = self._fill("training", copies=n_copy, speeds=speeds, degraded_share=share)
         if not (copies := self.settings.training.altered_copies()):
             return
+        if is_sparse:
+            least = self.settings.training.frames_per_density * (1 + len(copies))
+            self._fill("training", frames_per_density=least)
         if "training.tied.n_iterations" not in self._pinned:
             loop = replace(self.settings.training.tied, n_iterations=AUGMENTED_PASSES)
             self.settings = replace(

@@ -108,6 +108,8 @@ def test_the_rules_follow_the_corpus():
         [bool(x.seed) for x in y.training.altered_copies()] for y in (commands, dictation, long)
     ]
     assert degraded == [[True] * 6, [False, True] * 3, [True] * 2]
+    sparse = TrainingRecipe(Settings(), frozenset(), Traits(0.4, 1, 1100)).settings.training
+    assert (sparse.degraded_share, sparse.frames_per_density) == (0.5, 7 * 40)
     assert commands.training.senones < dictation.training.senones < long.training.senones == 5000
 
 
