@@ -49,10 +49,10 @@ def test_list_prints_the_stages_outside_any_project(tmp_path):
 
 
 def test_the_page_has_the_result_or_the_error_and_links_to_the_logs(trained):
-    trained.edit("etc/demo_test.transcription", "ONE", "<i>XYZZY")
+    trained.edit("etc/demo_test.transcription", "ONE", "XY<ZZY")
     result = trained.run().out.splitlines()[-2]
     page = (trained / "demo.html").read_text()
-    assert result in page and "&lt;i&gt;XYZZY" in page and "<i>" not in page
+    assert result in page and "XY&lt;ZZY" in page and "<ZZ" not in page
     links = re.findall(r'href="(.*?)"', page)
     assert len(links) > 10 and all((trained / link).is_file() for link in links)
     assert f"{trained.events('pass')[-1]['likelihood']:.2f}</td>" in page

@@ -120,9 +120,13 @@ def test_samples_that_would_give_nan_are_refused(tmp_path, value):
 
 def test_recordings_past_the_length_limit_are_refused(tmp_path):
     path = save(tmp_path / "a.wav", bursts(limits.UTTERANCE_SECONDS + 1), rate=1)
-    for read in audio.info, audio.read, lambda path: audio.read_raw(path, rate=1):
+    for read in audio.read, lambda path: audio.read_raw(path, rate=1):
         with pytest.raises(InputError, match="longer than the limit of 2 hours"):
             read(path)
+    assert len(audio.read(path, part=slice(10, 20)).samples) == 10
+    path = save(tmp_path / "b.wav", bursts(limits.RECORDING_SECONDS + 1), rate=1)
+    with pytest.raises(InputError, match="longer than the limit of 24 hours"):
+        audio.info(path)
 
 
 @pytest.mark.parametrize(("endian", "dtype"), [("little", "<i2"), ("big", ">i2")])

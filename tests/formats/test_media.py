@@ -114,7 +114,7 @@ def test_a_name_is_never_taken_for_a_protocol(tmp_path, monkeypatch):
 
 
 def test_decoding_stops_at_the_limit_and_is_not_tried_again(tmp_path, monkeypatch, decodings):
-    monkeypatch.setattr(limits, "AUDIO_SAMPLES", 20000)
+    monkeypatch.setattr(limits, "RECORDING_SECONDS", 1)
     path = made(tmp_path, "unstated.mp3")
     for read in audio.info, audio.read:
         with pytest.raises(InputError, match=r"unstated\.mp3: is longer than the limit"):

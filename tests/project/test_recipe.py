@@ -109,7 +109,8 @@ def test_the_rules_follow_the_corpus():
     ]
     assert degraded == [[True] * 6, [False, True] * 3, [True] * 2]
     sparse = TrainingRecipe(Settings(), frozenset(), Traits(0.4, 1, 1100)).settings.training
-    assert (sparse.degraded_share, sparse.frames_per_density) == (0.5, 7 * 40)
+    assert (sparse.degraded_share, len(sparse.altered_copies())) == (0.5, 5)
+    assert sparse.frames_per_density == 40 * (1 + 5)
     assert commands.training.senones < dictation.training.senones < long.training.senones == 5000
 
 
