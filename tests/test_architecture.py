@@ -12,7 +12,7 @@ import pstrain
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
     {"arrays", "errors", "limits", "changes", "drafts", "memo", "kernels", "etc"},
-    {"files", "ownership", "locks", "parallel", "calls", "pages", "progress_bar"},
+    {"files", "ownership", "locks", "parallel", "calls", "pages", "progress_bar", "extras"},
     {"formats", "cli", "cluster"},
     {"text"},
     {"corpus"},

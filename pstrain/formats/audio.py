@@ -125,7 +125,7 @@ def read_raw(
 def signature(path: str | Path) -> str | None:
     """Return the name of the common format, if any, that the file's first bytes show."""
     with Path(path).open("rb") as stream:
-        return _signature(stream.read(HEAD_BYTES))
+        return signature_of(stream.read(HEAD_BYTES))
 
 
 def is_media(path: str | Path) -> bool:
@@ -151,7 +151,7 @@ def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
     return result
 
 
-def _signature(head: bytes) -> str | None:
+def signature_of(head: bytes) -> str | None:
     return next((name for start, name in _SIGNATURES.items() if head.startswith(start)), None)
 
 
@@ -271,14 +271,14 @@ def _sound_file(source: BinaryIO, head: bytes) -> Iterator[Any]:
         with soundfile.SoundFile(file) as sound:
             yield sound
     except soundfile.LibsndfileError as error:
-        cause = f"cannot be read as {_signature(head) or 'audio'}: {error.error_string}"
+        cause = f"cannot be read as {signature_of(head) or 'audio'}: {error.error_string}"
         raise InputError(cause.rstrip(".")) from None
 
 
 def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
     if not head:
         raise InputError("the file is empty", Path(path))
-    actual = _signature(head)
+    actual = signature_of(head)
     if expected not in (None, actual):
         cause = f"is {actual}, not {expected}" if actual else f"has no {expected} header"
         raise AudioError(cause, Path(path), Fault.FORMAT)

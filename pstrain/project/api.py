@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from pstrain import files, ownership
+from pstrain import extras, files, ownership
 from pstrain.calls import public
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
 from pstrain.memo import DEFAULT_BUDGET_MB
-from pstrain.project import cepstra, layout, packaging, plots, scores, targets, validation
+from pstrain.project import cepstra, layout, packaging, scores, targets, validation
 from pstrain.project import setup as setting_up
 from pstrain.project.data import ProjectData
 from pstrain.project.experiment import opened
@@ -311,7 +311,7 @@ def report(
     progress: TextIO | None = None,
 ) -> Path:
     """Write an HTML page on a target, by default the furthest that has been built."""
-    plots.require_matplotlib()
+    extras.require("plots", "the report")
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target or project.furthest_built(), project.settings.training)
     path = Path(output or project.places.of(target) / "report.html")

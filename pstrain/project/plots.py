@@ -1,14 +1,11 @@
 """The report's figures, each as the data URL of an SVG image."""
 
 import base64
-import importlib.util
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
-
-from pstrain.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,12 +20,6 @@ _STYLE: dict[Any, object] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-
-
-def require_matplotlib() -> None:
-    if not importlib.util.find_spec("matplotlib"):
-        # Not "pip install pstrain[plots]", since PyPI's pstrain is another project.
-        raise InputError("the report needs the extra pstrain[plots]: pip install matplotlib")
 
 
 @contextmanager

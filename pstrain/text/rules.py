@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from pstrain import extras
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Phones
 from pstrain.text import spelling
@@ -54,12 +55,10 @@ def _spelt(words: Sequence[str], phones: Collection[str] | None) -> list[Phones]
 
 
 def _espeak(language: str, words: Sequence[str]) -> list[Phones]:
-    try:
-        from phonemizer.backend import EspeakBackend
-        from phonemizer.separator import Separator
-    except ImportError:
-        cause = "needs the extra espeak: install pstrain[espeak] as the README shows"
-        raise InputError(f"{ESPEAK}{language} {cause}") from None
+    extras.require("espeak", f"{ESPEAK}{language}")
+    from phonemizer.backend import EspeakBackend
+    from phonemizer.separator import Separator
+
     if not EspeakBackend.is_available():
         raise InputError(f"{ESPEAK}{language} needs eSpeak NG, such as Debian's package espeak-ng")
     if not EspeakBackend.is_supported_language(voice := language.lower()):

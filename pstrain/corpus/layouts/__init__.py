@@ -12,7 +12,8 @@ from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import annotations, json_lines, table, transcript
+from pstrain.formats import annotations, json_lines, parquet, table, transcript
+from pstrain.formats.audio import AUDIO_SUFFIXES
 
 # Where a corpus folder keeps the text of all its recordings, the preferred places first.
 _USUAL_TEXTS = (
@@ -43,10 +44,12 @@ def read(
     if source.name in ("text", "wav.scp") and kaldi.is_folder(source.parent):
         source = source.parent
     if audio and not audio.is_dir():
+        _refuse_parquet(audio, [audio])
         collector = _one_recording(audio, transcription)
     else:
         root = audio or _folder_of(source)
         paths = walk(root)
+        _refuse_parquet(source, paths)
         collector = Collector(FileIndex(root, filter(is_audio, paths)))
         if source.is_dir():
             _read_folder(source, paths if source == root else walk(source), collector)
@@ -81,6 +84,12 @@ def recordings(places: Sequence[Path]) -> list[Utterance]:
         name = collector.audio.id_of(whole)
         collector.add(Utterance(name + path.suffix.replace(".", "-") * (uses[name] > 1), path))
     return collector.finish()
+
+
+def _refuse_parquet(source: Path, paths: list[Path]) -> None:
+    suffixes = {path.suffix.lower() for path in (paths if source.is_dir() else [source])}
+    if parquet.SUFFIX in suffixes and suffixes.isdisjoint(AUDIO_SUFFIXES):
+        raise InputError("has its audio in Parquet; make a corpus of it with pstrain mix", source)
 
 
 def _folder_of(source: Path) -> Path:

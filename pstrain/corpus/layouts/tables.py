@@ -59,7 +59,8 @@ _ALWAYS_TIMES = frozenset(("start", "start_time", "end", "end_time"))
 
 
 @functools.lru_cache(maxsize=64)
-def _roles(names: tuple[str, ...]) -> dict[str, str]:
+def column_roles(names: tuple[str, ...]) -> dict[str, str]:
+    """Return the name of the column that plays each role of `COLUMNS`."""
     usable = set(names)
     if usable >= _OF_A_MIX:
         usable -= TIME_COLUMNS - _ALWAYS_TIMES
@@ -77,7 +78,7 @@ def _roles(names: tuple[str, ...]) -> dict[str, str]:
 
 def is_enough(names: Collection[str]) -> bool:
     """Return whether columns of these names give a text and its recording."""
-    roles = _roles(tuple(names))
+    roles = column_roles(tuple(names))
     return "text" in roles and ("audio" in roles or "id" in roles)
 
 
@@ -87,7 +88,7 @@ def add(row: table.Row, path: Path, collector: Collector) -> None:
     if not is_enough(metadata):
         cause = "expected the keys audio_filepath (or path, or id) and text"
         return collector.fault("form", cause, path, line)
-    roles = _roles(tuple(metadata))
+    roles = column_roles(tuple(metadata))
     cells = {role: metadata.pop(name) for role, name in roles.items()}
     typed = cells.get("audio") or cells.get("id")
     if not typed:

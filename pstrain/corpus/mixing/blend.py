@@ -3,6 +3,7 @@
 import io
 import math
 import random
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
@@ -10,7 +11,7 @@ from typing import TextIO
 from pstrain import drafts, files, ownership, parallel
 from pstrain.calls import public
 from pstrain.corpus.layouts import tables
-from pstrain.corpus.mixing import speakers
+from pstrain.corpus.mixing import sources, speakers
 from pstrain.corpus.mixing.recipe import Recipe, read_recipe
 from pstrain.corpus.mixing.report import Dropped, Kept, Report, summarise
 from pstrain.corpus.mixing.supply import Clip, Supply
@@ -20,6 +21,7 @@ from pstrain.formats import table
 from pstrain.formats.dictionary import base_word
 from pstrain.text import guessing
 from pstrain.text.dictionaries import read_lexicon
+from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import tokenise
 
 DROPPED = "dropped.csv"
@@ -33,21 +35,41 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
     The same recipe and sources always give the same files. `jobs` limits the cores, and
     `progress` is a stream on which to count the utterances.
     """
-    from tqdm import tqdm
-
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
-    n_threads = jobs or parallel.usable_cores()
     _check_output(recipe)
     lexicon = None
     if recipe.dictionary:
         lexicon = read_lexicon(recipe.dictionary, recipe.filler_dict, recipe.language)
+    with drafts.folder_in(recipe.output) as scratch, files.blaming(recipe.output, scratch):
+        supplies = _supplies(recipe, lexicon, scratch, jobs or parallel.usable_cores())
+        return _blend(supplies, recipe, lexicon, scratch, progress)
+
+
+def _supplies(
+    recipe: Recipe, lexicon: Lexicon | None, scratch: Path, n_threads: int
+) -> list[Supply]:
     claimed: set[Hashable] = set()
-    supplies = [Supply(source, recipe, lexicon, claimed, n_threads) for source in recipe.sources]
+    supplies = [
+        Supply(source, sources.read(source, scratch), recipe, lexicon, claimed, n_threads)
+        for source in recipe.sources
+    ]
     for supply in supplies:
         if not supply.candidates:
             raise supply.nothing_left()
     everyone = {supply.speaker(u) for supply in supplies for u in supply.candidates}
     speakers.check_enough(everyone, recipe.split)
+    return supplies
+
+
+def _blend(
+    supplies: Sequence[Supply],
+    recipe: Recipe,
+    lexicon: Lexicon | None,
+    scratch: Path,
+    progress: TextIO | None,
+) -> Report:
+    from tqdm import tqdm
+
     with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output, draft):
         kept: dict[str, Kept] = {}
         drawn = _draw(supplies, recipe)
@@ -56,7 +78,11 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
             _keep(supply, clip, kept, draft, recipe.sample_rate)
         sets = _write_sets(list(kept.values()), recipe, draft)
         dropped = [row for supply in supplies for row in supply.all_dropped()]
-        rows = ((*row[:2], f"{row.seconds:.3f}", *row[3:]) for row in dropped)
+        unpacked = re.compile(rf"{re.escape(str(scratch))}/\S+ ")  # those files will be gone
+        rows = (
+            (*row[:2], f"{row.seconds:.3f}", row.reason, unpacked.sub("", row.detail))
+            for row in dropped
+        )
         table.write(draft / DROPPED, Dropped._fields, rows)
         if lexicon and lexicon.guessed:
             used = {w for x in kept.values() for w in tokenise(x.utterance.text, lexicon).spelt}
@@ -82,7 +108,7 @@ def _check_output(recipe: Recipe) -> None:
     """Refuse to replace anything but an earlier mix."""
     folder = recipe.output
     for source in recipe.sources:
-        for path in source.audio, source.transcription:
+        for path in source.audio, source.transcription, source.speakers:
             if path and path.resolve().is_relative_to(folder.resolve()):
                 raise InputError(f"holds the source {source.name}; choose another output", folder)
             if path and folder.resolve().is_relative_to(path.resolve()):

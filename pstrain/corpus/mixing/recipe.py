@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from pstrain import limits
+from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
 from pstrain.formats import yaml_file
 from pstrain.formats.yaml_file import setting
 from pstrain.text.dictionaries import BUILT_IN, is_rule
@@ -24,10 +25,14 @@ Filter = Mapping[str, tuple[str, ...]]
 @dataclass(frozen=True)
 class MixSource:
     name: str = setting("Starts the ids of its utterances. Letters, digits, `_` and `-`.")
-    audio: Path | None = setting("As `--audio`.", None)
+    audio: Path | None = setting("As `--audio`; or a Parquet file, or a folder of them.", None)
     transcription: Path | None = setting("As `--transcription`.", None)
     proportion: float | None = setting(
         "Its part of the hours, against the other sources'.", None, ge=1e-9, le=1e9
+    )
+    speakers: Path | None = setting("A table with more columns for the filters.", None)
+    noise_subtraction: float | None = setting(
+        "In place of the recipe's.", None, ge=0, le=MAX_NOISE_SUBTRACTION
     )
     keep: Filter = setting("Use only rows that have a listed value in every listed column.", {})
     drop: Filter = setting("Leave out rows that have a listed value in any listed column.", {})
@@ -72,7 +77,10 @@ class Recipe:
     )
     trim: bool = setting("Cut each utterance to its speech, with 100 ms on either side.", False)
     noise_subtraction: float = setting(
-        "How many times the steady noise's power to subtract; 1 to 3 is usual.", 0, ge=0, le=10
+        "How many times the steady noise's power to subtract; 1 to 3 is usual.",
+        0,
+        ge=0,
+        le=MAX_NOISE_SUBTRACTION,
     )
     seed: int = setting("Decides what is chosen, its order and the split.", 42, ge=0)
     split: HeldOutShares = setting("The sets held out of training.", HeldOutShares())
@@ -101,7 +109,12 @@ def read_recipe(path: Path) -> Recipe:
         expanded = Path(dictionary).expanduser() if dictionary.startswith("~/") else dictionary
         dictionary = str(path.parent / expanded)
     sources = tuple(
-        replace(source, audio=resolved(source.audio), transcription=resolved(source.transcription))
+        replace(
+            source,
+            audio=resolved(source.audio),
+            transcription=resolved(source.transcription),
+            speakers=resolved(source.speakers),
+        )
         for source in recipe.sources
     )
     return replace(

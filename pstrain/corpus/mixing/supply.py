@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pstrain import parallel
+from pstrain.corpus import cleaning
 from pstrain.corpus.corpus import Corpus
-from pstrain.corpus.mixing import cleaning
 from pstrain.corpus.mixing.filters import Filters, Refusal
 from pstrain.corpus.mixing.recipe import MixSource, Recipe
 from pstrain.corpus.mixing.report import Dropped
@@ -32,18 +32,18 @@ class Supply:
     def __init__(
         self,
         source: MixSource,
+        corpus: Corpus,
         recipe: Recipe,
         lexicon: Lexicon | None,
         claimed: set[Any],
         n_threads: int,
     ) -> None:
-        """Read and filter a source, and add its audio to `claimed`, that of the earlier ones."""
+        """Filter a source, and add its audio to `claimed`, that of the earlier ones."""
         self.source, self._recipe = source, recipe
         self.dropped: list[Dropped] = []
         self.candidates: list[Utterance] = []
         self.seconds: dict[str, float] = {}  # by id, for each utterance with readable audio
         self._n_used, self._claimed, self._n_threads = 0, claimed, n_threads
-        corpus = Corpus.read(source.audio, source.transcription)
         self._untranscribed = corpus.untranscribed
         if lexicon:
             guess = recipe.unknown_words == guessing.GUESS
@@ -116,8 +116,10 @@ class Supply:
         part = cleaning.speech(samples, rate) if recipe.trim else slice(None)
         if part is None or not samples.any():
             return Refusal("no speech")
-        if recipe.noise_subtraction:  # before trimming, which takes away the best view of the noise
-            samples = cleaning.without_noise(samples, rate, recipe.noise_subtraction)
+        own = self.source.noise_subtraction
+        # This comes before trimming, which takes away the best view of the noise.
+        if strength := recipe.noise_subtraction if own is None else own:
+            samples = cleaning.without_noise(samples, rate, strength)
         kept = audio.as_int16(samples[part])
         return Clip(utterance, kept, (len(samples) - len(kept)) / rate)
 

@@ -8,9 +8,8 @@ import sounds
 from corpus_layouts import write
 
 from pstrain.commands.main import main
-from pstrain.corpus import mixing
+from pstrain.corpus import cleaning, mixing
 from pstrain.corpus.corpus import Corpus
-from pstrain.corpus.mixing import cleaning
 from pstrain.errors import InputError
 from pstrain.formats import yaml_file
 from pstrain.formats.audio import as_int16

@@ -6,6 +6,7 @@ from pstrain.formats import audio
 from pstrain.formats.audio import Samples
 
 PADDING_SECONDS = 0.1
+MAX_NOISE_SUBTRACTION = 10
 _DETECTOR_RATE = 16_000
 _SHORTEST_SPEECH = 3  # frames of 30 ms; less is a click
 _WINDOW_SECONDS = 0.032
