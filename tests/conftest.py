@@ -14,6 +14,15 @@ import pstrain
 from pstrain.kernels.search import vector_path_name
 
 
+def pytest_addoption(parser):
+    parser.addoption("--neural", action="store_true", help="also test the extra neural")
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_neural = collection_path == Path(__file__).parent / "jobs/neural"
+    return (is_neural and not config.getoption("neural")) or None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_report_to_serializable():
     """Output and failures may quote bytes that are not UTF-8, which xdist cannot send."""

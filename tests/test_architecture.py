@@ -17,7 +17,7 @@ LAYERS = [
     {"text"},
     {"corpus"},
     {"frontend"},
-    {"hmm", "trees"},
+    {"hmm", "trees", "neural"},
     {"model"},
     {"decoding"},
     {"alignment"},

@@ -29,7 +29,8 @@ from pstrain.errors import UsageError
 _HOMES = {
     **dict.fromkeys(("train", "setup", "validate", "split", "features"), "on_projects"),
     **dict.fromkeys(("build", "test", "package", "report"), "on_projects"),
-    **dict.fromkeys(("adapt", "align", "segment", "gop"), "on_models"),
+    **dict.fromkeys(("adapt", "align", "segment"), "on_models"),
+    **dict.fromkeys(("gop", "train-embedder"), "on_pronunciation"),
     "transcribe": "on_recordings",
     **dict.fromkeys(("g2p", "lm", "score"), "on_texts"),
     **{"mix": "on_corpora", "fetch": "on_corpora", "demo": "on_projects"},
@@ -43,7 +44,8 @@ def parser(names: Sequence[str] = tuple(_HOMES)) -> argparse.ArgumentParser:
     top.add_argument("--dry-run", action="store_true", help="with build: only print the plan")
     subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
     for name in names:
-        run, options = getattr(importlib.import_module(f"pstrain.commands.{_HOMES[name]}"), name)
+        home = importlib.import_module(f"pstrain.commands.{_HOMES[name]}")
+        run, options = getattr(home, name.replace("-", "_"))
         doc = inspect.getdoc(run) or ""
         own = subparsers.add_parser(name, help=doc.partition("\n")[0], **_described(doc))
         for add in (

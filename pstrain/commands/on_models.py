@@ -1,28 +1,24 @@
 """The subcommands that use a finished model."""
 
-import os
-import re
 import sys
 from typing import Any
 
 import pstrain
 from pstrain.adaptation import methods
 from pstrain.alignment.output import FORMATS
-from pstrain.alignment.time_files import json_lines
-from pstrain.commands.options import JOBS, SPEECH, Reply, option, subcommand
-from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
-from pstrain.text import guessing
-
-_MODEL = option("model MODEL", "a model folder, or en-us; its own dictionary is the default")
-_UNKNOWN_WORDS = option(
-    "--unknown-words WHAT",
-    "guess how a word that the dictionary lacks is said (the default), or skip its utterances",
-    choices=guessing.CHOICES,
-    default=guessing.GUESS,
+from pstrain.commands.options import (
+    JOBS,
+    MODEL,
+    SPEECH,
+    UNKNOWN_WORDS,
+    Reply,
+    option,
+    printable,
+    subcommand,
 )
-_COMMON = _MODEL, *SPEECH, _UNKNOWN_WORDS, JOBS
+
+_COMMON = MODEL, *SPEECH, UNKNOWN_WORDS, JOBS
 _N_WORST, _N_WORDS_SHOWN = 10, 10
-_GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
 
 
 @subcommand(
@@ -128,7 +124,7 @@ def align(**options: Any) -> Reply:
     for utterance in ranked[:_N_WORST]:
         words = [word.word for word in utterance.words]
         start = words[:_N_WORDS_SHOWN] + ["..."] * (len(words) > _N_WORDS_SHOWN)
-        lines.append(_printable(f"{utterance.fit:8.2f}  {utterance.id}  {' '.join(start)}"))
+        lines.append(printable(f"{utterance.fit:8.2f}  {utterance.id}  {' '.join(start)}"))
     return Reply("\n".join(lines), result)
 
 
@@ -146,66 +142,3 @@ def segment(**options: Any) -> Reply:
     """
     result = pstrain.segment(**options, progress=sys.stderr)
     return Reply(f"{result.summary}\nSegments: {result.table}", result)
-
-
-@subcommand(
-    *_COMMON,
-    option(
-        "--phones FILE",
-        "the expected phones, in place of the dictionary's: a line of 'id word phone ...' "
-        "for each word, or a table with the columns utterance, word_index, word and phone",
-    ),
-    option(
-        "--threshold P",
-        "the least probability of a correct phone (default: %(default)s)",
-        type=float,
-        default=THRESHOLD,
-    ),
-    option("--output FILE", "the JSON Lines to write"),
-    option("--html FILE", "a page on which to see and hear the phones"),
-)
-def gop(**options: Any) -> Reply:
-    """Score the goodness of pronunciation of each phone.
-
-    MODEL is a model folder of any type, or en-us for PocketSphinx's own. The expected phones are
-    aligned with the speech. A phone's gop is the mean, over its frames, of its log posterior among
-    all phones, and its probability is the exponential of that. A bad utterance is reported and
-    skipped.
-
-    The scores are JSON Lines, one utterance on each; they go to --output, or else down a pipe. A
-    terminal shows the sentences instead, with a wrong phone in red and as [EXPECTED>HEARD].
-
-    Example:
-        pstrain gop en-us --audio wav --transcription text.txt --output gop.jsonl --html gop.html
-    """
-    result = pstrain.gop(**options, progress=sys.stderr)
-    if not (options["output"] or sys.stdout.isatty()):
-        return Reply(json_lines(result.utterances).removesuffix("\n"), result)
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    lines = [_sentence(each, colour) for each in result.utterances]
-    verdicts = [phone.is_correct for each in result.utterances for phone in each.phones]
-    lines.append(
-        f"Utterances: {len(result.utterances)} scored, {len(result.skipped)} skipped; "
-        f"{sum(verdicts)} of {len(verdicts)} phones correct"
-    )
-    return Reply("\n".join(lines), result)
-
-
-def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
-    words = []
-    for word in utterance.words:
-        phones = " ".join(_phone(phone, colour) for phone in word.phones)
-        said = f"{'(guessed) ' * word.guessed}/{phones}/" if phones else "(not spoken)"
-        words.append(f"{_printable(word.word)} {said}")
-    return f"{_printable(utterance.id)}: {'  '.join(words)}"
-
-
-def _phone(phone: ScoredPhone, colour: bool) -> str:
-    heard = "?" if phone.heard == phone.phone else f">{phone.heard}"
-    text = _printable(phone.phone if phone.is_correct else f"[{phone.phone}{heard}]")
-    return f"{_GREEN if phone.is_correct else _RED}{text}{_PLAIN}" if colour else text
-
-
-def _printable(text: str) -> str:
-    """Keep control characters in users' text from steering the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)

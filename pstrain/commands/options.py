@@ -4,11 +4,13 @@ An option is named as its Python argument is, so a subcommand passes its options
 """
 
 import argparse
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pstrain import limits, memo
 from pstrain.cli import kinds
+from pstrain.text import guessing
 
 Option = Callable[[argparse.ArgumentParser], object]
 
@@ -17,6 +19,11 @@ class Reply(NamedTuple):
     text: str  # for people
     data: Any  # for --json; dataclasses and paths are converted
     status: int = 0
+
+
+def printable(text: str) -> str:
+    """Keep control characters in users' text from steering the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 class Subcommand(NamedTuple):
@@ -61,6 +68,13 @@ LANGUAGE = option(
     "with an English dictionary)",
 )
 JOBS = option("-j --jobs N", "cores to use (default: all)", type=_thread_count)
+MODEL = option("model MODEL", "a model folder, or en-us; its own dictionary is the default")
+UNKNOWN_WORDS = option(
+    "--unknown-words WHAT",
+    "guess how a word that the dictionary lacks is said (the default), or skip its utterances",
+    choices=guessing.CHOICES,
+    default=guessing.GUESS,
+)
 SPEECH = (
     option(
         "--audio FOLDER",

@@ -2,29 +2,50 @@
 
 import logging
 import math
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from pstrain import files, ownership, parallel, progress_bar
+from pstrain import extras, files, ownership, parallel, progress_bar
 from pstrain.alignment import speech, texts, time_files
 from pstrain.calls import public
+from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
 from pstrain.corpus.corpus import Corpus
-from pstrain.errors import InputError, UsageError, some_of
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError, UsageError, describe
 from pstrain.files import Place
-from pstrain.formats.dictionary import Entry
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel, as_model
-from pstrain.pronunciation import listed_phones, page, posteriors
+from pstrain.progress_bar import Advance
+from pstrain.pronunciation import calibrating, expectations, judging, page, posteriors, ratings
+from pstrain.pronunciation import calibration as calibrations
+from pstrain.pronunciation import self_test as self_testing
 from pstrain.pronunciation.assessor import Assessor
+from pstrain.pronunciation.calibrating import RatedSentence
+from pstrain.pronunciation.calibration import Calibration
+from pstrain.pronunciation.cleaned import cleaned
+from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.goodness import THRESHOLD, ScoredUtterance
-from pstrain.text import phrases
+from pstrain.pronunciation.judging import Examiner, Measured
+from pstrain.pronunciation.ratings import Ratings
+from pstrain.pronunciation.self_test import DamageResult
+from pstrain.pronunciation.sentences import AlignedSpeech
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
 from pstrain.text.lexicon import Lexicon
 
+if TYPE_CHECKING:
+    from pstrain.neural.embedder import Embedder
+
 log = logging.getLogger(__name__)
+
+_ALIGNING_SHARE = 0.1  # of the work, when there is an embedder
+
+Examined = tuple[AlignedSpeech, list[Measured]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +54,8 @@ class PronunciationScores:
 
     utterances: list[ScoredUtterance]
     skipped: list[Skip]
+    calibration: Calibration
+    self_test: list[DamageResult] | None
 
 
 @public
@@ -46,6 +69,12 @@ def gop(
     language: str | None = None,
     unknown_words: str = GUESS,
     phones: Place | None = None,
+    embedder: Place | None = None,
+    calibrate: Place | None = None,
+    calibration: Place | None = None,
+    trim: bool = False,
+    noise_subtraction: float = 0,
+    self_test: bool = False,
     output: Place | None = None,
     html: Place | None = None,
     threshold: float = THRESHOLD,
@@ -53,73 +82,167 @@ def gop(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> PronunciationScores:
-    """Return the goodness of pronunciation of every phone.
+    """Return the score and the goodness of pronunciation of every phone.
 
     Give a `corpus`, or its `audio` and `transcription`.
     `phones` lists the expected phones of some or all utterances, in place of the dictionary's.
+    `embedder` is "en-us", or a folder that `train_embedder` wrote.
+    `calibrate` is a table of ratings to fit the scores to. The file `calibration` then gets the
+    result; without `calibrate` it is read.
     `output` gets JSON Lines, and `html` a page on which to see and hear the phones.
     `evidence` scales the likelihoods, as docs/pronunciation.md explains.
     """
+    _check_numbers(threshold, evidence, noise_subtraction)
+    if embedder:
+        extras.require("neural", "an embedder")
+    corpus = speech.read_corpus(corpus, audio, transcription)
+    corpus.report_untranscribed()
+    model, named = as_model(model), output or html
+    kept = calibration or (named and Path(named).with_suffix(f".{calibrations.FILE}"))
+    outputs = [Path(each) for each in (output, html, calibrate and kept) if each]
+    lists = [Path(each) for each in (phones, calibrate) if each]
+    inputs = [transcription, *names_of(dictionary), *lists, None if calibrate else calibration]
+    _check_outputs(outputs, inputs, model, corpus)
+    rated = ratings.read(Path(calibrate)) if calibrate else {}
+    lexicon, read = expectations.read(model, corpus, lists, dictionary, language, unknown_words)
+    assessor = Assessor(model, lexicon, evidence, jobs or parallel.usable_cores())
+    utterances = _sample(corpus) if self_test and not (named or calibrate) else list(corpus)
+    if trim or noise_subtraction:
+        clean = partial(
+            cleaned, rate=model.sample_rate, trim=trim, noise_subtraction=noise_subtraction
+        )
+        utterances = list(parallel.ordered_map(clean, utterances, assessor.n_threads))
+
+    with _loaded(embedder, model, assessor.n_threads) as neural:
+        examiner, owners = Examiner(model, threshold, neural), _fingerprints(model, neural)
+        scale = None if calibrate else _calibration(calibration, model, neural)
+        with progress_bar.shown(progress) as advance:
+            examined, skipped = _examine(assessor, examiner, utterances, read, advance)
+        speech.report(skipped, len(examined))
+        scale = scale or calibrating.fit(_rated(examined, rated), *owners, lists[-1])
+        damage = None
+        if self_test:
+            sentences = [sentence for each, _ in examined for sentence in each.sentences]
+            with progress_bar.shown(progress) as advance:
+                damage = self_testing.run(assessor, examiner, scale, sentences, advance)
+
+    scores = [judging.scored(*each, scale) for each in examined]
+    if html:  # first, since it reads the audio again and so is the likelier to fail
+        with ownership.beside(Path(html)).writing():
+            page.write(Path(html), scores, skipped, corpus, model.sample_rate, scale)
+    if output:
+        with ownership.beside(Path(output)).writing():
+            files.write_text(Path(output), time_files.json_lines(scores))
+    if calibrate:
+        _keep(scale, kept)
+    _list_guesses(scores, lexicon, named, dictionary)
+    return PronunciationScores(scores, skipped, scale, damage)
+
+
+def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) -> None:
     if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
     if not 0 < evidence < math.inf:
         raise UsageError(f"the evidence must be a positive number of frames, not {evidence}")
-    corpus = speech.read_corpus(corpus, audio, transcription)
-    corpus.report_untranscribed()
-    model = as_model(model)
-    inputs = [transcription, *names_of(dictionary), phones, model.dictionary, *model.path.glob("*")]
+    if not 0 <= noise_subtraction <= MAX_NOISE_SUBTRACTION:
+        limit = MAX_NOISE_SUBTRACTION
+        raise UsageError(f"noise subtraction must be from 0 to {limit}, not {noise_subtraction}")
+
+
+def _check_outputs(
+    outputs: Sequence[Path], inputs: Sequence[Place | None], model: AcousticModel, corpus: Corpus
+) -> None:
+    inputs = [*inputs, model.dictionary, *model.path.glob("*")]
     inputs += {path for utterance in corpus for path in (utterance.audio, utterance.source)}
-    for target, other in (output, html), (html, output):
-        if target:
-            ownership.check_output(Path(target), [other, *inputs])
-    listed, refused = _listed(Path(phones), corpus, model.phones) if phones else ({}, {})
-    usable = [utterance for utterance in corpus if utterance.id not in refused]
-    unlisted = [utterance for utterance in usable if utterance.id not in listed]
-    lexicon = Lexicon((), model.fillers, model.phones)
-    if unlisted:
-        lexicon = model.lexicon(dictionary, language)
-    read = texts.read(unlisted, lexicon, unknown_words)
-    lexicon.add(entry for entries in listed.values() for entry in entries)
-    for name, entries in listed.items():
-        read[name] = phrases.of_words([entry.word for entry in entries])
-    assessor = Assessor(model, lexicon, threshold, evidence, jobs or parallel.usable_cores())
-    with progress_bar.shown(progress) as advance:
-        outcomes = [*map(Skip._make, refused.items()), *assessor.score(usable, read, advance)]
-    skipped = sorted(each for each in outcomes if isinstance(each, Skip))
-    result = PronunciationScores([x for x in outcomes if not isinstance(x, Skip)], skipped)
-    speech.report(skipped, len(result.utterances))
-    if html:  # first, since it reads the audio again and so is the likelier to fail
-        with ownership.beside(Path(html)).writing():
-            rate = model.front_end.samprate
-            page.write(Path(html), result.utterances, result.skipped, corpus, rate, threshold)
+    for place, path in enumerate(outputs):
+        ownership.check_output(path, [*outputs[:place], *inputs])
+
+
+def _sample(corpus: Corpus) -> list[Utterance]:
+    """Return no more utterances than a self-test can use."""
+    chosen = random.Random(0).sample(range(len(corpus)), min(len(corpus), self_testing.MAX_TRIALS))
+    return [corpus[index] for index in sorted(chosen)]
+
+
+@contextmanager
+def _loaded(
+    name: Place | None, model: AcousticModel, n_threads: int
+) -> Iterator["Embedder | None"]:
+    if not name:
+        yield None
+        return
+    from pstrain.neural import embedder, runtime
+
+    with runtime.using(n_threads):
+        folder = embedder.folder_of(name, calibrations.SHIPPED / "embedder")
+        PhoneMap(embedder.describe(folder).phones, model.mdef).check()
+        yield embedder.load(folder)
+
+
+def _fingerprints(model: AcousticModel, neural: "Embedder | None") -> tuple[str, str | None]:
+    return judging.fingerprint(model), neural.head.fingerprint() if neural else None
+
+
+def _calibration(
+    named: Place | None, model: AcousticModel, neural: "Embedder | None"
+) -> Calibration:
+    if named:
+        return calibrations.load_for(Path(named), *_fingerprints(model, neural))
+    own = neural.folder / calibrations.FILE if neural else calibrations.SHIPPED / "en-us.json"
+    return calibrations.choose(*_fingerprints(model, neural), own)
+
+
+def _examine(
+    assessor: Assessor,
+    examiner: Examiner,
+    corpus: Sequence[Utterance],
+    read: texts.Texts,
+    advance: Advance,
+) -> tuple[list[Examined], list[Skip]]:
+    share = _ALIGNING_SHARE if examiner.embedder else 1
+    aligned, skipped = assessor.align(corpus, read, progress_bar.part(advance, share))
+    examined = []
+    n_sentence = sum(len(each.sentences) for each in aligned)
+    for each in aligned:
+        measured = []
+        try:
+            for sentence in each.sentences:
+                measured.append(examiner.measure(sentence))
+                advance((1 - share) / n_sentence)
+            examined.append((each, measured))
+        except InputError as error:
+            skipped.append(Skip(each.utterance.id, describe(error)))
+    return examined, sorted(skipped)
+
+
+def _rated(examined: Sequence[Examined], rated: Mapping[str, Ratings]) -> list[RatedSentence]:
+    folds = calibrating.folds([x.utterance for x, _ in examined if x.utterance.id in rated])
+    return [
+        RatedSentence(folds[name], own.names, own.measures, ratings.of_sentence(x, rated[name]))
+        for each, measured in examined
+        if (name := each.utterance.id) in rated
+        for x, own in zip(each.sentences, measured, strict=True)
+    ]
+
+
+def _keep(calibration: Calibration, place: Place | None) -> None:
+    known = calibration.reliability
+    fit = f"On ratings that it was not fitted to, the score correlates {known.correlation:.2f}."
+    if not place:
+        return log.warning("%s To keep this calibration, name a file with --calibration", fit)
+    with ownership.beside(Path(place)).writing():
+        calibration.save(Path(place))
+    return log.info("%s Use it again with --calibration %s", fit, place)
+
+
+def _list_guesses(
+    scores: Sequence[ScoredUtterance],
+    lexicon: Lexicon,
+    output: Place | None,
+    dictionary: Dictionaries | None,
+) -> None:
+    guesses, listing = texts.heard_guesses(scores, lexicon), None
     if output:
-        with ownership.beside(Path(output)).writing():
-            files.write_text(Path(output), time_files.json_lines(result.utterances))
-    guesses, listing = texts.heard_guesses(result.utterances, lexicon), None
-    if named := output or html:
-        listing = texts.guesses_beside(Path(named), names_of(dictionary))
+        listing = texts.guesses_beside(Path(output), names_of(dictionary))
         texts.write_guesses(guesses, listing)
     texts.report_guesses(guesses, listing)
-    return result
-
-
-def _listed(
-    path: Path, corpus: Corpus, phones: Sequence[str]
-) -> tuple[dict[str, list[Entry]], dict[str, str]]:
-    """Return, by utterance, the entries that can be used, and why others cannot."""
-    words = listed_phones.read(path)
-    listed, refused, unlisted = {}, {}, []
-    for utterance in corpus:
-        if utterance.id not in words:
-            unlisted.append(utterance.id)
-            continue
-        try:
-            listed[utterance.id] = listed_phones.entries(words[utterance.id], utterance, phones)
-        except InputError as error:
-            refused[utterance.id] = str(error)
-    if len(unlisted) == len(corpus):
-        cause = f"lists {some_of(list(words), 2)}, but the corpus has {some_of(unlisted, 2)}"
-        raise InputError(cause, path)
-    if unlisted:
-        log.warning("%s does not list %s, so the dictionary is used", path, some_of(unlisted, 3))
-    return listed, refused

@@ -17,19 +17,30 @@ class ScoredPhone(TimedPhone):
     probability: float
     is_correct: bool
     heard: str  # the phone with the highest mean
+    score: float | None = None  # from 0 to 2; it and the flag need a calibration
+    needs_work: bool | None = None
+
+    @property
+    def rival(self) -> str | None:
+        """The phone that was heard in its place, if any."""
+        return None if self.heard == self.phone else self.heard
 
 
 @dataclass(frozen=True)
 class ScoredWord:
     word: str
     phones: list[ScoredPhone]  # none if it was not spoken
-    guessed: bool = False  # whether its expected phones are a guess
+    guessed: bool  # whether its expected phones are a guess
+    score: float  # the mean of its phones'
+    needs_work: bool  # whether any of them does, or it was not spoken
 
 
 @dataclass(frozen=True)
 class ScoredUtterance:
     id: str
     words: list[ScoredWord]
+    score: float  # the mean of its phones'
+    needs_work: bool  # whether a phone with that score would, or a word was not spoken
     untranscribed: list[Stretch] = field(default_factory=list)  # sound that the text lacks
 
     @property
@@ -50,9 +61,16 @@ class PhoneScorer:
         """Score a phone that was expected from frame `first` to just before frame `end`."""
         if phone not in self.phones or not 0 <= first < end <= len(self.log_posteriors):
             raise InputError(f"there are no posteriors of {phone} from frame {first} to {end}")
+        timed = TimedPhone(phone, self.boundaries_ms[first], self.boundaries_ms[end])
         means = self.log_posteriors[first:end].mean(axis=0)
-        gop = round(float(means[self.phones.index(phone)]), 6)
-        probability = round(math.exp(gop), 6)
-        times = self.boundaries_ms[first], self.boundaries_ms[end]
-        heard = self.phones[int(means.argmax())]
-        return ScoredPhone(phone, *times, gop, probability, probability >= self.threshold, heard)
+        return of_means(timed, means, self.phones, self.threshold)
+
+
+def of_means(
+    timed: TimedPhone, means: Floats, phones: Sequence[str], threshold: float
+) -> ScoredPhone:
+    """Score a phone from the mean log posterior of each of `phones` over its frames."""
+    gop = round(float(means[phones.index(timed.phone)]), 6)
+    probability, heard = round(math.exp(gop), 6), phones[int(means.argmax())]
+    verdict = gop, probability, probability >= threshold, heard
+    return ScoredPhone(timed.phone, timed.start_ms, timed.end_ms, *verdict)

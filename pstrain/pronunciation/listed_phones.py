@@ -14,14 +14,15 @@ from pstrain.text.spelling import loose
 
 _ID_COLUMNS = ("utterance_id", "utt_id", "utterance", "utt", "id")
 _PHONE_COLUMNS = ("phones", "phone")
-_Row = tuple[str, int, Entry]  # utterance, word index, entry; rows that share both make a word
+# A row has an utterance, a word's index, an entry and its cells. The first two identify a word.
+_Row = tuple[str, int, Entry, dict[str, str]]
 
 
 def read(path: Path) -> dict[str, list[Entry]]:
     """Return each utterance's words, from a table or from lines of `id word phone ...`."""
-    header = table.find_header(path, _is_header)
+    header = table.find_header(path, is_header)
     words: dict[str, dict[int, Entry]] = defaultdict(dict)
-    for utterance, index, entry in _table_rows(path, header) if header else _plain_rows(path):
+    for utterance, index, entry, _ in table_rows(path, header) if header else _plain_rows(path):
         if not (utterance and entry.word and entry.phones):
             raise InputError("expected an utterance, a word and its phones", path, entry.line)
         so_far = words[utterance].get(index, entry._replace(phones=()))
@@ -34,11 +35,11 @@ def read(path: Path) -> dict[str, list[Entry]]:
     return {name: [own[index] for index in sorted(own)] for name, own in words.items()}
 
 
-def _is_header(names: Collection[str]) -> bool:
+def is_header(names: Collection[str]) -> bool:
     return all(set(known) & set(names) for known in (_ID_COLUMNS, ("word",), _PHONE_COLUMNS))
 
 
-def _table_rows(path: Path, header: table.Header) -> Iterator[_Row]:
+def table_rows(path: Path, header: table.Header) -> Iterator[_Row]:
     utterance, phones = (
         next(name for name in known if name in header.names)
         for known in (_ID_COLUMNS, _PHONE_COLUMNS)
@@ -51,14 +52,14 @@ def _table_rows(path: Path, header: table.Header) -> Iterator[_Row]:
         if not (index.isdecimal() and len(index) < 10):
             raise InputError(f"word_index must be a whole number, not '{index}'", path, line)
         entry = Entry(cells["word"], tuple(cells[phones].split()), path, line)
-        yield cells[utterance], int(index), entry
+        yield cells[utterance], int(index), entry, cells
 
 
 def _plain_rows(path: Path) -> Iterator[_Row]:
     for number, line in files.read_lines(path):
         if not line.startswith("#"):
             utterance, word, phones = [*line.split(maxsplit=2), "", ""][:3]
-            yield utterance, number, Entry(word, tuple(phones.split()), path, number)
+            yield utterance, number, Entry(word, tuple(phones.split()), path, number), {}
 
 
 def entries(words: Sequence[Entry], utterance: Utterance, phones: Collection[str]) -> list[Entry]:
@@ -67,7 +68,7 @@ def entries(words: Sequence[Entry], utterance: Utterance, phones: Collection[str
     if _letters(entry.word for entry in words) != _letters(spoken):
         cause = f"the words listed are not those of {utterance.source}:{utterance.line}"
         raise InputError(cause, words[0].path, words[0].line)
-    return [_own_entry(entry, phones) for entry in words]
+    return [own_entry(entry, phones) for entry in words]
 
 
 def word_of(name: str) -> str:
@@ -80,7 +81,7 @@ def _letters(words: Iterable[str]) -> list[str]:
     return [letter for letter in loose(text) if letter.isalnum()]
 
 
-def _own_entry(entry: Entry, phones: Collection[str]) -> Entry:
+def own_entry(entry: Entry, phones: Collection[str]) -> Entry:
     """Drop stress digits that the model lacks, and name the entry as no dictionary could."""
     plain = tuple(p if p in phones else p.rstrip("012") or p for p in entry.phones)
     if not set(plain) <= set(phones):

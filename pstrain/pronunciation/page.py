@@ -14,6 +14,7 @@ from pstrain import files, limits, pages
 from pstrain.corpus.corpus import Corpus
 from pstrain.formats import audio
 from pstrain.hmm.search import Skip
+from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.goodness import ScoredUtterance
 
 log = logging.getLogger(__name__)
@@ -27,14 +28,14 @@ def write(
     skipped: Sequence[Skip],
     corpus: Corpus,
     rate: float,
-    threshold: float,
+    calibration: Calibration,
 ) -> None:
     text = pages.render(
         "gop.html",
         sections=list(_sections(utterances, corpus, rate)),
         n_utterance=len(utterances),
         skipped=skipped,
-        threshold=threshold,
+        trust=calibration.trust(),
     )
     files.write_text(path, text)
 

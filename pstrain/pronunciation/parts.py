@@ -31,14 +31,14 @@ class Division(NamedTuple):
     times: dict[int, float]  # in seconds, of the pieces' first and end frames
     seconds: float
 
-    def parts(self, whole: Utterance) -> list[Part]:
+    def parts(self, whole: Utterance, offset_ms: int) -> list[Part]:
         start, parts = whole.span[0] if whole.span else 0, []
         for number, piece in enumerate(self.pieces):
             first, end = self.times[piece.first], self.times[piece.end]
             part = replace(whole, id=f"{whole.id} {number}")
             if (first, end) != (0, self.seconds):
                 part = replace(part, span=(start + first, start + end))
-            parts.append(Part(part, piece, round(1000 * first)))
+            parts.append(Part(part, piece, offset_ms + round(1000 * first)))
         return parts
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,17 +23,25 @@ _MIN_EMISSION = 1e-30  # of a frame's best, so that some path always survives
 _MIN_POSTERIOR = 1e-10
 
 
-def log_posteriors(
+class FrameEvidence(NamedTuple):
+    log_posteriors: Float32  # (n_frame, n_phone)
+    shortfalls: Float32  # of the expected phone's log likelihood from the best phone's
+
+
+def of_frames(
     utterances: Sequence[AlignedUtterance], scorer: Scorer, evidence: float
-) -> list[Float32]:
-    """Return (n_frame, n_phone) for each utterance. Silences and noises are left uniform."""
+) -> list[FrameEvidence]:
+    """Return the evidence of each utterance. Silences and noises are left uniform."""
     mdef = scorer.model.mdef
     transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]] ** _TRANSITION_SCALE
     transitions[..., -1] *= _EXTRA_PHONE
     # Trees give a phone more senones the more often it is spoken.
     log_priors = np.log(np.bincount(mdef.senone_phone, minlength=mdef.n_phone).clip(1))
     results = [
-        np.full((len(aligned.features), mdef.n_phone), -np.log(mdef.n_phone), np.float32)
+        FrameEvidence(
+            np.full((len(aligned.features), mdef.n_phone), -np.log(mdef.n_phone), np.float32),
+            np.zeros(len(aligned.features), np.float32),
+        )
         for aligned in utterances
     ]
     by_length = defaultdict(list)  # segments of one length go through the loop together
@@ -42,14 +51,20 @@ def log_posteriors(
         for _, first, end, _, _ in alignment.phones:
             row = alignment.rows[first]
             if not mdef.is_filler[mdef.triphones[row, 0]]:
-                by_length[end - first].append((features[first:end], row, result[first:end]))
+                own = [values[first:end] for values in result]
+                by_length[end - first].append((features[first:end], row, own))
     for length, segments in by_length.items():
         frames, rows, targets = zip(*segments, strict=True)
-        scores = evidence * _scores(frames, rows, scorer) + log_priors[:, None, None]
-        posteriors = phone_loop(scores / length, transitions)
-        logs = np.log(np.maximum(posteriors, _MIN_POSTERIOR))
-        for place, target in enumerate(targets):
-            target[:] = logs[..., place]
+        likelihoods = _scores(frames, rows, scorer)
+        scores = evidence * likelihoods + log_priors[:, None, None]
+        logs = np.log(np.maximum(phone_loop(scores / length, transitions), _MIN_POSTERIOR))
+        by_phone = likelihoods.max(axis=2)
+        gaps = by_phone.max(axis=1, keepdims=True) - by_phone
+        for place, (table, shortfalls) in enumerate(targets):
+            table[:], shortfalls[:] = (
+                logs[..., place],
+                gaps[:, mdef.triphones[rows[place], 0], place],
+            )
     return results
 
 

@@ -5,12 +5,15 @@ import io
 import shutil
 
 import classic_projects
+import numpy as np
 import pytest
 import soundfile
 from support import Outcome
 
+import pstrain
 from pstrain.commands.main import main
 from pstrain.formats import transcript
+from pstrain.pronunciation import ratings
 
 
 class Corpus:
@@ -41,6 +44,18 @@ class Corpus:
 
     def define(self, line):
         self.dictionary.write_text(f"{self.dictionary.read_text()}{line}\n")
+
+    def rate(self, model, path):
+        """Write a table of ratings in which each sentence lists a wrong vowel, rated 0."""
+        rows = ["utterance,word_index,word,phone,score"]
+        for each in pstrain.gop(model, **self.arguments).utterances:
+            wrong = next(phone for phone in each.phones[1:] if phone.phone[0] in "AEIOU")
+            other = "AA" if wrong.phone in ("IY", "IH", "EY") else "IY"
+            for index, word in enumerate(each.words):
+                cells = (f"{other},0" if x is wrong else f"{x.phone},2" for x in word.phones)
+                rows += (f"{each.id},{index},{word.word},{own}" for own in cells)
+        path.write_text("\n".join(rows))
+        return path
 
     @property
     def arguments(self):
@@ -82,3 +97,16 @@ def corpus(make_corpus):
 def model(project, tmp_path):
     """A copy that may be changed."""
     return shutil.copytree(project.model, tmp_path / "model")
+
+
+@pytest.fixture
+def learners(corpora):
+    """`learners(n)` gives every nth sentence, the table of all phones, and their own ratings."""
+
+    def choose(step):
+        folder, table = corpora / "learners", corpora / "learners/etc/phone_scores.tsv"
+        corpus = pstrain.Corpus.read(folder / "flac", folder / "etc/utterances.tsv")[::step]
+        rated = ratings.read(table)
+        return corpus, table, np.concatenate([word for x in corpus for word in rated[x.id]])
+
+    return choose

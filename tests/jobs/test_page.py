@@ -46,7 +46,8 @@ def test_the_page_marks_every_phone_and_escapes_all_text(marked_up):
     scores, path = marked_up
     text, phones = path.read_text(), [p for each in scores.utterances for p in each.phones]
     marks = re.findall(r'class="phone (\w+)" data-start="(\d+)"', text)
-    assert marks == [("correct" if p.is_correct else "wrong", str(p.start_ms)) for p in phones]
+    assert marks == [("flagged" if p.needs_work else "good", str(p.start_ms)) for p in phones]
+    assert scores.calibration.trust() in text and not re.search(r">(\w+)<small>\1<", text)
     assert not re.search("<img|<b>|https?:", text)
 
 

@@ -1,12 +1,14 @@
 import json
 import math
 import re
+import sys
 
 import numpy as np
 import pytest
 
 from pstrain.errors import InputError
 from pstrain.frontend import vtln
+from pstrain.pronunciation import self_test
 from pstrain.pronunciation.assessment import gop
 
 CHOOSE = "rms_test_003"
@@ -39,11 +41,22 @@ def test_json_lines_go_to_the_output_or_down_a_pipe(model, corpus, tmp_path):
     ]
     phones = [phone for record in records for word in record["words"] for phone in word["phones"]]
     for phone in phones:
-        assert " ".join(phone) == "phone start_ms end_ms gop probability is_correct heard"
+        assert (
+            " ".join(phone)
+            == "phone start_ms end_ms gop probability is_correct heard score needs_work"
+        )
         assert phone["phone"] != "SIL"
         assert phone["probability"] == pytest.approx(math.exp(phone["gop"]), abs=1e-6)
         assert phone["is_correct"] == (phone["probability"] >= 0.9)
     assert {phone["is_correct"] for phone in phones} == {True, False}
+    for word in (word for record in records for word in record["words"]):
+        scores = [phone["score"] for phone in word["phones"]]
+        assert (
+            word["score"] == pytest.approx(np.mean(scores), abs=1e-3)
+            and 0 <= min(scores) <= max(scores) <= 2
+        )
+        assert word["needs_work"] == any(phone["needs_work"] for phone in word["phones"])
+    assert all(record["score"] > 1.7 and not record["needs_work"] for record in records)
 
 
 @pytest.mark.parametrize("level", [0, 1])
@@ -69,7 +82,9 @@ def test_a_wrong_phone_is_marked_with_and_without_colour(model, sentence, tmp_pa
     assert "\033[1;31m[AA>UW]\033[0m" in coloured
     assert "\033[32mCH\033[0m" in coloured
     monkeypatch.setenv("NO_COLOR", "1")
-    assert "Choose /CH [AA>UW] Z/" in sentence.command(*words, terminal=True).out
+    plain = sentence.command(*words, terminal=True)
+    assert "Choose /CH [AA>UW] Z/" in plain.out and "A flag is a hint" in plain.out
+    assert "general calibration" in plain.err
 
 
 def test_control_characters_do_not_reach_the_terminal(model, sentence, tmp_path):
@@ -148,3 +163,36 @@ def test_a_childs_higher_formants_are_not_taken_for_errors(model, make_corpus, m
     normalised = share_correct()
     monkeypatch.setattr(vtln, "alternatives", lambda front_end: [])
     assert normalised > share_correct() + 0.15
+
+
+def test_the_self_test_finds_damage_and_passes_the_rest(model, make_corpus, monkeypatch):
+    monkeypatch.setattr(self_test, "MAX_TRIALS", 40)
+    outcome = make_corpus(12).command("gop", model, "--self-test")
+    rows = {line.split()[0]: re.findall(r"([\d.]+)%", line) for line in outcome.out.splitlines()}
+    assert float(*rows["none"]) > 85
+    for kind in self_test.KINDS:
+        flagged, passed, held = map(float, rows[kind])
+        assert flagged > 60 and passed > 80 and held > 90
+
+
+def test_trimming_and_noise_subtraction_keep_the_recordings_own_times(model, sentence):
+    (clean,) = gop(model, **sentence.arguments).utterances
+    samples = np.pad(sentence.samples(CHOOSE), (32000, 16000))
+    noisy = samples + np.random.default_rng(0).normal(0, 300, len(samples))
+    sentence.record(CHOOSE, noisy.astype(np.int16))
+    plain, trimmed, subtracted = (
+        gop(model, **sentence.arguments, **options).utterances[0]
+        for options in ({}, {"trim": True}, {"trim": True, "noise_subtraction": 2})
+    )
+    for each in trimmed, subtracted:
+        moves = [a.start_ms - b.start_ms for a, b in zip(each.phones, clean.phones, strict=True)]
+        assert np.median(moves) == pytest.approx(2000, abs=15)
+    assert plain.phones != trimmed.phones
+    assert sum(p.gop for p in subtracted.phones) > sum(p.gop for p in trimmed.phones)
+
+
+def test_an_embedder_needs_its_extra(model, sentence, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for words in ("gop", model, "--embedder=en-us"), ("train-embedder", tmp_path, "--model=en-us"):
+        outcome = sentence.command(*words)
+        assert outcome.status == 1 and re.search(r"pip install .*\[neural\]", outcome.err)

@@ -1,0 +1,165 @@
+"""The subcommands that score pronunciation."""
+
+import os
+import sys
+from typing import Any
+
+import pstrain
+from pstrain.alignment.time_files import json_lines
+from pstrain.commands.options import (
+    JOBS,
+    MODEL,
+    SPEECH,
+    UNKNOWN_WORDS,
+    Reply,
+    option,
+    printable,
+    subcommand,
+)
+from pstrain.neural.symbols import DEFAULT_ENCODER
+from pstrain.pronunciation import self_test, teaching
+from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
+from pstrain.pronunciation.self_test import DamageResult
+
+_GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
+_RATINGS = "a table with the columns utterance, word_index, word, phone and score, from 0 to 2"
+
+
+@subcommand(
+    MODEL,
+    *SPEECH,
+    UNKNOWN_WORDS,
+    JOBS,
+    option(
+        "--phones FILE",
+        "the expected phones, in place of the dictionary's: a line of 'id word phone ...' "
+        "for each word, or a table with the columns utterance, word_index, word and phone",
+    ),
+    option("--embedder NAME", "also listen with a neural embedder: en-us, or a folder"),
+    option("--calibrate SCORES", f"fit the scores to your own ratings: {_RATINGS}"),
+    option(
+        "--calibration FILE",
+        "a calibration to use; or, with --calibrate, where to keep it (default: beside the output)",
+    ),
+    option("--trim", "cut each utterance to its speech first, as pstrain mix can"),
+    option(
+        "--noise-subtraction N",
+        "first subtract so many times the steady noise's power; 1 to 3 is usual",
+        type=float,
+        default=0,
+    ),
+    option("--self-test", "damage phones of these recordings, and count how many are flagged"),
+    option(
+        "--threshold P",
+        "the least probability for is_correct; the flag ignores it (default: %(default)s)",
+        type=float,
+        default=THRESHOLD,
+    ),
+    option("--output FILE", "the JSON Lines to write"),
+    option("--html FILE", "a page on which to see and hear the phones"),
+)
+def gop(**options: Any) -> Reply:
+    """Score the pronunciation of each phone, word and utterance.
+
+    MODEL is a model folder of any type, or en-us for PocketSphinx's own. The expected phones are
+    aligned with the speech. Each gets a score from 0 to 2, as experts would give, and a flag if it
+    needs work. Its gop is the mean, over its frames, of its log posterior among all phones, and its
+    probability is the exponential of that. An embedder makes the scores much better, and needs the
+    extra [neural]. A bad utterance is reported and skipped.
+
+    The scores are JSON Lines, one utterance on each; they go to --output, or else down a pipe. A
+    terminal shows the sentences instead, with a flagged phone in red and as [EXPECTED>HEARD].
+
+    Example:
+        pstrain gop en-us --audio wav --transcription text.txt --output gop.jsonl --html gop.html
+    """
+    result = pstrain.gop(**options, progress=sys.stderr)
+    if result.self_test:
+        return Reply(_damage_table(result.self_test), result)
+    if not (options["output"] or sys.stdout.isatty()):
+        return Reply(json_lines(result.utterances).removesuffix("\n"), result)
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    lines = [_sentence(each, colour) for each in result.utterances]
+    flags = [bool(phone.needs_work) for each in result.utterances for phone in each.phones]
+    lines.append(
+        f"Utterances: {len(result.utterances)} scored, {len(result.skipped)} skipped; "
+        f"{sum(flags)} of {len(flags)} phones need work"
+    )
+    return Reply("\n".join([*lines, result.calibration.trust()]), result)
+
+
+def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
+    words = []
+    for word in utterance.words:
+        phones = " ".join(_phone(phone, colour) for phone in word.phones)
+        said = f"{'(guessed) ' * word.guessed}/{phones}/" if phones else "(not spoken)"
+        words.append(f"{printable(word.word)} {said}")
+    return f"{printable(utterance.id)} ({utterance.score:.1f} of 2): {'  '.join(words)}"
+
+
+def _phone(phone: ScoredPhone, colour: bool) -> str:
+    heard = f">{phone.rival}" if phone.rival else "?"
+    text = printable(f"[{phone.phone}{heard}]" if phone.needs_work else phone.phone)
+    return f"{_RED if phone.needs_work else _GREEN}{text}{_PLAIN}" if colour else text
+
+
+def _damage_table(results: list[DamageResult]) -> str:
+    lines = ["Damage    Trials  Flagged  Others pass  Boundaries held"]
+    for each in results:
+        shares = each.flagged, each.others_pass, each.boundaries_held
+        flagged, passed, held = ("" if share is None else f"{share:.1%}" for share in shares)
+        lines.append(
+            f"{each.kind:9} {each.n_trial:6} {flagged:>8} {passed:>12} {held:>16}".rstrip()
+        )
+    lines.append(
+        f"Each trial damages one phone. A boundary over {self_test.DISTANT_MS} ms from it holds "
+        f"if it moves by at most {self_test.HELD_MS} ms."
+    )
+    return "\n".join(lines)
+
+
+@subcommand(
+    option("folder DIR", "a new folder for the embedder, or that of an earlier run"),
+    option("--model MODEL", "the model that labels the frames: a folder, or en-us", required=True),
+    *SPEECH,
+    UNKNOWN_WORDS,
+    JOBS,
+    option(
+        "--encoder NAME",
+        "a wav2vec2 or Whisper model, on Hugging Face or in a folder (default: %(default)s)",
+        default=DEFAULT_ENCODER,
+    ),
+    option("--layer N", "the encoder's layer to use (default: one near the top)", type=int),
+    option("--scores FILE", f"ratings of some or all utterances, to calibrate by: {_RATINGS}"),
+    option("--fine-tune", "also train the encoder, which calls for a GPU"),
+    option(
+        "--epochs N", "the most epochs (default: %(default)s)", type=int, default=teaching.EPOCHS
+    ),
+    option(
+        "--target-error-rate P",
+        "stop at this phone error rate (default: %(default)s)",
+        type=float,
+        default=teaching.TARGET_ERROR_RATE,
+    ),
+)
+def train_embedder(**options: Any) -> Reply:
+    """Train a neural phoneme embedder for pstrain gop.
+
+    The speech is aligned with MODEL, in any language and with any phones. A pretrained encoder's
+    output is cached in DIR, and a small head learns the phones from it: by frame loss, and then by
+    CTC too. Each epoch's phone error rate on held-out speakers is printed. Run the command again
+    to resume. It needs the extra [neural].
+
+    Example:
+        pstrain train-embedder my-embedder --model en-us --audio wav --transcription text.txt
+    """
+    result = pstrain.train_embedder(**options, progress=sys.stderr)
+    last, target = result.epochs[-1], options["target_error_rate"]
+    verdict = "meets" if last.phone_error_rate <= target else "misses"
+    lines = [
+        f"Phone error rate on held-out speech: {last.phone_error_rate:.1%} after epoch "
+        f"{last.number}, which {verdict} the target of {target:.0%}"
+    ]
+    if fitted := result.calibration:
+        lines.append(f"Correlation with held-out ratings: {fitted.reliability.correlation:.2f}")
+    return Reply("\n".join([*lines, f"Embedder: {result.folder}"]), result)

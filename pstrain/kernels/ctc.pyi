@@ -1,0 +1,3 @@
+from pstrain.arrays import Float32, Int32
+
+def align(log_posteriors: Float32, labels: Int32, blank: int) -> tuple[Int32, float]: ...

@@ -1,0 +1,1 @@
+"""The neural phoneme embedder. All but `symbols` and `health` need the extra neural."""

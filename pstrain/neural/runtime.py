@@ -1,0 +1,58 @@
+"""Where torch runs, and its tensors in files."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from transformers.utils import logging as library_log
+
+from pstrain import files
+from pstrain.errors import InputError
+
+Tensors = dict[str, torch.Tensor]
+
+
+def device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+@contextmanager
+def using(n_threads: int) -> Iterator[None]:
+    """Set torch's threads, and quieten transformers. Both are put back, with torch's seed."""
+    threads, level = torch.get_num_threads(), library_log.get_verbosity()
+    has_bars = library_log.is_progress_bar_enabled()
+    torch.set_num_threads(n_threads)
+    library_log.set_verbosity_error()
+    library_log.disable_progress_bar()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        library_log.set_verbosity(level)
+        if has_bars:
+            library_log.enable_progress_bar()
+
+
+def read(path: Path) -> Tensors:
+    try:
+        return dict(safetensors.torch.load(path.read_bytes()))
+    except safetensors.SafetensorError as error:
+        raise InputError(f"cannot be read as safetensors: {error}", path) from None
+
+
+def write(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    files.write_bytes(path, safetensors.torch.save(plain))
+
+
+def checksum(tensors: Iterable[torch.Tensor]) -> str:
+    """Return a checksum that does not depend on the tensors' names or order."""
+    own = sorted(zlib.crc32(each.detach().cpu().contiguous().numpy().data) for each in tensors)
+    return f"{zlib.crc32(str(own).encode()):08x}"
