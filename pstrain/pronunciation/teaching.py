@@ -36,7 +36,7 @@ from pstrain.text.guessing import GUESS
 
 EPOCHS, TARGET_ERROR_RATE = 8, 0.15
 CACHE, HISTORY = "cache", "epochs.csv"
-_LOCK = ".embedder.lock"  # it also shows that the folder is ours
+_LOCK = ".embedder.lock"
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,10 @@ def train_embedder(
     corpus.report_untranscribed()
     model, n_threads = as_model(model), jobs or parallel.usable_cores()
     rated, lists = (ratings.read(Path(scores)), [Path(scores)]) if scores else ({}, [])
+    if fine_tune and all(each.id in rated for each in corpus):
+        raise InputError(
+            "rates every utterance, but fine-tuning needs others to train on", lists[0]
+        )
     lexicon, read = expectations.read(model, corpus, lists, dictionary, language, unknown_words)
 
     from pstrain.neural import course, embedder, examples, runtime
@@ -121,7 +125,8 @@ def _check(folder: Path, epochs: int, target_error_rate: float) -> None:
         raise UsageError(f"epochs takes a whole number from 1, not {epochs}")
     if not 0 <= target_error_rate < 1:
         raise UsageError(f"the target error rate is a share, such as 0.15, not {target_error_rate}")
-    if folder.is_file() or not (files.is_empty(folder) or (folder / _LOCK).exists()):
+    is_ours = any((folder / name).exists() for name in (CACHE, HISTORY))
+    if folder.is_file() or not (is_ours or files.is_empty(folder)):
         raise InputError("is neither empty nor an embedder in training; choose another", folder)
 
 
