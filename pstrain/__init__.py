@@ -9,9 +9,9 @@ command's subcommands:
 """
 
 import importlib
-from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
+TYPE_CHECKING = False  # checkers take it as true; importing typing would slow every start
 
 # Every program imports this package, so each name is imported only when it is used.
 _EXPORTS = {

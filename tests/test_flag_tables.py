@@ -135,7 +135,10 @@ def test_the_docs_list_every_program_added_flag_and_refused_flag():
 def test_man_pages_and_the_settings_page_are_fresh(tmp_path):
     subprocess.run([sys.executable, ROOT / "bin/make-docs", tmp_path], check=True)
     fresh, committed = (
-        {p.name: p.read_text() for p in [*root.glob("man/*.1"), root / "docs/settings.md"]}
+        {
+            p.name: p.read_text()
+            for p in [*root.glob("man/*.1"), *root.glob("etc/help/*"), root / "docs/settings.md"]
+        }
         for root in (tmp_path, ROOT)
     )
     assert fresh == committed, "run bin/make-docs"

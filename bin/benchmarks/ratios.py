@@ -79,6 +79,10 @@ def bw(corpus: Corpus) -> Iterator[Compared]:
             ours = _repeated(corpus, [OURS / "bw", *flags, "-nthreads", n], corpus.trained)
             threads = "1 thread" if n == 1 else f"{n} threads"
             yield Compared(f"bw, {size}, {corpus.name} x{COPIES}, {threads}", its, ours)
+        if len(thread_counts) > 1:
+            command = ["env", "PSTRAIN_VECTOR=portable", OURS / "bw", *flags, "-nthreads", 1]
+            ours = _repeated(corpus, command, corpus.trained)
+            yield Compared(f"bw, {size}, {corpus.name} x{COPIES}, 1 thread, portable", its, ours)
 
 
 def en_us(corpus: Corpus) -> Iterator[Compared]:

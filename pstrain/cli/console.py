@@ -1,6 +1,5 @@
 """What every command does around its work: show log records, and turn errors into a status."""
 
-import gc
 import io
 import logging
 import os
@@ -38,7 +37,6 @@ def run(work: Callable[[], int], layouts: Mapping[int, str], report: Report) -> 
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
-    gc.set_threshold(100_000)  # a large corpus makes many small objects, and hardly any cycles
     logger, handler = logging.getLogger("pstrain"), _Handler(layouts)
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

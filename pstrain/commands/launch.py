@@ -1,8 +1,18 @@
-"""The entry points of the console scripts, each under its command's name."""
+"""The entry points of the console scripts, each under its command's name.
 
+A shell script may start hundreds of them, so this module imports as little as it can.
+"""
+
+import functools
+import gc
 import importlib
 import os
+import sys
 
+from pstrain import __version__
+
+HELP_FOLDER = "help"  # in etc/, where bin/make-docs writes each command's help
+_HELP_REQUESTS = (["--help"], ["-h"])
 _COMMANDS = {
     "pstrain": "commands.main",
     "sphinxtrain": "commands.sphinxtrain",
@@ -13,9 +23,37 @@ _COMMANDS = {
 def __getattr__(name: str) -> object:
     if name.startswith("_"):
         raise AttributeError(name)
+    return functools.partial(_start, name)
+
+
+def _start(name: str) -> int:
+    words = sys.argv[1:]
+    if words == ["--version"]:
+        print(f"pstrain {__version__}" if name == "pstrain" else f"{name} (pstrain) {__version__}")
+        return 0
+    if text := _help(name, words):
+        sys.stdout.write(text)
+        return 0
     # Our own threads do the parallel work. BLAS threads would slow start-up, and would make the
     # rounding depend on the number of cores. This must precede the first import of numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The helper processes of a decoder's pool would import from the working folder.
     os.environ.setdefault("PYTHONSAFEPATH", "1")
-    return importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}").main
+    gc.set_threshold(100_000)  # imports and corpora make many small objects, and hardly any cycles
+    status = importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}").main()
+    gc.freeze()  # or Python would search them all for cycles as it exits
+    return int(status)
+
+
+def _help(name: str, words: list[str]) -> str | None:
+    """Return the help that the words ask for. Making it afresh would load the whole program."""
+    if name == "pstrain" and words[1:] and words[0].replace("-", "").isalnum():
+        name, words = f"pstrain-{words[0]}", words[1:]
+    if words not in _HELP_REQUESTS and (
+        name.partition("-")[0] in _COMMANDS or words != ["-help", "yes"]
+    ):
+        return None
+    from pathlib import Path
+
+    path = Path(importlib.import_module("pstrain.etc").__path__[0], HELP_FOLDER, f"{name}.txt")
+    return path.read_text(encoding="utf-8") if path.is_file() else None

@@ -2,8 +2,8 @@
 
 pstrain train goes from recordings, their text and a dictionary to a tested model in one step;
 setup, validate, split, features, build, test and package are its parts. transcribe, adapt, align,
-segment and gop work with a model that exists. Each subcommand has its own --help and man page, such
-as pstrain-train(1). For a project made for SphinxTrain, see sphinxtrain(1).
+segment, gop and train-embedder work with a model that exists. Each subcommand has its own --help
+and man page, such as pstrain-train(1). For a project made for SphinxTrain, see sphinxtrain(1).
 
 Example:
     pstrain train my-model --audio wav --transcription text.txt --dictionary en-us

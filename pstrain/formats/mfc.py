@@ -1,13 +1,15 @@
 """Cepstrum files (.mfc): a count of values, then the values frame by frame."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from pstrain import files, limits
-from pstrain.arrays import Float32, Floats
+from pstrain.arrays import Bools, Float32, Floats, Ints
 from pstrain.errors import InputError
+from pstrain.kernels import reading
 
 HEADER_BYTES = 4
 
@@ -22,6 +24,24 @@ def count_frames(path: str | Path, n_cep: int) -> int:
             f"has more than the limit of {limits.UTTERANCE_FRAMES:,} frames", Path(path)
         )
     return n_frame
+
+
+def count_many(paths: Sequence[str], n_cep: int) -> Ints:
+    """Return what `count_frames` does for each file."""
+    n_frames, extra = np.divmod(reading.sizes(_joined(paths)) - HEADER_BYTES, 4 * n_cep)
+    is_faulty = (n_frames < 0) | (extra > 0) | (n_frames > limits.UTTERANCE_FRAMES)
+    for index in np.flatnonzero(is_faulty).tolist():
+        n_frames[index] = count_frames(paths[index], n_cep)  # which names the fault
+    return np.asarray(n_frames)
+
+
+def read_many(paths: Sequence[str], firsts: Ints, starts: Ints, frames: Float32) -> Bools:
+    """Fill `frames` from each file's `firsts` on. Return which were read; `read` the others."""
+    return reading.cepstra(_joined(paths), firsts, starts, frames)
+
+
+def _joined(paths: Sequence[str]) -> bytes:
+    return os.fsencode("\0".join([*paths, ""]))
 
 
 def read(path: str | Path, n_cep: int) -> Float32:

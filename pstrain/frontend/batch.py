@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,16 +76,17 @@ class _Converter(NamedTuple):
         waiting = list(reversed(jobs))
         while waiting:
             loaded, n_value = {}, 0
-            with parallel.handling_files:
+            is_light = self.conversion.is_light(waiting[-1].source)
+            with parallel.handling_files if is_light else nullcontext():
                 while waiting and n_value < VALUES_AT_ONCE:
                     with _noting_failure(job := waiting.pop(), outcomes):
                         before = self._signature(job.source)  # a change while we read must show
                         loaded[job] = before, *self.conversion.read(job.source)
-                        n_value += loaded[job][1].size
+                        n_value += loaded[job][1].values.size
             computed = []
-            for job, (before, values, notices) in loaded.items():
+            for job, (before, sound, notices) in loaded.items():
                 with _noting_failure(job, outcomes):
-                    frames, more = self.conversion.compute(values)
+                    frames, more = self.conversion.compute(sound)
                     computed.append((job, frames, before, notices + more))
             with parallel.handling_files:
                 for job, frames, before, notices in computed:

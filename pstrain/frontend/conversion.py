@@ -3,6 +3,7 @@
 import enum
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,15 @@ from pstrain.frontend.settings import FrontEnd
 
 MIN_USEFUL_FRAMES = 10
 MAX_SILENT_FRAMES = 25  # editing and padding leave shorter runs of zeros, which do no harm
+_UNCOMPRESSED = (".wav", ".wave", ".sph", ".nist", ".aif", ".aiff", ".au")
+
+
+class Loaded(NamedTuple):
+    values: Samples  # one channel of audio, or frames
+    rate: float  # at which the audio is to be played
+
+    def at(self, rate: float) -> Samples:
+        return self.values if rate == self.rate else audio.resampled(self.values, self.rate, rate)
 
 
 class Notice(enum.Enum):
@@ -57,17 +67,24 @@ class Conversion:
             return self.front_end.n_out
         return self.front_end.ncep if self.source == "spectra" else self.front_end.nfilt
 
-    def read(self, path: str) -> tuple[Samples, list[Notice]]:
+    def is_light(self, path: str) -> bool:
+        """Return whether reading a file is little more than system calls."""
+        suffix = _suffix(path)
+        return suffix in _UNCOMPRESSED or suffix not in audio.AUDIO_SUFFIXES
+
+    def read(self, path: str) -> tuple[Loaded, list[Notice]]:
         front_end = self.front_end
         if self.source == "audio":
             return load(path, front_end.samprate, self.reading)
-        return mfc.read(path, front_end.nfilt if self.source == "spectra" else front_end.ncep), []
+        width = front_end.nfilt if self.source == "spectra" else front_end.ncep
+        return Loaded(mfc.read(path, width), 0), []
 
-    def compute(self, values: Samples) -> tuple[Float32, list[Notice]]:
+    def compute(self, loaded: Loaded) -> tuple[Float32, list[Notice]]:
         front_end, notices = self.front_end, []
         if self.source != "audio":
             turn = cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
-            return turn(np.asarray(values, np.float32), front_end), []
+            return turn(np.asarray(loaded.values, np.float32), front_end), []
+        values = loaded.at(front_end.samprate)
         if self.degradation:
             values = self.degradation.apply(values, front_end)
         frames, n_silent = cepstra.analyse(values, front_end, self.zeros)
@@ -92,8 +109,12 @@ class Conversion:
             files.write_bytes(path, htk.as_bytes(frames, seconds, kind))
 
 
-def load(path: str | Path, rate: float, reading: Reading) -> tuple[Samples, list[Notice]]:
-    """Return one channel of a recording at `rate`, and notices of what that took."""
+def _suffix(path: str | Path) -> str:
+    return "." + str(path).rpartition(".")[2].lower()
+
+
+def load(path: str | Path, rate: float, reading: Reading) -> tuple[Loaded, list[Notice]]:
+    """Return one channel of a recording that may be resampled to `rate`, and notices of that."""
     notices: list[Notice] = []
     sound = _read(path, rate, reading, notices)
     samples = _one_channel(path, sound.samples, reading, notices)
@@ -102,9 +123,7 @@ def load(path: str | Path, rate: float, reading: Reading) -> tuple[Samples, list
         if reading.resample not in (needed, "any"):
             raise AudioError(f"is sampled at {sound.rate:g} Hz, not {rate:g}", Path(path), fault)
         notices.append(Notice.RESAMPLED)
-    if sound.rate * reading.speed != rate:
-        samples = audio.resampled(samples, sound.rate * reading.speed, rate)
-    return samples, notices
+    return Loaded(samples, sound.rate * reading.speed), notices
 
 
 def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]) -> Audio:
@@ -114,7 +133,7 @@ def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]
         return audio.read(path)
     is_file = Path(path).is_file()  # looking into a pipe would use up its start
     signature = audio.signature(path) if is_file else None
-    suffix = "." + str(path).rpartition(".")[2].lower()
+    suffix = _suffix(path)
     if reading.format is None and (signature or suffix in audio.AUDIO_SUFFIXES or not is_file):
         return audio.read(path, "WAV" if (suffix, signature) == (".wav", "MP3") else None)
     if signature:

@@ -1,6 +1,5 @@
 """The features of a list of utterances, in chunks that threads or workers take one at a time."""
 
-import contextlib
 import copy
 import os
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pstrain import memo, parallel
+from pstrain import memo
 from pstrain.arrays import Float32, Ints
 from pstrain.errors import InputError
 from pstrain.formats import mfc
@@ -38,6 +37,10 @@ class CepstrumFiles:
 
     def place(self, name: str) -> str:
         return f"{self.folder}{os.sep}{name}{self.suffix}" if self.folder else name + self.suffix
+
+    def places(self, entries: Sequence[ControlEntry]) -> list[str]:
+        start = f"{self.folder}{os.sep}" if self.folder else ""
+        return [start + entry.name + self.suffix for entry in entries]
 
     def count_frames(self, name: str, n_cep: int) -> int:
         return mfc.count_frames(self.place(name), n_cep)
@@ -90,14 +93,18 @@ class Chunk:
         return zip(self.entries, np.split(self.features(), self.starts[1:-1]), strict=True)
 
     def cepstra(self) -> Float32:
-        parts, is_light = [], isinstance(self.source, CepstrumFiles)
-        with parallel.handling_files if is_light else contextlib.nullcontext():
-            for entry, n_frame in zip(self.entries, np.diff(self.starts).tolist(), strict=True):
-                whole = self.source.read(entry.name, self.settings.ceplen)
-                parts.append(whole[entry.first : entry.first + n_frame])
-                if len(parts[-1]) != n_frame:
-                    raise InputError("changed while in use", Path(self.source.place(entry.name)))
-        cepstra = np.concatenate(parts)
+        source, entries, starts = self.source, self.entries, self.starts
+        cepstra = np.empty((starts[-1], self.settings.ceplen), np.float32)
+        is_read = np.zeros(len(entries), bool)
+        if isinstance(source, CepstrumFiles):
+            firsts = np.array([entry.first for entry in entries], np.int64)
+            is_read = mfc.read_many(source.places(entries), firsts, starts, cepstra)
+        for index in np.flatnonzero(~is_read).tolist():
+            entry, own = entries[index], cepstra[starts[index] : starts[index + 1]]
+            part = source.read(entry.name, self.settings.ceplen)[entry.first :][: len(own)]
+            if len(part) != len(own):
+                raise InputError("changed while in use", Path(source.place(entry.name)))
+            own[:] = part
         # The bound is far above any real cepstrum, and keeps every square finite in float32.
         if cepstra.size and not -1e9 < cepstra.min() <= cepstra.max() < 1e9:
             frame = int(np.argmin((np.abs(cepstra) < 1e9).all(axis=1)))
@@ -113,7 +120,11 @@ def chunks(
     entries: tuple[ControlEntry, ...], source: CepstrumSource, settings: VectorConfig
 ) -> tuple[Chunk, ...]:
     """Cut the list into chunks. A missing file is an error now, before any work."""
-    lengths = [_count_frames(entry, source, settings.ceplen) for entry in entries]
+    if isinstance(source, CepstrumFiles):
+        wholes = mfc.count_many(source.places(entries), settings.ceplen).tolist()
+    else:
+        wholes = [source.count_frames(entry.name, settings.ceplen) for entry in entries]
+    lengths = [_n_used(*pair, source) for pair in zip(entries, wholes, strict=True)]
     starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
     size = np.clip(starts[-1] // _CHUNKS_WANTED + 1, _CHUNK_MIN_FRAMES, _CHUNK_MAX_FRAMES)
     firsts = np.flatnonzero(np.diff(starts[:-1] // size, prepend=-1)).tolist()
@@ -127,8 +138,7 @@ def chunks(
     return tuple(result)
 
 
-def _count_frames(entry: ControlEntry, source: CepstrumSource, n_cep: int) -> int:
-    n_frame = source.count_frames(entry.name, n_cep)
+def _n_used(entry: ControlEntry, n_frame: int, source: CepstrumSource) -> int:
     if entry.first and entry.first >= n_frame:
         cause = f"has {n_frame} frames, but {entry.id} is to start at frame {entry.first}"
         raise InputError(cause, Path(source.place(entry.name)))

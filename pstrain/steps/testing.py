@@ -95,7 +95,7 @@ class _FrameRange(Utterance):
     part: slice
 
     def samples(self, rate: float) -> Samples:
-        return conversion.load(str(self.audio), rate, self.reading)[0][self.part]
+        return conversion.load(str(self.audio), rate, self.reading)[0].at(rate)[self.part]
 
 
 def speaker_of(entry: ControlEntry) -> str:

@@ -43,7 +43,7 @@ def test_a_segment_has_the_samples_that_sphinx_fe_gets_from_a_file_of_it(tmp_pat
     part = sounds.save(tmp_path / "part.flac", stereo[4410:22050], 44100, subtype=subtype)
     expected, _ = conversion.load(part, 16000, conversion.Reading(mixdown=True, resample="down"))
     for each in recording(whole, span=(0.1, 0.5)), recording(part):
-        np.testing.assert_array_equal(each.samples(16000), expected, strict=True)
+        np.testing.assert_array_equal(each.samples(16000), expected.at(16000), strict=True)
         assert each.duration() == pytest.approx(0.4)
 
 
