@@ -4,15 +4,13 @@ import contextlib
 import functools
 import itertools
 import os
-import platform
 import re
-import shutil
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 # A draft is named after its machine and process, so a later run can tell that it is abandoned.
-_PREFIX = f".pstrain-{zlib.crc32(os.fsencode(platform.node())):08x}-"
+_PREFIX = f".pstrain-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
 _NAME = re.compile(rf"{re.escape(_PREFIX)}(\d{{1,9}})-\d+\.tmp")
 _numbers = itertools.count()
 
@@ -26,6 +24,8 @@ def name_in(folder: Path) -> Path:
 @contextlib.contextmanager
 def folder_in(parent: Path) -> Iterator[Path]:
     """Yield an empty draft folder, and then remove it, with `parent` if that is new and empty."""
+    import shutil
+
     is_new = not parent.exists()
     parent.mkdir(parents=True, exist_ok=True)
     clear(parent)
@@ -49,6 +49,8 @@ def clear(folder: Path) -> None:
     """Remove the drafts of processes that have ended."""
     with contextlib.suppress(OSError):  # another run may be clearing them too
         for match in filter(None, map(_NAME.fullmatch, os.listdir(folder))):  # noqa: PTH208
+            import shutil
+
             import psutil
 
             if not psutil.pid_exists(int(match[1])):

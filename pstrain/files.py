@@ -1,7 +1,6 @@
 """Read text, and write files so that a failure leaves no partial one."""
 
 import errno
-import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -55,6 +54,8 @@ def write_bytes(path: Path, *pieces: bytes | memoryview) -> None:
 
 def read_json(path: Path) -> Any:
     """Return one of our own records, or {} if it is gone or damaged."""
+    import json
+
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
@@ -62,6 +63,8 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, data: Any) -> None:
+    import json
+
     write_text(path, json.dumps(data))
 
 

@@ -29,7 +29,7 @@ from pstrain.frontend.config import FeatureConfig, read_feat_params
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
-from pstrain.hmm.batches import checked_text
+from pstrain.hmm.checked_texts import checked_text
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.placement import Timer
 from pstrain.hmm.scorer import Scorer, Scoring

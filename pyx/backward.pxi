@@ -46,7 +46,7 @@ cdef class BackwardPass:
         if t & (BLOCK - 1):
             return 0
         return self.sums.add_block(self.trellis.frames + t * self.sums.scorer.m.n_dim,
-                                   self.trellis.n_frame - t)
+                                   self.trellis.n_frame - t, self.trellis.block.kept(t // BLOCK))
 
     cdef int count_path(self, const int32_t *path) except -1 nogil:
         """Count one path, as Viterbi training does: each of its states has posterior 1."""

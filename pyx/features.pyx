@@ -7,6 +7,11 @@ from libc.stdint cimport int32_t, int64_t
 include "checks.pxi"
 
 
+cdef extern from "terms.h" nogil:
+    void subtract_from(float *, const float *, int64_t)
+    void write_term(const float **, int, int64_t, float *, int64_t, int64_t, int64_t)
+
+
 def loud_sums(const float[:, ::1] cepstra,  # (n_frame, n_cep)
               const int64_t[::1] starts):   # (n_utterance + 1,)
     """Return each utterance's sum of the frames whose c0 is not negative, and their number."""
@@ -30,6 +35,22 @@ def loud_sums(const float[:, ::1] cepstra,  # (n_frame, n_cep)
     return np.asarray(sums), np.asarray(counts)
 
 
+def subtract(float[:, ::1] cepstra,       # (n_frame, n_cep), changed
+             const int64_t[::1] starts,   # (n_utterance + 1,)
+             const float[:, ::1] means,   # (n_utterance, n_cep)
+             bint loud_only):
+    """Subtract each utterance's mean from its frames, or from those whose c0 is not negative."""
+    cdef Py_ssize_t n_cep = cepstra.shape[1], u, t
+    check_starts(starts, cepstra.shape[0], "starts")
+    if not n_cep or (means.shape[0], means.shape[1]) != (starts.shape[0] - 1, n_cep):
+        raise ValueError("cepstra, starts and means disagree in shape")
+    with nogil:
+        for u in range(means.shape[0]):
+            for t in range(starts[u], starts[u + 1]):
+                if not loud_only or cepstra[t, 0] >= 0:
+                    subtract_from(&cepstra[t, 0], &means[u, 0], n_cep)
+
+
 def stack(const float[:, ::1] cepstra,   # (n_frame, n_cep)
           const int64_t[::1] starts,     # (n_utterance + 1,)
           const int32_t[:, ::1] terms,   # (n_term, 7): first, end, n_offset, four offsets
@@ -41,29 +62,26 @@ def stack(const float[:, ::1] cepstra,   # (n_frame, n_cep)
     first, end, n_offset = np.asarray(terms)[:, :3].T
     if (
         terms.shape[1] != 7
-        or not ((first >= 0) & (first < end) & (end <= n_cep) & np.isin(n_offset, (1, 2, 4))).all()
+        or not ((first >= 0) & (first < end) & (end <= n_cep)).all()
+        or not {1, 2, 4}.issuperset(n_offset.tolist())
         or (features.shape[0], features.shape[1]) != (cepstra.shape[0], (end - first).sum())
     ):
         raise ValueError("cepstra, terms and features disagree in shape")
     cdef const float *frames[4]
     cdef float *out
+    cdef Py_ssize_t column, reach = np.abs(np.asarray(terms)[:, 3:]).max(initial=0), n_run
     with nogil:
         for u in range(starts.shape[0] - 1):
-            last = starts[u + 1] - 1
-            for t in range(starts[u], last + 1):
-                out = &features[t, 0]
+            t, last = starts[u], starts[u + 1] - 1
+            while t <= last:
+                # Away from the edges, the offsets hold for a run of frames.
+                n_run = last + 1 - reach - t if starts[u] + reach <= t <= last - reach else 1
+                column = 0
                 for i in range(terms.shape[0]):
-                    width = terms[i, 1] - terms[i, 0]
+                    width, out = terms[i, 1] - terms[i, 0], &features[t, column]
                     for k in range(terms[i, 2]):
                         d = min(max(t + terms[i, 3 + k], starts[u]), last)
                         frames[k] = &cepstra[d, terms[i, 0]]
-                    if terms[i, 2] == 1:
-                        for d in range(width):
-                            out[d] = frames[0][d]
-                    elif terms[i, 2] == 2:
-                        for d in range(width):
-                            out[d] = frames[0][d] - frames[1][d]
-                    else:
-                        for d in range(width):
-                            out[d] = (frames[0][d] - frames[1][d]) - (frames[2][d] - frames[3][d])
-                    out += width
+                    write_term(frames, terms[i, 2], n_cep, out, features.shape[1], n_run, width)
+                    column += width
+                t += n_run

@@ -55,8 +55,8 @@ cdef class Trellis:
     cdef Buffer state_buffer, arc_buffer, active_buffer
     cdef Buffer frame_buffer, scratch_buffer, emission_buffer
 
-    def __init__(self, Scorer scorer):
-        self.scorer, self.block = scorer, BlockScores(scorer)
+    def __init__(self, Scorer scorer, bint keeps_densities):
+        self.scorer, self.block = scorer, BlockScores(scorer, keeps_densities)
         self.senone_block_id = np.zeros(scorer.n_senone, np.int64)
         self.senone_emission = np.empty(scorer.n_senone, np.int32)
         self.state_buffer, self.arc_buffer, self.active_buffer = Buffer(), Buffer(), Buffer()
@@ -80,15 +80,16 @@ cdef class Trellis:
         return 0
 
     cdef inline void begin_block(self, Py_ssize_t t) noexcept nogil:
-        self.block.begin(self.frames + t * self.scorer.m.n_dim, self.n_frame - t)
+        self.block.begin(t // BLOCK, self.frames + t * self.scorer.m.n_dim, self.n_frame - t)
         self.n_emission = 0
 
-    cdef int score(self, State *state) except -1 nogil:
+    cdef int score(self, State *state, Py_ssize_t lane) except -1 nogil:
         """Give a state its emissions for this block. Each senone is scored only once."""
         cdef int32_t senone = state.senone
         cdef Emission *emission = &self.emissions[self.n_emission]
         cdef float scores[BLOCK]
-        cdef Py_ssize_t slot, first, t
+        cdef const float *densities
+        cdef Py_ssize_t first, t
         state.block_id = self.block.block_id
         if senone == CATCH_ALL:
             first = (self.block.frames - self.frames) // self.scorer.m.n_dim
@@ -102,8 +103,8 @@ cdef class Trellis:
             self.senone_block_id[senone] = self.block.block_id
             self.senone_emission[senone] = self.n_emission
             self.n_emission += 1
-            slot = self.block.slot(self.scorer.m.codebook_of[senone], False)
-            self.scorer.code.mix(&self.scorer.m, senone, self.block.densities(slot), scores)
+            densities = self.block.densities(self.scorer.m.codebook_of[senone], lane)
+            self.scorer.code.mix(&self.scorer.m, senone, densities, scores)
             self.scorer.code.split(scores, emission.mantissas, emission.exponents)
         state.emission = &self.emissions[self.senone_emission[senone]]
         return 0
@@ -144,7 +145,7 @@ cdef class Trellis:
             for s in range(low, high + 1):
                 if predicted[s] > 0 and states[s].frames_needed <= frames_left:
                     if states[s].block_id != self.block.block_id:
-                        self.score(&states[s])
+                        self.score(&states[s], lane)
                     top = max(top, states[s].emission.exponents[lane])
                     new[n_new].alpha, new[n_new].state = predicted[s], s
                     n_new += 1
@@ -172,6 +173,7 @@ cdef class Trellis:
             low, high = new[0].state, states[new[n_new - 1].state].farthest
         memset(predicted + low, 0, (high - low + 1) * sizeof(double))
         self.active_starts[self.n_frame] = n_active
+        self.block.finish((self.n_frame - 1) // BLOCK)
         self.final = 0
         for i in range(n_new):
             self.final = combine(self.final, new[i].alpha * states[new[i].state].final, best_path)

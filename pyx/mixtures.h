@@ -8,7 +8,7 @@
 #include "transpose.h"
 #include "vector.h"
 
-enum { BLOCK = 16, PAD = 16 };
+enum { BLOCK = 16, PAD = 16, EVERY_FRAME = (1 << BLOCK) - 1 };
 /* A density's share of a frame below this is not counted. */
 #define LEAST_POSTERIOR 1e-10f
 
@@ -35,10 +35,11 @@ typedef struct {
 } Mixtures;
 
 /* "Densities" are (n_stream, n_density + 1, BLOCK): each density's value over the best one's,
- * and in the last row the score of that best. */
+ * and in the last row the score of that best. A set of `frames` has a bit for each of a block. */
 typedef struct {
     void (*lay_out)(const float *frames, int n_frame, int n_dim, float *columns);
-    void (*evaluate)(const Mixtures *, int codebook, const float *columns, float *densities);
+    void (*evaluate)(const Mixtures *, int codebook, const float *columns, unsigned frames,
+                     float *densities);
     void (*mix)(const Mixtures *, int senone, const float *densities, float *scores);
     void (*split)(const float *scores, float *mantissas, int32_t *exponents);
     void (*share)(const Mixtures *, int senone, const float *densities, const float *occupation,

@@ -1,26 +1,33 @@
 /* The vector code that mixtures.h declares, compiled once for each path. */
 
 #define ROW (BLOCK / LANES)          /* vectors in a block */
-#define GROUP (LANES == 4 ? 2 : 4)   /* densities scored together, as the registers allow */
+#define N_SUM 8                      /* sums that run side by side, as the registers allow */
+#define N_PART (LANES == 4 ? 2 : 4)  /* of a lone density's sum */
+#define MOST_VECTORS 6               /* of a density's moments that are added together */
 #define EACH_VECTOR(v) for (int v = 0; v < BLOCK; v += LANES)
 #define LOWEST_SCORE (-1e9f)         /* its exponent still fits an int32 */
+
+/* Return 2^x for x from -1/2 to 1/2. The polynomial's relative error is about 1e-7. */
+INLINE floats ON_PATH(small_power)(floats x)
+{
+    floats tail = 0.0555075256f + x * (0.0096715126f + x * 0.0013264727f);
+    return 1 + x * (0.693146978f + x * (0.240222421f + x * tail));
+}
 
 /* Return 2^x as mantissa * 2^exponent, the mantissa within a factor 1.42 of 1. */
 INLINE floats ON_PATH(split_power)(floats x, ints *exponent)
 {
     *exponent = __builtin_convertvector(x + SELECT(x < 0, SPLAT(-0.5f), SPLAT(0.5f)), ints);
-    floats y = (x - __builtin_convertvector(*exponent, floats)) * 0.69314718f;
-    /* Taylor's series; |y| < 0.35 leaves an error of 1e-7. */
-    floats tail = 1 / 24.f + y * (1 / 120.f + y * (1 / 720.f));
-    return 1 + y * (1 + y * (1 / 2.f + y * (1 / 6.f + y * tail)));
+    return ON_PATH(small_power)(x - __builtin_convertvector(*exponent, floats));
 }
 
 /* Return 2^x for x <= 0, and 0 for a value too small to matter. */
 INLINE floats ON_PATH(power)(floats x)
 {
-    ints exponent;
-    floats mantissa = ON_PATH(split_power)(LARGER(x, SPLAT(-101.f)), &exponent);
-    return (floats)((x > -100) & ((ints)mantissa + exponent * (1 << 23)));
+    typedef uint32_t bits __attribute__((vector_size(4 * LANES)));
+    floats rounded = x + 0x1.8p23f; /* which leaves the nearest whole number in its last bits */
+    floats mantissa = ON_PATH(small_power)(x - (rounded - 0x1.8p23f));
+    return (floats)((x > -100) & (ints)((bits)mantissa + ((bits)rounded << 23)));
 }
 
 INLINE floats ON_PATH(logarithm)(floats x)
@@ -44,53 +51,53 @@ INLINE float ON_PATH(lane_sum)(floats x)
 #endif
 }
 
-INLINE void ON_PATH(score_group)(int n_density, const float *columns, int n_dim,
+INLINE void ON_PATH(score_group)(int n_density, int n_vector, const float *columns, int n_dim,
                                  const float *factors, int stride, const float *constants,
                                  float *scores)
 {
-    floats sum[2 * GROUP][ROW];
+    floats sum[N_SUM];
     for (int k = 0; k < n_density; k++)
-        for (int r = 0; r < ROW; r++)
-            sum[k][r] = SPLAT(constants[k]);
+        for (int r = 0; r < n_vector; r++)
+            sum[k * n_vector + r] = SPLAT(constants[k]);
     for (int d = 0; d < n_dim; d++, columns += BLOCK, factors += 2)
         for (int k = 0; k < n_density; k++)
-            for (int r = 0; r < ROW; r++) {
+            for (int r = 0; r < n_vector; r++) {
                 const float *pair = factors + (ptrdiff_t)k * stride;
                 floats z = AT(columns + r * LANES) * pair[0] - pair[1];
-                sum[k][r] -= z * z;
+                sum[k * n_vector + r] -= z * z;
             }
     for (int k = 0; k < n_density; k++)
-        for (int r = 0; r < ROW; r++)
-            AT(scores + k * BLOCK + r * LANES) = sum[k][r];
+        for (int r = 0; r < n_vector; r++)
+            AT(scores + k * BLOCK + r * LANES) = sum[k * n_vector + r];
 }
 
 /* Score a lone density. Its dimensions are summed in parts, to hide the adder's latency. */
-INLINE void ON_PATH(score_one)(const float *columns, int n_dim, const float *factors,
+INLINE void ON_PATH(score_one)(int n_vector, const float *columns, int n_dim, const float *factors,
                                float constant, float *scores)
 {
-    floats sum[GROUP][ROW] = {{{0}}};
-    for (; n_dim >= GROUP; n_dim -= GROUP)
-        for (int k = 0; k < GROUP; k++, columns += BLOCK, factors += 2)
-            for (int r = 0; r < ROW; r++) {
+    floats sum[N_PART][ROW] = {{{0}}};
+    for (; n_dim >= N_PART; n_dim -= N_PART)
+        for (int k = 0; k < N_PART; k++, columns += BLOCK, factors += 2)
+            for (int r = 0; r < n_vector; r++) {
                 floats z = AT(columns + r * LANES) * factors[0] - factors[1];
                 sum[k][r] += z * z;
             }
     for (; n_dim; n_dim--, columns += BLOCK, factors += 2)
-        for (int r = 0; r < ROW; r++) {
+        for (int r = 0; r < n_vector; r++) {
             floats z = AT(columns + r * LANES) * factors[0] - factors[1];
             sum[0][r] += z * z;
         }
-    for (int r = 0; r < ROW; r++) {
-        for (int k = 1; k < GROUP; k++)
+    for (int r = 0; r < n_vector; r++) {
+        for (int k = 1; k < N_PART; k++)
             sum[0][r] += sum[k][r];
         AT(scores + r * LANES) = constant - sum[0][r];
     }
 }
 
-INLINE void ON_PATH(score_full)(const float *columns, int n_dim, const float *factors,
+INLINE void ON_PATH(score_full)(int n_vector, const float *columns, int n_dim, const float *factors,
                                 float constant, float *scores)
 {
-    EACH_VECTOR(v) {
+    for (int v = 0; v < n_vector * LANES; v += LANES) {
         floats sum = SPLAT(constant);
         const float *row = factors;
         for (int i = 0; i < n_dim; row += i + 2, i++) {
@@ -172,10 +179,10 @@ static TARGET void ON_PATH(lay_out)(const float *frames, int n_frame, int n_dim,
     transpose(frames, n_dim, n_frame, n_dim, columns, BLOCK);
 }
 
-static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const float *columns,
-                                     float *densities)
+INLINE void ON_PATH(evaluate_vectors)(int n_vector, const Mixtures *m, int codebook,
+                                      const float *columns, float *densities)
 {
-    const int n_used = m->n_used[codebook], stride = m->n_factor;
+    const int n_used = m->n_used[codebook], stride = m->n_factor, most = N_SUM / n_vector;
     for (int f = 0; f < m->n_stream; f++, densities += (m->n_density + 1) * BLOCK) {
         const Stream *s = &m->streams[f];
         const float *x = columns + s->first_dim * BLOCK;
@@ -184,22 +191,36 @@ static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const floa
         for (int k = 0; k < n_used;) {
             const float *own = factors + (size_t)k * stride;
             float *scores = densities + k * BLOCK;
+#define SCORE(n) ON_PATH(score_group)(n, n_vector, x, s->n_dim, own, stride, constants + k, scores), k += n
             if (m->scores_full)
-                ON_PATH(score_full)(x, s->n_dim, own, constants[k++], scores);
-            else if (k + GROUP > n_used)
-                ON_PATH(score_one)(x, s->n_dim, own, constants[k++], scores);
-            else if (ROW == 1 && k + 2 * GROUP <= n_used) {
-                ON_PATH(score_group)(2 * GROUP, x, s->n_dim, own, stride, constants + k, scores);
-                k += 2 * GROUP;
-            } else {
-                ON_PATH(score_group)(GROUP, x, s->n_dim, own, stride, constants + k, scores);
-                k += GROUP;
-            }
+                ON_PATH(score_full)(n_vector, x, s->n_dim, own, constants[k++], scores);
+            else if (k + most <= n_used)
+                SCORE(most);
+            else if (most > 2 && k + most / 2 <= n_used)
+                SCORE(most / 2);
+            else
+                ON_PATH(score_one)(n_vector, x, s->n_dim, own, constants[k++], scores);
+#undef SCORE
         }
-        EACH_VECTOR(v)
+        for (int v = 0; v < n_vector * LANES; v += LANES)
             ON_PATH(relate_to_best)(densities + v, n_used, m->top_n,
                                     densities + m->n_density * BLOCK + v);
     }
+}
+
+/* A state lasts a few frames, so half a block often holds all that are wanted. The densities of
+ * the other half are then left as they were. */
+static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const float *columns,
+                                     unsigned frames, float *densities)
+{
+#if LANES < 16
+    const int first = __builtin_ctz(frames | 1 << BLOCK / 2);
+    if (frames >> first < 1 << BLOCK / 2) {
+        ON_PATH(evaluate_vectors)(ROW / 2, m, codebook, columns + first, densities + first);
+        return;
+    }
+#endif
+    ON_PATH(evaluate_vectors)(ROW, m, codebook, columns, densities);
 }
 
 INLINE floats ON_PATH(weighted_sum)(const float *weights, const float *densities, int n_used)
@@ -239,7 +260,8 @@ static TARGET void ON_PATH(split)(const float *scores, float *mantissas, int32_t
 }
 
 /* Divide a senone's occupation of each frame among its densities. Add the shares to its
- * codebook's posteriors, (n_stream, n_density, BLOCK), and their totals to the weight sums. */
+ * codebook's posteriors, (n_stream, n_density, BLOCK), and their totals to the weight sums. An
+ * unoccupied frame's densities may be anything: its shares come out as 0 or NaN, and are dropped. */
 static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *densities,
                                   const float *occupation, float *posteriors, float *weight_sums,
                                   float *more_weight_sums)
@@ -272,13 +294,11 @@ INLINE void ON_PATH(add_diagonal)(int n_vector, unsigned frames, const float *po
                                   const float *x, int stride, const float *mean, float *first,
                                   float *second)
 {
-    floats centre[3], sum[3] = {{0}}, square_sum[3] = {{0}};
-    for (int i = 0; i < n_vector; i++)
-        centre[i] = AT(mean + i * LANES);
+    floats sum[MOST_VECTORS] = {{0}}, square_sum[MOST_VECTORS] = {{0}};
     for (; frames; frames &= frames - 1) {
         int t = __builtin_ctz(frames);
         for (int i = 0; i < n_vector; i++) {
-            floats offset = AT(x + t * stride + i * LANES) - centre[i];
+            floats offset = AT(x + t * stride + i * LANES) - AT(mean + i * LANES);
             floats weighted = offset * posteriors[t];
             sum[i] += weighted;
             square_sum[i] += weighted * offset;
@@ -342,14 +362,15 @@ static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, const f
                 continue;
             }
 #define ADD(n) ON_PATH(add_diagonal)(n, frames, p, x + d, stride, mean + d, first + d, second + d)
-            for (int d = 0; d < s->n_dim; d += 3 * LANES) {
-                if (s->n_dim - d > 2 * LANES)
-                    ADD(3);
-                else if (s->n_dim - d > LANES)
-                    ADD(2);
-                else
-                    ADD(1);
-            }
+            for (int d = 0; d < s->n_dim; d += MOST_VECTORS * LANES)
+                switch ((s->n_dim - d - 1) / LANES) {
+                case 0: ADD(1); break;
+                case 1: ADD(2); break;
+                case 2: ADD(3); break;
+                case 3: ADD(4); break;
+                case 4: ADD(5); break;
+                default: ADD(MOST_VECTORS);
+                }
 #undef ADD
         }
     }
@@ -375,6 +396,8 @@ static const VectorCode ON_PATH(code) = {
 };
 
 #undef ROW
-#undef GROUP
+#undef N_SUM
+#undef N_PART
+#undef MOST_VECTORS
 #undef EACH_VECTOR
 #undef LOWEST_SCORE

@@ -42,7 +42,7 @@ def search(Scorer scorer, Graphs graphs,
     if sums is not None and (sums.scorer is not scorer or sums.graphs is not graphs):
         raise ValueError("the sums were made for another search")
     traces |= counts_path
-    cdef Trellis trellis = Trellis(scorer)
+    cdef Trellis trellis = Trellis(scorer, sums is not None and scorer.m.n_density > 1)
     cdef BackwardPass backward = BackwardPass(
         trellis, sums, backward_beam, least_arc, notes_visits)
     cdef int32_t[::1] outcomes = np.full(n_utterance, TOO_SHORT, np.int32)

@@ -4,6 +4,12 @@ ctypedef struct Occupied:  # a senone's occupation of each frame of a block
     float frames[BLOCK]
     int32_t senone
     int32_t ci_senone
+    unsigned used  # a bit for each frame that has an occupation
+
+ctypedef struct Touched:  # a codebook that the occupied senones of a block use
+    const float *densities
+    int32_t codebook
+    unsigned used
 
 
 @cython.final
@@ -19,18 +25,20 @@ cdef class Sums:
 
     cdef Scorer scorer
     cdef Graphs graphs
-    cdef BlockScores block
     cdef float[:, ::1] weight_rows, occupancy_rows, moment_rows
     cdef double[::1] transition_counts
     cdef int32_t[::1] senone_row, codebook_row
     cdef int32_t[::1] senone_place  # in `occupied`, or -1
+    cdef int32_t[::1] codebook_place  # among the touched, or -1
     cdef float[::1] padded_frames   # (BLOCK, n_padded)
+    cdef float[::1] columns         # (n_dim, BLOCK)
+    cdef float[::1] ones            # densities, for a lone Gaussian
     cdef Occupied *occupied
     cdef Py_ssize_t n_occupied
-    cdef Buffer occupied_buffer, posterior_buffer
+    cdef Buffer occupied_buffer, posterior_buffer, touched_buffer, density_buffer
 
     def __init__(self, Scorer scorer, Graphs graphs):
-        self.scorer, self.graphs, self.block = scorer, graphs, BlockScores(scorer)
+        self.scorer, self.graphs = scorer, graphs
         used = np.zeros(scorer.n_senone, bool)
         used[np.asarray(graphs.senones)] = used[np.asarray(graphs.ci_senones)] = True
         self.senones, self.senone_row = number_rows(used)
@@ -46,7 +54,11 @@ cdef class Sums:
         self.transition_counts = self.transitions.reshape(-1)
         self.senone_place = np.full(scorer.n_senone, -1, np.int32)
         self.padded_frames = aligned_floats(BLOCK * scorer.m.n_padded)
+        self.codebook_place = np.full(scorer.n_codebook, -1, np.int32)
+        self.columns = aligned_floats(BLOCK * scorer.m.n_dim)
+        self.ones = np.ones(scorer.n_value, np.float32)
         self.occupied_buffer, self.posterior_buffer = Buffer(), Buffer()
+        self.touched_buffer, self.density_buffer = Buffer(), Buffer()
 
     cdef int reserve(self, Py_ssize_t n_state) except -1 nogil:
         # At worst every state takes a new place in every frame, and another for its CI senone.
@@ -65,8 +77,11 @@ cdef class Sums:
         return &self.occupied[place]
 
     cdef inline void occupy(self, const State *state, Py_ssize_t t, double share) noexcept nogil:
+        cdef Occupied *occupied
         if state.senone != CATCH_ALL:
-            self.place_of(state.senone, state.ci_senone).frames[t & (BLOCK - 1)] += <float>share
+            occupied = self.place_of(state.senone, state.ci_senone)
+            occupied.frames[t & (BLOCK - 1)] += <float>share
+            occupied.used |= 1 << (t & (BLOCK - 1))
 
     cdef void feed_ci_senones(self) noexcept nogil:
         """Add each CD senone's occupations to its CI senone, if their codebooks differ."""
@@ -78,45 +93,83 @@ cdef class Sums:
             cd = &self.occupied[i]
             if codebook_of[cd.ci_senone] != codebook_of[cd.senone]:
                 ci = self.place_of(cd.ci_senone, cd.ci_senone)
+                ci.used |= cd.used
                 for t in range(BLOCK):
                     ci.frames[t] += cd.frames[t]
 
-    cdef int add_block(self, const float *frames, Py_ssize_t n_frame) except -1 nogil:
+    cdef int add_block(self, const float *frames, Py_ssize_t n_frame,
+                       Densities kept) except -1 nogil:
         """Add the weight counts and moments of the occupied block that starts at `frames`."""
         cdef const Mixtures *m = &self.scorer.m
-        cdef Py_ssize_t n_posterior = m.n_stream * m.n_density * BLOCK, n_cleared = 0, i, slot
+        cdef Py_ssize_t n_posterior = m.n_stream * m.n_density * BLOCK, i, place, row
         cdef int32_t codebook
         cdef const Occupied *occupied
-        cdef float *posteriors = NULL
         cdef float *ci_weight_sums
+        n_frame = min(n_frame, <Py_ssize_t>BLOCK)
         self.feed_ci_senones()
-        self.block.begin(frames, n_frame)
-        self.pad(frames, self.block.n_frame)
+        self.pad(frames, n_frame)
+        cdef Touched *touched = <Touched *>self.touched_buffer.reserve(
+            self.n_occupied * sizeof(Touched))
+        cdef Py_ssize_t n_touched = self.list_codebooks(touched)
+        self.find_densities(touched, n_touched, kept, frames, n_frame)
+        cdef float *posteriors = <float *>self.posterior_buffer.reserve(
+            n_touched * n_posterior * sizeof(float))
+        memset(posteriors, 0, n_touched * n_posterior * sizeof(float))
         for i in range(self.n_occupied):
             occupied = &self.occupied[i]
             self.senone_place[occupied.senone] = -1
             codebook = m.codebook_of[occupied.senone]
-            slot = self.block.slot(codebook, True)
-            if slot == n_cleared:
-                n_cleared += 1
-                posteriors = <float *>self.posterior_buffer.reserve(
-                    n_cleared * n_posterior * sizeof(float))
-                memset(posteriors + slot * n_posterior, 0, n_posterior * sizeof(float))
-            ci_weight_sums = NULL
+            place, ci_weight_sums = self.codebook_place[codebook], NULL
             if (occupied.ci_senone != occupied.senone
                     and m.codebook_of[occupied.ci_senone] == codebook):
                 ci_weight_sums = &self.weight_rows[self.senone_row[occupied.ci_senone], 0]
             self.scorer.code.share(
-                m, occupied.senone, self.block.densities(slot), occupied.frames,
-                posteriors + slot * n_posterior,
+                m, occupied.senone, touched[place].densities, occupied.frames,
+                posteriors + place * n_posterior,
                 &self.weight_rows[self.senone_row[occupied.senone], 0], ci_weight_sums)
-        for slot in range(n_cleared):
-            codebook = self.block.slot_codebook[slot]
-            i = self.codebook_row[codebook]
+        for place in range(n_touched):
+            codebook = touched[place].codebook
+            row, self.codebook_place[codebook] = self.codebook_row[codebook], -1
             self.scorer.code.add_moments(
-                m, codebook, posteriors + slot * n_posterior, &self.padded_frames[0],
-                &self.occupancy_rows[i, 0], &self.moment_rows[i, 0])
+                m, codebook, posteriors + place * n_posterior, &self.padded_frames[0],
+                &self.occupancy_rows[row, 0], &self.moment_rows[row, 0])
         self.n_occupied = 0
+        return 0
+
+    cdef Py_ssize_t list_codebooks(self, Touched *touched) noexcept nogil:
+        """List the codebooks of the occupied senones, and return their number."""
+        cdef Py_ssize_t i, n_touched = 0
+        cdef int32_t codebook
+        for i in range(self.n_occupied):
+            codebook = self.scorer.m.codebook_of[self.occupied[i].senone]
+            if self.codebook_place[codebook] < 0:
+                self.codebook_place[codebook] = n_touched
+                touched[n_touched] = Touched(NULL, codebook, 0)
+                n_touched += 1
+            touched[self.codebook_place[codebook]].used |= self.occupied[i].used
+        return n_touched
+
+    cdef int find_densities(self, Touched *touched, Py_ssize_t n_touched, Densities kept,
+                            const float *frames, Py_ssize_t n_frame) except -1 nogil:
+        """Take each codebook's densities from the forward pass, or else compute them."""
+        cdef const Mixtures *m = &self.scorer.m
+        cdef Py_ssize_t n_value = self.scorer.n_value, i, place
+        cdef float *own = <float *>self.density_buffer.reserve(n_touched * n_value * sizeof(float))
+        cdef bint is_laid_out = False
+        for i in range(kept.n_slot):
+            place = self.codebook_place[kept.codebooks[i]]
+            if place >= 0:
+                touched[place].densities = kept.values + i * n_value
+        for i in range(n_touched):
+            if m.n_density == 1:
+                touched[i].densities = &self.ones[0]
+            elif touched[i].densities == NULL:
+                if not is_laid_out:
+                    self.scorer.code.lay_out(frames, n_frame, m.n_dim, &self.columns[0])
+                    is_laid_out = True
+                self.scorer.code.evaluate(m, touched[i].codebook, &self.columns[0], touched[i].used,
+                                          own)
+                touched[i].densities, own = own, own + n_value
         return 0
 
     cdef void pad(self, const float *frames, Py_ssize_t n_frame) noexcept nogil:

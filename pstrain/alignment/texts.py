@@ -10,7 +10,7 @@ from pstrain import files, ownership
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe, some_of
 from pstrain.formats.dictionary import Entry, base_word
-from pstrain.hmm.batches import checked_text
+from pstrain.hmm.checked_texts import checked_text
 from pstrain.hmm.search import Skip
 from pstrain.text import guessing
 from pstrain.text.lexicon import Lexicon

@@ -39,9 +39,13 @@ def _start(name: str) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The helper processes of a decoder's pool would import from the working folder.
     os.environ.setdefault("PYTHONSAFEPATH", "1")
-    gc.set_threshold(100_000)  # imports and corpora make many small objects, and hardly any cycles
-    status = importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}").main()
-    gc.freeze()  # or Python would search them all for cycles as it exits
+    gc.disable()  # imports and corpora make many small objects, and hardly any cycles
+    module = importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}")
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
+    status = module.main()
+    gc.freeze()  # or Python would search them all as it exits
     return int(status)
 
 

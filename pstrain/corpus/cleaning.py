@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pstrain.arrays import Samples
 from pstrain.formats import audio
-from pstrain.formats.audio import Samples
 
 PADDING_SECONDS = 0.1
 MAX_NOISE_SUBTRACTION = 10

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pstrain.arrays import Float64
-from pstrain.formats.audio import Samples
+from pstrain.arrays import Float64, Samples
 
 TELEPHONE_HZ = 4000  # half the usual telephone rate
 

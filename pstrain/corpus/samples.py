@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pstrain.arrays import Samples
 from pstrain.errors import InputError
 from pstrain.formats import audio
-from pstrain.formats.audio import FULL_SCALE, HEADROOM, Audio, Samples
+from pstrain.formats.audio import FULL_SCALE, HEADROOM, Audio
 
 
 def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:

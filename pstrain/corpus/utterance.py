@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pstrain.arrays import Samples
 from pstrain.corpus.samples import to_mono
 from pstrain.errors import InputError, describe
 from pstrain.formats import audio as audio_file
 from pstrain.formats.annotations import Interval
-from pstrain.formats.audio import Samples
 from pstrain.formats.transcript import END, START, Line, split_words
 
 OVERSHOOT_SECONDS = 0.5  # a segment's end is often rounded up past the end of its file

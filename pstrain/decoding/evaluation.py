@@ -11,8 +11,8 @@ from pstrain.errors import some_of
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.transcript import MARKERS, split_words
 from pstrain.text import phrases
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import REMARK, tokens
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.tokens import tokens
 
 log = logging.getLogger(__name__)
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Self
 from numpy.typing import ArrayLike
 
 from pstrain import files, parallel
+from pstrain.arrays import Samples
 from pstrain.calls import public
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
@@ -23,7 +24,7 @@ from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.formats import dictionary as dictionary_file
 from pstrain.formats import mfc
-from pstrain.formats.audio import Samples, as_int16
+from pstrain.formats.audio import as_int16
 from pstrain.formats.dictionary import base_word
 from pstrain.model import AcousticModel, as_model
 from pstrain.text.dictionaries import BUILT_IN, Dictionaries

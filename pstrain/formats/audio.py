@@ -14,11 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pstrain import changes, limits
+from pstrain.arrays import Samples
 from pstrain.errors import InputError
 from pstrain.formats import decoded, media
-
-# Always on the 16-bit scale. 16-bit data stays int16; the rest is float32, to keep its precision.
-Samples = NDArray[np.int16 | np.float32]
 
 MEDIA_SUFFIXES = frozenset(
     """.mp3 .mp2 .m4a .m4b .aac .ac3 .wma .amr .webm .weba .mka .mkv .mp4 .m4v .mov .3gp .avi .wmv

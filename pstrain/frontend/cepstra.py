@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import limits
-from pstrain.arrays import Float32, Float64
+from pstrain.arrays import Float32, Float64, Samples
 from pstrain.errors import InputError
-from pstrain.formats.audio import Samples
 from pstrain.frontend import silence, zeros
 from pstrain.frontend.settings import FrontEnd
 from pstrain.kernels.cepstra import Analyser

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pstrain.arrays import Float32
+from pstrain.arrays import Float32, Samples
 from pstrain.cli import kinds
 from pstrain.errors import InputError
 from pstrain.formats import arg_file, parameters
-from pstrain.formats.audio import Samples
 from pstrain.frontend import mel
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import FeatureTransform, VectorConfig

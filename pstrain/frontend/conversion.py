@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import files
-from pstrain.arrays import Float32
+from pstrain.arrays import Float32, Samples
 from pstrain.errors import InputError
 from pstrain.formats import audio, htk, mfc
-from pstrain.formats.audio import Audio, AudioError, Fault, Samples
+from pstrain.formats.audio import Audio, AudioError, Fault
 from pstrain.frontend import cepstra
 from pstrain.frontend.degrading import Degradation
 from pstrain.frontend.settings import FrontEnd

@@ -9,12 +9,11 @@ from typing import Self
 import numpy as np
 
 from pstrain import changes
-from pstrain.arrays import Float32
+from pstrain.arrays import Float32, Samples
 from pstrain.corpus.layouts.listing import is_audio, walk
 from pstrain.corpus.samples import to_mono
 from pstrain.errors import InputError
 from pstrain.formats import audio
-from pstrain.formats.audio import Samples
 from pstrain.frontend import zeros
 from pstrain.frontend.settings import FrontEnd
 

@@ -8,7 +8,7 @@ import numpy as np
 from pstrain.arrays import Float32, Float64, Ints
 from pstrain.frontend import zeros
 from pstrain.frontend.setting_error import SettingError
-from pstrain.kernels.features import loud_sums
+from pstrain.kernels.features import loud_sums, subtract
 
 CMN_SYNONYMS = {"current": "batch", "prior": "live"}
 _LIVE_MAX_FRAMES, _LIVE_KEPT_FRAMES = 800, 500
@@ -45,13 +45,13 @@ class Normaliser:
 
     def apply(self, cepstra: Float32, starts: Ints) -> None:
         """Normalise in place, and fill the frames of exact zeros with noise."""
-        settings, lengths = self._settings, np.diff(starts)
+        settings = self._settings
         is_blank = zeros.blank_frames(cepstra, starts)
         if settings.cmn == "batch":
-            cepstra -= np.repeat(_batch_means(cepstra, starts).astype(np.float32), lengths, axis=0)
+            subtract(cepstra, starts, _batch_means(cepstra, starts).astype(np.float32), False)
         elif settings.cmn == "live":
             means = self._live_means(*loud_sums(cepstra, starts)).astype(np.float32)
-            cepstra -= np.repeat(means, lengths, axis=0) * (cepstra[:, :1] >= 0)
+            subtract(cepstra, starts, means, True)
         if is_blank.any():
             for start, end in itertools.pairwise(starts):
                 zeros.fill(cepstra[start:end], is_blank[start:end])

@@ -8,10 +8,9 @@ from typing import Self
 import numpy as np
 
 from pstrain import parallel
-from pstrain.arrays import Bools, Float32
+from pstrain.arrays import Bools, Float32, Samples
 from pstrain.corpus.utterance import Utterance
 from pstrain.formats import audio
-from pstrain.formats.audio import Samples
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.settings import FrontEnd

@@ -8,8 +8,7 @@ For training, those at the ends can be trimmed, because long pauses there mislea
 
 import numpy as np
 
-from pstrain.arrays import Bools, Float32, Ints
-from pstrain.formats.audio import Samples
+from pstrain.arrays import Bools, Float32, Ints, Samples
 from pstrain.frontend.settings import FrontEnd
 
 _ROUNDING = 1 / 32  # of a 16-bit step: what resampling or a lossy codec leaves of a zero
@@ -70,7 +69,8 @@ def blank_frames(cepstra: Float32, starts: Ints) -> Bools:
     """Mark the frames that have no energy and equal a neighbour in their utterance."""
     energy = cepstra[:, 0]
     pairs = np.flatnonzero((energy[1:] == energy[:-1]) & (energy[1:] < _BLANK_C0))
-    pairs = pairs[(cepstra[pairs] == cepstra[pairs + 1]).all(axis=1) & ~np.isin(pairs + 1, starts)]
+    is_within = starts[np.searchsorted(starts, pairs + 1)] != pairs + 1  # np.isin is slow to load
+    pairs = pairs[(cepstra[pairs] == cepstra[pairs + 1]).all(axis=1) & is_within]
     is_blank = np.zeros(len(cepstra), bool)
     is_blank[pairs] = is_blank[pairs + 1] = True
     return is_blank

@@ -12,7 +12,7 @@ from pstrain.hmm.batches import Batch
 from pstrain.hmm.graph import Graph
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
-from pstrain.text.phrases import CATCH_ALL
+from pstrain.text.lexicon import CATCH_ALL
 
 
 class Span(NamedTuple):

@@ -10,11 +10,9 @@ import numpy as np
 from pstrain import memo
 from pstrain.arrays import Float32, Ints
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.corpus.utterance import Utterance
-from pstrain.errors import some_of
 from pstrain.formats.control import ControlEntry
 from pstrain.formats.mdef import ModelDef
-from pstrain.formats.transcript import END, PAUSE, START
+from pstrain.formats.transcript import END, START
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import FEWEST_FRAMES, CepstrumSource, Chunk
 from pstrain.frontend.features import VectorConfig
@@ -24,8 +22,6 @@ from pstrain.hmm.sentences import GraphOptions, Vocabulary, compile_sentences
 from pstrain.kernels import search
 from pstrain.parallel import PinnedToWorker
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import SearchText, fatal_words, search_text
-from pstrain.text.tokens import REMARK
 
 log = logging.getLogger(__name__)
 
@@ -125,19 +121,6 @@ class UtteranceSet:
     def lengths(self) -> Ints:
         """The number of frames in each utterance."""
         return np.array([n for batch in self.batches() for n in np.diff(batch.chunk.starts)], int)
-
-
-def checked_text(utterance: Utterance, lexicon: Lexicon, *, catches_all: bool) -> SearchText:
-    """Return an utterance's text for a search. Without `catches_all`, an unknown word fails."""
-    text = search_text(utterance.text, lexicon)
-    lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
-    if unknown := fatal_words(text.unknown, len(text.words), catches_all):
-        raise utterance.error(some_of(list(map(lexicon.explain_unknown, unknown)), 3))
-    if set(text.words) <= {REMARK}:
-        raise utterance.error("its text has no words")
-    for word in set(text.words) - {PAUSE}:
-        lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
-    return text
 
 
 def for_search(name: str, words: Sequence[str]) -> ListedUtterance:

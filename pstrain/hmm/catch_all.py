@@ -41,7 +41,7 @@ def scores(graph: Graph, scorer: Scorer, features: Float32, starts: Ints) -> Flo
         return None
     result = np.zeros(len(features), np.float32)
     owners = np.searchsorted(graph.node_starts, np.flatnonzero(graph.catches_all), "right") - 1
-    for index in np.unique(owners).tolist():
+    for index in sorted(set(owners.tolist())):
         own = slice(starts[index], starts[index + 1])
         result[own] = BaseScores.of(scorer, features[own]).catch_all()
     return result

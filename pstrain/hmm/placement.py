@@ -31,9 +31,9 @@ from pstrain.hmm.timing import (
 )
 from pstrain.progress_bar import Advance, ignore
 from pstrain.text import phrases
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import CATCH_ALL, SearchText
-from pstrain.text.tokens import REMARK, Token
+from pstrain.text.lexicon import CATCH_ALL, REMARK, Lexicon
+from pstrain.text.phrases import SearchText
+from pstrain.text.tokens import Token
 
 _FRAMES_PER_PHONE = 8  # that a word which was not found counts for in the fit
 _CONFIDENCE_SCALE = 1.5  # in spreads

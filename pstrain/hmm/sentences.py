@@ -11,9 +11,7 @@ from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry, Phones, base_word
 from pstrain.formats.mdef import SILENCE
 from pstrain.formats.transcript import END, PAUSE, START
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import CATCH_ALL
-from pstrain.text.tokens import REMARK
+from pstrain.text.lexicon import CATCH_ALL, REMARK, Lexicon
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from dataclasses import replace
 import numpy as np
 
 from pstrain import files, parallel
-from pstrain.adaptation import mllr
 from pstrain.cli import REFUSED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
     boolean,
@@ -155,6 +154,8 @@ def _read_model(args: Arguments) -> Hmm:
     if parameters.is_full(model.variances) and not args.fullvar:
         raise InputError("holds full covariances, which need -fullvar yes", args.varfn)
     if args.mllrmat:
+        from pstrain.adaptation import mllr
+
         return replace(model, means=mllr.apply_file(model.means, args.mllrmat, args.cb2mllrfn))
     return model
 

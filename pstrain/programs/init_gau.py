@@ -107,7 +107,7 @@ def _by_codebook(
         if (n_frame := len(assignments[0][0])) != len(frames):
             raise InputError(f"has {n_frame} frames, but the features {len(frames)}", segmentation)
         for places, senones in assignments:
-            for codebook in np.unique(codebook_of[senones]).tolist():
+            for codebook in sorted(set(codebook_of[senones].tolist())):
                 own = frames[places[codebook_of[senones] == codebook]]
                 moments.add(codebook, len(own), moments.of(own, codebook))
     return moments

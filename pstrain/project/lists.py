@@ -15,9 +15,9 @@ from pstrain.project.data import ProjectData
 from pstrain.project.split import SplitFiles
 from pstrain.runner import Run, Step
 from pstrain.text import phrases
-from pstrain.text.lexicon import Lexicon
+from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.phrases import SearchText
-from pstrain.text.tokens import REMARK, tokens
+from pstrain.text.tokens import tokens
 
 MAX_HELD_OUT = 100
 SPOKEN_NOISE = "+SPN+"  # training's catch-all is a phone, which learns from the words it stands for

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from pstrain.arrays import Samples
 from pstrain.corpus import cleaning
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
-from pstrain.formats.audio import Samples
 
 _END_SECONDS = 120  # at either end of a recording, in which its speech is looked for
 _NOISE_SECONDS = 5  # on either side of a span, which show its noise

@@ -17,7 +17,7 @@ from pstrain.hmm.placement import SpokenWord
 from pstrain.hmm.timing import Stretch
 from pstrain.pronunciation.parts import Part
 from pstrain.pronunciation.posteriors import FrameEvidence
-from pstrain.text.phrases import CATCH_ALL
+from pstrain.text.lexicon import CATCH_ALL
 
 MAX_MS = 20_000
 _MARGIN_MS = 1000  # the most that is kept before the first word and after the last

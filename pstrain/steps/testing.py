@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain import files
+from pstrain.arrays import Samples
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.utterance import Utterance
@@ -14,7 +15,6 @@ from pstrain.decoding import scoring
 from pstrain.decoding.evaluation import DecodedSet, evaluate
 from pstrain.decoding.recognizer import Recognizer, StoredCepstra
 from pstrain.decoding.scoring import ErrorRates, ScoringStyle
-from pstrain.formats.audio import Samples
 from pstrain.formats.control import ControlEntry
 from pstrain.frontend import conversion
 from pstrain.frontend.settings import FrontEnd

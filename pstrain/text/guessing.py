@@ -11,8 +11,8 @@ from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, Phones, base_word
 from pstrain.formats.transcript import PAUSE
 from pstrain.text import rules, spelling
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import REMARK, Token, tokens
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.tokens import Token, tokens
 
 GUESS, SKIP = CHOICES = ("guess", "skip")  # what may be done about an unknown word
 FILE = "guessed.dict"

@@ -19,6 +19,8 @@ from pstrain.text.spelling import PUNCTUATION, is_utf8, loose
 
 log = logging.getLogger(__name__)
 
+REMARK = "_"  # the one word of a remark in brackets. No other can be this, since _ parts words
+CATCH_ALL = "<any>"  # the phone for a search with a finished model; no model has it
 _ENGLISH = ("one", "two", "three", "four", "five")
 _RARE_LETTER = 1e-3  # a letter in a smaller share of the words is no part of their spelling
 

@@ -17,8 +17,8 @@ from pstrain.formats.dictionary import base_word
 from pstrain.text import guessing
 from pstrain.text.dictionaries import Dictionaries, names_of, read_lexicon
 from pstrain.text.language_model import BINARY_SUFFIX, ORDER, LanguageModel
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import REMARK, tokens
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.tokens import tokens
 
 log = logging.getLogger(__name__)
 

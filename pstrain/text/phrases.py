@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.formats.transcript import PAUSE
-from pstrain.text.lexicon import Lexicon
+from pstrain.text.lexicon import CATCH_ALL, REMARK, Lexicon
 from pstrain.text.spelling import is_utf8
-from pstrain.text.tokens import REMARK, Reading, Token, tokens
+from pstrain.text.tokens import Reading, Token, tokens
 
-CATCH_ALL = "<any>"  # the phone for a search with a finished model; no model has it
 _VARIANTS_OF_READING = 4
 
 

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from pstrain.formats.transcript import MARKERS, PAUSE, split_words
 from pstrain.text import numbers, spelling
-from pstrain.text.lexicon import Lexicon
+from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.spelling import SOFT_HYPHEN
 
 Reading = tuple[str, ...]  # words as the lexicon spells them; an unknown one as it was written
 
-REMARK = "_"  # the one word of a remark in brackets. No other can be this, since _ parts words
 MAX_READINGS = 16
 _REMARK = r"\[[^][]{1,80}\]|\{[^{}]{1,80}\}|<[^<>\s]{1,80}>|\+\+\S{1,80}\+\+"
 _REMARKS = re.compile(f"({_REMARK})")

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from pstrain.arrays import Bools, Float64
-from pstrain.formats.audio import Samples
+from pstrain.arrays import Bools, Float64, Samples
 
 FRAME_RATE = 100
 # In frames.

@@ -16,7 +16,7 @@ from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import ALIGNMENT, SearchOptions
 from pstrain.hmm.sentences import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
 from pstrain.kernels import search
-from pstrain.text.phrases import CATCH_ALL
+from pstrain.text.lexicon import CATCH_ALL
 
 MODELS = {
     "one density": {"n_density": 1, "lengths": (39,)},

@@ -6,8 +6,8 @@ import pytest
 
 from pstrain.formats.dictionary import Entry
 from pstrain.text import rules
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import REMARK, tokenise, tokens
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.tokens import tokenise, tokens
 
 
 def lexicon(words="", language=None):
