@@ -23,13 +23,13 @@ cdef class BackwardPass:
     cdef PruningStatistics pruning
     cdef bint notes_visits
     cdef Py_ssize_t n_visit
-    cdef Buffer visit_buffer, survivor_buffer
+    cdef Buffer visit_buffer, survivor_buffer, beta_buffer
 
     def __init__(self, Trellis trellis, Sums sums, double beam, double least_arc,
                  bint notes_visits):
         self.trellis, self.sums, self.beam, self.least_arc = trellis, sums, beam, least_arc
         self.notes_visits = notes_visits
-        self.visit_buffer, self.survivor_buffer = Buffer(), Buffer()
+        self.visit_buffer, self.survivor_buffer, self.beta_buffer = Buffer(), Buffer(), Buffer()
 
     cdef int record(self, Py_ssize_t t, const State *state, double occupation) except -1 nogil:
         cdef Visit *visits = <Visit *>self.visit_buffer.reserve((self.n_visit + 1) * sizeof(Visit))
@@ -79,29 +79,33 @@ cdef class BackwardPass:
         """
         cdef const State *states = self.trellis.states
         cdef const Arc *arcs = self.trellis.arcs
-        cdef const ActiveState *active = self.trellis.active
+        cdef const Band *band
+        cdef const Cell *cell
         cdef Py_ssize_t n_state = self.trellis.n_state, last = self.trellis.n_frame - 1
-        cdef double *next_beta = self.trellis.by_state  # b[t+1] * beta[t+1], or 0 if pruned
+        # b[t+1] * beta[t+1], or 0 if pruned
+        cdef double *next_beta = <double *>self.beta_buffer.reserve(3 * n_state * sizeof(double))
         cdef double *this_beta = next_beta + n_state    # b[t] * beta[t], or 0 if pruned
         cdef double *next_gamma = this_beta + n_state   # gamma[t+1]
         cdef double *transition_counts = &self.sums.transition_counts[0]
         cdef int32_t *next_survivors = <int32_t *>self.survivor_buffer.reserve(
             2 * n_state * sizeof(int32_t))
         cdef int32_t *survivors = next_survivors + n_state
-        cdef Py_ssize_t n_next = 0, n_survivor, low = 0, high = n_state, t, i, s, a, n_arc = 0
+        cdef Py_ssize_t n_next = 0, n_survivor, low = 0, high = n_state - 1, t, i, s, a, n_arc = 0
+        cdef Py_ssize_t lowest = 0  # of the next frame's survivors; `low` is the first to reach it
         cdef double alpha, beta, onward, xi, least_arc = self.least_arc, beam = self.beam
         cdef double pruned_mass = 0
         cdef const State *state
         cdef bint counted, survives
         self.sums.reserve(n_state)
+        memset(next_beta, 0, 3 * n_state * sizeof(double))
         for t in range(last, -1, -1):
-            n_survivor = 0
-            for i in range(self.trellis.active_starts[t], self.trellis.active_starts[t + 1]):
-                s, alpha = active[i].state, active[i].alpha
-                state = &states[s]
-                if s > high:
-                    break
-                if state.farthest < low:
+            n_survivor, band = 0, &self.trellis.r.bands[t]
+            while low > band.first and states[low - 1].farthest >= lowest:
+                low -= 1
+            for s in range(max(low, <Py_ssize_t>band.first), min(high + 1, <Py_ssize_t>band.end)):
+                state, cell = &states[s], &self.trellis.r.cells[band.offset + s]
+                alpha = cell.alpha
+                if not alpha:
                     continue
                 if t == last:
                     beta = state.final / self.trellis.final
@@ -123,7 +127,7 @@ cdef class BackwardPass:
                         n_arc += xi > 0
                 survives = alpha * beta > beam
                 # No arc enters frame 0, so there this array takes gamma itself.
-                this_beta[s] = zero_unless(survives, beta * (active[i].emission if t else alpha))
+                this_beta[s] = zero_unless(survives, beta * (cell.emission if t else alpha))
                 survivors[n_survivor] = s
                 n_survivor += survives
                 pruned_mass += zero_unless(not survives, alpha * beta)
@@ -137,9 +141,9 @@ cdef class BackwardPass:
             next_survivors, survivors, n_next = survivors, next_survivors, n_survivor
             self.pruning.n_backward += n_next
             if n_next:
-                low, high = next_survivors[0], next_survivors[n_next - 1]
+                low = lowest = next_survivors[0]
+                high = next_survivors[n_next - 1]
         for i in range(n_next):
             self.occupy(next_survivors[i], 0, next_beta[next_survivors[i]])
-            next_beta[next_survivors[i]] = 0
         self.pruning.n_arc, self.pruning.pruned_mass = n_arc, pruned_mass
         return self.finish_frame(0)

@@ -12,14 +12,47 @@
 #
 # Probabilities are float64. Each frame's b is divided by 2^exponents[t], which brings the best
 # alpha between 1 and 2, so the log likelihood is ln P + ln 2 * sum(exponents). No state needs a
-# logarithm, and the scaling adds no rounding.
+# logarithm, and the scaling adds no rounding. recursion_body.h has the vector code.
 
 from libc.math cimport log
 
-ctypedef struct ActiveState:  # a state that survived the beam in one frame
-    double alpha
-    double emission  # b[t, state], scaled
-    int64_t state
+
+cdef extern from "recursion.h" nogil:
+    enum:
+        WIDEST
+        UNSCORED
+
+    ctypedef struct Emission:
+        float mantissas[BLOCK]
+        int32_t exponents[BLOCK]
+
+    ctypedef struct FarArc:
+        double probability
+        int32_t source, target
+
+    ctypedef struct Band:
+        int64_t offset, exponent
+        int32_t first, end
+
+    ctypedef struct Cell:
+        double alpha, emission
+
+    ctypedef struct Recursion:
+        double *self_loops
+        double *onwards
+        int32_t *far_starts
+        const Emission **emissions
+        double *predicted
+        double *scratch
+        FarArc *far_arcs
+        Band *bands
+        Cell *cells
+        int64_t n_cell, max_cells, n_live
+        int32_t first, end
+
+    ctypedef int64_t (*Advance)(Recursion *, int64_t, int64_t, double, bint) noexcept nogil
+    const Advance ADVANCE[]
+
 
 cpdef enum Outcome:
     FOUND
@@ -28,7 +61,7 @@ cpdef enum Outcome:
     TOO_LARGE  # more states survive than memory allows
 
 cdef enum:
-    MAX_ACTIVE = 1 << 26  # 1.6 GB
+    MAX_CELLS = 100_000_000  # 1.6 GB
 
 
 @cython.final
@@ -42,187 +75,164 @@ cdef class Trellis:
     cdef Py_ssize_t n_frame, n_state, frames_needed
     cdef State *states
     cdef Arc *arcs
-    cdef ActiveState *active
-    cdef int64_t *active_starts  # (n_frame + 1,)
-    cdef int64_t *exponents    # (n_frame,): the power of two that scales each frame
-    cdef double *by_state      # (3, n_state): scratch, which is left zero
+    cdef Recursion r
+    cdef Advance advance
     cdef double final          # P, the scaled probability of the utterance
     cdef double log_likelihood
+    cdef Emission unscored
     cdef Emission *emissions   # of the senones scored in the current block
     cdef Py_ssize_t n_emission
+    cdef Py_ssize_t first_scored, end_scored  # the states that may point to those
     cdef int64_t[::1] senone_block_id
     cdef int32_t[::1] senone_emission
-    cdef Buffer state_buffer, arc_buffer, active_buffer
-    cdef Buffer frame_buffer, scratch_buffer, emission_buffer
+    cdef Buffer state_buffer, arc_buffer, far_buffer, row_buffer
+    cdef Buffer band_buffer, cell_buffer, emission_buffer
 
     def __init__(self, Scorer scorer, bint keeps_densities):
+        cdef Py_ssize_t lane
         self.scorer, self.block = scorer, BlockScores(scorer, keeps_densities)
+        self.advance = ADVANCE[vector_path()]
+        for lane in range(BLOCK):
+            self.unscored.exponents[lane] = UNSCORED
         self.senone_block_id = np.zeros(scorer.n_senone, np.int64)
         self.senone_emission = np.empty(scorer.n_senone, np.int32)
-        self.state_buffer, self.arc_buffer, self.active_buffer = Buffer(), Buffer(), Buffer()
-        self.frame_buffer, self.scratch_buffer, self.emission_buffer = Buffer(), Buffer(), Buffer()
+        self.state_buffer, self.arc_buffer, self.far_buffer = Buffer(), Buffer(), Buffer()
+        self.row_buffer, self.band_buffer, self.cell_buffer = Buffer(), Buffer(), Buffer()
+        self.emission_buffer = Buffer()
 
     cdef int load(self, Graphs graphs, Py_ssize_t utterance, const float *frames,
                   const float *catch_all, Py_ssize_t n_frame) except -1 nogil:
         """Expand an utterance's graph into states, and reserve the memory to search it."""
-        cdef Py_ssize_t n_state = graphs.n_state(utterance)
+        cdef Py_ssize_t n_state = graphs.n_state(utterance), max_arcs = graphs.max_arcs(utterance)
         self.frames, self.n_frame, self.n_state = frames, n_frame, n_state
         self.catch_all = catch_all
         self.states = <State *>self.state_buffer.reserve((n_state + 1) * sizeof(State))
-        self.arcs = <Arc *>self.arc_buffer.reserve(graphs.max_arcs(utterance) * sizeof(Arc))
+        self.arcs = <Arc *>self.arc_buffer.reserve(max_arcs * sizeof(Arc))
         self.emissions = <Emission *>self.emission_buffer.reserve(n_state * sizeof(Emission))
-        self.by_state = <double *>self.scratch_buffer.reserve(3 * n_state * sizeof(double))
-        self.active_starts = <int64_t *>self.frame_buffer.reserve(
-            (2 * n_frame + 1) * sizeof(int64_t))
-        self.exponents = self.active_starts + n_frame + 1
-        memset(self.by_state, 0, 3 * n_state * sizeof(double))
+        self.r.far_arcs = <FarArc *>self.far_buffer.reserve(max_arcs * sizeof(FarArc))
+        self.r.bands = <Band *>self.band_buffer.reserve(n_frame * sizeof(Band))
         self.frames_needed = graphs.expand(utterance, self.states, self.arcs)
+        return self.lay_out_states()
+
+    cdef int lay_out_states(self) except -1 nogil:
+        """Fill in the recursion's arrays by state. The spare states at their end stay dead."""
+        cdef Recursion *r = &self.r
+        cdef Py_ssize_t size = (self.n_state // WIDEST + 3) * WIDEST, n_far = 0, s, a
+        r.self_loops = <double *>self.row_buffer.reserve(6 * size * sizeof(double))
+        memset(r.self_loops, 0, 4 * size * sizeof(double))
+        r.onwards, r.predicted = r.self_loops + size, r.self_loops + 2 * size
+        r.scratch = r.self_loops + 3 * size
+        r.emissions = <const Emission **>(r.self_loops + 4 * size)
+        r.far_starts = <int32_t *>(r.self_loops + 5 * size)
+        for s in range(size):
+            r.far_starts[s], r.emissions[s] = n_far, &self.unscored
+            if s >= self.n_state:
+                continue
+            r.self_loops[s] = self.states[s].self_loop
+            for a in range(self.states[s].first_arc, self.states[s + 1].first_arc):
+                if self.arcs[a].target == s + 1 and not r.onwards[s]:
+                    r.onwards[s] = self.arcs[a].probability
+                else:
+                    r.far_arcs[n_far] = FarArc(self.arcs[a].probability, s, self.arcs[a].target)
+                    n_far += 1
+        self.first_scored = self.end_scored = 0
         return 0
 
-    cdef inline void begin_block(self, Py_ssize_t t) noexcept nogil:
+    cdef void begin_block(self, Py_ssize_t t) noexcept nogil:
+        cdef Py_ssize_t s
         self.block.begin(t // BLOCK, self.frames + t * self.scorer.m.n_dim, self.n_frame - t)
-        self.n_emission = 0
+        for s in range(self.first_scored, self.end_scored):
+            self.r.emissions[s] = &self.unscored
+        self.n_emission, self.first_scored, self.end_scored = 0, self.r.first, 0
 
-    cdef int score(self, State *state, Py_ssize_t lane) except -1 nogil:
-        """Give a state its emissions for this block. Each senone is scored only once."""
-        cdef int32_t senone = state.senone
+    cdef const Emission *score(self, int32_t senone, Py_ssize_t t) except NULL nogil:
+        """Return a senone's emissions for the rest of the block. Each is scored only once."""
         cdef Emission *emission = &self.emissions[self.n_emission]
         cdef float scores[BLOCK]
         cdef const float *densities
-        cdef Py_ssize_t first, t
-        state.block_id = self.block.block_id
+        cdef Py_ssize_t lane = t & (BLOCK - 1), i
         if senone == CATCH_ALL:
-            first = (self.block.frames - self.frames) // self.scorer.m.n_dim
-            for t in range(BLOCK):
-                scores[t] = self.catch_all[first + min(t, self.block.n_frame - 1)] / LN_2
-            self.scorer.code.split(scores, emission.mantissas, emission.exponents)
-            state.emission = emission
-            self.n_emission += 1
-            return 0
-        if self.senone_block_id[senone] != self.block.block_id:
+            for i in range(BLOCK):
+                scores[i] = self.catch_all[t - lane + min(i, self.block.n_frame - 1)] / LN_2
+        elif self.senone_block_id[senone] == self.block.block_id:
+            return &self.emissions[self.senone_emission[senone]]
+        else:
             self.senone_block_id[senone] = self.block.block_id
             self.senone_emission[senone] = self.n_emission
-            self.n_emission += 1
             densities = self.block.densities(self.scorer.m.codebook_of[senone], lane)
             self.scorer.code.mix(&self.scorer.m, senone, densities, scores)
-            self.scorer.code.split(scores, emission.mantissas, emission.exponents)
-        state.emission = &self.emissions[self.senone_emission[senone]]
-        return 0
+        self.scorer.code.split(scores, emission.mantissas, emission.exponents)
+        self.n_emission += 1
+        return emission
 
     cdef int forward(self, double beam, bint best_path, bint must_finish,
                      const int32_t *phones) except -1 nogil:
         """Compute alpha by the equations at the top of this file, and return an Outcome.
 
         `must_finish` drops states that cannot end in the frames left. `phones`, unless NULL,
-        confines each frame to the states of its phone, if any of them is active.
+        confines each frame to the states of its phone, if any of them is live.
         """
-        cdef State *states = self.states
-        cdef double *predicted = self.by_state  # alpha[t] before it is multiplied by b[t]
-        cdef Py_ssize_t low = 0, high = 0, n_active = 0, n_new = 0, t, s, i, lane
-        cdef Py_ssize_t frames_left = NEVER
-        cdef int64_t total_exponent = 0
-        cdef int32_t top
-        cdef double best, threshold, scale
-        cdef ActiveState *new = NULL
-        cdef Emission *emission
+        cdef Recursion *r = &self.r
+        cdef Py_ssize_t t = 0, block_end = 0, s
+        cdef bint is_confined
         if self.n_frame < self.frames_needed:
             return TOO_SHORT
+        r.first = r.end = r.n_cell = r.n_live = 0
         for s in range(self.n_state):
-            if states[s].entry > 0:
-                predicted[s], high = states[s].entry, s
-        for t in range(self.n_frame):
-            lane = t & (BLOCK - 1)
-            if lane == 0:
+            r.predicted[s] = self.states[s].entry
+            if r.predicted[s] > 0:
+                r.end = s + 1
+        while t < self.n_frame:
+            if t == block_end:
                 self.begin_block(t)
-            if must_finish:
-                frames_left = self.n_frame - 1 - t
-            self.active = <ActiveState *>self.active_buffer.reserve(
-                (n_active + high - low + 1) * sizeof(ActiveState))
-            self.active_starts[t], new, n_new = n_active, self.active + n_active, 0
-            threshold = 0 if phones != NULL and self.confine(low, high, phones[t]) else beam
-
-            top = -NEVER
-            for s in range(low, high + 1):
-                if predicted[s] > 0 and states[s].frames_needed <= frames_left:
-                    if states[s].block_id != self.block.block_id:
-                        self.score(&states[s], lane)
-                    top = max(top, states[s].emission.exponents[lane])
-                    new[n_new].alpha, new[n_new].state = predicted[s], s
-                    n_new += 1
-                predicted[s] = 0
-            best = 0
-            for i in range(n_new):
-                emission = states[new[i].state].emission
-                new[i].emission = emission.mantissas[lane] * power_of_two(
-                    <int64_t>emission.exponents[lane] - top)
-                new[i].alpha *= new[i].emission
-                best = max(best, new[i].alpha)
-            if not best > 1e-305:
-                return PRUNED
-            if n_active > MAX_ACTIVE:
+                block_end = min(t + BLOCK, self.n_frame)
+            is_confined = phones != NULL and self.confine(phones[t])
+            for s in range(r.first, r.end):
+                if r.predicted[s] > 0:
+                    if must_finish and self.states[s].frames_needed >= self.n_frame - t:
+                        r.predicted[s] = 0
+                    elif r.emissions[s] == &self.unscored:
+                        r.emissions[s] = self.score(self.states[s].senone, t)
+            self.end_scored = max(self.end_scored, r.end)
+            if r.n_cell > MAX_CELLS:
                 return TOO_LARGE
-
-            scale = power_of_two(-exponent_of(best))
-            self.exponents[t] = <int64_t>top + exponent_of(best)
-            total_exponent += self.exponents[t]
-            if best_path:
-                n_new = self.advance(new, n_new, threshold * best, scale, True)
-            else:
-                n_new = self.advance(new, n_new, threshold * best, scale, False)
-            n_active += n_new
-            low, high = new[0].state, states[new[n_new - 1].state].farthest
-        memset(predicted + low, 0, (high - low + 1) * sizeof(double))
-        self.active_starts[self.n_frame] = n_active
+            r.cells = <Cell *>self.cell_buffer.reserve(
+                (r.n_cell + r.end - r.first + WIDEST) * sizeof(Cell))
+            r.max_cells = self.cell_buffer.size // sizeof(Cell)
+            t = self.advance(r, t, t + 1 if must_finish or phones != NULL else block_end,
+                             0 if is_confined else beam, best_path)
+            if t < 0:
+                return PRUNED
         self.block.finish((self.n_frame - 1) // BLOCK)
+        return self.finish(best_path)
+
+    cdef int finish(self, bint best_path) noexcept nogil:
+        cdef const Band *band = &self.r.bands[self.n_frame - 1]
+        cdef Py_ssize_t s, t
+        cdef int64_t exponent = 0
+        cdef double ending
         self.final = 0
-        for i in range(n_new):
-            self.final = combine(self.final, new[i].alpha * states[new[i].state].final, best_path)
+        for s in range(band.first, min(<Py_ssize_t>band.end, self.n_state)):
+            ending = self.r.cells[band.offset + s].alpha * self.states[s].final
+            self.final = max(self.final, ending) if best_path else self.final + ending
         if not self.final > 1e-305:
             return PRUNED
-        self.log_likelihood = log(self.final) + LN_2 * total_exponent
+        for t in range(self.n_frame):
+            exponent += self.r.bands[t].exponent
+        self.log_likelihood = log(self.final) + LN_2 * exponent
         return FOUND
 
-    cdef inline Py_ssize_t advance(self, ActiveState *active, Py_ssize_t n_active, double threshold,
-                                   double scale, bint best_path) noexcept nogil:
-        """Prune a frame's states, rescale the rest and follow their arcs. Return their number.
-
-        For speed, the first loop has no branch to predict and loads nothing that it just stored.
-        """
-        cdef double *predicted = self.by_state
-        cdef const State *states = self.states
-        cdef const Arc *arc
-        cdef Py_ssize_t i, s, a, n_kept = 0, n_far_arc = 0, following = -1
-        cdef double alpha, carried = 0
-        cdef bint kept
-        for i in range(n_active):
-            s, kept, alpha = active[i].state, active[i].alpha > threshold, active[i].alpha * scale
-            active[n_kept] = ActiveState(alpha, active[i].emission * scale, s)
-            n_kept += kept
-            n_far_arc += states[s].n_far_arc
-            alpha = zero_unless(kept, alpha)
-            predicted[s] = combine(
-                zero_unless(s == following, carried), alpha * states[s].self_loop, best_path)
-            following, carried = s + 1, alpha * states[s].onward
-            predicted[following] = carried
-        for i in range(n_kept if n_far_arc else 0):
-            s = active[i].state
-            for a in range(states[s].n_far_arc):
-                arc = &self.arcs[states[s + 1].first_arc - 1 - a]
-                predicted[arc.target] = combine(
-                    predicted[arc.target], active[i].alpha * arc.probability, best_path)
-        return n_kept
-
-    cdef bint confine(self, Py_ssize_t low, Py_ssize_t high, int32_t phone) noexcept nogil:
-        """If any state of the phone is active, drop all other states and return True."""
-        cdef Py_ssize_t s
-        for s in range(low, high + 1):
-            if self.by_state[s] > 0 and self.states[s].phone == phone:
+    cdef bint confine(self, int32_t phone) noexcept nogil:
+        """If any state of the phone is live, drop all other states and return True."""
+        cdef Py_ssize_t s, end = min(<Py_ssize_t>self.r.end, self.n_state)
+        for s in range(self.r.first, end):
+            if self.r.predicted[s] > 0 and self.states[s].phone == phone:
                 break
         else:
             return False
-        for s in range(low, high + 1):
+        for s in range(self.r.first, end):
             if self.states[s].phone != phone:
-                self.by_state[s] = 0
+                self.r.predicted[s] = 0
         return True
 
     cdef Arc arc_between(self, Py_ssize_t source, Py_ssize_t target) noexcept nogil:
@@ -241,28 +251,25 @@ cdef class Trellis:
     cdef void trace_back(self, int32_t *path, double *scores, double *best_scores) noexcept nogil:
         """Write each frame's state, and the log probability of its emission and its next arc.
 
-        `best_scores` gets the log of the best emission among the frame's active states.
+        `best_scores` gets the log of the best emission among the frame's live states.
         """
-        cdef Py_ssize_t target = self.n_state, t, i, chosen
-        cdef double best, value
+        cdef Py_ssize_t target = self.n_state, t, s, chosen
+        cdef double best, value, best_emission
+        cdef const Band *band
+        cdef const Cell *cell
         for t in range(self.n_frame - 1, -1, -1):
-            best, chosen = 0, self.active_starts[t]
-            for i in range(self.active_starts[t], self.active_starts[t + 1]):
-                if self.active[i].state > target:
-                    break
-                if target == self.n_state or self.states[self.active[i].state].farthest >= target:
-                    value = self.active[i].alpha * self.arc_between(
-                        self.active[i].state, target).probability
+            band = &self.r.bands[t]
+            best, best_emission, chosen = 0, 0, band.first
+            for s in range(band.first, band.end):
+                cell = &self.r.cells[band.offset + s]
+                best_emission = max(best_emission, cell.emission)
+                if cell.alpha > 0 and s <= target and (
+                        target == self.n_state or self.states[s].farthest >= target):
+                    value = cell.alpha * self.arc_between(s, target).probability
                     if value > best:
-                        best, chosen = value, i
-            value = self.arc_between(self.active[chosen].state, target).probability
-            scores[t] = log(value) + log(self.active[chosen].emission) + LN_2 * self.exponents[t]
-            path[t] = target = self.active[chosen].state
-            best = 0
-            for i in range(self.active_starts[t], self.active_starts[t + 1]):
-                best = max(best, self.active[i].emission)
-            best_scores[t] = log(best) + LN_2 * self.exponents[t]
-
-
-cdef inline double combine(double a, double b, bint best_path) noexcept nogil:
-    return max(a, b) if best_path else a + b
+                        best, chosen = value, s
+            value = self.arc_between(chosen, target).probability
+            scores[t] = log(value) + log(self.r.cells[band.offset + chosen].emission)
+            scores[t] += LN_2 * band.exponent
+            best_scores[t] = log(best_emission) + LN_2 * band.exponent
+            path[t] = target = chosen

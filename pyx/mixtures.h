@@ -75,13 +75,6 @@ static inline void restore_denormals(unsigned mode)
 #endif
 }
 
-/* Return 2^exponent for an exponent of at most 1023, or 0 where that is no normal double. */
-static inline double power_of_two(int64_t exponent)
-{
-    union { int64_t bits; double value; } power = {(exponent < -1023 ? 0 : exponent + 1023) << 52};
-    return power.value;
-}
-
 /* Return `condition ? value : 0` without the branch that compilers would make of that. */
 static inline double zero_unless(int condition, double value)
 {

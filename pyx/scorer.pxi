@@ -44,8 +44,6 @@ cdef extern from "mixtures.h" nogil:
     int vector_path()
     unsigned flush_denormals()
     void restore_denormals(unsigned)
-    double power_of_two(int64_t)
-    int exponent_of(double)
     double zero_unless(bint, double)
 
 

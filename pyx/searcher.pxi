@@ -73,8 +73,7 @@ def search(Scorer scorer, Graphs graphs,
                         break
                 if outcomes[u] == FOUND:
                     log_likelihoods[u] = trellis.log_likelihood
-                    backward.pruning = PruningStatistics(
-                        trellis.active_starts[trellis.n_frame], 0, 0, 0)
+                    backward.pruning = PruningStatistics(trellis.r.n_live, 0, 0, 0)
                     if traces:
                         trellis.trace_back(&states[first], &scores[first], &best_scores[first])
                     if counts and counts_path:

@@ -1,9 +1,5 @@
 # Expand one utterance's graph of phones into emitting states. Every arc leads forward.
 
-ctypedef struct Emission:  # a senone's probabilities for a block, as mantissa * 2^exponent
-    float mantissas[BLOCK]
-    int32_t exponents[BLOCK]
-
 ctypedef struct Arc:
     double probability
     int32_t target
@@ -11,11 +7,7 @@ ctypedef struct Arc:
 
 ctypedef struct State:
     double self_loop      # the probability of staying in this state
-    double onward         # the probability of the first arc if it leads to the next state, or 0
-    int64_t block_id      # the block that `emission` is for
-    Emission *emission
     int32_t first_arc     # the state's arcs, less the self-loop, end at the next state's first_arc
-    int32_t n_far_arc     # the number of those arcs other than the onward one, which comes first
     int32_t farthest      # the last state that any state up to this one leads to
     int32_t senone
     int32_t ci_senone
@@ -102,7 +94,7 @@ cdef class Graphs:
                 state.ci_senone = self.ci_senones[state.phone, i]
                 state.entry = self.entries[node] if i == 0 else 0
                 state.final = row[per_phone] * self.exits[node]
-                state.block_id, state.first_arc = 0, n_arc
+                state.first_arc = n_arc
                 for j in range(i + 1, per_phone):
                     if row[j] > 0:
                         arcs[n_arc] = Arc(row[j], s - i + j, transition + j)
@@ -113,10 +105,6 @@ cdef class Graphs:
                                           s - i + self.link_steps[link] * per_phone,
                                           state.exit_transition)
                         n_arc += 1
-                state.onward, state.n_far_arc = 0, n_arc - state.first_arc
-                if state.n_far_arc and arcs[state.first_arc].target == s + 1:
-                    state.onward = arcs[state.first_arc].probability
-                    state.n_far_arc -= 1
                 for j in range(state.first_arc, n_arc):
                     farthest = max(farthest, arcs[j].target)
                 state.farthest = farthest = max(farthest, s)
