@@ -23,7 +23,7 @@ from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import arg_file, dictionary, parameters, sendump
 from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import MARKERS
 from pstrain.frontend.config import FeatureConfig, read_feat_params
 from pstrain.frontend.recording import Recording

@@ -1,15 +1,19 @@
-"""Parse and print the fields of text tables, for pstrain.formats.columns."""
+"""Parse, divide and print tables of whole numbers, which lie row after row in an array.
+
+The programs that handle only text use these, so they do without numpy.
+"""
 
 from libc.math cimport isfinite
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT32_MAX, int64_t, uint8_t
 from libc.stdlib cimport strtod
-from libc.string cimport memchr, memcpy
+from libc.string cimport memchr, memcpy, memset
 
-import numpy as np
+from array import array
+from itertools import accumulate
 
 
 class BadField(Exception):
-    """Holds the index of a line, and the field that does not fit; empty if it is missing."""
+    """Holds the number of a line, and the field that does not fit; empty if it is missing."""
 
 
 cdef struct Span:
@@ -92,7 +96,7 @@ cdef bint read_row(Span *field, const uint8_t *end, const char *kinds, const Nam
                 return False
             out.real += 1
         elif kinds[0] != c"-":
-            if kinds[0] == c"n":
+            if kinds[0] == c"n" or kinds[0] == c"k":
                 if not read_name(field[0], names + name_starts[0], name_starts[1] - name_starts[0],
                                  out.integer):
                     return False
@@ -101,7 +105,7 @@ cdef bint read_row(Span *field, const uint8_t *end, const char *kinds, const Nam
                 out.integer[0] = -1
             elif not read_integer(field[0], out.integer):
                 return False
-            out.integer += 1
+            out.integer += kinds[0] != c"k"
         field[0] = next_field(field.stop, end)
         kinds += 1
     if not kinds[0]:
@@ -114,22 +118,24 @@ cdef bint read_row(Span *field, const uint8_t *end, const char *kinds, const Nam
     return True
 
 
-def parse(bytes text not None, bytes kinds not None, list names not None):
-    """Return each row's line index, its integers and its reals, and the tails as lines of text.
+def parse(bytes text not None, bytes kinds not None, list names not None, int first_line):
+    """Return each row's line number, the integers, the reals, and the tails as lines of text.
 
-    `names` holds a sorted list of (bytes, value) for each n column.
+    `names` holds a sorted list of (bytes, value) for each n or k column.
     """
-    if not kinds or kinds.removesuffix(b"t").strip(b"ionr-") or kinds.count(b"n") != len(names):
-        raise ValueError("unknown kinds of column, or not one list of names for each n")
+    if (not kinds or kinds.removesuffix(b"t").strip(b"ionkr-")
+            or sum(map(kinds.count, b"nk")) != len(names)):
+        raise ValueError("unknown kinds of column, or not one list of names for each n and k")
     cdef Py_ssize_t n_integer = sum(map(kinds.count, b"ion")), n_real = kinds.count(b"r")
     # One spare row takes the start of a line that turns out to be short.
     cdef Py_ssize_t max_rows = min(text.count(b"\n") + 1, len(text) // len(kinds)) + 1
-    cdef int[::1] lines = np.empty(max_rows, np.intc)
-    cdef int[::1] integers = np.empty(max_rows * n_integer + 1, np.intc)
-    cdef double[::1] reals = np.empty(max_rows * n_real + 1)
-    cdef uint8_t[::1] tails = np.empty(len(text) * kinds.count(b"t") + 1, np.uint8)
-    cdef int[::1] name_starts = np.cumsum([0, *map(len, names)], dtype=np.intc)
-    cdef uint8_t[::1] name_space = np.empty((name_starts[len(names)] + 1) * sizeof(Name), np.uint8)
+    results = (array("i", [0]) * max_rows, array("i", [0]) * (max_rows * n_integer + 1),
+               array("d", [0]) * (max_rows * n_real + 1))
+    cdef int[::1] lines = results[0], integers = results[1]
+    cdef double[::1] reals = results[2]
+    cdef uint8_t[::1] tails = bytearray(len(text) * kinds.count(b"t") + 1)
+    cdef int[::1] name_starts = array("i", accumulate(map(len, names), initial=0))
+    cdef uint8_t[::1] name_space = bytearray((name_starts[len(names)] + 1) * sizeof(Name))
     cdef Name *table = <Name *>&name_space[0]
     cdef bytes name
     cdef Py_ssize_t i
@@ -142,7 +148,7 @@ def parse(bytes text not None, bytes kinds not None, list names not None):
     cdef const uint8_t *text_end = start + len(text)
     cdef const uint8_t *end
     cdef Span field
-    cdef int line = 0, n_row = 0
+    cdef int line = first_line, n_row = 0
     with nogil:
         while start < text_end:
             end = <const uint8_t *>memchr(start, c"\n", text_end - start) or text_end
@@ -155,26 +161,108 @@ def parse(bytes text not None, bytes kinds not None, list names not None):
             start, line = end + 1, line + 1
     if start < text_end:
         raise BadField(line, field.start[: field.stop - field.start])
-    return (
-        np.asarray(lines)[:n_row],
-        np.asarray(integers)[: n_row * n_integer].reshape(n_row, n_integer),
-        np.asarray(reals)[: n_row * n_real].reshape(n_row, n_real),
-        (&tails[0])[: out.tail - &tails[0]],
-    )
+    return (results[0][:n_row], results[1][: n_row * n_integer], results[2][: n_row * n_real],
+            (&tails[0])[: out.tail - &tails[0]])
 
 
-def digits(const uint32_t[::1] numbers, Py_ssize_t width):
-    """Return each number's last digits, right-aligned in `width` bytes and followed by a space."""
-    result = np.full((numbers.shape[0], width + 1), ord(" "), np.uint8)
-    cdef uint8_t[:, ::1] text = result
-    cdef Py_ssize_t i, place
-    cdef uint32_t number
-    with nogil:
-        for i in range(numbers.shape[0]):
-            number = numbers[i]
-            for place in range(width - 1, -1, -1):
-                text[i, place] = c"0" + number % 10
-                number //= 10
-                if not number:
-                    break
-    return result
+cdef Py_ssize_t count_rows(const int[::1] cells, Py_ssize_t width) except -1:
+    if width < 1 or cells.shape[0] % width:
+        raise ValueError("the cells are no whole number of rows")
+    return cells.shape[0] // width
+
+
+cdef check_places(const int[::1] cells, Py_ssize_t width, const int[::1] rows, Py_ssize_t column):
+    cdef Py_ssize_t n_row = count_rows(cells, width), i
+    cdef bint is_inside = 0 <= column < width
+    for i in range(rows.shape[0]):
+        is_inside &= 0 <= rows[i] < n_row
+    if not is_inside:
+        raise ValueError("a row or a column is out of range")
+
+
+def extremes(const int[::1] cells, Py_ssize_t width, size_t first_row):
+    """Return each column's least and greatest value from a row on. Without rows, they cross."""
+    cdef Py_ssize_t n_row = count_rows(cells, width), row, column
+    cdef int[::1] lows = array("i", [INT32_MAX]) * width, highs = array("i", [-INT32_MAX]) * width
+    for row in range(min(first_row, <size_t>n_row), n_row):
+        for column in range(width):
+            lows[column] = min(lows[column], cells[row * width + column])
+            highs[column] = max(highs[column], cells[row * width + column])
+    return list(lows), list(highs)
+
+
+def fill(int[::1] cells, Py_ssize_t width, const int[::1] rows, Py_ssize_t column, int value):
+    """Set one column of some rows."""
+    cdef Py_ssize_t i
+    check_places(cells, width, rows, column)
+    for i in range(rows.shape[0]):
+        cells[rows[i] * width + column] = value
+
+
+def divide(const int[::1] cells, Py_ssize_t width, const int[::1] rows, alternatives):
+    """Return the rows for which all the terms of some alternative hold, and the other rows.
+
+    A term is a column, and an answer for each value that may stand in it.
+    """
+    cdef Py_ssize_t n_row = rows.shape[0], n_yes = 0, i, column
+    cdef uint8_t[::1] says_yes = bytearray(n_row), holds = bytearray(n_row)
+    cdef const uint8_t[::1] answers
+    cdef unsigned value
+    for terms in alternatives:
+        holds[:] = 1
+        for column, listed in terms:
+            answers = bytes(listed)
+            check_places(cells, width, rows, column)
+            for i in range(n_row):
+                value = cells[rows[i] * width + column]
+                if value >= answers.shape[0]:
+                    raise ValueError("a value has no answer")
+                holds[i] &= answers[value]
+        for i in range(n_row):
+            says_yes[i] |= holds[i]
+    result = array("i", [0]) * (2 * n_row)
+    cdef int[::1] sides = result
+    for i in range(n_row):
+        sides[n_yes if says_yes[i] else n_row + i - n_yes] = rows[i]
+        n_yes += says_yes[i]
+    return result[:n_yes], result[n_row : 2 * n_row - n_yes]
+
+
+cdef inline char *put_number(char *out, unsigned number, Py_ssize_t width) noexcept:
+    cdef Py_ssize_t n_digit = 1, place
+    cdef unsigned rest = number // 10
+    while rest:
+        n_digit, rest = n_digit + 1, rest // 10
+    width = max(width, n_digit)
+    memset(out, c" ", width + 1)
+    for place in range(width - 1, width - 1 - n_digit, -1):
+        out[place], number = c"0" + number % 10, number // 10
+    return out + width + 1
+
+
+def lines(const int[::1] cells, Py_ssize_t width, list fields not None, bytes ending not None):
+    """Print the rows. A field is a column, a width, and the text of each value or else none."""
+    cdef Py_ssize_t n_row = count_rows(cells, width), longest = len(ending), row, i, value
+    cdef Py_ssize_t[::1] columns = array("l", [field[0] for field in fields])
+    cdef Py_ssize_t[::1] sizes = array("l", [field[1] for field in fields])
+    cdef list every = [list(field[2]) for field in fields], texts
+    cdef bytes text
+    for i, texts in enumerate(every):
+        check_places(cells, width, array("i"), columns[i])
+        longest += max(map(len, texts), default=max(11, sizes[i] + 1))
+    cdef uint8_t[::1] page = bytearray(n_row * longest + 1)
+    cdef char *out = <char *>&page[0]
+    for row in range(n_row):
+        for i in range(columns.shape[0]):
+            value, texts = cells[row * width + columns[i]], every[i]
+            if not texts:
+                out = put_number(out, value, sizes[i])
+                continue
+            if not -1 <= value < len(texts):
+                raise ValueError("a value has no text")
+            text = texts[value if value >= 0 else len(texts) - 1]
+            memcpy(out, <const char *>text, len(text))
+            out += len(text)
+        memcpy(out, <const char *>ending, len(ending))
+        out += len(ending)
+    return (&page[0])[: out - <char *>&page[0]]

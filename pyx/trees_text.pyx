@@ -4,38 +4,31 @@ from libc.math cimport fabs, floor, log10, rint
 from libc.stdio cimport snprintf
 from libc.string cimport memcpy
 
-import numpy as np
-
-include "checks.pxi"
+from array import array
 
 
 cdef enum:
     LEAF = -1
     LONGEST_NUMBERS = 80  # the bytes of a line, without its question
 
-cdef double[::1] POWERS = np.array([float(10**int(power)) for power in np.arange(23)])  # all exact
+cdef double[::1] POWERS = array("d", [10.0**power for power in range(23)])  # all exact
 
 
-def preorder(const int[:, ::1] children):  # (n_node, 2): yes and no, or LEAF twice
+def preorder(list children not None):  # yes and no, or LEAF twice, for each node
     """Return the nodes that the root leads to, depth first, yes before no."""
-    cdef Py_ssize_t n_node = children.shape[0], n_listed = 0, n_waiting = 1
-    if not n_node or children.shape[1] != 2:
-        raise ValueError("a tree needs a root, and two children for each node")
-    table = np.asarray(children)
-    check_range(table[table[:, 0] != LEAF], n_node, "children")
-    cdef int[::1] order = np.empty(n_node, np.intc), waiting = np.zeros(n_node + 1, np.intc)
-    cdef int node
-    with nogil:
-        while n_waiting and n_listed < n_node:
-            n_waiting -= 1
-            node = order[n_listed] = waiting[n_waiting]
-            n_listed += 1
-            if children[node, 0] != LEAF:
-                waiting[n_waiting], waiting[n_waiting + 1] = children[node, 1], children[node, 0]
-                n_waiting += 2
-    if n_waiting:
-        raise ValueError("the nodes do not form a tree")
-    return np.asarray(order)[:n_listed]
+    cdef list order = [], waiting = [0]
+    cdef Py_ssize_t node, yes, no
+    while waiting:
+        node = waiting.pop()
+        if not 0 <= node < len(children) > len(order):
+            raise ValueError("the children are out of range, or do not form a tree")
+        order.append(node)
+        yes, no = children[node]
+        if yes != LEAF:
+            waiting += no, yes
+        elif no != LEAF:
+            raise ValueError("the children of a node must both be absent, or neither")
+    return order
 
 
 cdef inline char *put_digits(char *out, unsigned number, int n_digit) noexcept nogil:
@@ -77,27 +70,23 @@ cdef char *put_real(char *out, double value) noexcept nogil:
     return out + 13
 
 
-def lines(const int[:, ::1] children, const double[:] scores, const double[:] occupancies,
-          bytes questions not None):  # a line for each node
-    """Return a line for each node, depth first."""
-    cdef Py_ssize_t n_node = children.shape[0], length
-    cdef const int[::1] order = preorder(children)
-    ends = np.flatnonzero(np.frombuffer(b"\n" + questions, np.uint8) == ord("\n"))
-    if not scores.shape[0] == occupancies.shape[0] == len(ends) - 1 == n_node:
-        raise ValueError("each node needs a score, an occupancy and a line of the questions")
-    cdef const Py_ssize_t[::1] starts = ends
-    max_bytes = LONGEST_NUMBERS * len(order) + np.diff(ends)[order].sum()
-    cdef unsigned char[::1] text = np.empty(max_bytes, np.uint8)
-    cdef const char *question_text = questions
+def lines(list children not None, list scores not None, list occupancies not None,
+          list questions not None):
+    """Return a line for each node, depth first. `questions` holds bytes."""
+    cdef list order = preorder(children)
+    if not len(scores) == len(occupancies) == len(questions) == len(children):
+        raise ValueError("each node needs a score, an occupancy and a question")
+    cdef unsigned char[::1] text = bytearray(
+        LONGEST_NUMBERS * len(order) + sum([len(questions[node]) for node in order]))
     cdef char *out = <char *>&text[0]
-    cdef int i, node
-    with nogil:
-        for i in range(order.shape[0]):
-            node = order[i]
-            out = put_node(put_node(put_node(out, node), children[node, 0]), children[node, 1])
-            out = put_real(put_real(out, scores[node]), occupancies[node])
-            length = starts[node + 1] - starts[node]
-            out -= length == 1  # a leaf's line has no space at its end
-            memcpy(out, question_text + starts[node], length)
-            out += length
+    cdef bytes question
+    cdef int yes, no
+    for node in order:
+        (yes, no), question = children[node], questions[node]
+        out = put_node(put_node(put_node(out, node), yes), no)
+        out = put_real(put_real(out, scores[node]), occupancies[node])
+        memcpy(out, <const char *>question, len(question))
+        out += len(question) or -1  # a leaf's line has no space at its end
+        out[0] = c"\n"
+        out += 1
     return (&text[0])[: out - <char *>&text[0]]

@@ -23,8 +23,12 @@ def covariances(variances):
     ]
 
 
+def base_rows(n_phone):
+    return [(phone, -1, -1, -1) for phone in range(n_phone)]
+
+
 def untied_mdef(phones, n_state, triphones=()):
-    rows = np.vstack([mdef.base_rows(len(phones)), *triphones]).astype(np.int32)
+    rows = np.vstack([base_rows(len(phones)), *triphones]).astype(np.int32)
     senones = np.arange(len(rows) * n_state, dtype=np.int32).reshape(-1, n_state)
     is_filler = np.array([phone == "SIL" for phone in phones])
     return mdef.ModelDef(

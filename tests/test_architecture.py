@@ -4,8 +4,11 @@ import ast
 import graphlib
 import subprocess
 import sys
+import sysconfig
 from collections import Counter
 from pathlib import Path
+
+import pytest
 
 import pstrain
 
@@ -88,3 +91,44 @@ def test_programs_start_without_the_heavy_libraries():
     heavy = {"scipy", "pocketsphinx", "soundfile", "matplotlib", "dask", "yaml", "jinja2"}
     assert "numpy" in listing.split()
     assert not (heavy | {"pydantic", "av", "loky", "filelock"}) & set(listing.split())
+
+
+def imported_by(*words, cwd=None):
+    """The output of a console script, and the modules that it loads."""
+    command = [sys.executable, "-X", "importtime", Path(sysconfig.get_path("scripts"), words[0])]
+    done = subprocess.run([*command, *words[1:]], capture_output=True, text=True, cwd=cwd)
+    assert done.returncode == 0, done.stderr[-500:]
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("bw --version", "bw (pstrain) "),
+        ("bw --help", "-abeam"),
+        ("norm -help yes", "-accumdir"),
+        ("pstrain --version", "pstrain "),
+        ("pstrain -h", "train-embedder"),
+        ("pstrain train --help", "--dictionary"),
+        ("sphinxtrain --help", "--until"),
+    ],
+)
+def test_help_and_versions_load_no_program(line, expected):
+    out, modules = imported_by(*line.split())
+    assert expected in out and "pstrain.commands.launch" in modules
+    assert not {"numpy", "logging", "argparse"} & modules
+
+
+def test_programs_that_handle_only_text_do_without_numpy(tmp_path):
+    (tmp_path / "trees").mkdir()
+    texts = {"phones": "A\nSIL", "dict": "AA A A", "text": "AA AA (u)", "questions": "Q A"}
+    texts["trees/A-0.dtree"] = "n_node 3\n0 1 2 1 2 ((Q -1))\n1 - - 1 1\n2 - - 1 1"
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    for line in (
+        "mk_mdef_gen -phnlstfn phones -dictfn dict -lsnfn text -n_state_pm 1 -ountiedmdef seen",
+        "prunetree -moddeffn seen -psetfn questions -itreedir trees -otreedir pruned -nseno 2",
+        "tiestate -imoddeffn seen -psetfn questions -treedir pruned -omoddeffn tied",
+    ):
+        assert "numpy" not in imported_by(*line.split(), cwd=tmp_path)[1]
+    assert "4 n_tied_state" in (tmp_path / "tied").read_text()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from model_files import base_rows
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
@@ -32,7 +33,7 @@ LEXICON = Lexicon(entries(WORDS), entries(FILLERS), PHONES)
 def definition(n_state, rng):
     """Every triphone exists, and draws its senones from a pool of its phone and state."""
     contexts = list(itertools.product((1, 2, 3), (1, 2, 3, 4), (1, 2, 3, 4), range(4)))
-    triphones = np.vstack([mdef.base_rows(5), contexts]).astype(np.int32)
+    triphones = np.vstack([base_rows(5), contexts]).astype(np.int32)
     ci = triphones[:, :1] * n_state + np.arange(n_state)
     senones = 5 * n_state + 3 * (ci - n_state) + rng.integers(3, size=ci.shape)
     senones[:5] = ci[:5]

@@ -1,11 +1,13 @@
 """Invented untied models, and ways to compare decision trees."""
 
 import itertools
+from array import array
 
 import numpy as np
 import pytest
 
 from pstrain.formats import dtree, mdef, parameters, questions
+from pstrain.kernels import trees_text
 from pstrain.trees import inventory, tying
 
 PHONES = ("A", "B", "C", "D", "E", "F", "G", "H")
@@ -21,10 +23,9 @@ def invent(folder, phones=PHONES, n_state=3, lengths=(5,), n_density=2, full=Fal
     """Write a model in which contexts matter, and return bldtree's flags for it."""
     rng = np.random.default_rng(0)
     names = inventory.from_list(phones, folder)
-    speech, every = np.flatnonzero(~names.is_filler), range(len(names.phones))
-    rows = np.array(list(itertools.product(speech, every, every, range(4))))
-    keys = np.sort(rng.permutation(names.keys(*rows.T))[:n_triphone])
-    model = names.model(keys, n_state)
+    speech, every = np.flatnonzero(np.logical_not(names.is_filler)), range(len(names.phones))
+    keys = list(itertools.starmap(names.key, itertools.product(speech, every, every, range(4))))
+    model = mdef.ModelDef.of_table(names.model(sorted(rng.permutation(keys)[:n_triphone]), n_state))
     shape = model.n_senone, n_density
     triphones = np.repeat(model.triphones, n_state, axis=0)
     means, variances = [], []
@@ -57,9 +58,9 @@ def partitions(path, flags, phone=None):
     if phone:
         chosen &= model.triphones[:, 0] == model.phone_index[phone]
     asked = questions.read(flags["psetfn"], model.phones)
-    leaves = list(tying.leaves(path, asked, model.triphones.T, np.flatnonzero(chosen)))
+    leaves = list(tying.leaves(path, asked, model.table(), array("i", np.flatnonzero(chosen))))
     members, found = {}, {}
-    for node in tree.preorder()[::-1]:
+    for node in trees_text.preorder(tree.children)[::-1]:
         sides = {members[child] for child in tree.children[node] if child != dtree.LEAF}
         members[node] = frozenset.union(*sides) if sides else frozenset(leaves.pop().tolist())
         found[members[node]] = sides, tree.scores[node], tree.occupancies[node]

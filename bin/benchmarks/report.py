@@ -27,7 +27,7 @@ def markdown(
         ]
         for row in compared
     ]
-    costs = [[work, f"{c.wall:.1f} ({c.cpu:.1f})", f"{c.megabytes:.0f}"] for work, c in scaled]
+    costs = [[work, f"{c.wall:#.3g} ({c.cpu:#.3g})", f"{c.megabytes:.0f}"] for work, c in scaled]
     stages = dict.fromkeys(stage for profile in profiles.values() for stage in profile)
     seconds = [[stage, *(f"{each[stage]:.2f}" for each in profiles.values())] for stage in stages]
     parts = (

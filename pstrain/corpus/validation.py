@@ -14,7 +14,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio
 from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import END, MARKERS, START
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.phrases import fatal_words

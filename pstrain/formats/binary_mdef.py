@@ -1,6 +1,7 @@
 """PocketSphinx's binary model definition."""
 
 import itertools
+from array import array
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,13 +28,8 @@ class Sizes(NamedTuple):
     silence: int  # its index among the phones
 
 
-def is_binary(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(4) in _BYTE_ORDER
-
-
-def read(path: Path) -> tuple[tuple[str, ...], Bools, Int32, Int32, Int32, int, int]:
-    """Return the fields of a `ModelDef`, whose reader checks the indices."""
+def read(path: Path) -> tuple[tuple[str, ...], list[bool], "array[int]", int, int, int]:
+    """Return the fields of an `MdefTable`, whose reader checks the indices."""
     data = path.read_bytes()
     order, offset = _BYTE_ORDER[data[:4]], 4
 
@@ -71,12 +67,12 @@ def read(path: Path) -> tuple[tuple[str, ...], Bools, Int32, Int32, Int32, int, 
     triphones[:n_phone, 0] = np.arange(n_phone)
     triphones[n_phone:, :3] = info[n_phone:, 1:]
     triphones[n_phone:, 3] = _POSITION_OF_CODE[info[n_phone:, 0]]
+    senones = sequences.reshape(-1, n_state)[rows["sequence"]]
     return (
         tuple(name.decode("utf-8", "surrogateescape") for name in names),
-        info[:n_phone, 0] != 0,
-        triphones,
-        rows["tmat"].astype(np.int32),
-        sequences.reshape(-1, n_state)[rows["sequence"]].astype(np.int32),
+        (info[:n_phone, 0] != 0).tolist(),
+        array("i", np.column_stack([triphones, rows["tmat"], senones]).astype(np.int32).tobytes()),
+        n_state,
         n_senone,
         n_tmat,
     )

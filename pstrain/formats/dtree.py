@@ -3,22 +3,19 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from pstrain import files
-from pstrain.arrays import Bools, Float64, Int32
 from pstrain.errors import InputError
 from pstrain.formats import columns
+from pstrain.formats.mdef_table import BASE, LEFT, POSITION, RIGHT
 from pstrain.formats.questions import Question
 from pstrain.kernels import trees_text
 
 ALL_PHONES = "ALLPHONES"  # the name of the trees that all phones share
 LEAF = -1
-BASE, LEFT, RIGHT, POSITION = range(4)  # the columns of ModelDef.triphones
 CONTEXTS = {BASE: "0", LEFT: "-1", RIGHT: "1", POSITION: "0"}
 
 _COLUMNS = {CONTEXTS[column]: column for column in (BASE, LEFT, RIGHT)}
@@ -27,21 +24,17 @@ _TERM = re.compile(r"(!?)(\S+)\s+(-1|0|1)(\s*\)\s*\(\s*|\s*\)\s*\)$|\s+)")
 
 
 class Tree(NamedTuple):
-    """A decision tree, as arrays indexed by node. The root is node 0."""
+    """A decision tree, as lists indexed by node. The root is node 0."""
 
-    children: Int32  # (n_node, 2): yes and no, or LEAF twice
-    scores: Float64  # a branch's gain, or a leaf's value
-    occupancies: Float64
+    children: list[tuple[int, int]]  # yes and no, or LEAF twice
+    scores: list[float]  # a branch's gain, or a leaf's value
+    occupancies: list[float]
     questions: list[str]  # as written, since few are ever asked; empty in a leaf
-
-    def preorder(self) -> Int32:
-        """Return the nodes depth first, yes before no."""
-        return trees_text.preorder(self.children)
 
 
 class Term(NamedTuple):
     column: int
-    answers: Bools
+    answers: Sequence[bool]
 
 
 def term_text(name: str, column: int, *, negated: bool) -> str:
@@ -59,7 +52,7 @@ def parse_question(text: str, questions: Mapping[str, Question], path: Path) -> 
             raise InputError(f"asks {name}, which is not in the question file", path)
         is_positional, answers = questions[name]
         column = POSITION if is_positional else _COLUMNS[context]
-        alternatives[-1].append(Term(column, ~answers if negation else answers))
+        alternatives[-1].append(Term(column, [not x for x in answers] if negation else answers))
         if ending.endswith(")"):
             return alternatives
         if "(" in ending:
@@ -75,22 +68,22 @@ def read(path: Path) -> Tree:
     table = columns.parse(body, "ioorrt", _EXPECTED)
     if not 1 <= int(match[1]) == len(table.lines):
         raise InputError(f"declares {match[1]} nodes but has {len(table.lines)}", path)
-    numbers, children = table.integers[:, 0], table.integers[:, 1:]
-    is_branch = np.fromiter(map(bool, table.tails), bool, len(numbers))
-    if (misfits := np.flatnonzero((children == LEAF) == is_branch[:, np.newaxis])).size:
-        raise InputError(_EXPECTED, path, int(table.lines[misfits[0] // 2]))
-    order, indices = np.argsort(numbers), np.arange(len(numbers))
-    has_one_parent = np.array_equal(np.sort(children[is_branch], axis=None), indices[1:])
-    if has_one_parent and np.array_equal(numbers[order], indices):
-        questions = list(map(table.tails.__getitem__, order.tolist()))
-        tree = Tree(children[order], table.reals[order, 0], table.reals[order, 1], questions)
-        if len(tree.preorder()) == len(numbers):  # a cycle would be out of the root's reach
+    (numbers, yeses, noes), texts = (table.integers[n::3] for n in range(3)), table.tails
+    for yes, no, text, line in zip(yeses, noes, texts, table.lines, strict=True):
+        if not (yes == LEAF) == (no == LEAF) == (not text):
+            raise InputError(_EXPECTED, path, line)
+    order, indices = sorted(range(len(numbers)), key=numbers.__getitem__), list(range(len(numbers)))
+    has_one_parent = sorted(filter(LEAF.__ne__, yeses + noes)) == indices[1:]
+    if has_one_parent and sorted(numbers) == indices:
+        fields = [*zip(yeses, noes, strict=True)], table.reals[::2], table.reals[1::2], texts
+        tree = Tree(*([values[n] for n in order] for values in fields))  # type: ignore[arg-type]
+        if len(trees_text.preorder(tree.children)) == len(numbers):  # else a cycle is out of reach
             return tree
     raise InputError("its nodes do not form one tree, numbered from the root as 0", path)
 
 
 def write(path: Path, tree: Tree) -> None:
-    questions = files.encode("\n".join(tree.questions) + "\n")
+    questions = files.encode("\n".join(tree.questions)).split(b"\n")
     lines = trees_text.lines(tree.children, tree.scores, tree.occupancies, questions)
     files.write_bytes(path, f"n_node {len(tree.children)}\n".encode(), lines)
 

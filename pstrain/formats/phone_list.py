@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pstrain import files
 from pstrain.errors import InputError, some_of
-from pstrain.formats.mdef import INSIDE, POSITIONS
+from pstrain.formats.mdef_table import INSIDE, POSITIONS
 
 log = logging.getLogger(__name__)
 

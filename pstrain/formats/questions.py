@@ -5,12 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from pstrain import files, limits
-from pstrain.arrays import Bools
 from pstrain.errors import InputError, some_of
-from pstrain.formats.mdef import BEGIN, END, INSIDE, POSITIONS, SINGLE
+from pstrain.formats.mdef_table import BEGIN, END, INSIDE, POSITIONS, SINGLE
 from pstrain.memo import remembered
 
 log = logging.getLogger(__name__)
@@ -20,7 +17,7 @@ WORD_POSITIONS = {"WDBNDRY_B": BEGIN, "WDBNDRY_E": END, "WDBNDRY_S": SINGLE, "WD
 
 class Question(NamedTuple):
     is_positional: bool
-    answers: Bools  # for each phone, or for each position in a word; all are of one length
+    answers: list[bool]  # for each phone, or for each position in a word; all are of one length
 
 
 @remembered(2)
@@ -32,8 +29,8 @@ def read(path: Path, phones: tuple[str, ...]) -> dict[str, Question]:
         log.warning("%s: not phones of the model, so left out: %s", path, some_of(unknown))
     questions = {}
     for name, members in sets.items():
-        answers = np.zeros(max(len(phones), len(POSITIONS)), bool)
-        answers[[index[p] for p in members if p in index] if members else WORD_POSITIONS[name]] = 1
+        holding = {index.get(phone) for phone in members} or {WORD_POSITIONS[name]}
+        answers = [value in holding for value in range(max(len(phones), len(POSITIONS)))]
         questions[name] = Question(not members, answers)
     return questions
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pstrain.arrays import Bools, Float64, Int32, Ints
-from pstrain.formats.mdef import BEGIN, END, INSIDE, NONE, SILENCE, SINGLE, ModelDef
+from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef_table import BEGIN, END, INSIDE, NONE, SILENCE, SINGLE
 from pstrain.hmm.sentences import Vocabulary
 from pstrain.kernels import search
 from pstrain.kernels.graph import Builder

@@ -7,7 +7,8 @@ import numpy as np
 from pstrain import limits
 from pstrain.arrays import Floats, Ints
 from pstrain.errors import InputError
-from pstrain.formats.mdef import NONE, ModelDef
+from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef_table import NONE
 
 
 def check_size(n_value: int) -> None:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.hmm import split, update
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.baum_welch import Pass, accumulate
@@ -26,7 +27,8 @@ def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
         n_frame += len(frames)
         first, second = first + frames.sum(axis=0), second + np.square(frames).sum(axis=0)
     mean, n_phone = first / n_frame, len(phones)
-    definition = Inventory(phones, np.array(phones) == SILENCE).model(np.zeros(0, int), N_STATE)
+    inventory = Inventory(phones, [phone == SILENCE for phone in phones])
+    definition = ModelDef.of_table(inventory.model([], N_STATE))
     senones = definition.senones.ravel()
     means, variances = (
         np.tile(values.astype(np.float32), (len(senones), 1, 1))

@@ -12,7 +12,7 @@ from pstrain.arrays import Bools, Float32, Float64, Ints
 from pstrain.corpus import causes
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import base_word
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import PAUSE
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.recording import Recording

@@ -12,7 +12,7 @@ from pstrain.arrays import Bools, Float32
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
 from pstrain.formats.control import ControlEntry
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import END, PAUSE, START
 from pstrain.frontend import recording
 from pstrain.frontend.feature_store import FEWEST_FRAMES, FramesInMemory

@@ -9,7 +9,7 @@ import numpy as np
 from pstrain.arrays import Float64, Int32
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry, Phones, base_word
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import END, PAUSE, START
 from pstrain.text.lexicon import CATCH_ALL, REMARK, Lexicon
 

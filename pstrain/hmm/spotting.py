@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.arrays import Bools, Bytes, Float32, Int32, Ints
-from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.hmm.catch_all import STEPS
 from pstrain.kernels import spotting as kernel
 

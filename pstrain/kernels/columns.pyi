@@ -1,11 +1,19 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from pstrain.arrays import Float64, Int32
+from array import array
+from collections.abc import Sequence
 
 class BadField(Exception): ...
 
 def parse(
-    text: bytes, kinds: bytes, names: list[list[tuple[bytes, int]]]
-) -> tuple[Int32, Int32, Float64, bytes]: ...
-def digits(numbers: NDArray[np.uint32], width: int) -> NDArray[np.uint8]: ...
+    text: bytes, kinds: bytes, names: list[list[tuple[bytes, int]]], first_line: int
+) -> tuple[array[int], array[int], array[float], bytes]: ...
+def extremes(cells: array[int], width: int, first_row: int) -> tuple[list[int], list[int]]: ...
+def fill(cells: array[int], width: int, rows: array[int], column: int, value: int) -> None: ...
+def divide(
+    cells: array[int],
+    width: int,
+    rows: array[int],
+    alternatives: Sequence[Sequence[tuple[int, Sequence[bool]]]],
+) -> tuple[array[int], array[int]]: ...
+def lines(
+    cells: array[int], width: int, fields: list[tuple[int, int, list[bytes]]], ending: bytes
+) -> bytes: ...

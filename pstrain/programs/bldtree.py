@@ -78,7 +78,11 @@ def run(args: Arguments) -> None:
     paths = _every_tree(args, model) if args.treedir else _one_tree(args, model)
     phones = None if args.allphones else list(dict.fromkeys(phone for phone, _ in paths))
     states = sorted({state for _, state in paths})
-    seen = tying.without_left_contexts(model) if args.anyleft else model
+    seen = (
+        mdef.ModelDef.of_table(tying.without_left_contexts(model.table()))
+        if args.anyleft
+        else model
+    )
     jobs = growing.jobs(seen, statistics, asked, options, phones, states)
     n_threads = (args.nthreads or parallel.usable_cores()) if args.treedir else 1
     trees = parallel.spread(operator.call, growing.grow, jobs, n_threads)
@@ -104,7 +108,7 @@ def _every_tree(args: Arguments, model: mdef.ModelDef) -> dict[tuple[str, int], 
     if any(args.given(name) for name in ("phone", "state", "treefn")):
         raise UsageError("-treedir builds every tree, so leave out -phone, -state and -treefn")
     args.treedir.mkdir(parents=True, exist_ok=True)
-    return tying.tree_paths(args.treedir, model, shared=args.allphones)
+    return tying.tree_paths(args.treedir, model.table(), shared=args.allphones)
 
 
 def _one_tree(args: Arguments, model: mdef.ModelDef) -> dict[tuple[str, int], Path]:

@@ -16,7 +16,7 @@ from pstrain.arrays import Floats
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import copy_list, parameters
-from pstrain.formats.mdef import NONE
+from pstrain.formats.mdef_table import NONE
 from pstrain.hmm import initialise
 
 _CHECKED = "to write, as a check: it must be the largest destination plus 1."

@@ -11,16 +11,11 @@ Example:
         -lsnfn an4_train.transcription -ocimdef ci.mdef -ountiedmdef untied.mdef
 """
 
-from dataclasses import replace
-
-import numpy as np
-
 from pstrain import files, limits
-from pstrain.arrays import Ints
 from pstrain.cli import Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, index, output, path, whole
 from pstrain.errors import UsageError
-from pstrain.formats import mdef, phone_list, transcript
+from pstrain.formats import mdef_table, phone_list, transcript
 from pstrain.text import lexicon
 from pstrain.trees import counting, inventory
 from pstrain.trees.inventory import Inventory
@@ -68,19 +63,19 @@ def run(args: Arguments) -> None:
             triphones = inventory.possible_triphones(phones, usable)
     with files.together():
         if args.ocimdef:
-            base = phones.model(np.zeros(0, np.intp), args.n_state_pm)
-            if args.tiestates:
-                base = replace(base, senones=base.senones // base.n_state, n_senone=base.n_phone)
-            mdef.write(args.ocimdef, base, untied=True)
+            base = phones.model([], args.n_state_pm, ties_states=args.tiestates)
+            mdef_table.write(args.ocimdef, base, untied=True)
         if triphones is None:
             return
         if args.oalltphnmdef:
-            mdef.write(args.oalltphnmdef, phones.model(triphones, args.n_state_pm), untied=True)
+            mdef_table.write(
+                args.oalltphnmdef, phones.model(triphones, args.n_state_pm), untied=True
+            )
         if is_counting:
             _write_counted(args, phones, triphones, words)
 
 
-def _read_phones(args: Arguments) -> tuple[Inventory, Ints | None]:
+def _read_phones(args: Arguments) -> tuple[Inventory, list[int] | None]:
     """Return the base phones, and the triphones if a file gives them."""
     model_path, list_path = args.inCDmdef or args.inCImdef, args.triphnlstfn or args.phnlstfn
     if not (model_path or list_path):
@@ -88,20 +83,20 @@ def _read_phones(args: Arguments) -> tuple[Inventory, Ints | None]:
     if list_path and not args.inCDmdef:
         names, listed = phone_list.read_with_triphones(list_path)
     if model_path:
-        model = mdef.read(model_path)
+        model = mdef_table.read(model_path)
         phones = inventory.from_model(model, model_path)
     else:
         phones = inventory.from_list(names, list_path)
-    phones = replace(phones, ignore_position=args.ignorewpos)
+    phones.ignore_position = args.ignorewpos
     if args.inCDmdef:
-        return phones, inventory.distinct(phones.keys(*model.triphones[model.n_phone :].T))
+        return phones, inventory.triphones_of(phones, model)
     if args.triphnlstfn:
         return phones, inventory.listed_triphones(phones, listed, list_path)
     return phones, None
 
 
 def _write_counted(
-    args: Arguments, phones: Inventory, triphones: Ints, words: lexicon.Lexicon
+    args: Arguments, phones: Inventory, triphones: list[int], words: lexicon.Lexicon
 ) -> None:
     texts = (line.words for line in transcript.read(args.lsnfn))
     readings = counting.Readings(args.multipron, args.optsil, args.decodercontexts)
@@ -110,7 +105,7 @@ def _write_counted(
         counting.write(args.ocountfn, counts, phones)
     if args.ountiedmdef:
         kept = counting.frequent(triphones, counts, args.minocc, args.maxtriphones)
-        mdef.write(args.ountiedmdef, phones.model(kept, args.n_state_pm), untied=True)
+        mdef_table.write(args.ountiedmdef, phones.model(kept, args.n_state_pm), untied=True)
 
 
 main = Program("mk_mdef_gen", __doc__, FLAGS, run)

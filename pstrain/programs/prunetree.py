@@ -13,7 +13,7 @@ import logging
 from pstrain import files
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, index, non_negative, path
-from pstrain.formats import dtree, mdef, questions
+from pstrain.formats import dtree, mdef_table, questions
 from pstrain.trees import pruning, tying
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ FLAGS = (
 
 def run(args: Arguments) -> int:
     """Return the number of leaves kept."""
-    model = mdef.read(args.moddeffn)
+    model = mdef_table.read(args.moddeffn)
     asked = questions.read(args.psetfn, model.phones)
     sources = tying.tree_paths(args.itreedir, model, shared=args.allphones).values()
     trees = pruning.prune([dtree.read(source) for source in sources], args.nseno, args.minocc)

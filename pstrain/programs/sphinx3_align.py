@@ -47,7 +47,8 @@ from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import segments
 from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.frontend.audio_source import AudioFiles
 from pstrain.frontend.feature_store import CepstrumFiles, CepstrumSource
 from pstrain.hmm import codebooks

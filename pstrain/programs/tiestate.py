@@ -8,11 +8,9 @@ Example:
     tiestate -imoddeffn alltriphones.mdef -treedir pruned -psetfn questions -omoddeffn tied.mdef
 """
 
-from dataclasses import replace
-
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, output, path
-from pstrain.formats import mdef, questions
+from pstrain.formats import mdef_table, questions
 from pstrain.trees import tying
 
 FLAGS = (
@@ -26,11 +24,10 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
-    model = mdef.read(args.imoddeffn)
+    model = mdef_table.read(args.imoddeffn)
     asked = questions.read(args.psetfn, model.phones)
-    seen = tying.without_left_contexts(model) if args.anyleft else model
-    tied = tying.tie(seen, args.treedir, asked, shared=args.allphones)
-    mdef.write(args.omoddeffn, replace(tied, triphones=model.triphones))
+    tied = tying.tie(model, args.treedir, asked, shared=args.allphones, any_left=args.anyleft)
+    mdef_table.write(args.omoddeffn, tied)
 
 
 main = Program("tiestate", __doc__, FLAGS, run)

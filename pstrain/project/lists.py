@@ -9,7 +9,7 @@ from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry, base_word
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import END, START, Line
 from pstrain.project.data import ProjectData
 from pstrain.project.split import SplitFiles

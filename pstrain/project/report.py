@@ -7,7 +7,7 @@ from typing import Any
 
 from pstrain import files, pages
 from pstrain.formats import transcript
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.hmm.alignment import Aligner
 from pstrain.hmm.fit import fit_all
 from pstrain.hmm.search import ALIGNMENT

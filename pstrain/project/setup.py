@@ -15,7 +15,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError
 from pstrain.formats import dictionary, phone_list, transcript
 from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.ownership import Ledger
 from pstrain.project import layout, separate_test
 from pstrain.project.audio_folder import AudioFolder

@@ -51,7 +51,7 @@ def check_target(data: ProjectData, lists: DataFolder, target: str, *, decoded: 
         texts = (line.words for line in transcript.read(lists.unscreened.transcription))
         lexicon = lexicons.load(lists.training.dictionary, lists.training.fillers)
         known = inventory.from_list(phones, lists.training.phones)
-        n_seen = len(counting.count(texts, lexicon, known, readings).keys)
+        n_seen = len(counting.count(texts, lexicon, known, readings).triphones)
         size, remedy = _size(data, n_seen * training.states), "choose a tied target, such as cd-1g"
         faults += model_size.decoder_faults(size, len(phones), remedy)
     Validation([str(fault) for fault in faults]).raise_errors()

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pstrain.arrays import Float32, Float64
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.hmm.timing import TimedPhone
 from pstrain.model import AcousticModel
 from pstrain.neural.symbols import RATE

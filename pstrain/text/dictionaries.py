@@ -13,7 +13,7 @@ from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, base_word, free_variant
-from pstrain.formats.mdef import SILENCE
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import END, START
 from pstrain.text import numbers, probability_columns, rules
 from pstrain.text.lexicon import Lexicon, unknown_phone

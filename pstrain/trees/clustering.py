@@ -12,7 +12,8 @@ import numpy as np
 from pstrain import limits
 from pstrain.arrays import Float64
 from pstrain.errors import InputError, some_of
-from pstrain.formats.mdef import SILENCE, ModelDef
+from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.kernels.trees import Criterion
 from pstrain.trees.statistics import Statistics
 

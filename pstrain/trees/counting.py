@@ -3,16 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from pstrain import files
-from pstrain.arrays import Ints
 from pstrain.errors import some_of
-from pstrain.formats.mdef import BEGIN, END, INSIDE, POSITIONS, SILENCE, SINGLE
+from pstrain.formats.mdef_table import BEGIN, END, INSIDE, POSITIONS, SILENCE, SINGLE
 from pstrain.text.lexicon import Lexicon
 from pstrain.trees.inventory import Inventory
 
@@ -31,9 +28,8 @@ class Readings(NamedTuple):
 
 
 class TriphoneCounts(NamedTuple):
-    phones: Ints  # (n_phone,)
-    keys: Ints  # the triphones seen, ascending
-    triphones: Ints  # the count of each
+    phones: list[int]  # by phone
+    triphones: Counter[int]  # by key
 
 
 class _Word(NamedTuple):
@@ -52,7 +48,7 @@ def count(
     texts: Iterable[Sequence[str]], lexicon: Lexicon, inventory: Inventory, readings: Readings
 ) -> TriphoneCounts:
     text = _running_text(texts, lexicon)
-    context, silence = inventory.as_context.tolist(), inventory.index[SILENCE]
+    context, silence = inventory.as_context, inventory.index[SILENCE]
     pause = {silence} if readings.optional_silence else set()
     words = {"": _Word([], [], set(), set(), set(), {silence}, {silence})}
     for name in set(text) - {""}:
@@ -76,9 +72,12 @@ def count(
         rights = {silence} if readings.decoder_contexts else words[after].firsts
         for base in words[name].singles:
             rows += [(base, left, right, SINGLE, n) for left in lefts for right in rights]
-    return TriphoneCounts(
-        np.array(phones), *_totals(np.array(rows, np.int64).reshape(-1, 5), inventory)
-    )
+    triphones = Counter[int]()
+    for base, left, right, position, n in rows:
+        if not inventory.is_filler[base]:
+            key = inventory.key(base, left, right, position)
+            triphones[key] = triphones.get(key, 0) + n
+    return TriphoneCounts(phones, triphones)
 
 
 def _running_text(texts: Iterable[Sequence[str]], lexicon: Lexicon) -> list[str]:
@@ -117,27 +116,22 @@ def _unite(held: list[Part], parts: Sequence[Part]) -> None:
     held += (Counter(parts) - Counter(held)).elements() if held else parts
 
 
-def _totals(rows: Ints, inventory: Inventory) -> tuple[Ints, Ints]:
-    rows = rows[~inventory.is_filler[rows[:, 0]]]
-    keys, places = np.unique(inventory.keys(*rows.T[:4]), return_inverse=True)
-    return keys, np.bincount(places, rows[:, 4], len(keys)).astype(np.int64)
-
-
-def frequent(candidates: Ints, counts: TriphoneCounts, min_count: int, max_kept: int) -> Ints:
+def frequent(
+    candidates: Sequence[int], counts: TriphoneCounts, min_count: int, max_kept: int
+) -> list[int]:
     """Keep the candidates seen `min_count` times, or more often if that leaves over `max_kept`."""
-    seen = np.zeros(len(candidates), np.int64)
-    _, here, there = np.intersect1d(candidates, counts.keys, True, return_indices=True)
-    seen[here] = counts.triphones[there]
+    seen = list(map(counts.triphones.get, candidates, repeat(0)))
     if len(seen) > max_kept:
-        min_count = max(min_count, int(np.sort(seen)[-max_kept - 1]) + 1)
-    return candidates[seen >= min_count]
+        min_count = max(min_count, sorted(seen)[-max_kept - 1] + 1)
+    return [key for key, n in zip(candidates, seen, strict=True) if n >= min_count]
 
 
 def write(path: Path, counts: TriphoneCounts, inventory: Inventory) -> None:
     names = inventory.phones
     lines = ["base\tleft\tright\twdpos\tcount\n"]
     lines += [f"{names[p]}\t-\t-\t-\t{n}\n" for p in inventory.by_name if (n := counts.phones[p])]
-    rows = zip(inventory.triphones(counts.keys).tolist(), counts.triphones.tolist(), strict=True)
-    for (base, left, right, position), n in rows:
+    keys = sorted(counts.triphones)
+    for key, base, left, right, position in zip(keys, *inventory.columns(keys), strict=True):
+        n = counts.triphones[key]
         lines.append(f"{names[base]}\t{names[left]}\t{names[right]}\t{POSITIONS[position]}\t{n}\n")
     files.write_text(path, "".join(lines))

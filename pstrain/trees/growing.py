@@ -9,8 +9,9 @@ import numpy as np
 from pstrain.arrays import Bools, Float64, Int32
 from pstrain.errors import some_of
 from pstrain.formats import dtree
-from pstrain.formats.dtree import BASE, LEAF, LEFT, POSITION, RIGHT, Tree
+from pstrain.formats.dtree import LEAF, Tree
 from pstrain.formats.mdef import ModelDef
+from pstrain.formats.mdef_table import BASE, LEFT, POSITION, RIGHT
 from pstrain.formats.questions import Question
 from pstrain.kernels import trees as kernel
 from pstrain.trees.statistics import NodeSums, Statistics
@@ -108,7 +109,7 @@ def state_weights(by_distance: Sequence[float], state: int) -> Float64:
 
 def grow(job: TreeJob) -> Tree:
     if not len(job.triphones):
-        return Tree(np.full((1, 2), LEAF, np.int32), np.zeros(1), np.zeros(1), [""])
+        return Tree([(LEAF, LEAF)], [0], [0], [""])
     options, (columns, answers, texts) = job.options, job.questions
     weights = state_weights(options.weights_by_distance, job.state)
     criterion, rows = job.sums.weighted(weights)
@@ -120,4 +121,5 @@ def grow(job: TreeJob) -> Tree:
     tokens = tokens[is_branch]
     asked = iter("".join(["((", *map(texts.__getitem__, tokens[tokens >= 0].tolist())]).split("\n"))
     questions = [next(asked) if branch else "" for branch in is_branch.tolist()]
-    return Tree(np.column_stack([yes, yes + is_branch]), scores, occupancies, questions)
+    children = list(zip(yes.tolist(), (yes + is_branch).tolist(), strict=True))
+    return Tree(children, scores.tolist(), occupancies.tolist(), questions)

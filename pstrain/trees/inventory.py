@@ -1,66 +1,67 @@
 """The phones and triphones of a model, and the untied model definition that lists them."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from array import array
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from pstrain import files, limits
-from pstrain.arrays import Bools, Int32, Ints
 from pstrain.errors import InputError
-from pstrain.formats import mdef, phone_list
-from pstrain.formats.mdef import BEGIN, END, INSIDE, POSITIONS, SILENCE, SINGLE, ModelDef
+from pstrain.formats import phone_list
+from pstrain.formats.mdef_table import (
+    BEGIN,
+    END,
+    INSIDE,
+    NONE,
+    POSITIONS,
+    SENONES,
+    SILENCE,
+    SINGLE,
+    TMAT,
+    MdefTable,
+)
 
 
-@dataclass(frozen=True, eq=False)
 class Inventory:
-    """The base phones. A set of triphones is an array of keys, which ascend in the rows' order."""
+    """The base phones. A triphone is known by a key, and keys ascend in the rows' order."""
 
-    phones: tuple[str, ...]
-    is_filler: Bools
-    ignore_position: bool = False
-
-    @cached_property
-    def index(self) -> dict[str, int]:
-        return {phone: index for index, phone in enumerate(self.phones)}
+    def __init__(self, phones: tuple[str, ...], is_filler: Sequence[bool]) -> None:
+        self.phones, self.is_filler, self.ignore_position = phones, is_filler, False
+        self.index = {phone: index for index, phone in enumerate(phones)}
+        self.by_name = [self.index[phone] for phone in sorted(phones, key=files.encode)]
+        self._rank = sorted(range(len(phones)), key=self.by_name.__getitem__)
 
     @cached_property
-    def as_context(self) -> Ints:
+    def as_context(self) -> list[int]:
         """The phone that each counts as when it is a context: silence for a filler."""
-        return np.where(self.is_filler, self.index[SILENCE], np.arange(len(self.phones)))
+        return [self.index[SILENCE] if x else phone for phone, x in enumerate(self.is_filler)]
 
-    @cached_property
-    def by_name(self) -> Ints:
-        return np.array([self.index[phone] for phone in sorted(self.phones, key=files.encode)])
+    def key(self, base: int, left: int, right: int, position: int) -> int:
+        rank, size = self._rank, len(self.phones)
+        phones = (rank[base] * size + rank[left]) * size + rank[right]
+        return phones * len(POSITIONS) + (INSIDE if self.ignore_position else position)
 
-    @property
-    def _shape(self) -> tuple[int, ...]:
-        return *[len(self.phones)] * 3, len(POSITIONS)
+    def columns(self, keys: Sequence[int]) -> list[list[int]]:
+        """Return the triphones' base phones, left and right contexts, and positions."""
+        by_name, size, n_position = self.by_name, len(self.phones), len(POSITIONS)
+        steps = (n_position * size**power for power in (2, 1, 0))
+        phones = [[by_name[key // step % size] for key in keys] for step in steps]
+        return [*phones, [key % n_position for key in keys]]
 
-    def keys(self, base: Ints, left: Ints, right: Ints, position: Ints | int) -> Ints:
-        """Return the key of each triphone; the arguments are broadcast together."""
-        rank = np.argsort(self.by_name)
-        parts = rank[base], rank[left], rank[right], INSIDE if self.ignore_position else position
-        return np.ravel(np.ravel_multi_index(parts, self._shape))
-
-    def triphones(self, keys: Ints) -> Int32:
-        *ranks, position = np.unravel_index(keys, self._shape)
-        return np.stack([*(self.by_name[rank] for rank in ranks), position], 1, dtype=np.int32)
-
-    def model(self, keys: Ints, n_state: int) -> ModelDef:
+    def model(self, keys: Sequence[int], n_state: int, *, ties_states: bool = False) -> MdefTable:
         """Give every state of the base phones and of these triphones its own senone."""
-        n_senone = (len(self.phones) + len(keys)) * n_state
-        if n_senone > limits.SENONES:
+        n_phone, n_row, width = len(self.phones), len(self.phones) + len(keys), SENONES + n_state
+        step = 1 if ties_states else n_state
+        if n_row * step > limits.SENONES:
             raise InputError(f"the model needs more than the limit of {limits.SENONES:,} senones")
-        rows = np.concatenate([mdef.base_rows(len(self.phones)), self.triphones(keys)])
-        senones = np.arange(n_senone, dtype=np.int32).reshape(-1, n_state)
-        tmat = rows[:, 0].copy()
-        return ModelDef(
-            self.phones, self.is_filler, rows, tmat, senones, n_senone, len(self.phones)
-        )
+        cells = array("i", [0]) * (n_row * width)
+        for column, values in enumerate(self.columns(keys)):
+            own = [NONE] * n_phone if column else list(range(n_phone))
+            cells[column::width] = array("i", own + values)
+        cells[TMAT::width] = cells[::width]
+        for state in range(n_state):
+            cells[SENONES + state :: width] = array("i", range(state % step, n_row * step, step))
+        return MdefTable(self.phones, self.is_filler, cells, n_state, n_row * step, n_phone)
 
 
 def is_filler(phone: str) -> bool:
@@ -72,66 +73,63 @@ def from_list(phones: Collection[str], path: Path) -> Inventory:
     if misspelt and SILENCE not in phones:
         raise InputError(f"silence must be called {SILENCE}, not {misspelt[0]}", path)
     ordered = tuple(sorted({*phones, SILENCE}, key=files.encode))
-    return _checked(ordered, np.zeros(len(ordered), bool), path)
+    return _checked(ordered, [False] * len(ordered), path)
 
 
-def from_model(model: ModelDef, path: Path) -> Inventory:
+def from_model(model: MdefTable, path: Path) -> Inventory:
     if SILENCE not in model.phones:
         raise InputError(f"has no phone {SILENCE}", path)
     return _checked(model.phones, model.is_filler, path)
 
 
-def _checked(phones: tuple[str, ...], marked: Bools, path: Path) -> Inventory:
+def _checked(phones: tuple[str, ...], marked: Sequence[bool], path: Path) -> Inventory:
     if len(phones) > limits.PHONES:
         raise InputError(f"has more than the limit of {limits.PHONES:,} phones", path)
-    return Inventory(phones, marked | [is_filler(phone) for phone in phones])
+    return Inventory(phones, [x or is_filler(p) for p, x in zip(phones, marked, strict=True)])
+
+
+def triphones_of(inventory: Inventory, model: MdefTable) -> list[int]:
+    return sorted(set(map(inventory.key, *map(model.triphone_column, range(TMAT)))))
 
 
 def listed_triphones(
     inventory: Inventory, listed: Sequence[phone_list.Triphone], path: Path
-) -> Ints:
+) -> list[int]:
     """Return the keys of a list's triphones, less those that name a filler."""
-    rows = []
+    keys = set()
     for phones, position, line in listed:
         if unknown := [phone for phone in phones if phone not in inventory.index]:
             raise InputError(f"{unknown[0]} is not one of the base phones", path, line)
-        rows.append([*(inventory.index[phone] for phone in phones), position])
-    table = np.array(rows, np.int32).reshape(-1, 4)
-    return distinct(inventory.keys(*table[~inventory.is_filler[table[:, :3]].any(axis=1)].T))
+        base, left, right = own = [inventory.index[phone] for phone in phones]
+        if not any(inventory.is_filler[phone] for phone in own):
+            keys.add(inventory.key(base, left, right, position))
+    return sorted(keys)
 
 
-def possible_triphones(inventory: Inventory, words: Sequence[Sequence[str]]) -> Ints:
+def possible_triphones(inventory: Inventory, words: Iterable[tuple[str, ...]]) -> list[int]:
     """Return the keys of the triphones in any sequence of these pronunciations."""
-    lengths = np.fromiter(map(len, words), np.intp, len(words))
-    phones = np.fromiter(map(inventory.index.__getitem__, chain.from_iterable(words)), np.intp)
-    contexts, last = inventory.as_context[phones], np.cumsum(lengths) - 1
-    first, silence = last + 1 - lengths, inventory.index[SILENCE]
-    lefts = distinct(np.append(contexts[last], silence))[:, np.newaxis]
-    rights = distinct(np.append(contexts[first], silence))[:, np.newaxis, np.newaxis]
-
-    positions = np.full(len(phones), INSIDE)
-    positions[first], positions[last], positions[first[lengths == 1]] = BEGIN, END, SINGLE
-    fillers = inventory.is_filler[phones]
-    positions[fillers | np.repeat(fillers[first], lengths)] = mdef.NONE
-    begin, end, inside, single = (
-        np.flatnonzero(positions == position) for position in (BEGIN, END, INSIDE, SINGLE)
-    )
-
-    def with_neighbour(places: Ints, step: int) -> tuple[Ints, Ints]:
-        size = len(inventory.phones)
-        return np.divmod(distinct(phones[places] * size + contexts[places + step]), size)
-
-    (opening, second), (closing, before) = with_neighbour(begin, 1), with_neighbour(end, -1)
-    keys = [
-        inventory.keys(opening, lefts, second, BEGIN),
-        inventory.keys(closing, before, rights, END),
-        inventory.keys(phones[inside], contexts[inside - 1], contexts[inside + 1], INSIDE),
-        inventory.keys(distinct(phones[single]), lefts, rights, SINGLE),
-    ]
-    return distinct(np.concatenate(keys))
-
-
-def distinct(values: Ints) -> Ints:
-    """Return what np.unique would, by a sort, which is many times quicker than its hashing."""
-    ordered = np.sort(values)
-    return ordered.compress(np.diff(ordered, prepend=-1))
+    words, index, key = set(words), inventory.index, inventory.key
+    context = dict(zip(inventory.phones, inventory.as_context, strict=True))
+    speech = {phone: n for phone, n in index.items() if not inventory.is_filler[n]}
+    # Keys are sums, so each context that a neighbouring word can give is something to add.
+    first = inventory.by_name[0]
+    origin, lefts, rights = key(first, first, first, 0), {SILENCE}, {SILENCE}
+    lefts.update(word[-1] for word in words)
+    rights.update(word[0] for word in words)
+    to_left = sorted({key(first, context[phone], first, 0) - origin for phone in lefts})
+    to_right = sorted({key(first, first, context[phone], 0) - origin for phone in rights})
+    spoken = [word for word in words if word[0] in speech]
+    inside = {trio for word in spoken for trio in zip(word[1:], word, word[2:], strict=False)}
+    keys = [key(speech[b], context[x], context[y], INSIDE) for b, x, y in inside if b in speech]
+    for base, *after in {word[:2] for word in spoken}:
+        if after:
+            opening = key(speech[base], first, context[after[0]], BEGIN)
+            keys += [opening + left for left in to_left]
+        else:
+            single = key(speech[base], first, first, SINGLE)
+            keys += [single + left + right for left in to_left for right in to_right]
+    for before, base in {word[-2:] for word in spoken if word[1:] and word[-1] in speech}:
+        closing = key(speech[base], context[before], first, END)
+        keys += [closing + right for right in to_right]
+    keys.sort()
+    return list(dict.fromkeys(keys))

@@ -1,10 +1,9 @@
 """Cut trees back to a total number of leaves."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Container, Sequence
 
-import numpy as np
-
-from pstrain.arrays import Bools, Float64, Ints
 from pstrain.formats.dtree import LEAF, Tree
 
 
@@ -14,50 +13,48 @@ def prune(trees: Sequence[Tree], n_leaf: int, min_occupancy: float) -> list[Tree
     A branch becomes a twig only when all below it have gone, so it lasts as long as the largest
     gain in its subtree would. One sort by that gain does the work of a heap of twigs.
     """
-    if not trees:
-        return []
-    branches = [_branches(tree, min_occupancy) for tree in trees]
-    gains = np.concatenate([_best_gains(*pair) for pair in zip(trees, branches, strict=True)])
-    is_kept = np.zeros(len(gains), bool)
-    is_kept[np.argsort(-gains, kind="stable")[: max(0, n_leaf - len(trees))]] = True
-    kept = np.split(is_kept, np.cumsum([len(nodes) for nodes in branches])[:-1])
-    return [_cut(t, nodes[keep]) for t, nodes, keep in zip(trees, branches, kept, strict=True)]
+    gains, owners, nodes = list[float](), list[int](), list[int]()
+    for number, tree in enumerate(trees):
+        nodes += (branches := _branches(tree, min_occupancy))
+        gains += _best_gains(tree, branches)
+        owners += [number] * len(branches)
+    order, kept = sorted(range(len(gains)), key=gains.__getitem__, reverse=True), defaultdict(set)
+    for place in order[: max(0, n_leaf - len(trees))]:
+        kept[owners[place]].add(nodes[place])
+    return [_cut(tree, kept[number]) for number, tree in enumerate(trees)]
 
 
-def _branches(tree: Tree, min_occupancy: float) -> Ints:
-    """Return the branches that leave enough frames on both sides, parents first."""
-    stays = (tree.children[:, 0] != LEAF) & (
-        tree.occupancies[tree.children].min(1) >= min_occupancy
-    )
-    order = _only(tree, stays).preorder()
-    return order.compress(stays[order])
+def _branches(tree: Tree, min_occupancy: float) -> list[int]:
+    """Return the branches that leave enough frames on both sides, depth first."""
+    (children, _, occupancies, _), branches, waiting = tree, [], [0]
+    while waiting:
+        yes, no = children[node := waiting.pop()]
+        if yes != LEAF and occupancies[yes] >= min_occupancy <= occupancies[no]:
+            branches.append(node)
+            waiting += no, yes
+    return branches
 
 
-def _best_gains(tree: Tree, branches: Ints) -> Float64:
+def _best_gains(tree: Tree, branches: Sequence[int]) -> list[float]:
     """Return the largest gain at or below each branch."""
-    best = [-np.inf] * len(tree.children)
-    upwards = branches[::-1]
-    columns = upwards.tolist(), tree.scores[upwards].tolist(), *tree.children[upwards].T.tolist()
-    for node, gain, yes, no in zip(*columns, strict=True):
-        best[node] = max(gain, best[yes], best[no])
-    return np.array(best)[branches]
+    (children, scores, *_), best = tree, [-math.inf] * len(tree.children)
+    for node in reversed(branches):
+        yes, no = children[node]
+        best[node] = max(scores[node], best[yes], best[no])
+    return [best[node] for node in branches]
 
 
-def _only(tree: Tree, is_branch: Bools) -> Tree:
-    return tree._replace(children=np.where(is_branch[:, np.newaxis], tree.children, LEAF))
-
-
-def _cut(tree: Tree, branches: Ints) -> Tree:
+def _cut(tree: Tree, branches: Container[int]) -> Tree:
     """Keep these branches and their children, and number them depth first."""
-    is_branch = np.zeros(len(tree.children), bool)
-    is_branch[branches] = True
-    order = _only(tree, is_branch).preorder()
-    number = np.zeros(len(is_branch), np.int32)
-    number[order] = np.arange(len(order))
-    children, stays = tree.children[order], is_branch[order]
-    return Tree(
-        np.where(stays[:, np.newaxis], number[children], LEAF),
-        np.where(stays | (children[:, 0] == LEAF), tree.scores[order], 0),
-        tree.occupancies[order],
-        [tree.questions[node] if is_branch[node] else "" for node in order],
-    )
+    number, waiting = dict[int, int](), [0]
+    while waiting:
+        number[waiting[-1]] = len(number)
+        if (node := waiting.pop()) in branches:
+            waiting += reversed(tree.children[node])
+    cut = Tree([], [], [tree.occupancies[node] for node in number], [])
+    for node in number:
+        (yes, no), stays = tree.children[node], node in branches
+        cut.children.append((number[yes], number[no]) if stays else (LEAF, LEAF))
+        cut.scores.append(tree.scores[node] if stays or yes == LEAF else 0)
+        cut.questions.append(tree.questions[node] if stays else "")
+    return cut

@@ -1,21 +1,28 @@
 """Give each state of each triphone the senone of the leaf that it reaches."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from functools import reduce
+from array import array
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 
-import numpy as np
-
-from pstrain.arrays import Int32, Ints
 from pstrain.errors import InputError
 from pstrain.formats import dtree
-from pstrain.formats.dtree import ALL_PHONES, BASE, LEAF
-from pstrain.formats.mdef import BEGIN, SILENCE, SINGLE, ModelDef
+from pstrain.formats.dtree import ALL_PHONES, LEAF, Term
+from pstrain.formats.mdef_table import (
+    BASE,
+    BEGIN,
+    LEFT,
+    POSITION,
+    POSITIONS,
+    SENONES,
+    SILENCE,
+    SINGLE,
+    MdefTable,
+)
 from pstrain.formats.questions import Question
+from pstrain.kernels import columns as kernel
 
 
-def tree_paths(folder: Path, model: ModelDef, *, shared: bool) -> dict[tuple[str, int], Path]:
+def tree_paths(folder: Path, model: MdefTable, *, shared: bool) -> dict[tuple[str, int], Path]:
     """Return the file of each phone and state that has a tree, in the order of their senones."""
     speech = [
         p for p, is_filler in zip(model.phones, model.is_filler, strict=True) if not is_filler
@@ -29,43 +36,61 @@ def tree_paths(folder: Path, model: ModelDef, *, shared: bool) -> dict[tuple[str
     }
 
 
-def without_left_contexts(model: ModelDef) -> ModelDef:
+def without_left_contexts(model: MdefTable) -> MdefTable:
     """Return the same rows, with silence on the left of every phone that begins a word."""
     if SILENCE not in model.phones:
         raise InputError(f"-anyleft needs the phone {SILENCE}")
-    triphones = model.triphones.copy()
-    triphones[np.isin(triphones[:, 3], (BEGIN, SINGLE)), 1] = model.phone_index[SILENCE]
-    return replace(model, triphones=triphones)
+    cells, triphones = model.cells[:], array("i", range(len(model.phones), model.n_row))
+    openings, _ = _having(model, triphones, POSITION, (BEGIN, SINGLE))
+    kernel.fill(cells, model.width, openings, LEFT, model.phones.index(SILENCE))
+    return model._replace(cells=cells)
 
 
 def tie(
-    model: ModelDef, folder: Path, questions: Mapping[str, Question], *, shared: bool
-) -> ModelDef:
+    model: MdefTable,
+    folder: Path,
+    questions: Mapping[str, Question],
+    *,
+    shared: bool,
+    any_left: bool = False,
+) -> MdefTable:
     """Number the leaves on from the base phones' senones. A filler keeps its own in any context."""
-    columns = np.ascontiguousarray(model.triphones.T)
-    bases = columns[BASE, model.n_phone :]
-    senones, n_senone = model.senones[columns[BASE]], model.n_ci_senone
+    asked, cells = without_left_contexts(model) if any_left else model, model.cells[:]
+    rows_of, rest = {ALL_PHONES: array("i")}, array("i", range(len(model.phones), model.n_row))
+    for index, phone in enumerate(model.phones):
+        rows, rest = _having(model, rest, BASE, [index])
+        if model.is_filler[index]:
+            for column in range(SENONES, model.width):
+                kernel.fill(cells, model.width, rows, column, model.row(index)[column])
+        else:
+            rows_of.setdefault(ALL_PHONES if shared else phone, array("i")).extend(rows)
+    n_senone = model.n_ci_senone
     for (phone, state), path in tree_paths(folder, model, shared=shared).items():
-        chosen = ~model.is_filler[bases] if shared else bases == model.phone_index[phone]
-        for rows in leaves(path, questions, columns, model.n_phone + np.flatnonzero(chosen)):
-            senones[rows, state] = n_senone
+        for rows in leaves(path, questions, asked, rows_of[phone]):
+            kernel.fill(cells, model.width, rows, SENONES + state, n_senone)
             n_senone += 1
-    return replace(model, senones=senones, n_senone=n_senone)
+    return model._replace(cells=cells, n_senone=n_senone)
 
 
 def leaves(
-    path: Path, questions: Mapping[str, Question], columns: Int32, rows: Ints
-) -> Iterator[Ints]:
+    path: Path, questions: Mapping[str, Question], model: MdefTable, rows: "array[int]"
+) -> Iterator["array[int]"]:
     """Yield the rows that reach each leaf of a tree file, depth first and yes before no."""
-    tree = dtree.read(path)
-    children, waiting = tree.children.tolist(), [(0, rows)]
+    tree, waiting = dtree.read(path), [(0, rows)]
     while waiting:
         node, rows = waiting.pop()
-        yes, no = children[node]
+        yes, no = tree.children[node]
         if yes == LEAF:
             yield rows
             continue
-        symbols, says_yes = columns.take(rows, axis=1), np.zeros(len(rows), bool)
-        for terms in dtree.parse_question(tree.questions[node], questions, path):
-            says_yes |= reduce(np.logical_and, (t.answers.take(symbols[t.column]) for t in terms))
-        waiting += (no, rows[~says_yes]), (yes, rows[says_yes])
+        question = dtree.parse_question(tree.questions[node], questions, path)
+        says_yes, says_no = kernel.divide(model.cells, model.width, rows, question)
+        waiting += (no, says_no), (yes, says_yes)
+
+
+def _having(
+    model: MdefTable, rows: "array[int]", column: int, values: Container[int]
+) -> tuple["array[int]", "array[int]"]:
+    """Return the rows that have one of these values in a column, and the others."""
+    answers = [value in values for value in range(max(len(model.phones), len(POSITIONS)))]
+    return kernel.divide(model.cells, model.width, rows, [[Term(column, answers)]])

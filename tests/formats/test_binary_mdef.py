@@ -10,7 +10,7 @@ from model_files import EN_US
 from pocketsphinx import Decoder
 
 from pstrain.commands import mdef_convert
-from pstrain.formats import binary_mdef, mdef
+from pstrain.formats import mdef, mdef_table
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +32,11 @@ def test_the_shipped_model_is_understood(shipped):
     ]
     # Silence can only stand on the outer side of a word's first or last phone.
     _, left, right, position = shipped.triphones.T
-    assert set(position[left == shipped.phone_index["SIL"]]) == {mdef.BEGIN, mdef.SINGLE}
-    assert set(position[right == shipped.phone_index["SIL"]]) == {mdef.END, mdef.SINGLE}
+    assert set(position[left == shipped.phone_index["SIL"]]) == {
+        mdef_table.BEGIN,
+        mdef_table.SINGLE,
+    }
+    assert set(position[right == shipped.phone_index["SIL"]]) == {mdef_table.END, mdef_table.SINGLE}
 
 
 def test_the_shipped_model_survives_as_text(shipped, tmp_path):
@@ -55,7 +58,7 @@ def test_conversion_both_ways_gives_the_shipped_tables_and_the_same_words(
     results = []
     for form in ["-text"], ["-bin"], []:
         assert mdef_convert.main([*form, str(text), str(model / "mdef")]) == 0
-        assert binary_mdef.is_binary(model / "mdef") == (form != ["-text"])
+        assert (model / "mdef").read_bytes().startswith(b"BMDF") == (form != ["-text"])
         if form:
             decoder = Decoder(hmm=str(model), lm=None, loglevel="FATAL")
             audio, said = next(iter(new_sentences(demo_corpus).items()))

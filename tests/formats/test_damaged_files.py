@@ -7,7 +7,7 @@ import pytest
 from model_files import random_streams, untied_mdef
 
 from pstrain.errors import InputError
-from pstrain.formats import (
+from pstrain.formats import mdef_table, (
     arg_file,
     control,
     copy_list,
@@ -25,7 +25,7 @@ RNG = np.random.default_rng(0)
 MEANS, FULL = (random_streams(RNG, 3, 2, [2, 3], n_axis) for n_axis in (1, 2))
 WEIGHTS = RNG.random((3, 2, 3))
 SUMS = counts.GaussianCounts(WEIGHTS[..., :2], MEANS, FULL, False, (2, 3))
-MODEL = untied_mdef(["A", "B", "SIL"], 2, [(0, 1, 2, mdef.END), (1, 2, 0, mdef.BEGIN)])
+MODEL = untied_mdef(["A", "B", "SIL"], 2, [(0, 1, 2, mdef_table.END), (1, 2, 0, mdef_table.BEGIN)])
 NIBBLES = RNG.integers(16, size=(2, 4, 5), dtype=np.uint8)
 
 

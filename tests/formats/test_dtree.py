@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats import dtree
+from pstrain.formats import dtree, mdef_table
 from pstrain.formats.questions import Question
+from pstrain.kernels import trees_text
 
 QUESTIONS = {
-    "A": Question(False, np.array([True, False])),
-    "B(": Question(False, np.array([False, True])),
-    "WDBNDRY_B": Question(True, np.array([True, False])),
+    "A": Question(False, [True, False]),
+    "B(": Question(False, [False, True]),
+    "WDBNDRY_B": Question(True, [True, False]),
 }
 TEXTS = "((A -1))", "((!A 1 B( 0)(WDBNDRY_B 0))"
 
@@ -21,7 +22,7 @@ def random_tree(seed, n_split=20):
         children[rng.choice(np.flatnonzero(children[:n_node, 0] < 0))] = n_node, n_node + 1
     scores, occupancies = rng.integers(-(10**6), 10**6, (2, len(children))) / 1000
     asked = [TEXTS[rng.integers(2)] if yes > 0 else "" for yes, _ in children]
-    return dtree.Tree(children, scores, abs(occupancies), asked)
+    return dtree.Tree([*map(tuple, children.tolist())], [*scores], [*abs(occupancies)], asked)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -36,8 +37,8 @@ def test_round_trip(tmp_path, seed):
 def test_a_damaged_file_is_refused_or_is_a_tree(tmp_path):
     def read(path):
         tree = dtree.read(path)
-        assert sorted(tree.preorder()) == list(range(len(tree.children)))
-        for node in np.flatnonzero(tree.children[:, 0] != dtree.LEAF):
+        assert sorted(trees_text.preorder(tree.children)) == list(range(len(tree.children)))
+        for node in np.flatnonzero(np.array(tree.children)[:, 0] != dtree.LEAF):
             assert all(dtree.parse_question(tree.questions[node], QUESTIONS, path))
 
     dtree.write(tmp_path / "tree", random_tree(0))
@@ -71,9 +72,9 @@ def test_a_bad_line_is_named(tmp_path, line):
 
 def test_a_question_is_alternatives_of_conjunctions(tmp_path):
     parsed = dtree.parse_question(TEXTS[1], QUESTIONS, tmp_path)
-    assert [[(term.column, term.answers.tolist()) for term in terms] for terms in parsed] == [
-        [(dtree.RIGHT, [False, True]), (dtree.BASE, [False, True])],
-        [(dtree.POSITION, [True, False])],
+    assert [[(term.column, term.answers) for term in terms] for terms in parsed] == [
+        [(mdef_table.RIGHT, [False, True]), (mdef_table.BASE, [False, True])],
+        [(mdef_table.POSITION, [True, False])],
     ]
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from pstrain import files
 from pstrain.errors import InputError
-from pstrain.formats import mdef, phone_list
+from pstrain.formats import mdef_table, phone_list
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_repeated_phone_is_named_and_kept_once(tmp_path, caplog):
 def test_a_triphone_without_a_position_is_inside_a_word(tmp_path):
     (tmp_path / "list").write_text("A\nA B C\nA B C s\n")
     _, triphones = phone_list.read_with_triphones(tmp_path / "list")
-    assert triphones == [(tuple("ABC"), mdef.INSIDE, 2), (tuple("ABC"), mdef.SINGLE, 3)]
+    assert triphones == [(tuple("ABC"), mdef_table.INSIDE, 2), (tuple("ABC"), mdef_table.SINGLE, 3)]
 
 
 @pytest.mark.parametrize("text", ["", "A 1\n", "A B C x\n", "A B C\n"])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats import mdef, questions
+from pstrain.formats import mdef_table, questions
 
 PHONES = ("A", "SIL", "a", "r\\`", "tʃ")
 
@@ -15,7 +15,7 @@ def test_round_trip_and_damage(tmp_path, seed):
     questions.write(path, sets)
     found = questions.read(path, PHONES)
     assert list(found) == [*questions.WORD_POSITIONS, *sets]
-    assert np.flatnonzero(found["WDBNDRY_S"].answers).tolist() == [mdef.SINGLE]
+    assert np.flatnonzero(found["WDBNDRY_S"].answers).tolist() == [mdef_table.SINGLE]
     assert {name: list(np.compress(found[name].answers, PHONES)) for name in sets} == sets
     assert mutation.check(path, lambda damaged: questions.read(damaged, PHONES), seed)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pstrain.frontend.features import FeatureTransform, VectorConfig
-from pstrain.kernels.features import loud_sums, stack
+from pstrain.kernels.features import loud_sums, stack, subtract
 
 STARTS = np.array([0, 1, 1, 12, 40])
 CEPSTRA = np.random.default_rng(0).normal(size=(40, 13)).astype(np.float32)
@@ -59,3 +59,13 @@ def test_stack_refuses_to_read_outside_the_cepstra(starts, term):
     terms = np.array([[*term, 0, 0, 0, 0]], np.int32)
     with pytest.raises(ValueError, match=r"ascend|disagree"):
         stack(CEPSTRA, np.array(starts), terms, np.empty_like(CEPSTRA))
+
+
+@pytest.mark.parametrize("loud_only", [False, True])
+def test_each_utterance_loses_its_own_mean(loud_only):
+    rng, starts = np.random.default_rng(0), np.array([0, 4, 4, 30])
+    cepstra, means = (rng.normal(size=(n, 13)).astype(np.float32) for n in (30, 3))
+    is_changed = (cepstra[:, :1] >= 0) | (not loud_only)
+    expected = cepstra - np.repeat(means, np.diff(starts), axis=0) * is_changed
+    subtract(cepstra, starts, means, loud_only)
+    np.testing.assert_array_equal(cepstra, expected)

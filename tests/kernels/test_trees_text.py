@@ -17,16 +17,16 @@ def test_lines_are_those_that_python_prints():
             zip(children, values, questions, strict=True)
         )
     ]
-    text = trees_text.lines(children, values, -values, "\n".join([*questions, ""]).encode())
+    text = trees_text.lines(children.tolist(), [*values], [*-values], [*map(str.encode, questions)])
     assert text.decode().split("\n") == [*expected, ""]
 
 
 def test_preorder_is_depth_first_and_yes_before_no():
-    children = np.array([[2, 1], [-1, -1], [3, 4], [-1, -1], [-1, -1], [-1, -1]], np.int32)
-    assert trees_text.preorder(children).tolist() == [0, 2, 3, 4, 1]
+    children = [(2, 1), (-1, -1), (3, 4), (-1, -1), (-1, -1), (-1, -1)]
+    assert trees_text.preorder(children) == [0, 2, 3, 4, 1]
 
 
 @pytest.mark.parametrize("children", [[[0, 0]], [[1, 2], [-1, -1]], [[1, -1], [-1, -1]], []])
 def test_what_is_no_tree_is_refused(children):
     with pytest.raises(ValueError):
-        trees_text.preorder(np.array(children, np.int32).reshape(-1, 2))
+        trees_text.preorder(children)

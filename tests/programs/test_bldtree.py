@@ -90,7 +90,7 @@ def test_a_job_can_be_sent_to_another_process(tmp_path):
 def test_an_untrained_phone_gets_a_tree_of_one_leaf(tmp_path):
     flags = invent(tmp_path) | {"phone": "A", "state": 0, "treefn": tmp_path / "tree"}
     assert "one leaf: A" in ours("bldtree", **flags, cntthresh=1000).err
-    assert dtree.read(tmp_path / "tree").children.tolist() == [[dtree.LEAF] * 2]
+    assert dtree.read(tmp_path / "tree").children == [(dtree.LEAF,) * 2]
 
 
 def test_minocc_leaves_enough_frames_on_both_sides(tmp_path):

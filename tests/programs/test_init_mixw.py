@@ -13,7 +13,7 @@ from model_files import (
 )
 from support import model_flags, ours, refusal
 
-from pstrain.formats import mdef, parameters
+from pstrain.formats import mdef, mdef_table, parameters
 
 
 def flags_for(source, target_mdef, target, source_kind=".cont.", kind=".cont."):
@@ -54,8 +54,12 @@ def test_full_covariances_are_copied_in_place_as_stock_does(stock, stock_an4, tm
 
 def test_phones_are_matched_by_name_and_a_new_one_starts_untrained(tmp_path):
     source, target = folders(tmp_path, "source", "target")
-    mdef.write(source / "mdef", untied_mdef(["B", "SIL"], 1, [(0, 1, 1, mdef.SINGLE)]))
-    triphones = [(1, 0, 2, mdef.SINGLE), (1, 2, 2, mdef.SINGLE), (0, 2, 2, mdef.SINGLE)]
+    mdef.write(source / "mdef", untied_mdef(["B", "SIL"], 1, [(0, 1, 1, mdef_table.SINGLE)]))
+    triphones = [
+        (1, 0, 2, mdef_table.SINGLE),
+        (1, 2, 2, mdef_table.SINGLE),
+        (0, 2, 2, mdef_table.SINGLE),
+    ]
     mdef.write(target / "mdef", untied_mdef(["A", "B", "SIL"], 1, triphones))
     values = np.arange(1.0, 7).reshape(3, 1, 2)
     for name in "means", "variances":

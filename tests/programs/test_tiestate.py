@@ -3,7 +3,7 @@ import pytest
 from support import ours
 from tree_models import fields, invent
 
-from pstrain.formats import mdef
+from pstrain.formats import mdef, mdef_table
 
 
 def test_stocks_trees_give_stocks_model(stock_an4, tmp_path):
@@ -34,5 +34,5 @@ def test_a_very_deep_tree_can_be_pruned_and_used(tmp_path):
     files = {"imoddeffn": model["moddeffn"], "omoddeffn": tmp_path / "tied"}
     ours("tiestate", **files, psetfn=model["psetfn"], treedir=tmp_path)
     tied = mdef.read(tmp_path / "tied")
-    expected = np.where(tied.triphones[2:, 3] == mdef.BEGIN, 2, depth + 1)
+    expected = np.where(tied.triphones[2:, 3] == mdef_table.BEGIN, 2, depth + 1)
     np.testing.assert_array_equal(tied.senones[2:, 0], expected)

@@ -11,7 +11,7 @@ import soxr
 from classic_projects import contents
 from projects import Project, Source, succeed, work_done
 
-from pstrain.formats import arg_file, mdef, parameters
+from pstrain.formats import arg_file, mdef, mdef_table, parameters
 from pstrain.project import cepstra, configuration
 from pstrain.project.recipe import TrainingRecipe, Traits
 from pstrain.project.settings import AudioSettings, FeatureSettings, Settings, TrainingSettings
@@ -69,7 +69,7 @@ def test_a_words_first_phone_is_the_same_after_any_word(tuned_once):
     for (base, _, right, position), row in zip(
         model.triphones.tolist(), model.senones, strict=True
     ):
-        senones.setdefault((base, right, mdef.POSITIONS[position]), set()).add(tuple(row))
+        senones.setdefault((base, right, mdef_table.POSITIONS[position]), set()).add(tuple(row))
     assert {key[2] for key, rows in senones.items() if len(rows) > 1} == {"e", "i"}
 
 
