@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 from pstrain import limits
-from pstrain.errors import InputError, UsageError, describe
+from pstrain.errors import UsageError, file_errors
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -31,13 +31,8 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
         hints = typing.get_type_hints(function)
         for name, value in inspect.signature(function).bind(*args, **kwargs).arguments.items():
             _check(name, value, hints.get(name))
-        try:
-            with blas_controller().limit(limits=1):
-                return function(*args, **kwargs)
-        except OSError as error:
-            if error.filename is None:
-                raise
-            raise InputError(describe(error)) from error
+        with file_errors(), blas_controller().limit(limits=1):
+            return function(*args, **kwargs)
 
     return call
 

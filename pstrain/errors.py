@@ -1,6 +1,7 @@
 """The exceptions whose messages are meant for users."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -28,6 +29,17 @@ def describe(error: InputError | OSError | MemoryError) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
     return str(error)
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    """Raise InputError for a file that cannot be used."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise InputError(describe(error)) from error
 
 
 def some_of(items: Sequence[object], limit: int = 5) -> str:

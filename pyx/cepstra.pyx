@@ -93,20 +93,3 @@ cdef class Analyser:
         if n_silent < 0:
             raise MemoryError
         return n_silent
-
-
-def add_moments(const float[:, ::1] cepstra,  # (n_frame, n_cep)
-                double[:, ::1] moments):      # (3, n_cep), added to
-    """Add the count, sum and sum of squares of the frames whose c0 is not negative."""
-    cdef Py_ssize_t n_cep = cepstra.shape[1], t, i
-    cdef double value
-    if not n_cep or (moments.shape[0], moments.shape[1]) != (3, n_cep):
-        raise ValueError("cepstra and moments disagree in shape")
-    with nogil:
-        for t in range(cepstra.shape[0]):
-            if cepstra[t, 0] >= 0:
-                for i in range(n_cep):
-                    value = cepstra[t, i]
-                    moments[0, i] += 1
-                    moments[1, i] += value
-                    moments[2, i] += value * value

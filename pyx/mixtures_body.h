@@ -3,41 +3,10 @@
 #define ROW (BLOCK / LANES)          /* vectors in a block */
 #define N_SUM 8                      /* sums that run side by side, as the registers allow */
 #define N_PART (LANES == 4 ? 2 : 4)  /* of a lone density's sum */
-#define MOST_VECTORS 6               /* of a density's moments that are added together */
 #define EACH_VECTOR(v) for (int v = 0; v < BLOCK; v += LANES)
 #define LOWEST_SCORE (-1e9f)         /* its exponent still fits an int32 */
 
-/* Return 2^x for x from -1/2 to 1/2. The polynomial's relative error is about 1e-7. */
-INLINE floats ON_PATH(small_power)(floats x)
-{
-    floats tail = 0.0555075256f + x * (0.0096715126f + x * 0.0013264727f);
-    return 1 + x * (0.693146978f + x * (0.240222421f + x * tail));
-}
-
-/* Return 2^x as mantissa * 2^exponent, the mantissa within a factor 1.42 of 1. */
-INLINE floats ON_PATH(split_power)(floats x, ints *exponent)
-{
-    *exponent = __builtin_convertvector(x + SELECT(x < 0, SPLAT(-0.5f), SPLAT(0.5f)), ints);
-    return ON_PATH(small_power)(x - __builtin_convertvector(*exponent, floats));
-}
-
-/* Return 2^x for x <= 0, and 0 for a value too small to matter. */
-INLINE floats ON_PATH(power)(floats x)
-{
-    typedef uint32_t bits __attribute__((vector_size(4 * LANES)));
-    floats rounded = x + 0x1.8p23f; /* which leaves the nearest whole number in its last bits */
-    floats mantissa = ON_PATH(small_power)(x - (rounded - 0x1.8p23f));
-    return (floats)((x > -100) & (ints)((bits)mantissa + ((bits)rounded << 23)));
-}
-
-INLINE floats ON_PATH(logarithm)(floats x)
-{
-    ints exponent = ((ints)x - 0x3f3504f3) >> 23; /* leaves a mantissa from sqrt(1/2) to sqrt(2) */
-    floats mantissa = (floats)((ints)x - exponent * (1 << 23));
-    floats z = (mantissa - 1) / (mantissa + 1), zz = z * z;
-    floats atanh = z * (1 + zz * (1 / 3.f + zz * (1 / 5.f + zz * (1 / 7.f))));
-    return __builtin_convertvector(exponent, floats) + atanh * 2.88539008f;
-}
+#include "powers_body.h"
 
 INLINE float ON_PATH(lane_sum)(floats x)
 {
@@ -259,122 +228,7 @@ static TARGET void ON_PATH(split)(const float *scores, float *mantissas, int32_t
         AT(mantissas + v) = ON_PATH(split_power)(AT(scores + v), (ints *)(exponents + v));
 }
 
-/* Divide a senone's occupation of each frame among its densities. Add the shares to its
- * codebook's posteriors, (n_stream, n_density, BLOCK), and their totals to the weight sums. An
- * unoccupied frame's densities may be anything: its shares come out as 0 or NaN, and are dropped. */
-static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *densities,
-                                  const float *occupation, float *posteriors, float *weight_sums,
-                                  float *more_weight_sums)
-{
-    const int n_used = m->n_used[m->codebook_of[senone]];
-    for (int f = 0; f < m->n_stream; f++, densities += (m->n_density + 1) * BLOCK) {
-        const int first = f * m->n_density;
-        const float *weights = m->weights + (size_t)senone * m->n_stream * m->n_density + first;
-        floats scale[ROW];
-        EACH_VECTOR(v)
-            scale[v / LANES] = AT(occupation + v) / ON_PATH(weighted_sum)(weights, densities + v, n_used);
-        for (int k = 0; k < n_used; k++) {
-            floats total = {0};
-            EACH_VECTOR(v) {
-                floats part = scale[v / LANES] * weights[k] * AT(densities + k * BLOCK + v);
-                part = (floats)((part > LEAST_POSTERIOR) & (ints)part);
-                AT(posteriors + (first + k) * BLOCK + v) += part;
-                total += part;
-            }
-            float sum = ON_PATH(lane_sum)(total);
-            weight_sums[first + k] += sum;
-            if (more_weight_sums)
-                more_weight_sums[first + k] += sum;
-        }
-    }
-}
-
-/* Add diagonal moments, with a dimension in each lane. `frames` has a bit for each frame to add. */
-INLINE void ON_PATH(add_diagonal)(int n_vector, unsigned frames, const float *posteriors,
-                                  const float *x, int stride, const float *mean, float *first,
-                                  float *second)
-{
-    floats sum[MOST_VECTORS] = {{0}}, square_sum[MOST_VECTORS] = {{0}};
-    for (; frames; frames &= frames - 1) {
-        int t = __builtin_ctz(frames);
-        for (int i = 0; i < n_vector; i++) {
-            floats offset = AT(x + t * stride + i * LANES) - AT(mean + i * LANES);
-            floats weighted = offset * posteriors[t];
-            sum[i] += weighted;
-            square_sum[i] += weighted * offset;
-        }
-    }
-    for (int i = 0; i < n_vector; i++) {
-        AT(first + i * LANES) += sum[i];
-        AT(second + i * LANES) += square_sum[i];
-    }
-}
-
-/* Add full moments. Only the lower triangle of `second`, which has padded rows, is complete. */
-INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posteriors, const float *x,
-                              int stride, const float *mean, float *first, float *second)
-{
-    const int width = (n_dim + PAD - 1) / PAD * PAD;
-    for (int j = 0; j < n_dim; j += LANES) {
-        floats weighted[BLOCK], sum = {0};
-        const float *rows[BLOCK];
-        int n_frame = 0;
-        for (unsigned rest = frames; rest; rest &= rest - 1, n_frame++) {
-            int t = __builtin_ctz(rest);
-            rows[n_frame] = x + t * stride;
-            sum += weighted[n_frame] = (AT(rows[n_frame] + j) - AT(mean + j)) * posteriors[t];
-        }
-        AT(first + j) += sum;
-        for (int i = j; i < n_dim; i++) {
-            floats products = {0};
-            for (int t = 0; t < n_frame; t++)
-                products += weighted[t] * (rows[t][i] - mean[i]);
-            AT(second + i * width + j) += products;
-        }
-    }
-}
-
-/* Moments are taken about the density's mean, which keeps float32 sums exact enough. */
-static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, const float *posteriors,
-                                        const float *padded_frames, float *occupancies,
-                                        float *moments)
-{
-    const int stride = m->n_padded;
-    for (int f = 0; f < m->n_stream; f++) {
-        const Stream *s = &m->streams[f];
-        const float *x = padded_frames + s->first_padded;
-        for (int k = 0; k < m->n_used[codebook]; k++) {
-            const float *p = posteriors + (f * m->n_density + k) * BLOCK;
-            unsigned frames = 0;
-            floats total = {0};
-            EACH_VECTOR(v) {
-                frames |= (unsigned)MASK_BITS(AT(p + v) > 0) << v;
-                total += AT(p + v);
-            }
-            if (!frames)
-                continue;
-            occupancies[f * m->n_density + k] += ON_PATH(lane_sum)(total);
-            const float *mean = m->means + ((size_t)codebook * m->n_density + k) * stride + s->first_padded;
-            float *first = moments + (size_t)k * m->n_moment + s->first_padded;
-            float *second = moments + (size_t)k * m->n_moment + s->first_second;
-            if (m->sums_full) {
-                ON_PATH(add_full)(s->n_dim, frames, p, x, stride, mean, first, second);
-                continue;
-            }
-#define ADD(n) ON_PATH(add_diagonal)(n, frames, p, x + d, stride, mean + d, first + d, second + d)
-            for (int d = 0; d < s->n_dim; d += MOST_VECTORS * LANES)
-                switch ((s->n_dim - d - 1) / LANES) {
-                case 0: ADD(1); break;
-                case 1: ADD(2); break;
-                case 2: ADD(3); break;
-                case 3: ADD(4); break;
-                case 4: ADD(5); break;
-                default: ADD(MOST_VECTORS);
-                }
-#undef ADD
-        }
-    }
-}
+#include "moments_body.h"
 
 /* Do 12 * BLOCK independent multiply-adds a round, to measure the core's peak rate. */
 static TARGET float ON_PATH(multiply_adds)(long n_round)
@@ -398,6 +252,5 @@ static const VectorCode ON_PATH(code) = {
 #undef ROW
 #undef N_SUM
 #undef N_PART
-#undef MOST_VECTORS
 #undef EACH_VECTOR
 #undef LOWEST_SCORE

@@ -5,8 +5,7 @@ import numpy as np
 cimport cython
 
 from libc.stdint cimport int32_t, int64_t
-from libc.stdlib cimport free, realloc
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 
 
 cdef extern from "mixtures.h" nogil:
@@ -170,106 +169,3 @@ cdef class Scorer:
         self.code.share(&self.m, senone, &densities[0], &occupation[0], &posteriors[0],
                         &result[0, 0], NULL)
         return np.asarray(result)
-
-
-@cython.final
-cdef class Buffer:
-    """Holds memory that can grow without the GIL. It starts on a cache line, and may move."""
-
-    cdef char *block
-    cdef void *data
-    cdef size_t size
-
-    def __dealloc__(self):
-        free(self.block)
-
-    cdef int grow(self, size_t size) except -1 nogil:
-        cdef size_t offset = <char *>self.data - self.block
-        cdef char *block = <char *>realloc(self.block, 2 * size + 64)
-        if block == NULL:
-            raise MemoryError
-        self.block, self.data = block, block + (-<size_t>block & 63)
-        if self.data != block + offset:
-            memmove(self.data, block + offset, self.size)
-        self.size = 2 * size
-        return 0
-
-    cdef inline void *reserve(self, size_t size) except NULL nogil:
-        """Return memory for at least `size` bytes, with its contents kept."""
-        if size >= self.size:
-            self.grow(size + 1)
-        return self.data
-
-
-ctypedef struct Densities:  # those that the forward pass computed for one block
-    Py_ssize_t n_slot
-    const int32_t *codebooks  # (n_slot,)
-    const float *values       # (n_slot, n_value)
-
-cdef enum:
-    MAX_KEPT_VALUES = 1 << 22
-
-
-@cython.final
-cdef class BlockScores:
-    """Computes one thread's densities on first use, and keeps them for the backward pass."""
-
-    cdef Scorer scorer
-    cdef Py_ssize_t max_kept       # slots; the later blocks of a long utterance are not kept
-    cdef const float *frames
-    cdef Py_ssize_t n_frame
-    cdef int64_t block_id          # a codebook is cached if its codebook_block_id equals this
-    cdef float[::1] columns        # (n_dim, BLOCK)
-    cdef int64_t[::1] codebook_block_id
-    cdef int32_t[::1] codebook_slot
-    cdef int32_t[::1] slot_codebook
-    cdef int32_t[::1] block_starts  # the first slot of each kept block, and the end of the last
-    cdef Py_ssize_t n_slot, n_kept_block
-    cdef Buffer slots              # (n_slot, n_value): densities
-
-    def __init__(self, Scorer scorer, bint keeps):
-        self.scorer = scorer
-        self.max_kept = MAX_KEPT_VALUES // scorer.n_value if keeps else 0
-        self.columns = aligned_floats(scorer.m.n_dim * BLOCK)
-        self.codebook_block_id = np.zeros(scorer.n_codebook, np.int64)
-        self.codebook_slot = np.empty(scorer.n_codebook, np.int32)
-        self.slot_codebook = np.empty(self.max_kept + scorer.n_codebook, np.int32)
-        self.block_starts = np.zeros(self.max_kept + 1, np.int32)
-        self.slots = Buffer()
-
-    cdef void begin(self, Py_ssize_t block, const float *frames, Py_ssize_t n_frame) noexcept nogil:
-        """Go on to the next block, or start again at block 0."""
-        if block:
-            self.finish(block - 1)
-        else:
-            self.n_kept_block = 0
-        self.frames, self.n_frame = frames, min(n_frame, <Py_ssize_t>BLOCK)
-        self.block_id += 1
-        self.n_slot = self.block_starts[self.n_kept_block]
-        self.scorer.code.lay_out(frames, self.n_frame, self.scorer.m.n_dim, &self.columns[0])
-
-    cdef void finish(self, Py_ssize_t block) noexcept nogil:
-        if block == self.n_kept_block < self.max_kept and self.n_slot <= self.max_kept:
-            self.n_kept_block += 1
-            self.block_starts[self.n_kept_block] = self.n_slot
-
-    cdef Densities kept(self, Py_ssize_t block) noexcept nogil:
-        if block >= self.n_kept_block:
-            return Densities(0, NULL, NULL)
-        cdef Py_ssize_t first = self.block_starts[block]
-        return Densities(self.block_starts[block + 1] - first, &self.slot_codebook[first],
-                         <float *>self.slots.data + first * self.scorer.n_value)
-
-    cdef const float *densities(self, int codebook, Py_ssize_t lane) except NULL nogil:
-        """Return a codebook's densities from a lane on. Earlier lanes may hold anything."""
-        cdef Py_ssize_t slot = self.n_slot, n_value = self.scorer.n_value
-        if self.codebook_block_id[codebook] == self.block_id:
-            return <float *>self.slots.data + self.codebook_slot[codebook] * n_value
-        self.codebook_block_id[codebook], self.codebook_slot[codebook] = self.block_id, slot
-        self.slot_codebook[slot] = codebook
-        self.n_slot += 1
-        cdef float *values = <float *>self.slots.reserve(self.n_slot * n_value * sizeof(float))
-        values += slot * n_value
-        self.scorer.code.evaluate(&self.scorer.m, codebook, &self.columns[0],
-                                  (1 << self.n_frame) - (1 << lane), values)
-        return values

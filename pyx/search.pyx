@@ -5,6 +5,8 @@ The parts form one extension so that they can share types. Each uses only those 
 
 include "checks.pxi"
 include "scorer.pxi"
+include "buffer.pxi"
+include "densities.pxi"
 include "states.pxi"
 include "forward.pxi"
 include "sums.pxi"

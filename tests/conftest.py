@@ -16,6 +16,13 @@ from pstrain.kernels.search import vector_path_name
 
 def pytest_addoption(parser):
     parser.addoption("--neural", action="store_true", help="also test the extra neural")
+    parser.addoption("--slow", action="store_true", help="also run the longest trainings")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("slow"):
+        config.hook.pytest_deselected(items=[x for x in items if x.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -31,6 +31,7 @@ print = lambda *values: None
 CHECK = '\nassert before == (os.getcwd(), os.environ.get("OPENBLAS_NUM_THREADS"), sys.stdout)'
 
 
+@pytest.mark.slow
 def test_the_pages_examples_work_and_leave_the_process_alone(demo_project, tmp_path, monkeypatch):
     shutil.copytree(demo_project, tmp_path / "demo", symlinks=True)  # which saves training again
     monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
@@ -47,7 +48,9 @@ def test_every_subcommand_has_a_function_with_its_options():
     assert len(subcommands) >= 15
     for name, parser in subcommands.items():
         options = {action.dest for action in parser._actions} - {"help", "json"}
-        assert options <= inspect.signature(getattr(pstrain, name)).parameters.keys(), name
+        assert (
+            options <= inspect.signature(getattr(pstrain, name.replace("-", "_"))).parameters.keys()
+        ), name
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,7 @@ def workers(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.slow
 def test_both_drivers_write_the_local_runs_bytes(workers, small_project, tmp_path):
     train = (
         "pstrain train new --config etc/small.yaml --test-fraction 0 --audio wav "

@@ -5,11 +5,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from classic_projects import SCRIPTS_ONLY
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_work(small_project):
     """Those that install are left to bin/check-install, and bin/test is what runs this."""
     blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text())

@@ -6,11 +6,13 @@ import json
 import decoded
 import jiwer
 import numpy as np
+import pytest
 from projects import succeed
 
 import pstrain
 
 
+@pytest.mark.slow
 def test_train_makes_a_good_model_from_a_sixth_of_an4(an4, tmp_path):
     """It makes 18% word errors. SphinxTrain's method makes 26% from a quarter of the corpus."""
     etc, text = an4 / "etc", tmp_path / "text.txt"
@@ -28,6 +30,7 @@ def test_train_makes_a_good_model_from_a_sixth_of_an4(an4, tmp_path):
     assert jiwer.wer([line.rpartition(" (")[0] for line in lines], hypotheses) < 0.22
 
 
+@pytest.mark.slow
 def test_gop_correlates_with_experts_on_a_third_of_the_learners(corpora, tmp_path):
     """The correlation is 0.39 on these sentences, and 0.35 on all."""
     learners, text, output = corpora / "learners", tmp_path / "text.tsv", tmp_path / "gop.jsonl"
@@ -49,6 +52,7 @@ def test_gop_correlates_with_experts_on_a_third_of_the_learners(corpora, tmp_pat
     assert np.corrcoef(np.transpose(pairs))[0, 1] > 0.35
 
 
+@pytest.mark.slow
 def test_training_keeps_to_the_boundaries_that_people_marked(corpora, tmp_path):
     etc, text = corpora / "czech/etc", tmp_path / "text.txt"
     text.write_text("".join((etc / "text.txt").read_text().splitlines(True)[::4]))

@@ -1,26 +1,17 @@
 """An utterance of a corpus: its audio, its text and its speaker."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pstrain.arrays import Samples
 from pstrain.corpus.samples import to_mono
-from pstrain.errors import InputError, describe
+from pstrain.errors import InputError, file_errors
 from pstrain.formats import audio as audio_file
 from pstrain.formats.annotations import Interval
 from pstrain.formats.transcript import END, START, Line, split_words
 
 OVERSHOOT_SECONDS = 0.5  # a segment's end is often rounded up past the end of its file
-
-
-@contextmanager
-def _file_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(describe(error)) from error
 
 
 @dataclass(frozen=True)
@@ -38,13 +29,13 @@ class Utterance:
     channel: int | None = field(default=None, repr=False)  # from 0; None for the mean of all
     cues: tuple[Interval, ...] = field(default=(), compare=False, repr=False)  # of subtitles
 
-    @_file_errors()
+    @file_errors()
     def duration(self, header: audio_file.Info | None = None) -> float:
         """Return the length in seconds. `header` saves reading the audio file's again."""
         header = header or audio_file.info(self._path())
         return len(self._sample_range(header)) / header.rate
 
-    @_file_errors()
+    @file_errors()
     def samples(self, rate: float) -> Samples:
         """Return mono samples at `rate`, on the 16-bit scale. A lower rate is never raised."""
         path, part = self._path(), slice(None)

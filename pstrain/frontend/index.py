@@ -10,24 +10,24 @@ import numpy as np
 
 from pstrain import __version__, changes, files
 from pstrain.arrays import Float32, Float64
-from pstrain.kernels.cepstra import add_moments
+from pstrain.kernels.features import loud_sums
 
 _DIGEST_BYTES = 32
 _SIGNATURE = struct.Struct("<3q")
 
 
 class Contents(NamedTuple):
-    """The digest and the moments of one feature file."""
+    """The digest and the sums of one feature file."""
 
     digest: bytes
     n_frame: int
-    moments: bytes  # float64 (3, n_out): count, sum and sum of squares
+    sums: bytes  # float64: the number of frames whose c0 is not negative, and then their sum
 
     @classmethod
     def of(cls, cepstra: Float32) -> "Contents":
-        moments = np.zeros((3, cepstra.shape[1]))
-        add_moments(cepstra, moments)
-        return cls(hashlib.sha256(cepstra.data).digest(), len(cepstra), moments.tobytes())
+        total, count = loud_sums(cepstra, np.array([0, len(cepstra)]))
+        sums = np.append(count, total).tobytes()
+        return cls(hashlib.sha256(cepstra.data).digest(), len(cepstra), sums)
 
 
 class FeatureSummary(NamedTuple):
@@ -37,11 +37,12 @@ class FeatureSummary(NamedTuple):
 
 
 def summarise(contents: Sequence[Contents], n_out: int) -> FeatureSummary:
-    moments = np.frombuffer(b"".join(each.moments for each in contents)).reshape(-1, 3, n_out)
-    count, total, _ = moments.sum(axis=0)
+    sums = (
+        np.frombuffer(b"".join(each.sums for each in contents)).reshape(-1, 1 + n_out).sum(axis=0)
+    )
     digest = hashlib.sha256(b"".join(each.digest for each in contents)).hexdigest()
     n_frame = sum(each.n_frame for each in contents)
-    return FeatureSummary(digest, n_frame, total / count.clip(1))
+    return FeatureSummary(digest, n_frame, sums[1:] / max(sums[0], 1))
 
 
 def signature(path: str) -> bytes:
@@ -60,9 +61,12 @@ class FeatureIndex:
     """
 
     def __init__(self, path: Path, settings: str, n_out: int) -> None:
-        self._path, self._settings = path, files.encode(f"{__version__} {settings}")
         self._layout = struct.Struct(
-            f"<{_DIGEST_BYTES}s{2 * _SIGNATURE.size}s{_DIGEST_BYTES}sq{3 * n_out * 8}s"
+            f"<{_DIGEST_BYTES}s{2 * _SIGNATURE.size}s{_DIGEST_BYTES}sq{(1 + n_out) * 8}s"
+        )
+        self._path, self._settings = (
+            path,
+            files.encode(f"{__version__} {self._layout.format} {settings}"),
         )
         data = path.read_bytes() if path.exists() else b""
         body = data[_DIGEST_BYTES:]

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain.arrays import Float32, Float64
+from pstrain.arrays import Float32
 
 class Analyser:
     def __init__(
@@ -17,5 +17,3 @@ class Analyser:
     def analyse(
         self, samples: NDArray[np.int16 | np.float32], out: Float32, levels: Float32 | None = None
     ) -> int: ...
-
-def add_moments(cepstra: Float32, moments: Float64) -> None: ...

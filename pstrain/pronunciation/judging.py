@@ -3,11 +3,11 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pstrain.arrays import Float32, Float64
+from pstrain.arrays import Float64
 from pstrain.formats.mdef_table import SILENCE
 from pstrain.hmm.timing import TimedPhone
 from pstrain.model import AcousticModel
@@ -18,14 +18,8 @@ from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.goodness import ScoredPhone, ScoredUtterance, ScoredWord
 from pstrain.pronunciation.sentences import AlignedSpeech, Evidence, Sentence
 
-
-class Listener(Protocol):
-    """An embedder, as far as it is known without torch."""
-
-    @property
-    def phones(self) -> Sequence[str]: ...
-
-    def log_posteriors(self, samples: Float32) -> Float32: ...
+if TYPE_CHECKING:
+    from pstrain.neural.embedder import Embedder
 
 
 class Measured(NamedTuple):
@@ -50,7 +44,7 @@ class Examiner:
 
     model: AcousticModel
     threshold: float = goodness.THRESHOLD
-    embedder: Listener | None = None
+    embedder: "Embedder | None" = None
 
     def measure(self, sentence: Sentence) -> Measured:
         if not self.embedder:

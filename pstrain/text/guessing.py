@@ -14,7 +14,8 @@ from pstrain.text import rules, spelling
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import Token, tokens
 
-GUESS, SKIP = CHOICES = ("guess", "skip")  # what may be done about an unknown word
+GUESS = "guess"
+CHOICES = (GUESS, "skip")  # what may be done about an unknown word
 FILE = "guessed.dict"
 N_GUESS, MIN_SHARE = 3, 0.05  # a guess competes if it is this likely beside the best one
 MIN_ENTRIES = 200  # a smaller dictionary cannot teach its spelling

@@ -40,6 +40,7 @@ def project(demo_corpus, tmp_path):
     return project
 
 
+@pytest.mark.slow
 def test_the_perl_trains_tied_triphones_that_recognise_new_sentences(stock, project):
     scripts = stock.path("verify_all.pl").parent.parent
     config = stock.path("sphinx_train.cfg").read_text()

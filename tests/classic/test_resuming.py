@@ -67,6 +67,7 @@ def results(project):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.slow
 def test_a_run_killed_in_every_stage_ends_with_the_same_bytes(corpus, tmp_path, recipe):
     unbroken = Project.create(tmp_path / "unbroken", corpus, 40, 3).set(**RECIPES[recipe])
     broken = unbroken.copy(tmp_path / "broken")

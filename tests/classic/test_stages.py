@@ -60,6 +60,7 @@ def test_a_run_leaves_the_classic_names_and_ends_with_the_model(reference, train
     [{"CFG_LDA_MLLT": "yes", "CFG_MULTIPRON": "yes"}, shared(".ptm.", 4)],
     ids=["continuous", "ptm"],
 )
+@pytest.mark.slow
 def test_replaying_the_script_gives_the_same_bytes(corpus, tmp_path, settings):
     project = Project.create(tmp_path / "first", corpus, 30).set(CFG_MAX_ITERATIONS=2, **settings)
     project.edit("etc/demo_train.transcription", "<s> ", "")
@@ -205,6 +206,7 @@ def test_each_speaker_gets_a_transform_that_fits_better(trained, tmp_path):
         assert fits.pop(own) > max(fits.values()), speaker
 
 
+@pytest.mark.slow
 def test_an4_is_recognised_as_well_as_by_stocks_model(an4, tmp_path):
     project = Project(tmp_path)
     shutil.copytree(an4 / "etc", project / "etc")

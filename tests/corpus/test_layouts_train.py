@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from corpus_layouts import WRITERS, Spoken
 
 from pstrain.commands.main import main
@@ -9,6 +10,7 @@ from pstrain.formats.audio import as_int16
 DEMO = Path(__file__).parents[2] / "etc/demo/etc"
 
 
+@pytest.mark.slow
 def test_every_layout_gives_the_same_model_bytes(tmp_path, monkeypatch):
     recordings = Corpus.read(None, DEMO / "demo_test.transcription")[::2]
     spoken = [

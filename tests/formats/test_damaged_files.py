@@ -7,13 +7,14 @@ import pytest
 from model_files import random_streams, untied_mdef
 
 from pstrain.errors import InputError
-from pstrain.formats import mdef_table, (
+from pstrain.formats import (
     arg_file,
     control,
     copy_list,
     counts,
     dictionary,
     mdef,
+    mdef_table,
     mfc,
     parameters,
     s3,

@@ -4,7 +4,7 @@ from sounds import bursts
 
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.settings import FrontEnd
-from pstrain.kernels.cepstra import Analyser, add_moments
+from pstrain.kernels.cepstra import Analyser
 
 
 def energies_of(samples, n_frame, window, filters, shift, remove_dc):
@@ -95,15 +95,6 @@ def test_outputs_of_the_wrong_shape_are_refused(out, levels):
     analyser = Analyser(*tables(), 160, 0.97, False, False)
     with pytest.raises(ValueError, match="disagree in shape"):
         analyser.analyse(bursts(), np.empty(out, np.float32), np.empty(levels, np.float32))
-
-
-@pytest.mark.parametrize("n_frame", [0, 57])
-def test_add_moments_leaves_out_frames_with_negative_c0(n_frame):
-    cepstra = np.random.default_rng(0).normal(size=(n_frame, 13)).astype(np.float32)
-    used = cepstra[cepstra[:, 0] >= 0].astype(float)
-    moments = np.ones((3, 13))
-    add_moments(cepstra, moments)
-    np.testing.assert_allclose(moments, [1 + (used**power).sum(axis=0) for power in range(3)])
 
 
 def test_whole_and_float_samples_give_the_same_bytes(vector_path):

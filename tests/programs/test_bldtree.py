@@ -100,7 +100,7 @@ def test_minocc_leaves_enough_frames_on_both_sides(tmp_path):
         ours("bldtree", **flags, minocc=minocc)
         tree = dtree.read(tmp_path / "tree")
         assert len(tree.children) > 20
-        fewest.append(tree.occupancies.min())
+        fewest.append(min(tree.occupancies))
     assert fewest[0] < 100 <= fewest[1]
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from projects import SMALL, Project, succeed
 
 import pstrain
@@ -33,6 +34,7 @@ def test_with_no_dictionary_letters_are_the_phones(source, tmp_path):
     assert [phone.phone for phone in words["dyal"].phones] == list("dyal")
 
 
+@pytest.mark.slow
 def test_numbers_names_and_remarks_lose_no_utterance(source, tmp_path):
     rewrite(source, FIVE="5", ZERO="Zeerow", PLEASE="please [coughs]", SEVEN="\u0441\u0435\u043c")
     dictionary = "--dictionary", "en-us"

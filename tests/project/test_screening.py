@@ -58,6 +58,7 @@ def test_wrong_texts_are_set_aside_listed_and_reported(third_wrong):
     assert all(f"{name}</td><td>its text does not fit" in page for name in misfits)
 
 
+@pytest.mark.slow
 def test_threads_and_the_script_give_the_same_model(third_wrong, tmp_path):
     project, _ = third_wrong
     other = Project(shutil.copytree(project.folder, tmp_path / "other"))

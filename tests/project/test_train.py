@@ -151,6 +151,7 @@ def test_importing_the_package_is_cheap_and_every_export_exists():
     assert all(callable(getattr(pstrain, name)) and name in dir(pstrain) for name in names)
 
 
+@pytest.mark.slow
 def test_the_tutorial_can_be_followed(demo_project, tmp_path):
     page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
     script = "".join(re.findall(r"(?s)```sh\n(.*?)```", page))

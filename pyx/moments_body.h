@@ -1,0 +1,122 @@
+/* Turn occupations into weight counts and moments. Only mixtures_body.h includes this. */
+
+#define MOST_VECTORS 6 /* of a density's moments that are added together */
+
+/* Divide a senone's occupation of each frame among its densities. Add the shares to its
+ * codebook's posteriors, (n_stream, n_density, BLOCK), and their totals to the weight sums. An
+ * unoccupied frame's densities may be anything: its shares come out as 0 or NaN, and are dropped. */
+static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *densities,
+                                  const float *occupation, float *posteriors, float *weight_sums,
+                                  float *more_weight_sums)
+{
+    const int n_used = m->n_used[m->codebook_of[senone]];
+    for (int f = 0; f < m->n_stream; f++, densities += (m->n_density + 1) * BLOCK) {
+        const int first = f * m->n_density;
+        const float *weights = m->weights + (size_t)senone * m->n_stream * m->n_density + first;
+        floats scale[ROW];
+        EACH_VECTOR(v)
+            scale[v / LANES] = AT(occupation + v) / ON_PATH(weighted_sum)(weights, densities + v, n_used);
+        for (int k = 0; k < n_used; k++) {
+            floats total = {0};
+            EACH_VECTOR(v) {
+                floats part = scale[v / LANES] * weights[k] * AT(densities + k * BLOCK + v);
+                part = (floats)((part > LEAST_POSTERIOR) & (ints)part);
+                AT(posteriors + (first + k) * BLOCK + v) += part;
+                total += part;
+            }
+            float sum = ON_PATH(lane_sum)(total);
+            weight_sums[first + k] += sum;
+            if (more_weight_sums)
+                more_weight_sums[first + k] += sum;
+        }
+    }
+}
+
+/* Add diagonal moments, with a dimension in each lane. `frames` has a bit for each frame to add. */
+INLINE void ON_PATH(add_diagonal)(int n_vector, unsigned frames, const float *posteriors,
+                                  const float *x, int stride, const float *mean, float *first,
+                                  float *second)
+{
+    floats sum[MOST_VECTORS] = {{0}}, square_sum[MOST_VECTORS] = {{0}};
+    for (; frames; frames &= frames - 1) {
+        int t = __builtin_ctz(frames);
+        for (int i = 0; i < n_vector; i++) {
+            floats offset = AT(x + t * stride + i * LANES) - AT(mean + i * LANES);
+            floats weighted = offset * posteriors[t];
+            sum[i] += weighted;
+            square_sum[i] += weighted * offset;
+        }
+    }
+    for (int i = 0; i < n_vector; i++) {
+        AT(first + i * LANES) += sum[i];
+        AT(second + i * LANES) += square_sum[i];
+    }
+}
+
+/* Add full moments. Only the lower triangle of `second`, which has padded rows, is complete. */
+INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posteriors, const float *x,
+                              int stride, const float *mean, float *first, float *second)
+{
+    const int width = (n_dim + PAD - 1) / PAD * PAD;
+    for (int j = 0; j < n_dim; j += LANES) {
+        floats weighted[BLOCK], sum = {0};
+        const float *rows[BLOCK];
+        int n_frame = 0;
+        for (unsigned rest = frames; rest; rest &= rest - 1, n_frame++) {
+            int t = __builtin_ctz(rest);
+            rows[n_frame] = x + t * stride;
+            sum += weighted[n_frame] = (AT(rows[n_frame] + j) - AT(mean + j)) * posteriors[t];
+        }
+        AT(first + j) += sum;
+        for (int i = j; i < n_dim; i++) {
+            floats products = {0};
+            for (int t = 0; t < n_frame; t++)
+                products += weighted[t] * (rows[t][i] - mean[i]);
+            AT(second + i * width + j) += products;
+        }
+    }
+}
+
+/* Moments are taken about the density's mean, which keeps float32 sums exact enough. */
+static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, const float *posteriors,
+                                        const float *padded_frames, float *occupancies,
+                                        float *moments)
+{
+    const int stride = m->n_padded;
+    for (int f = 0; f < m->n_stream; f++) {
+        const Stream *s = &m->streams[f];
+        const float *x = padded_frames + s->first_padded;
+        for (int k = 0; k < m->n_used[codebook]; k++) {
+            const float *p = posteriors + (f * m->n_density + k) * BLOCK;
+            unsigned frames = 0;
+            floats total = {0};
+            EACH_VECTOR(v) {
+                frames |= (unsigned)MASK_BITS(AT(p + v) > 0) << v;
+                total += AT(p + v);
+            }
+            if (!frames)
+                continue;
+            occupancies[f * m->n_density + k] += ON_PATH(lane_sum)(total);
+            const float *mean = m->means + ((size_t)codebook * m->n_density + k) * stride + s->first_padded;
+            float *first = moments + (size_t)k * m->n_moment + s->first_padded;
+            float *second = moments + (size_t)k * m->n_moment + s->first_second;
+            if (m->sums_full) {
+                ON_PATH(add_full)(s->n_dim, frames, p, x, stride, mean, first, second);
+                continue;
+            }
+#define ADD(n) ON_PATH(add_diagonal)(n, frames, p, x + d, stride, mean + d, first + d, second + d)
+            for (int d = 0; d < s->n_dim; d += MOST_VECTORS * LANES)
+                switch ((s->n_dim - d - 1) / LANES) {
+                case 0: ADD(1); break;
+                case 1: ADD(2); break;
+                case 2: ADD(3); break;
+                case 3: ADD(4); break;
+                case 4: ADD(5); break;
+                default: ADD(MOST_VECTORS);
+                }
+#undef ADD
+        }
+    }
+}
+
+#undef MOST_VECTORS
