@@ -23,7 +23,7 @@ cdef class BlockScores:
     cdef int32_t[::1] codebook_slot
     cdef int32_t[::1] slot_codebook
     cdef int32_t[::1] block_starts  # the first slot of each kept block, and the end of the last
-    cdef Py_ssize_t n_slot, n_kept_block
+    cdef Py_ssize_t n_slot, n_cleared_slot, n_kept_block
     cdef Buffer slots              # (n_slot, n_value): densities
 
     def __init__(self, Scorer scorer, bint keeps):
@@ -60,7 +60,7 @@ cdef class BlockScores:
                          <float *>self.slots.data + first * self.scorer.n_value)
 
     cdef const float *densities(self, int codebook, Py_ssize_t lane) except NULL nogil:
-        """Return a codebook's densities from a lane on. Earlier lanes may hold anything."""
+        """Return a codebook's densities from a lane on. Earlier lanes may be another's."""
         cdef Py_ssize_t slot = self.n_slot, n_value = self.scorer.n_value
         if self.codebook_block_id[codebook] == self.block_id:
             return <float *>self.slots.data + self.codebook_slot[codebook] * n_value
@@ -69,6 +69,9 @@ cdef class BlockScores:
         self.n_slot += 1
         cdef float *values = <float *>self.slots.reserve(self.n_slot * n_value * sizeof(float))
         values += slot * n_value
+        if slot == self.n_cleared_slot:
+            memset(values, 0, n_value * sizeof(float))
+            self.n_cleared_slot += 1
         self.scorer.code.evaluate(&self.scorer.m, codebook, &self.columns[0],
                                   (1 << self.n_frame) - (1 << lane), values)
         return values
