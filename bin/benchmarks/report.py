@@ -13,6 +13,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if lines[2:] else ""
 
 
+def _seconds(value: float) -> str:
+    return f"{value:.3f}" if value < 1 else f"{value:.1f}"
+
+
 def markdown(
     compared: Sequence[Compared], scaled: Sequence[Measured], profiles: Mapping[str, Counter[str]]
 ) -> str:
@@ -27,7 +31,10 @@ def markdown(
         ]
         for row in compared
     ]
-    costs = [[work, f"{c.wall:#.3g} ({c.cpu:#.3g})", f"{c.megabytes:.0f}"] for work, c in scaled]
+    costs = [
+        [work, f"{_seconds(c.wall)} ({_seconds(c.cpu)})", f"{c.megabytes:.0f}"]
+        for work, c in scaled
+    ]
     stages = dict.fromkeys(stage for profile in profiles.values() for stage in profile)
     seconds = [[stage, *(f"{each[stage]:.2f}" for each in profiles.values())] for stage in stages]
     parts = (
