@@ -70,14 +70,12 @@ def align(
     lexicon = model.lexicon(dictionary, language)
     timer = Timer(model.scorer(), model.config, lexicon, exact_text, refine)
     result = time_all(timer, corpus, texts.read(corpus, lexicon, unknown_words), jobs, progress)
-    guesses, listing = texts.heard_guesses(result.utterances, lexicon), None
+    named = None
     if target:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
         target.publish(result.utterances, result.skipped, origin)
         named = target.path if target.is_file else target.path / guessing.FILE
-        listing = texts.guesses_beside(named, names_of(dictionary))
-        texts.write_guesses(guesses, listing)
-    texts.report_guesses(guesses, listing)
+    texts.list_guesses(result.utterances, lexicon, named, names_of(dictionary))
     return result
 
 

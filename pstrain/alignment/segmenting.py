@@ -65,8 +65,6 @@ def segment(
     with ledger.writing([] if ledger.is_users(mismatches) else [mismatches]):
         tables.write(folder / TABLE, result.segments)
         time_files.write_mismatches(mismatches, aligned)
-    listing = texts.guesses_beside(folder / guessing.FILE, names_of(dictionary))
-    texts.write_guesses(guesses := texts.heard_guesses(aligned, lexicon), listing)
-    texts.report_guesses(guesses, listing)
+    texts.list_guesses(aligned, lexicon, folder / guessing.FILE, names_of(dictionary))
     hours = result.hours_kept, result.hours_lost
     return Segmentation(folder / TABLE, len(result.segments), *hours, str(result), result.skipped)

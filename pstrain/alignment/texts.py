@@ -40,6 +40,16 @@ def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> T
     return texts
 
 
+def list_guesses(
+    utterances: Iterable[Any], lexicon: Lexicon, output: Path | None, inputs: Iterable[Any]
+) -> None:
+    """Report the guesses that the audio chose, and write them beside an `output`."""
+    guesses, listing = heard_guesses(utterances, lexicon), output and guesses_beside(output, inputs)
+    if listing:
+        write_guesses(guesses, listing)
+    report_guesses(guesses, listing)
+
+
 def heard_guesses(utterances: Iterable[Any], lexicon: Lexicon) -> list[Entry]:
     """Return the guesses that the audio chose in aligned or scored utterances, commonest first."""
     words = (word for utterance in utterances for word in utterance.words if word.guessed)

@@ -36,7 +36,6 @@ from pstrain.pronunciation.self_test import DamageResult
 from pstrain.pronunciation.sentences import AlignedSpeech
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
-from pstrain.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
     from pstrain.neural.embedder import Embedder
@@ -115,7 +114,7 @@ def gop(
 
     with _loaded(embedder, model, assessor.n_threads) as neural:
         examiner, owners = Examiner(model, threshold, neural), _fingerprints(model, neural)
-        scale = None if calibrate else _calibration(calibration, model, neural)
+        scale = None if calibrate else _calibration(calibration, owners, neural)
         with progress_bar.shown(progress) as advance:
             examined, skipped = _examine(assessor, examiner, utterances, read, advance)
         speech.report(skipped, len(examined))
@@ -135,7 +134,7 @@ def gop(
             files.write_text(Path(output), time_files.json_lines(scores))
     if calibrate:
         _keep(scale, kept)
-    _list_guesses(scores, lexicon, named, dictionary)
+    texts.list_guesses(scores, lexicon, Path(named) if named else None, names_of(dictionary))
     return PronunciationScores(scores, skipped, scale, damage)
 
 
@@ -184,12 +183,12 @@ def _fingerprints(model: AcousticModel, neural: "Embedder | None") -> tuple[str,
 
 
 def _calibration(
-    named: Place | None, model: AcousticModel, neural: "Embedder | None"
+    named: Place | None, owners: tuple[str, str | None], neural: "Embedder | None"
 ) -> Calibration:
     if named:
-        return calibrations.load_for(Path(named), *_fingerprints(model, neural))
+        return calibrations.load_for(Path(named), *owners)
     own = neural.folder / calibrations.FILE if neural else calibrations.SHIPPED / "en-us.json"
-    return calibrations.choose(*_fingerprints(model, neural), own)
+    return calibrations.choose(*owners, own)
 
 
 def _examine(
@@ -233,16 +232,3 @@ def _keep(calibration: Calibration, place: Place | None) -> None:
     with ownership.beside(Path(place)).writing():
         calibration.save(Path(place))
     return log.info("%s Use it again with --calibration %s", fit, place)
-
-
-def _list_guesses(
-    scores: Sequence[ScoredUtterance],
-    lexicon: Lexicon,
-    output: Place | None,
-    dictionary: Dictionaries | None,
-) -> None:
-    guesses, listing = texts.heard_guesses(scores, lexicon), None
-    if output:
-        listing = texts.guesses_beside(Path(output), names_of(dictionary))
-        texts.write_guesses(guesses, listing)
-    texts.report_guesses(guesses, listing)
