@@ -1,5 +1,22 @@
 # The backward pass visits the states that the forward pass kept, and adds their posteriors to Sums.
 
+cdef extern from "recursion.h" nogil:
+    ctypedef struct Backward:
+        double *next_betas
+        double *far_betas
+        double *far_gammas
+        double *self_counts
+        double *onward_counts
+        double *least_onwards
+        int32_t *first_sources
+        float *occupations
+        double *transition_counts
+        double beam, least_arc, pruned_mass
+        int64_t n_survivor, n_arc
+        int32_t lowest, end, lowest_yet
+    ctypedef void (*Retreat)(const Recursion *, Backward *, int64_t, int64_t) noexcept nogil
+    const Retreat RETREAT[]
+
 ctypedef struct Visit:  # one state's posterior in one frame
     int32_t frame
     int32_t senone
@@ -19,43 +36,58 @@ cdef class BackwardPass:
 
     cdef Trellis trellis
     cdef Sums sums
-    cdef double beam, least_arc
+    cdef Backward b
+    cdef Retreat retreat
     cdef PruningStatistics pruning
     cdef bint notes_visits
     cdef Py_ssize_t n_visit
-    cdef Buffer visit_buffer, survivor_buffer, beta_buffer
+    cdef Buffer visit_buffer, row_buffer, occupation_buffer
 
     def __init__(self, Trellis trellis, Sums sums, double beam, double least_arc,
                  bint notes_visits):
-        self.trellis, self.sums, self.beam, self.least_arc = trellis, sums, beam, least_arc
-        self.notes_visits = notes_visits
-        self.visit_buffer, self.survivor_buffer, self.beta_buffer = Buffer(), Buffer(), Buffer()
+        self.trellis, self.sums, self.notes_visits = trellis, sums, notes_visits
+        self.b.beam, self.b.least_arc, self.retreat = beam, least_arc, RETREAT[vector_path()]
+        self.visit_buffer, self.row_buffer, self.occupation_buffer = Buffer(), Buffer(), Buffer()
 
-    cdef int record(self, Py_ssize_t t, const State *state, double occupation) except -1 nogil:
-        cdef Visit *visits = <Visit *>self.visit_buffer.reserve((self.n_visit + 1) * sizeof(Visit))
-        visits[self.n_visit] = Visit(t, state.senone, state.ci_senone, occupation)
-        self.n_visit += 1
-        return 0
+    cdef int begin(self) except -1 nogil:
+        cdef Py_ssize_t n_byte = padded(self.trellis.n_state) * BLOCK * sizeof(float)
+        self.b.occupations = <float *>memset(self.occupation_buffer.reserve(n_byte), 0, n_byte)
+        self.b.transition_counts = &self.sums.transition_counts[0]
+        return self.sums.reserve(self.trellis.n_state)
 
-    cdef inline int occupy(self, Py_ssize_t s, Py_ssize_t t, double occupation) except -1 nogil:
-        self.sums.occupy(&self.trellis.states[s], t, occupation)
-        return self.record(t, &self.trellis.states[s], occupation) if self.notes_visits else 0
-
-    cdef inline int finish_frame(self, Py_ssize_t t) except -1 nogil:
-        """Accumulate a block once its first frame, which is visited last, is done."""
-        if t & (BLOCK - 1):
-            return 0
+    cdef int add_block(self, Py_ssize_t t, Py_ssize_t first, Py_ssize_t end) except -1 nogil:
+        """Accumulate and clear the occupations that some states have in the block from t."""
+        cdef Py_ssize_t s
+        if self.notes_visits:
+            self.note_visits(t, first, end)
+        for s in range(first, end):
+            self.sums.occupy(&self.trellis.states[s], self.b.occupations + s * BLOCK)
+            memset(self.b.occupations + s * BLOCK, 0, BLOCK * sizeof(float))
         return self.sums.add_block(self.trellis.frames + t * self.sums.scorer.m.n_dim,
                                    self.trellis.n_frame - t, self.trellis.block.kept(t // BLOCK))
 
+    cdef int note_visits(self, Py_ssize_t t, Py_ssize_t first, Py_ssize_t end) except -1 nogil:
+        cdef Visit *visits = <Visit *>self.visit_buffer.reserve(
+            (self.n_visit + BLOCK * (end - first)) * sizeof(Visit))
+        cdef const State *states = self.trellis.states
+        cdef Py_ssize_t lane, s
+        cdef float share
+        for lane in range(BLOCK - 1, -1, -1):
+            for s in range(first, end):
+                share = self.b.occupations[s * BLOCK + lane]
+                visits[self.n_visit] = Visit(t + lane, states[s].senone, states[s].ci_senone, share)
+                self.n_visit += share > 0
+        return 0
+
     cdef int count_path(self, const int32_t *path) except -1 nogil:
         """Count one path, as Viterbi training does: each of its states has posterior 1."""
-        cdef Py_ssize_t target = self.trellis.n_state, t
-        self.sums.reserve(self.trellis.n_state)
-        for t in range(self.trellis.n_frame - 1, -1, -1):
-            self.sums.transition_counts[self.trellis.arc_between(path[t], target).transition] += 1
-            self.occupy(path[t], t, 1)
-            self.finish_frame(t)
+        cdef Py_ssize_t n_frame = self.trellis.n_frame, target = self.trellis.n_state, t
+        self.begin()
+        for t in range(n_frame - 1, -1, -1):
+            self.b.transition_counts[self.trellis.arc_between(path[t], target).transition] += 1
+            self.b.occupations[path[t] * BLOCK + t % BLOCK] = 1
+            if not t % BLOCK:
+                self.add_block(t, path[t], path[min(t + BLOCK, n_frame) - 1] + 1)
             target = path[t]
         return 0
 
@@ -76,74 +108,71 @@ cdef class BackwardPass:
         A state is pruned, and passes no beta back, unless alpha * beta exceeds `beam`. After
         frame 0, gamma is taken as the sum of the xi that exceed `least_arc`. A smaller xi is
         left out of the transition counts too, unless its arc leaves the phone.
+        backward_body.h has the vector code.
         """
+        cdef Backward *b = &self.b
+        cdef const Recursion *r = &self.trellis.r
+        cdef Py_ssize_t t = self.trellis.n_frame - 1, start, end
+        self.begin()
+        self.lay_out_states()
+        self.enter_last_frame()
+        self.retreat(r, b, t, t)
+        while t >= 0:  # frame t has its betas, but not yet its occupations
+            start, end = t - t % BLOCK, min(<Py_ssize_t>b.end, self.trellis.n_state)
+            self.retreat(r, b, t - 1, max(start - 1, 0))
+            if not start:
+                self.occupy_first_frame()
+            self.add_block(start, min(<Py_ssize_t>b.lowest_yet, end), end)
+            t = start - 1
+        self.count_near_arcs()
+        self.pruning.n_backward, self.pruning.n_arc = b.n_survivor, b.n_arc
+        self.pruning.pruned_mass = b.pruned_mass
+        return 0
+
+    cdef int lay_out_states(self) except -1 nogil:
+        """Fill in the recursion's arrays by state."""
+        cdef Backward *b = &self.b
         cdef const State *states = self.trellis.states
-        cdef const Arc *arcs = self.trellis.arcs
-        cdef const Band *band
+        cdef Py_ssize_t size = padded(self.trellis.n_state), source = 0, s
+        cdef double *rows = <double *>self.row_buffer.reserve(7 * size * sizeof(double))
+        memset(rows, 0, 7 * size * sizeof(double))
+        b.next_betas, b.far_betas, b.far_gammas = rows, rows + size, rows + 2 * size
+        b.self_counts, b.onward_counts = rows + 3 * size, rows + 4 * size
+        b.least_onwards, b.first_sources = rows + 5 * size, <int32_t *>(rows + 6 * size)
+        for s in range(self.trellis.n_state):
+            while states[source].farthest < s:
+                source += 1
+            b.first_sources[s] = source
+            if self.trellis.arc_between(s, s + 1).transition != states[s].exit_transition:
+                b.least_onwards[s] = b.least_arc
+        b.n_survivor, b.n_arc, b.pruned_mass = 0, 0, 0
+        return 0
+
+    cdef void enter_last_frame(self) noexcept nogil:
+        """Count the exits from the utterance, and give their betas as a far arc's would be."""
+        cdef const Band *band = &self.trellis.r.bands[self.trellis.n_frame - 1]
+        cdef const State *states = self.trellis.states
+        cdef Backward *b = &self.b
+        cdef Py_ssize_t s
+        b.lowest, b.end, b.lowest_yet = band.first, band.end, band.end
+        for s in range(band.first, min(<Py_ssize_t>band.end, self.trellis.n_state)):
+            b.far_betas[s] = states[s].final / self.trellis.final
+            b.transition_counts[states[s].exit_transition] += (
+                self.trellis.r.cells[band.offset + s].alpha * b.far_betas[s])
+
+    cdef void occupy_first_frame(self) noexcept nogil:
+        """Take gamma as alpha * beta, since no arc enters this frame."""
         cdef const Cell *cell
-        cdef Py_ssize_t n_state = self.trellis.n_state, last = self.trellis.n_frame - 1
-        # b[t+1] * beta[t+1], or 0 if pruned
-        cdef double *next_beta = <double *>self.beta_buffer.reserve(3 * n_state * sizeof(double))
-        cdef double *this_beta = next_beta + n_state    # b[t] * beta[t], or 0 if pruned
-        cdef double *next_gamma = this_beta + n_state   # gamma[t+1]
-        cdef double *transition_counts = &self.sums.transition_counts[0]
-        cdef int32_t *next_survivors = <int32_t *>self.survivor_buffer.reserve(
-            2 * n_state * sizeof(int32_t))
-        cdef int32_t *survivors = next_survivors + n_state
-        cdef Py_ssize_t n_next = 0, n_survivor, low = 0, high = n_state - 1, t, i, s, a, n_arc = 0
-        cdef Py_ssize_t lowest = 0  # of the next frame's survivors; `low` is the first to reach it
-        cdef double alpha, beta, onward, xi, least_arc = self.least_arc, beam = self.beam
-        cdef double pruned_mass = 0
-        cdef const State *state
-        cdef bint counted, survives
-        self.sums.reserve(n_state)
-        memset(next_beta, 0, 3 * n_state * sizeof(double))
-        for t in range(last, -1, -1):
-            n_survivor, band = 0, &self.trellis.r.bands[t]
-            while low > band.first and states[low - 1].farthest >= lowest:
-                low -= 1
-            for s in range(max(low, <Py_ssize_t>band.first), min(high + 1, <Py_ssize_t>band.end)):
-                state, cell = &states[s], &self.trellis.r.cells[band.offset + s]
-                alpha = cell.alpha
-                if not alpha:
-                    continue
-                if t == last:
-                    beta = state.final / self.trellis.final
-                    transition_counts[state.exit_transition] += alpha * beta
-                else:
-                    beta = state.self_loop * next_beta[s]
-                    xi = zero_unless(alpha * beta > least_arc, alpha * beta)
-                    transition_counts[state.self_transition] += xi
-                    next_gamma[s] += xi
-                    n_arc += xi > 0
-                    for a in range(state.first_arc, state[1].first_arc):
-                        onward = arcs[a].probability * next_beta[arcs[a].target]
-                        beta += onward
-                        xi = zero_unless(alpha * onward > least_arc, alpha * onward)
-                        counted = (arcs[a].transition == state.exit_transition) | (xi > 0)
-                        transition_counts[arcs[a].transition] += zero_unless(
-                            counted, alpha * onward)
-                        next_gamma[arcs[a].target] += xi
-                        n_arc += xi > 0
-                survives = alpha * beta > beam
-                # No arc enters frame 0, so there this array takes gamma itself.
-                this_beta[s] = zero_unless(survives, beta * (cell.emission if t else alpha))
-                survivors[n_survivor] = s
-                n_survivor += survives
-                pruned_mass += zero_unless(not survives, alpha * beta)
-            if t < last:
-                for i in range(n_next):
-                    s = next_survivors[i]
-                    self.occupy(s, t + 1, next_gamma[s])
-                    next_gamma[s] = next_beta[s] = 0
-                self.finish_frame(t + 1)
-            next_beta, this_beta = this_beta, next_beta
-            next_survivors, survivors, n_next = survivors, next_survivors, n_survivor
-            self.pruning.n_backward += n_next
-            if n_next:
-                low = lowest = next_survivors[0]
-                high = next_survivors[n_next - 1]
-        for i in range(n_next):
-            self.occupy(next_survivors[i], 0, next_beta[next_survivors[i]])
-        self.pruning.n_arc, self.pruning.pruned_mass = n_arc, pruned_mass
-        return self.finish_frame(0)
+        cdef Py_ssize_t s
+        for s in range(self.b.lowest, self.b.end):
+            cell = &self.trellis.r.cells[self.trellis.r.bands[0].offset + s]
+            if cell.alpha:
+                self.b.occupations[s * BLOCK] = cell.alpha * (self.b.next_betas[s] / cell.emission)
+
+    cdef void count_near_arcs(self) noexcept nogil:
+        """Add each state's self-loop and onward arc to the transition counts."""
+        cdef double *counts = self.b.transition_counts
+        cdef Py_ssize_t s
+        for s in range(self.trellis.n_state):
+            counts[self.trellis.states[s].self_transition] += self.b.self_counts[s]
+            counts[self.trellis.arc_between(s, s + 1).transition] += self.b.onward_counts[s]

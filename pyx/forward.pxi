@@ -28,7 +28,7 @@ cdef extern from "recursion.h" nogil:
 
     ctypedef struct FarArc:
         double probability
-        int32_t source, target
+        int32_t source, target, transition, is_exit
 
     ctypedef struct Band:
         int64_t offset, exponent
@@ -62,6 +62,11 @@ cpdef enum Outcome:
 
 cdef enum:
     MAX_CELLS = 100_000_000  # 1.6 GB
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t n_state) noexcept nogil:
+    """Return the length of an array by state, past whose states the vectors may read."""
+    return (n_state // WIDEST + 3) * WIDEST
 
 
 @cython.final
@@ -117,7 +122,8 @@ cdef class Trellis:
     cdef int lay_out_states(self) except -1 nogil:
         """Fill in the recursion's arrays by state. The spare states at their end stay dead."""
         cdef Recursion *r = &self.r
-        cdef Py_ssize_t size = (self.n_state // WIDEST + 3) * WIDEST, n_far = 0, s, a
+        cdef Py_ssize_t size = padded(self.n_state), n_far = 0, s, a
+        cdef const Arc *arc
         r.self_loops = <double *>self.row_buffer.reserve(6 * size * sizeof(double))
         memset(r.self_loops, 0, 4 * size * sizeof(double))
         r.onwards, r.predicted = r.self_loops + size, r.self_loops + 2 * size
@@ -133,7 +139,9 @@ cdef class Trellis:
                 if self.arcs[a].target == s + 1 and not r.onwards[s]:
                     r.onwards[s] = self.arcs[a].probability
                 else:
-                    r.far_arcs[n_far] = FarArc(self.arcs[a].probability, s, self.arcs[a].target)
+                    arc = &self.arcs[a]
+                    r.far_arcs[n_far] = FarArc(arc.probability, s, arc.target, arc.transition,
+                                               arc.transition == self.states[s].exit_transition)
                     n_far += 1
         self.first_scored = self.end_scored = 0
         return 0

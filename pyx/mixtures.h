@@ -75,12 +75,20 @@ static inline void restore_denormals(unsigned mode)
 #endif
 }
 
-/* Return `condition ? value : 0` without the branch that compilers would make of that. */
-static inline double zero_unless(int condition, double value)
+/* Return a bit for each of a block's frames whose value is above 0. */
+static inline unsigned positive_bits(const float *row)
 {
-    union { double value; int64_t bits; } number = {value};
-    number.bits &= -(int64_t)condition;
-    return number.value;
+    typedef int32_t bits __attribute__((vector_size(16)));
+    bits all = {0};
+    for (int t = 0; t < BLOCK; t += 4)
+        all |= (*(const quad *)(row + t) > 0) & (bits){1, 2, 4, 8} << t;
+    return all[0] | all[1] | all[2] | all[3];
+}
+
+static inline void add_row(float *total, const float *row)
+{
+    for (int t = 0; t < BLOCK; t += 4)
+        *(quad *)(total + t) += *(const quad *)(row + t);
 }
 
 static inline int exponent_of(double positive)

@@ -10,18 +10,26 @@ typedef int64_t longs __attribute__((vector_size(8 * WIDTH), aligned(8), may_ali
 #define ONLY(mask, values) ((doubles)((mask) & (longs)(values)))
 #define EITHER(mask, yes, no) ((doubles)(((mask) & (longs)(yes)) | (~(mask) & (longs)(no))))
 #define FILLED(value) ((value) - (doubles){0})
+/* SHIFTED gives each lane the state before it, and FOLLOWING the one after it. PAIRS makes half a
+ * row's cells from their two fields, and UNPAIRED takes one field back out of both halves. */
 #if LANES == 4
 #define GATHER(field) {own[0]->field[lane], own[1]->field[lane]}
 #define SHIFTED(before, row) ((doubles){(before)[1], (row)[0]})
 #define PAIRS(a, b, half) ((doubles){(a)[half], (b)[half]})
 #define MAX(a, b) EITHER((a) > (b), a, b)
 #define ANY(mask) ((mask)[0] | (mask)[1])
+#define BITS(mask) ((int)(((mask)[0] & 1) | ((mask)[1] & 2)))
+#define FOLLOWING(row, after) SHIFTED(row, after)
+#define UNPAIRED(a, b, field) PAIRS(a, b, field)
 #else
 #define GATHER(field) {own[0]->field[lane], own[1]->field[lane], own[2]->field[lane], own[3]->field[lane]}
 #define SHIFTED(before, row) _mm256_shuffle_pd(_mm256_permute2f128_pd(before, row, 0x21), row, 5)
 #define PAIRS(a, b, half) _mm256_permute2f128_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b), half ? 0x31 : 0x20)
 #define MAX(a, b) ((doubles)_mm256_max_pd(a, b))
 #define ANY(mask) _mm256_movemask_pd((__m256d)(mask))
+#define BITS(mask) ANY(mask)
+#define FOLLOWING(row, after) _mm256_shuffle_pd(row, _mm256_permute2f128_pd(row, after, 0x21), 5)
+#define UNPAIRED(a, b, field) _mm256_shuffle_pd(_mm256_permute2f128_pd(a, b, 0x20), _mm256_permute2f128_pd(a, b, 0x31), field ? 15 : 0)
 #endif
 
 /* Return the largest value, in every lane. */
@@ -117,6 +125,8 @@ static TARGET int64_t ON_PATH(advance)(Recursion *r, int64_t t, int64_t end, dou
     return best_path ? ON_PATH(advance_as)(1, r, t, end, beam) : ON_PATH(advance_as)(0, r, t, end, beam);
 }
 
+#include "backward_body.h"
+
 #undef doubles
 #undef longs
 #undef WIDTH
@@ -129,3 +139,6 @@ static TARGET int64_t ON_PATH(advance)(Recursion *r, int64_t t, int64_t end, dou
 #undef PAIRS
 #undef MAX
 #undef ANY
+#undef BITS
+#undef FOLLOWING
+#undef UNPAIRED

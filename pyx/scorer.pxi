@@ -43,7 +43,8 @@ cdef extern from "mixtures.h" nogil:
     int vector_path()
     unsigned flush_denormals()
     void restore_denormals(unsigned)
-    double zero_unless(bint, double)
+    unsigned positive_bits(const float *)
+    void add_row(float *, const float *)
 
 
 cdef double LN_2 = 0.6931471805599453

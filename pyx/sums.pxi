@@ -61,9 +61,8 @@ cdef class Sums:
         self.touched_buffer, self.density_buffer = Buffer(), Buffer()
 
     cdef int reserve(self, Py_ssize_t n_state) except -1 nogil:
-        # At worst every state takes a new place in every frame, and another for its CI senone.
-        self.occupied = <Occupied *>self.occupied_buffer.reserve(
-            2 * BLOCK * n_state * sizeof(Occupied))
+        # At worst every state takes a place, and another for its CI senone.
+        self.occupied = <Occupied *>self.occupied_buffer.reserve(2 * n_state * sizeof(Occupied))
         return 0
 
     cdef inline Occupied *place_of(self, int32_t senone, int32_t ci_senone) noexcept nogil:
@@ -76,17 +75,19 @@ cdef class Sums:
             self.occupied[place].senone, self.occupied[place].ci_senone = senone, ci_senone
         return &self.occupied[place]
 
-    cdef inline void occupy(self, const State *state, Py_ssize_t t, double share) noexcept nogil:
+    cdef inline void occupy(self, const State *state, const float *shares) noexcept nogil:
+        """Add a state's occupation of each frame of the block."""
         cdef Occupied *occupied
-        if state.senone != CATCH_ALL:
+        cdef unsigned used = positive_bits(shares)
+        if used and state.senone != CATCH_ALL:
             occupied = self.place_of(state.senone, state.ci_senone)
-            occupied.frames[t & (BLOCK - 1)] += <float>share
-            occupied.used |= 1 << (t & (BLOCK - 1))
+            occupied.used |= used
+            add_row(occupied.frames, shares)
 
     cdef void feed_ci_senones(self) noexcept nogil:
         """Add each CD senone's occupations to its CI senone, if their codebooks differ."""
         cdef const int32_t *codebook_of = self.scorer.m.codebook_of
-        cdef Py_ssize_t i, t, n_cd = self.n_occupied
+        cdef Py_ssize_t i, n_cd = self.n_occupied
         cdef Occupied *cd
         cdef Occupied *ci
         for i in range(n_cd):
@@ -94,8 +95,7 @@ cdef class Sums:
             if codebook_of[cd.ci_senone] != codebook_of[cd.senone]:
                 ci = self.place_of(cd.ci_senone, cd.ci_senone)
                 ci.used |= cd.used
-                for t in range(BLOCK):
-                    ci.frames[t] += cd.frames[t]
+                add_row(ci.frames, cd.frames)
 
     cdef int add_block(self, const float *frames, Py_ssize_t n_frame,
                        Densities kept) except -1 nogil:
