@@ -87,12 +87,12 @@ class _Converter(NamedTuple):
             for job, (before, sound, notices) in loaded.items():
                 with _noting_failure(job, outcomes):
                     frames, more = self.conversion.compute(sound)
-                    computed.append((job, frames, before, notices + more))
+                    computed.append((job, frames, Contents.of(frames), before, notices + more))
             with parallel.handling_files:
-                for job, frames, before, notices in computed:
+                for job, frames, contents, before, notices in computed:
                     self.conversion.write(Path(job.target), frames)
                     after = self._signature(job.target)
-                    outcomes[job] = _Done(Contents.of(frames), before + after, notices)
+                    outcomes[job] = _Done(contents, before + after, notices)
         return [outcomes[job] for job in jobs]
 
     def _signature(self, path: str) -> bytes:
