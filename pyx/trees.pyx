@@ -7,12 +7,13 @@ leaves of a small tree of simple ones into two classes. Fits and gains are in bi
 
 cimport cython
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-import numpy as np
+from array import array
 
-include "checks.pxi"
+include "tables.pxi"
+include "trees_statistics.pxi"
 include "trees_criterion.pxi"
 include "trees_questions.pxi"
 
@@ -69,8 +70,8 @@ cdef class Composer:
 
     def __init__(self, QuestionFinder finder, SplitLimits limits):
         self.finder, self.criterion, self.limits = finder, finder.criterion, limits
-        self.rows = aligned_rows(2 * limits.max_splits + 1, finder.rows.shape[1])
-        self.spare = np.empty_like(finder.order)
+        self.rows = zeros("d", (2 * limits.max_splits + 1, finder.rows.shape[1]))
+        self.spare = zeros("i", (finder.order.shape[0],))
 
     cdef double compose(self, Node *node, int *tokens) noexcept nogil:
         """Score the node, sort its members by its question, and return its occupancy."""
@@ -166,8 +167,8 @@ def grow(QuestionFinder finder not None, simple, composite):
     """Grow a tree. `simple` and `composite` each hold the fields of SplitLimits.
 
     Return, for the nodes in order of creation: the first child or -1; the gain, or a leaf's value;
-    the occupancy; and the question's tokens, padded with -1. A token is three times a term, plus
-    0 before another term, 1 before another conjunction, or 2 at the end.
+    the occupancy; and the question's tokens. A token is three times a term, plus 0 before another
+    term, 1 before another conjunction, or 2 at the end.
     """
     cdef SplitLimits inner = SplitLimits(simple[0], simple[1], simple[2])
     cdef SplitLimits outer = SplitLimits(composite[0], composite[1], composite[2])
@@ -176,14 +177,10 @@ def grow(QuestionFinder finder not None, simple, composite):
     cdef Composer composer = Composer(finder, inner)
     cdef int n_member = finder.rows.shape[0], n_node = 1, best, i
     cdef Py_ssize_t max_nodes = 2 * min(outer.max_splits, n_member - 1) + 1
-    fields = [(name, np.intc) for name in ("start", "middle", "stop", "yes", "question")]
-    table = np.empty(max_nodes, np.dtype([*fields, ("gain", "f8"), ("value", "f8")], align=True))
-    occupancy = np.empty(max_nodes)
-    questions = np.full(
-        (max_nodes, (inner.max_splits + 1) // 2 * inner.max_splits + 1), NONE, np.intc)
-    cdef Node[::1] nodes = table
-    cdef double[::1] frames = occupancy
-    cdef int[:, ::1] tokens = questions
+    cdef Py_ssize_t max_tokens = (inner.max_splits + 1) // 2 * inner.max_splits + 1
+    cdef Node[::1] nodes = zeros("iiiiidd", (max_nodes,))
+    cdef double[::1] frames = zeros("d", (max_nodes,))
+    cdef int[:, ::1] tokens = zeros("i", (max_nodes, max_tokens))
     with nogil:
         nodes[0] = leaf(0, n_member)
         frames[0] = composer.compose(&nodes[0], &tokens[0, 0])
@@ -194,6 +191,18 @@ def grow(QuestionFinder finder not None, simple, composite):
             for i in range(n_node, n_node + 2):
                 frames[i] = composer.compose(&nodes[i], &tokens[i, 0])
             n_node += 2
-    table = table[:n_node]
-    scores = np.where(table["yes"] == NONE, table["value"], table["gain"])
-    return table["yes"], scores, occupancy[:n_node], questions[:n_node]
+    return (
+        [nodes[i].yes for i in range(n_node)],
+        [nodes[i].value if nodes[i].yes == NONE else nodes[i].gain for i in range(n_node)],
+        [frames[i] for i in range(n_node)],
+        [[] if nodes[i].yes == NONE else listed(&tokens[i, 0]) for i in range(n_node)],
+    )
+
+
+cdef list listed(const int *tokens):
+    """Return the tokens of one question."""
+    cdef list result = [tokens[0]]
+    while tokens[0] % 3 != END:
+        tokens += 1
+        result.append(tokens[0])
+    return result

@@ -25,14 +25,6 @@ cdef double TIE = 1e-11  # fits that are relatively closer than this differ only
 cdef double TINY = 1e-30
 
 
-def aligned_rows(Py_ssize_t n_row, Py_ssize_t width):
-    """Return rows of zeros that begin on a cache line."""
-    space = np.zeros(n_row * width + 8)
-    cdef const double[::1] values = space
-    cdef Py_ssize_t start = -<size_t>&values[0] % 64 // 8
-    return space[start : start + n_row * width].reshape(n_row, width)
-
-
 cdef inline bint beats(double fit, double best) noexcept nogil:
     return fit - TIE * fabs(fit) > best
 
@@ -54,18 +46,21 @@ cdef class Criterion:
                  const double[::1] weights,   # (n_block,)
                  const double[:, ::1] floors,  # (n_block, n_dim)
                  bint is_gaussian):
-        cdef Py_ssize_t n_block = floors.shape[0], n_dim = floors.shape[1]
-        cdef Py_ssize_t head = (n_block + 7) // 8 * 8
+        cdef Py_ssize_t n_block = floors.shape[0], n_dim = floors.shape[1], block, k
+        cdef Py_ssize_t head = padded(n_block)
         if not n_block or not n_dim or n_dim % 8 or weights.shape[0] != n_block:
             raise ValueError("weights and floors disagree in shape, or are not padded")
         self.weights, self.floors = weights, floors
         self.layout = Layout(n_block, n_dim, head, head + n_block * n_dim, &weights[0], is_gaussian)
+        cdef double[:, ::1] fit_floors = zeros("d", (n_block, n_dim))
+        for block in range(n_block):
+            for k in range(n_dim):
+                fit_floors[block, k] = (floors[block, k] or 1 / TWO_PI_E) if is_gaussian else TINY
+        self.fit_floors = fit_floors
         if is_gaussian:
             self.layout.width += n_block * n_dim
-            self.floors = self.fit_floors = np.where(floors, floors, 1 / TWO_PI_E)
-        else:
-            self.fit_floors = np.full((n_block, n_dim), TINY)
-        self.scratch = aligned_rows(3, self.layout.width)
+            self.floors = fit_floors
+        self.scratch = zeros("d", (3, self.layout.width))
         self.vector = row_functions()
 
     cdef int check(self, const double[:, ::1] rows) except -1:
@@ -123,7 +118,7 @@ cdef class Criterion:
     def fits(self, const double[:, ::1] rows):
         """Return the fit of each row."""
         self.check(rows)
-        result = np.empty(rows.shape[0])
+        result = array("d", [0]) * rows.shape[0]
         cdef double[::1] fits = result
         cdef Py_ssize_t i
         with nogil:

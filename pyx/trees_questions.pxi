@@ -20,16 +20,16 @@ cdef struct ScoredSplit:  # a split that was scored
 
 cdef struct Choice:  # a set of members whose best question was found
     uint64_t key
-    Py_ssize_t question
+    int64_t question
     double gain
 
 
-cdef random_tags(Py_ssize_t n):
-    """Return SplitMix64's first numbers. Importing numpy.random takes longer than a tree does."""
-    x = np.arange(1, n + 1, dtype=np.uint64) * 0x9e3779b97f4a7c15
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9
-    x = (x ^ x >> 27) * 0x94d049bb133111eb
-    return x ^ x >> 31
+cdef uint64_t random_tag(uint64_t n) noexcept nogil:
+    """Return SplitMix64's nth number."""
+    n *= 0x9e3779b97f4a7c15ULL
+    n = (n ^ n >> 30) * 0xbf58476d1ce4e5b9ULL
+    n = (n ^ n >> 27) * 0x94d049bb133111ebULL
+    return n ^ n >> 31
 
 
 @cython.final
@@ -64,28 +64,27 @@ cdef class QuestionFinder:
                  const int[::1] columns,         # (n_question,)
                  const uint8_t[:, ::1] answers,  # (n_question, n_symbol), 0 or 1
                  double min_occupancy):
-        cdef Py_ssize_t n_member = rows.shape[0], n_symbol = answers.shape[1]
+        cdef Py_ssize_t n_member = rows.shape[0], n_symbol = answers.shape[1], i
         criterion.check(rows)
         if (symbols.shape[0], symbols.shape[1]) != (n_member, N_COLUMN) or not n_member:
             raise ValueError("each of one or more members needs a row and four symbols")
         if columns.shape[0] != answers.shape[0]:
             raise ValueError("columns and answers disagree in shape")
-        check_range(symbols, n_symbol, "symbols")
-        check_range(columns, N_COLUMN, "columns")
-        check_range(answers, 2, "answers")
+        check_table(symbols, n_symbol, "symbols")
+        check_indices(columns, N_COLUMN, "columns")
+        check_table(answers, 2, "answers")
         self.criterion, self.rows, self.symbols = criterion, rows, symbols
         self.columns, self.answers, self.min_occupancy = columns, answers, min_occupancy
-        self.order = np.arange(n_member, dtype=np.intc)
-        self.chosen = np.empty(n_symbol, np.intc)
-        self.present = np.empty((N_COLUMN, n_symbol), np.intc)
-        self.slot = np.full((N_COLUMN, n_symbol), NONE, np.intc)
-        self.tags = np.empty((N_COLUMN, n_symbol), np.uint64)
-        self.pools = aligned_rows(N_COLUMN * min(n_symbol, n_member), rows.shape[1])
+        self.order, self.chosen = array("i", range(n_member)), zeros("i", (n_symbol,))
+        self.present, self.slot = [zeros("i", (N_COLUMN, n_symbol)) for _ in range(2)]
+        self.slot[...] = NONE
+        self.tags = zeros("Q", (N_COLUMN, n_symbol))
+        self.pools = zeros("d", (N_COLUMN * min(n_symbol, n_member), rows.shape[1]))
         self.split_shift = 64 - min(18, int(16 * n_member).bit_length())
         self.choice_shift = self.split_shift + 3
-        self.splits = np.zeros(1 << (64 - self.split_shift), "u8,f8")
-        self.choices = np.zeros(1 << (64 - self.choice_shift), "u8,p,f8")
-        self.member_tags = random_tags(n_member)
+        self.splits = zeros("Qd", (1 << (64 - self.split_shift),))
+        self.choices = zeros("Qqd", (1 << (64 - self.choice_shift),))
+        self.member_tags = array("Q", [random_tag(i + 1) for i in range(n_member)])
 
     cdef void find_question(self, Node *node, const double *whole) noexcept nogil:
         """Give the node the first of its best questions, and the gain."""

@@ -9,7 +9,7 @@ import tracemalloc
 import numpy as np
 
 from pstrain.errors import InputError
-from pstrain.kernels.checksum import checksum
+from pstrain.kernels.words import checksum
 
 ABSURD_WORDS = (0, 1, 255, 65_536, 2**24, 2**30, 2**31 - 1, 2**31, 2**32 - 1, 0x7FC00000)
 ABSURD_FIELDS = (b"0", b"-1", b"65536", b"999999999", b"9" * 5000, b"1e999", b"nan", b"", b"x")

@@ -8,9 +8,11 @@ import sysconfig
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pstrain
+from pstrain.formats import mdef, parameters
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
@@ -119,7 +121,7 @@ def test_help_and_versions_load_no_program(line, expected):
     assert not {"numpy", "logging", "argparse"} & modules
 
 
-def test_programs_that_handle_only_text_do_without_numpy(tmp_path):
+def test_programs_that_make_model_definitions_and_trees_do_without_numpy(tmp_path):
     (tmp_path / "trees").mkdir()
     texts = {"phones": "A\nSIL", "dict": "AA A A", "text": "AA AA (u)", "questions": "Q A"}
     texts["trees/A-0.dtree"] = "n_node 3\n0 1 2 1 2 ((Q -1))\n1 - - 1 1\n2 - - 1 1"
@@ -132,3 +134,12 @@ def test_programs_that_handle_only_text_do_without_numpy(tmp_path):
     ):
         assert "numpy" not in imported_by(*line.split(), cwd=tmp_path)[1]
     assert "4 n_tied_state" in (tmp_path / "tied").read_text()
+    values = np.arange(1.0, 1 + mdef.read(tmp_path / "seen").n_senone).reshape(-1, 1, 1)
+    parameters.write_mixw(tmp_path / "counts", values)
+    parameters.write_gaussians(tmp_path / "values", [values])
+    line = (
+        "bldtree -moddeffn seen -ts2cbfn .cont. -mixwfn counts -meanfn values -varfn values "
+        "-psetfn questions -stwt 1 -phone A -state 0 -treefn grown"
+    )
+    assert "numpy" not in imported_by(*line.split(), cwd=tmp_path)[1]
+    assert "((" in (tmp_path / "grown").read_text()

@@ -10,7 +10,7 @@ from pstrain.classic.config import NAME_RULE, Config, is_usable_name
 from pstrain.cli import kinds
 from pstrain.cluster import Queue
 from pstrain.corpus.file_lists import CorpusFiles
-from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
+from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
 from pstrain.programs.shared import search
 from pstrain.runner.run import Folders
 from pstrain.steps.aligning import AlignmentOptions

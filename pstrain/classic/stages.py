@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pstrain.classic.project import ClassicProject
 from pstrain.corpus.file_lists import CorpusFiles
-from pstrain.hmm.codebooks import CONTINUOUS
 from pstrain.hmm.model import ModelPaths
+from pstrain.hmm.model_kinds import CONTINUOUS
 from pstrain.runner import FileSet, Run
 from pstrain.steps import (
     aligning,

@@ -9,7 +9,8 @@ import numpy as np
 from pstrain import files
 from pstrain.arrays import Floats, Streams
 from pstrain.errors import InputError
-from pstrain.formats import parameters, s3
+from pstrain.formats import parameter_tables, parameters, s3
+from pstrain.formats.s3_reader import Reader
 
 MIXW_FILE, TMAT_FILE, GAUDEN_FILE = "mixw_counts", "tmat_counts", "gauden_counts"
 
@@ -36,15 +37,17 @@ class Counts:
 
 
 def read_gauden(path: Path) -> GaussianCounts:
-    reader = s3.Reader(path, "Gaussian counts")
+    reader = Reader(path, "Gaussian counts")
     has_first, has_second, two_pass = (bool(word) for word in reader.words(3))
     n_codebook, n_density = reader.sizes(2)
     lengths = reader.sizes(reader.integer())
     first, second = (
-        parameters.split_streams(reader, n_codebook, n_density, lengths) if present else None
+        parameters.streams_of(parameter_tables.gaussians(reader, n_codebook, n_density, lengths))
+        if present
+        else None
         for present in (has_first, has_second)
     )
-    occupancy = reader.array()
+    occupancy = np.asarray(reader.array())
     reader.finish()
     if occupancy.shape != (n_codebook, len(lengths), n_density) or (
         first and parameters.is_full(first)

@@ -10,7 +10,7 @@ from pstrain import files
 from pstrain.arrays import Bools, Int32, Ints
 from pstrain.errors import InputError
 from pstrain.formats.control import ControlEntry
-from pstrain.formats.s3 import BYTE_ORDER_MARK
+from pstrain.formats.s3_reader import BYTE_ORDER_MARK
 
 _PHONE_START = 0x8000
 _STSEG_POSITION = np.array([1, 2, 0, 3, 4])  # from b, e, i, s and none to this file's i, b, e, s

@@ -8,8 +8,7 @@ from pstrain.arrays import Int32
 from pstrain.errors import InputError
 from pstrain.formats import parameters
 from pstrain.formats.mdef import ModelDef
-
-CONTINUOUS, SEMI, PTM = KINDS = ".cont.", ".semi.", ".ptm."
+from pstrain.hmm.model_kinds import CONTINUOUS, KINDS, PTM, SEMI
 
 
 def senone_codebooks(ts2cb: str, mdef: ModelDef) -> tuple[int, Int32]:

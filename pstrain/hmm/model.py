@@ -13,7 +13,7 @@ from pstrain.formats import mdef, parameters
 from pstrain.formats.mdef import ModelDef
 from pstrain.frontend.features import VectorConfig
 from pstrain.hmm import codebooks
-from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
+from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
 
 MDEF, FILLERS, FEAT_PARAMS, SENDUMP = "mdef", "noisedict", "feat.params", "sendump"
 FEATURE_TRANSFORM, CODEBOOK_MAP = "feature_transform", "senmgau"

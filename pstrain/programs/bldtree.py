@@ -29,8 +29,8 @@ from pstrain.cli.kinds import (
     whole,
 )
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import dtree, mdef, questions
-from pstrain.hmm.codebooks import CONTINUOUS
+from pstrain.formats import dtree, mdef_table, questions
+from pstrain.hmm.model_kinds import CONTINUOUS
 from pstrain.kernels.trees import GROUP_LIMIT
 from pstrain.programs.shared import tree_statistics
 from pstrain.trees import growing, tying
@@ -71,18 +71,14 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
-    model = mdef.read(args.moddeffn)
+    model = mdef_table.read(args.moddeffn)
     options = _options(args, model)
     statistics = tree_statistics.read(args, model, args.ts2cbfn)
     asked = questions.read(args.psetfn, model.phones)
     paths = _every_tree(args, model) if args.treedir else _one_tree(args, model)
     phones = None if args.allphones else list(dict.fromkeys(phone for phone, _ in paths))
     states = sorted({state for _, state in paths})
-    seen = (
-        mdef.ModelDef.of_table(tying.without_left_contexts(model.table()))
-        if args.anyleft
-        else model
-    )
+    seen = tying.without_left_contexts(model) if args.anyleft else model
     jobs = growing.jobs(seen, statistics, asked, options, phones, states)
     n_threads = (args.nthreads or parallel.usable_cores()) if args.treedir else 1
     trees = parallel.spread(operator.call, growing.grow, jobs, n_threads)
@@ -91,7 +87,7 @@ def run(args: Arguments) -> None:
             dtree.write(tree_path, tree)
 
 
-def _options(args: Arguments, model: mdef.ModelDef) -> growing.TreeOptions:
+def _options(args: Arguments, model: mdef_table.MdefTable) -> growing.TreeOptions:
     if len(args.stwt) != model.n_state or not args.stwt[0]:
         raise UsageError(f"-stwt needs {model.n_state} weights, of which the first is not zero")
     return growing.TreeOptions(
@@ -104,14 +100,14 @@ def _options(args: Arguments, model: mdef.ModelDef) -> growing.TreeOptions:
     )
 
 
-def _every_tree(args: Arguments, model: mdef.ModelDef) -> dict[tuple[str, int], Path]:
+def _every_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str, int], Path]:
     if any(args.given(name) for name in ("phone", "state", "treefn")):
         raise UsageError("-treedir builds every tree, so leave out -phone, -state and -treefn")
     args.treedir.mkdir(parents=True, exist_ok=True)
-    return tying.tree_paths(args.treedir, model.table(), shared=args.allphones)
+    return tying.tree_paths(args.treedir, model, shared=args.allphones)
 
 
-def _one_tree(args: Arguments, model: mdef.ModelDef) -> dict[tuple[str, int], Path]:
+def _one_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str, int], Path]:
     args.require("state", "treefn", *([] if args.allphones else ["phone"]), purpose="or -treedir")
     if not args.allphones and args.phone not in model.phones:
         raise InputError(f"has no phone {args.phone}", args.moddeffn)

@@ -12,7 +12,7 @@ Example:
 
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import index, non_negative, output, path, text, whole
-from pstrain.formats import mdef, questions
+from pstrain.formats import mdef_table, questions
 from pstrain.kernels.trees import GROUP_LIMIT
 from pstrain.programs.shared import tree_statistics
 from pstrain.trees import clustering
@@ -31,7 +31,7 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
-    model = mdef.read(args.moddeffn)
+    model = mdef_table.read(args.moddeffn)
     statistics = tree_statistics.read(args, model, args.type)
     options = clustering.QuestionOptions(args.npermute, args.niter, args.qstperstt, args.varfloor)
     questions.write(args.questfn, clustering.find_questions(model, statistics, options))

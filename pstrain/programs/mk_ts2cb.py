@@ -9,9 +9,9 @@ Example:
 
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.formats import mdef, parameters
-from pstrain.hmm import codebooks
+from pstrain.hmm import codebooks, model_kinds
 
-_KINDS = {"semi": codebooks.SEMI, "cont": codebooks.CONTINUOUS}
+_KINDS = {"semi": model_kinds.SEMI, "cont": model_kinds.CONTINUOUS}
 FLAGS = (
     Flag("-moddeffn", kinds.path, REQUIRED, "Model definition to read."),
     Flag("-ts2cbfn", kinds.output, REQUIRED, "Map to write."),

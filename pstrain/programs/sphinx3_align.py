@@ -51,8 +51,8 @@ from pstrain.formats.mdef import ModelDef
 from pstrain.formats.mdef_table import SILENCE
 from pstrain.frontend.audio_source import AudioFiles
 from pstrain.frontend.feature_store import CepstrumFiles, CepstrumSource
-from pstrain.hmm import codebooks
 from pstrain.hmm import model as models
+from pstrain.hmm import model_kinds
 from pstrain.hmm.alignment import AlignedUtterance, Aligner, Alignment
 from pstrain.hmm.batches import Batch, batches
 from pstrain.hmm.model import Hmm, ModelPaths
@@ -175,7 +175,9 @@ def run(args: Arguments) -> SearchSummary:
 def _read_model(args: Arguments) -> Hmm:
     weights = "sendump" if args.sendump else "mixw"
     args.require("mdef", "mean", "var", weights, "tmat", purpose="without -hmm")
-    kind = args.senmgau.replace(".s3cont.", codebooks.CONTINUOUS) if args.given("senmgau") else None
+    kind = (
+        args.senmgau.replace(".s3cont.", model_kinds.CONTINUOUS) if args.given("senmgau") else None
+    )
     paths = ModelPaths(args.mdef, args.mean, args.var, args.sendump or args.mixw, args.tmat)
     return models.read(paths, kind)
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain.hmm.codebooks import CONTINUOUS, PTM, SEMI
 from pstrain.hmm.model import ModelPaths
+from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
 from pstrain.project import cepstra, early_stop, recipe, targets
 from pstrain.project.lists import DataFolder
 from pstrain.project.recipe import RuleChoice

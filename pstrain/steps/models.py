@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pstrain.formats import arg_file, dictionary, mdef
 from pstrain.formats import topology as topology_format
-from pstrain.hmm.codebooks import CONTINUOUS, SEMI
 from pstrain.hmm.model import ModelPaths
+from pstrain.hmm.model_kinds import CONTINUOUS, SEMI
 from pstrain.runner import Run, Step
 from pstrain.steps import features
 from pstrain.steps.options import FeatureSet, Topology, TrainingData, name_of, parameter_flags

@@ -8,8 +8,8 @@ from pathlib import Path
 from pstrain import files, limits
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.formats import mdef
-from pstrain.hmm.codebooks import CONTINUOUS, SEMI
 from pstrain.hmm.model import ModelPaths
+from pstrain.hmm.model_kinds import CONTINUOUS, SEMI
 from pstrain.runner import Flags, Run, Step
 from pstrain.steps.options import Topology, TrainingData, parameter_flags
 

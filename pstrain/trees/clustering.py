@@ -12,10 +12,9 @@ import numpy as np
 from pstrain import limits
 from pstrain.arrays import Float64
 from pstrain.errors import InputError, some_of
-from pstrain.formats.mdef import ModelDef
-from pstrain.formats.mdef_table import SILENCE
-from pstrain.kernels.trees import Criterion
-from pstrain.trees.statistics import Statistics
+from pstrain.formats.mdef_table import SENONES, SILENCE, MdefTable
+from pstrain.kernels.trees import Criterion, Senones
+from pstrain.trees.statistics import Members
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +123,7 @@ class _Clusterer:
 
 
 def find_questions(
-    model: ModelDef, statistics: Statistics, options: QuestionOptions
+    model: MdefTable, senones: Senones, options: QuestionOptions
 ) -> dict[str, list[str]]:
     """Return named sets of phones, of which silence is the first."""
     speech = [
@@ -132,7 +131,7 @@ def find_questions(
         for index, phone in enumerate(model.phones)
         if phone != SILENCE and "+" not in phone and not model.is_filler[index]
     ]
-    is_seen = statistics.occupancies(model.senones[: model.n_phone]).min(axis=(1, 2)) > 0
+    is_seen = {index: senones.least_occupancy(model.row(index)[SENONES:]) > 0 for index in speech}
     if unseen := [model.phones[index] for index in speech if not is_seen[index]]:
         log.info("never trained, so in no question: %s", some_of(unseen))
     phones = [index for index in speech if is_seen[index]]
@@ -142,9 +141,11 @@ def find_questions(
     sets = {"SILENCE": [SILENCE]}
     if not phones:
         return sets
-    sums = statistics.sums(model.senones[phones], options.variance_floor)
-    for state, only_this_state in enumerate(np.eye(model.n_state)):
-        groups = _Clusterer(*sums.weighted(only_this_state), options).questions()
+    models = [model.row(phone) for phone in phones]
+    for state, only_this_state in enumerate(np.eye(model.n_state).tolist()):
+        sums = Members.of(senones, models, only_this_state, options.variance_floor)
+        rows = np.reshape(sums.rows, (len(phones), -1))
+        groups = _Clusterer(sums.criterion(), rows, options).questions()
         for number, group in enumerate(groups):
             members = [model.phones[phones[member]] for member in sorted(group)]
             sets[_name(state, model.n_state, number)] = members

@@ -1,20 +1,18 @@
 """Grow the decision tree of one state from the statistics of its triphones."""
 
 import logging
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from pstrain.arrays import Bools, Float64, Int32
 from pstrain.errors import some_of
 from pstrain.formats import dtree
 from pstrain.formats.dtree import LEAF, Tree
-from pstrain.formats.mdef import ModelDef
-from pstrain.formats.mdef_table import BASE, LEFT, POSITION, RIGHT
+from pstrain.formats.mdef_table import BASE, LEFT, POSITION, RIGHT, SENONES, TMAT, MdefTable
 from pstrain.formats.questions import Question
 from pstrain.kernels import trees as kernel
-from pstrain.trees.statistics import NodeSums, Statistics
+from pstrain.trees.statistics import Members, as_table
 
 log = logging.getLogger(__name__)
 
@@ -37,17 +35,16 @@ class TreeOptions(NamedTuple):
 
 
 class SimpleQuestions(NamedTuple):
-    columns: Int32  # (n_question,)
-    answers: Bools  # (n_question, n_symbol)
+    columns: "array[int]"  # the one that each asks about
+    answers: "array[int]"  # each one's for every symbol
     tokens: list[str]  # the text of each of the kernel's tokens
 
 
 class TreeJob(NamedTuple):
     """All that one tree is grown from."""
 
-    state: int
-    triphones: Int32
-    sums: NodeSums
+    triphones: "array[int]"  # each one's base, left, right and position
+    members: Members
     questions: SimpleQuestions
     options: TreeOptions
 
@@ -62,10 +59,11 @@ def simple_questions(questions: Mapping[str, Question], *, of_base: bool) -> Sim
         dtree.term_text(name, column, negated=negated) + ending
         for name, column in asked
         for negated in (False, True)
-        for ending in (" ", ")(", "))\n((")
+        for ending in (" ", ")(", "))")
     ]
-    columns = np.array([column for _, column in asked], np.int32)
-    return SimpleQuestions(columns, np.array([questions[n].answers for n, _ in asked]), tokens)
+    columns = array("i", [column for _, column in asked])
+    answers = array("B", [answer for name, _ in asked for answer in questions[name].answers])
+    return SimpleQuestions(columns, answers, tokens)
 
 
 def _columns(name: str, of_base: bool) -> list[int]:
@@ -77,8 +75,8 @@ def _columns(name: str, of_base: bool) -> list[int]:
 
 
 def jobs(
-    model: ModelDef,
-    statistics: Statistics,
+    model: MdefTable,
+    senones: kernel.Senones,
     questions: Mapping[str, Question],
     options: TreeOptions,
     phones: Sequence[str] | None,
@@ -86,40 +84,46 @@ def jobs(
 ) -> Iterator[TreeJob]:
     """Yield a job for each state of each phone; without `phones`, of all triphones together."""
     simple = simple_questions(questions, of_base=phones is None)
-    bases, unseen = model.triphones[model.n_phone :, BASE], []
+    rows_of, unseen = defaultdict(list), []
+    for row, base in enumerate(model.triphone_column(BASE), len(model.phones)):
+        if phones is not None:
+            rows_of[model.phones[base]].append(row)
+        elif not model.is_filler[base]:
+            rows_of[dtree.ALL_PHONES].append(row)
     for phone in (dtree.ALL_PHONES,) if phones is None else phones:
-        chosen = ~model.is_filler[bases] if phones is None else bases == model.phone_index[phone]
-        rows = model.n_phone + np.flatnonzero(chosen)
-        fewest = statistics.occupancies(model.senones[rows]).min(axis=(1, 2))
-        rows = rows[(fewest >= options.min_count) & (fewest > 0)]
-        if not len(rows):
+        seen = [
+            row
+            for row in map(model.row, rows_of[phone])
+            if 0 < senones.least_occupancy(row[SENONES:]) >= options.min_count
+        ]
+        if not seen:
             unseen.append(phone)
-        sums = statistics.sums(model.senones[rows], options.floor)
-        yield from (
-            TreeJob(state, model.triphones[rows], sums, simple, options) for state in states
-        )
+        triphones = array("i", [symbol for row in seen for symbol in row[:TMAT]])
+        for state in states:
+            weights = _state_weights(options.weights_by_distance, state)
+            members = Members.of(senones, seen, weights, options.floor)
+            yield TreeJob(triphones, members, simple, options)
     if unseen:
         log.info("no triphone was trained, so each tree is one leaf: %s", some_of(unseen))
 
 
-def state_weights(by_distance: Sequence[float], state: int) -> Float64:
-    weights = np.array(by_distance, np.float64)[abs(np.arange(len(by_distance)) - state)]
-    return np.asarray(weights / weights.sum())
+def _state_weights(by_distance: Sequence[float], state: int) -> list[float]:
+    weights = [by_distance[abs(other - state)] for other in range(len(by_distance))]
+    return [weight / sum(weights) for weight in weights]
 
 
 def grow(job: TreeJob) -> Tree:
-    if not len(job.triphones):
+    triphones, members, (columns, answers, texts), options = job
+    if not (n_member := len(triphones) // TMAT):
         return Tree([(LEAF, LEAF)], [0], [0], [""])
-    options, (columns, answers, texts) = job.options, job.questions
-    weights = state_weights(options.weights_by_distance, job.state)
-    criterion, rows = job.sums.weighted(weights)
     finder = kernel.QuestionFinder(
-        criterion, rows, job.triphones, columns, answers.view(np.uint8), options.min_occupancy
+        members.criterion(),
+        as_table(members.rows, n_member),
+        as_table(triphones, n_member),
+        columns,
+        as_table(answers, len(columns)),
+        options.min_occupancy,
     )
-    yes, scores, occupancies, tokens = kernel.grow(finder, options.simple, options.composite)
-    is_branch = yes != LEAF
-    tokens = tokens[is_branch]
-    asked = iter("".join(["((", *map(texts.__getitem__, tokens[tokens >= 0].tolist())]).split("\n"))
-    questions = [next(asked) if branch else "" for branch in is_branch.tolist()]
-    children = list(zip(yes.tolist(), (yes + is_branch).tolist(), strict=True))
-    return Tree(children, scores.tolist(), occupancies.tolist(), questions)
+    yeses, scores, occupancies, tokens = kernel.grow(finder, options.simple, options.composite)
+    questions = ["".join(["((", *map(texts.__getitem__, own)]) if own else "" for own in tokens]
+    return Tree([(yes, yes + (yes != LEAF)) for yes in yeses], scores, occupancies, questions)

@@ -1,12 +1,81 @@
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 from pstrain.kernels import trees
-from pstrain.trees.statistics import NodeSums
 
 WEIGHTS, FLOOR = np.array([0.2, 0.8]), 0.03
+
+
+def laid_out(counts, moments):
+    """Return rows of a count for each state and stream, padding, and then all of their moments."""
+    head = counts.reshape(len(counts), -1)
+    head = np.pad(head, ((0, 0), (0, -head.shape[1] % 8)))
+    return np.hstack([head, moments.reshape(len(counts), -1)])
+
+
+class NodeSums(NamedTuple):
+    counts: np.ndarray  # (member, state, stream)
+    moments: np.ndarray  # (member, state, stream, order, dimension)
+    floors: np.ndarray
+
+    def weighted(self, weights):
+        """Return a criterion and rows, with the last state first."""
+        is_gaussian, floors = self.moments.shape[3] == 2, np.tile(self.floors, (2, 1))
+        criterion = trees.Criterion(weights[::-1].copy(), floors, is_gaussian)
+        return criterion, laid_out(self.counts[:, ::-1], self.moments[:, ::-1])
+
+
+def random_model(n_density, lengths=(3, 9)):
+    rng = np.random.default_rng(n_density)
+    counts = rng.uniform(1, 30, (6, len(lengths), n_density)).astype(np.float32)
+    means, variances = ([rng.random((6, n_density, n), "f") for n in lengths] for _ in range(2))
+    return counts, means, variances, rng.integers(6, size=(5, 2), dtype=np.int32)
+
+
+def joined(streams):
+    return np.hstack([stream.reshape(len(stream), -1) for stream in streams]).ravel()
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+@pytest.mark.parametrize("n_density", [1, 3])
+def test_rows_hold_the_moments_of_each_whole_mixture(n_density, is_full):
+    counts, means, variances, chosen = random_model(n_density)
+    occupancies, moments = counts.sum(axis=2, dtype=float), np.zeros((6, 2, 2, 16))
+    for stream, (mean, variance) in enumerate(zip(means, variances, strict=True)):
+        weights, n = counts[:, stream, :, None].astype(float), occupancies[:, stream, None]
+        first, second = ((weights * x).sum(axis=1) for x in (mean, variance + mean**2.0))
+        second = np.maximum(second, first**2 / n + 0.25 * n)
+        moments[:, stream, :, : mean.shape[2]] = np.stack([first, second], axis=1)
+    if is_full:
+        variances = [np.where(np.eye(x.shape[2]), x[..., None], np.float32(7)) for x in variances]
+    senones = trees.Senones(counts, joined(means), joined(variances), (3, 9), is_full)
+    expected = laid_out(occupancies[chosen], moments[chosen])
+    np.testing.assert_allclose(senones.rows(chosen, 0.25), expected.ravel(), rtol=1e-6)
+    assert senones.least_occupancy(chosen[0]) == pytest.approx(occupancies[chosen[0]].min())
+
+
+def test_rows_of_weights_all_have_the_first_streams_total():
+    counts, *_, chosen = random_model(3)
+    totals = counts.sum(axis=2, dtype=float, keepdims=True)
+    scaled = np.pad(counts * totals[:, :1] / totals, ((0, 0), (0, 0), (0, 5)))[chosen]
+    expected = laid_out(scaled.sum(axis=3), scaled)
+    np.testing.assert_allclose(trees.Senones(counts).rows(chosen, 0), expected.ravel())
+
+
+def test_senones_and_gaussians_that_do_not_fit_the_counts_are_refused():
+    counts, means, variances, chosen = random_model(2)
+    for call in (
+        lambda: trees.Senones(counts).rows(chosen + 6, 0),
+        lambda: trees.Senones(counts).least_occupancy(chosen[0] - 6),
+        lambda: trees.Senones(counts, joined(means)[1:], joined(variances), (3, 9)),
+        lambda: trees.Senones(counts, joined(means), joined(variances), (3, 9), True),
+        lambda: trees.Senones(counts, joined(means), joined(variances), (12,)),
+    ):
+        with pytest.raises(ValueError):
+            call()
 
 
 def random_sums(rng, n_member, n_order, length=77):
@@ -66,7 +135,7 @@ def composite_gain(sums, whole, answers, n_split):
 
 def said_yes(tokens, answers):
     alternatives, conjunction = [], True
-    for token in tokens[tokens >= 0]:
+    for token in tokens:
         conjunction = conjunction & (answers[token // 6] != token // 3 % 2)
         if token % 3:
             alternatives.append(conjunction)

@@ -5,7 +5,7 @@ import pytest
 from support import ours, refusal
 from tree_models import PHONES, RECIPE, assert_same_tree, invent, partitions
 
-from pstrain.formats import dtree, mdef, questions
+from pstrain.formats import dtree, mdef, mdef_table, questions
 from pstrain.trees import growing, statistics
 
 SEMI = {"ts2cbfn": ".semi.", "meanfn": None, "varfn": None}
@@ -78,7 +78,7 @@ def test_treedir_writes_the_bytes_of_the_single_calls(tmp_path, allphones):
 
 def test_a_job_can_be_sent_to_another_process(tmp_path):
     flags = invent(tmp_path)
-    model, growth = mdef.read(flags["moddeffn"]), growing.StoppingRule(1, 5, 0)
+    model, growth = mdef_table.read(flags["moddeffn"]), growing.StoppingRule(1, 5, 0)
     counts = statistics.read_discrete(model, flags["mixwfn"])
     asked = questions.read(flags["psetfn"], model.phones)
     settings = growing.TreeOptions((1, 0, 0), growth, growth, 1e-4, 1e-5)

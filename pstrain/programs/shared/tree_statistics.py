@@ -2,8 +2,9 @@
 
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import boolean, choice, path
-from pstrain.formats.mdef import ModelDef
-from pstrain.hmm.codebooks import CONTINUOUS, KINDS
+from pstrain.formats.mdef_table import MdefTable
+from pstrain.hmm.model_kinds import CONTINUOUS, KINDS
+from pstrain.kernels.trees import Senones
 from pstrain.trees import statistics
 
 MODEL_KIND = choice(*KINDS)
@@ -15,7 +16,7 @@ FLAGS = (
 )
 
 
-def read(args: Arguments, model: ModelDef, kind: str) -> statistics.Statistics:
+def read(args: Arguments, model: MdefTable, kind: str) -> Senones:
     if kind != CONTINUOUS:
         return statistics.read_discrete(model, args.mixwfn)
     args.require("meanfn", "varfn", purpose="for a continuous model")
