@@ -30,7 +30,7 @@ _EXPORTS = {
     "alignment.segmenting": ("segment",),
     "transcription.transcribing": ("transcribe",),
     "pronunciation.assessment": ("gop",),
-    "pronunciation.teaching": ("train_embedder",),
+    "pronunciation.embedder_training": ("train_embedder",),
     "pronunciation.goodness": ("PhoneScorer",),
     "project.demo": ("demo",),
     "project.api": (
@@ -62,8 +62,8 @@ if TYPE_CHECKING:
     from pstrain.project.api import validate as validate
     from pstrain.project.demo import demo as demo
     from pstrain.pronunciation.assessment import gop as gop
+    from pstrain.pronunciation.embedder_training import train_embedder as train_embedder
     from pstrain.pronunciation.goodness import PhoneScorer as PhoneScorer
-    from pstrain.pronunciation.teaching import train_embedder as train_embedder
     from pstrain.text.modelling import lm as lm
     from pstrain.text.pronouncing import g2p as g2p
     from pstrain.transcription.transcribing import transcribe as transcribe

@@ -31,8 +31,8 @@ from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
 from pstrain.hmm.checked_texts import checked_text
 from pstrain.hmm.model import Hmm, ModelPaths
-from pstrain.hmm.placement import Timer
 from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.text_aligner import TextAligner
 from pstrain.hmm.timing import TimedUtterance
 from pstrain.text import guessing
 from pstrain.text.dictionaries import (
@@ -198,11 +198,11 @@ class AcousticModel:
             raise InputError(f"text must be a string, not {type(text).__name__}")
         if not isinstance(lexicon := dictionary, Lexicon):
             lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
-        rate, timer = self.front_end.samprate, Timer(self.scorer(), self.config, lexicon)
+        rate, aligner = self.front_end.samprate, TextAligner(self.scorer(), self.config, lexicon)
         sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
         guessing.complete(lexicon, [text])
         searched = checked_text(Utterance("", None, text), lexicon, catches_all=True)
-        timer.refine([placement := timer.place(sound, searched)])
+        aligner.refine([placement := aligner.place(sound, searched)])
         return placement.timed("")
 
     @cached_property

@@ -11,7 +11,7 @@ from pstrain import drafts, files, parallel
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
-from pstrain.alignment import cutting, speech, texts
+from pstrain.alignment import cutting, skips, speech, texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError, some_of
@@ -23,7 +23,7 @@ from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Skip
 from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
-from pstrain.text import guessing
+from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.guessing import GUESS
 from pstrain.text.lexicon import Lexicon
@@ -128,7 +128,7 @@ def adapt(
         guesses = [entry for word, entry in lexicon.entries.items() if word in lexicon.guessed]
         _write(adapted, lexicon, guesses, misfits, draft)
         rates = Change(before.rate, test.errors(draft).rate) if test and before else None
-    texts.report_guesses(guesses, target / guessing.FILE)
+    guess_files.report(guesses, target / guessing.FILE)
     if rates and rates.after > rates.before:
         log.warning("the adapted model makes more errors on the test set than the original")
     return Adaptation(
@@ -157,7 +157,7 @@ def _alignable(model: Hmm, ready: speech.Speech) -> tuple[UtteranceSet, list[Ski
     """Return the utterances that Baum-Welch can use, and report the others."""
     summary, _ = methods.search(model, ready.usable)
     skipped = sorted(ready.skipped + summary.skipped)
-    speech.report(skipped, summary.n_used)
+    skips.report(skipped, summary.n_used)
     pairs = zip(ready.usable.utterances, summary.results, strict=True)
     return ready.usable.of(utterance for utterance, result in pairs if not result.problem), skipped
 
@@ -238,7 +238,7 @@ def _write(
     if misfits:
         files.write_text(folder / _MISFITS, screening.table({screening.SET_ASIDE: misfits}))
     if guesses:
-        files.write_text(folder / guessing.FILE, guessing.listing(guesses))
+        files.write_text(folder / guessing.FILE, guess_files.as_text(guesses))
     own = model.entries() if model.dictionary else []
     known = {base_word(entry.word) for entry in own}
     added = [entry for entry in lexicon.decodable() if base_word(entry.word) not in known]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from pstrain.alignment import speech
+from pstrain.alignment import skips
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.evaluation import evaluate
 from pstrain.decoding.recognizer import Recognizer
@@ -38,7 +38,7 @@ class AdaptationTest:
                 self._utterances.append(utterance)
             except (InputError, OSError) as error:
                 skipped.append(Skip(utterance.id, describe(error)))
-        speech.report(skipped, len(self._utterances), "test utterance")
+        skips.report(skipped, len(self._utterances), "test utterance")
         self._lexicon, self._lm, self._is_first = lexicon, lm or BUILT_IN, True
         self._jobs = min(n_worker, len(self._utterances))
         seen = {(each.audio, each.span) for each in trained_on if each.audio}

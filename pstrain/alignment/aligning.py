@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pstrain import parallel, progress_bar
-from pstrain.alignment import speech, texts
+from pstrain.alignment import skips, speech, texts
 from pstrain.alignment.output import Output
 from pstrain.alignment.texts import Texts
 from pstrain.calls import public
@@ -17,11 +17,11 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.frontend.recording import Recording
-from pstrain.hmm.placement import Placement, Timer
 from pstrain.hmm.search import Skip
+from pstrain.hmm.text_aligner import Placement, TextAligner
 from pstrain.hmm.timing import TimedUtterance
 from pstrain.model import AcousticModel, as_model
-from pstrain.text import guessing
+from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
 
@@ -68,19 +68,19 @@ def align(
     target = Output.checked(Path(output), format, corpus, inputs) if output else None
     model = as_model(model)
     lexicon = model.lexicon(dictionary, language)
-    timer = Timer(model.scorer(), model.config, lexicon, exact_text, refine)
-    result = time_all(timer, corpus, texts.read(corpus, lexicon, unknown_words), jobs, progress)
+    aligner = TextAligner(model.scorer(), model.config, lexicon, exact_text, refine)
+    result = align_all(aligner, corpus, texts.read(corpus, lexicon, unknown_words), jobs, progress)
     named = None
     if target:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
         target.publish(result.utterances, result.skipped, origin)
         named = target.path if target.is_file else target.path / guessing.FILE
-    texts.list_guesses(result.utterances, lexicon, named, names_of(dictionary))
+    guess_files.publish_heard(result.utterances, lexicon, named, names_of(dictionary))
     return result
 
 
-def time_all(
-    timer: Timer,
+def align_all(
+    aligner: TextAligner,
     corpus: Sequence[Utterance],
     read: Texts,
     jobs: int | None,
@@ -92,7 +92,7 @@ def time_all(
     result, group = Alignments([], []), list[tuple[Utterance, Placement]]()
 
     def finish_group() -> None:
-        timer.refine([placement for _, placement in group])
+        aligner.refine([placement for _, placement in group])
         for utterance, placement in group:
             timed = replace(
                 placement.timed(utterance.id),
@@ -103,11 +103,11 @@ def time_all(
             result.utterances.append(timed)
         group.clear()
 
-    rate, n_threads, n_ms = timer.config.front_end.samprate, jobs or parallel.usable_cores(), 0
+    rate, n_threads, n_ms = aligner.config.front_end.samprate, jobs or parallel.usable_cores(), 0
     sound_of = partial(Recording.of_utterance, rate=rate, upsamples=upsamples)
     with progress_bar.shown(progress) as advance:
         for each, outcome in speech.each_recording(
-            corpus, read, sound_of, timer.place, n_threads, advance
+            corpus, read, sound_of, aligner.place, n_threads, advance
         ):
             if isinstance(outcome, Skip):
                 result.skipped.append(outcome)
@@ -118,7 +118,7 @@ def time_all(
                 n_ms = 0
     finish_group()
     result.skipped.sort()
-    speech.report(result.skipped, len(result.utterances))
+    skips.report(result.skipped, len(result.utterances))
     if not any(word.phones for each in result.utterances for word in each.words):
         advice = "check that the text is that of the audio, and that the model suits the speech"
         raise InputError(f"no word of the text was found in the speech; {advice}")

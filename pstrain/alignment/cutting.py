@@ -16,8 +16,8 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats.dictionary import Entry
 from pstrain.hmm import pieces
-from pstrain.hmm.placement import Timer
 from pstrain.hmm.search import Skip
+from pstrain.hmm.text_aligner import TextAligner
 from pstrain.hmm.timing import TimedUtterance
 from pstrain.model import AcousticModel
 from pstrain.text.guessing import GUESS
@@ -103,9 +103,9 @@ def cut(
     progress: TextIO | None,
 ) -> tuple[Cutting, list[TimedUtterance]]:
     """Align and cut every utterance. Return the alignments too."""
-    timer = Timer(model.scorer(), model.config, lexicon, refines=False)
+    aligner = TextAligner(model.scorer(), model.config, lexicon, refines=False)
     read, by_id = texts.read(corpus, lexicon, unknown_words), {each.id: each for each in corpus}
-    aligned = aligning.time_all(timer, corpus, read, jobs, progress, upsamples=True)
+    aligned = aligning.align_all(aligner, corpus, read, jobs, progress, upsamples=True)
     result = Cutting(skipped=aligned.skipped)
     for timed in aligned.utterances:
         own, whole = list(segments(timed)), by_id[timed.id]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pstrain import ownership
-from pstrain.alignment import cutting, speech, texts, time_files
+from pstrain.alignment import cutting, speech, time_files
 from pstrain.alignment.output import MISMATCHES
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
@@ -14,7 +14,7 @@ from pstrain.errors import UsageError
 from pstrain.files import Place
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel, as_model
-from pstrain.text import guessing
+from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
 
@@ -65,6 +65,6 @@ def segment(
     with ledger.writing([] if ledger.is_users(mismatches) else [mismatches]):
         tables.write(folder / TABLE, result.segments)
         time_files.write_mismatches(mismatches, aligned)
-    texts.list_guesses(aligned, lexicon, folder / guessing.FILE, names_of(dictionary))
+    guess_files.publish_heard(aligned, lexicon, folder / guessing.FILE, names_of(dictionary))
     hours = result.hours_kept, result.hours_lost
     return Segmentation(folder / TABLE, len(result.segments), *hours, str(result), result.skipped)

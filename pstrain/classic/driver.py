@@ -101,11 +101,11 @@ def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> No
 
 
 def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, Path] | None":
-    from pstrain.classic import trial
+    from pstrain.classic import decoding_plan
 
     try:
-        return trial.plan(project)
-    except trial.Untestable as reason:
+        return decoding_plan.plan(project)
+    except decoding_plan.Untestable as reason:
         if {DECODE, MLLR} & {*choice.named}:
             raise
         log.warning("the model will not be tested: %s", reason)

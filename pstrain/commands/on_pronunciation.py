@@ -17,7 +17,7 @@ from pstrain.commands.options import (
     subcommand,
 )
 from pstrain.neural.symbols import DEFAULT_ENCODER
-from pstrain.pronunciation import self_test, teaching
+from pstrain.pronunciation import embedder_training, self_test
 from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
 from pstrain.pronunciation.self_test import DamageResult
 
@@ -133,13 +133,16 @@ def _damage_table(results: list[DamageResult]) -> str:
     option("--scores FILE", f"ratings of some or all utterances, to calibrate by: {_RATINGS}"),
     option("--fine-tune", "also train the encoder, which calls for a GPU"),
     option(
-        "--epochs N", "the most epochs (default: %(default)s)", type=int, default=teaching.EPOCHS
+        "--epochs N",
+        "the most epochs (default: %(default)s)",
+        type=int,
+        default=embedder_training.EPOCHS,
     ),
     option(
         "--target-error-rate P",
         "stop at this phone error rate (default: %(default)s)",
         type=float,
-        default=teaching.TARGET_ERROR_RATE,
+        default=embedder_training.TARGET_ERROR_RATE,
     ),
 )
 def train_embedder(**options: Any) -> Reply:

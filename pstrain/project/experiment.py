@@ -17,7 +17,7 @@ from pstrain.project.chain import TrainedModel
 from pstrain.project.data import ProjectData
 from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
 from pstrain.project.lists import DataFolder
-from pstrain.project.recipe import TrainingRecipe, Traits
+from pstrain.project.recipe import CorpusTraits, TrainingRecipe
 from pstrain.project.settings import Settings
 from pstrain.project.split import SplitFiles, SplitSummary
 from pstrain.runner import Run, Step, progress
@@ -57,18 +57,18 @@ def opened(
 class Experiment:
     def __init__(self, run: Run, project: Project) -> None:
         self.run, self.project = run, project
-        self.material = ProjectData(project.root, project.settings)
-        self.split_files = SplitFiles(project.folder / "etc", self.material)
+        self.data = ProjectData(project.root, project.settings)
+        self.split_files = SplitFiles(project.folder / "etc", self.data)
         self._ci_choice = project.places.work / "ci_config.json"
 
     def validate(self) -> None:
-        material, settings = self.material, self.project.settings
+        data, settings = self.data, self.project.settings
         self.run.begin_stage("corpus")
         cepstra.config(settings)
-        Validation([str(error) for error in material.missing()]).raise_errors()
+        Validation([str(error) for error in data.missing()]).raise_errors()
 
         def work(_: Step) -> None:
-            found = validation.validate(material, triphones=False)
+            found = validation.validate(data, triphones=False)
             for notice in found.notices:
                 self.run.progress.make_room()
                 log.warning("%s", notice)
@@ -76,14 +76,14 @@ class Experiment:
             for line in found.summary():
                 self.run.progress.say(line)
 
-        sources = material.text_sources(), material.word_sources(), material.audio_files()
+        sources = data.text_sources(), data.word_sources(), data.audio_files()
         limits = settings.audio.sample_rate, settings.training.max_skip_fraction, settings.corpus
         self.run.step(f"validate for {self.project.config}", work, uses=(sources, limits), makes=[])
 
     def split(self, options: Mapping[str, float], *, force: bool = False) -> SplitSummary | None:
         """Return None in a dry run that has yet to split."""
         files = self.split_files
-        if options and self.material.test_ids():
+        if options and self.data.test_ids():
             raise UsageError(
                 "the project has a test corpus, so leave out --test-fraction and --seed"
             )
@@ -96,7 +96,7 @@ class Experiment:
             self.run.progress.say(str(division))
             return asdict(division)
 
-        uses = self.material.text_sources(), chosen
+        uses = self.data.text_sources(), chosen
         result = self.run.step("split", work, uses=uses, makes=files.paths, shared=True)
         if options and result and result["by_user"]:
             log.warning(
@@ -107,11 +107,11 @@ class Experiment:
     def prepare(self, options: Mapping[str, float] | None = None) -> DataFolder:
         self.validate()
         self.split(options or {})
-        return lists.prepare(self.run, self.material, self.split_files, self.project.places.work)
+        return lists.prepare(self.run, self.data, self.split_files, self.project.places.work)
 
     def build(self, prepared: DataFolder, target: str, ci_config: str | None) -> TrainedModel:
         project = self.project
-        validation.check_target(self.material, prepared, target, decoded=False)
+        validation.check_target(self.data, prepared, target, decoded=False)
         phones = self._borrowed_phones(prepared, target, ci_config) if ci_config else None
         if targets.has_triphones(target) and not self.run.dry and ci_config != self.ci_config():
             write_json(self._ci_choice, {"name": ci_config})
@@ -132,25 +132,25 @@ class Experiment:
 
     def recipe(self, prepared: DataFolder, project: Project | None = None) -> TrainingRecipe:
         """Return the settings with the rules applied, by default for the open configuration."""
-        material, speech, project = self.material, prepared.unscreened, project or self.project
+        data, speech, project = self.data, prepared.unscreened, project or self.project
 
         def work(_: Step) -> dict[str, Any]:
             lines = transcript.read(speech.transcription)
             names, words = {line.id for line in lines}, {x for line in lines for x in line.words}
-            own = [each for each in material.corpus if material.name_of(each.audio) in names]
+            own = [each for each in data.corpus if data.name_of(each.audio) in names]
             hours = round(sum(each.duration() for each in own) / 3600, 3)
-            return asdict(Traits(hours, len(Corpus(own).speakers), len(words - set(MARKERS))))
+            return asdict(CorpusTraits(hours, len(Corpus(own).speakers), len(words - set(MARKERS))))
 
-        uses = speech.transcription, material.text_sources(), material.audio_files()
+        uses = speech.transcription, data.text_sources(), data.audio_files()
         traits = self.run.step(
             f"size up the speech for {project.config}", work, uses=uses, makes=[]
         )
-        return TrainingRecipe(project.settings, project.pinned, Traits(**traits or {}))
+        return TrainingRecipe(project.settings, project.pinned, CorpusTraits(**traits or {}))
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:
         """Bring a target up to date in the way that it was last built."""
         if target == targets.UNTIED:
-            validation.check_target(self.material, prepared, target, decoded=True)
+            validation.check_target(self.data, prepared, target, decoded=True)
         ci_config = self.ci_config() if targets.has_triphones(target) else None
         return self.build(prepared, target, ci_config)
 

@@ -21,7 +21,7 @@ VARIANCE_SCALE = 1.2
 
 
 @dataclass(frozen=True)
-class Traits:
+class CorpusTraits:
     """What the rules know of the training set."""
 
     hours: float = 1
@@ -45,7 +45,7 @@ def usual_senones(hours: float) -> int:
 class TrainingRecipe:
     """The settings of a continuous model once the rules have filled them in, with the reasons."""
 
-    def __init__(self, settings: Settings, pinned: frozenset[str], traits: Traits) -> None:
+    def __init__(self, settings: Settings, pinned: frozenset[str], traits: CorpusTraits) -> None:
         self.settings, self._pinned, self._traits = settings, pinned, traits
         self.values: dict[str, Any] = {}  # what the rules set, by the settings' full names
         self.choices: list[RuleChoice] = []

@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 
 from pstrain import files
-from pstrain.alignment.texts import write_guesses
 from pstrain.corpus import quality, unknown_words
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
@@ -18,7 +17,7 @@ from pstrain.project.data import ProjectData
 from pstrain.project.lists import DataFolder
 from pstrain.steps import model_size
 from pstrain.steps.model_size import Advice, ModelSize
-from pstrain.text import guessing
+from pstrain.text import guess_files, guessing
 from pstrain.text import lexicon as lexicons
 from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
@@ -145,7 +144,7 @@ class _ProjectValidator(Validator):
 
     def _write_guesses(self, guesses: list[Entry]) -> None:
         path = self.data.root / layout.GUESSES
-        write_guesses(guesses, path)
+        guess_files.write(guesses, path)
         self.result.guessed_words = words = [e.word for e in guesses if e.word == base_word(e.word)]
         if words:
             advice = f"To correct any, copy its line from {path} to {layout.PATCH}"

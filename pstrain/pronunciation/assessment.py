@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from pstrain import extras, files, ownership, parallel, progress_bar
-from pstrain.alignment import speech, texts, time_files
+from pstrain.alignment import skips, speech, texts, time_files
 from pstrain.calls import public
 from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
 from pstrain.corpus.corpus import Corpus
@@ -21,19 +21,20 @@ from pstrain.files import Place
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel, as_model
 from pstrain.progress_bar import Advance
-from pstrain.pronunciation import calibrating, expectations, judging, page, posteriors, ratings
+from pstrain.pronunciation import calibrating, expectations, page, phone_scores, posteriors, ratings
 from pstrain.pronunciation import calibration as calibrations
 from pstrain.pronunciation import self_test as self_testing
-from pstrain.pronunciation.assessor import Assessor
 from pstrain.pronunciation.calibrating import RatedSentence
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.cleaned import cleaned
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.goodness import THRESHOLD, ScoredUtterance
-from pstrain.pronunciation.judging import Examiner, Measured
+from pstrain.pronunciation.phone_scores import Measured, PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
 from pstrain.pronunciation.self_test import DamageResult
+from pstrain.pronunciation.sentence_aligner import SentenceAligner
 from pstrain.pronunciation.sentences import AlignedSpeech
+from pstrain.text import guess_files
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
 
@@ -44,7 +45,7 @@ log = logging.getLogger(__name__)
 
 _ALIGNING_SHARE = 0.1  # of the work, when there is an embedder
 
-Examined = tuple[AlignedSpeech, list[Measured]]
+MeasuredSpeech = tuple[AlignedSpeech, list[Measured]]
 
 
 @dataclass(frozen=True)
@@ -104,28 +105,28 @@ def gop(
     _check_outputs(outputs, inputs, model, corpus)
     rated = ratings.read(Path(calibrate)) if calibrate else {}
     lexicon, read = expectations.read(model, corpus, lists, dictionary, language, unknown_words)
-    assessor = Assessor(model, lexicon, evidence, jobs or parallel.usable_cores())
+    aligner = SentenceAligner(model, lexicon, evidence, jobs or parallel.usable_cores())
     utterances = _sample(corpus) if self_test and not (named or calibrate) else list(corpus)
     if trim or noise_subtraction:
         clean = partial(
             cleaned, rate=model.sample_rate, trim=trim, noise_subtraction=noise_subtraction
         )
-        utterances = list(parallel.ordered_map(clean, utterances, assessor.n_threads))
+        utterances = list(parallel.ordered_map(clean, utterances, aligner.n_threads))
 
-    with _loaded(embedder, model, assessor.n_threads) as neural:
-        examiner, owners = Examiner(model, threshold, neural), _fingerprints(model, neural)
+    with _loaded(embedder, model, aligner.n_threads) as neural:
+        measurer, owners = PhoneMeasurer(model, threshold, neural), _fingerprints(model, neural)
         scale = None if calibrate else _calibration(calibration, owners, neural)
         with progress_bar.shown(progress) as advance:
-            examined, skipped = _examine(assessor, examiner, utterances, read, advance)
-        speech.report(skipped, len(examined))
-        scale = scale or calibrating.fit(_rated(examined, rated), *owners, lists[-1])
+            measured_speech, skipped = _measure_all(aligner, measurer, utterances, read, advance)
+        skips.report(skipped, len(measured_speech))
+        scale = scale or calibrating.fit(_rated(measured_speech, rated), *owners, lists[-1])
         damage = None
         if self_test:
-            sentences = [sentence for each, _ in examined for sentence in each.sentences]
+            sentences = [sentence for each, _ in measured_speech for sentence in each.sentences]
             with progress_bar.shown(progress) as advance:
-                damage = self_testing.run(assessor, examiner, scale, sentences, advance)
+                damage = self_testing.run(aligner, measurer, scale, sentences, advance)
 
-    scores = [judging.scored(*each, scale) for each in examined]
+    scores = [phone_scores.scored(*each, scale) for each in measured_speech]
     if html:  # first, since it reads the audio again and so is the likelier to fail
         with ownership.beside(Path(html)).writing():
             page.write(Path(html), scores, skipped, corpus, model.sample_rate, scale)
@@ -134,7 +135,7 @@ def gop(
             files.write_text(Path(output), time_files.json_lines(scores))
     if calibrate:
         _keep(scale, kept)
-    texts.list_guesses(scores, lexicon, Path(named) if named else None, names_of(dictionary))
+    guess_files.publish_heard(scores, lexicon, Path(named) if named else None, names_of(dictionary))
     return PronunciationScores(scores, skipped, scale, damage)
 
 
@@ -179,7 +180,7 @@ def _loaded(
 
 
 def _fingerprints(model: AcousticModel, neural: "Embedder | None") -> tuple[str, str | None]:
-    return judging.fingerprint(model), neural.head.fingerprint() if neural else None
+    return phone_scores.fingerprint(model), neural.head.fingerprint() if neural else None
 
 
 def _calibration(
@@ -191,34 +192,36 @@ def _calibration(
     return calibrations.choose(*owners, own)
 
 
-def _examine(
-    assessor: Assessor,
-    examiner: Examiner,
+def _measure_all(
+    aligner: SentenceAligner,
+    measurer: PhoneMeasurer,
     corpus: Sequence[Utterance],
     read: texts.Texts,
     advance: Advance,
-) -> tuple[list[Examined], list[Skip]]:
-    share = _ALIGNING_SHARE if examiner.embedder else 1
-    aligned, skipped = assessor.align(corpus, read, progress_bar.part(advance, share))
-    examined = []
+) -> tuple[list[MeasuredSpeech], list[Skip]]:
+    share = _ALIGNING_SHARE if measurer.embedder else 1
+    aligned, skipped = aligner.align(corpus, read, progress_bar.part(advance, share))
+    measured_speech = []
     n_sentence = sum(len(each.sentences) for each in aligned)
     for each in aligned:
         measured = []
         try:
             for sentence in each.sentences:
-                measured.append(examiner.measure(sentence))
+                measured.append(measurer.measure(sentence))
                 advance((1 - share) / n_sentence)
-            examined.append((each, measured))
+            measured_speech.append((each, measured))
         except InputError as error:
             skipped.append(Skip(each.utterance.id, describe(error)))
-    return examined, sorted(skipped)
+    return measured_speech, sorted(skipped)
 
 
-def _rated(examined: Sequence[Examined], rated: Mapping[str, Ratings]) -> list[RatedSentence]:
-    folds = calibrating.folds([x.utterance for x, _ in examined if x.utterance.id in rated])
+def _rated(
+    measured_speech: Sequence[MeasuredSpeech], rated: Mapping[str, Ratings]
+) -> list[RatedSentence]:
+    folds = calibrating.folds([x.utterance for x, _ in measured_speech if x.utterance.id in rated])
     return [
         RatedSentence(folds[name], own.names, own.measures, ratings.of_sentence(x, rated[name]))
-        for each, measured in examined
+        for each, measured in measured_speech
         if (name := each.utterance.id) in rated
         for x, own in zip(each.sentences, measured, strict=True)
     ]

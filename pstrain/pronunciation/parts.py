@@ -9,7 +9,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import pieces
 from pstrain.hmm.pieces import Piece
-from pstrain.hmm.placing import Placer
+from pstrain.hmm.recording_search import RecordingSearch
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.timing import Stretch
 from pstrain.model import AcousticModel
@@ -53,9 +53,11 @@ def divide(
 ) -> Division:
     """Divide one recording. A word is left out only if there is no sound that could be it."""
     (frames,) = sound.cepstra([model.front_end], n_threads)
-    placer = Placer(scorer, lexicon, text, frames, model.config.vectors, n_threads, advance)
-    cut, is_sound = placer.cut(keeps_misfits=True)
-    cut, is_free = cut or [placer.whole()], np.ones(len(frames), bool)
+    search = RecordingSearch(
+        scorer, lexicon, text, frames, model.config.vectors, n_threads, advance
+    )
+    cut, is_sound = search.cut(keeps_misfits=True)
+    cut, is_free = cut or [search.whole()], np.ones(len(frames), bool)
     for _, first, end in cut:
         is_free[first:end] = False
     step = model.front_end.shift / model.front_end.samprate

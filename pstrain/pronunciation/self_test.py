@@ -14,10 +14,10 @@ from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry
 from pstrain.progress_bar import Advance
 from pstrain.pronunciation import expectations, listed_phones
-from pstrain.pronunciation.assessor import Assessor
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.goodness import ScoredPhone
-from pstrain.pronunciation.judging import Examiner
+from pstrain.pronunciation.phone_scores import PhoneMeasurer
+from pstrain.pronunciation.sentence_aligner import SentenceAligner
 from pstrain.pronunciation.sentences import Sentence
 
 KINDS = ("silence", "noise", "low-pass")
@@ -42,8 +42,8 @@ class Trial(NamedTuple):
 
 
 def run(
-    assessor: Assessor,
-    examiner: Examiner,
+    aligner: SentenceAligner,
+    measurer: PhoneMeasurer,
     calibration: Calibration,
     sentences: Sequence[Sentence],
     advance: Advance,
@@ -51,8 +51,8 @@ def run(
     """Return a result for the undamaged speech, and for each kind of damage."""
 
     def scored(trials: Sequence[Trial], kind: str) -> Iterator[list[ScoredPhone]]:
-        for own in damaged(assessor, trials, kind):
-            yield [phone for each in own for phone in examiner.measure(each).scored(calibration)]
+        for own in damaged(aligner, trials, kind):
+            yield [phone for each in own for phone in measurer.measure(each).scored(calibration)]
             advance(1 / (1 + len(KINDS)) / len(trials))
 
     trials = choose(sentences, MAX_TRIALS)
@@ -80,11 +80,13 @@ def choose(sentences: Sequence[Sentence], n_trial: int) -> list[Trial]:
     return [every[n] for n in np.random.default_rng(0).permutation(len(every))[:n_trial]]
 
 
-def damaged(assessor: Assessor, trials: Sequence[Trial], kind: str) -> Iterator[list[Sentence]]:
+def damaged(
+    aligner: SentenceAligner, trials: Sequence[Trial], kind: str
+) -> Iterator[list[Sentence]]:
     """Yield each trial's damaged speech, aligned anew with the phones that it had."""
     import soundfile
 
-    model, rng, corpus = assessor.model, np.random.default_rng(0), list[Utterance]()
+    model, rng, corpus = aligner.model, np.random.default_rng(0), list[Utterance]()
     with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
         for number, (original, target) in enumerate(trials):
             samples = original.samples(rate := model.sample_rate)
@@ -95,7 +97,7 @@ def damaged(assessor: Assessor, trials: Sequence[Trial], kind: str) -> Iterator[
         lexicon = expectations.empty_lexicon(model)
         listed = {str(n): _entries(x.original, model.phones) for n, x in enumerate(trials)}
         texts = expectations.add(listed, lexicon)
-        aligned, _ = replace(assessor, lexicon=lexicon).align(corpus, texts)
+        aligned, _ = replace(aligner, lexicon=lexicon).align(corpus, texts)
         found = {each.utterance.id: each.sentences for each in aligned}
         yield from (found.get(each.id, []) for each in corpus)
 

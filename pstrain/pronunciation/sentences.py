@@ -13,7 +13,7 @@ from pstrain.formats import audio
 from pstrain.formats.mdef import ModelDef
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import pieces
-from pstrain.hmm.placement import SpokenWord
+from pstrain.hmm.spoken_words import SpokenWord
 from pstrain.hmm.timing import Stretch
 from pstrain.pronunciation.parts import Part
 from pstrain.pronunciation.posteriors import FrameEvidence

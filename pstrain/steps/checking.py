@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain.alignment.texts import report_guesses
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError
@@ -16,7 +15,7 @@ from pstrain.steps import model_size
 from pstrain.steps.list_validation import ListValidator, unspoken_notices
 from pstrain.steps.model_size import Advice, ModelSize
 from pstrain.steps.options import TrainingData
-from pstrain.text import lexicon
+from pstrain.text import guess_files, lexicon
 from pstrain.text.guessing import Guesser
 from pstrain.text.spelling import bare
 from pstrain.text.tokens import tokenise
@@ -95,7 +94,7 @@ def complete_dictionary(run: Run, given: Path, corpus: CorpusFiles) -> None:
         words = {guesser.headword(bare(word)) for word in words if not known.candidates(word)}
         guesses = guesser.entries(sorted(words - {""}))
         step.write_entries(corpus.dictionary, [*dictionary.read(given), *guesses])
-        report_guesses(guesses, corpus.dictionary)
+        guess_files.report(guesses, corpus.dictionary)
 
     uses = given, corpus.fillers, corpus.transcription
     run.step("guess the unknown words", work, uses=uses, makes=[corpus.dictionary])

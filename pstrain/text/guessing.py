@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pstrain.errors import InputError
 from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry, Phones, base_word
+from pstrain.formats.dictionary import Entry, Phones
 from pstrain.formats.transcript import PAUSE
 from pstrain.text import rules, spelling
 from pstrain.text.lexicon import REMARK, Lexicon
@@ -19,10 +19,6 @@ CHOICES = (GUESS, "skip")  # what may be done about an unknown word
 FILE = "guessed.dict"
 N_GUESS, MIN_SHARE = 3, 0.05  # a guess competes if it is this likely beside the best one
 MIN_ENTRIES = 200  # a smaller dictionary cannot teach its spelling
-_HEADING = """\
-# These pronunciations were guessed. Correct them, and keep the file under another name:
-# as a project's shared/patch.dict, or to give as a further --dictionary.
-"""
 
 
 def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> None:
@@ -47,15 +43,6 @@ def advice(unknown: Sequence[str], lexicon: Lexicon) -> str:
     if not lexicon.language and any(letter.isdigit() for word in unknown for letter in word):
         return "; give --language to have numbers read out"
     return f"; {hint}" if (hint := lexicon.hint(unknown[0])) else ""
-
-
-def listing(entries: Iterable[Entry]) -> str:
-    """Return the text of a file of guesses. Each word's are numbered afresh, in their order."""
-    by_word = defaultdict(list)
-    for entry in entries:
-        by_word[base_word(entry.word)].append(entry.phones)
-    numbered = (dictionary.variants(w, dict.fromkeys(by_word[w]), Path()) for w in sorted(by_word))
-    return _HEADING + "".join(map(dictionary.as_text, numbered))
 
 
 class Guesser:

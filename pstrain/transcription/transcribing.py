@@ -12,7 +12,7 @@ import numpy as np
 
 from pstrain import ownership, parallel, progress_bar
 from pstrain.adaptation import methods
-from pstrain.alignment import speech
+from pstrain.alignment import skips, speech
 from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus import layouts
@@ -96,7 +96,7 @@ def transcribe(
             else:
                 result.transcripts.append(outcome[0])
                 pieces += ((outcome[0], piece) for piece in outcome[1])
-        speech.report(result.skipped, len(result.transcripts), "recording")
+        skips.report(result.skipped, len(result.transcripts), "recording")
         parts, n_worker = [piece for _, piece in pieces], max(1, min(n_threads, len(pieces)))
         with Recognizer(model, dictionary, lm, grammar, n_worker, keywords=keywords) as recognizer:
             each_pass = progress_bar.part(advance, 1 / (1 + adapt))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pstrain.alignment import speech
+from pstrain.alignment import skips
 from pstrain.hmm.search import Skip
 
 
@@ -33,5 +33,5 @@ def test_each_cause_is_named_once_with_its_count(command, model, make_corpus, tm
 
 
 def test_causes_of_many_kinds_do_not_flood(caplog):
-    speech.report([Skip(f"u{n}", "x" * (n + 1)) for n in range(50)], 1)
+    skips.report([Skip(f"u{n}", "x" * (n + 1)) for n in range(50)], 1)
     assert len(caplog.records) == 11 and "40 more" in caplog.text

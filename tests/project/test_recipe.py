@@ -13,11 +13,11 @@ from projects import Project, Source, succeed, work_done
 
 from pstrain.formats import arg_file, mdef, mdef_table, parameters
 from pstrain.project import cepstra, configuration
-from pstrain.project.recipe import TrainingRecipe, Traits
+from pstrain.project.recipe import CorpusTraits, TrainingRecipe
 from pstrain.project.settings import AudioSettings, FeatureSettings, Settings, TrainingSettings
 
 QUICK = "training: {densities: 8, copies: 3, tied: {n_iterations: 2}}"
-COMMANDS, DICTATION = Traits(1, 50, 100), Traits(1, 50, 5000)
+COMMANDS, DICTATION = CorpusTraits(1, 50, 100), CorpusTraits(1, 50, 5000)
 
 
 def create(folder, source, settings=QUICK):
@@ -100,7 +100,7 @@ def test_a_few_utterances_at_8_khz_give_a_model(demo_corpus, tmp_path):
 def test_the_rules_follow_the_corpus():
     commands, dictation, long = (
         TrainingRecipe(Settings(), frozenset(), x).settings
-        for x in (COMMANDS, DICTATION, Traits(500, 1, 9))
+        for x in (COMMANDS, DICTATION, CorpusTraits(500, 1, 9))
     )
     assert commands.training.for_grammars and not dictation.training.for_grammars
     assert commands.features.remove_noise and not dictation.features.remove_noise
@@ -108,7 +108,7 @@ def test_the_rules_follow_the_corpus():
         [bool(x.seed) for x in y.training.altered_copies()] for y in (commands, dictation, long)
     ]
     assert degraded == [[True] * 6, [False, True] * 3, [True] * 2]
-    sparse = TrainingRecipe(Settings(), frozenset(), Traits(0.4, 1, 1100)).settings.training
+    sparse = TrainingRecipe(Settings(), frozenset(), CorpusTraits(0.4, 1, 1100)).settings.training
     assert (sparse.degraded_share, len(sparse.altered_copies())) == (0.5, 5)
     assert sparse.frames_per_density == 40 * (1 + 5)
     assert commands.training.senones < dictation.training.senones < long.training.senones == 5000

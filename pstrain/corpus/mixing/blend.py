@@ -19,7 +19,7 @@ from pstrain.errors import InputError
 from pstrain.files import Place
 from pstrain.formats import table
 from pstrain.formats.dictionary import base_word
-from pstrain.text import guessing
+from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import read_lexicon
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import tokenise
@@ -87,7 +87,7 @@ def _blend(
         if lexicon and lexicon.guessed:
             used = {w for x in kept.values() for w in tokenise(x.utterance.text, lexicon).spelt}
             guesses = [e for e in lexicon.entries.values() if e.word in lexicon.guessed]
-            text = guessing.listing(entry for entry in guesses if base_word(entry.word) in used)
+            text = guess_files.as_text(entry for entry in guesses if base_word(entry.word) in used)
             (draft / guessing.FILE).write_bytes(files.encode(text))
         _publish(draft, recipe.output)
     return summarise((source.name for source in recipe.sources), sets, dropped)

@@ -15,10 +15,10 @@ from pstrain.frontend import vtln
 from pstrain.frontend.recording import Recording
 from pstrain.hmm.alignment import AlignedUtterance, Aligner
 from pstrain.hmm.batches import Batch
-from pstrain.hmm.placement import spoken_words, with_unspoken
-from pstrain.hmm.placing import AlignedPiece
+from pstrain.hmm.recording_search import AlignedPiece
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.search import Skip
+from pstrain.hmm.spoken_words import spoken_words, with_unspoken
 from pstrain.hmm.timing import Stretch, boundaries_ms
 from pstrain.model import AcousticModel
 from pstrain.progress_bar import Advance, ignore
@@ -34,7 +34,7 @@ _Outcomes = dict[str, list[Sentence] | Skip]  # by the id of a part
 
 
 @dataclass(frozen=True)
-class Assessor:
+class SentenceAligner:
     model: AcousticModel
     lexicon: Lexicon
     evidence: float
@@ -47,7 +47,7 @@ class Assessor:
         scorer, results = self.model.scorer(), list[AlignedSpeech | Skip]()
         sound_of = partial(Recording.of_utterance, rate=self.model.front_end.samprate)
         divide = partial(parts.divide, self.model, scorer, self.lexicon)
-        dividing = progress_bar.part(advance, 2 * _DIVIDING_SHARE)  # a placer reports a half
+        dividing = progress_bar.part(advance, 2 * _DIVIDING_SHARE)  # its search reports a half
         divided: list[tuple[Utterance, Division, list[Part]]] = []
         for whole, each in speech.each_recording(
             corpus, texts, sound_of, divide, self.n_threads, dividing

@@ -24,7 +24,7 @@ _LAYERS = "layers."  # starts the names of a tuned encoder's tensors
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingLoop:
     encoder: Encoder
     n_phone: int
     fine_tunes: bool
@@ -64,7 +64,7 @@ class Course:
         runtime.write(self.checkpoint, vars(head) | layers | history)
 
     def _resume(self, trainer: Trainer) -> list[Epoch]:
-        """Go on from the checkpoint, unless it lies past where this course would have ended."""
+        """Go on from the checkpoint, unless it lies past where this run would have ended."""
         if not self.checkpoint.is_file():
             return []
         tensors = runtime.read(self.checkpoint)

@@ -24,7 +24,7 @@ from pstrain.neural.trainer import Trainer
 from pstrain.pronunciation import calibrating, ratings
 from pstrain.pronunciation.calibrating import RatedSentence
 from pstrain.pronunciation.embedding import PhoneMap
-from pstrain.pronunciation.judging import Examiner
+from pstrain.pronunciation.phone_scores import PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
 from pstrain.pronunciation.sentences import AlignedSpeech, Sentence
 
@@ -34,7 +34,7 @@ _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.1, 500  # of each source's utterances
 _MIN_RATING = 1.5  # of a phone to learn from
 
 
-class Lesson(NamedTuple):
+class LabelledSentence(NamedTuple):
     utterance: Utterance
     sentence: Sentence
     ratings: Float64 | None
@@ -42,7 +42,7 @@ class Lesson(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Labeller:
     """Makes the sentences of one corpus into examples for one embedder."""
 
     model: AcousticModel
@@ -52,16 +52,16 @@ class Lessons:
 
     def of_speech(
         self, speech: Sequence[AlignedSpeech], rated: Mapping[str, Ratings], progress: TextIO | None
-    ) -> list[Lesson]:
-        pairs, lessons = [(x.utterance, each) for x in speech for each in x.sentences], []
+    ) -> list[LabelledSentence]:
+        pairs, labelled = [(x.utterance, each) for x in speech for each in x.sentences], []
         with progress_bar.shown(progress) as advance:
             for utterance, sentence in pairs:
                 own = rated.get(utterance.id)
                 scores = ratings.of_sentence(sentence, own) if own else None
                 example = self._example(sentence, scores, utterance.metadata.get("source", ""))
-                lessons.append(Lesson(utterance, sentence, scores, example))
+                labelled.append(LabelledSentence(utterance, sentence, scores, example))
                 advance(1 / len(pairs))
-        return lessons
+        return labelled
 
     def _example(self, sentence: Sentence, scores: Float64 | None, source: str) -> Example:
         samples = sentence.samples(RATE)
@@ -76,46 +76,54 @@ class Lessons:
         return Example(partial(sentence.samples, RATE), cached, frames, labels, source)
 
     def rated_as_new(
-        self, lessons: Sequence[Lesson], training: Sequence[Lesson], trainer: Trainer, n_epoch: int
+        self,
+        labelled: Sequence[LabelledSentence],
+        training: Sequence[LabelledSentence],
+        trainer: Trainer,
+        n_epoch: int,
     ) -> Iterator[RatedSentence]:
         """Measure each rated sentence by a head that has not heard its speaker.
 
         A head is too sure of what it was trained on, so another is trained for each fold.
         """
-        rated = [each for each in lessons if each.ratings is not None]
-        folds, examiner = calibrating.folds([x.utterance for x in rated]), Examiner(self.model)
+        rated = [each for each in labelled if each.ratings is not None]
+        folds, measurer = calibrating.folds([x.utterance for x in rated]), PhoneMeasurer(self.model)
         n_phone = len(self.phone_map.phones)
         for fold in sorted(set(folds.values())):
-            judge, others = (
+            unbiased, others = (
                 trainer,
                 [x.example for x in training if folds.get(x.utterance.id) != fold],
             )
             if 0 < len(others) < len(training):
-                judge = Trainer(others, n_phone, None)
+                unbiased = Trainer(others, n_phone, None)
                 for epoch in range(1, n_epoch + 1):
-                    judge.train(epoch)
+                    unbiased.train(epoch)
             for utterance, sentence, scores, example in rated:
                 if folds[utterance.id] == fold and scores is not None:
                     neural = self.phone_map.evidence(
-                        sentence, judge.log_posteriors(example, n_epoch)
+                        sentence, unbiased.log_posteriors(example, n_epoch)
                     )
-                    own = examiner.fused(sentence, neural)
+                    own = measurer.fused(sentence, neural)
                     yield RatedSentence(fold, own.names, own.measures, scores)
 
 
-def split(lessons: Sequence[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
-    """Return lessons to train on and to test on. Every source holds out speakers of its own."""
+def split(
+    labelled: Sequence[LabelledSentence],
+) -> tuple[list[LabelledSentence], list[LabelledSentence]]:
+    """Return sentences to train on and to test on. Every source holds out speakers of its own."""
     by_source: dict[str, dict[str, Utterance]] = defaultdict(dict)
-    for each in lessons:
+    for each in labelled:
         by_source[each.example.source][each.utterance.id] = each.utterance
     held = set[str]()
     for own in by_source.values():
         share = min(_HELD_OUT_SHARE, _MAX_HELD_OUT / len(own))
         held.update(each.id for each in splitting.split(list(own.values()), share, 0)[1])
-    is_held = [each.utterance.id in held for each in lessons]
+    is_held = [each.utterance.id in held for each in labelled]
     if not held:  # as when the corpus is one long recording
-        is_held = [place % round(1 / _HELD_OUT_SHARE) == 1 for place in range(len(lessons))]
-    training, tests = ([x for x, y in zip(lessons, is_held, strict=True) if y == z] for z in (0, 1))
+        is_held = [place % round(1 / _HELD_OUT_SHARE) == 1 for place in range(len(labelled))]
+    training, tests = (
+        [x for x, y in zip(labelled, is_held, strict=True) if y == z] for z in (0, 1)
+    )
     if not tests:
         raise InputError("there are too few sentences to train on some and test on others")
     speakers = [{each.utterance.speaker for each in own} for own in (training, tests)]

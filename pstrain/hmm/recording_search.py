@@ -41,7 +41,7 @@ class AlignedPiece(NamedTuple):
 
 
 @dataclass(eq=False)
-class Placer:
+class RecordingSearch:
     """The search for one text in one recording's features."""
 
     scorer: Scorer

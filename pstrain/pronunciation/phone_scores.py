@@ -39,7 +39,7 @@ class Measured(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Examiner:
+class PhoneMeasurer:
     """Measures sentences with an acoustic model, and perhaps with an embedder too."""
 
     model: AcousticModel

@@ -8,7 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from pstrain import drafts, extras, files, locks, ownership, parallel, progress_bar
-from pstrain.alignment import speech
+from pstrain.alignment import skips, speech
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError, UsageError
@@ -22,14 +22,14 @@ from pstrain.pronunciation import (
     calibrating,
     calibration,
     expectations,
-    judging,
+    phone_scores,
     posteriors,
     ratings,
 )
-from pstrain.pronunciation.assessor import Assessor
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.ratings import Ratings
+from pstrain.pronunciation.sentence_aligner import SentenceAligner
 from pstrain.pronunciation.sentences import AlignedSpeech
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.guessing import GUESS
@@ -84,39 +84,41 @@ def train_embedder(
         )
     lexicon, read = expectations.read(model, corpus, lists, dictionary, language, unknown_words)
 
-    from pstrain.neural import course, embedder, examples, runtime
+    from pstrain.neural import embedder, examples, runtime, training_loop
     from pstrain.neural.encoder import Encoder
-    from pstrain.pronunciation import lessons as teaching
+    from pstrain.pronunciation import embedder_examples
 
     with runtime.using(n_threads):
         network = Encoder(str(encoder), layer)
-        assessor = Assessor(model, lexicon, posteriors.EVIDENCE, n_threads)
+        aligner = SentenceAligner(model, lexicon, posteriors.EVIDENCE, n_threads)
         with progress_bar.shown(progress) as advance:
-            aligned, skipped = assessor.align(corpus, read, advance)
-        speech.report(skipped, len(aligned))
+            aligned, skipped = aligner.align(corpus, read, advance)
+        skips.report(skipped, len(aligned))
         for path in lists:
             calibrating.check_enough(_all_ratings(aligned, rated), path)
         phone_map = PhoneMap(_spoken_phones(aligned, model), model.mdef)
         with locks.held(folder / _LOCK, folder):
             (cache := folder / CACHE).mkdir(exist_ok=True)
-            maker = teaching.Lessons(model, phone_map, network, cache)
-            lessons = maker.of_speech(aligned, rated, progress)
+            labeller = embedder_examples.Labeller(model, phone_map, network, cache)
+            labelled = labeller.of_speech(aligned, rated, progress)
             # A tuned encoder cannot be trained again for each fold, so it hears no rated speech.
-            split = teaching.split([x for x in lessons if x.ratings is None or not fine_tune])
+            split = embedder_examples.split(
+                [x for x in labelled if x.ratings is None or not fine_tune]
+            )
             training, tests = ([each.example for each in own] for own in split)
             checkpoint = examples.checkpoint_for((training, tests), fine_tune, cache)
             plan = network, len(phone_map.phones), fine_tune, epochs, target_error_rate, checkpoint
-            trainer, history = course.Course(*plan).run(training, tests, progress)
+            trainer, history = training_loop.TrainingLoop(*plan).run(training, tests, progress)
             fitted = None
             if scores:
-                sentences = list(maker.rated_as_new(lessons, split[0], trainer, len(history)))
-                owners = judging.fingerprint(model), trainer.head.fingerprint()
+                sentences = list(labeller.rated_as_new(labelled, split[0], trainer, len(history)))
+                owners = phone_scores.fingerprint(model), trainer.head.fingerprint()
                 fitted = calibrating.fit(sentences, *owners, Path(scores))
             with drafts.folder_in(folder) as draft, files.blaming(folder, draft):
                 made = embedder.Embedder(draft, network, trainer.head, list(phone_map.phones))
                 made.save(is_fine_tuned=fine_tune)
                 _publish(draft, folder, history, fitted)
-            examples.prune(cache, [checkpoint, *(each.example.cached for each in lessons)])
+            examples.prune(cache, [checkpoint, *(each.example.cached for each in labelled)])
     return TrainedEmbedder(folder, history, fitted, skipped)
 
 
