@@ -13,8 +13,8 @@ from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
 from pstrain.alignment import cutting, skips, speech, texts
 from pstrain.calls import public
-from pstrain.corpus.corpus import Corpus
-from pstrain.errors import InputError, UsageError, some_of
+from pstrain.corpus.corpus import Corpus, untranscribed_in
+from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
 from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, base_word
@@ -101,20 +101,11 @@ def adapt(
         corpus, tests = speech.read_corpus(corpus, audio, transcription), Corpus([])
         if test_audio or test_transcription:
             tests = Corpus.read(test_audio or audio, test_transcription)
-        _report_untranscribed(corpus, tests)
+        Corpus([], untranscribed_in(corpus, tests)).report_untranscribed()
         lexicon, test = model.lexicon(dictionary, language), None
         if tests:
             test = AdaptationTest(tests, corpus, model.front_end, lexicon, lm, n_threads)
-        uncut = []
-        if long := [each for each in corpus if cutting.is_long(each)]:
-            cutter, has_others = as_model(segment_with or model), len(long) < len(corpus)
-            words = lexicon
-            if segment_with:
-                words = cutting.lexicon_for(cutter, lexicon.decodable(), lexicon.language)
-            cut = cutting.cut_for_training(
-                cutter, long, words, jobs, progress, has_others=has_others
-            )
-            corpus, uncut = corpus.with_segments(long, cut.segments), cut.skipped
+        corpus, uncut = _with_long_cut(corpus, model, segment_with, lexicon, jobs, progress)
         read = texts.read(corpus, lexicon, unknown_words)
         before = test.errors(model) if test else None
         with speech.prepared(model, corpus, lexicon, read, n_threads) as ready:
@@ -144,13 +135,23 @@ def adapt(
     )
 
 
-def _report_untranscribed(corpus: Corpus, tests: Corpus) -> None:
-    """Warn of the recordings that neither the adaptation speech nor the test set has text for."""
-    unused = {path.resolve(): path for path in corpus.untranscribed + tests.untranscribed}
-    for utterance in (*corpus, *tests) if unused else ():
-        if utterance.audio:
-            unused.pop(utterance.audio.resolve(), None)
-    Corpus([], unused.values()).report_untranscribed()
+def _with_long_cut(
+    corpus: Corpus,
+    model: AcousticModel,
+    segment_with: AcousticModel | Place | None,
+    lexicon: Lexicon,
+    jobs: int | None,
+    progress: TextIO | None,
+) -> tuple[Corpus, list[Skip]]:
+    """Return the corpus with segments for its long recordings, and those that could not be cut."""
+    if not (long := [each for each in corpus if cutting.is_long(each)]):
+        return corpus, []
+    if segment_with:
+        model = as_model(segment_with)
+        lexicon = cutting.lexicon_for(model, lexicon.decodable(), lexicon.language)
+    has_others = len(long) < len(corpus)
+    cut = cutting.cut_for_training(model, long, lexicon, jobs, progress, has_others=has_others)
+    return corpus.with_segments(long, cut.segments), cut.skipped
 
 
 def _alignable(model: Hmm, ready: speech.Speech) -> tuple[UtteranceSet, list[Skip]]:
@@ -173,10 +174,7 @@ def _misfits(model: Hmm, usable: UtteranceSet, output: Path) -> screening.Misfit
     if not (verdict and verdict.misfits):
         return {}
     ids = [utterance.entry.id for utterance in verdict.misfits]
-    log.warning(
-        "%d of %d utterances were set aside, as their text does not fit their speech: %s; see %s",
-        *(len(ids), len(usable.utterances), some_of(ids, 3), output / _MISFITS),
-    )
+    screening.warn_of_set_aside(ids, len(usable.utterances), output / _MISFITS)
     return verdict.misfits
 
 

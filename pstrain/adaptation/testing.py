@@ -41,8 +41,8 @@ class AdaptationTest:
         skips.report(skipped, len(self._utterances), "test utterance")
         self._lexicon, self._lm, self._is_first = lexicon, lm or BUILT_IN, True
         self._jobs = min(n_worker, len(self._utterances))
-        seen = {(each.audio, each.span) for each in trained_on if each.audio}
-        if shared := [each.id for each in tests if (each.audio, each.span) in seen]:
+        seen = {each.sound_key() for each in trained_on if each.audio}
+        if shared := [each.id for each in tests if each.sound_key() in seen]:
             log.warning("the test set holds adaptation speech: %s", some_of(shared, 3))
 
     def errors(self, model: AcousticModel | Place) -> Rate:

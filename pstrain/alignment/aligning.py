@@ -25,6 +25,7 @@ from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
 
+MISMATCH_ADVICE = "check that the text is that of the audio, and that the model suits the speech"
 _REFINED_TOGETHER_MS = 15 * 60_000
 
 
@@ -120,6 +121,5 @@ def align_all(
     result.skipped.sort()
     skips.report(result.skipped, len(result.utterances))
     if not any(word.phones for each in result.utterances for word in each.words):
-        advice = "check that the text is that of the audio, and that the model suits the speech"
-        raise InputError(f"no word of the text was found in the speech; {advice}")
+        raise InputError(f"no word of the text was found in the speech; {MISMATCH_ADVICE}")
     return result

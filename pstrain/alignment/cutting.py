@@ -120,8 +120,8 @@ def cut(
         result.n_token_kept += n_kept
         result.n_token_lost += len(timed.tokens) - n_kept
     if not result.segments:
-        advice = "check that the text is that of the audio, and that the model suits the speech"
-        raise InputError(f"the text and the speech agree between no two pauses; {advice}")
+        cause = "the text and the speech agree between no two pauses"
+        raise InputError(f"{cause}; {aligning.MISMATCH_ADVICE}")
     return result, aligned.utterances
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from pstrain import files, ownership
-from pstrain.alignment import subtitles, time_files
+from pstrain.alignment import output_format, subtitles, time_files
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import UsageError
 from pstrain.files import Place
@@ -18,10 +18,10 @@ from pstrain.formats import audio
 from pstrain.hmm.search import Skip
 from pstrain.hmm.timing import TIERS, TimedUtterance
 
-FORMATS = ("textgrid", "ctm", "json", "srt", "vtt")
+_SUFFIXES = {"textgrid": ".TextGrid", "ctm": ".ctm", "json": ".json", "srt": ".srt", "vtt": ".vtt"}
+FORMATS = tuple(_SUFFIXES)
 MISMATCHES = "mismatches.tsv"
-_FORMAT_OF_SUFFIX = {".jsonl": "json", **{f".{name}": name for name in FORMATS}}
-_RECORDING_SUFFIXES = {"textgrid": ".TextGrid", "srt": ".srt", "vtt": ".vtt"}  # a file for each
+_FOR_ONE_RECORDING = ("textgrid", "srt", "vtt")
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,9 @@ class Output:
         cls, path: Path, chosen: str | None, corpus: Corpus, inputs: Sequence[Place | None]
     ) -> Self:
         """Fail before the work if the files could not be written, or would replace the inputs."""
-        if chosen not in (None, *FORMATS):
-            raise UsageError(f"the format {chosen} is none of {', '.join(FORMATS)}")
-        implied = None if path.is_dir() else _FORMAT_OF_SUFFIX.get(path.suffix.lower())
-        if implied and chosen not in (None, implied):
-            raise UsageError(f"is named as {implied}, but the format is {chosen}", path)
-        if not implied and path.exists() and not path.is_dir():
-            cause = "is no folder; a file must end in .TextGrid, .ctm, .jsonl, .srt or .vtt"
-            raise UsageError(cause, path)
-        output = cls(path, implied or chosen or FORMATS[0], bool(implied), corpus)
-        if output.format in _RECORDING_SUFFIXES:
+        implied = output_format.implied(path, _SUFFIXES)
+        output = cls(path, output_format.checked(path, chosen, _SUFFIXES), bool(implied), corpus)
+        if output.format in _FOR_ONE_RECORDING:
             if implied and len(names := set(output._names.values())) > 1:
                 raise UsageError(f"can hold one recording, not {len(names)}; name a folder", path)
             present = filter(Path.exists, map(output._file_of, set(output._names.values())))
@@ -73,7 +66,7 @@ class Output:
         return names | {name: own[path] for name, path in cut.items()}
 
     def _file_of(self, name: str) -> Path:
-        suffix = _RECORDING_SUFFIXES[self.format]
+        suffix = _SUFFIXES[self.format]
         return self.path if self.is_file else files.inside(self.path, name + suffix)
 
     @property
@@ -89,7 +82,7 @@ class Output:
         paths that it was read from. A corpus without any removes only those that it skipped.
         """
         ledger, stale = ownership.beside(self.mismatches), [self.mismatches]
-        if self.format in _RECORDING_SUFFIXES and not self.is_file:
+        if self.format in _FOR_ONE_RECORDING and not self.is_file:
             key = f"{self.format} aligned from {origin}"
             earlier = {*ledger.notes.get(key, ()), *(self._names[skip.id] for skip in skipped)}
             stale += map(self._file_of, earlier)

@@ -1,5 +1,6 @@
 """A corpus: a sequence of utterances, read from any common layout."""
 
+import itertools
 import logging
 import os
 from collections import Counter
@@ -140,3 +141,12 @@ class Corpus(Sequence[Utterance]):
         if paths := self.untranscribed:
             message = "recordings left out for want of a transcript (%d): %s"
             log.warning(message, len(paths), some_of(paths, 3))
+
+
+def untranscribed_in(*corpora: Corpus) -> list[Path]:
+    """Return the audio files that none of several corpora has text for. They may share folders."""
+    unused = {path.resolve(): path for corpus in corpora for path in corpus.untranscribed}
+    for utterance in itertools.chain(*corpora) if unused else ():
+        if utterance.audio:
+            unused.pop(utterance.audio.resolve(), None)
+    return sorted(unused.values())

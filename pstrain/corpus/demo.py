@@ -1,10 +1,10 @@
 """The small synthetic corpus that ships in the package."""
 
-import io
 from importlib import resources
 from pathlib import Path
 
 from pstrain import files, parallel
+from pstrain.formats import audio
 
 NAME = "demo"
 
@@ -19,8 +19,7 @@ def unpack(folder: Path) -> None:
         target = (folder / source.relative_to(corpus)).with_suffix(".wav")
         target.parent.mkdir(parents=True, exist_ok=True)
         samples, rate = soundfile.read(source, dtype="int16")
-        soundfile.write(encoded := io.BytesIO(), samples, rate, "PCM_16", format="WAV")
-        files.write_bytes(target, encoded.getvalue())
+        files.write_bytes(target, audio.encoded(samples, rate, "WAV"))
 
     (folder / "etc").mkdir(parents=True, exist_ok=True)
     for text in corpus.glob("etc/*"):

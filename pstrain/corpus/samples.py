@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pstrain.arrays import Samples
 from pstrain.errors import InputError
 from pstrain.formats import audio
-from pstrain.formats.audio import FULL_SCALE, HEADROOM, Audio
+from pstrain.formats.audio import FULL_SCALE, Audio
 
 
 def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:
@@ -56,11 +56,10 @@ def check_rate(rate: object) -> None:
 def _on_16_bit_scale(array: np.ndarray) -> Samples:
     lowest, highest = float(array.min(initial=0)), float(array.max(initial=0))
     peak = max(-lowest, highest)
-    if array.dtype.kind == "i":
-        if lowest >= -FULL_SCALE and highest < FULL_SCALE:
-            return array.astype(np.int16)
-        if peak <= 2**31:
-            return array.astype(np.float32) / np.float32(2**16)
-    elif peak <= HEADROOM * FULL_SCALE:
-        return array.astype(np.float32) * np.float32(FULL_SCALE if peak <= HEADROOM else 1)
+    if array.dtype.kind == "i" and lowest >= -FULL_SCALE and highest < FULL_SCALE:
+        return array.astype(np.int16)
+    if array.dtype.kind == "i" and peak <= 2**31:
+        return array.astype(np.float32) / np.float32(2**16)
+    if scale := audio.scale_for(peak):
+        return array.astype(np.float32) * np.float32(scale)
     raise InputError("the samples have values that are not numbers, or far too large")

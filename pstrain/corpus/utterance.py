@@ -49,6 +49,10 @@ class Utterance:
             sound = sound._replace(samples=sound.samples[:, [self.channel]])
         return to_mono(sound, rate, path)
 
+    def sound_key(self) -> tuple[object, ...]:
+        """Return what two utterances share if they are the same sound, under any names."""
+        return self.audio and self.audio.resolve(), self.span, self.channel
+
     def transcript_line(self) -> Line:
         """Return the text in SphinxTrain's form, `<s> words </s> (id)`."""
         tokens = (token for token in split_words(self.text) if token.lower() not in (START, END))

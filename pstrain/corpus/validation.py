@@ -121,13 +121,19 @@ class Validator:
                     header = _header(Path(utterance.audio))
                     self.durations[utterance.id] = utterance.duration(header)
                     readable.append((utterance, header.rate))
-                    _check_rate(header.rate, rate, utterance.audio)
+                    if header.rate < rate:
+                        cause = f"is sampled at {header.rate:g} Hz, below the {rate:g} Hz of "
+                        raise InputError(cause + self.rate_setting(header.rate), utterance.audio)
         self.result.hours = sum(self.durations.values()) / 3600
         empty = [utterance.audio for utterance, _ in readable if not self.durations[utterance.id]]
         for paths, remark in (untranscribed, "no transcript"), (empty, "no samples, to be skipped"):
             if paths:
                 self.notice(f"recordings with {remark} ({len(paths)}): {some_of(paths, 3)}")
         self._check_quality(readable, wideband)
+
+    def rate_setting(self, found: float) -> str:
+        """Name what sets the rate, with any remedy for audio at the lower rate that was `found`."""
+        return "sample_rate"
 
     def _check_quality(self, readable: list[tuple[Utterance, float]], wideband: bool) -> None:
         sampled = random.Random(0).sample(readable, min(N_SAMPLED, len(readable)))
@@ -232,12 +238,6 @@ def _header(path: Path) -> audio.Info:
         cause = f"links to {path.readlink()}, which is gone; run pstrain setup --audio again"
         raise InputError(cause, path)
     return audio.info(path)
-
-
-def _check_rate(rate: float, needed: float, path: Path) -> None:
-    if rate < needed:
-        cause = f"is sampled at {rate:g} Hz, below the {needed:g} Hz of audio.sample_rate"
-        raise InputError(cause + "; --config telephone suits 8000 Hz" * (rate >= 8000), path)
 
 
 def _encoding_faults(words: Sequence[Entry | UnknownWord]) -> list[InputError]:

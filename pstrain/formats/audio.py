@@ -28,7 +28,7 @@ AUDIO_SUFFIXES = MEDIA_SUFFIXES | frozenset(
 )
 
 FULL_SCALE = 32768
-HEADROOM = 16  # how far floats may pass their full scale, which is 1 or else FULL_SCALE
+_HEADROOM = 16  # how far floats may pass their full scale, which is 1 or else FULL_SCALE
 HEAD_BYTES = 1024
 _BLOCK_SAMPLES = 1 << 22
 _SIGNATURES = {
@@ -134,6 +134,14 @@ def as_int16(samples: Samples) -> NDArray[np.int16]:
     return np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
 
 
+def encoded(samples: NDArray[np.int16], rate: float, format: str) -> bytes:
+    """Return a 16-bit file in a format such as FLAC or WAV."""
+    import soundfile
+
+    soundfile.write(file := io.BytesIO(), samples, round(rate), "PCM_16", format=format)
+    return file.getvalue()
+
+
 def mixed_down(samples: Samples) -> Samples:
     """Return the mean of the channels."""
     if samples.shape[1] == 1:
@@ -229,11 +237,15 @@ class _MediaFile:
             yield block, rate
 
 
+def scale_for(peak: float) -> int | None:
+    """Return the factor that brings floats with this peak to the 16-bit scale, if any can."""
+    return FULL_SCALE if peak <= _HEADROOM else 1 if peak <= _HEADROOM * FULL_SCALE else None
+
+
 def _scale(peak: float) -> int:
-    """Return the factor that brings floats with this peak to the 16-bit scale."""
-    if not peak <= HEADROOM * FULL_SCALE:
-        raise InputError("has samples that are not numbers or far too large")
-    return FULL_SCALE if peak <= HEADROOM else 1
+    if scale := scale_for(peak):
+        return scale
+    raise InputError("has samples that are not numbers or far too large")
 
 
 @contextmanager

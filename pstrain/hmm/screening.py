@@ -1,12 +1,15 @@
 """Find the utterances whose text does not fit their speech."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from pstrain.arrays import Bools, Float64, Ints
 from pstrain.corpus.file_lists import ListedUtterance
+from pstrain.errors import some_of
 from pstrain.formats.transcript import END, START
 from pstrain.hmm import decoys, monophones
 from pstrain.hmm.alignment import Aligner
@@ -14,6 +17,8 @@ from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.fit import fit_all
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.scorer import Scorer, Scoring
+
+log = logging.getLogger(__name__)
 
 SET_ASIDE = "set aside"
 MOST_ARE_WRONG = (
@@ -166,6 +171,13 @@ def _ranked(speech: UtteranceSet, indices: Ints, fits: Float64) -> Misfits:
 
 def reason(fit: float) -> str:
     return f"its text does not fit its speech (fit {fit:.2f})"
+
+
+def warn_of_set_aside(ids: Sequence[str], n_utterance: int, listing: Path) -> None:
+    log.warning(
+        "%d of %d utterances were set aside, as their text does not fit their speech: %s; see %s",
+        *(len(ids), n_utterance, some_of(ids, 3), listing),
+    )
 
 
 def table(by_outcome: Mapping[str, Misfits]) -> str:

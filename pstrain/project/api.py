@@ -7,7 +7,7 @@ show the work. Bad input raises pstrain.InputError.
 import contextlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from pstrain import extras, files, ownership
 from pstrain.calls import public
@@ -89,12 +89,11 @@ def train(
     packaging.check_ours(Path(folder) / layout.PACKAGE)
     config_file = config if config and is_config_file(Path(config)) else None
     sources = _sources(
-        dictionary, language, audio, transcription, phoneset, filler_dict, config_file
-    )
-    sources = replace(sources, copy_audio=copy_audio, segment_with=_path(segment_with))
-    sources = replace(
-        sources, test_audio=_path(test_audio), test_transcription=_path(test_transcription)
-    )
+        dictionary, language, copy_audio,
+        audio=audio, transcription=transcription,
+        test_audio=test_audio, test_transcription=test_transcription,
+        phoneset=phoneset, filler_dict=filler_dict, config=config_file, segment_with=segment_with,
+    )  # fmt: skip
     cutter = Cutter(Path(folder), force, jobs, progress)
     with (
         Resources(memory, scheduler, workers, interface).provided(Path(folder)),
@@ -146,11 +145,12 @@ def setup(
     progress: TextIO | None = None,
 ) -> Path:
     """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
-    sources = _sources(dictionary, language, audio, transcription, phoneset, filler_dict, config)
-    sources = replace(sources, copy_audio=copy_audio, segment_with=_path(segment_with))
-    sources = replace(
-        sources, test_audio=_path(test_audio), test_transcription=_path(test_transcription)
-    )
+    sources = _sources(
+        dictionary, language, copy_audio,
+        audio=audio, transcription=transcription,
+        test_audio=test_audio, test_transcription=test_transcription,
+        phoneset=phoneset, filler_dict=filler_dict, config=config, segment_with=segment_with,
+    )  # fmt: skip
     cutter = Cutter(Path(folder), force, jobs, progress)
     with setting_up.turn(Path(folder)):
         setting_up.set_up(Path(folder), sources, force=force, cut=cutter)
@@ -341,11 +341,11 @@ def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, f
 
 
 def _sources(
-    dictionary: Dictionaries | None, language: str | None, *places: Place | None
+    dictionary: Dictionaries | None, language: str | None, copy_audio: bool, **places: Place | None
 ) -> Sources:
-    audio, transcription, phoneset, filler_dict, config = map(_path, places)
+    paths: dict[str, Any] = {name: _path(place) for name, place in places.items()}
     names, language = tuple(map(Path, names_of(dictionary))), language_of(language, ())
-    return Sources(audio, transcription, phoneset, filler_dict, config, names, language)
+    return Sources(dictionaries=names, language=language, copy_audio=copy_audio, **paths)
 
 
 def _path(place: Place | None) -> Path | None:

@@ -27,7 +27,7 @@ from pstrain.steps import models
 log = logging.getLogger(__name__)
 
 _PINS_START = (
-    "# What the rules chose. In etc/config.yaml, these lines hold as the corpus changes.\n"
+    "# What the rules chose. To keep it as the corpus changes, copy this to etc/config.yaml.\n"
 )
 
 

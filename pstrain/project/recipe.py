@@ -9,7 +9,7 @@ from pstrain.project import cepstra
 from pstrain.project.settings import Settings
 
 SENONES_FOR_AN_HOUR, MAX_USUAL_SENONES = 600, 5000  # they grow with the square root of the hours
-BROAD_HOURS = 3  # what an hour counts for there, if it has many words by many voices
+BROAD_HOURS = 3  # for that rule, an hour of many words by many voices counts as this many
 MANY_SPEAKERS, MANY_WORDS, SPARSE_HOURS = 3, 1000, 0.5
 N_CEPSTRUM, N_DIMENSION = 20, 45
 WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the sample rate

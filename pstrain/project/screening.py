@@ -104,11 +104,7 @@ def _announce(outcome: dict[str, Any], lists: DataFolder) -> None:
             f"To train in any case, set training.screen_transcripts to false in {layout.CONFIG}"
         )
     if names := outcome[SET_ASIDE]:
-        log.warning(
-            "%d of %d utterances were set aside, as their text does not fit their speech: "
-            "%s; see %s",
-            *(len(names), outcome["n_utterance"], some_of(names, 3), lists.misfits),
-        )
+        screening.warn_of_set_aside(names, outcome["n_utterance"], lists.misfits)
     if names := outcome[_STILL_TESTED]:
         log.warning(
             "the text of %d test utterances seems wrong, which would raise the error rate: "

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.corpus import Corpus, untranscribed_in
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import some_of
 
@@ -15,10 +15,10 @@ _MARK = {"pstrain part": "test"}  # in the metadata, which a recording's segment
 
 def joined(training: Corpus, tests: Corpus) -> Corpus:
     """Return both corpora as one. Speech that is in both is only tested."""
-    tested = set(map(_speech, tests))
-    if shared := [each.id for each in training if each.audio and _speech(each) in tested]:
+    tested = set(map(Utterance.sound_key, tests))
+    if shared := [each.id for each in training if each.audio and each.sound_key() in tested]:
         log.warning("in the test corpus too, and so not trained on: %s", some_of(shared, 3))
-    kept = [each for each in training if not each.audio or _speech(each) not in tested]
+    kept = [each for each in training if not each.audio or each.sound_key() not in tested]
     names = {Path(each.id).name.lower() for each in kept}
     clashes = any(Path(each.id).name.lower() in names for each in tests)
     marked = (
@@ -27,16 +27,8 @@ def joined(training: Corpus, tests: Corpus) -> Corpus:
         )
         for each in tests
     )
-    used = {each.audio.resolve() for each in (*training, *tests) if each.audio}
-    unused = {
-        path for path in training.untranscribed + tests.untranscribed if path.resolve() not in used
-    }
-    return Corpus([*kept, *marked], sorted(unused), training.folder)
+    return Corpus([*kept, *marked], untranscribed_in(training, tests), training.folder)
 
 
 def ids(corpus: Corpus) -> list[str]:
     return [each.id for each in corpus if each.metadata == _MARK]
-
-
-def _speech(utterance: Utterance) -> tuple[object, ...]:
-    return utterance.audio and utterance.audio.resolve(), utterance.span, utterance.channel

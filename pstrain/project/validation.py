@@ -107,6 +107,9 @@ class _ProjectValidator(Validator):
             )
             self.faults.add(InputError(f"{cause}. {_HOW_TO_CUT}"), kind="too long")
 
+    def rate_setting(self, found: float) -> str:
+        return "audio.sample_rate" + "; --config telephone suits 8000 Hz" * (found >= 8000)
+
     def _check_name(self, utterance: Utterance, path: Path) -> None:
         extension = self.settings.audio.format
         if utterance.span or not path.is_relative_to(self.data.folder):

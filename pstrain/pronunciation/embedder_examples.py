@@ -90,10 +90,8 @@ class Labeller:
         folds, measurer = calibrating.folds([x.utterance for x in rated]), PhoneMeasurer(self.model)
         n_phone = len(self.phone_map.phones)
         for fold in sorted(set(folds.values())):
-            unbiased, others = (
-                trainer,
-                [x.example for x in training if folds.get(x.utterance.id) != fold],
-            )
+            others = [x.example for x in training if folds.get(x.utterance.id) != fold]
+            unbiased = trainer
             if 0 < len(others) < len(training):
                 unbiased = Trainer(others, n_phone, None)
                 for epoch in range(1, n_epoch + 1):

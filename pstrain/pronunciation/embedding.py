@@ -46,9 +46,8 @@ class PhoneMap:
         table[:, UNKNOWN] = table[:, len(SPECIAL) :].max(axis=1)  # any phone will do for it
         searched = table.copy()
         for word in sentence.unknown:  # a word with no pronunciation passes for a pause
-            searched[
-                word.start_ms // FRAME_MS : word.end_ms // FRAME_MS, BLANK
-            ] = -_MIN_LOG_POSTERIOR
+            frames = slice(word.start_ms // FRAME_MS, word.end_ms // FRAME_MS)
+            searched[frames, BLANK] = -_MIN_LOG_POSTERIOR
         spans, score = ctc.align(searched, self.symbols[sentence.phones], BLANK)
         if not np.isfinite(score):
             raise InputError(f"{causes.TOO_SHORT} for its text")

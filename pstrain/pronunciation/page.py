@@ -1,7 +1,6 @@
 """One self-contained web page of scored phones, with their waveforms and their sound."""
 
 import base64
-import io
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -56,7 +55,7 @@ def _sections(
             "text": utterance.text,
             "duration_ms": round(1000 * len(samples) / rate),
             "outline": _outline(samples, rate),
-            "flac": _flac(samples, rate),
+            "flac": base64.b64encode(audio.encoded(samples, rate, "FLAC")).decode(),
         }
 
 
@@ -67,11 +66,3 @@ def _outline(samples: NDArray[np.int16], rate: float) -> str:
     times, levels = np.r_[starts, starts[::-1]] * 1000 / rate, np.r_[highs, lows[::-1]] / -1.0
     levels *= 100 / max(np.abs(levels).max(), 1)
     return " ".join(map("{:.0f},{:.0f}".format, times.tolist(), levels.tolist()))
-
-
-def _flac(samples: NDArray[np.int16], rate: float) -> str:
-    import soundfile
-
-    encoded = io.BytesIO()
-    soundfile.write(encoded, samples, round(rate), format="FLAC")
-    return base64.b64encode(encoded.getvalue()).decode()

@@ -61,10 +61,8 @@ def of_frames(
         by_phone = likelihoods.max(axis=2)
         gaps = by_phone.max(axis=1, keepdims=True) - by_phone
         for place, (table, shortfalls) in enumerate(targets):
-            table[:], shortfalls[:] = (
-                logs[..., place],
-                gaps[:, mdef.triphones[rows[place], 0], place],
-            )
+            table[:] = logs[..., place]
+            shortfalls[:] = gaps[:, mdef.triphones[rows[place], 0], place]
     return results
 
 

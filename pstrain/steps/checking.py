@@ -58,7 +58,7 @@ def check(
 
 
 def check_size(run: Run, data: TrainingData, size: ModelSize) -> None:
-    """Check a triphone model's size against a YAML project's training set, which is valid."""
+    """Check that a triphone model of this size suits a training set that is already validated."""
     corpus, features, advice = data.corpus, data.features, Advice()
 
     def work(_: Step) -> None:

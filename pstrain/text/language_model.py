@@ -52,10 +52,9 @@ class LanguageModel:
 
     def write(self, path: Path) -> None:
         """Write the binary form if the name ends in .bin, and otherwise ARPA."""
+        write = self._write_binary if path.suffix.lower() == BINARY_SUFFIX else self._write_arpa
         with files.writing(path) as draft:
-            (self._write_binary if path.suffix.lower() == BINARY_SUFFIX else self._write_arpa)(
-                draft
-            )
+            write(draft)
 
     def _write_arpa(self, path: Path) -> None:
         with path.open("wb") as stream:

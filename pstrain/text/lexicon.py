@@ -44,9 +44,7 @@ class Lexicon:
         self.unusable: dict[str, InputError] = {}  # words with a phone outside `phones`
         self.respelt: dict[str, str] = {}  # spellings that matched an entry only loosely
         self.guessed: set[str] = set()  # the entries that no dictionary gave
-        self.phrases: dict[
-            str, list[tuple[Entry, ...]]
-        ] = {}  # the ways to say each; see phrases.py
+        self.phrases: dict[str, list[tuple[Entry, ...]]] = {}  # the ways to say each
         self.tokens: dict[str, Any] = {}  # the cache of text.tokens
         self.phones = None if phones is None else frozenset(phones)
         self.rules, self._language = rules, language

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.alignment import subtitles, time_files
+from pstrain.alignment import output_format, subtitles, time_files
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import HeardWord, Hypothesis
 from pstrain.errors import UsageError
@@ -41,28 +41,18 @@ class Transcript:
 
 def checked_format(output: Path | None, chosen: str | None, n_recording: int) -> str:
     """Return the format that was chosen, or that the output's name implies."""
-    if chosen not in (None, *SUFFIXES):
-        raise UsageError(f"the format {chosen} is none of {', '.join(SUFFIXES)}")
-    implied = _implied_format(output)
-    if implied and chosen not in (None, implied):
-        raise UsageError(f"is named as {implied}, but the format is {chosen}", output)
-    if output and not implied and output.is_file():
-        raise UsageError(f"is no folder; a file must end in {', '.join(SUFFIXES.values())}", output)
-    format = implied or chosen or "txt"
-    if format in _FOR_ONE_RECORDING and n_recording > 1 and (implied or not output):
+    format = output_format.checked(output, chosen, SUFFIXES)
+    if format in _FOR_ONE_RECORDING and n_recording > 1 and (not output or _is_file(output)):
         raise UsageError(f"{format} holds one recording, not {n_recording}; give --output FOLDER")
     return format
 
 
-def _implied_format(output: Path | None) -> str | None:
-    suffix = (
-        output.suffix.lower().replace(".jsonl", ".json") if output and not output.is_dir() else ""
-    )
-    return next((name for name, own in SUFFIXES.items() if own.lower() == suffix), None)
+def _is_file(output: Path) -> bool:
+    return output_format.implied(output, SUFFIXES) is not None
 
 
 def paths_of(output: Path, format: str, ids: Iterable[str]) -> list[Path]:
-    if _implied_format(output):
+    if _is_file(output):
         return [output]
     return [files.inside(output, name + SUFFIXES[format]) for name in ids]
 
@@ -87,7 +77,7 @@ def as_text(transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -
 
 def write(output: Path, transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -> None:
     """Write one file, or a file for each recording in a folder."""
-    is_file = bool(_implied_format(output))
+    is_file = _is_file(output)
     groups = [transcripts] if is_file else [[each] for each in transcripts]
     paths = paths_of(output, format, (each.id for each in transcripts))
     with ownership.Ledger((output.parent if is_file else output) / ownership.RECORD).writing():

@@ -1,6 +1,5 @@
 """Draw utterances from the sources in proportion, and write the three sets."""
 
-import io
 import math
 import random
 import re
@@ -17,7 +16,7 @@ from pstrain.corpus.mixing.report import Dropped, Kept, Report, summarise
 from pstrain.corpus.mixing.supply import Clip, Supply
 from pstrain.errors import InputError
 from pstrain.files import Place
-from pstrain.formats import table
+from pstrain.formats import audio, table
 from pstrain.formats.dictionary import base_word
 from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import read_lexicon
@@ -138,15 +137,11 @@ def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, 
 
 
 def _keep(supply: Supply, clip: Clip, kept: dict[str, Kept], folder: Path, rate: int) -> None:
-    import soundfile
-
     source, utterance = supply.source.name, clip.utterance
     name = f"{source}-{utterance.id.replace('/', '-')}"
     while name.lower() in kept:  # some file systems ignore case
         name += "_"
-    encoded = io.BytesIO()
-    soundfile.write(encoded, clip.samples, rate, format="FLAC")
-    (folder / f"{name}.flac").write_bytes(encoded.getvalue())
+    (folder / f"{name}.flac").write_bytes(audio.encoded(clip.samples, rate, "FLAC"))
     speaker, seconds = supply.speaker(utterance), len(clip.samples) / rate
     kept[name.lower()] = Kept(source, utterance, name, speaker, seconds, clip.trimmed_seconds)
 

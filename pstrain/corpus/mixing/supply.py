@@ -125,8 +125,7 @@ class Supply:
 
 
 def _claim(utterance: Utterance, claimed: set[Any]) -> Refusal | None:
-    key = utterance.audio and utterance.audio.resolve(), utterance.span, utterance.channel
-    if key in claimed:
+    if (key := utterance.sound_key()) in claimed:
         return Refusal("already in the mix")
     claimed.add(key)
     return None
