@@ -67,7 +67,7 @@ FLAGS = (
     Flag("-obscachesz", integer, "92", "Megabytes of frames to cache.", NO_EFFECT),
     Flag("-fpcachesz", integer, "3000", "Files to keep open.", NO_EFFECT),
     *(
-        Flag(name, text, None, "Stock does not use it either.", NO_EFFECT)
+        Flag(name, text, None, "Unused in SphinxTrain too.", NO_EFFECT)
         for name in ("-featsel", "-cbcntfn", "-maxcbobs", "-maxtotobs", "-runlen")
     ),
     Flag("-segidxfn", text, None, "Index of a dump, for -gthobj state.", REFUSED),
