@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import pstrain
-from pstrain.formats import mdef, parameters
+from pstrain.formats import counts, mdef, parameters
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
@@ -143,3 +143,12 @@ def test_programs_that_make_model_definitions_and_trees_do_without_numpy(tmp_pat
     )
     assert "numpy" not in imported_by(*line.split(), cwd=tmp_path)[1]
     assert "((" in (tmp_path / "grown").read_text()
+
+
+def test_norm_does_without_numpy(tmp_path):
+    two, four = np.full((1, 1, 1), 2.0), np.full((1, 1, 1), 4.0)
+    gauden = counts.GaussianCounts(two, [four], [5 * two], False, (1,))
+    counts.write(tmp_path, counts.Counts(two, np.ones((1, 1, 2)), gauden))
+    line = "norm -accumdir .,. -meanfn means -varfn variances -mixwfn weights -tmatfn arcs"
+    assert "numpy" not in imported_by(*line.split(), cwd=tmp_path)[1]
+    assert parameters.read_gaussians(tmp_path / "variances")[0].item() == 1

@@ -26,7 +26,7 @@ from pstrain.cluster import batch, credentials
 from pstrain.cluster.batch import batch_cluster
 from pstrain.commands import main, sphinxtrain
 from pstrain.errors import InputError
-from pstrain.formats import counts
+from pstrain.formats import count_tables
 from pstrain.hmm.baum_welch import Accumulator
 
 PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -106,7 +106,10 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
 
     def one_pass():
         ours("bw", **flags)
-        return [(tmp_path / name).read_bytes() for name in (counts.GAUDEN_FILE, counts.TMAT_FILE)]
+        return [
+            (tmp_path / name).read_bytes()
+            for name in (count_tables.GAUDEN_FILE, count_tables.TMAT_FILE)
+        ]
 
     local, add, n_added = one_pass(), Accumulator.add, iter(range(100))
 

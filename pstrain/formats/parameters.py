@@ -2,12 +2,14 @@
 
 import math
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from pstrain import limits
 from pstrain.arrays import Float32, Floats, Int32, Ints, Streams
 from pstrain.formats import parameter_tables, s3
+from pstrain.formats.parameter_tables import GaussianTable
 from pstrain.formats.s3_reader import Reader
 
 SMALLEST_STORED = 1.2e-38  # a smaller count would be a denormal
@@ -23,9 +25,7 @@ def read_gaussians(path: Path) -> Streams:
 
 
 def write_gaussians(path: Path, streams: Streams) -> None:
-    n_codebook, n_density = streams[0].shape[:2]
-    sizes = s3.integers(n_codebook, len(streams), n_density, *stream_lengths(streams))
-    s3.write(path, [sizes, *join_streams(streams)])
+    parameter_tables.write_gaussians(path, table_of(streams))
 
 
 def is_full(variances: Streams) -> bool:
@@ -36,23 +36,30 @@ def stream_lengths(streams: Streams) -> list[int]:
     return [stream.shape[2] for stream in streams]
 
 
-def streams_of(table: parameter_tables.GaussianTable) -> Streams:
+def streams_of(table: GaussianTable) -> Streams:
     shapes = [(table.n_density, *[length] * (1 + table.is_full)) for length in table.lengths]
     ends = np.cumsum([math.prod(shape) for shape in shapes])
-    parts = np.split(np.asarray(table.values).reshape(table.n_codebook, -1), ends[:-1], axis=1)
+    rows = np.asarray(table.values).reshape(table.n_codebook, -1)
+    parts = np.split(rows, ends[:-1], axis=1)
     return [part.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
-def join_streams(streams: Streams, *, padded: bool = False) -> list[s3.Words]:
-    rows = [stream.reshape(len(stream), -1) for stream in streams]
-    if len(rows) == 1:
-        return s3.floats(rows[0])
-    values = np.concatenate(rows, axis=1).ravel()
-    if padded and is_full(streams):
-        n_codebook, n_density = streams[0].shape[:2]
-        size = parameter_tables.padded_size(n_codebook, n_density, stream_lengths(streams))
-        values = np.pad(values, (0, size - len(values)))
-    return s3.floats(values)
+def table_of(streams: Streams) -> GaussianTable:
+    joined = streams[0]
+    if streams[1:]:
+        joined = np.concatenate([stream.reshape(len(stream), -1) for stream in streams], axis=1)
+    (n_codebook, n_density), lengths = streams[0].shape[:2], tuple(stream_lengths(streams))
+    values = s3.flat(values_of(joined))
+    return GaussianTable(values, n_codebook, n_density, lengths, is_full(streams))
+
+
+def values_of(values: Floats) -> s3.Values:
+    with np.errstate(over="ignore"):  # the writer refuses what is not finite
+        return cast(s3.Values, np.require(values, np.float32, ["C", "A"]).data)
+
+
+def counts_of(counts: Floats) -> s3.Values:
+    return values_of(np.where((counts > 0) & (counts < SMALLEST_STORED), SMALLEST_STORED, counts))
 
 
 def read_mixw(path: Path) -> Float32:
@@ -62,22 +69,14 @@ def read_mixw(path: Path) -> Float32:
 
 def read_tmat(path: Path) -> Float32:
     """Read transitions or their counts: (n_tmat, n_state, n_state + 1), the exit last."""
-    reader = Reader(path, "transition matrices")
-    tmat = np.asarray(parameter_tables.counts(reader))
-    if tmat.shape[2] != tmat.shape[1] + 1:
-        raise reader.error(f"its matrices are {tmat.shape[1]} by {tmat.shape[2]}")
-    return tmat
+    return np.asarray(parameter_tables.read_tmat(path))
 
 
 def write_mixw(path: Path, mixw: Floats) -> None:
-    s3.write(path, s3.array(storable(mixw)))
+    parameter_tables.write_counts(path, counts_of(mixw))
 
 
 write_tmat = write_mixw
-
-
-def storable(counts: Floats) -> Floats:
-    return np.where((counts > 0) & (counts < SMALLEST_STORED), SMALLEST_STORED, counts)
 
 
 def read_transform(path: Path) -> Float32:
@@ -95,7 +94,7 @@ def read_transforms(path: Path) -> Float32:
 
 
 def write_transform(path: Path, matrix: Floats) -> None:
-    s3.write(path, s3.array(matrix[np.newaxis]), version="0.1")
+    s3.write(path, s3.shaped_floats(values_of(matrix[np.newaxis])), version="0.1")
 
 
 def read_lambdas(path: Path) -> Float32:
@@ -119,4 +118,4 @@ def read_map(path: Path, minimum: int = 0) -> tuple[int, Int32]:
 
 
 def write_map(path: Path, n_target: int, targets: Ints) -> None:
-    s3.write(path, [s3.integers(n_target), *s3.vector(targets)], version="1.2")
+    s3.write(path, [s3.integers(n_target), *s3.vector(targets.tolist())], version="1.2")

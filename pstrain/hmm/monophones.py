@@ -7,6 +7,7 @@ import numpy as np
 
 from pstrain.formats.mdef import ModelDef
 from pstrain.formats.mdef_table import SILENCE
+from pstrain.formats.parameters import streams_of
 from pstrain.hmm import split, update
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.baum_welch import Pass, accumulate
@@ -44,18 +45,19 @@ def trained(model: Hmm, batches: Sequence[Batch], n_pass: int, n_threads: int) -
     for _ in range(n_pass):
         this_pass = Pass(Scorer(model, Scoring()), SearchOptions(retry_factors=()))
         _, totals = accumulate(this_pass, batches, n_threads)
-        sums = totals.counts(two_pass=False).gauden
-        assert sums and sums.first and sums.second
-        occupancy, first, second = sums.occupancy[:, 0], sums.first[0], sums.second[0]
-        means = update.means(occupancy, first)
-        variances = update.variances(occupancy, first, second, _VARIANCE_PRIOR)
-        weights, arcs = sums.occupancy, totals.transitions
+        seen = totals.counts(two_pass=False).gauden
+        assert seen
+        sums = seen.tables()
+        (means,) = streams_of(update.means(sums))
+        (variances,) = streams_of(update.variances(sums, _VARIANCE_PRIOR))
+        weights, arcs = seen.occupancy, totals.transitions
+        has_frames = weights[:, 0, :, np.newaxis] > 0
         model = replace(
             model,
-            means=[update.with_fallback(means, occupancy, model.means[0])],
-            variances=[update.with_fallback(variances, occupancy, model.variances[0])],
-            mixw=update.with_fallback(weights, weights.sum(axis=2), model.mixw),
-            tmat=update.with_fallback(arcs, arcs.sum(axis=2), model.tmat),
+            means=[np.where(has_frames, means, model.means[0])],
+            variances=[np.where(has_frames, variances, model.variances[0])],
+            mixw=np.where(weights.any(axis=2, keepdims=True), weights, model.mixw),
+            tmat=np.where(arcs.any(axis=2, keepdims=True), arcs, model.tmat),
         )
     return model
 

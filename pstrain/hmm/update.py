@@ -1,69 +1,78 @@
-"""Re-estimate Gaussians from their sums. Each function takes one stream.
+"""Re-estimate Gaussians from their sums. One that was never seen comes out as zeros.
 
-`occupancy` is (n_codebook, n_density). A density that was never seen comes out as zeros.
-The work is done in the result's own memory, since the arrays can be large.
+All is done on plain tables, so that norm starts without numpy.
 """
 
-import numpy as np
+from array import array
+from itertools import accumulate, pairwise
+from typing import cast
 
-from pstrain.arrays import Float32, Floats
-
-
-def means(occupancy: Floats, first: Floats) -> Float32:
-    return _averaged(first, occupancy, np.empty(first.shape, np.float32))
-
-
-def variances(occupancy: Floats, first: Floats | None, second: Floats, prior: float) -> Float32:
-    """Return variances smoothed by `prior` frames of the pooled variance.
-
-    `first` is None if `second` is already centred.
-    """
-    scatter = _scatter(occupancy, first, second)
-    if prior and (total := occupancy.sum(dtype=np.float64)):
-        pooled = scatter.sum(axis=(0, 1), dtype=np.float64) / total
-        scatter += (prior * pooled).astype(np.float32)
-        occupancy = np.where(occupancy > 0, occupancy + prior, 0)
-    return _averaged(scatter, occupancy, scatter)
+from pstrain.formats.count_tables import GaussianSums
+from pstrain.formats.parameter_tables import GaussianTable
+from pstrain.formats.s3 import Values, flat, shaped
+from pstrain.kernels.update import Rows, row_sums
 
 
-def tied_variances(occupancy: Floats, first: Floats | None, second: Floats) -> Floats:
-    """Give every density the variance that comes of adding all the sums together."""
-
-    def total(sums: Floats) -> Floats:
-        return np.asarray(sums.sum(axis=(0, 1), dtype=np.float64, keepdims=True))
-
-    tied = variances(total(occupancy), None if first is None else total(first), total(second), 0)
-    return np.broadcast_to(tied, second.shape)
+def _rows(sums: GaussianSums, table: GaussianTable) -> Rows:
+    return Rows(flat(sums.occupancy), table.lengths, table.n_density, table.is_full)
 
 
-def with_fallback(values: Floats, occupancy: Floats, fallback: Floats) -> Floats:
-    """Take `fallback` wherever the occupancy, which has the leading axes, is zero."""
-    return np.where(_per_value(occupancy, values) > 0, values, fallback)
+def means(sums: GaussianSums) -> GaussianTable:
+    assert sums.first
+    return sums.first._replace(values=_rows(sums, sums.first).averages(sums.first.values))
 
 
-def _scatter(occupancy: Floats, first: Floats | None, second: Floats) -> Float32:
-    """Return the sums of squares, or outer products, about the means."""
-    if first is None:
-        scatter = second.astype(np.float32)
-    else:
-        scatter = means(occupancy, first)
-        if second.ndim == 3:
-            scatter *= first
-        else:  # the same factor on both sides keeps each matrix exactly symmetric
-            scatter *= np.sqrt(_per_value(occupancy, scatter))
-            scatter = scatter[..., :, np.newaxis] * scatter[..., np.newaxis, :]
-        np.subtract(second, scatter, out=scatter)
-    diagonal = scatter if scatter.ndim == 3 else np.einsum("...ii->...i", scatter)
-    np.maximum(diagonal, 0, out=diagonal)  # rounding can leave a little less than nothing
-    return scatter
+def variances(sums: GaussianSums, prior: float = 0, scale: float = 1) -> GaussianTable:
+    """Return variances smoothed by `prior` frames of their stream's pooled one, and scaled."""
+    assert sums.second
+    rows, prior_sums = _rows(sums, sums.second), None
+    first = sums.first.values if sums.first and not sums.two_pass else None
+    scatter = rows.scatter(sums.second.values, first)
+    if prior:
+        totals = _by_stream(rows.totals(scatter), sums.second)
+        pairs = zip(totals, _stream_frames(sums), strict=True)
+        prior_sums = [prior * (total / (n or 1)) for row, n in pairs for total in row]
+    return sums.second._replace(values=rows.averages(scatter, prior, prior_sums, scale))
 
 
-def _averaged(sums: Floats, occupancy: Floats, out: Float32) -> Float32:
-    divisors = np.where(occupancy > 0, occupancy, np.inf).astype(sums.dtype)
-    np.divide(sums, _per_value(divisors, sums), out=out)
-    out[occupancy == 0] = 0  # never minus zero
-    return out
+def tied_variances(sums: GaussianSums, scale: float = 1) -> GaussianTable:
+    """Give every density of a stream the variance that comes of adding all their sums together."""
+    assert sums.second
+
+    def total(table: GaussianTable | None) -> GaussianTable | None:
+        if table is None:
+            return None
+        values = _view(array("f", _rows(sums, table).totals(table.values)))
+        return table._replace(values=values, n_codebook=1, n_density=1)
+
+    n_frames = _view(array("f", _stream_frames(sums)))
+    pooled = sums._replace(occupancy=n_frames, first=total(sums.first), second=total(sums.second))
+    rows = _by_stream(array("f", variances(pooled, 0, scale).values), sums.second)
+    codebook = sum((row * sums.second.n_density for row in rows), array("f"))
+    return sums.second._replace(values=_view(codebook * sums.second.n_codebook))
 
 
-def _per_value(occupancy: Floats, values: Floats) -> Floats:
-    return occupancy.reshape(occupancy.shape + (1,) * (values.ndim - occupancy.ndim))
+def with_fallback(new: GaussianTable, old: GaussianTable, sums: GaussianSums) -> GaussianTable:
+    """Take the old values for the Gaussians that had no frames."""
+    return new._replace(values=_rows(sums, new).with_fallback(new.values, old.values))
+
+
+def weights_with_fallback(counts: Values, old: Values) -> Values:
+    """Take the old weights for the mixtures that had no frames."""
+    n_senone, n_stream, n_density = shape = counts.shape or ()
+    rows = Rows(row_sums(flat(counts), n_senone * n_stream), [n_density], 1, False)
+    return shaped(rows.with_fallback(flat(counts), flat(old)), shape)
+
+
+def _stream_frames(sums: GaussianSums) -> "array[float]":
+    (_, n_stream, n_density), n_frames = sums.occupancy.shape or (), flat(sums.occupancy)
+    return Rows(n_frames, [1] * n_stream, n_density, False).totals(n_frames)
+
+
+def _by_stream(totals: "array[float]", table: GaussianTable) -> list["array[float]"]:
+    ends = accumulate((length ** (1 + table.is_full) for length in table.lengths), initial=0)
+    return [totals[start:end] for start, end in pairwise(ends)]
+
+
+def _view(values: "array[float]") -> Values:
+    return cast(Values, memoryview(values))

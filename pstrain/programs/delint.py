@@ -18,7 +18,7 @@ from pstrain.arrays import Float64
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.cli.output import echo
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import counts, mdef, parameters
+from pstrain.formats import count_tables, counts, mdef, parameters
 from pstrain.hmm import interpolate
 from pstrain.programs.shared import shapes
 
@@ -52,7 +52,7 @@ def _read_halves(args: Arguments, n_senone: int) -> Float64:
         if half is None or not half.any():
             raise InputError(f"{some_of(folders)}: this half of the counts is all zero")
         halves.append(half)
-    first, second = (folder / counts.MIXW_FILE for folder in args.accumdirs[:2])
+    first, second = (folder / count_tables.MIXW_FILE for folder in args.accumdirs[:2])
     shapes.check(first, "senones", [len(halves[0])], [n_senone], args.moddeffn)
     shapes.check(second, "counts", halves[1].shape, halves[0].shape, first)
     return np.stack(halves, axis=1, dtype=np.float64)

@@ -58,10 +58,10 @@ def run(args: Arguments) -> None:
 
 
 def _read(args: Arguments) -> list[split.Mixtures]:
-    means, variances = shapes.read_gaussians(args.inmeanfn, args.invarfn)
-    shapes.check_fullvar(args.invarfn, variances, args.fullvar)
+    tables = shapes.read_gaussians(args.inmeanfn, args.invarfn, args.fullvar)
+    means, variances = map(parameters.streams_of, tables)
     mixw, counts = parameters.read_mixw(args.inmixwfn), parameters.read_mixw(args.dcountfn)
-    wanted = shapes.mixture_shape(means)
+    wanted = tables[0].shape
     if len(mixw) != wanted[0]:
         cause = f"has {len(mixw)} senones for {wanted[0]} codebooks, and only a continuous model"
         raise InputError(f"{cause}, with one for each, can be split", args.inmixwfn)

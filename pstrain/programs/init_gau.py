@@ -20,7 +20,7 @@ from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, path, text
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import counts, mdef, parameters
+from pstrain.formats import count_tables, counts, mdef, parameters
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import FEWEST_FRAMES, Chunk
 from pstrain.hmm import codebooks, labels
@@ -63,7 +63,7 @@ def run(args: Arguments) -> None:
         moments = _pooled(args, chunks, vectors.lengths)
     if utterances and not moments.n_frame:
         raise InputError("none of its utterances could be used", args.ctlfn)
-    counts.write_gauden(args.accumdir / counts.GAUDEN_FILE, moments.counts())
+    counts.write_gauden(args.accumdir / count_tables.GAUDEN_FILE, moments.counts())
 
 
 def _empty_moments(args: Arguments, n_class: int, lengths: Sequence[int]) -> Moments:

@@ -69,17 +69,16 @@ def run(args: Arguments) -> None:
 def _read_source(
     args: Arguments, model: mdef.ModelDef, n_codebook: int
 ) -> tuple[Streams, Streams, Floats, Floats]:
-    means, variances = shapes.read_gaussians(args.src_meanfn, args.src_varfn)
+    means, variances = shapes.read_gaussians(args.src_meanfn, args.src_varfn, args.fullvar)
     mixw, tmat = parameters.read_mixw(args.src_mixwfn), parameters.read_tmat(args.src_tmatfn)
-    shapes.check_fullvar(args.src_varfn, variances, args.fullvar)
-    n_read, *mixture = shapes.mixture_shape(means)
+    n_read, *mixture = means.shape
     sharing = f"-src_ts2cbfn {args.src_ts2cbfn}"
     shapes.check(args.src_meanfn, "codebooks", [n_read], [n_codebook], sharing)
     shapes.check(args.src_mixwfn, "senones", [len(mixw)], [model.n_senone], args.src_moddeffn)
     shapes.check(args.src_mixwfn, "streams x densities", mixw.shape[1:], mixture, args.src_meanfn)
     wanted = model.n_tmat, model.n_state
     shapes.check(args.src_tmatfn, "matrices x states", tmat.shape[:2], wanted, args.src_moddeffn)
-    return means, variances, mixw, tmat
+    return parameters.streams_of(means), parameters.streams_of(variances), mixw, tmat
 
 
 main = Program("init_mixw", __doc__, FLAGS, run)

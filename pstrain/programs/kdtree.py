@@ -27,7 +27,7 @@ FLAGS = (
 def run(args: Arguments) -> None:
     if not (args.absolute or 0 < args.threshold < 1):
         raise UsageError("-threshold must lie between 0 and 1, unless -absolute is on")
-    means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
+    means, variances = map(parameters.streams_of, shapes.read_gaussians(args.meanfn, args.varfn))
     if len(means[0]) != 1:
         raise InputError(f"has {len(means[0])} codebooks, but the trees are for one", args.meanfn)
     if parameters.is_full(variances):  # the diagonal alone gives an ellipsoid's bounding box

@@ -76,7 +76,7 @@ FLAGS = (
 def run(args: Arguments) -> None:
     as_stock = args.given("bayesmean")
     by_variance = as_stock and args.bayesmean
-    means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
+    means, variances = map(parameters.streams_of, shapes.read_gaussians(args.meanfn, args.varfn))
     if parameters.is_full(variances):
         raise InputError("holds full covariances, which MAP cannot adapt", args.varfn)
     variances = _floored(variances, args.varfloor)

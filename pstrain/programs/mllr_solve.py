@@ -18,6 +18,7 @@ from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, real
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats import mllr as mllr_file
+from pstrain.formats import parameters
 from pstrain.programs.shared import adaptation, shapes
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ FLAGS = (
 def run(args: Arguments) -> None:
     if not args.mllrmult and not args.mllradd:
         raise UsageError("with -mllrmult no and -mllradd no there is nothing to estimate")
-    means, variances = shapes.read_gaussians(args.meanfn, args.varfn)
+    means, variances = map(parameters.streams_of, shapes.read_gaussians(args.meanfn, args.varfn))
     seen = adaptation.read_counts(args, means)
     classes = adaptation.read_classes(args, len(means[0]))
     n_frame = seen.occupancy[classes >= 0, 0].sum()

@@ -13,14 +13,21 @@ Example:
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from pstrain import files
-from pstrain.arrays import Floats, Streams
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import counts, mdef, parameters
-from pstrain.hmm import backoff, update
+from pstrain.formats import count_tables, parameter_tables
+from pstrain.formats.count_tables import (
+    GAUDEN_FILE,
+    MIXW_FILE,
+    TMAT_FILE,
+    CountTables,
+    GaussianSums,
+)
+from pstrain.formats.parameter_tables import GaussianTable
+from pstrain.formats.s3 import Values, flat
+from pstrain.hmm import update
+from pstrain.kernels.update import row_sums
 from pstrain.programs.shared import shapes
 
 # The Perl recipe takes certain words in this program's log for a verdict, so no message of a
@@ -64,24 +71,29 @@ FLAGS = (
 def run(args: Arguments) -> None:
     sums = _read_counts(args)
     occupancy = sums.gauden.occupancy if sums.gauden else None
-    if not all(part is None or part.any() for part in (sums.mixw, sums.tmat, occupancy)):
+    if not all(part is None or any(flat(part)) for part in (sums.mixw, sums.tmat, occupancy)):
         cause = "the counts are all zero, so no utterance was used; bw's log gives the reasons"
         raise InputError(f"{some_of(args.accumdir)}: {cause}")
+    unseen = _unseen_report(sums.mixw, occupancy, args.moddeffn)
     with files.together():
         if args.oaccumdir:
-            counts.write(args.oaccumdir, sums)
+            count_tables.write(args.oaccumdir, sums)
         if args.backoff:
             sums = _backed_off(args, sums)
         if args.mixwfn and sums.mixw is not None:
-            parameters.write_mixw(args.mixwfn, _weights(args, sums.mixw))
+            _write_weights(args, sums.mixw)
         if args.tmatfn and sums.tmat is not None:
-            parameters.write_tmat(args.tmatfn, sums.tmat)
+            parameter_tables.write_counts(args.tmatfn, sums.tmat)
         if sums.gauden:
             _write_gaussians(args, sums.gauden)
-        _report_unseen(sums.mixw, occupancy, args.moddeffn)
+    if occupancy is not None:
+        n_frames = flat(occupancy).tolist()
+        log.info("%d of %d Gaussians had frames.", len(n_frames) - n_frames.count(0), len(n_frames))
+    if unseen:
+        log.warning("%s", unseen)
 
 
-def _read_counts(args: Arguments) -> counts.Counts:
+def _read_counts(args: Arguments) -> CountTables:
     gaussians = args.meanfn or args.varfn or args.dcountfn
     if not (args.mixwfn or args.tmatfn or gaussians or args.oaccumdir):
         raise UsageError("an output must be given, such as -meanfn")
@@ -91,92 +103,83 @@ def _read_counts(args: Arguments) -> counts.Counts:
 
     if args.oaccumdir:
         files.check_writable(args.oaccumdir)
-    sums = counts.read(
+    sums = count_tables.read(
         args.accumdir,
-        mixw=bool(args.mixwfn) or to_pass_on(counts.MIXW_FILE),
-        tmat=bool(args.tmatfn) or to_pass_on(counts.TMAT_FILE),
-        gauden=bool(gaussians) or to_pass_on(counts.GAUDEN_FILE),
-        widen=False,
+        mixw=bool(args.mixwfn) or to_pass_on(MIXW_FILE),
+        tmat=bool(args.tmatfn) or to_pass_on(TMAT_FILE),
+        gauden=bool(gaussians) or to_pass_on(GAUDEN_FILE),
     )
-    if sums.mixw is None and sums.tmat is None and sums.gauden is None:
+    if all(part is None for part in sums):
         raise InputError("holds no counts", args.accumdir[0])
     return sums
 
 
-def _backed_off(args: Arguments, sums: counts.Counts) -> counts.Counts:
+def _backed_off(args: Arguments, sums: CountTables) -> CountTables:
+    from pstrain.formats import counts, mdef
+    from pstrain.hmm import backoff
+
     args.require("moddeffn", "mixwfn", "meanfn", "varfn", purpose="with -backoff")
     model, seen = mdef.read(args.moddeffn), sums.gauden
     if not (seen and seen.first and seen.second and sums.mixw is not None):
         raise InputError("holds no sums for the means or the variances", args.accumdir[0])
     is_continuous = seen.occupancy.shape == sums.mixw.shape and len(sums.mixw) == model.n_senone
-    if not is_continuous or parameters.is_full(seen.second) or sums.mixw.shape[2] < 2:
+    if not is_continuous or seen.second.is_full or seen.second.n_density < 2:
         raise UsageError("-backoff needs -moddeffn's continuous mixtures, with diagonal variances")
-    return backoff.with_backoff(sums, model, args.backoff)
+    return backoff.with_backoff(counts.Counts.of_tables(sums), model, args.backoff).tables()
 
 
-def _weights(args: Arguments, mixw: Floats) -> Floats:
-    if not args.inmixwfn:
-        return mixw
-    old = parameters.read_mixw(args.inmixwfn)
-    shapes.check(args.inmixwfn, "weights", old.shape, mixw.shape, args.accumdir[0])
-    return update.with_fallback(mixw, mixw.sum(axis=2), old)
+def _write_weights(args: Arguments, mixw: Values) -> None:
+    if args.inmixwfn:
+        old = parameter_tables.read_mixw(args.inmixwfn)
+        shapes.check(args.inmixwfn, "weights", old.shape or (), mixw.shape or (), args.accumdir[0])
+        mixw = update.weights_with_fallback(mixw, old)
+    parameter_tables.write_counts(args.mixwfn, mixw)
 
 
-def _write_gaussians(args: Arguments, sums: counts.GaussianCounts) -> None:
-    source = args.accumdir[0] / counts.GAUDEN_FILE
-    occupancies = list(sums.occupancy.swapaxes(0, 1))
+def _write_gaussians(args: Arguments, sums: GaussianSums) -> None:
+    source = args.accumdir[0] / GAUDEN_FILE
+
+    def write(path: Path, new: GaussianTable, old_path: Path | None) -> None:
+        if old_path:
+            old = parameter_tables.read_gaussians(old_path)
+            shapes.check_alike(old_path, old, new, source)
+            if old.is_full != new.is_full:
+                cause = f"only one of this file and {source} has full covariances"
+                raise InputError(cause, old_path)
+            new = update.with_fallback(new, old, sums)
+        parameter_tables.write_gaussians(path, new)
+
     if sums.first is None and (args.meanfn or (args.varfn and not sums.two_pass)):
         raise InputError("holds no sums for the means", source)
-    if args.meanfn and sums.first:
-        means: Streams = list(map(update.means, occupancies, sums.first))
-        if args.inmeanfn:
-            means = _with_old(means, occupancies, args.inmeanfn, source)
-        parameters.write_gaussians(args.meanfn, means)
+    if args.meanfn:
+        write(args.meanfn, update.means(sums), args.inmeanfn)
     if args.varfn:
-        parameters.write_gaussians(args.varfn, _variances(args, sums, occupancies, source))
+        if sums.second is None:
+            raise InputError("holds no sums for the variances", source)
+        shapes.check_fullvar(source, sums.second, args.fullvar)
+        if args.tiedvar:
+            write(args.varfn, update.tied_variances(sums, args.varscale), None)
+        else:
+            write(args.varfn, update.variances(sums, args.varprior, args.varscale), args.invarfn)
     if args.dcountfn:
-        parameters.write_mixw(args.dcountfn, sums.occupancy)
+        parameter_tables.write_counts(args.dcountfn, sums.occupancy)
 
 
-def _variances(
-    args: Arguments, sums: counts.GaussianCounts, occupancies: Streams, source: Path
-) -> Streams:
-    if sums.second is None:
-        raise InputError("holds no sums for the variances", source)
-    shapes.check_fullvar(source, sums.second, args.fullvar)
-    first = sums.first if sums.first and not sums.two_pass else [None] * len(occupancies)
-    streams = zip(occupancies, first, sums.second, strict=True)
-    if args.tiedvar:
-        return [args.varscale * update.tied_variances(*stream) for stream in streams]
-    variances: Streams = [update.variances(*stream, args.varprior) for stream in streams]
-    for values in variances if args.varscale != 1 else ():
-        values *= args.varscale
-    return _with_old(variances, occupancies, args.invarfn, source) if args.invarfn else variances
-
-
-def _with_old(streams: Streams, occupancies: Streams, path: Path, source: Path) -> Streams:
-    old = parameters.read_gaussians(path)
-    shapes.check_alike(path, old, streams, source)
-    if parameters.is_full(old) != parameters.is_full(streams):
-        raise InputError(f"only one of this file and {source} has full covariances", path)
-    return list(map(update.with_fallback, streams, occupancies, old))
-
-
-def _report_unseen(mixw: Floats | None, occupancy: Floats | None, mdef_path: Path | None) -> None:
-    if occupancy is not None:
-        log.info("%d of %d Gaussians had frames.", np.count_nonzero(occupancy), occupancy.size)
-    if (rows := occupancy if mixw is None else mixw) is None:
-        return
-    unseen = np.flatnonzero(~rows.any(axis=(1, 2)))
-    names = f"numbers {some_of(unseen.tolist())}"
+def _unseen_report(mixw: Values | None, occupancy: Values | None, mdef_path: Path | None) -> str:
+    """Name the states, or else the codebooks, that had no frames. There may be none."""
+    if (counts := occupancy if mixw is None else mixw) is None:
+        return ""
+    unseen = [row for row, n in enumerate(row_sums(flat(counts), len(counts))) if not n]
+    names = f"numbers {some_of(unseen)}"
     if mdef_path and mixw is not None:
+        from pstrain.formats import mdef
+
         model = mdef.read(mdef_path)
-        shapes.check(mdef_path, "senones", [model.n_senone], [len(mixw)], counts.MIXW_FILE)
+        shapes.check(mdef_path, "senones", [model.n_senone], [len(mixw)], MIXW_FILE)
         phones = [model.phones[phone] for phone in sorted(set(model.senone_phone[unseen].tolist()))]
         names = f"phones {some_of(phones, limit=20)}"
-    if len(unseen):
-        what = "codebooks" if mixw is None else "states"
-        log.warning("%d of %d %s had no frames (%s).", len(unseen), len(rows), what, names)
+    what = "codebooks" if mixw is None else "states"
+    return f"{len(unseen)} of {len(counts)} {what} had no frames ({names})." if unseen else ""
 
 
 main = Program("norm", __doc__, FLAGS, run)

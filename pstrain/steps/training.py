@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain.errors import InputError
-from pstrain.formats import counts, parameters
+from pstrain.formats import count_tables, counts, parameters
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step
 from pstrain.steps import models
@@ -234,7 +234,7 @@ def check_spread(model: ModelPaths, accumulated: Path, varfloor: float) -> None:
     collapsed = variances.reshape(*variances.shape[:2], -1).max(axis=2) < varfloor
     if not collapsed.any():
         return
-    occupancy = counts.read_gauden(accumulated / counts.GAUDEN_FILE).occupancy[:, 0]
+    occupancy = counts.read_gauden(accumulated / count_tables.GAUDEN_FILE).occupancy[:, 0]
     if (share := occupancy[collapsed].sum() / occupancy.sum()) > 0.5:
         raise InputError(
             f"the states have collapsed: {share:.0%} of the frames are in Gaussians with no "

@@ -72,9 +72,9 @@ def read_continuous(
     spreads = parameter_tables.read_gaussians(variances)
     if full and not spreads.is_full and max(spreads.lengths) > 1:
         raise InputError("holds diagonal variances, but full ones were asked for", variances)
-    if (centres.n_codebook, len(centres.lengths), centres.n_density) != counts.shape:
+    if centres.shape != counts.shape:
         cause = f"does not have one Gaussian for each weight in {mixw}, as a continuous model does"
         raise InputError(cause, means)
-    if len({(x.n_codebook, x.n_density, x.lengths) for x in (centres, spreads)}) > 1:
+    if (centres.shape, centres.lengths) != (spreads.shape, spreads.lengths):
         raise InputError(f"does not have the shape of {means}", variances)
     return Senones(counts, centres.values, spreads.values, centres.lengths, spreads.is_full)

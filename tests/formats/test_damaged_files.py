@@ -79,7 +79,10 @@ FORMATS = {
         lambda path: parameters.write_transform(path, WEIGHTS[0]),
         lambda path: assert_usable(parameters.read_transform(path)),
     ),
-    "lambdas": (lambda path: s3.write(path, s3.floats(WEIGHTS)), parameters.read_lambdas),
+    "lambdas": (
+        lambda path: s3.write(path, s3.floats(parameters.values_of(WEIGHTS))),
+        parameters.read_lambdas,
+    ),
     "sendump": (holding(decoder_files.sendump(NIBBLES)), read_weights),
     "clustered sendump": (
         holding(decoder_files.sendump(NIBBLES, clusters=np.arange(16, dtype=np.uint8))),

@@ -3,7 +3,7 @@ import functools
 import numpy as np
 import pytest
 
-from pstrain.kernels.words import all_finite, any_negative, checksum
+from pstrain.kernels.words import Total, all_finite, any_negative, checksum
 
 
 def rotate_and_add(total, word):
@@ -25,3 +25,12 @@ def test_floats_are_judged_as_numpy_would(place, value):
     values[place] = value
     assert all_finite(values.view(np.uint32)) == np.isfinite(values).all()
     assert any_negative(values) == (values < 0).any()
+
+
+def test_tables_are_added_in_double_precision():
+    tables, total = np.random.default_rng(0).random((1000, 5), np.float32), Total(5)
+    for table in tables:
+        total.add(table)
+    np.testing.assert_array_equal(total.rounded(), tables.sum(0, float).astype(np.float32))
+    with pytest.raises(ValueError, match="shape"):
+        total.add(tables[0, 1:])

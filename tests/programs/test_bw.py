@@ -5,12 +5,12 @@ import pytest
 import toy
 from support import VECTOR_PATHS, attempt, ours, refusal
 
-from pstrain.formats import counts, mfc, parameters
+from pstrain.formats import count_tables, counts, mfc, parameters
 from pstrain.hmm.baum_welch import Accumulator
 from pstrain.hmm.model import ModelPaths
 
 TEXTS = ["<s> AB C </s>", "<s> BA </s>"]
-FILES = counts.MIXW_FILE, counts.TMAT_FILE, counts.GAUDEN_FILE
+FILES = count_tables.MIXW_FILE, count_tables.TMAT_FILE, count_tables.GAUDEN_FILE
 
 
 def counted(folder):
@@ -33,7 +33,7 @@ def test_vector_paths_agree(tmp_path, monkeypatch):
     for path in VECTOR_PATHS:
         monkeypatch.setenv("PSTRAIN_VECTOR", path)
         ours("bw", **flags, accumdir=tmp_path)
-        results.append(parameters.read_mixw(tmp_path / counts.MIXW_FILE))
+        results.append(parameters.read_mixw(tmp_path / count_tables.MIXW_FILE))
     np.testing.assert_allclose(results, [results[0]] * len(results), rtol=1e-4, atol=1e-6)
 
 
@@ -160,7 +160,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
 def test_only_the_counts_asked_for_are_written(tmp_path):
     flags = toy.project(tmp_path, TEXTS) | {"accumdir": tmp_path / "new/folder", "_2passvar": True}
     ours("bw", **flags, mixwreest=False, tmatreest=False, meanreest=False)
-    assert [path.name for path in flags["accumdir"].iterdir()] == [counts.GAUDEN_FILE]
+    assert [path.name for path in flags["accumdir"].iterdir()] == [count_tables.GAUDEN_FILE]
     gauden = counts.read([flags["accumdir"]], gauden=True).gauden
     assert gauden.first is None
     assert gauden.second[0].any()

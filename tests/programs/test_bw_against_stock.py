@@ -59,7 +59,7 @@ def assert_same_counts(got, expected, first_codebook=0):
     np.testing.assert_allclose(got.tmat, expected.tmat, rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(got.mixw, expected.mixw, rtol=1e-3, atol=1e-3)
     got, expected = got.gauden, expected.gauden
-    assert got.layout() == expected.layout()
+    assert got.tables().layout() == expected.tables().layout()
     for mine, its in zip(
         (got.occupancy, *got.first, *got.second),
         (expected.occupancy, *expected.first, *expected.second),

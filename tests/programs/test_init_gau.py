@@ -19,7 +19,7 @@ def test_sums_match_stocks(stock, stock_an4, tmp_path, about_mean, extra):
         run("init_gau", **flags)
         results.append(counts.read([tmp_path], gauden=True).gauden)
     mine, its = results
-    assert mine.layout() == its.layout()
+    assert mine.tables().layout() == its.tables().layout()
     np.testing.assert_array_equal(mine.occupancy, its.occupancy)
     for got, expected in zip(mine.first or mine.second, its.first or its.second, strict=True):
         np.testing.assert_allclose(got, expected, atol=1e-4 * np.abs(expected).max() + 0.5)

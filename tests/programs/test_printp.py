@@ -36,7 +36,7 @@ def test_prints_the_other_files_as_stock_does(stock, stock_an4, tmp_path):
     flags = {name: tmp_path / name for name in ("fullgaufn", "lambdafn", "lda", "ts2cbfn")}
     variances = parameters.read_gaussians(stock_an4 / "semi/variances")
     parameters.write_gaussians(flags["fullgaufn"], covariances(variances))
-    s3.write(flags["lambdafn"], s3.floats(np.array([0.1, 0.25, 0.5, 0.9])))
+    s3.write(flags["lambdafn"], s3.floats(np.array([0.1, 0.25, 0.5, 0.9], np.float32).data))
     parameters.write_transform(flags["lda"], variances[0][0])
     parameters.write_map(flags["ts2cbfn"], 3, np.array([0, 2, 2, 1]))
     flags |= {"lambdamin": 0.25, "lambdamax": 0.6}

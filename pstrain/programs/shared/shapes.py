@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pstrain.arrays import Streams
 from pstrain.errors import InputError
-from pstrain.formats import parameters
+from pstrain.formats import parameter_tables
+from pstrain.formats.parameter_tables import GaussianTable
 
 
 def check(path: Path, what: str, actual: Sequence[int], wanted: Sequence[int], by: object) -> None:
@@ -15,28 +15,26 @@ def check(path: Path, what: str, actual: Sequence[int], wanted: Sequence[int], b
         raise InputError(f"has {has} {what}, but {by} calls for {needs}", path)
 
 
-def mixture_shape(streams: Streams) -> tuple[int, int, int]:
-    """Return the numbers of codebooks, streams and densities."""
-    return len(streams[0]), len(streams), streams[0].shape[1]
+def check_alike(path: Path, table: GaussianTable, other: GaussianTable, by: object) -> None:
+    check(path, "codebooks x streams x densities", table.shape, other.shape, by)
+    check(path, "dimensions", table.lengths, other.lengths, by)
 
 
-def check_alike(path: Path, streams: Streams, others: Streams, by: object) -> None:
-    what = "codebooks x streams x densities"
-    check(path, what, mixture_shape(streams), mixture_shape(others), by)
-    lengths = parameters.stream_lengths
-    check(path, "dimensions", lengths(streams), lengths(others), by)
-
-
-def check_fullvar(path: Path, variances: Streams, fullvar: bool) -> None:
-    if max(parameters.stream_lengths(variances)) == 1:  # the two kinds are then the same
+def check_fullvar(path: Path, variances: GaussianTable, fullvar: bool) -> None:
+    if max(variances.lengths) == 1:  # the two kinds are then the same
         return
-    if parameters.is_full(variances) != fullvar:
+    if variances.is_full != fullvar:
         kind, value = ("diagonal", "no") if fullvar else ("full", "yes")
         raise InputError(f"holds {kind} covariances, which need -fullvar {value}", path)
 
 
-def read_gaussians(means_path: Path, variances_path: Path) -> tuple[Streams, Streams]:
-    means = parameters.read_means(means_path)
-    variances = parameters.read_gaussians(variances_path)
+def read_gaussians(
+    means_path: Path, variances_path: Path, fullvar: bool | None = None
+) -> tuple[GaussianTable, GaussianTable]:
+    """Read means and variances. `fullvar` is the flag, if the program has one."""
+    means = parameter_tables.read_means(means_path)
+    variances = parameter_tables.read_gaussians(variances_path)
     check_alike(variances_path, variances, means, means_path)
+    if fullvar is not None:
+        check_fullvar(variances_path, variances, fullvar)
     return means, variances
