@@ -13,6 +13,7 @@ from pstrain import __version__
 
 HELP_FOLDER = "help"  # in etc/, where bin/make-docs writes each command's help
 _HELP_REQUESTS = (["--help"], ["-h"])
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # as in malloc.h
 _COMMANDS = {
     "pstrain": "commands.main",
     "sphinxtrain": "commands.sphinxtrain",
@@ -39,6 +40,8 @@ def _start(name: str) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The helper processes of a decoder's pool would import from the working folder.
     os.environ.setdefault("PYTHONSAFEPATH", "1")
+    if name in _COMMANDS:
+        _keep_freed_memory()
     gc.disable()  # imports and corpora make many small objects, and hardly any cycles
     module = importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}")
     gc.freeze()
@@ -47,6 +50,15 @@ def _start(name: str) -> int:
     status = module.main()
     gc.freeze()  # or Python would search them all as it exits
     return int(status)
+
+
+def _keep_freed_memory() -> None:
+    """Have glibc reuse the arrays of one pass for the next, which the system would clear again."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for parameter, megabytes in (_TRIM_THRESHOLD, 128), (_TOP_PAD, 16), (_MMAP_THRESHOLD, 32):
+            mallopt(parameter, megabytes << 20)
 
 
 def _help(name: str, words: list[str]) -> str | None:
