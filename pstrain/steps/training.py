@@ -137,7 +137,8 @@ class _Loop:
             stopped = stop is not None and stop(self.step, model, self.history)
             likelihoods = [each["likelihood"] for each in self.history]
             record["last"] = stopped or converged(self.options, likelihoods)
-            self.step.checkpoint(self.history, model.parameters)
+            last_counts = self.counts.iterdir() if record["last"] else ()  # for `finished`
+            self.step.checkpoint(self.history, (*model.parameters, *last_counts))
             self._report(record)
 
     def finished(self) -> ModelPaths:
@@ -186,6 +187,9 @@ class _Loop:
 
     def _one_pass(self, old: ModelPaths, new: ModelPaths) -> PassRecord:
         started = time.perf_counter()
+        # A file that replaces another is sent to the disk at once, and these last only a pass.
+        for spent in *self.counts.iterdir(), *new.parameters:
+            spent.unlink(missing_ok=True)
         summary = self.step.call(
             "bw",
             bw_flags(self.data, self.options, old),
