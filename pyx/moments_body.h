@@ -1,6 +1,7 @@
 /* Turn occupations into weight counts and moments. Only mixtures_body.h includes this. */
 
 #define MOST_VECTORS 6 /* of a density's moments that are added together */
+#define FEW_DENSITIES (LANES == 16 ? 16 : 8)
 
 /* Divide a senone's occupation of each frame among its densities. Add the shares to its
  * codebook's posteriors, (n_stream, n_density, BLOCK), and their totals to the weight sums. An
@@ -32,24 +33,50 @@ static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *de
     }
 }
 
-/* Add diagonal moments, with a dimension in each lane. `frames` has a bit for each frame to add. */
-INLINE void ON_PATH(add_diagonal)(int n_vector, unsigned frames, const float *posteriors,
-                                  const float *x, int stride, const float *mean, float *first,
-                                  float *second)
+/* Return a bit for each frame in which a density has a posterior. */
+INLINE unsigned ON_PATH(frames_of)(const float *posteriors)
 {
-    floats sum[MOST_VECTORS] = {{0}}, square_sum[MOST_VECTORS] = {{0}};
-    for (; frames; frames &= frames - 1) {
-        int t = __builtin_ctz(frames);
-        for (int i = 0; i < n_vector; i++) {
-            floats offset = AT(x + t * stride + i * LANES) - AT(mean + i * LANES);
-            floats weighted = offset * posteriors[t];
-            sum[i] += weighted;
-            square_sum[i] += weighted * offset;
+    unsigned frames = 0;
+    EACH_VECTOR(v)
+        frames |= (unsigned)MASK_BITS(AT(posteriors + v) > 0) << v;
+    return frames;
+}
+
+INLINE float ON_PATH(block_sum)(const float *row)
+{
+    floats total = {0};
+    EACH_VECTOR(v)
+        total += AT(row + v);
+    return ON_PATH(lane_sum)(total);
+}
+
+/* Add diagonal moments, with a dimension in each lane. Every density takes the `common` frames,
+ * or if there are none its own. `occupancies` may be NULL. */
+INLINE void ON_PATH(add_diagonal)(int n_vector, const Mixtures *m, int n_used, unsigned common,
+                                  const float *posteriors, const float *x, const float *mean,
+                                  float *occupancies, float *first, float *second)
+{
+    const size_t stride = m->n_padded, n_moment = m->n_moment;
+    for (int k = 0; k < n_used; k++, posteriors += BLOCK, mean += stride) {
+        unsigned frames = common ? common : ON_PATH(frames_of)(posteriors);
+        if (!frames)
+            continue;
+        if (occupancies)
+            occupancies[k] += ON_PATH(block_sum)(posteriors);
+        floats sum[MOST_VECTORS] = {{0}}, square_sum[MOST_VECTORS] = {{0}};
+        for (; frames; frames &= frames - 1) {
+            const size_t t = __builtin_ctz(frames);
+            for (int i = 0; i < n_vector; i++) {
+                floats offset = AT(x + t * stride + i * LANES) - AT(mean + i * LANES);
+                floats weighted = offset * posteriors[t];
+                sum[i] += weighted;
+                square_sum[i] += weighted * offset;
+            }
         }
-    }
-    for (int i = 0; i < n_vector; i++) {
-        AT(first + i * LANES) += sum[i];
-        AT(second + i * LANES) += square_sum[i];
+        for (int i = 0; i < n_vector; i++) {
+            AT(first + k * n_moment + i * LANES) += sum[i];
+            AT(second + k * n_moment + i * LANES) += square_sum[i];
+        }
     }
 }
 
@@ -77,46 +104,44 @@ INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posterior
     }
 }
 
-/* Moments are taken about the density's mean, which keeps float32 sums exact enough. */
-static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, const float *posteriors,
-                                        const float *padded_frames, float *occupancies,
-                                        float *moments)
+/* Moments are taken about the density's mean, which keeps float32 sums exact enough. `occupied`
+ * has a bit for each frame in which any density has a posterior. */
+static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, unsigned occupied,
+                                        const float *posteriors, const float *padded_frames,
+                                        float *occupancies, float *moments)
 {
-    const int stride = m->n_padded;
-    for (int f = 0; f < m->n_stream; f++) {
+    const size_t n_used = m->n_used[codebook];
+    /* For a few densities, adding zeros costs less than the branches that would skip them. */
+    const unsigned common = n_used <= FEW_DENSITIES ? occupied : 0;
+    for (int f = 0; f < m->n_stream; f++, posteriors += m->n_density * BLOCK, occupancies += m->n_density) {
         const Stream *s = &m->streams[f];
         const float *x = padded_frames + s->first_padded;
-        for (int k = 0; k < m->n_used[codebook]; k++) {
-            const float *p = posteriors + (f * m->n_density + k) * BLOCK;
-            unsigned frames = 0;
-            floats total = {0};
-            EACH_VECTOR(v) {
-                frames |= (unsigned)MASK_BITS(AT(p + v) > 0) << v;
-                total += AT(p + v);
+        const float *mean = m->means + (size_t)codebook * m->n_density * m->n_padded + s->first_padded;
+        float *first = moments + s->first_padded, *second = moments + s->first_second;
+        if (m->sums_full) {
+            for (size_t k = 0; k < n_used; k++) {
+                const float *own = posteriors + k * BLOCK;
+                const unsigned frames = ON_PATH(frames_of)(own);
+                occupancies[k] += ON_PATH(block_sum)(own);
+                if (frames)
+                    ON_PATH(add_full)(s->n_dim, frames, own, x, m->n_padded, mean + k * m->n_padded,
+                                      first + k * m->n_moment, second + k * m->n_moment);
             }
-            if (!frames)
-                continue;
-            occupancies[f * m->n_density + k] += ON_PATH(lane_sum)(total);
-            const float *mean = m->means + ((size_t)codebook * m->n_density + k) * stride + s->first_padded;
-            float *first = moments + (size_t)k * m->n_moment + s->first_padded;
-            float *second = moments + (size_t)k * m->n_moment + s->first_second;
-            if (m->sums_full) {
-                ON_PATH(add_full)(s->n_dim, frames, p, x, stride, mean, first, second);
-                continue;
-            }
-#define ADD(n) ON_PATH(add_diagonal)(n, frames, p, x + d, stride, mean + d, first + d, second + d)
-            for (int d = 0; d < s->n_dim; d += MOST_VECTORS * LANES)
-                switch ((s->n_dim - d - 1) / LANES) {
-                case 0: ADD(1); break;
-                case 1: ADD(2); break;
-                case 2: ADD(3); break;
-                case 3: ADD(4); break;
-                case 4: ADD(5); break;
-                default: ADD(MOST_VECTORS);
-                }
-#undef ADD
+            continue;
         }
+#define ADD(n) ON_PATH(add_diagonal)(n, m, n_used, common, posteriors, x + d, mean + d, d ? NULL : occupancies, first + d, second + d)
+        for (int d = 0; d < s->n_dim; d += MOST_VECTORS * LANES)
+            switch ((s->n_dim - d - 1) / LANES) {
+            case 0: ADD(1); break;
+            case 1: ADD(2); break;
+            case 2: ADD(3); break;
+            case 3: ADD(4); break;
+            case 4: ADD(5); break;
+            default: ADD(MOST_VECTORS);
+            }
+#undef ADD
     }
 }
 
 #undef MOST_VECTORS
+#undef FEW_DENSITIES

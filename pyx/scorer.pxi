@@ -35,7 +35,7 @@ cdef extern from "mixtures.h" nogil:
         void (*split)(const float *, float *, int32_t *) noexcept nogil
         void (*share)(const Mixtures *, int, const float *, const float *,
                       float *, float *, float *) noexcept nogil
-        void (*add_moments)(const Mixtures *, int, const float *, const float *,
+        void (*add_moments)(const Mixtures *, int, unsigned, const float *, const float *,
                             float *, float *) noexcept nogil
         float (*multiply_adds)(long) noexcept nogil
 

@@ -131,8 +131,8 @@ cdef class Sums:
             codebook = touched[place].codebook
             row, self.codebook_place[codebook] = self.codebook_row[codebook], -1
             self.scorer.code.add_moments(
-                m, codebook, posteriors + place * n_posterior, &self.padded_frames[0],
-                &self.occupancy_rows[row, 0], &self.moment_rows[row, 0])
+                m, codebook, touched[place].used, posteriors + place * n_posterior,
+                &self.padded_frames[0], &self.occupancy_rows[row, 0], &self.moment_rows[row, 0])
         self.n_occupied = 0
         return 0
 
