@@ -44,7 +44,7 @@ typedef struct {
     void (*split)(const float *scores, float *mantissas, int32_t *exponents);
     void (*share)(const Mixtures *, int senone, const float *densities, const float *occupation,
                   float *posteriors, float *weight_sums, float *more_weight_sums);
-    void (*add_moments)(const Mixtures *, int codebook, unsigned frames, const float *posteriors,
+    void (*add_moments)(const Mixtures *, int codebook, unsigned occupied, const float *posteriors,
                         const float *padded_frames, float *occupancies, float *moments);
     float (*multiply_adds)(long n_round);
 } VectorCode;

@@ -129,7 +129,8 @@ static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, unsigne
             }
             continue;
         }
-#define ADD(n) ON_PATH(add_diagonal)(n, m, n_used, common, posteriors, x + d, mean + d, d ? NULL : occupancies, first + d, second + d)
+#define ADD(n) ON_PATH(add_diagonal)(n, m, n_used, common, posteriors, x + d, mean + d, \
+                                     d ? NULL : occupancies, first + d, second + d)
         for (int d = 0; d < s->n_dim; d += MOST_VECTORS * LANES)
             switch ((s->n_dim - d - 1) / LANES) {
             case 0: ADD(1); break;
