@@ -3,20 +3,14 @@ from pathlib import Path
 
 import jiwer
 import pocketsphinx
-import pytest
 
-from pstrain.corpus import demo, file_lists
+from pstrain.corpus import file_lists
 from pstrain.formats import audio
 
 
-@pytest.fixture(scope="module")
-def project(once):
-    return once("demo-corpus", demo.unpack)
-
-
-def part(project, name):
+def part(demo_corpus, name):
     return file_lists.read(
-        *(project / f"etc/demo_{name}.{end}" for end in ("fileids", "transcription"))
+        *(demo_corpus / f"etc/demo_{name}.{end}" for end in ("fileids", "transcription"))
     )
 
 
@@ -25,9 +19,9 @@ def test_it_is_small_enough_to_ship():
     assert 0 < sum(path.stat().st_size for path in folder.rglob("*.*")) <= 3_000_000
 
 
-def test_it_unpacks_to_mono_wav_with_test_sentences_that_training_lacks(project):
-    train, test = part(project, "train"), part(project, "test")
-    paths = [project / f"wav/{each.entry.name}.wav" for each in train + test]
+def test_it_unpacks_to_mono_wav_with_test_sentences_that_training_lacks(demo_corpus):
+    train, test = part(demo_corpus, "train"), part(demo_corpus, "test")
+    paths = [demo_corpus / f"wav/{each.entry.name}.wav" for each in train + test]
     assert set(map(audio.signature, paths)) == {"WAV"}
     headers = list(map(audio.info, paths))
     assert {header[:2] for header in headers} == {(16000, 1)}
@@ -35,11 +29,13 @@ def test_it_unpacks_to_mono_wav_with_test_sentences_that_training_lacks(project)
     assert not {each.words[1:-1] for each in train} & {each.words for each in test}
 
 
-def test_audio_text_dictionary_and_language_model_agree(project):
-    decoder = pocketsphinx.Decoder(lm=f"{project}/etc/demo.lm", dict=f"{project}/etc/demo.dic")
-    sample, heard = part(project, "test")[:8], []
+def test_audio_text_dictionary_and_language_model_agree(demo_corpus):
+    decoder = pocketsphinx.Decoder(
+        lm=f"{demo_corpus}/etc/demo.lm", dict=f"{demo_corpus}/etc/demo.dic"
+    )
+    sample, heard = part(demo_corpus, "test")[:8], []
     for each in sample:
-        samples = audio.read(project / f"wav/{each.entry.name}.wav").samples
+        samples = audio.read(demo_corpus / f"wav/{each.entry.name}.wav").samples
         decoder.start_utt()
         decoder.process_raw(samples.tobytes(), full_utt=True)
         decoder.end_utt()

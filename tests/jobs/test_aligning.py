@@ -8,7 +8,7 @@ from praatio import textgrid
 from pstrain.alignment.aligning import align
 from pstrain.errors import InputError
 
-DIAL, SAVE, CHOOSE = "awb_test_001", "kal16_test_002", "rms_test_003"
+DIAL, CHOOSE = "awb_test_001", "rms_test_003"
 
 
 def by_id(result):

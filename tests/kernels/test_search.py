@@ -21,6 +21,7 @@ from pstrain.text.lexicon import CATCH_ALL
 MODELS = {
     "one density": {"n_density": 1, "lengths": (39,)},
     "mixtures": {"n_density": 7, "lengths": (50,)},
+    "many densities": {"n_density": 19, "lengths": (100,)},
     "one state": {"n_state": 1},
     "five states with skips": {"n_state": 5, "skips": True},
     "semi": {"kind": ".semi.", "lengths": (2, 17, 3), "n_density": 9},

@@ -2,13 +2,12 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pocketsphinx
 import soundfile
+from model_files import EN_US
 from support import model_flags, ours
 
-EN_US = Path(pocketsphinx.get_model_path("en-us/en-us"))
 FEATURES = {"feat": "1s_c_d_dd", "svspec": "0-12/13-25/26-38", "cmn": "current", "agc": "none"}
 N_ADAPTING, N_HELD_OUT = 20, 4
 

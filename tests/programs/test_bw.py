@@ -211,3 +211,17 @@ def test_the_shipped_model_is_taken_as_it_is(an4, tmp_path):
         outcome = ours("bw", **flags, dictfn=tmp_path / "dic", timing=False)
         likelihoods.append(float(outcome.out.split()[-1]))
     assert likelihoods[0] > likelihoods[1] + 20
+
+
+def test_a_variance_normalisation_that_the_model_lacks_is_named(tmp_path):
+    flags = toy.project(tmp_path, TEXTS)
+    (tmp_path / "feat.params").write_text("-feat 3\n-ceplen 3\n-cmn batch\n-varnorm no\n")
+    assert "-varnorm differs from the model's" in attempt("bw", **flags, varnorm=True).err
+
+
+def test_a_folder_of_counts_that_cannot_be_made_fails_before_the_pass(tmp_path):
+    flags = toy.project(tmp_path, TEXTS)
+    (tmp_path / "file").touch()
+    outcome = attempt("bw", **flags, accumdir=tmp_path / "file/counts")
+    assert outcome.status != 0 and str(tmp_path / "file") in outcome.err
+    assert "utt>" not in outcome.out

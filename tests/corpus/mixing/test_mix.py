@@ -1,3 +1,4 @@
+import csv
 import itertools
 import json
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sounds
+from classic_projects import contents
 from corpus_layouts import write
 
 from pstrain.commands.main import main
@@ -36,10 +38,6 @@ def mix(folder, *lines, n_threads=1):
 
 def two(root, a="", b=""):
     return f"sources: [{{name: a, audio: {root}/a, {a}}}, {{name: b, audio: {root}/b, {b}}}]"
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def test_proportions_hold_in_sets_that_share_no_speaker(tmp_path, sources):
@@ -219,3 +217,18 @@ def test_the_manual_has_every_setting():
     manual = (DEMO.parents[1] / "docs/corpora.md").read_text()
     for each in (*yaml_file.settings(mixing.Recipe), *yaml_file.settings(mixing.MixSource)):
         assert f"| `{each.name}` |" in manual and each.doc in manual
+
+
+def test_recordings_that_no_source_transcribes_are_counted_and_listed(tmp_path):
+    for name in "one", "two", "three":
+        sounds.save(tmp_path / f"wav/{name}.wav", sounds.bursts(1600, 0))
+    write(tmp_path / "a.txt", "one go")
+    write(tmp_path / "b.txt", "two go")
+    own = (f"{{name: {n}, audio: {tmp_path}/wav, transcription: {tmp_path}/{n}.txt}}" for n in "ab")
+    lines = f"sources: [{', '.join(own)}]", "split: {validation: 0, test: 0}"
+    report = mixing.mix(mixing.read_recipe(write(tmp_path / "recipe.yaml", *lines)), 1)
+    left = report.sources["a"].dropped["no transcript"]
+    assert (left.n_utterance, left.hours * 3600) == (1, pytest.approx(0.1))
+    with (tmp_path / "mixed/dropped.csv").open(encoding="utf-8-sig") as table:
+        rows = [(row["source"], row["id"], row["reason"]) for row in csv.DictReader(table)]
+    assert rows == [("a", "three", "no transcript")]
