@@ -49,6 +49,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert not broken
 
 
+@pytest.mark.slow
 def test_the_page_on_using_a_model_can_be_followed(demo_project, tmp_path):
     page = (ROOT / "docs/using.md").read_text()
     shell, python = ("".join(re.findall(rf"(?s)```{x}\n(.*?)```", page)) for x in ("sh", "python"))

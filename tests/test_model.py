@@ -171,6 +171,7 @@ def test_pocketsphinx_uses_the_saved_weights(en_us, speech, tmp_path):
     assert not decoded(tmp_path / "new") & words
 
 
+@pytest.mark.slow
 def test_one_utterance_is_aligned_as_in_a_corpus(en_us, speech, tmp_path):
     expected = align("en-us", audio=tmp_path / "wav", transcription=tmp_path / "text.txt")
     assert align(en_us, corpus=speech) == expected and len(expected.utterances) == 3
@@ -194,6 +195,7 @@ def test_features_are_those_that_the_aligned_senones_fit(en_us, speech):
     assert "5126 senones" in repr(en_us) and en_us.sample_rate == 16000
 
 
+@pytest.mark.slow
 def test_the_jobs_use_a_models_changes_and_make_none(en_us, speech, tmp_path):
     unchanged = gop(en_us, corpus=speech)
     en_us.variances *= 3

@@ -93,6 +93,7 @@ def test_the_catch_all_keeps_the_neighbours_times(model, make_corpus, corpus, un
     assert pstrain.adapt(model, **corpus.arguments, output=tmp_path / "new").n_utterance == 3
 
 
+@pytest.mark.slow
 def test_guesses_are_marked_packaged_and_can_be_corrected(corpus, unknown, tmp_path):
     corpus.say(**{unknown: corpus.texts[unknown].replace("NOUGHT", "Zeerow")})
     speech = {"audio": corpus.audio, "transcription": corpus.text}

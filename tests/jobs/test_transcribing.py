@@ -81,6 +81,7 @@ def test_keywords_are_spelt_as_in_the_dictionary_and_spotted(package, said, talk
     )
 
 
+@pytest.mark.slow
 def test_a_grammar_takes_each_command_by_itself(demo_project, demo_corpus, tmp_path):
     package = demo_project / "project/model"
     commands = [x for x in chapters.sentences(demo_corpus, "awb") if "DIAL" in x.text][:3]

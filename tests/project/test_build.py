@@ -171,6 +171,7 @@ def test_experiments_share_features_at_the_same_time(project):
     assert project.data("features", "--config", "telephone")["features"] != str(folder)
 
 
+@pytest.mark.slow
 def test_the_script_makes_the_same_model(project):
     project.run("build", "ci-1g")
     made = contents(project.model("ci-1g"))
