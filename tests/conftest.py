@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import classic_projects
+import hypothesis
 import pytest
 import soundfile
 from filelock import FileLock
@@ -12,6 +13,16 @@ from support import FEATURES_OF_PATH, VECTOR_PATHS, Stock, unavailable
 
 import pstrain
 from pstrain.kernels.search import vector_path_name
+
+# Property tests try the same examples in every run, however slow the machine is.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
