@@ -13,7 +13,7 @@ from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
 from pstrain.alignment import cutting, skips, speech, texts
 from pstrain.calls import public
-from pstrain.corpus.corpus import Corpus, untranscribed_in
+from pstrain.corpus.corpus import Corpus, Tiers, untranscribed_in
 from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
 from pstrain.formats import dictionary
@@ -66,6 +66,7 @@ def adapt(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
+    tier: Tiers | None = None,
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     unknown_words: str = GUESS,
@@ -98,9 +99,9 @@ def adapt(
     model = as_model(model)
     hmm = model.hmm()
     with _new_folder(target, model.path) as draft:
-        corpus, tests = speech.read_corpus(corpus, audio, transcription), Corpus([])
+        corpus, tests = speech.read_corpus(corpus, audio, transcription, tier), Corpus([])
         if test_audio or test_transcription:
-            tests = Corpus.read(test_audio or audio, test_transcription)
+            tests = Corpus.read(test_audio or audio, test_transcription, tier)
         Corpus([], untranscribed_in(corpus, tests)).report_untranscribed()
         lexicon, test = model.lexicon(dictionary, language), None
         if tests:

@@ -12,7 +12,7 @@ from pstrain.alignment import skips, speech, texts
 from pstrain.alignment.output import Output
 from pstrain.alignment.texts import Texts
 from pstrain.calls import public
-from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.files import Place
@@ -47,6 +47,7 @@ def align(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
+    tier: Tiers | None = None,
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     unknown_words: str = GUESS,
@@ -63,7 +64,7 @@ def align(
     extension names a format. With `exact_text`, every word is taken to be spoken, and nothing else.
     Without `refine`, boundaries stay on the model's frames.
     """
-    corpus = speech.read_corpus(corpus, audio, transcription)
+    corpus = speech.read_corpus(corpus, audio, transcription, tier)
     corpus.report_untranscribed()
     inputs = [transcription, *names_of(dictionary), *{utterance.source for utterance in corpus}]
     target = Output.checked(Path(output), format, corpus, inputs) if output else None

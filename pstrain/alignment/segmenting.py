@@ -8,7 +8,7 @@ from pstrain import ownership
 from pstrain.alignment import cutting, speech, time_files
 from pstrain.alignment.output import MISMATCHES
 from pstrain.calls import public
-from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.layouts import tables
 from pstrain.errors import UsageError
 from pstrain.files import Place
@@ -41,6 +41,7 @@ def segment(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
+    tier: Tiers | None = None,
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     unknown_words: str = GUESS,
@@ -51,7 +52,7 @@ def segment(
 
     Give a `corpus`, or its `audio` and `transcription`.
     """
-    corpus, folder = speech.read_corpus(corpus, audio, transcription), Path(output)
+    corpus, folder = speech.read_corpus(corpus, audio, transcription, tier), Path(output)
     corpus.report_untranscribed()
     if folder.is_file():
         raise UsageError("is a file; name a folder for the segments", folder)

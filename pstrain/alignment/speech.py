@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from pstrain import parallel, progress_bar
 from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
-from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe
 from pstrain.files import Place
@@ -27,13 +27,15 @@ from pstrain.text.phrases import SearchText
 Outcome = TypeVar("Outcome")
 
 
-def read_corpus(corpus: Corpus | None, audio: Place | None, transcription: Place | None) -> Corpus:
+def read_corpus(
+    corpus: Corpus | None, audio: Place | None, transcription: Place | None, tier: Tiers | None
+) -> Corpus:
     """Return the corpus that a job was given, or else read the one that it names."""
     if corpus is None:
-        return Corpus.read(audio, transcription)
-    if audio or transcription or not isinstance(corpus, Corpus) or not corpus:
+        return Corpus.read(audio, transcription, tier)
+    if audio or transcription or tier or not isinstance(corpus, Corpus) or not corpus:
         raise UsageError(
-            "corpus must be a Corpus of utterances, in place of audio and transcription"
+            "corpus must be a Corpus of utterances, in place of audio, transcription and tier"
         )
     return corpus
 

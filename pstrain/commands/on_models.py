@@ -10,6 +10,7 @@ from pstrain.commands.options import (
     JOBS,
     MODEL,
     SPEECH,
+    TIER,
     UNKNOWN_WORDS,
     Reply,
     option,
@@ -17,7 +18,7 @@ from pstrain.commands.options import (
     subcommand,
 )
 
-_COMMON = MODEL, *SPEECH, UNKNOWN_WORDS, JOBS
+_COMMON = MODEL, *SPEECH, TIER, UNKNOWN_WORDS, JOBS
 _N_WORST, _N_WORDS_SHOWN = 10, 10
 
 

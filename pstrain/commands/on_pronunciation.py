@@ -10,6 +10,7 @@ from pstrain.commands.options import (
     JOBS,
     MODEL,
     SPEECH,
+    TIER,
     UNKNOWN_WORDS,
     Reply,
     option,
@@ -28,6 +29,7 @@ _RATINGS = "a table with the columns utterance, word_index, word, phone and scor
 @subcommand(
     MODEL,
     *SPEECH,
+    TIER,
     UNKNOWN_WORDS,
     JOBS,
     option(
@@ -122,6 +124,7 @@ def _damage_table(results: list[DamageResult]) -> str:
     option("folder DIR", "a new folder for the embedder, or that of an earlier run"),
     option("--model MODEL", "the model that labels the frames: a folder, or en-us", required=True),
     *SPEECH,
+    TIER,
     UNKNOWN_WORDS,
     JOBS,
     option(

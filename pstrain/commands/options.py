@@ -75,6 +75,12 @@ UNKNOWN_WORDS = option(
     choices=guessing.CHOICES,
     default=guessing.GUESS,
 )
+TIER = option(
+    "--tier NAME",
+    "the tier of TextGrids or ELAN files that holds the transcription; repeat it for several "
+    "speakers (default: the tier that looks like a transcription)",
+    action="append",
+)
 SPEECH = (
     option(
         "--audio FOLDER",

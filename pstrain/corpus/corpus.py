@@ -23,6 +23,8 @@ from pstrain.text.dictionaries import Dictionaries, phones_of, read_lexicon
 
 log = logging.getLogger(__name__)
 
+Tiers = str | Sequence[str]  # one or more names of tiers in TextGrids or ELAN files
+
 
 class Corpus(Sequence[Utterance]):
     """A sequence of utterances. An index may be a position, a slice or an utterance's id."""
@@ -45,13 +47,21 @@ class Corpus(Sequence[Utterance]):
 
     @classmethod
     @public
-    def read(cls, audio: Place | None = None, transcription: Place | None = None) -> "Corpus":
+    def read(
+        cls,
+        audio: Place | None = None,
+        transcription: Place | None = None,
+        tier: Tiers | None = None,
+    ) -> "Corpus":
         """Read a corpus in any layout of docs/corpora.md, in the order of its ids.
 
         Give one of the two paths if the other lies in the same folder. An utterance without audio
         or words is kept, for `validate` to report.
         """
-        return cls(*layouts.read(*(Path(p) if p else None for p in (audio, transcription))))
+        audio_path = Path(audio) if audio else None
+        text_path = Path(transcription) if transcription else None
+        tiers = [tier] if isinstance(tier, str) else list(tier or ())
+        return cls(*layouts.read(audio_path, text_path, tiers))
 
     def __len__(self) -> int:
         return len(self._utterances)

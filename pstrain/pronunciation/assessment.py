@@ -14,7 +14,7 @@ from pstrain import extras, files, ownership, parallel, progress_bar
 from pstrain.alignment import skips, speech, texts, time_files
 from pstrain.calls import public
 from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
-from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe
 from pstrain.files import Place
@@ -65,6 +65,7 @@ def gop(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
+    tier: Tiers | None = None,
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     unknown_words: str = GUESS,
@@ -95,7 +96,7 @@ def gop(
     _check_numbers(threshold, evidence, noise_subtraction)
     if embedder:
         extras.require("neural", "an embedder")
-    corpus = speech.read_corpus(corpus, audio, transcription)
+    corpus = speech.read_corpus(corpus, audio, transcription, tier)
     corpus.report_untranscribed()
     model, named = as_model(model), output or html
     kept = calibration or (named and Path(named).with_suffix(f".{calibrations.FILE}"))

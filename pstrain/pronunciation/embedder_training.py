@@ -10,7 +10,7 @@ import numpy as np
 from pstrain import drafts, extras, files, locks, ownership, parallel, progress_bar
 from pstrain.alignment import skips, speech
 from pstrain.calls import public
-from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
 from pstrain.formats import table
@@ -55,6 +55,7 @@ def train_embedder(
     corpus: Corpus | None = None,
     audio: Place | None = None,
     transcription: Place | None = None,
+    tier: Tiers | None = None,
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     unknown_words: str = GUESS,
@@ -74,7 +75,7 @@ def train_embedder(
     """
     extras.require("neural", "an embedder")
     _check(folder := Path(folder), epochs, target_error_rate)
-    corpus = speech.read_corpus(corpus, audio, transcription)
+    corpus = speech.read_corpus(corpus, audio, transcription, tier)
     corpus.report_untranscribed()
     model, n_threads = as_model(model), jobs or parallel.usable_cores()
     rated, lists = (ratings.read(Path(scores)), [Path(scores)]) if scores else ({}, [])

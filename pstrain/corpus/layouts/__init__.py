@@ -29,7 +29,7 @@ _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording
 
 
 def read(
-    audio: Path | None, transcription: Path | None
+    audio: Path | None, transcription: Path | None, tiers: Sequence[str] = ()
 ) -> tuple[list[Utterance], list[Path], Path]:
     """Return a corpus's utterances, its audio files that have no text, and the audio's folder.
 
@@ -45,12 +45,12 @@ def read(
         source = source.parent
     if audio and not audio.is_dir():
         _refuse_parquet(audio, [audio])
-        collector = _one_recording(audio, transcription)
+        collector = _one_recording(audio, transcription, tiers)
     else:
         root = audio or _folder_of(source)
         paths = walk(root)
         _refuse_parquet(source, paths)
-        collector = Collector(FileIndex(root, filter(is_audio, paths)))
+        collector = Collector(FileIndex(root, filter(is_audio, paths)), tiers)
         if source.is_dir():
             _read_folder(source, paths if source == root else walk(source), collector)
         elif annotated.is_annotation(source):
@@ -203,7 +203,7 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
     raise InputError(cause, folder)
 
 
-def _one_recording(audio: Path, transcription: Path | None) -> Collector:
+def _one_recording(audio: Path, transcription: Path | None, tiers: Sequence[str]) -> Collector:
     """Take the recording's line of a transcript, or else a whole file as its words."""
     index = FileIndex(audio.parent, [audio])
     if transcription is None or transcription.is_dir():
@@ -220,6 +220,6 @@ def _one_recording(audio: Path, transcription: Path | None) -> Collector:
             _read_file(transcription, listed := Collector(index))
             if listed.keep_only_with_audio():
                 return listed
-    collector = Collector(index)
+    collector = Collector(index, tiers)
     (annotated if annotated.is_annotation(texts[0]) else sidecars).add(audio, texts, collector)
     return collector

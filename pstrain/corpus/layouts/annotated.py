@@ -51,7 +51,11 @@ def _utterances(audio: Path, source: Path, collector: Collector) -> Iterator[Utt
         # Subtitles are timed for reading, so a segment at their times would clip its speech.
         yield replace(whole, text=" ".join(" ".join(cue.text for cue in cues).split()), cues=cues)
         return
-    tiers = _by_speaker(annotations.read_tiers(source))
+    tiers = annotations.read_tiers(source)
+    if collector.tiers:
+        tiers = {name: tiers[name] for name in tiers if name in collector.tiers}
+    else:
+        tiers = _by_speaker(tiers)
     for speaker, intervals in tiers.items():
         name = f"{whole.id}-{_UNSAFE.sub('_', speaker)}" if len(tiers) > 1 else whole.id
         for start, end, text in intervals:

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,8 +27,9 @@ _GIVE_TIMES = "give each part its start and end, or its offset and duration"
 class Collector:
     """The utterances and the faults that have been read so far."""
 
-    def __init__(self, audio: FileIndex) -> None:
+    def __init__(self, audio: FileIndex, tiers: Sequence[str] = ()) -> None:
         self.audio = audio
+        self.tiers = tiers  # those that the user chose in TextGrids and ELAN files
         self._utterances: dict[str, Utterance] = {}
         self._faults = Faults()
         self._repeats: list[str] = []
