@@ -1,7 +1,8 @@
 """Decide whether a file is ours to replace: we wrote it, and it is unchanged since.
 
-Any other file is the user's. It stays in place while we have nothing new to put there. After
-that it is kept as NAME.bak, with a notice, unless the command refuses instead.
+Any other file is the user's. An output is always written, so a user's file in its place is kept
+as NAME.bak, with a warning. A project's own files are meant to be edited: an edit stays there,
+with a notice, until we have something new to put in that file.
 """
 
 import contextlib
@@ -62,21 +63,22 @@ class Ledger:
             self.save()
 
     def writing(self, obsolete: Iterable[Path] = ()) -> contextlib.AbstractContextManager[None]:
-        """Publish the files that the block writes, all or none."""
-        return files.together(functools.partial(self.publish, obsolete=obsolete))
+        """Publish the outputs that the block writes, all or none. Edited ones are backed up."""
+        return files.together(functools.partial(self.publish, obsolete=obsolete, force=True))
 
     def publish(
         self, drafts: Mapping[Path, Path], obsolete: Iterable[Path] = (), *, force: bool = False
     ) -> None:
         """Move drafts to their places, and take away the `obsolete` files that got none.
 
-        With `force`, the user's edits give way even where we have nothing new.
+        Outputs need `force`. Without it, an edit stays if its draft is what we wrote last time.
         """
         new = {path: digest(draft) or "" for path, draft in drafts.items()}
-        due = self._due(new, force)
+        due, kept_edits = self._plan(new, force)
         old = [path for path in obsolete if path not in new]
         users = {path for path in (*due, *old) if self.is_users(path)}
-        self._pending |= {self.name(path): new[path] for path in due}
+        for path in due:
+            self._note_pending(path, new[path])
         if due:
             self.save()
             back_up(sorted(users))
@@ -88,11 +90,21 @@ class Ledger:
         files.publish({path: drafts[path] for path in due})
         self.claim({**dict.fromkeys(old), **new})
         self.save()
+        if kept_edits:
+            names = some_of([self.name(path) for path in kept_edits], 3)
+            log.info("Your edits stay in %s, since there is nothing new to write there.", names)
+
+    def _note_pending(self, path: Path, new_digest: str) -> None:
+        name = self.name(path)
+        if name in self._pending and self._pending[name] == digest(path):
+            self._digests[name] = self._pending[name]  # a killed run did write this one
+        self._pending[name] = new_digest
 
     def changes(self, texts: Mapping[Path, str], *, force: bool = False) -> list[Path]:
         """Return the files that `write` would make or replace."""
-        new = {path: hashlib.sha256(files.encode(text)).hexdigest() for path, text in texts.items()}
-        return self._due(new, force)
+        new = {path: _digest_of_text(text) for path, text in texts.items()}
+        due, _ = self._plan(new, force)
+        return due
 
     def write(
         self, texts: Mapping[Path, str], obsolete: Iterable[Path] = (), *, force: bool = False
@@ -105,15 +117,21 @@ class Ledger:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 files.write_text(path, text)
 
-    def _due(self, new: Mapping[Path, str], force: bool) -> list[Path]:
-        def is_due(path: Path) -> bool:
-            if (present := digest(path)) in (None, new[path]):
-                return present is None
-            return (
-                force or new[path] != self._digests.get(self.name(path)) or not self.is_users(path)
-            )
+    def is_edit_of(self, path: Path, original_digest: str | None) -> bool:
+        """Return whether the user has edited a file since we wrote these contents in it."""
+        return self._digests.get(self.name(path), "") == original_digest and self.is_users(path)
 
-        return list(filter(is_due, new))
+    def _plan(self, new: Mapping[Path, str], force: bool) -> tuple[list[Path], list[Path]]:
+        """Return the files that must be written, and those in which an edit stays."""
+        due, kept_edits = [], []
+        for path, new_digest in new.items():
+            if digest(path) == new_digest:
+                continue
+            if not force and self.is_edit_of(path, new_digest):
+                kept_edits.append(path)
+            else:
+                due.append(path)
+        return due, kept_edits
 
     def is_saved(self) -> bool:
         return self._state() == self._saved
@@ -141,6 +159,10 @@ def digest(path: Path) -> str | None:
         return None
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _digest_of_text(text: str) -> str:
+    return hashlib.sha256(files.encode(text)).hexdigest()
 
 
 def back_up(paths: Sequence[Path]) -> None:

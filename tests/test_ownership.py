@@ -1,8 +1,14 @@
+import logging
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pstrain import drafts, files, ownership
 from pstrain.errors import InputError
@@ -24,15 +30,86 @@ def test_our_own_files_are_replaced_and_removed_in_silence(tmp_path, caplog):
     assert listing(tmp_path) == {"a": "2"} and not caplog.text
 
 
-def test_an_edit_stays_until_we_have_something_new_and_is_then_kept(tmp_path, caplog):
+def test_an_edited_output_is_written_again_and_the_edit_is_kept(tmp_path, caplog):
     publish(tmp_path, a="1")
-    for n, (edit, backup) in enumerate([("mine", "a.bak"), ("more", "a.2.bak")], 1):
+    for edit, backup in ("mine", "a.bak"), ("more", "a.2.bak"):
         (tmp_path / "a").write_text(edit)
-        publish(tmp_path, a=str(n))
-        assert listing(tmp_path)["a"] == edit
-        publish(tmp_path, a=str(n + 1))
+        publish(tmp_path, a="1")
         assert backup in caplog.text
-    assert listing(tmp_path) == {"a": "3", "a.bak": "mine", "a.2.bak": "more"}
+    assert listing(tmp_path) == {"a": "1", "a.bak": "mine", "a.2.bak": "more"}
+
+
+def test_an_edit_of_a_projects_file_stays_with_a_notice_until_we_have_something_new(
+    tmp_path, caplog
+):
+    caplog.set_level(logging.INFO, "pstrain")
+    path = tmp_path / "a"
+    ownership.beside(path).write({path: "1"})
+    assert not caplog.text
+    path.write_text("mine")
+    ownership.beside(path).write({path: "1"})
+    assert "Your edits stay in a," in caplog.text
+    with pytest.raises(InputError, match="--force"):
+        ownership.beside(path).write({path: "2"})
+    assert listing(tmp_path) == {"a": "mine"}
+    ownership.beside(path).write({path: "2"}, force=True)
+    assert listing(tmp_path) == {"a": "2", "a.bak": "mine"}
+
+
+def publish_until_killed(folder, n_renamed, **texts):
+    """Stop after some of the outputs are in place, before the record says so."""
+    real = files.publish
+
+    def some(finished):
+        if folder / ownership.RECORD in finished:
+            return real(finished)
+        real(dict(list(finished.items())[:n_renamed]))
+        raise KeyboardInterrupt
+
+    with mock.patch.object(files, "publish", some), pytest.raises(KeyboardInterrupt):
+        publish(folder, **texts)
+
+
+NAMES = st.sampled_from("ab")
+OUTPUTS = st.dictionaries(NAMES, st.sampled_from(["1", "2", "3", ""]), min_size=1)
+EVENTS = st.one_of(
+    st.tuples(st.just("write"), OUTPUTS, st.lists(NAMES)),
+    st.tuples(st.just("kill"), OUTPUTS, st.integers(0, 2)),
+    st.tuples(st.sampled_from(["edit", "empty", "delete"]), NAMES, st.none()),
+)
+
+
+@given(st.lists(EVENTS, max_size=12), st.none() | st.integers(0, 11))
+def test_outputs_hold_what_was_written_and_no_edit_is_lost(events, when_record_is_lost):
+    with tempfile.TemporaryDirectory() as name:
+        folder, edits, has_lost_record = Path(name), set(), False
+        for number, (event, subject, detail) in enumerate(events):
+            if number == when_record_is_lost:
+                (folder / ownership.RECORD).unlink(missing_ok=True)
+                has_lost_record = True
+            if event == "write":
+                publish(folder, detail, **subject)
+                assert subject.items() <= listing(folder).items()
+            elif event == "kill":
+                publish_until_killed(folder, detail, **subject)
+            else:
+                edits.discard(listing(folder).get(subject))  # users may undo their own work
+                (folder / subject).unlink(missing_ok=True)
+                if event == "empty":
+                    (folder / subject).touch()
+                elif event == "edit":
+                    (folder / subject).write_text(f"edit {number}")
+                    edits.add(f"edit {number}")
+            assert edits <= set(listing(folder).values())
+            if not has_lost_record:  # otherwise our own files look like the user's
+                assert {path.read_text() for path in folder.glob("*.bak")} <= edits
+
+
+def test_files_are_still_ours_after_two_kills(tmp_path):
+    publish_until_killed(tmp_path, 1, a="1")
+    publish_until_killed(tmp_path, 0, a="2")
+    publish(tmp_path, a="3")
+    assert listing(tmp_path) == {"a": "3"}
 
 
 def test_a_file_without_a_record_is_the_users_unless_nothing_would_be_lost(tmp_path):

@@ -1,7 +1,8 @@
 """Put a model in a folder with all that is needed to use it, once PocketSphinx has loaded it."""
 
+import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pstrain import __version__, files, ownership
@@ -13,15 +14,18 @@ from pstrain.hmm.model import DECODER_FILES, FILLERS
 from pstrain.model import DICTIONARY, LANGUAGE
 from pstrain.project import scores
 from pstrain.project.chain import TrainedModel
-from pstrain.project.layout import Project
+from pstrain.project.layout import PACKAGE, Project
 from pstrain.project.lists import DataFolder
 from pstrain.project.scores import Evaluation
 from pstrain.project.sources import Sources
 from pstrain.runner import Run, Step
 from pstrain.text import lexicon
 
+log = logging.getLogger(__name__)
+
 CARD = "README.md"
 MARK = ".made-by-pstrain"  # the folder's ledger
+_EDITABLE = (DICTIONARY, LANGUAGE_MODEL)  # users add words to one, and replace the other
 
 
 def check_ours(folder: Path) -> None:
@@ -64,6 +68,8 @@ def package(
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
     results = tested.summary() if tested else ["Not tested."]
     language = Sources.remembered(run.root).number_language
+    # Edits stay only in the project's own package. Any other folder is an output that was named.
+    editable = _EDITABLE if folder == project.root / PACKAGE else ()
 
     def work(step: Step) -> None:
         listed = control.read(lists.training.fileids)
@@ -74,12 +80,13 @@ def package(
             recognizer.transcribe(Utterance(listed[0].id, path).samples(rate)[:rate], rate)
         made = [*facts(project, target, trained, len(listed)), *map(str, trained.choices)]
         texts = {CARD: _card(project, made, results), LANGUAGE: language and f"{language}\n"}
-        _replace(folder, sources, texts)
+        _replace(folder, sources, texts, _kept_edits(folder, sources, editable))
 
     uses = (
         sources,
         results,
         language,
+        editable,
         trained.choices,
         settings.project,
         project.config,
@@ -87,18 +94,37 @@ def package(
     )
     makes = [folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)]
     run.step(f"package in {run.relative(folder)}", work, uses=uses, makes=makes, shared=True)
+    if kept := _kept_edits(folder, sources, editable):
+        log.warning(
+            "your edits stay in %s; to get the trained version again, remove the file",
+            " and ".join(run.relative(folder / name) for name in kept),
+        )
 
 
-def _replace(folder: Path, sources: Mapping[str, Path], texts: Mapping[str, str | None]) -> None:
-    """Write the package. The user's files stay, unless the decoder would load them."""
+def _kept_edits(folder: Path, sources: Mapping[str, Path], editable: Sequence[str]) -> list[str]:
+    """Return the names of the edited files for which we have nothing new. An empty one is none."""
+    ledger = ownership.Ledger(folder / MARK)
+    kept = []
+    for name in editable:
+        path = folder / name
+        is_edited = ledger.is_edit_of(path, ownership.digest(sources[name]))
+        if is_edited and path.is_file() and path.stat().st_size:
+            kept.append(name)
+    return kept
+
+
+def _replace(
+    folder: Path, sources: Mapping[str, Path], texts: Mapping[str, str | None], kept: Sequence[str]
+) -> None:
+    """Write the package. Files that the user added stay, unless the decoder would load them."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
-    with ownership.Ledger(folder / MARK).writing(
-        [folder / name for name in (*DECODER_FILES, LANGUAGE)]
-    ):
+    loaded = [folder / name for name in (*DECODER_FILES, LANGUAGE)]
+    with ownership.Ledger(folder / MARK).writing(obsolete=loaded):
         for name, source in sources.items():
-            with files.writing(folder / name) as draft:
-                shutil.copyfile(source, draft)
+            if name not in kept:
+                with files.writing(folder / name) as draft:
+                    shutil.copyfile(source, draft)
         for name, text in texts.items():
             if text:
                 files.write_text(folder / name, text)

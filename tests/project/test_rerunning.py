@@ -119,16 +119,32 @@ def test_edited_audio_is_kept(source, tmp_path, options):
     assert kept.read_bytes() == b"cleaned" and (".wav.bak" in said) == bool(options)
 
 
-def test_edits_of_the_model_and_the_script_are_kept(trained):
-    names = "model/training.lm", "model/means", "commands.sh"
-    for name in names:
+def test_an_edited_model_and_script_are_written_again_but_the_language_model_stays(trained):
+    names = "model/means", "commands.sh"
+    means = (trained / "model/means").read_bytes()
+    for name in *names, "model/training.lm":
         (trained / name).write_text("mine")
-    trained.run("package")
-    assert [(trained / name).read_text() for name in names] == ["mine"] * 3
-    said = trained.run("package", "ci-1g").err
-    assert (trained / "model/training.lm").read_text() == "mine"
-    for name in names[1:]:
+    said = trained.run("package").err
+    assert (trained / "model/means").read_bytes() == means
+    for name in names:
         assert (trained / f"{name}.bak").read_text() == "mine" and f"{name}.bak" in said
+    for target in (), ("ci-1g",):  # the first of these has no work to do
+        assert "edits stay in model/training.lm" in trained.run("package", *target).err
+        assert (trained / "model/training.lm").read_text() == "mine"
+    (trained / "model/training.lm").write_text("")
+    assert "edits stay" not in trained.run("package").err
+    assert "\\data\\" in (trained / "model/training.lm").read_text()
+
+
+def test_a_package_that_was_named_is_always_written(trained, tmp_path):
+    trained.run("package", "--output", tmp_path / "named")
+    first = contents(tmp_path / "named")
+    (tmp_path / "named/training.lm").write_text("mine")
+    (tmp_path / "named/means").write_text("")
+    assert "training.lm.bak" in trained.run("package", "--output", tmp_path / "named").err
+    assert (tmp_path / "named/training.lm.bak").read_text() == "mine"
+    (tmp_path / "named/training.lm.bak").unlink()
+    assert contents(tmp_path / "named") == first
 
 
 def test_the_report_replaces_no_other_kind_of_file(trained):
