@@ -31,7 +31,7 @@ def encode(path, samples, codec, rate=16000, *, video=False, start=0, **options)
                 container.mux(picture.encode(still))
             container.mux(picture.encode(None))
         if sound:
-            sound.bit_rate = 48000
+            sound.codec_context.bit_rate = 48000
             frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
             frame.sample_rate, frame.pts = rate, start
             container.mux([*sound.encode(frame), *sound.encode(None)])

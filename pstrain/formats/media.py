@@ -1,7 +1,8 @@
-"""Decode the sound of MP3, AAC, WebM and video files with PyAV."""
+"""Decode what libsndfile cannot, such as MP3, AAC, WebM and video, with FFmpeg through PyAV."""
 
 import itertools
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,30 +11,79 @@ from pstrain import limits
 from pstrain.arrays import Float32
 from pstrain.errors import InputError
 
-# FFmpeg goes by a file's contents. Playlists name other files and hosts, so none is listed here.
-_OPTIONS = {
-    "format_whitelist": "mp3,aac,ac3,amr,asf,avi,flv,matroska,mov,mpeg,mpegts,aiff,flac,ogg,wav",
-    "protocol_whitelist": "none",
-}
+# These formats hold their own sound. Playlists name other files and hosts, so none is listed.
+_FORMATS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,gsm,ilbc,ircam,loas,matroska,"
+    "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,sox,tak,truehd,tta,voc,"
+    "w64,wav,wv"
+)
+_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+# By default FFmpeg studies several seconds of a stream before it gives the first sample.
+_LIVE_OPTIONS = {"analyzeduration": "200000", "max_probe_packets": "1"}
+
 _LONGEST_JITTER_SECONDS = 0.1  # a longer jump in the timestamps is a gap in the sound
-_LENGTH_SLACK_SECONDS, _LONGEST_PICTURE_SECONDS = 0.5, 1
+_LENGTH_SLACK_SECONDS = 0.5  # containers round their lengths, and count the encoder's padding
+_LONGEST_PICTURE_SECONDS = 1  # assumed for a last picture that states no duration
+_MIN_FRAMES = 3  # so many frames do not decode by chance
 # The samples that the usual encoders put first, for files that do not state the number.
 _USUAL_DELAYS = {"mp3": 1105, "aac": 1024}
 _MPEG1_KBPS = 0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0
 _MPEG2_KBPS = 0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0
 
+UNREADABLE = "cannot be read as audio: it is cut off, damaged or not audio"
+
 
 def blocks(file: BinaryIO) -> Iterator[tuple[Float32, int]]:
-    """Yield the first sound track as (n_sample, n_channel) blocks, each with the same rate."""
+    """Yield the first sound track as (n_sample, n_channel) blocks, each with the same rate.
+
+    The file need not be able to seek.
+    """
     import av
 
     try:
-        with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+        with _open(file) as container:
             if not container.streams.audio:
                 raise InputError("has no sound track")
             yield from _on_timeline(container, container.streams.audio[0])
-    except (av.FFmpegError, OSError):  # a damaged file can make FFmpeg seek before its start
-        raise InputError("cannot be read as audio: it is cut off, damaged or not audio") from None
+    # A damaged file can make FFmpeg seek before its start, or name a track that PyAV lacks.
+    except (av.FFmpegError, OSError, IndexError):
+        raise InputError(UNREADABLE) from None
+
+
+def has_frames(file: BinaryIO) -> bool:
+    """Return whether the start of a stream decodes, as MP3 does though it has no header."""
+    import av
+
+    n_good = n_bad = 0
+    try:
+        with _open(file) as container:
+            if not container.streams.audio or container.streams.audio[0].codec_context is None:
+                return False
+            for packet in container.demux(container.streams.audio[0]):
+                try:
+                    n_good += len(packet.decode())
+                except av.FFmpegError:
+                    n_bad += 1
+    except (av.FFmpegError, OSError, IndexError):
+        return False
+    return n_good >= _MIN_FRAMES and n_good > 2 * n_bad
+
+
+def _open(file: BinaryIO) -> Any:
+    import av
+
+    # FFmpeg is not told the file's name, so that the contents alone decide the format.
+    nameless: Any = SimpleNamespace(read=file.read)
+    options = dict(_OPTIONS)
+    if file.seekable():
+        nameless.seek = file.seek
+        nameless.tell = file.tell
+    else:
+        options |= _LIVE_OPTIONS
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8, unless it is told not to.
+    is_strict = int(av.__version__.partition(".")[0]) < 19
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}
+    return av.open(nameless, "r", container_options=options, **lenient)
 
 
 def _on_timeline(container: Any, stream: Any) -> Iterator[tuple[Float32, int]]:
@@ -57,9 +107,9 @@ def _uniform(frames: Iterator[Any]) -> Iterator[Any]:
     import av
 
     form = None
-    for _, alike in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
+    for _, alike in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
         first = next(alike)
-        form = form or ("flt", first.layout, first.rate)
+        form = form or ("flt", first.layout, first.sample_rate)
         resampler = av.AudioResampler(*form)
         for frame in itertools.chain([first], alike, [None]):
             yield from resampler.resample(frame)
@@ -84,7 +134,7 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
                     raise
     declared = _declared_seconds(container, stream)
     # Editors leave an MP3 with a stale length, but they cut between its frames.
-    if declared > end + _LENGTH_SLACK_SECONDS and (kind != "mp3" or _is_partial(last, stream.rate)):
+    if declared > end + _LENGTH_SLACK_SECONDS and (kind != "mp3" or _is_partial(last, stream)):
         raise InputError(f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s")
 
 
@@ -111,11 +161,12 @@ def _declared_seconds(container: Any, stream: Any) -> float:
 
 
 def _codec(stream: Any) -> str:
-    return stream.name.removesuffix("float") if stream.codec_context else ""
+    return stream.codec_context.name.removesuffix("float") if stream.codec_context else ""
 
 
-def _is_partial(packet: Any, rate: int) -> bool:
+def _is_partial(packet: Any, stream: Any) -> bool:
     """Return whether an MP3 frame has fewer bytes than its bit rate calls for."""
+    rate: int = stream.codec_context.sample_rate
     data = b"" if packet is None else bytes(packet)
     kbps, n_sample = (_MPEG1_KBPS, 1152) if rate >= 32000 else (_MPEG2_KBPS, 576)
     return len(data) < 4 or len(data) < n_sample * 125 * kbps[data[2] >> 4] // rate
