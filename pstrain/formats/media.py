@@ -107,7 +107,9 @@ def _uniform(frames: Iterator[Any]) -> Iterator[Any]:
     import av
 
     form = None
-    for _, alike in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
+    for _, alike in itertools.groupby(
+        frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)
+    ):
         first = next(alike)
         form = form or ("flt", first.layout, first.sample_rate)
         resampler = av.AudioResampler(*form)
