@@ -2,16 +2,16 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from pstrain import changes, files, limits
+from pstrain import __version__, changes, files, limits, ownership
 from pstrain.alignment import cutting
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts import tables
-from pstrain.corpus.layouts.times import segment_id
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats import dictionary
@@ -19,6 +19,7 @@ from pstrain.formats.annotations import Interval
 from pstrain.formats.dictionary import Entry
 from pstrain.model import AcousticModel
 from pstrain.project import setup
+from pstrain.project.cut_record import CutRecord
 from pstrain.project.experiment import opened
 from pstrain.project.layout import Project
 from pstrain.project.settings import Settings
@@ -28,18 +29,18 @@ from pstrain.text.dictionaries import BUILT_IN
 
 log = logging.getLogger(__name__)
 
-RECORD = Path("etc/.cuts.json")
 FIRST_MODEL_SECONDS = 120, 3600  # the least and the most speech that it is trained on
-_FIRST_TARGET, _FIRST_SETTINGS = (
-    "cd-2g",
-    "training: {lda_dimension: 0, copies: 0, compound_questions: false}",
-)
+_FIRST_TARGET = "cd-2g"
+_FIRST_SETTINGS = "training: {lda_dimension: 0, copies: 0, compound_questions: false}"
 _CUE_MARGIN_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
 class Cutter:
-    """Cuts once, and remembers the segments, so that later runs train on the same."""
+    """Cuts once, and remembers the segments, so that later runs train on the same.
+
+    A cut that failed is reported on every run, and is tried again if the tools have changed.
+    """
 
     root: Path
     force: bool
@@ -50,29 +51,57 @@ class Cutter:
         self, corpus: Corpus, sources: Sources, settings: Settings, words: Callable[[], list[Entry]]
     ) -> Corpus:
         """Return the corpus with segments for long recordings, or as it is if no model can cut."""
-        long = [each for each in corpus if cutting.is_long(each, settings.corpus.max_seconds)]
+        limit = settings.corpus.max_seconds
+        long = {_key(each, sources): each for each in corpus if cutting.is_long(each, limit)}
+        long_ids = {each.id for each in long.values()}
+        short = Corpus(each for each in corpus if each.id not in long_ids)
+        record = CutRecord(self.root)
+        if self.force or not all(record.is_success(key, each) for key, each in long.items()):
+            has_model = not long or self._cut(record, long, short, sources, words())
+            if not has_model:
+                return corpus
+        record.save(long)
         if not long:
             return corpus
-        keys = {each.id: _key(each, sources) for each in long}
-        known = {} if self.force else files.read_json(self.root / RECORD)
-        if due := [each for each in long if keys[each.id] not in known]:
-            entries, language = words(), sources.number_language
-            short = Corpus(each for each in corpus if each.id not in keys)
-            if not (model := self._model(long, short, sources, entries)):
-                return corpus
-            lexicon = cutting.lexicon_for(model, entries, language)
-            options, has_others = (self.jobs, self.progress), len(due) < len(corpus)
-            cut = cutting.cut_for_training(model, due, lexicon, *options, has_others=has_others)
-            known = {key: known.get(key, []) for key in keys.values()}
-            for each in cut.segments:
-                known[keys[each.id.rpartition("-")[0]]].append([each.span, each.text])
-            files.write_json(self.root / RECORD, known)
-        segments = (
-            replace(each, id=segment_id(each.id, span), span=tuple(span), text=text, cues=())
-            for each in long
-            for span, text in known[keys[each.id]]
+        segments = [part for key, each in long.items() for part in record.segments(key, each)]
+        if not (segments or short):
+            raise InputError("\n".join(record.warnings()))
+        for warning in record.warnings():
+            log.warning("%s", warning)
+        return corpus.with_segments(long.values(), segments)
+
+    def _cut(
+        self,
+        record: CutRecord,
+        long: Mapping[str, Utterance],
+        short: Corpus,
+        sources: Sources,
+        entries: Sequence[Entry],
+    ) -> bool:
+        """Cut the recordings that are new, and retry failures. Return False if no model can."""
+        tools = _digest_of_tools(short, sources, entries)
+        due = {
+            key: each
+            for key, each in long.items()
+            if self.force
+            or not (record.is_success(key, each) or record.has_failed_with(key, tools))
+        }
+        if not due:
+            return True
+        model = self._model(list(long.values()), short, sources, entries)
+        if model is None:
+            return False
+        lexicon = cutting.lexicon_for(model, entries, sources.number_language)
+        has_others = bool(short) or len(due) < len(long)
+        cut = cutting.cut_for_training(
+            model, list(due.values()), lexicon, self.jobs, self.progress, has_others=has_others
         )
-        return corpus.with_segments(long, segments)
+        by_recording = defaultdict(list)
+        for segment in cut.segments:
+            by_recording[segment.id.rpartition("-")[0]].append(segment)
+        for key, each in due.items():
+            record.add(key, each, by_recording[each.id], tools)
+        return True
 
     def _model(
         self, long: Sequence[Utterance], short: Corpus, sources: Sources, entries: Sequence[Entry]
@@ -121,6 +150,17 @@ def _key(utterance: Utterance, sources: Sources) -> str:
     size_and_time = (changes.signature(Path(utterance.audio or "")) or ())[:2]
     model = sources.segment_with and sources.segment_with.name
     return digest_of([utterance.id, utterance.text, utterance.span, size_and_time, model])
+
+
+def _digest_of_tools(short: Corpus, sources: Sources, entries: Sequence[Entry]) -> str:
+    """Return a digest of all that decides how well a recording is cut, besides itself."""
+    if folder := sources.segment_with:
+        paths = sorted(folder.glob("[!.]*"))
+        model = [folder.name, *(ownership.digest(path.resolve()) for path in paths)]
+    else:  # a first model may be trained on these
+        model = [f"{each.id} {each.text}" for each in short]
+    words = [(entry.word, entry.phones) for entry in entries]
+    return digest_of([__version__, model, words, sources.number_language])
 
 
 def _by_subtitles(utterance: Utterance) -> Iterator[Utterance]:

@@ -278,3 +278,8 @@ class Settings:
     @property
     def audio_folder(self) -> Path:
         return self.corpus.audio_dir or self.audio.directory
+
+    @property
+    def top_hz(self) -> float:
+        """The upper edge of the last filter, unless a rule widens the band."""
+        return self.features.upper_freq

@@ -1,13 +1,18 @@
 """Training from recordings that must first be cut."""
 
+import json
+import shutil
+
 import chapters
+import numpy as np
 import pytest
 import soundfile
 import soxr
 from chapters import words_of
 from projects import Project, Source, succeed
 
-from pstrain.project import long_recordings
+from pstrain import AcousticModel
+from pstrain.project import cut_record, long_recordings
 
 
 @pytest.fixture
@@ -74,3 +79,55 @@ def test_telephone_calls_are_cut_by_en_us(long, demo_corpus, tmp_path):
     options = "--audio", long.audio, "--dictionary", demo_corpus / "etc/demo.dic"
     assert "telephone values" in succeed("setup", tmp_path / "p", *options).err
     assert kept_share(tmp_path / "p", long) > 0.9
+
+
+@pytest.fixture
+def hopeless(demo_corpus, tmp_path, monkeypatch):
+    """A short utterance, and a long recording of faint noise. `tries` lists the cuts."""
+    source, said = Source(tmp_path), chapters.sentences(demo_corpus)
+    chapters.chapter(source.audio / "short.wav", said[:1])
+    noise = np.random.default_rng(0).normal(0, 0.001, 16 * 16000)
+    soundfile.write(source.audio / "noise.wav", noise, 16000)
+    (source.audio / "noise.txt").write_text(" ".join(map(words_of, said[1:9])))
+    shutil.copyfile(demo_corpus / "etc/demo.dic", source.dictionary)
+    (config := tmp_path / "config.yaml").write_text("corpus: {max_seconds: 15}\n")
+    source.options = "--audio", source.audio, "--dictionary", source.dictionary, "--config", config
+    source.tries, real = [], long_recordings.cutting.cut_for_training
+
+    def counted(*arguments, **options):
+        source.tries.append(arguments)
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(long_recordings.cutting, "cut_for_training", counted)
+    return source
+
+
+def test_a_failed_cut_is_reported_on_every_run_and_retried_with_other_tools(hopeless, tmp_path):
+    def n_try_after_setup(*options):
+        assert "are left out (1): noise" in succeed("setup", tmp_path / "p", *options).err
+        return len(hopeless.tries)
+
+    assert n_try_after_setup(*hopeless.options) == n_try_after_setup() == 1
+    with hopeless.dictionary.open("a") as stream:
+        stream.write("ZORK Z AO R K\n")
+    assert n_try_after_setup() == n_try_after_setup() == 2
+    assert n_try_after_setup("--language", "fr") == 3
+    model = shutil.copytree(AcousticModel.load("en-us").path, tmp_path / "model")
+    assert n_try_after_setup("--segment-with", model) == n_try_after_setup() == 4
+    with (model / "feat.params").open("a") as stream:
+        stream.write("\n")
+    assert n_try_after_setup() == 5
+    for suffix in "wav", "txt":
+        (hopeless.audio / f"noise.{suffix}").unlink()
+    assert "left out" not in succeed("setup", tmp_path / "p").err
+    assert not cut_record.CutRecord(tmp_path / "p").warnings()
+
+
+@pytest.mark.parametrize("n_kept", [0, 1])
+def test_a_failure_that_an_earlier_version_stored_is_cut_again(long, demo_corpus, tmp_path, n_kept):
+    options = "--audio", long.audio, "--dictionary", demo_corpus / "etc/demo.dic"
+    project = Project.create(tmp_path / "p", *options)
+    record = json.loads((project / cut_record.FILE).read_text())
+    (project / cut_record.FILE).write_text(json.dumps({k: v[:n_kept] for k, v in record.items()}))
+    assert "were cut" in succeed("setup", project.folder).err
+    assert json.loads((project / cut_record.FILE).read_text()) == record
