@@ -1,27 +1,36 @@
 """Where the files of `pstrain align` go, and which earlier ones they replace."""
 
-import os
-import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from pstrain import files, ownership
-from pstrain.alignment import output_format, subtitles, time_files
+from pstrain.alignment import output_format, output_names, subtitles, time_files
 from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import UsageError
 from pstrain.files import Place
 from pstrain.formats import audio
 from pstrain.hmm.search import Skip
-from pstrain.hmm.timing import TIERS, TimedUtterance
+from pstrain.hmm.timing import TimedUtterance
 
-_SUFFIXES = {"textgrid": ".TextGrid", "ctm": ".ctm", "json": ".json", "srt": ".srt", "vtt": ".vtt"}
+_SUFFIXES = {
+    "textgrid": ".TextGrid",
+    "ctm": ".ctm",
+    "json": ".json",
+    "srt": ".srt",
+    "vtt": ".vtt",
+    "ass": ".ass",
+}
 FORMATS = tuple(_SUFFIXES)
 MISMATCHES = "mismatches.tsv"
-_FOR_ONE_RECORDING = ("textgrid", "srt", "vtt")
+_FITS = "fit.tsv"
+# In a folder, these formats have one file for the corpus. The others have one for each recording.
+_CORPUS_FILES = {"ctm": "words.ctm", "json": "alignments.jsonl"}
+_ROWS_NOTE = "ids in the tables"
 
 
 @dataclass(frozen=True)
@@ -35,39 +44,46 @@ class Output:
     def checked(
         cls, path: Path, chosen: str | None, corpus: Corpus, inputs: Sequence[Place | None]
     ) -> Self:
-        """Fail before the work if the files could not be written, or would replace the inputs."""
-        implied = output_format.implied(path, _SUFFIXES)
-        output = cls(path, output_format.checked(path, chosen, _SUFFIXES), bool(implied), corpus)
-        if output.format in _FOR_ONE_RECORDING:
-            if implied and len(names := set(output._names.values())) > 1:
-                raise UsageError(f"can hold one recording, not {len(names)}; name a folder", path)
-            present = filter(Path.exists, map(output._file_of, set(output._names.values())))
-            if read := {*map(Path.resolve, present)} & {Path(x).resolve() for x in inputs if x}:
+        """Fail before the work if the files could not be written, or would replace what must stay.
+
+        The inputs must stay, and so must the results of another corpus in the same folder.
+        """
+        is_file = output_format.implied(path, _SUFFIXES) is not None
+        output = cls(path, output_format.checked(path, chosen, _SUFFIXES), is_file, corpus)
+        contents = output._contents(corpus)
+        if output.format not in _CORPUS_FILES:
+            n_recording = len(set(output._names.values()))
+            if is_file and n_recording > 1:
+                raise UsageError(f"can hold one recording, not {n_recording}; name a folder", path)
+            present = {file.resolve() for file in contents if file.exists()}
+            read = present & {Path(place).resolve() for place in inputs if place}
+            if read:
                 raise UsageError("is the text to align; put the output in another place", min(read))
-        ownership.check_output(path if implied else path / "fit.tsv", inputs)
+        ownership.check_output(path if is_file else path / _FITS, inputs)
+        if not is_file:
+            output_names.check_free(ownership.beside(output.mismatches), contents)
         return output
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        """The name of each utterance's file. Segments share that of their recording."""
-        names = {each.id: each.id for each in self.corpus if not (each.span and each.audio)}
-        cut = {each.id: Path(each.audio) for each in self.corpus if each.span and each.audio}
-        if not (paths := {path: path.absolute() for path in cut.values()}):
-            return names
-        root = os.path.commonpath([path.parent for path in paths.values()])
-        for name_of in (
-            lambda path: path.stem,
-            lambda path: str(path.relative_to(root).with_suffix("")),
-            lambda path: str(path.relative_to(root)),
-        ):
-            own = {path: name_of(whole) for path, whole in paths.items()}
-            if len({*own.values(), *names}) == len(own) + len(names):
-                break
-        return names | {name: own[path] for name, path in cut.items()}
+        return output_names.of_utterances(self.corpus)
 
     def _file_of(self, name: str) -> Path:
-        suffix = _SUFFIXES[self.format]
-        return self.path if self.is_file else files.inside(self.path, name + suffix)
+        """Return the file that holds the times of the recording with this name."""
+        if self.is_file:
+            return self.path
+        if self.format in _CORPUS_FILES:
+            return self.path / _CORPUS_FILES[self.format]
+        return files.inside(self.path, name + _SUFFIXES[self.format])
+
+    def _contents(self, utterances: Iterable[Utterance]) -> dict[Path, set[Path]]:
+        """Return the recordings that each file describes."""
+        contents: dict[Path, set[Path]] = {}
+        for each in utterances:
+            recordings = contents.setdefault(self._file_of(self._names[each.id]), set())
+            if each.audio:
+                recordings.add(Path(each.audio))
+        return contents
 
     @property
     def mismatches(self) -> Path:
@@ -81,57 +97,87 @@ class Output:
         A folder may also hold those of other corpora, so each is noted under its `origin`: the
         paths that it was read from. A corpus without any removes only those that it skipped.
         """
-        ledger, stale = ownership.beside(self.mismatches), [self.mismatches]
-        if self.format in _FOR_ONE_RECORDING and not self.is_file:
-            key = f"{self.format} aligned from {origin}"
-            earlier = {*ledger.notes.get(key, ()), *(self._names[skip.id] for skip in skipped)}
-            stale += map(self._file_of, earlier)
-            if any(origin):
-                ledger.notes[key] = sorted({self._names[each.id] for each in utterances})
+        ledger = ownership.beside(self.mismatches)
+        stale = [self.mismatches]
+        others_ids: set[str] = set()
+        if not self.is_file:
+            others_ids = self._note_rows(ledger, origin)
+            if self.format not in _CORPUS_FILES:
+                stale += self._note_files(ledger, utterances, skipped, origin)
+        output_names.note(ledger, self._contents(self.corpus[each.id] for each in utterances))
         with ledger.writing([path for path in stale if not ledger.is_users(path)]):
-            self._write(utterances, ledger)
-            if self.format != "json":
-                time_files.write_mismatches(self.mismatches, utterances)
+            self._write(utterances)
+            if self.format != "json" or others_ids:
+                own = [] if self.format == "json" else utterances
+                time_files.write_mismatches(self.mismatches, own, others_ids)
             if not self.is_file:
-                time_files.write_fits(self.path / "fit.tsv", utterances, skipped)
+                time_files.write_fits(self.path / _FITS, utterances, skipped, others_ids)
 
-    def _write(self, utterances: Sequence[TimedUtterance], ledger: ownership.Ledger) -> None:
-        path, is_file = self.path, self.is_file
+    def _note_rows(self, ledger: ownership.Ledger, origin: list[str]) -> set[str]:
+        """Note this corpus's ids. Return those of the other corpora, whose rows stay in tables."""
+        own_ids = {each.id for each in self.corpus}
+        key = str(origin if any(origin) else self.corpus.folder)
+        noted = {
+            other_key: [name for name in ids if name not in own_ids]
+            for other_key, ids in ledger.notes.get(_ROWS_NOTE, {}).items()
+            if other_key != key
+        }
+        ledger.notes[_ROWS_NOTE] = noted | {key: sorted(own_ids)}
+        return {name for ids in noted.values() for name in ids}
+
+    def _note_files(
+        self,
+        ledger: ownership.Ledger,
+        utterances: Sequence[TimedUtterance],
+        skipped: Sequence[Skip],
+        origin: list[str],
+    ) -> list[Path]:
+        """Note this corpus's files. Return those that it had earlier, or has now skipped."""
+        prefix = f"{self.format} aligned from "
+        key = f"{prefix}{origin}"
+        earlier = {*ledger.notes.get(key, ()), *(self._names[skip.id] for skip in skipped)}
+        written = {self._names[each.id] for each in utterances}
+        for other_key in [name for name in ledger.notes if name.startswith(prefix)]:
+            ledger.notes[other_key] = sorted(set(ledger.notes[other_key]) - written)
+        if any(origin):
+            ledger.notes[key] = sorted(written)
+        return list(map(self._file_of, earlier))
+
+    def _write(self, utterances: Sequence[TimedUtterance]) -> None:
         if self.format == "json":
-            text = time_files.json_lines(utterances)
-            files.write_text(path if is_file else path / "alignments.jsonl", text)
+            files.write_text(self._file_of(""), time_files.json_lines(utterances))
         elif self.format == "ctm":
-            time_files.write_ctm(path if is_file else path / "words.ctm", utterances, "words")
-            phones = path.with_suffix(".phones.ctm") if is_file else path / "phones.ctm"
+            time_files.write_ctm(self._file_of(""), utterances, "words")
+            in_folder = self.path / "phones.ctm"
+            phones = self.path.with_suffix(".phones.ctm") if self.is_file else in_folder
             time_files.write_ctm(phones, utterances, "phones")
         else:
-            by_recording = defaultdict(list)
-            for each in utterances:
-                by_recording[self._names[each.id]].append(each)
-            # Refining moves a recording's times a little when others change. That is no reason to
-            # replace a file that the user has corrected, but a change in what was said is.
-            ledger.notes["labels"] = labels = dict(ledger.notes.get("labels", {}))
-            for name, own in by_recording.items():
-                key, digest = ledger.name(file := self._file_of(name)), _digest_of_labels(own)
-                if labels.get(key) != digest or not ledger.is_users(file):
-                    self._write_recording(file, own)
-                labels[key] = digest
+            self._write_each_recording(utterances)
 
-    def _write_recording(self, path: Path, utterances: Sequence[TimedUtterance]) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if self.format == "textgrid":
-            first = self.corpus[utterances[0].id]
-            seconds = audio.info(Path(first.audio)).seconds if first.span and first.audio else 0
-            files.write_text(path, time_files.textgrid(utterances, seconds))
-        else:
-            cues = (cue for x in utterances for cue in subtitles.cues(x, self.corpus[x.id]))
-            files.write_text(path, subtitles.as_text(sorted(cues), self.format))
+    def _write_each_recording(self, utterances: Sequence[TimedUtterance]) -> None:
+        aligned = defaultdict(list)
+        for timed in utterances:
+            aligned[self._names[timed.id]].append(timed)
+        given = defaultdict(list)
+        for utterance in self.corpus.as_read():
+            given[self._names[utterance.id]].append(utterance)
+        for name, own in aligned.items():
+            is_textgrid = self.format == "textgrid"
+            text = self._textgrid(own, given[name]) if is_textgrid else self._subtitles(own)
+            path = self._file_of(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            files.write_text(path, text)
 
+    def _textgrid(self, aligned: Sequence[TimedUtterance], given: Sequence[Utterance]) -> str:
+        first = given[0]
+        seconds = audio.info(Path(first.audio)).seconds if first.span and first.audio else 0
+        turns = [turn for each in aligned for turn in subtitles.turns(each, self.corpus[each.id])]
+        speakers = [each.speaker for each in given if each.span]
+        return time_files.textgrid(turns, seconds, speakers=speakers)
 
-def _digest_of_labels(utterances: Sequence[TimedUtterance]) -> int:
-    labels = [
-        (each.offset_ms, each.duration_ms, [label for *_, label in each.intervals(tier)])
-        for each in utterances
-        for tier in TIERS
-    ]
-    return zlib.crc32(ascii(labels).encode())
+    def _subtitles(self, aligned: Sequence[TimedUtterance]) -> str:
+        source = subtitles.source_of(self.corpus[aligned[0].id])
+        if source and len(aligned) == 1:
+            return subtitles.retimed(aligned[0], source, self.format)
+        cues = (cue for each in aligned for cue in subtitles.cues(each, self.corpus[each.id]))
+        return subtitles.as_text(sorted(cues), self.format)

@@ -12,7 +12,7 @@ def implied(output: Path | None, suffixes: Suffixes) -> str | None:
     """Return the format of an output that is one file, or None if it is a folder."""
     if output is None or output.is_dir():
         return None
-    suffix = output.suffix.lower().replace(".jsonl", ".json")
+    suffix = output.suffix.lower().replace(".jsonl", ".json").replace(".ssa", ".ass")
     return next((name for name, own in suffixes.items() if own.lower() == suffix), None)
 
 

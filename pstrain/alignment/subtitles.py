@@ -1,28 +1,83 @@
-"""Make subtitles of aligned text, and write them as SRT or WebVTT."""
+"""Make subtitles of aligned text, or give new times to the subtitles that it came from."""
 
 import bisect
-import html
 import itertools
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from pstrain.alignment import retiming
+from pstrain.corpus.layouts.annotated import Subtitles
 from pstrain.corpus.utterance import Utterance
+from pstrain.formats import subtitles as subtitle_files
 from pstrain.formats.annotations import Interval
 from pstrain.hmm.timing import TimedToken, TimedUtterance
 
 _LINE, _MAX_CHARACTERS = 42, 76  # two lines, with room for an uneven break
 _MAX_MS, _PAUSE_MS = 7000, 700
-_MIN_SECONDS = 1.0  # for which a subtitle stays, if the next leaves room
 _SENTENCE_END = re.compile(r"[.!?\u2026\u3002\uff01\uff1f]\W*$")
 _CLAUSE_END = re.compile(r"[,;:\u2014\u3001\uff0c]\W*$")
 
 
 def cues(timed: TimedUtterance, utterance: Utterance) -> Iterator[Interval]:
-    """Yield subtitles with times in the recording. Text that came as subtitles keeps its own."""
-    made = _retimed(timed, utterance.cues) if utterance.cues else _divided(timed, utterance)
+    """Yield new subtitles, with their times in the recording."""
     offset = timed.offset_ms / 1000
-    return (Interval(offset + start, offset + end, text) for start, end, text in made)
+    for start, end, text in _divided(timed, utterance):
+        yield Interval(offset + start, offset + end, text)
+
+
+def source_of(utterance: Utterance) -> Subtitles | None:
+    """Return the subtitles that are an utterance's text, unless either has been changed."""
+    if not utterance.cues or not utterance.source or not utterance.source.exists():
+        return None
+    given = Subtitles.read(utterance.source)
+    return given if given.text() == utterance.text else None
+
+
+def retimed(timed: TimedUtterance, given: Subtitles, format: str) -> str:
+    """Return the file with new times. In another format it keeps its text, but not its styling."""
+    document = given.document
+    ordered = [document.cues[index] for index in given.order]
+    texts = [" ".join(run.text for run in runs) for runs in given.speech]
+    heard = [_extent(timed.tokens[first:end]) for first, end in _token_ranges(timed, texts)]
+    spans = retiming.new_spans([(cue.start.seconds, cue.end.seconds) for cue in ordered], heard)
+    if format == document.format:
+        in_file_order = sorted(zip(given.order, spans, strict=True))
+        return document.retimed([span for _, span in in_file_order])
+    shown = [Interval(*span, cue.text) for cue, span in zip(ordered, spans, strict=True)]
+    return subtitle_files.as_text([cue for cue in dict.fromkeys(shown) if cue.text], format)
+
+
+def turns(timed: TimedUtterance, utterance: Utterance) -> list[TimedUtterance]:
+    """Divide an alignment wherever its subtitles name another speaker. The times stay the same."""
+    given = source_of(utterance)
+    runs = [run for own in given.speech for run in own] if given else []
+    if len({run.speaker for run in runs}) < 2:
+        return [timed]
+    groups = [(name, list(own)) for name, own in itertools.groupby(runs, lambda run: run.speaker)]
+    texts = [" ".join(run.text for run in own) for _, own in groups]
+    word_bounds = [0, *itertools.accumulate(len(token.words) for token in timed.tokens)]
+    parts = []
+    for (speaker, _), (first, end) in zip(groups, _token_ranges(timed, texts), strict=True):
+        part = replace(
+            timed,
+            speaker=speaker or timed.speaker,
+            tokens=timed.tokens[first:end],
+            words=timed.words[word_bounds[first] : word_bounds[end]],
+            untranscribed=[],
+        )
+        parts.append(part)
+    # Sound without text is nobody's. It is noted once, with the first speaker.
+    parts[0] = replace(parts[0], untranscribed=timed.untranscribed)
+    return parts
+
+
+def _token_ranges(timed: TimedUtterance, texts: Sequence[str]) -> list[tuple[int, int]]:
+    """Return the first and the end of the tokens of each text. Together they are the whole."""
+    positions = _positions(timed.tokens, " ".join(filter(None, texts)))
+    ends = itertools.accumulate((len(text) + 1 if text else 0 for text in texts), initial=0)
+    return list(itertools.pairwise(bisect.bisect_left(positions, end) for end in ends))
 
 
 def _positions(tokens: Sequence[TimedToken], text: str) -> list[int]:
@@ -38,20 +93,6 @@ def _positions(tokens: Sequence[TimedToken], text: str) -> list[int]:
 def _extent(tokens: Sequence[TimedToken]) -> tuple[float, float] | None:
     times = [ms for x in tokens for ms in (x.start_ms, x.end_ms) if ms is not None]
     return (times[0] / 1000, times[-1] / 1000) if times else None
-
-
-def _retimed(timed: TimedUtterance, given: Sequence[Interval]) -> Iterator[Interval]:
-    """Yield the same subtitles. One that was not heard moves as the one before it did."""
-    text = " ".join(cue.text for cue in given).replace("\n", " ")
-    positions = _positions(timed.tokens, text)
-    ends = itertools.accumulate((len(cue.text) + 1 for cue in given), initial=0)
-    bounds = [bisect.bisect_left(positions, end) for end in ends]
-    extents = [_extent(timed.tokens[first:end]) for first, end in itertools.pairwise(bounds)]
-    pairs = list(zip(given, extents, strict=True))
-    shift = next((extent[0] - cue.start for cue, extent in pairs if extent), 0)
-    for cue, extent in pairs:
-        shift = extent[0] - cue.start if extent else shift
-        yield Interval(*extent or (max(0, cue.start + shift), max(0, cue.end + shift)), cue.text)
 
 
 def _divided(timed: TimedUtterance, utterance: Utterance) -> Iterator[Interval]:
@@ -97,18 +138,7 @@ def _divided(timed: TimedUtterance, utterance: Utterance) -> Iterator[Interval]:
 
 
 def as_text(subtitles: Sequence[Interval], format: str) -> str:
-    import pysubs2
-
-    document, starts = pysubs2.SSAFile(), [cue.start for cue in subtitles[1:]]
-    for (start, end, text), following in itertools.zip_longest(subtitles, starts):
-        end = max(end, min(start + _MIN_SECONDS, following or end))
-        document.append(
-            pysubs2.SSAEvent(round(1000 * start), round(1000 * end), _inert(text, format))
-        )
-    return document.to_string(format, keep_ssa_tags=True)
-
-
-def _inert(text: str, format: str) -> str:
-    """Keep text from being taken for markup. SRT has no escapes, so it gets a word joiner."""
-    text = html.escape(text, quote=False) if format == "vtt" else text
-    return re.sub(r"<(?=[\w/])|\\(?=\w)|\{(?=\\)|--(?=>)", "\\g<0>\u2060", text)
+    """Return a file of new subtitles, as srt, vtt or ass."""
+    spans = retiming.lengthened([(cue.start, cue.end) for cue in subtitles])
+    shown = [Interval(*span, cue.text) for cue, span in zip(subtitles, spans, strict=True)]
+    return subtitle_files.as_text(shown, format)

@@ -2,16 +2,17 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 from pstrain import files
+from pstrain.formats import textgrid as textgrid_file
+from pstrain.formats.annotations import Interval, Tier
 from pstrain.hmm.search import Skip
 from pstrain.hmm.timing import TIERS, TimedUtterance
 
-_Interval = tuple[float, float, str]
 _N_CONTEXT = 5  # tokens that show where in the text a missing one is
 
 
@@ -33,49 +34,73 @@ def write_ctm(path: Path, utterances: Sequence[TimedUtterance], tier: str) -> No
 
 
 def textgrid(
-    utterances: Sequence[TimedUtterance], seconds: float, names: Sequence[str] = TIERS
+    utterances: Sequence[TimedUtterance],
+    seconds: float,
+    names: Sequence[str] = TIERS,
+    speakers: Sequence[str | None] = (),
 ) -> str:
-    """Return the TextGrid of the utterances of one recording, which lasts at least so long."""
-    from praatio.utilities import textgrid_io
+    """Return the TextGrid of the utterances of one recording, which lasts at least so long.
 
-    speakers = sorted({each.speaker or "" for each in utterances})
-    end_ms = max(each.offset_ms + each.duration_ms for each in utterances)
-    extent, tiers = {"xmin": 0, "xmax": max(seconds, end_ms / 1000)}, []
+    The `speakers` come first, in their order. They have tiers even if none of their speech was
+    aligned, because scripts pick tiers by number.
+    """
+    speakers = list(dict.fromkeys([*speakers, *(each.speaker for each in utterances)]))
+    tiers = []
     for speaker, tier in itertools.product(speakers, names):
         intervals = sorted(
-            ((each.offset_ms + start) / 1000, (each.offset_ms + end) / 1000, label)
+            Interval((each.offset_ms + start) / 1000, (each.offset_ms + end) / 1000, label)
             for each in utterances
-            if (each.speaker or "") == speaker
+            if each.speaker == speaker
             for start, end, label in each.intervals(tier)
         )
-        name = f"{speaker} - {tier}" if speaker and speakers[1:] else tier
+        name = f"{speaker} - {tier}" if speaker and len(speakers) > 1 else tier
         for number, lane in enumerate(_lanes(intervals), 1):
-            own = name if number == 1 else f"{name} {number}"
-            tiers.append({"class": "IntervalTier", "name": own, **extent, "entries": lane})
-    grid = {**extent, "tiers": tiers}
-    return str(textgrid_io.getTextgridAsStr(grid, "long_textgrid", True))
+            tiers.append(Tier(name if number == 1 else f"{name} {number}", lane))
+    end_ms = max(each.offset_ms + each.duration_ms for each in utterances)
+    return textgrid_file.as_text(tiers, max(seconds, end_ms / 1000))
 
 
-def _lanes(intervals: Iterable[_Interval]) -> list[list[_Interval]]:
+def _lanes(intervals: Iterable[Interval]) -> list[list[Interval]]:
     """Deal sorted intervals out among as few tiers as can hold them without an overlap."""
-    lanes: list[list[_Interval]] = [[]]
+    lanes: list[list[Interval]] = [[]]
     for interval in intervals:
-        if not (free := [lane for lane in lanes if not lane or lane[-1][1] <= interval[0]]):
-            lanes += (free := [[]])
-        free[0].append(interval)
+        for lane in lanes:
+            if not lane or lane[-1].end <= interval.start:
+                lane.append(interval)
+                break
+        else:
+            lanes.append([interval])
     return lanes
 
 
-def write_fits(path: Path, utterances: Sequence[TimedUtterance], skipped: Sequence[Skip]) -> None:
-    rows = [("id", "fit", "problem"), *((name, "", reason) for name, reason in skipped)]
+def write_fits(
+    path: Path,
+    utterances: Sequence[TimedUtterance],
+    skipped: Sequence[Skip],
+    kept_ids: Collection[str] = (),
+) -> None:
+    """List the utterances, the worst first. The file's present rows for `kept_ids` follow."""
+    rows: list[Sequence[str]] = [(skip.id, "", skip.reason) for skip in skipped]
     rows += [(x.id, f"{x.fit:.3f}", "") for x in sorted(utterances, key=lambda each: each.fit)]
-    _write_table(path, rows)
+    _write_table(path, [("id", "fit", "problem"), *rows, *_present_rows(path, kept_ids)])
 
 
-def write_mismatches(path: Path, utterances: Sequence[TimedUtterance]) -> None:
+def write_mismatches(
+    path: Path, utterances: Sequence[TimedUtterance], kept_ids: Collection[str] = ()
+) -> None:
     """List the text that was not found, and the sound that has no text, if there is any."""
-    if rows := [row for utterance in utterances for row in _mismatches(utterance)]:
+    rows: list[Sequence[str]] = [row for each in utterances for row in _mismatches(each)]
+    rows += _present_rows(path, kept_ids)
+    if rows:
         _write_table(path, [("id", "problem", "start", "end", "missing_text", "after"), *rows])
+
+
+def _present_rows(path: Path, ids: Collection[str]) -> list[list[str]]:
+    if not ids or not path.exists():
+        return []
+    written_ids = set(map(_as_text, ids))
+    rows = [line.split("\t") for line in files.read_text(path).split("\n")[1:]]
+    return [row for row in rows if row[0] in written_ids]
 
 
 def _mismatches(utterance: TimedUtterance) -> Iterator[tuple[str, ...]]:

@@ -6,11 +6,21 @@ import sys
 from typing import Any
 
 import pstrain
-from pstrain.commands.options import JOBS, RESOURCES, SPEECH, Option, Reply, option, subcommand
+from pstrain.commands.options import (
+    JOBS,
+    RESOURCES,
+    SPEECH,
+    TIER,
+    Option,
+    Reply,
+    option,
+    subcommand,
+)
 from pstrain.project import targets
 
 _SOURCES = (
     *SPEECH,
+    TIER,
     option("--test-audio FOLDER", "the recordings of a separate test corpus, in place of a split"),
     option(
         "--test-transcription FILE", "its text; either may be enough, as for the training speech"

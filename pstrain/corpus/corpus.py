@@ -13,9 +13,10 @@ from pstrain.calls import public
 from pstrain.corpus import layouts, samples, splitting, validation
 from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts.fileids import entry_of
+from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.quality import TELEPHONE_HZ
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import transcript
 from pstrain.text import guessing
@@ -34,6 +35,7 @@ class Corpus(Sequence[Utterance]):
         utterances: Iterable[Utterance],
         untranscribed: Iterable[Path] = (),
         folder: Path | None = None,
+        ids_as_read: Iterable[str] = (),
     ) -> None:
         self._utterances = list(utterances) if isinstance(utterances, Iterable) else [utterances]
         if not all(isinstance(utterance, Utterance) for utterance in self):
@@ -44,6 +46,7 @@ class Corpus(Sequence[Utterance]):
             raise InputError(f"ids must be unique, and these are not: {some_of(repeated)}")
         self.untranscribed = list(untranscribed)  # audio files that have no text
         self.folder = folder  # in which the audio was looked for
+        self._ids_as_read = list(ids_as_read)
 
     @classmethod
     @public
@@ -56,12 +59,14 @@ class Corpus(Sequence[Utterance]):
         """Read a corpus in any layout of docs/corpora.md, in the order of its ids.
 
         Give one of the two paths if the other lies in the same folder. An utterance without audio
-        or words is kept, for `validate` to report.
+        or words is kept, for `validate` to report. `tier` names the tiers of TextGrids or ELAN
+        files that hold the transcription.
         """
-        audio_path = Path(audio) if audio else None
-        text_path = Path(transcription) if transcription else None
-        tiers = [tier] if isinstance(tier, str) else list(tier or ())
-        return cls(*layouts.read(audio_path, text_path, tiers))
+        choice = TierChoice(tier_names(tier))
+        corpus = read_with(choice, audio, transcription)
+        choice.check(Path(transcription or audio or ""))
+        choice.report()
+        return corpus
 
     def __len__(self) -> int:
         return len(self._utterances)
@@ -75,7 +80,7 @@ class Corpus(Sequence[Utterance]):
     def __getitem__(self, index: slice) -> "Corpus": ...
     def __getitem__(self, index: int | str | slice) -> "Utterance | Corpus":
         if isinstance(index, slice):
-            return Corpus(self._utterances[index], folder=self.folder)
+            return Corpus(self._utterances[index], (), self.folder, self._ids_as_read)
         return self._by_id[index] if isinstance(index, str) else self._utterances[index]
 
     def __contains__(self, item: object) -> bool:
@@ -91,6 +96,11 @@ class Corpus(Sequence[Utterance]):
     def speakers(self) -> list[str]:
         """The sorted names of the speakers, if the corpus gives any."""
         return sorted({utterance.speaker for utterance in self if utterance.speaker})
+
+    def as_read(self) -> list[Utterance]:
+        """Return the utterances in the order of the lines or the tiers that they came from."""
+        ranks = {name: rank for rank, name in enumerate(self._ids_as_read)}
+        return sorted(self, key=lambda utterance: ranks.get(utterance.id, len(ranks)))
 
     @public
     def split(self, test_fraction: float = 0.05, seed: int = 42) -> tuple["Corpus", "Corpus"]:
@@ -151,6 +161,20 @@ class Corpus(Sequence[Utterance]):
         if paths := self.untranscribed:
             message = "recordings left out for want of a transcript (%d): %s"
             log.warning(message, len(paths), some_of(paths, 3))
+
+
+def tier_names(tier: Tiers | None) -> tuple[str, ...]:
+    names = (tier,) if isinstance(tier, str) else tier or ()
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise UsageError(f"tier takes a name or a list of names, not {tier!r}")
+    return tuple(names)
+
+
+def read_with(choice: TierChoice, audio: Place | None, transcription: Place | None) -> Corpus:
+    """Read one of the corpora that share a --tier. Check and report the choice after the last."""
+    audio_path = Path(audio) if audio else None
+    text_path = Path(transcription) if transcription else None
+    return Corpus(*layouts.read(audio_path, text_path, choice))
 
 
 def untranscribed_in(*corpora: Corpus) -> list[Path]:

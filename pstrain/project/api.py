@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from pstrain import extras, files, ownership
 from pstrain.calls import public
+from pstrain.corpus.corpus import Tiers, tier_names
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
@@ -61,6 +62,7 @@ def train(
     *,
     audio: Place | None = None,
     transcription: Place | None = None,
+    tier: Tiers | None = None,
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
     dictionary: Dictionaries | None = None,
@@ -89,7 +91,7 @@ def train(
     packaging.check_ours(Path(folder) / layout.PACKAGE)
     config_file = config if config and is_config_file(Path(config)) else None
     sources = _sources(
-        dictionary, language, copy_audio,
+        dictionary, language, copy_audio, tier,
         audio=audio, transcription=transcription,
         test_audio=test_audio, test_transcription=test_transcription,
         phoneset=phoneset, filler_dict=filler_dict, config=config_file, segment_with=segment_with,
@@ -131,6 +133,7 @@ def setup(
     *,
     audio: Place | None = None,
     transcription: Place | None = None,
+    tier: Tiers | None = None,
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
     dictionary: Dictionaries | None = None,
@@ -146,7 +149,7 @@ def setup(
 ) -> Path:
     """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
     sources = _sources(
-        dictionary, language, copy_audio,
+        dictionary, language, copy_audio, tier,
         audio=audio, transcription=transcription,
         test_audio=test_audio, test_transcription=test_transcription,
         phoneset=phoneset, filler_dict=filler_dict, config=config, segment_with=segment_with,
@@ -341,11 +344,20 @@ def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, f
 
 
 def _sources(
-    dictionary: Dictionaries | None, language: str | None, copy_audio: bool, **places: Place | None
+    dictionary: Dictionaries | None,
+    language: str | None,
+    copy_audio: bool,
+    tier: Tiers | None,
+    **places: Place | None,
 ) -> Sources:
     paths: dict[str, Any] = {name: _path(place) for name, place in places.items()}
-    names, language = tuple(map(Path, names_of(dictionary))), language_of(language, ())
-    return Sources(dictionaries=names, language=language, copy_audio=copy_audio, **paths)
+    return Sources(
+        dictionaries=tuple(map(Path, names_of(dictionary))),
+        language=language_of(language, ()),
+        copy_audio=copy_audio,
+        tiers=tier_names(tier),
+        **paths,
+    )
 
 
 def _path(place: Place | None) -> Path | None:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.corpus import Corpus, read_with
 from pstrain.corpus.layouts.listing import is_audio, walk
+from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError
 from pstrain.ownership import Ledger
@@ -34,9 +35,10 @@ def read(
         has_audio = own_audio.is_dir() and any(map(is_audio, walk(own_audio)))
         places = [audio] * bool(earlier.audio or earlier.transcription)
         places += [own_audio] * has_audio + [None]  # the last is near the text
+    choice = TierChoice(sources.tiers)
     tried = {}
     for place in dict.fromkeys(places):
-        tried[place] = corpus = Corpus.read(place, text)
+        tried[place] = corpus = read_with(choice, place, text)
         if _n_found(corpus) == len(corpus):
             break
     audio = max(tried, key=lambda place: _n_found(tried[place]))
@@ -44,10 +46,15 @@ def read(
     if sources.test_audio or sources.test_transcription:
         if is_own_text(corpus, root, settings):
             raise UsageError("a test corpus needs a --transcription that is not the project's own")
-        tests = Corpus.read(sources.test_audio, sources.test_transcription)
+        tests = read_with(choice, sources.test_audio, sources.test_transcription)
         if not sources.test_audio and audio and _n_found(tests) < len(tests):
-            tests = max(tests, Corpus.read(audio, sources.test_transcription), key=_n_found)
+            tests = max(tests, read_with(choice, audio, sources.test_transcription), key=_n_found)
         corpus = separate_test.joined(corpus, tests)
+    if not given.tiers and not choice.has_met_tiers:
+        sources = replace(sources, tiers=())  # they were those of a corpus that has been replaced
+    else:
+        choice.check(text or audio)
+        choice.report()
     for problem in corpus.faults().summary():
         log.warning("%s", problem)
     corpus.report_untranscribed()

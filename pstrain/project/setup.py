@@ -71,9 +71,11 @@ def set_up(
     corpus = Corpus([])
     if sources.audio or sources.transcription:
         sources, corpus = corpus_files.read(root, given, earlier, config.settings, ledger)
-        remembered = replace(remembered, audio=None, transcription=None)
+        remembered = replace(remembered, audio=None, transcription=None, tiers=())
     elif given.test_audio or given.test_transcription:
         raise UsageError("a test corpus needs --audio or --transcription for the training speech")
+    elif given.tiers:
+        raise UsageError("--tier needs --audio or --transcription, with TextGrids or ELAN files")
     elif ledger.paths() and "sources" not in ledger.notes:
         log.warning(
             "this project has no record of its sources; name them once, and it follows them"

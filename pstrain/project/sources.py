@@ -30,6 +30,7 @@ class Sources:
     segment_with: Path | None = None  # a model folder, or en-us
     test_audio: Path | None = None
     test_transcription: Path | None = None
+    tiers: tuple[str, ...] = ()  # of TextGrids or ELAN files, in both corpora
 
     @classmethod
     def remembered(cls, root: Path) -> "Sources":
@@ -43,6 +44,7 @@ class Sources:
             language=note.get("language"),
             copy_audio=note.get("copy_audio", False),
             segment_with=Path(name) if (name := note.get("segment_with")) else None,
+            tiers=tuple(note.get("tiers", ())),
         )
 
     def as_note(self, root: Path) -> dict[str, Any]:
@@ -54,6 +56,8 @@ class Sources:
         ]
         if model := self.segment_with:
             note["segment_with"] = str(model.absolute() if model.exists() else model)
+        if self.tiers:
+            note["tiers"] = list(self.tiers)
         paths = self._paths().items()
         return note | {n: _noted(p, root) for n, p in paths if n != "config" or is_config_file(p)}
 

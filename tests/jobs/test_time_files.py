@@ -89,5 +89,5 @@ def test_text_is_not_taken_for_markup(tmp_path, format):
     text = r"<b>a</b> --> {\an8} R&D \N"
     (path := tmp_path / f"a.{format}").write_text(subtitles.as_text([Interval(1, 2, text)], format))
     assert not {"<b>", "{\\a"} & {path.read_text()[n : n + 3] for n in range(99)}
-    (cue,) = pstrain.formats.annotations.read_cues(path)
+    (cue,) = pstrain.formats.subtitles.read(path).cues
     assert cue.text.replace("\u2060", "") == text and path.read_text().count("-->") == 1

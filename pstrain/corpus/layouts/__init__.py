@@ -1,19 +1,26 @@
 """Read a corpus in the layout that it came in. docs/corpora.md describes each one."""
 
+import functools
+import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from pstrain import files
-from pstrain.corpus.layouts import annotated, headerless, kaldi, prompts, sidecars, tables
+from pstrain import files, ownership
+from pstrain.corpus.layouts import annotated, headerless, kaldi, prompts, prose, sidecars, tables
 from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.layouts.fileids import FileList
 from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
+from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import annotations, json_lines, parquet, table, transcript
+from pstrain.formats import json_lines, parquet, table, transcript
 from pstrain.formats.audio import AUDIO_SUFFIXES
+
+log = logging.getLogger(__name__)
 
 # Where a corpus folder keeps the text of all its recordings, the preferred places first.
 _USUAL_TEXTS = (
@@ -28,13 +35,18 @@ _LANGUAGE_TAG = re.compile(r"\.[a-z]{2}(-[A-Za-z]+)?$")
 _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
-def read(
-    audio: Path | None, transcription: Path | None, tiers: Sequence[str] = ()
-) -> tuple[list[Utterance], list[Path], Path]:
-    """Return a corpus's utterances, its audio files that have no text, and the audio's folder.
+class Contents(NamedTuple):
+    utterances: list[Utterance]  # in the order of their ids
+    untranscribed: list[Path]  # the audio files that have no text
+    folder: Path  # in which the audio was looked for
+    ids_as_read: list[str]
 
-    The text is a file or a folder, and either path may stand for both. Text that cannot be
-    understood raises an InputError, but an utterance without audio or words is returned.
+
+def read(audio: Path | None, transcription: Path | None, tiers: TierChoice) -> Contents:
+    """Read a corpus. The text is a file or a folder, and either path may stand for both.
+
+    Text that cannot be understood raises an InputError, but an utterance without audio or words
+    is returned.
     """
     source = transcription or audio
     if source is None:
@@ -47,25 +59,56 @@ def read(
         _refuse_parquet(audio, [audio])
         collector = _one_recording(audio, transcription, tiers)
     else:
-        root = audio or _folder_of(source)
-        paths = walk(root)
-        _refuse_parquet(source, paths)
-        collector = Collector(FileIndex(root, filter(is_audio, paths)), tiers)
-        if source.is_dir():
-            _read_folder(source, paths if source == root else walk(source), collector)
-        elif annotated.is_annotation(source):
-            _read_annotation(source, collector)
-        else:
-            _read_file(source, collector)
+        collector = _many_recordings(audio or _folder_of(source), source, tiers)
     utterances = collector.finish()
     if not utterances:
+        tiers.check(source)
         raise InputError("holds no utterances", source)
     used = {utterance.audio for utterance in utterances}
     unused = [path for path in collector.audio.names if path not in used]
     if unused:  # a table or wav.scp may spell a path in another way
         real = {path.resolve() for path in used if path and path not in collector.audio.names}
         unused = [path for path in unused if not real or path.resolve() not in real]
-    return utterances, unused, collector.audio.root
+    return Contents(utterances, unused, collector.audio.root, collector.ids_as_read())
+
+
+def _many_recordings(root: Path, source: Path, tiers: TierChoice) -> Collector:
+    paths = walk(root)
+    _refuse_parquet(source, paths)
+    collector = Collector(FileIndex(root, filter(is_audio, paths)), tiers)
+    if source.is_dir():
+        _read_folder(source, paths if source == root else walk(source), collector)
+    elif annotated.is_annotation(source):
+        _read_annotation(source, collector)
+    else:
+        _read_file(source, collector)
+        if len(collector.audio.names) == 1:
+            return _as_prose_if_it_is(source, collector)
+    return collector
+
+
+def _as_prose_if_it_is(source: Path, listed: Collector) -> Collector:
+    """Read the text of a folder's only recording again, if one line's first word was its name."""
+    (audio,) = listed.audio.names
+    is_partly_used = listed.has_text_for(audio) and len(listed.ids_as_read()) > 1
+    if not is_partly_used or _is_list(source, audio, listed):
+        return listed
+    collector = Collector(listed.audio, listed.tiers)
+    sidecars.add(audio, [source], collector)
+    return collector
+
+
+def _is_list(path: Path, audio: Path, collector: Collector) -> bool:
+    """Return whether a file has lines for several recordings, and not the words of this one."""
+    if path.suffix.lower() in _LIST_SUFFIXES or _is_json(path):
+        return True
+    if _header(path, collector) or headerless.delimiter_of(path, collector):
+        return True
+    return bool(FileList(path).entries) or prose.is_list(path, audio)
+
+
+def _is_json(path: Path) -> bool:
+    return files.read_text(path).lstrip().startswith('{"')
 
 
 def recordings(places: Sequence[Path]) -> list[Utterance]:
@@ -133,12 +176,15 @@ def _header(path: Path, collector: Collector) -> table.Header | None:
 
 
 def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
-    if kaldi.is_folder(folder):
+    if collector.tiers.names and any(map(annotated.has_tiers, paths)):
+        _read_sidecars(folder, paths, collector)
+    elif kaldi.is_folder(folder):
         kaldi.read(folder, collector)
     elif chapters := [path for path in paths if path.name.endswith(prompts.LIBRISPEECH_SUFFIX)]:
         for path in chapters:
             prompts.read(path, collector)
     elif usual := [folder / name for name in _USUAL_TEXTS if (folder / name).is_file()]:
+        _report_choice(usual[:1], usual[1:])
         _read_file(usual[0], collector)
     else:
         _read_sidecars(folder, paths, collector)
@@ -148,11 +194,40 @@ def _read_sidecars(folder: Path, paths: list[Path], collector: Collector) -> Non
     """Read each recording's own text file. Plain text, or a list, comes before an annotation."""
     plain = dict(sidecars.pairs(collector.audio, _text_files(folder, paths)))
     timed = dict(sidecars.pairs(collector.audio, _annotations(folder, paths)))
-    if not plain and (not timed or _has_list(folder, paths, collector)):
-        return _read_file(_only_text(folder, paths), collector)
-    for audio, sources in (timed | plain).items():
-        (sidecars.add if audio in plain else annotated.add)(audio, sources, collector)
-    return None
+    wants_tiers = bool(timed and collector.tiers.names)
+    if plain or wants_tiers or (timed and not _has_list(folder, paths, collector)):
+        _add_own_texts(plain, timed, collector)
+    else:
+        text = _only_text(folder, paths)
+        _report_choice([text], [path for sources in timed.values() for path in sources])
+        _read_file(text, collector)
+
+
+def _add_own_texts(
+    plain: Mapping[Path, list[Path]], timed: Mapping[Path, list[Path]], collector: Collector
+) -> None:
+    """Add each recording from its plain text, unless it has none or --tier asks for its tiers."""
+    taken = []
+    passed_over = []
+    for audio in {**timed, **plain}:
+        texts = plain.get(audio, [])
+        annotations = timed.get(audio, [])
+        if not texts or (collector.tiers.names and any(map(annotated.has_tiers, annotations))):
+            annotated.add(audio, annotations, collector)
+        else:
+            sidecars.add(audio, texts, collector)
+            taken += texts
+            passed_over += annotations
+    _report_choice(taken, passed_over)
+
+
+def _report_choice(taken: Sequence[Path], others: Sequence[Path]) -> None:
+    """Say which text is read, where the user has another that could have been."""
+    ledger_of = functools.cache(lambda folder: ownership.beside(folder / ownership.RECORD))
+    other = next((path for path in others if ledger_of(path.parent).is_users(path)), None)
+    if other:
+        message = "The text is read from %s, and not from %s; --transcription chooses another"
+        log.info(message, some_of(taken, 1), other)
 
 
 def _has_list(folder: Path, paths: list[Path], collector: Collector) -> bool:
@@ -182,8 +257,7 @@ def _annotations(folder: Path, paths: list[Path]) -> FileIndex:
 
 def _without_language(path: Path) -> str:
     """Return the stem of the recording that a file such as talk.en.srt belongs to."""
-    is_subtitles = path.suffix.lower() in annotations.SUBTITLE_SUFFIXES
-    return _LANGUAGE_TAG.sub("", path.stem) if is_subtitles else path.stem
+    return _LANGUAGE_TAG.sub("", path.stem) if annotated.is_subtitles(path) else path.stem
 
 
 def _only_text(folder: Path, paths: list[Path]) -> Path:
@@ -203,23 +277,29 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
     raise InputError(cause, folder)
 
 
-def _one_recording(audio: Path, transcription: Path | None, tiers: Sequence[str]) -> Collector:
-    """Take the recording's line of a transcript, or else a whole file as its words."""
-    index = FileIndex(audio.parent, [audio])
+def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -> Collector:
+    """Take the recording's line of a list, or else a whole file as its words."""
+    collector = Collector(FileIndex(audio.parent, [audio]), tiers)
     if transcription is None or transcription.is_dir():
         folder = transcription or audio.parent
         paths = sorted(folder.iterdir())
-        texts = _text_files(folder, paths).find(audio.stem)
-        if not (texts := texts or _annotations(folder, paths).find(audio.stem)):
+        plain = _text_files(folder, paths).find(audio.stem)
+        timed = _annotations(folder, paths).find(audio.stem)
+        if not plain and not timed:
             cause = "has no .txt or .lab file, and no annotation or subtitles"
             raise InputError(f"{cause}; give --transcription", audio)
+        _add_own_texts({audio: plain}, {audio: timed}, collector)
+    elif annotated.is_annotation(transcription):
+        annotated.add(audio, [transcription], collector)
+    elif _is_sidecar(transcription, audio) or not _is_list(transcription, audio, collector):
+        sidecars.add(audio, [transcription], collector)
     else:
-        texts = [transcription]
-        may_be_list = transcription.stem != audio.stem or transcription.suffix in _LIST_SUFFIXES
-        if may_be_list and not annotated.is_annotation(transcription):
-            _read_file(transcription, listed := Collector(index))
-            if listed.keep_only_with_audio():
-                return listed
-    collector = Collector(index, tiers)
-    (annotated if annotated.is_annotation(texts[0]) else sidecars).add(audio, texts, collector)
+        _read_file(transcription, collector)
+        if not collector.keep_only_with_audio():
+            collector.finish()
+            raise InputError(f"is a list with ids, and has no line for {audio.name}", transcription)
     return collector
+
+
+def _is_sidecar(text: Path, audio: Path) -> bool:
+    return text.stem == audio.stem and text.suffix.lower() not in _LIST_SUFFIXES

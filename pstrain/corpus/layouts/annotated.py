@@ -1,83 +1,171 @@
 """A recording's TextGrid, ELAN file or subtitles."""
 
+import logging
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pstrain import ownership
-from pstrain.corpus.layouts import times
+from pstrain.corpus.layouts import captions, tier_kinds, times
 from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import annotations
-from pstrain.formats.annotations import Interval
+from pstrain.formats import elan, subtitles, textgrid
+from pstrain.formats.annotations import Interval, Tier
+from pstrain.formats.subtitles.document import Document, Run
 
-# The tiers that an aligner writes, as in "phones" and "Ann - words".
-_ALIGNED_TIER = re.compile(r"(?:(.+) - )?(words|phones|tokens|notes)(?: \d+)?", re.IGNORECASE)
+log = logging.getLogger(__name__)
+
 _UNSAFE = re.compile(r"[/.\\]")  # in a speaker's part of an id
-_PAUSE_SECONDS = 0.3  # at which aligned words are parted into utterances
+_PAUSE_LABELS = frozenset(("sil", "sp", "<sil>", "<eps>", "<p:>", "#", "_"))  # of aligners
+_PAUSE_SECONDS = 0.3  # at which a tier of single words is parted into utterances
+_SAME_LENGTH_SECONDS = 0.01  # a TextGrid is as long as its recording, to within rounding
+
+
+def has_tiers(path: Path) -> bool:
+    return path.suffix.lower() in (textgrid.SUFFIX, elan.SUFFIX)
+
+
+def is_subtitles(path: Path) -> bool:
+    return path.suffix.lower() in subtitles.FORMAT_OF_SUFFIX
 
 
 def is_annotation(path: Path) -> bool:
-    return path.suffix.lower() in annotations.SUFFIXES
+    return has_tiers(path) or is_subtitles(path)
+
+
+def spoken_lines(path: Path, tiers: Sequence[str] | TierChoice = ()) -> list[str]:
+    """Return the spoken text of each subtitle or utterance of a file, in the order of time.
+
+    For several files, pass one TierChoice, and then call its `check` and `report`.
+    """
+    choice = tiers if isinstance(tiers, TierChoice) else TierChoice(tiers)
+    if is_subtitles(path):
+        intervals = Subtitles.read(path).intervals()
+    else:
+        is_elan = path.suffix.lower() == elan.SUFFIX
+        chosen = choice.choose(elan.read(path) if is_elan else textgrid.read(path).tiers, path)
+        intervals = sorted(interval for tier in chosen for interval in _utterance_intervals(tier))
+    if choice is not tiers:
+        choice.check(path)
+        choice.report()
+    return [interval.text for interval in intervals]
+
+
+class Subtitles(NamedTuple):
+    """A file of subtitles, and what is spoken in them."""
+
+    document: Document
+    order: list[int]  # the indices of the document's cues, in the order of time
+    speech: list[list[Run]]  # for each cue, in that order
+
+    @classmethod
+    def read(cls, path: Path) -> "Subtitles":
+        document = subtitles.read(path)
+        cues = document.cues
+        order = sorted(range(len(cues)), key=lambda index: cues[index].start.seconds)
+        return cls(document, order, captions.speech([cues[index] for index in order]))
+
+    def text(self) -> str:
+        return " ".join(run.text for runs in self.speech for run in runs)
+
+    def intervals(self) -> list[Interval]:
+        """Return the times and the spoken text of the cues that have any."""
+        intervals = []
+        for index, runs in zip(self.order, self.speech, strict=True):
+            cue = self.document.cues[index]
+            if runs:
+                text = " ".join(run.text for run in runs)
+                intervals.append(Interval(cue.start.seconds, cue.end.seconds, text))
+        return intervals
 
 
 def add(audio: Path, sources: Sequence[Path], collector: Collector) -> None:
     """Add a recording's utterances. Several files must agree, unless we wrote all but one."""
-    if sources[1:]:
+    if collector.tiers.names:
+        sources = list(filter(has_tiers, sources)) or sources
+    if len(sources) > 1:
         sources = [path for path in sources if ownership.beside(path).is_users(path)] or sources
     try:
-        first, *others = (list(_utterances(audio, path, collector)) for path in sources)
+        first, *others = (_utterances(audio, path, collector) for path in sources)
     except InputError as error:
-        return collector.fault("annotation", error.cause, error.path, error.line)
+        collector.fault("annotation", error.cause, error.path or sources[0], error.line)
+        return
     if any(_words(other) != _words(first) for other in others):
         cause = f"has texts that differ: {some_of(sources, 3)}; keep one, or give --transcription"
-        return collector.fault("texts", cause, audio, None)
+        collector.fault("texts", cause, audio, None)
+        return
     for utterance in first:
         collector.add(utterance)
-    return None
 
 
 def _words(utterances: Sequence[Utterance]) -> list[str]:
     return sorted(word for utterance in utterances for word in utterance.text.split())
 
 
-def _utterances(audio: Path, source: Path, collector: Collector) -> Iterator[Utterance]:
+def _utterances(audio: Path, source: Path, collector: Collector) -> list[Utterance]:
     whole = Utterance(collector.audio.id_of(audio), audio, "", source)
-    if source.suffix.lower() in annotations.SUBTITLE_SUFFIXES:
-        if not (cues := tuple(annotations.read_cues(source))):
-            raise InputError("has no subtitles; each needs a line of times with -->", source)
-        # Subtitles are timed for reading, so a segment at their times would clip its speech.
-        yield replace(whole, text=" ".join(" ".join(cue.text for cue in cues).split()), cues=cues)
-        return
-    tiers = annotations.read_tiers(source)
-    if collector.tiers:
-        tiers = {name: tiers[name] for name in tiers if name in collector.tiers}
-    else:
-        tiers = _by_speaker(tiers)
-    for speaker, intervals in tiers.items():
-        name = f"{whole.id}-{_UNSAFE.sub('_', speaker)}" if len(tiers) > 1 else whole.id
-        for start, end, text in intervals:
-            own = replace(whole, text=text, speaker=speaker or None, span=(start, end))
-            yield replace(own, id=times.segment_id(name, own.span))
+    if is_subtitles(source):
+        return [_from_subtitles(whole, Subtitles.read(source))]
+    tiers = collector.tiers.choose(_read_tiers(source, audio, collector), source)
+    speakers = list(map(tier_kinds.speaker_of, tiers))
+    utterances = []
+    for tier, speaker in zip(tiers, speakers, strict=True):
+        name = whole.id
+        if len(tiers) > 1:
+            label = speaker if speaker and speakers.count(speaker) == 1 else tier.name
+            name = f"{name}-{_UNSAFE.sub('_', label)}"
+        for start, end, text in _utterance_intervals(tier):
+            if end == math.inf:
+                end = times.end_of(audio, collector)
+            span = (max(start, 0) if end > 0 else start, end)
+            own = replace(whole, text=text, speaker=speaker or None, span=span)
+            utterances.append(replace(own, id=times.segment_id(name, span)))
+    return utterances
 
 
-def _by_speaker(tiers: dict[str, list[Interval]]) -> dict[str, list[Interval]]:
-    """Return the speakers' tiers. An aligned file's words serve only if it has nothing else."""
-    matches = {name: match for name in tiers if (match := _ALIGNED_TIER.fullmatch(name))}
-    if own := {name: intervals for name, intervals in tiers.items() if name not in matches}:
-        return own
-    words = (name for name, match in matches.items() if match[2].lower() == "words")
-    return {matches[name][1] or "": _phrases(tiers[name]) for name in words}
+def _from_subtitles(whole: Utterance, given: Subtitles) -> Utterance:
+    """Subtitles are timed for reading, so a segment at their times would clip its speech."""
+    speakers = {run.speaker for runs in given.speech for run in runs}
+    speaker = speakers.pop() if len(speakers) == 1 else ""
+    return replace(whole, text=given.text(), cues=tuple(given.intervals()), speaker=speaker or None)
 
 
-def _phrases(words: Sequence[Interval]) -> list[Interval]:
-    joined = [words[0]]
-    for word in words[1:]:
-        if word.start - joined[-1].end < _PAUSE_SECONDS:
-            joined[-1] = Interval(joined[-1].start, word.end, f"{joined[-1].text} {word.text}")
+def _read_tiers(source: Path, audio: Path, collector: Collector) -> list[Tier]:
+    """Return the tiers, with times that count from the start of the recording."""
+    if source.suffix.lower() == elan.SUFFIX:
+        return elan.read(source, audio)
+    grid = textgrid.read(source)
+    header = collector.header(audio) if abs(grid.start) > _SAME_LENGTH_SECONDS else None
+    if not header or abs(grid.end - grid.start - header.seconds) > _SAME_LENGTH_SECONDS:
+        return grid.tiers
+    # Praat can extract a part and preserve its times, but a sound file always starts at zero.
+    log.info("%s begins at %g s, which is taken for the start of %s", source, grid.start, audio)
+    shifted = []
+    for tier in grid.tiers:
+        intervals = [Interval(a - grid.start, b - grid.start, x) for a, b, x in tier.intervals]
+        shifted.append(replace(tier, intervals=intervals))
+    return shifted
+
+
+def _utterance_intervals(tier: Tier) -> Sequence[Interval]:
+    """Return the tier's intervals. Single words are joined up to each pause."""
+    if not tier_kinds.has_single_words(tier):
+        return tier.intervals
+    phrases: list[list[Interval]] = []
+    for word in tier.intervals:
+        if word.text in _PAUSE_LABELS:
+            continue
+        if phrases and word.start - phrases[-1][-1].end < _PAUSE_SECONDS:
+            phrases[-1].append(word)
         else:
-            joined.append(word)
+            phrases.append([word])
     margin = _PAUSE_SECONDS / 2
-    return [Interval(max(0, start - margin), end + margin, text) for start, end, text in joined]
+    return [
+        Interval(words[0].start - margin, words[-1].end + margin, " ".join(x.text for x in words))
+        for words in phrases
+    ]

@@ -5,13 +5,13 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pstrain import files, limits
 from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts.listing import FileIndex, bare
+from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio as audio_file
@@ -27,9 +27,9 @@ _GIVE_TIMES = "give each part its start and end, or its offset and duration"
 class Collector:
     """The utterances and the faults that have been read so far."""
 
-    def __init__(self, audio: FileIndex, tiers: Sequence[str] = ()) -> None:
+    def __init__(self, audio: FileIndex, tiers: TierChoice | None = None) -> None:
         self.audio = audio
-        self.tiers = tiers  # those that the user chose in TextGrids and ELAN files
+        self.tiers = tiers or TierChoice()
         self._utterances: dict[str, Utterance] = {}
         self._faults = Faults()
         self._repeats: list[str] = []
@@ -90,6 +90,13 @@ class Collector:
         """Drop the utterances without audio, and return whether any is left."""
         self._utterances = {name: u for name, u in self._utterances.items() if u.audio}
         return bool(self._utterances)
+
+    def has_text_for(self, audio: Path) -> bool:
+        return any(utterance.audio == audio for utterance in self._utterances.values())
+
+    def ids_as_read(self) -> list[str]:
+        """Return the ids in the order of the lines or the tiers that they came from."""
+        return list(self._utterances)
 
     def finish(self) -> list[Utterance]:
         """Return the utterances in the order of their ids, or raise one error for all faults."""

@@ -1,5 +1,6 @@
 """Lists with no header: with bars, as LJSpeech, Piper, Coqui and VITS have them, or with tabs."""
 
+import logging
 import re
 from pathlib import Path
 from statistics import mean, mode
@@ -11,10 +12,17 @@ from pstrain.corpus.layouts.listing import is_audio
 from pstrain.errors import InputError
 from pstrain.formats import table
 
+log = logging.getLogger(__name__)
+
 _PLAIN = ("path", "text")
 _NORMALISED = ("path", "written", "text")
 _SPEAKER_FIRST = ("path", "speaker", "text")
 _SPEAKER_LAST = ("path", "text", "speaker")
+_MEANINGS: dict[tuple[str, ...], str] = {
+    _NORMALISED: "id, written text and normalised text, which is used",
+    _SPEAKER_FIRST: "id, speaker and text",
+    _SPEAKER_LAST: "id, text and speaker",
+}
 _WORDS_IN_A_NAME = 3
 
 
@@ -65,6 +73,7 @@ def _columns(rows: list[list[str]], path: Path) -> tuple[str, ...]:
     if width == 3:
         pairs = [(cells[1], cells[2]) for cells in rows if cells[2:] and cells[2]]
         if columns := _three_columns(pairs[:: len(pairs) // 1000 + 1]):
+            log.info("%s has no header; its columns are read as %s", path, _MEANINGS[columns])
             return columns
     cause = "does not show which column is which; add a first line that names them: path, text, ..."
     raise InputError(cause, path)

@@ -15,7 +15,7 @@ _FESTIVAL = re.compile(r'\(\s*(\S+)\s+["\u201c](.*)["\u201d]\s*\)')
 Form = Callable[[str], tuple[str, str] | None]  # gives a line's id and text
 
 
-def _festival(line: str) -> tuple[str, str] | None:
+def festival(line: str) -> tuple[str, str] | None:
     match = _FESTIVAL.fullmatch(line)
     return (match[1], re.sub(r"\\(.)", r"\1", match[2])) if match else None
 
@@ -31,7 +31,7 @@ def id_first(line: str) -> tuple[str, str] | None:
 
 
 _FORMS: dict[Form, str] = {
-    _festival: '( id "words" )',
+    festival: '( id "words" )',
     id_last: "<s> words </s> (id)",
     id_first: "id words",
 }

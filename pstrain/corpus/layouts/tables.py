@@ -34,12 +34,15 @@ _TIMES = {
 }
 # The names that each column may have, the preferred ones first.
 COLUMNS = {
-    "id": ("utterance_id", "utt_id", "id", "file_id", "fileid", "utterance", "utt"),
+    "id": ("utterance_id", "utt_id", "id", "file_id", "fileid", "utterance", "utt", "audio_id"),
     "audio": (
         *("path", "audio", "file", "filename", "file_name", "filepath", "file_path", "wav"),
         *("audio_path", "audio_file", "audio_filepath", "wav_path", "wav_filename", "recording"),
     ),
-    "text": ("text", "sentence", "transcript", "transcription", "words", "prompt"),
+    "text": (
+        *("text", "sentence", "transcript", "transcription", "words", "prompt"),
+        *("normalized_text", "text_normalized", "raw_text", "text_original"),
+    ),
     "speaker": ("speaker", "speaker_id", "client_id", "spk", "spk_id", "speaker_name"),
     "channel": ("channel_index",),
     **{

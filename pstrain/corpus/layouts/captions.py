@@ -1,0 +1,107 @@
+"""Find what is spoken in subtitles. Labels, descriptions of sounds and repeats are not."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from pstrain.formats.subtitles.document import Cue, Run
+
+_NOTES = re.compile("[\u2669-\u266c\U0001f3b5\U0001f3b6]")  # around words that are sung
+_TURN_MARK = re.compile(r"^\s*(?:>{2,}|[-\u2010-\u2014](?!\d))\s*")
+_SOUND = re.compile(r"\[[^][]*\]:?|\u3010[^\u3011]*\u3011|(?<!\S)\*[^*\n]+\*(?!\S)")
+_PARENTHESES = re.compile(r"[(\uff08]([^()\uff08\uff09]*)[)\uff09]:?")
+# Up to three words and a colon, such as "DR. SMITH:" or "MAN #2 (V.O.):". 9:00 is not one.
+_LABEL = re.compile(
+    r"([^\W\d_][\w.'\u2019-]*(?: [\w.'\u2019#&-]+){0,2})"
+    r" ?(?:[(\[][^()[\]]*[)\]])? ?(?::(?![\d/])|\uff1a)"
+)
+_WITHIN_SENTENCE = re.compile(r"[\w,;]\s*\Z")
+_WORDS_IN_A_SOUND = 2  # within a sentence, brackets around more words than these are an aside
+_FLASH_SECONDS = 0.05  # automatic captions repeat each line in a cue that is shorter than this
+_ROLLING_GAP_SECONDS = 0.1  # a rolling caption follows the last one at once
+_MIN_ROLLS = 3  # fewer repeated lines than these may be chance
+
+
+def speech(cues: Sequence[Cue]) -> list[list[Run]]:
+    """Return what each speaker says in each cue. The cues must be in the order of time."""
+    lines = [_lines(cue) if cue.is_dialogue else [] for cue in cues]
+    lines = _without_repeats(cues, lines)
+    names = _usual_names(lines)
+    spoken = []
+    for own in lines:
+        runs = []
+        for speaker, group in itertools.groupby(own, key=lambda line: line.speaker):
+            text = _without_sounds("\n".join(_without_label(line.text, names) for line in group))
+            if any(character.isalnum() for character in text):
+                runs.append(Run(speaker, text))
+        spoken.append(runs)
+    return spoken
+
+
+def _lines(cue: Cue) -> list[Run]:
+    lines = ((run.speaker, line.split()) for run in cue.runs for line in run.text.split("\n"))
+    return [Run(speaker, " ".join(words)) for speaker, words in lines if words]
+
+
+def _without_repeats(cues: Sequence[Cue], lines: list[list[Run]]) -> list[list[Run]]:
+    """Drop copies that are shown at the same time, and the lines that rolling captions repeat."""
+    new_lines = []
+    seen = set()
+    for cue, own in zip(cues, lines, strict=True):
+        key = cue.start.seconds, cue.end.seconds, tuple(own)
+        new_lines.append([] if key in seen and cue.end.seconds > cue.start.seconds else own)
+        seen.add(key)
+    shown = [index for index, own in enumerate(new_lines) if own]
+    n_rolled = {}  # by the index of the cue
+    n_possible = 0
+    has_flash = False
+    for before, index in itertools.pairwise(shown):
+        is_flash = cues[index].end.seconds - cues[index].start.seconds < _FLASH_SECONDS
+        follows = cues[index].start.seconds - cues[before].end.seconds < _ROLLING_GAP_SECONDS
+        most = len(lines[index]) if is_flash else len(lines[index]) - 1
+        n_possible += most > 0
+        for count in range(most, 0, -1):
+            if lines[before][-count:] == lines[index][:count]:
+                n_rolled[index] = count
+                has_flash |= is_flash and follows
+                break
+    is_rolling = has_flash or (len(n_rolled) >= _MIN_ROLLS and 2 * len(n_rolled) > n_possible)
+    if not is_rolling:
+        return new_lines
+    return [own[n_rolled.get(index, 0) :] for index, own in enumerate(new_lines)]
+
+
+def _usual_names(lines: Sequence[Sequence[Run]]) -> set[str]:
+    """Return the labels in small letters that are names. "Listen:" is speech, but seldom recurs."""
+    firsts = [_TURN_MARK.sub("", own[0].text) for own in lines if own]
+    labels = [match[1] for match in map(_LABEL.match, firsts) if match]
+    uses = Counter(label for label in labels if not any(map(str.islower, label.split())))
+    are_usual = uses.total() > 1 and 2 * uses.total() > len(firsts)
+    return {label for label, count in uses.items() if are_usual or count > 1}
+
+
+def _without_label(line: str, names: set[str]) -> str:
+    line = _NOTES.sub(" ", line).strip()
+    is_new_speaker = line.startswith(">>")
+    line = _TURN_MARK.sub("", line)
+    sound = _SOUND.match(line) or _PARENTHESES.match(line)
+    start = len(line) - len(line[sound.end() :].lstrip()) if sound else 0
+    label = _LABEL.match(line, start)
+    if label is None:
+        return line
+    name = label[1]
+    is_in_capitals = re.sub(r"\bMa?c", "", name).isupper()
+    if is_in_capitals or name in names or (is_new_speaker and name.istitle()):
+        return line[label.end() :]
+    return line
+
+
+def _without_sounds(text: str) -> str:
+    def aside_or_nothing(match: re.Match[str]) -> str:
+        is_within = _WITHIN_SENTENCE.search(match.string[: match.start()][-4:])
+        is_long = len(match[1].split()) > _WORDS_IN_A_SOUND
+        return match[0] if is_within and is_long and not match[1].isupper() else " "
+
+    text = _PARENTHESES.sub(aside_or_nothing, _SOUND.sub(" ", text))
+    return " ".join(text.split())

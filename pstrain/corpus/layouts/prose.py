@@ -1,0 +1,72 @@
+"""Decide whether the text that is given for one recording is its prose, or a list with ids."""
+
+import logging
+import re
+from pathlib import Path
+
+from pstrain import files
+from pstrain.corpus.layouts import prompts
+from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio
+from pstrain.formats import transcript
+
+log = logging.getLogger(__name__)
+
+# A name that no sentence begins with: arctic_a0001, s12, 0042, 19-198-0001 or wav/a.wav.
+_ID = re.compile(r"[\w./\\-]*(?:[^\W\d]\d|\d[^\W\d]\d|[_/\\]\w|\d-\d+-\d)[\w./\\-]*|0\d+")
+_SENTENCE_PUNCTUATION = re.compile(r"[.,;:!?\u2026\u3002]")
+_MOST = 0.8  # the share of lines that shows a file's form
+
+
+def is_list(path: Path, audio: Path) -> bool:
+    """Return whether each line has an id, and is not a sentence that begins with some word."""
+    lines = [line for _, line in files.read_lines(path) if not line.startswith(("#", ";"))]
+    if not lines:
+        return False
+    if _most([bool(prompts.festival(x)) or x.startswith(transcript.START) for x in lines]):
+        return True
+    neighbours = FileIndex(audio.parent, filter(is_audio, audio.parent.iterdir()))
+    for form in prompts.id_first, prompts.id_last:
+        names = [parsed[0] if parsed else "" for parsed in map(form, lines)]
+        if _are_ids(names, neighbours):
+            return True
+    is_tabbed = _most([bool(re.match(r"\S+\t", line)) for line in lines])
+    if is_tabbed:
+        return True
+    return _is_list_of_plain_names(lines, path, audio)
+
+
+def _most(flags: list[bool]) -> bool:
+    return sum(flags) >= _MOST * len(flags)
+
+
+def _are_ids(names: list[str], neighbours: FileIndex) -> bool:
+    found = {bare(name).lower() for name in names if name and neighbours.find(name)}
+    if len(found) > 1 and 2 * len(found) > min(len(names), len(neighbours.names)):
+        return True
+    are_distinct = len(set(names)) >= _MOST * len(names)
+    # Numbers alone may be those of verses, so the recording must have one of them for its name.
+    are_numbers = bool(found) and _most([name.isdecimal() for name in names])
+    are_like_ids = _most([bool(_ID.fullmatch(name)) or is_audio(Path(name)) for name in names])
+    return are_distinct and (are_numbers or (are_like_ids and (len(names) > 1 or bool(found))))
+
+
+def _is_list_of_plain_names(lines: list[str], path: Path, audio: Path) -> bool:
+    """Decide where a line begins with the recording's name, and say which reading is taken."""
+    own = FileIndex(audio.parent, [audio])
+    if not any(own.find(line.split()[0]) for line in lines):
+        return False
+    if len(lines) == 1 and not _SENTENCE_PUNCTUATION.search(lines[0]):
+        log.warning(
+            "%s is read as a list, so its first word is the recording's id. If that word is "
+            "spoken, name the file %s.txt",
+            path,
+            audio.stem,
+        )
+        return True
+    log.warning(
+        "all of %s is read as the words of %s, although a line begins with that name. If it is a "
+        "list, put a tab after each id",
+        path,
+        audio.name,
+    )
+    return False

@@ -1,0 +1,143 @@
+"""Judge what a tier holds, and whose speech it describes, from its name and its labels."""
+
+import enum
+import itertools
+import re
+from collections.abc import Sequence
+from statistics import mean, median
+
+from pstrain.formats.annotations import Interval, Tier
+
+
+class Kind(enum.Enum):
+    TRANSCRIPTION = enum.auto()
+    WORDS = enum.auto()  # the transcription, a word at a time
+    PHONETIC = enum.auto()  # the transcription, in a phonetic alphabet
+    ANALYSIS = enum.auto()  # translations, glosses, phones, notes, reference numbers and so on
+    UNKNOWN = enum.auto()  # as when the tier is named after its speaker
+
+
+# Words in the names of tiers. The first kind that is found decides: "word-gloss" is an analysis.
+_WORDS_OF_KIND = {
+    Kind.ANALYSIS: re.compile(
+        r"transla\w*|tradu\w+|(\u00fc|ue)bersetzung|vertaling|перевод|free|literal|gloss?\w*"
+        r"|morph\w*|lemmas?|phones?|phonemes?|phon|syll\w*|tokens|notes?|comment\w*|kommentar\w*"
+        r"|remarks?|references?|segnum|title|paragraph|tones|tobi|breaks|pitch|stress|prosody"
+        r"|intonation|vowels?|consonants?|gestures?|gaze|noises?|events?|misc|silences"
+    ),
+    Kind.PHONETIC: re.compile(r"ipa|x?sampa|phonetic|phonemic"),
+    Kind.WORDS: re.compile(r"words?|wrd|mots?|wort|w\u00f6rter|palabras?"),
+    Kind.TRANSCRIPTION: re.compile(
+        r"tran?s[ck]ri\w*|te?xt|texte|texto|ortho?|ortho?gra\w+|utterances?|sentences?|phrases?"
+        r"|speech|default"
+    ),
+}
+# The markers of Toolbox and FLEx. In capitals and alone, they may be a speaker's initials.
+_ABBREVIATIONS = {
+    Kind.ANALYSIS: re.compile(r"ref|id|ft[a-z]?|g[enl]|gls|mb|ps|pos|nt|lit|cf|hn|msa|tl"),
+    Kind.WORDS: re.compile(r"wd"),
+    Kind.TRANSCRIPTION: re.compile(r"tx|ort|utt|ipu|trs"),
+}
+_NAMED_SPEAKER = re.compile(
+    r"(speaker|spk|spkr|participant|sprecher|locuteur|hablante)[\W_]*\w{0,3}|interview(er|ee)",
+    re.IGNORECASE,
+)
+_FURTHER_LANE = re.compile(r"(.*words) \d+", re.IGNORECASE)  # as align writes for overlaps
+_NUMBERED_LABEL = re.compile(r"\S*\d\S*|\S+ 0\d+")  # story_001, 120-260 or "story 001"
+_LETTER = re.compile(r"[^\W\d_]")
+
+_MOST = 0.8  # the share of a tier's labels that shows what the tier is
+_LONGEST_PHONE_SECONDS = 0.15  # the median of phones is below this, and that of words is above
+_LONGEST_PHONE_LABEL = 3  # characters, as in AH0
+_LONGEST_WORD_SECONDS = 1.0  # the median of sentences is above this, even if they have no spaces
+
+
+def kind_of(tier: Tier) -> Kind:
+    """Return the kind that the tier's name shows, or else the name of its ELAN type."""
+    name = tier.name.partition("@")[0].rpartition(" - ")[2]
+    kind = _kind_of_name(name)
+    if kind is Kind.UNKNOWN and "@" not in tier.name and not _speaker_in(tier.name):
+        kind = _kind_of_name(tier.name)
+    if kind is Kind.UNKNOWN and not tier.linguistic_type.startswith("default"):
+        kind = _kind_of_name(tier.linguistic_type)
+    return kind
+
+
+def _words_in(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+", spaced.lower())
+
+
+def _kind_of_name(name: str) -> Kind:
+    words = _words_in(name)
+    may_be_initials = name.isupper() and len(name) <= 2
+    for kind, pattern in _WORDS_OF_KIND.items():
+        if any(map(pattern.fullmatch, words)):
+            return kind
+        abbreviations = _ABBREVIATIONS.get(kind)
+        if abbreviations and not may_be_initials and any(map(abbreviations.fullmatch, words)):
+            return kind
+    return Kind.UNKNOWN
+
+
+def has_only_codes(tier: Tier) -> bool:
+    """Return whether the labels are numbers, references, phones or the like, and not words."""
+    texts = [interval.text for interval in tier.intervals]
+    are_codes = [not _LETTER.search(text) or _is_numbered(text) for text in texts]
+    if tier.has_vocabulary or mean(are_codes) >= _MOST:
+        return True
+    are_short = [len(text) <= _LONGEST_PHONE_LABEL for text in texts]
+    return mean(are_short) >= _MOST and _median_seconds(tier.intervals) < _LONGEST_PHONE_SECONDS
+
+
+def _is_numbered(text: str) -> bool:
+    # A sentence of Chinese or Thai has no spaces either, and may have a digit.
+    return text.isascii() and bool(_NUMBERED_LABEL.fullmatch(text))
+
+
+def _median_seconds(intervals: Sequence[Interval]) -> float:
+    return median(interval.end - interval.start for interval in intervals)
+
+
+def has_single_words(tier: Tier) -> bool:
+    """Return whether each interval is one word of running speech, too short for an utterance."""
+    intervals = tier.intervals
+    if mean(" " not in interval.text for interval in intervals) < _MOST:
+        return False
+    if kind_of(tier) is Kind.WORDS:
+        return True
+    touching = [one.end == other.start for one, other in itertools.pairwise(intervals)]
+    is_running = 2 * sum(touching) > len(touching)
+    return is_running and _median_seconds(intervals) < _LONGEST_WORD_SECONDS
+
+
+def without_lane(name: str) -> str:
+    """Return "words" for "words 2", which holds the words that overlap those of the first tier."""
+    match = _FURTHER_LANE.fullmatch(name)
+    return match[1] if match else name
+
+
+def stated_speaker(tier: Tier) -> str:
+    """Return the speaker if the file leaves no doubt that it is one, or else an empty string."""
+    return tier.participant or _speaker_in(tier.name)
+
+
+def _speaker_in(name: str) -> str:
+    if "@" in name:
+        return name.partition("@")[2].strip()
+    speaker, _, rest = name.rpartition(" - ")
+    if speaker and _kind_of_name(speaker) is Kind.UNKNOWN and _kind_of_name(rest) != Kind.UNKNOWN:
+        return speaker
+    return name if _NAMED_SPEAKER.fullmatch(name) else ""
+
+
+def speaker_of(tier: Tier) -> str:
+    """Return the speaker. Unless one is stated, it is a tier's name that says nothing else."""
+    if stated_speaker(tier):
+        return stated_speaker(tier)
+    name = without_lane(tier.ancestors[-1] if tier.ancestors else tier.name)
+    if _speaker_in(name):
+        return _speaker_in(name)
+    words = _words_in(name)
+    is_only_kind = bool(words) and all(_kind_of_name(word) != Kind.UNKNOWN for word in words)
+    return "" if is_only_kind and not re.search(r"\d", name) else name

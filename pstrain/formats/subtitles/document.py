@@ -1,0 +1,126 @@
+"""A file of subtitles, which knows where in its text each time is written."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain.errors import InputError
+
+TIME = r"(?:\d{1,4}:)?\d{1,3}:\d\d?(?:[.,]\d{1,9})?"
+CUT_OFF = "is cut off in the middle of a subtitle"
+
+_TIMING = re.compile(rf"\s*({TIME})\s*-{{1,3}}>\s*({TIME})(?:\s.*)?")
+_LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r*\n|\r|\Z)")
+
+
+class Line(NamedTuple):
+    number: int  # from 1
+    offset: int  # of its first character in the file's text
+    text: str
+
+
+class Stamp(NamedTuple):
+    """A time as it is written in the file."""
+
+    offset: int
+    text: str
+
+    @property
+    def seconds(self) -> float:
+        total = 0.0
+        for part in self.text.replace(",", ".").split(":"):
+            total = 60 * total + float(part)
+        return total
+
+
+class Run(NamedTuple):
+    """Text that is shown, without markup but with its line breaks."""
+
+    speaker: str  # empty unless the markup names one
+    text: str
+
+
+@dataclass(frozen=True)
+class Cue:
+    start: Stamp
+    end: Stamp
+    runs: Sequence[Run]
+    inner_stamps: Sequence[Stamp] = ()  # at which WebVTT reveals the following words
+    is_dialogue: bool = True  # False for the translation of a sign, or a title
+
+    @property
+    def text(self) -> str:
+        lines = "".join(run.text for run in self.runs).split("\n")
+        return "\n".join(" ".join(line.split()) for line in lines if line.strip())
+
+
+@dataclass(frozen=True)
+class Document:
+    format: str  # srt, vtt or ass
+    text: str
+    cues: Sequence[Cue]
+
+    def retimed(self, spans: Sequence[tuple[float, float]]) -> str:
+        """Return the file's text with a new start and end for each cue, and no other change."""
+        changes = []
+        for cue, (start, end) in zip(self.cues, spans, strict=True):
+            changes += [(cue.start, start), (cue.end, end)]
+            old_span = cue.start.seconds, cue.end.seconds
+            for stamp in cue.inner_stamps:
+                changes.append((stamp, rescaled(stamp.seconds, old_span, (start, end))))
+        pieces = []
+        position = 0
+        for stamp, seconds in sorted(changes):
+            pieces += [self.text[position : stamp.offset], self._written_like(stamp, seconds)]
+            position = stamp.offset + len(stamp.text)
+        return "".join([*pieces, self.text[position:]])
+
+    def _written_like(self, stamp: Stamp, seconds: float) -> str:
+        if self.format == "ass":
+            return substation_clock(seconds)
+        has_comma = "," in stamp.text or (self.format == "srt" and "." not in stamp.text)
+        written = clock(seconds, "," if has_comma else ".")
+        return written if stamp.text.count(":") == 2 else written.removeprefix("00:")
+
+
+def rescaled(time: float, old: tuple[float, float], new: tuple[float, float]) -> float:
+    """Return the time that lies as far through the new span as this one does through the old."""
+    share = (time - old[0]) / (old[1] - old[0]) if old[1] > old[0] else 0
+    return new[0] + min(max(share, 0), 1) * (new[1] - new[0])
+
+
+def clock(seconds: float, decimal_mark: str) -> str:
+    minutes, ms = divmod(round(1000 * seconds), 60_000)
+    return f"{minutes // 60:02d}:{minutes % 60:02d}:{ms // 1000:02d}{decimal_mark}{ms % 1000:03d}"
+
+
+def substation_clock(seconds: float) -> str:
+    minutes, hundredths = divmod(round(100 * seconds), 6000)
+    return f"{minutes // 60}:{minutes % 60:02d}:{hundredths / 100:05.2f}"
+
+
+def lines_of(text: str) -> list[Line]:
+    """Return the lines. The last is empty if the text ends with a line break."""
+    matches = (match for match in _LINE.finditer(text) if match[0] or text.endswith(("\n", "\r")))
+    return [Line(number, match.start(1), match[1]) for number, match in enumerate(matches, 1)]
+
+
+def timing(line: Line) -> tuple[Stamp, Stamp] | None:
+    """Return the start and the end, if this is a line of times of SRT or WebVTT."""
+    match = _TIMING.fullmatch(line.text)
+    if match is None:
+        return None
+    start = Stamp(line.offset + match.start(1), match[1])
+    end = Stamp(line.offset + match.start(2), match[2])
+    return start, end
+
+
+def bad_timing(lines: Sequence[Line], index: int, path: Path) -> InputError:
+    """Return the error for a line that should have been a line of times."""
+    line = lines[index]
+    if not any(later.text.strip() for later in lines[index + 1 :]) and line.text[:1].isdecimal():
+        return InputError(CUT_OFF, path, line.number)
+    cause = f"expected a subtitle's start and end with --> between them, not {line.text[:60]!r}"
+    return InputError(cause, path, line.number)
