@@ -173,7 +173,7 @@ class _Document:
 
     def _rank(self, annotation: Element) -> int:
         """Return how many annotations come before this one under the same parent."""
-        chain = []
+        chain: list[Element] = []
         while annotation not in self._ranks and annotation.get("PREVIOUS_ANNOTATION"):
             if len(chain) > len(self._annotations):
                 raise self._damaged("its annotations follow each other in a circle")

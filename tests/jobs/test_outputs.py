@@ -20,7 +20,7 @@ def test_the_users_textgrids_survive_and_stale_ones_of_ours_go(model, corpus, tm
     lines = corpus.text.read_text().splitlines(True)
     corpus.text.write_text("".join(line for line in lines if dropped not in line))
     align(model, **corpus.arguments, output=out)
-    assert (out / f"{corrected}.TextGrid").read_text() == "corrected"
+    assert (out / f"{corrected}.TextGrid.2.bak").read_text() == "corrected"
     assert {path.stem for path in out.glob("*.TextGrid")} == corpus.texts.keys() - {
         dropped,
         skipped,
