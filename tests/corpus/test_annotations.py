@@ -2,8 +2,8 @@
 
 import chapters
 import pytest
+from annotation_files import Elan
 from praatio import textgrid
-from pympi.Elan import Eaf
 
 from pstrain import Corpus, InputError
 
@@ -81,17 +81,16 @@ def test_each_interval_tier_of_a_textgrid_is_a_speaker(audio, form, encoding):
 
 
 def test_elans_top_tiers_are_speakers(audio):
-    document = Eaf()
-    document.add_linked_file("file:///talk.wav", mimetype="audio/x-wav", time_origin=500)
-    document.add_tier("first", part="Ann")
-    document.add_tier("Bo")
-    document.add_linguistic_type("gloss", "Symbolic_Association", timealignable=False)
-    document.add_tier("translation", "gloss", parent="Bo")
-    for name, (start, end), text in SEGMENTS:
-        times = int(1000 * start) - 500, int(1000 * end) - 500
-        document.add_annotation(name.replace("Ann", "first"), *times, text)
-    document.add_ref_annotation("translation", "Bo", 2600, "nein")
-    document.to_file(str(path := audio.with_name("other.eaf")))
+    document = Elan()
+    document.link("file:///talk.wav", 500)
+    document.tier("first", participant="Ann")
+    document.timed(0, 1500, SEGMENTS[0][2])
+    document.tier("Bo")
+    document.timed(0, 500, "yes")
+    last = document.timed(2500, 3500, "no")
+    document.tier("translation", "Bo")
+    document.child(last, "nein")
+    path = document.save(audio.with_name("other.eaf"))
     assert segments(Corpus.read(audio, path)) == SEGMENTS
     with pytest.raises(InputError, match="name its recording with --audio"):
         Corpus.read(None, path)
@@ -122,7 +121,7 @@ def test_plain_text_and_lists_come_first_and_other_texts_must_agree(audio):
     assert Corpus.read(audio.parent)[0].text == "plain"
 
 
-@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf", ".srt", ".vtt"])
+@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf", ".srt", ".vtt", ".ass"])
 @pytest.mark.parametrize("content", [b"", b"just words\n", b"ooBinaryFile\x08\xff\x00\xe9"])
 def test_a_damaged_file_is_named(audio, suffix, content):
     audio.with_suffix(suffix).write_bytes(content)

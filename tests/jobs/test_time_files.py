@@ -1,14 +1,18 @@
 """TextGrids and subtitles, in and out."""
 
+import re
+from pathlib import Path
+
 import chapters
 import pysubs2
 import pytest
 import webvtt
+from annotation_files import short_textgrid
 from chapters import words_of
 from praatio import textgrid
 
 import pstrain
-from pstrain.alignment import subtitles
+from pstrain.alignment import output_names, subtitles
 from pstrain.formats.annotations import Interval
 
 
@@ -91,3 +95,69 @@ def test_text_is_not_taken_for_markup(tmp_path, format):
     assert not {"<b>", "{\\a"} & {path.read_text()[n : n + 3] for n in range(99)}
     (cue,) = pstrain.formats.subtitles.read(path).cues
     assert cue.text.replace("\u2060", "") == text and path.read_text().count("-->") == 1
+
+
+def test_retiming_keeps_all_else_and_voices_get_their_own_tiers(said, align, tmp_path):
+    spans = chapters.record(tmp_path / "in/My Talk (2020).wav", said[:2])
+    one, two = map(words_of, said[:2])
+    text = (
+        f"WEBVTT\r\n\r\nNOTE late\r\n\r\nx\r\n00:20.000 --> 00:22.000 line:0\r\n<v Zoe><i>{one}</i>"
+        "\r\n\r\n00:22.100 --> 00:22.900\r\n[thunder]"
+        f"\r\n\r\n00:23.000 --> 00:25.000\r\n<v Adam>(sighs) {two}\r\n"
+    )
+    (tmp_path / "in/My Talk (2020).eng.vtt").write_bytes(text.encode())
+    for format in "vtt", "ass", "textgrid":
+        align(output=tmp_path / "out", format=format)
+    made = tmp_path / "out/My Talk (2020).vtt"
+    times = r"\d\d:\d\d\.\d{3}"
+    assert re.sub(times, "", made.read_bytes().decode()) == re.sub(times, "", text)
+    first, thunder, last = pysubs2.load(made.with_suffix(".ass"))
+    assert first.end <= thunder.start < thunder.end <= last.start and thunder.text == "[thunder]"
+    assert first.start / 1000 < spans[0][1] <= last.start / 1000 < spans[1][1]
+    grid = textgrid.openTextgrid(made.with_suffix(".TextGrid"), False)
+    assert grid.tierNames[::4] == ("Zoe - words", "Adam - words")
+    assert " ".join(x.label for x in grid.getTier("Adam - tokens").entries) == two
+
+
+def test_speakers_keep_their_places_even_if_one_is_skipped(said, align, tmp_path):
+    spans = chapters.record(tmp_path / "in/talk.wav", said[:3])
+    texts = [words_of(said[0]), "zork", words_of(said[2])]
+    tiers = {x: [(*spans[n], texts[n])] for x, n in (("Zoe", 2), ("Max", 1), ("Adam", 0))}
+    short_textgrid(tmp_path / "in/talk.TextGrid", tiers, 0, spans[-1][1])
+    align(output=tmp_path / "a.TextGrid", unknown_words="skip")
+    names = textgrid.openTextgrid(tmp_path / "a.TextGrid", False).tierNames
+    assert names[::4] == ("Zoe - words", "Max - words", "Adam - words")
+
+
+@pytest.mark.parametrize("format", ["textgrid", "ctm"])
+def test_another_corpus_does_not_replace_results(said, align, tmp_path, format):
+    out = tmp_path / "out"
+    for name, sentence in zip(["ann", "bob"], said, strict=False):
+        chapters.chapter(tmp_path / name / "001.wav", [sentence])
+    align(audio=tmp_path / "ann", output=out, format=format)
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    with pytest.raises(pstrain.InputError, match=r"holds the results for .*ann/001\.wav"):
+        align(audio=tmp_path / "bob", output=out, format=format)
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
+    align(audio=(tmp_path / "ann").rename(tmp_path / "moved"), output=out, format=format)
+
+
+def test_corpora_that_share_a_folder_share_its_table_of_fits(said, align, tmp_path):
+    for name, sentence in zip(["ann/a", "bob/b", "bob/c"], said, strict=False):
+        chapters.chapter(tmp_path / f"{name}.wav", [sentence])
+
+    def ids_after(name):
+        align(audio=tmp_path / name, output=tmp_path / "out")
+        rows = (tmp_path / "out/fit.tsv").read_text().splitlines()[1:]
+        return sorted(row.split("\t")[0] for row in rows)
+
+    assert ids_after("ann") == ["a"] and ids_after("bob") == ["a", "b", "c"]
+    (tmp_path / "bob/c.txt").unlink()
+    assert ids_after("bob") == ["a", "b"]
+
+
+def test_only_recordings_with_one_name_keep_their_folders_or_extensions():
+    paths = ["in/a (1).wav", "in/x/b.wav", "in/y/B.wav", "in/c.wav", "in/c.mp3"]
+    utterances = [pstrain.Utterance(str(n), Path(path)) for n, path in enumerate(paths)]
+    names = output_names.of_utterances(utterances)
+    assert list(names.values()) == ["a (1)", "x/b", "y/B", "c.wav", "c.mp3"]

@@ -31,7 +31,7 @@ _USUAL_TEXTS = (
     "train/metadata.csv",
 )
 _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
-_LANGUAGE_TAG = re.compile(r"\.[a-z]{2}(-[A-Za-z]+)?$")
+_LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z0-9]+)*(\.(sdh|cc))?$")
 _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
@@ -90,8 +90,7 @@ def _many_recordings(root: Path, source: Path, tiers: TierChoice) -> Collector:
 def _as_prose_if_it_is(source: Path, listed: Collector) -> Collector:
     """Read the text of a folder's only recording again, if one line's first word was its name."""
     (audio,) = listed.audio.names
-    is_partly_used = listed.has_text_for(audio) and len(listed.ids_as_read()) > 1
-    if not is_partly_used or _is_list(source, audio, listed):
+    if not listed.has_text_for(audio) or _is_list(source, audio, listed):
         return listed
     collector = Collector(listed.audio, listed.tiers)
     sidecars.add(audio, [source], collector)
@@ -193,7 +192,7 @@ def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
 def _read_sidecars(folder: Path, paths: list[Path], collector: Collector) -> None:
     """Read each recording's own text file. Plain text, or a list, comes before an annotation."""
     plain = dict(sidecars.pairs(collector.audio, _text_files(folder, paths)))
-    timed = dict(sidecars.pairs(collector.audio, _annotations(folder, paths)))
+    timed = dict(sidecars.pairs(collector.audio, _annotations(folder, paths, collector.audio)))
     wants_tiers = bool(timed and collector.tiers.names)
     if plain or wants_tiers or (timed and not _has_list(folder, paths, collector)):
         _add_own_texts(plain, timed, collector)
@@ -239,7 +238,7 @@ def _has_list(folder: Path, paths: list[Path], collector: Collector) -> bool:
 
 
 def _read_annotation(path: Path, collector: Collector) -> None:
-    index = _annotations(path.parent, [path])
+    index = _annotations(path.parent, [path], collector.audio)
     recordings = [audio for name in {*index.names.values()} for audio in collector.audio.find(name)]
     if len(recordings) != 1:
         cause = f"{len(recordings) or 'no'} recordings in {collector.audio.root} have its name"
@@ -251,13 +250,14 @@ def _text_files(folder: Path, paths: list[Path]) -> FileIndex:
     return FileIndex(folder, (path for path in paths if path.suffix.lower() in sidecars.SUFFIXES))
 
 
-def _annotations(folder: Path, paths: list[Path]) -> FileIndex:
-    return FileIndex(folder, filter(annotated.is_annotation, paths), _without_language)
+def _annotations(folder: Path, paths: list[Path], audio: FileIndex) -> FileIndex:
+    def stem_of_recording(path: Path) -> str:
+        """Subtitles such as talk.en.srt belong to talk.wav, unless there is a talk.en.wav."""
+        if annotated.is_subtitles(path) and not audio.find(path.stem):
+            return _LANGUAGE_TAG.sub("", path.stem)
+        return path.stem
 
-
-def _without_language(path: Path) -> str:
-    """Return the stem of the recording that a file such as talk.en.srt belongs to."""
-    return _LANGUAGE_TAG.sub("", path.stem) if annotated.is_subtitles(path) else path.stem
+    return FileIndex(folder, filter(annotated.is_annotation, paths), stem_of_recording)
 
 
 def _only_text(folder: Path, paths: list[Path]) -> Path:
@@ -284,7 +284,7 @@ def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -
         folder = transcription or audio.parent
         paths = sorted(folder.iterdir())
         plain = _text_files(folder, paths).find(audio.stem)
-        timed = _annotations(folder, paths).find(audio.stem)
+        timed = _annotations(folder, paths, collector.audio).find(audio.stem)
         if not plain and not timed:
             cause = "has no .txt or .lab file, and no annotation or subtitles"
             raise InputError(f"{cause}; give --transcription", audio)
@@ -297,7 +297,9 @@ def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -
         _read_file(transcription, collector)
         if not collector.keep_only_with_audio():
             collector.finish()
-            raise InputError(f"is a list with ids, and has no line for {audio.name}", transcription)
+            cause = f"is read as a list with ids, and has no line for {audio.name}"
+            advice = f"if all of it is spoken there, name it {audio.stem}.txt"
+            raise InputError(f"{cause}; {advice}", transcription)
     return collector
 
 

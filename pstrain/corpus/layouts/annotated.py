@@ -21,7 +21,6 @@ from pstrain.formats.subtitles.document import Document, Run
 log = logging.getLogger(__name__)
 
 _UNSAFE = re.compile(r"[/.\\]")  # in a speaker's part of an id
-_PAUSE_LABELS = frozenset(("sil", "sp", "<sil>", "<eps>", "<p:>", "#", "_"))  # of aligners
 _PAUSE_SECONDS = 0.3  # at which a tier of single words is parted into utterances
 _SAME_LENGTH_SECONDS = 0.01  # a TextGrid is as long as its recording, to within rounding
 
@@ -158,7 +157,7 @@ def _utterance_intervals(tier: Tier) -> Sequence[Interval]:
         return tier.intervals
     phrases: list[list[Interval]] = []
     for word in tier.intervals:
-        if word.text in _PAUSE_LABELS:
+        if word.text in tier_kinds.PAUSE_LABELS:
             continue
         if phrases and word.start - phrases[-1][-1].end < _PAUSE_SECONDS:
             phrases[-1].append(word)

@@ -4,7 +4,7 @@ import logging
 import re
 from pathlib import Path
 
-from pstrain import files
+from pstrain import files, limits
 from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio
 from pstrain.formats import transcript
@@ -29,9 +29,6 @@ def is_list(path: Path, audio: Path) -> bool:
         names = [parsed[0] if parsed else "" for parsed in map(form, lines)]
         if _are_ids(names, neighbours):
             return True
-    is_tabbed = _most([bool(re.match(r"\S+\t", line)) for line in lines])
-    if is_tabbed:
-        return True
     return _is_list_of_plain_names(lines, path, audio)
 
 
@@ -46,8 +43,22 @@ def _are_ids(names: list[str], neighbours: FileIndex) -> bool:
     are_distinct = len(set(names)) >= _MOST * len(names)
     # Numbers alone may be those of verses, so the recording must have one of them for its name.
     are_numbers = bool(found) and _most([name.isdecimal() for name in names])
-    are_like_ids = _most([bool(_ID.fullmatch(name)) or is_audio(Path(name)) for name in names])
+    are_like_ids = _most([_looks_like_id(name) for name in names])
     return are_distinct and (are_numbers or (are_like_ids and (len(names) > 1 or bool(found))))
+
+
+def _looks_like_id(name: str) -> bool:
+    if len(name) > limits.ID_PART_BYTES:  # a sentence in a script without spaces
+        return False
+    return bool(_ID.fullmatch(name)) or is_audio(Path(name))
+
+
+def _sets_first_word_apart(line: str) -> bool:
+    """Return whether a tab follows the first word, or a sentence starts only after it."""
+    first, *others = line.split()
+    if line.startswith(f"{first}\t"):
+        return True
+    return first.islower() and bool(others) and others[0][0].isupper()
 
 
 def _is_list_of_plain_names(lines: list[str], path: Path, audio: Path) -> bool:
@@ -55,6 +66,8 @@ def _is_list_of_plain_names(lines: list[str], path: Path, audio: Path) -> bool:
     own = FileIndex(audio.parent, [audio])
     if not any(own.find(line.split()[0]) for line in lines):
         return False
+    if _most([_sets_first_word_apart(line) for line in lines]):
+        return True
     if len(lines) == 1 and not _SENTENCE_PUNCTUATION.search(lines[0]):
         log.warning(
             "%s is read as a list, so its first word is the recording's id. If that word is "

@@ -1,5 +1,6 @@
 """A text file for each recording: beside it, or in a parallel folder."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,9 +9,19 @@ from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FEW, FileIndex
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import some_of
+from pstrain.errors import InputError, some_of
 
 SUFFIXES = (".txt", ".lab")
+
+# Files with these names often hold something else, whose times or tags would be taken for words.
+_OTHER_FORMS = {
+    re.compile(r"(WEBVTT\b|(\d+ )?[\d:]+[.,]\d+ --> \d)"): "subtitles; name it .srt or .vtt",
+    re.compile(r"\[Script Info\]"): "subtitles; name it .ass",
+    re.compile(r'File type = "ooTextFile'): "a TextGrid; name it .TextGrid",
+    re.compile(r"<\?xml |<!DOCTYPE |\{\\rtf"): "markup; save it as plain text",
+}
+_TIMED_LINE = re.compile(r"(\d+(?:[.,]\d+)?)\s+(\d+(?:[.,]\d+)?)\s+[^\W\d]")  # HTK, Audacity, TIMIT
+_LEAST_SAMPLES = 2200  # a time in samples is larger than this, and a year that is spoken is not
 
 
 def pairs(audio: FileIndex, texts: FileIndex) -> Iterator[tuple[Path, list[Path]]]:
@@ -30,7 +41,11 @@ def _is_taken(text: Path, audio: FileIndex) -> bool:
 
 def add(audio: Path, sources: list[Path], collector: Collector) -> None:
     name = collector.audio.id_of(audio)
-    texts = {_text(source, audio.stem) for source in sources}
+    try:
+        texts = {_text(source, audio.stem) for source in sources}
+    except InputError as error:
+        collector.fault("form", error.cause, error.path, error.line)
+        return
     namesakes = (path for path in collector.audio.find(name)[:FEW] if path != audio)
     if twins := [path for path in namesakes if path.with_suffix("") == audio.with_suffix("")]:
         cause = f"is the text of both {audio.name} and {twins[0].name}; keep one of them"
@@ -43,6 +58,23 @@ def add(audio: Path, sources: list[Path], collector: Collector) -> None:
 
 
 def _text(path: Path, name: str) -> str:
-    text = " ".join(line for _, line in files.read_lines(path))
+    lines = [line for _, line in files.read_lines(path)]
+    text = " ".join(lines)
+    for pattern, advice in _OTHER_FORMS.items():
+        if pattern.match(text):
+            raise InputError(f"is not plain text: it holds {advice}", path)
+    if lines and all(map(_TIMED_LINE.match, lines)) and _begins_with_times(lines[-1]):
+        cause = "has a start and an end before each line's words, which would be read as speech"
+        advice = "remove them, or put them in a table with the columns path, start, end and text"
+        raise InputError(f"{cause}; {advice}", path)
     with_id = prompts.id_last(text)
     return with_id[1] if with_id and with_id[0] == name else text
+
+
+def _begins_with_times(line: str) -> bool:
+    """Return whether two numbers are times. Small whole ones, as in "1 2 go", may be spoken."""
+    match = _TIMED_LINE.match(line)
+    if match is None:
+        return False
+    start, end = (float(number.replace(",", ".")) for number in match.groups())
+    return start < end and (not match[2].isdecimal() or end >= _LEAST_SAMPLES)

@@ -116,9 +116,13 @@ class _Candidate:
     words: list[str]
 
     @classmethod
-    def of(cls, tier: Tier) -> "_Candidate":
-        words = re.findall(r"\w+", " ".join(each.text for each in tier.intervals).casefold())
-        return cls(tier, tier_kinds.kind_of(tier), folded(tier_kinds.stated_speaker(tier)), words)
+    def of(cls, tier: Tier, stated_speakers: set[str]) -> "_Candidate":
+        texts = (each.text for each in tier.intervals if each.text not in tier_kinds.PAUSE_LABELS)
+        words = re.findall(r"\w+", " ".join(texts).casefold())
+        speaker = folded(tier_kinds.stated_speaker(tier))
+        if not speaker and folded(tier.name) in stated_speakers:  # as "Ann" beside "Ann - words"
+            speaker = folded(tier.name)
+        return cls(tier, tier_kinds.kind_of(tier), speaker, words)
 
     @property
     def top_name(self) -> str:
@@ -137,7 +141,9 @@ class _Candidate:
 
 def _transcriptions(tiers: Sequence[Tier], path: Path) -> list[Tier]:
     """Return a tier for each speaker, or fail if names and labels leave the choice unclear."""
-    candidates = [each for each in map(_Candidate.of, tiers) if each.kind is not Kind.ANALYSIS]
+    speakers = {folded(tier_kinds.stated_speaker(tier)) for tier in tiers}
+    possible = [tier for tier in tiers if tier_kinds.kind_of(tier) is not Kind.ANALYSIS]
+    candidates = [_Candidate.of(tier, speakers) for tier in possible]
     with_words = [each for each in candidates if not tier_kinds.has_only_codes(each.tier)]
     if not with_words and len(tiers) > 1:
         # Digits may be what was said, but only the tier's name can show that.
@@ -205,7 +211,8 @@ def _worse_of(one: _Candidate, other: _Candidate) -> _Candidate | None:
     if one.repeats(other) and other.repeats(one):  # the tier of sentences beats that of words
         return one if len(one.tier.intervals) > len(other.tier.intervals) else other
     for better, worse in (one, other), (other, one):
-        if worse.kind is Kind.WORDS and worse.repeats(better):
+        has_words = worse.kind is Kind.WORDS or tier_kinds.has_single_words(worse.tier)
+        if has_words and worse.repeats(better):
             return worse
         if worse.kind is Kind.PHONETIC and better.kind is Kind.WORDS:
             return worse

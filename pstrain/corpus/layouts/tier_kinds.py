@@ -17,6 +17,8 @@ class Kind(enum.Enum):
     UNKNOWN = enum.auto()  # as when the tier is named after its speaker
 
 
+PAUSE_LABELS = frozenset(("sil", "sp", "<sil>", "<eps>", "<p:>", "#", "_"))  # of aligners
+
 # Words in the names of tiers. The first kind that is found decides: "word-gloss" is an analysis.
 _WORDS_OF_KIND = {
     Kind.ANALYSIS: re.compile(
@@ -42,8 +44,9 @@ _NAMED_SPEAKER = re.compile(
     r"(speaker|spk|spkr|participant|sprecher|locuteur|hablante)[\W_]*\w{0,3}|interview(er|ee)",
     re.IGNORECASE,
 )
+_NO_PARTICIPANT = re.compile(r"\W*|unknown|unspecified", re.IGNORECASE)  # as importers fill it in
 _FURTHER_LANE = re.compile(r"(.*words) \d+", re.IGNORECASE)  # as align writes for overlaps
-_NUMBERED_LABEL = re.compile(r"\S*\d\S*|\S+ 0\d+")  # story_001, 120-260 or "story 001"
+_NUMBERED_LABEL = re.compile(r"[^\s\d]*\d\S*|\S+ 0\d+")  # story_001, 120-260 or "story 001"
 _LETTER = re.compile(r"[^\W\d_]")
 
 _MOST = 0.8  # the share of a tier's labels that shows what the tier is
@@ -54,10 +57,7 @@ _LONGEST_WORD_SECONDS = 1.0  # the median of sentences is above this, even if th
 
 def kind_of(tier: Tier) -> Kind:
     """Return the kind that the tier's name shows, or else the name of its ELAN type."""
-    name = tier.name.partition("@")[0].rpartition(" - ")[2]
-    kind = _kind_of_name(name)
-    if kind is Kind.UNKNOWN and "@" not in tier.name and not _speaker_in(tier.name):
-        kind = _kind_of_name(tier.name)
+    kind = _kind_of_name(tier.name.partition("@")[0])
     if kind is Kind.UNKNOWN and not tier.linguistic_type.startswith("default"):
         kind = _kind_of_name(tier.linguistic_type)
     return kind
@@ -70,7 +70,7 @@ def _words_in(name: str) -> list[str]:
 
 def _kind_of_name(name: str) -> Kind:
     words = _words_in(name)
-    may_be_initials = name.isupper() and len(name) <= 2
+    may_be_initials = len(name) <= 2 and not name.islower()
     for kind, pattern in _WORDS_OF_KIND.items():
         if any(map(pattern.fullmatch, words)):
             return kind
@@ -119,7 +119,8 @@ def without_lane(name: str) -> str:
 
 def stated_speaker(tier: Tier) -> str:
     """Return the speaker if the file leaves no doubt that it is one, or else an empty string."""
-    return tier.participant or _speaker_in(tier.name)
+    is_stated = not _NO_PARTICIPANT.fullmatch(tier.participant)
+    return tier.participant if is_stated else _speaker_in(tier.name)
 
 
 def _speaker_in(name: str) -> str:
@@ -138,6 +139,6 @@ def speaker_of(tier: Tier) -> str:
     name = without_lane(tier.ancestors[-1] if tier.ancestors else tier.name)
     if _speaker_in(name):
         return _speaker_in(name)
-    words = _words_in(name)
-    is_only_kind = bool(words) and all(_kind_of_name(word) != Kind.UNKNOWN for word in words)
-    return "" if is_only_kind and not re.search(r"\d", name) else name
+    if _kind_of_name(name) is Kind.UNKNOWN or re.search(r"\d", name):
+        return name
+    return name if Kind.UNKNOWN in map(_kind_of_name, _words_in(name)) else ""
