@@ -69,14 +69,10 @@ def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -
 def _unknown_words(recognizer: Recognizer, words: set[str], warn: bool) -> set[str]:
     """Return the words that the dictionary or the language model lacks."""
     unlisted = words - recognizer.lexicon.entries.keys()
-    unlikely, path = recognizer.not_in_lm(words - unlisted), recognizer.lm
-    spellings = {word: {word.upper(), word.lower(), word.title()} for word in unlikely}
-    absent = recognizer.not_in_lm(set().union(*spellings.values()))
-    in_other_case = {word for word in unlikely if spellings[word] - absent}
+    unlikely = recognizer.not_in_lm(words - unlisted)
     for group, cause in (
         (unlisted, "are not in the dictionary"),
-        (unlikely - in_other_case, f"are not in {path}"),
-        (in_other_case, f"are in {path} only in another letter case than the dictionary's"),
+        (unlikely, f"are not in {recognizer.lm}"),
     ):
         if group and warn:
             names = f"({len(group)}): {some_of(sorted(group))}"

@@ -1,40 +1,115 @@
 """Turn a user's list of phrases into PocketSphinx's keyword list."""
 
+import itertools
+import math
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 from pstrain import files
-from pstrain.errors import InputError, some_of
-from pstrain.text import guessing
+from pstrain.decoding.search import Search, Vocabulary
+from pstrain.decoding.worker import Segment
+from pstrain.errors import InputError
+from pstrain.formats.dictionary import Entry, Phones, base_word
+from pstrain.formats.fsg import Word
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import tokenise
 
-_LINE = re.compile(r"(.*?)\s*(?:/([^/]*)/)?")
+MAX_PRONUNCIATIONS = 1000  # of one phrase; the decoder searches for each by itself
 # A longer phrase falls further short of the best phones when it is spoken, and so needs more room.
-_DECADES_PER_PHONE, _MAX_DECADES = 2, 50
+_DECADES_PER_PHONE = 2  # powers of ten by which each phone lowers the default threshold
+_MAX_DECADES = 50  # PocketSphinx's beam prunes a path that falls further behind
+_WITH_THRESHOLD = re.compile(r"(?P<phrase>.*?)/(?P<threshold>[^/]*)/(?:\s*#.*)?")
+# The remains of a threshold or a comment, or the notation of a grammar.
+_NOT_A_WORD = re.compile(r"[/\\|#<>\[\]{}]|\de[-+\u2212]?\d|(?<![\d.])0?\.0\d|^e-\d", re.IGNORECASE)
 
 
-def keyword_list(path: Path, lexicon: Lexicon) -> str:
-    """Return lines of `phrase /threshold/`, spelt as in the lexicon, which gains any guesses."""
-    matches = ((n, _LINE.fullmatch(line)) for n, line in files.read_lines(path) if line[0] != "#")
-    typed = [(number, match[1], match[2]) for number, match in matches if match]
-    guessing.complete(lexicon, [text for _, text, _ in typed])
-    lines = []
-    for number, text, threshold in typed:
-        words, unknown = tokenise(text, lexicon)
-        if unknown or not words:
-            cause = (
-                some_of(list(map(lexicon.explain_unknown, unknown))) if words else "has no words"
-            )
-            raise InputError(cause, path, number)
-        n_phone = sum(len(lexicon.entries[word].phones) for word in words)
-        try:
-            value = float(threshold or 10 ** -min(_MAX_DECADES, _DECADES_PER_PHONE * n_phone))
-        except ValueError:
-            value = 0
-        if not value > 0:
-            raise InputError("a threshold is a positive number, as in /1e-20/", path, number)
-        lines.append(f"{' '.join(words)} /{value:g}/\n")
-    if not lines:
+class _Keyword(NamedTuple):
+    phrase: Word
+    threshold: float | None
+
+
+class KeywordSearch(Search):
+    """A search that spots phrases, by any of their pronunciations, and ignores other speech."""
+
+    # With a delay, PocketSphinx never reports a keyword that ends in the last frames.
+    defaults: ClassVar[Mapping[str, bool | int]] = {"kws_delay": 0}
+
+    def __init__(self, path: Path, lexicon: Lexicon, threshold: float | None = None) -> None:
+        """Read a list. `threshold` is for the lines that have none of their own."""
+        super().__init__()
+        keywords = _read(path, lexicon)
+        vocabulary = Vocabulary(lexicon, [keyword.phrase.text for keyword in keywords], path)
+        self._lines: list[str] = []
+        for keyword in keywords:
+            ways = _ways_to_say(keyword.phrase, vocabulary)
+            meaning = " ".join(base_word(entry.word) for entry in ways[0])
+            for sounds in dict.fromkeys(tuple(entry.phones for entry in way) for way in ways):
+                self._add(meaning, sounds, keyword.threshold or threshold)
+
+    def _add(self, meaning: str, sounds: tuple[Phones, ...], threshold: float | None) -> None:
+        """Add one pronunciation of a phrase. PocketSphinx spots only one for each of its lines."""
+        first = len(self.entries)
+        entries = [Entry(f"w{n}", phones, Path(), 0) for n, phones in enumerate(sounds, first)]
+        self.entries += entries
+        name = " ".join(entry.word for entry in entries)
+        self.meanings[name] = meaning
+        decades = min(_MAX_DECADES, _DECADES_PER_PHONE * sum(map(len, sounds)))
+        self._lines.append(f"{name} /{threshold or 10**-decades:g}/\n")
+
+    def write(self, folder: Path) -> dict[str, Path]:
+        files.write_text(folder / "kws", "".join(self._lines))
+        return super().write(folder) | {"kws": folder / "kws"}
+
+    def heard(self, segments: Iterable[Segment]) -> list[Segment]:
+        """Return the detections in order. Of those of one phrase that overlap, keep the best."""
+        kept: dict[str, list[Segment]] = {}
+        for found in sorted(super().heard(segments), key=lambda each: -each.posterior):
+            others = kept.setdefault(found.name, [])
+            if not any(_overlap(found, other) for other in others):
+                others.append(found)
+        return sorted(itertools.chain(*kept.values()), key=lambda each: (each.first, each.end))
+
+
+def _overlap(one: Segment, other: Segment) -> bool:
+    # A detection starts in the frame in which the speech before it ends, so that one is shared.
+    return min(one.end, other.end) - max(one.first, other.first) > 1
+
+
+def _read(path: Path, lexicon: Lexicon) -> list[_Keyword]:
+    keywords = []
+    for number, line in files.read_lines(path):
+        if line.startswith("#"):
+            continue
+        match = _WITH_THRESHOLD.fullmatch(line)
+        phrase = match["phrase"].strip() if match else line
+        for piece in phrase.split():
+            if _NOT_A_WORD.search(piece) and not lexicon.spelt_like(piece):
+                form = "a line has one phrase, and perhaps a threshold, as in: turn left /1e-20/"
+                raise InputError(f"{piece} is not a word; {form}", path, number)
+        threshold = _threshold(match["threshold"], path, number) if match else None
+        keywords.append(_Keyword(Word(phrase, path, number), threshold))
+    if not keywords:
         raise InputError("lists no keywords", path)
-    return "".join(lines)
+    return keywords
+
+
+def _threshold(text: str, path: Path, line: int) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise InputError("a threshold is a positive number, as in /1e-20/", path, line)
+    return value
+
+
+def _ways_to_say(phrase: Word, vocabulary: Vocabulary) -> list[tuple[Entry, ...]]:
+    limit = MAX_PRONUNCIATIONS
+    ways = list(itertools.islice(vocabulary.ways_to_say(vocabulary.readings(phrase)), limit + 1))
+    if not ways[0]:
+        raise InputError("has no words", phrase.path, phrase.line)
+    if len(ways) > limit:
+        cause = f"the phrase has more than the limit of {limit:,} pronunciations; shorten it"
+        raise InputError(cause, phrase.path, phrase.line)
+    return [way for way in ways if way]

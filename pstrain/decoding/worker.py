@@ -4,17 +4,28 @@ PocketSphinx holds the GIL, prints, and ends the process on some faults, so it n
 """
 
 import functools
-import itertools
 import os
 import signal
 import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-DecoderSettings = tuple[tuple[str, str], ...]  # PocketSphinx's names, with their values
-Segment = tuple[str, int, int, float]  # a word or filler, its first and end frames, and a posterior
-NO_WORD = "\t"  # no language model can hold it
+DecoderSettings = tuple[tuple[str, Any], ...]  # PocketSphinx's names, with their values
+
+
+class Segment(NamedTuple):
+    """A word, a filler or a keyword, and the frames that it lasts for."""
+
+    name: str
+    first: int
+    end: int  # the frame after its last one, or 0 if the times are unknown
+    posterior: float
+
+
+class Decoded(NamedTuple):
+    segments: list[Segment]
+    score: int
 
 
 def start(log: Path, lifeline: Connection) -> None:
@@ -26,7 +37,9 @@ def start(log: Path, lifeline: Connection) -> None:
         finally:
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt ends
+    # These reach the whole process group. The parent decides what they end.
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, signal.SIG_IGN)
     with log.open("ab") as stream:
         os.dup2(stream.fileno(), 1)
         os.dup2(stream.fileno(), 2)
@@ -48,38 +61,25 @@ def load(settings: DecoderSettings) -> None:
     _decoder(settings)
 
 
-def decode(
-    settings: DecoderSettings, speech: bytes, is_cepstra: bool
-) -> tuple[tuple[str, ...], int, list[Segment]]:
-    """Return the words, the score and the segments of the best hypothesis."""
+def decode(settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> Decoded:
+    """Return the best hypothesis. Without speech, only see that the decoder loads."""
     decoder = _decoder(settings)
     if not speech:
-        return (), 0, []
+        return Decoded([], 0)
     decoder.reinit_feat()  # or the noise level and mean of earlier audio would carry over
     decoder.start_utt()
-    (decoder.process_cep if is_cepstra else decoder.process_raw)(speech, full_utt=True)
+    process = decoder.process_cep if is_cepstra else decoder.process_raw
+    process(speech, full_utt=True)
     decoder.end_utt()
     try:
-        if not (best := decoder.hyp()):
-            return (), 0, []
+        best = decoder.hyp()
     except UnicodeDecodeError as error:  # words in a legacy encoding; the rest is lost
-        return tuple(error.object.decode(errors="surrogateescape").split()), 0, []
-    segments = [(x.word, x.start_frame, x.end_frame + 1, x.prob) for x in decoder.seg() or ()]
-    return tuple(best.hypstr.split()), decoder.logmath.log(best.score), segments
-
-
-def not_in_lm(lm: str, words: list[str], scratch: Path) -> list[str]:
-    """Return the words that a language model lacks. `scratch` is a folder to work in."""
-    from pocketsphinx import LogMath, NGramModel
-
-    model = NGramModel.readfile(lm)
-    absent = model.prob([NO_WORD])
-    suspects = [word for word in words if model.prob([word]) == absent]
-    if not suspects or absent <= LogMath().get_zero():
-        return suspects
-    # <UNK> answers for absent words, and real ones may share its score: look at the list.
-    model.write(str(scratch / "arpa"), NGramModel.str_to_type("arpa"))
-    with (scratch / "arpa").open(encoding="utf-8", errors="surrogateescape") as lines:
-        unigrams = itertools.takewhile(lambda line: not line.startswith("\\2-grams"), lines)
-        listed = {word for line in unigrams for word in line.split()[1:2]}
-    return [word for word in suspects if word not in listed]
+        names = error.object.decode(errors="surrogateescape").split()
+        return Decoded([Segment(name, 0, 0, 0) for name in names], 0)
+    if not best:
+        return Decoded([], 0)
+    segments = [
+        Segment(each.word.strip(), each.start_frame, each.end_frame + 1, each.prob)
+        for each in decoder.seg() or ()
+    ]
+    return Decoded(segments, decoder.logmath.log(best.score))

@@ -11,7 +11,7 @@ from pstrain.arrays import Samples
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.corpus.utterance import Utterance
-from pstrain.decoding import scoring
+from pstrain.decoding import grammars, scoring
 from pstrain.decoding.evaluation import DecodedSet, evaluate
 from pstrain.decoding.recognizer import Recognizer, StoredCepstra
 from pstrain.decoding.scoring import ErrorRates, ScoringStyle
@@ -57,7 +57,7 @@ class DecodingTask:
         """Test the model in `folder`. `transforms` is a folder of SPEAKER.mllr files."""
         (folder / FEAT_PARAMS).stat()  # a test must not go by a guessed front end
         model = AcousticModel(folder, None, self.feat_params)
-        words = lexicon.load(self.dictionary, folder / FILLERS, None, self.language)
+        words = self._lexicon(model)
         utterances = [self._utterance(each, model.front_end) for each in self.recorded()]
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else {}
 
@@ -73,8 +73,18 @@ class DecodingTask:
                 run.progress.tick(f"decoded {n_done} of {len(utterances)}")
 
         jobs = min(run.n_threads, len(utterances)) or 1
-        with Recognizer(model, words, self.lm, self.grammar, jobs, self.options) as recognizer:
+        # The classic driver has already said that it ignores the options that name these files.
+        own = "hmm", "dict", "jsgf" if self.grammar else "lm"
+        options = {name: value for name, value in self.options.items() if name not in own}
+        with Recognizer(model, words, self.lm, self.grammar, jobs, options) as recognizer:
             return evaluate(recognizer, utterances, self.style, files_of=files_of, progress=tick)
+
+    def _lexicon(self, model: AcousticModel) -> lexicon.Lexicon:
+        """Return a lexicon that may gain guesses. The loaded one is shared with other steps."""
+        shared = lexicon.load(self.dictionary, model.path / FILLERS, None, self.language)
+        fillers = [shared.entries[name] for name in shared.fillers]
+        words = [entry for entry in shared.entries.values() if entry.word not in shared.fillers]
+        return lexicon.Lexicon(words, fillers, model.phones, self.language)
 
     def _utterance(self, listed: ListedUtterance, front_end: FrontEnd) -> Utterance:
         entry, reading = listed.entry, self.audio.reading
@@ -117,6 +127,7 @@ def decode(
         files.write_text(report, scoring.report(decoded.words))
         return asdict(decoded.rates)
 
-    uses = task, task.inputs(task.recorded()), model, transforms
+    grammar_files = grammars.files_of(task.grammar) if task.grammar else []
+    uses = task, task.inputs(task.recorded()), model, transforms, *grammar_files
     rates = run.step(f"decode with {name_of(model)}", work, uses=uses, makes=[match, report])
     return ErrorRates.from_json(rates) if rates else None

@@ -76,7 +76,11 @@ def test_each_cause_of_unknown_test_words_is_named(trained):
     trained.edit("etc/demo.lm", "ZERO", "NOUGHT", -1)
     trained.edit("etc/demo_test.transcription", "ONE", "XYZZY")
     message = trained.run().err
-    assert "letter case than the dictionary's cannot be recognised (1): DIAL" in message
+    assert "matched without regard to letter case (1): dial as DIAL" in message
+    assert (
+        "etc/demo.lm: words that are not in the dictionary cannot be recognised (1): NOUGHT"
+        in message
+    )
     assert "not in etc/demo.lm cannot be recognised (1): ZERO" in message
     assert "not in the dictionary cannot be recognised (1): XYZZY" in message
 

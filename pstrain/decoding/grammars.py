@@ -1,0 +1,171 @@
+"""Turn a user's grammar into a finite-state one, in the dictionary's words."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from pstrain.decoding.rule_set import RuleSet
+from pstrain.decoding.search import Readings, Search, Vocabulary
+from pstrain.decoding.worker import Segment
+from pstrain.errors import InputError
+from pstrain.formats import fsg
+from pstrain.formats.dictionary import base_word
+from pstrain.formats.fsg import FINAL, START, Arc, Network, Word
+from pstrain.formats.jsgf import Choice, Expansion, Reference, Repeat, Rule, Series
+from pstrain.text.lexicon import Lexicon
+
+MAX_ARCS = 1_000_000  # a few lines of rules can expand to any size
+_REPEAT_PROBABILITY = 0.5  # that an item with + or * is spoken once more
+
+
+class GrammarSearch(Search):
+    """A search whose result is a whole sentence of a grammar, or nothing."""
+
+    # The pass over the lattice drops a last word that no silence follows, and may stop early.
+    defaults: ClassVar[Mapping[str, bool | int]] = {"bestpath": False}
+
+    def __init__(
+        self, path: Path, lexicon: Lexicon, language_weight: float, top_rule: str | None = None
+    ) -> None:
+        super().__init__()
+        is_fsg = fsg.is_fsg(path)
+        written = (fsg.read(path) if is_fsg else network_of(path, top_rule)).trimmed()
+        # PocketSphinx applies the language weight to a finite-state file, but not to JSGF.
+        self._exponent = 1 if is_fsg or language_weight <= 0 else 1 / language_weight
+        self.network, vocabulary = _in_dictionary_words(written, lexicon, path)
+        names = {arc.word.text for arc in self.network.arcs if arc.word}
+        words = sorted(set(map(base_word, names.difference(lexicon.fillers))))
+        if not words:
+            raise InputError("allows no sentence that has a word", path)
+        self.entries = [entry for word in words for entry in vocabulary.entries_of(word)]
+        self.meanings = {entry.word: base_word(entry.word) for entry in self.entries}
+        self._sentences = self.network
+        if names != set(words):
+            self._sentences = Network([self._as_reported(arc) for arc in self.network.arcs])
+
+    def _as_reported(self, arc: Arc) -> Arc:
+        """Return an arc with its word as a result has it: no filler, and no variant's number."""
+        if arc.word and arc.word.text in self.meanings:
+            return arc._replace(word=arc.word._replace(text=self.meanings[arc.word.text]))
+        return arc._replace(word=None)
+
+    def write(self, folder: Path) -> dict[str, Path]:
+        fsg.write(folder / "fsg", self.network, self._exponent)
+        return super().write(folder) | {"fsg": folder / "fsg"}
+
+    def heard(self, segments: Iterable[Segment]) -> list[Segment]:
+        words = super().heard(segments)
+        return words if self._sentences.accepts(word.name for word in words) else []
+
+
+def files_of(path: Path) -> list[Path]:
+    """Return a grammar's file and those that it imports."""
+    return [path] if fsg.is_fsg(path) else [grammar.path for grammar in RuleSet(path).grammars]
+
+
+def network_of(path: Path, top_rule: str | None = None) -> Network:
+    """Return the sentences of a JSGF file's public rules, with the words as they are written."""
+    rules = RuleSet(path)
+    return _Compiler(rules).network(rules.active(top_rule))
+
+
+class _Compiler:
+    """Builds a network backwards, from the state that follows each item.
+
+    The uses of a rule that end in the same state share their arcs. That keeps the network small,
+    and it closes the loop of a right-recursive rule.
+    """
+
+    def __init__(self, rules: RuleSet) -> None:
+        self._rules = rules
+        self._arcs: list[Arc] = []
+        self._new_states = itertools.count(FINAL + 1)
+        self._rule_starts: dict[tuple[Rule, int], int] = {}
+        self._waiting: list[tuple[Rule, int]] = []  # a long chain of rules needs no deep recursion
+
+    def network(self, active: Sequence[Rule]) -> Network:
+        for rule in active:
+            self._link(rule.expansion, START, FINAL, 1 / len(active))
+        while self._waiting:
+            rule, end = self._waiting.pop()
+            self._link(rule.expansion, self._rule_starts[rule, end], end, 1)
+        return Network(self._arcs)
+
+    def _link(self, item: Expansion, start: int, end: int, probability: float) -> None:
+        """Add the paths from `start` to `end` that say an item."""
+        if isinstance(item, Word):
+            self._add(Arc(start, end, probability, item))
+        elif isinstance(item, Choice):
+            for part, share in zip(item.items, item.probabilities, strict=True):
+                self._link(part, start, end, probability * share)
+        elif isinstance(item, Series) and item.items:
+            for part in reversed(item.items[1:]):
+                end = self._start_of(part, end)
+            self._link(item.items[0], start, end, probability)
+        elif isinstance(item, Series):
+            self._add(Arc(start, end, probability, None))
+        else:
+            self._add(Arc(start, self._start_of(item, end), probability, None))
+
+    def _start_of(self, item: Expansion, end: int) -> int:
+        """Return a state from which an item leads to `end`, and nothing else leads anywhere."""
+        if isinstance(item, Reference):
+            key = self._rules.targets[item], end
+            if key not in self._rule_starts:
+                self._rule_starts[key] = next(self._new_states)
+                self._waiting.append(key)
+            return self._rule_starts[key]
+        if isinstance(item, Repeat):
+            after_item = next(self._new_states)
+            start = self._start_of(item.item, after_item)
+            self._add(Arc(after_item, start, _REPEAT_PROBABILITY, None))
+            self._add(Arc(after_item, end, 1 - _REPEAT_PROBABILITY, None))
+            return start
+        start = next(self._new_states)
+        self._link(item, start, end, 1)
+        return start
+
+    def _add(self, arc: Arc) -> None:
+        self._arcs.append(arc)
+        if len(self._arcs) > MAX_ARCS:
+            cause = f"expands past the limit of {MAX_ARCS:,} arcs; use a language model"
+            raise InputError(cause, self._rules.main.path)
+
+
+def _in_dictionary_words(
+    written: Network, lexicon: Lexicon, path: Path
+) -> tuple[Network, Vocabulary]:
+    """Replace each written word by the dictionary's words that say it, as "forty two" says 42."""
+    words = sorted({arc.word for arc in written.arcs if arc.word}, key=lambda word: word.line)
+    vocabulary = Vocabulary(lexicon, {word.text for word in words}, path)
+    readings: dict[str, Readings] = {}
+    for word in words:
+        if word.text not in readings:
+            readings[word.text] = vocabulary.readings(word)
+    new_states = itertools.count(written.n_state)
+    arcs = []
+    for arc in written.arcs:
+        if arc.word is None or readings[arc.word.text] == [((arc.word.text,),)]:
+            arcs.append(arc)
+        else:
+            arcs += _spelt_out(arc, arc.word, readings[arc.word.text], new_states)
+    return Network(arcs), vocabulary
+
+
+def _spelt_out(
+    arc: Arc, written: Word, readings: Readings, new_states: Iterator[int]
+) -> Iterator[Arc]:
+    """Yield the arcs that take the place of one: a path for each reading of each token."""
+
+    def steps(start: int, end: int, n_step: int) -> Iterator[tuple[int, int]]:
+        return itertools.pairwise([start, *itertools.islice(new_states, n_step - 1), end])
+
+    tokens = readings or [((),)]  # bare punctuation is passed without speech
+    for (start, end), token in zip(steps(arc.source, arc.target, len(tokens)), tokens, strict=True):
+        for reading in token:
+            words = [written._replace(text=text) for text in reading] or [None]
+            probability = arc.probability if start == arc.source else 1
+            for (source, target), word in zip(steps(start, end, len(words)), words, strict=True):
+                yield Arc(source, target, probability, word)
+                probability = 1

@@ -1,0 +1,226 @@
+"""Gather the rules of a JSGF grammar and of its imports, and check what they refer to."""
+
+import difflib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain.errors import InputError
+from pstrain.formats import jsgf
+from pstrain.formats.fsg import Word
+from pstrain.formats.jsgf import Choice, Expansion, Grammar, Reference, Repeat, Rule
+
+_SUFFIXES = (".gram", ".jsgf")
+_SEARCH_PATH = "JSGF_PATH"  # the variable in which PocketSphinx's users list folders of grammars
+
+
+class _Use(NamedTuple):
+    """A reference in a rule, and where it stands there."""
+
+    rule: Rule
+    reference: Reference
+    can_be_first: bool  # no word has to be spoken before it
+    is_last: bool  # nothing can follow it
+
+
+class RuleSet:
+    """A grammar in which every reference has a rule, and all recursion is on the right."""
+
+    def __init__(self, path: Path) -> None:
+        self.main = jsgf.read(path)
+        self.grammars = [self.main]
+        self.targets: dict[Reference, Rule] = {}
+        self._by_file = {path.resolve(): self.main}
+        for grammar in self.grammars:  # the list grows as imports are read
+            self._resolve_all(grammar)
+        self._check_recursion()
+
+    def active(self, top_rule: str | None = None) -> list[Rule]:
+        """Return the rules that may be spoken: the one that is named, or all the public ones."""
+        if top_rule is not None:
+            name = top_rule.strip("<>").rpartition(".")[2]
+            if name not in self.main.rules:
+                raise InputError(f"has no rule <{name}>, which toprule names", self.main.path)
+            return [self.main.rules[name]]
+        rules = [rule for rule in self.main.rules.values() if rule.is_public]
+        if not rules:
+            cause = "has no public rule; write public before each rule that may be spoken"
+            raise InputError(cause, self.main.path)
+        return rules
+
+    def _resolve_all(self, grammar: Grammar) -> None:
+        imported: dict[str, set[Rule]] = {}
+        for reference in grammar.imports:
+            for name, rule in self._imported(reference, grammar):
+                imported.setdefault(name, set()).add(rule)
+        for rule in grammar.rules.values():
+            for reference in _references(rule.expansion):
+                self.targets[reference] = self._resolve(reference, grammar, imported)
+
+    def _imported(self, reference: Reference, importer: Grammar) -> Iterator[tuple[str, Rule]]:
+        """Yield each rule that an import gives, under its simple name and as grammar.rule."""
+        full_name, _, rule_name = reference.name.rpartition(".")
+        if not full_name:
+            cause = f"import <{reference.name}> must name a grammar too, as in <grammar.rule>"
+            raise InputError(cause, importer.path, reference.line)
+        if rule_name == "*":
+            source = self._grammar_of(reference, importer)
+            rules = [rule for rule in source.rules.values() if rule.is_public]
+        else:
+            rules = [self._public_rule(reference, importer)]
+        short_name = full_name.rpartition(".")[2]
+        for rule in rules:
+            yield rule.name, rule
+            yield f"{short_name}.{rule.name}", rule
+
+    def _resolve(
+        self, reference: Reference, grammar: Grammar, imported: dict[str, set[Rule]]
+    ) -> Rule:
+        name = reference.name
+        qualifier, _, simple_name = name.rpartition(".")
+        is_local = qualifier in ("", grammar.name, grammar.name.rpartition(".")[2])
+        if name in grammar.rules:
+            return grammar.rules[name]
+        if is_local and simple_name in grammar.rules:
+            return grammar.rules[simple_name]
+        candidates = imported.get(name, set())
+        if len(candidates) == 1:
+            return next(iter(candidates))
+        if candidates:
+            places = " and ".join(sorted(str(rule.path) for rule in candidates))
+            cause = f"<{name}> is imported from {places}; write it with its grammar's full name"
+            raise InputError(cause, grammar.path, reference.line)
+        if not is_local:  # a full name needs no import
+            return self._public_rule(reference, grammar)
+        cause = f"the rule <{name}> is not defined{_suggestion(name, [*grammar.rules, *imported])}"
+        raise InputError(cause, grammar.path, reference.line)
+
+    def _public_rule(self, reference: Reference, importer: Grammar) -> Rule:
+        source = self._grammar_of(reference, importer)
+        name = reference.name.rpartition(".")[2]
+        rule = source.rules.get(name)
+        if rule and rule.is_public:
+            return rule
+        if rule:
+            cause = f"the rule <{reference.name}> is not public in {source.path}"
+        else:
+            hint = _suggestion(name, list(source.rules))
+            cause = f"the rule <{reference.name}> is not defined in {source.path}{hint}"
+        raise InputError(cause, importer.path, reference.line)
+
+    def _grammar_of(self, reference: Reference, importer: Grammar) -> Grammar:
+        """Return the grammar that a full name begins with. Each file is read once."""
+        full_name = reference.name.rpartition(".")[0]
+        if full_name == importer.name:
+            return importer
+        places = list(self._places(full_name, importer))
+        path = next((place for place in places if place.is_file()), None)
+        if path is None:
+            cause = f"<{reference.name}> cannot be imported: there is no file {places[0]}"
+            raise InputError(cause, importer.path, reference.line)
+        if path.resolve() not in self._by_file:
+            self.grammars.append(jsgf.read(path))
+            self._by_file[path.resolve()] = self.grammars[-1]
+        return self._by_file[path.resolve()]
+
+    def _places(self, full_name: str, importer: Grammar) -> Iterator[Path]:
+        """Yield the files that may hold a grammar, the usual one first."""
+        folders = [importer.path.parent, *_package_root(importer)]
+        folders += [self.main.path.parent, *_package_root(self.main)]
+        folders += map(Path, filter(None, os.environ.get(_SEARCH_PATH, "").split(os.pathsep)))
+        for stem in full_name.replace(".", "/"), full_name, full_name.rpartition(".")[2]:
+            for folder in folders:
+                for suffix in _SUFFIXES:
+                    yield folder / f"{stem}{suffix}"
+
+    def _check_recursion(self) -> None:
+        """Refuse the recursion that no finite-state grammar can express, as JSGF allows."""
+        rules = [rule for grammar in self.grammars for rule in grammar.rules.values()]
+        referring = [rule for rule in rules if any(_references(rule.expansion))]
+        self._silent = {rule for rule in rules if self._can_be_silent(rule.expansion, set())}
+        while more := [
+            rule
+            for rule in referring
+            if rule not in self._silent and self._can_be_silent(rule.expansion, self._silent)
+        ]:
+            self._silent.update(more)
+        uses = [use for rule in referring for use in self._uses(rule, rule.expansion, True, True)]
+        advice = "a rule may refer to itself only at its end, so use + or * to repeat"
+        for use in self._in_cycles([use for use in uses if use.can_be_first]):
+            raise self._recursion_error(use, "is left-recursive", advice)
+        for use in self._in_cycles(uses):
+            if not use.is_last:
+                raise self._recursion_error(use, "is recursive in its middle", advice)
+
+    def _recursion_error(self, use: _Use, fault: str, advice: str) -> InputError:
+        is_direct = self.targets[use.reference] is use.rule
+        route = "" if is_direct else f", through <{use.reference.name}>"
+        cause = f"the rule <{use.rule.name}> {fault}{route}; {advice}"
+        return InputError(cause, use.rule.path, use.reference.line)
+
+    def _can_be_silent(self, item: Expansion, silent: set[Rule]) -> bool:
+        """Return whether an item can match without a word, given the rules that are known to."""
+        if isinstance(item, Word):
+            return False
+        if isinstance(item, Reference):
+            return self.targets[item] in silent
+        if isinstance(item, Repeat):
+            return self._can_be_silent(item.item, silent)
+        parts = (self._can_be_silent(part, silent) for part in item.items)
+        return any(parts) if isinstance(item, Choice) else all(parts)
+
+    def _uses(
+        self, rule: Rule, item: Expansion, can_be_first: bool, is_last: bool
+    ) -> Iterator[_Use]:
+        if isinstance(item, Reference):
+            yield _Use(rule, item, can_be_first, is_last)
+        elif isinstance(item, Repeat):
+            yield from self._uses(rule, item.item, can_be_first, False)
+        elif isinstance(item, Choice):
+            for part in item.items:
+                yield from self._uses(rule, part, can_be_first, is_last)
+        elif not isinstance(item, Word):
+            for position, part in enumerate(item.items, 1):
+                ends = is_last and position == len(item.items)
+                yield from self._uses(rule, part, can_be_first, ends)
+                can_be_first = can_be_first and self._can_be_silent(part, self._silent)
+
+    def _in_cycles(self, uses: Sequence[_Use]) -> list[_Use]:
+        """Return those of the uses that lead back to their own rule, by way of the others."""
+        if not uses:
+            return []
+        from scipy.sparse import csgraph, csr_array
+
+        numbers: dict[Rule, int] = {}
+        sources = [numbers.setdefault(use.rule, len(numbers)) for use in uses]
+        targets = [numbers.setdefault(self.targets[use.reference], len(numbers)) for use in uses]
+        graph = csr_array(([1] * len(uses), (sources, targets)), shape=(len(numbers),) * 2)
+        _, groups = csgraph.connected_components(graph, connection="strong")
+        links = zip(uses, sources, targets, strict=True)
+        return [use for use, source, target in links if groups[source] == groups[target]]
+
+
+def _references(item: Expansion) -> Iterator[Reference]:
+    if isinstance(item, Reference):
+        yield item
+    elif isinstance(item, Repeat):
+        yield from _references(item.item)
+    elif not isinstance(item, Word):
+        for part in item.items:
+            yield from _references(part)
+
+
+def _package_root(grammar: Grammar) -> list[Path]:
+    """Return the folder above a grammar's package, if its file lies in that package's folders."""
+    package = tuple(grammar.name.split(".")[:-1])
+    folder = grammar.path.resolve().parent
+    if package and folder.parts[-len(package) :] == package:
+        return [folder.parents[len(package) - 1]]
+    return []
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    by_lower_case = {each.lower(): each for each in ["NULL", "VOID", *known]}
+    similar = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return f"; did you mean <{by_lower_case[similar[0]]}>?" if similar else ""

@@ -1,0 +1,96 @@
+"""What a decoder listens for. A language model, a grammar and a list of keywords each give one."""
+
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from pstrain.decoding.worker import Segment
+from pstrain.errors import InputError, some_of
+from pstrain.formats import dictionary
+from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.fsg import Word
+from pstrain.text import guessing
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.spelling import PUNCTUATION
+from pstrain.text.tokens import Reading, tokens
+
+log = logging.getLogger(__name__)
+
+Readings = list[tuple[Reading, ...]]  # for each token of a text, the ways to say it
+
+
+class Search:
+    """The files that PocketSphinx needs, and the meaning of the names in its results."""
+
+    defaults: ClassVar[Mapping[str, bool | int]] = {}  # PocketSphinx's settings that suit it
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []  # the decoder's dictionary, which has only what it needs
+        self.meanings: dict[str, str] = {}  # the words that each name in a result stands for
+
+    def write(self, folder: Path) -> dict[str, Path]:
+        """Write the decoder's files, and return them by the names of its settings."""
+        dictionary.write(folder / "dict", self.entries)
+        return {"dict": folder / "dict"}
+
+    def heard(self, segments: Iterable[Segment]) -> list[Segment]:
+        """Return the segments that are words, spelt as in the user's dictionary."""
+        return [
+            segment._replace(name=self.meanings[segment.name])
+            for segment in segments
+            if segment.name in self.meanings
+        ]
+
+
+class Vocabulary:
+    """A lexicon's words for a decoder. The lexicon gains guesses for any of `texts` it lacks."""
+
+    def __init__(self, lexicon: Lexicon, texts: Iterable[str], path: Path) -> None:
+        self._lexicon = lexicon
+        unlisted = [text for text in texts if text not in lexicon.entries]
+        guessed_before = set(lexicon.guessed)
+        guessing.complete(lexicon, unlisted)
+        guessed = sorted({base_word(word) for word in lexicon.guessed - guessed_before})
+        if guessed:
+            what = f"words that are not in the dictionary were guessed ({len(guessed)})"
+            log.warning("%s: %s: %s", path, what, some_of(guessed))
+        self.pronunciations: dict[str, list[Entry]] = {}  # by base word
+        for entry in lexicon.decodable():
+            self.pronunciations.setdefault(base_word(entry.word), []).append(entry)
+
+    def readings(self, written: Word) -> Readings:
+        """Return the ways to say a text, in the dictionary's words. Refuse one that has none."""
+        lexicon, text = self._lexicon, written.text
+        if text in self.pronunciations or text in lexicon.fillers:
+            return [((text,),)]
+        result = []
+        for token in tokens(text, lexicon):
+            usable = [each for each in token.readings if all(map(self.entries_of, each))]
+            if not usable:
+                word = next(word for word in token.readings[0] if not self.entries_of(word))
+                cause = self._explain(token.written if word == REMARK else word)
+                raise InputError(cause, written.path, written.line)
+            result.append(tuple(usable))
+        if not result and text.strip(f"{PUNCTUATION} "):
+            raise InputError(self._explain(text), written.path, written.line)
+        return result
+
+    def entries_of(self, word: str) -> Sequence[Entry]:
+        """Return a word's pronunciations. A filler, or a name such as read(2), has only its own."""
+        if word in self.pronunciations:
+            return self.pronunciations[word]
+        if word in self._lexicon.fillers:
+            return [self._lexicon.entries[word]]
+        return [each for each in self.pronunciations.get(base_word(word), ()) if each.word == word]
+
+    def ways_to_say(self, readings: Readings) -> Iterator[tuple[Entry, ...]]:
+        """Yield each series of entries that says a text, the usual one first."""
+        for chosen in itertools.product(*readings):
+            yield from itertools.product(*map(self.entries_of, itertools.chain(*chosen)))
+
+    def _explain(self, word: str) -> str:
+        if word in self._lexicon.unusable:
+            return str(self._lexicon.unusable[word])
+        return self._lexicon.explain_unknown(word)
