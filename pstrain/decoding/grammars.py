@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import ClassVar
 
 from pstrain.decoding.rule_set import RuleSet
-from pstrain.decoding.search import Readings, Search, Vocabulary
-from pstrain.decoding.worker import Segment
+from pstrain.decoding.search import Readings, Search, SearchVocabulary
+from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
 from pstrain.formats import fsg
 from pstrain.formats.dictionary import base_word
 from pstrain.formats.fsg import FINAL, START, Arc, Network, Word
-from pstrain.formats.jsgf import Choice, Expansion, Reference, Repeat, Rule, Series
+from pstrain.formats.jsgf import Alternatives, Expansion, Reference, Repeat, Rule, Series
 from pstrain.text.lexicon import Lexicon
 
 MAX_ARCS = 1_000_000  # a few lines of rules can expand to any size
@@ -54,7 +54,7 @@ class GrammarSearch(Search):
         fsg.write(folder / "fsg", self.network, self._exponent)
         return super().write(folder) | {"fsg": folder / "fsg"}
 
-    def heard(self, segments: Iterable[Segment]) -> list[Segment]:
+    def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
         words = super().heard(segments)
         return words if self._sentences.accepts(word.name for word in words) else []
 
@@ -96,7 +96,7 @@ class _Compiler:
         """Add the paths from `start` to `end` that say an item."""
         if isinstance(item, Word):
             self._add(Arc(start, end, probability, item))
-        elif isinstance(item, Choice):
+        elif isinstance(item, Alternatives):
             for part, share in zip(item.items, item.probabilities, strict=True):
                 self._link(part, start, end, probability * share)
         elif isinstance(item, Series) and item.items:
@@ -135,10 +135,10 @@ class _Compiler:
 
 def _in_dictionary_words(
     written: Network, lexicon: Lexicon, path: Path
-) -> tuple[Network, Vocabulary]:
+) -> tuple[Network, SearchVocabulary]:
     """Replace each written word by the dictionary's words that say it, as "forty two" says 42."""
     words = sorted({arc.word for arc in written.arcs if arc.word}, key=lambda word: word.line)
-    vocabulary = Vocabulary(lexicon, {word.text for word in words}, path)
+    vocabulary = SearchVocabulary(lexicon, {word.text for word in words}, path)
     readings: dict[str, Readings] = {}
     for word in words:
         if word.text not in readings:
@@ -164,7 +164,8 @@ def _spelt_out(
     tokens = readings or [((),)]  # bare punctuation is passed without speech
     for (start, end), token in zip(steps(arc.source, arc.target, len(tokens)), tokens, strict=True):
         for reading in token:
-            words = [written._replace(text=text) for text in reading] or [None]
+            words: list[Word | None] = [written._replace(text=text) for text in reading]
+            words = words or [None]
             probability = arc.probability if start == arc.source else 1
             for (source, target), word in zip(steps(start, end, len(words)), words, strict=True):
                 yield Arc(source, target, probability, word)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from pstrain import files
-from pstrain.decoding.search import Search, Vocabulary
-from pstrain.decoding.worker import Segment
+from pstrain.decoding.search import Search, SearchVocabulary
+from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry, Phones, base_word
 from pstrain.formats.fsg import Word
@@ -39,7 +39,7 @@ class KeywordSearch(Search):
         """Read a list. `threshold` is for the lines that have none of their own."""
         super().__init__()
         keywords = _read(path, lexicon)
-        vocabulary = Vocabulary(lexicon, [keyword.phrase.text for keyword in keywords], path)
+        vocabulary = SearchVocabulary(lexicon, [keyword.phrase.text for keyword in keywords], path)
         self._lines: list[str] = []
         for keyword in keywords:
             ways = _ways_to_say(keyword.phrase, vocabulary)
@@ -61,9 +61,9 @@ class KeywordSearch(Search):
         files.write_text(folder / "kws", "".join(self._lines))
         return super().write(folder) | {"kws": folder / "kws"}
 
-    def heard(self, segments: Iterable[Segment]) -> list[Segment]:
+    def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
         """Return the detections in order. Of those of one phrase that overlap, keep the best."""
-        kept: dict[str, list[Segment]] = {}
+        kept: dict[str, list[HeardSegment]] = {}
         for found in sorted(super().heard(segments), key=lambda each: -each.posterior):
             others = kept.setdefault(found.name, [])
             if not any(_overlap(found, other) for other in others):
@@ -71,7 +71,7 @@ class KeywordSearch(Search):
         return sorted(itertools.chain(*kept.values()), key=lambda each: (each.first, each.end))
 
 
-def _overlap(one: Segment, other: Segment) -> bool:
+def _overlap(one: HeardSegment, other: HeardSegment) -> bool:
     # A detection starts in the frame in which the speech before it ends, so that one is shared.
     return min(one.end, other.end) - max(one.first, other.first) > 1
 
@@ -104,7 +104,7 @@ def _threshold(text: str, path: Path, line: int) -> float:
     return value
 
 
-def _ways_to_say(phrase: Word, vocabulary: Vocabulary) -> list[tuple[Entry, ...]]:
+def _ways_to_say(phrase: Word, vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:
     limit = MAX_PRONUNCIATIONS
     ways = list(itertools.islice(vocabulary.ways_to_say(vocabulary.readings(phrase)), limit + 1))
     if not ways[0]:

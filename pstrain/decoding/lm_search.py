@@ -13,7 +13,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from pstrain import files
-from pstrain.decoding.search import Search, Vocabulary
+from pstrain.decoding.search import Search, SearchVocabulary
 from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary, lm_file
 from pstrain.formats.dictionary import Entry, base_word
@@ -47,7 +47,7 @@ class LanguageModelSearch(Search):
         respelt = _other_spellings(spoken, unlisted, lexicon)
         missing = sorted(word for word in unlisted if word not in respelt)
         to_guess = [] if is_general or len(missing) > MAX_GUESSED else missing
-        vocabulary = Vocabulary(lexicon, to_guess, path)
+        vocabulary = SearchVocabulary(lexicon, to_guess, path)
         lost = set(missing).difference(to_guess)
         for word in sorted(spoken - lost):
             if word in respelt:
@@ -125,11 +125,11 @@ def _other_spellings(
     return respelt
 
 
-def _ways_of(words: list[str], vocabulary: Vocabulary) -> list[tuple[Entry, ...]]:
+def _ways_of(words: list[str], vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:
     return [(entry,) for word in words for entry in vocabulary.pronunciations.get(word, ())]
 
 
-def _ways_to_say(word: Word, vocabulary: Vocabulary) -> list[tuple[Entry, ...]]:
+def _ways_to_say(word: Word, vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:
     """Return the pronunciations of a word that was guessed or read out, if it has any."""
     if base_word(word.text) == word.text:  # the decoder would take x(2) for a variant
         with contextlib.suppress(InputError):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain.decoding import worker
-from pstrain.decoding.worker import Decoded, DecoderSettings
+from pstrain.decoding.worker import BestPath, DecoderSettings
 from pstrain.errors import InputError
 
 # Workers import nothing from the working folder, and put no Python traceback in the log.
@@ -53,10 +53,10 @@ class _Worker:
             finally:
                 caller.daemon = is_daemon
 
-    def decode(self, settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> Decoded:
+    def decode(self, settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> BestPath:
         try:
             future = self._executor.submit(worker.decode, settings, speech, is_cepstra)
-            result: Decoded = future.result()
+            result: BestPath = future.result()
         except RuntimeError as error:  # PocketSphinx's refusal, or the death of the process
             lines = self._log.read_text(errors="replace").splitlines()
             if not isinstance(error, BrokenExecutor):
@@ -162,7 +162,7 @@ class Call:
         self.pool = pool
         self.is_cancelled = False
 
-    def decode(self, speech: bytes, is_cepstra: bool, own_files: dict[str, str]) -> Decoded:
+    def decode(self, speech: bytes, is_cepstra: bool, own_files: dict[str, str]) -> BestPath:
         """Wait for a free worker, and decode. `own_files` replace those of the pool's settings."""
         settings = tuple((self.pool.settings | own_files).items())
         borrowed = self.pool.borrow(self)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pstrain.errors import InputError
 from pstrain.formats import jsgf
 from pstrain.formats.fsg import Word
-from pstrain.formats.jsgf import Choice, Expansion, Grammar, Reference, Repeat, Rule
+from pstrain.formats.jsgf import Alternatives, Expansion, Grammar, Reference, Repeat, Rule
 
 _SUFFIXES = (".gram", ".jsgf")
 _SEARCH_PATH = "JSGF_PATH"  # the variable in which PocketSphinx's users list folders of grammars
@@ -168,7 +168,7 @@ class RuleSet:
         if isinstance(item, Repeat):
             return self._can_be_silent(item.item, silent)
         parts = (self._can_be_silent(part, silent) for part in item.items)
-        return any(parts) if isinstance(item, Choice) else all(parts)
+        return any(parts) if isinstance(item, Alternatives) else all(parts)
 
     def _uses(
         self, rule: Rule, item: Expansion, can_be_first: bool, is_last: bool
@@ -177,7 +177,7 @@ class RuleSet:
             yield _Use(rule, item, can_be_first, is_last)
         elif isinstance(item, Repeat):
             yield from self._uses(rule, item.item, can_be_first, False)
-        elif isinstance(item, Choice):
+        elif isinstance(item, Alternatives):
             for part in item.items:
                 yield from self._uses(rule, part, can_be_first, is_last)
         elif not isinstance(item, Word):

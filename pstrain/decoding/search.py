@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from pstrain.decoding.worker import Segment
+from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, base_word
@@ -35,7 +35,7 @@ class Search:
         dictionary.write(folder / "dict", self.entries)
         return {"dict": folder / "dict"}
 
-    def heard(self, segments: Iterable[Segment]) -> list[Segment]:
+    def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
         """Return the segments that are words, spelt as in the user's dictionary."""
         return [
             segment._replace(name=self.meanings[segment.name])
@@ -44,7 +44,7 @@ class Search:
         ]
 
 
-class Vocabulary:
+class SearchVocabulary:
     """A lexicon's words for a decoder. The lexicon gains guesses for any of `texts` it lacks."""
 
     def __init__(self, lexicon: Lexicon, texts: Iterable[str], path: Path) -> None:

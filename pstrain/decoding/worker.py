@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 DecoderSettings = tuple[tuple[str, Any], ...]  # PocketSphinx's names, with their values
 
 
-class Segment(NamedTuple):
+class HeardSegment(NamedTuple):
     """A word, a filler or a keyword, and the frames that it lasts for."""
 
     name: str
@@ -23,8 +23,8 @@ class Segment(NamedTuple):
     posterior: float
 
 
-class Decoded(NamedTuple):
-    segments: list[Segment]
+class BestPath(NamedTuple):
+    segments: list[HeardSegment]
     score: int
 
 
@@ -61,11 +61,11 @@ def load(settings: DecoderSettings) -> None:
     _decoder(settings)
 
 
-def decode(settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> Decoded:
+def decode(settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> BestPath:
     """Return the best hypothesis. Without speech, only see that the decoder loads."""
     decoder = _decoder(settings)
     if not speech:
-        return Decoded([], 0)
+        return BestPath([], 0)
     decoder.reinit_feat()  # or the noise level and mean of earlier audio would carry over
     decoder.start_utt()
     process = decoder.process_cep if is_cepstra else decoder.process_raw
@@ -75,11 +75,11 @@ def decode(settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> Decode
         best = decoder.hyp()
     except UnicodeDecodeError as error:  # words in a legacy encoding; the rest is lost
         names = error.object.decode(errors="surrogateescape").split()
-        return Decoded([Segment(name, 0, 0, 0) for name in names], 0)
+        return BestPath([HeardSegment(name, 0, 0, 0) for name in names], 0)
     if not best:
-        return Decoded([], 0)
+        return BestPath([], 0)
     segments = [
-        Segment(each.word.strip(), each.start_frame, each.end_frame + 1, each.prob)
+        HeardSegment(each.word.strip(), each.start_frame, each.end_frame + 1, each.prob)
         for each in decoder.seg() or ()
     ]
-    return Decoded(segments, decoder.logmath.log(best.score))
+    return BestPath(segments, decoder.logmath.log(best.score))

@@ -129,7 +129,7 @@ def read(path: Path) -> Network:
 
 def _statements(path: Path) -> list[tuple[int, list[str]]]:
     """Return the number and the fields of each line between FSG_BEGIN and FSG_END."""
-    statements = []
+    statements: list[tuple[int, list[str]]] = []
     has_begun = False
     for number, line in files.read_lines(path):
         fields = re.split(r"(?:^|\s)#", line)[0].split()

@@ -30,8 +30,8 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
-    """Alternatives, with a probability for each."""
+class Alternatives:
+    """Items of which one is spoken, with a probability for each."""
 
     items: tuple["Expansion", ...]
     probabilities: tuple[float, ...]
@@ -44,10 +44,10 @@ class Repeat:
     item: "Expansion"
 
 
-Expansion = Word | Reference | Series | Choice | Repeat
+Expansion = Word | Reference | Series | Alternatives | Repeat
 
 NULL = Series(())  # it matches without speech
-VOID = Choice((), ())  # it can never be spoken
+VOID = Alternatives((), ())  # it can never be spoken
 _SPECIAL_RULES: dict[str, Expansion] = {"NULL": NULL, "VOID": VOID}
 
 
@@ -132,8 +132,8 @@ def _tokens(path: Path) -> Iterator[_Token]:
     yield _Token("end", "the end of the file", last_line)
 
 
-def _optional(item: Expansion) -> Choice:
-    return Choice((item, NULL), (0.5, 0.5))
+def _optional(item: Expansion) -> Alternatives:
+    return Alternatives((item, NULL), (0.5, 0.5))
 
 
 class _Parser:
@@ -192,7 +192,7 @@ class _Parser:
         if len(items) == 1:
             return items[0]
         total = sum(weights)
-        return Choice(tuple(items), tuple(weight / total for weight in weights))
+        return Alternatives(tuple(items), tuple(weight / total for weight in weights))
 
     def _weight(self) -> float:
         if self._next.kind != "weight":

@@ -34,7 +34,7 @@ def test_missing_test_audio(trained):
 
 
 def test_a_bad_language_model_shows_the_decoders_error_and_keeps_the_model(trained, reference):
-    (trained / "etc/demo.lm.DMP").write_text("no language model\n")
+    (trained / "etc/demo.lm.DMP").write_text((trained / "etc/demo.lm").read_text()[:-500])
     message = trained.refusal()
     assert "the decoder stopped" in message and "ERROR" in message
     assert trained.models() == reference.models()
