@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from typing import Any
 
 import pstrain
@@ -69,6 +70,9 @@ def gop(**options: Any) -> Reply:
     probability is the exponential of that. An embedder makes the scores much better, and needs the
     extra [neural]. A bad utterance is reported and skipped.
 
+    A word that was not spoken counts as 0. A recording with no speech, or with a different
+    sentence, is reported as such and scores 0.
+
     The scores are JSON Lines, one utterance on each; they go to --output, or else down a pipe. A
     terminal shows the sentences instead, with a flagged phone in red and as [EXPECTED>HEARD].
 
@@ -82,21 +86,36 @@ def gop(**options: Any) -> Reply:
         return Reply(json_lines(result.utterances).removesuffix("\n"), result)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     lines = [_sentence(each, colour) for each in result.utterances]
-    flags = [bool(phone.needs_work) for each in result.utterances for phone in each.phones]
-    lines.append(
-        f"Utterances: {len(result.utterances)} scored, {len(result.skipped)} skipped; "
-        f"{sum(flags)} of {len(flags)} phones need work"
-    )
+    lines.append(_summary(result.utterances, len(result.skipped)))
     return Reply("\n".join([*lines, result.calibration.trust()]), result)
 
 
+def _summary(utterances: list[ScoredUtterance], n_skipped: int) -> str:
+    problems = Counter(each.problem for each in utterances if each.problem)
+    counts = ", ".join(f"{problem}: {count}" for problem, count in problems.items())
+    scored = f"{len(utterances)} scored ({counts})" if counts else f"{len(utterances)} scored"
+    flags = [bool(phone.needs_work) for each in utterances for phone in each.phones]
+    parts = [
+        f"Utterances: {scored}, {n_skipped} skipped",
+        f"{sum(flags)} of {len(flags)} phones need work",
+    ]
+    words = [word for each in utterances for word in each.words]
+    n_unspoken = sum(not word.phones for word in words)
+    if n_unspoken:
+        parts.append(f"{n_unspoken} of {len(words)} words not spoken")
+    return "; ".join(parts)
+
+
 def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
+    heading = f"{printable(utterance.id)} ({utterance.score:.1f} of 2)"
+    if utterance.problem:
+        return f"{heading}: {utterance.problem}"
     words = []
     for word in utterance.words:
         phones = " ".join(_phone(phone, colour) for phone in word.phones)
         said = f"{'(guessed) ' * word.guessed}/{phones}/" if phones else "(not spoken)"
         words.append(f"{printable(word.word)} {said}")
-    return f"{printable(utterance.id)} ({utterance.score:.1f} of 2): {'  '.join(words)}"
+    return f"{heading}: {'  '.join(words)}"
 
 
 def _phone(phone: ScoredPhone, colour: bool) -> str:

@@ -16,7 +16,7 @@ from pstrain.calls import public
 from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, describe
+from pstrain.errors import InputError, UsageError, describe, some_of
 from pstrain.files import Place
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel, as_model
@@ -28,7 +28,7 @@ from pstrain.pronunciation.calibrating import RatedSentence
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.cleaned import cleaned
 from pstrain.pronunciation.embedding import PhoneMap
-from pstrain.pronunciation.goodness import THRESHOLD, ScoredUtterance
+from pstrain.pronunciation.goodness import ADVICE, THRESHOLD, ScoredUtterance
 from pstrain.pronunciation.phone_scores import Measured, PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
 from pstrain.pronunciation.self_test import DamageResult
@@ -128,6 +128,7 @@ def gop(
                 damage = self_testing.run(aligner, measurer, scale, sentences, advance)
 
     scores = [phone_scores.scored(*each, scale) for each in measured_speech]
+    _report_problems(scores)
     if html:  # first, since it reads the audio again and so is the likelier to fail
         with ownership.beside(Path(html)).writing():
             page.write(Path(html), scores, skipped, corpus, model.sample_rate, scale)
@@ -138,6 +139,13 @@ def gop(
         _keep(scale, kept)
     guess_files.publish_heard(scores, lexicon, Path(named) if named else None, names_of(dictionary))
     return PronunciationScores(scores, skipped, scale, damage)
+
+
+def _report_problems(scores: Sequence[ScoredUtterance]) -> None:
+    for problem, advice in ADVICE.items():
+        names = [each.id for each in scores if each.problem == problem]
+        if names:
+            log.warning("%s, so the score is 0: %s. %s", problem, some_of(names, 3), advice)
 
 
 def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) -> None:

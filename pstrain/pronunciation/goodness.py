@@ -9,6 +9,12 @@ from pstrain.errors import InputError
 from pstrain.hmm.timing import Stretch, TimedPhone
 
 THRESHOLD = 0.4
+NO_SPEECH = "no speech"
+DIFFERENT_SENTENCE = "different sentence"
+ADVICE = {
+    NO_SPEECH: "Check the microphone, and record the sentence again.",
+    DIFFERENT_SENTENCE: "Check that the text is what was said.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,10 @@ class ScoredWord:
 class ScoredUtterance:
     id: str
     words: list[ScoredWord]
-    score: float  # the mean of its phones'
+    score: float  # the mean of its phones', with 0 for each phone of an unspoken word
     needs_work: bool  # whether a phone with that score would, or a word was not spoken
     untranscribed: list[Stretch] = field(default_factory=list)  # sound that the text lacks
+    problem: str | None = None  # NO_SPEECH or DIFFERENT_SENTENCE; no word is then spoken
 
     @property
     def phones(self) -> list[ScoredPhone]:

@@ -14,7 +14,8 @@ def of_sentence(sentence: Sentence, silence: int, neural: Evidence | None) -> Fl
     """Return (n_phone, n_measure). An embedder's measures follow the acoustic model's."""
     owners, times = sentence.owners, sentence.evidence.times
     log_duration = _log_duration(sentence.evidence)
-    before = np.log1p(np.append(0, times[1:, 0] - times[:-1, 1]) / 10)  # the pause before it
+    pauses_ms = np.concatenate([[0], times[1:, 0] - times[:-1, 1]])  # before each phone
+    before = np.log1p(pauses_ms / 10)
     after, is_first = np.roll(before, -1), np.diff(owners, prepend=-1) != 0
     columns = [
         *_of_posteriors(sentence, sentence.evidence, silence),

@@ -14,7 +14,7 @@ from pstrain.corpus.corpus import Corpus
 from pstrain.formats import audio
 from pstrain.hmm.search import Skip
 from pstrain.pronunciation.calibration import Calibration
-from pstrain.pronunciation.goodness import ScoredUtterance
+from pstrain.pronunciation.goodness import ADVICE, ScoredUtterance
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ def write(
         sections=list(_sections(utterances, corpus, rate)),
         n_utterance=len(utterances),
         skipped=skipped,
+        advice=ADVICE,
         trust=calibration.trust(),
     )
     files.write_text(path, text)

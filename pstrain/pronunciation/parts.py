@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pstrain.arrays import Bools
 from pstrain.corpus.utterance import Utterance
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import pieces
@@ -14,6 +15,8 @@ from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.timing import Stretch
 from pstrain.model import AcousticModel
 from pstrain.progress_bar import Advance
+from pstrain.pronunciation import omissions, voice
+from pstrain.pronunciation.voice import Sound
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.phrases import SearchText
 
@@ -26,10 +29,13 @@ class Part(NamedTuple):
 
 class Division(NamedTuple):
     text: SearchText
-    pieces: list[Piece]
+    sound: Sound
+    pieces: list[Piece]  # none if the recording does not hold the text
     untranscribed: list[Stretch]
     times: dict[int, float]  # in seconds, of the pieces' first and end frames
     seconds: float
+    is_loud: Bools  # (n_frame,)
+    spread: float
 
     def parts(self, whole: Utterance, offset_ms: int) -> list[Part]:
         start, parts = whole.span[0] if whole.span else 0, []
@@ -46,24 +52,30 @@ def divide(
     model: AcousticModel,
     scorer: Scorer,
     lexicon: Lexicon,
-    sound: Recording,
+    recording: Recording,
     text: SearchText,
     n_threads: int,
     advance: Advance,
 ) -> Division:
     """Divide one recording. A word is left out only if there is no sound that could be it."""
-    (frames,) = sound.cepstra([model.front_end], n_threads)
+    sound = voice.sound_in(recording, model.front_end.samprate)
+    if sound == Sound.NOTHING:
+        return Division(text, sound, [], [], {}, recording.seconds, np.zeros(0, bool), 0)
+    (frames,) = recording.cepstra([model.front_end], n_threads)
     search = RecordingSearch(
         scorer, lexicon, text, frames, model.config.vectors, n_threads, advance
     )
     cut, is_sound = search.cut(keeps_misfits=True)
-    cut, is_free = cut or [search.whole()], np.ones(len(frames), bool)
-    for _, first, end in cut:
-        is_free[first:end] = False
+    cut = cut or [search.whole()]
+    is_free = np.ones(len(frames), bool)
+    for piece in cut:
+        is_free[piece.first : piece.end] = False
     step = model.front_end.shift / model.front_end.samprate
-    times = {frame: step * frame for piece in cut for frame in piece[1:]}
+    times = {frame: step * frame for piece in cut for frame in (piece.first, piece.end)}
+    times[len(frames)] = recording.seconds
     stretches = [
         Stretch(round(1000 * step * first), round(1000 * step * end))
         for first, end in pieces.untranscribed(is_free, is_sound)
     ]
-    return Division(text, cut, stretches, times | {len(frames): sound.seconds}, sound.seconds)
+    is_loud = omissions.loud_frames(frames[:, 0])
+    return Division(text, sound, cut, stretches, times, recording.seconds, is_loud, search.spread)

@@ -1,7 +1,8 @@
 """Turn the evidence on aligned speech into scores and flags."""
 
+import itertools
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,11 +16,20 @@ from pstrain.neural.symbols import RATE
 from pstrain.pronunciation import goodness, listed_phones, measures
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.embedding import PhoneMap
-from pstrain.pronunciation.goodness import ScoredPhone, ScoredUtterance, ScoredWord
+from pstrain.pronunciation.goodness import (
+    DIFFERENT_SENTENCE,
+    NO_SPEECH,
+    ScoredPhone,
+    ScoredUtterance,
+    ScoredWord,
+)
 from pstrain.pronunciation.sentences import AlignedSpeech, Evidence, Sentence
+from pstrain.pronunciation.voice import Sound
 
 if TYPE_CHECKING:
     from pstrain.neural.embedder import Embedder
+
+_MIN_PROBABILITY = 0.25  # of the mean expected phone, for a sound without a voice to be speech
 
 
 class Measured(NamedTuple):
@@ -74,19 +84,39 @@ def scored(
     for sentence, own in zip(speech.sentences, measured, strict=True):
         for owner, phone in zip(sentence.owners.tolist(), own.scored(calibration), strict=True):
             phones_of.setdefault(id(sentence.words[owner]), []).append(phone)
+    every_phone = list(itertools.chain.from_iterable(phones_of.values()))
+    problem = _problem(speech, every_phone)
     words = []
     for word in speech.words:
-        if (phones := phones_of.get(id(word), [])) or not word.phones:
-            needs_work = not phones or any(phone.needs_work for phone in phones)
-            name = listed_phones.word_of(word.word)
-            words.append(ScoredWord(name, phones, word.guessed, _mean(phones), needs_work))
-    score = _mean(phone for word in words for phone in word.phones)
+        phones = phones_of.get(id(word), [])
+        if word.phones and not phones:  # a noise, or a word that has no pronunciation
+            continue
+        if problem:
+            phones = []
+        needs_work = not phones or any(phone.needs_work for phone in phones)
+        name = listed_phones.word_of(word.word)
+        words.append(ScoredWord(name, phones, word.guessed, _mean(phones), needs_work))
+    score = 0.0 if problem else _mean(every_phone, speech.n_unspoken_phone)
     needs_work = score < calibration.cutoff or not all(word.phones for word in words)
-    return ScoredUtterance(speech.utterance.id, words, score, needs_work, speech.untranscribed)
+    name = speech.utterance.id
+    return ScoredUtterance(name, words, score, needs_work, speech.untranscribed, problem)
 
 
-def _mean(phones: Iterable[ScoredPhone]) -> float:
-    return round(float(np.mean([phone.score or 0 for phone in phones] or 0)), 3)
+def _problem(speech: AlignedSpeech, phones: Sequence[ScoredPhone]) -> str | None:
+    """Return why the recording is no reading of its text, if it is none."""
+    if speech.sound == Sound.VOICE:
+        is_absent = speech.n_unspoken_phone and not phones
+        return DIFFERENT_SENTENCE if is_absent else None
+    # A whisper or a monotone has no moving pitch either, but the model knows its phones.
+    n_expected = len(phones) + speech.n_unspoken_phone
+    n_correct = sum(phone.probability for phone in phones)
+    return None if n_correct > _MIN_PROBABILITY * n_expected else NO_SPEECH
+
+
+def _mean(phones: Sequence[ScoredPhone], n_unspoken: int = 0) -> float:
+    """Return the mean score of some phones, and of so many more that score 0."""
+    total = sum(phone.score or 0 for phone in phones)
+    return round(total / max(1, len(phones) + n_unspoken), 3)
 
 
 def fingerprint(model: AcousticModel) -> str:

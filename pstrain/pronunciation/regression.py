@@ -29,7 +29,7 @@ def fit(measures: Floats, targets: Floats, n_unscaled: int = 0) -> Regression:
     centres, spreads = measures.mean(axis=0), measures.std(axis=0).clip(_MIN_SPREAD)
     spreads[len(spreads) - n_unscaled :] = 1
     inputs = np.column_stack([(measures - centres) / spreads, np.ones(len(measures))])
-    penalties = np.append(np.full(len(spreads), _RIDGE), _RIDGE / 100)
+    penalties = np.array([_RIDGE] * len(spreads) + [_RIDGE / 100])  # the last is for the bias
     weights = np.zeros(len(penalties))
     for _ in range(_N_STEP):
         predicted = logistic(inputs @ weights)

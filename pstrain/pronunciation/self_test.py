@@ -97,7 +97,8 @@ def damaged(
         lexicon = expectations.empty_lexicon(model)
         listed = {str(n): _entries(x.original, model.phones) for n, x in enumerate(trials)}
         texts = expectations.add(listed, lexicon)
-        aligned, _ = replace(aligner, lexicon=lexicon).align(corpus, texts)
+        # A word of one phone must keep its place when that phone is silenced.
+        aligned, _ = replace(aligner, lexicon=lexicon, finds_omissions=False).align(corpus, texts)
         found = {each.utterance.id: each.sentences for each in aligned}
         yield from (found.get(each.id, []) for each in corpus)
 

@@ -11,7 +11,9 @@ from pstrain import parallel, progress_bar
 from pstrain.alignment import speech
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
+from pstrain.formats.mdef_table import SILENCE
 from pstrain.frontend import vtln
+from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.frontend.recording import Recording
 from pstrain.hmm.alignment import AlignedUtterance, Aligner
 from pstrain.hmm.batches import Batch
@@ -23,7 +25,9 @@ from pstrain.hmm.timing import Stretch, boundaries_ms
 from pstrain.model import AcousticModel
 from pstrain.progress_bar import Advance, ignore
 from pstrain.pronunciation import cleaned, parts, posteriors, sentences
+from pstrain.pronunciation.omissions import OmissionSearch
 from pstrain.pronunciation.parts import Division, Part
+from pstrain.pronunciation.posteriors import FrameEvidence
 from pstrain.pronunciation.sentences import AlignedSpeech, Sentence
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.phrases import SearchText
@@ -39,6 +43,7 @@ class SentenceAligner:
     lexicon: Lexicon
     evidence: float
     n_threads: int
+    finds_omissions: bool = True  # whether to look for words that were squeezed in
 
     def align(
         self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
@@ -56,7 +61,7 @@ class SentenceAligner:
                 results.append(each)
             else:
                 divided.append((whole, each, each.parts(whole, cleaned.trimmed_ms(whole))))
-        by_id = {part.utterance.id: (part, each.text) for _, each, own in divided for part in own}
+        by_id = {part.utterance.id: (part, each) for _, each, own in divided for part in own}
         outcomes = self._align_parts(by_id, scorer, progress_bar.part(advance, 1 - _DIVIDING_SHARE))
         for whole, division, own in divided:
             results.append(self._joined(whole, division, [outcomes[x.utterance.id] for x in own]))
@@ -64,28 +69,30 @@ class SentenceAligner:
         return [each for each in results if not isinstance(each, Skip)], skipped
 
     def _align_parts(
-        self, by_id: Mapping[str, tuple[Part, SearchText]], scorer: Scorer, advance: Advance
+        self, by_id: Mapping[str, tuple[Part, Division]], scorer: Scorer, advance: Advance
     ) -> _Outcomes:
-        model, outcomes = self.model, _Outcomes()
-        texts: Texts = {
-            name: text._replace(words=text.words[part.piece.words.start : part.piece.words.stop])
-            for name, (part, text) in by_id.items()
-        }
-        corpus, warps = [x.utterance for x, _ in by_id.values()], vtln.alternatives(model.front_end)
+        model = self.model
+        texts: Texts = {name: _text_of(part, division) for name, (part, division) in by_id.items()}
+        corpus = [part.utterance for part, _ in by_id.values()]
+        warps = vtln.alternatives(model.front_end)
+        outcomes = _Outcomes()
         with speech.prepared(model, corpus, self.lexicon, texts, self.n_threads, warps) as ready:
 
             def work(batch: Batch) -> _Outcomes:
-                best, done = _likeliest(batch, ready, scorer), _Outcomes()
-                done |= {x.id: Skip(x.id, x.problem) for x, _, _ in best if x.problem}
-                found = [aligned for aligned in best if aligned.alignment]
+                done = _Outcomes()
+                found = []
+                for aligned in _likeliest(batch, ready, scorer):
+                    name = aligned.result.id
+                    if self.finds_omissions:
+                        aligned = self._without_unspoken(aligned, *by_id[name], scorer)
+                    if aligned.result.problem:
+                        done[name] = Skip(name, aligned.result.problem)
+                    else:
+                        found.append(aligned)
                 tables = posteriors.of_frames(found, scorer, self.evidence)
                 for aligned, table in zip(found, tables, strict=True):
-                    part, text = by_id[name := aligned.result.id]
-                    ms = boundaries_ms(model.front_end, len(aligned.features), ready.seconds[name])
-                    words = list(
-                        spoken_words(AlignedPiece(part.piece, aligned), text, self.lexicon)
-                    )
-                    done[name] = [*sentences.of_part(part, words, np.array(ms), table, model.mdef)]
+                    name = aligned.result.id
+                    done[name] = self._sentences(aligned, *by_id[name], table, ready.seconds[name])
                 return done
 
             for done in parallel.ordered_map(work, ready.usable.batches(), self.n_threads):
@@ -93,16 +100,54 @@ class SentenceAligner:
                 advance(len(done) / len(by_id))
         return outcomes | {skip.id: skip for skip in ready.skipped}
 
+    def _without_unspoken(
+        self, forced: AlignedUtterance, part: Part, division: Division, scorer: Scorer
+    ) -> AlignedUtterance:
+        n_frame = len(forced.features)
+        if n_frame < FEWEST_FRAMES:
+            return forced
+        # The part was analysed again, so it may end a frame later than its piece.
+        frames = part.piece.first + np.arange(n_frame)
+        is_loud = division.is_loud.take(frames, mode="clip")
+        words = _text_of(part, division).words
+        search = OmissionSearch(scorer, self.lexicon, words, forced, is_loud, division.spread)
+        return search.without_unspoken()
+
+    def _sentences(
+        self,
+        aligned: AlignedUtterance,
+        part: Part,
+        division: Division,
+        table: FrameEvidence,
+        seconds: float,
+    ) -> list[Sentence]:
+        ms = np.array(boundaries_ms(self.model.front_end, len(aligned.features), seconds))
+        words = list(spoken_words(AlignedPiece(part.piece, aligned), division.text, self.lexicon))
+        return list(sentences.of_part(part, words, ms, table, self.model.mdef))
+
     def _joined(
         self, whole: Utterance, division: Division, outcomes: Sequence[list[Sentence] | Skip]
     ) -> AlignedSpeech | Skip:
         found = [each for own in outcomes if not isinstance(own, Skip) for each in own]
-        if not found and isinstance(outcomes[0], Skip):
+        if not found and outcomes and isinstance(outcomes[0], Skip):
             return outcomes[0]._replace(id=whole.id)
-        spoken, lead = [word for each in found for word in each.words], cleaned.trimmed_ms(whole)
+        spoken = [word for each in found for word in each.words]
+        lead = cleaned.trimmed_ms(whole)
         stretches = [Stretch(lead + x.start_ms, lead + x.end_ms) for x in division.untranscribed]
         words = with_unspoken(spoken, division.text, self.lexicon)
-        return AlignedSpeech(whole, [each for each in found if len(each.phones)], words, stretches)
+        unspoken = {word.place for word in words if not word.phones}
+        n_unspoken_phone = sum(self._n_phone(division.text.words[place]) for place in unspoken)
+        found = [each for each in found if len(each.phones)]
+        return AlignedSpeech(whole, found, words, stretches, n_unspoken_phone, division.sound)
+
+    def _n_phone(self, word: str) -> int:
+        phones = self.lexicon.pronunciations(word, every=False)[0].phones
+        return sum(phone != SILENCE for phone in phones)
+
+
+def _text_of(part: Part, division: Division) -> SearchText:
+    places = part.piece.words
+    return division.text._replace(words=division.text.words[places.start : places.stop])
 
 
 def _likeliest(batch: Batch, ready: speech.Speech, scorer: Scorer) -> list[AlignedUtterance]:

@@ -17,6 +17,7 @@ from pstrain.hmm.spoken_words import SpokenWord
 from pstrain.hmm.timing import Stretch
 from pstrain.pronunciation.parts import Part
 from pstrain.pronunciation.posteriors import FrameEvidence
+from pstrain.pronunciation.voice import Sound
 from pstrain.text.lexicon import CATCH_ALL
 
 MAX_MS = 20_000
@@ -62,6 +63,8 @@ class AlignedSpeech(NamedTuple):
     sentences: list[Sentence]
     words: list[SpokenWord]
     untranscribed: list[Stretch]
+    n_unspoken_phone: int  # in the words that were not spoken
+    sound: Sound
 
 
 def of_part(

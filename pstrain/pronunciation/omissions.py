@@ -1,0 +1,153 @@
+"""Find the words that forced alignment has squeezed in, although they were not spoken.
+
+A search in which every word is optional proposes runs of words. It also leaves out some words that
+were only spoken badly, so each run is then put back and judged by itself.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pstrain.arrays import Bools, Float32
+from pstrain.corpus.file_lists import ListedUtterance
+from pstrain.formats.control import ControlEntry
+from pstrain.formats.transcript import END, PAUSE, START
+from pstrain.frontend.feature_store import FramesInMemory
+from pstrain.frontend.features import VectorConfig
+from pstrain.frontend.normalisation import Normalisation
+from pstrain.hmm import search
+from pstrain.hmm.alignment import AlignedUtterance, Aligner, Alignment, Span
+from pstrain.hmm.batches import NATURAL_SPEECH, batches
+from pstrain.hmm.scorer import Scorer
+from pstrain.text.lexicon import REMARK, Lexicon
+
+# These were chosen on half of the learners, reading whole sentences and parts of them. Costs and
+# gains are log likelihoods, in the spreads of hmm/catch_all.py.
+_OMISSION_COST = 0.5  # of each word that the optional search leaves out
+_MIN_GAIN = 3  # from leaving out a run that was squeezed into silence or a few frames
+_CLEAR_GAIN = 8  # from leaving out a run that took its sound from its neighbours
+_MISFIT_FRAMES = 20  # a gain must also exceed what so many frames of the speech fall short by
+_MIN_LOUD_FRAMES = 4  # for each phone of a word that was spoken
+_LOUD_SHARE = 0.4  # of the way from a recording's quiet frames to its loud ones
+_LEVEL_QUANTILES = (0.02, 0.95)  # which give those two levels
+# Every later word can begin at any time, so the usual beam would keep them all.
+_OPTIONAL_SEARCH = replace(search.ALIGNMENT, beam=1e-60)
+
+
+def loud_frames(levels: Float32) -> Bools:
+    """Return which frames are loud enough for speech. `levels` is the first cepstrum."""
+    is_above_zeros = levels > levels.min()  # digital silence says nothing of the background
+    usual = levels[is_above_zeros] if is_above_zeros.any() else levels
+    quiet, loud = np.quantile(usual, _LEVEL_QUANTILES)
+    return np.asarray(levels > quiet + _LOUD_SHARE * (loud - quiet))
+
+
+@dataclass(frozen=True, eq=False)
+class OmissionSearch:
+    """Searches one piece of speech. A place is the index of a word, counted from 1."""
+
+    scorer: Scorer
+    lexicon: Lexicon
+    words: Sequence[str]
+    forced: AlignedUtterance  # with all the words; it may have failed
+    is_loud: Bools  # (n_frame,)
+    spread: float
+
+    def without_unspoken(self) -> AlignedUtterance:
+        """Return the alignment of the spoken words. They keep their places in the whole text."""
+        runs = self._proposed_runs()
+        if not runs:
+            return self.forced
+        proposed = set(itertools.chain.from_iterable(runs))
+        shortest = self._align(proposed)
+        if not shortest.alignment:
+            return self.forced
+        unspoken = set()
+        for run in runs:
+            restored = self._align(proposed.difference(run))
+            if self._is_unspoken(run, shortest.alignment, restored.alignment):
+                unspoken.update(run)
+        if unspoken == proposed:
+            return shortest
+        aligned = self._align(unspoken)
+        return aligned if aligned.alignment else shortest
+
+    def _proposed_runs(self) -> list[list[int]]:
+        path = self._search(self.words, math.exp(-_OMISSION_COST * self.spread)).alignment
+        if not path:
+            return []
+        not_speech = {PAUSE, REMARK, *self.lexicon.fillers}
+        places = [place for place, word in enumerate(self.words, 1) if word not in not_speech]
+        groups = itertools.groupby(places, set(path.places).__contains__)
+        return [list(run) for is_found, run in groups if not is_found]
+
+    def _is_unspoken(self, run: list[int], without: Alignment, restored: Alignment | None) -> bool:
+        if not restored:  # there is no room for it
+            return True
+        gain = (without.scores.sum() - restored.scores.sum()) / self.spread
+        spans = list(_spans(restored, run))
+        least_sound = _MIN_LOUD_FRAMES * sum(len(span.phones) for span in spans)
+        own_sound = sum(self.is_loud[span.first : span.end].sum() for span in spans)
+        is_squeezed = own_sound < least_sound
+        if gain <= (_MIN_GAIN if is_squeezed else _CLEAR_GAIN):
+            return False
+        if is_squeezed and run[-1] == len(self.words):  # the speaker or the recording stopped
+            return True
+        # In speech that fits the model badly, a spoken word can be pushed aside by chance.
+        gain -= _MISFIT_FRAMES * self._misfit(without)
+        if is_squeezed:
+            return bool(gain > _MIN_GAIN)
+        # Sound that the neighbours leave free is an attempt at these words, however poor.
+        before = _spans(without, range(1, run[0]))
+        after = _spans(without, range(run[-1] + 1, len(self.words) + 1))
+        first = max((span.end for span in before), default=0)
+        end = min((span.first for span in after), default=len(self.is_loud))
+        return bool(gain > _CLEAR_GAIN and self.is_loud[first:end].sum() < least_sound)
+
+    def _misfit(self, path: Alignment) -> float:
+        """Return by how many spreads a path falls short of the best base state in a loud frame."""
+        shortfall = np.sum(self._best_scores - path.scores, where=self.is_loud)
+        return max(0, float(shortfall / max(1, self.is_loud.sum()) / self.spread))
+
+    @cached_property
+    def _best_scores(self) -> Float32:
+        return np.asarray(self.scorer.ci_log_likelihoods(self.forced.features).max(axis=1))
+
+    def _align(self, left_out: set[int]) -> AlignedUtterance:
+        if not left_out:
+            return self.forced
+        kept = [place for place in range(1, len(self.words) + 1) if place not in left_out]
+        aligned = self._search([self.words[place - 1] for place in kept])
+        if not aligned.alignment:
+            return aligned
+        # The sentence markers have the first place and the last, and a pause has -1.
+        in_whole = [0, *kept, len(self.words) + 1, -1]
+        places = [in_whole[place] for place in aligned.alignment.places]
+        return aligned._replace(alignment=replace(aligned.alignment, places=places))
+
+    def _search(self, words: Sequence[str], omission_weight: float = 0) -> AlignedUtterance:
+        features = self.forced.features
+        entry = ControlEntry("", self.forced.result.id, 0, len(features) - 1)
+        (batch,) = batches(
+            (ListedUtterance(entry, (START, *words, END)),),
+            FramesInMemory(features),
+            VectorConfig("1s_c", features.shape[1], Normalisation("none")),
+            self.lexicon,
+            self.scorer.model.mdef.phones,
+            NATURAL_SPEECH,
+        )
+        if not omission_weight:
+            return Aligner(self.scorer).align(batch, features)[0]
+        skips = batch.vocabulary.word_skips
+        optional = replace(batch.vocabulary, word_skips=np.where(skips, skips, omission_weight))
+        batch = replace(batch, vocabulary=optional)
+        return Aligner(self.scorer, _OPTIONAL_SEARCH).align(batch, features)[0]
+
+
+def _spans(path: Alignment, places: Iterable[int]) -> Iterator[Span]:
+    by_place = dict(zip(path.places, path.words, strict=True))
+    return (by_place[place] for place in places if place in by_place)
