@@ -62,10 +62,12 @@ class OmissionSearch:
         runs = self._proposed_runs()
         if not runs:
             return self.forced
-        proposed = set(itertools.chain.from_iterable(runs))
-        shortest = self._align(proposed)
+        shortest = self._align(set(itertools.chain.from_iterable(runs)))
         if not shortest.alignment:
             return self.forced
+        runs, shortest = self._joined(runs, shortest)
+        assert shortest.alignment
+        proposed = set(itertools.chain.from_iterable(runs))
         unspoken = set()
         for run in runs:
             restored = self._align(proposed.difference(run))
@@ -84,6 +86,25 @@ class OmissionSearch:
         places = [place for place, word in enumerate(self.words, 1) if word not in not_speech]
         groups = itertools.groupby(places, set(path.places).__contains__)
         return [list(run) for is_found, run in groups if not is_found]
+
+    def _joined(
+        self, runs: list[list[int]], shortest: AlignedUtterance
+    ) -> tuple[list[list[int]], AlignedUtterance]:
+        """Join runs across a single word, if it only matches the edge of a neighbour by chance."""
+        left_out = set(itertools.chain.from_iterable(runs))
+        joined = [runs[0]]
+        for run in runs[1:]:
+            between = run[0] - 1
+            if between == joined[-1][-1] + 1:
+                shorter = self._align(left_out | {between})
+                loss = shortest.result.log_likelihood - shorter.result.log_likelihood
+                if shorter.alignment and loss < _MIN_GAIN * self.spread:
+                    shortest = shorter
+                    left_out.add(between)
+                    joined[-1] = [*joined[-1], between, *run]
+                    continue
+            joined.append(run)
+        return joined, shortest
 
     def _is_unspoken(self, run: list[int], without: Alignment, restored: Alignment | None) -> bool:
         if not restored:  # there is no room for it
