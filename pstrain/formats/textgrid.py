@@ -24,11 +24,12 @@ _CUT_OFF = "is cut off: it ends before its last tier does"
 _NOT_A_TEXTGRID = "is not a TextGrid: it lacks the first lines that Praat writes"
 _TOKEN = re.compile(
     r"""
-      "(?P<string>(?:[^"]++|"")*+)"
-    | (?P<unclosed>")
-    | <(?P<flag>\w+)>
-    | (?P<number>[-+]?\.?\d[^\s!"]*)
-    | ![^\n]* | \[[^]\n"]{0,20}\] | [^\s="]+
+    (?: [\s=]++ | ![^\n]*+ | \[[^]\n"]{0,20}\] | (?![-+]?\.?\d|<\w+>)[^\s="]++ )*+  # comments
+    (?: "(?P<string>(?:[^"]++|"")*+)"
+      | (?P<unclosed>")
+      | <(?P<flag>\w+)>
+      | (?P<number>[-+]?\.?\d[^\s!"]*)
+      | \Z )
     """,
     re.VERBOSE,
 )
@@ -62,9 +63,10 @@ class _TextValues:
         if token is None or token.lastgroup == "unclosed":
             self._position = len(self._text.rstrip())
             raise self.error(_CUT_OFF)
-        self._position = token.start()
+        self._position = token.end()
         if token.lastgroup != kind:
-            raise self.error(f"is damaged: expected a {kind}, not {token[0][:40]!r}")
+            found = token[token.lastgroup or 0]
+            raise self.error(f"is damaged: expected a {kind}, not {found[:40]!r}")
         self._next = next(self._tokens, None)
         return token[kind]
 

@@ -64,12 +64,15 @@ def test_the_transcription_is_found_and_named(folder, caplog, tiers, expected):
         {"text-en": SAID, "text-fr": OTHER},
         {"words": WORDS, "Focus": OTHER},
         {"transcription": SAID, "Room": REPLY},
+        {"French": OTHER, "transcription": []},
+        {"Mary": SAID, "Interviewer": [(1, 1.3, "mhm")]},
+        {"Mary": SAID, "Bo speech": [(1, 1.3, "mhm")]},
         {"translation": OTHER, "ref": NUMBERS},
     ],
 )
 def test_an_unclear_choice_lists_the_tiers(folder, tiers):
     short_textgrid(folder / "a.TextGrid", tiers)
-    with pytest.raises(InputError, match="--tier.*" + ".*".join(tiers)):
+    with pytest.raises(InputError, match="--tier.*" + ".*".join(filter(tiers.get, tiers))):
         Corpus.read(folder)
     assert Corpus.read(folder, tier=next(iter(tiers)))
 

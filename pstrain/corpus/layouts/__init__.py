@@ -35,14 +35,14 @@ _LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z0-9]+)*(\.(sdh|cc))?$")
 _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
-class Contents(NamedTuple):
+class CorpusListing(NamedTuple):
     utterances: list[Utterance]  # in the order of their ids
     untranscribed: list[Path]  # the audio files that have no text
     folder: Path  # in which the audio was looked for
     ids_as_read: list[str]
 
 
-def read(audio: Path | None, transcription: Path | None, tiers: TierChoice) -> Contents:
+def read(audio: Path | None, transcription: Path | None, tiers: TierChoice) -> CorpusListing:
     """Read a corpus. The text is a file or a folder, and either path may stand for both.
 
     Text that cannot be understood raises an InputError, but an utterance without audio or words
@@ -69,7 +69,7 @@ def read(audio: Path | None, transcription: Path | None, tiers: TierChoice) -> C
     if unused:  # a table or wav.scp may spell a path in another way
         real = {path.resolve() for path in used if path and path not in collector.audio.names}
         unused = [path for path in unused if not real or path.resolve() not in real]
-    return Contents(utterances, unused, collector.audio.root, collector.ids_as_read())
+    return CorpusListing(utterances, unused, collector.audio.root, collector.ids_as_read())
 
 
 def _many_recordings(root: Path, source: Path, tiers: TierChoice) -> Collector:

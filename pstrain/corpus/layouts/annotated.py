@@ -16,7 +16,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import elan, subtitles, textgrid
 from pstrain.formats.annotations import Interval, Tier
-from pstrain.formats.subtitles.document import Document, Run
+from pstrain.formats.subtitles.document import Document, TextRun
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Subtitles(NamedTuple):
 
     document: Document
     order: list[int]  # the indices of the document's cues, in the order of time
-    speech: list[list[Run]]  # for each cue, in that order
+    speech: list[list[TextRun]]  # for each cue, in that order
 
     @classmethod
     def read(cls, path: Path) -> "Subtitles":

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from pstrain.formats.subtitles.document import Cue, Run
+from pstrain.formats.subtitles.document import Cue, TextRun
 
 _NOTES = re.compile("[\u2669-\u266c\U0001f3b5\U0001f3b6]")  # around words that are sung
 _TURN_MARK = re.compile(r"^\s*(?:>{2,}|[-\u2010-\u2014](?!\d))\s*")
@@ -23,7 +23,7 @@ _ROLLING_GAP_SECONDS = 0.1  # a rolling caption follows the last one at once
 _MIN_ROLLS = 3  # fewer repeated lines than these may be chance
 
 
-def speech(cues: Sequence[Cue]) -> list[list[Run]]:
+def speech(cues: Sequence[Cue]) -> list[list[TextRun]]:
     """Return what each speaker says in each cue. The cues must be in the order of time."""
     lines = [_lines(cue) if cue.is_dialogue else [] for cue in cues]
     lines = _without_repeats(cues, lines)
@@ -34,17 +34,17 @@ def speech(cues: Sequence[Cue]) -> list[list[Run]]:
         for speaker, group in itertools.groupby(own, key=lambda line: line.speaker):
             text = _without_sounds("\n".join(_without_label(line.text, names) for line in group))
             if any(character.isalnum() for character in text):
-                runs.append(Run(speaker, text))
+                runs.append(TextRun(speaker, text))
         spoken.append(runs)
     return spoken
 
 
-def _lines(cue: Cue) -> list[Run]:
+def _lines(cue: Cue) -> list[TextRun]:
     lines = ((run.speaker, line.split()) for run in cue.runs for line in run.text.split("\n"))
-    return [Run(speaker, " ".join(words)) for speaker, words in lines if words]
+    return [TextRun(speaker, " ".join(words)) for speaker, words in lines if words]
 
 
-def _without_repeats(cues: Sequence[Cue], lines: list[list[Run]]) -> list[list[Run]]:
+def _without_repeats(cues: Sequence[Cue], lines: list[list[TextRun]]) -> list[list[TextRun]]:
     """Drop copies that are shown at the same time, and the lines that rolling captions repeat."""
     new_lines = []
     seen = set()
@@ -72,7 +72,7 @@ def _without_repeats(cues: Sequence[Cue], lines: list[list[Run]]) -> list[list[R
     return [own[n_rolled.get(index, 0) :] for index, own in enumerate(new_lines)]
 
 
-def _usual_names(lines: Sequence[Sequence[Run]]) -> set[str]:
+def _usual_names(lines: Sequence[Sequence[TextRun]]) -> set[str]:
     """Return the labels in small letters that are names. "Listen:" is speech, but seldom recurs."""
     firsts = [_TURN_MARK.sub("", own[0].text) for own in lines if own]
     labels = [match[1] for match in map(_LABEL.match, firsts) if match]

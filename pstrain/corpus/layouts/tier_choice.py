@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pstrain.corpus.layouts import tier_kinds
-from pstrain.corpus.layouts.tier_kinds import Kind
+from pstrain.corpus.layouts.tier_kinds import TierKind
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats.annotations import Interval, Tier
 from pstrain.formats.table import folded
@@ -21,6 +21,7 @@ _EXAMPLE_CHARACTERS = 24
 # Two tiers describe the same speech if they overlap for this share of the shorter one's time.
 _OVERLAP_FOR_ONE_SPEAKER = 0.2  # nobody says two things at once
 _OVERLAP_FOR_ANY_SPEAKERS = 0.8  # two people seldom talk together for so long
+_LEAST_COVER = 0.5  # a transcription lasts at least this share of a tier that describes it
 _REPEATED_SHARE = 0.8  # of a tier's words: if so many are on another tier, it repeats that one
 
 
@@ -44,7 +45,7 @@ class TierChoice:
         if self.names:
             chosen = [tier for tier in self._named(tiers) if tier.intervals]
         else:
-            chosen = _transcriptions(with_text, path)
+            chosen = _transcriptions(tiers, path)
         self._taken |= dict.fromkeys(tier.name for tier in chosen)
         if not chosen:
             self._files_without[path] = None
@@ -102,8 +103,11 @@ def _tidied(tiers: Sequence[Tier]) -> list[Tier]:
         uses[name] += 1
         if uses[name] > 1:
             name = f"{name}_{uses[name]}"
-        spaced = (each._replace(text=" ".join(each.text.split())) for each in tier.intervals)
-        intervals = sorted(each for each in spaced if each.text)
+        intervals = sorted(
+            Interval(start, end, " ".join(text.split()))
+            for start, end, text in tier.intervals
+            if text.strip()
+        )
         tidied.append(replace(tier, name=name, intervals=intervals))
     return tidied
 
@@ -111,7 +115,7 @@ def _tidied(tiers: Sequence[Tier]) -> list[Tier]:
 @dataclass(frozen=True)
 class _Candidate:
     tier: Tier
-    kind: Kind
+    kind: TierKind
     speaker: str  # empty unless it is stated
     words: list[str]
 
@@ -129,25 +133,34 @@ class _Candidate:
         return (self.tier.name, *self.tier.ancestors)[-1]
 
     @property
-    def is_transcription(self) -> bool:
-        """Whether its name says so. A top tier that is named after its speaker counts too."""
+    def seconds(self) -> float:
+        return sum(each.end - each.start for each in self.tier.intervals)
+
+    def outranks(self, other: "_Candidate") -> bool:
+        """Return whether the names show that this tier, and not the other, is the transcription."""
+        if other.kind is TierKind.TRANSCRIPTION or self.seconds < _LEAST_COVER * other.seconds:
+            return False
         has_speakers_name = folded(self.tier.name) == self.speaker and not self.tier.ancestors
-        return self.kind is Kind.TRANSCRIPTION or has_speakers_name
+        is_same_speaker = self.speaker == other.speaker or self.top_name == other.top_name
+        return self.kind is TierKind.TRANSCRIPTION or (has_speakers_name and is_same_speaker)
 
     def repeats(self, other: "_Candidate") -> bool:
         known = set(other.words)
         return sum(word in known for word in self.words) >= _REPEATED_SHARE * len(self.words)
 
 
-def _transcriptions(tiers: Sequence[Tier], path: Path) -> list[Tier]:
+def _transcriptions(all_tiers: Sequence[Tier], path: Path) -> list[Tier]:
     """Return a tier for each speaker, or fail if names and labels leave the choice unclear."""
+    tiers = [tier for tier in all_tiers if tier.intervals]
     speakers = {folded(tier_kinds.stated_speaker(tier)) for tier in tiers}
-    possible = [tier for tier in tiers if tier_kinds.kind_of(tier) is not Kind.ANALYSIS]
+    possible = [tier for tier in tiers if tier_kinds.kind_of(tier) is not TierKind.ANALYSIS]
     candidates = [_Candidate.of(tier, speakers) for tier in possible]
     with_words = [each for each in candidates if not tier_kinds.has_only_codes(each.tier)]
     if not with_words and len(tiers) > 1:
         # Digits may be what was said, but only the tier's name can show that.
-        candidates = [each for each in candidates if each.kind in (Kind.TRANSCRIPTION, Kind.WORDS)]
+        candidates = [
+            each for each in candidates if each.kind in (TierKind.TRANSCRIPTION, TierKind.WORDS)
+        ]
     candidates = with_words or candidates
     beaten = set()
     ties = []
@@ -160,7 +173,7 @@ def _transcriptions(tiers: Sequence[Tier], path: Path) -> list[Tier]:
                 ties.append({one.tier.name, other.tier.name})
     chosen = [each for each in candidates if each.tier.name not in beaten]
     is_tied = any(beaten.isdisjoint(pair) for pair in ties)
-    if tiers and (not chosen or is_tied or _has_doubtful_speaker(chosen)):
+    if tiers and (not chosen or is_tied or _has_doubtful_speaker(chosen, all_tiers)):
         examples = some_of(list(map(_with_example, tiers)), _N_LISTED)
         cause = "does not show which tier holds the transcription; name it with --tier"
         raise InputError(f"{cause}, once for each speaker. Its tiers are {examples}", path)
@@ -173,11 +186,19 @@ def _with_example(tier: Tier) -> str:
     return f"'{tier.name}' ({text[:_EXAMPLE_CHARACTERS]}{dots})"
 
 
-def _has_doubtful_speaker(chosen: Sequence[_Candidate]) -> bool:
-    """Return whether a tier of unknown kind stands beside one named only "text" or the like."""
-    has_general_tier = any(not tier_kinds.speaker_of(each.tier) for each in chosen)
-    has_unknown_tier = any(each.kind is Kind.UNKNOWN and not each.speaker for each in chosen)
-    return len(chosen) > 1 and has_general_tier and has_unknown_tier
+def _has_doubtful_speaker(chosen: Sequence[_Candidate], all_tiers: Sequence[Tier]) -> bool:
+    """Return whether a tier of unknown kind stands beside one named only "text" or the like.
+
+    That one may still be empty, in a file that so far has only its translation.
+    """
+    if not any(each.kind is TierKind.UNKNOWN and not each.speaker for each in chosen):
+        return False
+    general = [each.tier for each in chosen if each.kind is not TierKind.UNKNOWN]
+    for tier in all_tiers:
+        is_unused = not tier.intervals and tier.name != "default"  # every new ELAN file has that
+        if is_unused and tier_kinds.kind_of(tier) is TierKind.TRANSCRIPTION:
+            general.append(tier)
+    return any(not tier_kinds.speaker_of(tier) for tier in general)
 
 
 def _describe_same_speech(one: _Candidate, other: _Candidate) -> bool:
@@ -189,9 +210,8 @@ def _describe_same_speech(one: _Candidate, other: _Candidate) -> bool:
         return False
     else:
         enough = _OVERLAP_FOR_ANY_SPEAKERS
-    intervals = one.tier.intervals, other.tier.intervals
-    shorter = min(sum(each.end - each.start for each in own) for own in intervals)
-    return _overlap_seconds(*intervals) >= enough * shorter
+    overlap = _overlap_seconds(one.tier.intervals, other.tier.intervals)
+    return overlap >= enough * min(one.seconds, other.seconds)
 
 
 def _overlap_seconds(one: Sequence[Interval], other: Sequence[Interval]) -> float:
@@ -211,11 +231,11 @@ def _worse_of(one: _Candidate, other: _Candidate) -> _Candidate | None:
     if one.repeats(other) and other.repeats(one):  # the tier of sentences beats that of words
         return one if len(one.tier.intervals) > len(other.tier.intervals) else other
     for better, worse in (one, other), (other, one):
-        has_words = worse.kind is Kind.WORDS or tier_kinds.has_single_words(worse.tier)
+        has_words = worse.kind is TierKind.WORDS or tier_kinds.has_single_words(worse.tier)
         if has_words and worse.repeats(better):
             return worse
-        if worse.kind is Kind.PHONETIC and better.kind is Kind.WORDS:
+        if worse.kind is TierKind.PHONETIC and better.kind is TierKind.WORDS:
             return worse
-        if better.is_transcription and not worse.is_transcription:
+        if better.outranks(worse):
             return worse
     return None

@@ -4,12 +4,12 @@ import enum
 import itertools
 import re
 from collections.abc import Sequence
-from statistics import mean, median
+from statistics import fmean, median
 
 from pstrain.formats.annotations import Interval, Tier
 
 
-class Kind(enum.Enum):
+class TierKind(enum.Enum):
     TRANSCRIPTION = enum.auto()
     WORDS = enum.auto()  # the transcription, a word at a time
     PHONETIC = enum.auto()  # the transcription, in a phonetic alphabet
@@ -21,24 +21,24 @@ PAUSE_LABELS = frozenset(("sil", "sp", "<sil>", "<eps>", "<p:>", "#", "_"))  # o
 
 # Words in the names of tiers. The first kind that is found decides: "word-gloss" is an analysis.
 _WORDS_OF_KIND = {
-    Kind.ANALYSIS: re.compile(
+    TierKind.ANALYSIS: re.compile(
         r"transla\w*|tradu\w+|(\u00fc|ue)bersetzung|vertaling|перевод|free|literal|gloss?\w*"
         r"|morph\w*|lemmas?|phones?|phonemes?|phon|syll\w*|tokens|notes?|comment\w*|kommentar\w*"
         r"|remarks?|references?|segnum|title|paragraph|tones|tobi|breaks|pitch|stress|prosody"
         r"|intonation|vowels?|consonants?|gestures?|gaze|noises?|events?|misc|silences"
     ),
-    Kind.PHONETIC: re.compile(r"ipa|x?sampa|phonetic|phonemic"),
-    Kind.WORDS: re.compile(r"words?|wrd|mots?|wort|w\u00f6rter|palabras?"),
-    Kind.TRANSCRIPTION: re.compile(
+    TierKind.PHONETIC: re.compile(r"ipa|x?sampa|phonetic|phonemic"),
+    TierKind.WORDS: re.compile(r"words?|wrd|mots?|wort|w\u00f6rter|palabras?"),
+    TierKind.TRANSCRIPTION: re.compile(
         r"tran?s[ck]ri\w*|te?xt|texte|texto|ortho?|ortho?gra\w+|utterances?|sentences?|phrases?"
         r"|speech|default"
     ),
 }
 # The markers of Toolbox and FLEx. In capitals and alone, they may be a speaker's initials.
 _ABBREVIATIONS = {
-    Kind.ANALYSIS: re.compile(r"ref|id|ft[a-z]?|g[enl]|gls|mb|ps|pos|nt|lit|cf|hn|msa|tl"),
-    Kind.WORDS: re.compile(r"wd"),
-    Kind.TRANSCRIPTION: re.compile(r"tx|ort|utt|ipu|trs"),
+    TierKind.ANALYSIS: re.compile(r"ref|id|ft[a-z]?|g[enl]|gls|mb|ps|pos|nt|lit|cf|hn|msa|tl"),
+    TierKind.WORDS: re.compile(r"wd"),
+    TierKind.TRANSCRIPTION: re.compile(r"tx|ort|utt|ipu|trs"),
 }
 _NAMED_SPEAKER = re.compile(
     r"(speaker|spk|spkr|participant|sprecher|locuteur|hablante)[\W_]*\w{0,3}|interview(er|ee)",
@@ -55,10 +55,10 @@ _LONGEST_PHONE_LABEL = 3  # characters, as in AH0
 _LONGEST_WORD_SECONDS = 1.0  # the median of sentences is above this, even if they have no spaces
 
 
-def kind_of(tier: Tier) -> Kind:
+def kind_of(tier: Tier) -> TierKind:
     """Return the kind that the tier's name shows, or else the name of its ELAN type."""
     kind = _kind_of_name(tier.name.partition("@")[0])
-    if kind is Kind.UNKNOWN and not tier.linguistic_type.startswith("default"):
+    if kind is TierKind.UNKNOWN and not tier.linguistic_type.startswith("default"):
         kind = _kind_of_name(tier.linguistic_type)
     return kind
 
@@ -68,7 +68,7 @@ def _words_in(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", spaced.lower())
 
 
-def _kind_of_name(name: str) -> Kind:
+def _kind_of_name(name: str) -> TierKind:
     words = _words_in(name)
     may_be_initials = len(name) <= 2 and not name.islower()
     for kind, pattern in _WORDS_OF_KIND.items():
@@ -77,17 +77,17 @@ def _kind_of_name(name: str) -> Kind:
         abbreviations = _ABBREVIATIONS.get(kind)
         if abbreviations and not may_be_initials and any(map(abbreviations.fullmatch, words)):
             return kind
-    return Kind.UNKNOWN
+    return TierKind.UNKNOWN
 
 
 def has_only_codes(tier: Tier) -> bool:
     """Return whether the labels are numbers, references, phones or the like, and not words."""
     texts = [interval.text for interval in tier.intervals]
     are_codes = [not _LETTER.search(text) or _is_numbered(text) for text in texts]
-    if tier.has_vocabulary or mean(are_codes) >= _MOST:
+    if tier.has_vocabulary or fmean(are_codes) >= _MOST:
         return True
     are_short = [len(text) <= _LONGEST_PHONE_LABEL for text in texts]
-    return mean(are_short) >= _MOST and _median_seconds(tier.intervals) < _LONGEST_PHONE_SECONDS
+    return fmean(are_short) >= _MOST and _median_seconds(tier.intervals) < _LONGEST_PHONE_SECONDS
 
 
 def _is_numbered(text: str) -> bool:
@@ -102,9 +102,9 @@ def _median_seconds(intervals: Sequence[Interval]) -> float:
 def has_single_words(tier: Tier) -> bool:
     """Return whether each interval is one word of running speech, too short for an utterance."""
     intervals = tier.intervals
-    if mean(" " not in interval.text for interval in intervals) < _MOST:
+    if fmean(" " not in interval.text for interval in intervals) < _MOST:
         return False
-    if kind_of(tier) is Kind.WORDS:
+    if kind_of(tier) is TierKind.WORDS:
         return True
     touching = [one.end == other.start for one, other in itertools.pairwise(intervals)]
     is_running = 2 * sum(touching) > len(touching)
@@ -127,7 +127,11 @@ def _speaker_in(name: str) -> str:
     if "@" in name:
         return name.partition("@")[2].strip()
     speaker, _, rest = name.rpartition(" - ")
-    if speaker and _kind_of_name(speaker) is Kind.UNKNOWN and _kind_of_name(rest) != Kind.UNKNOWN:
+    if (
+        speaker
+        and _kind_of_name(speaker) is TierKind.UNKNOWN
+        and _kind_of_name(rest) != TierKind.UNKNOWN
+    ):
         return speaker
     return name if _NAMED_SPEAKER.fullmatch(name) else ""
 
@@ -139,6 +143,6 @@ def speaker_of(tier: Tier) -> str:
     name = without_lane(tier.ancestors[-1] if tier.ancestors else tier.name)
     if _speaker_in(name):
         return _speaker_in(name)
-    if _kind_of_name(name) is Kind.UNKNOWN or re.search(r"\d", name):
+    if _kind_of_name(name) is TierKind.UNKNOWN or re.search(r"\d", name):
         return name
-    return name if Kind.UNKNOWN in map(_kind_of_name, _words_in(name)) else ""
+    return name if TierKind.UNKNOWN in map(_kind_of_name, _words_in(name)) else ""

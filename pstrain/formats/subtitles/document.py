@@ -15,7 +15,7 @@ _TIMING = re.compile(rf"\s*({TIME})\s*-{{1,3}}>\s*({TIME})(?:\s.*)?")
 _LINE = re.compile(r"\ufeff?([^\r\n]*)(?:\r*\n|\r|\Z)")
 
 
-class Line(NamedTuple):
+class FileLine(NamedTuple):
     number: int  # from 1
     offset: int  # of its first character in the file's text
     text: str
@@ -35,7 +35,7 @@ class Stamp(NamedTuple):
         return total
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     """Text that is shown, without markup but with its line breaks."""
 
     speaker: str  # empty unless the markup names one
@@ -46,7 +46,7 @@ class Run(NamedTuple):
 class Cue:
     start: Stamp
     end: Stamp
-    runs: Sequence[Run]
+    runs: Sequence[TextRun]
     inner_stamps: Sequence[Stamp] = ()  # at which WebVTT reveals the following words
     is_dialogue: bool = True  # False for the translation of a sign, or a title
 
@@ -101,13 +101,13 @@ def substation_clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02d}:{hundredths / 100:05.2f}"
 
 
-def lines_of(text: str) -> list[Line]:
+def lines_of(text: str) -> list[FileLine]:
     """Return the lines. The last is empty if the text ends with a line break."""
     matches = (match for match in _LINE.finditer(text) if match[0] or text.endswith(("\n", "\r")))
-    return [Line(number, match.start(1), match[1]) for number, match in enumerate(matches, 1)]
+    return [FileLine(number, match.start(1), match[1]) for number, match in enumerate(matches, 1)]
 
 
-def timing(line: Line) -> tuple[Stamp, Stamp] | None:
+def timing(line: FileLine) -> tuple[Stamp, Stamp] | None:
     """Return the start and the end, if this is a line of times of SRT or WebVTT."""
     match = _TIMING.fullmatch(line.text)
     if match is None:
@@ -117,7 +117,7 @@ def timing(line: Line) -> tuple[Stamp, Stamp] | None:
     return start, end
 
 
-def bad_timing(lines: Sequence[Line], index: int, path: Path) -> InputError:
+def bad_timing(lines: Sequence[FileLine], index: int, path: Path) -> InputError:
     """Return the error for a line that should have been a line of times."""
     line = lines[index]
     if not any(later.text.strip() for later in lines[index + 1 :]) and line.text[:1].isdecimal():

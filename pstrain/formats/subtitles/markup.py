@@ -4,7 +4,7 @@ import html
 import re
 from html.entities import html5
 
-from pstrain.formats.subtitles.document import Run
+from pstrain.formats.subtitles.document import TextRun
 
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?(?:\s([^<>]*))?>", re.IGNORECASE)
 # The reading that is printed above a word. Its closing tag may be left out.
@@ -15,14 +15,14 @@ _DIRECTION_MARK = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _WORD_JOINER = "\u2060"  # which has no width
 
 
-def runs_of(payload: str, tag: re.Pattern[str]) -> list[Run]:
+def runs_of(payload: str, tag: re.Pattern[str]) -> list[TextRun]:
     """Return the text of an SRT or WebVTT cue, divided where a <v> tag names a speaker."""
     payload = _LINE_BREAK.sub("\n", _RUBY_TEXT.sub("", payload))
     first, *others = _VOICE.split(payload)
-    runs = [Run("", _plain(first, tag))]
+    runs = [TextRun("", _plain(first, tag))]
     for speaker, text in zip(others[::2], others[1::2], strict=True):
         name = " ".join(_plain(speaker or "", tag).split())
-        runs.append(Run(name, " " + _plain(text, tag)))
+        runs.append(TextRun(name, " " + _plain(text, tag)))
     return [run for run in runs if run.text]
 
 

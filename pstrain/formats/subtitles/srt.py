@@ -7,7 +7,7 @@ from pathlib import Path
 from pstrain.errors import InputError
 from pstrain.formats.annotations import Interval
 from pstrain.formats.subtitles import markup
-from pstrain.formats.subtitles.document import CUT_OFF, Cue, Line, bad_timing, clock, timing
+from pstrain.formats.subtitles.document import CUT_OFF, Cue, FileLine, bad_timing, clock, timing
 
 # Other text in angle brackets is shown as it is.
 _TAG = re.compile(
@@ -18,7 +18,7 @@ _TAG = re.compile(
 _LIKE_TIMES = re.compile(r"\s*-?\d+:\d+[:.,]\d")
 
 
-def read(lines: Sequence[Line], path: Path) -> list[Cue]:
+def read(lines: Sequence[FileLine], path: Path) -> list[Cue]:
     starts = [index for index in range(len(lines)) if _starts_cue(lines, index, path)]
     if not starts:
         return []
@@ -39,15 +39,15 @@ def read(lines: Sequence[Line], path: Path) -> list[Cue]:
     return cues
 
 
-def _is_blank(lines: Sequence[Line], index: int) -> bool:
+def _is_blank(lines: Sequence[FileLine], index: int) -> bool:
     return index < 0 or not lines[index].text.strip()
 
 
-def _is_number(lines: Sequence[Line], index: int) -> bool:
+def _is_number(lines: Sequence[FileLine], index: int) -> bool:
     return index >= 0 and lines[index].text.strip().isdecimal()
 
 
-def _starts_cue(lines: Sequence[Line], index: int, path: Path) -> bool:
+def _starts_cue(lines: Sequence[FileLine], index: int, path: Path) -> bool:
     """Return whether a line has a cue's times. Fail if it should have, but they are malformed."""
     text = lines[index].text
     follows_number = _is_number(lines, index - 1) and _is_blank(lines, index - 2)
@@ -60,7 +60,7 @@ def _starts_cue(lines: Sequence[Line], index: int, path: Path) -> bool:
     return False
 
 
-def _check_end(lines: Sequence[Line], last_start: int, path: Path) -> None:
+def _check_end(lines: Sequence[FileLine], last_start: int, path: Path) -> None:
     """Refuse a file that stops within the number or the times of a subtitle."""
     if last_start == len(lines) - 1:
         raise InputError(CUT_OFF, path, lines[-1].number)

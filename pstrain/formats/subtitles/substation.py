@@ -7,7 +7,7 @@ from pathlib import Path
 from pstrain.errors import InputError
 from pstrain.formats.annotations import Interval
 from pstrain.formats.subtitles import markup
-from pstrain.formats.subtitles.document import TIME, Cue, Line, Run, Stamp, substation_clock
+from pstrain.formats.subtitles.document import TIME, Cue, FileLine, Stamp, TextRun, substation_clock
 
 _USUAL_FIELDS = "Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text"
 _OVERRIDE = re.compile(r"(\{[^{}]*\})")
@@ -28,7 +28,7 @@ Format: {_USUAL_FIELDS}
 """
 
 
-def read(lines: Sequence[Line], path: Path) -> list[Cue]:
+def read(lines: Sequence[FileLine], path: Path) -> list[Cue]:
     cues = []
     section = ""
     names = _field_names(_USUAL_FIELDS)
@@ -50,7 +50,7 @@ def _field_names(listed: str) -> list[str]:
     return [name.strip().lower() for name in listed.split(",")]
 
 
-def _cue(line: Line, names: Sequence[str], path: Path) -> Cue:
+def _cue(line: FileLine, names: Sequence[str], path: Path) -> Cue:
     start = line.text.index(":") + 1
     cells = line.text[start:].split(",", len(names) - 1)
     if len(cells) < len(names):
@@ -67,7 +67,7 @@ def _cue(line: Line, names: Sequence[str], path: Path) -> Cue:
         offset += len(cell) + 1
     fields = dict(zip(names, cells, strict=True))
     speaker = fields.get("name") or fields.get("actor", "")
-    run = Run(speaker.strip(), _shown_text(fields["text"]))
+    run = TextRun(speaker.strip(), _shown_text(fields["text"]))
     is_sign = _SIGN_STYLE.search(fields.get("style", ""))
     return Cue(stamps["start"], stamps["end"], [run], is_dialogue=not is_sign)
 

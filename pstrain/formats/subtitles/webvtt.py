@@ -12,7 +12,7 @@ from pstrain.formats.subtitles.document import (
     CUT_OFF,
     TIME,
     Cue,
-    Line,
+    FileLine,
     Stamp,
     bad_timing,
     clock,
@@ -24,7 +24,7 @@ _INNER_TIME = re.compile(rf"<({TIME})>")
 _OTHER_BLOCK = re.compile(r"\s*(WEBVTT|NOTE|STYLE|REGION)\b")
 
 
-def read(lines: Sequence[Line], path: Path) -> list[Cue]:
+def read(lines: Sequence[FileLine], path: Path) -> list[Cue]:
     cues = []
     index = 0
     while index < len(lines):
@@ -47,11 +47,11 @@ def read(lines: Sequence[Line], path: Path) -> list[Cue]:
     return cues
 
 
-def _has_times(lines: Sequence[Line], index: int) -> bool:
+def _has_times(lines: Sequence[FileLine], index: int) -> bool:
     return index < len(lines) and timing(lines[index]) is not None
 
 
-def _end_of_block(lines: Sequence[Line], first: int, is_numbered: bool) -> int:
+def _end_of_block(lines: Sequence[FileLine], first: int, is_numbered: bool) -> int:
     """Return where a block ends. A line of spaces, as automatic captions have, does not end it."""
     for index in range(first + 1, len(lines)):
         text = lines[index].text
@@ -64,7 +64,7 @@ def _end_of_block(lines: Sequence[Line], first: int, is_numbered: bool) -> int:
     return len(lines)
 
 
-def _cue(stamps: tuple[Stamp, Stamp], lines: Sequence[Line]) -> Cue:
+def _cue(stamps: tuple[Stamp, Stamp], lines: Sequence[FileLine]) -> Cue:
     inner_stamps = [
         Stamp(line.offset + match.start(1), match[1])
         for line in lines
