@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-from pstrain import limits
+from pstrain import limits, once
 from pstrain.errors import UsageError, file_errors
 
 Parameters = ParamSpec("Parameters")
@@ -31,7 +31,7 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
         hints = typing.get_type_hints(function)
         for name, value in inspect.signature(function).bind(*args, **kwargs).arguments.items():
             _check(name, value, hints.get(name))
-        with file_errors(), blas_controller().limit(limits=1):
+        with once.run(), file_errors(), blas_controller().limit(limits=1):
             return function(*args, **kwargs)
 
     return call

@@ -16,7 +16,7 @@ from pstrain.formats import counts, mdef, parameters
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
-    {"arrays", "errors", "limits", "changes", "drafts", "memo", "kernels", "etc"},
+    {"arrays", "errors", "limits", "changes", "drafts", "memo", "once", "kernels", "etc"},
     {"files", "ownership", "locks", "parallel", "calls", "pages", "progress_bar", "extras"},
     {"formats", "cli", "cluster"},
     {"text"},

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Mapping
 
+from pstrain import once
 from pstrain.errors import InputError, describe
 
 _BROKEN_PIPE_STATUS = 141  # what a shell reports for SIGPIPE
@@ -41,7 +42,8 @@ def run(work: Callable[[], int], layouts: Mapping[int, str], report: Report) -> 
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        status = work()
+        with once.run():
+            status = work()
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

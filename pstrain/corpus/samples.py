@@ -35,7 +35,7 @@ def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:
 
 
 def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
-    """Average the channels and resample down to `rate`. `path` is named in an error."""
+    """Make one channel of several, and resample down to `rate`. A message names `path`."""
     check_rate(rate)
     if sound.rate < rate:
         raise InputError(
@@ -44,7 +44,7 @@ def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
             "recorded at a higher rate",
             path,
         )
-    mono = audio.mixed_down(sound.samples)
+    mono = audio.mixed_down(sound.samples, path)
     return mono if sound.rate == rate else audio.resampled(mono, sound.rate, rate)
 
 

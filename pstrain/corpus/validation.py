@@ -16,6 +16,7 @@ from pstrain.formats import audio
 from pstrain.formats.dictionary import Entry
 from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import END, MARKERS, START
+from pstrain.once import gathering
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.phrases import fatal_words
 from pstrain.text.spelling import is_utf8
@@ -102,6 +103,7 @@ class Validator:
         self.result.errors += map(str, self.faults.summary())
         return self.result
 
+    @gathering()
     def check_audio(
         self,
         utterances: Sequence[Utterance],

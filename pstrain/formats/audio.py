@@ -1,30 +1,34 @@
-"""Read audio: MP3, AAC and video through PyAV, the rest through soundfile, and raw samples."""
+"""Read audio through libsndfile if it can, or else through FFmpeg, and read raw samples."""
 
 import enum
 import functools
 import io
+import math
 import os
 import re
+import zlib
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain import changes, limits
+from pstrain import changes, limits, once
 from pstrain.arrays import Samples
 from pstrain.errors import InputError
-from pstrain.formats import decoded, media
+from pstrain.formats import data_chunk, decoded, lengths, media, ogg
+from pstrain.formats.channels import mixed_down as mixed_down
+from pstrain.formats.data_chunk import DataChunk
 
-MEDIA_SUFFIXES = frozenset(
-    """.mp3 .mp2 .m4a .m4b .aac .ac3 .wma .amr .webm .weba .mka .mkv .mp4 .m4v .mov .3gp .avi .wmv
-    .flv .mpg .mpeg .mts .m2ts""".split()  # noqa: SIM905
-)
-AUDIO_SUFFIXES = MEDIA_SUFFIXES | frozenset(
-    """.wav .wave .flac .ogg .oga .opus .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64
-    .voc""".split()  # noqa: SIM905
+# A suffix only marks the files of a folder as recordings. The contents decide how each is read.
+AUDIO_SUFFIXES = frozenset(
+    """.wav .wave .bwf .w64 .rf64 .flac .ogg .oga .ogv .opus .spx .sph .nist .aif .aiff .aifc .au
+    .snd .caf .voc .mp3 .mp2 .mpga .m4a .m4b .m4r .aac .adts .ac3 .eac3 .dts .wma .asf .amr .awb
+    .gsm .qcp .dss .oma .ra .rm .ape .wv .tta .tak .shn .mpc .webm .weba .mka .mkv .mp4 .m4v .mov
+    .3gp .3gpp .3g2 .3ga .avi .wmv .flv .mpg .mpeg .vob .ts .mts .m2ts
+    .mxf""".split()  # noqa: SIM905
 )
 
 FULL_SCALE = 32768
@@ -32,18 +36,38 @@ _HEADROOM = 16  # how far floats may pass their full scale, which is 1 or else F
 HEAD_BYTES = 1024
 _BLOCK_SAMPLES = 1 << 22
 _SIGNATURES = {
-    b"RIFF": "WAV",
-    b"RIFX": "WAV",
-    b"RF64": "WAV",
-    b"NIST_1A": "NIST",
-    b"fLaC": "FLAC",
-    b"OggS": "OGG",
-    b"FORM": "AIFF",
-    b"ID3": "MP3",
+    "WAV": rb"RIFF|RIFX|RF64|BW64",
+    "NIST": rb"NIST_1A",
+    "FLAC": rb"fLaC",
+    "OGG": rb"OggS",
+    "AIFF": rb"FORM",
+    "MP3": rb"ID3",
+    "AU": rb"\.snd",
+    "CAF": rb"caff",
+    "W64": rb"riff",
+    "VOC": rb"Creative Voice",
+    "AMR": rb"#!AMR",
+    "FLV": rb"FLV\x01",
+    "WebM": rb"\x1a\x45\xdf\xa3",  # and Matroska
+    "WMA": rb"\x30\x26\xb2\x75",
+    "MP4": rb"....(?:ftyp|moov|mdat)",
+    "WavPack": rb"wvpk",
 }
-# Programs that write to a pipe cannot know the length, and declare about 2 or 4 GB.
-_PLACEHOLDER_BYTES = 0x7F000000
-_SHORT_DATA = re.compile(r"^ *(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_SIGNATURE = re.compile(
+    b"|".join(b"(?P<%b>%b)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
+    re.DOTALL,
+)
+# Browsers and phones record in these formats, and programs often save the result as .wav.
+_MISNAMED_WAV = ("MP3", "OGG", "WebM", "MP4", "AMR", "WMA")
+# libsndfile reads MP3 too, but stops at an estimated length and prints its own complaints.
+_MPEG = re.compile(rb"ID3|\xff[\xe0-\xff]|RIFF....WAVE.*?fmt ....[\x50\x55]\x00", re.DOTALL)
+_UNKNOWN_LENGTH = 2**63 - 1  # as libsndfile gives it
+
+# A writer that miscounts its header, or loses its last buffer, leaves a file slightly short.
+# A file is cut off if it lacks more than the first of these, or more than both of the others.
+_MAX_MISSING_SECONDS = 1
+_MAX_MISSING_SHARE = 0.1
+_HARMLESS_SECONDS = 0.05
 
 
 class Fault(enum.StrEnum):
@@ -81,7 +105,7 @@ class Audio(NamedTuple):
 
 
 def info(path: str | Path) -> Info:
-    """Check a file and return its true length. Only what PyAV reads is decoded for that."""
+    """Check a file and return its true length. What FFmpeg reads is decoded once for that."""
     with _opened(path, None) as sound:
         return sound.info
 
@@ -89,7 +113,8 @@ def info(path: str | Path) -> Info:
 def readable_info(path: Path) -> Info | None:
     """Return None for a file that cannot be read, leaving the report to whoever needs its sound."""
     try:
-        return info(path)
+        with _opened(path, None, warns=False) as sound:
+            return sound.info
     except (InputError, OSError):
         return None
 
@@ -126,8 +151,8 @@ def signature(path: str | Path) -> str | None:
         return signature_of(stream.read(HEAD_BYTES))
 
 
-def is_media(path: str | Path) -> bool:
-    return os.path.splitext(path)[1].lower() in MEDIA_SUFFIXES  # noqa: PTH122 (pathlib is slow)
+def has_audio_suffix(path: str | Path) -> bool:
+    return os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES  # noqa: PTH122 (pathlib is slow)
 
 
 def as_int16(samples: Samples) -> NDArray[np.int16]:
@@ -142,14 +167,6 @@ def encoded(samples: NDArray[np.int16], rate: float, format: str) -> bytes:
     return file.getvalue()
 
 
-def mixed_down(samples: Samples) -> Samples:
-    """Return the mean of the channels."""
-    if samples.shape[1] == 1:
-        return samples[:, 0]
-    mixed: Samples = samples.mean(axis=1, dtype="float32").astype(samples.dtype)
-    return mixed
-
-
 def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
     import soxr  # type: ignore[import-untyped]
 
@@ -158,7 +175,8 @@ def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
 
 
 def signature_of(head: bytes) -> str | None:
-    return next((name for start, name in _SIGNATURES.items() if head.startswith(start)), None)
+    match = _SIGNATURE.match(head)
+    return match.lastgroup if match else None
 
 
 class _SoundFile:
@@ -169,7 +187,16 @@ class _SoundFile:
         self.info = Info(sound.samplerate, sound.channels, sound.frames)
 
     def read(self, part: range) -> Samples:
-        subtype, is_whole = self._sound.subtype, len(part) == self.info.n_sample
+        import soundfile
+
+        try:
+            return self._scaled(part)
+        except soundfile.LibsndfileError:
+            raise InputError(media.UNREADABLE) from None
+
+    def _scaled(self, part: range) -> Samples:
+        subtype = self._sound.subtype
+        is_whole = len(part) == self.info.n_sample
         if subtype == "PCM_16":
             return self._values(part, "int16")
         if is_whole or (self._sound.seekable() and self._sound.format != "OGG"):
@@ -203,35 +230,48 @@ class _SoundFile:
 
     def _peak(self) -> float:
         """Return the whole file's peak, which is found once for all of its segments."""
-        if not (known := _known_peak(self._stamp)):
+        known = _known(self._stamp)
+        if known.peak is None:
             self._sound.seek(0)
             blocks = self._sound.blocks(1 << 16, dtype="float32")
-            known.append(np.max([np.abs(block).max() for block in blocks], initial=0))
-        return known[0]
+            known.peak = float(np.max([np.abs(block).max() for block in blocks], initial=0))
+        return known.peak
+
+
+class _Known:
+    """What takes a pass over a whole file to find."""
+
+    peak: float | None = None
+    n_link: int | None = None
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _known_peak(_: Hashable) -> list[float]:
-    return []
+def _known(_: Hashable) -> _Known:
+    return _Known()
 
 
 class _MediaFile:
-    """A file that PyAV has decoded."""
+    """An open file that FFmpeg reads. Its length is remembered for longer than its samples."""
 
     def __init__(self, file: BinaryIO, stamp: Hashable) -> None:
-        self._decoded = track = decoded.cached(stamp, lambda: self._blocks(file))
-        self.info = Info(track.rate, track.n_channel, track.n_sample)
+        self._file = file
+        self._stamp = stamp
+        if known := lengths.find(stamp):
+            self.info = Info(*known)
+        else:
+            track = decoded.cached(stamp, self._blocks)
+            self.info = Info(track.rate, track.n_channel, track.n_sample)
+            lengths.add(stamp, self.info)
 
     def read(self, part: range) -> Samples:
-        samples = self._decoded.read(part)
-        samples *= _scale(float(self._decoded.peak))
+        track = decoded.cached(self._stamp, self._blocks)
+        samples = track.read(part)
+        samples *= _scale(float(track.peak))
         return samples
 
-    @staticmethod
-    def _blocks(file: BinaryIO) -> decoded.Blocks:
-        file.seek(0)
+    def _blocks(self) -> decoded.Blocks:
         n_sample = 0
-        for block, rate in media.blocks(file):
+        for block, rate in media.blocks(self._file):
             n_sample += len(block)
             _check_length(Info(rate, block.shape[1], n_sample))
             yield block, rate
@@ -249,77 +289,93 @@ def _scale(peak: float) -> int:
 
 
 @contextmanager
-def _opened(path: str | Path, expected: str | None) -> Iterator[_SoundFile | _MediaFile]:
+def _opened(
+    path: str | Path, expected: str | None, *, warns: bool = True
+) -> Iterator[_SoundFile | _MediaFile]:
     """Open and check a file, and add its path to any error."""
-    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 (pathlib is slow)
-        source = stream if stream.seekable() else io.BytesIO(stream.readall())
-        head = source.read(HEAD_BYTES)
-        stamp = (changes.signature(stream.fileno()), hash(head)) if source is stream else object()
+    with open(path, "rb", buffering=0) as stream, ExitStack() as stack:  # noqa: PTH123 (it is slow)
+        file: Any = stream if stream.seekable() else io.BytesIO(stream.readall())
+        head = file.read(HEAD_BYTES)
         _check_head(head, expected, path)
+        status = changes.signature(stream.fileno()) if file is stream else None
+        # What came through a pipe equals nothing else.
+        stamp = (*status, zlib.crc32(head)) if status else object()
         try:
-            if not is_media(path):
-                with _sound_file(source, head) as sound:
-                    if sound.format != "MP3":  # under another name; libsndfile would cut it short
-                        _check_complete(head, sound)
-                        yield _SoundFile(sound, stamp)
-                        return
-            yield _MediaFile(source, stamp)
+            chunk = data_chunk.find(file, head, file.seek(0, io.SEEK_END))
+            if chunk and chunk.repair:
+                file = data_chunk.Repaired(file, chunk.repair)
+            sound = _reader(file, head, stamp, stack)
+            if chunk:
+                _check_complete(chunk, sound.info, path if warns else None)
+            yield sound
         except InputError as error:
-            raise InputError(error.cause, Path(path)) from None
+            raise InputError(_explained(error.cause, head), Path(path)) from None
 
 
-@contextmanager
-def _sound_file(source: BinaryIO, head: bytes) -> Iterator[Any]:
+def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
+    """Choose a library by the file's contents. `stack` closes what is opened."""
+    if lengths.find(stamp) or _MPEG.match(head) or _is_chained(file, head, stamp):
+        return _MediaFile(file, stamp)
     import soundfile
 
-    source.seek(0)
-    if _has_unset_length(head):
-        source = io.BytesIO(source.read().replace(b"data\0\0\0\0", b"data\xff\xff\xff\xff", 1))
-    # libsndfile gets its own descriptor, because it closes one that it cannot read.
-    file = source if isinstance(source, io.BytesIO) else os.dup(source.fileno())
+    file.seek(0)
     try:
-        with soundfile.SoundFile(file) as sound:
-            yield sound
-    except soundfile.LibsndfileError as error:
-        cause = f"cannot be read as {signature_of(head) or 'audio'}: {error.error_string}"
-        raise InputError(cause.rstrip(".")) from None
+        # libsndfile gets its own descriptor, because it closes one that it cannot read.
+        sound = soundfile.SoundFile(os.dup(file.fileno()) if isinstance(file, io.FileIO) else file)
+    except soundfile.LibsndfileError:
+        return _MediaFile(file, stamp)
+    stack.enter_context(sound)
+    if sound.subtype.startswith("MPEG") or sound.frames == _UNKNOWN_LENGTH:
+        return _MediaFile(file, stamp)
+    reader = _SoundFile(sound, stamp)
+    _check_length(reader.info)
+    return reader
+
+
+def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
+    """Return whether this is an Ogg file with several links. libsndfile reads only the first."""
+    if not head.startswith(ogg.MAGIC):
+        return False
+    known = _known(stamp)
+    if known.n_link is None:
+        known.n_link = len(ogg.links(file))
+    return known.n_link > 1
 
 
 def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
     if not head:
         raise InputError("the file is empty", Path(path))
     actual = signature_of(head)
-    if expected not in (None, actual):
+    if expected not in (None, actual) and not (expected == "WAV" and actual in _MISNAMED_WAV):
         cause = f"is {actual}, not {expected}" if actual else f"has no {expected} header"
         raise AudioError(cause, Path(path), Fault.FORMAT)
-    if actual == "NIST" and b"embedded-shorten" in head:
-        raise InputError("is compressed with Shorten; unpack it with sph2pipe", Path(path))
 
 
-def _has_unset_length(head: bytes) -> bool:
-    """Return whether a WAV header claims to end before its samples, as in some streamed files."""
-    data = head.find(b"data\0\0\0\0")
-    return head[:4] == b"RIFF" and data > 0 and int.from_bytes(head[4:8], "little") <= data
-
-
-def _check_complete(head: bytes, sound: Any) -> None:
-    """Refuse a truncated file, which libsndfile would read, mentioning it only in its log."""
-    log = sound.extra_info
-    if "Junk after the last page" in log:
-        raise InputError("is cut off in the middle of an Ogg page")
-    if (short := _SHORT_DATA.search(log)) and int(short[1]) < _PLACEHOLDER_BYTES:
-        raise _cut_off(int(short[1]), int(short[2]), "bytes of samples")
-    count = head.startswith(b"NIST") and re.search(rb"sample_count -i (\d+)", head)
-    # Some corpora count the samples of all channels together.
-    if count and sound.frames < int(count[1]) != sound.frames * sound.channels:
-        raise _cut_off(int(count[1]), sound.frames, "samples")
-    _check_length(Info(sound.samplerate, sound.channels, sound.frames))
+def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> None:
+    """Refuse a file that is cut off. Given its path, warn of one whose header is merely wrong."""
+    if chunk.declared and chunk.n_missing:
+        missing_seconds = held.seconds * chunk.n_missing / max(1, chunk.held)
+        is_small_share = chunk.n_missing <= _MAX_MISSING_SHARE * chunk.declared
+        is_slight = is_small_share or missing_seconds <= _HARMLESS_SECONDS
+        if not held.n_sample or not is_slight or missing_seconds > _MAX_MISSING_SECONDS:
+            raise _cut_off(chunk.declared, chunk.held, chunk.unit)
+        amount = f"{math.ceil(1000 * missing_seconds)} ms less"
+    elif chunk.is_understated:
+        amount = "more"
+    else:
+        return
+    if path is not None:
+        message = (
+            f"holds {amount} sound than its header says. "
+            "What it holds is used, here and in any other such file"
+        )
+        once.warn("wrong length in a header", path, message)
 
 
 def _check_length(header: Info) -> None:
     if header.seconds > limits.RECORDING_SECONDS:
         limit = f"{limits.RECORDING_SECONDS / 3600:g} hours"
-        raise InputError(f"is longer than the limit of {limit}, or does not state its length")
+        raise InputError(f"is longer than the limit of {limit}")
 
 
 def _check_readable(part: Info, path: Path | None = None) -> None:
@@ -334,3 +390,13 @@ def _check_readable(part: Info, path: Path | None = None) -> None:
 
 def _cut_off(declared: int, actual: int, unit: str) -> InputError:
     return InputError(f"is cut off: it declares {declared} {unit} and holds {actual}")
+
+
+def _explained(cause: str, head: bytes) -> str:
+    """Add what the file's first bytes show to the cause of an error."""
+    name = signature_of(head)
+    if name == "NIST" and b"embedded-shorten" in head:
+        return f"{cause}. It is compressed with Shorten; try to unpack it with sph2pipe"
+    if name and cause == media.UNREADABLE:
+        return f"cannot be read as {name}: it is cut off or damaged"
+    return cause

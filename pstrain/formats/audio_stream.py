@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pstrain import limits
 from pstrain.errors import InputError
 from pstrain.formats import audio, media
 from pstrain.formats.audio import FULL_SCALE, Audio
@@ -18,18 +19,12 @@ _HEAD_BYTES = 16384
 _MAGIC_BYTES = 16
 _RAW_BLOCK_SECONDS = 0.2
 _FILE_BLOCK_SECONDS = 10
-# The first bytes of formats that can be decoded as they arrive. The last is a fragmented MP4 file.
-_LIVE_MAGIC = re.compile(
-    rb"RIFF|fLaC|OggS|ID3[\x02-\x04]|\.snd|#!AMR|#!iLBC|FLV\x01|nut/multi|\x1a\x45\xdf\xa3"
-    rb"|\x30\x26\xb2\x75|\x00\x00\x01\xba|....ftyp.*mvex",
-    re.DOTALL,
-)
-# The first bytes of other files. These are read once the stream has ended, or else refused.
-_FILE_MAGIC = re.compile(
-    rb"RIFX|RF64|BW64|riff|FORM|NIST_1A|caff|wvpk|MAC |TTA1|tBaK|MPCK|ajkg|\.RMF|\.SoX"
-    rb"|Creative Voice|\x06\x0e\x2b\x34|....(?:ftyp|moov|mdat)|.?#!SILK|#EXTM3U|ffconcat"
-    rb"|PK\x03\x04",
-    re.DOTALL,
+# These can be decoded as they arrive. Other formats with a header are read once the stream ends.
+_LIVE_FORMATS = ("FLAC", "OGG", "MP3", "AU", "AMR", "FLV", "WebM", "WMA")
+# Rarer formats, playlists and archives. They too are read or refused, and are never raw samples.
+_OTHER_MAGIC = re.compile(
+    rb"MAC |TTA1|tBaK|MPCK|ajkg|\.RMF|\.SoX|nut/multi|\x06\x0e\x2b\x34|\x00\x00\x01\xba[!-\x7f]"
+    rb"|#!iLBC|\x02?#!SILK|#EXTM3U|ffconcat|PK\x03\x04"
 )
 
 
@@ -39,13 +34,18 @@ def blocks(stream: io.BufferedIOBase, raw_rate: float) -> Iterator[Audio]:
     A stream in no known format holds raw samples: mono, 16-bit, little-endian, at `raw_rate`.
     """
     head = stream.read(_MAGIC_BYTES)
-    if not _LIVE_MAGIC.match(head):
+    if not _is_live(head):
         head += stream.read(_HEAD_BYTES - len(head))
-    rejoined = _Rejoined(head, stream)
+    if head.startswith(b"RIFF"):
+        head = _to_first_sample(head, stream)
+    form = _plain_wav_form(head)
+    rejoined = _Rejoined(b"" if form else head, stream)
     try:
-        if _LIVE_MAGIC.match(head):
+        if form:  # FFmpeg would wait for two seconds of it, to look for S/PDIF frames
+            yield from _raw(rejoined, *form)
+        elif _is_live(head):
             yield from _decoded(rejoined)
-        elif _FILE_MAGIC.match(head):
+        elif audio.signature_of(head) or _OTHER_MAGIC.match(head):
             yield from _decoded_at_end(rejoined)
         elif media.has_frames(io.BytesIO(head)):
             yield from _decoded(rejoined)
@@ -56,6 +56,37 @@ def blocks(stream: io.BufferedIOBase, raw_rate: float) -> Iterator[Audio]:
             raise InputError(f"the stream {error.cause}") from None
     if rejoined.interruption:
         raise rejoined.interruption
+
+
+def _is_live(head: bytes) -> bool:
+    name = audio.signature_of(head)
+    is_fragmented_mp4 = name == "MP4" and b"mvex" in head
+    return name in _LIVE_FORMATS or head.startswith(b"RIFF") or is_fragmented_mp4
+
+
+def _to_first_sample(head: bytes, stream: io.BufferedIOBase) -> bytes:
+    """Read on to the end of a WAV header, unless it is unusually long."""
+    while head[-8:-4] != b"data" and len(head) < audio.HEAD_BYTES:
+        more = stream.read(2)  # chunks start at even positions
+        if not more:
+            break
+        head += more
+    return head
+
+
+def _plain_wav_form(header: bytes) -> tuple[float, int] | None:
+    """Return the rate and the channels, if this is the whole header of a 16-bit WAV file."""
+    import soundfile
+
+    if not header.startswith(b"RIFF") or header[-8:-4] != b"data":
+        return None
+    if header[12:16] != b"fmt " or header[34:36] != b"\x10\x00":  # the bits in a sample
+        return None
+    try:
+        found = soundfile.info(io.BytesIO(header))
+    except soundfile.LibsndfileError:
+        return None
+    return (found.samplerate, found.channels) if found.subtype == "PCM_16" else None
 
 
 class _Rejoined(io.RawIOBase):
@@ -97,9 +128,14 @@ def _decoded_at_end(stream: _Rejoined) -> Iterator[Audio]:
             yield audio.read(file.name, part=slice(first, first + step))
 
 
-def _raw(stream: _Rejoined, rate: float) -> Iterator[Audio]:
+def _raw(stream: _Rejoined, rate: float, n_channel: int = 1) -> Iterator[Audio]:
     reader = io.BufferedReader(stream)
-    n_sample = max(1, round(_RAW_BLOCK_SECONDS * rate))
-    while len(data := reader.read(2 * n_sample)) >= 2:
-        samples = np.frombuffer(data, "<i2", len(data) // 2)
-        yield Audio(samples.astype(np.int16).reshape(-1, 1), rate)
+    sample_bytes = 2 * n_channel
+    block_bytes = sample_bytes * max(1, round(_RAW_BLOCK_SECONDS * min(rate, limits.SAMPLE_RATE)))
+    while True:
+        data = reader.read(block_bytes)
+        n_sample = len(data) // sample_bytes
+        if not n_sample:
+            return
+        samples = np.frombuffer(data, "<i2", n_sample * n_channel)
+        yield Audio(samples.astype(np.int16).reshape(-1, n_channel), rate)

@@ -1,5 +1,6 @@
 """Decode what libsndfile cannot, such as MP3, AAC, WebM and video, with FFmpeg through PyAV."""
 
+import io
 import itertools
 from collections.abc import Iterator
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import numpy as np
 from pstrain import limits
 from pstrain.arrays import Float32
 from pstrain.errors import InputError
+from pstrain.formats import ogg
 
 # These formats hold their own sound. Playlists name other files and hosts, so none is listed.
 _FORMATS = (
@@ -21,9 +23,14 @@ _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 # By default FFmpeg studies several seconds of a stream before it gives the first sample.
 _LIVE_OPTIONS = {"analyzeduration": "200000", "max_probe_packets": "1"}
 
+# FFmpeg only estimates the length of other formats.
+_STATE_LENGTH = ("ape", "asf", "flac", "flv", "matroska,webm", "nistsphere", "tta", "wv")
+_STATE_NO_DELAY = ("mp3", "aac", "avi", "wav")
+
 _LONGEST_JITTER_SECONDS = 0.1  # a longer jump in the timestamps is a gap in the sound
 _LENGTH_SLACK_SECONDS = 0.5  # containers round their lengths, and count the encoder's padding
 _LONGEST_PICTURE_SECONDS = 1  # assumed for a last picture that states no duration
+_FIRST_WITH_WIDEBAND_SPEEX = (61, 19)  # FFmpeg 7.1; 7.0 gives twice too many samples
 _MIN_FRAMES = 3  # so many frames do not decode by chance
 # The samples that the usual encoders put first, for files that do not state the number.
 _USUAL_DELAYS = {"mp3": 1105, "aac": 1024}
@@ -40,11 +47,13 @@ def blocks(file: BinaryIO) -> Iterator[tuple[Float32, int]]:
     """
     import av
 
+    converter = _Converter()
     try:
-        with _open(file) as container:
-            if not container.streams.audio:
-                raise InputError("has no sound track")
-            yield from _on_timeline(container, container.streams.audio[0])
+        for link in _links(file):
+            with _open(link) as container:
+                if not container.streams.audio:
+                    raise InputError("has no sound track")
+                yield from _on_timeline(container, converter)
     # A damaged file can make FFmpeg seek before its start, or name a track that PyAV lacks.
     except (av.FFmpegError, OSError, IndexError):
         raise InputError(UNREADABLE) from None
@@ -86,13 +95,52 @@ def _open(file: BinaryIO) -> Any:
     return av.open(nameless, "r", container_options=options, **lenient)
 
 
-def _on_timeline(container: Any, stream: Any) -> Iterator[tuple[Float32, int]]:
+def _links(file: BinaryIO) -> Iterator[BinaryIO]:
+    """Yield each link of a chained Ogg file, or else the file. FFmpeg fails on unlike links."""
+    if file.seekable():
+        file.seek(0)
+        links = ogg.links(file) if file.read(len(ogg.MAGIC)) == ogg.MAGIC else []
+        if len(links) > 1:
+            for link in links:
+                file.seek(link.start)
+                yield io.BytesIO(file.read(len(link)))
+            return
+        file.seek(0)
+    yield file
+
+
+class _Converter:
+    """Converts to floats with the first frame's channels and rate. Joined files may change them."""
+
+    def __init__(self) -> None:
+        self._first: Any = None
+
+    def convert(self, frames: Iterator[Any]) -> Iterator[Any]:
+        import av
+
+        for _, alike in itertools.groupby(frames, self._form):
+            first = next(alike)
+            self._first = self._first or first
+            resampler = av.AudioResampler("flt", self._first.layout, self._first.sample_rate)
+            for frame in itertools.chain([first], alike, [None]):
+                yield from resampler.resample(frame)
+
+    @staticmethod
+    def _form(frame: Any) -> tuple[str, str, int]:
+        return frame.format.name, frame.layout.name, frame.sample_rate
+
+
+def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float32, int]]:
     """Place each sample at the time at which a player gives it, less the encoder's delay."""
-    origin, position, delay = (container.start_time or 0) / 1e6, 0, 0
-    if container.format.name in ("mp3", "aac", "avi") and not stream.start_time:
+    stream = container.streams.audio[0]
+    origin = (container.start_time or 0) / 1e6
+    position = 0
+    delay = 0
+    if container.format.name in _STATE_NO_DELAY and not stream.start_time:
         delay = _USUAL_DELAYS.get(_codec(stream), 0)
-    for frame in _uniform(_frames(container, stream)):
-        block, rate = frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate
+    for frame in converter.convert(_frames(container, stream)):
+        block = frame.to_ndarray().reshape(frame.samples, -1)
+        rate = frame.sample_rate
         gap = round(((frame.time or 0) - origin) * rate) - position
         if gap > _LONGEST_JITTER_SECONDS * rate:
             for done in range(0, gap, rate):  # in pieces, so that the caller can apply its limit
@@ -102,42 +150,51 @@ def _on_timeline(container: Any, stream: Any) -> Iterator[tuple[Float32, int]]:
         position += len(block)
 
 
-def _uniform(frames: Iterator[Any]) -> Iterator[Any]:
-    """Convert to floats with the first frame's channels and rate, which joined files may change."""
-    import av
-
-    form = None
-    for _, alike in itertools.groupby(
-        frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)
-    ):
-        first = next(alike)
-        form = form or ("flt", first.layout, first.sample_rate)
-        resampler = av.AudioResampler(*form)
-        for frame in itertools.chain([first], alike, [None]):
-            yield from resampler.resample(frame)
-
-
 def _frames(container: Any, stream: Any) -> Iterator[Any]:
     """Decode to the end of the file, whatever length it declares, and then check that length."""
     import av
 
-    if stream.codec_context is None:
-        raise InputError("has a sound track in an unknown encoding")
-    kind, end, last = container.format.name, 0.0, None
+    _check_codec(stream)
+    kind = container.format.name
+    if (kind, _codec(stream)) == ("caf", "alac"):
+        # FFmpeg 8 would trim padding from the last frame, though ALAC has none.
+        stream.codec_context.options = {"flags2": "+skip_manual"}
+    end = decoded_seconds = 0.0
+    last = None
+    n_good = n_bad = 0
     # Only MP4 states the sound's own length. Elsewhere the picture may be what lasts so long.
     for packet in container.demux(stream) if "mp4" in kind else container.demux():
         end = max(end, _end(packet))
-        if packet.stream.index == stream.index:
-            last = packet if packet.size else last
-            try:
-                yield from packet.decode()
-            except av.InvalidDataError:
-                if kind != "mp3":  # in which tags may lie between the frames
-                    raise
+        if packet.stream.index != stream.index:
+            continue
+        if packet.size:
+            last = packet
+        try:
+            for frame in packet.decode():
+                decoded_seconds += frame.samples / frame.sample_rate
+                yield frame
+            n_good += bool(packet.size)
+        except av.InvalidDataError:
+            if kind != "mp3" and (kind, _codec(stream)) != ("wav", "mp3"):
+                raise
+            n_bad += 1  # tags may lie between the frames of MP3
+    if n_bad and n_bad >= n_good:  # FFmpeg takes some files of other kinds for MP3
+        raise InputError(UNREADABLE)
+    end = max(end, decoded_seconds)  # some formats have no timestamps
     declared = _declared_seconds(container, stream)
     # Editors leave an MP3 with a stale length, but they cut between its frames.
     if declared > end + _LENGTH_SLACK_SECONDS and (kind != "mp3" or _is_partial(last, stream)):
         raise InputError(f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s")
+
+
+def _check_codec(stream: Any) -> None:
+    import av
+
+    if stream.codec_context is None:
+        raise InputError("has a sound track in an unknown encoding")
+    is_wideband_speex = _codec(stream) == "speex" and stream.codec_context.sample_rate > 8000
+    if is_wideband_speex and av.library_versions["libavcodec"][:2] < _FIRST_WITH_WIDEBAND_SPEEX:
+        raise InputError("is wideband Speex, which needs a newer PyAV; run pip install -U av")
 
 
 def _end(packet: Any) -> float:
@@ -158,7 +215,7 @@ def _declared_seconds(container: Any, stream: Any) -> float:
     if kind == "avi":  # written to a pipe, it has a huge placeholder
         seconds = float(stream.frames * stream.time_base)
         return seconds if seconds <= limits.RECORDING_SECONDS else 0
-    is_stated = kind in ("asf", "flv", "matroska,webm") or (kind == "mp3" and stream.start_time)
+    is_stated = kind in _STATE_LENGTH or (kind == "mp3" and stream.start_time)
     return (container.duration or 0) / 1e6 if is_stated else 0
 
 

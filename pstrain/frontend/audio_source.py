@@ -30,7 +30,7 @@ class AudioFiles:
         path, rate = Path(self.place(name)), self.front_end.samprate
         sound = (
             audio.read(path)
-            if audio.is_media(path) or audio.signature(path)
+            if audio.has_audio_suffix(path) or audio.signature(path)
             else audio.read_raw(path, rate, 1, self.raw_endian, self.raw_header_bytes)
         )
         if (sound.rate, sound.samples.shape[1]) != (rate, 1):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import parallel
+from pstrain import once, parallel
 from pstrain.errors import InputError, describe, some_of
 from pstrain.formats.audio import AudioError, Fault
 from pstrain.frontend.conversion import Conversion, Notice
@@ -32,6 +32,11 @@ class _Done(NamedTuple):
     notices: list[Notice]
 
 
+class _TaskResult(NamedTuple):
+    outcomes: list[_Done | Failure]
+    remarks: list[once.Remark]
+
+
 def convert(
     jobs: Sequence[ConversionJob],
     conversion: Conversion,
@@ -48,8 +53,12 @@ def convert(
     due = [job for job in jobs if job not in contents]
     tasks = [due[start : start + FILES_PER_TASK] for start in range(0, len(due), FILES_PER_TASK)]
     converter = _Converter(conversion, signed=index is not None)
-    results = parallel.spread(_Converter.run, converter, tasks, min(n_threads, len(tasks) or 1))
-    outcomes = dict(zip(due, itertools.chain.from_iterable(results), strict=True))
+    results = list(parallel.spread(_run, converter, tasks, min(n_threads, len(tasks) or 1)))
+    with once.gathering():
+        for remark in itertools.chain.from_iterable(task.remarks for task in results):
+            once.warn(*remark)
+    in_order = itertools.chain.from_iterable(task.outcomes for task in results)
+    outcomes = dict(zip(due, in_order, strict=True))
     done = {job: result for job, result in outcomes.items() if isinstance(result, _Done)}
     failed = {job: result for job, result in outcomes.items() if isinstance(result, Failure)}
     if index and due:
@@ -97,6 +106,11 @@ class _Converter(NamedTuple):
 
     def _signature(self, path: str) -> bytes:
         return signature(path) if self.signed else b""
+
+
+def _run(converter: _Converter, jobs: Sequence[ConversionJob]) -> _TaskResult:
+    with once.capturing() as remarks:
+        return _TaskResult(converter.run(jobs), remarks)
 
 
 @contextmanager

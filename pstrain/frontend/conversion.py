@@ -135,7 +135,7 @@ def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]
     signature = audio.signature(path) if is_file else None
     suffix = _suffix(path)
     if reading.format is None and (signature or suffix in audio.AUDIO_SUFFIXES or not is_file):
-        return audio.read(path, "WAV" if (suffix, signature) == (".wav", "MP3") else None)
+        return audio.read(path)
     if signature:
         notices.append(Notice.HEADER_AS_SAMPLES)
     return audio.read_raw(path, rate, reading.n_channel, reading.endian)
@@ -153,4 +153,4 @@ def _one_channel(
         if not reading.mixdown:
             raise AudioError(f"has {n_channel} channels", Path(path), Fault.CHANNELS)
         notices.append(Notice.MIXED)
-    return audio.mixed_down(samples)
+    return audio.mixed_down(samples, path)

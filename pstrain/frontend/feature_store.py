@@ -12,7 +12,7 @@ import numpy as np
 from pstrain import memo
 from pstrain.arrays import Float32, Ints
 from pstrain.errors import InputError
-from pstrain.formats import mfc
+from pstrain.formats import decoded, mfc
 from pstrain.formats.control import ControlEntry
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normaliser
@@ -85,7 +85,10 @@ class Chunk:
         cepstra = self.cepstra()
         copy.copy(self.normaliser).apply(cepstra, self.starts)
         features = self.settings.expand(cepstra, self.starts)
-        if memo.reserve(self, features.nbytes):
+        has_room = memo.reserve(self, features.nbytes)
+        if not has_room and decoded.give_up_memory():  # features are read far more often
+            has_room = memo.reserve(self, features.nbytes)
+        if has_room:
             self._kept = features
         return features
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pstrain import changes, drafts, files, ownership, parallel
+from pstrain import changes, drafts, files, once, ownership, parallel
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import audio
@@ -18,8 +18,13 @@ _FILES_AT_ONCE = 1000  # a kill loses the work of one such batch
 
 def common_format(corpus: Sequence[Utterance]) -> str:
     """Return the extension with which all can be linked, or else wav."""
-    formats = {"wav" if u.span else u.audio.suffix[1:].lower() for u in corpus if u.audio}
+    formats = {"wav" if _is_part(u) else u.audio.suffix[1:].lower() for u in corpus if u.audio}
     return formats.pop() if len(formats) == 1 and "" not in formats else "wav"
+
+
+def _is_part(utterance: Utterance) -> bool:
+    """Return whether an utterance is only a span or a channel of its file, so no link will do."""
+    return utterance.span is not None or utterance.channel is not None
 
 
 def commonest_rate(corpus: Sequence[Utterance]) -> float | None:
@@ -51,7 +56,7 @@ class AudioFolder:
             source = utterance.audio.parent.resolve() / utterance.audio.name
             if source.is_relative_to(real_folder):
                 self._in_place.add(str(source.relative_to(real_folder)))
-                if not utterance.span:
+                if not _is_part(utterance):
                     continue
             self._wanted[f"{utterance.id}.{extension}"] = utterance, source.resolve()
         self._check()
@@ -83,11 +88,12 @@ class AudioFolder:
 
     def _needs_decoding(self, name: str) -> bool:
         utterance = self._wanted[name][0]
-        return common_format([utterance]) != self._extension or utterance.span is not None
+        return common_format([utterance]) != self._extension or _is_part(utterance)
 
     def has_work(self) -> bool:
         return bool(self._due or self._obsolete)
 
+    @once.gathering()
     def fill(self) -> None:
         if not self.has_work():
             return

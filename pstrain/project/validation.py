@@ -10,7 +10,7 @@ from pstrain.corpus import quality, unknown_words
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
 from pstrain.errors import InputError, some_of
-from pstrain.formats import dictionary, transcript
+from pstrain.formats import dictionary, lengths, transcript
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.project import cepstra, layout, targets
 from pstrain.project.data import ProjectData
@@ -23,6 +23,7 @@ from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
 
 FRAME_RATE = 100
+_LENGTHS = layout.FEATURES / ".lengths.json"  # of compressed recordings
 _HOW_TO_CUT = (
     "pstrain train and setup cut those that --audio and --transcription name, if they have a model "
     "to do it with. Name one with --segment-with; for English, give --dictionary en-us; or add "
@@ -99,7 +100,8 @@ class _ProjectValidator(Validator):
                 with self.faults.collecting("unusable name"):
                     self._check_name(utterance, utterance.audio)
         wideband = self.settings.features.upper_freq > quality.TELEPHONE_HZ
-        self.check_audio(corpus, corpus.untranscribed, rate, wideband=wideband)
+        with lengths.kept_in(self.data.root / _LENGTHS):
+            self.check_audio(corpus, corpus.untranscribed, rate, wideband=wideband)
         limit = self.settings.corpus.max_seconds
         if long := [name for name, seconds in self.durations.items() if seconds > limit]:
             cause = (

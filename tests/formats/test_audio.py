@@ -99,7 +99,9 @@ def test_a_file_that_is_cut_off_is_refused(tmp_path, container, n_channel, messa
     ("data", "expected", "message"),
     [
         (b"", None, "empty"),
-        (b"ID3\3" + bytes(99), "WAV", "is MP3, not WAV"),
+        (b"ID3\3" + bytes(99), "NIST", "is MP3, not NIST"),
+        (b"ID3\3" + bytes(99), "WAV", "cannot be read as MP3"),
+        (b"fLaC" + bytes(99), "WAV", "is FLAC, not WAV"),
         (b"RIFF" + bytes(99), "NIST", "is WAV, not NIST"),
         (b"RIFF" + bytes(99), None, "cannot be read as WAV"),
         (b"some text", "WAV", "has no WAV header"),

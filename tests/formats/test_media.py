@@ -6,9 +6,9 @@ import pytest
 from scipy.signal import correlate
 from sounds import bursts, encode, save
 
-from pstrain import limits
+from pstrain import limits, memo
 from pstrain.errors import InputError
-from pstrain.formats import audio, decoded, media
+from pstrain.formats import audio, decoded, lengths, media
 
 CLEAN = bursts(48000)
 KINDS = {
@@ -25,7 +25,13 @@ KINDS = {
 
 
 def made(folder, name):
-    return encode(folder / name, CLEAN, **KINDS[name])
+    path = encode(folder / name, CLEAN, **KINDS[name])
+    if name == "stated.mp3":  # PyAV 19 writes a delay of 47 samples, though LAME's is 576
+        data = bytearray(path.read_bytes())
+        delay = data.index(b"Info") + 141
+        data[delay : delay + 2] = bytes([576 >> 4, data[delay + 1] & 15])
+        path.write_bytes(data)
+    return path
 
 
 def lag(sound):
@@ -134,12 +140,99 @@ def test_segments_share_one_decoding_until_the_file_changes(tmp_path, monkeypatc
     assert audio.info(encode(paths[0], CLEAN[:16000], "aac")).seconds < 1.1
 
 
-def test_only_the_latest_recordings_are_kept(tmp_path, monkeypatch, decodings):
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_only_the_latest_samples_are_kept_but_every_length_is(
+    tmp_path, monkeypatch, decodings, on_disk
+):
     monkeypatch.setattr(decoded, "MAX_BYTES", 1)
+    monkeypatch.setattr(decoded, "_MEMORY_OUTSIDE_RECIPES", 1)
+    if on_disk:
+        monkeypatch.setattr(decoded, "_BYTES_IN_MEMORY", 1000)
     paths = [made(tmp_path, name) for name in ("a.m4a", "a.aac", "a.webm")]
-    for path in *paths, paths[2], paths[0]:
+    for path in 2 * paths:
         audio.info(path)
+    audio.read(paths[2])
+    assert len(decodings) == 3
+    audio.read(paths[0])
     assert len(decodings) == 4
+
+
+def test_decoded_samples_count_against_the_memory_budget_and_can_be_given_up(tmp_path):
+    class Features:
+        pass
+
+    features = Features()
+    decoded.give_up_memory()
+    with memo.remembering(1):
+        n_byte = audio.read(made(tmp_path, "a.m4a")).samples.nbytes
+        assert not memo.reserve(features, 2**20 - n_byte)
+        assert decoded.give_up_memory()
+        assert memo.reserve(features, 2**20 - n_byte)
+
+
+def test_lengths_are_kept_for_a_later_command(tmp_path, monkeypatch, decodings):
+    path, record = made(tmp_path, "a.m4a"), tmp_path / "lengths.json"
+
+    def in_a_new_process():
+        monkeypatch.setattr(lengths, "_known", {})
+        decoded.give_up_memory()
+        with lengths.kept_in(record):
+            return audio.info(path)
+
+    assert in_a_new_process() == in_a_new_process()
+    assert len(decodings) == 1
+    encode(path, CLEAN[:16000], "aac")
+    assert in_a_new_process().seconds < 1.1
+    record.write_text('{"a": 1}')
+    assert in_a_new_process().seconds < 1.1
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.wav", "mp3"),
+        ("a.wav", "g722"),
+        ("a.oga", "flac"),
+        ("a.caf", "alac"),
+        ("a.webm", "libopus"),
+        ("a.m4a", "aac"),
+        ("a.wv", "wavpack"),
+    ],
+)
+def test_what_libsndfile_cannot_read_is_read_under_any_name(tmp_path, name, codec):
+    data = encode(tmp_path / name, CLEAN, codec).read_bytes()
+    assert audio.has_audio_suffix(name)
+    for other in "b.wav", "b.ogg", "b%d.jpg", "b":
+        (tmp_path / other).write_bytes(data)
+        sound = audio.read(tmp_path / other)
+        assert 3 <= len(sound.samples) / sound.rate < 3.07
+        assert abs(lag(sound)) <= (22 if codec == "g722" else 1)  # G.722's filters delay it
+    (tmp_path / name).write_bytes(data[: len(data) // 2])
+    with pytest.raises(InputError, match="cut off"):
+        audio.info(tmp_path / name)
+
+
+def test_flac_that_states_no_length_is_read_whole(tmp_path):
+    data = bytearray(save(tmp_path / "a.flac", CLEAN).read_bytes())
+    data[22:26] = bytes(4)
+    (tmp_path / "a.flac").write_bytes(data)
+    np.testing.assert_array_equal(audio.read(tmp_path / "a.flac").samples[:, 0], CLEAN)
+
+
+def test_every_link_of_a_chained_ogg_file_is_read_whatever_its_codec(tmp_path):
+    vorbis = save(tmp_path / "a.ogg", CLEAN).read_bytes()
+    opus = save(tmp_path / "b.ogg", np.c_[CLEAN, CLEAN], subtype="OPUS").read_bytes()
+    tag = b"TAG" + bytes(125)
+    (tmp_path / "c.ogg").write_bytes(vorbis + vorbis + tag + opus + tag)
+    assert audio.info(tmp_path / "c.ogg").seconds == pytest.approx(9, abs=0.05)
+    (tmp_path / "d.ogg").write_bytes(vorbis + tag)
+    assert audio.info(tmp_path / "d.ogg").seconds == 3
+
+
+def test_tags_need_not_be_utf_8(tmp_path):
+    data = made(tmp_path, "a.webm").read_bytes()
+    (tmp_path / "a.webm").write_bytes(data.replace(b"Lavf", b"caf\xe9"))
+    assert audio.info(tmp_path / "a.webm").seconds == pytest.approx(3, abs=0.05)
 
 
 @pytest.mark.parametrize("subtype", ["OPUS", "VORBIS", "GSM610"])

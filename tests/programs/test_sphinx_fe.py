@@ -130,7 +130,7 @@ def test_a_misdeclared_format_is_named():
     assert "is WAV, not NIST" in refusal("sphinx_fe", **LISTED, nist=True)
     assert "in spite of a header" in ours("sphinx_fe", **LISTED, raw=True).err
     Path("wav/x/b.wav").write_bytes(b"ID3\3" + bytes(8000))
-    assert "b.wav: is MP3, not WAV" in refusal("sphinx_fe", **LISTED)
+    assert "b.wav: cannot be read as MP3" in refusal("sphinx_fe", **LISTED)
 
 
 def test_every_missing_or_empty_file_is_listed():

@@ -1,0 +1,163 @@
+"""Compare the length that a WAV, AIFF, CAF, AU or SPHERE header states with what the file holds.
+
+libsndfile and FFmpeg both read a file that is cut off without saying so.
+"""
+
+import io
+import re
+import struct
+from typing import Any, BinaryIO, NamedTuple
+
+# A program that writes to a pipe cannot know the length, and declares about 2 or 4 GB, or more.
+_LEAST_PLACEHOLDER = {4: 0x7F000000, 8: 2**62}  # by the number of bytes in the field
+_MAX_CHUNKS = 1000  # before the samples; real files have a few
+_MAX_TRAILING_BYTES = 2**15  # padding and junk after the samples are shorter than this
+_CHUNK_ID = re.compile(rb"[A-Za-z_][ -~]{3}")
+_TAG = re.compile(rb"\0*(?:ID3|TAG|APETAGEX|RIFF|LIST|$)")
+_RF64_SIZE_POSITION = 28  # in the ds64 chunk, which always comes first
+_AU_SIZE_POSITION = 8
+
+
+class _Layout(NamedTuple):
+    """How one family of files is divided into chunks."""
+
+    first: int  # the position of the first chunk
+    data_id: bytes
+    size_format: str
+    id_bytes: int = 4
+    alignment: int = 2
+    counted_header: int = 0  # the bytes of a chunk's header that its size includes
+
+
+_RIFF = _Layout(12, b"data", "<I")
+_LAYOUTS = {
+    b"RIFF": _RIFF,
+    b"RF64": _RIFF,
+    b"BW64": _RIFF,
+    b"RIFX": _Layout(12, b"data", ">I"),
+    b"FORM": _Layout(12, b"SSND", ">I"),
+    b"caff": _Layout(8, b"data", ">Q", alignment=1),
+    b"riff": _Layout(40, b"data", "<Q", id_bytes=16, alignment=8, counted_header=24),  # Wave64
+}
+
+
+class DataChunk(NamedTuple):
+    """How much sound a file declares, and how much it holds."""
+
+    declared: int | None  # None if the header's number is a placeholder, or is far too small
+    held: int  # from the first sample to the end of the file
+    is_understated: bool = False  # the writer stopped before it had updated the header
+    repair: tuple[int, bytes] | None = None  # a position in the header, and what belongs there
+    unit: str = "bytes of samples"
+
+    @property
+    def n_missing(self) -> int:
+        return max(0, (self.declared or 0) - self.held)
+
+
+def find(file: BinaryIO, head: bytes, size: int) -> DataChunk | None:
+    """Return None for another format. `head` is the start of the file, which has `size` bytes."""
+    magic = head[:4]
+    if magic == b"NIST":
+        return _of_sphere(head, size)
+    if magic == b".snd" and len(head) >= 12:
+        start, declared = struct.unpack_from(">II", head, 4)
+        return _judged(declared, start, size, _AU_SIZE_POSITION, ">I", file)
+    layout = _LAYOUTS.get(magic)
+    if layout is None or head[8:12] == b"AVI ":
+        return None
+    header_bytes = layout.id_bytes + struct.calcsize(layout.size_format)
+    position = layout.first
+    for _ in range(_MAX_CHUNKS):
+        start = position + header_bytes
+        if start > size:
+            return None
+        header = head[position:start] if start <= len(head) else _read(file, position, header_bytes)
+        (stated,) = struct.unpack_from(layout.size_format, header, layout.id_bytes)
+        length = max(0, stated - layout.counted_header)
+        if header.startswith(layout.data_id):
+            if head[12:16] == b"ds64":
+                (length,) = struct.unpack_from("<Q", head, _RF64_SIZE_POSITION)
+                return _judged(length, start, size, _RF64_SIZE_POSITION, "<Q", file)
+            chunk = _judged(length, start, size, position + 4, layout.size_format, file)
+            # libsndfile reads Wave64 to the end of the file, whatever it declares.
+            return chunk._replace(repair=None) if magic == b"riff" else chunk
+        position = start + length + -length % layout.alignment
+    return None
+
+
+def _judged(
+    declared: int, start: int, size: int, field_position: int, field_format: str, file: BinaryIO
+) -> DataChunk:
+    held = max(0, size - start)
+    if declared == held:
+        return DataChunk(declared, held)
+    field_bytes = struct.calcsize(field_format)
+    true_size = min(held, 256**field_bytes - 1)
+    repair = (field_position, struct.pack(field_format, true_size))
+    if declared > held:
+        is_placeholder = declared >= _LEAST_PLACEHOLDER[field_bytes]
+        # libsndfile finds the true end by itself, except where the field has 64 bits.
+        return DataChunk(
+            None if is_placeholder else declared, held, repair=repair if field_bytes == 8 else None
+        )
+    n_trailing = held - declared
+    if declared and n_trailing <= _MAX_TRAILING_BYTES:
+        return DataChunk(declared, held)
+    trailing = _read(file, start + declared, _MAX_TRAILING_BYTES)
+    if _starts_chunk(trailing, n_trailing) or (declared and _TAG.match(trailing)):
+        return DataChunk(declared, held)
+    return DataChunk(None, held, is_understated=declared > 0, repair=repair)
+
+
+def _starts_chunk(data: bytes, n_left: int) -> bool:
+    """Return whether these bytes begin another chunk, such as one of tags, and are not samples."""
+    data = data.removeprefix(b"\0")  # the padding after a chunk of odd length
+    sizes = (int.from_bytes(data[4:8], "little"), int.from_bytes(data[4:8], "big"))
+    return bool(_CHUNK_ID.match(data)) and min(sizes) <= n_left
+
+
+def _of_sphere(head: bytes, size: int) -> DataChunk | None:
+    fields = {name: int(value) for name, value in re.findall(rb"(\w+) -\w+ (\d{1,18})\s", head)}
+    header_bytes = head[8:16].strip()
+    if b"sample_count" not in fields or not header_bytes.isdigit() or b"embedded-" in head:
+        return None
+    declared = fields[b"sample_count"]
+    n_value = max(0, size - int(header_bytes)) // (fields.get(b"sample_n_bytes") or 1)
+    if declared == n_value:  # some corpora count the samples of all channels together
+        return DataChunk(declared, n_value, unit="samples")
+    return DataChunk(declared, n_value // (fields.get(b"channel_count") or 1), unit="samples")
+
+
+def _read(file: BinaryIO, position: int, n_byte: int) -> bytes:
+    file.seek(position)
+    return file.read(n_byte)
+
+
+class Repaired(io.RawIOBase):
+    """A view of a file in which the header states the true length. The file is not changed."""
+
+    def __init__(self, file: BinaryIO, repair: tuple[int, bytes]) -> None:
+        self._file = file
+        self._position, self._field = repair
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):  # a damaged header leads outside the file
+            return self._file.seek(0, io.SEEK_END)
+
+    def readinto(self, buffer: Any) -> int:
+        first = self._file.tell()
+        data = bytearray(self._file.read(len(buffer)))
+        for index, byte in enumerate(self._field, self._position - first):
+            if 0 <= index < len(data):
+                data[index] = byte
+        buffer[: len(data)] = data
+        return len(data)
