@@ -15,7 +15,7 @@ from pstrain.project.data import ProjectData
 from pstrain.project.split import SplitFiles
 from pstrain.runner import Run, Step
 from pstrain.text import phrases
-from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.lexicon import PHRASE_MARK, REMARK, Lexicon
 from pstrain.text.phrases import SearchText
 from pstrain.text.tokens import tokens
 
@@ -94,7 +94,8 @@ def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> Dat
         step.write_lines(lists.test_words, sorted({base_word(e.word) for e in made} - spoken))
         step.write_lines(lists.everything, (data.name_of(u.audio) for u in data.corpus))
 
-    uses = data.text_sources(), data.word_sources(), split.paths, holds_out
+    # Lists whose phrases have another mark must be written again.
+    uses = data.text_sources(), data.word_sources(), split.paths, holds_out, PHRASE_MARK
     run.step("spell the transcripts", work, uses=uses, makes=lists.prepared_paths())
     return lists
 

@@ -15,8 +15,8 @@ from pstrain.formats import dictionary
 from pstrain.formats.dictionary import Entry, base_word, free_variant
 from pstrain.formats.mdef_table import SILENCE
 from pstrain.formats.transcript import END, START
-from pstrain.text import numbers, probability_columns, rules
-from pstrain.text.lexicon import Lexicon, unknown_phone
+from pstrain.text import numerals, probability_columns, rules
+from pstrain.text.lexicon import CATCH_ALL, Lexicon, unknown_phone
 from pstrain.text.spelling import loose
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,9 @@ Dictionaries = Place | Sequence[Place]  # files, en-us, letters or espeak:LANGUA
 BUILT_IN = "en-us"
 _HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
 _STRAY_SEPARATOR = re.compile(r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w')
+# Kaldi's and MFA's phones for spoken noise, other noise and silence. Our silence is SIL.
+_NOISE_PHONES = frozenset(("spn", "SPN", "nsn", "NSN", "sil"))
+_EPSILON = "<eps>"  # their word for no word
 _STRESSES = ("0", "1", "2")
 _VOWELS = frozenset("AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX".split())  # noqa: SIM905
 _ARPABET = _VOWELS | set("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split())  # noqa: SIM905
@@ -43,20 +46,40 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     """Read a dictionary into Sphinx's form: numbered alternatives, and no probabilities.
 
     Stress digits are removed unless the phone set, if given, has them. <s> and </s> are left to the
-    filler dictionary, since PocketSphinx refuses them in a main one.
+    filler dictionary, since PocketSphinx refuses them in a main one. An entry whose only phone is
+    a noise such as spn gets the phone CATCH_ALL, unless the phone set has that noise.
     """
     path = dictionary_path(spec)
     entries = dictionary.read(path, hash_is_phone=any(p.startswith("#") for p in phones or ()))
     if entries and _HEADER.fullmatch(" ".join((entries[0].word, *entries[0].phones))):
         del entries[0]
-    entries = [entry for entry in entries if base_word(entry.word) not in (START, END)]
+    entries = [entry for entry in entries if base_word(entry.word) not in (START, END, _EPSILON)]
     if not entries:
         raise InputError("the dictionary has no words", path)
     bare = probability_columns.has_bare_probabilities(entries, phones)
     entries = probability_columns.dropped(entries, bare=bare)
     if phones is None:
         _check_separators(entries)
-    return _numbered(_without_stress(entries, phones))
+    return _numbered(_with_catch_all(_without_stress(entries, phones), phones))
+
+
+def _with_catch_all(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
+    """Mark the words that are only a noise. A word that has real phones too keeps just those."""
+    noises = {(phone,) for phone in _NOISE_PHONES.difference(phones or ())}
+    affected = {base_word(entry.word) for entry in entries if entry.phones in noises}
+    if not affected:
+        return entries
+    spoken = {base_word(entry.word) for entry in entries if entry.phones not in noises}
+    result = []
+    for entry in entries:
+        word = base_word(entry.word)
+        if word not in affected:
+            result.append(entry)
+        elif word not in spoken:
+            result.append(entry._replace(word=word, phones=(CATCH_ALL,)))
+        elif entry.phones not in noises:
+            result.append(entry._replace(word=word))  # it is numbered afresh
+    return result
 
 
 def names_of(dictionaries: Dictionaries | None) -> list[str]:
@@ -81,10 +104,10 @@ def rules_of(names: Iterable[str | Path]) -> str | None:
 def language_of(named: str | None, dictionaries: Iterable[str | Path]) -> str | None:
     """Return the code of the language that was named, or else of eSpeak's, if it has numbers."""
     if named:
-        return numbers.language_code(named)
+        return numerals.language_code(named)
     if (voice := rules_of(dictionaries) or "").startswith(rules.ESPEAK):
         with contextlib.suppress(UsageError):
-            return numbers.language_code(voice.removeprefix(rules.ESPEAK))
+            return numerals.language_code(voice.removeprefix(rules.ESPEAK))
     return None
 
 
@@ -112,7 +135,7 @@ def read_lexicon(
 def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
     """Return the phones that the entries use, and silence, in SphinxTrain's order."""
     phones = {SILENCE, *(phone for entry in entries for phone in entry.phones)}
-    return tuple(sorted(phones, key=files.encode))
+    return tuple(sorted(phones - {CATCH_ALL}, key=files.encode))
 
 
 def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
@@ -123,7 +146,8 @@ def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
     typed = dictionary.read(patch, skip_unfilled=True)
     bare = not any(phone.isdecimal() for phone in phones)
     added = _without_stress(probability_columns.dropped(typed, bare=bare), phones)
-    _check_new_phones(added, phones)
+    added = _with_catch_all(added, phones)
+    _check_new_phones(added, phones | {CATCH_ALL})
     replaced = {entry.word: entry for entry in reversed(added)}
     # PocketSphinx wants each word before its alternatives, so a replacement keeps its place.
     result = [replaced.get(entry.word, entry) for entry in entries]
@@ -172,6 +196,8 @@ def _check_separators(entries: list[Entry]) -> None:
 
 def _without_stress(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
     uses = Counter(phone for entry in entries for phone in entry.phones)
+    for phone in _NOISE_PHONES:
+        del uses[phone]
     plain = {phone: phone[:-1] for phone in uses if phone[-1].isdecimal()}
     if not plain or not all(phone.endswith(_STRESSES) for phone in plain):  # 3 and up are tones
         return entries

@@ -30,7 +30,10 @@ def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> N
         with contextlib.suppress(InputError):  # a flaw of the dictionary, which the caller reports
             distinct.update(tokens(text, lexicon))
     words = {word for token in distinct for reading in token.readings for word in reading}
-    if unknown := sorted(words - lexicon.entries.keys() - {REMARK, PAUSE}):
+    unknown = words - lexicon.entries.keys() - {REMARK, PAUSE}
+    if lexicon.language:  # a number that was left alone must not get a reading from eSpeak
+        unknown = {word for word in unknown if not any(map(str.isdecimal, word))}
+    if unknown:
         guesser = Guesser(lexicon)
         entries = guesser.entries(sorted(set(map(guesser.headword, unknown))))
         if guesser.examples:  # with no dictionary at all, the rules are no guess

@@ -11,7 +11,7 @@ from typing import Any
 
 from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry, base_word, free_variant
+from pstrain.formats.dictionary import SPACE, Entry, base_word, free_variant
 from pstrain.formats.transcript import MARKERS
 from pstrain.memo import remembered
 from pstrain.text import spelling
@@ -19,7 +19,9 @@ from pstrain.text.spelling import PUNCTUATION, is_utf8, loose
 
 log = logging.getLogger(__name__)
 
-REMARK = "_"  # the one word of a remark in brackets. No other can be this, since _ parts words
+# It follows each word in the name of a phrase. It is the symbol for a space, which no word has.
+PHRASE_MARK = "\u2423"
+REMARK = PHRASE_MARK  # the one word of a remark in brackets: a phrase with no words
 CATCH_ALL = "<any>"  # the phone for a search with a finished model; no model has it
 _ENGLISH = ("one", "two", "three", "four", "five")
 _RARE_LETTER = 1e-3  # a letter in a smaller share of the words is no part of their spelling
@@ -46,6 +48,8 @@ class Lexicon:
         self.guessed: set[str] = set()  # the entries that no dictionary gave
         self.phrases: dict[str, list[tuple[Entry, ...]]] = {}  # the ways to say each
         self.tokens: dict[str, Any] = {}  # the cache of text.tokens
+        self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are all in capitals
+        self.noises: set[str] = set()  # the loose spellings of words that stand for any sound
         self.phones = None if phones is None else frozenset(phones)
         self.rules, self._language = rules, language
         self._resolved: dict[str, tuple[str, ...] | None] = {}
@@ -66,7 +70,9 @@ class Lexicon:
         """Add entries for words that the lexicon lacks."""
         for entry in entries:
             self._add(entry)
-        self._resolved, self.tokens = {}, {}
+        self._resolved = {}
+        self.tokens = {}
+        self.capital_tokens = {}
         for name in "_variants", "_by_loose_spelling":
             vars(self).pop(name, None)
 
@@ -81,11 +87,24 @@ class Lexicon:
         uses = Counter("".join(word for word in self._by_loose_spelling if not word.isascii()))
         return {letter for letter, n in uses.items() if n >= _RARE_LETTER * len(self.entries)}
 
+    @cached_property
+    def spaced_headwords(self) -> dict[str, list[str]]:
+        """The headwords of several words, the longest first, by their first word's loose form."""
+        by_first_word = defaultdict(list)
+        spaced = [word for word in self.entries if SPACE in word and word == base_word(word)]
+        for word in sorted(spaced, key=lambda word: -word.count(SPACE)):
+            if all(word.split(SPACE)):
+                by_first_word[loose(word.partition(SPACE)[0])].append(word)
+        return dict(by_first_word)
+
     def _is_usable(self, entry: Entry) -> bool:
         return self.phones is None or self.phones.issuperset(entry.phones)
 
     def _add(self, entry: Entry) -> bool:
         """Add an entry. Return False if the word already has another pronunciation."""
+        if entry.phones == (CATCH_ALL,):
+            self.noises.add(loose(base_word(entry.word)))
+            return True
         if self.entries.setdefault(entry.word, entry).phones != entry.phones:
             return False
         if self.phones is not None and not self._is_usable(entry):

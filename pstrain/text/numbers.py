@@ -1,43 +1,93 @@
-"""Read out numbers, money, per cent and & by the rules of Unicode's CLDR."""
+"""Find the numbers of a token, and read each out by its written form, or else leave it alone."""
 
-import contextlib
+import enum
 import functools
 import re
-from collections.abc import Iterable, Iterator
-from decimal import Decimal
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
-from pstrain.errors import UsageError, some_of
-from pstrain.text.spelling import loose
+from pstrain.text import conventions, english, units
+from pstrain.text.amounts import TELEPHONE_DIGITS, AmountReader, Number, joined
+from pstrain.text.numerals import MAX_DIGITS
+from pstrain.text.spelling import PUNCTUATION, loose
+from pstrain.text.times import TimeReader, looks_like_date
 
-# Currencies that share a sign. The words that their names share are what people say.
-_CURRENCIES = {
-    **{"$": "USD CAD", "\u00a3": "GBP EGP", "\u20b9": "INR PKR", "\u20bd": "RUB BYN"},
-    **{"\u20ac": "EUR", "\u00a5": "JPY", "\u20a9": "KRW", "\u20ba": "TRY", "\u20b4": "UAH"},
-}
-SIGNS = "".join([*_CURRENCIES, "%&"])
-# "$5 million" is said as "five million dollars", so it must be one token.
-MONEY_WITH_SCALE = rf"[{''.join(_CURRENCIES)}][\d.,]+\s+(?i:thousand|[mb]illion|trillion)\b"
-_AMOUNT = re.compile(
-    rf"""(?P<minus>(?<![\w.,])[-\u2212](?=[{SIGNS}]?\d))? (?P<before>[{SIGNS[:-1]}])?
-    (?P<digits>\d+(?:[.,]\d+)* | (?<![\w.])\.\d+) (?P<scale>\s+\w+)?
-    (?P<suffix>[-'\u2019]?[^\W\d_]+ | \.$)? (?P<after>[{SIGNS[:-1]}])?
-    | (?P<sign>[{SIGNS}])""",
+
+def _any_of(symbols: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(symbols, key=len, reverse=True)))
+
+
+_CURRENCY = _any_of(units.CURRENCY_SIGNS)
+_UNIT = _any_of([*units.CURRENCY_SIGNS, units.PERCENT, *units.MEASURES])
+_SCALE = "(?i:thousand|million|billion|trillion)"
+_VULGAR = "\u00bc-\u00be\u2150-\u215e"  # the fractions that are one character
+_DASH = "[-\u2013]"
+_NUMBER = r"(?:\d+(?:[., '\u2019]\d+)*|\.\d+)"
+
+# The letters of Latin, Greek and Cyrillic. In other scripts, words touch numbers as a rule.
+_LETTER = "A-Za-z\u00aa\u00ba\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052f\u1e00-\u1eff"
+# Signs that are spoken. One that we cannot read must not be dropped from beside its number.
+_SIGN = "$\u00a2-\u00a5\u20a0-\u20bf%\u2030+#=<>~^\u00b0-\u00b3\u00b5\u00b9\u00d7\u00f7\u2212"
+_IN_FORM = f"[{_LETTER}{_SIGN}{_VULGAR}\\d]"
+_FORM = re.compile(
+    rf"""(?: (?<![\w.,]) (?: - (?=(?:{_CURRENCY}|\.)?\d) | \. (?=\d) ) )? \.?? {_IN_FORM}+
+    (?: (?: [-\u2013/.,:'\u2019\u2044*\ ] | \.(?=[\u00aa\u00ba]) ) {_IN_FORM}+ )*""",
     re.VERBOSE,
 )
-_MAX_DIGITS = 15  # a longer number is read digit by digit
-_MAX_DAY, _YEARS = 31, range(1100, 2100)
+_NUMERIC = re.compile(f"[\\d{_VULGAR}]")
+_JOINT = re.compile(f"(?<=[{_LETTER}])[-\u2013/.,:]|[-\u2013/](?=[{_LETTER}])| ")
+_RUN = re.compile(rf"\d+(?:\.\d+)?|[{_LETTER}]+")
+_MAX_DAY = 31
+_DAY_FORMS = 3  # of an ordinal's genders and cases, so many are tried for a bare number
+_MAX_RUNS = 4  # a token with more runs of letters and digits is a code, such as a hash
+_MAX_LENGTH = 100  # characters; no form that people read out is longer
+
+HAS_NUMBER = re.compile(f"[\\d{_VULGAR}&%$\u00a3\u00a5\u20a0-\u20bf]")
+_SPACED_UNIT = _any_of([*units.CURRENCY_SIGNS, units.PERCENT, *set(units.MEASURES) - {"min"}])
+# The forms that are said as a whole, though they are written with spaces. Each begins with a
+# digit, so that the search is quick.
+_SPACED = re.compile(
+    rf"""[0-9](?<![0-9]{{2}})(?:
+        [0-9]?\ h\ [0-9]{{2}}\b                                          # 9 h 30
+      | [0-9]?[:.][0-9]{{2}}\ (?:Uhr|uur|[apAP]\.?[mM])\b
+      | (?<![/.,].)[0-9]*\ (?:[1-7]/[2-8](?![0-9/])|[{_VULGAR}])         # 1 1/2
+      | (?: (?<![.,:].)(?<!0)[0-9]{{0,2}}(?:\ [0-9]{{3}})+(?![0-9]|\ [0-9]{{4}}\b)  # 10 000
+          | [0-9]* ) (?:[.,][0-9]+)?
+        (?: \ (?:{_SPACED_UNIT}|{_SCALE}|[apAP]\.?[mM])(?![\w'\u2019]) )?
+    )""",
+    re.VERBOSE,
+)
+_SIGN_BEFORE = re.compile(rf"(?<![^ (-])(?<![0-9] )(?:{_CURRENCY}) ?$")
+
+_AMOUNT = re.compile(
+    rf"""(?P<minus>[-\u2212])? (?:(?P<before>{_CURRENCY}|%)\ ?)? (?P<first>{_NUMBER})
+    (?:{_DASH}(?P<last>{_NUMBER}))?
+    (?:\ ?(?P<scale>{_SCALE}|(?i:{_any_of(english.SCALES)})))? (?:\ ?(?P<after>{_UNIT}))?""",
+    re.VERBOSE,
+)
+_TELEPHONE = re.compile(r"\+?\d+(?:[-.]\d{2,4})*")
+_FRACTION = re.compile(r"(?:(\d{1,9}) )?(\d{1,4})[/\u2044](\d{1,4})")
+_WITH_ENDING = re.compile(rf"({_NUMBER})(\D+)")
+_TELEPHONE_START = re.compile(r"[0-9][0-9)]? [0-9(]")  # a quick test, before the next
+_SPACED_TELEPHONE = re.compile(
+    r"(?:\(\d{2,5}\)|\+\d{1,3}|(?<!\d )(?<![^ (])0\d{2,4})(?: \(?\d[\d)-]*){1,4}"
+    r"|\b\d{3} \d{3}[ -]\d{4}\b"
+)
 
 
-def language_code(name: str) -> str:
-    """Return CLDR's name for a language, which may be typed as en-us or pt-BR."""
-    from unicode_rbnf import RbnfEngine
+class Kind(enum.Enum):
+    TEXT = enum.auto()  # ordinary text beside a number
+    LETTERS = enum.auto()  # letters that touch digits, as in MP3
+    NUMBER = enum.auto()
 
-    known = {code.lower(): code for code in RbnfEngine.get_supported_languages()} | {"nb": "no"}
-    typed = name.lower().replace("-", "_")
-    if code := known.get(typed) or known.get(typed.partition("_")[0]):
-        return str(code)
-    choices = some_of([code for code in sorted(known) if code[0] == typed[:1]] or sorted(known), 12)
-    raise UsageError(f"there are no rules for numbers in '{name}'; give a code such as {choices}")
+
+class Part(NamedTuple):
+    """A part of a token. A number with no readings is left as it was written."""
+
+    kind: Kind
+    written: str
+    readings: tuple[str, ...] = ()
 
 
 @functools.cache
@@ -46,158 +96,341 @@ def reader(language: str) -> "NumberReader":
 
 
 class NumberReader:
-    """The ways to say the numbers and signs of one language, the likeliest first."""
+    """The ways to say the numbers and signs of one language, the usual one first."""
 
     def __init__(self, language: str) -> None:
-        from babel import Locale, UnknownLocaleError
-        from unicode_rbnf import RbnfEngine
+        self._amounts = AmountReader(language)
+        self._numerals = self._amounts.numerals
+        self._conventions = self._amounts.conventions
+        self._language = self._amounts.language
+        self._is_english = self._language == "en"
+        self.times = TimeReader(self._amounts)
 
-        self._engine, self._is_english = RbnfEngine.for_language(language), language[:2] == "en"
-        try:
-            self._locale = Locale.parse(language)
-        except UnknownLocaleError:
-            self._locale = Locale("en")
+    def spaced_forms(self, line: str) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each form that has spaces, such as 10 000 and $5 million."""
+        for match in _SPACED.finditer(line):
+            start, end = match.span()
+            sign = _SIGN_BEFORE.search(line, max(0, start - 4), start)
+            if sign:
+                start = sign.start()
+            if " " not in line[start:end]:
+                continue
+            # "5 million" is two tokens, and so is German "5 am".
+            if line[end - 1].isalpha() and " " in match[0] and not self._whole(line[start:end]):
+                end = line.rindex(" ", start, end)
+            yield start, end
 
-    def parts(self, token: str) -> list[list[str]]:
-        """Cut a token at its numbers and signs, and return the readings of each part."""
+    def telephone_groups(self, line: str) -> set[str]:
+        """Return the groups of English telephone numbers that are written with spaces."""
+        if not self._is_english or not _TELEPHONE_START.search(line):
+            return set()
+        found = (match[0] for match in _SPACED_TELEPHONE.finditer(line))
+        numbers = [text for text in found if sum(map(str.isdecimal, text)) >= TELEPHONE_DIGITS]
+        return {group.strip("()") for text in numbers for group in text.split()}
+
+    def digit_by_digit(self, written: str) -> list[str]:
+        """Read a group of a telephone number."""
+        texts = self._numerals.digits(re.sub(r"\D", "", written))
+        return joined(["plus"], texts) if "+" in written else texts
+
+    def parts(self, token: str) -> list[Part]:
+        """Cut a token at its numbers. Return nothing if it has no number or sign to read."""
         parts, end = [], 0
-        for match in _AMOUNT.finditer(token):
-            between = token[end : match.start()]
-            is_range = self._is_english and end and between in ("-", "\u2013")
-            readings = self._sign(match["sign"]) if match["sign"] else self._amount(match)
-            parts += [["", "to"] if is_range else [between], list(dict.fromkeys(readings))]
-            end = match.end()
-        return [*parts, [token[end:]]] if parts else []
+        for match in _FORM.finditer(token):
+            if _NUMERIC.search(match[0]):
+                parts += self._between(token[end : match.start()])
+                parts += self._parts_of_form(match[0], token[: match.start()], token[match.end() :])
+                end = match.end()
+        parts += self._between(token[end:])
+        return parts if any(part.kind is Kind.NUMBER for part in parts) else []
 
-    def _amount(self, match: re.Match[str]) -> list[str]:
-        whole, fraction = self._split(match["digits"])
-        sign, suffix = match["before"] or match["after"], match["suffix"] or ""
-        if whole is None:  # a date, or the number of a version
-            numbers = re.findall(r"\d+", match["digits"])
-            readings = [" ".join(self._integer(number)[0] for number in numbers)]
-        elif fraction:
-            readings = self._decimal(whole, fraction)
-        elif suffix and not sign and (inflected := self._with_suffix(whole, suffix)):
-            readings, suffix = inflected, ""
-        else:
-            readings = self._integer(whole, is_plain=not sign and whole == match["digits"])
-        readings = [f"{reading} {suffix}{match['scale'] or ''}" for reading in readings]
-        if sign:
-            count = Decimal(f"{(whole or '0')[-9:]}.{fraction[:3]}")
-            patterns = self._unit(sign, count if match["scale"] is None else Decimal(5))
-            readings = [pattern.format(reading) for reading in readings for pattern in patterns]
-            if sign != "%" and whole and len(fraction) == 2 and not match["scale"]:
-                readings = [*self._with_cents(sign, whole, fraction), *readings]
-        if match["minus"] and (negative := self._spell(-1)):
-            minus = negative[0].replace(self._spell(1)[0], "")
-            readings = [f"{start} {reading}" for start in (minus, "") for reading in readings]
-        return readings
-
-    def _split(self, digits: str) -> tuple[str | None, str]:
-        """Return the digits before and after the point. Either comma or point may be that."""
-        from babel.numbers import get_decimal_symbol
-
-        first, *groups = re.split(r"\D", digits)
-        marks, point = re.findall(r"\D", digits), get_decimal_symbol(self._locale)
-        has_fraction = groups and marks[-1] not in marks[:-1]
-        has_fraction = has_fraction and (marks[-1] == point or len(groups[-1]) != 3 or not first)
-        fraction = groups.pop() if has_fraction else ""
-        is_grouped = not groups or (len(groups[-1]) == 3 and {*map(len, groups)} <= {2, 3})
-        return "".join([first, *groups]) if is_grouped else None, fraction
-
-    def _spell(self, number: int | str, purpose: str = "CARDINAL") -> list[str]:
-        """Return the number in each gender and case that the language has."""
-        from unicode_rbnf import FormatOptions, FormatPurpose
-        from unicode_rbnf.engine import RbnfError
-
-        texts, options = [], FormatOptions.PRESERVE_SOFT_HYPENS
-        with contextlib.suppress(ValueError, RbnfError):  # many languages have no ordinals
-            result = self._engine.format_number(number, FormatPurpose[purpose], options=options)
-            texts += [result.text, *result.text_by_ruleset.values()]
-            if self._is_english and purpose != "YEAR":  # as in "one hundred and one"
-                names = [f"spellout-{purpose.lower()}-verbose"]
-                texts.append(self._engine.format_number(number, ruleset_names=names).text)
-        return list(dict.fromkeys(re.sub("[-,]", " ", text) for text in texts))
-
-    def _each_digit(self, digits: str) -> list[str]:
-        text = " ".join([*self._spell(int(digit)), digit][0] for digit in digits)
-        return [text, text.replace("zero", "oh")] if self._is_english else [text]
-
-    def _integer(self, digits: str, *, is_plain: bool = False) -> list[str]:
-        """Read a whole number. A plain one may also be a year, a day, or a string of digits."""
-        if len(digits) > _MAX_DIGITS or not (cardinals := self._spell(number := int(digits))):
-            return self._each_digit(digits)
-        if self._is_english:
-            cardinals += [re.sub("^one (?=hundred|thousand|million)", "a ", x) for x in cardinals]
-        if not is_plain:
-            return cardinals
-        years = self._spell(number, "YEAR") if len(digits) in (3, 4) else []
-        ordinals = self._spell(number, "ORDINAL") if 0 < number <= _MAX_DAY else []
-        if self._is_english and not number:
-            cardinals += ["o'clock", ""] * (len(digits) == 2)  # as in 9:00
-        elif self._is_english and len(digits) == 3 and number % 100 >= 10:
-            years.append(f"{self._spell(number // 100)[0]} {self._spell(number % 100)[0]}")
-        if int(digits[0]) == 0:
-            return [*self._each_digit(digits), *cardinals, *ordinals]
-        usual = [*years, *cardinals] if number in _YEARS else [*cardinals, *years]
-        return [*usual, *ordinals, *self._each_digit(digits)]
-
-    def _with_suffix(self, digits: str, suffix: str) -> list[str]:
-        """Return the readings that a suffix asks for, as in 21st, 1er and 1990s."""
-        if len(digits) > _MAX_DIGITS:
-            return []
-        ordinals, ending = self._spell(int(digits), "ORDINAL"), loose(suffix).lstrip("-'")
-        if suffix == ".":  # an ordinal in many languages, or the end of a sentence in any
-            return [*self._integer(digits, is_plain=True), *ordinals * (not self._is_english)]
-        if self._is_english and ending == "s":
-            singulars = self._integer(digits, is_plain=True)[:2]
-            return [re.sub("y$", "ie", re.sub("x$", "xe", text)) + "s" for text in singulars]
-        ending = ending.translate(str.maketrans("\u00ba\u00aa", "oa"))
-        return [text for text in ordinals if loose(text).endswith(ending)]
-
-    def _decimal(self, whole: str, fraction: str) -> list[str]:
-        ones = "|".join(map(re.escape, self._spell(1)))
-        matches = (re.fullmatch(f"({ones})(.+)\\1", text) for text in self._spell("1.1"))
-        point = min((match[2] for match in matches if match), key=len, default="")
-        before = self._integer(whole or "0")[:2]
-        if not int(whole[:_MAX_DIGITS] or 0):
-            before = ["", *before] if not whole else [*before, ""]
-        after = self._each_digit(fraction)
-        if len(fraction) in (2, 3) and int(fraction[0]):
-            after += self._spell(int(fraction))[:1]
-        return [f"{first} {point} {second}" for first in before for second in after]
-
-    def _with_cents(self, sign: str, whole: str, cents: str) -> Iterator[str]:
-        amount, rest = self._integer(whole)[0], self._integer(cents)[0] if int(cents) else ""
-        money = self._unit(sign, Decimal(whole[-9:]))[0].format(amount)
-        if self._is_english and rest and sign in "$\u20ac":
-            rest_in_cents = f"{rest} cent{'s' * (int(cents) != 1)}"
-            if not Decimal(whole):
-                yield rest_in_cents
-            yield from (f"{money} and {rest_in_cents}", f"{money} {rest_in_cents}")
-        yield from (f"{money} {rest}", f"{amount} {rest}")
-
-    def _unit(self, sign: str, count: Decimal) -> list[str]:
-        """Return patterns for a currency or per cent, with {} for the number."""
-        from babel.numbers import get_currency_name
-        from babel.units import format_unit
-
-        if sign == "%":
-            text = format_unit(count, "concentr-percent", "long", "0", self._locale)
-            pattern = re.sub(r"\d+", "{} ", text).replace("%", "")
-            return [pattern, pattern.replace("percent", "per cent")]
-
-        def name(number: Decimal) -> str:
-            names = (get_currency_name(x, number, self._locale) for x in _CURRENCIES[sign].split())
-            own, *others = (re.split(r"[\s-]", each) for each in names)
-            return next((word for word in own if others and word in others[0]), own[-1])
-
-        # The singular is for "a $5 note".
-        return [f"{{}} {name(number)}" for number in (count, Decimal(1))]
-
-    def _sign(self, sign: str) -> Iterable[str]:
+    def _between(self, text: str) -> Iterator[Part]:
         from babel.lists import format_list
 
-        if sign == "&":
-            return [format_list(["", ""], locale=self._locale)]
-        return (x.format("") for count in (5, 2, 1) for x in self._unit(sign, Decimal(count)))
+        sign = text.strip(PUNCTUATION)
+        if sign == units.PERCENT or sign in units.CURRENCY_SIGNS:
+            names = (self._amounts.named([""], sign, count) for count in ("5", "2", "1"))
+            yield _number(sign, [text for each in names for text in each])
+            return
+        for piece in filter(None, re.split("(&)", text)):
+            if piece == "&":
+                word = format_list(["", ""], locale=self._amounts.units.locale)
+                yield _number(piece, [word] if word.strip(", ") else [])
+            else:
+                yield Part(Kind.TEXT, piece)
+
+    def _parts_of_form(self, form: str, before: str, after: str) -> list[Part]:
+        if len(form) > _MAX_LENGTH:
+            return [_number(form, [])]
+        has_dot = after.startswith(".") and self._conventions.has_ordinal_dot
+        if has_dot and re.fullmatch(r"\d\d?\.\d\d?", form):  # a day and a month, or a decimal
+            return [_number(form, [])]
+        if readings := self._before_text(form, before, after) or self._whole(form):
+            is_alone = form.isdecimal() and not (before + after).strip(PUNCTUATION)
+            if is_alone and len(form) <= 2 and 0 < int(form) <= _MAX_DAY:  # it may be a day
+                readings = [*readings, *self._numerals.ordinals(int(form))[:_DAY_FORMS]]
+            return [_number(form, readings)]
+        amount, slash, period = form.partition("/")
+        is_price = self._is_english and amount.startswith(units.CURRENCY_SIGNS)
+        if is_price and period.isalpha():  # as in $5/month
+            per = _number(slash, ["per", "a", "an"])
+            return [*self._parts_of_piece(amount), per, Part(Kind.TEXT, period)]
+        pieces = self._at_joints(form)
+        if len(pieces) > 1:
+            return [part for piece in pieces for part in self._parts_of_piece(piece)]
+        return self._mixed(form) or [_number(form, [])]
+
+    def _parts_of_piece(self, piece: str) -> list[Part]:
+        if not _NUMERIC.search(piece):
+            return list(self._between(piece))
+        readings = self._whole(piece)
+        return (
+            [_number(piece, readings)] if readings else self._mixed(piece) or [_number(piece, [])]
+        )
+
+    def _at_joints(self, form: str) -> list[str]:
+        """Cut COVID-19 and 5-year-old at their hyphens, if the numerals are said as when alone."""
+        has_ending = any(letter.islower() for letter in re.findall(r"\d[-:](\D)", form))
+        if has_ending and not self._conventions.has_plain_compounds:
+            return [form]
+        return list(filter(None, _JOINT.split(form)))
+
+    def _mixed(self, form: str) -> list[Part]:
+        """Read a token such as 3D or B2B as its letters and its numbers in turn."""
+        runs = _RUN.findall(form)
+        if "".join(runs) != form or not 1 < len(runs) <= _MAX_RUNS:
+            return []
+        parts = []
+        for index, run in enumerate(runs):
+            if run[0].isdecimal():
+                parts.append(_number(run, self._amount(run)))
+            elif self._is_ending(run, follows_digits=index > 0):
+                return []
+            else:
+                meanings = english.LETTER_MEANINGS.get(run.lower(), ())
+                is_unit = self._is_english and index == 1 and len(runs) == 2
+                parts.append(Part(Kind.LETTERS, run, meanings if is_unit else ()))
+        return parts if all(x.readings for x in parts if x.kind is Kind.NUMBER) else []
+
+    def _is_ending(self, letters: str, *, follows_digits: bool) -> bool:
+        """Return whether letters may be an inflection, a unit or a syllable before its tone."""
+        if self._is_english:
+            return follows_digits and letters.lower() in ("st", "nd", "rd", "th")
+        if follows_digits:
+            return letters.islower()
+        return self._language in ("zh", "yue", "vi", "th") and not letters.isupper()
+
+    def _whole(self, form: str) -> list[str]:
+        """Read a form by the first rule that fits it."""
+        rules: list[Callable[[str], list[str]]] = [self._amount]
+        if not form.isdecimal():
+            rules = [
+                self.times.date,
+                self.times.clock,
+                self._telephone,
+                self._with_ending,
+                self._amount,
+            ]
+            rules += [self._fraction, self._english_signs, self._range]
+        return next(filter(None, (rule(form) for rule in rules)), [])
+
+    def _before_text(self, form: str, before: str, after: str) -> list[str]:
+        """Read digits whose reading depends on what touches them, as in 3. and 2024年."""
+        if not (form.isdecimal() and after and len(form) <= 4):
+            return []
+        if after[0] == "." and self._conventions.has_ordinal_dot:  # or the end of a sentence
+            return [*self._amount(form), *self._numerals.ordinals(int(form))]
+        if after[0] == conventions.CHINESE_YEAR and len(form) == 4:
+            return self._amounts.year(form)
+        is_count = after[0].isalpha() and after[0] not in conventions.CHINESE_RANKS
+        is_count = is_count and not before.endswith(conventions.CHINESE_ORDINAL)
+        if self._language in ("zh", "yue") and is_count and int(form) == 2:
+            return self._numerals.cardinals(2, "alternate2")
+        if self._language == "ko" and conventions.KOREAN_COUNTERS.match(after) and len(form) <= 2:
+            return self._numerals.cardinals(int(form), "native-attributive")
+        return []
+
+    def _amount(self, form: str) -> list[str]:
+        match = _AMOUNT.fullmatch(form)
+        if not match or (match["before"] and match["after"]):
+            return []
+        symbol = match["before"] or match["after"]
+        scale = (match["scale"] or "").lower()
+        if scale and not (self._is_english and symbol in units.CURRENCY_SIGNS):
+            return []
+        number = self._amounts.parse(match["last"] or match["first"])
+        if number is None:
+            return []
+        if symbol:
+            texts = self._amounts.with_unit(number, symbol, english.SCALES.get(scale, scale))
+            if texts and symbol in units.MEASURES and symbol.isalpha():
+                texts += joined(self._amounts.quantity(number)[:1], [symbol])
+        elif match["minus"]:
+            texts = self._amounts.quantity(number)
+        else:
+            texts = self._amounts.alone(number)
+        if match["last"]:
+            texts = self._up_to(match["first"], number, texts, has_unit=bool(symbol))
+        elif " " in match["first"]:
+            texts = self._or_apart(form, match["first"], texts)
+        if not match["minus"]:
+            return texts
+        pattern = self._conventions.minus or self._numerals.minus
+        # The sign may be a dash before an item of a list.
+        return [*map(pattern.format, texts), *texts] if pattern else []
+
+    def _up_to(self, written: str, last: Number, ends: list[str], *, has_unit: bool) -> list[str]:
+        """Read a range or a score, given the readings of its second number."""
+        first = self._amounts.parse(written)
+        if first is None or not self._conventions.range_word:
+            return []
+        starts = self._amounts.quantity(first) if has_unit else self._amounts.alone(first)
+        is_rising = _value(first) < _value(last)
+        is_short_year = len(first.whole) == 4 and len(last.whole) == 2
+        joints = [self._conventions.range_word, ""]
+        if not (is_rising or is_short_year or has_unit):  # a score, such as 3-1
+            if not self._is_english:
+                return []
+            joints.reverse()
+        if self._is_english:
+            joints.append("and")  # after "between"
+        return joined(starts[:3], joints, ends[:4])
+
+    def _or_apart(self, form: str, digits: str, as_one: list[str]) -> list[str]:
+        """Add the readings of groups such as 100 200 as several numbers, or as a telephone's."""
+        *groups, _ = digits.split()
+        last = form.replace(" ".join(groups) + " ", "", 1)
+        apart = joined(*(self._amount(text)[:2] for text in (*groups, last)))
+        if form == digits:
+            apart += self._numerals.digits(re.sub(r"\D", "", digits))
+        # No number of its own begins with a zero.
+        is_one = self._amounts.groups_by_spaces or " 0" in digits or form != digits
+        return [*as_one[:4], *apart] if is_one else [*apart[:1], *as_one[:4], *apart[1:]]
+
+    def _with_ending(self, form: str) -> list[str]:
+        """Read an ordinal such as 21st or 1er, or a form such as 1990s or 80er."""
+        match = _WITH_ENDING.fullmatch(form)
+        number = self._amounts.parse(match[1]) if match else None
+        if not match or not number or number.decimals or len(number.whole) > MAX_DIGITS:
+            return []
+        value, ending = int(number.whole), match[2]
+        if self._is_english:
+            return self._with_english_ending(number, loose(ending))
+        if re.fullmatch(self._conventions.ordinal_ending, ending.lower()):
+            letters = ending.lower().translate(str.maketrans("\u00ba\u00b0\u00aa", "ooa"))
+            letters = _unaccented(letters.strip(PUNCTUATION))
+            # French has 1er and 2e, and Spanish 1er and 2do. The numeral must end in the same way.
+            ordinals = self._numerals.ordinals(value)
+            if found := [text for text in ordinals if _unaccented(text).endswith(letters)]:
+                return found
+        if re.fullmatch(self._conventions.joined_ending, ending):
+            stems = self._amounts.alone(number)[:2]
+            if value == 1:
+                stems = self._numerals.cardinals(1, self._conventions.gender)[:1]
+            return [self._with_joined(stem, ending.strip(PUNCTUATION)) for stem in stems]
+        return []
+
+    def _with_joined(self, stem: str, ending: str) -> str:
+        if self._language == "tr" and stem.endswith("d\u00f6rt") and ending[0] in "e\u00fc":
+            stem = f"{stem[:-1]}d"
+        elif self._language == "de" and stem == "ein" and ending.startswith("er"):
+            stem = "eins"
+        return stem + ending
+
+    def _with_english_ending(self, number: Number, ending: str) -> list[str]:
+        value = int(number.whole)
+        if ending == english.ordinal_ending(value):
+            return self._numerals.ordinals(value)
+        if ending not in ("s", "'s"):
+            return []
+        singulars = self._amounts.alone(number)
+        plurals = [english.plural(text) for text in singulars[:1]]
+        if ending == "'s" or value >= 1000:
+            return plurals
+        seconds = joined(singulars[:1], ["second" if value == 1 else "seconds", "s"])
+        return [*plurals, *seconds] if value % 10 == 0 else [*seconds[::-1], *plurals]
+
+    def _telephone(self, form: str) -> list[str]:
+        """Read 555-0123, 020-7946-0018 and +442079460018 digit by digit."""
+        groups = re.findall(r"\d+", form)
+        if not _TELEPHONE.fullmatch(form) or looks_like_date(form):
+            return []
+        is_long = len("".join(groups)) >= TELEPHONE_DIGITS
+        if form[0] == "+":
+            is_telephone = self._is_english
+        elif len(groups) == 2:
+            is_range = all(int(group) % 10 == 0 for group in groups)
+            has_shape = len(groups[0]) == 3 and not is_range
+            is_telephone = is_long and "-" in form and (has_shape or form[0] == "0")
+        else:
+            is_telephone = is_long and self._amounts.parse(form) is None
+        if not is_telephone:
+            return []
+        texts = self._numerals.digits("".join(groups))
+        in_groups = joined(*(self._amount(group)[:2] for group in groups))
+        if form[0] != "+":
+            return [*texts, *in_groups]
+        return joined(["plus", ""], [*texts, *in_groups] if is_long else [*in_groups, *texts])
+
+    def _fraction(self, form: str) -> list[str]:
+        written = re.sub(f" ?([{_VULGAR}])", r" \1", form).strip()
+        match = _FRACTION.fullmatch(unicodedata.normalize("NFKC", written))
+        if not match or not re.fullmatch(f"[\\d /\u2044{_VULGAR}]+", form):
+            return []
+        whole, numerator, denominator = match[1], int(match[2]), int(match[3])
+        if self._is_english:
+            texts = english.fraction(numerator, denominator, self._numerals)
+            if not whole:
+                return [*texts, *self._english_signs(form)] if texts else []
+            texts.sort(key=lambda text: not text.startswith(("a ", "an ")))
+            return joined(self._numerals.cardinals(int(whole))[:1], ["and"], texts)
+        if whole:
+            return []
+        if self._conventions.fraction and 0 < numerator < denominator <= 10:
+            above, below = (self._numerals.cardinals(n)[0] for n in (numerator, denominator))
+            return [self._conventions.fraction.format(numerator=above, denominator=below)]
+        text = self._conventions.fractions.get(f"{numerator}/{denominator}")
+        return [text] if text else []
+
+    def _english_signs(self, form: str) -> list[str]:
+        """Read English 24/7, 16:9, 1.2.3, #1 and 18+."""
+        if not self._is_english:
+            return []
+        if re.fullmatch(r"#\d{1,4}", form):
+            return joined(["number", ""], self._amount(form[1:]))
+        if re.fullmatch(r"[\d,]+\+", form):
+            return joined(self._amount(form[:-1]), ["plus"])
+        if re.fullmatch(r"\d{1,4}/\d{1,4}", form):
+            joints = ["", "out of", "over", "slash"]
+        elif re.fullmatch(r"\d{1,3}:\d", form):
+            joints = ["to", "", "by"]
+        elif re.fullmatch(r"\d{1,3}:\d{2,3}", form):  # a verse, or minutes and seconds
+            joints = ["", "to"]
+        elif re.fullmatch(r"\d{1,2}(\.\d{1,2}){2}", form):
+            joints = ["point", "dot", ""]
+        else:
+            return []
+        numbers = [self._amount(text)[0] for text in re.findall(r"\d+", form)]
+        return [f" {joint} ".join(numbers) for joint in joints]
+
+    def _range(self, form: str) -> list[str]:
+        """Read a range whose ends are forms of their own, as in 9:00-10:30 and $5-$10."""
+        ends = re.split(_DASH, form)
+        if len(ends) != 2 or not self._conventions.range_word or _AMOUNT.fullmatch(form):
+            return []
+        if not all(map(_NUMERIC.search, ends)):
+            return []
+        start, end = (self._whole(text)[:4] for text in ends)
+        return joined(start, [self._conventions.range_word], end)
+
+
+def _number(written: str, readings: Iterable[str]) -> Part:
+    return Part(Kind.NUMBER, written, tuple(dict.fromkeys(" ".join(x.split()) for x in readings)))
+
+
+def _value(number: Number) -> float:
+    return float(f"{number.whole or 0}.{number.decimals}")
+
+
+def _unaccented(text: str) -> str:
+    return text.replace("\u00e8", "e")

@@ -1,8 +1,8 @@
 """Turn a text into the words of a search, among whose pronunciations the audio chooses.
 
 A token with several readings becomes a phrase: one word, with a pronunciation for each reading.
-Its name is its first reading, with _ after each word. A word that has no pronunciation, and a
-remark, become phrases of one phone that matches any speech.
+Its name is its first reading, with PHRASE_MARK after each word. A word that has no pronunciation,
+and a remark, become phrases of one phone that matches any speech.
 """
 
 import itertools
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.formats.transcript import PAUSE
-from pstrain.text.lexicon import CATCH_ALL, REMARK, Lexicon
+from pstrain.text.lexicon import CATCH_ALL, PHRASE_MARK, REMARK, Lexicon
 from pstrain.text.spelling import is_utf8
 from pstrain.text.tokens import Reading, Token, tokens
 
@@ -39,7 +39,8 @@ def search_text(text: str, lexicon: Lexicon, catch_all: str = CATCH_ALL) -> Sear
             if word in lexicon.entries or word == PAUSE:
                 words.append(word)
                 continue
-            words.append(name := REMARK if word == REMARK else f"{word}_")
+            name = REMARK if word == REMARK else word + PHRASE_MARK
+            words.append(name)
             lexicon.phrases[name] = [(Entry(word, (catch_all,), Path(), 0),)]
             unknown += [word] * (word != REMARK)
         owners += [index] * (len(words) - len(owners))
@@ -69,9 +70,10 @@ def _phrase(readings: Sequence[Reading], lexicon: Lexicon) -> str:
     by_sound: dict[tuple[str, ...], tuple[Entry, ...]] = {}
     for parts in (parts for reading in readings for parts in _variants(reading, lexicon)):
         by_sound.setdefault(tuple(phone for part in parts for phone in part.phones), parts)
-    name, ways = "".join(f"{word}_" for word in readings[0]), list(by_sound.values())
+    name = "".join(word + PHRASE_MARK for word in readings[0])
+    ways = list(by_sound.values())
     while name in lexicon.entries or lexicon.phrases.setdefault(name, ways) != ways:
-        name += "_"  # another token has the same first reading, but not the same others
+        name += PHRASE_MARK  # another token has the same first reading, but not the same others
     return name
 
 
@@ -87,7 +89,15 @@ def parts_of(name: str, lexicon: Lexicon) -> tuple[Entry, ...] | None:
     return ways[int(name[len(base) + 1 : -1] or 1) - 1]
 
 
+def is_phrase(word: str) -> bool:
+    """Return whether a word of a transcript or a dictionary is a phrase or a remark of ours."""
+    return base_word(word).endswith(PHRASE_MARK)
+
+
 def expanded(words: Iterable[str]) -> Iterator[str]:
     """Yield the words of a transcript without variant numbers, and each phrase's first reading."""
     for word in map(base_word, words):
-        yield from filter(None, word.split("_")) if word.endswith("_") else (word,)
+        if is_phrase(word):
+            yield from filter(None, word.split(PHRASE_MARK))
+        else:
+            yield word

@@ -15,6 +15,10 @@ LETTERS, ESPEAK = "letters", "espeak:"
 _MIN_USES = 5  # an accented letter in fewer words would be a phone with no speech to learn from
 _ACCENTS = "\u0300-\u036f"  # other marks, such as the vowels of Indic scripts, are phones
 _LETTER = re.compile(f"[^{_ACCENTS}][{_ACCENTS}]*")
+_OTHER_LANGUAGE = re.compile(r"\([a-z]{2,3}(-[\w-]+)?\)")  # eSpeak's flag, such as (en)
+# eSpeak's cmn turns characters into pinyin, and then reads that as English.
+_BETTER_VOICES = {"cmn": "cmn-latn-pinyin"}
+_CHINESE_VOICES = ("cmn", "yue", "hak")
 _HANGUL = re.compile("[\uac00-\ud7a3]")
 
 
@@ -35,7 +39,7 @@ def pronounce(rules: str, words: Sequence[str], phones: Collection[str] | None) 
 
 def letters(word: str) -> Phones:
     """Return a word's letters, each with its accents. A syllable of Hangul is taken apart."""
-    if any(map(str.isdigit, word)):
+    if any(map(str.isdecimal, word)):
         return ()
     text = _HANGUL.sub(lambda match: unicodedata.normalize("NFD", match[0]), spelling.lower(word))
     return tuple(x for x in _LETTER.findall(text) if unicodedata.category(x[0])[0] in "LM")
@@ -66,7 +70,34 @@ def _espeak(language: str, words: Sequence[str]) -> list[Phones]:
         raise InputError(f"eSpeak NG has no language '{language}'; {advice}")
     quiet = logging.getLogger(f"{__name__}.espeak")
     quiet.setLevel(logging.ERROR)
-    backend = EspeakBackend(voice, language_switch="remove-flags", logger=quiet)
-    texts = [word if spelling.is_utf8(word) else "" for word in words]
-    lines = backend.phonemize(texts, separator=Separator(phone=" ", word="\t"), strip=True)
-    return [tuple(line.split()) for line in lines]
+    if EspeakBackend.is_supported_language(_BETTER_VOICES.get(voice, voice)):
+        voice = _BETTER_VOICES.get(voice, voice)
+    backend = EspeakBackend(voice, language_switch="keep-flags", logger=quiet)
+    readable = [word for word in words if _can_read(voice, word)]
+    lines = backend.phonemize(readable, separator=Separator(phone=" ", word="\t"), strip=True)
+    # Where its rules fail, eSpeak switches to English, and may just say "Chinese letter".
+    found = {
+        word: tuple(line.split())
+        for word, line in zip(readable, lines, strict=True)
+        if not _OTHER_LANGUAGE.search(line)
+    }
+    return [found.get(word, ()) for word in words]
+
+
+def _can_read(voice: str, word: str) -> bool:
+    """Return False for a script whose letters a voice would name or drop, with no flag."""
+    from babel.core import get_global
+
+    if not word or not spelling.is_utf8(word):
+        return False
+    if word.isascii():
+        return True
+    language = voice.partition("-")[0]
+    scripts = {
+        unicodedata.name(letter, "").partition(" ")[0] for letter in word if letter.isalpha()
+    }
+    if language in _CHINESE_VOICES:
+        return True
+    if "_Latn_" in get_global("likely_subtags").get(language, ""):
+        return scripts <= {"LATIN", "MODIFIER", "FEMININE", "MASCULINE"}
+    return "CJK" not in scripts

@@ -15,6 +15,8 @@ _PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--")
 _INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u0640\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
 )
+# Unicode classes tone letters and the IPA's other modifiers, such as the rhotic hook, as symbols.
+_TONE = re.compile("[\u02c2-\u02c5\u02d2-\u02df\u02e5-\u02ff\ua700-\ua721\ua789\ua78a]")
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # how files.read_text keeps such bytes
 # Unicode does not take these apart into a letter and an accent.
 _BASE_LETTERS = {
@@ -54,9 +56,17 @@ def _unaccented(letter: str) -> str:
 
 
 def bare(token: str) -> str:
-    """Return a token without the punctuation and the symbols at its ends."""
-    kept = [n for n, x in enumerate(plain(token)) if unicodedata.category(x)[0] not in "PS"]
-    return plain(token)[kept[0] : kept[-1] + 1] if kept else ""
+    """Return a token without the punctuation and the symbols at its ends. Its tones stay."""
+    text = plain(token)
+    kept = [n for n, letter in enumerate(text) if unicodedata.category(letter)[0] not in "PS"]
+    if not kept:
+        return ""
+    start, end = kept[0], kept[-1] + 1
+    while start > 0 and _TONE.match(text[start - 1]):
+        start -= 1
+    while end < len(text) and _TONE.match(text[end]):
+        end += 1
+    return text[start:end]
 
 
 def is_utf8(word: str) -> bool:

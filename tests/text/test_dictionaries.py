@@ -8,9 +8,9 @@ from pstrain.corpus.unknown_words import listing, tally
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats import dictionary
-from pstrain.text.dictionaries import dictionary_entries, patched
-from pstrain.text.lexicon import Lexicon
-from pstrain.text.tokens import tokenise
+from pstrain.text.dictionaries import dictionary_entries, patched, phones_of
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.tokens import tokenise, tokens
 
 CMUDICT = """\
 ;;; # CMUdict  --  Major Version: 0.07
@@ -179,3 +179,42 @@ def test_a_damaged_dictionary_is_refused_or_usable(tmp_path):
         assert all(entry.phones and all(entry.phones) for entry in dictionary_entries(path))
 
     assert mutation.check(write(tmp_path / "d", CMUDICT), read)
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        (["ice\tAY S", "ice cream\tAY S K R IY M"], ["ice AY S", "ice_cream AY S K R IY M"]),
+        (
+            ["an ninh\ta n n i N", "an toan\ta n t w a n"],
+            ["an_ninh a n n i N", "an_toan a n t w a n"],
+        ),
+        (["ta\tt a", "mi a\tm i a", "mi a\tm j a"], ["ta t a", "mi_a m i a", "mi_a(2) m j a"]),
+        (["go G OW", "ad hoc\t0.5\tAE D"], ["go G OW", "ad_hoc AE D"]),
+        (["go G\tOW", "oh\tOW", "egg EH G"], ["go G OW", "oh OW", "egg EH G"]),
+        (["go 1.0\tG OW", "oh 0.5\tOW"], ["go G OW", "oh OW"]),
+        (["go G OW\t# a verb"], ["go G OW"]),
+    ],
+)
+def test_a_tab_may_follow_a_headword_with_spaces(tmp_path, typed, expected):
+    assert lines(dictionary_entries(write(tmp_path / "d", *typed))) == expected
+
+
+NOISY = "<eps> sil", "<unk> spn", "xxx 1.0 spn", "go spn", "go G OW1", "[noise] nsn"
+
+
+@pytest.mark.parametrize("phones", [None, ("G", "OW", "N")])
+def test_spn_entries_are_any_sound_and_add_no_phone(tmp_path, phones):
+    entries = dictionary_entries(write(tmp_path / "d", *NOISY), phones)
+    assert phones_of(entries) == ("G", "OW", "SIL")
+    dictionary.write(tmp_path / "copy", entries)  # as a project keeps it
+    fillers = dictionary.read(write(tmp_path / "f", "[noise] N"))
+    lexicon = Lexicon(dictionary_entries(tmp_path / "copy", phones), fillers, phones)
+    assert lines(lexicon.decodable()) == ["go G OW"] and not lexicon.unusable
+    found = [token.readings[0] for token in tokens("go <unk> XXX, [noise]", lexicon)]
+    assert found == [("go",), (REMARK,), (REMARK,), ("[noise]",)]
+
+
+def test_spn_is_a_phone_if_the_model_has_it(tmp_path):
+    entries = dictionary_entries(write(tmp_path / "d", *NOISY), ("G", "OW", "spn"))
+    assert "xxx spn" in lines(entries)

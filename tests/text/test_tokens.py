@@ -1,11 +1,14 @@
 """Ordinary text as words: spellings, numbers and remarks."""
 
+import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pstrain.formats.dictionary import Entry
-from pstrain.text import rules
+from pstrain.text import phrases, rules
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import tokenise, tokens
 
@@ -29,9 +32,9 @@ def readings(text, words):
         ("en", "3.5%", "three point five percent", "three point five per cent"),
         ("en", "1,200", "one thousand two hundred", None),
         ("en", "1990s", "nineteen nineties", None),
-        ("en", "9:05", "nine zero five", "nine oh five"),
+        ("en", "9:05", "nine oh five", "nine zero five"),
         ("en", "-4", "minus four", "four"),
-        ("en", "5-6", "five six", "five to six"),
+        ("en", "5-6", "five to six", "five six"),
         ("en", "R&B", "R and B", None),
         ("de", "1.000,5", "eintausend Komma f\u00fcnf", None),
         ("de", "3.", "drei", "dritten"),
@@ -113,3 +116,94 @@ def test_letters(word, phones):
 def test_a_rare_accent_is_no_phone_of_its_own():
     words = ["caf\u00e9", "be", *(f"{x}\u00e4" for x in "abcfe")]
     assert rules.pronounce("letters", words, None)[::6] == [tuple("cafe"), ("e", "\u00e4")]
+
+
+ALPHABET = "a b c f i n q s u f's "
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("CQF in", ["c q f", "CQF"]),
+        ("FBI, in", ["f b i", "FBI"]),
+        ("BQFs in", ["b q f's", "BQFs"]),
+        ("US in", ["us", "u s"]),
+        ("US IN", ["us"]),
+        ("FAB IN", ["FAB"]),
+        ("ABACUS in", ["ABACUS"]),
+        ("Cqf in", ["Cqf"]),
+        ("CQZ in", ["CQZ"]),
+    ],
+)
+def test_capitals_may_be_said_as_letters(text, expected):
+    assert readings(text, lexicon(ALPHABET + "us in"))[0] == expected
+
+
+def test_a_guessed_word_in_capitals_may_be_said_as_letters_too():
+    words = lexicon(ALPHABET + "in fab")
+    words.guessed.add("fab")
+    assert readings("FAB IN", words)[0] == ["fab", "f a b"]
+
+
+@given(
+    st.text("ma\u014b", min_size=1, max_size=4),
+    st.text("\u02e5\u02e7\u02e9\u02de\ua71b", min_size=1, max_size=3),
+    st.sampled_from(["{}", "{},", '"{}"', "we-{}", "{}-we."]),
+)
+def test_tone_letters_stay_in_their_word(syllable, tone, frame):
+    for word in syllable + tone, tone + syllable:
+        assert word in tokenise(frame.format(word), lexicon(f"we {syllable}")).spelt
+
+
+@given(st.lists(st.sampled_from(["\u6211\u4eec", "\u6211", "\u4e0d\u4f1a", "\u5b83", "OK"])))
+def test_text_without_spaces_is_cut_into_the_dictionarys_words(words):
+    text = re.sub("(OK)+", "OK", "".join(words))
+    found = tokenise(text + "\u3002", lexicon("\u6211\u4eec \u6211 \u4eec \u4e0d\u4f1a \u5b83 OK"))
+    assert "".join(found.spelt) == text and not found.unknown
+    assert "\u4eec" not in found.spelt
+
+
+def test_unknown_characters_stay_together():
+    found = tokenise("\u6211\u5fd8\u8bb0\u5b83", lexicon("\u6211 \u5b83"))
+    assert found.unknown == ("\u5fd8\u8bb0",) and len(found.spelt) == 3
+
+
+@settings(max_examples=300)
+@given(st.text(max_size=30), st.sampled_from([None, "en", "de", "zh"]))
+def test_any_text_gives_words_without_spaces_whatever_was_read_before(text, language):
+    words = lexicon(ALPHABET, language)
+    first = tokens(text, words)
+    assert all(x.split() == [x] for token in first for reading in token.readings for x in reading)
+    tokens(f"{text.upper()} May {text}", words)
+    assert tokens(text, words) == first
+
+
+def test_a_word_that_ends_in_an_underscore_is_no_phrase():
+    words = lexicon("and_ ice_cream one two three four five first")
+    text = phrases.search_text("and_ 1 ice_cream [cough] zzz", words)
+    assert list(map(phrases.is_phrase, text.words)) == [False, True, False, True, True]
+    assert list(phrases.expanded(text.words)) == ["and_", "one", "ice_cream", "zzz"]
+
+
+def test_a_headword_with_spaces_stands_for_words_that_the_dictionary_lacks():
+    words = lexicon("ad ad_hoc ice cream ice_cream")
+    assert readings("Ad hoc, ice cream ad", words) == [["ad_hoc"], ["ice"], ["cream"], ["ad"]]
+
+
+def test_an_entry_with_digits_is_used_as_it_is():
+    assert readings("10 000 3D", lexicon("10 000 3d", "fr")) == [["10"], ["000"], ["3d"]]
+
+
+@pytest.mark.parametrize(
+    ("voice", "good", "bad"),
+    [
+        ("ja", "\u3072\u3089", "\u6f22\u5b57 \u98df\u3079\u308b"),
+        ("ru", "\u043c\u0438\u0440", "hello"),
+        ("en-us", "caf\u00e9", "\u4f60 \u043c\u0438\u0440"),
+        ("de", "haus", "\u4f60"),
+        ("cmn", "\u4f60\u597d", "hello"),
+    ],
+)
+def test_espeaks_fallback_to_english_is_no_pronunciation(voice, good, bad):
+    *failed, phones = rules.pronounce(f"espeak:{voice}", [*bad.split(), good], None)
+    assert phones and "\u03b8" not in phones and not any(failed)

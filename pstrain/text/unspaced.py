@@ -1,0 +1,56 @@
+"""Cut text in a script that has no spaces, such as Chinese or Thai, into a lexicon's words."""
+
+import re
+import unicodedata
+
+from pstrain.text.lexicon import Lexicon
+
+# Thai and Lao, Burmese, Khmer, the kana and the Chinese characters.
+SCRIPTS = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uf900-\ufaff\U00020000-\U000323af]"
+)
+_MAX_WORD = 24  # characters; longer headwords are not looked for
+
+
+def words(text: str, lexicon: Lexicon) -> list[str]:
+    """Return the cut that leaves the fewest characters unknown, and then has the fewest words.
+
+    Unknown characters that touch each other stay together as one word.
+    """
+    cuts = [n for n in range(len(text) + 1) if _may_cut(text, n)]
+    costs = {0: (0, 0)}  # the unknown characters and the words before each cut
+    last_word: dict[int, tuple[int, str | None]] = {}  # where it starts, and its entry
+    for index, end in enumerate(cuts[1:], 1):
+        start = cuts[index - 1]
+        n_unknown, n_word = costs[start]
+        costs[end] = (n_unknown + end - start, n_word + 1)
+        last_word[end] = (start, None)
+        for start in reversed(cuts[max(0, index - _MAX_WORD) : index]):
+            entries = lexicon.spelt_like(text[start:end])
+            n_unknown, n_word = costs[start]
+            if (
+                entries
+                and entries[0] not in lexicon.guessed
+                and (n_unknown, n_word + 1) < costs[end]
+            ):
+                costs[end] = (n_unknown, n_word + 1)
+                last_word[end] = (start, entries[0])
+    found: list[str] = []
+    end, follows_unknown = len(text), False
+    while end:
+        start, entry = last_word[end]
+        if entry is None and follows_unknown:
+            found[-1] = text[start:end] + found[-1]
+        else:
+            found.append(entry or text[start:end])
+        end, follows_unknown = start, entry is None
+    return found[::-1]
+
+
+def _may_cut(text: str, index: int) -> bool:
+    """Never cut a word of another script, or part a mark from its letter."""
+    if index in (0, len(text)):
+        return True
+    is_mark = unicodedata.category(text[index]).startswith("M")
+    return not is_mark and SCRIPTS.search(text, index - 1, index + 1) is not None
