@@ -76,16 +76,16 @@ _SPACED_TELEPHONE = re.compile(
 )
 
 
-class Kind(enum.Enum):
+class PartKind(enum.Enum):
     TEXT = enum.auto()  # ordinary text beside a number
     LETTERS = enum.auto()  # letters that touch digits, as in MP3
     NUMBER = enum.auto()
 
 
-class Part(NamedTuple):
+class TokenPart(NamedTuple):
     """A part of a token. A number with no readings is left as it was written."""
 
-    kind: Kind
+    kind: PartKind
     written: str
     readings: tuple[str, ...] = ()
 
@@ -133,7 +133,7 @@ class NumberReader:
         texts = self._numerals.digits(re.sub(r"\D", "", written))
         return joined(["plus"], texts) if "+" in written else texts
 
-    def parts(self, token: str) -> list[Part]:
+    def parts(self, token: str) -> list[TokenPart]:
         """Cut a token at its numbers. Return nothing if it has no number or sign to read."""
         parts, end = [], 0
         for match in _FORM.finditer(token):
@@ -142,9 +142,9 @@ class NumberReader:
                 parts += self._parts_of_form(match[0], token[: match.start()], token[match.end() :])
                 end = match.end()
         parts += self._between(token[end:])
-        return parts if any(part.kind is Kind.NUMBER for part in parts) else []
+        return parts if any(part.kind is PartKind.NUMBER for part in parts) else []
 
-    def _between(self, text: str) -> Iterator[Part]:
+    def _between(self, text: str) -> Iterator[TokenPart]:
         from babel.lists import format_list
 
         sign = text.strip(PUNCTUATION)
@@ -157,9 +157,9 @@ class NumberReader:
                 word = format_list(["", ""], locale=self._amounts.units.locale)
                 yield _number(piece, [word] if word.strip(", ") else [])
             else:
-                yield Part(Kind.TEXT, piece)
+                yield TokenPart(PartKind.TEXT, piece)
 
-    def _parts_of_form(self, form: str, before: str, after: str) -> list[Part]:
+    def _parts_of_form(self, form: str, before: str, after: str) -> list[TokenPart]:
         if len(form) > _MAX_LENGTH:
             return [_number(form, [])]
         has_dot = after.startswith(".") and self._conventions.has_ordinal_dot
@@ -174,13 +174,13 @@ class NumberReader:
         is_price = self._is_english and amount.startswith(units.CURRENCY_SIGNS)
         if is_price and period.isalpha():  # as in $5/month
             per = _number(slash, ["per", "a", "an"])
-            return [*self._parts_of_piece(amount), per, Part(Kind.TEXT, period)]
+            return [*self._parts_of_piece(amount), per, TokenPart(PartKind.TEXT, period)]
         pieces = self._at_joints(form)
         if len(pieces) > 1:
             return [part for piece in pieces for part in self._parts_of_piece(piece)]
         return self._mixed(form) or [_number(form, [])]
 
-    def _parts_of_piece(self, piece: str) -> list[Part]:
+    def _parts_of_piece(self, piece: str) -> list[TokenPart]:
         if not _NUMERIC.search(piece):
             return list(self._between(piece))
         readings = self._whole(piece)
@@ -195,7 +195,7 @@ class NumberReader:
             return [form]
         return list(filter(None, _JOINT.split(form)))
 
-    def _mixed(self, form: str) -> list[Part]:
+    def _mixed(self, form: str) -> list[TokenPart]:
         """Read a token such as 3D or B2B as its letters and its numbers in turn."""
         runs = _RUN.findall(form)
         if "".join(runs) != form or not 1 < len(runs) <= _MAX_RUNS:
@@ -209,8 +209,8 @@ class NumberReader:
             else:
                 meanings = english.LETTER_MEANINGS.get(run.lower(), ())
                 is_unit = self._is_english and index == 1 and len(runs) == 2
-                parts.append(Part(Kind.LETTERS, run, meanings if is_unit else ()))
-        return parts if all(x.readings for x in parts if x.kind is Kind.NUMBER) else []
+                parts.append(TokenPart(PartKind.LETTERS, run, meanings if is_unit else ()))
+        return parts if all(x.readings for x in parts if x.kind is PartKind.NUMBER) else []
 
     def _is_ending(self, letters: str, *, follows_digits: bool) -> bool:
         """Return whether letters may be an inflection, a unit or a syllable before its tone."""
@@ -424,8 +424,10 @@ class NumberReader:
         return joined(start, [self._conventions.range_word], end)
 
 
-def _number(written: str, readings: Iterable[str]) -> Part:
-    return Part(Kind.NUMBER, written, tuple(dict.fromkeys(" ".join(x.split()) for x in readings)))
+def _number(written: str, readings: Iterable[str]) -> TokenPart:
+    return TokenPart(
+        PartKind.NUMBER, written, tuple(dict.fromkeys(" ".join(x.split()) for x in readings))
+    )
 
 
 def _value(number: Number) -> float:

@@ -9,7 +9,7 @@ from pstrain.formats.dictionary import SPACE
 from pstrain.formats.transcript import MARKERS, PAUSE, split_words
 from pstrain.text import initialisms, numbers, spelling, unspaced
 from pstrain.text.lexicon import REMARK, Lexicon
-from pstrain.text.numbers import Kind, Part
+from pstrain.text.numbers import PartKind, TokenPart
 from pstrain.text.spelling import SOFT_HYPHEN
 
 Reading = tuple[str, ...]  # words as the lexicon spells them; an unknown one as it was written
@@ -153,7 +153,7 @@ class _Reader:
                 after = found[index + 1].written if index + 1 < len(found) else ""
                 texts = reader.times.beside(before, written, after)
                 if texts is not None and not self._lexicon.matches(written):
-                    part = Part(Kind.NUMBER, written, tuple(texts))
+                    part = TokenPart(PartKind.NUMBER, written, tuple(texts))
                     found[index] = self._token_of(written, self._read_part(part))
 
     def _token_of(self, written: str, readings: Iterable[Reading]) -> Token:
@@ -212,15 +212,15 @@ class _Reader:
             word, readings, self._lexicon, in_capitals=self._in_capitals
         )
 
-    def _read_part(self, part: Part) -> list[Reading]:
-        if part.kind is Kind.TEXT:
+    def _read_part(self, part: TokenPart) -> list[Reading]:
+        if part.kind is PartKind.TEXT:
             return self._read(part.written, reads_out=False)
         head, apostrophe, rest = part.written.partition("'")
         elided = self._lexicon.spelt_like(head + apostrophe) if head.isalpha() and rest else []
         if elided:  # as in l'A380
             return _in_turn([[(elided[0],)], self._read(rest)])
         said = [self._said(text) for text in part.readings]
-        if part.kind is Kind.LETTERS:
+        if part.kind is PartKind.LETTERS:
             return [*self._read_letters(part.written), *said]
         return said or [(part.written.replace(" ", SPACE),)]
 
