@@ -4,14 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import torch
-import transformers
 from torch.nn import functional
 
 from pstrain.arrays import Float32
-from pstrain.errors import InputError, UsageError, some_of
-from pstrain.neural import hub, runtime
+from pstrain.errors import InputError, UsageError
+from pstrain.neural import hub, pretrained, runtime
 from pstrain.neural.symbols import FRAME_SAMPLES, RATE
 
 # How far up each kind of encoder knows most of phones. Higher layers turn to spelling.
@@ -27,15 +25,15 @@ class Encoder:
         """Load an encoder by name or folder, up to a layer, counted from 1."""
         folder = hub.folder_of(name)
         try:
-            config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            config = pretrained.config(folder, name)
             self.layer = _truncate(config, layer, name)
-            self._extractor = transformers.AutoFeatureExtractor.from_pretrained(
-                folder, trust_remote_code=False
-            )
-            whole = _loaded(folder, config)
-        except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
-            cause = str(error).strip().partition("\n")[0][:200]
-            raise InputError(f"cannot be loaded as an encoder: {cause}", folder) from None
+            self._extractor = pretrained.feature_extractor(folder, config)
+            whole = pretrained.network(folder, config)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # a wrong setting can fail anywhere in the library, in any way
+            cause = f"cannot be loaded as an encoder: {hub.short_cause(error)}"
+            raise InputError(cause, folder) from None
         self._is_whisper = config.model_type == "whisper"
         step = FRAME_SAMPLES if self._is_whisper else config.inputs_to_logits_ratio
         if (self._extractor.sampling_rate, step) != (RATE, FRAME_SAMPLES):
@@ -76,26 +74,11 @@ class Encoder:
 
 def _truncate(config: Any, layer: int | None, name: str) -> int:
     """Leave out of a configuration what lies above a layer, and return that layer."""
-    if config.model_type not in _BEST_DEPTH:
-        raise InputError(f"the encoder {name} is {config.model_type}, not wav2vec2 or Whisper")
     n_layer = config.num_hidden_layers
     layer = round(_BEST_DEPTH[config.model_type] * n_layer) if layer is None else layer
     if not 1 <= layer <= n_layer:
         raise UsageError(f"the encoder {name} has the layers 1 to {n_layer}, not {layer}")
     config.num_hidden_layers = layer
-    config.decoder_layers, config.add_adapter = 0, False
+    config.decoder_layers = 0
+    config.add_adapter = False
     return int(layer)
-
-
-def _loaded(folder: Path, config: Any) -> Any:
-    whole, report = transformers.AutoModel.from_pretrained(
-        folder,
-        config=config,
-        use_safetensors=True,
-        trust_remote_code=False,
-        dtype=torch.float32,
-        output_loading_info=True,
-    )
-    if absent := sorted(set(report["missing_keys"]) - {"masked_spec_embed"}):
-        raise ValueError(f"it lacks {some_of(absent, 2)}")
-    return whole

@@ -4,38 +4,72 @@ import logging
 from pathlib import Path
 
 import huggingface_hub
+from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from pstrain.errors import InputError
 
 log = logging.getLogger(__name__)
 
+CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
-_FILES = ("config.json", "preprocessor_config.json", WEIGHTS)
+# The feature extractor's settings are in the first file, or in the second if a recent release of
+# transformers saved them as part of a processor.
+_EXTRACTOR_FILES = ("preprocessor_config.json", "processor_config.json")
+_NO_WEIGHTS = f"has no {WEIGHTS}; weights in other forms are never loaded"
+_CAUSE_CHARACTERS = 200  # a library's message may quote a whole web page
 
 
 def folder_of(name: str) -> Path:
     """Return the folder of an encoder's files. Only a first use needs the network."""
     if Path(name).is_dir():
         if not any(Path(name).glob(f"{WEIGHTS}*")):
-            raise InputError(
-                f"has no {WEIGHTS}; weights in other forms are never loaded", Path(name)
-            )
+            raise InputError(_NO_WEIGHTS, Path(name))
         return Path(name)
     try:
-        paths = [huggingface_hub.try_to_load_from_cache(name, file) for file in _FILES]
-        if not all(isinstance(path, str) for path in paths):
-            paths = list(_downloaded(name))
-    except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError) as error:
-        cause = str(error).strip().partition("\n")[0][:200]
+        return _cached(name) or _downloaded(name)
+    except InputError:
+        raise
+    except Exception as error:
+        # The library lets the errors of its HTTP and Xet clients through. They have no common
+        # base class, and the HTTP client changes from one release to another.
         raise InputError(
-            f"the encoder {name} is no folder, and its {WEIGHTS} could not be downloaded: {cause}"
+            f"the encoder {name} is no folder, and could not be downloaded: {short_cause(error)}"
         ) from None
-    return Path(str(paths[-1])).parent
 
 
-def _downloaded(name: str) -> list[str]:
-    paths = [huggingface_hub.hf_hub_download(name, file) for file in _FILES[:-1]]
-    size = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, WEIGHTS)).size
+def short_cause(error: Exception) -> str:
+    """Return the start of a library's message, on one line."""
+    first_line = str(error).strip().partition("\n")[0]
+    return first_line[:_CAUSE_CHARACTERS] or type(error).__name__
+
+
+def _cached(name: str) -> Path | None:
+    weights = huggingface_hub.try_to_load_from_cache(name, WEIGHTS)
+    if not isinstance(weights, str):
+        return None
+    folder = Path(weights).parent
+    has_extractor = any((folder / file).is_file() for file in _EXTRACTOR_FILES)
+    return folder if has_extractor and (folder / CONFIG).is_file() else None
+
+
+def _downloaded(name: str) -> Path:
+    _download_one_of(name, CONFIG)
+    _download_one_of(name, *_EXTRACTOR_FILES)
+    try:
+        weights = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, WEIGHTS))
+    except RemoteEntryNotFoundError:
+        raise InputError(f"the encoder {name} {_NO_WEIGHTS}") from None
+    megabytes = (weights.size or 0) / 1e6
     cache = huggingface_hub.constants.HF_HUB_CACHE
-    log.info("Downloading the encoder %s, %.0f MB, once, into %s", name, (size or 0) / 1e6, cache)
-    return [*paths, huggingface_hub.hf_hub_download(name, WEIGHTS)]
+    log.info("Downloading the encoder %s, %.0f MB, once, into %s", name, megabytes, cache)
+    return _download_one_of(name, WEIGHTS).parent
+
+
+def _download_one_of(name: str, *files: str) -> Path:
+    """Download the first of these files that the repository has."""
+    for file in files:
+        try:
+            return Path(huggingface_hub.hf_hub_download(name, file))
+        except RemoteEntryNotFoundError:
+            continue
+    raise InputError(f"the encoder {name} has no {' or '.join(files)}")

@@ -8,6 +8,7 @@ from pathlib import Path
 import safetensors
 import safetensors.torch
 import torch
+from huggingface_hub.utils import logging as hub_log
 from transformers.utils import logging as library_log
 
 from pstrain import files
@@ -24,11 +25,14 @@ def device() -> torch.device:
 
 @contextmanager
 def using(n_threads: int) -> Iterator[None]:
-    """Set torch's threads, and quieten transformers. Both are put back, with torch's seed."""
-    threads, level = torch.get_num_threads(), library_log.get_verbosity()
+    """Set torch's threads, and quieten the libraries. All is put back, with torch's seed."""
+    threads = torch.get_num_threads()
+    level = library_log.get_verbosity()
+    hub_level = hub_log.get_verbosity()
     has_bars = library_log.is_progress_bar_enabled()
     torch.set_num_threads(n_threads)
     library_log.set_verbosity_error()
+    hub_log.set_verbosity_error()  # or it prints two lines for each retry of a download
     library_log.disable_progress_bar()
     try:
         with torch.random.fork_rng(devices=[]):
@@ -36,6 +40,7 @@ def using(n_threads: int) -> Iterator[None]:
     finally:
         torch.set_num_threads(threads)
         library_log.set_verbosity(level)
+        hub_log.set_verbosity(hub_level)
         if has_bars:
             library_log.enable_progress_bar()
 

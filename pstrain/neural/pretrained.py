@@ -1,0 +1,81 @@
+"""Load a pretrained network from its folder, and treat every file there as data.
+
+Left to itself, transformers lets config.json name code to download: an attention kernel, a
+quantisation kernel or a model class. The folder can also point it to pickled weights. So this
+module reads the files itself, and gives the library only the network's shape and its tensors.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import safetensors.torch
+import torch
+import transformers
+
+from pstrain import files
+from pstrain.errors import InputError, some_of
+from pstrain.neural import hub
+
+_SHARD_INDEX = f"{hub.WEIGHTS}.index.json"  # takes the place of the weights if they are in parts
+
+
+class _Classes(NamedTuple):
+    """The names of one architecture's classes. transformers imports each on its first use."""
+
+    config: str
+    extractor: str
+    network: str
+
+
+_CLASSES = {
+    "wav2vec2": _Classes("Wav2Vec2Config", "Wav2Vec2FeatureExtractor", "Wav2Vec2Model"),
+    "whisper": _Classes("WhisperConfig", "WhisperFeatureExtractor", "WhisperModel"),
+}
+
+
+def config(folder: Path, name: str) -> Any:
+    """Return the settings that belong to the network's architecture, and no others."""
+    saved = json.loads(files.read_text(folder / hub.CONFIG))
+    kind = saved.get("model_type", "of no stated type")
+    if kind not in _CLASSES:
+        raise InputError(f"the encoder {name} is {kind}, not wav2vec2 or Whisper")
+    if saved.get("quantization_config"):
+        raise InputError(f"the encoder {name} is quantised; use the model that it was made from")
+    config_class = getattr(transformers, _CLASSES[kind].config)
+    general = transformers.PreTrainedConfig().to_dict().keys()
+    own = config_class().to_dict().keys() - general
+    return config_class(**{key: value for key, value in saved.items() if key in own})
+
+
+def feature_extractor(folder: Path, config: Any) -> Any:
+    extractor_class = getattr(transformers, _CLASSES[config.model_type].extractor)
+    return extractor_class.from_pretrained(folder, local_files_only=True)
+
+
+def network(folder: Path, config: Any) -> Any:
+    """Return the network that `config` describes, with the folder's weights."""
+    tensors = {}
+    for path in _weight_files(folder):
+        tensors.update(safetensors.torch.load_file(path))
+    network_class = getattr(transformers, _CLASSES[config.model_type].network)
+    loaded, report = network_class.from_pretrained(
+        None,
+        config=config,
+        state_dict=tensors,
+        dtype=torch.float32,
+        attn_implementation="sdpa",  # torch's own
+        use_kernels=False,  # or the library may download faster layers
+        output_loading_info=True,
+    )
+    absent = sorted(set(report["missing_keys"]) - {"masked_spec_embed"})  # used only in pretraining
+    if absent:
+        raise InputError(f"cannot be loaded as an encoder: it lacks {some_of(absent, 2)}", folder)
+    return loaded
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    if (folder / hub.WEIGHTS).is_file():
+        return [folder / hub.WEIGHTS]
+    index = json.loads(files.read_text(folder / _SHARD_INDEX))
+    return [files.inside(folder, name) for name in sorted(set(index["weight_map"].values()))]
