@@ -107,18 +107,27 @@ def _download(source: PublicCorpus, folder: Path, progress: TextIO | None) -> Pa
     log.info("Downloading %s", source.url)
     bar = tqdm(total=1, unit="B", unit_scale=True, file=progress, disable=not progress)
     downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16)
-    archive, known_hash = folder / "archive", source.archive_sha256
-    try:  # pooch.retrieve does the same, but prints
-        pooch.core.stream_download(source.url, archive, known_hash, downloader)
+
+    def hide_information(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.INFO
+
+    pooch.get_logger().addFilter(hide_information)  # pooch prints what it does
+    try:
+        archive = pooch.retrieve(
+            source.url, source.archive_sha256, "archive", folder, downloader=downloader
+        )
     except OSError as error:  # which every error of the requests library is
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(f"could not download {source.url}: {error}") from None
     except ValueError:
-        raise InputError(f"{source.url} does not have the SHA-256 {known_hash}") from None
+        raise InputError(
+            f"{source.url} does not have the SHA-256 {source.archive_sha256}"
+        ) from None
     finally:
+        pooch.get_logger().removeFilter(hide_information)
         bar.close()
-    return archive
+    return Path(archive)
 
 
 def _unpack(archive: Path, folder: Path, url: str) -> None:

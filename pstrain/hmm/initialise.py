@@ -39,7 +39,9 @@ class Links(NamedTuple):
         latest = np.full(n_target, NONE, np.intp)
         np.maximum.at(latest, targets[met], met)
         others = met[met != latest[targets[met]]]
-        return cls(np.append(sources, NONE)[latest], targets[others], sources[others])
+        # The extra entry gives NONE to a target that has no source.
+        last = np.concatenate([sources, [NONE]])[latest]
+        return cls(last, targets[others], sources[others])
 
     def summed(self, values: Floats) -> Floats:
         total = copied(values, self.last)
