@@ -8,6 +8,7 @@ import os
 import shlex
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ import psutil
 import pytest
 import toy
 from classic_projects import COMMAND, SCRIPTS_ONLY
-from distributed import Client, Security, rpc
+from distributed import Client, Security, get_worker, rpc
 from support import ours, refusal
 
 from pstrain import cluster, memo, parallel
@@ -433,6 +434,23 @@ def test_the_users_own_certificates_are_used(pbs, tmp_path):
         with cluster.connected(job_words(tmp_path)[0][3]):
             assert list(parallel.spread(operator.add, 10, [1, 2], 1)) == [11, 12]
     assert Path("both.pem").exists()
+
+
+def test_both_ends_take_an_abrupt_close_for_an_ordinary_one(pbs, tmp_path):
+    """Otherwise, with OpenSSL 3.4 or later, a closed connection breaks a healthy one."""
+
+    def of_worker(*_):
+        worker = get_worker()
+        listening = worker.listener.server_args["ssl_options"]
+        return listening.options & worker.connection_args["ssl_context"].options
+
+    pbs(run_here(tmp_path))
+    with cluster.queued(cluster.Queue("pbs", n_job=1), None):
+        options = list(parallel.spread(of_worker, None, [1], 1))
+    with credentials.provided(tmp_path) as (security, _):
+        options.append(security.get_listen_args("scheduler")["ssl_context"].options)
+        options.append(security.get_connection_args("client")["ssl_context"].options)
+    assert all(each & ssl.OP_IGNORE_UNEXPECTED_EOF for each in options)
 
 
 def test_a_key_written_out_in_dasks_settings_stays_out_of_the_script():

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pstrain.cluster import credentials, jobqueue, workers
+from pstrain.cluster import credentials, jobqueue, tls, workers
 from pstrain.cluster.workers import imported
 from pstrain.errors import InputError
 
@@ -141,7 +141,9 @@ def _worker_arguments(kind: str, tls_arguments: list[str]) -> list[str]:
     ours = [*tls_arguments, "--no-dashboard", "--dashboard-address", f"{jobqueue.LOOPBACK}:0"]
     # With any --preload, a worker no longer reads this setting itself.
     preloads = imported("dask").config.get("distributed.worker.preload") or []
-    for preload in _CLOSE_HTTP, *([preloads] if isinstance(preloads, str) else preloads):
+    if isinstance(preloads, str):
+        preloads = [preloads]
+    for preload in (_CLOSE_HTTP, tls.WORKER_PRELOAD, *preloads):
         ours += ["--preload", preload]
     return [*(_configured(kind, "worker-extra-args") or ()), *map(shlex.quote, ours)]
 

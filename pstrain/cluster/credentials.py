@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pstrain.cluster.workers import imported
+from pstrain.cluster import tls
 from pstrain.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def provided(shared: Path) -> Iterator[tuple[Any, list[str]]]:
 def _configured_security() -> Any:
     """Return the credentials in Dask's settings, or None unless every role has some."""
     try:
-        security = imported("distributed").Security(require_encryption=True)
+        security = tls.security_class()(require_encryption=True)
     except ValueError as error:
         raise InputError(str(error)) from None
     roles = "scheduler", "worker", "client"
@@ -69,7 +69,7 @@ def _configured_security() -> Any:
 
 def _temporary_security() -> Any:
     try:
-        return imported("distributed").Security.temporary()
+        return tls.security_class().temporary()
     except ImportError:
         cause = "cryptography is not installed; it comes with pstrain's extra [cluster]"
         raise InputError(cause) from None
