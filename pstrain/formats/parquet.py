@@ -1,7 +1,8 @@
-"""Parquet files with the audio inside, as Hugging Face stores a data set of speech."""
+"""Parquet files that hold audio files or their paths, as Hugging Face stores a data set."""
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,40 +16,61 @@ _ROWS_AT_ONCE = 64
 
 class AudioRow(NamedTuple):
     cells: dict[str, str]  # by column name
-    audio: bytes | None  # a whole audio file
-    name: str  # the path that it had, if that is known
+    audio: bytes | None  # a whole audio file, or None if that lies outside the Parquet file
+    name: str  # the path that the audio file has or had, if that is known
+
+
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as file:
+        return [column_name(name) for name in file.schema_arrow.names]
+
+
+def has_audio_column(path: Path) -> bool:
+    """Return whether a column has Hugging Face's type for files, with bytes and a path."""
+    with _opened(path) as file:
+        return _audio_column(file.schema_arrow, path) is not None
 
 
 def read(path: Path) -> Iterator[AudioRow]:
     """Yield the rows. Class labels get their names, and nested values are left out."""
+    with _opened(path) as file:
+        audio_column = _audio_column(file.schema_arrow, path)
+        labels = _labels(file.schema_arrow)
+        for batch in file.iter_batches(_ROWS_AT_ONCE):
+            for row in batch.to_pylist():
+                sound = row.pop(audio_column, None) or {}
+                cells = {}
+                for name, value in row.items():
+                    text = _text(value, labels.get(name))
+                    if text is not None:
+                        cells[column_name(name)] = text
+                yield AudioRow(cells, sound.get("bytes"), sound.get("path") or "")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     extras.require("parquet", f"reading {path}")
     import pyarrow.parquet
 
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            column, labels = _audio_column(file.schema_arrow, path), _labels(file.schema_arrow)
-            for batch in file.iter_batches(_ROWS_AT_ONCE):
-                for row in batch.to_pylist():
-                    sound = row.pop(column) or {}
-                    cells = {column_name(k): _text(v, labels.get(k)) for k, v in row.items()}
-                    plain = {name: text for name, text in cells.items() if text is not None}
-                    yield AudioRow(plain, sound.get("bytes"), sound.get("path") or "")
+            yield file
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         cause = f"cannot be read as Parquet; was all of it downloaded? {str(error)[:200]}"
         raise InputError(cause, path) from None
 
 
-def _audio_column(schema: Any, path: Path) -> str:
+def _audio_column(schema: Any, path: Path) -> str | None:
     def holds_files(kind: Any) -> bool:
         return "bytes" in (kind.field(n).name for n in range(kind.num_fields))
 
     names: list[str] = [field.name for field in schema if holds_files(field.type)]
     if len(names) > 1:  # the others may be images
         names = [name for name in names if "audio" in name.lower()] or names
-    if len(names) != 1:
-        seen = f"the columns {' and '.join(names)}" if names else "no column"
-        raise InputError(f"has {seen} of audio files, with bytes and path; one is needed", path)
-    return names[0]
+    if len(names) > 1:
+        cause = f"has the columns {' and '.join(names)} of audio files; only one can be used"
+        raise InputError(cause, path)
+    return names[0] if names else None
 
 
 def _labels(schema: Any) -> dict[str, list[str]]:

@@ -98,7 +98,7 @@ def _publish(draft: Path, folder: Path) -> None:
     if receipt.exists() and not ledger.paths():  # the first release listed only the names
         names = (name for _, name in files.read_lines(receipt))
         ledger.claim({files.inside(folder, name): "unknown" for name in names})
-    ledger.publish(drafts.moving(draft, folder), ledger.paths())
+    ledger.publish(drafts.moving(draft, folder), ledger.paths(), force=True)
     for name in speakers.SETS:
         (folder / name).mkdir(exist_ok=True)
 

@@ -36,6 +36,7 @@ class MixSource:
     )
     keep: Filter = setting("Use only rows that have a listed value in every listed column.", {})
     drop: Filter = setting("Leave out rows that have a listed value in any listed column.", {})
+    tier: tuple[str, ...] = setting("As `--tier`.", ())
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w-]{0,39}", self.name):

@@ -1,20 +1,18 @@
 """Read one source of a mix: a corpus or Parquet files, with what a table says of its speakers."""
 
-import hashlib
 import logging
-import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts import tables
-from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio, walk
+from pstrain.corpus.layouts.listing import is_audio, walk
+from pstrain.corpus.mixing import shards
 from pstrain.corpus.mixing.recipe import MixSource
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import audio, parquet, table
+from pstrain.formats import parquet, table
 
 log = logging.getLogger(__name__)
 
@@ -22,60 +20,34 @@ _KEYS = ("id", "audio", "speaker")  # by which a table's row may be joined, the 
 
 
 def read(source: MixSource, scratch: Path) -> Corpus:
-    """Read a source. The audio of Parquet files is unpacked into the folder `scratch`."""
-    if shards := _shards(source):
-        corpus = _unpacked(shards, scratch)
-    else:
-        corpus = Corpus.read(source.audio, source.transcription)
+    """Read a source. The audio inside Parquet files is unpacked into the folder `scratch`."""
+    corpus = _corpus(source, scratch)
     if source.speakers:
         return Corpus(_joined(corpus, source.speakers), corpus.untranscribed, corpus.folder)
     return corpus
 
 
-def _shards(source: MixSource) -> list[Path]:
+def _corpus(source: MixSource, scratch: Path) -> Corpus:
     place = source.transcription or source.audio
     assert place
     paths = walk(place) if place.is_dir() else [place]
-    shards = [path for path in paths if path.suffix.lower() == parquet.SUFFIX]
-    return [] if any(map(is_audio, paths)) else shards
-
-
-def _unpacked(shards: Sequence[Path], scratch: Path) -> Corpus:
-    rows = [row for shard in shards for row in _rows(shard, scratch)]
-    # An id may be that of a sentence which several people read.
-    by_choice = zip(*(names for names, _ in rows), strict=True)
-    ids = next((x for x in by_choice if all(x) and len(set(x)) == len(x)), ())
-    collector = Collector(FileIndex(scratch, ()))
-    for name, (_, utterance) in zip(ids, rows, strict=True):
-        collector.add(replace(utterance, id=name))
-    if not (utterances := collector.finish()):
-        raise InputError("holds no utterances", shards[0])
-    return Corpus(utterances)
-
-
-def _rows(shard: Path, scratch: Path) -> Iterator[tuple[tuple[str, ...], Utterance]]:
-    """Yield each row's possible ids, the best first, and its utterance."""
-    key = hashlib.sha256(os.fsencode(shard.resolve())).hexdigest()[:12]
-    for number, (cells, sound, name) in enumerate(parquet.read(shard), 1):
-        # The audio is cut already, whatever times the row has.
-        cells = {k: v for k, v in cells.items() if k not in tables.TIME_COLUMNS}
-        own = {
-            role: cells.pop(column) for role, column in tables.column_roles(tuple(cells)).items()
-        }
-        if "text" not in own:
-            cause = f"has no column of text ({', '.join(tables.COLUMNS['text'][:4])})"
-            raise InputError(cause, shard)
-        path, place = None, f"{shard.stem}-{number}"
-        if sound:  # PyAV reads the formats that have no signature of ours
-            path = scratch / f"{key}-{number}{'.wav' if audio.signature_of(sound) else '.mka'}"
-            path.write_bytes(sound)
-        ids = own.get("id", ""), _stem(name or own.get("audio", "")), place, f"{key}-{number}"
-        speaker = own.get("speaker") or None
-        yield ids, Utterance("", path, own["text"], shard, number, speaker, metadata=cells)
-
-
-def _stem(path: str) -> str:
-    return bare(path).rpartition("/")[2]
+    parquet_files = [path for path in paths if path.suffix.lower() == parquet.SUFFIX]
+    audio_folder = source.audio or place
+    if not audio_folder.is_dir():
+        audio_folder = place if place.is_dir() else place.parent
+    if parquet_files and not any(map(is_audio, paths)):
+        if source.tier:
+            raise InputError(f"has no tiers; remove tier from the source {source.name}", place)
+        return shards.read(parquet_files, audio_folder, scratch)
+    try:
+        return Corpus.read(source.audio, source.transcription, source.tier)
+    except InputError:
+        # Parquet files beside the recordings are the last place in which to look for their text.
+        parquet_files = list(filter(shards.has_text, parquet_files))
+        if source.tier or not parquet_files:
+            raise
+    log.info("Taking the text of %s from %s", source.name, some_of(parquet_files, 2))
+    return shards.read(parquet_files, audio_folder, scratch)
 
 
 def _joined(corpus: Corpus, path: Path) -> list[Utterance]:
@@ -110,7 +82,7 @@ def _joined(corpus: Corpus, path: Path) -> list[Utterance]:
 
 def _key(typed: str) -> str:
     """Return the form in which names are compared. A spreadsheet turns 007 into 7."""
-    name = table.folded(_stem(typed))
+    name = table.folded(shards.stem(typed))
     return (name.lstrip("0") or "0") if name.isdecimal() else name
 
 

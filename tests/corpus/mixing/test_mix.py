@@ -151,8 +151,6 @@ def test_what_the_user_added_to_a_mix_or_edited_there_is_not_lost(tmp_path, sour
     added = [write(tmp_path / "mixed/train" / name, "mine") for name in ("notes.txt", ".hidden")]
     table = write(tmp_path / "mixed/train/metadata.csv", "corrected")
     mix(tmp_path, *recipe)
-    assert table.read_text() == "corrected\n"
-    mix(tmp_path, *recipe, "seed: 1")
     assert table.with_name("metadata.csv.bak").read_text() == "corrected\n"
     assert "metadata.csv.bak" in caplog.text and "utterance_id" in table.read_text()
     assert [path.read_text() for path in added] == ["mine\n"] * 2

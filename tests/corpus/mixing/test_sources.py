@@ -12,6 +12,7 @@ import pytest
 import soundfile
 import sounds
 from corpus_layouts import write
+from praatio import textgrid
 
 from pstrain.corpus import mixing
 from pstrain.corpus.corpus import Corpus
@@ -67,6 +68,89 @@ def test_a_row_with_bad_audio_is_dropped_and_named(tmp_path):
     reasons = [(x["id"], x["reason"]) for x in csv.DictReader(text.splitlines())]
     assert reasons == [("one-2", "no audio"), ("one-3", "unreadable audio")]
     assert ".pstrain-" not in text
+
+
+def recording(path, n):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encoded(sounds.bursts(8000, n)))
+    return path
+
+
+def named(path, text="go"):
+    return {"audio": {"bytes": None, "path": str(path)}, "text": text}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "audio: set",
+        "transcription: set",
+        "audio: set, transcription: set/data/a.parquet",
+        "audio: set/clips, transcription: set/data",
+    ],
+)
+def test_a_row_without_bytes_takes_the_file_that_it_names(tmp_path, source):
+    for n in range(3):
+        recording(tmp_path / f"set/clips/{n}.wav", n)
+    far = recording(tmp_path / "far/3.wav", 3)
+    paths = ["clips/0.wav", "1.wav", "/home/ann/set/clips/2.wav", far, "clips/lost.wav"]
+    shard(tmp_path / "set/data/a.parquet", [*map(named, paths), row(4)])
+    corpus = mixed(tmp_path, source)
+    assert [each.id for each in corpus] == [f"a-{n}" for n in range(5)]
+    for n, each in enumerate(corpus):
+        assert (each.samples(16000) == sounds.bursts(8000, n)).all()
+    assert len(corpus.speakers) == 1
+    assert '"lost","0.000","no audio"' in (tmp_path / "mixed/dropped.csv").read_text()
+
+
+def test_a_path_that_fits_two_files_is_refused(tmp_path):
+    recording(tmp_path / "ann/1.wav", 0)
+    recording(tmp_path / "bob/1.wav", 1)
+    shard(tmp_path / "a.parquet", [named("1.wav")])
+    with pytest.raises(InputError, match=r"a\.parquet:1: 1\.wav matches more than one"):
+        mixed(tmp_path, "audio: a.parquet")
+
+
+def test_parquet_may_be_a_plain_table_but_other_text_comes_first(tmp_path):
+    recording(tmp_path / "set/0.wav", 0)
+    cells = {"file_name": "0.wav", "transcription": "go", "start": 0.1, "end": 0.4}
+    shard(tmp_path / "set/metadata.parquet", [cells])
+    [utterance] = mixed(tmp_path, "audio: set")
+    assert (utterance.text, utterance.duration()) == ("go", pytest.approx(0.3))
+    write(tmp_path / "set/metadata.csv", "path,text", "0.wav,stop")
+    assert [each.text for each in mixed(tmp_path, "audio: set")] == ["stop"]
+
+
+def test_a_source_may_name_its_tier(tmp_path):
+    recording(tmp_path / "set/0.wav", 0)
+    grid = textgrid.Textgrid()
+    for name, text in ("ann", "go on"), ("bob", "stop it"):
+        grid.addTier(textgrid.IntervalTier(name, [(0, 0.5, text)], 0, 0.5))
+    grid.save(str(tmp_path / "set/0.TextGrid"), "long_textgrid", includeBlankSpaces=True)
+    assert [each.text for each in mixed(tmp_path, "audio: set, tier: bob")] == ["stop it"]
+    shard(tmp_path / "a.parquet", [row(0)])
+    with pytest.raises(InputError, match="has no tiers"):
+        mixed(tmp_path, "audio: a.parquet, tier: bob")
+
+
+def test_unrelated_parquet_does_not_hide_that_text_is_missing(tmp_path):
+    recording(tmp_path / "set/0.wav", 0)
+    shard(tmp_path / "set/pitch.parquet", [{"hertz": 100}])
+    with pytest.raises(InputError, match="has no text for its audio"):
+        mixed(tmp_path, "audio: set")
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {"raw_text": "", "normalized_text": "two cats"},  # VoxPopuli
+        {"text_original": "2 cats", "text_normalized": "two cats"},  # LibriTTS
+        {"raw_text": "two cats"},
+    ],
+)
+def test_the_text_is_taken_in_its_spoken_form(tmp_path, texts):
+    shard(tmp_path / "a.parquet", [{"audio": row(0)["audio"], "speaker_id": "7", **texts}])
+    assert [each.text for each in mixed(tmp_path, "audio: a.parquet")] == ["two cats"]
 
 
 @pytest.mark.parametrize(
