@@ -1,6 +1,7 @@
 """Read audio as it arrives on a stream that cannot seek, such as standard input."""
 
 import io
+import itertools
 import re
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pstrain import limits
+from pstrain.arrays import Samples
 from pstrain.errors import InputError
 from pstrain.formats import audio, media
 from pstrain.formats.audio import FULL_SCALE, Audio
@@ -19,6 +21,13 @@ _HEAD_BYTES = 16384
 _MAGIC_BYTES = 16
 _RAW_BLOCK_SECONDS = 0.2
 _FILE_BLOCK_SECONDS = 10
+_CHECKED_BLOCKS = 15  # the first 3 s; a later bang must not end a live stream
+# Other bytes, read as samples, step by 0.67 of full scale on average, and speech by far less.
+_MAX_MEAN_STEP = 0.3 * FULL_SCALE
+_MAX_WILD_BLOCKS = 7  # a clipped fricative steps as far, but not for so long
+_MIN_CHECKED_SAMPLES = 100
+_TEXT = re.compile(rb"[\t\n\r -~]*")
+_MIN_TEXT_CHARACTERS = 10  # different ones; a constant level also gives printable bytes
 # These can be decoded as they arrive. Other formats with a header are read once the stream ends.
 _LIVE_FORMATS = ("FLAC", "OGG", "MP3", "AU", "AMR", "FLV", "WebM", "WMA")
 # Rarer formats, playlists and archives. They too are read or refused, and are never raw samples.
@@ -44,13 +53,13 @@ def blocks(stream: io.BufferedIOBase, raw_rate: float) -> Iterator[Audio]:
         if form:  # FFmpeg would wait for two seconds of it, to look for S/PDIF frames
             yield from _raw(rejoined, *form)
         elif _is_live(head):
-            yield from _decoded(rejoined)
+            yield from _decoded(rejoined, is_wav=head[8:12] == b"WAVE")
         elif audio.signature_of(head) or _OTHER_MAGIC.match(head):
             yield from _decoded_at_end(rejoined)
         elif media.has_frames(io.BytesIO(head)):
             yield from _decoded(rejoined)
         else:
-            yield from _raw(rejoined, raw_rate)
+            yield from _checked(_raw(rejoined, raw_rate))
     except InputError as error:
         if not rejoined.interruption:
             raise InputError(f"the stream {error.cause}") from None
@@ -113,8 +122,8 @@ class _Rejoined(io.RawIOBase):
         return len(data)
 
 
-def _decoded(file: Any) -> Iterator[Audio]:
-    for block, rate in media.blocks(file):
+def _decoded(file: Any, *, is_wav: bool = False) -> Iterator[Audio]:
+    for block, rate in media.blocks(file, is_streamed_wav=is_wav):
         yield Audio(block * np.float32(FULL_SCALE), rate)
 
 
@@ -126,6 +135,29 @@ def _decoded_at_end(stream: _Rejoined) -> Iterator[Audio]:
         step = round(_FILE_BLOCK_SECONDS * header.rate)
         for first in range(0, header.n_sample, step):
             yield audio.read(file.name, part=slice(first, first + step))
+
+
+def _checked(raw: Iterator[Audio]) -> Iterator[Audio]:
+    """Refuse text, compressed data and other kinds of sample, which would pass for loud noise."""
+    refusal = InputError("is in no known format, and is not raw 16-bit little-endian samples")
+    n_block = n_wild = 0
+    for block in itertools.islice(raw, _CHECKED_BLOCKS):
+        if len(block.samples) >= _MIN_CHECKED_SAMPLES:
+            n_block += 1
+            n_wild += _is_wild(block.samples[:, 0])
+        if n_wild > _MAX_WILD_BLOCKS:
+            raise refusal
+        yield block
+    if n_wild and n_wild == n_block:
+        raise refusal
+    yield from raw
+
+
+def _is_wild(samples: Samples) -> bool:
+    data = samples.tobytes()
+    if _TEXT.fullmatch(data) and len(set(data)) > _MIN_TEXT_CHARACTERS:
+        return True
+    return bool(np.abs(np.diff(samples.astype(np.int32))).mean() > _MAX_MEAN_STEP)
 
 
 def _raw(stream: _Rejoined, rate: float, n_channel: int = 1) -> Iterator[Audio]:

@@ -8,12 +8,14 @@ import re
 import struct
 from typing import Any, BinaryIO, NamedTuple
 
+from pstrain.errors import InputError
+
 # A program that writes to a pipe cannot know the length, and declares about 2 or 4 GB, or more.
 _LEAST_PLACEHOLDER = {4: 0x7F000000, 8: 2**62}  # by the number of bytes in the field
 _MAX_CHUNKS = 1000  # before the samples; real files have a few
 _MAX_TRAILING_BYTES = 2**15  # padding and junk after the samples are shorter than this
 _CHUNK_ID = re.compile(rb"[A-Za-z_][ -~]{3}")
-_TAG = re.compile(rb"\0*(?:ID3|TAG|APETAGEX|RIFF|LIST|$)")
+_TAG = re.compile(rb"\0*(?:ID3|TAG|APETAGEX|LIST|$)")
 _RF64_SIZE_POSITION = 28  # in the ds64 chunk, which always comes first
 _AU_SIZE_POSITION = 8
 
@@ -105,6 +107,8 @@ def _judged(
     if declared and n_trailing <= _MAX_TRAILING_BYTES:
         return DataChunk(declared, held)
     trailing = _read(file, start + declared, _MAX_TRAILING_BYTES)
+    if trailing.startswith(b"RIFF") and trailing[8:12] == b"WAVE":
+        raise InputError("holds several WAV files end to end; join them with an audio editor")
     if _starts_chunk(trailing, n_trailing) or (declared and _TAG.match(trailing)):
         return DataChunk(declared, held)
     return DataChunk(None, held, is_understated=declared > 0, repair=repair)

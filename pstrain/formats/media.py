@@ -40,17 +40,18 @@ _MPEG2_KBPS = 0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0
 UNREADABLE = "cannot be read as audio: it is cut off, damaged or not audio"
 
 
-def blocks(file: BinaryIO) -> Iterator[tuple[Float32, int]]:
+def blocks(file: BinaryIO, *, is_streamed_wav: bool = False) -> Iterator[tuple[Float32, int]]:
     """Yield the first sound track as (n_sample, n_channel) blocks, each with the same rate.
 
-    The file need not be able to seek.
+    The file need not be able to seek. A streamed WAV file is read to its end, because its header
+    often states the length of the first block only.
     """
     import av
 
     converter = _Converter()
     try:
         for link in _links(file):
-            with _open(link) as container:
+            with _open(link, is_streamed_wav) as container:
                 if not container.streams.audio:
                     raise InputError("has no sound track")
                 yield from _on_timeline(container, converter)
@@ -78,7 +79,7 @@ def has_frames(file: BinaryIO) -> bool:
     return n_good >= _MIN_FRAMES and n_good > 2 * n_bad
 
 
-def _open(file: BinaryIO) -> Any:
+def _open(file: BinaryIO, is_streamed_wav: bool = False) -> Any:
     import av
 
     # FFmpeg is not told the file's name, so that the contents alone decide the format.
@@ -89,6 +90,8 @@ def _open(file: BinaryIO) -> Any:
         nameless.tell = file.tell
     else:
         options |= _LIVE_OPTIONS
+    if is_streamed_wav:
+        options["ignore_length"] = "1"
     # Before version 19, PyAV refuses a file whose tags are not UTF-8, unless it is told not to.
     is_strict = int(av.__version__.partition(".")[0]) < 19
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}

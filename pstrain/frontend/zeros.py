@@ -54,14 +54,14 @@ def stretches(samples: Samples, front_end: FrontEnd) -> tuple[Ints, Ints]:
     """Return the starts and the ends of the stretches that last a frame or more."""
     least = max(front_end.width, 2 * front_end.shift, _PROBES)
     # Most recordings have none, and a few of their samples show that.
-    if b"\1" * _PROBES not in is_zero(samples[:: least // _PROBES]).tobytes():
+    if b"\1" * _PROBES not in _is_zero(samples[:: least // _PROBES]).tobytes():
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
-    edges = np.flatnonzero(np.diff(is_zero(samples), prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(_is_zero(samples), prepend=False, append=False))
     starts, ends = edges[::2], edges[1::2]
     return starts[ends - starts >= least], ends[ends - starts >= least]
 
 
-def is_zero(samples: Samples) -> Bools:
+def _is_zero(samples: Samples) -> Bools:
     return (samples > -_ROUNDING) & (samples < _ROUNDING)
 
 

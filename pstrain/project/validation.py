@@ -13,6 +13,7 @@ from pstrain.errors import InputError, some_of
 from pstrain.formats import dictionary, lengths, transcript
 from pstrain.formats.dictionary import Entry, base_word
 from pstrain.project import cepstra, layout, targets
+from pstrain.project.cut_record import CutRecord
 from pstrain.project.data import ProjectData
 from pstrain.project.lists import DataFolder
 from pstrain.steps import model_size
@@ -37,6 +38,8 @@ def validate(data: ProjectData, *, triphones: bool = True) -> Validation:
     validation = _ProjectValidator(data).check()
     if triphones and not validation.errors:
         validation.errors += map(str, _triphone_faults(data))
+    if triphones:  # in a training run, setup has already said this
+        validation.notices += CutRecord(data.root).warnings()
     return validation
 
 
@@ -99,7 +102,7 @@ class _ProjectValidator(Validator):
             if utterance.audio:
                 with self.faults.collecting("unusable name"):
                     self._check_name(utterance, utterance.audio)
-        wideband = self.settings.features.upper_freq > quality.TELEPHONE_HZ
+        wideband = self.settings.top_hz > quality.TELEPHONE_HZ
         with lengths.kept_in(self.data.root / _LENGTHS):
             self.check_audio(corpus, corpus.untranscribed, rate, wideband=wideband)
         limit = self.settings.corpus.max_seconds

@@ -74,3 +74,24 @@ def test_samples_come_at_once_and_an_interrupt_loses_none(tmp_path, container):
         for block in stream:
             heard.append(block)
     assert sum(len(x.samples) for x in heard) == len(CLEAN) - 1000
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        (CLEAN / 32768).astype("<f4").tobytes(),
+        CLEAN.byteswap().tobytes(),
+        b"a list of words\n" * 99,
+    ],
+    ids=["floats", "big-endian", "text"],
+)
+def test_other_bytes_are_not_taken_for_raw_samples(data):
+    with pytest.raises(InputError, match="no known format"):
+        list(blocks(Pipe(data)))
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
+def test_a_wav_stream_goes_on_past_the_length_of_its_first_block(tmp_path, subtype):
+    data = bytearray(save(tmp_path / "a.wav", CLEAN, subtype=subtype).read_bytes())
+    data[40:44] = (600).to_bytes(4, "little")
+    assert sum(len(x.samples) for x in blocks(Pipe(data))) == len(CLEAN)

@@ -89,3 +89,10 @@ def test_the_tags_of_an_empty_file_are_not_sound(tmp_path):
     path = save(tmp_path / "a.wav", CLEAN[:0])
     path.write_bytes(path.read_bytes() + b"LIST\x10\0\0\0INFOINAM\4\0\0\0abc\0")
     assert audio.info(path).n_sample == 0
+
+
+def test_joined_wav_files_do_not_pass_for_the_first_alone(tmp_path):
+    path = save(tmp_path / "a.wav", CLEAN)
+    path.write_bytes(2 * path.read_bytes())
+    with pytest.raises(InputError, match="several WAV files"):
+        audio.info(path)

@@ -1,0 +1,20 @@
+from pstrain import calls, once
+from pstrain.cli import console
+
+
+@calls.public
+def job():
+    for name in "ab":
+        once.warn("oddity", name, "is odd")
+    return 0
+
+
+def test_each_call_of_the_api_warns_once(caplog):
+    job()
+    job()
+    assert caplog.messages == ["a: is odd"] * 2
+
+
+def test_a_command_warns_once_for_all_its_calls(caplog):
+    console.run(lambda: job() + job(), {30: "%(message)s"}, console.plain_report("x"))
+    assert caplog.messages == ["a: is odd"]
