@@ -21,6 +21,7 @@ _BAND_EDGES = (150, 700, 1500, 3800)  # Hz; speech may rise above a noise in onl
 _FLOOR_QUANTILE = 0.1  # of a band's levels, which is taken for the background
 _MIN_RISE_DB = 8  # over the background; steady noise does not stay so high for long
 _MIN_SOUND_FRAMES = 8  # in a row; a click is shorter
+_WORD_SECONDS = 0.5  # a shorter recording may be a single syllable
 _SHORTEST_PERIOD = 13  # samples: 615 Hz
 _LONGEST_PERIOD = 133  # samples: 60 Hz
 _MIN_PERIODICITY = 0.5  # of a voiced frame, as its normalised autocorrelation
@@ -59,7 +60,8 @@ def _sound_of(samples: Floats) -> Sound:
     power = np.abs(np.fft.rfft(frames * np.hanning(_WINDOW), _N_FFT)) ** 2
     is_raised = _is_raised(power)
     if not sliding_window_view(is_raised, _MIN_SOUND_FRAMES).all(axis=1).any():
-        return Sound.NOTHING
+        # One word that was cut closely has no background to rise from.
+        return Sound.NO_VOICE if len(samples) < _WORD_SECONDS * _RATE else Sound.NOTHING
     periods = np.where(is_raised, _periods(power), np.nan)
     changes = np.abs(np.diff(np.log(periods)))
     is_continued = changes < _MAX_GLIDE
