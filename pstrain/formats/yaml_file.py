@@ -32,15 +32,16 @@ class Setting(NamedTuple):
     takes: str
     default: Any  # MISSING if it must be given
     doc: str
+    unset: str  # what holds while its value is None
 
 
-def setting(doc: str, default: Any = MISSING, **bounds: float) -> Any:
+def setting(doc: str, default: Any = MISSING, *, unset: str = "", **bounds: float) -> Any:
     """Declare a field of a dataclass. `ge`, `gt`, `le` and `lt` bound its numbers.
 
     Its type may be bool, int, float, str, Path, a Literal of strings, another dataclass,
     tuple[X, ...] (for which one value will do), Mapping[str, X], or X | None.
     """
-    metadata = {"doc": doc, "bounds": bounds, "default": default}
+    metadata = {"doc": doc, "bounds": bounds, "default": default, "unset": unset}
     if default is MISSING:
         return dataclasses.field(metadata=metadata)
     return dataclasses.field(default_factory=lambda: default, metadata=metadata)
@@ -54,7 +55,8 @@ def settings(section: Any, prefix: str = "") -> Iterator[Setting]:
             yield from settings(default, f"{prefix}{field.name}.")
         else:
             takes = _expectation(field.type, field.metadata["bounds"])
-            yield Setting(prefix + field.name, takes, default, field.metadata["doc"])
+            unset = field.metadata["unset"] if default is None else ""
+            yield Setting(prefix + field.name, takes, default, field.metadata["doc"], unset)
 
 
 def validate(kind: type[Section], node: Node) -> Section:

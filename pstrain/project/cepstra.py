@@ -68,7 +68,8 @@ def config(settings: Settings) -> FeatureConfig:
 
 
 def _values(settings: Settings, names: dict[str, str]) -> dict[str, Any]:
-    return {name: operator.attrgetter(setting)(settings) for name, setting in names.items()}
+    filled = replace(settings, features=settings.filled_features())
+    return {name: operator.attrgetter(setting)(filled) for name, setting in names.items()}
 
 
 def planned(run: Run, settings: Settings) -> FeatureSet:

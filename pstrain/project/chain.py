@@ -9,7 +9,15 @@ from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
 from pstrain.project import cepstra, early_stop, recipe, targets
 from pstrain.project.lists import DataFolder
 from pstrain.project.recipe import RuleChoice
-from pstrain.project.settings import Copy, FeatureSettings, LoopSettings, Settings, TrainingSettings
+from pstrain.project.settings import (
+    PLAIN_FEATURE_TYPE,
+    PLAIN_UPPER_HZ,
+    Copy,
+    FeatureSettings,
+    LoopSettings,
+    Settings,
+    TrainingSettings,
+)
 from pstrain.project.targets import TargetPaths
 from pstrain.runner import Run
 from pstrain.steps import augmentation, checking, models, training, transforms, tying
@@ -81,17 +89,22 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
 
 def plain_features(settings: Settings) -> FeatureSettings:
     """Return the labelling model's features, which no rule changes."""
-    usual, rate = FeatureSettings(dither=settings.features.dither), settings.audio.sample_rate
-    if rate >= 2 * usual.upper_freq:
-        return usual
-    return replace(usual, num_filters=15, lower_freq=rate / 40, upper_freq=rate * 7 / 16)
+    plain = FeatureSettings(dither=settings.features.dither)
+    rate = settings.audio.sample_rate
+    if rate < 2 * PLAIN_UPPER_HZ:  # the telephone's filters, scaled to the rate
+        plain = replace(plain, num_filters=15, lower_freq=rate / 40)
+    return replace(settings, features=plain).filled_features()
 
 
 def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
-    chosen, n_stream = settings.training, len(cepstra.config(settings).vectors.lengths)
-    is_plain = settings.features.feature_type == "1s_c_d_dd" and not chosen.lda_dimension
+    chosen = settings.training
+    vectors = cepstra.config(settings).vectors
+    n_stream = len(vectors.lengths)
+    feature_type = settings.filled_features().feature_type
+    is_plain = feature_type == PLAIN_FEATURE_TYPE and not chosen.lda_dimension
     if is_plain and not chosen.continuous:  # a small codebook cannot cover the whole vector
-        width, n_stream = settings.features.num_ceps, 3
+        width = vectors.ceplen
+        n_stream = 3
         spec = "/".join(f"{n * width}-{(n + 1) * width - 1}" for n in range(n_stream))
         features = replace(features, config=features.config.with_vectors(svspec=spec))
     topology = Topology(_KINDS[chosen.model_type], chosen.states, chosen.skip_states, n_stream)
@@ -120,7 +133,7 @@ class _Chain:
 
     def _training_options(self, loop: LoopSettings) -> TrainingOptions:
         return TrainingOptions(
-            max_iterations=loop.n_iterations,
+            max_iterations=loop.max_passes,
             min_iterations=loop.min_iterations,
             threshold=loop.convergence_threshold,
             relative=self.chosen.convergence == "relative",
@@ -134,14 +147,14 @@ class _Chain:
             optional_silence=self.chosen.optional_silence,
             decoder_contexts=self.chosen.decoder_contexts,
             variance_prior=self.chosen.variance_prior,
-            frames_per_density=self.chosen.frames_per_density,
+            frames_per_density=self.chosen.least_frames_per_density,
         )
 
     def _tying(self) -> tying.TyingOptions:
         chosen = self.chosen
         return tying.TyingOptions(
             chosen.senones or recipe.usual_senones(self.data.features.n_frame / FRAMES_PER_HOUR),
-            is_upper_limit=bool(chosen.frames_per_senone or chosen.frames_per_density),
+            is_upper_limit=bool(chosen.frames_per_senone or chosen.least_frames_per_density),
             optional_silence=chosen.optional_silence,
             decoder_contexts=chosen.decoder_contexts,
             frames_per_senone=chosen.frames_per_senone,
@@ -151,7 +164,7 @@ class _Chain:
 
     def check_size(self) -> None:
         chosen = self.chosen
-        n_density = 1 if chosen.frames_per_density else chosen.n_density
+        n_density = 1 if chosen.least_frames_per_density else chosen.n_density
         size = ModelSize(chosen.states, self.tying.n_senone, n_density, chosen.continuous)
         checking.check_size(self.run, self.data, size)
 

@@ -37,7 +37,7 @@ class ConfigFile:
         else:
             name = str(given or configuration.DEFAULT)
             self._node = configuration.named(name, root / layout.NAMED_CONFIGS)
-        self.settings, self._pinned = configuration.load(self._node)
+        self.settings = configuration.load(self._node)
         self._lines = files.read_text(path).split("\n") if path else []
         self._earlier = self._earlier_choices() if self._kept else {}
         self._choices: dict[str, object] = dict(self._earlier)
@@ -54,19 +54,20 @@ class ConfigFile:
 
     def suit(self, corpus: Sequence[Utterance]) -> None:
         """Choose, where the user has not, the format and the rate that the recordings have."""
-        pinned, choices = self._pinned - self._earlier.keys(), dict[str, object]()
-        if "audio.format" not in pinned:
+        by_user = configuration.written(self._node).keys() - self._earlier.keys()
+        choices: dict[str, object] = {}
+        if "audio.format" not in by_user:
             extension = audio_folder.common_format(corpus)
             choices |= {"audio.format": extension} if extension != AudioSettings().format else {}
             audio = replace(self.settings.audio, format=extension)
             self.settings = replace(self.settings, audio=audio)
-        if "audio.sample_rate" not in pinned:
+        if "audio.sample_rate" not in by_user:
             telephone = configuration.named("telephone")
-            narrowband, _ = configuration.load(telephone)
+            narrowband = configuration.load(telephone)
             rate = audio_folder.commonest_rate(corpus) or 0
             if narrowband.audio.sample_rate <= rate < AudioSettings().sample_rate:
                 values = configuration.written(telephone)
-                choices |= {name: values[name] for name in values if name not in pinned}
+                choices |= {name: values[name] for name in values if name not in by_user}
                 if "audio.sample_rate" not in self._earlier:
                     message = "The recordings are at %g Hz, so %s has the telephone values."
                     log.info(message, rate, CONFIG)

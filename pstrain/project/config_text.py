@@ -7,10 +7,18 @@ from pathlib import Path
 from pstrain.formats import yaml_file
 from pstrain.project.settings import Settings
 
+# The terms in which the settings say what the rules choose.
+RULE_TERMS = {
+    "plain": "training.lda_dimension is set, or the model is ptm or semi",
+    "narrow": "there are fewer than three speakers, and no copy is degraded",
+    "broad": "the corpus has three or more speakers, and at least 1,000 different words",
+    "sparse": "it has that many words, but fewer speakers and under half an hour of speech",
+}
 _TEMPLATE_START = """\
 # The settings of a pstrain project. Paths are relative to the folder that holds etc/.
-# Each comment shows a default. To set one, remove its first "# " and give your value.
-"""
+# To set one, remove its first "# " and give your value. A value that is shown is the default.
+# Where none is shown, "Unset" says what the rules choose, in these terms:
+""" + "".join(f"#   {term}: {meaning}\n" for term, meaning in RULE_TERMS.items())
 
 
 def as_yaml(value: object) -> str:
@@ -34,7 +42,8 @@ def config_template(values: Mapping[str, object]) -> str:
     def line(setting: yaml_file.Setting) -> str:
         key, value = setting.name.rpartition(".")[2], values.get(setting.name, setting.default)
         pair = f"{'' if setting.name in values else '# '}{key}: {as_yaml(value)}"
-        return f"{pair:<30}  # {setting.doc}"
+        unset = f" Unset: {setting.unset}." if setting.unset else ""
+        return f"{pair:<30}  # {setting.doc}{unset}"
 
     return _TEMPLATE_START + _nested((x.name, line(x)) for x in yaml_file.settings(Settings))
 

@@ -12,14 +12,11 @@ from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
 DEFAULT = "default"  # the name of config.yaml by itself
 
 
-def load(*layers: Node) -> tuple[Settings, frozenset[str]]:
-    """Return the settings, and the names of those written down, such as training.senones.
-
-    Each layer is laid over those before it, and the settings must be valid after every one.
-    """
+def load(*layers: Node) -> Settings:
+    """Lay each layer over those before it. The settings must be valid after every one."""
     stages = itertools.accumulate(layers, yaml_file.merged)
     *_, settings = (yaml_file.validate(Settings, stage) for stage in stages)
-    return settings, frozenset(name for layer in layers for name in written(layer))
+    return settings
 
 
 def written(node: Node, section: str = "") -> dict[str, Node]:

@@ -145,7 +145,7 @@ class Experiment:
         traits = self.run.step(
             f"size up the speech for {project.config}", work, uses=uses, makes=[]
         )
-        return TrainingRecipe(project.settings, project.pinned, CorpusTraits(**traits or {}))
+        return TrainingRecipe(project.settings, CorpusTraits(**traits or {}))
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:
         """Bring a target up to date in the way that it was last built."""
@@ -179,7 +179,8 @@ def _phone_model_traits(settings: Settings) -> dict[str, object]:
     training = settings.training
     shape = "model_type", "states", "skip_states", "lda_dimension"
     return {
-        **{name: getattr(settings, name) for name in ("audio", "features", "corpus", "split")},
+        **{name: getattr(settings, name) for name in ("audio", "corpus", "split")},
+        "features": settings.filled_features(),
         "dictionary.phoneset": settings.dictionary.phoneset,
         "training.densities": training.continuous or training.n_density,
         **{f"training.{name}": getattr(training, name) for name in shape},

@@ -34,7 +34,6 @@ class Project:
     config: str
     experiment: str
     settings: Settings
-    pinned: frozenset[str]  # the settings that the user or the configuration wrote down
 
     @classmethod
     def open(cls, folder: Place, config: str | None = None, experiment: str | None = None) -> Self:
@@ -44,11 +43,11 @@ class Project:
             raise InputError(cause, folder / CONFIG)
         own = yaml_file.load(folder / CONFIG)
         named = configuration.named(config, folder / NAMED_CONFIGS)
-        settings, pinned = configuration.load(own, named)
+        settings = configuration.load(own, named)
         experiment = experiment or settings.experiments.default_name
         if not is_usable_name(experiment):
             raise UsageError(f"--experiment {NAME_RULE}")
-        return cls(folder, config, experiment, settings, pinned)
+        return cls(folder, config, experiment, settings)
 
     def place_of(self, path: Place) -> Path:
         """Return a typed path by way of the root, if it is inside, so that both can move."""

@@ -8,14 +8,22 @@ from pstrain.errors import InputError
 from pstrain.project import cepstra
 from pstrain.project.settings import Settings
 
-SENONES_FOR_AN_HOUR, MAX_USUAL_SENONES = 600, 5000  # they grow with the square root of the hours
+SENONES_FOR_AN_HOUR = 600  # they grow with the square root of the hours
+MAX_USUAL_SENONES = 5000
 BROAD_HOURS = 3  # for that rule, an hour of many words by many voices counts as this many
-MANY_SPEAKERS, MANY_WORDS, SPARSE_HOURS = 3, 1000, 0.5
-N_CEPSTRUM, N_DIMENSION = 20, 45
-WIDE_FILTERS, WIDE_LOWEST, WIDE_SHARE = 40, 60, 0.95  # the last is of half the sample rate
-# Wide changes stand in for other voices; slight ones for the same voice on another day.
-WIDE_SPEEDS, SLIGHT_SPEEDS = (0.9, 1.05, 1.1, 0.95, 0.85, 1.15), (0.96, 1.04, 0.98, 1.02)
-AUGMENTED_HOURS, MIN_COPIES, MAX_COPIES = 8, 2, 6
+MANY_SPEAKERS = 3
+MANY_WORDS = 1000  # distinct ones
+SPARSE_HOURS = 0.5
+N_CEPSTRUM = 20
+N_DIMENSION = 45  # after LDA
+WIDE_FILTERS = 40
+WIDE_LOWER_HZ = 60
+WIDE_SHARE = 0.95  # of half the sample rate, for the upper edge of the filters
+WIDE_SPEEDS = 0.9, 1.05, 1.1, 0.95, 0.85, 1.15  # these stand in for other voices
+SLIGHT_SPEEDS = 0.96, 1.04, 0.98, 1.02  # and these for the same voice on another day
+AUGMENTED_HOURS = 8  # that the copies add up to, within the next two limits
+MIN_COPIES = 2
+MAX_COPIES = 6
 AUGMENTED_PASSES = 4
 VARIANCE_SCALE = 1.2
 
@@ -45,8 +53,9 @@ def usual_senones(hours: float) -> int:
 class TrainingRecipe:
     """The settings of a continuous model once the rules have filled them in, with the reasons."""
 
-    def __init__(self, settings: Settings, pinned: frozenset[str], traits: CorpusTraits) -> None:
-        self.settings, self._pinned, self._traits = settings, pinned, traits
+    def __init__(self, settings: Settings, traits: CorpusTraits) -> None:
+        self.settings = settings
+        self._traits = traits
         self.values: dict[str, Any] = {}  # what the rules set, by the settings' full names
         self.choices: list[RuleChoice] = []
         self._is_varied = traits.n_speaker >= MANY_SPEAKERS
@@ -59,9 +68,9 @@ class TrainingRecipe:
             self._settle_model()
 
     def _fill(self, section: str, **values: Any) -> bool:
-        """Set those values that the user has not, and return whether there were any."""
+        """Set those values that are still unset, and return whether there were any."""
         part = getattr(self.settings, section)
-        free = {name: x for name, x in values.items() if f"{section}.{name}" not in self._pinned}
+        free = {name: x for name, x in values.items() if getattr(part, name) is None}
         self.settings = replace(self.settings, **{section: replace(part, **free)})
         self.values |= {f"{section}.{name}": value for name, value in free.items()}
         return bool(free)
@@ -79,9 +88,9 @@ class TrainingRecipe:
         if not (copies := self.settings.training.altered_copies()):
             return
         if is_sparse:
-            least = self.settings.training.frames_per_density * (1 + len(copies))
+            least = self.settings.training.least_frames_per_density * (1 + len(copies))
             self._fill("training", frames_per_density=least)
-        if "training.tied.n_iterations" not in self._pinned:
+        if self.settings.training.tied.n_iterations is None:
             loop = replace(self.settings.training.tied, n_iterations=AUGMENTED_PASSES)
             self.settings = replace(
                 self.settings, training=replace(self.settings.training, tied=loop)
@@ -105,19 +114,21 @@ class TrainingRecipe:
             self._fill("features", feature_type="1s_4c")
             before = self.settings, dict(self.values)
             top = WIDE_SHARE * self.settings.audio.sample_rate / 2
-            self._fill("features", num_filters=WIDE_FILTERS, lower_freq=WIDE_LOWEST, upper_freq=top)
+            self._fill(
+                "features", num_filters=WIDE_FILTERS, lower_freq=WIDE_LOWER_HZ, upper_freq=top
+            )
             try:
                 cepstra.config(self.settings)
             except InputError:  # as when a narrow band of the user's has no room for the filters
                 self.settings, self.values = before
         # LDA undoes a lifter, whose large variances the decoder would only round badly.
-        self._fill(
-            "features", lifter=0, num_ceps=min(N_CEPSTRUM, self.settings.features.num_filters)
-        )
+        n_filter = self.settings.features.num_filters or N_CEPSTRUM
+        self._fill("features", lifter=0, num_ceps=min(N_CEPSTRUM, n_filter))
         width = sum(cepstra.config(self.settings).vectors.lengths)
         width -= self.settings.training.ignore_level  # the level's own direction must be left out
         self._fill("training", lda_dimension=max(1, min(N_DIMENSION, width)))
-        features, training = self.settings.features, self.settings.training
+        features = self.settings.filled_features()
+        training = self.settings.training
         kind = "spliced" if features.feature_type == "1s_4c" else features.feature_type
         value = f"{features.num_ceps} cepstra of {features.num_filters} filters, {kind}"
         why = "for noise and rooms" if is_degraded else self._speakers

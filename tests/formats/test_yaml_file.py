@@ -119,7 +119,8 @@ def test_defaults_are_kept_as_declared(read):
 
 
 def test_settings_describe_themselves():
-    assert ("tied.count", "a whole number (at least 1)", 4, "Passes.") in yaml_file.settings(Config)
+    count = "tied.count", "a whole number (at least 1)", 4, "Passes.", ""
+    assert count in yaml_file.settings(Config)
 
 
 def test_a_damaged_file_is_refused_or_valid(tmp_path):

@@ -99,7 +99,7 @@ def test_a_few_utterances_at_8_khz_give_a_model(demo_corpus, tmp_path):
 
 def test_the_rules_follow_the_corpus():
     commands, dictation, long = (
-        TrainingRecipe(Settings(), frozenset(), x).settings
+        TrainingRecipe(Settings(), x).settings
         for x in (COMMANDS, DICTATION, CorpusTraits(500, 1, 9))
     )
     assert commands.training.for_grammars and not dictation.training.for_grammars
@@ -108,7 +108,7 @@ def test_the_rules_follow_the_corpus():
         [bool(x.seed) for x in y.training.altered_copies()] for y in (commands, dictation, long)
     ]
     assert degraded == [[True] * 6, [False, True] * 3, [True] * 2]
-    sparse = TrainingRecipe(Settings(), frozenset(), CorpusTraits(0.4, 1, 1100)).settings.training
+    sparse = TrainingRecipe(Settings(), CorpusTraits(0.4, 1, 1100)).settings.training
     assert (sparse.degraded_share, len(sparse.altered_copies())) == (0.5, 5)
     assert sparse.frames_per_density == 40 * (1 + 5)
     assert commands.training.senones < dictation.training.senones < long.training.senones == 5000
@@ -116,26 +116,23 @@ def test_the_rules_follow_the_corpus():
 
 @pytest.mark.parametrize("name, n_copy", [("studio", 6), ("sphinxtrain", 0)])
 def test_named_configurations_degrade_nothing(name, n_copy):
-    recipe = TrainingRecipe(*configuration.load(configuration.named(name)), COMMANDS)
+    recipe = TrainingRecipe(configuration.load(configuration.named(name)), COMMANDS)
     assert [copy.seed for copy in recipe.settings.training.altered_copies()] == [0] * n_copy
     assert bool(recipe.choices) == (name == "studio")
 
 
-def test_pinned_settings_are_kept():
+def test_the_users_settings_are_kept():
     features = FeatureSettings(num_ceps=13, upper_freq=3400)
     settings = Settings(features=features, training=TrainingSettings(senones=77, speeds=(1,)))
-    names = "features.num_ceps features.upper_freq training.senones training.speeds"
-    made = TrainingRecipe(settings, frozenset(names.split()), COMMANDS).settings
+    made = TrainingRecipe(settings, COMMANDS).settings
     assert (made.training.senones, made.training.speeds) == (77, (1,))
     assert (made.features.num_ceps, made.features.upper_freq) == (13, 3400)
     plain = Settings(training=TrainingSettings(lda_dimension=0))
-    assert TrainingRecipe(plain, frozenset(), COMMANDS).settings.features == plain.features
+    assert TrainingRecipe(plain, COMMANDS).settings.features == plain.features
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 16000, 22050, 44100])
 def test_every_rate_gets_a_usable_front_end(rate):
     features = FeatureSettings(num_filters=15, lower_freq=200, upper_freq=3500)
-    recipe = TrainingRecipe(
-        Settings(audio=AudioSettings(rate), features=features), frozenset(), COMMANDS
-    )
+    recipe = TrainingRecipe(Settings(audio=AudioSettings(rate), features=features), COMMANDS)
     assert cepstra.config(recipe.settings).front_end.samprate == rate

@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from projects import Project, refusal, succeed
+from classic_projects import contents
+from projects import Project, Source, refusal, succeed, work_done
 
 from pstrain.formats import yaml_file
-from pstrain.project import config_text, configuration, layout
+from pstrain.project import cepstra, config_text, configuration, layout
+from pstrain.project.recipe import CorpusTraits, TrainingRecipe
 from pstrain.project.settings import Settings
 
 
@@ -33,22 +35,71 @@ def test_pydantic_is_not_imported_until_a_file_is_checked():
     assert "pstrain.project.settings" in modules and "pydantic" not in modules
 
 
-def test_a_new_project_pins_only_its_name(empty):
-    assert layout.Project.open(empty.folder).pinned == {"project.name"}
+def uncommented(template):
+    return re.sub(r"(?m)^( +)# ", r"\1", template)
+
+
+def test_a_new_project_sets_only_its_name(empty):
+    assert list(configuration.written(yaml_file.load(empty / "etc/config.yaml"))) == [
+        "project.name"
+    ]
 
 
 def test_the_templates_comments_are_the_defaults(tmp_path):
     path = tmp_path / "config.yaml"
-    path.write_text(re.sub(r"(?m)^( +)# ", r"\1", config_text.config_template({})))
-    settings, pinned = configuration.load(yaml_file.load(path))
-    assert settings == Settings()
-    assert {"training.tied.abeam", "audio.sample_rate"} <= pinned
+    path.write_text(uncommented(config_text.config_template({})))
+    assert configuration.load(node := yaml_file.load(path)) == Settings()
+    assert {"training.tied.abeam", "audio.sample_rate"} <= configuration.written(node).keys()
 
 
-def test_a_value_that_equals_the_default_is_still_pinned(empty):
+def test_uncommenting_the_template_does_not_change_the_model(demo_corpus, tmp_path):
+    source = Source.cut(demo_corpus, tmp_path / "source", 36)
+    succeed("setup", tmp_path / "p", *source.options)
+    project = Project(tmp_path / "p")
+    assert work_done(project.run("build", "cd-1g"))
+    model, config = contents(project.model("cd-1g")), project / "etc/config.yaml"
+    config.write_text(uncommented(config.read_text()))
+    project.run("build", "cd-1g")
+    assert contents(project.model("cd-1g")) == model
+
+
+@pytest.mark.parametrize("hours, n_speaker, n_word", [(1, 50, 99), (9, 50, 5000), (0.4, 1, 1100)])
+@pytest.mark.parametrize("name", ["default", "studio"])
+def test_what_the_rules_choose_is_stated(name, hours, n_speaker, n_word):
+    declared = {each.name: each for each in yaml_file.settings(Settings)}
+    settings = configuration.load(configuration.named(name))
+    recipe = TrainingRecipe(settings, CorpusTraits(hours, n_speaker, n_word))
+    assert "features.num_ceps" in recipe.values
+    filled = vars(recipe.settings.filled_features()).items()
+    features = {f"features.{key}": x for key, x in filled if declared[f"features.{key}"].unset}
+    by_formula = "training.senones", "training.frames_per_density", "training.speeds"
+    for setting, value in (features | recipe.values).items():
+        assert declared[setting].default is None and declared[setting].unset
+        if setting not in by_formula:
+            assert config_text.as_yaml(value) in re.split(r"[ ,;()]", declared[setting].unset)
+
+
+def test_a_value_that_a_rule_would_replace_is_kept_if_it_is_written(empty):
+    empty.set("features: {num_ceps: 13, lifter: 22}\ntraining: {tied: {n_iterations: 10}}")
+    made = TrainingRecipe(layout.Project.open(empty.folder).settings, CorpusTraits()).settings
+    assert (made.features.num_ceps, made.features.lifter) == (13, 22)
+    assert (made.training.tied.max_passes, made.features.num_filters) == (10, 40)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["audio: {sample_rate: 8000}", "features: {num_ceps: 30}", "features: {num_filters: 12}"],
+)
+def test_unset_features_suit_those_that_are_set(empty, text):
+    settings = layout.Project.open(empty.set(text).folder).settings
+    for each in settings, TrainingRecipe(settings, CorpusTraits()).settings:
+        front_end = cepstra.config(each).front_end
+        assert front_end.upperf < front_end.samprate / 2 and front_end.ncep <= front_end.nfilt
+
+
+def test_a_section_may_be_repeated_and_keeps_its_other_defaults(empty):
     empty.set("training: {senones: 200, tied: {abeam: 1e-100}, retry_beam_factor: [1e5, 1e20]}")
     opened = layout.Project.open(empty.set("training:").folder)
-    assert {"training.senones", "training.tied.abeam"} <= opened.pinned
     assert opened.settings.training.tied.abeam == 1e-100
     assert opened.settings.training.tied.mixw_floor == 1e-5
     assert opened.settings.training.retry_beam_factor == (1e5, 1e20)
@@ -72,9 +123,9 @@ def test_a_bad_value_is_refused_even_if_a_named_configuration_overrides_it(empty
     "text, message",
     [
         ("training: {senons: 5}", r"config.yaml:\d+: training.senons .* nearest is senones"),
-        ("project: {name: other}", r"config.yaml:\d+: name has another value on line 5"),
+        ("project: {name: other}", r"config.yaml:\d+: name has another value on line 10"),
         ("training: {densities: 6}", "one of 1, 2, 4, 8, 16, 32"),
-        ("audio: {sample_rate: 8000}", "features.upper_freq 6800 is above half"),
+        ("features: {upper_freq: 8100}", "features.upper_freq 8100 is above half"),
         ("features: {feature_type: s2_4x}", "several streams"),
         ("features: {feature_type: nonsense}", "nonsense"),
         ("training: {lda_dimension: 40}", "over the 39 values"),
