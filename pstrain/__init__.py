@@ -23,8 +23,8 @@ _EXPORTS = {
     "corpus.fetching": ("fetch",),
     "decoding.recognizer": ("Recognizer",),
     "decoding.comparing": ("score",),
-    "text.pronouncing": ("g2p",),
-    "text.modelling": ("lm",),
+    "decoding.pronouncing": ("g2p",),
+    "decoding.modelling": ("lm",),
     "adaptation.adapting": ("adapt",),
     "alignment.aligning": ("align",),
     "alignment.segmenting": ("segment",),
@@ -48,6 +48,8 @@ if TYPE_CHECKING:
     from pstrain.corpus.mixing import mix as mix
     from pstrain.corpus.utterance import Utterance as Utterance
     from pstrain.decoding.comparing import score as score
+    from pstrain.decoding.modelling import lm as lm
+    from pstrain.decoding.pronouncing import g2p as g2p
     from pstrain.decoding.recognizer import Recognizer as Recognizer
     from pstrain.errors import InputError as InputError
     from pstrain.model import AcousticModel as AcousticModel
@@ -64,8 +66,6 @@ if TYPE_CHECKING:
     from pstrain.pronunciation.assessment import gop as gop
     from pstrain.pronunciation.embedder_training import train_embedder as train_embedder
     from pstrain.pronunciation.goodness import PhoneScorer as PhoneScorer
-    from pstrain.text.modelling import lm as lm
-    from pstrain.text.pronouncing import g2p as g2p
     from pstrain.transcription.transcribing import transcribe as transcribe
 else:
     __all__ = sorted(_HOMES)

@@ -30,7 +30,12 @@ def read_text(path: Path) -> str:
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """Return the number and the stripped text of every line that is not blank."""
-    lines = read_text(path).split("\n")
+    return numbered_lines(read_text(path), path)
+
+
+def numbered_lines(contents: str, path: Path) -> list[tuple[int, str]]:
+    """Return what `read_lines` would, from the text of a file that has been read."""
+    lines = contents.split("\n")
     longest = max(lines, key=len)
     if len(longest) > limits.LINE_CHARACTERS:
         cause = f"line is longer than the limit of {limits.LINE_CHARACTERS:,} characters"

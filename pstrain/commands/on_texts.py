@@ -3,17 +3,26 @@
 from typing import Any
 
 import pstrain
-from pstrain.commands.options import LANGUAGE, Reply, dictionary_option, option, subcommand
+from pstrain.commands.options import LANGUAGE, TIER, Reply, dictionary_option, option, subcommand
 from pstrain.errors import some_of
+
+_IDS = option(
+    "--ids PLACE",
+    "where each line has its id: first, as in 'id words'; last, as in 'words (id)'; or none "
+    "(default: judged from the file)",
+    choices=("first", "last", "none"),
+)
 
 
 @subcommand(
-    option("words WORDS", "a list of words, or any text", nargs="?"),
+    option("words WORDS", "a list of words, or a text in any layout that lm takes", nargs="?"),
     dictionary_option(required=True),
     option("--output FILE", "the dictionary to write (default: standard output)"),
     option("--nbest N", "the most guesses for a word (default: 1)", type=int, default=1),
     option("--evaluate", "count the errors on 4%% of the dictionary's words, held out"),
     option("--seed N", "decides which words those are (default: 0)", type=int, default=0),
+    _IDS,
+    TIER,
 )
 def g2p(**options: Any) -> Reply:
     """Guess the pronunciations of words.
@@ -25,7 +34,7 @@ def g2p(**options: Any) -> Reply:
     Example:
         pstrain g2p words.txt --dictionary en-us --output new.dict --nbest 2
     """
-    from pstrain.text.pronouncing import as_text
+    from pstrain.decoding.pronouncing import as_text
 
     result = pstrain.g2p(**options)
     lines = as_text(result).splitlines()
@@ -42,12 +51,16 @@ def g2p(**options: Any) -> Reply:
 
 
 @subcommand(
-    option("text TEXT", "ordinary text, or a transcription"),
+    option(
+        "text TEXT", "prose, or the text of a corpus: a list with ids, a table, subtitles and so on"
+    ),
     dictionary_option(required=True),
     LANGUAGE,
     option("--output FILE", "NAME.lm for ARPA text, or NAME.lm.bin for binary", required=True),
     option("--order N", "the most words in an n-gram (default: 3)", type=int, default=3),
     option("--test FILE", "another text, whose perplexity is printed"),
+    _IDS,
+    TIER,
 )
 def lm(**options: Any) -> Reply:
     """Build a language model from text.
@@ -56,6 +69,9 @@ def lm(**options: Any) -> Reply:
     or at a full stop or the like. Numbers are read out, and words are spelt as in the dictionary.
     NAME.dict gets the entries of the model's words, with guesses for those that the dictionary
     lacks; PocketSphinx needs both files.
+
+    Only the words of a list, a table or an annotation are used, and not its ids or times. The
+    command says how it read each file.
 
     Example:
         pstrain lm commands.txt --dictionary en-us --output commands.lm
@@ -80,13 +96,16 @@ def lm(**options: Any) -> Reply:
     option("--language CODE", "read numbers and signs out in this language, such as en"),
     option("--characters", "count characters, not words"),
     option("--cased", "count a difference of letter case as an error"),
+    _IDS,
+    TIER,
 )
 def score(**options: Any) -> Reply:
     """Count the errors of a recogniser.
 
     This does the job of SphinxTrain's word_align.pl. Each file has an utterance on each line, as
-    'words (id)', 'words (id score)' or 'id words'. Lines without ids are paired in order. Fillers,
-    the numbers of pronunciations and punctuation do not count.
+    'words (id)', 'words (id score)' or 'id words', or is in any other layout that lm takes. Lines
+    are paired by their ids, and in order only if they have none. The command says how it read each
+    file. Fillers, the numbers of pronunciations and punctuation do not count.
 
     Each hypothesis is printed under its reference, with the errors marked. The totals follow, and
     the error rate's 95% interval, from a bootstrap over the utterances.

@@ -1,1 +1,1 @@
-"""Recognise speech with PocketSphinx, and count the errors."""
+"""Recognise speech with PocketSphinx, make the files that it needs, and count the errors."""

@@ -1,6 +1,7 @@
 """Align hypotheses with references, and count the errors."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-N_RESAMPLE, _BLOCK = 2000, 50  # the bootstrap's resamples are drawn a block at a time
+from pstrain.text import spelling
+
+N_RESAMPLE = 2000  # of the bootstrap
+_BLOCK = 50  # resamples that are drawn at a time, to bound the memory
+_OTHER_WIDTHS = re.compile("[\uff01-\uffef]+")  # full-width Latin and half-width kana
 N_COMMONEST = 15
 Pair = tuple[str | None, str | None]  # reference and hypothesis; None for an insertion or deletion
 
@@ -22,8 +27,12 @@ class ScoringStyle:
     characters: bool = False  # count characters, for scripts that do not mark words
 
     def units(self, words: Iterable[str]) -> list[str]:
-        text = re.sub(r"[_.]", " ", " ".join(words))
-        parts = (text if self.cased else text.upper()).split()
+        """Return the words or characters, in one form for all the ways that Unicode spells them."""
+        text = _OTHER_WIDTHS.sub(lambda x: unicodedata.normalize("NFKC", x[0]), " ".join(words))
+        text = re.sub(r"[_.]", " ", spelling.plain(text))
+        if not self.cased:
+            text = spelling.lower(text).upper()
+        parts = unicodedata.normalize("NFC", text).split()
         return list("".join(parts)) if self.characters else parts
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from pstrain import files, ownership
 from pstrain.calls import public
+from pstrain.corpus.corpus import Tiers, tier_names
+from pstrain.corpus.layouts import words as layout_words
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import dictionary as dictionary_file
@@ -17,11 +19,14 @@ from pstrain.formats.dictionary import Entry, Phones, base_word
 from pstrain.text import guessing, spelling
 from pstrain.text.dictionaries import Dictionaries, names_of, read_lexicon
 from pstrain.text.joint_sequence import JointSequenceModel
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.tokens import tokens
 
 log = logging.getLogger(__name__)
 
 
-HELD_OUT_SHARE, MAX_GUESSES = 0.04, 100
+HELD_OUT_SHARE = 0.04  # of the dictionary's words, for --evaluate
+MAX_GUESSES = 100
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,14 @@ def g2p(
     nbest: int = 1,
     evaluate: bool = False,
     seed: int = 0,
+    ids: str | None = None,
+    tier: Tiers | None = None,
 ) -> Pronunciations:
     """Pronounce the words of a file, and write them to `output` as a dictionary.
 
     A word that `dictionary` has keeps its entries, and another gets up to `nbest` guesses.
     With `evaluate`, words chosen by `seed` are held out of a new model, which is tested on them.
+    The file may be in any layout. `ids` says where its lines have ids: first, last or none.
     """
     if not 1 <= nbest <= MAX_GUESSES:
         raise UsageError(f"--nbest takes a whole number from 1 to {MAX_GUESSES}")
@@ -64,7 +72,7 @@ def g2p(
         raise UsageError("name a file of words, or give only --dictionary and --evaluate")
     if output:
         ownership.check_output(Path(output), [words, *names_of(dictionary)])
-    typed = _read_words(Path(words)) if words else []
+    typed = _read_words(Path(words), ids, tier) if words else []
     lexicon = read_lexicon(dictionary)
     guesser = guessing.Guesser(lexicon, always=True)
     known = {word: lexicon.matches(word) for word in typed}
@@ -98,11 +106,19 @@ def as_text(result: Pronunciations) -> str:
     return "".join(dictionary_file.as_text(dictionary_file.variants(*x, Path())) for x in pairs)
 
 
-def _read_words(path: Path) -> list[str]:
+def _read_words(path: Path, ids: str | None, tier: Tiers | None) -> list[str]:
     """Return the distinct words of a list or a text, without the punctuation around them."""
-    lines = (line for _, line in files.read_lines(path) if not line.startswith(("#", ";;")))
-    pieces = (base_word(piece) for line in lines for piece in transcript.split_words(line))
-    words = [spelling.bare(x) for x in pieces if x.lower() not in transcript.MARKERS]
+    (text,) = layout_words.read([path], ids, tier_names(tier))
+    text.announce()
+    lines = (line.text for line in text.lines if not line.text.startswith(("#", ";;")))
+    pieces = dict.fromkeys(piece for line in lines for piece in transcript.split_words(line))
+    no_words = Lexicon(())
+    words = [
+        spelling.bare(base_word(token.written))
+        for piece in pieces
+        for token in tokens([piece], no_words)
+        if token.readings[0] not in ((REMARK,), (transcript.PAUSE,))
+    ]
     if not any(words):
         raise InputError("has no words", path)
     return list(dict.fromkeys(filter(None, words)))

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain import files, limits, ownership
+from pstrain import limits, ownership
 from pstrain.calls import public
+from pstrain.corpus.corpus import Tiers, tier_names
+from pstrain.corpus.layouts import words as layout_words
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.files import Place
 from pstrain.formats import dictionary as dictionary_file
@@ -53,10 +55,13 @@ def lm(
     order: int = ORDER,
     language: str | None = None,
     test: Place | None = None,
+    ids: str | None = None,
+    tier: Tiers | None = None,
 ) -> BuiltLanguageModel:
     """Write a language model of a text, and beside it the dictionary entries that its words need.
 
-    `output` is ARPA text, or PocketSphinx's binary form if its name ends in .bin.
+    `output` is ARPA text, or PocketSphinx's binary form if its name ends in .bin. The texts may
+    be in any layout. `ids` says where their lines have ids: first, last or none.
     """
     if not 1 <= order <= limits.DECODER_NGRAM_ORDER:
         raise UsageError(
@@ -69,7 +74,12 @@ def lm(
         words_path = Path(f"{stem}.dict")
     for path in target, words_path:
         ownership.check_output(path, inputs)
-    lines, test_lines = _read_lines(Path(text)), _read_lines(Path(test)) if test else []
+    paths = [Path(text), Path(test)] if test else [Path(text)]
+    texts = layout_words.read(paths, ids, tier_names(tier))
+    for each in texts:
+        each.announce()
+    lines = [line.text for line in texts[0].lines]
+    test_lines = [line.text for line in texts[1].lines] if test else []
     lexicon = read_lexicon(dictionary, None, language)
     guessing.complete(lexicon, lines)
     guesser = guessing.Guesser(lexicon)
@@ -95,16 +105,6 @@ def lm(
     return BuiltLanguageModel(
         target, words_path, model.n_sentence, model.n_word, sizes, guessed, *scores
     )
-
-
-def _read_lines(path: Path) -> list[str]:
-    """Return a text's lines. Those of a transcription lose their ids."""
-    lines = [line for _, line in files.read_lines(path)]
-    has_ids = path.suffix == ".transcription"
-    return [
-        " ".join(transcript.parse(line).words) if has_ids or transcript.END in line else line
-        for line in lines
-    ]
 
 
 def _sentences(

@@ -1,0 +1,334 @@
+"""Read the words of a text in any layout, without its audio: for lm, g2p and score."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain import files
+from pstrain.corpus import layouts
+from pstrain.corpus.layouts import (
+    annotated,
+    headerless,
+    kaldi,
+    line_ids,
+    prompts,
+    sidecars,
+    tables,
+    times,
+)
+from pstrain.corpus.layouts.collector import Collector
+from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio, walk
+from pstrain.corpus.layouts.tier_choice import TierChoice
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError, UsageError, some_of
+from pstrain.formats import json_lines, table, transcript
+
+log = logging.getLogger(__name__)
+
+# Where the id stands on a line: the values of --ids.
+FIRST = "first"
+LAST = "last"
+NONE = "none"
+_FORMS = {FIRST: "lines of 'id words'", LAST: "lines of 'words (id)'", NONE: "prose, with no ids"}
+
+_SAMPLED_LINES = 1000  # the form of a longer file is judged by so many, evenly spread
+_SPHINX_SUFFIXES = (".transcription", ".match", ".trn")
+_DICTIONARY_SUFFIXES = (".dict", ".dic")
+_LISTS_OF_A_FOLDER = ("text", "metadata.csv")  # Kaldi's, and that of pstrain segment
+_NOT_TRANSCRIPTS = ("readme", "license", "licence")
+_COMMENT_MARKS = ("#", ";")
+_DECODER_SCORE = re.compile(r"\s+-?\d+$")  # a decoder writes it after the id
+_DELIMITER = re.compile(r"[\t,;|]")
+
+NumberedLines = Sequence[tuple[int, str]]
+
+
+class TextLine(NamedTuple):
+    """The words of one line, row or interval."""
+
+    text: str
+    number: int  # of its line in the file
+    id: str | None = None
+    recording: str | None = None  # which several lines may share
+
+
+@dataclass(frozen=True)
+class TextReading:
+    """One reading of a file or a folder."""
+
+    path: Path
+    form: str  # in words, for the user
+    lines: Sequence[TextLine]
+    doubt: str = ""  # how to get another reading that is likely too
+    # The rest is only for a file of plain lines, which can be read in more than one way.
+    ids: str | None = None
+    written: NumberedLines = ()
+    n_line: int = 0  # with the blank ones
+
+    def with_ids(self, place: str) -> "TextReading":
+        """Return the reading in which the ids stand at `place`."""
+        lines = _split_lines(self.written, place)
+        return replace(self, form=_FORMS[place], lines=lines, doubt="", ids=place)
+
+    def announce(self) -> None:
+        """Say which reading was taken."""
+        if self.doubt:
+            log.warning("%s is read as %s; %s", self.path, self.form, self.doubt)
+        else:
+            log.info("%s is read as %s.", self.path, self.form)
+
+
+def read(
+    paths: Sequence[Path], ids: str | None = None, tiers: Sequence[str] = ()
+) -> list[TextReading]:
+    """Return the likeliest reading of each file or folder.
+
+    With `ids`, a file is read as lines that have their ids there. `tiers` are as for --tier.
+    """
+    if ids is not None and ids not in _FORMS:
+        raise UsageError(f"--ids takes one of {', '.join(_FORMS)}")
+    choice = TierChoice(tiers)
+    texts = [_read_one(path, ids, choice) for path in paths]
+    choice.check(paths[0])
+    choice.report()
+    return texts
+
+
+def _read_one(path: Path, ids: str | None, tiers: TierChoice) -> TextReading:
+    if path.is_dir():
+        return _read_folder(path, ids, tiers)
+    if annotated.is_annotation(path):
+        spoken = enumerate(annotated.spoken_lines(path, tiers), 1)
+        lines = [TextLine(text, number, recording=path.stem) for number, text in spoken]
+        return TextReading(path, "the timed text of one recording", lines)
+    if path.suffix.lower() in json_lines.SUFFIXES:
+        return _read_json(path)
+    contents = files.read_text(path)
+    written = files.numbered_lines(contents, path)
+    sample = _sample(written)
+    if ids is None and sample and (columns := _read_columns(path, written, sample)):
+        return columns
+    place, doubt = (ids, "") if ids else _place_of_ids(path, sample)
+    n_line = contents.removesuffix("\n").count("\n") + 1
+    return TextReading(
+        path, _FORMS[place], _split_lines(written, place), doubt, place, written, n_line
+    )
+
+
+def _sample(written: NumberedLines) -> list[str]:
+    spread = written[:: len(written) // _SAMPLED_LINES + 1]
+    return [line for _, line in spread if not line.startswith(_COMMENT_MARKS)]
+
+
+def _split_lines(written: NumberedLines, place: str) -> list[TextLine]:
+    """Take the ids off the lines. A line that has none keeps all of its words."""
+    if place == NONE:
+        # A line of a transcription is known by its marker, even among lines of prose.
+        return [
+            _with_id_last(line, number) if transcript.END in line else TextLine(line, number)
+            for number, line in written
+        ]
+    split = _with_id_first if place == FIRST else _with_id_last
+    return [split(line, number) for number, line in written if not _is_comment(line, place)]
+
+
+def _is_comment(line: str, place: str) -> bool:
+    return line.startswith(_COMMENT_MARKS) and not (place == LAST and prompts.id_last(line))
+
+
+def _with_id_first(line: str, number: int) -> TextLine:
+    name, text = prompts.id_first(line) or (None, line)
+    return TextLine(text, number, name)
+
+
+def _with_id_last(line: str, number: int) -> TextLine:
+    name, text = prompts.id_last(line) or (None, line)
+    return TextLine(text, number, name and _DECODER_SCORE.sub("", name))
+
+
+def _place_of_ids(path: Path, sample: Sequence[str]) -> tuple[str, str]:
+    """Return where the ids most likely stand, and advice if there is a doubt."""
+    lasts = [name for line in sample if (name := _with_id_last(line, 0).id)]
+    has_lasts = 2 * len(lasts) > len(sample)
+    if has_lasts and (
+        path.suffix.lower() in _SPHINX_SUFFIXES
+        or sample[0].lower().startswith(transcript.START)
+        or 2 * sum(map(line_ids.is_id_like, lasts)) > len(lasts)
+    ):
+        return LAST, ""
+    pairs = [pair for line in sample if (pair := prompts.id_first(line))]
+    firsts = [name for name, _ in pairs]
+    # A list of single words has no ids, whatever the words look like.
+    has_firsts = 2 * len(pairs) > len(sample) and any(text for _, text in pairs)
+    if has_firsts and _begins_with_ids(path, sample, firsts):
+        return FIRST, ""
+    are_single = all(len(name.split()) == 1 for name in lasts)
+    if has_lasts and len(lasts) > 1 and are_single and line_ids.are_distinct(lasts):
+        return LAST, f"if {some_of(lasts, 3)} are words, give --ids {NONE}"
+    if has_firsts and line_ids.are_distinct(firsts) and all(map(_has_digit, firsts)):
+        return NONE, f"if {some_of(firsts, 3)} are ids and not words, give --ids {FIRST}"
+    return NONE, ""
+
+
+def _has_digit(name: str) -> bool:
+    return any(map(str.isdecimal, name))
+
+
+def _begins_with_ids(path: Path, sample: Sequence[str], firsts: Sequence[str]) -> bool:
+    if path.name.endswith(prompts.LIBRISPEECH_SUFFIX) or _is_kaldi_text(path):
+        return True
+    if line_ids.look_like_ids(firsts):
+        return True
+    if not line_ids.are_distinct(firsts) or path.suffix.lower() in _DICTIONARY_SUFFIXES:
+        return False
+    n_tabbed = sum(map(_is_name_and_sentence, sample))
+    return 2 * n_tabbed > len(sample) or line_ids.name_recordings(firsts, path.parent)
+
+
+def _is_kaldi_text(path: Path) -> bool:
+    return path.name == "text" and (
+        kaldi.is_folder(path.parent) or path.with_name("utt2spk").exists()
+    )
+
+
+def _is_name_and_sentence(line: str) -> bool:
+    """Return whether a tab parts a name from its text. A word with its count is no such line."""
+    name, _, text = line.partition("\t")
+    is_name = " " not in name and name[-1].isalnum()
+    return is_name and (" " in text or (name.isdecimal() and bool(text)))
+
+
+def _read_columns(path: Path, written: NumberedLines, sample: Sequence[str]) -> TextReading | None:
+    """Read a file whose form shows which part of a line is the text. Return None for any other."""
+    if written[0][1].lstrip("[ ").startswith('{"'):
+        return _read_json(path)
+    if 2 * sum(bool(prompts.festival(line)) for line in sample) > len(sample):
+        return _read_festival(path, written)
+    if header := _header(path, written):
+        column = tables.column_roles(tuple(header.names))["text"]
+        lines = _lines_of_rows(table.read(path, header), path)
+        return TextReading(path, f"a table, with the words in its column {column}", lines)
+    if listed := _read_headerless(path, sample):
+        return listed
+    if path.suffix.lower() == ".csv":
+        cause = (
+            f"has no header that names a column of text ({', '.join(tables.COLUMNS['text'][:3])})"
+        )
+        raise InputError(f"{cause}; add one, or give --ids {NONE} if it has only words", path)
+    return None
+
+
+def _read_festival(path: Path, written: NumberedLines) -> TextReading:
+    lines = []
+    for number, line in written:
+        if prompt := prompts.festival(line):
+            lines.append(TextLine(prompt[1], number, prompt[0]))
+        elif not line.startswith(_COMMENT_MARKS):
+            raise InputError("""expected '( id "words" )', like the other lines""", path, number)
+    return TextReading(path, "Festival's prompts", lines)
+
+
+def _header(path: Path, written: NumberedLines) -> table.Header | None:
+    number, first = written[0]
+    if path.suffix.lower() in tables.SUFFIXES:
+        if (name := table.column_name(first)) in tables.COLUMNS["text"]:
+            return table.Header([name], "\t", number)  # a lone column may hold unquoted commas
+        return table.find_header(path, lambda names: "text" in tables.column_roles(tuple(names)))
+    # In any other file, a line further down that reads "file, text" is more likely a sentence.
+    names = [table.column_name(cell) for cell in _DELIMITER.split(first)]
+    if tables.is_enough(names) and not line_ids.is_id_like(first.split()[0]):
+        return table.find_header(path, tables.is_enough)
+    return None
+
+
+def _read_json(path: Path) -> TextReading:
+    return TextReading(path, "JSON Lines", _lines_of_rows(list(json_lines.read(path)), path))
+
+
+def _lines_of_rows(rows: Sequence[table.Row], path: Path) -> list[TextLine]:
+    """Return each row's text. The segments of a recording are put in the order of their times."""
+    timed = []
+    for row in rows:
+        roles = tables.column_roles(tuple(row.cells))
+        if "text" not in roles:
+            raise InputError("expected the key text, with the words", path, row.line)
+        cells = {role: row.cells[name] for role, name in roles.items()}
+        recording = bare(cells.get("audio", "")) or None
+        start = times.seconds(cells.get("start", ""))
+        is_segment = start >= 0  # which NaN is not
+        name = cells.get("id") or (None if is_segment else recording)
+        timed.append(
+            (start if is_segment else 0, TextLine(cells["text"], row.line, name, recording))
+        )
+    return [line for _, line in sorted(timed, key=lambda pair: pair[0])]
+
+
+class _Rows(Collector):
+    """Keeps every row of a list. Without audio, the ids need not be fit to name files."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(FileIndex(folder, ()))
+        self.lines: list[TextLine] = []
+
+    def add(self, utterance: Utterance) -> None:
+        self.lines.append(TextLine(utterance.text, utterance.line or 0, utterance.id))
+
+
+def _read_headerless(path: Path, sample: Sequence[str]) -> TextReading | None:
+    rows = _Rows(path.parent)
+    cells = [line.split("\t") for line in sample]
+    has_tab_columns = 2 * sum(len(each) > 2 and " " in "".join(each[1:]) for each in cells) > len(
+        sample
+    )
+    if has_tab_columns and line_ids.look_like_ids([each[0] for each in cells]):
+        delimiter: str | None = "\t"
+    elif 2 * sum("|" in line for line in sample) >= len(sample):
+        delimiter = headerless.delimiter_of(path, rows)
+    else:
+        delimiter = None
+    if delimiter is None:
+        return None
+    headerless.read(path, delimiter, rows)
+    rows.finish()  # which raises the faults
+    marks = "bars" if delimiter == "|" else "tabs"
+    return TextReading(path, f"a list with {marks}, and an id before the first", rows.lines)
+
+
+def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReading:
+    for name in _LISTS_OF_A_FOLDER:
+        if (folder / name).is_file():
+            return _read_one(folder / name, ids, tiers)
+    paths = walk(folder)
+    if ids is None and any(map(is_audio, paths)):
+        return _read_corpus(folder, tiers)
+    plain = [path for path in paths if path.suffix.lower() in sidecars.SUFFIXES]
+    timed = list(filter(annotated.is_annotation, paths))
+    # Of two files for one recording the later is kept: as in a corpus, the plain text.
+    ranked = [*plain, *timed] if tiers.names else [*timed, *plain]
+    sources = {
+        str(path.relative_to(folder).with_suffix("")): path
+        for path in ranked
+        if path.stem.lower() not in _NOT_TRANSCRIPTS
+    }
+    if not sources:
+        raise InputError("has no .txt or .lab files, and no annotations or subtitles", folder)
+    lines: list[TextLine] = []
+    forms = set()
+    for name, path in sorted(sources.items()):
+        text = _read_one(path, ids, tiers)
+        forms.add(text.form)
+        own = text.lines or [TextLine("", 1)]  # nothing was said in this recording
+        lines += (line if line.id else line._replace(recording=name) for line in own)
+    return TextReading(folder, f"{len(sources)} files of {' and '.join(sorted(forms))}", lines)
+
+
+def _read_corpus(folder: Path, tiers: TierChoice) -> TextReading:
+    utterances = layouts.read(None, folder, tiers).utterances
+    lines = []
+    for each in sorted(utterances, key=lambda utterance: utterance.span or (0, 0)):
+        recording = bare(str(each.audio)) if each.audio else None
+        lines.append(TextLine(each.text, each.line or 0, each.id, recording))
+    return TextReading(folder, "a corpus with its audio", lines)

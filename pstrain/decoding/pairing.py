@@ -1,0 +1,272 @@
+"""Pair each reference with its hypothesis: by their ids if both files have them, or in order."""
+
+import itertools
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pstrain.corpus.layouts import line_ids
+from pstrain.corpus.layouts.listing import bare
+from pstrain.corpus.layouts.words import FIRST, LAST, NONE, TextLine, TextReading
+from pstrain.errors import InputError, some_of
+from pstrain.text import spelling
+
+log = logging.getLogger(__name__)
+
+_COMMON_WORD = 1e-4  # as a share of English text: go and stop are commoner, and names are rarer
+_SENTENCE_ENDS = (".", "!", "?")
+
+Key = Callable[[str], str]  # gives the form in which ids are compared
+
+
+class PairedTexts(NamedTuple):
+    name: str
+    said: str
+    heard: str
+
+
+def pair(said: TextReading, heard: TextReading, *, may_reread: bool) -> list[PairedTexts]:
+    """Return a pair for each reference. With `may_reread`, one file may show the other's ids."""
+    if found := _readings_with_shared_ids(said, heard, may_reread):
+        return _by_id(*found)
+    if _is_one_recording(said, heard) or _is_one_recording(heard, said):
+        return _as_wholes(said, heard)
+    if _names(said) and _names(heard):
+        cause = f"has none of the ids of {said.path}, but {some_of(_names(heard), 3)}"
+        raise InputError(cause, heard.path)
+    return _in_order(said, heard)
+
+
+def _names(text: TextReading) -> list[str]:
+    return [name for line in text.lines if (name := line.id or line.recording)]
+
+
+def _is_sure(text: TextReading) -> bool:
+    """Return whether a file by itself shows that it has ids."""
+    return text.ids != NONE and not text.doubt and bool(_names(text))
+
+
+def _readings(text: TextReading, may_reread: bool) -> Iterator[TextReading]:
+    """Yield the readings of a file in which lines have ids, the likeliest first."""
+    if text.ids != NONE and any(line.id for line in text.lines):
+        yield text
+    if any(line.recording for line in text.lines):
+        yield _by_recording(text)
+    if may_reread and text.ids:
+        yield from (text.with_ids(place) for place in (LAST, FIRST) if place != text.ids)
+
+
+def _by_recording(text: TextReading) -> TextReading:
+    """Join the lines of each recording, and give them its name for an id."""
+    groups = defaultdict(list)
+    for line in text.lines:
+        groups[line.recording or line.id].append(line)
+    lines = [TextLine(_joined(group), group[0].number, name) for name, group in groups.items()]
+    return replace(text, lines=lines)
+
+
+def _joined(lines: Sequence[TextLine]) -> str:
+    return " ".join(line.text for line in lines)
+
+
+def _readings_with_shared_ids(
+    said: TextReading, heard: TextReading, may_reread: bool
+) -> tuple[TextReading, TextReading, Key] | None:
+    """Return the first readings of the two files whose ids agree, and how those are compared."""
+    either_is_sure = _is_sure(said) or _is_sure(heard)
+    for ours, theirs in itertools.product(
+        _readings(said, may_reread), _readings(heard, may_reread)
+    ):
+        # The files for which this is the reading that they show by themselves.
+        as_read = [text for text, new in ((said, ours), (heard, theirs)) if text.ids == new.ids]
+        if either_is_sure and not any(map(_is_sure, as_read)):
+            continue
+        key = _best_key(_names(ours), _names(theirs), ignores_case=either_is_sure)
+        shared = {*map(key, _names(ours))} & {*map(key, _names(theirs))}
+        if not shared:
+            continue
+        if len(as_read) == 2:
+            return ours, theirs, key
+        are_most = 2 * len(shared) > min(len(ours.lines), len(theirs.lines))
+        if either_is_sure:
+            if any(map(line_ids.is_id_like, shared)) or (are_most and not _is_title(ours, theirs)):
+                return ours, theirs, key
+        elif are_most and LAST in (ours.ids, theirs.ids):
+            return ours, theirs, key
+        elif are_most and _first_words_are_ids(ours, theirs):
+            return replace(ours, doubt=_doubt(ours, theirs)), theirs, key
+    return None
+
+
+def _best_key(ours: Sequence[str], theirs: Sequence[str], *, ignores_case: bool) -> Key:
+    """Choose how much of an id counts: a decoder writes a path where a transcription has a name."""
+
+    def key_of(n_part: int, is_folded: bool) -> Key:
+        def key(name: str) -> str:
+            ending = "/".join("_".join(bare(name).split()).split("/")[-n_part:])
+            return ending.casefold() if is_folded else ending
+
+        return key
+
+    exact = key_of(0, False)  # 0 keeps every part
+    sizes = [len({*map(exact, names)}) for names in (ours, theirs)]
+    best, most = exact, 0
+    for is_folded, n_part in itertools.product(sorted({False, ignores_case}), (0, 2, 1)):
+        key = key_of(n_part, is_folded)
+        our_keys, their_keys = {*map(key, ours)}, {*map(key, theirs)}
+        n_shared = len(our_keys & their_keys)
+        if [len(our_keys), len(their_keys)] == sizes and n_shared > most:
+            best, most = key, n_shared
+        if most == min(sizes):
+            break
+    return best
+
+
+def _is_title(ours: TextReading, theirs: TextReading) -> bool:
+    """Return whether a recording is only named after its first word, as hello.srt may be."""
+    named, other = (ours, theirs) if ours.ids is None else (theirs, ours)
+    if named.ids is not None or len(named.lines) != 1:
+        return False
+    name = [spelling.loose(named.lines[0].id or "")]
+    return _plain_words(named.lines[0].text)[:1] == name != _plain_words(other.lines[0].text)[:1]
+
+
+def _plain_words(text: str) -> list[str]:
+    return [spelling.loose(spelling.bare(word)) for word in text.split()]
+
+
+def _first_words_are_ids(ours: TextReading, theirs: TextReading) -> bool:
+    """Judge two files whose lines mostly begin with the same fields, which may be words."""
+    names, other_names = _names(ours), _names(theirs)
+    if not any(line.text for line in ours.lines):
+        return False
+    shared = {*map(bare, names)} & {*map(bare, other_names)}
+    if 2 * sum(map(line_ids.is_id_like, shared)) >= max(1, len(shared)):
+        return True
+    are_distinct = line_ids.are_distinct(names) or line_ids.are_distinct(other_names)
+    if not are_distinct or len(names) == 1:
+        return False
+    if _are_reordered(ours, theirs):
+        return True
+    return not (_has_misheard_start(ours, theirs) or _begin_like_sentences(ours))
+
+
+def _has_misheard_start(ours: TextReading, theirs: TextReading) -> bool:
+    """Return whether two lines in the same place begin differently, and then go on alike."""
+    if len(ours.lines) != len(theirs.lines):
+        return False
+    return any(
+        said.id != heard.id and not {*_plain_words(said.text)}.isdisjoint(_plain_words(heard.text))
+        for said, heard in zip(ours.lines, theirs.lines, strict=True)
+    )
+
+
+def _are_reordered(ours: TextReading, theirs: TextReading) -> bool:
+    uses = [Counter(_names(text)) for text in (ours, theirs)]
+    shared = {name for name in uses[0] if uses[0][name] == uses[1][name] == 1}
+    our_order, their_order = ([x for x in _names(text) if x in shared] for text in (ours, theirs))
+    return our_order != their_order
+
+
+def _begin_like_sentences(text: TextReading) -> bool:
+    """Return whether at least half of the first fields seem to be words."""
+    from pocketsphinx import LogMath, NGramModel, get_model_path
+
+    english = NGramModel.readfile(get_model_path("en-us/en-us.lm.bin"))
+    least = LogMath().log(_COMMON_WORD)
+    uses = Counter(word for line in text.lines for word in {*_plain_words(line.text)})
+    n_word = 0
+    for line in text.lines:
+        name = line.id or ""
+        word = spelling.loose(spelling.bare(name))
+        is_letter = len(word) == 1 and word != "i"
+        is_common = word.isascii() and word and english.prob([word]) >= least
+        is_in_other_lines = uses[word] > (word in _plain_words(line.text))
+        opens_sentence = (
+            name.istitle() and line.text[:1].islower() and line.text.endswith(_SENTENCE_ENDS)
+        )
+        n_word += bool(opens_sentence or (not is_letter and (is_common or is_in_other_lines)))
+    return 2 * n_word >= len(text.lines)
+
+
+def _doubt(ours: TextReading, theirs: TextReading) -> str:
+    names = _names(ours)
+    if _are_reordered(ours, theirs) or all(map(line_ids.is_id_like, names)):
+        return ""
+    return f"if {some_of(names, 3)} are words and not ids, give --ids {NONE}"
+
+
+def _by_id(said: TextReading, heard: TextReading, key: Key) -> list[PairedTexts]:
+    said.announce()
+    heard.announce()
+    references, hypotheses = _indexed(said, key), _indexed(heard, key)
+    if extra := [line.id for name, line in hypotheses.items() if name not in references]:
+        log.warning(
+            "hypotheses left out, having no reference (%d): %s", len(extra), some_of(extra, 3)
+        )
+    if missing := [line.id for name, line in references.items() if name not in hypotheses]:
+        log.warning(
+            "references counted as deleted, having no hypothesis (%d): %s",
+            len(missing),
+            some_of(missing, 3),
+        )
+    return [
+        PairedTexts(line.id or "", line.text, hypotheses[name].text if name in hypotheses else "")
+        for name, line in references.items()
+    ]
+
+
+def _indexed(text: TextReading, key: Key) -> dict[str, TextLine]:
+    indexed: dict[str, TextLine] = {}
+    repeats = []
+    for line in text.lines:
+        if not line.id:
+            raise InputError("has no id, unlike other lines", text.path, line.number)
+        first = indexed.setdefault(key(line.id), line)
+        if first.text.split() != line.text.split():
+            cause = f"{line.id} is also on line {first.number}, with other words"
+            raise InputError(cause, text.path, line.number)
+        if first is not line:
+            repeats.append(line.id)
+    if repeats:
+        log.warning("%s repeats lines, which count once: %s", text.path, some_of(repeats, 3))
+    return indexed
+
+
+def _is_one_recording(text: TextReading, other: TextReading) -> bool:
+    """Return whether a file holds one recording's words, and the other may hold the same."""
+    if len({*_names(other)}) > 1:
+        return False
+    if text.ids == NONE:
+        return len(text.lines) == 1 and len(other.lines) > 1
+    is_unnamed = all(line.recording and not line.id for line in text.lines)
+    return is_unnamed and len({*_names(text)}) == 1 and not any(line.id for line in other.lines)
+
+
+def _as_wholes(said: TextReading, heard: TextReading) -> list[PairedTexts]:
+    said.announce()
+    heard.announce()
+    log.info("Each file is taken as the words of one recording.")
+    return [PairedTexts(said.path.stem, _joined(said.lines), _joined(heard.lines))]
+
+
+def _in_order(said: TextReading, heard: TextReading) -> list[PairedTexts]:
+    if len(said.lines) == len(heard.lines):
+        pairs = list(zip(said.lines, heard.lines, strict=True))
+    elif said.n_line and said.n_line == heard.n_line:  # then a blank line is an empty utterance
+        pairs = list(zip(_with_blanks(said), _with_blanks(heard), strict=True))
+    else:
+        cause = f"has {len(heard.lines)} lines for the {len(said.lines)} of {said.path}"
+        advice = f"if each line begins with an id, give --ids {FIRST}"
+        raise InputError(f"{cause}, and no ids to pair them by; {advice}", heard.path)
+    said.announce()
+    heard.announce()
+    log.info("The lines are paired in order. If each begins with an id, give --ids %s.", FIRST)
+    return [PairedTexts(f"line {ours.number}", ours.text, theirs.text) for ours, theirs in pairs]
+
+
+def _with_blanks(text: TextReading) -> list[TextLine]:
+    by_number = {line.number: line for line in text.lines}
+    return [by_number.get(number, TextLine("", number)) for number in range(1, text.n_line + 1)]
