@@ -49,15 +49,27 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert not broken
 
 
-@pytest.mark.slow
-def test_the_page_on_using_a_model_can_be_followed(demo_project, tmp_path):
-    page = (ROOT / "docs/using.md").read_text()
+def follow(name, demo_project, folder):
+    """Run a page's commands and then its Python, and return what they print."""
+    page = (ROOT / "docs" / name).read_text()
     shell, python = ("".join(re.findall(rf"(?s)```{x}\n(.*?)```", page)) for x in ("sh", "python"))
     shell = shell.replace("pstrain demo demo", f"ln -s {demo_project} demo")
     script = f"{shell}python - <<'EOF'\n{python}EOF\n"
     done = subprocess.run(
-        ["sh", "-ec", script], cwd=tmp_path, env=SCRIPTS_ONLY, capture_output=True, text=True
+        ["sh", "-ec", script], cwd=folder, env=SCRIPTS_ONLY, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr[-2000:]
-    assert done.stdout.splitlines().count("DIAL ZERO ZERO ONE FIVE PLEASE") == 6
-    assert " DIAL_ZERO " in done.stdout and " PLEASE " in done.stdout
+    return done.stdout
+
+
+@pytest.mark.slow
+def test_the_page_on_using_a_model_can_be_followed(demo_project, tmp_path):
+    printed = follow("using.md", demo_project, tmp_path)
+    assert printed.splitlines().count("DIAL ZERO ZERO ONE FIVE PLEASE") == 6
+
+
+@pytest.mark.slow
+def test_the_page_on_grammars_can_be_followed(demo_project, tmp_path):
+    printed = follow("grammars.md", demo_project, tmp_path)
+    assert printed.splitlines().count("DIAL ZERO ZERO ONE FIVE PLEASE") == 2
+    assert " DIAL_ZERO " in printed and " PLEASE " in printed

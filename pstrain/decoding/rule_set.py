@@ -122,7 +122,11 @@ class RuleSet:
         if path.resolve() not in self._by_file:
             self.grammars.append(jsgf.read(path))
             self._by_file[path.resolve()] = self.grammars[-1]
-        return self._by_file[path.resolve()]
+        source = self._by_file[path.resolve()]
+        if "." in full_name and "." in source.name and source.name != full_name:
+            cause = f"<{reference.name}> cannot be imported: {path} is the grammar {source.name}"
+            raise InputError(cause, importer.path, reference.line)
+        return source
 
     def _places(self, full_name: str, importer: Grammar) -> Iterator[Path]:
         """Yield the files that may hold a grammar, the usual one first."""

@@ -65,6 +65,9 @@ class SearchVocabulary:
         lexicon, text = self._lexicon, written.text
         if text in self.pronunciations or text in lexicon.fillers:
             return [((text,),)]
+        respelt = [word for word in lexicon.spelt_like(text) if word in self.pronunciations]
+        if respelt:  # a word in capitals is that word, and is not spelt out
+            return [tuple((word,) for word in respelt)]
         result = []
         for token in tokens(text, lexicon):
             usable = [each for each in token.readings if all(map(self.entries_of, each))]

@@ -20,6 +20,7 @@ from pstrain.project.sources import Sources
 from pstrain.runner import Run, Step
 from pstrain.steps.testing import DecodingTask, decode
 from pstrain.text.language_model import ORDER, LanguageModel
+from pstrain.text.phrases import is_phrase
 
 RESULT = "test.json"
 _ADAPTED_GAIN = 1.25  # adapting usually takes a fifth or more of the errors away
@@ -77,7 +78,7 @@ def training_lm(
         # To know the test's own words would flatter the model.
         words = {base_word(entry.word) for entry in dictionary.read(lists.dictionary)}
         words -= {word for _, word in files.read_lines(lists.test_words)}
-        words = {word for word in words if not word.endswith("_")}  # training's phrases
+        words = {word for word in words if not is_phrase(word)}  # training's phrases are no words
         kept = (x for x in map(repeats.sentence, transcript.read(text)) if x not in without)
         sentences = (filter(words.__contains__, each) for each in kept)
         LanguageModel(sentences, ORDER, sorted(words)).write(path)

@@ -1,13 +1,13 @@
 import gc
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import classic_projects
 import numpy as np
 import psutil
 import pytest
@@ -28,29 +28,6 @@ FSG = (
     + "TRANSITION 1 2 0.25 PLEASE\nFSG_END\n"
 )
 FIRST_TEXT = "DIAL ZERO ZERO ONE FIVE PLEASE"
-
-
-@pytest.fixture(scope="module")
-def project(once):
-    return classic_projects.trained_project(once)
-
-
-@pytest.fixture(scope="module")
-def utterances(project):
-    return [Utterance(n, project / f"wav/{n}.wav") for n in project.lines("etc/demo_test.fileids")]
-
-
-@pytest.fixture(scope="module")
-def speech(utterances):
-    return soundfile.read(utterances[0].audio)
-
-
-@pytest.fixture(scope="module")
-def package(project, tmp_path_factory):
-    folder = shutil.copytree(project.model, tmp_path_factory.mktemp("decoding") / "model")
-    shutil.copyfile(project / "etc/demo.dic", folder / "dictionary.dict")
-    shutil.copyfile(project / "etc/demo.lm", folder / "training.lm")
-    return folder
 
 
 def workers():
@@ -219,6 +196,15 @@ def test_words_that_the_language_model_lacks_are_found(package, tmp_path, fourth
         ({"grammar": "broken"}, "syntax error"),
         ({"grammar": "unknown"}, "unknown:3: XYZZY is not in the dictionary"),
         ({"options": {"colour": 1}}, "colour"),
+        ({"options": {"bestpth": False}}, "did you mean bestpath"),
+        ({"options": {"bestpath": "perhaps"}}, "bestpath takes True or False"),
+        ({"options": {"topn": 2.5}}, "topn takes a whole number"),
+        ({"options": {"topn": 0}}, "topn takes a number of 1 or more"),
+        ({"options": {"lw": True}}, "lw takes a number"),
+        ({"options": {"lw": float("nan")}}, "lw takes a number"),
+        ({"options": {"beam": 48}}, "beam takes a probability"),
+        ({"options": {"cmn": "yes"}}, "cmn takes one of"),
+        ({"options": {"lmctl": "a.gz"}}, "give the argument lm"),
         ({"options": "-lw 7"}, "options must"),
     ],
 )
@@ -245,3 +231,67 @@ def test_bad_audio_is_refused(package, speech):
 def test_the_english_language_model_is_no_default_for_other_words(project):
     with pytest.raises(InputError, match="give lm or grammar"):
         Recognizer(project.model, project / "etc/demo.dic")
+
+
+@pytest.mark.parametrize("off", [np.False_, "no"])
+def test_an_option_that_is_off_is_off(package, speech, off):
+    with Recognizer(package, options={"bestpath": off, "-topn": "4"}) as recognizer:
+        result = recognizer.transcribe(*speech)
+    decoder = Decoder(
+        hmm=str(package),
+        dict=str(package / "dictionary.dict"),
+        lm=str(package / "training.lm"),
+        bestpath=False,
+    )
+    decoder.start_utt()
+    decoder.process_raw((speech[0] * 32768).astype(np.int16).tobytes(), full_utt=True)
+    decoder.end_utt()
+    assert result.score == decoder.logmath.log(decoder.hyp().score)
+
+
+def test_the_lattice_pass_changes_the_score(package, speech):
+    on, off = (
+        Recognizer(package, options={"bestpath": value}).transcribe(*speech)
+        for value in (True, False)
+    )
+    assert on.score != off.score
+
+
+@pytest.mark.parametrize("event", ["absent audio", "fatal file", "interrupt", "close", "new means"])
+def test_another_threads_call_survives(package, utterances, tmp_path, event):
+    model = AcousticModel.load(package)
+    has_begun, may_go_on = threading.Event(), threading.Event()
+
+    def pause(n_done):
+        has_begun.set()
+        may_go_on.wait(60)
+
+    class Late(Utterance):
+        def samples(self, rate):
+            may_go_on.wait(60)
+            return super().samples(rate)
+
+    def interrupt(n_done):
+        raise KeyboardInterrupt
+
+    with Recognizer(model) as recognizer, ThreadPoolExecutor(1) as threads:
+        both = [utterances[0], Late("late", utterances[0].audio)]
+        other = threads.submit(recognizer.transcribe_all, both, progress=pause)
+        assert has_begun.wait(60)
+        if event == "absent audio":
+            with pytest.raises(InputError, match="absent"):
+                recognizer.transcribe_all([Utterance("a", tmp_path / "absent.wav")])
+        elif event == "fatal file":
+            (tmp_path / "mllr").write_text("1\n1\n2\n")
+            with pytest.raises(InputError, match="the decoder"):
+                recognizer.transcribe_all(utterances[:1], lambda _: {"mllr": tmp_path / "mllr"})
+        elif event == "interrupt":
+            with pytest.raises(KeyboardInterrupt):
+                recognizer.transcribe_all(utterances, progress=interrupt)
+        elif event == "close":
+            recognizer.close()
+        else:
+            model.means[:] = model.means[::-1]
+            assert recognizer.transcribe_all(utterances[:1])[0].text != FIRST_TEXT
+        may_go_on.set()
+        assert [result.text for result in other.result()] == [FIRST_TEXT] * 2
