@@ -80,9 +80,10 @@ def spot(const uint8_t[:, ::1] costs,
          const int32_t[::1] lowest,        # (n_frame + 1,): the band of gaps to search at each
          const int32_t[::1] highest,       # time, inclusive. Gap w comes before word w
          int64_t catch_all_cost, int64_t edit_cost, Py_ssize_t frames_per_state):
-    """Return each word's first and end frame, which gaps have an edit, and each word's cost.
+    """Return the cheapest path of the words through the frames.
 
-    A word that is skipped has -1 for its frames.
+    The result is each word's first and end frame, which gaps have an edit, each word's cost, and
+    the cost of the whole path. A word that is skipped has -1 for its frames.
 
     Between words, a path may pause, or open an edit. An edit skips any number of words, and takes
     any number of frames at the cost of the catch-all or of a pause. At time t, for gap w:
@@ -159,4 +160,5 @@ def spot(const uint8_t[:, ::1] costs,
                 in_edit = marks[rows[t] + w - lowest[t]] >= EDIT_IS_BEST
             else:
                 t -= 1
-    return np.asarray(spans), np.asarray(edited).view(bool), np.asarray(word_costs)
+    total = min(clean[n_word], edit[n_word])
+    return np.asarray(spans), np.asarray(edited).view(bool), np.asarray(word_costs), total

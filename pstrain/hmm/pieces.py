@@ -28,7 +28,7 @@ def cut(spotted: Spotted, *, keeps_misfits: bool = False) -> list[Piece]:
 
     With `keeps_misfits`, a word is left out only if there is too little sound for it.
     """
-    spans, edited, is_sound, _ = spotted
+    spans, edited, is_sound = spotted.spans, spotted.edited, spotted.is_sound
     n_word, n_frame = len(spans), len(is_sound)
     sound = np.concatenate([[0], np.cumsum(is_sound)])
     found = [-1, *np.flatnonzero(spans[:, 0] >= 0).tolist(), n_word]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import parallel
-from pstrain.arrays import Bools, Float32
+from pstrain.arrays import Bools, Float32, Float64
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
 from pstrain.formats.control import ControlEntry
@@ -54,6 +54,9 @@ class RecordingSearch:
     features: Float32 = field(init=False)
     scores: BaseScores = field(init=False)
     penalty: float = PENALTY  # the catch-all's, which `cut` suits to the speech
+    # For each word, after `cut`: the evidence that its passage has the right text. See
+    # verification.py. It is NaN for a word that the search skipped.
+    evidence: Float64 = field(init=False)
 
     def __post_init__(self) -> None:
         n_frame = len(self.cepstra)
@@ -77,16 +80,21 @@ class RecordingSearch:
         for _ in parallel.ordered_map(score, starts, self.n_threads):
             self.advance(0.5 / len(starts))
 
-    def cut(self, *, keeps_misfits: bool = False) -> tuple[list[Piece], Bools]:
-        """Return the pieces in which text and speech agree, and which frames are not silent."""
+    def cut(
+        self, *, keeps_misfits: bool = False, min_evidence: float = 0
+    ) -> tuple[list[Piece], Bools]:
+        """Return the pieces in which text and speech agree, and which frames are not silent.
+
+        The words of a passage with less than `min_evidence` count as not spoken.
+        """
         mdef = self.scorer.model.mdef
         phones = {
             word: [mdef.phone_index.get(phone, mdef.n_phone) for phone in self.phones_of(word)]
             for word in set(self.text.words)
         }
         words = [phones[word] for word in self.text.words]
-        spotted = spotting.spot(self.scores.costs, self.cepstra[:, 0], words, mdef)
-        self.penalty = spotted.penalty
+        spotted = spotting.spot(self.scores.costs, self.cepstra[:, 0], words, mdef, min_evidence)
+        self.penalty, self.evidence = spotted.penalty, spotted.evidence
         return pieces.cut(spotted, keeps_misfits=keeps_misfits), spotted.is_sound
 
     def phones_of(self, word: str) -> tuple[str, ...]:

@@ -7,15 +7,15 @@ are anchors. A search of the text's base phones, which may skip words or speech,
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.arrays import Bools, Bytes, Float32, Int32, Ints
+from pstrain.arrays import Bools, Bytes, Float32, Float64, Int32, Ints
 from pstrain.formats.mdef import ModelDef
-from pstrain.formats.mdef_table import SILENCE
+from pstrain.hmm import verification
 from pstrain.hmm.catch_all import STEPS
+from pstrain.hmm.coarse_search import Band, CoarsePath, CoarseSearch, Words
 from pstrain.kernels import spotting as kernel
 
 # In spreads. The first search has a high penalty for the catch-all, and so finds even poor speech.
@@ -23,7 +23,6 @@ _FIRST_PENALTY, _MIN_PENALTY, _PHONE_COST = 0.5, 0.2, 0.5
 UNKNOWN_COST = round(_MIN_PENALTY * STEPS)  # of a frame in a word that has no pronunciation
 _PENALTY_RATIO, _STRETCH_WORDS = 2.5, 10  # the ratio is to what the words fall short by
 _EDIT_FRAMES = 24  # an edit costs so many frames of the penalty
-_FRAMES_PER_PHONE = 30  # a word that lasts longer is taken for a steady sound
 _FEW_WORDS = 150  # a band may always be this wide, so a shorter text needs no anchors
 _MAX_CELLS = 50_000_000  # frames times words, in the band between two anchors
 _MAX_REPEATS, _NEAR_PHONES, _SLACK_WORDS, _SLACK_ANCHORS = 20, 200, 8, 3
@@ -34,6 +33,7 @@ class Spotted(NamedTuple):
     edited: Bools  # (n_word + 1,): whether the text and the speech differ in the gap before each
     is_sound: Bools  # (n_frame,): whether it is anything but silence
     penalty: float  # for the catch-all, in spreads, to suit this speech
+    evidence: Float64  # (n_word,): that its passage has the right text; NaN if it was skipped
 
 
 class _Link(NamedTuple):
@@ -42,50 +42,73 @@ class _Link(NamedTuple):
     previous: "_Link | None"
 
 
-def spot(costs: Bytes, levels: Float32, words: Sequence[Sequence[int]], mdef: ModelDef) -> Spotted:
-    """Search for words, each given as its base phones. `levels` is each frame's first cepstrum."""
-    n_state = mdef.n_state
-    phones = np.fromiter(itertools.chain.from_iterable(words), np.int32)
-    starts = np.cumsum([0, *map(len, words)], dtype=np.int64)
-    anchors = np.zeros((0, 2), int)
-    if len(words) > _FEW_WORDS:
-        heard, firsts = kernel.phone_loop(costs, n_state, round(_PHONE_COST * STEPS))
-        is_speech = ~np.append(mdef.is_filler, True)[heard]
-        places = _anchors(heard[is_speech], phones)
-        owners = np.searchsorted(starts, places[:, 1], "right") - 1
-        anchors = np.column_stack([firsts[is_speech][places[:, 0]], owners])
-    silence = n_state * mdef.phone_index[SILENCE]
-    pauses = costs[:, silence : silence + n_state].min(axis=1)
-    columns = (n_state * phones[:, None] + np.arange(n_state)).astype(np.int32).ravel()
-    inputs = costs, pauses, columns, n_state * starts, *_band(anchors, len(costs), len(words))
+def spot(
+    costs: Bytes, levels: Float32, words: Words, mdef: ModelDef, min_evidence: float = 0
+) -> Spotted:
+    """Search for words, and leave out the passages whose text is not that of the speech.
 
-    def search(penalty: float) -> tuple[Int32, Bools, Ints]:
-        cost = round(penalty * STEPS)
-        return kernel.spot(*inputs, cost, _EDIT_FRAMES * cost, _FRAMES_PER_PHONE // n_state)
+    `levels` is each frame's first cepstrum. A passage needs `min_evidence`, as verification.py
+    measures it.
+    """
+    search = CoarseSearch(costs, mdef)
+    band = _band(_anchor_times(costs, words, mdef), len(costs), len(words))
+
+    def best_path(penalty: float) -> CoarsePath:
+        return search.best_path(words, round(penalty * STEPS), _EDIT_FRAMES, band)
+
+    def verified(path: CoarsePath) -> Float64:
+        return verification.evidence_by_word(costs, words, path.spans, mdef)
 
     # An accent or noise makes every word fall short, and must not make them all wrong. Clear
-    # speech allows a stricter search, in which the wrong text cannot pass for the right one.
-    spans, edited, word_costs = search(_FIRST_PENALTY)
-    penalty = max(_MIN_PENALTY, _PENALTY_RATIO * _shortfall(spans, word_costs))
+    # speech allows a stricter search, in which single wrong words cannot pass for right ones.
+    path = best_path(_FIRST_PENALTY)
+    evidence = verified(path)
+    penalty = max(_MIN_PENALTY, _PENALTY_RATIO * _shortfall(path, evidence >= min_evidence))
     if penalty < _FIRST_PENALTY:
-        spans, edited, _ = search(penalty)
-    is_sound = pauses > _FIRST_PENALTY * STEPS
-    if len(found := spans[spans[:, 0] >= 0]):
-        # To a model, music may be like silence, and digital silence may be like nothing at all.
-        quiet, loud = np.quantile(np.concatenate([levels[a:b] for a, b in found]), (0.05, 0.4))
-        is_sound = levels > np.where(is_sound, quiet, loud)
-    return Spotted(spans, edited, is_sound, penalty)
+        first_path, path = path, best_path(penalty)
+        if (evidence < min_evidence).any() or (path.is_found & ~first_path.is_found).any():
+            evidence = verified(path)
+    is_wrong = path.is_found & (evidence < min_evidence)
+    is_sound = _is_sound(search.pause_costs, levels, path.spans[path.is_found])
+    spans = np.where(is_wrong[:, None], np.int32(-1), path.spans)
+    edited = path.edited.copy()
+    edited[1:] |= is_wrong
+    edited[:-1] |= is_wrong
+    return Spotted(spans, edited, is_sound, penalty, evidence)
 
 
-def _shortfall(spans: Int32, word_costs: Ints) -> float:
+def _is_sound(pause_costs: Bytes, levels: Float32, spans: Int32) -> Bools:
+    """Return which frames are anything but silence. `spans` are those of the words found."""
+    is_unlike_silence = pause_costs > _FIRST_PENALTY * STEPS
+    if not len(spans):
+        return is_unlike_silence
+    # To a model, music may be like silence, and digital silence may be like nothing at all.
+    word_levels = np.concatenate([levels[first:end] for first, end in spans])
+    quiet, loud = np.quantile(word_levels, (0.05, 0.4))
+    return levels > np.where(is_unlike_silence, quiet, loud)
+
+
+def _shortfall(path: CoarsePath, is_counted: Bools) -> float:
     """Return what a frame costs in a usual stretch of words. Some stretches may be wrong."""
-    if not (is_found := spans[:, 0] >= 0).any():
+    if not is_counted.any():
         return _FIRST_PENALTY / _PENALTY_RATIO
-    window = np.ones(min(_STRETCH_WORDS, int(is_found.sum())))
-    costs, lengths = (
-        np.convolve(x[is_found], window, "valid") for x in (word_costs, np.ptp(spans, 1))
-    )
+    window = np.ones(min(_STRETCH_WORDS, int(is_counted.sum())))
+    costs = np.convolve(path.word_costs[is_counted], window, "valid")
+    lengths = np.convolve(np.ptp(path.spans[is_counted], axis=1), window, "valid")
     return float(np.median(costs / lengths)) / STEPS
+
+
+def _anchor_times(costs: Bytes, words: Words, mdef: ModelDef) -> Ints:
+    """Return (n_anchor, 2): the frame and the word of each anchor. A short text needs none."""
+    if len(words) <= _FEW_WORDS:
+        return np.zeros((0, 2), int)
+    written = np.fromiter(itertools.chain.from_iterable(words), np.int32)
+    word_starts = np.cumsum([0, *map(len, words)])
+    heard, firsts = kernel.phone_loop(costs, mdef.n_state, round(_PHONE_COST * STEPS))
+    is_speech = np.isin(heard, np.flatnonzero(~mdef.is_filler))
+    places = _anchors(heard[is_speech], written)
+    owners = np.searchsorted(word_starts, places[:, 1], "right") - 1
+    return np.column_stack([firsts[is_speech][places[:, 0]], owners])
 
 
 def _anchors(heard: Int32, written: Int32) -> Ints:
@@ -129,7 +152,7 @@ def _consistent(pairs: Ints) -> Ints:
     return pairs[2:-2].compress(np.convolve(is_straight, np.ones(4), "valid") == 4, axis=0)
 
 
-def _band(anchors: Ints, n_frame: int, n_word: int) -> tuple[Int32, Int32]:
+def _band(anchors: Ints, n_frame: int, n_word: int) -> Band:
     """Return the lowest and the highest gap to search at each time. An anchor is (frame, word)."""
     frames, words = np.vstack([[0, 0], anchors, [n_frame, n_word]]).T
     times = np.arange(n_frame + 1)
@@ -141,5 +164,5 @@ def _band(anchors: Ints, n_frame: int, n_word: int) -> tuple[Int32, Int32]:
     pace = np.interp(times, frames, words).astype(int)
     lowest, highest = np.maximum(lowest, pace - reach), np.minimum(highest, pace + reach)
     lowest = np.minimum.accumulate(lowest[::-1])[::-1].clip(0)
-    highest = np.maximum.accumulate(np.maximum(highest, np.append(lowest[1:], n_word)))
+    highest = np.maximum.accumulate(np.maximum(highest, np.concatenate([lowest[1:], [n_word]])))
     return lowest.astype(np.int32), highest.clip(max=n_word).astype(np.int32)

@@ -12,8 +12,9 @@ from pstrain.errors import InputError
 from pstrain.formats.mdef_table import SILENCE
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.recording import Recording
-from pstrain.hmm import pieces, refining
+from pstrain.hmm import pieces, refining, verification
 from pstrain.hmm.alignment import Span
+from pstrain.hmm.catch_all import PENALTY
 from pstrain.hmm.recording_search import AlignedPiece, RecordingSearch
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.spoken_words import SpokenWord, spoken_words, with_unspoken
@@ -79,6 +80,7 @@ class TextAligner:
     lexicon: Lexicon
     is_exact: bool = False  # whether every word is taken to be spoken, and nothing else
     refines: bool = True
+    min_evidence: float = 0  # that a passage needs, as verification.py measures it
 
     def place(
         self,
@@ -93,14 +95,17 @@ class TextAligner:
         frames, *fine = sound.cepstra([front_end, *extra], n_threads)
         inputs = self.scorer, self.lexicon, text, frames, self.config.vectors
         search = RecordingSearch(*inputs, n_threads, advance)
-        cut, is_sound = ([search.whole()], None) if self.is_exact else search.cut()
+        cut, is_sound = search.cut(min_evidence=self.min_evidence)
+        if self.is_exact:  # the coarse search then only lowers the confidence of a wrong text
+            cut = [search.whole()]
+            search.penalty = PENALTY
         path = _Path(search)
         for part in search.align(cut, is_exact=self.is_exact):
             if self.is_exact and (problem := part.aligned.result.problem):
                 raise InputError(problem)
             path.add(part)
         ms = np.array(boundaries_ms(front_end, len(frames), sound.seconds))
-        return path.placement(is_sound, ms, fine[0] if fine else None)
+        return path.placement(None if self.is_exact else is_sound, ms, fine[0] if fine else None)
 
     def refine(self, placements: Sequence[Placement]) -> None:
         """Refine the boundaries of several placements together, in place."""
@@ -146,7 +151,13 @@ class _Path:
         words = with_unspoken(self._found, text, search.lexicon)
         margins = np.concatenate([[0], np.cumsum(self._scores - self._any_speech)])
         margins /= search.spread
-        confidences = [_confidence(word.phones, margins, search.wrong_word_cost) for word in words]
+        # A word that only the fine search found has no evidence of its own.
+        passage_is_right = np.nan_to_num(verification.probability(search.evidence), nan=1)
+        confidences = [
+            _confidence(word.phones, margins, search.wrong_word_cost)
+            * float(passage_is_right[word.place])
+            for word in words
+        ]
         absent = {word.place for word in words if not word.phones}
         n_absent_phone = sum(len(search.phones_of(text.words[n])) for n in absent)
         stretches = [] if is_sound is None else pieces.untranscribed(self._is_free, is_sound)

@@ -50,12 +50,12 @@ def test_spot_finds_the_cheapest_path(seed, n_frame, n_word):
         return min(options)
 
     spoken = functools.cache(lambda word, first, end: chain_cost(costs, words[word], first, end))
-    spans, edited, word_costs = spotting.spot(*inputs, CATCH_ALL, EDIT, n_frame)
+    spans, edited, word_costs, total = spotting.spot(*inputs, CATCH_ALL, EDIT, n_frame)
     found = np.flatnonzero(spans[:, 0] >= 0)
     assert word_costs[found].tolist() == [spoken(word, *spans[word]) for word in found]
     gaps = np.r_[0, spans[found].ravel(), n_frame].reshape(-1, 2)
     between = sum(gap(*each, edited[n]) for each, n in zip(gaps, [*found, n_word], strict=True))
-    assert word_costs.sum() + between == rest(0, 0)
+    assert word_costs.sum() + between == total == rest(0, 0)
 
 
 def test_a_steady_sound_does_not_hold_a_word_for_long():
@@ -69,7 +69,7 @@ def test_a_steady_sound_does_not_hold_a_word_for_long():
 def test_a_band_limits_where_words_may_be():
     _, inputs = problem(1, 40, 5)
     inputs[0][:], inputs[5][:30] = 0, 1
-    spans, _, _ = spotting.spot(*inputs, CATCH_ALL, EDIT, 40)
+    spans, *_ = spotting.spot(*inputs, CATCH_ALL, EDIT, 40)
     assert (
         spans[0, 0] == 0
         and spans[1:].max() == 40
