@@ -34,8 +34,8 @@ def transcribe(**options: Any) -> Reply:
     a line of 'id words' for each recording, or just the words of a single one. The other formats
     have each word's times, and json and ctm also its confidence.
 
-    With -, 16-bit samples are read from standard input, raw or as WAV. Each phrase is printed at
-    the pause that ends it.
+    With -, audio is read from standard input, in any format or as raw 16-bit samples. Each phrase
+    is printed at the pause that ends it. Ctrl-C, SIGTERM and SIGHUP keep all that was heard.
 
     Example:
         pstrain transcribe my-model/model lecture.mp3 --lm topic.lm --output lecture.srt

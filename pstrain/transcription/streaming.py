@@ -1,101 +1,169 @@
-"""Transcribe a stream of samples as it arrives."""
+"""Transcribe a stream of audio as it arrives."""
 
 import io
-import sys
-import wave
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple, TextIO
+from collections.abc import Iterable, Iterator
+from typing import TextIO
 
 import numpy as np
+import soxr  # type: ignore[import-untyped]
 
-from pstrain.corpus.samples import check_rate
-from pstrain.decoding.recognizer import Hypothesis, Recognizer
-from pstrain.errors import InputError
-from pstrain.transcription import pauses, transcripts
-from pstrain.transcription.pauses import FRAME_RATE
-from pstrain.transcription.transcripts import Transcript
+from pstrain import limits
+from pstrain.arrays import Samples
+from pstrain.corpus.samples import to_mono
+from pstrain.decoding.recognizer import Hypothesis
+from pstrain.errors import InputError, UsageError
+from pstrain.formats import audio_stream
+from pstrain.formats.audio import Audio
+from pstrain.transcription import pauses, sentences, transcripts
+from pstrain.transcription.recognizers import Recognizers
+from pstrain.transcription.sentences import Heard
+from pstrain.transcription.stopping import StoppableInput
+from pstrain.transcription.transcripts import Destination, Transcript
 
-STREAM, _ID = "-", "stream"  # how a user names it, and how we do
+STREAM = "-"  # how a user names standard input
+ID = "stream"  # how the results name it
 _LINE_BY_LINE = ("txt", "json", "ctm")
-_READ_SECONDS = 0.2
-_END_FRAMES, _COMMAND_END_FRAMES = 25, 65  # after a piece's own margin, to show that it is over
-_KEPT_FRAMES = 200  # of a pause, from which to judge the level of the next speech
+# A lower rate must have been meant in kHz.
+_LOWEST_RATE_HZ = 1000
+# Shorter blocks are gathered, because each one has a fixed cost.
+_BLOCK_SECONDS = 0.1
 
 
-class _Piece(NamedTuple):
-    start_ms: int
-    end_ms: int
-    heard: Hypothesis
+def check_rate(rate: int) -> None:
+    if not _LOWEST_RATE_HZ <= rate <= limits.SAMPLE_RATE:
+        bounds = f"from {_LOWEST_RATE_HZ} to {limits.SAMPLE_RATE}"
+        raise UsageError(f"--rate is in Hz, {bounds}: give 16000 for 16 kHz, and not {rate}")
 
 
 def follow(
-    recognizer: Recognizer,
-    rate: float | None,
-    has_grammar: bool,
-    output: Path | None,
+    recognizers: Recognizers,
+    stream: StoppableInput,
+    raw_rate: float | None,
+    destination: Destination | None,
     format: str,
     live: TextIO | None,
 ) -> Transcript:
-    """Transcribe standard input. Print each piece on `live`, if the format allows that."""
-    whole, stream = Transcript(_ID, None, 0), sys.stdin.buffer
-    assert isinstance(stream, io.BufferedReader)
+    """Transcribe a stream. Print each piece on `live`, if the format allows that."""
+    listener = _Listener(recognizers)
+    whole = Transcript(ID, None, 0)
     try:
-        for start_ms, end_ms, heard in _pieces(recognizer, stream, rate, has_grammar):
-            whole.duration_ms, piece = end_ms, Transcript(_ID, None, end_ms)
-            for each in whole, piece:
-                each.add(heard, start_ms)
-            if live and heard.words and format in _LINE_BY_LINE:
-                _print(piece, format, live)
-    finally:  # an interrupt is the usual end of a live stream, and must lose nothing
-        if output and whole.duration_ms:
-            transcripts.write(output, [whole], format, with_ids=False)
+        for heard in _heard_in(stream, raw_rate or listener.rate, listener):
+            piece = Transcript(ID, None, round(1000 * heard.end))
+            whole.duration_ms = listener.duration_ms
+            for transcript in whole, piece:
+                transcript.add(heard.hypothesis, round(1000 * heard.start))
+            if live and piece.text and format in _LINE_BY_LINE:
+                _print(piece, format, live, stream)
+    finally:  # whatever ends the stream, what was heard is kept
+        whole.duration_ms = listener.duration_ms
+        if destination and whole.duration_ms:
+            destination.write([whole])
         elif live and whole.duration_ms and format not in _LINE_BY_LINE:
-            _print(whole, format, live)
+            _print(whole, format, live, stream)
     return whole
 
 
-def _print(transcript: Transcript, format: str, live: TextIO) -> None:
-    print(transcripts.as_text([transcript], format, with_ids=False), end="", file=live, flush=True)
-
-
-def _pieces(
-    recognizer: Recognizer, stream: io.BufferedReader, rate: float | None, has_grammar: bool
-) -> Iterator[_Piece]:
-    """Yield what is heard at each pause. Samples have 16 bits, and may follow a WAV header."""
-    rate, n_channel = _form(stream, rate or recognizer.model.sample_rate)
-    samples, n_dropped, is_over = np.zeros((0, n_channel), np.int16), 0, False
-    size = 2 * n_channel * round(_READ_SECONDS * rate)
-    n_wait = _COMMAND_END_FRAMES if has_grammar else _END_FRAMES
-    while not is_over:
-        data = stream.read(size)
-        is_over, n_new = len(data) < size, len(data) // (2 * n_channel)
-        new = np.frombuffer(data, "<i2", n_new * n_channel).reshape(-1, n_channel)
-        samples = np.concatenate([samples, new])
-        powers = pauses.levels(samples.mean(axis=1), rate)
-        found = pauses.pieces(powers, has_grammar=has_grammar)
-        done = [x for x in found if is_over or x[1] + n_wait <= len(powers)]
-        for frames in done:
-            first, end = (round(frame * rate / FRAME_RATE) for frame in frames)
-            times = (round(1000 * (n_dropped + place) / rate) for place in (first, end))
-            yield _Piece(next(times), next(times), recognizer.transcribe(samples[first:end], rate))
-        n_frame = done[-1][1] if done else 0 if found else max(0, len(powers) - _KEPT_FRAMES)
-        n_used = round(n_frame * rate / FRAME_RATE)
-        samples, n_dropped = samples[n_used:], n_dropped + n_used
-
-
-def _form(stream: io.BufferedReader, rate: float) -> tuple[float, int]:
-    """Return the rate and the number of channels, after reading any header."""
-    check_rate(rate)
-    start = stream.peek(4)[:4]
-    if start.startswith((b"fLaC", b"OggS", b"ID3")):
-        raise InputError("a stream must be raw or WAV; name a compressed file by its path")
-    if start != b"RIFF":
-        return rate, 1
+def _print(transcript: Transcript, format: str, live: TextIO, stream: StoppableInput) -> None:
     try:
-        header = wave.open(stream)  # noqa: SIM115 (the stream is the caller's)
-    except (wave.Error, EOFError) as error:
-        raise InputError(f"the stream's WAV header cannot be used: {error}") from None
-    if header.getsampwidth() != 2:
-        raise InputError("a stream must have samples of 16 bits")
-    return header.getframerate(), header.getnchannels()
+        live.write(transcripts.as_text([transcript], format, with_ids=False))
+        live.flush()
+    except OSError:
+        if stream.signal_number is None:  # a signal may have closed the terminal or the reader
+            raise
+
+
+def _heard_in(stream: StoppableInput, raw_rate: float, listener: "_Listener") -> Iterator[Heard]:
+    """Yield the result for each piece. If the stream is damaged, fail only after the last."""
+    blocks = _gathered(audio_stream.blocks(io.BufferedReader(stream), raw_rate))
+    damage = None
+    while True:
+        try:
+            block = next(blocks)
+        except StopIteration:
+            break
+        except InputError as error:
+            damage = error
+            break
+        yield from listener.add(block)
+    yield from listener.finish()
+    if stream.signal_number is not None:
+        return  # a stream that was stopped is expected to be cut off
+    if damage:
+        raise damage
+    if not listener.duration_ms:
+        raise InputError("the stream holds no sound")
+
+
+def _gathered(blocks: Iterable[Audio]) -> Iterator[Audio]:
+    waiting: list[Samples] = []
+    for block in blocks:
+        waiting.append(block.samples)
+        if sum(map(len, waiting)) >= _BLOCK_SECONDS * block.rate:
+            yield Audio(np.concatenate(waiting), block.rate)
+            waiting = []
+    if waiting:
+        yield Audio(np.concatenate(waiting), block.rate)
+
+
+class _Listener:
+    """Cuts and decodes blocks of audio. It keeps only the samples that it may still need."""
+
+    def __init__(self, recognizers: Recognizers) -> None:
+        self._recognizers = recognizers
+        self.rate = recognizers.model.sample_rate
+        self._cutter = pauses.Cutter(self.rate, has_grammar=recognizers.has_grammar)
+        self._joiner = sentences.Joiner(self._decode_again)
+        self._resampler: soxr.ResampleStream | None = None
+        self._samples = np.zeros(0, np.float32)
+        self._n_dropped = 0
+
+    @property
+    def duration_ms(self) -> int:
+        return round(1000 * (self._n_dropped + len(self._samples)) / self.rate)
+
+    def add(self, block: Audio) -> Iterator[Heard]:
+        """Yield the results for the pieces that this block completes."""
+        samples = to_mono(block, max(block.rate, self.rate)).astype(np.float32)
+        if block.rate != self.rate:
+            # One resampler serves all the blocks, or there would be a click at each join.
+            self._resampler = self._resampler or soxr.ResampleStream(block.rate, self.rate, 1)
+            samples = self._resampler.resample_chunk(samples)
+        yield from self._take(samples)
+        self._drop_used_samples()
+
+    def finish(self) -> Iterator[Heard]:
+        if self._resampler:
+            yield from self._take(self._resampler.resample_chunk(self._samples[:0], last=True))
+        yield from self._decode(self._cutter.finish())
+
+    def _take(self, samples: Samples) -> Iterator[Heard]:
+        self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
+        yield from self._decode(self._cutter.add(samples))
+
+    def _decode(self, pieces: Iterable[pauses.Piece]) -> Iterator[Heard]:
+        for piece in pieces:
+            start = piece.start / self.rate
+            end = piece.end / self.rate
+            hypothesis = self._recognizers.first.transcribe(self._between(start, end), self.rate)
+            if not self._recognizers.has_grammar:
+                yield Heard(start, end, hypothesis)
+                continue
+            yield from self._joiner.add(Heard(start, end, hypothesis))
+            # A command must be obeyed at once, so a sentence does not wait for more words.
+            if self._joiner.held[0].hypothesis.words:
+                yield from self._joiner.release()
+
+    def _decode_again(self, start: float, end: float) -> Hypothesis:
+        return self._recognizers.comparing.transcribe(self._between(start, end), self.rate)
+
+    def _between(self, start: float, end: float) -> Samples:
+        first = round(start * self.rate) - self._n_dropped
+        return self._samples[first : round(end * self.rate) - self._n_dropped]
+
+    def _drop_used_samples(self) -> None:
+        first_needed = self._cutter.n_settled
+        self._joiner.release_before(first_needed / self.rate)  # these have no words
+        if self._joiner.held:
+            first_needed = round(self._joiner.held[0].start * self.rate)
+        self._samples = self._samples[first_needed - self._n_dropped :]
+        self._n_dropped = first_needed

@@ -1,16 +1,17 @@
 """Transcribe files and folders of recordings."""
 
+import contextlib
+import io
 import os
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
-from pstrain import ownership, parallel, progress_bar
+from pstrain import parallel, progress_bar
 from pstrain.adaptation import methods
 from pstrain.alignment import skips, speech
 from pstrain.alignment.texts import Texts
@@ -21,18 +22,16 @@ from pstrain.decoding.recognizer import FilesOf, Hypothesis, Recognizer
 from pstrain.errors import InputError, UsageError, describe
 from pstrain.files import Place
 from pstrain.formats import mllr
-from pstrain.frontend.recording import BLOCK_SECONDS, Recording
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel, as_model
 from pstrain.progress_bar import Advance
 from pstrain.text import phrases
 from pstrain.text.dictionaries import Dictionaries, names_of
-from pstrain.transcription import pauses, streaming, transcripts
-from pstrain.transcription.pauses import FRAME_RATE
-from pstrain.transcription.transcripts import Transcript
-
-_WHOLE_SECONDS = 20  # a shorter recording is taken for one utterance
-_OWN_SPEAKER_SECONDS = 60  # a longer one is adapted to by itself, and not with its folder
+from pstrain.transcription import dividing, sentences, stopping, streaming, transcripts
+from pstrain.transcription.dividing import Divided
+from pstrain.transcription.recognizers import Recognizers
+from pstrain.transcription.sentences import Heard
+from pstrain.transcription.transcripts import Destination, Transcript
 
 
 @dataclass(frozen=True)
@@ -73,96 +72,154 @@ def transcribe(
     if adapt and keywords:
         raise UsageError("--adapt needs all of the words, which keywords do not give")
     places = [audio] if isinstance(audio, str | os.PathLike) else audio
-    target, is_stream = Path(output) if output else None, streaming.STREAM in places
+    is_stream = streaming.STREAM in places
     if is_stream and (adapt or len(places) > 1):
         raise UsageError("a stream is decoded once, by itself: leave out --adapt and other audio")
-    if rate and not is_stream:
-        raise UsageError("--rate is for a raw stream; a file states its own")
-    recordings = [] if is_stream else layouts.recordings(list(map(Path, places)))
-    format = transcripts.checked_format(target, format, len(recordings))
-    for path in transcripts.paths_of(target, format, (x.id for x in recordings)) if target else ():
-        ownership.check_output(path, [lm, grammar, keywords, *names_of(dictionary)])
-    model, n_threads = as_model(model), jobs or parallel.usable_cores()
+    if rate is not None:
+        if not is_stream:
+            raise UsageError("--rate is for a raw stream; a file states its own")
+        streaming.check_rate(rate)
+
     if is_stream:
-        with Recognizer(model, dictionary, lm, grammar, keywords=keywords) as recognizer:
-            whole = streaming.follow(recognizer, rate, bool(grammar), target, format, live)
+        recordings = [Utterance(streaming.ID, None)]
+    else:
+        recordings = layouts.recordings(list(map(Path, places)))
+    target = Path(output) if output else None
+    format = transcripts.checked_format(target, format, len(recordings))
+    destination = Destination(target, format, recordings) if target else None
+    if destination:
+        destination.check([lm, grammar, keywords, *names_of(dictionary)])
+    acoustic_model = as_model(model)
+
+    def load(n_worker: int) -> contextlib.closing[Recognizers]:
+        first = Recognizer(acoustic_model, dictionary, lm, grammar, n_worker, keywords=keywords)
+        return contextlib.closing(Recognizers(first, grammar))
+
+    if is_stream:
+        assert isinstance(sys.stdin.buffer, io.BufferedIOBase)
+        # In this order, the decoder has removed its files before a signal ends the process.
+        with stopping.until_signalled(sys.stdin.buffer) as stream:
+            with stopping.hangup_blocked():
+                loaded = load(1)
+            with loaded as recognizers:
+                whole = streaming.follow(recognizers, stream, rate, destination, format, live)
         return Transcription([whole], [], format)
-    result, pieces = Transcription([], [], format), list[tuple[Transcript, Utterance]]()
-    divide = _Divider(model.sample_rate, bool(grammar))
+
+    n_threads = jobs or parallel.usable_cores()
     with progress_bar.shown(progress) as advance:
-        for outcome in parallel.ordered_map(divide, recordings, n_threads):
-            if isinstance(outcome, Skip):
-                result.skipped.append(outcome)
-            else:
-                result.transcripts.append(outcome[0])
-                pieces += ((outcome[0], piece) for piece in outcome[1])
-        skips.report(result.skipped, len(result.transcripts), "recording")
-        parts, n_worker = [piece for _, piece in pieces], max(1, min(n_threads, len(pieces)))
-        with Recognizer(model, dictionary, lm, grammar, n_worker, keywords=keywords) as recognizer:
-            each_pass = progress_bar.part(advance, 1 / (1 + adapt))
-            heard = _decode(recognizer, parts, each_pass)
-            if adapt:
-                with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
-                    files_of = _fit_speakers(recognizer, parts, heard, Path(folder), n_threads)
-                    heard = _decode(recognizer, parts, each_pass, files_of)
-    for (transcript, piece), hypothesis in zip(pieces, heard, strict=True):
-        transcript.add(hypothesis, round(1000 * piece.span[0]) if piece.span else 0)
-    if target:
-        transcripts.write(target, result.transcripts, format, with_ids=len(recordings) > 1)
-    return result
+        divided, skipped = _divide_all(recordings, acoustic_model, grammar is not None, n_threads)
+        n_part = sum(len(each.parts) for each in divided)
+        with load(max(1, min(n_threads, n_part))) as recognizers:
+            heard = _transcribe_all(recognizers, divided, adapt, n_threads, advance)
+    if destination:
+        destination.write(heard)
+    return Transcription(heard, skipped, format)
 
 
-@dataclass(frozen=True)
-class _Divider:
-    rate: float
-    has_grammar: bool
+def _divide_all(
+    recordings: Sequence[Utterance], model: AcousticModel, has_grammar: bool, n_threads: int
+) -> tuple[list[Divided], list[Skip]]:
+    """Divide the recordings that can be read, and report the others."""
 
-    def __call__(self, whole: Utterance) -> tuple[Transcript, list[Utterance]] | Skip:
+    def attempt(whole: Utterance) -> Divided | Skip:
         try:
-            sound = Recording.of_utterance(whole, self.rate)
-            starts = np.arange(0, sound.seconds - 1 / FRAME_RATE, BLOCK_SECONDS).tolist()
-            blocks = (sound.read((x, min(x + BLOCK_SECONDS, sound.seconds))) for x in starts)
-            powers = np.concatenate([[], *(pauses.levels(block, self.rate) for block in blocks)])
+            return dividing.divide(whole, model.front_end, has_grammar=has_grammar)
         except (InputError, OSError) as error:
             return Skip(whole.id, describe(error))
-        transcript = Transcript(whole.id, str(whole.audio), round(1000 * sound.seconds))
-        if sound.seconds <= _WHOLE_SECONDS and not self.has_grammar:
-            return transcript, [whole] * bool(powers.any())
-        if sound.seconds > _OWN_SPEAKER_SECONDS:
-            whole = replace(whole, speaker=str(whole.audio))
-        return transcript, [
-            replace(whole, id=f"{whole.id} {first}", span=(first / FRAME_RATE, end / FRAME_RATE))
-            for first, end in pauses.pieces(powers, has_grammar=self.has_grammar)
-        ]
+
+    outcomes = list(parallel.ordered_map(attempt, recordings, n_threads))
+    divided = [outcome for outcome in outcomes if isinstance(outcome, Divided)]
+    skipped = [outcome for outcome in outcomes if isinstance(outcome, Skip)]
+    skips.report(skipped, len(divided), "recording")
+    return divided, skipped
+
+
+def _transcribe_all(
+    recognizers: Recognizers,
+    divided: list[Divided],
+    adapt: bool,
+    n_threads: int,
+    advance: Advance,
+) -> list[Transcript]:
+    each_pass = progress_bar.part(advance, 1 / 2 if adapt else 1)
+    heard = _decode(recognizers.first, divided, each_pass)
+    if recognizers.has_grammar:
+        divided = [_with_whole_sentences(recognizers, each, heard) for each in divided]
+    if adapt:
+        with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
+            parts = [part for each in divided for part in each.parts]
+            files_of = _fit_speakers(recognizers.first, parts, heard, Path(folder), n_threads)
+            heard = _decode(recognizers.first, divided, each_pass, files_of)
+    return [_transcript(each, heard) for each in divided]
 
 
 def _decode(
     recognizer: Recognizer,
-    pieces: Sequence[Utterance],
+    divided: Sequence[Divided],
     advance: Advance,
-    files_of: FilesOf = lambda piece: {},
-) -> list[Hypothesis]:
-    return recognizer.transcribe_all(pieces, files_of, lambda _: advance(1 / len(pieces)))
+    files_of: FilesOf = lambda part: {},
+) -> dict[str, Hypothesis]:
+    """Return the result for each part, by its id."""
+    parts = [part for each in divided for part in each.parts]
+    hypotheses = recognizer.transcribe_all(parts, files_of, lambda _: advance(1 / len(parts)))
+    return {part.id: hypothesis for part, hypothesis in zip(parts, hypotheses, strict=True)}
+
+
+def _with_whole_sentences(
+    recognizers: Recognizers, recording: Divided, heard: dict[str, Hypothesis]
+) -> Divided:
+    """Join the parts that make one sentence of the grammar, and put their results in `heard`."""
+    if len(recording.parts) < 2:
+        return recording
+
+    def decode(start: float, end: float) -> Hypothesis:
+        span = dividing.part_of(recording.whole, start, end)
+        return recognizers.comparing.transcribe_all([span])[0]
+
+    joiner = sentences.Joiner(decode)
+    results = []
+    for part in recording.parts:
+        assert part.span
+        results += joiner.add(Heard(*part.span, heard[part.id]))
+    results += joiner.release()
+    parts = []
+    for result in results:
+        part = dividing.part_of(recording.whole, result.start, result.end)
+        heard[part.id] = result.hypothesis
+        parts.append(part)
+    return recording._replace(parts=parts)
+
+
+def _transcript(recording: Divided, heard: dict[str, Hypothesis]) -> Transcript:
+    whole = recording.whole
+    transcript = Transcript(whole.id, str(whole.audio), round(1000 * recording.seconds))
+    for part in recording.parts:
+        transcript.add(heard[part.id], round(1000 * part.span[0]) if part.span else 0)
+    return transcript
 
 
 def _fit_speakers(
     recognizer: Recognizer,
     pieces: Sequence[Utterance],
-    heard: Sequence[Hypothesis],
+    heard: dict[str, Hypothesis],
     folder: Path,
     n_threads: int,
 ) -> FilesOf:
     """Write an MLLR transform for each speaker, taking the first pass's words for the truth."""
-    model, texts, by_speaker = recognizer.model, Texts(), defaultdict(list)
-    for piece, hypothesis in zip(pieces, heard, strict=True):
-        if hypothesis.words:
-            texts[piece.id] = phrases.of_words(hypothesis.words)
+    model = recognizer.model
+    texts = Texts()
+    by_speaker = defaultdict(list)
+    for piece in pieces:
+        if heard[piece.id].words:
+            texts[piece.id] = phrases.of_words(heard[piece.id].words)
             by_speaker[piece.speaker].append(piece)
-    hmm, paths = model.hmm(), {}
+    hmm = model.hmm()
+    paths = {}
     for number, (speaker, own) in enumerate(by_speaker.items()):
         with speech.prepared(model, own, recognizer.lexicon, texts, n_threads) as ready:
             summary, totals = methods.search(hmm, ready.usable, counts=True)
         if summary.n_used:
-            paths[speaker] = {"mllr": (path := folder / str(number))}
+            path = folder / str(number)
+            paths[speaker] = {"mllr": path}
             mllr.write(path, methods.mllr_transform(hmm, totals.counts(two_pass=False)))
     return lambda piece: paths.get(piece.speaker, {})

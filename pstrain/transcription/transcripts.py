@@ -1,18 +1,26 @@
 """What was heard in a recording, and the forms in which it is written."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pstrain import files, ownership
-from pstrain.alignment import output_format, subtitles, time_files
+from pstrain.alignment import output_format, output_names, subtitles, time_files
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import HeardWord, Hypothesis
 from pstrain.errors import UsageError
+from pstrain.files import Place
 from pstrain.hmm.timing import TimedToken, TimedUtterance, TimedWord
 
-SUFFIXES = {"txt": ".txt", "json": ".json", "srt": ".srt", "vtt": ".vtt", "ctm": ".ctm"}
-SUFFIXES["textgrid"] = ".TextGrid"
+SUFFIXES = {
+    "txt": ".txt",
+    "json": ".json",
+    "srt": ".srt",
+    "vtt": ".vtt",
+    "ctm": ".ctm",
+    "textgrid": ".TextGrid",
+}
 _FOR_ONE_RECORDING = ("srt", "vtt", "textgrid")
 
 
@@ -51,12 +59,6 @@ def _is_file(output: Path) -> bool:
     return output_format.implied(output, SUFFIXES) is not None
 
 
-def paths_of(output: Path, format: str, ids: Iterable[str]) -> list[Path]:
-    if _is_file(output):
-        return [output]
-    return [files.inside(output, name + SUFFIXES[format]) for name in ids]
-
-
 def as_text(transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -> str:
     if format == "txt":
         return "".join(f"{x.id * with_ids} {x.text}".strip() + "\n" for x in transcripts)
@@ -75,12 +77,41 @@ def as_text(transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -
     return subtitles.as_text(list(subtitles.cues(timed, said)), format)
 
 
-def write(output: Path, transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -> None:
-    """Write one file, or a file for each recording in a folder."""
-    is_file = _is_file(output)
-    groups = [transcripts] if is_file else [[each] for each in transcripts]
-    paths = paths_of(output, format, (each.id for each in transcripts))
-    with ownership.Ledger((output.parent if is_file else output) / ownership.RECORD).writing():
-        for path, group in zip(paths, groups, strict=True):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            files.write_text(path, as_text(group, format, with_ids=with_ids and is_file))
+class Destination:
+    """The file that --output names, or a file for each recording in the folder that it names."""
+
+    def __init__(self, output: Path, format: str, recordings: Sequence[Utterance]) -> None:
+        self._format = format
+        self._recordings = {each.id: [each.audio] if each.audio else [] for each in recordings}
+        self._is_file = _is_file(output)
+        self._record = (output.parent if self._is_file else output) / ownership.RECORD
+        self._paths = {}  # by id
+        for id_, name in output_names.of_utterances(recordings).items():
+            own_name = name + SUFFIXES[format]
+            self._paths[id_] = output if self._is_file else files.inside(output, own_name)
+
+    def check(self, inputs: Sequence[Place | None]) -> None:
+        """Fail before the work if a file cannot be written, is an input, or is another corpus's."""
+        for path in dict.fromkeys(self._paths.values()):
+            ownership.check_output(path, inputs)
+        if not self._is_file:
+            output_names.check_free(ownership.Ledger(self._record), self._contents(self._paths))
+
+    def write(self, transcripts: Sequence[Transcript]) -> None:
+        by_path = defaultdict(list)
+        for each in transcripts:
+            by_path[self._paths[each.id]].append(each)
+        with_ids = self._is_file and len(self._recordings) > 1
+        ledger = ownership.Ledger(self._record)
+        output_names.note(ledger, self._contents(each.id for each in transcripts))
+        with ledger.writing():
+            for path, own in by_path.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                files.write_text(path, as_text(own, self._format, with_ids=with_ids))
+
+    def _contents(self, ids: Iterable[str]) -> output_names.Contents:
+        """Return the recordings that each file describes."""
+        contents = defaultdict(list)
+        for id_ in ids:
+            contents[self._paths[id_]] += self._recordings[id_]
+        return contents

@@ -1,5 +1,8 @@
+import io
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -9,12 +12,12 @@ import numpy as np
 import pysubs2
 import pytest
 import soundfile
+import soxr
 from chapters import quiet, words_of
 from praatio import textgrid
 from projects import refusal, succeed
 
 import pstrain
-from pstrain.transcription import pauses
 
 
 @pytest.fixture
@@ -104,14 +107,105 @@ def test_a_stream_is_printed_before_it_ends(package, said, tmp_path, has_header)
         assert process.communicate(b"\0")[0] == b"" and process.returncode == 0
 
 
-@pytest.mark.parametrize("gain", [0.01, 1])
-def test_pieces_end_in_pauses_and_are_never_too_long(gain):
-    rng = np.random.default_rng(0)
-    syllables = np.tile(np.repeat([3000, 600], 12), 300)
-    spreads = np.concatenate([[20] * 300, syllables[:480], [20] * 50, syllables, [20] * 400])
-    samples = gain * np.repeat(spreads, 160) * rng.normal(size=160 * len(spreads))
-    found = np.array(pauses.pieces(pauses.levels(samples, 16000)))
-    assert 250 < found[0, 0] < 300 and 780 < found[0, 1] == found[1, 0] < 830
-    assert np.ptp(found, axis=1).max() <= pauses.MAX_PIECE and found[-1, 1] >= len(spreads) - 412
-    assert (found[1:, 0] == found[:-1, 1]).all()
-    assert pauses.pieces(pauses.levels(samples[:40000], 16000)) == []
+def stream(monkeypatch, data):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+
+
+def texts(package, audio, **options):
+    return [x.text for x in pstrain.transcribe(package, audio, jobs=1, **options).transcripts]
+
+
+def test_quiet_speech_beside_loud_speech_is_heard(package, said, tmp_path):
+    parts = [x.samples(16000) * (0.03 if n % 2 else 1) for n, x in enumerate(said)]
+    chapters.record(path := tmp_path / "a.wav", parts)
+    assert jiwer.wer(" ".join(map(words_of, said)), texts(package, path)[0]) < 0.15
+
+
+@pytest.mark.parametrize("seconds", [5, 200])
+def test_steady_noise_has_no_words(package, tmp_path, seconds):
+    chapters.record(path := tmp_path / "a.wav", [300 * quiet(seconds)])
+    assert texts(package, path) == [""]
+
+
+def test_exact_zeros_change_only_the_times(package, said, tmp_path):
+    plain = said[0].samples(16000) + np.resize(10 * quiet(1), len(said[0].samples(16000)))
+    zeros = np.zeros(8000)
+    chapters.record(tmp_path / "in/a.wav", [plain])
+    chapters.record(tmp_path / "in/b.wav", [zeros, plain[:16000], zeros, plain[16000:], zeros])
+    a, b = pstrain.transcribe(package, tmp_path / "in", jobs=1).transcripts
+    assert a.text == b.text != ""
+    assert b.words[0].start_ms == a.words[0].start_ms + 500
+    assert b.words[-1].end_ms == a.words[-1].end_ms + 1000
+
+
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_a_long_pause_does_not_split_a_command(package, said, tmp_path, monkeypatch, is_stream):
+    commands = [words_of(x) for x in said[:2]]
+    (grammar := tmp_path / "g").write_text(
+        f"#JSGF V1.0; grammar g; public <g> = {' | '.join(commands)};"
+    )
+    sound = said[0].samples(16000)
+    chapters.record(path := tmp_path / "a.wav", [sound])
+    words = pstrain.transcribe(package, path, grammar=grammar).transcripts[0].words
+    middle = 16 * words[len(words) // 2].start_ms
+    chapters.record(path, [sound[:middle], quiet(2), sound[middle:], quiet(2), said[1]])
+    stream(monkeypatch, path.read_bytes())
+    assert texts(package, "-" if is_stream else path, grammar=grammar) == [" ".join(commands)]
+
+
+def test_outputs_keep_their_names_and_spare_another_corpus(package, said, tmp_path):
+    for folder, each in zip(["ann", "bob"], said, strict=False):
+        chapters.record(tmp_path / folder / "Talk [1] (final).wav", [each])
+    for _ in range(2):
+        succeed("transcribe", package, tmp_path / "ann", "-o", tmp_path / "out")
+    message = refusal("transcribe", package, tmp_path / "bob", "-o", tmp_path / "out")
+    assert "another corpus" in message
+    assert (tmp_path / "out/Talk [1] (final).txt").read_text() == f"{words_of(said[0])}\n"
+
+
+@pytest.mark.parametrize(
+    ("format", "subtype"), [("WAVEX", "PCM_24"), ("FLAC", None), ("AIFF", None), ("MP3", None)]
+)
+def test_a_stream_may_have_any_format(package, said, monkeypatch, format, subtype):
+    mono = soxr.resample(said[0].samples(16000) / 32768, 16000, 48000)
+    soundfile.write(file := io.BytesIO(), np.c_[mono, mono], 48000, subtype, format=format)
+    stream(monkeypatch, file.getvalue())
+    handler = signal.getsignal(signal.SIGTERM)
+    (heard,) = pstrain.transcribe(package, "-").transcripts
+    assert heard.text == words_of(said[0])
+    assert heard.duration_ms == pytest.approx(len(mono) / 48, abs=100)
+    assert signal.getsignal(signal.SIGTERM) == handler
+
+
+@pytest.mark.parametrize(
+    ("rate", "data", "cause"),
+    [(44, bytes(999), "in Hz"), (8000, bytes(999), "8000 Hz"), (16000, b"", "no sound")],
+    ids=["kHz", "low", "empty"],
+)
+def test_an_unusable_stream_is_refused(package, tmp_path, monkeypatch, rate, data, cause):
+    stream(monkeypatch, data)
+    assert cause in refusal("transcribe", package, "-", "--rate", rate, "-o", tmp_path / "a.txt")
+    assert not (tmp_path / "a.txt").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_loses_not_even_the_unfinished_phrase(package, said, tmp_path, number):
+    chapters.record(path := tmp_path / "a.wav", [said[0], quiet(2), said[1]])
+    (scratch := tmp_path / "tmp").mkdir()
+    command = [f"{sys.prefix}/bin/pstrain", "transcribe", package, "-", "-o", tmp_path / "a.txt"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        command,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # the tests may run under nohup
+        **pipes,
+    ) as process:
+        process.stdin.write(soundfile.read(path, dtype="int16")[0].tobytes())
+        process.stdin.flush()
+        process.stdout.readline()
+        os.killpg(process.pid, number)
+        assert process.wait(120) == 128 + number
+        assert process.stderr.read() in (b"", b"Interrupted.\n")
+    assert (tmp_path / "a.txt").read_text() == f"{words_of(said[0])} {words_of(said[1])}\n"
+    assert not list(scratch.iterdir())

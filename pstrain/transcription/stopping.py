@@ -1,0 +1,86 @@
+"""Let a signal end a live stream as the end of its input would, so that nothing heard is lost."""
+
+import contextlib
+import io
+import select
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# How long a read waits before it looks again for a signal.
+_POLL_SECONDS = 0.1
+# What a pipe holds. That much was sent before the signal, and is still read after it.
+_PIPE_BYTES = 2**16
+
+
+class StoppableInput(io.RawIOBase):
+    """A stream that ends early once `signal_number` is set."""
+
+    def __init__(self, source: io.BufferedIOBase) -> None:
+        self.signal_number: int | None = None
+        self._source = source
+        self._unread = io.BytesIO()
+        self._has_ended = False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (n_byte := self._unread.readinto(buffer)) and not self._has_ended:
+            self._has_ended = self.signal_number is not None
+            if self._is_ready(0 if self._has_ended else _POLL_SECONDS):
+                data = self._source.read1(_PIPE_BYTES)
+                self._unread = io.BytesIO(data)
+                self._has_ended |= not data
+        return n_byte
+
+    def _is_ready(self, timeout_seconds: float) -> bool:
+        try:
+            return bool(select.select([self._source], [], [], timeout_seconds)[0])
+        except io.UnsupportedOperation:  # a stream in memory never waits
+            return True
+
+
+@contextlib.contextmanager
+def until_signalled(source: io.BufferedIOBase) -> Iterator[StoppableInput]:
+    """Yield the stream. A signal ends it, and has its usual effect only after the block.
+
+    A second Ctrl-C interrupts at once. The other signals often come twice, as from `timeout`.
+    """
+    stream = StoppableInput(source)
+
+    def stop(number: int, _: object) -> None:
+        if stream.signal_number is None:
+            stream.signal_number = number
+        elif number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    earlier: dict[int, Any] = {}
+    try:
+        if threading.current_thread() is threading.main_thread():  # only it may set handlers
+            for number in _SIGNALS:
+                # nohup ignores a signal on purpose. None is a handler that Python cannot restore.
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    earlier[number] = signal.signal(number, stop)
+        yield stream
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    if stream.signal_number is None:
+        return
+    if earlier[stream.signal_number] == signal.SIG_DFL:
+        # To be killed by the signal would skip Python's own cleaning up.
+        raise SystemExit(128 + stream.signal_number)
+    signal.raise_signal(stream.signal_number)
+
+
+@contextlib.contextmanager
+def hangup_blocked() -> Iterator[None]:
+    """Processes that are started in the block never get SIGHUP, and so can finish their work."""
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)

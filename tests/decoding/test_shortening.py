@@ -1,0 +1,21 @@
+import numpy as np
+
+from pstrain.decoding.shortening import without_zeros
+from pstrain.frontend.settings import FrontEnd
+
+
+def test_zeros_are_taken_out_and_times_are_restored():
+    second = np.ones(16000, np.int16)
+    samples = np.concatenate([0 * second[:8000], second, 0 * second, second, 0 * second[:999]])
+    shortened, gaps = without_zeros(samples, FrontEnd())
+    assert len(shortened) == 32000 and shortened.all()
+    assert gaps.restored(0, 400) == (500, 900)
+    assert gaps.restored(1400, 2000) == (2900, 3500)
+    # A word does not reach over a gap for the sake of a few frames.
+    assert gaps.restored(600, 1020) == (1100, 1500)
+    assert gaps.restored(980, 1400) == (2500, 2900)
+    assert gaps.restored(800, 1200) == (1300, 2700)
+
+
+def test_nothing_is_left_of_silence():
+    assert not len(without_zeros(np.zeros(8000, np.int16), FrontEnd())[0])
