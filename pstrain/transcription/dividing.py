@@ -30,7 +30,7 @@ def divide(whole: Utterance, front_end: FrontEnd, *, has_grammar: bool) -> Divid
     """Return the parts of a recording that may hold speech. It is read a block at a time."""
     rate = front_end.samprate
     sound = Recording.of_utterance(whole, rate)
-    cutter = pauses.Cutter(rate, has_grammar=has_grammar)
+    cutter = pauses.PauseCutter(rate, has_grammar=has_grammar)
     pieces = []
     block: Samples = np.zeros(0, np.int16)
     for start in np.arange(0, sound.seconds - 1 / rate, BLOCK_SECONDS).tolist():
@@ -51,7 +51,7 @@ def part_of(whole: Utterance, start: float, end: float) -> Utterance:
     return replace(whole, id=f"{whole.id} {start:.2f}", span=(start, end))
 
 
-def _is_short(samples: Samples, pieces: list[pauses.Piece], front_end: FrontEnd) -> bool:
+def _is_short(samples: Samples, pieces: list[pauses.SoundPiece], front_end: FrontEnd) -> bool:
     """Return whether a recording is best decoded whole."""
 
     def seconds_of_sound(part: Samples) -> float:

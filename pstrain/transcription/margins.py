@@ -29,7 +29,7 @@ def to_drop(decibels: Float32) -> tuple[int, int]:
     inner = shifted[n_before : len(shifted) - n_after]
     drop_before = n_before if _starts_with_background(inner, shifted[:n_before]) else 0
     after = shifted[len(shifted) - n_after :]
-    drop_after = n_after if _starts_with_background(inner[::-1], after) else 0
+    drop_after = n_after + DELAY_FRAMES if _starts_with_background(inner[::-1], after) else 0
     return drop_before, drop_after
 
 

@@ -41,14 +41,14 @@ _SPEECH_RANGE_DB = 50
 _EQUAL_DB = 1
 
 
-class Piece(NamedTuple):
+class SoundPiece(NamedTuple):
     """A range of samples."""
 
     start: int
     end: int
 
 
-class Cutter:
+class PauseCutter:
     """Finds the pieces of a sound that comes in blocks, whatever the sizes of the blocks.
 
     A grammar takes a piece for one whole sentence, so with `has_grammar` only long pauses cut.
@@ -70,26 +70,26 @@ class Cutter:
         """The number of samples that no later piece can include."""
         return self._start * self._meter.shift
 
-    def add(self, block: Samples) -> list[Piece]:
+    def add(self, block: Samples) -> list[SoundPiece]:
         """Take mono samples on the 16-bit scale, and return the pieces that are now complete."""
         self._n_sample += len(block)
         kept = self._levels.part(self._start - self._offset)
         self._levels = kept.followed_by(self._meter.measure(block))
         self._offset = self._start
-        pieces: list[Piece] = []
+        pieces: list[SoundPiece] = []
         while self._now + _STEP <= self._offset + len(self._levels.is_blank):
             pieces += self._pass_steady_sound(self._now + _STEP)
             pieces += self._cut_at_pause()
         return pieces
 
-    def finish(self) -> list[Piece]:
+    def finish(self) -> list[SoundPiece]:
         """Return the last pieces, once the sound has ended."""
         pieces = list(self._pass_steady_sound(self._offset + len(self._levels.is_blank)))
         if self._has_sound(self._steady_end, self._now):
             last = self._piece_until(self._now)
             # The last samples do not fill a frame.
             is_whole = last.end == self._now * self._meter.shift
-            pieces.append(Piece(last.start, self._n_sample) if is_whole else last)
+            pieces.append(SoundPiece(last.start, self._n_sample) if is_whole else last)
         return pieces
 
     def _between(self, first: int, end: int) -> Levels:
@@ -100,15 +100,15 @@ class Cutter:
             return False
         return np.count_nonzero(~self._between(first, end).is_blank) >= _SHORTEST_SOUND
 
-    def _piece_until(self, end: int) -> Piece:
+    def _piece_until(self, end: int) -> SoundPiece:
         n_before, n_after = margins.to_drop(self._between(self._start, end).decibels)
         shift = self._meter.shift
-        piece = Piece((self._start + n_before) * shift, (end - n_after) * shift)
+        piece = SoundPiece((self._start + n_before) * shift, (end - n_after) * shift)
         self._start = end
         self._steady_end = max(self._steady_end, end)
         return piece
 
-    def _pass_steady_sound(self, until: int) -> Iterator[Piece]:
+    def _pass_steady_sound(self, until: int) -> Iterator[SoundPiece]:
         """Move on to a later frame. Yield the piece that a steady stretch ends, if there is one."""
         ends = self._now + 1 + np.flatnonzero(self._between(self._now, until).ends_steady)
         self._now = until
@@ -120,7 +120,7 @@ class Cutter:
         self._steady_end = int(ends[-1])
         self._start = max(self._start, self._steady_end - _MARGIN)
 
-    def _cut_at_pause(self) -> Iterator[Piece]:
+    def _cut_at_pause(self) -> Iterator[SoundPiece]:
         """Yield a piece if the sound since the last one has a good pause, or is too long."""
         length = self._now - self._start
         if length < _LONG_PAUSE:

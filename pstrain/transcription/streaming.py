@@ -111,7 +111,7 @@ class _Listener:
     def __init__(self, recognizers: Recognizers) -> None:
         self._recognizers = recognizers
         self.rate = recognizers.model.sample_rate
-        self._cutter = pauses.Cutter(self.rate, has_grammar=recognizers.has_grammar)
+        self._cutter = pauses.PauseCutter(self.rate, has_grammar=recognizers.has_grammar)
         self._joiner = sentences.Joiner(self._decode_again)
         self._resampler: soxr.ResampleStream | None = None
         self._samples = np.zeros(0, np.float32)
@@ -140,7 +140,7 @@ class _Listener:
         self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
         yield from self._decode(self._cutter.add(samples))
 
-    def _decode(self, pieces: Iterable[pauses.Piece]) -> Iterator[Heard]:
+    def _decode(self, pieces: Iterable[pauses.SoundPiece]) -> Iterator[Heard]:
         for piece in pieces:
             start = piece.start / self.rate
             end = piece.end / self.rate

@@ -13,7 +13,7 @@ FRAME = RATE // 100
 
 
 def cut(samples, sizes=(10**9,), has_grammar=False):
-    cutter = pauses.Cutter(RATE, has_grammar=has_grammar)
+    cutter = pauses.PauseCutter(RATE, has_grammar=has_grammar)
     pieces = []
     first = 0
     for size in itertools.cycle(sizes):
@@ -115,7 +115,7 @@ def test_only_a_long_pause_ends_a_command(pause, n_piece):
 
 def test_a_phrase_is_given_soon_after_it_ends_even_if_the_background_is_not_steady():
     sound = np.concatenate([syllables(2, 10_000), syllables(1.8, 10)]) + hiss(3.8, 3)
-    (piece,) = pauses.Cutter(RATE).add(sound)
+    (piece,) = pauses.PauseCutter(RATE).add(sound)
     assert piece.end > 2 * RATE
 
 
