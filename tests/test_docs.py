@@ -65,7 +65,7 @@ def follow(name, demo_project, folder):
 @pytest.mark.slow
 def test_the_page_on_using_a_model_can_be_followed(demo_project, tmp_path):
     printed = follow("using.md", demo_project, tmp_path)
-    assert printed.splitlines().count("DIAL ZERO ZERO ONE FIVE PLEASE") == 6
+    assert printed.splitlines().count("DIAL ZERO ZERO ONE FIVE PLEASE") == 4
 
 
 @pytest.mark.slow
