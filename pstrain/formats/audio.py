@@ -60,7 +60,7 @@ _SIGNATURE = re.compile(
 # Browsers and phones record in these formats, and programs often save the result as .wav.
 _MISNAMED_WAV = ("MP3", "OGG", "WebM", "MP4", "AMR", "WMA")
 # libsndfile reads MP3 too, but stops at an estimated length and prints its own complaints.
-_MPEG = re.compile(rb"ID3|\xff[\xe0-\xff]|RIFF....WAVE.*?fmt ....[\x50\x55]\x00", re.DOTALL)
+_MPEG = re.compile(rb"ID3|\xff[\xe0-\xff]|RIFF....WAVEfmt ....[\x50\x55]\x00", re.DOTALL)
 _UNKNOWN_LENGTH = 2**63 - 1  # as libsndfile gives it
 
 # A writer that miscounts its header, or loses its last buffer, leaves a file slightly short.
@@ -314,7 +314,7 @@ def _opened(
 
 def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
     """Choose a library by the file's contents. `stack` closes what is opened."""
-    if lengths.find(stamp) or _MPEG.match(head) or _is_chained(file, head, stamp):
+    if _MPEG.match(head) or _is_chained(file, head, stamp):
         return _MediaFile(file, stamp)
     import soundfile
 
@@ -395,7 +395,7 @@ def _cut_off(declared: int, actual: int, unit: str) -> InputError:
 def _explained(cause: str, head: bytes) -> str:
     """Add what the file's first bytes show to the cause of an error."""
     name = signature_of(head)
-    if name == "NIST" and b"embedded-shorten" in head:
+    if name == "NIST" and b"embedded-shorten" in head and not cause.startswith("is cut off"):
         return f"{cause}. It is compressed with Shorten; try to unpack it with sph2pipe"
     if name and cause == media.UNREADABLE:
         return f"cannot be read as {name}: it is cut off or damaged"

@@ -78,7 +78,7 @@ def find(file: BinaryIO, head: bytes, size: int) -> DataChunk | None:
         (stated,) = struct.unpack_from(layout.size_format, header, layout.id_bytes)
         length = max(0, stated - layout.counted_header)
         if header.startswith(layout.data_id):
-            if head[12:16] == b"ds64":
+            if head[12:16] == b"ds64" and position > _RF64_SIZE_POSITION + 8:
                 (length,) = struct.unpack_from("<Q", head, _RF64_SIZE_POSITION)
                 return _judged(length, start, size, _RF64_SIZE_POSITION, "<Q", file)
             chunk = _judged(length, start, size, position + 4, layout.size_format, file)

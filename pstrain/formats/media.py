@@ -1,5 +1,7 @@
 """Decode what libsndfile cannot, such as MP3, AAC, WebM and video, with FFmpeg through PyAV."""
 
+import errno
+import functools
 import io
 import itertools
 from collections.abc import Iterator
@@ -55,7 +57,7 @@ def blocks(file: BinaryIO, *, is_streamed_wav: bool = False) -> Iterator[tuple[F
                 if not container.streams.audio:
                     raise InputError("has no sound track")
                 yield from _on_timeline(container, converter)
-    # A damaged file can make FFmpeg seek before its start, or name a track that PyAV lacks.
+    # PyAV raises IndexError when a damaged file names a track that it lacks.
     except (av.FFmpegError, OSError, IndexError):
         raise InputError(UNREADABLE) from None
 
@@ -86,7 +88,7 @@ def _open(file: BinaryIO, is_streamed_wav: bool = False) -> Any:
     nameless: Any = SimpleNamespace(read=file.read)
     options = dict(_OPTIONS)
     if file.seekable():
-        nameless.seek = file.seek
+        nameless.seek = functools.partial(_seek, file)
         nameless.tell = file.tell
     else:
         options |= _LIVE_OPTIONS
@@ -96,6 +98,14 @@ def _open(file: BinaryIO, is_streamed_wav: bool = False) -> Any:
     is_strict = int(av.__version__.partition(".")[0]) < 19
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}
     return av.open(nameless, "r", container_options=options, **lenient)
+
+
+def _seek(file: BinaryIO, offset: int, whence: int) -> int:
+    """Tell FFmpeg of a damaged file's impossible position. PyAV would print an exception."""
+    try:
+        return file.seek(offset, whence)
+    except (OSError, ValueError, OverflowError):
+        return -errno.EINVAL
 
 
 def _links(file: BinaryIO) -> Iterator[BinaryIO]:
