@@ -74,12 +74,7 @@ def lm(
         words_path = Path(f"{stem}.dict")
     for path in target, words_path:
         ownership.check_output(path, inputs)
-    paths = [Path(text), Path(test)] if test else [Path(text)]
-    texts = layout_words.read(paths, ids, tier_names(tier))
-    for each in texts:
-        each.announce()
-    lines = [line.text for line in texts[0].lines]
-    test_lines = [line.text for line in texts[1].lines] if test else []
+    lines, test_lines = _read_lines(text, test, ids, tier)
     lexicon = read_lexicon(dictionary, None, language)
     guessing.complete(lexicon, lines)
     guesser = guessing.Guesser(lexicon)
@@ -105,6 +100,18 @@ def lm(
     return BuiltLanguageModel(
         target, words_path, model.n_sentence, model.n_word, sizes, guessed, *scores
     )
+
+
+def _read_lines(
+    text: Place, test: Place | None, ids: str | None, tier: Tiers | None
+) -> tuple[list[str], list[str]]:
+    """Return the lines of the text and of the test, with only their words."""
+    paths = [Path(text), Path(test)] if test else [Path(text)]
+    lines = []
+    for reading in layout_words.read(paths, ids, tier_names(tier)):
+        reading.announce()
+        lines.append([line.text for line in reading.lines])
+    return lines[0], lines[1] if test else []
 
 
 def _sentences(

@@ -172,23 +172,31 @@ def _are_reordered(ours: TextReading, theirs: TextReading) -> bool:
 
 def _begin_like_sentences(text: TextReading) -> bool:
     """Return whether at least half of the first fields seem to be words."""
+    firsts = [spelling.loose(spelling.bare(line.id or "")) for line in text.lines]
+    common = _common_english_words(firsts)
+    n_line_with = Counter(word for line in text.lines for word in {*_plain_words(line.text)})
+    n_word = 0
+    for word, line in zip(firsts, text.lines, strict=True):
+        is_letter = len(word) == 1 and word != "i"  # as the ids a, b and c are
+        n_own = 1 if word in _plain_words(line.text) else 0
+        is_known = word in common or n_line_with[word] > n_own
+        if _is_punctuated_sentence(line) or (is_known and not is_letter):
+            n_word += 1
+    return 2 * n_word >= len(text.lines)
+
+
+def _common_english_words(words: Sequence[str]) -> set[str]:
     from pocketsphinx import LogMath, NGramModel, get_model_path
 
     english = NGramModel.readfile(get_model_path("en-us/en-us.lm.bin"))
     least = LogMath().log(_COMMON_WORD)
-    uses = Counter(word for line in text.lines for word in {*_plain_words(line.text)})
-    n_word = 0
-    for line in text.lines:
-        name = line.id or ""
-        word = spelling.loose(spelling.bare(name))
-        is_letter = len(word) == 1 and word != "i"
-        is_common = word.isascii() and word and english.prob([word]) >= least
-        is_in_other_lines = uses[word] > (word in _plain_words(line.text))
-        opens_sentence = (
-            name.istitle() and line.text[:1].islower() and line.text.endswith(_SENTENCE_ENDS)
-        )
-        n_word += bool(opens_sentence or (not is_letter and (is_common or is_in_other_lines)))
-    return 2 * n_word >= len(text.lines)
+    return {word for word in words if word and word.isascii() and english.prob([word]) >= least}
+
+
+def _is_punctuated_sentence(line: TextLine) -> bool:
+    """Return whether the line has a capital in its first field but not its second, and a stop."""
+    begins_with_capital = (line.id or "").istitle() and line.text[:1].islower()
+    return begins_with_capital and line.text.endswith(_SENTENCE_ENDS)
 
 
 def _doubt(ours: TextReading, theirs: TextReading) -> str:
@@ -257,6 +265,8 @@ def _in_order(said: TextReading, heard: TextReading) -> list[PairedTexts]:
         pairs = list(zip(said.lines, heard.lines, strict=True))
     elif said.n_line and said.n_line == heard.n_line:  # then a blank line is an empty utterance
         pairs = list(zip(_with_blanks(said), _with_blanks(heard), strict=True))
+    elif not heard.lines:
+        raise InputError("holds no utterances", heard.path)
     else:
         cause = f"has {len(heard.lines)} lines for the {len(said.lines)} of {said.path}"
         advice = f"if each line begins with an id, give --ids {FIRST}"

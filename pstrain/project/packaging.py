@@ -92,7 +92,7 @@ def package(
         project.config,
         lists.training.fileids,
     )
-    makes = [folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, CARD)]
+    makes = [folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, LANGUAGE, CARD)]
     run.step(f"package in {run.relative(folder)}", work, uses=uses, makes=makes, shared=True)
     if kept := _kept_edits(folder, sources, editable):
         log.warning(

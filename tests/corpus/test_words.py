@@ -70,6 +70,7 @@ def test_only_the_words_of_a_layout_are_read(tmp_path, name, as_windows_saves):
     [
         "1. Heat the oven.\n2. Add the flour.\n3. Bake it.",
         "1984 was a cold year\n1985 was not\n20 men came",
+        "1/2 cup of milk\n3/4 cup of flour",
         "Gregson was here\nPhilip was not",
         "MP3 files are small\nB52 bombers are not\nthe end",
         "1st prize\n2nd prize\n3rd prize\n4th prize",

@@ -1,4 +1,4 @@
-"""Judge whether the fields at one end of a file's lines are ids, when no audio was named."""
+"""Judge whether the fields at one end of a file's lines are ids, or words of its text."""
 
 import os
 import re
@@ -10,9 +10,11 @@ from pstrain.corpus.layouts.listing import bare, is_audio
 
 _NAME = re.compile(r"\w[\w./\\:@+-]*")
 _DIGITS = re.compile(r"\d+")
+_DIGIT_OR_SLASH = re.compile(r"[\d/\\]")
 _LETTER = re.compile(r"[^\W\d_]")
 _NUMBER_AS_WORD = re.compile(r"\d+(-?[^\W\d_]{1,3}|(-[^\W\d_]+)+)")  # 2nd, 1990s, 10-year-old
-_NEVER_A_WORD = re.compile(r"\w_\w|^0\d+$|^\d+-\d+-\d{3,}$|[^\W\d_]-?\d{3}|\d/|/\d")
+# As in spk_a, 007, 19-198-0001, an251 and ann/1.
+_NEVER_A_WORD = re.compile(r"\w_\w|^0\d+$|^\d+-\d+-\d{3,}$|[^\W\d_](-?\d{3}|/\d)")
 _LONG_NUMBER = re.compile(r"\d{5,}")  # longer than a year
 _NEARLY_ALL = 0.9  # a list may repeat a few ids, or have a few of another kind
 _ENOUGH_LINES = 4  # for so many sentences not to begin with words like MP3 by chance
@@ -25,7 +27,9 @@ def is_id_like(name: str) -> bool:
         return True
     if not _NAME.fullmatch(name) or _NUMBER_AS_WORD.fullmatch(name):
         return False
-    return bool(_LONG_NUMBER.fullmatch(name) or (_DIGITS.search(name) and _LETTER.search(name)))
+    if _LONG_NUMBER.fullmatch(name):
+        return True
+    return bool(_LETTER.search(name) and _DIGIT_OR_SLASH.search(name))
 
 
 def _is_never_a_word(name: str) -> bool:

@@ -5,14 +5,12 @@ import re
 from pathlib import Path
 
 from pstrain import files, limits
-from pstrain.corpus.layouts import prompts
+from pstrain.corpus.layouts import line_ids, prompts
 from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio
 from pstrain.formats import transcript
 
 log = logging.getLogger(__name__)
 
-# A name that no sentence begins with: arctic_a0001, s12, 0042, 19-198-0001 or wav/a.wav.
-_ID = re.compile(r"[\w./\\-]*(?:[^\W\d]\d|\d[^\W\d]\d|[_/\\]\w|\d-\d+-\d)[\w./\\-]*|0\d+")
 _SENTENCE_PUNCTUATION = re.compile(r"[.,;:!?\u2026\u3002]")
 _MOST = 0.8  # the share of lines that shows a file's form
 
@@ -50,7 +48,7 @@ def _are_ids(names: list[str], neighbours: FileIndex) -> bool:
 def _looks_like_id(name: str) -> bool:
     if len(name) > limits.ID_PART_BYTES:  # a sentence in a script without spaces
         return False
-    return bool(_ID.fullmatch(name)) or is_audio(Path(name))
+    return line_ids.is_id_like(name)
 
 
 def _sets_first_word_apart(line: str) -> bool:
