@@ -27,19 +27,14 @@ _PASSAGE_FRAMES = 1000
 _CONTEXT_FRAMES = 300
 _CONTEXT_WORDS = 10
 
-# The costs of the comparison, for one frame, in hundredths of a spread. The ceiling keeps one badly
-# said phone from outweighing a sentence.
+# The most that a frame may cost, in hundredths of a spread, so that one badly said phone does not
+# outweigh a sentence.
 _MAX_COST = 80
-_GARBAGE_COST = 50
-# An edit costs so many frames of garbage. It is dear, so that a wrong text cannot skip its misfits.
-_EDIT_FRAMES = 72
 # In slow speech, a wrong text can hurry through its misfits and linger on the rest. So frames are
 # averaged until a phone has about this many.
 _FRAMES_PER_PHONE = 8
 
-# A wrong text gains a little over its decoys, because it is made of real words. So evidence is the
-# gain beyond so many spreads for each frame of the words, and this share of the decoys' cost.
-_CHANCE_GAIN_PER_FRAME = 0.04
+# A wrong text gains about this share of its decoys' cost, because it is made of real words.
 _CHANCE_GAIN_SHARE = 0.03
 # A passage's neighbour adds at most this much evidence for or against it, in spreads.
 _MAX_NEIGHBOUR_EVIDENCE = 12.0
@@ -53,6 +48,34 @@ _MAX_DECOYS = 16
 _CLEAR_EVIDENCE = 30.0
 # A text with fewer different pairs of phones would be like its own decoys, so it gets more.
 _MIN_PAIRS = 8
+
+
+class _Trial(NamedTuple):
+    """The terms on which a text and its decoys are searched for, and what chance gains on them."""
+
+    garbage_cost: int  # of a frame of speech that the text lacks, in hundredths of a spread
+    edit_frames: int  # a place where text and speech differ costs so many such frames
+    chance_gain: float  # in spreads
+    chance_gain_per_frame: float  # in spreads, for each frame of the words
+    chance_gain_per_edit: float  # in spreads, for each edit that lies between found words
+
+
+# Edits are dear, so that a wrong text cannot skip its misfits. This trial suits hard speech.
+_WHOLE_TEXT = _Trial(
+    garbage_cost=50,
+    edit_frames=72,
+    chance_gain=0,
+    chance_gain_per_frame=0.04,
+    chance_gain_per_edit=0,
+)
+# Edits are cheap, for a sentence that was half read or that lies among other speech.
+_PART_OF_TEXT = _Trial(
+    garbage_cost=30,
+    edit_frames=12,
+    chance_gain=3,
+    chance_gain_per_frame=0.01,
+    chance_gain_per_edit=8,
+)
 
 
 class Passage(NamedTuple):
@@ -88,18 +111,32 @@ def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
 
     It is positive if they probably are. It is 0 if no word has a known pronunciation.
     """
+    costs = np.minimum(costs, _MAX_COST)
+    whole = _evidence_in(_WHOLE_TEXT, costs, words, mdef)
+    if whole > _CLEAR_EVIDENCE / math.sqrt(_MAX_DECOYS):
+        return whole
+    return max(whole, _evidence_in(_PART_OF_TEXT, costs, words, mdef))
+
+
+def _evidence_in(trial: _Trial, costs: Bytes, words: Words, mdef: ModelDef) -> float:
+    """Return how much more the text gains over its decoys than a wrong text would."""
     is_speech = [*(~mdef.is_filler).tolist(), False]  # the last phone stands for unknown words
     spoken = [phone for word in words for phone in word if is_speech[phone]]
     if not spoken:
         return 0.0
-    costs = np.minimum(costs, _MAX_COST)
     search = CoarseSearch(costs, mdef)
-    path = search.best_path(words, _GARBAGE_COST, _EDIT_FRAMES)
+    path = search.best_path(words, trial.garbage_cost, trial.edit_frames)
     n_phone = sum(len(word) for word in itertools.compress(words, path.is_found))
     if path.n_word_frame > _FRAMES_PER_PHONE * n_phone:
         n_frame = len(costs) * _FRAMES_PER_PHONE * n_phone // path.n_word_frame
         search = CoarseSearch(_averaged(costs, n_frame), mdef)
-        path = search.best_path(words, _GARBAGE_COST, _EDIT_FRAMES)
+        path = search.best_path(words, trial.garbage_cost, trial.edit_frames)
+    n_inner_edit = int(path.edited[np.flatnonzero(path.is_found)[1:]].sum())
+    by_chance = (
+        trial.chance_gain
+        + trial.chance_gain_per_frame * path.n_word_frame
+        + trial.chance_gain_per_edit * n_inner_edit
+    )
 
     rng = np.random.default_rng(0)
     pairs = _pairs(spoken, mdef, rng)
@@ -107,10 +144,9 @@ def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
     for n_decoy in range(1, _MAX_DECOYS + 1):
         sounds = iter(rng.choice(pairs, (len(spoken) + 1) // 2).ravel().tolist())
         decoy = [[next(sounds) if is_speech[phone] else phone for phone in word] for word in words]
-        total += search.best_path(decoy, _GARBAGE_COST, _EDIT_FRAMES).cost
-        decoy_cost = total / n_decoy / STEPS
-        by_chance = _CHANCE_GAIN_PER_FRAME * path.n_word_frame + _CHANCE_GAIN_SHARE * decoy_cost
-        result = decoy_cost - path.cost / STEPS - by_chance
+        total += search.best_path(decoy, trial.garbage_cost, trial.edit_frames).cost
+        gain = (1 - _CHANCE_GAIN_SHARE) * total / n_decoy - path.cost
+        result = gain / STEPS - by_chance
         if n_decoy >= _MIN_DECOYS and abs(result) > _CLEAR_EVIDENCE / math.sqrt(n_decoy):
             break
     return result
