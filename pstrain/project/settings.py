@@ -215,7 +215,7 @@ class TrainingSettings:
     speeds: tuple[float, ...] | None = setting(
         "The speeds of the copies, in turn; 1 for no change.",
         None,
-        unset="from 0.85 to 1.15 for three or more speakers; otherwise from 0.96 to 1.04",
+        unset="0.85 to 1.15 for three or more speakers, or else 0.96 to 1.04; for ptm and semi, 1",
         ge=0.5,
         le=2,
     )
