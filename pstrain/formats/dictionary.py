@@ -43,7 +43,7 @@ def variants(word: str, pronunciations: Iterable[Phones], path: Path) -> list[En
 
 def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False) -> list[Entry]:
     """Read the entries. With `skip_unfilled`, a word without phones is left out, not refused."""
-    entries = []
+    entries: list[Entry] = []
     spaced = {}  # the count of words before the first tab, by the entry's index, where it is over 1
     n_tabbed = 0
     for number, line in files.read_lines(path):
@@ -72,7 +72,7 @@ def _join_headwords(entries: list[Entry], spaced: dict[int, int], *, is_tabbed: 
 
     Some files mix tabs and spaces at random. There, what looks like phones stays so.
     """
-    phones = set()
+    phones: set[str] = set()
     for index, entry in enumerate(entries):
         phones.update(entry.phones[spaced.get(index, 1) - 1 :])
     for index, n_word in spaced.items():

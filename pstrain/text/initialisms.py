@@ -1,6 +1,7 @@
 """Decide whether capitals such as FBI may be said as the names of their letters."""
 
 import re
+from collections.abc import Sequence
 
 from pstrain.text import rules
 from pstrain.text.lexicon import Lexicon
@@ -11,6 +12,16 @@ _VOWEL = re.compile(
 )
 _SHORT = 3  # so few capitals are usually said as letters, even with a vowel
 _MAX_WORDLIKE = 5  # more capitals than this, with a vowel, are a word
+_SAMPLE = 8  # words; about so many of a text are looked at, to tell its letter case
+
+
+def is_in_capitals(pieces: Sequence[str]) -> bool:
+    """Return whether most words of a text are in capitals. <s> and [noise] are not words."""
+    sample = pieces[:: len(pieces) // _SAMPLE + 1]
+    n_upper = sum(map(str.isupper, sample))
+    if not n_upper:
+        return False
+    return n_upper > sum(piece[:1].isalpha() and not piece.isupper() for piece in sample)
 
 
 def letter_names(letters: str, lexicon: Lexicon) -> list[tuple[str, ...]]:
@@ -29,7 +40,7 @@ def with_letters(
 ) -> list[tuple[str, ...]]:
     """Add the letters' names to the readings of a word, if it may be an initialism.
 
-    `in_capitals` says that its whole text is in capitals, so that they mean little.
+    `in_capitals` says that its text is in capitals, so that they mean little.
     """
     match = _CAPITALS.fullmatch(word.removesuffix("s").removesuffix("'"))
     if not match or not match[1].isupper() or lexicon.rules == rules.LETTERS:

@@ -48,7 +48,7 @@ class Lexicon:
         self.guessed: set[str] = set()  # the entries that no dictionary gave
         self.phrases: dict[str, list[tuple[Entry, ...]]] = {}  # the ways to say each
         self.tokens: dict[str, Any] = {}  # the cache of text.tokens
-        self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are all in capitals
+        self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are in capitals
         self.noises: set[str] = set()  # the loose spellings of words that stand for any sound
         self.phones = None if phones is None else frozenset(phones)
         self.rules, self._language = rules, language
@@ -194,6 +194,10 @@ class Lexicon:
             if words[1:] and (nearer := [word for word in words if form(word) == form(text)]):
                 return nearer
         return words
+
+    def has_loose(self, form: str) -> bool:
+        """Return whether an entry has this loose spelling."""
+        return form in self._by_loose_spelling
 
     def candidates(self, token: str) -> list[str]:
         """Return the entries nearest to a token, apart from case, accents' form and punctuation."""

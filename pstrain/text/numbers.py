@@ -135,7 +135,8 @@ class NumberReader:
 
     def parts(self, token: str) -> list[TokenPart]:
         """Cut a token at its numbers. Return nothing if it has no number or sign to read."""
-        parts, end = [], 0
+        parts: list[TokenPart] = []
+        end = 0
         for match in _FORM.finditer(token):
             if _NUMERIC.search(match[0]):
                 parts += self._between(token[end : match.start()])

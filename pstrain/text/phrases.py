@@ -30,21 +30,43 @@ class SearchText(NamedTuple):
 
 def search_text(text: str, lexicon: Lexicon, catch_all: str = CATCH_ALL) -> SearchText:
     """Return the words of a text, after adding any phrases among them to the lexicon."""
-    found, words, owners, unknown = tokens(text, lexicon), list[str](), list[int](), list[str]()
+    found = tokens(text, lexicon)
+    words: list[str] = []
+    owners: list[int] = []
+    unknown: list[str] = []
     for index, token in enumerate(found):
-        known = [x for x in token.readings[1:] if x and _is_known(x, lexicon)]
+        usual, *others = token.readings
+        known = [reading for reading in others if reading and _is_known(reading, lexicon)]
         if known:  # then the first reading is known too
-            words.append(_phrase([token.readings[0], *known], lexicon))
-        for word in () if known else token.readings[0]:
-            if word in lexicon.entries or word == PAUSE:
-                words.append(word)
-                continue
-            name = REMARK if word == REMARK else word + PHRASE_MARK
-            words.append(name)
-            lexicon.phrases[name] = [(Entry(word, (catch_all,), Path(), 0),)]
-            unknown += [word] * (word != REMARK)
+            words += _with_phrase([usual, *known], lexicon)
+        else:
+            for word in usual:
+                if word in lexicon.entries or word == PAUSE:
+                    words.append(word)
+                    continue
+                name = REMARK if word == REMARK else word + PHRASE_MARK
+                lexicon.phrases[name] = [(Entry(word, (catch_all,), Path(), 0),)]
+                words.append(name)
+                if word != REMARK:
+                    unknown.append(word)
         owners += [index] * (len(words) - len(owners))
     return SearchText(tuple(words), found, owners, tuple(unknown))
+
+
+def _with_phrase(readings: Sequence[Reading], lexicon: Lexicon) -> list[str]:
+    """Make a phrase of only the words in which the readings differ, since it allows no pause."""
+    usual = readings[0]
+    n_spare = min(map(len, readings)) - 1  # each reading must leave a word in the phrase
+    n_before = min(n_spare, _n_shared(readings))
+    n_after = min(n_spare - n_before, _n_shared([reading[::-1] for reading in readings]))
+    middles = [reading[n_before : len(reading) - n_after] for reading in readings]
+    return [*usual[:n_before], _phrase(middles, lexicon), *usual[len(usual) - n_after :]]
+
+
+def _n_shared(readings: Sequence[Reading]) -> int:
+    """Count the words with which all the readings begin."""
+    columns = zip(*readings, strict=False)
+    return len(list(itertools.takewhile(lambda words: len(set(words)) == 1, columns)))
 
 
 def fatal_words(unknown: Sequence[str], n_word: int, catches_all: bool) -> list[str]:

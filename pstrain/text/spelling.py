@@ -17,6 +17,7 @@ _INVISIBLE = re.compile(
 )
 # Unicode classes tone letters and the IPA's other modifiers, such as the rhotic hook, as symbols.
 _TONE = re.compile("[\u02c2-\u02c5\u02d2-\u02df\u02e5-\u02ff\ua700-\ua721\ua789\ua78a]")
+_DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # how files.read_text keeps such bytes
 # Unicode does not take these apart into a letter and an accent.
 _BASE_LETTERS = {
@@ -56,7 +57,10 @@ def _unaccented(letter: str) -> str:
 
 
 def bare(token: str) -> str:
-    """Return a token without the punctuation and the symbols at its ends. Its tones stay."""
+    """Return a token without the punctuation and the symbols at its ends.
+
+    Tone letters stay, and so does the last dot of U.S.
+    """
     text = plain(token)
     kept = [n for n, letter in enumerate(text) if unicodedata.category(letter)[0] not in "PS"]
     if not kept:
@@ -65,6 +69,8 @@ def bare(token: str) -> str:
     while start > 0 and _TONE.match(text[start - 1]):
         start -= 1
     while end < len(text) and _TONE.match(text[end]):
+        end += 1
+    if text[end : end + 1] == "." and _DOTTED.fullmatch(text, start, end):
         end += 1
     return text[start:end]
 

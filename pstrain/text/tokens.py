@@ -18,6 +18,8 @@ MAX_READINGS = 16
 _REMARK = r"\[[^][]{1,80}\]|\{[^{}]{1,80}\}|<[^<>\s]{1,80}>|\+\+\S{1,80}\+\+"
 _REMARKS = re.compile(f"({_REMARK})")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)")  # between thousands
+# Chinese and Japanese put no space after their commas and full stops, or a quote that closes there.
+_END_OF_CLAUSE = re.compile("[\u3001\u3002\uff01\uff0c\uff1b\uff1f]+[\u201d\u300d\u300f\uff09]*")
 _DIGIT_OR_BRACKET = re.compile(r"[0-9[{]")
 # Dashes, ellipses, and punctuation typed with no space after it. That of 1,000 and 9:30 is not
 # among it, and nor is the colon of Swedish 3:e.
@@ -66,40 +68,40 @@ def tokens(text: str | Sequence[str], lexicon: Lexicon) -> list[Token]:
     """Return the tokens of a text, or of its pieces. Bare punctuation, <s> and </s> are dropped."""
     if isinstance(text, str) and not text.isascii():
         text = _SPACE_IN_NUMBER.sub("", text)
+        text = _END_OF_CLAUSE.sub(r"\g<0> ", text)
     pieces = split_words(text) if isinstance(text, str) else text
     line = " ".join(pieces)
     needs_context = _DIGIT_OR_BRACKET.search(line) is not None
     if needs_context:
         pieces = _with_spaced_forms(line, lexicon)
-    in_capitals = line.isupper()
+    in_capitals = initialisms.is_in_capitals(pieces)
     cache = lexicon.capital_tokens if in_capitals else lexicon.tokens
     try:
-        found = [cache[piece] for piece in pieces]
+        found = list(filter(None, map(cache.__getitem__, pieces)))
     except KeyError:
         reader = _Reader(lexicon, in_capitals)
         cache.update((piece, reader.token(piece)) for piece in pieces if piece not in cache)
-        found = [cache[piece] for piece in pieces]
+        found = list(filter(None, map(cache.__getitem__, pieces)))
     if needs_context and lexicon.language:
         _Reader(lexicon, in_capitals).read_in_context(found, line)
-    if lexicon.spaced_headwords:
-        found = _with_headwords(found, lexicon)
-    return [token for token in found if token.readings[0]]
+    return _with_headwords(found, lexicon) if lexicon.spaced_headwords else found
 
 
 def _with_spaced_forms(line: str, lexicon: Lexicon) -> list[str]:
     """Split a line at its spaces, but for those in a remark or in a form such as 10 000 €."""
-    spans = (
-        [match.span() for match in _REMARKS.finditer(line)] if "[" in line or "{" in line else []
-    )
+    spans = []
+    if "[" in line or "{" in line:
+        spans += [match.span() for match in _REMARKS.finditer(line)]
     if lexicon.language:
         for start, end in numbers.reader(lexicon.language).spaced_forms(line):
             if line[start:end].partition(" ")[0] not in lexicon.entries:
                 spans.append((start, end))
-    for start, end in spans:
-        line = line[:start] + line[start:end].replace(" ", "\n") + line[end:]
-    if "\n" not in line:
+    if not spans:
         return line.split(" ")
-    return [piece.replace("\n", " ") for piece in line.split(" ")]
+    letters = list(line)
+    for start, end in spans:  # the line has no newline, so one can stand for a space that stays
+        letters[start:end] = line[start:end].replace(" ", "\n")
+    return [piece.replace("\n", " ") for piece in "".join(letters).split(" ")]
 
 
 def _with_headwords(found: list[Token], lexicon: Lexicon) -> list[Token]:
@@ -128,16 +130,18 @@ def _is_listed(token: Token, lexicon: Lexicon) -> bool:
 
 
 class _Reader:
-    """Reads tokens that the cache lacks. `in_capitals` says that their text is all in capitals."""
+    """Reads tokens that the cache lacks. `in_capitals` says that their text is in capitals."""
 
     def __init__(self, lexicon: Lexicon, in_capitals: bool) -> None:
         self._lexicon = lexicon
         self._in_capitals = in_capitals
 
-    def token(self, written: str) -> Token:
+    def token(self, written: str) -> Token | None:
+        """Return None for what is not spoken, such as punctuation."""
         if written.lower() in MARKERS:
-            return Token(written, ((PAUSE,) if written.lower() == PAUSE else (),))
-        return self._token_of(written, self._read(written))
+            return Token(written, ((PAUSE,),)) if written.lower() == PAUSE else None
+        token = self._token_of(written, self._read(written))
+        return token if token.readings[0] else None
 
     def read_in_context(self, found: list[Token], line: str) -> None:
         """Replace the tokens of numbers whose neighbours change their reading, as in May 5."""
@@ -205,7 +209,7 @@ class _Reader:
         return bool(noises) and any(text in noises for text in spellings)
 
     def _or_letters(self, piece: str, readings: list[Reading]) -> list[Reading]:
-        if piece.islower():  # as most are; it is quicker
+        if piece.islower() or piece.istitle():  # as most are; it is quicker
             return readings
         word = spelling.bare(piece)
         return initialisms.with_letters(

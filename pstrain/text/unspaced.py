@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.spelling import loose
 
 # Thai and Lao, Burmese, Khmer, the kana and the Chinese characters.
 SCRIPTS = re.compile(
@@ -18,6 +19,11 @@ def words(text: str, lexicon: Lexicon) -> list[str]:
 
     Unknown characters that touch each other stay together as one word.
     """
+    if not lexicon.entries:
+        return [text]
+    folded = loose(text)
+    if len(folded) != len(text):
+        text = folded
     cuts = [n for n in range(len(text) + 1) if _may_cut(text, n)]
     costs = {0: (0, 0)}  # the unknown characters and the words before each cut
     last_word: dict[int, tuple[int, str | None]] = {}  # where it starts, and its entry
@@ -27,24 +33,24 @@ def words(text: str, lexicon: Lexicon) -> list[str]:
         costs[end] = (n_unknown + end - start, n_word + 1)
         last_word[end] = (start, None)
         for start in reversed(cuts[max(0, index - _MAX_WORD) : index]):
-            entries = lexicon.spelt_like(text[start:end])
+            if not lexicon.has_loose(folded[start:end]):
+                continue
+            entry = lexicon.spelt_like(folded[start:end])[0]
             n_unknown, n_word = costs[start]
-            if (
-                entries
-                and entries[0] not in lexicon.guessed
-                and (n_unknown, n_word + 1) < costs[end]
-            ):
+            if entry not in lexicon.guessed and (n_unknown, n_word + 1) < costs[end]:
                 costs[end] = (n_unknown, n_word + 1)
-                last_word[end] = (start, entries[0])
+                last_word[end] = (start, entry)
     found: list[str] = []
-    end, follows_unknown = len(text), False
+    end = len(text)
+    follows_unknown = False
     while end:
-        start, entry = last_word[end]
-        if entry is None and follows_unknown:
+        start, word = last_word[end]
+        if word is None and follows_unknown:
             found[-1] = text[start:end] + found[-1]
         else:
-            found.append(entry or text[start:end])
-        end, follows_unknown = start, entry is None
+            found.append(word or text[start:end])
+        end = start
+        follows_unknown = word is None
     return found[::-1]
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pstrain.formats.dictionary import Entry
-from pstrain.text import phrases, rules
+from pstrain.text import phrases, rules, spelling
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import tokenise, tokens
 
@@ -129,6 +129,8 @@ ALPHABET = "a b c f i n q s u f's "
         ("BQFs in", ["b q f's", "BQFs"]),
         ("US in", ["us", "u s"]),
         ("US IN", ["us"]),
+        ("<s> US [noise] </s>", ["us"]),
+        ("US IN uh", ["us"]),
         ("FAB IN", ["FAB"]),
         ("ABACUS in", ["ABACUS"]),
         ("Cqf in", ["Cqf"]),
@@ -161,6 +163,10 @@ def test_text_without_spaces_is_cut_into_the_dictionarys_words(words):
     found = tokenise(text + "\u3002", lexicon("\u6211\u4eec \u6211 \u4eec \u4e0d\u4f1a \u5b83 OK"))
     assert "".join(found.spelt) == text and not found.unknown
     assert "\u4eec" not in found.spelt
+
+
+def test_an_abbreviation_keeps_its_last_dot():
+    assert [spelling.bare(x) for x in ("(U.S.),", "end.", "3.5.")] == ["U.S.", "end", "3.5"]
 
 
 def test_unknown_characters_stay_together():
@@ -207,3 +213,11 @@ def test_an_entry_with_digits_is_used_as_it_is():
 def test_espeaks_fallback_to_english_is_no_pronunciation(voice, good, bad):
     *failed, phones = rules.pronounce(f"espeak:{voice}", [*bad.split(), good], None)
     assert phones and "\u03b8" not in phones and not any(failed)
+
+
+def test_a_phrase_holds_only_the_words_in_which_the_readings_differ():
+    words = lexicon("\u6211 \u6709 \u4e8c \u4e24 \u4e2a \u597d", "zh")
+    text = phrases.search_text("\u6211\u67092\u4e2a\u3002\u597d", words)
+    assert list(map(phrases.is_phrase, text.words)) == [False, False, True, False, False]
+    assert "".join(phrases.expanded(text.words)) == "\u6211\u6709\u4e24\u4e2a\u597d"
+    assert list(text.owners) == [0, 0, 0, 0, 1]
