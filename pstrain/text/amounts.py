@@ -59,6 +59,8 @@ class AmountReader:
         return Number(whole, decimals, is_plain=False)
 
     def _is_point(self, before: str, mark: str, after: str) -> bool:
+        if mark == "," and after == "000" and before.isdecimal() and int(before):
+            return False  # nobody writes three zeros as decimals, but many write English thousands
         if mark == self._point or not (before.isdecimal() or before == ""):
             return True
         # The English point is met in every language, but 1,5 in English may be a list.

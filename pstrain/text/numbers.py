@@ -32,7 +32,7 @@ _SIGN = "$\u00a2-\u00a5\u20a0-\u20bf%\u2030+#=<>~^\u00b0-\u00b3\u00b5\u00b9\u00d
 _IN_FORM = f"[{_LETTER}{_SIGN}{_VULGAR}\\d]"
 _FORM = re.compile(
     rf"""(?: (?<![\w.,]) (?: - (?=(?:{_CURRENCY}|\.)?\d) | \. (?=\d) ) )? \.?? {_IN_FORM}+
-    (?: (?: [-\u2013/.,:'\u2019\u2044*\ ] | \.(?=[\u00aa\u00ba]) ) {_IN_FORM}+ )*""",
+    (?: (?: [-\u2013/.,:'\u2019\u2044*_\ ] | \.(?=[\u00aa\u00ba]) ) {_IN_FORM}+ )*""",
     re.VERBOSE,
 )
 _NUMERIC = re.compile(f"[\\d{_VULGAR}]")
@@ -394,15 +394,22 @@ class NumberReader:
         return [text] if text else []
 
     def _english_signs(self, form: str) -> list[str]:
-        """Read English 24/7, 16:9, 1.2.3, #1 and 18+."""
+        """Read English 24/7, 16:9, 1.2.3, #1, 18+ and their like."""
         if not self._is_english:
             return []
         if re.fullmatch(r"#\d{1,4}", form):
             return joined(["number", ""], self._amount(form[1:]))
+        if re.fullmatch(r"\+\d.*", form):
+            return joined(["plus"], self._amount(form[1:]))
+        if re.fullmatch(r"\d\d?\u00a2", form):
+            cents = english.SMALL_COINS["$"][int(form[:-1]) != 1]
+            return joined(self._amount(form[:-1])[:1], [cents])
         if re.fullmatch(r"[\d,]+\+", form):
             return joined(self._amount(form[:-1]), ["plus"])
         if re.fullmatch(r"\d{1,4}/\d{1,4}", form):
             joints = ["", "out of", "over", "slash"]
+        elif re.fullmatch(r"\d\d?/\d\d?/\d\d", form):  # a date, in an order that we cannot know
+            joints = [""]
         elif re.fullmatch(r"\d{1,3}:\d", form):
             joints = ["to", "", "by"]
         elif re.fullmatch(r"\d{1,3}:\d{2,3}", form):  # a verse, or minutes and seconds

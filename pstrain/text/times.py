@@ -15,7 +15,7 @@ _CLOCK = re.compile(
 )
 _ISO_DATE = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
-_DAY = re.compile(r"(\d\d?)(\.?)[,.;:!?)]*")
+_DAY = re.compile(r"(\d{1,3})(\.?)[,.;:!?)]*")
 
 
 def looks_like_date(form: str) -> bool:
@@ -33,6 +33,9 @@ class TimeReader:
         self._is_english = self._language == "en"
         self._months = self._amounts.units.locale.months["format"]["wide"]
         self._month_names = {name.lower() for name in self._months.values()}
+        if self._is_english:
+            short_names = amounts.units.locale.months["format"]["abbreviated"].values()
+            self._month_names.update(name.lower() for name in short_names)
 
     def clock(self, form: str) -> list[str]:
         match = _CLOCK.fullmatch(form)
@@ -124,7 +127,11 @@ class TimeReader:
             return None
         ordinal = self._numerals.ordinals(value)[:1]
         cardinal = self._numerals.cardinals(value)[:1]
-        if self._is_english and before.isalpha() and self._is_month(before):
+        # The dot of "Dec." ends no sentence.
+        is_next = before.isalpha() or (
+            before.endswith(".") and len(before) == 4 and before != "May."
+        )
+        if self._is_english and is_next and self._is_month(before):
             return [*joined(["", "the"], ordinal), *cardinal]
         if not precedes_month or match[2]:
             return None
@@ -134,5 +141,5 @@ class TimeReader:
 
     def _is_month(self, written: str) -> bool:
         word = written.strip(PUNCTUATION)
-        is_verb = self._is_english and word in ("may", "march")
+        is_verb = self._is_english and word in ("may", "march", "mar")
         return word.lower() in self._month_names and not is_verb

@@ -32,6 +32,7 @@ _SPOKEN_SIGN = re.compile("[$\u00a3\u00a5\u20a0-\u20bf%&@+=]")
 _WIDE_SIGNS = str.maketrans(
     "\uff05\uff04\uffe5\uffe6\uff1a\uff0e\u066a\u066b", "%$\u00a5\u20a9:.%."
 )
+_WAVE_DASH = re.compile(r"(?<=\d)[~\u301c\uff5e](?=\d)")  # a range, in East Asia
 _MAX_SPELT = 4  # a longer run of letters beside digits is a word, as in Windows10
 
 
@@ -178,7 +179,7 @@ class _Reader:
         for pattern in _REMARKS, _BETWEEN_WORDS:
             if pattern.search(piece):
                 return self._read_each(pattern.split(piece), reads_out)
-        text = spelling.plain(piece).translate(_WIDE_SIGNS)
+        text = _WAVE_DASH.sub("-", spelling.plain(piece).translate(_WIDE_SIGNS))
         if reads_out and lexicon.language and numbers.HAS_NUMBER.search(text):
             parts = numbers.reader(lexicon.language).parts(text)
             if parts:

@@ -77,6 +77,9 @@ def usual(text, language="en"):
         ("ru", "1904", "одна тысяча девятьсот четыре"),
         ("tr", "₺5 4'e 3. kat", "beş lira dörde üçüncü kat"),
         ("sv", "3:e", "tredje"),
+        ("en", "Dec. 5 +5% 50¢", "Dec fifth plus five percent fifty cents"),
+        ("es", "2,000", "dos mil"),
+        ("ja", "10～20", "十 から 二十"),
         ("zh", "2005年2月 2个 5％ ¥5", "二零零五 年 二 月 两 个 百分之 五 五 元"),
         ("ja", "2024年 3.5", "二千二十四 年 三 点 五"),
         ("ko", "5% 3:30 3개", "오 퍼센트 세 시 삼십 분 세 개"),
@@ -108,7 +111,7 @@ def test_other_readings_compete(language, written, said):
 @pytest.mark.parametrize(
     ("language", "written"),
     [
-        ("en", "1th 2st 1,5 192.168.0.1 1:02:03 5×3 ₪5 a1b2c3d4 31/31/2020"),
+        ("en", "1_000 1th 2st 1,5 192.168.0.1 1:02:03 5×3 ₪5 a1b2c3d4 31/31/2020"),
         ("fi", "5:ssä 9:00"),
         ("ru", "5-ти 20-летний"),
         ("ga", "20000"),
