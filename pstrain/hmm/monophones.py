@@ -17,24 +17,25 @@ from pstrain.hmm.search import SearchOptions
 from pstrain.trees.inventory import Inventory
 
 N_STATE = 3
+_QUIET_SHARE = 0.25  # of the frames; about so much of a corpus is silence
 _VARIANCE_PRIOR = 40  # in frames; it keeps a rare phone from fitting only its own examples
 
 
 def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
-    """Return a model in which every state has the mean and variance of all the frames."""
-    n_frame, first, second = 0, np.zeros(1), np.zeros(1)
-    for batch in batches:
-        frames = batch.chunk.features().astype(np.float64)
-        n_frame += len(frames)
-        first, second = first + frames.sum(axis=0), second + np.square(frames).sum(axis=0)
-    mean, n_phone = first / n_frame, len(phones)
+    """Return a model in which silence has the quiet frames, and each other phone has the rest.
+
+    With a few minutes of speech, a start from one mean for all often learns pauses as phones.
+    The first value of a frame must be its level.
+    """
+    frames = np.concatenate([batch.chunk.features() for batch in batches])
+    is_quiet = frames[:, 0] <= np.quantile(frames[:, 0], _QUIET_SHARE)
+    n_phone = len(phones)
     inventory = Inventory(phones, [phone == SILENCE for phone in phones])
     definition = ModelDef.of_table(inventory.model([], N_STATE))
     senones = definition.senones.ravel()
-    means, variances = (
-        np.tile(values.astype(np.float32), (len(senones), 1, 1))
-        for values in (mean, second / n_frame - mean**2)
-    )
+    means = np.tile(frames[~is_quiet].mean(axis=0), (len(senones), 1, 1))
+    variances = np.tile(frames.var(axis=0), (len(senones), 1, 1))
+    means[definition.senones[definition.phone_index[SILENCE]]] = frames[is_quiet].mean(axis=0)
     arcs = 0.75 * np.eye(N_STATE, N_STATE + 1) + 0.25 * np.eye(N_STATE, N_STATE + 1, 1)
     weights, transitions = np.ones((len(senones), 1, 1)), np.tile(arcs, (n_phone, 1, 1))
     return Hmm(definition, [means], [variances], weights, transitions, senones)
