@@ -98,7 +98,8 @@ class PauseCutter:
     def _has_sound(self, first: int, end: int) -> bool:
         if end - first < _SHORTEST_SOUND:
             return False
-        return np.count_nonzero(~self._between(first, end).is_blank) >= _SHORTEST_SOUND
+        n_real = int(np.count_nonzero(~self._between(first, end).is_blank))
+        return n_real >= _SHORTEST_SOUND
 
     def _piece_until(self, end: int) -> SoundPiece:
         n_before, n_after = margins.to_drop(self._between(self._start, end).decibels)
@@ -143,7 +144,7 @@ def _speech_over_noise(levels: Levels) -> tuple[Float32, Bools]:
     heights = 10 * np.log10(ratios.mean(axis=1))
     # A pause is lower than the speech on both sides. What has not come yet may be loud.
     padded = np.append(heights, np.full(_SPEECH_REACH, heights.max()))
-    peaks = ndimage.grey_closing(padded, _SPEECH_REACH)[: len(heights)]
+    peaks = ndimage.grey_closing(padded, (_SPEECH_REACH,))[: len(heights)]
     floors = np.maximum(peaks - _SPEECH_RANGE_DB, _NOISE_SPREAD_DB)
     thresholds = floors + _PAUSE_SHARE * (peaks - floors).clip(0)
     return heights, heights > thresholds

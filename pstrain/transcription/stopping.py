@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # How long a read waits before it looks again for a signal.
 _POLL_SECONDS = 0.1
 # What a pipe holds. That much was sent before the signal, and is still read after it.

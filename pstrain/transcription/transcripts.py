@@ -111,7 +111,7 @@ class Destination:
 
     def _contents(self, ids: Iterable[str]) -> output_names.Contents:
         """Return the recordings that each file describes."""
-        contents = defaultdict(list)
+        contents: dict[Path, list[Path]] = defaultdict(list)
         for id_ in ids:
             contents[self._paths[id_]] += self._recordings[id_]
         return contents
