@@ -13,6 +13,7 @@ from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry, Phones, base_word
 from pstrain.formats.fsg import Word
+from pstrain.formats.numerals import number_or_nan
 from pstrain.text.lexicon import Lexicon
 
 MAX_PRONUNCIATIONS = 1000  # of one phrase; the decoder searches for each by itself
@@ -95,10 +96,7 @@ def _read(path: Path, lexicon: Lexicon) -> list[_Keyword]:
 
 
 def _threshold(text: str, path: Path, line: int) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
+    value = number_or_nan(text)
     if not 0 < value < math.inf:
         raise InputError("a threshold is a positive number, as in /1e-20/", path, line)
     return value

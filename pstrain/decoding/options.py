@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pstrain.errors import InputError
+from pstrain.formats.numerals import number_or_nan
 
 Value = bool | int | float | str
 
@@ -85,10 +86,7 @@ def _as_type(name: str, value: object, kind: type) -> Value | None:
         if isinstance(value, numbers.Real) and name in _LISTS_OF_NUMBERS:
             return str(value)
         return os.fsdecode(value) if isinstance(value, str | os.PathLike) else None
-    try:
-        number = float(str(value))
-    except ValueError:
-        return None
+    number = number_or_nan(str(value))
     if kind is int:
         return int(number) if number.is_integer() and abs(number) <= _LARGEST_INTEGER else None
     return number if math.isfinite(number) else None

@@ -1,6 +1,5 @@
 """A finite-state grammar, and PocketSphinx's text form of one."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from pstrain import files
 from pstrain.errors import InputError
+from pstrain.formats.numerals import number_or_nan
 
 START = 0  # the state in which every sentence begins
 FINAL = 1  # the state in which every sentence ends
@@ -143,10 +143,7 @@ def _statements(path: Path) -> list[tuple[int, list[str]]]:
 
 
 def _probability(text: str, path: Path, line: int) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
+    value = number_or_nan(text)
     if not 0 <= value <= 1:
         raise InputError(f"{text} is not a probability from 0 to 1", path, line)
     return value

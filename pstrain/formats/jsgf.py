@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pstrain import files
 from pstrain.errors import InputError
 from pstrain.formats.fsg import Word
+from pstrain.formats.numerals import number_or_nan
 
 MAX_DEPTH = 50  # brackets inside brackets; it keeps the parser within Python's stack
 
@@ -198,10 +199,7 @@ class _Parser:
         if self._next.kind != "weight":
             return 1
         token = self._take()
-        try:
-            weight = float(token.text[1:-1].strip().rstrip("fFdD"))  # Java's forms, such as 8f
-        except ValueError:
-            weight = math.nan
+        weight = number_or_nan(token.text[1:-1].strip().rstrip("fFdD"))  # Java's forms, such as 8f
         if not 0 <= weight < math.inf:
             cause = f"the weight {token.text} is not a number of 0 or more"
             raise InputError(cause, self._path, token.line)
