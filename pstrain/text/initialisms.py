@@ -55,7 +55,8 @@ def with_letters(
         names = [(*name[:-1], ending) for name in names for ending in endings]
     is_pronounced = first[0] in lexicon.entries
     if is_pronounced and first[0] not in lexicon.guessed:
-        may_be_other_word = not in_capitals and len(letters) <= _SHORT  # as US and IT are
+        # US and IT may be initialisms. A longer word is more often a heading's, or stressed.
+        may_be_other_word = not in_capitals and len(letters) == 2
         return [*readings, *names] if may_be_other_word else readings
     if not in_capitals and (not has_vowel or len(letters) <= _SHORT):
         return [*names, *readings]

@@ -130,6 +130,7 @@ ALPHABET = "a b c f i n q s u f's "
         ("US in", ["us", "u s"]),
         ("US IN", ["us"]),
         ("<s> US [noise] </s>", ["us"]),
+        ("BUS in", ["bus"]),
         ("US IN uh", ["us"]),
         ("FAB IN", ["FAB"]),
         ("ABACUS in", ["ABACUS"]),
@@ -138,7 +139,7 @@ ALPHABET = "a b c f i n q s u f's "
     ],
 )
 def test_capitals_may_be_said_as_letters(text, expected):
-    assert readings(text, lexicon(ALPHABET + "us in"))[0] == expected
+    assert readings(text, lexicon(ALPHABET + "us in bus"))[0] == expected
 
 
 def test_a_guessed_word_in_capitals_may_be_said_as_letters_too():
