@@ -1,29 +1,56 @@
 """Decoys: recordings paired with texts that are not theirs, to show how wrong texts fit."""
 
 import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.arrays import Float64, Ints
+from pstrain.arrays import Bools, Float64, Ints
 
 _DEGREES = 4  # of freedom; with such heavy tails, an odd but right utterance stays right
 _MIN_SHARE = 0.01
 _PRIOR = 5  # utterances' worth of belief that texts are right, and spread as the decoys are
 _N_ITERATION = 50
+_PRIOR_WRONG = 3  # so many badly fitting texts are taken to be wrong before any is ranked
+_MAX_WRONG_SHARE = 1 / 4  # among the badly fitting texts that are kept
 
 
-def choose(texts: Sequence[Hashable], lengths: Ints) -> Ints | None:
-    """Return for each recording one of like length with another text; None if there is none."""
+def choose(texts: Sequence[Hashable], lengths: Ints, turn: int = 0) -> Ints | None:
+    """Return for each recording one of like length with another text; None if there is none.
+
+    Each `turn` gives other recordings, alternately shorter and longer, and ever less alike.
+    """
     order = np.argsort(lengths, kind="stable").tolist()
     runs = [list(run) for _, run in itertools.groupby(order, texts.__getitem__)]
     if len(runs) < 2:
         return None
     chosen = np.empty(len(texts), int)
-    for run, neighbour in zip(runs, [runs[1], *runs[:-1]], strict=True):
-        chosen[run] = neighbour[-1]
+    for index, run in enumerate(runs):
+        others = (runs[n][-1] for n in _nearest_first(index, len(runs)))
+        usable = (other for other in others if texts[other] != texts[run[0]])
+        chosen[run] = list(itertools.islice(usable, turn + 1))[-1]
     return chosen
+
+
+def _nearest_first(index: int, n_index: int) -> Iterator[int]:
+    for distance in range(1, n_index):
+        yield from (n for n in (index - distance, index + distance) if 0 <= n < n_index)
+
+
+def are_right(n_loss: Ints, n_decoy: int) -> Bools:
+    """Return which of some badly fitting texts are right, from how many of their decoys beat them.
+
+    If it is the sound that the model fits badly, the text still beats its decoys. A wrong text is
+    like one more decoy, so it is equally likely to take any rank among them. The lower half of the
+    ranks thus shows how many texts are wrong, and how many of those reach the top by chance.
+    """
+    n_rank = n_decoy + 1
+    n_wrong = 2 * np.count_nonzero(n_loss > n_decoy / 2) + _PRIOR_WRONG
+    n_up_to_rank = np.bincount(n_loss, minlength=n_rank).cumsum()
+    n_by_chance = n_wrong * np.arange(1, n_rank + 1) / n_rank
+    trusted_ranks = np.flatnonzero(n_by_chance < _MAX_WRONG_SHARE * n_up_to_rank)
+    return np.asarray(n_loss <= min(trusted_ranks.max(initial=-1), n_decoy // 4))
 
 
 class Boundary(NamedTuple):

@@ -1,7 +1,12 @@
-"""Find the utterances whose text does not fit their speech."""
+"""Find the utterances of a corpus whose text does not fit their speech.
+
+Some recordings are also aligned with a decoy: the text of another recording. That shows how wrong
+texts fit under the model. An utterance that fits as badly as the decoys is a suspect. Hard speech
+fits badly too, so a suspect is kept if its text beats many decoys on its own speech.
+"""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,14 +31,22 @@ MOST_ARE_WRONG = (
     "its own recording, and that the dictionary is right."
 )
 
-# With less than these, nothing is screened.
-MIN_UTTERANCES, MIN_TRAINING_FRAMES = 20, 30_000
-_MAX_TRAINING_FRAMES = 180_000  # more would only be slower
-_DECOY_FRAMES, _MIN_SAMPLED = 40_000, 100
+# With less than these, a corpus cannot show how wrong texts fit.
+MIN_UTTERANCES = 20
+MIN_TRAINING_FRAMES = 12_000
+# A model is trained on at most this much speech, since more would only be slower.
+_MAX_TRAINING_FRAMES = 180_000
+# This much speech is aligned with decoys too.
+_DECOY_FRAMES = 40_000
+_MIN_SAMPLED_UTTERANCES = 100
 _N_PASS = 4  # for each size of mixture
+# The right texts must fit better than the decoys by this many of the decoys' standard deviations.
 _MIN_SEPARATION = 1.0
-# A wrong text beats its decoy half of the time. So this share of texts do, if half are right.
-_HALF_RIGHT = 0.75
+# A right text nearly always beats its decoy, and a wrong one does so half of the time. So where
+# half of the texts are right, this share of all texts beat their decoys.
+_WINS_IF_HALF_ARE_RIGHT = 0.75
+# A suspect is ranked among this many decoys.
+_N_SUSPECT_DECOY = 16
 
 Misfits = dict[ListedUtterance, float]  # with the fit of each, the worst first
 
@@ -54,16 +67,31 @@ class Verdict:
         return _ranked(others, indices[fits < self.min_fit], fits)
 
 
+@dataclass(frozen=True)
+class _Comparison:
+    """How the texts of a corpus fit, beside decoys."""
+
+    fits: Float64  # NaN for an utterance that could not be aligned
+    min_fit: float  # below it, an utterance is a suspect
+    others_are_wrong: bool  # whether most of those above it are wrong too
+
+    @property
+    def suspects(self) -> Ints:
+        return np.flatnonzero(self.fits < self.min_fit)
+
+
 def with_model(speech: UtteranceSet, model: Hmm) -> Verdict | None:
     """Screen with a model that was not trained on the speech. Return None if it cannot tell."""
-    return _screened(speech, [model], np.zeros(len(speech.utterances), int))
+    comparison = _compared(speech, [model], np.zeros(len(speech.utterances), int))
+    return _verdict(speech, comparison, model, model) if comparison else None
 
 
 def from_scratch(speech: UtteranceSet) -> Verdict | None:
     """Screen without a model. Return None if that cannot be done, as with too little speech.
 
     A model fits even the wrong texts that it was trained on. So each half of the speech trains
-    a model to screen the other half, and does so again without its first misfits.
+    a model to screen the other half, and does so again without its first suspects. The last
+    suspects are judged by a model that is trained on all the rest.
     """
     if speech.lengths.sum() < MIN_TRAINING_FRAMES or _decoy_texts(speech) is None:
         return None
@@ -72,28 +100,42 @@ def from_scratch(speech: UtteranceSet) -> Verdict | None:
     folds = np.zeros(len(speech.utterances), int)
     folds[chosen[1::2]] = 1
     halves = [sample.utterances[1 - fold :: 2] for fold in (0, 1)]
-    training = [sample.of(half).batches() for half in halves]
 
-    def trained(models: Sequence[Hmm]) -> list[Hmm]:
-        pairs = zip(models, training, strict=True)
-        return [monophones.trained(*pair, _N_PASS, speech.n_threads) for pair in pairs]
+    def trained(model: Hmm, utterances: Iterable[ListedUtterance]) -> Hmm:
+        return monophones.trained(model, speech.of(utterances).batches(), _N_PASS, speech.n_threads)
 
-    models = trained([monophones.flat(speech.phones, batches) for batches in training])
-    models = trained([monophones.doubled(model) for model in models])
-    first = _screened(sample, models, folds[chosen])
-    worst = set(list(first.misfits)[: len(chosen) // 2]) if first else set()
-    training = [sample.of(u for u in half if u not in worst).batches() for half in halves]
-    return _screened(speech, trained([monophones.doubled(model) for model in models]), folds)
+    models = []
+    for half in halves:
+        model = trained(monophones.flat(speech.phones, speech.of(half).batches()), half)
+        models.append(trained(monophones.doubled(model), half))
+    first = _compared(sample, models, folds[chosen])
+    ranked = list(_ranked(sample, first.suspects, first.fits)) if first else []
+    worst = set(ranked[: len(chosen) // 2])
+    models = [
+        trained(monophones.doubled(model), (each for each in half if each not in worst))
+        for model, half in zip(models, halves, strict=True)
+    ]
+    comparison = _compared(speech, models, folds)
+    if comparison is None:
+        return None
+    judge = models[0]
+    trusted = np.setdiff1d(chosen, comparison.suspects)
+    if len(comparison.suspects) and len(trusted):
+        # It starts afresh, because the halves' models may have learnt the suspects' texts.
+        utterances = [speech.utterances[index] for index in trusted]
+        judge = trained(monophones.flat(speech.phones, speech.of(utterances).batches()), utterances)
+        judge = trained(monophones.doubled(judge), utterances)
+    return _verdict(speech, comparison, models[0], judge)
 
 
 def _sample(speech: UtteranceSet, n_frame: int) -> Ints:
     """Return the indices of about so much speech, in an order that is random but fixed."""
     order = np.random.default_rng(0).permutation(len(speech.utterances))
     n_within = int(np.searchsorted(np.cumsum(speech.lengths[order]), n_frame))
-    return order[: max(n_within, _MIN_SAMPLED)]
+    return order[: max(n_within, _MIN_SAMPLED_UTTERANCES)]
 
 
-def _decoy_texts(speech: UtteranceSet) -> Ints | None:
+def _decoy_texts(speech: UtteranceSet, turn: int = 0) -> Ints | None:
     """Return the index of a wrong text for each recording, or None if there are too few."""
     if len(speech.utterances) < MIN_UTTERANCES:
         return None
@@ -102,7 +144,7 @@ def _decoy_texts(speech: UtteranceSet) -> Ints | None:
         tuple(phone for word in each.words if word in entries for phone in entries[word].phones)
         for each in speech.utterances
     ]
-    return decoys.choose(sounds, speech.lengths)
+    return decoys.choose(sounds, speech.lengths, turn)
 
 
 def _fits(speech: UtteranceSet, scorer: Scorer, recordings: Ints, texts: Sequence[Ints]) -> Float64:
@@ -114,7 +156,7 @@ def _fits(speech: UtteranceSet, scorer: Scorer, recordings: Ints, texts: Sequenc
     return np.array([fits for _, fits in fitted], float).reshape(-1, len(texts)).T
 
 
-def _screened(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> Verdict | None:
+def _compared(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> _Comparison | None:
     """Compare texts with decoys. `folds` has the index of the model for each utterance."""
     if (decoy_texts := _decoy_texts(speech)) is None:
         return None
@@ -143,26 +185,38 @@ def _screened(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> Verdi
     passed_are_wrong = _are_mostly_wrong(fits[passed] > decoy_fits[passed])
     if separation < _MIN_SEPARATION and not passed_are_wrong:
         return None
+    return _Comparison(fits, min_fit, passed_are_wrong)
 
-    suspects = everyone[fits < min_fit]
-    unsampled = np.intersect1d(suspects, others)
-    decoy_fits[unsampled] = measure(unsampled, decoy_texts)[0]
-    wins = fits[suspects] > decoy_fits[suspects]
-    # If they beat their decoys, it is their sound that the model fits badly.
-    if _is_majority(wins.sum(), len(wins), 2) and wins.mean() > _HALF_RIGHT:
-        suspects = suspects[~wins]
-    most_are_wrong = passed_are_wrong or _is_majority(len(suspects), aligned.sum(), 1)
-    return Verdict(_ranked(speech, suspects, fits), most_are_wrong, min_fit, scorers[0])
+
+def _verdict(speech: UtteranceSet, comparison: _Comparison, model: Hmm, judge: Hmm) -> Verdict:
+    """Rank each suspect among decoys with the model `judge`. `model` gave the comparison."""
+    wrong = comparison.suspects
+    if len(wrong):
+        own_texts = np.arange(len(speech.utterances))
+        turns = (_decoy_texts(speech, turn) for turn in range(_N_SUSPECT_DECOY))
+        texts = [own_texts, *(each for each in turns if each is not None)]
+        fits = _fits(speech, Scorer(judge, Scoring()), wrong, texts)
+        fits = np.nan_to_num(fits, nan=-np.inf)
+        n_loss = (fits[1:] >= fits[0]).sum(axis=0)
+        wrong = wrong[~decoys.are_right(n_loss, _N_SUSPECT_DECOY)]
+    n_aligned = np.count_nonzero(~np.isnan(comparison.fits))
+    return Verdict(
+        _ranked(speech, wrong, comparison.fits),
+        comparison.others_are_wrong or _is_clear_majority(len(wrong), int(n_aligned)),
+        comparison.min_fit,
+        Scorer(model, Scoring()),
+    )
 
 
 def _are_mostly_wrong(wins: Bools) -> bool:
     """Return whether too few beat their decoys, by 1.5 standard errors, for half to be right."""
-    return bool(wins.sum() + 1.5 * np.sqrt(len(wins)) / 2 < _HALF_RIGHT * len(wins))
+    standard_error = np.sqrt(len(wins)) / 2
+    return bool(wins.sum() + 1.5 * standard_error < _WINS_IF_HALF_ARE_RIGHT * len(wins))
 
 
-def _is_majority(count: int, total: int, n_error: float) -> bool:
-    """Return whether `count` is over half of `total` by more than so many standard errors."""
-    return bool(2 * count - total > n_error * np.sqrt(total))
+def _is_clear_majority(count: int, total: int) -> bool:
+    """Return whether `count` is over half of `total` by more than a standard error."""
+    return bool(2 * count - total > np.sqrt(total))
 
 
 def _ranked(speech: UtteranceSet, indices: Ints, fits: Float64) -> Misfits:
