@@ -48,7 +48,7 @@ class ScoredUtterance:
     score: float  # the mean of its phones', with 0 for each phone of an unspoken word
     needs_work: bool  # whether a phone with that score would, or a word was not spoken
     untranscribed: list[Stretch] = field(default_factory=list)  # sound that the text lacks
-    problem: str | None = None  # NO_SPEECH or DIFFERENT_SENTENCE; no word is then spoken
+    problem: str | None = None  # NO_SPEECH or DIFFERENT_SENTENCE; the score is then 0
 
     @property
     def phones(self) -> list[ScoredPhone]:

@@ -1,12 +1,15 @@
 """Divide a recording into parts that are scored alone, without the speech that the text lacks."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.arrays import Bools
+from pstrain.arrays import Bools, Float64
 from pstrain.corpus.utterance import Utterance
+from pstrain.formats.mdef_table import SILENCE
+from pstrain.formats.transcript import PAUSE
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import pieces
 from pstrain.hmm.pieces import Piece
@@ -27,15 +30,20 @@ class Part(NamedTuple):
     offset_ms: int  # from the start of the whole
 
 
-class Division(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Division:
+    """Where a text lies in a recording. One with nothing like speech is not searched."""
+
     text: SearchText
+    phones: list[tuple[str, ...]]  # of each word's first pronunciation
     sound: Sound
-    pieces: list[Piece]  # none if the recording does not hold the text
-    untranscribed: list[Stretch]
-    times: dict[int, float]  # in seconds, of the pieces' first and end frames
     seconds: float
-    is_loud: Bools  # (n_frame,)
-    spread: float
+    pieces: list[Piece] = field(default_factory=list)
+    untranscribed: list[Stretch] = field(default_factory=list)
+    times: dict[int, float] = field(default_factory=dict)  # in seconds, of the pieces' edges
+    is_loud: Bools = field(default_factory=lambda: np.zeros(0, bool))  # (n_frame,)
+    spread: float = 0
+    evidence: Float64 = field(default_factory=lambda: np.zeros(0))  # that each word is right
 
     def parts(self, whole: Utterance, offset_ms: int) -> list[Part]:
         start, parts = whole.span[0] if whole.span else 0, []
@@ -58,14 +66,16 @@ def divide(
     advance: Advance,
 ) -> Division:
     """Divide one recording. A word is left out only if there is no sound that could be it."""
+    phones = [_first_phones(word, lexicon) for word in text.words]
     sound = voice.sound_in(recording, model.front_end.samprate)
     if sound == Sound.NOTHING:
-        return Division(text, sound, [], [], {}, recording.seconds, np.zeros(0, bool), 0)
+        return Division(text, phones, sound, recording.seconds)
     (frames,) = recording.cepstra([model.front_end], n_threads)
     search = RecordingSearch(
         scorer, lexicon, text, frames, model.config.vectors, n_threads, advance
     )
-    cut, is_sound = search.cut(keeps_misfits=True)
+    # No passage is refused here, since text_match.py gives poor speech a second hearing.
+    cut, is_sound = search.cut(keeps_misfits=True, min_evidence=-math.inf)
     cut = cut or [search.whole()]
     is_free = np.ones(len(frames), bool)
     for piece in cut:
@@ -77,5 +87,21 @@ def divide(
         Stretch(round(1000 * step * first), round(1000 * step * end))
         for first, end in pieces.untranscribed(is_free, is_sound)
     ]
-    is_loud = omissions.loud_frames(frames[:, 0])
-    return Division(text, sound, cut, stretches, times, recording.seconds, is_loud, search.spread)
+    return Division(
+        text,
+        phones,
+        sound,
+        recording.seconds,
+        pieces=cut,
+        untranscribed=stretches,
+        times=times,
+        is_loud=omissions.loud_frames(frames[:, 0]),
+        spread=search.spread,
+        evidence=search.evidence,
+    )
+
+
+def _first_phones(word: str, lexicon: Lexicon) -> tuple[str, ...]:
+    if word == PAUSE:
+        return (SILENCE,)
+    return lexicon.pronunciations(word, every=False)[0].phones

@@ -91,13 +91,14 @@ def scored(
         phones = phones_of.get(id(word), [])
         if word.phones and not phones:  # a noise, or a word that has no pronunciation
             continue
-        if problem:
+        if problem == NO_SPEECH:
             phones = []
         needs_work = not phones or any(phone.needs_work for phone in phones)
         name = listed_phones.word_of(word.word)
         words.append(ScoredWord(name, phones, word.guessed, _mean(phones), needs_work))
     score = 0.0 if problem else _mean(every_phone, speech.n_unspoken_phone)
-    needs_work = score < calibration.cutoff or not all(word.phones for word in words)
+    is_whole = not problem and all(word.phones for word in words)
+    needs_work = score < calibration.cutoff or not is_whole
     name = speech.utterance.id
     return ScoredUtterance(name, words, score, needs_work, speech.untranscribed, problem)
 
@@ -105,12 +106,11 @@ def scored(
 def _problem(speech: AlignedSpeech, phones: Sequence[ScoredPhone]) -> str | None:
     """Return why the recording is no reading of its text, if it is none."""
     if speech.sound == Sound.VOICE:
-        is_absent = speech.n_unspoken_phone and not phones
-        return DIFFERENT_SENTENCE if is_absent else None
+        return None if speech.is_its_text else DIFFERENT_SENTENCE
     # A whisper or a monotone has no moving pitch either, but the model knows its phones.
     n_expected = len(phones) + speech.n_unspoken_phone
-    n_correct = sum(phone.probability for phone in phones)
-    return None if n_correct > _MIN_PROBABILITY * n_expected else NO_SPEECH
+    probability = sum(phone.probability for phone in phones) / max(1, n_expected)
+    return None if speech.is_its_text and probability > _MIN_PROBABILITY else NO_SPEECH
 
 
 def _mean(phones: Sequence[ScoredPhone], n_unspoken: int = 0) -> float:

@@ -98,7 +98,7 @@ def damaged(
         listed = {str(n): _entries(x.original, model.phones) for n, x in enumerate(trials)}
         texts = expectations.add(listed, lexicon)
         # A word of one phone must keep its place when that phone is silenced.
-        aligned, _ = replace(aligner, lexicon=lexicon, finds_omissions=False).align(corpus, texts)
+        aligned, _ = replace(aligner, lexicon=lexicon, checks_text=False).align(corpus, texts)
         found = {each.utterance.id: each.sentences for each in aligned}
         yield from (found.get(each.id, []) for each in corpus)
 

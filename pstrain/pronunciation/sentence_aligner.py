@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,17 +25,28 @@ from pstrain.hmm.spoken_words import spoken_words, with_unspoken
 from pstrain.hmm.timing import Stretch, boundaries_ms
 from pstrain.model import AcousticModel
 from pstrain.progress_bar import Advance, ignore
-from pstrain.pronunciation import cleaned, parts, posteriors, sentences
+from pstrain.pronunciation import cleaned, parts, posteriors, sentences, text_match
 from pstrain.pronunciation.omissions import OmissionSearch
 from pstrain.pronunciation.parts import Division, Part
 from pstrain.pronunciation.posteriors import FrameEvidence
 from pstrain.pronunciation.sentences import AlignedSpeech, Sentence
+from pstrain.pronunciation.text_match import Match
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.phrases import SearchText
 
 _DIVIDING_SHARE = 0.2  # of the work
+_MIN_RIGHT_SHARE = 1 / 3  # of the words; fewer may match a different text by chance
 
-_Outcomes = dict[str, list[Sentence] | Skip]  # by the id of a part
+
+class _Heard(NamedTuple):
+    """What was found in one part."""
+
+    sentences: list[Sentence]
+    match: Match
+    n_word: int
+
+
+_Outcomes = dict[str, _Heard | Skip]  # by the id of a part
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,7 @@ class SentenceAligner:
     lexicon: Lexicon
     evidence: float
     n_threads: int
-    finds_omissions: bool = True  # whether to look for words that were squeezed in
+    checks_text: bool = True  # whether to look for unspoken words, and for a different text
 
     def align(
         self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
@@ -83,7 +95,7 @@ class SentenceAligner:
                 found = []
                 for aligned in _likeliest(batch, ready, scorer):
                     name = aligned.result.id
-                    if self.finds_omissions:
+                    if self.checks_text:
                         aligned = self._without_unspoken(aligned, *by_id[name], scorer)
                     if aligned.result.problem:
                         done[name] = Skip(name, aligned.result.problem)
@@ -92,7 +104,8 @@ class SentenceAligner:
                 tables = posteriors.of_frames(found, scorer, self.evidence)
                 for aligned, table in zip(found, tables, strict=True):
                     name = aligned.result.id
-                    done[name] = self._sentences(aligned, *by_id[name], table, ready.seconds[name])
+                    seconds = ready.seconds[name]
+                    done[name] = self._heard(aligned, *by_id[name], table, seconds, scorer)
                 return done
 
             for done in parallel.ordered_map(work, ready.usable.batches(), self.n_threads):
@@ -113,36 +126,52 @@ class SentenceAligner:
         search = OmissionSearch(scorer, self.lexicon, words, forced, is_loud, division.spread)
         return search.without_unspoken()
 
-    def _sentences(
+    def _heard(
         self,
         aligned: AlignedUtterance,
         part: Part,
         division: Division,
         table: FrameEvidence,
         seconds: float,
-    ) -> list[Sentence]:
+        scorer: Scorer,
+    ) -> _Heard:
+        places = part.piece.words
+        match = Match.RIGHT
+        if self.checks_text:
+            evidence = text_match.first_evidence(division.evidence, places)
+            phones = division.phones[places.start : places.stop]
+            match = text_match.judge(aligned, table, phones, evidence, scorer)
+        if match == Match.WRONG:
+            return _Heard([], match, len(places))
         ms = np.array(boundaries_ms(self.model.front_end, len(aligned.features), seconds))
         words = list(spoken_words(AlignedPiece(part.piece, aligned), division.text, self.lexicon))
-        return list(sentences.of_part(part, words, ms, table, self.model.mdef))
+        found = list(sentences.of_part(part, words, ms, table, self.model.mdef))
+        return _Heard(found, match, len(places))
 
     def _joined(
-        self, whole: Utterance, division: Division, outcomes: Sequence[list[Sentence] | Skip]
+        self, whole: Utterance, division: Division, outcomes: Sequence[_Heard | Skip]
     ) -> AlignedSpeech | Skip:
-        found = [each for own in outcomes if not isinstance(own, Skip) for each in own]
-        if not found and outcomes and isinstance(outcomes[0], Skip):
-            return outcomes[0]._replace(id=whole.id)
+        heard = [each for each in outcomes if isinstance(each, _Heard)]
+        skipped = [each for each in outcomes if isinstance(each, Skip)]
+        if skipped and not heard:
+            return skipped[0]._replace(id=whole.id)
+        found = [sentence for each in heard for sentence in each.sentences]
         spoken = [word for each in found for word in each.words]
-        lead = cleaned.trimmed_ms(whole)
-        stretches = [Stretch(lead + x.start_ms, lead + x.end_ms) for x in division.untranscribed]
         words = with_unspoken(spoken, division.text, self.lexicon)
         unspoken = {word.place for word in words if not word.phones}
-        n_unspoken_phone = sum(self._n_phone(division.text.words[place]) for place in unspoken)
-        found = [each for each in found if len(each.phones)]
-        return AlignedSpeech(whole, found, words, stretches, n_unspoken_phone, division.sound)
-
-    def _n_phone(self, word: str) -> int:
-        phones = self.lexicon.pronunciations(word, every=False)[0].phones
-        return sum(phone != SILENCE for phone in phones)
+        unspoken_phones = [x for place in unspoken for x in division.phones[place] if x != SILENCE]
+        n_word = sum(each.n_word for each in heard)
+        n_right = sum(each.n_word for each in heard if each.match == Match.RIGHT)
+        lead = cleaned.trimmed_ms(whole)
+        return AlignedSpeech(
+            whole,
+            [each for each in found if len(each.phones)],
+            words,
+            [Stretch(lead + x.start_ms, lead + x.end_ms) for x in division.untranscribed],
+            n_unspoken_phone=len(unspoken_phones),
+            sound=division.sound,
+            is_its_text=bool(spoken) and n_right >= _MIN_RIGHT_SHARE * n_word,
+        )
 
 
 def _text_of(part: Part, division: Division) -> SearchText:

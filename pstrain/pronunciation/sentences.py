@@ -65,6 +65,7 @@ class AlignedSpeech(NamedTuple):
     untranscribed: list[Stretch]
     n_unspoken_phone: int  # in the words that were not spoken
     sound: Sound
+    is_its_text: bool  # whether it is a reading of the text, or of a part of it
 
 
 def of_part(

@@ -1,6 +1,7 @@
 """gop gives nothing for words that were not spoken, and says when the sentence was not read."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -124,3 +125,24 @@ def test_an_output_that_was_emptied_is_written_again(model, sentence, tmp_path):
     outputs["html"].write_text("edited")
     score(model, sentence, **outputs)
     assert [path.read_text() for path in outputs.values()] == written
+
+
+def test_a_different_sentence_is_reported_in_every_output(model, sentence, tmp_path):
+    sentence.say(**{CHOOSE: "DIAL SEVEN THREE NINE"})
+    output, page = tmp_path / "scores.jsonl", tmp_path / "scores.html"
+    outcome = sentence.command("gop", model, "--output", output, "--html", page)
+    record = json.loads(output.read_text())
+    assert (record["problem"], record["score"]) == ("different sentence", 0)
+    assert f"{CHOOSE} (0.0 of 2): different sentence" in outcome.out
+    assert "<strong>Different sentence.</strong>" in page.read_text()
+
+
+def test_poor_learners_are_told_from_different_sentences(learners):
+    corpus, _, _ = learners(9)
+    texts = [each.text for each in corpus]
+    shifted = zip(corpus, [*texts[1:], texts[0]], strict=True)
+    wrong = [replace(each, id=f"wrong-{each.id}", text=text) for each, text in shifted]
+    scores = pstrain.gop("en-us", corpus=pstrain.Corpus([*corpus, *wrong])).utterances
+    refused = [each.id.startswith("wrong") for each in scores if each.problem]
+    assert refused.count(False) <= 1
+    assert refused.count(True) >= 0.8 * len(wrong)
