@@ -19,7 +19,6 @@ from pstrain.formats.transcript import END, PAUSE, START
 from pstrain.frontend.feature_store import FramesInMemory
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
-from pstrain.hmm import search
 from pstrain.hmm.alignment import AlignedUtterance, Aligner, Alignment, Span
 from pstrain.hmm.batches import NATURAL_SPEECH, batches
 from pstrain.hmm.scorer import Scorer
@@ -34,8 +33,9 @@ _MISFIT_FRAMES = 20  # a gain must also exceed what so many frames of the speech
 _MIN_LOUD_FRAMES = 4  # for each phone of a word that was spoken
 _LOUD_SHARE = 0.4  # of the way from a recording's quiet frames to its loud ones
 _LEVEL_QUANTILES = (0.02, 0.95)  # which give those two levels
-# Every later word can begin at any time, so the usual beam would keep them all.
-_OPTIONAL_SEARCH = replace(search.ALIGNMENT, beam=1e-60)
+_SHORT_TEXT = 20  # words; in a longer one, only those near a word that fits poorly are optional
+_POOR_FIT = 0.5  # by which such a word's mean frame falls short of the best state in the search
+_NEIGHBOURS = 2  # words on each side of it
 
 
 def loud_frames(levels: Float32) -> Bools:
@@ -79,13 +79,27 @@ class OmissionSearch:
         return aligned if aligned.alignment else shortest
 
     def _proposed_runs(self) -> list[list[int]]:
-        path = self._search(self.words, math.exp(-_OMISSION_COST * self.spread)).alignment
+        doubtful = self._doubtful_places()
+        path = self._search(self.words, doubtful).alignment if doubtful else None
         if not path:
             return []
         not_speech = {PAUSE, REMARK, *self.lexicon.fillers}
         places = [place for place, word in enumerate(self.words, 1) if word not in not_speech]
         groups = itertools.groupby(places, set(path.places).__contains__)
         return [list(run) for is_found, run in groups if not is_found]
+
+    def _doubtful_places(self) -> list[int]:
+        """Return the words to make optional. To try them all is too slow in a long text."""
+        places = range(1, len(self.words) + 1)
+        path = self.forced.alignment
+        if not path or len(places) <= _SHORT_TEXT:
+            return list(places)
+        shortfalls = (path.best_scores - path.scores) / self.spread
+        doubtful: set[int] = set()
+        for place, span in zip(path.places, path.words, strict=True):
+            if place in places and shortfalls[span.first : span.end].mean() > _POOR_FIT:
+                doubtful.update(range(place - _NEIGHBOURS, place + _NEIGHBOURS + 1))
+        return sorted(doubtful.intersection(places))
 
     def _joined(
         self, runs: list[list[int]], shortest: AlignedUtterance
@@ -150,7 +164,7 @@ class OmissionSearch:
         places = [in_whole[place] for place in aligned.alignment.places]
         return aligned._replace(alignment=replace(aligned.alignment, places=places))
 
-    def _search(self, words: Sequence[str], omission_weight: float = 0) -> AlignedUtterance:
+    def _search(self, words: Sequence[str], optional: Sequence[int] = ()) -> AlignedUtterance:
         features = self.forced.features
         entry = ControlEntry("", self.forced.result.id, 0, len(features) - 1)
         (batch,) = batches(
@@ -161,12 +175,13 @@ class OmissionSearch:
             self.scorer.model.mdef.phones,
             NATURAL_SPEECH,
         )
-        if not omission_weight:
-            return Aligner(self.scorer).align(batch, features)[0]
-        skips = batch.vocabulary.word_skips
-        optional = replace(batch.vocabulary, word_skips=np.where(skips, skips, omission_weight))
-        batch = replace(batch, vocabulary=optional)
-        return Aligner(self.scorer, _OPTIONAL_SEARCH).align(batch, features)[0]
+        if optional and not batch.problems:
+            numbers = [word for word in batch.sentences[0] if word != batch.vocabulary.pause]
+            chosen = [numbers[place] for place in optional]
+            skips = batch.vocabulary.word_skips.copy()
+            skips[chosen] = np.maximum(skips[chosen], math.exp(-_OMISSION_COST * self.spread))
+            batch = replace(batch, vocabulary=replace(batch.vocabulary, word_skips=skips))
+        return Aligner(self.scorer).align(batch, features)[0]
 
 
 def _spans(path: Alignment, places: Iterable[int]) -> Iterator[Span]:

@@ -138,9 +138,7 @@ class SentenceAligner:
         places = part.piece.words
         match = Match.RIGHT
         if self.checks_text:
-            evidence = text_match.first_evidence(division.evidence, places)
-            phones = division.phones[places.start : places.stop]
-            match = text_match.judge(aligned, table, phones, evidence, scorer)
+            match = text_match.judge(aligned, table, part, division, scorer)
         if match == Match.WRONG:
             return _Heard([], match, len(places))
         ms = np.array(boundaries_ms(self.model.front_end, len(aligned.features), seconds))

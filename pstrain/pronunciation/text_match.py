@@ -12,18 +12,21 @@ import numpy as np
 
 from pstrain.adaptation import fmllr
 from pstrain.arrays import Float64
+from pstrain.formats.mdef import ModelDef
 from pstrain.hmm import verification
-from pstrain.hmm.alignment import AlignedUtterance
+from pstrain.hmm.alignment import AlignedUtterance, Alignment
 from pstrain.hmm.catch_all import BaseScores
 from pstrain.hmm.scorer import Scorer
+from pstrain.pronunciation.parts import Division, Part
 from pstrain.pronunciation.posteriors import FrameEvidence
 
 # Evidence is in spreads. These were chosen on half of the learners, with right and wrong texts.
 _GOP_WEIGHT = 2  # of the phones' mean gop, which is added to the evidence
-_MIN_RIGHT = -7  # one right text in 200 has less, and 93% of the wrong ones
-_MIN_DOUBTFUL = -14  # no right text had less
-_MIN_FOR_SECOND_HEARING = -12  # of the first evidence; a piece may fit by chance in a wrong passage
-_MAX_FRAMES = 3000  # for a second hearing; a longer piece is text that the search could not place
+_MIN_RIGHT = -6  # about one right text in 200 has less, and five wrong ones in six
+_MIN_DOUBTFUL = -14  # none of 1,250 right texts had less
+_WRONG_PASSAGE = -12  # of evidence; in a long recording, a piece of it can only fit by chance
+_POOR_GOP = -4  # a piece with a lower mean is always heard again
+_MAX_FRAMES = 3000  # of a short recording; a longer piece is text that could not be placed
 _FEW_WORDS = 3  # too few to be judged without their neighbours
 
 
@@ -33,48 +36,61 @@ class Match(Enum):
     WRONG = "wrong"
 
 
-def first_evidence(by_word: Float64, places: range) -> float:
-    """Return the coarse search's evidence for some words, or NaN if they must be heard again.
-
-    `by_word` is NaN for each word that the search skipped.
-    """
-    found = np.flatnonzero(~np.isnan(by_word))
-    if not len(found):
-        return math.nan
-    evidence = float(np.interp(places, found, by_word[found]).mean())
-    is_skipped = np.isnan(by_word[places.start : places.stop]).all()
-    if is_skipped and len(places) > _FEW_WORDS and evidence >= _MIN_FOR_SECOND_HEARING:
-        return math.nan  # right neighbours say nothing for a whole phrase that does not fit
-    return evidence
-
-
 def judge(
-    aligned: AlignedUtterance,
-    table: FrameEvidence,
-    words: Sequence[Sequence[str]],
-    evidence: float,
-    scorer: Scorer,
+    aligned: AlignedUtterance, table: FrameEvidence, part: Part, division: Division, scorer: Scorer
 ) -> Match:
-    """Judge an aligned piece. `words` has each word's phones, and `evidence` is the first."""
+    """Judge the alignment of one part of a recording."""
     assert aligned.alignment
-    mdef = scorer.model.mdef
-    gops = []
-    for span in aligned.alignment.phones:
-        phone = mdef.phone_index.get(span.name)
-        if phone is not None and not mdef.is_filler[phone]:
-            gops.append(table.log_posteriors[span.first : span.end, phone].mean())
+    gops = _gops(aligned.alignment, table, scorer.model.mdef)
     if not gops:  # there is nothing to judge, and nothing to score
         return Match.RIGHT
-    from_gop = _GOP_WEIGHT * float(np.mean(gops))
-    if evidence + from_gop >= _MIN_RIGHT:
-        return Match.RIGHT
-    if evidence < _MIN_FOR_SECOND_HEARING:
+    places = part.piece.words
+    evidence = _of_passage(division.evidence, places)
+    if evidence < _WRONG_PASSAGE and len(division.is_loud) > _MAX_FRAMES:
         return Match.WRONG
-    if len(aligned.features) <= _MAX_FRAMES:
-        adapted = fmllr.compensated(aligned.features, aligned.alignment, scorer.model)
-        indices = [[mdef.phone_index.get(name, mdef.n_phone) for name in word] for word in words]
-        second = verification.evidence(BaseScores.of(scorer, adapted).costs, indices, mdef)
-        evidence = float(np.fmax(evidence, second))
-    if evidence + from_gop >= _MIN_RIGHT:
+    is_phrase = len(places) > _FEW_WORDS
+    if is_phrase and np.isnan(division.evidence[places.start : places.stop]).all():
+        evidence = -math.inf  # its neighbours say nothing for a whole phrase that was skipped
+    gop = float(np.mean(gops))
+    is_suspect = gop < _POOR_GOP or evidence + _GOP_WEIGHT * gop < _MIN_RIGHT
+    if is_suspect and len(aligned.features) <= _MAX_FRAMES:
+        second = _heard_again(aligned, division.phones[places.start : places.stop], scorer)
+        if second < _WRONG_PASSAGE:  # the first evidence may be that of right neighbours
+            evidence = second
+        else:
+            evidence = max(evidence, second)
+    total = evidence + _GOP_WEIGHT * gop
+    if total >= _MIN_RIGHT:
         return Match.RIGHT
-    return Match.DOUBTFUL if evidence + from_gop >= _MIN_DOUBTFUL else Match.WRONG
+    is_clear = is_phrase or len(division.pieces) == 1
+    return Match.WRONG if is_clear and total < _MIN_DOUBTFUL else Match.DOUBTFUL
+
+
+def _gops(path: Alignment, table: FrameEvidence, mdef: ModelDef) -> list[float]:
+    gops = []
+    for span in path.phones:
+        phone = mdef.phone_index.get(span.name)
+        if phone is not None and not mdef.is_filler[phone]:
+            gops.append(float(table.log_posteriors[span.first : span.end, phone].mean()))
+    return gops
+
+
+def _of_passage(by_word: Float64, places: range) -> float:
+    """Return the first evidence for some words. One that was skipped has its neighbours'."""
+    found = np.flatnonzero(~np.isnan(by_word))
+    if not len(found):
+        return -math.inf
+    return float(np.interp(places, found, by_word[found]).mean())
+
+
+def _heard_again(
+    aligned: AlignedUtterance, words: Sequence[Sequence[str]], scorer: Scorer
+) -> float:
+    """Return the evidence of the adapted speech, for the words up to the last spoken one."""
+    assert aligned.alignment
+    mdef = scorer.model.mdef
+    n_word = max(place for place in aligned.alignment.places if place <= len(words))
+    unknown = mdef.n_phone
+    indices = [[mdef.phone_index.get(name, unknown) for name in word] for word in words[:n_word]]
+    adapted = fmllr.compensated(aligned.features, aligned.alignment, scorer.model)
+    return verification.evidence(BaseScores.of(scorer, adapted).costs, indices, mdef)
