@@ -55,6 +55,7 @@ def follow(
             if live and piece.text and format in _LINE_BY_LINE:
                 _print(piece, format, live, stream)
     finally:  # whatever ends the stream, what was heard is kept
+        listener.close()
         whole.duration_ms = listener.duration_ms
         if destination and whole.duration_ms:
             destination.write([whole])
@@ -135,6 +136,9 @@ class _Listener:
         if self._resampler:
             yield from self._take(self._resampler.resample_chunk(self._samples[:0], last=True))
         yield from self._decode(self._cutter.finish())
+
+    def close(self) -> None:
+        self._resampler = None  # soxr prints a complaint about one that lives until Python exits
 
     def _take(self, samples: Samples) -> Iterator[Heard]:
         self._samples = np.concatenate([self._samples, samples], dtype=np.float32)

@@ -96,9 +96,11 @@ def transcribe(
         return contextlib.closing(Recognizers(first, grammar))
 
     if is_stream:
-        assert isinstance(sys.stdin.buffer, io.BufferedIOBase)
+        source = getattr(sys.stdin, "buffer", None)
+        if not isinstance(source, io.BufferedIOBase):
+            raise InputError("there is no standard input to read a stream from")
         # In this order, the decoder has removed its files before a signal ends the process.
-        with stopping.until_signalled(sys.stdin.buffer) as stream:
+        with stopping.until_signalled(source) as stream:
             with stopping.hangup_blocked():
                 loaded = load(1)
             with loaded as recognizers:

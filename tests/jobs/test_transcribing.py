@@ -209,3 +209,10 @@ def test_a_signal_loses_not_even_the_unfinished_phrase(package, said, tmp_path, 
         assert process.stderr.read() in (b"", b"Interrupted.\n")
     assert (tmp_path / "a.txt").read_text() == f"{words_of(said[0])} {words_of(said[1])}\n"
     assert not list(scratch.iterdir())
+
+
+def test_a_resampled_stream_ends_without_a_message(package, said):
+    samples = soxr.resample(said[0].samples(16000), 16000, 44100).tobytes()
+    command = [f"{sys.prefix}/bin/pstrain", "transcribe", package, "-", "--rate", "44100"]
+    done = subprocess.run(command, input=samples, capture_output=True, check=True)
+    assert (done.stdout.decode(), done.stderr) == (f"{words_of(said[0])}\n", b"")
