@@ -11,9 +11,10 @@ from pstrain import drafts, files, parallel
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
-from pstrain.alignment import cutting, skips, speech, texts
+from pstrain.alignment import cutting, skips, speech, texts, wrong_texts
 from pstrain.calls import public
-from pstrain.corpus.corpus import Corpus, Tiers, untranscribed_in
+from pstrain.corpus.corpus import Corpus, Tiers, read_with, tier_names, untranscribed_in
+from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.errors import InputError, UsageError
 from pstrain.files import Place
 from pstrain.formats import dictionary
@@ -101,7 +102,9 @@ def adapt(
     with _new_folder(target, model.path) as draft:
         corpus, tests = speech.read_corpus(corpus, audio, transcription, tier), Corpus([])
         if test_audio or test_transcription:
-            tests = Corpus.read(test_audio or audio, test_transcription, tier)
+            choice = TierChoice(tier_names(tier))  # the test's text need not have these tiers
+            tests = read_with(choice, test_audio or audio, test_transcription)
+            choice.report()
         Corpus([], untranscribed_in(corpus, tests)).report_untranscribed()
         lexicon, test = model.lexicon(dictionary, language), None
         if tests:
@@ -111,7 +114,10 @@ def adapt(
         before = test.errors(model) if test else None
         with speech.prepared(model, corpus, lexicon, read, n_threads) as ready:
             usable, skipped = _alignable(hmm, ready)
-            misfits = _misfits(hmm, usable, target) if screen else {}
+            misfits = screening.Misfits()
+            if screen:
+                misfits = _misfits(model, usable, corpus, read)
+                _announce(misfits, len(usable.utterances), target)
             skipped += [Skip(each.entry.id, screening.reason(fit)) for each, fit in misfits.items()]
             usable = usable.of(each for each in usable.utterances if each not in misfits)
             seconds = sum(ready.seconds[each.entry.id] for each in usable.utterances)
@@ -164,19 +170,31 @@ def _alignable(model: Hmm, ready: speech.Speech) -> tuple[UtteranceSet, list[Ski
     return ready.usable.of(utterance for utterance, result in pairs if not result.problem), skipped
 
 
-def _misfits(model: Hmm, usable: UtteranceSet, output: Path) -> screening.Misfits:
-    """Return the utterances whose text does not fit, with a warning. Fail if most do not."""
-    verdict = screening.with_model(usable, model)
-    if verdict and verdict.most_are_wrong:
+def _misfits(
+    model: AcousticModel, usable: UtteranceSet, corpus: Corpus, read: texts.Texts
+) -> screening.Misfits:
+    """Return the utterances whose text does not fit their speech. Fail if most do not."""
+    verdict = screening.with_model(usable, model.hmm())
+    if verdict:
+        misfits, most_are_wrong = verdict.misfits, verdict.most_are_wrong
+    else:
+        listed = {each.entry.id: each for each in usable.utterances}
+        utterances = [corpus[name] for name in listed]
+        fits = wrong_texts.find(model, utterances, read, usable.lexicon, usable.n_threads)
+        misfits = {listed[name]: fit for name, fit in fits.items()}
+        most_are_wrong = 2 * len(misfits) > len(listed)
+    if most_are_wrong:
         raise InputError(
             f"{screening.MOST_ARE_WRONG} Check also that the model suits the speech. "
             "To adapt in any case, give --no-screen"
         )
-    if not (verdict and verdict.misfits):
-        return {}
-    ids = [utterance.entry.id for utterance in verdict.misfits]
-    screening.warn_of_set_aside(ids, len(usable.utterances), output / _MISFITS)
-    return verdict.misfits
+    return misfits
+
+
+def _announce(misfits: screening.Misfits, n_utterance: int, output: Path) -> None:
+    if misfits:
+        ids = [utterance.entry.id for utterance in misfits]
+        screening.warn_of_set_aside(ids, n_utterance, output / _MISFITS)
 
 
 def _choose(

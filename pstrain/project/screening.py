@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from pstrain import files
+from pstrain.alignment import cutting, wrong_texts
+from pstrain.alignment.texts import Texts
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import CorpusFiles
+from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats import phone_list
 from pstrain.formats.transcript import Line
@@ -17,12 +20,15 @@ from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm import screening
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.screening import SET_ASIDE, Misfits
+from pstrain.model import AcousticModel
 from pstrain.project import cepstra, chain, layout
 from pstrain.project.lists import DataFolder
 from pstrain.project.settings import Settings, TrainingSettings
 from pstrain.runner import Run, Step
 from pstrain.steps.options import FeatureSet
 from pstrain.text import lexicon
+from pstrain.text.dictionaries import BUILT_IN
+from pstrain.text.phrases import SearchText
 
 log = logging.getLogger(__name__)
 
@@ -40,20 +46,22 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
     plain = replace(settings, features=chain.plain_features(settings), training=TrainingSettings())
     features = cepstra.extract(run, plain, lists.everything)
     # Without unit variance, so small a model would fit the noisier recordings badly.
-    vectors = VectorConfig("1s_c_d_dd", plain.features.num_ceps, Normalisation(varnorm=True))
+    vectors = VectorConfig("1s_c_d_dd", features.config.vectors.ceplen, Normalisation(varnorm=True))
 
     def work(step: Step) -> dict[str, Any]:
         speech = read(lists.unscreened, features, vectors, run.n_threads)
-        verdict = screening.from_scratch(speech)
-        misfits, tested = verdict.misfits if verdict else {}, Misfits()
-        for part in lists.test, lists.held_out:
-            if verdict and part.fileids.stat().st_size:
-                tested |= verdict.misfits_among(read(part, features, vectors, run.n_threads))
-        if not verdict:
-            run.progress.say("there is too little speech, or too little contrast, to screen by")
+        tested = Misfits()
+        if verdict := screening.from_scratch(speech):
+            misfits, most_are_wrong = verdict.misfits, verdict.most_are_wrong
+            for part in lists.test, lists.held_out:
+                if part.fileids.stat().st_size:
+                    tested |= verdict.misfits_among(read(part, features, vectors, run.n_threads))
+        else:
+            misfits = _by_english_model(run, settings, speech)
+            most_are_wrong = 2 * len(misfits) > len(speech.utterances)
         _write(step, lists, misfits, tested)
         return {
-            "most_are_wrong": bool(verdict and verdict.most_are_wrong),
+            "most_are_wrong": most_are_wrong,
             "n_utterance": len(speech.utterances),
             SET_ASIDE: [each.entry.id for each in misfits],
             _STILL_TESTED: [each.entry.id for each in tested],
@@ -62,6 +70,28 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
     parts = lists.unscreened, lists.test, lists.held_out
     if outcome := run.step("screen the transcripts", work, uses=(parts, features), makes=makes):
         _announce(outcome, lists)
+
+
+def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Misfits:
+    """Screen with en-us a corpus that cannot screen itself, if the corpus has its phones."""
+    english = AcousticModel.load(BUILT_IN)
+    entries = speech.lexicon.decodable()
+    if not english.suits(entries):
+        run.progress.say("there is too little speech, or too little contrast, to screen by")
+        return {}
+    words = cutting.lexicon_for(english, entries, None)
+    recordings = cepstra.audio(run, settings)
+    utterances = []
+    texts = Texts()
+    for each in speech.utterances:
+        path = Path(recordings.folder, f"{each.entry.name}.{settings.audio.format}")
+        spoken = tuple(word for word in each.words if word not in speech.lexicon.fillers)
+        if spoken and all(word in words.entries for word in spoken):
+            utterances.append(Utterance(each.entry.name, path))
+            texts[each.entry.name] = SearchText(spoken, tokens=(), owners=(), unknown=())
+    listed = {each.entry.name: each for each in speech.utterances}
+    fits = wrong_texts.find(english, utterances, texts, words, run.n_threads)
+    return {listed[name]: fit for name, fit in fits.items()}
 
 
 def read(

@@ -33,3 +33,18 @@ def test_right_texts_that_overlap_the_decoys_are_not_taken_for_wrong():
 def test_wrong_texts_alone_do_not_stand_out_from_the_decoys():
     rng = np.random.default_rng(0)
     assert decoys.boundary(rng.normal(-8, 1, 400), rng.normal(-8, 1, 100)).separation < 0.7
+
+
+def test_each_turn_gives_other_decoys_while_there_are_any():
+    texts, lengths = list("abcdea"), np.arange(6)
+    lenders = np.array([decoys.choose(texts, lengths, turn) for turn in range(6)]).T
+    assert lenders[2].tolist() == [1, 3, 0, 4, 5, 5]
+    assert lenders[0].tolist() == [1, 2, 3, 4, 4, 4]
+
+
+def test_badly_fitting_texts_are_kept_only_if_they_beat_their_decoys():
+    by_chance = np.random.default_rng(0).integers(17, size=200)
+    assert not decoys.are_right(by_chance, 16).any()
+    hard = np.array([0] * 10 + [1, 2, 14])
+    assert decoys.are_right(hard, 16).tolist() == [True] * 12 + [False]
+    assert [decoys.are_right(np.array([n]), 16)[0] for n in (0, 1, 9)] == [True, False, False]

@@ -179,8 +179,19 @@ def test_wrong_texts_are_set_aside_as_if_they_had_not_been_given(
     assert not (tmp_path / "again/misfits.tsv").exists()
 
 
-def test_mostly_wrong_texts_stop_adaptation_unless_it_is_forced(model, make_corpus, tmp_path):
-    corpus = make_corpus(30)
+def test_a_few_utterances_are_screened_one_by_one(model, make_corpus, tmp_path):
+    corpus = make_corpus(8)
+    wrong = list(corpus.texts)[::4]
+    slip(corpus, wrong)
+    result = adapt(model, **corpus.arguments, output=tmp_path / "new")
+    assert [skip.id for skip in result.skipped] == sorted(wrong)
+
+
+@pytest.mark.parametrize("n_utterance", [3, 30])
+def test_mostly_wrong_texts_stop_adaptation_unless_it_is_forced(
+    model, make_corpus, tmp_path, n_utterance
+):
+    corpus = make_corpus(n_utterance)
     slip(corpus, list(corpus.texts))
     outcome = corpus.command("adapt", model, "--output", tmp_path / "new")
     assert outcome.status == 1 and "most of the transcripts do not fit" in outcome.err

@@ -89,7 +89,20 @@ def test_mostly_wrong_texts_stop_the_run_unless_screening_is_off(demo_corpus, tm
     assert not listed(project, "set aside")
 
 
-def test_too_little_speech_is_not_judged(demo_corpus, tmp_path):
-    project, _ = make(demo_corpus, tmp_path, slice(None), n_utterance=40)
+def test_a_tiny_english_corpus_is_screened_by_the_english_model(demo_corpus, tmp_path):
+    project, wrong = make(demo_corpus, tmp_path, slice(0, None, 4), n_utterance=16)
+    project.run("build", "flat")
+    assert listed(project, "set aside").keys() == wrong & set(project.ids("train")) != set()
+
+
+def test_a_tiny_english_corpus_with_slipped_texts_is_refused(demo_corpus, tmp_path):
+    project, _ = make(demo_corpus, tmp_path, slice(None), n_utterance=16)
+    assert "most of the transcripts do not fit" in refusal("train", project.folder)
+
+
+def test_too_little_speech_in_other_phones_is_not_judged(demo_corpus, tmp_path):
+    source = Source.cut(demo_corpus, tmp_path / "source", 30)
+    options = [*source.options[:4], "--dictionary", "letters"]
+    project = Project.create(tmp_path / "project", *options)
     assert "too little speech" in project.run("build", "flat").err
     assert trained_on(project) == set(project.ids("train"))
