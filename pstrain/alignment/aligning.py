@@ -1,5 +1,6 @@
 """Align a corpus with its text, and measure how well each transcript fits."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError
+from pstrain.errors import InputError, some_of
 from pstrain.files import Place
 from pstrain.frontend.recording import Recording
 from pstrain.hmm.search import Skip
@@ -25,7 +26,10 @@ from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
 
+log = logging.getLogger(__name__)
+
 MISMATCH_ADVICE = "check that the text is that of the audio, and that the model suits the speech"
+_DOUBTFUL_CONFIDENCE = 0.4  # below that of a word with no pronunciation, which is 0.5
 _REFINED_TOGETHER_MS = 15 * 60_000
 
 
@@ -123,4 +127,17 @@ def align_all(
     skips.report(result.skipped, len(result.utterances))
     if not any(word.phones for each in result.utterances for word in each.words):
         raise InputError(f"no word of the text was found in the speech; {MISMATCH_ADVICE}")
+    _warn_of_wrong_texts(result.utterances)
     return result
+
+
+def _warn_of_wrong_texts(utterances: Sequence[TimedUtterance]) -> None:
+    """Name the utterances in which most words were not found, or were found without confidence."""
+    wrong = []
+    for each in utterances:
+        n_doubtful = sum(word.confidence < _DOUBTFUL_CONFIDENCE for word in each.words)
+        if 2 * n_doubtful > len(each.words):
+            wrong.append(each.id)
+    if wrong:
+        message = "most of the text does not match the speech in %d of %d utterances: %s; %s"
+        log.warning(message, len(wrong), len(utterances), some_of(wrong, 3), MISMATCH_ADVICE)

@@ -80,7 +80,7 @@ def adapt(**options: Any) -> Reply:
     *_COMMON,
     option(
         "--output PATH",
-        "a folder, or one file that ends in .TextGrid, .ctm, .json, .jsonl, .srt or .vtt",
+        "a folder, or one file that ends in .TextGrid, .ctm, .json, .jsonl, .srt, .vtt or .ass",
         required=True,
     ),
     option(
@@ -101,12 +101,13 @@ def align(**options: Any) -> Reply:
     """Find when each word and phone was spoken.
 
     MODEL is a model folder of any type, or en-us for PocketSphinx's own. A recording may last for
-    hours, and its text may be imperfect: words that are not found get no time, and speech that the
-    text lacks is marked. The utterances that fit their text worst are listed, since those are where
-    wrong transcripts are. A bad utterance is reported and skipped.
+    hours, and its text may be imperfect. Words that are not found get no time, and nor does a
+    passage whose text is that of other speech. Speech that the text lacks is marked. The utterances
+    that fit their text worst are listed. A bad utterance is reported and skipped.
 
     An output folder gets a TextGrid or subtitles for each recording, or words.ctm and phones.ctm,
     or alignments.jsonl. It also gets fit.tsv, which ranks every utterance, and mismatches.tsv.
+    If the text is subtitles, and the output has their format, only their times change.
 
     Example:
         pstrain align en-us --audio wav --transcription text.txt --output aligned

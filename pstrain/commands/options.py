@@ -78,7 +78,7 @@ UNKNOWN_WORDS = option(
 TIER = option(
     "--tier NAME",
     "the tier of TextGrids or ELAN files that holds the transcription; repeat it for several "
-    "speakers (default: the tier that looks like a transcription)",
+    "speakers (default: chosen by the tiers' names and labels, or listed if that is unclear)",
     action="append",
 )
 SPEECH = (
