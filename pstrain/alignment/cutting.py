@@ -10,7 +10,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from pstrain import limits
-from pstrain.alignment import aligning, texts
+from pstrain.alignment import aligning, subtitles, texts
 from pstrain.corpus.layouts.times import segment_id
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
@@ -29,6 +29,8 @@ MAX_MS = 15_000
 _MIN_PAUSE_MS, _MAX_PAUSE_MS, _MARGIN_MS = 100, 2000, 300
 _DOUBTFUL_PAUSE_MS = 300  # a shorter one could hold a word that was not found
 _MIN_TOKENS = 3  # beside a mismatch, fewer may have been found by chance
+# A wrong segment harms a model more than a lost one does, so a text must be 3 to 1 likely here.
+_MIN_EVIDENCE = 2.5  # in spreads
 
 
 @dataclass
@@ -103,17 +105,23 @@ def cut(
     progress: TextIO | None,
 ) -> tuple[Cutting, list[TimedUtterance]]:
     """Align and cut every utterance. Return the alignments too."""
-    aligner = TextAligner(model.scorer(), model.config, lexicon, refines=False)
+    aligner = TextAligner(
+        model.scorer(), model.config, lexicon, refines=False, min_evidence=_MIN_EVIDENCE
+    )
     read, by_id = texts.read(corpus, lexicon, unknown_words), {each.id: each for each in corpus}
     aligned = aligning.align_all(aligner, corpus, read, jobs, progress, upsamples=True)
     result = Cutting(skipped=aligned.skipped)
     for timed in aligned.utterances:
         own, whole = list(segments(timed)), by_id[timed.id]
+        speakers = [turn.speaker for turn in subtitles.turns(timed, whole) for _ in turn.tokens]
         for tokens, start_ms, end_ms in own:
             span = (timed.offset_ms + start_ms) / 1000, (timed.offset_ms + end_ms) / 1000
             text = " ".join(timed.tokens[index].text for index in tokens)
             name = segment_id(whole.id, span)
-            result.segments.append(replace(whole, id=name, text=text, span=span, cues=()))
+            voices = {speakers[index] for index in tokens}
+            speaker = voices.pop() if len(voices) == 1 else None
+            segment = replace(whole, id=name, text=text, speaker=speaker, span=span, cues=())
+            result.segments.append(segment)
         kept_ms, n_kept = sum(x.end_ms - x.start_ms for x in own), sum(len(x.tokens) for x in own)
         result.hours_kept += kept_ms / 3.6e6
         result.hours_lost += (timed.duration_ms - kept_ms) / 3.6e6

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TextIO
 
 from pstrain import ownership
-from pstrain.alignment import cutting, speech, time_files
+from pstrain.alignment import cutting, output_names, speech, time_files
 from pstrain.alignment.output import MISMATCHES
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
@@ -59,10 +59,13 @@ def segment(
     if corpus.folder and folder.resolve() == corpus.folder.resolve():
         raise UsageError("holds the recordings; give the segments a folder of their own", folder)
     ownership.check_output(folder / TABLE, [transcription, *{each.source for each in corpus}])
+    contents = {folder / TABLE: {Path(each.audio) for each in corpus if each.audio}}
+    output_names.check_free(ownership.beside(folder / TABLE), contents)
     model = as_model(model)
     lexicon = model.lexicon(dictionary, language)
     result, aligned = cutting.cut(model, corpus, lexicon, unknown_words, jobs, progress)
     ledger, mismatches = ownership.beside(folder / TABLE), folder / MISMATCHES
+    output_names.note(ledger, contents)
     with ledger.writing([] if ledger.is_users(mismatches) else [mismatches]):
         tables.write(folder / TABLE, result.segments)
         time_files.write_mismatches(mismatches, aligned)
