@@ -22,6 +22,7 @@ from pstrain.pronunciation.posteriors import FrameEvidence
 
 # Evidence is in spreads. These were chosen on half of the learners, with right and wrong texts.
 _GOP_WEIGHT = 2  # of the phones' mean gop, which is added to the evidence
+_ENOUGH_PHONES = 8  # fewer have less weight, so that one mispronounced word is still scored
 _MIN_RIGHT = -6  # about one right text in 200 has less, and five wrong ones in six
 _MIN_DOUBTFUL = -14  # none of 1,250 right texts had less
 _WRONG_PASSAGE = -12  # of evidence; in a long recording, a piece of it can only fit by chance
@@ -52,14 +53,13 @@ def judge(
     if is_phrase and np.isnan(division.evidence[places.start : places.stop]).all():
         evidence = -math.inf  # its neighbours say nothing for a whole phrase that was skipped
     gop = float(np.mean(gops))
-    is_suspect = gop < _POOR_GOP or evidence + _GOP_WEIGHT * gop < _MIN_RIGHT
+    from_gop = _GOP_WEIGHT * gop * min(1, len(gops) / _ENOUGH_PHONES)
+    is_suspect = gop < _POOR_GOP or evidence + from_gop < _MIN_RIGHT
     if is_suspect and len(aligned.features) <= _MAX_FRAMES:
         second = _heard_again(aligned, division.phones[places.start : places.stop], scorer)
-        if second < _WRONG_PASSAGE:  # the first evidence may be that of right neighbours
-            evidence = second
-        else:
-            evidence = max(evidence, second)
-    total = evidence + _GOP_WEIGHT * gop
+        # The better hearing counts, unless the first was only that of right neighbours.
+        evidence = second if second < _WRONG_PASSAGE else max(evidence, second)
+    total = evidence + from_gop
     if total >= _MIN_RIGHT:
         return Match.RIGHT
     is_clear = is_phrase or len(division.pieces) == 1
