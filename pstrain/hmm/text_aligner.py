@@ -151,8 +151,7 @@ class _Path:
         words = with_unspoken(self._found, text, search.lexicon)
         margins = np.concatenate([[0], np.cumsum(self._scores - self._any_speech)])
         margins /= search.spread
-        # A word that only the fine search found has no evidence of its own.
-        passage_is_right = np.nan_to_num(verification.probability(search.evidence), nan=1)
+        passage_is_right = verification.probabilities(search.evidence)
         confidences = [
             _confidence(word.phones, margins, search.wrong_word_cost)
             * float(passage_is_right[word.place])

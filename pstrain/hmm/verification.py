@@ -106,6 +106,14 @@ def probability(evidence: Float64) -> Float64:
     return (1 + np.tanh(evidence / _EVIDENCE_SCALE / 2)) / 2
 
 
+def probabilities(by_word: Float64) -> Float64:
+    """Return that probability for each word. One with no evidence takes that of its neighbours."""
+    judged = np.flatnonzero(~np.isnan(by_word))
+    if not len(judged):
+        return np.zeros(len(by_word))
+    return probability(np.interp(np.arange(len(by_word)), judged, by_word[judged]))
+
+
 def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
     """Return the evidence, in spreads, that the words are those of a few seconds of speech.
 

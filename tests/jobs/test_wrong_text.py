@@ -20,7 +20,7 @@ def en_us():
 def book(corpora):
     """Twelve read utterances, of about 14 s each."""
     corpus = pstrain.Corpus.read(corpora / "readers", corpora / "readers/etc/every_utterance.txt")
-    return [each for each in corpus[100:130] if each.duration() > 12][:12]
+    return [each for each in corpus[100:160] if each.duration() > 12][:12]
 
 
 def share_found(words):
