@@ -18,6 +18,7 @@ from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus import layouts
 from pstrain.corpus.utterance import Utterance
+from pstrain.decoding import grammars
 from pstrain.decoding.recognizer import FilesOf, Hypothesis, Recognizer
 from pstrain.errors import InputError, UsageError, describe
 from pstrain.files import Place
@@ -88,7 +89,8 @@ def transcribe(
     format = transcripts.checked_format(target, format, len(recordings))
     destination = Destination(target, format, recordings) if target else None
     if destination:
-        destination.check([lm, grammar, keywords, *names_of(dictionary)])
+        grammar_files = grammars.files_of(Path(grammar)) if grammar else []
+        destination.check([lm, keywords, *grammar_files, *names_of(dictionary)])
     acoustic_model = as_model(model)
 
     def load(n_worker: int) -> contextlib.closing[Recognizers]:
