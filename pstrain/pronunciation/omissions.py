@@ -31,6 +31,7 @@ _MIN_GAIN = 3  # from leaving out a run that was squeezed into silence or a few 
 _CLEAR_GAIN = 8  # from leaving out a run that took its sound from its neighbours
 _MISFIT_FRAMES = 20  # a gain must also exceed what so many frames of the speech fall short by
 _MIN_LOUD_FRAMES = 4  # for each phone of a word that was spoken
+_WORD_FRAMES = 30  # loud frames, which are enough for a whole word
 _LOUD_SHARE = 0.4  # of the way from a recording's quiet frames to its loud ones
 _LEVEL_QUANTILES = (0.02, 0.95)  # which give those two levels
 _SHORT_TEXT = 20  # words; in a longer one, only those near a word that fits poorly are optional
@@ -130,12 +131,15 @@ class OmissionSearch:
         is_squeezed = own_sound < least_sound
         if gain <= (_MIN_GAIN if is_squeezed else _CLEAR_GAIN):
             return False
-        if is_squeezed and run[-1] == len(self.words):  # the speaker or the recording stopped
+        is_last = run[-1] == len(self.words)
+        if is_squeezed and is_last:  # the speaker or the recording stopped
             return True
         # In speech that fits the model badly, a spoken word can be pushed aside by chance.
         gain -= _MISFIT_FRAMES * self._misfit(without)
         if is_squeezed:
             return bool(gain > _MIN_GAIN)
+        if not is_last and own_sound >= _WORD_FRAMES * len(run):  # other words stand in its place
+            return False
         # Sound that the neighbours leave free is an attempt at these words, however poor.
         before = _spans(without, range(1, run[0]))
         after = _spans(without, range(run[-1] + 1, len(self.words) + 1))
