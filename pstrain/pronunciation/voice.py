@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pstrain.arrays import Bools, Float64, Floats
+from pstrain.arrays import Bools, Float64, Samples
 from pstrain.formats import audio
 from pstrain.frontend.recording import Recording
 
@@ -53,7 +53,7 @@ def sound_in(recording: Recording, rate: float) -> Sound:
     return found
 
 
-def _sound_of(samples: Floats) -> Sound:
+def _sound_of(samples: Samples) -> Sound:
     frames = _frames(samples)
     if len(frames) < _MIN_SOUND_FRAMES:
         return Sound.NOTHING
@@ -71,7 +71,7 @@ def _sound_of(samples: Floats) -> Sound:
     return Sound.VOICE
 
 
-def _frames(samples: Floats) -> Float64:
+def _frames(samples: Samples) -> Float64:
     """Return (n_frame, _WINDOW). Digital silence is left out, since it is no background."""
     if len(samples) < _WINDOW:
         return np.zeros((0, _WINDOW))
