@@ -86,6 +86,13 @@ class Passage(NamedTuple):
     frames: slice
 
 
+class Run(NamedTuple):
+    """Passages that follow each other with no wide gap."""
+
+    passages: list[Passage]
+    n_place: float  # about how many places the unmatched speech and text around it offered
+
+
 def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -> Float64:
     """Return for each word the evidence that its passage has the right text.
 
@@ -93,8 +100,12 @@ def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -
     NaN.
     """
     result = np.full(len(words), np.nan)
-    for passages in _runs_of_passages(spans, len(costs)):
-        own = [evidence(costs[each.frames], words[each.words], mdef) for each in passages]
+    for passages, n_place in _runs_of_passages(spans, len(costs)):
+        # Among many places, a wrong text finds one where a few of its words fit by chance.
+        handicap = _EVIDENCE_SCALE * math.log(n_place) / len(passages)
+        own = [
+            evidence(costs[each.frames], words[each.words], mdef) - handicap for each in passages
+        ]
         for passage, value in zip(passages, _with_neighbours(own), strict=True):
             result[passage.found] = value
     result[spans[:, 0] < 0] = np.nan
@@ -181,7 +192,7 @@ def _averaged(costs: Bytes, n_frame: int) -> Bytes:
     return np.asarray(sums // sizes, np.uint8)
 
 
-def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[list[Passage]]:
+def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[Run]:
     """Divide the found words into runs at wide gaps, and each run into passages of equal length."""
     found = np.flatnonzero(spans[:, 0] >= 0)
     if not len(found):
@@ -206,7 +217,9 @@ def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[list[Passage]]:
             words = slice(first_word - spare_words[start], end_word + spare_words[stop])
             frames = slice(firsts[start] - spare_frames[start], ends[stop - 1] + spare_frames[stop])
             run.append(Passage(slice(first_word, end_word), words, frames))
-        yield run
+        n_time = max(1, (gap_frames[low] + gap_frames[high]) / (2 * _CONTEXT_FRAMES))
+        n_word = max(1, (gap_words[low] + gap_words[high]) / (2 * _CONTEXT_WORDS))
+        yield Run(run, float(n_time * n_word))
 
 
 def _with_neighbours(own: list[float]) -> Float64:

@@ -47,7 +47,8 @@ def test_each_found_word_lies_in_exactly_one_piece(words, tail, keeps_misfits, s
 @given(WORDS, GAPS)
 def test_each_found_word_is_judged_in_exactly_one_passage(words, tail):
     spans, n_frame = placed(words, tail)
-    passages = [each for run in verification._runs_of_passages(spans, n_frame) for each in run]
+    runs = verification._runs_of_passages(spans, n_frame)
+    passages = [each for run in runs for each in run.passages]
     for index in np.flatnonzero(spans[:, 0] >= 0):
         (own,) = (each for each in passages if each.found.start <= index < each.found.stop)
         assert 0 <= own.words.start <= index < own.words.stop <= len(spans)

@@ -35,7 +35,7 @@ def in_noise(samples, decibels=10):
 @pytest.mark.parametrize("is_noisy", [False, True])
 def test_a_sentence_is_found_only_in_its_own_recording(en_us, book, is_noisy):
     own, other = [], []
-    for each, neighbour in zip(book[:4], book[6:], strict=False):
+    for each, neighbour in zip(book[:6], book[6:], strict=True):
         samples = in_noise(each.samples(RATE)) if is_noisy else each.samples(RATE)
         own += en_us.align(samples, RATE, each.text).words
         other += en_us.align(samples, RATE, neighbour.text).words
