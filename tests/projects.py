@@ -137,4 +137,6 @@ class Project:
 
     def snapshot(self):
         files = (path for path in self.folder.rglob("*") if path.is_file())
+        # A lock holds no data, and most releases of filelock touch it whenever it is taken.
+        files = (path for path in files if path.name != ".lock")
         return {path: (path.lstat().st_mtime_ns, path.lstat().st_ino) for path in files}

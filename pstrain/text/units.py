@@ -120,6 +120,8 @@ class Units:
             text = format_unit(count, unit, "long", "0", self.locale)
         except UnknownUnitError:
             return ""
+        if unit in text:  # before 2.19, Babel gives the id of a unit that the language lacks
+            return ""
         # Arabic and Hebrew say some counts by the noun's form alone, with no place for a numeral.
         return re.sub(r"\d+", " {} ", text) if re.search(r"\d", text) else ""
 
