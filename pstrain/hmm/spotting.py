@@ -85,7 +85,7 @@ def _is_sound(pause_costs: Bytes, levels: Float32, spans: Int32) -> Bools:
     # To a model, music may be like silence, and digital silence may be like nothing at all.
     word_levels = np.concatenate([levels[first:end] for first, end in spans])
     quiet, loud = np.quantile(word_levels, (0.05, 0.4))
-    return levels > np.where(is_unlike_silence, quiet, loud)
+    return np.asarray(levels > np.where(is_unlike_silence, quiet, loud))
 
 
 def _shortfall(path: CoarsePath, is_counted: Bools) -> float:

@@ -114,7 +114,7 @@ def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -
 
 def probability(evidence: Float64) -> Float64:
     """Return the probability that a text is right, from its evidence and even odds."""
-    return (1 + np.tanh(evidence / _EVIDENCE_SCALE / 2)) / 2
+    return np.asarray((1 + np.tanh(evidence / _EVIDENCE_SCALE / 2)) / 2)
 
 
 def probabilities(by_word: Float64) -> Float64:
@@ -232,4 +232,4 @@ def _with_neighbours(own: list[float]) -> Float64:
             support.append(min(max(total, -_MAX_NEIGHBOUR_EVIDENCE), _MAX_NEIGHBOUR_EVIDENCE))
         return np.array(support)
 
-    return np.array(own) + from_earlier(own) + from_earlier(own[::-1])[::-1]
+    return np.asarray(own + from_earlier(own) + from_earlier(own[::-1])[::-1])
