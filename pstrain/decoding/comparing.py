@@ -1,5 +1,8 @@
 """Count the errors in a file of hypotheses, against a file of references."""
 
+import logging
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +17,12 @@ from pstrain.files import Place
 from pstrain.formats.transcript import split_words
 from pstrain.text.dictionaries import language_of
 from pstrain.text.lexicon import Lexicon
+
+log = logging.getLogger(__name__)
+
+# Few words are so long, but most clauses are: 5 characters of Chinese or Japanese, or 20 of Thai,
+# Lao, Burmese or Khmer.
+_LONG_RUN = re.compile("[\u3040-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20}")
 
 
 @dataclass(frozen=True)
@@ -48,12 +57,24 @@ def score(
     style = ScoringStyle(cased, characters)
     lexicon = Lexicon((), language=language_of(language, ()))
     alignments = []
-    for each in pairing.pair(said, heard, may_reread=ids is None):
+    for each in pairing.pair(said, heard.as_hypotheses(), may_reread=ids is None):
         recognised = spoken(split_words(each.heard), lexicon)
         expected = spoken(split_words(each.said), lexicon, [word.lower() for word in recognised])
         alignments.append(
             EditAlignment.of(each.name, style.units(expected), style.units(recognised))
         )
+    if not characters and (_lacks_spaces(said.lines) or _lacks_spaces(heard.lines)):
+        log.warning(
+            "the text seems to have no spaces between its words, so a whole clause counts as one "
+            "word; give --characters"
+        )
     # The bootstrap draws utterances by their places, which must not depend on the file's order.
     rates = ErrorRates.of(sorted(alignments, key=lambda each: each.id), [], 0)
     return Comparison(rates.words, rates.sentences, alignments)
+
+
+def _lacks_spaces(lines: Sequence[words.TextLine]) -> bool:
+    """Return whether most of a text is in long runs of a script such as Chinese."""
+    pieces = [piece for line in lines for piece in line.text.split()]
+    runs = [piece for piece in pieces if _LONG_RUN.search(piece)]
+    return 2 * sum(map(len, runs)) > sum(map(len, pieces))

@@ -72,8 +72,11 @@ def g2p(
         raise UsageError("name a file of words, or give only --dictionary and --evaluate")
     if output:
         ownership.check_output(Path(output), [words, *names_of(dictionary)])
-    typed = _read_words(Path(words), ids, tier) if words else []
+    pieces = _read_pieces(Path(words), ids, tier) if words else []
     lexicon = read_lexicon(dictionary)
+    typed = _words_of(pieces, lexicon)
+    if words and not typed:
+        raise InputError("has no words", Path(words))
     guesser = guessing.Guesser(lexicon, always=True)
     known = {word: lexicon.matches(word) for word in typed}
     unknown = [word for word in typed if not known[word]]
@@ -106,21 +109,25 @@ def as_text(result: Pronunciations) -> str:
     return "".join(dictionary_file.as_text(dictionary_file.variants(*x, Path())) for x in pairs)
 
 
-def _read_words(path: Path, ids: str | None, tier: Tiers | None) -> list[str]:
-    """Return the distinct words of a list or a text, without the punctuation around them."""
+def _read_pieces(path: Path, ids: str | None, tier: Tiers | None) -> list[str]:
+    """Return the distinct pieces between the spaces of a list or a text."""
     (text,) = layout_words.read([path], ids, tier_names(tier))
     text.announce()
     lines = (line.text for line in text.lines if not line.text.startswith(("#", ";;")))
-    pieces = dict.fromkeys(piece for line in lines for piece in transcript.split_words(line))
+    return list(dict.fromkeys(piece for line in lines for piece in transcript.split_words(line)))
+
+
+def _words_of(pieces: Sequence[str], lexicon: Lexicon) -> list[str]:
+    """Return the distinct words. Signs around one are dropped, unless its entry has them, as C#."""
     no_words = Lexicon(())
-    words = [
-        spelling.bare(base_word(token.written))
-        for piece in pieces
-        for token in tokens([piece], no_words)
-        if token.readings[0] not in ((REMARK,), (transcript.PAUSE,))
-    ]
-    if not any(words):
-        raise InputError("has no words", path)
+    words = []
+    for piece in pieces:
+        for token in tokens([piece], no_words):
+            if token.readings[0] in ((REMARK,), (transcript.PAUSE,)):
+                continue
+            word = base_word(token.written)
+            is_listed = lexicon.has_loose(spelling.loose(word))
+            words.append(word if is_listed else spelling.bare(word))
     return list(dict.fromkeys(filter(None, words)))
 
 

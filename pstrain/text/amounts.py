@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from pstrain.text import conventions, english
 from pstrain.text.numerals import MAX_DIGITS, Numerals
-from pstrain.text.units import CURRENCY_SIGNS, Units
+from pstrain.text.units import CURRENCY_SIGNS, PERCENT, Units
 
 _YEARS = range(1100, 2100)
 TELEPHONE_DIGITS = 7  # a number this long, with no separators, is seldom a quantity
 _GROUPED = re.compile(r"(?!0)\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*")
+_FRENCH_ELISION = re.compile(r"\bde (?=[aeiou]|heure)")
 _PLURAL = "100"  # a count that takes the form which a unit has after "million"
 
 
@@ -149,7 +150,17 @@ class AmountReader:
         if patterns and self.language == "en":  # the singular is for "a $5 note"
             patterns += self.units.patterns(symbol, "1")
         patterns = list(dict.fromkeys(patterns))
-        return [pattern.format(numeral) for numeral in numerals for pattern in patterns]
+        return [
+            self._filled(pattern, numeral, symbol) for numeral in numerals for pattern in patterns
+        ]
+
+    def _filled(self, pattern: str, numeral: str, symbol: str) -> str:
+        """Put a numeral in a unit's pattern. Some languages say "a million of euros"."""
+        endings = self.conventions.before_of
+        if not endings or symbol == PERCENT or not re.search(f"(?:{endings})$", numeral):
+            return pattern.format(numeral)
+        text = " ".join(pattern.format(f"{numeral} {self.conventions.of}").split())
+        return _FRENCH_ELISION.sub("d'", text) if self.language == "fr" else text
 
     def _with_cents(self, number: Number, sign: str) -> list[str]:
         whole = Number(number.whole or "0", "", is_plain=False)

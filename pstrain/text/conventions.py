@@ -21,6 +21,9 @@ class Conventions:
     has_plain_compounds: bool = False  # whether the numeral of 20-year is said as it is alone
     has_paired_years: bool = False  # whether 1984 is usually "nineteen eighty four"
     gender: str = "masculine"  # CLDR's name for the form of a numeral before most nouns
+    gender_before: Mapping[str, str] = field(default_factory=dict)  # of nouns that follow numbers
+    before_of: str = ""  # a regular expression for numerals that need "of" before a unit
+    of: str = ""  # that word, as in "un million de dollars"
     point: str = ""  # the decimal point, where CLDR's is missing or not spoken
     has_whole_decimals: bool = False  # whether 3.14 is usually "three point fourteen"
     minus: str = ""
@@ -93,6 +96,7 @@ _BY_LANGUAGE = {
         ordinal_ending="s?te[mnrs]?",
         has_ordinal_dot=True,
         ordinal_after=dict.fromkeys(["am", "im", "vom", "zum", "beim", "dem", "den", "des"], "n"),
+        gender_before={"uhr": "masculine", "million": "feminine", "milliarde": "feminine"},
         joined_ending="ern?|-?mal|-?fach(e[mnrs]?)?|jährig(e[mnrs]?)?",
         has_plain_compounds=True,
         has_paired_years=True,
@@ -118,6 +122,9 @@ _BY_LANGUAGE = {
     ),
     "es": Conventions(
         ordinal_ending=r"\.?(º|ª|er)|[rdtmvn]?[oa]",
+        gender_before=dict.fromkeys(["mil", "millón", "millones", "año", "años"], "masculine"),
+        before_of="llón|llones",
+        of="de",
         has_whole_decimals=True,
         range_word="a",
         hour_gender="feminine",
@@ -133,6 +140,8 @@ _BY_LANGUAGE = {
     "fo": Conventions(has_ordinal_dot=True, has_paired_years=True),
     "fr": Conventions(
         ordinal_ending="(ers?|i?ères?|res?|es?|i?[èe]mes?)",
+        before_of="llions?|lliards?",
+        of="de",
         has_whole_decimals=True,
         range_word="à",
         hour_gender="feminine",
@@ -149,6 +158,8 @@ _BY_LANGUAGE = {
     "is": Conventions(has_ordinal_dot=True, has_paired_years=True, range_word="til"),
     "it": Conventions(
         ordinal_ending="[ºª°oa]",
+        before_of="lion[ei]|liard[oi]",
+        of="di",
         has_whole_decimals=True,
         percent=("{} per cento", "{} percento"),
         range_word="a",
@@ -202,6 +213,8 @@ _BY_LANGUAGE = {
     "pl": _SLAVIC,
     "pt": Conventions(
         ordinal_ending=r"\.?[ºª]|[oa]",
+        before_of="lhão|lhões",
+        of="de",
         has_whole_decimals=True,
         range_word="a",
         hour_gender="feminine",

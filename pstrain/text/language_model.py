@@ -1,5 +1,6 @@
 """A language model of words, and its files: ARPA text, or PocketSphinx's binary form."""
 
+import gzip
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
@@ -51,13 +52,19 @@ class LanguageModel:
         return float(10**-mean), float(n_unknown / (n_unknown + n_known))
 
     def write(self, path: Path) -> None:
-        """Write the binary form if the name ends in .bin, and otherwise ARPA."""
-        write = self._write_binary if path.suffix.lower() == BINARY_SUFFIX else self._write_arpa
+        """Write the binary form if the name ends in .bin, or else ARPA, compressed for .gz."""
+        writers = {BINARY_SUFFIX: self._write_binary, ".gz": self._write_compressed}
+        write = writers.get(path.suffix.lower(), self._write_arpa)
         with files.writing(path) as draft:
             write(draft)
 
     def _write_arpa(self, path: Path) -> None:
         with path.open("wb") as stream:
+            stream.writelines(map(files.encode, self._arpa()))
+
+    def _write_compressed(self, path: Path) -> None:
+        # With no name or time in its header, the file is the same on every run.
+        with path.open("wb") as raw, gzip.GzipFile("", "wb", fileobj=raw, mtime=0) as stream:
             stream.writelines(map(files.encode, self._arpa()))
 
     def _write_binary(self, path: Path) -> None:

@@ -28,10 +28,15 @@ _NUMBER = r"(?:\d+(?:[., '\u2019]\d+)*|\.\d+)"
 # The letters of Latin, Greek and Cyrillic. In other scripts, words touch numbers as a rule.
 _LETTER = "A-Za-z\u00aa\u00ba\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052f\u1e00-\u1eff"
 # Signs that are spoken. One that we cannot read must not be dropped from beside its number.
-_SIGN = "$\u00a2-\u00a5\u20a0-\u20bf%\u2030+#=<>~^\u00b0-\u00b3\u00b5\u00b9\u00d7\u00f7\u2212"
+_SIGN = (
+    "$\u00a2-\u00a5\u20a0-\u20bf%\u2030+#=<>~^\u00b0-\u00b3\u00b5\u00b9\u00d7\u00f7\u2212"
+    "\u2103\u2109"
+)
 _IN_FORM = f"[{_LETTER}{_SIGN}{_VULGAR}\\d]"
 _FORM = re.compile(
-    rf"""(?: (?<![\w.,]) (?: - (?=(?:{_CURRENCY}|\.)?\d) | \. (?=\d) ) )? \.?? {_IN_FORM}+
+    rf"""(?: (?<![\w.,]) (?: - (?=(?:{_CURRENCY}|\.)?\d) | \. (?=\d) )
+      | (?<=[\u3400-\u9fff]) - (?=[\d.]+[\u00b0\u2103\u2109])  # in Chinese, before a temperature
+    )? \.?? {_IN_FORM}+
     (?: (?: [-\u2013/.,:'\u2019\u2044*_\ ] | \.(?=[\u00aa\u00ba]) ) {_IN_FORM}+ )*""",
     re.VERBOSE,
 )

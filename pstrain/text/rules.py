@@ -18,6 +18,7 @@ _LETTER = re.compile(f"[^{_ACCENTS}][{_ACCENTS}]*")
 _OTHER_LANGUAGE = re.compile(r"\([a-z]{2,3}(-[\w-]+)?\)")  # eSpeak's flag, such as (en)
 # eSpeak's cmn turns characters into pinyin, and then reads that as English.
 _BETTER_VOICES = {"cmn": "cmn-latn-pinyin"}
+_VOICE_OF_CODE = {"fr": "fr-fr", "zh": "cmn"}  # eSpeak takes these codes, but does not list them
 _CHINESE_VOICES = ("cmn", "yue", "hak")
 _HANGUL = re.compile("[\uac00-\ud7a3]")
 
@@ -65,7 +66,8 @@ def _espeak(language: str, words: Sequence[str]) -> list[Phones]:
 
     if not EspeakBackend.is_available():
         raise InputError(f"{ESPEAK}{language} needs eSpeak NG, such as Debian's package espeak-ng")
-    if not EspeakBackend.is_supported_language(voice := language.lower()):
+    voice = _VOICE_OF_CODE.get(language.lower(), language.lower())
+    if not EspeakBackend.is_supported_language(voice):
         advice = "espeak-ng --voices lists them, such as en-us, de and fr-fr"
         raise InputError(f"eSpeak NG has no language '{language}'; {advice}")
     quiet = logging.getLogger(f"{__name__}.espeak")

@@ -108,16 +108,21 @@ class TimeReader:
         return re.sub(r"\d+", self._numerals.cardinals(number)[0], self._months[number])
 
     def beside(self, before: str, written: str, after: str) -> list[str] | None:
-        """Read a number that its neighbours show to be an ordinal, as in May 5 and am 3. Mai.
+        """Read a number whose neighbours show its form, as in May 5, am 3. Mai and 1 Uhr.
 
         Return None if they do not, and no readings if the language's ordinals are not known.
         """
+        ending = self._conventions.ordinal_after.get(before.lower(), "")
+        if ending and (dates := self.date(written.rstrip(PUNCTUATION))):
+            return sorted(dates, key=lambda text: not text.split()[0].endswith(ending))
         if not (match := _DAY.fullmatch(written)):
             return None
         value = int(match[1])
+        gender = self._conventions.gender_before.get(after.strip(PUNCTUATION).lower())
+        if gender and written.isdecimal():
+            return self._numerals.cardinals(value, gender)
         precedes_month = written == match[1] + match[2] and self._is_month(after)
         if match[2] and self._conventions.has_ordinal_dot:
-            ending = self._conventions.ordinal_after.get(before.lower(), "")
             has_article = self._language == "de" and before.lower() in ("der", "die", "das")
             if not (precedes_month or ending or has_article or after[:1].islower()):
                 return None

@@ -29,6 +29,8 @@ _BETWEEN_WORDS = re.compile(
 )
 _BETWEEN_PARTS = re.compile(r"[-\u2013/_.:()\"\s]+")
 _SPOKEN_SIGN = re.compile("[$\u00a3\u00a5\u20a0-\u20bf%&@+=]")
+# Abbreviations that end in a sign, as for "number" and "million euros". Letters alone are wrong.
+_WITH_SIGN = re.compile("[nN]\u00b0|(?:[kKM]|Mds?|Mrd|Mio)[$\u00a3\u20ac]")
 _WIDE_SIGNS = str.maketrans(
     "\uff05\uff04\uffe5\uffe6\uff1a\uff0e\u066a\u066b", "%$\u00a5\u20a9:.%."
 )
@@ -184,6 +186,8 @@ class _Reader:
             parts = numbers.reader(lexicon.language).parts(text)
             if parts:
                 return _in_turn([self._read_part(part) for part in parts])
+        if _WITH_SIGN.fullmatch(abbreviation := piece.strip(spelling.PUNCTUATION)):
+            return [(entry,) for entry in lexicon.matches(abbreviation) or [abbreviation]]
         word = spelling.bare(piece)
         if not word:
             return [(piece,) if _SPOKEN_SIGN.fullmatch(piece) else ()]

@@ -49,6 +49,8 @@ _MEASURES = {
     "\u00b0": "angle-degree",
     "\u00b0C": "temperature-celsius",
     "\u00b0F": "temperature-fahrenheit",
+    "\u2103": "temperature-celsius",  # these two are single characters, usual in East Asia
+    "\u2109": "temperature-fahrenheit",
     "Hz": "frequency-hertz",
     "kHz": "frequency-kilohertz",
     "MHz": "frequency-megahertz",

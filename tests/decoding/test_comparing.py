@@ -189,3 +189,35 @@ def test_a_missing_hypothesis_costs_its_words_and_an_extra_one_nothing(texts, da
     kept = data.draw(st.sets(st.integers(0, len(lines) - 1), min_size=1))
     result = scored(lines, [*(lines[number] for number in kept), "utt_99 more words"])
     assert result.words.errors == sum(len(x) + 1 for n, x in enumerate(texts) if n not in kept)
+
+
+def test_ctm_is_scored_against_stm_by_recording_and_time(tmp_path):
+    stm, ctm = tmp_path / "ref.stm", tmp_path / "hyp.ctm"
+    stm.write_text(
+        ";; a comment\ntalk A ann 10 12 <o,f0,female> good night\ntalk A bob 2 3 hello\n"
+        "talk A gap 3 10 IGNORE_TIME_SEGMENT_IN_SCORING\nnews A ann 0 1 rain\n"
+    )
+    ctm.write_text(
+        "news 1 0.1 0.5 rain 0.9\ntalk 1 10.1 0.4 good\ntalk 1 11 0.4 light\ntalk 1 2.1 0.4 hello\n"
+    )
+    result = pstrain.score(stm, ctm)
+    assert (result.words.errors, result.words.total) == (1, 4)
+    built = pstrain.lm(ctm, dictionary="letters", output=tmp_path / "a.lm")
+    assert (built.n_sentence, built.n_word) == (2, 4)
+    ctm.write_text("news 1 0.1 0.5 rain\ntalk good night to you\n")
+    with pytest.raises(pstrain.InputError, match=r"hyp\.ctm:2: expected the fields"):
+        pstrain.score(stm, ctm)
+
+
+def test_a_manifests_predictions_are_scored_and_not_its_references(score):
+    row = {"audio_filepath": "u1.wav", "text": "one two", "pred_text": "one too"}
+    assert score(json.dumps(row), json.dumps(row)).alignments[0].errors == [("TWO", "TOO")]
+
+
+def test_text_without_spaces_gets_advice_to_count_characters(score, caplog):
+    spaced, unspaced = "u1 今天 天气 很好\n", "u1 今天天气很好\n"
+    score(spaced, spaced)
+    score(spaced, unspaced, characters=True)
+    assert "--characters" not in caplog.text
+    score(spaced, unspaced)
+    assert "--characters" in caplog.text

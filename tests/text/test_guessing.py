@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 
@@ -91,3 +92,17 @@ def test_espeak_gives_pronunciations_and_the_language_of_numbers():
     assert lexicon.entries["schaf"].phones[::2] == ("\u0283", "f") and "zwei" in lexicon.entries
     with pytest.raises(pstrain.InputError, match="no language 'xx'"):
         guessing.complete(read_lexicon("espeak:xx"), ["word"])
+
+
+def test_a_word_keeps_the_signs_that_its_entry_has(tmp_path):
+    (tmp_path / "a.dict").write_text("c S IY\nc++ S IY P L AH S P L AH S\n")
+    (tmp_path / "words").write_text("C++ c,\n")
+    found = pstrain.g2p(tmp_path / "words", dictionary=tmp_path / "a.dict").words
+    assert found == {"C++": ["S IY P L AH S P L AH S"], "c": ["S IY"]}
+
+
+def test_a_language_model_named_gz_is_compressed(tmp_path):
+    (tmp_path / "text").write_text("go left\n")
+    for name in "a.lm", "a.lm.gz":
+        pstrain.lm(tmp_path / "text", dictionary="letters", output=tmp_path / name)
+    assert gzip.decompress((tmp_path / "a.lm.gz").read_bytes()) == (tmp_path / "a.lm").read_bytes()

@@ -196,3 +196,23 @@ def test_any_form_is_read_or_kept(text, language):
 def test_a_very_long_number_is_left_alone():
     (part,) = numbers.reader("en").parts("1," * 3000 + "1")
     assert not part.readings
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "said"),
+    [
+        ("zh", "温度-5℃", "温度 负 五 摄氏度"),
+        ("zh", "5月-6月", "五 月 六 月"),
+        ("en", "20 ℃", "twenty degrees Celsius"),
+        ("fr", "2 000 000 €", "deux millions d'euros"),
+        ("fr", "3 M€, n° 5", "trois M€ n° cinq"),
+        ("es", "1.000.000 € 1.000.100 €", "un millón de euros un millón cien euros"),
+        ("es", "21 años", "veintiún años"),
+        ("it", "2.000.000 €", "due milioni di euro"),
+        ("pt", "2.000.000 €", "dois milhões de euros"),
+        ("de", "1 Uhr, 1 Million", "ein Uhr eine Million"),
+        ("de", "am 03.10.2000.", "am dritten Oktober zweitausend"),
+    ],
+)
+def test_signs_and_neighbouring_words_are_not_lost(language, written, said):
+    assert usual(written, language).replace("\u00ad", "").lower() == said.lower()

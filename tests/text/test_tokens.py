@@ -222,3 +222,11 @@ def test_a_phrase_holds_only_the_words_in_which_the_readings_differ():
     assert list(map(phrases.is_phrase, text.words)) == [False, False, True, False, False]
     assert "".join(phrases.expanded(text.words)) == "\u6211\u6709\u4e24\u4e2a\u597d"
     assert list(text.owners) == [0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("code", "voice", "word"), [("fr", "fr-fr", "eau"), ("zh", "cmn", "\u6211")]
+)
+def test_espeak_takes_a_plain_language_code(code, voice, word):
+    (phones,) = rules.pronounce(f"espeak:{code}", [word], None)
+    assert phones and [phones] == rules.pronounce(f"espeak:{voice}", [word], None)

@@ -1,5 +1,6 @@
 """Read the words of a text in any layout, without its audio: for lm, g2p and score."""
 
+import itertools
 import logging
 import re
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from pstrain.corpus.layouts import (
     headerless,
     kaldi,
     line_ids,
+    nist,
     prompts,
     sidecars,
     tables,
@@ -39,6 +41,8 @@ _SPHINX_SUFFIXES = (".transcription", ".match", ".trn")
 _DICTIONARY_SUFFIXES = (".dict", ".dic")
 _LISTS_OF_A_FOLDER = ("text", "metadata.csv")  # Kaldi's, and that of pstrain segment
 _NOT_TRANSCRIPTS = ("readme", "license", "licence")
+# Where a recogniser puts its words when it keeps the reference in the same row, as NeMo does.
+_HYPOTHESIS_COLUMNS = ("pred_text", "hypothesis", "hyp", "prediction", "predicted_text")
 _COMMENT_MARKS = ("#", ";")
 _DECODER_SCORE = re.compile(r"\s+-?\d+$")  # a decoder writes it after the id
 _DELIMITER = re.compile(r"[\t,;|]")
@@ -53,6 +57,7 @@ class TextLine(NamedTuple):
     number: int  # of its line in the file
     id: str | None = None
     recording: str | None = None  # which several lines may share
+    hypothesis: str | None = None  # if a row has that beside its text
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,13 @@ class TextReading:
         """Return the reading in which the ids stand at `place`."""
         lines = _split_lines(self.written, place)
         return replace(self, form=_FORMS[place], lines=lines, doubt="", ids=place)
+
+    def as_hypotheses(self) -> "TextReading":
+        """Return the reading that takes a recogniser's words, if the rows have a column of them."""
+        if all(line.hypothesis is None for line in self.lines):
+            return self
+        lines = [line._replace(text=line.hypothesis or "") for line in self.lines]
+        return replace(self, form="rows, with the words in their column of hypotheses", lines=lines)
 
     def announce(self) -> None:
         """Say which reading was taken."""
@@ -106,6 +118,8 @@ def _read_one(path: Path, ids: str | None, tiers: TierChoice) -> TextReading:
         return TextReading(path, "the timed text of one recording", lines)
     if path.suffix.lower() in json_lines.SUFFIXES:
         return _read_json(path)
+    if ids is None and (form := nist.form_of(path)):
+        return _read_nist(path, form)
     contents = files.read_text(path)
     written = files.numbered_lines(contents, path)
     sample = _sample(written)
@@ -116,6 +130,19 @@ def _read_one(path: Path, ids: str | None, tiers: TierChoice) -> TextReading:
     return TextReading(
         path, _FORMS[place], _split_lines(written, place), doubt, place, written, n_line
     )
+
+
+def _read_nist(path: Path, form: str) -> TextReading:
+    timed = nist.read(path, form)
+    if form == nist.STM:
+        lines = [TextLine(each.text, each.number, recording=each.recording) for each in timed]
+        return TextReading(path, "STM, with a segment on each line", lines)
+    lines = []
+    for recording, group in itertools.groupby(timed, lambda each: each.recording):
+        words = list(group)
+        text = " ".join(word.text for word in words)
+        lines.append(TextLine(text, words[0].number, recording=recording))
+    return TextReading(path, "CTM, with a word on each line", lines)
 
 
 def _sample(written: NumberedLines) -> list[str]:
@@ -260,9 +287,9 @@ def _lines_of_rows(rows: Sequence[table.Row], path: Path) -> list[TextLine]:
         start = times.seconds(cells.get("start", ""))
         is_segment = start >= 0  # which NaN is not
         name = cells.get("id") or (None if is_segment else recording)
-        timed.append(
-            (start if is_segment else 0, TextLine(cells["text"], row.line, name, recording))
-        )
+        hypothesis = next((row.cells[key] for key in _HYPOTHESIS_COLUMNS if key in row.cells), None)
+        line = TextLine(cells["text"], row.line, name, recording, hypothesis)
+        timed.append((start if is_segment else 0, line))
     return [line for _, line in sorted(timed, key=lambda pair: pair[0])]
 
 
