@@ -44,3 +44,14 @@ def test_only_rolling_captions_lose_their_repeated_lines(tmp_path):
 
 def test_a_copy_in_another_layer_is_spoken_once(tmp_path):
     assert spoken(tmp_path, ["<b>go</b>", "go", "go"], [(1, 2), (1, 2), (3, 4)]) == ["go", "go"]
+
+
+def test_a_numbered_speaker_is_a_label_even_once(tmp_path):
+    assert spoken(tmp_path, ["one", "Speaker 2: two", "three"]) == ["one", "two", "three"]
+
+
+def test_account_names_are_labels_where_every_cue_has_one(tmp_path):
+    texts = ["Ann Lee (she/her): one", "bo.ek: two", "Ann Lee (she/her): three", "bo.ek: four"]
+    assert spoken(tmp_path, texts) == ["one", "two", "three", "four"]
+    speech = ["he said: go", "and", "he said: stay", "so we stayed"]
+    assert spoken(tmp_path, speech) == speech

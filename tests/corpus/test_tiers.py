@@ -156,3 +156,20 @@ def test_a_project_remembers_its_tier_until_its_text_has_none(folder, tmp_path):
         text_after(transcription=tmp_path / "list.txt", tier="English")
     assert "listed" in text_after(transcription=tmp_path / "list.txt")
     assert "listed" in text_after()
+
+
+@pytest.mark.parametrize(
+    ("empty", "parent"), [("tx@Ann", "tx@Ann"), ("Ann", "Ann"), ("tx@Ann", "ref@Ann")]
+)
+def test_a_translation_is_not_read_in_place_of_an_empty_transcription(folder, empty, parent):
+    document = Elan()
+    document.tier(parent, participant="Ann")
+    stretch = document.timed(500, 2000, "" if parent == empty else "story_001")
+    if parent != empty:
+        document.tier(empty, parent)
+    document.tier("French@Ann", parent)
+    document.child(stretch, "le chien courut")
+    document.save(folder / "a.eaf")
+    with pytest.raises(InputError, match="does not show which tier"):
+        Corpus.read(folder)
+    assert heard(Corpus.read(folder, tier="French")) == [("Ann", "le chien courut")]

@@ -32,6 +32,7 @@ _USUAL_TEXTS = (
 )
 _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
 _LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z0-9]+)*(\.(sdh|cc))?$")
+_SAYMORE_TAG = ".annotations"  # SayMore names its ELAN files talk.wav.annotations.eaf
 _LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
 
 
@@ -252,10 +253,14 @@ def _text_files(folder: Path, paths: list[Path]) -> FileIndex:
 
 def _annotations(folder: Path, paths: list[Path], audio: FileIndex) -> FileIndex:
     def stem_of_recording(path: Path) -> str:
-        """Subtitles such as talk.en.srt belong to talk.wav, unless there is a talk.en.wav."""
-        if annotated.is_subtitles(path) and not audio.find(path.stem):
-            return _LANGUAGE_TAG.sub("", path.stem)
-        return path.stem
+        """Return "talk" for talk.wav.srt, and for talk.en.srt unless there is a talk.en.wav."""
+        stem = path.stem
+        if annotated.is_subtitles(path) and not audio.find(stem):
+            stem = _LANGUAGE_TAG.sub("", stem)
+        whole_name = Path(stem.removesuffix(_SAYMORE_TAG))
+        if is_audio(whole_name) and not audio.find(f"{stem}.wav"):
+            return whole_name.stem
+        return stem
 
     return FileIndex(folder, filter(annotated.is_annotation, paths), stem_of_recording)
 
@@ -272,6 +277,10 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
     texts = texts or [path for path in near if path.suffix.lower() in json_lines.SUFFIXES]
     if len(texts) == 1:
         return texts[0]
+    annotations = list(filter(annotated.is_annotation, paths))
+    if annotations and not texts:
+        cause = f"no recording has the name of {some_of(annotations, 3)}"
+        raise InputError(f"{cause}; give each such file its recording's name", folder)
     seen = f"could take its text from {some_of(texts, 3)}" if texts else "has no text for its audio"
     cause = f"{seen}; give --transcription, or put a .txt or .lab file beside each recording"
     raise InputError(cause, folder)

@@ -89,6 +89,15 @@ def add(audio: Path, sources: Sequence[Path], collector: Collector) -> None:
         sources = list(filter(has_tiers, sources)) or sources
     if len(sources) > 1:
         sources = [path for path in sources if ownership.beside(path).is_users(path)] or sources
+    twins = collector.audio.twins_of(audio)
+    if twins:
+        # ELAN and Praat show a WAV file, and its video is usually kept beside it.
+        waves = [path for path in (audio, *twins) if path.suffix.lower() == ".wav"]
+        if len(waves) != 1 or not all(map(has_tiers, sources)):
+            collector.fault_of_twins(sources[0], audio, twins[0])
+            return
+        if audio not in waves:
+            return
     try:
         first, *others = (_utterances(audio, path, collector) for path in sources)
     except InputError as error:

@@ -16,8 +16,10 @@ _LABEL = re.compile(
     r"([^\W\d_][\w.'\u2019-]*(?: [\w.'\u2019#&-]+){0,2})"
     r" ?(?:[(\[][^()[\]]*[)\]])? ?(?::(?![\d/])|\uff1a)"
 )
+_NUMBERED_SPEAKER = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)  # as recognisers name them
 _WITHIN_SENTENCE = re.compile(r"[\w,;]\s*\Z")
 _WORDS_IN_A_SOUND = 2  # within a sentence, brackets around more words than these are an aside
+_NEARLY_ALL = 0.8  # if this share of the cues have a label, any label that recurs is a name
 _FLASH_SECONDS = 0.05  # automatic captions repeat each line in a cue that is shorter than this
 _ROLLING_GAP_SECONDS = 0.1  # a rolling caption follows the last one at once
 _MIN_ROLLS = 3  # fewer repeated lines than these may be chance
@@ -78,7 +80,11 @@ def _usual_names(lines: Sequence[Sequence[TextRun]]) -> set[str]:
     labels = [match[1] for match in map(_LABEL.match, firsts) if match]
     uses = Counter(label for label in labels if not any(map(str.islower, label.split())))
     are_usual = uses.total() > 1 and 2 * uses.total() > len(firsts)
-    return {label for label, count in uses.items() if are_usual or count > 1}
+    names = {label for label, count in uses.items() if are_usual or count > 1}
+    # The captions of a meeting begin with each person's account name, such as bo.ek.
+    if len(labels) >= _NEARLY_ALL * len(firsts) and len(set(labels)) > 1:
+        names |= {label for label, count in Counter(labels).items() if count > 1}
+    return names
 
 
 def _without_label(line: str, names: set[str]) -> str:
@@ -92,7 +98,8 @@ def _without_label(line: str, names: set[str]) -> str:
         return line
     name = label[1]
     is_in_capitals = re.sub(r"\bMa?c", "", name).isupper()
-    if is_in_capitals or name in names or (is_new_speaker and name.istitle()):
+    is_known = name in names or _NUMBERED_SPEAKER.fullmatch(name)
+    if is_in_capitals or is_known or (is_new_speaker and name.istitle()):
         return line[label.end() :]
     return line
 

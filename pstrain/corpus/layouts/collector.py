@@ -30,6 +30,7 @@ class Collector:
     def __init__(self, audio: FileIndex, tiers: TierChoice | None = None) -> None:
         self.audio = audio
         self.tiers = tiers or TierChoice()
+        self.sidecars_with_ids: list[Path] = []
         self._utterances: dict[str, Utterance] = {}
         self._faults = Faults()
         self._repeats: list[str] = []
@@ -39,6 +40,10 @@ class Collector:
 
     def fault(self, kind: str, cause: str, path: Path | None, line: int | None) -> None:
         self._faults.add(InputError(cause, path, line), kind=kind)
+
+    def fault_of_twins(self, text: Path, audio: Path, twin: Path) -> None:
+        cause = f"is the text of both {audio.name} and {twin.name}; keep one of them"
+        self.fault("ambiguous", cause, text, None)
 
     def audio_for(self, name: str, path: Path | None, line: int) -> Path | None:
         matches = self.audio.find(name)
@@ -103,6 +108,11 @@ class Collector:
         self._faults.raise_all()
         if self._repeats:
             log.warning("listed more than once, and used once: %s", some_of(self._repeats, 3))
+        if self.sidecars_with_ids:
+            log.warning(
+                "the first word is taken for the recording's id, and not for speech, in %s",
+                some_of(self.sidecars_with_ids, 3),
+            )
         names = sorted(self._utterances, key=files.encode)
         utterances = [self._utterances[name] for name in names]
         if any(utterance.speaker for utterance in utterances):

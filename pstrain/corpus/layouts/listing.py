@@ -64,7 +64,10 @@ class FileIndex:
 
     def find(self, typed: str) -> list[Path]:
         """Return the best matches for an id or a path, which may come from another machine."""
-        name = bare(typed)
+        # The name of talk.mp4.wav still ends in an audio suffix when its own is taken off.
+        return self._find(bare(typed), typed) or self._find(bare(f"{typed}.wav"), typed)
+
+    def _find(self, name: str, typed: str) -> list[Path]:
         paths = self._by_ending.get(f"/{name}".lower()) if typed.startswith("/") else None
         paths = paths or self._by_ending.get(name.lower())
         while not paths and "/" in name:  # its leading folders may be the root or lie above it
@@ -77,6 +80,12 @@ class FileIndex:
             return paths
         paths = [path for path in paths if self.names[path].endswith(name)] or paths
         return [path for path in paths if typed.endswith(path.suffix)] or paths
+
+    def twins_of(self, path: Path) -> list[Path]:
+        """Return the other files in the same folder whose names differ only in their suffix."""
+        namesakes = self.find(self.id_of(path))[:FEW]
+        name = path.with_suffix("")
+        return [other for other in namesakes if other != path and other.with_suffix("") == name]
 
     def id_of(self, path: Path) -> str:
         """Return a file's bare name, or its path where another file has that name too."""

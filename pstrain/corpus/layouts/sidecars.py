@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pstrain import files
-from pstrain.corpus.layouts import prompts
+from pstrain.corpus.layouts import line_ids, prompts
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FEW, FileIndex
 from pstrain.corpus.utterance import Utterance
@@ -42,14 +42,13 @@ def _is_taken(text: Path, audio: FileIndex) -> bool:
 def add(audio: Path, sources: list[Path], collector: Collector) -> None:
     name = collector.audio.id_of(audio)
     try:
-        texts = {_text(source, audio.stem) for source in sources}
+        texts = {_text(source, audio.stem, collector) for source in sources}
     except InputError as error:
         collector.fault("form", error.cause, error.path, error.line)
         return
-    namesakes = (path for path in collector.audio.find(name)[:FEW] if path != audio)
-    if twins := [path for path in namesakes if path.with_suffix("") == audio.with_suffix("")]:
-        cause = f"is the text of both {audio.name} and {twins[0].name}; keep one of them"
-        collector.fault("ambiguous", cause, sources[0], None)
+    twins = collector.audio.twins_of(audio)
+    if twins:
+        collector.fault_of_twins(sources[0], audio, twins[0])
     elif len(texts) > 1:
         cause = f"has text files that differ: {some_of(sources, 2)}; give --transcription"
         collector.fault("texts", cause, audio, None)
@@ -57,7 +56,7 @@ def add(audio: Path, sources: list[Path], collector: Collector) -> None:
         collector.add(Utterance(name, audio, texts.pop(), sources[0], 1))
 
 
-def _text(path: Path, name: str) -> str:
+def _text(path: Path, name: str, collector: Collector) -> str:
     lines = [line for _, line in files.read_lines(path)]
     text = " ".join(lines)
     for pattern, advice in _OTHER_FORMS.items():
@@ -67,8 +66,19 @@ def _text(path: Path, name: str) -> str:
         cause = "has a start and an end before each line's words, which would be read as speech"
         advice = "remove them, or put them in a table with the columns path, start, end and text"
         raise InputError(f"{cause}; {advice}", path)
+    if len(lines) == 1 and _begins_with_id(text, name):
+        collector.sidecars_with_ids.append(path)
+        return text.removeprefix(name).strip()
     with_id = prompts.id_last(text)
     return with_id[1] if with_id and with_id[0] == name else text
+
+
+def _begins_with_id(line: str, name: str) -> bool:
+    """Return whether a line is "id words". A name such as "yes" or "1984" may well be spoken."""
+    first, *others = line.split()
+    if first != name or not others:
+        return False
+    return line_ids.is_id_like(name) or line.startswith(f"{name}\t")
 
 
 def _begins_with_times(line: str) -> bool:
