@@ -13,9 +13,8 @@ from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.formats import control, dictionary, mdef, mfc, parameters
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
-from pstrain.hmm import codebooks
 from pstrain.hmm.batches import batches
-from pstrain.hmm.model import Hmm, ModelPaths
+from pstrain.hmm.model import Hmm, ModelPaths, senone_codebooks
 from pstrain.text.lexicon import Lexicon
 
 PHONES = ("+N+", "A", "B", "C", "SIL")
@@ -46,7 +45,7 @@ def definition(n_state, rng):
 def model(kind=".cont.", lengths=(3,), n_density=3, n_state=3, skips=False, full=False, seed=0):
     rng = np.random.default_rng(seed)
     shape = definition(n_state, rng)
-    n_codebook, codebook_of = codebooks.senone_codebooks(kind, shape)
+    n_codebook, codebook_of = senone_codebooks(kind, shape)
     means = [rng.normal(size=(n_codebook, n_density, n)).astype("f4") for n in lengths]
     variances = [rng.uniform(0.5, 2, stream.shape).astype("f4") for stream in means]
     if full:

@@ -12,8 +12,7 @@ from pstrain.errors import InputError
 from pstrain.formats import mdef, parameters
 from pstrain.formats.mdef import ModelDef
 from pstrain.frontend.features import VectorConfig
-from pstrain.hmm import codebooks
-from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
+from pstrain.hmm.model_kinds import CONTINUOUS, KINDS, PTM, SEMI
 
 MDEF, FILLERS, FEAT_PARAMS, SENDUMP = "mdef", "noisedict", "feat.params", "sendump"
 FEATURE_TRANSFORM, CODEBOOK_MAP = "feature_transform", "senmgau"
@@ -129,8 +128,8 @@ def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
             raise InputError(f"has the shape {shape}, but the model needs {expected}", path)
     if np.tril(tmat, -1).any():
         raise InputError("has a transition that leads backward", paths.transition_matrices)
-    senone_codebooks = _codebooks(ts2cb, definition, n_codebook, paths.means)
-    return Hmm(definition, means, variances, mixw, tmat, senone_codebooks)
+    codebook_of = _codebooks(ts2cb, definition, n_codebook, paths.means)
+    return Hmm(definition, means, variances, mixw, tmat, codebook_of)
 
 
 def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: Path) -> Int32:
@@ -140,8 +139,25 @@ def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: 
             f"its {n_codebook} codebooks fit no kind of model with {definition.n_senone} senones"
         )
         raise InputError(cause, means)
-    n_wanted, senone_codebooks = codebooks.senone_codebooks(ts2cb, definition)
+    n_wanted, codebook_of = senone_codebooks(ts2cb, definition)
     if n_wanted != n_codebook:
         hint = f"; this model is {kind}" if kind else ""
         raise InputError(f"has {n_codebook} codebooks, but {ts2cb} needs {n_wanted}{hint}", means)
-    return senone_codebooks
+    return codebook_of
+
+
+def senone_codebooks(ts2cb: str, mdef: ModelDef) -> tuple[int, Int32]:
+    """Return the number of codebooks and each senone's, for a model kind or a map file."""
+    if ts2cb == CONTINUOUS:
+        return mdef.n_senone, np.arange(mdef.n_senone, dtype=np.int32)
+    if ts2cb == SEMI:
+        return 1, np.zeros(mdef.n_senone, np.int32)
+    if ts2cb == PTM:
+        return mdef.n_phone, mdef.senone_phone
+    path = Path(ts2cb)
+    if not path.is_file():
+        raise InputError(f"{ts2cb} is neither {', '.join(KINDS)} nor a codebook map")
+    n_codebook, codebooks = parameters.read_map(path)
+    if len(codebooks) != mdef.n_senone:
+        raise InputError(f"maps {len(codebooks)} senones, but the model has {mdef.n_senone}", path)
+    return n_codebook, codebooks

@@ -23,7 +23,8 @@ from pstrain.errors import InputError, some_of
 from pstrain.formats import count_tables, counts, mdef, parameters
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import FEWEST_FRAMES, Chunk
-from pstrain.hmm import codebooks, labels
+from pstrain.hmm import labels
+from pstrain.hmm.model import senone_codebooks
 from pstrain.hmm.moments import Moments
 from pstrain.programs.shared import corpus, features, parts
 
@@ -95,7 +96,7 @@ def _by_codebook(
     lengths: Sequence[int],
 ) -> Moments:
     model = mdef.read(args.moddeffn)
-    n_codebook, codebook_of = codebooks.senone_codebooks(args.ts2cbfn, model)
+    n_codebook, codebook_of = senone_codebooks(args.ts2cbfn, model)
     moments = _empty_moments(args, n_codebook, lengths)
     by_utterance = (each for chunk in chunks for each in chunk.utterances())
     all_rows = labels.literal_rows(utterances, corpus.read_lexicon(args, model), model)

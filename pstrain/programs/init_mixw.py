@@ -21,7 +21,8 @@ from pstrain.arrays import Floats, Streams
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import some_of
 from pstrain.formats import mdef, parameters
-from pstrain.hmm import codebooks, initialise
+from pstrain.hmm import initialise
+from pstrain.hmm.model import senone_codebooks
 from pstrain.programs.shared import shapes
 
 log = logging.getLogger(__name__)
@@ -49,8 +50,8 @@ def run(args: Arguments) -> None:
     shapes.check(
         args.dest_moddeffn, "states a phone", [target.n_state], [source.n_state], args.src_moddeffn
     )
-    n_source, source_map = codebooks.senone_codebooks(args.src_ts2cbfn, source)
-    n_target, target_map = codebooks.senone_codebooks(args.dest_ts2cbfn, target)
+    n_source, source_map = senone_codebooks(args.src_ts2cbfn, source)
+    n_target, target_map = senone_codebooks(args.dest_ts2cbfn, target)
     means, variances, mixw, tmat = _read_source(args, source, n_source)
 
     inheritance = initialise.Inheritance(source, target)

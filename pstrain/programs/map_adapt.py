@@ -26,7 +26,8 @@ from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text
 from pstrain.errors import InputError
 from pstrain.formats import counts, mdef, parameters
-from pstrain.hmm import codebooks, model, probabilities
+from pstrain.hmm import model, probabilities
+from pstrain.hmm.model import senone_codebooks
 from pstrain.programs.shared import adaptation, shapes
 
 log = logging.getLogger(__name__)
@@ -135,7 +136,7 @@ def _senone_codebooks(args: Arguments, n_senone: int, n_codebook: int) -> Ints:
     if n_codebook in (1, n_senone) and not (args.moddeffn and args.ts2cbfn):
         return np.arange(n_senone) % n_codebook
     args.require("moddeffn", "ts2cbfn", purpose="for a PTM model")
-    n_mapped, mapping = codebooks.senone_codebooks(args.ts2cbfn, mdef.read(args.moddeffn))
+    n_mapped, mapping = senone_codebooks(args.ts2cbfn, mdef.read(args.moddeffn))
     if (len(mapping), n_mapped) != (n_senone, n_codebook):
         raise InputError(
             f"-moddeffn and -ts2cbfn give {len(mapping)} senones with {n_mapped} codebooks, "

@@ -9,7 +9,8 @@ Example:
 
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.formats import mdef, parameters
-from pstrain.hmm import codebooks, model_kinds
+from pstrain.hmm import model_kinds
+from pstrain.hmm.model import senone_codebooks
 
 _KINDS = {"semi": model_kinds.SEMI, "cont": model_kinds.CONTINUOUS}
 FLAGS = (
@@ -21,7 +22,7 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
-    mapping = codebooks.senone_codebooks(_KINDS[args.tyingtype], mdef.read(args.moddeffn))
+    mapping = senone_codebooks(_KINDS[args.tyingtype], mdef.read(args.moddeffn))
     parameters.write_map(args.ts2cbfn, *mapping)
 
 

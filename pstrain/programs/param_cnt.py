@@ -20,7 +20,8 @@ from pstrain.cli.kinds import choice, output, path, text
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.formats import mdef
 from pstrain.formats.mdef import ModelDef
-from pstrain.hmm import codebooks, labels, model_kinds
+from pstrain.hmm import labels, model_kinds
+from pstrain.hmm.model import senone_codebooks
 from pstrain.programs.shared import corpus, parts
 
 FLAGS = (
@@ -60,7 +61,7 @@ def _count_frames(
     needed = ("segdir", "ts2cbfn") if args.paramtype == "cb" else ("segdir",)
     args.require(*needed, purpose=f"with -paramtype {args.paramtype}")
     kind = args.ts2cbfn if args.paramtype == "cb" else model_kinds.CONTINUOUS
-    n_class, class_of = codebooks.senone_codebooks(kind, model)
+    n_class, class_of = senone_codebooks(kind, model)
     counts = np.zeros(n_class, np.int64)
     for utterance, own_rows in zip(utterances, rows, strict=True):
         if len(own_rows):

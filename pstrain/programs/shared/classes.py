@@ -13,7 +13,7 @@ from pstrain.errors import InputError, UsageError
 from pstrain.formats import control, counts, parameters, segments
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import Chunk
-from pstrain.hmm import discriminant, scatter
+from pstrain.hmm import discriminant
 from pstrain.hmm.discriminant import Classes
 from pstrain.programs.shared import corpus, features, parts
 
@@ -68,7 +68,7 @@ def read(args: Arguments, *, pooled: bool) -> Classes:
             labels.append(own[(2 * np.arange(n_frame) + 1) * len(own) // max(1, 2 * n_frame)])
         return np.concatenate(labels)
 
-    return scatter.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
+    return discriminant.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
 
 
 def _check_one_stream(lengths: Sequence[int]) -> None:
