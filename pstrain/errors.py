@@ -15,7 +15,7 @@ class InputError(Exception):
     def __str__(self) -> str:
         if self.path is None:
             return self.cause
-        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        place = f"{self.path}:{self.line}" if self.line else self.path
         return f"{place}: {self.cause}"
 
 

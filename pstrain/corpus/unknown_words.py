@@ -23,9 +23,14 @@ class UnknownWord:
     line: int
     hint: str  # the likely reason why it is unknown, if there is one
 
+    @property
+    def place(self) -> str:
+        if not self.path:
+            return ""
+        return f"{self.path}:{self.line}" if self.line else str(self.path)
+
     def __str__(self) -> str:
-        place = f"{self.path}:{self.line}" if self.path else ""
-        details = "; ".join(filter(None, (place, self.hint)))
+        details = "; ".join(filter(None, (self.place, self.hint)))
         return f"{self.word} ({details})" if details else self.word
 
 
@@ -46,6 +51,6 @@ def listing(words: Iterable[UnknownWord], shorten: Callable[[str], str]) -> str:
     entries = []
     for word in words:
         uses = "once, at" if word.count == 1 else f"{word.count} times, first at"
-        comment = shorten(f"{uses} {word.path}:{word.line}{word.hint and '; '}{word.hint}")
+        comment = shorten(f"{uses} {word.place}{word.hint and '; '}{word.hint}")
         entries.append(f"\n# {' '.join(comment.splitlines())}\n{word.word}\n")
     return _HEADING + "".join(entries)

@@ -89,3 +89,34 @@ def test_a_recording_with_two_extensions_finds_its_text(tmp_path):
     (tmp_path / "talk.mp4.txt").write_text("hello\n")
     for audio in tmp_path, tmp_path / "talk.mp4.wav":
         assert [each.text for each in Corpus.read(audio)] == ["hello"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "0:00\nhello\n0:03\nthere\n",
+        "0:00:00.000,0:00:01.500\nhello\nyou\n\n0:00:01.500,0:00:02.000\nthere\n",
+        "00:00:01 hello\n00:00:02 there\n",
+        "tx\tAnn\t00:00:00.000\t0.0\thello\ntx\tAnn\t00:00:01.000\t1.0\tthere\n",
+    ],
+)
+def test_a_transcript_with_clocks_is_refused(tmp_path, typed):
+    record(tmp_path / "talk.wav")
+    (tmp_path / "talk.txt").write_text(typed)
+    with pytest.raises(InputError, match="has times such as 0:00"):
+        Corpus.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "typed", ["9:00 is early\n10:30 is late", "[00:00] hello\n[00:01] there", "0:15 was the score"]
+)
+def test_spoken_or_bracketed_times_are_not_refused(tmp_path, typed):
+    record(tmp_path / "talk.wav")
+    (tmp_path / "talk.txt").write_text(typed)
+    assert Corpus.read(tmp_path)[0].text == typed.replace("\n", " ")
+
+
+def test_an_annotation_has_no_line_in_a_message(tmp_path):
+    record(tmp_path / "talk.wav")
+    write_hello(tmp_path / "talk.eaf")
+    assert str(Corpus.read(tmp_path)[0].error("is wrong")).endswith("talk.eaf: is wrong")

@@ -170,6 +170,6 @@ def test_a_translation_is_not_read_in_place_of_an_empty_transcription(folder, em
     document.tier("French@Ann", parent)
     document.child(stretch, "le chien courut")
     document.save(folder / "a.eaf")
-    with pytest.raises(InputError, match="does not show which tier"):
+    with pytest.raises(InputError, match=rf"does not show which tier.*'{empty}' \(no text\)"):
         Corpus.read(folder)
     assert heard(Corpus.read(folder, tier="French")) == [("Ann", "le chien courut")]

@@ -21,6 +21,9 @@ _OTHER_FORMS = {
     re.compile(r"<\?xml |<!DOCTYPE |\{\\rtf"): "markup; save it as plain text",
 }
 _TIMED_LINE = re.compile(r"(\d+(?:[.,]\d+)?)\s+(\d+(?:[.,]\d+)?)\s+[^\W\d]")  # HTK, Audacity, TIMIT
+# YouTube's transcripts and SBV files begin lines with a clock. ELAN exports it between tabs.
+_CLOCK = re.compile(r"(?:^|\t)(\d{1,2}):\d\d(?::\d\d)?(?:[.,]\d+)?(?:[\s,]|$)")
+_LINES_FOR_A_CLOCK = 3  # a subtitle has its times, and up to two lines of text
 _LEAST_SAMPLES = 2200  # a time in samples is larger than this, and a year that is spoken is not
 
 
@@ -66,11 +69,23 @@ def _text(path: Path, name: str, collector: Collector) -> str:
         cause = "has a start and an end before each line's words, which would be read as speech"
         advice = "remove them, or put them in a table with the columns path, start, end and text"
         raise InputError(f"{cause}; {advice}", path)
+    if _has_clocks(lines):
+        cause = "has times such as 0:00 among its words, which would be read as speech"
+        advice = "remove them, put them in square brackets, or save it as subtitles (.srt or .vtt)"
+        raise InputError(f"{cause}; {advice}", path)
     if len(lines) == 1 and _begins_with_id(text, name):
         collector.sidecars_with_ids.append(path)
         return text.removeprefix(name).strip()
     with_id = prompts.id_last(text)
     return with_id[1] if with_id and with_id[0] == name else text
+
+
+def _has_clocks(lines: list[str]) -> bool:
+    """Return whether many lines have a time. The first begins with 0, as no verse's number does."""
+    clocks = [match for match in map(_CLOCK.search, lines) if match]
+    if len(clocks) < 2 or _LINES_FOR_A_CLOCK * len(clocks) < len(lines):
+        return False
+    return int(clocks[0][1]) == 0
 
 
 def _begins_with_id(line: str, name: str) -> bool:

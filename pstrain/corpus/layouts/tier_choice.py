@@ -173,18 +173,16 @@ def _transcriptions(all_tiers: Sequence[Tier], path: Path) -> list[Tier]:
                 ties.append({one.tier.name, other.tier.name})
     chosen = [each for each in candidates if each.tier.name not in beaten]
     is_tied = any(beaten.isdisjoint(pair) for pair in ties)
-    is_doubtful = _has_doubtful_speaker(chosen, all_tiers) or any(
-        _may_translate_empty_tier(each, all_tiers) for each in chosen
-    )
-    if tiers and (not chosen or is_tied or is_doubtful):
-        examples = some_of(list(map(_with_example, tiers)), _N_LISTED)
+    empty = [tier for tier in all_tiers if any(_may_translate(each, tier) for each in chosen)]
+    if tiers and (not chosen or is_tied or empty or _has_doubtful_speaker(chosen, all_tiers)):
+        examples = some_of(list(map(_with_example, [*empty, *tiers])), _N_LISTED)
         cause = "does not show which tier holds the transcription; name it with --tier"
         raise InputError(f"{cause}, once for each speaker. Its tiers are {examples}", path)
     return [each.tier for each in chosen]
 
 
 def _with_example(tier: Tier) -> str:
-    text = tier.intervals[0].text
+    text = tier.intervals[0].text if tier.intervals else "no text"
     dots = "..." if len(text) > _EXAMPLE_CHARACTERS else ""
     return f"'{tier.name}' ({text[:_EXAMPLE_CHARACTERS]}{dots})"
 
@@ -204,23 +202,20 @@ def _has_doubtful_speaker(chosen: Sequence[_Candidate], all_tiers: Sequence[Tier
     return any(not tier_kinds.speaker_of(tier) for tier in general)
 
 
-def _may_translate_empty_tier(candidate: _Candidate, all_tiers: Sequence[Tier]) -> bool:
-    """Return whether a tier of unknown kind belongs to a transcription that is still empty.
+def _may_translate(candidate: _Candidate, tier: Tier) -> bool:
+    """Return whether a tier is empty, and may be the transcription that the candidate translates.
 
     In the field, a recording is often translated before it is transcribed.
     """
+    if tier.intervals or tier.name == "default":
+        return False
     if candidate.kind is not TierKind.UNKNOWN or folded(candidate.tier.name) == candidate.speaker:
         return False
-    for tier in all_tiers:
-        if tier.intervals or tier.name == "default":
-            continue
-        kind = tier_kinds.kind_of(tier)
-        if tier.name in candidate.tier.ancestors and kind is not TierKind.ANALYSIS:
-            return True
-        speaker = folded(tier_kinds.stated_speaker(tier))
-        if kind is TierKind.TRANSCRIPTION and speaker and speaker == candidate.speaker:
-            return True
-    return False
+    kind = tier_kinds.kind_of(tier)
+    if tier.name in candidate.tier.ancestors:
+        return kind is not TierKind.ANALYSIS
+    speaker = folded(tier_kinds.stated_speaker(tier))
+    return kind is TierKind.TRANSCRIPTION and bool(speaker) and speaker == candidate.speaker
 
 
 def _describe_same_speech(one: _Candidate, other: _Candidate) -> bool:
