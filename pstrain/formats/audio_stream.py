@@ -26,6 +26,10 @@ _CHECKED_BLOCKS = 15  # the first 3 s; a later bang must not end a live stream
 _MAX_MEAN_STEP = 0.3 * FULL_SCALE
 _MAX_WILD_BLOCKS = 7  # a clipped fricative steps as far, but not for so long
 _MIN_CHECKED_SAMPLES = 100
+# Real samples step hundreds of times further with their bytes swapped. Those of 8 bits do not.
+_MIN_SWAPPED_STEP_RATIO = 1.5
+_MIN_JUDGED_STEP = 50  # the two bytes of near silence look alike
+_MAX_CLIPPED_SHARE = 0.05  # clipping makes the low bytes smooth too
 _TEXT = re.compile(rb"[\t\n\r -~]*")
 _MIN_TEXT_CHARACTERS = 10  # different ones; a constant level also gives printable bytes
 # These can be decoded as they arrive. Other formats with a header are read once the stream ends.
@@ -139,7 +143,7 @@ def _decoded_at_end(stream: _Rejoined) -> Iterator[Audio]:
 
 def _checked(raw: Iterator[Audio]) -> Iterator[Audio]:
     """Refuse text, compressed data and other kinds of sample, which would pass for loud noise."""
-    refusal = InputError("is in no known format, and is not raw 16-bit little-endian samples")
+    refusal = InputError("is in no known format, and is not raw mono 16-bit little-endian samples")
     n_block = n_wild = 0
     for block in itertools.islice(raw, _CHECKED_BLOCKS):
         if len(block.samples) >= _MIN_CHECKED_SAMPLES:
@@ -148,7 +152,7 @@ def _checked(raw: Iterator[Audio]) -> Iterator[Audio]:
         if n_wild > _MAX_WILD_BLOCKS:
             raise refusal
         yield block
-    if n_wild and n_wild == n_block:
+    if 2 * n_wild > n_block:
         raise refusal
     yield from raw
 
@@ -157,7 +161,36 @@ def _is_wild(samples: Samples) -> bool:
     data = samples.tobytes()
     if _TEXT.fullmatch(data) and len(set(data)) > _MIN_TEXT_CHARACTERS:
         return True
-    return bool(np.abs(np.diff(samples.astype(np.int32))).mean() > _MAX_MEAN_STEP)
+    if _mean_step(samples) > _MAX_MEAN_STEP:
+        return True
+    return _has_other_byte_order(samples) or _comes_in_pairs(samples)
+
+
+def _mean_step(samples: Samples) -> float:
+    return float(np.abs(np.diff(samples.astype(np.int32))).mean())
+
+
+def _has_other_byte_order(samples: Samples) -> bool:
+    """Return whether the low bytes are as smooth as the high ones: big-endian, or 8 bits each."""
+    is_clipped = np.abs(samples.astype(np.int32)) >= FULL_SCALE - 1
+    if is_clipped.mean() > _MAX_CLIPPED_SHARE:
+        return False
+    if np.ptp(samples % 256) == 0:  # 8-bit sound that was rightly converted to 16 bits
+        return False
+    step = _mean_step(samples)
+    swapped_step = _mean_step(samples.byteswap())
+    return step > _MIN_JUDGED_STEP and swapped_step < _MIN_SWAPPED_STEP_RATIO * step
+
+
+def _comes_in_pairs(samples: Samples) -> bool:
+    """Return whether each two samples are one of 32 bits, or the same sound in two channels."""
+    for shifted in samples, samples[1:]:  # a block may start in the middle of a pair
+        second = shifted[1::2]
+        first = shifted[::2][: len(second)]
+        is_paired = not first.any() or np.array_equal(first, second)
+        if is_paired and _mean_step(second) > 1:
+            return True
+    return False
 
 
 def _raw(stream: _Rejoined, rate: float, n_channel: int = 1) -> Iterator[Audio]:

@@ -95,3 +95,32 @@ def test_a_wav_stream_goes_on_past_the_length_of_its_first_block(tmp_path, subty
     data = bytearray(save(tmp_path / "a.wav", CLEAN, subtype=subtype).read_bytes())
     data[40:44] = (600).to_bytes(4, "little")
     assert sum(len(x.samples) for x in blocks(Pipe(data))) == len(CLEAN)
+
+
+QUIET = CLEAN // 300 + np.random.default_rng(0).integers(-3, 4, len(CLEAN), np.int16)
+CLIPPED = (2e5 * np.sin(np.arange(48000) / 7)).clip(-32768, 32767)
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        QUIET.astype(">i2"),
+        (CLEAN // 256 + 128).astype("u1"),
+        CLEAN.astype("<i4") << 16,
+        np.repeat(CLEAN, 2),
+    ],
+    ids=["quiet big-endian", "8 bits", "32 bits", "two channels"],
+)
+def test_smooth_samples_of_another_kind_are_refused(samples):
+    with pytest.raises(InputError, match="not raw mono 16-bit"):
+        list(blocks(Pipe(samples.tobytes())))
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [QUIET, QUIET % 2 - 1, CLEAN // 256 * 256, CLIPPED, 0 * CLEAN + 8],
+    ids=["quiet", "near silence", "once 8 bits", "clipped", "constant"],
+)
+def test_unusual_raw_samples_are_read(samples):
+    heard = blocks(Pipe(samples.astype("<i2").tobytes()))
+    assert sum(len(x.samples) for x in heard) == len(samples)
