@@ -1,19 +1,22 @@
-"""List the words of a language model: ARPA, binary or DMP, and compressed or not."""
+"""Check a language model and list its words: ARPA, binary or DMP, and compressed or not."""
 
 import bz2
 import codecs
 import gzip
 import io
+import itertools
 import lzma
+import math
+import mmap
 import re
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from pstrain import limits
+from pstrain import files, limits
 from pstrain.errors import InputError
 
 ByteOrder = Literal["little", "big"]
@@ -28,11 +31,14 @@ _BINARY = b"Trie Language Model"
 _DMP = b"Darpa Trigram LM\0"
 _WORD_BYTES = 256  # room for each word, in the list that ends a binary file
 _COUNT = re.compile(rb"ngram\s+(\d+)\s*=\s*(\d+)")
+_END = b"\\end\\"
+_MINUS_INFINITY = re.compile(rb"-[Ii](?<=\s..)(?i:nf(?:inity)?)(?=\s)")
+_NEVER = b"-99"  # the usual logarithm of a probability of 0
 _CUT_OFF = "the language model is damaged or cut off"
 
 
 def words(path: Path) -> list[str]:
-    """Return a model's vocabulary, without reading its n-grams."""
+    """Return a model's vocabulary. Refuse one that is cut off, or does not match its header."""
     with _opened(path) as stream:
         start = stream.read(4 + len(_DMP))
         stream.seek(0)
@@ -46,12 +52,24 @@ def words(path: Path) -> list[str]:
 
 
 def unpack(path: Path, target: Path) -> None:
-    """Make `target` an uncompressed copy of a model, or a link if it is not compressed."""
+    """Make `target` a copy of a model that PocketSphinx reads rightly, or a link if it does."""
     if _unpacker(path) is None:
         target.symlink_to(path.absolute())
-        return
-    with _opened(path) as source, target.open("wb") as stream:
-        shutil.copyfileobj(source, stream)
+    else:
+        with _opened(path) as source, target.open("wb") as stream:
+            shutil.copyfileobj(source, stream)
+    _replace_infinities(target)
+
+
+def _replace_infinities(copy: Path) -> None:
+    """Some tools write -inf for a probability of 0. It overflows PocketSphinx's scores."""
+    with copy.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = data[: 4 + len(_DMP)]
+        if start.startswith(_BINARY) or start.endswith(_DMP) or not _MINUS_INFINITY.search(data):
+            return
+        text = _MINUS_INFINITY.sub(_NEVER, data)
+    copy.unlink()  # it may be a link to the user's file
+    files.write_bytes(copy, text)
 
 
 def _unpacker(path: Path) -> Callable[[Path], Any] | None:
@@ -95,13 +113,52 @@ def _arpa_words(stream: IO[bytes], path: Path) -> list[bytes]:
     for number, line in lines:
         fields = line.split()
         if line.lstrip().startswith(b"\\"):
-            if len(found) != counts[1]:
-                cause = f"has {len(found)} unigrams, but its header says {counts[1]}"
-                raise InputError(cause, path, number)
+            _check_count(len(found), 1, counts, path, number)
+            _check_sections(itertools.chain([line], stream), counts, path, number)
             return found
         if len(fields) > 1 and not fields[0].startswith(b"#"):
+            _check_logarithm(fields[0], path, number)
             found.append(fields[1])
     raise InputError(_CUT_OFF, path)
+
+
+def _check_logarithm(field: bytes, path: Path, line: int) -> None:
+    """PocketSphinx would read -1,5 as -1, and other text as 0."""
+    try:
+        value = float(field)
+    except ValueError:
+        value = math.nan
+    if math.isnan(value):
+        text = field.decode(errors="replace")[:40]
+        raise InputError(f"{text} is not a log probability, such as -1.5", path, line)
+
+
+def _check_sections(
+    lines: Iterable[bytes], counts: dict[int, int], path: Path, first_line: int
+) -> None:
+    """Count the longer n-grams. PocketSphinx trusts the header, and may crash if it is wrong."""
+    order = 1
+    n_found = counts[1]
+    for number, line in enumerate(lines, first_line):
+        start = line.lstrip()[:1]
+        if start == b"\\":
+            _check_count(n_found, order, counts, path, number)
+            order += 1
+            n_found = 0
+            if line.strip() == _END:
+                for missing in range(order, max(counts) + 1):
+                    _check_count(0, missing, counts, path, number)
+                return
+        elif start and start != b"#":
+            n_found += 1
+    raise InputError(f"{_CUT_OFF}: it does not end with {_END.decode()}", path)
+
+
+def _check_count(n_found: int, order: int, counts: dict[int, int], path: Path, line: int) -> None:
+    n_stated = counts.get(order, 0)
+    if n_found != n_stated:
+        name = "unigrams" if order == 1 else f"{order}-grams"
+        raise InputError(f"has {n_found} {name}, but its header says {n_stated}", path, line)
 
 
 def _binary_words(stream: IO[bytes], path: Path) -> list[bytes]:

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import os
+import re
 import shutil
 import struct
 from pathlib import Path
@@ -125,3 +126,27 @@ def test_a_model_that_is_cut_off_is_refused(name, pack):
     path.write_bytes(data[: len(data) // 3])
     with pytest.raises(InputError, match="cut off"):
         lm_file.words(path)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "cause"),
+    [
+        (r"\\end\\", "", "cut off"),
+        (r"(?s)\\2-grams:.*", r"\\end\\", "has 0 2-grams"),
+        (r"ngram 2=\d+", "ngram 2=3", "2-grams, but its header says 3"),
+        (r"\.", ",", r"lm:\d+: -\d+,\d+ is not a log probability"),
+    ],
+)
+def test_a_damaged_arpa_file_is_refused(pattern, replacement, cause):
+    path = model_of(TEXT)
+    path.write_text(re.sub(pattern, replacement, path.read_text()))
+    with pytest.raises(InputError, match=cause):
+        lm_file.words(path)
+
+
+def test_minus_infinity_does_not_reach_the_decoder():
+    text = "\\1-grams:\n-inf\t<s>\t-Infinity\n-1 non-inf -inf\n"
+    Path("lm").write_text(text)
+    lm_file.unpack(Path("lm"), Path("copy"))
+    assert Path("copy").read_text() == "\\1-grams:\n-99\t<s>\t-99\n-1 non-inf -99\n"
+    assert Path("lm").read_text() == text
