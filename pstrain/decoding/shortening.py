@@ -2,6 +2,7 @@
 
 Editors, synthesisers and noise gates leave such stretches. No model has seen frames like theirs,
 so PocketSphinx hears words in them, and they make its noise tracker forget the noise.
+Padding that dither or A-law has moved slightly from zero does the same, so it goes too.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,16 @@ from pstrain.frontend.settings import FrontEnd
 
 # The decoder often gives a word this much of the sound on the other side of a gap.
 _EDGE_MS = 100
+# Padding is looked for in blocks of this length.
+_BLOCK_SECONDS = 0.01
+# Dither spans this many 16-bit steps.
+_PADDING_RANGE = 2
+# Anything shorter may be a closure in speech.
+_MIN_PADDING_BLOCKS = 20
+# If the other sound falls to this range, the recording is just quiet, and its pauses are real.
+_BACKGROUND_RANGE = 4 * _PADDING_RANGE
+# This share of the other sound is taken to be background.
+_QUIET_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -48,10 +59,31 @@ class Gaps:
 
 def without_zeros(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Gaps]:
     """Return the other samples, which may be none, and where the zeros were."""
-    starts, ends = zeros.stretches(samples, front_end)
+    starts, ends = zeros.stretches(_with_padding_as_zeros(samples, front_end), front_end)
     if not len(starts):
         return samples, Gaps.none()
     kept = zip([0, *ends], [*starts, len(samples)], strict=True)
     shortened = np.concatenate([samples[first:end] for first, end in kept])
     lengths = ends - starts
     return shortened, Gaps(ends - np.cumsum(lengths), lengths, front_end.samprate)
+
+
+def _with_padding_as_zeros(samples: Samples, front_end: FrontEnd) -> Samples:
+    """Zero the stretches that are almost constant, if the rest has a louder background."""
+    width = max(1, round(_BLOCK_SECONDS * front_end.samprate))
+    firsts = np.arange(0, len(samples), width)
+    if len(firsts) <= _MIN_PADDING_BLOCKS:
+        return samples
+    highest = np.maximum.reduceat(samples, firsts).astype(np.float32)
+    ranges = highest - np.minimum.reduceat(samples, firsts)
+    edges = np.flatnonzero(np.diff(ranges <= _PADDING_RANGE, prepend=False, append=False))
+    is_padding = np.zeros(len(firsts), bool)
+    for first, end in edges.reshape(-1, 2):
+        is_padding[first:end] = end - first >= _MIN_PADDING_BLOCKS
+    if is_padding.all() or not is_padding.any():
+        return samples
+    if np.quantile(ranges[~is_padding], _QUIET_SHARE) <= _BACKGROUND_RANGE:
+        return samples
+    result = samples.copy()
+    result[np.repeat(is_padding, width)[: len(samples)]] = 0
+    return result

@@ -19,3 +19,15 @@ def test_zeros_are_taken_out_and_times_are_restored():
 
 def test_nothing_is_left_of_silence():
     assert not len(without_zeros(np.zeros(8000, np.int16), FrontEnd())[0])
+
+
+def test_dithered_or_constant_padding_goes_unless_the_recording_is_as_quiet():
+    random = np.random.default_rng(0)
+    dither = random.integers(-1, 2, 8000, np.int16)
+    sound = random.integers(20, 200, 16000, np.int16)
+    padded = np.concatenate([dither, sound, np.full(8000, 8, np.int16)])
+    shortened, gaps = without_zeros(padded, FrontEnd())
+    assert np.array_equal(shortened, sound)
+    assert gaps.restored(0, 400) == (500, 900)
+    quiet = np.concatenate([dither, 1 + sound // 40, sound])
+    assert np.array_equal(without_zeros(quiet, FrontEnd())[0], quiet)
