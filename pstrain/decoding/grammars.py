@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from pstrain.decoding.rule_set import RuleSet
-from pstrain.decoding.search import Readings, Search, SearchVocabulary
+from pstrain.decoding.search import Readings, Search, SearchVocabulary, warn_of_commas
 from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
 from pstrain.formats import fsg
@@ -138,6 +138,7 @@ def _in_dictionary_words(
 ) -> tuple[Network, SearchVocabulary]:
     """Replace each written word by the dictionary's words that say it, as "forty two" says 42."""
     words = sorted({arc.word for arc in written.arcs if arc.word}, key=lambda word: word.line)
+    warn_of_commas(words, "write | between alternatives")
     vocabulary = SearchVocabulary(lexicon, {word.text for word in words}, path)
     readings: dict[str, Readings] = {}
     for word in words:

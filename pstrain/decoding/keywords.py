@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from pstrain import files
-from pstrain.decoding.search import Search, SearchVocabulary
+from pstrain.decoding.search import Search, SearchVocabulary, warn_of_commas
 from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
 from pstrain.formats.dictionary import Entry, Phones, base_word
@@ -40,6 +40,7 @@ class KeywordSearch(Search):
         """Read a list. `threshold` is for the lines that have none of their own."""
         super().__init__()
         keywords = _read(path, lexicon)
+        warn_of_commas((keyword.phrase for keyword in keywords), "give each phrase its own line")
         vocabulary = SearchVocabulary(lexicon, [keyword.phrase.text for keyword in keywords], path)
         self._lines: list[str] = []
         for keyword in keywords:

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -19,6 +20,8 @@ from pstrain.text.tokens import Reading, tokens
 log = logging.getLogger(__name__)
 
 Readings = list[tuple[Reading, ...]]  # for each token of a text, the ways to say it
+
+_COMMA = re.compile(r",(?!\d)")  # not that of a number such as 1,000
 
 
 class Search:
@@ -42,6 +45,15 @@ class Search:
             for segment in segments
             if segment.name in self.meanings
         ]
+
+
+def warn_of_commas(texts: Iterable[Word], advice: str) -> None:
+    """Name the first text with a comma, which its writer may have meant to part alternatives."""
+    for written in texts:
+        if _COMMA.search(written.text):
+            cause = "a comma is ignored, so the words on both sides must be spoken"
+            log.warning("%s:%d: %s; %s", written.path, written.line, cause, advice)
+            return
 
 
 class SearchVocabulary:

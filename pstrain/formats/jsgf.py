@@ -83,6 +83,7 @@ _TOKEN = re.compile(
     | (?P<quoted> "(?:[^"\\\n]|\\.)*" )
     | (?P<tag> \{(?:[^}\\]|\\.)*\} )
     | (?P<weight> /(?!\*)[^/\n;|]+/ )
+    | (?P<range> \[(?:[0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z])\] | [0-9]+\.\.[0-9]+ )
     | (?P<symbol> [;=|*+()\[\]] )
     | (?P<word> [^\s;=|*+()\[\]<>{}"/]+ )
     | (?P<stray> /\* | . )
@@ -126,6 +127,9 @@ def _tokens(path: Path) -> Iterator[_Token]:
         if kind == "stray":
             cause = _STRAY_CAUSES.get(text, f"{text} is out of place")
             raise InputError(f"syntax error: {cause}", path, line)
+        if kind == "range":
+            cause = f"JSGF has no ranges such as {text}; list the choices, as in (1 | 2 | 3)"
+            raise InputError(cause, path, line)
         if kind != "skipped":
             last_line = line
             yield _Token(text if kind == "symbol" else kind, text, line)

@@ -240,3 +240,14 @@ def test_a_word_that_the_dictionary_lacks_is_guessed_and_named(package, speech, 
     with Recognizer("en-us", "dict", grammar=grammar) as recognizer:
         assert recognizer.transcribe(*speech).text == "dial zero zero one five please"
     assert "g: words that are not in the dictionary were guessed (1): five" in caplog.text
+
+
+@pytest.mark.parametrize("item", ["[0-9]+", "[a-c]", "(1..5)"])
+def test_a_range_is_refused(item):
+    with pytest.raises(InputError, match="g:3: JSGF has no ranges"):
+        sentences(write("g", f"{HEADER}public <x> = {item};"))
+
+
+def test_commas_in_place_of_bars_are_reported(caplog):
+    assert sentences(write("g", f"{HEADER}public <x> = a, b, c;")) == {"a b c"}
+    assert caplog.text.count("g:3: a comma is ignored") == 1

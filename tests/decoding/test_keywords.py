@@ -58,3 +58,9 @@ def test_a_malformed_line_is_refused(package, keywords, line):
     keywords.write_text(f"# a comment\nzero /1e-5/\n{line}\n")
     with pytest.raises(InputError, match="keywords:3: "):
         KeywordSearch(keywords, AcousticModel.load(package).lexicon())
+
+
+def test_a_list_on_one_line_is_reported(package, keywords, caplog):
+    keywords.write_text("zero\none, five\n")
+    KeywordSearch(keywords, AcousticModel.load(package).lexicon())
+    assert "keywords:2: a comma is ignored" in caplog.text
