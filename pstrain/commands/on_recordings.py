@@ -40,8 +40,11 @@ def transcribe(**options: Any) -> Reply:
     Example:
         pstrain transcribe my-model/model lecture.mp3 --lm topic.lm --output lecture.srt
     """
+    if str(options["output"]) == "-":  # the usual name of standard output
+        options["output"] = None
+    is_stream = any(map(streaming.is_stream, options["audio"]))
     result = pstrain.transcribe(**options, progress=sys.stderr, live=sys.stdout)
-    if options["audio"] == [streaming.STREAM]:
+    if is_stream:
         return Reply("", result)
     summary = f"Recordings: {len(result.transcripts)} transcribed, {len(result.skipped)} skipped"
     return Reply(summary if options["output"] else str(result).removesuffix("\n"), result)

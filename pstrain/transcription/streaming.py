@@ -1,7 +1,10 @@
 """Transcribe a stream of audio as it arrives."""
 
+import contextlib
 import io
+import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
@@ -12,6 +15,7 @@ from pstrain.arrays import Samples
 from pstrain.corpus.samples import to_mono
 from pstrain.decoding.recognizer import Hypothesis
 from pstrain.errors import InputError, UsageError
+from pstrain.files import Place
 from pstrain.formats import audio_stream
 from pstrain.formats.audio import Audio
 from pstrain.transcription import pauses, sentences, transcripts
@@ -27,6 +31,20 @@ _LINE_BY_LINE = ("txt", "json", "ctm")
 _LOWEST_RATE_HZ = 1000
 # Shorter blocks are gathered, because each one has a fixed cost.
 _BLOCK_SECONDS = 0.1
+
+
+def is_stream(place: Place) -> bool:
+    """Return whether audio is standard input, or a pipe such as the shell's <(command)."""
+    return place == STREAM or Path(place).is_fifo()
+
+
+def opened(place: Place) -> contextlib.AbstractContextManager[io.BufferedIOBase]:
+    if place != STREAM:
+        return Path(place).open("rb")
+    source = getattr(sys.stdin, "buffer", None)
+    if not isinstance(source, io.BufferedIOBase):
+        raise InputError("there is no standard input to read a stream from")
+    return contextlib.nullcontext(source)
 
 
 def check_rate(rate: int) -> None:

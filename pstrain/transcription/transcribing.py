@@ -1,9 +1,7 @@
 """Transcribe files and folders of recordings."""
 
 import contextlib
-import io
 import os
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -69,11 +67,12 @@ def transcribe(
 
     With `adapt`, each speaker is fitted to the first result, and then decoded again. The audio "-"
     is standard input, whose raw samples have the `rate`, and whose words go to `live` as they come.
+    A named pipe is read in the same way.
     """
     if adapt and keywords:
         raise UsageError("--adapt needs all of the words, which keywords do not give")
     places = [audio] if isinstance(audio, str | os.PathLike) else audio
-    is_stream = streaming.STREAM in places
+    is_stream = any(map(streaming.is_stream, places))
     if is_stream and (adapt or len(places) > 1):
         raise UsageError("a stream is decoded once, by itself: leave out --adapt and other audio")
     if rate is not None:
@@ -98,11 +97,8 @@ def transcribe(
         return contextlib.closing(Recognizers(first, grammar))
 
     if is_stream:
-        source = getattr(sys.stdin, "buffer", None)
-        if not isinstance(source, io.BufferedIOBase):
-            raise InputError("there is no standard input to read a stream from")
         # In this order, the decoder has removed its files before a signal ends the process.
-        with stopping.until_signalled(source) as stream:
+        with streaming.opened(places[0]) as source, stopping.until_signalled(source) as stream:
             with stopping.hangup_blocked():
                 loaded = load(1)
             with loaded as recognizers:

@@ -216,3 +216,13 @@ def test_a_resampled_stream_ends_without_a_message(package, said):
     command = [f"{sys.prefix}/bin/pstrain", "transcribe", package, "-", "--rate", "44100"]
     done = subprocess.run(command, input=samples, capture_output=True, check=True)
     assert (done.stdout.decode(), done.stderr) == (f"{words_of(said[0])}\n", b"")
+
+
+def test_a_pipe_is_a_stream_and_a_dash_is_standard_output(package, said, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    chapters.record(tmp_path / "one.wav", said[:1])
+    with subprocess.Popen(["cat", "one.wav"], stdout=subprocess.PIPE) as writer:
+        outcome = succeed("transcribe", package, f"/dev/fd/{writer.stdout.fileno()}")
+    assert outcome.out.split() == words_of(said[0]).split()
+    assert succeed("transcribe", package, "one.wav", "-o", "-").out == outcome.out
+    assert not (tmp_path / "-").exists()
