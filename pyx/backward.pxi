@@ -1,4 +1,5 @@
-# The backward pass visits the states that the forward pass kept, and adds their posteriors to Sums.
+# The backward pass. It visits the states that the forward pass kept, computes the posteriors of
+# those states and their arcs, and adds them to a Sums object.
 
 cdef extern from "recursion.h" nogil:
     ctypedef struct Backward:
@@ -50,13 +51,17 @@ cdef class BackwardPass:
         self.visit_buffer, self.row_buffer, self.occupation_buffer = Buffer(), Buffer(), Buffer()
 
     cdef int begin(self) except -1 nogil:
+        """Clear the occupations, and reserve memory for the current utterance."""
         cdef Py_ssize_t n_byte = padded(self.trellis.n_state) * BLOCK * sizeof(float)
         self.b.occupations = <float *>memset(self.occupation_buffer.reserve(n_byte), 0, n_byte)
         self.b.transition_counts = &self.sums.transition_counts[0]
         return self.sums.reserve(self.trellis.n_state)
 
     cdef int add_block(self, Py_ssize_t t, Py_ssize_t first, Py_ssize_t end) except -1 nogil:
-        """Accumulate and clear the occupations that some states have in the block from t."""
+        """Add one block's occupations to the sums, and then clear them.
+
+        The block starts at frame `t`. Only the states from `first` up to `end` are occupied.
+        """
         cdef Py_ssize_t s
         if self.notes_visits:
             self.note_visits(t, first, end)
@@ -67,6 +72,7 @@ cdef class BackwardPass:
                                    self.trellis.n_frame - t, self.trellis.block.kept(t // BLOCK))
 
     cdef int note_visits(self, Py_ssize_t t, Py_ssize_t first, Py_ssize_t end) except -1 nogil:
+        """Append a Visit for each nonzero occupation in the block that starts at frame `t`."""
         cdef Visit *visits = <Visit *>self.visit_buffer.reserve(
             (self.n_visit + BLOCK * (end - first)) * sizeof(Visit))
         cdef const State *states = self.trellis.states
@@ -130,7 +136,7 @@ cdef class BackwardPass:
         return 0
 
     cdef int lay_out_states(self) except -1 nogil:
-        """Fill in the recursion's arrays by state."""
+        """Fill in the arrays of `self.b` that have an entry for each state."""
         cdef Backward *b = &self.b
         cdef const State *states = self.trellis.states
         cdef Py_ssize_t size = padded(self.trellis.n_state), source = 0, s
@@ -149,7 +155,10 @@ cdef class BackwardPass:
         return 0
 
     cdef void enter_last_frame(self) noexcept nogil:
-        """Count the exits from the utterance, and give their betas as a far arc's would be."""
+        """Start the recursion at the last frame, and count the transitions that end the utterance.
+
+        The first betas go in `far_betas`, which the vector code adds to each state's beta.
+        """
         cdef const Band *band = &self.trellis.r.bands[self.trellis.n_frame - 1]
         cdef const State *states = self.trellis.states
         cdef Backward *b = &self.b
@@ -161,7 +170,7 @@ cdef class BackwardPass:
                 self.trellis.r.cells[band.offset + s].alpha * b.far_betas[s])
 
     cdef void occupy_first_frame(self) noexcept nogil:
-        """Take gamma as alpha * beta, since no arc enters this frame."""
+        """Set the occupations of frame 0 to alpha * beta. No arcs enter it, so it has no xi."""
         cdef const Cell *cell
         cdef Py_ssize_t s
         for s in range(self.b.lowest, self.b.end):
@@ -170,7 +179,7 @@ cdef class BackwardPass:
                 self.b.occupations[s * BLOCK] = cell.alpha * (self.b.next_betas[s] / cell.emission)
 
     cdef void count_near_arcs(self) noexcept nogil:
-        """Add each state's self-loop and onward arc to the transition counts."""
+        """Add the posteriors of self-loops and of arcs to the next state to the counts."""
         cdef double *counts = self.b.transition_counts
         cdef Py_ssize_t s
         for s in range(self.trellis.n_state):

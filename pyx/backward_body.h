@@ -1,6 +1,7 @@
-/* The backward recursion, a state in each lane. Only recursion_body.h includes this. */
+/* The backward recursion, with one state in each lane. Only recursion_body.h includes this file. */
 
-/* Take frame t's far arcs, whose sources lie from `first` to `end`, one at a time. */
+/* Add the contributions of one frame's far arcs (see recursion.h) to the betas, the gammas and
+ * the transition counts. Only arcs that start in the states from `first` up to `end` are used. */
 INLINE void ON_PATH(retreat_far)(const Recursion *r, Backward *b, const Cell *cells, int first,
                                  int end)
 {
@@ -18,12 +19,14 @@ INLINE void ON_PATH(retreat_far)(const Recursion *r, Backward *b, const Cell *ce
     }
 }
 
+/* Do the work of Retreat (see recursion.h). count_all_paths in backward.pxi has the equations. */
 static TARGET void ON_PATH(retreat)(const Recursion *r, Backward *b, int64_t t, int64_t last)
 {
     static const Cell dead[WIDTH];
     const doubles least_arc = FILLED(b->least_arc), beam = FILLED(b->beam), zero = {0};
     const double *const self_loops = r->self_loops, *const onwards = r->onwards;
-    const Backward own = *b; /* or every store would have to reload its pointers */
+    /* A local copy, so that the compiler need not reload its pointers after every store. */
+    const Backward own = *b;
     int lowest = own.lowest, lowest_yet = own.lowest_yet, end = own.end;
     doubles pruned_mass = {0};
     longs n_arc = {0}, n_survivor = {0};

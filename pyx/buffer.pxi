@@ -1,4 +1,4 @@
-# Memory for searches, whose sizes are known only as they run.
+# Growable memory for the searches, which learn how much they need only as they run.
 
 from libc.stdlib cimport free, realloc
 from libc.string cimport memmove
@@ -6,7 +6,10 @@ from libc.string cimport memmove
 
 @cython.final
 cdef class Buffer:
-    """Holds memory that can grow without the GIL. It starts on a cache line, and may move."""
+    """Holds memory that can grow without the GIL.
+
+    `data` starts at a cache line (64 bytes). Growing may move it, which invalidates old pointers.
+    """
 
     cdef char *block
     cdef void *data
@@ -16,6 +19,7 @@ cdef class Buffer:
         free(self.block)
 
     cdef int grow(self, size_t size) except -1 nogil:
+        """Enlarge the memory to twice `size` bytes, keeping its contents and its alignment."""
         cdef size_t offset = <char *>self.data - self.block
         cdef char *block = <char *>realloc(self.block, 2 * size + 64)
         if block == NULL:
@@ -27,7 +31,7 @@ cdef class Buffer:
         return 0
 
     cdef inline void *reserve(self, size_t size) except NULL nogil:
-        """Return memory for at least `size` bytes, with its contents kept."""
+        """Return a pointer to at least `size` bytes. Earlier contents are kept, but may move."""
         if size >= self.size:
             self.grow(size + 1)
         return self.data

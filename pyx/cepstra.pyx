@@ -33,7 +33,11 @@ ctypedef fused sample:
 
 
 cdef class Analyser:
-    """Computes cepstra with the tables of one front end. Threads may share it."""
+    """Computes cepstra for one configuration of the front end. Threads may share an instance.
+
+    `shift` is the number of samples between frames, and `alpha` is the pre-emphasis coefficient.
+    `transform` turns the log energies of the mel `filters` into the output, as a DCT does.
+    """
 
     cdef Plan plan
     cdef const float[::1] window, roots
@@ -51,10 +55,12 @@ cdef class Analyser:
             raise ValueError("need shift <= width <= n_fft, and n_fft a power of two")
         if not n_filter or not transform.shape[0] or transform.shape[1] != n_filter:
             raise ValueError("filters and transform disagree in shape")
+        # The FFT leaves its bins in bit-reversed order.
         places = np.zeros(1, np.int32)
         while len(places) < n_bin:
             places = np.concatenate([2 * places, 2 * places + 1])
         used = np.asarray(filters) != 0
+        # The range of FFT bins in which each filter is not zero.
         spans = np.column_stack([used.argmax(1), n_bin - used[:, ::-1].argmax(1)])
         roots = np.exp(-1j * np.pi * np.arange(2 * n_bin) / n_bin).astype(np.complex64)
         self.window, self.filters, self.transform = window, filters, transform
@@ -71,9 +77,10 @@ cdef class Analyser:
                 const sample[::1] samples,
                 float[:, ::1] out,           # (n_frame, n_out), written
                 float[:, ::1] levels=None):  # (n_frame, 2), written
-        """Fill `out`, and return the number of frames that have no energy at all.
+        """Write the cepstra of `samples` to `out`. Return the number of frames with zero energy.
 
-        `levels` takes each frame's best ratio of power to noise, and its total power over noise.
+        If `levels` is given, it gets two values for each frame. One is the highest signal-to-noise
+        ratio in any filter. The other is the power above the noise, summed over all filters.
         """
         cdef Job job = Job(NULL, NULL, samples.shape[0], out.shape[0], &out[0, 0], NULL)
         cdef int path = vector_path()

@@ -1,8 +1,10 @@
-/* The front end for one vector path. A block is LANES frames, one in each lane, so every step
- * reads as scalar code. Only noise tracking, a recursion in time, puts filters in the lanes. */
+/* The front end, compiled once for each vector path. It works on a block of LANES frames, with
+ * one frame in each lane, so each step reads like the code for a single frame. Noise tracking is
+ * the exception. It depends on the previous frame, so there each lane holds one mel filter. */
 
-/* Pre-emphasise `n` samples from `start`, with zeros past the end of the signal. In doubles the
- * product is exact, so both loops round alike whether or not the compiler fuses it. */
+/* Pre-emphasise `n` samples from `start`, and write zeros past the end of the signal. The
+ * product is exact in double precision. So integer and float samples give the same result,
+ * whether or not the compiler uses a fused multiply-add. */
 INLINE void ON_PATH(emphasise)(const Job *job, double alpha, int64_t start, int n,
                                float *restrict out)
 {
@@ -20,8 +22,11 @@ INLINE void ON_PATH(emphasise)(const Job *job, double alpha, int64_t start, int 
     memset(out + n_real, 0, (n - n_real) * sizeof(float));
 }
 
-/* `phases` is the block's signal in columns of one frame shift. Sample n of all the frames is
- * then one load, from row n % shift at column n / shift, and no sample is moved twice. */
+/* Window a block's frames, and pad them with zeros to the size of the FFT.
+ *
+ * `phases` holds the block's signal as a matrix, in which each column is one frame shift of
+ * samples. One load from row n % shift at column n / shift then gives sample n of every frame.
+ * So the samples that overlapping frames share need not be copied twice. */
 INLINE void ON_PATH(apply_window)(const Plan *plan, const float *phases, int64_t n_column,
                                   floats *restrict frames)
 {
@@ -42,7 +47,7 @@ INLINE void ON_PATH(apply_window)(const Plan *plan, const float *phases, int64_t
         frames[n] = (floats){0};
 }
 
-/* Store a complex number times a root of unity; NULL stands for 1. */
+/* Store (re + i im) times `root`, a complex root of unity. A NULL root stands for 1. */
 INLINE void ON_PATH(store_turned)(floats *to, floats re, floats im, const float *root)
 {
     if (root) {
@@ -65,7 +70,8 @@ INLINE void ON_PATH(butterfly)(floats *a, int64_t gap, const float *root1, const
     ON_PATH(store_turned)(d, q_re - s_im, q_im + s_re, root3);
 }
 
-/* Do a complex FFT in place, with even samples as real parts and odd ones as imaginary. */
+/* Do a complex FFT in place. The even samples are its real parts, and the odd samples its
+ * imaginary parts. The output is in bit-reversed order. */
 INLINE void ON_PATH(fft)(const Plan *plan, floats *z)
 {
     const int64_t n_fft = plan->n_fft;
@@ -88,8 +94,9 @@ INLINE void ON_PATH(fft)(const Plan *plan, floats *z)
         }
 }
 
-/* Separate the even and odd samples' spectra, join them into the real signal's, and put the
- * power of each bin where its real part was. */
+/* Turn the output of `fft` into the power spectrum. This separates the spectra of the even and
+ * the odd samples, and combines them into that of the real signal. Each bin's power replaces its
+ * real part. */
 INLINE void ON_PATH(take_power)(const Plan *plan, floats *z)
 {
     const int n_bin = plan->n_fft / 2;
@@ -106,7 +113,7 @@ INLINE void ON_PATH(take_power)(const Plan *plan, floats *z)
     }
 }
 
-/* Return each frame's total energy. */
+/* Write the energy in each mel filter to `energies`, and return each frame's total. */
 INLINE floats ON_PATH(apply_filters)(const Plan *plan, const floats *z, floats *energies)
 {
     floats total = {0};
@@ -121,21 +128,25 @@ INLINE floats ON_PATH(apply_filters)(const Plan *plan, const floats *z, floats *
     return total;
 }
 
+/* The state of noise tracking in each filter: the smoothed power, the noise estimate, the power
+ * above the noise, a floor for that excess, and its decaying peak. */
 typedef struct {
     floats power, noise, excess, floor, peak;
 } ON_PATH(Tracker);
 
+/* Move an envelope towards a value, slowly upward and quickly downward, to follow the minima. */
 INLINE floats ON_PATH(lower_envelope)(floats envelope, floats value)
 {
     return envelope + SELECT(value >= envelope, SPLAT(0.005f), SPLAT(0.5f)) * (value - envelope);
 }
 
-/* Advance LANES filters by one frame, and return their gains. */
+/* Update the noise tracking of LANES filters by one frame. Return the gains that remove the
+ * noise. */
 INLINE floats ON_PATH(track)(ON_PATH(Tracker) *state, floats energy, int is_first)
 {
     if (is_first)
         *state = (ON_PATH(Tracker)){.power = energy, .noise = energy / 20, .floor = energy / 20};
-    /* The bound keeps digital silence from subnormal numbers and division by zero. */
+    /* The lower bound prevents subnormal numbers and division by zero in digital silence. */
     state->power = LARGER(0.7f * state->power + 0.3f * energy, SPLAT(1e-20f));
     state->noise = ON_PATH(lower_envelope)(state->noise, state->power);
     const floats excess = state->excess = LARGER(state->power - state->noise, SPLAT(1.0f));
@@ -147,6 +158,8 @@ INLINE floats ON_PATH(track)(ON_PATH(Tracker) *state, floats energy, int is_firs
     return SMALLER(LARGER(gain, SPLAT(0.05f)), SPLAT(20.0f));
 }
 
+/* Write a frame's two levels: the highest ratio of power to noise in any filter, and the power
+ * above the noise, summed over all filters. */
 INLINE void ON_PATH(note_levels)(const ON_PATH(Tracker) *states, int n_filter, float *levels)
 {
     levels[0] = levels[1] = 0;
@@ -158,7 +171,8 @@ INLINE void ON_PATH(note_levels)(const ON_PATH(Tracker) *states, int n_filter, f
     }
 }
 
-/* Scale each filter by the mean gain of itself and four neighbours on each side. */
+/* Multiply each filter's energy by its gain, averaged with the gains of four filters on each
+ * side. */
 INLINE void ON_PATH(apply_gains)(const floats *gains, int n_filter, floats *energies)
 {
     for (int j = 0; j < n_filter; j++) {
@@ -170,8 +184,8 @@ INLINE void ON_PATH(apply_gains)(const floats *gains, int n_filter, floats *ener
     }
 }
 
-/* Return ln x for a positive normal x = m 2^e, with m within a factor sqrt(2) of 1, by the series
- * ln m = 2 (s + s^3/3 + ...) in s = (m - 1) / (m + 1). */
+/* Return ln x for a positive x that is not subnormal. Write x = m 2^e, with m within a factor
+ * sqrt(2) of 1. Then ln m = 2 (s + s^3/3 + ...), where s = (m - 1) / (m + 1). */
 INLINE floats ON_PATH(logarithm)(floats x)
 {
     const int32_t root_half = 0x3f3504f3;
@@ -182,6 +196,7 @@ INLINE floats ON_PATH(logarithm)(floats x)
     return __builtin_convertvector(exponent, floats) * 0.69314718f + s * series;
 }
 
+/* Take the logarithms of the filters' energies, and multiply them by the transform matrix. */
 INLINE void ON_PATH(apply_transform)(const Plan *plan, floats *energies, floats *out)
 {
     for (int j = 0; j < plan->n_filter; j++)
@@ -194,6 +209,8 @@ INLINE void ON_PATH(apply_transform)(const Plan *plan, floats *energies, floats 
     }
 }
 
+/* Compute a recording's cepstra. Return the number of frames with zero energy, or -1 if memory
+ * could not be allocated. */
 TARGET static int64_t ON_PATH(analyse)(const Plan *plan, const Job *job)
 {
     const int shift = plan->shift, n_filter = plan->n_filter, n_out = plan->n_out;

@@ -1,6 +1,8 @@
-# Checks that a kernel makes before it trusts an index.
+# Check indices before a kernel uses them. Kernels are compiled without bounds checks, so a bad
+# index would corrupt memory.
 
 cdef check_range(indices, Py_ssize_t end, str name):
+    """Raise ValueError, naming the array `name`, unless every index is from 0 to `end` - 1."""
     values = np.asarray(indices)
     if values.size and not 0 <= values.min() <= values.max() < end:
         raise ValueError(f"{name} holds an index out of range")

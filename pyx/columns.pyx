@@ -1,6 +1,7 @@
-"""Parse, divide and print tables of whole numbers, which lie row after row in an array.
+"""Parse, split and print tables of integers, such as the rows of a model definition.
 
-The programs that handle only text use these, so they do without numpy.
+A table is stored row after row in a flat array. This module does not import numpy, so that the
+programs that handle only text files start quickly.
 """
 
 from libc.math cimport isfinite
@@ -15,7 +16,11 @@ include "rows.pxi"
 
 
 class BadField(Exception):
-    """Holds the number of a line, and the field that does not fit; empty if it is missing."""
+    """Raised for a field that cannot be parsed.
+
+    The arguments are the line number and the field's bytes, which are empty if the field is
+    missing.
+    """
 
 
 cdef struct Span:
@@ -24,10 +29,12 @@ cdef struct Span:
 
 
 cdef inline bint is_space(uint8_t byte) noexcept nogil:
-    return byte == c" " or c"\t" <= byte <= c"\r" or 0x1c <= byte <= 0x1f  # as str.split
+    # The same ASCII whitespace as for str.split.
+    return byte == c" " or c"\t" <= byte <= c"\r" or 0x1c <= byte <= 0x1f
 
 
 cdef inline Span next_field(const uint8_t *start, const uint8_t *end) noexcept nogil:
+    """Return the first whitespace-separated field between `start` and `end`. It may be empty."""
     while start < end and is_space(start[0]):
         start += 1
     cdef const uint8_t *stop = start
@@ -37,6 +44,7 @@ cdef inline Span next_field(const uint8_t *start, const uint8_t *end) noexcept n
 
 
 cdef inline bint read_integer(Span field, int *value) noexcept nogil:
+    """Parse a field as a 32-bit integer into `value`. Return whether it is one."""
     cdef bint is_negative = field.start[0] == c"-"
     cdef const uint8_t *digit = field.start + is_negative
     cdef int64_t number = 0
@@ -50,17 +58,19 @@ cdef inline bint read_integer(Span field, int *value) noexcept nogil:
 
 
 cdef inline bint read_real(Span field, double *value) noexcept nogil:
+    """Parse a field as a finite real number into `value`. Return whether it is one."""
     cdef char *stop
     value[0] = strtod(<const char *>field.start, &stop)
     return <const uint8_t *>stop == field.stop and isfinite(value[0])
 
 
 cdef struct Name:
-    const uint8_t *text  # ends with a zero
+    const uint8_t *text  # a C string, which ends with a zero byte
     int value
 
 
 cdef inline int compare(Span field, const uint8_t *text) noexcept nogil:
+    """Compare a field with a C string, and return a negative number, 0 or a positive one."""
     while field.start < field.stop and text[0] and field.start[0] == text[0]:
         field.start += 1
         text += 1
@@ -69,6 +79,7 @@ cdef inline int compare(Span field, const uint8_t *text) noexcept nogil:
 
 cdef inline bint read_name(Span field, const Name *names, Py_ssize_t n_name,
                            int *value) noexcept nogil:
+    """Look a field up in the sorted `names`, and set `value`. Return whether it was found."""
     cdef Py_ssize_t low = 0, high = n_name, middle
     cdef int order
     while low < high:
@@ -89,7 +100,10 @@ cdef struct Outputs:  # where the next value of each type goes
 
 cdef bint read_row(Span *field, const uint8_t *end, const char *kinds, const Name *names,
                    const int *name_starts, Outputs *out) noexcept nogil:
-    """Read a row that starts at `field`. On failure, `field` is the one at fault."""
+    """Parse the row that starts at `field` into `out`, and return whether that succeeded.
+
+    On failure, `field` is left at the faulty field. `parse` explains `kinds`.
+    """
     while kinds[0] and kinds[0] != c"t":
         if field.start == end:
             return False
@@ -121,15 +135,26 @@ cdef bint read_row(Span *field, const uint8_t *end, const char *kinds, const Nam
 
 
 def parse(bytes text not None, bytes kinds not None, list names not None, int first_line):
-    """Return each row's line number, the integers, the reals, and the tails as lines of text.
+    """Parse a table of whitespace-separated fields. Blank lines and # comments are skipped.
 
-    `names` holds a sorted list of (bytes, value) for each n or k column.
+    `kinds` has one letter for each column:
+        i  an integer
+        o  an integer, or "-", which is read as -1
+        n  a name, which is looked up and stored as an integer
+        k  a name, which is checked but not stored
+        r  a real number
+        -  a field that is ignored
+        t  the rest of the line, as text; only as the last column
+
+    `names` holds a sorted list of (bytes, value) for each n or k column. `first_line` is the number
+    of the text's first line. Return each row's line number, all the integers, all the real numbers,
+    and the t fields as lines of text.
     """
     if (not kinds or kinds.removesuffix(b"t").strip(b"ionkr-")
             or sum(map(kinds.count, b"nk")) != len(names)):
         raise ValueError("unknown kinds of column, or not one list of names for each n and k")
     cdef Py_ssize_t n_integer = sum(map(kinds.count, b"ion")), n_real = kinds.count(b"r")
-    # One spare row takes the start of a line that turns out to be short.
+    # Allow one spare row, since a line's first fields are stored before it proves too short.
     cdef Py_ssize_t max_rows = min(text.count(b"\n") + 1, len(text) // len(kinds)) + 1
     results = (array("i", [0]) * max_rows, array("i", [0]) * (max_rows * n_integer + 1),
                array("d", [0]) * (max_rows * n_real + 1))
@@ -168,6 +193,7 @@ def parse(bytes text not None, bytes kinds not None, list names not None, int fi
 
 
 cdef inline char *put_number(char *out, unsigned number, Py_ssize_t width) noexcept:
+    """Write a number, right-aligned in `width` bytes, and a space. Return the end."""
     cdef Py_ssize_t n_digit = 1, place
     cdef unsigned rest = number // 10
     while rest:
@@ -180,7 +206,12 @@ cdef inline char *put_number(char *out, unsigned number, Py_ssize_t width) noexc
 
 
 def lines(const int[::1] cells, Py_ssize_t width, list fields not None, bytes ending not None):
-    """Print the rows. A field is a column, a width, and the text of each value or else none."""
+    """Return the rows of a table as lines of text, each of which ends with `ending`.
+
+    Each of the `fields` is (column, width in bytes, texts). If `texts` is empty, the cell is
+    printed as a number of that width. Otherwise `texts[cell]` is printed, and -1 selects the last
+    text.
+    """
     cdef Py_ssize_t n_row = count_rows(cells, width), longest = len(ending), row, i, value
     cdef Py_ssize_t[::1] columns = array("l", [field[0] for field in fields])
     cdef Py_ssize_t[::1] sizes = array("l", [field[1] for field in fields])

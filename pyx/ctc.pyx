@@ -9,11 +9,14 @@ include "checks.pxi"
 
 
 def align(const float[:, ::1] log_posteriors, const int32_t[::1] labels, int32_t blank):
-    """Return the first and end frame of each label on the best path, and that path's score.
+    """Align a sequence of labels with frames. Return the labels' spans, and the best path's score.
 
-    Blanks may come before, between and after the labels, and must come between two equal ones.
-    The path has a state for each label, at odd places, and for each blank, at even places. If the
-    frames are too few, the score is minus infinity and the spans are empty.
+    `log_posteriors` is (n_frame, n_symbol). The spans are (n_label, 2): each label's first frame,
+    and the frame after its last. If there are too few frames for the labels, the score is minus
+    infinity and the spans are empty.
+
+    The symbol `blank` may occur before, between and after the labels. It must occur between two
+    equal labels. In the search, the odd states are the labels and the even states are the blanks.
     """
     cdef Py_ssize_t n_frame = log_posteriors.shape[0], n_state = 2 * labels.shape[0] + 1, t, s
     check_range(labels, log_posteriors.shape[1], "labels")
@@ -24,7 +27,8 @@ def align(const float[:, ::1] log_posteriors, const int32_t[::1] labels, int32_t
     states[1::2] = labels
     cdef const int32_t[::1] symbols = states
     cdef double[::1] totals = np.full(n_state, -INFINITY)
-    cdef uint8_t[:, ::1] steps = np.zeros((n_frame, n_state), np.uint8)  # states moved on by
+    # Back-pointers: how many states the best path advanced to reach each state in each frame.
+    cdef uint8_t[:, ::1] steps = np.zeros((n_frame, n_state), np.uint8)
     cdef int32_t[:, ::1] spans = np.zeros((labels.shape[0], 2), np.int32)
     cdef double best
     with nogil:

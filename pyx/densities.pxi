@@ -1,23 +1,33 @@
-# The densities of the codebooks that a search has needed, block by block.
+# Cache the Gaussian densities that the forward pass computes, so that the backward pass can reuse
+# them. A slot holds the densities of one codebook for one block of frames.
 
-ctypedef struct Densities:  # those that the forward pass computed for one block
+ctypedef struct Densities:  # the slots that the forward pass filled for one block
     Py_ssize_t n_slot
     const int32_t *codebooks  # (n_slot,)
     const float *values       # (n_slot, n_value)
 
 cdef enum:
+    # The most floats (16 MB) that a thread keeps for the backward pass of one utterance.
     MAX_KEPT_VALUES = 1 << 22
 
 
 @cython.final
 cdef class BlockScores:
-    """Computes one thread's densities on first use, and keeps them for the backward pass."""
+    """Computes a codebook's densities when a search first needs them in a block, and caches them.
+
+    Each thread has its own instance. With `keeps`, the densities of finished blocks stay available
+    for the backward pass.
+    """
 
     cdef Scorer scorer
-    cdef Py_ssize_t max_kept       # slots; the later blocks of a long utterance are not kept
+    # The most slots to keep. The later blocks of a long utterance do not fit, and are computed
+    # again.
+    cdef Py_ssize_t max_kept
     cdef const float *frames
     cdef Py_ssize_t n_frame
-    cdef int64_t block_id          # a codebook is cached if its codebook_block_id equals this
+    # A number that is new for every block. A codebook is cached if its entry in codebook_block_id
+    # equals this.
+    cdef int64_t block_id
     cdef float[::1] columns        # (n_dim, BLOCK)
     cdef int64_t[::1] codebook_block_id
     cdef int32_t[::1] codebook_slot
@@ -37,7 +47,10 @@ cdef class BlockScores:
         self.slots = Buffer()
 
     cdef void begin(self, Py_ssize_t block, const float *frames, Py_ssize_t n_frame) noexcept nogil:
-        """Go on to the next block, or start again at block 0."""
+        """Start work on a block of frames.
+
+        Block 0 starts a new utterance, and empties the cache.
+        """
         if block:
             self.finish(block - 1)
         else:
@@ -48,11 +61,16 @@ cdef class BlockScores:
         self.scorer.code.lay_out(frames, self.n_frame, self.scorer.m.n_dim, &self.columns[0])
 
     cdef void finish(self, Py_ssize_t block) noexcept nogil:
+        """Keep a finished block's densities, if all earlier blocks were kept and there is room."""
         if block == self.n_kept_block < self.max_kept and self.n_slot <= self.max_kept:
             self.n_kept_block += 1
             self.block_starts[self.n_kept_block] = self.n_slot
 
     cdef Densities kept(self, Py_ssize_t block) noexcept nogil:
+        """Return the densities that were kept for a block.
+
+        There are no slots if it was not kept.
+        """
         if block >= self.n_kept_block:
             return Densities(0, NULL, NULL)
         cdef Py_ssize_t first = self.block_starts[block]
@@ -60,7 +78,10 @@ cdef class BlockScores:
                          <float *>self.slots.data + first * self.scorer.n_value)
 
     cdef const float *densities(self, int codebook, Py_ssize_t lane) except NULL nogil:
-        """Return a codebook's densities from a lane on. Earlier lanes may be another's."""
+        """Return a codebook's densities for the current block, computing them if necessary.
+
+        Only the frames from `lane` onward are valid. Earlier lanes may hold stale values.
+        """
         cdef Py_ssize_t slot = self.n_slot, n_value = self.scorer.n_value
         if self.codebook_block_id[codebook] == self.block_id:
             return <float *>self.slots.data + self.codebook_slot[codebook] * n_value

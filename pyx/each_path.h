@@ -1,11 +1,10 @@
-/* Compile the header named by PATH_BODY once for each vector path.
+/* Compile the header that the macro PATH_BODY names once for each vector path (see vector.h).
  *
- * The body is written with the vector extensions of GCC and Clang. It sees
- *   LANES        floats in a vector
- *   ON_PATH(f)   the name f with this path's suffix
- *   TARGET       the attribute for every function of this path
- * and the types and helpers of lanes.h.
- */
+ * That header, the body, is written with the vector extensions of GCC and Clang. It may use the
+ * types and helpers of lanes.h, and these macros:
+ *   LANES        the number of floats in a vector
+ *   ON_PATH(f)   the name f with this path's suffix, such as f_avx2
+ *   TARGET       the attribute that lets a function use this path's instructions */
 #include "vector.h"
 
 #define LANES 4

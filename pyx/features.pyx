@@ -1,4 +1,8 @@
-"""Turn cepstra into features, for many utterances laid end to end."""
+"""Turn cepstra into feature vectors: subtract the mean, and add deltas or neighbouring frames.
+
+Each function takes many utterances, laid end to end. `starts` gives the first frame of each. c0 is
+the first cepstral coefficient, which measures a frame's energy.
+"""
 
 import numpy as np
 
@@ -14,7 +18,10 @@ cdef extern from "terms.h" nogil:
 
 def loud_sums(const float[:, ::1] cepstra,  # (n_frame, n_cep)
               const int64_t[::1] starts):   # (n_utterance + 1,)
-    """Return each utterance's sum of the frames whose c0 is not negative, and their number."""
+    """Return the sums and the counts of frames that cepstral mean normalisation needs.
+
+    There is one sum and one count for each utterance. Frames whose c0 is negative are left out.
+    """
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_cep = cepstra.shape[1], u, t, d
     check_starts(starts, cepstra.shape[0], "starts")
     if not n_cep:
@@ -39,7 +46,10 @@ def subtract(float[:, ::1] cepstra,       # (n_frame, n_cep), changed
              const int64_t[::1] starts,   # (n_utterance + 1,)
              const float[:, ::1] means,   # (n_utterance, n_cep)
              bint loud_only):
-    """Subtract each utterance's mean from its frames, or from those whose c0 is not negative."""
+    """Subtract each utterance's mean from its frames, in place.
+
+    With `loud_only`, frames whose c0 is negative are left unchanged.
+    """
     cdef Py_ssize_t n_cep = cepstra.shape[1], u, t
     check_starts(starts, cepstra.shape[0], "starts")
     if not n_cep or (means.shape[0], means.shape[1]) != (starts.shape[0] - 1, n_cep):
@@ -55,8 +65,13 @@ def stack(const float[:, ::1] cepstra,   # (n_frame, n_cep)
           const int64_t[::1] starts,     # (n_utterance + 1,)
           const int32_t[:, ::1] terms,   # (n_term, 7): first, end, n_offset, four offsets
           float[:, ::1] features):       # (n_frame, n_dim), written
-    """Write the terms side by side. A term is coefficients first to end of a frame a, of
-    a - b, or of (a - b) - (c - d). The offsets pick those frames, which repeat at the edges."""
+    """Build each frame's feature vector by writing its terms side by side.
+
+    A term takes the coefficients from `first` up to `end`, from the frames at 1, 2 or 4 offsets
+    from the current frame. Call those frames a, b, c and d. The term is then a, or the delta a - b,
+    or the double delta (a - b) - (c - d). An offset that points outside the utterance takes the
+    utterance's first or last frame.
+    """
     cdef Py_ssize_t n_cep = cepstra.shape[1], u, t, i, k, d, last, width
     check_starts(starts, cepstra.shape[0], "starts")
     first, end, n_offset = np.asarray(terms)[:, :3].T
@@ -74,7 +89,8 @@ def stack(const float[:, ::1] cepstra,   # (n_frame, n_cep)
         for u in range(starts.shape[0] - 1):
             t, last = starts[u], starts[u + 1] - 1
             while t <= last:
-                # Away from the edges, the offsets hold for a run of frames.
+                # Away from the utterance's edges, no offset needs clamping, so many frames can be
+                # written in one call.
                 n_run = last + 1 - reach - t if starts[u] + reach <= t <= last - reach else 1
                 column = 0
                 for i in range(terms.shape[0]):

@@ -56,27 +56,33 @@ cdef extern from "recursion.h" nogil:
 
 cpdef enum Outcome:
     FOUND
-    TOO_SHORT  # no path has so few frames
-    PRUNED     # the beam lost every path that ends in time
+    TOO_SHORT  # the utterance has fewer frames than the shortest path through its graph
+    PRUNED     # the beam pruned every path that reaches the end by the last frame
     TOO_LARGE  # more states survive than memory allows
 
 cdef enum:
-    MAX_CELLS = 100_000_000  # 1.6 GB
+    MAX_CELLS = 100_000_000  # the most (frame, state) pairs in one trellis, which take 1.6 GB
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n_state) noexcept nogil:
-    """Return the length of an array by state, past whose states the vectors may read."""
+    """Return the length for an array with an entry for each state.
+
+    The array is padded, because the vector code reads whole vectors past the last state.
+    """
     return (n_state // WIDEST + 3) * WIDEST
 
 
 @cython.final
 cdef class Trellis:
-    """Holds one thread's forward pass through one utterance at a time."""
+    """Runs the forward pass on one utterance at a time, and holds its alpha values.
+
+    Each thread has its own instance. The struct Recursion in recursion.h describes the storage.
+    """
 
     cdef Scorer scorer
     cdef BlockScores block
     cdef const float *frames
-    cdef const float *catch_all  # (n_frame,): the log likelihoods of the senone CATCH_ALL
+    cdef const float *catch_all  # (n_frame,): the garbage model's log likelihoods
     cdef Py_ssize_t n_frame, n_state, frames_needed
     cdef State *states
     cdef Arc *arcs
@@ -85,9 +91,9 @@ cdef class Trellis:
     cdef double final          # P, the scaled probability of the utterance
     cdef double log_likelihood
     cdef Emission unscored
-    cdef Emission *emissions   # of the senones scored in the current block
+    cdef Emission *emissions   # the emissions of the senones scored so far in the current block
     cdef Py_ssize_t n_emission
-    cdef Py_ssize_t first_scored, end_scored  # the states that may point to those
+    cdef Py_ssize_t first_scored, end_scored  # the range of states that may point into `emissions`
     cdef int64_t[::1] senone_block_id
     cdef int32_t[::1] senone_emission
     cdef Buffer state_buffer, arc_buffer, far_buffer, row_buffer
@@ -120,7 +126,11 @@ cdef class Trellis:
         return self.lay_out_states()
 
     cdef int lay_out_states(self) except -1 nogil:
-        """Fill in the recursion's arrays by state. The spare states at their end stay dead."""
+        """Fill in the arrays of `self.r` that have an entry for each state.
+
+        A state's arcs are sorted into its self-loop, its arc to the next state, and all others (the
+        far arcs). The padding states at the end get no arcs, so they never become live.
+        """
         cdef Recursion *r = &self.r
         cdef Py_ssize_t size = padded(self.n_state), n_far = 0, s, a
         cdef const Arc *arc
@@ -147,6 +157,7 @@ cdef class Trellis:
         return 0
 
     cdef void begin_block(self, Py_ssize_t t) noexcept nogil:
+        """Start the block of frames at frame `t`, and forget the previous block's emissions."""
         cdef Py_ssize_t s
         self.block.begin(t // BLOCK, self.frames + t * self.scorer.m.n_dim, self.n_frame - t)
         for s in range(self.first_scored, self.end_scored):
@@ -154,7 +165,10 @@ cdef class Trellis:
         self.n_emission, self.first_scored, self.end_scored = 0, self.r.first, 0
 
     cdef const Emission *score(self, int32_t senone, Py_ssize_t t) except NULL nogil:
-        """Return a senone's emissions for the rest of the block. Each is scored only once."""
+        """Return a senone's emissions from frame `t` to the end of the block.
+
+        A senone is scored only once in a block, even if several states use it.
+        """
         cdef Emission *emission = &self.emissions[self.n_emission]
         cdef float scores[BLOCK]
         cdef const float *densities
@@ -177,8 +191,9 @@ cdef class Trellis:
                      const int32_t *phones) except -1 nogil:
         """Compute alpha by the equations at the top of this file, and return an Outcome.
 
-        `must_finish` drops states that cannot end in the frames left. `phones`, unless NULL,
-        confines each frame to the states of its phone, if any of them is live.
+        `best_path` selects Viterbi search. `must_finish` drops the states that cannot reach the end
+        in the remaining frames. `phones`, unless NULL, gives a phone for each frame. The frame is
+        then restricted to that phone's states, provided that one of them is live.
         """
         cdef Recursion *r = &self.r
         cdef Py_ssize_t t = 0, block_end = 0, s
@@ -215,6 +230,7 @@ cdef class Trellis:
         return self.finish(best_path)
 
     cdef int finish(self, bint best_path) noexcept nogil:
+        """Compute the utterance's log likelihood from the last frame, and return an Outcome."""
         cdef const Band *band = &self.r.bands[self.n_frame - 1]
         cdef Py_ssize_t s, t
         cdef int64_t exponent = 0
@@ -257,9 +273,11 @@ cdef class Trellis:
         return Arc(0, target, 0)
 
     cdef void trace_back(self, int32_t *path, double *scores, double *best_scores) noexcept nogil:
-        """Write each frame's state, and the log probability of its emission and its next arc.
+        """Trace the best path back from the last frame, and write three values for each frame.
 
-        `best_scores` gets the log of the best emission among the frame's live states.
+        `path` gets the frame's state. `scores` gets the log of that state's emission times the
+        probability of the arc by which the path leaves it. `best_scores` gets the log of the best
+        emission among the frame's live states.
         """
         cdef Py_ssize_t target = self.n_state, t, s, chosen
         cdef double best, value, best_emission

@@ -1,6 +1,8 @@
-"""Align spellings with pronunciations, and search a joint-sequence model for a spelling.
+"""Kernels for grapheme-to-phoneme conversion with a joint-sequence model.
 
-A graphone is one letter with the phones that it stands for, of which there may be none.
+A graphone is one letter together with the phones that it stands for, of which there may be none.
+`Lattices` aligns spellings with pronunciations, to divide them into graphones for training.
+`BeamSearch` finds the most probable graphones for a new spelling.
 """
 
 import numpy as np
@@ -14,10 +16,11 @@ include "checks.pxi"
 
 @cython.final
 cdef class Lattices:
-    """Holds every way to share each word's phones among its letters.
+    """Represents every way to divide each word's phones among its letters.
 
-    A run of phones is a chunk, and a graphone's probability is at
-    (letter * n_chunk + chunk) modulo the table's length. With p for that, L letters and P phones:
+    A chunk is a sequence of consecutive phones, and each different chunk has a number. The methods
+    take a table of graphone probabilities. A graphone's index in it is (letter * n_chunk + chunk)
+    modulo the table's length. Let p be that probability, for a word of L letters and P phones:
 
         alpha[0, 0] = 1,  alpha[i+1, j] = sum over k of alpha[i, j-k] p(letter i, phones j-k to j)
         beta[L, P] = 1,   beta[i, j]    = sum over k of p(letter i, phones j to j+k) beta[i+1, j+k]
@@ -25,7 +28,8 @@ cdef class Lattices:
 
     cdef const int32_t[::1] letters
     cdef const int64_t[::1] letter_starts  # (n_word + 1,)
-    cdef const int32_t[:, ::1] chunks      # (n_phone + 1, max_phones + 1): by start and length
+    # (n_phone + 1, max_phones + 1): the number of the chunk with each first phone and length.
+    cdef const int32_t[:, ::1] chunks
     cdef const int64_t[::1] phone_starts   # (n_word + 1,)
     cdef int64_t n_chunk
     cdef double[:, ::1] alpha, beta
@@ -44,13 +48,17 @@ cdef class Lattices:
 
     cdef inline Py_ssize_t place(self, Py_ssize_t word, Py_ssize_t i, Py_ssize_t j, Py_ssize_t k,
                                  Py_ssize_t size) noexcept nogil:
+        """Return the table index for a word's letter `i` with the `k` phones from phone `j` on."""
         cdef int64_t key = (self.letters[self.letter_starts[word] + i] * self.n_chunk
                             + self.chunks[self.phone_starts[word] + j, k])
         return key if key < size else key % size
 
     cdef double backward(self, Py_ssize_t word, const double[::1] table,
                          bint best_path) noexcept nogil:
-        """Fill in beta, by sums or by maxima, and return the word's probability."""
+        """Compute beta for a word, and return the word's probability.
+
+        With `best_path`, take the maximum in place of each sum.
+        """
         cdef Py_ssize_t n_letter = self.letter_starts[word + 1] - self.letter_starts[word], i, j, k
         cdef Py_ssize_t n_phone = self.phone_starts[word + 1] - self.phone_starts[word]
         cdef double total, onward
@@ -68,7 +76,7 @@ cdef class Lattices:
         return self.beta[0, 0]
 
     def expected_counts(self, const double[::1] table):
-        """Return how often each graphone is used, over all paths by their posteriors."""
+        """Return the expected count of each graphone over all alignments: the E step of EM."""
         cdef Py_ssize_t word, n_letter, n_phone, i, j, k, place
         cdef double total, step
         cdef double[::1] counts = np.zeros(check_table(table))
@@ -95,7 +103,10 @@ cdef class Lattices:
         return np.asarray(counts)
 
     def best_chunks(self, const double[::1] table):
-        """Return each letter's chunk on its word's likeliest path, or -1 if there is no path."""
+        """Return the chunk that each letter gets in the best alignment of its word.
+
+        The letters of a word that cannot be aligned get -1.
+        """
         cdef Py_ssize_t size = check_table(table), word, first, n_phone, i, j, k, chosen
         cdef double best, onward
         cdef int32_t[::1] result = np.full(self.letters.shape[0], -1, np.int32)
@@ -109,7 +120,8 @@ cdef class Lattices:
                     best, chosen = 0, 0
                     for k in range(min(self.chunks.shape[1], n_phone - j + 1)):
                         onward = table[self.place(word, i, j, k, size)] * self.beta[i + 1, j + k]
-                        # Of paths that tie, as with a doubled letter, always take the same one.
+                        # Alignments can tie, as with a doubled letter. The tolerance keeps rounding
+                        # from deciding the tie, so the same one always wins.
                         if onward > 0 and onward >= best * (1 - 1e-9):
                             best, chosen = onward, k
                     result[first + i] = self.chunks[self.phone_starts[word] + j, chosen]
@@ -125,8 +137,9 @@ cdef Py_ssize_t check_table(const double[::1] table) except -1:
 
 ctypedef struct Path:
     float score
-    int32_t node      # the longest n-gram of the model that it ends with
-    int32_t previous  # its place among the paths of the letter before
+    int32_t node      # the model's longest n-gram that matches the end of the path
+    # The index of the path that this one extends, among those of the previous letter.
+    int32_t previous
 
 
 @cython.final
@@ -135,7 +148,9 @@ cdef class BeamSearch:
 
     cdef const int32_t[::1] child_starts, symbols, suffixes
     cdef const float[::1] log_probabilities, back_offs
-    cdef const int32_t[::1] symbol_starts  # (n_letter + 1,): each letter's graphones are adjacent
+    # (n_letter + 1,): the first symbol of each letter. A letter's graphones have consecutive symbol
+    # numbers.
+    cdef const int32_t[::1] symbol_starts
     cdef int32_t start, end
 
     def __init__(self, model, symbol_starts, int32_t start, int32_t end):
@@ -156,9 +171,10 @@ cdef class BeamSearch:
             raise ValueError("a suffix is no shorter than its n-gram")
 
     def search(self, const int32_t[::1] letters, Py_ssize_t width, float margin):
-        """Return the log probabilities of the best paths, and their graphones: (n_path, n_letter).
+        """Return the best paths for a spelling: their log probabilities, and their graphones.
 
-        After each letter, at most `width` paths are kept, all within `margin` of the best.
+        The graphones are (n_path, n_letter). After each letter, at most `width` paths are kept, and
+        only those whose log probability is within `margin` of the best.
         """
         check_range(letters, self.symbol_starts.shape[0] - 1, "letters")
         if width < 1:
@@ -188,7 +204,12 @@ cdef class BeamSearch:
     cdef Py_ssize_t extend(self, Path *old, Py_ssize_t n_old, int32_t first, int32_t end,
                            Py_ssize_t width, float margin, int64_t *seen,
                            int64_t stamp) noexcept nogil:
-        """Extend paths by the symbols from `first` to `end`. The new ones follow `width` later."""
+        """Extend each of the `n_old` paths by each symbol from `first` up to `end`.
+
+        The best new paths are written at `old + width`, best first. Return their number. `seen`
+        marks the symbols that a path has already been extended by, so that backing off to a shorter
+        n-gram does not score them again. `stamp` makes the marks of each call different.
+        """
         cdef Path *new = old + width
         cdef Py_ssize_t n_new = 0, path, child, place
         cdef int32_t node
@@ -208,7 +229,8 @@ cdef class BeamSearch:
                         floor = new[0].score - margin
                         if n_new == width:
                             floor = max(floor, new[width - 1].score)
-                    seen[self.symbols[child]] = stamp + path  # a longer context has decided it
+                    # Shorter n-grams must not score it again.
+                    seen[self.symbols[child]] = stamp + path
                     child += 1
                 if not node:
                     break
@@ -218,7 +240,7 @@ cdef class BeamSearch:
         return n_new
 
     cdef inline Py_ssize_t first_child(self, int32_t node, int32_t symbol) noexcept nogil:
-        """Return the node's first child whose symbol is not below this one."""
+        """Return the node's first child whose symbol is at least `symbol`, by binary search."""
         cdef Py_ssize_t low = self.child_starts[node], high = self.child_starts[node + 1], middle
         while low < high:
             middle = (low + high) // 2

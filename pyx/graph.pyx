@@ -8,7 +8,8 @@ from libc.stdint cimport int32_t, int64_t
 include "checks.pxi"
 
 cdef enum:
-    ANY = -1  # a context that makes no difference
+    ANY = -1  # the context of a phone whose model does not depend on that neighbour
+    # The positions of a phone in its word. SINGLE is the only phone of a word.
     BEGIN = 0
     END = 1
     INSIDE = 2
@@ -28,24 +29,31 @@ cdef enum:  # the columns of a node
 cdef class Builder:
     """Builds the phone graphs of sentences over one vocabulary.
 
-    A sentence is a run of slots, a slot holds a word, and a word has pronunciations.
-    Each step runs twice: once to count, and once to fill arrays of that size.
+    A sentence is a sequence of slots. Each slot holds one word, which has one or more
+    pronunciations. A node is one phone with a particular left and right context, so a phone at the
+    edge of a word gets a node for each possible neighbour. A link joins two nodes whose contexts
+    agree.
+
+    The nodes and the links are each built in two rounds. The first round only counts them. The
+    second round (`fills`) writes them into arrays of that size.
     """
 
     cdef const int32_t[::1] word_starts   # (n_word + 1,): into the pronunciations
-    cdef const double[::1] word_skips     # (n_word,): the weight of leaving it out
+    cdef const double[::1] word_skips     # (n_word,): the weight of skipping the word, or 0
     cdef const int32_t[::1] phone_starts  # (n_pronunciation + 1,): into `phones`
     cdef const double[::1] weights        # (n_pronunciation,)
     cdef const int32_t[::1] phones
-    cdef const int32_t[::1] contexts      # (n_phone,): the context that each phone gives
-    cdef const unsigned char[::1] varies  # (n_phone,): whether its neighbours matter to it
+    # (n_phone,): what each phone counts as when it is another phone's context.
+    cdef const int32_t[::1] contexts
+    cdef const unsigned char[::1] varies  # (n_phone,): whether its model depends on context
     cdef int32_t silence
     cdef bint single_ignores_right
 
     cdef const int32_t[::1] words         # (n_slot,)
     cdef Py_ssize_t first_slot, end_slot  # of the current sentence
     cdef bint fills
-    cdef int32_t[:, ::1] sides            # (2, n_phone): the contexts to the left and the right
+    # (2, n_phone): the current slot's possible left contexts and right contexts.
+    cdef int32_t[:, ::1] sides
     cdef int32_t[:, ::1] nodes
     cdef int64_t[::1] slot_starts         # (n_slot + 1,): into `nodes`
     cdef Py_ssize_t n_node, n_link
@@ -67,7 +75,11 @@ cdef class Builder:
         self.sides = np.empty((2, len(varies)), np.int32)
 
     def build(self, const int32_t[::1] words, const int64_t[::1] sentence_starts):
-        """Return node_starts, nodes, entries, exits, link_starts, link_steps and link_weights."""
+        """Build the graphs of sentences whose word numbers lie end to end in `words`.
+
+        Return node_starts, nodes, entries, exits, link_starts, link_steps and link_weights. `nodes`
+        is (n_node, N_COLUMN). The class Graphs in states.pxi describes the other arrays.
+        """
         cdef Py_ssize_t n_sentence = sentence_starts.shape[0] - 1, sentence, node, slot
         check_starts(sentence_starts, words.shape[0], "sentence_starts")
         check_range(words, self.word_skips.shape[0], "words")
@@ -104,7 +116,11 @@ cdef class Builder:
         return self.contexts[self.phones[self.phone_starts[pronunciation + last] - last]]
 
     cdef int neighbours(self, Py_ssize_t slot, int step, int32_t *contexts) noexcept nogil:
-        """List the contexts that can adjoin a slot, looking past those that may be left out."""
+        """Write the possible contexts on one side of a slot to `contexts`. Return their number.
+
+        `step` is -1 for the left side and 1 for the right. If a neighbouring word may be skipped,
+        the word beyond it counts too. Beyond the ends of the sentence, the context is silence.
+        """
         cdef int n_context = 0
         cdef int32_t word, pronunciation
         slot += step
@@ -118,6 +134,7 @@ cdef class Builder:
         return add_new(contexts, n_context, self.silence)
 
     cdef void add_slot(self, Py_ssize_t slot) noexcept nogil:
+        """Add a node for each phone of each pronunciation in a slot, in each possible context."""
         cdef int n_before = self.neighbours(slot, -1, &self.sides[0, 0])
         cdef int n_after = self.neighbours(slot, 1, &self.sides[1, 0])
         cdef int32_t word = self.words[slot], pronunciation, first, last, p, position, phone
@@ -151,7 +168,8 @@ cdef class Builder:
         cdef Py_ssize_t target = node + 1, end = self.slot_starts[own[SLOT] + 1]
         if own[POSITION] == END or own[POSITION] == SINGLE:
             return self.link_onward(node, own[SLOT] + 1, self.contexts[own[BASE]], own[RIGHT])
-        while self.nodes[target, POSITION] == BEGIN:  # this phone's other left contexts
+        # Skip this phone's nodes for other left contexts.
+        while self.nodes[target, POSITION] == BEGIN:
             target += 1
         self.add_link(node, target, 1)
         while (self.nodes[target, POSITION] == END and target + 1 < end
@@ -162,7 +180,12 @@ cdef class Builder:
 
     cdef double link_onward(self, Py_ssize_t node, Py_ssize_t slot, int32_t left,
                             int32_t right) noexcept nogil:
-        """Link a word's end, or the sentence's start (node -1), to the beginnings that fit it."""
+        """Link the last node of a word to the matching first nodes of the words from `slot` on.
+
+        `node` is -1 for the start of the sentence. `left` is the context that the node gives to the
+        next phone, and `right` is the context that it expects. Return the node's weight for ending
+        the sentence, which is above 0 only if all the remaining words may be skipped.
+        """
         cdef double skipped = 1
         cdef const int32_t *other
         cdef Py_ssize_t target
@@ -179,6 +202,7 @@ cdef class Builder:
 
     cdef inline void add_link(self, Py_ssize_t node, Py_ssize_t target,
                               double weight) noexcept nogil:
+        """Add a link from `node` to `target`. If `node` is -1, set the target's entry weight."""
         if node < 0:
             self.entries[target] = weight
             return
@@ -188,6 +212,7 @@ cdef class Builder:
 
 
 cdef inline int add_new(int32_t *contexts, int n_context, int32_t context) noexcept nogil:
+    """Append `context` to the list unless it is there already. Return the list's new length."""
     cdef int i
     for i in range(n_context):
         if contexts[i] == context:

@@ -3,14 +3,19 @@
 from libc.math cimport fabs, fmax
 
 
-def fit_weights(const double[::1] counts,  # (n_event,), held out from both estimates
-                const double[::1] first,   # (n_event,), one estimate of their probabilities
-                const double[::1] second,  # (n_event,), another
-                double uniform,            # the third, the same for every event
+def fit_weights(const double[::1] counts,  # (n_event,): counts in held-out data
+                const double[::1] first,   # (n_event,): one estimate of the probabilities
+                const double[::1] second,  # (n_event,): a second estimate
+                double uniform,            # the third estimate, the same for every event
                 double[::1] weights,       # (3,), improved in place
                 long long max_steps,
                 double tolerance):
-    """Fit the three estimates' weights by EM, and return whether they stopped moving."""
+    """Fit the weights that mix three estimates of a distribution, and return whether they
+    converged.
+
+    EM maximises the likelihood of `counts`. It stops when no weight changes by more than
+    `tolerance`, or after `max_steps` steps.
+    """
     cdef Py_ssize_t n_event = counts.shape[0], i, j
     cdef double shares[3]
     cdef double a, b, c, sum_a, sum_b, sum_c, mixed, ratio, total, moved

@@ -10,7 +10,7 @@ cdef extern from "nearest.h":
     int vector_path()
 
 BLOCK = BLOCK_FRAMES
-MAX_CENTRES = 2 ** 24  # labels pass through float lanes
+MAX_CENTRES = 2 ** 24  # the vector code holds labels as float32, which is exact up to here
 
 
 def reassign(const float[:, :, ::1] blocks,  # (n_block, n_dim, BLOCK): frames, padded
@@ -19,7 +19,11 @@ def reassign(const float[:, :, ::1] blocks,  # (n_block, n_dim, BLOCK): frames, 
              int32_t[::1] labels,            # (n_frame,), updated; -1 for none yet
              int64_t[::1] sizes,             # (n_centre,), added to
              double[:, :, ::1] moments):     # (n_centre, n_dim, 2): sums and squares, added to
-    """Label each frame with its nearest centre, and move it between the clusters' totals."""
+    """Do one assignment step of k-means: label each frame with its nearest centre.
+
+    When a frame's label changes, the frame is subtracted from the old cluster's `sizes` and
+    `moments`, and added to the new cluster's.
+    """
     cdef Py_ssize_t n_frame = labels.shape[0], n_centre = centres.shape[0]
     cdef Py_ssize_t n_dim = centres.shape[1], t, lane
     cdef int32_t nearest[BLOCK_FRAMES]
@@ -58,6 +62,7 @@ def reassign(const float[:, :, ::1] blocks,  # (n_block, n_dim, BLOCK): frames, 
 
 cdef inline void add_frame(const float *frame, Py_ssize_t n_dim, double sign,
                            double *moments) noexcept nogil:
+    """Add a frame and its squares to a cluster's moments, or subtract them if `sign` is -1."""
     cdef Py_ssize_t d
     cdef double value
     for d in range(n_dim):

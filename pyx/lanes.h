@@ -1,16 +1,18 @@
-/* Vector types and helpers for one path, followed by the body. Only each_path.h includes this. */
+/* Define the vector types and helpers for one path, include the kernel's body, and undefine them
+ * again. A lane is one element of a vector. Only each_path.h includes this file. */
 
 #define floats ON_PATH(floats)
 #define ints ON_PATH(ints)
 #define INLINE static inline __attribute__((always_inline)) TARGET
 
-/* Any float or int32_t pointer may be cast to these: they need no alignment. */
+/* These types need no alignment, so any float or int32_t pointer may be cast to point to them. */
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
+/* AT is the vector at an address. SPLAT is a vector with the same value in every lane. */
 #define AT(pointer) (*(floats *)(pointer))
 #define SPLAT(value) ((value) - (floats){0})
-/* A comparison gives the mask. */
+/* Take `yes` in the lanes where `mask` is set, and `no` elsewhere. A comparison gives a mask. */
 #define SELECT(mask, yes, no) ((floats)(((mask) & (ints)(yes)) | (~(mask) & (ints)(no))))
 
 #if LANES == 16

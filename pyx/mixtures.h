@@ -1,5 +1,6 @@
-/* Score and accumulate Gaussian mixtures for BLOCK frames at once, a frame in each lane.
- * Scores are logarithms to base 2. */
+/* Score Gaussian mixtures and accumulate their counts, for a block of BLOCK frames at once. Each
+ * lane of a vector holds one frame. A density is one Gaussian, and a score is a log likelihood
+ * to base 2. */
 #ifndef PSTRAIN_MIXTURES_H
 #define PSTRAIN_MIXTURES_H
 
@@ -9,33 +10,40 @@
 #include "vector.h"
 
 enum { BLOCK = 16, PAD = 16, EVERY_FRAME = (1 << BLOCK) - 1 };
-/* A density's share of a frame below this is not counted. */
+/* A density's posterior in a frame is not counted if it is below this. */
 #define LEAST_POSTERIOR 1e-10f
 
+/* The size of one feature stream, and where its values start in each kind of array. */
 typedef struct {
     int n_dim;
-    int first_dim;    /* in a frame */
-    int first_factor; /* in a density's factors */
-    int first_padded; /* in a padded frame or mean, where streams start at multiples of PAD */
-    int first_second; /* in a density's moments, which begin with a padded first moment */
+    int first_dim;    /* the offset in a frame */
+    int first_factor; /* the offset in a density's factors */
+    int first_padded; /* the offset in a padded frame or mean; a multiple of PAD */
+    int first_second; /* the offset of the second moments, which follow all the first moments */
 } Stream;
 
+/* A model's mixtures. Only the top_n best densities of a codebook count in each frame. */
 typedef struct {
     int n_stream, n_density, n_dim, n_factor, n_padded, n_moment, top_n;
+    /* Whether the scores, and the accumulated moments, use full covariance matrices. */
     int scores_full, sums_full;
     const Stream *streams;
-    /* (n_codebook, n_density, n_factor). A diagonal Gaussian has a pair (a, b) for each dimension
-     * and scores constant - sum((x a - b)^2); a full one has a triangular row for a. */
+    /* (n_codebook, n_density, n_factor). A diagonal Gaussian has a pair (a, b) for each
+     * dimension, and its score is constant - sum((x a - b)^2). In a Gaussian with full
+     * covariance, each a is a row of a triangular matrix, and x a is a dot product. */
     const float *factors;
     const float *constants; /* (n_codebook, n_stream, n_density) */
     const float *means;     /* (n_codebook, n_density, n_padded) */
     const float *weights;   /* (n_senone, n_stream, n_density) */
-    const int32_t *n_used;  /* (n_codebook): the later densities are empty slots */
+    const int32_t *n_used;  /* (n_codebook): how many densities are in use; the rest are empty */
     const int32_t *codebook_of;
 } Mixtures;
 
-/* "Densities" are (n_stream, n_density + 1, BLOCK): each density's value over the best one's,
- * and in the last row the score of that best. A set of `frames` has a bit for each of a block. */
+/* The functions of one vector path. mixtures_body.h and moments_body.h describe each.
+ *
+ * The argument `densities` is (n_stream, n_density + 1, BLOCK). For each stream, it holds each
+ * density's likelihood divided by that of the frame's best density. The extra last row holds the
+ * best density's score. An unsigned `frames` is a mask with one bit for each frame of the block. */
 typedef struct {
     void (*lay_out)(const float *frames, int n_frame, int n_dim, float *columns);
     void (*evaluate)(const Mixtures *, int codebook, const float *columns, unsigned frames,
@@ -54,7 +62,8 @@ typedef struct {
 
 static const VectorCode *const VECTOR_CODE[] = EACH_PATH(&code);
 
-/* Denormal floats cost some processors a hundred cycles each, and none matters here. */
+/* Make the processor treat denormal floats as zero, and return its previous mode. Each denormal
+ * costs some processors a hundred cycles, and values that small do not matter here. */
 static inline unsigned flush_denormals(void)
 {
 #if defined(__x86_64__)
@@ -75,7 +84,7 @@ static inline void restore_denormals(unsigned mode)
 #endif
 }
 
-/* Return a bit for each of a block's frames whose value is above 0. */
+/* Return a mask with a bit set for each frame of a block whose value in `row` is above 0. */
 static inline unsigned positive_bits(const float *row)
 {
     typedef int32_t bits __attribute__((vector_size(16)));
@@ -91,6 +100,7 @@ static inline void add_row(float *total, const float *row)
         *(quad *)(total + t) += *(const quad *)(row + t);
 }
 
+/* Return the binary exponent of a positive number: the floor of its logarithm to base 2. */
 static inline int exponent_of(double positive)
 {
     union { double value; int64_t bits; } number = {positive};

@@ -1,10 +1,11 @@
 /* The vector code that mixtures.h declares, compiled once for each path. */
 
 #define ROW (BLOCK / LANES)          /* vectors in a block */
-#define N_SUM 8                      /* sums that run side by side, as the registers allow */
-#define N_PART (LANES == 4 ? 2 : 4)  /* of a lone density's sum */
+#define N_SUM 8                      /* independent sums that fit in the registers at once */
+#define N_PART (LANES == 4 ? 2 : 4)  /* partial sums when only one density is scored */
 #define EACH_VECTOR(v) for (int v = 0; v < BLOCK; v += LANES)
-#define LOWEST_SCORE (-1e9f)         /* its exponent still fits an int32 */
+/* A floor for scores, so that their exponents fit in an int32. */
+#define LOWEST_SCORE (-1e9f)
 
 #include "powers_body.h"
 
@@ -20,6 +21,7 @@ INLINE float ON_PATH(lane_sum)(floats x)
 #endif
 }
 
+/* Score several diagonal densities together, so that each load of the frames serves them all. */
 INLINE void ON_PATH(score_group)(int n_density, int n_vector, const float *columns, int n_dim,
                                  const float *factors, int stride, const float *constants,
                                  float *scores)
@@ -40,7 +42,8 @@ INLINE void ON_PATH(score_group)(int n_density, int n_vector, const float *colum
             AT(scores + k * BLOCK + r * LANES) = sum[k * n_vector + r];
 }
 
-/* Score a lone density. Its dimensions are summed in parts, to hide the adder's latency. */
+/* Score one diagonal density. Several partial sums keep each addition from waiting for the one
+ * before it. */
 INLINE void ON_PATH(score_one)(int n_vector, const float *columns, int n_dim, const float *factors,
                                float constant, float *scores)
 {
@@ -63,6 +66,7 @@ INLINE void ON_PATH(score_one)(int n_vector, const float *columns, int n_dim, co
     }
 }
 
+/* Score one density that has a full covariance matrix. */
 INLINE void ON_PATH(score_full)(int n_vector, const float *columns, int n_dim, const float *factors,
                                 float constant, float *scores)
 {
@@ -79,7 +83,7 @@ INLINE void ON_PATH(score_full)(int n_vector, const float *columns, int n_dim, c
     }
 }
 
-/* Return each lane's top_n-th best score, and count the scores that are better. */
+/* Return the top_n-th best score in each lane. Set n_better to the number of better scores. */
 INLINE floats ON_PATH(nth_best)(const float *scores, int n_score, int top_n, floats *ranking,
                                 ints *n_better)
 {
@@ -99,10 +103,12 @@ INLINE floats ON_PATH(nth_best)(const float *scores, int n_score, int top_n, flo
     return ranking[top_n - 1];
 }
 
+/* In each lane, keep the top_n best scores and set the others to a very low value. Of equal
+ * scores, the earlier ones are kept. */
 INLINE void ON_PATH(keep_best)(float *scores, int n_score, int top_n)
 {
     ints n_kept;
-    floats four[4], any[top_n]; /* the usual four stay in registers */
+    floats four[4], any[top_n]; /* top_n is usually 4, and a fixed size stays in registers */
     floats least = top_n == 4 ? ON_PATH(nth_best)(scores, n_score, 4, four, &n_kept)
                               : ON_PATH(nth_best)(scores, n_score, top_n, any, &n_kept);
     for (int k = 0; k < n_score; k++) {
@@ -113,13 +119,14 @@ INLINE void ON_PATH(keep_best)(float *scores, int n_score, int top_n)
     }
 }
 
-/* Turn a stream's scores into ratios to the best one: the "densities" of mixtures.h. */
+/* Replace a stream's scores by likelihoods relative to the best density, as mixtures.h
+ * describes. Write the best score to best_row. */
 INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float *best_row)
 {
     floats best = SPLAT(LOWEST_SCORE);
     for (int k = 0; k < n_used; k++) {
         floats score = AT(scores + k * BLOCK);
-        AT(scores + k * BLOCK) = score = LARGER(score, SPLAT(LOWEST_SCORE)); /* NaN too */
+        AT(scores + k * BLOCK) = score = LARGER(score, SPLAT(LOWEST_SCORE)); /* also replaces NaN */
         best = LARGER(best, score);
     }
     AT(best_row) = best;
@@ -133,11 +140,12 @@ INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float 
         AT(scores + k * BLOCK) = ON_PATH(power)(AT(scores + k * BLOCK) - best);
 }
 
-/* Lay out a block as columns, (n_dim, BLOCK). Past the last frame, that one repeats. */
+/* Transpose a block of frames to `columns`, (n_dim, BLOCK). If the block is not full, its last
+ * frame is repeated. */
 static TARGET void ON_PATH(lay_out)(const float *frames, int n_frame, int n_dim, float *columns)
 {
-    if (n_frame == BLOCK) { /* a constant, for the compiler to unroll */
-        for (int d = 0; d < n_dim; d++) /* the hardware prefetcher misses the next block */
+    if (n_frame == BLOCK) { /* the usual case; a constant size lets the compiler unroll loops */
+        for (int d = 0; d < n_dim; d++) /* fetch the next block early; the hardware does not */
             __builtin_prefetch((const void *)((uintptr_t)frames + 4 * BLOCK * (n_dim + d)));
         transpose(frames, n_dim, BLOCK, n_dim, columns, BLOCK);
         return;
@@ -148,6 +156,7 @@ static TARGET void ON_PATH(lay_out)(const float *frames, int n_frame, int n_dim,
     transpose(frames, n_dim, n_frame, n_dim, columns, BLOCK);
 }
 
+/* Compute a codebook's densities for n_vector vectors of frames. */
 INLINE void ON_PATH(evaluate_vectors)(int n_vector, const Mixtures *m, int codebook,
                                       const float *columns, float *densities)
 {
@@ -177,8 +186,9 @@ INLINE void ON_PATH(evaluate_vectors)(int n_vector, const Mixtures *m, int codeb
     }
 }
 
-/* A state lasts a few frames, so half a block often holds all that are wanted. The densities of
- * the other half are then left as they were. */
+/* Compute a codebook's densities for the frames in the mask `frames`. A state lasts only a few
+ * frames, so the wanted frames often fit in half a block. Only that half is then computed, and
+ * the other densities are left unchanged. */
 static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const float *columns,
                                      unsigned frames, float *densities)
 {
@@ -204,6 +214,7 @@ INLINE floats ON_PATH(weighted_sum)(const float *weights, const float *densities
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
+/* Weight a codebook's densities by a senone's mixture weights, to give the senone's scores. */
 static TARGET void ON_PATH(mix)(const Mixtures *m, int senone, const float *densities,
                                 float *scores)
 {
@@ -221,7 +232,8 @@ static TARGET void ON_PATH(mix)(const Mixtures *m, int senone, const float *dens
     }
 }
 
-/* The search multiplies probabilities too small for a float, so it takes them in two parts. */
+/* Convert scores to likelihoods of the form mantissa * 2^exponent. The search multiplies
+ * likelihoods, and they are too small for a float. */
 static TARGET void ON_PATH(split)(const float *scores, float *mantissas, int32_t *exponents)
 {
     EACH_VECTOR(v)
@@ -230,7 +242,7 @@ static TARGET void ON_PATH(split)(const float *scores, float *mantissas, int32_t
 
 #include "moments_body.h"
 
-/* Do 12 * BLOCK independent multiply-adds a round, to measure the core's peak rate. */
+/* Do 12 * BLOCK independent multiply-adds in each round, to measure the core's peak speed. */
 static TARGET float ON_PATH(multiply_adds)(long n_round)
 {
     floats sum[12], factor = SPLAT(1.f / (float)(n_round + 2));

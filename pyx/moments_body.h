@@ -1,11 +1,15 @@
-/* Turn occupations into weight counts and moments. Only mixtures_body.h includes this. */
+/* Accumulate mixture weight counts and Gaussian moments from the occupations (posterior
+ * probabilities) of senones. Only mixtures_body.h includes this file. */
 
-#define MOST_VECTORS 6 /* of a density's moments that are added together */
+#define MOST_VECTORS 6 /* the most vectors of one density's moments that a loop accumulates */
 #define FEW_DENSITIES (LANES == 16 ? 16 : 8)
 
-/* Divide a senone's occupation of each frame among its densities. Add the shares to its
- * codebook's posteriors, (n_stream, n_density, BLOCK), and their totals to the weight sums. An
- * unoccupied frame's densities may be anything: its shares come out as 0 or NaN, and are dropped. */
+/* Divide a senone's occupation of each frame among its densities. Add each density's share to
+ * the codebook's `posteriors`, (n_stream, n_density, BLOCK). Add its total over the frames to
+ * weight_sums, and also to more_weight_sums unless that is NULL.
+ *
+ * The densities of an unoccupied frame may hold any values. That frame's shares then come out as
+ * 0 or NaN, and the comparison with LEAST_POSTERIOR drops both. */
 static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *densities,
                                   const float *occupation, float *posteriors, float *weight_sums,
                                   float *more_weight_sums)
@@ -33,7 +37,7 @@ static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *de
     }
 }
 
-/* Return a bit for each frame in which a density has a posterior. */
+/* Return a mask with a bit set for each frame in which a density's posterior is above 0. */
 INLINE unsigned ON_PATH(frames_of)(const float *posteriors)
 {
     unsigned frames = 0;
@@ -50,8 +54,9 @@ INLINE float ON_PATH(block_sum)(const float *row)
     return ON_PATH(lane_sum)(total);
 }
 
-/* Add diagonal moments, with a dimension in each lane. Every density takes the `common` frames,
- * or if there are none its own. `occupancies` may be NULL. */
+/* Add the first and second moments of diagonal densities. Here each lane holds one dimension.
+ * Every density sums over the frames in the mask `common`. If that is 0, each density sums over
+ * the frames in which it has a posterior. `occupancies` may be NULL. */
 INLINE void ON_PATH(add_diagonal)(int n_vector, const Mixtures *m, int n_used, unsigned common,
                                   const float *posteriors, const float *x, const float *mean,
                                   float *occupancies, float *first, float *second)
@@ -80,7 +85,8 @@ INLINE void ON_PATH(add_diagonal)(int n_vector, const Mixtures *m, int n_used, u
     }
 }
 
-/* Add full moments. Only the lower triangle of `second`, which has padded rows, is complete. */
+/* Add the moments of one density with full covariance. The rows of the matrix `second` are
+ * padded, and only its lower triangle is complete. */
 INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posteriors, const float *x,
                               int stride, const float *mean, float *first, float *second)
 {
@@ -104,14 +110,15 @@ INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posterior
     }
 }
 
-/* Moments are taken about the density's mean, which keeps float32 sums exact enough. `occupied`
- * has a bit for each frame in which any density has a posterior. */
+/* Add a block's frames to the moments of a codebook's densities. The moments are taken about
+ * each density's mean, which keeps the float32 sums precise enough. `occupied` has a bit for
+ * each frame in which any density has a posterior. */
 static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, unsigned occupied,
                                         const float *posteriors, const float *padded_frames,
                                         float *occupancies, float *moments)
 {
     const size_t n_used = m->n_used[codebook];
-    /* For a few densities, adding zeros costs less than the branches that would skip them. */
+    /* With few densities, it is faster to add zeros than to test which frames to skip. */
     const unsigned common = n_used <= FEW_DENSITIES ? occupied : 0;
     for (int f = 0; f < m->n_stream; f++, posteriors += m->n_density * BLOCK, occupancies += m->n_density) {
         const Stream *s = &m->streams[f];

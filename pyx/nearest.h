@@ -1,4 +1,6 @@
-/* Find the nearest centre for each frame of a block, with one frame in each vector lane. */
+/* Find the nearest k-means centre for each frame of a block, with one frame in each vector lane.
+ * This file is its own body: each_path.h includes it again for each path, with PATH_BODY
+ * defined. */
 #ifndef PATH_BODY
 
 #include <math.h>
@@ -15,11 +17,13 @@ static const nearest_function nearest_on_path[] = EACH_PATH(nearest);
 
 #else
 
-/* A tile of frame vectors and centres has as many sums as the registers hold. */
+/* The inner loop scores VECTORS vectors of frames against CENTRES centres. Those sizes give as
+ * many sums as fit in the registers. */
 #define VECTORS 4
 #define CENTRES (LANES == 16 ? 4 : 2)
 
-/* Minimise |c|^2 / 2 - x.c, which costs half of |x - c|^2. The first of equals wins. */
+/* Label each frame x with the centre c that minimises |c|^2 / 2 - x.c. That is also the centre
+ * that minimises |x - c|^2, and it takes half the operations. On a tie, the first centre wins. */
 static TARGET void ON_PATH(nearest)(const float *block,      /* (n_dim, BLOCK_FRAMES) */
                                     const float *centres,    /* (n_centre, n_dim) */
                                     const float *half_norms, /* (n_centre) */
@@ -36,7 +40,9 @@ static TARGET void ON_PATH(nearest)(const float *block,      /* (n_dim, BLOCK_FR
             floats score[CENTRES][VECTORS];
             const float *centre[CENTRES];
             for (int c = 0; c < CENTRES; c++) {
-                ptrdiff_t index = k + c < n_centre ? k + c : k; /* a repeat never wins */
+                /* Past the last centre, repeat an earlier one. A repeat only ties, so it never
+                 * wins. */
+                ptrdiff_t index = k + c < n_centre ? k + c : k;
                 centre[c] = centres + index * n_dim;
                 for (int v = 0; v < VECTORS; v++)
                     score[c][v] = SPLAT(half_norms[index]);

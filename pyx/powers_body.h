@@ -7,22 +7,23 @@ INLINE floats ON_PATH(small_power)(floats x)
     return 1 + x * (0.693146978f + x * (0.240222421f + x * tail));
 }
 
-/* Return 2^x as mantissa * 2^exponent, the mantissa within a factor 1.42 of 1. */
+/* Compute 2^x as mantissa * 2^exponent. Return the mantissa, which is within a factor 1.42 of 1. */
 INLINE floats ON_PATH(split_power)(floats x, ints *exponent)
 {
     *exponent = __builtin_convertvector(x + SELECT(x < 0, SPLAT(-0.5f), SPLAT(0.5f)), ints);
     return ON_PATH(small_power)(x - __builtin_convertvector(*exponent, floats));
 }
 
-/* Return 2^x for x <= 0, and 0 for a value too small to matter. */
+/* Return 2^x for x <= 0. If x is -100 or less, return 0. */
 INLINE floats ON_PATH(power)(floats x)
 {
     typedef uint32_t bits __attribute__((vector_size(4 * LANES)));
-    floats rounded = x + 0x1.8p23f; /* which leaves the nearest whole number in its last bits */
+    floats rounded = x + 0x1.8p23f; /* the last bits of the sum hold x rounded to an integer */
     floats mantissa = ON_PATH(small_power)(x - (rounded - 0x1.8p23f));
     return (floats)((x > -100) & (ints)((bits)mantissa + ((bits)rounded << 23)));
 }
 
+/* Return log2(x) for a positive x, using ln m = 2 atanh((m - 1) / (m + 1)) on its mantissa m. */
 INLINE floats ON_PATH(logarithm)(floats x)
 {
     ints exponent = ((ints)x - 0x3f3504f3) >> 23; /* leaves a mantissa from sqrt(1/2) to sqrt(2) */

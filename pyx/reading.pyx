@@ -1,4 +1,8 @@
-"""Look at and read many small files without the GIL, so that threads can do it side by side."""
+"""Get the sizes of many small files, and read them, without the GIL.
+
+Several threads can therefore read feature files in parallel. The argument `paths` holds all the
+paths in one bytes object, with a zero byte after each path.
+"""
 
 import numpy as np
 
@@ -11,11 +15,12 @@ include "checks.pxi"
 
 
 cdef const int64_t[::1] path_starts(bytes paths):
+    """Return the offset of each path in `paths`, followed by the end of the last."""
     return np.flatnonzero(np.frombuffer(b"\0" + paths, np.uint8) == 0).astype(np.int64)
 
 
-def sizes(bytes paths not None):  # each ends with a zero byte
-    """Return each file's size in bytes, or -1 if that cannot be had."""
+def sizes(bytes paths not None):  # each path ends with a zero byte
+    """Return each file's size in bytes, or -1 for a file that is missing or cannot be reached."""
     cdef const int64_t[::1] names = path_starts(paths)
     cdef int64_t[::1] result = np.empty(names.shape[0] - 1, np.int64)
     cdef const char *text = paths
@@ -27,11 +32,14 @@ def sizes(bytes paths not None):  # each ends with a zero byte
     return np.asarray(result)
 
 
-def cepstra(bytes paths not None,       # each ends with a zero byte
-            const int64_t[::1] firsts,  # (n_file,): the first frame to take from each
-            const int64_t[::1] starts,  # (n_file + 1,): where its frames go
+def cepstra(bytes paths not None,       # each path ends with a zero byte
+            const int64_t[::1] firsts,  # (n_file,): the first frame to read from each file
+            const int64_t[::1] starts,  # (n_file + 1,): each file's first row in `frames`
             float[:, ::1] frames):      # (n_frame, n_cep), written
-    """Read frames from cepstrum files in this machine's byte order. Return which were read."""
+    """Read frames from cepstrum files into `frames`. Return whether each file was read.
+
+    A file is not read if it is missing, too short, damaged, or not in this machine's byte order.
+    """
     cdef const int64_t[::1] names = path_starts(paths)
     cdef Py_ssize_t n_file = firsts.shape[0], n_cep = frames.shape[1], i, n_byte
     check_starts(starts, frames.shape[0], "starts")

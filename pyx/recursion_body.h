@@ -10,8 +10,10 @@ typedef int64_t longs __attribute__((vector_size(8 * WIDTH), aligned(8), may_ali
 #define ONLY(mask, values) ((doubles)((mask) & (longs)(values)))
 #define EITHER(mask, yes, no) ((doubles)(((mask) & (longs)(yes)) | (~(mask) & (longs)(no))))
 #define FILLED(value) ((value) - (doubles){0})
-/* SHIFTED gives each lane the state before it, and FOLLOWING the one after it. PAIRS makes half a
- * row's cells from their two fields, and UNPAIRED takes one field back out of both halves. */
+/* GATHER collects one field of the emissions of a vector's states. SHIFTED gives each lane the
+ * value of the state before it, and FOLLOWING that of the state after it. PAIRS interleaves two
+ * vectors, alpha and emission, into the cells of half of their states. UNPAIRED does the
+ * reverse: it extracts one field from two vectors of cells. */
 #if LANES == 4
 #define GATHER(field) {own[0]->field[lane], own[1]->field[lane]}
 #define SHIFTED(before, row) ((doubles){(before)[1], (row)[0]})
@@ -32,7 +34,7 @@ typedef int64_t longs __attribute__((vector_size(8 * WIDTH), aligned(8), may_ali
 #define UNPAIRED(a, b, field) _mm256_shuffle_pd(_mm256_permute2f128_pd(a, b, 0x20), _mm256_permute2f128_pd(a, b, 0x31), field ? 15 : 0)
 #endif
 
-/* Return the largest value, in every lane. */
+/* Return a vector in which every lane holds the largest value of `row`. */
 INLINE doubles ON_PATH(largest)(doubles row)
 {
 #if LANES == 4
@@ -43,6 +45,7 @@ INLINE doubles ON_PATH(largest)(doubles row)
 #endif
 }
 
+/* Do the work of Advance (see recursion.h). Inlining gives separate code for each best_path. */
 INLINE int64_t ON_PATH(advance_as)(const int best_path, Recursion *r, int64_t t, int64_t stop,
                                    double beam)
 {
@@ -52,6 +55,7 @@ INLINE int64_t ON_PATH(advance_as)(const int best_path, Recursion *r, int64_t t,
     for (; t < stop && r->n_cell + end - first <= r->max_cells; t++) {
         const int lane = t & (BLOCK - 1);
         doubles top = FILLED(-0x1p31), best = {0}, carried = {0};
+        /* Find the largest exponent among the emissions of the live states. */
         for (int s = first; s < end; s += WIDTH) {
             const Emission *const *own = r->emissions + s;
             const doubles exponents = GATHER(exponents);
@@ -61,10 +65,12 @@ INLINE int64_t ON_PATH(advance_as)(const int best_path, Recursion *r, int64_t t,
         top = ON_PATH(largest)(top);
         if (top[0] == UNSCORED)
             break;
+        /* Compute the emissions relative to that exponent, and find the best alpha. */
         for (int s = first; s < end; s += WIDTH) {
             const Emission *const *own = r->emissions + s;
             const doubles mantissas = GATHER(mantissas);
-            /* Adding 2^52 leaves the biased exponent in the last bits. A bias of 0 gives 0. */
+            /* Build the power of two from its bits. Adding 2^52 leaves the biased exponent in
+             * the last bits, and the shift moves it into place. A biased exponent of 0 gives 0. */
             const doubles biased = MAX(ROW(scratch + s) - top, FILLED(-1023.)) + (0x1p52 + 1023);
             const doubles emissions = mantissas * (doubles)((longs)biased << 52);
             ROW(scratch + s) = ONLY(ROW(predicted + s) > 0, emissions);
@@ -74,6 +80,7 @@ INLINE int64_t ON_PATH(advance_as)(const int best_path, Recursion *r, int64_t t,
         if (!(best[0] > 1e-305))
             return -1;
 
+        /* Prune, rescale and store the frame. Then follow the self-loops and the onward arcs. */
         const longs best_exponent = (longs)best & (int64_t)0x7ff << 52;
         const doubles scale = (doubles)(((int64_t)2046 << 52) - best_exponent), least = beam * best;
         const int64_t offset = r->n_cell - first;
@@ -107,6 +114,7 @@ INLINE int64_t ON_PATH(advance_as)(const int best_path, Recursion *r, int64_t t,
                 last = arc.target > last ? arc.target & -WIDTH : last;
             }
         }
+        /* Narrow the range to the states that are live in the next frame. */
         while (last > first && !ANY(ROW(predicted + last) > 0))
             last -= WIDTH;
         while (first < last && !ANY(ROW(predicted + first) > 0))

@@ -1,4 +1,5 @@
-# Look over, divide and fill the rows of a table.
+# Operations on the rows of a table of integers. `cells` holds the table row after row, and each row
+# has `width` cells.
 
 from libc.stdint cimport INT32_MAX
 
@@ -19,7 +20,10 @@ cdef check_places(const int[::1] cells, Py_ssize_t width, const int[::1] rows, P
 
 
 def extremes(const int[::1] cells, Py_ssize_t width, size_t first_row):
-    """Return each column's least and greatest value from a row on. Without rows, they cross."""
+    """Return two lists: each column's minimum and its maximum, over the rows from `first_row` on.
+
+    If there are no such rows, every minimum is greater than its maximum.
+    """
     cdef Py_ssize_t n_row = count_rows(cells, width), row, column
     cdef int[::1] lows = array("i", [INT32_MAX]) * width, highs = array("i", [-INT32_MAX]) * width
     for row in range(min(first_row, <size_t>n_row), n_row):
@@ -30,7 +34,7 @@ def extremes(const int[::1] cells, Py_ssize_t width, size_t first_row):
 
 
 def fill(int[::1] cells, Py_ssize_t width, const int[::1] rows, Py_ssize_t column, int value):
-    """Set one column of some rows."""
+    """Set the cell in `column` to `value`, in each row whose number is listed in `rows`."""
     cdef Py_ssize_t i
     check_places(cells, width, rows, column)
     for i in range(rows.shape[0]):
@@ -38,9 +42,10 @@ def fill(int[::1] cells, Py_ssize_t width, const int[::1] rows, Py_ssize_t colum
 
 
 def divide(const int[::1] cells, Py_ssize_t width, const int[::1] rows, alternatives):
-    """Return the rows for which all the terms of some alternative hold, and the other rows.
+    """Split the row numbers in `rows` by a question. Return those that answer yes, and the others.
 
-    A term is a column, and an answer for each value that may stand in it.
+    A row answers yes if all the terms of at least one of the `alternatives` hold for it. A term is
+    a pair (column, answers). It holds if `answers[value]` is 1 for the row's value in that column.
     """
     cdef Py_ssize_t n_row = rows.shape[0], n_yes = 0, i, column
     cdef uint8_t[::1] says_yes = bytearray(n_row), holds = bytearray(n_row)

@@ -1,4 +1,4 @@
-# Gaussian mixtures laid out for the vector code of mixtures.h.
+# Score frames with a model's Gaussian mixtures, using the vector code of mixtures.h.
 
 import numpy as np
 
@@ -52,32 +52,42 @@ PADDING = PAD
 
 
 def vector_path_name():
-    """Return the name of the widest path that the processor has and PSTRAIN_VECTOR allows."""
+    """Return the name of the instruction set that the kernels use.
+
+    It is the widest one that the processor has and the environment variable PSTRAIN_VECTOR allows.
+    """
     return ("portable", "avx2", "avx512")[vector_path()]
 
 
 def multiply_adds(long n_round):
-    """Keep one core's multiply-add units busy, and return how many operations that took."""
+    """Run `n_round` rounds of multiply-adds, and return the number of operations done.
+
+    Benchmarks time this call to find the peak speed of one core.
+    """
     VECTOR_CODE[vector_path()].multiply_adds(n_round)
     return n_round * 12 * BLOCK
 
 
 cdef aligned_floats(Py_ssize_t n_value):
-    """Return zeros that start on a cache line, so that no vector straddles two."""
+    """Return `n_value` float32 zeros that start at a cache line, so that vectors load quickly."""
     values = np.zeros(n_value + BLOCK, np.float32)
     return values[-values.ctypes.data % (4 * BLOCK) // 4:][:n_value]
 
 
 @cython.final
 cdef class Scorer:
-    """Scores a model's mixtures. It is checked once, and then threads share it read-only."""
+    """Computes the likelihoods of frames under a model's Gaussian mixtures.
+
+    The model's arrays are checked once, on construction. After that the object is read-only, so
+    threads may share it. The struct Mixtures in mixtures.h explains the arrays.
+    """
 
     cdef Mixtures m
     cdef const VectorCode *code
     cdef Py_ssize_t n_senone, n_codebook
-    cdef Py_ssize_t n_value  # floats in one codebook's densities for a block
+    cdef Py_ssize_t n_value  # the number of floats that hold one codebook's densities for one block
     cdef const int32_t[::1] codebook_of
-    cdef list arrays         # keeps alive what `m` points into
+    cdef list arrays         # references that keep alive the arrays into which `m` points
     cdef readonly object streams  # (n_stream, 5): the fields of Stream
 
     def __init__(self, lengths,
@@ -119,6 +129,7 @@ cdef class Scorer:
 
     @property
     def n_moment(self):
+        """The number of floats in one Gaussian's accumulated first and second moments."""
         return self.m.n_moment
 
     cdef check_frames(self, const float[:, ::1] frames):
@@ -126,9 +137,9 @@ cdef class Scorer:
             raise ValueError("the frames and the mixtures disagree in length")
 
     def score(self, const float[:, ::1] frames, const int32_t[::1] senones):
-        """Return natural log likelihoods, (n_frame, len(senones)).
+        """Return each frame's natural log likelihood under each senone, (n_frame, len(senones)).
 
-        Neighbours in `senones` that share a codebook share its cost.
+        A codebook is evaluated only once for consecutive entries of `senones` that share it.
         """
         self.check_frames(frames)
         check_range(senones, self.n_senone, "senones")
@@ -158,7 +169,7 @@ cdef class Scorer:
         return np.asarray(result)
 
     def shares(self, const float[::1] frame, int senone):
-        """Return each density's posterior, (n_stream, n_density), given a frame and a senone."""
+        """Return the posterior of each Gaussian of a senone for a frame, (n_stream, n_density)."""
         self.check_frames(np.asarray(frame)[np.newaxis])
         check_range([senone], self.n_senone, "senone")
         cdef float[::1] columns = np.repeat(frame, BLOCK)

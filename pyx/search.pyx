@@ -1,6 +1,16 @@
 """Score Gaussian mixtures, and run the forward-backward and Viterbi searches.
 
-The parts form one extension so that they can share types. Each uses only those included before it.
+The included files form one extension module, so that they can share C types. Each file uses only
+the files that are included before it. They share these terms:
+
+- A senone is a tied HMM state. CI means context-independent, and CD context-dependent.
+- A density is one Gaussian. A codebook is a set of densities that one or more senones use.
+- A chunk is a batch of utterances that one call searches.
+- A block is BLOCK consecutive frames. The vector code scores a whole block at once, with one frame
+  in each lane of a vector.
+- An emission is the likelihood of a frame in a state.
+- An occupation is the posterior probability of being in a state at a frame.
+- A state is live in a frame if the beam has not pruned it.
 """
 
 include "checks.pxi"

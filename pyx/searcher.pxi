@@ -1,30 +1,41 @@
-# The entry point, which searches every utterance of a chunk.
+# The entry point of the search: `search` runs the passes on every utterance of a chunk.
 
 from types import SimpleNamespace
 
+# The numpy layout of the struct Visit in backward.pxi.
 VISIT = np.dtype([("frame", "i4"), ("senone", "i4"), ("ci_senone", "i4"), ("occupation", "f4")])
 
 
 def search(Scorer scorer, Graphs graphs,
            const float[:, ::1] frames,       # (n_frame, n_dim)
            const int64_t[::1] starts,        # (n_utterance + 1,)
-           const double[::1] beams,          # tried in turn until one finds a path
+           const double[::1] beams,          # tried in turn until a path survives
+           # The remaining arguments choose what is computed.
            *,
-           Sums sums=None,                   # added to, if given
-           const int32_t[::1] phones=None,   # (n_frame,): the phone that each frame must have
-           const float[::1] catch_all=None,  # (n_frame,): the scores of the senone CATCH_ALL
+           Sums sums=None,                   # counts are added to this, if it is given
+           const int32_t[::1] phones=None,   # (n_frame,): the phone to force in each frame
+           const float[::1] catch_all=None,  # (n_frame,): the garbage model's log likelihoods
            bint best_path=False,             # maximise over paths instead of summing
            bint traces=False,                # return each frame's state and score
-           bint counts_path=False,           # count the traced path alone
+           bint counts_path=False,           # accumulate only the path that was traced back
            bint notes_visits=False,          # return every occupation that was counted
            double backward_beam=0, double least_arc=0):
     """Run the forward pass on each utterance, and the backward pass too if `sums` is given.
 
-    The result has these arrays:
-      by utterance  outcomes, attempts, frames_needed, log_likelihoods, efforts (the fields of
-                    PruningStatistics) and visit_ends (where its visits end)
-      by frame      states, scores and best_scores, if the path is traced
-      by visit      visits, if `notes_visits` is set
+    `frames` holds the utterances end to end, and `starts` gives the first frame of each. A beam is
+    a ratio of probabilities, so a smaller value prunes less. The backward pass drops a state whose
+    posterior is below `backward_beam`, and an arc whose posterior is below `least_arc`.
+
+    The result has these arrays, with one entry for each utterance:
+        outcomes         an Outcome: whether a path was found, or why not
+        attempts         the number of beams that were tried
+        frames_needed    the length of the shortest path through the graph
+        log_likelihoods  the natural log likelihood
+        efforts          the four fields of PruningStatistics
+        visit_ends       the index in `visits` at which the utterance's entries end
+
+    If the path is traced, `states`, `scores` and `best_scores` have one entry for each frame, as
+    Trellis.trace_back describes. If `notes_visits` is set, `visits` lists every nonzero occupation.
     """
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, attempt
     scorer.check_frames(frames)
@@ -65,7 +76,8 @@ def search(Scorer scorer, Graphs graphs,
                 frames_needed[u] = trellis.frames_needed
                 for attempt in range(n_beam):
                     attempts[u] += 1
-                    # A first attempt prunes as stock does; the last retry forces a finish.
+                    # The first attempt prunes as SphinxTrain does. The last retry also drops the
+                    # states that cannot reach the end in time, so that the surviving paths finish.
                     outcomes[u] = trellis.forward(beams[attempt], best_path,
                                                   0 < attempt == n_beam - 1,
                                                   &phones[first] if confined else NULL)

@@ -1,7 +1,9 @@
-"""Find roughly where the words of an imperfect text are, from the base phones' costs alone.
+"""The anchor search: find roughly where the words of an imperfect text lie in a long recording.
 
-`costs` is (n_frame, n_column): how far each state of each base phone falls short of the frame's
-best. A path costs the sum over its frames, and each of its states takes at least one.
+The search uses only the states of the context-independent phones. `costs` is (n_frame, n_column),
+with one column for each such state. A cost says how much worse the state scores than the frame's
+best state. The cost of a path is the sum over its frames. A path spends at least one frame in each
+of its states.
 """
 
 import numpy as np
@@ -10,35 +12,46 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 include "checks.pxi"
 
-# A state's total is held above the frame at which its phone or word began, so that one comparison,
-# with no branch, chooses both.
+# One 64-bit integer holds two values for each state. The high bits are the cost of the best path to
+# the state. The low FRAME_BITS are the frame at which that path's current phone or word began. So
+# one `min` selects both values, without a branch.
 cdef enum:
     FRAME_BITS = 25
     FRAME_MASK = (1 << FRAME_BITS) - 1
 
+# The cost of a state that no path has reached.
 cdef int64_t UNREACHED = <int64_t>1 << 36
 
-cdef enum:  # how a gap was reached at one time. The low bits hold the frames of the word before it
+# Bits of a back-pointer, which records how the best paths reached a gap at one time. The low 12
+# bits hold the length in frames of the word that ended there.
+cdef enum:
     MAX_WORD_FRAMES = (1 << 12) - 1
-    WORD_ENDED = 1 << 12    # for `clean`
-    EDIT_OPENED = 1 << 13   # for `edit`, as is the next
+    WORD_ENDED = 1 << 12    # the path in `clean` came from the end of the previous word
+    EDIT_OPENED = 1 << 13   # the path in `edit` came from `clean`
+    # The path in `edit` came from the previous gap, by skipping a word.
     WORD_SKIPPED = 1 << 14
     EDIT_IS_BEST = 1 << 15
 
 
 cdef check_frames(Py_ssize_t n_frame, int64_t cost):
+    """Raise ValueError if the number of frames or a cost is too large for the packed integers."""
     if n_frame > FRAME_MASK or not 0 <= cost < 1 << 20:
         raise ValueError("there are too many frames, or a cost is out of range")
 
 
 def phone_loop(const uint8_t[:, ::1] costs, Py_ssize_t n_state, int64_t phone_cost):
-    """Return the cheapest sequence of any phones, and the first frame of each."""
+    """Find the sequence of phones with the lowest cost, when any phone may follow any other.
+
+    Each phone has `n_state` adjacent columns of `costs`, and entering a phone costs `phone_cost`.
+    The result is (2, n_found): the phones, and the first frame of each.
+    """
     cdef Py_ssize_t n_frame = costs.shape[0], n_column = costs.shape[1], t, s, first, last, phone
     if n_state < 1 or not n_column or n_column % n_state:
         raise ValueError("the columns are no whole number of phones")
     check_frames(n_frame, phone_cost)
     cdef int64_t[::1] totals = np.full(n_column, UNREACHED << FRAME_BITS, np.int64)
-    cdef int32_t[:, ::1] endings = np.zeros((n_frame + 1, 2), np.int32)  # a phone, and its start
+    # For each time: the best phone that ends there, and the frame at which it started.
+    cdef int32_t[:, ::1] endings = np.zeros((n_frame + 1, 2), np.int32)
     cdef int64_t best = 0, entry
     with nogil:
         for t in range(n_frame):
@@ -62,7 +75,10 @@ def phone_loop(const uint8_t[:, ::1] costs, Py_ssize_t n_state, int64_t phone_co
 cdef int64_t word_cost(const uint8_t[:, ::1] costs, const int32_t[::1] columns,
                        Py_ssize_t first_state, Py_ssize_t end_state, Py_ssize_t first,
                        Py_ssize_t end, int64_t[::1] totals) noexcept nogil:
-    """Return the least cost of some states over some frames. `totals` is scratch space."""
+    """Return the lowest cost of aligning one word's states with the frames `first` up to `end`.
+
+    The states are `columns[first_state:end_state]`. `totals` is scratch space.
+    """
     cdef Py_ssize_t t, s
     cdef int64_t before
     totals[first_state:end_state] = UNREACHED
@@ -77,22 +93,27 @@ def spot(const uint8_t[:, ::1] costs,
          const uint8_t[::1] pause_costs,   # (n_frame,)
          const int32_t[::1] columns,       # the states of all the words, in order
          const int64_t[::1] word_starts,   # (n_word + 1,): into `columns`
-         const int32_t[::1] lowest,        # (n_frame + 1,): the band of gaps to search at each
-         const int32_t[::1] highest,       # time, inclusive. Gap w comes before word w
+         const int32_t[::1] lowest,        # (n_frame + 1,): the first gap to search at each time
+         const int32_t[::1] highest,       # (n_frame + 1,): the last gap to search at each time
          int64_t catch_all_cost, int64_t edit_cost, Py_ssize_t frames_per_state):
-    """Return the cheapest path of the words through the frames.
+    """Find the path of the words through the frames that has the lowest cost.
 
-    The result is each word's first and end frame, which gaps have an edit, each word's cost, and
-    the cost of the whole path. A word that is skipped has -1 for its frames.
+    Gap w is the place before word w. In a gap, a path may pause, or it may start an edit, which
+    costs `edit_cost`. An edit stands for a mismatch between text and speech. It skips any number of
+    words and takes any number of frames. Each of its frames costs either `catch_all_cost`, the
+    garbage model's cost, or the cost of a pause, whichever is less.
 
-    Between words, a path may pause, or open an edit. An edit skips any number of words, and takes
-    any number of frames at the cost of the catch-all or of a pause. At time t, for gap w:
+    For gap w, `clean` is the best cost outside an edit and `edit` the best inside one. At time t:
 
         clean[w] = min(clean[w] + pause, the path that ends word w-1)
-        edit[w]  = min(edit[w] + min(catch-all, pause), clean[w] + edit_cost, edit[w-1])
+        edit[w]  = min(edit[w] + min(garbage, pause), clean[w] + edit_cost, edit[w-1])
 
-    Word w starts from the lesser. Once it has lasted `frames_per_state` for each of its states, it
-    pays for the catch-all as well, so that a steady sound such as music does not attract it.
+    Word w starts from the smaller of the two. Once a word has lasted `frames_per_state` frames for
+    each of its states, each further frame also pays the garbage model's cost. This keeps a word
+    from stretching over a steady sound, such as music.
+
+    Return four values: each word's first and end frame (-1 for a skipped word), whether each gap
+    has an edit, each word's cost, and the cost of the whole path.
     """
     cdef Py_ssize_t n_frame = costs.shape[0], n_word = word_starts.shape[0] - 1
     cdef Py_ssize_t t, w, s, first, limit, length

@@ -1,31 +1,42 @@
-# Expand one utterance's graph of phones into emitting states. Every arc leads forward.
+# Expand one utterance's graph of phones into emitting HMM states. The states are numbered so that
+# every arc leads to a later state.
 
 ctypedef struct Arc:
     double probability
     int32_t target
-    int32_t transition  # its index in the flattened transition counts
+    int32_t transition  # the arc's index in the flattened transition counts
 
 ctypedef struct State:
     double self_loop      # the probability of staying in this state
-    int32_t first_arc     # the state's arcs, less the self-loop, end at the next state's first_arc
-    int32_t farthest      # the last state that any state up to this one leads to
+    # The index of the state's first arc. Its arcs end at the next state's first_arc, and do not
+    # include the self-loop.
+    int32_t first_arc
+    int32_t farthest      # the highest state that this state, or any earlier one, has an arc to
     int32_t senone
     int32_t ci_senone
     int32_t phone
-    int32_t self_transition  # this and the next index the flattened transition counts
+    int32_t self_transition  # the self-loop's index in the flattened transition counts
+    # The index, in the same counts, of the transition that leaves the phone.
     int32_t exit_transition
     int32_t frames_needed  # the fewest further frames in which the utterance can end
     double entry           # the probability of starting the utterance here
     double final           # the probability of ending the utterance from here
 
 cdef enum:
+    # A value of frames_needed for a state from which the end cannot be reached.
     NEVER = 1 << 30
-    CATCH_ALL = -1  # a senone that has no mixture: the caller gives its score in each frame
+    # The garbage model's senone, which has no mixture. The caller gives its score in each frame.
+    CATCH_ALL = -1
 
 
 @cython.final
 cdef class Graphs:
-    """Holds the phone graphs of a chunk of utterances, with a model's senones and transitions."""
+    """Holds the phone graphs of a chunk of utterances, with a model's senones and transitions.
+
+    A node is one phone in context, and a link joins two nodes. graph.pyx builds both. `entries` and
+    `exits` give each node's weight for starting and for ending its utterance. `tmats` gives the
+    index of each node's transition matrix.
+    """
 
     cdef const int64_t[::1] node_starts    # (n_utterance + 1,)
     cdef const int32_t[:, ::1] senones     # (n_node, n_state)
@@ -34,7 +45,7 @@ cdef class Graphs:
     cdef const double[::1] entries         # (n_node,)
     cdef const double[::1] exits           # (n_node,)
     cdef const int64_t[::1] link_starts    # (n_node + 1,)
-    cdef const int32_t[::1] link_steps     # (n_link,): how many nodes ahead each leads
+    cdef const int32_t[::1] link_steps     # (n_link,): the target node minus the source node
     cdef const double[::1] link_weights    # (n_link,)
     cdef const int32_t[:, ::1] ci_senones  # (n_phone, n_state)
     cdef const double[:, :, ::1] transitions  # (n_tmat, n_state, n_state + 1)
@@ -63,22 +74,27 @@ cdef class Graphs:
             raise ValueError("a link leads backward, or out of its utterance")
 
     def set_transitions(self, transitions):
-        """Set the transition matrices, which change with every pass while the graphs do not."""
+        """Set the transition matrices. They change in every training pass; the graphs do not."""
         if transitions.shape != np.shape(self.transitions):
             raise ValueError("the transitions and the graph disagree in shape")
         self.transitions = transitions
 
     cdef Py_ssize_t n_state(self, Py_ssize_t utterance) noexcept nogil:
+        """Return the number of emitting states in an utterance's graph."""
         cdef Py_ssize_t n_node = self.node_starts[utterance + 1] - self.node_starts[utterance]
         return n_node * self.senones.shape[1]
 
     cdef Py_ssize_t max_arcs(self, Py_ssize_t utterance) noexcept nogil:
+        """Return an upper bound on the number of arcs between an utterance's states."""
         cdef Py_ssize_t n_link = (self.link_starts[self.node_starts[utterance + 1]]
                                   - self.link_starts[self.node_starts[utterance]])
         return (self.n_state(utterance) + n_link) * self.senones.shape[1]
 
     cdef Py_ssize_t expand(self, Py_ssize_t utterance, State *states, Arc *arcs) noexcept nogil:
-        """Fill in the states, and one more to end the arcs. Return the fewest frames needed."""
+        """Write an utterance's states and arcs. Return the number of frames of its shortest path.
+
+        One extra state is written at the end, whose `first_arc` marks the end of the arcs.
+        """
         cdef Py_ssize_t per_phone = self.senones.shape[1], node, i, j, link
         cdef int32_t s = 0, n_arc = 0, farthest = 0, transition
         cdef const double *row

@@ -1,12 +1,13 @@
-# Turn state occupations into weight counts and Gaussian moments, a block of frames at a time.
+# Accumulate the Baum-Welch counts of mixture weights, means and variances from state occupations.
+# The work is done one block of frames at a time.
 
-ctypedef struct Occupied:  # a senone's occupation of each frame of a block
+ctypedef struct Occupied:  # a senone's occupation in each frame of a block
     float frames[BLOCK]
     int32_t senone
     int32_t ci_senone
-    unsigned used  # a bit for each frame that has an occupation
+    unsigned used  # a bit for each frame in which the occupation is above zero
 
-ctypedef struct Touched:  # a codebook that the occupied senones of a block use
+ctypedef struct Touched:  # a codebook that some occupied senone of the block uses
     const float *densities
     int32_t codebook
     unsigned used
@@ -14,7 +15,11 @@ ctypedef struct Touched:  # a codebook that the occupied senones of a block use
 
 @cython.final
 cdef class Sums:
-    """Holds a chunk's counts in float32, with rows only for the senones that its graphs use."""
+    """Holds the Baum-Welch counts of one chunk of utterances, in float32.
+
+    To save memory, the arrays have rows only for the senones and codebooks that the chunk's graphs
+    use. `senones` and `codebooks` say which one each row belongs to.
+    """
 
     cdef readonly object senones      # (n_row,)
     cdef readonly object weight_sums  # (n_row, n_stream * n_density)
@@ -28,11 +33,12 @@ cdef class Sums:
     cdef float[:, ::1] weight_rows, occupancy_rows, moment_rows
     cdef double[::1] transition_counts
     cdef int32_t[::1] senone_row, codebook_row
-    cdef int32_t[::1] senone_place  # in `occupied`, or -1
-    cdef int32_t[::1] codebook_place  # among the touched, or -1
+    cdef int32_t[::1] senone_place  # each senone's index in `occupied`, or -1
+    cdef int32_t[::1] codebook_place  # each codebook's index in the block's Touched list, or -1
     cdef float[::1] padded_frames   # (BLOCK, n_padded)
     cdef float[::1] columns         # (n_dim, BLOCK)
-    cdef float[::1] ones            # densities, for a lone Gaussian
+    # Used as the densities if each mixture has one Gaussian, whose posterior is always 1.
+    cdef float[::1] ones
     cdef Occupied *occupied
     cdef Py_ssize_t n_occupied
     cdef Buffer occupied_buffer, posterior_buffer, touched_buffer, density_buffer
@@ -61,13 +67,14 @@ cdef class Sums:
         self.touched_buffer, self.density_buffer = Buffer(), Buffer()
 
     cdef int reserve(self, Py_ssize_t n_state) except -1 nogil:
-        # At worst every state takes a place, and another for its CI senone.
+        # At worst, every state needs one entry for its senone and one for its CI senone.
         self.occupied = <Occupied *>self.occupied_buffer.reserve(2 * n_state * sizeof(Occupied))
         return 0
 
     cdef inline Occupied *place_of(self, int32_t senone, int32_t ci_senone) noexcept nogil:
+        """Return a senone's entry in `occupied`, adding an empty entry if there is none."""
         cdef int32_t place = self.senone_place[senone]
-        # Phones can share a senone and still have their own CI senones.
+        # Two phones can share a senone but have different CI senones. Each pair gets an entry.
         if place < 0 or self.occupied[place].ci_senone != ci_senone:
             place = self.senone_place[senone] = self.n_occupied
             self.n_occupied += 1
@@ -76,7 +83,7 @@ cdef class Sums:
         return &self.occupied[place]
 
     cdef inline void occupy(self, const State *state, const float *shares) noexcept nogil:
-        """Add a state's occupation of each frame of the block."""
+        """Add a state's occupations in the block's frames, `shares`, to its senone's entry."""
         cdef Occupied *occupied
         cdef unsigned used = positive_bits(shares)
         if used and state.senone != CATCH_ALL:
@@ -99,7 +106,10 @@ cdef class Sums:
 
     cdef int add_block(self, const float *frames, Py_ssize_t n_frame,
                        Densities kept) except -1 nogil:
-        """Add the weight counts and moments of the occupied block that starts at `frames`."""
+        """Add the counts of the block that starts at `frames`, and clear its occupations.
+
+        `kept` holds the densities that the forward pass saved for this block.
+        """
         cdef const Mixtures *m = &self.scorer.m
         cdef Py_ssize_t n_posterior = m.n_stream * m.n_density * BLOCK, i, place, row
         cdef int32_t codebook
@@ -173,6 +183,8 @@ cdef class Sums:
         return 0
 
     cdef void pad(self, const float *frames, Py_ssize_t n_frame) noexcept nogil:
+        """Copy a block's frames to `padded_frames`, where each stream is padded for vector loads.
+        """
         cdef const Mixtures *m = &self.scorer.m
         cdef Py_ssize_t t, f
         for t in range(n_frame):
@@ -183,14 +195,14 @@ cdef class Sums:
 
 
 cdef number_rows(used):
-    """Return the indices in use, and each one's place among them."""
+    """Return the indices at which `used` is true, and an array that maps each index to its row."""
     return np.flatnonzero(used).astype(np.int32), np.cumsum(used, dtype=np.int32) - 1
 
 
 def add_rows(double[:, ::1] totals,      # (n_total, n_column), added to
              const int32_t[::1] rows,    # (n_row,)
              const float[:, ::1] sums):  # (n_row, n_column)
-    """Add each row of `sums` to the row of `totals` that `rows` names."""
+    """Add row i of `sums` to row `rows[i]` of `totals`, for every i."""
     cdef Py_ssize_t n_column = totals.shape[1], i, j
     cdef double *total
     cdef const float *part

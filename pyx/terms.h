@@ -1,4 +1,5 @@
-/* Arithmetic on short rows of cepstra, four values at a time. Compilers leave such rows scalar. */
+/* Arithmetic on rows of cepstra, four values at a time. Compilers do not vectorise loops over
+ * such short rows by themselves. */
 #ifndef PSTRAIN_TERMS_H
 #define PSTRAIN_TERMS_H
 
@@ -15,7 +16,8 @@ static inline void subtract_from(float *row, const float *mean, int64_t width)
         row[d] -= mean[d];
 }
 
-/* Write n_row rows of a, of a - b, or of (a - b) - (c - d), as there are 1, 2 or 4 operands. */
+/* Write one term of the features (see `stack` in features.pyx) for n_row frames. With 1, 2 or 4
+ * operands, the term is a, a - b, or (a - b) - (c - d). */
 static inline void write_term(const float **operands, int n_operand, int64_t in_stride, float *out,
                               int64_t out_stride, int64_t n_row, int64_t width)
 {

@@ -1,4 +1,5 @@
-/* Transpose floats in tiles of four by four, which every processor does in registers. */
+/* Transpose a matrix of floats in tiles of four by four. Every processor can transpose such a
+ * tile in its registers. */
 #ifndef PSTRAIN_TRANSPOSE_H
 #define PSTRAIN_TRANSPOSE_H
 
@@ -20,7 +21,8 @@ static inline __attribute__((always_inline)) void transpose_tile(const float *fr
     *(quad *)(to + 3 * to_stride) = (quad){ac_high[2], bd_high[2], ac_high[3], bd_high[3]};
 }
 
-/* to[column][row] = from[row][column]. The last tiles overlap their neighbours. */
+/* Set to[column][row] = from[row][column]. If a size is not a multiple of four, the last tile
+ * overlaps the one before it. */
 static inline __attribute__((always_inline)) void transpose(const float *restrict from,
     int64_t from_stride, int n_row, int n_column, float *restrict to, int64_t to_stride)
 {

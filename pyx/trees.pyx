@@ -1,8 +1,15 @@
-"""Grow decision trees over rows of statistics, which trees_rows.h describes.
+"""Grow the decision trees that tie triphone states.
 
-A member is one triphone: a row, and a symbol in each of four columns (base, left, right, position).
-A simple question asks whether one column's symbol is in a set. A composite question groups the
-leaves of a small tree of simple ones into two classes. Fits and gains are in bits.
+The included files share these terms:
+
+- A member is one triphone. It has a row of statistics, which trees_rows.h describes. It also has a
+  symbol in each of four columns: base phone, left context, right context and position in the word.
+- A simple question asks whether the symbol in one column belongs to a set.
+- A term is a simple question or its negation.
+- A composite question is an OR of ANDs of terms. It is found by growing a small tree of simple
+  questions, and grouping that tree's leaves into two classes.
+- A fit is the log likelihood of pooled statistics, in bits. A split's gain is its increase in fit.
+- `order` is an array of all the members, in which each node's members are adjacent.
 """
 
 cimport cython
@@ -24,7 +31,8 @@ cdef enum:  # what follows a term of a composite question
 
 cdef struct SplitLimits:
     Py_ssize_t min_splits, max_splits
-    double threshold  # past min_splits, a gain must reach this share of the node's value
+    # After min_splits splits, a split must gain at least this share of its node's value.
+    double threshold
 
 
 cdef inline Node leaf(int start, int stop) noexcept nogil:
@@ -32,6 +40,7 @@ cdef inline Node leaf(int start, int stop) noexcept nogil:
 
 
 cdef int list_leaves(const Node *nodes, int node, int *leaves, int n_leaf) noexcept nogil:
+    """Append the leaves under `node` to `leaves`, which has `n_leaf` entries. Return the total."""
     if nodes[node].yes == NONE:
         leaves[n_leaf] = node
         return n_leaf + 1
@@ -57,7 +66,7 @@ cdef int next_to_split(const Node *nodes, int n_node, SplitLimits limits) noexce
 
 @cython.final
 cdef class Composer:
-    """Finds the composite question for a range of the members' order."""
+    """Finds the best composite question for the members of a node."""
 
     cdef QuestionFinder finder
     cdef Criterion criterion
@@ -74,7 +83,11 @@ cdef class Composer:
         self.spare = zeros("i", (finder.order.shape[0],))
 
     cdef double compose(self, Node *node, int *tokens) noexcept nogil:
-        """Score the node, sort its members by its question, and return its occupancy."""
+        """Find a node's composite question, and return the node's occupancy in frames.
+
+        This sets the node's value and gain, and writes the question to `tokens`. It also reorders
+        the node's members, so that those that answer yes come first.
+        """
         cdef int leaves[MAX_GROUPS]
         cdef int i, yes_class
         cdef double fit
@@ -87,7 +100,7 @@ cdef class Composer:
             side = self.criterion.partition(&self.rows[0, 0], leaves, n_leaf, &fit)
             node.gain = fit - self.criterion.unsplit_fit(&self.rows[0, 0])
         if n_leaf > 1:
-            # Class 1 is the side with fewer leaves, or else with the first leaf.
+            # Class 1 is the side with fewer leaves. On a tie, it is the side with the first leaf.
             if 2 * n_bits(side) - (side & 1) >= <uint32_t>n_leaf:
                 side ^= everything
             for i in range(n_leaf):
@@ -100,6 +113,7 @@ cdef class Composer:
         return self.rows[0, 0]
 
     cdef void grow(self, const Node *root) noexcept nogil:
+        """Grow the small tree of simple questions over the members of `root`."""
         cdef int n_node = 1, best
         cdef bint may_split
         self.add(0, root.start, root.stop, True)
@@ -112,6 +126,7 @@ cdef class Composer:
             n_node += 2
 
     cdef void add(self, int node, int start, int stop, bint may_split) noexcept nogil:
+        """Make a leaf of the members `order[start:stop]`. If it may split, find its question."""
         cdef double *row = &self.rows[node, 0]
         self.nodes[node] = leaf(start, stop)
         self.criterion.vector.sum(row, &self.finder.rows[0, 0], &self.finder.order[start],
@@ -122,7 +137,10 @@ cdef class Composer:
                 self.nodes[node].value = self.criterion.value(row)
 
     cdef int merge(self, int node) noexcept nogil:
-        """Join siblings of one class; return how many more leaves class 1 has than class 0."""
+        """Merge sibling leaves that have the same class, everywhere under `node`.
+
+        Return the number of remaining leaves of class 1, minus the number of class 0.
+        """
         cdef int yes = self.nodes[node].yes, excess
         if yes != NONE:
             excess = self.merge(yes) + self.merge(yes + 1)
@@ -133,7 +151,11 @@ cdef class Composer:
         return 2 * self.classes[node] - 1
 
     cdef int *write(self, int node, int depth, int yes_class, int *tokens) noexcept nogil:
-        """Write the path to each leaf of the class, less implied terms; return the tokens' end."""
+        """Write the composite question as tokens, and return a pointer past the last token.
+
+        Each leaf of `yes_class` gives one AND of the terms on the path from the root to that leaf.
+        A term is left out if a later term on the path implies it.
+        """
         cdef int i, later
         if self.classes[node] == NONE:
             for i in range(2):
@@ -150,6 +172,7 @@ cdef class Composer:
         return tokens
 
     cdef void sort(self, Node *node, const int *leaves, int n_leaf, int yes_class) noexcept nogil:
+        """Reorder a node's members so that those in leaves of `yes_class` come first."""
         cdef int i, place, n_no = 0
         for i in range(n_leaf):
             for place in range(self.nodes[leaves[i]].start, self.nodes[leaves[i]].stop):
@@ -164,11 +187,18 @@ cdef class Composer:
 
 
 def grow(QuestionFinder finder not None, simple, composite):
-    """Grow a tree. `simple` and `composite` each hold the fields of SplitLimits.
+    """Grow a decision tree of composite questions over the finder's members.
 
-    Return, for the nodes in order of creation: the first child or -1; the gain, or a leaf's value;
-    the occupancy; and the question's tokens. A token is three times a term, plus 0 before another
-    term, 1 before another conjunction, or 2 at the end.
+    `simple` and `composite` are each (min_splits, max_splits, threshold). `simple` limits the small
+    tree inside each question, and `composite` limits the tree that is returned.
+
+    Return four lists, with an entry for each node in order of creation:
+
+    - the node's yes child, or -1 for a leaf. The no child is the next node after it;
+    - the gain of the node's split, or for a leaf its value;
+    - the node's occupancy, in frames;
+    - the tokens of the node's question. A token is 3 times a term's number, plus a code for what
+      follows the term: 0 for AND, 1 for OR, and 2 for the end.
     """
     cdef SplitLimits inner = SplitLimits(simple[0], simple[1], simple[2])
     cdef SplitLimits outer = SplitLimits(composite[0], composite[1], composite[2])

@@ -1,4 +1,5 @@
-# Score rows of statistics, and find the best way to put a few of them in two classes.
+# The splitting criterion: compute the log likelihood of a row of statistics, and find the best way
+# to divide a few rows into two classes.
 
 cdef extern from "trees_rows.h" nogil:
     ctypedef struct Layout:
@@ -18,22 +19,31 @@ cdef extern from "trees_rows.h" nogil:
 
 
 cdef enum:
+    # The most rows that `partition` divides. It tries every division, so its time doubles with
+    # each.
     MAX_GROUPS = 24
 
 GROUP_LIMIT = MAX_GROUPS
-cdef double TIE = 1e-11  # fits that are relatively closer than this differ only by rounding
+# Two fits whose relative difference is below this count as equal, since only rounding separates
+# them.
+cdef double TIE = 1e-11
 cdef double TINY = 1e-30
 
 
 cdef inline bint beats(double fit, double best) noexcept nogil:
+    """Return whether `fit` is greater than `best` by more than rounding could explain."""
     return fit - TIE * fabs(fit) > best
 
 
 @cython.final
 cdef class Criterion:
-    """Measures how well pooled statistics fit a Gaussian or discrete distribution per block.
+    """Computes the log likelihood (the fit) of a row of pooled statistics.
 
-    A floor of zero marks a padding dimension. An instance serves one thread at a time.
+    A row has one block for each state and stream. Each block is modelled by one Gaussian, or by a
+    discrete distribution if `is_gaussian` is false. The blocks' fits are summed with `weights`.
+
+    `floors` holds the floor of each variance or probability. A floor of zero marks a dimension that
+    is only padding. An instance has scratch memory, so only one thread may use it at a time.
     """
 
     cdef Layout layout
@@ -72,14 +82,22 @@ cdef class Criterion:
         return self.split_fit(row, NULL)
 
     cdef double split_fit(self, const double *part, const double *whole) noexcept nogil:
+        """Return the fit of `part` plus the fit of `whole` minus `part`. `whole` may be NULL."""
         return self.vector.fit(&self.layout, &self.fit_floors[0, 0], part, whole)
 
     cdef double unsplit_fit(self, const double *row) noexcept nogil:
-        """Return a parent's fit. Unlike its children's, its discrete distribution is floored."""
+        """Return the fit of a node before it is split.
+
+        A discrete distribution is floored here, but not in the fits of the node's children.
+        """
         return self.vector.fit(&self.layout, &self.floors[0, 0], row, NULL)
 
     cdef double value(self, const double *row) noexcept nogil:
-        """Return a node's fit if Gaussian, or else n times its floored distribution's entropy."""
+        """Return a node's value, against which the gain of splitting it is judged.
+
+        For Gaussians, the value is the fit. For discrete distributions, it is the number of frames
+        times the entropy of the floored distribution.
+        """
         cdef double *floored = &self.scratch[0, 0]
         cdef double count
         cdef Py_ssize_t block, k, place
@@ -95,7 +113,11 @@ cdef class Criterion:
 
     cdef uint32_t partition(self, const double *rows, const int *groups, int n_group,
                             double *best) noexcept nogil:
-        """Return the bits of the groups on one side of the best split; the last is on the other."""
+        """Try every division of the rows listed in `groups` into two sides, and return the best.
+
+        Bit i of the result is set if group i is on the side that lacks the last group. `best` gets
+        the fit of that division.
+        """
         cdef Py_ssize_t width = self.layout.width
         cdef double *part = &self.scratch[1, 0]
         cdef double *whole = &self.scratch[2, 0]
@@ -127,7 +149,10 @@ cdef class Criterion:
         return result
 
     def best_split(self, const double[:, ::1] rows):
-        """Return the bits of the rows on the side without the last one, and the gain."""
+        """Find the best division of `rows` into two sides. Return a bit mask and the gain.
+
+        Bit i of the mask is set if row i is on the side that lacks the last row.
+        """
         cdef int groups[MAX_GROUPS]
         cdef int i, n_group = rows.shape[0]
         cdef uint32_t side

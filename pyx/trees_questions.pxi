@@ -1,4 +1,4 @@
-# Find the best simple question for a set of members.
+# Find the best simple question for a set of triphones. trees.pyx defines the terms used here.
 
 cdef enum:
     N_COLUMN = 4
@@ -7,25 +7,26 @@ cdef enum:
 
 
 cdef struct Node:
-    int start, middle, stop  # its members' places in the order; those before the middle say yes
-    int yes  # its first child, which the second follows; NONE in a leaf
-    int question  # NONE if nothing can split it
+    # The node's members are order[start:stop]. Those before `middle` answer yes.
+    int start, middle, stop
+    int yes  # the child for the answer yes, or NONE in a leaf. The child for no is yes + 1
+    int question  # NONE if no question can split the node
     double gain, value
 
 
-cdef struct ScoredSplit:  # a split that was scored
+cdef struct ScoredSplit:  # a cache entry: the fit of a split that was scored before
     uint64_t key
     double fit
 
 
-cdef struct Choice:  # a set of members whose best question was found
+cdef struct Choice:  # a cache entry: the best question for a set of members
     uint64_t key
     int64_t question
     double gain
 
 
 cdef uint64_t random_tag(uint64_t n) noexcept nogil:
-    """Return SplitMix64's nth number."""
+    """Return the nth number of the pseudo-random generator SplitMix64."""
     n *= 0x9e3779b97f4a7c15ULL
     n = (n ^ n >> 30) * 0xbf58476d1ce4e5b9ULL
     n = (n ^ n >> 27) * 0x94d049bb133111ebULL
@@ -34,10 +35,14 @@ cdef uint64_t random_tag(uint64_t n) noexcept nogil:
 
 @cython.final
 cdef class QuestionFinder:
-    """Finds the best simple question for a range of the members' order.
+    """Finds the simple question that best splits the members of a node.
 
-    A set of members is known by the sum of their random tags. Most questions repeat a split that
-    was tried here or in an earlier node, and so cost one look-up.
+    Question q asks about the column `columns[q]`, and `answers[q]` gives its answer for each
+    symbol. A split must leave at least `min_occupancy` frames on each side.
+
+    Each member has a random 64-bit tag, and the sum of the tags identifies a set of members. Scores
+    are cached under such sums. Most questions divide the members in a way that was already scored,
+    in this node or an earlier one, and so cost only one look-up.
     """
 
     cdef Criterion criterion
@@ -48,10 +53,13 @@ cdef class QuestionFinder:
     cdef double min_occupancy
     cdef int[::1] order, chosen
     cdef uint64_t[::1] member_tags
-    cdef ScoredSplit[::1] splits  # both tables are indexed by a key's leading bits, and may forget
+    # This cache and the next are indexed by a key's leading bits. A new entry overwrites an older
+    # one at the same index.
+    cdef ScoredSplit[::1] splits
     cdef Choice[::1] choices
     cdef int split_shift, choice_shift
-    # For each column of the current node: the symbols present, with their tags and pooled rows.
+    # For each column, these hold the symbols that occur in the current node. For each such symbol,
+    # they hold the sum of its members' tags and the sum of their rows.
     cdef int n_present[N_COLUMN]
     cdef bint is_pooled[N_COLUMN]
     cdef int[:, ::1] present, slot
@@ -87,7 +95,10 @@ cdef class QuestionFinder:
         self.member_tags = array("Q", [random_tag(i + 1) for i in range(n_member)])
 
     cdef void find_question(self, Node *node, const double *whole) noexcept nogil:
-        """Give the node the first of its best questions, and the gain."""
+        """Set the node's best question and its gain. Of equally good questions, the first wins.
+
+        `whole` is the sum of the rows of the node's members.
+        """
         cdef uint64_t whole_tag = 0
         cdef int i
         for i in range(node.start, node.stop):
@@ -100,13 +111,15 @@ cdef class QuestionFinder:
 
     cdef Choice choose(self, const Node *node, const double *whole,
                        uint64_t whole_tag) noexcept nogil:
+        """Try every question on a node, and return the best as an entry for the cache."""
         cdef double best = -INFINITY
         cdef int question, best_question = NONE
         cdef uint64_t key
         cdef ScoredSplit *split
         for question in range(self.columns.shape[0]):
             key = self.yes_tag(question)
-            key *= whole_tag - key  # the same for either side, and zero if one is empty
+            # The key is the same if yes and no are swapped, and is zero if either side is empty.
+            key *= whole_tag - key
             if not key:
                 continue
             split = &self.splits[key >> self.split_shift]
@@ -114,11 +127,12 @@ cdef class QuestionFinder:
                 split[0] = ScoredSplit(key, self.try_question(node, question, whole))
             if beats(split.fit, best):
                 best, best_question = split.fit, question
-            if node.stop - node.start == 2:  # there is no other split
+            if node.stop - node.start == 2:  # two members can be split in only one way
                 break
         return Choice(whole_tag, best_question, best - self.criterion.unsplit_fit(whole))
 
     cdef inline uint64_t yes_tag(self, int question) noexcept nogil:
+        """Return the sum of the tags of the current node's members that answer yes."""
         cdef int i, column = self.columns[question]
         cdef const uint8_t *answers = &self.answers[question, 0]
         cdef const uint64_t *tags = &self.tags[column, 0]
@@ -145,7 +159,7 @@ cdef class QuestionFinder:
             self.n_present[column], self.is_pooled[column] = n_present, False
 
     cdef const double *pooled(self, const Node *node, int column) noexcept nogil:
-        """Return one row for each symbol that is present in the column."""
+        """Return a row for each symbol in a column: the sum over the members with that symbol."""
         cdef Py_ssize_t width = self.rows.shape[1], i, slot
         cdef double *pools = &self.pools[column * (self.pools.shape[0] // N_COLUMN), 0]
         if not self.is_pooled[column]:
@@ -176,7 +190,7 @@ cdef class QuestionFinder:
         return self.criterion.split_fit(part, whole)
 
     cdef void divide(self, Node *node) noexcept nogil:
-        """Put the members that say yes to the node's question first."""
+        """Reorder a node's members so that those that answer yes to its question come first."""
         cdef int i, member, column = self.columns[node.question]
         for i in range(node.start, node.stop):
             member = self.order[i]

@@ -1,4 +1,5 @@
-/* The body of trees_rows.h. It uses doubles, since a gain is a small difference of large sums. */
+/* The vector code that trees_rows.h declares, compiled once for each path. It uses doubles,
+ * because the gain of a split is a small difference between large sums. */
 
 #define WIDTH (LANES / 2)
 #define doubles ON_PATH(doubles)
@@ -19,7 +20,8 @@ INLINE doubles ON_PATH(at_least)(doubles x, doubles floor)
 #endif
 }
 
-/* With x = m 2^e and m within a factor of sqrt(2) of 1, ln m = 2 atanh((m - 1) / (m + 1)). */
+/* Return log2(x). Write x = m 2^e, with m within a factor sqrt(2) of 1. Then ln m is 2 atanh((m
+ * - 1) / (m + 1)), whose series converges quickly. */
 INLINE doubles ON_PATH(log2_of)(doubles x)
 {
     const uint64_t one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd;
@@ -40,6 +42,7 @@ INLINE double ON_PATH(total)(doubles x)
     return even + odd;
 }
 
+/* Set out = a + scale * b. */
 static TARGET void ON_PATH(combine)(
     double *out, const double *a, double scale, const double *b, ptrdiff_t width)
 {
@@ -47,7 +50,7 @@ static TARGET void ON_PATH(combine)(
         ROW(out + i) = ROW(a + i) + scale * ROW(b + i);
 }
 
-/* Write the sum of the n > 0 chosen rows. */
+/* Write the sum of the `n` rows whose numbers are in `chosen`. `n` must be at least 1. */
 static TARGET void ON_PATH(sum)(
     double *out, const double *rows, const int *chosen, ptrdiff_t n, ptrdiff_t width)
 {
@@ -65,7 +68,7 @@ static TARGET void ON_PATH(sum)(
         memcpy(out, so_far, width * sizeof *out);
 }
 
-/* Return a vector of a row's values, minus those of the row `less` unless that is NULL. */
+/* Load a vector from `row` at `place`. Unless `less` is NULL, subtract that row's values. */
 INLINE doubles ON_PATH(left_of)(const double *row, const double *less, ptrdiff_t place)
 {
     doubles part = ROW(row + place);
@@ -74,12 +77,14 @@ INLINE doubles ON_PATH(left_of)(const double *row, const double *less, ptrdiff_t
     return part;
 }
 
-/* Return -n/2 log2(2 pi e variance). A block's sums are of x, and then of x squared. */
+/* Return a Gaussian block's log likelihood, as partial sums in the lanes. For n frames, it is
+ * the sum over the dimensions of -n/2 log2(2 pi e variance). */
 INLINE doubles ON_PATH(gaussian_block)(const Layout *layout, const double *floors,
     ptrdiff_t block, double n, const double *row, const double *less)
 {
     const ptrdiff_t n_dim = layout->n_dim, sums = layout->head + 2 * block * n_dim;
-    const ptrdiff_t run = 8 * WIDTH; /* a longer product could underflow */
+    /* Dimensions for each logarithm; a longer product could underflow. */
+    const ptrdiff_t run = 8 * WIDTH;
     const double *floor = floors + block * n_dim;
     const double per_frame = 1 / n;
     doubles logs = {0};
@@ -97,7 +102,8 @@ INLINE doubles ON_PATH(gaussian_block)(const Layout *layout, const double *floor
     return -0.5 * n * logs;
 }
 
-/* Return the terms c log2(c / n), summed over the block's counts c. */
+/* Return a discrete block's log likelihood, as partial sums in the lanes. For n frames, it is
+ * the sum of c log2(c / n) over the block's counts c. */
 INLINE doubles ON_PATH(discrete_block)(const Layout *layout, const double *floors,
     ptrdiff_t block, double n, const double *row, const double *less)
 {

@@ -2,21 +2,23 @@
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t length) noexcept nogil:
+    """Round a length up to a multiple of 8, as the vector code of trees_rows.h needs."""
     return (length + 7) // 8 * 8
 
 
 @cython.final
 cdef class Senones:
-    """Holds the raw weight counts of a model, and its Gaussians if it is continuous."""
+    """Holds a model's mixture weight counts, and its Gaussians if the model is continuous."""
 
     cdef const float[:, :, ::1] counts  # (n_senone, n_stream, n_density)
     cdef const float[::1] means, variances
     cdef const int[::1] stream_lengths
     cdef bint is_full
-    cdef Py_ssize_t n_mean, n_variance  # of one senone
+    cdef Py_ssize_t n_mean, n_variance  # the numbers of floats in one senone's means and variances
     cdef readonly bint is_gaussian
-    cdef readonly list lengths          # of each stream's distribution
-    cdef readonly Py_ssize_t n_dim      # to which all of those are padded
+    # For each stream: its dimensions, or its densities if discrete.
+    cdef readonly list lengths
+    cdef readonly Py_ssize_t n_dim      # the padded length, which is the same for all streams
 
     def __init__(self, const float[:, :, ::1] counts, means=None, variances=None, lengths=(),
                  bint is_full=False):
@@ -52,7 +54,10 @@ cdef class Senones:
         return least
 
     def rows(self, const int[:, ::1] senones, float floor):  # (n_member, n_state)
-        """Return each member's row, one after another. `floor` is for variances."""
+        """Return the row of statistics of each triphone, one after another in a flat array.
+
+        `senones` gives the senone of each state of each triphone. `floor` is the variance floor.
+        """
         cdef Py_ssize_t n_stream = self.counts.shape[1], n_block = senones.shape[1] * n_stream
         cdef Py_ssize_t size = (1 + self.is_gaussian) * self.n_dim, member, block
         cdef Py_ssize_t width = padded(n_block) + n_block * size
@@ -77,7 +82,7 @@ cdef class Senones:
     cdef double sum_weights(self, int senone, Py_ssize_t stream, double *sums) noexcept nogil:
         """Write the count of each density, and return their total."""
         cdef double own = self.occupancy(senone, stream)
-        # Every stream describes the same frames, so all take the first one's total.
+        # All streams describe the same frames, so each is scaled to the first stream's total.
         cdef double scale = self.occupancy(senone, 0) / (own or 1)
         cdef Py_ssize_t k
         for k in range(self.counts.shape[2]):
@@ -86,7 +91,10 @@ cdef class Senones:
 
     cdef double sum_moments(self, int senone, Py_ssize_t stream, double floor,
                             double *sums) noexcept nogil:
-        """Write the sums of x and of x squared over the whole mixture, and return its frames."""
+        """Merge a senone's mixture into one Gaussian, and return its number of frames.
+
+        `sums` gets the Gaussian's sums of x, followed by its sums of x squared.
+        """
         cdef const float *counts = &self.counts[senone, stream, 0]
         cdef const float *means = &self.means[senone * self.n_mean]
         cdef const float *variances = &self.variances[senone * self.n_variance]

@@ -9,13 +9,14 @@ from array import array
 
 cdef enum:
     LEAF = -1
-    LONGEST_NUMBERS = 80  # the bytes of a line, without its question
+    LONGEST_NUMBERS = 80  # the most bytes in a line, not counting its question
 
-cdef double[::1] POWERS = array("d", [10.0**power for power in range(23)])  # all exact
+# The powers of ten that a double holds exactly.
+cdef double[::1] POWERS = array("d", [10.0**power for power in range(23)])
 
 
-def preorder(list children not None):  # yes and no, or LEAF twice, for each node
-    """Return the nodes that the root leads to, depth first, yes before no."""
+def preorder(list children not None):  # for each node: its yes and no child, or (LEAF, LEAF)
+    """Return the nodes that can be reached from the root, depth first, with yes before no."""
     cdef list order = [], waiting = [0]
     cdef Py_ssize_t node, yes, no
     while waiting:
@@ -32,6 +33,7 @@ def preorder(list children not None):  # yes and no, or LEAF twice, for each nod
 
 
 cdef inline char *put_digits(char *out, unsigned number, int n_digit) noexcept nogil:
+    """Write exactly `n_digit` digits of a number, with leading zeros. Return the end."""
     cdef int place
     for place in range(n_digit - 1, -1, -1):
         out[place] = c"0" + number % 10
@@ -40,6 +42,7 @@ cdef inline char *put_digits(char *out, unsigned number, int n_digit) noexcept n
 
 
 cdef char *put_node(char *out, int node) noexcept nogil:
+    """Write a node's number, or "-" for LEAF, and a space. Return the end."""
     cdef int n_digit = 1
     while node >= POWERS[n_digit]:
         n_digit += 1
@@ -52,7 +55,11 @@ cdef char *put_node(char *out, int node) noexcept nogil:
 
 
 cdef char *put_real(char *out, double value) noexcept nogil:
-    """Print as "%e " does. Awkward values are left to snprintf, which is many times slower."""
+    """Write a number as printf's "%e " does, and return the end.
+
+    snprintf is many times slower. It is used only for very large or small values, and for those
+    whose rounding is in doubt.
+    """
     cdef double size = fabs(value), scaled, rounded
     cdef int exponent
     if not 1e-9 < size < 1e9:
@@ -72,7 +79,10 @@ cdef char *put_real(char *out, double value) noexcept nogil:
 
 def lines(list children not None, list scores not None, list occupancies not None,
           list questions not None):
-    """Return a line for each node, depth first. `questions` holds bytes."""
+    """Return the lines of a tree file as bytes, with one line for each node, depth first.
+
+    Each argument has an entry for each node. `questions` holds each question's text, as bytes.
+    """
     cdef list order = preorder(children)
     if not len(scores) == len(occupancies) == len(questions) == len(children):
         raise ValueError("each node needs a score, an occupancy and a question")

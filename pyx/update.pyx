@@ -1,4 +1,7 @@
-"""Turn sums over frames into means and variances. Nothing here loads numpy."""
+"""Turn accumulated sums over frames into means and variances: the M step of Baum-Welch.
+
+This module does not import numpy, so that the program `norm` starts quickly.
+"""
 
 cimport cython
 from cython cimport view
@@ -8,7 +11,7 @@ from itertools import accumulate
 
 
 def row_sums(const float[::1] counts, Py_ssize_t n_row):
-    """Cut the counts into rows, and add up each."""
+    """Treat `counts` as `n_row` rows of equal length, and return the sum of each row."""
     if n_row < 1 or counts.shape[0] % n_row:
         raise ValueError("counts and n_row disagree in shape")
     cdef float[::1] result = (sums := array("f", [0]) * n_row)
@@ -21,14 +24,16 @@ def row_sums(const float[::1] counts, Py_ssize_t n_row):
 
 @cython.final
 cdef class Rows:
-    """Works on flat tables that have a row for each Gaussian, by codebook, stream and density.
+    """Does arithmetic on flat tables that have one row for each Gaussian.
 
-    A row is a vector, or if `is_full` a square matrix. Totals have one row for each stream.
+    The rows are ordered by codebook, then stream, then density. A row is a vector with its stream's
+    length or, if `is_full`, a square matrix. A table of totals has just one row for each stream.
     """
 
-    cdef const float[::1] occupancy   # of each Gaussian
+    cdef const float[::1] occupancy   # the (fractional) number of frames of each Gaussian
     cdef const long[::1] lengths      # (n_stream,)
-    cdef const long[::1] starts       # (n_stream + 1,): of the rows of totals
+    # (n_stream + 1,): where each stream's row starts in the totals.
+    cdef const long[::1] starts
     cdef Py_ssize_t n_density, n_total, n_value
     cdef bint is_full
 
@@ -49,7 +54,7 @@ cdef class Rows:
         return memoryview(view.array((self.n_value,), sizeof(float), "f"))
 
     def totals(self, const float[::1] values):
-        """Add up the rows of each stream."""
+        """Return a table of totals: for each stream, the sum of the rows of all its Gaussians."""
         check_size(values, self.n_value)
         cdef double[::1] result = (totals := array("d", [0]) * self.n_total)
         cdef Py_ssize_t g, f, d, i = 0
@@ -61,9 +66,10 @@ cdef class Rows:
         return totals
 
     def averages(self, const float[::1] sums, float prior=0, prior_sums=None, float scale=1):
-        """Return scale * (sums + prior_sums) / (occupancy + prior), or 0 without occupancy.
+        """Return scale * (sums + prior_sums) / (occupancy + prior) for each Gaussian.
 
-        `prior_sums` has the shape of totals.
+        A Gaussian with no frames gets zeros. `prior` is a number of frames, and `prior_sums` has
+        one row for each stream.
         """
         cdef const float[::1] more = array("f", prior_sums or [0] * self.n_total)
         check_size(sums, self.n_value)
@@ -80,9 +86,11 @@ cdef class Rows:
         return table
 
     def scatter(self, const float[::1] second, const float[::1] first=None):
-        """Return the sums of squares, or of outer products, about the means.
+        """Return each Gaussian's sums of squares, or of outer products, about its mean.
 
-        Without `first`, they are so already. No square is left negative, as rounding could.
+        `second` holds the sums of squares and `first` the sums of the frames. If `first` is None,
+        `second` was already accumulated about the means. A square that rounding has made negative
+        is set to 0.
         """
         check_size(second, self.n_value)
         cdef bint centres = first is not None
@@ -106,7 +114,7 @@ cdef class Rows:
         return table
 
     def with_fallback(self, const float[::1] values, const float[::1] fallback):
-        """Return the values, with `fallback` in the rows that have no occupancy."""
+        """Return a copy of `values` in which Gaussians with no frames get `fallback`'s rows."""
         check_size(values, self.n_value)
         check_size(fallback, self.n_value)
         cdef float[::1] result = (table := self.new_table())
@@ -121,7 +129,11 @@ cdef class Rows:
 
 cdef inline float explained(const float[::1] first, Py_ssize_t row, Py_ssize_t column,
                             float n_frame) noexcept:
-    """Return the mean's part of a sum of products, in an order that keeps a matrix symmetric."""
+    """Return first[row] * first[column] / n_frame, the mean's part of a sum of products.
+
+    The order of the operations is the same for (row, column) and (column, row), so that rounding
+    keeps the matrix symmetric.
+    """
     if not n_frame > 0:
         return 0
     return first[min(row, column)] / n_frame * first[max(row, column)]

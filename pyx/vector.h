@@ -1,4 +1,5 @@
-/* Choose vector code at run time. See each_path.h for how a kernel is compiled for each path. */
+/* Choose at run time which vector instructions the kernels use. A "path" is one such choice:
+ * portable code, AVX2 or AVX-512. each_path.h compiles a kernel once for each path. */
 #ifndef PSTRAIN_VECTOR_H
 #define PSTRAIN_VECTOR_H
 
@@ -16,7 +17,9 @@ enum { PATH_PORTABLE, PATH_AVX2, PATH_AVX512 };
 #define EACH_PATH(name) {name##_portable}
 #endif
 
-/* The widest path that the processor has and PSTRAIN_VECTOR allows. Call it with the GIL. */
+/* Return the widest path that the processor has and the environment variable PSTRAIN_VECTOR
+ * allows. Call this with the GIL held, so that no other thread changes the environment
+ * meanwhile. */
 static inline int vector_path(void)
 {
 #if defined(__x86_64__)

@@ -1,4 +1,7 @@
-"""Check and add the 32-bit words of s3 files. Nothing here loads numpy."""
+"""Check and sum the 32-bit values in SphinxTrain's binary (s3) parameter files.
+
+A "word" here is a 32-bit value. This module does not import numpy, so that programs start quickly.
+"""
 
 from libc.stdint cimport uint32_t
 
@@ -6,7 +9,10 @@ from array import array
 
 
 def checksum(const uint32_t[::1] words, uint32_t start=0):
-    """Rotate the sum left by 20 bits and add a word, for each word."""
+    """Return the s3 checksum of `words`, continuing from the checksum `start`.
+
+    For each word, the checksum is rotated left by 20 bits and the word is added.
+    """
     cdef uint32_t total = start
     cdef Py_ssize_t i
     with nogil:
@@ -16,11 +22,12 @@ def checksum(const uint32_t[::1] words, uint32_t start=0):
 
 
 def all_finite(const uint32_t[::1] words):
-    """Return whether the words are finite as floats: no exponent has all of its bits set."""
+    """Return whether every word is a finite number when it is read as a float32."""
     cdef uint32_t carries = 0
     cdef Py_ssize_t i
     with nogil:
         for i in range(words.shape[0]):
+            # Infinity and NaN have all exponent bits set, so only they carry into the top bit.
             carries |= (words[i] & 0x7f800000u) + 0x00800000u
     return not carries >> 31
 
@@ -35,7 +42,7 @@ def any_negative(const float[::1] values):
 
 
 cdef class Total:
-    """Adds tables of one size in double precision."""
+    """Sums float32 arrays of one size, element by element, in double precision."""
 
     cdef double[::1] sums
 
@@ -50,6 +57,7 @@ cdef class Total:
             self.sums[i] += values[i]
 
     def rounded(self):
+        """Return the sums so far, rounded to float32."""
         cdef float[::1] result = (values := array("f", [0]) * self.sums.shape[0])
         cdef Py_ssize_t i
         for i in range(result.shape[0]):

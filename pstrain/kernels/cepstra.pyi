@@ -1,3 +1,6 @@
+# Types of the compiled module for computing cepstra from audio samples.
+# The code and its documentation are in pyx/cepstra.pyx.
+
 import numpy as np
 from numpy.typing import NDArray
 

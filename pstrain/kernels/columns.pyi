@@ -1,3 +1,6 @@
+# Types of the compiled module for parsing and printing tables of integers.
+# The code and its documentation are in pyx/columns.pyx.
+
 from array import array
 from collections.abc import Sequence
 

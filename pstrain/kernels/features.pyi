@@ -1,3 +1,6 @@
+# Types of the compiled module for turning cepstra into feature vectors.
+# The code and its documentation are in pyx/features.pyx.
+
 from pstrain.arrays import Float32, Float64, Int32, Ints
 
 def loud_sums(cepstra: Float32, starts: Ints) -> tuple[Float64, Ints]: ...

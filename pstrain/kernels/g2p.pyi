@@ -1,3 +1,6 @@
+# Types of the compiled module for grapheme-to-phoneme alignment and search.
+# The code and its documentation are in pyx/g2p.pyx.
+
 from typing import Any
 
 from pstrain.arrays import Float32, Float64, Int32, Ints

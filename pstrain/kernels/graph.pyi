@@ -1,3 +1,6 @@
+# Types of the compiled module for building the phone graphs of sentences.
+# The code and its documentation are in pyx/graph.pyx.
+
 from pstrain.arrays import Bools, Float64, Int32, Ints
 
 class Builder:

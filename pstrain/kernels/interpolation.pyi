@@ -1,3 +1,6 @@
+# Types of the compiled module for the weights of deleted interpolation.
+# The code and its documentation are in pyx/interpolation.pyx.
+
 from pstrain.arrays import Float64
 
 def fit_weights(

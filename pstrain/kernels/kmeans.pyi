@@ -1,3 +1,6 @@
+# Types of the compiled module for the assignment step of k-means.
+# The code and its documentation are in pyx/kmeans.pyx.
+
 from pstrain.arrays import Float32, Float64, Int32, Ints
 
 BLOCK: int

@@ -1,3 +1,6 @@
+# Types of the compiled module for scoring mixtures, and the forward-backward and Viterbi searches.
+# The code and its documentation are in pyx/search.pyx.
+
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import type_check_only

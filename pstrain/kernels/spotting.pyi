@@ -1,3 +1,6 @@
+# Types of the compiled module for the anchor search in long recordings.
+# The code and its documentation are in pyx/spotting.pyx.
+
 from pstrain.arrays import Bools, Bytes, Int32, Ints
 
 def phone_loop(costs: Bytes, n_state: int, phone_cost: int) -> Int32: ...

@@ -1,3 +1,6 @@
+# Types of the compiled module for growing the decision trees that tie states.
+# The code and its documentation are in pyx/trees.pyx.
+
 from array import array
 from collections.abc import Sequence
 

@@ -1,3 +1,6 @@
+# Types of the compiled module for turning accumulated sums into means and variances.
+# The code and its documentation are in pyx/update.pyx.
+
 from array import array
 from collections.abc import Sequence
 from typing import TypeAlias
