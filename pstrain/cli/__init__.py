@@ -1,4 +1,4 @@
-"""Flag tables, and the parser, help and error reporting that they drive."""
+"""The command line of the SphinxTrain programs: flag tables, parsing, help and errors."""
 
 from pstrain.cli.flags import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag
 from pstrain.cli.program import Program

@@ -1,4 +1,4 @@
-"""What every command does around its work: show log records, and turn errors into a status."""
+"""Run a command: print its log messages, and turn its errors into a message and an exit status."""
 
 import io
 import logging
@@ -11,41 +11,55 @@ from pstrain import once
 from pstrain.errors import InputError, describe
 
 _BROKEN_PIPE_STATUS = 141  # what a shell reports for SIGPIPE
+_INTERRUPTED_STATUS = 128 + signal.SIGINT  # what a shell reports for Ctrl-C
+
+# A function that turns an error into the line to print and the exit status.
 Report = Callable[[InputError | OSError | MemoryError], tuple[str, int]]
 
 
 class _Handler(logging.Handler):
+    """A logging handler that prints to standard error, with one format for each log level."""
+
     def __init__(self, layouts: Mapping[int, str]) -> None:
         super().__init__()
         self._layouts = layouts
 
     def emit(self, record: logging.LogRecord) -> None:
         layout = self._layouts[min(record.levelno, logging.WARNING)]
-        _say(layout % {"message": record.getMessage()})
+        _print_to_stderr(layout % {"message": record.getMessage()})
 
 
-def _say(line: str) -> None:
-    sys.stdout.flush()  # both streams often share one log, where lines must stay whole
+def _print_to_stderr(line: str) -> None:
+    # Both streams often go to one log file. Flushing keeps their lines from being mixed.
+    sys.stdout.flush()
     print(line, file=sys.stderr, flush=True)
 
 
 def plain_report(name: str) -> Report:
+    """Return a reporter that gives every error the line "NAME: error: ..." and the status 1."""
     return lambda error: (f"{name}: error: {describe(error)}", 1)
 
 
 def run(work: Callable[[], int], layouts: Mapping[int, str], report: Report) -> int:
-    """Return `work`'s status. `layouts` formats INFO and WARNING records for standard error."""
+    """Call `work`, and return the exit status of the command.
+
+    `layouts` maps logging.INFO and logging.WARNING to format strings that contain "%(message)s".
+    `report` gives the message and the status if `work` fails because of bad input, a system
+    error or lack of memory.
+    """
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
-    logger, handler = logging.getLogger("pstrain"), _Handler(layouts)
+    logger = logging.getLogger("pstrain")
+    handler = _Handler(layouts)
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
         with once.run():
             status = work()
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as head, has seen enough
+    except BrokenPipeError:
+        # A program such as `head` closed the pipe. Discard the output that is still buffered.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = _BROKEN_PIPE_STATUS
     except (InputError, OSError, MemoryError) as error:
@@ -53,7 +67,7 @@ def run(work: Callable[[], int], layouts: Mapping[int, str], report: Report) -> 
         print(message, file=sys.stderr, flush=True)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
-        status = 128 + signal.SIGINT
+        status = _INTERRUPTED_STATUS
     finally:
         logger.removeHandler(handler)
     return status

@@ -1,4 +1,7 @@
-"""Read `-name value` pairs against a flag table, as stock does."""
+"""Parse a command line of `-name value` pairs, as SphinxTrain's programs do.
+
+Each program declares its flags in a table, which is a sequence of `Flag`.
+"""
 
 import enum
 import os
@@ -13,7 +16,7 @@ REQUIRED: Final = "(required)"
 
 
 class Status(enum.Enum):
-    """What a flag does here; the value is the remark that the help adds."""
+    """Whether pstrain supports a SphinxTrain flag. Each value is a remark for the flag's help."""
 
     ACTIVE = ""
     NO_EFFECT = "Accepted, and has no effect."
@@ -25,18 +28,27 @@ REFUSED: Final = Status.REFUSED
 
 
 class Flag(NamedTuple):
+    """One row of a program's flag table. The name includes the leading dash."""
+
     name: str
     kind: Kind
-    default: str | None  # as it would be typed; or None, or REQUIRED
+    default: str | None  # the text that a user would type, or None for no default, or REQUIRED
     help: str
     status: Status = Status.ACTIVE
 
     def default_value(self) -> Any:
-        return None if self.default in (None, REQUIRED) else self.kind.parse(self.default or "")
+        """Return the parsed default, or None if the flag has no default."""
+        if self.default is None or self.default == REQUIRED:
+            return None
+        return self.kind.parse(self.default)
 
 
 class Arguments:
-    """Flag values: `args.topn`, or `args["2passvar"]` where a name is no identifier."""
+    """The parsed values of a program's flags, with defaults for the flags that were left out.
+
+    Read a value as `args.topn`, or as `args["2passvar"]` if the name is not a Python identifier.
+    `typed` maps each flag on the command line, with its dash, to the text that follows the flag.
+    """
 
     def __init__(self, flags: Iterable[Flag], typed: Mapping[str, str]) -> None:
         self._flags = {flag.name: flag for flag in flags}
@@ -64,23 +76,36 @@ class Arguments:
         return self[name]
 
     def given(self, name: str) -> bool:
+        """Return whether a flag was set explicitly. `name` has no leading dash."""
         return f"-{name}" in self._typed
 
     def require(self, *names: str, purpose: str = "") -> None:
-        if missing := [f"-{name}" for name in names if self[name] is None]:
+        """Raise UsageError if any of the named flags has no value.
+
+        The names have no leading dash. `purpose` ends the message, as in "with -segdir".
+        """
+        missing = [f"-{name}" for name in names if self[name] is None]
+        if missing:
             raise UsageError(f"{' and '.join(missing)} must be given {purpose}".strip())
 
     def overridden(self, typed: Mapping[str, str]) -> "Arguments":
-        """Return these arguments with `-name: text` pairs on top. Unknown names are left out."""
+        """Return a copy in which the `-name: text` pairs of `typed` replace the present values.
+
+        Names that are not in the program's flag table are ignored.
+        """
         known = {name: value for name, value in typed.items() if name in self._flags}
         return Arguments(self._flags.values(), self._typed | known)
 
     def completed(self, typed: Mapping[str, str]) -> "Arguments":
-        """Return these arguments, with the pairs filling in the flags that were not given."""
+        """Return a copy in which the `-name: text` pairs of `typed` fill in the missing flags."""
         return self.overridden({**typed, **self._typed})
 
 
 def read_pairs(flags: Sequence[Flag], words: Sequence[str]) -> dict[str, str]:
+    """Return the `-name: text` pairs of a command line, after checking the names.
+
+    As in SphinxTrain, $(NAME) in a value is replaced by the environment variable NAME.
+    """
     names = [flag.name for flag in flags]
     typed: dict[str, str] = {}
     for position in range(0, len(words), 2):
@@ -98,6 +123,7 @@ def read_pairs(flags: Sequence[Flag], words: Sequence[str]) -> dict[str, str]:
 
 
 def suggestion(name: str, names: Iterable[str]) -> str:
+    """Return "; did you mean X?" for a misspelt name, or "" if none of `names` is similar."""
     import difflib
 
     nearest = difflib.get_close_matches(name, list(names), n=1)

@@ -1,4 +1,4 @@
-"""The kinds of value that a flag takes. Each turns the text of a command line into a value."""
+"""The types of value that a flag can take, such as a number, a path or a list."""
 
 import math
 import re
@@ -10,8 +10,10 @@ from pstrain import files
 
 
 class Kind(NamedTuple):
-    placeholder: str
-    parse: Callable[[str], Any]  # raises ValueError, saying what was expected
+    """A type of flag value, with the function that parses it from the command line."""
+
+    placeholder: str  # stands for the value in the help, such as FILE or N
+    parse: Callable[[str], Any]  # on bad text, raises a ValueError that says what was expected
 
     @property
     def is_list(self) -> bool:
@@ -19,6 +21,7 @@ class Kind(NamedTuple):
 
 
 def _boolean(value: str) -> bool:
+    """Parse yes or no by the first character alone, as SphinxTrain does."""
     if value[:1] in tuple("ytYT1"):
         return True
     if value[:1] in tuple("nfNF0"):
@@ -27,18 +30,23 @@ def _boolean(value: str) -> bool:
 
 
 def whole(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
+    """Return the kind of an integer from `minimum` to `maximum`, both included."""
+
     def parse(value: str) -> int:
-        # The Perl recipe passes fractions, as in -stride 1.5, and relies on their truncation.
-        if not (match := re.fullmatch(r"\s*([-+]?\d{1,18})(\.\d*)?\s*", value)):
+        # SphinxTrain's scripts pass values such as -stride 1.5, and expect them to be truncated.
+        match = re.fullmatch(r"\s*([-+]?\d{1,18})(\.\d*)?\s*", value)
+        if not match:
             raise ValueError("a whole number")
         if not minimum <= int(match[1]) <= maximum:
-            raise ValueError(f"a whole number {_span(minimum, maximum)}")
+            raise ValueError(f"a whole number {_describe_range(minimum, maximum)}")
         return int(match[1])
 
     return Kind("N", parse)
 
 
 def real(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
+    """Return the kind of a finite number from `minimum` to `maximum`, both included."""
+
     def parse(value: str) -> float:
         try:
             result = float(value)
@@ -47,17 +55,19 @@ def real(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
         if not math.isfinite(result):
             raise ValueError("a finite number")
         if not minimum <= result <= maximum:
-            raise ValueError(f"a number {_span(minimum, maximum)}")
+            raise ValueError(f"a number {_describe_range(minimum, maximum)}")
         return result
 
     return Kind("X", parse)
 
 
-def _span(minimum: float, maximum: float) -> str:
+def _describe_range(minimum: float, maximum: float) -> str:
     return f"of at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
 
 
 def choice(*choices: str) -> Kind:
+    """Return the kind of a value that must be one of the given words."""
+
     def parse(value: str) -> str:
         if value not in choices:
             raise ValueError(f"one of {', '.join(choices)}")
@@ -67,6 +77,8 @@ def choice(*choices: str) -> Kind:
 
 
 def list_of(kind: Kind) -> Kind:
+    """Return the kind of a comma-separated list, which is parsed into a tuple of `kind` values."""
+
     def parse(value: str | tuple[str, ...]) -> tuple[Any, ...]:
         items = value.rstrip(",").split(",") if isinstance(value, str) else value
         return tuple(map(kind.parse, items))
@@ -75,7 +87,7 @@ def list_of(kind: Kind) -> Kind:
 
 
 def as_text(value: object) -> str:
-    """Return a value as it is typed on a command line."""
+    """Return the text that a user would type on a command line to give this value."""
     if isinstance(value, tuple):
         return ",".join(map(as_text, value))
     if isinstance(value, bool):
@@ -90,6 +102,7 @@ def _path(value: str) -> Path:
 
 
 def _output(value: str) -> Path:
+    """Parse the path of an output file. A path that cannot be written fails before any work."""
     if not _path(value).exists():
         files.check_writable(Path(value).parent)
     elif Path(value).is_dir():
@@ -107,4 +120,4 @@ non_negative = real(0)
 probability = real(0, 1)
 path = Kind("FILE", _path)
 folder = Kind("DIR", _path)
-output = Kind("FILE", _output)  # its folder is checked before any work
+output = Kind("FILE", _output)

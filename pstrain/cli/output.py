@@ -1,4 +1,4 @@
-"""Where programs print: standard output, or the log of the step that calls them."""
+"""Print a program's output: to standard output, or to the log file of a training step."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +9,13 @@ _stream: ContextVar[TextIO | None] = ContextVar("stream", default=None)
 
 
 def echo(*values: object, sep: str = " ", end: str = "\n", flush: bool = False) -> None:
+    """Print like `print`, but to the stream of `redirected` if this thread has set one."""
     print(*values, sep=sep, end=end, flush=flush, file=_stream.get())
 
 
 @contextmanager
 def redirected(stream: TextIO) -> Iterator[None]:
-    """Redirect `echo` in this thread alone, and leave sys.stdout to the caller."""
+    """Send the output of `echo` to `stream`. Other threads and sys.stdout are not affected."""
     token = _stream.set(stream)
     try:
         yield

@@ -1,4 +1,7 @@
-"""A console script: its flags, its help, and the one place where errors become a status."""
+"""Turn a flag table and a function into a program that behaves like one of SphinxTrain's.
+
+`Program` parses the command line, prints the help, and reports errors in SphinxTrain's format.
+"""
 
 import logging
 import sys
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-USAGE_STATUS = 255  # as stock
+USAGE_STATUS = 255  # the exit status of SphinxTrain's programs after a wrong command line
 HELP_FLAGS = (
     Flag("-help", boolean, "no", "Print this help."),
     Flag("-example", boolean, "no", "Print an example."),
@@ -24,7 +27,12 @@ HELP_FLAGS = (
 
 
 class Program(Generic[Result]):
-    """`doc` is the module's docstring: a summary line, a description, then "Example:"."""
+    """A SphinxTrain program, which can run as a console script or be called from Python.
+
+    `doc` is the help text: a summary line, a description, and then a section "Example:". `run`
+    does the work, given the parsed flags. `expand` may rewrite the command line before it is
+    parsed, for programs that can read their flags from a file.
+    """
 
     def __init__(
         self,
@@ -37,13 +45,18 @@ class Program(Generic[Result]):
         self.name = name
         self.flags = (*flags, *HELP_FLAGS)
         description, _, example = (doc or "").partition("\nExample:\n")
-        self.description, self.example = description.strip(), example.strip("\n")
+        self.description = description.strip()
+        self.example = example.strip("\n")
         self._run = run
-        self._expand = expand  # for the programs that take their flags from a file
+        self._expand = expand
 
     def call(self, typed: Mapping[str, Any]) -> Result:
-        """Run in this process with `-name: text` pairs, as steps do. Errors are raised."""
-        if unknown := typed.keys() - {flag.name for flag in self.flags}:
+        """Run the program in this process, and return its result. Errors are raised.
+
+        `typed` maps each flag, with its dash, to the value as it would be typed.
+        """
+        unknown = typed.keys() - {flag.name for flag in self.flags}
+        if unknown:
             raise UsageError(f"unknown flag {min(unknown)}")
         return self._checked_run(Arguments(self.flags, typed))
 
@@ -81,17 +94,28 @@ class Program(Generic[Result]):
         return self._run(args)
 
     def _fatal(self, error: InputError | OSError | MemoryError) -> tuple[str, int]:
-        # Debian's Perl ignores exit statuses; a line of this shape is all that stops it.
+        """Return the FATAL line and the exit status for an error.
+
+        The Perl scripts of Debian's SphinxTrain ignore exit statuses. They stop only when the
+        log has a line in this format.
+        """
         if isinstance(error, InputError) and error.line is not None:
             return f'FATAL: "{error.path}", line {error.line}: {error.cause}', 1
         status = USAGE_STATUS if isinstance(error, UsageError) else 1
         return f'FATAL: "{self.name}", line 1: {describe(error)}', status
 
     def parser(self) -> "argparse.ArgumentParser":
-        """Describe the flags to argparse, for help and man pages only: it would misread them."""
+        """Return an argparse parser that describes the flags, for the help and the man page.
+
+        It is never used for parsing, because argparse would misread SphinxTrain's command lines.
+        """
         import argparse
 
-        required = [f"{f.name} {f.kind.placeholder}" for f in self.flags if f.default == REQUIRED]
+        required = [
+            f"{flag.name} {flag.kind.placeholder}"
+            for flag in self.flags
+            if flag.default == REQUIRED
+        ]
         parser = argparse.ArgumentParser(
             self.name,
             usage=" ".join(["%(prog)s", *required, "[-flag value]..."]),
@@ -101,9 +125,12 @@ class Program(Generic[Result]):
             add_help=False,
         )
         for flag in self.flags:
-            default = {None: "", REQUIRED: "Required."}.get(
-                flag.default, f"Default: {flag.default}"
-            )
+            if flag.default is None:
+                default = ""
+            elif flag.default == REQUIRED:
+                default = "Required."
+            else:
+                default = f"Default: {flag.default}"
             remarks = " ".join(filter(None, (flag.help, flag.status.value, default)))
             parser.add_argument(
                 flag.name, metavar=flag.kind.placeholder, help=remarks.replace("%", "%%")

@@ -1,6 +1,7 @@
-"""The entry points of the console scripts, each under its command's name.
+"""The entry points of all the console scripts.
 
-A shell script may start hundreds of them, so this module imports as little as it can.
+The script `bw` calls `launch.bw()`, and likewise for the other commands. A training script may
+start hundreds of programs, so this module imports as little as possible.
 """
 
 import functools
@@ -13,7 +14,21 @@ from pstrain import __version__
 
 HELP_FOLDER = "help"  # in etc/, where bin/make-docs writes each command's help
 _HELP_REQUESTS = (["--help"], ["-h"])
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # as in malloc.h
+
+# The parameters of glibc's mallopt, numbered as in malloc.h.
+_TRIM_THRESHOLD = -1
+_TOP_PAD = -2
+_MMAP_THRESHOLD = -3
+_MALLOC_MEGABYTES = {
+    _TRIM_THRESHOLD: 128,  # free memory to keep before any is returned to the system
+    _TOP_PAD: 16,  # extra memory to request each time that the heap grows
+    _MMAP_THRESHOLD: 32,  # smaller blocks come from the heap, where they can be reused
+}
+
+# New objects between garbage collections. A corpus makes many objects, but very few cycles.
+_GC_THRESHOLD = 100_000
+
+# The module of each command that is not in pstrain.programs.
 _COMMANDS = {
     "pstrain": "commands.main",
     "sphinxtrain": "commands.sphinxtrain",
@@ -22,52 +37,63 @@ _COMMANDS = {
 
 
 def __getattr__(name: str) -> object:
+    """Return the entry point of the command called `name`."""
     if name.startswith("_"):
         raise AttributeError(name)
     return functools.partial(_start, name)
 
 
 def _start(name: str) -> int:
+    """Import and run the command called `name`, and return its exit status."""
     words = sys.argv[1:]
     if words == ["--version"]:
         print(f"pstrain {__version__}" if name == "pstrain" else f"{name} (pstrain) {__version__}")
         return 0
-    if text := _help(name, words):
+    text = _help(name, words)
+    if text:
         sys.stdout.write(text)
         return 0
     # Our own threads do the parallel work. BLAS threads would slow start-up, and would make the
     # rounding depend on the number of cores. This must precede the first import of numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # The helper processes of a decoder's pool would import from the working folder.
+    # Without this, the decoder's worker processes would import modules from the working folder.
     os.environ.setdefault("PYTHONSAFEPATH", "1")
     if name in _COMMANDS:
         _keep_freed_memory()
     gc.disable()  # imports and corpora make many small objects, and hardly any cycles
     module = importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}")
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(_GC_THRESHOLD)
     gc.enable()
     status = module.main()
-    gc.freeze()  # or Python would search them all as it exits
+    gc.freeze()  # otherwise Python would scan every object for cycles as it exits
     return int(status)
 
 
 def _keep_freed_memory() -> None:
-    """Have glibc reuse the arrays of one pass for the next, which the system would clear again."""
+    """Tell glibc to keep freed memory, so that each training pass reuses the last pass's memory.
+
+    Memory that goes back to the system must be zeroed before it is used again, which is slow.
+    """
     import ctypes
 
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        for parameter, megabytes in (_TRIM_THRESHOLD, 128), (_TOP_PAD, 16), (_MMAP_THRESHOLD, 32):
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt:
+        for parameter, megabytes in _MALLOC_MEGABYTES.items():
             mallopt(parameter, megabytes << 20)
 
 
 def _help(name: str, words: list[str]) -> str | None:
-    """Return the help that the words ask for. Making it afresh would load the whole program."""
+    """Return the stored help text if the command line `words` asks for help, or else None.
+
+    Reading a stored text is faster than importing the program to build the help.
+    """
     if name == "pstrain" and words[1:] and words[0].replace("-", "").isalnum():
-        name, words = f"pstrain-{words[0]}", words[1:]
-    if words not in _HELP_REQUESTS and (
-        name.partition("-")[0] in _COMMANDS or words != ["-help", "yes"]
-    ):
+        name = f"pstrain-{words[0]}"
+        words = words[1:]
+    accepts_help_yes = name.partition("-")[0] not in _COMMANDS
+    asks_for_help = words in _HELP_REQUESTS or (accepts_help_yes and words == ["-help", "yes"])
+    if not asks_for_help:
         return None
     from pathlib import Path
 

@@ -23,7 +23,7 @@ def parser() -> argparse.ArgumentParser:
     )
     form = result.add_mutually_exclusive_group()
     form.add_argument("-text", action="store_true", help="write text")
-    form.add_argument("-bin", action="store_true", help="write the binary form, as is the default")
+    form.add_argument("-bin", action="store_true", help="write the binary form (the default)")
     result.add_argument("input", type=Path, metavar="INPUT", help="the model definition to read")
     result.add_argument("output", type=Path, metavar="OUTPUT", help="the file to write")
     result.add_argument("--version", action="version", version=f"{NAME} (pstrain) {__version__}")
@@ -31,12 +31,17 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Run the `pocketsphinx_mdef_convert` command, and return its exit status."""
     args = parser().parse_args(words)
 
     def convert() -> int:
         from pstrain.formats import mdef
 
-        (mdef.write if args.text else mdef.write_binary)(args.output, mdef.read(args.input))
+        model = mdef.read(args.input)
+        if args.text:
+            mdef.write(args.output, model)
+        else:
+            mdef.write_binary(args.output, model)
         return 0
 
     return console.run(convert, {}, console.plain_report(NAME))

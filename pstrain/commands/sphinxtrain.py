@@ -1,11 +1,14 @@
 """Train a PocketSphinx model in a project laid out for SphinxTrain.
 
-Work in the folder that holds etc/ and wav/. 'setup' writes etc/sphinx_train.cfg, and keeps any
-earlier one as a backup. 'run' reads it,
-without Perl, and goes from audio to a tested model in model_parameters/. Work whose inputs and
-settings are unchanged is reused, so a run that was stopped goes on from its last finished pass.
-Each run leaves its logs in logdir/, a report in NAME.html, and the same work as a shell script in
-commands.sh. 'list' prints the stages.
+Run this command in the folder that holds etc/ and wav/.
+
+'setup' writes etc/sphinx_train.cfg, and keeps any earlier file as a backup. 'run' reads that
+file, and goes from audio to a tested model in model_parameters/. It does not need Perl. 'list'
+prints the stages of training.
+
+A step is not repeated if its inputs and settings are unchanged, so a run that was stopped
+continues from its last finished pass. Each run writes logs to logdir/ and a report to NAME.html.
+It also writes commands.sh, a shell script that does the same work.
 """
 
 import argparse
@@ -27,6 +30,7 @@ Example:
 
 
 def parser() -> argparse.ArgumentParser:
+    """Return the parser of the `sphinxtrain` command line."""
     result = argparse.ArgumentParser(
         "sphinxtrain",
         description=__doc__,
@@ -36,7 +40,7 @@ def parser() -> argparse.ArgumentParser:
     add = result.add_argument
     add("command", choices=_COMMANDS, help="write the configuration, train, or list the stages")
     add("-t", "--task", metavar="NAME", help="for setup: the name that starts the corpus files")
-    add("--force", action="store_true", help="for setup: replace feat.params in any case")
+    add("--force", action="store_true", help="for setup: always replace feat.params")
     add(
         "-s",
         "--stages",
@@ -61,7 +65,7 @@ def _setup(args: argparse.Namespace) -> int:
     if args.dry_run:
         raise UsageError("--dry-run goes with run, not setup")
     config = set_up(Path(), args.task, force=args.force)
-    print(f"Wrote {config}. Edit it if need be, then type: sphinxtrain run")
+    print(f"Wrote {config}. Edit it if necessary, then type: sphinxtrain run")
     return 0
 
 
@@ -75,8 +79,8 @@ def _run(args: argparse.Namespace) -> int:
         raise UsageError("--force goes with setup; to redo all work, remove the folder .pstrain")
     choice = names.choose(args.stages, args.first, args.until)
     project = ClassicProject(Config())
-    wanted = Resources(args.memory, args.scheduler, args.workers, args.interface)
-    with wanted.provided(Path(), project.queue, dry=args.dry_run):
+    resources = Resources(args.memory, args.scheduler, args.workers, args.interface)
+    with resources.provided(Path(), project.queue, dry=args.dry_run):
         outcome = run_project(project, choice, n_threads=args.jobs, dry=args.dry_run)
     for line in outcome.lines():
         print(line)
@@ -92,6 +96,7 @@ _COMMANDS = {"setup": _setup, "run": _run, "list": _list}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the `sphinxtrain` command, and return its exit status."""
     args = parser().parse_args(argv)
     command = _COMMANDS[args.command]
     layouts = {logging.INFO: "%(message)s", logging.WARNING: "warning: %(message)s"}

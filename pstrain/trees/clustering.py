@@ -1,4 +1,9 @@
-"""Find questions for trees by clustering the base phones, one state at a time."""
+"""Find phonetic questions for decision trees by clustering the base phones.
+
+For each HMM state position, the phones are divided repeatedly into two sets, which gives a
+binary tree. The set of phones at a node of that tree is a question. This is the work of
+make_quests.
+"""
 
 import logging
 from collections.abc import Container, Iterator, Sequence
@@ -18,26 +23,36 @@ from pstrain.trees.statistics import Members
 
 log = logging.getLogger(__name__)
 
-Group = tuple[int, ...]  # of phones
-_SHALLOW = 3  # down to this depth, a single phone is a question too
+Group = tuple[int, ...]  # a set of phones, as indices
+
+# A leaf holds a single phone. It becomes a question only at this depth or nearer to the root.
+_MAX_LEAF_DEPTH = 3
 
 
 class QuestionOptions(NamedTuple):
-    n_group: int  # among which every two-way split is tried
-    n_refinement: int
-    n_question: int  # for each state
+    """The settings of the phone clustering."""
+
+    n_group: int  # phones are merged into this many groups, and every split of them is tried
+    n_refinement: int  # times that each split is estimated again
+    n_question: int  # questions to keep for each state; there may be one more
     variance_floor: float
 
 
 @dataclass(frozen=True, eq=False)
 class _Node:
+    """A set of phones in the clustering tree. `gain` is the log likelihood gained by its split."""
+
     phones: Group
     gain: float = 0
     children: tuple["_Node", ...] = ()
 
     def depths(self, collapsed: Container["_Node"] = ()) -> dict["_Node", int]:
-        """Return the nodes and their depths: depth first, left before right."""
-        depths, waiting = {}, [(self, 0)]
+        """Return the depth of each node of this tree, in depth-first order, left before right.
+
+        The nodes in `collapsed` are treated as leaves.
+        """
+        depths = {}
+        waiting = [(self, 0)]
         while waiting:
             node, depth = waiting.pop()
             depths[node] = depth
@@ -46,9 +61,10 @@ class _Node:
         return depths
 
     def twigs(self) -> Iterator["_Node"]:
-        """Yield the branches in the order in which they are collapsed into leaves.
+        """Yield the inner nodes in the order in which pruning turns them into leaves.
 
-        The twig with the largest gain goes first, not the smallest: stock's questions need that.
+        Only a twig can be pruned: a node whose children are both leaves. The twig with the
+        largest gain goes first, not the smallest, so that the questions match SphinxTrain's.
         """
         by_gain = sorted(self.depths(), key=lambda node: -node.gain)
         branches = dict.fromkeys(node for node in by_gain if node.children)
@@ -59,64 +75,101 @@ class _Node:
 
 
 class _Clusterer:
+    """Clusters the phones for one state position.
+
+    `rows` holds each phone's statistics, with the shape (n_phone, n_statistic). The statistics
+    of a group of phones are the sum of their rows.
+    """
+
     def __init__(self, criterion: Criterion, rows: Float64, options: QuestionOptions) -> None:
-        self.criterion, self.rows, self.options = criterion, rows, options
-        self.basic_tree, self.refined_tree = cache(self._basic_tree), cache(self._refined_tree)
+        self.criterion = criterion
+        self.rows = rows
+        self.options = options
+        self.basic_tree = cache(self._basic_tree)
+        self.refined_tree = cache(self._refined_tree)
 
     def questions(self) -> list[Group]:
+        """Cluster all the phones, prune the tree, and return the sets of phones that remain."""
         root = self.refined_tree(tuple(range(len(self.rows))))
-        asked = [
+        kept = [
             node
             for node, depth in root.depths().items()
-            if depth and (node.children or depth <= _SHALLOW)
+            if depth > 0 and (node.children or depth <= _MAX_LEAF_DEPTH)
         ]
         twigs = root.twigs()
-        while len(asked) > self.options.n_question + 1:
-            gone = next(twigs).children
-            asked = [node for node in asked if node not in gone]
-        return [node.phones for node in asked]
+        while len(kept) > self.options.n_question + 1:
+            removed = next(twigs).children
+            kept = [node for node in kept if node not in removed]
+        return [node.phones for node in kept]
 
     def _refined_tree(self, phones: Group) -> _Node:
-        root, excess = self.basic_tree(phones), len(phones) - self.options.n_group
-        # With no more phones than groups, the basic tree's splits are already the best.
-        for _ in range(self.options.n_refinement if excess > 0 else 0):
+        """Build a tree of the phones, and then improve its first split.
+
+        Each refinement prunes the tree to `n_group` leaves, and takes their best two-way split.
+        """
+        root = self.basic_tree(phones)
+        excess = len(phones) - self.options.n_group
+        if excess <= 0:  # every possible split has already been tried
+            return root
+        for _ in range(self.options.n_refinement):
             collapsed = set(islice(root.twigs(), excess))
-            leaves = [n.phones for n in root.depths(collapsed) if n in collapsed or not n.children]
+            leaves = [
+                node.phones
+                for node in root.depths(collapsed)
+                if node in collapsed or not node.children
+            ]
             gain, sides = self.best_split(leaves)
             root = _Node(phones, gain, tuple(map(self.refined_tree, sides)))
         return root
 
     def _basic_tree(self, phones: Group) -> _Node:
+        """Split the phones in two, recursively, until each leaf holds one phone."""
         if len(phones) == 1:
             return _Node(phones)
         gain, sides = self.best_split(self.merged(phones))
         return _Node(phones, gain, tuple(map(self.basic_tree, sides)))
 
     def best_split(self, groups: Sequence[Group]) -> tuple[float, list[Group]]:
+        """Return the gain of the best two-way split of the groups, and the phones of each side."""
         starts = np.cumsum([0, *map(len, groups[:-1])])
         pooled = np.add.reduceat(self.rows[list(chain(*groups))], starts)
-        left, gain = self.criterion.best_split(pooled)
-        sides = [[g for j, g in enumerate(groups) if left >> j & 1 == bit] for bit in (1, 0)]
-        return gain, [tuple(chain(*side)) for side in sides]
+        left_bits, gain = self.criterion.best_split(pooled)
+        left: Group = ()
+        right: Group = ()
+        for index, group in enumerate(groups):
+            if left_bits & (1 << index):
+                left += group
+            else:
+                right += group
+        return gain, [left, right]
 
     def merged(self, phones: Group) -> list[Group]:
-        """Merge the closest pair of groups, from single phones, until few enough are left."""
+        """Cluster the phones bottom-up into at most `n_group` groups.
+
+        Each step merges the two groups whose merging loses the least log likelihood.
+        """
+        # The first slots hold the single phones. Each merge puts its result in a new slot.
         groups: dict[int, Group] = {slot: (phone,) for slot, phone in enumerate(phones)}
-        n_slot = 2 * len(phones) - self.options.n_group
-        if n_slot <= len(phones):
+        n_phone = len(phones)
+        n_merge = n_phone - self.options.n_group
+        if n_merge <= 0:
             return list(groups.values())
-        rows, fits = np.zeros((n_slot, self.rows.shape[1])), np.zeros(n_slot)
-        rows[: len(phones)] = self.rows[list(phones)]
-        fits[: len(phones)] = self.criterion.fits(rows[: len(phones)])
+        n_slot = n_phone + n_merge
+        rows = np.zeros((n_slot, self.rows.shape[1]))
+        rows[:n_phone] = self.rows[list(phones)]
+        fits = np.zeros(n_slot)
+        fits[:n_phone] = self.criterion.fits(rows[:n_phone])
         costs = np.full((n_slot, n_slot), np.inf)
         for slot in range(1, n_slot):
-            if slot >= len(phones):
+            if slot >= n_phone:
                 one, other = divmod(int(costs.argmin()), n_slot)
                 groups[slot] = groups.pop(one) + groups.pop(other)
                 rows[slot] = rows[one] + rows[other]
                 fits[slot] = fits[one] + fits[other] - costs[one, other]
-                costs[one] = costs[other] = costs[:, one] = costs[:, other] = np.inf
-                fits[one] = fits[other] = np.inf
+                for used in one, other:  # an infinite cost keeps a slot from being merged again
+                    costs[used] = np.inf
+                    costs[:, used] = np.inf
+                    fits[used] = np.inf
             joined = self.criterion.fits(rows[:slot] + rows[slot])
             costs[:slot, slot] = fits[:slot] + fits[slot] - joined
         return list(groups.values())
@@ -125,14 +178,18 @@ class _Clusterer:
 def find_questions(
     model: MdefTable, senones: Senones, options: QuestionOptions
 ) -> dict[str, list[str]]:
-    """Return named sets of phones, of which silence is the first."""
+    """Return the questions, as a map from each question's name to its set of phones.
+
+    The first question is SILENCE. Fillers and untrained phones are left out of all the others.
+    """
     speech = [
         index
         for index, phone in enumerate(model.phones)
         if phone != SILENCE and "+" not in phone and not model.is_filler[index]
     ]
     is_seen = {index: senones.least_occupancy(model.row(index)[SENONES:]) > 0 for index in speech}
-    if unseen := [model.phones[index] for index in speech if not is_seen[index]]:
+    unseen = [model.phones[index] for index in speech if not is_seen[index]]
+    if unseen:
         log.info("never trained, so in no question: %s", some_of(unseen))
     phones = [index for index in speech if is_seen[index]]
     if len(phones) > limits.CLUSTERED_PHONES:
@@ -153,7 +210,11 @@ def find_questions(
 
 
 def _name(state: int, n_state: int, number: int) -> str:
-    """Name a question. Those from early states are asked of the right context, late of the left."""
+    """Return a question's name, which tells bldtree which context to ask about.
+
+    Questions from states before the middle end in _R, for the right context. Those from later
+    states end in _L, for the left context. Those from the middle state apply to both.
+    """
     if state == n_state // 2:
         return f"QUESTION{number}"
     return f"QUESTION{state}_{number}_{'R' if state < n_state // 2 else 'L'}"

@@ -1,4 +1,7 @@
-"""Count the phones and triphones of transcripts."""
+"""Count how often each phone and triphone occurs in the transcripts.
+
+The counts decide which triphones the untied model has. Phones are indices into an `Inventory`.
+"""
 
 import logging
 from collections import Counter
@@ -16,62 +19,75 @@ from pstrain.trees.inventory import Inventory
 log = logging.getLogger(__name__)
 
 Phones = tuple[int, ...]
-Part = TypeVar("Part")
+Item = TypeVar("Item")
+
+_BOUNDARY = ""  # stands for the edge of an utterance, or for a word that is out of vocabulary
 
 
 class Readings(NamedTuple):
-    """The ways in which a transcript may be spoken and modelled."""
+    """Options that decide which triphones a transcript contains."""
 
-    every_pronunciation: bool = False
-    optional_silence: bool = False
-    decoder_contexts: bool = False
+    every_pronunciation: bool = False  # count all the pronunciations of each word
+    optional_silence: bool = False  # also count the triphones beside a pause between words
+    decoder_contexts: bool = False  # a one-phone word has SIL on its right, as in PocketSphinx
 
 
 class TriphoneCounts(NamedTuple):
-    phones: list[int]  # by phone
-    triphones: Counter[int]  # by key
+    """The number of times that each phone and each triphone occurs."""
+
+    phones: list[int]  # indexed by phone
+    triphones: Counter[int]  # indexed by `Inventory.key`
 
 
 class _Word(NamedTuple):
-    """What a word's pronunciations hold; a part that several of them share is here once."""
+    """The phones and contexts in a word. What several pronunciations share is listed once."""
 
     phones: list[int]
-    inside: list[Phones]  # base, left, right
-    openings: set[Phones]  # base, right
-    closings: set[Phones]  # base, left
-    singles: set[int]
-    firsts: set[int]  # the contexts that it gives its neighbours
-    lasts: set[int]
+    inside: list[Phones]  # word-internal triphones: (base, left, right)
+    openings: set[Phones]  # first phones: (base, right)
+    closings: set[Phones]  # last phones: (base, left)
+    singles: set[int]  # pronunciations that have only one phone
+    firsts: set[int]  # the right contexts that this word gives to the previous word
+    lasts: set[int]  # the left contexts that this word gives to the next word
 
 
 def count(
     texts: Iterable[Sequence[str]], lexicon: Lexicon, inventory: Inventory, readings: Readings
 ) -> TriphoneCounts:
+    """Count the phones and triphones in `texts`, which holds the words of each utterance."""
     text = _running_text(texts, lexicon)
-    context, silence = inventory.as_context, inventory.index[SILENCE]
+    silence = inventory.index[SILENCE]
     pause = {silence} if readings.optional_silence else set()
-    words = {"": _Word([], [], set(), set(), set(), {silence}, {silence})}
-    for name in set(text) - {""}:
+    words = {_BOUNDARY: _Word([], [], set(), set(), set(), {silence}, {silence})}
+    for name in set(text) - {_BOUNDARY}:
         entries = lexicon.pronunciations(name, every=readings.every_pronunciation)
         variants = [[inventory.index[phone] for phone in entry.phones] for entry in entries]
-        words[name] = _word(variants, context, pause)
+        words[name] = _word(variants, inventory.as_context, pause)
 
-    rows: list[Phones] = []  # base, left, right, position, count
-    phones = [0] * len(context)
+    rows: list[Phones] = []  # (base, left, right, position, count)
+    phones = [0] * len(inventory.phones)
+    # Phones and word-internal triphones depend on one word.
     for name, n in Counter(text).items():
         rows += [(*triphone, INSIDE, n) for triphone in words[name].inside]
         for phone in words[name].phones:
             phones[phone] += n
+    # The triphones at a word boundary depend on two words.
     for (before, after), n in Counter(pairwise(text)).items():
-        one, other = words[before], words[after]
-        rows += [(b, left, right, END, n) for b, left in one.closings for right in other.firsts]
-        rows += [(b, left, right, BEGIN, n) for b, right in other.openings for left in one.lasts]
-    trios = zip(text, text[1:], text[2:], strict=False)
-    for (before, name, after), n in Counter(t for t in trios if words[t[1]].singles).items():
+        first = words[before]
+        second = words[after]
+        for base, left in first.closings:
+            rows += [(base, left, right, END, n) for right in second.firsts]
+        for base, right in second.openings:
+            rows += [(base, left, right, BEGIN, n) for left in first.lasts]
+    # The triphone of a one-phone word depends on three words.
+    trigrams = zip(text, text[1:], text[2:], strict=False)
+    around_singles = Counter(trigram for trigram in trigrams if words[trigram[1]].singles)
+    for (before, name, after), n in around_singles.items():
         lefts = words[before].lasts
         rights = {silence} if readings.decoder_contexts else words[after].firsts
         for base in words[name].singles:
             rows += [(base, left, right, SINGLE, n) for left in lefts for right in rights]
+
     triphones = Counter[int]()
     for base, left, right, position, n in rows:
         if not inventory.is_filler[base]:
@@ -81,14 +97,21 @@ def count(
 
 
 def _running_text(texts: Iterable[Sequence[str]], lexicon: Lexicon) -> list[str]:
-    """Return all the dictionary's words in turn, with "" at line ends and for unknown words."""
-    text, unknown = [""], {}
+    """Join the utterances into one list of dictionary words.
+
+    _BOUNDARY surrounds each utterance, and replaces each word that is out of vocabulary.
+    """
+    text = [_BOUNDARY]
+    unknown: dict[str, None] = {}  # used as a set that keeps its order
     for tokens in texts:
         for token in tokens:
-            if (words := lexicon.resolve(token)) is None:
-                unknown[token] = words = ("",)
-            text += words
-        text.append("")
+            words = lexicon.resolve(token)
+            if words is None:
+                unknown[token] = None
+                text.append(_BOUNDARY)
+            else:
+                text += words
+        text.append(_BOUNDARY)
     lexicon.report_respellings()
     if unknown:
         log.warning("not in the dictionary, so not counted: %s", some_of(list(unknown)))
@@ -96,6 +119,10 @@ def _running_text(texts: Iterable[Sequence[str]], lexicon: Lexicon) -> list[str]
 
 
 def _word(variants: Sequence[Sequence[int]], context: Sequence[int], pause: set[int]) -> _Word:
+    """Collect the phones and contexts of a word's pronunciations, `variants`.
+
+    `context` is `Inventory.as_context`. `pause` holds SIL if a pause may stand beside the word.
+    """
     word = _Word([], [], set(), set(), set(), set(pause), set(pause))
     for phones in variants:
         seen_as = [context[phone] for phone in phones]
@@ -111,15 +138,22 @@ def _word(variants: Sequence[Sequence[int]], context: Sequence[int], pause: set[
     return word
 
 
-def _unite(held: list[Part], parts: Sequence[Part]) -> None:
-    """Add parts until `held` has each as often as `parts` does."""
-    held += (Counter(parts) - Counter(held)).elements() if held else parts
+def _unite(held: list[Item], items: Sequence[Item]) -> None:
+    """Extend `held` until it contains each item at least as many times as `items` does."""
+    if held:
+        missing = Counter(items) - Counter(held)
+        held.extend(missing.elements())
+    else:
+        held.extend(items)
 
 
 def frequent(
     candidates: Sequence[int], counts: TriphoneCounts, min_count: int, max_kept: int
 ) -> list[int]:
-    """Keep the candidates seen `min_count` times, or more often if that leaves over `max_kept`."""
+    """Return the keys in `candidates` of the triphones that occur at least `min_count` times.
+
+    If more than `max_kept` triphones would remain, the threshold is raised until they fit.
+    """
     seen = list(map(counts.triphones.get, candidates, repeat(0)))
     if len(seen) > max_kept:
         min_count = max(min_count, sorted(seen)[-max_kept - 1] + 1)
@@ -127,9 +161,12 @@ def frequent(
 
 
 def write(path: Path, counts: TriphoneCounts, inventory: Inventory) -> None:
+    """Write the phone and triphone counts as a tab-separated table."""
     names = inventory.phones
     lines = ["base\tleft\tright\twdpos\tcount\n"]
-    lines += [f"{names[p]}\t-\t-\t-\t{n}\n" for p in inventory.by_name if (n := counts.phones[p])]
+    for phone in inventory.by_name:
+        if counts.phones[phone]:
+            lines.append(f"{names[phone]}\t-\t-\t-\t{counts.phones[phone]}\n")
     keys = sorted(counts.triphones)
     for key, base, left, right, position in zip(keys, *inventory.columns(keys), strict=True):
         n = counts.triphones[key]

@@ -1,4 +1,8 @@
-"""Grow the decision tree of one state from the statistics of its triphones."""
+"""Grow the decision trees that cluster triphone states. This is the work of bldtree.
+
+A simple question asks whether one context phone, or the position in the word, is in a set. Each
+split of a tree uses a composite question, which combines simple ones with AND and OR.
+"""
 
 import logging
 from array import array
@@ -18,7 +22,11 @@ log = logging.getLogger(__name__)
 
 
 class StoppingRule(NamedTuple):
-    """After `min_splits` splits, a gain below `threshold` times the leaf's value ends growth."""
+    """When a tree stops growing.
+
+    A tree has at most `max_splits` splits. After `min_splits` splits, growth also stops when the
+    best gain is below `threshold` times the likelihood score of the leaf to be split.
+    """
 
     min_splits: int
     max_splits: int
@@ -26,30 +34,39 @@ class StoppingRule(NamedTuple):
 
 
 class TreeOptions(NamedTuple):
-    weights_by_distance: tuple[float, ...]  # of each state, from the tree's own
-    simple: StoppingRule  # of the small trees from which composite questions are made
-    composite: StoppingRule
-    floor: float  # of variances, or else of weights
-    min_count: float  # of every state of a triphone that takes part
-    min_occupancy: float = 0
+    """The settings for growing a decision tree."""
+
+    # The weights of the statistics of the tree's own state, and of the states 1, 2, ... away.
+    weights_by_distance: tuple[float, ...]
+    simple: StoppingRule  # for the small trees from which composite questions are made
+    composite: StoppingRule  # for the decision tree itself
+    floor: float  # for variances in a continuous model, and for mixture weights in other models
+    min_count: float  # a triphone is left out if any of its states has fewer frames
+    min_occupancy: float = 0  # the fewest frames on either side of a split
 
 
 class SimpleQuestions(NamedTuple):
-    columns: "array[int]"  # the one that each asks about
-    answers: "array[int]"  # each one's for every symbol
-    tokens: list[str]  # the text of each of the kernel's tokens
+    """The simple questions, in the form that the tree kernel takes."""
+
+    columns: "array[int]"  # the model definition column that each question asks about
+    answers: "array[int]"  # (n_question, n_symbol), flattened; a symbol is a phone or a position
+    tokens: list[str]  # the text in a tree file for each token that the kernel can return
 
 
 class TreeJob(NamedTuple):
-    """All that one tree is grown from."""
+    """The inputs for growing one decision tree."""
 
-    triphones: "array[int]"  # each one's base, left, right and position
+    triphones: "array[int]"  # (n_triphone, 4), flattened: base, left, right and position
     members: Members
     questions: SimpleQuestions
     options: TreeOptions
 
 
 def simple_questions(questions: Mapping[str, Question], *, of_base: bool) -> SimpleQuestions:
+    """Make a simple question from each named set, for each context that the set applies to.
+
+    With `of_base`, the base phone is asked about too. A tree that all phones share needs this.
+    """
     asked = [
         (name, column)
         for name, question in questions.items()
@@ -67,6 +84,7 @@ def simple_questions(questions: Mapping[str, Question], *, of_base: bool) -> Sim
 
 
 def _columns(name: str, of_base: bool) -> list[int]:
+    """Return the model definition columns that a question applies to, judging by its name."""
     if "_L" in name:
         return [LEFT]
     if "_R" in name:
@@ -82,20 +100,24 @@ def jobs(
     phones: Sequence[str] | None,
     states: Sequence[int],
 ) -> Iterator[TreeJob]:
-    """Yield a job for each state of each phone; without `phones`, of all triphones together."""
+    """Yield the inputs of one tree for each of the `states` of each of the `phones`.
+
+    If `phones` is None, each state has one tree for the triphones of all phones.
+    """
     simple = simple_questions(questions, of_base=phones is None)
-    rows_of, unseen = defaultdict(list), []
+    rows_of = defaultdict(list)
+    unseen = []
     for row, base in enumerate(model.triphone_column(BASE), len(model.phones)):
         if phones is not None:
             rows_of[model.phones[base]].append(row)
         elif not model.is_filler[base]:
             rows_of[dtree.ALL_PHONES].append(row)
     for phone in (dtree.ALL_PHONES,) if phones is None else phones:
-        seen = [
-            row
-            for row in map(model.row, rows_of[phone])
-            if 0 < senones.least_occupancy(row[SENONES:]) >= options.min_count
-        ]
+        seen = []
+        for definition in map(model.row, rows_of[phone]):
+            occupancy = senones.least_occupancy(definition[SENONES:])
+            if occupancy > 0 and occupancy >= options.min_count:
+                seen.append(definition)
         if not seen:
             unseen.append(phone)
         triphones = array("i", [symbol for row in seen for symbol in row[:TMAT]])
@@ -108,22 +130,33 @@ def jobs(
 
 
 def _state_weights(by_distance: Sequence[float], state: int) -> list[float]:
+    """Return the weight of each HMM state in the tree for `state`. The weights sum to 1."""
     weights = [by_distance[abs(other - state)] for other in range(len(by_distance))]
     return [weight / sum(weights) for weight in weights]
 
 
 def grow(job: TreeJob) -> Tree:
-    triphones, members, (columns, answers, texts), options = job
-    if not (n_member := len(triphones) // TMAT):
+    """Grow one decision tree. If the job has no triphones, the tree is a single leaf."""
+    n_triphone = len(job.triphones) // TMAT  # the columns before TMAT identify a triphone
+    if not n_triphone:
         return Tree([(LEAF, LEAF)], [0], [0], [""])
+    simple = job.questions
+    options = job.options
     finder = kernel.QuestionFinder(
-        members.criterion(),
-        as_table(members.rows, n_member),
-        as_table(triphones, n_member),
-        columns,
-        as_table(answers, len(columns)),
+        job.members.criterion(),
+        as_table(job.members.rows, n_triphone),
+        as_table(job.triphones, n_triphone),
+        simple.columns,
+        as_table(simple.answers, len(simple.columns)),
         options.min_occupancy,
     )
-    yeses, scores, occupancies, tokens = kernel.grow(finder, options.simple, options.composite)
-    questions = ["".join(["((", *map(texts.__getitem__, own)]) if own else "" for own in tokens]
-    return Tree([(yes, yes + (yes != LEAF)) for yes in yeses], scores, occupancies, questions)
+    yes_children, scores, occupancies, tokens = kernel.grow(
+        finder, options.simple, options.composite
+    )
+    # The kernel numbers a node's "no" child directly after its "yes" child.
+    children = [(LEAF, LEAF) if yes == LEAF else (yes, yes + 1) for yes in yes_children]
+    questions = []
+    for node_tokens in tokens:
+        terms = "".join([simple.tokens[token] for token in node_tokens])
+        questions.append(f"(({terms}" if terms else "")
+    return Tree(children, scores, occupancies, questions)

@@ -1,4 +1,7 @@
-"""The phones and triphones of a model, and the untied model definition that lists them."""
+"""List the phones and triphones of a model, and build an untied model definition from them.
+
+In an untied model, every state of every triphone has a separate senone.
+"""
 
 from array import array
 from collections.abc import Collection, Iterable, Sequence
@@ -9,6 +12,7 @@ from pstrain import files, limits
 from pstrain.errors import InputError
 from pstrain.formats import phone_list
 from pstrain.formats.mdef_table import (
+    BASE,
     BEGIN,
     END,
     INSIDE,
@@ -23,52 +27,76 @@ from pstrain.formats.mdef_table import (
 
 
 class Inventory:
-    """The base phones. A triphone is known by a key, and keys ascend in the rows' order."""
+    """The base phones of a model, and a numbering of all their possible triphones.
+
+    A phone is an index into `phones`. A triphone is one integer, called its key. Sorting the
+    keys puts the triphones in the order of a model definition's rows.
+    """
 
     def __init__(self, phones: tuple[str, ...], is_filler: Sequence[bool]) -> None:
-        self.phones, self.is_filler, self.ignore_position = phones, is_filler, False
+        self.phones = phones
+        self.is_filler = is_filler
+        self.ignore_position = False  # if True, every triphone counts as word-internal
         self.index = {phone: index for index, phone in enumerate(phones)}
+        # The phones in the byte order of their names, and each phone's place in that order.
         self.by_name = [self.index[phone] for phone in sorted(phones, key=files.encode)]
         self._rank = sorted(range(len(phones)), key=self.by_name.__getitem__)
 
     @cached_property
     def as_context(self) -> list[int]:
-        """The phone that each counts as when it is a context: silence for a filler."""
-        return [self.index[SILENCE] if x else phone for phone, x in enumerate(self.is_filler)]
+        """For each phone, the phone that stands for it as a context. A filler counts as SIL."""
+        return [
+            self.index[SILENCE] if filler else phone for phone, filler in enumerate(self.is_filler)
+        ]
 
     def key(self, base: int, left: int, right: int, position: int) -> int:
-        rank, size = self._rank, len(self.phones)
+        """Return the key of a triphone. `position` is its position in the word."""
+        rank = self._rank
+        size = len(self.phones)
         phones = (rank[base] * size + rank[left]) * size + rank[right]
         return phones * len(POSITIONS) + (INSIDE if self.ignore_position else position)
 
     def columns(self, keys: Sequence[int]) -> list[list[int]]:
-        """Return the triphones' base phones, left and right contexts, and positions."""
-        by_name, size, n_position = self.by_name, len(self.phones), len(POSITIONS)
+        """Decode triphone keys into four lists: base phones, left and right contexts, positions."""
+        by_name = self.by_name
+        size = len(self.phones)
+        n_position = len(POSITIONS)
         steps = (n_position * size**power for power in (2, 1, 0))
         phones = [[by_name[key // step % size] for key in keys] for step in steps]
         return [*phones, [key % n_position for key in keys]]
 
     def model(self, keys: Sequence[int], n_state: int, *, ties_states: bool = False) -> MdefTable:
-        """Give every state of the base phones and of these triphones its own senone."""
-        n_phone, n_row, width = len(self.phones), len(self.phones) + len(keys), SENONES + n_state
-        step = 1 if ties_states else n_state
-        if n_row * step > limits.SENONES:
+        """Return an untied model definition of the base phones and the triphones in `keys`.
+
+        Each phone has `n_state` emitting states, each with a separate senone. With
+        `ties_states`, all the states of a phone share one senone.
+        """
+        n_phone = len(self.phones)
+        n_row = n_phone + len(keys)
+        width = SENONES + n_state
+        senones_per_row = 1 if ties_states else n_state
+        n_senone = n_row * senones_per_row
+        if n_senone > limits.SENONES:
             raise InputError(f"the model needs more than the limit of {limits.SENONES:,} senones")
         cells = array("i", [0]) * (n_row * width)
-        for column, values in enumerate(self.columns(keys)):
-            own = [NONE] * n_phone if column else list(range(n_phone))
-            cells[column::width] = array("i", own + values)
-        cells[TMAT::width] = cells[::width]
+        for column, of_triphones in enumerate(self.columns(keys)):
+            # The base phones come first. They have no contexts and no position.
+            of_base_phones = list(range(n_phone)) if column == BASE else [NONE] * n_phone
+            cells[column::width] = array("i", of_base_phones + of_triphones)
+        cells[TMAT::width] = cells[BASE::width]  # each base phone has one transition matrix
         for state in range(n_state):
-            cells[SENONES + state :: width] = array("i", range(state % step, n_row * step, step))
-        return MdefTable(self.phones, self.is_filler, cells, n_state, n_row * step, n_phone)
+            first = 0 if ties_states else state
+            cells[SENONES + state :: width] = array("i", range(first, n_senone, senones_per_row))
+        return MdefTable(self.phones, self.is_filler, cells, n_state, n_senone, n_phone)
 
 
 def is_filler(phone: str) -> bool:
+    """Return whether a phone's name marks it as silence or noise: SIL, or a name such as +NSN+."""
     return phone == SILENCE or phone.startswith("+")
 
 
 def from_list(phones: Collection[str], path: Path) -> Inventory:
+    """Return the inventory of a phone list, sorted and with SIL added. `path` is for messages."""
     misspelt = [phone for phone in phones if phone.upper() == SILENCE]
     if misspelt and SILENCE not in phones:
         raise InputError(f"silence must be called {SILENCE}, not {misspelt[0]}", path)
@@ -77,59 +105,79 @@ def from_list(phones: Collection[str], path: Path) -> Inventory:
 
 
 def from_model(model: MdefTable, path: Path) -> Inventory:
+    """Return the inventory of a model definition's base phones. `path` is for messages."""
     if SILENCE not in model.phones:
         raise InputError(f"has no phone {SILENCE}", path)
     return _checked(model.phones, model.is_filler, path)
 
 
 def _checked(phones: tuple[str, ...], marked: Sequence[bool], path: Path) -> Inventory:
+    """Check the number of phones, and build the inventory. `marked` flags the known fillers."""
     if len(phones) > limits.PHONES:
         raise InputError(f"has more than the limit of {limits.PHONES:,} phones", path)
-    return Inventory(phones, [x or is_filler(p) for p, x in zip(phones, marked, strict=True)])
+    fillers = [mark or is_filler(phone) for phone, mark in zip(phones, marked, strict=True)]
+    return Inventory(phones, fillers)
 
 
 def triphones_of(inventory: Inventory, model: MdefTable) -> list[int]:
-    return sorted(set(map(inventory.key, *map(model.triphone_column, range(TMAT)))))
+    """Return the sorted keys of the triphones in a model definition."""
+    columns = [model.triphone_column(column) for column in range(TMAT)]
+    return sorted(set(map(inventory.key, *columns)))
 
 
 def listed_triphones(
     inventory: Inventory, listed: Sequence[phone_list.Triphone], path: Path
 ) -> list[int]:
-    """Return the keys of a list's triphones, less those that name a filler."""
+    """Return the sorted keys of the triphones in a phone list, except any that contain a filler."""
     keys = set()
     for phones, position, line in listed:
-        if unknown := [phone for phone in phones if phone not in inventory.index]:
+        unknown = [phone for phone in phones if phone not in inventory.index]
+        if unknown:
             raise InputError(f"{unknown[0]} is not one of the base phones", path, line)
-        base, left, right = own = [inventory.index[phone] for phone in phones]
-        if not any(inventory.is_filler[phone] for phone in own):
+        indices = [inventory.index[phone] for phone in phones]
+        if not any(inventory.is_filler[phone] for phone in indices):
+            base, left, right = indices
             keys.add(inventory.key(base, left, right, position))
     return sorted(keys)
 
 
 def possible_triphones(inventory: Inventory, words: Iterable[tuple[str, ...]]) -> list[int]:
-    """Return the keys of the triphones in any sequence of these pronunciations."""
-    words, index, key = set(words), inventory.index, inventory.key
+    """Return the sorted keys of all triphones that can occur within and between words.
+
+    `words` holds the pronunciations, each a tuple of phone names. Any word may follow any other.
+    """
+    words = set(words)
+    key = inventory.key
     context = dict(zip(inventory.phones, inventory.as_context, strict=True))
-    speech = {phone: n for phone, n in index.items() if not inventory.is_filler[n]}
-    # Keys are sums, so each context that a neighbouring word can give is something to add.
-    first = inventory.by_name[0]
-    origin, lefts, rights = key(first, first, first, 0), {SILENCE}, {SILENCE}
-    lefts.update(word[-1] for word in words)
-    rights.update(word[0] for word in words)
-    to_left = sorted({key(first, context[phone], first, 0) - origin for phone in lefts})
-    to_right = sorted({key(first, first, context[phone], 0) - origin for phone in rights})
+    speech = {
+        name: phone for name, phone in inventory.index.items() if not inventory.is_filler[phone]
+    }
     spoken = [word for word in words if word[0] in speech]
+
+    # A key is a sum of one term for each of its phones, and the term of the phone `zero` is 0.
+    # So a key is computed once with `zero` as a context, and each real context is an offset.
+    zero = inventory.by_name[0]
+    origin = key(zero, zero, zero, 0)
+    lefts = {SILENCE} | {word[-1] for word in words}
+    rights = {SILENCE} | {word[0] for word in words}
+    left_offsets = sorted({key(zero, context[name], zero, 0) - origin for name in lefts})
+    right_offsets = sorted({key(zero, zero, context[name], 0) - origin for name in rights})
+
     inside = {trio for word in spoken for trio in zip(word[1:], word, word[2:], strict=False)}
-    keys = [key(speech[b], context[x], context[y], INSIDE) for b, x, y in inside if b in speech]
-    for base, *after in {word[:2] for word in spoken}:
-        if after:
-            opening = key(speech[base], first, context[after[0]], BEGIN)
-            keys += [opening + left for left in to_left]
+    keys = [
+        key(speech[base], context[before], context[after], INSIDE)
+        for base, before, after in inside
+        if base in speech
+    ]
+    for start in {word[:2] for word in spoken}:
+        if len(start) == 2:
+            opening = key(speech[start[0]], zero, context[start[1]], BEGIN)
+            keys += [opening + left for left in left_offsets]
         else:
-            single = key(speech[base], first, first, SINGLE)
-            keys += [single + left + right for left in to_left for right in to_right]
-    for before, base in {word[-2:] for word in spoken if word[1:] and word[-1] in speech}:
-        closing = key(speech[base], context[before], first, END)
-        keys += [closing + right for right in to_right]
+            single = key(speech[start[0]], zero, zero, SINGLE)
+            keys += [single + left + right for left in left_offsets for right in right_offsets]
+    for before, base in {word[-2:] for word in spoken if len(word) > 1 and word[-1] in speech}:
+        closing = key(speech[base], context[before], zero, END)
+        keys += [closing + right for right in right_offsets]
     keys.sort()
     return list(dict.fromkeys(keys))

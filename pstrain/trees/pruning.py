@@ -1,4 +1,7 @@
-"""Cut trees back to a total number of leaves."""
+"""Prune decision trees to a given total number of leaves. Each leaf will become a senone.
+
+A branch is a node that has children. Pruning turns branches into leaves.
+"""
 
 import math
 from collections import defaultdict
@@ -8,28 +11,39 @@ from pstrain.formats.dtree import LEAF, Tree
 
 
 def prune(trees: Sequence[Tree], n_leaf: int, min_occupancy: float) -> list[Tree]:
-    """Undo splits that leave too few frames, then the weakest twigs until `n_leaf` leaves remain.
+    """Return the trees, pruned to `n_leaf` leaves in total where that is possible.
 
-    A branch becomes a twig only when all below it have gone, so it lasts as long as the largest
-    gain in its subtree would. One sort by that gain does the work of a heap of twigs.
+    First, each split that leaves fewer than `min_occupancy` frames on one side is removed. Then
+    the splits with the smallest gains are removed, from the leaves upwards.
     """
-    gains, owners, nodes = list[float](), list[int](), list[int]()
+    # A split can be removed only after all the splits below it. So the largest gain in its
+    # subtree decides when it goes, and one sort by that gain gives the whole order.
+    gains: list[float] = []
+    tree_numbers: list[int] = []
+    nodes: list[int] = []
     for number, tree in enumerate(trees):
-        nodes += (branches := _branches(tree, min_occupancy))
+        branches = _branches(tree, min_occupancy)
+        nodes += branches
         gains += _best_gains(tree, branches)
-        owners += [number] * len(branches)
-    order, kept = sorted(range(len(gains)), key=gains.__getitem__, reverse=True), defaultdict(set)
-    for place in order[: max(0, n_leaf - len(trees))]:
-        kept[owners[place]].add(nodes[place])
+        tree_numbers += [number] * len(branches)
+    order = sorted(range(len(gains)), key=gains.__getitem__, reverse=True)
+    n_split = max(0, n_leaf - len(trees))  # a tree has one more leaf than it has splits
+    kept = defaultdict(set)
+    for index in order[:n_split]:
+        kept[tree_numbers[index]].add(nodes[index])
     return [_cut(tree, kept[number]) for number, tree in enumerate(trees)]
 
 
 def _branches(tree: Tree, min_occupancy: float) -> list[int]:
-    """Return the branches that leave enough frames on both sides, depth first."""
-    (children, _, occupancies, _), branches, waiting = tree, [], [0]
+    """Return the branches with at least `min_occupancy` frames on both sides, depth first."""
+    children = tree.children
+    occupancies = tree.occupancies
+    branches = []
+    waiting = [0]
     while waiting:
-        yes, no = children[node := waiting.pop()]
-        if yes != LEAF and occupancies[yes] >= min_occupancy <= occupancies[no]:
+        node = waiting.pop()
+        yes, no = children[node]
+        if yes != LEAF and occupancies[yes] >= min_occupancy and occupancies[no] >= min_occupancy:
             branches.append(node)
             waiting += no, yes
     return branches
@@ -37,7 +51,9 @@ def _branches(tree: Tree, min_occupancy: float) -> list[int]:
 
 def _best_gains(tree: Tree, branches: Sequence[int]) -> list[float]:
     """Return the largest gain at or below each branch."""
-    (children, scores, *_), best = tree, [-math.inf] * len(tree.children)
+    children = tree.children
+    scores = tree.scores
+    best = [-math.inf] * len(children)
     for node in reversed(branches):
         yes, no = children[node]
         best[node] = max(scores[node], best[yes], best[no])
@@ -45,16 +61,24 @@ def _best_gains(tree: Tree, branches: Sequence[int]) -> list[float]:
 
 
 def _cut(tree: Tree, branches: Container[int]) -> Tree:
-    """Keep these branches and their children, and number them depth first."""
-    number, waiting = dict[int, int](), [0]
+    """Return a copy of the tree in which only `branches` are split, renumbered depth first."""
+    new_number: dict[int, int] = {}
+    waiting = [0]
     while waiting:
-        number[waiting[-1]] = len(number)
-        if (node := waiting.pop()) in branches:
+        node = waiting.pop()
+        new_number[node] = len(new_number)
+        if node in branches:
             waiting += reversed(tree.children[node])
-    cut = Tree([], [], [tree.occupancies[node] for node in number], [])
-    for node in number:
-        (yes, no), stays = tree.children[node], node in branches
-        cut.children.append((number[yes], number[no]) if stays else (LEAF, LEAF))
-        cut.scores.append(tree.scores[node] if stays or yes == LEAF else 0)
-        cut.questions.append(tree.questions[node] if stays else "")
+    cut = Tree([], [], [tree.occupancies[node] for node in new_number], [])
+    for node in new_number:
+        yes, no = tree.children[node]
+        if node in branches:
+            cut.children.append((new_number[yes], new_number[no]))
+            cut.scores.append(tree.scores[node])
+            cut.questions.append(tree.questions[node])
+        else:
+            cut.children.append((LEAF, LEAF))
+            # A pruned branch stored only its gain, so its score as a leaf is unknown.
+            cut.scores.append(tree.scores[node] if yes == LEAF else 0)
+            cut.questions.append("")
     return cut

@@ -1,4 +1,7 @@
-"""The sums that describe a senone's frames, laid out for the tree kernel. No numpy is loaded."""
+"""Read a trained model as the sufficient statistics from which decision trees are grown.
+
+This module does not import numpy, so that the tree programs start quickly.
+"""
 
 from array import array
 from collections.abc import Sequence
@@ -10,22 +13,26 @@ from pstrain.formats import parameter_tables
 from pstrain.formats.mdef_table import SENONES, MdefTable
 from pstrain.kernels.trees import Criterion, Senones
 
-_MIN_FLOOR = 1e-30
+_MIN_FLOOR = 1e-30  # keeps logarithms finite when the user's floor is 0
 
 
 def as_table(values: "array[Any]", n_row: int) -> memoryview:
-    """Return a view with two dimensions, as the kernel takes it."""
+    """Return a flat array as a two-dimensional view of `n_row` rows, for the tree kernel."""
     layout: Any = values.typecode
     return memoryview(values).cast("B").cast(layout, (n_row, len(values) // n_row))
 
 
 class Members(NamedTuple):
-    """Triphones or phones, with statistics that add up when they are pooled."""
+    """The statistics of the phones or triphones that are to be clustered.
 
-    rows: "array[float]"  # one after another, each with a block for every state and stream
-    weights: "array[float]"  # of the blocks
-    floors: "array[float]"  # of each block's dimensions; zero in padding
-    is_gaussian: bool
+    Each member has a row, and the statistics of a cluster are the sum of its members' rows.
+    A row has one block of values for each pair of HMM state and feature stream.
+    """
+
+    rows: "array[float]"  # all the rows, flattened
+    weights: "array[float]"  # the weight of each block in the likelihood
+    floors: "array[float]"  # (n_block, n_dim), flattened; 0 where a short stream is padded
+    is_gaussian: bool  # True for a continuous model, False for counts of mixture weights
 
     @classmethod
     def of(
@@ -35,24 +42,32 @@ class Members(NamedTuple):
         state_weights: Sequence[float],
         floor: float,
     ) -> "Members":
-        """Sum up rows of a model definition. `floor` is for variances, or else for weights."""
+        """Collect the statistics of `models`, which are rows of a model definition.
+
+        States whose weight is 0 are left out. `floor` applies to variances in a continuous
+        model, and to mixture weights in other models.
+        """
         states = [state for state, weight in enumerate(state_weights) if weight]
         states.sort(key=state_weights.__getitem__, reverse=True)
         chosen = array("i", [row[SENONES + state] for row in models for state in states])
-        least, lengths = max(floor, _MIN_FLOOR), senones.lengths
-        return cls(
-            senones.rows(as_table(chosen, len(models)), floor) if models else array("d"),
-            array("d", [state_weights[state] for state in states for _ in lengths]),
-            array("d", [least * (d < n) for n in lengths for d in range(senones.n_dim)])
-            * len(states),
-            senones.is_gaussian,
-        )
+        rows = senones.rows(as_table(chosen, len(models)), floor) if models else array("d")
+        lengths = senones.lengths
+        weights = array("d", [state_weights[state] for state in states for _ in lengths])
+        least = max(floor, _MIN_FLOOR)
+        floors_of_state = array("d")
+        for length in lengths:
+            floors_of_state.extend([least if dim < length else 0 for dim in range(senones.n_dim)])
+        return cls(rows, weights, floors_of_state * len(states), senones.is_gaussian)
 
     def criterion(self) -> Criterion:
+        """Return the kernel object that computes the log likelihood of a cluster of members."""
         return Criterion(self.weights, as_table(self.floors, len(self.weights)), self.is_gaussian)
 
 
 def read_discrete(model: MdefTable, mixw: Path) -> Senones:
+    """Read the statistics of a semi-continuous or PTM model, which are its mixture weight
+    counts.
+    """
     return Senones(_read_counts(model, mixw))
 
 
@@ -67,6 +82,7 @@ def _read_counts(model: MdefTable, mixw: Path) -> "memoryview[float]":
 def read_continuous(
     model: MdefTable, mixw: Path, means: Path, variances: Path, *, full: bool
 ) -> Senones:
+    """Read the statistics of a continuous model. `full` says that its covariances must be full."""
     counts = _read_counts(model, mixw)
     centres = parameter_tables.read_means(means)
     spreads = parameter_tables.read_gaussians(variances)

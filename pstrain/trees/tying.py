@@ -1,4 +1,4 @@
-"""Give each state of each triphone the senone of the leaf that it reaches."""
+"""Tie triphone states with decision trees: the states that reach one leaf share a senone."""
 
 from array import array
 from collections.abc import Container, Iterator, Mapping
@@ -23,9 +23,14 @@ from pstrain.kernels import columns as kernel
 
 
 def tree_paths(folder: Path, model: MdefTable, *, shared: bool) -> dict[tuple[str, int], Path]:
-    """Return the file of each phone and state that has a tree, in the order of their senones."""
+    """Return the path of the tree file for each (phone, state), in the order of the senones.
+
+    Fillers have no trees. With `shared`, each state has one tree for all phones.
+    """
     speech = [
-        p for p, is_filler in zip(model.phones, model.is_filler, strict=True) if not is_filler
+        phone
+        for phone, is_filler in zip(model.phones, model.is_filler, strict=True)
+        if not is_filler
     ]
     phones = [ALL_PHONES] if shared else speech
     dtree.check_names(folder, phones)
@@ -37,10 +42,11 @@ def tree_paths(folder: Path, model: MdefTable, *, shared: bool) -> dict[tuple[st
 
 
 def without_left_contexts(model: MdefTable) -> MdefTable:
-    """Return the same rows, with silence on the left of every phone that begins a word."""
+    """Return a copy of a model definition in which word-initial triphones have SIL on the left."""
     if SILENCE not in model.phones:
         raise InputError(f"-anyleft needs the phone {SILENCE}")
-    cells, triphones = model.cells[:], array("i", range(len(model.phones), model.n_row))
+    cells = model.cells[:]
+    triphones = array("i", range(len(model.phones), model.n_row))
     openings, _ = _having(model, triphones, POSITION, (BEGIN, SINGLE))
     kernel.fill(cells, model.width, openings, LEFT, model.phones.index(SILENCE))
     return model._replace(cells=cells)
@@ -54,9 +60,16 @@ def tie(
     shared: bool,
     any_left: bool = False,
 ) -> MdefTable:
-    """Number the leaves on from the base phones' senones. A filler keeps its own in any context."""
-    asked, cells = without_left_contexts(model) if any_left else model, model.cells[:]
-    rows_of, rest = {ALL_PHONES: array("i")}, array("i", range(len(model.phones), model.n_row))
+    """Return the tied model definition that results from the trees in `folder`.
+
+    Each leaf becomes a senone, numbered after the senones of the base phones. A filler uses its
+    base phone's senones in every context. With `shared`, each state has one tree for all phones.
+    With `any_left`, the left context of a word's first phone is ignored.
+    """
+    asked = without_left_contexts(model) if any_left else model
+    cells = model.cells[:]
+    rows_of = {ALL_PHONES: array("i")}
+    rest = array("i", range(len(model.phones), model.n_row))
     for index, phone in enumerate(model.phones):
         rows, rest = _having(model, rest, BASE, [index])
         if model.is_filler[index]:
@@ -75,8 +88,12 @@ def tie(
 def leaves(
     path: Path, questions: Mapping[str, Question], model: MdefTable, rows: "array[int]"
 ) -> Iterator["array[int]"]:
-    """Yield the rows that reach each leaf of a tree file, depth first and yes before no."""
-    tree, waiting = dtree.read(path), [(0, rows)]
+    """Send `rows` of a model definition down the tree in `path`, and yield each leaf's rows.
+
+    The leaves come in depth-first order, with the "yes" child before the "no" child.
+    """
+    tree = dtree.read(path)
+    waiting = [(0, rows)]
     while waiting:
         node, rows = waiting.pop()
         yes, no = tree.children[node]
@@ -91,6 +108,6 @@ def leaves(
 def _having(
     model: MdefTable, rows: "array[int]", column: int, values: Container[int]
 ) -> tuple["array[int]", "array[int]"]:
-    """Return the rows that have one of these values in a column, and the others."""
+    """Split `rows` of a model definition: those whose `column` is in `values`, and the rest."""
     answers = [value in values for value in range(max(len(model.phones), len(POSITIONS)))]
     return kernel.divide(model.cells, model.width, rows, [[Term(column, answers)]])
