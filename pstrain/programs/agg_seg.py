@@ -1,7 +1,8 @@
 """Dump a corpus's feature vectors into one file, for kmeans_init.
 
-Frames at the edges of an utterance, whose features would draw on frames beyond it, are left out.
-Of the rest, one in every -stride is kept. Only -segtype all is supported.
+The first and last few frames of each utterance are left out, because their features would need
+frames outside the utterance. Of the other frames, one in every -stride is kept. Only -segtype
+all is supported.
 
 Example:
   agg_seg -segtype all -ctlfn train.fileids -cepdir feat -feat s2_4x -cmn batch \\
@@ -22,6 +23,7 @@ from pstrain.programs.shared import features, parts
 
 log = logging.getLogger(__name__)
 
+# SphinxTrain uses these flags only with -segtype st or phn. They are accepted and ignored.
 _INDEXED_DUMP_DEFAULTS = {
     **dict.fromkeys(["-moddeffn", "-ts2cbfn", "-dictfn", "-fdictfn"]),
     **dict.fromkeys(["-lsnfn", "-sentdir", "-sentext", "-segdir", "-mllrctlfn", "-mllrdir"]),
@@ -50,18 +52,22 @@ FLAGS = (
 def run(args: Arguments) -> None:
     if args.segtype != "all":
         raise UsageError(f"-segtype {args.segtype} is not supported; use -segtype all")
-    vectors, listed = features.feature_settings(args), file_lists.read(args.ctlfn, None)
+    vectors = features.feature_settings(args)
+    listed = file_lists.read(args.ctlfn, None)
     entries = tuple(listed[number].entry for number in parts.selection(args).of(len(listed)))
     chunks = feature_store.chunks(entries, features.cepstrum_files(args), vectors)
-    pieces = _inner_frames(chunks, vectors.reach, args.stride)
-    n_frame = segment_dump.write(args.segdmpfn, pieces)
+    frames = _inner_frames(chunks, vectors.reach, args.stride)
+    n_frame = segment_dump.write(args.segdmpfn, frames)
     log.info("Wrote %d frames to %s", n_frame, args.segdmpfn)
 
 
 def _inner_frames(
     chunks: Iterable[feature_store.Chunk], edge: int, stride: int
 ) -> Iterator[Float32]:
-    """Yield frames away from the edges. The stride counts on from one utterance to the next."""
+    """Yield every `stride`th frame of each utterance, without the `edge` frames at either end.
+
+    The stride continues across utterances: it does not restart with each one.
+    """
     n_passed = 0
     for chunk in chunks:
         for entry, frames in chunk.utterances():

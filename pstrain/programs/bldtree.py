@@ -1,9 +1,13 @@
 """Build the decision trees that say which triphone states may share a senone.
 
-A tree belongs to one state of one phone, or of all phones under -allphones. It divides that
-state's triphones, best split first, by the gain in likelihood under an untied model. Each split
-is a composite question, made by growing a small tree of simple questions and putting its leaves
-into two classes. Give -phone, -state and -treefn for one tree, or -treedir for all of them.
+There is one tree for each state of each phone. With -allphones, there is one tree for each
+state, shared by all phones. A tree divides the triphones into clusters, using the statistics of
+an untied model. The split with the largest gain in likelihood is made first.
+
+Each split uses a composite question. To find one, a small tree of simple questions is grown, and
+its leaves are divided into two classes.
+
+Give -phone, -state and -treefn to build one tree, or -treedir to build all the trees.
 
 Example:
     bldtree -moddeffn untied.mdef -ts2cbfn .cont. -meanfn untied/means -varfn untied/variances \\
@@ -47,23 +51,44 @@ FLAGS = (
         "-treedir", folder, None, "Write every tree instead, as PHONE-STATE.dtree in this folder."
     ),
     Flag("-allphones", boolean, "no", "Build one tree over the triphones of all phones."),
-    Flag("-anyleft", boolean, "no", "A word's first phone is the same whatever comes before it."),
+    Flag("-anyleft", boolean, "no", "Ignore the left context of the first phone of a word."),
     Flag(
         "-stwt",
         list_of(non_negative),
         REQUIRED,
-        "Weights of the tree's own state and of those 1, 2, ... away: as many as there are states.",
+        "Weights of the statistics of the tree's state, and of the states 1, 2, ... away from it. "
+        "Give as many weights as a phone has states.",
     ),
-    Flag("-cntthresh", non_negative, "0.00001", "Leave out a triphone with a rarer state."),
-    Flag("-mwfloor", probability, "1e-4", "Smallest mixture weight, with shared codebooks."),
+    Flag(
+        "-cntthresh",
+        non_negative,
+        "0.00001",
+        "Leave out a triphone if any of its states has fewer frames than this.",
+    ),
+    Flag(
+        "-mwfloor",
+        probability,
+        "1e-4",
+        "Floor for mixture weights, in a semi-continuous or PTM model.",
+    ),
     Flag("-varfloor", non_negative, "0.00001", "Smallest variance."),
     Flag("-minocc", non_negative, "0", "Fewest frames on either side of a split."),
     Flag("-ssplitmin", index, "1", "Splits in a composite question before -ssplitthr applies."),
     Flag("-ssplitmax", whole(0, GROUP_LIMIT - 1), "5", "Most splits in a composite question."),
-    Flag("-ssplitthr", number, "8e-4", "Least gain of such a split, over its node's value."),
+    Flag(
+        "-ssplitthr",
+        number,
+        "8e-4",
+        "Smallest gain of a split in a composite question, as a fraction of its node's score.",
+    ),
     Flag("-csplitmin", index, "1", "Splits in the tree before -csplitthr applies."),
     Flag("-csplitmax", index, "100", "Most splits in the tree."),
-    Flag("-csplitthr", number, "8e-4", "Least gain of such a split, over its node's value."),
+    Flag(
+        "-csplitthr",
+        number,
+        "8e-4",
+        "Smallest gain of a split in the tree, as a fraction of its node's score.",
+    ),
     Flag(
         "-nthreads", whole(1, limits.THREADS), None, "Threads for -treedir; by default, all cores."
     ),
@@ -74,12 +99,13 @@ def run(args: Arguments) -> None:
     model = mdef_table.read(args.moddeffn)
     options = _options(args, model)
     statistics = tree_statistics.read(args, model, args.ts2cbfn)
-    asked = questions.read(args.psetfn, model.phones)
+    phone_sets = questions.read(args.psetfn, model.phones)
     paths = _every_tree(args, model) if args.treedir else _one_tree(args, model)
     phones = None if args.allphones else list(dict.fromkeys(phone for phone, _ in paths))
     states = sorted({state for _, state in paths})
-    seen = tying.without_left_contexts(model) if args.anyleft else model
-    jobs = growing.jobs(seen, statistics, asked, options, phones, states)
+    if args.anyleft:
+        model = tying.without_left_contexts(model)
+    jobs = growing.jobs(model, statistics, phone_sets, options, phones, states)
     n_threads = (args.nthreads or parallel.usable_cores()) if args.treedir else 1
     trees = parallel.spread(operator.call, growing.grow, jobs, n_threads)
     with files.together():
@@ -101,6 +127,7 @@ def _options(args: Arguments, model: mdef_table.MdefTable) -> growing.TreeOption
 
 
 def _every_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str, int], Path]:
+    """Return the output path in -treedir for every (phone, state)."""
     if any(args.given(name) for name in ("phone", "state", "treefn")):
         raise UsageError("-treedir builds every tree, so leave out -phone, -state and -treefn")
     args.treedir.mkdir(parents=True, exist_ok=True)
@@ -108,7 +135,9 @@ def _every_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str,
 
 
 def _one_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str, int], Path]:
-    args.require("state", "treefn", *([] if args.allphones else ["phone"]), purpose="or -treedir")
+    """Return -treefn as the output path for the one (phone, state) that the flags name."""
+    needed = ["state", "treefn"] if args.allphones else ["state", "treefn", "phone"]
+    args.require(*needed, purpose="or -treedir")
     if not args.allphones and args.phone not in model.phones:
         raise InputError(f"has no phone {args.phone}", args.moddeffn)
     if args.state >= model.n_state:

@@ -1,12 +1,12 @@
 """Gather the counts for one pass of Baum-Welch re-estimation.
 
-Each utterance's transcript becomes a chain of phone models, and the forward-backward
-algorithm finds how likely each state is in each frame. The resulting counts go to -accumdir,
-where norm turns them into a better model, or mllr_solve and map_adapt into an adapted one.
-Without -accumdir the utterances are only scored.
+Each utterance's transcript becomes a chain of phone models. The forward-backward algorithm then
+finds the probability of each state in each frame. The resulting counts are written to -accumdir.
+From the counts, norm estimates a better model, and mllr_solve or map_adapt an adapted model.
+Without -accumdir, the utterances are only scored.
 
-An utterance that cannot be aligned is skipped and listed with the reason. If all are skipped,
-nothing is written and the status is not zero.
+An utterance that cannot be aligned is skipped, and listed with the reason. If all are skipped,
+nothing is written and the exit status is not zero.
 
 Example:
     bw -hmmdir model -dictfn etc/an4.dic -ctlfn etc/an4_train.fileids \\
@@ -51,55 +51,108 @@ from pstrain.programs.shared import corpus, features, model_folder, parts, searc
 log = logging.getLogger(__name__)
 
 FLAGS = (
-    Flag("-hmmdir", folder, None, "Model folder. It supplies the model files, noisedict, and the "
-         "feature flags of feat.params and feature_transform, wherever they are not given."),
+    Flag(
+        "-hmmdir",
+        folder,
+        None,
+        "Model folder. Flags that are not given are filled in from its model files, noisedict, "
+        "feat.params and feature_transform.",
+    ),
     Flag("-moddeffn", path, None, "Model definition, text or binary."),
     Flag("-meanfn", path, None, "Means."),
     Flag("-varfn", path, None, "Variances."),
     Flag("-mixwfn", path, None, "Mixture weights, or a sendump."),
     Flag("-tmatfn", path, None, "Transition matrices."),
-    Flag("-ts2cbfn", text, None, "Kind of model (.cont., .semi. or .ptm.) or a codebook map; "
-         "by default the kind that the files' sizes imply."),
+    Flag(
+        "-ts2cbfn",
+        text,
+        None,
+        "Kind of model (.cont., .semi. or .ptm.), or a map from senones to codebooks. By default "
+        "the kind is inferred from the sizes of the model files.",
+    ),
     Flag("-mwfloor", probability, "0.00001", "Floor for mixture weights."),
     Flag("-tpfloor", probability, "0.0001", "Floor for transition probabilities."),
     Flag("-varfloor", non_negative, "0.00001", "Floor for variances."),
-    Flag("-topn", count, "4", "Densities of each codebook that count in a frame."),
+    Flag(
+        "-topn", count, "4", "Number of best-scoring densities of each codebook to use in a frame."
+    ),
     Flag("-fullvar", boolean, "no", "Gather full covariances, and use every density."),
     Flag("-diagfull", boolean, "no", "With -fullvar, score with the diagonals only."),
     Flag("-mllrmat", path, None, "MLLR transform to apply to the means first."),
     Flag("-cb2mllrfn", text, ".1cls.", "Map from codebooks to the transform's classes."),
     *corpus.FLAGS,
-    Flag("-sentdir", folder, None, "Folder with a transcript file for each utterance, "
-         "in place of -lsnfn."),
-    Flag("-sentext", text, "sent", "Extension of those files."),
+    Flag(
+        "-sentdir",
+        folder,
+        None,
+        "Folder with a transcript file for each utterance, in place of -lsnfn.",
+    ),
+    Flag("-sentext", text, "sent", "Extension of the files in -sentdir."),
     *parts.flags(runlen="-1"),
     *features.FILE_FLAGS,
     *features.FLAGS,
     Flag("-maxuttlen", integer, "0", "If positive, skip utterances with more frames."),
-    Flag("-multipron", boolean, "no", "Let a word without a suffix be any of its pronunciations."),
+    Flag(
+        "-multipron",
+        boolean,
+        "no",
+        "Allow every pronunciation of a word, unless the transcript names one, as in READ(2).",
+    ),
     Flag("-optsil", boolean, "no", "Allow a silence between any two words."),
     Flag("-optends", boolean, "no", "Allow a recording to lack the silence of <s> or </s>."),
-    Flag("-decodercontexts", boolean, "no", "Give a one-phone word silence as its right context, "
-         "as PocketSphinx does."),
-    Flag("-abeam", probability, "1e-100", "Forward beam: keep states this near to the best."),
-    Flag("-bbeam", probability, "1e-100", "Backward beam: keep states with a larger posterior. "
-         "Values above 1e-4 act as 1e-4."),
-    Flag("-spthresh", probability, "0.0", "Count only the arcs with a larger posterior."),
+    Flag(
+        "-decodercontexts",
+        boolean,
+        "no",
+        "Give a one-phone word silence as its right context, as PocketSphinx does.",
+    ),
+    Flag(
+        "-abeam",
+        probability,
+        "1e-100",
+        "Forward beam: keep the states whose probability is within this factor of the best.",
+    ),
+    Flag(
+        "-bbeam",
+        probability,
+        "1e-100",
+        "Backward beam: keep the states whose posterior is above this. Values above 1e-4 act as "
+        "1e-4.",
+    ),
+    Flag(
+        "-spthresh", probability, "0.0", "Count only the transitions whose posterior is above this."
+    ),
     *search.FLAGS,
     Flag("-viterbi", boolean, "no", "Count one best path instead of all paths."),
-    Flag("-phsegdir", folder, None, "Folder of phone segmentations that the search keeps to."),
+    Flag("-phsegdir", folder, None, "Folder of phone segmentations that constrain the search."),
     Flag("-phsegext", text, "phseg", "Extension of phone segmentations."),
-    Flag("-accumdir", folder, None, "Folder for the counts; it is made if need be."),
+    Flag("-accumdir", folder, None, "Folder for the counts. It is created if necessary."),
     Flag("-mixwreest", boolean, "yes", "Write counts for the mixture weights."),
     Flag("-tmatreest", boolean, "yes", "Write counts for the transitions."),
     Flag("-meanreest", boolean, "yes", "Write sums for the means."),
     Flag("-varreest", boolean, "yes", "Write sums for the variances."),
-    Flag("-2passvar", boolean, "no", "Take those sums about the current means."),
-    Flag("-ckptintv", index, None, "Save the counts so far about every this many utterances. "
-         "A killed run then goes on from there."),
+    Flag(
+        "-2passvar",
+        boolean,
+        "no",
+        "Take the sums for the variances around the current means, instead of around zero.",
+    ),
+    Flag(
+        "-ckptintv",
+        index,
+        None,
+        "Save a checkpoint each time that about this many utterances have been processed. An "
+        "interrupted run then continues from the checkpoint.",
+    ),
     Flag("-outphsegdir", folder, None, "Folder in which to write phone segmentations."),
     Flag("-pdumpdir", folder, None, "Folder in which to write each frame's density posteriors."),
-    Flag("-outputfullpath", boolean, "no", "Name those files by control path instead of by id."),
+    Flag(
+        "-outputfullpath",
+        boolean,
+        "no",
+        "Name the files in -outphsegdir and -pdumpdir by the utterance's path in the control "
+        "file, instead of by its id.",
+    ),
     Flag("-perutt", boolean, "yes", "Print a line for each utterance."),
     Flag("-timing", boolean, "yes", "Add processor and elapsed time to the last line."),
     parts.THREADS,
@@ -108,16 +161,20 @@ FLAGS = (
     Flag("-latdir", folder, None, "Folder of lattices, for -mmie.", REFUSED),
     Flag("-latext", text, None, "Extension of lattices, for -mmie.", REFUSED),
     Flag("-lw", number, "11.5", "Language weight, which only -mmie would use.", REFUSED),
-)  # fmt: skip
+)
+# The flags that -hmmdir can fill in, in the order that model_folder.completed expects.
 _FOLDER_FLAGS = "-moddeffn", "-meanfn", "-varfn", "-mixwfn", "-tmatfn", "-fdictfn", "-ts2cbfn"
+# The columns of the "utt>" lines, named as in SphinxTrain.
 _COLUMNS = (
     "seq id n_frame_in n_frame_del n_state_shmm avg_states_alpha avg_states_beta "
     "avg_states_reest avg_posterior_prune frame_log_lik utt_log_lik"
 )
-_SCORE_BASE = 1.0001
+_SCORE_BASE = 1.0001  # the base of the logarithms in -outphsegdir's scores, as in SphinxTrain
+_CHECKPOINT = "ckpt"  # the checkpoint file in -accumdir
 
 
 def run(args: Arguments) -> SearchSummary:
+    """Run one Baum-Welch pass, write its counts, and return the results of the utterances."""
     clocks = time.process_time(), time.perf_counter()
     args = model_folder.completed(args, args.hmmdir, _FOLDER_FLAGS)
     model = _read_model(args)
@@ -142,12 +199,13 @@ def run(args: Arguments) -> SearchSummary:
     _print_overall(summary, clocks if args.timing else None)
     if args.accumdir:
         _write_counts(args, totals)
-        (args.accumdir / "ckpt").unlink(missing_ok=True)
-        log.info("Counts saved to %s", args.accumdir)  # the Perl recipe looks for these words
+        (args.accumdir / _CHECKPOINT).unlink(missing_ok=True)
+        log.info("Counts saved to %s", args.accumdir)  # SphinxTrain's scripts look for this text
     return summary
 
 
 def _read_model(args: Arguments) -> Hmm:
+    """Read the model, and apply the MLLR transform to its means if -mllrmat is given."""
     args.require("moddeffn", "meanfn", "varfn", "mixwfn", "tmatfn", purpose="without -hmmdir")
     paths = ModelPaths(args.moddeffn, args.meanfn, args.varfn, args.mixwfn, args.tmatfn)
     model = models.read(paths, args.ts2cbfn)
@@ -161,11 +219,14 @@ def _read_model(args: Arguments) -> Hmm:
 
 
 def _read_utterances(args: Arguments) -> tuple[ListedUtterance, ...]:
+    """Return the selected utterances, with their transcripts from -lsnfn or -sentdir."""
     utterances = corpus.chosen(args, args.lsnfn)
     if args.lsnfn:
         return utterances
     args.require("sentdir", purpose="without -lsnfn")
-    return tuple(with_sentence_file(each, args.sentdir, args.sentext) for each in utterances)
+    return tuple(
+        with_sentence_file(utterance, args.sentdir, args.sentext) for utterance in utterances
+    )
 
 
 def _make_pass(args: Arguments, model: Hmm) -> Pass:
@@ -187,15 +248,23 @@ def _make_pass(args: Arguments, model: Hmm) -> Pass:
 def _accumulate(
     args: Arguments, this_pass: Pass, work: Sequence[Batch], totals: Accumulator
 ) -> SearchSummary:
-    summary, checkpoint = SearchSummary(), None
-    if args.accumdir and (args.ckptintv or (args.accumdir / "ckpt").exists()):
+    """Add the counts of every batch to `totals`, and return the results of the utterances.
+
+    This also prints the line of each utterance, and restores and saves checkpoints.
+    """
+    summary = SearchSummary()
+    checkpoint = None
+    if args.accumdir and (args.ckptintv or (args.accumdir / _CHECKPOINT).exists()):
         from pstrain.hmm.checkpoint import Checkpoint
 
-        flags = [args[f.name[1:]] for f in FLAGS if f.name not in ("-nthreads", "-ckptintv")]
+        # A checkpoint is valid only for the same model, flags and transcripts.
+        flags = [
+            args[flag.name[1:]] for flag in FLAGS if flag.name not in ("-nthreads", "-ckptintv")
+        ]
         texts = [
             (batch.chunk.entries, batch.chunk.starts.tolist(), batch.sentences) for batch in work
         ]
-        checkpoint = Checkpoint(args.accumdir / "ckpt", this_pass.scorer.model, (flags, texts))
+        checkpoint = Checkpoint(args.accumdir / _CHECKPOINT, this_pass.scorer.model, (flags, texts))
         summary.add(checkpoint.restore(totals))
     n_saved = len(summary.results)
     work = [batch for batch in work if batch.chunk.span.start >= n_saved]
@@ -203,16 +272,16 @@ def _accumulate(
     if args.perutt:
         echo("column defns", *(f"\t<{column}>" for column in _COLUMNS.split()), sep="\n")
     n_threads = parts.n_threads(args, args.npart)
-    for batch, done in zip(
-        work, parallel.spread(Pass.accumulate, this_pass, work, n_threads), strict=True
-    ):
+    accumulated = parallel.spread(Pass.accumulate, this_pass, work, n_threads)
+    for batch, done in zip(work, accumulated, strict=True):
         if args.perutt:
             echo("".join(_rows(done, first_number + len(summary.results), args.viterbi)), end="")
         summary.add(done.results)
         _write_by_utterance(args, batch, done, this_pass.scorer.model)
         if done.sums:
             totals.add(done.sums)
-        if checkpoint and 0 < (args.ckptintv or 0) <= len(summary.results) - n_saved:
+        n_unsaved = len(summary.results) - n_saved
+        if checkpoint and args.ckptintv and n_unsaved >= args.ckptintv:
             _write_counts(args, totals)
             checkpoint.save(totals, summary.results)
             n_saved = len(summary.results)
@@ -220,31 +289,41 @@ def _accumulate(
 
 
 def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:
+    """Yield the "utt>" line of each utterance in a batch, numbered from `first_number`."""
     totals = done.pruning_statistics
-    means = totals / np.array([[max(1, each.n_frame)] for each in done.results])
-    for place, (result, n_state, (_, forward, backward, arcs, pruned)) in enumerate(
-        zip(done.results, totals[:, 0].astype(int).tolist(), means.tolist(), strict=True),
-        first_number,
-    ):
-        name, n, total, _, problem = result
-        row = "utt> %5d %25s %4d    0 %5d" % (place, name, n, n_state)  # noqa: UP031 (quicker)
-        if problem is None:
+    n_states = totals[:, 0].astype(int).tolist()
+    per_frame = (totals / np.array([[max(1, result.n_frame)] for result in done.results])).tolist()
+    # The % operator is used because it is faster here than an f-string.
+    for offset, result in enumerate(done.results):
+        start = (first_number + offset, result.id, result.n_frame, n_states[offset])
+        row = "utt> %5d %25s %4d    0 %5d" % start  # noqa: UP031
+        if result.problem is None:
+            _, forward, backward, arcs, pruned = per_frame[offset]
             effort = "" if viterbi else " %2d %d %e" % (backward, arcs, pruned)  # noqa: UP031
-            row = "%s %2d%s %e %e" % (row, forward, effort, total / n, total)  # noqa: UP031
+            total = result.log_likelihood
+            row += " %2d%s %e %e" % (forward, effort, total / result.n_frame, total)  # noqa: UP031
         yield row + "\n"
 
 
 def _print_overall(summary: SearchSummary, clocks: tuple[float, float] | None) -> None:
-    n, total = summary.n_frame, summary.log_likelihood
+    """Print the "overall>" line, from which SphinxTrain's scripts read the log likelihood.
+
+    `clocks` holds the processor and wall-clock times at the start, in seconds, or is None.
+    """
+    n_frame = summary.n_frame
+    total = summary.log_likelihood
     n_too_long = sum(result.n_frame for result in summary.results if result.problem == TOO_LONG)
-    line = f"overall> stats {n} (-{n_too_long}) {total / max(n, 1):e} {total:e}"
-    if clocks and n:
-        processor, elapsed = time.process_time() - clocks[0], time.perf_counter() - clocks[1]
-        line += f" {100 * processor / n:.3f}x {elapsed / max(processor, 1e-9):.3f}e"
+    line = f"overall> stats {n_frame} (-{n_too_long}) {total / max(n_frame, 1):e} {total:e}"
+    if clocks and n_frame:
+        processor = time.process_time() - clocks[0]
+        elapsed = time.perf_counter() - clocks[1]
+        real_time_factor = 100 * processor / n_frame  # assumes 100 frames per second
+        line += f" {real_time_factor:.3f}x {elapsed / max(processor, 1e-9):.3f}e"
     echo(line, flush=True)
 
 
 def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model: Hmm) -> None:
+    """Write the files of -outphsegdir and -pdumpdir for each utterance in a batch."""
     if not (done.alignments or done.posteriors):
         return
     names = [entry.name if args.outputfullpath else entry.id for entry in batch.chunk.entries]
@@ -259,14 +338,16 @@ def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model:
 
 
 def _write_counts(args: Arguments, totals: Accumulator) -> None:
-    every = totals.counts(two_pass=args["2passvar"])
-    gauden = every.gauden if args.meanreest or args.varreest else None
+    """Write to -accumdir the counts that -meanreest and the similar flags ask for."""
+    gathered = totals.counts(two_pass=args["2passvar"])
+    gauden = gathered.gauden if args.meanreest or args.varreest else None
     # One-pass variances cannot be computed without the sums for the means.
     if gauden and not args.meanreest and args["2passvar"]:
         gauden = replace(gauden, first=None)
     if gauden and not args.varreest:
         gauden = replace(gauden, second=None)
-    mixw, tmat = every.mixw if args.mixwreest else None, every.tmat if args.tmatreest else None
+    mixw = gathered.mixw if args.mixwreest else None
+    tmat = gathered.tmat if args.tmatreest else None
     counts.write(args.accumdir, counts.Counts(mixw, tmat, gauden))
 
 

@@ -1,9 +1,9 @@
-"""Copy parameters from one place in a file to others in a new file.
+"""Copy the parameters of a model file to chosen positions in a new file.
 
-Each line of the list holds a destination index and a source index. The list is applied to
-every kind of file given: to the senones of mixture weights, the codebooks of Gaussians and the
-transition matrices. Destinations that are not listed are zero. The usual job is to give every
-state of a flat model the global mean or variance.
+Each line of -cpopsfn holds a destination index and a source index. The indices count senones in
+mixture weights, codebooks in means and variances, and matrices in transition files. A
+destination that is not listed is filled with zeros. The usual purpose is to give every state of
+a flat model the global mean or variance.
 
 Example:
   cp_parm -cpopsfn copies -igaufn globalmean -ncbout 102 -ogaufn flat/means
@@ -19,7 +19,7 @@ from pstrain.formats import copy_list, parameters
 from pstrain.formats.mdef_table import NONE
 from pstrain.hmm import initialise
 
-_CHECKED = "to write, as a check: it must be the largest destination plus 1."
+_CHECKED = "to write. This is only a check: it must be the largest destination index plus 1."
 FLAGS = (
     Flag("-cpopsfn", kinds.path, REQUIRED, "List of destination and source indices."),
     Flag("-imixwfn", kinds.path, None, "Mixture weights to read."),
@@ -39,10 +39,12 @@ FLAGS = (
 def run(args: Arguments) -> None:
     _check_pairs(args)
     copies = copy_list.read(args.cpopsfn)
+    # For each destination, the index of its source, or NONE.
     sources = np.full(max(copies) + 1, NONE)
     sources[list(copies)] = list(copies.values())
 
     def copied(values: Floats, size: int | None) -> Floats:
+        """Copy the rows of `values` to their destinations. `size` is the expected row count."""
         if size not in (None, len(sources)):
             cause = f"its destinations end at {len(sources) - 1}, but {size} outputs were asked for"
             raise InputError(cause, args.cpopsfn)
@@ -58,13 +60,16 @@ def run(args: Arguments) -> None:
         for source, target in (args.igaufn, args.ogaufn), (args.ifullgaufn, args.ofullgaufn):
             if source:
                 streams = parameters.read_gaussians(source)
-                parameters.write_gaussians(target, [copied(s, args.ncbout) for s in streams])
+                parameters.write_gaussians(
+                    target, [copied(stream, args.ncbout) for stream in streams]
+                )
         if args.itmatfn:
             tmat = parameters.read_tmat(args.itmatfn)
             parameters.write_tmat(args.otmatfn, copied(tmat, args.ntmatout))
 
 
 def _check_pairs(args: Arguments) -> None:
+    """Check that at least one input is given, and that inputs and outputs come in pairs."""
     pairs = [(f"i{kind}fn", f"o{kind}fn") for kind in ("mixw", "gau", "fullgau", "tmat")]
     given = [pair for pair in pairs if any(map(args.given, pair))]
     if not given:

@@ -1,9 +1,12 @@
 """Smooth the mixture weights of a semi-continuous or PTM model by deleted interpolation.
 
-The folders of counts are dealt in turn into two halves. Each context-dependent senone becomes a
-blend of its own weights, its base phone's and uniform ones, in the shares with which either
-half best predicts the other. The shares are listed on standard output. Context-independent
-senones are blended with uniform weights in a fixed share, and stay counts.
+The folders of counts are assigned alternately to two halves. The weights of each
+context-dependent senone are interpolated with those of its base phone and with uniform weights.
+The three interpolation weights are chosen so that each half of the counts best predicts the
+other half, and are listed on standard output.
+
+Context-independent senones are interpolated with uniform weights by the fixed factor -cilambda.
+They are written as counts.
 
 Example:
   delint -moddeffn model/mdef -accumdirs counts1,counts2 -maxiter 4000 \\
@@ -28,8 +31,18 @@ FLAGS = (
     Flag("-moddeffn", kinds.path, REQUIRED, "Model definition to read."),
     Flag("-accumdirs", kinds.list_of(kinds.folder), REQUIRED, "Two or more folders of counts."),
     Flag("-mixwfn", kinds.output, REQUIRED, "Mixture weights to write."),
-    Flag("-cilambda", kinds.probability, "0.9", "Share that a CI senone keeps of its own weights."),
-    Flag("-maxiter", kinds.index, "100", "Most steps in fitting a senone's shares."),
+    Flag(
+        "-cilambda",
+        kinds.probability,
+        "0.9",
+        "Interpolation weight of a context-independent senone, against uniform weights.",
+    ),
+    Flag(
+        "-maxiter",
+        kinds.index,
+        "100",
+        "Most iterations for estimating a senone's interpolation weights.",
+    ),
 )
 
 
@@ -38,12 +51,14 @@ def run(args: Arguments) -> None:
     halves = _read_halves(args, model.n_senone)
     smoothed = interpolate.deleted(halves, model, args.cilambda, args.maxiter)
     parameters.write_mixw(args.mixwfn, smoothed.mixw)
-    if n_moving := np.count_nonzero(~smoothed.converged):
-        log.warning("%d states had not converged after %d steps.", n_moving, args.maxiter)
+    n_unconverged = np.count_nonzero(~smoothed.converged)
+    if n_unconverged:
+        log.warning("%d states had not converged after %d steps.", n_unconverged, args.maxiter)
     _print_summary(halves[:, :, 0].sum(axis=2), smoothed, model.n_ci_senone)
 
 
 def _read_halves(args: Arguments, n_senone: int) -> Float64:
+    """Return the counts of the two halves, with the shape (n_senone, 2, n_stream, n_density)."""
     if len(args.accumdirs) < 2:
         raise UsageError("-accumdirs needs the counts of at least two parts of the corpus")
     halves = []
@@ -52,13 +67,18 @@ def _read_halves(args: Arguments, n_senone: int) -> Float64:
         if half is None or not half.any():
             raise InputError(f"{some_of(folders)}: this half of the counts is all zero")
         halves.append(half)
-    first, second = (folder / count_tables.MIXW_FILE for folder in args.accumdirs[:2])
+    first = args.accumdirs[0] / count_tables.MIXW_FILE
+    second = args.accumdirs[1] / count_tables.MIXW_FILE
     shapes.check(first, "senones", [len(halves[0])], [n_senone], args.moddeffn)
     shapes.check(second, "counts", halves[1].shape, halves[0].shape, first)
     return np.stack(halves, axis=1, dtype=np.float64)
 
 
 def _print_summary(frames: Float64, smoothed: interpolate.Smoothed, first: int) -> None:
+    """Print the counts and interpolation weights of each senone, from senone `first` onwards.
+
+    `frames` holds each senone's number of frames in each half, with the shape (n_senone, 2).
+    """
     echo("SUMMARY\n")
     echo(" State  Count A   Count B    Total    CD    CI    UNI   Cnv")
     echo("------ --------- --------- --------- ----- ----- ------ ---")

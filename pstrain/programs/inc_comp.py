@@ -1,10 +1,11 @@
-"""Add Gaussians to every mixture of a continuous model by splitting the heaviest.
+"""Add Gaussians to every mixture of a continuous model, by splitting those with most frames.
 
-The two halves of a Gaussian keep its variance and share its weight. Their means lie 0.2
-standard deviations to either side of the old one. A mixture can at most double in one call.
+A split gives two Gaussians, each with the old variance and half of the old weight. Their means
+lie 0.2 standard deviations to either side of the old mean. A mixture can at most double in size
+in one call.
 
-With -mincount, a senone uses only as many of the slots as its frames can support. Free slots
-come last and have weight, mean and variance 0. A later call fills them first.
+With -mincount, a senone gets only as many Gaussians as its frames can support. The unused slots
+come last in the mixture, and have weight, mean and variance 0. A later call fills them first.
 
 Example:
   inc_comp -ninc 4 -dcountfn old/mixture_weights -inmixwfn old/mixture_weights \\
@@ -27,7 +28,12 @@ log = logging.getLogger(__name__)
 
 FLAGS = (
     Flag("-ninc", kinds.index, "1", "Number of densities to add to each mixture."),
-    Flag("-dcountfn", kinds.path, REQUIRED, "Density counts; trained mixture weights will do."),
+    Flag(
+        "-dcountfn",
+        kinds.path,
+        REQUIRED,
+        "Frame counts of the densities. Mixture weights from norm can serve as these.",
+    ),
     Flag("-inmixwfn", kinds.path, REQUIRED, "Mixture weights to read."),
     Flag("-inmeanfn", kinds.path, REQUIRED, "Means to read."),
     Flag("-invarfn", kinds.path, REQUIRED, "Variances to read."),
@@ -39,7 +45,7 @@ FLAGS = (
         "-mincount",
         kinds.non_negative,
         "0",
-        "Give a senone at most one density for this many of its frames; 0 sets no such limit.",
+        "Frames that a senone needs for each of its densities; 0 for no limit.",
     ),
 )
 
@@ -52,15 +58,19 @@ def run(args: Arguments) -> None:
     size = n_density + min(args.ninc, n_density)
     grown = [split.grown(stream, size, args.mincount) for stream in streams]
     with files.together():
-        parameters.write_mixw(args.outmixwfn, np.stack([s.weights for s in grown], axis=1))
+        parameters.write_mixw(
+            args.outmixwfn, np.stack([stream.weights for stream in grown], axis=1)
+        )
         parameters.write_gaussians(args.outmeanfn, [stream.means for stream in grown])
         parameters.write_gaussians(args.outvarfn, [stream.variances for stream in grown])
 
 
 def _read(args: Arguments) -> list[split.Mixtures]:
+    """Read and check the model, and return the mixtures of each feature stream."""
     tables = shapes.read_gaussians(args.inmeanfn, args.invarfn, args.fullvar)
     means, variances = map(parameters.streams_of, tables)
-    mixw, counts = parameters.read_mixw(args.inmixwfn), parameters.read_mixw(args.dcountfn)
+    mixw = parameters.read_mixw(args.inmixwfn)
+    counts = parameters.read_mixw(args.dcountfn)
     wanted = tables[0].shape
     if len(mixw) != wanted[0]:
         cause = f"has {len(mixw)} senones for {wanted[0]} codebooks, and only a continuous model"

@@ -1,8 +1,10 @@
 """Gather the sums for a first estimate of means or variances.
 
-Without -meanfn it sums the feature vectors, and norm turns that into means. With those means
-as -meanfn it sums squared deviations, and norm gives variances. All frames form one class, as
-a flat start needs, unless -moddeffn and state segmentations assign them to senones.
+Without -meanfn, the feature vectors are summed, and norm turns the sums into means. With those
+means as -meanfn, the squared deviations are summed, and norm turns the sums into variances.
+
+By default all frames are summed together, as a flat start needs. With -moddeffn and state
+segmentations, each codebook gets separate sums.
 
 Example:
     init_gau -ctlfn etc/an4_train.fileids -cepdir feat -cmn batch -accumdir counts
@@ -35,10 +37,17 @@ FLAGS = (
     *parts.flags(),
     *features.FILE_FLAGS,
     *features.FLAGS,
-    Flag("-accumdir", folder, REQUIRED, "Folder for gauden_counts; it is made if need be."),
-    Flag("-meanfn", path, None, "Means about which to sum squared deviations."),
-    Flag("-fullvar", boolean, "no", "With -meanfn, sum outer products."),
-    Flag("-moddeffn", path, None, "Model definition whose codebooks are the classes."),
+    Flag(
+        "-accumdir",
+        folder,
+        REQUIRED,
+        "Folder for the file gauden_counts. It is created if necessary.",
+    ),
+    Flag("-meanfn", path, None, "Means around which to sum squared deviations."),
+    Flag("-fullvar", boolean, "no", "With -meanfn, sum outer products, for full covariances."),
+    Flag(
+        "-moddeffn", path, None, "Model definition. Each of its codebooks then gets separate sums."
+    ),
     Flag("-ts2cbfn", text, None, "Kind of model (.cont., .semi. or .ptm.) or a codebook map."),
     *corpus.SEGMENTATION_FLAGS,
     Flag("-scaleseg", boolean, "no", "Was meant to stretch segmentations.", NO_EFFECT),
@@ -56,7 +65,10 @@ def run(args: Arguments) -> None:
     entries = tuple(utterance.entry for utterance in utterances)
     chunks = feature_store.chunks(entries, features.cepstrum_files(args), vectors)
     lengths = [n_frame for chunk in chunks for n_frame in np.diff(chunk.starts).tolist()]
-    if short := [e.id for e, n in zip(entries, lengths, strict=True) if n < FEWEST_FRAMES]:
+    short = [
+        entry.id for entry, length in zip(entries, lengths, strict=True) if length < FEWEST_FRAMES
+    ]
+    if short:
         log.warning("skipped for having under %d frames: %s", FEWEST_FRAMES, some_of(short))
     if args.moddeffn:
         moments = _by_codebook(args, utterances, chunks, vectors.lengths)
@@ -68,6 +80,7 @@ def run(args: Arguments) -> None:
 
 
 def _empty_moments(args: Arguments, n_class: int, lengths: Sequence[int]) -> Moments:
+    """Return empty sums for `n_class` codebooks. `lengths` holds the size of each stream."""
     means: Streams | None = args.meanfn and parameters.read_means(args.meanfn)
     if means and [stream.shape for stream in means] != [(n_class, 1, n) for n in lengths]:
         cause = f"must hold {n_class} codebooks of one density, with streams of {list(lengths)}"
@@ -76,10 +89,12 @@ def _empty_moments(args: Arguments, n_class: int, lengths: Sequence[int]) -> Mom
 
 
 def _pooled(args: Arguments, chunks: Sequence[Chunk], lengths: Sequence[int]) -> Moments:
+    """Sum all the frames together, leaving out the utterances that are too short."""
     moments = _empty_moments(args, 1, lengths)
 
     def sum_chunk(chunk: Chunk) -> tuple[int, list[Float64]]:
-        frames, n_frames = chunk.features(), np.diff(chunk.starts)
+        frames = chunk.features()
+        n_frames = np.diff(chunk.starts)
         if n_frames.min() < FEWEST_FRAMES:
             frames = frames[np.repeat(n_frames >= FEWEST_FRAMES, n_frames)]
         return len(frames), moments.of(frames, 0)
@@ -95,22 +110,24 @@ def _by_codebook(
     chunks: Sequence[Chunk],
     lengths: Sequence[int],
 ) -> Moments:
+    """Sum the frames separately for each codebook, as the state segmentations assign them."""
     model = mdef.read(args.moddeffn)
     n_codebook, codebook_of = senone_codebooks(args.ts2cbfn, model)
     moments = _empty_moments(args, n_codebook, lengths)
-    by_utterance = (each for chunk in chunks for each in chunk.utterances())
+    by_utterance = (utterance for chunk in chunks for utterance in chunk.utterances())
     all_rows = labels.literal_rows(utterances, corpus.read_lexicon(args, model), model)
     for (entry, frames), rows in zip(by_utterance, all_rows, strict=True):
         if len(frames) < FEWEST_FRAMES or not len(rows):
             continue
         segmentation = corpus.segmentation(args, entry)
         assignments = list(labels.segmented_senones(segmentation, rows, model))
-        if (n_frame := len(assignments[0][0])) != len(frames):
+        n_frame = len(assignments[0][0])
+        if n_frame != len(frames):
             raise InputError(f"has {n_frame} frames, but the features {len(frames)}", segmentation)
         for places, senones in assignments:
             for codebook in sorted(set(codebook_of[senones].tolist())):
-                own = frames[places[codebook_of[senones] == codebook]]
-                moments.add(codebook, len(own), moments.of(own, codebook))
+                assigned = frames[places[codebook_of[senones] == codebook]]
+                moments.add(codebook, len(assigned), moments.of(assigned, codebook))
     return moments
 
 

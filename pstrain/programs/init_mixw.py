@@ -1,10 +1,12 @@
-"""Start a model from another that has a different model definition.
+"""Initialise a model from another model that has a different model definition.
 
-Each phone or triphone of the destination takes the parameters of the source model of the same
-name, or else of its base phone. Where a senone or transition matrix has several sources, their
-counts are added; a codebook copies the last of its sources. This is how context-dependent
-training starts from a context-independent model, and a PTM model from a single codebook.
-The outputs may be the same files as the inputs.
+Each phone or triphone of the destination copies the parameters of the same phone or triphone in
+the source. A triphone that the source lacks copies its base phone. If a senone or transition
+matrix has several sources, their counts are added. If a codebook has several sources, it copies
+the last one.
+
+Context-dependent training starts from a context-independent model in this way, and a PTM model
+starts from a single codebook. The outputs may be the same files as the inputs.
 
 Example:
   init_mixw -src_moddeffn ci/mdef -src_ts2cbfn .cont. -src_meanfn ci/means \\
@@ -46,7 +48,8 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
-    source, target = mdef.read(args.src_moddeffn), mdef.read(args.dest_moddeffn)
+    source = mdef.read(args.src_moddeffn)
+    target = mdef.read(args.dest_moddeffn)
     shapes.check(
         args.dest_moddeffn, "states a phone", [target.n_state], [source.n_state], args.src_moddeffn
     )
@@ -56,23 +59,29 @@ def run(args: Arguments) -> None:
 
     inheritance = initialise.Inheritance(source, target)
     links = inheritance.codebooks(source_map, target_map, n_target)
-    if new := [phone for phone in target.phones if phone not in source.phone_index]:
+    new = [phone for phone in target.phones if phone not in source.phone_index]
+    if new:
         log.warning("The source lacks these phones, which start untrained: %s", some_of(new))
-    if n_mixed := len(set(links.other_targets.tolist())):
+    n_mixed = len(set(links.other_targets.tolist()))
+    if n_mixed:
         log.warning("%d codebooks have several sources; each copies the last.", n_mixed)
     with files.together():
         parameters.write_mixw(args.dest_mixwfn, inheritance.weights(mixw))
         parameters.write_tmat(args.dest_tmatfn, inheritance.transitions(tmat))
         for path, streams in (args.dest_meanfn, means), (args.dest_varfn, variances):
-            parameters.write_gaussians(path, [initialise.copied(s, links.last) for s in streams])
+            copied = [initialise.copied(stream, links.last) for stream in streams]
+            parameters.write_gaussians(path, copied)
 
 
 def _read_source(
     args: Arguments, model: mdef.ModelDef, n_codebook: int
 ) -> tuple[Streams, Streams, Floats, Floats]:
+    """Read and check the source's means, variances, mixture weights and transition matrices."""
     means, variances = shapes.read_gaussians(args.src_meanfn, args.src_varfn, args.fullvar)
-    mixw, tmat = parameters.read_mixw(args.src_mixwfn), parameters.read_tmat(args.src_tmatfn)
-    n_read, *mixture = means.shape
+    mixw = parameters.read_mixw(args.src_mixwfn)
+    tmat = parameters.read_tmat(args.src_tmatfn)
+    n_read = means.shape[0]
+    mixture = means.shape[1:]  # (n_stream, n_density)
     sharing = f"-src_ts2cbfn {args.src_ts2cbfn}"
     shapes.check(args.src_meanfn, "codebooks", [n_read], [n_codebook], sharing)
     shapes.check(args.src_mixwfn, "senones", [len(mixw)], [model.n_senone], args.src_moddeffn)

@@ -1,8 +1,9 @@
 """Build kd-trees for choosing which Gaussians of a semi-continuous model to score.
 
-Each Gaussian gets the box in which it exceeds a threshold. A tree for each stream then divides
-the feature space into cells, and lists the boxes that reach into each, those mostly inside it
-first. Older versions of PocketSphinx load the file; version 5 does not.
+Each Gaussian gets a box around the region where its density exceeds a threshold. For each
+stream, a tree then divides the feature space into cells. A cell lists the Gaussians whose boxes
+overlap it, starting with those that lie mostly inside it. Older versions of PocketSphinx load
+the file, but version 5 does not.
 
 Example:
   kdtree -meanfn model/means -varfn model/variances -depth 8 -outfn model/kdtrees
@@ -16,10 +17,20 @@ from pstrain.programs.shared import shapes
 
 FLAGS = (
     Flag("-meanfn", kinds.path, REQUIRED, "Means of one codebook."),
-    Flag("-varfn", kinds.path, REQUIRED, "Its variances."),
+    Flag("-varfn", kinds.path, REQUIRED, "Variances of the same codebook."),
     Flag("-outfn", kinds.output, REQUIRED, "Trees to write."),
-    Flag("-depth", kinds.whole(1, kdtree.MAX_LEVELS), "6", "Levels in a tree, with its root."),
-    Flag("-threshold", kinds.real(-1e30, 1e30), "0.2", "Share of a Gaussian's peak at its box."),
+    Flag(
+        "-depth",
+        kinds.whole(1, kdtree.MAX_LEVELS),
+        "6",
+        "Number of levels in a tree, including the root.",
+    ),
+    Flag(
+        "-threshold",
+        kinds.real(-1e30, 1e30),
+        "0.2",
+        "Density at the edge of a Gaussian's box, as a fraction of its peak.",
+    ),
     Flag("-absolute", kinds.boolean, "FALSE", "Take -threshold as a log density, such as -60."),
 )
 
@@ -35,8 +46,8 @@ def run(args: Arguments) -> None:
             raise InputError("holds full covariances, which -absolute cannot use", args.varfn)
         variances = [stream.diagonal(axis1=2, axis2=3) for stream in variances]
     trees = [
-        build(centres[0], spreads[0], args.threshold, args.absolute, args.depth)
-        for centres, spreads in zip(means, variances, strict=True)
+        build(stream_means[0], stream_variances[0], args.threshold, args.absolute, args.depth)
+        for stream_means, stream_variances in zip(means, variances, strict=True)
     ]
     kdtree.write(args.outfn, trees)
 

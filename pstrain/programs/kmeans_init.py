@@ -1,9 +1,9 @@
 """Make a first codebook of Gaussians by k-means.
 
-Clusters each stream of the frames that agg_seg dumped, and writes the clusters' means and
-variances: the start of a semi-continuous or PTM model. Give the feature flags that agg_seg had,
-since the dump does not record the streams' lengths. The seeds are always the same, so a run can be
-repeated. Only -gthobj single is supported.
+Each stream of the frames that agg_seg dumped is clustered. The means and variances of the
+clusters are the start of a semi-continuous or PTM model. Give the same feature flags as to
+agg_seg, because the dump does not record the lengths of the streams. The random seed is fixed,
+so the result is repeatable. Only -gthobj single is supported.
 
 Example:
   kmeans_init -gthobj single -segdmpfn frames.dmp -feat s2_4x -stride 1 -ndensity 256 \\
@@ -38,6 +38,7 @@ from pstrain.programs.shared import features, parts
 
 log = logging.getLogger(__name__)
 
+# SphinxTrain uses these flags only with -gthobj state. They are accepted and ignored.
 _INDEXED_DUMP_DEFAULTS = {
     **dict.fromkeys(["-omoddeffn", "-dmoddeffn", "-ts2cbfn", "-tscnt", "-tsrngfn"]),
     **dict.fromkeys(["-ctlfn", "-lsnfn", "-dictfn", "-fdictfn", "-segdir", "-cepdir"]),
@@ -47,18 +48,33 @@ _INDEXED_DUMP_DEFAULTS = {
 }
 FLAGS = (
     Flag("-segdmpfn", path, REQUIRED, "Frames to read, from agg_seg -segtype all."),
-    Flag("-gthobj", choice("single", "state"), "state", "Must be single: one codebook in all."),
+    Flag(
+        "-gthobj",
+        choice("single", "state"),
+        "state",
+        "Must be single: one codebook for the whole model.",
+    ),
     Flag("-ndensity", whole(1, MAX_CENTRES), REQUIRED, "Gaussians in each stream."),
     Flag("-meanfn", output, None, "Means to write."),
     Flag("-varfn", output, None, "Variances to write."),
     Flag("-mixwfn", output, None, "Mixture weights to write."),
     Flag("-fullvar", boolean, "no", "Write full covariances."),
     Flag("-stride", count, "32", "Use one frame in this many."),
-    Flag("-method", choice("rkm", "fnkm"), "rkm", "Start from random frames, or split clusters."),
+    Flag(
+        "-method",
+        choice("rkm", "fnkm"),
+        "rkm",
+        "rkm starts from randomly chosen frames; fnkm grows the codebook by splitting clusters.",
+    ),
     Flag("-ntrial", count, "5", "Random starts, of which the best is kept."),
-    Flag("-minratio", non_negative, "0.01", "Stop when the error falls by this share or less."),
+    Flag(
+        "-minratio",
+        non_negative,
+        "0.01",
+        "Stop when the squared error falls by this fraction or less.",
+    ),
     Flag("-maxiter", index, "100", "Stop after this many updates."),
-    Flag("-reest", boolean, "yes", "With -mixwfn and diagonal variances, go on with EM."),
+    Flag("-reest", boolean, "yes", "With -mixwfn and diagonal variances, refine the result by EM."),
     Flag("-niter", index, "20", "EM passes."),
     Flag("-vartiethr", index, "0", "With fewer frames than this, EM pools the variances."),
     *features.FLAGS,
@@ -92,14 +108,20 @@ def run(args: Arguments) -> None:
     mixtures = [_fit(args, stream, random) for stream in streams]
     with files.together():
         if args.meanfn:
-            parameters.write_gaussians(args.meanfn, [m.means[np.newaxis] for m in mixtures])
+            parameters.write_gaussians(
+                args.meanfn, [fitted.means[np.newaxis] for fitted in mixtures]
+            )
         if args.varfn:
-            parameters.write_gaussians(args.varfn, [m.variances[np.newaxis] for m in mixtures])
+            parameters.write_gaussians(
+                args.varfn, [fitted.variances[np.newaxis] for fitted in mixtures]
+            )
         if args.mixwfn:
-            parameters.write_mixw(args.mixwfn, np.array([[m.weights for m in mixtures]]))
+            weights = [fitted.weights for fitted in mixtures]
+            parameters.write_mixw(args.mixwfn, np.array([weights]))
 
 
 def _fit(args: Arguments, frames: Float32, random: Iterator[float]) -> mixture.Mixture:
+    """Fit a Gaussian mixture to the frames of one stream: k-means, and then EM if it is wanted."""
     n_threads = parts.n_threads(args)
     options = kmeans.KMeansOptions(args.minratio, args.maxiter, n_threads)
     if args.method == "rkm":

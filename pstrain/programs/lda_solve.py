@@ -1,10 +1,11 @@
 """Compute a linear discriminant (LDA) feature transform.
 
-Finds the directions that best tell classes of frames apart. The classes are the Gaussians of a bw
-pass with -fullvar yes -2passvar yes, or the states of an alignment by sphinx3_align -s2stsegdir,
-best with -s2cdsen yes. An alignment may come from other features, so these can be wide.
+LDA finds the directions that best separate classes of frames. The classes can be the Gaussians
+of a bw pass with -fullvar yes -2passvar yes. They can also be the states of an alignment by
+sphinx3_align -s2stsegdir, preferably with -s2cdsen yes. The alignment may have been made with
+other features, so LDA's input can have more dimensions than the aligning model has.
 
-All the directions are written, the best first, as rows of unit length. Other programs take the
+All the directions are written as rows of unit length, the best first. Other programs take the
 result as -lda, and keep its first -ldadim rows.
 
 Example:
@@ -27,8 +28,10 @@ FLAGS = (
         "-offsets",
         list_of(real(0, 100)),
         None,
-        "Allow for an unknown constant in each cepstrum, with so many times its spread within a "
-        "class. The last value serves for the rest, so 20,0 makes the transform ignore level.",
+        "Make the transform robust to an unknown constant offset in each cepstral coefficient. "
+        "Each value is the size of one offset, in within-class standard deviations. The last "
+        "value also applies to the remaining coefficients, so 20,0 makes the transform ignore "
+        "loudness (c0).",
     ),
 )
 
@@ -40,8 +43,10 @@ def run(args: Arguments) -> None:
         if sum(vectors.lengths) != statistics.means.shape[1]:
             raise UsageError("-offsets needs the -feat and -ceplen of the counts")
         n_cep = vectors.ceplen
+        # Row i is the change in a feature vector when cepstral coefficient i rises by 1.
         directions = vectors.expand(np.eye(n_cep, dtype=np.float32), np.arange(n_cep + 1))
-        ratios = np.array([*args.offsets, *args.offsets[-1:] * n_cep][:n_cep])
+        padded = list(args.offsets) + [args.offsets[-1]] * n_cep
+        ratios = np.array(padded[:n_cep])
         statistics = discriminant.with_nuisances(statistics, directions.astype(float), ratios)
     classes.write_transform(args, "LDA", discriminant.lda(statistics), statistics)
 

@@ -1,9 +1,12 @@
 """Find phonetic questions for bldtree by clustering a context-independent model.
 
-For each state position, the phones are merged into a few groups and then divided, again and
-again, in the way that best fits their frames. Each resulting set of phones is a question. Sets
-from early states are asked of the right context, those from late states of the left, and those
-from the middle state of both. Questions about silence and the position in a word are added.
+For each state position, the phones are merged into a few groups, and the groups are divided into
+the two sets that best fit their frames. Each set is divided again in the same way. The resulting
+sets of phones are the questions.
+
+Questions from early states apply to the right context, questions from late states to the left
+context, and questions from the middle state to both. Questions about silence and about the
+position in a word are added.
 
 Example:
     make_quests -moddeffn ci.mdef -type .cont. -meanfn ci/means -varfn ci/variances \\
@@ -23,7 +26,12 @@ FLAGS = (
     *tree_statistics.FLAGS,
     Flag("-questfn", output, REQUIRED, "Questions to write."),
     Flag("-varfloor", non_negative, "1.0e-08", "Smallest variance."),
-    Flag("-npermute", whole(2, GROUP_LIMIT), "6", "Groups among which every split is tried."),
+    Flag(
+        "-npermute",
+        whole(2, GROUP_LIMIT),
+        "6",
+        "Number of groups into which phones are merged before every two-way split is tried.",
+    ),
     Flag("-niter", whole(0, 100), "0", "Times that each split is refined."),
     Flag("-qstperstt", index, "8", "Questions for each state; there may be one more."),
     Flag("-tempfn", text, "TEMP.QUESTS", "Scratch file.", NO_EFFECT),

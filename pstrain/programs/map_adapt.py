@@ -1,12 +1,13 @@
 """Adapt a model to new speech by maximum a posteriori (MAP) estimation.
 
-Combines the model with bw's counts on the new speech, so that each parameter moves as far as its
-own data justify. Means are always adapted; variances, weights and transitions are when their
-outputs are named. A PTM model needs -moddeffn and -ts2cbfn. PocketSphinx prefers a sendump to
-mixture_weights, so rebuild that with mk_s2sendump after adapting the weights.
+The model is combined with bw's counts on the new speech. The more frames a parameter has, the
+further it moves. Means are always adapted. Variances, mixture weights and transitions are
+adapted if their output files are named. A PTM model needs -moddeffn and -ts2cbfn. PocketSphinx
+prefers a sendump to mixture_weights, so rebuild the sendump with mk_s2sendump after adapting the
+weights.
 
-Unless -bayesmean is given, every old Gaussian is worth at least -tau frames. With that flag,
-SphinxTrain's rules apply, under which a few frames can carry a mean away.
+By default, each unadapted Gaussian has the weight of at least -tau frames. If -bayesmean is
+given, SphinxTrain's rules apply instead, and a few frames can then move a mean a long way.
 
 Example:
   map_adapt -accumdir counts -moddeffn en-us/mdef -ts2cbfn .ptm. -meanfn en-us/means \\
@@ -38,12 +39,17 @@ FLAGS = (
         "-mixwfn",
         path,
         REQUIRED,
-        "Its mixture weights or its sendump. In place of an absent mixture_weights, the sendump "
-        "beside it is read.",
+        "Mixture weights or sendump of the unadapted model. If mixture_weights is named but does "
+        "not exist, the sendump in the same folder is read.",
     ),
-    Flag("-tmatfn", path, None, "Its transition matrices."),
-    Flag("-moddeffn", path, None, "Its model definition, as text or binary."),
-    Flag("-ts2cbfn", text, None, "Its senones' codebooks: .cont., .semi., .ptm. or a map file."),
+    Flag("-tmatfn", path, None, "Transition matrices of the unadapted model."),
+    Flag("-moddeffn", path, None, "Model definition, text or binary."),
+    Flag(
+        "-ts2cbfn",
+        text,
+        None,
+        "Kind of model (.cont., .semi. or .ptm.), or a map from senones to codebooks.",
+    ),
     Flag("-mapmeanfn", output, REQUIRED, "Adapted means to write."),
     Flag("-mapvarfn", output, None, "Adapted variances to write."),
     Flag("-mapmixwfn", output, None, "Adapted mixture weights to write."),
@@ -52,21 +58,22 @@ FLAGS = (
         "-bayesmean",
         boolean,
         "yes",
-        "Weigh old and new means by their variances, as SphinxTrain does. This holds only if the "
-        "flag is given.",
+        "Weight the old and new means by their variances, as SphinxTrain does. This is done only "
+        "if the flag is given explicitly.",
     ),
     Flag(
         "-fixedtau",
         boolean,
         "no",
-        "Use -tau for every Gaussian instead of estimating tau. That is also done if neither this "
-        "nor -bayesmean is given.",
+        "Use -tau for every Gaussian, instead of estimating tau. This is also done if neither "
+        "this flag nor -bayesmean is given.",
     ),
     Flag(
         "-tau",
         real(0, 1e12),
         "10.0",
-        "Frames that an unadapted Gaussian is worth; its variance is never worth fewer.",
+        "Prior weight of an unadapted Gaussian, in frames. For variances, the prior weight is "
+        "never less than this, even if tau is estimated.",
     ),
     Flag("-mwfloor", probability, "0.00001", "Floor for mixture weights."),
     Flag("-varfloor", non_negative, "0.00001", "Floor for variances."),
@@ -75,8 +82,9 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
-    as_stock = args.given("bayesmean")
-    by_variance = as_stock and args.bayesmean
+    # An explicit -bayesmean, whether yes or no, selects SphinxTrain's rules.
+    as_sphinxtrain = args.given("bayesmean")
+    by_variance = as_sphinxtrain and args.bayesmean
     means, variances = map(parameters.streams_of, shapes.read_gaussians(args.meanfn, args.varfn))
     if parameters.is_full(variances):
         raise InputError("holds full covariances, which MAP cannot adapt", args.varfn)
@@ -87,16 +95,16 @@ def run(args: Arguments) -> None:
     if args.mapvarfn and seen.two_pass:
         raise InputError("variances are adapted from one-pass counts: run bw with -2passvar no")
     tau = np.full(seen.occupancy.shape, args.tau)
-    is_fixed = args.fixedtau if as_stock or args.given("fixedtau") else True
+    is_fixed = args.fixedtau if as_sphinxtrain or args.given("fixedtau") else True
     estimating = not is_fixed and (args.mapvarfn or args.mapmixwfn or not by_variance)
     if estimating or args.mapmixwfn:
         mixtures = _read_mixtures(args, tau.shape)
     if estimating:
         shares = map_estimation.codebook_shares(*mixtures, len(tau))
         tau = map_estimation.estimate_tau(means, variances, seen, shares)
-    worth = np.maximum(tau, args.tau)  # an estimated tau is often far below 1
-    if not as_stock:
-        tau = worth
+    floored_tau = np.maximum(tau, args.tau)  # an estimated tau is often far below 1
+    if not as_sphinxtrain:
+        tau = floored_tau
     if by_variance:
         new_means = map_estimation.means_by_variance(means, variances, seen)
     else:
@@ -104,7 +112,7 @@ def run(args: Arguments) -> None:
     with files.together():
         parameters.write_gaussians(args.mapmeanfn, new_means)
         if args.mapvarfn:
-            adapted = map_estimation.adapt_variances(means, variances, new_means, seen, worth)
+            adapted = map_estimation.adapt_variances(means, variances, new_means, seen, floored_tau)
             parameters.write_gaussians(args.mapvarfn, _floored(adapted, args.varfloor))
         if args.mapmixwfn:
             weights = map_estimation.adapt_weights(*mixtures, tau)
@@ -112,8 +120,10 @@ def run(args: Arguments) -> None:
         if args.maptmatfn:
             parameters.write_tmat(args.maptmatfn, _adapted_transitions(args))
     log.info("Adapted the model with counts of %.0f frames", seen.occupancy[:, 0].sum())
-    if args.mapmixwfn and (stale := args.mapmixwfn.with_name("sendump")).exists():
-        log.warning("%s will hide the adapted weights: rebuild it with mk_s2sendump", stale)
+    if args.mapmixwfn:
+        stale = args.mapmixwfn.with_name("sendump")
+        if stale.exists():
+            log.warning("%s will hide the adapted weights: rebuild it with mk_s2sendump", stale)
 
 
 def _floored(variances: Streams, floor: float) -> Streams:
@@ -121,18 +131,22 @@ def _floored(variances: Streams, floor: float) -> Streams:
 
 
 def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> tuple[Float64, Floats, Ints]:
-    """Return weights, their counts and codebooks, for (n_codebook, n_stream, n_density)."""
+    """Return the unadapted mixture weights, their adaptation counts, and each senone's codebook.
+
+    `shape` is the size of the model's Gaussians: (n_codebook, n_stream, n_density).
+    """
     mixw = parameters.read_mixw(model.weights_file(args.mixwfn))
     if mixw.shape[1:] != shape[1:]:
         cause = f"has streams and densities of {mixw.shape[1:]}, but the means {shape[1:]}"
         raise InputError(cause, args.mixwfn)
     seen = _matching(counts.read(args.accumdir, mixw=True).mixw, mixw, args.mixwfn)
-    # Here alone, stock floors the stored counts, not their shares.
+    # In this program only, SphinxTrain applies the floor before it normalises the weights.
     weights = probabilities.normalised(np.maximum(mixw, args.mwfloor))
     return weights, seen, _senone_codebooks(args, len(mixw), shape[0])
 
 
 def _senone_codebooks(args: Arguments, n_senone: int, n_codebook: int) -> Ints:
+    """Return each senone's codebook. Only a PTM model needs -moddeffn and -ts2cbfn for this."""
     if n_codebook in (1, n_senone) and not (args.moddeffn and args.ts2cbfn):
         return np.arange(n_senone) % n_codebook
     args.require("moddeffn", "ts2cbfn", purpose="for a PTM model")
@@ -146,6 +160,7 @@ def _senone_codebooks(args: Arguments, n_senone: int, n_codebook: int) -> Ints:
 
 
 def _adapted_transitions(args: Arguments) -> Float64:
+    """Add the adaptation counts to the stored transition matrices, and normalise the result."""
     args.require("tmatfn", purpose="with -maptmatfn")
     tmat = parameters.read_tmat(args.tmatfn)
     seen = _matching(counts.read(args.accumdir, tmat=True).tmat, tmat, args.tmatfn)
@@ -153,6 +168,9 @@ def _adapted_transitions(args: Arguments) -> Float64:
 
 
 def _matching(seen: Floats | None, prior: Floats, prior_path: Path) -> Floats:
+    """Return the counts `seen`, after checking that they have the shape of the `prior`
+    parameters.
+    """
     if seen is None or seen.shape != prior.shape:
         raise InputError(f"has the shape {prior.shape}, unlike its counts", prior_path)
     return seen

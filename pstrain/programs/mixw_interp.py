@@ -1,7 +1,8 @@
-"""Blend speaker-independent and speaker-dependent mixture weights.
+"""Interpolate between speaker-independent and speaker-dependent mixture weights.
 
-Both are scaled to sum to 1 for each senone and stream, and then added in fixed shares. Where
-one of them is all zero, the result is the other's share alone.
+Both inputs are normalised to sum to 1 for each senone and stream. The result is -SIlambda times
+the first, plus (1 - SIlambda) times the second. Where one input is all zero, the result sums to
+less than 1.
 
 Example:
   mixw_interp -SImixwfn general/mixture_weights -SDmixwfn speaker/mixture_weights \\
@@ -16,13 +17,19 @@ from pstrain.programs.shared import shapes
 FLAGS = (
     Flag("-SImixwfn", kinds.path, REQUIRED, "Speaker-independent weights to read."),
     Flag("-SDmixwfn", kinds.path, REQUIRED, "Speaker-dependent weights to read."),
-    Flag("-SIlambda", kinds.probability, "0.5", "Share of the speaker-independent weights."),
+    Flag(
+        "-SIlambda",
+        kinds.probability,
+        "0.5",
+        "Interpolation weight of the speaker-independent model.",
+    ),
     Flag("-outmixwfn", kinds.output, REQUIRED, "Mixture weights to write."),
 )
 
 
 def run(args: Arguments) -> None:
-    general, speaker = parameters.read_mixw(args.SImixwfn), parameters.read_mixw(args.SDmixwfn)
+    general = parameters.read_mixw(args.SImixwfn)
+    speaker = parameters.read_mixw(args.SDmixwfn)
     shapes.check(args.SDmixwfn, "weights", speaker.shape, general.shape, args.SImixwfn)
     blend = args.SIlambda * normalised(general) + (1 - args.SIlambda) * normalised(speaker)
     parameters.write_mixw(args.outmixwfn, blend)

@@ -1,8 +1,8 @@
 """Write uniform mixture weights and initial transition matrices.
 
-Every senone of the model definition gets equal weights, and every transition matrix is the
-topology with its rows scaled to sum to 1. Together with a global mean and variance, from
-init_gau, norm and cp_parm, they make the flat model from which training starts.
+Every senone of the model definition gets equal weights. Every transition matrix is the topology,
+with its rows scaled to sum to 1. The flat model from which training starts also needs a global
+mean and variance, which come from init_gau, norm and cp_parm.
 
 Example:
   mk_flat -moddeffn ci.mdef -topo topology -nstream 1 -ndensity 1 \\

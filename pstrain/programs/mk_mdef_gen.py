@@ -1,10 +1,12 @@
 """Write model definitions for base phones, for all triphones, or for those in transcripts.
 
-The phones come from a list or from another model definition. Any of four outputs can be made in
-one run: the base phones alone; every triphone that the dictionaries can form, within and between
-words; the triphones that the transcripts use often enough; and a table of their counts. Every
-state gets its own senone. SIL and phones that begin with + are fillers: they have no triphones,
-and count as SIL beside other phones.
+The phones come from a list or from another model definition. One run can write any of four
+outputs. -ocimdef has the base phones alone. -oalltphnmdef has every triphone that the
+dictionaries can form, within and between words. -ountiedmdef has the triphones that the
+transcripts use often enough. -ocountfn is a table of the counts.
+
+Every state gets a separate senone. SIL and the phones that begin with + are fillers. A filler
+has no triphones, and counts as SIL when it is the context of another phone.
 
 Example:
     mk_mdef_gen -phnlstfn an4.phone -dictfn an4.dic -fdictfn an4.filler \\
@@ -23,7 +25,12 @@ from pstrain.trees.inventory import Inventory
 FLAGS = (
     Flag("-phnlstfn", path, None, "List of base phones."),
     Flag("-triphnlstfn", path, None, "List of base phones and triphones; overrides -phnlstfn."),
-    Flag("-inCImdef", path, None, "Model definition whose base phones replace a list's."),
+    Flag(
+        "-inCImdef",
+        path,
+        None,
+        "Model definition from which to take the base phones, instead of from a list.",
+    ),
     Flag("-inCDmdef", path, None, "Model definition that gives the phones and the triphones."),
     Flag("-dictfn", path, None, "Pronouncing dictionary."),
     Flag("-fdictfn", path, None, "Filler dictionary."),
@@ -34,7 +41,9 @@ FLAGS = (
     Flag("-ocountfn", output, None, "Table of phone and triphone counts, to write."),
     Flag("-n_state_pm", whole(1, limits.STATES_PER_PHONE), "3", "Emitting states of each phone."),
     Flag("-minocc", index, "1", "Fewest occurrences of a triphone in -ountiedmdef."),
-    Flag("-maxtriphones", index, "100000", "Most triphones in -ountiedmdef; the rarest go first."),
+    Flag(
+        "-maxtriphones", index, "100000", "Most triphones in -ountiedmdef. The rarest are dropped."
+    ),
     Flag("-ignorewpos", boolean, "no", "Treat every triphone as being inside a word."),
     Flag("-multipron", boolean, "no", "Count the triphones of every pronunciation of each word."),
     Flag("-optsil", boolean, "no", "Also count the triphones that a pause between words makes."),
@@ -59,7 +68,9 @@ def run(args: Arguments) -> None:
         args.require("dictfn", purpose="to list all triphones")
         words = lexicon.load(args.dictfn, args.fdictfn, phones.phones)
         if triphones is None:
-            usable = [e.phones for e in words.entries.values() if e.word not in words.unusable]
+            usable = [
+                entry.phones for entry in words.entries.values() if entry.word not in words.unusable
+            ]
             triphones = inventory.possible_triphones(phones, usable)
     with files.together():
         if args.ocimdef:
@@ -76,8 +87,9 @@ def run(args: Arguments) -> None:
 
 
 def _read_phones(args: Arguments) -> tuple[Inventory, list[int] | None]:
-    """Return the base phones, and the triphones if a file gives them."""
-    model_path, list_path = args.inCDmdef or args.inCImdef, args.triphnlstfn or args.phnlstfn
+    """Return the base phones, and the triphones' keys if an input file lists triphones."""
+    model_path = args.inCDmdef or args.inCImdef
+    list_path = args.triphnlstfn or args.phnlstfn
     if not (model_path or list_path):
         raise UsageError("give -phnlstfn, -triphnlstfn, -inCImdef or -inCDmdef")
     if list_path and not args.inCDmdef:
@@ -98,6 +110,7 @@ def _read_phones(args: Arguments) -> tuple[Inventory, list[int] | None]:
 def _write_counted(
     args: Arguments, phones: Inventory, triphones: list[int], words: lexicon.Lexicon
 ) -> None:
+    """Count the triphones in the transcripts, and write -ocountfn and -ountiedmdef."""
     texts = (line.words for line in transcript.read(args.lsnfn))
     readings = counting.Readings(args.multipron, args.optsil, args.decodercontexts)
     counts = counting.count(texts, words, phones, readings)

@@ -1,8 +1,8 @@
 """Write the map from codebooks to MLLR classes.
 
-Reads one whole number a line from standard input: the class of each codebook in turn, counting
-from 0. A negative class leaves the codebook unadapted. mllr_solve, mllr_transform and bw take the
-result as -cb2mllrfn.
+Standard input has one line for each codebook, in order. The line holds the codebook's class, a
+whole number counting from 0. A codebook with a negative class is not adapted. mllr_solve,
+mllr_transform and bw take the result as -cb2mllrfn.
 
 Example:
   mk_mllr_class -nmap 102 -nclass 2 -cb2mllrfn classes < classes.txt
@@ -27,8 +27,8 @@ FLAGS = (
     Flag("-nclass", whole(1, limits.SENONES), REQUIRED, "Number of classes."),
     Flag("-cb2mllrfn", output, REQUIRED, "Map to write."),
 )
-_INPUT = Path("standard input")
-_MAX_BYTES = 16 * limits.SENONES
+_INPUT = Path("standard input")  # the name of the input in error messages
+_MAX_BYTES = 16 * limits.SENONES  # input to read: a generous line for each possible codebook
 
 
 def run(args: Arguments) -> None:
@@ -43,6 +43,7 @@ def run(args: Arguments) -> None:
 
 
 def _class(text: str, line: int, n_class: int) -> int:
+    """Parse the class on one line of the input. `line` is the line number, for the message."""
     try:
         return int(whole(np.iinfo(np.int32).min, n_class - 1).parse(text))
     except ValueError:

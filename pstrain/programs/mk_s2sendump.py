@@ -1,8 +1,8 @@
 """Quantise mixture weights into the sendump file that PocketSphinx loads.
 
-Each weight is normalised, floored and stored as one byte of its logarithm. The decoder uses a
-sendump only for semi-continuous and PTM models, where it prefers one to mixture_weights; so
-write it again whenever the weights change. The old Sphinx-II layout is never written.
+Each weight is normalised and floored, and its logarithm is stored in one byte. The decoder uses
+a sendump only for semi-continuous and PTM models. It then ignores mixture_weights, so write the
+sendump again whenever the weights change. The old Sphinx-II layout is never written.
 
 Example:
   mk_s2sendump -moddeffn model/mdef -mixwfn model/mixture_weights -sendumpfn model/sendump

@@ -1,9 +1,11 @@
 """Estimate an MLLR transform that adapts a model's means to new speech.
 
-From bw's counts on the new speech, finds for each class of codebooks and each stream the matrix A
-and offset b under which means of A * mean + b fit that speech best. Give the result to a decoder,
-to bw as -mllrmat, or to mllr_transform. A full matrix needs upwards of ten seconds of speech; with
-less, use -prior 1000, -diagonal yes or -mllrmult no.
+The input is bw's counts on the new speech. For each class of codebooks and each stream, the
+transform has a matrix A and an offset b. They are chosen so that the means A * mean + b fit the
+new speech best. Give the result to a decoder, to bw as -mllrmat, or to mllr_transform.
+
+A full matrix needs at least ten seconds of speech. With less, use -prior 1000, -diagonal yes or
+-mllrmult no.
 
 Example:
   mllr_solve -meanfn en-us/means -varfn en-us/variances -accumdir counts -outmllrfn mllr_matrix
@@ -34,10 +36,10 @@ FLAGS = (
         "-prior",
         real(0, 1e12),
         "0",
-        "Draw the transform towards the identity as strongly as this many frames would.",
+        "Weight, in frames, of a prior that pulls the transform towards the identity.",
     ),
-    Flag("-varfloor", non_negative, "1e-3", "Raise smaller variances to this."),
-    Flag("-fullvar", boolean, "no", "Full covariances are recognised without this.", NO_EFFECT),
+    Flag("-varfloor", non_negative, "1e-3", "Floor for variances."),
+    Flag("-fullvar", boolean, "no", "Full covariances are detected without this flag.", NO_EFFECT),
 )
 
 
@@ -54,7 +56,10 @@ def run(args: Arguments) -> None:
         args.mllrmult, args.mllradd, args.diagonal, args.prior, args.varfloor
     )
     in_use = np.unique(classes[classes >= 0])
-    if scarce := [c for c in in_use if not mllr.is_supported(seen, classes == c, options)]:
+    scarce = [
+        number for number in in_use if not mllr.is_supported(seen, classes == number, options)
+    ]
+    if scarce:
         log.warning(
             "too little speech to support this transform (class %s), so it may harm the model; "
             "add speech, or use -prior 1000, -diagonal yes or -mllrmult no",

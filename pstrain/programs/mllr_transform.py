@@ -1,8 +1,8 @@
 """Apply an MLLR transform to means, or to the counts from which means are estimated.
 
-Each mean becomes A * mean + b, with the A and b of its codebook's class. A codebook with a negative
-class is left alone. For speaker-adaptive training, -inverse yes on a speaker's counts takes them
-back to the space of the unadapted model.
+Each mean becomes A * mean + b, with the A and b of its codebook's class. A codebook with a
+negative class is not changed. For speaker-adaptive training, use -inverse yes to map a speaker's
+counts back to the space of the unadapted model.
 
 Example:
   mllr_transform -inmeanfn en-us/means -mllrmat mllr_matrix -outmeanfn adapted/means
@@ -26,7 +26,7 @@ FLAGS = (
     Flag("-inverse", boolean, "no", "Undo the transform instead."),
     *adaptation.CLASS_FLAGS,
     Flag("-varfn", path, None, "Variances.", NO_EFFECT),
-    Flag("-varfloor", number, "1e-3", "Their floor.", NO_EFFECT),
+    Flag("-varfloor", number, "1e-3", "Floor for variances.", NO_EFFECT),
 )
 
 
@@ -34,7 +34,8 @@ def run(args: Arguments) -> None:
     if not args.outmeanfn and not args.outgaucntfn:
         raise UsageError("-outmeanfn or -outgaucntfn must be given")
     transform = mllr_file.read(args.mllrmat)
-    if (n_class := mllr.count_classes(args.cb2mllrfn)) != transform.n_class:
+    n_class = mllr.count_classes(args.cb2mllrfn)
+    if n_class != transform.n_class:
         cause = f"has {transform.n_class} classes, but -cb2mllrfn {args.cb2mllrfn} has {n_class}"
         raise InputError(cause, args.mllrmat)
     if args.inverse:

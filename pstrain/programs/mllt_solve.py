@@ -1,8 +1,9 @@
 """Compute a maximum likelihood linear transform (MLLT) of the features.
 
-Finds the transform after which Gaussians with diagonal covariances fit classes of frames best. The
-classes come from bw's counts or from an alignment, as for lda_solve. Give -lda and -ldadim as they
-apply to the features: the result then does the work of both transforms, and replaces the LDA.
+MLLT finds the transform after which Gaussians with diagonal covariances best fit classes of
+frames. The classes come from bw's counts or from an alignment, as for lda_solve. If the features
+already have an LDA transform, give -lda and -ldadim. The result then combines both transforms,
+and replaces the LDA file.
 
 Example:
   mllt_solve -accumdir counts1,counts2 -lda model.lda -ldadim 29 -outfn model.mllt
@@ -18,7 +19,7 @@ def run(args: Arguments) -> None:
     statistics = classes.read(args, pooled=False)
     try:
         matrix = discriminant.mllt(statistics)
-    except InputError as error:  # a negative variance, from rounding in one-pass sums
+    except InputError as error:  # rounding in one-pass sums can make a variance negative
         raise InputError(f"{error}; use bw -2passvar yes") from None
     classes.write_transform(args, "MLLT", matrix, statistics)
 

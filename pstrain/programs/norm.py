@@ -1,9 +1,11 @@
 """Turn the counts from bw or init_gau into a model.
 
-The counts of all the folders are added in the order given. Means and variances are their
-averages. Mixture weights and transition matrices are written as raw counts, which every reader
-normalises, and which tree building and splitting need. A Gaussian that had no frames gets mean
-and variance 0, unless old values are supplied. Some of the parts may be empty, but not all.
+The counts of all the folders are added, in the order given. Means and variances are estimated
+from the totals. Mixture weights and transition matrices are written as raw counts, because tree
+building and Gaussian splitting need counts. Programs that need probabilities normalise them.
+
+A Gaussian that had no frames gets mean and variance 0, unless -inmeanfn and -invarfn supply old
+values. The counts in some of the folders may be zero, but not in all.
 
 Example:
   norm -accumdir counts1,counts2 -meanfn model/means -varfn model/variances \\
@@ -30,8 +32,8 @@ from pstrain.hmm import update
 from pstrain.kernels.update import row_sums
 from pstrain.programs.shared import shapes
 
-# The Perl recipe takes certain words in this program's log for a verdict, so no message of a
-# successful run may quote a path.
+# SphinxTrain's scripts search this program's log for words that mean failure or convergence.
+# A path could contain such a word, so the messages of a successful run never quote a path.
 log = logging.getLogger(__name__)
 
 FLAGS = (
@@ -51,17 +53,24 @@ FLAGS = (
         "-varprior",
         kinds.real(0, 1e12),
         "0",
-        "Smooth each variance with this many frames' worth of its stream's pooled variance.",
+        "Smooth each variance towards the pooled variance of its stream, which gets the weight of "
+        "this many frames.",
     ),
     Flag("-varscale", kinds.real(1e-3, 1e3), "1", "Multiply the variances by this."),
     Flag(
         "-backoff",
         kinds.real(0, 0.99),
         "0",
-        "Replace each tied senone's lightest Gaussian by one of its base phone, with this weight. "
-        "It needs -moddeffn, -mixwfn and a continuous model with diagonal variances.",
+        "In each tied senone, replace the Gaussian with the smallest weight by one that models "
+        "the whole base phone, and give it this weight. This needs -moddeffn, -mixwfn and a "
+        "continuous model with diagonal variances.",
     ),
-    Flag("-moddeffn", kinds.path, None, "Model definition, to name the phones of unseen states."),
+    Flag(
+        "-moddeffn",
+        kinds.path,
+        None,
+        "Model definition, for -backoff and to name the phones of states that had no frames.",
+    ),
     Flag("-regmatfn", kinds.path, None, "MLLR matrices; mllr_solve writes those.", NO_EFFECT),
     Flag("-mmie", kinds.boolean, "no", "Update from lattice MMIE counts.", REFUSED),
     Flag("-constE", kinds.number, "3.0", "Damping of the MMIE update.", REFUSED),
@@ -71,7 +80,8 @@ FLAGS = (
 def run(args: Arguments) -> None:
     sums = _read_counts(args)
     occupancy = sums.gauden.occupancy if sums.gauden else None
-    if not all(part is None or any(flat(part)) for part in (sums.mixw, sums.tmat, occupancy)):
+    tables = [table for table in (sums.mixw, sums.tmat, occupancy) if table is not None]
+    if not all(any(flat(table)) for table in tables):
         cause = "the counts are all zero, so no utterance was used; bw's log gives the reasons"
         raise InputError(f"{some_of(args.accumdir)}: {cause}")
     unseen = _unseen_report(sums.mixw, occupancy, args.moddeffn)
@@ -94,11 +104,13 @@ def run(args: Arguments) -> None:
 
 
 def _read_counts(args: Arguments) -> CountTables:
+    """Add up the counts in -accumdir. Only the kinds of count that the outputs need are read."""
     gaussians = args.meanfn or args.varfn or args.dcountfn
     if not (args.mixwfn or args.tmatfn or gaussians or args.oaccumdir):
         raise UsageError("an output must be given, such as -meanfn")
 
     def to_pass_on(name: str) -> bool:
+        """Return whether the count file called `name` exists and must be summed for -oaccumdir."""
         return bool(args.oaccumdir) and any((folder / name).exists() for folder in args.accumdir)
 
     if args.oaccumdir:
@@ -115,11 +127,13 @@ def _read_counts(args: Arguments) -> CountTables:
 
 
 def _backed_off(args: Arguments, sums: CountTables) -> CountTables:
+    """Return the counts after -backoff has given each tied senone a Gaussian of its base phone."""
     from pstrain.formats import counts, mdef
     from pstrain.hmm import backoff
 
     args.require("moddeffn", "mixwfn", "meanfn", "varfn", purpose="with -backoff")
-    model, seen = mdef.read(args.moddeffn), sums.gauden
+    model = mdef.read(args.moddeffn)
+    seen = sums.gauden
     if not (seen and seen.first and seen.second and sums.mixw is not None):
         raise InputError("holds no sums for the means or the variances", args.accumdir[0])
     is_continuous = seen.occupancy.shape == sums.mixw.shape and len(sums.mixw) == model.n_senone
@@ -129,6 +143,7 @@ def _backed_off(args: Arguments, sums: CountTables) -> CountTables:
 
 
 def _write_weights(args: Arguments, mixw: Values) -> None:
+    """Write the mixture weights. A senone with no frames takes them from -inmixwfn, if given."""
     if args.inmixwfn:
         old = parameter_tables.read_mixw(args.inmixwfn)
         shapes.check(args.inmixwfn, "weights", old.shape or (), mixw.shape or (), args.accumdir[0])
@@ -137,9 +152,11 @@ def _write_weights(args: Arguments, mixw: Values) -> None:
 
 
 def _write_gaussians(args: Arguments, sums: GaussianSums) -> None:
+    """Write the means, variances and density counts that the flags ask for."""
     source = args.accumdir[0] / GAUDEN_FILE
 
     def write(path: Path, new: GaussianTable, old_path: Path | None) -> None:
+        """Write `new` to `path`. Gaussians with no frames come from `old_path`, if given."""
         if old_path:
             old = parameter_tables.read_gaussians(old_path)
             shapes.check_alike(old_path, old, new, source)
@@ -166,10 +183,15 @@ def _write_gaussians(args: Arguments, sums: GaussianSums) -> None:
 
 
 def _unseen_report(mixw: Values | None, occupancy: Values | None, mdef_path: Path | None) -> str:
-    """Name the states, or else the codebooks, that had no frames. There may be none."""
-    if (counts := occupancy if mixw is None else mixw) is None:
+    """Return a warning that lists the states with no frames, or "" if there are none.
+
+    If there are no mixture weight counts, the warning lists codebooks instead.
+    """
+    counts = occupancy if mixw is None else mixw
+    if counts is None:
         return ""
-    unseen = [row for row, n in enumerate(row_sums(flat(counts), len(counts))) if not n]
+    n_frames = row_sums(flat(counts), len(counts))
+    unseen = [row for row, n_frame in enumerate(n_frames) if n_frame == 0]
     names = f"numbers {some_of(unseen)}"
     if mdef_path and mixw is not None:
         from pstrain.formats import mdef

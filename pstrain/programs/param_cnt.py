@@ -1,8 +1,9 @@
 """Count how often a corpus uses each phone model, senone or codebook.
 
-With -paramtype phone it counts the models that the transcripts name, after the same choice of
-triphones as bw makes; no audio is needed. With state or cb it counts frames in state
-segmentations: each frame counts for its CI senone and, if that differs, for its CD senone.
+With -paramtype phone, the phone models in the transcripts are counted. Triphones are chosen as
+bw chooses them, and no audio is needed. With -paramtype state or cb, the frames in state
+segmentations are counted. A frame counts for its context-independent senone, and also for its
+context-dependent senone if that is a different one.
 
 Example:
     param_cnt -moddeffn model/mdef -dictfn etc/an4.dic -fdictfn etc/an4.filler \\
@@ -42,10 +43,11 @@ def run(args: Arguments) -> None:
     rows = labels.literal_rows(utterances, corpus.read_lexicon(args, model), model)
     if args.paramtype == "phone":
         used = np.concatenate([np.empty(0, np.int32), *rows])
-        lines = [
-            f"{model.row_name(row)}{' - - -' if row < model.n_phone else ''} {count}\n"
-            for row, count in enumerate(np.bincount(used, minlength=len(model.triphones)).tolist())
-        ]
+        counts = np.bincount(used, minlength=len(model.triphones)).tolist()
+        lines = []
+        for row, count in enumerate(counts):
+            no_context = " - - -" if row < model.n_phone else ""
+            lines.append(f"{model.row_name(row)}{no_context} {count}\n")
     else:
         counts = _count_frames(args, utterances, rows, model)
         lines = [f"{index} {count}\n" for index, count in enumerate(counts)]
@@ -58,15 +60,19 @@ def run(args: Arguments) -> None:
 def _count_frames(
     args: Arguments, utterances: Sequence[ListedUtterance], rows: Sequence[Int32], model: ModelDef
 ) -> list[int]:
+    """Return the number of frames of each senone, or of each codebook with -paramtype cb.
+
+    `rows` holds, for each utterance, the model definition row of each phone in its transcript.
+    """
     needed = ("segdir", "ts2cbfn") if args.paramtype == "cb" else ("segdir",)
     args.require(*needed, purpose=f"with -paramtype {args.paramtype}")
     kind = args.ts2cbfn if args.paramtype == "cb" else model_kinds.CONTINUOUS
     n_class, class_of = senone_codebooks(kind, model)
     counts = np.zeros(n_class, np.int64)
-    for utterance, own_rows in zip(utterances, rows, strict=True):
-        if len(own_rows):
+    for utterance, phone_rows in zip(utterances, rows, strict=True):
+        if len(phone_rows):
             segmentation = corpus.segmentation(args, utterance.entry)
-            for _, senones in labels.segmented_senones(segmentation, own_rows, model):
+            for _, senones in labels.segmented_senones(segmentation, phone_rows, model):
                 np.add.at(counts, class_of[senones], 1)
     return list(counts.tolist())
 

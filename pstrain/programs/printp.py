@@ -42,13 +42,15 @@ FLAGS = (
 
 
 def run(args: Arguments) -> None:
-    if not (listings := list(_listings(args))):  # every file is read before any is printed
+    listings = list(_listings(args))  # read every file first, so that a bad one prints nothing
+    if not listings:
         log.warning("No file was named, so there is nothing to print.")
     for lines in listings:
         sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 def _listings(args: Arguments) -> Iterator[Iterable[str]]:
+    """Read each file that the flags name, and yield the lines to print for that file."""
     style = f".{args.sigfig - 1}e"
     if args.mixwfn:
         yield _weights(args, style)
@@ -62,7 +64,8 @@ def _listings(args: Arguments) -> Iterator[Iterable[str]]:
         yield listing.regressions(mllr.read(args.regmatcntfn))
     if args.lambdafn:
         lambdas = parameters.read_lambdas(args.lambdafn)
-        with np.errstate(over="ignore"):  # the bounds are rounded as the weights were
+        # The bounds are cast to float32, like the weights, so a huge bound may overflow.
+        with np.errstate(over="ignore"):
             chosen = np.flatnonzero((args.lambdamin <= lambdas) & (lambdas <= args.lambdamax))
         yield (f"{index}: {lambdas[index]:.4f}" for index in chosen)
     if args.lda:
@@ -73,9 +76,12 @@ def _listings(args: Arguments) -> Iterator[Iterable[str]]:
 
 
 def _weights(args: Arguments, style: str) -> Iterable[str]:
-    mixw, first = parameters.read_mixw(args.mixwfn), None
+    """Return the lines that list the mixture weights. `style` is the format of one number."""
+    mixw = parameters.read_mixw(args.mixwfn)
+    first = None
     if args.given("mixws") or args.given("mixwe"):
-        first, last = args.mixws or 0, len(mixw) - 1 if args.mixwe is None else args.mixwe
+        first = args.mixws or 0
+        last = len(mixw) - 1 if args.mixwe is None else args.mixwe
         if not first <= last < len(mixw):
             cause = f"has senones 0 to {len(mixw) - 1}, so {first} to {last} cannot be printed"
             raise InputError(cause, args.mixwfn)

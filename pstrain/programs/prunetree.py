@@ -1,8 +1,8 @@
 """Prune decision trees to the number of senones that a tied model is to have.
 
-Splits that leave a side with fewer than -minocc frames are undone first. Then, over all the trees
-together, the last split with the smallest gain is undone until -nseno leaves remain. The senones
-of the base phones come on top of that number.
+First, each split that leaves fewer than -minocc frames on one side is removed. Then splits are
+removed from the bottom of the trees, the smallest gain first, until all the trees together have
+-nseno leaves. That number does not include the senones of the base phones.
 
 Example:
     prunetree -moddeffn ci.mdef -psetfn questions -itreedir trees -otreedir pruned -nseno 200
@@ -30,14 +30,15 @@ FLAGS = (
 
 
 def run(args: Arguments) -> int:
-    """Return the number of leaves kept."""
+    """Prune and write the trees, and return the total number of leaves that were kept."""
     model = mdef_table.read(args.moddeffn)
-    asked = questions.read(args.psetfn, model.phones)
+    phone_sets = questions.read(args.psetfn, model.phones)
     sources = tying.tree_paths(args.itreedir, model, shared=args.allphones).values()
     trees = pruning.prune([dtree.read(source) for source in sources], args.nseno, args.minocc)
+    # Check that the remaining questions are valid before anything is written.
     for source, tree in zip(sources, trees, strict=True):
         for question in filter(None, tree.questions):
-            dtree.parse_question(question, asked, source)
+            dtree.parse_question(question, phone_sets, source)
     args.otreedir.mkdir(parents=True, exist_ok=True)
     targets = tying.tree_paths(args.otreedir, model, shared=args.allphones).values()
     with files.together():

@@ -5,7 +5,7 @@ DO/NAME.EO. Recordings may be WAV, NIST SPHERE, FLAC, Ogg, MP3, AAC, WebM or vid
 sample width, or raw 16-bit samples. With no format flag, a file is raw only if neither its
 first bytes nor its extension name a format.
 
-Files that cannot be used are counted in an error, after the rest have been converted.
+If some files cannot be used, the others are still converted. An error then reports the failures.
 
 Example:
   sphinx_fe -c etc/an4_train.fileids -di wav -ei wav -do feat -eo mfc -mswav yes \\
@@ -31,6 +31,7 @@ from pstrain.programs.shared import front_end, parts
 
 log = logging.getLogger(__name__)
 
+# The advice that is added to the error message for each kind of unusable audio.
 _REMEDIES = {
     Fault.LOW_RATE: "-resample any converts lower rates",
     Fault.HIGH_RATE: "-resample down converts higher rates",
@@ -44,18 +45,23 @@ FLAGS = (
     Flag("-c", path, None, "Control file of names to convert. Frame ranges in it are ignored."),
     Flag("-di", folder, None, "Folder of the inputs named in -c."),
     Flag("-ei", text, None, "Extension of the inputs, without the dot."),
-    Flag("-do", folder, None, "Folder for the outputs; no name may lead out of it."),
+    Flag(
+        "-do", folder, None, "Folder for the outputs. A name in -c may not lead out of this folder."
+    ),
     Flag("-eo", text, None, "Extension of the outputs, without the dot."),
     Flag("-build_outdirs", boolean, "yes", "Make the folders that the outputs need."),
     *parts.flags(nskip="0", runlen="-1", part="0"),
     parts.THREADS,
-    Flag("-argfile", path, None, "File of flags, such as feat.params; it overrides these."),
+    Flag(
+        "-argfile", path, None, "File of flags, such as feat.params. It overrides the command line."
+    ),
     Flag(
         "-index",
         output,
         None,
-        "Keep a record of the work here, and convert only files whose audio, output or settings "
-        "have changed since. A file that fails then loses its old output.",
+        "File in which to record the conversions. A recording is then converted only if its "
+        "audio, output or settings have changed since the last run. If a conversion fails, its "
+        "old output is removed.",
     ),
     Flag("-mswav", boolean, "no", "The inputs must be WAV files."),
     Flag("-nist", boolean, "no", "The inputs must be NIST SPHERE files."),
@@ -65,8 +71,8 @@ FLAGS = (
         "-sox",
         boolean,
         "no",
-        "The inputs have a header of any kind; no other program is started. "
-        "Unless they are given, it implies -mixdown yes and -resample down.",
+        "The inputs may be in any format that has a header; no other program is started. This "
+        "changes the defaults to -mixdown yes and -resample down.",
     ),
     Flag("-input_endian", _ENDIAN, "little", "Byte order of raw samples."),
     Flag("-nchans", count, "1", "Number of channels in the inputs."),
@@ -76,20 +82,34 @@ FLAGS = (
         "-resample",
         choice("no", "down", "any"),
         "no",
-        "Convert other rates to -samprate: only higher ones, or lower ones too.",
+        "Convert other sample rates to -samprate: down converts only higher rates, and any also "
+        "converts lower rates.",
     ),
-    Flag("-speed", real(0.5, 2), "1", "Play the audio this many times as fast, by resampling."),
-    Flag("-degrade", index, "0", "If not 0, the seed by which to add rooms, noise and clipping."),
+    Flag(
+        "-speed",
+        real(0.5, 2),
+        "1",
+        "Speed perturbation: play the audio this many times as fast, by resampling.",
+    ),
+    Flag(
+        "-degrade",
+        index,
+        "0",
+        "If not 0, add reverberation, noise and clipping, with this number as the random seed.",
+    ),
     Flag(
         "-noisedir", folder, None, "Recordings of noise for -degrade, in place of synthetic ones."
     ),
-    Flag("-roomdir", folder, None, "Impulse responses for -degrade, in place of synthetic ones."),
+    Flag(
+        "-roomdir", folder, None, "Room impulse responses for -degrade, in place of synthetic ones."
+    ),
     Flag(
         "-zeros",
         choice("keep", "skip", "trim"),
         "keep",
-        "What becomes of stretches of exact zeros. With skip, they keep their frames but affect no "
-        "others; trim also leaves out their frames at the ends. With -dither yes there are none.",
+        "How to treat runs of samples that are exactly zero. With skip, their frames are written, "
+        "but do not affect other frames. trim does the same, and also drops such frames at the "
+        "start and the end. With -dither yes, there are no such runs.",
     ),
     *front_end.FLAGS,
     Flag("-spec2cep", boolean, "no", "Turn files of log energies into cepstra, with no lifter."),
@@ -102,19 +122,25 @@ FLAGS = (
 
 
 def run(args: Arguments) -> FeatureSummary:
+    """Convert the files that the flags name, and return a summary of the work."""
     if args.argfile:
         args = args.overridden(arg_file.read(args.argfile))
     if args.spec2cep and args.cep2spec:
         raise UsageError("-spec2cep and -cep2spec are opposites; give one")
-    source = "spectra" if args.spec2cep else "cepstra" if args.cep2spec else "audio"
+    if args.spec2cep:
+        source = "spectra"
+    elif args.cep2spec:
+        source = "cepstra"
+    else:
+        source = "audio"
     settings = front_end.front_end(args)
     if (args.noisedir or args.roomdir) and not args.degrade:
         raise UsageError("-noisedir and -roomdir need -degrade")
     if args.degrade and source != "audio":
         raise UsageError("-degrade needs audio")
-    degradation = (
-        Degradation.of(args.degrade, args.noisedir, args.roomdir) if args.degrade else None
-    )
+    degradation = None
+    if args.degrade:
+        degradation = Degradation.of(args.degrade, args.noisedir, args.roomdir)
     conversion = Conversion(settings, _reading(args), source, args.ofmt, args.zeros, degradation)
     jobs = _listed_jobs(args) if args.c else _single_job(args)
     if jobs and Path(jobs[0].source).resolve() == Path(jobs[0].target).resolve():
@@ -128,12 +154,14 @@ def run(args: Arguments) -> FeatureSummary:
     try:
         return batch.convert(jobs, conversion, parts.n_threads(args, args.npart), args.index)
     except UnusableAudioError as error:
-        for failure in error.failures if args.verbose else ():
-            log.info("%s", failure.message)
+        if args.verbose:
+            for failure in error.failures:
+                log.info("%s", failure.message)
         raise error.advising(_REMEDIES) from None
 
 
 def _reading(args: Arguments) -> Reading:
+    """Return the settings for reading audio: its format, channels, resampling and speed."""
     asked = {"WAV": args.mswav, "NIST": args.nist or args.sph2pipe, "RAW": args.raw}
     formats = [name for name, is_asked in asked.items() if is_asked]
     if len(formats) > 1:
@@ -158,18 +186,20 @@ def _single_job(args: Arguments) -> list[ConversionJob]:
 
 
 def _listed_jobs(args: Arguments) -> list[ConversionJob]:
+    """Return the input and output paths of each selected name in the control file."""
     entries = control.read(args.c)
     selection = parts.selection(args)
-    if args.npart:  # here, unlike in bw, parts come before -nskip and -runlen
+    if args.npart:  # unlike bw, sphinx_fe ignores -nskip and -runlen when -npart is given
         selection = selection._replace(n_skip=0, run_length=-1)
     names = [entries[number].name for number in selection.of(len(entries))]
     for name in names:
         if ".." in name and args.do:
-            files.inside(args.do, name)
-    source_start, target_start = (
-        f"{parallel.for_workers(each)}/" if each else "" for each in (args.di, args.do)
-    )
-    source_end, target_end = (f".{each}" if each else "" for each in (args.ei, args.eo))
+            files.inside(args.do, name)  # raises an error if the name leads out of the folder
+    # Paths are joined as strings, because Path is slow for a large corpus.
+    source_start = f"{parallel.for_workers(args.di)}/" if args.di else ""
+    target_start = f"{parallel.for_workers(args.do)}/" if args.do else ""
+    source_end = f".{args.ei}" if args.ei else ""
+    target_end = f".{args.eo}" if args.eo else ""
     return [
         ConversionJob(name, source_start + name + source_end, target_start + name + target_end)
         for name in names

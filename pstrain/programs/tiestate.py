@@ -1,8 +1,8 @@
 """Write a tied model definition by sending every triphone state down its decision tree.
 
-Each leaf of the pruned trees becomes a senone, numbered after those of the base phones. The
-triphones need not have been seen in training; list all that the decoder's dictionary can form,
-because the decoder does not read the trees.
+Each leaf of the pruned trees becomes a senone, numbered after the senones of the base phones.
+The triphones need not have been seen in training. The decoder does not read the trees, so
+-imoddeffn should list every triphone that the decoder's dictionary can form.
 
 Example:
     tiestate -imoddeffn alltriphones.mdef -treedir pruned -psetfn questions -omoddeffn tied.mdef
@@ -19,14 +19,14 @@ FLAGS = (
     Flag("-treedir", folder, REQUIRED, "Folder of pruned trees."),
     Flag("-psetfn", path, REQUIRED, "Questions that the trees ask."),
     Flag("-allphones", boolean, "no", "Each state has one tree for all phones."),
-    Flag("-anyleft", boolean, "no", "A word's first phone is the same whatever comes before it."),
+    Flag("-anyleft", boolean, "no", "Ignore the left context of the first phone of a word."),
 )
 
 
 def run(args: Arguments) -> None:
     model = mdef_table.read(args.imoddeffn)
-    asked = questions.read(args.psetfn, model.phones)
-    tied = tying.tie(model, args.treedir, asked, shared=args.allphones, any_left=args.anyleft)
+    phone_sets = questions.read(args.psetfn, model.phones)
+    tied = tying.tie(model, args.treedir, phone_sets, shared=args.allphones, any_left=args.anyleft)
     mdef_table.write(args.omoddeffn, tied)
 
 

@@ -1,4 +1,4 @@
-"""Flags and inputs that the adaptation programs share."""
+"""Flags and input readers for the adaptation programs: mllr_solve, mllr_transform and map_adapt."""
 
 from pstrain.adaptation import mllr
 from pstrain.arrays import Int32, Streams
@@ -11,14 +11,15 @@ NO_MEAN_SUMS = "the counts hold no sums for the means: run bw with -meanreest ye
 INPUT_FLAGS = (
     Flag("-accumdir", list_of(folder), REQUIRED, "Folders of bw's counts on the new speech."),
     Flag("-meanfn", path, REQUIRED, "Means of the unadapted model."),
-    Flag("-varfn", path, REQUIRED, "Its variances."),
+    Flag("-varfn", path, REQUIRED, "Variances of the unadapted model."),
 )
 CLASS_FLAGS = (
     Flag(
         "-cb2mllrfn",
         text,
         mllr.ONE_CLASS,
-        f"Each codebook's class, from mk_mllr_class; {mllr.ONE_CLASS} puts all in one.",
+        "Map from codebooks to MLLR classes, as mk_mllr_class writes it. "
+        f"{mllr.ONE_CLASS} puts all the codebooks in one class.",
     ),
     Flag("-cdonly", boolean, "no", "Leave out the codebooks of context-independent senones."),
     Flag("-moddeffn", path, None, "Model definition, for -cdonly."),
@@ -26,6 +27,7 @@ CLASS_FLAGS = (
 
 
 def read_classes(args: Arguments, n_codebook: int) -> Int32:
+    """Return the MLLR class of each codebook. A codebook with a negative class is not adapted."""
     classes = mllr.read_classes(args.cb2mllrfn, n_codebook).copy()
     if args.cdonly:
         args.require("moddeffn", purpose="with -cdonly yes")
@@ -37,12 +39,16 @@ def read_classes(args: Arguments, n_codebook: int) -> Int32:
 
 
 def read_counts(args: Arguments, means: Streams) -> counts.GaussianCounts:
-    """Return the Gaussian counts of -accumdir, if they can adapt these means."""
+    """Read the Gaussian counts in -accumdir, and check that they match `means` and are not
+    empty.
+    """
     seen = counts.read(args.accumdir, gauden=True).gauden
     if not seen or not seen.first:
         raise InputError(NO_MEAN_SUMS)
-    if (theirs := _describe(seen.first)) != (ours := _describe(means)):
-        raise InputError(f"the counts are for {theirs}, but the model has {ours}")
+    counts_shape = _describe(seen.first)
+    model_shape = _describe(means)
+    if counts_shape != model_shape:
+        raise InputError(f"the counts are for {counts_shape}, but the model has {model_shape}")
     if not seen.occupancy.any():
         raise InputError("there is no adaptation data: the counts are empty, so see bw's log")
     return seen

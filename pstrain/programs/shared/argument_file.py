@@ -1,4 +1,4 @@
-"""The convention of the Sphinx-3 programs: a lone argument names a file of flags."""
+"""Read a program's flags from a file named as its only argument, as Sphinx-3's programs do."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ DEFAULT = "default.arg"  # read, if it exists, when there is no argument at all
 
 
 def expand(words: Sequence[str]) -> Sequence[str]:
+    """Return the flags in the file that the command line names, or else `words` unchanged."""
     if not words and Path(DEFAULT).exists():
         words = [DEFAULT]
     if len(words) != 1 or words[0].startswith("-") or words[0] == "help":

@@ -1,4 +1,8 @@
-"""Flags that give a feature transform its classes: from bw's counts, or from an alignment."""
+"""Flags and input readers for lda_solve and mllt_solve.
+
+Both programs estimate a feature transform from frames that are divided into classes. A class is
+either a Gaussian in bw's counts, or an HMM state in a forced alignment.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -28,8 +32,8 @@ FLAGS = (
         "-copydirs",
         list_of(folder),
         None,
-        "Folders of the cepstra of altered copies of those utterances, to use as well. Each "
-        "segmentation is stretched to the length of its copy.",
+        "Folders with the cepstra of augmented copies of the utterances, which are used too. Each "
+        "state segmentation is stretched to the length of the copy.",
     ),
     *features.FLAGS,
     parts.THREADS,
@@ -38,34 +42,55 @@ FLAGS = (
 
 
 def read(args: Arguments, *, pooled: bool) -> Classes:
+    """Return the statistics of the classes, from -accumdir or from -segdir.
+
+    `pooled` says that one within-class covariance for all the classes is enough, as for LDA.
+    """
     if bool(args.accumdir) == bool(args.segdir):
         raise UsageError("give either -accumdir or -segdir")
     if args.accumdir:
-        if args.copydirs:
-            raise UsageError("-copydirs needs -segdir")
-        sums = counts.read(args.accumdir, gauden=True).gauden
-        if not (sums and sums.first and sums.second and parameters.is_full(sums.second)):
-            raise InputError("the counts hold no full covariances: run bw with -fullvar yes")
-        _check_one_stream(sums.lengths)
-        if not sums.occupancy.any():
-            raise InputError("the counts are empty: bw used no frames")
-        return discriminant.classes_of(sums)
+        return _from_counts(args)
+    return _from_segmentations(args, pooled)
+
+
+def _from_counts(args: Arguments) -> Classes:
+    """Return the statistics of one class for each Gaussian in bw's counts."""
+    if args.copydirs:
+        raise UsageError("-copydirs needs -segdir")
+    sums = counts.read(args.accumdir, gauden=True).gauden
+    if not (sums and sums.first and sums.second and parameters.is_full(sums.second)):
+        raise InputError("the counts hold no full covariances: run bw with -fullvar yes")
+    _check_one_stream(sums.lengths)
+    if not sums.occupancy.any():
+        raise InputError("the counts are empty: bw used no frames")
+    return discriminant.classes_of(sums)
+
+
+def _from_segmentations(args: Arguments, pooled: bool) -> Classes:
+    """Return the statistics of one class for each state label in the segmentations."""
     args.require("ctlfn", purpose="with -segdir")
     vectors = features.feature_settings(args)
     _check_one_stream(vectors.lengths)
 
-    entries, source = tuple(control.read(args.ctlfn)), features.cepstrum_files(args)
-    copies = (replace(source, folder=folder) for folder in args.copydirs or ())
-    chunks = [x for each in (source, *copies) for x in feature_store.chunks(entries, each, vectors)]
+    entries = tuple(control.read(args.ctlfn))
+    original = features.cepstrum_files(args)
+    copies = [replace(original, folder=folder) for folder in args.copydirs or ()]
+    chunks: list[Chunk] = []
+    for source in [original, *copies]:
+        chunks += feature_store.chunks(entries, source, vectors)
     segmented = {entry: segments.read_v8(corpus.segmentation(args, entry))[0] for entry in entries}
 
     def labels_of(chunk: Chunk) -> Int32:
         labels = []
         for entry, n_frame in zip(chunk.entries, np.diff(chunk.starts).tolist(), strict=True):
-            if len(own := segmented[entry]) != n_frame and chunk.source == source:
-                cause = f"has {len(own)} frames, but the features {n_frame}"
+            states = segmented[entry]
+            if len(states) != n_frame and chunk.source == original:
+                cause = f"has {len(states)} frames, but the features {n_frame}"
                 raise InputError(cause, corpus.segmentation(args, entry))
-            labels.append(own[(2 * np.arange(n_frame) + 1) * len(own) // max(1, 2 * n_frame)])
+            # Speed perturbation changes the length. So each frame takes the label of the
+            # original frame in which its centre falls.
+            nearest = (2 * np.arange(n_frame) + 1) * len(states) // max(1, 2 * n_frame)
+            labels.append(states[nearest])
         return np.concatenate(labels)
 
     return discriminant.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
@@ -77,7 +102,11 @@ def _check_one_stream(lengths: Sequence[int]) -> None:
 
 
 def write_transform(args: Arguments, name: str, matrix: Float64, source: Classes) -> None:
-    """Write the transform that does the work of -lda, if there is one, and then of `matrix`."""
+    """Write `matrix` to -outfn. If -lda is given, write one transform: -lda followed by
+    `matrix`.
+
+    `name` (LDA or MLLT) and the class statistics in `source` are only for the log.
+    """
     if args.lda or args.ldadim:
         args.require("lda", purpose="with -ldadim")
         rows = parameters.read_transform(args.lda)[: args.ldadim or None]

@@ -1,4 +1,4 @@
-"""Flags that say where cepstra are, and how they become features."""
+"""Flags that say where the cepstrum files are, and how cepstra become feature vectors."""
 
 from pstrain import parallel
 from pstrain.cli import Arguments, Flag
@@ -18,28 +18,34 @@ FLAGS = (
     flag("ceplen", "Coefficients in a frame of cepstra."),
     flag(
         "cmn",
-        "Subtract the mean of earlier utterances (live, prior) or of this one (batch, current).",
+        "Cepstral mean normalisation. Subtract the mean of earlier utterances (live, prior), or "
+        "the mean of the current utterance (batch, current).",
         default="live",
     ),
     flag("cmninit", "The mean that -cmn live starts from."),
     flag("varnorm", "Scale each utterance's cepstra to unit variance."),
-    flag("agc", "Gain control for c0."),
-    flag("agcthresh", "How far above the least c0 -agc noise still sees noise."),
+    flag("agc", "Automatic gain control, applied to c0."),
+    flag(
+        "agcthresh",
+        "With -agc noise, a frame is noise if its c0 is within this distance of the lowest c0.",
+    ),
     Flag("-lda", path, None, "Transform to apply to the features."),
-    Flag("-ldadim", index, "0", "Rows of the transform to use; 0 for all."),
+    Flag("-ldadim", index, "0", "Number of rows of the -lda transform to use; 0 for all."),
     flag("svspec", "Split the features into streams, as in 0-12/13-25/26-38."),
 )
 FILE_FLAGS = (
     Flag("-cepdir", folder, None, "Folder of the cepstrum files."),
-    Flag("-cepext", text, "mfc", "Their extension, without the dot."),
+    Flag("-cepext", text, "mfc", "Extension of the cepstrum files, without the dot."),
 )
 
 
 def canonical(value: str) -> str:
+    """Return the standard name of a -cmn value, such as batch for current. Keep other values."""
     return CMN_SYNONYMS.get(value, value)
 
 
 def feature_settings(args: Arguments) -> VectorConfig:
+    """Return the flags' settings for turning cepstra into feature vectors. This reads -lda."""
     return VectorConfig(
         args.feat,
         args.ceplen,
@@ -50,5 +56,6 @@ def feature_settings(args: Arguments) -> VectorConfig:
 
 
 def cepstrum_files(args: Arguments) -> CepstrumFiles:
+    """Return the location of the cepstrum files, from -cepdir and -cepext."""
     suffix = f".{args.cepext.removeprefix('.')}" if args.cepext else ""
     return CepstrumFiles(args.cepdir and parallel.for_workers(args.cepdir), suffix)

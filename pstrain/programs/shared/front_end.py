@@ -1,4 +1,4 @@
-"""The flags that decide how samples become cepstra."""
+"""Flags of the front end, which turns audio samples into cepstra."""
 
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import as_text
@@ -7,9 +7,10 @@ from pstrain.frontend.settings import USUAL_FFT_SIZE, FrontEnd
 
 
 def flag(name: str, help: str, default: object = None) -> Flag:
-    """Return the flag of a feature setting, by default with the setting's own default."""
+    """Return the flag for the feature setting `name`. `default` replaces the setting's default."""
     value = config.default_of(name) if default is None else default
-    text = repr(value) if isinstance(value, float) else as_text(value)  # stock shows 2.0 as such
+    # SphinxTrain's help shows a default as 2.0, which as_text would shorten to 2.
+    text = repr(value) if isinstance(value, float) else as_text(value)
     return Flag(f"-{name}", config.KINDS[name], None if value is None else text, help)
 
 
@@ -20,12 +21,12 @@ FLAGS = (
     flag("alpha", "Pre-emphasis coefficient."),
     flag(
         "nfft",
-        "Size of the FFT, a power of two; 0 for the least that holds a frame. "
-        "If it is not given, it grows to hold a longer frame.",
+        "Size of the FFT, a power of two; 0 for the smallest that holds a frame. If this flag is "
+        "not given, the default size is increased when a frame is longer.",
         default=USUAL_FFT_SIZE,
     ),
     flag("remove_dc", "Subtract each frame's mean."),
-    flag("dither", "Add faint noise, which cures digital silence."),
+    flag("dither", "Add faint noise, so that no frame is exactly zero."),
     flag("seed", "Seed of the dither. Every value gives repeatable output."),
     flag("nfilt", "Number of mel filters."),
     flag("lowerf", "Lower edge of the first filter, in hertz."),
@@ -36,10 +37,10 @@ FLAGS = (
     flag("warp_type", "Shape of the frequency warp."),
     flag(
         "warp_params",
-        "The warp's numbers: A for f/A (inverse_linear); 'A B' for A*f+B (affine); "
+        "Parameters of the frequency warp: A for f/A (inverse_linear); 'A B' for A*f+B (affine); "
         "'A F' for A*f up to F hertz (piecewise_linear).",
     ),
-    flag("remove_noise", "Track steady noise and subtract it from the filters."),
+    flag("remove_noise", "Estimate steady noise, and subtract it from the filter energies."),
     flag("transform", "Cosine transform that gives the cepstra."),
     flag("ncep", "Number of cepstral coefficients, c0 included."),
     flag("lifter", "Length of the sine lifter; 0 for none."),
@@ -47,14 +48,15 @@ FLAGS = (
     flag("smoothspec", "Give log energies rebuilt from -ncep cepstra."),
     flag("remove_silence", "Leave out the frames of long pauses."),
     flag("vad_threshold", "Log ratio of power to noise that counts as speech."),
-    flag("vad_startspeech", "Frames of speech in a row that end a pause."),
-    flag("vad_prespeech", "Frames kept from before the end of a pause."),
-    flag("vad_postspeech", "Frames without speech in a row that start a pause."),
+    flag("vad_startspeech", "Number of consecutive speech frames that end a pause."),
+    flag("vad_prespeech", "Number of frames to keep before speech starts."),
+    flag("vad_postspeech", "Number of consecutive non-speech frames that start a pause."),
 )
 
 
 def front_end(args: Arguments) -> FrontEnd:
+    """Return the front-end settings that the flags give."""
     values = {flag.name[1:]: args[flag.name[1:]] for flag in FLAGS}
     if not args.given("nfft"):
-        del values["nfft"]
+        del values["nfft"]  # FrontEnd then chooses a size that holds a frame
     return FrontEnd(**values)

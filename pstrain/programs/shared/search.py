@@ -1,4 +1,4 @@
-"""Flags for the utterances that a search loses, and the lines that report them."""
+"""Flags and log messages for the utterances that bw or sphinx3_align cannot align."""
 
 import itertools
 import logging
@@ -12,8 +12,9 @@ log = logging.getLogger(__name__)
 
 
 def _factors(value: str) -> tuple[float, ...]:
+    """Parse -retry: ascending factors by which to widen the beam, or "none"."""
     factors = () if value == "none" else list_of(real(1)).parse(value)
-    if any(a >= b for a, b in itertools.pairwise((1, *factors))):
+    if any(earlier >= later for earlier, later in itertools.pairwise((1, *factors))):
         raise ValueError("factors above 1 in ascending order, or none")
     return tuple(factors)
 
@@ -23,15 +24,22 @@ FLAGS = (
         "-retry",
         Kind("X,...|none", _factors),
         "1e10",
-        "When the beam prunes the final state, try again with it widened by each factor in turn. "
-        "The last try also drops the states that cannot finish in the frames left.",
+        "If the search does not reach the final state, try again with the beam widened by each of "
+        "these factors in turn. The last try also prunes the states from which the final state "
+        "cannot be reached in the remaining frames.",
     ),
     Flag("-skipfn", output, None, "File in which to list the skipped utterances, with reasons."),
-    Flag("-maxskip", probability, "1", "Fail if more than this share of utterances is skipped."),
+    Flag(
+        "-maxskip",
+        probability,
+        "1",
+        "Fail if more than this fraction of the utterances is skipped.",
+    ),
 )
 
 
 def conclude(summary: SearchSummary, args: Arguments) -> None:
+    """Log the skipped and retried utterances, write -skipfn, and fail if -maxskip is exceeded."""
     for skip in summary.skipped:
         log.warning("%s was skipped: %s", *skip)
     if summary.n_retried:

@@ -1,4 +1,4 @@
-"""The flags that name the trained model from which questions and trees are made."""
+"""Flags for the trained model from which make_quests and bldtree take their statistics."""
 
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import boolean, choice, path
@@ -17,8 +17,10 @@ FLAGS = (
 
 
 def read(args: Arguments, model: MdefTable, kind: str) -> Senones:
+    """Read the statistics of the senones of `model`. `kind` is .cont., .semi. or .ptm."""
     if kind != CONTINUOUS:
         return statistics.read_discrete(model, args.mixwfn)
     args.require("meanfn", "varfn", purpose="for a continuous model")
-    files = args.mixwfn, args.meanfn, args.varfn
-    return statistics.read_continuous(model, *files, full=args.fullvar)
+    return statistics.read_continuous(
+        model, args.mixwfn, args.meanfn, args.varfn, full=args.fullvar
+    )
