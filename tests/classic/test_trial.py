@@ -33,10 +33,10 @@ def test_missing_test_audio(trained):
     assert "none of its audio" in trained.run().err
 
 
-def test_a_bad_language_model_shows_the_decoders_error_and_keeps_the_model(trained, reference):
+def test_a_cut_off_language_model_is_named_and_the_model_is_kept(trained, reference):
     (trained / "etc/demo.lm.DMP").write_text((trained / "etc/demo.lm").read_text()[:-500])
     message = trained.refusal()
-    assert "the decoder stopped" in message and "ERROR" in message
+    assert "demo.lm.DMP: the language model is damaged or cut off" in message
     assert trained.models() == reference.models()
 
 
