@@ -170,7 +170,11 @@ cdef class BackwardPass:
                 self.trellis.r.cells[band.offset + s].alpha * b.far_betas[s])
 
     cdef void occupy_first_frame(self) noexcept nogil:
-        """Set the occupations of frame 0 to alpha * beta. No arcs enter it, so it has no xi."""
+        """Set the occupations of frame 0 to alpha * beta.
+
+        In other frames, a state's occupation is the sum of the posteriors of the arcs into it. No
+        arcs lead into frame 0.
+        """
         cdef const Cell *cell
         cdef Py_ssize_t s
         for s in range(self.b.lowest, self.b.end):

@@ -10,8 +10,7 @@ def fit_weights(const double[::1] counts,  # (n_event,): counts in held-out data
                 double[::1] weights,       # (3,), improved in place
                 long long max_steps,
                 double tolerance):
-    """Fit the weights that mix three estimates of a distribution, and return whether they
-    converged.
+    """Fit the weights that mix three estimates of a distribution. Return whether EM converged.
 
     EM maximises the likelihood of `counts`. It stops when no weight changes by more than
     `tolerance`, or after `max_steps` steps.
