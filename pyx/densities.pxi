@@ -69,7 +69,7 @@ cdef class BlockScores:
     cdef Densities kept(self, Py_ssize_t block) noexcept nogil:
         """Return the densities that were kept for a block.
 
-        There are no slots if it was not kept.
+        The result is empty if the block did not fit in the cache.
         """
         if block >= self.n_kept_block:
             return Densities(0, NULL, NULL)
