@@ -150,3 +150,10 @@ def test_minus_infinity_does_not_reach_the_decoder():
     lm_file.unpack(Path("lm"), Path("copy"))
     assert Path("copy").read_text() == "\\1-grams:\n-99\t<s>\t-99\n-1 non-inf -99\n"
     assert Path("lm").read_text() == text
+
+
+def test_a_fault_that_only_the_decoder_finds_shows_its_log(package):
+    path = model_of(TEXT)
+    path.write_text(path.read_text().replace("\\2-grams:", "\\bigrams:"))
+    with pytest.raises(InputError, match=r"(?s)the decoder .*ERROR"):
+        Recognizer(package, lm=path)
