@@ -13,9 +13,10 @@ Int32 = NDArray[np.int32]
 Bytes = NDArray[np.uint8]
 Bools = NDArray[np.bool_]
 
-# Always on the 16-bit scale. 16-bit data stays int16; the rest is float32, to keep its precision.
+# Audio samples, always scaled to the range of 16-bit integers. 16-bit audio stays int16. Other
+# audio is float32, to keep its precision.
 Samples = NDArray[np.int16 | np.float32]
 
-# One array for each feature stream, (n_codebook, n_density, n_dim), because streams differ in
-# length. Full covariances have a second n_dim axis.
+# The means or variances of a model. Feature streams differ in length, so each stream has its own
+# array, (n_codebook, n_density, n_dim). Full covariances have a second n_dim axis.
 Streams = list[Floats]

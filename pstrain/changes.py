@@ -1,4 +1,4 @@
-"""The one test of whether a file has changed, short of reading it."""
+"""Tell whether a file has changed, without reading its contents."""
 
 import os
 
@@ -6,7 +6,11 @@ Signature = tuple[int, int, int, int]
 
 
 def signature(file: str | os.PathLike[str] | int) -> Signature | None:
-    """Return a file's size, its times of modification and change, and its inode; None if absent."""
+    """Return values that change whenever the file does, or None if the file does not exist.
+
+    They are its size, modification time, status change time and inode. `file` is a path or an open
+    file descriptor.
+    """
     try:
         status = os.stat(file)  # noqa: PTH116 (a Path for each of many files is slow)
     except (FileNotFoundError, NotADirectoryError):

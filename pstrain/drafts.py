@@ -1,4 +1,8 @@
-"""Hidden names for files and folders that are not finished, and the clearing of abandoned ones."""
+"""Name and clean up drafts: the hidden temporary files and folders that hold unfinished output.
+
+An output is written as a draft, and renamed when it is complete. If a process is killed, a later
+run removes the drafts that it left.
+"""
 
 import contextlib
 import functools
@@ -16,14 +20,20 @@ _numbers = itertools.count()
 
 
 def name_in(folder: Path) -> Path:
-    """Return a free name for a draft. A process clears each folder when it first writes there."""
+    """Return an unused path for a draft in `folder`.
+
+    The first time that a process calls this for a folder, abandoned drafts there are removed.
+    """
     _clear_once(folder)
     return folder / f"{_PREFIX}{os.getpid()}-{next(_numbers)}.tmp"
 
 
 @contextlib.contextmanager
 def folder_in(parent: Path) -> Iterator[Path]:
-    """Yield an empty draft folder, and then remove it, with `parent` if that is new and empty."""
+    """Yield a new, empty draft folder inside `parent`, and remove it when the block ends.
+
+    `parent` is created if needed. In that case it is removed too, if it is still empty.
+    """
     import shutil
 
     is_new = not parent.exists()
@@ -40,22 +50,29 @@ def folder_in(parent: Path) -> Iterator[Path]:
 
 
 def moving(draft: Path, folder: Path) -> dict[Path, Path]:
-    """Return each file under a draft folder, by the place that it is to have in `folder`."""
+    """Return {destination in `folder`: present path} for every file under the folder `draft`."""
     made = sorted(path for path in draft.rglob("*") if path.is_file())
     return {folder / path.relative_to(draft): path for path in made}
 
 
 def clear(folder: Path) -> None:
-    """Remove the drafts of processes that have ended."""
+    """Remove from `folder` the drafts that were left by ended processes on this machine."""
     with contextlib.suppress(OSError):  # another run may be clearing them too
-        for match in filter(None, map(_NAME.fullmatch, os.listdir(folder))):  # noqa: PTH208
+        for name in os.listdir(folder):  # noqa: PTH208
+            match = _NAME.fullmatch(name)
+            if not match:
+                continue
+            # These imports are slow, and most folders have no drafts.
             import shutil
 
             import psutil
 
             if not psutil.pid_exists(int(match[1])):
-                draft = folder / match[0]
-                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+                draft = folder / name
+                if draft.is_dir():
+                    shutil.rmtree(draft)
+                else:
+                    draft.unlink()
 
 
 _clear_once = functools.cache(clear)

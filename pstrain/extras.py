@@ -1,4 +1,7 @@
-"""The libraries that come only with an extra."""
+"""Check that the optional libraries for a feature are installed.
+
+An extra is a named group of such libraries, which pip installs on request.
+"""
 
 import importlib.util
 
@@ -13,7 +16,10 @@ _LIBRARIES = {
 
 
 def require(extra: str, purpose: str) -> None:
-    """Say how to install an extra, unless it is there."""
+    """Raise `InputError`, with the command that installs `extra`, if it is not installed.
+
+    `purpose` names what needs the extra, and begins the message.
+    """
     if not all(map(importlib.util.find_spec, _LIBRARIES[extra])):
         # Not "pip install pstrain[...]", since PyPI's pstrain is another project.
         command = f'pip install "/path/to/pstrain[{extra}]"'

@@ -11,12 +11,18 @@ from pstrain.errors import InputError
 
 @contextlib.contextmanager
 def held(path: Path, project: Path, *, wait_seconds: float = 0) -> Iterator[None]:
-    """Hold a lock for the block. If its last holder was killed, clear the project's drafts."""
+    """Hold the lock file `path` during the block.
+
+    Raise `InputError` if another run still holds the lock after `wait_seconds`. If the last holder
+    was killed, first remove the unfinished files that it left under `project`.
+    """
     from filelock import FileLock, Timeout
 
     path = path.absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock, mark = FileLock(path, wait_seconds), path.with_name(f"{path.name}.held")
+    lock = FileLock(path, wait_seconds)
+    # A run removes this file when it ends. If the file is found, the last holder was killed.
+    mark = path.with_name(f"{path.name}.held")
     try:
         lock.acquire()
     except Timeout:

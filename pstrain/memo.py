@@ -1,4 +1,8 @@
-"""Keep what was read in memory while a recipe runs one program after another in this process."""
+"""Cache the contents of files in memory while a recipe runs.
+
+A recipe runs many programs in one process, and they read the same files again and again. This
+module also keeps the memory budget for cached features.
+"""
 
 import functools
 import itertools
@@ -16,12 +20,13 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 _caches: list[dict[Hashable, Any]] = []
-# Passes can follow each other within one tick of the file system's clock, so count our writes.
+# A file can be written twice within one tick of the file system's clock, and keep its times. So
+# each write by this process gets a number, which is part of the cache key.
 _last_write: dict[str, int] = {}
 _write_numbers = itertools.count(1)
-_depth = 0
+_depth = 0  # how many `remembering` blocks are open
 
-DEFAULT_BUDGET_MB = 1024
+DEFAULT_BUDGET_MB = 1024  # for cached features; features that do not fit are read again
 _budget_bytes = 0
 _reserved: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
 _reserving = threading.Lock()
@@ -29,7 +34,11 @@ _reserving = threading.Lock()
 
 @contextmanager
 def remembering(budget_mb: int = DEFAULT_BUDGET_MB) -> Iterator[None]:
-    """Switch on every `remembered` function for the block, with this much room for features."""
+    """Turn on the caches of all `remembered` functions during the block.
+
+    `budget_mb` is the memory that cached features may use. Blocks may be nested, and the outermost
+    one sets the budget.
+    """
     global _depth
     if not _depth:
         set_budget(budget_mb)
@@ -54,20 +63,27 @@ def budget_mb() -> int:
 
 
 def reserve(owner: object, n_bytes: int) -> bool:
-    """Return whether `owner` may keep this much. Its share of the budget is freed with it."""
+    """Reserve `n_bytes` of the memory budget for `owner`, and return whether there was room.
+
+    This replaces any earlier reservation by `owner`. The reservation ends when `owner` is garbage
+    collected.
+    """
     with _reserving:
-        if sum(_reserved.values()) - _reserved.get(owner, 0) + n_bytes >= _budget_bytes:
+        used_by_others = sum(_reserved.values()) - _reserved.get(owner, 0)
+        if used_by_others + n_bytes >= _budget_bytes:
             return False
         _reserved[owner] = n_bytes
         return True
 
 
 def forget() -> None:
+    """Empty the caches of all `remembered` functions."""
     for cache in _caches:
         cache.clear()
 
 
 def note_write(path: Path) -> None:
+    """Record that this process wrote `path`, so that results read from it are not reused."""
     if _depth:
         _last_write[os.path.abspath(path)] = next(_write_numbers)  # noqa: PTH100 (no disk access)
 
@@ -75,9 +91,11 @@ def note_write(path: Path) -> None:
 def remembered(
     limit: int,
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """Reuse a function's last `limit` results while its Path arguments' files are unchanged.
+    """Return a decorator that caches a function's `limit` most recently used results.
 
-    Arguments must be hashable, and callers must not alter a result.
+    The cache works only inside a `remembering` block. A result is reused only if the files named by
+    `Path` arguments are unchanged. Arguments must be hashable, and callers must not modify a
+    result.
     """
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -92,9 +110,10 @@ def remembered(
             key: Any = (*map(_stamped, (*args, *kwargs.values())), *kwargs)
             with lock:
                 if key in cache:
-                    cache[key] = cache.pop(key)
+                    cache[key] = cache.pop(key)  # now it is the most recently used
                 else:
-                    if len(cache) >= limit:  # first, so that old and new never share the memory
+                    # Drop the oldest result first, to free its memory for the new one.
+                    if len(cache) >= limit:
                         del cache[next(iter(cache))]
                     cache[key] = function(*args, **kwargs)
                 return cache[key]
@@ -105,6 +124,7 @@ def remembered(
 
 
 def _stamped(argument: Any) -> Any:
+    """Return an argument's part of the cache key. For a path, that includes the file's state."""
     if not isinstance(argument, Path):
         return argument
     return argument, signature(argument), _last_write.get(os.path.abspath(argument))  # noqa: PTH100

@@ -1,10 +1,13 @@
-"""Render the web pages that commands write. Values are escaped, so users' text stays text."""
+"""Render the HTML pages that commands write.
+
+All values are escaped, so text from the user is never interpreted as HTML.
+"""
 
 from typing import Any
 
 
 def render(template: str, **values: Any) -> str:
-    """Fill in one of the files in templates/."""
+    """Return the HTML of the file `template` in pstrain/templates/, filled in with `values`."""
     import jinja2
 
     environment = jinja2.Environment(

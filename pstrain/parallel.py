@@ -16,12 +16,14 @@ ClusterMap = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[
 
 _cluster_map: ContextVar[ClusterMap | None] = ContextVar("cluster_map", default=None)
 
-# Every short system call passes the GIL on, which costs more than the call. So threads take turns
-# at reading or writing many small files, and only compute side by side.
+# Hold this lock while reading or writing many small files. Each system call hands the GIL to
+# another thread, which costs more than the call itself. So it is faster if threads take turns
+# with the files, and run in parallel only to compute.
 handling_files = threading.Lock()
 
 
 def usable_cores() -> int:
+    """Return the number of processor cores that this process is allowed to use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -30,7 +32,10 @@ def usable_cores() -> int:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
 ) -> Iterator[Result]:
-    """Yield `function(item)` in the items' order, with only a few results waiting at a time."""
+    """Yield `function(item)` for each item in order, computed on `n_threads` threads.
+
+    Only a few results are computed ahead, so memory use stays small.
+    """
     if n_threads == 1:
         yield from map(function, items)
         return
@@ -50,11 +55,15 @@ def ordered_map(
 
 
 class PinnedToWorker:
-    """An item of work that gains from staying with one worker, since it keeps what it has read."""
+    """A base class for items of work that a cluster should always send to the same worker.
+
+    That worker can then reuse the data that the item has already read.
+    """
 
 
 @contextmanager
 def spreading_with(cluster_map: ClusterMap) -> Iterator[None]:
+    """Make `spread` send its work to a cluster, through `cluster_map`, during the block."""
     token = _cluster_map.set(cluster_map)
     try:
         yield
@@ -68,12 +77,17 @@ def spread(
     items: Iterable[Item],
     n_threads: int,
 ) -> Iterator[Result]:
-    """Yield `function(common, item)` in order: from a cluster if there is one, or from threads."""
-    if cluster_map := _cluster_map.get():
+    """Yield `function(common, item)` for each item in order.
+
+    The work runs on a cluster inside a `spreading_with` block, and otherwise on `n_threads`
+    threads. `common` is the data that all the items need, such as the model.
+    """
+    cluster_map = _cluster_map.get()
+    if cluster_map:
         return cluster_map(function, common, items)
     return ordered_map(lambda item: function(common, item), items, n_threads)
 
 
 def for_workers(path: Path) -> Path:
-    """Return a path that a cluster's workers can use from their own working folders."""
+    """Return `path`, made absolute if a cluster is in use. Its workers may run in other folders."""
     return path.absolute() if _cluster_map.get() else path

@@ -4,23 +4,31 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-Advance = Callable[[float], object]  # takes the share of the work that has just been done
+# A function that moves the bar. Its argument is the fraction of the job that has just been done.
+Advance = Callable[[float], object]
 
-_QUIET_SECONDS = 2
+_QUIET_SECONDS = 2  # a job that ends sooner shows no bar
 _LAYOUT = "{percentage:3.0f}%|{bar:20}| {elapsed}, about {remaining} to go"
 
 
 def ignore(share: float) -> None:
-    """Stand in for a bar where none is wanted."""
+    """Do nothing. This is the `Advance` function to use when no bar is shown."""
 
 
 def part(advance: Advance, weight: float) -> Advance:
-    """Return the function for a part of the work, whose own shares add up to 1."""
+    """Return an `Advance` function for one step, which is the fraction `weight` of the job.
+
+    The step reports its progress as fractions of itself, which add up to 1.
+    """
     return lambda share: advance(weight * share)
 
 
 @contextmanager
 def shown(stream: TextIO | None) -> Iterator[Advance]:
+    """Show a bar on `stream` during the block, and yield the function that moves it.
+
+    If `stream` is None, no bar is shown.
+    """
     if stream is None:
         yield ignore
         return

@@ -1,4 +1,4 @@
-"""Files of `-name value` pairs: a model's feat.params, and argument files."""
+"""Read and write files of `-name value` pairs, such as a model's feat.params."""
 
 import re
 from collections.abc import Mapping
@@ -7,24 +7,31 @@ from pathlib import Path
 from pstrain import files
 from pstrain.errors import InputError
 
+# A word is in double quotes, in single quotes, or has no spaces.
 _WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 
 
 def read(path: Path) -> dict[str, str]:
-    """Return the pairs, each name with its dash. The last of a repeated name wins."""
+    """Return the values by name, with the dash kept in each name.
+
+    If a name is repeated, its last value is used. A # in place of a name starts a comment.
+    """
     pairs: dict[str, str] = {}
-    name, name_line = None, 0
+    name = None  # the name that is waiting for its value
+    name_line = 0
     for number, line in files.read_lines(path):
         for groups in _WORD.findall(line):
             word = "".join(groups)
             if name is not None:
                 if re.fullmatch(r"-[A-Za-z]\w*", word):
                     raise InputError(f"{name} has no value", path, name_line)
-                pairs[name], name = word, None
+                pairs[name] = word
+                name = None
             elif word.startswith("#"):
                 break
             elif word.startswith("-"):
-                name, name_line = word, number
+                name = word
+                name_line = number
             else:
                 raise InputError(f"expected a -name, not '{word}'", path, number)
     if name is not None:
@@ -33,6 +40,7 @@ def read(path: Path) -> dict[str, str]:
 
 
 def as_text(pairs: Mapping[str, str]) -> str:
+    """Return the pairs, one on each line. A value that is empty or has spaces is quoted."""
     return "".join(
         f"{name} {value}\n" if value.split() == [value] else f'{name} "{value}"\n'
         for name, value in pairs.items()

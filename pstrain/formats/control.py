@@ -1,4 +1,7 @@
-"""Control files (.fileids): `path [first last [id]]` for each utterance."""
+"""Read control files (.fileids), which list the utterances of a corpus.
+
+Each line is `path [first last [id]]`, where `first` and `last` select a range of frames.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -8,11 +11,13 @@ from pstrain.errors import InputError
 
 
 class ControlEntry(NamedTuple):
-    name: str  # the path of its audio and features, without folder or extension
+    """One utterance of a control file. `str` gives its line."""
+
+    name: str  # the path inside the audio folder or feature folder, without the extension
     id: str
     first: int = 0
     last: int | None = None  # the last frame used; None for the file's last
-    line: int = 0
+    line: int = 0  # the line number in the control file
 
     def __str__(self) -> str:
         if (self.first, self.last, self.id) == (0, None, self.name.rpartition("/")[2]):
@@ -41,6 +46,5 @@ def _parse(line: str, path: Path, number: int) -> ControlEntry:
         raise InputError(cause, path, number) from None
     if len(rest) > 3 or first < 0 or (last < first and last != -1):
         raise InputError("expected 'path first last [id]' with 0 <= first <= last", path, number)
-    return ControlEntry(
-        name, rest[2] if rest[2:] else base_name, first, last if last >= 0 else None, number
-    )
+    utterance_id = rest[2] if len(rest) == 3 else base_name
+    return ControlEntry(name, utterance_id, first, None if last == -1 else last, number)

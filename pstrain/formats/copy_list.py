@@ -1,4 +1,7 @@
-"""cp_parm's list of copies: a destination index and a source index on each line."""
+"""Read the list that tells the program `cp_parm` which parameters to copy.
+
+Each line has a destination index and a source index.
+"""
 
 from pathlib import Path
 
@@ -7,10 +10,11 @@ from pstrain.errors import InputError
 
 
 def read(path: Path) -> dict[int, int]:
-    """Return the source of each destination. A later line overrides an earlier one."""
+    """Return {destination index: source index}. If a destination is repeated, the last wins."""
     sources: dict[int, int] = {}
     for number, line in files.read_lines(path):
-        if not (fields := line.partition("#")[0].split()):
+        fields = line.partition("#")[0].split()
+        if not fields:
             continue
         indices = [int(field) for field in fields if field.isdecimal() and len(field) < 19]
         if len(indices) != len(fields) or len(indices) % 2:

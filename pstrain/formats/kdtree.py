@@ -1,4 +1,4 @@
-"""Write kd-trees, which tell older decoders the Gaussians worth scoring in each region."""
+"""Write kd-trees, which tell older Sphinx decoders which Gaussians to score for a frame."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 from pstrain import files
 
-MAX_LEVELS = 16
+MAX_LEVELS = 16  # each level doubles the size of the file
 
 
 class KdNode(NamedTuple):
+    """A cell of the feature space: where it is split, and the Gaussians that matter in it."""
+
     dimension: int
     plane: float
     densities: tuple[int, ...]
 
 
 class KdTree(NamedTuple):
+    """The kd-tree of one codebook, with the threshold under which a density was ignored."""
+
     n_density: int
     n_dim: int
     threshold: float
@@ -23,7 +27,11 @@ class KdTree(NamedTuple):
 
 
 def _levels(depth: int) -> list[int]:
-    return [depth, *2 * _levels(depth - 1)] if depth else []
+    """Return the level of each node of a complete tree, depth first. A leaf has level 1."""
+    if not depth:
+        return []
+    subtree = _levels(depth - 1)
+    return [depth, *subtree, *subtree]
 
 
 def write(path: Path, trees: Sequence[KdTree]) -> None:

@@ -1,4 +1,8 @@
-"""Parameter files as the lines of text that printp shows. They are never read back."""
+"""Format a model's parameters as the text that the program `printp` prints.
+
+Each function yields lines. `style` is a Python format for the numbers, such as ".3e". The text is
+only for people and scripts: pstrain never reads it back.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +20,10 @@ def _row(values: Iterable[float], style: str) -> str:
 
 
 def weights(mixw: Floats, totals: Floats, first: int | None, style: str) -> Iterator[str]:
-    """List mixture weights. `first` is the number of the first senone, if these are only some."""
+    """Yield the lines that list mixture weights, each mixture headed by its entry in `totals`.
+
+    If `mixw` holds only a range of the senones, `first` is the number of the first one.
+    """
     n_senone, n_stream, n_density = mixw.shape
     interval = "" if first is None else f" subinterval [{first} {first + n_senone - 1}]"
     yield f"mixw {n_senone} {n_stream} {n_density}{interval}"
@@ -28,6 +35,7 @@ def weights(mixw: Floats, totals: Floats, first: int | None, style: str) -> Iter
 
 
 def transitions(tmat: Floats, style: str) -> Iterator[str]:
+    """Yield the lines that list transition matrices. Zeros are left blank."""
     yield f"tmat {len(tmat)} {tmat.shape[2]}"
     for index, matrix in enumerate(tmat.tolist()):
         yield f"tmat [{index}]"
@@ -36,6 +44,7 @@ def transitions(tmat: Floats, style: str) -> Iterator[str]:
 
 
 def gaussians(streams: Streams, style: str) -> Iterator[str]:
+    """Yield the lines that list means or variances."""
     full = parameters.is_full(streams)
     n_codebook, n_density = streams[0].shape[:2]
     yield f"param {n_codebook} {len(streams)} {n_density}" + (" (full)" if full else "")
@@ -52,7 +61,10 @@ def gaussians(streams: Streams, style: str) -> Iterator[str]:
 
 
 def gaussian_counts(counts: GaussianCounts, style: str) -> Iterator[str]:
-    """List Gaussian counts, with absent sums as zeros and full matrices by their diagonals."""
+    """Yield the lines that list each Gaussian's occupancy and its first and second sums.
+
+    Sums that are absent are shown as zeros. Of a full matrix, only the diagonal is shown.
+    """
 
     def shown(sums: Streams | None, codebook: int, stream: int, density: int) -> Floats:
         if sums is None:
@@ -65,15 +77,14 @@ def gaussian_counts(counts: GaussianCounts, style: str) -> Iterator[str]:
         for stream, occupancies in enumerate(streams.tolist()):
             yield f"feature {stream}"
             for density, occupancy in enumerate(occupancies):
-                first, second = (
-                    shown(sums, codebook, stream, density).tolist()
-                    for sums in (counts.first, counts.second)
-                )
+                first = shown(counts.first, codebook, stream, density).tolist()
+                second = shown(counts.second, codebook, stream, density).tolist()
                 pairs = (f"{a:{style}},{b:{style}} " for a, b in zip(first, second, strict=True))
                 yield f"density {density}: {occupancy:{style}} {''.join(pairs)}"
 
 
 def regressions(transform: mllr.MllrTransform) -> Iterator[str]:
+    """Yield the lines that list an MLLR transform's matrices, offsets and variance scales."""
     for index in range(transform.n_class):
         for stream, length in enumerate(transform.lengths):
             yield str(length)
@@ -83,6 +94,7 @@ def regressions(transform: mllr.MllrTransform) -> Iterator[str]:
 
 
 def transforms(matrices: Floats) -> Iterator[str]:
+    """Yield the lines that list LDA or MLLT matrices, (n_matrix, n_output, n_input)."""
     yield "lda {} {} {}".format(*matrices.shape)
     for index, matrix in enumerate(matrices.tolist()):
         yield f"lda {index}"

@@ -1,4 +1,8 @@
-"""MLLR matrices: an affine map of the means for each class of codebook and each stream."""
+"""Read and write MLLR transforms, which adapt a model's means to a speaker.
+
+MLLR is maximum likelihood linear regression. The text file has one affine transform for each
+regression class (a group of codebooks) and each feature stream.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +32,8 @@ class MllrTransform:
 
 
 class _Numbers:
+    """The numbers of an MLLR file, to be taken in order. `rest` holds those not yet taken."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         rows = [self._parse(number, line) for number, line in files.read_lines(path)]
@@ -53,6 +59,7 @@ class _Numbers:
         return taken
 
     def size(self, what: str) -> int:
+        """Take one number, which must be a positive integer. `what` names it in an error."""
         value = float(self.take(1)[0])
         if value < 1 or not value.is_integer():
             raise self.error(f"its {what} is {value:g}")
@@ -66,7 +73,8 @@ class _Numbers:
 
 def read(path: Path) -> MllrTransform:
     numbers = _Numbers(path)
-    n_class, n_stream = numbers.size("number of classes"), numbers.size("number of streams")
+    n_class = numbers.size("number of classes")
+    n_stream = numbers.size("number of streams")
     if n_stream > limits.STREAMS:
         raise numbers.error(f"it declares {n_stream} streams")
     classes = [[numbers.block() for _ in range(n_stream)] for _ in range(n_class)]
@@ -76,9 +84,9 @@ def read(path: Path) -> MllrTransform:
         raise numbers.error("its classes disagree about the lengths of the streams")
     streams = [np.stack(blocks) for blocks in zip(*classes, strict=True)]
     return MllrTransform(
-        [stream[:, :-2] for stream in streams],
-        [stream[:, -2] for stream in streams],
-        [stream[:, -1] for stream in streams],
+        matrices=[stream[:, :-2] for stream in streams],
+        offsets=[stream[:, -2] for stream in streams],
+        variance_scales=[stream[:, -1] for stream in streams],
     )
 
 

@@ -1,4 +1,7 @@
-"""Gaussians and counts as plain tables, without numpy. parameters.py makes them arrays."""
+"""Read and write a model's Gaussians, weights and transitions as flat tables, without numpy.
+
+parameters.py offers the same data as numpy arrays.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,10 +16,12 @@ from pstrain.kernels.words import any_negative
 
 
 class GaussianTable(NamedTuple):
-    values: Values  # by codebook, stream and density
+    """One vector or matrix for each Gaussian of a model, such as its mean or its variance."""
+
+    values: Values  # ordered by codebook, then stream, then density
     n_codebook: int
     n_density: int
-    lengths: tuple[int, ...]  # of the streams
+    lengths: tuple[int, ...]  # the number of values in each feature stream
     is_full: bool  # whether a density has a square matrix in place of a vector
 
     @property
@@ -33,6 +38,7 @@ def read_means(path: Path) -> GaussianTable:
 
 
 def read_gaussians(path: Path) -> GaussianTable:
+    """Read a file of means or of variances."""
     reader = Reader(path, "Gaussian parameters")
     n_codebook, n_stream, n_density = reader.sizes(3)
     table = gaussians(reader, n_codebook, n_density, reader.sizes(n_stream))
@@ -47,11 +53,15 @@ def write_gaussians(path: Path, table: GaussianTable) -> None:
 def gaussians(
     reader: Reader, n_codebook: int, n_density: int, lengths: Sequence[int]
 ) -> GaussianTable:
-    """Take means or variances. Only the number of values tells full covariances apart."""
+    """Take a table of means or variances from `reader`.
+
+    The file does not say whether covariances are full, so the number of values decides.
+    """
     if not 1 <= len(lengths) <= limits.STREAMS:
         raise reader.error(f"it declares {len(lengths)} streams")
     values = reader.floats()
-    n_diagonal, n_full = (n_codebook * n_density * sum(n**k for n in lengths) for k in (1, 2))
+    n_diagonal = n_codebook * n_density * sum(lengths)
+    n_full = n_codebook * n_density * sum(length**2 for length in lengths)
     if len(values) == padded_size(n_codebook, n_density, lengths):
         values = values[:n_full]
     if len(values) not in (n_diagonal, n_full):
@@ -60,12 +70,18 @@ def gaussians(
 
 
 def padded_size(n_codebook: int, n_density: int, lengths: Sequence[int]) -> int:
-    """Return the size to which counts are padded: that of full matrices over all the streams."""
+    """Return the number of values to which a file pads its full-covariance counts.
+
+    The size is as if each Gaussian had one matrix that covers all the streams together.
+    """
     return n_codebook * n_density * sum(lengths) ** 2
 
 
 def read_mixw(path: Path) -> Values:
-    """Read weights or their counts: (n_senone, n_stream, n_density). A sendump will do."""
+    """Read mixture weights or their counts, (n_senone, n_stream, n_density).
+
+    The file may also be a sendump, which is PocketSphinx's compact form of the weights.
+    """
     with path.open("rb") as stream:
         if stream.read(len(START)) != START:
             from pstrain.formats import sendump
@@ -77,8 +93,12 @@ def read_mixw(path: Path) -> Values:
 
 
 def read_tmat(path: Path) -> Values:
-    """Read transitions or their counts: (n_tmat, n_state, n_state + 1), the exit last."""
-    tmat = counts(reader := Reader(path, "transition matrices"))
+    """Read transition matrices or their counts, (n_tmat, n_state, n_state + 1).
+
+    The last column is for leaving the phone.
+    """
+    reader = Reader(path, "transition matrices")
+    tmat = counts(reader)
     _, n_row, n_column = tmat.shape or ()
     if n_column != n_row + 1:
         raise reader.error(f"its matrices are {n_row} by {n_column}")
@@ -86,12 +106,12 @@ def read_tmat(path: Path) -> Values:
 
 
 def write_counts(path: Path, values: Values) -> None:
-    """Write weights or transitions."""
+    """Write a file of mixture weights or of transition matrices. Both have the same layout."""
     s3.write(path, s3.shaped_floats(values))
 
 
 def counts(reader: Reader) -> Values:
-    """Take the one array that is left, which must have no negative value."""
+    """Take the array of counts with which a file ends, and check that none is negative."""
     values = reader.array()
     reader.finish()
     if any_negative(s3.flat(values)):

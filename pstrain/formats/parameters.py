@@ -1,4 +1,8 @@
-"""A model's parameter files: Gaussians, weights, transitions, transform and codebook maps."""
+"""Read and write a model's parameter files as numpy arrays.
+
+The files hold means, variances, mixture weights, transition matrices, feature transforms, and maps
+from senones to codebooks.
+"""
 
 import math
 from pathlib import Path
@@ -12,7 +16,7 @@ from pstrain.formats import parameter_tables, s3
 from pstrain.formats.parameter_tables import GaussianTable
 from pstrain.formats.s3_reader import Reader
 
-SMALLEST_STORED = 1.2e-38  # a smaller count would be a denormal
+SMALLEST_STORED = 1.2e-38  # a smaller count would be a denormal number in float32
 
 
 def read_means(path: Path) -> Streams:
@@ -20,7 +24,7 @@ def read_means(path: Path) -> Streams:
 
 
 def read_gaussians(path: Path) -> Streams:
-    """Read means or variances."""
+    """Read means or variances, as one array for each feature stream."""
     return streams_of(parameter_tables.read_gaussians(path))
 
 
@@ -29,6 +33,7 @@ def write_gaussians(path: Path, streams: Streams) -> None:
 
 
 def is_full(variances: Streams) -> bool:
+    """Return whether `variances` holds full covariance matrices, and not only diagonals."""
     return variances[0].ndim == 4
 
 
@@ -37,7 +42,9 @@ def stream_lengths(streams: Streams) -> list[int]:
 
 
 def streams_of(table: GaussianTable) -> Streams:
-    shapes = [(table.n_density, *[length] * (1 + table.is_full)) for length in table.lengths]
+    """Return a flat table of Gaussians as one array for each feature stream."""
+    n_axis = 2 if table.is_full else 1
+    shapes = [(table.n_density, *[length] * n_axis) for length in table.lengths]
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     rows = np.asarray(table.values).reshape(table.n_codebook, -1)
     parts = np.split(rows, ends[:-1], axis=1)
@@ -45,30 +52,34 @@ def streams_of(table: GaussianTable) -> Streams:
 
 
 def table_of(streams: Streams) -> GaussianTable:
+    """Return the arrays of all feature streams as one flat table, in the order of the file."""
     joined = streams[0]
-    if streams[1:]:
+    if len(streams) > 1:
         joined = np.concatenate([stream.reshape(len(stream), -1) for stream in streams], axis=1)
-    (n_codebook, n_density), lengths = streams[0].shape[:2], tuple(stream_lengths(streams))
+    n_codebook, n_density = streams[0].shape[:2]
+    lengths = tuple(stream_lengths(streams))
     values = s3.flat(values_of(joined))
     return GaussianTable(values, n_codebook, n_density, lengths, is_full(streams))
 
 
 def values_of(values: Floats) -> s3.Values:
+    """Return an array as contiguous float32 values, ready to be written."""
     with np.errstate(over="ignore"):  # the writer refuses what is not finite
         return cast(s3.Values, np.require(values, np.float32, ["C", "A"]).data)
 
 
 def counts_of(counts: Floats) -> s3.Values:
+    """Return counts ready to be written. Tiny counts are raised, so that none rounds to zero."""
     return values_of(np.where((counts > 0) & (counts < SMALLEST_STORED), SMALLEST_STORED, counts))
 
 
 def read_mixw(path: Path) -> Float32:
-    """Read weights or their counts: (n_senone, n_stream, n_density). A sendump will do."""
+    """Read mixture weights or their counts, (n_senone, n_stream, n_density), or a sendump."""
     return np.asarray(parameter_tables.read_mixw(path))
 
 
 def read_tmat(path: Path) -> Float32:
-    """Read transitions or their counts: (n_tmat, n_state, n_state + 1), the exit last."""
+    """Read transitions or their counts, (n_tmat, n_state, n_state + 1). The exit comes last."""
     return np.asarray(parameter_tables.read_tmat(path))
 
 
@@ -86,7 +97,7 @@ def read_transform(path: Path) -> Float32:
 
 
 def read_transforms(path: Path) -> Float32:
-    """Read all of a file's matrices, though only the first is ever applied."""
+    """Read all the matrices in a feature transform file. Only the first is ever applied."""
     reader = Reader(path, "a feature transform")
     matrices = np.asarray(reader.array())
     reader.finish()
@@ -98,6 +109,7 @@ def write_transform(path: Path, matrix: Floats) -> None:
 
 
 def read_lambdas(path: Path) -> Float32:
+    """Read a file of interpolation weights as one vector."""
     reader = Reader(path, "interpolation weights")
     lambdas = np.asarray(reader.floats())
     reader.finish()
@@ -105,7 +117,10 @@ def read_lambdas(path: Path) -> Float32:
 
 
 def read_map(path: Path, minimum: int = 0) -> tuple[int, Int32]:
-    """Read a senone-to-codebook or codebook-to-class map: the number of targets, and the map."""
+    """Read a map from senones to codebooks, or from codebooks to regression classes.
+
+    Return the number of targets, and the target of each index. No target may be below `minimum`.
+    """
     reader = Reader(path, "an index map")
     (n_target,) = reader.sizes(1)
     targets = np.frombuffer(reader.vector(), np.int32)
@@ -118,4 +133,5 @@ def read_map(path: Path, minimum: int = 0) -> tuple[int, Int32]:
 
 
 def write_map(path: Path, n_target: int, targets: Ints) -> None:
+    """Write a map that gives each index one of `n_target` codebooks or regression classes."""
     s3.write(path, [s3.integers(n_target), *s3.vector(targets.tolist())], version="1.2")

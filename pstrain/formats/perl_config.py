@@ -1,7 +1,8 @@
-"""Read the Perl of a sphinx_train.cfg without running it.
+"""Read SphinxTrain's configuration file, sphinx_train.cfg, without running Perl.
 
-The subset is assignments to scalars and lists, interpolation, arithmetic, comparisons, if, elsif,
-else, unless, die, return and comments. Anything else is an error with its line.
+The file is a Perl program, and this module interprets the small part of Perl that it needs:
+assignments to scalars and lists, variables in strings, arithmetic, comparisons, if, elsif, else,
+unless, die, return and comments. Anything else is reported as an error, with its line.
 """
 
 import logging
@@ -18,7 +19,9 @@ from pstrain.errors import InputError
 log = logging.getLogger(__name__)
 
 Value = str | float | tuple[str, ...] | None
-Deferred = Callable[[], Any]  # parsed now, and evaluated only if its branch is taken
+# Parsing turns each expression or statement into a function that evaluates it. The function is
+# never called if it lies in a branch that is not taken.
+Deferred = Callable[[], Any]
 
 _NAME = r"(?:\w*::)?(\w+)"
 _NUMBER = r"(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -30,18 +33,28 @@ _TOKEN = re.compile(
     |(?P<sign>=>|[=!<>.]=|\|\|=?|&&|[-+*/.<>=!?:;,(){{}}])|(?P<other>.)""",
     re.VERBOSE | re.ASCII,
 )
+# Perl's comparisons of strings, with the matching comparisons of numbers.
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "gt": ">", "le": "<=", "ge": ">="}
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">": operator.gt},
-    **{"<=": operator.le, ">=": operator.ge, "+": operator.add, "-": operator.sub},
-    **{"*": operator.mul, "/": operator.truediv},
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
 }
-# Binary operators, from the loosest to the tightest.
+# The binary operators, from the lowest precedence to the highest.
 _LEVELS = ("or", "and", "||", "&&", "== != eq ne", "< > <= >= lt gt le ge", "+ - .", "* /")
 _ASSIGNED_LEVEL = _LEVELS.index("||")  # `or` and `and` bind more loosely than an assignment
 
 
 class PerlVariable(NamedTuple):
+    """A variable's final value, and the line that assigned it."""
+
     value: str | tuple[str, ...]
     line: int
 
@@ -53,11 +66,14 @@ class _Token(NamedTuple):
 
 
 class _Returned(Exception):
-    pass
+    """Raised by Perl's `return`, to stop evaluating the file."""
 
 
 def read(path: Path) -> dict[str, PerlVariable]:
-    """Return each variable that ends up defined, by its name without sigil or package."""
+    """Return the variables that are defined at the end of the file, by name.
+
+    A name has no `$`, `@` or package: `$ST::CFG_DB_NAME` becomes "CFG_DB_NAME".
+    """
     reader = _Reader(path)
     try:
         reader.statements(until="")()
@@ -82,12 +98,18 @@ def _tokens(source: str) -> Iterator[_Token]:
 
 
 def _text(value: Value) -> str:
+    """Convert a value to a string, as Perl does."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
     if isinstance(value, tuple):
         return " ".join(value)
-    return value or "" if isinstance(value, str | None) else f"{value:.15g}"
+    return f"{value:.15g}"
 
 
 def _number(value: Value) -> float:
+    """Convert a value to a number, as Perl does: use the number at its start, or else 0."""
     match = re.match(rf"\s*[-+]?{_NUMBER}", _text(value))
     return float(match[0].replace("_", "")) if match else 0.0
 
@@ -97,6 +119,12 @@ def _true(value: Value) -> bool:
 
 
 class _Reader:
+    """A recursive-descent parser, which also holds the variables' values.
+
+    Each method that is named after a part of the grammar consumes that part, and returns a function
+    that evaluates it. `next` is the coming token, and `last` is the one just consumed.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.values: dict[str, Value] = {}
@@ -105,11 +133,16 @@ class _Reader:
         self.last = self.next = next(self._tokens)
 
     def take(self) -> _Token:
-        self.last, self.next = self.next, next(self._tokens, self.next)
+        self.last = self.next
+        self.next = next(self._tokens, self.next)
         return self.last
 
     def accept(self, *texts: str) -> bool:
-        return self.next.text in texts and bool(self.take())
+        """Consume the next token if it is one of `texts`, and return whether it was."""
+        if self.next.text not in texts:
+            return False
+        self.take()
+        return True
 
     def expect(self, text: str) -> None:
         if not self.accept(text):
@@ -121,6 +154,7 @@ class _Reader:
         return InputError(f"expected {wanted}, but found {actual}{hint}", self.path, line)
 
     def statements(self, until: str) -> Deferred:
+        """Parse statements up to the token `until`, which is "" for the end of the file."""
         actions = []
         while self.next.text not in (until, ""):
             if not self.accept(";"):
@@ -139,12 +173,14 @@ class _Reader:
         return action
 
     def condition(self) -> Deferred:
+        """Parse the test after `if`, `elsif` or `unless`."""
         wanted = self.last.text != "unless"
         test = self.binary(0)
         return lambda: _true(test()) == wanted
 
     def branches(self) -> Deferred:
-        test, then = self.condition(), self.block()
+        test = self.condition()
+        then = self.block()
         if self.accept("elsif"):
             return _choice(test, then, self.branches())
         return _choice(test, then, self.block() if self.accept("else") else lambda: None)
@@ -154,12 +190,16 @@ class _Reader:
         return self.statements(until="}")
 
     def action(self) -> Deferred:
+        """Parse a simple statement: an assignment, `die`, `return`, `use strict` or a lone 1."""
         line = self.next.line
         if self.accept("die", "return"):
-            dies, message = self.last.text == "die", self.expression()
+            dies = self.last.text == "die"
+            message = self.expression()
 
             def leave() -> None:
-                raise InputError(_text(message()).strip(), self.path, line) if dies else _Returned
+                if dies:
+                    raise InputError(_text(message()).strip(), self.path, line)
+                raise _Returned
 
             return leave
         if self.accept("use") and not self.accept("strict", "warnings"):
@@ -175,12 +215,14 @@ class _Reader:
         name = re.findall(r"\w+", self.take().text)[-1]
         if not self.accept(".=", "||="):
             self.expect("=")
-        sign, value = self.last.text[:-1], self.expression()
+        sign = self.last.text[:-1]  # the operator before the "=", if any
+        value = self.expression()
         if sign:
             value = self.operation(sign, lambda: self.values.get(name), value, line)
 
         def assign() -> None:
-            self.values[name], self.lines[name] = value(), line
+            self.values[name] = value()
+            self.lines[name] = line
             if len(_text(self.values[name])) > limits.LINE_CHARACTERS:
                 raise InputError(f"{name} is absurdly long", self.path, line)
 
@@ -195,6 +237,7 @@ class _Reader:
         return _choice(test, then, self.expression())
 
     def binary(self, level: int) -> Deferred:
+        """Parse an expression whose operators are at `_LEVELS[level]` or have higher precedence."""
         if level == _ASSIGNED_LEVEL and self.accept("not"):
             return _choice(self.expression(), lambda: "", lambda: 1)
         if level == len(_LEVELS):
@@ -208,8 +251,10 @@ class _Reader:
     def operation(self, sign: str, left: Deferred, right: Deferred, line: int) -> Deferred:
         def evaluate() -> Any:
             first = left()
-            if sign in ("or", "||", "and", "&&"):
-                return first if _true(first) == (sign in ("or", "||")) else right()
+            if sign in ("or", "||"):
+                return first if _true(first) else right()
+            if sign in ("and", "&&"):
+                return right() if _true(first) else first
             if sign == ".":
                 return _text(first) + _text(right())
             if sign in _COMPARISONS:
@@ -221,12 +266,14 @@ class _Reader:
         return evaluate
 
     def term(self) -> Deferred:
+        """Parse a literal, a variable, a group in brackets, or a unary operator and its operand."""
         if self.accept("("):
             return self.group()
         if self.accept("!"):
             return _choice(self.term(), lambda: "", lambda: 1)
         if self.accept("-", "defined"):
-            negated, inner = self.last.text == "-", self.term()
+            negated = self.last.text == "-"
+            inner = self.term()
             return lambda: 0 - _number(inner()) if negated else inner() is not None
         if self.accept("undef"):
             return lambda: None
@@ -259,12 +306,16 @@ class _Reader:
         return os.environ.get(name) if variable.startswith("$ENV{") else self.values.get(name)
 
     def interpolate(self, text: str, line: int) -> str:
-        """Expand variables and escapes. An @ stays, though Perl would drop it from a path."""
+        """Return a double-quoted string with its variables and escapes expanded.
+
+        An @ is kept as it is. Perl would read it as the start of a list, and so damage a path.
+        """
 
         def replace(match: re.Match[str]) -> str:
             if match[0][0] == "\\":
                 return {"n": "\n", "t": "\t"}.get(match[0][1], match[0][1])
-            if (value := self.look_up(match[0])) is None:
+            value = self.look_up(match[0])
+            if value is None:
                 log.warning("%s:%d: %s is not set, so it is empty", self.path, line, match[0])
             return _text(value)
 
@@ -272,4 +323,5 @@ class _Reader:
 
 
 def _choice(test: Deferred, then: Deferred, otherwise: Deferred) -> Deferred:
+    """Return a function that evaluates `then` if `test` is true, and `otherwise` if it is not."""
     return lambda: then() if _true(test()) else otherwise()

@@ -1,4 +1,8 @@
-"""Phone lists: `P`, `P - - -`, `P L R` or `P L R position` on each line."""
+"""Read phone lists, which name the base phones of a model and may also list triphones.
+
+A base phone's line is `PHONE` or `PHONE - - -`. A triphone's line is `BASE LEFT RIGHT`, optionally
+followed by its position in the word.
+"""
 
 import logging
 from pathlib import Path
@@ -12,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Triphone(NamedTuple):
+    """A triphone in a phone list, with its word position and its line number."""
+
     phones: tuple[str, ...]  # base, left, right
     position: int
     line: int
@@ -23,15 +29,17 @@ def read(path: Path) -> tuple[str, ...]:
 
 
 def read_with_triphones(path: Path) -> tuple[tuple[str, ...], list[Triphone]]:
+    """Return the base phones and the triphones, both in the file's order."""
     phones: dict[str, None] = {}
-    triphones, repeats = [], []
+    triphones = []
+    repeats = []
     for number, fields in _without_comments(path):
         if _is_base_phone(fields):
             if fields[0] in phones:
                 repeats.append(f"{fields[0]} (line {number})")
             phones[fields[0]] = None
         elif _is_triphone(fields):
-            position = POSITIONS.index(fields[3]) if fields[3:] else INSIDE
+            position = POSITIONS.index(fields[3]) if len(fields) == 4 else INSIDE
             triphones.append(Triphone(tuple(fields[:3]), position, number))
         else:
             cause = "expected one phone, or a triphone as: base left right and one of b, e, i, s"
@@ -52,7 +60,11 @@ def _is_triphone(fields: list[str]) -> bool:
 
 
 def _without_comments(path: Path) -> list[tuple[int, list[str]]]:
-    """Return each line's fields. A lone # is a phone, unless it adjoins a comment line."""
+    """Return the number and the fields of each line, with the comments removed.
+
+    A # normally starts a comment. But a line that has only # defines a phone of that name, unless
+    the line before or after it also starts with #.
+    """
     lines = {number: text.split() for number, text in files.read_lines(path)}
     marked = {number for number, fields in lines.items() if fields[0][0] == "#"}
     for number in marked:
@@ -62,6 +74,8 @@ def _without_comments(path: Path) -> list[tuple[int, list[str]]]:
     hash_is_phone = bool(marked & lines.keys())
     for fields in lines.values():
         if not (hash_is_phone and len(fields) == 4 and _is_triphone(fields)):
-            comments = (index for index, field in enumerate(fields) if index and field[0] == "#")
-            del fields[next(comments, len(fields)) :]
+            for index in range(1, len(fields)):
+                if fields[index][0] == "#":
+                    del fields[index:]
+                    break
     return list(lines.items())

@@ -1,4 +1,8 @@
-"""Question files: on each line, the name of a set of phones and its members."""
+"""Read and write question files, which list the questions that decision trees may ask.
+
+Each line has the name of a set of phones, followed by its members. Four special names have no
+members, and ask about a phone's position in its word.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -16,27 +20,35 @@ WORD_POSITIONS = {"WDBNDRY_B": BEGIN, "WDBNDRY_E": END, "WDBNDRY_S": SINGLE, "WD
 
 
 class Question(NamedTuple):
+    """A yes-or-no question about a phone, or about a phone's position in its word."""
+
     is_positional: bool
-    answers: list[bool]  # for each phone, or for each position in a word; all are of one length
+    # The answer for each phone index or position index. All questions' lists have the same length.
+    answers: list[bool]
 
 
 @remembered(2)
 def read(path: Path, phones: tuple[str, ...]) -> dict[str, Question]:
-    """Return the questions by name, in the file's order."""
+    """Return the questions by name, in the file's order.
+
+    `phones` are the model's base phones. Any other phone in the file is ignored, with a warning.
+    """
     index = {phone: number for number, phone in enumerate(phones)}
     sets = _read_sets(path, hash_is_phone="#" in index)
-    if unknown := sorted({phone for members in sets.values() for phone in members} - index.keys()):
-        log.warning("%s: not phones of the model, so left out: %s", path, some_of(unknown))
+    unknown = sorted({phone for members in sets.values() for phone in members} - index.keys())
+    if unknown:
+        log.warning("%s: ignoring phones that are not in the model: %s", path, some_of(unknown))
     questions = {}
     for name, members in sets.items():
-        holding = {index.get(phone) for phone in members} or {WORD_POSITIONS[name]}
-        answers = [value in holding for value in range(max(len(phones), len(POSITIONS)))]
+        true_for = {index.get(phone) for phone in members} or {WORD_POSITIONS[name]}
+        answers = [value in true_for for value in range(max(len(phones), len(POSITIONS)))]
         questions[name] = Question(not members, answers)
     return questions
 
 
 def _read_sets(path: Path, *, hash_is_phone: bool) -> dict[str, frozenset[str]]:
-    lines = [line for line in files.read_lines(path) if line[1][0] != "#"]
+    """Return the members of each named set. Unless # is a phone, it may start a comment."""
+    lines = [(number, line) for number, line in files.read_lines(path) if line[0] != "#"]
     if not 1 <= len(lines) <= limits.QUESTIONS:
         raise InputError(f"must hold from 1 to {limits.QUESTIONS:,} questions", path)
     sets: dict[str, frozenset[str]] = {}
@@ -55,6 +67,6 @@ def _read_sets(path: Path, *, hash_is_phone: bool) -> dict[str, frozenset[str]]:
 
 
 def write(path: Path, sets: Mapping[str, Sequence[str]]) -> None:
-    """Write the questions of word position, followed by one for each set of phones."""
+    """Write the four questions about word position, then a question for each set of phones."""
     lines = [*WORD_POSITIONS, *(f"{name:8}  {' '.join(phones)}" for name, phones in sets.items())]
     files.write_text(path, "\n".join(lines) + "\n")

@@ -1,4 +1,8 @@
-"""Read the s3 container, without numpy: a text header, then 32-bit words, then a checksum."""
+"""Read the s3 binary format, in which Sphinx stores model parameters and counts.
+
+A file has a text header, a body of 32-bit words in either byte order, and usually a checksum. This
+module does not load numpy.
+"""
 
 import math
 from array import array
@@ -9,15 +13,21 @@ from pstrain.errors import InputError
 from pstrain.kernels.words import all_finite, checksum
 
 BYTE_ORDER_MARK = 0x11223344
-START, END_OF_HEADER = b"s3\n", b"endhdr\n"
-_LONGEST_HEADER = 1 << 16
+START = b"s3\n"
+END_OF_HEADER = b"endhdr\n"
+_LONGEST_HEADER = 1 << 16  # bytes; real headers have a few short lines
 
 
 class Reader:
-    """A cursor over a file's body, which checks each declared size against the bytes left."""
+    """Takes values from the body of an s3 file, in order.
+
+    Every size that the file declares is checked against the data that remain. `what` describes the
+    expected contents, such as "mixture weights", for error messages.
+    """
 
     def __init__(self, path: Path, what: str) -> None:
-        self.path, self._what = path, what
+        self.path = path
+        self._what = what
         if path.stat().st_size > 4 * limits.MODEL_VALUES + _LONGEST_HEADER:
             raise self.error(f"it has more than the limit of {limits.MODEL_VALUES:,} values")
         data = path.read_bytes()
@@ -27,9 +37,12 @@ class Reader:
         start = end + len(END_OF_HEADER)
         if len(data) < start + 4 or (len(data) - start) % 4:
             raise self.error("it is cut short")
-        words = memoryview(data[start:] if start % 4 else memoryview(data)[start:]).cast("I")
+        # The body is copied only if it does not start on a 4-byte boundary.
+        body = data[start:] if start % 4 else memoryview(data)[start:]
+        words = memoryview(body).cast("I")
         if words[0] != BYTE_ORDER_MARK:
-            (swapped := array("I", data[start:])).byteswap()
+            swapped = array("I", data[start:])
+            swapped.byteswap()
             words = memoryview(swapped)
         if words[0] != BYTE_ORDER_MARK:
             raise self.error("its byte-order mark is wrong")
@@ -40,37 +53,45 @@ class Reader:
                 raise self.error("its checksum is wrong, so it is damaged or cut short")
 
     def error(self, cause: str) -> InputError:
+        """Return an error that names the file and the cause, for the caller to raise."""
         return InputError(f"cannot be read as {self._what}: {cause}", self.path)
 
     @property
     def remaining(self) -> int:
+        """The number of 32-bit words that have not been taken yet."""
         return len(self._words)
 
     def words(self, n_word: int) -> memoryview:
+        """Take the next `n_word` words, as unsigned integers."""
         if n_word > self.remaining:
             raise self.error("it holds fewer values than it declares")
-        taken, self._words = self._words[:n_word], self._words[n_word:]
+        taken = self._words[:n_word]
+        self._words = self._words[n_word:]
         return taken
 
     def integer(self) -> int:
         return self.words(1)[0]
 
     def sizes(self, n_size: int) -> list[int]:
+        """Take `n_size` dimensions of an array, none of which may be 0."""
         sizes = self.words(n_size).tolist()
         if 0 in sizes:
             raise self.error("one of its dimensions is 0")
         return sizes
 
     def vector(self) -> memoryview:
+        """Take a length, and then that number of words."""
         return self.words(self.integer())
 
     def floats(self) -> "memoryview[float]":
-        if not all_finite(words := self.vector()):
+        """Take a length, and then that number of floats, all of which must be finite."""
+        words = self.vector()
+        if not all_finite(words):
             raise self.error("it holds a value that is not a finite number")
         return words.cast("B").cast("f")
 
     def array(self) -> "memoryview[float]":
-        """Return floats of three dimensions."""
+        """Take a three-dimensional array of floats, which is stored after its shape."""
         shape = self.sizes(3)
         values = self.floats()
         if len(values) != math.prod(shape):
@@ -78,5 +99,6 @@ class Reader:
         return values.cast("B").cast("f", shape)
 
     def finish(self) -> None:
+        """Raise `InputError` if the file has data that were not taken."""
         if self.remaining:
             raise self.error("it holds more values than it declares")

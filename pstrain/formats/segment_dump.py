@@ -1,4 +1,4 @@
-"""The dump of feature vectors that agg_seg writes for kmeans_init."""
+"""Read and write the file of feature vectors that `agg_seg` collects for `kmeans_init`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +16,10 @@ _LARGEST_VALUE = 1e15  # squared distances must fit in float32
 
 
 def read(path: Path, n_dim: int) -> Float32:
-    """Return (n_frame, n_dim), the streams side by side. The file does not state `n_dim`."""
+    """Return the frames, (n_frame, n_dim), with their streams side by side.
+
+    The file does not state the length of a frame, so the caller must give `n_dim`.
+    """
     reader = Reader(path, "a dump of frames")
     (n_frame,) = reader.sizes(1)
     if reader.remaining != n_frame * n_dim:
@@ -30,17 +33,22 @@ def read(path: Path, n_dim: int) -> Float32:
     return values.reshape(n_frame, n_dim)
 
 
-def write(path: Path, pieces: Iterable[Float32]) -> int:
-    """Write the frames of each (n_frame, n_dim) piece as it comes, and return their number."""
+def write(path: Path, chunks: Iterable[Float32]) -> int:
+    """Write all the frames of `chunks`, and return the number of frames.
+
+    Each chunk is (n_frame, n_dim). Only one chunk is in memory at a time.
+    """
     n_frame = n_value = 0
     with files.writing(path) as draft, draft.open("wb", buffering=1 << 20) as stream:
         stream.write(_HEADER + s3.integers(BYTE_ORDER_MARK, 0).tobytes())
-        for piece in pieces:
-            n_frame, n_value = n_frame + len(piece), n_value + piece.size
+        for chunk in chunks:
+            n_frame += len(chunk)
+            n_value += chunk.size
             if n_value > limits.MODEL_VALUES:
-                cause = f"would pass the limit of {limits.MODEL_VALUES:,} values; raise -stride"
+                cause = f"would exceed the limit of {limits.MODEL_VALUES:,} values; raise -stride"
                 raise InputError(cause, path)
-            stream.write(np.ascontiguousarray(piece, np.float32).ravel().data)
+            stream.write(np.ascontiguousarray(chunk, np.float32).ravel().data)
+        # The number of frames is known only now, so go back and fill it in.
         stream.seek(len(_HEADER))
         stream.write(s3.integers(BYTE_ORDER_MARK, n_frame).tobytes())
     return n_frame

@@ -1,4 +1,8 @@
-"""PocketSphinx's sendump: mixture weights quantised to a byte, or to half of one."""
+"""Read and write a sendump, PocketSphinx's compact file of mixture weights.
+
+Each weight is stored as a quantised negative logarithm. The plain form has one byte for each
+weight. The clustered form has 4 bits, which index a table of 16 bytes.
+"""
 
 import math
 from pathlib import Path
@@ -12,10 +16,13 @@ from pstrain.errors import InputError
 
 ByteOrder = Literal["little", "big"]
 
-_LOG_BASE = math.log(1.0001)  # of the decoder's integer logarithms
-_STEP = 1024  # integer logarithms to one step of a stored byte
-_LARGEST_BYTE = 159  # the decoder's byte-wide sums would overflow above this
-_N_CLUSTER = 16
+_LOG_BASE = math.log(1.0001)  # the decoder works with integer logarithms to base 1.0001
+_STEP = 1024  # a stored byte is such a logarithm, divided by this
+_LARGEST_BYTE = 159  # the decoder adds these values in one byte, and larger ones would overflow
+_N_CLUSTER = 16  # entries in the table of the clustered form
+_TITLE_LIMIT = 1000  # bytes; a real title is shorter, and a length in the wrong byte order is not
+_MAX_RECORDS = 1000  # in the header; a real one has a few dozen
+_SIZE_NAMES = (b"feature_count", b"mixture_count", b"model_count")  # streams, densities, senones
 _WEIGHT_OF_BYTE = np.exp(-_LOG_BASE * _STEP * np.arange(256)).astype(np.float32)
 
 
@@ -25,9 +32,15 @@ def is_sendump(path: Path) -> bool:
 
 
 def _byte_order(start: bytes) -> ByteOrder | None:
-    """Return the byte order in which the first word is the length of a short title, if any."""
-    orders: tuple[ByteOrder, ...] = "little", "big"
-    return next((order for order in orders if 0 < int.from_bytes(start, order) < 1000), None)
+    """Return a sendump's byte order from its first 4 bytes, or None if it is no sendump.
+
+    Those bytes are the length of the title, which is small only in the right byte order.
+    """
+    orders: tuple[ByteOrder, ...] = ("little", "big")
+    for order in orders:
+        if 0 < int.from_bytes(start, order) < _TITLE_LIMIT:
+            return order
+    return None
 
 
 def read(path: Path) -> Float32:
@@ -36,11 +49,12 @@ def read(path: Path) -> Float32:
         if path.stat().st_size > limits.MODEL_VALUES:
             raise ValueError(f"it has more than the limit of {limits.MODEL_VALUES:,} values")
         data = path.read_bytes()
-        if (order := _byte_order(data[:4])) is None:
+        order = _byte_order(data[:4])
+        if order is None:
             raise ValueError("it does not begin with a title")
         sizes, body = _split(data, order)
         stored = _clustered(sizes, body) if sizes.get(b"cluster_count") else _plain(body, order)
-        declared = [sizes.get(key) for key in (b"feature_count", b"mixture_count", b"model_count")]
+        declared = [sizes.get(name) for name in _SIZE_NAMES]
         if any(size not in (None, n) for size, n in zip(declared, stored.shape, strict=True)):
             raise ValueError("it is cut short, or its sizes are wrong")
     except ValueError as cause:
@@ -49,12 +63,16 @@ def read(path: Path) -> Float32:
 
 
 def _split(data: bytes, order: ByteOrder) -> tuple[dict[bytes, int], Bytes]:
-    """Return the header's `name number` records, and what follows the header."""
-    records, end = [], 0
+    """Return the sizes that the header declares, by name, and the bytes after the header.
+
+    The header is a list of strings, each preceded by its length. A length of 0 ends the list.
+    """
+    records = []
+    end = 0
     while length := int.from_bytes(data[end : end + 4], order):
         records.append(data[end + 4 : end + 4 + length].rstrip(b"\0").partition(b" "))
         end += 4 + length
-        if len(records) > 1000:
+        if len(records) > _MAX_RECORDS:
             raise ValueError("its header does not end")
     if end + 4 > len(data):
         raise ValueError("it is cut short")
@@ -63,23 +81,26 @@ def _split(data: bytes, order: ByteOrder) -> tuple[dict[bytes, int], Bytes]:
 
 
 def _plain(body: Bytes, order: ByteOrder) -> Bytes:
-    n_density, n_senone = (int.from_bytes(body[at : at + 4].tobytes(), order) for at in (0, 4))
-    stored, stream_size = body[8:], n_density * n_senone
+    """Return the stored bytes of the plain form: (n_stream, n_density, n_senone)."""
+    n_density = int.from_bytes(body[:4].tobytes(), order)
+    n_senone = int.from_bytes(body[4:8].tobytes(), order)
+    stored = body[8:]
+    stream_size = n_density * n_senone
     if not 0 < stream_size <= len(stored) or len(stored) % stream_size:
         raise ValueError("it is cut short, or its sizes are wrong")
     return stored.reshape(-1, n_density, n_senone)
 
 
 def _clustered(sizes: dict[bytes, int], body: Bytes) -> Bytes:
+    """Expand the clustered form to one byte for each weight: (n_stream, n_density, n_senone)."""
     if (
         sizes[b"cluster_count"] not in (_N_CLUSTER - 1, _N_CLUSTER)
         or sizes.get(b"cluster_bits") != 4
     ):
         raise ValueError("clustered weights must have 15 or 16 values and 4 bits")
-    n_stream, n_density, n_senone = (
-        sizes.get(name, 0) for name in (b"feature_count", b"mixture_count", b"model_count")
-    )
-    values, packed = body[:_N_CLUSTER], body[_N_CLUSTER:]
+    n_stream, n_density, n_senone = (sizes.get(name, 0) for name in _SIZE_NAMES)
+    values = body[:_N_CLUSTER]
+    packed = body[_N_CLUSTER:]
     if not 0 < len(packed) == n_stream * n_density * ((n_senone + 1) // 2):
         raise ValueError("it is cut short, or its sizes are wrong or missing")
     indices = np.stack([packed & 15, packed >> 4], axis=1).reshape(n_stream, n_density, -1)
@@ -87,7 +108,7 @@ def _clustered(sizes: dict[bytes, int], body: Bytes) -> Bytes:
 
 
 def write(path: Path, weights: Floats) -> None:
-    """Write positive probabilities, (n_senone, n_stream, n_density), in the plain form."""
+    """Write weights, (n_senone, n_stream, n_density), in the plain form. All must be positive."""
     n_senone, n_stream, n_density = weights.shape
     records = [
         "Mixture weights for PocketSphinx",
@@ -96,6 +117,7 @@ def write(path: Path, weights: Floats) -> None:
         "codebook_count 1",
         f"feature_count {n_stream}",
     ]
+    # Pad the header to a multiple of 4 bytes.
     records[1] += " " * (-sum(len(record) + 1 for record in records) % 4)
     header = b"".join(_integers(len(record) + 1) + record.encode() + b"\0" for record in records)
     sizes = _integers(0, n_density, n_senone)
@@ -107,6 +129,7 @@ def _integers(*values: int) -> bytes:
 
 
 def _quantised(weights: Floats) -> Bytes:
+    """Return the byte that stands for each weight. The work is done in place to save memory."""
     steps = np.log(weights, dtype=np.float64)
     steps /= -_LOG_BASE
     np.floor(steps, out=steps)

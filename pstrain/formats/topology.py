@@ -1,4 +1,8 @@
-"""The topology file: the weight of each arc of a phone's HMM."""
+"""Read and write the topology file, which says which transitions a phone's HMM has.
+
+The file holds a matrix of weights, with a row for each emitting state. A weight of 0 means that
+there is no such transition.
+"""
 
 import math
 from pathlib import Path
@@ -10,7 +14,8 @@ from pstrain.arrays import Float64
 from pstrain.errors import InputError
 
 _VERSION = "0.1"
-# Stock's file has comments on the same lines, for scripts that count them.
+# Some scripts find the values by counting lines, so the comments are on the same lines as in
+# SphinxTrain's file.
 _LAYOUT = """\
 #
 # The topology of every phone: {n_state} emitting states, and an exit.
@@ -30,19 +35,25 @@ _LAYOUT = """\
 
 
 def left_to_right(n_state: int, skips: bool) -> str:
-    """Return the text of the recipe's topology, in which a state may stay or move on."""
-    weights = {0: 3, 1: 1, 2: int(skips)}  # by the number of states moved on
-    rows = (
-        "".join(f"{weights.get(to - state, 0):.1f}\t" for to in range(n_state + 1))
-        for state in range(n_state)
-    )
+    """Return the text of a topology file for a left-to-right HMM with `n_state` emitting states.
+
+    Each state may repeat or move to the next. If `skips` is true, it may also skip one state.
+    """
+    weight_of_step = {0: 3, 1: 1, 2: 1 if skips else 0}
+    rows = []
+    for state in range(n_state):
+        weights = [weight_of_step.get(target - state, 0) for target in range(n_state + 1)]
+        rows.append("".join(f"{weight:.1f}\t" for weight in weights))
     return _LAYOUT.format(
         n_state=n_state, version=_VERSION, n_column=n_state + 1, rows="\n".join(rows)
     )
 
 
 def read(path: Path) -> Float64:
-    """Return the weights as written: (n_state, n_state + 1), the exit last."""
+    """Return the transition weights, (n_state, n_state + 1), without normalising them.
+
+    The last column is for leaving the phone.
+    """
     fields = [
         (number, field)
         for number, line in files.read_lines(path)
@@ -50,7 +61,8 @@ def read(path: Path) -> Float64:
     ]
     if len(fields) < 2 or fields[0][1] != _VERSION:
         raise InputError(f"not a topology: it must begin with {_VERSION} and a state count", path)
-    (number, size), cells = fields[1], fields[2:]
+    number, size = fields[1]
+    cells = fields[2:]
     max_size = limits.STATES_PER_PHONE + 1
     if size not in map(str, range(2, max_size + 1)):
         raise InputError(
@@ -61,7 +73,9 @@ def read(path: Path) -> Float64:
         cause = f"{width} states need {width - 1} rows of {width} weights, not {len(cells)} weights"
         raise InputError(cause, path, number)
     weights = np.array([_weight(text, path, line) for line, text in cells]).reshape(-1, width)
-    for state in np.flatnonzero(~np.triu(weights, 1).any(axis=1)):
+    dead_ends = np.flatnonzero(~np.triu(weights, 1).any(axis=1))
+    if len(dead_ends):
+        state = dead_ends[0]
         raise InputError(f"state {state} has no arc to a later one", path, cells[state * width][0])
     return weights
 

@@ -1,4 +1,7 @@
-"""Transcripts: `<s> WORD WORD(2) </s> (id)` for each utterance."""
+"""Read and write Sphinx transcript files, which have one line for each utterance.
+
+A line looks like `<s> WORD WORD(2) </s> (id)`, where `(2)` selects a second pronunciation.
+"""
 
 import re
 from collections.abc import Iterable
@@ -7,12 +10,16 @@ from typing import NamedTuple
 
 from pstrain import files
 
-START, END, PAUSE = "<s>", "</s>", "<sil>"
+START = "<s>"
+END = "</s>"
+PAUSE = "<sil>"
 MARKERS = (START, END, PAUSE)
 _MARKER = re.compile(r"(</?s>|<sil>)", re.IGNORECASE)
 
 
 class Line(NamedTuple):
+    """One line of a transcript: its words, its utterance id if it has one, and its line number."""
+
     words: tuple[str, ...]
     id: str | None
     number: int = 0
@@ -22,8 +29,10 @@ class Line(NamedTuple):
 
 
 def parse(text: str, number: int = 0) -> Line:
+    """Split the text of one transcript line into words and utterance id."""
     words, bracket, tail = text.rpartition("(")
-    # Digits glued to a word are its pronunciation, as in READ(2), and no id.
+    # Digits in brackets directly after a word, as in READ(2), select a pronunciation. They are
+    # not an id.
     is_variant = tail[:-1].isdecimal() and words[-1:].strip() not in ("", ">")
     if bracket and tail.endswith(")") and not is_variant:
         return Line(split_words(words), tail[:-1].strip(), number)
@@ -31,10 +40,12 @@ def parse(text: str, number: int = 0) -> Line:
 
 
 def split_words(text: str) -> tuple[str, ...]:
-    """Split at any kind of space, and free a marker that was typed against a word."""
+    """Split text at any white space. A marker such as <s> is a word even without spaces."""
     words = text.split()
-    is_tidy = text.count("<") == words.count(START) + words.count(END)  # as most are; it is quicker
-    return tuple(words if is_tidy else " ".join(_MARKER.split(text)).split())
+    # Usually every "<" belongs to a separate <s> or </s>, and the slower split is not needed.
+    if text.count("<") == words.count(START) + words.count(END):
+        return tuple(words)
+    return tuple(" ".join(_MARKER.split(text)).split())
 
 
 def read(path: Path) -> list[Line]:

@@ -1,4 +1,7 @@
-"""One pass of Baum-Welch: the expected counts of a corpus under a model."""
+"""Make one Baum-Welch pass: collect the expected counts of a corpus under a model.
+
+`Pass` runs forward-backward on a batch of utterances, and `Accumulator` adds up the batches.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,12 +20,13 @@ from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
 
-# A narrower backward beam would lose over 1% of some frames, and stock then drops the utterance.
+# With a narrower backward beam, some frames would lose over 1% of their posterior probability.
+# SphinxTrain drops an utterance when that happens.
 NARROWEST_BACKWARD_BEAM = 1e-4
 
 
 class Sums(NamedTuple):
-    """One batch's counts, with rows only for the senones and codebooks that it can touch."""
+    """The counts of one batch. Only the senones and codebooks that the batch uses have rows."""
 
     senones: Int32
     weight_sums: Float32
@@ -33,30 +37,36 @@ class Sums(NamedTuple):
 
 
 class Accumulated(NamedTuple):
+    """Everything that forward-backward returns for one batch of utterances."""
+
     results: list[search.Result]
-    # (n_utterance, 5): graph states; totals of forward states, backward states, arcs counted and
-    # posterior pruned
+    # (n_utterance, 5). The first column is the number of states in the graph. The others are
+    # totals over the frames: states active in the forward pass, states active in the backward
+    # pass, arcs counted, and posterior probability lost by pruning.
     pruning_statistics: Float64
     sums: Sums | None
-    alignments: list[Alignment | None]  # if asked for
-    posteriors: list[str]  # if asked for: each utterance's, as text
+    alignments: list[Alignment | None]  # empty unless `Pass.aligns` is set
+    posteriors: list[str]  # a text for each utterance; empty unless `Pass.lists_posteriors` is set
 
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """What one pass of forward-backward does with each batch."""
+    """The model and the options with which forward-backward is run on every batch of a pass."""
 
     scorer: Scorer
     options: search.SearchOptions
-    min_arc_posterior: float = 0.0  # an arc with a smaller one is not counted
-    counts: bool = True  # False only scores
-    viterbi: bool = False  # count one path instead of all
-    segmentations: tuple[Path, str] | None = None  # folder and extension of phones to keep to
-    aligns: bool = False
-    lists_posteriors: bool = False
+    min_arc_posterior: float = 0.0  # an arc with a smaller posterior is not counted
+    counts: bool = True  # if false, the utterances are only scored
+    viterbi: bool = False  # count only the best path
+    # The folder and extension of phone segmentations that the paths must follow.
+    segmentations: tuple[Path, str] | None = None
+    aligns: bool = False  # also return the best alignment of each utterance
+    lists_posteriors: bool = False  # also return the Gaussians' posteriors in each frame
 
     def accumulate(self, batch: Batch) -> Accumulated:
-        features, mdef = batch.chunk.features(), self.scorer.model.mdef
+        """Run forward-backward on one batch, and return its counts and results."""
+        features = batch.chunk.features()
+        mdef = self.scorer.model.mdef
         graph, graphs = batch.graph(mdef, self.options.contexts, features)
         graphs.set_transitions(self.scorer.transitions)
         counts = self.counts or self.lists_posteriors
@@ -76,7 +86,7 @@ class Pass:
             backward_beam=min(self.options.backward_beam, NARROWEST_BACKWARD_BEAM),
             least_arc=self.min_arc_posterior,
         )
-        n_state = np.diff(graph.node_starts) * (mdef.n_state + 1)  # stock counts the exits
+        n_state = np.diff(graph.node_starts) * (mdef.n_state + 1)  # SphinxTrain counts exit states
         return Accumulated(
             search.results(batch, found),
             np.column_stack([n_state, found.efforts]),
@@ -86,9 +96,11 @@ class Pass:
         )
 
     def _phones(self, batch: Batch) -> Int32 | None:
+        """Return the base phone that the segmentations give each frame, or -1 for any phone."""
         if self.segmentations is None:
             return None
-        (folder, extension), chunk = self.segmentations, batch.chunk
+        folder, extension = self.segmentations
+        chunk = batch.chunk
         phones = np.full(chunk.starts[-1], -1, np.int32)
         for index, entry in enumerate(chunk.entries):
             if index not in batch.problems:
@@ -100,15 +112,19 @@ class Pass:
         return phones
 
     def _posteriors(self, batch: Batch, features: Float32, found: "kernel.Found") -> list[str]:
-        """List codebook, stream, density and posterior for each frame, the last frame first."""
-        texts, codebooks = [], self.scorer.model.codebooks.tolist()
+        """Return a text for each utterance that lists the Gaussians' posteriors in each frame.
+
+        A line has a codebook, a stream, a density and a posterior. The last frame comes first.
+        """
+        texts = []
+        codebooks = self.scorer.model.codebooks.tolist()
         for start, visits in zip(
             batch.chunk.starts, np.split(found.visits, found.visit_ends[:-1]), strict=False
         ):
             frames: dict[int, dict[int, Floats]] = {}
-            for frame, own, ci, occupation in visits.tolist():
+            for frame, cd, ci, occupation in visits.tolist():
                 by_codebook = frames.setdefault(frame, {})
-                for senone in (own, ci) if codebooks[own] != codebooks[ci] else (own,):
+                for senone in (cd, ci) if codebooks[cd] != codebooks[ci] else (cd,):
                     shares = occupation * self.scorer.kernel.shares(features[start + frame], senone)
                     by_codebook[codebooks[senone]] = by_codebook.get(codebooks[senone], 0) + shares
             texts.append("".join(_frame_text(*item) for item in frames.items()))
@@ -125,10 +141,14 @@ def _frame_text(frame: int, by_codebook: dict[int, Floats]) -> str:
 
 
 class Accumulator:
-    """The sums of a pass. Adding batches in their order makes the result repeatable."""
+    """The total counts of a pass, in float64.
+
+    Add the batches in a fixed order, so that rounding gives the same result in every run.
+    """
 
     def __init__(self, scorer: Scorer) -> None:
-        model, self._scorer = scorer.model, scorer
+        self._scorer = scorer
+        model = scorer.model
         n_weight = len(model.means) * model.n_density
         self.weight_sums = np.zeros((len(model.mixw), n_weight))
         self.occupancies = np.zeros((model.n_codebook, n_weight))
@@ -146,17 +166,26 @@ class Accumulator:
         self.transitions += sums.transitions
 
     def counts(self, *, two_pass: bool) -> Counts:
+        """Return the totals in the form that is written to an accumulator folder.
+
+        If `two_pass` is true, the squares are summed about the model's means and not about zero.
+        """
         model = self._scorer.model
         occupancy = self.occupancies.reshape(model.n_codebook, -1, model.n_density)
-        first, second = zip(
-            *(self._stream(f, occupancy[:, f], two_pass) for f in range(len(model.means))),
-            strict=True,
-        )
-        gauden = GaussianCounts(occupancy, list(first), list(second), two_pass, model.lengths)
+        firsts = []
+        seconds = []
+        for stream in range(len(model.means)):
+            first, second = self._stream(stream, occupancy[:, stream], two_pass)
+            firsts.append(first)
+            seconds.append(second)
+        gauden = GaussianCounts(occupancy, firsts, seconds, two_pass, model.lengths)
         return Counts(self.weight_sums.reshape(model.mixw.shape), self.transitions, gauden)
 
     def _stream(self, stream: int, occupancy: Floats, two_pass: bool) -> tuple[Floats, Floats]:
-        """Return a stream's first and second sums. The kernel's are taken about the means."""
+        """Return one stream's sums of frames and sums of squares, for each Gaussian.
+
+        The kernel sums deviations from the means, so the means are added back here.
+        """
         means = self._scorer.model.means[stream]
         n_dim, _, _, at_first, at_second = self._scorer.kernel.streams[stream].tolist()
         moments = self.moments.reshape(*means.shape[:2], -1)
@@ -166,6 +195,7 @@ class Accumulator:
         if not self._scorer.scoring.sums_full:
             second = moments[..., at_second : at_second + n_dim]
             return first, second if two_pass else second + (first + centred) * means
+        # The kernel fills only the lower triangle of each matrix, and pads its rows.
         width = n_dim + -n_dim % kernel.PADDING
         rows = moments[..., at_second : at_second + n_dim * width].reshape(*means.shape, width)
         second = np.tril(rows[..., :n_dim])
@@ -179,8 +209,12 @@ class Accumulator:
 def accumulate(
     this_pass: Pass, batches: Iterable[Batch], n_threads: int
 ) -> tuple[search.SearchSummary, Accumulator]:
-    """Make a pass in this process. If it does not count, the totals stay at zero."""
-    summary, totals = search.SearchSummary(), Accumulator(this_pass.scorer)
+    """Run a pass over all the batches in this process, and return its summary and counts.
+
+    If `this_pass.counts` is false, the counts stay at zero.
+    """
+    summary = search.SearchSummary()
+    totals = Accumulator(this_pass.scorer)
     for done in parallel.ordered_map(this_pass.accumulate, batches, n_threads):
         summary.add(done.results)
         if done.sums:

@@ -1,4 +1,4 @@
-"""Save a pass of Baum-Welch part of the way through, so that it can go on after a kill."""
+"""Save the counts of an unfinished Baum-Welch pass, so that an interrupted run can resume."""
 
 import hashlib
 import json
@@ -18,7 +18,11 @@ log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    """The saved counts of the pass that `work` describes. A file of any other is ignored."""
+    """A file that holds the counts of an unfinished pass.
+
+    `work` is any object whose `repr` identifies the corpus and the flags. A file that was saved for
+    another `model` or other `work` is ignored.
+    """
 
     def __init__(self, path: Path, model: Hmm, work: object) -> None:
         self._path = path
@@ -28,12 +32,16 @@ class Checkpoint:
         self._fingerprint = digest.hexdigest()
 
     def save(self, totals: Accumulator, results: Sequence[Result]) -> None:
+        """Write the counts so far, with the results of the utterances that they cover."""
         progress = json.dumps([self._fingerprint, results]).encode()
         with files.writing(self._path) as draft, draft.open("wb") as stream:
             np.savez(stream, np.frombuffer(progress, np.uint8), *totals.arrays)
 
     def restore(self, totals: Accumulator) -> list[Result]:
-        """Fill `totals`, and return the results of the utterances that they cover."""
+        """Load the saved counts into `totals`, and return the results of the finished utterances.
+
+        Without a usable checkpoint, the list is empty and `totals` is unchanged.
+        """
         if not self._path.exists():
             return []
         try:
@@ -43,9 +51,11 @@ class Checkpoint:
         except (ValueError, EOFError, zipfile.BadZipFile):
             fingerprint = None
         if fingerprint != self._fingerprint:
-            log.warning("%s is not from this model, corpus and flags; starting anew", self._path)
+            log.warning(
+                "%s does not match this model, corpus and flags; starting again", self._path
+            )
             return []
         for total, array in zip(totals.arrays, arrays, strict=True):
             total[...] = array
-        log.info("going on after %d utterances", len(results))
+        log.info("resuming after %d utterances", len(results))
         return [Result(*result) for result in results]

@@ -1,6 +1,8 @@
-"""Feature transforms from full-covariance counts: LDA, and MLLT to follow it.
+"""Estimate feature transforms: LDA, and the MLLT that usually follows it.
 
-Every Gaussian that saw data is a class. The usual model has one Gaussian for each state.
+Linear discriminant analysis (LDA) finds the directions that best separate classes of frames. The
+maximum likelihood linear transform (MLLT) then makes diagonal Gaussians fit those classes better.
+The classes, usually HMM states, come from full-covariance counts or from aligned frames.
 """
 
 from collections import deque
@@ -15,29 +17,37 @@ from pstrain.errors import InputError
 from pstrain.formats.counts import GaussianCounts
 from pstrain.frontend.feature_store import Chunk
 
-_NOISE = 1e-5  # of a scatter matrix stored in float32, relative to its diagonal
-_FRAMES_PER_DIMENSION = 2  # a class with fewer borrows the rest from the pooled covariance
-_MAX_ITERATIONS = 1000
-_MIN_GAIN = 1e-6  # in log likelihood per frame
-_HISTORY_STEPS = 10
-_DAMPING = 1.05  # keeps steps short between directions in which the classes vary alike
-_MAX_HALVINGS = 30
+_NOISE = 1e-5  # the rounding error of a float32 scatter matrix, relative to its diagonal
+# A class with fewer frames for each dimension has a poor covariance. It is then smoothed with the
+# covariance that is pooled over all classes.
+_FRAMES_PER_DIMENSION = 2
+_MAX_ITERATIONS = 1000  # of MLLT, in case it does not converge
+_MIN_GAIN = 1e-6  # MLLT has converged when the log likelihood per frame rises by less
+_HISTORY_STEPS = 10  # past steps from which L-BFGS estimates the curvature
+# A factor on the curvature. Without it, a step would be unbounded where all the classes have the
+# same ratio between the variances of two dimensions.
+_DAMPING = 1.05
+_MAX_HALVINGS = 30  # of a step that lowers the likelihood, before MLLT stops
 
 
 class Classes(NamedTuple):
+    """The size, mean and scatter matrix of each class of frames."""
+
     sizes: Float64  # (n_class,), in frames
     means: Float64  # (n_class, n_dim)
     scatters: Float64  # (n_class, n_dim, n_dim): summed outer products about the mean
 
 
 def classes_of(counts: GaussianCounts) -> Classes:
-    """Return the classes in full-covariance counts of one stream."""
+    """Return a class for each Gaussian that had frames, from full-covariance counts.
+
+    The counts must have one feature stream.
+    """
     assert counts.first and counts.second
     seen = counts.occupancy[:, 0] > 0
-    sizes, sums, scatters = (
-        np.asarray(array[seen], np.float64)
-        for array in (counts.occupancy[:, 0], counts.first[0], counts.second[0])
-    )
+    sizes = np.asarray(counts.occupancy[:, 0][seen], np.float64)
+    sums = np.asarray(counts.first[0][seen], np.float64)
+    scatters = np.asarray(counts.second[0][seen], np.float64)
     means = sums / sizes[:, np.newaxis]
     if not counts.two_pass:
         scatters -= sums[:, :, np.newaxis] * means[:, np.newaxis]
@@ -45,7 +55,10 @@ def classes_of(counts: GaussianCounts) -> Classes:
 
 
 def lda(classes: Classes) -> Float64:
-    """Return (n_dim, n_dim): unit rows, those that best separate the classes first."""
+    """Return the LDA matrix, (n_dim, n_dim).
+
+    Each row is a direction of unit length. The rows that best separate the classes come first.
+    """
     if len(classes.sizes) < 2:
         raise InputError("LDA needs frames from at least two states")
     spread = classes.means - np.average(classes.means, axis=0, weights=classes.sizes)
@@ -54,14 +67,18 @@ def lda(classes: Classes) -> Float64:
     scale = np.sqrt(_positive_diagonal(total))
     values, vectors = np.linalg.eigh(within / np.outer(scale, scale))
     whitening = (vectors / np.sqrt(np.maximum(values, _NOISE))).T / scale
-    # The total scatter has the same eigenvectors here as that between the classes, and it also
-    # ranks last any direction in which the frames do not vary at all.
+    # After whitening, the total scatter has the same eigenvectors as the between-class scatter.
+    # It is used because it also ranks last any direction in which the frames do not vary at all.
     _, directions = np.linalg.eigh(whitening @ total @ whitening.T)
     return _normalised_rows(directions.T[::-1] @ whitening)
 
 
 def with_nuisances(classes: Classes, directions: Float64, ratios: Float64) -> Classes:
-    """Pool the scatters, and add so many times their spread along each of some directions."""
+    """Return the classes with extra variance along `directions`, so that LDA avoids them.
+
+    The scatter matrices are pooled into one. The standard deviation that is added along each
+    direction is its entry in `ratios` times the present standard deviation in that direction.
+    """
     within = classes.scatters.sum(axis=0)
     units = directions / np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-30)
     added = np.square(ratios) * ((units @ within) * units).sum(axis=1)
@@ -69,6 +86,7 @@ def with_nuisances(classes: Classes, directions: Float64, ratios: Float64) -> Cl
 
 
 def _positive_diagonal(scatter: Float64) -> Float64:
+    """Return the diagonal of `scatter`, with 1 in place of any value that is not positive."""
     return np.where(np.diagonal(scatter) > 0, np.diagonal(scatter), 1)
 
 
@@ -79,10 +97,11 @@ def _normalised_rows(matrix: Float64) -> Float64:
 
 
 def mllt(classes: Classes) -> Float64:
-    """Return the square matrix, with unit rows, after which diagonal Gaussians fit best.
+    """Return the MLLT matrix A, with which diagonal Gaussians fit the classes best.
 
-    This is L-BFGS over steps A <- (I + E) A, starting from the curvature that the likelihood
-    would have if every covariance were already diagonal.
+    A is (n_dim, n_dim), with rows of unit length. It is found by L-BFGS, with steps of the form A
+    <- (I + E) A. The first estimate of the curvature assumes that every covariance is already
+    diagonal.
     """
     likelihood = _Likelihood(classes)
     point = likelihood.at(np.eye(classes.means.shape[1]))
@@ -96,45 +115,55 @@ def mllt(classes: Classes) -> Float64:
             step /= 2
         else:
             break
-        if np.vdot(step, change := point.gradient - reached.gradient) > 0:
+        change = point.gradient - reached.gradient
+        if np.vdot(step, change) > 0:  # L-BFGS can only use a step along which the slope fell
             history.append((step, change))
-        gain, point = reached.value - point.value, reached
+        gain = reached.value - point.value
+        point = reached
         if gain < _MIN_GAIN:
             break
     return _normalised_rows(point.matrix)
 
 
 class _Point(NamedTuple):
+    """A candidate MLLT matrix A, with its log likelihood and the derivatives there."""
+
     matrix: Float64
     value: float  # ln |det A| - 1/2 sum of share * ln diag(A C A'), over the classes
     gradient: Float64  # with respect to E
-    curvature: Float64  # along each value of E; between E[a, b] and E[b, a] it is 1
+    curvature: Float64  # for each value of E; the cross term of E[a, b] and E[b, a] is always 1
 
 
 class _Likelihood:
+    """The log likelihood per frame that MLLT maximises, as a function of the matrix."""
+
     def __init__(self, classes: Classes) -> None:
         self._shares = classes.sizes / classes.sizes.sum()
         covariances = _regularised_covariances(classes)
-        # (n_dim, n_class * n_dim), so that one product, nearly all the work, transforms them all
+        # The covariances lie side by side, (n_dim, n_class * n_dim), so that one matrix product
+        # transforms them all. That product takes nearly all the time.
         self._covariances = np.concatenate(list(covariances), axis=1, dtype=np.float32)
         self._products = np.empty_like(self._covariances)
 
     def at(self, matrix: Float64) -> _Point:
-        n_dim, rows = len(matrix), matrix.astype(np.float32)
+        n_dim = len(matrix)
+        rows = matrix.astype(np.float32)
         products = np.matmul(rows, self._covariances, out=self._products).reshape(n_dim, -1, n_dim)
         variances = (products @ rows[:, :, np.newaxis])[:, :, 0].astype(np.float64)
         weights = self._shares / variances  # (n_dim, n_class)
-        return _Point(
-            matrix,
-            np.linalg.slogdet(rows.astype(np.float64)).logabsdet
-            - (np.log(variances) @ self._shares).sum() / 2,
-            np.eye(n_dim) - (weights[:, np.newaxis].astype(np.float32) @ products)[:, 0] @ rows.T,
-            weights @ variances.T,
-        )
+        log_determinant = np.linalg.slogdet(rows.astype(np.float64)).logabsdet
+        value = log_determinant - (np.log(variances) @ self._shares).sum() / 2
+        weighted_products = (weights[:, np.newaxis].astype(np.float32) @ products)[:, 0]
+        gradient = np.eye(n_dim) - weighted_products @ rows.T
+        curvature = weights @ variances.T
+        return _Point(matrix, value, gradient, curvature)
 
 
 def _regularised_covariances(classes: Classes) -> Float64:
-    """Return nonsingular covariances, without which the likelihood could grow without bound."""
+    """Return each class's covariance, smoothed so that it is not singular.
+
+    With a singular covariance, the likelihood could grow without bound.
+    """
     n_dim = classes.means.shape[1]
     pooled = classes.scatters.sum(axis=0) / classes.sizes.sum()
     sizes = classes.sizes[:, np.newaxis, np.newaxis]
@@ -150,7 +179,12 @@ def _regularised_covariances(classes: Classes) -> Float64:
 
 
 def _quasi_newton_step(point: _Point, history: Sequence[tuple[Float64, Float64]]) -> Float64:
-    step, shares = point.gradient.copy(), []
+    """Return the next step E, by the two-loop recursion of L-BFGS.
+
+    `history` has the recent steps, each with the change of gradient that it caused.
+    """
+    step = point.gradient.copy()
+    shares = []
     for past, change in reversed(history):
         shares.append(np.vdot(past, step) / np.vdot(past, change))
         step -= shares[-1] * change
@@ -164,7 +198,11 @@ def _quasi_newton_step(point: _Point, history: Sequence[tuple[Float64, Float64]]
 def of_labelled(
     chunks: Sequence[Chunk], labels_of: Callable[[Chunk], Int32], n_threads: int, *, pooled: bool
 ) -> Classes:
-    """Return each class's statistics. If `pooled`, as for LDA, the scatters are summed into one."""
+    """Return the statistics of each class of frames in an aligned corpus.
+
+    `labels_of` gives the class of every frame in a chunk of utterances. If `pooled` is true, the
+    scatter matrices of all classes are summed into one, which is all that LDA needs.
+    """
 
     def sum_chunk(chunk: Chunk) -> tuple[Int32, Ints, Float32, Float32]:
         labels = labels_of(chunk)
@@ -174,18 +212,24 @@ def of_labelled(
         means = np.empty((len(present), frames.shape[1]), np.float32)
         groups = np.split(frames, firsts[1:])
         for mean, group in zip(means, groups, strict=True):
-            group -= np.mean(group, axis=0, out=mean)  # float32 is exact enough about the mean
+            # Once the mean is removed, float32 products are accurate enough.
+            group -= np.mean(group, axis=0, out=mean)
         scatters = [frames.T @ frames] if pooled else [group.T @ group for group in groups]
         return present, sizes, means, np.array(scatters)
 
     if not chunks:
         raise InputError("there are no utterances")
     n_dim = sum(chunks[0].settings.lengths)
-    sizes, means, scatters = np.zeros(1), np.zeros((1, n_dim)), np.zeros((1, n_dim, n_dim))
+    sizes = np.zeros(1)
+    means = np.zeros((1, n_dim))
+    scatters = np.zeros((1, n_dim, n_dim))
     for present, n_new, new_means, new in parallel.ordered_map(sum_chunk, chunks, n_threads):
         n_class = max(len(sizes), present[-1] + 1)
-        sizes, means = _grown(sizes, n_class), _grown(means, n_class)
-        n_old, shifts = sizes[present], new_means - means[present]
+        sizes = _grown(sizes, n_class)
+        means = _grown(means, n_class)
+        # Merge this chunk into the totals. The shift between the two means adds to the scatter.
+        n_old = sizes[present]
+        shifts = new_means - means[present]
         sizes[present] += n_new
         means[present] += shifts * (n_new / sizes[present])[:, np.newaxis]
         shifts *= np.sqrt(n_old * n_new / sizes[present])[:, np.newaxis]
@@ -200,6 +244,7 @@ def of_labelled(
 
 
 def _grown(values: Float64, n_row: int) -> Float64:
+    """Return `values` with rows of zeros added to make `n_row` rows."""
     if n_row == len(values):
         return values
     return np.concatenate([values, np.zeros((n_row - len(values), *values.shape[1:]))])

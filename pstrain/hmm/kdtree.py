@@ -1,4 +1,8 @@
-"""Build a kd-tree over the boxes outside which a codebook's Gaussians are negligible."""
+"""Build a kd-tree that tells a decoder which Gaussians are worth scoring for a frame.
+
+Each Gaussian gets a box, outside which its density is negligible. The tree divides the feature
+space into cells, and lists the boxes that touch each cell.
+"""
 
 import math
 from collections.abc import Iterator
@@ -12,13 +16,19 @@ from pstrain.formats.kdtree import KdNode, KdTree
 
 
 class Boxes(NamedTuple):
+    """The boxes of some Gaussians: each Gaussian's index, and its lower and upper corners."""
+
     densities: Ints  # (n_box,)
     bottoms: Float64  # (n_box, n_dim)
     tops: Float64
 
 
 def build(means: Floats, variances: Floats, threshold: float, absolute: bool, depth: int) -> KdTree:
-    """Build a tree. `threshold` is a share of each peak or, if `absolute`, a log density."""
+    """Return a kd-tree with `depth` levels for one codebook's Gaussians, (n_density, n_dim).
+
+    A Gaussian is negligible where its density is under `threshold` times its peak. If `absolute` is
+    true, `threshold` is a log density instead.
+    """
     boxes = _boxes(means, variances.astype(np.float64), threshold, absolute)
     cell = np.array([boxes.bottoms.min(axis=0), boxes.tops.max(axis=0).clip(min=0)])
     n_density, n_dim = means.shape
@@ -26,7 +36,7 @@ def build(means: Floats, variances: Floats, threshold: float, absolute: bool, de
 
 
 def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) -> Boxes:
-    """Return the box in which each Gaussian exceeds the threshold, if it ever does."""
+    """Return the box around each Gaussian. One that never reaches the threshold is left out."""
     with np.errstate(divide="ignore", invalid="ignore"):
         if absolute:
             peaks = -0.5 * np.log(2 * math.pi * variances).sum(axis=1, keepdims=True)
@@ -42,7 +52,11 @@ def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) 
 def _nodes(
     boxes: Boxes, cell: Float64, level: int, dimension: int, plane: float
 ) -> Iterator[KdNode]:
-    """Yield nodes depth first. One that cannot be split repeats its parent's plane."""
+    """Yield the nodes for `cell` and the levels below it, depth first.
+
+    `cell` holds a lower and an upper corner. `dimension` and `plane` say where the parent was
+    split, and a node that cannot be split repeats them.
+    """
     touching = ((boxes.tops >= cell[0]) & (boxes.bottoms <= cell[1])).all(axis=1)
     near = Boxes(boxes.densities[touching], boxes.bottoms[touching], boxes.tops[touching])
     if level > 1 and touching.any():
@@ -56,14 +70,18 @@ def _nodes(
 
 
 def _best_plane(boxes: Boxes) -> tuple[int, float]:
-    """Of the median edges in each dimension, choose the one that cuts the fewest boxes."""
+    """Return the dimension and the position at which to split a cell.
+
+    The candidate in each dimension is the median of the boxes' edges. The candidate that cuts the
+    fewest boxes is chosen.
+    """
     planes = np.sort(np.concatenate([boxes.bottoms, boxes.tops]), axis=0)[len(boxes.tops)]
     dimension = int(((boxes.bottoms < planes) & (planes < boxes.tops)).sum(axis=0).argmin())
     return dimension, float(planes[dimension])
 
 
 def _by_overlap(boxes: Boxes, cell: Float64) -> Ints:
-    """Put first the boxes that have the largest share of their volume in the cell."""
+    """Return the Gaussians' indices, sorted by how much of their box is in the cell, most first."""
     densities, bottoms, tops = boxes
     widths = tops - bottoms
     inside = np.select(

@@ -1,4 +1,7 @@
-"""Cluster frames by k-means, from random seeds or by splitting."""
+"""Cluster feature frames by k-means, to give a mixture of Gaussians its first values.
+
+The first centres are either frames chosen at random, or come from splitting one cluster at a time.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -13,17 +16,26 @@ from pstrain.kernels.kmeans import BLOCK, reassign
 
 log = logging.getLogger(__name__)
 
-_CHUNK_BLOCKS = 512  # fixed, so that the order of additions does not depend on the threads
+# Blocks of frames in one thread's task. The number is fixed, so that the sums are added in the
+# same order whatever the number of threads.
+_CHUNK_BLOCKS = 512
+# Attempts to find centres that leave no cluster empty. Repeated frames may make that impossible.
 _MAX_DRAWS = 100
+# The most frames used to estimate the mean. A rough mean is enough to keep the values small.
+_MEAN_SAMPLE_FRAMES = 1000
 
 
 class KMeansOptions(NamedTuple):
+    """When k-means stops iterating, and how many threads it uses."""
+
     min_ratio: float = 0.01  # stop when the squared error falls by no more than this share
     max_iterations: int = 100
     n_threads: int = 1
 
 
 class Clusters(NamedTuple):
+    """The result of k-means: the centres, and the cluster of each frame."""
+
     centres: Float64  # (n_cluster, n_dim)
     labels: Int32  # (n_frame,)
     sizes: Ints  # (n_cluster,)
@@ -31,30 +43,41 @@ class Clusters(NamedTuple):
 
     @property
     def error(self) -> float:
+        """The sum of the squared distances from every frame to its cluster's centre."""
         return float(self.scatter.sum())
 
 
 class Points:
-    """Frames laid out for the kernel, and moved to the origin to keep its products accurate."""
+    """Frames arranged in the blocks that the k-means kernel needs.
+
+    The mean is subtracted from the frames, because float32 products of small values are more
+    accurate.
+    """
 
     def __init__(self, frames: Float32) -> None:
         n_frame, n_dim = frames.shape
         self.frames = frames
-        self._origin = frames[:: 1 + n_frame // 1000].mean(axis=0, dtype=np.float64)
-        self._origin = self._origin.astype(np.float32)
+        sample = frames[:: 1 + n_frame // _MEAN_SAMPLE_FRAMES]
+        self._origin = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         n_whole, n_left = divmod(n_frame, BLOCK)
-        self._blocks = np.zeros((n_whole + bool(n_left), n_dim, BLOCK), np.float32)
+        n_block = n_whole + 1 if n_left else n_whole
+        self._blocks = np.zeros((n_block, n_dim, BLOCK), np.float32)
         whole = frames[: n_whole * BLOCK].reshape(n_whole, BLOCK, n_dim)
         self._blocks[:n_whole] = whole.transpose(0, 2, 1)
         self._blocks[n_whole:, :, :n_left] = frames[n_whole * BLOCK :].T
         self._blocks -= np.repeat(self._origin[:, np.newaxis], BLOCK, axis=1)
 
     def lloyd(self, seeds: Floats, options: KMeansOptions) -> Clusters:
-        """Run Lloyd's iteration from the seeds. It stops early if a cluster turns empty."""
+        """Run Lloyd's k-means algorithm from the first centres `seeds`, (n_cluster, n_dim).
+
+        The iteration stops early if a cluster becomes empty, so the caller must check the sizes.
+        """
         centres = (seeds - self._origin).astype(np.float64)
         labels = np.full(len(self.frames), -1, np.int32)
-        sizes, moments = np.zeros(len(seeds), np.int64), np.zeros((*seeds.shape, 2))
-        sums, squares = moments[..., 0], moments[..., 1]
+        sizes = np.zeros(len(seeds), np.int64)
+        moments = np.zeros((*seeds.shape, 2))
+        sums = moments[..., 0]
+        squares = moments[..., 1]
         error = 0.0
         for iteration in range(options.max_iterations + 1):
             if iteration:
@@ -63,22 +86,29 @@ class Points:
                 sizes += moved
                 moments += moved_moments
             scatter = np.maximum(squares + centres * (sizes[:, np.newaxis] * centres - 2 * sums), 0)
-            previous, error = error, scatter.sum()
-            if not sizes.all() or (iteration and previous - error <= options.min_ratio * previous):
+            previous = error
+            error = scatter.sum()
+            has_converged = iteration > 0 and previous - error <= options.min_ratio * previous
+            if has_converged or not sizes.all():
                 break
         return Clusters(centres + self._origin, labels, sizes, scatter)
 
     def _reassign(
         self, centres: Float64, labels: Int32, n_threads: int
     ) -> Iterator[tuple[Ints, Float64]]:
+        """Move each frame to its nearest centre, and update `labels` in place.
+
+        For each chunk of frames, yield the change in the clusters' sizes and moments.
+        """
         rounded = np.ascontiguousarray(centres, np.float32)
         half_norms = (np.square(centres).sum(axis=1) / 2).astype(np.float32)
 
         def work(first: int) -> tuple[Ints, Float64]:
             last = first + _CHUNK_BLOCKS
-            sizes, moments = np.zeros(len(centres), np.int64), np.zeros((*centres.shape, 2))
-            own_labels = labels[first * BLOCK : last * BLOCK]
-            reassign(self._blocks[first:last], rounded, half_norms, own_labels, sizes, moments)
+            sizes = np.zeros(len(centres), np.int64)
+            moments = np.zeros((*centres.shape, 2))
+            chunk_labels = labels[first * BLOCK : last * BLOCK]
+            reassign(self._blocks[first:last], rounded, half_norms, chunk_labels, sizes, moments)
             return sizes, moments
 
         chunks = range(0, len(self._blocks), _CHUNK_BLOCKS)
@@ -86,7 +116,10 @@ class Points:
 
 
 def drand48() -> Iterator[float]:
-    """Yield the numbers of an unseeded drand48, from which stock takes its seeds."""
+    """Yield the random numbers that C's `drand48` gives when it has not been seeded.
+
+    SphinxTrain chooses its first centres with these numbers.
+    """
     state = 0
     while True:
         state = (25214903917 * state + 11) % 2**48
@@ -96,7 +129,11 @@ def drand48() -> Iterator[float]:
 def from_random_seeds(
     frames: Float32, n_cluster: int, n_trial: int, random: Iterator[float], options: KMeansOptions
 ) -> Clusters:
-    """Return the best of several trials. Seeds that leave a cluster empty are drawn again."""
+    """Run k-means `n_trial` times from random frames, and return the result with the least error.
+
+    `random` yields numbers from 0 to 1. If a cluster becomes empty, the trial starts again from
+    other frames.
+    """
     _check_enough(frames, n_cluster)
     points = Points(frames)
 
@@ -104,19 +141,21 @@ def from_random_seeds(
         for _ in range(_MAX_DRAWS):
             places = np.fromiter(random, np.float32, n_cluster) * np.float32(len(frames))
             chosen = places.astype(np.intp).clip(max=len(frames) - 1)
-            if (clusters := points.lloyd(frames[chosen], options)).sizes.all():
+            clusters = points.lloyd(frames[chosen], options)
+            if clusters.sizes.all():
                 return clusters
         return None
 
     trials = filter(None, (trial() for _ in range(n_trial)))
-    if best := min(trials, key=lambda clusters: clusters.error, default=None):
+    best = min(trials, key=lambda clusters: clusters.error, default=None)
+    if best is not None:
         return best
     log.warning("random seeds always left a cluster empty, so clusters are split instead")
     return by_splitting(frames, n_cluster, options)
 
 
 def by_splitting(frames: Float32, n_cluster: int, options: KMeansOptions) -> Clusters:
-    """Split the most populous cluster and run Lloyd's iteration, until there are enough."""
+    """Make `n_cluster` clusters by splitting the largest cluster and running k-means, in turn."""
     _check_enough(frames, n_cluster)
     points = Points(frames)
     centres = frames.mean(axis=0, dtype=np.float64, keepdims=True)
@@ -124,13 +163,17 @@ def by_splitting(frames: Float32, n_cluster: int, options: KMeansOptions) -> Clu
         clusters = points.lloyd(centres, options)
         if np.count_nonzero(clusters.sizes) == n_cluster:
             return clusters
-        if (centres := _split_one(frames, clusters, options)) is None:
+        centres = _split_one(frames, clusters, options)
+        if centres is None:
             break
     raise InputError(f"too few of the frames differ to make {n_cluster} clusters")
 
 
 def _split_one(frames: Float32, clusters: Clusters, options: KMeansOptions) -> Float64 | None:
-    """Return the centres in use, with two for the largest cluster whose members differ."""
+    """Split the largest cluster whose frames are not all equal, and return all the centres.
+
+    Empty clusters are dropped. The result is None if no cluster can be split.
+    """
     used = np.flatnonzero(clusters.sizes)
     for index in used[np.argsort(-clusters.sizes[used], kind="stable")]:
         members = frames[clusters.labels == index]
@@ -141,22 +184,25 @@ def _split_one(frames: Float32, clusters: Clusters, options: KMeansOptions) -> F
 
 
 def farthest_pair(frames: Float32) -> Float32:
-    """Return the two frames that lie farthest apart.
+    """Return the two frames that lie farthest apart, as (2, n_dim).
 
-    Two frames are no farther apart than the sum of their distances from the mean, so only the
-    outermost need comparing.
+    The distance between two frames is at most the sum of their distances from the mean. So only the
+    frames that lie far from the mean need to be compared.
     """
     radii = np.linalg.norm(frames - frames.mean(axis=0), axis=1)
     order = np.argsort(-radii, kind="stable")
-    frames, radii = frames[order], radii[order]
-    widest, pair = 0.0, [0, len(frames) - 1]
+    frames = frames[order]
+    radii = radii[order]
+    widest = 0.0
+    pair = [0, len(frames) - 1]
     for index, radius in enumerate(radii):
         partners = frames[index : np.count_nonzero(radii >= widest - radius)]
         if not len(partners):
             break
         distances = np.linalg.norm(partners - frames[index], axis=1)
         if distances.max() > widest:
-            widest, pair = distances.max(), [index, index + int(distances.argmax())]
+            widest = distances.max()
+            pair = [index, index + int(distances.argmax())]
     return frames[pair]
 
 

@@ -1,4 +1,4 @@
-"""The models that a transcript names as it stands, and the senones of a state segmentation."""
+"""Label speech without a search, from a transcript or from a saved state segmentation."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -22,13 +22,20 @@ log = logging.getLogger(__name__)
 def literal_rows(
     utterances: Sequence[ListedUtterance], lexicon: Lexicon, mdef: ModelDef
 ) -> list[Int32]:
-    """Return each utterance's models in order; none, with a warning, if a word is unknown."""
+    """Return the sequence of HMMs in each utterance, as rows of the model definition.
+
+    The transcript is taken exactly as written, with no optional silences or other pronunciations.
+    An utterance with an unknown word gets a warning and an empty sequence.
+    """
     texts = [utterance.words for utterance in utterances]
     vocabulary, sentences, problems = compile_sentences(texts, lexicon, mdef.phones, GraphOptions())
     if not utterances:
         return []
     summary = SearchSummary()
-    summary.add(Result(u.entry.id, 0, 0, 1, problems.get(n)) for n, u in enumerate(utterances))
+    summary.add(
+        Result(utterance.entry.id, 0, 0, 1, problems.get(index))
+        for index, utterance in enumerate(utterances)
+    )
     for skip in summary.skipped:
         log.warning("%s was skipped: %s", *skip)
     summary.check()
@@ -37,7 +44,12 @@ def literal_rows(
 
 
 def segmented_senones(path: Path, rows: Int32, mdef: ModelDef) -> Iterator[tuple[Int32, Int32]]:
-    """Yield frames and their senones: first the CI senones, then the CD ones that differ."""
+    """Read a .v8_seg state segmentation, and yield two pairs of (frame indices, senones).
+
+    The first pair gives every frame its context-independent senone. The second gives the
+    context-dependent senone, for the frames where that differs. `rows` is the utterance's sequence
+    of HMMs, from `literal_rows`.
+    """
     labels, phone_starts = segments.read_v8(path)
     phones, states = np.divmod(labels, mdef.n_state)
     places = np.cumsum(phone_starts) - 1
@@ -49,6 +61,7 @@ def segmented_senones(path: Path, rows: Int32, mdef: ModelDef) -> Iterator[tuple
         cause = "its phones are not the transcript's; use the aligner's -outsent as the transcript"
         raise InputError(cause, path)
     frames = np.arange(len(labels), dtype=np.int32)
-    ci, cd = mdef.senones[phones, states], mdef.senones[rows[places], states]
+    ci = mdef.senones[phones, states]
+    cd = mdef.senones[rows[places], states]
     yield frames, ci
     yield frames[cd != ci], cd[cd != ci]

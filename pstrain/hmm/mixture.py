@@ -1,4 +1,7 @@
-"""One mixture of Gaussians over a set of frames: from clusters, then by EM."""
+"""Fit one mixture of Gaussians to a set of frames.
+
+The mixture starts from k-means clusters, and is improved by expectation-maximisation (EM).
+"""
 
 from typing import NamedTuple
 
@@ -8,17 +11,20 @@ from pstrain import parallel
 from pstrain.arrays import Float32, Float64
 from pstrain.hmm.kmeans import Clusters
 
-VARIANCE_FLOOR = 1e-4
-_CHUNK_FRAMES = 2048
+VARIANCE_FLOOR = 1e-4  # keeps the density of a cluster of equal frames finite
+_CHUNK_FRAMES = 2048  # in one thread's task; fixed, so that the threads do not change the sums
 
 
 class Mixture(NamedTuple):
+    """The weights, means and variances of one mixture of Gaussians."""
+
     weights: Float64  # (n_density,)
     means: Float64  # (n_density, n_dim)
-    variances: Float64  # the same, or (n_density, n_dim, n_dim)
+    variances: Float64  # (n_density, n_dim), or (n_density, n_dim, n_dim) if full
 
 
 def from_clusters(frames: Float32, clusters: Clusters, *, full: bool = False) -> Mixture:
+    """Return a mixture with a Gaussian for each cluster. `full` asks for full covariances."""
     if full:
         offsets = (frames[clusters.labels == k] - mean for k, mean in enumerate(clusters.centres))
         variances = np.array([members.T @ members / len(members) for members in offsets])
@@ -30,13 +36,16 @@ def from_clusters(frames: Float32, clusters: Clusters, *, full: bool = False) ->
 def reestimate(
     frames: Float32, mixture: Mixture, *, tied: bool = False, n_threads: int = 1
 ) -> Mixture:
-    """Make one EM pass. As in stock, variances are measured about the means that it starts with.
+    """Return the mixture after one EM pass over `frames`, (n_frame, n_dim).
 
-    `tied` gives every Gaussian the pooled variance.
+    As in SphinxTrain, the new variances are measured about the old means. If `tied` is true, every
+    Gaussian gets the same variance, pooled over all of them.
     """
     origin = mixture.weights @ mixture.means
-    means, variances = mixture.means - origin, np.maximum(mixture.variances, VARIANCE_FLOOR)
-    # A log density is linear in (1, x, x^2), and so are the sums that the pass needs.
+    means = mixture.means - origin
+    variances = np.maximum(mixture.variances, VARIANCE_FLOOR)
+    # A log density is a linear function of (1, x, x^2), and the pass needs the weighted sums of
+    # the same three terms. So each of the two steps is one matrix product.
     log_weights = np.log(np.maximum(mixture.weights, np.finfo(np.float64).tiny))
     constants = log_weights - (np.log(variances) + means**2 / variances).sum(axis=1) / 2
     coefficients = np.column_stack([constants, means / variances, -0.5 / variances])

@@ -1,4 +1,8 @@
-"""A model's files, and the hidden Markov models that they hold."""
+"""An acoustic model: the names of its files, and its parameters in memory.
+
+A senone is a tied HMM state. Each senone has mixture weights over one codebook, which is a set of
+Gaussians that several senones may share.
+"""
 
 import itertools
 from dataclasses import dataclass
@@ -14,20 +18,35 @@ from pstrain.formats.mdef import ModelDef
 from pstrain.frontend.features import VectorConfig
 from pstrain.hmm.model_kinds import CONTINUOUS, KINDS, PTM, SEMI
 
-MDEF, FILLERS, FEAT_PARAMS, SENDUMP = "mdef", "noisedict", "feat.params", "sendump"
-FEATURE_TRANSFORM, CODEBOOK_MAP = "feature_transform", "senmgau"
-PARAMETERS = "means", "variances", "mixture_weights", "transition_matrices"
-# A decoder loads each of these that it finds in a model's folder.
+MDEF = "mdef"
+FILLERS = "noisedict"
+FEAT_PARAMS = "feat.params"
+SENDUMP = "sendump"  # the mixture weights in PocketSphinx's compact form
+FEATURE_TRANSFORM = "feature_transform"
+CODEBOOK_MAP = "senmgau"
+_MIXTURE_WEIGHTS = "mixture_weights"
+PARAMETERS = ("means", "variances", _MIXTURE_WEIGHTS, "transition_matrices")
+# A decoder loads any of these files that it finds in a model's folder.
 DECODER_FILES = (
-    *(MDEF, *PARAMETERS, FILLERS, FEAT_PARAMS),
-    *(FEATURE_TRANSFORM, SENDUMP, CODEBOOK_MAP, "kdtrees"),
+    MDEF,
+    *PARAMETERS,
+    FILLERS,
+    FEAT_PARAMS,
+    FEATURE_TRANSFORM,
+    SENDUMP,
+    CODEBOOK_MAP,
+    "kdtrees",
 )
 
 
 def weights_file(named: Path) -> Path:
-    """Return the path of mixture weights, or that of the sendump beside it if only that exists."""
+    """Return the file from which to read the mixture weights.
+
+    That is `named`, unless it is a missing `mixture_weights` file with a sendump in the same
+    folder.
+    """
     sendump = named.parent / SENDUMP
-    is_missing = named.name == PARAMETERS[2] and not named.exists()
+    is_missing = named.name == _MIXTURE_WEIGHTS and not named.exists()
     return sendump if is_missing and sendump.exists() else named
 
 
@@ -39,7 +58,7 @@ class ModelPaths(NamedTuple):
     variances: Path
     mixture_weights: Path  # or a sendump, for reading
     transition_matrices: Path
-    n_density: int = 1  # as a driver plans it, before the files exist
+    n_density: int = 1  # Gaussians in each mixture; a recipe needs this before the files exist
 
     @classmethod
     def at(cls, folder: Path, mdef: Path, n_density: int = 1) -> "ModelPaths":
@@ -63,22 +82,24 @@ class ModelPaths(NamedTuple):
 
     @property
     def parameters(self) -> tuple[Path, ...]:
+        """The paths of the means, variances, mixture weights and transition matrices."""
         return self[1:5]
 
 
 @dataclass(frozen=True, eq=False)
 class Hmm:
-    """The parameters of all of a model's phones, as the algorithms take them."""
+    """An acoustic model in memory: the model definition and the parameters of all its HMMs."""
 
     mdef: ModelDef
     means: Streams
     variances: Streams
     mixw: Floats  # (n_senone, n_stream, n_density): counts or probabilities
-    tmat: Floats  # (n_tmat, n_state, n_state + 1): likewise
-    codebooks: Int32  # (n_senone,)
+    tmat: Floats  # (n_tmat, n_state, n_state + 1): counts or probabilities
+    codebooks: Int32  # (n_senone,): the codebook that each senone uses
 
     @property
     def lengths(self) -> tuple[int, ...]:
+        """The number of values in each feature stream."""
         return tuple(parameters.stream_lengths(self.means))
 
     @property
@@ -90,7 +111,10 @@ class Hmm:
         return int(self.mixw.shape[2])
 
     def check_streams(self, vectors: VectorConfig, path: Path | None = None) -> None:
-        """Fail unless the features fit the model. The advice is in the terms of feat.params."""
+        """Raise `InputError` unless the feature streams have the lengths that the model needs.
+
+        The message says which setting of feat.params to change.
+        """
         lengths = self.lengths
         if lengths == vectors.lengths:
             return
@@ -110,7 +134,11 @@ class Hmm:
 
 
 def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
-    """Read files that must agree with each other. Without `ts2cb`, their sizes give the kind."""
+    """Read a model's files, and check that they agree with each other.
+
+    `ts2cb` is a kind of model, such as ".cont.", or the path of a senone-to-codebook map. If it is
+    None, the kind is inferred from the number of codebooks.
+    """
     definition = mdef.read(paths.mdef)
     means = parameters.read_means(paths.means)
     variances = parameters.read_gaussians(paths.variances)
@@ -133,10 +161,13 @@ def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
 
 
 def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: Path) -> Int32:
+    """Return the codebook of each senone, and check that the file `means` has that many."""
     kind = {1: SEMI, definition.n_phone: PTM, definition.n_senone: CONTINUOUS}.get(n_codebook)
-    if not (ts2cb := ts2cb or kind):
+    ts2cb = ts2cb or kind
+    if not ts2cb:
         cause = (
-            f"its {n_codebook} codebooks fit no kind of model with {definition.n_senone} senones"
+            f"has {n_codebook} codebooks, which does not fit any kind of model "
+            f"with {definition.n_senone} senones"
         )
         raise InputError(cause, means)
     n_wanted, codebook_of = senone_codebooks(ts2cb, definition)
@@ -147,7 +178,10 @@ def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: 
 
 
 def senone_codebooks(ts2cb: str, mdef: ModelDef) -> tuple[int, Int32]:
-    """Return the number of codebooks and each senone's, for a model kind or a map file."""
+    """Return the number of codebooks, and the codebook that each senone uses.
+
+    `ts2cb` is a kind of model, such as ".cont.", or the path of a senone-to-codebook map.
+    """
     if ts2cb == CONTINUOUS:
         return mdef.n_senone, np.arange(mdef.n_senone, dtype=np.int32)
     if ts2cb == SEMI:
@@ -156,7 +190,8 @@ def senone_codebooks(ts2cb: str, mdef: ModelDef) -> tuple[int, Int32]:
         return mdef.n_phone, mdef.senone_phone
     path = Path(ts2cb)
     if not path.is_file():
-        raise InputError(f"{ts2cb} is neither {', '.join(KINDS)} nor a codebook map")
+        kinds = ", ".join(KINDS)
+        raise InputError(f"{ts2cb} is neither a kind of model ({kinds}) nor a codebook map")
     n_codebook, codebooks = parameters.read_map(path)
     if len(codebooks) != mdef.n_senone:
         raise InputError(f"maps {len(codebooks)} senones, but the model has {mdef.n_senone}", path)

@@ -1,3 +1,9 @@
-"""The kinds of model: with a codebook for each senone, one in all, or one for each phone."""
+"""The names of the three kinds of acoustic model, which differ in how senones share Gaussians.
 
-CONTINUOUS, SEMI, PTM = KINDS = ".cont.", ".semi.", ".ptm."
+They are kept apart from the model itself so that programs can use them without loading numpy.
+"""
+
+CONTINUOUS = ".cont."  # each senone has its own codebook of Gaussians
+SEMI = ".semi."  # semi-continuous: all senones share one codebook
+PTM = ".ptm."  # phonetically tied mixtures: the senones of a base phone share a codebook
+KINDS = (CONTINUOUS, SEMI, PTM)

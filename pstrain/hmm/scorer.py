@@ -1,4 +1,8 @@
-"""Prepare a model for the kernels: floors, and Gaussians as factors to multiply and add."""
+"""Compute the likelihoods of feature frames under a model's senones.
+
+The compiled kernel does the scoring. This module applies the floors to the model, and converts each
+Gaussian to a form that needs only multiplications and additions.
+"""
 
 import math
 import threading
@@ -13,9 +17,12 @@ from pstrain.hmm import probabilities
 from pstrain.hmm.model import Hmm
 from pstrain.kernels import search
 
-_HALF_LOG2_E = 0.5 * math.log2(math.e)
-# With floors of 0 these still keep every score finite in float32.
-_MIN_VARIANCE, _MIN_WEIGHT = 1e-20, 1e-20
+_HALF_LOG2_E = 0.5 * math.log2(math.e)  # the kernel works with logarithms to base 2
+# These two floors keep every score finite in float32, even if the user sets the floors to 0.
+_MIN_VARIANCE = 1e-20
+_MIN_WEIGHT = 1e-20
+# A covariance counts as singular if the ratio of its extreme eigenvalues is no more than this.
+_SINGULAR_RATIO = 1e-9
 
 
 @dataclass(frozen=True)
@@ -25,16 +32,20 @@ class Scoring:
     variance_floor: float = 1e-4
     weight_floor: float = 1e-7
     transition_floor: float = 1e-4
-    top_n: int | None = None  # densities of a codebook that count in a frame; None for all
+    top_n: int | None = None  # use only this many of a codebook's best Gaussians; None uses all
     diagonal: bool = False  # score with only the diagonals of full covariances
     sums_full: bool = False  # accumulate full covariances
 
 
 class Scorer:
-    """A model with its floors applied. It can be pickled; each process prepares its own kernel."""
+    """Scores frames with a model, after applying the floors in `scoring`.
+
+    A scorer can be pickled and sent to another process, which then builds its own kernel.
+    """
 
     def __init__(self, model: Hmm, scoring: Scoring) -> None:
-        self.model, self.scoring = model, scoring
+        self.model = model
+        self.scoring = scoring
         self.transitions = probabilities.transitions(model.tmat, scoring.transition_floor)
         self._kernel: search.Scorer | None = None
         self._preparing = threading.Lock()
@@ -44,16 +55,17 @@ class Scorer:
 
     @property
     def kernel(self) -> search.Scorer:
+        """The compiled scorer, which is built on first use."""
         with self._preparing:
             self._kernel = self._kernel or _prepare(self.model, self.scoring)
             return self._kernel
 
     def log_likelihoods(self, features: Float32, senones: Int32) -> Float32:
-        """Return natural log likelihoods: (n_frame, len(senones))."""
+        """Return each frame's natural log likelihood under each senone: (n_frame, n_senone)."""
         return self.kernel.score(features, senones)
 
     def ci_log_likelihoods(self, features: Float32) -> Float32:
-        """Return those of the base phones' states: (n_frame, n_phone * n_state)."""
+        """Return the log likelihoods for the base phones' states: (n_frame, n_phone * n_state)."""
         mdef = self.model.mdef
         return self.log_likelihoods(features, mdef.senones[: mdef.n_phone].ravel())
 
@@ -84,23 +96,32 @@ def _prepare(model: Hmm, scoring: Scoring) -> search.Scorer:
 
 
 def _diagonal_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float32, Float64]:
-    """Return pairs (a, b), with which log2 density = constant - sum((x a - b)^2)."""
+    """Return the factors and the constant of each diagonal Gaussian in one stream.
+
+    The factors are a pair (a, b) for each dimension. For a frame x, the log2 of the density is
+    `constant - sum((a * x - b) ** 2)`.
+    """
     floored = np.maximum(variances, np.float32(floor), dtype=np.float32)
     factors = np.empty((*means.shape, 2), np.float32)
     scales = np.sqrt(np.float32(_HALF_LOG2_E) / floored)
     factors[..., 0] = scales
-    with np.errstate(over="ignore"):  # the kernel gives an absurd Gaussian the lowest score
+    with np.errstate(over="ignore"):  # the kernel gives the lowest score if a value overflows
         np.multiply(means, scales, out=factors[..., 1])
     log_determinants = np.log2(floored, out=floored).sum(axis=2, dtype=np.float64)
     return factors.reshape(*means.shape[:2], -1), _constants(log_determinants, means.shape[2])
 
 
 def _full_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float32, Float64]:
-    """Return such factors with a lower triangular matrix for a, each row followed by its b."""
+    """Return the factors and the constant of each full-covariance Gaussian in one stream.
+
+    For a frame x, the log2 of the density is `constant - sum((A @ x - b) ** 2)`, where A is lower
+    triangular. The factors hold each row of A, followed by that row's value of b. A singular
+    covariance is replaced by its floored diagonal.
+    """
     n_dim = means.shape[2]
     covariances = variances.astype(np.float64)
     eigenvalues = np.linalg.eigvalsh(covariances)
-    singular = eigenvalues[..., 0] <= np.abs(eigenvalues[..., -1]) * 1e-9
+    singular = eigenvalues[..., 0] <= np.abs(eigenvalues[..., -1]) * _SINGULAR_RATIO
     diagonals = np.diagonal(covariances[singular], axis1=1, axis2=2)
     covariances[singular] = np.maximum(diagonals, floor)[:, np.newaxis] * np.eye(n_dim)
     roots = np.linalg.cholesky(covariances)
@@ -115,10 +136,12 @@ def _full_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float
 
 
 def _constants(log_determinants: Float64, n_dim: int) -> Float64:
+    """Return the log2 of each Gaussian's peak density, given the log2 of its determinant."""
     return -0.5 * (log_determinants + n_dim * math.log2(2 * math.pi))
 
 
 def _padded_means(model: Hmm) -> Float32:
+    """Return the means of all streams side by side, each padded to the kernel's vector width."""
     firsts = np.cumsum([0, *(length + -length % search.PADDING for length in model.lengths)])
     padded = np.zeros((model.n_codebook, model.n_density, firsts[-1]), np.float32)
     for first, means in zip(firsts, model.means, strict=False):
@@ -127,7 +150,10 @@ def _padded_means(model: Hmm) -> Float32:
 
 
 def _densities_in_use(model: Hmm) -> Int32:
-    """Count each codebook's densities, less those at its end that are all zero, as unseen are."""
+    """Return how many Gaussians of each codebook need to be scored.
+
+    A Gaussian that had no frames is all zeros. Such Gaussians are skipped if they come last.
+    """
     if model.n_density == 1:
         return np.ones(model.n_codebook, np.int32)
     in_use = np.zeros((model.n_codebook, model.n_density), bool)

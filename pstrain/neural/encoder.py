@@ -1,5 +1,6 @@
-"""The lower layers of a pretrained speech encoder: wav2vec2, or Whisper's."""
+"""Run the lower layers of a pretrained speech encoder, either wav2vec2 or Whisper."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,25 @@ from pstrain.errors import InputError, UsageError
 from pstrain.neural import hub, pretrained, runtime
 from pstrain.neural.symbols import FRAME_SAMPLES, RATE
 
-# How far up each kind of encoder knows most of phones. Higher layers turn to spelling.
+# The default layer for each kind of encoder, as a fraction of its depth. That layer says the most
+# about phones, while higher layers are more about spelling.
 _BEST_DEPTH = {"wav2vec2": 3 / 4, "whisper": 5 / 6}
-_MAX_SAMPLES = 30 * RATE  # Whisper has positions for no more
-_WAV2VEC2_OVERLAP = 80  # its windows are so many samples wider than their step
+_MAX_SAMPLES = 30 * RATE  # in one forward pass; Whisper's position embeddings cover only 30 s
+_WAV2VEC2_OVERLAP = 80  # samples by which wav2vec2's window is longer than its frame step
 
 
 class Encoder:
-    """Gives a state for every 20 ms of sound. `network` holds its parameters."""
+    """A pretrained encoder, cut off above one layer.
+
+    It turns every 20 ms of audio into a hidden state, which is a vector of `width` values.
+    `network` is the torch module, and `layers` are its transformer layers.
+    """
 
     def __init__(self, name: str, layer: int | None = None) -> None:
-        """Load an encoder by name or folder, up to a layer, counted from 1."""
+        """Load the encoder `name`, which is a name on Hugging Face or a folder.
+
+        `layer` is the last layer to keep, counted from 1. None chooses a good layer for phones.
+        """
         folder = hub.folder_of(name)
         try:
             config = pretrained.config(folder, name)
@@ -42,16 +51,18 @@ class Encoder:
         self.width: int = config.hidden_size
         self.network = (whole.encoder if self._is_whisper else whole).eval().requires_grad_(False)
         self.layers = whole.encoder.layers
-        self.fingerprint = runtime.checksum(self.layers[-1].parameters())  # as it was loaded
+        # This identifies the pretrained weights, so it is not updated by fine-tuning.
+        self.fingerprint = runtime.checksum(self.layers[-1].parameters())
         self.network.to(runtime.device())
 
     def states(self, samples: Float32) -> torch.Tensor:
-        """Return (n_frame, width) for samples at 16 kHz on the unit scale."""
+        """Return the hidden states, (n_frame, width), of samples at 16 kHz from -1 to 1."""
         n_frame = max(1, len(samples) // FRAME_SAMPLES)
         padded = np.pad(samples, (0, max(0, 2 * FRAME_SAMPLES - len(samples))))
-        pieces = np.array_split(padded, -(-len(padded) // _MAX_SAMPLES))
+        n_segment = math.ceil(len(padded) / _MAX_SAMPLES)
         run = self._whisper if self._is_whisper else self._wav2vec2
-        states = torch.cat([run(piece)[0] for piece in pieces])
+        states = torch.cat([run(segment)[0] for segment in np.array_split(padded, n_segment)])
+        # Return exactly n_frame states. If the network gave too few, repeat the last one.
         return states[torch.arange(n_frame, device=states.device).clamp(max=len(states) - 1)]
 
     def _inputs(self, samples: Float32) -> Any:
@@ -63,8 +74,9 @@ class Encoder:
         return self.network(values).last_hidden_state
 
     def _whisper(self, samples: Float32) -> torch.Tensor:
-        # Its own forward pass would pad every sentence to 30 seconds.
-        network, mel = self.network, self._inputs(samples).input_features
+        # The layers are called directly, because Whisper's forward pass needs all 30 seconds.
+        network = self.network
+        mel = self._inputs(samples).input_features
         states = functional.gelu(network.conv2(functional.gelu(network.conv1(mel)))).transpose(1, 2)
         states = states + network.embed_positions.weight[: states.shape[1]]
         for layer in self.layers:
@@ -73,7 +85,10 @@ class Encoder:
 
 
 def _truncate(config: Any, layer: int | None, name: str) -> int:
-    """Leave out of a configuration what lies above a layer, and return that layer."""
+    """Change `config` so that the network ends at `layer`, and return that layer's number.
+
+    If `layer` is None, the default for this kind of encoder is used.
+    """
     n_layer = config.num_hidden_layers
     layer = round(_BEST_DEPTH[config.model_type] * n_layer) if layer is None else layer
     if not 1 <= layer <= n_layer:

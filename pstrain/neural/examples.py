@@ -1,4 +1,7 @@
-"""Labelled sentences to train on, with the encoder's states cached on disk."""
+"""The labelled utterances on which an embedder is trained.
+
+Running the encoder is slow, so its output for each utterance is cached in a file.
+"""
 
 import hashlib
 import re
@@ -16,18 +19,21 @@ _CACHED = re.compile(r"(checkpoint-)?[0-9a-f]{32}\.safetensors")
 
 
 class Example(NamedTuple):
-    samples: Callable[[], Float32]
-    cached: Path
-    frame_labels: Ints  # a symbol for each frame
-    labels: Ints  # the expected symbols in order
-    source: str  # in a mixed corpus
+    """One training utterance, with its labels."""
+
+    samples: Callable[[], Float32]  # a function that reads the audio
+    cached: Path  # the file that holds the encoder's hidden states
+    frame_labels: Ints  # the symbol of each frame
+    labels: Ints  # the symbols that were spoken, in order
+    source: str  # which corpus the utterance came from, if several were mixed
 
     def states(self) -> torch.Tensor:
+        """Read the encoder's cached hidden states: (n_frame, width)."""
         return runtime.read(self.cached)["states"].float()
 
 
 def cache(samples: Float32, encoder: Encoder, folder: Path) -> Path:
-    """Return the file with a sound's states, and compute them unless it exists."""
+    """Return the file in `folder` with the encoder's states for `samples`. Write it if needed."""
     digest = hashlib.sha256(f"{encoder.fingerprint} {encoder.layer} ".encode() + samples.tobytes())
     path = folder / f"{digest.hexdigest()[:32]}.safetensors"
     if not path.is_file():
@@ -37,17 +43,21 @@ def cache(samples: Float32, encoder: Encoder, folder: Path) -> Path:
 
 
 def checkpoint_for(groups: Iterable[Iterable[Example]], fine_tunes: bool, folder: Path) -> Path:
-    """Return a name that changes with anything that would change the course of training."""
+    """Return the path in `folder` of the checkpoint for training on these examples.
+
+    The name is a hash of the examples, their labels and `fine_tunes`. So a run with other data
+    never resumes from this checkpoint.
+    """
     digest = hashlib.sha256(bytes([fine_tunes]))
     for number, examples in enumerate(groups):
-        for each in examples:
-            digest.update(ascii((number, each.cached.name, each.source)).encode())
-            digest.update(each.labels.tobytes() + each.frame_labels.tobytes())
+        for example in examples:
+            digest.update(ascii((number, example.cached.name, example.source)).encode())
+            digest.update(example.labels.tobytes() + example.frame_labels.tobytes())
     return folder / f"checkpoint-{digest.hexdigest()[:32]}.safetensors"
 
 
 def prune(folder: Path, wanted: Iterable[Path]) -> None:
-    """Remove the states and checkpoints of other runs."""
+    """Remove from `folder` the cached states and checkpoints that are not in `wanted`."""
     for path in set(folder.iterdir()) - set(wanted):
         if _CACHED.fullmatch(path.name):
             path.unlink()

@@ -1,4 +1,8 @@
-"""The embedder's head: a projection, and cosine logits against an embedding of each symbol."""
+"""The embedder's head, which turns the encoder's hidden states into phone posteriors.
+
+Each state is standardised and projected to a short vector. The logit of a symbol is the scaled
+cosine between that vector and the symbol's embedding.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,22 +15,24 @@ from pstrain.errors import InputError
 from pstrain.neural import runtime
 from pstrain.neural.symbols import SPECIAL
 
-N_DIMENSION = 256
-_SCALE = 16  # of the cosines
-_MIN_SPREAD = 1e-3
+N_DIMENSION = 256  # the length of an embedding
+_SCALE = 16  # multiplies the cosines, which alone are too close together for sharp posteriors
+_MIN_SPREAD = 1e-3  # a floor on standard deviations, to avoid dividing by zero
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    centres: torch.Tensor  # (width,); this and the next standardise the encoder's states
-    spreads: torch.Tensor
+    """The tensors of a head. `width` is the length of the encoder's hidden state."""
+
+    centres: torch.Tensor  # (width,): the mean of the encoder's states
+    spreads: torch.Tensor  # (width,): their standard deviation
     projection: torch.Tensor  # (N_DIMENSION, width)
     bias: torch.Tensor
     embeddings: torch.Tensor  # (n_symbol, N_DIMENSION)
 
     @classmethod
     def initial(cls, states: torch.Tensor, n_phone: int) -> Self:
-        """Return a random head for states like these."""
+        """Return an untrained head. `states`, (n_frame, width), give its centres and spreads."""
         linear = torch.nn.Linear(states.shape[1], N_DIMENSION).requires_grad_(False)
         embeddings = 0.1 * torch.randn(len(SPECIAL) + n_phone, N_DIMENSION)
         spreads = states.std(dim=0, correction=0).clamp(min=_MIN_SPREAD)
@@ -34,7 +40,7 @@ class Head:
 
     @classmethod
     def of_tensors(cls, tensors: runtime.Tensors, width: int, n_phone: int, path: Path) -> Self:
-        """Check the tensors that were read from `path`, and return their head."""
+        """Return the head that `tensors` hold, after checking them. Errors name the file `path`."""
         shapes = {
             "centres": (width,),
             "spreads": (width,),
@@ -53,13 +59,15 @@ class Head:
 
     @classmethod
     def _on_device(cls, *tensors: torch.Tensor) -> Self:
-        return cls(*(x.detach().to(runtime.device(), torch.float32, copy=True) for x in tensors))
+        device = runtime.device()
+        return cls(*(tensor.detach().to(device, torch.float32, copy=True) for tensor in tensors))
 
     def trainable(self) -> list[torch.Tensor]:
-        return [each.requires_grad_() for each in (self.projection, self.bias, self.embeddings)]
+        """Turn on gradients for the tensors that training changes, and return those tensors."""
+        return [tensor.requires_grad_() for tensor in (self.projection, self.bias, self.embeddings)]
 
     def log_posteriors(self, states: torch.Tensor) -> torch.Tensor:
-        """Return (n_frame, n_symbol)."""
+        """Return the log posteriors, (n_frame, n_symbol), for the encoder's hidden states."""
         standard = (states.to(self.centres) - self.centres) / self.spreads
         frames = functional.normalize(
             functional.linear(standard, self.projection, self.bias), dim=1
@@ -67,12 +75,16 @@ class Head:
         return (_SCALE * frames @ functional.normalize(self.embeddings, dim=1).T).log_softmax(dim=1)
 
     def diversity(self) -> float:
-        """Return 1 less the mean cosine between the embeddings of two phones."""
+        """Return 1 minus the mean cosine between the embeddings of different phones.
+
+        A value near 0 means that all phones have nearly the same embedding.
+        """
         units = functional.normalize(self.embeddings.detach()[len(SPECIAL) :], dim=1)
         n_phone = len(units)
         return 1 - (float((units @ units.T).sum()) - n_phone) / (n_phone * (n_phone - 1))
 
     def fingerprint(self) -> str:
+        """Return a checksum that identifies this head, and is the same after it is saved."""
         return runtime.checksum(tensor.half() for tensor in (self.projection, self.embeddings))
 
     def save(self, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""How well an embedder recognises held-out speech, and whether its training has gone wrong."""
+"""Check an embedder after each epoch: measure its phone errors, and detect failed training."""
 
 import itertools
 import math
@@ -11,34 +11,38 @@ from rapidfuzz.distance import Levenshtein
 from pstrain.arrays import Floats
 from pstrain.neural.symbols import BLANK, SPECIAL, UNKNOWN, WARM_UP_EPOCHS
 
-MIN_DIVERSITY = 0.15
-_MIN_EMITTED = 0.2  # of the number of phones that were spoken
+MIN_DIVERSITY = 0.15  # below this, the phones' embeddings are too alike; see `Head.diversity`
+# An embedder has collapsed if it outputs fewer phones than this fraction of those spoken.
+_MIN_EMITTED = 0.2
 
 
 @dataclass(frozen=True)
 class Epoch:
+    """The result of one training epoch, measured on held-out speech. `str` gives its log line."""
+
     number: int
     loss: float
     diversity: float
     phone_error_rate: float
-    by_source: dict[str, float]  # phone error rates, if the corpus was mixed
+    by_source: dict[str, float]  # the phone error rate for each corpus, if several were mixed
     fault: str | None  # why training cannot go on
 
     def __str__(self) -> str:
         losses = "frame loss" if self.number <= WARM_UP_EPOCHS else "frame and CTC loss"
-        sources = ", ".join(f"{name} {rate:.1%}" for name, rate in self.by_source.items())
+        by_source = ", ".join(f"{name} {rate:.1%}" for name, rate in self.by_source.items())
+        detail = f" ({by_source})" if by_source else ""
         return (
             f"Epoch {self.number}: {losses} {self.loss:.3f}; phone errors "
-            f"{self.phone_error_rate:.1%}{f' ({sources})' * bool(sources)}; "
-            f"diversity {self.diversity:.2f}"
+            f"{self.phone_error_rate:.1%}{detail}; diversity {self.diversity:.2f}"
         )
 
     def reaches(self, phone_error_rate: float) -> bool:
+        """Return whether this epoch is after the warm-up and has at most this error rate."""
         return self.number > WARM_UP_EPOCHS and self.phone_error_rate <= phone_error_rate
 
 
 def recognised(log_posteriors: Floats) -> list[int]:
-    """Return the symbols of the likeliest path."""
+    """Decode greedily: take each frame's best symbol, merge repeats, and remove blanks."""
     runs = itertools.groupby(log_posteriors.argmax(axis=1).tolist())
     return [symbol for symbol, _ in runs if symbol != BLANK]
 
@@ -46,23 +50,32 @@ def recognised(log_posteriors: Floats) -> list[int]:
 def assess(
     number: int, loss: float, diversity: float, tests: Iterable[tuple[str, Sequence[int], Floats]]
 ) -> Epoch:
-    """Judge an epoch by each held-out sentence's source, symbols and posteriors."""
-    errors, lengths, spoken, emitted = Counter[str](), Counter[str](), set[int](), Counter[int]()
+    """Return the result of the epoch `number`, including any sign that training has failed.
+
+    `tests` has three things for each held-out utterance: the name of its corpus, the symbols that
+    were spoken, and the embedder's log posteriors.
+    """
+    errors = Counter[str]()
+    lengths = Counter[str]()
+    spoken = set[int]()
+    emitted = Counter[int]()
     for source, labels, log_posteriors in tests:
         symbols = recognised(log_posteriors)
         errors[source] += Levenshtein.distance(symbols, labels)
         lengths[source] += len(labels)
         spoken.update(labels)
         emitted.update(symbols)
-    has_collapsed = emitted.total() < _MIN_EMITTED * lengths.total()
-    has_collapsed |= len(emitted) < min(2, len(spoken))
-    faults = {
-        "the loss is not a number": not math.isfinite(loss),
-        f"the embeddings' diversity fell under {MIN_DIVERSITY}": not diversity >= MIN_DIVERSITY,
-        f"it emits the unknown symbol {SPECIAL[UNKNOWN]}": number > WARM_UP_EPOCHS
-        and emitted[UNKNOWN],
-        "it has collapsed, to blanks or to one phone": number > WARM_UP_EPOCHS and has_collapsed,
-    }
+    has_too_few_phones = emitted.total() < _MIN_EMITTED * lengths.total()
+    has_one_phone = len(emitted) < min(2, len(spoken))
+    is_warm = number > WARM_UP_EPOCHS
+    fault = None
+    if not math.isfinite(loss):
+        fault = "the loss is not a number"
+    elif math.isnan(diversity) or diversity < MIN_DIVERSITY:
+        fault = f"the embeddings' diversity fell under {MIN_DIVERSITY}"
+    elif is_warm and emitted[UNKNOWN]:
+        fault = f"the embedder emits the unknown symbol {SPECIAL[UNKNOWN]}"
+    elif is_warm and (has_too_few_phones or has_one_phone):
+        fault = "the embedder has collapsed, and outputs mostly blanks or only one phone"
     rates = {name: errors[name] / lengths[name] for name in sorted(lengths) if name}
-    fault = next((cause for cause, holds in faults.items() if holds), None)
     return Epoch(number, loss, diversity, errors.total() / lengths.total(), rates, fault)

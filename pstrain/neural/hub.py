@@ -20,7 +20,11 @@ _CAUSE_CHARACTERS = 200  # a library's message may quote a whole web page
 
 
 def folder_of(name: str) -> Path:
-    """Return the folder of an encoder's files. Only a first use needs the network."""
+    """Return the folder with the files of the encoder `name`.
+
+    `name` is a local folder or a name on Hugging Face. A named encoder is downloaded on first use,
+    and after that no network is needed.
+    """
     if Path(name).is_dir():
         if not any(Path(name).glob(f"{WEIGHTS}*")):
             raise InputError(_NO_WEIGHTS, Path(name))
@@ -33,7 +37,7 @@ def folder_of(name: str) -> Path:
         # The library lets the errors of its HTTP and Xet clients through. They have no common
         # base class, and the HTTP client changes from one release to another.
         raise InputError(
-            f"the encoder {name} is no folder, and could not be downloaded: {short_cause(error)}"
+            f"the encoder {name} is not a folder, and could not be downloaded: {short_cause(error)}"
         ) from None
 
 
@@ -44,6 +48,7 @@ def short_cause(error: Exception) -> str:
 
 
 def _cached(name: str) -> Path | None:
+    """Return the encoder's folder in Hugging Face's cache, or None if any file is missing."""
     weights = huggingface_hub.try_to_load_from_cache(name, WEIGHTS)
     if not isinstance(weights, str):
         return None

@@ -1,8 +1,8 @@
-"""Load a pretrained network from its folder, and treat every file there as data.
+"""Load a pretrained network from its folder, without running any code that the folder names.
 
-Left to itself, transformers lets config.json name code to download: an attention kernel, a
-quantisation kernel or a model class. The folder can also point it to pickled weights. So this
-module reads the files itself, and gives the library only the network's shape and its tensors.
+By default, transformers lets config.json name code to download: an attention kernel, a quantisation
+kernel or a model class. The folder can also point it to pickled weights. So this module reads the
+files itself, and gives the library only the network's shape and its tensors.
 """
 
 import json
@@ -17,7 +17,7 @@ from pstrain import files
 from pstrain.errors import InputError, some_of
 from pstrain.neural import hub
 
-_SHARD_INDEX = f"{hub.WEIGHTS}.index.json"  # takes the place of the weights if they are in parts
+_SHARD_INDEX = f"{hub.WEIGHTS}.index.json"  # lists the files, if the weights are split up
 
 
 class _Classes(NamedTuple):
@@ -35,7 +35,11 @@ _CLASSES = {
 
 
 def config(folder: Path, name: str) -> Any:
-    """Return the settings that belong to the network's architecture, and no others."""
+    """Return the encoder's configuration from config.json. Errors call the encoder `name`.
+
+    Only the settings that are specific to the architecture are kept. The general settings of
+    transformers are dropped, because some of them can name code.
+    """
     saved = json.loads(files.read_text(folder / hub.CONFIG))
     kind = saved.get("model_type", "of no stated type")
     if kind not in _CLASSES:
@@ -44,11 +48,12 @@ def config(folder: Path, name: str) -> Any:
         raise InputError(f"the encoder {name} is quantised; use the model that it was made from")
     config_class = getattr(transformers, _CLASSES[kind].config)
     general = transformers.PreTrainedConfig().to_dict().keys()
-    own = config_class().to_dict().keys() - general
-    return config_class(**{key: value for key, value in saved.items() if key in own})
+    specific = config_class().to_dict().keys() - general
+    return config_class(**{key: value for key, value in saved.items() if key in specific})
 
 
 def feature_extractor(folder: Path, config: Any) -> Any:
+    """Return the object that converts audio samples to the network's input."""
     extractor_class = getattr(transformers, _CLASSES[config.model_type].extractor)
     return extractor_class.from_pretrained(folder, local_files_only=True)
 

@@ -1,4 +1,4 @@
-"""Where torch runs, and its tensors in files."""
+"""Set up torch for a job, and read and write tensors in safetensors files."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,6 +18,7 @@ Tensors = dict[str, torch.Tensor]
 
 
 def device() -> torch.device:
+    """Return the device to compute on: a CUDA GPU, else an Apple GPU, else the CPU."""
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
@@ -25,7 +26,10 @@ def device() -> torch.device:
 
 @contextmanager
 def using(n_threads: int) -> Iterator[None]:
-    """Set torch's threads, and quieten the libraries. All is put back, with torch's seed."""
+    """Make torch use `n_threads` threads, and silence the libraries' logs, during the block.
+
+    Afterwards these settings are restored, and so is the state of torch's random numbers.
+    """
     threads = torch.get_num_threads()
     level = library_log.get_verbosity()
     hub_level = hub_log.get_verbosity()
@@ -59,5 +63,7 @@ def write(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
 
 def checksum(tensors: Iterable[torch.Tensor]) -> str:
     """Return a checksum that does not depend on the tensors' names or order."""
-    own = sorted(zlib.crc32(each.detach().cpu().contiguous().numpy().data) for each in tensors)
-    return f"{zlib.crc32(str(own).encode()):08x}"
+    checksums = sorted(
+        zlib.crc32(tensor.detach().cpu().contiguous().numpy().data) for tensor in tensors
+    )
+    return f"{zlib.crc32(str(checksums).encode()):08x}"

@@ -1,13 +1,17 @@
-"""What holds of every embedder: its rate, its frames, and the symbols before its phones."""
+"""Constants that all embedders share. Importing them does not load torch.
 
-RATE = 16_000
-FRAME_MS = 20
+An embedder's output symbols are the two special symbols below, followed by its phones.
+"""
+
+RATE = 16_000  # samples per second, as the pretrained encoders need
+FRAME_MS = 20  # the encoders' frame step
 FRAME_SAMPLES = RATE * FRAME_MS // 1000
 
-# The blank of CTC also stands for silences and noises. No frame is ever labelled unknown.
+# The blank symbol of CTC (connectionist temporal classification) also labels silence and noise.
+# No training frame is labelled <unk>, so an embedder that outputs it has failed.
 SPECIAL = ("<blank>", "<unk>")
 BLANK, UNKNOWN = range(len(SPECIAL))
-UNLABELLED = -100  # for a frame that takes no part in the frame loss
+UNLABELLED = -100  # the label of a frame that the frame loss ignores
 
 DEFAULT_ENCODER = "openai/whisper-small"
-WARM_UP_EPOCHS = 2  # of frame loss alone
+WARM_UP_EPOCHS = 2  # these first epochs use only the frame loss, without CTC

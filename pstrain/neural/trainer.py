@@ -1,5 +1,10 @@
-"""Train a head, and perhaps its encoder: by frame loss, and after a warm-up by CTC too."""
+"""Train an embedder's head for one epoch at a time, and optionally fine-tune its encoder.
 
+The warm-up epochs use only the frame loss, which is the cross-entropy with each frame's label.
+Later epochs add the CTC loss of the utterance's phone sequence.
+"""
+
+import math
 import random
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,64 +19,87 @@ from pstrain.neural.head import Head
 from pstrain.neural.symbols import BLANK, UNLABELLED, WARM_UP_EPOCHS
 from pstrain.progress_bar import Advance, ignore
 
-_BATCH_FRAMES = 500
-_MIN_WARM_UP_FRAMES = 100 * _BATCH_FRAMES  # in an epoch; a small corpus is repeated
-_HEAD_RATE, _ENCODER_RATE = 2e-3, 3e-5  # the peaks of the first epoch
-_RISING_SHARE = 0.2  # of an epoch's steps
-_CTC_WEIGHT = 0.3  # the frame loss stays, or each phone would shrink to one frame
-_N_STANDARDISING = 200  # sentences
+_BATCH_FRAMES = 500  # 10 seconds; a batch is full when it has at least this many frames
+# A small corpus is repeated until a warm-up epoch has this many frames, to give it enough steps.
+_MIN_WARM_UP_FRAMES = 100 * _BATCH_FRAMES
+# The peak learning rates. Each falls in inverse proportion to the number of the epoch.
+_HEAD_RATE = 2e-3
+_ENCODER_RATE = 3e-5  # much lower, because the encoder is already trained
+_RISING_SHARE = 0.2  # the fraction of an epoch's steps during which the learning rate rises
+# The weight of the CTC loss beside the frame loss. With CTC alone, each phone would shrink to one
+# frame.
+_CTC_WEIGHT = 0.3
+_N_STANDARDISING = 200  # utterances from which the mean and spread of the states are estimated
 
 
 class Trainer:
-    """Each epoch has a seed and an optimiser of its own, so the weights are all that it needs."""
+    """Trains a new head on `examples`.
+
+    Each epoch starts with its own random seed and a new optimiser. So training can resume from the
+    weights alone, and give the same result.
+    """
 
     def __init__(self, examples: Sequence[Example], n_phone: int, tuned: Encoder | None) -> None:
-        """`tuned` is an encoder to train as well, once the warm-up is over."""
-        self._examples, self._tuned = examples, tuned
+        """Make a random head. `tuned` is an encoder to fine-tune after the warm-up, or None."""
+        self._examples = examples
+        self._tuned = tuned
         torch.manual_seed(0)
-        some = random.Random(0).sample(examples, min(len(examples), _N_STANDARDISING))
-        self.head = Head.initial(torch.cat([each.states()[::4] for each in some]), n_phone)
+        sample = random.Random(0).sample(examples, min(len(examples), _N_STANDARDISING))
+        states = torch.cat([example.states()[::4] for example in sample])
+        self.head = Head.initial(states, n_phone)
 
     def train(self, epoch: int, advance: Advance = ignore) -> float:
-        """Run an epoch, counted from 1, and return its mean loss for a frame."""
-        batches, is_warm = list(self._batches(epoch)), epoch > WARM_UP_EPOCHS
+        """Run the epoch with this number, counted from 1, and return its mean loss per frame."""
+        batches = list(self._batches(epoch))
+        is_warm = epoch > WARM_UP_EPOCHS
         groups: list[dict[str, Any]] = [{"params": self.head.trainable(), "lr": _HEAD_RATE / epoch}]
         if self._tuned and is_warm:
             layers = self._tuned.layers.requires_grad_()
             groups.append(
                 {"params": list(layers.parameters()), "lr": _ENCODER_RATE * WARM_UP_EPOCHS / epoch}
             )
-        optimiser, total = torch.optim.AdamW(groups), 0.0
+        parameters = [parameter for group in groups for parameter in group["params"]]
+        optimiser = torch.optim.AdamW(groups)
+        total = 0.0
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimiser, lambda step: _rise_and_fall((step + 0.5) / len(batches))
         )
         for batch in batches:
             optimiser.zero_grad()
-            n_frame = sum(len(each.frame_labels) for each in batch)
-            for each in batch:
-                (loss := self._loss(each, is_warm) / n_frame).backward()
+            n_frame = sum(len(example.frame_labels) for example in batch)
+            for example in batch:
+                loss = self._loss(example, is_warm) / n_frame
+                loss.backward()
                 total += loss.item()
-            torch.nn.utils.clip_grad_norm_([x for own in groups for x in own["params"]], 1)
+            torch.nn.utils.clip_grad_norm_(parameters, 1)
             optimiser.step()
             schedule.step()
             advance(1 / len(batches))
         return total / len(batches)
 
     def log_posteriors(self, example: Example, epoch: int) -> Float32:
-        """Return (n_frame, n_symbol) as they are after an epoch."""
+        """Return an example's log posteriors, (n_frame, n_symbol), after training for `epoch`."""
         with torch.no_grad():
             table: Float32 = self._forward(example, epoch > WARM_UP_EPOCHS).numpy()
         return table
 
     def _batches(self, epoch: int) -> Iterator[list[Example]]:
-        rng, n_frame = random.Random(epoch), sum(len(x.frame_labels) for x in self._examples)
-        batch, size = [], 0
-        for _ in range(-(-_MIN_WARM_UP_FRAMES // n_frame) if epoch <= WARM_UP_EPOCHS else 1):
-            for each in rng.sample(self._examples, len(self._examples)):
-                batch.append(each)
-                if (size := size + len(each.frame_labels)) >= _BATCH_FRAMES:
+        """Yield an epoch's batches, in a random order that depends only on the epoch's number."""
+        rng = random.Random(epoch)
+        n_repeat = 1
+        if epoch <= WARM_UP_EPOCHS:
+            n_frame = sum(len(example.frame_labels) for example in self._examples)
+            n_repeat = math.ceil(_MIN_WARM_UP_FRAMES / n_frame)
+        batch = []
+        size = 0
+        for _ in range(n_repeat):
+            for example in rng.sample(self._examples, len(self._examples)):
+                batch.append(example)
+                size += len(example.frame_labels)
+                if size >= _BATCH_FRAMES:
                     yield batch
-                    batch, size = [], 0
+                    batch = []
+                    size = 0
         if batch:
             yield batch
 
@@ -81,15 +109,25 @@ class Trainer:
         return self.head.log_posteriors(states).cpu()  # not every device has the CTC loss
 
     def _loss(self, example: Example, is_warm: bool) -> torch.Tensor:
-        table, targets = self._forward(example, is_warm), torch.from_numpy(example.frame_labels)
+        """Return an example's loss, summed over its frames.
+
+        The CTC loss is added after the warm-up, and only if every frame has a label.
+        """
+        table = self._forward(example, is_warm)
+        targets = torch.from_numpy(example.frame_labels)
         loss = functional.nll_loss(table, targets, ignore_index=UNLABELLED, reduction="sum")
         if not is_warm or UNLABELLED in example.frame_labels:
             return loss
         labels = torch.from_numpy(example.labels)
-        lengths = torch.tensor(len(table)), torch.tensor(len(labels))
-        ctc = functional.ctc_loss(table, labels, *lengths, BLANK, "sum", zero_infinity=True)
+        n_frame = torch.tensor(len(table))
+        n_label = torch.tensor(len(labels))
+        ctc = functional.ctc_loss(table, labels, n_frame, n_label, BLANK, "sum", zero_infinity=True)
         return loss + _CTC_WEIGHT * ctc
 
 
 def _rise_and_fall(progress: float) -> float:
+    """Return the factor on the learning rate when the fraction `progress` of an epoch is done.
+
+    It rises in a straight line from 0 to 1, and then falls back to 0.
+    """
     return max(0, min(progress / _RISING_SHARE, (1 - progress) / (1 - _RISING_SHARE)))

@@ -20,11 +20,16 @@ from pstrain.neural.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
-_LAYERS = "layers."  # starts the names of a tuned encoder's tensors
+_LAYERS = "layers."  # the prefix of a fine-tuned encoder's tensors in a checkpoint
 
 
 @dataclass(frozen=True)
 class TrainingLoop:
+    """Trains for `n_epoch` epochs, or until the phone error rate reaches `target_error_rate`.
+
+    Progress is saved in the file `checkpoint`, from which an interrupted run resumes.
+    """
+
     encoder: Encoder
     n_phone: int
     fine_tunes: bool
@@ -35,16 +40,22 @@ class TrainingLoop:
     def run(
         self, training: Sequence[Example], held_out: Sequence[Example], progress: TextIO | None
     ) -> tuple[Trainer, list[Epoch]]:
+        """Train, and return the trainer, which holds the head, and the result of each epoch.
+
+        Errors are measured on `held_out`. A progress bar is shown on the stream `progress`.
+        """
         trainer = Trainer(training, self.n_phone, self.encoder if self.fine_tunes else None)
         epochs = self._resume(trainer)
         while not self._is_over(epochs):
+            number = len(epochs) + 1
             with progress_bar.shown(progress) as advance:
-                loss = trainer.train(number := len(epochs) + 1, advance)
+                loss = trainer.train(number, advance)
             tests = (
-                (each.source, each.labels.tolist(), trainer.log_posteriors(each, number))
-                for each in held_out
+                (example.source, example.labels.tolist(), trainer.log_posteriors(example, number))
+                for example in held_out
             )
-            epochs.append(epoch := health.assess(number, loss, trainer.head.diversity(), tests))
+            epoch = health.assess(number, loss, trainer.head.diversity(), tests)
+            epochs.append(epoch)
             log.info("%s", epoch)
             if epoch.fault:
                 advice = (
@@ -55,27 +66,36 @@ class TrainingLoop:
         return trainer, epochs
 
     def _is_over(self, epochs: Sequence[Epoch]) -> bool:
-        return len(epochs) >= self.n_epoch or any(x.reaches(self.target_error_rate) for x in epochs)
+        if len(epochs) >= self.n_epoch:
+            return True
+        return any(epoch.reaches(self.target_error_rate) for epoch in epochs)
 
     def _save(self, head: Head, epochs: Sequence[Epoch]) -> None:
+        """Write the checkpoint. The epochs' results are stored as a tensor of JSON bytes."""
         record = json.dumps([asdict(epoch) for epoch in epochs]).encode()
         layers = self.encoder.layers.state_dict(prefix=_LAYERS) if self.fine_tunes else {}
         history = {"epochs": torch.tensor(list(record), dtype=torch.uint8)}
         runtime.write(self.checkpoint, vars(head) | layers | history)
 
     def _resume(self, trainer: Trainer) -> list[Epoch]:
-        """Go on from the checkpoint, unless it lies past where this run would have ended."""
+        """Load the checkpoint's weights, and return the results of the epochs that it covers.
+
+        The list is empty if there is no checkpoint, or if this run would have stopped before the
+        checkpoint's last epoch.
+        """
         if not self.checkpoint.is_file():
             return []
         tensors = runtime.read(self.checkpoint)
-        epochs = [Epoch(**each) for each in json.loads(bytes(tensors["epochs"].tolist()))]
+        epochs = [Epoch(**fields) for fields in json.loads(bytes(tensors["epochs"].tolist()))]
         if self._is_over(epochs[:-1]):
             return []
         trainer.head = Head.of_tensors(tensors, self.encoder.width, self.n_phone, self.checkpoint)
         if self.fine_tunes:
-            own = {name: x for name, x in tensors.items() if name.startswith(_LAYERS)}
-            self.encoder.layers.load_state_dict(
-                {k.removeprefix(_LAYERS): x for k, x in own.items()}
-            )
+            layers = {
+                name.removeprefix(_LAYERS): tensor
+                for name, tensor in tensors.items()
+                if name.startswith(_LAYERS)
+            }
+            self.encoder.layers.load_state_dict(layers)
         log.info("Resuming after epoch %d", len(epochs))
         return epochs

@@ -24,7 +24,7 @@ def test_comments_repeats_and_unknown_phones_are_survived(tmp_path, caplog):
     (tmp_path / "q").write_text("# vowels\n\nV\ta A ZZ # and more\r\nV A a ZZ\n")
     (question,) = questions.read(tmp_path / "q", PHONES).values()
     assert np.flatnonzero(question.answers).tolist() == [0, 2]
-    assert caplog.messages[0].endswith("left out: ZZ")
+    assert caplog.messages[0].endswith("not in the model: ZZ")
 
 
 @pytest.mark.parametrize("line", ["BARE", "V a", "!W A"])

@@ -101,7 +101,7 @@ def test_fine_tuning_changes_the_encoder_and_damage_is_refused(train, model, cor
     tuned, text = scores(), (folder / "embedder.json").read_text()
     for change, cause in [
         ({"is_fine_tuned": False}, None),
-        ({"encoder_fingerprint": "0"}, "trained on other weights"),
+        ({"encoder_fingerprint": "0"}, "trained with other weights"),
         ({"phones": ["a", "b"]}, "lacks most of the model's phones"),
         ({"phones": json.loads(text)["phones"][1:]}, "needs embeddings of the shape"),
     ]:

@@ -62,7 +62,7 @@ def test_only_a_first_use_downloads_and_it_gives_the_size(tmp_path, monkeypatch,
     assert f"openai/whisper-tiny, 151 MB, once, into {tmp_path}" in caplog.text
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     assert Encoder("openai/whisper-tiny").width == 384
-    with pytest.raises(InputError, match=r"openai/whisper-base is no folder, and .* downloaded"):
+    with pytest.raises(InputError, match=r"openai/whisper-base is not a folder, and .* downloaded"):
         Encoder("openai/whisper-base")
 
 
