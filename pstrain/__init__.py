@@ -10,7 +10,7 @@ command's subcommands:
 
 import importlib
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 TYPE_CHECKING = False  # checkers take it as true; importing typing would slow every start
 
 # Every program imports this package, so each name is imported only when it is used.
