@@ -1,4 +1,7 @@
-"""The variables of a project's etc/sphinx_train.cfg, typed, and with paths that follow it."""
+"""Read the variables of a SphinxTrain project's etc/sphinx_train.cfg as typed values.
+
+Paths inside the project are made relative, so a project still works after it has been moved.
+"""
 
 import logging
 import os
@@ -16,25 +19,41 @@ log = logging.getLogger(__name__)
 CONFIG = Path("etc/sphinx_train.cfg")
 NAME_RULE = "must not be empty, start with a dot, or hold a slash, a comma or a control character"
 
-# SphinxTrain's scripts compare each of these switches with one word. Any other means the opposite.
+# SphinxTrain's scripts compare each of these switches with one word, "yes" or "no". Any other value
+# has the opposite meaning. For example, 'true' turns CFG_VTLN off, because it is not "yes".
 _COMPARED_WITH = {
-    **dict.fromkeys(("CFG_CD_TRAIN", "CFG_MAKE_QUESTS", "CFG_SKIPSTATE"), "no"),
+    "CFG_CD_TRAIN": "no",
+    "CFG_MAKE_QUESTS": "no",
+    "CFG_SKIPSTATE": "no",
     "CFG_MULTIPRON": "no",
-    **dict.fromkeys(("CFG_CI_REESTIMATE_AFTER_MULTIPRON", "CFG_MULTIPRON_TRAINING"), "yes"),
-    **dict.fromkeys(("CFG_CASEDSYMBOLS", "CFG_VOCAB_DICT"), "yes"),
-    **dict.fromkeys(("CFG_CD_VITERBI", "CFG_CI_MGAU", "CFG_CROSS_PHONE_TREES"), "yes"),
-    **dict.fromkeys(("CFG_FALIGN_CI_MGAU", "CFG_FORCEDALIGN", "CFG_FORCE_ALIGN_SPD"), "yes"),
-    **dict.fromkeys(("CFG_G2P_MODEL", "CFG_LDA_MLLT", "CFG_MMIE"), "yes"),
-    **dict.fromkeys(("CFG_VTLN", "DEC_CFG_ALIGN_CER"), "yes"),
+    "CFG_CI_REESTIMATE_AFTER_MULTIPRON": "yes",
+    "CFG_MULTIPRON_TRAINING": "yes",
+    "CFG_CASEDSYMBOLS": "yes",
+    "CFG_VOCAB_DICT": "yes",
+    "CFG_CD_VITERBI": "yes",
+    "CFG_CI_MGAU": "yes",
+    "CFG_CROSS_PHONE_TREES": "yes",
+    "CFG_FALIGN_CI_MGAU": "yes",
+    "CFG_FORCEDALIGN": "yes",
+    "CFG_FORCE_ALIGN_SPD": "yes",
+    "CFG_G2P_MODEL": "yes",
+    "CFG_LDA_MLLT": "yes",
+    "CFG_MMIE": "yes",
+    "CFG_VTLN": "yes",
+    "DEC_CFG_ALIGN_CER": "yes",
 }
 
 
 def is_usable_name(name: str) -> bool:
+    """Return whether a task's or experiment's name is safe in file names and programs' flags."""
     return bool(re.fullmatch(r"(?!\.)[^/,\x00-\x1f]+", name)) and "$(" not in name
 
 
 class Config:
-    """Read in the project's folder. Names are in full, as in CFG_NPART."""
+    """The variables of etc/sphinx_train.cfg in the current folder.
+
+    Methods take a variable's full name without the dollar sign, such as "CFG_NPART".
+    """
 
     def __init__(self) -> None:
         if not CONFIG.exists():
@@ -49,8 +68,10 @@ class Config:
         self._check_switches()
 
     def _check_base(self) -> None:
+        """Refuse a CFG_BASE_DIR that is another project, and warn if it is no project at all."""
         base = Path(self._base)
-        if os.path.isdir(base) and base.samefile("."):  # noqa: PTH112 (it never raises)
+        # Unlike Path.is_dir, os.path.isdir never raises an error.
+        if os.path.isdir(base) and base.samefile("."):  # noqa: PTH112
             return
         if os.path.isdir(base / CONFIG.parent):  # noqa: PTH112
             raise self.error(
@@ -61,19 +82,23 @@ class Config:
         log.warning("there is no project at CFG_BASE_DIR, %s, so this folder is used", base)
 
     def _check_switches(self) -> None:
+        """Warn of switches that are neither 'yes' nor 'no', since they may be misunderstood."""
         for name in _COMPARED_WITH:
-            if (value := self.get(name)) not in (None, "yes", "no"):
+            value = self.get(name)
+            if value not in (None, "yes", "no"):
                 meant, other = ("yes", "no") if self.is_on(name) else ("no", "yes")
                 cause = f"is '{value}', which SphinxTrain takes as '{meant}', and so does pstrain"
                 log.warning("%s; write '%s' or '%s'", self.error(name, cause), meant, other)
 
     def error(self, name: str, cause: str) -> InputError:
+        """Return an error about the variable `name`, which points to its line in the file."""
         line = self.settings[name].line if name in self.settings else None
         return InputError(f"${name} {cause}", CONFIG, line)
 
     def get(self, name: str, kind: Kind = kinds.text, default: Any = None) -> Any:
         """Return a variable's typed value, or `default` if it is unset or empty."""
-        if name not in self.settings or not (value := self.settings[name].value):
+        value = self.settings[name].value if name in self.settings else None
+        if not value:
             return default
         try:
             return kind.parse(value if isinstance(value, str) else " ".join(value))
@@ -81,19 +106,29 @@ class Config:
             raise self.error(name, f"takes {expected}, not '{value}'") from None
 
     def is_on(self, name: str, default: bool = False) -> bool:
-        """Read a switch as SphinxTrain's scripts do, or else as a program reads a flag."""
-        if name in _COMPARED_WITH and (value := self.get(name)) is not None:
+        """Return whether a switch is on, or `default` if it is not set.
+
+        Switches that SphinxTrain's scripts test are read as those scripts read them. Other switches
+        are read like a program's boolean flag.
+        """
+        value = self.get(name)
+        if name in _COMPARED_WITH and value is not None:
             return bool(value == "yes" if _COMPARED_WITH[name] == "yes" else value != "no")
         return bool(self.get(name, kinds.boolean, default))
 
     def is_verbose(self) -> bool:
-        """Return whether to show progress: at any level above 0, but not for 'no' as in Perl."""
+        """Return whether to show progress. It is shown unless CFG_VERBOSE is empty, 0 or 'no'."""
         is_off = self.get("CFG_VERBOSE") in (None, "0", "no")
         return "CFG_VERBOSE" not in self.settings or not is_off
 
     def optional_path(self, name: str) -> Path | None:
-        """Return a path, relative if it is in the project, wherever that used to be."""
-        if (text := self.get(name)) is None:
+        """Return the path in a variable, or None if the variable is not set.
+
+        A path under CFG_BASE_DIR or under the current folder is made relative. It is then correct
+        even if the project has moved and CFG_BASE_DIR is out of date.
+        """
+        text = self.get(name)
+        if text is None:
             return None
         if f"{text}/".startswith(f"{self._base}/"):
             return Path(text[len(self._base) :].lstrip("/"))
@@ -101,4 +136,5 @@ class Config:
         return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
     def path(self, name: str, default: str | Path) -> Path:
+        """Return the path in a variable as `optional_path` does, or `default` if it is not set."""
         return self.optional_path(name) or Path(default)

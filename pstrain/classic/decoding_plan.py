@@ -1,4 +1,7 @@
-"""Decide, before any training, whether and how a project's model will be tested."""
+"""Plan the decoding test of a SphinxTrain project from its DEC_CFG_ variables.
+
+The plan is made before training, so that the user learns early of a problem with the test.
+"""
 
 import logging
 from dataclasses import replace
@@ -15,7 +18,7 @@ from pstrain.steps.testing import DecodingTask
 
 log = logging.getLogger(__name__)
 
-_LM_ENDINGS = ("", ".bin", ".DMP", ".dmp", ".gz")
+_LM_ENDINGS = ("", ".bin", ".DMP", ".dmp", ".gz")  # a language model's formats, as in NAME.lm.bin
 
 
 class Untestable(InputError):
@@ -23,8 +26,9 @@ class Untestable(InputError):
 
 
 def plan(project: ClassicProject) -> tuple[DecodingTask, Path]:
-    """Return the test that the configuration describes and its model, or raise Untestable."""
-    config, stem = project.config, f"etc/{project.database}"
+    """Return the configured test, and the folder of the model to test, or raise Untestable."""
+    config = project.config
+    stem = f"etc/{project.database}"
     if project.data.topology.full_covariance:
         raise Untestable("PocketSphinx cannot load full covariances")
     fileids = config.path("DEC_CFG_LISTOFFILES", f"{stem}_test.fileids")
@@ -55,21 +59,28 @@ def plan(project: ClassicProject) -> tuple[DecodingTask, Path]:
 
 
 def _with_inputs(project: ClassicProject, task: DecodingTask) -> DecodingTask:
-    """Choose between the test's audio and its stored features.
+    """Return the task, set to decode either the test's audio or its stored features.
 
-    Audio is what users of the model will decode. Features are taken if the test has a folder of
-    its own, or if more of them are there.
+    Audio is preferred, because that is what the model's users will decode. Stored features are used
+    if the settings name separate features for the test and some exist, or if more utterances have
+    features than have audio.
     """
-    config, usual = project.config, project.data.features
-    folder = PurePath(config.path("DEC_CFG_FEATFILES_DIR", str(usual.folder)))
-    extension = config.get("DEC_CFG_FEATFILE_EXTENSION", default=usual.extension).removeprefix(".")
-    stored = replace(task, cepstra=replace(usual, folder=folder, extension=extension))
-    n_listed, n_found = len(control.read(task.fileids)), len(task.recorded())
-    n_stored, is_own = len(stored.recorded()), stored.cepstra != usual
-    if n_stored > n_found or (is_own and n_stored):
+    config = project.config
+    training_features = project.data.features
+    folder = PurePath(config.path("DEC_CFG_FEATFILES_DIR", str(training_features.folder)))
+    extension = config.get(
+        "DEC_CFG_FEATFILE_EXTENSION", default=training_features.extension
+    ).removeprefix(".")
+    stored = replace(task, cepstra=replace(training_features, folder=folder, extension=extension))
+    n_listed = len(control.read(task.fileids))
+    n_found = len(task.recorded())
+    n_stored = len(stored.recorded())
+    has_separate_features = stored.cepstra != training_features
+    if n_stored > n_found or (has_separate_features and n_stored):
         log.warning("the test decodes the features in %s, not audio", folder)
-        task, n_found = stored, n_stored
-    elif is_own:
+        task = stored
+        n_found = n_stored
+    elif has_separate_features:
         log.warning("%s has no *.%s of the test, so its audio is decoded", folder, extension)
     if not n_found:
         cause = f"none of its audio is in {project.audio.folder}, nor its features in {folder}"
@@ -81,18 +92,25 @@ def _with_inputs(project: ClassicProject, task: DecodingTask) -> DecodingTask:
 
 
 def _dictionary(project: ClassicProject, usual: Path) -> Path:
-    """Return the test's dictionary. Stock ignores DEC_CFG_DICTIONARY, so only a change counts."""
-    named, own = project.config.path("DEC_CFG_DICTIONARY", usual), project.data.corpus.dictionary
-    if named in (usual, own, project.dictionary):
-        return own
-    if not named.exists():
-        ignored.report(
-            project.config, "DEC_CFG_DICTIONARY", f"there is no such file, so {own} is used"
-        )
-    return named if named.exists() else own
+    """Return the dictionary to decode with.
+
+    SphinxTrain ignores DEC_CFG_DICTIONARY, and decodes with the training dictionary. So the
+    variable is obeyed only if the user has changed it from the template's value, `usual`.
+    """
+    named = project.config.path("DEC_CFG_DICTIONARY", usual)
+    training = project.data.corpus.dictionary
+    if named in (usual, training, project.dictionary):
+        return training
+    if named.exists():
+        return named
+    reason = f"there is no such file, so {training} is used"
+    ignored.report(project.config, "DEC_CFG_DICTIONARY", reason)
+    return training
 
 
 def _decoder_options(config: Config) -> dict[str, str]:
+    """Return PocketSphinx's settings for the test, by name without the leading dash."""
+    # Each row has the decoder's settings, the variable that sets them, its type and its default.
     settings = (
         ("lw fwdflatlw bestpathlw", "DEC_CFG_LANGUAGEWEIGHT", kinds.non_negative, 10),
         ("beam pbeam lpbeam lponlybeam fwdflatbeam", "DEC_CFG_BEAMWIDTH", kinds.probability, 1e-80),
@@ -112,7 +130,7 @@ def _decoder_options(config: Config) -> dict[str, str]:
 
 
 def _language_model(configured: Path) -> Path:
-    """Return the configured language model, or else the same one in another format."""
+    """Return the configured language model or, if it is missing, the same one in another format."""
     stem = configured.with_suffix("") if configured.suffix in _LM_ENDINGS else configured
     for path in configured, *(Path(f"{stem}{ending}") for ending in _LM_ENDINGS):
         if path.is_file():
@@ -125,7 +143,7 @@ def _model_folder(project: ClassicProject) -> Path:
     final = project.final_folder()
     parent = project.config.path("DEC_CFG_MODEL_DIR", final.parent)
     named: Path = parent / project.config.get("DEC_CFG_MODEL_NAME", default=final.name)
-    if named == project.tied_folder() != final:
+    if named == project.tied_folder() and named != final:
         log.warning("CFG_CD_TRAIN is off, so %s is tested in place of %s", final.name, named.name)
         return final
     if named not in project.model_folders() and not (named / "mdef").exists():

@@ -1,4 +1,4 @@
-"""Choose the stages of a classic project, and run them."""
+"""Choose which stages of a SphinxTrain project to run, and run them."""
 
 import logging
 import sys
@@ -27,17 +27,19 @@ log = logging.getLogger(__name__)
 class Outcome(NamedTuple):
     """The model that a run made, and the results of its tests."""
 
-    model: Path | None  # None if the run stopped short of it
-    error_rates: "dict[str, ErrorRates]"  # by what was tested
+    model: Path | None  # None if the run did not include the last training stage
+    error_rates: "dict[str, ErrorRates]"  # by label, such as "Word error rate"
 
     def lines(self) -> list[str]:
+        """Return the summary that is printed at the end of a run."""
         rates = [f"{name}: {totals}" for name, totals in self.error_rates.items()]
         return [*rates, f"Model: {self.model}"] if self.model else rates
 
 
 def switched_on(project: ClassicProject) -> list[str]:
-    """Return the stages that a whole run goes through."""
-    triphones, shared = project.trains_triphones, not project.continuous
+    """Return the stages that the project's settings enable, in the order in which they run."""
+    triphones = project.trains_triphones
+    shared_codebooks = not project.continuous
     switches = {
         "comp_feat": True,
         "g2p_train": project.guesses,
@@ -45,15 +47,18 @@ def switched_on(project: ClassicProject) -> list[str]:
         "vocab_dict": project.config.is_on("CFG_VOCAB_DICT"),
         "lda_train": project.transforms,
         "mllt_train": project.transforms,
-        "vector_quantize": shared,
+        "vector_quantize": shared_codebooks,
         "falign_ci_hmm": project.trains_aligner,
         "force_align": project.forces_alignment,
         "vtln_align": bool(project.warps),
         "ci_hmm": True,
         "multipron_align": project.realigns,
         "ci_hmm_multipron": project.retrains_ci,
-        **dict.fromkeys(("cd_hmm_untied", "buildtrees", "prunetree", "cd_hmm_tied"), triphones),
-        "deleted_interpolation": triphones and shared,
+        "cd_hmm_untied": triphones,
+        "buildtrees": triphones,
+        "prunetree": triphones,
+        "cd_hmm_tied": triphones,
+        "deleted_interpolation": triphones and shared_codebooks,
         "decode": True,
         "mllr_adapt": project.config.is_on("DEC_CFG_MLLR"),
     }
@@ -61,13 +66,17 @@ def switched_on(project: ClassicProject) -> list[str]:
 
 
 def _name(stage: str) -> str:
+    """Return a stage's name without its number: "20.ci_hmm" gives "ci_hmm"."""
     return stage.rpartition(".")[2]
 
 
 def run_project(
     project: ClassicProject, choice: Choice, *, n_threads: int | None = None, dry: bool = False
 ) -> Outcome:
-    """Run the chosen stages. The project's paths are relative to the current folder."""
+    """Run the stages in `choice` that the project enables, and return the model and error rates.
+
+    The current folder must be the project's folder. A dry run only shows which steps would run.
+    """
     enabled = switched_on(project)
     if MLLR in choice.named and MLLR not in enabled:
         enabled.append(MLLR)
@@ -79,8 +88,12 @@ def run_project(
     training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
     shown = dry or project.config.is_verbose()
     display = progress.on(sys.stdout, dict.fromkeys(wanted, 1)) if shown else None
-    last = [stage for stage in training if "_hmm" in stage][-1]
-    model = test[1] if test else project.final_folder() if last in wanted else None
+    last_training_stage = [stage for stage in training if "_hmm" in stage][-1]
+    model: Path | None = None
+    if test:
+        _, model = test
+    elif last_training_stage in wanted:
+        model = project.final_folder()
     with (
         runner.opened(project.folders, progress=display, n_threads=n_threads, dry=dry) as run,
         page.written(run, project.name) as results,
@@ -92,15 +105,24 @@ def run_project(
 
 
 def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> None:
-    """Run the wanted stages, and go through earlier ones to learn what they left."""
-    n_stage = max((n for n, stage in enumerate(stages, 1) if stage in wanted), default=0)
+    """Run the training stages up to the last one that is wanted.
+
+    A stage that is not wanted does no training. It is visited only to find the files that it made
+    in an earlier run, which later stages need.
+    """
+    n_stage = max((number for number, stage in enumerate(stages, 1) if stage in wanted), default=0)
     for stage in stages[:n_stage]:
-        # Verification also tidies the transcripts, so no training may go without it.
+        # These two stages always run, because they complete the dictionary and correct the
+        # transcripts that training reads.
         training.run.begin_stage(stage, wanted=stage in wanted or stage in (G2P, VERIFY))
         getattr(training, _name(stage))()
 
 
 def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, Path] | None":
+    """Return the test and the folder of its model, or None with a warning if it cannot be run.
+
+    If the user asked for the test by name, a test that cannot be run is an error.
+    """
     from pstrain.classic import decoding_plan
 
     try:
@@ -115,6 +137,10 @@ def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, 
 def _test(
     run: Run, project: ClassicProject, test: "DecodingTask", folder: Path, wanted: Sequence[str]
 ) -> "dict[str, ErrorRates]":
+    """Decode the test set with the model in `folder`, and again after MLLR if that is wanted.
+
+    Return the error rates by label.
+    """
     from pstrain.classic import ignored
     from pstrain.steps import testing
 
@@ -156,7 +182,8 @@ def _adapt(
     elif not run.dry:
         cepstra = replace(data.features, folder=data.features.folder / "test")
         data = replace(data, features=features.extract(run, test.audio, corpus.fileids, cepstra))
-    if (transform := folder / "feature_transform").exists():
+    transform = folder / "feature_transform"
+    if transform.exists():
         data = data.transformed(transform, None)
     model = ModelPaths.at(folder, folder / "mdef", project.n_final)
     speaker_mllr.adapt_speakers(run, data, project.tied_options(), model, transforms)

@@ -1,4 +1,8 @@
-"""One set of feature settings from a project's two sources: its variables and its feat.params."""
+"""Read the audio and feature settings of a SphinxTrain project.
+
+These settings are in two files: the variables of etc/sphinx_train.cfg, and etc/feat.params. This
+module merges them, and reports any conflict.
+"""
 
 import re
 from pathlib import Path, PurePath
@@ -12,6 +16,7 @@ from pstrain.frontend.conversion import Reading
 from pstrain.frontend.setting_error import SettingError
 from pstrain.steps.options import AudioOptions, FeatureSet
 
+# For each flag of feat.params, the variable that sets the same thing.
 _VARIABLES = {
     "samprate": "CFG_WAVFILE_SRATE",
     "nfilt": "CFG_NUM_FILT",
@@ -32,6 +37,7 @@ _REMEDIES = {
     Fault.LOW_RATE: "lower CFG_WAVFILE_SRATE to the audio's rate, or set CFG_UPSAMPLE to 'yes'",
     Fault.FORMAT: "set CFG_WAVFILE_TYPE to the audio's format, such as nist, flac, mp3 or raw",
 }
+# The modern names of the feature types and CMN modes that old projects use.
 _OLD_NAMES = {
     "c/1..L-1/,d/1..L-1/,c/0/d/0/dd/0/,dd/1..L-1/": "s2_4x",
     "4s_12c_24d_3p_12dd": "s2_4x",
@@ -39,10 +45,11 @@ _OLD_NAMES = {
     "prior": "live",
 }
 _FORMATS = {"mswav": "WAV", "nist": "NIST", "raw": "RAW"}
-_PLACEHOLDER = re.compile(r"__(\w*CFG_\w+)__")
+_PLACEHOLDER = re.compile(r"__(\w*CFG_\w+)__")  # a variable in feat.params, such as __CFG_CMN__
 
 
 def audio(config: Config) -> AudioOptions:
+    """Return where the project's recordings are, and how to read them."""
     reading = Reading(
         _FORMATS.get(config.get("CFG_WAVFILE_TYPE", default="mswav"), "ANY"),
         _template(config)[1].get("input_endian", "little"),
@@ -52,34 +59,43 @@ def audio(config: Config) -> AudioOptions:
     segments = any(config.optional_path(f"CFG_{kind}SEG_DIR") for kind in ("PH", "WD", "ST"))
     folder = PurePath(config.path("CFG_WAVFILES_DIR", "wav"))
     extension = config.get("CFG_WAVFILE_EXTENSION", default="wav").removeprefix(".")
-    return AudioOptions(folder, extension, reading, not segments, _REMEDIES)
+    # Trimming digital silence would shift the frame numbers in the segmentations.
+    return AudioOptions(folder, extension, reading, trims_zeros=not segments, remedies=_REMEDIES)
 
 
 def features(config: Config) -> FeatureSet:
-    """Return the project's features. What neither source states has sphinx_fe's default."""
+    """Return the project's feature settings. A setting in neither file has sphinx_fe's default."""
     for name, variable in _VARIABLES.items():
-        config.get(variable, KINDS[name])  # a bad value is reported at its own line
+        config.get(variable, KINDS[name])  # Parse it now, so that an error names its line.
     path, texts = _template(config)
     try:
         values = parsed(texts)
     except InputError as error:
         raise InputError(error.cause, path) from None
     for name, variable in _VARIABLES.items():
-        if (text := config.get(variable)) is not None:
-            value = KINDS[name].parse(text := _OLD_NAMES.get(text, text))
+        text = config.get(variable)
+        if text is not None:
+            text = _OLD_NAMES.get(text, text)
+            value = KINDS[name].parse(text)
             if values.setdefault(name, value) != value:
                 raise config.error(variable, f"is {text}, but {path} has -{name} {texts[name]}")
     try:
         chosen = FeatureConfig.of(values)
     except SettingError as error:
         raise InputError(error.naming(_VARIABLES)) from None
-    if chosen.vectors.ceplen != (n_cep := chosen.front_end.n_out):
+    n_cep = chosen.front_end.n_out
+    if chosen.vectors.ceplen != n_cep:
         raise InputError(f"has -ceplen {texts['ceplen']}, but frames hold {n_cep} values", path)
-    # The transform and the byte order follow from the recipe. A stated mean replaces the corpus's.
-    others = (texts.keys() - {*KINDS, "lda", "input_endian"}) | (texts.keys() & {"cmninit"})
+    # Flags that training does not use are copied to the model's feat.params, for the decoder.
+    # -lda and -input_endian are not copied, because they describe only this training. The user's
+    # -cmninit is copied, and replaces the mean that is measured on the corpus.
+    others = texts.keys() - {*KINDS, "lda", "input_endian"}
+    if "cmninit" in texts:
+        others.add("cmninit")
     folder = PurePath(config.path("CFG_FEATFILES_DIR", "feat"))
     extension = config.get("CFG_FEATFILE_EXTENSION", default="mfc").removeprefix(".")
-    return FeatureSet(folder, extension, chosen, {f"-{n}": texts[n] for n in sorted(others)})
+    decoder_pairs = {f"-{name}": texts[name] for name in sorted(others)}
+    return FeatureSet(folder, extension, chosen, decoder_pairs)
 
 
 def are_alike(flag: str, one: str, other: str | None) -> bool:
@@ -88,11 +104,18 @@ def are_alike(flag: str, one: str, other: str | None) -> bool:
     if other is None:
         return False
     other = _OLD_NAMES.get(other, other)
-    return one == other or bool((value := parsed({flag: one})) and value == parsed({flag: other}))
+    if one == other:
+        return True
+    value = parsed({flag: one})
+    return bool(value) and value == parsed({flag: other})
 
 
 def _template(config: Config) -> tuple[Path, dict[str, str]]:
-    """Read feat.params and fill in its variables. A pair whose variable is not set is left out."""
+    """Return the path of the project's feat.params, and its values by flag name without the dash.
+
+    Placeholders such as __CFG_CMN__ are replaced by the values of those variables. A flag is left
+    out if its variable is not set.
+    """
     path = config.path("CFG_FEATPARAMS", "etc/feat.params")
     texts = {}
     for name, text in (arg_file.read(path) if path.exists() else {}).items():

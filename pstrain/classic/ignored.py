@@ -1,4 +1,4 @@
-"""Warn of each DEC_CFG_ setting that the test does not obey."""
+"""Warn about DEC_CFG_ variables that have no effect on the decoding test."""
 
 import logging
 import re
@@ -13,10 +13,16 @@ from pstrain.steps.testing import DecodingTask
 
 log = logging.getLogger(__name__)
 
+# Variables that set features, with their flags. The model's feat.params overrules them.
 _FEATURE_FLAGS = {
-    **{f"DEC_CFG_{name}": f"-{name.lower()}" for name in ("AGC", "CMN", "VARNORM", "SVSPEC")},
-    **{"DEC_CFG_FEATURE": "-feat", "DEC_CFG_VECTOR_LENGTH": "-ceplen"},
+    "DEC_CFG_AGC": "-agc",
+    "DEC_CFG_CMN": "-cmn",
+    "DEC_CFG_VARNORM": "-varnorm",
+    "DEC_CFG_SVSPEC": "-svspec",
+    "DEC_CFG_FEATURE": "-feat",
+    "DEC_CFG_VECTOR_LENGTH": "-ceplen",
 }
+# The variables that the test reads.
 _OBEYED = _FEATURE_FLAGS.keys() | {
     f"DEC_CFG_{name}"
     for names in (
@@ -26,7 +32,8 @@ _OBEYED = _FEATURE_FLAGS.keys() | {
     )
     for name in names.split()
 }
-# The other settings of SphinxTrain's template: a pattern for its value, and why it is not used.
+# The other DEC_CFG_ variables in SphinxTrain's template. Each has a regular expression that matches
+# the template's value, and the reason why pstrain does not use the variable.
 _UNUSED = {
     "ALIGN": ("builtin", "pstrain counts the errors itself"),
     "FILLERDICT": ("", "the decoder takes the model's noisedict"),
@@ -41,14 +48,19 @@ _UNUSED = {
 
 
 def report(config: Config, name: str, reason: str) -> None:
+    """Warn that the variable `name` has no effect, and say why."""
     log.warning("%s", config.error(name, f"has no effect: {reason}"))
 
 
 def report_unused(project: ClassicProject, task: DecodingTask) -> None:
-    """Warn of the settings that play no part, unless they have the template's value."""
-    config, fillers = project.config, project.data.corpus.fillers
+    """Warn about variables that the test never uses, unless they have the template's value."""
+    config = project.config
+    fillers = project.data.corpus.fillers
     for name in config.settings:
-        if not name.startswith("DEC_CFG_") or name in _OBEYED or not (value := config.get(name)):
+        if not name.startswith("DEC_CFG_") or name in _OBEYED:
+            continue
+        value = config.get(name)
+        if not value:
             continue
         usual, reason = _UNUSED.get(name.removeprefix("DEC_CFG_"), ("", "it is not known"))
         if name == "DEC_CFG_FILLERDICT" and config.optional_path(name) == fillers:
@@ -57,13 +69,19 @@ def report_unused(project: ClassicProject, task: DecodingTask) -> None:
             report(config, name, reason)
     if config.get("DEC_CFG_GRAMMAR") and config.get("DEC_CFG_FSG"):
         report(config, "DEC_CFG_FSG", "$DEC_CFG_GRAMMAR is used")
-    if names := sorted(task.options.keys() & {"hmm", "dict", "jsgf" if task.grammar else "lm"}):
+    reserved = {"hmm", "dict", "jsgf" if task.grammar else "lm"}
+    names = sorted(task.options.keys() & reserved)
+    if names:
         report(config, "DEC_CFG_EXTRA_ARGS", f"-{names[0]} has a variable of its own")
 
 
 def report_overruled(project: ClassicProject, task: DecodingTask, model: Path) -> None:
-    """Warn of the settings that the model's feat.params overrules, and of those that it lacks."""
-    config, path = project.config, model / FEAT_PARAMS
+    """Warn about variables that conflict with the feat.params in the folder `model`.
+
+    Also warn if that file lacks a setting for which PocketSphinx's default is wrong for the model.
+    """
+    config = project.config
+    path = model / FEAT_PARAMS
     stated = arg_file.read(path)
     pairs = {**task.feat_params, **stated}
     wanted = [(name, flag, config.get(name)) for name, flag in _FEATURE_FLAGS.items()]
@@ -72,7 +90,8 @@ def report_overruled(project: ClassicProject, task: DecodingTask, model: Path) -
         is_fixed = flag in pairs or name in _FEATURE_FLAGS
         if value and is_fixed and not front_end.are_alike(flag, value, pairs.get(flag)):
             report(config, name, f"{flag} is {pairs.get(flag, 'unset')} for the model")
-    assumed = {"-samprate": "16000", "-ncep": "13", "-remove_noise": "no"}  # by PocketSphinx 5
+    # PocketSphinx 5 uses these values if feat.params does not state them.
+    assumed = {"-samprate": "16000", "-ncep": "13", "-remove_noise": "no"}
     lacking = [
         f"{flag} {pairs[flag]}"
         for flag, value in assumed.items()

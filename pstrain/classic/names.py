@@ -1,13 +1,17 @@
-"""SphinxTrain's names for its stages, and a command line's choice among them."""
+"""The names of SphinxTrain's stages, and the selection of stages on the command line."""
 
 from typing import NamedTuple
 
 from pstrain.errors import UsageError
 
-G2P, VERIFY, DECODE, MLLR = "0000.g2p_train", "00.verify", "decode", "80.mllr_adapt"
+G2P = "0000.g2p_train"
+VERIFY = "00.verify"
+DECODE = "decode"
+MLLR = "80.mllr_adapt"
+# All the stages, in the order in which they run.
 STAGES = (
     "000.comp_feat",
-    G2P,  # before the check, which needs its words
+    G2P,  # Verification needs the pronunciations that this stage guesses.
     VERIFY,
     "00a.vocab_dict",
     "01.lda_train",
@@ -29,17 +33,19 @@ STAGES = (
     "65.mmie_train",
     "90.deleted_interpolation",
     DECODE,
-    MLLR,  # it adapts to what was decoded
+    MLLR,  # Adaptation needs the hypotheses from decoding.
 )
 
 
 class Choice(NamedTuple):
+    """The stages that the user selected on the command line."""
+
     stages: tuple[str, ...] = STAGES
-    named: tuple[str, ...] = ()  # those that were asked for one by one
+    named: tuple[str, ...] = ()  # the stages that were listed by name, and not just in a range
 
 
 def find(word: str) -> str:
-    """Return the stage that has this number, name or both."""
+    """Return a stage's full name, such as "20.ci_hmm", given "20", "ci_hmm" or the full name."""
     for stage in STAGES:
         if word.strip() in (stage, *stage.split(".")):
             return stage
@@ -47,6 +53,10 @@ def find(word: str) -> str:
 
 
 def choose(listed: str | None = None, first: str | None = None, last: str | None = None) -> Choice:
+    """Return the stages from `first` to `last`, inclusive. None leaves that end open.
+
+    If `listed`, a comma-separated list of stages, is given, only those stages are kept.
+    """
     named = () if listed is None else tuple(map(find, listed.split(",")))
     start = 0 if first is None else STAGES.index(find(first))
     end = None if last is None else STAGES.index(find(last)) + 1

@@ -1,4 +1,7 @@
-"""NAME.html: a run's result or its error, its warnings, and a link to each step's log."""
+"""Write NAME.html, the report of a `sphinxtrain run`.
+
+The page shows the run's result or error, its warnings, and a link to the log of each step.
+"""
 
 import logging
 import os
@@ -16,20 +19,28 @@ from pstrain.runner.journal import Event, read_events
 
 
 class _Warnings(logging.Handler):
+    """A logging handler that collects the warnings of a run, without repeats."""
+
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self.by_wording: dict[object, str] = {}  # a program repeats one in every pass
+        self.by_wording: dict[object, str] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
-        self.by_wording[record.msg if record.name.startswith("pstrain.programs") else text] = text
+        # Programs repeat a warning in every pass with different numbers. Keep only the last one.
+        key = record.msg if record.name.startswith("pstrain.programs") else text
+        self.by_wording[key] = text
 
 
 @contextmanager
 def written(run: Run, name: str) -> Iterator[list[str]]:
-    """Write the page when the block ends or fails. The block adds the lines of its result."""
+    """Write the page `name`.html when the block ends, even if the run fails.
+
+    This yields a list, to which the caller adds the lines of text that give the run's results.
+    """
     results: list[str] = []
-    warnings, logger = _Warnings(), logging.getLogger("pstrain")
+    warnings = _Warnings()
+    logger = logging.getLogger("pstrain")
 
     def write(failure: str | None) -> None:
         texts = {"results": results, "warnings": warnings.by_wording.values(), "failure": failure}
@@ -49,21 +60,37 @@ def written(run: Run, name: str) -> Iterator[list[str]]:
     write(None)
 
 
-def _stages(run: Run, failure: str | None) -> dict[str, list[dict[str, Any]]]:
-    """Return each stage's steps, with the time and the passes of their latest performance."""
-    latest, passes = {}, list[Event]()
-    for event in read_events(run.folders.logs):
+def _latest_timings(logs: Path) -> dict[tuple[str, str], dict[str, Any]]:
+    """Return the seconds and the Baum-Welch passes of each step, from the last time that it ran.
+
+    The keys are pairs of a stage and a step's title.
+    """
+    latest = {}
+    passes: list[Event] = []
+    for event in read_events(logs):
         if event["event"] == "pass":
+            # A pass replaces those from its number on, which an interrupted run may have left.
             passes[event["pass"] - 1 :] = [event]
         elif event["event"] == "step":
-            is_training = passes and event["title"].endswith(passes[-1]["model"])
-            own, passes = (passes, []) if is_training else ([], passes)
-            latest[event["stage"], event["title"]] = {"seconds": event["seconds"], "passes": own}
+            timing = {"seconds": event["seconds"], "passes": []}
+            if passes and event["title"].endswith(passes[-1]["model"]):
+                timing["passes"] = passes
+                passes = []
+            latest[event["stage"], event["title"]] = timing
+    return latest
+
+
+def _stages(run: Run, failure: str | None) -> dict[str, list[dict[str, Any]]]:
+    """Return the page's rows for each stage: a step's title, log link, seconds and passes."""
+    latest = _latest_timings(run.folders.logs)
     stages: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for stage, title, log in run.steps:
-        done = None if failure and str(log) in failure else latest.get((stage, title))
-        if log.exists():
-            link = quote(files.encode(os.path.relpath(log)))
-            stages[stage].append({"title": title, "log": link, "seconds": None, "passes": []})
-            stages[stage][-1] |= done or {}
+        if not log.exists():
+            continue
+        link = quote(files.encode(os.path.relpath(log)))
+        row: dict[str, Any] = {"title": title, "log": link, "seconds": None, "passes": []}
+        has_failed = failure and str(log) in failure
+        if not has_failed:
+            row |= latest.get((stage, title), {})
+        stages[stage].append(row)
     return stages

@@ -1,4 +1,8 @@
-"""Map a project's variables onto the stages' settings. A missing one has its old behaviour."""
+"""Translate the variables of sphinx_train.cfg into the options and paths of the training steps.
+
+If a variable is missing, as in an old project, training behaves as it did before SphinxTrain
+introduced that variable.
+"""
 
 import logging
 from dataclasses import replace
@@ -21,12 +25,20 @@ from pstrain.steps.tying import TyingOptions
 
 log = logging.getLogger(__name__)
 
+# The default initial and final numbers of Gaussians in a mixture, for each kind of model.
 _DENSITIES = {CONTINUOUS: (1, 8), SEMI: (256, 256), PTM: (64, 64)}
 _RETRY = next(flag for flag in search.FLAGS if flag.name == "-retry")
-_MAX_WARPS = 200
+_MAX_WARPS = 200  # Each VTLN warp needs a full copy of the features, so more is surely a mistake.
+_DEFAULT_LDA_DIMENSION = 29  # as in SphinxTrain's template
+_ANY_DIMENSION = 4096  # a loose limit on CFG_LDA_DIMENSION, for projects that do not use LDA
 
 
 class ClassicProject:
+    """The validated settings of a SphinxTrain project, and the paths of the files that it makes.
+
+    The constructor raises InputError if a variable is invalid or conflicts with another.
+    """
+
     def __init__(self, config: Config) -> None:
         self.config = config
         if config.is_on("CFG_MMIE"):
@@ -38,11 +50,11 @@ class ClassicProject:
             raise config.error("CFG_EXPTNAME", NAME_RULE)
         self.lists = config.path("CFG_LIST_DIR", "etc")
         self.folders = Folders(
-            Path(),
-            Path(".pstrain"),
-            config.path("CFG_LOG_DIR", "logdir"),
-            config.path("CFG_BWACCUM_DIR", "bwaccumdir"),
-            Path("commands.sh"),
+            root=Path(),
+            records=Path(".pstrain"),
+            logs=config.path("CFG_LOG_DIR", "logdir"),
+            work=config.path("CFG_BWACCUM_DIR", "bwaccumdir"),
+            script=Path("commands.sh"),
         )
         self.queue = self._queue()
         self.audio = front_end.audio(config)
@@ -60,6 +72,12 @@ class ClassicProject:
             raise config.error("CFG_CROSS_PHONE_TREES", "cannot be on: PTM phones share no states")
         self.given_questions = self._given_questions() if self.trains_triphones else None
         self.options = self._training_options()
+        self._read_alignment_settings()
+        self._read_transform_settings()
+
+    def _read_alignment_settings(self) -> None:
+        """Decide which alignment stages run: forced alignment, VTLN or multipron alignment."""
+        config = self.config
         self.alignment = AlignmentOptions(
             config.get("CFG_FORCE_ALIGN_BEAM", kinds.probability, AlignmentOptions.beam),
             self.options.max_skipped,
@@ -69,28 +87,36 @@ class ClassicProject:
         self.warps = self._warps() if config.is_on("CFG_VTLN") else []
         self.forces_alignment = config.is_on("CFG_FORCEDALIGN") and not self.warps
         aligned = self.forces_alignment or bool(self.warps)
-        self.trains_aligner = aligned and self.aligner_folder() == self._own_aligner()
-        # Lists that are aligned already take precedence over this alignment's.
+        self.trains_aligner = aligned and self.aligner_folder() == self._trained_aligner_folder()
+        # Forced alignment and VTLN already choose pronunciations, so they replace this stage.
         self.realigns = config.is_on("CFG_MULTIPRON") and self.continuous and not aligned
         self.retrains_ci = self.realigns and config.is_on("CFG_CI_REESTIMATE_AFTER_MULTIPRON")
+
+    def _read_transform_settings(self) -> None:
+        """Decide whether LDA and MLLT are trained, and how many dimensions they keep."""
+        config = self.config
         self.transforms = config.is_on("CFG_LDA_MLLT")
         if self.transforms and self.data.topology.n_stream > 1:
             log.warning("CFG_LDA_MLLT has no effect on features of several streams")
             self.transforms = False
-        n_dimension = sum(self.data.features.config.vectors.lengths) if self.transforms else 4096
+        lengths = self.data.features.config.vectors.lengths
+        n_dimension = sum(lengths) if self.transforms else _ANY_DIMENSION
         self.n_lda_dimension: int = config.get(
-            "CFG_LDA_DIMENSION", kinds.whole(1, n_dimension), min(29, n_dimension)
+            "CFG_LDA_DIMENSION",
+            kinds.whole(1, n_dimension),
+            min(_DEFAULT_LDA_DIMENSION, n_dimension),
         )
 
     def _queue(self) -> Queue | None:
-        """Return the batch queue, if any. Other kinds mean this machine, where threads serve."""
+        """Return the PBS queue, or None for any other queue type, which means local threads."""
         if self.config.get("CFG_QUEUE_TYPE") != "Queue::PBS":
             return None
         get = self.config.get
         return Queue("pbs", get("CFG_QUEUE_NAME"), get("CFG_NPART", kinds.count, 1))
 
     def _training_data(self) -> TrainingData:
-        config, stem = self.config, self.lists / self.database
+        config = self.config
+        stem = self.lists / self.database
         corpus = CorpusFiles(
             config.path("CFG_LISTOFFILES", f"{stem}_train.fileids"),
             config.path("CFG_TRANSCRIPTFILE", f"{stem}_train.transcription"),
@@ -106,7 +132,8 @@ class ClassicProject:
             len(features.config.vectors.lengths),
             config.is_on("CFG_FULLVAR"),
         )
-        if topology.n_state > (limit := limits.DECODER_STATES_PER_PHONE):
+        limit = limits.DECODER_STATES_PER_PHONE
+        if topology.n_state > limit:
             raise config.error("CFG_STATESPERHMM", f"is over PocketSphinx's limit of {limit}")
         if topology.kind == CONTINUOUS and topology.n_stream > 1:
             cause = "is .cont., which takes features of one stream; see CFG_FEATURE and CFG_SVSPEC"
@@ -114,6 +141,7 @@ class ClassicProject:
         return TrainingData(corpus, features, topology, config.is_on("CFG_MULTIPRON_TRAINING"))
 
     def _densities(self) -> tuple[int, int]:
+        """Return the initial and the final number of Gaussians in each mixture."""
         initial, final = _DENSITIES[self.data.topology.kind]
         kind = kinds.whole(1, 65536)
         initial = self.config.get("CFG_INITIAL_NUM_DENSITIES", kind, initial)
@@ -137,15 +165,19 @@ class ClassicProject:
         )
 
     def _warps(self) -> list[str]:
+        """Return the VTLN warp factors as text, such as "0.80". They also name feature folders."""
         factor = kinds.real(0.1, 10)
         start = self.config.get("CFG_VTLN_START", factor, 0.8)
         end = self.config.get("CFG_VTLN_END", factor, 1.4)
         step = self.config.get("CFG_VTLN_STEP", kinds.real(0.001), 0.05)
-        if not 1 <= (n_warp := int((end - start) / step + 1 + 1e-6)) <= _MAX_WARPS:
+        # The small addition keeps a rounding error from dropping the last warp.
+        n_warp = int((end - start) / step + 1 + 1e-6)
+        if not 1 <= n_warp <= _MAX_WARPS:
             raise self.config.error("CFG_VTLN_END", f"must leave from 1 to {_MAX_WARPS} warps")
         return [f"{start + number * step:.3f}".removesuffix("0") for number in range(n_warp)]
 
     def size(self) -> ModelSize:
+        """Return the size of the final model."""
         n_state = self.data.topology.n_state
         if self.trains_triphones:
             return ModelSize(n_state, self.tying.n_senone, self.n_final, self.continuous)
@@ -153,9 +185,11 @@ class ClassicProject:
         return ModelSize(n_state, 0, n_density, self.continuous)
 
     def ci_options(self) -> TrainingOptions:
+        """Return the Baum-Welch options for context-independent models."""
         return replace(self.options, topn=self.config.get("CFG_CI_TOPN", kinds.count))
 
     def tied_options(self) -> TrainingOptions:
+        """Return the Baum-Welch options for tied triphone models."""
         topn = self.config.get("CFG_CD_TOPN", kinds.count)
         return replace(
             self.options,
@@ -167,54 +201,69 @@ class ClassicProject:
         )
 
     def architecture(self, suffix: str) -> Path:
+        """Return the path model_architecture/NAME.`suffix`, where NAME is the experiment's name."""
         return Path(f"model_architecture/{self.name}.{suffix}")
 
     def parameters(self, suffix: str) -> Path:
+        """Return the path NAME.`suffix` in the folder of models, which is CFG_MODEL_DIR."""
         return self.config.path("CFG_MODEL_DIR", "model_parameters") / f"{self.name}.{suffix}"
 
-    def _own_aligner(self) -> Path:
+    def _trained_aligner_folder(self) -> Path:
+        """Return the folder in which stage 10 trains a model for forced alignment."""
         return self.parameters(f"falign_ci_{self.label}")
 
     def aligner_folder(self) -> Path:
-        """Return the aligning model's folder. Old files name one that is trained too late."""
-        folder = self.config.path("CFG_FORCE_ALIGN_MODELDIR", self._own_aligner())
-        return self._own_aligner() if folder == self.ci_folder() else folder
+        """Return the folder of the model that is used for forced alignment.
+
+        Old configurations name the context-independent model, but that is trained only after the
+        alignment. The model of stage 10 is then used instead.
+        """
+        trained = self._trained_aligner_folder()
+        folder = self.config.path("CFG_FORCE_ALIGN_MODELDIR", trained)
+        return trained if folder == self.ci_folder() else folder
 
     def segment_folders(self) -> dict[str, Path]:
-        """Return the folders for segmentations, by the aligner's flags for them."""
-        return {
-            f"{kind}segdir": folder
-            for kind in ("ph", "wd", "st")
-            if (folder := self.config.optional_path(f"CFG_{kind.upper()}SEG_DIR"))
-        }
+        """Return the folders for phone, word and state segmentations, by sphinx3_align's flag."""
+        folders = {}
+        for kind in ("ph", "wd", "st"):
+            folder = self.config.optional_path(f"CFG_{kind.upper()}SEG_DIR")
+            if folder:
+                folders[f"{kind}segdir"] = folder
+        return folders
 
     def _given_questions(self) -> Path | None:
-        """Return the user's file of questions, or None if they are to be made automatically."""
-        own = self.architecture("tree_questions")
-        named = self.config.path("CFG_QUESTION_SET", own)
-        is_other = named != own and named.exists()
-        if not self.config.is_on("CFG_MAKE_QUESTS", not is_other):
+        """Return the user's file of decision tree questions, or None if pstrain must make them."""
+        automatic = self.architecture("tree_questions")
+        named = self.config.path("CFG_QUESTION_SET", automatic)
+        has_user_file = named != automatic and named.exists()
+        if not self.config.is_on("CFG_MAKE_QUESTS", not has_user_file):
             if not named.is_file():
                 raise self.config.error("CFG_QUESTION_SET", f"is {named}, which does not exist")
             return named
-        if is_other:  # stock would overwrite it
+        if has_user_file:  # SphinxTrain would overwrite the user's file, but pstrain keeps it.
             log.warning("CFG_MAKE_QUESTS is on, so %s is not used", named)
         return None
 
     def ci_folder(self) -> Path:
+        """Return the folder of the context-independent model."""
         return self.parameters(f"ci_{self.label}")
 
     def tied_folder(self) -> Path:
+        """Return the folder of the tied triphone model."""
         return self.parameters(f"cd_{self.label}_{self.tying.n_senone}")
 
     def final_folder(self) -> Path:
         return self.tied_folder() if self.trains_triphones else self.ci_folder()
 
     def model_folders(self) -> list[Path]:
-        """Return the folders of the models worth testing that a whole run leaves."""
+        """Return the folders of all the models that a full run makes and that can be tested."""
         if not self.trains_triphones:
             return [self.ci_folder()]
-        sizes = mixture_sizes(1, self.n_initial, self.n_final) if self.continuous else []
-        endings = ["", *(f"_{size}" for size in sizes if len(sizes) > 1)]
-        endings += [] if self.continuous else ["_delinterp"]
+        endings = [""]
+        if self.continuous:
+            sizes = mixture_sizes(1, self.n_initial, self.n_final)
+            if len(sizes) > 1:
+                endings += [f"_{size}" for size in sizes]
+        else:
+            endings.append("_delinterp")
         return [self.ci_folder(), *(Path(f"{self.tied_folder()}{end}") for end in endings)]

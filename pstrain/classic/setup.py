@@ -1,4 +1,4 @@
-"""Start a classic project."""
+"""Create the configuration files of a new SphinxTrain project (`sphinxtrain setup`)."""
 
 import re
 import sysconfig
@@ -11,15 +11,18 @@ from pstrain.errors import UsageError
 
 
 def set_up(folder: Path, name: str, *, force: bool = False) -> Path:
-    """Write the configuration and return its path. The user's files are kept as backups.
+    """Write etc/sphinx_train.cfg in `folder` for the task `name`, and return its path.
 
-    A feat.params stays in use unless it belongs to a configuration that is replaced.
+    etc/feat.params is written too. An existing feat.params is left alone only if there was no
+    configuration yet and `force` is false. Any of the user's files that is replaced is backed up.
     """
     if not is_usable_name(name):
         raise UsageError(f"the task's name {NAME_RULE}")
-    config, feat_params = folder / CONFIG, folder / "etc/feat.params"
+    config = folder / CONFIG
+    feat_params = folder / "etc/feat.params"
     templates = resources.files("pstrain.etc")
     values = {"DB_NAME": name, "BIN_DIR": sysconfig.get_path("scripts")}
+    # Fill in placeholders such as ___DB_NAME___, escaped for Perl's single-quoted strings.
     text = re.sub(
         r"___(\w+?)___",
         lambda match: re.sub(r"['\\]", r"\\\g<0>", values[match[1]]),

@@ -1,4 +1,7 @@
-"""SphinxTrain's stages, as steps in its folders. Each method is one stage, in order."""
+"""The training stages of SphinxTrain, built from the steps in `pstrain.steps`.
+
+The stages write their files under the names that SphinxTrain uses.
+"""
 
 import logging
 from dataclasses import replace
@@ -25,55 +28,70 @@ from pstrain.steps.options import FeatureSet, TrainingData, TrainingOptions
 log = logging.getLogger(__name__)
 
 _ADVICE = Advice(
-    "$CFG_N_TIED_STATES",
-    "$CFG_FINAL_NUM_DENSITIES",
-    "set $CFG_CD_TRAIN to 'no'",
-    "add each to the dictionary, or set $CFG_G2P_MODEL to 'yes' to guess it, or "
+    senones="$CFG_N_TIED_STATES",
+    densities="$CFG_FINAL_NUM_DENSITIES",
+    without_triphones="set $CFG_CD_TRAIN to 'no'",
+    unknown_words="add each to the dictionary, or set $CFG_G2P_MODEL to 'yes' to guess it, or "
     "$CFG_SKIP_UNKNOWN_WORDS to 'yes' to skip its utterances",
-    "lower $CFG_N_TIED_STATES, or set $CFG_CD_TRAIN to 'no'",
+    smaller_model="lower $CFG_N_TIED_STATES, or set $CFG_CD_TRAIN to 'no'",
 )
 
 
 class Stages:
-    """Holds what each stage hands on to the later ones."""
+    """The training stages of one run. Each public method is the stage of the same name.
 
-    ci: ModelPaths  # before any splitting
-    best_ci: ModelPaths
-    untied: ModelPaths
-    questions: Path
-    tied: ModelPaths
+    The methods must be called in order, because the attributes carry each stage's results to the
+    later stages.
+    """
+
+    ci: ModelPaths  # the context-independent model at its smallest mixture size
+    best_ci: ModelPaths  # the context-independent model at its largest mixture size
+    untied: ModelPaths  # the triphone model before state tying
+    questions: Path  # the phonetic questions of the decision trees
+    tied: ModelPaths  # the final triphone model
 
     def __init__(self, run: Run, project: ClassicProject) -> None:
-        self.run, self.project, self.config = run, project, project.config
-        self.data = self.original = project.data  # `original` keeps the unaligned lists
+        self.run = run
+        self.project = project
+        self.config = project.config
+        self.data = project.data
+        self.original = project.data  # like `data`, but never changed by the alignment stages
         self.warped: list[FeatureSet] = []
         self.codebook: ModelPaths | None = None
         self.aligner: ModelPaths | None = None
         self.trees = Path(f"trees/{project.name}.unpruned")
 
     def comp_feat(self) -> None:
-        audio, fileids, plain = self.project.audio, self.data.corpus.fileids, self.data.features
+        """Compute the cepstra, and a copy for each VTLN warp. With no audio, use stored cepstra."""
+        audio = self.project.audio
+        fileids = self.data.corpus.fileids
+        unwarped = self.data.features
         listed = features.names(fileids)
         recordings = FileSet(audio.folder, listed, audio.extension)
-        if not recordings.has_any() and FileSet(plain.folder, listed, plain.extension).has_any():
+        if (
+            not recordings.has_any()
+            and FileSet(unwarped.folder, listed, unwarped.extension).has_any()
+        ):
             log.warning(
                 "no training audio is at %s, so %s is used as it is",
                 recordings.pattern,
-                plain.folder,
+                unwarped.folder,
             )
-            made = features.adopt(self.run, fileids, plain)
+            made = features.adopt(self.run, fileids, unwarped)
         else:
-            made = features.extract(self.run, audio, fileids, plain)
+            made = features.extract(self.run, audio, fileids, unwarped)
         self.data = self.original = replace(self.data, features=made)
         for warp in self.project.warps:
-            config = plain.config.with_front_end(warp_params=warp)
-            warped = replace(plain, folder=plain.folder / warp, config=config)
+            config = unwarped.config.with_front_end(warp_params=warp)
+            warped = replace(unwarped, folder=unwarped.folder / warp, config=config)
             self.warped.append(features.extract(self.run, audio, fileids, warped))
 
     def g2p_train(self) -> None:
+        """Guess the pronunciations of out-of-vocabulary words."""
         checking.complete_dictionary(self.run, self.project.dictionary, self.data.corpus)
 
     def verify(self) -> None:
+        """Validate the corpus, and write the context-independent model definition."""
         corpus = checking.check(
             self.run,
             self.data,
@@ -83,11 +101,13 @@ class Stages:
             advice=_ADVICE,
         )
         self.data = self.original = self.data.on(corpus)
-        definition, topology_file = self._ci_definition(), self.project.architecture("topology")
+        definition = self._ci_definition()
+        topology_file = self.project.architecture("topology")
         models.define_phones(self.run, corpus.phones, self.data.topology, definition, topology_file)
         models.list_phones(self.run, definition, self.project.architecture("phonelist"))
 
     def vocab_dict(self) -> None:
+        """Restrict the training dictionary to the words of the transcripts."""
         default = self.project.lists / f"{self.project.database}.vocab.dic"
         restricted = self.config.path("CFG_VOCAB_DICTIONARY", default)
         corpus = checking.restrict_dictionary(self.run, self.data.corpus, restricted)
@@ -100,26 +120,32 @@ class Stages:
         self._transform("mllt")
 
     def _transform(self, kind: str) -> None:
+        """Train a small model, and use it to estimate the transform `kind`: "lda" or "mllt"."""
         topology = replace(self.data.topology, kind=CONTINUOUS, full_covariance=False)
         data = replace(self.data, topology=topology)
         options = replace(
             self.project.options, mixw_floor=1e-5, tmat_floor=1e-5, diagonal_scoring=False
         )
-        folder, transform = self.project.parameters(f"ci_{kind}"), self.project.parameters(kind)
+        folder = self.project.parameters(f"ci_{kind}")
+        transform = self.project.parameters(kind)
         model = training.train(self.run, data, options, self._flat_start(data, folder), folder)
         transforms.from_counts(self.run, data, options, model, transform)
         self.data = self.original = self.data.transformed(transform, self.project.n_lda_dimension)
 
     def vector_quantize(self) -> None:
+        """Make the initial codebook of a semi-continuous or PTM model."""
         folder = self.project.parameters(f"ci_{self.project.label}_codebook")
         self.codebook = models.quantise(self.run, self.data, self.project.n_initial, folder)
 
     def falign_ci_hmm(self) -> None:
+        """Train the context-independent model that is used for forced alignment."""
         folder = self.project.aligner_folder()
-        start, grows = self._flat_start(self.data, folder), self.config.is_on("CFG_FALIGN_CI_MGAU")
+        start = self._flat_start(self.data, folder)
+        grows = self.config.is_on("CFG_FALIGN_CI_MGAU")
         self.aligner = self._grow(self.project.ci_options(), start, folder, grows)[-1]
 
     def force_align(self) -> None:
+        """Force-align the corpus, so that later stages train on the aligned transcripts."""
         stem = f"falignout/{self.project.name}"
         aligned = self._lists(f"{stem}.alignedfiles", f"{stem}.alignedtranscripts")
         aligning.align(
@@ -138,6 +164,7 @@ class Stages:
             self.data = self.data.on(single)
 
     def vtln_align(self) -> None:
+        """Choose each utterance's VTLN warp, so that later stages train on warped features."""
         stem = f"vtlnout/{self.project.name}"
         self.data = aligning.choose_warps(
             self.run,
@@ -149,30 +176,43 @@ class Stages:
         )
 
     def ci_hmm(self) -> None:
+        """Train the context-independent model."""
         folder = self.project.ci_folder()
         self._train_ci(Path(f"{folder}_first") if self.project.retrains_ci else folder)
 
     def multipron_align(self) -> None:
+        """Choose the pronunciation of each spoken word, with the context-independent model."""
         path = Path(f"multipron_align/{self.project.name}.multipron.transcription")
-        aligned, alignment = replace(self.data.corpus, transcription=path), self.project.alignment
-        aligning.align(self.run, self.data, alignment, self.best_ci, aligned)
-        if self.run.wanted or path.exists():  # as in SphinxTrain, later stages can do without it
+        aligned = replace(self.data.corpus, transcription=path)
+        aligning.align(self.run, self.data, self.project.alignment, self.best_ci, aligned)
+        # If this stage has never run, later stages use the original transcripts, as in SphinxTrain.
+        if self.run.wanted or path.exists():
             self.data = self.data.on(aligned)
 
     def ci_hmm_multipron(self) -> None:
+        """Train the context-independent model again, with the chosen pronunciations."""
         self._train_ci(self.project.ci_folder())
 
     def _train_ci(self, folder: Path) -> None:
-        options, start = self.project.ci_options(), self.aligner
+        """Train a context-independent model in `folder`.
+
+        Training starts from the forced-alignment model, if there is one and its mixtures have not
+        been split. Otherwise it starts flat.
+        """
+        options = self.project.ci_options()
+        start = self.aligner
         if start and not (self.project.continuous and start.n_density > 1):
             options = replace(options, min_iterations=1)
         else:
             start = self._flat_start(self.original, folder)
         trained = self._grow(options, start, folder, self.config.is_on("CFG_CI_MGAU"))
-        self.ci, self.best_ci = trained[0], trained[-1]
+        self.ci = trained[0]
+        self.best_ci = trained[-1]
 
     def cd_hmm_untied(self) -> None:
-        definition, data = self.project.architecture("untied.mdef"), self.data
+        """Train an untied model of the triphones that occur in the transcripts."""
+        definition = self.project.architecture("untied.mdef")
+        data = self.data
         tying.define_seen(self.run, data, self.project.tying, definition)
         folder = self.project.parameters(f"cd_{self.project.label}_untied")
         start = models.in_context(
@@ -182,7 +222,9 @@ class Stages:
         self.untied = training.train_untied(self.run, data, options, start, folder)
 
     def buildtrees(self) -> None:
-        topology, settings = self.data.topology, self.project.tying
+        """Make the phonetic questions, unless the user gave them, and build the decision trees."""
+        topology = self.data.topology
+        settings = self.project.tying
         questions = self.project.given_questions or self.project.architecture("tree_questions")
         if not self.project.given_questions:
             tying.make_questions(self.run, topology, self.ci, questions)
@@ -193,8 +235,10 @@ class Stages:
         tying.build_trees(self.run, topology, settings, self.untied, self.questions, self.trees)
 
     def prunetree(self) -> None:
-        project, triphones = self.project, self.project.architecture("alltriphones.mdef")
-        # The whole dictionary, since the decoder may be given any of its words.
+        """Prune the decision trees, and tie the states of every possible triphone."""
+        project = self.project
+        triphones = project.architecture("alltriphones.mdef")
+        # Use the whole dictionary, since the decoder may be given any of its words.
         tying.define_all(self.run, project.data.corpus, self.data.topology, triphones)
         tying.tie(
             self.run,
@@ -207,8 +251,11 @@ class Stages:
         )
 
     def cd_hmm_tied(self) -> None:
-        project, options = self.project, self.project.tied_options()
-        if segments := project.segment_folders().get("phsegdir"):
+        """Train the tied triphone model, up to the final number of Gaussians."""
+        project = self.project
+        options = project.tied_options()
+        segments = project.segment_folders().get("phsegdir")
+        if segments:
             if not project.forces_alignment:
                 aligning.segment_phones(
                     self.run, self.data, project.options, self.best_ci, segments
@@ -218,11 +265,12 @@ class Stages:
         start = models.in_context(
             self.run, self.data.topology, self.ci, self._tied_definition(), initial
         )
-        self.tied = self._grow(options, start, project.tied_folder(), True)[-1]
+        self.tied = self._grow(options, start, project.tied_folder(), to_final=True)[-1]
         if not project.continuous:
             models.add_sendump(self.run, self.tied)
 
     def deleted_interpolation(self) -> None:
+        """Smooth the mixture weights of a semi-continuous or PTM model."""
         folder = Path(f"{self.tied.folder}_delinterp")
         interpolation.interpolate(
             self.run, self.data, self.project.tied_options(), self.tied, folder
@@ -235,6 +283,7 @@ class Stages:
         return self.project.architecture(f"{self.project.tying.n_senone}.mdef")
 
     def _lists(self, fileids: str, transcription: str) -> CorpusFiles:
+        """Return the current corpus with another file list and transcription."""
         return replace(self.data.corpus, fileids=Path(fileids), transcription=Path(transcription))
 
     def _alignment_model(self) -> ModelPaths:
@@ -242,17 +291,19 @@ class Stages:
         return self.aligner or ModelPaths.at(folder, folder / "mdef", 1)
 
     def _for_aligner(self, cepstra: FeatureSet) -> FeatureSet:
-        """Return the features with the transform of the aligning model, which may be foreign."""
+        """Return the features with the feature transform of the forced-alignment model, if any.
+
+        That model may come from another project, so its transform may differ from this project's.
+        """
         transform = self.project.aligner_folder() / "feature_transform"
         return replace(
             cepstra, transform=transform if transform.exists() else None, n_dimension=None
         )
 
     def _flat_start(self, data: TrainingData, trained: Path) -> ModelPaths:
-        topology_file, folder = (
-            self.project.architecture("topology"),
-            Path(f"{trained}_flatinitial"),
-        )
+        """Make the flat-start model for the model that will be trained in folder `trained`."""
+        topology_file = self.project.architecture("topology")
+        folder = Path(f"{trained}_flatinitial")
         return models.flat_start(
             self.run, data, self._ci_definition(), topology_file, folder, self.codebook
         )
@@ -260,7 +311,12 @@ class Stages:
     def _grow(
         self, options: TrainingOptions, start: ModelPaths, folder: Path, to_final: bool
     ) -> list[ModelPaths]:
-        """Train at each mixture size. With several, each has its own folder as well."""
+        """Train at each mixture size in turn, and return the models, smallest first.
+
+        The mixtures grow to the project's final size if `to_final` is true, and otherwise to its
+        initial size. The last model is in `folder`. If there are several sizes, each is also kept
+        in a folder whose name ends with the size.
+        """
         project = self.project
         last = project.n_final if to_final else project.n_initial
         sizes = training.mixture_sizes(start.n_density, project.n_initial, last)
@@ -268,6 +324,8 @@ class Stages:
             return [training.train(self.run, self.data, options, start, folder)]
         trained = [start]
         for size in sizes:
-            own = Path(f"{folder}_{size}")
-            trained.append(training.train(self.run, self.data, options, trained[-1], own, size))
+            size_folder = Path(f"{folder}_{size}")
+            trained.append(
+                training.train(self.run, self.data, options, trained[-1], size_folder, size)
+            )
         return [*trained[1:-1], models.copy(self.run, self.data, trained[-1], folder)]

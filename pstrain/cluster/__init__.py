@@ -1,4 +1,7 @@
-"""Spread features, Baum-Welch and trees over Dask workers that share the project's folder."""
+"""Run feature extraction, Baum-Welch and tree building on a Dask cluster.
+
+Every worker must see the project's folder at the same path.
+"""
 
 from pstrain.cluster.batch import QUEUES, Queue, obstacle, queued
 from pstrain.cluster.workers import connected

@@ -1,4 +1,8 @@
-"""Start a scheduler that admits only our own processes, and its workers on a batch queue."""
+"""Start a Dask scheduler on this machine, and its workers as jobs on Slurm, PBS or SGE.
+
+Anyone who can connect to Dask can run code as the user. So the scheduler and the workers accept
+only TLS connections with the run's certificate, and serve no HTTP.
+"""
 
 import contextlib
 import importlib.util
@@ -16,12 +20,13 @@ from pstrain.errors import InputError
 
 log = logging.getLogger(__name__)
 
+# For each batch system: its class in dask-jobqueue, and the command that submits a job.
 QUEUES = {
     "pbs": ("PBSCluster", "qsub"),
     "sge": ("SGECluster", "qsub"),
     "slurm": ("SLURMCluster", "sbatch"),
 }
-# These scheduler-options could let others in, so they always have these values.
+# Other values of these scheduler options could let strangers connect, so users cannot change them.
 _PROTECTION = {
     "protocol": "tls",
     "security": None,
@@ -29,19 +34,22 @@ _PROTECTION = {
     "dashboard_address": None,
     "jupyter": False,
 }
-# A worker always opens an HTTP port, and this closes it before it has answered anyone. It is given
-# as text so that a worker without pstrain still joins, and we can say what it lacks.
+# A Dask worker always opens an HTTP port. This preload script closes the port before it answers any
+# request. The script is source text, not a pstrain module, so that a worker without pstrain still
+# joins, and the user gets a clear error about the missing package.
 _CLOSE_HTTP = 'def dask_setup(worker): worker.services.pop("dashboard").stop()'
 
 
 class Queue(NamedTuple):
+    """A batch queue, and the number of worker jobs to submit to it."""
+
     kind: str  # a key of QUEUES
-    name: str | None = None
+    name: str | None = None  # None means the queue in jobqueue.yaml, or the system's default
     n_job: int = 4
 
 
 def obstacle(kind: str) -> str | None:
-    """Return the reason, if there is one, why this machine cannot submit jobs of this kind."""
+    """Return why this machine cannot submit jobs to the batch system `kind`, or None if it can."""
     if not shutil.which(QUEUES[kind][1]):
         return f"{QUEUES[kind][1]} is not on PATH"
     return None if importlib.util.find_spec("dask_jobqueue") else workers.NO_DASK
@@ -49,8 +57,13 @@ def obstacle(kind: str) -> str | None:
 
 @contextlib.contextmanager
 def queued(queue: Queue, interface: str | None, project: Path = Path()) -> Iterator[None]:
-    """Start a scheduler here and workers on a batch queue, and use them for the block."""
-    if reason := obstacle(queue.kind):
+    """Start a scheduler here and workers on a batch queue, and use them during the block.
+
+    `interface` is the network interface to listen on. If neither it nor jobqueue.yaml gives one,
+    only jobs on this machine can connect. Every worker must see the folder `project`.
+    """
+    reason = obstacle(queue.kind)
+    if reason:
         raise InputError(f"no {queue.kind} job can be submitted: {reason}")
     advice = "only jobs on this machine can reach the scheduler, unless you name an --interface"
     reachable = bool(_listening_options(queue.kind, interface))
@@ -62,7 +75,8 @@ def queued(queue: Queue, interface: str | None, project: Path = Path()) -> Itera
     ):
         log.info("waiting for the first of %d %s jobs to start", queue.n_job, queue.kind)
         _submit_jobs(jobs, queue.n_job)
-        # A queue may rightly take hours, but a job elsewhere will never reach loopback.
+        # Jobs may wait in a queue for hours, so there is normally no timeout. But a job on another
+        # machine can never reach a scheduler on the loopback address, so then the wait is limited.
         workers.await_worker(client, None if reachable else workers.WORKER_SECONDS, advice)
         with workers.spreading(client, project, lambda: _submit_jobs(jobs, queue.n_job)):
             yield
@@ -71,7 +85,7 @@ def queued(queue: Queue, interface: str | None, project: Path = Path()) -> Itera
 def _submit_jobs(jobs: Any, n_job: int) -> None:
     """Bring the number of jobs up to `n_job`, replacing any that have ended."""
     jobs.scale(jobs=n_job)
-    jobs.sync(lambda: jobs)
+    jobs.sync(lambda: jobs)  # Wait until the jobs have been submitted.
     for job in list(jobs.workers.values()):
         if job.refusal:
             raise InputError(f"the batch system refused a job: {job.refusal}")
@@ -79,11 +93,11 @@ def _submit_jobs(jobs: Any, n_job: int) -> None:
 
 @contextlib.contextmanager
 def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Iterator[Any]:
-    """Yield dask-jobqueue's cluster, which has submitted nothing yet."""
+    """Yield a dask-jobqueue cluster whose scheduler is running, but which has no jobs yet."""
     listening = _listening_options(kind, interface)
     # One process suffices, since the kernels use threads.
     processes = _configured(kind, "processes") or 1
-    # Workers must see the working folder in any case.
+    # The TLS key goes in the working folder by default, since the workers must see that anyway.
     shared = Path(os.path.expandvars(_configured(kind, "shared-temp-directory") or "."))
     with credentials.provided(shared.expanduser().absolute()) as (security, tls_arguments):
         scheduler = _scheduler_options(kind) | (listening or {"host": jobqueue.LOOPBACK})
@@ -106,7 +120,11 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Iterat
 
 
 def _listening_options(kind: str, interface: str | None) -> dict[str, Any]:
-    """Return the options by which the user says where the scheduler listens. There may be none."""
+    """Return the scheduler's "host" or "interface" option, or {} if the user has set neither.
+
+    The argument `interface` has priority. Next come the scheduler-options of jobqueue.yaml, and
+    then its general interface setting.
+    """
     options = _configured(kind, "scheduler-options") or {}
     listening = {name: options[name] for name in ("host", "interface") if options.get(name)}
     if interface or not listening:
@@ -121,7 +139,10 @@ def _listening_options(kind: str, interface: str | None) -> dict[str, Any]:
 
 
 def _scheduler_options(kind: str) -> dict[str, Any]:
-    """Return the user's scheduler-options, without host or interface and with the protection on."""
+    """Return the user's scheduler-options, with the values of `_PROTECTION` enforced.
+
+    The host and the interface are cleared, because `_listening_options` chooses them.
+    """
     given = _configured(kind, "scheduler-options") or {}
     options = {name.replace("-", "_"): value for name, value in given.items()}
     overruled = [
@@ -137,15 +158,18 @@ def _scheduler_options(kind: str) -> dict[str, Any]:
 
 
 def _worker_arguments(kind: str, tls_arguments: list[str]) -> list[str]:
-    """Return shell words for the job script. Ours follow the user's, so that they prevail."""
-    ours = [*tls_arguments, "--no-dashboard", "--dashboard-address", f"{jobqueue.LOOPBACK}:0"]
-    # With any --preload, a worker no longer reads this setting itself.
+    """Return the workers' extra command-line arguments, quoted for the job script.
+
+    pstrain's arguments come after the user's, so that they take priority.
+    """
+    required = [*tls_arguments, "--no-dashboard", "--dashboard-address", f"{jobqueue.LOOPBACK}:0"]
+    # A worker that gets a --preload flag ignores the configured preloads, so pass those on too.
     preloads = imported("dask").config.get("distributed.worker.preload") or []
     if isinstance(preloads, str):
         preloads = [preloads]
     for preload in (_CLOSE_HTTP, tls.WORKER_PRELOAD, *preloads):
-        ours += ["--preload", preload]
-    return [*(_configured(kind, "worker-extra-args") or ()), *map(shlex.quote, ours)]
+        required += ["--preload", preload]
+    return [*(_configured(kind, "worker-extra-args") or ()), *map(shlex.quote, required)]
 
 
 def _configured(kind: str, name: str) -> Any:

@@ -1,4 +1,8 @@
-"""The TLS credentials by which a scheduler, its workers and its client know each other."""
+"""Provide the TLS credentials with which a Dask scheduler, workers and client authenticate.
+
+The user's certificates are used if Dask's settings name a full set. Otherwise a temporary key is
+made for the run.
+"""
 
 import contextlib
 import logging
@@ -22,18 +26,21 @@ _WORKER_FLAGS = {"ca_file": "--tls-ca-file", "cert": "--tls-cert", "key": "--tls
 
 @contextlib.contextmanager
 def provided(shared: Path) -> Iterator[tuple[Any, list[str]]]:
-    """Yield Dask's Security, the user's or a new one, and the flags that give it to a worker.
+    """Yield a Dask Security object, and the command-line flags that give a worker its credentials.
 
-    The flags name files, and never hold a key. What is not yet a file is written under `shared`.
+    The flags hold only paths, because other users can read command lines. Credentials that exist
+    only in memory are written to a private folder under `shared`, which is removed afterwards.
     """
     _clear_abandoned(shared)
     security = _configured_security() or _temporary_security()
     with contextlib.ExitStack() as stack:
-        arguments, folder = [], None
+        arguments = []
+        folder = None
         for name, flag in _WORKER_FLAGS.items():
-            if not (value := security.get_tls_config_for_role("worker")[name]):
+            value = security.get_tls_config_for_role("worker")[name]
+            if not value:
                 continue  # the key may be in the certificate's file
-            if "\n" in value:  # Dask's way to tell PEM text from a path
+            if "\n" in value:  # Dask treats a value with a newline as PEM text, and not as a path.
                 folder = folder or stack.enter_context(_private_folder(shared))
                 path = folder / f"{name}.pem"
                 path.touch(0o600)
@@ -45,7 +52,7 @@ def provided(shared: Path) -> Iterator[tuple[Any, list[str]]]:
 
 
 def _configured_security() -> Any:
-    """Return the credentials in Dask's settings, or None unless every role has some."""
+    """Return the credentials in Dask's settings, or None if they are absent or incomplete."""
     try:
         security = tls.security_class()(require_encryption=True)
     except ValueError as error:
@@ -55,7 +62,7 @@ def _configured_security() -> Any:
     if not security.tls_ca_file:
         lacking.append("ca-file")
     if lacking:
-        if len(lacking) <= len(roles):
+        if len(lacking) <= len(roles):  # Warn only if the user has set some of them.
             log.warning("%s lacks %s; using temporary credentials", _SETTING, ", ".join(lacking))
         return None
     for role in roles:
@@ -77,7 +84,10 @@ def _temporary_security() -> Any:
 
 @contextlib.contextmanager
 def _private_folder(shared: Path) -> Iterator[Path]:
-    """Yield a new folder that only its owner can enter. It is locked for as long as it is used."""
+    """Yield a new folder under `shared` that only this user can enter, and remove it afterwards.
+
+    A lock in the folder tells other runs that it is still in use.
+    """
     from filelock import FileLock
 
     try:
@@ -95,12 +105,12 @@ def _private_folder(shared: Path) -> Iterator[Path]:
 
 
 def _clear_abandoned(shared: Path) -> None:
-    """Remove the folders of this user's killed runs, whose locks ended with them."""
+    """Remove key folders that this user's killed runs left behind. Their locks are free."""
     from filelock import FileLock
 
     # A folder with no credentials yet may belong to a run that is about to lock it.
     for folder in {path.parent for path in shared.glob(f"{_PREFIX}*/*.pem")}:
-        with contextlib.suppress(OSError):  # a held lock raises one too
+        with contextlib.suppress(OSError):  # This includes the timeout of a lock that is in use.
             if not folder.is_symlink() and folder.stat().st_uid == os.getuid():
                 with FileLock(folder / "lock", timeout=0, mode=0o600):
                     pass  # NFS cannot remove a folder while a file in it is open

@@ -1,9 +1,9 @@
-"""Keep the end of one TLS connection from breaking the others.
+"""Stop a closed TLS connection from breaking Dask's other connections.
 
-Dask closes a connection without TLS's closing message. With OpenSSL 3.4 or later, Python then
-leaves an error in the thread's queue, and reports it for the next, healthy connection (CPython's
-issue 148594). So we tell OpenSSL to take such a close for an ordinary one. That is safe, because
-each of Dask's messages states its length, and a message that is cut off is still noticed.
+Dask closes a connection without sending TLS's closing message. With OpenSSL 3.4 or later, Python
+then leaves an error in the thread's error queue, and reports it on the next, healthy connection
+(CPython's issue 148594). This module tells OpenSSL to treat such a close as a normal one. That is
+safe, because every Dask message states its length, so a truncated message is still noticed.
 """
 
 import ssl
@@ -12,7 +12,8 @@ from typing import Any
 
 from pstrain.cluster.workers import imported
 
-# A worker that lacks pstrain must still join, so that we can say what it lacks.
+# The preload script of a worker. It ignores ImportError so that a worker without pstrain still
+# joins, and the user gets a clear error about the missing package.
 _WORKER_CODE = """import contextlib
 with contextlib.suppress(ImportError):
     from pstrain.cluster.tls import dask_setup, mend_this_process
@@ -33,16 +34,25 @@ def security_class() -> Any:
 
 
 def mend_this_process() -> None:
-    """Change Dask's own class, since a worker and its nanny make their Security themselves."""
+    """Make every new Dask connection in this process accept an abrupt close.
+
+    This patches Dask's Security class, because a worker and its supervising process (the nanny)
+    create their Security objects themselves.
+    """
     _mend(imported("distributed").Security)
 
 
 def dask_setup(worker: Any) -> None:
-    """Mend the context for outgoing connections, which a worker makes before its preloads run."""
+    """Make a worker's outgoing connections accept an abrupt close. Dask calls this at start-up.
+
+    The worker creates their SSL context before preload scripts run, so `mend_this_process` comes
+    too late for them.
+    """
     worker.connection_args["ssl_context"].options |= _IGNORE_ABRUPT_CLOSE
 
 
 def _mend(security: Any) -> None:
+    """Patch a Security class, so that the SSL contexts that it creates accept an abrupt close."""
     security.get_connection_args = _accepting_abrupt_close(security.get_connection_args)
     security.get_listen_args = _accepting_abrupt_close(security.get_listen_args)
 

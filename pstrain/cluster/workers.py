@@ -1,4 +1,4 @@
-"""Hand work to the workers of a Dask scheduler, and take the results in order."""
+"""Send tasks to the workers of a Dask scheduler, and return the results in order."""
 
 import contextlib
 import functools
@@ -19,18 +19,24 @@ from pstrain.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS, WORKER_SECONDS, _CHECK_SECONDS = 5, 60, 5
+_CONNECT_SECONDS = 5  # how long to wait for the scheduler to answer
+WORKER_SECONDS = 60  # how long to wait for a worker to join
+_CHECK_SECONDS = 5  # how long to wait for a result before checking for lost workers
+_TASKS_PER_THREAD = 2  # tasks sent ahead, so that no worker thread waits for its next task
 NO_DASK = "Dask is not installed; it comes with pstrain's extra [cluster]"
 
 
 @contextlib.contextmanager
 def connected(address: str, project: Path = Path()) -> Iterator[None]:
-    """Use the workers of a running `dask scheduler` for the block. All must see `project`."""
+    """During the block, use the workers of a `dask scheduler` that is already running.
+
+    Every worker must see the folder `project` at the same path.
+    """
     try:
         client = imported("distributed").Client(
             address, timeout=_CONNECT_SECONDS, set_as_default=False
         )
-    except TypeError:  # Dask's answer to a tls:// address when it has no certificate
+    except TypeError:  # Dask raises this for a tls:// address when it has no certificate.
         raise InputError(f"{address} needs certificates in Dask's distributed.comm.tls") from None
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
@@ -51,6 +57,7 @@ def imported(name: str) -> Any:
 
 
 def await_worker(client: Any, seconds: int | None, advice: str) -> None:
+    """Wait for a worker to join. After `seconds`, if given, raise InputError with `advice`."""
     try:
         client.wait_for_workers(1, timeout=seconds)
     except TimeoutError:
@@ -59,7 +66,11 @@ def await_worker(client: Any, seconds: int | None, advice: str) -> None:
 
 @contextlib.contextmanager
 def spreading(client: Any, project: Path, on_delay: Callable[[], None]) -> Iterator[None]:
-    """Check the client's workers, and give them the work of `parallel.spread` in the block."""
+    """During the block, send the tasks of `parallel.spread` to the workers of `client`.
+
+    First check that every worker has this version of pstrain. `on_delay` is called whenever a
+    result is slow to arrive. It should replace lost workers, or raise an error.
+    """
     try:
         workers = client.run(_describe_worker)
     except ImportError as error:
@@ -74,25 +85,32 @@ def spreading(client: Any, project: Path, on_delay: Callable[[], None]) -> Itera
 
 
 def _describe_worker() -> tuple[str, str]:
+    """Return this process's pstrain version, and the name of the SIMD code that it uses."""
     from pstrain.kernels.search import vector_path_name
 
     return __version__, vector_path_name()
 
 
 class _Workers:
-    """An ordered map over a client's workers. `on_delay` replaces lost workers, or gives up."""
+    """Maps a function over items on Dask workers, and yields the results in the items' order.
+
+    `on_delay` is called whenever a result is slow. It replaces lost workers, or raises an error.
+    """
 
     def __init__(self, client: Any, project: Path, on_delay: Callable[[], None]) -> None:
-        self._client, self._project, self._on_delay = client, project, on_delay
+        self._client = client
+        self._project = project
+        self._on_delay = on_delay
         self._slots: list[str | None] = []
-        # An item that comes again, as a batch does in each pass, stays with its worker,
-        # for as long as the workers stay the same.
+        # Items that are used repeatedly, such as the batches of utterances in every Baum-Welch
+        # pass, are sent only once. This maps each such item to its worker and its Dask future.
         self._pinned: weakref.WeakKeyDictionary[Any, tuple[str | None, Any]]
         self._pinned = weakref.WeakKeyDictionary()
 
     def map(
         self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any]
     ) -> Iterator[Any]:
+        """Yield `function(common, item)` for each item. `common` is uploaded only once."""
         waiting: deque[tuple[int, Any]] = deque()
         futures: dict[int, Any] = {}
 
@@ -103,8 +121,10 @@ class _Workers:
 
         def next_result() -> Any:
             while self._is_late(futures[waiting[0][0]]):
-                # Dask never gives a dead worker's tasks to one that joins later.
-                if not {*self._slots} <= {None, *self._client.nthreads()}:
+                # Dask never gives a dead worker's tasks to a worker that joins later. So if a
+                # worker has gone, submit all the unfinished tasks again.
+                alive = {None, *self._client.nthreads()}
+                if not alive.issuperset(self._slots):
                     self._find_slots()
                     for number, item in waiting:
                         start(number, item)
@@ -116,7 +136,7 @@ class _Workers:
             for number, item in enumerate(items):
                 waiting.append((number, item))
                 start(number, item)
-                if len(waiting) > 2 * len(self._slots):
+                if len(waiting) > _TASKS_PER_THREAD * len(self._slots):
                     yield next_result()
             while waiting:
                 yield next_result()
@@ -124,15 +144,16 @@ class _Workers:
             closed = imported("distributed.comm").CommClosedError
             lost = imported("distributed").KilledWorker, closed, CancelledError, ConnectionError
             if self._client.status == "running" and not isinstance(error, lost):
-                raise  # it comes from the work itself
+                raise  # The task itself failed, and the cluster did not.
             raise InputError(f"the cluster lost our work: {error!r}") from None
 
     def _find_slots(self) -> None:
-        """List each worker's address once for each thread, or None while there is no worker."""
+        """Set `_slots` to each worker's address, once per thread, or to [None] with no workers."""
         threads = self._client.nthreads()
         self._slots = [name for name in sorted(threads) for _ in range(threads[name])] or [None]
 
     def _is_late(self, future: Any) -> bool:
+        """Wait briefly for a task. If it is still unfinished, call `on_delay` and return True."""
         try:
             future.exception(timeout=_CHECK_SECONDS)
         except TimeoutError:
@@ -141,6 +162,7 @@ class _Workers:
         return False
 
     def _send_item(self, item: Any, worker: str | None) -> Any:
+        """Return a future that holds `item`. A pinned item is sent to its worker only once."""
         if not isinstance(item, parallel.PinnedToWorker):
             return self._send(item, worker)
         if item not in self._pinned or self._pinned[item][0] != worker:
@@ -148,7 +170,11 @@ class _Workers:
         return self._pinned[item][1]
 
     def _send(self, value: Any, worker: str | None) -> Any:
-        """Send a value as a pickle, which the scheduler can give to another worker if one dies."""
+        """Send a value to a worker, and return a future that holds it.
+
+        The value travels as a task that unpickles it. The scheduler keeps that task, and so can
+        restore the value on another worker if this worker dies.
+        """
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._submit(worker, pickle.loads, pickle.dumps(value))
@@ -161,10 +187,11 @@ class _Workers:
 def _work(
     project: Path, budget_mb: int, function: Callable[[Any, Any], Any], common: Any, item: Any
 ) -> Any:
+    """Run one task on a worker, with the run's memory budget, which is in megabytes."""
     if not project.is_dir():
         raise InputError(
             "a worker cannot see this folder; all must share it, by the same path", project
         )
     memo.set_budget(budget_mb)
-    blas_controller().limit(limits=1)  # as Dask's nanny does; more threads would change rounding
+    blas_controller().limit(limits=1)  # BLAS rounds differently on several threads.
     return function(common, item)

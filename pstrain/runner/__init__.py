@@ -1,4 +1,8 @@
-"""Run steps: reuse finished work, resume, keep logs and show progress."""
+"""Run the steps of training in a project folder.
+
+The runner skips steps whose results are up to date, resumes interrupted steps, keeps logs, and
+shows progress.
+"""
 
 from pstrain.runner.fingerprints import FileSet, digest_of
 from pstrain.runner.run import Run

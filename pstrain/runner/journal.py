@@ -1,4 +1,8 @@
-"""A run's logs: a text file for each step, a JSON Lines file of events, and warnings shown once."""
+"""The logs of a training run.
+
+Each step has a text log. One JSON Lines file records events, such as finished steps and Baum-Welch
+passes. The console shows each different warning only once.
+"""
 
 import json
 import logging
@@ -18,15 +22,20 @@ _logger = logging.getLogger("pstrain")
 
 
 def read_events(folder: Path) -> list[Event]:
-    """Read the log of events, without any half line that a killed run left."""
-    events, path = [], folder / EVENTS
-    for line in path.read_bytes().splitlines() if path.exists() else ():
+    """Return the events logged in `folder`, skipping any incomplete line from a killed run."""
+    path = folder / EVENTS
+    if not path.exists():
+        return []
+    events = []
+    for line in path.read_bytes().splitlines():
         with suppress(ValueError):
             events.append(json.loads(line))
     return events
 
 
 class Journal(logging.Handler):
+    """A logging handler that writes the steps' logs in `folder`, and filters the console."""
+
     def __init__(self, folder: Path, progress: Progress) -> None:
         super().__init__()
         self.folder = folder
@@ -34,16 +43,21 @@ class Journal(logging.Handler):
         self._stream: TextIO | None = None
         self._shown: set[str] = set()
         self._muted: tuple[str, ...] = ()
-        self._forwards = False  # to a Python caller's logging, when there is no console
+        # Whether to pass warnings to the root logger. That is done when pstrain is called from
+        # Python, and so has no console handler.
+        self._forwards = False
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._stream:
             self._stream.write(f"{record.levelname}: {record.getMessage()}\n")
-        if self._forwards and self._is_news(record):
+        if self._forwards and self._should_show(record):
             logging.root.handle(record)
 
-    def _is_news(self, record: logging.LogRecord) -> bool:
-        # A program repeats a warning in every pass, with other details, so its wording names it.
+    def _should_show(self, record: logging.LogRecord) -> bool:
+        """Return whether a record is a warning that the console has not yet shown."""
+        # Programs repeat a warning in every pass with different numbers, so warnings are compared
+        # by their format strings. The whole text is compared if the format string has no words,
+        # as in "%s", or if the warning comes from the runner.
         by_wording = re.search(r"\w{3}", record.msg) and not record.name.startswith(__package__)
         kind = record.msg if by_wording else record.getMessage()
         is_muted = record.name.startswith(self._muted)
@@ -55,12 +69,14 @@ class Journal(logging.Handler):
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        """Take in every record, and let the console's handlers see only new warnings."""
-        consoles, level, propagate = list(_logger.handlers), _logger.level, _logger.propagate
+        """During the block, receive pstrain's log records, and show only new warnings on screen."""
+        consoles = list(_logger.handlers)
+        level = _logger.level
+        propagate = _logger.propagate
         self._forwards = propagate and not consoles
         _logger.propagate = propagate and not self._forwards
         for console in consoles:
-            console.addFilter(self._is_news)
+            console.addFilter(self._should_show)
         _logger.addHandler(self)
         _logger.setLevel(logging.INFO)
         try:
@@ -70,11 +86,11 @@ class Journal(logging.Handler):
             _logger.propagate = propagate
             _logger.removeHandler(self)
             for console in consoles:
-                console.removeFilter(self._is_news)
+                console.removeFilter(self._should_show)
 
     @contextmanager
     def muting(self, module: str) -> Iterator[None]:
-        """Keep the warnings of a module or package in the logs alone."""
+        """During the block, log the warnings of a module or package without showing them."""
         self._muted += (module,)
         try:
             yield
@@ -83,19 +99,21 @@ class Journal(logging.Handler):
 
     @contextmanager
     def capturing(self, path: Path, *, append: bool) -> Iterator[None]:
-        """Send log records and the programs' output to a step's log."""
+        """During the block, send log records and the programs' output to the log file `path`."""
         path.parent.mkdir(parents=True, exist_ok=True)
         with (
             files.blaming(path),
             path.open("a" if append else "w", 1, "utf-8", "surrogateescape") as stream,
             output.redirected(stream),
         ):
-            outer, self._stream = self._stream, stream
+            outer = self._stream
+            self._stream = stream
             try:
                 yield
             finally:
                 self._stream = outer
 
     def note(self, **event: Any) -> None:
+        """Append one event to the JSON Lines log."""
         with files.blaming(self.folder / EVENTS), (self.folder / EVENTS).open("a") as stream:
             stream.write(json.dumps(event) + "\n")

@@ -5,23 +5,24 @@ import time
 from collections.abc import Mapping
 from typing import TextIO
 
-_REFRESH_SECONDS = 0.5
-_REUSED_SECONDS = 0.3  # a quicker stage was up to date, and says nothing of the pace
-_PACE_SHARE = 0.1  # of the work, which must be done before the time to go is shown
-_FIRST_PACE = 1.0  # in seconds for a unit of cost
+_REFRESH_SECONDS = 0.5  # the time between redraws of the bar
+_REUSED_SECONDS = 0.3  # A faster stage was probably up to date, so it is not used to measure speed.
+_PACE_SHARE = 0.1  # the fraction of the work that must be done before the time left is shown
+_FIRST_PACE = 1.0  # the assumed seconds per unit of cost, until a stage has been timed
+_OVERRUN = 0.1  # A stage that is late is assumed to need this fraction of its time so far.
 
 
 class Progress:
-    """The interface of the displays of progress. This base class shows nothing."""
+    """The interface of a progress display. This base class shows nothing."""
 
     def begin_stage(self, name: str) -> None:
         pass
 
     def say(self, line: str) -> None:
-        """Report something finished."""
+        """Report a result, such as a finished step, in a line that stays on the screen."""
 
     def tick(self, line: str) -> None:
-        """Report a part of the work in hand, such as one pass."""
+        """Report progress within the current step, such as one Baum-Welch pass."""
 
     def make_room(self) -> None:
         """Clear the line, so that a warning can be printed."""
@@ -31,6 +32,8 @@ class Progress:
 
 
 class Lines(Progress):
+    """A progress display that prints plain lines, for output that is not a terminal."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
@@ -45,32 +48,52 @@ class Lines(Progress):
 
 
 class Bar(Progress):
-    """A bar that moves with the clock, at the pace of the stages that have had work to do."""
+    """A progress bar for a terminal, with an estimate of the time left.
+
+    `costs` gives the expected relative duration of each stage. The stages that have finished show
+    how many seconds a unit of cost takes. A background thread keeps the bar moving within a stage.
+    """
 
     def __init__(self, stream: TextIO, costs: Mapping[str, float]) -> None:
         from tqdm import tqdm
 
-        self._stream, self._waiting, self._closed = stream, dict(costs), threading.Event()
-        self._stage, self._cost, self._began = "", 0.0, time.monotonic()
-        self._cost_done = self._seconds_done = 0.0
+        self._stream = stream
+        self._waiting = dict(costs)  # the stages that have not begun
+        self._closed = threading.Event()
+        # The current stage.
+        self._stage = ""
+        self._cost = 0.0
+        self._began = time.monotonic()
+        # The totals of the finished stages that had work to do.
+        self._cost_done = 0.0
+        self._seconds_done = 0.0
         layout = "{percentage:3.0f}%|{bar:12}| {elapsed}{postfix} {desc}"
         self._bar = tqdm(total=1, file=stream, leave=False, bar_format=layout, dynamic_ncols=True)
         self._clock = threading.Thread(target=self._keep_moving, daemon=True)
         self._clock.start()
 
     def begin_stage(self, name: str) -> None:
-        if (seconds := time.monotonic() - self._began) > _REUSED_SECONDS:
+        seconds = time.monotonic() - self._began
+        if seconds > _REUSED_SECONDS:
             self._cost_done += self._cost
             self._seconds_done += seconds
-        self._stage, self._cost, self._began = name, self._waiting.pop(name, 0), time.monotonic()
+        self._stage = name
+        self._cost = self._waiting.pop(name, 0)
+        self._began = time.monotonic()
         self._bar.set_description_str(name)
 
     def estimate(self) -> tuple[float, float | None]:
-        """Return the share that is done, and the seconds to go, once there is a pace to go by."""
-        spent, waiting = time.monotonic() - self._began, sum(self._waiting.copy().values())
-        known = self._cost_done >= _PACE_SHARE * (self._cost_done + self._cost + waiting) > 0
+        """Return the fraction of the run that is done, and the estimated seconds left.
+
+        The seconds are None until enough work has been timed.
+        """
+        spent = time.monotonic() - self._began
+        # Copy the dictionary, because the main thread may change it meanwhile.
+        waiting = sum(self._waiting.copy().values())
+        cost_to_time = _PACE_SHARE * (self._cost_done + self._cost + waiting)
+        known = cost_to_time > 0 and self._cost_done >= cost_to_time
         pace = self._seconds_done / self._cost_done if self._cost_done else _FIRST_PACE
-        to_go = max(pace * self._cost - spent, 0.1 * spent) + pace * waiting
+        to_go = max(pace * self._cost - spent, _OVERRUN * spent) + pace * waiting
         elapsed = self._seconds_done + spent
         return elapsed / max(elapsed + to_go, 1e-9), to_go if known else None
 
@@ -97,15 +120,22 @@ class Bar(Progress):
 
 
 class Aside(Progress):
-    """Shows only the stages, as parts of another's work in hand."""
+    """A progress display for stages that run inside another stage.
+
+    It shows only the name of each inner stage, after `label`, as a tick of the display `outer`.
+    """
 
     def __init__(self, outer: Progress, label: str) -> None:
-        self._outer, self._label = outer, label
+        self._outer = outer
+        self._label = label
 
     def begin_stage(self, name: str) -> None:
         self._outer.tick(f"{self._label}: {name}")
 
 
 def on(stream: TextIO, costs: Mapping[str, float]) -> Progress:
-    """Return the display for a stream. `costs` has each stage's usual share of the time."""
+    """Return a progress bar if `stream` is a terminal, and a display of plain lines if not.
+
+    `costs` gives the expected relative duration of each stage.
+    """
     return Bar(stream, costs) if stream.isatty() else Lines(stream)

@@ -1,4 +1,4 @@
-"""Where a run does its work, and with how much memory."""
+"""The computing resources of a run: a memory budget, and optionally a Dask cluster."""
 
 import contextlib
 import logging
@@ -15,16 +15,22 @@ LOCAL = "local"
 
 
 class Resources(NamedTuple):
-    memory: int = memo.DEFAULT_BUDGET_MB
+    """The values of the options --memory, --scheduler, --workers and --interface."""
+
+    memory: int = memo.DEFAULT_BUDGET_MB  # megabytes for caching data between passes
     scheduler: str | None = None  # a Dask scheduler's address, a kind of batch queue, or LOCAL
-    workers: int | None = None
-    interface: str | None = None
+    workers: int | None = None  # the number of batch jobs
+    interface: str | None = None  # the network interface on which the cluster listens
 
     @contextlib.contextmanager
     def provided(
         self, project: Path, queue: cluster.Queue | None = None, *, dry: bool = False
     ) -> Iterator[None]:
-        """Provide them for the block. The project's own `queue` serves if no scheduler is named."""
+        """Set up the memory cache and the cluster for the duration of the block.
+
+        `queue` is the batch queue in the project's settings, which is used if no scheduler was
+        named. A dry run starts no cluster.
+        """
         if self.memory < 0 or (self.workers is not None and self.workers < 1):
             raise UsageError("--memory must be 0 or more, and --workers 1 or more")
         with memo.remembering(self.memory), self._cluster(project, queue, dry):
@@ -33,6 +39,7 @@ class Resources(NamedTuple):
     def _cluster(
         self, project: Path, queue: cluster.Queue | None, dry: bool
     ) -> contextlib.AbstractContextManager[None]:
+        """Return a context that connects to a cluster or starts one, if the run needs one."""
         place = self.scheduler or (queue.kind if queue else LOCAL)
         if place not in cluster.QUEUES and (self.workers or self.interface):
             raise UsageError("--workers and --interface go with --scheduler slurm, pbs or sge")
@@ -40,7 +47,9 @@ class Resources(NamedTuple):
             return contextlib.nullcontext()
         if place not in cluster.QUEUES:
             return cluster.connected(place, project)
-        if not self.scheduler and (reason := cluster.obstacle(place)):
+        # A scheduler that the user named must work. A queue in the project's settings is optional.
+        reason = None if self.scheduler else cluster.obstacle(place)
+        if reason:
             log.warning("the project asks for %s jobs, but %s; working here instead", place, reason)
             return contextlib.nullcontext()
         queue = queue if queue and queue.kind == place else cluster.Queue(place)

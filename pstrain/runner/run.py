@@ -1,13 +1,17 @@
-"""Run steps in a project: reuse finished work, and leave a script of all that was done.
+"""Run steps in a project, skipping those whose results are up to date.
 
-Steps take paths that are joined to the project's folder. Records and the script hold them relative
-to it, so they stay true when the project moves.
+Each finished step leaves a record, which holds the fingerprint of its inputs, the digests of its
+outputs, and its result. A run also writes a shell script that replays all the work.
+
+The paths that steps receive start with the project's folder. Records and the script store them
+relative to that folder, so they stay valid when the project moves.
 """
 
 import contextlib
 import logging
 import re
 import shutil
+import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,7 +31,7 @@ from pstrain.runner.step import Step
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
-LOCK = "lock"  # among the records
+LOCK = "lock"  # the file in the records folder that stops two runs from using a project at once
 _SCRIPT_START = """\
 #!/bin/sh
 # The last run's work, as calls of pstrain's programs. Running it gives the same bytes.
@@ -38,56 +42,77 @@ cd "$(dirname "$0")"\
 
 @dataclass(frozen=True)
 class Folders:
-    root: Path  # the project, to which the others are joined
-    records: Path  # what is finished, and the lock
+    """The places where a run keeps its files."""
+
+    root: Path  # the project's folder
+    records: Path  # the records of finished steps, and the lock file
     logs: Path
     work: Path  # the steps' scratch folders
-    script: Path
+    script: Path  # the shell script that replays the run
 
 
 class StepLog(NamedTuple):
+    """Names a step of a run, and the path of its log file."""
+
     stage: str
     title: str
     path: Path
 
 
 class Run:
-    """One run of steps in a project, with its records and logs. `opened` makes it."""
+    """One run of steps in a project, with its records and logs. Create it with `opened`.
+
+    Steps are grouped into named stages. A dry run only reports which steps would run.
+    """
 
     def __init__(self, folders: Folders, progress: Progress, n_threads: int, dry: bool) -> None:
-        self.folders, self.progress, self.n_threads, self.dry = folders, progress, n_threads, dry
+        self.folders = folders
+        self.progress = progress
+        self.n_threads = n_threads
+        self.dry = dry
         self.root = folders.root
         self.journal = Journal(folders.logs, progress)
-        self.stage, self.wanted = "", True
+        self.stage = ""
+        self.wanted = True  # whether the user asked for the current stage
         self._outer_stage: str | None = None
         self._digests = Digests(folders.records / "digests", self.root)
         self._ledger = ownership.Ledger(folders.records / ownership.RECORD, self.root)
-        self._lacks_ledger = not self._ledger.paths()  # then the steps' records stand in for it
-        self._makers: dict[str, str] = {}  # the stage of each output so far
+        # The ledger lists the files that pstrain wrote, so that a user's edits can be detected.
+        # If a project has no ledger yet, it is built from the steps' records.
+        self._lacks_ledger = not self._ledger.paths()
+        self._makers: dict[str, str] = {}  # for each output so far, the stage that makes it
         self._pending: set[str] = set()  # the outputs that a dry run would have made
         self._script: list[str] = []
-        self.steps: list[StepLog] = []  # those that this run has done, reused or begun
+        self.steps: list[StepLog] = []  # the steps that this run has finished, reused or begun
 
     def relative(self, place: PurePath | FileSet) -> str:
-        """Return a path's name within the project."""
+        """Return a path, or the pattern of a FileSet, relative to the project's folder."""
         return str(relative(place.pattern if isinstance(place, FileSet) else place, self.root))
 
     def begin_stage(self, name: str, *, wanted: bool = True) -> None:
-        """Start a stage. If it is not `wanted`, its steps only look up their last results."""
-        self.stage, self.wanted = self._outer_stage or name, wanted
+        """Start a stage. If it is not `wanted`, its steps only return their recorded results."""
+        self.stage = self._outer_stage or name
+        self.wanted = wanted
         if wanted:
             self.progress.begin_stage(name)
 
     @contextlib.contextmanager
     def aside(self, label: str, *, scripted: bool) -> Iterator[None]:
-        """Do whole stages quietly, as a part of the present one."""
-        stage, progress, n_line = self.stage, self.progress, len(self._script)
-        self.progress, self._outer_stage = Aside(progress, label), stage
+        """Treat the stages that begin in the block as part of the current stage.
+
+        The display shows only their names, after `label`, and their warnings go only to the logs.
+        Their commands are kept in the replay script only if `scripted` is true.
+        """
+        progress = self.progress
+        n_line = len(self._script)
+        self.progress = Aside(progress, label)
+        self._outer_stage = self.stage
         try:
             with self.journal.muting("pstrain"):
                 yield
         finally:
-            self.progress, self._outer_stage = progress, None
+            self.progress = progress
+            self._outer_stage = None
             if not scripted:
                 del self._script[n_line:]
 
@@ -101,14 +126,19 @@ class Run:
         needed: bool = False,
         shared: bool = False,
     ) -> Result | None:
-        """Return the result of `work`, which is done only if `uses` or `makes` has changed.
+        """Call `work` and return its result, or return the recorded result if it is up to date.
 
-        `uses` is all that the work depends on, in any nest of dataclasses, mappings and tuples.
-        There a Path stands for its contents, and a PurePath for its name alone. `makes` lists
-        what the work writes or removes. The result must be plain JSON data. It is None if the
-        work is needed but is not done, in a dry run or an unwanted stage. A `needed` step is
-        done even in an unwanted stage. An output that the user has edited is backed up first,
-        unless the outputs are `shared` with the user, under a ledger of the work's own.
+        The work is done again if its inputs or its outputs have changed since it was recorded. Its
+        result must be plain JSON data. None is returned if there is no result, because this is a
+        dry run or the stage is not wanted.
+
+        `uses` holds everything that the work depends on, in nested dataclasses, mappings and
+        tuples. A Path there stands for the file's contents, and a PurePath for the name alone.
+        `makes` lists the files that the work writes or removes.
+
+        With `needed`, the work is done even in a stage that is not wanted. An output that the user
+        has edited is backed up before the work starts. `shared` turns that off, for work that
+        protects the user's edits itself.
         """
         outputs = list(map(self.relative, makes))
         words = re.findall(r"[\w.]+", title, re.ASCII)
@@ -122,7 +152,7 @@ class Run:
         if self._lacks_ledger:
             self._claim(guarded, record)
         if record and record["outputs"] != [self._digests.of(output) for output in makes]:
-            record = {}
+            record = {}  # An output was changed or removed, so the record is no longer valid.
         if record and record["fingerprint"] == fingerprint:
             if self.wanted:
                 self.progress.say(f"{title}: up to date")
@@ -147,19 +177,25 @@ class Run:
         return self.folders.logs / self.stage / f"{key}.log"
 
     def _claim(self, outputs: Sequence[Source], record: dict[str, Any]) -> None:
+        """Note in the ledger that pstrain wrote these files, with the digests in `record`."""
         pairs = zip(outputs, record.get("outputs", ()), strict=False)
-        self._ledger.claim({p: known for p, known in pairs if isinstance(p, Path) and p.is_file()})
+        self._ledger.claim(
+            {path: digest for path, digest in pairs if isinstance(path, Path) and path.is_file()}
+        )
 
     def _fingerprint(self, uses: Any) -> str:
         return digest_of([__version__, *map(self._identity, leaves(uses))])
 
     def _identity(self, value: Any) -> Any:
+        """Return what represents one input in a fingerprint. For a file, it includes the digest."""
         if not isinstance(value, Path | FileSet):
             return self.relative(value) if isinstance(value, PurePath) else value
-        if (name := self.relative(value)) in self._pending:
+        name = self.relative(value)
+        if name in self._pending:
             return None
         digest = self._digests.of(value)
-        if digest is None and self.wanted and (maker := self._makers.get(name)):
+        maker = self._makers.get(name)
+        if digest is None and self.wanted and maker:
             raise InputError(f"{value} is missing; the stage {maker} makes it")
         return name, digest
 
@@ -171,6 +207,7 @@ class Run:
         fingerprint: str,
         makes: Sequence[Source],
     ) -> dict[str, Any]:
+        """Do a step's work with its output sent to its log. Save and return the step's record."""
         started = time.perf_counter()
         log_path = self._log_path(key)
         step = Step(self.root, self.folders.work / key, fingerprint, self.n_threads)
@@ -194,22 +231,23 @@ class Run:
         return record
 
     def note(self, event: str, **details: Any) -> None:
-        """Append to the JSON Lines log."""
+        """Append an event to the JSON Lines log, with the current stage and the time."""
         self.journal.note(event=event, stage=self.stage, time=time.time(), **details)
 
     def write(self, path: Path, text: str) -> None:
-        """Write a file that describes the run, and keep any other that is in its place."""
+        """Write a report of the run. A user's file at `path` is backed up first."""
         with self._ledger.writing():
             files.write_text(path, text)
 
     def save(self) -> None:
+        """Save the cache of digests, the ledger, and the replay script."""
         self._digests.save()
         self._ledger.save()
         if self._script:
             with self._ledger.writing(), files.writing(self.folders.script) as draft:
                 draft.write_bytes(files.encode("\n".join([_SCRIPT_START, *self._script, ""])))
                 with contextlib.suppress(PermissionError):  # some file systems have no modes
-                    draft.chmod(draft.stat().st_mode | 0o100)
+                    draft.chmod(draft.stat().st_mode | stat.S_IXUSR)
 
 
 @contextlib.contextmanager
@@ -220,13 +258,18 @@ def opened(
     n_threads: int | None = None,
     dry: bool = False,
 ) -> Iterator[Run]:
-    """Open a run. A dry one writes nothing. `folders.script` must be directly in the project."""
+    """Lock the project, yield a Run, and save the run's state when the block ends.
+
+    A dry run takes no lock and writes nothing. `folders.script` must be directly in the project's
+    folder. By default, the run shows no progress and uses all available cores.
+    """
     with contextlib.ExitStack() as stack:
         run = Run(folders, progress or Progress(), n_threads or usable_cores(), dry)
         stack.callback(run.progress.close)
         stack.enter_context(run.journal.installed())
         stack.enter_context(memo.remembering())
-        stack.enter_context(blas_controller().limit(limits=1))  # more would change the rounding
+        # BLAS rounds differently on several threads, and models must not depend on the machine.
+        stack.enter_context(blas_controller().limit(limits=1))
         if not dry:
             stack.enter_context(locks.held(folders.records / LOCK, folders.root))
             stack.enter_context(_saved(run))
@@ -235,6 +278,7 @@ def opened(
 
 @contextlib.contextmanager
 def _saved(run: Run) -> Iterator[None]:
+    """Save the run's state when the block ends, even if it fails."""
     try:
         yield
     except BaseException:

@@ -1,4 +1,8 @@
-"""What a step can do. Each action is carried out, and recorded as a line of shell."""
+"""The actions that a training step can take, such as calling a program or writing a file.
+
+Each action is carried out at once. It is also recorded as a shell command, for the script that
+replays the run.
+"""
 
 import importlib
 import re
@@ -20,14 +24,22 @@ from pstrain.formats.transcript import Line
 from pstrain.runner.fingerprints import relative
 
 Value = str | int | float | PurePath | tuple["Value", ...] | None
-Flags = Mapping[str, Value]  # names without their dash
+Flags = Mapping[str, Value]  # a program's flags, by name without the leading dash
 
 
 class Step:
+    """Carries out the actions of one step, and records them as shell commands in `lines`.
+
+    `scratch` is a folder for temporary files, which the step must create with `mkdir` if it needs
+    it. `resumed` is the state from the checkpoint of an interrupted run, or None.
+    """
+
     def __init__(self, root: Path, scratch: Path, fingerprint: str, n_threads: int) -> None:
-        """Take up the checkpoint in `scratch` if it is of the same work, or else start afresh."""
-        self.scratch = scratch  # for files that only this step needs; make it with mkdir
-        self._root, self._fingerprint, self._n_threads = root, fingerprint, n_threads
+        """Resume from the checkpoint in `scratch` if it has this fingerprint, or start afresh."""
+        self.scratch = scratch
+        self._root = root
+        self._fingerprint = fingerprint
+        self._n_threads = n_threads
         saved = read_json(scratch / "checkpoint")
         if saved.get("fingerprint") != fingerprint or not self._intact(saved["sizes"]):
             saved = {"lines": [], "state": None}
@@ -36,16 +48,28 @@ class Step:
         self.resumed: Any = saved["state"]
 
     def checkpoint(self, state: Any, needs: Iterable[Path]) -> None:
-        """Save `state`, which comes back as `resumed` if the files that it `needs` are whole."""
+        """Save `state`, which must be JSON data, so that an interrupted step can resume.
+
+        The next run gets it as `resumed`, if the files in `needs` still have their present sizes.
+        """
         sizes = {str(relative(path, self._root)): path.stat().st_size for path in needs}
         saved = {"fingerprint": self._fingerprint, "lines": self.lines}
         write_json(self.scratch / "checkpoint", {**saved, "sizes": sizes, "state": state})
 
     def _intact(self, sizes: Mapping[str, int]) -> bool:
-        return all((signature(self._root / name) or [-1])[0] == sizes[name] for name in sizes)
+        """Return whether every file of a checkpoint exists and has its recorded size."""
+        for name, size in sizes.items():
+            status = signature(self._root / name)
+            if not status or status[0] != size:
+                return False
+        return True
 
     def call(self, program: str, /, *groups: Flags, **flags: Value) -> Any:
-        """Run a program in this process. A later flag replaces an earlier; None leaves it out."""
+        """Run one of pstrain's programs, such as "bw", in this process, and return its result.
+
+        The flags of `groups` and `flags` are merged in order, so a later value replaces an earlier
+        one. A flag whose value is None is left out.
+        """
         main = importlib.import_module(f"pstrain.programs.{program}").main
         lists = {flag.name for flag in main.flags if flag.kind.is_list}
         merged = {f"-{name}": value for group in (*groups, flags) for name, value in group.items()}
@@ -54,28 +78,37 @@ class Step:
         for name, value in merged.items():
             if value is not None:
                 items = value if isinstance(value, tuple) else (value,)
-                # A list goes to the program whole, since the project's own path may hold commas.
+                # Pass a list as a tuple, not joined by commas: the project's path may have commas.
                 typed[name] = tuple(map(as_text, items)) if name in lists else as_text(value)
                 words += [name, ",".join(self._word(item, name in lists) for item in items)]
         if any(flag.name == "-nthreads" for flag in main.flags):
             typed["-nthreads"] = str(self._n_threads)
-        echo(f"$ {(line := shlex.join(words))}")
+        line = shlex.join(words)
+        echo(f"$ {line}")
         result = main.call(typed)
         self.lines.append(line)
         return result
 
     def _word(self, value: Value, in_list: bool) -> str:
-        """Return a script's word for a value. Programs expand $(NAME), and cut lists at commas."""
+        """Return a flag's value as the replay script must write it.
+
+        Raise InputError for a path that a program would misread: programs expand $(NAME), and they
+        split a list at its commas.
+        """
         if not isinstance(value, PurePath):
             return as_text(value)
         word = str(relative(value, self._root))
-        if match := re.search(r"\$\(\w+\)" + "|," * in_list, word):
+        forbidden = r"\$\(\w+\)|," if in_list else r"\$\(\w+\)"
+        match = re.search(forbidden, word)
+        if match:
+            # Name the file or folder whose name has the forbidden text.
             folder = self._root / (word[: match.end()] + word[match.end() :].partition("/")[0])
             cause = f"the programs cannot take a name with '{match[0]}' in it; rename this"
             raise InputError(cause, folder)
         return word
 
     def _quoted(self, *paths: PurePath) -> str:
+        """Return paths as shell words, relative to the project, that do not look like options."""
         names = (str(relative(path, self._root)) for path in paths)
         return shlex.join(f"./{name}" if name[0] == "-" else name for name in names)
 
@@ -97,15 +130,19 @@ class Step:
         self.write(target, "".join(f"{line}\n" for line in lines))
 
     def write_entries(self, target: Path, entries: Iterable[Entry]) -> None:
+        """Write a pronunciation dictionary."""
         self.write_lines(target, (" ".join((entry.word, *entry.phones)) for entry in entries))
 
     def write_lists(
         self, fileids: Path | None, transcription: Path, listed: Sequence[ListedUtterance]
     ) -> None:
+        """Write the transcription of some utterances, and their file list if `fileids` is given."""
         self.mkdir((fileids or transcription).parent, transcription.parent)
         if fileids:
-            self.write_lines(fileids, (each.entry for each in listed))
-        self.write_lines(transcription, (Line(each.words, each.entry.id) for each in listed))
+            self.write_lines(fileids, (utterance.entry for utterance in listed))
+        self.write_lines(
+            transcription, (Line(utterance.words, utterance.entry.id) for utterance in listed)
+        )
 
     def remove(self, *paths: Path) -> None:
         for path in paths:
@@ -113,4 +150,7 @@ class Step:
         self.lines.append(f"rm -f {self._quoted(*paths)}")
 
     def script(self) -> list[str]:
-        return self.lines + [f"rm -r {self._quoted(self.scratch)}"] * self.scratch.exists()
+        """Return the step's shell commands, ending with the removal of its scratch folder."""
+        if self.scratch.exists():
+            return [*self.lines, f"rm -r {self._quoted(self.scratch)}"]
+        return list(self.lines)

@@ -1,4 +1,8 @@
-"""Steps that align the corpus, to settle its pronunciations, pauses and frequency warps."""
+"""Steps that force-align the training corpus.
+
+Alignment chooses the pronunciation of each word and the places of pauses. It also chooses the
+frequency warp of each utterance for vocal tract length normalisation (VTLN).
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,10 +23,12 @@ from pstrain.steps.training import bw_flags
 
 @dataclass(frozen=True)
 class AlignmentOptions:
+    """The options of forced alignment."""
+
     beam: float = 1e-60
-    max_skipped: float = 0.25
-    dictionary: Path | None = None  # in place of the corpus's own
-    fillers: Path | None = None
+    max_skipped: float = 0.25  # the largest fraction of utterances that may fail to align
+    dictionary: Path | None = None  # if given, replaces the corpus's dictionary
+    fillers: Path | None = None  # if given, replaces the corpus's filler dictionary
 
 
 def align(
@@ -34,24 +40,33 @@ def align(
     *,
     segments: Mapping[str, Path] | None = None,
 ) -> None:
-    """Write the file list and transcripts of `aligned`, with the pronunciations and pauses found.
+    """Force-align the corpus, and write transcripts with the chosen pronunciations and pauses.
 
-    If `aligned` has the corpus's own file list, an utterance that fails keeps its old text.
-    `segments` holds the aligner's output folders, such as phsegdir.
+    `aligned` names the file list and the transcription to write. Utterances that fail to align are
+    left out. But if `aligned` names the corpus's existing file list, that list is not rewritten,
+    and a failed utterance keeps its old transcript.
+
+    `segments` maps output flags of sphinx3_align, such as "phsegdir", to the folders that receive
+    the segmentations.
     """
-    folders, keep_failures = segments or {}, aligned.fileids == data.corpus.fileids
+    folders = segments or {}
+    keep_failures = aligned.fileids == data.corpus.fileids
+    fileids = None if keep_failures else aligned.fileids
 
     def work(step: Step) -> None:
         aligner = _Aligner(step, data, alignment, model)
-        realigned = [each for each, _ in aligner.align(data.features, folders).values()]
+        results = aligner.align(data.features, folders)
+        realigned = [utterance for utterance, _ in results.values()]
         _check_losses(len(aligner.utterances), len(realigned), alignment)
         if keep_failures:
-            by_entry = {each.entry: each for each in realigned}
-            realigned = [by_entry.get(each.entry, each) for each in aligner.utterances]
+            by_entry = {utterance.entry: utterance for utterance in realigned}
+            realigned = [
+                by_entry.get(utterance.entry, utterance) for utterance in aligner.utterances
+            ]
         step.write_lists(fileids, aligned.transcription, realigned)
 
-    fileids = None if keep_failures else aligned.fileids
-    makes = [aligned.transcription, *filter(None, [fileids]), *folders.values()]
+    lists = [aligned.transcription, fileids] if fileids else [aligned.transcription]
+    makes = [*lists, *folders.values()]
     run.step("align", work, uses=(data, alignment, model, keep_failures), makes=makes)
 
 
@@ -63,22 +78,27 @@ def choose_warps(
     warped: Sequence[FeatureSet],
     aligned: CorpusFiles,
 ) -> TrainingData:
-    """Keep for each utterance the best fitting of `warped`, which are in subfolders."""
+    """Choose the VTLN warp that gives each utterance the highest likelihood.
+
+    `warped` has one feature set for each warp, stored in a subfolder of the unwarped features. The
+    file list of `aligned` is written so that each utterance points into the subfolder of its best
+    warp. Return the training data that uses this list.
+    """
 
     def work(step: Step) -> None:
         aligner = _Aligner(step, data, alignment, model)
         best: dict[int, tuple[float, ListedUtterance]] = {}
         for features in warped:
-            for place, (realigned, score) in aligner.align(features, {}).items():
-                if place not in best or score > best[place][0]:
+            for index, (realigned, score) in aligner.align(features, {}).items():
+                if index not in best or score > best[index][0]:
                     entry = realigned.entry._replace(
                         name=f"{features.folder.name}/{realigned.entry.name}"
                     )
-                    best[place] = score, realigned._replace(entry=entry)
+                    best[index] = (score, realigned._replace(entry=entry))
             run.progress.tick(f"aligned at warp {features.folder.name}")
         _check_losses(len(aligner.utterances), len(best), alignment)
         step.write_lists(
-            aligned.fileids, aligned.transcription, [best[place][1] for place in sorted(best)]
+            aligned.fileids, aligned.transcription, [best[index][1] for index in sorted(best)]
         )
 
     makes = [aligned.transcription, aligned.fileids]
@@ -88,7 +108,11 @@ def choose_warps(
 
 
 def single_pronunciations(run: Run, aligned: CorpusFiles, single: CorpusFiles) -> None:
-    """Give each word only its commonest pronunciation, in a new dictionary and transcripts."""
+    """Write a dictionary that keeps only the most frequent pronunciation of each word.
+
+    The frequencies are counted in the transcripts of `aligned`. `single` names the new dictionary,
+    and new transcripts whose words have no variant marks such as "(2)".
+    """
 
     def work(step: Step) -> None:
         lines = transcript.read(aligned.transcription)
@@ -99,7 +123,8 @@ def single_pronunciations(run: Run, aligned: CorpusFiles, single: CorpusFiles) -
             if word not in chosen or uses[entry.word] > uses[chosen[word].word]:
                 chosen[word] = entry
         step.mkdir(single.dictionary.parent, single.transcription.parent)
-        step.write_entries(single.dictionary, (e._replace(word=w) for w, e in chosen.items()))
+        entries = (entry._replace(word=word) for word, entry in chosen.items())
+        step.write_entries(single.dictionary, entries)
         bare = (line._replace(words=tuple(map(base_word, line.words))) for line in lines)
         step.write_lines(single.transcription, bare)
 
@@ -108,37 +133,44 @@ def single_pronunciations(run: Run, aligned: CorpusFiles, single: CorpusFiles) -
 
 
 def _check_losses(n_utterance: int, n_aligned: int, alignment: AlignmentOptions) -> None:
+    """Raise InputError if too many utterances failed to align."""
     if n_utterance - n_aligned > alignment.max_skipped * n_utterance:
         raise InputError(f"only {n_aligned} of {n_utterance} utterances could be aligned")
 
 
 class _Aligner:
-    """Calls sphinx3_align. It may put a pause between any words, but noises count as words."""
+    """Prepares the input files of sphinx3_align, and runs that program on the corpus.
+
+    The aligner may insert a filler between any two words. Only silence should be inserted, so noise
+    fillers are moved to the main dictionary, and are aligned only where they are written.
+    """
 
     def __init__(
         self, step: Step, data: TrainingData, alignment: AlignmentOptions, model: ModelPaths
     ) -> None:
-        corpus, scratch = data.corpus, step.scratch
+        corpus = data.corpus
+        scratch = step.scratch
         self._step = step
         self.utterances = file_lists.read(corpus.fileids, corpus.transcription)
         fillers = dictionary.read(corpus.fillers)
         pauses = {entry.word: entry for entry in fillers if entry.phones == (SILENCE,)}
-        words = alignment.dictionary or corpus.dictionary
+        main_dictionary = alignment.dictionary or corpus.dictionary
         step.mkdir(scratch)
         step.write_entries(scratch / "pauses", pauses.values())
-        if (noises := [e for e in fillers if e.word not in pauses]) and not alignment.dictionary:
-            words = scratch / "words"
-            step.write_entries(words, [*dictionary.read(corpus.dictionary), *noises])
+        noises = [entry for entry in fillers if entry.word not in pauses]
+        if noises and not alignment.dictionary:
+            main_dictionary = scratch / "words"
+            step.write_entries(main_dictionary, [*dictionary.read(corpus.dictionary), *noises])
         lines = []
-        for each in self.utterances:
-            spoken = tuple(base_word(word) for word in each.words if word not in pauses)
-            lines.append(transcript.Line(spoken or (transcript.PAUSE,), each.entry.id))
+        for utterance in self.utterances:
+            spoken = tuple(base_word(word) for word in utterance.words if word not in pauses)
+            lines.append(transcript.Line(spoken or (transcript.PAUSE,), utterance.entry.id))
         step.write_lines(scratch / "text", lines)
         self._flags: Flags = {
             "mdef": model.mdef,
             **dict(zip(("mean", "var", "mixw", "tmat"), model.parameters, strict=True)),
             "senmgau": data.topology.kind,
-            "dict": words,
+            "dict": main_dictionary,
             "fdict": alignment.fillers or scratch / "pauses",
             "ctl": corpus.fileids,
             "insent": scratch / "text",
@@ -150,14 +182,18 @@ class _Aligner:
     def align(
         self, features: FeatureSet, outputs: Flags
     ) -> dict[int, tuple[ListedUtterance, float]]:
-        """Return the aligned words and the score, by place in the list, of all that aligned."""
+        """Align the corpus, and return the utterances that succeeded, by index in the file list.
+
+        Each value holds the utterance with its aligned words, and its log likelihood. `outputs` has
+        further flags for sphinx3_align, which name output folders.
+        """
         summary = self._step.call(
             "sphinx3_align", features.flags(), self._flags, outputs, cepext=f".{features.extension}"
         )
         realigned = transcript.read(self._step.scratch / "realigned")
         return {
-            place: (self.utterances[place]._replace(words=line.words), result.log_likelihood)
-            for place, (line, result) in enumerate(zip(realigned, summary.results, strict=True))
+            index: (self.utterances[index]._replace(words=line.words), result.log_likelihood)
+            for index, (line, result) in enumerate(zip(realigned, summary.results, strict=True))
             if result.problem is None
         }
 
@@ -171,7 +207,10 @@ def segment_phones(
     *,
     by_path: bool = False,
 ) -> None:
-    """Write each utterance's phone segmentation."""
+    """Align the corpus with bw, and write each utterance's phone segmentation in `folder`.
+
+    With `by_path`, the files keep the subfolders that the utterances have in the file list.
+    """
 
     def work(step: Step) -> None:
         step.mkdir(folder)

@@ -1,4 +1,4 @@
-"""The step that adds altered copies of the utterances to a corpus."""
+"""The data augmentation step, which adds augmented copies of the utterances to the corpus."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,16 +13,25 @@ from pstrain.steps.options import FeatureSet, TrainingData
 def augment(
     run: Run, data: TrainingData, copies: Sequence[FeatureSet], folder: Path
 ) -> TrainingData:
-    """Add the `copies` features, which are in subfolders, by writing new lists in `folder`."""
-    corpus, subfolders = data.corpus, [features.folder.name for features in copies]
-    fileids, transcription = (
-        folder / f"augmented-{len(copies)}.{x}" for x in ("fileids", "transcription")
-    )
+    """Return training data that has the original utterances and their augmented copies.
+
+    Each feature set in `copies` holds one augmented copy of the corpus, already extracted into a
+    subfolder of the original features. The longer file list and transcription are written in
+    `folder`.
+    """
+    corpus = data.corpus
+    subfolders = [features.folder.name for features in copies]
+    fileids = folder / f"augmented-{len(copies)}.fileids"
+    transcription = folder / f"augmented-{len(copies)}.transcription"
 
     def work(step: Step) -> None:
         originals = file_lists.read(corpus.fileids, corpus.transcription)
-        moved = [_in(subfolder, utterance) for subfolder in subfolders for utterance in originals]
-        step.write_lists(fileids, transcription, [*originals, *moved])
+        augmented = [
+            _in_subfolder(subfolder, utterance)
+            for subfolder in subfolders
+            for utterance in originals
+        ]
+        step.write_lists(fileids, transcription, [*originals, *augmented])
 
     uses = corpus.fileids, corpus.transcription, subfolders
     run.step("list the altered utterances", work, uses=uses, makes=[fileids, transcription])
@@ -34,6 +43,6 @@ def augment(
     )
 
 
-def _in(subfolder: str, utterance: ListedUtterance) -> ListedUtterance:
+def _in_subfolder(subfolder: str, utterance: ListedUtterance) -> ListedUtterance:
     name = f"{subfolder}/{utterance.entry.name}"
     return utterance._replace(entry=utterance.entry._replace(name=name, id=name))

@@ -1,4 +1,4 @@
-"""Steps that check a corpus, and put it in the form that training needs."""
+"""Steps that validate the training corpus, and that prepare its transcripts and dictionary."""
 
 import logging
 from dataclasses import replace
@@ -26,12 +26,19 @@ log = logging.getLogger(__name__)
 def check(
     run: Run, data: TrainingData, size: ModelSize, stem: Path, advice: Advice, *, skip_unknown: bool
 ) -> CorpusFiles:
-    """Stop at a faulty corpus. Return it, or a tidied copy in files that begin with `stem`."""
+    """Validate the corpus, and return the files to train on. Raise InputError if it has errors.
+
+    If the transcripts need corrections, such as missing sentence markers, corrected lists are
+    written to `stem`.fileids and `stem`.transcription, and are returned in place of the originals.
+    Out-of-vocabulary words are listed in `stem`.unknown_words. They are errors, unless
+    `skip_unknown` asks to leave their utterances out.
+    """
     corpus, features = data.corpus, data.features
-    size, front_end = replace(size, skips=data.topology.skips), features.config.front_end
-    fileids, transcription, unknown = (
-        Path(f"{stem}.{suffix}") for suffix in ("fileids", "transcription", "unknown_words")
-    )
+    size = replace(size, skips=data.topology.skips)
+    front_end = features.config.front_end
+    fileids = Path(f"{stem}.fileids")
+    transcription = Path(f"{stem}.transcription")
+    unknown = Path(f"{stem}.unknown_words")
 
     def count_frames(entry: ControlEntry) -> int:
         path = f"{features.folder}/{entry.name}.{features.extension}"
@@ -43,26 +50,36 @@ def check(
         step.mkdir(stem.parent)
         step.remove(fileids, transcription, unknown)
         if validator.unknown:
-            step.write_lines(unknown, (f"{w.word}\t{w.count}\t{w.line}" for w in validator.unknown))
+            step.write_lines(
+                unknown, (f"{word.word}\t{word.count}\t{word.line}" for word in validator.unknown)
+            )
             log.warning("%s lists each unknown word, its count and its first line", unknown)
         _report(validation)
-        if altered := validator.tidy != validator.listed:
+        corrected = validator.tidy != validator.listed
+        if corrected:
             step.write_lists(fileids, transcription, validator.tidy)
-        return altered
+        return corrected
 
     uses = corpus, features, size, skip_unknown
-    altered = run.step("check the corpus", work, uses=uses, makes=[fileids, transcription])
-    if altered is None:  # a dry run: its plan goes by the last real one
-        altered = fileids.exists()
-    return replace(corpus, fileids=fileids, transcription=transcription) if altered else corpus
+    corrected = run.step("check the corpus", work, uses=uses, makes=[fileids, transcription])
+    if corrected is None:  # This is a dry run, so assume the outcome of the last real run.
+        corrected = fileids.exists()
+    return replace(corpus, fileids=fileids, transcription=transcription) if corrected else corpus
 
 
 def check_size(run: Run, data: TrainingData, size: ModelSize) -> None:
-    """Check that a triphone model of this size suits a training set that is already validated."""
-    corpus, features, advice = data.corpus, data.features, Advice()
+    """Check that a triphone model of this size suits the training data.
+
+    The corpus must already be validated. A model that PocketSphinx could not load is an error. Too
+    little speech for the model gives a warning.
+    """
+    corpus = data.corpus
+    features = data.features
+    advice = Advice()
 
     def work(_: Step) -> None:
-        phones, frame_rate = phone_list.read(corpus.phones), features.config.front_end.frate
+        phones = phone_list.read(corpus.phones)
+        frame_rate = features.config.front_end.frate
         entries = [*dictionary.read(corpus.dictionary), *dictionary.read(corpus.fillers)]
         spoken = {phone for entry in entries for phone in entry.phones}
         faults = model_size.decoder_faults(size, len(phones), f"lower {advice.senones}")
@@ -78,20 +95,26 @@ def check_size(run: Run, data: TrainingData, size: ModelSize) -> None:
 
 
 def _report(validation: Validation) -> None:
+    """Log the warnings of a validation, and raise its errors if it has any."""
     for notice in validation.notices:
         log.warning("%s", notice)
     validation.raise_errors("corpus")
 
 
 def complete_dictionary(run: Run, given: Path, corpus: CorpusFiles) -> None:
-    """Write the corpus's dictionary: the `given` one, with guesses for the words that it lacks."""
+    """Write `corpus.dictionary`: the dictionary `given`, extended to cover the transcripts.
+
+    The pronunciations of out-of-vocabulary words are guessed by grapheme-to-phoneme conversion.
+    """
 
     def work(step: Step) -> None:
         known = lexicon.load(given, corpus.fillers)
         lines = transcript.read(corpus.transcription)
-        words = {base_word(w) for x in lines for w in tokenise(x.words, known, True).unknown}
+        unknown: set[str] = set()
+        for line in lines:
+            unknown.update(base_word(word) for word in tokenise(line.words, known, True).unknown)
         guesser = Guesser(known, always=True)
-        words = {guesser.headword(bare(word)) for word in words if not known.candidates(word)}
+        words = {guesser.headword(bare(word)) for word in unknown if not known.candidates(word)}
         guesses = guesser.entries(sorted(words - {""}))
         step.write_entries(corpus.dictionary, [*dictionary.read(given), *guesses])
         guess_files.report(guesses, corpus.dictionary)
@@ -101,14 +124,19 @@ def complete_dictionary(run: Run, given: Path, corpus: CorpusFiles) -> None:
 
 
 def restrict_dictionary(run: Run, corpus: CorpusFiles, restricted: Path) -> CorpusFiles:
-    """Keep only the words of the transcripts, with all of their pronunciations."""
+    """Write a dictionary of only the transcripts' words, and return a corpus that uses it.
+
+    `restricted` is the file to write. Every pronunciation of a kept word is kept.
+    """
     if restricted == corpus.dictionary:
         raise InputError("the restricted dictionary would replace the full one", restricted)
 
     def work(step: Step) -> None:
         lines = transcript.read(corpus.transcription)
         spoken = {base_word(word) for line in lines for word in line.words}
-        kept = (e for e in dictionary.read(corpus.dictionary) if base_word(e.word) in spoken)
+        kept = (
+            entry for entry in dictionary.read(corpus.dictionary) if base_word(entry.word) in spoken
+        )
         step.mkdir(restricted.parent)
         step.write_entries(restricted, kept)
 

@@ -1,4 +1,4 @@
-"""The steps that turn audio into cepstra, or take cepstra that were made elsewhere."""
+"""Steps that compute cepstra from audio, or that accept cepstra which another tool computed."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,23 +22,29 @@ _FORMAT_FLAGS = {"WAV": "mswav", "NIST": "nist", "RAW": "raw"}
 
 
 def names(fileids: Path) -> tuple[str, ...]:
+    """Return the file names in a file list. They are relative paths without an extension."""
     return tuple(entry.name for entry in control.read(fileids))
 
 
 def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) -> FeatureSet:
-    """Bring the cepstra up to date, and return `features` with their digest and mean."""
+    """Compute the cepstra of the recordings in `fileids`, unless they are up to date.
+
+    `features` says where to store the cepstra and how to compute them. Return a copy of it with the
+    digest, the mean cepstrum and the number of frames filled in.
+    """
     entries = control.read(fileids)
     listed = tuple(entry.name for entry in entries)
     if any(entry.first or entry.last is not None for entry in entries):
+        # The list refers to frames by number, and trimming would renumber them.
         audio = replace(audio, trims_zeros=False)
-    recordings, front_end = (
-        FileSet(audio.folder, listed, audio.extension),
-        features.config.front_end,
-    )
+    recordings = FileSet(audio.folder, listed, audio.extension)
+    front_end = features.config.front_end
 
     def convert(step: Step) -> Any:
-        # sphinx_fe would remove their cepstra, which may be all that is left of them.
-        if missing := recordings.missing():
+        # Stop before sphinx_fe runs. It would delete the cepstra of a missing recording, and
+        # they may be the user's only remaining data for that recording.
+        missing = recordings.missing()
+        if missing:
             failures = [Failure(Fault.MISSING, f"{path}: No such file") for path in missing]
             raise UnusableAudioError(failures, len(listed))
         step.mkdir(Path(features.folder))
@@ -58,9 +64,9 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         except UnusableAudioError as error:
             echo(*(failure.message for failure in error.failures), sep="\n")
             raise error.advising(audio.remedies) from None
-        memo.forget()
-        pairs = {name: as_text(x) for name, x in features.config.front_end_values().items()}
-        return {"front_end": pairs, **_record(summary)}
+        memo.forget()  # Cepstra that are cached in memory may now be out of date.
+        pairs = {name: as_text(value) for name, value in features.config.front_end_values().items()}
+        return {"front_end": pairs, **_summary_record(summary)}
 
     record = run.step(
         f"cepstra in {run.relative(features.folder)}",
@@ -72,10 +78,11 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         return features if run.wanted else adopt(run, fileids, features)
     if FrontEnd(**config.parsed(record["front_end"])) != front_end:
         raise InputError(f"{features.folder} is from other settings; run {run.stage} again")
-    return _described(features, record)
+    return _with_summary(features, record)
 
 
 def _audio_flags(audio: AudioOptions) -> Flags:
+    """Return the flags that tell sphinx_fe how to read and augment the audio."""
     reading = audio.reading
     return {
         "di": audio.folder,
@@ -93,16 +100,19 @@ def _audio_flags(audio: AudioOptions) -> Flags:
 
 
 def adopt(run: Run, fileids: Path, features: FeatureSet) -> FeatureSet:
-    """Take existing cepstra as they are. The corpus check reports any bad files."""
+    """Use cepstra that already exist, and return `features` with their summary filled in.
+
+    Files that cannot be read are ignored here, because the corpus validation reports them.
+    """
     cepstra = FileSet(features.folder, names(fileids), features.extension)
     n_cep = features.config.front_end.n_out
 
     def work(_: Step) -> dict[str, Any]:
-        return _record(summarise(list(_readable(cepstra, n_cep)), n_cep))
+        return _summary_record(summarise(list(_readable(cepstra, n_cep)), n_cep))
 
     title = f"read {run.relative(features.folder)} for {fileids.name}"
     record = run.step(title, work, uses=(cepstra, n_cep), makes=[], needed=True)
-    return _described(features, record) if record else features
+    return _with_summary(features, record) if record else features
 
 
 def _readable(cepstra: FileSet, n_cep: int) -> Iterator[Contents]:
@@ -113,10 +123,13 @@ def _readable(cepstra: FileSet, n_cep: int) -> Iterator[Contents]:
             continue
 
 
-def _record(summary: FeatureSummary) -> dict[str, Any]:
+def _summary_record(summary: FeatureSummary) -> dict[str, Any]:
+    """Return the summary as JSON data, to be stored in the step's record."""
     mean = ",".join(f"{value:.2f}" for value in summary.mean)
     return {"digest": summary.digest, "mean": mean, "n_frame": summary.n_frame}
 
 
-def _described(features: FeatureSet, record: dict[str, Any]) -> FeatureSet:
-    return replace(features, **{name: record[name] for name in ("digest", "mean", "n_frame")})
+def _with_summary(features: FeatureSet, record: dict[str, Any]) -> FeatureSet:
+    return replace(
+        features, digest=record["digest"], mean=record["mean"], n_frame=record["n_frame"]
+    )

@@ -12,7 +12,12 @@ from pstrain.steps.training import bw_flags
 def interpolate(
     run: Run, data: TrainingData, options: TrainingOptions, source: ModelPaths, folder: Path
 ) -> ModelPaths:
-    """Smooth the weights of shared codebooks by deleted interpolation over the corpus's halves."""
+    """Smooth the mixture weights of `source`, and return the new model, which is in `folder`.
+
+    This is for semi-continuous and PTM models. Counts are collected separately on two halves of the
+    corpus. Deleted interpolation uses them to decide how far each senone's weights move towards the
+    weights of its context-independent phone.
+    """
     model = source.moved(folder)
 
     def work(step: Step) -> None:

@@ -1,4 +1,8 @@
-"""Validate a corpus in SphinxTrain's form."""
+"""Validate a corpus in SphinxTrain's format before training.
+
+Such a corpus has a file list, a transcription, a dictionary, a filler dictionary and a phone list.
+The validator continues after an error, so that the user sees all the errors at once.
+"""
 
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
@@ -23,7 +27,10 @@ from pstrain.text.tokens import Words
 def unspoken_notices(
     phones: Sequence[str], spoken: Container[str], path: Path, words: Sequence[str]
 ) -> list[str]:
-    """Return a notice of any phones that are never spoken, and of the `words` that have them."""
+    """Return a warning about the phones that are not in `spoken`, or an empty list.
+
+    `path` is the phone list. `words` are the dictionary words that contain these untrained phones.
+    """
     unspoken = [phone for phone in phones if phone not in spoken]
     affected = f"; this affects {some_of(words)}" if words else ""
     notice = f"{path}: never spoken, so left untrained: {some_of(unspoken, 20)}{affected}"
@@ -31,20 +38,32 @@ def unspoken_notices(
 
 
 class ListValidator(Validator):
-    """Adds the checks of a corpus in SphinxTrain's form: its pairing, features and size."""
+    """Validates the files of a SphinxTrain corpus, its cepstra, and the size of the model.
+
+    After `check`, `listed` holds the utterances as they were read, and `tidy` holds them with the
+    corrections that training needs.
+    """
 
     def __init__(self, corpus: CorpusFiles, advice: Advice, skip_unknown: bool) -> None:
-        """With `skip_unknown`, an unknown word is no error, and its utterances are left out."""
+        """With `skip_unknown`, drop utterances with out-of-vocabulary words instead of failing."""
         super().__init__()
-        self.corpus, self.advice, self.skip_unknown = corpus, advice, skip_unknown
-        self.listed: list[ListedUtterance] = []  # as the files have them
-        self.tidy: list[ListedUtterance] = []  # as training needs them
+        self.corpus = corpus
+        self.advice = advice
+        self.skip_unknown = skip_unknown
+        self.listed: list[ListedUtterance] = []
+        self.tidy: list[ListedUtterance] = []
         self.n_frames: dict[ControlEntry, int] = {}
 
     def check(
         self, count_frames: Callable[[ControlEntry], int], size: ModelSize, frame_rate: float
     ) -> Validation:
-        corpus, faults = self.corpus, self.faults
+        """Run every check, and return the errors and warnings.
+
+        `count_frames` returns the length of an entry's cepstrum file. `frame_rate` is in frames per
+        second.
+        """
+        corpus = self.corpus
+        faults = self.faults
         phones: Sequence[str] = ()
         lines: list[transcript.Line] = []
         with faults.collecting():
@@ -56,7 +75,11 @@ class ListValidator(Validator):
             lines = transcript.read(corpus.transcription)
             cause = f"has no id; a line should read: {START} SOME WORDS {END} (id)"
             faults.add(
-                *(InputError(cause, corpus.transcription, x.number) for x in lines if not x.id)
+                *(
+                    InputError(cause, corpus.transcription, line.number)
+                    for line in lines
+                    if not line.id
+                )
             )
         with faults.collecting():
             self.listed = list(file_lists.read(corpus.fileids, corpus.transcription))
@@ -71,32 +94,40 @@ class ListValidator(Validator):
         return self.finish()
 
     def _read_lexicon(self, phones: Sequence[str]) -> Lexicon | None:
-        hash_is_phone, both = any(phone.startswith("#") for phone in phones), []
+        """Read and check both dictionaries. Return None if either one cannot be read."""
+        hash_is_phone = any(phone.startswith("#") for phone in phones)
+        dictionaries = []
         for path in self.corpus.dictionary, self.corpus.fillers:
             with self.faults.collecting():
-                both.append(self._read_entries(path, hash_is_phone))
-        if len(both) < 2:
+                dictionaries.append(self._read_entries(path, hash_is_phone))
+        if len(dictionaries) < 2:
             return None
-        lexicon = Lexicon(both[0], both[1], phones or None)
+        lexicon = Lexicon(dictionaries[0], dictionaries[1], phones or None)
         self.check_lexicon(lexicon, lexicon.entries, self.corpus.fillers)
         return lexicon
 
     def _read_entries(self, path: Path, hash_is_phone: bool) -> list[Entry]:
+        """Return the entries of a dictionary, and record an error for each word without phones."""
         with self.faults.collecting():
             return dictionary.read(path, hash_is_phone=hash_is_phone)
-        # The reader stops at a word without phones. The other checks need the rest of the file.
-        rows = [(n, line.split(" #")[0].split()) for n, line in files.read_lines(path)]
-        entries = [
-            Entry(w, tuple(p), path, n) for n, (w, *p) in rows if not w.startswith(("#", ";;"))
-        ]
-        bare = [entry for entry in entries if not entry.phones]
-        self.faults.add(*(InputError(f"{e.word} has no phones", path, e.line) for e in bare[1:]))
+        # The reader raised an error at the first word without phones, and that error is recorded.
+        # The other checks need the rest of the file, so parse it again, more tolerantly.
+        entries = []
+        for number, line in files.read_lines(path):
+            word, *phones = line.split(" #")[0].split()
+            if not word.startswith(("#", ";;")):
+                entries.append(Entry(word, tuple(phones), path, number))
+        without_phones = [entry for entry in entries if not entry.phones]
+        for entry in without_phones[1:]:
+            self.faults.add(InputError(f"{entry.word} has no phones", path, entry.line))
         return entries
 
     def _check_features(
         self, entries: Sequence[ControlEntry], count_frames: Callable[[ControlEntry], int]
     ) -> None:
-        path, empty = self.corpus.fileids, []
+        """Count the frames of each utterance, and report unreadable or empty cepstra."""
+        path = self.corpus.fileids
+        empty = []
         for entry in entries:
             try:
                 n_frame = count_frames(entry)
@@ -115,8 +146,12 @@ class ListValidator(Validator):
     def _check_text(
         self, lines: Sequence[transcript.Line], lexicon: Lexicon, phones: Sequence[str]
     ) -> None:
+        """Check the transcripts against the dictionary, and fill `self.tidy`."""
         path = self.corpus.transcription
-        utterances = [Utterance(x.id or "", None, " ".join(x.words), path, x.number) for x in lines]
+        utterances = [
+            Utterance(line.id or "", None, " ".join(line.words), path, line.number)
+            for line in lines
+        ]
         texts = self.check_words(utterances, lexicon, phones, strict=True)
         if self.unknown:
             self._report_unknown(lexicon)
@@ -125,15 +160,20 @@ class ListValidator(Validator):
             self.notice(f"{path}: {lexicon.respellings()}")
         if self.faults:
             return
-        if n_skipped := len(self.listed) - len(self.tidy):
+        n_skipped = len(self.listed) - len(self.tidy)
+        if n_skipped:
             cause = f"{n_skipped} of {len(self.listed)} utterances are skipped for unknown words"
-            (self.notice if self.tidy else self.faults.add)(InputError(cause, path))
+            if self.tidy:
+                self.notice(InputError(cause, path))
+            else:
+                self.faults.add(InputError(cause, path))
         words = [word for word in self.result.untrained_words if word not in lexicon.unusable]
         self.result.notices += unspoken_notices(
             phones, self.spoken_phones, self.corpus.phones, words
         )
 
     def _report_unknown(self, lexicon: Lexicon) -> None:
+        """Report all the out-of-vocabulary words in one warning or one error."""
         first, *others = self.unknown
         cause = f"{lexicon.explain_unknown(first.word)}; uses: {first.count}"
         if others:
@@ -147,16 +187,25 @@ class ListValidator(Validator):
             )
 
     def _tidy(self, by_line: dict[int, Words]) -> None:
-        """Respell the words, add missing sentence markers, and drop utterances of unknown words."""
+        """Fill `self.tidy` with the utterances in the form that training needs.
+
+        Words get the dictionary's spelling, and missing sentence markers are added. Utterances with
+        out-of-vocabulary words are dropped. `by_line` has the words of each transcript, by line
+        number.
+        """
         unmarked = []
         for entry, _, line in self.listed:
             words, unknown = by_line[line]
-            if not unknown:
-                marked = (
-                    (START,) * (words[:1] != (START,)) + words + (END,) * (words[-1:] != (END,))
-                )
-                self.tidy.append(ListedUtterance(entry, marked, line))
-                unmarked += [line] * (marked != words)
+            if unknown:
+                continue
+            marked = words
+            if words[:1] != (START,):
+                marked = (START, *marked)
+            if words[-1:] != (END,):
+                marked = (*marked, END)
+            self.tidy.append(ListedUtterance(entry, marked, line))
+            if marked != words:
+                unmarked.append(line)
         if unmarked and not self.faults.has("base entry"):
             cause = f"{START} or {END} is missing, and is added for training"
             self.notice(once([InputError(cause, self.corpus.transcription, n) for n in unmarked]))
@@ -164,6 +213,7 @@ class ListValidator(Validator):
     def _check_size(
         self, size: ModelSize, lexicon: Lexicon, phones: Sequence[str], frame_rate: float
     ) -> None:
+        """Check the lengths of the utterances, the number of triphones and the amount of speech."""
         spoken = ((entry.id, self.n_frames[entry], words) for entry, words, _ in self.tidy)
         self.faults.add(*model_size.length_faults(spoken, lexicon, size))
         if size.n_senone:

@@ -13,8 +13,8 @@ from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.text.lexicon import Lexicon
 from pstrain.trees import inventory
 
-MINUTES_FOR_TRIPHONES = 30
-FRAMES_PER_GAUSSIAN = 20
+MINUTES_FOR_TRIPHONES = 30  # With less speech, a triphone model is often poorly trained.
+FRAMES_PER_GAUSSIAN = 20  # With fewer frames, a Gaussian's mean and variance are unreliable.
 
 
 @dataclass(frozen=True)
@@ -22,26 +22,30 @@ class ModelSize:
     """The size of the model to be trained. `n_senone` is 0 for one without triphones."""
 
     n_state: int
-    n_senone: int
-    n_density: int
+    n_senone: int  # tied states, not counting the states of the base phones
+    n_density: int  # Gaussians in each mixture
     continuous: bool = True
     skips: bool = False  # whether a path may jump over a state
 
 
 class Advice(NamedTuple):
-    """Remedies in the terms of a driver's settings. The defaults are those of a YAML project."""
+    """Phrases that tell the user which setting to change, for use in errors and warnings.
+
+    The two kinds of project name their settings differently. The defaults are for a YAML project.
+    """
 
     senones: str = "training.senones"
     densities: str = "training.densities"
     without_triphones: str = "build a ci target"
     unknown_words: str = "add each to the dictionary"
-    smaller_model: str | None = None  # None if the driver fits the senones to the speech itself
+    smaller_model: str | None = None  # None if the number of senones is chosen automatically
 
 
 def decoder_faults(size: ModelSize, n_phone: int, fewer_senones: str) -> list[InputError]:
-    """Return an error for each of PocketSphinx's limits that the model would pass.
+    """Return an error for each limit of PocketSphinx that the model would exceed.
 
-    Its limit on senone sequences depends on the trees, so tying keeps within that one.
+    `fewer_senones` is the advice to give if there are too many senones. The limit on senone
+    sequences is not checked here, because it depends on the trees: `tying.tie` enforces it.
     """
     n_senone = size.n_senone + n_phone * size.n_state
     checks = (
@@ -51,14 +55,16 @@ def decoder_faults(size: ModelSize, n_phone: int, fewer_senones: str) -> list[In
     )
     return [
         InputError(
-            f"the model would have {n:,} {what}, and PocketSphinx loads at most {limit:,}; {remedy}"
+            f"the model would have {count:,} {what}, and PocketSphinx loads at most {limit:,}; "
+            f"{remedy}"
         )
-        for n, what, limit, remedy in checks
-        if n > limit
+        for count, what, limit, remedy in checks
+        if count > limit
     ]
 
 
 def may_have_too_many_triphones(n_phone: int, n_state: int) -> bool:
+    """Return whether all possible triphones would have more states than a model can list."""
     return (n_phone + n_phone**3 * len(POSITIONS)) * n_state > limits.SENONES
 
 
@@ -69,11 +75,16 @@ def triphone_faults(
     if not may_have_too_many_triphones(len(phones), n_state):
         return []
     if len(phones) > limits.DECODER_PHONES or SILENCE not in phones:
-        return []  # these are faults in themselves, and the count could exhaust memory
+        return []  # Other checks report these errors, and counting could exhaust memory.
     unusable = lexicon.unusable
-    words = [e.phones for e in lexicon.entries.values() if e.phones and e.word not in unusable]
+    words = [
+        entry.phones
+        for entry in lexicon.entries.values()
+        if entry.phones and entry.word not in unusable
+    ]
     n_triphone = len(inventory.possible_triphones(inventory.from_list(phones, path), words))
-    if n_triphone <= (limit := limits.SENONES // n_state - len(phones)):
+    limit = limits.SENONES // n_state - len(phones)
+    if n_triphone <= limit:
         return []
     cause = (
         f"its words can form {n_triphone:,} triphones, and a model can list at most {limit:,}; "
@@ -83,13 +94,20 @@ def triphone_faults(
 
 
 def tree_name_faults(phones: Sequence[str], path: Path) -> list[InputError]:
-    """Return an error if phones differ only in case, and the file system of `path` ignores it."""
+    """Return an error if two phones would share the name of a decision tree file.
+
+    That happens if the phones differ only in letter case, and the file system ignores case. `path`
+    is the phone list, which is used to test the file system.
+    """
     spellings = defaultdict(list)
     for phone in phones:
         spellings[phone.lower()].append(phone)
     twins = [" and ".join(group) for group in spellings.values() if len(group) > 1]
     swapped = path.with_name(path.name.swapcase())
-    if not (twins and swapped != path and swapped.exists() and swapped.samefile(path)):
+    if not twins:
+        return []
+    ignores_case = swapped != path and swapped.exists() and swapped.samefile(path)
+    if not ignores_case:
         return []
     cause = f"this file system ignores case, so the trees of {some_of(twins)} would collide"
     return [InputError(f"{cause}; rename one of each pair", path)]
@@ -98,12 +116,16 @@ def tree_name_faults(phones: Sequence[str], path: Path) -> list[InputError]:
 def length_faults(
     utterances: Iterable[tuple[str, int, Sequence[str]]], lexicon: Lexicon, size: ModelSize
 ) -> list[InputError]:
-    """Return an error if no utterance is long enough. Each is an id, its frames and its words."""
+    """Return an error if every utterance has too few frames for its transcript.
+
+    Each item of `utterances` holds an id, a number of frames, and the words.
+    """
     frames_per_phone = (size.n_state + 1) // 2 if size.skips else size.n_state
     short = []
     for name, n_frame, words in utterances:
         n_phone = sum(_fewest_phones(word, lexicon) for word in words)
-        if n_frame >= (n_needed := max(FEWEST_FRAMES, n_phone * frames_per_phone)):
+        n_needed = max(FEWEST_FRAMES, n_phone * frames_per_phone)
+        if n_frame >= n_needed:
             return []
         short.append((n_frame, n_needed, name))
     if not short:
@@ -118,6 +140,7 @@ def length_faults(
 
 
 def _fewest_phones(word: str, lexicon: Lexicon) -> int:
+    """Return the number of phones in a word's shortest pronunciation, or 0 if it has none."""
     try:
         return min(len(entry.phones) for entry in lexicon.pronunciations(word, every=True))
     except (KeyError, InputError):  # other checks report such a word
@@ -128,21 +151,25 @@ def scarcity_warnings(
     size: ModelSize, n_phone: int, n_frame: int, frame_rate: float, advice: Advice
 ) -> list[str]:
     """Return warnings if `n_frame` frames are too little speech for a model of this size."""
-    warnings, minutes = [], n_frame / frame_rate / 60
+    warnings = []
+    minutes = n_frame / frame_rate / 60
     if size.n_senone and minutes < MINUTES_FOR_TRIPHONES and advice.smaller_model:
         cause = f"{minutes:.1f} minutes of speech is little for triphones; if errors are many"
         warnings.append(f"{cause}, {advice.smaller_model}")
     n_mixture = size.n_senone or n_phone * size.n_state
-    share = n_frame / (n_mixture * size.n_density)
-    if not size.continuous or share >= FRAMES_PER_GAUSSIAN:
+    frames_per_gaussian = n_frame / (n_mixture * size.n_density)
+    if not size.continuous or frames_per_gaussian >= FRAMES_PER_GAUSSIAN:
         return warnings
     n_gaussian = max(1, n_frame // FRAMES_PER_GAUSSIAN)
-    lower = [f"{advice.senones} to {n_gaussian}"] if size.n_senone > n_gaussian else []
+    reductions = [f"{advice.senones} to {n_gaussian}"] if size.n_senone > n_gaussian else []
     if size.n_density > 1:
+        # Round down to a power of two.
         n_density = 2 ** (max(1, n_gaussian // n_mixture).bit_length() - 1)
-        lower.append(f"{advice.densities} to {n_density}")
+        reductions.append(f"{advice.densities} to {n_density}")
     cause = (
-        f"{n_mixture} states of {size.n_density} Gaussians leave only {share:.1f} frames for each; "
-        "add speech"
+        f"{n_mixture} states of {size.n_density} Gaussians leave only {frames_per_gaussian:.1f} "
+        "frames for each; add speech"
     )
-    return [*warnings, cause + f", or lower {' and '.join(lower)}" * bool(lower)]
+    if reductions:
+        cause += f", or lower {' and '.join(reductions)}"
+    return [*warnings, cause]

@@ -1,4 +1,4 @@
-"""Steps that make a model without training it, and that complete one for the decoder."""
+"""Steps that define, initialise and copy models, and add the files that the decoder needs."""
 
 from pathlib import Path
 
@@ -10,18 +10,20 @@ from pstrain.runner import Run, Step
 from pstrain.steps import features
 from pstrain.steps.options import FeatureSet, Topology, TrainingData, name_of, parameter_flags
 
-DECODER_TOPN = 4
+DECODER_TOPN = 4  # PocketSphinx's default -topn: how many Gaussians of a codebook it uses
+_CODEBOOK_UTTERANCES = 2500  # k-means uses about as many frames as this many utterances have
 
 
 def published_files(model: ModelPaths) -> list[Path]:
+    """Return the files that `publish` writes or removes in a model's folder."""
     extras = "mdef", "noisedict", "feat.params", "feature_transform"
     return [*model.parameters, *(model.folder / name for name in extras)]
 
 
 def publish(step: Step, data: TrainingData, source: ModelPaths, folder: Path) -> None:
-    """Put in `folder` a copy of a model, with all else that PocketSphinx needs to load it."""
+    """Copy the model `source` to `folder`, and add the other files that PocketSphinx needs."""
     step.mkdir(folder)
-    # The decoder would use either of these, if an earlier model had left it.
+    # If an earlier model left these files, the decoder would wrongly use them for this model.
     step.remove(folder / "feature_transform", folder / "sendump")
     for path in source.parameters:
         step.copy(path, folder / path.name)
@@ -30,8 +32,8 @@ def publish(step: Step, data: TrainingData, source: ModelPaths, folder: Path) ->
         step.copy(data.features.transform, folder / "feature_transform")
     step.write_entries(folder / "noisedict", dictionary.read(data.corpus.fillers))
     pairs = data.features.feat_params()
-    # The decoder's scorers of shared codebooks crash on fewer densities than its -topn, and it
-    # takes a model with one state for each phone to have shared codebooks.
+    # With shared codebooks, PocketSphinx crashes if a codebook has fewer Gaussians than -topn.
+    # It also treats any model with one state per phone as a model with shared codebooks.
     shared = data.topology.kind != CONTINUOUS or data.topology.n_state == 1
     if shared and source.n_density < DECODER_TOPN:
         pairs["-topn"] = str(source.n_density)
@@ -39,6 +41,7 @@ def publish(step: Step, data: TrainingData, source: ModelPaths, folder: Path) ->
 
 
 def copy(run: Run, data: TrainingData, source: ModelPaths, folder: Path) -> ModelPaths:
+    """Run a step that copies a model to `folder`, ready for decoding. Return the copy."""
     model = source.moved(folder)
     run.step(
         f"copy to {name_of(folder)}",
@@ -52,7 +55,7 @@ def copy(run: Run, data: TrainingData, source: ModelPaths, folder: Path) -> Mode
 def define_phones(
     run: Run, phones: Path, topology: Topology, definition: Path, topology_file: Path
 ) -> None:
-    """Write the context-independent model definition, and the topology of every phone."""
+    """Write the context-independent model definition, and the HMM topology that all phones use."""
 
     def work(step: Step) -> None:
         step.mkdir(definition.parent, topology_file.parent)
@@ -63,7 +66,7 @@ def define_phones(
 
 
 def define_tied_phones(run: Run, definition: Path, n_state: int, tied: Path) -> None:
-    """Write the same phones, each with one senone for all its states."""
+    """Write to `tied` a copy of `definition` in which all states of a phone share one senone."""
 
     def work(step: Step) -> None:
         step.call(
@@ -74,7 +77,10 @@ def define_tied_phones(run: Run, definition: Path, n_state: int, tied: Path) -> 
 
 
 def list_phones(run: Run, definition: Path, path: Path) -> None:
-    """Write the base phones as mk_mdef_gen's -phnlstfn takes them, for the user's own scripts."""
+    """Write the base phones to `path`, in the format of mk_mdef_gen's -phnlstfn.
+
+    pstrain does not read this file. It is written for users' scripts that expect it.
+    """
 
     def work(step: Step) -> None:
         step.write_lines(path, (f"{phone} - - - " for phone in mdef.read(definition).phones))
@@ -90,9 +96,14 @@ def flat_start(
     folder: Path,
     codebook: ModelPaths | None,
 ) -> ModelPaths:
-    """Give every state the corpus's own mean and variance, or else the shared `codebook`."""
+    """Write a flat-start model in `folder`, and return it.
+
+    Mixture weights are uniform. Every state gets the global mean and variance of the corpus, or the
+    Gaussians of `codebook` if one is given.
+    """
     model = ModelPaths.at(folder, definition, codebook.n_density if codebook else 1)
-    topology, fileids = data.topology, data.corpus.fileids
+    topology = data.topology
+    fileids = data.corpus.fileids
 
     def work(step: Step) -> None:
         step.mkdir(folder, step.scratch)
@@ -107,7 +118,7 @@ def flat_start(
         )
         if codebook:
             source = model._replace(means=codebook.means, variances=codebook.variances)
-            _spread(step, topology, source, SEMI, model)
+            _copy_parameters(step, topology, source, SEMI, model)
         else:
             _copy_global_gaussian(step, data, model)
 
@@ -120,7 +131,7 @@ def flat_start(
 def estimate_global_gaussian(
     step: Step, features: FeatureSet, fileids: Path, mean: Path, variance: Path, full: bool = False
 ) -> None:
-    """Write the mean and the variance of all the frames."""
+    """Write the mean and the variance of all frames. With `full`, write a full covariance."""
     step.mkdir(step.scratch)
     corpus = {**features.flags(), "ctlfn": fileids, "accumdir": step.scratch}
     step.call("init_gau", corpus)
@@ -130,10 +141,13 @@ def estimate_global_gaussian(
 
 
 def _copy_global_gaussian(step: Step, data: TrainingData, model: ModelPaths) -> None:
+    """Estimate one Gaussian from the whole corpus, and copy it to every senone of `model`."""
     full = data.topology.full_covariance
-    mean, variance = model.folder / "globalmean", model.folder / "globalvar"
+    mean = model.folder / "globalmean"
+    variance = model.folder / "globalvar"
     estimate_global_gaussian(step, data.features, data.corpus.fileids, mean, variance, full)
-    n_senone, copies = mdef.read(model.mdef).n_senone, step.scratch / "copies"
+    n_senone = mdef.read(model.mdef).n_senone
+    copies = step.scratch / "copies"  # each line has a target index and a source index
     step.write_lines(copies, (f"{senone} 0" for senone in range(n_senone)))
     step.call("cp_parm", cpopsfn=copies, ncbout=n_senone, igaufn=mean, ogaufn=model.means)
     kind = "fullgaufn" if full else "gaufn"
@@ -142,14 +156,18 @@ def _copy_global_gaussian(step: Step, data: TrainingData, model: ModelPaths) -> 
 
 
 def quantise(run: Run, data: TrainingData, n_density: int, folder: Path) -> ModelPaths:
-    """Cluster a sample of the frames into one codebook. Only its means and variances exist."""
+    """Cluster a sample of the frames by k-means into one codebook of `n_density` Gaussians.
+
+    Return the codebook's paths. Only the files of means and variances are written.
+    """
     codebook = ModelPaths.at(folder, Path(), n_density)
-    fileids, full = data.corpus.fileids, data.topology.full_covariance
+    fileids = data.corpus.fileids
+    full = data.topology.full_covariance
 
     def work(step: Step) -> None:
         step.mkdir(folder, step.scratch)
         dump = {"segdmpdirs": step.scratch, "segdmpfn": step.scratch / "frames"}
-        stride = max(1, len(features.names(fileids)) // 2500)
+        stride = max(1, len(features.names(fileids)) // _CODEBOOK_UTTERANCES)
         vectors = data.features.flags()
         step.call("agg_seg", vectors, dump, ctlfn=fileids, segtype="all", stride=stride)
         step.call(
@@ -176,21 +194,26 @@ def quantise(run: Run, data: TrainingData, n_density: int, folder: Path) -> Mode
 def in_context(
     run: Run, topology: Topology, source: ModelPaths, definition: Path, folder: Path
 ) -> ModelPaths:
-    """Start each model of `definition` as a copy of its namesake, or else of its base phone."""
+    """Initialise a triphone model from the model `source`, and return the new model.
+
+    Each phone or triphone in the model definition `definition` copies the parameters of the same
+    unit in `source`. A triphone that `source` lacks copies its base phone.
+    """
     model = ModelPaths.at(folder, definition, source.n_density)
 
     def work(step: Step) -> None:
         step.mkdir(folder)
-        _spread(step, topology, source, topology.kind, model)
+        _copy_parameters(step, topology, source, topology.kind, model)
 
     uses = topology, source, definition
     run.step("copy the phones' parameters", work, uses=uses, makes=model.parameters)
     return model
 
 
-def _spread(
+def _copy_parameters(
     step: Step, topology: Topology, source: ModelPaths, source_kind: str, target: ModelPaths
 ) -> None:
+    """Copy the parameters of `source` to the matching states of `target`, with init_mixw."""
     step.call(
         "init_mixw",
         parameter_flags(source, "src_"),
@@ -204,6 +227,7 @@ def _spread(
 
 
 def write_sendump(step: Step, model: ModelPaths) -> None:
+    """Write the model's `sendump` file, which holds its mixture weights in quantised form."""
     step.call(
         "mk_s2sendump",
         moddeffn=model.mdef,
@@ -215,6 +239,6 @@ def write_sendump(step: Step, model: ModelPaths) -> None:
 
 
 def add_sendump(run: Run, model: ModelPaths) -> None:
-    """Add the quantised weights that the decoder prefers for shared codebooks."""
+    """Run a step that writes `sendump`, which PocketSphinx prefers to the mixture weights file."""
     makes = [model.folder / "sendump"]
     run.step("sendump", lambda step: write_sendump(step, model), uses=model, makes=makes)

@@ -1,4 +1,8 @@
-"""The typed options of the steps."""
+"""The inputs and options that the training steps share.
+
+The names and values of these fields are part of each step's fingerprint. Renaming a field therefore
+makes existing projects repeat their training.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -20,53 +24,57 @@ class AudioOptions:
     folder: PurePath
     extension: str = "wav"
     reading: Reading = field(default_factory=lambda: Reading("ANY", mixdown=True, resample="down"))
-    trims_zeros: bool = True  # trimming renumbers the frames, so it does not suit segmentations
-    remedies: Remedies = field(default_factory=dict)  # in the terms of the driver's settings
-    degrading_seed: int = 0  # 0 leaves the audio as it is
-    noises: Path | None = None  # this and the next are folders of the user's, for degrading
-    rooms: Path | None = None
+    # Whether to remove digital silence. This renumbers the frames, so it must be off when
+    # segmentations are written.
+    trims_zeros: bool = True
+    remedies: Remedies = field(default_factory=dict)  # advice to show for each kind of bad audio
+    degrading_seed: int = 0  # the random seed of augmentation; 0 leaves the audio unchanged
+    noises: Path | None = None  # a folder of noise recordings, for augmentation
+    rooms: Path | None = None  # a folder of room impulse responses, for reverberation
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """A folder of cepstra, with the configuration that makes them and turns them into vectors."""
+    """A folder of cepstra, with the settings that compute them and make feature vectors."""
 
     folder: PurePath
     extension: str
     config: FeatureConfig
     decoder_pairs: Mapping[str, str] = field(default_factory=dict)  # more lines for feat.params
-    transform: Path | None = None  # a file that a step makes, so `config` cannot hold it yet
-    n_dimension: int | None = None  # the rows of `transform` that are used
-    # Extraction fills these in.
-    digest: str | None = None
-    mean: str | None = None  # the mean cepstrum, as feat.params has it
+    # The LDA or MLLT matrix. It is not in `config`, because a step must first make the file.
+    transform: Path | None = None
+    n_dimension: int | None = None  # how many rows of `transform` are used; None means all
+    # Feature extraction fills in the remaining fields.
+    digest: str | None = None  # a hash of all the cepstra
+    mean: str | None = None  # the mean cepstrum, in the form of -cmninit in feat.params
     n_frame: int = 0
 
     def flags(self) -> Flags:
+        """Return the flags with which a program reads these cepstra and makes feature vectors."""
         place: Flags = {"cepdir": self.folder, "cepext": self.extension}
         transform: Flags = {"lda": self.transform, "ldadim": self.n_dimension}
         return {**place, **self.config.vector_values(), **transform}
 
     def feat_params(self) -> dict[str, str]:
-        """Return the pairs with which the decoder computes the trainer's features."""
+        """Return the flags and values for feat.params, so that decoding uses the same features."""
         mean = {"-cmninit": self.mean} if self.mean else {}
         return dict(sorted((mean | self.config.feat_params() | {**self.decoder_pairs}).items()))
 
 
 @dataclass(frozen=True)
 class Topology:
-    """The structure of a model: how its Gaussians are shared, and the shape of each phone."""
+    """The structure of a model: how Gaussians are shared, and the shape of each phone's HMM."""
 
-    kind: str = CONTINUOUS
-    n_state: int = 3
-    skips: bool = False
-    n_stream: int = 1
+    kind: str = CONTINUOUS  # continuous, semi-continuous or phonetically tied mixtures (PTM)
+    n_state: int = 3  # emitting states in each phone
+    skips: bool = False  # whether a transition may jump over a state
+    n_stream: int = 1  # feature streams
     full_covariance: bool = False
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The text and features to train on, and the structure of the model that they train."""
+    """The corpus and the features to train on, and the structure of the model to train."""
 
     corpus: CorpusFiles
     features: FeatureSet
@@ -74,9 +82,11 @@ class TrainingData:
     multipron: bool = True  # whether every pronunciation of a word is trained
 
     def on(self, corpus: CorpusFiles) -> "TrainingData":
+        """Return a copy that trains on another corpus."""
         return replace(self, corpus=corpus)
 
     def transformed(self, transform: Path, n_dimension: int | None) -> "TrainingData":
+        """Return a copy whose features pass through the first `n_dimension` rows of `transform`."""
         features = replace(self.features, transform=transform, n_dimension=n_dimension)
         return replace(self, features=features)
 
@@ -87,36 +97,42 @@ class TrainingOptions:
 
     max_iterations: int = 10
     min_iterations: int = 1
-    threshold: float = 0.1  # the least gain in log likelihood per frame that is worth a pass
-    relative: bool = False  # whether `threshold` is a share of that likelihood
-    abeam: float = 1e-90
-    bbeam: float = 1e-10
-    varfloor: float = 1e-4
-    mixw_floor: float = 1e-8
-    tmat_floor: float = 1e-4
-    topn: int | None = None  # None scores every density
-    first_topn: int | None = None  # in the first pass, if that differs
-    retry: tuple[float, ...] = (1e10,)
-    max_skipped: float = 0.25
-    optional_silence: bool = False
-    decoder_contexts: bool = False
-    viterbi: bool = False
-    diagonal_scoring: bool = False  # of full covariances
-    phone_segments: Path | None = None  # a folder of segmentations that limit the search
-    good_start: bool = False  # whether the first pass may take variances about the old means
+    threshold: float = 0.1  # training stops when the log likelihood per frame gains no more
+    relative: bool = False  # whether `threshold` is a fraction of the last log likelihood
+    abeam: float = 1e-90  # the beam of the forward pass, as a probability ratio
+    bbeam: float = 1e-10  # the beam of the backward pass, as a probability ratio
+    varfloor: float = 1e-4  # the smallest variance
+    mixw_floor: float = 1e-8  # the smallest mixture weight
+    tmat_floor: float = 1e-4  # the smallest transition probability
+    topn: int | None = None  # how many of a mixture's best Gaussians are used; None means all
+    first_topn: int | None = None  # if given, replaces `topn` in the first pass
+    retry: tuple[float, ...] = (1e10,)  # factors that widen the beam when an utterance fails
+    max_skipped: float = 0.25  # the largest fraction of utterances that may fail to align
+    optional_silence: bool = False  # whether silence may occur between any two words
+    decoder_contexts: bool = False  # whether triphone contexts are chosen as in PocketSphinx
+    viterbi: bool = False  # whether only the best path is counted
+    diagonal_scoring: bool = False  # whether full covariances are scored by their diagonals
+    phone_segments: Path | None = None  # a folder of phone segmentations that limit the search
+    # Whether the starting means are accurate enough for the first pass to measure variances
+    # around them. Later passes always measure variances around the previous means.
+    good_start: bool = False
     keep_unseen: bool = False  # whether a Gaussian with no frames keeps its values, or gets zeros
-    variance_prior: float = 0  # in frames
-    variance_scale: float = 1  # this and the next are norm's, for the finished model
-    backoff: float = 0
-    frames_per_density: float = 0  # the fewest for which a Gaussian is split off
+    variance_prior: float = 0  # the weight, in frames, of the prior that smooths the variances
+    variance_scale: float = 1  # multiplies the finished model's variances (norm's -varscale)
+    backoff: float = 0  # the weight of a base-phone Gaussian in each senone (norm's -backoff)
+    frames_per_density: float = 0  # the fewest frames per Gaussian that allow a split
 
 
 def name_of(model_folder: Path) -> str:
-    """Return a model's name. A YAML project keeps each model in NAME/model/hmm."""
+    """Return the name of the model in a folder, for use in messages.
+
+    This is the folder's name, except that a YAML project keeps model NAME in NAME/model/hmm.
+    """
     is_nested = model_folder.parts[-2:] in (("model", "hmm"), ("model", "flat"))
     return model_folder.parts[-3] if is_nested else model_folder.name
 
 
 def parameter_flags(model: ModelPaths, prefix: str = "") -> Flags:
+    """Return the flags that name a model's four parameter files. Each flag starts with `prefix`."""
     names = (prefix + name for name in ("meanfn", "varfn", "mixwfn", "tmatfn"))
     return dict(zip(names, model.parameters, strict=True))

@@ -17,12 +17,17 @@ from pstrain.steps.training import bw_flags
 
 log = logging.getLogger(__name__)
 
-# An MLLR transform is drawn towards the identity as this many frames would draw it.
+# The weight, in frames, of a prior that keeps an MLLR transform near the identity. It protects
+# speakers who have little speech.
 MLLR_PRIOR = 1000
 
 
 def list_hypotheses(run: Run, data: DecodingTask, match: Path, corpus: CorpusFiles) -> None:
-    """Write the hypotheses as the lists of `corpus`, so that adaptation sees no reference."""
+    """Write the decoder's hypotheses as the file list and the transcription of `corpus`.
+
+    `match` is the file of hypotheses. Adaptation trains on them, and never sees the reference
+    transcripts.
+    """
     lists = corpus.fileids, corpus.transcription
 
     def work(step: Step) -> None:
@@ -38,20 +43,23 @@ def list_hypotheses(run: Run, data: DecodingTask, match: Path, corpus: CorpusFil
 def adapt_speakers(
     run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, folder: Path
 ) -> None:
-    """Write folder/SPEAKER.mllr for each speaker of the task's corpus."""
+    """Estimate an MLLR transform for each speaker in `data`, and write it to folder/SPEAKER.mllr.
+
+    A speaker whose speech cannot be aligned gets a warning and no transform.
+    """
 
     def work(step: Step) -> None:
         speakers = defaultdict(list)
         for utterance in file_lists.read(data.corpus.fileids, data.corpus.transcription):
             speakers[speaker_of(utterance.entry)].append(utterance)
         lists = step.scratch / "fileids", step.scratch / "transcription"
-        own = data.on(replace(data.corpus, fileids=lists[0], transcription=lists[1]))
+        speaker_data = data.on(replace(data.corpus, fileids=lists[0], transcription=lists[1]))
         step.mkdir(folder)
         for speaker, utterances in speakers.items():
             transform = folder / f"{speaker}.mllr"
             step.remove(transform)
             step.write_lists(*lists, utterances)
-            flags = {**bw_flags(own, options, model), "2passvar": False, "maxskip": 1}
+            flags = {**bw_flags(speaker_data, options, model), "2passvar": False, "maxskip": 1}
             try:
                 step.call("bw", flags, accumdir=step.scratch)
             except InputError as error:

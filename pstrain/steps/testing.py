@@ -37,60 +37,77 @@ class DecodingTask:
     grammar: Path | None = None
     options: Mapping[str, str] = field(default_factory=dict)  # PocketSphinx's settings
     style: ScoringStyle = field(default_factory=ScoringStyle)
-    cepstra: FeatureSet | None = None  # to decode in place of the audio
-    feat_params: Mapping[str, str] = field(default_factory=dict)  # for a model that lacks them
-    other_lms: Mapping[str, Path] = field(default_factory=dict)  # by id, in place of `lm`
-    language: str | None = None  # in which the references' numbers are read
+    cepstra: FeatureSet | None = None  # if given, these are decoded in place of the audio
+    # Feature settings to use where the model's feat.params does not state them.
+    feat_params: Mapping[str, str] = field(default_factory=dict)
+    # Language models that replace `lm` for some utterances, by utterance id.
+    other_lms: Mapping[str, Path] = field(default_factory=dict)
+    language: str | None = None  # the language for spelling out numbers in the references
 
     def inputs(self, listed: Iterable[ListedUtterance]) -> FileSet:
-        """Return the files that are decoded for some utterances."""
+        """Return the audio files, or the cepstrum files, of the given utterances."""
         source = self.cepstra or self.audio
-        return FileSet(source.folder, tuple(each.entry.name for each in listed), source.extension)
+        return FileSet(
+            source.folder, tuple(utterance.entry.name for utterance in listed), source.extension
+        )
 
     def recorded(self) -> list[ListedUtterance]:
-        """Return the utterances whose audio, or whose cepstra, are there."""
+        """Return the test utterances whose audio file, or cepstrum file, exists."""
         listed = file_lists.read(self.fileids, self.transcription)
         pairs = zip(listed, self.inputs(listed).paths(), strict=True)
-        return [each for each, path in pairs if Path(path).is_file()]
+        return [utterance for utterance, path in pairs if Path(path).is_file()]
 
     def evaluate(self, run: Run, folder: Path, transforms: Path | None = None) -> DecodedSet:
-        """Test the model in `folder`. `transforms` is a folder of SPEAKER.mllr files."""
-        (folder / FEAT_PARAMS).stat()  # a test must not go by a guessed front end
+        """Decode the test set with the model in `folder`, and return the scored hypotheses.
+
+        `transforms` is a folder that has a file SPEAKER.mllr for each adapted speaker.
+        """
+        # Fail if feat.params is missing: guessed feature settings would give a false error rate.
+        (folder / FEAT_PARAMS).stat()
         model = AcousticModel(folder, None, self.feat_params)
         words = self._lexicon(model)
-        utterances = [self._utterance(each, model.front_end) for each in self.recorded()]
+        utterances = [self._utterance(listed, model.front_end) for listed in self.recorded()]
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else {}
 
         def files_of(utterance: Utterance) -> dict[str, Path]:
-            own = {
+            overrides = {
                 "mllr": mllr.get(utterance.speaker or ""),
                 "lm": self.other_lms.get(utterance.id),
             }
-            return {name: path for name, path in own.items() if path}
+            return {name: path for name, path in overrides.items() if path}
 
         def tick(n_done: int) -> None:
             if n_done % 50 == 0:
                 run.progress.tick(f"decoded {n_done} of {len(utterances)}")
 
         jobs = min(run.n_threads, len(utterances)) or 1
-        # The classic driver has already said that it ignores the options that name these files.
-        own = "hmm", "dict", "jsgf" if self.grammar else "lm"
-        options = {name: value for name, value in self.options.items() if name not in own}
+        # Options cannot replace the model, the dictionary or the language model or grammar.
+        # `sphinxtrain run` has already warned the user about such options.
+        reserved = ("hmm", "dict", "jsgf" if self.grammar else "lm")
+        options = {name: value for name, value in self.options.items() if name not in reserved}
         with Recognizer(model, words, self.lm, self.grammar, jobs, options) as recognizer:
             return evaluate(recognizer, utterances, self.style, files_of=files_of, progress=tick)
 
     def _lexicon(self, model: AcousticModel) -> lexicon.Lexicon:
-        """Return a lexicon that may gain guesses. The loaded one is shared with other steps."""
+        """Return a private copy of the lexicon, to which guessed pronunciations may be added.
+
+        The loaded lexicon is cached and shared with other steps, so it must not change.
+        """
         shared = lexicon.load(self.dictionary, model.path / FILLERS, None, self.language)
         fillers = [shared.entries[name] for name in shared.fillers]
         words = [entry for entry in shared.entries.values() if entry.word not in shared.fillers]
         return lexicon.Lexicon(words, fillers, model.phones, self.language)
 
     def _utterance(self, listed: ListedUtterance, front_end: FrontEnd) -> Utterance:
-        entry, reading = listed.entry, self.audio.reading
-        common = entry.id, Path(self.inputs([listed]).paths()[0]), " ".join(listed.words)
-        step = 1 if self.cepstra else front_end.shift
-        part = slice(entry.first * step, None if entry.last is None else (entry.last + 1) * step)
+        """Return the decoder's input for one entry of the file list, cut to its frame range."""
+        entry = listed.entry
+        reading = self.audio.reading
+        path = Path(self.inputs([listed]).paths()[0])
+        common = (entry.id, path, " ".join(listed.words))
+        # The list counts in frames. Cepstra are sliced by frame, but audio is sliced by sample.
+        scale = 1 if self.cepstra else front_end.shift
+        end = None if entry.last is None else (entry.last + 1) * scale
+        part = slice(entry.first * scale, end)
         if self.cepstra:
             return StoredCepstra(*common, speaker=speaker_of(entry), part=part)
         reading = replace(reading, format="RAW" if reading.format == "RAW" else "ANY")
@@ -99,7 +116,10 @@ class DecodingTask:
 
 @dataclass(frozen=True, kw_only=True)
 class _FrameRange(Utterance):
-    """An utterance of a control file, whose audio may be raw and is cut after resampling."""
+    """An utterance that is a segment of an audio file, which may be raw.
+
+    `part` selects the samples after the audio has been resampled to the model's rate.
+    """
 
     reading: conversion.Reading
     part: slice
@@ -109,21 +129,30 @@ class _FrameRange(Utterance):
 
 
 def speaker_of(entry: ControlEntry) -> str:
-    """Return the name of a recording's folder, or else the start of its id."""
+    """Return the speaker of a recording, which is the name of its folder.
+
+    For a recording that is in no subfolder, use its id up to the first "-", "_" or "/".
+    """
     return Path(entry.name).parent.name or re.split(r"[-_]", entry.id.replace("/", "_"))[0] or "_"
 
 
 def decode(
     run: Run, task: DecodingTask, model: Path, stem: Path, transforms: Path | None = None
 ) -> ErrorRates | None:
-    """Test a model, and write STEM.match and STEM.align. A dry run returns None."""
-    match, report = Path(f"{stem}.match"), Path(f"{stem}.align")
+    """Decode the test set with a model, and return the error rates, or None in a dry run.
+
+    The hypotheses are written to `stem`.match, and their word alignments with the references to
+    `stem`.align. `transforms` is a folder of SPEAKER.mllr files.
+    """
+    match = Path(f"{stem}.match")
+    report = Path(f"{stem}.align")
 
     def work(_: Step) -> dict[str, Any]:
         decoded = task.evaluate(run, model, transforms)
         pairs = zip(decoded.words, decoded.hypotheses, strict=True)
         stem.parent.mkdir(parents=True, exist_ok=True)
-        files.write_text(match, "".join(f"{hyp.text} ({x.id} {hyp.score})\n" for x, hyp in pairs))
+        lines = [f"{hyp.text} ({reference.id} {hyp.score})\n" for reference, hyp in pairs]
+        files.write_text(match, "".join(lines))
         files.write_text(report, scoring.report(decoded.words))
         return asdict(decoded.rates)
 

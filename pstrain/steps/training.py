@@ -1,4 +1,9 @@
-"""The training loop: passes of bw and norm until the gain is small, for each mixture size."""
+"""The Baum-Welch training loop.
+
+In each pass, the program bw collects counts and the program norm re-estimates the model from them.
+Passes repeat until the likelihood stops improving. An interrupted loop resumes after its last
+complete pass.
+"""
 
 import logging
 import math
@@ -16,15 +21,20 @@ from pstrain.steps.options import TrainingData, TrainingOptions, name_of, parame
 
 log = logging.getLogger(__name__)
 
-SKIPPED = "skipped_utterances"  # among the logs: those of the latest pass, with reasons
+# The log file that lists the utterances which the latest pass skipped, with the reasons.
+SKIPPED = "skipped_utterances"
+_FALL_TOLERANCE = 1e-4  # in log likelihood per frame; a smaller fall may be only rounding
+_MAX_COLLAPSED = 0.5  # the largest fraction of frames allowed in Gaussians with no variance
 
-PassRecord = dict[str, Any]  # as in the JSON Lines log
-# Given the newest model and the passes so far, says whether to stop. What it adds to the last
-# record is kept. It must be a dataclass, whose fields join the loop's fingerprint.
+PassRecord = dict[str, Any]  # the statistics of one pass, as written to the JSON Lines log
+# An extra stopping rule. It gets the newest model and the records of the passes so far, and returns
+# True to stop training. It may add fields to the last record, and they are saved. The rule must be
+# a dataclass, because its fields become part of the step's fingerprint.
 Stop = Callable[[Step, ModelPaths, list[PassRecord]], bool]
 
 
 def bw_flags(data: TrainingData, options: TrainingOptions, model: ModelPaths) -> Flags:
+    """Return the flags with which bw collects counts for `model` on the training data."""
     corpus = data.corpus
     return {
         "moddeffn": model.mdef,
@@ -57,7 +67,11 @@ def bw_flags(data: TrainingData, options: TrainingOptions, model: ModelPaths) ->
 
 
 def mixture_sizes(*milestones: int) -> list[int]:
-    """Double from the first size, stopping at each of the others: 1, 6 gives 1, 2, 4, 6."""
+    """Return the numbers of Gaussians per mixture at which to train, in increasing order.
+
+    The size starts at the first milestone and doubles, but never jumps over a later milestone. For
+    example, the milestones 1 and 6 give [1, 2, 4, 6].
+    """
     sizes = [milestones[0]]
     for milestone in milestones:
         while sizes[-1] < milestone:
@@ -74,7 +88,11 @@ def train(
     n_density: int | None = None,
     stop: Stop | None = None,
 ) -> ModelPaths:
-    """Train from `start`, first split to `n_density`, and leave a whole model in `folder`."""
+    """Train the model `start` to convergence, and return the new model, which is in `folder`.
+
+    If `n_density` is given, the mixtures are first split to that many Gaussians. `stop` is an extra
+    stopping rule. The folder gets every file that PocketSphinx needs.
+    """
     model = ModelPaths.at(folder, start.mdef, n_density or start.n_density)
 
     def work(step: Step) -> list[PassRecord]:
@@ -95,12 +113,16 @@ def train(
 def train_untied(
     run: Run, data: TrainingData, options: TrainingOptions, start: ModelPaths, folder: Path
 ) -> ModelPaths:
-    """Train untied triphones, without warning of the states that get no frames."""
+    """Train untied triphones as `train` does, but keep norm's warnings off the console.
+
+    Many untied states get no frames. That is normal, so the user need not be warned.
+    """
     with run.journal.muting("pstrain.programs.norm"):
         return train(run, data, options, start, folder)
 
 
 def converged(options: TrainingOptions, likelihoods: Sequence[float]) -> bool:
+    """Return whether training should stop, given the log likelihood per frame of each pass."""
     if len(likelihoods) >= options.max_iterations:
         return True
     if len(likelihoods) < max(2, options.min_iterations):
@@ -110,19 +132,30 @@ def converged(options: TrainingOptions, likelihoods: Sequence[float]) -> bool:
 
 
 class _Loop:
+    """The Baum-Welch passes of one training step. `target` is the model that they will produce."""
+
     def __init__(
         self, run: Run, step: Step, data: TrainingData, options: TrainingOptions, target: ModelPaths
     ) -> None:
-        self.run, self.step, self.data, self.options, self.target = run, step, data, options, target
+        self.run = run
+        self.step = step
+        self.data = data
+        self.options = options
+        self.target = target
         self.history: list[PassRecord] = step.resumed or []
         self.counts = step.scratch / "counts"
         self.skipped = run.folders.logs / SKIPPED
 
     def model_after(self, n_pass: int) -> ModelPaths:
-        """Return a pass's model. Two folders alternate, so a kill never spoils the last one."""
+        """Return the paths of the model that pass number `n_pass` writes.
+
+        Odd and even passes use different folders. If the process is killed during a pass, the model
+        of the previous pass is therefore still complete.
+        """
         return self.target.moved(self.step.scratch / ("odd" if n_pass % 2 else "even"))
 
     def run_from(self, start: ModelPaths, stop: Stop | None) -> None:
+        """Run passes until training stops, and save a checkpoint after each pass."""
         if self.history:
             self.run.progress.say(f"resuming after pass {len(self.history)}")
         else:
@@ -135,22 +168,26 @@ class _Loop:
             record = self._one_pass(self.model_after(n_done) if n_done else start, model)
             self.history.append(record)
             stopped = stop is not None and stop(self.step, model, self.history)
-            likelihoods = [each["likelihood"] for each in self.history]
+            likelihoods = [past["likelihood"] for past in self.history]
             record["last"] = stopped or converged(self.options, likelihoods)
-            last_counts = self.counts.iterdir() if record["last"] else ()  # for `finished`
+            # `finished` may need the counts of the last pass, so the checkpoint includes them.
+            last_counts = self.counts.iterdir() if record["last"] else ()
             self.step.checkpoint(self.history, (*model.parameters, *last_counts))
             self._report(record)
 
     def finished(self) -> ModelPaths:
-        """Return the last pass's model, broadened for the decoder if the options ask for that."""
-        n_pass, options = len(self.history), self.options
+        """Return the final model, after any variance scaling and back-off in the options."""
+        n_pass = len(self.history)
+        options = self.options
         if options.variance_scale == 1 and not options.backoff:
             return self.model_after(n_pass)
         flags = {"varscale": options.variance_scale, "backoff": options.backoff or None}
-        self._normalise(self.model_after(n_pass), model := self.model_after(n_pass + 1), flags)
+        model = self.model_after(n_pass + 1)
+        self._normalise(self.model_after(n_pass), model, flags)
         return model
 
     def _normalise(self, old: ModelPaths, new: ModelPaths, flags: Flags) -> None:
+        """Estimate the model `new` from the latest counts. `flags` are extra flags for norm."""
         self.step.call(
             "norm",
             parameter_flags(new),
@@ -163,6 +200,7 @@ class _Loop:
         )
 
     def _split(self, source: ModelPaths) -> ModelPaths:
+        """Return `source` with its Gaussians split until it has the target's mixture size."""
         if source.n_density == self.target.n_density:
             return source
         split = self.model_after(0)
@@ -183,13 +221,16 @@ class _Loop:
 
     def _first_pass_flags(self) -> Flags:
         topn = self.options.first_topn
-        return {"2passvar": self.options.good_start, **({"topn": topn} if topn else {})}
+        flags = {"2passvar": self.options.good_start}
+        return {**flags, "topn": topn} if topn else flags
 
     def _one_pass(self, old: ModelPaths, new: ModelPaths) -> PassRecord:
+        """Re-estimate the model `old` into `new`, and return the statistics of the pass."""
         started = time.perf_counter()
-        # A file that replaces another is sent to the disk at once, and these last only a pass.
-        for spent in *self.counts.iterdir(), *new.parameters:
-            spent.unlink(missing_ok=True)
+        # Delete the old files first. When a file replaces another, the file system writes it to
+        # disk at once. That is slow, and needless for files that last only one pass.
+        for stale in *self.counts.iterdir(), *new.parameters:
+            stale.unlink(missing_ok=True)
         summary = self.step.call(
             "bw",
             bw_flags(self.data, self.options, old),
@@ -205,7 +246,7 @@ class _Loop:
             "model": name_of(self.target.folder),
             "densities": new.n_density,
             "pass": len(self.history) + 1,
-            # Seven digits, as bw prints them: the decision to stop must follow from the logs.
+            # Round to the seven digits that bw prints, so that the logs explain when training ends.
             "likelihood": float(f"{summary.log_likelihood:.6e}") / summary.n_frame,
             "frames": summary.n_frame,
             "utterances": summary.n_used,
@@ -216,6 +257,7 @@ class _Loop:
         }
 
     def _report(self, record: PassRecord) -> None:
+        """Log a pass, and warn if utterances were skipped or the likelihood fell."""
         self.run.note("pass", **record)
         skips = f", {record['skipped']} skipped" if record["skipped"] else ""
         self.run.progress.tick(
@@ -225,21 +267,31 @@ class _Loop:
         if record["skipped"] and record["last"]:
             log.warning("utterances skipped: %d; %s says why", record["skipped"], self.skipped)
         before = self.history[max(0, len(self.history) - 2)]
-        if (fall := before["likelihood"] - record["likelihood"]) > 1e-4:
+        fall = before["likelihood"] - record["likelihood"]
+        if fall > _FALL_TOLERANCE:
             log.warning(
                 "%s: the log likelihood fell by %.4f a frame in pass %d, on %d frames after %d",
-                *(record["model"], fall, record["pass"], record["frames"], before["frames"]),
+                record["model"],
+                fall,
+                record["pass"],
+                record["frames"],
+                before["frames"],
             )
 
 
 def check_spread(model: ModelPaths, accumulated: Path, varfloor: float) -> None:
-    """Stop if the Gaussians of most frames have shrunk to points."""
+    """Raise InputError if most frames belong to Gaussians whose variance has collapsed.
+
+    A Gaussian has collapsed if its variance is below `varfloor` in every dimension. `accumulated`
+    is the folder of the counts that the model was estimated from.
+    """
     variances = parameters.read_gaussians(model.variances)[0]
     collapsed = variances.reshape(*variances.shape[:2], -1).max(axis=2) < varfloor
     if not collapsed.any():
         return
     occupancy = counts.read_gauden(accumulated / count_tables.GAUDEN_FILE).occupancy[:, 0]
-    if (share := occupancy[collapsed].sum() / occupancy.sum()) > 0.5:
+    share = occupancy[collapsed].sum() / occupancy.sum()
+    if share > _MAX_COLLAPSED:
         raise InputError(
             f"the states have collapsed: {share:.0%} of the frames are in Gaussians with no "
             "variance. The audio may be digital silence or a constant tone, or there may be far "

@@ -1,4 +1,8 @@
-"""Steps that find a feature transform, LDA and then MLLT, from an alignment or from counts."""
+"""Steps that estimate a linear feature transform: first LDA, and then MLLT.
+
+LDA is linear discriminant analysis, and MLLT is the maximum likelihood linear transform. Both can
+be estimated from a forced alignment or from Baum-Welch counts.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +17,10 @@ from pstrain.steps.training import bw_flags
 
 @dataclass(frozen=True)
 class Labels:
-    """The senone of each frame. They serve any features with the same frames."""
+    """The files of a forced alignment that gives the senone of every frame.
+
+    The labels can be used with any features that have the same frame times.
+    """
 
     folder: Path
     fileids: Path  # the utterances that could be aligned
@@ -22,6 +29,7 @@ class Labels:
 def label_frames(
     run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, labels: Labels
 ) -> None:
+    """Force-align the corpus with `model`, and write each frame's senone to the files `labels`."""
     corpus = data.corpus
 
     def work(step: Step) -> None:
@@ -56,7 +64,15 @@ def from_labels(
     offsets: tuple[float, ...],
     transform: Path,
 ) -> TrainingData:
-    """Return the task with both transforms, which leave `n_dimension` values. See lda_solve."""
+    """Estimate LDA and MLLT from labelled frames, and return training data that uses them.
+
+    The combined matrix is written to `transform`, and has `n_dimension` output dimensions. `copies`
+    are augmented copies of the features, which reuse the labels of the originals.
+
+    `offsets` makes the transform tolerate an unknown constant in each cepstrum, such as a change of
+    level. Each value is the expected size of that constant, as a multiple of the cepstrum's spread
+    within a senone.
+    """
 
     def work(step: Step) -> None:
         step.mkdir(step.scratch, transform.parent)
@@ -77,7 +93,11 @@ def from_labels(
 def from_counts(
     run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, transform: Path
 ) -> None:
-    """Solve for LDA; or, if the task's features are transformed already, for MLLT on top."""
+    """Estimate a feature transform from one Baum-Welch pass, and write it to `transform`.
+
+    If the features have no transform yet, the result is LDA. Otherwise it is MLLT, combined with
+    the existing transform.
+    """
     features = data.features
 
     def work(step: Step) -> None:

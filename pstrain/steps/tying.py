@@ -1,4 +1,8 @@
-"""Steps from phones to tied triphones: the triphones seen, questions, trees, and the tying."""
+"""Steps that tie the states of triphones with decision trees.
+
+They list the triphones, make the phonetic questions, build the trees, and prune the trees to the
+requested number of senones (tied states).
+"""
 
 import bisect
 import logging
@@ -15,7 +19,8 @@ from pstrain.steps.options import Topology, TrainingData, parameter_flags
 
 log = logging.getLogger(__name__)
 
-# What each state counts for in a tree, by its distance from the tree's own state.
+# When the tree of one state is built, the phone's other states also affect the choice of questions.
+# The key is the number of states in a phone. The weights are by distance from the tree's state.
 _STATE_WEIGHTS = {
     1: (1,),
     2: (1.0, 0.025),
@@ -27,14 +32,16 @@ _STATE_WEIGHTS = {
 
 @dataclass(frozen=True)
 class TyingOptions:
-    n_senone: int = 200  # without those of the base phones
-    cross_phone: bool = False  # one tree for each state, shared by all phones
-    is_upper_limit: bool = False  # whether fewer senones are no news
-    optional_silence: bool = False  # this and the next are as in TrainingOptions
-    decoder_contexts: bool = False
-    frames_per_senone: float = 0  # the fewest in a leaf
-    compound_questions: bool = True
-    any_left: bool = False  # whether a word's first phone ignores the word before it
+    """The options for building and pruning the decision trees."""
+
+    n_senone: int = 200  # tied states, not counting the states of the base phones
+    cross_phone: bool = False  # whether all phones share one tree for each state position
+    is_upper_limit: bool = False  # if true, getting fewer than `n_senone` senones gives no warning
+    optional_silence: bool = False  # whether silence may occur between any two words
+    decoder_contexts: bool = False  # whether triphone contexts are chosen as in PocketSphinx
+    frames_per_senone: float = 0  # the fewest frames that a leaf may have
+    compound_questions: bool = True  # whether a node may combine several simple questions
+    any_left: bool = False  # whether a word's first phone ignores its left context
 
 
 def _dictionary_flags(corpus: CorpusFiles, topology: Topology) -> Flags:
@@ -52,12 +59,18 @@ def _gaussian_flags(topology: Topology, model: ModelPaths) -> Flags:
 
 
 def _tree_kind(topology: Topology) -> str:
-    """Return the kind for trees, which compare shared codebooks by their weights alone."""
+    """Return the model kind to give to the programs that make questions and trees.
+
+    A PTM model is treated as semi-continuous: its states are compared by mixture weights only.
+    """
     return CONTINUOUS if topology.kind == CONTINUOUS else SEMI
 
 
 def define_seen(run: Run, data: TrainingData, tying: TyingOptions, definition: Path) -> None:
-    """Write the untied definition: every triphone of the transcripts, with states of its own."""
+    """Write the untied model definition, in which no two triphones share a state.
+
+    It lists every triphone that occurs in the training transcripts.
+    """
     flags = {
         **_dictionary_flags(data.corpus, data.topology),
         "lsnfn": data.corpus.transcription,
@@ -74,6 +87,8 @@ def define_seen(run: Run, data: TrainingData, tying: TyingOptions, definition: P
 
 
 def make_questions(run: Run, topology: Topology, phone_model: ModelPaths, questions: Path) -> None:
+    """Make phonetic questions by clustering the phones of a context-independent model."""
+
     def work(step: Step) -> None:
         step.mkdir(questions.parent)
         step.call(
@@ -90,13 +105,17 @@ def make_questions(run: Run, topology: Topology, phone_model: ModelPaths, questi
 
 
 def add_phone_questions(run: Run, questions: Path, definition: Path, extended: Path) -> None:
-    """Add a question for each single phone, so that cross-phone trees can tell any two apart."""
+    """Write to `extended` the given questions, and one more question for each single phone.
+
+    Trees that are shared by all phones need these questions to separate any two phones.
+    """
 
     def work(step: Step) -> None:
         step.mkdir(extended.parent)
         given = [line for _, line in files.read_lines(questions)]
         phones = mdef.read(definition).phones
-        step.write_lines(extended, [*given, *(f"PHONE{n} {p}" for n, p in enumerate(phones))])
+        added = [f"PHONE{number} {phone}" for number, phone in enumerate(phones)]
+        step.write_lines(extended, given + added)
 
     run.step("add one-phone questions", work, uses=(questions, definition), makes=[extended])
 
@@ -109,6 +128,7 @@ def build_trees(
     questions: Path,
     trees: Path,
 ) -> None:
+    """Build the decision trees from an untied triphone model, and write them in folder `trees`."""
     flags = {
         **_gaussian_flags(topology, untied),
         "ts2cbfn": _tree_kind(topology),
@@ -116,8 +136,12 @@ def build_trees(
         "stwt": _STATE_WEIGHTS[topology.n_state],
         "allphones": tying.cross_phone,
         "mwfloor": 1e-8,
-        **{"ssplitmin": 1, "ssplitmax": 7 if tying.compound_questions else 1, "ssplitthr": 0},
-        **{"csplitmin": 1, "csplitmax": 2000, "csplitthr": 0},
+        "ssplitmin": 1,
+        "ssplitmax": 7 if tying.compound_questions else 1,
+        "ssplitthr": 0,
+        "csplitmin": 1,
+        "csplitmax": 2000,
+        "csplitthr": 0,
         "anyleft": tying.any_left or None,
         "minocc": tying.frames_per_senone or None,
     }
@@ -150,11 +174,16 @@ def tie(
     pruned: Path,
     tied: Path,
 ) -> None:
-    """Prune the trees, and write the definition in which `triphones` share their leaves."""
+    """Prune the decision trees, and write the model definition of the tied triphones.
+
+    `triphones` is the model definition that lists the triphones to tie. The pruned trees go to the
+    folder `pruned`, and the new definition to `tied`. If PocketSphinx could not load the result,
+    the trees are pruned further, with a warning.
+    """
     common: Flags = {"psetfn": questions, "allphones": tying.cross_phone}
 
     def tie_to(step: Step, n_senone: int) -> int:
-        """Return the number of leaves kept."""
+        """Prune and tie, aiming at `n_senone` senones. Return the number of leaves kept."""
         step.mkdir(pruned, tied.parent)
         n_leaf: int = step.call(
             "prunetree", common, moddeffn=triphones, itreedir=trees, otreedir=pruned, nseno=n_senone
@@ -173,13 +202,17 @@ def tie(
 
         n_leaf = tie_to(step, tying.n_senone)
         if is_too_large():
-            # Pruning only merges sequences, so their number rises with that of the leaves.
+            # More leaves never give fewer senone sequences, so a binary search finds the largest
+            # number of leaves that fits.
             limit = bisect.bisect_left(range(1, n_leaf), True, key=overflows)
-            step.lines.clear()  # a script needs only the outcome
+            step.lines.clear()  # Leave the trials out of the replay script.
+            n_kept = tie_to(step, limit)
             log.warning(
                 "the model has %d tied states, not %d: with more, its triphones would have over "
                 "the %s senone sequences that PocketSphinx loads",
-                *(tie_to(step, limit), n_leaf, f"{limits.DECODER_SEQUENCES:,}"),
+                n_kept,
+                n_leaf,
+                f"{limits.DECODER_SEQUENCES:,}",
             )
         elif n_leaf != tying.n_senone and not tying.is_upper_limit:
             reason = (
