@@ -47,7 +47,10 @@ def read(path: Path, phones: tuple[str, ...]) -> dict[str, Question]:
 
 
 def _read_sets(path: Path, *, hash_is_phone: bool) -> dict[str, frozenset[str]]:
-    """Return the members of each named set. Unless # is a phone, it may start a comment."""
+    """Read a question file, and return the phones of each question by the question's name.
+
+    A # after the name starts a comment, unless `hash_is_phone` says that the model has a phone #.
+    """
     lines = [(number, line) for number, line in files.read_lines(path) if line[0] != "#"]
     if not 1 <= len(lines) <= limits.QUESTIONS:
         raise InputError(f"must hold from 1 to {limits.QUESTIONS:,} questions", path)

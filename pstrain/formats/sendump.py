@@ -108,7 +108,10 @@ def _clustered(sizes: dict[bytes, int], body: Bytes) -> Bytes:
 
 
 def write(path: Path, weights: Floats) -> None:
-    """Write weights, (n_senone, n_stream, n_density), in the plain form. All must be positive."""
+    """Write a sendump with one byte for each mixture weight.
+
+    `weights` is (n_senone, n_stream, n_density), and all its values must be positive.
+    """
     n_senone, n_stream, n_density = weights.shape
     records = [
         "Mixture weights for PocketSphinx",
