@@ -44,6 +44,11 @@ class Cutting:
     n_token_lost: int = 0
     skipped: list[Skip] = field(default_factory=list)
 
+    @property
+    def lost_much(self) -> bool:
+        """Whether over a third of the text is in no segment."""
+        return self.n_token_lost > self.n_token_kept / 2
+
     def __str__(self) -> str:
         n_token = self.n_token_kept + self.n_token_lost
         return (
@@ -91,7 +96,7 @@ def cut_for_training(
         log.warning("left out, for being too long: %s; %s", some_of([x.id for x in long], 3), error)
         return Cutting(skipped=[Skip(each.id, "it could not be cut") for each in long])
     log.info("Long recordings (%d) were cut into %s", len(long), result)
-    if result.n_token_lost > result.n_token_kept / 2:
+    if result.lost_much:
         log.warning("much of the text was lost in cutting; pstrain segment lists the mismatches")
     return result
 

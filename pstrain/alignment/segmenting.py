@@ -1,5 +1,6 @@
 """The job of `pstrain segment`: write a corpus of short segments from recordings of any length."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -17,6 +18,8 @@ from pstrain.model import AcousticModel, as_model
 from pstrain.text import guess_files, guessing
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.guessing import GUESS
+
+log = logging.getLogger(__name__)
 
 TABLE = "metadata.csv"
 
@@ -70,5 +73,11 @@ def segment(
         tables.write(folder / TABLE, result.segments)
         time_files.write_mismatches(mismatches, aligned)
     guess_files.publish_heard(aligned, lexicon, folder / guessing.FILE, names_of(dictionary))
+    if result.lost_much:
+        log.warning(
+            "much of the text was lost in cutting; %s lists the mismatches. Check that the text "
+            "is that of the audio, and in the order in which it was spoken",
+            mismatches,
+        )
     hours = result.hours_kept, result.hours_lost
     return Segmentation(folder / TABLE, len(result.segments), *hours, str(result), result.skipped)

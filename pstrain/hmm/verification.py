@@ -86,7 +86,7 @@ class Passage(NamedTuple):
     frames: slice
 
 
-class Run(NamedTuple):
+class PassageRun(NamedTuple):
     """Passages that follow each other with no wide gap."""
 
     passages: list[Passage]
@@ -192,7 +192,7 @@ def _averaged(costs: Bytes, n_frame: int) -> Bytes:
     return np.asarray(sums // sizes, np.uint8)
 
 
-def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[Run]:
+def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[PassageRun]:
     """Divide the found words into runs at wide gaps, and each run into passages of equal length."""
     found = np.flatnonzero(spans[:, 0] >= 0)
     if not len(found):
@@ -219,7 +219,7 @@ def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[Run]:
             run.append(Passage(slice(first_word, end_word), words, frames))
         n_time = max(1, (gap_frames[low] + gap_frames[high]) / (2 * _CONTEXT_FRAMES))
         n_word = max(1, (gap_words[low] + gap_words[high]) / (2 * _CONTEXT_WORDS))
-        yield Run(run, float(n_time * n_word))
+        yield PassageRun(run, float(n_time * n_word))
 
 
 def _with_neighbours(own: list[float]) -> Float64:

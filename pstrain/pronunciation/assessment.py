@@ -145,7 +145,7 @@ def _report_problems(scores: Sequence[ScoredUtterance]) -> None:
     for problem, advice in ADVICE.items():
         names = [each.id for each in scores if each.problem == problem]
         if names:
-            log.warning("%s, so the score is 0: %s. %s", problem, some_of(names, 3), advice)
+            log.warning("%s: %s. %s", problem, some_of(names, 3), advice)
 
 
 def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) -> None:
@@ -213,6 +213,9 @@ def _measure_all(
     measured_speech = []
     n_sentence = sum(len(each.sentences) for each in aligned)
     for each in aligned:
+        if each.is_its_text and not each.sentences and not each.n_unspoken_phone:
+            skipped.append(Skip(each.utterance.id, "its text has no word that can be scored"))
+            continue
         measured = []
         try:
             for sentence in each.sentences:

@@ -45,10 +45,10 @@ class ScoredWord:
 class ScoredUtterance:
     id: str
     words: list[ScoredWord]
-    score: float  # the mean of its phones', with 0 for each phone of an unspoken word
+    score: float  # the mean of its phones', lowered for unspoken words and for a doubtful text
     needs_work: bool  # whether a phone with that score would, or a word was not spoken
     untranscribed: list[Stretch] = field(default_factory=list)  # sound that the text lacks
-    problem: str | None = None  # NO_SPEECH or DIFFERENT_SENTENCE; the score is then 0
+    problem: str | None = None  # NO_SPEECH or DIFFERENT_SENTENCE
 
     @property
     def phones(self) -> list[ScoredPhone]:

@@ -96,7 +96,8 @@ def scored(
         needs_work = not phones or any(phone.needs_work for phone in phones)
         name = listed_phones.word_of(word.word)
         words.append(ScoredWord(name, phones, word.guessed, _mean(phones), needs_work))
-    score = 0.0 if problem else _mean(every_phone, speech.n_unspoken_phone)
+    credit = 0 if problem == NO_SPEECH else speech.credit
+    score = round(credit * _mean(every_phone, speech.n_unspoken_phone), 3)
     is_whole = not problem and all(word.phones for word in words)
     needs_work = score < calibration.cutoff or not is_whole
     name = speech.utterance.id

@@ -136,10 +136,10 @@ class SentenceAligner:
         scorer: Scorer,
     ) -> _Heard:
         places = part.piece.words
-        match = Match.RIGHT
+        match = text_match.RIGHT
         if self.checks_text:
             match = text_match.judge(aligned, table, part, division, scorer)
-        if match == Match.WRONG:
+        if match.is_clearly_wrong:
             return _Heard([], match, len(places))
         ms = np.array(boundaries_ms(self.model.front_end, len(aligned.features), seconds))
         words = list(spoken_words(AlignedPiece(part.piece, aligned), division.text, self.lexicon))
@@ -158,8 +158,6 @@ class SentenceAligner:
         words = with_unspoken(spoken, division.text, self.lexicon)
         unspoken = {word.place for word in words if not word.phones}
         unspoken_phones = [x for place in unspoken for x in division.phones[place] if x != SILENCE]
-        n_word = sum(each.n_word for each in heard)
-        n_right = sum(each.n_word for each in heard if each.match == Match.RIGHT)
         lead = cleaned.trimmed_ms(whole)
         return AlignedSpeech(
             whole,
@@ -168,8 +166,15 @@ class SentenceAligner:
             [Stretch(lead + x.start_ms, lead + x.end_ms) for x in division.untranscribed],
             n_unspoken_phone=len(unspoken_phones),
             sound=division.sound,
-            is_its_text=bool(spoken) and n_right >= _MIN_RIGHT_SHARE * n_word,
+            credit=_credit(heard) if spoken else 0,
         )
+
+
+def _credit(heard: Sequence[_Heard]) -> float:
+    """Return the credit that the best third of the words reach."""
+    by_word = [each.match.credit for each in heard for _ in range(each.n_word)]
+    by_word.sort(reverse=True)
+    return by_word[math.ceil(_MIN_RIGHT_SHARE * len(by_word)) - 1]
 
 
 def _text_of(part: Part, division: Division) -> SearchText:

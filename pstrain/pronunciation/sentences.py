@@ -22,6 +22,7 @@ from pstrain.text.lexicon import CATCH_ALL
 
 MAX_MS = 20_000
 _MARGIN_MS = 1000  # the most that is kept before the first word and after the last
+_MIN_CREDIT = 0.5  # about one right text in 150 has less, and five wrong ones in six
 
 
 class Evidence(NamedTuple):
@@ -65,7 +66,12 @@ class AlignedSpeech(NamedTuple):
     untranscribed: list[Stretch]
     n_unspoken_phone: int  # in the words that were not spoken
     sound: Sound
-    is_its_text: bool  # whether it is a reading of the text, or of a part of it
+    credit: float  # the factor on its score; under 1 if it may be a different sentence
+
+    @property
+    def is_its_text(self) -> bool:
+        """Whether it may be a reading of the text, or of a part of it."""
+        return self.credit >= _MIN_CREDIT
 
 
 def of_part(

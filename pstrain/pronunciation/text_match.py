@@ -6,7 +6,7 @@ another sentence, so the speech gets a second hearing after it is adapted to the
 
 import math
 from collections.abc import Sequence
-from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,9 @@ from pstrain.pronunciation.posteriors import FrameEvidence
 # Evidence is in spreads. These were chosen on half of the learners, with right and wrong texts.
 _GOP_WEIGHT = 2  # of the phones' mean gop, which is added to the evidence
 _ENOUGH_PHONES = 8  # fewer have less weight, so that one mispronounced word is still scored
-_MIN_RIGHT = -6  # about one right text in 200 has less, and five wrong ones in six
+# A very poor reading and a wrong text can have the same evidence, so credit falls gradually.
+_NO_CREDIT = -8.5  # about one right text in 300 has less, and seven wrong ones in ten
+_FULL_CREDIT = -3.5  # about one right text in 70 has less
 _MIN_DOUBTFUL = -14  # none of 1,250 right texts had less
 _WRONG_PASSAGE = -12  # of evidence; in a long recording, a piece of it can only fit by chance
 _POOR_GOP = -4  # a piece with a lower mean is always heard again
@@ -31,10 +33,15 @@ _MAX_FRAMES = 3000  # of a short recording; a longer piece is text that could no
 _FEW_WORDS = 3  # too few to be judged without their neighbours
 
 
-class Match(Enum):
-    RIGHT = "right"
-    DOUBTFUL = "doubtful"  # probably wrong
-    WRONG = "wrong"
+class Match(NamedTuple):
+    """How well a part's speech matches its text."""
+
+    credit: float  # 1 if the text is surely right, and 0 if it is very probably wrong
+    is_clearly_wrong: bool = False
+
+
+RIGHT = Match(1)
+WRONG = Match(0, is_clearly_wrong=True)
 
 
 def judge(
@@ -44,26 +51,26 @@ def judge(
     assert aligned.alignment
     gops = _gops(aligned.alignment, table, scorer.model.mdef)
     if not gops:  # there is nothing to judge, and nothing to score
-        return Match.RIGHT
+        return RIGHT
     places = part.piece.words
     evidence = _of_passage(division.evidence, places)
     if evidence < _WRONG_PASSAGE and len(division.is_loud) > _MAX_FRAMES:
-        return Match.WRONG
+        return WRONG
     is_phrase = len(places) > _FEW_WORDS
     if is_phrase and np.isnan(division.evidence[places.start : places.stop]).all():
         evidence = -math.inf  # its neighbours say nothing for a whole phrase that was skipped
     gop = float(np.mean(gops))
     from_gop = _GOP_WEIGHT * gop * min(1, len(gops) / _ENOUGH_PHONES)
-    is_suspect = gop < _POOR_GOP or evidence + from_gop < _MIN_RIGHT
+    is_suspect = gop < _POOR_GOP or evidence + from_gop < _FULL_CREDIT
     if is_suspect and len(aligned.features) <= _MAX_FRAMES:
         second = _heard_again(aligned, division.phones[places.start : places.stop], scorer)
         # The better hearing counts, unless the first was only that of right neighbours.
         evidence = second if second < _WRONG_PASSAGE else max(evidence, second)
     total = evidence + from_gop
-    if total >= _MIN_RIGHT:
-        return Match.RIGHT
     is_clear = is_phrase or len(division.pieces) == 1
-    return Match.WRONG if is_clear and total < _MIN_DOUBTFUL else Match.DOUBTFUL
+    if is_clear and total < _MIN_DOUBTFUL:
+        return WRONG
+    return Match(float(np.interp(total, [_NO_CREDIT, _FULL_CREDIT], [0, 1])))
 
 
 def _gops(path: Alignment, table: FrameEvidence, mdef: ModelDef) -> list[float]:

@@ -117,6 +117,14 @@ def test_words_that_are_cut_off_with_the_recording_are_unspoken(model, sentence,
     assert scored.score <= 2 * len(scored.phones) / len(whole.phones)
 
 
+def test_a_text_of_only_a_noise_is_skipped(sentence):
+    sentence.record("cough", sentence.samples(CHOOSE))
+    sentence.say(cough="[noise]")
+    result = pstrain.gop("en-us", audio=sentence.audio, transcription=sentence.text)
+    assert [each.id for each in result.utterances] == [CHOOSE]
+    assert result.skipped == [("cough", "its text has no word that can be scored")]
+
+
 def test_an_output_that_was_emptied_is_written_again(model, sentence, tmp_path):
     outputs = {"output": tmp_path / "scores.jsonl", "html": tmp_path / "scores.html"}
     score(model, sentence, **outputs)
@@ -135,6 +143,17 @@ def test_a_different_sentence_is_reported_in_every_output(model, sentence, tmp_p
     assert (record["problem"], record["score"]) == ("different sentence", 0)
     assert f"{CHOOSE} (0.0 of 2): different sentence" in outcome.out
     assert "<strong>Different sentence.</strong>" in page.read_text()
+
+
+def test_a_doubtful_reading_loses_only_a_part_of_its_score(corpora):
+    folder = corpora / "more_learners"
+    corpus = pstrain.Corpus.read(folder / "opus", folder / "etc/utterances.tsv")
+    # The experts gave these 1.1 to 1.5. Their evidence is close to that of a wrong text.
+    poor = pstrain.Corpus([corpus[name] for name in ("080020006", "096450017", "096490017")])
+    for each in pstrain.gop("en-us", corpus=poor).utterances:
+        mean = np.mean([phone.score for phone in each.phones])
+        assert 0.1 * mean < each.score < 0.9 * mean
+        assert each.needs_work
 
 
 def test_poor_learners_are_told_from_different_sentences(learners):

@@ -52,6 +52,15 @@ def test_only_the_right_half_of_a_long_text_is_found(en_us, book):
     assert np.mean(is_found[len(right.split()) :]) <= 0.05
 
 
+def test_cutting_warns_of_a_text_in_the_wrong_order(en_us, book, tmp_path, caplog):
+    chapters.record(tmp_path / "wav/a.wav", book[:4])
+    (tmp_path / "wav/a.txt").write_text("\n".join(each.text for each in book[2:4] + book[:2]))
+    with caplog.at_level(logging.WARNING):
+        pstrain.segment(en_us, audio=tmp_path / "wav", output=tmp_path / "out")
+    assert f"{tmp_path / 'out/mismatches.tsv'} lists the mismatches" in caplog.text
+    assert "in the order in which it was spoken" in caplog.text
+
+
 @pytest.mark.parametrize("job", [pstrain.align, pstrain.segment, pstrain.adapt])
 @pytest.mark.parametrize("n_utterance", [1, 6])
 def test_every_job_refuses_the_text_of_other_speech(en_us, book, tmp_path, job, n_utterance):
