@@ -71,7 +71,7 @@ def gop(**options: Any) -> Reply:
     extra [neural]. A bad utterance is reported and skipped.
 
     A word that was not spoken counts as 0. A recording with no speech, or with a different
-    sentence, is reported as such and scores 0.
+    sentence, is reported as such and scores 0 or little more.
 
     The scores are JSON Lines, one utterance on each; they go to --output, or else down a pipe. A
     terminal shows the sentences instead, with a flagged phone in red and as [EXPECTED>HEARD].
