@@ -16,6 +16,7 @@ from pstrain.files import Place
 from pstrain.formats import audio
 from pstrain.hmm.search import Skip
 from pstrain.hmm.timing import TimedUtterance
+from pstrain.text import guess_files
 
 _SUFFIXES = {
     "textgrid": ".TextGrid",
@@ -102,6 +103,7 @@ class Output:
         others_ids: set[str] = set()
         if not self.is_file:
             others_ids = self._note_rows(ledger, origin)
+            guess_files.note_other_corpora(ledger, others_ids)
             if self.format not in _CORPUS_FILES:
                 stale += self._note_files(ledger, utterances, skipped, origin)
         output_names.note(ledger, self._contents(self.corpus[each.id] for each in utterances))

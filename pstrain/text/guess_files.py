@@ -15,6 +15,7 @@ from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
+_OTHERS_NOTE = "ids of other corpora"
 _HEADING = """\
 # These pronunciations were guessed. Correct them, and keep the file under another name:
 # as a project's shared/patch.dict, or to give as a further --dictionary.
@@ -31,13 +32,44 @@ def as_text(entries: Iterable[Entry]) -> str:
 
 
 def publish_heard(
-    utterances: Iterable[Any], lexicon: Lexicon, output: Path | None, inputs: Iterable[Any]
+    utterances: Sequence[Any], lexicon: Lexicon, output: Path | None, inputs: Iterable[Any]
 ) -> None:
     """Report the guesses that the audio chose, and write them beside an `output`."""
-    guesses, listing = _heard(utterances, lexicon), output and _beside(output, inputs)
-    if listing:
-        write(guesses, listing)
+    guesses = _heard(utterances, lexicon)
+    listing = output and _beside(output, inputs)
+    if output and listing:
+        others = _of_other_corpora(utterances, guesses, listing) if output.name == FILE else []
+        write(guesses + others, listing)
     report(guesses, listing)
+
+
+def note_other_corpora(ledger: ownership.Ledger, ids: Iterable[str]) -> None:
+    """Record that corpora may share a folder. The guesses for these ids stay in its list."""
+    ledger.notes[_OTHERS_NOTE] = sorted(ids)
+
+
+def _of_other_corpora(
+    utterances: Sequence[Any], guesses: Sequence[Entry], listing: Path
+) -> list[Entry]:
+    """Note each utterance's guesses in a shared folder. Return those of its other corpora."""
+    ledger = ownership.beside(listing)
+    if _OTHERS_NOTE not in ledger.notes:
+        return []
+    key = f"guesses in {listing.name}"
+    others = set(ledger.notes[_OTHERS_NOTE])
+    kept = {name: rows for name, rows in ledger.notes.get(key, {}).items() if name in others}
+    rows_of_word = defaultdict(list)
+    for entry in guesses:
+        rows_of_word[base_word(entry.word)].append([entry.word, *entry.phones])
+    noted = dict(kept)
+    for each in utterances:
+        words = sorted({word.word for word in each.words if word.guessed})
+        if words:
+            noted[each.id] = [row for word in words for row in rows_of_word[word]]
+    ledger.notes[key] = noted
+    ledger.save()
+    kept_rows = [row for rows in kept.values() for row in rows]
+    return [Entry(word, tuple(phones), listing, 0) for word, *phones in kept_rows]
 
 
 def _heard(utterances: Iterable[Any], lexicon: Lexicon) -> list[Entry]:

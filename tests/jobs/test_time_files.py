@@ -1,6 +1,7 @@
 """TextGrids and subtitles, in and out."""
 
 import re
+import shutil
 from pathlib import Path
 
 import chapters
@@ -13,6 +14,7 @@ from praatio import textgrid
 
 import pstrain
 from pstrain.alignment import output_names, subtitles
+from pstrain.formats import dictionary
 from pstrain.formats.annotations import Interval
 
 
@@ -154,6 +156,20 @@ def test_corpora_that_share_a_folder_share_its_table_of_fits(said, align, tmp_pa
     assert ids_after("ann") == ["a"] and ids_after("bob") == ["a", "b", "c"]
     (tmp_path / "bob/c.txt").unlink()
     assert ids_after("bob") == ["a", "b"]
+
+
+def test_corpora_that_share_a_folder_share_its_guesses(corpora, tmp_path):
+    def guessed_after(name, surname):
+        (tmp_path / name).mkdir(exist_ok=True)
+        shutil.copy(corpora / "slt/flac/arctic_a0001.flac", tmp_path / name / f"{name}.flac")
+        text = f"author of the danger trail philip {surname} etc"
+        (tmp_path / name / f"{name}.txt").write_text(text)
+        pstrain.align("en-us", audio=tmp_path / name, output=tmp_path / "out", jobs=1)
+        return {entry.word for entry in dictionary.read(tmp_path / "out/guessed.dict")}
+
+    assert guessed_after("ann", "steelz") == {"steelz"}
+    assert guessed_after("bob", "stealz") == {"steelz", "stealz"}
+    assert guessed_after("ann", "steels") == {"stealz"}
 
 
 def test_only_recordings_with_one_name_keep_their_folders_or_extensions():
