@@ -17,7 +17,7 @@ from pstrain.formats.transcript import Line
 from pstrain.frontend.feature_store import CepstrumFiles
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
-from pstrain.hmm import screening
+from pstrain.hmm import monophones, screening
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.screening import SET_ASIDE, Misfits
 from pstrain.model import AcousticModel
@@ -83,10 +83,14 @@ def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Mis
     recordings = cepstra.audio(run, settings)
     utterances = []
     texts = Texts()
-    for each in speech.utterances:
+    for each, n_frame in zip(speech.utterances, speech.lengths, strict=True):
         path = Path(recordings.folder, f"{each.entry.name}.{settings.audio.format}")
         spoken = tuple(word for word in each.words if word not in speech.lexicon.fillers)
-        if spoken and all(word in words.entries for word in spoken):
+        if not spoken or not all(word in words.entries for word in spoken):
+            continue
+        # Training reports a text that is too long for its audio, and gives both lengths.
+        n_phone = sum(len(words.entries[word].phones) for word in spoken)
+        if n_frame >= monophones.N_STATE * n_phone:
             utterances.append(Utterance(each.entry.name, path))
             texts[each.entry.name] = SearchText(spoken, tokens=(), owners=(), unknown=())
     listed = {each.entry.name: each for each in speech.utterances}
