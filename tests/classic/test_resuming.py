@@ -27,7 +27,7 @@ def watch(event, arguments):
     global stage
     opens = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
     if opens or event in ("os.rename", "os.remove", "os.mkdir"):
-        if str(arguments[0]).endswith(".log"):
+        if str(arguments[0]).startswith("logdir/") and str(arguments[0]).endswith(".log"):
             stage = str(arguments[0]).split("/")[1]
         changes[stage] += 1
         if (stage, changes[stage]) == (target, moment):

@@ -214,4 +214,6 @@ def test_an4_is_recognised_as_well_as_by_stocks_model(an4, tmp_path):
     project.succeed("-t", "an4", "setup")
     outcome = project.run()
     assert error_rate(outcome) <= 17 and "out of vocabulary: 0.3%" in outcome.out
-    assert outcome.err.endswith("NOVEMBER, THIRTEEN\n") and outcome.err.count("\n") == 1
+    not_in_dictionary, not_in_language_model = outcome.err.splitlines()
+    assert not_in_dictionary.endswith("HALL, LANE, MEMORY, TWELVTH, WEAN")
+    assert not_in_language_model.endswith("NOVEMBER, THIRTEEN")

@@ -72,7 +72,7 @@ def test_a_moved_project_needs_no_work(trained, tmp_path):
     [
         ("senones: 110", "senones: 100", ALL[2:]),
         ("  tied: {n_iterations: 2}", "  tied: {n_iterations: 1}", ALL[2:]),
-        ("# lifter: 22", "lifter: 20", ALL),
+        ("# lifter:", "lifter: 20", ALL),
         ("# version: 1", "version: 2", []),
     ],
 )
