@@ -10,6 +10,8 @@ import soxr
 from rapidfuzz.distance import Levenshtein
 
 RATE = 16_000
+DIGITS = ("OH", "ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
+DIGIT_GRAMMAR = f"#JSGF V1.0; grammar digits; public <digits> = ({' | '.join(DIGITS)})+;"
 LIVE_BLOCK_SAMPLES = RATE // 10
 # The classic recipe tests with these beams and weights.
 WIDE_BEAMS = {
@@ -57,7 +59,6 @@ class Condition(NamedTuple):
 
 CONDITIONS = {
     "Each recording at once": Condition(),
-    "The same with the classic recipe's wide beams": Condition(has_wide_beams=True),
     "At 44,100 Hz": Condition(rate=44_100),
     "Live, in blocks of 100 ms": Condition(is_live=True),
     "Live, 20 dB quieter": Condition(amplified(-20), is_live=True),
