@@ -19,54 +19,54 @@ _EXPORTS = {
     "model": ("AcousticModel",),
     "corpus.corpus": ("Corpus",),
     "corpus.utterance": ("Utterance",),
-    "corpus.mixing": ("mix",),
-    "corpus.fetching": ("fetch",),
+    "jobs.mix": ("mix",),
+    "jobs.fetch": ("fetch",),
     "decoding.recognizer": ("Recognizer",),
-    "decoding.comparing": ("score",),
-    "decoding.pronouncing": ("g2p",),
-    "decoding.modelling": ("lm",),
-    "adaptation.adapting": ("adapt",),
-    "alignment.aligning": ("align",),
-    "alignment.segmenting": ("segment",),
-    "transcription.transcribing": ("transcribe",),
-    "pronunciation.assessment": ("gop",),
-    "pronunciation.embedder_training": ("train_embedder",),
+    "jobs.score": ("score",),
+    "jobs.g2p": ("g2p",),
+    "jobs.lm": ("lm",),
+    "jobs.adapt": ("adapt",),
+    "jobs.align": ("align",),
+    "jobs.segment": ("segment",),
+    "jobs.transcribe": ("transcribe",),
+    "jobs.gop": ("gop",),
+    "jobs.train_embedder": ("train_embedder",),
     "pronunciation.goodness": ("PhoneScorer",),
-    "project.demo": ("demo",),
-    "project.api": (
+    "jobs.demo": ("demo",),
+    "jobs.train": (
         *("train", "setup", "validate", "split", "features", "build", "test", "package", "report"),
     ),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
-    from pstrain.adaptation.adapting import adapt as adapt
-    from pstrain.alignment.aligning import align as align
-    from pstrain.alignment.segmenting import segment as segment
     from pstrain.corpus.corpus import Corpus as Corpus
-    from pstrain.corpus.fetching import fetch as fetch
-    from pstrain.corpus.mixing import mix as mix
     from pstrain.corpus.utterance import Utterance as Utterance
-    from pstrain.decoding.comparing import score as score
-    from pstrain.decoding.modelling import lm as lm
-    from pstrain.decoding.pronouncing import g2p as g2p
     from pstrain.decoding.recognizer import Recognizer as Recognizer
     from pstrain.errors import InputError as InputError
+    from pstrain.jobs.adapt import adapt as adapt
+    from pstrain.jobs.align import align as align
+    from pstrain.jobs.demo import demo as demo
+    from pstrain.jobs.fetch import fetch as fetch
+    from pstrain.jobs.g2p import g2p as g2p
+    from pstrain.jobs.gop import gop as gop
+    from pstrain.jobs.lm import lm as lm
+    from pstrain.jobs.mix import mix as mix
+    from pstrain.jobs.score import score as score
+    from pstrain.jobs.segment import segment as segment
+    from pstrain.jobs.train import build as build
+    from pstrain.jobs.train import features as features
+    from pstrain.jobs.train import package as package
+    from pstrain.jobs.train import report as report
+    from pstrain.jobs.train import setup as setup
+    from pstrain.jobs.train import split as split
+    from pstrain.jobs.train import test as test
+    from pstrain.jobs.train import train as train
+    from pstrain.jobs.train import validate as validate
+    from pstrain.jobs.train_embedder import train_embedder as train_embedder
+    from pstrain.jobs.transcribe import transcribe as transcribe
     from pstrain.model import AcousticModel as AcousticModel
-    from pstrain.project.api import build as build
-    from pstrain.project.api import features as features
-    from pstrain.project.api import package as package
-    from pstrain.project.api import report as report
-    from pstrain.project.api import setup as setup
-    from pstrain.project.api import split as split
-    from pstrain.project.api import test as test
-    from pstrain.project.api import train as train
-    from pstrain.project.api import validate as validate
-    from pstrain.project.demo import demo as demo
-    from pstrain.pronunciation.assessment import gop as gop
-    from pstrain.pronunciation.embedder_training import train_embedder as train_embedder
     from pstrain.pronunciation.goodness import PhoneScorer as PhoneScorer
-    from pstrain.transcription.transcribing import transcribe as transcribe
 else:
     __all__ = sorted(_HOMES)
 

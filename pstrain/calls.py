@@ -9,8 +9,9 @@ import typing
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-from pstrain import limits, once
+from pstrain import limits
 from pstrain.errors import UsageError, file_errors
+from pstrain.reporting import once
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -14,27 +14,28 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pstrain import changes, drafts, files, ownership
+from pstrain.alignment.checked_texts import checked_text
+from pstrain.alignment.text_aligner import TextAligner
 from pstrain.arrays import Float32, Floats, Streams
 from pstrain.calls import public
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.files import Place
-from pstrain.formats import arg_file, dictionary, parameters, sendump
-from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef_table import SILENCE
-from pstrain.formats.transcript import MARKERS
+from pstrain.formats.config import arg_file
+from pstrain.formats.model import parameters, sendump
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text import dictionary
+from pstrain.formats.text.dictionary import Entry
+from pstrain.formats.text.transcript import MARKERS
 from pstrain.frontend.config import FeatureConfig, read_feat_params
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
-from pstrain.hmm.checked_texts import checked_text
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
-from pstrain.hmm.text_aligner import TextAligner
-from pstrain.hmm.timing import TimedUtterance
-from pstrain.text import guessing
+from pstrain.storage import changes, drafts, files, ownership
+from pstrain.storage.files import Place
+from pstrain.text import oov
 from pstrain.text.dictionaries import (
     BUILT_IN,
     Dictionaries,
@@ -45,6 +46,7 @@ from pstrain.text.dictionaries import (
     rules_of,
 )
 from pstrain.text.lexicon import Lexicon
+from pstrain.timings.timed_text import TimedUtterance
 
 log = logging.getLogger(__name__)
 
@@ -200,7 +202,7 @@ class AcousticModel:
             lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
         rate, aligner = self.front_end.samprate, TextAligner(self.scorer(), self.config, lexicon)
         sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
-        guessing.complete(lexicon, [text])
+        oov.complete(lexicon, [text])
         searched = checked_text(Utterance("", None, text), lexicon, catches_all=True)
         aligner.refine([placement := aligner.place(sound, searched)])
         return placement.timed("")

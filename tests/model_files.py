@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pocketsphinx
 
-from pstrain.formats import mdef, parameters
+from pstrain.formats.model import mdef, parameters
 
 EN_US = Path(pocketsphinx.get_model_path()) / "en-us/en-us"
 

@@ -3,7 +3,7 @@
 import numpy as np
 from stock_models import corpus_flags
 
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 KINDS = {"ci": ".cont.", "tied": ".cont.", "tied4": ".cont.", "semi": ".semi.", "ptm": ".ptm."}
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import pstrain
-from pstrain.formats import counts, mdef, parameters
+from pstrain.formats.model import counts, mdef, parameters
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [

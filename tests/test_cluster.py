@@ -22,13 +22,14 @@ from classic_projects import COMMAND, SCRIPTS_ONLY
 from distributed import Client, Security, get_worker, rpc
 from support import ours, refusal
 
-from pstrain import cluster, memo, parallel
+from pstrain import cluster, parallel
 from pstrain.cluster import batch, credentials
 from pstrain.cluster.batch import batch_cluster
 from pstrain.commands import main, sphinxtrain
 from pstrain.errors import InputError
-from pstrain.formats import count_tables
+from pstrain.formats.model import count_tables
 from pstrain.hmm.baum_welch import Accumulator
+from pstrain.storage import memo
 
 PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -122,7 +123,7 @@ def test_workers_keep_features_and_survive_a_death_in_mid_pass(workers, tmp_path
     with memo.remembering(), cluster.connected(workers.address):
         assert one_pass() == local
         with Client(workers.address) as client:
-            kept = client.run(lambda: sum(sys.modules["pstrain.memo"]._reserved.values()))
+            kept = client.run(lambda: sum(sys.modules["pstrain.storage.memo"]._reserved.values()))
         assert min(kept.values()) > 0
         with monkeypatch.context() as patch:
             patch.setattr(Accumulator, "add", add_and_kill)

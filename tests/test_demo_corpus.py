@@ -5,7 +5,7 @@ import jiwer
 import pocketsphinx
 
 from pstrain.corpus import file_lists
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 
 
 def part(demo_corpus, name):
@@ -22,8 +22,8 @@ def test_it_is_small_enough_to_ship():
 def test_it_unpacks_to_mono_wav_with_test_sentences_that_training_lacks(demo_corpus):
     train, test = part(demo_corpus, "train"), part(demo_corpus, "test")
     paths = [demo_corpus / f"wav/{each.entry.name}.wav" for each in train + test]
-    assert set(map(audio.signature, paths)) == {"WAV"}
-    headers = list(map(audio.info, paths))
+    assert set(map(audio_file.signature, paths)) == {"WAV"}
+    headers = list(map(audio_file.info, paths))
     assert {header[:2] for header in headers} == {(16000, 1)}
     assert sum(header.seconds for header in headers) > 12 * 60
     assert not {each.words[1:-1] for each in train} & {each.words for each in test}
@@ -35,7 +35,7 @@ def test_audio_text_dictionary_and_language_model_agree(demo_corpus):
     )
     sample, heard = part(demo_corpus, "test")[:8], []
     for each in sample:
-        samples = audio.read(demo_corpus / f"wav/{each.entry.name}.wav").samples
+        samples = audio_file.read(demo_corpus / f"wav/{each.entry.name}.wav").samples
         decoder.start_utt()
         decoder.process_raw(samples.tobytes(), full_utt=True)
         decoder.end_utt()

@@ -1,7 +1,8 @@
 import pytest
 
-from pstrain import files, limits, memo
+from pstrain import limits
 from pstrain.errors import InputError
+from pstrain.storage import files, memo
 
 
 def test_a_failure_publishes_none_of_the_files_written_together(tmp_path):

@@ -10,15 +10,16 @@ import soundfile
 import toy
 from pocketsphinx import Decoder
 
-from pstrain import files
-from pstrain.adaptation.adapting import adapt
-from pstrain.alignment.aligning import align
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
-from pstrain.formats import parameters, transcript
+from pstrain.formats.model import parameters
+from pstrain.formats.text import transcript
 from pstrain.hmm.model import PARAMETERS
+from pstrain.jobs.adapt import adapt
+from pstrain.jobs.align import align
+from pstrain.jobs.gop import gop
 from pstrain.model import AcousticModel
-from pstrain.pronunciation.assessment import gop
+from pstrain.storage import files
 
 TOYS = {
     "continuous": {},

@@ -1,5 +1,6 @@
-from pstrain import calls, once
+from pstrain import calls
 from pstrain.cli import console
+from pstrain.reporting import once
 
 
 @calls.public

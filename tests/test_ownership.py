@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pstrain import drafts, files, ownership
 from pstrain.errors import InputError
+from pstrain.storage import drafts, files, ownership
 
 
 def publish(folder, obsolete=(), **texts):

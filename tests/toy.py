@@ -10,7 +10,9 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.formats import control, dictionary, mdef, mfc, parameters
+from pstrain.formats.features import mfc
+from pstrain.formats.model import mdef, parameters
+from pstrain.formats.text import control, dictionary
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm.batches import batches

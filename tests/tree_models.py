@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 import pytest
 
-from pstrain.formats import dtree, mdef, parameters, questions
+from pstrain.formats.model import dtree, mdef, parameters, questions
 from pstrain.kernels import trees_text
 from pstrain.trees import inventory, tying
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Int32
-from pstrain.formats.parameters import is_full
-from pstrain.hmm.alignment import Alignment
+from pstrain.formats.model.parameters import is_full
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.probabilities import normalised
+from pstrain.hmm.viterbi import Alignment
 
 _PRIOR_FRAMES = 50  # for no change, or a short word's errors would pass for its speaker's voice
 _MAX_DEVIATION = 3  # standard deviations, so that one ruined phone does not move the others

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pstrain.arrays import Float64, Floats, Ints, Streams
-from pstrain.formats.counts import GaussianCounts
+from pstrain.formats.model.counts import GaussianCounts
 from pstrain.hmm.probabilities import normalised
 
 _TINY = 1e-5

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.adaptation import map_estimation, mllr
-from pstrain.formats import parameters
-from pstrain.formats.counts import Counts
-from pstrain.formats.mllr import MllrTransform
+from pstrain.formats.model import parameters
+from pstrain.formats.model.counts import Counts
+from pstrain.formats.model.mllr import MllrTransform
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.baum_welch import Accumulator, Pass, accumulate
 from pstrain.hmm.model import Hmm

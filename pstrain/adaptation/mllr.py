@@ -9,10 +9,10 @@ import numpy as np
 
 from pstrain.arrays import Bools, Float64, Floats, Int32, Ints, Streams
 from pstrain.errors import InputError
-from pstrain.formats import mllr as mllr_file
-from pstrain.formats import parameters
-from pstrain.formats.counts import GaussianCounts
-from pstrain.formats.mllr import MllrTransform
+from pstrain.formats.model import mllr as mllr_file
+from pstrain.formats.model import parameters
+from pstrain.formats.model.counts import GaussianCounts
+from pstrain.formats.model.mllr import MllrTransform
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from pstrain.decoding.evaluation import evaluate
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.decoding.scoring import Rate
 from pstrain.errors import InputError, describe, some_of
-from pstrain.files import Place
 from pstrain.frontend.settings import FrontEnd
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel
+from pstrain.storage.files import Place
 from pstrain.text.dictionaries import BUILT_IN
 from pstrain.text.lexicon import Lexicon
 

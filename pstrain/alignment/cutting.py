@@ -10,18 +10,18 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from pstrain import limits
-from pstrain.alignment import aligning, subtitles, texts
+from pstrain.alignment import corpus_alignment, segmentation, texts
+from pstrain.alignment.text_aligner import TextAligner
 from pstrain.corpus.layouts.times import segment_id
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats.dictionary import Entry
-from pstrain.hmm import pieces
+from pstrain.formats.text.dictionary import Entry
 from pstrain.hmm.search import Skip
-from pstrain.hmm.text_aligner import TextAligner
-from pstrain.hmm.timing import TimedUtterance
 from pstrain.model import AcousticModel
-from pstrain.text.guessing import GUESS
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.oov import GUESS
+from pstrain.timings import subtitles
+from pstrain.timings.timed_text import TimedUtterance
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ def cut(
         model.scorer(), model.config, lexicon, refines=False, min_evidence=_MIN_EVIDENCE
     )
     read, by_id = texts.read(corpus, lexicon, unknown_words), {each.id: each for each in corpus}
-    aligned = aligning.align_all(aligner, corpus, read, jobs, progress, upsamples=True)
+    aligned = corpus_alignment.align_all(aligner, corpus, read, jobs, progress, upsamples=True)
     result = Cutting(skipped=aligned.skipped)
     for timed in aligned.utterances:
         own, whole = list(segments(timed)), by_id[timed.id]
@@ -134,7 +134,7 @@ def cut(
         result.n_token_lost += len(timed.tokens) - n_kept
     if not result.segments:
         cause = "the text and the speech agree between no two pauses"
-        raise InputError(f"{cause}; {aligning.MISMATCH_ADVICE}")
+        raise InputError(f"{cause}; {corpus_alignment.MISMATCH_ADVICE}")
     return result, aligned.utterances
 
 
@@ -164,7 +164,7 @@ def segments(timed: TimedUtterance) -> Iterator[Cut]:
         high = ends[end] + min(_MARGIN_MS, gaps[end].after_ms // (1 + (end < len(found))))
         pauses = starts[first + 1 : end] - ends[first + 1 : end]
         middles, bounds = ends[first + 1 : end] + pauses // 2, [(first, low, low)]
-        for n in pieces.cuts(middles, pauses > 0, pauses, (low, high), MAX_MS):
+        for n in segmentation.cuts(middles, pauses > 0, pauses, (low, high), MAX_MS):
             spare = max(0, pauses[n] // 2 - _MARGIN_MS)
             bounds.append((first + 1 + n, middles[n] - spare, middles[n] + spare))
         for (a, _, start), (b, stop, _) in itertools.pairwise([*bounds, (end, high, high)]):

@@ -7,22 +7,23 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from pstrain import parallel, progress_bar
+from pstrain import parallel
 from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe
-from pstrain.files import Place
 from pstrain.frontend.recording import Recording
 from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm.batches import UtteranceSet, for_search
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel
-from pstrain.progress_bar import Advance, ignore
+from pstrain.reporting import progress_bar
+from pstrain.reporting.progress_bar import Advance, ignore
+from pstrain.storage.files import Place
+from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import SearchText
 
 Outcome = TypeVar("Outcome")
 

@@ -4,13 +4,13 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 
+from pstrain.alignment.checked_texts import checked_text
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe, some_of
-from pstrain.hmm.checked_texts import checked_text
 from pstrain.hmm.search import Skip
-from pstrain.text import guessing
+from pstrain.text import oov
+from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import SearchText
 
 log = logging.getLogger(__name__)
 
@@ -19,10 +19,10 @@ Texts = dict[str, SearchText | Skip]  # by id
 
 def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> Texts:
     """Return each utterance's text, or why it has none. The lexicon gains the guesses."""
-    if unknown_words not in guessing.CHOICES:
-        raise UsageError(f"unknown_words takes {' or '.join(guessing.CHOICES)}")
-    guess, texts = unknown_words == guessing.GUESS, Texts()
-    guessing.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
+    if unknown_words not in oov.CHOICES:
+        raise UsageError(f"unknown_words takes {' or '.join(oov.CHOICES)}")
+    guess, texts = unknown_words == oov.GUESS, Texts()
+    oov.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
     for utterance in corpus:
         try:
             texts[utterance.id] = checked_text(utterance, lexicon, catches_all=guess)
@@ -31,6 +31,6 @@ def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> T
     usable = (text for text in texts.values() if isinstance(text, SearchText))
     if unknown := Counter(word for text in usable for word in text.unknown):
         names = [word for word, _ in unknown.most_common()]
-        advice = guessing.advice(names, lexicon)
+        advice = oov.advice(names, lexicon)
         log.warning("%s", f"matched as any speech, with no pronunciation: {some_of(names)}{advice}")
     return texts

@@ -12,7 +12,7 @@ from typing import Any
 from pstrain.cli import kinds
 from pstrain.cli.kinds import Kind
 from pstrain.errors import InputError
-from pstrain.formats import perl_config
+from pstrain.formats.config import perl_config
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from pstrain.classic.project import ClassicProject
 from pstrain.cli import kinds
 from pstrain.decoding.scoring import ScoringStyle
 from pstrain.errors import InputError
-from pstrain.formats import control
+from pstrain.formats.text import control
 from pstrain.steps.testing import DecodingTask
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from pathlib import Path, PurePath
 
 from pstrain.classic.config import Config
 from pstrain.errors import InputError
-from pstrain.formats import arg_file
-from pstrain.formats.audio import Fault
+from pstrain.formats.audio.audio_file import Fault
+from pstrain.formats.config import arg_file
 from pstrain.frontend.config import KINDS, FeatureConfig, parsed
 from pstrain.frontend.conversion import Reading
 from pstrain.frontend.setting_error import SettingError

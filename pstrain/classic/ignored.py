@@ -7,7 +7,7 @@ from pathlib import Path
 from pstrain.classic import front_end
 from pstrain.classic.config import Config
 from pstrain.classic.project import ClassicProject
-from pstrain.formats import arg_file
+from pstrain.formats.config import arg_file
 from pstrain.hmm.model import FEAT_PARAMS
 from pstrain.steps.testing import DecodingTask
 

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from pstrain import files, pages
 from pstrain.errors import InputError, describe
+from pstrain.reporting import pages
 from pstrain.runner import Run
 from pstrain.runner.journal import Event, read_events
+from pstrain.storage import files
 
 
 class _Warnings(logging.Handler):

@@ -5,9 +5,9 @@ import sysconfig
 from importlib import resources
 from pathlib import Path
 
-from pstrain import ownership
 from pstrain.classic.config import CONFIG, NAME_RULE, is_usable_name
 from pstrain.errors import UsageError
+from pstrain.storage import ownership
 
 
 def set_up(folder: Path, name: str, *, force: bool = False) -> Path:

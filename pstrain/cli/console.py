@@ -7,8 +7,8 @@ import signal
 import sys
 from collections.abc import Callable, Mapping
 
-from pstrain import once
 from pstrain.errors import InputError, describe
+from pstrain.reporting import once
 
 _BROKEN_PIPE_STATUS = 141  # what a shell reports for SIGPIPE
 _INTERRUPTED_STATUS = 128 + signal.SIGINT  # what a shell reports for Ctrl-C

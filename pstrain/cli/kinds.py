@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pstrain import files
+from pstrain.storage import files
 
 
 class Kind(NamedTuple):

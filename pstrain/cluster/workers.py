@@ -13,9 +13,10 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-from pstrain import __version__, memo, parallel
+from pstrain import __version__, parallel
 from pstrain.calls import blas_controller
 from pstrain.errors import InputError
+from pstrain.storage import memo
 
 log = logging.getLogger(__name__)
 

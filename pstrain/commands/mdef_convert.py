@@ -35,7 +35,7 @@ def main(words: Sequence[str] | None = None) -> int:
     args = parser().parse_args(words)
 
     def convert() -> int:
-        from pstrain.formats import mdef
+        from pstrain.formats.model import mdef
 
         model = mdef.read(args.input)
         if args.text:

@@ -4,8 +4,11 @@ import shlex
 import sys
 from pathlib import Path
 
+import pstrain
 from pstrain.commands.options import JOBS, Reply, option, subcommand
-from pstrain.corpus import fetching, mixing
+from pstrain.corpus.mixing.recipe import read_recipe
+from pstrain.corpus.mixing.report import Amount, Report
+from pstrain.jobs.fetch import SOURCES
 
 
 @subcommand(option("recipe RECIPE.yaml", "what to mix, and how"), JOBS)
@@ -20,8 +23,8 @@ def mix(recipe: str, jobs: int | None) -> Reply:
     Example:
         pstrain mix recipe.yaml
     """
-    plan = mixing.read_recipe(Path(recipe))
-    report = mixing.mix(plan, jobs, sys.stderr if sys.stderr.isatty() else None)
+    plan = read_recipe(Path(recipe))
+    report = pstrain.mix(plan, jobs, sys.stderr if sys.stderr.isatty() else None)
     command = ["pstrain", "train", "my-model", "--audio", str(plan.output / "train")]
     command += ["--dictionary", plan.dictionary or "DICTIONARY"]
     command += ["--language", plan.language] if plan.language else []
@@ -29,7 +32,7 @@ def mix(recipe: str, jobs: int | None) -> Reply:
     return Reply(f"{_tables(report)}\n\nTo train on it:\n    {shlex.join(command)}", report)
 
 
-def _tables(report: mixing.Report) -> str:
+def _tables(report: Report) -> str:
     rows = [("Source", "Hours", "Utterances", "")]
     for name, source in report.sources.items():
         rows.append(_row(name, source.kept, f"kept, {source.share:.0%} of the mix"))
@@ -44,12 +47,12 @@ def _tables(report: mixing.Report) -> str:
     return "\n".join(f"{a:{width}} {b:>9} {c:>11}  {d}".rstrip() for a, b, c, d in rows)
 
 
-def _row(name: str, amount: mixing.Amount, remark: str) -> tuple[str, str, str, str]:
+def _row(name: str, amount: Amount, remark: str) -> tuple[str, str, str, str]:
     return name, f"{amount.hours:.3f}", f"{amount.n_utterance:,}", remark
 
 
 @subcommand(
-    option("corpus NAME", "which corpus", choices=fetching.SOURCES),
+    option("corpus NAME", "which corpus", choices=SOURCES),
     option("folder DIR", "a new or empty folder for it (default: the corpus's name)", nargs="?"),
 )
 def fetch(corpus: str, folder: str | None) -> Reply:
@@ -63,7 +66,7 @@ def fetch(corpus: str, folder: str | None) -> Reply:
     Example:
         pstrain fetch an4
     """
-    fetched = fetching.fetch(corpus, folder, sys.stderr if sys.stderr.isatty() else None)
+    fetched = pstrain.fetch(corpus, folder, sys.stderr if sys.stderr.isatty() else None)
     command = ["pstrain", "train", f"{corpus}-model", "--audio", str(fetched.audio)]
     command += ["--transcription", str(fetched.transcription), "--dictionary", fetched.dictionary]
     holding = f"{folder or corpus} holds {fetched.n_utterance} utterances."

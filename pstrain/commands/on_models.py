@@ -5,7 +5,6 @@ from typing import Any
 
 import pstrain
 from pstrain.adaptation import methods
-from pstrain.alignment.output import FORMATS
 from pstrain.commands.options import (
     JOBS,
     MODEL,
@@ -17,6 +16,7 @@ from pstrain.commands.options import (
     printable,
     subcommand,
 )
+from pstrain.timings.output import FORMATS
 
 _COMMON = MODEL, *SPEECH, TIER, UNKNOWN_WORDS, JOBS
 _N_WORST, _N_WORDS_SHOWN = 10, 10

@@ -6,7 +6,6 @@ from collections import Counter
 from typing import Any
 
 import pstrain
-from pstrain.alignment.time_files import json_lines
 from pstrain.commands.options import (
     JOBS,
     MODEL,
@@ -18,10 +17,12 @@ from pstrain.commands.options import (
     printable,
     subcommand,
 )
+from pstrain.jobs import train_embedder as embedder_training
 from pstrain.neural.symbols import DEFAULT_ENCODER
-from pstrain.pronunciation import embedder_training, self_test
+from pstrain.pronunciation import self_test
 from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
 from pstrain.pronunciation.self_test import DamageResult
+from pstrain.timings.time_files import json_lines
 
 _GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
 _RATINGS = "a table with the columns utterance, word_index, word, phone and score, from 0 to 2"

@@ -34,7 +34,7 @@ def g2p(**options: Any) -> Reply:
     Example:
         pstrain g2p words.txt --dictionary en-us --output new.dict --nbest 2
     """
-    from pstrain.decoding.pronouncing import as_text
+    from pstrain.jobs.g2p import as_text
 
     result = pstrain.g2p(**options)
     lines = as_text(result).splitlines()

@@ -8,9 +8,10 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pstrain import limits, memo
+from pstrain import limits
 from pstrain.cli import kinds
-from pstrain.text import guessing
+from pstrain.storage import memo
+from pstrain.text import oov
 
 Option = Callable[[argparse.ArgumentParser], object]
 
@@ -72,8 +73,8 @@ MODEL = option("model MODEL", "a model folder, or en-us; its own dictionary is t
 UNKNOWN_WORDS = option(
     "--unknown-words WHAT",
     "guess how a word that the dictionary lacks is said (the default), or skip its utterances",
-    choices=guessing.CHOICES,
-    default=guessing.GUESS,
+    choices=oov.CHOICES,
+    default=oov.GUESS,
 )
 TIER = option(
     "--tier NAME",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pstrain.arrays import Samples
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 
 PADDING_SECONDS = 0.1
 MAX_NOISE_SUBTRACTION = 10
@@ -19,9 +19,11 @@ def speech(samples: Samples, rate: int) -> slice | None:
     from pocketsphinx import Vad
 
     detector = Vad(Vad.LOOSE, _DETECTOR_RATE)
-    sound = samples if rate == _DETECTOR_RATE else audio.resampled(samples, rate, _DETECTOR_RATE)
+    sound = (
+        samples if rate == _DETECTOR_RATE else audio_file.resampled(samples, rate, _DETECTOR_RATE)
+    )
     size = detector.frame_bytes // 2
-    frames = audio.as_int16(sound)[: len(sound) // size * size].reshape(-1, size)
+    frames = audio_file.as_int16(sound)[: len(sound) // size * size].reshape(-1, size)
     if len(frames) < _SHORTEST_SPEECH:
         return None
     # The detector takes anything for speech until it has heard the background.

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import overload
 
-from pstrain import files
 from pstrain.calls import public
 from pstrain.corpus import layouts, samples, splitting, validation
 from pstrain.corpus.faults import Faults
@@ -17,9 +16,10 @@ from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.quality import TELEPHONE_HZ
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.files import Place
-from pstrain.formats import transcript
-from pstrain.text import guessing
+from pstrain.formats.text import transcript
+from pstrain.storage import files
+from pstrain.storage.files import Place
+from pstrain.text import oov
 from pstrain.text.dictionaries import Dictionaries, phones_of, read_lexicon
 
 log = logging.getLogger(__name__)
@@ -121,7 +121,7 @@ class Corpus(Sequence[Utterance]):
         """Check the audio, and the words against a dictionary file or "en-us". Write nothing."""
         samples.check_rate(sample_rate)
         lexicon = read_lexicon(dictionary, Path(filler_dict) if filler_dict else None, language)
-        guessing.complete(lexicon, (utterance.text for utterance in self), guess=False)
+        oov.complete(lexicon, (utterance.text for utterance in self), guess=False)
         validator, wideband = validation.Validator(), sample_rate > 2 * TELEPHONE_HZ
         validator.check_audio(self, self.untranscribed, sample_rate, wideband=wideband)
         validator.faults.add(*lexicon.conflicts, kind="conflict")

@@ -3,8 +3,9 @@
 from importlib import resources
 from pathlib import Path
 
-from pstrain import files, parallel
-from pstrain.formats import audio
+from pstrain import parallel
+from pstrain.formats.audio import audio_file
+from pstrain.storage import files
 
 NAME = "demo"
 
@@ -19,7 +20,7 @@ def unpack(folder: Path) -> None:
         target = (folder / source.relative_to(corpus)).with_suffix(".wav")
         target.parent.mkdir(parents=True, exist_ok=True)
         samples, rate = soundfile.read(source, dtype="int16")
-        files.write_bytes(target, audio.encoded(samples, rate, "WAV"))
+        files.write_bytes(target, audio_file.encoded(samples, rate, "WAV"))
 
     (folder / "etc").mkdir(parents=True, exist_ok=True)
     for text in corpus.glob("etc/*"):

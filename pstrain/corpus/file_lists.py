@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import files
 from pstrain.errors import InputError, some_of
-from pstrain.formats import control, transcript
-from pstrain.memo import remembered
+from pstrain.formats.text import control, transcript
+from pstrain.storage import files
+from pstrain.storage.memo import remembered
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from pstrain.arrays import Samples
 from pstrain.errors import InputError
-from pstrain.formats import audio
-from pstrain.formats.audio import FULL_SCALE, Audio
+from pstrain.formats.audio import audio_file
+from pstrain.formats.audio.audio_file import FULL_SCALE, Audio
 
 
 def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:
@@ -44,8 +44,8 @@ def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
             "recorded at a higher rate",
             path,
         )
-    mono = audio.mixed_down(sound.samples, path)
-    return mono if sound.rate == rate else audio.resampled(mono, sound.rate, rate)
+    mono = audio_file.mixed_down(sound.samples, path)
+    return mono if sound.rate == rate else audio_file.resampled(mono, sound.rate, rate)
 
 
 def check_rate(rate: object) -> None:
@@ -60,6 +60,6 @@ def _on_16_bit_scale(array: np.ndarray) -> Samples:
         return array.astype(np.int16)
     if array.dtype.kind == "i" and peak <= 2**31:
         return array.astype(np.float32) / np.float32(2**16)
-    if scale := audio.scale_for(peak):
+    if scale := audio_file.scale_for(peak):
         return array.astype(np.float32) * np.float32(scale)
     raise InputError("the samples have values that are not numbers, or far too large")

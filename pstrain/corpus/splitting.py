@@ -4,8 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from pstrain import files
 from pstrain.corpus.utterance import Utterance
+from pstrain.storage import files
 
 SPEAKER_TOLERANCE = 1 / 3  # how far whole speakers may miss the held-out set's size
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from pstrain.arrays import Samples
 from pstrain.corpus.samples import to_mono
 from pstrain.errors import InputError, file_errors
-from pstrain.formats import audio as audio_file
-from pstrain.formats.annotations import Interval
-from pstrain.formats.transcript import END, START, Line, split_words
+from pstrain.formats.annotations.intervals import Interval
+from pstrain.formats.audio import audio_file
+from pstrain.formats.text.transcript import END, START, Line, split_words
 
 OVERSHOOT_SECONDS = 0.5  # a segment's end is often rounded up past the end of its file
 

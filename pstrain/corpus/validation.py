@@ -6,19 +6,19 @@ from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus import quality
 from pstrain.corpus.faults import Faults, once
 from pstrain.corpus.unknown_words import UnknownWord, tally
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import audio
-from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef_table import SILENCE
-from pstrain.formats.transcript import END, MARKERS, START
-from pstrain.once import gathering
+from pstrain.formats.audio import audio_file
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text.dictionary import Entry
+from pstrain.formats.text.transcript import END, MARKERS, START
+from pstrain.reporting.once import gathering
+from pstrain.storage import files
+from pstrain.text.alternatives import fatal_words
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import fatal_words
 from pstrain.text.spelling import is_utf8
 from pstrain.text.tokens import Words, tokenise
 
@@ -235,11 +235,11 @@ class Validator:
             self.notice(f"words with no pronunciation will match any speech: {names}{listing}")
 
 
-def _header(path: Path) -> audio.Info:
+def _header(path: Path) -> audio_file.Info:
     if not path.exists() and path.is_symlink():
         cause = f"links to {path.readlink()}, which is gone; run pstrain setup --audio again"
         raise InputError(cause, path)
-    return audio.info(path)
+    return audio_file.info(path)
 
 
 def _encoding_faults(words: Sequence[Entry | UnknownWord]) -> list[InputError]:

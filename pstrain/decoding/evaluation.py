@@ -8,9 +8,9 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import FilesOf, Hypothesis, Recognizer
 from pstrain.decoding.scoring import EditAlignment, ErrorRates, ScoringStyle
 from pstrain.errors import some_of
-from pstrain.formats.dictionary import base_word
-from pstrain.formats.transcript import MARKERS, split_words
-from pstrain.text import phrases
+from pstrain.formats.text.dictionary import base_word
+from pstrain.formats.text.transcript import MARKERS, split_words
+from pstrain.text import alternatives
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import tokens
 
@@ -62,7 +62,7 @@ def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -
     for _, readings in tokens(list(map(base_word, pieces)), lexicon):
         found = (each for each in readings if readings[1:] and f" {' '.join(each)} " in text)
         chosen = max(found, key=len, default=readings[0])
-        words += phrases.expanded(chosen)
+        words += alternatives.expanded(chosen)
     return [word for word in words if word not in silent]
 
 

@@ -9,10 +9,10 @@ from pstrain.decoding.rule_set import RuleSet
 from pstrain.decoding.search import Readings, Search, SearchVocabulary, warn_of_commas
 from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
-from pstrain.formats import fsg
-from pstrain.formats.dictionary import base_word
-from pstrain.formats.fsg import FINAL, START, Arc, Network, Word
-from pstrain.formats.jsgf import Alternatives, Expansion, Reference, Repeat, Rule, Series
+from pstrain.formats.text import fsg
+from pstrain.formats.text.dictionary import base_word
+from pstrain.formats.text.fsg import FINAL, START, Arc, Network, Word
+from pstrain.formats.text.jsgf import Alternatives, Expansion, Reference, Repeat, Rule, Series
 from pstrain.text.lexicon import Lexicon
 
 MAX_ARCS = 1_000_000  # a few lines of rules can expand to any size

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from pstrain import files
 from pstrain.decoding.search import Search, SearchVocabulary, warn_of_commas
 from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Entry, Phones, base_word
-from pstrain.formats.fsg import Word
-from pstrain.formats.numerals import number_or_nan
+from pstrain.formats.text.dictionary import Entry, Phones, base_word
+from pstrain.formats.text.fsg import Word
+from pstrain.formats.text.numerals import number_or_nan
+from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
 
 MAX_PRONUNCIATIONS = 1000  # of one phrase; the decoder searches for each by itself

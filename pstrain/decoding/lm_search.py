@@ -12,13 +12,13 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from pstrain import files
 from pstrain.decoding.search import Search, SearchVocabulary
 from pstrain.errors import InputError, some_of
-from pstrain.formats import dictionary, lm_file
-from pstrain.formats.dictionary import Entry, base_word
-from pstrain.formats.fsg import Word
-from pstrain.formats.transcript import END, START
+from pstrain.formats.text import dictionary, lm_file
+from pstrain.formats.text.dictionary import Entry, base_word
+from pstrain.formats.text.fsg import Word
+from pstrain.formats.text.transcript import END, START
+from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.spelling import loose
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pstrain.errors import InputError
-from pstrain.formats.numerals import number_or_nan
+from pstrain.formats.text.numerals import number_or_nan
 
 Value = bool | int | float | str
 

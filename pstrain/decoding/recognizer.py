@@ -25,10 +25,10 @@ from pstrain.decoding.lm_search import LanguageModelSearch
 from pstrain.decoding.pool import Call, DecoderError, Pool
 from pstrain.decoding.search import Search
 from pstrain.errors import InputError
-from pstrain.files import Place
-from pstrain.formats import mfc
-from pstrain.formats.audio import as_int16
+from pstrain.formats.audio.audio_file import as_int16
+from pstrain.formats.features import mfc
 from pstrain.model import AcousticModel, as_model
+from pstrain.storage.files import Place
 from pstrain.text.dictionaries import BUILT_IN, Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.spelling import is_utf8

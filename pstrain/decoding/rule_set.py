@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pstrain.errors import InputError
-from pstrain.formats import jsgf
-from pstrain.formats.fsg import Word
-from pstrain.formats.jsgf import Alternatives, Expansion, Grammar, Reference, Repeat, Rule
+from pstrain.formats.text import jsgf
+from pstrain.formats.text.fsg import Word
+from pstrain.formats.text.jsgf import Alternatives, Expansion, Grammar, Reference, Repeat, Rule
 
 _SUFFIXES = (".gram", ".jsgf")
 _SEARCH_PATH = "JSGF_PATH"  # the variable in which PocketSphinx's users list folders of grammars

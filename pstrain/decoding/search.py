@@ -9,10 +9,10 @@ from typing import ClassVar
 
 from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError, some_of
-from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry, base_word
-from pstrain.formats.fsg import Word
-from pstrain.text import guessing
+from pstrain.formats.text import dictionary
+from pstrain.formats.text.dictionary import Entry, base_word
+from pstrain.formats.text.fsg import Word
+from pstrain.text import oov
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.spelling import PUNCTUATION
 from pstrain.text.tokens import Reading, tokens
@@ -63,7 +63,7 @@ class SearchVocabulary:
         self._lexicon = lexicon
         unlisted = [text for text in texts if text not in lexicon.entries]
         guessed_before = set(lexicon.guessed)
-        guessing.complete(lexicon, unlisted)
+        oov.complete(lexicon, unlisted)
         guessed = sorted({base_word(word) for word in lexicon.guessed - guessed_before})
         if guessed:
             what = f"words that are not in the dictionary were guessed ({len(guessed)})"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pstrain.arrays import Float32
 from pstrain.errors import InputError
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import analyse
 from pstrain.frontend.feature_store import CepstrumFiles
 from pstrain.frontend.settings import FrontEnd
@@ -29,9 +29,9 @@ class AudioFiles:
     def read(self, name: str, n_cep: int) -> Float32:
         path, rate = Path(self.place(name)), self.front_end.samprate
         sound = (
-            audio.read(path)
-            if audio.has_audio_suffix(path) or audio.signature(path)
-            else audio.read_raw(path, rate, 1, self.raw_endian, self.raw_header_bytes)
+            audio_file.read(path)
+            if audio_file.has_audio_suffix(path) or audio_file.signature(path)
+            else audio_file.read_raw(path, rate, 1, self.raw_endian, self.raw_header_bytes)
         )
         if (sound.rate, sound.samples.shape[1]) != (rate, 1):
             found = f"{sound.samples.shape[1]} channels at {sound.rate:g} Hz"

@@ -7,12 +7,13 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import once, parallel
+from pstrain import parallel
 from pstrain.errors import InputError, describe, some_of
-from pstrain.formats.audio import AudioError, Fault
+from pstrain.formats.audio.audio_file import AudioError, Fault
 from pstrain.frontend.conversion import Conversion, Notice
 from pstrain.frontend.failures import Failure, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureIndex, FeatureSummary, signature, summarise
+from pstrain.reporting import once
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,8 @@ from typing import Any, Self
 from pstrain.arrays import Float32, Samples
 from pstrain.cli import kinds
 from pstrain.errors import InputError
-from pstrain.formats import arg_file, parameters
+from pstrain.formats.config import arg_file
+from pstrain.formats.model import parameters
 from pstrain.frontend import mel
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import FeatureTransform, VectorConfig

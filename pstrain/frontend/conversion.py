@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Float32, Samples
 from pstrain.errors import InputError
-from pstrain.formats import audio, htk, mfc
-from pstrain.formats.audio import Audio, AudioError, Fault
+from pstrain.formats.audio import audio_file
+from pstrain.formats.audio.audio_file import Audio, AudioError, Fault
+from pstrain.formats.features import htk, mfc
 from pstrain.frontend import cepstra
-from pstrain.frontend.degrading import Degradation
+from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.settings import FrontEnd
+from pstrain.storage import files
 
 MIN_USEFUL_FRAMES = 10
 MAX_SILENT_FRAMES = 25  # editing and padding leave shorter runs of zeros, which do no harm
@@ -26,7 +27,9 @@ class Loaded(NamedTuple):
     rate: float  # at which the audio is to be played
 
     def at(self, rate: float) -> Samples:
-        return self.values if rate == self.rate else audio.resampled(self.values, self.rate, rate)
+        return (
+            self.values if rate == self.rate else audio_file.resampled(self.values, self.rate, rate)
+        )
 
 
 class Notice(enum.Enum):
@@ -70,7 +73,7 @@ class Conversion:
     def is_light(self, path: str) -> bool:
         """Return whether reading a file is little more than system calls."""
         suffix = _suffix(path)
-        return suffix in _UNCOMPRESSED or suffix not in audio.AUDIO_SUFFIXES
+        return suffix in _UNCOMPRESSED or suffix not in audio_file.AUDIO_SUFFIXES
 
     def read(self, path: str) -> tuple[Loaded, list[Notice]]:
         front_end = self.front_end
@@ -128,17 +131,17 @@ def load(path: str | Path, rate: float, reading: Reading) -> tuple[Loaded, list[
 
 def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]) -> Audio:
     if reading.format in ("WAV", "NIST"):
-        return audio.read(path, reading.format)
+        return audio_file.read(path, reading.format)
     if reading.format == "ANY":
-        return audio.read(path)
+        return audio_file.read(path)
     is_file = Path(path).is_file()  # looking into a pipe would use up its start
-    signature = audio.signature(path) if is_file else None
+    signature = audio_file.signature(path) if is_file else None
     suffix = _suffix(path)
-    if reading.format is None and (signature or suffix in audio.AUDIO_SUFFIXES or not is_file):
-        return audio.read(path)
+    if reading.format is None and (signature or suffix in audio_file.AUDIO_SUFFIXES or not is_file):
+        return audio_file.read(path)
     if signature:
         notices.append(Notice.HEADER_AS_SAMPLES)
-    return audio.read_raw(path, rate, reading.n_channel, reading.endian)
+    return audio_file.read_raw(path, rate, reading.n_channel, reading.endian)
 
 
 def _one_channel(
@@ -153,4 +156,4 @@ def _one_channel(
         if not reading.mixdown:
             raise AudioError(f"has {n_channel} channels", Path(path), Fault.CHANNELS)
         notices.append(Notice.MIXED)
-    return audio.mixed_down(samples, path)
+    return audio_file.mixed_down(samples, path)

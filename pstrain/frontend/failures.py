@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pstrain.errors import InputError
-from pstrain.formats.audio import Fault
+from pstrain.formats.audio.audio_file import Fault
 
 MAX_EXAMPLES = 5
 Remedies = Mapping[Fault, str]  # each command has its own

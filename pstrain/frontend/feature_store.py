@@ -9,13 +9,14 @@ from typing import Protocol
 
 import numpy as np
 
-from pstrain import memo
 from pstrain.arrays import Float32, Ints
 from pstrain.errors import InputError
-from pstrain.formats import decoded, mfc
-from pstrain.formats.control import ControlEntry
+from pstrain.formats.audio import decoded
+from pstrain.formats.features import mfc
+from pstrain.formats.text.control import ControlEntry
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normaliser
+from pstrain.storage import memo
 
 FEWEST_FRAMES = 9  # stock skips a shorter utterance
 # Chunks depend on the corpus alone, never on the threads, so that sums round the same way.

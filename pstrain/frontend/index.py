@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import __version__, changes, files
+from pstrain import __version__
 from pstrain.arrays import Float32, Float64
 from pstrain.kernels.features import loud_sums
+from pstrain.storage import changes, files
 
 _DIGEST_BYTES = 32
 _SIGNATURE = struct.Struct("<3q")

@@ -10,7 +10,7 @@ import numpy as np
 from pstrain import parallel
 from pstrain.arrays import Bools, Float32, Samples
 from pstrain.corpus.utterance import Utterance
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.settings import FrontEnd
@@ -39,12 +39,16 @@ class Recording:
     def of_utterance(cls, utterance: Utterance, rate: float, *, upsamples: bool = False) -> Self:
         """With `upsamples`, a lower rate is raised, which is good enough for finding words."""
         offset, seconds = utterance.span[0] if utterance.span else 0, utterance.duration()
-        low = min(rate, audio.info(Path(utterance.audio or "")).rate) if upsamples else rate
+        low = min(rate, audio_file.info(Path(utterance.audio or "")).rate) if upsamples else rate
 
         def read(span: tuple[float, float] | None) -> Samples:
             own = span and (offset + span[0], offset + span[1])
             samples = (replace(utterance, span=own) if own else utterance).samples(low)
-            return samples if low == rate else audio.as_int16(audio.resampled(samples, low, rate))
+            return (
+                samples
+                if low == rate
+                else audio_file.as_int16(audio_file.resampled(samples, low, rate))
+            )
 
         return cls(read, seconds)
 

@@ -7,8 +7,8 @@ from typing import IO
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Float32
+from pstrain.storage import files
 
 
 class CepstrumSpool:

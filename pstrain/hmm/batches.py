@@ -7,20 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from pstrain import memo
 from pstrain.arrays import Float32, Ints
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.formats.control import ControlEntry
-from pstrain.formats.mdef import ModelDef
-from pstrain.formats.transcript import END, START
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.formats.text.control import ControlEntry
+from pstrain.formats.text.transcript import END, START
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import FEWEST_FRAMES, CepstrumSource, Chunk
 from pstrain.frontend.features import VectorConfig
 from pstrain.hmm import graph
 from pstrain.hmm.graph import Contexts, Graph
-from pstrain.hmm.sentences import GraphOptions, Vocabulary, compile_sentences
+from pstrain.hmm.graph_compiler import GraphOptions, Vocabulary, compile_sentences
 from pstrain.kernels import search
 from pstrain.parallel import PinnedToWorker
+from pstrain.storage import memo
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)

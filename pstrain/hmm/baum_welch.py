@@ -12,12 +12,12 @@ import numpy as np
 
 from pstrain import parallel
 from pstrain.arrays import Float32, Float64, Floats, Int32
-from pstrain.formats import segments
-from pstrain.formats.counts import Counts, GaussianCounts
-from pstrain.hmm import catch_all, search
-from pstrain.hmm.alignment import Alignment, alignments
+from pstrain.formats.features import segments
+from pstrain.formats.model.counts import Counts, GaussianCounts
+from pstrain.hmm import garbage, search
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.viterbi import Alignment, alignments
 from pstrain.kernels import search as kernel
 
 # With a narrower backward beam, some frames would lose over 1% of their posterior probability.
@@ -79,7 +79,7 @@ class Pass:
             self.options.beams(),
             sums=sums,
             phones=self._phones(batch),
-            catch_all=catch_all.scores(graph, self.scorer, features, batch.chunk.starts),
+            catch_all=garbage.scores(graph, self.scorer, features, batch.chunk.starts),
             traces=self.aligns,
             counts_path=self.viterbi,
             notes_visits=self.lists_posteriors,

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pstrain import files
 from pstrain.hmm.baum_welch import Accumulator
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Result
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

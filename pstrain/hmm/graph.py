@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pstrain.arrays import Bools, Float64, Int32, Ints
-from pstrain.formats.mdef import ModelDef
-from pstrain.formats.mdef_table import BEGIN, END, INSIDE, NONE, SILENCE, SINGLE
-from pstrain.hmm.sentences import Vocabulary
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.formats.model.mdef_table import BEGIN, END, INSIDE, NONE, SILENCE, SINGLE
+from pstrain.hmm.graph_compiler import Vocabulary
 from pstrain.kernels import search
 from pstrain.kernels.graph import Builder
 

@@ -9,11 +9,11 @@ import numpy as np
 from pstrain.arrays import Int32
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
-from pstrain.formats import segments
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.features import segments
+from pstrain.formats.model.mdef import ModelDef
 from pstrain.hmm import graph
+from pstrain.hmm.graph_compiler import GraphOptions, compile_sentences
 from pstrain.hmm.search import Result, SearchSummary
-from pstrain.hmm.sentences import GraphOptions, compile_sentences
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)

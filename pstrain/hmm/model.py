@@ -13,8 +13,8 @@ import numpy as np
 
 from pstrain.arrays import Floats, Int32, Streams
 from pstrain.errors import InputError
-from pstrain.formats import mdef, parameters
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.model import mdef, parameters
+from pstrain.formats.model.mdef import ModelDef
 from pstrain.frontend.features import VectorConfig
 from pstrain.hmm.model_kinds import CONTINUOUS, KINDS, PTM, SEMI
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Floats, Int32
-from pstrain.formats.parameters import is_full
+from pstrain.formats.model.parameters import is_full
 from pstrain.hmm import probabilities
 from pstrain.hmm.model import Hmm
 from pstrain.kernels import search

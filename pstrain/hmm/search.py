@@ -9,7 +9,7 @@ import numpy as np
 from pstrain.arrays import Float64
 from pstrain.corpus import causes
 from pstrain.errors import InputError
-from pstrain.formats.mdef_table import BEGIN, END, INSIDE, SINGLE
+from pstrain.formats.model.mdef_table import BEGIN, END, INSIDE, SINGLE
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.graph import Contexts
 from pstrain.kernels import search as kernel

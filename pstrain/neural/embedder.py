@@ -11,11 +11,11 @@ import torch
 
 from pstrain.arrays import Float32
 from pstrain.errors import InputError
-from pstrain.files import Place
-from pstrain.formats import json_record
+from pstrain.formats.config import json_record
 from pstrain.neural import runtime
 from pstrain.neural.encoder import Encoder
 from pstrain.neural.head import Head
+from pstrain.storage.files import Place
 from pstrain.text.dictionaries import BUILT_IN
 
 DESCRIPTION = "embedder.json"

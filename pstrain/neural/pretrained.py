@@ -13,9 +13,9 @@ import safetensors.torch
 import torch
 import transformers
 
-from pstrain import files
 from pstrain.errors import InputError, some_of
 from pstrain.neural import hub
+from pstrain.storage import files
 
 _SHARD_INDEX = f"{hub.WEIGHTS}.index.json"  # lists the files, if the weights are split up
 

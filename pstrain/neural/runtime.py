@@ -11,8 +11,8 @@ import torch
 from huggingface_hub.utils import logging as hub_log
 from transformers.utils import logging as library_log
 
-from pstrain import files
 from pstrain.errors import InputError
+from pstrain.storage import files
 
 Tensors = dict[str, torch.Tensor]
 

@@ -17,7 +17,7 @@ from pstrain.neural.encoder import Encoder
 from pstrain.neural.examples import Example
 from pstrain.neural.head import Head
 from pstrain.neural.symbols import BLANK, UNLABELLED, WARM_UP_EPOCHS
-from pstrain.progress_bar import Advance, ignore
+from pstrain.reporting.progress_bar import Advance, ignore
 
 _BATCH_FRAMES = 500  # 10 seconds; a batch is full when it has at least this many frames
 # A small corpus is repeated until a warm-up epoch has this many frames, to give it enough steps.

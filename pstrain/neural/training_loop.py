@@ -9,7 +9,6 @@ from typing import TextIO
 
 import torch
 
-from pstrain import progress_bar
 from pstrain.errors import InputError
 from pstrain.neural import health, runtime
 from pstrain.neural.encoder import Encoder
@@ -17,6 +16,7 @@ from pstrain.neural.examples import Example
 from pstrain.neural.head import Head
 from pstrain.neural.health import Epoch
 from pstrain.neural.trainer import Trainer
+from pstrain.reporting import progress_bar
 
 log = logging.getLogger(__name__)
 

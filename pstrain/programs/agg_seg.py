@@ -17,7 +17,7 @@ from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import choice, count, integer, output, path, text
 from pstrain.corpus import file_lists
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import segment_dump
+from pstrain.formats.features import segment_dump
 from pstrain.frontend import feature_store
 from pstrain.programs.shared import features, parts
 

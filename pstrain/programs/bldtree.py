@@ -17,7 +17,7 @@ Example:
 import operator
 from pathlib import Path
 
-from pstrain import files, limits, parallel
+from pstrain import limits, parallel
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
     boolean,
@@ -33,10 +33,11 @@ from pstrain.cli.kinds import (
     whole,
 )
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import dtree, mdef_table, questions
+from pstrain.formats.model import dtree, mdef_table, questions
 from pstrain.hmm.model_kinds import CONTINUOUS
 from pstrain.kernels.trees import GROUP_LIMIT
 from pstrain.programs.shared import tree_statistics
+from pstrain.storage import files
 from pstrain.trees import growing, tying
 
 FLAGS = (

@@ -20,7 +20,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pstrain import files, parallel
+from pstrain import parallel
 from pstrain.cli import REFUSED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
     boolean,
@@ -37,16 +37,18 @@ from pstrain.cli.kinds import (
 from pstrain.cli.output import echo
 from pstrain.corpus.file_lists import ListedUtterance, with_sentence_file
 from pstrain.errors import InputError
-from pstrain.formats import counts, parameters, segments
+from pstrain.formats.features import segments
+from pstrain.formats.model import counts, parameters
 from pstrain.hmm import model as models
 from pstrain.hmm.batches import TOO_LONG, Batch, batches
 from pstrain.hmm.baum_welch import Accumulated, Accumulator, Pass
 from pstrain.hmm.graph import Contexts
+from pstrain.hmm.graph_compiler import GraphOptions
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import SearchOptions, SearchSummary
-from pstrain.hmm.sentences import GraphOptions
 from pstrain.programs.shared import corpus, features, model_folder, parts, search, segment_files
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

@@ -11,13 +11,13 @@ Example:
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Floats
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import copy_list, parameters
-from pstrain.formats.mdef_table import NONE
-from pstrain.hmm import initialise
+from pstrain.formats.model import copy_list, parameters
+from pstrain.formats.model.mdef_table import NONE
+from pstrain.gmm import initialise
+from pstrain.storage import files
 
 _CHECKED = "to write. This is only a check: it must be the largest destination index plus 1."
 FLAGS = (

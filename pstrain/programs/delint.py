@@ -21,8 +21,8 @@ from pstrain.arrays import Float64
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.cli.output import echo
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import count_tables, counts, mdef, parameters
-from pstrain.hmm import interpolate
+from pstrain.formats.model import count_tables, counts, mdef, parameters
+from pstrain.gmm import interpolate
 from pstrain.programs.shared import shapes
 
 log = logging.getLogger(__name__)

@@ -17,12 +17,12 @@ import logging
 
 import numpy as np
 
-from pstrain import files
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError
-from pstrain.formats import parameters
-from pstrain.hmm import split
+from pstrain.formats.model import parameters
+from pstrain.gmm import split
 from pstrain.programs.shared import shapes
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

@@ -16,19 +16,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pstrain import files, parallel
+from pstrain import parallel
 from pstrain.arrays import Float64, Streams
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, path, text
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import count_tables, counts, mdef, parameters
+from pstrain.formats.model import count_tables, counts, mdef, parameters
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import FEWEST_FRAMES, Chunk
+from pstrain.gmm.moments import Moments
 from pstrain.hmm import labels
 from pstrain.hmm.model import senone_codebooks
-from pstrain.hmm.moments import Moments
 from pstrain.programs.shared import corpus, features, parts
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

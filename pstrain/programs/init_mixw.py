@@ -18,14 +18,14 @@ Example:
 
 import logging
 
-from pstrain import files
 from pstrain.arrays import Floats, Streams
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import some_of
-from pstrain.formats import mdef, parameters
-from pstrain.hmm import initialise
+from pstrain.formats.model import mdef, parameters
+from pstrain.gmm import initialise
 from pstrain.hmm.model import senone_codebooks
 from pstrain.programs.shared import shapes
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ Example:
 
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import kdtree, parameters
-from pstrain.hmm.kdtree import build
+from pstrain.formats.model import kdtree, parameters
+from pstrain.gmm.kdtree import build
 from pstrain.programs.shared import shapes
 
 FLAGS = (

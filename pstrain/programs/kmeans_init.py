@@ -15,7 +15,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Float32
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
@@ -31,10 +30,12 @@ from pstrain.cli.kinds import (
     whole,
 )
 from pstrain.errors import UsageError
-from pstrain.formats import parameters, segment_dump
-from pstrain.hmm import kmeans, mixture
+from pstrain.formats.features import segment_dump
+from pstrain.formats.model import parameters
+from pstrain.gmm import kmeans, mixture
 from pstrain.kernels.kmeans import MAX_CENTRES
 from pstrain.programs.shared import features, parts
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

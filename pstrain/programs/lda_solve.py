@@ -19,7 +19,7 @@ import numpy as np
 from pstrain.cli import Arguments, Flag, Program
 from pstrain.cli.kinds import list_of, real
 from pstrain.errors import UsageError
-from pstrain.hmm import discriminant
+from pstrain.gmm import lda
 from pstrain.programs.shared import classes, features
 
 FLAGS = (
@@ -47,8 +47,8 @@ def run(args: Arguments) -> None:
         directions = vectors.expand(np.eye(n_cep, dtype=np.float32), np.arange(n_cep + 1))
         padded = list(args.offsets) + [args.offsets[-1]] * n_cep
         ratios = np.array(padded[:n_cep])
-        statistics = discriminant.with_nuisances(statistics, directions.astype(float), ratios)
-    classes.write_transform(args, "LDA", discriminant.lda(statistics), statistics)
+        statistics = lda.with_nuisances(statistics, directions.astype(float), ratios)
+    classes.write_transform(args, "LDA", lda.lda(statistics), statistics)
 
 
 main = Program("lda_solve", __doc__, FLAGS, run)

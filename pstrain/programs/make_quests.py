@@ -15,7 +15,7 @@ Example:
 
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import index, non_negative, output, path, text, whole
-from pstrain.formats import mdef_table, questions
+from pstrain.formats.model import mdef_table, questions
 from pstrain.kernels.trees import GROUP_LIMIT
 from pstrain.programs.shared import tree_statistics
 from pstrain.trees import clustering

@@ -20,16 +20,16 @@ from pathlib import Path
 
 import numpy as np
 
-from pstrain import files
 from pstrain.adaptation import map_estimation
 from pstrain.arrays import Float64, Floats, Ints, Streams
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text
 from pstrain.errors import InputError
-from pstrain.formats import counts, mdef, parameters
+from pstrain.formats.model import counts, mdef, parameters
 from pstrain.hmm import model, probabilities
 from pstrain.hmm.model import senone_codebooks
 from pstrain.programs.shared import adaptation, shapes
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ Example:
 """
 
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 from pstrain.hmm.probabilities import normalised
 from pstrain.programs.shared import shapes
 

@@ -13,12 +13,14 @@ import math
 
 import numpy as np
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import UsageError
-from pstrain.formats import mdef, parameters, topology
-from pstrain.hmm import initialise, probabilities
+from pstrain.formats.model import mdef, parameters, topology
+from pstrain.gmm import initialise
+from pstrain.hmm import probabilities
 from pstrain.programs.shared import shapes
+from pstrain.storage import files
 
 FLAGS = (
     Flag("-moddeffn", kinds.path, REQUIRED, "Model definition to read."),

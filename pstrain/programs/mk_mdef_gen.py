@@ -13,11 +13,13 @@ Example:
         -lsnfn an4_train.transcription -ocimdef ci.mdef -ountiedmdef untied.mdef
 """
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.cli import Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, index, output, path, whole
 from pstrain.errors import UsageError
-from pstrain.formats import mdef_table, phone_list, transcript
+from pstrain.formats.model import mdef_table
+from pstrain.formats.text import phone_list, transcript
+from pstrain.storage import files
 from pstrain.text import lexicon
 from pstrain.trees import counting, inventory
 from pstrain.trees.inventory import Inventory

@@ -18,7 +18,7 @@ from pstrain import limits
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import output, whole
 from pstrain.errors import InputError
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ Example:
 from pstrain import limits
 from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import mdef, parameters, sendump
+from pstrain.formats.model import mdef, parameters, sendump
 from pstrain.hmm import probabilities
 from pstrain.programs.shared import shapes
 

@@ -9,7 +9,7 @@ Example:
 """
 
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program, kinds
-from pstrain.formats import mdef, parameters
+from pstrain.formats.model import mdef, parameters
 from pstrain.hmm import model_kinds
 from pstrain.hmm.model import senone_codebooks
 

@@ -19,8 +19,8 @@ from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, real
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import mllr as mllr_file
-from pstrain.formats import parameters
+from pstrain.formats.model import mllr as mllr_file
+from pstrain.formats.model import parameters
 from pstrain.programs.shared import adaptation, shapes
 
 log = logging.getLogger(__name__)

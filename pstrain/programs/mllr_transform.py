@@ -8,14 +8,14 @@ Example:
   mllr_transform -inmeanfn en-us/means -mllrmat mllr_matrix -outmeanfn adapted/means
 """
 
-from pstrain import files
 from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, number, output, path
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import counts, parameters
-from pstrain.formats import mllr as mllr_file
+from pstrain.formats.model import counts, parameters
+from pstrain.formats.model import mllr as mllr_file
 from pstrain.programs.shared import adaptation
+from pstrain.storage import files
 
 FLAGS = (
     Flag("-mllrmat", path, REQUIRED, "Transform, from mllr_solve."),

@@ -11,14 +11,14 @@ Example:
 
 from pstrain.cli import Arguments, Program
 from pstrain.errors import InputError
-from pstrain.hmm import discriminant
+from pstrain.gmm import lda
 from pstrain.programs.shared import classes
 
 
 def run(args: Arguments) -> None:
     statistics = classes.read(args, pooled=False)
     try:
-        matrix = discriminant.mllt(statistics)
+        matrix = lda.mllt(statistics)
     except InputError as error:  # rounding in one-pass sums can make a variance negative
         raise InputError(f"{error}; use bw -2passvar yes") from None
     classes.write_transform(args, "MLLT", matrix, statistics)

@@ -15,22 +15,22 @@ Example:
 import logging
 from pathlib import Path
 
-from pstrain import files
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import count_tables, parameter_tables
-from pstrain.formats.count_tables import (
+from pstrain.formats.model import count_tables, parameter_tables
+from pstrain.formats.model.count_tables import (
     GAUDEN_FILE,
     MIXW_FILE,
     TMAT_FILE,
     CountTables,
     GaussianSums,
 )
-from pstrain.formats.parameter_tables import GaussianTable
-from pstrain.formats.s3 import Values, flat
-from pstrain.hmm import update
+from pstrain.formats.model.parameter_tables import GaussianTable
+from pstrain.formats.model.s3 import Values, flat
+from pstrain.gmm import update
 from pstrain.kernels.update import row_sums
 from pstrain.programs.shared import shapes
+from pstrain.storage import files
 
 # SphinxTrain's scripts search this program's log for words that mean failure or convergence.
 # A path could contain such a word, so the messages of a successful run never quote a path.
@@ -128,8 +128,8 @@ def _read_counts(args: Arguments) -> CountTables:
 
 def _backed_off(args: Arguments, sums: CountTables) -> CountTables:
     """Return the counts after -backoff has given each tied senone a Gaussian of its base phone."""
-    from pstrain.formats import counts, mdef
-    from pstrain.hmm import backoff
+    from pstrain.formats.model import counts, mdef
+    from pstrain.gmm import backoff
 
     args.require("moddeffn", "mixwfn", "meanfn", "varfn", purpose="with -backoff")
     model = mdef.read(args.moddeffn)
@@ -194,7 +194,7 @@ def _unseen_report(mixw: Values | None, occupancy: Values | None, mdef_path: Pat
     unseen = [row for row, n_frame in enumerate(n_frames) if n_frame == 0]
     names = f"numbers {some_of(unseen)}"
     if mdef_path and mixw is not None:
-        from pstrain.formats import mdef
+        from pstrain.formats.model import mdef
 
         model = mdef.read(mdef_path)
         shapes.check(mdef_path, "senones", [model.n_senone], [len(mixw)], MIXW_FILE)

@@ -14,16 +14,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Int32
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import choice, output, path, text
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.formats import mdef
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.model import mdef
+from pstrain.formats.model.mdef import ModelDef
 from pstrain.hmm import labels, model_kinds
 from pstrain.hmm.model import senone_codebooks
 from pstrain.programs.shared import corpus, parts
+from pstrain.storage import files
 
 FLAGS = (
     Flag("-moddeffn", path, REQUIRED, "Model definition."),

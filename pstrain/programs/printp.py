@@ -16,7 +16,7 @@ import numpy as np
 from pstrain.arrays import Floats
 from pstrain.cli import NO_EFFECT, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError
-from pstrain.formats import counts, listing, mllr, parameters
+from pstrain.formats.model import counts, listing, mllr, parameters
 from pstrain.hmm.probabilities import normalised
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ Example:
 
 import logging
 
-from pstrain import files
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, index, non_negative, path
-from pstrain.formats import dtree, mdef_table, questions
+from pstrain.formats.model import dtree, mdef_table, questions
+from pstrain.storage import files
 from pstrain.trees import pruning, tying
 
 log = logging.getLogger(__name__)

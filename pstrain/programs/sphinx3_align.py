@@ -26,7 +26,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pstrain import files, parallel
+from pstrain import parallel
 from pstrain.adaptation import mllr
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import (
@@ -46,22 +46,23 @@ from pstrain.cli.output import echo
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import segments
-from pstrain.formats.dictionary import Entry
-from pstrain.formats.mdef import ModelDef
-from pstrain.formats.mdef_table import SILENCE
+from pstrain.formats.features import segments
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text.dictionary import Entry
 from pstrain.frontend.audio_source import AudioFiles
 from pstrain.frontend.feature_store import CepstrumFiles, CepstrumSource
 from pstrain.hmm import model as models
 from pstrain.hmm import model_kinds
-from pstrain.hmm.alignment import AlignedUtterance, Aligner, Alignment
 from pstrain.hmm.batches import Batch, batches
+from pstrain.hmm.graph_compiler import GraphOptions
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import ALIGNMENT, SearchSummary
-from pstrain.hmm.sentences import GraphOptions
+from pstrain.hmm.viterbi import AlignedUtterance, Aligner, Alignment
 from pstrain.programs.shared import features, front_end, model_folder, parts, search, segment_files
 from pstrain.programs.shared.argument_file import expand
+from pstrain.storage import files
 from pstrain.text import lexicon
 from pstrain.text.lexicon import Lexicon
 

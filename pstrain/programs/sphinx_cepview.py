@@ -10,7 +10,7 @@ Example:
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import count, index, integer, path
 from pstrain.errors import UsageError
-from pstrain.formats import mfc
+from pstrain.formats.features import mfc
 from pstrain.programs.shared import argument_file
 
 FLAGS = (

@@ -15,19 +15,21 @@ Example:
 import logging
 from pathlib import Path
 
-from pstrain import files, parallel
+from pstrain import parallel
 from pstrain.cli import NO_EFFECT, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, choice, count, folder, index, output, path, real, text
 from pstrain.errors import UsageError
-from pstrain.formats import arg_file, control
-from pstrain.formats.audio import Fault
+from pstrain.formats.audio.audio_file import Fault
+from pstrain.formats.config import arg_file
+from pstrain.formats.text import control
 from pstrain.frontend import batch
+from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.batch import ConversionJob
 from pstrain.frontend.conversion import Conversion, Reading
-from pstrain.frontend.degrading import Degradation
 from pstrain.frontend.failures import UnusableAudioError
 from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

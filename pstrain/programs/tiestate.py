@@ -10,7 +10,7 @@ Example:
 
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, folder, output, path
-from pstrain.formats import mdef_table, questions
+from pstrain.formats.model import mdef_table, questions
 from pstrain.trees import tying
 
 FLAGS = (

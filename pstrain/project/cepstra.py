@@ -10,13 +10,13 @@ from filelock import FileLock
 
 from pstrain.cli.kinds import as_text
 from pstrain.errors import InputError
-from pstrain.formats import arg_file
-from pstrain.formats.audio import Fault
+from pstrain.formats.audio.audio_file import Fault
+from pstrain.formats.config import arg_file
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.normalisation import CMN_SYNONYMS
 from pstrain.frontend.setting_error import SettingError
 from pstrain.project import layout
-from pstrain.project.settings import Copy, Settings
+from pstrain.project.config.settings import Copy, Settings
 from pstrain.runner import Run, Step, digest_of
 from pstrain.steps import features as steps
 from pstrain.steps import models

@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from pstrain import files
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts.listing import is_audio, walk
 from pstrain.errors import InputError
-from pstrain.formats import dictionary, phone_list
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.text import dictionary, phone_list
+from pstrain.formats.text.dictionary import Entry
 from pstrain.project import layout
-from pstrain.project.settings import Settings
-from pstrain.project.sources import Sources
+from pstrain.project.config.settings import Settings
+from pstrain.project.setup.sources import Sources
 from pstrain.runner.fingerprints import FileSet, digest_of
-from pstrain.text import guessing
+from pstrain.storage import files
+from pstrain.text import oov
 from pstrain.text.dictionaries import dictionary_entries, patched, phones_of, rules_of
 from pstrain.text.lexicon import Lexicon
 
@@ -31,7 +31,7 @@ class ProjectData:
         sources = Sources.remembered(root)
         self.language = sources.number_language
         self.rules = rules_of(sources.dictionaries)
-        self.guesses = settings.corpus.unknown_words == guessing.GUESS
+        self.guesses = settings.corpus.unknown_words == oov.GUESS
 
     def missing(self) -> list[InputError]:
         needs = {
@@ -113,7 +113,7 @@ class ProjectData:
     @cached_property
     def guessed(self) -> list[Entry]:
         """The guesses for the corpus's unknown words. Asking for them adds them to `lexicon`."""
-        guessing.complete(self.lexicon, (u.text for u in self.corpus), guess=self.guesses)
+        oov.complete(self.lexicon, (u.text for u in self.corpus), guess=self.guesses)
         return [
             entry for word, entry in self.lexicon.entries.items() if word in self.lexicon.guessed
         ]

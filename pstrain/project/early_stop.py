@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain.hmm.model import ModelPaths
-from pstrain.project import cepstra, scores
-from pstrain.project.lists import DataFolder
-from pstrain.project.settings import Settings
+from pstrain.project import cepstra, evaluation
+from pstrain.project.config.settings import Settings
+from pstrain.project.data_folder import DataFolder
 from pstrain.runner import Run, Step
 from pstrain.steps import models
 from pstrain.steps.options import TrainingData
@@ -34,6 +34,6 @@ def planned(
             run.progress.tick(f"held-out phone error rate {rate:.1%}")
             return rate <= self.goal
 
-    held_out, lm = lists.held_out, scores.training_lm(run, lists, work)
-    test = scores.decoding_task(run, settings, held_out, lm)
+    held_out, lm = lists.held_out, evaluation.training_lm(run, lists, work)
+    test = evaluation.decoding_task(run, settings, held_out, lm)
     return _AtGoal(test, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)

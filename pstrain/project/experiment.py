@@ -9,20 +9,22 @@ from typing import Any, TextIO
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
-from pstrain.files import read_json, write_json
-from pstrain.formats import transcript
-from pstrain.formats.transcript import MARKERS
-from pstrain.project import cepstra, chain, config_text, lists, screening, targets, validation
-from pstrain.project.chain import TrainedModel
+from pstrain.formats.text import transcript
+from pstrain.formats.text.transcript import MARKERS
+from pstrain.project import cepstra, data_folder, screening, targets, validation
+from pstrain.project import stages as chain
+from pstrain.project.config import config_text
+from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe
+from pstrain.project.config.settings import Settings
 from pstrain.project.data import ProjectData
+from pstrain.project.data_folder import DataFolder
 from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
-from pstrain.project.lists import DataFolder
-from pstrain.project.recipe import CorpusTraits, TrainingRecipe
-from pstrain.project.settings import Settings
 from pstrain.project.split import SplitFiles, SplitSummary
+from pstrain.project.stages import TrainedModel
 from pstrain.runner import Run, Step, progress
 from pstrain.runner import run as runner
 from pstrain.steps import models
+from pstrain.storage.files import read_json, write_json
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +109,7 @@ class Experiment:
     def prepare(self, options: Mapping[str, float] | None = None) -> DataFolder:
         self.validate()
         self.split(options or {})
-        return lists.prepare(self.run, self.data, self.split_files, self.project.places.work)
+        return data_folder.prepare(self.run, self.data, self.split_files, self.project.places.work)
 
     def build(self, prepared: DataFolder, target: str, ci_config: str | None) -> TrainedModel:
         project = self.project
@@ -162,7 +164,7 @@ class Experiment:
         if not target.startswith("cd-"):
             raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
         other = Project.open(self.project.root, name, self.project.experiment)
-        its_lists = lists.prepare(
+        its_lists = data_folder.prepare(
             self.run, ProjectData(other.root, other.settings), self.split_files, other.places.work
         )
         settings = self.recipe(its_lists, other).settings

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Self
 
 from pstrain.errors import InputError, UsageError
-from pstrain.files import Place
-from pstrain.formats import yaml_file
-from pstrain.project import configuration, targets
-from pstrain.project.settings import NAME_RULE, Settings, is_usable_name
+from pstrain.formats.config import yaml_file
+from pstrain.project import targets
+from pstrain.project.config import configuration
+from pstrain.project.config.settings import NAME_RULE, Settings, is_usable_name
 from pstrain.project.targets import TargetPaths
 from pstrain.runner.fingerprints import relative
+from pstrain.storage.files import Place
 
 CONFIG = Path("etc/config.yaml")
 NAMED_CONFIGS = Path("etc/configs.yaml")

@@ -5,20 +5,22 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pstrain import __version__, files, ownership
+from pstrain import __version__
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import LANGUAGE_MODEL, Recognizer
 from pstrain.errors import InputError
-from pstrain.formats import control, mdef
+from pstrain.formats.model import mdef
+from pstrain.formats.text import control
 from pstrain.hmm.model import DECODER_FILES, FILLERS
 from pstrain.model import DICTIONARY, LANGUAGE
-from pstrain.project import scores
-from pstrain.project.chain import TrainedModel
+from pstrain.project import evaluation
+from pstrain.project.data_folder import DataFolder
+from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import PACKAGE, Project
-from pstrain.project.lists import DataFolder
-from pstrain.project.scores import Evaluation
-from pstrain.project.sources import Sources
+from pstrain.project.setup.sources import Sources
+from pstrain.project.stages import TrainedModel
 from pstrain.runner import Run, Step
+from pstrain.storage import files, ownership
 from pstrain.text import lexicon
 
 log = logging.getLogger(__name__)
@@ -63,7 +65,7 @@ def package(
 ) -> None:
     check_ours(folder)
     model, settings = trained.model.folder, project.settings
-    lm = scores.training_lm(run, lists, project.places.work)
+    lm = evaluation.training_lm(run, lists, project.places.work)
     sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
     results = tested.summary() if tested else ["Not tested."]

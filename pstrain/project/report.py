@@ -5,20 +5,21 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from pstrain import files, pages
-from pstrain.formats import transcript
-from pstrain.formats.mdef_table import SILENCE
-from pstrain.hmm.alignment import Aligner
-from pstrain.hmm.fit import fit_all
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text import transcript
 from pstrain.hmm.search import ALIGNMENT
+from pstrain.hmm.viterbi import Aligner
 from pstrain.model import AcousticModel
 from pstrain.project import packaging, plots, screening, targets
-from pstrain.project.chain import TrainedModel
+from pstrain.project.data_folder import DataFolder
+from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import Project
-from pstrain.project.lists import DataFolder
-from pstrain.project.scores import Evaluation
+from pstrain.project.stages import TrainedModel
+from pstrain.reporting import pages
 from pstrain.runner import Run, Step
 from pstrain.runner.journal import Event, read_events
+from pstrain.screening.fit import fit_all
+from pstrain.storage import files
 
 N_WORST = 15
 MAX_SKIPPED_SHOWN = 100

@@ -5,30 +5,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pstrain import files
-from pstrain.alignment import cutting, wrong_texts
+from pstrain.alignment import cutting
 from pstrain.alignment.texts import Texts
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import phone_list
-from pstrain.formats.transcript import Line
+from pstrain.formats.text import phone_list
+from pstrain.formats.text.transcript import Line
 from pstrain.frontend.feature_store import CepstrumFiles
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
-from pstrain.hmm import monophones, screening
 from pstrain.hmm.batches import UtteranceSet
-from pstrain.hmm.screening import SET_ASIDE, Misfits
 from pstrain.model import AcousticModel
-from pstrain.project import cepstra, chain, layout
-from pstrain.project.lists import DataFolder
-from pstrain.project.settings import Settings, TrainingSettings
+from pstrain.project import cepstra, layout, stages
+from pstrain.project.config.settings import Settings, TrainingSettings
+from pstrain.project.data_folder import DataFolder
 from pstrain.runner import Run, Step
+from pstrain.screening import corpus_screening, monophones, utterance_screening
+from pstrain.screening.corpus_screening import SET_ASIDE, Misfits
 from pstrain.steps.options import FeatureSet
+from pstrain.storage import files
 from pstrain.text import lexicon
+from pstrain.text.alternatives import SearchText
 from pstrain.text.dictionaries import BUILT_IN
-from pstrain.text.phrases import SearchText
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
         title, uses = "take every transcript on trust", lists.unscreened
         run.step(title, lambda step: _write(step, lists, {}, {}), uses=uses, makes=makes)
         return
-    plain = replace(settings, features=chain.plain_features(settings), training=TrainingSettings())
+    plain = replace(settings, features=stages.plain_features(settings), training=TrainingSettings())
     features = cepstra.extract(run, plain, lists.everything)
     # Without unit variance, so small a model would fit the noisier recordings badly.
     vectors = VectorConfig("1s_c_d_dd", features.config.vectors.ceplen, Normalisation(varnorm=True))
@@ -51,7 +51,7 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
     def work(step: Step) -> dict[str, Any]:
         speech = read(lists.unscreened, features, vectors, run.n_threads)
         tested = Misfits()
-        if verdict := screening.from_scratch(speech):
+        if verdict := corpus_screening.from_scratch(speech):
             misfits, most_are_wrong = verdict.misfits, verdict.most_are_wrong
             for part in lists.test, lists.held_out:
                 if part.fileids.stat().st_size:
@@ -94,7 +94,7 @@ def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Mis
             utterances.append(Utterance(each.entry.name, path))
             texts[each.entry.name] = SearchText(spoken, tokens=(), owners=(), unknown=())
     listed = {each.entry.name: each for each in speech.utterances}
-    fits = wrong_texts.find(english, utterances, texts, words, run.n_threads)
+    fits = utterance_screening.find(english, utterances, texts, words, run.n_threads)
     return {listed[name]: fit for name, fit in fits.items()}
 
 
@@ -112,7 +112,7 @@ def read(
 def set_aside(lists: DataFolder) -> list[list[str]]:
     """Return the name of each utterance that screening took out, and the reason."""
     rows = (line.split("\t") for _, line in files.read_lines(lists.misfits))
-    return [[row[0], screening.reason(float(row[1]))] for row in rows if row[2] == SET_ASIDE]
+    return [[row[0], corpus_screening.reason(float(row[1]))] for row in rows if row[2] == SET_ASIDE]
 
 
 def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> None:
@@ -126,7 +126,7 @@ def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> 
     else:
         step.copy(source.fileids, target.fileids)
         step.copy(source.transcription, target.transcription)
-    step.write(lists.misfits, screening.table({SET_ASIDE: misfits, _STILL_TESTED: tested}))
+    step.write(lists.misfits, corpus_screening.table({SET_ASIDE: misfits, _STILL_TESTED: tested}))
 
 
 def _announce(outcome: dict[str, Any], lists: DataFolder) -> None:
@@ -134,11 +134,11 @@ def _announce(outcome: dict[str, Any], lists: DataFolder) -> None:
     if outcome["most_are_wrong"]:
         listing = f" {lists.misfits} lists them." if outcome[SET_ASIDE] else ""
         raise InputError(
-            f"{screening.MOST_ARE_WRONG}{listing} "
+            f"{corpus_screening.MOST_ARE_WRONG}{listing} "
             f"To train in any case, set training.screen_transcripts to false in {layout.CONFIG}"
         )
     if names := outcome[SET_ASIDE]:
-        screening.warn_of_set_aside(names, outcome["n_utterance"], lists.misfits)
+        corpus_screening.warn_of_set_aside(names, outcome["n_utterance"], lists.misfits)
     if names := outcome[_STILL_TESTED]:
         log.warning(
             "the text of %d test utterances seems wrong, which would raise the error rate: "

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from pstrain import files, ownership
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.listing import bare
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
+from pstrain.project.config.settings import SplitSettings
 from pstrain.project.data import ProjectData
-from pstrain.project.settings import SplitSettings
+from pstrain.storage import files, ownership
 
 PARTS = ("train", "test")
 

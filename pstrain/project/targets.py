@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pstrain.errors import UsageError
-from pstrain.project.settings import MIXTURE_SIZES, TrainingSettings
+from pstrain.project.config.settings import MIXTURE_SIZES, TrainingSettings
 
 FLAT, UNTIED = "flat", "cd-untied"
 TUNED = "tuned"  # the largest tied model, with a note of the settings that the rules chose

@@ -5,20 +5,21 @@ import os
 import re
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus import quality, unknown_words
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
 from pstrain.errors import InputError, some_of
-from pstrain.formats import dictionary, lengths, transcript
-from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.audio import lengths
+from pstrain.formats.text import dictionary, transcript
+from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.project import cepstra, layout, targets
-from pstrain.project.cut_record import CutRecord
 from pstrain.project.data import ProjectData
-from pstrain.project.lists import DataFolder
+from pstrain.project.data_folder import DataFolder
+from pstrain.project.setup.cut_record import CutRecord
 from pstrain.steps import model_size
 from pstrain.steps.model_size import Advice, ModelSize
-from pstrain.text import guess_files, guessing
+from pstrain.storage import files
+from pstrain.text import guess_files, oov
 from pstrain.text import lexicon as lexicons
 from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
@@ -147,7 +148,7 @@ class _ProjectValidator(Validator):
         limit = self.settings.training.max_skip_fraction
         refusal = f"training.max_skip_fraction allows only {limit:.0%}"
         words = [word.word for word in self.unknown if not word.hint]
-        advice = guessing.advice(words, lexicon) if words else ""
+        advice = oov.advice(words, lexicon) if words else ""
         self.report_unknown(limit, refusal, f"{advice}. {path} lists them for you to fill in")
 
     def _write_guesses(self, guesses: list[Entry]) -> None:

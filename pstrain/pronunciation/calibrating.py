@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Bools, Float64
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.pronunciation import regression
 from pstrain.pronunciation.calibration import ANY, Calibration, Reliability
 from pstrain.pronunciation.ratings import BEST
+from pstrain.storage import files
 
 N_FOLD = 5
 MIN_PERFECT, MIN_BAD = 100, 10

@@ -11,8 +11,8 @@ import numpy as np
 
 from pstrain.arrays import Float64
 from pstrain.errors import InputError
-from pstrain.formats import json_record
-from pstrain.pronunciation import measures as measuring
+from pstrain.formats.config import json_record
+from pstrain.pronunciation import features as measuring
 from pstrain.pronunciation.ratings import BEST
 from pstrain.pronunciation.regression import Regression, logistic
 

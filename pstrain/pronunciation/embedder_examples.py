@@ -10,7 +10,6 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from pstrain import progress_bar
 from pstrain.arrays import Float64
 from pstrain.corpus import splitting
 from pstrain.corpus.utterance import Utterance
@@ -27,6 +26,7 @@ from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.phone_scores import PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
 from pstrain.pronunciation.sentences import AlignedSpeech, Sentence
+from pstrain.reporting import progress_bar
 
 log = logging.getLogger(__name__)
 

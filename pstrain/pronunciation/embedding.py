@@ -8,7 +8,7 @@ import numpy as np
 from pstrain.arrays import Float32
 from pstrain.corpus import causes
 from pstrain.errors import InputError, some_of
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.model.mdef import ModelDef
 from pstrain.kernels import ctc
 from pstrain.neural.symbols import BLANK, FRAME_MS, SPECIAL, UNKNOWN
 from pstrain.pronunciation.sentences import Evidence, Sentence, means_over

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pstrain.arrays import Floats
 from pstrain.errors import InputError
-from pstrain.hmm.timing import Stretch, TimedPhone
+from pstrain.timings.timed_text import Stretch, TimedPhone
 
 THRESHOLD = 0.4
 NO_SPEECH = "no speech"

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
-from pstrain.formats import table, transcript
-from pstrain.formats.dictionary import Entry, base_word
+from pstrain.formats.text import table, transcript
+from pstrain.formats.text.dictionary import Entry, base_word
+from pstrain.storage import files
 from pstrain.text.lexicon import unknown_phone
 from pstrain.text.spelling import loose
 

@@ -14,14 +14,14 @@ import numpy as np
 
 from pstrain.arrays import Bools, Float32
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.formats.control import ControlEntry
-from pstrain.formats.transcript import END, PAUSE, START
+from pstrain.formats.text.control import ControlEntry
+from pstrain.formats.text.transcript import END, PAUSE, START
 from pstrain.frontend.feature_store import FramesInMemory
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
-from pstrain.hmm.alignment import AlignedUtterance, Aligner, Alignment, Span
 from pstrain.hmm.batches import NATURAL_SPEECH, batches
 from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.viterbi import AlignedUtterance, Aligner, Alignment, Span
 from pstrain.text.lexicon import REMARK, Lexicon
 
 # These were chosen on half of the learners, reading whole sentences and parts of them. Costs and

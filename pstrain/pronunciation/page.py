@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain import files, limits, pages
+from pstrain import limits
 from pstrain.corpus.corpus import Corpus
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 from pstrain.hmm.search import Skip
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.goodness import ADVICE, ScoredUtterance
+from pstrain.reporting import pages
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +51,14 @@ def _sections(
         if seconds >= limits.PAGE_SECONDS or utterance.duration() > limits.UTTERANCE_SECONDS:
             log.warning("the page is full, and shows only the first %d utterances", number)
             return
-        samples = audio.as_int16(utterance.samples(rate))
+        samples = audio_file.as_int16(utterance.samples(rate))
         seconds += len(samples) / rate
         yield {
             "utterance": scored,
             "text": utterance.text,
             "duration_ms": round(1000 * len(samples) / rate),
             "outline": _outline(samples, rate),
-            "flac": base64.b64encode(audio.encoded(samples, rate, "FLAC")).decode(),
+            "flac": base64.b64encode(audio_file.encoded(samples, rate, "FLAC")).decode(),
         }
 
 

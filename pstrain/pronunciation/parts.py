@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pstrain.alignment import segmentation
+from pstrain.alignment.recording_search import RecordingSearch
+from pstrain.alignment.segmentation import Piece
 from pstrain.arrays import Bools, Float64
 from pstrain.corpus.utterance import Utterance
-from pstrain.formats.mdef_table import SILENCE
-from pstrain.formats.transcript import PAUSE
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text.transcript import PAUSE
 from pstrain.frontend.recording import Recording
-from pstrain.hmm import pieces
-from pstrain.hmm.pieces import Piece
-from pstrain.hmm.recording_search import RecordingSearch
 from pstrain.hmm.scorer import Scorer
-from pstrain.hmm.timing import Stretch
 from pstrain.model import AcousticModel
-from pstrain.progress_bar import Advance
 from pstrain.pronunciation import omissions, voice
 from pstrain.pronunciation.voice import Sound
+from pstrain.reporting.progress_bar import Advance
+from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import SearchText
+from pstrain.timings.timed_text import Stretch
 
 
 class Part(NamedTuple):
@@ -85,7 +85,7 @@ def divide(
     times[len(frames)] = recording.seconds
     stretches = [
         Stretch(round(1000 * step * first), round(1000 * step * end))
-        for first, end in pieces.untranscribed(is_free, is_sound)
+        for first, end in segmentation.untranscribed(is_free, is_sound)
     ]
     return Division(
         text,

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pstrain.arrays import Float64
-from pstrain.formats.mdef_table import SILENCE
-from pstrain.hmm.timing import TimedPhone
+from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.model import AcousticModel
 from pstrain.neural.symbols import RATE
-from pstrain.pronunciation import goodness, listed_phones, measures
+from pstrain.pronunciation import features, goodness, listed_phones
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.goodness import (
@@ -25,6 +24,7 @@ from pstrain.pronunciation.goodness import (
 )
 from pstrain.pronunciation.sentences import AlignedSpeech, Evidence, Sentence
 from pstrain.pronunciation.voice import Sound
+from pstrain.timings.timed_text import TimedPhone
 
 if TYPE_CHECKING:
     from pstrain.neural.embedder import Embedder
@@ -73,7 +73,7 @@ class PhoneMeasurer:
             goodness.of_means(TimedPhone(names[phone], *span), means, names, self.threshold)
             for (phone, span), means in zip(spans, table, strict=True)
         ]
-        return Measured(phones, measures.of_sentence(sentence, names.index(SILENCE), neural))
+        return Measured(phones, features.of_sentence(sentence, names.index(SILENCE), neural))
 
 
 def scored(

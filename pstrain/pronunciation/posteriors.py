@@ -8,10 +8,10 @@ import numpy as np
 
 from pstrain.adaptation import fmllr
 from pstrain.arrays import Float32, Float64, Floats, Int32
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.model.mdef import ModelDef
 from pstrain.hmm import graph, search
-from pstrain.hmm.alignment import AlignedUtterance
 from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.viterbi import AlignedUtterance
 
 # How many frames' evidence a phone holds, whatever its length. On correct speech this gives the
 # least cross-entropy: see bin/measure-tools.

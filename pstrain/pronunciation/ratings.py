@@ -8,7 +8,7 @@ import numpy as np
 
 from pstrain.arrays import Float64
 from pstrain.errors import InputError
-from pstrain.formats import table
+from pstrain.formats.text import table
 from pstrain.pronunciation import listed_phones
 from pstrain.pronunciation.sentences import Sentence
 

@@ -11,14 +11,14 @@ import numpy as np
 from pstrain.arrays import Float32
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Entry
-from pstrain.progress_bar import Advance
-from pstrain.pronunciation import expectations, listed_phones
+from pstrain.formats.text.dictionary import Entry
+from pstrain.pronunciation import listed_phones, reference_phones
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.goodness import ScoredPhone
 from pstrain.pronunciation.phone_scores import PhoneMeasurer
 from pstrain.pronunciation.sentence_aligner import SentenceAligner
 from pstrain.pronunciation.sentences import Sentence
+from pstrain.reporting.progress_bar import Advance
 
 KINDS = ("silence", "noise", "low-pass")
 # Each kind of damage gets as many trials as its seconds of speech allow, within bounds.
@@ -94,9 +94,9 @@ def damaged(
             samples[first:end] = _replacement(samples, kind, rate, rng)[first:end]
             soundfile.write(path := Path(folder, f"{number}.wav"), samples, rate, "FLOAT")
             corpus.append(Utterance(str(number), path))
-        lexicon = expectations.empty_lexicon(model)
+        lexicon = reference_phones.empty_lexicon(model)
         listed = {str(n): _entries(x.original, model.phones) for n, x in enumerate(trials)}
-        texts = expectations.add(listed, lexicon)
+        texts = reference_phones.add(listed, lexicon)
         # A word of one phone must keep its place when that phone is silenced.
         aligned, _ = replace(aligner, lexicon=lexicon, checks_text=False).align(corpus, texts)
         found = {each.utterance.id: each.sentences for each in aligned}

@@ -8,31 +8,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain import parallel, progress_bar
+from pstrain import parallel
 from pstrain.alignment import speech
+from pstrain.alignment.recording_search import AlignedPiece
+from pstrain.alignment.spoken_words import spoken_words, with_unspoken
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
-from pstrain.formats.mdef_table import SILENCE
+from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.frontend import vtln
 from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.frontend.recording import Recording
-from pstrain.hmm.alignment import AlignedUtterance, Aligner
 from pstrain.hmm.batches import Batch
-from pstrain.hmm.recording_search import AlignedPiece
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.search import Skip
-from pstrain.hmm.spoken_words import spoken_words, with_unspoken
-from pstrain.hmm.timing import Stretch, boundaries_ms
+from pstrain.hmm.viterbi import AlignedUtterance, Aligner
 from pstrain.model import AcousticModel
-from pstrain.progress_bar import Advance, ignore
 from pstrain.pronunciation import cleaned, parts, posteriors, sentences, text_match
 from pstrain.pronunciation.omissions import OmissionSearch
 from pstrain.pronunciation.parts import Division, Part
 from pstrain.pronunciation.posteriors import FrameEvidence
 from pstrain.pronunciation.sentences import AlignedSpeech, Sentence
 from pstrain.pronunciation.text_match import Match
+from pstrain.reporting import progress_bar
+from pstrain.reporting.progress_bar import Advance, ignore
+from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.phrases import SearchText
+from pstrain.timings.timed_text import Stretch, boundaries_ms
 
 _DIVIDING_SHARE = 0.2  # of the work
 _MIN_RIGHT_SHARE = 1 / 3  # of the words; fewer may match a different text by chance

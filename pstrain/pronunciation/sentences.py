@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pstrain.alignment import segmentation
+from pstrain.alignment.spoken_words import SpokenWord
 from pstrain.arrays import Float32, Floats, Ints
 from pstrain.corpus.utterance import Utterance
-from pstrain.formats import audio
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.audio import audio_file
+from pstrain.formats.model.mdef import ModelDef
 from pstrain.frontend.recording import Recording
-from pstrain.hmm import pieces
-from pstrain.hmm.spoken_words import SpokenWord
-from pstrain.hmm.timing import Stretch
 from pstrain.pronunciation.parts import Part
 from pstrain.pronunciation.posteriors import FrameEvidence
 from pstrain.pronunciation.voice import Sound
 from pstrain.text.lexicon import CATCH_ALL
+from pstrain.timings.timed_text import Stretch
 
 MAX_MS = 20_000
 _MARGIN_MS = 1000  # the most that is kept before the first word and after the last
@@ -54,7 +54,7 @@ class Sentence:
         """Return its sound on the unit scale."""
         sound = Recording.of_utterance(self.part.utterance, rate, upsamples=True)
         samples = sound.read((self.extent.start_ms / 1000, self.extent.end_ms / 1000))
-        return samples.astype(np.float32) / np.float32(audio.FULL_SCALE)
+        return samples.astype(np.float32) / np.float32(audio_file.FULL_SCALE)
 
 
 class AlignedSpeech(NamedTuple):
@@ -83,7 +83,7 @@ def of_part(
     starts, ends = ms[[(word.phones[0].first, word.phones[-1].end) for word in words]].T
     pauses, middles = starts[1:] - ends[:-1], (starts[1:] + ends[:-1]) // 2
     extent = max(0, starts[0] - _MARGIN_MS), min(ms[-1], ends[-1] + _MARGIN_MS)
-    gaps = list(pieces.cuts(middles, pauses >= 0, pauses, extent, MAX_MS))
+    gaps = list(segmentation.cuts(middles, pauses >= 0, pauses, extent, MAX_MS))
     indices = itertools.pairwise([0, *(gap + 1 for gap in gaps), len(words)])
     times = itertools.pairwise(map(int, [extent[0], *middles[gaps], extent[1]]))
     for (first, end), (start_ms, end_ms) in zip(indices, times, strict=True):

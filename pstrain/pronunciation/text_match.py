@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.adaptation import fmllr
+from pstrain.alignment import verification
 from pstrain.arrays import Float64
-from pstrain.formats.mdef import ModelDef
-from pstrain.hmm import verification
-from pstrain.hmm.alignment import AlignedUtterance, Alignment
-from pstrain.hmm.catch_all import BaseScores
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.hmm.garbage import BaseScores
 from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.viterbi import AlignedUtterance, Alignment
 from pstrain.pronunciation.parts import Division, Part
 from pstrain.pronunciation.posteriors import FrameEvidence
 

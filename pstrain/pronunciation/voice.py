@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pstrain.arrays import Bools, Float64, Samples
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 from pstrain.frontend.recording import Recording
 
 _RATE = 8000  # Hz; the pitch and the first formants lie under half of it
@@ -47,7 +47,7 @@ def sound_in(recording: Recording, rate: float) -> Sound:
     for block in range(n_block):
         span = (block * seconds, min((block + 1) * seconds, recording.seconds))
         samples = recording.read(span if n_block > 1 else None)
-        found = max(found, _sound_of(audio.resampled(samples, rate, _RATE)))
+        found = max(found, _sound_of(audio_file.resampled(samples, rate, _RATE)))
         if found == Sound.VOICE:
             break
     return found

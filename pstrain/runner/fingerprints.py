@@ -11,8 +11,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path, PurePath
 from typing import Any
 
-from pstrain.changes import signature
-from pstrain.files import read_json, write_json
+from pstrain.storage.changes import signature
+from pstrain.storage.files import read_json, write_json
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from pstrain import files
 from pstrain.cli import output
 from pstrain.runner.progress import Progress
+from pstrain.storage import files
 
 EVENTS = "events.jsonl"
 Event = dict[str, Any]

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import cluster, memo
+from pstrain import cluster
 from pstrain.errors import UsageError
+from pstrain.storage import memo
 
 log = logging.getLogger(__name__)
 

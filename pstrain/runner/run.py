@@ -18,15 +18,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeVar
 
-from pstrain import __version__, files, locks, memo, ownership
+from pstrain import __version__
 from pstrain.calls import blas_controller
 from pstrain.errors import InputError, describe
-from pstrain.files import read_json, write_json
 from pstrain.parallel import usable_cores
 from pstrain.runner.fingerprints import Digests, FileSet, Source, digest_of, leaves, relative
 from pstrain.runner.journal import Journal
 from pstrain.runner.progress import Aside, Progress
 from pstrain.runner.step import Step
+from pstrain.storage import files, locks, memo, ownership
+from pstrain.storage.files import read_json, write_json
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

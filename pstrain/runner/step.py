@@ -12,16 +12,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
-from pstrain import files
-from pstrain.changes import signature
 from pstrain.cli.kinds import as_text
 from pstrain.cli.output import echo
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError
-from pstrain.files import read_json, write_json
-from pstrain.formats.dictionary import Entry
-from pstrain.formats.transcript import Line
+from pstrain.formats.text.dictionary import Entry
+from pstrain.formats.text.transcript import Line
 from pstrain.runner.fingerprints import relative
+from pstrain.storage import files
+from pstrain.storage.changes import signature
+from pstrain.storage.files import read_json, write_json
 
 Value = str | int | float | PurePath | tuple["Value", ...] | None
 Flags = Mapping[str, Value]  # a program's flags, by name without the leading dash

@@ -12,9 +12,9 @@ from pathlib import Path
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import CorpusFiles, ListedUtterance
 from pstrain.errors import InputError
-from pstrain.formats import dictionary, transcript
-from pstrain.formats.dictionary import Entry, base_word
-from pstrain.formats.mdef_table import SILENCE
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text import dictionary, transcript
+from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step, digest_of
 from pstrain.steps.options import FeatureSet, TrainingData, TrainingOptions

@@ -7,16 +7,17 @@ from pathlib import Path
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError
-from pstrain.formats import dictionary, mfc, phone_list, transcript
-from pstrain.formats.control import ControlEntry
-from pstrain.formats.dictionary import base_word
+from pstrain.formats.features import mfc
+from pstrain.formats.text import dictionary, phone_list, transcript
+from pstrain.formats.text.control import ControlEntry
+from pstrain.formats.text.dictionary import base_word
 from pstrain.runner import Run, Step
 from pstrain.steps import model_size
 from pstrain.steps.list_validation import ListValidator, unspoken_notices
 from pstrain.steps.model_size import Advice, ModelSize
 from pstrain.steps.options import TrainingData
 from pstrain.text import guess_files, lexicon
-from pstrain.text.guessing import Guesser
+from pstrain.text.oov import Guesser
 from pstrain.text.spelling import bare
 from pstrain.text.tokens import tokenise
 

@@ -5,18 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pstrain import memo
 from pstrain.cli.kinds import as_text
 from pstrain.cli.output import echo
 from pstrain.errors import InputError
-from pstrain.formats import control, mfc
-from pstrain.formats.audio import Fault
+from pstrain.formats.audio.audio_file import Fault
+from pstrain.formats.features import mfc
+from pstrain.formats.text import control
 from pstrain.frontend import config
 from pstrain.frontend.failures import Failure, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureSummary, summarise
 from pstrain.frontend.settings import FrontEnd
 from pstrain.runner import FileSet, Flags, Run, Step
 from pstrain.steps.options import AudioOptions, FeatureSet
+from pstrain.storage import memo
 
 _FORMAT_FLAGS = {"WAV": "mswav", "NIST": "nist", "RAW": "raw"}
 

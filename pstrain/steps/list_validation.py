@@ -7,19 +7,19 @@ The validator continues after an error, so that the user sees all the errors at 
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus import file_lists
 from pstrain.corpus.faults import once
 from pstrain.corpus.file_lists import CorpusFiles, ListedUtterance
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
 from pstrain.errors import InputError, describe, some_of
-from pstrain.formats import control, dictionary, phone_list, transcript
-from pstrain.formats.control import ControlEntry
-from pstrain.formats.dictionary import Entry
-from pstrain.formats.transcript import END, START
+from pstrain.formats.text import control, dictionary, phone_list, transcript
+from pstrain.formats.text.control import ControlEntry
+from pstrain.formats.text.dictionary import Entry
+from pstrain.formats.text.transcript import END, START
 from pstrain.steps import model_size
 from pstrain.steps.model_size import Advice, ModelSize
+from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import Words
 

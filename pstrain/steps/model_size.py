@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pstrain import limits
 from pstrain.errors import InputError, some_of
-from pstrain.formats.mdef_table import POSITIONS, SILENCE
+from pstrain.formats.model.mdef_table import POSITIONS, SILENCE
 from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.text.lexicon import Lexicon
 from pstrain.trees import inventory

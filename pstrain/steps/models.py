@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from pstrain.formats import arg_file, dictionary, mdef
-from pstrain.formats import topology as topology_format
+from pstrain.formats.config import arg_file
+from pstrain.formats.model import mdef
+from pstrain.formats.model import topology as topology_format
+from pstrain.formats.text import dictionary
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS, SEMI
 from pstrain.runner import Run, Step

@@ -8,7 +8,7 @@ from pathlib import Path
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
-from pstrain.formats import transcript
+from pstrain.formats.text import transcript
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Run, Step
 from pstrain.steps.options import TrainingData, TrainingOptions

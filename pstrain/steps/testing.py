@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pstrain import files
 from pstrain.arrays import Samples
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
@@ -15,13 +14,14 @@ from pstrain.decoding import grammars, scoring
 from pstrain.decoding.evaluation import DecodedSet, evaluate
 from pstrain.decoding.recognizer import Recognizer, StoredCepstra
 from pstrain.decoding.scoring import ErrorRates, ScoringStyle
-from pstrain.formats.control import ControlEntry
+from pstrain.formats.text.control import ControlEntry
 from pstrain.frontend import conversion
 from pstrain.frontend.settings import FrontEnd
 from pstrain.hmm.model import FEAT_PARAMS, FILLERS
 from pstrain.model import AcousticModel
 from pstrain.runner import FileSet, Run, Step
 from pstrain.steps.options import AudioOptions, FeatureSet, name_of
+from pstrain.storage import files
 from pstrain.text import lexicon
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain.errors import InputError
-from pstrain.formats import count_tables, counts, parameters
+from pstrain.formats.model import count_tables, counts, parameters
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step
 from pstrain.steps import models

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain.formats import control
+from pstrain.formats.text import control
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Flags, Run, Step
 from pstrain.steps.options import FeatureSet, TrainingData, TrainingOptions

@@ -9,13 +9,14 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.corpus.file_lists import CorpusFiles
-from pstrain.formats import mdef
+from pstrain.formats.model import mdef
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS, SEMI
 from pstrain.runner import Flags, Run, Step
 from pstrain.steps.options import Topology, TrainingData, parameter_flags
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

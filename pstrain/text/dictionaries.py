@@ -8,15 +8,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from pstrain import files
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.files import Place
-from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry, base_word, free_variant
-from pstrain.formats.mdef_table import SILENCE
-from pstrain.formats.transcript import END, START
-from pstrain.text import numerals, probability_columns, rules
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text import dictionary
+from pstrain.formats.text.dictionary import Entry, base_word, free_variant
+from pstrain.formats.text.transcript import END, START
+from pstrain.storage import files
+from pstrain.storage.files import Place
+from pstrain.text import probability_columns, rules
 from pstrain.text.lexicon import CATCH_ALL, Lexicon, unknown_phone
+from pstrain.text.numbers import numerals
 from pstrain.text.spelling import loose
 
 log = logging.getLogger(__name__)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pstrain import files, ownership
 from pstrain.errors import some_of
-from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry, base_word
-from pstrain.text.guessing import FILE
+from pstrain.formats.text import dictionary
+from pstrain.formats.text.dictionary import Entry, base_word
+from pstrain.storage import files, ownership
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.oov import FILE
 
 log = logging.getLogger(__name__)
 

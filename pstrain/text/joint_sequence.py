@@ -19,11 +19,12 @@ from typing import Self
 
 import numpy as np
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.arrays import Int32, Ints
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Entry, Phones, base_word
+from pstrain.formats.text.dictionary import Entry, Phones, base_word
 from pstrain.kernels import g2p as kernel
+from pstrain.storage import files
 from pstrain.text import ngrams
 from pstrain.text.ngrams import FIRST_SYMBOL, NgramModel
 from pstrain.text.spelling import loose, within

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pstrain import files
 from pstrain.arrays import Int32
 from pstrain.errors import InputError
-from pstrain.formats.transcript import END, START
+from pstrain.formats.text.transcript import END, START
+from pstrain.storage import files
 from pstrain.text import ngrams
 
 ORDER = 3  # the highest that PocketSphinx's search makes use of

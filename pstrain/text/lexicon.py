@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from pstrain.errors import InputError, some_of
-from pstrain.formats import dictionary
-from pstrain.formats.dictionary import SPACE, Entry, base_word, free_variant
-from pstrain.formats.transcript import MARKERS
-from pstrain.memo import remembered
+from pstrain.formats.text import dictionary
+from pstrain.formats.text.dictionary import SPACE, Entry, base_word, free_variant
+from pstrain.formats.text.transcript import MARKERS
+from pstrain.storage.memo import remembered
 from pstrain.text import spelling
 from pstrain.text.spelling import PUNCTUATION, is_utf8, loose
 

@@ -9,9 +9,9 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 
-from pstrain import files
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.text.dictionary import Entry
+from pstrain.storage import files
 
 _NUMBER = re.compile(r"-?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _BARE = frozenset(("0", "1"))

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 from pstrain import extras
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Phones
+from pstrain.formats.text.dictionary import Phones
 from pstrain.text import spelling
 
 LETTERS, ESPEAK = "letters", "espeak:"

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pstrain.formats.dictionary import SPACE
-from pstrain.formats.transcript import MARKERS, PAUSE, split_words
-from pstrain.text import initialisms, numbers, spelling, unspaced
+from pstrain.formats.text.dictionary import SPACE
+from pstrain.formats.text.transcript import MARKERS, PAUSE, split_words
+from pstrain.text import initialisms, spelling, unspaced
 from pstrain.text.lexicon import REMARK, Lexicon
-from pstrain.text.numbers import PartKind, TokenPart
+from pstrain.text.numbers import forms
+from pstrain.text.numbers.forms import PartKind, TokenPart
 from pstrain.text.spelling import SOFT_HYPHEN
 
 Reading = tuple[str, ...]  # words as the lexicon spells them; an unknown one as it was written
@@ -96,7 +97,7 @@ def _with_spaced_forms(line: str, lexicon: Lexicon) -> list[str]:
     if "[" in line or "{" in line:
         spans += [match.span() for match in _REMARKS.finditer(line)]
     if lexicon.language:
-        for start, end in numbers.reader(lexicon.language).spaced_forms(line):
+        for start, end in forms.reader(lexicon.language).spaced_forms(line):
             if line[start:end].partition(" ")[0] not in lexicon.entries:
                 spans.append((start, end))
     if not spans:
@@ -149,7 +150,7 @@ class _Reader:
     def read_in_context(self, found: list[Token], line: str) -> None:
         """Replace the tokens of numbers whose neighbours change their reading, as in May 5."""
         assert self._lexicon.language
-        reader = numbers.reader(self._lexicon.language)
+        reader = forms.reader(self._lexicon.language)
         telephone = reader.telephone_groups(line)
         for index, (written, readings) in enumerate(found):
             if telephone and written.strip(spelling.PUNCTUATION) in telephone:
@@ -182,8 +183,8 @@ class _Reader:
             if pattern.search(piece):
                 return self._read_each(pattern.split(piece), reads_out)
         text = _WAVE_DASH.sub("-", spelling.plain(piece).translate(_WIDE_SIGNS))
-        if reads_out and lexicon.language and numbers.HAS_NUMBER.search(text):
-            parts = numbers.reader(lexicon.language).parts(text)
+        if reads_out and lexicon.language and forms.HAS_NUMBER.search(text):
+            parts = forms.reader(lexicon.language).parts(text)
             if parts:
                 return _in_turn([self._read_part(part) for part in parts])
         if _WITH_SIGN.fullmatch(abbreviation := piece.strip(spelling.PUNCTUATION)):

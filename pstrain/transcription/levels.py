@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
 from pstrain.arrays import Bools, Float32, Samples
-from pstrain.formats.audio import as_int16
+from pstrain.formats.audio.audio_file import as_int16
 
 FRAME_RATE = 100
 # No speech keeps its level in every band for this many frames.

@@ -4,7 +4,7 @@ import contextlib
 from functools import cached_property
 
 from pstrain.decoding.recognizer import Recognizer
-from pstrain.files import Place
+from pstrain.storage.files import Place
 
 
 class Recognizers:

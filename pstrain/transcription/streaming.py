@@ -15,9 +15,9 @@ from pstrain.arrays import Samples
 from pstrain.corpus.samples import to_mono
 from pstrain.decoding.recognizer import Hypothesis
 from pstrain.errors import InputError, UsageError
-from pstrain.files import Place
-from pstrain.formats import audio_stream
-from pstrain.formats.audio import Audio
+from pstrain.formats.audio import audio_stream
+from pstrain.formats.audio.audio_file import Audio
+from pstrain.storage.files import Place
 from pstrain.transcription import pauses, sentences, transcripts
 from pstrain.transcription.recognizers import Recognizers
 from pstrain.transcription.sentences import Heard

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pstrain import files, ownership
-from pstrain.alignment import output_format, output_names, subtitles, time_files
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import HeardWord, Hypothesis
 from pstrain.errors import UsageError
-from pstrain.files import Place
-from pstrain.hmm.timing import TimedToken, TimedUtterance, TimedWord
+from pstrain.storage import files, ownership
+from pstrain.storage.files import Place
+from pstrain.timings import output_format, output_names, subtitles, time_files
+from pstrain.timings.timed_text import TimedToken, TimedUtterance, TimedWord
 
 SUFFIXES = {
     "txt": ".txt",

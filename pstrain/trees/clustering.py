@@ -17,7 +17,7 @@ import numpy as np
 from pstrain import limits
 from pstrain.arrays import Float64
 from pstrain.errors import InputError, some_of
-from pstrain.formats.mdef_table import SENONES, SILENCE, MdefTable
+from pstrain.formats.model.mdef_table import SENONES, SILENCE, MdefTable
 from pstrain.kernels.trees import Criterion, Senones
 from pstrain.trees.statistics import Members
 

@@ -10,9 +10,9 @@ from itertools import pairwise, repeat
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from pstrain import files
 from pstrain.errors import some_of
-from pstrain.formats.mdef_table import BEGIN, END, INSIDE, POSITIONS, SILENCE, SINGLE
+from pstrain.formats.model.mdef_table import BEGIN, END, INSIDE, POSITIONS, SILENCE, SINGLE
+from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
 from pstrain.trees.inventory import Inventory
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pstrain.errors import some_of
-from pstrain.formats import dtree
-from pstrain.formats.dtree import LEAF, Tree
-from pstrain.formats.mdef_table import BASE, LEFT, POSITION, RIGHT, SENONES, TMAT, MdefTable
-from pstrain.formats.questions import Question
+from pstrain.formats.model import dtree
+from pstrain.formats.model.dtree import LEAF, Tree
+from pstrain.formats.model.mdef_table import BASE, LEFT, POSITION, RIGHT, SENONES, TMAT, MdefTable
+from pstrain.formats.model.questions import Question
 from pstrain.kernels import trees as kernel
 from pstrain.trees.statistics import Members, as_table
 

@@ -8,10 +8,9 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.errors import InputError
-from pstrain.formats import phone_list
-from pstrain.formats.mdef_table import (
+from pstrain.formats.model.mdef_table import (
     BASE,
     BEGIN,
     END,
@@ -24,6 +23,8 @@ from pstrain.formats.mdef_table import (
     TMAT,
     MdefTable,
 )
+from pstrain.formats.text import phone_list
+from pstrain.storage import files
 
 
 class Inventory:

@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Container, Sequence
 
-from pstrain.formats.dtree import LEAF, Tree
+from pstrain.formats.model.dtree import LEAF, Tree
 
 
 def prune(trees: Sequence[Tree], n_leaf: int, min_occupancy: float) -> list[Tree]:

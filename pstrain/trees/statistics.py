@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pstrain.errors import InputError
-from pstrain.formats import parameter_tables
-from pstrain.formats.mdef_table import SENONES, MdefTable
+from pstrain.formats.model import parameter_tables
+from pstrain.formats.model.mdef_table import SENONES, MdefTable
 from pstrain.kernels.trees import Criterion, Senones
 
 _MIN_FLOOR = 1e-30  # keeps logarithms finite when the user's floor is 0

@@ -5,9 +5,9 @@ from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 
 from pstrain.errors import InputError
-from pstrain.formats import dtree
-from pstrain.formats.dtree import ALL_PHONES, LEAF, Term
-from pstrain.formats.mdef_table import (
+from pstrain.formats.model import dtree
+from pstrain.formats.model.dtree import ALL_PHONES, LEAF, Term
+from pstrain.formats.model.mdef_table import (
     BASE,
     BEGIN,
     LEFT,
@@ -18,7 +18,7 @@ from pstrain.formats.mdef_table import (
     SINGLE,
     MdefTable,
 )
-from pstrain.formats.questions import Question
+from pstrain.formats.model.questions import Question
 from pstrain.kernels import columns as kernel
 
 

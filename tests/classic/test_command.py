@@ -7,7 +7,7 @@ import pytest
 from classic_projects import Project, contents, work_done
 
 from pstrain.commands import sphinxtrain
-from pstrain.formats import perl_config
+from pstrain.formats.config import perl_config
 
 
 def test_a_run_before_setup_names_the_file_and_the_cure(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from classic_projects import SCRIPTS_ONLY, SMALL, Project, error_rate, work_done
 from decoded import hypotheses
 
-from pstrain.formats import mdef, parameters
+from pstrain.formats.model import mdef, parameters
 
 STAGES = {
     "000.comp_feat": "slave_feat",

@@ -8,7 +8,8 @@ import pytest
 from classic_projects import SMALL, error_rate, work_done
 
 from pstrain import limits
-from pstrain.formats import mdef, mfc
+from pstrain.formats.features import mfc
+from pstrain.formats.model import mdef
 
 
 def test_debians_template_from_another_machine(project, reference, stock):

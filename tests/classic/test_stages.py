@@ -9,7 +9,7 @@ import soundfile
 from classic_projects import COMMAND, SCRIPTS_ONLY, Project, error_rate
 from support import ours
 
-from pstrain.formats import mdef, parameters
+from pstrain.formats.model import mdef, parameters
 
 TELEPHONE = {"CFG_WAVFILE_SRATE": 8000, "CFG_NUM_FILT": 15, "CFG_LO_FILT": 200, "CFG_HI_FILT": 3500}
 

@@ -8,7 +8,7 @@ import pytest
 from pstrain.classic.config import Config
 from pstrain.classic.project import ClassicProject
 from pstrain.errors import InputError
-from pstrain.formats import mfc
+from pstrain.formats.features import mfc
 from pstrain.hmm.model import ModelPaths
 from pstrain.programs import bw
 from pstrain.runner import run as runner

@@ -14,9 +14,9 @@ import pytest
 
 from pstrain import limits
 from pstrain.commands.main import main
-from pstrain.corpus import fetching
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
+from pstrain.jobs import fetch as fetching
 
 AN4, ARCTIC = fetching.SOURCES["an4"], fetching.SOURCES["arctic"]
 

@@ -10,7 +10,7 @@ from corpus_layouts import SPOKEN, WRITERS, write
 
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.text.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import tokenise
 

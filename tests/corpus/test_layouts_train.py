@@ -5,7 +5,7 @@ from corpus_layouts import WRITERS, Spoken
 
 from pstrain.commands.main import main
 from pstrain.corpus.corpus import Corpus
-from pstrain.formats.audio import as_int16
+from pstrain.formats.audio.audio_file import as_int16
 
 DEMO = Path(__file__).parents[2] / "etc/demo/etc"
 

@@ -11,7 +11,7 @@ from corpus_layouts import write
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts import tables
 from pstrain.errors import InputError
-from pstrain.formats.table import column_name
+from pstrain.formats.text.table import column_name
 
 
 @pytest.fixture

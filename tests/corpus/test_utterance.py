@@ -7,7 +7,7 @@ import sounds
 
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.text.dictionary import Entry
 from pstrain.frontend import conversion
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import tokenise

@@ -18,7 +18,7 @@ from pocketsphinx import Decoder, NGramModel
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.errors import InputError
-from pstrain.formats import mfc
+from pstrain.formats.features import mfc
 from pstrain.model import AcousticModel
 
 JSGF = "#JSGF V1.0;\ngrammar g;\npublic <a> = DIAL (ZERO | ONE | FIVE)+ PLEASE;\n"

@@ -10,8 +10,8 @@ from pstrain.decoding import grammars
 from pstrain.decoding.grammars import GrammarSearch
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.errors import InputError
-from pstrain.formats import dictionary
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.text import dictionary
+from pstrain.formats.text.dictionary import Entry
 from pstrain.model import AcousticModel
 from pstrain.text.lexicon import Lexicon
 

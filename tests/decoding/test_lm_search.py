@@ -14,8 +14,8 @@ from pstrain.decoding import lm_search
 from pstrain.decoding.lm_search import LanguageModelSearch
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.errors import InputError
-from pstrain.formats import lm_file
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.text import lm_file
+from pstrain.formats.text.dictionary import Entry
 from pstrain.text.language_model import LanguageModel
 from pstrain.text.lexicon import Lexicon
 

@@ -9,7 +9,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.evaluation import evaluate, spoken
 from pstrain.decoding.recognizer import Hypothesis
 from pstrain.decoding.scoring import ErrorRates, Rate, ScoringStyle, report
-from pstrain.formats.dictionary import Entry
+from pstrain.formats.text.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
 
 

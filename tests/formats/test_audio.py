@@ -8,13 +8,13 @@ from sounds import bursts, save
 
 from pstrain import limits
 from pstrain.errors import InputError
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 
 CLEAN = bursts()
 
 
 def assert_clean(path):
-    sound = audio.read(path)
+    sound = audio_file.read(path)
     assert sound.rate == 16000
     np.testing.assert_array_equal(sound.samples, CLEAN[:, None])
 
@@ -30,19 +30,19 @@ def test_every_lossless_form_gives_the_same_samples(tmp_path, container, subtype
     samples = CLEAN / 32768 if subtype in ("FLOAT", "DOUBLE") else CLEAN
     path = save(tmp_path / "a", samples, format=container, subtype=subtype)
     assert_clean(path)
-    assert audio.info(path) == (16000, 1, len(CLEAN))
-    assert audio.info(path).seconds == 0.5
+    assert audio_file.info(path) == (16000, 1, len(CLEAN))
+    assert audio_file.info(path).seconds == 0.5
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "ULAW"])
 def test_8_bit_samples_come_on_the_16_bit_scale(tmp_path, subtype):
-    samples = audio.read(save(tmp_path / "a.wav", subtype=subtype)).samples
+    samples = audio_file.read(save(tmp_path / "a.wav", subtype=subtype)).samples
     np.testing.assert_allclose(samples[:, 0], CLEAN, rtol=0.04, atol=256)
 
 
 @pytest.mark.parametrize("extension", ["ogg", "mp3"])
 def test_lossy_formats_keep_length_and_level(tmp_path, extension):
-    samples = audio.read(save(tmp_path / f"a.{extension}")).samples
+    samples = audio_file.read(save(tmp_path / f"a.{extension}")).samples
     assert samples.shape == (len(CLEAN), 1)
     assert samples.std() == pytest.approx(CLEAN.std(), rel=0.3)
 
@@ -92,7 +92,7 @@ def test_a_file_that_is_cut_off_is_refused(tmp_path, container, n_channel, messa
     path = save(tmp_path / "a", np.column_stack([samples] * n_channel), format=container)
     path.write_bytes(path.read_bytes()[:-4000])
     with pytest.raises(InputError, match=message):
-        audio.read(path)
+        audio_file.read(path)
 
 
 @pytest.mark.parametrize(
@@ -111,33 +111,33 @@ def test_a_file_that_is_cut_off_is_refused(tmp_path, container, n_channel, messa
 def test_the_wrong_kind_of_file_is_named(tmp_path, data, expected, message):
     (tmp_path / "a.wav").write_bytes(data)
     with pytest.raises(InputError, match=f"a.wav: .*{message}"):
-        audio.read(tmp_path / "a.wav", expected)
+        audio_file.read(tmp_path / "a.wav", expected)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e30])
 def test_samples_that_would_give_nan_are_refused(tmp_path, value):
     with pytest.raises(InputError, match="not numbers or far too large"):
-        audio.read(save(tmp_path / "a.wav", np.array([0, value]), subtype="FLOAT"))
+        audio_file.read(save(tmp_path / "a.wav", np.array([0, value]), subtype="FLOAT"))
 
 
 def test_recordings_past_the_length_limit_are_refused(tmp_path):
     path = save(tmp_path / "a.wav", bursts(limits.UTTERANCE_SECONDS + 1), rate=1)
-    for read in audio.read, lambda path: audio.read_raw(path, rate=1):
+    for read in audio_file.read, lambda path: audio_file.read_raw(path, rate=1):
         with pytest.raises(InputError, match="longer than the limit of 2 hours"):
             read(path)
-    assert len(audio.read(path, part=slice(10, 20)).samples) == 10
+    assert len(audio_file.read(path, part=slice(10, 20)).samples) == 10
     path = save(tmp_path / "b.wav", bursts(limits.RECORDING_SECONDS + 1), rate=1)
     with pytest.raises(InputError, match="longer than the limit of 24 hours"):
-        audio.info(path)
+        audio_file.info(path)
 
 
 @pytest.mark.parametrize(("endian", "dtype"), [("little", "<i2"), ("big", ">i2")])
 def test_raw_samples_in_either_byte_order(tmp_path, endian, dtype):
     (tmp_path / "a").write_bytes(b"xyz" + CLEAN.astype(dtype).tobytes())
-    sound = audio.read_raw(tmp_path / "a", 16000, 2, endian, skip=3)
+    sound = audio_file.read_raw(tmp_path / "a", 16000, 2, endian, skip=3)
     np.testing.assert_array_equal(sound.samples, CLEAN.reshape(-1, 2))
     with pytest.raises(InputError, match="mid-sample"):
-        audio.read_raw(tmp_path / "a", 16000)
+        audio_file.read_raw(tmp_path / "a", 16000)
 
 
 @pytest.mark.parametrize("container", ["WAV", "NIST", "FLAC", "AIFF", "OGG"])
@@ -149,7 +149,7 @@ def test_a_damaged_header_gives_samples_or_a_clean_error(tmp_path, container):
         damaged[rng.integers(150, size=3)] = rng.integers(256, size=3)
         path.write_bytes(damaged.tobytes())
         try:
-            assert np.isfinite(audio.read(path).samples).all()
+            assert np.isfinite(audio_file.read(path).samples).all()
         except InputError:
             n_refused += 1
     assert n_refused
@@ -160,10 +160,12 @@ def test_floats_on_the_16_bit_scale_keep_their_level_even_in_a_quiet_segment(tmp
     assert_clean(save(tmp_path / "a.wav", CLEAN.astype(float), subtype=subtype))
     values = np.r_[1, -1, 0, CLEAN].astype(float)
     path = save(tmp_path / "b.wav", values, subtype=subtype)
-    assert audio.read(path, part=slice(3)).samples.ravel().tolist() == [1, -1, 0]
+    assert audio_file.read(path, part=slice(3)).samples.ravel().tolist() == [1, -1, 0]
 
 
 def test_floats_a_little_over_1_stay_on_the_unit_scale(tmp_path):
-    samples = audio.read(save(tmp_path / "a.wav", np.array([0.5, 1.5]), subtype="FLOAT")).samples
+    samples = audio_file.read(
+        save(tmp_path / "a.wav", np.array([0.5, 1.5]), subtype="FLOAT")
+    ).samples
     assert samples.ravel().tolist() == [16384, 49152]
-    assert audio.as_int16(samples).ravel().tolist() == [16384, 32767]
+    assert audio_file.as_int16(samples).ravel().tolist() == [16384, 32767]

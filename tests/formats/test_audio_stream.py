@@ -5,7 +5,7 @@ import pytest
 from sounds import bursts, encode, save
 
 from pstrain.errors import InputError
-from pstrain.formats import audio_stream
+from pstrain.formats.audio import audio_stream
 
 CLEAN = bursts(48000)
 

@@ -10,7 +10,7 @@ from model_files import EN_US
 from pocketsphinx import Decoder
 
 from pstrain.commands import mdef_convert
-from pstrain.formats import mdef, mdef_table
+from pstrain.formats.model import mdef, mdef_table
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pytest
 import soundfile
 from scipy.signal import fftconvolve
 
-from pstrain import once
-from pstrain.formats import channels
+from pstrain.formats.audio import channels
+from pstrain.reporting import once
 
 DEMO = Path(__file__).parents[2] / "etc/demo"
 RNG = np.random.default_rng(0)

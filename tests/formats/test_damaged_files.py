@@ -7,20 +7,10 @@ import pytest
 from model_files import random_streams, untied_mdef
 
 from pstrain.errors import InputError
-from pstrain.formats import (
-    arg_file,
-    control,
-    copy_list,
-    counts,
-    dictionary,
-    mdef,
-    mdef_table,
-    mfc,
-    parameters,
-    s3,
-    topology,
-    transcript,
-)
+from pstrain.formats.config import arg_file
+from pstrain.formats.features import mfc
+from pstrain.formats.model import copy_list, counts, mdef, mdef_table, parameters, s3, topology
+from pstrain.formats.text import control, dictionary, transcript
 
 RNG = np.random.default_rng(0)
 MEANS, FULL = (random_streams(RNG, 3, 2, [2, 3], n_axis) for n_axis in (1, 2))

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats import dtree, mdef_table
-from pstrain.formats.questions import Question
+from pstrain.formats.model import dtree, mdef_table
+from pstrain.formats.model.questions import Question
 from pstrain.kernels import trees_text
 
 QUESTIONS = {

@@ -7,7 +7,7 @@ import pytest
 from annotation_files import Elan
 
 from pstrain import InputError
-from pstrain.formats import elan
+from pstrain.formats.annotations import elan
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from tree_models import invent
 
 from pstrain.errors import InputError
-from pstrain.formats import mdef
+from pstrain.formats.model import mdef
 
 
 @pytest.mark.parametrize(

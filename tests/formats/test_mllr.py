@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats import mllr
+from pstrain.formats.model import mllr
 
 
 def random_transform(rng, n_class, lengths):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats import perl_config
+from pstrain.formats.config import perl_config
 
 
 @pytest.fixture

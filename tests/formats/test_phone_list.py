@@ -1,9 +1,10 @@
 import mutation
 import pytest
 
-from pstrain import files
 from pstrain.errors import InputError
-from pstrain.formats import mdef_table, phone_list
+from pstrain.formats.model import mdef_table
+from pstrain.formats.text import phone_list
+from pstrain.storage import files
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats import mdef_table, questions
+from pstrain.formats.model import mdef_table, questions
 
 PHONES = ("A", "SIL", "a", "r\\`", "tʃ")
 

@@ -6,19 +6,10 @@ import numpy as np
 import pytest
 from model_files import random_streams, untied_mdef
 
-from pstrain.formats import (
-    arg_file,
-    control,
-    copy_list,
-    counts,
-    dictionary,
-    mdef,
-    mfc,
-    parameters,
-    sendump,
-    topology,
-    transcript,
-)
+from pstrain.formats.config import arg_file
+from pstrain.formats.features import mfc
+from pstrain.formats.model import copy_list, counts, mdef, parameters, sendump, topology
+from pstrain.formats.text import control, dictionary, transcript
 
 
 @pytest.fixture(params=range(8))

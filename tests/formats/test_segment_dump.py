@@ -4,7 +4,7 @@ import pytest
 
 from pstrain import limits
 from pstrain.errors import InputError
-from pstrain.formats import segment_dump
+from pstrain.formats.features import segment_dump
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats import segments
+from pstrain.formats.features import segments
 
 
 @pytest.mark.parametrize("seed", range(5))

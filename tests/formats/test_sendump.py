@@ -6,7 +6,7 @@ import pytest
 from model_files import EN_US
 
 from pstrain.errors import InputError
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 
 @pytest.mark.parametrize("order", ["<", ">"])

@@ -6,8 +6,8 @@ import pysubs2
 import pytest
 
 from pstrain import InputError
-from pstrain.formats import subtitles
-from pstrain.formats.annotations import Interval
+from pstrain.formats.annotations import subtitles
+from pstrain.formats.annotations.intervals import Interval
 
 SRT = """7
 00:00:01,000 --> 00:00:02,500  X1:40 X2:600

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pstrain import InputError
-from pstrain.formats import textgrid
-from pstrain.formats.annotations import Interval, Tier
+from pstrain.formats.annotations import textgrid
+from pstrain.formats.annotations.intervals import Interval, Tier
 
 LABEL = 'next item [cough] "\u017eluv" ! \U00010330 xmin = 3'
 FORMS = "text file", "short text file", "chronological text file", "binary file"

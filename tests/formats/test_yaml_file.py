@@ -8,8 +8,8 @@ import pytest
 from corpus_layouts import write
 
 from pstrain.errors import InputError
-from pstrain.formats import yaml_file
-from pstrain.formats.yaml_file import setting
+from pstrain.formats.config import yaml_file
+from pstrain.formats.config.yaml_file import setting
 
 
 @dataclass(frozen=True)

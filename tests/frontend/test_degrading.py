@@ -3,9 +3,9 @@ import pytest
 import soundfile
 from support import ours, refusal
 
-from pstrain.formats import mfc
-from pstrain.frontend import degrading
-from pstrain.frontend.degrading import Degradation
+from pstrain.formats.features import mfc
+from pstrain.frontend import augmentation
+from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.settings import FrontEnd
 
 TONE = (3000 * np.sin(np.arange(16000) / 3)).astype(np.int16)
@@ -13,7 +13,7 @@ TONE = (3000 * np.sin(np.arange(16000) / 3)).astype(np.int16)
 
 def only(monkeypatch, kind):
     for name in "ROOM", "NOISE", "CLIPPED":
-        monkeypatch.setattr(degrading, f"{name}_SHARE", name == kind)
+        monkeypatch.setattr(augmentation, f"{name}_SHARE", name == kind)
 
 
 def test_the_seed_decides_and_digital_silence_stays():

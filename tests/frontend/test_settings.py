@@ -7,7 +7,8 @@ import pytest
 from sounds import RECIPE, bursts
 
 from pstrain.errors import InputError
-from pstrain.formats import arg_file, mfc
+from pstrain.formats.config import arg_file
+from pstrain.formats.features import mfc
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.settings import FrontEnd

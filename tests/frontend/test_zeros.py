@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sounds import RECIPE, bursts
 
-from pstrain.formats import audio
+from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import analyse, cepstra
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.settings import FrontEnd
@@ -54,7 +54,7 @@ def test_trimming_leaves_blank_frames_only_where_an_end_has_no_pause():
 
 
 def test_resampled_zeros_count_too():
-    samples = audio.resampled(np.pad(bursts(44100), 44100), 44100, 16000)
+    samples = audio_file.resampled(np.pad(bursts(44100), 44100), 44100, 16000)
     assert analyse(samples, FRONT_END, "skip").n_silent >= 196
 
 

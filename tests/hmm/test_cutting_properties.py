@@ -6,10 +6,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pstrain.alignment import cutting
-from pstrain.hmm import pieces, verification
-from pstrain.hmm.spotting import Spotted
-from pstrain.hmm.timing import TimedPhone, TimedToken, TimedUtterance, TimedWord
+from pstrain.alignment import cutting, segmentation, verification
+from pstrain.alignment.anchors import Spotted
+from pstrain.timings.timed_text import TimedPhone, TimedToken, TimedUtterance, TimedWord
 
 GAPS = st.sampled_from([0, 0, 0, 5, 25, 150, 700, 2500])
 # Each word has the frames before it, its own frames, and whether it was found.
@@ -35,7 +34,7 @@ def test_each_found_word_lies_in_exactly_one_piece(words, tail, keeps_misfits, s
     edited = np.r_[False, ~is_found] | np.r_[~is_found, False] | (rng.random(len(spans) + 1) < 0.2)
     is_sound = rng.random(n_frame) < rng.random()
     spotted = Spotted(spans, edited, is_sound, 0.4, np.zeros(len(spans)))
-    cut = pieces.cut(spotted, keeps_misfits=keeps_misfits)
+    cut = segmentation.cut(spotted, keeps_misfits=keeps_misfits)
     for before, after in itertools.pairwise(cut):
         assert before.words.stop <= after.words.start and before.end <= after.first
     assert all(0 <= piece.first <= piece.end <= n_frame for piece in cut)

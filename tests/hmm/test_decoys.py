@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pstrain.hmm import decoys
+from pstrain.screening import decoys
 
 
 def test_a_decoy_is_a_recording_of_like_length_with_another_text():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.formats.counts import GaussianCounts
-from pstrain.hmm import discriminant
+from pstrain.formats.model.counts import GaussianCounts
+from pstrain.gmm import lda
 
 
 def counts_of(groups, two_pass=True):
@@ -28,11 +28,9 @@ def random_groups(sizes, n_dim):
 
 def test_one_pass_counts_and_unseen_states_change_nothing():
     groups = random_groups([100] * 8, 5)
-    expected = discriminant.lda(discriminant.classes_of(counts_of(groups)))
+    expected = lda.lda(lda.classes_of(counts_of(groups)))
     counts = counts_of([np.empty((0, 5)), *groups], two_pass=False)
-    np.testing.assert_allclose(
-        discriminant.lda(discriminant.classes_of(counts)), expected, atol=1e-4
-    )
+    np.testing.assert_allclose(lda.lda(lda.classes_of(counts)), expected, atol=1e-4)
 
 
 def test_lda_puts_directions_that_never_vary_last():
@@ -40,7 +38,7 @@ def test_lda_puts_directions_that_never_vary_last():
         np.column_stack([group[:, 0] - group[:, 1], np.zeros(len(group)), group])
         for group in random_groups([100] * 3, 5)
     ]
-    matrix = discriminant.lda(discriminant.classes_of(counts_of(groups)))
+    matrix = lda.lda(lda.classes_of(counts_of(groups)))
     spreads = (np.vstack(groups) @ matrix.T).std(axis=0)
     assert spreads[:5].min() > 0.1
     assert spreads[5:].max() < 1e-3
@@ -49,7 +47,7 @@ def test_lda_puts_directions_that_never_vary_last():
 def test_mllt_undoes_a_mixing_of_independent_dimensions():
     mixing = np.eye(6) + np.random.default_rng(1).normal(0, 0.4, (6, 6))
     groups = [group @ mixing.T for group in random_groups([2000] * 12, 6)]
-    product = abs(discriminant.mllt(discriminant.classes_of(counts_of(groups))) @ mixing)
+    product = abs(lda.mllt(lda.classes_of(counts_of(groups))) @ mixing)
     assert sorted(product.argmax(axis=1)) == list(range(6))
     assert (np.sort(product, axis=1)[:, -2] < 0.03 * product.max(axis=1)).all()
 
@@ -58,15 +56,14 @@ def test_mllt_is_not_led_by_states_with_few_frames():
     mixing = np.eye(10) + np.random.default_rng(1).normal(0, 0.1, (10, 10))
     groups = [group @ mixing.T for group in random_groups([1000] * 10 + [1, 2, 3, 5, 9], 10)]
     with_them, without = (
-        discriminant.mllt(discriminant.classes_of(counts_of(some)))
-        for some in (groups, groups[:10])
+        lda.mllt(lda.classes_of(counts_of(some))) for some in (groups, groups[:10])
     )
     np.testing.assert_allclose(with_them, without, atol=0.02)
 
 
 def test_mllt_stays_invertible_when_a_state_or_a_dimension_never_varies():
     groups = [np.pad(group, [(0, 0), (0, 1)]) for group in random_groups([100] * 5, 4)]
-    matrix = discriminant.mllt(discriminant.classes_of(counts_of([*groups, np.ones((500, 5))])))
+    matrix = lda.mllt(lda.classes_of(counts_of([*groups, np.ones((500, 5))])))
     assert np.linalg.cond(matrix) < 10
 
 
@@ -74,4 +71,4 @@ def test_counts_that_imply_a_negative_variance_are_refused():
     counts = counts_of(random_groups([100] * 3, 4))
     counts.second[0][0] *= -1
     with pytest.raises(InputError, match="negative variance"):
-        discriminant.mllt(discriminant.classes_of(counts))
+        lda.mllt(lda.classes_of(counts))

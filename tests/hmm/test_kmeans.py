@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pstrain.errors import InputError
-from pstrain.hmm import kmeans
+from pstrain.gmm import kmeans
 
 METHODS = {
     "random": lambda frames, n, search: kmeans.from_random_seeds(

@@ -3,7 +3,8 @@ import pytest
 import scipy.linalg
 from support import ours, refusal
 
-from pstrain.formats import mfc, parameters, segments
+from pstrain.formats.features import mfc, segments
+from pstrain.formats.model import parameters
 
 N_CLASS, N_DIM = 7, 6
 

@@ -12,7 +12,7 @@ from support import Outcome
 
 import pstrain
 from pstrain.commands.main import main
-from pstrain.formats import transcript
+from pstrain.formats.text import transcript
 from pstrain.pronunciation import ratings
 
 

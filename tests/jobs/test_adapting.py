@@ -7,10 +7,10 @@ import scipy.signal
 from classic_projects import contents
 
 from pstrain.adaptation import methods
-from pstrain.adaptation.adapting import adapt
-from pstrain.alignment.aligning import align
 from pstrain.errors import InputError
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
+from pstrain.jobs.adapt import adapt
+from pstrain.jobs.align import align
 from pstrain.model import AcousticModel
 
 

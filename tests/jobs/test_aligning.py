@@ -5,8 +5,8 @@ import pytest
 import soxr
 from praatio import textgrid
 
-from pstrain.alignment.aligning import align
 from pstrain.errors import InputError
+from pstrain.jobs.align import align
 
 DIAL, CHOOSE = "awb_test_001", "rms_test_003"
 

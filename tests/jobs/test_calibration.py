@@ -5,8 +5,8 @@ import pytest
 from scipy import optimize
 
 from pstrain.errors import InputError
+from pstrain.jobs.gop import gop
 from pstrain.pronunciation import calibration, ratings, regression
-from pstrain.pronunciation.assessment import gop
 
 HEADER = "id;word;phones;Score\n"
 

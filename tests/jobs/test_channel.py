@@ -3,8 +3,8 @@ import pytest
 import toy
 
 from pstrain.adaptation.fmllr import compensated
-from pstrain.hmm.alignment import Alignment
 from pstrain.hmm.probabilities import normalised
+from pstrain.hmm.viterbi import Alignment
 
 SILENCE_ROW = toy.PHONES.index("SIL")
 

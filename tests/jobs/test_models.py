@@ -3,11 +3,11 @@ import shutil
 import classic_projects
 import pytest
 
-from pstrain.adaptation.adapting import adapt
-from pstrain.alignment.aligning import align
 from pstrain.errors import InputError
+from pstrain.jobs.adapt import adapt
+from pstrain.jobs.align import align
+from pstrain.jobs.gop import gop
 from pstrain.model import AcousticModel
-from pstrain.pronunciation.assessment import gop
 
 SHARED = {"CFG_INITIAL_NUM_DENSITIES": 8, "CFG_FINAL_NUM_DENSITIES": 8}
 KINDS = {

@@ -9,7 +9,7 @@ import pytest
 from support import unavailable
 
 from pstrain import limits
-from pstrain.pronunciation.assessment import gop
+from pstrain.jobs.gop import gop
 
 MARKUP = "<img/src=x/onerror=document.title='run'>"
 BROWSER_FLAGS = (

@@ -8,8 +8,8 @@ import pytest
 
 from pstrain.errors import InputError
 from pstrain.frontend import vtln
+from pstrain.jobs.gop import gop
 from pstrain.pronunciation import self_test
-from pstrain.pronunciation.assessment import gop
 
 CHOOSE = "rms_test_003"
 WORDS = {"Choose": "CH UW Z", "either": "IY DH ER", "blue": "B L UW", "or": "AO R"}

@@ -5,7 +5,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pstrain.alignment import retiming
+from pstrain.timings import retiming
 
 
 def in_turn(steps):

@@ -13,9 +13,9 @@ from chapters import words_of
 from praatio import textgrid
 
 import pstrain
-from pstrain.alignment import output_names, subtitles
-from pstrain.formats import dictionary
-from pstrain.formats.annotations import Interval
+from pstrain.formats.annotations.intervals import Interval
+from pstrain.formats.text import dictionary
+from pstrain.timings import output_names, subtitles
 
 
 @pytest.fixture

@@ -8,13 +8,13 @@ import pytest
 import toy
 from scipy.special import logsumexp, softmax
 
-from pstrain.hmm import catch_all, graph
-from pstrain.hmm.alignment import Aligner
+from pstrain.hmm import garbage, graph
 from pstrain.hmm.baum_welch import Accumulator, Pass
 from pstrain.hmm.graph import Contexts
+from pstrain.hmm.graph_compiler import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import ALIGNMENT, SearchOptions
-from pstrain.hmm.sentences import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
+from pstrain.hmm.viterbi import Aligner
 from pstrain.kernels import search
 from pstrain.text.lexicon import CATCH_ALL
 
@@ -251,7 +251,7 @@ def test_the_catch_all_scores_as_the_best_base_phone_and_is_never_counted(vector
     emissions = scorer.log_likelihoods(frames, model.mdef.senones[rows].ravel())
     base = scorer.ci_log_likelihoods(frames)
     best, middle = base.max(axis=1), np.quantile(base, 0.5, axis=1, method="higher")
-    emissions[:, 6:9] = (best - catch_all.PENALTY * (best - middle))[:, None]
+    emissions[:, 6:9] = (best - garbage.PENALTY * (best - middle))[:, None]
     options, chain = SearchOptions(0, 0), toy.chain(model, rows)
     (aligned,) = Aligner(scorer, options).align(batch)
     assert aligned.result.log_likelihood == pytest.approx(forward(emissions, chain, np.max)[1])

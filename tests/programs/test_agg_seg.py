@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import ours, refusal
 
-from pstrain.formats import mfc, segment_dump
+from pstrain.formats.features import mfc, segment_dump
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from support import ours, refusal
 from tree_models import PHONES, RECIPE, assert_same_tree, invent, partitions
 
-from pstrain.formats import dtree, mdef, mdef_table, questions
+from pstrain.formats.model import dtree, mdef, mdef_table, questions
 from pstrain.trees import growing, statistics
 
 SEMI = {"ts2cbfn": ".semi.", "meanfn": None, "varfn": None}

@@ -5,7 +5,8 @@ import pytest
 import toy
 from support import VECTOR_PATHS, attempt, ours, refusal
 
-from pstrain.formats import count_tables, counts, mfc, parameters
+from pstrain.formats.features import mfc
+from pstrain.formats.model import count_tables, counts, parameters
 from pstrain.hmm.baum_welch import Accumulator
 from pstrain.hmm.model import ModelPaths
 

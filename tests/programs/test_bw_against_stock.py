@@ -7,7 +7,8 @@ import pytest
 from stock_models import corpus_flags
 from support import model_flags, ours
 
-from pstrain.formats import counts, mdef, parameters, segments
+from pstrain.formats.features import segments
+from pstrain.formats.model import counts, mdef, parameters
 
 RECIPE = {"abeam": 1e-90, "bbeam": 1e-10, "varfloor": 1e-4}
 SEMI = {"ts2cbfn": ".semi.", "feat": "s2_4x"}

@@ -3,7 +3,7 @@ import pytest
 from model_files import assert_same_gaussians, assert_same_weights, covariances, folders
 from support import ours, refusal
 
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 
 @pytest.mark.parametrize("model", ["tied4", "ptm"])

@@ -6,7 +6,7 @@ from model_files import assert_same_weights, folders
 from stock_models import corpus_flags
 from support import ours, refusal
 
-from pstrain.formats import mdef, parameters
+from pstrain.formats.model import mdef, parameters
 
 
 @pytest.fixture

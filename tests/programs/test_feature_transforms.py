@@ -7,7 +7,7 @@ import scipy.optimize
 import stock_counts
 from support import ours, refusal
 
-from pstrain.formats import counts, parameters
+from pstrain.formats.model import counts, parameters
 
 
 @pytest.fixture

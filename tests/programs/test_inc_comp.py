@@ -5,7 +5,7 @@ import pytest
 from model_files import assert_same_gaussians, assert_same_weights, covariances, folders
 from support import model_flags, ours, refusal
 
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 
 def flags_for(source, target):

@@ -3,7 +3,7 @@ import pytest
 from stock_models import corpus_flags
 from support import ours, refusal
 
-from pstrain.formats import counts
+from pstrain.formats.model import counts
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from model_files import (
 )
 from support import model_flags, ours, refusal
 
-from pstrain.formats import mdef, mdef_table, parameters
+from pstrain.formats.model import mdef, mdef_table, parameters
 
 
 def flags_for(source, target_mdef, target, source_kind=".cont.", kind=".cont."):

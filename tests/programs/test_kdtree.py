@@ -5,7 +5,7 @@ import pytest
 from model_files import covariances
 from support import ours, refusal
 
-from pstrain.formats import kdtree, parameters
+from pstrain.formats.model import kdtree, parameters
 
 
 def read_trees(path):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from support import ours, refusal
 
-from pstrain.formats import parameters, segment_dump
+from pstrain.formats.features import segment_dump
+from pstrain.formats.model import parameters
 
 LENGTHS = 12, 24, 3, 12
 

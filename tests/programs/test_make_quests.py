@@ -2,7 +2,7 @@ import pytest
 from support import ours
 from tree_models import PHONES, fields, invent
 
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 MANY = tuple("ABCDEFGHIJKLMNOPQR")
 RECIPE = {"npermute": 12, "niter": 1, "qstperstt": 20}

@@ -6,7 +6,7 @@ import pytest
 import stock_counts
 from support import model_flags, ours, refusal
 
-from pstrain.formats import counts, mdef, parameters
+from pstrain.formats.model import counts, mdef, parameters
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 from model_files import assert_same_weights
 from support import ours, refusal
 
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 
 @pytest.mark.parametrize("share", [None, 0, 0.8])

@@ -3,7 +3,7 @@ import pytest
 from model_files import assert_same_weights, folders, untied_mdef
 from support import ours, refusal
 
-from pstrain.formats import mdef
+from pstrain.formats.model import mdef
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 from support import ours, refusal
 from tree_models import fields
 
-from pstrain.formats import mdef
+from pstrain.formats.model import mdef
 
 TEXTS = {
     "phnlstfn": "b\nA\nSIL\n+nsn+\nB\nC\n",

@@ -7,7 +7,7 @@ import soundfile
 from model_files import EN_US, assert_same_weights
 from support import ours, refusal
 
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 
 @pytest.mark.parametrize(("model", "floor"), [("semi", None), ("ptm", 1e-7)])

@@ -2,7 +2,7 @@ import pytest
 from model_files import EN_US
 from support import ours, refusal
 
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 
 
 @pytest.mark.parametrize(("tying", "codebooks"), [(None, [0] * 252), ("cont", list(range(252)))])

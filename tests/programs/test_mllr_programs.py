@@ -8,7 +8,7 @@ import pytest
 import stock_counts
 from support import ours, refusal
 
-from pstrain.formats import counts, mdef, mllr, parameters
+from pstrain.formats.model import counts, mdef, mllr, parameters
 
 
 @pytest.fixture

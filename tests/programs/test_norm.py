@@ -13,7 +13,7 @@ from model_files import (
 from stock_models import corpus_flags
 from support import model_flags, ours, refusal
 
-from pstrain.formats import counts, mdef, parameters
+from pstrain.formats.model import counts, mdef, parameters
 
 # A one-pass variance is a difference of float32 sums that are as large as the squared mean.
 ONE_PASS_ROUNDING = 1e-3

@@ -5,7 +5,7 @@ import pytest
 from model_files import EN_US, covariances
 from support import attempt, ours
 
-from pstrain.formats import parameters, s3
+from pstrain.formats.model import parameters, s3
 
 NUMBER = re.compile(r"-?\d\.\d+e[-+]\d+")
 

@@ -6,7 +6,8 @@ import toy
 from stock_models import FRONT_END
 from support import ours, refusal
 
-from pstrain.formats import counts, mfc, parameters, segments
+from pstrain.formats.features import mfc, segments
+from pstrain.formats.model import counts, parameters
 
 SAID = ["<s>", "AB(2)", "++N++", "BA", "C(2)", "</s>"]
 MODEL = toy.model(n_density=1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import ours, refusal
 
-from pstrain.formats import mfc
+from pstrain.formats.features import mfc
 from pstrain.programs import sphinx_cepview
 
 

@@ -9,7 +9,7 @@ from sounds import bursts, encode, save
 from support import command_line, ours, refusal
 
 from pstrain.cli.flags import read_pairs
-from pstrain.formats import mfc
+from pstrain.formats.features import mfc
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.conversion import Conversion
 from pstrain.frontend.settings import FrontEnd

@@ -4,7 +4,7 @@ import soundfile
 from sounds import RECIPE, bursts, save
 from support import ours
 
-from pstrain.formats import mfc
+from pstrain.formats.features import mfc
 
 STOCK_DEFAULTS = {"remove_silence": False, "vad_threshold": 3.0}  # Debian's differ
 

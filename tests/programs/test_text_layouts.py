@@ -8,7 +8,7 @@ import stock_counts
 from stock_models import corpus_flags
 from support import model_flags, ours
 
-from pstrain.formats import topology
+from pstrain.formats.model import topology
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from support import ours
 from tree_models import fields, invent
 
-from pstrain.formats import mdef, mdef_table
+from pstrain.formats.model import mdef, mdef_table
 
 
 def test_stocks_trees_give_stocks_model(stock_an4, tmp_path):

@@ -10,7 +10,7 @@ from classic_projects import SCRIPTS_ONLY, contents
 from decoded import assert_recognises_new_sentences
 from projects import Project, Source, edit, succeed, trained_stages, work_done
 
-from pstrain.formats import mdef, parameters
+from pstrain.formats.model import mdef, parameters
 from pstrain.project import targets
 
 ALL = ["ci-1g", "cd-untied", "cd-1g", "cd-2g"]

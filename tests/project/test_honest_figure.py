@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from projects import SMALL, Project, Source, succeed
 
-from pstrain.formats.transcript import Line
-from pstrain.project import repeats
+from pstrain.formats.text.transcript import Line
+from pstrain.project import lm_folds
 
 
 def lines(texts):
@@ -15,7 +15,7 @@ def lines(texts):
 
 def test_prompts_that_everyone_reads_are_tested_in_folds():
     prompts = [f"this is sentence number {n}" for n in range(40)]
-    folds, ids, note = repeats.find(lines(prompts * 5), lines([*prompts, "and one that is new"]))
+    folds, ids, note = lm_folds.find(lines(prompts * 5), lines([*prompts, "and one that is new"]))
     assert [len(fold) for fold in folds] == [len(own) for own in ids] == [4] * 10
     assert ("this", "is", "sentence", "number", "0") in folds[0] and "u0" in ids[0]
     assert "40 of the 41" in note and "kept out" in note
@@ -23,9 +23,9 @@ def test_prompts_that_everyone_reads_are_tested_in_folds():
 
 @pytest.mark.parametrize("commands", [[f"go {n}" for n in range(40)], ["please turn the light on"]])
 def test_a_closed_set_stays_and_is_named(commands):
-    folds, _, note = repeats.find(lines(commands * 5), lines(commands))
+    folds, _, note = lm_folds.find(lines(commands * 5), lines(commands))
     assert not folds and "closed set" in note
-    assert repeats.find(lines(commands), lines(["something else"])) == ([], [], "")
+    assert lm_folds.find(lines(commands), lines(["something else"])) == ([], [], "")
 
 
 def test_a_separate_test_corpus_that_repeats_the_training_text(demo_corpus, source, tmp_path):

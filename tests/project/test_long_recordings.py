@@ -12,7 +12,7 @@ from chapters import words_of
 from projects import Project, Source, succeed
 
 from pstrain import AcousticModel
-from pstrain.project import cut_record, long_recordings
+from pstrain.project.setup import cut_record, long_recordings
 
 
 @pytest.fixture

@@ -11,10 +11,17 @@ import soxr
 from classic_projects import contents
 from projects import Project, Source, succeed, work_done
 
-from pstrain.formats import arg_file, mdef, mdef_table, parameters
-from pstrain.project import cepstra, configuration
-from pstrain.project.recipe import CorpusTraits, TrainingRecipe
-from pstrain.project.settings import AudioSettings, FeatureSettings, Settings, TrainingSettings
+from pstrain.formats.config import arg_file
+from pstrain.formats.model import mdef, mdef_table, parameters
+from pstrain.project import cepstra
+from pstrain.project.config import configuration
+from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe
+from pstrain.project.config.settings import (
+    AudioSettings,
+    FeatureSettings,
+    Settings,
+    TrainingSettings,
+)
 
 QUICK = "training: {densities: 8, copies: 3, tied: {n_iterations: 2}}"
 COMMANDS, DICTATION = CorpusTraits(1, 50, 100), CorpusTraits(1, 50, 5000)

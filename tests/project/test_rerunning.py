@@ -10,8 +10,8 @@ import soundfile
 from classic_projects import contents
 from projects import SMALL, Project, Source, edit, refusal, succeed
 
-from pstrain import locks
 from pstrain.project import layout
+from pstrain.storage import locks
 
 COMMAND = [sys.executable, "-c", "from pstrain.commands.main import main; exit(main())"]
 

@@ -8,10 +8,11 @@ import pytest
 from classic_projects import contents
 from projects import Project, Source, refusal, succeed, work_done
 
-from pstrain.formats import yaml_file
-from pstrain.project import cepstra, config_text, configuration, layout
-from pstrain.project.recipe import CorpusTraits, TrainingRecipe
-from pstrain.project.settings import Settings
+from pstrain.formats.config import yaml_file
+from pstrain.project import cepstra, layout
+from pstrain.project.config import config_text, configuration
+from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe
+from pstrain.project.config.settings import Settings
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_pydantic_is_not_imported_until_a_file_is_checked():
         "main.parser(); sphinxtrain.parser(); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "pstrain.project.settings" in modules and "pydantic" not in modules
+    assert "pstrain.project.config.settings" in modules and "pydantic" not in modules
 
 
 def uncommented(template):

@@ -7,7 +7,7 @@ from corpus_layouts import write
 from pstrain.corpus.unknown_words import listing, tally
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
-from pstrain.formats import dictionary
+from pstrain.formats.text import dictionary
 from pstrain.text.dictionaries import dictionary_entries, patched, phones_of
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import tokenise, tokens

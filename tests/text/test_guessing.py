@@ -7,7 +7,7 @@ from projects import refusal, succeed
 from support import unavailable
 
 import pstrain
-from pstrain.text import guessing
+from pstrain.text import oov
 from pstrain.text.dictionaries import read_lexicon
 from pstrain.text.joint_sequence import JointSequenceModel
 
@@ -70,7 +70,7 @@ def test_english_words_that_were_held_out():
 
 def test_endings_sound_as_in_the_dictionarys_like_cases():
     lexicon = read_lexicon("en-us")
-    guessing.complete(lexicon, ["Turnip's radish's pebble's"])
+    oov.complete(lexicon, ["Turnip's radish's pebble's"])
     endings = {word: lexicon.entries[word].phones[-2:] for word in lexicon.guessed}
     assert endings == {"turnip's": ("P", "S"), "radish's": ("IH", "Z"), "pebble's": ("L", "Z")}
 
@@ -88,10 +88,10 @@ def test_espeak_gives_pronunciations_and_the_language_of_numbers():
 
     if not EspeakBackend.is_available():
         unavailable("eSpeak NG is not installed")
-    guessing.complete(lexicon := read_lexicon("espeak:de"), ["Schaf 2"])
+    oov.complete(lexicon := read_lexicon("espeak:de"), ["Schaf 2"])
     assert lexicon.entries["schaf"].phones[::2] == ("\u0283", "f") and "zwei" in lexicon.entries
     with pytest.raises(pstrain.InputError, match="no language 'xx'"):
-        guessing.complete(read_lexicon("espeak:xx"), ["word"])
+        oov.complete(read_lexicon("espeak:xx"), ["word"])
 
 
 def test_a_word_keeps_the_signs_that_its_entry_has(tmp_path):

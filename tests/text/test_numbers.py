@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from unicode_rbnf import RbnfEngine
 
-from pstrain.text import numbers
 from pstrain.text.lexicon import Lexicon
-from pstrain.text.numerals import Numerals
+from pstrain.text.numbers import forms
+from pstrain.text.numbers.numerals import Numerals
 from pstrain.text.tokens import MAX_READINGS, tokens
 
 LANGUAGES = RbnfEngine.get_supported_languages()
@@ -194,7 +194,7 @@ def test_any_form_is_read_or_kept(text, language):
 
 
 def test_a_very_long_number_is_left_alone():
-    (part,) = numbers.reader("en").parts("1," * 3000 + "1")
+    (part,) = forms.reader("en").parts("1," * 3000 + "1")
     assert not part.readings
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pstrain.formats.dictionary import Entry
-from pstrain.text import phrases, rules, spelling
+from pstrain.formats.text.dictionary import Entry
+from pstrain.text import alternatives, rules, spelling
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import tokenise, tokens
 
@@ -187,9 +187,9 @@ def test_any_text_gives_words_without_spaces_whatever_was_read_before(text, lang
 
 def test_a_word_that_ends_in_an_underscore_is_no_phrase():
     words = lexicon("and_ ice_cream one two three four five first")
-    text = phrases.search_text("and_ 1 ice_cream [cough] zzz", words)
-    assert list(map(phrases.is_phrase, text.words)) == [False, True, False, True, True]
-    assert list(phrases.expanded(text.words)) == ["and_", "one", "ice_cream", "zzz"]
+    text = alternatives.search_text("and_ 1 ice_cream [cough] zzz", words)
+    assert list(map(alternatives.is_phrase, text.words)) == [False, True, False, True, True]
+    assert list(alternatives.expanded(text.words)) == ["and_", "one", "ice_cream", "zzz"]
 
 
 def test_a_headword_with_spaces_stands_for_words_that_the_dictionary_lacks():
@@ -218,9 +218,9 @@ def test_espeaks_fallback_to_english_is_no_pronunciation(voice, good, bad):
 
 def test_a_phrase_holds_only_the_words_in_which_the_readings_differ():
     words = lexicon("\u6211 \u6709 \u4e8c \u4e24 \u4e2a \u597d", "zh")
-    text = phrases.search_text("\u6211\u67092\u4e2a\u3002\u597d", words)
-    assert list(map(phrases.is_phrase, text.words)) == [False, False, True, False, False]
-    assert "".join(phrases.expanded(text.words)) == "\u6211\u6709\u4e24\u4e2a\u597d"
+    text = alternatives.search_text("\u6211\u67092\u4e2a\u3002\u597d", words)
+    assert list(map(alternatives.is_phrase, text.words)) == [False, False, True, False, False]
+    assert "".join(alternatives.expanded(text.words)) == "\u6211\u6709\u4e24\u4e2a\u597d"
     assert list(text.owners) == [0, 0, 0, 0, 1]
 
 

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import files, ownership
 from pstrain.corpus.layouts import annotated, headerless, kaldi, prompts, prose, sidecars, tables
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.fileids import FileList
@@ -17,8 +16,9 @@ from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import json_lines, parquet, table, transcript
-from pstrain.formats.audio import AUDIO_SUFFIXES
+from pstrain.formats.audio.audio_file import AUDIO_SUFFIXES
+from pstrain.formats.text import json_lines, parquet, table, transcript
+from pstrain.storage import files, ownership
 
 log = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import ownership
 from pstrain.corpus.layouts import captions, tier_kinds, times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import elan, subtitles, textgrid
-from pstrain.formats.annotations import Interval, Tier
-from pstrain.formats.subtitles.document import Document, TextRun
+from pstrain.formats.annotations import elan, subtitles, textgrid
+from pstrain.formats.annotations.intervals import Interval, Tier
+from pstrain.formats.annotations.subtitles.document import Document, TextRun
+from pstrain.storage import ownership
 
 log = logging.getLogger(__name__)
 

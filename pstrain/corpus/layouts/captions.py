@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from pstrain.formats.subtitles.document import Cue, TextRun
+from pstrain.formats.annotations.subtitles.document import Cue, TextRun
 
 _NOTES = re.compile("[\u2669-\u266c\U0001f3b5\U0001f3b6]")  # around words that are sung
 _TURN_MARK = re.compile(r"^\s*(?:>{2,}|[-\u2010-\u2014](?!\d))\s*")

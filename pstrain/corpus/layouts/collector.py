@@ -8,14 +8,15 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts.listing import FileIndex, bare
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import audio as audio_file
-from pstrain.formats.table import folded
+from pstrain.formats.audio import audio_file
+from pstrain.formats.text.table import folded
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

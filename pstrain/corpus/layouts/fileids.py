@@ -12,7 +12,7 @@ from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import bare
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
-from pstrain.formats import control
+from pstrain.formats.text import control
 
 log = logging.getLogger(__name__)
 

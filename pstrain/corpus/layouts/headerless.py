@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from statistics import mean, mode
 
-from pstrain import files
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import is_audio
 from pstrain.errors import InputError
-from pstrain.formats import table
+from pstrain.formats.text import table
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
+from pstrain.storage import files
 
 _SPEAKER_FACTS = {"spk2gender": "gender", "spk2age": "age", "spk2accent": "accent"}
 Keyed = dict[str, tuple[str, int]]  # the rest of each key's line, and its number

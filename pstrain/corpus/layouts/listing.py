@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from pathlib import Path
 
-from pstrain.formats.audio import AUDIO_SUFFIXES
+from pstrain.formats.audio.audio_file import AUDIO_SUFFIXES
 
 # Comparing all files of one name, as when each speaker has a 001.wav, would be quadratic.
 FEW = 8

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import files
 from pstrain.corpus.layouts import times
 from pstrain.errors import InputError
+from pstrain.storage import files
 
 CTM = "ctm"
 STM = "stm"

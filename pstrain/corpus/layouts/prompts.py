@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.fileids import FileList
 from pstrain.corpus.utterance import Utterance
-from pstrain.formats import transcript
+from pstrain.formats.text import transcript
+from pstrain.storage import files
 
 LIBRISPEECH_SUFFIX = ".trans.txt"
 _FESTIVAL = re.compile(r'\(\s*(\S+)\s+["\u201c](.*)["\u201d]\s*\)')

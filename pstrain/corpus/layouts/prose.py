@@ -4,10 +4,11 @@ import logging
 import re
 from pathlib import Path
 
-from pstrain import files, limits
+from pstrain import limits
 from pstrain.corpus.layouts import line_ids, prompts
 from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio
-from pstrain.formats import transcript
+from pstrain.formats.text import transcript
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

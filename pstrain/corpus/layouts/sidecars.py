@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pstrain import files
 from pstrain.corpus.layouts import line_ids, prompts
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FEW, FileIndex
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
+from pstrain.storage import files
 
 SUFFIXES = (".txt", ".lab")
 

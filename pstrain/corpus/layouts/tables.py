@@ -12,7 +12,7 @@ from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FEW, bare, is_audio
 from pstrain.corpus.utterance import OVERSHOOT_SECONDS, Utterance
 from pstrain.errors import InputError
-from pstrain.formats import table
+from pstrain.formats.text import table
 
 SUFFIXES = (".csv", ".tsv")
 _SECONDS = ("s", "sec", "secs", "seconds")

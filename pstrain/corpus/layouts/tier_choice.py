@@ -11,8 +11,8 @@ from pathlib import Path
 from pstrain.corpus.layouts import tier_kinds
 from pstrain.corpus.layouts.tier_kinds import TierKind
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats.annotations import Interval, Tier
-from pstrain.formats.table import folded
+from pstrain.formats.annotations.intervals import Interval, Tier
+from pstrain.formats.text.table import folded
 
 log = logging.getLogger(__name__)
 

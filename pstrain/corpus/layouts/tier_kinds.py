@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from pstrain.formats.annotations import Interval, Tier
+from pstrain.formats.annotations.intervals import Interval, Tier
 
 
 class TierKind(enum.Enum):

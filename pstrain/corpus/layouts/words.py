@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain import files
 from pstrain.corpus import layouts
 from pstrain.corpus.layouts import (
     annotated,
@@ -26,7 +25,8 @@ from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio, walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats import json_lines, table, transcript
+from pstrain.formats.text import json_lines, table, transcript
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

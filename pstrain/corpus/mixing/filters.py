@@ -10,8 +10,8 @@ from typing import NamedTuple
 from pstrain.corpus.mixing.recipe import Filter, MixSource
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import transcript
-from pstrain.formats.table import column_name, folded
+from pstrain.formats.text import transcript
+from pstrain.formats.text.table import column_name, folded
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import tokenise
 

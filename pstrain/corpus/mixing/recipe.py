@@ -8,8 +8,8 @@ from typing import Literal
 
 from pstrain import limits
 from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
-from pstrain.formats import yaml_file
-from pstrain.formats.yaml_file import setting
+from pstrain.formats.config import yaml_file
+from pstrain.formats.config.yaml_file import setting
 from pstrain.text.dictionaries import BUILT_IN, is_rule
 
 # Each is the first word of its letters' Unicode names, but for Han.

@@ -14,7 +14,8 @@ from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio, walk
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import audio, parquet, table
+from pstrain.formats.audio import audio_file
+from pstrain.formats.text import parquet, table
 
 _KEY_DIGITS = 12  # of a hash of a shard's path, which keeps the shards' unpacked files apart
 
@@ -117,7 +118,7 @@ def _clips(shard: Path, outside: _AudioFolder, scratch: Path) -> Iterator[_Clip]
         path = None
         if row.audio:
             # PyAV reads the formats that have no signature of ours.
-            suffix = ".wav" if audio.signature_of(row.audio) else ".mka"
+            suffix = ".wav" if audio_file.signature_of(row.audio) else ".mka"
             path = scratch / f"{key}-{number}{suffix}"
             path.write_bytes(row.audio)
         elif name:

@@ -12,7 +12,7 @@ from pstrain.corpus.mixing import shards
 from pstrain.corpus.mixing.recipe import MixSource
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
-from pstrain.formats import parquet, table
+from pstrain.formats.text import parquet, table
 
 log = logging.getLogger(__name__)
 

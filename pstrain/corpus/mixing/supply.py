@@ -14,9 +14,9 @@ from pstrain.corpus.mixing.recipe import MixSource, Recipe
 from pstrain.corpus.mixing.report import Dropped
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, describe
-from pstrain.formats import audio
-from pstrain.formats.table import folded
-from pstrain.text import guessing
+from pstrain.formats.audio import audio_file
+from pstrain.formats.text.table import folded
+from pstrain.text import oov
 from pstrain.text.lexicon import Lexicon
 
 
@@ -46,8 +46,8 @@ class Supply:
         self._n_used, self._claimed, self._n_threads = 0, claimed, n_threads
         self._untranscribed = corpus.untranscribed
         if lexicon:
-            guess = recipe.unknown_words == guessing.GUESS
-            guessing.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
+            guess = recipe.unknown_words == oov.GUESS
+            oov.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
         filters = Filters(source, corpus, recipe.script, lexicon)
         faults = parallel.ordered_map(self._measure, corpus, n_threads)
         for utterance, fault in zip(corpus, faults, strict=True):
@@ -78,7 +78,7 @@ class Supply:
         offered = {path for path, *_ in self._claimed}
         paths = [path for path in self._untranscribed if path.resolve() not in offered]
         self._claimed.update((path.resolve(), None) for path in paths)  # to list each only once
-        headers = parallel.ordered_map(audio.readable_info, paths, self._n_threads)
+        headers = parallel.ordered_map(audio_file.readable_info, paths, self._n_threads)
         for path, header in zip(paths, headers, strict=True):
             name, seconds = self.source.name, header.seconds if header else 0
             self.dropped.append(Dropped(name, path.stem, seconds, "no transcript", str(path)))
@@ -99,7 +99,7 @@ class Supply:
         if utterance.audio is None:
             return Refusal("no audio")
         try:
-            header = audio.info(utterance.audio)
+            header = audio_file.info(utterance.audio)
             self.seconds[utterance.id] = utterance.duration(header)
         except (InputError, OSError) as error:
             return Refusal("unreadable audio", describe(error))
@@ -120,7 +120,7 @@ class Supply:
         # This comes before trimming, which takes away the best view of the noise.
         if strength := recipe.noise_subtraction if own is None else own:
             samples = cleaning.without_noise(samples, rate, strength)
-        kept = audio.as_int16(samples[part])
+        kept = audio_file.as_int16(samples[part])
         return Clip(utterance, kept, (len(samples) - len(kept)) / rate)
 
 

@@ -5,7 +5,7 @@ from pstrain.arrays import Int32, Streams
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import boolean, folder, list_of, path, text
 from pstrain.errors import InputError
-from pstrain.formats import counts, mdef, parameters
+from pstrain.formats.model import counts, mdef, parameters
 
 NO_MEAN_SUMS = "the counts hold no sums for the means: run bw with -meanreest yes"
 INPUT_FLAGS = (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pstrain.formats import arg_file
+from pstrain.formats.config import arg_file
 
 DEFAULT = "default.arg"  # read, if it exists, when there is no argument at all
 

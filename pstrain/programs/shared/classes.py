@@ -14,11 +14,13 @@ from pstrain.arrays import Float64, Int32
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import folder, list_of, output, path
 from pstrain.errors import InputError, UsageError
-from pstrain.formats import control, counts, parameters, segments
+from pstrain.formats.features import segments
+from pstrain.formats.model import counts, parameters
+from pstrain.formats.text import control
 from pstrain.frontend import feature_store
 from pstrain.frontend.feature_store import Chunk
-from pstrain.hmm import discriminant
-from pstrain.hmm.discriminant import Classes
+from pstrain.gmm import lda
+from pstrain.gmm.lda import Classes
 from pstrain.programs.shared import corpus, features, parts
 
 log = logging.getLogger(__name__)
@@ -63,7 +65,7 @@ def _from_counts(args: Arguments) -> Classes:
     _check_one_stream(sums.lengths)
     if not sums.occupancy.any():
         raise InputError("the counts are empty: bw used no frames")
-    return discriminant.classes_of(sums)
+    return lda.classes_of(sums)
 
 
 def _from_segmentations(args: Arguments, pooled: bool) -> Classes:
@@ -93,7 +95,7 @@ def _from_segmentations(args: Arguments, pooled: bool) -> Classes:
             labels.append(states[nearest])
         return np.concatenate(labels)
 
-    return discriminant.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
+    return lda.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)
 
 
 def _check_one_stream(lengths: Sequence[int]) -> None:

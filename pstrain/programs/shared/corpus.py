@@ -6,8 +6,9 @@ from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import folder, path, text
 from pstrain.corpus import file_lists
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.formats import control, segments
-from pstrain.formats.mdef import ModelDef
+from pstrain.formats.features import segments
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.formats.text import control
 from pstrain.programs.shared import parts
 from pstrain.text import lexicon
 from pstrain.text.lexicon import Lexicon

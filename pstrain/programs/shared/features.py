@@ -3,7 +3,7 @@
 from pstrain import parallel
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import folder, index, path, text
-from pstrain.formats import parameters
+from pstrain.formats.model import parameters
 from pstrain.frontend import feature_types
 from pstrain.frontend.feature_store import CepstrumFiles
 from pstrain.frontend.features import FeatureTransform, VectorConfig

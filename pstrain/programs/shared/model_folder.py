@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pstrain.cli import Arguments
 from pstrain.errors import InputError
-from pstrain.formats import arg_file
+from pstrain.formats.config import arg_file
 from pstrain.hmm import model
 from pstrain.programs.shared import features
 

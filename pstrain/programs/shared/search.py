@@ -3,10 +3,10 @@
 import itertools
 import logging
 
-from pstrain import files
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import Kind, list_of, output, probability, real
 from pstrain.hmm.search import SearchSummary
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 

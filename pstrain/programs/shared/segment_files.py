@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
-from pstrain import files
-from pstrain.formats.mdef import ModelDef
-from pstrain.formats.segments import Segment
-from pstrain.hmm.alignment import Alignment, Span
+from pstrain.formats.features.segments import Segment
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.hmm.viterbi import Alignment, Span
+from pstrain.storage import files
 
 
 def place(folder: Path, name: str, extension: str, *, make_folders: bool = True) -> Path:

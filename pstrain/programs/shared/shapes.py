@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pstrain.errors import InputError
-from pstrain.formats import parameter_tables
-from pstrain.formats.parameter_tables import GaussianTable
+from pstrain.formats.model import parameter_tables
+from pstrain.formats.model.parameter_tables import GaussianTable
 
 
 def check(path: Path, what: str, actual: Sequence[int], wanted: Sequence[int], by: object) -> None:

@@ -2,7 +2,7 @@
 
 from pstrain.cli import REQUIRED, Arguments, Flag
 from pstrain.cli.kinds import boolean, choice, path
-from pstrain.formats.mdef_table import MdefTable
+from pstrain.formats.model.mdef_table import MdefTable
 from pstrain.hmm.model_kinds import CONTINUOUS, KINDS
 from pstrain.kernels.trees import Senones
 from pstrain.trees import statistics

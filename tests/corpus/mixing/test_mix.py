@@ -9,12 +9,14 @@ import sounds
 from classic_projects import contents
 from corpus_layouts import write
 
+import pstrain
 from pstrain.commands.main import main
 from pstrain.corpus import cleaning, mixing
 from pstrain.corpus.corpus import Corpus
+from pstrain.corpus.mixing.recipe import read_recipe
 from pstrain.errors import InputError
-from pstrain.formats import yaml_file
-from pstrain.formats.audio import as_int16
+from pstrain.formats.audio.audio_file import as_int16
+from pstrain.formats.config import yaml_file
 
 DEMO = Path(__file__).parents[3] / "etc/demo"
 NO_SPLIT = "split: {validation: 0, test: 0}"
@@ -33,7 +35,7 @@ def sources(tmp_path_factory):
 
 
 def mix(folder, *lines, n_threads=1):
-    return mixing.mix(mixing.read_recipe(write(folder / "recipe.yaml", *lines)), n_threads)
+    return pstrain.mix(read_recipe(write(folder / "recipe.yaml", *lines)), n_threads)
 
 
 def two(root, a="", b=""):
@@ -224,7 +226,7 @@ def test_recordings_that_no_source_transcribes_are_counted_and_listed(tmp_path):
     write(tmp_path / "b.txt", "two go")
     own = (f"{{name: {n}, audio: {tmp_path}/wav, transcription: {tmp_path}/{n}.txt}}" for n in "ab")
     lines = f"sources: [{', '.join(own)}]", "split: {validation: 0, test: 0}"
-    report = mixing.mix(mixing.read_recipe(write(tmp_path / "recipe.yaml", *lines)), 1)
+    report = pstrain.mix(read_recipe(write(tmp_path / "recipe.yaml", *lines)), 1)
     left = report.sources["a"].dropped["no transcript"]
     assert (left.n_utterance, left.hours * 3600) == (1, pytest.approx(0.1))
     with (tmp_path / "mixed/dropped.csv").open(encoding="utf-8-sig") as table:

@@ -14,7 +14,7 @@ import sounds
 from corpus_layouts import write
 from praatio import textgrid
 
-from pstrain.corpus import mixing
+import pstrain
 from pstrain.corpus.corpus import Corpus
 from pstrain.errors import InputError
 
@@ -43,7 +43,7 @@ def row(n, kind="WAV", **cells):
 
 
 def mixed(folder, source):
-    mixing.mix(write(folder / "recipe.yaml", f"sources: [{{name: a, {source}}}]", NO_SPLIT))
+    pstrain.mix(write(folder / "recipe.yaml", f"sources: [{{name: a, {source}}}]", NO_SPLIT))
     return Corpus.read(folder / "mixed/train")
 
 
@@ -218,7 +218,7 @@ def test_a_source_overrules_the_recipes_noise_subtraction(tmp_path):
     shard(tmp_path / "b.parquet", [row(0)])
     sources = "{name: a, audio: a.parquet}, {name: b, audio: b.parquet, noise_subtraction: 0}"
     lines = f"sources: [{sources}]", "noise_subtraction: 2", NO_SPLIT
-    mixing.mix(write(tmp_path / "recipe.yaml", *lines))
+    pstrain.mix(write(tmp_path / "recipe.yaml", *lines))
     corpus, original = Corpus.read(tmp_path / "mixed/train"), sounds.bursts(8000, 0)
     assert [(each.samples(16000) == original).all() for each in corpus] == [False, True]
 
@@ -256,7 +256,7 @@ def test_the_recipe_for_indian_english_runs_on_stand_ins(tmp_path):
     write(kaldi / "utt2spk", *(f"s{n} b{n}" for n in range(4)))
 
     recipe = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/embedder.md").read_text())[1]
-    report = mixing.mix(write(tmp_path / "indian-english.yaml", recipe))
+    report = pstrain.mix(write(tmp_path / "indian-english.yaml", recipe))
     shares = [source.share for source in report.sources.values()]
     assert shares == pytest.approx([0.5, 0.2, 0.1, 0.1, 0.1], abs=0.04)
     dropped = {name: source.dropped for name, source in report.sources.items()}

@@ -1,0 +1,20 @@
+"""Check that an utterance's ordinary text can be searched for."""
+
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import some_of
+from pstrain.formats.text.transcript import PAUSE
+from pstrain.text.alternatives import SearchText, fatal_words, search_text
+from pstrain.text.lexicon import REMARK, Lexicon
+
+
+def checked_text(utterance: Utterance, lexicon: Lexicon, *, catches_all: bool) -> SearchText:
+    """Return an utterance's text for a search. Without `catches_all`, an unknown word fails."""
+    text = search_text(utterance.text, lexicon)
+    lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
+    if unknown := fatal_words(text.unknown, len(text.words), catches_all):
+        raise utterance.error(some_of(list(map(lexicon.explain_unknown, unknown)), 3))
+    if set(text.words) <= {REMARK}:
+        raise utterance.error("its text has no words")
+    for word in set(text.words) - {PAUSE}:
+        lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
+    return text

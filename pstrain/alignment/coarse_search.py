@@ -1,0 +1,75 @@
+"""A search for a text's base phones, which may skip words of the text and parts of the speech."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pstrain.arrays import Bools, Bytes, Int32, Ints
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.kernels import spotting as kernel
+
+# A word that lasts longer than this for each of its phones is taken for a steady sound.
+_MAX_FRAMES_PER_PHONE = 30
+
+Words = Sequence[Sequence[int]]  # each word as the indices of its base phones
+Band = tuple[Int32, Int32]  # the lowest and the highest gap between words to search at each time
+
+
+class CoarsePath(NamedTuple):
+    spans: Int32  # (n_word, 2): each word's first and end frame, or -1 twice if it was skipped
+    edited: Bools  # (n_word + 1,): whether the text and the speech differ in the gap before each
+    word_costs: Ints  # (n_word,)
+    cost: int  # of the whole path
+
+    @property
+    def is_found(self) -> Bools:
+        return self.spans[:, 0] >= 0
+
+    @property
+    def n_word_frame(self) -> int:
+        """The number of frames that lie in words."""
+        return int(np.ptp(self.spans, axis=1).sum())
+
+
+def pause_costs(costs: Bytes, mdef: ModelDef) -> Bytes:
+    """Return the cost of silence in each frame."""
+    first = mdef.n_state * mdef.phone_index[SILENCE]
+    return np.asarray(costs[:, first : first + mdef.n_state].min(axis=1))
+
+
+class CoarseSearch:
+    """Searches for texts in one stretch of speech. `costs` are those of `BaseScores`."""
+
+    def __init__(self, costs: Bytes, mdef: ModelDef) -> None:
+        self._costs = costs
+        self._n_state = mdef.n_state
+        self.pause_costs = pause_costs(costs, mdef)
+
+    def best_path(
+        self, words: Words, garbage_cost: int, edit_frames: int, band: Band | None = None
+    ) -> CoarsePath:
+        """Return the cheapest path of the words.
+
+        Speech that the text lacks costs `garbage_cost` in each frame. Each place where the text
+        and the speech differ costs as much as `edit_frames` frames of such speech.
+        """
+        n_state, n_time = self._n_state, len(self._costs) + 1
+        phones = np.fromiter(itertools.chain.from_iterable(words), np.int32)
+        columns = (n_state * phones[:, None] + np.arange(n_state)).astype(np.int32).ravel()
+        word_starts = n_state * np.cumsum([0, *map(len, words)], dtype=np.int64)
+        if band is None:
+            band = np.zeros(n_time, np.int32), np.full(n_time, len(words), np.int32)
+        found = kernel.spot(
+            self._costs,
+            self.pause_costs,
+            columns,
+            word_starts,
+            *band,
+            garbage_cost,
+            edit_frames * garbage_cost,
+            _MAX_FRAMES_PER_PHONE // n_state,
+        )
+        return CoarsePath(*found)

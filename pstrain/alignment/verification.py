@@ -1,0 +1,235 @@
+"""Check that a text really is the text of the speech in which a search has placed it.
+
+A forced alignment places any text on any speech. The cost of the path does not show that the text
+is wrong, because an accent or noise raises the cost of the right text just as much. So the text is
+compared with decoys on the same speech. A decoy has the text's own sounds in a random order. The
+right text costs clearly less than its decoys, and a wrong text costs about the same.
+
+A long recording is checked in passages, since only a part of its text may be wrong.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pstrain.alignment.coarse_search import CoarseSearch, Words
+from pstrain.arrays import Bytes, Float64, Int32
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.hmm.garbage import STEPS
+
+# A passage is about this long. Ten seconds are enough to judge even noisy speech.
+_PASSAGE_FRAMES = 1000
+# A passage takes in at most this much of the unmatched speech and text on each side. The decoys
+# may then choose where to lie and what to skip, as the text could.
+_CONTEXT_FRAMES = 300
+_CONTEXT_WORDS = 10
+
+# The most that a frame may cost, in hundredths of a spread, so that one badly said phone does not
+# outweigh a sentence.
+_MAX_COST = 80
+# In slow speech, a wrong text can hurry through its misfits and linger on the rest. So frames are
+# averaged until a phone has about this many.
+_FRAMES_PER_PHONE = 8
+
+# A wrong text gains about this share of its decoys' cost, because it is made of real words.
+_CHANCE_GAIN_SHARE = 0.03
+# A passage's neighbour adds at most this much evidence for or against it, in spreads.
+_MAX_NEIGHBOUR_EVIDENCE = 12.0
+# So many spreads of evidence multiply the odds that the text is right by e.
+_EVIDENCE_SCALE = 2.5
+
+# The mean of more decoys is more exact. Trying them ends once the evidence, in spreads, is over
+# _CLEAR_EVIDENCE divided by the square root of their number.
+_MIN_DECOYS = 2
+_MAX_DECOYS = 16
+_CLEAR_EVIDENCE = 30.0
+# A text with fewer different pairs of phones would be like its own decoys, so it gets more.
+_MIN_PAIRS = 8
+
+
+class _Trial(NamedTuple):
+    """The terms on which a text and its decoys are searched for, and what chance gains on them."""
+
+    garbage_cost: int  # of a frame of speech that the text lacks, in hundredths of a spread
+    edit_frames: int  # a place where text and speech differ costs so many such frames
+    chance_gain: float  # in spreads
+    chance_gain_per_frame: float  # in spreads, for each frame of the words
+    chance_gain_per_edit: float  # in spreads, for each edit that lies between found words
+
+
+# Edits are dear, so that a wrong text cannot skip its misfits. This trial suits hard speech.
+_WHOLE_TEXT = _Trial(
+    garbage_cost=50,
+    edit_frames=72,
+    chance_gain=0,
+    chance_gain_per_frame=0.04,
+    chance_gain_per_edit=0,
+)
+# Edits are cheap, for a sentence that was half read or that lies among other speech.
+_PART_OF_TEXT = _Trial(
+    garbage_cost=30,
+    edit_frames=12,
+    chance_gain=3,
+    chance_gain_per_frame=0.01,
+    chance_gain_per_edit=8,
+)
+
+
+class Passage(NamedTuple):
+    """A part of a recording and of its text that is judged as a whole."""
+
+    found: slice  # the words to which the verdict applies
+    words: slice  # those with their context
+    frames: slice
+
+
+class PassageRun(NamedTuple):
+    """Passages that follow each other with no wide gap."""
+
+    passages: list[Passage]
+    n_place: float  # about how many places the unmatched speech and text around it offered
+
+
+def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -> Float64:
+    """Return for each word the evidence that its passage has the right text.
+
+    `spans` has each word's first and end frame, or -1 twice if it was not found. Such a word gets
+    NaN.
+    """
+    result = np.full(len(words), np.nan)
+    for passages, n_place in _runs_of_passages(spans, len(costs)):
+        # Among many places, a wrong text finds one where a few of its words fit by chance.
+        handicap = _EVIDENCE_SCALE * math.log(n_place) / len(passages)
+        own = [
+            evidence(costs[each.frames], words[each.words], mdef) - handicap for each in passages
+        ]
+        for passage, value in zip(passages, _with_neighbours(own), strict=True):
+            result[passage.found] = value
+    result[spans[:, 0] < 0] = np.nan
+    return result
+
+
+def probability(evidence: Float64) -> Float64:
+    """Return the probability that a text is right, from its evidence and even odds."""
+    return np.asarray((1 + np.tanh(evidence / _EVIDENCE_SCALE / 2)) / 2)
+
+
+def probabilities(by_word: Float64) -> Float64:
+    """Return that probability for each word. One with no evidence takes that of its neighbours."""
+    judged = np.flatnonzero(~np.isnan(by_word))
+    if not len(judged):
+        return np.zeros(len(by_word))
+    return probability(np.interp(np.arange(len(by_word)), judged, by_word[judged]))
+
+
+def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
+    """Return the evidence, in spreads, that the words are those of a few seconds of speech.
+
+    It is positive if they probably are. It is 0 if no word has a known pronunciation.
+    """
+    costs = np.minimum(costs, _MAX_COST)
+    whole = _evidence_in(_WHOLE_TEXT, costs, words, mdef)
+    if whole > _CLEAR_EVIDENCE / math.sqrt(_MAX_DECOYS):
+        return whole
+    return max(whole, _evidence_in(_PART_OF_TEXT, costs, words, mdef))
+
+
+def _evidence_in(trial: _Trial, costs: Bytes, words: Words, mdef: ModelDef) -> float:
+    """Return how much more the text gains over its decoys than a wrong text would."""
+    is_speech = [*(~mdef.is_filler).tolist(), False]  # the last phone stands for unknown words
+    spoken = [phone for word in words for phone in word if is_speech[phone]]
+    if not spoken:
+        return 0.0
+    search = CoarseSearch(costs, mdef)
+    path = search.best_path(words, trial.garbage_cost, trial.edit_frames)
+    n_phone = sum(len(word) for word in itertools.compress(words, path.is_found))
+    if path.n_word_frame > _FRAMES_PER_PHONE * n_phone:
+        n_frame = len(costs) * _FRAMES_PER_PHONE * n_phone // path.n_word_frame
+        search = CoarseSearch(_averaged(costs, n_frame), mdef)
+        path = search.best_path(words, trial.garbage_cost, trial.edit_frames)
+    n_inner_edit = int(path.edited[np.flatnonzero(path.is_found)[1:]].sum())
+    by_chance = (
+        trial.chance_gain
+        + trial.chance_gain_per_frame * path.n_word_frame
+        + trial.chance_gain_per_edit * n_inner_edit
+    )
+
+    rng = np.random.default_rng(0)
+    pairs = _pairs(spoken, mdef, rng)
+    total = 0
+    for n_decoy in range(1, _MAX_DECOYS + 1):
+        sounds = iter(rng.choice(pairs, (len(spoken) + 1) // 2).ravel().tolist())
+        decoy = [[next(sounds) if is_speech[phone] else phone for phone in word] for word in words]
+        total += search.best_path(decoy, trial.garbage_cost, trial.edit_frames).cost
+        gain = (1 - _CHANCE_GAIN_SHARE) * total / n_decoy - path.cost
+        result = gain / STEPS - by_chance
+        if n_decoy >= _MIN_DECOYS and abs(result) > _CLEAR_EVIDENCE / math.sqrt(n_decoy):
+            break
+    return result
+
+
+def _pairs(spoken: list[int], mdef: ModelDef, rng: np.random.Generator) -> Int32:
+    """Return (n_pair, 2): the pairs of phones from which decoys are made.
+
+    They are the text's own, so that a decoy sounds like the language, as a wrong text would.
+    """
+    own = sorted(set(itertools.pairwise(spoken)))
+    n_extra = max(0, _MIN_PAIRS - len(own))
+    extra = rng.choice(np.flatnonzero(~mdef.is_filler), (n_extra, 2))
+    return np.array([*own, *extra], np.int32)
+
+
+def _averaged(costs: Bytes, n_frame: int) -> Bytes:
+    """Return the costs of fewer frames, each of which is the mean of those that it replaces."""
+    bounds = np.arange(n_frame + 1) * len(costs) // n_frame
+    firsts, sizes = bounds[:-1], np.diff(bounds).astype(np.uint16)[:, None]
+    sums = costs[firsts] + sizes // 2  # so that the division rounds to the nearest
+    for offset in range(1, int(sizes.max())):
+        sums += costs.take(firsts + offset, axis=0, mode="clip") * (offset < sizes)
+    return np.asarray(sums // sizes, np.uint8)
+
+
+def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[PassageRun]:
+    """Divide the found words into runs at wide gaps, and each run into passages of equal length."""
+    found = np.flatnonzero(spans[:, 0] >= 0)
+    if not len(found):
+        return
+    firsts, ends = spans[found].T
+    # Gap n comes before found word n. Two passages share a gap, but one has all of an outer gap.
+    gap_frames = np.concatenate([firsts, [n_frame]]) - np.concatenate([[0], ends])
+    gap_words = np.diff(found, prepend=-1, append=len(spans)) - 1
+    gap_frames[1:-1] //= 2
+    gap_words[1:-1] //= 2
+    is_wide = (gap_frames > _CONTEXT_FRAMES) | (gap_words > _CONTEXT_WORDS)
+    spare_frames = gap_frames.clip(max=_CONTEXT_FRAMES)
+    spare_words = gap_words.clip(max=_CONTEXT_WORDS)
+    breaks = sorted({0, *np.flatnonzero(is_wide).tolist(), len(found)})
+    for low, high in itertools.pairwise(breaks):
+        n_passage = max(1, (ends[high - 1] - firsts[low]) // _PASSAGE_FRAMES)
+        times = np.linspace(firsts[low], ends[high - 1], n_passage, endpoint=False)
+        starts = sorted({*np.searchsorted(firsts, times).tolist(), high})
+        run = []
+        for start, stop in itertools.pairwise(starts):
+            first_word, end_word = found[start], found[stop - 1] + 1
+            words = slice(first_word - spare_words[start], end_word + spare_words[stop])
+            frames = slice(firsts[start] - spare_frames[start], ends[stop - 1] + spare_frames[stop])
+            run.append(Passage(slice(first_word, end_word), words, frames))
+        n_time = max(1, (gap_frames[low] + gap_frames[high]) / (2 * _CONTEXT_FRAMES))
+        n_word = max(1, (gap_words[low] + gap_words[high]) / (2 * _CONTEXT_WORDS))
+        yield PassageRun(run, float(n_time * n_word))
+
+
+def _with_neighbours(own: list[float]) -> Float64:
+    """Add to the evidence of each passage what the passages before it and after it suggest."""
+
+    def from_earlier(values: list[float]) -> Float64:
+        support = [0.0]
+        for value in values[:-1]:
+            total = support[-1] + value
+            support.append(min(max(total, -_MAX_NEIGHBOUR_EVIDENCE), _MAX_NEIGHBOUR_EVIDENCE))
+        return np.array(support)
+
+    return np.asarray(own + from_earlier(own) + from_earlier(own[::-1])[::-1])

@@ -1,0 +1,1 @@
+"""Text with times: TextGrids, ELAN files and subtitles."""

@@ -1,0 +1,230 @@
+"""Read the tiers of an ELAN file (EAF), with their times in one of its recordings."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+from xml.parsers import expat
+
+from pstrain.errors import InputError, some_of
+from pstrain.formats.annotations.intervals import Interval, Tier, read_bytes
+from pstrain.formats.text.table import folded
+
+SUFFIX = ".eaf"
+
+_MS_IN_UNIT = {"milliseconds": 1, "PAL-frames": 40, "NTSC-frames": 1001 / 30}
+_EARLY_ENDS = (
+    expat.errors.XML_ERROR_NO_ELEMENTS,
+    expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+    expat.errors.XML_ERROR_PARTIAL_CHAR,
+)
+
+
+class _Slot(NamedTuple):
+    """A point in time. Slots sort in the order of time, even those that have no value."""
+
+    earliest_ms: float  # its value, or else that of the last slot before it that has one
+    position: int
+    is_aligned: bool
+
+
+class _Stretch(NamedTuple):
+    start: _Slot
+    end: _Slot
+
+
+def read(path: Path, recording: Path | None = None) -> list[Tier]:
+    """Return every tier in the file's order. Without a recording, times are ELAN's own."""
+    try:
+        root = ElementTree.fromstring(read_bytes(path))
+    except ElementTree.ParseError as error:
+        reason = expat.ErrorString(error.code)
+        cause = "is cut off" if reason in _EARLY_ENDS else "is damaged, or is not an ELAN file"
+        raise InputError(f"{cause} ({reason})", path, error.position[0]) from None
+    except (LookupError, ValueError):  # the XML parser has no codec for what the file declares
+        raise InputError("is in an encoding that cannot be read; save it as UTF-8", path) from None
+    if root.tag != "ANNOTATION_DOCUMENT":
+        raise InputError("is not an ELAN file: it has no ANNOTATION_DOCUMENT", path)
+    return _Document(root, path, recording).tiers()
+
+
+class _Document:
+    def __init__(self, root: Element, path: Path, recording: Path | None) -> None:
+        self._path = path
+        self._root = root
+        header = root.find("HEADER")
+        unit = "" if header is None else header.get("TIME_UNITS", "")
+        self._ms_in_unit = _MS_IN_UNIT.get(unit, 1)
+        self._origin_ms = self._origin_of(recording) if recording else 0
+        self._slots = self._read_slots()
+        self._tiers = {tier.get("TIER_ID", ""): tier for tier in root.iterfind("TIER")}
+        annotations = root.iterfind("TIER/ANNOTATION/*")
+        self._annotations = {each.get("ANNOTATION_ID", ""): each for each in annotations}
+        self._ranks: dict[Element, int] = {}
+
+    def _damaged(self, cause: str) -> InputError:
+        return InputError(f"is damaged: {cause}", self._path)
+
+    def _milliseconds(self, typed: str) -> float:
+        if not re.fullmatch(r"[-+]?[0-9]{1,15}(\.[0-9]*)?", typed.strip()):
+            raise self._damaged(f"{typed[:40]!r} is not a time")
+        return float(typed) * self._ms_in_unit
+
+    def _origin_of(self, recording: Path) -> float:
+        """Return the place in the recording from which ELAN counts. Each linked file has one."""
+        media = self._root.findall("HEADER/MEDIA_DESCRIPTOR")
+        likeness = [_likeness(each, recording) for each in media]
+        best = [each for each, own in zip(media, likeness, strict=True) if own == max(likeness)]
+        origins = {self._milliseconds(each.get("TIME_ORIGIN") or "0") for each in best}
+        if len(origins) > 1:
+            names = some_of([_media_paths(each)[0].name for each in best])
+            cause = (
+                f"has different offsets for {names}, and does not show which of them is "
+                f"{recording.name}; link that recording in ELAN, or give it the linked file's name"
+            )
+            raise InputError(cause, self._path)
+        return origins.pop() if origins else 0
+
+    def _read_slots(self) -> dict[str, _Slot]:
+        slots = {}
+        latest_ms = 0.0
+        for position, slot in enumerate(self._root.iterfind("TIME_ORDER/TIME_SLOT")):
+            value = slot.get("TIME_VALUE")
+            if value:
+                latest_ms = self._milliseconds(value)
+            slots[slot.get("TIME_SLOT_ID", "")] = _Slot(latest_ms, position, bool(value))
+        return slots
+
+    def tiers(self) -> list[Tier]:
+        with_vocabulary = {
+            each.get("LINGUISTIC_TYPE_ID")
+            for each in self._root.iterfind("LINGUISTIC_TYPE")
+            if each.get("CONTROLLED_VOCABULARY_REF")
+        }
+        tiers = []
+        for element in self._root.iterfind("TIER"):
+            ancestors = self._ancestors(element)
+            lineage = [element, *(self._tiers[name] for name in ancestors)]
+            participants = (each.get("PARTICIPANT", "").strip() for each in lineage)
+            linguistic_type = element.get("LINGUISTIC_TYPE_REF", "")
+            tier = Tier(
+                name=element.get("TIER_ID", ""),
+                intervals=list(self._intervals(element)),
+                participant=next(filter(None, participants), ""),
+                linguistic_type=linguistic_type,
+                ancestors=ancestors,
+                has_vocabulary=linguistic_type in with_vocabulary,
+            )
+            tiers.append(tier)
+        return tiers
+
+    def _ancestors(self, tier: Element) -> tuple[str, ...]:
+        names: list[str] = []
+        parent = tier.get("PARENT_REF")
+        while parent and parent in self._tiers:
+            if parent in names:
+                raise self._damaged(f"the tier {parent!r} depends on itself")
+            names.append(parent)
+            parent = self._tiers[parent].get("PARENT_REF")
+        return tuple(names)
+
+    def _intervals(self, tier: Element) -> Iterator[Interval]:
+        """Yield the annotations in order. Those with no known time between them are joined."""
+        parts = defaultdict(list)
+        for annotation in tier.iterfind("ANNOTATION/*"):
+            stretch, order = self._place(annotation)
+            parts[stretch].append((order, annotation.findtext("ANNOTATION_VALUE", "")))
+        stretches: list[_Stretch] = []
+        texts: list[list[str]] = []
+        for stretch in sorted(parts):
+            own = [text for _, text in sorted(parts[stretch], key=lambda part: part[0])]
+            if stretches and not stretches[-1].end.is_aligned and not stretch.start.is_aligned:
+                stretches[-1] = _Stretch(stretches[-1].start, stretch.end)
+                texts[-1] += own
+            else:
+                stretches.append(stretch)
+                texts.append(own)
+        for index, text in enumerate(texts):
+            start_ms, end_ms = _bounds_ms(stretches, index)
+            start = (self._origin_ms + start_ms) / 1000
+            end = (self._origin_ms + end_ms) / 1000
+            yield Interval(start, end, " ".join(text))
+
+    def _place(self, annotation: Element) -> tuple[_Stretch, list[int]]:
+        """Return the times that an annotation has or inherits, and its order within them."""
+        order: list[int] = []
+        while annotation.tag == "REF_ANNOTATION":
+            if len(order) > len(self._tiers):
+                raise self._damaged("its annotations refer to each other in a circle")
+            order.insert(0, self._rank(annotation))
+            annotation = self._referred(annotation, "ANNOTATION_REF")
+        slots = []
+        for attribute in "TIME_SLOT_REF1", "TIME_SLOT_REF2":
+            name = annotation.get(attribute, "")
+            if name not in self._slots:
+                raise self._damaged(f"it lacks the time slot {name!r}")
+            slots.append(self._slots[name])
+        return _Stretch(*slots), order
+
+    def _rank(self, annotation: Element) -> int:
+        """Return how many annotations come before this one under the same parent."""
+        chain: list[Element] = []
+        while annotation not in self._ranks and annotation.get("PREVIOUS_ANNOTATION"):
+            if len(chain) > len(self._annotations):
+                raise self._damaged("its annotations follow each other in a circle")
+            chain.append(annotation)
+            annotation = self._referred(annotation, "PREVIOUS_ANNOTATION")
+        rank = self._ranks.get(annotation, 0)
+        for later in reversed(chain):
+            rank += 1
+            self._ranks[later] = rank
+        return rank
+
+    def _referred(self, annotation: Element, attribute: str) -> Element:
+        name = annotation.get(attribute, "")
+        if name not in self._annotations:
+            raise self._damaged(f"it lacks the annotation {name!r}")
+        return self._annotations[name]
+
+
+def _bounds_ms(stretches: Sequence[_Stretch], index: int) -> tuple[float, float]:
+    """Return a stretch's times. Where one is unknown, the stretch reaches to its neighbour."""
+    start, end = stretches[index]
+    start_ms = start.earliest_ms
+    if not start.is_aligned:
+        start_ms = stretches[index - 1].end.earliest_ms if index else 0
+    end_ms = end.earliest_ms
+    if not end.is_aligned:
+        is_last = index == len(stretches) - 1
+        end_ms = math.inf if is_last else stretches[index + 1].start.earliest_ms
+    return start_ms, end_ms
+
+
+def _media_paths(descriptor: Element) -> list[PurePosixPath]:
+    urls = descriptor.get("MEDIA_URL", ""), descriptor.get("RELATIVE_MEDIA_URL", "")
+    return [PurePosixPath(unquote(url).replace("\\", "/")) for url in urls]
+
+
+def _likeness(descriptor: Element, recording: Path) -> tuple[int, bool, bool]:
+    """Measure how surely a linked file is this recording, which may have moved or been converted.
+
+    Most is a path that ends alike. Then comes the same name with another extension, and among
+    such files a sound comes before a video.
+    """
+    own_parts = [folded(part) for part in reversed(recording.absolute().parts)]
+    n_shared = 0
+    has_stem = False
+    for path in _media_paths(descriptor):
+        has_stem |= folded(path.stem) == folded(recording.stem)
+        parts = [folded(part) for part in reversed(path.parts)]
+        for count, (part, own) in enumerate(zip(parts, own_parts, strict=False), 1):
+            if part != own:
+                break
+            n_shared = max(n_shared, count)
+    is_sound = descriptor.get("MIME_TYPE", "").startswith("audio")
+    return n_shared, has_stem, has_stem and is_sound

@@ -1,0 +1,48 @@
+"""Separate the text of a subtitle from its tags, and keep new text from looking like tags."""
+
+import html
+import re
+from html.entities import html5
+
+from pstrain.formats.annotations.subtitles.document import TextRun
+
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?(?:\s([^<>]*))?>", re.IGNORECASE)
+# The reading that is printed above a word. Its closing tag may be left out.
+_RUBY_TEXT = re.compile(r"<r[tp]\b[^<>]*>.*?(?:</r[tp]>|(?=</ruby>)|\Z)", re.IGNORECASE | re.DOTALL)
+_LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_ENTITY = re.compile(r"&(#[0-9]{1,7};|#x[0-9a-f]{1,6};|\w{1,32};)", re.IGNORECASE)
+_DIRECTION_MARK = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_WORD_JOINER = "\u2060"  # which has no width
+
+
+def runs_of(payload: str, tag: re.Pattern[str]) -> list[TextRun]:
+    """Return the text of an SRT or WebVTT cue, divided where a <v> tag names a speaker."""
+    payload = _LINE_BREAK.sub("\n", _RUBY_TEXT.sub("", payload))
+    first, *others = _VOICE.split(payload)
+    runs = [TextRun("", _plain(first, tag))]
+    for speaker, text in zip(others[::2], others[1::2], strict=True):
+        name = " ".join(_plain(speaker or "", tag).split())
+        runs.append(TextRun(name, " " + _plain(text, tag)))
+    return [run for run in runs if run.text]
+
+
+def _plain(text: str, tag: re.Pattern[str]) -> str:
+    text = _ENTITY.sub(_character, tag.sub("", text))
+    return _DIRECTION_MARK.sub("", text)
+
+
+def _character(entity: re.Match[str]) -> str:
+    """Decode only whole entities. A browser would also find &not in R&notes."""
+    if entity[1].startswith("#"):
+        return html.unescape(entity[0])
+    return html5.get(entity[1], entity[0])
+
+
+def with_breaks_decoded(text: str) -> str:
+    """Decode SubStation's line breaks and hard spaces, which SRT files often have too."""
+    return text.replace("\\N", "\n").replace("\\h", " ")
+
+
+def inert(text: str) -> str:
+    """Keep text from being taken for markup, in a format that has no escapes."""
+    return re.sub(r"<(?=[\w/])|\\(?=\w)|\{(?=\\)|--(?=>)", rf"\g<0>{_WORD_JOINER}", text)

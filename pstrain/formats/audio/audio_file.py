@@ -1,0 +1,404 @@
+"""Read audio through libsndfile if it can, or else through FFmpeg, and read raw samples."""
+
+import enum
+import functools
+import io
+import math
+import os
+import re
+import zlib
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pstrain import limits
+from pstrain.arrays import Samples
+from pstrain.errors import InputError
+from pstrain.formats.audio import data_chunk, decoded, lengths, media, ogg
+from pstrain.formats.audio.channels import mixed_down as mixed_down
+from pstrain.formats.audio.data_chunk import DataChunk
+from pstrain.reporting import once
+from pstrain.storage import changes
+
+# A suffix only marks the files of a folder as recordings. The contents decide how each is read.
+AUDIO_SUFFIXES = frozenset(
+    """.wav .wave .bwf .w64 .rf64 .flac .ogg .oga .ogv .opus .spx .sph .nist .aif .aiff .aifc .au
+    .snd .caf .voc .mp3 .mp2 .mpga .m4a .m4b .m4r .aac .adts .ac3 .eac3 .dts .wma .asf .amr .awb
+    .gsm .qcp .dss .oma .ra .rm .ape .wv .tta .tak .shn .mpc .webm .weba .mka .mkv .mp4 .m4v .mov
+    .3gp .3gpp .3g2 .3ga .avi .wmv .flv .mpg .mpeg .vob .ts .mts .m2ts
+    .mxf""".split()  # noqa: SIM905
+)
+
+FULL_SCALE = 32768
+_HEADROOM = 16  # how far floats may pass their full scale, which is 1 or else FULL_SCALE
+HEAD_BYTES = 1024
+_BLOCK_SAMPLES = 1 << 22
+_SIGNATURES = {
+    "WAV": rb"RIFF|RIFX|RF64|BW64",
+    "NIST": rb"NIST_1A",
+    "FLAC": rb"fLaC",
+    "OGG": rb"OggS",
+    "AIFF": rb"FORM",
+    "MP3": rb"ID3",
+    "AU": rb"\.snd",
+    "CAF": rb"caff",
+    "W64": rb"riff",
+    "VOC": rb"Creative Voice",
+    "AMR": rb"#!AMR",
+    "FLV": rb"FLV\x01",
+    "WebM": rb"\x1a\x45\xdf\xa3",  # and Matroska
+    "WMA": rb"\x30\x26\xb2\x75",
+    "MP4": rb"....(?:ftyp|moov|mdat)",
+    "WavPack": rb"wvpk",
+}
+_SIGNATURE = re.compile(
+    b"|".join(b"(?P<%b>%b)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
+    re.DOTALL,
+)
+# Browsers and phones record in these formats, and programs often save the result as .wav.
+_MISNAMED_WAV = ("MP3", "OGG", "WebM", "MP4", "AMR", "WMA")
+# libsndfile reads MP3 too, but stops at an estimated length and prints its own complaints.
+_MPEG = re.compile(rb"ID3|\xff[\xe0-\xff]|RIFF....WAVEfmt ....[\x50\x55]\x00", re.DOTALL)
+_UNKNOWN_LENGTH = 2**63 - 1  # as libsndfile gives it
+
+# A writer that miscounts its header, or loses its last buffer, leaves a file slightly short.
+# A file is cut off if it lacks more than the first of these, or more than both of the others.
+_MAX_MISSING_SECONDS = 1
+_MAX_MISSING_SHARE = 0.1
+_HARMLESS_SECONDS = 0.05
+
+
+class Fault(enum.StrEnum):
+    """The kinds of unusable file, in the words that follow a count of them."""
+
+    MISSING = "are missing"
+    LOW_RATE = "have too low a sample rate"
+    HIGH_RATE = "have too high a sample rate"
+    CHANNELS = "have several channels"
+    FORMAT = "are in another format"
+    OTHER = "cannot be used"
+
+
+class AudioError(InputError):
+    """A file has a fault for which a command may know a remedy."""
+
+    def __init__(self, cause: str, path: Path | None, fault: Fault) -> None:
+        super().__init__(cause, path)
+        self.fault, self.args = fault, (cause, path, fault)  # from which pickle rebuilds it
+
+
+class Info(NamedTuple):
+    rate: float
+    n_channel: int
+    n_sample: int  # in each channel
+
+    @property
+    def seconds(self) -> float:
+        return self.n_sample / self.rate
+
+
+class Audio(NamedTuple):
+    samples: Samples  # (n_sample, n_channel)
+    rate: float
+
+
+def info(path: str | Path) -> Info:
+    """Check a file and return its true length. What FFmpeg reads is decoded once for that."""
+    with _opened(path, None) as sound:
+        return sound.info
+
+
+def readable_info(path: Path) -> Info | None:
+    """Return None for a file that cannot be read, leaving the report to whoever needs its sound."""
+    try:
+        with _opened(path, None, warns=False) as sound:
+            return sound.info
+    except (InputError, OSError):
+        return None
+
+
+def read(path: str | Path, expected: str | None = None, part: slice = slice(None)) -> Audio:
+    """Read a file that has a header. `part` selects samples, as slicing the whole would.
+
+    `expected` is a format to insist on: WAV or NIST.
+    """
+    with _opened(path, expected) as sound:
+        wanted = range(sound.info.n_sample)[part]
+        _check_readable(sound.info._replace(n_sample=len(wanted)))
+        return Audio(sound.read(wanted), sound.info.rate)
+
+
+def read_raw(
+    path: str | Path, rate: float, n_channel: int = 1, endian: str = "little", skip: int = 0
+) -> Audio:
+    """Read bare 16-bit samples that follow `skip` bytes."""
+    size = Path(path).stat().st_size
+    _check_readable(Info(rate, n_channel, size // (2 * n_channel)), Path(path))
+    data = Path(path).read_bytes()
+    if len(data) <= skip:
+        raise InputError("the file is empty", Path(path))
+    if (len(data) - skip) % (2 * n_channel):
+        raise InputError("ends in mid-sample: it is cut off, or not 16-bit audio", Path(path))
+    samples = np.frombuffer(data, ">i2" if endian == "big" else "<i2", offset=skip)
+    return Audio(samples.astype(np.int16).reshape(-1, n_channel), rate)
+
+
+def signature(path: str | Path) -> str | None:
+    """Return the name of the common format, if any, that the file's first bytes show."""
+    with Path(path).open("rb") as stream:
+        return signature_of(stream.read(HEAD_BYTES))
+
+
+def has_audio_suffix(path: str | Path) -> bool:
+    return os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES  # noqa: PTH122 (pathlib is slow)
+
+
+def as_int16(samples: Samples) -> NDArray[np.int16]:
+    return np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+
+
+def encoded(samples: NDArray[np.int16], rate: float, format: str) -> bytes:
+    """Return a 16-bit file in a format such as FLAC or WAV."""
+    import soundfile
+
+    soundfile.write(file := io.BytesIO(), samples, round(rate), "PCM_16", format=format)
+    return file.getvalue()
+
+
+def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
+    import soxr  # type: ignore[import-untyped]
+
+    result: Samples = soxr.resample(samples.astype(np.float32, copy=False), rate, new_rate)
+    return result
+
+
+def signature_of(head: bytes) -> str | None:
+    match = _SIGNATURE.match(head)
+    return match.lastgroup if match else None
+
+
+class _SoundFile:
+    """An open file that libsndfile reads."""
+
+    def __init__(self, sound: Any, stamp: Hashable) -> None:
+        self._sound, self._stamp = sound, stamp
+        self.info = Info(sound.samplerate, sound.channels, sound.frames)
+
+    def read(self, part: range) -> Samples:
+        import soundfile
+
+        try:
+            return self._scaled(part)
+        except soundfile.LibsndfileError:
+            raise InputError(media.UNREADABLE) from None
+
+    def _scaled(self, part: range) -> Samples:
+        subtype = self._sound.subtype
+        is_whole = len(part) == self.info.n_sample
+        if subtype == "PCM_16":
+            return self._values(part, "int16")
+        if is_whole or (self._sound.seekable() and self._sound.format != "OGG"):
+            samples = self._values(part, "float32")
+        else:  # a seek would fail, or give other samples
+            samples = decoded.cached(self._stamp, self._blocks).read(part)
+        if subtype not in ("FLOAT", "DOUBLE"):
+            samples *= FULL_SCALE
+        elif is_whole:
+            samples *= _scale(np.abs(samples).max(initial=0))
+        else:
+            samples *= _scale(self._peak())
+        return samples
+
+    def _values(self, part: range, dtype: str) -> Samples:
+        samples = np.empty((len(part), self.info.n_channel), dtype)
+        if not part:
+            return samples
+        if part.start:
+            self._sound.seek(part.start)
+        if (n_read := self._sound.buffer_read_into(samples, dtype)) < len(part):
+            raise _cut_off(self.info.n_sample, part.start + n_read, "samples")
+        return samples
+
+    def _blocks(self) -> decoded.Blocks:
+        for first in range(0, self.info.n_sample, _BLOCK_SAMPLES):  # in order, with no seek
+            samples = self._values(
+                range(min(_BLOCK_SAMPLES, self.info.n_sample - first)), "float32"
+            )
+            yield samples.astype(np.float32, copy=False), self._sound.samplerate
+
+    def _peak(self) -> float:
+        """Return the whole file's peak, which is found once for all of its segments."""
+        known = _known(self._stamp)
+        if known.peak is None:
+            self._sound.seek(0)
+            blocks = self._sound.blocks(1 << 16, dtype="float32")
+            known.peak = float(np.max([np.abs(block).max() for block in blocks], initial=0))
+        return known.peak
+
+
+class _Known:
+    """What takes a pass over a whole file to find."""
+
+    peak: float | None = None
+    n_link: int | None = None
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _known(_: Hashable) -> _Known:
+    return _Known()
+
+
+class _MediaFile:
+    """An open file that FFmpeg reads. Its length is remembered for longer than its samples."""
+
+    def __init__(self, file: BinaryIO, stamp: Hashable) -> None:
+        self._file = file
+        self._stamp = stamp
+        if known := lengths.find(stamp):
+            self.info = Info(*known)
+        else:
+            track = decoded.cached(stamp, self._blocks)
+            self.info = Info(track.rate, track.n_channel, track.n_sample)
+            lengths.add(stamp, self.info)
+
+    def read(self, part: range) -> Samples:
+        track = decoded.cached(self._stamp, self._blocks)
+        samples = track.read(part)
+        samples *= _scale(float(track.peak))
+        return samples
+
+    def _blocks(self) -> decoded.Blocks:
+        n_sample = 0
+        for block, rate in media.blocks(self._file):
+            n_sample += len(block)
+            _check_length(Info(rate, block.shape[1], n_sample))
+            yield block, rate
+
+
+def scale_for(peak: float) -> int | None:
+    """Return the factor that brings floats with this peak to the 16-bit scale, if any can."""
+    return FULL_SCALE if peak <= _HEADROOM else 1 if peak <= _HEADROOM * FULL_SCALE else None
+
+
+def _scale(peak: float) -> int:
+    if scale := scale_for(peak):
+        return scale
+    raise InputError("has samples that are not numbers or far too large")
+
+
+@contextmanager
+def _opened(
+    path: str | Path, expected: str | None, *, warns: bool = True
+) -> Iterator[_SoundFile | _MediaFile]:
+    """Open and check a file, and add its path to any error."""
+    with open(path, "rb", buffering=0) as stream, ExitStack() as stack:  # noqa: PTH123 (it is slow)
+        file: Any = stream if stream.seekable() else io.BytesIO(stream.readall())
+        head = file.read(HEAD_BYTES)
+        _check_head(head, expected, path)
+        status = changes.signature(stream.fileno()) if file is stream else None
+        # What came through a pipe equals nothing else.
+        stamp = (*status, zlib.crc32(head)) if status else object()
+        try:
+            chunk = data_chunk.find(file, head, file.seek(0, io.SEEK_END))
+            if chunk and chunk.repair:
+                file = data_chunk.Repaired(file, chunk.repair)
+            sound = _reader(file, head, stamp, stack)
+            if chunk:
+                _check_complete(chunk, sound.info, path if warns else None)
+            yield sound
+        except InputError as error:
+            raise InputError(_explained(error.cause, head), Path(path)) from None
+
+
+def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
+    """Choose a library by the file's contents. `stack` closes what is opened."""
+    if _MPEG.match(head) or _is_chained(file, head, stamp):
+        return _MediaFile(file, stamp)
+    import soundfile
+
+    file.seek(0)
+    try:
+        # libsndfile gets its own descriptor, because it closes one that it cannot read.
+        sound = soundfile.SoundFile(os.dup(file.fileno()) if isinstance(file, io.FileIO) else file)
+    except soundfile.LibsndfileError:
+        return _MediaFile(file, stamp)
+    stack.enter_context(sound)
+    if sound.subtype.startswith("MPEG") or sound.frames == _UNKNOWN_LENGTH:
+        return _MediaFile(file, stamp)
+    reader = _SoundFile(sound, stamp)
+    _check_length(reader.info)
+    return reader
+
+
+def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
+    """Return whether this is an Ogg file with several links. libsndfile reads only the first."""
+    if not head.startswith(ogg.MAGIC):
+        return False
+    known = _known(stamp)
+    if known.n_link is None:
+        known.n_link = len(ogg.links(file))
+    return known.n_link > 1
+
+
+def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
+    if not head:
+        raise InputError("the file is empty", Path(path))
+    actual = signature_of(head)
+    if expected not in (None, actual) and not (expected == "WAV" and actual in _MISNAMED_WAV):
+        cause = f"is {actual}, not {expected}" if actual else f"has no {expected} header"
+        raise AudioError(cause, Path(path), Fault.FORMAT)
+
+
+def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> None:
+    """Refuse a file that is cut off. Given its path, warn of one whose header is merely wrong."""
+    if chunk.declared and chunk.n_missing:
+        missing_seconds = held.seconds * chunk.n_missing / max(1, chunk.held)
+        is_small_share = chunk.n_missing <= _MAX_MISSING_SHARE * chunk.declared
+        is_slight = is_small_share or missing_seconds <= _HARMLESS_SECONDS
+        if not held.n_sample or not is_slight or missing_seconds > _MAX_MISSING_SECONDS:
+            raise _cut_off(chunk.declared, chunk.held, chunk.unit)
+        amount = f"{math.ceil(1000 * missing_seconds)} ms less"
+    elif chunk.is_understated:
+        amount = "more"
+    else:
+        return
+    if path is not None:
+        message = (
+            f"holds {amount} sound than its header says. "
+            "What it holds is used, here and in any other such file"
+        )
+        once.warn("wrong length in a header", path, message)
+
+
+def _check_length(header: Info) -> None:
+    if header.seconds > limits.RECORDING_SECONDS:
+        limit = f"{limits.RECORDING_SECONDS / 3600:g} hours"
+        raise InputError(f"is longer than the limit of {limit}")
+
+
+def _check_readable(part: Info, path: Path | None = None) -> None:
+    n_value = part.n_sample * part.n_channel
+    if part.seconds > limits.UTTERANCE_SECONDS or n_value > limits.AUDIO_SAMPLES:
+        raise InputError(
+            f"is longer than the limit of {limits.UTTERANCE_SECONDS / 3600:g} hours or "
+            f"{limits.AUDIO_SAMPLES:,} samples for one utterance; pstrain segment can cut it",
+            path,
+        )
+
+
+def _cut_off(declared: int, actual: int, unit: str) -> InputError:
+    return InputError(f"is cut off: it declares {declared} {unit} and holds {actual}")
+
+
+def _explained(cause: str, head: bytes) -> str:
+    """Add what the file's first bytes show to the cause of an error."""
+    name = signature_of(head)
+    if name == "NIST" and b"embedded-shorten" in head and not cause.startswith("is cut off"):
+        return f"{cause}. It is compressed with Shorten; try to unpack it with sph2pipe"
+    if name and cause == media.UNREADABLE:
+        return f"cannot be read as {name}: it is cut off or damaged"
+    return cause

@@ -1,0 +1,147 @@
+"""Cache the samples of the latest compressed recordings, so that their uses share a decoding.
+
+Seeking in such a file would not give the samples that decoding it from the start does.
+Short recordings are kept in memory, and long ones in temporary files.
+"""
+
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Iterable
+
+import numpy as np
+
+from pstrain.arrays import Float32
+from pstrain.errors import InputError
+from pstrain.storage import memo
+
+MIN_KEPT = 2  # at any cost, since threads may still be asking for their segments
+MAX_FILES = 100  # each temporary file holds a descriptor open
+MAX_BYTES = 2**33  # in all the temporary files
+_BYTES_IN_MEMORY = 2**23  # 24 s of stereo at 44.1 kHz; a longer recording goes to a file
+_SHARE_OF_MEMORY = 0.25  # of a recipe's budget, which --memory sets
+_MEMORY_OUTSIDE_RECIPES = 2**27  # bytes
+_ENTRY_BYTES = 2**11  # what a recording costs besides its samples
+
+Blocks = Iterable[tuple[Float32, int]]  # (n_sample, n_channel), and the rate
+
+
+class Decoded:
+    """The samples of one recording. Threads may share it."""
+
+    def __init__(self) -> None:
+        self.rate = self.n_channel = self.n_sample = self.n_byte = 0
+        self.peak = np.float32(0)
+        self.error: str | None = None
+        self._lock = threading.Lock()
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._is_filled = False
+        weakref.finalize(self, self._file.close)
+
+    def fill(self, decode: Callable[[], Blocks]) -> None:
+        """Decode, unless that has been done. An error in the recording is kept in `error`."""
+        with self._lock:
+            if not self._is_filled:
+                try:
+                    self._write(decode())
+                except InputError as error:
+                    self.error = error.cause
+                    self.n_byte = self._file.truncate(0)
+                self._is_filled = True
+
+    def _write(self, blocks: Blocks) -> None:
+        self._file.seek(0)
+        self.n_sample = self.n_byte = 0
+        for block, rate in blocks:
+            self.rate, self.n_channel = rate, block.shape[1]
+            self.n_sample += len(block)
+            try:
+                self.n_byte += self._file.write(block.tobytes())
+            except OSError as error:  # the file has no name, so name its folder
+                raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from None
+            self.peak = np.maximum(self.peak, np.abs(block).max(initial=0))
+        if not self.n_sample:
+            raise InputError("has a sound track with no samples")
+
+    def read(self, part: range) -> Float32:
+        samples = np.empty((len(part), self.n_channel), np.float32)
+        with self._lock:
+            self._file.seek(part.start * self.n_channel * samples.itemsize)
+            self._file.readinto(samples.data)
+        return samples
+
+
+class _Shelf:
+    """The sizes of the recordings that are kept in one place. The one used last comes last."""
+
+    def __init__(self) -> None:
+        self.sizes: dict[Hashable, int] = {}
+        self.n_byte = 0
+
+    def add(self, key: Hashable, n_byte: int) -> None:
+        self.n_byte += n_byte - self.sizes.pop(key, 0)
+        self.sizes[key] = n_byte
+
+    def drop_oldest(self) -> None:
+        key = next(iter(self.sizes))
+        self.n_byte -= self.sizes.pop(key)
+        _recordings.pop(key, None)
+
+
+_recordings: dict[Hashable, Decoded] = {}
+_in_memory = _Shelf()
+_on_disk = _Shelf()
+_lock = threading.Lock()
+
+
+def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
+    """Return the recording that `key` stands for, and decode it only if it is not cached."""
+    with _lock:
+        if key not in _recordings:
+            _recordings[key] = Decoded()
+        recording = _recordings[key]
+    recording.fill(decode)
+    with _lock:
+        _recordings[key] = recording
+        if recording.n_byte > _BYTES_IN_MEMORY:
+            _keep_on_disk(key, recording.n_byte)
+        else:
+            _keep_in_memory(key, recording.n_byte + _ENTRY_BYTES)
+    if recording.error:
+        raise InputError(recording.error)
+    return recording
+
+
+def _keep_in_memory(key: Hashable, n_byte: int) -> None:
+    _in_memory.add(key, n_byte)
+    budget = memo.budget_mb() << 20
+    max_bytes = _SHARE_OF_MEMORY * budget if budget else _MEMORY_OUTSIDE_RECIPES
+    while len(_in_memory.sizes) > MIN_KEPT and _in_memory.n_byte > max_bytes:
+        _in_memory.drop_oldest()
+    if budget and not memo.reserve(_in_memory, _in_memory.n_byte):
+        while len(_in_memory.sizes) > MIN_KEPT:
+            _in_memory.drop_oldest()
+        memo.reserve(_in_memory, 0)
+
+
+def _keep_on_disk(key: Hashable, n_byte: int) -> None:
+    is_new = key not in _on_disk.sizes
+    _on_disk.add(key, n_byte)
+    if is_new:
+        max_bytes = min(MAX_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
+        while len(_on_disk.sizes) > MIN_KEPT and (
+            len(_on_disk.sizes) > MAX_FILES or _on_disk.n_byte > max_bytes
+        ):
+            _on_disk.drop_oldest()
+
+
+def give_up_memory() -> bool:
+    """Forget the recordings in memory, to make room for features. Return whether there were any."""
+    with _lock:
+        had_any = bool(_in_memory.sizes)
+        while _in_memory.sizes:
+            _in_memory.drop_oldest()
+        if had_any:
+            memo.reserve(_in_memory, 0)
+    return had_any

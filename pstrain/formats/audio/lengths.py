@@ -1,0 +1,57 @@
+"""Remember the lengths of compressed recordings, which take a whole decoding to find."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pstrain.storage import files
+
+Length = tuple[float, int, int]  # the rate, the channels, and the samples in each channel
+
+_MAX_KNOWN = 2**21  # more files than the largest public corpora have, at about 300 bytes each
+
+_known: dict[str, Length] = {}
+_in_use: list[set[str]] = []  # the keys that each open record has seen
+
+
+def find(stamp: Hashable) -> Length | None:
+    """Return the length of the file with this stamp. A stamp changes when its file does."""
+    key = str(stamp)
+    length = _known.get(key)
+    if length:
+        for keys in _in_use:
+            keys.add(key)
+    return length
+
+
+def add(stamp: Hashable, length: Length) -> None:
+    if not isinstance(stamp, tuple):  # a pipe is never seen again
+        return
+    if len(_known) >= _MAX_KNOWN:
+        _known.clear()
+    _known[str(stamp)] = length
+    find(stamp)
+
+
+@contextmanager
+def kept_in(path: Path) -> Iterator[None]:
+    """Use the lengths that an earlier command saved, and then save those that the block needed."""
+    saved = _read(path)
+    _known.update(saved)
+    keys: set[str] = set()
+    _in_use.append(keys)
+    try:
+        yield
+    finally:
+        _in_use.remove(keys)
+    if not keys <= saved.keys():
+        with suppress(OSError):  # the record only saves time
+            files.write_json(path, {key: _known[key] for key in sorted(keys & _known.keys())})
+
+
+def _read(path: Path) -> dict[str, Length]:
+    try:
+        rows = files.read_json(path).items()
+        return {key: (int(rate), int(channels), int(n)) for key, (rate, channels, n) in rows}
+    except (TypeError, ValueError):  # a damaged record is made again
+        return {}

@@ -1,0 +1,244 @@
+"""Decode what libsndfile cannot, such as MP3, AAC, WebM and video, with FFmpeg through PyAV."""
+
+import errno
+import functools
+import io
+import itertools
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from pstrain import limits
+from pstrain.arrays import Float32
+from pstrain.errors import InputError
+from pstrain.formats.audio import ogg
+
+# These formats hold their own sound. Playlists name other files and hosts, so none is listed.
+_FORMATS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,gsm,ilbc,ircam,loas,matroska,"
+    "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,sox,tak,truehd,tta,voc,"
+    "w64,wav,wv"
+)
+_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+# By default FFmpeg studies several seconds of a stream before it gives the first sample.
+_LIVE_OPTIONS = {"analyzeduration": "200000", "max_probe_packets": "1"}
+
+# FFmpeg only estimates the length of other formats.
+_STATE_LENGTH = ("ape", "asf", "flac", "flv", "matroska,webm", "nistsphere", "tta", "wv")
+_STATE_NO_DELAY = ("mp3", "aac", "avi", "wav")
+
+_LONGEST_JITTER_SECONDS = 0.1  # a longer jump in the timestamps is a gap in the sound
+_LENGTH_SLACK_SECONDS = 0.5  # containers round their lengths, and count the encoder's padding
+_LONGEST_PICTURE_SECONDS = 1  # assumed for a last picture that states no duration
+_FIRST_WITH_WIDEBAND_SPEEX = (61, 19)  # FFmpeg 7.1; 7.0 gives twice too many samples
+_MIN_FRAMES = 3  # so many frames do not decode by chance
+# The samples that the usual encoders put first, for files that do not state the number.
+_USUAL_DELAYS = {"mp3": 1105, "aac": 1024}
+_MPEG1_KBPS = 0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0
+_MPEG2_KBPS = 0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0
+
+UNREADABLE = "cannot be read as audio: it is cut off, damaged or not audio"
+
+
+def blocks(file: BinaryIO, *, is_streamed_wav: bool = False) -> Iterator[tuple[Float32, int]]:
+    """Yield the first sound track as (n_sample, n_channel) blocks, each with the same rate.
+
+    The file need not be able to seek. A streamed WAV file is read to its end, because its header
+    often states the length of the first block only.
+    """
+    import av
+
+    converter = _Converter()
+    try:
+        for link in _links(file):
+            with _open(link, is_streamed_wav) as container:
+                if not container.streams.audio:
+                    raise InputError("has no sound track")
+                yield from _on_timeline(container, converter)
+    # PyAV raises IndexError when a damaged file names a track that it lacks.
+    except (av.FFmpegError, OSError, IndexError):
+        raise InputError(UNREADABLE) from None
+
+
+def has_frames(file: BinaryIO) -> bool:
+    """Return whether the start of a stream decodes, as MP3 does though it has no header."""
+    import av
+
+    n_good = n_bad = 0
+    try:
+        with _open(file) as container:
+            if not container.streams.audio or container.streams.audio[0].codec_context is None:
+                return False
+            for packet in container.demux(container.streams.audio[0]):
+                try:
+                    n_good += len(packet.decode())
+                except av.FFmpegError:
+                    n_bad += 1
+    except (av.FFmpegError, OSError, IndexError):
+        return False
+    return n_good >= _MIN_FRAMES and n_good > 2 * n_bad
+
+
+def _open(file: BinaryIO, is_streamed_wav: bool = False) -> Any:
+    import av
+
+    # FFmpeg is not told the file's name, so that the contents alone decide the format.
+    nameless: Any = SimpleNamespace(read=file.read)
+    options = dict(_OPTIONS)
+    if file.seekable():
+        nameless.seek = functools.partial(_seek, file)
+        nameless.tell = file.tell
+    else:
+        options |= _LIVE_OPTIONS
+    if is_streamed_wav:
+        options["ignore_length"] = "1"
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8, unless it is told not to.
+    is_strict = int(av.__version__.partition(".")[0]) < 19
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}
+    return av.open(nameless, "r", container_options=options, **lenient)
+
+
+def _seek(file: BinaryIO, offset: int, whence: int) -> int:
+    """Tell FFmpeg of a damaged file's impossible position. PyAV would print an exception."""
+    try:
+        return file.seek(offset, whence)
+    except (OSError, ValueError, OverflowError):
+        return -errno.EINVAL
+
+
+def _links(file: BinaryIO) -> Iterator[BinaryIO]:
+    """Yield each link of a chained Ogg file, or else the file. FFmpeg fails on unlike links."""
+    if file.seekable():
+        file.seek(0)
+        links = ogg.links(file) if file.read(len(ogg.MAGIC)) == ogg.MAGIC else []
+        if len(links) > 1:
+            for link in links:
+                file.seek(link.start)
+                yield io.BytesIO(file.read(len(link)))
+            return
+        file.seek(0)
+    yield file
+
+
+class _Converter:
+    """Converts to floats with the first frame's channels and rate. Joined files may change them."""
+
+    def __init__(self) -> None:
+        self._first: Any = None
+
+    def convert(self, frames: Iterator[Any]) -> Iterator[Any]:
+        import av
+
+        for _, alike in itertools.groupby(frames, self._form):
+            first = next(alike)
+            self._first = self._first or first
+            resampler = av.AudioResampler("flt", self._first.layout, self._first.sample_rate)
+            for frame in itertools.chain([first], alike, [None]):
+                yield from resampler.resample(frame)
+
+    @staticmethod
+    def _form(frame: Any) -> tuple[str, str, int]:
+        return frame.format.name, frame.layout.name, frame.sample_rate
+
+
+def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float32, int]]:
+    """Place each sample at the time at which a player gives it, less the encoder's delay."""
+    stream = container.streams.audio[0]
+    origin = (container.start_time or 0) / 1e6
+    position = 0
+    delay = 0
+    if container.format.name in _STATE_NO_DELAY and not stream.start_time:
+        delay = _USUAL_DELAYS.get(_codec(stream), 0)
+    for frame in converter.convert(_frames(container, stream)):
+        block = frame.to_ndarray().reshape(frame.samples, -1)
+        rate = frame.sample_rate
+        gap = round(((frame.time or 0) - origin) * rate) - position
+        if gap > _LONGEST_JITTER_SECONDS * rate:
+            for done in range(0, gap, rate):  # in pieces, so that the caller can apply its limit
+                yield np.zeros((min(rate, gap - done), block.shape[1]), np.float32), rate
+            position += gap
+        yield block[max(delay - position, 0) :], rate
+        position += len(block)
+
+
+def _frames(container: Any, stream: Any) -> Iterator[Any]:
+    """Decode to the end of the file, whatever length it declares, and then check that length."""
+    import av
+
+    _check_codec(stream)
+    kind = container.format.name
+    if (kind, _codec(stream)) == ("caf", "alac"):
+        # FFmpeg 8 would trim padding from the last frame, though ALAC has none.
+        stream.codec_context.options = {"flags2": "+skip_manual"}
+    end = decoded_seconds = 0.0
+    last = None
+    n_good = n_bad = 0
+    # Only MP4 states the sound's own length. Elsewhere the picture may be what lasts so long.
+    for packet in container.demux(stream) if "mp4" in kind else container.demux():
+        end = max(end, _end(packet))
+        if packet.stream.index != stream.index:
+            continue
+        if packet.size:
+            last = packet
+        try:
+            for frame in packet.decode():
+                decoded_seconds += frame.samples / frame.sample_rate
+                yield frame
+            n_good += bool(packet.size)
+        except av.InvalidDataError:
+            if kind != "mp3" and (kind, _codec(stream)) != ("wav", "mp3"):
+                raise
+            n_bad += 1  # tags may lie between the frames of MP3
+    if n_bad and n_bad >= n_good:  # FFmpeg takes some files of other kinds for MP3
+        raise InputError(UNREADABLE)
+    end = max(end, decoded_seconds)  # some formats have no timestamps
+    declared = _declared_seconds(container, stream)
+    # Editors leave an MP3 with a stale length, but they cut between its frames.
+    if declared > end + _LENGTH_SLACK_SECONDS and (kind != "mp3" or _is_partial(last, stream)):
+        raise InputError(f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s")
+
+
+def _check_codec(stream: Any) -> None:
+    import av
+
+    if stream.codec_context is None:
+        raise InputError("has a sound track in an unknown encoding")
+    is_wideband_speex = _codec(stream) == "speex" and stream.codec_context.sample_rate > 8000
+    if is_wideband_speex and av.library_versions["libavcodec"][:2] < _FIRST_WITH_WIDEBAND_SPEEX:
+        raise InputError("is wideband Speex, which needs a newer PyAV; run pip install -U av")
+
+
+def _end(packet: Any) -> float:
+    start = packet.dts if packet.pts is None else packet.pts
+    if start is None:
+        return 0
+    seconds = (packet.duration or 0) * packet.time_base
+    if packet.stream.type == "video" and not seconds:
+        seconds = _LONGEST_PICTURE_SECONDS
+    return float(start * packet.time_base + seconds)
+
+
+def _declared_seconds(container: Any, stream: Any) -> float:
+    """Return the length that a file states, or 0 where FFmpeg only estimates one."""
+    kind = container.format.name
+    if "mp4" in kind:
+        return float((stream.duration or 0) * stream.time_base)
+    if kind == "avi":  # written to a pipe, it has a huge placeholder
+        seconds = float(stream.frames * stream.time_base)
+        return seconds if seconds <= limits.RECORDING_SECONDS else 0
+    is_stated = kind in _STATE_LENGTH or (kind == "mp3" and stream.start_time)
+    return (container.duration or 0) / 1e6 if is_stated else 0
+
+
+def _codec(stream: Any) -> str:
+    return stream.codec_context.name.removesuffix("float") if stream.codec_context else ""
+
+
+def _is_partial(packet: Any, stream: Any) -> bool:
+    """Return whether an MP3 frame has fewer bytes than its bit rate calls for."""
+    rate: int = stream.codec_context.sample_rate
+    data = b"" if packet is None else bytes(packet)
+    kbps, n_sample = (_MPEG1_KBPS, 1152) if rate >= 32000 else (_MPEG2_KBPS, 576)
+    return len(data) < 4 or len(data) < n_sample * 125 * kbps[data[2] >> 4] // rate

@@ -1,0 +1,36 @@
+"""A dataclass as a JSON file, with the version of its format."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pstrain.errors import InputError
+from pstrain.storage import files
+
+Record = TypeVar("Record")
+VERSION = 1
+
+
+def write(path: Path, record: Any) -> None:
+    files.write_text(path, json.dumps({"format": VERSION, **asdict(record)}, indent=1) + "\n")
+
+
+def read(path: Path, kind: type[Record], noun: str) -> Record:
+    """Read and check a record. `noun` says in an error what the file should have been."""
+    from pydantic import TypeAdapter, ValidationError
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"it holds {constant}")
+
+    try:
+        data = json.loads(files.read_text(path), parse_constant=refuse)
+        if isinstance(data, dict) and data.get("format", VERSION) != VERSION:
+            raise InputError(f"has the format {data['format']}; it needs a later pstrain", path)
+        return TypeAdapter(kind).validate_python(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+    except (ValueError, RecursionError) as error:
+        cause = str(error)
+    raise InputError(f"is not {noun}: {cause}", path)

@@ -1,0 +1,160 @@
+"""A YAML file as a tree of text, lists and mappings that know their lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pstrain import limits
+from pstrain.errors import InputError
+from pstrain.storage import files
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_TOO_DEEP = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+
+
+@dataclass(frozen=True)
+class Node:
+    value: "str | list[Node] | dict[str, Node] | None"
+    path: Path = field(compare=False)
+    line: int = field(compare=False)  # of its key, if it has one
+
+    def error(self, cause: str) -> InputError:
+        return InputError(cause, self.path, self.line)
+
+    def __str__(self) -> str:
+        if isinstance(self.value, str):
+            return f"'{self.value[:60]}'"
+        if self.value is None:
+            return "an empty value"
+        return "a list" if isinstance(self.value, list) else "a section"
+
+
+def load(path: Path) -> Node:
+    """Read a file. Repeated sections, and the documents of a file that has several, are joined."""
+    if path.stat().st_size > limits.YAML_BYTES:
+        raise InputError(f"larger than the limit of {limits.YAML_BYTES:,} bytes for settings", path)
+    # PyYAML takes no-break spaces, and tabs at the ends of lines, for the start of something.
+    lines = files.read_text(path).replace("\u00a0", " ").split("\n")
+    text = "\n".join(line.rstrip() for line in lines)
+    try:
+        return _Loader(text, path).documents()
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        cause = "has a character that YAML does not allow; save the file as UTF-8"
+        raise InputError(cause, path, line) from None
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, path) from None
+    except (ValueError, OverflowError):
+        raise InputError("has an escape or a directive that is out of range", path) from None
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, path: Path) -> InputError:
+    cause = f"not valid YAML: {error.problem}"
+    if "'\\t'" in cause:
+        cause = "YAML does not allow a tab here; use spaces"
+    elif "escape" in cause:
+        cause += "; put text with backslashes in single quotes"
+    elif error.context and error.context_mark:
+        cause += f" ({error.context} from line {error.context_mark.line + 1})"
+    return InputError(cause, path, error.problem_mark.line + 1 if error.problem_mark else None)
+
+
+def merged(base: Node, over: Node) -> Node:
+    """Return `base` with the values of `over` in place of its own, section by section."""
+    if not isinstance(base.value, dict) or not isinstance(over.value, dict | None):
+        return over
+    entries = dict(base.value)
+    for key, node in (over.value or {}).items():
+        entries[key] = merged(entries[key], node) if key in entries else node
+    return replace(over, value=entries)
+
+
+def _repeated(first: Node, second: Node, key: str) -> Node:
+    """Join two values of one key, unless they conflict."""
+    if second.value in (None, {}) or first == second:
+        return first
+    if first.value is None:
+        return second
+    if not (isinstance(first.value, dict) and isinstance(second.value, dict)):
+        raise second.error(f"{key} has another value on line {first.line}; keep one")
+    entries = dict(first.value)
+    for name, node in second.value.items():
+        entries[name] = _repeated(entries[name], node, name) if name in entries else node
+    return replace(first, value=entries)
+
+
+class _Loader(yaml.BaseLoader):
+    """PyYAML's composer within our limits. Its constructor, which would guess types, is unused."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        super().__init__(text)
+        self._path, self._n_composed, self._n_expanded = path, count(1), count(1)
+
+    def documents(self) -> Node:
+        tree, anchors = Node(None, self._path, 1), self.anchors
+        try:
+            while self.check_node():
+                tree = _repeated(tree, self._expanded(self.get_node(), 0), "the document")
+                self.anchors = anchors  # which the composer forgets after each document
+        except RecursionError:
+            raise InputError(_TOO_DEEP, self._path, self.line + 1) from None
+        return tree
+
+    def compose_node(self, parent: Any, index: Any) -> yaml.Node:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        here = self._counted(event.start_mark, self._n_composed)
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be defined again
+        elif event.anchor not in self.anchors:
+            raise here.error(f"*{event.anchor} names no anchor; put such text in quotes")
+        if isinstance(event, yaml.ScalarEvent) and not event.style:
+            _check_unquoted(event, here)
+        return super().compose_node(parent, index)
+
+    def _expanded(self, node: Any, depth: int) -> Node:
+        """Convert one of PyYAML's nodes, with its aliases written out."""
+        here = self._counted(node.start_mark, self._n_expanded)
+        if depth > limits.YAML_DEPTH:
+            raise here.error(_TOO_DEEP)
+        if isinstance(node, yaml.ScalarNode):
+            is_null = not node.style and node.value in _NULLS
+            return here if is_null else replace(here, value=node.value)
+        if isinstance(node, yaml.SequenceNode):
+            return replace(here, value=[self._expanded(item, depth + 1) for item in node.value])
+        pairs = ([self._expanded(part, depth + 1) for part in pair] for pair in node.value)
+        return replace(here, value=_entries(pairs))
+
+    def _counted(self, mark: Any, counter: Iterator[int]) -> Node:
+        here = Node(None, self._path, mark.line + 1)
+        if next(counter) > limits.YAML_VALUES:
+            cause = f"has more than the limit of {limits.YAML_VALUES:,} values, with its aliases"
+            raise here.error(cause)
+        return here
+
+
+def _check_unquoted(event: yaml.ScalarEvent, here: Node) -> None:
+    if event.tag and not event.tag.startswith("tag:yaml.org"):
+        raise here.error(f"{event.tag} is read as a tag; put text that starts with ! in quotes")
+    if event.value.startswith(("\u201c", "\u2018", "\u201e")):
+        raise here.error(f"{event.value[:60]} has curly quotes; type straight ones")
+
+
+def _entries(pairs: Iterator[list[Node]]) -> dict[str, Node]:
+    entries: dict[str, Node] = {}
+    inherited: dict[str, Node] = {}
+    for key, value in pairs:
+        node = replace(value, line=key.line)
+        if not isinstance(name := key.value, str):
+            raise key.error(f"expected a name before the colon, not {key}")
+        if name != "<<":
+            entries[name] = _repeated(entries[name], node, name) if name in entries else node
+            continue
+        for source in node.value if isinstance(node.value, list) else [node]:
+            if not isinstance(source.value, dict):
+                raise key.error(f"<< takes a section, not {source}")
+            inherited = source.value | inherited
+    return inherited | entries

@@ -1,0 +1,1 @@
+"""Files with a value for each frame: features and segmentations."""

@@ -1,0 +1,1 @@
+"""The files of an acoustic model, and those that training makes on the way."""

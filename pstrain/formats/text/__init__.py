@@ -1,0 +1,1 @@
+"""Text files: lists, tables, dictionaries, grammars and language models."""

@@ -1,0 +1,56 @@
+"""Read and write Sphinx transcript files, which have one line for each utterance.
+
+A line looks like `<s> WORD WORD(2) </s> (id)`, where `(2)` selects a second pronunciation.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from pstrain.storage import files
+
+START = "<s>"
+END = "</s>"
+PAUSE = "<sil>"
+MARKERS = (START, END, PAUSE)
+_MARKER = re.compile(r"(</?s>|<sil>)", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    """One line of a transcript: its words, its utterance id if it has one, and its line number."""
+
+    words: tuple[str, ...]
+    id: str | None
+    number: int = 0
+
+    def __str__(self) -> str:
+        return " ".join(self.words if self.id is None else (*self.words, f"({self.id})"))
+
+
+def parse(text: str, number: int = 0) -> Line:
+    """Split the text of one transcript line into words and utterance id."""
+    words, bracket, tail = text.rpartition("(")
+    # Digits in brackets directly after a word, as in READ(2), select a pronunciation. They are
+    # not an id.
+    is_variant = tail[:-1].isdecimal() and words[-1:].strip() not in ("", ">")
+    if bracket and tail.endswith(")") and not is_variant:
+        return Line(split_words(words), tail[:-1].strip(), number)
+    return Line(split_words(text), None, number)
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    """Split text at any white space. A marker such as <s> is a word even without spaces."""
+    words = text.split()
+    # Usually every "<" belongs to a separate <s> or </s>, and the slower split is not needed.
+    if text.count("<") == words.count(START) + words.count(END):
+        return tuple(words)
+    return tuple(" ".join(_MARKER.split(text)).split())
+
+
+def read(path: Path) -> list[Line]:
+    return [parse(text, number) for number, text in files.read_lines(path)]
+
+
+def write(path: Path, lines: Iterable[Line]) -> None:
+    files.write_text(path, "".join(f"{line}\n" for line in lines))

@@ -1,0 +1,1 @@
+"""Estimate Gaussian mixtures, and the linear transforms of their features."""

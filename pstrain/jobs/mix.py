@@ -1,0 +1,171 @@
+"""Draw utterances from the sources in proportion, and write the three sets."""
+
+import math
+import random
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from pstrain import parallel
+from pstrain.calls import public
+from pstrain.corpus.layouts import tables
+from pstrain.corpus.mixing import sources, speakers
+from pstrain.corpus.mixing.recipe import Recipe, read_recipe
+from pstrain.corpus.mixing.report import Dropped, Kept, Report, summarise
+from pstrain.corpus.mixing.supply import Clip, Supply
+from pstrain.errors import InputError
+from pstrain.formats.audio import audio_file
+from pstrain.formats.text import table
+from pstrain.formats.text.dictionary import base_word
+from pstrain.storage import drafts, files, ownership
+from pstrain.storage.files import Place
+from pstrain.text import guess_files, oov
+from pstrain.text.dictionaries import read_lexicon
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.tokens import tokenise
+
+DROPPED = "dropped.csv"
+_RECEIPT = ".mixed"  # the folder's ledger
+
+
+@public
+def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None = None) -> Report:
+    """Build one corpus from several by a recipe, a YAML file, and return what was kept and dropped.
+
+    The same recipe and sources always give the same files. `jobs` limits the cores, and
+    `progress` is a stream on which to count the utterances.
+    """
+    recipe = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
+    _check_output(recipe)
+    lexicon = None
+    if recipe.dictionary:
+        lexicon = read_lexicon(recipe.dictionary, recipe.filler_dict, recipe.language)
+    with drafts.folder_in(recipe.output) as scratch, files.blaming(recipe.output, scratch):
+        supplies = _supplies(recipe, lexicon, scratch, jobs or parallel.usable_cores())
+        return _blend(supplies, recipe, lexicon, scratch, progress)
+
+
+def _supplies(
+    recipe: Recipe, lexicon: Lexicon | None, scratch: Path, n_threads: int
+) -> list[Supply]:
+    claimed: set[Hashable] = set()
+    supplies = [
+        Supply(source, sources.read(source, scratch), recipe, lexicon, claimed, n_threads)
+        for source in recipe.sources
+    ]
+    for supply in supplies:
+        if not supply.candidates:
+            raise supply.nothing_left()
+    everyone = {supply.speaker(u) for supply in supplies for u in supply.candidates}
+    speakers.check_enough(everyone, recipe.split)
+    return supplies
+
+
+def _blend(
+    supplies: Sequence[Supply],
+    recipe: Recipe,
+    lexicon: Lexicon | None,
+    scratch: Path,
+    progress: TextIO | None,
+) -> Report:
+    from tqdm import tqdm
+
+    with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output, draft):
+        kept: dict[str, Kept] = {}
+        drawn = _draw(supplies, recipe)
+        bar = tqdm(drawn, unit=" utterances", file=progress, disable=not progress, leave=False)
+        for supply, clip in bar:
+            _keep(supply, clip, kept, draft, recipe.sample_rate)
+        sets = _write_sets(list(kept.values()), recipe, draft)
+        dropped = [row for supply in supplies for row in supply.all_dropped()]
+        unpacked = re.compile(rf"{re.escape(str(scratch))}/\S+ ")  # those files will be gone
+        rows = (
+            (*row[:2], f"{row.seconds:.3f}", row.reason, unpacked.sub("", row.detail))
+            for row in dropped
+        )
+        table.write(draft / DROPPED, Dropped._fields, rows)
+        if lexicon and lexicon.guessed:
+            used = {w for x in kept.values() for w in tokenise(x.utterance.text, lexicon).spelt}
+            guesses = [e for e in lexicon.entries.values() if e.word in lexicon.guessed]
+            text = guess_files.as_text(entry for entry in guesses if base_word(entry.word) in used)
+            (draft / oov.FILE).write_bytes(files.encode(text))
+        _publish(draft, recipe.output)
+    return summarise((source.name for source in recipe.sources), sets, dropped)
+
+
+def _publish(draft: Path, folder: Path) -> None:
+    receipt = folder / _RECEIPT
+    ledger = ownership.Ledger(receipt)
+    if receipt.exists() and not ledger.paths():  # the first release listed only the names
+        names = (name for _, name in files.read_lines(receipt))
+        ledger.claim({files.inside(folder, name): "unknown" for name in names})
+    ledger.publish(drafts.moving(draft, folder), ledger.paths(), force=True)
+    for name in speakers.SETS:
+        (folder / name).mkdir(exist_ok=True)
+
+
+def _check_output(recipe: Recipe) -> None:
+    """Refuse to replace anything but an earlier mix."""
+    folder = recipe.output
+    for source in recipe.sources:
+        for path in source.audio, source.transcription, source.speakers:
+            if path and path.resolve().is_relative_to(folder.resolve()):
+                raise InputError(f"holds the source {source.name}; choose another output", folder)
+            if path and folder.resolve().is_relative_to(path.resolve()):
+                raise InputError(f"is in the source {source.name}; choose another output", folder)
+    if not (files.is_empty(folder) or (folder / _RECEIPT).is_file()):
+        raise InputError("is neither empty nor an earlier mix; choose another output", folder)
+
+
+def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, Clip]]:
+    """Yield clips from the source that is furthest behind, until one that is needed runs out."""
+    weights = {
+        s: s.source.proportion or sum(s.seconds[u.id] for u in s.candidates) or 1 for s in supplies
+    }
+    taken = dict.fromkeys(supplies, 0.0)
+    max_seconds = recipe.hours * 3600 if recipe.hours else math.inf
+    while weights and sum(taken.values()) < max_seconds:
+        supply = min(weights, key=lambda supply: taken[supply] / weights[supply])
+        if clip := supply.next_clip():
+            taken[supply] += len(clip.samples) / recipe.sample_rate
+            yield supply, clip
+        elif not taken[supply]:
+            raise supply.nothing_left()
+        elif supply.source.proportion:
+            return
+        else:
+            del weights[supply]
+
+
+def _keep(supply: Supply, clip: Clip, kept: dict[str, Kept], folder: Path, rate: int) -> None:
+    source, utterance = supply.source.name, clip.utterance
+    name = f"{source}-{utterance.id.replace('/', '-')}"
+    while name.lower() in kept:  # some file systems ignore case
+        name += "_"
+    (folder / f"{name}.flac").write_bytes(audio_file.encoded(clip.samples, rate, "FLAC"))
+    speaker, seconds = supply.speaker(utterance), len(clip.samples) / rate
+    kept[name.lower()] = Kept(source, utterance, name, speaker, seconds, clip.trimmed_seconds)
+
+
+def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, list[Kept]]:
+    set_of = speakers.assign(kept, recipe.split, recipe.seed)
+    random.Random(recipe.seed).shuffle(kept)
+    own = ("utterance_id", "path", "text", "speaker", "source", "seconds")
+    not_metadata = {*own, *tables.TIME_COLUMNS}
+    extra = sorted({name for clip in kept for name in clip.utterance.metadata} - not_metadata)
+    sets = {name: [clip for clip in kept if set_of[clip.speaker] == name] for name in speakers.SETS}
+    for name, members in sets.items():
+        (folder / name).mkdir()
+        for clip in members:
+            (folder / f"{clip.id}.flac").rename(folder / name / f"{clip.id}.flac")
+        if members:
+            rows = (_row(clip, extra) for clip in members)
+            table.write(folder / name / "metadata.csv", (*own, *extra), rows)
+    return {name: members for name, members in sets.items() if members}
+
+
+def _row(kept: Kept, extra: list[str]) -> tuple[str, ...]:
+    text, metadata = kept.utterance.text, kept.utterance.metadata
+    own = kept.id, f"{kept.id}.flac", text, kept.speaker, kept.source, f"{kept.seconds:.3f}"
+    return *own, *(metadata.get(name, "") for name in extra)

@@ -1,0 +1,80 @@
+"""Count the errors in a file of hypotheses, against a file of references."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pstrain.calls import public
+from pstrain.corpus.corpus import Tiers, tier_names
+from pstrain.corpus.layouts import words
+from pstrain.decoding import pairing
+from pstrain.decoding.evaluation import spoken
+from pstrain.decoding.scoring import EditAlignment, ErrorRates, Rate, ScoringStyle
+from pstrain.errors import InputError
+from pstrain.formats.text.transcript import split_words
+from pstrain.storage.files import Place
+from pstrain.text.dictionaries import language_of
+from pstrain.text.lexicon import Lexicon
+
+log = logging.getLogger(__name__)
+
+# Few words are so long, but most clauses are: 5 characters of Chinese or Japanese, or 20 of Thai,
+# Lao, Burmese or Khmer.
+_LONG_RUN = re.compile("[\u3040-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20}")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The error rates of some hypotheses, and how each pairs with its reference."""
+
+    words: Rate  # or characters, if those were counted
+    sentences: Rate
+    alignments: list[EditAlignment]
+
+
+@public
+def score(
+    reference: Place,
+    hypotheses: Place,
+    *,
+    language: str | None = None,
+    characters: bool = False,
+    cased: bool = False,
+    ids: str | None = None,
+    tier: Tiers | None = None,
+) -> Comparison:
+    """Compare two files of utterances, in any layout, by their ids or else line by line.
+
+    Fillers, the numbers of pronunciations and punctuation do not count, nor does letter case
+    unless `cased` is set. With a `language`, numbers are read out. A reference with no hypothesis
+    counts as deleted. `ids` says where both files' lines have their ids: first, last or none.
+    """
+    said, heard = words.read([Path(reference), Path(hypotheses)], ids, tier_names(tier))
+    if not said.lines:
+        raise InputError("holds no utterances", said.path)
+    style = ScoringStyle(cased, characters)
+    lexicon = Lexicon((), language=language_of(language, ()))
+    alignments = []
+    for each in pairing.pair(said, heard.as_hypotheses(), may_reread=ids is None):
+        recognised = spoken(split_words(each.heard), lexicon)
+        expected = spoken(split_words(each.said), lexicon, [word.lower() for word in recognised])
+        alignments.append(
+            EditAlignment.of(each.name, style.units(expected), style.units(recognised))
+        )
+    if not characters and (_lacks_spaces(said.lines) or _lacks_spaces(heard.lines)):
+        log.warning(
+            "the text seems to have no spaces between its words, so a whole clause counts as one "
+            "word; give --characters"
+        )
+    # The bootstrap draws utterances by their places, which must not depend on the file's order.
+    rates = ErrorRates.of(sorted(alignments, key=lambda each: each.id), [], 0)
+    return Comparison(rates.words, rates.sentences, alignments)
+
+
+def _lacks_spaces(lines: Sequence[words.TextLine]) -> bool:
+    """Return whether most of a text is in long runs of a script such as Chinese."""
+    pieces = [piece for line in lines for piece in line.text.split()]
+    runs = [piece for piece in pieces if _LONG_RUN.search(piece)]
+    return 2 * sum(map(len, runs)) > sum(map(len, pieces))

@@ -1,0 +1,371 @@
+"""The jobs of the pstrain command, for Python. They are exported as pstrain.train and so on.
+
+`config` names a configuration, `jobs` limits the cores, and `progress` is a stream on which to
+show the work. Bad input raises pstrain.InputError.
+"""
+
+import contextlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TextIO
+
+from pstrain import extras
+from pstrain.calls import public
+from pstrain.corpus.corpus import Tiers, tier_names
+from pstrain.corpus.validation import Validation
+from pstrain.errors import InputError, UsageError
+from pstrain.project import cepstra, evaluation, layout, packaging, targets, validation
+from pstrain.project.data import ProjectData
+from pstrain.project.evaluation import Evaluation
+from pstrain.project.experiment import opened
+from pstrain.project.layout import Project
+from pstrain.project.report import page
+from pstrain.project.setup import project_files as setting_up
+from pstrain.project.setup.long_recordings import Cutter
+from pstrain.project.setup.sources import Sources, is_config_file
+from pstrain.project.split import SplitSummary
+from pstrain.runner.resources import Resources
+from pstrain.steps import aligning
+from pstrain.storage import files, ownership
+from pstrain.storage.files import Place
+from pstrain.storage.memo import DEFAULT_BUDGET_MB
+from pstrain.text.dictionaries import Dictionaries, language_of, names_of
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    model: Path
+    alignments: Path | None  # a folder of .phseg files, if they were asked for
+
+
+@dataclass(frozen=True)
+class Package:
+    model: Path
+    target: str
+    scores: Evaluation | None  # None if the model was not tested
+    usage: str  # Python that decodes with it
+    choices: tuple[str, ...]  # what was chosen, and why
+
+    def __str__(self) -> str:
+        result = "Not tested."
+        if self.scores:
+            lm = self.scores.language_model_used
+            figure = f"Word error rate: {self.scores.words}", f"Language model: {lm}"
+            result = "\n".join([*figure, *self.scores.remarks])
+        lines = *self.choices, f"Model: {self.model}", result, "To decode with it:", ""
+        return "\n".join([*lines, self.usage.rstrip()])
+
+
+@public
+def train(
+    folder: Place,
+    *,
+    audio: Place | None = None,
+    transcription: Place | None = None,
+    tier: Tiers | None = None,
+    test_audio: Place | None = None,
+    test_transcription: Place | None = None,
+    dictionary: Dictionaries | None = None,
+    language: str | None = None,
+    phoneset: Place | None = None,
+    filler_dict: Place | None = None,
+    config: Place | None = None,
+    experiment: str | None = None,
+    test_fraction: float | None = None,
+    seed: int | None = None,
+    lm: Place | None = None,
+    copy_audio: bool = False,
+    segment_with: Place | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
+    progress: TextIO | None = None,
+) -> Package:
+    """Set up, validate, build, test and package. `config` may also be a YAML file."""
+    options, lm_file = _split_options(test_fraction, seed), _existing(lm)
+    if not (audio or transcription or setting_up.has_been_set_up(Path(folder))):
+        raise UsageError("a new project needs --audio, --transcription or both", Path(folder))
+    packaging.check_ours(Path(folder) / layout.PACKAGE)
+    config_file = config if config and is_config_file(Path(config)) else None
+    sources = _sources(
+        dictionary, language, copy_audio, tier,
+        audio=audio, transcription=transcription,
+        test_audio=test_audio, test_transcription=test_transcription,
+        phoneset=phoneset, filler_dict=filler_dict, config=config_file, segment_with=segment_with,
+    )  # fmt: skip
+    cutter = Cutter(Path(folder), force, jobs, progress)
+    with (
+        Resources(memory, scheduler, workers, interface).provided(Path(folder)),
+        contextlib.ExitStack() as stack,
+    ):
+        with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
+            setting_up.set_up(Path(folder), sources, force=force, or_letters=True, cut=cutter)
+            named = str(config) if config and not config_file else None
+            project = Project.open(folder, named, experiment)
+            target = targets.chosen(None, project.settings.training)
+            lm_file = lm_file and project.place_of(lm_file)
+            stages = project.stages(target, "test", "package")
+            work = stack.enter_context(opened(project, stages, progress, jobs))
+        lists = work.prepare(options)
+        trained = work.build(lists, target, None)
+        tested = None
+        try:
+            if lists.has_test_set():
+                work.run.begin_stage("test")
+                tested = evaluation.test(work.run, project, lists, target, lm_file)
+        except InputError as error:
+            raise InputError(f"{error}\nThe model itself is in {trained.model.folder}") from error
+        work.run.begin_stage("package")
+        packaging.package(
+            work.run, project, lists, target, trained, tested, project.root / layout.PACKAGE
+        )
+    model = Path(folder) / layout.PACKAGE
+    usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
+    return Package(model, target, tested, usage, tuple(map(str, trained.choices)))
+
+
+@public
+def setup(
+    folder: Place = ".",
+    *,
+    audio: Place | None = None,
+    transcription: Place | None = None,
+    tier: Tiers | None = None,
+    test_audio: Place | None = None,
+    test_transcription: Place | None = None,
+    dictionary: Dictionaries | None = None,
+    language: str | None = None,
+    phoneset: Place | None = None,
+    filler_dict: Place | None = None,
+    config: Place | None = None,
+    copy_audio: bool = False,
+    segment_with: Place | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Path:
+    """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
+    sources = _sources(
+        dictionary, language, copy_audio, tier,
+        audio=audio, transcription=transcription,
+        test_audio=test_audio, test_transcription=test_transcription,
+        phoneset=phoneset, filler_dict=filler_dict, config=config, segment_with=segment_with,
+    )  # fmt: skip
+    cutter = Cutter(Path(folder), force, jobs, progress)
+    with setting_up.turn(Path(folder)):
+        setting_up.set_up(Path(folder), sources, force=force, cut=cutter)
+    return Path(folder) / layout.CONFIG
+
+
+@public
+def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
+    """Check a project. Its faults are in the result's `errors`."""
+    project = Project.open(folder, config)
+    return validation.validate(ProjectData(project.root, project.settings))
+
+
+@public
+def split(
+    folder: Place = ".",
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    test_fraction: float | None = None,
+    seed: int | None = None,
+    force: bool = False,
+) -> SplitSummary:
+    """Write an experiment's training and test lists, or check the user's own."""
+    options = _split_options(test_fraction, seed)
+    with opened(Project.open(folder, config, experiment), (), None, 1) as work:
+        work.validate()
+        division = work.split(options, force=force)
+    assert division
+    return division
+
+
+@public
+def features(
+    folder: Place = ".",
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
+    progress: TextIO | None = None,
+) -> Path:
+    """Compute the features of every utterance, and return their folder."""
+    project = Project.open(folder, config, experiment)
+    resources = Resources(memory, scheduler, workers, interface)
+    with resources.provided(Path(folder)), opened(project, ["features"], progress, jobs) as work:
+        lists = work.prepare()
+        work.run.begin_stage("features")
+        made = cepstra.extract(work.run, work.recipe(lists).settings, lists.everything)
+    return Path(made.folder)
+
+
+@public
+def build(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    from_ci_config: str | None = None,
+    save_alignments: bool = False,
+    dry_run: bool = False,
+    jobs: int | None = None,
+    memory: int = DEFAULT_BUDGET_MB,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    interface: str | None = None,
+    progress: TextIO | None = None,
+) -> Target:
+    """Build what a target lacks. A dry run only shows the plan on `progress`."""
+    project = Project.open(folder, config, experiment)
+    target = targets.chosen(target, project.settings.training)
+    alignments = project.places.of(target) / "alignments"
+    with (
+        Resources(memory, scheduler, workers, interface).provided(project.root, dry=dry_run),
+        opened(project, project.stages(target), progress, jobs, dry=dry_run) as work,
+    ):
+        trained = work.build(lists := work.prepare(), target, from_ci_config)
+        if save_alignments:
+            data, settings = trained.data, work.recipe(lists).settings
+            whole = cepstra.untrimmed(work.run, settings, lists.everything, data.features)
+            aligning.segment_phones(
+                work.run,
+                replace(data, features=whole),
+                trained.options,
+                trained.model,
+                alignments,
+                by_path=True,
+            )
+    saved = alignments if save_alignments else None
+    return Target(target, trained.model.folder, saved)
+
+
+@public
+def test(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    lm: Place | None = None,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Evaluation:
+    """Bring a target up to date, and decode the test set with it."""
+    project = Project.open(folder, config, experiment)
+    target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
+    lm_file = lm_file and project.place_of(lm_file)
+    with opened(project, project.stages(target, "test"), progress, jobs) as work:
+        lists = work.prepare()
+        if not lists.has_test_set():
+            cause = "is empty; set some utterances aside with pstrain split --test-fraction 0.05"
+            raise InputError(cause, project.folder / "etc/test.fileids")
+        work.rebuild(lists, target)
+        work.run.begin_stage("test")
+        return evaluation.test(work.run, project, lists, target, lm_file)
+
+
+@public
+def package(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    output: Place | None = None,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Package:
+    """Bring a target up to date, and put it in `output`, by default the project's model/."""
+    project = Project.open(folder, config, experiment)
+    target = targets.chosen(target, project.settings.training)
+    model = Path(output or Path(folder) / layout.PACKAGE)
+    packaging.check_ours(model)
+    place = project.place_of(model)
+    with opened(project, project.stages(target, "package"), progress, jobs) as work:
+        lists = work.prepare()
+        trained = work.rebuild(lists, target)
+        work.run.begin_stage("package")
+        tested = evaluation.retest(work.run, project, lists, target)
+        packaging.package(work.run, project, lists, target, trained, tested, place)
+    usage = packaging.usage(model, project.settings.audio.sample_rate)
+    return Package(model, target, tested, usage, tuple(map(str, trained.choices)))
+
+
+@public
+def report(
+    folder: Place = ".",
+    target: str | None = None,
+    *,
+    config: str | None = None,
+    experiment: str | None = None,
+    output: Place | None = None,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+) -> Path:
+    """Write an HTML page on a target, by default the furthest that has been built."""
+    extras.require("plots", "the report")
+    project = Project.open(folder, config, experiment)
+    target = targets.chosen(target or project.furthest_built(), project.settings.training)
+    path = Path(output or project.places.of(target) / "report.html")
+    if output:
+        ownership.check_output(path)
+        is_taken = path.is_file() and path.stat().st_size and ownership.beside(path).is_users(path)
+        if is_taken and path.suffix.lower() not in (".html", ".htm"):
+            raise UsageError("exists, and is no web page; name another file", path)
+    with opened(project, project.stages(target, "report"), progress, jobs) as work:
+        lists = work.prepare()
+        trained = work.rebuild(lists, target)
+        work.run.begin_stage("report")
+        tested = evaluation.retest(work.run, project, lists, target)
+        if not tested and lists.has_test_set():
+            tested = evaluation.test(work.run, project, lists, target, None)
+        text = page(work.run, project, lists, target, trained, tested)
+    with ownership.beside(path).writing():
+        files.write_bytes(path, text.encode(errors="replace"))
+    return path
+
+
+def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, float]:
+    if not 0 <= (test_fraction or 0) < 1:
+        raise UsageError("--test-fraction takes a number from 0 to below 1")
+    options = {"test_fraction": test_fraction, "seed": seed}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _sources(
+    dictionary: Dictionaries | None,
+    language: str | None,
+    copy_audio: bool,
+    tier: Tiers | None,
+    **places: Place | None,
+) -> Sources:
+    paths: dict[str, Any] = {name: _path(place) for name, place in places.items()}
+    return Sources(
+        dictionaries=tuple(map(Path, names_of(dictionary))),
+        language=language_of(language, ()),
+        copy_audio=copy_audio,
+        tiers=tier_names(tier),
+        **paths,
+    )
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def _existing(lm: Place | None) -> Path | None:
+    if lm is not None and not Path(lm).is_file():
+        raise InputError("there is no such language model", Path(lm))
+    return _path(lm)

@@ -1,0 +1,1 @@
+"""Tell the user about progress, faults and results."""

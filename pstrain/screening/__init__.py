@@ -1,0 +1,1 @@
+"""Find the utterances of a corpus whose text does not fit their speech."""

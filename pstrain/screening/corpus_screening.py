@@ -1,0 +1,247 @@
+"""Find the utterances of a corpus whose text does not fit their speech.
+
+Some recordings are also aligned with a decoy: the text of another recording. That shows how wrong
+texts fit under the model. An utterance that fits as badly as the decoys is a suspect. Hard speech
+fits badly too, so a suspect is kept if its text beats many decoys on its own speech.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pstrain.arrays import Bools, Float64, Ints
+from pstrain.corpus.file_lists import ListedUtterance
+from pstrain.errors import some_of
+from pstrain.formats.text.transcript import END, START
+from pstrain.hmm.batches import UtteranceSet
+from pstrain.hmm.model import Hmm
+from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.viterbi import Aligner
+from pstrain.screening import decoys, monophones
+from pstrain.screening.fit import fit_all
+
+log = logging.getLogger(__name__)
+
+SET_ASIDE = "set aside"
+MOST_ARE_WRONG = (
+    "most of the transcripts do not fit their speech. Check that each text is beside the name of "
+    "its own recording, and that the dictionary is right."
+)
+
+# With less than these, a corpus cannot show how wrong texts fit.
+MIN_UTTERANCES = 20
+MIN_TRAINING_FRAMES = 12_000
+# A model is trained on at most this much speech, since more would only be slower.
+_MAX_TRAINING_FRAMES = 180_000
+# This much speech is aligned with decoys too.
+_DECOY_FRAMES = 40_000
+_MIN_SAMPLED_UTTERANCES = 100
+_N_PASS = 4  # for each size of mixture
+# The right texts must fit better than the decoys by this many of the decoys' standard deviations.
+_MIN_SEPARATION = 1.0
+# A right text nearly always beats its decoy, and a wrong one does so half of the time. So where
+# half of the texts are right, this share of all texts beat their decoys.
+_WINS_IF_HALF_ARE_RIGHT = 0.75
+# A suspect is ranked among this many decoys.
+_N_SUSPECT_DECOY = 16
+
+Misfits = dict[ListedUtterance, float]  # with the fit of each, the worst first
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome of screening, with the model and the boundary that gave it."""
+
+    misfits: Misfits
+    most_are_wrong: bool
+    min_fit: float
+    scorer: Scorer
+
+    def misfits_among(self, others: UtteranceSet) -> Misfits:
+        """Screen more speech by the same model and boundary."""
+        indices = np.arange(len(others.utterances))
+        (fits,) = _fits(others, self.scorer, indices, [indices])
+        return _ranked(others, indices[fits < self.min_fit], fits)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """How the texts of a corpus fit, beside decoys."""
+
+    fits: Float64  # NaN for an utterance that could not be aligned
+    min_fit: float  # below it, an utterance is a suspect
+    others_are_wrong: bool  # whether most of those above it are wrong too
+
+    @property
+    def suspects(self) -> Ints:
+        return np.flatnonzero(self.fits < self.min_fit)
+
+
+def with_model(speech: UtteranceSet, model: Hmm) -> Verdict | None:
+    """Screen with a model that was not trained on the speech. Return None if it cannot tell."""
+    comparison = _compared(speech, [model], np.zeros(len(speech.utterances), int))
+    return _verdict(speech, comparison, model, model) if comparison else None
+
+
+def from_scratch(speech: UtteranceSet) -> Verdict | None:
+    """Screen without a model. Return None if that cannot be done, as with too little speech.
+
+    A model fits even the wrong texts that it was trained on. So each half of the speech trains
+    a model to screen the other half, and does so again without its first suspects. The last
+    suspects are judged by a model that is trained on all the rest.
+    """
+    if speech.lengths.sum() < MIN_TRAINING_FRAMES or _decoy_texts(speech) is None:
+        return None
+    chosen = _sample(speech, _MAX_TRAINING_FRAMES)
+    sample = speech.of(speech.utterances[index] for index in chosen)
+    folds = np.zeros(len(speech.utterances), int)
+    folds[chosen[1::2]] = 1
+    halves = [sample.utterances[1 - fold :: 2] for fold in (0, 1)]
+
+    def trained(model: Hmm, utterances: Iterable[ListedUtterance]) -> Hmm:
+        return monophones.trained(model, speech.of(utterances).batches(), _N_PASS, speech.n_threads)
+
+    models = []
+    for half in halves:
+        model = trained(monophones.flat(speech.phones, speech.of(half).batches()), half)
+        models.append(trained(monophones.doubled(model), half))
+    first = _compared(sample, models, folds[chosen])
+    ranked = list(_ranked(sample, first.suspects, first.fits)) if first else []
+    worst = set(ranked[: len(chosen) // 2])
+    models = [
+        trained(monophones.doubled(model), (each for each in half if each not in worst))
+        for model, half in zip(models, halves, strict=True)
+    ]
+    comparison = _compared(speech, models, folds)
+    if comparison is None:
+        return None
+    judge = models[0]
+    trusted = np.setdiff1d(chosen, comparison.suspects)
+    if len(comparison.suspects) and len(trusted):
+        # It starts afresh, because the halves' models may have learnt the suspects' texts.
+        utterances = [speech.utterances[index] for index in trusted]
+        judge = trained(monophones.flat(speech.phones, speech.of(utterances).batches()), utterances)
+        judge = trained(monophones.doubled(judge), utterances)
+    return _verdict(speech, comparison, models[0], judge)
+
+
+def _sample(speech: UtteranceSet, n_frame: int) -> Ints:
+    """Return the indices of about so much speech, in an order that is random but fixed."""
+    order = np.random.default_rng(0).permutation(len(speech.utterances))
+    n_within = int(np.searchsorted(np.cumsum(speech.lengths[order]), n_frame))
+    return order[: max(n_within, _MIN_SAMPLED_UTTERANCES)]
+
+
+def _decoy_texts(speech: UtteranceSet, turn: int = 0) -> Ints | None:
+    """Return the index of a wrong text for each recording, or None if there are too few."""
+    if len(speech.utterances) < MIN_UTTERANCES:
+        return None
+    entries = speech.lexicon.entries
+    sounds = [  # homophones do not count as another text
+        tuple(phone for word in each.words if word in entries for phone in entries[word].phones)
+        for each in speech.utterances
+    ]
+    return decoys.choose(sounds, speech.lengths, turn)
+
+
+def _fits(speech: UtteranceSet, scorer: Scorer, recordings: Ints, texts: Sequence[Ints]) -> Float64:
+    """Return (len(texts), len(recordings)). Each item of `texts` gives every recording a text."""
+    listed = speech.utterances
+    paired = ([listed[n]._replace(words=listed[own[n]].words) for n in recordings] for own in texts)
+    batches = [speech.of(utterances).batches() for utterances in paired]
+    fitted = fit_all(Aligner(scorer), batches, speech.n_threads)
+    return np.array([fits for _, fits in fitted], float).reshape(-1, len(texts)).T
+
+
+def _compared(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> _Comparison | None:
+    """Compare texts with decoys. `folds` has the index of the model for each utterance."""
+    if (decoy_texts := _decoy_texts(speech)) is None:
+        return None
+    scorers = [Scorer(model, Scoring()) for model in models]
+    everyone = np.arange(len(speech.utterances))
+    fits, decoy_fits = np.full((2, len(everyone)), np.nan)
+
+    def measure(indices: Ints, *texts: Ints) -> Float64:
+        results = np.empty((len(texts), len(indices)))
+        for fold, scorer in enumerate(scorers):
+            in_fold = folds[indices] == fold
+            results[:, in_fold] = _fits(speech, scorer, indices[in_fold], texts)
+        return results
+
+    sample = _sample(speech, _DECOY_FRAMES)
+    fits[sample], decoy_fits[sample] = measure(sample, everyone, decoy_texts)
+    others = np.delete(everyone, sample)
+    fits[others] = measure(others, everyone)[0]
+    aligned, compared = ~np.isnan(fits), ~np.isnan(fits + decoy_fits)
+    if compared.sum() < MIN_UTTERANCES // 2:
+        return None
+    min_fit, separation = decoys.boundary(fits[aligned], decoy_fits[compared])
+    if separation < _MIN_SEPARATION:  # no group of texts stands out from the decoys
+        min_fit = -np.inf
+    passed = compared & (fits >= min_fit)
+    passed_are_wrong = _are_mostly_wrong(fits[passed] > decoy_fits[passed])
+    if separation < _MIN_SEPARATION and not passed_are_wrong:
+        return None
+    return _Comparison(fits, min_fit, passed_are_wrong)
+
+
+def _verdict(speech: UtteranceSet, comparison: _Comparison, model: Hmm, judge: Hmm) -> Verdict:
+    """Rank each suspect among decoys with the model `judge`. `model` gave the comparison."""
+    wrong = comparison.suspects
+    if len(wrong):
+        own_texts = np.arange(len(speech.utterances))
+        turns = (_decoy_texts(speech, turn) for turn in range(_N_SUSPECT_DECOY))
+        texts = [own_texts, *(each for each in turns if each is not None)]
+        fits = _fits(speech, Scorer(judge, Scoring()), wrong, texts)
+        fits = np.nan_to_num(fits, nan=-np.inf)
+        n_loss = (fits[1:] >= fits[0]).sum(axis=0)
+        wrong = wrong[~decoys.are_right(n_loss, _N_SUSPECT_DECOY)]
+    n_aligned = np.count_nonzero(~np.isnan(comparison.fits))
+    return Verdict(
+        _ranked(speech, wrong, comparison.fits),
+        comparison.others_are_wrong or _is_clear_majority(len(wrong), int(n_aligned)),
+        comparison.min_fit,
+        Scorer(model, Scoring()),
+    )
+
+
+def _are_mostly_wrong(wins: Bools) -> bool:
+    """Return whether too few beat their decoys, by 1.5 standard errors, for half to be right."""
+    standard_error = np.sqrt(len(wins)) / 2
+    return bool(wins.sum() + 1.5 * standard_error < _WINS_IF_HALF_ARE_RIGHT * len(wins))
+
+
+def _is_clear_majority(count: int, total: int) -> bool:
+    """Return whether `count` is over half of `total` by more than a standard error."""
+    return bool(2 * count - total > np.sqrt(total))
+
+
+def _ranked(speech: UtteranceSet, indices: Ints, fits: Float64) -> Misfits:
+    return {speech.utterances[n]: float(fits[n]) for n in sorted(indices, key=fits.__getitem__)}
+
+
+def reason(fit: float) -> str:
+    return f"its text does not fit its speech (fit {fit:.2f})"
+
+
+def warn_of_set_aside(ids: Sequence[str], n_utterance: int, listing: Path) -> None:
+    log.warning(
+        "%d of %d utterances were set aside, as their text does not fit their speech: %s; see %s",
+        *(len(ids), n_utterance, some_of(ids, 3), listing),
+    )
+
+
+def table(by_outcome: Mapping[str, Misfits]) -> str:
+    """Return tab-separated lines that list the misfits, and what became of them."""
+    return "utterance\tfit\toutcome\ttext\n" + "".join(
+        f"{utterance.entry.name}\t{fit:.2f}\t{outcome}\t{_text(utterance)}\n"
+        for outcome, misfits in by_outcome.items()
+        for utterance, fit in misfits.items()
+    )
+
+
+def _text(utterance: ListedUtterance) -> str:
+    return " ".join(word for word in utterance.words if word not in (START, END))

@@ -1,0 +1,1 @@
+"""Write files safely, know which ones are ours, and remember what was read."""

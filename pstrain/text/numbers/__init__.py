@@ -1,0 +1,1 @@
+"""Read out numbers, times, dates, money and units."""

@@ -1,0 +1,451 @@
+"""Find the numbers of a token, and read each out by its written form, or else leave it alone."""
+
+import enum
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from pstrain.text.numbers import conventions, english, units
+from pstrain.text.numbers.amounts import TELEPHONE_DIGITS, AmountReader, Number, joined
+from pstrain.text.numbers.numerals import MAX_DIGITS
+from pstrain.text.numbers.times import TimeReader, looks_like_date
+from pstrain.text.spelling import PUNCTUATION, loose
+
+
+def _any_of(symbols: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(symbols, key=len, reverse=True)))
+
+
+_CURRENCY = _any_of(units.CURRENCY_SIGNS)
+_UNIT = _any_of([*units.CURRENCY_SIGNS, units.PERCENT, *units.MEASURES])
+_SCALE = "(?i:thousand|million|billion|trillion)"
+_VULGAR = "\u00bc-\u00be\u2150-\u215e"  # the fractions that are one character
+_DASH = "[-\u2013]"
+_NUMBER = r"(?:\d+(?:[., '\u2019]\d+)*|\.\d+)"
+
+# The letters of Latin, Greek and Cyrillic. In other scripts, words touch numbers as a rule.
+_LETTER = "A-Za-z\u00aa\u00ba\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052f\u1e00-\u1eff"
+# Signs that are spoken. One that we cannot read must not be dropped from beside its number.
+_SIGN = (
+    "$\u00a2-\u00a5\u20a0-\u20bf%\u2030+#=<>~^\u00b0-\u00b3\u00b5\u00b9\u00d7\u00f7\u2212"
+    "\u2103\u2109"
+)
+_IN_FORM = f"[{_LETTER}{_SIGN}{_VULGAR}\\d]"
+_FORM = re.compile(
+    rf"""(?: (?<![\w.,]) (?: - (?=(?:{_CURRENCY}|\.)?\d) | \. (?=\d) )
+      | (?<=[\u3400-\u9fff]) - (?=[\d.]+[\u00b0\u2103\u2109])  # in Chinese, before a temperature
+    )? \.?? {_IN_FORM}+
+    (?: (?: [-\u2013/.,:'\u2019\u2044*_\ ] | \.(?=[\u00aa\u00ba]) ) {_IN_FORM}+ )*""",
+    re.VERBOSE,
+)
+_NUMERIC = re.compile(f"[\\d{_VULGAR}]")
+_JOINT = re.compile(f"(?<=[{_LETTER}])[-\u2013/.,:]|[-\u2013/](?=[{_LETTER}])| ")
+_RUN = re.compile(rf"\d+(?:\.\d+)?|[{_LETTER}]+")
+_MAX_DAY = 31
+_DAY_FORMS = 3  # of an ordinal's genders and cases, so many are tried for a bare number
+_MAX_RUNS = 4  # a token with more runs of letters and digits is a code, such as a hash
+_MAX_LENGTH = 100  # characters; no form that people read out is longer
+
+HAS_NUMBER = re.compile(f"[\\d{_VULGAR}&%$\u00a3\u00a5\u20a0-\u20bf]")
+_SPACED_UNIT = _any_of([*units.CURRENCY_SIGNS, units.PERCENT, *set(units.MEASURES) - {"min"}])
+# The forms that are said as a whole, though they are written with spaces. Each begins with a
+# digit, so that the search is quick.
+_SPACED = re.compile(
+    rf"""[0-9](?<![0-9]{{2}})(?:
+        [0-9]?\ h\ [0-9]{{2}}\b                                          # 9 h 30
+      | [0-9]?[:.][0-9]{{2}}\ (?:Uhr|uur|[apAP]\.?[mM])\b
+      | (?<![/.,].)[0-9]*\ (?:[1-7]/[2-8](?![0-9/])|[{_VULGAR}])         # 1 1/2
+      | (?: (?<![.,:].)(?<!0)[0-9]{{0,2}}(?:\ [0-9]{{3}})+(?![0-9]|\ [0-9]{{4}}\b)  # 10 000
+          | [0-9]* ) (?:[.,][0-9]+)?
+        (?: \ (?:{_SPACED_UNIT}|{_SCALE}|[apAP]\.?[mM])(?![\w'\u2019]) )?
+    )""",
+    re.VERBOSE,
+)
+_SIGN_BEFORE = re.compile(rf"(?<![^ (-])(?<![0-9] )(?:{_CURRENCY}) ?$")
+
+_AMOUNT = re.compile(
+    rf"""(?P<minus>[-\u2212])? (?:(?P<before>{_CURRENCY}|%)\ ?)? (?P<first>{_NUMBER})
+    (?:{_DASH}(?P<last>{_NUMBER}))?
+    (?:\ ?(?P<scale>{_SCALE}|(?i:{_any_of(english.SCALES)})))? (?:\ ?(?P<after>{_UNIT}))?""",
+    re.VERBOSE,
+)
+_TELEPHONE = re.compile(r"\+?\d+(?:[-.]\d{2,4})*")
+_FRACTION = re.compile(r"(?:(\d{1,9}) )?(\d{1,4})[/\u2044](\d{1,4})")
+_WITH_ENDING = re.compile(rf"({_NUMBER})(\D+)")
+_TELEPHONE_START = re.compile(r"[0-9][0-9)]? [0-9(]")  # a quick test, before the next
+_SPACED_TELEPHONE = re.compile(
+    r"(?:\(\d{2,5}\)|\+\d{1,3}|(?<!\d )(?<![^ (])0\d{2,4})(?: \(?\d[\d)-]*){1,4}"
+    r"|\b\d{3} \d{3}[ -]\d{4}\b"
+)
+
+
+class PartKind(enum.Enum):
+    TEXT = enum.auto()  # ordinary text beside a number
+    LETTERS = enum.auto()  # letters that touch digits, as in MP3
+    NUMBER = enum.auto()
+
+
+class TokenPart(NamedTuple):
+    """A part of a token. A number with no readings is left as it was written."""
+
+    kind: PartKind
+    written: str
+    readings: tuple[str, ...] = ()
+
+
+@functools.cache
+def reader(language: str) -> "NumberReader":
+    return NumberReader(language)
+
+
+class NumberReader:
+    """The ways to say the numbers and signs of one language, the usual one first."""
+
+    def __init__(self, language: str) -> None:
+        self._amounts = AmountReader(language)
+        self._numerals = self._amounts.numerals
+        self._conventions = self._amounts.conventions
+        self._language = self._amounts.language
+        self._is_english = self._language == "en"
+        self.times = TimeReader(self._amounts)
+
+    def spaced_forms(self, line: str) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each form that has spaces, such as 10 000 and $5 million."""
+        for match in _SPACED.finditer(line):
+            start, end = match.span()
+            sign = _SIGN_BEFORE.search(line, max(0, start - 4), start)
+            if sign:
+                start = sign.start()
+            if " " not in line[start:end]:
+                continue
+            # "5 million" is two tokens, and so is German "5 am".
+            if line[end - 1].isalpha() and " " in match[0] and not self._whole(line[start:end]):
+                end = line.rindex(" ", start, end)
+            yield start, end
+
+    def telephone_groups(self, line: str) -> set[str]:
+        """Return the groups of English telephone numbers that are written with spaces."""
+        if not self._is_english or not _TELEPHONE_START.search(line):
+            return set()
+        found = (match[0] for match in _SPACED_TELEPHONE.finditer(line))
+        numbers = [text for text in found if sum(map(str.isdecimal, text)) >= TELEPHONE_DIGITS]
+        return {group.strip("()") for text in numbers for group in text.split()}
+
+    def digit_by_digit(self, written: str) -> list[str]:
+        """Read a group of a telephone number."""
+        texts = self._numerals.digits(re.sub(r"\D", "", written))
+        return joined(["plus"], texts) if "+" in written else texts
+
+    def parts(self, token: str) -> list[TokenPart]:
+        """Cut a token at its numbers. Return nothing if it has no number or sign to read."""
+        parts: list[TokenPart] = []
+        end = 0
+        for match in _FORM.finditer(token):
+            if _NUMERIC.search(match[0]):
+                parts += self._between(token[end : match.start()])
+                parts += self._parts_of_form(match[0], token[: match.start()], token[match.end() :])
+                end = match.end()
+        parts += self._between(token[end:])
+        return parts if any(part.kind is PartKind.NUMBER for part in parts) else []
+
+    def _between(self, text: str) -> Iterator[TokenPart]:
+        from babel.lists import format_list
+
+        sign = text.strip(PUNCTUATION)
+        if sign == units.PERCENT or sign in units.CURRENCY_SIGNS:
+            names = (self._amounts.named([""], sign, count) for count in ("5", "2", "1"))
+            yield _number(sign, [text for each in names for text in each])
+            return
+        for piece in filter(None, re.split("(&)", text)):
+            if piece == "&":
+                word = format_list(["", ""], locale=self._amounts.units.locale)
+                yield _number(piece, [word] if word.strip(", ") else [])
+            else:
+                yield TokenPart(PartKind.TEXT, piece)
+
+    def _parts_of_form(self, form: str, before: str, after: str) -> list[TokenPart]:
+        if len(form) > _MAX_LENGTH:
+            return [_number(form, [])]
+        has_dot = after.startswith(".") and self._conventions.has_ordinal_dot
+        if has_dot and re.fullmatch(r"\d\d?\.\d\d?", form):  # a day and a month, or a decimal
+            return [_number(form, [])]
+        if readings := self._before_text(form, before, after) or self._whole(form):
+            is_alone = form.isdecimal() and not (before + after).strip(PUNCTUATION)
+            if is_alone and len(form) <= 2 and 0 < int(form) <= _MAX_DAY:  # it may be a day
+                readings = [*readings, *self._numerals.ordinals(int(form))[:_DAY_FORMS]]
+            return [_number(form, readings)]
+        amount, slash, period = form.partition("/")
+        is_price = self._is_english and amount.startswith(units.CURRENCY_SIGNS)
+        if is_price and period.isalpha():  # as in $5/month
+            per = _number(slash, ["per", "a", "an"])
+            return [*self._parts_of_piece(amount), per, TokenPart(PartKind.TEXT, period)]
+        pieces = self._at_joints(form)
+        if len(pieces) > 1:
+            return [part for piece in pieces for part in self._parts_of_piece(piece)]
+        return self._mixed(form) or [_number(form, [])]
+
+    def _parts_of_piece(self, piece: str) -> list[TokenPart]:
+        if not _NUMERIC.search(piece):
+            return list(self._between(piece))
+        readings = self._whole(piece)
+        return (
+            [_number(piece, readings)] if readings else self._mixed(piece) or [_number(piece, [])]
+        )
+
+    def _at_joints(self, form: str) -> list[str]:
+        """Cut COVID-19 and 5-year-old at their hyphens, if the numerals are said as when alone."""
+        has_ending = any(letter.islower() for letter in re.findall(r"\d[-:](\D)", form))
+        if has_ending and not self._conventions.has_plain_compounds:
+            return [form]
+        return list(filter(None, _JOINT.split(form)))
+
+    def _mixed(self, form: str) -> list[TokenPart]:
+        """Read a token such as 3D or B2B as its letters and its numbers in turn."""
+        runs = _RUN.findall(form)
+        if "".join(runs) != form or not 1 < len(runs) <= _MAX_RUNS:
+            return []
+        parts = []
+        for index, run in enumerate(runs):
+            if run[0].isdecimal():
+                parts.append(_number(run, self._amount(run)))
+            elif self._is_ending(run, follows_digits=index > 0):
+                return []
+            else:
+                meanings = english.LETTER_MEANINGS.get(run.lower(), ())
+                is_unit = self._is_english and index == 1 and len(runs) == 2
+                parts.append(TokenPart(PartKind.LETTERS, run, meanings if is_unit else ()))
+        return parts if all(x.readings for x in parts if x.kind is PartKind.NUMBER) else []
+
+    def _is_ending(self, letters: str, *, follows_digits: bool) -> bool:
+        """Return whether letters may be an inflection, a unit or a syllable before its tone."""
+        if self._is_english:
+            return follows_digits and letters.lower() in ("st", "nd", "rd", "th")
+        if follows_digits:
+            return letters.islower()
+        return self._language in ("zh", "yue", "vi", "th") and not letters.isupper()
+
+    def _whole(self, form: str) -> list[str]:
+        """Read a form by the first rule that fits it."""
+        rules: list[Callable[[str], list[str]]] = [self._amount]
+        if not form.isdecimal():
+            rules = [
+                self.times.date,
+                self.times.clock,
+                self._telephone,
+                self._with_ending,
+                self._amount,
+            ]
+            rules += [self._fraction, self._english_signs, self._range]
+        return next(filter(None, (rule(form) for rule in rules)), [])
+
+    def _before_text(self, form: str, before: str, after: str) -> list[str]:
+        """Read digits whose reading depends on what touches them, as in 3. and 2024年."""
+        if not (form.isdecimal() and after and len(form) <= 4):
+            return []
+        if after[0] == "." and self._conventions.has_ordinal_dot:  # or the end of a sentence
+            return [*self._amount(form), *self._numerals.ordinals(int(form))]
+        if after[0] == conventions.CHINESE_YEAR and len(form) == 4:
+            return self._amounts.year(form)
+        is_count = after[0].isalpha() and after[0] not in conventions.CHINESE_RANKS
+        is_count = is_count and not before.endswith(conventions.CHINESE_ORDINAL)
+        if self._language in ("zh", "yue") and is_count and int(form) == 2:
+            return self._numerals.cardinals(2, "alternate2")
+        if self._language == "ko" and conventions.KOREAN_COUNTERS.match(after) and len(form) <= 2:
+            return self._numerals.cardinals(int(form), "native-attributive")
+        return []
+
+    def _amount(self, form: str) -> list[str]:
+        match = _AMOUNT.fullmatch(form)
+        if not match or (match["before"] and match["after"]):
+            return []
+        symbol = match["before"] or match["after"]
+        scale = (match["scale"] or "").lower()
+        if scale and not (self._is_english and symbol in units.CURRENCY_SIGNS):
+            return []
+        number = self._amounts.parse(match["last"] or match["first"])
+        if number is None:
+            return []
+        if symbol:
+            texts = self._amounts.with_unit(number, symbol, english.SCALES.get(scale, scale))
+            if texts and symbol in units.MEASURES and symbol.isalpha():
+                texts += joined(self._amounts.quantity(number)[:1], [symbol])
+        elif match["minus"]:
+            texts = self._amounts.quantity(number)
+        else:
+            texts = self._amounts.alone(number)
+        if match["last"]:
+            texts = self._up_to(match["first"], number, texts, has_unit=bool(symbol))
+        elif " " in match["first"]:
+            texts = self._or_apart(form, match["first"], texts)
+        if not match["minus"]:
+            return texts
+        pattern = self._conventions.minus or self._numerals.minus
+        # The sign may be a dash before an item of a list.
+        return [*map(pattern.format, texts), *texts] if pattern else []
+
+    def _up_to(self, written: str, last: Number, ends: list[str], *, has_unit: bool) -> list[str]:
+        """Read a range or a score, given the readings of its second number."""
+        first = self._amounts.parse(written)
+        if first is None or not self._conventions.range_word:
+            return []
+        starts = self._amounts.quantity(first) if has_unit else self._amounts.alone(first)
+        is_rising = _value(first) < _value(last)
+        is_short_year = len(first.whole) == 4 and len(last.whole) == 2
+        joints = [self._conventions.range_word, ""]
+        if not (is_rising or is_short_year or has_unit):  # a score, such as 3-1
+            if not self._is_english:
+                return []
+            joints.reverse()
+        if self._is_english:
+            joints.append("and")  # after "between"
+        return joined(starts[:3], joints, ends[:4])
+
+    def _or_apart(self, form: str, digits: str, as_one: list[str]) -> list[str]:
+        """Add the readings of groups such as 100 200 as several numbers, or as a telephone's."""
+        *groups, _ = digits.split()
+        last = form.replace(" ".join(groups) + " ", "", 1)
+        apart = joined(*(self._amount(text)[:2] for text in (*groups, last)))
+        if form == digits:
+            apart += self._numerals.digits(re.sub(r"\D", "", digits))
+        # No number of its own begins with a zero.
+        is_one = self._amounts.groups_by_spaces or " 0" in digits or form != digits
+        return [*as_one[:4], *apart] if is_one else [*apart[:1], *as_one[:4], *apart[1:]]
+
+    def _with_ending(self, form: str) -> list[str]:
+        """Read an ordinal such as 21st or 1er, or a form such as 1990s or 80er."""
+        match = _WITH_ENDING.fullmatch(form)
+        number = self._amounts.parse(match[1]) if match else None
+        if not match or not number or number.decimals or len(number.whole) > MAX_DIGITS:
+            return []
+        value, ending = int(number.whole), match[2]
+        if self._is_english:
+            return self._with_english_ending(number, loose(ending))
+        if re.fullmatch(self._conventions.ordinal_ending, ending.lower()):
+            letters = ending.lower().translate(str.maketrans("\u00ba\u00b0\u00aa", "ooa"))
+            letters = _unaccented(letters.strip(PUNCTUATION))
+            # French has 1er and 2e, and Spanish 1er and 2do. The numeral must end in the same way.
+            ordinals = self._numerals.ordinals(value)
+            if found := [text for text in ordinals if _unaccented(text).endswith(letters)]:
+                return found
+        if re.fullmatch(self._conventions.joined_ending, ending):
+            stems = self._amounts.alone(number)[:2]
+            if value == 1:
+                stems = self._numerals.cardinals(1, self._conventions.gender)[:1]
+            return [self._with_joined(stem, ending.strip(PUNCTUATION)) for stem in stems]
+        return []
+
+    def _with_joined(self, stem: str, ending: str) -> str:
+        if self._language == "tr" and stem.endswith("d\u00f6rt") and ending[0] in "e\u00fc":
+            stem = f"{stem[:-1]}d"
+        elif self._language == "de" and stem == "ein" and ending.startswith("er"):
+            stem = "eins"
+        return stem + ending
+
+    def _with_english_ending(self, number: Number, ending: str) -> list[str]:
+        value = int(number.whole)
+        if ending == english.ordinal_ending(value):
+            return self._numerals.ordinals(value)
+        if ending not in ("s", "'s"):
+            return []
+        singulars = self._amounts.alone(number)
+        plurals = [english.plural(text) for text in singulars[:1]]
+        if ending == "'s" or value >= 1000:
+            return plurals
+        seconds = joined(singulars[:1], ["second" if value == 1 else "seconds", "s"])
+        return [*plurals, *seconds] if value % 10 == 0 else [*seconds[::-1], *plurals]
+
+    def _telephone(self, form: str) -> list[str]:
+        """Read 555-0123, 020-7946-0018 and +442079460018 digit by digit."""
+        groups = re.findall(r"\d+", form)
+        if not _TELEPHONE.fullmatch(form) or looks_like_date(form):
+            return []
+        is_long = len("".join(groups)) >= TELEPHONE_DIGITS
+        if form[0] == "+":
+            is_telephone = self._is_english
+        elif len(groups) == 2:
+            is_range = all(int(group) % 10 == 0 for group in groups)
+            has_shape = len(groups[0]) == 3 and not is_range
+            is_telephone = is_long and "-" in form and (has_shape or form[0] == "0")
+        else:
+            is_telephone = is_long and self._amounts.parse(form) is None
+        if not is_telephone:
+            return []
+        texts = self._numerals.digits("".join(groups))
+        in_groups = joined(*(self._amount(group)[:2] for group in groups))
+        if form[0] != "+":
+            return [*texts, *in_groups]
+        return joined(["plus", ""], [*texts, *in_groups] if is_long else [*in_groups, *texts])
+
+    def _fraction(self, form: str) -> list[str]:
+        written = re.sub(f" ?([{_VULGAR}])", r" \1", form).strip()
+        match = _FRACTION.fullmatch(unicodedata.normalize("NFKC", written))
+        if not match or not re.fullmatch(f"[\\d /\u2044{_VULGAR}]+", form):
+            return []
+        whole, numerator, denominator = match[1], int(match[2]), int(match[3])
+        if self._is_english:
+            texts = english.fraction(numerator, denominator, self._numerals)
+            if not whole:
+                return [*texts, *self._english_signs(form)] if texts else []
+            texts.sort(key=lambda text: not text.startswith(("a ", "an ")))
+            return joined(self._numerals.cardinals(int(whole))[:1], ["and"], texts)
+        if whole:
+            return []
+        if self._conventions.fraction and 0 < numerator < denominator <= 10:
+            above, below = (self._numerals.cardinals(n)[0] for n in (numerator, denominator))
+            return [self._conventions.fraction.format(numerator=above, denominator=below)]
+        text = self._conventions.fractions.get(f"{numerator}/{denominator}")
+        return [text] if text else []
+
+    def _english_signs(self, form: str) -> list[str]:
+        """Read English 24/7, 16:9, 1.2.3, #1, 18+ and their like."""
+        if not self._is_english:
+            return []
+        if re.fullmatch(r"#\d{1,4}", form):
+            return joined(["number", ""], self._amount(form[1:]))
+        if re.fullmatch(r"\+\d.*", form):
+            return joined(["plus"], self._amount(form[1:]))
+        if re.fullmatch(r"\d\d?\u00a2", form):
+            cents = english.SMALL_COINS["$"][int(form[:-1]) != 1]
+            return joined(self._amount(form[:-1])[:1], [cents])
+        if re.fullmatch(r"[\d,]+\+", form):
+            return joined(self._amount(form[:-1]), ["plus"])
+        if re.fullmatch(r"\d{1,4}/\d{1,4}", form):
+            joints = ["", "out of", "over", "slash"]
+        elif re.fullmatch(r"\d\d?/\d\d?/\d\d", form):  # a date, in an order that we cannot know
+            joints = [""]
+        elif re.fullmatch(r"\d{1,3}:\d", form):
+            joints = ["to", "", "by"]
+        elif re.fullmatch(r"\d{1,3}:\d{2,3}", form):  # a verse, or minutes and seconds
+            joints = ["", "to"]
+        elif re.fullmatch(r"\d{1,2}(\.\d{1,2}){2}", form):
+            joints = ["point", "dot", ""]
+        else:
+            return []
+        numbers = [self._amount(text)[0] for text in re.findall(r"\d+", form)]
+        return [f" {joint} ".join(numbers) for joint in joints]
+
+    def _range(self, form: str) -> list[str]:
+        """Read a range whose ends are forms of their own, as in 9:00-10:30 and $5-$10."""
+        ends = re.split(_DASH, form)
+        if len(ends) != 2 or not self._conventions.range_word or _AMOUNT.fullmatch(form):
+            return []
+        if not all(map(_NUMERIC.search, ends)):
+            return []
+        start, end = (self._whole(text)[:4] for text in ends)
+        return joined(start, [self._conventions.range_word], end)
+
+
+def _number(written: str, readings: Iterable[str]) -> TokenPart:
+    return TokenPart(
+        PartKind.NUMBER, written, tuple(dict.fromkeys(" ".join(x.split()) for x in readings))
+    )
+
+
+def _value(number: Number) -> float:
+    return float(f"{number.whole or 0}.{number.decimals}")
+
+
+def _unaccented(text: str) -> str:
+    return text.replace("\u00e8", "e")

@@ -1,0 +1,82 @@
+"""Give subtitles the times at which their words were heard, and keep them in order."""
+
+import itertools
+from collections.abc import Sequence
+
+from pstrain.formats.annotations.subtitles.document import rescaled
+
+Span = tuple[float, float]  # a start and an end, in seconds
+
+_MIN_SECONDS = 1.0  # for which a subtitle stays, if the next leaves room
+_SQUEEZED_SECONDS = 0.1  # for which a subtitle without speech stays, even if there is no room
+
+
+def new_spans(given: Sequence[Span], heard: Sequence[Span | None]) -> list[Span]:
+    """Return new times for subtitles that are in order. Some were heard, and others were not."""
+    if not any(heard):
+        return list(given)
+    spans = list(heard)
+    # A copy that is shown at the same time, as in another layer, keeps the times of the first.
+    for index in range(1, len(spans)):
+        if spans[index] is None and given[index] == given[index - 1]:
+            spans[index] = spans[index - 1]
+    anchors = [index for index, span in enumerate(spans) if span]
+    placed = [span or (0.0, 0.0) for span in spans]
+    for before, after in itertools.pairwise([-1, *anchors, len(spans)]):
+        if after - before > 1:
+            _place_between(before, after, given, placed)
+    readable = lengthened(placed)
+    return [readable[index] if span else placed[index] for index, span in enumerate(spans)]
+
+
+def _place_between(before: int, after: int, given: Sequence[Span], placed: list[Span]) -> None:
+    """Place the subtitles that lie between two that were heard, or beyond the first or last.
+
+    They move as their neighbour did. If that would change the order, they are fitted in the gap.
+    """
+    between = range(before + 1, after)
+    neighbour = before if before >= 0 else after
+    shift = placed[neighbour][0] - given[neighbour][0]
+    first_start = given[between[0]][0]
+    last_start = given[between[-1]][0]
+    last_end = max(given[index][1] for index in between)
+    # A sign may be shown during the speech around it, but most subtitles lie clear of it.
+    follows = before >= 0 and first_start >= given[before][1]
+    low = 0.0 if before < 0 else placed[before][1] if follows else placed[before][0]
+    shift = max(shift, low - first_start)
+    fits = True
+    if after < len(given):
+        high = placed[after][0]
+        if last_end <= given[after][0]:
+            shift = min(shift, high - last_end)
+        elif last_start + shift > high:
+            shift = high - last_start
+        fits = first_start + shift >= low
+    if fits:
+        for index in between:
+            placed[index] = (max(0, given[index][0] + shift), max(0, given[index][1] + shift))
+        return
+    high = placed[after][0]
+    earliest = (placed[before][0] + min(placed[before][1], high)) / 2 if before >= 0 else 0
+    low = max(earliest, min(low, high - _SQUEEZED_SECONDS * len(between)))
+    if follows:
+        placed[before] = (placed[before][0], min(placed[before][1], low))
+    old = (first_start, max(last_end, last_start))
+    for index in between:
+        start, end = given[index]
+        placed[index] = (rescaled(start, old, (low, high)), rescaled(end, old, (low, high)))
+
+
+def lengthened(spans: Sequence[Span]) -> list[Span]:
+    """Keep each brief subtitle on the screen long enough to be read, until the next one starts."""
+    result = []
+    next_start = None
+    later_start = None
+    for start, end in reversed(spans):
+        if later_start is not None and later_start > start:
+            next_start = later_start
+        if next_start is not None:
+            end = max(end, min(start + _MIN_SECONDS, next_start))
+        result.append((start, end))
+        later_start = start
+    return result[::-1]
