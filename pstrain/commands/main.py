@@ -25,27 +25,35 @@ from pstrain.cli import console
 from pstrain.commands.options import option
 from pstrain.errors import UsageError
 
-# The module of each subcommand. Only the one that is asked for is imported.
-_HOMES = {
-    **dict.fromkeys(("train", "setup", "validate", "split", "features"), "on_projects"),
-    **dict.fromkeys(("build", "test", "package", "report"), "on_projects"),
-    **dict.fromkeys(("adapt", "align", "segment"), "on_models"),
-    **dict.fromkeys(("gop", "train-embedder"), "on_pronunciation"),
-    "transcribe": "on_recordings",
-    **dict.fromkeys(("g2p", "lm", "score"), "on_texts"),
-    **{"mix": "on_corpora", "fetch": "on_corpora", "demo": "on_projects"},
-}
+# These subcommands are in train.py. Each of the others has a module with its own name.
+_TRAINING = (
+    "train",
+    "setup",
+    "validate",
+    "split",
+    "features",
+    "build",
+    "test",
+    "package",
+    "report",
+)
+_NAMES = (
+    *_TRAINING,
+    *("adapt", "align", "segment", "gop", "train-embedder", "transcribe"),
+    *("g2p", "lm", "score", "mix", "fetch", "demo"),
+)
 
 
-def parser(names: Sequence[str] = tuple(_HOMES)) -> argparse.ArgumentParser:
+def parser(names: Sequence[str] = _NAMES) -> argparse.ArgumentParser:
     top = argparse.ArgumentParser("pstrain", **_described(__doc__))
     top.add_argument("--version", action="version", version=f"pstrain {__version__}")
     top.add_argument("--json", action="store_true", help="print the result as JSON")
     top.add_argument("--dry-run", action="store_true", help="with build: only print the plan")
     subparsers = top.add_subparsers(dest="command", metavar="COMMAND")
     for name in names:
-        home = importlib.import_module(f"pstrain.commands.{_HOMES[name]}")
-        run, options = getattr(home, name.replace("-", "_"))
+        function = name.replace("-", "_")
+        module = "train" if name in _TRAINING else function
+        run, options = getattr(importlib.import_module(f"pstrain.commands.{module}"), function)
         doc = inspect.getdoc(run) or ""
         own = subparsers.add_parser(name, help=doc.partition("\n")[0], **_described(doc))
         for add in (
@@ -74,7 +82,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _run(words: Sequence[str]) -> int:
     name = next((word for word in words if word not in ("--json", "--dry-run")), None)
-    top = parser([name]) if name in _HOMES else parser()
+    top = parser([name]) if name in _NAMES else parser()
     options = vars(top.parse_args(words))
     command, as_json = options.pop("command"), options.pop("json")
     if command is None:

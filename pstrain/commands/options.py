@@ -82,6 +82,13 @@ TIER = option(
     "speakers (default: chosen by the tiers' names and labels, or listed if that is unclear)",
     action="append",
 )
+IDS = option(
+    "--ids PLACE",
+    "where each line has its id: first, as in 'id words'; last, as in 'words (id)'; or none "
+    "(default: judged from the file)",
+    choices=("first", "last", "none"),
+)
+RATINGS_FORM = "a table with the columns utterance, word_index, word, phone and score, from 0 to 2"
 SPEECH = (
     option(
         "--audio FOLDER",
@@ -96,6 +103,7 @@ SPEECH = (
     dictionary_option(),
     LANGUAGE,
 )
+MODEL_AND_SPEECH = (MODEL, *SPEECH, TIER, UNKNOWN_WORDS, JOBS)
 RESOURCES = (
     option(
         "--memory MB",

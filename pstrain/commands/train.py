@@ -1,4 +1,4 @@
-"""The subcommands that work in a project."""
+"""The command lines of `pstrain train`, and of the commands that run one of its stages."""
 
 import argparse
 import io
@@ -252,22 +252,3 @@ def report(**options: Any) -> Reply:
     """
     page = pstrain.report(**options, progress=sys.stderr)
     return Reply(f"Report: {page}", {"report": page})
-
-
-@subcommand(option("folder DIR", "where to keep it all", nargs="?"), JOBS)
-def demo(folder: str | None, jobs: int | None) -> Reply:
-    """Train and test a model on the small synthetic corpus that comes with pstrain.
-
-    It needs no download. The corpus goes to DIR/corpus and the project to DIR/project; without DIR,
-    they go to a temporary folder that is then removed. The speech is synthetic, so the error rate
-    shows only that training works.
-
-    Example:
-        pstrain demo my-demo
-    """
-    package = pstrain.demo(folder, jobs=jobs, progress=sys.stderr)
-    if folder or not package.scores:
-        return Reply(str(package), package)
-    rate = package.scores.words
-    text = f"Word error rate: {rate}\nTo keep the model, name a folder: pstrain demo DIR"
-    return Reply(text, {"words": rate})

@@ -1,4 +1,4 @@
-"""The subcommand that recognises speech."""
+"""The command line of `pstrain transcribe`."""
 
 import sys
 from typing import Any

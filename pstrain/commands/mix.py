@@ -1,4 +1,4 @@
-"""The subcommands that make a corpus."""
+"""The command line of `pstrain mix`."""
 
 import shlex
 import sys
@@ -8,7 +8,6 @@ import pstrain
 from pstrain.commands.options import JOBS, Reply, option, subcommand
 from pstrain.corpus.mixing.recipe import read_recipe
 from pstrain.corpus.mixing.report import Amount, Report
-from pstrain.jobs.fetch import SOURCES
 
 
 @subcommand(option("recipe RECIPE.yaml", "what to mix, and how"), JOBS)
@@ -49,25 +48,3 @@ def _tables(report: Report) -> str:
 
 def _row(name: str, amount: Amount, remark: str) -> tuple[str, str, str, str]:
     return name, f"{amount.hours:.3f}", f"{amount.n_utterance:,}", remark
-
-
-@subcommand(
-    option("corpus NAME", "which corpus", choices=SOURCES),
-    option("folder DIR", "a new or empty folder for it (default: the corpus's name)", nargs="?"),
-)
-def fetch(corpus: str, folder: str | None) -> Reply:
-    """Download a free corpus to train on.
-
-    an4 is CMU's AN4: 42 minutes of letters, numbers and commands from many speakers. arctic is the
-    slt voice of CMU ARCTIC: about an hour of sentences from one speaker. The download is checked
-    against a checksum, and the command that trains on it is printed. Each corpus comes with its own
-    terms of use.
-
-    Example:
-        pstrain fetch an4
-    """
-    fetched = pstrain.fetch(corpus, folder, sys.stderr if sys.stderr.isatty() else None)
-    command = ["pstrain", "train", f"{corpus}-model", "--audio", str(fetched.audio)]
-    command += ["--transcription", str(fetched.transcription), "--dictionary", fetched.dictionary]
-    holding = f"{folder or corpus} holds {fetched.n_utterance} utterances."
-    return Reply(f"{holding} To train on them:\n    {shlex.join(command)}", fetched)

@@ -1,4 +1,4 @@
-"""The subcommands that score pronunciation."""
+"""The command line of `pstrain gop`."""
 
 import os
 import sys
@@ -9,6 +9,7 @@ import pstrain
 from pstrain.commands.options import (
     JOBS,
     MODEL,
+    RATINGS_FORM,
     SPEECH,
     TIER,
     UNKNOWN_WORDS,
@@ -17,15 +18,12 @@ from pstrain.commands.options import (
     printable,
     subcommand,
 )
-from pstrain.jobs import train_embedder as embedder_training
-from pstrain.neural.symbols import DEFAULT_ENCODER
 from pstrain.pronunciation import self_test
 from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
 from pstrain.pronunciation.self_test import DamageResult
 from pstrain.timings.time_files import json_lines
 
 _GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
-_RATINGS = "a table with the columns utterance, word_index, word, phone and score, from 0 to 2"
 
 
 @subcommand(
@@ -40,7 +38,7 @@ _RATINGS = "a table with the columns utterance, word_index, word, phone and scor
         "for each word, or a table with the columns utterance, word_index, word and phone",
     ),
     option("--embedder NAME", "also listen with a neural embedder: en-us, or a folder"),
-    option("--calibrate SCORES", f"fit the scores to your own ratings: {_RATINGS}"),
+    option("--calibrate SCORES", f"fit the scores to your own ratings: {RATINGS_FORM}"),
     option(
         "--calibration FILE",
         "a calibration to use; or, with --calibrate, where to keep it (default: beside the output)",
@@ -138,54 +136,3 @@ def _damage_table(results: list[DamageResult]) -> str:
         f"if it moves by at most {self_test.HELD_MS} ms."
     )
     return "\n".join(lines)
-
-
-@subcommand(
-    option("folder DIR", "a new folder for the embedder, or that of an earlier run"),
-    option("--model MODEL", "the model that labels the frames: a folder, or en-us", required=True),
-    *SPEECH,
-    TIER,
-    UNKNOWN_WORDS,
-    JOBS,
-    option(
-        "--encoder NAME",
-        "a wav2vec2 or Whisper model, on Hugging Face or in a folder (default: %(default)s)",
-        default=DEFAULT_ENCODER,
-    ),
-    option("--layer N", "the encoder's layer to use (default: one near the top)", type=int),
-    option("--scores FILE", f"ratings of some or all utterances, to calibrate by: {_RATINGS}"),
-    option("--fine-tune", "also train the encoder, which calls for a GPU"),
-    option(
-        "--epochs N",
-        "the most epochs (default: %(default)s)",
-        type=int,
-        default=embedder_training.EPOCHS,
-    ),
-    option(
-        "--target-error-rate P",
-        "stop at this phone error rate (default: %(default)s)",
-        type=float,
-        default=embedder_training.TARGET_ERROR_RATE,
-    ),
-)
-def train_embedder(**options: Any) -> Reply:
-    """Train a neural phoneme embedder for pstrain gop.
-
-    The speech is aligned with MODEL, in any language and with any phones. A pretrained encoder's
-    output is cached in DIR, and a small head learns the phones from it: by frame loss, and then by
-    CTC too. Each epoch's phone error rate on held-out speakers is printed. Run the command again
-    to resume. It needs the extra [neural].
-
-    Example:
-        pstrain train-embedder my-embedder --model en-us --audio wav --transcription text.txt
-    """
-    result = pstrain.train_embedder(**options, progress=sys.stderr)
-    last, target = result.epochs[-1], options["target_error_rate"]
-    verdict = "meets" if last.phone_error_rate <= target else "misses"
-    lines = [
-        f"Phone error rate on held-out speech: {last.phone_error_rate:.1%} after epoch "
-        f"{last.number}, which {verdict} the target of {target:.0%}"
-    ]
-    if fitted := result.calibration:
-        lines.append(f"Correlation with held-out ratings: {fitted.reliability.correlation:.2f}")
-    return Reply("\n".join([*lines, f"Embedder: {result.folder}"]), result)

@@ -1,0 +1,70 @@
+"""The command line of `pstrain align`."""
+
+import sys
+from typing import Any
+
+import pstrain
+from pstrain.commands.options import (
+    MODEL_AND_SPEECH,
+    Reply,
+    option,
+    printable,
+    subcommand,
+)
+from pstrain.timings.output import FORMATS
+
+_N_WORST, _N_WORDS_SHOWN = 10, 10
+
+
+@subcommand(
+    *MODEL_AND_SPEECH,
+    option(
+        "--output PATH",
+        "a folder, or one file that ends in .TextGrid, .ctm, .json, .jsonl, .srt, .vtt or .ass",
+        required=True,
+    ),
+    option(
+        "--format NAME",
+        f"what to write in a folder (default: {FORMATS[0]})",
+        choices=FORMATS,
+        type=str.lower,
+    ),
+    option("--exact-text", "give every word a time: the text has all that was said, and no more"),
+    option(
+        "--no-refine",
+        "leave the boundaries on the model's own frames",
+        dest="refine",
+        action="store_false",
+    ),
+)
+def align(**options: Any) -> Reply:
+    """Find when each word and phone was spoken.
+
+    MODEL is a model folder of any type, or en-us for PocketSphinx's own. A recording may last for
+    hours, and its text may be imperfect. Words that are not found get no time, and nor does a
+    passage whose text is that of other speech. Speech that the text lacks is marked. The utterances
+    that fit their text worst are listed. A bad utterance is reported and skipped.
+
+    An output folder gets a TextGrid or subtitles for each recording, or words.ctm and phones.ctm,
+    or alignments.jsonl. It also gets fit.tsv, which ranks every utterance, and mismatches.tsv.
+    If the text is subtitles, and the output has their format, only their times change.
+
+    Example:
+        pstrain align en-us --audio wav --transcription text.txt --output aligned
+    """
+    result = pstrain.align(**options, progress=sys.stderr)
+    ranked = result.worst_first()
+    is_found = [bool(word.phones) for each in ranked for word in each.words]
+    extra_ms = sum(x.end_ms - x.start_ms for each in ranked for x in each.untranscribed)
+    lines = [
+        f"Utterances: {len(ranked)} aligned, {len(result.skipped)} skipped",
+        f"Words: {sum(is_found)} of {len(is_found)} found",
+        f"Sound that the text lacks: {extra_ms / 1000:.0f} s",
+        f"Times: {options['output']}",
+        f"Worst fits of text to speech (the median is {ranked[len(ranked) // 2].fit:.2f}):",
+    ]
+    for utterance in ranked[:_N_WORST]:
+        words = [word.word for word in utterance.words]
+        start = words[:_N_WORDS_SHOWN] + ["..."] * (len(words) > _N_WORDS_SHOWN)
+        lines.append(printable(f"{utterance.fit:8.2f}  {utterance.id}  {' '.join(start)}"))
+    return Reply("\n".join(lines), result)

@@ -1,0 +1,43 @@
+"""The command line of `pstrain score`."""
+
+from typing import Any
+
+import pstrain
+from pstrain.commands.options import (
+    IDS,
+    TIER,
+    Reply,
+    option,
+    subcommand,
+)
+
+
+@subcommand(
+    option("reference REFERENCE", "what was said, as in a .transcription file"),
+    option("hypotheses HYPOTHESES", "what was recognised, as in a .match file"),
+    option("--language CODE", "read numbers and signs out in this language, such as en"),
+    option("--characters", "count characters, not words"),
+    option("--cased", "count a difference of letter case as an error"),
+    IDS,
+    TIER,
+)
+def score(**options: Any) -> Reply:
+    """Count the errors of a recogniser.
+
+    This does the job of SphinxTrain's word_align.pl. Each file has an utterance on each line, as
+    'words (id)', 'words (id score)' or 'id words', or is in any other layout that lm takes. Lines
+    are paired by their ids, and in order only if they have none. The command says how it read each
+    file. Fillers, the numbers of pronunciations and punctuation do not count.
+
+    Each hypothesis is printed under its reference, with the errors marked. The totals follow, and
+    the error rate's 95% interval, from a bootstrap over the utterances.
+
+    Example:
+        pstrain score etc/an4_test.transcription result/an4.match
+    """
+    from pstrain.decoding.scoring import report
+
+    result = pstrain.score(**options)
+    unit = "Character" if options["characters"] else "Word"
+    rates = f"{unit} error rate: {result.words}\nSentence error rate: {result.sentences}"
+    return Reply(report(result.alignments) + rates, result)

@@ -1,0 +1,69 @@
+"""The command line of `pstrain train-embedder`."""
+
+import sys
+from typing import Any
+
+import pstrain
+from pstrain.commands.options import (
+    JOBS,
+    RATINGS_FORM,
+    SPEECH,
+    TIER,
+    UNKNOWN_WORDS,
+    Reply,
+    option,
+    subcommand,
+)
+from pstrain.jobs.train_embedder import EPOCHS, TARGET_ERROR_RATE
+from pstrain.neural.symbols import DEFAULT_ENCODER
+
+
+@subcommand(
+    option("folder DIR", "a new folder for the embedder, or that of an earlier run"),
+    option("--model MODEL", "the model that labels the frames: a folder, or en-us", required=True),
+    *SPEECH,
+    TIER,
+    UNKNOWN_WORDS,
+    JOBS,
+    option(
+        "--encoder NAME",
+        "a wav2vec2 or Whisper model, on Hugging Face or in a folder (default: %(default)s)",
+        default=DEFAULT_ENCODER,
+    ),
+    option("--layer N", "the encoder's layer to use (default: one near the top)", type=int),
+    option("--scores FILE", f"ratings of some or all utterances, to calibrate by: {RATINGS_FORM}"),
+    option("--fine-tune", "also train the encoder, which calls for a GPU"),
+    option(
+        "--epochs N",
+        "the most epochs (default: %(default)s)",
+        type=int,
+        default=EPOCHS,
+    ),
+    option(
+        "--target-error-rate P",
+        "stop at this phone error rate (default: %(default)s)",
+        type=float,
+        default=TARGET_ERROR_RATE,
+    ),
+)
+def train_embedder(**options: Any) -> Reply:
+    """Train a neural phoneme embedder for pstrain gop.
+
+    The speech is aligned with MODEL, in any language and with any phones. A pretrained encoder's
+    output is cached in DIR, and a small head learns the phones from it: by frame loss, and then by
+    CTC too. Each epoch's phone error rate on held-out speakers is printed. Run the command again
+    to resume. It needs the extra [neural].
+
+    Example:
+        pstrain train-embedder my-embedder --model en-us --audio wav --transcription text.txt
+    """
+    result = pstrain.train_embedder(**options, progress=sys.stderr)
+    last, target = result.epochs[-1], options["target_error_rate"]
+    verdict = "meets" if last.phone_error_rate <= target else "misses"
+    lines = [
+        f"Phone error rate on held-out speech: {last.phone_error_rate:.1%} after epoch "
+        f"{last.number}, which {verdict} the target of {target:.0%}"
+    ]
+    if fitted := result.calibration:
+        lines.append(f"Correlation with held-out ratings: {fitted.reliability.correlation:.2f}")
+    return Reply("\n".join([*lines, f"Embedder: {result.folder}"]), result)
