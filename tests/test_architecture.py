@@ -16,24 +16,30 @@ from pstrain.formats.model import counts, mdef, parameters
 
 PACKAGE = Path(pstrain.__file__).parent
 LAYERS = [
-    {"arrays", "errors", "limits", "changes", "drafts", "memo", "once", "kernels", "etc"},
-    {"files", "ownership", "locks", "parallel", "calls", "pages", "progress_bar", "extras"},
+    {"arrays", "errors", "limits", "kernels", "etc"},
+    {"storage", "reporting", "parallel", "calls", "extras"},
     {"formats", "cli", "cluster"},
     {"text"},
     {"corpus"},
     {"frontend"},
-    {"hmm", "trees", "neural"},
+    {"hmm"},
+    {"gmm", "trees", "neural"},
+    {"timings"},
     {"model"},
     {"decoding"},
     {"alignment"},
+    {"screening"},
     {"adaptation"},
     {"pronunciation", "transcription"},
     {"programs"},
     {"runner"},
     {"steps"},
     {"project", "classic"},
+    {"jobs"},
     {"commands"},
 ]
+# AcousticModel.align is a convenience for Python callers, so it may import the aligner.
+EXCEPTION = ("model", "alignment")
 LAYER_OF = {name: height for height, names in enumerate(LAYERS) for name in names}
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
@@ -64,6 +70,7 @@ def test_no_module_imports_from_a_higher_layer_or_from_the_other_driver():
     pairs = {(a, b) for a in TREES for b in imports(a)}
     assert ("steps.training", "runner") in pairs
     upward = [(a, b) for a, b in pairs if LAYER_OF[package_of(b)] > LAYER_OF[package_of(a)]]
+    upward = [(a, b) for a, b in upward if (package_of(a), package_of(b)) != EXCEPTION]
     across = [(a, b) for a, b in pairs if {package_of(a), package_of(b)} == {"project", "classic"}]
     assert upward == across == []
 
@@ -71,6 +78,27 @@ def test_no_module_imports_from_a_higher_layer_or_from_the_other_driver():
 def test_no_files_import_each_other_in_a_circle():
     order = graphlib.TopologicalSorter({module: imports(module) for module in TREES}).static_order()
     assert set(order) >= TREES.keys()
+
+
+def test_no_folder_is_crowded():
+    sizes = Counter(path.parent for path in PACKAGE.rglob("*.py") if path.stem != "__init__")
+    assert len(list(PACKAGE.glob("*.py"))) <= 9
+    assert [folder.name for folder, size in sizes.items() if size > 20] == ["programs"]
+
+
+def test_each_job_has_a_module_with_its_name_in_jobs_and_in_commands():
+    jobs = {name: getattr(pstrain, name).__module__ for name in pstrain.__all__ if name.islower()}
+    assert jobs["align"] == "pstrain.jobs.align"
+    for name, module in jobs.items():
+        assert module in (f"pstrain.jobs.{name}", "pstrain.jobs.train")
+        assert module.replace("pstrain.jobs", "commands") in TREES
+
+
+def test_the_folders_of_the_tests_mirror_those_of_the_package():
+    tests = Path(__file__).parent
+    folders = {path.parent.relative_to(tests) for path in tests.rglob("test_*.py")}
+    # The tests in jobs/neural need the extra neural.
+    assert [str(folder) for folder in folders if not (PACKAGE / folder).is_dir()] == ["jobs/neural"]
 
 
 def test_no_two_public_classes_share_a_name():

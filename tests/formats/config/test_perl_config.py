@@ -92,7 +92,7 @@ def test_anything_else_is_an_error_with_its_line(values, text, line, cause):
 
 
 def test_our_template_has_the_values_of_debians(stock):
-    ours = perl_config.read(Path(__file__).parents[2] / "etc/sphinx_train.cfg")
+    ours = perl_config.read(Path(__file__).parents[3] / "etc/sphinx_train.cfg")
     theirs = perl_config.read(stock.path("sphinx_train.cfg"))
     common = {name for name in ours.keys() & theirs.keys() if not name.endswith("_DIR")}
     assert len(common) > 60

@@ -8,7 +8,7 @@ from scipy.signal import fftconvolve
 from pstrain.formats.audio import channels
 from pstrain.reporting import once
 
-DEMO = Path(__file__).parents[2] / "etc/demo"
+DEMO = Path(__file__).parents[3] / "etc/demo"
 RNG = np.random.default_rng(0)
 ONE, OTHER = (
     soundfile.read(min((DEMO / "wav" / voice).iterdir()), dtype="int16")[0].astype(np.float32)

@@ -22,7 +22,7 @@ def empty(tmp_path):
 
 
 def test_the_reference_page_is_fresh():
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     fresh = runpy.run_path(root / "bin/make-docs")["settings_page"]()
     assert (root / "docs/settings.md").read_text() == fresh, "run bin/make-docs"
 

@@ -7,7 +7,7 @@ from pstrain.commands.main import main
 from pstrain.corpus.corpus import Corpus
 from pstrain.formats.audio.audio_file import as_int16
 
-DEMO = Path(__file__).parents[2] / "etc/demo/etc"
+DEMO = Path(__file__).parents[3] / "etc/demo/etc"
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ from pstrain.errors import InputError
 from pstrain.formats.audio.audio_file import as_int16
 from pstrain.formats.config import yaml_file
 
-DEMO = Path(__file__).parents[3] / "etc/demo"
+DEMO = Path(__file__).parents[2] / "etc/demo"
 NO_SPLIT = "split: {validation: 0, test: 0}"
 
 
