@@ -203,7 +203,7 @@ class AcousticModel:
         rate, aligner = self.front_end.samprate, TextAligner(self.scorer(), self.config, lexicon)
         sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
         oov.complete(lexicon, [text])
-        searched = checked_text(Utterance("", None, text), lexicon, catches_all=True)
+        searched = checked_text(Utterance("", None, text), lexicon, allows_garbage=True)
         aligner.refine([placement := aligner.place(sound, searched)])
         return placement.timed("")
 

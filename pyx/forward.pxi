@@ -82,7 +82,7 @@ cdef class Trellis:
     cdef Scorer scorer
     cdef BlockScores block
     cdef const float *frames
-    cdef const float *catch_all  # (n_frame,): the garbage model's log likelihoods
+    cdef const float *garbage  # (n_frame,): the garbage model's log likelihoods
     cdef Py_ssize_t n_frame, n_state, frames_needed
     cdef State *states
     cdef Arc *arcs
@@ -112,11 +112,11 @@ cdef class Trellis:
         self.emission_buffer = Buffer()
 
     cdef int load(self, Graphs graphs, Py_ssize_t utterance, const float *frames,
-                  const float *catch_all, Py_ssize_t n_frame) except -1 nogil:
+                  const float *garbage, Py_ssize_t n_frame) except -1 nogil:
         """Expand an utterance's graph into states, and reserve the memory to search it."""
         cdef Py_ssize_t n_state = graphs.n_state(utterance), max_arcs = graphs.max_arcs(utterance)
         self.frames, self.n_frame, self.n_state = frames, n_frame, n_state
-        self.catch_all = catch_all
+        self.garbage = garbage
         self.states = <State *>self.state_buffer.reserve((n_state + 1) * sizeof(State))
         self.arcs = <Arc *>self.arc_buffer.reserve(max_arcs * sizeof(Arc))
         self.emissions = <Emission *>self.emission_buffer.reserve(n_state * sizeof(Emission))
@@ -173,9 +173,9 @@ cdef class Trellis:
         cdef float scores[BLOCK]
         cdef const float *densities
         cdef Py_ssize_t lane = t & (BLOCK - 1), i
-        if senone == CATCH_ALL:
+        if senone == GARBAGE:
             for i in range(BLOCK):
-                scores[i] = self.catch_all[t - lane + min(i, self.block.n_frame - 1)] / LN_2
+                scores[i] = self.garbage[t - lane + min(i, self.block.n_frame - 1)] / LN_2
         elif self.senone_block_id[senone] == self.block.block_id:
             return &self.emissions[self.senone_emission[senone]]
         else:

@@ -14,7 +14,7 @@ def search(Scorer scorer, Graphs graphs,
            *,
            Sums sums=None,                   # counts are added to this, if it is given
            const int32_t[::1] phones=None,   # (n_frame,): the phone to force in each frame
-           const float[::1] catch_all=None,  # (n_frame,): the garbage model's log likelihoods
+           const float[::1] garbage=None,  # (n_frame,): the garbage model's log likelihoods
            bint best_path=False,             # maximise over paths instead of summing
            bint traces=False,                # return each frame's state and score
            bint counts_path=False,           # accumulate only the path that was traced back
@@ -40,10 +40,10 @@ def search(Scorer scorer, Graphs graphs,
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, attempt
     scorer.check_frames(frames)
     check_starts(starts, frames.shape[0], "starts")
-    cdef bint catches = catch_all is not None
-    check_range(np.add(graphs.senones, catches), scorer.n_senone + catches, "senones")
-    if catches and (catch_all.shape[0] != frames.shape[0] or not np.isfinite(catch_all).all()):
-        raise ValueError("catch_all must have a finite score for each frame")
+    cdef bint has_garbage = garbage is not None
+    check_range(np.add(graphs.senones, has_garbage), scorer.n_senone + has_garbage, "senones")
+    if has_garbage and (garbage.shape[0] != frames.shape[0] or not np.isfinite(garbage).all()):
+        raise ValueError("garbage must have a finite score for each frame")
     check_range(graphs.ci_senones, scorer.n_senone, "ci_senones")
     if graphs.node_starts.shape[0] != starts.shape[0] or (
             phones is not None and phones.shape[0] != frames.shape[0]):
@@ -71,7 +71,7 @@ def search(Scorer scorer, Graphs graphs,
         with nogil:
             for u in range(n_utterance):
                 first = starts[u]
-                trellis.load(graphs, u, &frames[first, 0], &catch_all[first] if catches else NULL,
+                trellis.load(graphs, u, &frames[first, 0], &garbage[first] if has_garbage else NULL,
                              starts[u + 1] - first)
                 frames_needed[u] = trellis.frames_needed
                 for attempt in range(n_beam):

@@ -26,7 +26,7 @@ cdef enum:
     # A value of frames_needed for a state from which the end cannot be reached.
     NEVER = 1 << 30
     # The garbage model's senone, which has no mixture. The caller gives its score in each frame.
-    CATCH_ALL = -1
+    GARBAGE = -1
 
 
 @cython.final

@@ -86,7 +86,7 @@ cdef class Sums:
         """Add a state's occupations in the block's frames, `shares`, to its senone's entry."""
         cdef Occupied *occupied
         cdef unsigned used = positive_bits(shares)
-        if used and state.senone != CATCH_ALL:
+        if used and state.senone != GARBAGE:
             occupied = self.place_of(state.senone, state.ci_senone)
             occupied.used |= used
             add_row(occupied.frames, shares)

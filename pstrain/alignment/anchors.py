@@ -16,7 +16,7 @@ from pstrain.alignment.coarse_search import Band, CoarsePath, CoarseSearch, Word
 from pstrain.arrays import Bools, Bytes, Float32, Float64, Int32, Ints
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.hmm.garbage import STEPS
-from pstrain.kernels import spotting as kernel
+from pstrain.kernels import coarse_search as kernel
 
 # In spreads. The first search has a high penalty for the catch-all, and so finds even poor speech.
 _FIRST_PENALTY, _MIN_PENALTY, _PHONE_COST = 0.5, 0.2, 0.5

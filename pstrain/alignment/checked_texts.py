@@ -7,11 +7,11 @@ from pstrain.text.alternatives import SearchText, fatal_words, search_text
 from pstrain.text.lexicon import REMARK, Lexicon
 
 
-def checked_text(utterance: Utterance, lexicon: Lexicon, *, catches_all: bool) -> SearchText:
-    """Return an utterance's text for a search. Without `catches_all`, an unknown word fails."""
+def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool) -> SearchText:
+    """Return an utterance's text for a search. Without `allows_garbage`, an unknown word fails."""
     text = search_text(utterance.text, lexicon)
     lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
-    if unknown := fatal_words(text.unknown, len(text.words), catches_all):
+    if unknown := fatal_words(text.unknown, len(text.words), allows_garbage):
         raise utterance.error(some_of(list(map(lexicon.explain_unknown, unknown)), 3))
     if set(text.words) <= {REMARK}:
         raise utterance.error("its text has no words")

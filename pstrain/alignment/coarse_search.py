@@ -9,7 +9,7 @@ import numpy as np
 from pstrain.arrays import Bools, Bytes, Int32, Ints
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.formats.model.mdef_table import SILENCE
-from pstrain.kernels import spotting as kernel
+from pstrain.kernels import coarse_search as kernel
 
 # A word that lasts longer than this for each of its phones is taken for a steady sound.
 _MAX_FRAMES_PER_PHONE = 30
@@ -62,7 +62,7 @@ class CoarseSearch:
         word_starts = n_state * np.cumsum([0, *map(len, words)], dtype=np.int64)
         if band is None:
             band = np.zeros(n_time, np.int32), np.full(n_time, len(words), np.int32)
-        found = kernel.spot(
+        found = kernel.find_words(
             self._costs,
             self.pause_costs,
             columns,

@@ -128,7 +128,7 @@ class RecordingSearch:
         options = NATURAL_SPEECH if is_exact else self._lenient_options()
         aligner = Aligner(self.scorer, search.ALIGNMENT if is_exact else _LENIENT_SEARCH)
         features, words = self.features, self.text.words
-        any_speech = self.scores.catch_all(self.penalty)
+        any_speech = self.scores.garbage(self.penalty)
         listed = tuple(
             ListedUtterance(
                 ControlEntry("", str(first), first, end - 1),

@@ -11,7 +11,7 @@ from pstrain.formats.text.transcript import PAUSE
 from pstrain.hmm.viterbi import Span
 from pstrain.text import alternatives
 from pstrain.text.alternatives import SearchText
-from pstrain.text.lexicon import CATCH_ALL, REMARK, Lexicon
+from pstrain.text.lexicon import GARBAGE, REMARK, Lexicon
 
 
 class SpokenWord(NamedTuple):
@@ -25,7 +25,7 @@ def spoken_words(part: AlignedPiece, text: SearchText, lexicon: Lexicon) -> Iter
     """Yield the words on a piece's path, with each phrase as the words of the chosen reading."""
     if alignment := part.aligned.alignment:
         for span, place in zip(alignment.words, alignment.places, strict=True):
-            if 0 < place <= len(part.piece.words) and span.name != CATCH_ALL:
+            if 0 < place <= len(part.piece.words) and span.name != GARBAGE:
                 words = _words(span.name, part.piece.words[place - 1], span.phones, text, lexicon)
                 yield from (word for word in words if word.phones)
 

@@ -20,10 +20,10 @@ from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import Span
 from pstrain.reporting.progress_bar import Advance, ignore
 from pstrain.text.alternatives import SearchText
-from pstrain.text.lexicon import CATCH_ALL, Lexicon
+from pstrain.text.lexicon import GARBAGE, Lexicon
 from pstrain.text.tokens import Token
 from pstrain.timings.timed_text import (
-    CATCH_ALL_LABEL,
+    GARBAGE_LABEL,
     Stretch,
     TimedPhone,
     TimedToken,
@@ -53,7 +53,7 @@ class Placement:
     def timed(self, name: str) -> TimedUtterance:
         ms, words, by_token = self.ms.tolist(), [], [list[TimedWord]() for _ in self.text.tokens]
         for (word, place, spans, guessed), trust in zip(self.words, self.confidences, strict=True):
-            labels = (CATCH_ALL_LABEL if span.name == CATCH_ALL else span.name for span in spans)
+            labels = (GARBAGE_LABEL if span.name == GARBAGE else span.name for span in spans)
             phones = [
                 TimedPhone(x, ms[y.first], ms[y.end]) for x, y in zip(labels, spans, strict=True)
             ]
@@ -125,7 +125,7 @@ class _Path:
 
     def __init__(self, search: RecordingSearch) -> None:
         self._search, n_frame = search, len(search.features)
-        self._any_speech = search.scores.catch_all(search.penalty)
+        self._any_speech = search.scores.garbage(search.penalty)
         self._scores = self._any_speech.astype(np.float64)
         self._is_free = np.ones(n_frame, bool)  # whether the text leaves the frame unexplained
         self._is_filler = np.ones(n_frame, bool)
@@ -140,7 +140,7 @@ class _Path:
         self._scores[first:end], self._is_free[first:end] = path.scores, False
         self._is_filler[first:end] = mdef.is_filler[mdef.triphones[path.rows, 0]]
         for span in path.words:
-            self._is_free[first + span.first : first + span.end] = span.name == CATCH_ALL
+            self._is_free[first + span.first : first + span.end] = span.name == GARBAGE
         self._phones |= {first + span.first: span.name for span in path.phones} | {end: SILENCE}
         for word in spoken_words(part, search.text, search.lexicon):
             spans = [Span(x.name, first + x.first, first + x.end, 0) for x in word.phones]
@@ -182,7 +182,7 @@ def _confidence(phones: Sequence[Span], margins: Float64, cost: float) -> float:
     """Return the tempered posterior of a word against the catch-all in its place."""
     if not phones:
         return 0.0
-    if phones[0].name == CATCH_ALL:
+    if phones[0].name == GARBAGE:
         return 0.5
     margin = margins[phones[-1].end] - margins[phones[0].first] + cost
     return (1 + math.tanh(margin / _CONFIDENCE_SCALE / 2)) / 2

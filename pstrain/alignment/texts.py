@@ -25,7 +25,7 @@ def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> T
     oov.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
     for utterance in corpus:
         try:
-            texts[utterance.id] = checked_text(utterance, lexicon, catches_all=guess)
+            texts[utterance.id] = checked_text(utterance, lexicon, allows_garbage=guess)
         except InputError as error:
             texts[utterance.id] = Skip(utterance.id, describe(error))
     usable = (text for text in texts.values() if isinstance(text, SearchText))

@@ -174,7 +174,7 @@ class Validator:
         phones: Iterable[str],
         *,
         strict: bool = False,
-        catches_all: bool = False,
+        allows_garbage: bool = False,
     ) -> list[Words]:
         """Check the pronunciations that the text needs. Return each utterance's words."""
         texts, unknown, uses = [], [], Counter[str]()
@@ -184,7 +184,7 @@ class Validator:
                 words = tokenise(utterance.text, lexicon, strict)
             texts.append(words)
             unknown += [(utterance, token) for token in words.unknown]
-            is_skipped = bool(fatal_words(words.unknown, len(words.spelt), catches_all))
+            is_skipped = bool(fatal_words(words.unknown, len(words.spelt), allows_garbage))
             self.result.n_skipped += is_skipped
             if strict or not is_skipped:
                 uses.update(words.spelt)

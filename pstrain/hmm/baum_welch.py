@@ -79,7 +79,7 @@ class Pass:
             self.options.beams(),
             sums=sums,
             phones=self._phones(batch),
-            catch_all=garbage.scores(graph, self.scorer, features, batch.chunk.starts),
+            garbage=garbage.scores(graph, self.scorer, features, batch.chunk.starts),
             traces=self.aligns,
             counts_path=self.viterbi,
             notes_visits=self.lists_posteriors,

@@ -31,17 +31,17 @@ class BaseScores(NamedTuple):
         costs = (best[:, None] - scores) * (STEPS / spreads[:, None])
         return cls(best, spreads, costs.clip(max=255).astype(np.uint8))
 
-    def catch_all(self, penalty: float = PENALTY) -> Float32:
+    def garbage(self, penalty: float = PENALTY) -> Float32:
         return np.asarray(self.best - np.float32(penalty) * self.spreads)
 
 
 def scores(graph: Graph, scorer: Scorer, features: Float32, starts: Ints) -> Float32 | None:
     """Return each frame's score, in those utterances whose graphs need it. None if none does."""
-    if not graph.catches_all.any():
+    if not graph.is_garbage.any():
         return None
     result = np.zeros(len(features), np.float32)
-    owners = np.searchsorted(graph.node_starts, np.flatnonzero(graph.catches_all), "right") - 1
+    owners = np.searchsorted(graph.node_starts, np.flatnonzero(graph.is_garbage), "right") - 1
     for index in sorted(set(owners.tolist())):
         own = slice(starts[index], starts[index + 1])
-        result[own] = BaseScores.of(scorer, features[own]).catch_all()
+        result[own] = BaseScores.of(scorer, features[own]).garbage()
     return result

@@ -33,7 +33,7 @@ class Graph:
     rows: Int32  # each node's row in the model definition
     pronunciations: Int32  # the pronunciation that it is part of
     slots: Int32  # that word's place among all the utterances' words
-    catches_all: Bools  # whether it matches any speech; it then has silence's row
+    is_garbage: Bools  # whether it matches any speech; it then has silence's row
     entries: Float64  # its weight for starting an utterance
     exits: Float64  # its weight for ending one
     link_starts: Ints  # (n_node + 1,)
@@ -44,7 +44,7 @@ class Graph:
         mdef, rows = self.mdef, self.rows
         phones, ci_senones = mdef.triphones[rows, 0], mdef.senones[: mdef.n_phone]
         senones = mdef.senones[rows]
-        senones[self.catches_all] = -1
+        senones[self.is_garbage] = -1
         return search.Graphs(self, senones, phones, mdef.tmat[rows], ci_senones, mdef.n_tmat)
 
 
@@ -69,10 +69,10 @@ def build(
         np.fromiter(itertools.chain.from_iterable(sentences), np.int32),
         np.cumsum([0, *map(len, sentences)], dtype=np.int64),
     )
-    catches_all = nodes[:, 0] == mdef.n_phone
-    nodes[catches_all, 0] = silence
+    is_garbage = nodes[:, 0] == mdef.n_phone
+    nodes[is_garbage, 0] = silence
     rows = rows_of(nodes[:, :4], mdef, contexts.back_off)
-    by_node = rows, nodes[:, 4].copy(), nodes[:, 5].copy(), catches_all, entries, exits
+    by_node = rows, nodes[:, 4].copy(), nodes[:, 5].copy(), is_garbage, entries, exits
     return Graph(mdef, node_starts, *by_node, link_starts, link_steps, link_weights)
 
 

@@ -11,7 +11,7 @@ from pstrain.errors import InputError
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text.dictionary import Entry, Phones, base_word
 from pstrain.formats.text.transcript import END, PAUSE, START
-from pstrain.text.lexicon import CATCH_ALL, REMARK, Lexicon
+from pstrain.text.lexicon import GARBAGE, REMARK, Lexicon
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class _Numbering:
         self._is_silent: list[bool] = []
         self._pause = -1
         if options.pauses:
-            extra = (CATCH_ALL,), (SILENCE, CATCH_ALL, SILENCE)
+            extra = (GARBAGE,), (SILENCE, GARBAGE, SILENCE)
             others = dict.fromkeys(extra, options.extra_speech)
             self._pause = self._add(self._pause_entries(), 1 - PAUSE_PROBABILITY, others)
 
@@ -100,7 +100,7 @@ class _Numbering:
     def _add(self, entries: list[Entry], absence: float, others: Mapping[Phones, float]) -> int:
         """Add a word. `others` has the weights of what may be heard in its place."""
         weight = 1.0 if self._options.aligning else (1 - absence) / len(entries)
-        rivals = [(Entry(CATCH_ALL, phones, Path(), 0), x) for phones, x in others.items() if x]
+        rivals = [(Entry(GARBAGE, phones, Path(), 0), x) for phones, x in others.items() if x]
         self._words.append(([(entry, weight) for entry in entries] + rivals, absence))
         self._is_silent.append(all(entry.phones == (SILENCE,) for entry in entries))
         return len(self._words) - 1
@@ -122,9 +122,9 @@ class _Numbering:
             optional = options.bare_ends and name in (START, END)
             is_remark = name == REMARK and name in self._lexicon.phrases
             absence = _UNHEARD_REMARK if is_remark else BARE_END_PROBABILITY * optional
-            is_spoken = entries[0].phones not in ((SILENCE,), (CATCH_ALL,))
+            is_spoken = entries[0].phones not in ((SILENCE,), (GARBAGE,))
             numbers.append(
-                self._add(entries, absence, {(CATCH_ALL,): is_spoken * options.wrong_word})
+                self._add(entries, absence, {(GARBAGE,): is_spoken * options.wrong_word})
             )
         self._of_token[token] = numbers
         return numbers
@@ -145,7 +145,7 @@ class _Numbering:
         return paused
 
     def vocabulary(self, phones: Sequence[str]) -> Vocabulary:
-        index = {phone: number for number, phone in enumerate((*phones, CATCH_ALL))}
+        index = {phone: number for number, phone in enumerate((*phones, GARBAGE))}
         free = self._options.aligning
         entries = [entry for alternatives, _ in self._words for entry, _ in alternatives]
         weights = [weight for alternatives, _ in self._words for _, weight in alternatives]

@@ -12,7 +12,7 @@ from pstrain.hmm.batches import Batch
 from pstrain.hmm.graph import Graph
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
-from pstrain.text.lexicon import CATCH_ALL
+from pstrain.text.lexicon import GARBAGE
 
 
 class Span(NamedTuple):
@@ -71,8 +71,8 @@ def _alignment(found: "kernel.Found", index: int, graph: Graph, batch: Batch) ->
     nodes = nodes + first_node
     firsts = _changes(nodes)
     visited = nodes[firsts]
-    bases = np.where(graph.catches_all[visited], -1, mdef.triphones[graph.rows[visited], 0])
-    names = [mdef.phones[phone] if phone >= 0 else CATCH_ALL for phone in bases.tolist()]
+    bases = np.where(graph.is_garbage[visited], -1, mdef.triphones[graph.rows[visited], 0])
+    names = [mdef.phones[phone] if phone >= 0 else GARBAGE for phone in bases.tolist()]
     phones = list(map(Span, names, *_extents(firsts, scores)))
     word_starts = _changes(graph.slots[visited])
     names = [batch.vocabulary.names[each] for each in graph.pronunciations[visited[word_starts]]]
@@ -117,7 +117,7 @@ class Aligner:
             features,
             starts,
             beams,
-            catch_all=any_speech,
+            garbage=any_speech,
             best_path=True,
             traces=True,
         )

@@ -80,7 +80,7 @@ def search(
     *,
     sums: Sums | None = None,
     phones: Int32 | None = None,
-    catch_all: Float32 | None = None,
+    garbage: Float32 | None = None,
     best_path: bool = False,
     traces: bool = False,
     counts_path: bool = False,

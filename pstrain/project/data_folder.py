@@ -107,13 +107,13 @@ def _reference(text: str, lexicon: Lexicon) -> tuple[str, ...]:
 
 
 def _usable(
-    step: Step, train: Corpus, texts: Mapping[str, SearchText], left_out: Path, catches_all: bool
+    step: Step, train: Corpus, texts: Mapping[str, SearchText], left_out: Path, allows_garbage: bool
 ) -> Corpus:
     """Return the utterances that can be trained on, and list the others with their reasons."""
     reasons = {}
     for utterance in train:
         text = texts[utterance.id]
-        if unknown := alternatives.fatal_words(text.unknown, len(text.words), catches_all):
+        if unknown := alternatives.fatal_words(text.unknown, len(text.words), allows_garbage):
             reasons[utterance.id] = f"not in the dictionary: {' '.join(unknown)}"
         elif set(text.words) <= {REMARK}:
             reasons[utterance.id] = "its text is only punctuation or remarks"

@@ -11,8 +11,7 @@ from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.formats.text import transcript
 from pstrain.formats.text.transcript import MARKERS
-from pstrain.project import cepstra, data_folder, screening, targets, validation
-from pstrain.project import stages as chain
+from pstrain.project import cepstra, data_folder, screening, targets, training_stages, validation
 from pstrain.project.config import config_text
 from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe
 from pstrain.project.config.settings import Settings
@@ -20,7 +19,7 @@ from pstrain.project.data import ProjectData
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.layout import EXPERIMENT_FOLDERS, EXPERIMENT_LOCK, Project
 from pstrain.project.split import SplitFiles, SplitSummary
-from pstrain.project.stages import TrainedModel
+from pstrain.project.training_stages import TrainedModel
 from pstrain.runner import Run, Step, progress
 from pstrain.runner import run as runner
 from pstrain.steps import models
@@ -121,7 +120,9 @@ class Experiment:
         screening.screen(self.run, project.settings, prepared)
         recipe, places = self.recipe(prepared), project.places
         name = targets.largest(recipe.settings.training) if target == targets.TUNED else target
-        trained = chain.build(self.run, recipe.settings, prepared, places, name, phones=phones)
+        trained = training_stages.build(
+            self.run, recipe.settings, prepared, places, name, phones=phones
+        )
         if target == targets.TUNED:
             self.run.begin_stage(target)
             copy = models.copy(self.run, trained.data, trained.model, places.model(target))
@@ -174,7 +175,7 @@ class Experiment:
             raise InputError(f"{cause}: they differ in {' and '.join(different)}")
         self.run.begin_stage("features")
         screening.screen(self.run, other.settings, its_lists)
-        return chain.build(self.run, settings, its_lists, other.places, targets.CI[0])
+        return training_stages.build(self.run, settings, its_lists, other.places, targets.CI[0])
 
 
 def _phone_model_traits(settings: Settings) -> dict[str, object]:

@@ -18,7 +18,7 @@ from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import PACKAGE, Project
 from pstrain.project.setup.sources import Sources
-from pstrain.project.stages import TrainedModel
+from pstrain.project.training_stages import TrainedModel
 from pstrain.runner import Run, Step
 from pstrain.storage import files, ownership
 from pstrain.text import lexicon

@@ -14,7 +14,7 @@ from pstrain.project import packaging, plots, screening, targets
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import Project
-from pstrain.project.stages import TrainedModel
+from pstrain.project.training_stages import TrainedModel
 from pstrain.reporting import pages
 from pstrain.runner import Run, Step
 from pstrain.runner.journal import Event, read_events

@@ -18,7 +18,7 @@ from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.model import AcousticModel
-from pstrain.project import cepstra, layout, stages
+from pstrain.project import cepstra, layout, training_stages
 from pstrain.project.config.settings import Settings, TrainingSettings
 from pstrain.project.data_folder import DataFolder
 from pstrain.runner import Run, Step
@@ -43,7 +43,9 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
         title, uses = "take every transcript on trust", lists.unscreened
         run.step(title, lambda step: _write(step, lists, {}, {}), uses=uses, makes=makes)
         return
-    plain = replace(settings, features=stages.plain_features(settings), training=TrainingSettings())
+    plain = replace(
+        settings, features=training_stages.plain_features(settings), training=TrainingSettings()
+    )
     features = cepstra.extract(run, plain, lists.everything)
     # Without unit variance, so small a model would fit the noisier recordings badly.
     vectors = VectorConfig("1s_c_d_dd", features.config.vectors.ceplen, Normalisation(varnorm=True))

@@ -137,7 +137,9 @@ class _ProjectValidator(Validator):
     def _check_text(self) -> None:
         corpus, lexicon = self.data.corpus, self.data.lexicon
         self._write_guesses(self.data.guessed)
-        spelt = self.check_words(corpus, lexicon, self.data.phones, catches_all=self.data.guesses)
+        spelt = self.check_words(
+            corpus, lexicon, self.data.phones, allows_garbage=self.data.guesses
+        )
         if not self.faults:
             spoken = (
                 (utterance.id, math.ceil(self.durations[utterance.id] * FRAME_RATE), words.spelt)

@@ -25,7 +25,7 @@ from pstrain.hmm.viterbi import AlignedUtterance, Aligner, Alignment, Span
 from pstrain.text.lexicon import REMARK, Lexicon
 
 # These were chosen on half of the learners, reading whole sentences and parts of them. Costs and
-# gains are log likelihoods, in the spreads of hmm/catch_all.py.
+# gains are log likelihoods, in the spreads of hmm/garbage.py.
 _OMISSION_COST = 0.5  # of each word that the optional search leaves out
 _MIN_GAIN = 3  # from leaving out a run that was squeezed into silence or a few frames
 _CLEAR_GAIN = 8  # from leaving out a run that took its sound from its neighbours

@@ -17,7 +17,7 @@ from pstrain.frontend.recording import Recording
 from pstrain.pronunciation.parts import Part
 from pstrain.pronunciation.posteriors import FrameEvidence
 from pstrain.pronunciation.voice import Sound
-from pstrain.text.lexicon import CATCH_ALL
+from pstrain.text.lexicon import GARBAGE
 from pstrain.timings.timed_text import Stretch
 
 MAX_MS = 20_000
@@ -100,8 +100,8 @@ def _sentence(
 ) -> Sentence:
     ms = ms - extent.start_ms
     spans = [(n, span) for n, word in enumerate(words) for span in word.phones]
-    unknown = [Stretch(*ms[[x.first, x.end]].tolist()) for _, x in spans if x.name == CATCH_ALL]
-    known = ((n, mdef.phone_index[x.name], x.first, x.end) for n, x in spans if x.name != CATCH_ALL)
+    unknown = [Stretch(*ms[[x.first, x.end]].tolist()) for _, x in spans if x.name == GARBAGE]
+    known = ((n, mdef.phone_index[x.name], x.first, x.end) for n, x in spans if x.name != GARBAGE)
     rows = np.array([row for row in known if not mdef.is_filler[row[1]]], int).reshape(-1, 4)
     means, shortfalls = (means_over(values, rows[:, 2:]) for values in frames)
     evidence = Evidence(ms[rows[:, 2:]], means)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.formats.text.transcript import PAUSE
-from pstrain.text.lexicon import CATCH_ALL, PHRASE_MARK, REMARK, Lexicon
+from pstrain.text.lexicon import GARBAGE, PHRASE_MARK, REMARK, Lexicon
 from pstrain.text.spelling import is_utf8
 from pstrain.text.tokens import Reading, Token, tokens
 
@@ -28,7 +28,7 @@ class SearchText(NamedTuple):
     unknown: tuple[str, ...]  # the words that have no pronunciation
 
 
-def search_text(text: str, lexicon: Lexicon, catch_all: str = CATCH_ALL) -> SearchText:
+def search_text(text: str, lexicon: Lexicon, garbage: str = GARBAGE) -> SearchText:
     """Return the words of a text, after adding any phrases among them to the lexicon."""
     found = tokens(text, lexicon)
     words: list[str] = []
@@ -45,7 +45,7 @@ def search_text(text: str, lexicon: Lexicon, catch_all: str = CATCH_ALL) -> Sear
                     words.append(word)
                     continue
                 name = REMARK if word == REMARK else word + PHRASE_MARK
-                lexicon.phrases[name] = [(Entry(word, (catch_all,), Path(), 0),)]
+                lexicon.phrases[name] = [(Entry(word, (garbage,), Path(), 0),)]
                 words.append(name)
                 if word != REMARK:
                     unknown.append(word)
@@ -69,13 +69,13 @@ def _n_shared(readings: Sequence[Reading]) -> int:
     return len(list(itertools.takewhile(lambda words: len(set(words)) == 1, columns)))
 
 
-def fatal_words(unknown: Sequence[str], n_word: int, catches_all: bool) -> list[str]:
+def fatal_words(unknown: Sequence[str], n_word: int, allows_garbage: bool) -> list[str]:
     """Return the unknown words for which an utterance must be skipped.
 
     The catch-all can stand for some, but needs known words to hold it in place. A word in the
     wrong encoding is a fault to mend.
     """
-    has_anchors = catches_all and 2 * len(unknown) <= n_word
+    has_anchors = allows_garbage and 2 * len(unknown) <= n_word
     return [word for word in dict.fromkeys(unknown) if not (has_anchors and is_utf8(word))]
 
 

@@ -16,7 +16,7 @@ from pstrain.formats.text.transcript import END, START
 from pstrain.storage import files
 from pstrain.storage.files import Place
 from pstrain.text import probability_columns, rules
-from pstrain.text.lexicon import CATCH_ALL, Lexicon, unknown_phone
+from pstrain.text.lexicon import GARBAGE, Lexicon, unknown_phone
 from pstrain.text.numbers import numerals
 from pstrain.text.spelling import loose
 
@@ -48,7 +48,7 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
 
     Stress digits are removed unless the phone set, if given, has them. <s> and </s> are left to the
     filler dictionary, since PocketSphinx refuses them in a main one. An entry whose only phone is
-    a noise such as spn gets the phone CATCH_ALL, unless the phone set has that noise.
+    a noise such as spn gets the phone GARBAGE, unless the phone set has that noise.
     """
     path = dictionary_path(spec)
     entries = dictionary.read(path, hash_is_phone=any(p.startswith("#") for p in phones or ()))
@@ -61,10 +61,10 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     entries = probability_columns.dropped(entries, bare=bare)
     if phones is None:
         _check_separators(entries)
-    return _numbered(_with_catch_all(_without_stress(entries, phones), phones))
+    return _numbered(_with_garbage(_without_stress(entries, phones), phones))
 
 
-def _with_catch_all(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
+def _with_garbage(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
     """Mark the words that are only a noise. A word that has real phones too keeps just those."""
     noises = {(phone,) for phone in _NOISE_PHONES.difference(phones or ())}
     affected = {base_word(entry.word) for entry in entries if entry.phones in noises}
@@ -77,7 +77,7 @@ def _with_catch_all(entries: list[Entry], phones: Collection[str] | None) -> lis
         if word not in affected:
             result.append(entry)
         elif word not in spoken:
-            result.append(entry._replace(word=word, phones=(CATCH_ALL,)))
+            result.append(entry._replace(word=word, phones=(GARBAGE,)))
         elif entry.phones not in noises:
             result.append(entry._replace(word=word))  # it is numbered afresh
     return result
@@ -136,7 +136,7 @@ def read_lexicon(
 def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
     """Return the phones that the entries use, and silence, in SphinxTrain's order."""
     phones = {SILENCE, *(phone for entry in entries for phone in entry.phones)}
-    return tuple(sorted(phones - {CATCH_ALL}, key=files.encode))
+    return tuple(sorted(phones - {GARBAGE}, key=files.encode))
 
 
 def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
@@ -147,8 +147,8 @@ def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
     typed = dictionary.read(patch, skip_unfilled=True)
     bare = not any(phone.isdecimal() for phone in phones)
     added = _without_stress(probability_columns.dropped(typed, bare=bare), phones)
-    added = _with_catch_all(added, phones)
-    _check_new_phones(added, phones | {CATCH_ALL})
+    added = _with_garbage(added, phones)
+    _check_new_phones(added, phones | {GARBAGE})
     replaced = {entry.word: entry for entry in reversed(added)}
     # PocketSphinx wants each word before its alternatives, so a replacement keeps its place.
     result = [replaced.get(entry.word, entry) for entry in entries]

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 # It follows each word in the name of a phrase. It is the symbol for a space, which no word has.
 PHRASE_MARK = "\u2423"
 REMARK = PHRASE_MARK  # the one word of a remark in brackets: a phrase with no words
-CATCH_ALL = "<any>"  # the phone for a search with a finished model; no model has it
+GARBAGE = "<any>"  # the phone for a search with a finished model; no model has it
 _ENGLISH = ("one", "two", "three", "four", "five")
 _RARE_LETTER = 1e-3  # a letter in a smaller share of the words is no part of their spelling
 
@@ -102,7 +102,7 @@ class Lexicon:
 
     def _add(self, entry: Entry) -> bool:
         """Add an entry. Return False if the word already has another pronunciation."""
-        if entry.phones == (CATCH_ALL,):
+        if entry.phones == (GARBAGE,):
             self.noises.add(loose(base_word(entry.word)))
             return True
         if self.entries.setdefault(entry.word, entry).phones != entry.phones:

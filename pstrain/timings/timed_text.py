@@ -9,7 +9,7 @@ import numpy as np
 from pstrain.frontend.settings import FrontEnd
 
 TIERS = ("words", "phones", "tokens", "notes")
-CATCH_ALL_LABEL = "spn"  # for spoken noise, as in Kaldi
+GARBAGE_LABEL = "spn"  # for spoken noise, as in Kaldi
 
 
 @dataclass(frozen=True)

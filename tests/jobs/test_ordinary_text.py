@@ -80,7 +80,7 @@ def unknown(corpus):
     return name
 
 
-def test_the_catch_all_keeps_the_neighbours_times(model, make_corpus, corpus, unknown, tmp_path):
+def test_garbage_keeps_the_neighbours_times(model, make_corpus, corpus, unknown, tmp_path):
     before = {x.id: x for x in pstrain.align(model, **make_corpus(4).arguments).utterances}[unknown]
     after = {x.id: x for x in pstrain.align(model, **corpus.arguments).utterances}[unknown]
     for old, new in zip(before.words, after.words, strict=True):

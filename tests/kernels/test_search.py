@@ -16,7 +16,7 @@ from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import ALIGNMENT, SearchOptions
 from pstrain.hmm.viterbi import Aligner
 from pstrain.kernels import search
-from pstrain.text.lexicon import CATCH_ALL
+from pstrain.text.lexicon import GARBAGE
 
 MODELS = {
     "one density": {"n_density": 1, "lengths": (39,)},
@@ -241,7 +241,7 @@ def test_bad_indices_and_shapes_never_reach_the_kernel():
         replace(built, link_steps=built.link_steps + 1).for_search()
 
 
-def test_the_catch_all_scores_as_the_best_base_phone_and_is_never_counted(vector_path):
+def test_the_garbage_model_scores_as_the_best_base_phone_and_is_never_counted(vector_path):
     model = toy.model()
     scorer, frames = Scorer(model, Scoring()), random_frames(model, 41)
     batch = toy.batch(["AB ++N++ C"], [frames], model.lengths, GraphOptions())
@@ -255,7 +255,7 @@ def test_the_catch_all_scores_as_the_best_base_phone_and_is_never_counted(vector
     options, chain = SearchOptions(0, 0), toy.chain(model, rows)
     (aligned,) = Aligner(scorer, options).align(batch)
     assert aligned.result.log_likelihood == pytest.approx(forward(emissions, chain, np.max)[1])
-    assert aligned.alignment.phones[2].name == CATCH_ALL
+    assert aligned.alignment.phones[2].name == GARBAGE
     done = Pass(scorer, options).accumulate(batch)
     assert done.results[0].log_likelihood == pytest.approx(forward(emissions, chain)[1])
     counted = dict(zip(done.sums.senones, done.sums.weight_sums.sum(axis=1), strict=True))

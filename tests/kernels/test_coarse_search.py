@@ -6,9 +6,9 @@ import itertools
 import numpy as np
 import pytest
 
-from pstrain.kernels import spotting
+from pstrain.kernels import coarse_search
 
-CATCH_ALL, EDIT = 60, 150
+GARBAGE, EDIT = 60, 150
 
 
 def chain_cost(costs, columns, first, end):
@@ -31,12 +31,12 @@ def problem(seed, n_frame, n_word):
 @pytest.mark.parametrize(
     ("seed", "n_frame", "n_word"), [*itertools.product(range(4), (1, 17), (1, 5))]
 )
-def test_spot_finds_the_cheapest_path(seed, n_frame, n_word):
+def test_find_words_finds_the_cheapest_path(seed, n_frame, n_word):
     words, inputs = problem(seed, n_frame, n_word)
     costs, pauses = (x.astype(int) for x in inputs[:2])
 
     def gap(first, end, is_edit):
-        return (pauses.clip(max=CATCH_ALL) if is_edit else pauses)[first:end].sum() + EDIT * is_edit
+        return (pauses.clip(max=GARBAGE) if is_edit else pauses)[first:end].sum() + EDIT * is_edit
 
     @functools.cache
     def rest(frame, word):
@@ -50,7 +50,7 @@ def test_spot_finds_the_cheapest_path(seed, n_frame, n_word):
         return min(options)
 
     spoken = functools.cache(lambda word, first, end: chain_cost(costs, words[word], first, end))
-    spans, edited, word_costs, total = spotting.spot(*inputs, CATCH_ALL, EDIT, n_frame)
+    spans, edited, word_costs, total = coarse_search.find_words(*inputs, GARBAGE, EDIT, n_frame)
     found = np.flatnonzero(spans[:, 0] >= 0)
     assert word_costs[found].tolist() == [spoken(word, *spans[word]) for word in found]
     gaps = np.r_[0, spans[found].ravel(), n_frame].reshape(-1, 2)
@@ -62,14 +62,14 @@ def test_a_steady_sound_does_not_hold_a_word_for_long():
     _, inputs = problem(0, 60, 1)
     inputs[0][:], inputs[1][:] = 10, 255
     n_state = len(inputs[2])
-    assert np.ptp(spotting.spot(*inputs, CATCH_ALL, EDIT, 60)[0]) == 60
-    assert np.ptp(spotting.spot(*inputs, CATCH_ALL, EDIT, 4)[0]) == 4 * n_state
+    assert np.ptp(coarse_search.find_words(*inputs, GARBAGE, EDIT, 60)[0]) == 60
+    assert np.ptp(coarse_search.find_words(*inputs, GARBAGE, EDIT, 4)[0]) == 4 * n_state
 
 
 def test_a_band_limits_where_words_may_be():
     _, inputs = problem(1, 40, 5)
     inputs[0][:], inputs[5][:30] = 0, 1
-    spans, *_ = spotting.spot(*inputs, CATCH_ALL, EDIT, 40)
+    spans, *_ = coarse_search.find_words(*inputs, GARBAGE, EDIT, 40)
     assert (
         spans[0, 0] == 0
         and spans[1:].max() == 40
@@ -87,11 +87,11 @@ def test_a_band_limits_where_words_may_be():
         (5, lambda x: x - 1),
     ],
 )
-def test_spot_checks_its_indices(place, damage):
+def test_find_words_checks_its_indices(place, damage):
     _, inputs = problem(0, 9, 3)
     inputs[place] = damage(inputs[place])
     with pytest.raises(ValueError):
-        spotting.spot(*inputs, CATCH_ALL, EDIT, 4)
+        coarse_search.find_words(*inputs, GARBAGE, EDIT, 4)
 
 
 @pytest.mark.parametrize(("n_frame", "n_state"), [(0, 2), (1, 2), (17, 1), (30, 2), (30, 3)])
@@ -102,7 +102,7 @@ def test_the_phone_loop_finds_the_cheapest_phones(n_frame, n_state):
     for end in range(1, n_frame + 1):
         ways = itertools.product(range(end), phones)
         least.append(min(least[first] + 25 + chain_cost(costs, x, first, end) for first, x in ways))
-    heard, firsts = spotting.phone_loop(costs, n_state, 25)
+    heard, firsts = coarse_search.phone_loop(costs, n_state, 25)
     path = zip(heard, firsts, [*firsts[1:], n_frame], strict=False)
     total = sum(25 + chain_cost(costs, phones[phone], first, end) for phone, first, end in path)
     assert total == (least[-1] if n_frame >= n_state else 0)

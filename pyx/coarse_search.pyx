@@ -89,18 +89,18 @@ cdef int64_t word_cost(const uint8_t[:, ::1] costs, const int32_t[::1] columns,
     return totals[end_state - 1]
 
 
-def spot(const uint8_t[:, ::1] costs,
-         const uint8_t[::1] pause_costs,   # (n_frame,)
-         const int32_t[::1] columns,       # the states of all the words, in order
-         const int64_t[::1] word_starts,   # (n_word + 1,): into `columns`
-         const int32_t[::1] lowest,        # (n_frame + 1,): the first gap to search at each time
-         const int32_t[::1] highest,       # (n_frame + 1,): the last gap to search at each time
-         int64_t catch_all_cost, int64_t edit_cost, Py_ssize_t frames_per_state):
+def find_words(const uint8_t[:, ::1] costs,
+               const uint8_t[::1] pause_costs,   # (n_frame,)
+               const int32_t[::1] columns,       # the states of all the words, in order
+               const int64_t[::1] word_starts,   # (n_word + 1,): into `columns`
+               const int32_t[::1] lowest,        # (n_frame + 1,): the first gap to search, by time
+               const int32_t[::1] highest,       # (n_frame + 1,): the last gap to search, by time
+               int64_t garbage_cost, int64_t edit_cost, Py_ssize_t frames_per_state):
     """Find the path of the words through the frames that has the lowest cost.
 
     Gap w is the place before word w. In a gap, a path may pause, or it may start an edit, which
     costs `edit_cost`. An edit stands for a mismatch between text and speech. It skips any number of
-    words and takes any number of frames. Each of its frames costs either `catch_all_cost`, the
+    words and takes any number of frames. Each of its frames costs either `garbage_cost`, the
     garbage model's cost, or the cost of a pause, whichever is less.
 
     For gap w, `clean` is the best cost outside an edit and `edit` the best inside one. At time t:
@@ -119,7 +119,7 @@ def spot(const uint8_t[:, ::1] costs,
     cdef Py_ssize_t t, w, s, first, limit, length
     cdef int64_t before, total, cost
     check_frames(n_frame, edit_cost)
-    check_frames(n_frame, catch_all_cost << 10)
+    check_frames(n_frame, garbage_cost << 10)
     check_range(columns, costs.shape[1], "columns")
     check_starts(word_starts, columns.shape[0], "word_starts", 1)
     low, high = np.asarray(lowest), np.asarray(highest)
@@ -159,10 +159,10 @@ def spot(const uint8_t[:, ::1] costs,
                     before = min(clean[w], edit[w]) << FRAME_BITS | t
                     for s in range(first, word_starts[w + 1]):
                         total, before = min(before, totals[s]), totals[s]
-                        cost = costs[t, columns[s]] + catch_all_cost * (total & FRAME_MASK <= limit)
+                        cost = costs[t, columns[s]] + garbage_cost * (total & FRAME_MASK <= limit)
                         totals[s] = total + (cost << FRAME_BITS)
                 clean[w] += pause_costs[t]
-                edit[w] += min(catch_all_cost, <int64_t>pause_costs[t])
+                edit[w] += min(garbage_cost, <int64_t>pause_costs[t])
         t, w = n_frame, n_word
         in_edit = marks[rows[t] + w - lowest[t]] >= EDIT_IS_BEST
         while t or w or in_edit:
