@@ -11,9 +11,9 @@ from corpus_layouts import write
 
 import pstrain
 from pstrain.commands.main import main
-from pstrain.corpus import cleaning, mixing
+from pstrain.corpus import cleaning
 from pstrain.corpus.corpus import Corpus
-from pstrain.corpus.mixing.recipe import read_recipe
+from pstrain.corpus.mixing.recipe import MixSource, Recipe, read_recipe
 from pstrain.errors import InputError
 from pstrain.formats.audio.audio_file import as_int16
 from pstrain.formats.config import yaml_file
@@ -215,7 +215,7 @@ def test_noise_subtraction_removes_more_as_it_is_stronger(spoken):
 
 def test_the_manual_has_every_setting():
     manual = (DEMO.parents[1] / "docs/corpora.md").read_text()
-    for each in (*yaml_file.settings(mixing.Recipe), *yaml_file.settings(mixing.MixSource)):
+    for each in (*yaml_file.settings(Recipe), *yaml_file.settings(MixSource)):
         assert f"| `{each.name}` |" in manual and each.doc in manual
 
 
