@@ -24,11 +24,11 @@ from pstrain.text.lexicon import GARBAGE, Lexicon
 from pstrain.text.tokens import Token
 from pstrain.timings.timed_text import (
     GARBAGE_LABEL,
+    AlignedWord,
     Stretch,
     TimedPhone,
     TimedToken,
     TimedUtterance,
-    TimedWord,
     boundaries_ms,
 )
 
@@ -51,21 +51,21 @@ class Placement:
     fine_cepstra: Float32 | None  # for refining
 
     def timed(self, name: str) -> TimedUtterance:
-        ms, words, by_token = self.ms.tolist(), [], [list[TimedWord]() for _ in self.text.tokens]
+        ms, words, by_token = self.ms.tolist(), [], [list[AlignedWord]() for _ in self.text.tokens]
         for (word, place, spans, guessed), trust in zip(self.words, self.confidences, strict=True):
             labels = (GARBAGE_LABEL if span.name == GARBAGE else span.name for span in spans)
             phones = [
                 TimedPhone(x, ms[y.first], ms[y.end]) for x, y in zip(labels, spans, strict=True)
             ]
             start, end = (phones[0].start_ms, phones[-1].end_ms) if phones else (None, None)
-            words.append(TimedWord(word, start, end, phones, round(trust, 3), guessed))
+            words.append(AlignedWord(word, start, end, phones, round(trust, 3), guessed))
             by_token[self.text.owners[place]].append(words[-1])
         tokens = list(map(_timed_token, self.text.tokens, by_token))
         stretches = [Stretch(ms[first], ms[end]) for first, end in self.untranscribed]
         return TimedUtterance(name, ms[-1], round(self.fit, 3), words, tokens, stretches)
 
 
-def _timed_token(token: Token, words: Sequence[TimedWord]) -> TimedToken:
+def _timed_token(token: Token, words: Sequence[AlignedWord]) -> TimedToken:
     found = [word for word in words if word.phones]
     times = (found[0].start_ms, found[-1].end_ms) if found else (None, None)
     return TimedToken(token.written, *times, [word.word for word in words])

@@ -32,19 +32,12 @@ from pstrain.storage.files import Place
 from pstrain.text.dictionaries import BUILT_IN, Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.spelling import is_utf8
+from pstrain.timings.timed_text import HeardWord
 
 FilesOf = Callable[[Utterance], Mapping[str, Path]]  # by the names of PocketSphinx's settings
 
 LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
 _THREADS_PER_WORKER = 2  # one reads the next audio while the other waits for the decoder
-
-
-@dataclass(frozen=True)
-class HeardWord:
-    word: str
-    start_ms: int
-    end_ms: int
-    confidence: float  # from 0 to 1
 
 
 class Hypothesis(NamedTuple):

@@ -1,64 +1,118 @@
-"""An alignment in milliseconds: when each token, word and phone was spoken."""
+"""The types that say when something was spoken. All of their times are in milliseconds.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+`Stretch` is a stretch of audio, and `TimedWord` is a word with its times. Richer results hold or
+extend these two. JSON output lists the fields in the order of their declaration, so that order
+must not change.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from pstrain.frontend.settings import FrontEnd
 
-TIERS = ("words", "phones", "tokens", "notes")
-GARBAGE_LABEL = "spn"  # for spoken noise, as in Kaldi
-
-
-@dataclass(frozen=True)
-class TimedPhone:
-    phone: str
-    start_ms: int
-    end_ms: int
-
-
-@dataclass(frozen=True)
-class TimedWord:
-    """A word of the text. One that was not found has no times and no phones."""
-
-    word: str
-    start_ms: int | None
-    end_ms: int | None
-    phones: list[TimedPhone]
-    confidence: float  # that it was spoken here, from 0 to 1
-    guessed: bool  # whether the dictionary lacks it
-
-
-@dataclass(frozen=True)
-class TimedToken:
-    """A token as it was written. It has no times if none of its words was found."""
-
-    text: str
-    start_ms: int | None
-    end_ms: int | None
-    words: list[str]  # its share of the utterance's words
+TIERS = ("words", "phones", "tokens", "notes")  # of a TextGrid, in their order
+GARBAGE_LABEL = "spn"  # the phone of the garbage model: "spoken noise", as in Kaldi
 
 
 @dataclass(frozen=True)
 class Stretch:
+    """A stretch of audio, from `start_ms` up to `end_ms`."""
+
     start_ms: int
     end_ms: int
+
+    @property
+    def duration_ms(self) -> int:
+        return self.end_ms - self.start_ms
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The start and the end in seconds, as `Utterance.span` and annotation files give them."""
+        return self.start_ms / 1000, self.end_ms / 1000
+
+    def shifted(self, offset_ms: int) -> Self:
+        """Return a copy that is later by `offset_ms`."""
+        return replace(self, start_ms=self.start_ms + offset_ms, end_ms=self.end_ms + offset_ms)
+
+
+@dataclass(frozen=True)
+class _TimesIfFound:
+    """The times of a word or a token. Both are None if it was not found in the audio."""
+
+    start_ms: int | None
+    end_ms: int | None
+
+    @property
+    def stretch(self) -> Stretch | None:
+        if self.start_ms is None or self.end_ms is None:
+            return None
+        return Stretch(self.start_ms, self.end_ms)
+
+
+# A dataclass takes the fields of its last base class first. The next three classes use that to
+# put a label in front of the inherited times.
+@dataclass(frozen=True)
+class _PhoneLabel:
+    phone: str
+
+
+@dataclass(frozen=True)
+class _WordLabel:
+    word: str
+
+
+@dataclass(frozen=True)
+class _TokenLabel:
+    text: str
+
+
+@dataclass(frozen=True)
+class TimedPhone(Stretch, _PhoneLabel):
+    """A phone and its times: `TimedPhone(phone, start_ms, end_ms)`."""
+
+
+@dataclass(frozen=True)
+class TimedWord(_TimesIfFound, _WordLabel):
+    """A word and its times: `TimedWord(word, start_ms, end_ms)`."""
+
+
+@dataclass(frozen=True)
+class HeardWord(TimedWord):
+    """A word that the recogniser heard. It always has times."""
+
+    confidence: float  # the word's posterior probability, from 0 to 1
+
+
+@dataclass(frozen=True)
+class AlignedWord(TimedWord):
+    """A word of an aligned text. A word that was not found has no times and no phones."""
+
+    phones: list[TimedPhone]
+    confidence: float  # that the word was spoken at this time, from 0 to 1
+    guessed: bool  # whether the word is out of vocabulary, so that its phones are a guess
+
+
+@dataclass(frozen=True)
+class TimedToken(_TimesIfFound, _TokenLabel):
+    """A token of the text as it was written, such as "$5". It has times if a word of it has."""
+
+    words: list[str]  # what the token was read as, such as "five" and "dollars"
 
 
 @dataclass(frozen=True)
 class TimedUtterance:
-    """The words of an utterance, without its silences. Times count from its start."""
+    """The words of an utterance, without its silences. Times count from the utterance's start."""
 
     id: str
     duration_ms: int
-    fit: float  # how well the text explains the speech; the lower, the worse
-    words: list[TimedWord]
+    fit: float  # how well the text explains the speech; a lower value is worse
+    words: list[AlignedWord]
     tokens: list[TimedToken]
     untranscribed: list[Stretch]  # speech or other sound that the text lacks
     recording: str | None = None  # the path of the audio file
-    offset_ms: int = 0  # where the utterance starts in it
+    offset_ms: int = 0  # where the utterance starts in the recording
     speaker: str | None = None
 
     @property
@@ -66,27 +120,41 @@ class TimedUtterance:
         return [phone for word in self.words for phone in word.phones]
 
     def found_tokens(self) -> list[bool]:
-        """Return whether all the words of each token were found."""
-        words = iter(self.words)
-        shares = ([next(words) for _ in token.words] for token in self.tokens)
-        return [all(word.phones for word in share) for share in shares]
+        """Return, for each token, whether all of its words were found in the audio."""
+        found = []
+        first = 0
+        for token in self.tokens:
+            end = first + len(token.words)
+            found.append(all(word.phones for word in self.words[first:end]))
+            first = end
+        return found
 
     def intervals(self, tier: str) -> list[tuple[int, int, str]]:
         """Return the start, the end and the label of each timed item in one of `TIERS`."""
-        notes = [(word, "guessed") for word in self.words if word.guessed]
-        items: Iterable[tuple[Any, str]] = {
-            "words": ((word, word.word) for word in self.words),
-            "phones": ((phone, phone.phone) for word in self.words for phone in word.phones),
-            "tokens": ((token, token.text) for token in self.tokens),
-            "notes": [*notes, *((stretch, "untranscribed") for stretch in self.untranscribed)],
-        }[tier]
-        return sorted((x.start_ms, x.end_ms, label) for x, label in items if x.start_ms is not None)
+        labelled: list[tuple[Stretch | _TimesIfFound, str]]
+        if tier == "words":
+            labelled = [(word, word.word) for word in self.words]
+        elif tier == "phones":
+            labelled = [(phone, phone.phone) for phone in self.phones]
+        elif tier == "tokens":
+            labelled = [(token, token.text) for token in self.tokens]
+        elif tier == "notes":
+            labelled = [(word, "guessed") for word in self.words if word.guessed]
+            labelled += [(stretch, "untranscribed") for stretch in self.untranscribed]
+        else:
+            raise KeyError(tier)
+        return sorted(
+            (item.start_ms, item.end_ms, label)
+            for item, label in labelled
+            if item.start_ms is not None and item.end_ms is not None
+        )
 
 
 def boundaries_ms(front_end: FrontEnd, n_frame: int, seconds: float) -> list[int]:
-    """Return the time at which each frame begins, and at which the last ends.
+    """Return the time at which each frame begins, and then the time at which the last one ends.
 
-    Windows overlap, so a boundary lies midway between the centres of two of them.
+    Windows overlap, so a boundary lies midway between the centres of two neighbouring windows.
+    `seconds` is the length of the audio.
     """
     samples = np.arange(1, n_frame) * front_end.shift + (front_end.width - front_end.shift) / 2
     times = np.concatenate([[0], samples / front_end.samprate, [seconds]])

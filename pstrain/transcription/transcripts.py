@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.decoding.recognizer import HeardWord, Hypothesis
+from pstrain.decoding.recognizer import Hypothesis
 from pstrain.errors import UsageError
 from pstrain.storage import files, ownership
 from pstrain.storage.files import Place
 from pstrain.timings import output_format, output_names, subtitles, time_files
-from pstrain.timings.timed_text import TimedToken, TimedUtterance, TimedWord
+from pstrain.timings.timed_text import AlignedWord, HeardWord, TimedToken, TimedUtterance
 
 SUFFIXES = {
     "txt": ".txt",
@@ -36,12 +36,14 @@ class Transcript:
         """Add the words of a piece of the recording."""
         self.text = f"{self.text} {heard.text}".strip()
         for word in heard.times:
-            end_ms = min(offset_ms + word.end_ms, self.duration_ms)
-            self.words.append(replace(word, start_ms=offset_ms + word.start_ms, end_ms=end_ms))
+            assert word.stretch
+            stretch = word.stretch.shifted(offset_ms)
+            end_ms = min(stretch.end_ms, self.duration_ms)
+            self.words.append(replace(word, start_ms=stretch.start_ms, end_ms=end_ms))
 
     def as_alignment(self) -> TimedUtterance:
         words = [
-            TimedWord(x.word, x.start_ms, x.end_ms, [], x.confidence, False) for x in self.words
+            AlignedWord(x.word, x.start_ms, x.end_ms, [], x.confidence, False) for x in self.words
         ]
         tokens = [TimedToken(x.word, x.start_ms, x.end_ms, [x.word]) for x in self.words]
         return TimedUtterance(self.id, self.duration_ms, 0, words, tokens, [])
@@ -69,6 +71,7 @@ def as_text(transcripts: Sequence[Transcript], format: str, *, with_ids: bool) -
             f"{time_files.ctm_line(each.id, x.start_ms, x.end_ms, x.word)} {x.confidence:.3f}\n"
             for each in transcripts
             for x in each.words
+            if x.start_ms is not None and x.end_ms is not None
         )
     (timed,) = (each.as_alignment() for each in transcripts)
     if format == "textgrid":

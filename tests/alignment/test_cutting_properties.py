@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pstrain.alignment import cutting, segmentation, verification
 from pstrain.alignment.anchors import Spotted
-from pstrain.timings.timed_text import TimedPhone, TimedToken, TimedUtterance, TimedWord
+from pstrain.timings.timed_text import AlignedWord, TimedPhone, TimedToken, TimedUtterance
 
 GAPS = st.sampled_from([0, 0, 0, 5, 25, 150, 700, 2500])
 # Each word has the frames before it, its own frames, and whether it was found.
@@ -63,7 +63,7 @@ def test_segments_are_short_and_disjoint_and_hold_only_whole_found_words(words, 
         "a",
         10 * n_frame,
         0,
-        [TimedWord("w", a, b, [TimedPhone("P", a, b)] * bool(b), 1, False) for a, b in times],
+        [AlignedWord("w", a, b, [TimedPhone("P", a, b)] * bool(b), 1, False) for a, b in times],
         [TimedToken("w", a, b, ["w"]) for a, b in times],
         [],
     )
