@@ -23,7 +23,7 @@ from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Skip
 from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
 from pstrain.screening import corpus_screening, utterance_screening
-from pstrain.storage import drafts, files
+from pstrain.storage import drafts, files, ownership
 from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
 from pstrain.text.dictionaries import Dictionaries
@@ -236,12 +236,11 @@ def _new_folder(output: Path, original: Path) -> Iterator[Path]:
     target = output.resolve()
     if target.is_relative_to(original.resolve()):
         raise UsageError("would alter the original model; name a folder outside it", output)
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise UsageError("already exists; name a new folder, or remove this one", output)
+    ownership.check_folder(output)
     target.parent.mkdir(parents=True, exist_ok=True)
     with drafts.folder_in(target.parent) as draft, files.blaming(output, draft):
         yield draft
-        draft.replace(target)
+        drafts.put_in_place(draft, target)
 
 
 def _write(

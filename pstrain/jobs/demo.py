@@ -6,9 +6,8 @@ from typing import TextIO
 
 from pstrain.calls import public
 from pstrain.corpus.demo import unpack
-from pstrain.errors import InputError
 from pstrain.jobs.train import Package, train
-from pstrain.storage import drafts, files
+from pstrain.storage import drafts, files, ownership
 from pstrain.storage.files import Place
 
 
@@ -23,13 +22,13 @@ def demo(
     corpus, project = Path(folder, "corpus"), Path(folder, "project")
     text = corpus / "etc/demo.transcription"
     if not text.exists():
-        if taken := next(filter(Path.exists, (corpus, project)), None):
-            raise InputError("is there already, and is not the demo's; name another folder", taken)
+        ownership.check_folder(corpus, ours="the demo's corpus")
+        ownership.check_folder(project, ours="the demo's project")
         with drafts.folder_in(corpus.parent) as draft:
             unpack(draft)
             parts = (draft / f"etc/demo_{part}.transcription" for part in ("train", "test"))
             files.write_text(draft / "etc" / text.name, "".join(map(files.read_text, parts)))
-            draft.rename(corpus)
+            drafts.put_in_place(draft, corpus.resolve())
     return train(
         project,
         audio=corpus / "wav",

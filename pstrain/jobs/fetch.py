@@ -75,9 +75,8 @@ def fetch(corpus: str, folder: Place | None = None, progress: TextIO | None = No
     receipt = folder / _RECEIPT
     if receipt.is_file() and files.read_text(receipt) == source.url:
         log.info("%s is already fetched", folder)
-    elif not (files.is_empty(folder) or (folder / ownership.RECORD).exists()):
-        raise InputError("is not empty; name a new folder", folder)
     else:
+        ownership.check_folder(folder, [ownership.RECORD])  # a killed run leaves its ledger
         with drafts.folder_in(folder) as scratch, files.blaming(folder):
             _unpack(_download(source, scratch, progress), draft := scratch / "new", source.url)
             _check(source, draft)

@@ -114,8 +114,7 @@ def _check_output(recipe: Recipe) -> None:
                 raise InputError(f"holds the source {source.name}; choose another output", folder)
             if path and folder.resolve().is_relative_to(path.resolve()):
                 raise InputError(f"is in the source {source.name}; choose another output", folder)
-    if not (files.is_empty(folder) or (folder / _RECEIPT).is_file()):
-        raise InputError("is neither empty nor an earlier mix; choose another output", folder)
+    ownership.check_folder(folder, [_RECEIPT], "an earlier mix")
 
 
 def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, Clip]]:

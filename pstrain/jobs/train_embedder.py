@@ -130,9 +130,7 @@ def _check(folder: Path, epochs: int, target_error_rate: float) -> None:
         raise UsageError(f"epochs takes a whole number from 1, not {epochs}")
     if not 0 <= target_error_rate < 1:
         raise UsageError(f"the target error rate is a share, such as 0.15, not {target_error_rate}")
-    is_ours = any((folder / name).exists() for name in (CACHE, HISTORY))
-    if folder.is_file() or not (is_ours or files.is_empty(folder)):
-        raise InputError("is neither empty nor an embedder in training; choose another", folder)
+    ownership.check_folder(folder, [CACHE, HISTORY], "an embedder in training")
 
 
 def _all_ratings(aligned: Sequence[AlignedSpeech], rated: Mapping[str, Ratings]) -> np.ndarray:

@@ -8,7 +8,6 @@ from pathlib import Path
 from pstrain import __version__
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import LANGUAGE_MODEL, Recognizer
-from pstrain.errors import InputError
 from pstrain.formats.model import mdef
 from pstrain.formats.text import control
 from pstrain.hmm.model import DECODER_FILES, FILLERS
@@ -32,10 +31,7 @@ _EDITABLE = (DICTIONARY, LANGUAGE_MODEL)  # users add words to one, and replace 
 
 def check_ours(folder: Path) -> None:
     """Fail unless the folder is absent, empty or an earlier package."""
-    is_taken = any(folder.iterdir()) if folder.is_dir() else folder.exists()
-    if is_taken and not (folder / MARK).exists():
-        cause = "was not made by pstrain package, and is left alone; move it, or use another"
-        raise InputError(cause, folder)
+    ownership.check_folder(folder, [MARK], "a model that pstrain has packaged")
 
 
 def usage(folder: Path, sample_rate: int, lm: Path | None = None) -> str:

@@ -55,6 +55,19 @@ def moving(draft: Path, folder: Path) -> dict[Path, Path]:
     return {folder / path.relative_to(draft): path for path in made}
 
 
+def put_in_place(draft: Path, folder: Path) -> None:
+    """Make the finished `draft` folder become `folder`, in one rename if possible.
+
+    If `folder` already holds something, such as a hidden `.git`, the draft's contents are moved in
+    beside it.
+    """
+    if folder.is_dir() and any(folder.iterdir()):
+        for path in list(draft.iterdir()):
+            path.replace(folder / path.name)
+    else:
+        draft.replace(folder)
+
+
 def clear(folder: Path) -> None:
     """Remove from `folder` the drafts that were left by ended processes on this machine."""
     with contextlib.suppress(OSError):  # another run may be clearing them too

@@ -139,11 +139,6 @@ def together(finish: Callable[[Mapping[Path, Path]], object] = publish) -> Itera
             draft.unlink(missing_ok=True)
 
 
-def is_empty(folder: Path) -> bool:
-    """Return whether a folder is absent or has only hidden files, such as abandoned drafts."""
-    return not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir())
-
-
 def check_writable(folder: Path) -> None:
     """Fail now, not after the work, if results cannot be put in `folder`."""
     if not folder.is_dir():

@@ -13,7 +13,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.storage import files
@@ -21,6 +21,23 @@ from pstrain.storage import files
 log = logging.getLogger(__name__)
 
 RECORD = ".written.json"
+
+Value = TypeVar("Value")
+
+
+class Note(Generic[Value]):
+    """The name and the type of a value that a command keeps in a ledger between its runs.
+
+    Declare it once, as in `IDS = Note[list[str]]("ids")`. The type must be one that JSON keeps.
+    `key` is the name in the saved file, so it must not change once users have such files.
+    """
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+    def about(self, subject: str) -> "Note[Value]":
+        """Return the note for one subject, where a command keeps such a note for each of many."""
+        return Note(self.key + subject)
 
 
 class Ledger:
@@ -35,6 +52,21 @@ class Ledger:
         # These were about to be written when a run was killed.
         self._pending: dict[str, str] = dict(self._saved.get("pending", {}))
         self.notes: dict[str, Any] = dict(self._saved["notes"])
+
+    def read_note(self, note: Note[Value]) -> Value | None:
+        """Return the value of a note, or None if the ledger does not have it."""
+        return cast(Value | None, self.notes.get(note.key))
+
+    def set_note(self, note: Note[Value], value: Value) -> None:
+        """Set a note. It reaches the disk when the ledger is next saved or publishes files."""
+        self.notes[note.key] = value
+
+    def remove_note(self, note: Note[Any]) -> None:
+        self.notes.pop(note.key, None)
+
+    def notes_like(self, note: Note[Value]) -> list[Note[Value]]:
+        """Return the notes in this ledger that were named with `note.about`."""
+        return [Note(key) for key in self.notes if key.startswith(note.key)]
 
     def name(self, path: Path) -> str:
         return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
@@ -186,6 +218,25 @@ def back_up(paths: Sequence[Path]) -> None:
 def beside(path: Path) -> Ledger:
     """Return the ledger for an output that the user named."""
     return Ledger(path.parent / RECORD)
+
+
+def check_folder(folder: Path, marks: Iterable[str] = (), ours: str = "") -> None:
+    """Raise `InputError` unless a command may fill `folder` with its output.
+
+    It may if the folder does not exist, if it holds only hidden files, or if it is ours. It is ours
+    if it holds one of `marks`: the names of files that an earlier run of the command leaves there.
+    `ours` describes such a folder in the error, as in "an earlier mix".
+    """
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError("already exists as a file, which is left alone; name a folder", folder)
+    if all(path.name.startswith(".") for path in folder.iterdir()):
+        return
+    if any((folder / mark).exists() for mark in marks):
+        return
+    state = f"is neither empty nor {ours}" if ours else "already exists and is not empty"
+    raise InputError(f"{state}, so it is left alone; move it, or name another folder", folder)
 
 
 def check_output(path: Path, others: Iterable[str | os.PathLike[str] | None] = ()) -> None:

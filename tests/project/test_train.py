@@ -168,7 +168,8 @@ def test_the_tutorial_can_be_followed(demo_project, tmp_path):
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):
     (tmp_path / "corpus").mkdir()
-    assert "is not the demo's" in refusal("demo", tmp_path)
+    (tmp_path / "corpus/mine.wav").touch()
+    assert "is neither empty nor the demo's" in refusal("demo", tmp_path)
 
 
 def test_a_caller_may_decode_at_a_higher_rate(reference, demo_corpus):

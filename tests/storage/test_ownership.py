@@ -163,3 +163,40 @@ def test_only_the_drafts_of_ended_processes_are_cleared(tmp_path):
         assert len(os.listdir(tmp_path)) == 4  # noqa: PTH208
     drafts.clear(tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {live.name, ".mine.tmp"}
+
+
+@pytest.mark.parametrize("names", [None, [], [".DS_Store"], ["mark", "added by the user"]])
+def test_a_folder_may_be_filled_if_it_is_new_empty_or_ours(tmp_path, names):
+    folder = tmp_path / "output"
+    if names is not None:
+        folder.mkdir()
+        for name in names:
+            (folder / name).touch()
+    ownership.check_folder(folder, ["mark"], "an earlier mix")
+    with drafts.folder_in(tmp_path) as draft:
+        (draft / "new").touch()
+        drafts.put_in_place(draft, folder)
+    assert {path.name for path in folder.iterdir()} == {"new", *(names or ())}
+
+
+def test_any_other_folder_or_a_file_is_refused(tmp_path):
+    (tmp_path / "mine").touch()
+    with pytest.raises(InputError, match="neither empty nor an earlier mix"):
+        ownership.check_folder(tmp_path, ["mark"], "an earlier mix")
+    with pytest.raises(InputError, match="is not empty"):
+        ownership.check_folder(tmp_path)
+    with pytest.raises(InputError, match="as a file"):
+        ownership.check_folder(tmp_path / "mine", ["mark"])
+
+
+def test_notes_last_between_runs(tmp_path):
+    ids, other = ownership.Note[list[str]]("ids of "), ownership.Note[bool]("other")
+    ledger = ownership.beside(tmp_path / "any")
+    ledger.set_note(ids.about("a"), ["1"])
+    ledger.set_note(ids.about("b"), ["2"])
+    ledger.set_note(other, True)
+    ledger.remove_note(ids.about("a"))
+    ledger.save()
+    later = ownership.beside(tmp_path / "any")
+    assert [later.read_note(note) for note in later.notes_like(ids)] == [["2"]]
+    assert later.read_note(other) is True and later.read_note(ids.about("a")) is None
