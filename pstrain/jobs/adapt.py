@@ -7,20 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TextIO, TypeVar
 
-from pstrain import parallel
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
 from pstrain.alignment import cutting, skips, speech, texts
 from pstrain.calls import public
-from pstrain.corpus.corpus import Corpus, Tiers, read_with, tier_names, untranscribed_in
-from pstrain.corpus.layouts.tier_choice import TierChoice
+from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.errors import InputError, UsageError
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Skip
+from pstrain.jobs import inputs
 from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
 from pstrain.screening import corpus_screening, utterance_screening
 from pstrain.storage import drafts, files, ownership
@@ -97,17 +96,28 @@ def adapt(
         raise UsageError(
             "a language model needs a test set: give --test-transcription or --test-audio"
         )
-    target, n_threads = Path(output), jobs or parallel.usable_cores()
+    target = Path(output)
     model = as_model(model)
     hmm = model.hmm()
     with _new_folder(target, model.path) as draft:
-        corpus, tests = speech.read_corpus(corpus, audio, transcription, tier), Corpus([])
-        if test_audio or test_transcription:
-            choice = TierChoice(tier_names(tier))  # the test's text need not have these tiers
-            tests = read_with(choice, test_audio or audio, test_transcription)
-            choice.report()
-        Corpus([], untranscribed_in(corpus, tests)).report_untranscribed()
-        lexicon, test = model.lexicon(dictionary, language), None
+        given = inputs.load(
+            model,
+            corpus=corpus,
+            audio=audio,
+            transcription=transcription,
+            tier=tier,
+            dictionary=dictionary,
+            language=language,
+            unknown_words=unknown_words,
+            jobs=jobs,
+            test_audio=test_audio,
+            test_transcription=test_transcription,
+        )
+        corpus = given.corpus
+        tests = given.test_corpus
+        lexicon = given.lexicon
+        n_threads = given.n_threads
+        test = None
         if tests:
             test = AdaptationTest(tests, corpus, model.front_end, lexicon, lm, n_threads)
         corpus, uncut = _with_long_cut(corpus, model, segment_with, lexicon, jobs, progress)

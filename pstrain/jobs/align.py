@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 from typing import TextIO
 
-from pstrain.alignment import speech, texts
 from pstrain.alignment.corpus_alignment import Alignments, align_all
 from pstrain.alignment.text_aligner import TextAligner
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
-from pstrain.model import AcousticModel, as_model
+from pstrain.jobs import inputs
+from pstrain.model import AcousticModel
 from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
-from pstrain.text.dictionaries import Dictionaries, names_of
+from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
 from pstrain.timings.output import Output
 
@@ -41,18 +41,28 @@ def align(
     extension names a format. With `exact_text`, every word is taken to be spoken, and nothing else.
     Without `refine`, boundaries stay on the model's frames.
     """
-    corpus = speech.read_corpus(corpus, audio, transcription, tier)
-    corpus.report_untranscribed()
-    inputs = [transcription, *names_of(dictionary), *{utterance.source for utterance in corpus}]
-    target = Output.checked(Path(output), format, corpus, inputs) if output else None
-    model = as_model(model)
-    lexicon = model.lexicon(dictionary, language)
-    aligner = TextAligner(model.scorer(), model.config, lexicon, exact_text, refine)
-    result = align_all(aligner, corpus, texts.read(corpus, lexicon, unknown_words), jobs, progress)
+    given = inputs.load(
+        model,
+        corpus=corpus,
+        audio=audio,
+        transcription=transcription,
+        tier=tier,
+        dictionary=dictionary,
+        language=language,
+        unknown_words=unknown_words,
+        jobs=jobs,
+    )
+    target = (
+        Output.checked(Path(output), format, given.corpus, given.text_files) if output else None
+    )
+    aligner = TextAligner(
+        given.model.scorer(), given.model.config, given.lexicon, exact_text, refine
+    )
+    result = align_all(aligner, given.corpus, given.read_texts(), jobs, progress)
     named = None
     if target:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
         target.publish(result.utterances, result.skipped, origin)
         named = target.path if target.is_file else target.path / oov.FILE
-    guess_files.publish_heard(result.utterances, lexicon, named, names_of(dictionary))
+    guess_files.publish_heard(result.utterances, given.lexicon, named, given.dictionaries)
     return result

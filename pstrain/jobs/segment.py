@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from pstrain.alignment import cutting, speech
+from pstrain.alignment import cutting
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.layouts import tables
 from pstrain.errors import UsageError
 from pstrain.hmm.search import Skip
-from pstrain.model import AcousticModel, as_model
+from pstrain.jobs import inputs
+from pstrain.model import AcousticModel
 from pstrain.storage import ownership
 from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
-from pstrain.text.dictionaries import Dictionaries, names_of
+from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
 from pstrain.timings import output_names, time_files
 from pstrain.timings.output import MISMATCHES
@@ -56,24 +57,34 @@ def segment(
 
     Give a `corpus`, or its `audio` and `transcription`.
     """
-    corpus, folder = speech.read_corpus(corpus, audio, transcription, tier), Path(output)
-    corpus.report_untranscribed()
+    given = inputs.load(
+        model,
+        corpus=corpus,
+        audio=audio,
+        transcription=transcription,
+        tier=tier,
+        dictionary=dictionary,
+        language=language,
+        unknown_words=unknown_words,
+        jobs=jobs,
+    )
+    corpus = given.corpus
+    folder = Path(output)
     if folder.is_file():
         raise UsageError("is a file; name a folder for the segments", folder)
     if corpus.folder and folder.resolve() == corpus.folder.resolve():
         raise UsageError("holds the recordings; give the segments a folder of their own", folder)
-    ownership.check_output(folder / TABLE, [transcription, *{each.source for each in corpus}])
+    ownership.check_output(folder / TABLE, given.text_files)
     contents = {folder / TABLE: {Path(each.audio) for each in corpus if each.audio}}
     output_names.check_free(ownership.beside(folder / TABLE), contents)
-    model = as_model(model)
-    lexicon = model.lexicon(dictionary, language)
-    result, aligned = cutting.cut(model, corpus, lexicon, unknown_words, jobs, progress)
+    lexicon = given.lexicon
+    result, aligned = cutting.cut(given.model, corpus, lexicon, unknown_words, jobs, progress)
     ledger, mismatches = ownership.beside(folder / TABLE), folder / MISMATCHES
     output_names.note(ledger, contents)
     with ledger.writing([] if ledger.is_users(mismatches) else [mismatches]):
         tables.write(folder / TABLE, result.segments)
         time_files.write_mismatches(mismatches, aligned)
-    guess_files.publish_heard(aligned, lexicon, folder / oov.FILE, names_of(dictionary))
+    guess_files.publish_heard(aligned, lexicon, folder / oov.FILE, given.dictionaries)
     if result.lost_much:
         log.warning(
             "much of the text was lost in cutting; %s lists the mismatches. Check that the text "

@@ -1,0 +1,103 @@
+"""Load the inputs of a job that runs a model over transcribed speech.
+
+`align`, `segment`, `adapt`, `gop` and `train_embedder` all begin with `load`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pstrain import parallel
+from pstrain.alignment import texts
+from pstrain.alignment.texts import Texts
+from pstrain.corpus.corpus import Corpus, Tiers, read_with, tier_names, untranscribed_in
+from pstrain.corpus.layouts.tier_choice import TierChoice
+from pstrain.errors import UsageError
+from pstrain.model import AcousticModel, as_model
+from pstrain.storage.files import Place
+from pstrain.text.dictionaries import Dictionaries, names_of
+from pstrain.text.lexicon import Lexicon
+
+
+@dataclass(frozen=True)
+class JobInputs:
+    """The corpus, the model and the lexicon of a job.
+
+    The model and the lexicon are slow to load, so each is loaded on first use. A job can therefore
+    refuse a bad output name at once.
+    """
+
+    corpus: Corpus
+    test_corpus: Corpus  # empty unless the job was given a test set
+    dictionaries: list[str]  # their paths or names; none stands for the model's own
+    language: str | None  # in which numbers are read; None stands for the model's own
+    unknown_words: str  # what to do with words that are out of vocabulary: one of oov.CHOICES
+    n_threads: int
+    text_files: list[Place | None]  # the transcripts and dictionaries: no output may replace one
+    given_model: AcousticModel | Place
+
+    @cached_property
+    def model(self) -> AcousticModel:
+        return as_model(self.given_model)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return self.model.lexicon(self.dictionaries, self.language)
+
+    def read_texts(self) -> Texts:
+        """Return each utterance's text for the search. The lexicon gains any guessed words."""
+        return texts.read(self.corpus, self.lexicon, self.unknown_words)
+
+
+def load(
+    model: AcousticModel | Place,
+    *,
+    corpus: Corpus | None,
+    audio: Place | None,
+    transcription: Place | None,
+    tier: Tiers | None,
+    dictionary: Dictionaries | None,
+    language: str | None,
+    unknown_words: str,
+    jobs: int | None,
+    test_audio: Place | None = None,
+    test_transcription: Place | None = None,
+) -> JobInputs:
+    """Read a job's corpus and any test set, and warn of recordings that have no transcript.
+
+    The arguments are those of the public functions, such as `pstrain.align`.
+    """
+    corpus = _read_corpus(corpus, audio, transcription, tier)
+    if test_audio or test_transcription:
+        choice = TierChoice(tier_names(tier))  # the test set's text need not have these tiers
+        test_corpus = read_with(choice, test_audio or audio, test_transcription)
+        choice.report()
+        # The two corpora may share a folder, so a recording lacks text only if both lack it.
+        Corpus([], untranscribed_in(corpus, test_corpus)).report_untranscribed()
+    else:
+        test_corpus = Corpus([])
+        corpus.report_untranscribed()
+    dictionaries = names_of(dictionary)
+    sources = {utterance.source for utterance in corpus}
+    return JobInputs(
+        corpus=corpus,
+        test_corpus=test_corpus,
+        dictionaries=dictionaries,
+        language=language,
+        unknown_words=unknown_words,
+        n_threads=jobs or parallel.usable_cores(),
+        text_files=[transcription, *dictionaries, *sources],
+        given_model=model,
+    )
+
+
+def _read_corpus(
+    corpus: Corpus | None, audio: Place | None, transcription: Place | None, tier: Tiers | None
+) -> Corpus:
+    """Return the corpus that the job was given, or else read it from the files that are named."""
+    if corpus is None:
+        return Corpus.read(audio, transcription, tier)
+    if audio or transcription or tier or not isinstance(corpus, Corpus) or not corpus:
+        raise UsageError(
+            "corpus must be a Corpus of utterances, in place of audio, transcription and tier"
+        )
+    return corpus
