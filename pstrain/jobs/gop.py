@@ -19,18 +19,16 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, describe, some_of
 from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel, as_model
+from pstrain.pronunciation import calibration as calibrations
 from pstrain.pronunciation import (
-    calibrating,
     page,
     phone_scores,
     posteriors,
     ratings,
     reference_phones,
 )
-from pstrain.pronunciation import calibration as calibrations
 from pstrain.pronunciation import self_test as self_testing
-from pstrain.pronunciation.calibrating import RatedSentence
-from pstrain.pronunciation.calibration import Calibration
+from pstrain.pronunciation.calibration import Calibration, RatedSentence
 from pstrain.pronunciation.cleaned import cleaned
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.goodness import ADVICE, THRESHOLD, ScoredUtterance
@@ -130,7 +128,7 @@ def gop(
         with progress_bar.shown(progress) as advance:
             measured_speech, skipped = _measure_all(aligner, measurer, utterances, read, advance)
         skips.report(skipped, len(measured_speech))
-        scale = scale or calibrating.fit(_rated(measured_speech, rated), *owners, lists[-1])
+        scale = scale or calibrations.fit(_rated(measured_speech, rated), *owners, lists[-1])
         damage = None
         if self_test:
             sentences = [sentence for each, _ in measured_speech for sentence in each.sentences]
@@ -240,7 +238,7 @@ def _measure_all(
 def _rated(
     measured_speech: Sequence[MeasuredSpeech], rated: Mapping[str, Ratings]
 ) -> list[RatedSentence]:
-    folds = calibrating.folds([x.utterance for x, _ in measured_speech if x.utterance.id in rated])
+    folds = calibrations.folds([x.utterance for x, _ in measured_speech if x.utterance.id in rated])
     return [
         RatedSentence(folds[name], own.names, own.measures, ratings.of_sentence(x, rated[name]))
         for each, measured in measured_speech

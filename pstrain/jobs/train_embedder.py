@@ -18,7 +18,6 @@ from pstrain.model import AcousticModel, as_model
 from pstrain.neural.health import Epoch
 from pstrain.neural.symbols import DEFAULT_ENCODER
 from pstrain.pronunciation import (
-    calibrating,
     calibration,
     phone_scores,
     posteriors,
@@ -98,7 +97,7 @@ def train_embedder(
             aligned, skipped = aligner.align(corpus, read, advance)
         skips.report(skipped, len(aligned))
         for path in lists:
-            calibrating.check_enough(_all_ratings(aligned, rated), path)
+            calibration.check_enough(_all_ratings(aligned, rated), path)
         phone_map = PhoneMap(_spoken_phones(aligned, model), model.mdef)
         with locks.held(folder / _LOCK, folder):
             (cache := folder / CACHE).mkdir(exist_ok=True)
@@ -116,7 +115,7 @@ def train_embedder(
             if scores:
                 sentences = list(labeller.rated_as_new(labelled, split[0], trainer, len(history)))
                 owners = phone_scores.fingerprint(model), trainer.head.fingerprint()
-                fitted = calibrating.fit(sentences, *owners, Path(scores))
+                fitted = calibration.fit(sentences, *owners, Path(scores))
             with drafts.folder_in(folder) as draft, files.blaming(folder, draft):
                 made = embedder.Embedder(draft, network, trainer.head, list(phone_map.phones))
                 made.save(is_fine_tuned=fine_tune)

@@ -1,66 +1,97 @@
-"""How a phone's measures become a score on the experts' scale, and the files that hold that."""
+"""A calibration turns the measures of a phone into a score on the experts' scale, from 0 to 2.
+
+It is a logistic regression, fitted to people's ratings and tested on speakers that it was not
+fitted to. This module applies, fits, saves and loads calibrations.
+"""
 
 import functools
 import logging
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.arrays import Float64
-from pstrain.errors import InputError
+from pstrain.arrays import Bools, Float64, Floats
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError, some_of
 from pstrain.formats.config import json_record
-from pstrain.pronunciation import features as measuring
+from pstrain.pronunciation import features
 from pstrain.pronunciation.ratings import BEST
-from pstrain.pronunciation.regression import Regression, logistic
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 
 FILE = "calibration.json"
 SHIPPED = Path(str(resources.files("pstrain.etc") / "pronunciation"))
-ANY = "any"
-ABSENCES = ("silence", "noise")
+ANY = "any"  # in place of a fingerprint, in a calibration that suits every model
+ABSENCES = ("silence", "noise")  # what may replace a phone's sound; each has a shipped detector
+_FORMAT = 2  # of the files; format 1 has a list of weights with no names
+
+_N_FOLD = 5  # of the cross-validation
+_MIN_PERFECT = 100  # phones with a perfect rating that a fit needs
+_MIN_BAD = 10  # phones with a bad rating that a fit needs
+_PERFECT = 1.95  # a rating of at least this is perfect
+_BAD = 1  # a rating under this is bad
+_PERFECT_FLAGGED = 0.11  # the cutoff flags at most this share of the perfect phones
+_BAD_FLAGGED = 0.9  # the cutoff need not flag more than this share of the bad phones
+
+_RIDGE = 10  # the penalty on the squares of the weights of standardised measures
+_BIAS_RIDGE = 0.1  # the bias is left almost free
+_MIN_DEVIATION = 0.1  # of a measure, so that one which hardly varied gets no huge weight
+_N_NEWTON_STEP = 12
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A logistic regression. It has one weight for each column of the measures."""
+
+    weights: list[float]
+    bias: float
+
+    def logits(self, measures: Floats) -> Float64:
+        return np.asarray(measures @ np.array(self.weights) + self.bias)
 
 
 @dataclass(frozen=True)
 class Reliability:
-    """How a calibration did on speakers that it was not fitted to."""
+    """How well a calibration did on speakers that it was not fitted to."""
 
-    n_phone: int
-    correlation: float
-    perfect_flagged: float  # the share of the phones rated 2
-    bad_flagged: float  # of those rated under 1
+    n_phone: int  # that were rated
+    correlation: float  # of the scores with the ratings
+    perfect_flagged: float  # the share of the phones rated 2 that were flagged
+    bad_flagged: float  # the share of the phones rated under 1 that were flagged
     flagged_faulty: float  # the share of the flagged phones that were rated under 2
 
 
 @dataclass(frozen=True)
 class Calibration:
-    model: str  # the fingerprint of the acoustic model that it is for, or "any"
-    embedder: str | None  # likewise, or None for scoring without one
-    regression: Regression
-    phones: dict[str, float]  # what each adds to the regression's bias
-    cutoff: float  # a lower score needs work
+    """The regression that scores phones, and the cutoff under which a phone is flagged."""
+
+    model: str  # the fingerprint of the acoustic model that it was fitted for, or "any"
+    embedder: str | None  # the same for the embedder, or None for scoring without one
+    regression: Regression  # its weights are in the order of `features.columns`
+    phones: dict[str, float]  # what each phone adds to the regression's bias
+    cutoff: float  # a phone with a lower score needs work
     reliability: Reliability
 
-    def __post_init__(self) -> None:
-        n_measure = measuring.N_OF_MODEL + measuring.N_OF_EMBEDDER * bool(self.embedder)
-        if len(self.regression.weights) != n_measure:
-            raise ValueError(f"it needs {n_measure} weights")
-
     def scores(self, measures: Float64, phones: Sequence[str]) -> Float64:
-        """Return what experts would give each phone, or less if its sound is probably missing.
+        """Return the score that experts would give each phone. `measures` has a row for each.
 
-        Learners seldom leave a hole in fluent speech, so their ratings cannot teach that.
+        The score is lowered if the phone's sound is probably missing. Separate detectors judge
+        that, since learners seldom leave a hole in fluent speech, and ratings cannot teach it.
         """
-        logits = self.regression.logits(measures) + [self.phones.get(x, 0) for x in phones]
+        logits = self.regression.logits(measures) + [self.phones.get(name, 0) for name in phones]
+        model_measures = measures[:, : len(features.MODEL_COLUMNS)]
         for kind in ABSENCES:
-            logits = np.minimum(logits, _presence(kind).logits(measures[:, : measuring.N_OF_MODEL]))
+            logits = np.minimum(logits, _detector(kind).logits(model_measures))
         return np.asarray(BEST * logistic(logits)).round(3)
 
     def trust(self) -> str:
-        """Say how far a flag can be trusted."""
+        """Return a few sentences that tell the user how far a flag can be trusted."""
         known = self.reliability
         text = (
             f"A flag is a hint. Of {known.n_phone:,} rated phones, it marked "
@@ -68,40 +99,224 @@ class Calibration:
             f"perfect ones. The raters had found fault with {known.flagged_faulty:.0%} of those "
             "that it marked."
         )
-        return text + " That was with en-us; yours may differ." * (self.model == ANY)
+        if self.model == ANY:
+            text += " That was with en-us; yours may differ."
+        return text
 
     def save(self, path: Path) -> None:
-        json_record.write(path, self)
+        """Write the calibration as JSON, with each weight under the name of its measure."""
+        regression = _SavedRegression.of(self.regression, features.columns(bool(self.embedder)))
+        saved = _SavedCalibration(
+            self.model, self.embedder, regression, self.phones, self.cutoff, self.reliability
+        )
+        json_record.write(path, saved, _FORMAT)
 
 
-def choose(model: str, embedder: str | None, own: Path | None) -> Calibration:
-    """Return the calibration for these fingerprints: `own` if it is theirs, or a general one."""
-    if own and own.is_file() and (found := load(own)).model == model and found.embedder == embedder:
-        return found
-    log.warning(
-        "no ratings were fitted to this model%s, so its scores come from a general calibration, "
-        "which does not depend on the phones; --calibrate fits one to your own ratings",
-        " with this embedder" * bool(embedder),
-    )
-    return load(SHIPPED / ("general-embedder.json" if embedder else "general.json"))
+def logistic(logits: Floats) -> Float64:
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)
+
+
+# Files
+
+
+@dataclass(frozen=True)
+class _SavedRegression:
+    """A regression as a file holds it."""
+
+    weights: dict[str, float] | list[float]  # by the name of the measure; a list in format 1
+    bias: float
+
+    @classmethod
+    def of(cls, regression: Regression, columns: Sequence[str]) -> "_SavedRegression":
+        return cls(dict(zip(columns, regression.weights, strict=True)), regression.bias)
+
+    def in_order(self, columns: Sequence[str], path: Path) -> Regression:
+        """Return the regression with its weights in the order of `columns`."""
+        if isinstance(self.weights, list):
+            if len(self.weights) != len(columns):
+                raise InputError(f"is not a calibration: it needs {len(columns)} weights", path)
+            return Regression(self.weights, self.bias)
+        advice = "fit it again with --calibrate"
+        unknown = [name for name in self.weights if name not in columns]
+        if unknown:
+            raise InputError(
+                f"has weights for unknown measures: {some_of(unknown)}; {advice}", path
+            )
+        missing = [name for name in columns if name not in self.weights]
+        if missing:
+            raise InputError(f"has no weight for {some_of(missing)}; {advice}", path)
+        return Regression([self.weights[name] for name in columns], self.bias)
+
+
+@dataclass(frozen=True)
+class _SavedCalibration:
+    """A calibration as a file holds it. `Calibration` describes the fields."""
+
+    model: str
+    embedder: str | None
+    regression: _SavedRegression
+    phones: dict[str, float]
+    cutoff: float
+    reliability: Reliability
 
 
 def load(path: Path) -> Calibration:
-    return json_record.read(path, Calibration, "a calibration")
+    """Read a calibration's file, of either format."""
+    saved = json_record.read(path, _SavedCalibration, "a calibration", _FORMAT)
+    regression = saved.regression.in_order(features.columns(bool(saved.embedder)), path)
+    return Calibration(
+        saved.model, saved.embedder, regression, saved.phones, saved.cutoff, saved.reliability
+    )
 
 
 def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
-    """Read a calibration that the user named, which must be for these fingerprints."""
+    """Read a calibration that the user named, and refuse it unless it suits these fingerprints."""
     found = load(path)
-    if bool(found.embedder) != bool(embedder):
-        raise InputError(f"was fitted with{'' if found.embedder else 'out'} --embedder", path)
+    if found.embedder and not embedder:
+        raise InputError("was fitted with --embedder", path)
+    if embedder and not found.embedder:
+        raise InputError("was fitted without --embedder", path)
     if found.model not in (model, ANY) or found.embedder not in (embedder, ANY):
         what = "embedder" if found.model == model else "acoustic model"
         raise InputError(f"was fitted to another {what}; fit it again with --calibrate", path)
     return found
 
 
+def choose(model: str, embedder: str | None, preferred: Path) -> Calibration:
+    """Return the calibration in `preferred` if it has these fingerprints, or else a general one."""
+    if preferred.is_file():
+        found = load(preferred)
+        if found.model == model and found.embedder == embedder:
+            return found
+    log.warning(
+        "no ratings were fitted to this model%s, so its scores come from a general calibration, "
+        "which does not depend on the phones; --calibrate fits one to your own ratings",
+        " with this embedder" if embedder else "",
+    )
+    return load(SHIPPED / ("general-embedder.json" if embedder else "general.json"))
+
+
+def save_detector(kind: str, regression: Regression) -> None:
+    """Replace the shipped detector of one of the `ABSENCES`."""
+    saved = _SavedRegression.of(regression, features.MODEL_COLUMNS)
+    json_record.write(SHIPPED / f"{kind}.json", saved, _FORMAT)
+
+
 @functools.cache
-def _presence(kind: str) -> Regression:
-    """Return the regression that tells a phone from this kind of sound in its place."""
-    return json_record.read(SHIPPED / f"{kind}.json", Regression, "a regression")
+def _detector(kind: str) -> Regression:
+    """Return the regression that gives the log odds of a spoken phone against silence or noise."""
+    path = SHIPPED / f"{kind}.json"
+    saved = json_record.read(path, _SavedRegression, "a regression", _FORMAT)
+    return saved.in_order(features.MODEL_COLUMNS, path)
+
+
+# Fitting
+
+
+class RatedSentence(NamedTuple):
+    """The phones of one sentence, with their measures and their ratings."""
+
+    fold: int  # of the cross-validation
+    phones: Sequence[str]
+    measures: Float64  # (n_phone, n_column)
+    ratings: Float64  # NaN for a phone that was not rated
+
+
+def folds(utterances: Sequence[Utterance]) -> dict[str, int]:
+    """Return the cross-validation fold of each utterance, by its id.
+
+    All the utterances of a speaker are in one fold, unless there are fewer speakers than folds.
+    """
+    groups = {utterance.id: utterance.speaker or utterance.id for utterance in utterances}
+    if len(set(groups.values())) < _N_FOLD:
+        groups = {name: name for name in groups}
+    # Sorting by a checksum shuffles the groups in the same way on every run.
+    order = sorted(set(groups.values()), key=lambda name: (zlib.crc32(files.encode(name)), name))
+    fold_of_group = {group: place % _N_FOLD for place, group in enumerate(order)}
+    return {name: fold_of_group[group] for name, group in groups.items()}
+
+
+def check_enough(ratings: Float64, path: Path) -> None:
+    """Refuse the ratings from `path` if too few phones are perfect, or too few are bad."""
+    n_perfect = (ratings >= _PERFECT).sum()
+    n_bad = (ratings < _BAD).sum()
+    if n_perfect < _MIN_PERFECT or n_bad < _MIN_BAD:
+        raise InputError(
+            f"a calibration needs {_MIN_PERFECT} phones rated {BEST} and {_MIN_BAD} rated under "
+            f"{_BAD}; the utterances that could be used have {n_perfect} and {n_bad}",
+            path,
+        )
+
+
+def fit(
+    sentences: Sequence[RatedSentence], model: str, embedder: str | None, path: Path
+) -> Calibration:
+    """Fit a calibration to rated sentences, and measure its reliability by cross-validation.
+
+    `model` and `embedder` are fingerprints, and `path` is the file of the ratings. Each phone gets
+    a bias of its own, unless there is an embedder or the model is "any".
+    """
+    ratings = np.concatenate([[], *(sentence.ratings for sentence in sentences)])
+    check_enough(ratings, path)
+    is_rated = ~np.isnan(ratings)
+    ratings = ratings[is_rated]
+    measures = np.vstack([sentence.measures for sentence in sentences])[is_rated]
+    phones = np.concatenate([sentence.phones for sentence in sentences])[is_rated]
+    sizes = [len(sentence.phones) for sentence in sentences]
+    phone_folds = np.repeat([sentence.fold for sentence in sentences], sizes)[is_rated]
+    if len(set(phone_folds)) < 2:  # as when one long recording was rated
+        phone_folds = np.arange(len(ratings)) * _N_FOLD // len(ratings)
+    names = [] if model == ANY or embedder else sorted(set(phones.tolist()))
+    inputs = np.column_stack([measures, *(phones == name for name in names)])
+    n_column = measures.shape[1]
+
+    def fitted(is_used: Bools) -> Calibration:
+        joint = fit_regression(inputs[is_used], ratings[is_used] / BEST, len(names))
+        regression = Regression(joint.weights[:n_column], joint.bias)
+        biases = dict(zip(names, joint.weights[n_column:], strict=True))
+        return Calibration(model, embedder, regression, biases, 0, Reliability(0, 0, 0, 0, 0))
+
+    scores = np.empty(len(ratings))
+    for fold in set(phone_folds):
+        is_held = phone_folds == fold
+        scores[is_held] = fitted(~is_held).scores(measures[is_held], phones[is_held].tolist())
+    cutoff, reliability = _cutoff_and_reliability(scores, ratings)
+    return replace(fitted(np.ones(len(ratings), bool)), cutoff=cutoff, reliability=reliability)
+
+
+def _cutoff_and_reliability(scores: Float64, ratings: Float64) -> tuple[float, Reliability]:
+    """Choose the cutoff from held-out scores, and measure how well its flags match the ratings."""
+    perfect = scores[ratings >= _PERFECT]
+    bad = scores[ratings < _BAD]
+    cutoff = float(min(np.quantile(perfect, _PERFECT_FLAGGED), np.quantile(bad, _BAD_FLAGGED)))
+    cutoff = round(cutoff, 3)
+    is_faulty = ratings[scores < cutoff] < _PERFECT
+    figures = (
+        np.corrcoef(scores, ratings)[0, 1] if scores.std() else 0,
+        np.mean(perfect < cutoff),
+        np.mean(bad < cutoff),
+        is_faulty.sum() / max(1, len(is_faulty)),
+    )
+    return cutoff, Reliability(len(ratings), *(round(float(figure), 3) for figure in figures))
+
+
+def fit_regression(measures: Floats, targets: Floats, n_unscaled: int = 0) -> Regression:
+    """Fit a logistic regression with a ridge penalty, by Newton's method.
+
+    A target may lie anywhere from 0 to 1. For the fit, every column of `measures` is centred, and
+    all but the last `n_unscaled` are scaled to unit variance. The result applies to raw measures.
+    """
+    centres = measures.mean(axis=0)
+    deviations = measures.std(axis=0).clip(_MIN_DEVIATION)
+    deviations[len(deviations) - n_unscaled :] = 1
+    inputs = np.column_stack([(measures - centres) / deviations, np.ones(len(measures))])
+    penalties = np.array([_RIDGE] * len(deviations) + [_BIAS_RIDGE])
+    weights = np.zeros(len(penalties))
+    for _ in range(_N_NEWTON_STEP):
+        predicted = logistic(inputs @ weights)
+        gradient = inputs.T @ (predicted - targets) + penalties * weights
+        curvature = (inputs.T * predicted * (1 - predicted)) @ inputs + np.diag(penalties)
+        weights -= np.linalg.solve(curvature, gradient)
+    raw_weights = weights[:-1] / deviations
+    bias = float(weights[-1] - raw_weights @ centres)
+    return Regression(raw_weights.round(6).tolist(), round(bias, 6))

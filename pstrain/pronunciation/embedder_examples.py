@@ -20,8 +20,8 @@ from pstrain.neural.encoder import Encoder
 from pstrain.neural.examples import Example
 from pstrain.neural.symbols import BLANK, FRAME_MS, FRAME_SAMPLES, RATE, UNLABELLED
 from pstrain.neural.trainer import Trainer
-from pstrain.pronunciation import calibrating, ratings
-from pstrain.pronunciation.calibrating import RatedSentence
+from pstrain.pronunciation import calibration, ratings
+from pstrain.pronunciation.calibration import RatedSentence
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.phone_scores import PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
@@ -87,7 +87,7 @@ class Labeller:
         A head is too sure of what it was trained on, so another is trained for each fold.
         """
         rated = [each for each in labelled if each.ratings is not None]
-        folds, measurer = calibrating.folds([x.utterance for x in rated]), PhoneMeasurer(self.model)
+        folds, measurer = calibration.folds([x.utterance for x in rated]), PhoneMeasurer(self.model)
         n_phone = len(self.phone_map.phones)
         for fold in sorted(set(folds.values())):
             others = [x.example for x in training if folds.get(x.utterance.id) != fold]

@@ -1,79 +1,181 @@
-"""The measures of each phone from which its score is predicted. See docs/pronunciation.md."""
+"""The measures of each phone, from which a calibration predicts the phone's score.
+
+Each measure is a named column of a table that has one row for each phone. A calibration's file
+stores its weights under these names. docs/pronunciation.md describes the method.
+"""
 
 import numpy as np
 
-from pstrain.arrays import Float64, Floats, Ints
+from pstrain.arrays import Bools, Float64, Floats, Ints
 from pstrain.pronunciation.sentences import Evidence, Sentence, means_over
 
-N_OF_MODEL, N_OF_EMBEDDER = 38, 12
-_LEVEL_RATE, _LEVEL_MS = 8000, 10
-_LOUD_SHARE, _MIN_BELS = 0.9, -5  # levels count down from the frame at that quantile
+# A phone's "doubt" is log(1 - gop). Its "shortfall" is how far its log likelihood lies below that
+# of the best phone. `_in_context` explains the endings of the names.
+# Files of format 1 have no names, and hold their weights in this order, so it must not change.
+MODEL_COLUMNS = (
+    "probability",
+    "doubt",
+    "doubt_word_mean",
+    "doubt_word_max",
+    "doubt_sentence_mean",
+    "doubt_previous",
+    "doubt_next",
+    "doubt_word_min",
+    "doubt_squared",
+    "doubt_times_sentence_mean",
+    "doubt_of_silence",
+    "shortfall",
+    "shortfall_word_mean",
+    "shortfall_word_max",
+    "shortfall_sentence_mean",
+    "shortfall_previous",
+    "shortfall_next",
+    "duration",
+    "duration_word_mean",
+    "duration_word_max",
+    "duration_sentence_mean",
+    "duration_previous",
+    "duration_next",
+    "level",
+    "level_word_mean",
+    "level_word_max",
+    "level_sentence_mean",
+    "level_previous",
+    "level_next",
+    "duration_squared",
+    "phones_in_word",
+    "starts_word",
+    "ends_word",
+    "pause_before",
+    "pause_after",
+    "pause_before_word_max",
+    "pause_after_word_max",
+    "pause_sentence_mean",
+)
+EMBEDDER_COLUMNS = (
+    "embedder_probability",
+    "embedder_doubt",
+    "embedder_doubt_word_mean",
+    "embedder_doubt_word_max",
+    "embedder_doubt_sentence_mean",
+    "embedder_doubt_previous",
+    "embedder_doubt_next",
+    "embedder_doubt_word_min",
+    "embedder_doubt_squared",
+    "embedder_doubt_times_sentence_mean",
+    "embedder_doubt_of_silence",
+    "embedder_duration",
+)
+
+_FRAME_MS = 10  # the unit of pauses, the shortest duration, and the length of a level's frame
+_USUAL_PHONE_MS = 100  # the unit of durations
+_LEVEL_RATE = 8000  # Hz; levels are measured in the band that every recording has
+_LOUD_QUANTILE = 0.9  # levels are relative to the sentence's frame at this quantile
+_MIN_BELS = -5  # the lowest relative level, so that digital silence counts as ordinary silence
+
+_Columns = dict[str, Floats | Bools]
+
+
+def columns(has_embedder: bool) -> tuple[str, ...]:
+    """Return the names of the measures, in the order of the columns of `of_sentence`."""
+    return MODEL_COLUMNS + EMBEDDER_COLUMNS if has_embedder else MODEL_COLUMNS
 
 
 def of_sentence(sentence: Sentence, silence: int, neural: Evidence | None) -> Float64:
-    """Return (n_phone, n_measure). An embedder's measures follow the acoustic model's."""
-    owners, times = sentence.owners, sentence.evidence.times
+    """Return the measures of a sentence's phones, with the shape (n_phone, n_column).
+
+    `silence` is the index of the silence phone. `neural` is an embedder's evidence, if any.
+    """
+    owners = sentence.owners
     log_duration = _log_duration(sentence.evidence)
-    pauses_ms = np.concatenate([[0], times[1:, 0] - times[:-1, 1]])  # before each phone
-    before = np.log1p(pauses_ms / 10)
-    after, is_first = np.roll(before, -1), np.diff(owners, prepend=-1) != 0
-    columns = [
-        *_of_posteriors(sentence, sentence.evidence, silence),
-        *_in_context(np.log1p(sentence.shortfalls), owners),
-        *_in_context(log_duration, owners),
-        *_in_context(_levels(sentence), owners),
-        log_duration**2,
-        np.log(np.bincount(owners)[owners]),
-        is_first,
-        np.roll(is_first, -1),
-        before,
-        after,
-        _word_maxima(before, owners),
-        _word_maxima(after, owners),
-        before.mean(),
-    ]
+    starts_word = np.diff(owners, prepend=-1) != 0
+    by_name: _Columns = {
+        **_of_posteriors(sentence, sentence.evidence, silence),
+        **_in_context("shortfall", np.log1p(sentence.shortfalls), owners),
+        **_in_context("duration", log_duration, owners),
+        **_in_context("level", _levels(sentence), owners),
+        **_of_pauses(sentence),
+        "duration_squared": log_duration**2,
+        "phones_in_word": np.log(np.bincount(owners)[owners]),
+        "starts_word": starts_word,
+        "ends_word": np.roll(starts_word, -1),
+    }
     if neural:
-        columns += [*_of_posteriors(sentence, neural, silence), _log_duration(neural)]
-    return np.array(np.broadcast_arrays(*columns), float).T
+        for name, values in _of_posteriors(sentence, neural, silence).items():
+            by_name[f"embedder_{name}"] = values
+        by_name["embedder_duration"] = _log_duration(neural)
+    ordered = [by_name[name] for name in columns(neural is not None)]
+    return np.array(np.broadcast_arrays(*ordered), float).T
 
 
 def _log_duration(evidence: Evidence) -> Floats:
-    return np.asarray(np.log(np.diff(evidence.times)[:, 0].clip(10) / 100))
+    durations_ms = np.diff(evidence.times)[:, 0].clip(_FRAME_MS)
+    return np.asarray(np.log(durations_ms / _USUAL_PHONE_MS))
 
 
 def _levels(sentence: Sentence) -> Floats:
-    samples, size = sentence.samples(_LEVEL_RATE), _LEVEL_RATE * _LEVEL_MS // 1000
+    """Return each phone's mean level in bels, relative to the loud frames of its sentence."""
+    samples = sentence.samples(_LEVEL_RATE)
+    size = _LEVEL_RATE * _FRAME_MS // 1000
+    # The padding gives a frame even to a short phone at the very end.
     frames = np.pad(samples, (0, 3 * size - len(samples) % size)).reshape(-1, size)
     bels = np.log10(frames.var(axis=1) + 1e-12)
-    relative = (bels - np.quantile(bels, _LOUD_SHARE)).clip(_MIN_BELS)
-    spans = sentence.evidence.times // _LEVEL_MS
-    spans[:, 0] += 1  # to leave the frames that lie wholly within
+    relative = (bels - np.quantile(bels, _LOUD_QUANTILE)).clip(_MIN_BELS)
+    spans = sentence.evidence.times // _FRAME_MS
+    spans[:, 0] += 1  # use only the frames that lie wholly within the phone
     spans[:, 1] = spans[:, 1].clip(spans[:, 0] + 1)
     return means_over(relative, spans)
 
 
-def _of_posteriors(sentence: Sentence, evidence: Evidence, silence: int) -> list[Floats]:
+def _of_pauses(sentence: Sentence) -> _Columns:
+    """Return the measures of the pauses before and after each phone, on a log scale."""
+    times = sentence.evidence.times
+    pauses_ms = np.concatenate([[0], times[1:, 0] - times[:-1, 1]])
+    before = np.log1p(pauses_ms / _FRAME_MS)
+    after = np.roll(before, -1)
+    return {
+        "pause_before": before,
+        "pause_after": after,
+        "pause_before_word_max": _word_maxima(before, sentence.owners),
+        "pause_after_word_max": _word_maxima(after, sentence.owners),
+        "pause_sentence_mean": before.mean(),
+    }
+
+
+def _of_posteriors(sentence: Sentence, evidence: Evidence, silence: int) -> _Columns:
+    """Return the measures that come from one model's posteriors."""
     table = evidence.log_posteriors.clip(max=0)
     gop = table[np.arange(len(table)), sentence.phones]
     doubt = np.log1p(-gop)
-    return [
-        np.exp(gop),
-        *_in_context(doubt, sentence.owners),
-        -_word_maxima(-doubt, sentence.owners),
-        doubt**2,
-        doubt * doubt.mean(),
-        np.log1p(-table[:, silence]),
-    ]
+    return {
+        "probability": np.exp(gop),
+        **_in_context("doubt", doubt, sentence.owners),
+        "doubt_word_min": -_word_maxima(-doubt, sentence.owners),
+        "doubt_squared": doubt**2,
+        "doubt_times_sentence_mean": doubt * doubt.mean(),
+        "doubt_of_silence": np.log1p(-table[:, silence]),
+    }
 
 
-def _in_context(values: Floats, owners: Ints) -> list[Floats]:
-    """Return the values, their words' means and maxima, their mean, and their neighbours."""
+def _in_context(name: str, values: Floats, owners: Ints) -> _Columns:
+    """Return a measure of each phone, with the same measure of its word, sentence and neighbours.
+
+    `owners` has the index of each phone's word.
+    """
     padded = np.pad(values, 1, "edge")
-    of_word = np.bincount(owners, values)[owners] / np.bincount(owners)[owners]
-    return [values, of_word, _word_maxima(values, owners), values.mean(), padded[:-2], padded[2:]]
+    word_means = np.bincount(owners, values)[owners] / np.bincount(owners)[owners]
+    return {
+        name: values,
+        f"{name}_word_mean": word_means,
+        f"{name}_word_max": _word_maxima(values, owners),
+        f"{name}_sentence_mean": values.mean(),
+        f"{name}_previous": padded[:-2],
+        f"{name}_next": padded[2:],
+    }
 
 
 def _word_maxima(values: Floats, owners: Ints) -> Floats:
+    """Return, for each phone, the largest value among the phones of its word."""
     maxima = np.full(owners[-1] + 1, -np.inf)
     np.maximum.at(maxima, owners, values)
     return maxima[owners]

@@ -6,7 +6,7 @@ from scipy import optimize
 
 from pstrain.errors import InputError
 from pstrain.jobs.gop import gop
-from pstrain.pronunciation import calibration, ratings, regression
+from pstrain.pronunciation import calibration, ratings
 
 HEADER = "id;word;phones;Score\n"
 
@@ -14,7 +14,7 @@ HEADER = "id;word;phones;Score\n"
 def test_the_regression_minimises_the_penalised_cross_entropy():
     rng = np.random.default_rng(0)
     measures = rng.normal(3, [1, 5, 0.5], (400, 3))
-    targets = regression.logistic(measures @ [1, -0.2, 0] - 2 + rng.normal(size=400))
+    targets = calibration.logistic(measures @ [1, -0.2, 0] - 2 + rng.normal(size=400))
     standard = (measures - measures.mean(axis=0)) / measures.std(axis=0)
 
     def loss(weights):
@@ -23,7 +23,7 @@ def test_the_regression_minimises_the_penalised_cross_entropy():
         return np.sum(np.logaddexp(0, logits) - targets * logits) + penalty
 
     best = optimize.minimize(loss, np.zeros(4)).x
-    found = regression.fit(measures, targets).logits(measures)
+    found = calibration.fit_regression(measures, targets).logits(measures)
     np.testing.assert_allclose(found, standard @ best[:3] + best[3], atol=1e-3)
 
 
@@ -74,7 +74,9 @@ def test_bad_ratings_are_refused(tmp_path, text, cause):
         ({"cutoff": "low"}, "is not a calibration: cutoff"),
         ({"cutoff": np.nan}, "holds NaN"),
         ({"regression": {"weights": [1], "bias": 0}}, r"needs \d+ weights"),
-        ({"format": 2}, "needs a later pstrain"),
+        ({"regression": {"weights": {"pitch": 1}, "bias": 0}}, "unknown measures: pitch"),
+        ({"regression": {"weights": {"doubt": 1}, "bias": 0}}, "no weight for probability"),
+        ({"format": 3}, "needs a later pstrain"),
     ],
 )
 def test_a_damaged_calibration_is_refused(tmp_path, change, cause):

@@ -12,12 +12,15 @@ Record = TypeVar("Record")
 VERSION = 1
 
 
-def write(path: Path, record: Any) -> None:
-    files.write_text(path, json.dumps({"format": VERSION, **asdict(record)}, indent=1) + "\n")
+def write(path: Path, record: Any, version: int = VERSION) -> None:
+    files.write_text(path, json.dumps({"format": version, **asdict(record)}, indent=1) + "\n")
 
 
-def read(path: Path, kind: type[Record], noun: str) -> Record:
-    """Read and check a record. `noun` says in an error what the file should have been."""
+def read(path: Path, kind: type[Record], noun: str, version: int = VERSION) -> Record:
+    """Read and check a record. `noun` says in an error what the file should have been.
+
+    The file's format may be any from 1 to `version`.
+    """
     from pydantic import TypeAdapter, ValidationError
 
     def refuse(constant: str) -> None:
@@ -25,7 +28,7 @@ def read(path: Path, kind: type[Record], noun: str) -> Record:
 
     try:
         data = json.loads(files.read_text(path), parse_constant=refuse)
-        if isinstance(data, dict) and data.get("format", VERSION) != VERSION:
+        if isinstance(data, dict) and data.get("format", 1) not in range(1, version + 1):
             raise InputError(f"has the format {data['format']}; it needs a later pstrain", path)
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:

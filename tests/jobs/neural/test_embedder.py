@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from pstrain.errors import InputError
 from pstrain.neural import trainer
 from pstrain.neural.encoder import Encoder
 from pstrain.neural.head import Head
+from pstrain.pronunciation.calibration import SHIPPED
 
 TINY = "openai/whisper-tiny"
 
@@ -137,3 +140,13 @@ def test_the_shipped_embedder_agrees_with_experts(learners, caplog):
     assert np.corrcoef([phone.score for phone in phones], experts)[0, 1] > 0.6
     assert np.mean([phone.needs_work for phone in phones], where=experts == 2) < 0.12
     assert "general" not in caplog.text
+
+
+def test_a_folder_whose_calibration_has_no_names_scores_as_before(learners, tmp_path, caplog):
+    """The release that did not name the measures shipped these files, with today's head."""
+    released = Path(__file__).parents[2] / "pronunciation/released/embedder"
+    folder = shutil.copytree(released, tmp_path / "embedder")
+    shutil.copy(SHIPPED / "embedder/head.safetensors", folder)
+    corpus = learners(1)[0][:1]
+    old, new = (pstrain.gop("en-us", corpus=corpus, embedder=x, jobs=1) for x in (folder, "en-us"))
+    assert old == new and "general" not in caplog.text

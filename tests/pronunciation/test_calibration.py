@@ -1,0 +1,46 @@
+"""The files in released/ were written by the last release that did not name the measures."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import pstrain
+from pstrain.pronunciation import calibration, features
+
+RELEASED = Path(__file__).parent / "released"
+# What that release gave the first learner's phones, with released/calibration.json.
+RELEASED_SCORES = [
+    1.784, 1.783, 1.938, 1.934, 1.805, 1.904, 1.944, 1.873, 1.988, 1.942, 1.983, 1.961, 1.976,
+]  # fmt: skip
+
+
+def test_a_file_with_no_names_gives_the_scores_that_it_always_gave(corpora):
+    folder = corpora / "learners"
+    corpus = pstrain.Corpus.read(folder / "flac", folder / "etc/utterances.tsv")[:1]
+    table = folder / "etc/phone_scores.tsv"
+    result = pstrain.gop(
+        "en-us", corpus=corpus, phones=table, calibration=RELEASED / "calibration.json"
+    )
+    scores = [phone.score for phone in result.utterances[0].phones]
+    assert scores == pytest.approx(RELEASED_SCORES, abs=0.002)
+
+
+def test_an_embedders_file_with_no_names_has_its_weights_in_the_released_order(tmp_path):
+    old = RELEASED / "embedder/calibration.json"
+    calibration.load(old).save(tmp_path / "new.json")
+    listed = json.loads(old.read_text())["regression"]["weights"]
+    named = json.loads((tmp_path / "new.json").read_text())["regression"]["weights"]
+    places = {"pause_sentence_mean": 37, "embedder_doubt": 39, "embedder_duration": 49}
+    assert all(named[name] == listed[place] for name, place in places.items())
+
+
+def test_a_file_names_each_weight_and_their_order_does_not_matter(tmp_path):
+    original = calibration.load(RELEASED / "calibration.json")
+    original.save(tmp_path / "a.json")
+    saved = json.loads((tmp_path / "a.json").read_text())
+    weights = saved["regression"]["weights"]
+    assert saved["format"] == 2 and tuple(weights) == features.MODEL_COLUMNS
+    saved["regression"]["weights"] = dict(sorted(weights.items()))
+    (tmp_path / "a.json").write_text(json.dumps(saved))
+    assert calibration.load(tmp_path / "a.json") == original
