@@ -3,15 +3,14 @@
 import logging
 from collections.abc import Sequence
 
-from pstrain.alignment import skips
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.evaluation import evaluate
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.decoding.scoring import Rate
-from pstrain.errors import InputError, describe, some_of
+from pstrain.errors import InputError, some_of
 from pstrain.frontend.settings import FrontEnd
-from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel
+from pstrain.reporting.faults import Skip, report_skips
 from pstrain.storage.files import Place
 from pstrain.text.dictionaries import BUILT_IN
 from pstrain.text.lexicon import Lexicon
@@ -37,8 +36,8 @@ class AdaptationTest:
                 utterance.samples(front_end.samprate)
                 self._utterances.append(utterance)
             except (InputError, OSError) as error:
-                skipped.append(Skip(utterance.id, describe(error)))
-        skips.report(skipped, len(self._utterances), "test utterance")
+                skipped.append(Skip.of(utterance.id, error))
+        report_skips(skipped, len(self._utterances), "test utterance")
         self._lexicon, self._lm, self._is_first = lexicon, lm or BUILT_IN, True
         self._jobs = min(n_worker, len(self._utterances))
         seen = {each.sound_key() for each in trained_on if each.audio}

@@ -1,7 +1,7 @@
 """Check that an utterance's ordinary text can be searched for."""
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import some_of
+from pstrain.errors import Kind, some_of
 from pstrain.formats.text.transcript import PAUSE
 from pstrain.text.alternatives import SearchText, fatal_words, search_text
 from pstrain.text.lexicon import REMARK, Lexicon
@@ -12,9 +12,10 @@ def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool
     text = search_text(utterance.text, lexicon)
     lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
     if unknown := fatal_words(text.unknown, len(text.words), allows_garbage):
-        raise utterance.error(some_of(list(map(lexicon.explain_unknown, unknown)), 3))
+        cause = some_of(list(map(lexicon.explain_unknown, unknown)), 3)
+        raise utterance.error(cause, Kind.UNKNOWN_WORD, tuple(unknown))
     if set(text.words) <= {REMARK}:
-        raise utterance.error("its text has no words")
+        raise utterance.error("its text has no words", Kind.NO_WORDS)
     for word in set(text.words) - {PAUSE}:
         lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
     return text

@@ -7,14 +7,14 @@ from functools import partial
 from typing import TextIO
 
 from pstrain import parallel
-from pstrain.alignment import skips, speech
+from pstrain.alignment import speech
 from pstrain.alignment.text_aligner import Placement, TextAligner
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.frontend.recording import Recording
-from pstrain.hmm.search import Skip
 from pstrain.reporting import progress_bar
+from pstrain.reporting.faults import Skip, report_skips
 from pstrain.timings.timed_text import TimedUtterance
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def align_all(
                 n_ms = 0
     finish_group()
     result.skipped.sort()
-    skips.report(result.skipped, len(result.utterances))
+    report_skips(result.skipped, len(result.utterances))
     if not any(word.phones for each in result.utterances for word in each.words):
         raise InputError(f"no word of the text was found in the speech; {MISMATCH_ADVICE}")
     _warn_of_wrong_texts(result.utterances)

@@ -16,8 +16,8 @@ from pstrain.corpus.layouts.times import segment_id
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats.text.dictionary import Entry
-from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel
+from pstrain.reporting.faults import Skip
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.oov import GUESS
 from pstrain.timings import subtitles

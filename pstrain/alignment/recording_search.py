@@ -12,7 +12,7 @@ from pstrain.alignment import anchors, segmentation
 from pstrain.alignment.segmentation import Piece
 from pstrain.arrays import Bools, Float32, Float64
 from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text.control import ControlEntry
 from pstrain.formats.text.transcript import END, PAUSE, START
@@ -62,9 +62,9 @@ class RecordingSearch:
     def __post_init__(self) -> None:
         n_frame = len(self.cepstra)
         if n_frame < FEWEST_FRAMES:
-            raise InputError(f"its audio is too short: {n_frame} frames")
+            raise InputError(f"its audio is too short: {n_frame} frames", kind=Kind.TOO_SHORT)
         if (self.cepstra == self.cepstra[0]).all():
-            raise InputError("its audio is digital silence")
+            raise InputError("its audio is digital silence", kind=Kind.DIGITAL_SILENCE)
         self.features = recording.features(self.cepstra, self.vectors)
         mdef, starts = self.scorer.model.mdef, range(0, n_frame, _BLOCK)
         # One more phone stands for the words that have no pronunciation.

@@ -12,14 +12,14 @@ from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, describe
+from pstrain.errors import InputError, UsageError
 from pstrain.frontend.recording import Recording
 from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm.batches import UtteranceSet, for_search
-from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel
 from pstrain.reporting import progress_bar
+from pstrain.reporting.faults import Skip
 from pstrain.reporting.progress_bar import Advance, ignore
 from pstrain.storage.files import Place
 from pstrain.text.alternatives import SearchText
@@ -64,7 +64,7 @@ def each_recording(
             with turn if sound.is_long else nullcontext():
                 return work(sound, text, n_threads if sound.is_long else 1, own)
         except (InputError, OSError) as error:
-            return Skip(utterance.id, describe(error))
+            return Skip.of(utterance.id, error)
 
     return zip(corpus, parallel.ordered_map(attempt, corpus, n_threads), strict=True)
 

@@ -10,8 +10,7 @@ from pstrain.alignment import boundaries, segmentation, verification
 from pstrain.alignment.recording_search import AlignedPiece, RecordingSearch
 from pstrain.alignment.spoken_words import SpokenWord, spoken_words, with_unspoken
 from pstrain.arrays import Bools, Float32, Float64, Ints
-from pstrain.corpus import causes
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.recording import Recording
@@ -102,7 +101,7 @@ class TextAligner:
         path = _Path(search)
         for part in search.align(cut, is_exact=self.is_exact):
             if self.is_exact and (problem := part.aligned.result.problem):
-                raise InputError(problem)
+                raise problem
             path.add(part)
         ms = np.array(boundaries_ms(front_end, len(frames), sound.seconds))
         return path.placement(None if self.is_exact else is_sound, ms, fine[0] if fine else None)
@@ -163,7 +162,7 @@ class _Path:
         firsts, index = sorted(self._phones), search.scorer.model.mdef.phone_index
         labels = np.array([index.get(self._phones[first], -1) for first in firsts[:-1]])
         if not self._found and len(ms) <= n_absent_phone * search.scorer.model.mdef.n_state:
-            raise InputError(f"{causes.TOO_SHORT} for its text")
+            raise InputError("its audio is too short for its text", kind=Kind.TOO_SHORT)
         fit = self._fit(_FRAMES_PER_PHONE * n_absent_phone)
         return Placement(
             text, words, confidences, stretches, fit, ms, np.array(firsts), labels, fine

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pstrain.alignment.checked_texts import checked_text
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, describe, some_of
-from pstrain.hmm.search import Skip
+from pstrain.errors import InputError, UsageError, some_of
+from pstrain.reporting.faults import Skip
 from pstrain.text import oov
 from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
@@ -27,7 +27,7 @@ def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> T
         try:
             texts[utterance.id] = checked_text(utterance, lexicon, allows_garbage=guess)
         except InputError as error:
-            texts[utterance.id] = Skip(utterance.id, describe(error))
+            texts[utterance.id] = Skip.of(utterance.id, error)
     usable = (text for text in texts.values() if isinstance(text, SearchText))
     if unknown := Counter(word for text in usable for word in text.unknown):
         names = [word for word, _ in unknown.most_common()]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pstrain.arrays import Samples
 from pstrain.corpus.samples import to_mono
-from pstrain.errors import InputError, file_errors
+from pstrain.errors import InputError, Kind, file_errors
 from pstrain.formats.annotations.intervals import Interval
 from pstrain.formats.audio import audio_file
 from pstrain.formats.text.transcript import END, START, Line, split_words
@@ -45,7 +45,9 @@ class Utterance:
         sound = audio_file.read(path, part=part)
         if self.channel is not None:
             if self.channel >= sound.samples.shape[1]:
-                raise self.error(f"{path} has no channel {self.channel}, counting from 0")
+                raise self.error(
+                    f"{path} has no channel {self.channel}, counting from 0", Kind.CHANNELS
+                )
             sound = sound._replace(samples=sound.samples[:, [self.channel]])
         return to_mono(sound, rate, path)
 
@@ -58,13 +60,15 @@ class Utterance:
         tokens = (token for token in split_words(self.text) if token.lower() not in (START, END))
         return Line((START, *tokens, END), self.id)
 
-    def error(self, cause: str) -> InputError:
+    def error(
+        self, cause: str, kind: Kind = Kind.OTHER, subject: tuple[str, ...] = ()
+    ) -> InputError:
         """Return an error that names the file and line of this utterance's text."""
-        return InputError(cause, self.source, self.line)
+        return InputError(cause, self.source, self.line, kind=kind, subject=subject or (self.id,))
 
     def _path(self) -> Path:
         if self.audio is None:
-            raise self.error(f"found no audio for {self.id}")
+            raise self.error(f"found no audio for {self.id}", Kind.NO_AUDIO)
         return self.audio
 
     def _sample_range(self, header: audio_file.Info) -> range:
@@ -72,8 +76,10 @@ class Utterance:
             return range(header.n_sample)
         start, end = self.span
         if not 0 <= start < end:
-            raise self.error(f"{self.id} needs a start and a later end, not {self.span}")
+            raise self.error(
+                f"{self.id} needs a start and a later end, not {self.span}", Kind.BAD_TIMES
+            )
         if start >= header.seconds or end > header.seconds + OVERSHOOT_SECONDS:
             cause = f"{self.id} runs to {end:g} s, but {self.audio} has {header.seconds:g} s"
-            raise self.error(cause)
+            raise self.error(cause, Kind.PAST_END)
         return range(round(start * header.rate), min(round(end * header.rate), header.n_sample))

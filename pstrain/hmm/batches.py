@@ -9,6 +9,7 @@ import numpy as np
 
 from pstrain.arrays import Float32, Ints
 from pstrain.corpus.file_lists import ListedUtterance
+from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.formats.text.control import ControlEntry
 from pstrain.formats.text.transcript import END, START
@@ -25,7 +26,6 @@ from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-TOO_LONG = "it has more frames than the limit"
 _BYTES_PER_NODE = 100
 NATURAL_SPEECH = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
 
@@ -37,7 +37,7 @@ class Batch(PinnedToWorker):
     chunk: Chunk
     vocabulary: Vocabulary
     sentences: list[list[int]]
-    problems: dict[int, str]  # why an utterance, by its place in the chunk, cannot be searched
+    problems: dict[int, InputError]  # why an utterance, by its index, cannot be searched
     _kept: tuple[Contexts, Graph, search.Graphs] | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, object]:
@@ -62,7 +62,8 @@ class Batch(PinnedToWorker):
         middles = (starts[usable] + starts[usable + 1]) // 2
         for index in usable[(features[middles] == features[middles + 1]).all(axis=1)].tolist():
             if not np.ptp(features[starts[index] : starts[index + 1]], axis=0).any():
-                self.problems.setdefault(index, "its audio is digital silence")
+                problem = InputError("its audio is digital silence", kind=Kind.DIGITAL_SILENCE)
+                self.problems.setdefault(index, problem)
 
 
 @memo.remembered(2)
@@ -84,11 +85,13 @@ def batches(
         problems = {}
         for index, n_frame in enumerate(np.diff(chunk.starts).tolist()):
             if problem := text_problems.get(chunk.span.start + index):
-                problems[index] = problem
+                problems[index] = InputError(problem)
             elif n_frame < FEWEST_FRAMES:
-                problems[index] = f"its audio is too short: {n_frame} frames"
+                cause = f"its audio is too short: {n_frame} frames"
+                problems[index] = InputError(cause, kind=Kind.TOO_SHORT)
             elif 0 < max_frames < n_frame:
-                problems[index] = TOO_LONG
+                cause = "it has more frames than the limit"
+                problems[index] = InputError(cause, kind=Kind.TOO_LONG)
         result.append(Batch(chunk, vocabulary, sentences[chunk.span], problems))
     return tuple(result)
 

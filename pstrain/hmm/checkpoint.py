@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pstrain.errors import InputError, Kind
 from pstrain.hmm.baum_welch import Accumulator
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.search import Result
@@ -33,7 +34,7 @@ class Checkpoint:
 
     def save(self, totals: Accumulator, results: Sequence[Result]) -> None:
         """Write the counts so far, with the results of the utterances that they cover."""
-        progress = json.dumps([self._fingerprint, results]).encode()
+        progress = json.dumps([self._fingerprint, list(map(_to_row, results))]).encode()
         with files.writing(self._path) as draft, draft.open("wb") as stream:
             np.savez(stream, np.frombuffer(progress, np.uint8), *totals.arrays)
 
@@ -58,4 +59,23 @@ class Checkpoint:
         for total, array in zip(totals.arrays, arrays, strict=True):
             total[...] = array
         log.info("resuming after %d utterances", len(results))
-        return [Result(*result) for result in results]
+        return [_from_row(*row) for row in results]
+
+
+def _to_row(result: Result) -> tuple[object, ...]:
+    """Return a result as JSON values. A problem is saved as its message, followed by its kind."""
+    if result.problem is None:
+        return result
+    return (*result[:-1], str(result.problem), result.problem.kind)
+
+
+def _from_row(
+    name: str,
+    n_frame: int,
+    log_likelihood: float,
+    attempts: int,
+    message: str | None,
+    kind: str = Kind.OTHER,
+) -> Result:
+    problem = None if message is None else InputError(message, kind=Kind(kind))
+    return Result(name, n_frame, log_likelihood, attempts, problem)

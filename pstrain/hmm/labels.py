@@ -33,7 +33,9 @@ def literal_rows(
         return []
     summary = SearchSummary()
     summary.add(
-        Result(utterance.entry.id, 0, 0, 1, problems.get(index))
+        Result(
+            utterance.entry.id, 0, 0, 1, InputError(problems[index]) if index in problems else None
+        )
         for index, utterance in enumerate(utterances)
     )
     for skip in summary.skipped:

@@ -1,4 +1,4 @@
-"""The options of a search, and what became of each utterance in it."""
+"""The options of a Baum-Welch or Viterbi search, and its result for each utterance."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,25 +7,29 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.arrays import Float64
-from pstrain.corpus import causes
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef_table import BEGIN, END, INSIDE, SINGLE
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.graph import Contexts
 from pstrain.kernels import search as kernel
+from pstrain.reporting.faults import Skip as Skip
+from pstrain.reporting.faults import by_kind
 
-_WIDEST_BEAM = 1e-290  # scaled probabilities must stay within float64
-_NARROWEST_BEAM = 1 - 1e-9  # the best state must survive
-_NEVER = 1 << 30
+_WIDEST_BEAM = 1e-290  # scaled probabilities must stay within the range of float64
+_NARROWEST_BEAM = 1 - 1e-9  # below 1, so that the best state always survives
+_UNREACHABLE = 1 << 30  # frames; the kernel reports this many as needed if no path exists
 
 
 @dataclass(frozen=True)
 class SearchOptions:
     """How widely Baum-Welch or the aligner searches. The defaults are those of training."""
 
-    beam: float = 1e-90  # a state is dropped below this share of the best one's probability
-    backward_beam: float = 1e-10  # the least posterior that Baum-Welch counts
-    retry_factors: tuple[float, ...] = (1e10,)  # each widens the beam for an utterance that is lost
+    # A state is pruned if its probability is below this fraction of the best state's.
+    beam: float = 1e-90
+    # The smallest posterior probability that Baum-Welch adds to its counts.
+    backward_beam: float = 1e-10
+    # If every path is pruned, the search is retried with `beam` divided by each of these in turn.
+    retry_factors: tuple[float, ...] = (1e10,)
     contexts: Contexts = field(default_factory=Contexts)
 
     def beams(self) -> Float64:
@@ -34,63 +38,63 @@ class SearchOptions:
         return np.array(widened).clip(_WIDEST_BEAM, _NARROWEST_BEAM)
 
 
-# Far wider than in training, since the speech may fit the model or its text badly.
+# Alignment has far wider beams than training, since the speech may fit the model or the text badly.
 ALIGNMENT = SearchOptions(
     1e-150, retry_factors=(1e140,), contexts=Contexts(back_off=(INSIDE, BEGIN, END, SINGLE))
 )
-# The senones to adapt are those that PocketSphinx will use.
+# Adaptation chooses triphones as PocketSphinx does, so that it updates the senones that are used.
 ADAPTATION = SearchOptions(retry_factors=(1e50, 1e200), contexts=Contexts(as_decoder=True))
 
 
 class Result(NamedTuple):
+    """The outcome of the search of one utterance."""
+
     id: str
     n_frame: int
     log_likelihood: float
-    attempts: int
-    problem: str | None  # why it was skipped
+    attempts: int  # more than 1 if the search was retried with a wider beam
+    problem: InputError | None  # why the utterance was skipped, or None if it was used
 
 
 def results(batch: Batch, found: "kernel.Found") -> list[Result]:
+    """Convert the kernel's arrays to one result for each utterance of the batch."""
     lengths = np.diff(batch.chunk.starts).tolist()
-    problems: list[str | None] = [None] * len(lengths)
+    problems: list[InputError | None] = [None] * len(lengths)
     for index in np.flatnonzero(found.outcomes != int(kernel.Outcome.FOUND)).tolist():
         problems[index] = batch.problems.get(index) or _failure(
             found.outcomes[index], lengths[index], found.frames_needed[index]
         )
-    ids, scores = (entry.id for entry in batch.chunk.entries), found.log_likelihoods.tolist()
+    ids = [entry.id for entry in batch.chunk.entries]
+    scores = found.log_likelihoods.tolist()
     return list(map(Result, ids, lengths, scores, found.attempts.tolist(), problems))
 
 
-def _failure(outcome: int, n_frame: int, n_needed: int) -> str:
+def _failure(outcome: int, n_frame: int, n_needed: int) -> InputError:
+    """Explain why the kernel found no path. The shortest path has `n_needed` frames."""
     if outcome == kernel.Outcome.TOO_LARGE:
-        return "its search needs too much memory: cut the recording into shorter ones"
+        return InputError("its search needs too much memory: cut the recording into shorter ones")
     if outcome == kernel.Outcome.PRUNED:
-        return f"{causes.PRUNED}: the beam pruned every complete path"
-    if n_needed >= _NEVER:
-        return "a phone of its text has no transitions that lead through it"
-    return f"{causes.TOO_SHORT} for its text: {n_needed} frames needed, {n_frame} present"
-
-
-class Skip(NamedTuple):
-    id: str
-    reason: str
-
-
-def by_cause(skipped: Iterable[Skip]) -> list[list[Skip]]:
-    """Group skipped utterances by the kind of their reason, the commonest kind first."""
-    return causes.grouped(skipped, lambda skip: skip.reason)
+        cause = "the final state was not reached: the beam pruned every complete path"
+        return InputError(cause, kind=Kind.PRUNED)
+    if n_needed >= _UNREACHABLE:
+        return InputError("a phone of its text has no transitions that lead through it")
+    cause = f"its audio is too short for its text: {n_needed} frames needed, {n_frame} present"
+    return InputError(cause, kind=Kind.TOO_SHORT)
 
 
 @dataclass
 class SearchSummary:
-    """What became of a list of utterances. Frames and likelihood cover those that were used."""
+    """Totals over the results of many utterances.
+
+    `n_frame` and `log_likelihood` cover only the utterances that were not skipped.
+    """
 
     results: list[Result] = field(default_factory=list, repr=False)
     n_frame: int = 0
     log_likelihood: float = 0.0
     skipped: list[Skip] = field(default_factory=list)
-    n_retried: int = 0
-    n_recovered: int = 0
+    n_retried: int = 0  # utterances that needed a wider beam
+    n_recovered: int = 0  # retried utterances that were then aligned
 
     def add(self, more: Iterable[Result]) -> None:
         first = len(self.results)
@@ -100,20 +104,22 @@ class SearchSummary:
                 self.n_frame += n_frame
                 self.log_likelihood += log_likelihood
             else:
-                self.skipped.append(Skip(name, problem))
+                self.skipped.append(Skip.of(name, problem))
             if attempts > 1:
                 self.n_retried += 1
-                self.n_recovered += problem is None
+                if problem is None:
+                    self.n_recovered += 1
 
     @property
     def n_used(self) -> int:
         return len(self.results) - len(self.skipped)
 
     def check(self, max_skipped: float = 1.0) -> None:
-        """Fail if every utterance was skipped, or more than the given share."""
-        n_skipped, n_all = len(self.skipped), len(self.results)
+        """Fail if every utterance was skipped, or more than the fraction `max_skipped`."""
+        n_skipped = len(self.skipped)
+        n_all = len(self.results)
         if n_skipped and (n_skipped == n_all or n_skipped > max_skipped * n_all):
-            example = by_cause(self.skipped)[0][0]
+            example = max(by_kind(self.skipped), key=len)[0]
             limit = "" if n_skipped == n_all else f", over the limit of {100 * max_skipped:g}%"
             raise InputError(
                 f"{n_skipped} of {n_all} utterances were skipped{limit}; "

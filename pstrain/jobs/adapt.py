@@ -10,17 +10,17 @@ from typing import Generic, TextIO, TypeVar
 from pstrain.adaptation import methods
 from pstrain.adaptation.methods import UNCHANGED, Adapter, Method
 from pstrain.adaptation.testing import AdaptationTest
-from pstrain.alignment import cutting, skips, speech, texts
+from pstrain.alignment import cutting, speech, texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
-from pstrain.errors import InputError, UsageError
+from pstrain.errors import InputError, Kind, UsageError
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.hmm.model import Hmm
-from pstrain.hmm.search import Skip
 from pstrain.jobs import inputs
 from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
+from pstrain.reporting.faults import Skip, report_skips
 from pstrain.screening import corpus_screening, utterance_screening
 from pstrain.storage import drafts, files, ownership
 from pstrain.storage.files import Place
@@ -130,7 +130,8 @@ def adapt(
                 misfits = _misfits(model, usable, corpus, read)
                 _announce(misfits, len(usable.utterances), target)
             skipped += [
-                Skip(each.entry.id, corpus_screening.reason(fit)) for each, fit in misfits.items()
+                Skip(each.entry.id, corpus_screening.reason(fit), Kind.WRONG_TEXT)
+                for each, fit in misfits.items()
             ]
             usable = usable.of(each for each in usable.utterances if each not in misfits)
             seconds = sum(ready.seconds[each.entry.id] for each in usable.utterances)
@@ -178,7 +179,7 @@ def _alignable(model: Hmm, ready: speech.Speech) -> tuple[UtteranceSet, list[Ski
     """Return the utterances that Baum-Welch can use, and report the others."""
     summary, _ = methods.search(model, ready.usable)
     skipped = sorted(ready.skipped + summary.skipped)
-    skips.report(skipped, summary.n_used)
+    report_skips(skipped, summary.n_used)
     pairs = zip(ready.usable.utterances, summary.results, strict=True)
     return ready.usable.of(utterance for utterance, result in pairs if not result.problem), skipped
 

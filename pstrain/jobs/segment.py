@@ -10,9 +10,9 @@ from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.layouts import tables
 from pstrain.errors import UsageError
-from pstrain.hmm.search import Skip
 from pstrain.jobs import inputs
 from pstrain.model import AcousticModel
+from pstrain.reporting.faults import Skip
 from pstrain.storage import ownership
 from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov

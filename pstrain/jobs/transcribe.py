@@ -11,18 +11,18 @@ from typing import TextIO
 
 from pstrain import parallel
 from pstrain.adaptation import methods
-from pstrain.alignment import skips, speech
+from pstrain.alignment import speech
 from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus import layouts
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import grammars
 from pstrain.decoding.recognizer import FilesOf, Hypothesis, Recognizer
-from pstrain.errors import InputError, UsageError, describe
+from pstrain.errors import InputError, UsageError
 from pstrain.formats.model import mllr
-from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel, as_model
 from pstrain.reporting import progress_bar
+from pstrain.reporting.faults import Skip, report_skips
 from pstrain.reporting.progress_bar import Advance
 from pstrain.storage.files import Place
 from pstrain.text import alternatives
@@ -126,12 +126,12 @@ def _divide_all(
         try:
             return dividing.divide(whole, model.front_end, has_grammar=has_grammar)
         except (InputError, OSError) as error:
-            return Skip(whole.id, describe(error))
+            return Skip.of(whole.id, error)
 
     outcomes = list(parallel.ordered_map(attempt, recordings, n_threads))
     divided = [outcome for outcome in outcomes if isinstance(outcome, Divided)]
     skipped = [outcome for outcome in outcomes if isinstance(outcome, Skip)]
-    skips.report(skipped, len(divided), "recording")
+    report_skips(skipped, len(divided), "recording")
     return divided, skipped
 
 

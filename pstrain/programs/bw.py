@@ -36,11 +36,11 @@ from pstrain.cli.kinds import (
 )
 from pstrain.cli.output import echo
 from pstrain.corpus.file_lists import ListedUtterance, with_sentence_file
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.features import segments
 from pstrain.formats.model import counts, parameters
 from pstrain.hmm import model as models
-from pstrain.hmm.batches import TOO_LONG, Batch, batches
+from pstrain.hmm.batches import Batch, batches
 from pstrain.hmm.baum_welch import Accumulated, Accumulator, Pass
 from pstrain.hmm.graph import Contexts
 from pstrain.hmm.graph_compiler import GraphOptions
@@ -314,7 +314,11 @@ def _print_overall(summary: SearchSummary, clocks: tuple[float, float] | None) -
     """
     n_frame = summary.n_frame
     total = summary.log_likelihood
-    n_too_long = sum(result.n_frame for result in summary.results if result.problem == TOO_LONG)
+    n_too_long = sum(
+        result.n_frame
+        for result in summary.results
+        if result.problem and result.problem.kind is Kind.TOO_LONG
+    )
     line = f"overall> stats {n_frame} (-{n_too_long}) {total / max(n_frame, 1):e} {total:e}"
     if clocks and n_frame:
         processor = time.process_time() - clocks[0]

@@ -78,7 +78,8 @@ def _fit(run: Run, trained: TrainedModel, target: str) -> Any:
         fitted = fit_all(Aligner(model.scorer(), alignment), [speech.batches()], run.n_threads)
         frames, utterances = Counter(dict.fromkeys(model.phones, 0)), []
         for (result, path, _frames), (fit,) in fitted:
-            utterances.append({"id": result.id, "fit": path and fit, "why": result.problem})
+            why = str(result.problem) if result.problem else None
+            utterances.append({"id": result.id, "fit": path and fit, "why": why})
             for phone in path.phones if path else ():
                 frames[phone.name] += phone.end - phone.first
         rate = model.front_end.frate

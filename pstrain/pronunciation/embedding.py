@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pstrain.arrays import Float32
-from pstrain.corpus import causes
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.kernels import ctc
 from pstrain.neural.symbols import BLANK, FRAME_MS, SPECIAL, UNKNOWN
@@ -50,7 +49,7 @@ class PhoneMap:
             searched[frames, BLANK] = -_MIN_LOG_POSTERIOR
         spans, score = ctc.align(searched, self.symbols[sentence.phones], BLANK)
         if not np.isfinite(score):
-            raise InputError(f"{causes.TOO_SHORT} for its text")
+            raise InputError("its audio is too short for its text", kind=Kind.TOO_SHORT)
         means, is_lacking = means_over(table, spans)[:, self.symbols], self.symbols == UNKNOWN
         means[:, is_lacking] = sentence.evidence.log_posteriors[:, is_lacking]
         times = spans.astype(int) * FRAME_MS

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.text import table, transcript
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.storage import files
@@ -67,7 +67,7 @@ def entries(words: Sequence[Entry], utterance: Utterance, phones: Collection[str
     spoken = transcript.split_words(utterance.text)
     if _letters(entry.word for entry in words) != _letters(spoken):
         cause = f"the words listed are not those of {utterance.source}:{utterance.line}"
-        raise InputError(cause, words[0].path, words[0].line)
+        raise InputError(cause, words[0].path, words[0].line, kind=Kind.LISTED_WORDS)
     return [own_entry(entry, phones) for entry in words]
 
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from pstrain import limits
 from pstrain.corpus.corpus import Corpus
 from pstrain.formats.audio import audio_file
-from pstrain.hmm.search import Skip
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.goodness import ADVICE, ScoredUtterance
 from pstrain.reporting import pages
+from pstrain.reporting.faults import Skip
 from pstrain.storage import files
 
 log = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats.text.dictionary import Entry
-from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel
 from pstrain.pronunciation import listed_phones
+from pstrain.reporting.faults import Skip
 from pstrain.text import alternatives
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.lexicon import Lexicon
@@ -69,7 +69,7 @@ def _listed(
             try:
                 listed[utterance.id] = listed_phones.entries(own, utterance, phones)
             except InputError as error:
-                listed[utterance.id] = Skip(utterance.id, str(error))
+                listed[utterance.id] = Skip.of(utterance.id, error)
     if not listed:
         names = some_of([utterance.id for utterance in corpus], 2)
         raise InputError(f"lists {some_of(list(words), 2)}, but the corpus has {names}", path)

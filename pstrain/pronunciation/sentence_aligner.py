@@ -20,7 +20,6 @@ from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.frontend.recording import Recording
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
-from pstrain.hmm.search import Skip
 from pstrain.hmm.viterbi import AlignedUtterance, Aligner
 from pstrain.model import AcousticModel
 from pstrain.pronunciation import cleaned, parts, posteriors, sentences, text_match
@@ -30,6 +29,7 @@ from pstrain.pronunciation.posteriors import FrameEvidence
 from pstrain.pronunciation.sentences import AlignedSpeech, Sentence
 from pstrain.pronunciation.text_match import Match
 from pstrain.reporting import progress_bar
+from pstrain.reporting.faults import Skip
 from pstrain.reporting.progress_bar import Advance, ignore
 from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
@@ -99,7 +99,7 @@ class SentenceAligner:
                     if self.checks_text:
                         aligned = self._without_unspoken(aligned, *by_id[name], scorer)
                     if aligned.result.problem:
-                        done[name] = Skip(name, aligned.result.problem)
+                        done[name] = Skip.of(name, aligned.result.problem)
                     else:
                         found.append(aligned)
                 tables = posteriors.of_frames(found, scorer, self.evidence)
@@ -153,7 +153,7 @@ class SentenceAligner:
         heard = [each for each in outcomes if isinstance(each, _Heard)]
         skipped = [each for each in outcomes if isinstance(each, Skip)]
         if skipped and not heard:
-            return skipped[0]._replace(id=whole.id)
+            return Skip(whole.id, skipped[0].reason, skipped[0].kind, skipped[0].subject)
         found = [sentence for each in heard for sentence in each.sentences]
         spoken = [word for each in found for word in each.words]
         words = with_unspoken(spoken, division.text, self.lexicon)

@@ -8,8 +8,8 @@ from pstrain.alignment.text_aligner import Placement, TextAligner
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
 from pstrain.frontend.recording import Recording
-from pstrain.hmm.search import Skip
 from pstrain.model import AcousticModel
+from pstrain.reporting.faults import Skip
 from pstrain.text.lexicon import Lexicon
 
 # A right text may lack so many words, and this share of its words besides.

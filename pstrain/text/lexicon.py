@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import SPACE, Entry, base_word, free_variant
 from pstrain.formats.text.transcript import MARKERS
@@ -120,7 +120,9 @@ class Lexicon:
         else:
             advice = f"write an alternative as {base}({free_variant(base, self.entries)})"
         cause = f"{entry.word} has another pronunciation at {first.path}:{first.line}; {advice}"
-        return InputError(cause, entry.path, entry.line)
+        return InputError(
+            cause, entry.path, entry.line, kind=Kind.TWO_PRONUNCIATIONS, subject=(entry.word,)
+        )
 
     @cached_property
     def _variants(self) -> dict[str, list[str]]:
@@ -168,7 +170,9 @@ class Lexicon:
         if token in self._variants:
             entry = self.entries[self._variants[token][0]]
             cause = f"{entry.word} is here, but its base entry {token} is missing"
-            raise InputError(cause, entry.path, entry.line)
+            raise InputError(
+                cause, entry.path, entry.line, kind=Kind.NO_BASE_ENTRY, subject=(token,)
+            )
         candidates = self.candidates(token)
         if len(candidates) == 1:
             self.respelt[token] = candidates[0]
@@ -251,7 +255,7 @@ def unknown_phone(entry: Entry, phones: frozenset[str]) -> InputError:
     elif other_case := sorted(known for known in phones if known.lower() == phone.lower()):
         hint = f"; phones are case-sensitive, and there is {other_case[0]}"
     cause = f"{entry.word} uses the phone {phone}, which is not in the phone set{hint}"
-    return InputError(cause, entry.path, entry.line)
+    return InputError(cause, entry.path, entry.line, kind=Kind.UNKNOWN_PHONE, subject=(phone,))
 
 
 @remembered(2)

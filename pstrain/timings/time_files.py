@@ -9,7 +9,7 @@ from typing import Any
 
 from pstrain.formats.annotations import textgrid as textgrid_file
 from pstrain.formats.annotations.intervals import Interval, Tier
-from pstrain.hmm.search import Skip
+from pstrain.reporting.faults import Skip
 from pstrain.storage import files
 from pstrain.timings.timed_text import TIERS, TimedUtterance
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from pstrain.alignment import skips
-from pstrain.hmm.search import Skip
+from pstrain.reporting.faults import Skip, report_skips
 
 
 @pytest.mark.parametrize("command", ["align", "gop", "adapt"])
@@ -33,5 +32,5 @@ def test_each_cause_is_named_once_with_its_count(command, model, make_corpus, tm
 
 
 def test_causes_of_many_kinds_do_not_flood(caplog):
-    skips.report([Skip(f"u{n}", "x" * (n + 1)) for n in range(50)], 1)
+    report_skips([Skip(f"u{n}", "x" * (n + 1)) for n in range(50)], 1)
     assert len(caplog.records) == 11 and "40 more" in caplog.text

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from pstrain import limits
 from pstrain.arrays import Samples
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.audio import data_chunk, decoded, lengths, media, ogg
 from pstrain.formats.audio.channels import mixed_down as mixed_down
 from pstrain.formats.audio.data_chunk import DataChunk
@@ -140,7 +140,7 @@ def read_raw(
     _check_readable(Info(rate, n_channel, size // (2 * n_channel)), Path(path))
     data = Path(path).read_bytes()
     if len(data) <= skip:
-        raise InputError("the file is empty", Path(path))
+        raise InputError("the file is empty", Path(path), kind=Kind.EMPTY_FILE)
     if (len(data) - skip) % (2 * n_channel):
         raise InputError("ends in mid-sample: it is cut off, or not 16-bit audio", Path(path))
     samples = np.frombuffer(data, ">i2" if endian == "big" else "<i2", offset=skip)
@@ -311,7 +311,8 @@ def _opened(
                 _check_complete(chunk, sound.info, path if warns else None)
             yield sound
         except InputError as error:
-            raise InputError(_explained(error.cause, head), Path(path)) from None
+            kind = Kind.DAMAGED_AUDIO if error.kind is Kind.OTHER else error.kind
+            raise InputError(_explained(error.cause, head), Path(path), kind=kind) from None
 
 
 def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
@@ -346,7 +347,7 @@ def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
 
 def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
     if not head:
-        raise InputError("the file is empty", Path(path))
+        raise InputError("the file is empty", Path(path), kind=Kind.EMPTY_FILE)
     actual = signature_of(head)
     if expected not in (None, actual) and not (expected == "WAV" and actual in _MISNAMED_WAV):
         cause = f"is {actual}, not {expected}" if actual else f"has no {expected} header"
@@ -377,7 +378,7 @@ def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> No
 def _check_length(header: Info) -> None:
     if header.seconds > limits.RECORDING_SECONDS:
         limit = f"{limits.RECORDING_SECONDS / 3600:g} hours"
-        raise InputError(f"is longer than the limit of {limit}")
+        raise InputError(f"is longer than the limit of {limit}", kind=Kind.TOO_LONG)
 
 
 def _check_readable(part: Info, path: Path | None = None) -> None:
@@ -391,7 +392,9 @@ def _check_readable(part: Info, path: Path | None = None) -> None:
 
 
 def _cut_off(declared: int, actual: int, unit: str) -> InputError:
-    return InputError(f"is cut off: it declares {declared} {unit} and holds {actual}")
+    return InputError(
+        f"is cut off: it declares {declared} {unit} and holds {actual}", kind=Kind.CUT_OFF
+    )
 
 
 def _explained(cause: str, head: bytes) -> str:
