@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TypedDict
 
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.faults import Faults
@@ -15,6 +16,16 @@ from pstrain.project.data import ProjectData
 from pstrain.storage import files, ownership
 
 PARTS = ("train", "test")
+
+
+class _Override(TypedDict):
+    """A command-line option that takes the place of a setting in the `split` section."""
+
+    option: float  # the value on the command line
+    configured: float  # the value that config.yaml had at that time
+
+
+_OVERRIDE = ownership.Note[_Override]("")  # there is one about each setting, under its name
 
 
 @dataclass(frozen=True)
@@ -45,17 +56,19 @@ class SplitFiles:
     def settings(self, options: Mapping[str, float], *, remember: bool) -> SplitSettings:
         """Return the split's settings. An option lasts until config.yaml changes its setting."""
         configured = asdict(self._data.settings.split)
-        notes = self._ledger.notes
+        chosen = dict(configured)
         for name, value in configured.items():
+            note = _OVERRIDE.about(name)
             if name in options:
-                notes[name] = {"option": options[name], "configured": value}
-            elif name in notes and notes[name]["configured"] != value:
-                del notes[name]
+                self._ledger.set_note(note, _Override(option=options[name], configured=value))
+            override = self._ledger.read_note(note)
+            if override and override["configured"] == value:
+                chosen[name] = override["option"]
+            else:
+                self._ledger.remove_note(note)
         if remember:
             self._ledger.save()
-        return replace(
-            SplitSettings(**configured), **{name: notes[name]["option"] for name in notes}
-        )
+        return SplitSettings(**chosen)
 
     def update(self, split: SplitSettings, *, force: bool) -> SplitSummary:
         """Write the lists, unless the user has supplied or edited any."""

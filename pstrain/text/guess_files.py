@@ -15,7 +15,10 @@ from pstrain.text.oov import FILE
 
 log = logging.getLogger(__name__)
 
-_OTHERS_NOTE = "ids of other corpora"
+# Where corpora share an output folder: the ids of the utterances of the other corpora.
+_OTHER_IDS = ownership.Note[list[str]]("ids of other corpora")
+# For each file of guesses: by utterance id, a list of the word and its phones for each guess.
+_GUESSES = ownership.Note[dict[str, list[list[str]]]]("guesses in ")
 _HEADING = """\
 # These pronunciations were guessed. Correct them, and keep the file under another name:
 # as a project's shared/patch.dict, or to give as a further --dictionary.
@@ -45,7 +48,7 @@ def publish_heard(
 
 def note_other_corpora(ledger: ownership.Ledger, ids: Iterable[str]) -> None:
     """Record that corpora may share a folder. The guesses for these ids stay in its list."""
-    ledger.notes[_OTHERS_NOTE] = sorted(ids)
+    ledger.set_note(_OTHER_IDS, sorted(ids))
 
 
 def _of_other_corpora(
@@ -53,11 +56,13 @@ def _of_other_corpora(
 ) -> list[Entry]:
     """Note each utterance's guesses in a shared folder. Return those of its other corpora."""
     ledger = ownership.beside(listing)
-    if _OTHERS_NOTE not in ledger.notes:
+    other_ids = ledger.read_note(_OTHER_IDS)
+    if other_ids is None:
         return []
-    key = f"guesses in {listing.name}"
-    others = set(ledger.notes[_OTHERS_NOTE])
-    kept = {name: rows for name, rows in ledger.notes.get(key, {}).items() if name in others}
+    note = _GUESSES.about(listing.name)
+    earlier = ledger.read_note(note) or {}
+    others = set(other_ids)
+    kept = {name: rows for name, rows in earlier.items() if name in others}
     rows_of_word = defaultdict(list)
     for entry in guesses:
         rows_of_word[base_word(entry.word)].append([entry.word, *entry.phones])
@@ -66,7 +71,7 @@ def _of_other_corpora(
         words = sorted({word.word for word in each.words if word.guessed})
         if words:
             noted[each.id] = [row for word in words for row in rows_of_word[word]]
-    ledger.notes[key] = noted
+    ledger.set_note(note, noted)
     ledger.save()
     kept_rows = [row for rows in kept.values() for row in rows]
     return [Entry(word, tuple(phones), listing, 0) for word, *phones in kept_rows]

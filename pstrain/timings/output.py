@@ -31,7 +31,8 @@ MISMATCHES = "mismatches.tsv"
 _FITS = "fit.tsv"
 # In a folder, these formats have one file for the corpus. The others have one for each recording.
 _CORPUS_FILES = {"ctm": "words.ctm", "json": "alignments.jsonl"}
-_ROWS_NOTE = "ids in the tables"
+# For each corpus in a folder: the ids of its utterances, which have rows in the folder's tables.
+_IDS_IN_TABLES = ownership.Note[dict[str, list[str]]]("ids in the tables")
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,10 @@ class Output:
         key = str(origin if any(origin) else self.corpus.folder)
         noted = {
             other_key: [name for name in ids if name not in own_ids]
-            for other_key, ids in ledger.notes.get(_ROWS_NOTE, {}).items()
+            for other_key, ids in (ledger.read_note(_IDS_IN_TABLES) or {}).items()
             if other_key != key
         }
-        ledger.notes[_ROWS_NOTE] = noted | {key: sorted(own_ids)}
+        ledger.set_note(_IDS_IN_TABLES, noted | {key: sorted(own_ids)})
         return {name for ids in noted.values() for name in ids}
 
     def _note_files(
@@ -135,14 +136,14 @@ class Output:
         origin: list[str],
     ) -> list[Path]:
         """Note this corpus's files. Return those that it had earlier, or has now skipped."""
-        prefix = f"{self.format} aligned from "
-        key = f"{prefix}{origin}"
-        earlier = {*ledger.notes.get(key, ()), *(self._names[skip.id] for skip in skipped)}
+        file_names = ownership.Note[list[str]](f"{self.format} aligned from ")
+        note = file_names.about(str(origin))
+        earlier = {*(ledger.read_note(note) or ()), *(self._names[skip.id] for skip in skipped)}
         written = {self._names[each.id] for each in utterances}
-        for other_key in [name for name in ledger.notes if name.startswith(prefix)]:
-            ledger.notes[other_key] = sorted(set(ledger.notes[other_key]) - written)
+        for other in ledger.notes_like(file_names):
+            ledger.set_note(other, sorted(set(ledger.read_note(other) or ()) - written))
         if any(origin):
-            ledger.notes[key] = sorted(written)
+            ledger.set_note(note, sorted(written))
         return list(map(self._file_of, earlier))
 
     def _write(self, utterances: Sequence[TimedUtterance]) -> None:

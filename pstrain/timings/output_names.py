@@ -9,11 +9,12 @@ from pathlib import Path
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import UsageError, some_of
 from pstrain.formats.text.table import folded
-from pstrain.storage.ownership import Ledger
+from pstrain.storage.ownership import Ledger, Note
 
 Contents = Mapping[Path, Iterable[Path]]  # for each output file, the recordings that it describes
 
-_NOTE = "recordings"
+# For each output file: the fingerprint of each of its recordings, by the recording's path.
+_RECORDINGS = Note[dict[str, dict[str, str | None]]]("recordings")
 _SAMPLE_BYTES = 2**14  # of a recording: enough to know it again after it has been moved
 
 
@@ -58,7 +59,7 @@ def _clashing(names: Mapping[Path, str], taken: Sequence[str]) -> list[Path]:
 
 def check_free(ledger: Ledger, contents: Contents) -> None:
     """Fail before the work if a file in an output folder holds the results of other recordings."""
-    noted = ledger.notes.get(_NOTE, {})
+    noted = ledger.read_note(_RECORDINGS) or {}
     taken = []
     for path, recordings in contents.items():
         earlier = noted.get(ledger.name(path))
@@ -74,12 +75,12 @@ def check_free(ledger: Ledger, contents: Contents) -> None:
 
 def note(ledger: Ledger, contents: Contents) -> None:
     """Record in the ledger which recordings each file describes, for `check_free`."""
-    noted = dict(ledger.notes.get(_NOTE, {}))
+    noted = dict(ledger.read_note(_RECORDINGS) or {})
     for path, recordings in contents.items():
         noted[ledger.name(path)] = {
             str(_absolute(recording)): _fingerprint(recording) for recording in recordings
         }
-    ledger.notes[_NOTE] = noted
+    ledger.set_note(_RECORDINGS, noted)
 
 
 def _share_a_recording(earlier: Mapping[str, str | None], recordings: Iterable[Path]) -> bool:
