@@ -87,7 +87,7 @@ def run_project(
     test = _plan_test(project, choice) if {DECODE, MLLR} & {*wanted} else None
     training = [stage for stage in enabled if stage not in (DECODE, MLLR)]
     shown = dry or project.config.is_verbose()
-    display = progress.on(sys.stdout, dict.fromkeys(wanted, 1)) if shown else None
+    display = progress.for_stream(sys.stdout, dict.fromkeys(wanted, 1)) if shown else None
     last_training_stage = [stage for stage in training if "_hmm" in stage][-1]
     model: Path | None = None
     if test:

@@ -69,6 +69,9 @@ LANGUAGE = option(
     "with an English dictionary)",
 )
 JOBS = option("-j --jobs N", "cores to use (default: all)", type=_thread_count)
+VERBOSE = option(
+    "-v --verbose", "print a line for every step and every training pass, not only for each stage"
+)
 MODEL = option("model MODEL", "a model folder, or en-us; its own dictionary is the default")
 UNKNOWN_WORDS = option(
     "--unknown-words WHAT",

@@ -11,6 +11,7 @@ from pstrain.commands.options import (
     RESOURCES,
     SPEECH,
     TIER,
+    VERBOSE,
     Option,
     Reply,
     option,
@@ -63,7 +64,7 @@ _LM = option("--lm FILE", "the test's language model (default: one built from th
 def _target(default: str = "the one that train builds") -> tuple[Option, ...]:
     """Return TARGET, and the options that say where and how it is built."""
     help = f"one of {', '.join(targets.NAMES)} (default: {default})"
-    return option("target TARGET", help, nargs="?"), *_PROJECT, _EXPERIMENT, JOBS
+    return option("target TARGET", help, nargs="?"), *_PROJECT, _EXPERIMENT, JOBS, VERBOSE
 
 
 @subcommand(
@@ -73,7 +74,7 @@ def _target(default: str = "the one that train builds") -> tuple[Option, ...]:
         "--config NAME|FILE",
         "a named configuration, such as studio, or a file to become etc/config.yaml",
     ),
-    *(_EXPERIMENT, *_SPLIT, _LM, JOBS, *RESOURCES),
+    *(_EXPERIMENT, *_SPLIT, _LM, JOBS, VERBOSE, *RESOURCES),
 )
 def train(**options: Any) -> Reply:
     """Go from recordings to a tested, packaged model.
@@ -158,7 +159,7 @@ def split(**options: Any) -> Reply:
     return Reply(str(summary), summary)
 
 
-@subcommand(*_PROJECT, _EXPERIMENT, JOBS, *RESOURCES)
+@subcommand(*_PROJECT, _EXPERIMENT, JOBS, VERBOSE, *RESOURCES)
 def features(**options: Any) -> Reply:
     """Compute the features of every utterance.
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
@@ -19,6 +19,33 @@ N_COMMONEST = 15
 Pair = tuple[str | None, str | None]  # reference and hypothesis; None for an insertion or deletion
 
 
+class ScoredUnit(str):
+    """A word or character in the form in which it is compared, which is usually upper case.
+
+    `written` holds the same unit in its original letter case, for reports.
+    """
+
+    written: str
+
+    @classmethod
+    def of(cls, compared: str, written: str) -> Self:
+        unit = cls(compared)
+        unit.written = written
+        return unit
+
+
+def as_written(unit: str) -> str:
+    """Return a word, character or phone in its original letter case."""
+    return unit.written if isinstance(unit, ScoredUnit) else unit
+
+
+def _characters(word: ScoredUnit) -> list[ScoredUnit]:
+    if len(word) == len(word.written):
+        return list(map(ScoredUnit.of, word, word.written))
+    # Upper case changed the number of letters, as when the German sharp s becomes "SS".
+    return [ScoredUnit.of(letter, letter.lower()) for letter in word]
+
+
 @dataclass(frozen=True)
 class ScoringStyle:
     """What counts as one unit of text, and as the same unit."""
@@ -30,10 +57,12 @@ class ScoringStyle:
         """Return the words or characters, in one form for all the ways that Unicode spells them."""
         text = _OTHER_WIDTHS.sub(lambda x: unicodedata.normalize("NFKC", x[0]), " ".join(words))
         text = re.sub(r"[_.]", " ", spelling.plain(text))
-        if not self.cased:
-            text = spelling.lower(text).upper()
-        parts = unicodedata.normalize("NFC", text).split()
-        return list("".join(parts)) if self.characters else parts
+        units: list[str] = []
+        for written in unicodedata.normalize("NFC", text).split():
+            compared = written if self.cased else spelling.lower(written).upper()
+            word = ScoredUnit.of(unicodedata.normalize("NFC", compared), written)
+            units += _characters(word) if self.characters else [word]
+        return units
 
 
 class EditAlignment(NamedTuple):
@@ -65,11 +94,21 @@ class EditAlignment(NamedTuple):
         return [(ref, hyp) for ref, hyp in self.pairs if ref != hyp]
 
     def __str__(self) -> str:
+        return self.text(keep_case=True)
+
+    def text(self, *, keep_case: bool) -> str:
+        """Return the reference above the hypothesis, with "^" marks under the errors.
+
+        Without `keep_case`, the words are shown in the form in which they were compared.
+        """
+        shown = as_written if keep_case else str
         refs, hyps, marks = [], [], []
         for ref, hyp in self.pairs:
-            width = max(len(ref or ""), len(hyp or ""))
-            refs.append((ref or "*" * width).ljust(width))
-            hyps.append((hyp or "*" * width).ljust(width))
+            said = shown(ref or "")
+            heard = shown(hyp or "")
+            width = max(len(said), len(heard))
+            refs.append((said or "*" * width).ljust(width))
+            hyps.append((heard or "*" * width).ljust(width))
             marks.append((" " if ref == hyp else "^") * width)
         rows = f"REF: {' '.join(refs)}", f"HYP: {' '.join(hyps)}", f"     {' '.join(marks)}"
         heading = f"({self.id}) Words: {self.n_reference} Errors: {len(self.errors)}"
@@ -128,11 +167,25 @@ class ErrorRates:
             [(ref or "", hyp or "", count) for (ref, hyp), count in commonest],
         )
 
+    def commonest_as_written(self) -> list[tuple[str, str, int]]:
+        """Return `commonest_errors`, with the words in their original letter case."""
+        errors = self.commonest_errors
+        return [(as_written(ref), as_written(hyp), count) for ref, hyp, count in errors]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the result as plain data, from which `from_json` rebuilds it."""
+        return asdict(self) | {"commonest_as_written": self.commonest_as_written()}
+
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "ErrorRates":
-        """Rebuild a result from what `dataclasses.asdict` gave for it."""
+        """Rebuild a result from the data that `to_json` returned."""
         words, sentences, phones = (Rate(**data[name]) for name in ("words", "sentences", "phones"))
-        commonest = [(ref, hyp, count) for ref, hyp, count in data["commonest_errors"]]
+        compared = data["commonest_errors"]
+        written = data.get("commonest_as_written", compared)  # older records lack it
+        commonest: list[tuple[str, str, int]] = [
+            (ScoredUnit.of(ref, said), ScoredUnit.of(hyp, heard), count)
+            for (ref, hyp, count), (said, heard, _) in zip(compared, written, strict=True)
+        ]
         return ErrorRates(words, sentences, phones, data["out_of_vocabulary"], commonest)
 
     def __str__(self) -> str:
@@ -143,8 +196,11 @@ class ErrorRates:
         )
 
 
-def report(alignments: Sequence[EditAlignment]) -> str:
-    """Return the alignments, then the totals in the lines that scripts seek in stock's file."""
+def report(alignments: Sequence[EditAlignment], *, keep_case: bool = True) -> str:
+    """Return the alignments, then the totals in the form of SphinxTrain's .align file.
+
+    Without `keep_case`, the words are shown in the form in which they were compared.
+    """
     errors = [pair for alignment in alignments for pair in alignment.errors]
     n_word = sum(alignment.n_reference for alignment in alignments)
     n_inserted, n_deleted = (sum(pair[side] is None for pair in errors) for side in (0, 1))
@@ -156,4 +212,5 @@ def report(alignments: Sequence[EditAlignment]) -> str:
         f"TOTAL Insertions: {n_inserted} Deletions: {n_deleted} "
         f"Substitutions: {len(errors) - n_inserted - n_deleted}\n"
     )
-    return "\n".join([*map(str, alignments), totals])
+    texts = [alignment.text(keep_case=keep_case) for alignment in alignments]
+    return "\n".join([*texts, totals])

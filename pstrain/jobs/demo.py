@@ -13,12 +13,16 @@ from pstrain.storage.files import Place
 
 @public
 def demo(
-    folder: Place | None = None, *, jobs: int | None = None, progress: TextIO | None = None
+    folder: Place | None = None,
+    *,
+    jobs: int | None = None,
+    progress: TextIO | None = None,
+    verbose: bool = False,
 ) -> Package:
     """Put the corpus in folder/corpus, and train in folder/project; or else keep neither."""
     if folder is None:
         with tempfile.TemporaryDirectory() as temporary:
-            return demo(temporary, jobs=jobs, progress=progress)
+            return demo(temporary, jobs=jobs, progress=progress, verbose=verbose)
     corpus, project = Path(folder, "corpus"), Path(folder, "project")
     text = corpus / "etc/demo.transcription"
     if not text.exists():
@@ -37,4 +41,5 @@ def demo(
         test_fraction=0.1,
         jobs=jobs,
         progress=progress,
+        verbose=verbose,
     )

@@ -84,6 +84,7 @@ def train(
     workers: int | None = None,
     interface: str | None = None,
     progress: TextIO | None = None,
+    verbose: bool = False,
 ) -> Package:
     """Set up, validate, build, test and package. `config` may also be a YAML file."""
     options, lm_file = _split_options(test_fraction, seed), _existing(lm)
@@ -109,7 +110,7 @@ def train(
             target = targets.chosen(None, project.settings.training)
             lm_file = lm_file and project.place_of(lm_file)
             stages = project.stages(target, "test", "package")
-            work = stack.enter_context(opened(project, stages, progress, jobs))
+            work = stack.enter_context(opened(project, stages, progress, jobs, verbose=verbose))
         lists = work.prepare(options)
         trained = work.build(lists, target, None)
         tested = None
@@ -199,11 +200,15 @@ def features(
     workers: int | None = None,
     interface: str | None = None,
     progress: TextIO | None = None,
+    verbose: bool = False,
 ) -> Path:
     """Compute the features of every utterance, and return their folder."""
     project = Project.open(folder, config, experiment)
     resources = Resources(memory, scheduler, workers, interface)
-    with resources.provided(Path(folder)), opened(project, ["features"], progress, jobs) as work:
+    with (
+        resources.provided(Path(folder)),
+        opened(project, ["features"], progress, jobs, verbose=verbose) as work,
+    ):
         lists = work.prepare()
         work.run.begin_stage("features")
         made = cepstra.extract(work.run, work.recipe(lists).settings, lists.everything)
@@ -226,6 +231,7 @@ def build(
     workers: int | None = None,
     interface: str | None = None,
     progress: TextIO | None = None,
+    verbose: bool = False,
 ) -> Target:
     """Build what a target lacks. A dry run only shows the plan on `progress`."""
     project = Project.open(folder, config, experiment)
@@ -233,7 +239,9 @@ def build(
     alignments = project.places.of(target) / "alignments"
     with (
         Resources(memory, scheduler, workers, interface).provided(project.root, dry=dry_run),
-        opened(project, project.stages(target), progress, jobs, dry=dry_run) as work,
+        opened(
+            project, project.stages(target), progress, jobs, verbose=verbose, dry=dry_run
+        ) as work,
     ):
         trained = work.build(lists := work.prepare(), target, from_ci_config)
         if save_alignments:
@@ -261,12 +269,13 @@ def test(
     lm: Place | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
+    verbose: bool = False,
 ) -> Evaluation:
     """Bring a target up to date, and decode the test set with it."""
     project = Project.open(folder, config, experiment)
     target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
     lm_file = lm_file and project.place_of(lm_file)
-    with opened(project, project.stages(target, "test"), progress, jobs) as work:
+    with opened(project, project.stages(target, "test"), progress, jobs, verbose=verbose) as work:
         lists = work.prepare()
         if not lists.has_test_set():
             cause = "is empty; set some utterances aside with pstrain split --test-fraction 0.05"
@@ -286,6 +295,7 @@ def package(
     output: Place | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
+    verbose: bool = False,
 ) -> Package:
     """Bring a target up to date, and put it in `output`, by default the project's model/."""
     project = Project.open(folder, config, experiment)
@@ -293,7 +303,9 @@ def package(
     model = Path(output or Path(folder) / layout.PACKAGE)
     packaging.check_ours(model)
     place = project.place_of(model)
-    with opened(project, project.stages(target, "package"), progress, jobs) as work:
+    with opened(
+        project, project.stages(target, "package"), progress, jobs, verbose=verbose
+    ) as work:
         lists = work.prepare()
         trained = work.rebuild(lists, target)
         work.run.begin_stage("package")
@@ -313,6 +325,7 @@ def report(
     output: Place | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
+    verbose: bool = False,
 ) -> Path:
     """Write an HTML page on a target, by default the furthest that has been built."""
     extras.require("plots", "the report")
@@ -324,7 +337,7 @@ def report(
         is_taken = path.is_file() and path.stat().st_size and ownership.beside(path).is_users(path)
         if is_taken and path.suffix.lower() not in (".html", ".htm"):
             raise UsageError("exists, and is no web page; name another file", path)
-    with opened(project, project.stages(target, "report"), progress, jobs) as work:
+    with opened(project, project.stages(target, "report"), progress, jobs, verbose=verbose) as work:
         lists = work.prepare()
         trained = work.rebuild(lists, target)
         work.run.begin_stage("report")

@@ -110,7 +110,7 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
         by_name = {entry.name: entry.id for entry in control.read(lists.test.fileids)}
         pairs = zip(ids, lms, strict=True)
         task = replace(task, other_lms={by_name[x]: path for own, path in pairs for x in own})
-    rates = decode(run, task, places.model(target), saved.with_suffix(""))
+    rates = decode(run, task, places.model(target), saved.with_suffix(""), keep_case=True)
     assert rates, "a test is never a dry run"
     lm_name = run.relative(lm) if lm else None
     data = asdict(rates) | {"language_model": lm_name}

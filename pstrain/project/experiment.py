@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TextIO
@@ -39,20 +40,40 @@ def opened(
     stream: TextIO | None,
     jobs: int | None,
     *,
+    verbose: bool = False,
     dry: bool = False,
 ) -> Iterator["Experiment"]:
-    """Open a run in the project. `stages` are those that follow the corpus's."""
-    records, scratch = (project.folder / EXPERIMENT_LOCK).parent, project.folder / "work/.steps"
-    folders = runner.Folders(project.root, records, project.logs, scratch, project.script)
-    shown = (
-        progress.on(stream, targets.costs(("corpus", *stages), project.settings.training))
-        if stream
-        else None
+    """Lock the project's experiment, and yield it for the duration of the block.
+
+    `stages` names the stages that will follow the first one, "corpus". Progress is shown on
+    `stream`, in full detail if `verbose` is true. `jobs` limits the number of threads. A `dry` run
+    changes nothing, and only lists the steps that it would do.
+    """
+    folders = runner.Folders(
+        root=project.root,
+        records=(project.folder / EXPERIMENT_LOCK).parent,
+        logs=project.logs,
+        work=project.folder / "work/.steps",
+        script=project.script,
     )
-    with runner.opened(folders, progress=shown, n_threads=jobs, dry=dry) as run:
-        for name in () if dry else EXPERIMENT_FOLDERS:
-            (project.folder / name).mkdir(exist_ok=True)
+    display: progress.Progress
+    if verbose:
+        display = progress.Lines(stream or sys.stderr)
+    elif stream is None:
+        display = progress.Progress()
+    elif dry:
+        display = progress.Lines(stream)
+    else:
+        names = ("corpus", *stages)
+        training = project.settings.training
+        headings = {name: targets.heading(name, training) for name in names}
+        display = progress.Overview(stream, headings, targets.costs(names, training))
+    with runner.opened(folders, progress=display, n_threads=jobs, dry=dry) as run:
+        if not dry:
+            for name in EXPERIMENT_FOLDERS:
+                (project.folder / name).mkdir(exist_ok=True)
         yield Experiment(run, project)
+    display.succeed(project.logs)
 
 
 class Experiment:

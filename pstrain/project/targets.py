@@ -13,6 +13,17 @@ CI = tuple(f"ci-{size}g" for size in MIXTURE_SIZES[:4])
 TIED = tuple(f"cd-{size}g" for size in MIXTURE_SIZES)
 NAMES = (FLAT, *CI, UNTIED, *TIED, TUNED)
 
+_HEADINGS = {
+    "corpus": "Checking the corpus",
+    "features": "Computing features",
+    FLAT: f"Preparing the initial model ({FLAT})",
+    UNTIED: f"Training untied triphones ({UNTIED})",
+    TUNED: f"Saving the final model ({TUNED})",
+    "test": "Decoding the test set",
+    "package": "Packaging the model",
+    "report": "Writing the report",
+}
+
 
 @dataclass(frozen=True)
 class TargetPaths:
@@ -53,6 +64,17 @@ def stages(target: str, training: TrainingSettings) -> tuple[str, ...]:
     if target == TUNED:
         return "features", *path_to(largest(training)), TUNED
     return "features", *path_to(target)
+
+
+def heading(stage: str, training: TrainingSettings) -> str:
+    """Return the words that tell the user what a stage does."""
+    if stage in _HEADINGS:
+        return _HEADINGS[stage]
+    units = "tied triphones" if stage in TIED else "context-independent phones"
+    if not training.continuous:
+        return f"Training {units} ({stage})"
+    gaussians = "1 Gaussian" if n_density(stage) == 1 else f"{n_density(stage)} Gaussians"
+    return f"Training {units}, with {gaussians} per state ({stage})"
 
 
 def costs(names: Sequence[str], training: TrainingSettings) -> dict[str, float]:

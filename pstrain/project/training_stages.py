@@ -78,7 +78,7 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
         training=replace(usual, **{name: getattr(settings.training, name) for name in kept}),
     )
     labels = Labels(folder / "frames", folder / "labelled.fileids")
-    with run.aside("a first model, to label the frames", scripted=True):
+    with run.nested_stages("a first model, to label the frames", scripted=True):
         hours = training_features(run, plain, lists).n_frame / FRAMES_PER_HOUR
         n_senone = min(MAX_LABELS, recipe.usual_senones(hours))
         plain = replace(plain, training=replace(plain.training, senones=n_senone))

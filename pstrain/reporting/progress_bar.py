@@ -8,6 +8,7 @@ from typing import TextIO
 Advance = Callable[[float], object]
 
 _QUIET_SECONDS = 2  # a job that ends sooner shows no bar
+_REDRAW_SECONDS = 0.2  # the shortest time between two drawings of the bar
 _LAYOUT = "{percentage:3.0f}%|{bar:20}| {elapsed}, about {remaining} to go"
 
 
@@ -27,9 +28,9 @@ def part(advance: Advance, weight: float) -> Advance:
 def shown(stream: TextIO | None) -> Iterator[Advance]:
     """Show a bar on `stream` during the block, and yield the function that moves it.
 
-    If `stream` is None, no bar is shown.
+    No bar is shown if `stream` is None or is not a terminal, because a bar would clutter a file.
     """
-    if stream is None:
+    if stream is None or not stream.isatty():
         yield ignore
         return
     from tqdm import tqdm
@@ -40,6 +41,6 @@ def shown(stream: TextIO | None) -> Iterator[Advance]:
         bar_format=_LAYOUT,
         leave=False,
         delay=_QUIET_SECONDS,
-        mininterval=0.2 if stream.isatty() else 10,
+        mininterval=_REDRAW_SECONDS,
     ) as bar:
         yield bar.update

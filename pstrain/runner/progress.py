@@ -1,8 +1,15 @@
-"""Show how far a run has come: a bar on a terminal, and plain lines elsewhere."""
+"""Displays that show how far a run has come.
 
+`Overview` names only the stages, and is the default of the pstrain command. `Lines` prints every
+step and every Baum-Welch pass, for --verbose. `sphinxtrain run` uses `Bar` on a terminal, and
+`Lines` elsewhere.
+"""
+
+import math
 import threading
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TextIO
 
 _REFRESH_SECONDS = 0.5  # the time between redraws of the bar
@@ -18,8 +25,15 @@ class Progress:
     def begin_stage(self, name: str) -> None:
         pass
 
+    def begin_step(self, title: str) -> None:
+        """Report that a step has work to do. This is not called for a step that is up to date."""
+
+    def end_step(self, line: str) -> None:
+        """Report how a step ended: the time that it took, or that it was up to date."""
+        self.say(line)
+
     def say(self, line: str) -> None:
-        """Report a result, such as a finished step, in a line that stays on the screen."""
+        """Report a finding, such as the size of the corpus, in a line that stays on the screen."""
 
     def tick(self, line: str) -> None:
         """Report progress within the current step, such as one Baum-Welch pass."""
@@ -27,12 +41,15 @@ class Progress:
     def make_room(self) -> None:
         """Clear the line, so that a warning can be printed."""
 
+    def succeed(self, logs: Path) -> None:
+        """Report that the run has ended without an error, and that its logs are in `logs`."""
+
     def close(self) -> None:
         pass
 
 
 class Lines(Progress):
-    """A progress display that prints plain lines, for output that is not a terminal."""
+    """A progress display that prints a plain line for every stage, step and pass."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -105,10 +122,18 @@ class Bar(Progress):
             self._bar.set_postfix_str(left)
 
     def say(self, line: str) -> None:
-        self._bar.write(f"{self._stage}: {line}", self._stream)
+        self.write(f"{self._stage}: {line}")
+
+    def write(self, line: str) -> None:
+        """Print a line above the bar."""
+        self._bar.write(line, self._stream)
 
     def tick(self, line: str) -> None:
-        self._bar.set_description_str(f"{self._stage} {line}")
+        self.describe(f"{self._stage} {line}")
+
+    def describe(self, activity: str) -> None:
+        """Replace the text beside the bar."""
+        self._bar.set_description_str(activity)
 
     def make_room(self) -> None:
         self._bar.clear()
@@ -119,7 +144,87 @@ class Bar(Progress):
         self._bar.close()
 
 
-class Aside(Progress):
+class Overview(Progress):
+    """A progress display that prints a numbered heading for each stage that has work to do.
+
+    Steps and Baum-Welch passes get no lines. On a terminal, a bar shows the current one.
+    `headings` gives the text for each stage, in the order of the stages. `costs` is as for `Bar`.
+    """
+
+    def __init__(
+        self, stream: TextIO, headings: Mapping[str, str], costs: Mapping[str, float]
+    ) -> None:
+        self._stream = stream
+        self._headings = {
+            stage: f"[{number}/{len(headings)}] {heading}"
+            for number, (stage, heading) in enumerate(headings.items(), 1)
+        }
+        self._bar = Bar(stream, costs) if stream.isatty() else None
+        self._stage = ""
+        self._announced: set[str] = set()  # the stages whose headings have been printed
+        self._began = time.monotonic()
+
+    def begin_stage(self, name: str) -> None:
+        self._stage = name
+        if self._bar:
+            self._bar.begin_stage(name)
+
+    def begin_step(self, title: str) -> None:
+        self._announce_stage()
+        self.tick(title)
+
+    def end_step(self, line: str) -> None:
+        pass
+
+    def say(self, line: str) -> None:
+        self._announce_stage()
+        self._write(f"  {line}")
+
+    def tick(self, line: str) -> None:
+        if self._bar:
+            self._bar.describe(line)
+
+    def make_room(self) -> None:
+        if self._bar:
+            self._bar.make_room()
+
+    def succeed(self, logs: Path) -> None:
+        self.close()
+        if self._announced:
+            duration = _duration(time.monotonic() - self._began)
+            self._write(f"Finished in {duration}. The logs are in {logs}\n")
+        else:
+            self._write("Every stage was already up to date.\n")
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.close()
+            self._bar = None
+
+    def _announce_stage(self) -> None:
+        if self._stage not in self._announced:
+            self._announced.add(self._stage)
+            self._write(self._headings.get(self._stage, self._stage))
+
+    def _write(self, line: str) -> None:
+        if self._bar:
+            self._bar.write(line)
+        else:
+            print(line, file=self._stream, flush=True)
+
+
+def _duration(seconds: float) -> str:
+    """Return a time in the form "45 s", "12 min 5 s" or "2 h 10 min"."""
+    minutes, whole_seconds = divmod(math.ceil(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    if minutes:
+        return f"{minutes} min {whole_seconds} s"
+    return f"{whole_seconds} s"
+
+
+class NestedProgress(Progress):
     """A progress display for stages that run inside another stage.
 
     It shows only the name of each inner stage, after `label`, as a tick of the display `outer`.
@@ -128,12 +233,17 @@ class Aside(Progress):
     def __init__(self, outer: Progress, label: str) -> None:
         self._outer = outer
         self._label = label
+        self._status = label
 
     def begin_stage(self, name: str) -> None:
-        self._outer.tick(f"{self._label}: {name}")
+        self._status = f"{self._label}: {name}"
+        self._outer.tick(self._status)
+
+    def begin_step(self, title: str) -> None:
+        self._outer.begin_step(self._status)
 
 
-def on(stream: TextIO, costs: Mapping[str, float]) -> Progress:
+def for_stream(stream: TextIO, costs: Mapping[str, float]) -> Progress:
     """Return a progress bar if `stream` is a terminal, and a display of plain lines if not.
 
     `costs` gives the expected relative duration of each stage.

@@ -24,7 +24,7 @@ from pstrain.errors import InputError, describe
 from pstrain.parallel import usable_cores
 from pstrain.runner.fingerprints import Digests, FileSet, Source, digest_of, leaves, relative
 from pstrain.runner.journal import Journal
-from pstrain.runner.progress import Aside, Progress
+from pstrain.runner.progress import NestedProgress, Progress
 from pstrain.runner.step import Step
 from pstrain.storage import files, locks, memo, ownership
 from pstrain.storage.files import read_json, write_json
@@ -98,7 +98,7 @@ class Run:
             self.progress.begin_stage(name)
 
     @contextlib.contextmanager
-    def aside(self, label: str, *, scripted: bool) -> Iterator[None]:
+    def nested_stages(self, label: str, *, scripted: bool) -> Iterator[None]:
         """Treat the stages that begin in the block as part of the current stage.
 
         The display shows only their names, after `label`, and their warnings go only to the logs.
@@ -106,7 +106,7 @@ class Run:
         """
         progress = self.progress
         n_line = len(self._script)
-        self.progress = Aside(progress, label)
+        self.progress = NestedProgress(progress, label)
         self._outer_stage = self.stage
         try:
             with self.journal.muting("pstrain"):
@@ -156,14 +156,14 @@ class Run:
             record = {}  # An output was changed or removed, so the record is no longer valid.
         if record and record["fingerprint"] == fingerprint:
             if self.wanted:
-                self.progress.say(f"{title}: up to date")
+                self.progress.end_step(f"{title}: up to date")
             self._claim(guarded, record)
         elif not (self.wanted or needed):
             if record:
                 log.warning("%s is out of date, but was not asked for", self.stage)
         elif self.dry:
             self._pending.update(outputs)
-            self.progress.say(f"{title}: to do")
+            self.progress.end_step(f"{title}: to do")
             return None
         else:
             self._ledger.release(path for path in guarded if isinstance(path, Path))
@@ -209,6 +209,7 @@ class Run:
         makes: Sequence[Source],
     ) -> dict[str, Any]:
         """Do a step's work with its output sent to its log. Save and return the step's record."""
+        self.progress.begin_step(title)
         started = time.perf_counter()
         log_path = self._log_path(key)
         step = Step(self.root, self.folders.work / key, fingerprint, self.n_threads)
@@ -228,7 +229,7 @@ class Run:
         shutil.rmtree(step.scratch, ignore_errors=True)
         seconds = time.perf_counter() - started
         self.note("step", title=title, seconds=seconds)
-        self.progress.say(f"{title}: {seconds:.2f} s")
+        self.progress.end_step(f"{title}: {seconds:.2f} s")
         return record
 
     def note(self, event: str, **details: Any) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -137,12 +137,19 @@ def speaker_of(entry: ControlEntry) -> str:
 
 
 def decode(
-    run: Run, task: DecodingTask, model: Path, stem: Path, transforms: Path | None = None
+    run: Run,
+    task: DecodingTask,
+    model: Path,
+    stem: Path,
+    transforms: Path | None = None,
+    *,
+    keep_case: bool = False,
 ) -> ErrorRates | None:
     """Decode the test set with a model, and return the error rates, or None in a dry run.
 
     The hypotheses are written to `stem`.match, and their word alignments with the references to
-    `stem`.align. `transforms` is a folder of SPEAKER.mllr files.
+    `stem`.align. `transforms` is a folder of SPEAKER.mllr files. Without `keep_case`, the
+    alignments show the words in upper case, as SphinxTrain does, unless the test is case-sensitive.
     """
     match = Path(f"{stem}.match")
     report = Path(f"{stem}.align")
@@ -153,8 +160,8 @@ def decode(
         stem.parent.mkdir(parents=True, exist_ok=True)
         lines = [f"{hyp.text} ({reference.id} {hyp.score})\n" for reference, hyp in pairs]
         files.write_text(match, "".join(lines))
-        files.write_text(report, scoring.report(decoded.words))
-        return asdict(decoded.rates)
+        files.write_text(report, scoring.report(decoded.words, keep_case=keep_case))
+        return decoded.rates.to_json()
 
     grammar_files = grammars.files_of(task.grammar) if task.grammar else []
     uses = task, task.inputs(task.recorded()), model, transforms, *grammar_files

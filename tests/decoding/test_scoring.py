@@ -41,9 +41,20 @@ def test_errors_are_counted_by_kind():
 
 def test_the_report_shows_alignments_and_totals():
     text = report(scored(["go left now"], ["go lift"]).words)
-    assert "(u0) Words: 3 Errors: 2\nREF: GO LEFT NOW\nHYP: GO LIFT ***\n        ^^^^ ^^^\n" in text
+    assert "(u0) Words: 3 Errors: 2\nREF: go left now\nHYP: go lift ***\n        ^^^^ ^^^\n" in text
     assert "TOTAL Words: 3 Correct: 1 Errors: 2\n" in text
     assert "Error = 66.67%" in text
+
+
+def test_the_report_keeps_letter_case_and_marks_only_real_errors():
+    result = scored(["the Straße to Paris"], ["The STRASSE to pairs"])
+    rows = "REF: the Straße  to Paris\nHYP: The STRASSE to pairs\n                    ^^^^^\n"
+    assert f"Errors: 1\n{rows}" in report(result.words)
+    assert "REF: THE STRASSE TO PARIS\n" in report(result.words, keep_case=False)
+    saved = ErrorRates.from_json(json.loads(json.dumps(result.rates.to_json())))
+    assert saved.commonest_as_written() == [("Paris", "pairs", 1)]
+    letters = scored(["Ab ß"], ["ac SS"], ScoringStyle(characters=True))
+    assert "REF: A b s s\nHYP: a c S S\n       ^\n" in report(letters.words)
 
 
 def test_styles():

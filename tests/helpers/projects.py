@@ -23,9 +23,19 @@ training:
   untied: {n_iterations: 2}
   tied: {n_iterations: 2}
 """
+HAVE_VERBOSE = {"train", "features", "build", "test", "package", "report", "demo"}
 
 
 def attempt(*words):
+    """Run pstrain, with --verbose if the command has it, so that `work_done` sees every step."""
+    command = next((word for word in words if word not in ("--json", "--dry-run")), None)
+    if command in HAVE_VERBOSE:
+        words = (*words, "--verbose")
+    return as_typed(*words)
+
+
+def as_typed(*words):
+    """Run pstrain with exactly these arguments."""
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         status = main([str(word) for word in words])

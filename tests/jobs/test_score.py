@@ -69,7 +69,8 @@ def test_the_command_prints_alignments_totals_and_an_interval(score, tmp_path, c
     paths = [str(tmp_path / name) for name in ("ref", "hyp")]
     assert main(["score", *paths]) == 0
     out, err = capsys.readouterr()
-    assert "HYP: ONE TOO THREE" in out and "TOTAL Words: 6 Correct: 4 Errors: 2" in out
+    assert "REF: ONE TWO THREE\nHYP: one too three\n         ^^^\n" in out
+    assert "TOTAL Words: 6 Correct: 4 Errors: 2" in out
     assert "Word error rate: 33.3% (2/6; 95% interval" in out and "no hypothesis (1): a3" in err
     assert main(["score", *paths, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["words"]["errors"] == 2

@@ -146,7 +146,7 @@ def test_output_goes_to_the_log_and_each_warning_to_the_console_once(tmp_path, c
 def test_a_bar_is_drawn_only_on_a_terminal(copied, terminal):
     stream = io.StringIO()
     stream.isatty = lambda: terminal
-    copied(progress=progress.on(stream, {"stage": 1}))
+    copied(progress=progress.for_stream(stream, {"stage": 1}))
     assert "copy: " in stream.getvalue()
     assert ("\r" in stream.getvalue()) == ("%|" in stream.getvalue()) == terminal
 
