@@ -1,7 +1,8 @@
-"""Fixtures: stock programs, real corpora, and models that stock trained on them."""
+"""Options and fixtures: SphinxTrain's programs, real corpora, and models trained on them."""
 
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import classic_projects
@@ -61,9 +62,16 @@ def pytest_report_header():
 
 
 def pytest_terminal_summary(terminalreporter):
-    """A quiet run, such as that of bin/test, has no header."""
+    """Say what was not tested, with one line for each reason to skip."""
+    # A quiet run, such as that of bin/test, has no header.
     if not terminalreporter.showheader and (note := pytest_report_header()):
         terminalreporter.write_line(note)
+    reasons = Counter()
+    for report in terminalreporter.stats.get("skipped", []):
+        _path, _line, reason = report.longrepr
+        reasons[reason.removeprefix("Skipped: ")] += 1
+    for reason, n_test in reasons.most_common():
+        terminalreporter.write_line(f"{n_test} skipped: {reason}")
 
 
 @pytest.fixture(scope="session", autouse=True)

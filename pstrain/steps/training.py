@@ -260,10 +260,12 @@ class _Loop:
         """Log a pass, and warn if utterances were skipped or the likelihood fell."""
         self.run.note("pass", **record)
         skips = f", {record['skipped']} skipped" if record["skipped"] else ""
-        self.run.progress.tick(
+        line = (
             f"{record['model']} pass {record['pass']}: "
             f"log likelihood {record['likelihood']:.4f} a frame{skips}"
         )
+        log.info("%s", line)
+        self.run.progress.tick(line)
         if record["skipped"] and record["last"]:
             log.warning("utterances skipped: %d; %s says why", record["skipped"], self.skipped)
         before = self.history[max(0, len(self.history) - 2)]

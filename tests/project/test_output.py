@@ -24,7 +24,8 @@ def test_training_shows_stages_warnings_and_the_result(source, project):
     assert f"The logs are in {project / 'experiments/default/logs/default'}\n" in outcome.err
     assert "Word error rate: " in outcome.out
     assert not STEP_OR_PASS.search(outcome.err) and "\r" not in outcome.err
-    assert project.passes()
+    (log,) = project.folder.glob("experiments/default/logs/default/cd-2g/train-*.log")
+    assert "cd-2g-default pass 2: log likelihood" in log.read_text()
 
 
 def test_stages_that_are_up_to_date_are_not_announced(trained):

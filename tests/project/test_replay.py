@@ -8,8 +8,7 @@ from classic_projects import SCRIPTS_ONLY, contents
 from projects import Project, edit
 
 
-@pytest.mark.parametrize("lda_dimension", [0, 30])
-@pytest.mark.slow
+@pytest.mark.parametrize("lda_dimension", [0, pytest.param(30, marks=pytest.mark.slow)])
 def test_the_script_trains_again_from_the_users_files_alone(project, tmp_path, lda_dimension):
     edit(project / "etc/config.yaml", "  lda_dimension: 0\n", f"  lda_dimension: {lda_dimension}\n")
     edit(project / "etc/config.yaml", "  copies: 0\n", f"  copies: {lda_dimension // 30}\n")
