@@ -17,26 +17,30 @@ from pstrain.errors import some_of
 
 @subcommand(
     option(
-        "text TEXT", "prose, or the text of a corpus: a list with ids, a table, subtitles and so on"
+        "text TEXT", "prose, or the text of a corpus, such as a list with ids, a table or subtitles"
     ),
     dictionary_option(required=True),
     LANGUAGE,
     option("--output FILE", "NAME.lm for ARPA text, or NAME.lm.bin for binary", required=True),
-    option("--order N", "the most words in an n-gram (default: 3)", type=int, default=3),
-    option("--test FILE", "another text, whose perplexity is printed"),
+    option(
+        "--order N", "the number of words in the longest n-gram (default: 3)", type=int, default=3
+    ),
+    option("--test FILE", "another text, on which the model's perplexity is measured"),
     IDS,
     TIER,
 )
 def lm(**options: Any) -> Reply:
     """Build a language model from text.
 
-    The model is an n-gram model with modified Kneser-Ney smoothing. A sentence ends with its line,
-    or at a full stop or the like. Numbers are read out, and words are spelt as in the dictionary.
-    NAME.dict gets the entries of the model's words, with guesses for those that the dictionary
-    lacks; PocketSphinx needs both files.
+    The model is an n-gram model with modified Kneser-Ney smoothing. A sentence ends at a full stop,
+    a question mark or an exclamation mark, or at the end of a line. Numbers are read out, and words
+    are spelt as in the dictionary.
 
-    Only the words of a list, a table or an annotation are used, and not its ids or times. The
-    command says how it read each file.
+    The pronunciations of the model's words are written to NAME.dict, with guesses for the words
+    that the dictionary lacks. PocketSphinx needs both files.
+
+    If the text is a list, a table or an annotation, its ids and times are left out. The command
+    says how it read each file.
 
     Example:
         pstrain lm commands.txt --dictionary en-us --output commands.lm

@@ -24,13 +24,13 @@ from pstrain.commands.options import (
 def score(**options: Any) -> Reply:
     """Count the errors of a recogniser.
 
-    This does the job of SphinxTrain's word_align.pl. Each file has an utterance on each line, as
-    'words (id)', 'words (id score)' or 'id words', or is in any other layout that lm takes. Lines
-    are paired by their ids, and in order only if they have none. The command says how it read each
-    file. Fillers, the numbers of pronunciations and punctuation do not count.
+    This does the job of SphinxTrain's word_align.pl. Each file has one utterance on each line, as
+    'words (id)', 'words (id score)' or 'id words'. Any other layout that lm reads also works. Lines
+    are paired by their ids, or in order if they have none. The command says how it read each file.
+    Fillers, punctuation and variant numbers such as (2) are ignored.
 
-    Each hypothesis is printed under its reference, with the errors marked. The totals follow, and
-    the error rate's 95% interval, from a bootstrap over the utterances.
+    Each hypothesis is printed under its reference, with the errors marked. The totals follow, with
+    a 95% confidence interval for the error rate, from a bootstrap over the utterances.
 
     Example:
         pstrain score etc/an4_test.transcription result/an4.match

@@ -1,4 +1,4 @@
-"""Decode a test set, and score the hypotheses against its text."""
+"""Decode a test set, and score the hypotheses against the reference transcripts."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -35,46 +35,62 @@ def evaluate(
     progress: Callable[[int], object] = lambda n_done: None,
     warn: bool = True,
 ) -> DecodedSet:
-    """Decode and score the utterances. With `warn`, name the words that cannot be recognised."""
-    lexicon, words, phones = recognizer.lexicon, [], []
-    hypotheses, references = recognizer.transcribe_all(utterances, files_of, progress), []
+    """Decode the utterances, and count the errors in words and in phones.
+
+    `files_of` and `progress` are passed to `Recognizer.transcribe_all`. If `warn` is set, a warning
+    lists the reference words that the dictionary or the language model lacks.
+    """
+    lexicon = recognizer.lexicon
+    hypotheses = recognizer.transcribe_all(utterances, files_of, progress)
+    words = []
+    phones = []
+    reference_words = []
     for utterance, hypothesis in zip(utterances, hypotheses, strict=True):
         heard = spoken(hypothesis.words, lexicon)
-        references.append(spoken(split_words(utterance.text), lexicon, heard))
-        texts = references[-1], heard
-        words.append(EditAlignment.of(utterance.id, *map(style.units, texts)))
-        if all(word in lexicon.entries for text in texts for word in text):
-            sounds = ([p for word in text for p in lexicon.entries[word].phones] for text in texts)
-            phones.append(EditAlignment.of(utterance.id, *sounds))
-    said = [word for reference in references for word in reference]
-    unknown = _unknown_words(recognizer, set(said), warn)
-    n_unknown = len(style.units(word for word in said if word in unknown))
+        said = spoken(split_words(utterance.text), lexicon, heard)
+        reference_words += said
+        words.append(EditAlignment.of(utterance.id, style.units(said), style.units(heard)))
+        if all(word in lexicon.entries for word in (*said, *heard)):
+            said_phones = _phones(said, lexicon)
+            heard_phones = _phones(heard, lexicon)
+            phones.append(EditAlignment.of(utterance.id, said_phones, heard_phones))
+    unknown = _unknown_words(recognizer, set(reference_words), warn)
+    n_unknown = len(style.units(word for word in reference_words if word in unknown))
     return DecodedSet(ErrorRates.of(words, phones, n_unknown), hypotheses, words, phones)
 
 
-def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:
-    """Return the words as the dictionary spells them, without fillers or variant suffixes.
+def _phones(words: Iterable[str], lexicon: Lexicon) -> list[str]:
+    """Return the phones of the words, by each word's first pronunciation."""
+    return [phone for word in words for phone in lexicon.entries[word].phones]
 
-    A token with several readings takes the longest that was `heard`, or else its likeliest.
+
+def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:
+    """Return a text's words as the dictionary spells them, without fillers or variant numbers.
+
+    A token such as 1984 has several correct readings. The longest one that occurs in the hypothesis
+    `heard` is used, so that it is not counted as an error. If none occurs, the likeliest is used.
     """
-    words, silent = list[str](), {*MARKERS, REMARK, *lexicon.fillers}
-    text = f" {' '.join(heard)} "
+    silent = {*MARKERS, REMARK, *lexicon.fillers}
+    heard_text = f" {' '.join(heard)} "
+    words: list[str] = []
     for _, readings in tokens(list(map(base_word, pieces)), lexicon):
-        found = (each for each in readings if readings[1:] and f" {' '.join(each)} " in text)
-        chosen = max(found, key=len, default=readings[0])
+        chosen = readings[0]
+        if len(readings) > 1:
+            found = [reading for reading in readings if f" {' '.join(reading)} " in heard_text]
+            chosen = max(found, key=len, default=chosen)
         words += alternatives.expanded(chosen)
     return [word for word in words if word not in silent]
 
 
 def _unknown_words(recognizer: Recognizer, words: set[str], warn: bool) -> set[str]:
     """Return the words that the dictionary or the language model lacks."""
-    unlisted = words - recognizer.lexicon.entries.keys()
-    unlikely = recognizer.not_in_lm(words - unlisted)
+    not_in_dictionary = words - recognizer.lexicon.entries.keys()
+    not_in_lm = recognizer.not_in_lm(words - not_in_dictionary)
     for group, cause in (
-        (unlisted, "are not in the dictionary"),
-        (unlikely, f"are not in {recognizer.lm}"),
+        (not_in_dictionary, "are not in the dictionary"),
+        (not_in_lm, f"are not in {recognizer.lm}"),
     ):
         if group and warn:
             names = f"({len(group)}): {some_of(sorted(group))}"
             log.warning("%s", f"test words that {cause} cannot be recognised {names}")
-    return unlisted | unlikely
+    return not_in_dictionary | not_in_lm

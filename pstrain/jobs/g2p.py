@@ -1,4 +1,4 @@
-"""The job of pstrain g2p: pronounce a list of words, and measure how well that is done."""
+"""The job of `pstrain g2p`: guess pronunciations from spelling, and measure their accuracy."""
 
 import logging
 import random
@@ -26,26 +26,26 @@ log = logging.getLogger(__name__)
 
 
 HELD_OUT_SHARE = 0.04  # of the dictionary's words, for --evaluate
-MAX_GUESSES = 100
+MAX_GUESSES = 100  # the largest --nbest; the search's beam grows with it
 
 
 @dataclass(frozen=True)
 class GuessingErrors:
-    """How a model that was trained without some words pronounces them."""
+    """The error rates of a G2P model, on dictionary words that were held out of its training."""
 
     n_word: int
-    word_error_rate: float  # the share whose best guess is none of their pronunciations
-    phone_error_rate: float  # against the nearest of those
+    word_error_rate: float  # the share of words whose best guess is not in the dictionary
+    phone_error_rate: float  # each guess is compared with the word's closest pronunciation
 
 
 @dataclass(frozen=True)
 class Pronunciations:
-    """What `g2p` found."""
+    """The pronunciations that `g2p` found or guessed."""
 
     words: dict[str, list[str]]  # each word's pronunciations, the likeliest first
     guessed: list[str]  # the words that the dictionary lacks
-    failed: list[str]  # those that have no pronunciation
-    errors: GuessingErrors | None
+    failed: list[str]  # the words that got no pronunciation
+    errors: GuessingErrors | None  # None unless `evaluate` was set
 
 
 @public
@@ -60,11 +60,14 @@ def g2p(
     ids: str | None = None,
     tier: Tiers | None = None,
 ) -> Pronunciations:
-    """Pronounce the words of a file, and write them to `output` as a dictionary.
+    """Pronounce the words in the file `words`, and write them to `output` as a dictionary.
 
-    A word that `dictionary` has keeps its entries, and another gets up to `nbest` guesses.
-    With `evaluate`, words chosen by `seed` are held out of a new model, which is tested on them.
-    The file may be in any layout. `ids` says where its lines have ids: first, last or none.
+    A word that is in `dictionary` keeps its entries. Any other word gets up to `nbest` guesses. The
+    file may be a word list, prose, or the text of a corpus in any layout. `ids` says where each
+    line has its id: first, last or none.
+
+    With `evaluate`, a model is trained without 4% of the dictionary's words, and is tested on those
+    words. `seed` decides which words are held out.
     """
     if not 1 <= nbest <= MAX_GUESSES:
         raise UsageError(f"--nbest takes a whole number from 1 to {MAX_GUESSES}")
@@ -80,11 +83,13 @@ def g2p(
     guesser = oov.Guesser(lexicon, always=True)
     known = {word: lexicon.matches(word) for word in typed}
     unknown = [word for word in typed if not known[word]]
-    found = _by_word(guesser.entries(unknown, nbest, 0))
+    found = _by_word(guesser.entries(unknown, nbest, min_share=0))
     for word in typed:
-        entries = (e for name in known[word] for e in lexicon.pronunciations(name, every=True))
-        found[word] = list(dict.fromkeys([*found[word], *(entry.phones for entry in entries)]))
-    if failed := [word for word in typed if not found[word]]:
+        for name in known[word]:
+            found[word] += [entry.phones for entry in lexicon.pronunciations(name, every=True)]
+        found[word] = list(dict.fromkeys(found[word]))
+    failed = [word for word in typed if not found[word]]
+    if failed:
         cause = (
             f"no pronunciation, for digits or letters that the dictionary lacks: {some_of(failed)}"
         )
@@ -92,10 +97,10 @@ def g2p(
             raise InputError(cause, Path(words or ""))
         log.warning("%s", cause)
     result = Pronunciations(
-        {word: list(map(" ".join, found[word])) for word in typed if found[word]},
-        [word for word in unknown if found[word]],
-        failed,
-        _evaluate(guesser.examples, seed) if evaluate else None,
+        words={word: list(map(" ".join, found[word])) for word in typed if found[word]},
+        guessed=[word for word in unknown if found[word]],
+        failed=failed,
+        errors=_evaluate(guesser.examples, seed) if evaluate else None,
     )
     if output:
         with ownership.beside(Path(output)).writing():
@@ -105,12 +110,15 @@ def g2p(
 
 def as_text(result: Pronunciations) -> str:
     """Return the pronunciations as the lines of a dictionary."""
-    pairs = ((word, [(phones,) for phones in each]) for word, each in result.words.items())
-    return "".join(dictionary_file.as_text(dictionary_file.variants(*x, Path())) for x in pairs)
+    entries: list[Entry] = []
+    for word, pronunciations in result.words.items():
+        phones = [tuple(pronunciation.split(" ")) for pronunciation in pronunciations]
+        entries += dictionary_file.variants(word, phones, Path())
+    return dictionary_file.as_text(entries)
 
 
 def _read_pieces(path: Path, ids: str | None, tier: Tiers | None) -> list[str]:
-    """Return the distinct pieces between the spaces of a list or a text."""
+    """Split a file's text at its spaces, and return the distinct strings. Comments are skipped."""
     (text,) = layout_words.read([path], ids, tier_names(tier))
     text.announce()
     lines = (line.text for line in text.lines if not line.text.startswith(("#", ";;")))
@@ -118,7 +126,10 @@ def _read_pieces(path: Path, ids: str | None, tier: Tiers | None) -> list[str]:
 
 
 def _words_of(pieces: Sequence[str], lexicon: Lexicon) -> list[str]:
-    """Return the distinct words. Signs around one are dropped, unless its entry has them, as C#."""
+    """Return the distinct words among `pieces`, without remarks such as [noise].
+
+    Punctuation around a word is dropped, unless the dictionary has the word with it, such as C#.
+    """
     no_words = Lexicon(())
     words = []
     for piece in pieces:
@@ -139,16 +150,25 @@ def _by_word(entries: Sequence[Entry]) -> dict[str, list[Phones]]:
 
 
 def _evaluate(entries: Sequence[Entry], seed: int) -> GuessingErrors:
+    """Hold out some of the dictionary's words, train on the rest, and count the wrong guesses."""
     from rapidfuzz.distance.Levenshtein import distance
 
-    right = _by_word(entries)
-    if not (n_word := round(HELD_OUT_SHARE * len(right))):
+    correct = _by_word(entries)
+    n_word = round(HELD_OUT_SHARE * len(correct))
+    if not n_word:
         raise InputError("--evaluate needs a dictionary with enough words to hold some out")
-    held_out = set(random.Random(seed).sample(sorted(right), n_word))
-    model = JointSequenceModel.train([e for e in entries if base_word(e.word) not in held_out])
-    nearest = []
+    held_out = set(random.Random(seed).sample(sorted(correct), n_word))
+    training = [entry for entry in entries if base_word(entry.word) not in held_out]
+    model = JointSequenceModel.train(training)
+    n_wrong_word = 0
+    n_wrong_phone = 0
+    n_phone = 0
     for word in held_out:
-        guess, *_ = *model.guess(word), ()
-        nearest.append(min((distance(guess, phones), len(phones)) for phones in right[word]))
-    errors, lengths = zip(*nearest, strict=True)
-    return GuessingErrors(n_word, sum(map(bool, errors)) / n_word, sum(errors) / sum(lengths))
+        guesses = model.guess(word)
+        guess = guesses[0] if guesses else ()
+        n_error, length = min((distance(guess, phones), len(phones)) for phones in correct[word])
+        if n_error:
+            n_wrong_word += 1
+        n_wrong_phone += n_error
+        n_phone += length
+    return GuessingErrors(n_word, n_wrong_word / n_word, n_wrong_phone / n_phone)

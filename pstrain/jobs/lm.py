@@ -1,9 +1,9 @@
-"""The job of pstrain lm: build a language model of ordinary text."""
+"""The job of `pstrain lm`: build an n-gram language model from ordinary text."""
 
 import itertools
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,30 +21,31 @@ from pstrain.text import oov
 from pstrain.text.dictionaries import Dictionaries, names_of, read_lexicon
 from pstrain.text.language_model import BINARY_SUFFIX, ORDER, LanguageModel
 from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.ngrams import FIRST_SYMBOL
 from pstrain.text.tokens import tokens
 
 log = logging.getLogger(__name__)
 
 
-# A full stop ends no sentence after an initial or a short title, or in an abbreviation like e.g.
 _SENTENCE_END = re.compile(
     r"""[.!?\u2026\u3002\uff01\uff1f\u061f\u0964]["')\u201d\u2019\u00bb]*$"""
 )
+# A full stop does not end a sentence after an initial, a short title such as Dr., or as in e.g.
 _ABBREVIATION = re.compile(r"\W*([A-Z][a-z]{0,2}|(\w\.)+\w)\.")
 
 
 @dataclass(frozen=True)
 class BuiltLanguageModel:
-    """What `lm` wrote."""
+    """The files that `lm` wrote, and statistics of the text and the model."""
 
     output: Path
-    dictionary: Path  # the entries of its words
+    dictionary: Path  # the file with the pronunciations of the model's words
     n_sentence: int
-    n_word: int
-    n_ngram: list[int]  # by order
-    guessed: list[str]
-    perplexity: float | None  # of the test's known words and sentence ends
-    out_of_vocabulary: float | None  # the share of the test's words that the model lacks
+    n_word: int  # in the text, counting repeats
+    n_ngram: list[int]  # the number of unigrams, of bigrams, and so on
+    guessed: list[str]  # the words whose pronunciations were guessed
+    perplexity: float | None  # on the test text, without its unknown words; None if there is none
+    out_of_vocabulary: float | None  # the share of the test text's words that the model lacks
 
 
 @public
@@ -59,20 +60,19 @@ def lm(
     ids: str | None = None,
     tier: Tiers | None = None,
 ) -> BuiltLanguageModel:
-    """Write a language model of a text, and beside it the dictionary entries that its words need.
+    """Build a language model from `text`, and write a dictionary of its words beside it.
 
-    `output` is ARPA text, or PocketSphinx's binary form if its name ends in .bin. The texts may
-    be in any layout. `ids` says where their lines have ids: first, last or none.
+    `output` is in the ARPA format, or in PocketSphinx's binary format if its name ends in .bin.
+    `test` is another text, on which the perplexity is measured. Both texts may be prose, or the
+    text of a corpus in any layout. `ids` says where each line has its id: first, last or none.
     """
     if not 1 <= order <= limits.DECODER_NGRAM_ORDER:
         raise UsageError(
             f"--order takes from 1 to {limits.DECODER_NGRAM_ORDER}, as PocketSphinx does"
         )
-    target, inputs = Path(output), [text, test, *names_of(dictionary)]
-    stem = target.with_suffix("") if target.suffix.lower() == BINARY_SUFFIX else target
-    words_path = stem.with_suffix(".dict")
-    if words_path.resolve() in {Path(name).resolve() for name in (*inputs, target) if name}:
-        words_path = Path(f"{stem}.dict")
+    target = Path(output)
+    inputs = [text, test, *names_of(dictionary)]
+    words_path = _dictionary_path(target, inputs)
     for path in target, words_path:
         ownership.check_output(path, inputs)
     lines, test_lines = _read_lines(text, test, ids, tier)
@@ -82,31 +82,50 @@ def lm(
     model = LanguageModel(_sentences(lines, lexicon, guesser), order)
     if not model.n_word:
         raise InputError("has no words", Path(text))
-    words = list(model.symbols)[2:]
-    if mute := [word for word in words if word not in lexicon.entries]:
-        listed = f"({len(mute)}): {some_of(mute)}{oov.advice(mute, lexicon)}"
-        log.warning("%s", f"words that have no pronunciation cannot be recognised {listed}")
-    scores: tuple[float, float] | tuple[None, None] = None, None
+    words = list(model.symbols)[FIRST_SYMBOL:]
+    _warn_of_unpronounced(words, lexicon)
+    perplexity = None
+    out_of_vocabulary = None
     if test:
         if not any(tokens(line, lexicon) for line in test_lines):
             raise InputError("has no words", Path(test))
-        scores = model.perplexity(_sentences(test_lines, lexicon, guesser))
+        perplexity, out_of_vocabulary = model.perplexity(_sentences(test_lines, lexicon, guesser))
     with ownership.beside(target).writing():
         model.write(target)
         entries = (entry for entry in lexicon.decodable() if base_word(entry.word) in model.symbols)
         dictionary_file.write(words_path, entries)
     starts = model.ngrams.order_starts.tolist()
-    sizes = [end - first for first, end in itertools.pairwise(starts)]
-    guessed = [word for word in words if word in lexicon.guessed]
     return BuiltLanguageModel(
-        target, words_path, model.n_sentence, model.n_word, sizes, guessed, *scores
+        output=target,
+        dictionary=words_path,
+        n_sentence=model.n_sentence,
+        n_word=model.n_word,
+        n_ngram=[end - start for start, end in itertools.pairwise(starts)],
+        guessed=[word for word in words if word in lexicon.guessed],
+        perplexity=perplexity,
+        out_of_vocabulary=out_of_vocabulary,
     )
+
+
+def _dictionary_path(model: Path, inputs: Sequence[Place | None]) -> Path:
+    """Return NAME.dict for the model NAME.lm or NAME.lm.bin, or NAME.lm.dict if that is in use."""
+    stem = model.with_suffix("") if model.suffix.lower() == BINARY_SUFFIX else model
+    path = stem.with_suffix(".dict")
+    in_use = {Path(name).resolve() for name in (*inputs, model) if name}
+    return Path(f"{stem}.dict") if path.resolve() in in_use else path
+
+
+def _warn_of_unpronounced(words: Sequence[str], lexicon: Lexicon) -> None:
+    unknown = [word for word in words if word not in lexicon.entries]
+    if unknown:
+        listed = f"({len(unknown)}): {some_of(unknown)}{oov.advice(unknown, lexicon)}"
+        log.warning("%s", f"words that have no pronunciation cannot be recognised {listed}")
 
 
 def _read_lines(
     text: Place, test: Place | None, ids: str | None, tier: Tiers | None
 ) -> tuple[list[str], list[str]]:
-    """Return the lines of the text and of the test, with only their words."""
+    """Return the lines of the training text and of the test text, without ids or times."""
     paths = [Path(text), Path(test)] if test else [Path(text)]
     lines = []
     for reading in layout_words.read(paths, ids, tier_names(tier)):
@@ -116,21 +135,25 @@ def _read_lines(
 
 
 def _sentences(lines: list[str], lexicon: Lexicon, guesser: oov.Guesser) -> Iterator[list[str]]:
-    """Yield the words of each sentence. One ends with its line, or at a full stop or the like."""
-    read: dict[str, tuple[list[str], bool]] = {}  # each token's words, and whether it is an end
+    """Yield the words of each sentence. A sentence ends at final punctuation or a line's end."""
+    cache: dict[str, tuple[list[str], bool]] = {}  # a token's words, and if it ends a sentence
     for line in lines:
         sentence: list[str] = []
         for written, readings in tokens(line, lexicon):
-            if written not in read:
-                spoken = (word for word in readings[0] if word not in (REMARK, transcript.PAUSE))
+            if written not in cache:
                 words = [
-                    base_word(x) if x in lexicon.entries else guesser.headword(x) for x in spoken
+                    base_word(word) if word in lexicon.entries else guesser.headword(word)
+                    for word in readings[0]
+                    if word not in (REMARK, transcript.PAUSE)
                 ]
-                ends = _SENTENCE_END.search(written) and not _ABBREVIATION.fullmatch(written)
-                read[written] = words, bool(ends)
-            words, is_end = read[written]
+                cache[written] = (words, _ends_sentence(written))
+            words, is_end = cache[written]
             sentence += words
             if is_end:
                 yield sentence
                 sentence = []
         yield sentence
+
+
+def _ends_sentence(token: str) -> bool:
+    return bool(_SENTENCE_END.search(token)) and not _ABBREVIATION.fullmatch(token)

@@ -1,4 +1,4 @@
-"""Count the errors in a file of hypotheses, against a file of references."""
+"""The job of `pstrain score`: count a recogniser's errors against reference transcripts."""
 
 import logging
 import re
@@ -20,14 +20,14 @@ from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-# Few words are so long, but most clauses are: 5 characters of Chinese or Japanese, or 20 of Thai,
-# Lao, Burmese or Khmer.
+# A run of 5 characters of Chinese or Japanese, or of 20 in Thai, Lao, Burmese or Khmer. Few words
+# are this long, but most clauses are.
 _LONG_RUN = re.compile("[\u3040-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20}")
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The error rates of some hypotheses, and how each pairs with its reference."""
+    """The error rates of a file of hypotheses, and each one's alignment with its reference."""
 
     words: Rate  # or characters, if those were counted
     sentences: Rate
@@ -45,11 +45,15 @@ def score(
     ids: str | None = None,
     tier: Tiers | None = None,
 ) -> Comparison:
-    """Compare two files of utterances, in any layout, by their ids or else line by line.
+    """Compare a file of hypotheses with a file of references, and return the error rates.
 
-    Fillers, the numbers of pronunciations and punctuation do not count, nor does letter case
-    unless `cased` is set. With a `language`, numbers are read out. A reference with no hypothesis
-    counts as deleted. `ids` says where both files' lines have their ids: first, last or none.
+    The files may be in any layout. Utterances are paired by id, or line by line if they have no
+    ids. `ids` says where the lines of both files have their ids: first, last or none. The words of
+    a reference that has no hypothesis count as deletions.
+
+    Fillers, punctuation and variant numbers such as (2) are ignored. So is letter case, unless
+    `cased` is set. With a `language`, numbers are read out as words. With `characters`, characters
+    are counted in place of words.
     """
     said, heard = words.read([Path(reference), Path(hypotheses)], ids, tier_names(tier))
     if not said.lines:
@@ -68,7 +72,7 @@ def score(
             "the text seems to have no spaces between its words, so a whole clause counts as one "
             "word; give --characters"
         )
-    # The bootstrap draws utterances by their places, which must not depend on the file's order.
+    # Sort by id, so that the bootstrap's interval does not depend on the order of the lines.
     rates = ErrorRates.of(sorted(alignments, key=lambda each: each.id), [], 0)
     return Comparison(rates.words, rates.sentences, alignments)
 

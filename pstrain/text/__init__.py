@@ -1,1 +1,1 @@
-"""Words: tokens, dictionaries and language models."""
+"""Written words: tokenising, pronunciation dictionaries, G2P and n-gram language models."""

@@ -1,4 +1,8 @@
-"""Read a dictionary in Sphinx's form, Kaldi's, MFA's or CMUdict's, or PocketSphinx's own."""
+"""Read pronunciation dictionaries, and convert them to the form that Sphinx uses.
+
+A dictionary may be in the format of Sphinx, Kaldi, Montreal Forced Aligner (MFA) or CMUdict. The
+name `en-us` stands for the dictionary that comes with PocketSphinx.
+"""
 
 import contextlib
 import logging
@@ -29,13 +33,18 @@ _HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
 _STRAY_SEPARATOR = re.compile(r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w')
 # Kaldi's and MFA's phones for spoken noise, other noise and silence. Our silence is SIL.
 _NOISE_PHONES = frozenset(("spn", "SPN", "nsn", "NSN", "sil"))
-_EPSILON = "<eps>"  # their word for no word
-_STRESSES = ("0", "1", "2")
+_EPSILON = "<eps>"  # Kaldi's and MFA's symbol for the empty word
+_STRESSES = ("0", "1", "2")  # ARPAbet's stress marks; higher digits are tones
+_SAMPLE_ENTRIES = 100  # lines that are checked for stray separators
+_ARPABET_SHARE = (
+    0.95  # of all phones in an ARPAbet dictionary; the rest are noises or typing errors
+)
 _VOWELS = frozenset("AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX".split())  # noqa: SIM905
 _ARPABET = _VOWELS | set("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split())  # noqa: SIM905
 
 
 def dictionary_path(spec: str | Path) -> Path:
+    """Return the file that a value of --dictionary names: a path, or `en-us`."""
     if str(spec) != BUILT_IN or Path(spec).is_file():
         return Path(spec)
     import pocketsphinx
@@ -44,14 +53,16 @@ def dictionary_path(spec: str | Path) -> Path:
 
 
 def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) -> list[Entry]:
-    """Read a dictionary into Sphinx's form: numbered alternatives, and no probabilities.
+    """Read one dictionary into Sphinx's form, with numbered variants and no probabilities.
 
-    Stress digits are removed unless the phone set, if given, has them. <s> and </s> are left to the
-    filler dictionary, since PocketSphinx refuses them in a main one. An entry whose only phone is
-    a noise such as spn gets the phone GARBAGE, unless the phone set has that noise.
+    `phones` is the phone set of the model, if it is known. Stress digits are removed unless that
+    set has them. An entry whose only phone is a noise, such as spn, gets the garbage model's phone,
+    unless the set has that noise. <s> and </s> are dropped, because PocketSphinx accepts them only
+    in the filler dictionary.
     """
     path = dictionary_path(spec)
-    entries = dictionary.read(path, hash_is_phone=any(p.startswith("#") for p in phones or ()))
+    hash_is_phone = any(phone.startswith("#") for phone in phones or ())
+    entries = dictionary.read(path, hash_is_phone=hash_is_phone)
     if entries and _HEADER.fullmatch(" ".join((entries[0].word, *entries[0].phones))):
         del entries[0]
     entries = [entry for entry in entries if base_word(entry.word) not in (START, END, _EPSILON)]
@@ -61,11 +72,16 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     entries = probability_columns.dropped(entries, bare=bare)
     if phones is None:
         _check_separators(entries)
-    return _numbered(_with_garbage(_without_stress(entries, phones), phones))
+    entries = _without_stress(entries, phones)
+    entries = _with_garbage(entries, phones)
+    return _numbered(entries)
 
 
 def _with_garbage(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
-    """Mark the words that are only a noise. A word that has real phones too keeps just those."""
+    """Give the garbage model's phone to each word that is pronounced only as a noise.
+
+    If a word also has a pronunciation with real phones, its noise entries are dropped.
+    """
     noises = {(phone,) for phone in _NOISE_PHONES.difference(phones or ())}
     affected = {base_word(entry.word) for entry in entries if entry.phones in noises}
     if not affected:
@@ -79,7 +95,7 @@ def _with_garbage(entries: list[Entry], phones: Collection[str] | None) -> list[
         elif word not in spoken:
             result.append(entry._replace(word=word, phones=(GARBAGE,)))
         elif entry.phones not in noises:
-            result.append(entry._replace(word=word))  # it is numbered afresh
+            result.append(entry._replace(word=word))  # `_numbered` gives it a new number
     return result
 
 
@@ -92,44 +108,60 @@ def names_of(dictionaries: Dictionaries | None) -> list[str]:
 
 
 def is_rule(name: str | Path) -> bool:
+    """Return whether a value of --dictionary names rules. A file of that name takes priority."""
     return rules.is_rule(str(name)) and not Path(name).is_file()
 
 
 def rules_of(names: Iterable[str | Path]) -> str | None:
-    """Return the rules among some names of dictionaries, if there are any."""
-    if len(named := list(dict.fromkeys(map(str, filter(is_rule, names))))) > 1:
+    """Return the value of --dictionary that names rules, such as `letters`, or else None."""
+    named = list(dict.fromkeys(str(name) for name in names if is_rule(name)))
+    if len(named) > 1:
         raise UsageError(f"give only one of {' and '.join(named)}")
     return named[0] if named else None
 
 
 def language_of(named: str | None, dictionaries: Iterable[str | Path]) -> str | None:
-    """Return the code of the language that was named, or else of eSpeak's, if it has numbers."""
+    """Return the code of the language in which to read out numbers, or None.
+
+    It is the language that the user `named`. Failing that, it is the language of an
+    `espeak:LANGUAGE` among the `dictionaries`, if numbers can be read in that language.
+    """
     if named:
         return numerals.language_code(named)
-    if (voice := rules_of(dictionaries) or "").startswith(rules.ESPEAK):
+    voice = rules_of(dictionaries) or ""
+    if voice.startswith(rules.ESPEAK):
         with contextlib.suppress(UsageError):
             return numerals.language_code(voice.removeprefix(rules.ESPEAK))
     return None
 
 
 def all_entries(names: Iterable[str | Path], phones: Collection[str] | None = None) -> list[Entry]:
-    """Read several dictionaries. A later one adds words, and alternatives to earlier words."""
-    each = [dictionary_entries(name, phones) for name in names if not is_rule(name)]
-    if len(each) < 2:
-        return each[0] if each else []
-    # An addition may be typed in another case than the main dictionary's.
-    spelt = {loose(entry.word): entry.word for entry in reversed(each[0])}
-    exact = {entry.word for entry in each[0]}
-    words = ((base_word(entry.word), entry) for entries in each[1:] for entry in entries)
-    added = [e._replace(word=w if w in exact else spelt.get(loose(w), w)) for w, e in words]
-    return _numbered(each[0] + added)
+    """Read and merge several dictionaries. Later ones add words and variants to the first."""
+    dictionaries = [dictionary_entries(name, phones) for name in names if not is_rule(name)]
+    if not dictionaries:
+        return []
+    main, *additions = dictionaries
+    if not additions:
+        return main
+    # An added word takes the main dictionary's spelling, if they differ only in letter case.
+    main_words = {entry.word for entry in main}
+    main_spellings = {loose(entry.word): entry.word for entry in reversed(main)}
+    added = []
+    for entries in additions:
+        for entry in entries:
+            word = base_word(entry.word)
+            if word not in main_words:
+                word = main_spellings.get(loose(word), word)
+            added.append(entry._replace(word=word))
+    return _numbered(main + added)
 
 
 def read_lexicon(
     dictionaries: Dictionaries, filler_path: Path | None = None, language: str | None = None
 ) -> Lexicon:
-    """Read dictionaries as `all_entries` does, with any filler dictionary."""
-    names, fillers = names_of(dictionaries), dictionary.read(filler_path) if filler_path else ()
+    """Return the lexicon of the values of --dictionary, with an optional filler dictionary."""
+    names = names_of(dictionaries)
+    fillers = dictionary.read(filler_path) if filler_path else ()
     return Lexicon(all_entries(names), fillers, None, language_of(language, names), rules_of(names))
 
 
@@ -140,7 +172,10 @@ def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
 
 
 def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
-    """Add the filled-in lines of `patch`, if it exists. They replace entries of the same name."""
+    """Return `entries` with the user's corrections from the dictionary `patch`, if it exists.
+
+    A correction replaces the entry of the same name. A line that has no phones yet is ignored.
+    """
     if not patch.exists():
         return list(entries)
     phones = frozenset(phone for entry in entries for phone in entry.phones)
@@ -157,7 +192,7 @@ def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
 
 
 def _numbered(entries: list[Entry]) -> list[Entry]:
-    """Make a repeated word an alternative with an unused number, unless it is a duplicate."""
+    """Number the repeats of a word as variants, such as word(2), and drop exact duplicates."""
     first = {entry.word: entry for entry in reversed(entries)}
     if len(first) == len(entries):
         return entries
@@ -176,6 +211,7 @@ def _numbered(entries: list[Entry]) -> list[Entry]:
 
 
 def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
+    """Warn of added phones that are not in `phones`. Refuse one that differs only in case."""
     new = {phone: entry for entry in added for phone in entry.phones if phone not in phones}
     lower_case = {phone.lower() for phone in phones}
     for phone, entry in new.items():
@@ -187,33 +223,51 @@ def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
 
 
 def _check_separators(entries: list[Entry]) -> None:
-    """Refuse stray separators, which would become part of the phones if no phone set is given."""
-    odd = [e for e in entries[:100] if _STRAY_SEPARATOR.match(f"{e.word} {e.phones[0]}")]
-    if 2 * len(odd) > len(entries[:100]):
+    """Refuse a file with commas or quotes between its fields. They would become part of phones."""
+    sample = entries[:_SAMPLE_ENTRIES]
+    odd = [entry for entry in sample if _STRAY_SEPARATOR.match(f"{entry.word} {entry.phones[0]}")]
+    if 2 * len(odd) > len(sample):
         advice = "remove the commas, semicolons or quotes"
         cause = f"expected a word and its phones with spaces between; {advice}"
         raise InputError(cause, odd[0].path, odd[0].line)
 
 
 def _without_stress(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
-    uses = Counter(phone for entry in entries for phone in entry.phones)
-    for phone in _NOISE_PHONES:
-        del uses[phone]
-    plain = {phone: phone[:-1] for phone in uses if phone[-1].isdecimal()}
-    if not plain or not all(phone.endswith(_STRESSES) for phone in plain):  # 3 and up are tones
-        return entries
-    if phones is None:
-        n_arpabet = sum(n for p, n in uses.items() if plain.get(p, p).upper() in _ARPABET)
-        are_vowels = all(vowel.upper() in _VOWELS for vowel in plain.values())
-        is_stress = are_vowels and n_arpabet > 0.95 * uses.total()  # the rest are noises, or slips
-    else:
-        is_stress = not any(p in phones for p in plain) and any(p in phones for p in plain.values())
-    if not is_stress:
+    """Remove stress digits, so that AH0 becomes AH, and merge variants that become equal."""
+    unstressed = _unstressed_phones(entries, phones)
+    if not unstressed:
         return entries
     distinct: dict[tuple[str, tuple[str, ...]], Entry] = {}
     for entry in entries:
-        pronunciation = tuple([plain.get(phone, phone) for phone in entry.phones])
-        key = base_word(entry.word), pronunciation
-        if key not in distinct or entry.word == key[0]:
-            distinct[key] = Entry(entry.word, pronunciation, entry.path, entry.line)
+        word = base_word(entry.word)
+        pronunciation = tuple([unstressed.get(phone, phone) for phone in entry.phones])
+        if (word, pronunciation) not in distinct or entry.word == word:
+            distinct[word, pronunciation] = Entry(entry.word, pronunciation, entry.path, entry.line)
     return list(distinct.values())
+
+
+def _unstressed_phones(entries: list[Entry], phones: Collection[str] | None) -> dict[str, str]:
+    """Map each phone that has a stress digit to the phone without it.
+
+    The result is empty if the digits must stay: when they are tones, or when the phone set `phones`
+    has them. Without a phone set, digits are taken for stress only in an ARPAbet dictionary.
+    """
+    uses = Counter(phone for entry in entries for phone in entry.phones)
+    for phone in _NOISE_PHONES:
+        del uses[phone]
+    unstressed = {phone: phone[:-1] for phone in uses if phone[-1].isdecimal()}
+    if not all(phone.endswith(_STRESSES) for phone in unstressed):
+        return {}
+    if phones is None:
+        n_arpabet = sum(
+            count
+            for phone, count in uses.items()
+            if unstressed.get(phone, phone).upper() in _ARPABET
+        )
+        are_vowels = all(vowel.upper() in _VOWELS for vowel in unstressed.values())
+        is_stress = are_vowels and n_arpabet > _ARPABET_SHARE * uses.total()
+    else:
+        has_stressed = any(phone in phones for phone in unstressed)
+        has_unstressed = any(phone in phones for phone in unstressed.values())
+        is_stress = has_unstressed and not has_stressed
+    return unstressed if is_stress else {}

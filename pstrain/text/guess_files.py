@@ -1,4 +1,4 @@
-"""Tell the user which pronunciations were guessed, and write them in a file to correct."""
+"""Tell the user which pronunciations were guessed, and write them to a file to be corrected."""
 
 import logging
 from collections import Counter, defaultdict
@@ -26,18 +26,25 @@ _HEADING = """\
 
 
 def as_text(entries: Iterable[Entry]) -> str:
-    """Return the text of a file of guesses. Each word's are numbered afresh, in their order."""
+    """Return the text of a file of guesses. The variants of each word are numbered again."""
     by_word = defaultdict(list)
     for entry in entries:
         by_word[base_word(entry.word)].append(entry.phones)
-    numbered = (dictionary.variants(w, dict.fromkeys(by_word[w]), Path()) for w in sorted(by_word))
-    return _HEADING + "".join(map(dictionary.as_text, numbered))
+    text = _HEADING
+    for word in sorted(by_word):
+        distinct = dict.fromkeys(by_word[word])
+        text += dictionary.as_text(dictionary.variants(word, distinct, Path()))
+    return text
 
 
 def publish_heard(
     utterances: Sequence[Any], lexicon: Lexicon, output: Path | None, inputs: Iterable[Any]
 ) -> None:
-    """Report the guesses that the audio chose, and write them beside an `output`."""
+    """Report the guessed pronunciations that the aligner chose in `utterances`.
+
+    If there is an `output` file, the guesses are also written to a dictionary beside it. `inputs`
+    are the command's input files, which must not be overwritten.
+    """
     guesses = _heard(utterances, lexicon)
     listing = output and _beside(output, inputs)
     if output and listing:
@@ -47,14 +54,20 @@ def publish_heard(
 
 
 def note_other_corpora(ledger: ownership.Ledger, ids: Iterable[str]) -> None:
-    """Record that corpora may share a folder. The guesses for these ids stay in its list."""
+    """Record the ids of utterances that other corpora have written to the same output folder.
+
+    The folder's file of guesses then keeps the guesses for those utterances.
+    """
     ledger.set_note(_OTHER_IDS, sorted(ids))
 
 
 def _of_other_corpora(
     utterances: Sequence[Any], guesses: Sequence[Entry], listing: Path
 ) -> list[Entry]:
-    """Note each utterance's guesses in a shared folder. Return those of its other corpora."""
+    """Return the earlier guesses that belong to other corpora in the same output folder.
+
+    The guesses of this run's utterances are recorded too, so that a later run can keep them.
+    """
     ledger = ownership.beside(listing)
     other_ids = ledger.read_note(_OTHER_IDS)
     if other_ids is None:
@@ -67,10 +80,10 @@ def _of_other_corpora(
     for entry in guesses:
         rows_of_word[base_word(entry.word)].append([entry.word, *entry.phones])
     noted = dict(kept)
-    for each in utterances:
-        words = sorted({word.word for word in each.words if word.guessed})
+    for utterance in utterances:
+        words = sorted({word.word for word in utterance.words if word.guessed})
         if words:
-            noted[each.id] = [row for word in words for row in rows_of_word[word]]
+            noted[utterance.id] = [row for word in words for row in rows_of_word[word]]
     ledger.set_note(note, noted)
     ledger.save()
     kept_rows = [row for rows in kept.values() for row in rows]
@@ -78,23 +91,26 @@ def _of_other_corpora(
 
 
 def _heard(utterances: Iterable[Any], lexicon: Lexicon) -> list[Entry]:
-    """Return the guesses that the audio chose in aligned or scored utterances, commonest first."""
+    """Return the guessed pronunciations that occur in aligned utterances, the commonest first."""
     words = (word for utterance in utterances for word in utterance.words if word.guessed)
     uses = Counter((word.word, tuple(phone.phone for phone in word.phones)) for word in words)
-    guesses = {
-        (base_word(n), lexicon.entries[n].phones): lexicon.entries[n] for n in lexicon.guessed
-    }
+    guesses = {}
+    for name in lexicon.guessed:
+        entry = lexicon.entries[name]
+        guesses[base_word(name), entry.phones] = entry
     return [guesses[key] for key, _ in uses.most_common() if key in guesses]
 
 
 def report(guesses: Sequence[Entry], path: Path | None) -> None:
-    if words := list(dict.fromkeys(base_word(entry.word) for entry in guesses)):
+    """Warn that words were guessed. `path` is the file that lists the guesses, if there is one."""
+    words = list(dict.fromkeys(base_word(entry.word) for entry in guesses))
+    if words:
         listing = f"; {path} has them, for you to correct" if path else ""
         log.warning("%s", f"pronunciations were guessed ({len(words)}): {some_of(words)}{listing}")
 
 
 def write(guesses: Sequence[Entry], path: Path) -> None:
-    """Write the guesses, or remove our earlier list if there are none now."""
+    """Write the guesses. If there are none, remove an earlier file unless the user edited it."""
     ledger = ownership.beside(path)
     if guesses or (path.exists() and not ledger.is_users(path)):
         with ledger.writing([path]):
@@ -103,7 +119,7 @@ def write(guesses: Sequence[Entry], path: Path) -> None:
 
 
 def _beside(output: Path, inputs: Iterable[Any]) -> Path:
-    """Return where an output's guesses go. A corrected file of them may be among the inputs."""
+    """Return the path for the guesses that go with `output`. It is never one of the `inputs`."""
     path = output.with_suffix(f".{FILE}") if output.name != FILE else output
     if path.resolve() in {Path(name).resolve() for name in inputs if name}:
         return path.with_name(path.name.replace("guessed", "more-guessed"))

@@ -10,9 +10,9 @@ _CAPITALS = re.compile(r"([^\W\d_]{2,8})(?:'?s)?")
 _VOWEL = re.compile(
     "[^B-DF-HJ-NP-TV-XZ\u0411-\u0414\u0416\u0417\u041a-\u041d\u041f-\u0422\u0424-\u0429]"
 )
-_SHORT = 3  # so few capitals are usually said as letters, even with a vowel
-_MAX_WORDLIKE = 5  # more capitals than this, with a vowel, are a word
-_SAMPLE = 8  # words; about so many of a text are looked at, to tell its letter case
+_SHORT = 3  # a word of up to 3 capitals is usually said as letters, even if it has a vowel
+_MAX_WORDLIKE = 5  # a longer word of capitals is said as a word, if it has a vowel
+_SAMPLE = 8  # words that are examined to tell the letter case of a text
 
 
 def is_in_capitals(pieces: Sequence[str]) -> bool:
@@ -25,7 +25,7 @@ def is_in_capitals(pieces: Sequence[str]) -> bool:
 
 
 def letter_names(letters: str, lexicon: Lexicon) -> list[tuple[str, ...]]:
-    """Return the readings of letters by their names, if the lexicon has all of those."""
+    """Return the ways to spell out `letters` by name, using only words of the lexicon."""
     readings = []
     # CMUdict's "a" is mainly the article, and its "a." is the letter.
     for form in "{}", "{}.":
@@ -38,14 +38,16 @@ def letter_names(letters: str, lexicon: Lexicon) -> list[tuple[str, ...]]:
 def with_letters(
     word: str, readings: list[tuple[str, ...]], lexicon: Lexicon, *, in_capitals: bool
 ) -> list[tuple[str, ...]]:
-    """Add the letters' names to the readings of a word, if it may be an initialism.
+    """Return the `readings` of a word, and its spelling by letters if it may be an initialism.
 
-    `in_capitals` says that its text is in capitals, so that they mean little.
+    The likeliest reading comes first. `in_capitals` says that the whole text is in capitals, in
+    which case capitals are weak evidence of an initialism.
     """
     match = _CAPITALS.fullmatch(word.removesuffix("s").removesuffix("'"))
     if not match or not match[1].isupper() or lexicon.rules == rules.LETTERS:
         return readings
-    letters, first = match[1], readings[0]
+    letters = match[1]
+    first = readings[0]
     has_vowel = _VOWEL.search(letters) is not None
     if len(first) != 1 or (has_vowel and len(letters) > _MAX_WORDLIKE):
         return readings
@@ -55,7 +57,7 @@ def with_letters(
         names = [(*name[:-1], ending) for name in names for ending in endings]
     is_pronounced = first[0] in lexicon.entries
     if is_pronounced and first[0] not in lexicon.guessed:
-        # US and IT may be initialisms. A longer word is more often a heading's, or stressed.
+        # US and IT may be initialisms. Longer words are usually in capitals for emphasis.
         may_be_other_word = not in_capitals and len(letters) == 2
         return [*readings, *names] if may_be_other_word else readings
     if not in_capitals and (not has_vowel or len(letters) <= _SHORT):

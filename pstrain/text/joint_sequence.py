@@ -1,7 +1,9 @@
 """Grapheme-to-phoneme conversion (G2P) by a joint-sequence model (Bisani and Ney).
 
-Each letter of a dictionary's words is aligned with its phones by expectation-maximisation. The
-pairs, called graphones, then get an n-gram model, which runs from the end of the word.
+Training aligns the letters of each dictionary word with its phones, by expectation-maximisation
+(EM). Each letter gets a chunk, which is a run of zero or more phones. A letter with its chunk is
+called a graphone. An n-gram model of graphones is then estimated. It reads each word backwards,
+from the last letter to the first.
 """
 
 import contextlib
@@ -31,50 +33,62 @@ from pstrain.text.spelling import loose, within
 
 log = logging.getLogger(__name__)
 
-ORDER, N_PASS = 8, 8
+ORDER = 8  # graphones in the longest n-gram
+N_PASS = 8  # passes of EM, to align letters with phones
 _DISCOUNT_SCALE = 1.1  # on held-out English words, a little more smoothing is better
-_MAX_PHONES_PER_LETTER = 6  # for scripts of syllables; an alphabet gets two
-_MAX_TABLE = 1 << 24  # past this, rare graphones share their probabilities in the alignment
-_BEAM_WIDTH, _BEAM_MARGIN = 32, 5.0  # the margin is in powers of ten
-_METHOD = f"1 {ORDER} {N_PASS} {_DISCOUNT_SCALE}"  # raise the 1 if the training changes
-_N_CACHED, _SLOW_ENTRIES = 8, 20_000
+_MAX_PHONES_PER_LETTER = 6  # for scripts that write syllables; an alphabet needs only 2
+_MAX_TABLE = 1 << 24  # probabilities in EM's table; past this, rare graphones share one
+_BEAM_WIDTH = 32  # paths that the search keeps after each letter
+_BEAM_MARGIN = 5.0  # powers of ten; a path that is further behind the best one is dropped
+_METHOD = f"1 {ORDER} {N_PASS} {_DISCOUNT_SCALE}"  # in the cache's key; raise 1 if training changes
+_N_CACHED = 8  # models that the user's cache folder keeps
+_SLOW_ENTRIES = 20_000  # training on a larger dictionary takes long enough to tell the user
 
 Example = tuple[str, Phones]  # a word's letters and its phones, both from last to first
 
 
 class JointSequenceModel:
-    """Guesses pronunciations. Get one with `train` or `cached`."""
+    """A model that guesses pronunciations from spelling. Create one with `train` or `cached`."""
 
     def __init__(self, graphones: Sequence[tuple[str, Phones]], model: NgramModel) -> None:
-        """`graphones` are the model's symbols in order, with those of each letter adjacent."""
-        self.graphones, self.ngrams = graphones, model
-        letters = [letter for letter, _ in graphones]
-        firsts = [n for n, letter in enumerate(letters) if not n or letter != letters[n - 1]]
-        self._letters = {letters[first]: index for index, first in enumerate(firsts)}
+        """Set up the search. `graphones` lists the model's symbols in order, sorted by letter."""
+        self.graphones = graphones
+        self.ngrams = model
+        first_graphone: dict[str, int] = {}
+        for index, (letter, _) in enumerate(graphones):
+            first_graphone.setdefault(letter, index)
+        self._letters = {letter: number for number, letter in enumerate(first_graphone)}
         self._phones: list[Phones] = [()] * FIRST_SYMBOL + [phones for _, phones in graphones]
-        starts = FIRST_SYMBOL + np.array([*firsts, len(letters)], np.int32)
+        starts = FIRST_SYMBOL + np.array([*first_graphone.values(), len(graphones)], np.int32)
         self._search = kernel.BeamSearch(model, starts, ngrams.START, ngrams.END)
 
     @classmethod
     def train(cls, entries: Sequence[Entry]) -> Self:
+        """Train a model on the entries of a pronunciation dictionary."""
         examples = _examples(entries)
         letters, letter_starts, alphabet = _numbered([word for word, _ in examples])
         chunks, chunk_phones = _align(letters, letter_starts, [phones for _, phones in examples])
-        if not (is_aligned := chunks >= 0).any():
+        is_aligned = chunks >= 0
+        if not is_aligned.any():
             raise InputError("has no word from which to learn its spelling", entries[0].path)
+        # Number the distinct graphones, in the order of their letters.
         keys = letters[is_aligned].astype(np.int64) * len(chunk_phones) + chunks[is_aligned]
         keys, symbols = np.unique(keys, return_inverse=True)
         pairs = (divmod(key, len(chunk_phones)) for key in keys.tolist())
         graphones = [(alphabet[letter], chunk_phones[chunk]) for letter, chunk in pairs]
-        ends = np.cumsum(np.diff(letter_starts)[is_aligned[letter_starts[:-1]]])
-        markers = np.tile([ngrams.END, ngrams.START], len(ends))
-        text = np.roll(np.insert(symbols + FIRST_SYMBOL, np.repeat(ends, 2), markers), 1)
+
+        # Make each word a sentence: put END and START after it, then move the last START first.
+        is_word_aligned = is_aligned[letter_starts[:-1]]
+        word_ends = np.cumsum(np.diff(letter_starts)[is_word_aligned])
+        markers = np.tile([ngrams.END, ngrams.START], len(word_ends))
+        text = np.insert(symbols + FIRST_SYMBOL, np.repeat(word_ends, 2), markers)
+        text = np.roll(text, 1)
         n_symbol = FIRST_SYMBOL + len(graphones)
         return cls(graphones, ngrams.estimate(text, n_symbol, ORDER, _DISCOUNT_SCALE))
 
     @classmethod
     def cached(cls, entries: Sequence[Entry]) -> Self:
-        """Return the model of these entries from the user's cache, after training it if need be."""
+        """Load the model of these entries from the user's cache, or train it and save it there."""
         import platformdirs
 
         lines = sorted({f"{base_word(entry.word)} {' '.join(entry.phones)}" for entry in entries})
@@ -92,50 +106,66 @@ class JointSequenceModel:
     @classmethod
     def _read(cls, path: Path) -> Self:
         with np.load(path) as saved:
-            graphones = [(x, tuple(phones)) for x, phones in json.loads(str(saved["graphones"]))]
+            pairs = json.loads(str(saved["graphones"]))
+            graphones = [(letter, tuple(phones)) for letter, phones in pairs]
             return cls(graphones, NgramModel(*(saved[name] for name in NgramModel._fields)))
 
     def _write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with files.writing(path) as draft, draft.open("wb") as stream:
             np.savez(stream, graphones=json.dumps(self.graphones), **self.ngrams._asdict())
-        for old in sorted(path.parent.glob("*.npz"), key=lambda p: -p.stat().st_mtime)[_N_CACHED:]:
+        newest_first = sorted(path.parent.glob("*.npz"), key=lambda file: -file.stat().st_mtime)
+        for old in newest_first[_N_CACHED:]:
             old.unlink()
 
     def guess(self, word: str, n_best: int = 1, min_share: float = 0) -> list[Phones]:
-        """Return the likeliest pronunciations, each at least `min_share` as likely as the first.
+        """Return up to `n_best` pronunciations of a word, the likeliest first.
 
-        There are none if the dictionary lacks one of the word's letters. A mark or an apostrophe
-        that it lacks is passed over.
+        A pronunciation is dropped if its probability is less than `min_share` times the best one's.
+        The list is empty if the word has a letter that the dictionary never uses. An accent or an
+        apostrophe that the dictionary never uses is ignored.
         """
-        known = within(_letters(word), self._letters)
-        letters = [x for x in known if x in self._letters or x.isalnum()]
-        if len(letters) > limits.GUESSED_LETTERS or not all(x in self._letters for x in letters):
+        simplified = within(_letters(word), self._letters)
+        letters = [letter for letter in simplified if letter in self._letters or letter.isalnum()]
+        if len(letters) > limits.GUESSED_LETTERS:
+            return []
+        if not all(letter in self._letters for letter in letters):
             return []
         numbers = np.array([self._letters[letter] for letter in letters], np.int32)
         scores, paths = self._search.search(numbers, max(_BEAM_WIDTH, 4 * n_best), _BEAM_MARGIN)
-        totals: dict[Phones, float] = defaultdict(float)  # several paths may sound alike
+        # Several sequences of graphones may give the same phones. Their probabilities are added.
+        totals: dict[Phones, float] = defaultdict(float)
         n_path = 4 * n_best + 4
         for score, path in zip(scores.tolist(), paths[:n_path].tolist(), strict=False):
-            if phones := tuple(chain.from_iterable(map(self._phones.__getitem__, path))):
+            phones = tuple(chain.from_iterable(map(self._phones.__getitem__, path)))
+            if phones:
                 totals[phones[::-1]] += 10**score
         ranked = sorted(totals, key=totals.__getitem__, reverse=True)[:n_best]
         return [phones for phones in ranked if totals[phones] >= min_share * totals[ranked[0]]]
 
 
 def _letters(word: str) -> str:
-    """Return a word's symbols, last first. Accents, and the parts of Hangul, stand alone."""
+    """Return a word's letters from last to first. Accents and Hangul jamo count as letters."""
     return unicodedata.normalize("NFD", loose(word))[::-1]
 
 
 def _examples(entries: Iterable[Entry]) -> list[Example]:
+    """Return the distinct training examples, sorted. Extremely long words are left out."""
     examples = {(_letters(base_word(entry.word)), entry.phones[::-1]) for entry in entries}
     limit = limits.GUESSED_LETTERS
-    return sorted(x for x in examples if 0 < len(x[0]) <= limit and len(x[1]) <= 4 * limit)
+    return sorted(
+        (letters, phones)
+        for letters, phones in examples
+        if 0 < len(letters) <= limit and len(phones) <= 4 * limit
+    )
 
 
 def _numbered(texts: Sequence[Sequence[str]]) -> tuple[Int32, Ints, list[str]]:
-    """Return the texts' symbols as numbers, where each text starts, and the symbols in order."""
+    """Encode sequences of letters or phones as one array of numbers.
+
+    Return that array, the index at which each sequence starts (and the last one ends), and the
+    letter or phone that each number stands for.
+    """
     names = sorted(set(chain.from_iterable(texts)))
     numbers = {name: number for number, name in enumerate(names)}
     symbols = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.int32)
@@ -145,12 +175,17 @@ def _numbered(texts: Sequence[Sequence[str]]) -> tuple[Int32, Ints, list[str]]:
 def _align(
     letters: Int32, letter_starts: Ints, pronunciations: Sequence[Phones]
 ) -> tuple[Int32, list[Phones]]:
-    """Return each letter's chunk, or -1 in a word with too many phones, and each chunk's phones."""
+    """Align the letters of all words with their phones, by EM.
+
+    Return the number of each letter's chunk, and the phones of each chunk. All letters of a word
+    get -1 if the word has too many phones to be aligned.
+    """
     if not pronunciations:
         return letters, []
     phones, phone_starts, names = _numbered(pronunciations)
     ratio = np.quantile(np.diff(phone_starts) / np.diff(letter_starts), 0.99)
     max_phones = min(max(2, math.ceil(ratio)), _MAX_PHONES_PER_LETTER)
+    # chunks[i, n] is the number of the chunk of n phones that starts at phone i.
     chunks = np.zeros((len(phones) + 1, max_phones + 1), np.int32)
     chunk_phones: list[Phones] = [()]
     for length in range(1, max_phones + 1):

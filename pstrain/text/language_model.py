@@ -1,26 +1,28 @@
-"""A language model of words, and its files: ARPA text, or PocketSphinx's binary form."""
+"""Build an n-gram language model of words, and write it in ARPA or PocketSphinx's format."""
 
 import gzip
+import itertools
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pstrain.arrays import Int32
+from pstrain.arrays import Int32, Ints
 from pstrain.errors import InputError
 from pstrain.formats.text.transcript import END, START
 from pstrain.storage import files
 from pstrain.text import ngrams
 
-ORDER = 3  # the highest that PocketSphinx's search makes use of
+ORDER = 3  # PocketSphinx's search uses nothing longer than trigrams
 BINARY_SUFFIX = ".bin"
-_BLOCK = 100_000  # n-grams are written so many at a time
+_BLOCK = 100_000  # n-grams that are formatted at once, to bound the memory
 
 
 class LanguageModel:
-    """A model of some sentences. It also has any word of `vocabulary` that they lack."""
+    """An n-gram model of `sentences`. It also includes the words of `vocabulary` that they lack."""
 
     def __init__(
         self, sentences: Iterable[Iterable[str]], order: int, vocabulary: Iterable[str] = ()
@@ -28,15 +30,20 @@ class LanguageModel:
         self.symbols = {START: ngrams.START, END: ngrams.END}
         for word in vocabulary:
             self.symbols.setdefault(word, len(self.symbols))
-        text = self._numbered(sentences, adds=True)
+        text = self._numbered(sentences, add_new_words=True)
         self.n_sentence = int(np.count_nonzero(text == ngrams.START))
         self.n_word = len(text) - 2 * self.n_sentence
         self.ngrams = ngrams.estimate(text, len(self.symbols), order)
 
-    def _numbered(self, sentences: Iterable[Iterable[str]], *, adds: bool) -> Int32:
-        text, symbols = array("i"), self.symbols
+    def _numbered(self, sentences: Iterable[Iterable[str]], *, add_new_words: bool) -> Int32:
+        """Return the sentences as one array of symbols, with START and END around each.
+
+        A word that the model lacks gets a new symbol if `add_new_words` is set, and -1 otherwise.
+        """
+        text = array("i")
+        symbols = self.symbols
         for sentence in sentences:
-            if adds:
+            if add_new_words:
                 words = [symbols.setdefault(word, len(symbols)) for word in sentence]
             else:
                 words = [symbols.get(word, -1) for word in sentence]
@@ -45,14 +52,18 @@ class LanguageModel:
         return np.frombuffer(text, np.int32)
 
     def perplexity(self, sentences: Iterable[Iterable[str]]) -> tuple[float, float]:
-        """Return the perplexity of the known words and sentence ends, and the unknown share."""
-        text = self._numbered(sentences, adds=False)
-        n_unknown, n_known = np.count_nonzero(text < 0), np.count_nonzero(text > ngrams.END)
+        """Return the perplexity of test sentences, and their out-of-vocabulary rate.
+
+        The perplexity counts the ends of sentences, and leaves out the words that the model lacks.
+        """
+        text = self._numbered(sentences, add_new_words=False)
+        n_unknown = np.count_nonzero(text < 0)
+        n_known = np.count_nonzero(text > ngrams.END)
         mean = np.nanmean(self.ngrams.scores(text))
         return float(10**-mean), float(n_unknown / (n_unknown + n_known))
 
     def write(self, path: Path) -> None:
-        """Write the binary form if the name ends in .bin, or else ARPA, compressed for .gz."""
+        """Write the model: in binary if `path` ends in .bin, as gzipped ARPA for .gz, else ARPA."""
         writers = {BINARY_SUFFIX: self._write_binary, ".gz": self._write_compressed}
         write = writers.get(path.suffix.lower(), self._write_arpa)
         with files.writing(path) as draft:
@@ -72,27 +83,39 @@ class LanguageModel:
 
         set_loglevel("ERROR")
         with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
-            self._write_arpa(arpa := Path(folder, "arpa"))
+            arpa = Path(folder, "arpa")
+            self._write_arpa(arpa)
             try:
                 NGramModel.readfile(str(arpa)).write(str(path), NGramModel.str_to_type("bin"))
             except (RuntimeError, ValueError):
                 raise InputError("PocketSphinx could not write the binary form") from None
 
     def _arpa(self) -> Iterator[str]:
-        model, words = self.ngrams, np.array(list(self.symbols), object)
-        starts = model.order_starts.tolist()
+        """Yield the text of the ARPA file, in blocks of lines."""
+        words = np.array(list(self.symbols), object)
+        starts = self.ngrams.order_starts.tolist()
         yield "\\data\\\n"
-        yield from (f"ngram {n}={size}\n" for n, size in enumerate(np.diff(starts), 1))
-        for n in range(1, model.order + 1):
-            yield f"\n\\{n}-grams:\n"
-            has_back_off = n < model.order
-            layout = "%.5f\t" + " ".join(["%s"] * n) + "\t%.5f" * has_back_off + "\n"
-            for first in range(starts[n - 1], starts[n], _BLOCK):
-                nodes = own = np.arange(first, min(first + _BLOCK, starts[n]))
-                columns = [model.back_offs[own].tolist()] * has_back_off
-                for _ in range(n):
-                    columns.insert(0, words[model.symbols[nodes]].tolist())
-                    nodes = model.parents[nodes]
-                rows = zip(model.log_probabilities[own].tolist(), *columns, strict=True)
-                yield "".join([layout % row for row in rows])
+        for order, size in enumerate(np.diff(starts), 1):
+            yield f"ngram {order}={size}\n"
+        for order, (start, end) in enumerate(itertools.pairwise(starts), 1):
+            yield f"\n\\{order}-grams:\n"
+            for first in range(start, end, _BLOCK):
+                nodes = np.arange(first, min(first + _BLOCK, end))
+                yield self._arpa_lines(nodes, order, words)
         yield "\n\\end\\\n"
+
+    def _arpa_lines(self, nodes: Ints, order: int, words: NDArray[np.object_]) -> str:
+        """Return the lines of n-grams of one order: log probability, words and back-off weight."""
+        model = self.ngrams
+        columns = []
+        prefixes = nodes
+        for _ in range(order):  # the tree gives an n-gram's words from last to first
+            columns.insert(0, words[model.symbols[prefixes]].tolist())
+            prefixes = model.parents[prefixes]
+        layout = "%.5f\t" + " ".join(["%s"] * order)
+        if order < model.order:
+            layout += "\t%.5f"
+            columns.append(model.back_offs[nodes].tolist())
+        layout += "\n"
+        rows = zip(model.log_probabilities[nodes].tolist(), *columns, strict=True)
+        return "".join([layout % row for row in rows])

@@ -1,4 +1,8 @@
-"""Give a lexicon pronunciations for the words of a text that its dictionary lacks."""
+"""Guess pronunciations for the words of a text that are out of vocabulary (OOV).
+
+A guess comes from rules if the lexicon has them. Otherwise it comes from a known stem with an
+ending such as 's, or from a G2P model that is trained on the dictionary.
+"""
 
 import contextlib
 from collections import Counter, defaultdict
@@ -15,54 +19,68 @@ from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import Token, tokens
 
 GUESS = "guess"
-CHOICES = (GUESS, "skip")  # what may be done about an unknown word
+CHOICES = (GUESS, "skip")  # what the user may choose to do about an unknown word
 FILE = "guessed.dict"
-N_GUESS, MIN_SHARE = 3, 0.05  # a guess competes if it is this likely beside the best one
-MIN_ENTRIES = 200  # a smaller dictionary cannot teach its spelling
+N_GUESS = 3  # the most pronunciations that are guessed for one word
+MIN_SHARE = 0.05  # a guess is kept if its probability is at least this share of the best one's
+MIN_ENTRIES = 200  # a smaller dictionary has too few examples to train a G2P model
+_SAMPLE_ENTRIES = 200  # enough to tell the dictionary's letter case, and if its phones are letters
 
 
 def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> None:
-    """Add the words that the texts need. Without `guess`, add only those that rules give."""
+    """Add pronunciations to `lexicon` for the words of `texts` that it lacks.
+
+    If `guess` is False, words are added only when the lexicon has rules, such as eSpeak's.
+    """
     if not (guess or lexicon.rules):
         return
     distinct: set[Token] = set()
     for text in texts:
-        with contextlib.suppress(InputError):  # a flaw of the dictionary, which the caller reports
+        with contextlib.suppress(InputError):  # a fault in the dictionary; the caller reports it
             distinct.update(tokens(text, lexicon))
     words = {word for token in distinct for reading in token.readings for word in reading}
     unknown = words - lexicon.entries.keys() - {REMARK, PAUSE}
-    if lexicon.language:  # a number that was left alone must not get a reading from eSpeak
+    if lexicon.language:  # a number that we could not read out must not be read by eSpeak instead
         unknown = {word for word in unknown if not any(map(str.isdecimal, word))}
     if unknown:
         guesser = Guesser(lexicon)
         entries = guesser.entries(sorted(set(map(guesser.headword, unknown))))
-        if guesser.examples:  # with no dictionary at all, the rules are no guess
+        if guesser.examples:  # without a dictionary, words from rules are not reported as guesses
             lexicon.guessed.update(entry.word for entry in entries)
         lexicon.add(entries)
 
 
 def advice(unknown: Sequence[str], lexicon: Lexicon) -> str:
-    """Return the likely remedy for words that could not be guessed, to end a message with."""
+    """Return advice on words that could not be guessed, to append to a message, or else ""."""
     if not lexicon.language and any(letter.isdigit() for word in unknown for letter in word):
         return "; give --language to have numbers read out"
-    return f"; {hint}" if (hint := lexicon.hint(unknown[0])) else ""
+    hint = lexicon.hint(unknown[0])
+    return f"; {hint}" if hint else ""
 
 
 class Guesser:
-    """Pronounces words in the manner of a lexicon. With `always`, even from very few examples."""
+    """Guesses pronunciations that use the phones and the conventions of a lexicon.
+
+    A G2P model is trained only if the dictionary has MIN_ENTRIES entries, or if `always` is set.
+    """
 
     def __init__(self, lexicon: Lexicon, *, always: bool = False) -> None:
-        self._lexicon, self._always = lexicon, always
-        others = {*lexicon.fillers, *lexicon.unusable, *lexicon.guessed}
-        entries = [e for word, e in lexicon.entries.items() if word not in others and e.line]
-        # The largest file alone, so that a corrected guess does not call for new training.
-        paths = Counter(entry.path for entry in entries)
-        main = max(paths, key=paths.__getitem__, default=None)
+        self._lexicon = lexicon
+        self._always = always
+        excluded = {*lexicon.fillers, *lexicon.unusable, *lexicon.guessed}
+        entries = [
+            entry for word, entry in lexicon.entries.items() if word not in excluded and entry.line
+        ]
+        # Train on the largest file alone. The cached model then stays valid when the user adds a
+        # small file of corrections.
+        sizes = Counter(entry.path for entry in entries)
+        main = max(sizes, key=sizes.__getitem__, default=None)
         self.examples = [entry for entry in entries if entry.path is main or entry.path == main]
-        sample = self.examples[:: len(self.examples) // 200 + 1]
+        sample = self.examples[:: len(self.examples) // _SAMPLE_ENTRIES + 1]
         self._is_upper = 2 * sum(entry.word.isupper() for entry in sample) > len(sample)
-        n_spelt = sum(entry.phones == rules.letters(entry.word) for entry in sample)
-        self._rules = lexicon.rules or (rules.LETTERS if n_spelt > 0.9 * len(sample) else None)
+        n_graphemic = sum(entry.phones == rules.letters(entry.word) for entry in sample)
+        is_graphemic = n_graphemic > 0.9 * len(sample)
+        self._rules = lexicon.rules or (rules.LETTERS if is_graphemic else None)
 
     def headword(self, word: str) -> str:
         """Return a word in the dictionary's letter case."""
@@ -72,17 +90,23 @@ class Guesser:
     def entries(
         self, words: Sequence[str], n_best: int = N_GUESS, min_share: float = MIN_SHARE
     ) -> list[Entry]:
-        """Return entries for those of the words that can be pronounced."""
+        """Return dictionary entries for the words, leaving out any word that cannot be guessed.
+
+        A word gets up to `n_best` entries, each at least `min_share` times as likely as the first.
+        """
         if self._rules:
             phones = self._lexicon.phones
             if phones is None and self.examples:
                 phones = frozenset(phone for entry in self.examples for phone in entry.phones)
             lower = [spelling.lower(word) for word in words]
-            found = [[own] * bool(own) for own in rules.pronounce(self._rules, lower, phones)]
+            pronounced = rules.pronounce(self._rules, lower, phones)
+            found = [[pronunciation] if pronunciation else [] for pronunciation in pronounced]
         else:
             found = [self._guesses(word, n_best, min_share) for word in words]
-        pairs = zip(words, found, strict=True)
-        return [entry for pair in pairs for entry in dictionary.variants(*pair, Path(FILE))]
+        entries: list[Entry] = []
+        for word, pronunciations in zip(words, found, strict=True):
+            entries += dictionary.variants(word, pronunciations, Path(FILE))
+        return entries
 
     def _guesses(self, word: str, n_best: int, min_share: float) -> list[Phones]:
         if any(map(str.isdigit, word)) or not spelling.is_utf8(word):
@@ -91,6 +115,7 @@ class Guesser:
 
     @cached_property
     def _model(self) -> Callable[[str, int, float], list[Phones]]:
+        """The G2P model's `guess` method. The model is loaded or trained at its first use."""
         from pstrain.text.joint_sequence import JointSequenceModel
 
         if len(self.examples) < (1 if self._always else MIN_ENTRIES):
@@ -98,26 +123,35 @@ class Guesser:
         return JointSequenceModel.cached(self.examples).guess
 
     def _with_clitic(self, word: str) -> list[Phones]:
-        """Pronounce a known word with an ending such as 's, as the dictionary's like cases are."""
+        """Pronounce a word that is a known stem with a clitic, such as the 's of "Mary's".
+
+        The clitic gets the phones that it most often has in the dictionary after the stem's last
+        phone. If there is no such example, the dictionary's entry for the clitic alone is used.
+        """
         stem, _, ending = spelling.loose(word).rpartition("'")
-        if not (known := stem and self._lexicon.spelt_like(stem)):
+        headwords = self._lexicon.spelt_like(stem) if stem else []
+        if not headwords:
             return []
-        alone = self._lexicon.spelt_like(f"'{ending}")
-        usual = Counter(self._lexicon.entries[name].phones for name in alone)
-        return [
-            entry.phones + sound
-            for entry in self._lexicon.pronunciations(known[0], every=True)
-            for sound, _ in (self._clitics.get((ending, entry.phones[-1])) or usual).most_common(1)
-        ]
+        clitic_headwords = self._lexicon.spelt_like(f"'{ending}")
+        alone = Counter(self._lexicon.entries[name].phones for name in clitic_headwords)
+        pronunciations = []
+        for entry in self._lexicon.pronunciations(headwords[0], every=True):
+            counts = self._clitics.get((ending, entry.phones[-1])) or alone
+            for clitic_phones, _ in counts.most_common(1):
+                pronunciations.append(entry.phones + clitic_phones)
+        return pronunciations
 
     @cached_property
     def _clitics(self) -> dict[tuple[str, str], Counter[Phones]]:
-        """Count the sounds of each ending after an apostrophe, by the phone that it follows."""
-        sounds: dict[tuple[str, str], Counter[Phones]] = defaultdict(Counter)
+        """Counts of the dictionary's pronunciations of clitics, by clitic and preceding phone."""
+        counts: dict[tuple[str, str], Counter[Phones]] = defaultdict(Counter)
         for entry in self.examples:
             stem, _, ending = entry.word.rpartition("'")
-            if ending and (base := self._lexicon.entries.get(stem)):
-                start, rest = entry.phones[: len(base.phones)], entry.phones[len(base.phones) :]
-                if start == base.phones:
-                    sounds[spelling.loose(ending), start[-1]][rest] += 1
-        return sounds
+            stem_entry = self._lexicon.entries.get(stem)
+            if not ending or not stem_entry:
+                continue
+            n_phone = len(stem_entry.phones)
+            if entry.phones[:n_phone] == stem_entry.phones:
+                key = (spelling.loose(ending), stem_entry.phones[-1])
+                counts[key][entry.phones[n_phone:]] += 1
+        return counts

@@ -1,8 +1,9 @@
 """Drop the probabilities that Kaldi and Montreal Forced Aligner put before a word's phones.
 
-There is one, of the pronunciation, or there are four, with those of silence. MFA allows lines with
-and without them in one file. A number with a fraction is never a phone, so most lines are clear by
-themselves. Only a bare 0 or 1 needs the rest of the file, since X-SAMPA and tones use digits.
+A line has either one number, the probability of the pronunciation, or four, of which three concern
+silence. MFA allows lines with and without numbers in one file. A number with a fraction is never a
+phone, so most lines are clear by themselves. A bare 0 or 1 is ambiguous, since X-SAMPA and tone
+marks use digits as phones. The rest of the file then decides.
 """
 
 import re
@@ -25,8 +26,12 @@ def has_bare_probabilities(entries: Sequence[Entry], phones: Collection[str] | N
         return False
     n_certain = sum(_n_certain(entry) > 0 for entry in entries)
     if phones is None:
-        phones = {p for e in entries for p in e.phones[_n_certain(e) or _starts_bare(e) :]}
-    if any(phone.isdecimal() for phone in phones):  # then only a full column is convincing
+        phones = {
+            phone for entry in entries for phone in entry.phones[_n_column(entry, bare=True) :]
+        }
+    if any(
+        phone.isdecimal() for phone in phones
+    ):  # digits are phones too, so ask for a full column
         return n_certain + len(bare) > max(1, 0.9 * len(entries))
     if n_certain or 2 * len(bare) > len(entries):
         return True
@@ -34,17 +39,27 @@ def has_bare_probabilities(entries: Sequence[Entry], phones: Collection[str] | N
 
 
 def dropped(entries: Sequence[Entry], *, bare: bool) -> list[Entry]:
-    """Return the entries without probabilities. With `bare`, a leading 0 or 1 is one too."""
+    """Return the entries without probabilities. If `bare` is set, a leading 0 or 1 is dropped."""
     result = []
     for entry in entries:
-        n_column = _n_certain(entry) or (bare and _starts_bare(entry))
+        n_column = _n_column(entry, bare=bare)
         if n_column == len(entry.phones):
-            raise InputError(f"{entry.word} has a probability but no phones", *entry[2:])
+            raise InputError(
+                f"{entry.word} has a probability but no phones", entry.path, entry.line
+            )
         if _is_fraction(entry.phones[-1]):
             cause = f"{entry.word} ends in {entry.phones[-1]}; put probabilities before the phones"
             raise InputError(cause, entry.path, entry.line)
         result.append(entry._replace(phones=entry.phones[n_column:]) if n_column else entry)
     return result
+
+
+def _n_column(entry: Entry, *, bare: bool) -> int:
+    """Count the probabilities before an entry's phones. If `bare` is set, a 0 or 1 counts."""
+    n_certain = _n_certain(entry)
+    if not n_certain and bare and _starts_bare(entry):
+        return 1
+    return n_certain
 
 
 def _starts_bare(entry: Entry) -> bool:
@@ -57,7 +72,7 @@ def _is_fraction(token: str) -> bool:
 
 def _n_certain(entry: Entry) -> int:
     """Count the leading numbers that cannot be phones, whatever the other lines hold."""
-    if entry.phones[0].isalpha():  # as most are; it is quicker
+    if entry.phones[0].isalpha():  # a shortcut for the usual case
         return 0
     numbers = list(takewhile(_NUMBER.fullmatch, entry.phones))
     n_column = max((n for n, number in enumerate(numbers, 1) if _is_fraction(number)), default=0)

@@ -1,4 +1,8 @@
-"""Pronunciations by rule, in place of a dictionary: a word's own letters, or eSpeak NG's phones."""
+"""Pronounce words by rule, for languages that have no dictionary.
+
+There are two sets of rules. `letters` takes the letters of a word as its phones. `espeak:LANGUAGE`
+asks the speech synthesiser eSpeak NG.
+"""
 
 import logging
 import re
@@ -11,8 +15,9 @@ from pstrain.errors import InputError
 from pstrain.formats.text.dictionary import Phones
 from pstrain.text import spelling
 
-LETTERS, ESPEAK = "letters", "espeak:"
-_MIN_USES = 5  # an accented letter in fewer words would be a phone with no speech to learn from
+LETTERS = "letters"
+ESPEAK = "espeak:"
+_MIN_USES = 5  # words; a rarer accented letter has too little speech to be trained as a phone
 _ACCENTS = "\u0300-\u036f"  # other marks, such as the vowels of Indic scripts, are phones
 _LETTER = re.compile(f"[^{_ACCENTS}][{_ACCENTS}]*")
 _OTHER_LANGUAGE = re.compile(r"\([a-z]{2,3}(-[\w-]+)?\)")  # eSpeak's flag, such as (en)
@@ -24,42 +29,68 @@ _HANGUL = re.compile("[\uac00-\ud7a3]")
 
 
 def is_rule(name: str) -> bool:
+    """Return whether a value of --dictionary names rules, and not a file."""
     return name == LETTERS or name.startswith(ESPEAK)
 
 
 def pronounce(rules: str, words: Sequence[str], phones: Collection[str] | None) -> list[Phones]:
-    """Return each lower-case word's phones, or none if it has digits or needs other `phones`."""
-    found = (
-        _spelt(words, phones) if rules == LETTERS else _espeak(rules.removeprefix(ESPEAK), words)
-    )
-    return [
-        own if (phones is None or all(p in phones for p in own)) and spelling.is_utf8(word) else ()
-        for word, own in zip(words, found, strict=True)
-    ]
+    """Return one pronunciation for each word. The words must be in lower case.
+
+    A pronunciation is empty if the rules cannot give one, or if it has a phone that is not in the
+    phone set `phones`. If `phones` is None, any phone is allowed.
+    """
+    if rules == LETTERS:
+        found = _spelt(words, phones)
+    else:
+        found = _espeak(rules.removeprefix(ESPEAK), words)
+    result = []
+    for word, pronunciation in zip(words, found, strict=True):
+        fits = phones is None or all(phone in phones for phone in pronunciation)
+        result.append(pronunciation if fits and spelling.is_utf8(word) else ())
+    return result
 
 
 def letters(word: str) -> Phones:
-    """Return a word's letters, each with its accents. A syllable of Hangul is taken apart."""
+    """Return a word's letters as phones, or nothing if the word has digits.
+
+    A letter keeps its accents. A syllable of Hangul is split into its consonants and vowels.
+    """
     if any(map(str.isdecimal, word)):
         return ()
     text = _HANGUL.sub(lambda match: unicodedata.normalize("NFD", match[0]), spelling.lower(word))
-    return tuple(x for x in _LETTER.findall(text) if unicodedata.category(x[0])[0] in "LM")
+    found = _LETTER.findall(text)
+    return tuple(letter for letter in found if unicodedata.category(letter[0])[0] in "LM")
 
 
 def _spelt(words: Sequence[str], phones: Collection[str] | None) -> list[Phones]:
-    spellings = list(map(letters, words))
+    """Pronounce words as their letters. A letter that is not in `phones` loses its accents."""
+    spellings = [letters(word) for word in words]
     if phones is None:
-        uses = Counter(letter for each in spellings for letter in set(each))
-        phones = {
-            x for x, n in uses.items() if n >= _MIN_USES or spelling.within(x, ()) not in uses
-        }
-    return [
-        tuple(y for x in each for y in ([x] if x in phones else spelling.within(x, ()) or [x]))
-        for each in spellings
-    ]
+        phones = _letters_to_keep(spellings)
+    pronunciations = []
+    for word_letters in spellings:
+        pronunciation: list[str] = []
+        for letter in word_letters:
+            if letter in phones:
+                pronunciation.append(letter)
+            else:
+                pronunciation.extend(spelling.within(letter, ()) or [letter])
+        pronunciations.append(tuple(pronunciation))
+    return pronunciations
+
+
+def _letters_to_keep(spellings: Sequence[Phones]) -> set[str]:
+    """Return the letters that are common, or whose form without accents never occurs."""
+    uses = Counter(letter for word_letters in spellings for letter in set(word_letters))
+    return {
+        letter
+        for letter, n_word in uses.items()
+        if n_word >= _MIN_USES or spelling.within(letter, ()) not in uses
+    }
 
 
 def _espeak(language: str, words: Sequence[str]) -> list[Phones]:
+    """Return eSpeak NG's phones for each word, or no phones where it cannot read the word."""
     extras.require("espeak", f"{ESPEAK}{language}")
     from phonemizer.backend import EspeakBackend
     from phonemizer.separator import Separator
@@ -87,7 +118,10 @@ def _espeak(language: str, words: Sequence[str]) -> list[Phones]:
 
 
 def _can_read(voice: str, word: str) -> bool:
-    """Return False for a script whose letters a voice would name or drop, with no flag."""
+    """Return whether a word is in a script that an eSpeak voice can read.
+
+    Given another script, eSpeak says the names of the letters or drops them, and gives no warning.
+    """
     from babel.core import get_global
 
     if not word or not spelling.is_utf8(word):

@@ -1,4 +1,4 @@
-"""The forms in which spellings are compared: without case, invisible marks or accents."""
+"""Normalise spellings, so that words match despite letter case, invisible marks or accents."""
 
 import re
 import unicodedata
@@ -18,11 +18,18 @@ _INVISIBLE = re.compile(
 # Unicode classes tone letters and the IPA's other modifiers, such as the rhotic hook, as symbols.
 _TONE = re.compile("[\u02c2-\u02c5\u02d2-\u02df\u02e5-\u02ff\ua700-\ua721\ua789\ua78a]")
 _DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # how files.read_text keeps such bytes
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # files.read_text keeps invalid bytes as these
 # Unicode does not take these apart into a letter and an accent.
 _BASE_LETTERS = {
-    **{"\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u0131": "i", "\u02bc": "'"},
-    **{"\u00e6": "ae", "\u0153": "oe", "\u00f0": "d", "\u00fe": "th"},
+    "\u00f8": "o",
+    "\u0142": "l",
+    "\u0111": "d",
+    "\u0131": "i",
+    "\u02bc": "'",
+    "\u00e6": "ae",
+    "\u0153": "oe",
+    "\u00f0": "d",
+    "\u00fe": "th",
 }
 
 
@@ -32,21 +39,24 @@ def plain(spelling: str) -> str:
 
 
 def lower(spelling: str, language: str | None = None) -> str:
-    """Return a spelling in lower case, plain, and with composed accents."""
+    """Return the `plain` spelling in lower case, with accents composed (Unicode's NFC).
+
+    In Turkish and Azerbaijani, the lower case of I is the dotless i.
+    """
     if language and language.partition("_")[0] in ("tr", "az"):
         spelling = unicodedata.normalize("NFC", spelling).replace("I", "\u0131")
     return unicodedata.normalize("NFC", plain(spelling).lower().replace("i\u0307", "i"))
 
 
 def loose(spelling: str) -> str:
-    """Return the form in which spellings are compared when none matches exactly."""
+    """Return a spelling with its case folded, for look-ups when no word matches exactly."""
     if spelling.isascii():
         return spelling.lower()
     return unicodedata.normalize("NFC", lower(spelling).casefold())
 
 
 def within(spelling: str, alphabet: Container[str]) -> str:
-    """Return a spelling without those accents that are not in `alphabet`."""
+    """Return a spelling in which every letter that is not in `alphabet` has lost its accents."""
     return "".join(letter if letter in alphabet else _unaccented(letter) for letter in spelling)
 
 
@@ -59,13 +69,14 @@ def _unaccented(letter: str) -> str:
 def bare(token: str) -> str:
     """Return a token without the punctuation and the symbols at its ends.
 
-    Tone letters stay, and so does the last dot of U.S.
+    Tone letters are kept, and so is the final dot of an abbreviation such as "U.S.".
     """
     text = plain(token)
     kept = [n for n, letter in enumerate(text) if unicodedata.category(letter)[0] not in "PS"]
     if not kept:
         return ""
-    start, end = kept[0], kept[-1] + 1
+    start = kept[0]
+    end = kept[-1] + 1
     while start > 0 and _TONE.match(text[start - 1]):
         start -= 1
     while end < len(text) and _TONE.match(text[end]):

@@ -1,4 +1,9 @@
-"""Split text into tokens as they were written, and read each as words of a lexicon."""
+"""Split text into tokens, and find the dictionary words that each token may be spoken as.
+
+A token is a unit of the written text, such as "Hello," or "$5". A reading is one way to say a
+token, as a sequence of words, such as "five dollars". A remark is a note such as [laughs], which
+stands for no words.
+"""
 
 import itertools
 import re
@@ -15,22 +20,22 @@ from pstrain.text.spelling import SOFT_HYPHEN
 
 Reading = tuple[str, ...]  # words as the lexicon spells them; an unknown one as it was written
 
-MAX_READINGS = 16
+MAX_READINGS = 16  # of one token; the readings of its parts multiply
 _REMARK = r"\[[^][]{1,80}\]|\{[^{}]{1,80}\}|<[^<>\s]{1,80}>|\+\+\S{1,80}\+\+"
 _REMARKS = re.compile(f"({_REMARK})")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)")  # between thousands
 # Chinese and Japanese put no space after their commas and full stops, or a quote that closes there.
 _END_OF_CLAUSE = re.compile("[\u3001\u3002\uff01\uff0c\uff1b\uff1f]+[\u201d\u300d\u300f\uff09]*")
 _DIGIT_OR_BRACKET = re.compile(r"[0-9[{]")
-# Dashes, ellipses, and punctuation typed with no space after it. That of 1,000 and 9:30 is not
-# among it, and nor is the colon of Swedish 3:e.
+# Dashes, ellipses, and punctuation that was typed with no space after it. This must not match
+# inside 1,000 or 9:30, or the Swedish ordinal 3:e.
 _BETWEEN_WORDS = re.compile(
     r"[\u2014\u2015\u2026\u3001\u3002\u300a-\u3011\uff01\uff08\uff09\uff0c\uff1b\uff1f\u200b]"
     r"|--+|\.\.+|(?:[,;!?]|(?<!\d)[:\uff1a])(?=[^\W\d])"
 )
 _BETWEEN_PARTS = re.compile(r"[-\u2013/_.:()\"\s]+")
 _SPOKEN_SIGN = re.compile("[$\u00a3\u00a5\u20a0-\u20bf%&@+=]")
-# Abbreviations that end in a sign, as for "number" and "million euros". Letters alone are wrong.
+# Abbreviations that end in a sign, as for "number" and "million euros". The sign must be kept.
 _WITH_SIGN = re.compile("[nN]\u00b0|(?:[kKM]|Mds?|Mrd|Mio)[$\u00a3\u20ac]")
 _WIDE_SIGNS = str.maketrans(
     "\uff05\uff04\uffe5\uffe6\uff1a\uff0e\u066a\u066b", "%$\u00a5\u20a9:.%."
@@ -40,36 +45,45 @@ _MAX_SPELT = 4  # a longer run of letters beside digits is a word, as in Windows
 
 
 class Token(NamedTuple):
-    """A piece of text between spaces, or a remark, with its readings, the likeliest first."""
+    """A unit of text as it was written, and the ways to say it, the likeliest first."""
 
     written: str
     readings: tuple[Reading, ...]
 
 
 class Words(NamedTuple):
+    """The words of a text, and those of them that are out of vocabulary."""
+
     spelt: tuple[str, ...]  # as in the dictionary; an unknown word keeps its place
     unknown: tuple[str, ...]
 
 
 def tokenise(text: str | Sequence[str], lexicon: Lexicon, strict: bool = False) -> Words:
-    """Return the words of each token's likeliest reading, without remarks.
+    """Return the words of a text, using the likeliest reading of each token. Remarks are dropped.
 
-    With `strict`, as in SphinxTrain's files, only spaces part words, nothing is read out, and
-    <s>, </s> and <sil> are looked up like any other.
+    `strict` treats the text as SphinxTrain does: only spaces separate words, numbers are not read
+    out, and <s>, </s> and <sil> are looked up like any other word.
     """
     if strict:
         pieces = split_words(text) if isinstance(text, str) else text
-        found = ((piece, lexicon.resolve(piece)) for piece in pieces)
-        spelt = [word for piece, words in found for word in ((piece,) if words is None else words)]
+        spelt: list[str] = []
+        for piece in pieces:
+            words = lexicon.resolve(piece)
+            spelt += [piece] if words is None else words
     else:
-        spelt = [w for token in tokens(text, lexicon) for w in token.readings[0] if w != REMARK]
+        readings = [token.readings[0] for token in tokens(text, lexicon)]
+        spelt = [word for reading in readings for word in reading if word != REMARK]
     known = lexicon.entries
     unknown = [word for word in spelt if word not in known and (strict or word != PAUSE)]
     return Words(tuple(spelt), tuple(unknown))
 
 
 def tokens(text: str | Sequence[str], lexicon: Lexicon) -> list[Token]:
-    """Return the tokens of a text, or of its pieces. Bare punctuation, <s> and </s> are dropped."""
+    """Return the tokens of a text, which is a string or is already split at its spaces.
+
+    Punctuation that stands alone is dropped, and so are <s> and </s>. Tokens are cached in the
+    lexicon, because a corpus repeats most of them.
+    """
     if isinstance(text, str) and not text.isascii():
         text = _SPACE_IN_NUMBER.sub("", text)
         text = _END_OF_CLAUSE.sub(r"\g<0> ", text)
@@ -92,7 +106,7 @@ def tokens(text: str | Sequence[str], lexicon: Lexicon) -> list[Token]:
 
 
 def _with_spaced_forms(line: str, lexicon: Lexicon) -> list[str]:
-    """Split a line at its spaces, but for those in a remark or in a form such as 10 000 €."""
+    """Split a line at spaces, except those inside a remark or a number form such as 10 000 €."""
     spans = []
     if "[" in line or "{" in line:
         spans += [match.span() for match in _REMARKS.finditer(line)]
@@ -103,7 +117,7 @@ def _with_spaced_forms(line: str, lexicon: Lexicon) -> list[str]:
     if not spans:
         return line.split(" ")
     letters = list(line)
-    for start, end in spans:  # the line has no newline, so one can stand for a space that stays
+    for start, end in spans:  # protect these spaces as newlines, which a line never has
         letters[start:end] = line[start:end].replace(" ", "\n")
     return [piece.replace("\n", " ") for piece in "".join(letters).split(" ")]
 
@@ -111,15 +125,17 @@ def _with_spaced_forms(line: str, lexicon: Lexicon) -> list[str]:
 def _with_headwords(found: list[Token], lexicon: Lexicon) -> list[Token]:
     """Join the tokens of a headword such as "ad hoc", if the dictionary lacks one of its words."""
     spellings = [spelling.loose(spelling.bare(token.written)) for token in found]
-    result, index = [], 0
+    result = []
+    index = 0
     while index < len(found):
-        token, end = found[index], index + 1
+        token = found[index]
+        end = index + 1
         for headword in lexicon.spaced_headwords.get(spellings[index], ()):
             words = spelling.loose(headword).split(SPACE)
-            own = found[index : index + len(words)]
+            parts = found[index : index + len(words)]
             is_there = spellings[index : index + len(words)] == words
-            if is_there and not all(_is_listed(each, lexicon) for each in own):
-                token = Token(" ".join(each.written for each in own), ((headword,),))
+            if is_there and not all(_is_listed(part, lexicon) for part in parts):
+                token = Token(" ".join(part.written for part in parts), ((headword,),))
                 end = index + len(words)
                 break
         result.append(token)
@@ -128,27 +144,27 @@ def _with_headwords(found: list[Token], lexicon: Lexicon) -> list[Token]:
 
 
 def _is_listed(token: Token, lexicon: Lexicon) -> bool:
-    """Return whether a dictionary gave the token's words, and no guess or rule did."""
+    """Return whether all of a token's words come from a dictionary file, not from guesses."""
     entries = map(lexicon.entries.get, token.readings[0])
     return all(entry is not None and entry.line > 0 for entry in entries)
 
 
 class _Reader:
-    """Reads tokens that the cache lacks. `in_capitals` says that their text is in capitals."""
+    """Finds the readings of tokens. `in_capitals` says that the whole text is in capitals."""
 
     def __init__(self, lexicon: Lexicon, in_capitals: bool) -> None:
         self._lexicon = lexicon
         self._in_capitals = in_capitals
 
     def token(self, written: str) -> Token | None:
-        """Return None for what is not spoken, such as punctuation."""
+        """Return a token with its readings, or None if it is not spoken, as punctuation is not."""
         if written.lower() in MARKERS:
             return Token(written, ((PAUSE,),)) if written.lower() == PAUSE else None
         token = self._token_of(written, self._read(written))
         return token if token.readings[0] else None
 
     def read_in_context(self, found: list[Token], line: str) -> None:
-        """Replace the tokens of numbers whose neighbours change their reading, as in May 5."""
+        """Update `found` where a number's reading depends on its neighbours, as in "May 5"."""
         assert self._lexicon.language
         reader = forms.reader(self._lexicon.language)
         telephone = reader.telephone_groups(line)
@@ -165,7 +181,7 @@ class _Reader:
                     found[index] = self._token_of(written, self._read_part(part))
 
     def _token_of(self, written: str, readings: Iterable[Reading]) -> Token:
-        """Put the readings whose words all have pronunciations before the others."""
+        """Make a token. Readings whose words all have pronunciations are moved to the front."""
         distinct = list(dict.fromkeys(readings))
         if len(distinct) > 1:
             known = self._lexicon.entries.keys()
@@ -173,9 +189,15 @@ class _Reader:
         return Token(written, tuple(distinct))
 
     def _read(self, piece: str, *, reads_out: bool = True) -> list[Reading]:
-        """Look a piece of text up, and failing that take it apart, at the plainest joints first."""
+        """Return the readings of a string, which is a token or a part of one.
+
+        The string is first looked up whole. If it is unknown, it is split, at the clearest
+        boundaries first, and the parts are read in turn. `reads_out` allows numbers to be expanded
+        into words.
+        """
         lexicon = self._lexicon
-        if entries := lexicon.matches(piece):
+        entries = lexicon.matches(piece)
+        if entries:
             return self._or_letters(piece, [(entry,) for entry in entries])
         if _REMARKS.fullmatch(piece) or self._is_noise(piece):
             return [(REMARK,)]
@@ -187,17 +209,20 @@ class _Reader:
             parts = forms.reader(lexicon.language).parts(text)
             if parts:
                 return _in_turn([self._read_part(part) for part in parts])
-        if _WITH_SIGN.fullmatch(abbreviation := piece.strip(spelling.PUNCTUATION)):
+        abbreviation = piece.strip(spelling.PUNCTUATION)
+        if _WITH_SIGN.fullmatch(abbreviation):
             return [(entry,) for entry in lexicon.matches(abbreviation) or [abbreviation]]
         word = spelling.bare(piece)
         if not word:
             return [(piece,) if _SPOKEN_SIGN.fullmatch(piece) else ()]
-        if entries := lexicon.matches(word):
+        entries = lexicon.matches(word)
+        if entries:
             return self._or_letters(word, [(entry,) for entry in entries])
         if _BETWEEN_PARTS.search(word):
             return self._read_each(_BETWEEN_PARTS.split(word), reads_out)
         head, apostrophe, rest = word.partition("'")
-        if rest and (elided := lexicon.spelt_like(head + apostrophe)):  # as in l'ami
+        elided = lexicon.spelt_like(head + apostrophe) if rest else []
+        if elided:  # as in l'ami
             return _in_turn([[(elided[0],)], self._read(rest, reads_out=reads_out)])
         syllables = [lexicon.matches(part) for part in piece.split(SOFT_HYPHEN)]
         if all(syllables):  # a dictionary may have only the parts of a long numeral
@@ -215,7 +240,8 @@ class _Reader:
         return bool(noises) and any(text in noises for text in spellings)
 
     def _or_letters(self, piece: str, readings: list[Reading]) -> list[Reading]:
-        if piece.islower() or piece.istitle():  # as most are; it is quicker
+        """Add a reading by the names of its letters, if `piece` may be an initialism."""
+        if piece.islower() or piece.istitle():  # a shortcut for the usual case
             return readings
         word = spelling.bare(piece)
         return initialisms.with_letters(
@@ -223,6 +249,7 @@ class _Reader:
         )
 
     def _read_part(self, part: TokenPart) -> list[Reading]:
+        """Return the readings of one part of a token that has a number, such as MP or 3 in MP3."""
         if part.kind is PartKind.TEXT:
             return self._read(part.written, reads_out=False)
         head, apostrophe, rest = part.written.partition("'")
@@ -246,14 +273,18 @@ class _Reader:
         return [*names, as_word]
 
     def _said(self, text: str) -> Reading:
-        """Return the words of a number that was read out."""
+        """Convert a number that is written out in words into the lexicon's spellings."""
         return tuple(
             word for piece in text.split() for word in self._read(piece, reads_out=False)[0]
         )
 
 
 def _in_turn(parts: Sequence[Sequence[Reading]]) -> list[Reading]:
-    """Return readings of the parts one after another, the likeliest of each first."""
+    """Combine the readings of consecutive parts into readings of the whole.
+
+    The combinations are sorted by the sum of their parts' ranks, and the best MAX_READINGS are
+    kept.
+    """
     combined: list[tuple[int, Reading]] = [(0, ())]
     for readings in parts:
         pairs = itertools.product(combined, enumerate(readings))

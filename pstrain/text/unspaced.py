@@ -1,4 +1,4 @@
-"""Cut text in a script that has no spaces, such as Chinese or Thai, into a lexicon's words."""
+"""Segment text into dictionary words, for scripts without spaces such as Chinese and Thai."""
 
 import re
 import unicodedata
@@ -15,9 +15,10 @@ _MAX_WORD = 24  # characters; longer headwords are not looked for
 
 
 def words(text: str, lexicon: Lexicon) -> list[str]:
-    """Return the cut that leaves the fewest characters unknown, and then has the fewest words.
+    """Split a text into words of the lexicon, by dynamic programming.
 
-    Unknown characters that touch each other stay together as one word.
+    The best segmentation has the fewest unknown characters, and among those the fewest words.
+    Adjacent unknown characters are returned together, as one word.
     """
     if not lexicon.entries:
         return [text]
@@ -55,7 +56,10 @@ def words(text: str, lexicon: Lexicon) -> list[str]:
 
 
 def _may_cut(text: str, index: int) -> bool:
-    """Never cut a word of another script, or part a mark from its letter."""
+    """Return whether a word may end before `text[index]`.
+
+    It may not end inside a word of a script that uses spaces, or between a letter and its accent.
+    """
     if index in (0, len(text)):
         return True
     is_mark = unicodedata.category(text[index]).startswith("M")
