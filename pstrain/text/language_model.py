@@ -107,7 +107,7 @@ class LanguageModel:
     def _arpa_lines(self, nodes: Ints, order: int, words: NDArray[np.object_]) -> str:
         """Return the lines of n-grams of one order: log probability, words and back-off weight."""
         model = self.ngrams
-        columns = []
+        columns: list[list[str] | list[float]] = []
         prefixes = nodes
         for _ in range(order):  # the tree gives an n-gram's words from last to first
             columns.insert(0, words[model.symbols[prefixes]].tolist())
