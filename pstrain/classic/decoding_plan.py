@@ -14,7 +14,7 @@ from pstrain.cli import kinds
 from pstrain.decoding.scoring import ScoringStyle
 from pstrain.errors import InputError
 from pstrain.formats.text import control
-from pstrain.steps.testing import DecodingTask
+from pstrain.steps.decoding import DecodingTask
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from pstrain.steps import features
 
 if TYPE_CHECKING:
     from pstrain.decoding.scoring import ErrorRates
-    from pstrain.steps.testing import DecodingTask
+    from pstrain.steps.decoding import DecodingTask
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +142,7 @@ def _test(
     Return the error rates by label.
     """
     from pstrain.classic import ignored
-    from pstrain.steps import testing
+    from pstrain.steps import decoding
 
     if not run.dry and not (folder / "mdef").exists():
         raise InputError("there is no model to test yet; train it with: sphinxtrain run", folder)
@@ -153,11 +153,11 @@ def _test(
         ignored.report_overruled(project, test, folder)
     rate = "Character error rate" if test.style.characters else "Word error rate"
     run.begin_stage(DECODE)
-    rates = {rate: testing.decode(run, test, folder, stem)}
+    rates = {rate: decoding.decode(run, test, folder, stem)}
     if MLLR in wanted:
         run.begin_stage(MLLR)
         transforms = _adapt(run, project, test, folder, stem)
-        adapted = testing.decode(run, test, folder, Path(f"{stem}.mllr"), transforms)
+        adapted = decoding.decode(run, test, folder, Path(f"{stem}.mllr"), transforms)
         rates[f"{rate} with MLLR"] = adapted
     return {name: result for name, result in rates.items() if result}
 
@@ -176,9 +176,9 @@ def _adapt(
     )
     speaker_mllr.list_hypotheses(run, test, Path(f"{stem}.match"), corpus)
     transforms = Path(f"{stem}.spk")
-    data = project.data.on(corpus)
+    data = project.data.with_corpus(corpus)
     if not run.dry and test.cepstra:
-        data = replace(data, features=features.adopt(run, corpus.fileids, test.cepstra))
+        data = replace(data, features=features.use_existing(run, corpus.fileids, test.cepstra))
     elif not run.dry:
         cepstra = replace(data.features, folder=data.features.folder / "test")
         data = replace(data, features=features.extract(run, test.audio, corpus.fileids, cepstra))

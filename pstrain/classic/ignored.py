@@ -9,7 +9,7 @@ from pstrain.classic.config import Config
 from pstrain.classic.project import ClassicProject
 from pstrain.formats.config import arg_file
 from pstrain.hmm.model import FEAT_PARAMS
-from pstrain.steps.testing import DecodingTask
+from pstrain.steps.decoding import DecodingTask
 
 log = logging.getLogger(__name__)
 

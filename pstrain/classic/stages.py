@@ -66,7 +66,7 @@ class Stages:
         audio = self.project.audio
         fileids = self.data.corpus.fileids
         unwarped = self.data.features
-        listed = features.names(fileids)
+        listed = features.listed_names(fileids)
         recordings = FileSet(audio.folder, listed, audio.extension)
         if (
             not recordings.has_any()
@@ -77,7 +77,7 @@ class Stages:
                 recordings.pattern,
                 unwarped.folder,
             )
-            made = features.adopt(self.run, fileids, unwarped)
+            made = features.use_existing(self.run, fileids, unwarped)
         else:
             made = features.extract(self.run, audio, fileids, unwarped)
         self.data = self.original = replace(self.data, features=made)
@@ -92,7 +92,7 @@ class Stages:
 
     def verify(self) -> None:
         """Validate the corpus, and write the context-independent model definition."""
-        corpus = checking.check(
+        corpus = checking.validate_corpus(
             self.run,
             self.data,
             self.project.size(),
@@ -100,7 +100,7 @@ class Stages:
             skip_unknown=self.config.is_on("CFG_SKIP_UNKNOWN_WORDS"),
             advice=_ADVICE,
         )
-        self.data = self.original = self.data.on(corpus)
+        self.data = self.original = self.data.with_corpus(corpus)
         definition = self._ci_definition()
         topology_file = self.project.architecture("topology")
         models.define_phones(self.run, corpus.phones, self.data.topology, definition, topology_file)
@@ -111,7 +111,7 @@ class Stages:
         default = self.project.lists / f"{self.project.database}.vocab.dic"
         restricted = self.config.path("CFG_VOCAB_DICTIONARY", default)
         corpus = checking.restrict_dictionary(self.run, self.data.corpus, restricted)
-        self.data = self.original = self.data.on(corpus)
+        self.data = self.original = self.data.with_corpus(corpus)
 
     def lda_train(self) -> None:
         self._transform("lda")
@@ -156,12 +156,12 @@ class Stages:
             aligned,
             segments=self.project.segment_folders(),
         )
-        self.data = self.data.on(aligned)
+        self.data = self.data.with_corpus(aligned)
         if self.config.is_on("CFG_FORCE_ALIGN_SPD"):
             single = self._lists(str(aligned.fileids), f"{stem}.sptranscripts")
             single = replace(single, dictionary=Path(f"{stem}.spdict"))
             aligning.single_pronunciations(self.run, aligned, single)
-            self.data = self.data.on(single)
+            self.data = self.data.with_corpus(single)
 
     def vtln_align(self) -> None:
         """Choose each utterance's VTLN warp, so that later stages train on warped features."""
@@ -187,7 +187,7 @@ class Stages:
         aligning.align(self.run, self.data, self.project.alignment, self.best_ci, aligned)
         # If this stage has never run, later stages use the original transcripts, as in SphinxTrain.
         if self.run.wanted or path.exists():
-            self.data = self.data.on(aligned)
+            self.data = self.data.with_corpus(aligned)
 
     def ci_hmm_multipron(self) -> None:
         """Train the context-independent model again, with the chosen pronunciations."""
@@ -213,9 +213,9 @@ class Stages:
         """Train an untied model of the triphones that occur in the transcripts."""
         definition = self.project.architecture("untied.mdef")
         data = self.data
-        tying.define_seen(self.run, data, self.project.tying, definition)
+        tying.define_untied(self.run, data, self.project.tying, definition)
         folder = self.project.parameters(f"cd_{self.project.label}_untied")
-        start = models.in_context(
+        start = models.copy_phone_parameters(
             self.run, data.topology, self.ci, definition, Path(f"{folder}_initial")
         )
         options = replace(self.project.options, topn=1, good_start=True)
@@ -239,7 +239,7 @@ class Stages:
         project = self.project
         triphones = project.architecture("alltriphones.mdef")
         # Use the whole dictionary, since the decoder may be given any of its words.
-        tying.define_all(self.run, project.data.corpus, self.data.topology, triphones)
+        tying.define_all_triphones(self.run, project.data.corpus, self.data.topology, triphones)
         tying.tie(
             self.run,
             project.tying,
@@ -262,7 +262,7 @@ class Stages:
                 )
             options = replace(options, phone_segments=segments)
         initial = project.parameters(f"cd_{project.label}_initial")
-        start = models.in_context(
+        start = models.copy_phone_parameters(
             self.run, self.data.topology, self.ci, self._tied_definition(), initial
         )
         self.tied = self._grow(options, start, project.tied_folder(), to_final=True)[-1]

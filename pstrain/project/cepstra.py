@@ -99,7 +99,7 @@ def of_part(run: Run, whole: FeatureSet, fileids: Path) -> FeatureSet:
     features = replace(whole, digest=None, mean=None, n_frame=0)
     if run.dry and not fileids.exists():
         return features
-    return steps.adopt(run, fileids, features)
+    return steps.use_existing(run, fileids, features)
 
 
 def of_copy(run: Run, settings: Settings, fileids: Path, copy: Copy) -> FeatureSet:

@@ -9,8 +9,8 @@ from pstrain.project.config.settings import Settings
 from pstrain.project.data_folder import DataFolder
 from pstrain.runner import Run, Step
 from pstrain.steps import models
+from pstrain.steps.decoding import DecodingTask
 from pstrain.steps.options import TrainingData
-from pstrain.steps.testing import DecodingTask
 from pstrain.steps.training import PassRecord, Stop
 
 

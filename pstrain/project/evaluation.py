@@ -17,7 +17,7 @@ from pstrain.project.layout import Project
 from pstrain.project.lm_folds import Sentence
 from pstrain.project.setup.sources import Sources
 from pstrain.runner import Run, Step
-from pstrain.steps.testing import DecodingTask, decode
+from pstrain.steps.decoding import DecodingTask, decode
 from pstrain.storage import files
 from pstrain.storage.files import read_json, write_json
 from pstrain.text.alternatives import is_phrase

@@ -231,10 +231,10 @@ class _Chain:
         definition, n_pass = self.work / "whole.mdef", self.chosen.whole_phone_passes
         models.define_tied_phones(run, self.definition, topology.n_state, definition)
         with run.journal.muting("pstrain.programs.init_mixw"):  # the states it merges are all alike
-            start = models.in_context(run, topology, flat, definition, work / "start")
+            start = models.copy_phone_parameters(run, topology, flat, definition, work / "start")
         options = replace(self.ci, min_iterations=n_pass, max_iterations=n_pass)
         trained = training.train(run, data, options, start, work / "whole-phones")
-        return models.in_context(run, topology, trained, self.definition, work / "end")
+        return models.copy_phone_parameters(run, topology, trained, self.definition, work / "end")
 
     def _copies(self, n_copy: int | None) -> list[FeatureSet]:
         """Return the training set's features in the first few copies, or in all."""
@@ -246,8 +246,8 @@ class _Chain:
 
     def _untied_start(self) -> ModelPaths:
         seen, folder = self.work / "untied.mdef", self.work / "untied-start"
-        tying.define_seen(self.run, self.data, self.tying, seen)
-        return models.in_context(self.run, self.data.topology, self.phones, seen, folder)
+        tying.define_untied(self.run, self.data, self.tying, seen)
+        return models.copy_phone_parameters(self.run, self.data.topology, self.phones, seen, folder)
 
     def _tied_start(self, untied: ModelPaths) -> ModelPaths:
         run, topology, work = self.run, self.data.topology, self.work
@@ -257,6 +257,6 @@ class _Chain:
         tying.build_trees(run, topology, self.tying, untied, questions, trees)
         # The whole dictionary, since the decoder may be given any of its words.
         words = replace(self.data.corpus, dictionary=self.lists.dictionary)
-        tying.define_all(run, words, topology, triphones)
+        tying.define_all_triphones(run, words, topology, triphones)
         tying.tie(run, self.tying, questions, trees, triphones, pruned=work / "pruned", tied=tied)
-        return models.in_context(run, topology, self.phones, tied, work / "tied-start")
+        return models.copy_phone_parameters(run, topology, self.phones, tied, work / "tied-start")

@@ -24,7 +24,7 @@ from pstrain.text.tokens import tokenise
 log = logging.getLogger(__name__)
 
 
-def check(
+def validate_corpus(
     run: Run, data: TrainingData, size: ModelSize, stem: Path, advice: Advice, *, skip_unknown: bool
 ) -> CorpusFiles:
     """Validate the corpus, and return the files to train on. Raise InputError if it has errors.

@@ -22,7 +22,7 @@ from pstrain.storage import memo
 _FORMAT_FLAGS = {"WAV": "mswav", "NIST": "nist", "RAW": "raw"}
 
 
-def names(fileids: Path) -> tuple[str, ...]:
+def listed_names(fileids: Path) -> tuple[str, ...]:
     """Return the file names in a file list. They are relative paths without an extension."""
     return tuple(entry.name for entry in control.read(fileids))
 
@@ -76,7 +76,7 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         makes=[FileSet(features.folder, listed, features.extension)],
     )
     if record is None:
-        return features if run.wanted else adopt(run, fileids, features)
+        return features if run.wanted else use_existing(run, fileids, features)
     if FrontEnd(**config.parsed(record["front_end"])) != front_end:
         raise InputError(f"{features.folder} is from other settings; run {run.stage} again")
     return _with_summary(features, record)
@@ -100,12 +100,12 @@ def _audio_flags(audio: AudioOptions) -> Flags:
     }
 
 
-def adopt(run: Run, fileids: Path, features: FeatureSet) -> FeatureSet:
+def use_existing(run: Run, fileids: Path, features: FeatureSet) -> FeatureSet:
     """Use cepstra that already exist, and return `features` with their summary filled in.
 
     Files that cannot be read are ignored here, because the corpus validation reports them.
     """
-    cepstra = FileSet(features.folder, names(fileids), features.extension)
+    cepstra = FileSet(features.folder, listed_names(fileids), features.extension)
     n_cep = features.config.front_end.n_out
 
     def work(_: Step) -> dict[str, Any]:

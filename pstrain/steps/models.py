@@ -169,7 +169,7 @@ def quantise(run: Run, data: TrainingData, n_density: int, folder: Path) -> Mode
     def work(step: Step) -> None:
         step.mkdir(folder, step.scratch)
         dump = {"segdmpdirs": step.scratch, "segdmpfn": step.scratch / "frames"}
-        stride = max(1, len(features.names(fileids)) // _CODEBOOK_UTTERANCES)
+        stride = max(1, len(features.listed_names(fileids)) // _CODEBOOK_UTTERANCES)
         vectors = data.features.flags()
         step.call("agg_seg", vectors, dump, ctlfn=fileids, segtype="all", stride=stride)
         step.call(
@@ -193,7 +193,7 @@ def quantise(run: Run, data: TrainingData, n_density: int, folder: Path) -> Mode
     return codebook
 
 
-def in_context(
+def copy_phone_parameters(
     run: Run, topology: Topology, source: ModelPaths, definition: Path, folder: Path
 ) -> ModelPaths:
     """Initialise a triphone model from the model `source`, and return the new model.

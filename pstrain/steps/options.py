@@ -81,7 +81,7 @@ class TrainingData:
     topology: Topology = Topology()
     multipron: bool = True  # whether every pronunciation of a word is trained
 
-    def on(self, corpus: CorpusFiles) -> "TrainingData":
+    def with_corpus(self, corpus: CorpusFiles) -> "TrainingData":
         """Return a copy that trains on another corpus."""
         return replace(self, corpus=corpus)
 

@@ -11,8 +11,8 @@ from pstrain.errors import InputError
 from pstrain.formats.text import transcript
 from pstrain.hmm.model import ModelPaths
 from pstrain.runner import Run, Step
+from pstrain.steps.decoding import DecodingTask, speaker_of
 from pstrain.steps.options import TrainingData, TrainingOptions
-from pstrain.steps.testing import DecodingTask, speaker_of
 from pstrain.steps.training import bw_flags
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,9 @@ def adapt_speakers(
         for utterance in file_lists.read(data.corpus.fileids, data.corpus.transcription):
             speakers[speaker_of(utterance.entry)].append(utterance)
         lists = step.scratch / "fileids", step.scratch / "transcription"
-        speaker_data = data.on(replace(data.corpus, fileids=lists[0], transcription=lists[1]))
+        speaker_data = data.with_corpus(
+            replace(data.corpus, fileids=lists[0], transcription=lists[1])
+        )
         step.mkdir(folder)
         for speaker, utterances in speakers.items():
             transform = folder / f"{speaker}.mllr"

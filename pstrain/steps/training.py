@@ -241,7 +241,7 @@ class _Loop:
         if not math.isfinite(summary.log_likelihood):
             raise InputError("the likelihood is not a finite number; check the features")
         self._normalise(old, new, {})
-        check_spread(new, self.counts, self.options.varfloor)
+        check_not_collapsed(new, self.counts, self.options.varfloor)
         return {
             "model": name_of(self.target.folder),
             "densities": new.n_density,
@@ -281,7 +281,7 @@ class _Loop:
             )
 
 
-def check_spread(model: ModelPaths, accumulated: Path, varfloor: float) -> None:
+def check_not_collapsed(model: ModelPaths, accumulated: Path, varfloor: float) -> None:
     """Raise InputError if most frames belong to Gaussians whose variance has collapsed.
 
     A Gaussian has collapsed if its variance is below `varfloor` in every dimension. `accumulated`

@@ -67,7 +67,7 @@ def _tree_kind(topology: Topology) -> str:
     return CONTINUOUS if topology.kind == CONTINUOUS else SEMI
 
 
-def define_seen(run: Run, data: TrainingData, tying: TyingOptions, definition: Path) -> None:
+def define_untied(run: Run, data: TrainingData, tying: TyingOptions, definition: Path) -> None:
     """Write the untied model definition, in which no two triphones share a state.
 
     It lists every triphone that occurs in the training transcripts.
@@ -154,7 +154,9 @@ def build_trees(
     run.step("build trees", work, uses=flags, makes=[trees])
 
 
-def define_all(run: Run, corpus: CorpusFiles, topology: Topology, definition: Path) -> None:
+def define_all_triphones(
+    run: Run, corpus: CorpusFiles, topology: Topology, definition: Path
+) -> None:
     """Write a definition of every triphone that the dictionary's words can form."""
     flags = _dictionary_flags(corpus, topology)
 
