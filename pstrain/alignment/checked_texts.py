@@ -2,9 +2,8 @@
 
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import Kind, some_of
-from pstrain.formats.text.transcript import PAUSE
 from pstrain.text.alternatives import SearchText, fatal_words, search_text
-from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.lexicon import Lexicon
 
 
 def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool) -> SearchText:
@@ -14,8 +13,9 @@ def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool
     if unknown := fatal_words(text.unknown, len(text.words), allows_garbage):
         cause = some_of(list(map(lexicon.explain_unknown, unknown)), 3)
         raise utterance.error(cause, Kind.UNKNOWN_WORD, tuple(unknown))
-    if set(text.words) <= {REMARK}:
+    if text.has_only_remarks:
         raise utterance.error("its text has no words", Kind.NO_WORDS)
-    for word in set(text.words) - {PAUSE}:
-        lexicon.pronunciations(word, every=True)  # fails for a phone that the model lacks
+    if lexicon.unusable:
+        for word in text.words:
+            lexicon.check_usable(entry for way in word.pronunciations for entry in way.entries)
     return text

@@ -1,5 +1,6 @@
 """Place a text on one recording, though either may have parts that the other lacks."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,19 +12,14 @@ from pstrain import parallel
 from pstrain.alignment import anchors, segmentation
 from pstrain.alignment.segmentation import Piece
 from pstrain.arrays import Bools, Float32, Float64
-from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, Kind
-from pstrain.formats.model.mdef_table import SILENCE
-from pstrain.formats.text.control import ControlEntry
-from pstrain.formats.text.transcript import END, PAUSE, START
 from pstrain.frontend import recording
-from pstrain.frontend.feature_store import FEWEST_FRAMES, FramesInMemory
+from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.frontend.features import VectorConfig
-from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm import search
-from pstrain.hmm.batches import NATURAL_SPEECH, Batch, batches
+from pstrain.hmm.batches import FramesAndWords
 from pstrain.hmm.garbage import PENALTY, BaseScores
-from pstrain.hmm.graph_compiler import GraphOptions
+from pstrain.hmm.graph_compiler import NATURAL_SPEECH, GraphOptions, Markers
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import AlignedUtterance, Aligner
 from pstrain.reporting.progress_bar import Advance, ignore
@@ -89,21 +85,13 @@ class RecordingSearch:
         The words of a passage with less than `min_evidence` count as not spoken.
         """
         mdef = self.scorer.model.mdef
-        phones = {
-            word: [mdef.phone_index.get(phone, mdef.n_phone) for phone in self.phones_of(word)]
-            for word in set(self.text.words)
-        }
-        words = [phones[word] for word in self.text.words]
+        words = [
+            [mdef.phone_index.get(phone, mdef.n_phone) for phone in word.usual.phones]
+            for word in self.text.words
+        ]
         spotted = anchors.spot(self.scores.costs, self.cepstra[:, 0], words, mdef, min_evidence)
         self.penalty, self.evidence = spotted.penalty, spotted.evidence
         return segmentation.cut(spotted, keeps_misfits=keeps_misfits), spotted.is_sound
-
-    def phones_of(self, word: str) -> tuple[str, ...]:
-        return (
-            (SILENCE,)
-            if word == PAUSE
-            else self.lexicon.pronunciations(word, every=False)[0].phones
-        )
 
     def whole(self) -> Piece:
         return Piece(range(len(self.text.words)), 0, len(self.features))
@@ -127,27 +115,20 @@ class RecordingSearch:
     def align(self, parts: Sequence[Piece], *, is_exact: bool) -> Iterator[AlignedPiece]:
         options = NATURAL_SPEECH if is_exact else self._lenient_options()
         aligner = Aligner(self.scorer, search.ALIGNMENT if is_exact else _LENIENT_SEARCH)
-        features, words = self.features, self.text.words
-        any_speech = self.scores.garbage(self.penalty)
-        listed = tuple(
-            ListedUtterance(
-                ControlEntry("", str(first), first, end - 1),
-                (START, *words[indices.start : indices.stop], END),
-            )
-            for indices, first, end in parts
-        )
-        as_they_are = VectorConfig("1s_c", features.shape[1], Normalisation("none"))
-        inputs = FramesInMemory(features), as_they_are, self.lexicon, self.scorer.model.mdef.phones
+        garbage_scores = self.scores.garbage(self.penalty)
+        markers = Markers.of(self.lexicon)
 
-        def align(batch: Batch) -> list[AlignedPiece]:
-            own = parts[batch.chunk.span]
-            frames, scores = (
-                np.concatenate([values[first:end] for _, first, end in own])
-                for values in (features, any_speech)
-            )
-            return list(map(AlignedPiece, own, aligner.align(batch, frames, scores)))
+        def align_group(group: Sequence[Piece]) -> list[AlignedPiece]:
+            utterances = [
+                FramesAndWords(self.features[first:end], self.text.words[words.start : words.stop])
+                for words, first, end in group
+            ]
+            scores = np.concatenate([garbage_scores[first:end] for _, first, end in group])
+            aligned = aligner.align_words(utterances, markers, options, scores)
+            return list(map(AlignedPiece, group, aligned))
 
-        work = batches(listed, *inputs, options) if listed else ()
-        for done in parallel.ordered_map(align, work, self.n_threads):
-            self.advance(0.5 / len(work))
+        by_block = itertools.groupby(parts, lambda part: part.first // _BLOCK)
+        groups = [list(group) for _, group in by_block]
+        for done in parallel.ordered_map(align_group, groups, self.n_threads):
+            self.advance(0.5 / len(groups))
             yield from done

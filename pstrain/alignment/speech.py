@@ -16,7 +16,7 @@ from pstrain.errors import InputError, UsageError
 from pstrain.frontend.recording import Recording
 from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
-from pstrain.hmm.batches import UtteranceSet, for_search
+from pstrain.hmm.batches import StoredUtterance, UtteranceSet
 from pstrain.model import AcousticModel
 from pstrain.reporting import progress_bar
 from pstrain.reporting.faults import Skip
@@ -104,7 +104,7 @@ def prepared(
                 skipped.append(analysed)
                 continue
             text, versions, seconds[utterance.id] = analysed
-            usable.append(for_search(utterance.id, text.words))
+            usable.append(StoredUtterance.of(utterance.id, text.words))
             for spool, frames in zip(spools, versions, strict=True):
                 spool.add(utterance.id, frames)
         inputs = spools[0], model.config.vectors, lexicon, model.phones

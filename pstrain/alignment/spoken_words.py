@@ -1,53 +1,59 @@
-"""The words of a text as a search found them: each with its phones, or with none."""
+"""The words of a text as a search found them. A phrase becomes the words of its chosen reading."""
 
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pstrain.alignment.recording_search import AlignedPiece
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text.dictionary import base_word
-from pstrain.formats.text.transcript import PAUSE
-from pstrain.hmm.viterbi import Span
-from pstrain.text import alternatives
+from pstrain.hmm.graph_compiler import STAND_INS
+from pstrain.hmm.viterbi import Alignment, Span
 from pstrain.text.alternatives import SearchText
-from pstrain.text.lexicon import GARBAGE, REMARK, Lexicon
+from pstrain.text.search_words import Pronunciation, WordKind
 
 
 class SpokenWord(NamedTuple):
+    """One word of a text, with the frames of its phones."""
+
     word: str
-    place: int  # the index of the text's word or phrase that it is part of
-    phones: Sequence[Span]  # without silence; none if it was not found
-    guessed: bool
+    place: int  # the index in `SearchText.words`; the words of a phrase share one
+    phones: Sequence[Span]  # without silence; empty if the word was not found
+    guessed: bool  # whether no dictionary gave its pronunciation
 
 
-def spoken_words(part: AlignedPiece, text: SearchText, lexicon: Lexicon) -> Iterator[SpokenWord]:
-    """Yield the words on a piece's path, with each phrase as the words of the chosen reading."""
-    if alignment := part.aligned.alignment:
-        for span, place in zip(alignment.words, alignment.places, strict=True):
-            if 0 < place <= len(part.piece.words) and span.name != GARBAGE:
-                words = _words(span.name, part.piece.words[place - 1], span.phones, text, lexicon)
-                yield from (word for word in words if word.phones)
+def spoken_words(path: Alignment, places: Sequence[int], text: SearchText) -> Iterator[SpokenWord]:
+    """Yield the words that lie on a path. `places` are the text's words that were searched for."""
+    for span, number, chosen in zip(path.words, path.places, path.pronunciations, strict=True):
+        is_of_text = 0 < number <= len(places)  # and so neither a sentence marker nor a pause
+        if is_of_text and chosen not in STAND_INS:
+            words = _words(text, places[number - 1], chosen, span.phones)
+            yield from (word for word in words if word.phones)
 
 
-def with_unspoken(
-    found: Sequence[SpokenWord], text: SearchText, lexicon: Lexicon
-) -> list[SpokenWord]:
-    """Return all the words of a text in order. A remark or a noise need not have been found."""
-    placed, optional = {word.place for word in found}, {PAUSE, REMARK, *lexicon.fillers}
-    absent = ((n, x) for n, x in enumerate(text.words) if n not in placed and x not in optional)
-    missing = (word for n, name in absent for word in _words(name, n, (), text, lexicon))
-    return sorted([*found, *missing], key=lambda word: word.place)
+def with_unspoken(found: Sequence[SpokenWord], text: SearchText) -> list[SpokenWord]:
+    """Return the words that were found and those that were not, in the order of the text.
+
+    A pause, a noise or a remark that was not found is left out.
+    """
+    found_places = {word.place for word in found}
+    words = list(found)
+    for place, word in enumerate(text.words):
+        if word.is_speech and place not in found_places:
+            words += _words(text, place, word.usual, ())
+    return sorted(words, key=lambda word: word.place)
 
 
 def _words(
-    name: str, place: int, spans: Sequence[Span], text: SearchText, lexicon: Lexicon
+    text: SearchText, place: int, chosen: Pronunciation, spans: Sequence[Span]
 ) -> Iterator[SpokenWord]:
-    parts, phones = alternatives.parts_of(name, lexicon), iter(spans)
-    for word, size in [(x.word, len(x.phones)) for x in parts] if parts else [(name, None)]:
-        own = [phone for phone in itertools.islice(phones, size) if phone.name != SILENCE]
-        if parts and word == REMARK:
-            yield SpokenWord(text.tokens[text.owners[place]].written, place, own, False)
+    """Share the `spans` of a pronunciation's phones among the words that it consists of."""
+    search_word = text.words[place]
+    remaining = iter(spans)
+    for entry in chosen.entries:
+        entry_spans = itertools.islice(remaining, len(entry.phones))
+        phones = [span for span in entry_spans if span.name != SILENCE]
+        if search_word.kind is WordKind.REMARK:
+            spelling = text.tokens[text.token_indices[place]].written
         else:
-            guessed = word in lexicon.guessed or word not in lexicon.entries
-            yield SpokenWord(base_word(word), place, own, guessed)
+            spelling = base_word(entry.word)
+        yield SpokenWord(spelling, place, phones, entry.word in search_word.guessed)

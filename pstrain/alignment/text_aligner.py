@@ -58,7 +58,7 @@ class Placement:
             ]
             start, end = (phones[0].start_ms, phones[-1].end_ms) if phones else (None, None)
             words.append(AlignedWord(word, start, end, phones, round(trust, 3), guessed))
-            by_token[self.text.owners[place]].append(words[-1])
+            by_token[self.text.token_indices[place]].append(words[-1])
         tokens = list(map(_timed_token, self.text.tokens, by_token))
         stretches = [Stretch(ms[first], ms[end]) for first, end in self.untranscribed]
         return TimedUtterance(name, ms[-1], round(self.fit, 3), words, tokens, stretches)
@@ -141,13 +141,13 @@ class _Path:
         for span in path.words:
             self._is_free[first + span.first : first + span.end] = span.name == GARBAGE
         self._phones |= {first + span.first: span.name for span in path.phones} | {end: SILENCE}
-        for word in spoken_words(part, search.text, search.lexicon):
+        for word in spoken_words(path, part.piece.words, search.text):
             spans = [Span(x.name, first + x.first, first + x.end, 0) for x in word.phones]
             self._found.append(word._replace(phones=spans))
 
     def placement(self, is_sound: Bools | None, ms: Ints, fine: Float32 | None) -> Placement:
         search, text = self._search, self._search.text
-        words = with_unspoken(self._found, text, search.lexicon)
+        words = with_unspoken(self._found, text)
         margins = np.concatenate([[0], np.cumsum(self._scores - self._any_speech)])
         margins /= search.spread
         passage_is_right = verification.probabilities(search.evidence)
@@ -157,7 +157,7 @@ class _Path:
             for word in words
         ]
         absent = {word.place for word in words if not word.phones}
-        n_absent_phone = sum(len(search.phones_of(text.words[n])) for n in absent)
+        n_absent_phone = sum(len(text.words[n].usual.phones) for n in absent)
         stretches = [] if is_sound is None else segmentation.untranscribed(self._is_free, is_sound)
         firsts, index = sorted(self._phones), search.scorer.model.mdef.phone_index
         labels = np.array([index.get(self._phones[first], -1) for first in firsts[:-1]])

@@ -10,7 +10,7 @@ from pstrain.decoding.scoring import EditAlignment, ErrorRates, ScoringStyle
 from pstrain.errors import some_of
 from pstrain.formats.text.dictionary import base_word
 from pstrain.formats.text.transcript import MARKERS, split_words
-from pstrain.text import alternatives
+from pstrain.text import phrase_names
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import tokens
 
@@ -78,7 +78,7 @@ def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -
         if len(readings) > 1:
             found = [reading for reading in readings if f" {' '.join(reading)} " in heard_text]
             chosen = max(found, key=len, default=chosen)
-        words += alternatives.expanded(chosen)
+        words += phrase_names.expanded(chosen)
     return [word for word in words if word not in silent]
 
 

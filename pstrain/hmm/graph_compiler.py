@@ -1,160 +1,249 @@
-"""Turn transcripts into numbered words, each with the pronunciations that it may have."""
+"""Number the words of some sentences, and lay out their pronunciations for the graph kernel.
 
-from collections.abc import Mapping, Sequence
+`compile_words` takes words that carry their own pronunciations. `compile_sentences` takes the
+transcripts of a file list, and first looks their tokens up in a lexicon. Both then do the same.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pstrain.arrays import Float64, Int32
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef_table import SILENCE
-from pstrain.formats.text.dictionary import Entry, Phones, base_word
+from pstrain.formats.text.dictionary import base_word
 from pstrain.formats.text.transcript import END, PAUSE, START
-from pstrain.text.lexicon import GARBAGE, REMARK, Lexicon
+from pstrain.text.lexicon import GARBAGE, Lexicon, unknown_phone
+from pstrain.text.search_words import Pronunciation, SearchWord, WordKind, look_up, silent_word
+
+PAUSE_PROBABILITY = 0.2  # of a silence between two words
+BARE_END_PROBABILITY = 0.1  # that a recording has no silence at its start, or at its end
+
+# What the garbage model may put in the place of a word, or of a pause.
+_GARBAGE_ALONE = Pronunciation.of_phones(GARBAGE, (GARBAGE,))
+_GARBAGE_IN_SILENCE = Pronunciation.of_phones(GARBAGE, (SILENCE, GARBAGE, SILENCE))
+STAND_INS = (_GARBAGE_ALONE, _GARBAGE_IN_SILENCE)
+
+# The tokens of a sentence. A string is looked up in a lexicon, and a `SearchWord` needs none.
+Transcript = Sequence[str | SearchWord]
 
 
 @dataclass(frozen=True)
 class GraphOptions:
-    """How a recording may depart from its transcript. The default is not at all."""
+    """How a recording may differ from its transcript. By default, it may not differ at all."""
 
-    pronunciations: bool = False  # WORD may be any of WORD, WORD(2) and so on
+    pronunciations: bool = False  # the token WORD may be any of WORD, WORD(2) and so on
     pauses: bool = False  # a silence may stand between two words
     bare_ends: bool = False  # <s> and </s> may be absent
-    # As stock's aligner: add missing sentence markers, disregard a variant's suffix, let a
-    # pause be any filler, and charge nothing for any choice.
+    # Behave as SphinxTrain's aligner does: add missing sentence markers, ignore a variant's
+    # number, let a pause be any filler, and give every choice the weight 1.
     aligning: bool = False
-    # The weight with which the catch-all may take a word's place, and a pause's.
-    wrong_word: float = 0
-    extra_speech: float = 0
+    wrong_word: float = 0  # the weight with which the garbage model may replace a word
+    extra_speech: float = 0  # the weight with which it may stand between two words
 
 
-PAUSE_PROBABILITY = 0.2
-BARE_END_PROBABILITY = 0.1
-_UNHEARD_REMARK = 0.5
+NATURAL_SPEECH = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
+
+
+class Markers(NamedTuple):
+    """The silences that a search puts before, after and between the words of a sentence."""
+
+    start: SearchWord
+    end: SearchWord
+    pause: SearchWord
+
+    @classmethod
+    def of(cls, lexicon: Lexicon) -> Self:
+        """Return <s>, </s> and <sil> as a lexicon's filler dictionary pronounces them."""
+        (start,) = _words_of_token(START, lexicon, NATURAL_SPEECH)
+        (end,) = _words_of_token(END, lexicon, NATURAL_SPEECH)
+        return cls(start, end, _pause(lexicon, NATURAL_SPEECH))
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """The arrays that the graph kernel takes."""
+    """Numbered words and their pronunciations, in the arrays that the graph kernel takes."""
 
-    names: list[str]  # of each pronunciation
-    word_starts: Int32
-    word_skips: Float64
-    phone_starts: Int32
-    weights: Float64
-    phones: Int32  # the catch-all has the number after the model's last
-    pause: int = -1  # the word that is put between those of a text
+    pronunciations: list[Pronunciation]  # those of all the words, word after word
+    word_starts: Int32  # (n_word + 1,): the index of each word's first pronunciation
+    word_skips: Float64  # (n_word,): the weight of leaving each word out
+    phone_starts: Int32  # (n_pronunciation + 1,): where each pronunciation begins in `phones`
+    weights: Float64  # (n_pronunciation,)
+    phones: Int32  # the garbage model has the number after the model's last phone
+    pause: int = -1  # the number of the word that is put between the words of a text
+
+
+def compile_words(
+    sentences: Iterable[Sequence[SearchWord]],
+    markers: Markers,
+    phones: Sequence[str],
+    options: GraphOptions,
+) -> tuple[Vocabulary, list[list[int]]]:
+    """Return a vocabulary, and each sentence as the numbers of its words, markers and pauses."""
+    numbering = _Numbering(markers.pause, phones, options)
+    numbered = []
+    for words in sentences:
+        numbers = [numbering.number(word) for word in (markers.start, *words, markers.end)]
+        numbered.append(numbering.with_pauses(numbers))
+    return numbering.vocabulary(), numbered
 
 
 def compile_sentences(
-    texts: Sequence[Sequence[str]], lexicon: Lexicon, phones: Sequence[str], options: GraphOptions
-) -> tuple[Vocabulary, list[list[int]], dict[int, str]]:
-    """Return the vocabulary, each text's words in it, and by index why some texts have none."""
-    if SILENCE not in phones:
-        raise InputError(f"the model has no phone called {SILENCE}")
-    numbering = _Numbering(lexicon, options)
-    words, problems = [], {}
+    texts: Sequence[Transcript], lexicon: Lexicon, phones: Sequence[str], options: GraphOptions
+) -> tuple[Vocabulary, list[list[int]], dict[int, InputError]]:
+    """Return a vocabulary, each text as the numbers of its words and pauses, and any problems.
+
+    A text that cannot be searched for gets no numbers. The problems say why, by the text's index.
+    """
+    numbering = _Numbering(_pause(lexicon, options), phones, options)
+    known: dict[str | SearchWord, list[int]] = {}  # the numbers of each token's words
+
+    def number(token: str | SearchWord) -> list[int]:
+        words = _words_of_token(token, lexicon, options) if isinstance(token, str) else [token]
+        known[token] = [numbering.add(word) for word in words]
+        return known[token]
+
+    sentences: list[list[int]] = []
+    problems = {}
     for index, text in enumerate(texts):
+        if options.aligning:
+            text = [START, *(token for token in text if not _is_sentence_marker(token)), END]
         try:
-            words.append(numbering.sentence(text))
+            numbers = [word for token in text for word in known.get(token) or number(token)]
         except _UnknownWord as unknown:
-            words.append([])
-            problems[index] = lexicon.explain_unknown(unknown.args[0])
+            sentences.append([])
+            cause = lexicon.explain_unknown(unknown.args[0])
+            problems[index] = InputError(cause, kind=Kind.UNKNOWN_WORD, subject=unknown.args)
         else:
-            if not words[-1]:
-                problems[index] = "its text has no words"
+            sentences.append(numbering.with_pauses(numbers))
+            if not numbers:
+                problems[index] = InputError("its text has no words", kind=Kind.NO_WORDS)
     lexicon.report_respellings()
-    return numbering.vocabulary(phones), words, problems
+    return numbering.vocabulary(), sentences, problems
 
 
 class _UnknownWord(Exception):
-    pass
+    """A token is not in the lexicon. The argument is the token."""
+
+
+def _is_sentence_marker(token: str | SearchWord) -> bool:
+    return isinstance(token, str) and token.lower() in (START, END)
+
+
+def _words_of_token(token: str, lexicon: Lexicon, options: GraphOptions) -> list[SearchWord]:
+    """Return the word that a transcript's token names, or no word for bare punctuation."""
+    names = lexicon.resolve(token)
+    if names is None and token not in (START, END, PAUSE):
+        raise _UnknownWord(token)
+    words = []
+    for name in (token,) if names is None else names:
+        if options.aligning and base_word(name) in lexicon.entries:
+            name = base_word(name)
+        if names:
+            word = look_up(name, lexicon, with_variants=options.pronunciations)
+        else:
+            word = silent_word(name)
+        if options.bare_ends and name in (START, END):
+            word = word.optional(BARE_END_PROBABILITY)
+        words.append(word)
+    return words
+
+
+def _pause(lexicon: Lexicon, options: GraphOptions) -> SearchWord:
+    """Return the word that may stand between two words of a text."""
+    entries = [lexicon.entries.get(PAUSE) or silent_word(PAUSE).usual.entries[0]]
+    if options.aligning:
+        excluded = {START, END, PAUSE, *lexicon.unusable}
+        entries += [lexicon.entries[name] for name in lexicon.fillers if name not in excluded]
+    return SearchWord.of_entries(entries, WordKind.FILLER).optional(1 - PAUSE_PROBABILITY)
 
 
 class _Numbering:
-    def __init__(self, lexicon: Lexicon, options: GraphOptions) -> None:
-        self._lexicon, self._options = lexicon, options
-        self._of_token: dict[str, list[int]] = {}
-        # Each word's pronunciations with their weights, and the probability that it is absent.
-        self._words: list[tuple[list[tuple[Entry, float]], float]] = []
-        self._is_silent: list[bool] = []
+    """Gives words their numbers, and gathers their pronunciations into a `Vocabulary`."""
+
+    def __init__(self, pause: SearchWord, phones: Sequence[str], options: GraphOptions) -> None:
+        if SILENCE not in phones:
+            raise InputError(f"the model has no phone called {SILENCE}")
+        self._options = options
+        self._model_phones = frozenset(phones)
+        self._phone_numbers = {phone: number for number, phone in enumerate((*phones, GARBAGE))}
+        self._numbers: dict[SearchWord, int] = {}
+        self._is_silent: list[bool] = []  # for each word
+        # These become the fields of the `Vocabulary`.
+        self._pronunciations: list[Pronunciation] = []
+        self._word_starts = [0]
+        self._word_skips: list[float] = []
+        self._phone_starts = [0]
+        self._weights: list[float] = []
+        self._phones: list[int] = []
         self._pause = -1
         if options.pauses:
-            extra = (GARBAGE,), (SILENCE, GARBAGE, SILENCE)
-            others = dict.fromkeys(extra, options.extra_speech)
-            self._pause = self._add(self._pause_entries(), 1 - PAUSE_PROBABILITY, others)
+            self._pause = self._add(pause, STAND_INS, options.extra_speech)
+        self._pause_is_only_silence = len(self._pronunciations) == 1
 
-    def _pause_entries(self) -> list[Entry]:
-        names = self._lexicon.fillers if self._options.aligning else ()
-        fillers = [
-            name for name in names if name not in (START, END, PAUSE, *self._lexicon.unusable)
-        ]
-        return [self._silence(PAUSE), *(self._lexicon.entries[name] for name in fillers)]
+    def number(self, word: SearchWord) -> int:
+        """Return the number of a word. Equal words get the same number."""
+        if word not in self._numbers:
+            self._numbers[word] = self.add(word)
+        return self._numbers[word]
 
-    def _silence(self, marker: str) -> Entry:
-        if marker in self._lexicon.entries:
-            return self._lexicon.pronunciations(marker, every=False)[0]
-        return Entry(marker, (SILENCE,), Path(), 0)
+    def add(self, word: SearchWord) -> int:
+        """Give a word the next number, and return that number."""
+        wrong_word = self._options.wrong_word
+        if wrong_word and word.usual.phones not in ((SILENCE,), (GARBAGE,)):
+            return self._add(word, [_GARBAGE_ALONE], wrong_word)
+        return self._add(word, [], 0)
 
-    def _add(self, entries: list[Entry], absence: float, others: Mapping[Phones, float]) -> int:
-        """Add a word. `others` has the weights of what may be heard in its place."""
-        weight = 1.0 if self._options.aligning else (1 - absence) / len(entries)
-        rivals = [(Entry(GARBAGE, phones, Path(), 0), x) for phones, x in others.items() if x]
-        self._words.append(([(entry, weight) for entry in entries] + rivals, absence))
-        self._is_silent.append(all(entry.phones == (SILENCE,) for entry in entries))
-        return len(self._words) - 1
-
-    def _number(self, token: str) -> list[int]:
-        options = self._options
-        names = self._lexicon.resolve(token)
-        if names is None and token not in (START, END, PAUSE):
-            raise _UnknownWord(token)
-        numbers = []
-        for name in (token,) if names is None else names:
-            if options.aligning and base_word(name) in self._lexicon.entries:
-                name = base_word(name)
-            entries = (
-                self._lexicon.pronunciations(name, every=options.pronunciations)
-                if names
-                else [self._silence(name)]
-            )
-            optional = options.bare_ends and name in (START, END)
-            is_remark = name == REMARK and name in self._lexicon.phrases
-            absence = _UNHEARD_REMARK if is_remark else BARE_END_PROBABILITY * optional
-            is_spoken = entries[0].phones not in ((SILENCE,), (GARBAGE,))
-            numbers.append(
-                self._add(entries, absence, {(GARBAGE,): is_spoken * options.wrong_word})
-            )
-        self._of_token[token] = numbers
-        return numbers
-
-    def sentence(self, text: Sequence[str]) -> list[int]:
+    def _add(
+        self, word: SearchWord, stand_ins: Sequence[Pronunciation], stand_in_weight: float
+    ) -> int:
         if self._options.aligning:
-            text = [START, *(token for token in text if token.lower() not in (START, END)), END]
-        known = self._of_token
-        words = [word for token in text for word in known.get(token) or self._number(token)]
+            weight = 1.0
+            skip_weight = 1.0 if word.skip_weight else 0.0
+        else:
+            weight = word.spoken_weight / len(word.pronunciations)
+            skip_weight = word.skip_weight
+        for pronunciation in word.pronunciations:
+            self._add_pronunciation(pronunciation, weight)
+        if stand_in_weight:
+            for pronunciation in stand_ins:
+                self._add_pronunciation(pronunciation, stand_in_weight)
+        self._word_starts.append(len(self._pronunciations))
+        self._word_skips.append(skip_weight)
+        self._is_silent.append(all(way.phones == (SILENCE,) for way in word.pronunciations))
+        return len(self._word_skips) - 1
+
+    def _add_pronunciation(self, pronunciation: Pronunciation, weight: float) -> None:
+        for entry in pronunciation.entries:
+            try:
+                self._phones += [self._phone_numbers[phone] for phone in entry.phones]
+            except KeyError:
+                raise unknown_phone(entry, self._model_phones) from None
+        self._pronunciations.append(pronunciation)
+        self._phone_starts.append(len(self._phones))
+        self._weights.append(weight)
+
+    def with_pauses(self, words: list[int]) -> list[int]:
+        """Return a sentence with the optional pause between its words, if the options allow it."""
         if not self._options.pauses:
             return words
-        paused = words[:1]
+        sentence = words[:1]
         for word in words[1:]:
-            beside_silence = self._is_silent[paused[-1]] or self._is_silent[word]
-            if not beside_silence or len(self._words[self._pause][0]) > 1:
-                paused.append(self._pause)
-            paused.append(word)
-        return paused
+            is_beside_silence = self._is_silent[sentence[-1]] or self._is_silent[word]
+            if not (is_beside_silence and self._pause_is_only_silence):
+                sentence.append(self._pause)
+            sentence.append(word)
+        return sentence
 
-    def vocabulary(self, phones: Sequence[str]) -> Vocabulary:
-        index = {phone: number for number, phone in enumerate((*phones, GARBAGE))}
-        free = self._options.aligning
-        entries = [entry for alternatives, _ in self._words for entry, _ in alternatives]
-        weights = [weight for alternatives, _ in self._words for _, weight in alternatives]
+    def vocabulary(self) -> Vocabulary:
         return Vocabulary(
-            [entry.word for entry in entries],
-            np.cumsum([0, *(len(alternatives) for alternatives, _ in self._words)], dtype=np.int32),
-            np.array([absence > 0 if free else absence for _, absence in self._words], np.float64),
-            np.cumsum([0, *(len(entry.phones) for entry in entries)], dtype=np.int32),
-            np.array(weights, np.float64),
-            np.array([index[phone] for entry in entries for phone in entry.phones], np.int32),
+            self._pronunciations,
+            np.array(self._word_starts, np.int32),
+            np.array(self._word_skips, np.float64),
+            np.array(self._phone_starts, np.int32),
+            np.array(self._weights, np.float64),
+            np.array(self._phones, np.int32),
             self._pause,
         )

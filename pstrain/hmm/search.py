@@ -9,7 +9,7 @@ import numpy as np
 from pstrain.arrays import Float64
 from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef_table import BEGIN, END, INSIDE, SINGLE
-from pstrain.hmm.batches import Batch
+from pstrain.hmm.batches import Sentences
 from pstrain.hmm.graph import Contexts
 from pstrain.kernels import search as kernel
 from pstrain.reporting.faults import Skip as Skip
@@ -56,15 +56,15 @@ class Result(NamedTuple):
     problem: InputError | None  # why the utterance was skipped, or None if it was used
 
 
-def results(batch: Batch, found: "kernel.Found") -> list[Result]:
+def results(batch: Sentences, found: "kernel.Found") -> list[Result]:
     """Convert the kernel's arrays to one result for each utterance of the batch."""
-    lengths = np.diff(batch.chunk.starts).tolist()
+    lengths = np.diff(batch.starts).tolist()
     problems: list[InputError | None] = [None] * len(lengths)
     for index in np.flatnonzero(found.outcomes != int(kernel.Outcome.FOUND)).tolist():
         problems[index] = batch.problems.get(index) or _failure(
             found.outcomes[index], lengths[index], found.frames_needed[index]
         )
-    ids = [entry.id for entry in batch.chunk.entries]
+    ids = batch.ids
     scores = found.log_likelihoods.tolist()
     return list(map(Result, ids, lengths, scores, found.attempts.tolist(), problems))
 

@@ -1,36 +1,48 @@
-"""The best path through an utterance, and the Viterbi search that finds it."""
+"""Viterbi forced alignment: the best path through the states of an utterance's words.
+
+`Aligner.align_words` is the plain entry point. It takes feature frames, and words that carry
+their pronunciations. `Aligner.align` does the same for a batch of a file list.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Int32, Ints
-from pstrain.hmm import garbage, search
-from pstrain.hmm.batches import Batch
+from pstrain.hmm import batches, garbage, search
+from pstrain.hmm.batches import Batch, FramesAndWords, Sentences
 from pstrain.hmm.graph import Graph
+from pstrain.hmm.graph_compiler import NATURAL_SPEECH, GraphOptions, Markers
 from pstrain.hmm.scorer import Scorer
 from pstrain.kernels import search as kernel
 from pstrain.text.lexicon import GARBAGE
+from pstrain.text.search_words import Pronunciation
 
 
 class Span(NamedTuple):
     """The frames of a phone, or of a word."""
 
-    name: str  # the base phone, or the pronunciation chosen, as in READ(2)
+    name: str  # the base phone, or the label of the word's pronunciation, such as READ(2)
     first: int
-    end: int  # the frame after its last
+    end: int  # the frame after the last
     log_likelihood: float
     phones: Sequence["Span"] = ()  # of a word
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """A path through the states of a sentence. Each numpy array has a value for each frame."""
+    """A path through the states of a sentence.
 
-    words: list[Span]  # fillers included
-    places: list[int]  # each word's index in the text, or -1 for a pause that was put in
+    Each list has an item for each word on the path. Each array has a value for each frame.
+    """
+
+    words: list[Span]  # with the sentence markers, and with any pauses and fillers
+    places: list[int]  # the word's index in the sentence, where <s> is 0; -1 for an added pause
+    # The pronunciation that was chosen. It is one of `graph_compiler.STAND_INS` where the garbage
+    # model replaced a word or a pause.
+    pronunciations: list[Pronunciation]
     rows: Int32  # the phone's row in the model definition
     states: Int32  # the state within that phone
     scores: Float64  # the log probability of the emission and of the next transition
@@ -41,57 +53,24 @@ class Alignment:
         return [phone for word in self.words for phone in word.phones]
 
     def relative_to(self, reference: Float64) -> "Alignment":
-        """Return the same path with a value subtracted from each frame's scores."""
-        totals = np.concatenate([[0], np.cumsum(scores := self.scores - reference)]).tolist()
+        """Return the same path, with `reference` subtracted from the scores frame by frame."""
+        scores = self.scores - reference
+        totals = np.concatenate([[0], np.cumsum(scores)]).tolist()
 
         def rescored(span: Span) -> Span:
-            score, phones = totals[span.end] - totals[span.first], list(map(rescored, span.phones))
-            return span._replace(log_likelihood=score, phones=phones)
+            score = totals[span.end] - totals[span.first]
+            return span._replace(log_likelihood=score, phones=list(map(rescored, span.phones)))
 
-        words, best_scores = list(map(rescored, self.words)), self.best_scores - reference
-        return Alignment(words, self.places, self.rows, self.states, scores, best_scores)
+        words = list(map(rescored, self.words))
+        return replace(self, words=words, scores=scores, best_scores=self.best_scores - reference)
 
 
 class AlignedUtterance(NamedTuple):
+    """The outcome of aligning one utterance, with the features that were aligned."""
+
     result: search.Result
     alignment: Alignment | None  # None if the result has a problem
     features: Float32
-
-
-def alignments(batch: Batch, graph: Graph, found: "kernel.Found") -> list[Alignment | None]:
-    """Return the path that the kernel traced for each utterance, or None where it failed."""
-    is_found = found.outcomes == int(kernel.Outcome.FOUND)
-    return [_alignment(found, n, graph, batch) if x else None for n, x in enumerate(is_found)]
-
-
-def _alignment(found: "kernel.Found", index: int, graph: Graph, batch: Batch) -> Alignment:
-    frames, first_node = slice(*batch.chunk.starts[index : index + 2]), graph.node_starts[index]
-    mdef, scores = graph.mdef, found.scores[frames]
-    nodes, states = np.divmod(found.states[frames], mdef.n_state)
-    nodes = nodes + first_node
-    firsts = _changes(nodes)
-    visited = nodes[firsts]
-    bases = np.where(graph.is_garbage[visited], -1, mdef.triphones[graph.rows[visited], 0])
-    names = [mdef.phones[phone] if phone >= 0 else GARBAGE for phone in bases.tolist()]
-    phones = list(map(Span, names, *_extents(firsts, scores)))
-    word_starts = _changes(graph.slots[visited])
-    names = [batch.vocabulary.names[each] for each in graph.pronunciations[visited[word_starts]]]
-    groups = [phones[a:b] for a, b in zip(word_starts, [*word_starts[1:], None], strict=True)]
-    words = list(map(Span, names, *_extents(firsts[word_starts], scores), groups))
-    is_own = np.array(batch.sentences[index]) != batch.vocabulary.pause
-    slots = graph.slots[visited[word_starts]] - graph.slots[first_node]
-    places = np.where(is_own, is_own.cumsum() - 1, -1)[slots].tolist()
-    return Alignment(words, places, graph.rows[nodes], states, scores, found.best_scores[frames])
-
-
-def _changes(values: Ints) -> Ints:
-    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
-
-
-def _extents(firsts: Ints, scores: Float64) -> tuple[list[int], list[int], list[float]]:
-    """Return the first frames, the ends and the log likelihoods of consecutive spans."""
-    bounds = [*firsts.tolist(), len(scores)]
-    return bounds[:-1], bounds[1:], np.add.reduceat(scores, firsts).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,25 +80,98 @@ class Aligner:
     scorer: Scorer
     options: search.SearchOptions = search.ALIGNMENT
 
-    def align(
-        self, batch: Batch, features: Float32 | None = None, any_speech: Float32 | None = None
+    def align_words(
+        self,
+        utterances: Sequence[FramesAndWords],
+        markers: Markers,
+        graph_options: GraphOptions = NATURAL_SPEECH,
+        garbage_scores: Float32 | None = None,
     ) -> list[AlignedUtterance]:
-        """Align a batch. Give its `features`, and the catch-all's scores, if they are at hand."""
-        features = batch.chunk.features() if features is None else features
-        graph, graphs = batch.graph(self.scorer.model.mdef, self.options.contexts, features)
+        """Align each utterance's frames with its words, which are put between the `markers`.
+
+        The first word therefore has the place 1 in an `Alignment`. `garbage_scores` are the garbage
+        model's log likelihoods for all the frames, end to end. By default they are computed here.
+        """
+        if not utterances:
+            return []
+        phones = self.scorer.model.mdef.phones
+        sentences = batches.of_words(utterances, markers, phones, graph_options)
+        features = np.concatenate([utterance.features for utterance in utterances])
+        return self._search(sentences, features, garbage_scores)
+
+    def align(self, batch: Batch, features: Float32 | None = None) -> list[AlignedUtterance]:
+        """Align a batch of a file list. Its features are read, unless `features` gives them."""
+        return self._search(batch, batch.chunk.features() if features is None else features, None)
+
+    def _search(
+        self, sentences: Sentences, features: Float32, garbage_scores: Float32 | None
+    ) -> list[AlignedUtterance]:
+        graph, graphs = sentences.graph(self.scorer.model.mdef, self.options.contexts, features)
         graphs.set_transitions(self.scorer.transitions)
-        starts, beams = batch.chunk.starts, self.options.beams()
-        if any_speech is None:
-            any_speech = garbage.scores(graph, self.scorer, features, starts)
+        starts = sentences.starts
+        if garbage_scores is None:
+            garbage_scores = garbage.scores(graph, self.scorer, features, starts)
         found = kernel.search(
             self.scorer.kernel,
             graphs,
             features,
             starts,
-            beams,
-            garbage=any_speech,
+            self.options.beams(),
+            garbage=garbage_scores,
             best_path=True,
             traces=True,
         )
-        results, paths = search.results(batch, found), alignments(batch, graph, found)
+        results = search.results(sentences, found)
+        paths = alignments(sentences, graph, found)
         return list(map(AlignedUtterance, results, paths, np.split(features, starts[1:-1])))
+
+
+def alignments(sentences: Sentences, graph: Graph, found: "kernel.Found") -> list[Alignment | None]:
+    """Return the path that the kernel traced for each utterance, or None where it failed."""
+    successes = found.outcomes == int(kernel.Outcome.FOUND)
+    return [
+        _alignment(found, index, graph, sentences) if has_path else None
+        for index, has_path in enumerate(successes)
+    ]
+
+
+def _alignment(found: "kernel.Found", index: int, graph: Graph, sentences: Sentences) -> Alignment:
+    """Group the states that the kernel traced for one utterance into phones and words."""
+    mdef = graph.mdef
+    frames = slice(sentences.starts[index], sentences.starts[index + 1])
+    first_node = graph.node_starts[index]
+    scores = found.scores[frames]
+    nodes, states = np.divmod(found.states[frames], mdef.n_state)
+    nodes = nodes + first_node
+
+    phone_firsts = _run_starts(nodes)
+    phone_nodes = nodes[phone_firsts]
+    bases = np.where(graph.is_garbage[phone_nodes], -1, mdef.triphones[graph.rows[phone_nodes], 0])
+    names = [mdef.phones[phone] if phone >= 0 else GARBAGE for phone in bases.tolist()]
+    phones = list(map(Span, names, *_extents(phone_firsts, scores)))
+
+    first_phones = _run_starts(graph.slots[phone_nodes])
+    word_nodes = phone_nodes[first_phones]
+    vocabulary = sentences.vocabulary
+    chosen = [vocabulary.pronunciations[number] for number in graph.pronunciations[word_nodes]]
+    labels = [pronunciation.label for pronunciation in chosen]
+    phone_ends = [*first_phones[1:], len(phones)]
+    word_phones = [phones[first:end] for first, end in zip(first_phones, phone_ends, strict=True)]
+    words = list(map(Span, labels, *_extents(phone_firsts[first_phones], scores), word_phones))
+
+    is_in_text = np.array(sentences.sentences[index]) != vocabulary.pause
+    place_of_slot = np.where(is_in_text, is_in_text.cumsum() - 1, -1)
+    places = place_of_slot[graph.slots[word_nodes] - graph.slots[first_node]].tolist()
+    best_scores = found.best_scores[frames]
+    return Alignment(words, places, chosen, graph.rows[nodes], states, scores, best_scores)
+
+
+def _run_starts(values: Ints) -> Ints:
+    """Return the index at which each run of equal values begins."""
+    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
+
+
+def _extents(firsts: Ints, scores: Float64) -> tuple[list[int], list[int], list[float]]:
+    """Return the first frames, the ends and the log likelihoods of consecutive spans."""
+    bounds = [*firsts.tolist(), len(scores)]
+    return bounds[:-1], bounds[1:], np.add.reduceat(scores, firsts).tolist()

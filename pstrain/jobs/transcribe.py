@@ -212,7 +212,7 @@ def _fit_speakers(
     by_speaker = defaultdict(list)
     for piece in pieces:
         if heard[piece.id].words:
-            texts[piece.id] = alternatives.of_words(heard[piece.id].words)
+            texts[piece.id] = alternatives.of_words(heard[piece.id].words, recognizer.lexicon)
             by_speaker[piece.speaker].append(piece)
     hmm = model.hmm()
     paths = {}

@@ -7,8 +7,7 @@ from pathlib import Path
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.errors import InputError
-from pstrain.formats.model.mdef_table import SILENCE
-from pstrain.formats.text.dictionary import Entry, base_word
+from pstrain.formats.text.dictionary import base_word
 from pstrain.formats.text.transcript import END, START, Line
 from pstrain.project.data import ProjectData
 from pstrain.project.split import SplitFiles
@@ -16,7 +15,8 @@ from pstrain.runner import Run, Step
 from pstrain.storage import files
 from pstrain.text import alternatives
 from pstrain.text.alternatives import SearchText
-from pstrain.text.lexicon import PHRASE_MARK, REMARK, Lexicon
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.phrase_names import PHRASE_MARK, PhraseNames
 from pstrain.text.tokens import tokens
 
 MAX_HELD_OUT = 100
@@ -77,11 +77,13 @@ def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> Dat
         step.mkdir(folder)
         train, test = split.read()
         guessed, lexicon = data.guessed, data.lexicon
-        texts = {u.id: alternatives.search_text(u.text, lexicon, SPOKEN_NOISE) for u in train}
+        texts = {u.id: alternatives.search_text(u.text, lexicon) for u in train}
+        phrases = PhraseNames(lexicon, SPOKEN_NOISE)
+        spelt = {name: tuple(map(phrases.name, text.words)) for name, text in texts.items()}
         train, held_out = _usable(step, train, texts, lists.left_out, data.guesses), Corpus([])
         if holds_out:
             train, held_out = train.split(min(0.05, MAX_HELD_OUT / len(train)))
-        words = {u.id: texts[u.id].words for u in train}
+        words = {u.id: spelt[u.id] for u in train}
         words |= {u.id: _reference(u.text, lexicon) for u in (*test, *held_out)}
         parts = {lists.test: test, lists.held_out: held_out, lists.unscreened: train}
         for paths, part in parts.items():
@@ -89,7 +91,8 @@ def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> Dat
             lines = (Line((START, *words[u.id], END), names[u.id]) for u in part)
             step.write_lines(paths.fileids, names.values())
             step.write_lines(paths.transcription, lines)
-        spoken = _write_dictionaries(step, lists, {w for u in train for w in words[u.id]}, data)
+        trained = {word for utterance in train for word in words[utterance.id]}
+        spoken = _write_dictionaries(step, lists, trained, phrases, data)
         made = lexicon.decodable() if data.rules else guessed
         step.write_lines(lists.test_words, sorted({base_word(e.word) for e in made} - spoken))
         step.write_lines(lists.everything, (data.name_of(u.audio) for u in data.corpus))
@@ -115,7 +118,7 @@ def _usable(
         text = texts[utterance.id]
         if unknown := alternatives.fatal_words(text.unknown, len(text.words), allows_garbage):
             reasons[utterance.id] = f"not in the dictionary: {' '.join(unknown)}"
-        elif set(text.words) <= {REMARK}:
+        elif text.has_only_remarks:
             reasons[utterance.id] = "its text is only punctuation or remarks"
     step.write_lines(left_out, (f"{name}\t{reason}" for name, reason in reasons.items()))
     if len(reasons) == len(train):
@@ -124,18 +127,15 @@ def _usable(
 
 
 def _write_dictionaries(
-    step: Step, lists: DataFolder, words: set[str], data: ProjectData
+    step: Step, lists: DataFolder, words: set[str], phrases: PhraseNames, data: ProjectData
 ) -> set[str]:
     """Write the dictionaries and the phones, and return the words that training may meet."""
     lexicon = data.lexicon
-    own = sorted(words & lexicon.phrases.keys())
-    parts = (part.word for name in own for way in lexicon.phrases[name] for part in way)
-    spoken, entries = set(map(base_word, (*words, *parts))), lexicon.decodable()
+    spoken = set(map(base_word, (*words, *phrases.words_within(words))))
+    entries = lexicon.decodable()
     step.write_entries(lists.dictionary, entries)
     used = [entry for entry in entries if base_word(entry.word) in spoken]
-    used += [entry for name in own for entry in lexicon.pronunciations(name, every=True)]
-    if REMARK in own:  # it may stand for no sound at all
-        used.append(Entry(f"{REMARK}(2)", (SILENCE,), Path(), 0))
+    used += phrases.entries(words)
     step.write_entries(lists.training.dictionary, used)
     step.write_entries(lists.training.fillers, (lexicon.entries[name] for name in lexicon.fillers))
     phones = sorted({*data.phones, *(p for entry in used for p in entry.phones)}, key=files.encode)

@@ -20,8 +20,8 @@ from pstrain.runner import Run, Step
 from pstrain.steps.decoding import DecodingTask, decode
 from pstrain.storage import files
 from pstrain.storage.files import read_json, write_json
-from pstrain.text.alternatives import is_phrase
 from pstrain.text.language_model import ORDER, LanguageModel
+from pstrain.text.phrase_names import is_phrase
 
 RESULT = "test.json"
 _ADAPTED_GAIN = 1.25  # adapting usually takes a fifth or more of the errors away

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pstrain.formats.text.transcript import MARKERS, Line
-from pstrain.text.alternatives import expanded
+from pstrain.text.phrase_names import expanded
 
 Sentence = tuple[str, ...]
 

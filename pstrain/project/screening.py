@@ -8,7 +8,7 @@ from typing import Any
 from pstrain.alignment import cutting
 from pstrain.alignment.texts import Texts
 from pstrain.corpus import file_lists
-from pstrain.corpus.file_lists import CorpusFiles
+from pstrain.corpus.file_lists import CorpusFiles, ListedUtterance
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats.text import phone_list
@@ -26,8 +26,7 @@ from pstrain.screening import corpus_screening, monophones, utterance_screening
 from pstrain.screening.corpus_screening import SET_ASIDE, Misfits
 from pstrain.steps.options import FeatureSet
 from pstrain.storage import files
-from pstrain.text import lexicon
-from pstrain.text.alternatives import SearchText
+from pstrain.text import alternatives, lexicon
 from pstrain.text.dictionaries import BUILT_IN
 
 log = logging.getLogger(__name__)
@@ -87,6 +86,7 @@ def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Mis
     texts = Texts()
     for each, n_frame in zip(speech.utterances, speech.lengths, strict=True):
         path = Path(recordings.folder, f"{each.entry.name}.{settings.audio.format}")
+        assert isinstance(each, ListedUtterance)
         spoken = tuple(word for word in each.words if word not in speech.lexicon.fillers)
         if not spoken or not all(word in words.entries for word in spoken):
             continue
@@ -94,7 +94,7 @@ def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Mis
         n_phone = sum(len(words.entries[word].phones) for word in spoken)
         if n_frame >= monophones.N_STATE * n_phone:
             utterances.append(Utterance(each.entry.name, path))
-            texts[each.entry.name] = SearchText(spoken, tokens=(), owners=(), unknown=())
+            texts[each.entry.name] = alternatives.of_words(spoken, words)
     listed = {each.entry.name: each for each in speech.utterances}
     fits = utterance_screening.find(english, utterances, texts, words, run.n_threads)
     return {listed[name]: fit for name, fit in fits.items()}

@@ -71,19 +71,14 @@ def entries(words: Sequence[Entry], utterance: Utterance, phones: Collection[str
     return [own_entry(entry, phones) for entry in words]
 
 
-def word_of(name: str) -> str:
-    """Return the word behind the name of one of those entries. Other names stay as they are."""
-    return name.partition("\t")[0]
-
-
 def _letters(words: Iterable[str]) -> list[str]:
     text = "".join(base_word(word) for word in words if word.lower() not in transcript.MARKERS)
     return [letter for letter in loose(text) if letter.isalnum()]
 
 
 def own_entry(entry: Entry, phones: Collection[str]) -> Entry:
-    """Drop stress digits that the model lacks, and name the entry as no dictionary could."""
+    """Drop stress digits that the model lacks."""
     plain = tuple(p if p in phones else p.rstrip("012") or p for p in entry.phones)
     if not set(plain) <= set(phones):
         raise unknown_phone(entry._replace(phones=plain), frozenset(phones))
-    return entry._replace(word="\t".join((entry.word, *plain)), phones=plain)
+    return entry._replace(phones=plain)

@@ -13,16 +13,12 @@ from functools import cached_property
 import numpy as np
 
 from pstrain.arrays import Bools, Float32
-from pstrain.corpus.file_lists import ListedUtterance
-from pstrain.formats.text.control import ControlEntry
-from pstrain.formats.text.transcript import END, PAUSE, START
-from pstrain.frontend.feature_store import FramesInMemory
-from pstrain.frontend.features import VectorConfig
-from pstrain.frontend.normalisation import Normalisation
-from pstrain.hmm.batches import NATURAL_SPEECH, batches
+from pstrain.hmm.batches import FramesAndWords
+from pstrain.hmm.graph_compiler import Markers
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import AlignedUtterance, Aligner, Alignment, Span
-from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.search_words import SearchWord
 
 # These were chosen on half of the learners, reading whole sentences and parts of them. Costs and
 # gains are log likelihoods, in the spreads of hmm/garbage.py.
@@ -53,7 +49,7 @@ class OmissionSearch:
 
     scorer: Scorer
     lexicon: Lexicon
-    words: Sequence[str]
+    words: Sequence[SearchWord]
     forced: AlignedUtterance  # with all the words; it may have failed
     is_loud: Bools  # (n_frame,)
     spread: float
@@ -84,8 +80,7 @@ class OmissionSearch:
         path = self._search(self.words, doubtful).alignment if doubtful else None
         if not path:
             return []
-        not_speech = {PAUSE, REMARK, *self.lexicon.fillers}
-        places = [place for place, word in enumerate(self.words, 1) if word not in not_speech]
+        places = [place for place, word in enumerate(self.words, 1) if word.is_speech]
         groups = itertools.groupby(places, set(path.places).__contains__)
         return [list(run) for is_found, run in groups if not is_found]
 
@@ -168,24 +163,20 @@ class OmissionSearch:
         places = [in_whole[place] for place in aligned.alignment.places]
         return aligned._replace(alignment=replace(aligned.alignment, places=places))
 
-    def _search(self, words: Sequence[str], optional: Sequence[int] = ()) -> AlignedUtterance:
-        features = self.forced.features
-        entry = ControlEntry("", self.forced.result.id, 0, len(features) - 1)
-        (batch,) = batches(
-            (ListedUtterance(entry, (START, *words, END)),),
-            FramesInMemory(features),
-            VectorConfig("1s_c", features.shape[1], Normalisation("none")),
-            self.lexicon,
-            self.scorer.model.mdef.phones,
-            NATURAL_SPEECH,
-        )
-        if optional and not batch.problems:
-            numbers = [word for word in batch.sentences[0] if word != batch.vocabulary.pause]
-            chosen = [numbers[place] for place in optional]
-            skips = batch.vocabulary.word_skips.copy()
-            skips[chosen] = np.maximum(skips[chosen], math.exp(-_OMISSION_COST * self.spread))
-            batch = replace(batch, vocabulary=replace(batch.vocabulary, word_skips=skips))
-        return Aligner(self.scorer).align(batch, features)[0]
+    def _search(
+        self, words: Sequence[SearchWord], optional: Sequence[int] = ()
+    ) -> AlignedUtterance:
+        """Align some words. Those at the places `optional` may be left out, wherever they occur."""
+        weight = math.exp(-_OMISSION_COST * self.spread)
+        may_be_absent = {words[place - 1] for place in optional}
+        words = [
+            word._replace(skip_weight=max(word.skip_weight, weight))
+            if word in may_be_absent
+            else word
+            for word in words
+        ]
+        utterance = FramesAndWords(self.forced.features, words, self.forced.result.id)
+        return Aligner(self.scorer).align_words([utterance], Markers.of(self.lexicon))[0]
 
 
 def _spans(path: Alignment, places: Iterable[int]) -> Iterator[Span]:

@@ -11,8 +11,6 @@ from pstrain.alignment.recording_search import RecordingSearch
 from pstrain.alignment.segmentation import Piece
 from pstrain.arrays import Bools, Float64
 from pstrain.corpus.utterance import Utterance
-from pstrain.formats.model.mdef_table import SILENCE
-from pstrain.formats.text.transcript import PAUSE
 from pstrain.frontend.recording import Recording
 from pstrain.hmm.scorer import Scorer
 from pstrain.model import AcousticModel
@@ -66,7 +64,7 @@ def divide(
     advance: Advance,
 ) -> Division:
     """Divide one recording. A word is left out only if there is no sound that could be it."""
-    phones = [_first_phones(word, lexicon) for word in text.words]
+    phones = [word.usual.phones for word in text.words]
     sound = voice.sound_in(recording, model.front_end.samprate)
     if sound == Sound.NOTHING:
         return Division(text, phones, sound, recording.seconds)
@@ -99,9 +97,3 @@ def divide(
         spread=search.spread,
         evidence=search.evidence,
     )
-
-
-def _first_phones(word: str, lexicon: Lexicon) -> tuple[str, ...]:
-    if word == PAUSE:
-        return (SILENCE,)
-    return lexicon.pronunciations(word, every=False)[0].phones

@@ -12,7 +12,7 @@ from pstrain.arrays import Float64
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.model import AcousticModel
 from pstrain.neural.symbols import RATE
-from pstrain.pronunciation import features, goodness, listed_phones
+from pstrain.pronunciation import features, goodness
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.goodness import (
@@ -94,8 +94,7 @@ def scored(
         if problem == NO_SPEECH:
             phones = []
         needs_work = not phones or any(phone.needs_work for phone in phones)
-        name = listed_phones.word_of(word.word)
-        words.append(ScoredWord(name, phones, word.guessed, _mean(phones), needs_work))
+        words.append(ScoredWord(word.word, phones, word.guessed, _mean(phones), needs_work))
     credit = 0 if problem == NO_SPEECH else speech.credit
     score = round(credit * _mean(every_phone, speech.n_unspoken_phone), 3)
     is_whole = not problem and all(word.phones for word in words)

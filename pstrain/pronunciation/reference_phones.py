@@ -42,21 +42,18 @@ def read(
         names = some_of([utterance.id for utterance in unlisted], 3)
         log.warning("%s does not list %s, so the dictionary is used", lists[0], names)
     lexicon = model.lexicon(dictionary, language) if unlisted else empty_lexicon(model)
-    return Expectations(
-        lexicon, texts.read(unlisted, lexicon, unknown_words) | add(listed, lexicon)
-    )
+    return Expectations(lexicon, texts.read(unlisted, lexicon, unknown_words) | as_texts(listed))
 
 
 def empty_lexicon(model: AcousticModel) -> Lexicon:
     return Lexicon((), model.fillers, model.phones)
 
 
-def add(listed: Mapping[str, Sequence[Entry] | Skip], lexicon: Lexicon) -> Texts:
-    """Add each utterance's own entries to a lexicon, and return the texts that name them."""
-    lexicon.add(entry for own in listed.values() if not isinstance(own, Skip) for entry in own)
+def as_texts(listed: Mapping[str, Sequence[Entry] | Skip]) -> Texts:
+    """Return each utterance's listed words as a text for the search."""
     return {
-        name: own if isinstance(own, Skip) else alternatives.of_words([entry.word for entry in own])
-        for name, own in listed.items()
+        name: words if isinstance(words, Skip) else alternatives.of_entries(words)
+        for name, words in listed.items()
     }
 
 

@@ -96,7 +96,7 @@ def damaged(
             corpus.append(Utterance(str(number), path))
         lexicon = reference_phones.empty_lexicon(model)
         listed = {str(n): _entries(x.original, model.phones) for n, x in enumerate(trials)}
-        texts = reference_phones.add(listed, lexicon)
+        texts = reference_phones.as_texts(listed)
         # A word of one phone must keep its place when that phone is silenced.
         aligned, _ = replace(aligner, lexicon=lexicon, checks_text=False).align(corpus, texts)
         found = {each.utterance.id: each.sentences for each in aligned}

@@ -10,7 +10,6 @@ import numpy as np
 
 from pstrain import parallel
 from pstrain.alignment import speech
-from pstrain.alignment.recording_search import AlignedPiece
 from pstrain.alignment.spoken_words import spoken_words, with_unspoken
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
@@ -143,7 +142,8 @@ class SentenceAligner:
         if match.is_clearly_wrong:
             return _Heard([], match, len(places))
         ms = np.array(boundaries_ms(self.model.front_end, len(aligned.features), seconds))
-        words = list(spoken_words(AlignedPiece(part.piece, aligned), division.text, self.lexicon))
+        assert aligned.alignment
+        words = list(spoken_words(aligned.alignment, places, division.text))
         found = list(sentences.of_part(part, words, ms, table, self.model.mdef))
         return _Heard(found, match, len(places))
 
@@ -156,7 +156,7 @@ class SentenceAligner:
             return Skip(whole.id, skipped[0].reason, skipped[0].kind, skipped[0].subject)
         found = [sentence for each in heard for sentence in each.sentences]
         spoken = [word for each in found for word in each.words]
-        words = with_unspoken(spoken, division.text, self.lexicon)
+        words = with_unspoken(spoken, division.text)
         unspoken = {word.place for word in words if not word.phones}
         unspoken_phones = [x for place in unspoken for x in division.phones[place] if x != SILENCE]
         lead = cleaned.trimmed_ms(whole)

@@ -13,15 +13,16 @@ from pathlib import Path
 import numpy as np
 
 from pstrain.arrays import Bools, Float64, Ints
-from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import some_of
 from pstrain.formats.text.transcript import END, START
-from pstrain.hmm.batches import UtteranceSet
+from pstrain.hmm.batches import SearchUtterance, UtteranceSet
 from pstrain.hmm.model import Hmm
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.viterbi import Aligner
 from pstrain.screening import decoys, monophones
 from pstrain.screening.fit import fit_all
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.search_words import SearchWord, WordKind
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ _WINS_IF_HALF_ARE_RIGHT = 0.75
 # A suspect is ranked among this many decoys.
 _N_SUSPECT_DECOY = 16
 
-Misfits = dict[ListedUtterance, float]  # with the fit of each, the worst first
+Misfits = dict[SearchUtterance, float]  # with the fit of each, the worst first
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def from_scratch(speech: UtteranceSet) -> Verdict | None:
     folds[chosen[1::2]] = 1
     halves = [sample.utterances[1 - fold :: 2] for fold in (0, 1)]
 
-    def trained(model: Hmm, utterances: Iterable[ListedUtterance]) -> Hmm:
+    def trained(model: Hmm, utterances: Iterable[SearchUtterance]) -> Hmm:
         return monophones.trained(model, speech.of(utterances).batches(), _N_PASS, speech.n_threads)
 
     models = []
@@ -139,12 +140,19 @@ def _decoy_texts(speech: UtteranceSet, turn: int = 0) -> Ints | None:
     """Return the index of a wrong text for each recording, or None if there are too few."""
     if len(speech.utterances) < MIN_UTTERANCES:
         return None
-    entries = speech.lexicon.entries
-    sounds = [  # homophones do not count as another text
-        tuple(phone for word in each.words if word in entries for phone in entries[word].phones)
-        for each in speech.utterances
+    # Texts are compared by their phones, so that homophones do not count as another text.
+    sounds = [
+        tuple(phone for word in utterance.words for phone in _usual_phones(word, speech.lexicon))
+        for utterance in speech.utterances
     ]
     return decoys.choose(sounds, speech.lengths, turn)
+
+
+def _usual_phones(word: str | SearchWord, lexicon: Lexicon) -> tuple[str, ...]:
+    """Return the phones of a word's first pronunciation, or none if no dictionary has the word."""
+    if isinstance(word, str):
+        return lexicon.entries[word].phones if word in lexicon.entries else ()
+    return word.usual.phones if word.kind in (WordKind.WORD, WordKind.FILLER) else ()
 
 
 def _fits(speech: UtteranceSet, scorer: Scorer, recordings: Ints, texts: Sequence[Ints]) -> Float64:
@@ -243,5 +251,6 @@ def table(by_outcome: Mapping[str, Misfits]) -> str:
     )
 
 
-def _text(utterance: ListedUtterance) -> str:
-    return " ".join(word for word in utterance.words if word not in (START, END))
+def _text(utterance: SearchUtterance) -> str:
+    words = (word for word in utterance.words if word not in (START, END))
+    return " ".join(word if isinstance(word, str) else word.usual.label for word in words)

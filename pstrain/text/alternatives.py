@@ -1,66 +1,121 @@
-"""Turn a text into the words of a search, among whose pronunciations the audio chooses.
+"""Turn ordinary text into the words of a search, among whose pronunciations the audio chooses.
 
-A token with several readings becomes a phrase: one word, with a pronunciation for each reading.
-Its name is its first reading, with PHRASE_MARK after each word. A word that has no pronunciation,
-and a remark, become phrases of one phone that matches any speech.
+A token with several readings, such as 1905, becomes a phrase: one word of the search, with a
+pronunciation for each reading. An out-of-vocabulary word and a remark in brackets become words of
+one phone, the garbage model, which matches any speech.
 """
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from pstrain.formats.text.dictionary import Entry, base_word
+from pstrain.formats.text.dictionary import Entry, Phones
 from pstrain.formats.text.transcript import PAUSE
-from pstrain.text.lexicon import GARBAGE, PHRASE_MARK, REMARK, Lexicon
+from pstrain.text.lexicon import GARBAGE, REMARK, Lexicon
+from pstrain.text.search_words import Pronunciation, SearchWord, WordKind, look_up, silent_word
 from pstrain.text.spelling import is_utf8
 from pstrain.text.tokens import Reading, Token, tokens
 
-_VARIANTS_OF_READING = 4
+# The most pronunciations that one reading of a phrase gets. The variants of its words multiply.
+_MAX_VARIANTS_OF_READING = 4
+# The probability that a remark stands for no sound at all.
+_REMARK_ABSENCE = 0.5
 
 
 class SearchText(NamedTuple):
-    """A text as a search takes it."""
+    """A text as the words of a search, with the written tokens that they came from."""
 
-    words: tuple[str, ...]  # the names of entries and of phrases
+    words: tuple[SearchWord, ...]
     tokens: Sequence[Token]
-    owners: Sequence[int]  # the index of each word's token
-    unknown: tuple[str, ...]  # the words that have no pronunciation
+    token_indices: Sequence[int]  # for each word, the index of its token
+
+    @property
+    def unknown(self) -> list[str]:
+        """The out-of-vocabulary words, in order and with any repeats."""
+        return [word.usual.label for word in self.words if word.kind is WordKind.UNKNOWN]
+
+    @property
+    def has_only_remarks(self) -> bool:
+        """Whether there is nothing to search for: the text is empty, but for any remarks."""
+        return all(word.kind is WordKind.REMARK for word in self.words)
 
 
-def search_text(text: str, lexicon: Lexicon, garbage: str = GARBAGE) -> SearchText:
-    """Return the words of a text, after adding any phrases among them to the lexicon."""
-    found = tokens(text, lexicon)
-    words: list[str] = []
-    owners: list[int] = []
-    unknown: list[str] = []
-    for index, token in enumerate(found):
-        usual, *others = token.readings
-        known = [reading for reading in others if reading and _is_known(reading, lexicon)]
-        if known:  # then the first reading is known too
-            words += _with_phrase([usual, *known], lexicon)
-        else:
-            for word in usual:
-                if word in lexicon.entries or word == PAUSE:
-                    words.append(word)
-                    continue
-                name = REMARK if word == REMARK else word + PHRASE_MARK
-                lexicon.phrases[name] = [(Entry(word, (garbage,), Path(), 0),)]
-                words.append(name)
-                if word != REMARK:
-                    unknown.append(word)
-        owners += [index] * (len(words) - len(owners))
-    return SearchText(tuple(words), found, owners, tuple(unknown))
+def search_text(text: str, lexicon: Lexicon) -> SearchText:
+    """Return ordinary text as the words of a search."""
+    text_tokens = tokens(text, lexicon)
+    words: list[SearchWord] = []
+    token_indices: list[int] = []
+    for index, token in enumerate(text_tokens):
+        readings = tuple(token.readings)
+        if readings not in lexicon.search_words:
+            lexicon.search_words[readings] = _words_of_token(readings, lexicon)
+        token_words = lexicon.search_words[readings]
+        words += token_words
+        token_indices += [index] * len(token_words)
+    return SearchText(tuple(words), text_tokens, token_indices)
 
 
-def _with_phrase(readings: Sequence[Reading], lexicon: Lexicon) -> list[str]:
-    """Make a phrase of only the words in which the readings differ, since it allows no pause."""
+def of_words(names: Iterable[str], lexicon: Lexicon) -> SearchText:
+    """Return a text in which each token is the name of one entry of the lexicon."""
+    return _one_word_per_token([_single_word(name, lexicon) for name in names])
+
+
+def of_entries(entries: Iterable[Entry]) -> SearchText:
+    """Return a text in which each word has only the phones of its entry. No lexicon is needed."""
+    # Words with the same spelling and phones are equal, on whichever lines they were listed.
+    pronunciations = (Pronunciation.of_phones(entry.word, entry.phones) for entry in entries)
+    return _one_word_per_token([SearchWord((pronunciation,)) for pronunciation in pronunciations])
+
+
+def fatal_words(unknown: Sequence[str], n_word: int, allows_garbage: bool) -> list[str]:
+    """Return the out-of-vocabulary words because of which an utterance must be skipped.
+
+    `n_word` counts all the words of the utterance. If `allows_garbage` is set, the garbage model
+    may stand for up to half of them: it needs known words around it, to hold it in place. A word
+    that is not UTF-8 is always fatal, because the user should correct the file.
+    """
+    has_anchors = allows_garbage and 2 * len(unknown) <= n_word
+    return [word for word in dict.fromkeys(unknown) if not (has_anchors and is_utf8(word))]
+
+
+def _one_word_per_token(words: Sequence[SearchWord]) -> SearchText:
+    labels = [word.usual.label for word in words]
+    word_tokens = [Token(label, ((label,),)) for label in labels]
+    return SearchText(tuple(words), word_tokens, range(len(words)))
+
+
+def _words_of_token(readings: Sequence[Reading], lexicon: Lexicon) -> list[SearchWord]:
+    """Return the words of a search for one token. The usual reading is the first."""
     usual = readings[0]
+    others = [reading for reading in readings[1:] if reading and _is_known(reading, lexicon)]
+    if not others:
+        return [_single_word(name, lexicon) for name in usual]
+    # The lexicon has the usual reading too, since `tokens` puts the known readings first.
+    readings = [usual, *others]
+    # No pause is allowed inside a phrase, so it takes only the words in which the readings differ.
     n_spare = min(map(len, readings)) - 1  # each reading must leave a word in the phrase
     n_before = min(n_spare, _n_shared(readings))
     n_after = min(n_spare - n_before, _n_shared([reading[::-1] for reading in readings]))
     middles = [reading[n_before : len(reading) - n_after] for reading in readings]
-    return [*usual[:n_before], _phrase(middles, lexicon), *usual[len(usual) - n_after :]]
+    before = [_single_word(name, lexicon) for name in usual[:n_before]]
+    after = [_single_word(name, lexicon) for name in usual[len(usual) - n_after :]]
+    return [*before, _phrase(middles, lexicon), *after]
+
+
+def _single_word(name: str, lexicon: Lexicon) -> SearchWord:
+    if name in lexicon.entries:
+        word = look_up(name, lexicon)
+        return word._replace(kind=WordKind.FILLER) if name == PAUSE else word
+    if name == PAUSE:
+        return silent_word(name)
+    any_speech = (Pronunciation.of_phones(name, (GARBAGE,)),)
+    if name == REMARK:
+        return SearchWord(any_speech, WordKind.REMARK).optional(_REMARK_ABSENCE)
+    return SearchWord(any_speech, WordKind.UNKNOWN, guessed=frozenset([name]))
+
+
+def _is_known(reading: Reading, lexicon: Lexicon) -> bool:
+    return all(word in lexicon.entries and word not in lexicon.unusable for word in reading)
 
 
 def _n_shared(readings: Sequence[Reading]) -> int:
@@ -69,57 +124,19 @@ def _n_shared(readings: Sequence[Reading]) -> int:
     return len(list(itertools.takewhile(lambda words: len(set(words)) == 1, columns)))
 
 
-def fatal_words(unknown: Sequence[str], n_word: int, allows_garbage: bool) -> list[str]:
-    """Return the unknown words for which an utterance must be skipped.
-
-    The catch-all can stand for some, but needs known words to hold it in place. A word in the
-    wrong encoding is a fault to mend.
-    """
-    has_anchors = allows_garbage and 2 * len(unknown) <= n_word
-    return [word for word in dict.fromkeys(unknown) if not (has_anchors and is_utf8(word))]
-
-
-def of_words(words: Sequence[str]) -> SearchText:
-    """Return a text whose tokens are each one entry of the lexicon."""
-    return SearchText(tuple(words), [Token(x, ((x,),)) for x in words], range(len(words)), ())
+def _phrase(readings: Sequence[Reading], lexicon: Lexicon) -> SearchWord:
+    """Return one word for several readings. Of readings that sound alike, the first is kept."""
+    by_sound: dict[Phones, Pronunciation] = {}
+    for reading in readings:
+        for pronunciation in _pronunciations(reading, lexicon):
+            by_sound.setdefault(pronunciation.phones, pronunciation)
+    pronunciations = tuple(by_sound.values())
+    names = (entry.word for pronunciation in pronunciations for entry in pronunciation.entries)
+    guessed = frozenset(lexicon.guessed.intersection(names))
+    return SearchWord(pronunciations, WordKind.PHRASE, guessed)
 
 
-def _is_known(reading: Reading, lexicon: Lexicon) -> bool:
-    return all(word in lexicon.entries and word not in lexicon.unusable for word in reading)
-
-
-def _phrase(readings: Sequence[Reading], lexicon: Lexicon) -> str:
-    by_sound: dict[tuple[str, ...], tuple[Entry, ...]] = {}
-    for parts in (parts for reading in readings for parts in _variants(reading, lexicon)):
-        by_sound.setdefault(tuple(phone for part in parts for phone in part.phones), parts)
-    name = "".join(word + PHRASE_MARK for word in readings[0])
-    ways = list(by_sound.values())
-    while name in lexicon.entries or lexicon.phrases.setdefault(name, ways) != ways:
-        name += PHRASE_MARK  # another token has the same first reading, but not the same others
-    return name
-
-
-def _variants(reading: Reading, lexicon: Lexicon) -> Iterator[tuple[Entry, ...]]:
-    choices = (lexicon.pronunciations(word, every=True) for word in reading)
-    return itertools.islice(itertools.product(*choices), _VARIANTS_OF_READING)
-
-
-def parts_of(name: str, lexicon: Lexicon) -> tuple[Entry, ...] | None:
-    """Return the entries that make up one pronunciation of a phrase, or None for another word."""
-    if (ways := lexicon.phrases.get(base := base_word(name))) is None:
-        return None
-    return ways[int(name[len(base) + 1 : -1] or 1) - 1]
-
-
-def is_phrase(word: str) -> bool:
-    """Return whether a word of a transcript or a dictionary is a phrase or a remark of ours."""
-    return base_word(word).endswith(PHRASE_MARK)
-
-
-def expanded(words: Iterable[str]) -> Iterator[str]:
-    """Yield the words of a transcript without variant numbers, and each phrase's first reading."""
-    for word in map(base_word, words):
-        if is_phrase(word):
-            yield from filter(None, word.split(PHRASE_MARK))
-        else:
-            yield word
+def _pronunciations(reading: Reading, lexicon: Lexicon) -> Iterator[Pronunciation]:
+    choices = [lexicon.pronunciations(word, every=True) for word in reading]
+    combinations = itertools.islice(itertools.product(*choices), _MAX_VARIANTS_OF_READING)
+    return map(Pronunciation, combinations)

@@ -19,9 +19,7 @@ from pstrain.text.spelling import PUNCTUATION, is_utf8, loose
 
 log = logging.getLogger(__name__)
 
-# It follows each word in the name of a phrase. It is the symbol for a space, which no word has.
-PHRASE_MARK = "\u2423"
-REMARK = PHRASE_MARK  # the one word of a remark in brackets: a phrase with no words
+REMARK = "\u2423"  # the reading of a remark in brackets; no word has this symbol for a space
 GARBAGE = "<any>"  # the phone for a search with a finished model; no model has it
 _ENGLISH = ("one", "two", "three", "four", "five")
 _RARE_LETTER = 1e-3  # a letter in a smaller share of the words is no part of their spelling
@@ -46,7 +44,7 @@ class Lexicon:
         self.unusable: dict[str, InputError] = {}  # words with a phone outside `phones`
         self.respelt: dict[str, str] = {}  # spellings that matched an entry only loosely
         self.guessed: set[str] = set()  # the entries that no dictionary gave
-        self.phrases: dict[str, list[tuple[Entry, ...]]] = {}  # the ways to say each
+        self.search_words: dict[Any, Any] = {}  # the cache of text.alternatives
         self.tokens: dict[str, Any] = {}  # the cache of text.tokens
         self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are in capitals
         self.noises: set[str] = set()  # the loose spellings of words that stand for any sound
@@ -73,6 +71,7 @@ class Lexicon:
         self._resolved = {}
         self.tokens = {}
         self.capital_tokens = {}
+        self.search_words = {}
         for name in "_variants", "_by_loose_spelling":
             vars(self).pop(name, None)
 
@@ -139,16 +138,21 @@ class Lexicon:
             words[loose(word)].append(word)
         return dict(words)
 
+    def with_variants(self, word: str) -> list[Entry]:
+        """Return the entry called `word`, then those of WORD(2) and so on, usable or not."""
+        return [self.entries[name] for name in (word, *self._variants.get(word, ()))]
+
     def pronunciations(self, word: str, *, every: bool) -> list[Entry]:
-        """Return the entry of a resolved word; with `every`, its alternatives too."""
-        if word in self.phrases:
-            sounds = (sum((part.phones for part in way), ()) for way in self.phrases[word])
-            return dictionary.variants(word, sounds, Path())
-        names = [word, *self._variants.get(word, ())] if every else [word]
-        for name in names:
-            if name in self.unusable:
-                raise self.unusable[name]
-        return [self.entries[name] for name in names]
+        """Return a word's entry, and with `every` its variants. Fail if one is unusable."""
+        entries = self.with_variants(word) if every else [self.entries[word]]
+        self.check_usable(entries)
+        return entries
+
+    def check_usable(self, entries: Iterable[Entry]) -> None:
+        """Fail if one of the entries has a phone outside the phone set."""
+        for entry in entries:
+            if entry.word in self.unusable:
+                raise self.unusable[entry.word]
 
     def decodable(self) -> list[Entry]:
         """Return the words as PocketSphinx needs them: no fillers, and each before its variants."""
@@ -158,8 +162,6 @@ class Lexicon:
 
     def resolve(self, token: str) -> tuple[str, ...] | None:
         """Return the entry that a token names; () for bare punctuation; None if it is unknown."""
-        if token in self.phrases:
-            return (token,)
         if token not in self._resolved:
             self._resolved[token] = self._resolve(token)
         return self._resolved[token]
@@ -181,7 +183,7 @@ class Lexicon:
 
     def matches(self, token: str) -> list[str]:
         """Return the entries that a token of ordinary text may name. Several are equally likely."""
-        if token not in self.phrases and (words := self.resolve(token)):
+        if words := self.resolve(token):
             return list(words)
         spellings = [token]
         if not token.isascii():

@@ -20,7 +20,7 @@ def spoken(model, n_frame, row=None):
         chosen = model.codebooks[senones], densities
         streams.append(rng.normal(means[chosen], np.sqrt(variances[chosen])))
     return np.hstack(streams, dtype="f4"), Alignment(
-        [], [], np.array(rows), states, *np.zeros((2, n_frame))
+        [], [], [], np.array(rows), states, *np.zeros((2, n_frame))
     )
 
 

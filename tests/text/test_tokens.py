@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pstrain.formats.text.dictionary import Entry
-from pstrain.text import alternatives, rules, spelling
+from pstrain.text import alternatives, phrase_names, rules, spelling
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.tokens import tokenise, tokens
 
@@ -188,8 +188,9 @@ def test_any_text_gives_words_without_spaces_whatever_was_read_before(text, lang
 def test_a_word_that_ends_in_an_underscore_is_no_phrase():
     words = lexicon("and_ ice_cream one two three four five first")
     text = alternatives.search_text("and_ 1 ice_cream [cough] zzz", words)
-    assert list(map(alternatives.is_phrase, text.words)) == [False, True, False, True, True]
-    assert list(alternatives.expanded(text.words)) == ["and_", "one", "ice_cream", "zzz"]
+    names = list(map(phrase_names.PhraseNames(words, "+SPN+").name, text.words))
+    assert list(map(phrase_names.is_phrase, names)) == [False, True, False, True, True]
+    assert list(phrase_names.expanded(names)) == ["and_", "one", "ice_cream", "zzz"]
 
 
 def test_a_headword_with_spaces_stands_for_words_that_the_dictionary_lacks():
@@ -219,9 +220,10 @@ def test_espeaks_fallback_to_english_is_no_pronunciation(voice, good, bad):
 def test_a_phrase_holds_only_the_words_in_which_the_readings_differ():
     words = lexicon("\u6211 \u6709 \u4e8c \u4e24 \u4e2a \u597d", "zh")
     text = alternatives.search_text("\u6211\u67092\u4e2a\u3002\u597d", words)
-    assert list(map(alternatives.is_phrase, text.words)) == [False, False, True, False, False]
-    assert "".join(alternatives.expanded(text.words)) == "\u6211\u6709\u4e24\u4e2a\u597d"
-    assert list(text.owners) == [0, 0, 0, 0, 1]
+    names = list(map(phrase_names.PhraseNames(words, "+SPN+").name, text.words))
+    assert list(map(phrase_names.is_phrase, names)) == [False, False, True, False, False]
+    assert "".join(phrase_names.expanded(names)) == "\u6211\u6709\u4e24\u4e2a\u597d"
+    assert list(text.token_indices) == [0, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,80 @@
+"""The names under which a project writes phrases into its dictionary and its transcripts.
+
+`bw` reads only such files, so every word of a search needs a name there. A phrase is named after
+its usual reading, with `PHRASE_MARK` after each word. An out-of-vocabulary word is named like a
+phrase of one word, and a remark like a phrase of none. Only this module knows that spelling.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text import dictionary
+from pstrain.formats.text.dictionary import Entry, base_word
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.search_words import SearchWord, WordKind
+
+PHRASE_MARK = "\u2423"  # the symbol for a space, which no word has
+
+
+class PhraseNames:
+    """Gives each word of a search its name in a project's files.
+
+    `garbage_phone` is the phone that training uses in place of the garbage model.
+    """
+
+    def __init__(self, lexicon: Lexicon, garbage_phone: str) -> None:
+        self._lexicon = lexicon
+        self._garbage_phone = garbage_phone
+        self._phrases: dict[str, SearchWord] = {}  # by name
+
+    def name(self, word: SearchWord) -> str:
+        """Return the name to write in a transcript. A dictionary's word keeps its own name."""
+        if word.kind in (WordKind.WORD, WordKind.FILLER):
+            return word.usual.entries[0].word
+        if word.kind is WordKind.REMARK:
+            name = PHRASE_MARK
+        else:
+            name = "".join(entry.word + PHRASE_MARK for entry in word.usual.entries)
+        # Two tokens may have the same usual reading, but differ in their other readings.
+        while name in self._lexicon.entries or self._phrases.setdefault(name, word) != word:
+            name += PHRASE_MARK
+        return name
+
+    def entries(self, names: set[str]) -> list[Entry]:
+        """Return the entries that a dictionary needs for the phrases among `names`."""
+        entries = []
+        silent_remarks = []
+        for name in sorted(names & self._phrases.keys()):
+            word = self._phrases[name]
+            if word.kind is WordKind.PHRASE:
+                sounds = [pronunciation.phones for pronunciation in word.pronunciations]
+            else:
+                sounds = [(self._garbage_phone,)]
+            entries += dictionary.variants(name, sounds, Path())
+            if word.kind is WordKind.REMARK:  # it may stand for no sound at all
+                silent_remarks.append(Entry(f"{name}(2)", (SILENCE,), Path(), 0))
+        return entries + silent_remarks
+
+    def words_within(self, names: set[str]) -> Iterator[str]:
+        """Yield the words of every reading of the phrases among `names`."""
+        for name in names & self._phrases.keys():
+            for pronunciation in self._phrases[name].pronunciations:
+                yield from (entry.word for entry in pronunciation.entries)
+
+
+def is_phrase(name: str) -> bool:
+    """Return whether a name in a project's transcript or dictionary was made by `PhraseNames`."""
+    return base_word(name).endswith(PHRASE_MARK)
+
+
+def expanded(names: Iterable[str]) -> Iterator[str]:
+    """Yield a project's transcript as plain words, with each phrase as its usual reading.
+
+    Variant numbers and remarks are dropped.
+    """
+    for name in map(base_word, names):
+        if is_phrase(name):
+            yield from filter(None, name.split(PHRASE_MARK))
+        else:
+            yield name

@@ -1,0 +1,88 @@
+"""The words that a search takes. Each word carries its own pronunciations.
+
+A search needs no dictionary for such words. The same spelling may therefore have different phones
+at two places of a text, and one word of a search may stand for a whole phrase.
+"""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text.dictionary import Entry, Phones
+from pstrain.text.lexicon import Lexicon
+
+
+class Pronunciation(NamedTuple):
+    """One way to say a word of a search: one dictionary entry, or several for a phrase."""
+
+    entries: tuple[Entry, ...]
+
+    @classmethod
+    def of_phones(cls, word: str, phones: Phones) -> Self:
+        """Return a pronunciation that comes from no dictionary."""
+        return cls((Entry(word, phones, Path(), 0),))
+
+    @property
+    def phones(self) -> Phones:
+        return tuple(phone for entry in self.entries for phone in entry.phones)
+
+    @property
+    def label(self) -> str:
+        """The text to show for this pronunciation, such as READ(2) or TWENTY ONE."""
+        return " ".join(entry.word for entry in self.entries)
+
+
+class WordKind(Enum):
+    """What a word of a search stands for."""
+
+    WORD = auto()  # an ordinary word
+    FILLER = auto()  # a sentence marker, a pause, or a noise of the filler dictionary
+    PHRASE = auto()  # a token with several readings, such as 1905
+    UNKNOWN = auto()  # an out-of-vocabulary word, which matches any speech
+    REMARK = auto()  # a remark in brackets, such as [laughs], which matches any speech or none
+
+
+class SearchWord(NamedTuple):
+    """One place in a sentence, where the search chooses among some pronunciations."""
+
+    pronunciations: tuple[Pronunciation, ...]  # the usual one is first
+    kind: WordKind = WordKind.WORD
+    guessed: frozenset[str] = frozenset()  # the names of its entries that no dictionary gave
+    spoken_weight: float = 1.0  # the pronunciations share this weight equally
+    skip_weight: float = 0.0  # the weight of a path that leaves the word out
+
+    @classmethod
+    def of_entries(cls, entries: Iterable[Entry], kind: WordKind = WordKind.WORD) -> Self:
+        """Return a word that has one pronunciation for each entry."""
+        return cls(tuple(Pronunciation((entry,)) for entry in entries), kind)
+
+    @property
+    def usual(self) -> Pronunciation:
+        return self.pronunciations[0]
+
+    @property
+    def is_speech(self) -> bool:
+        """Whether the speaker was to say this word. A pause, a noise or a remark is not speech."""
+        return self.kind not in (WordKind.FILLER, WordKind.REMARK)
+
+    def optional(self, absence: float) -> Self:
+        """Return the same word, but absent with the probability `absence`."""
+        return self._replace(spoken_weight=1 - absence, skip_weight=absence)
+
+
+def look_up(name: str, lexicon: Lexicon, *, with_variants: bool = True) -> SearchWord:
+    """Return the word for the entry `name` of a lexicon."""
+    entries = lexicon.with_variants(name) if with_variants else [lexicon.entries[name]]
+    word = SearchWord.of_entries(
+        entries, WordKind.FILLER if name in lexicon.fillers else WordKind.WORD
+    )
+    if guessed := lexicon.guessed.intersection(entry.word for entry in entries):
+        return word._replace(guessed=frozenset(guessed))
+    return word
+
+
+def silent_word(marker: str) -> SearchWord:
+    """Return the word for <s>, </s> or <sil>, for a lexicon that has no entry for it."""
+    return SearchWord((Pronunciation.of_phones(marker, (SILENCE,)),), WordKind.FILLER)
