@@ -33,9 +33,7 @@ def literal_rows(
         return []
     summary = SearchSummary()
     summary.add(
-        Result(
-            utterance.entry.id, 0, 0, 1, InputError(problems[index]) if index in problems else None
-        )
+        Result(utterance.entry.id, 0, 0, 1, problems.get(index))
         for index, utterance in enumerate(utterances)
     )
     for skip in summary.skipped:
