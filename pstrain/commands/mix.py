@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pstrain
 from pstrain.commands.options import JOBS, Reply, option, subcommand
-from pstrain.corpus.mixing.recipe import read_recipe
 from pstrain.corpus.mixing.report import Amount, Report
 
 
@@ -22,6 +21,8 @@ def mix(recipe: str, jobs: int | None) -> Reply:
     Example:
         pstrain mix recipe.yaml
     """
+    from pstrain.corpus.mixing.recipe import read_recipe  # only this job should load pydantic
+
     plan = read_recipe(Path(recipe))
     report = pstrain.mix(plan, jobs, sys.stderr if sys.stderr.isatty() else None)
     command = ["pstrain", "train", "my-model", "--audio", str(plan.output / "train")]

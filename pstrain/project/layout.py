@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from pstrain.errors import InputError, UsageError
-from pstrain.formats.config import yaml_file
+from pstrain.formats.config import yaml_tree
 from pstrain.project import targets
 from pstrain.project.config import configuration
 from pstrain.project.config.settings import NAME_RULE, Settings, is_usable_name
@@ -42,7 +42,7 @@ class Project:
         if not (folder / CONFIG).is_file():
             cause = "is missing, so this is no project; make one with pstrain setup, or give -C DIR"
             raise InputError(cause, folder / CONFIG)
-        own = yaml_file.load(folder / CONFIG)
+        own = yaml_tree.load(folder / CONFIG)
         named = configuration.named(config, folder / NAMED_CONFIGS)
         settings = configuration.load(own, named)
         experiment = experiment or settings.experiments.default_name

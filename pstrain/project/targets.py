@@ -1,11 +1,17 @@
 """The models that can be built, and the folders that they go to."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pstrain.errors import UsageError
-from pstrain.project.config.settings import MIXTURE_SIZES, TrainingSettings
+from pstrain.project.config.mixture_sizes import MIXTURE_SIZES
+
+if TYPE_CHECKING:  # the command line imports this module, and must not load pydantic
+    from pstrain.project.config.settings import TrainingSettings
 
 FLAT, UNTIED = "flat", "cd-untied"
 TUNED = "tuned"  # the largest tied model, with a note of the settings that the rules chose

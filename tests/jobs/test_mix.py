@@ -16,7 +16,7 @@ from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.mixing.recipe import MixSource, Recipe, read_recipe
 from pstrain.errors import InputError
 from pstrain.formats.audio.audio_file import as_int16
-from pstrain.formats.config import yaml_file
+from pstrain.formats.config import setting_types
 
 DEMO = Path(__file__).parents[2] / "etc/demo"
 NO_SPLIT = "split: {validation: 0, test: 0}"
@@ -215,7 +215,7 @@ def test_noise_subtraction_removes_more_as_it_is_stronger(spoken):
 
 def test_the_manual_has_every_setting():
     manual = (DEMO.parents[1] / "docs/corpora.md").read_text()
-    for each in (*yaml_file.settings(Recipe), *yaml_file.settings(MixSource)):
+    for each in (*setting_types.settings(Recipe), *setting_types.settings(MixSource)):
         assert f"| `{each.name}` |" in manual and each.doc in manual
 
 

@@ -1,15 +1,26 @@
 """The recipe of pstrain mix: its source corpora, filters and held-out sets."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic.dataclasses import dataclass
 
 from pstrain import limits
 from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
-from pstrain.formats.config import yaml_file
-from pstrain.formats.config.yaml_file import setting
+from pstrain.formats.config import yaml_file, yaml_tree
+from pstrain.formats.config.setting_types import (
+    NO_OTHER_NAMES,
+    Choice,
+    FilePath,
+    Integer,
+    ListOf,
+    MappingOf,
+    Number,
+    in_case,
+    setting,
+)
 from pstrain.text.dictionaries import BUILT_IN, is_rule
 
 # Each is the first word of its letters' Unicode names, but for Han.
@@ -19,24 +30,24 @@ Script = Literal[
     "Lao", "Latin", "Malayalam", "Myanmar", "Oriya", "Sinhala", "Tamil", "Telugu", "Thaana", "Thai",
     "Tibetan", "Tifinagh",
 ]  # fmt: skip
-Filter = Mapping[str, tuple[str, ...]]
+Filter = MappingOf[ListOf[str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class MixSource:
     name: str = setting("Starts the ids of its utterances. Letters, digits, `_` and `-`.")
-    audio: Path | None = setting("As `--audio`; or a Parquet file, or a folder of them.", None)
-    transcription: Path | None = setting("As `--transcription`.", None)
-    proportion: float | None = setting(
+    audio: FilePath | None = setting("As `--audio`; or a Parquet file, or a folder of them.", None)
+    transcription: FilePath | None = setting("As `--transcription`.", None)
+    proportion: Number | None = setting(
         "Its part of the hours, against the other sources'.", None, ge=1e-9, le=1e9
     )
-    speakers: Path | None = setting("A table with more columns for the filters.", None)
-    noise_subtraction: float | None = setting(
+    speakers: FilePath | None = setting("A table with more columns for the filters.", None)
+    noise_subtraction: Number | None = setting(
         "In place of the recipe's.", None, ge=0, le=MAX_NOISE_SUBTRACTION
     )
     keep: Filter = setting("Use only rows that have a listed value in every listed column.", {})
     drop: Filter = setting("Leave out rows that have a listed value in any listed column.", {})
-    tier: tuple[str, ...] = setting("As `--tier`.", ())
+    tier: ListOf[str] = setting("As `--tier`.", ())
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w-]{0,39}", self.name):
@@ -48,42 +59,44 @@ class MixSource:
                 raise ValueError(f"{column} has no values; write '' to match an empty cell")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class HeldOutShares:
-    validation: float = setting("Share of the hours for validation.", 0.05, ge=0, lt=1)
-    test: float = setting("Share of the hours for testing.", 0.05, ge=0, lt=1)
+    validation: Number = setting("Share of the hours for validation.", 0.05, ge=0, lt=1)
+    test: Number = setting("Share of the hours for testing.", 0.05, ge=0, lt=1)
 
     def __post_init__(self) -> None:
         if self.validation + self.test >= 1:
             raise ValueError("validation and test leave nothing to train on")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class Recipe:
-    sources: tuple[MixSource, ...] = setting("The corpora.")
-    output: Path = setting("A new or empty folder, or that of an earlier mix.", Path("mixed"))
-    hours: float | None = setting("Stop at this much speech.", None, gt=0)
-    script: tuple[Script, ...] = setting("Drop text with letters of any other script.", ())
+    sources: ListOf[MixSource] = setting("The corpora.")
+    output: FilePath = setting("A new or empty folder, or that of an earlier mix.", Path("mixed"))
+    hours: Number | None = setting("Stop at this much speech.", None, gt=0)
+    script: ListOf[Annotated[Script, in_case(str.capitalize)]] = setting(
+        "Drop text with letters of any other script.", ()
+    )
     dictionary: str | None = setting("Drop text with words outside this file, or `en-us`.", None)
-    unknown_words: Literal["skip", "guess"] = setting(
+    unknown_words: Choice[Literal["guess", "skip"]] = setting(
         "With `guess`, keep text whose other words can be guessed.", "skip"
     )
     language: str | None = setting("The language in which the text's numbers are read.", None)
-    filler_dict: Path | None = setting("Noise words that the text may have too.", None)
-    sample_rate: int = setting(
+    filler_dict: FilePath | None = setting("Noise words that the text may have too.", None)
+    sample_rate: Integer = setting(
         "Of the result. Audio at a lower rate is dropped.",
         16_000,
         ge=4000,
         le=limits.SAMPLE_RATE // 4,
     )
     trim: bool = setting("Cut each utterance to its speech, with 100 ms on either side.", False)
-    noise_subtraction: float = setting(
+    noise_subtraction: Number = setting(
         "How many times the steady noise's power to subtract; 1 to 3 is usual.",
         0,
         ge=0,
         le=MAX_NOISE_SUBTRACTION,
     )
-    seed: int = setting("Decides what is chosen, its order and the split.", 42, ge=0)
+    seed: Integer = setting("Decides what is chosen, its order and the split.", 42, ge=0)
     split: HeldOutShares = setting("The sets held out of training.", HeldOutShares())
 
     def __post_init__(self) -> None:
@@ -100,7 +113,7 @@ class Recipe:
 
 def read_recipe(path: Path) -> Recipe:
     """Read a recipe, whose paths start from its own folder."""
-    recipe = yaml_file.validate(Recipe, yaml_file.load(path))
+    recipe = yaml_file.validate(Recipe, yaml_tree.load(path))
 
     def resolved(name: Path | None) -> Path | None:
         return name and path.parent / name

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from pstrain.formats.config import yaml_file
+from pstrain.formats.config import setting_types, yaml_tree
 from pstrain.project.config.settings import Settings
 
 # The terms in which the settings say what the rules choose.
@@ -23,7 +23,7 @@ _TEMPLATE_START = """\
 
 def as_yaml(value: object) -> str:
     """Return a value, or that of a node, as it is typed after a colon."""
-    if isinstance(value, yaml_file.Node):
+    if isinstance(value, yaml_tree.Node):
         value = value.value
     if isinstance(value, tuple | list):
         return f"[{', '.join(map(as_yaml, value))}]"
@@ -39,13 +39,13 @@ def as_yaml(value: object) -> str:
 def config_template(values: Mapping[str, object]) -> str:
     """Return a config.yaml that sets `values`, and shows every other setting as a comment."""
 
-    def line(setting: yaml_file.Setting) -> str:
+    def line(setting: setting_types.Setting) -> str:
         key, value = setting.name.rpartition(".")[2], values.get(setting.name, setting.default)
         pair = f"{'' if setting.name in values else '# '}{key}: {as_yaml(value)}"
         unset = f" Unset: {setting.unset}." if setting.unset else ""
         return f"{pair:<30}  # {setting.doc}{unset}"
 
-    return _TEMPLATE_START + _nested((x.name, line(x)) for x in yaml_file.settings(Settings))
+    return _TEMPLATE_START + _nested((x.name, line(x)) for x in setting_types.settings(Settings))
 
 
 def config_lines(values: Mapping[str, object]) -> str:

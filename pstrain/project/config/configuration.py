@@ -5,8 +5,8 @@ from importlib import resources
 from pathlib import Path
 
 from pstrain.errors import InputError
-from pstrain.formats.config import yaml_file
-from pstrain.formats.config.yaml_file import Node
+from pstrain.formats.config import yaml_file, yaml_tree
+from pstrain.formats.config.yaml_tree import Node
 from pstrain.project.config.settings import NAME_RULE, Settings, is_usable_name
 
 DEFAULT = "default"  # the name of config.yaml by itself
@@ -14,7 +14,7 @@ DEFAULT = "default"  # the name of config.yaml by itself
 
 def load(*layers: Node) -> Settings:
     """Lay each layer over those before it. The settings must be valid after every one."""
-    stages = itertools.accumulate(layers, yaml_file.merged)
+    stages = itertools.accumulate(layers, yaml_tree.merged)
     *_, settings = (yaml_file.validate(Settings, stage) for stage in stages)
     return settings
 
@@ -40,9 +40,9 @@ def named(name: str, own: Path | None = None) -> Node:
 
 def all_named(own: Path | None = None) -> dict[str, Node]:
     with resources.as_file(resources.files("pstrain.etc") / "configs.yaml") as shipped:
-        node = yaml_file.load(shipped)
+        node = yaml_tree.load(shipped)
     if own and own.exists():
-        node = yaml_file.merged(node, yaml_file.load(own))
+        node = yaml_tree.merged(node, yaml_tree.load(own))
     if not isinstance(node.value, dict):
         raise node.error("takes names of configurations, each with its settings below it")
     for name, child in node.value.items():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pstrain.errors import InputError
 from pstrain.project import cepstra
-from pstrain.project.config.settings import Settings
+from pstrain.project.config.settings import MOST_COPIES, Settings
 
 SENONES_FOR_AN_HOUR = 600  # they grow with the square root of the hours
 MAX_USUAL_SENONES = 5000
@@ -84,7 +84,8 @@ class TrainingRecipe:
         share = 0.5 if is_sparse or (self._is_dictation and self._is_varied) else 1.0
         speeds = WIDE_SPEEDS if self._is_varied else SLIGHT_SPEEDS
         n_copy = max(n_copy, len(given or ()))
-        is_free = self._fill("training", copies=n_copy, speeds=speeds, degraded_share=share)
+        is_free = self._fill("training", copies=n_copy) if n_copy <= MOST_COPIES else False
+        is_free |= self._fill("training", speeds=speeds, degraded_share=share)
         if not (copies := self.settings.training.altered_copies()):
             return
         if is_sparse:

@@ -4,14 +4,26 @@ A setting that a rule fills is None until then. recipe.py has the rules.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
 
 from pstrain import limits
-from pstrain.formats.config.yaml_file import setting
+from pstrain.formats.config.setting_types import (
+    NO_OTHER_NAMES,
+    Choice,
+    FilePath,
+    Integer,
+    ListOf,
+    Number,
+    setting,
+)
+from pstrain.project.config.mixture_sizes import MIXTURE_SIZES
 
-MIXTURE_SIZES = (1, 2, 4, 8, 16, 32)
+MOST_COPIES = 32  # each augmented copy costs as much time and disk as the original speech
 NAME_RULE = "takes letters, digits, '.', '-' and '_', and starts with a letter or digit"
 _DEFAULT_DENSITIES = {"continuous": 16, "ptm": 64, "semi": 256}
 
@@ -32,16 +44,16 @@ def is_usable_name(name: str) -> bool:
     return bool(re.fullmatch(r"[^\W_][\w.-]{0,59}", name))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class ProjectInfo:
     name: str = setting("The title of the model's card and of the report.", "Acoustic model")
     description: str = setting("A sentence for the card.", "")
     version: str = setting("The model's version, for the card.", "1")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class AudioSettings:
-    sample_rate: int = setting(
+    sample_rate: Integer = setting(
         "In hertz. Higher rates are resampled. For telephone speech, setup writes 8000 here.",
         16000,
         ge=1000,
@@ -50,37 +62,37 @@ class AudioSettings:
     format: str = setting(
         "The extension of the recordings. Setup writes another here if all of them have it.", "wav"
     )
-    directory: Path = setting("The folder of the recordings.", Path("audio"))
+    directory: FilePath = setting("The folder of the recordings.", Path("audio"))
 
     def __post_init__(self) -> None:
         if not self.format.isalnum():
             raise ValueError("format takes an extension without its dot, such as wav")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class FeatureSettings:
-    num_ceps: int | None = setting(
+    num_ceps: Integer | None = setting(
         "Cepstra in a frame.",
         None,
         unset="20, but no more than the filters; plain, 13",
         ge=1,
         le=limits.FILTERS,
     )
-    num_filters: int | None = setting(
+    num_filters: Integer | None = setting(
         "Mel filters.", None, unset="40; plain or narrow, 25", ge=1, le=limits.FILTERS
     )
-    lower_freq: float | None = setting(
+    lower_freq: Number | None = setting(
         "Lower edge of the first filter, in hertz.", None, unset="60; plain or narrow, 130", ge=0
     )
-    upper_freq: float | None = setting(
+    upper_freq: Number | None = setting(
         "Upper edge of the last filter, in hertz.",
         None,
         unset="95% of half the sample rate (7600 at 16 kHz); plain or narrow, 6800 (3500 at 8 kHz)",
         gt=0,
     )
-    preemphasis: float = setting("Pre-emphasis coefficient.", 0.97, ge=0, le=1)
-    transform: Literal["dct", "legacy", "htk"] = setting("The cosine transform.", "dct")
-    lifter: int | None = setting(
+    preemphasis: Number = setting("Pre-emphasis coefficient.", 0.97, ge=0, le=1)
+    transform: Choice[Literal["dct", "legacy", "htk"]] = setting("The cosine transform.", "dct")
+    lifter: Integer | None = setting(
         "Length of the sine lifter; 0 for none.", None, unset="0; plain, 22", ge=0
     )
     remove_noise: bool | None = setting(
@@ -89,8 +101,10 @@ class FeatureSettings:
         unset="true if copies are degraded; otherwise, or if plain or broad, false",
     )
     dither: bool = setting("Add faint seeded noise.", False)
-    agc: Literal["none", "max", "emax", "noise"] = setting("Automatic gain control for c0.", "none")
-    cmn: Literal["batch", "live", "none", "current", "prior"] = setting(
+    agc: Choice[Literal["none", "max", "emax", "noise"]] = setting(
+        "Automatic gain control for c0.", "none"
+    )
+    cmn: Choice[Literal["batch", "live", "none", "current", "prior"]] = setting(
         "CMN, by the mean of this utterance (batch, current) or earlier ones (live, prior).",
         "batch",
     )
@@ -102,25 +116,25 @@ class FeatureSettings:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class DictionarySettings:
-    main_dict: Path = setting("The pronouncing dictionary.", Path("shared/dictionary.dict"))
-    filler_dict: Path = setting("Words for silence and noises.", Path("shared/filler.dict"))
-    phoneset: Path = setting(
+    main_dict: FilePath = setting("The pronouncing dictionary.", Path("shared/dictionary.dict"))
+    filler_dict: FilePath = setting("Words for silence and noises.", Path("shared/filler.dict"))
+    phoneset: FilePath = setting(
         "The phones. Without this file, those of the dictionaries.", Path("shared/phoneset.txt")
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class CorpusSettings:
-    transcription_file: Path = setting(
+    transcription_file: FilePath = setting(
         "The text of every recording.", Path("etc/all.transcription")
     )
-    audio_dir: Path | None = setting("Another name for audio.directory.", None)
-    unknown_words: Literal["guess", "skip"] = setting(
+    audio_dir: FilePath | None = setting("Another name for audio.directory.", None)
+    unknown_words: Choice[Literal["guess", "skip"]] = setting(
         "Guess how a word that the dictionary lacks is said, or skip its utterances.", "guess"
     )
-    max_seconds: float = setting(
+    max_seconds: Number = setting(
         "A longer recording is cut into segments, or refused if no model can cut it.",
         limits.TRAINING_SECONDS,
         ge=15,
@@ -128,32 +142,32 @@ class CorpusSettings:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class SplitSettings:
-    test_fraction: float = setting(
+    test_fraction: Number = setting(
         "The share of utterances kept for testing; 0 trains on all.", 0.05, ge=0, lt=1
     )
-    seed: int = setting("Decides which utterances those are.", 42)
+    seed: Integer = setting("Decides which utterances those are.", 42)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class LoopSettings:
-    n_iterations: int | None = setting(
+    n_iterations: Integer | None = setting(
         "The most passes for each mixture size.",
         _PLAIN_PASSES,
         unset="4 if a continuous model trains on altered copies; otherwise 10",
         ge=1,
         le=1000,
     )
-    min_iterations: int = setting("The fewest passes, unless n_iterations is lower.", 3, ge=1)
-    convergence_threshold: float = setting(
+    min_iterations: Integer = setting("The fewest passes, unless n_iterations is lower.", 3, ge=1)
+    convergence_threshold: Number = setting(
         "Stop when a pass gains no more likelihood than this.", 0.001, ge=0
     )
-    abeam: float = setting("Beam of the forward pass.", 1e-90, ge=0, le=1)
-    bbeam: float = setting("Beam of the backward pass.", 1e-10, ge=0, le=1)
-    varfloor: float = setting("Floor for variances.", 1e-4, gt=0)
-    mixw_floor: float = setting("Floor for mixture weights.", 1e-8, ge=0, lt=1)
-    topn: int | None = setting("Gaussians of a mixture that count.", None, unset="all", ge=1)
+    abeam: Number = setting("Beam of the forward pass.", 1e-90, ge=0, le=1)
+    bbeam: Number = setting("Beam of the backward pass.", 1e-10, ge=0, le=1)
+    varfloor: Number = setting("Floor for variances.", 1e-4, gt=0)
+    mixw_floor: Number = setting("Floor for mixture weights.", 1e-8, ge=0, lt=1)
+    topn: Integer | None = setting("Gaussians of a mixture that count.", None, unset="all", ge=1)
 
     @property
     def max_passes(self) -> int:
@@ -167,66 +181,64 @@ class Copy(NamedTuple):
     seed: int  # of its rooms, noise and clipping; 0 for none
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class TrainingSettings:
-    model_type: Literal["continuous", "ptm", "semi"] = setting(
+    model_type: Choice[Literal["continuous", "ptm", "semi"]] = setting(
         "Gaussians for each tied state, for each phone (ptm), or shared by all (semi).",
         "continuous",
     )
-    senones: int | None = setting(
+    senones: Integer | None = setting(
         "Tied states of the triphones.",
         None,
         unset="600 times the square root of the hours (tripled if broad), up to 5000",
         ge=1,
         le=limits.DECODER_SENONES,
     )
-    frames_per_senone: float = setting("The fewest frames in a leaf of a decision tree.", 0, ge=0)
+    frames_per_senone: Number = setting("The fewest frames in a leaf of a decision tree.", 0, ge=0)
     compound_questions: bool = setting("Let a tree combine questions at one node.", True)
-    densities: int | None = setting(
+    densities: Integer | None = setting(
         "Gaussians in a mixture of pstrain train's model.",
         None,
         unset="16; for ptm 64, and for semi 256",
         ge=1,
         le=4096,
     )
-    frames_per_density: float | None = setting(
+    frames_per_density: Number | None = setting(
         "A state gets at most one Gaussian for this many frames; 0 fills every mixture.",
         None,
         unset="40; for a sparse corpus, 40 more for each altered copy",
         ge=0,
     )
-    variance_prior: float = setting(
+    variance_prior: Number = setting(
         "Frames' worth of the pooled variance to blend into each variance.", 40, ge=0, le=1e9
     )
-    states: int = setting("States in a phone.", 3, ge=1, le=limits.DECODER_STATES_PER_PHONE)
+    states: Integer = setting("States in a phone.", 3, ge=1, le=limits.DECODER_STATES_PER_PHONE)
     skip_states: bool = setting("Let a path jump over a state.", False)
-    whole_phone_passes: int = setting(
+    whole_phone_passes: Integer = setting(
         "First passes in which a phone's states are tied, so that its boundaries cannot drift.",
         8,
         ge=0,
         le=1000,
     )
-    lda_dimension: int | None = setting(
+    lda_dimension: Integer | None = setting(
         "Values kept after LDA and MLLT; 0 for neither. Any value makes the features plain.",
         None,
         unset="45 for a continuous model; otherwise 0",
         ge=0,
     )
-    speeds: tuple[float, ...] | None = setting(
+    speeds: ListOf[Annotated[Number, Field(ge=0.5, le=2)]] | None = setting(
         "The speeds of the copies, in turn; 1 for no change.",
         None,
         unset="0.85 to 1.15 for three or more speakers, or else 0.96 to 1.04; for ptm and semi, 1",
-        ge=0.5,
-        le=2,
     )
-    copies: int | None = setting(
+    copies: Integer | None = setting(
         "Altered copies of the speech that the tied models also train on.",
         None,
         unset="8 divided by the hours, from 2 to 6; for ptm and semi, one for each of speeds",
         ge=0,
-        le=32,
+        le=MOST_COPIES,
     )
-    degraded_share: float | None = setting(
+    degraded_share: Number | None = setting(
         "The share of the copies that get rooms, noise and clipping.",
         None,
         unset="1; for a broad or sparse corpus 0.5, and for ptm and semi 0",
@@ -234,21 +246,23 @@ class TrainingSettings:
         le=1,
     )
     ignore_level: bool = setting("Have LDA ignore the level of the microphone.", True)
-    noises: Path | None = setting("A folder of noises, in place of synthetic ones.", None)
-    rooms: Path | None = setting("A folder of impulse responses, in place of synthetic ones.", None)
+    noises: FilePath | None = setting("A folder of noises, in place of synthetic ones.", None)
+    rooms: FilePath | None = setting(
+        "A folder of impulse responses, in place of synthetic ones.", None
+    )
     for_grammars: bool | None = setting(
         "Let a word's first phone ignore the word before.",
         None,
         unset="true for a continuous model of under 1,000 words; otherwise false",
     )
-    variance_scale: float | None = setting(
+    variance_scale: Number | None = setting(
         "Widen the finished Gaussians, so that default beams prune less.",
         None,
         unset="1.2; for a broad corpus, ptm and semi, 1",
         ge=1,
         le=10,
     )
-    phone_backoff: float = setting(
+    phone_backoff: Number = setting(
         "The weight of a Gaussian of its base phone in each senone of 8 or more.", 0.05, ge=0, lt=1
     )
     multipron: bool = setting("Weigh all pronunciations of a word, not only the first.", True)
@@ -256,17 +270,16 @@ class TrainingSettings:
     decoder_contexts: bool = setting(
         "Train one-phone words with silence on their right, as PocketSphinx decodes them.", True
     )
-    convergence: Literal["relative", "absolute"] = setting(
+    convergence: Choice[Literal["relative", "absolute"]] = setting(
         "Whether convergence_threshold is a share of the log likelihood, or a gain per frame.",
         "relative",
     )
     # The last try forces a path to the end, which can be absurd unless the beam is very wide.
-    retry_beam_factor: tuple[float, ...] = setting(
+    retry_beam_factor: ListOf[Annotated[Number, Field(ge=1)]] = setting(
         "If alignment fails, retry with the beam widened by each factor; 1 for no retry.",
         (1e10, 1e200),
-        ge=1,
     )
-    max_skip_fraction: float = setting(
+    max_skip_fraction: Number = setting(
         "Stop if a larger share of utterances is skipped for unknown words, or fails in a pass.",
         0.25,
         ge=0,
@@ -275,7 +288,7 @@ class TrainingSettings:
     screen_transcripts: bool = setting(
         "Set aside utterances whose text does not fit their speech, and stop if most do not.", True
     )
-    stop_at_phone_error_rate: float | None = setting(
+    stop_at_phone_error_rate: Number | None = setting(
         "Hold out some training utterances, and end a loop once they reach this rate.",
         None,
         ge=0,
@@ -324,9 +337,9 @@ class TrainingSettings:
         return self.continuous and None in (self.senones, self.lda_dimension, self.speeds)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class ExperimentSettings:
-    directory: Path = setting("The folder of the experiments.", Path("experiments"))
+    directory: FilePath = setting("The folder of the experiments.", Path("experiments"))
     default_name: str = setting("The experiment meant without --experiment.", "default")
 
     def __post_init__(self) -> None:
@@ -334,7 +347,7 @@ class ExperimentSettings:
             raise ValueError(f"default_name {NAME_RULE}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class Settings:
     project: ProjectInfo = setting("What the model is called.", ProjectInfo())
     audio: AudioSettings = setting("The recordings.", AudioSettings())

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.formats.config import yaml_file
+from pstrain.formats.config import yaml_tree
 from pstrain.project import layout
 from pstrain.project.config import config_text, configuration
 from pstrain.project.config.settings import AudioSettings
@@ -35,7 +35,7 @@ class ConfigFile:
         if given:
             ledger.notes["config source"] = source
         if path := root / CONFIG if self._kept else self._file:
-            self._node = yaml_file.load(path)
+            self._node = yaml_tree.load(path)
         else:
             name = str(given or configuration.DEFAULT)
             self._node = configuration.named(name, root / layout.NAMED_CONFIGS)
@@ -44,7 +44,7 @@ class ConfigFile:
         self._earlier = self._earlier_choices() if self._kept else {}
         self._choices: dict[str, object] = dict(self._earlier)
 
-    def _earlier_choices(self) -> dict[str, yaml_file.Node]:
+    def _earlier_choices(self) -> dict[str, yaml_tree.Node]:
         """Return the values that we chose, if they still stand on lines of their own."""
         noted = self._ledger.notes.get("choices", {})
         return {

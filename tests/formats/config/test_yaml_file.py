@@ -1,31 +1,39 @@
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import mutation
 import pytest
 from corpus_layouts import write
+from pydantic.dataclasses import dataclass
 
 from pstrain.errors import InputError
-from pstrain.formats.config import yaml_file
-from pstrain.formats.config.yaml_file import setting
+from pstrain.formats.config import setting_types, yaml_file, yaml_tree
+from pstrain.formats.config.setting_types import (
+    NO_OTHER_NAMES,
+    Choice,
+    FilePath,
+    Integer,
+    ListOf,
+    MappingOf,
+    Number,
+    setting,
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class Passes:
-    count: int = setting("Passes.", 10, ge=1)
-    beam: float = setting("Beam.", 1e-90, gt=0, le=1)
+    count: Integer = setting("Passes.", 10, ge=1)
+    beam: Number = setting("Beam.", 1e-90, gt=0, le=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class Config:
     name: str = setting("Name.", "")
     lda: bool = setting("LDA.", False)
-    cmn: Literal["batch", "none"] = setting("CMN.", "batch")
-    folder: Path | None = setting("Folder.", Path("audio"))
-    retry: tuple[float, ...] = setting("Factors.", ())
-    labels: Mapping[str, str] = setting("Labels.", {})
+    cmn: Choice[Literal["batch", "none"]] = setting("CMN.", "batch")
+    folder: FilePath | None = setting("Folder.", Path("audio"))
+    retry: ListOf[Number] = setting("Factors.", ())
+    labels: MappingOf[str] = setting("Labels.", {})
     ci: Passes = setting("CI.", Passes())
     tied: Passes = setting("Tied.", Passes(count=4))
     spread: Passes = setting("Spread.", Passes(beam=1))
@@ -35,7 +43,7 @@ TWO = Passes(2)
 
 
 def read_file(path):
-    return yaml_file.validate(Config, yaml_file.load(path))
+    return yaml_file.validate(Config, yaml_tree.load(path))
 
 
 @pytest.fixture
@@ -103,14 +111,14 @@ def test_mistakes_name_their_line_and_what_was_expected(read, text, message):
 
 
 def test_one_file_overrides_another_and_errors_keep_their_file(tmp_path):
-    base = yaml_file.load(write(tmp_path / "base", "name: a", "ci: {count: 2, beam: 0.5}"))
-    over = yaml_file.load(write(tmp_path / "over", "ci: {count: 3}"))
-    assert yaml_file.validate(Config, yaml_file.merged(base, over)) == Config(
+    base = yaml_tree.load(write(tmp_path / "base", "name: a", "ci: {count: 2, beam: 0.5}"))
+    over = yaml_tree.load(write(tmp_path / "over", "ci: {count: 3}"))
+    assert yaml_file.validate(Config, yaml_tree.merged(base, over)) == Config(
         "a", ci=Passes(3, 0.5)
     )
-    bad = yaml_file.load(write(tmp_path / "bad", "ci: {beam: 2}"))
+    bad = yaml_tree.load(write(tmp_path / "bad", "ci: {beam: 2}"))
     with pytest.raises(InputError, match="bad:1"):
-        yaml_file.validate(Config, yaml_file.merged(bad, over))
+        yaml_file.validate(Config, yaml_tree.merged(bad, over))
 
 
 def test_defaults_are_kept_as_declared(read):
@@ -120,7 +128,7 @@ def test_defaults_are_kept_as_declared(read):
 
 def test_settings_describe_themselves():
     count = "tied.count", "a whole number (at least 1)", 4, "Passes.", ""
-    assert count in yaml_file.settings(Config)
+    assert count in setting_types.settings(Config)
 
 
 def test_a_damaged_file_is_refused_or_valid(tmp_path):

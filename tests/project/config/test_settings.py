@@ -8,7 +8,7 @@ import pytest
 from classic_projects import contents
 from projects import Project, Source, refusal, succeed, work_done
 
-from pstrain.formats.config import yaml_file
+from pstrain.formats.config import setting_types, yaml_tree
 from pstrain.project import cepstra, layout
 from pstrain.project.config import config_text, configuration
 from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe
@@ -27,13 +27,14 @@ def test_the_reference_page_is_fresh():
     assert (root / "docs/settings.md").read_text() == fresh, "run bin/make-docs"
 
 
-def test_pydantic_is_not_imported_until_a_file_is_checked():
+def test_pydantic_is_loaded_neither_by_parsers_nor_by_jobs_without_settings():
     script = (
-        "import sys; from pstrain.commands import main, sphinxtrain; import pstrain.project.api;"
+        "import sys; from pstrain.commands import main, sphinxtrain;"
+        "from pstrain import adapt, align, fetch, g2p, gop, lm, score, segment, transcribe;"
         "main.parser(); sphinxtrain.parser(); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "pstrain.project.config.settings" in modules and "pydantic" not in modules
+    assert "pstrain.project.targets" in modules and "pydantic" not in modules
 
 
 def uncommented(template):
@@ -41,7 +42,7 @@ def uncommented(template):
 
 
 def test_a_new_project_sets_only_its_name(empty):
-    assert list(configuration.written(yaml_file.load(empty / "etc/config.yaml"))) == [
+    assert list(configuration.written(yaml_tree.load(empty / "etc/config.yaml"))) == [
         "project.name"
     ]
 
@@ -49,7 +50,7 @@ def test_a_new_project_sets_only_its_name(empty):
 def test_the_templates_comments_are_the_defaults(tmp_path):
     path = tmp_path / "config.yaml"
     path.write_text(uncommented(config_text.config_template({})))
-    assert configuration.load(node := yaml_file.load(path)) == Settings()
+    assert configuration.load(node := yaml_tree.load(path)) == Settings()
     assert {"training.tied.abeam", "audio.sample_rate"} <= configuration.written(node).keys()
 
 
@@ -67,7 +68,7 @@ def test_uncommenting_the_template_does_not_change_the_model(demo_corpus, tmp_pa
 @pytest.mark.parametrize("hours, n_speaker, n_word", [(1, 50, 99), (9, 50, 5000), (0.4, 1, 1100)])
 @pytest.mark.parametrize("name", ["default", "studio"])
 def test_what_the_rules_choose_is_stated(name, hours, n_speaker, n_word):
-    declared = {each.name: each for each in yaml_file.settings(Settings)}
+    declared = {each.name: each for each in setting_types.settings(Settings)}
     settings = configuration.load(configuration.named(name))
     recipe = TrainingRecipe(settings, CorpusTraits(hours, n_speaker, n_word))
     assert "features.num_ceps" in recipe.values
