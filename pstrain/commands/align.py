@@ -11,9 +11,10 @@ from pstrain.commands.options import (
     printable,
     subcommand,
 )
-from pstrain.timings.output import FORMATS
+from pstrain.timings.output import ALIGNMENTS
 
-_N_WORST, _N_WORDS_SHOWN = 10, 10
+_N_WORST = 10  # utterances that the summary lists
+_N_WORDS_SHOWN = 10  # of each of those, so that it fits on one line
 
 
 @subcommand(
@@ -25,8 +26,8 @@ _N_WORST, _N_WORDS_SHOWN = 10, 10
     ),
     option(
         "--format NAME",
-        f"what to write in a folder (default: {FORMATS[0]})",
-        choices=FORMATS,
+        f"what to write in a folder (default: {ALIGNMENTS.names[0]})",
+        choices=ALIGNMENTS.names,
         type=str.lower,
     ),
     option("--exact-text", "give every word a time: the text has all that was said, and no more"),
@@ -54,17 +55,19 @@ def align(**options: Any) -> Reply:
     """
     result = pstrain.align(**options, progress=sys.stderr)
     ranked = result.worst_first()
-    is_found = [bool(word.phones) for each in ranked for word in each.words]
-    extra_ms = sum(x.end_ms - x.start_ms for each in ranked for x in each.untranscribed)
+    words = [word for utterance in ranked for word in utterance.words]
+    found = [word for word in words if word.phones]
+    extra_ms = sum(stretch.duration_ms for timed in ranked for stretch in timed.untranscribed)
     lines = [
         f"Utterances: {len(ranked)} aligned, {len(result.skipped)} skipped",
-        f"Words: {sum(is_found)} of {len(is_found)} found",
+        f"Words: {len(found)} of {len(words)} found",
         f"Sound that the text lacks: {extra_ms / 1000:.0f} s",
         f"Times: {options['output']}",
         f"Worst fits of text to speech (the median is {ranked[len(ranked) // 2].fit:.2f}):",
     ]
     for utterance in ranked[:_N_WORST]:
-        words = [word.word for word in utterance.words]
-        start = words[:_N_WORDS_SHOWN] + ["..."] * (len(words) > _N_WORDS_SHOWN)
+        start = [word.word for word in utterance.words[:_N_WORDS_SHOWN]]
+        if len(utterance.words) > _N_WORDS_SHOWN:
+            start.append("...")
         lines.append(printable(f"{utterance.fit:8.2f}  {utterance.id}  {' '.join(start)}"))
     return Reply("\n".join(lines), result)

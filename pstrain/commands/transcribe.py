@@ -5,7 +5,8 @@ from typing import Any
 
 import pstrain
 from pstrain.commands.options import JOBS, Reply, dictionary_option, option, subcommand
-from pstrain.transcription import streaming, transcripts
+from pstrain.timings.output import TRANSCRIPTS
+from pstrain.transcription import streaming
 
 
 @subcommand(
@@ -19,7 +20,7 @@ from pstrain.transcription import streaming, transcripts
     option(
         "--format NAME",
         "what to write (default: txt)",
-        choices=transcripts.SUFFIXES,
+        choices=TRANSCRIPTS.names,
         type=str.lower,
     ),
     option("-o --output PATH", "a file, or a folder for a file for each recording"),

@@ -10,11 +10,13 @@ from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.jobs import inputs
 from pstrain.model import AcousticModel
+from pstrain.storage import ownership
 from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
-from pstrain.timings.output import Output
+from pstrain.timings import alignment_files
+from pstrain.timings.output import ALIGNMENTS, Destination
 
 
 @public
@@ -38,8 +40,8 @@ def align(
     """Return the times of every word and phone, and write them to `output` if it is given.
 
     Give a `corpus`, or its `audio` and `transcription`. `output` is a folder, or a file whose
-    extension names a format. With `exact_text`, every word is taken to be spoken, and nothing else.
-    Without `refine`, boundaries stay on the model's frames.
+    extension names a format. With `exact_text`, the text is trusted: every word gets a time, and no
+    other speech is looked for. Without `refine`, boundaries stay on the model's frames.
     """
     given = inputs.load(
         model,
@@ -52,17 +54,23 @@ def align(
         unknown_words=unknown_words,
         jobs=jobs,
     )
-    target = (
-        Output.checked(Path(output), format, given.corpus, given.text_files) if output else None
-    )
-    aligner = TextAligner(
-        given.model.scorer(), given.model.config, given.lexicon, exact_text, refine
-    )
+    destination = None
+    if output:
+        destination = Destination(ALIGNMENTS, Path(output), format, given.corpus.as_read())
+        destination.check(given.text_files)
+        if not destination.is_file:
+            ownership.check_output(destination.path / alignment_files.FITS, given.text_files)
+
+    model = given.model
+    aligner = TextAligner(model.scorer(), model.config, given.lexicon, exact_text, refine)
     result = align_all(aligner, given.corpus, given.read_texts(), jobs, progress)
-    named = None
-    if target:
+
+    guesses_beside = None
+    if destination:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
-        target.publish(result.utterances, result.skipped, origin)
-        named = target.path if target.is_file else target.path / oov.FILE
-    guess_files.publish_heard(result.utterances, given.lexicon, named, given.dictionaries)
+        alignment_files.publish(
+            destination, result.utterances, result.skipped, origin, given.corpus.folder
+        )
+        guesses_beside = destination.path if destination.is_file else destination.path / oov.FILE
+    guess_files.publish_heard(result.utterances, given.lexicon, guesses_beside, given.dictionaries)
     return result

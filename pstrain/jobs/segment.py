@@ -18,8 +18,7 @@ from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
-from pstrain.timings import output_names, time_files
-from pstrain.timings.output import MISMATCHES
+from pstrain.timings import alignment_files, output_names
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ TABLE = "metadata.csv"
 
 @dataclass(frozen=True)
 class Segmentation:
-    """Where the segments are listed, and how much of the speech and the text they hold."""
+    """The result of `segment`: the table that lists the segments, and how much speech they hold."""
 
     table: Path
     n_segment: int
@@ -53,9 +52,10 @@ def segment(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> Segmentation:
-    """Write a table of segments of up to 15 s in the folder `output`. The audio is not copied.
+    """Cut recordings into segments of up to 15 s, and list them in a table in the folder `output`.
 
-    Give a `corpus`, or its `audio` and `transcription`.
+    Give a `corpus`, or its `audio` and `transcription`. The audio is not copied: the table has each
+    segment's recording, times, speaker and text.
     """
     given = inputs.load(
         model,
@@ -70,20 +70,24 @@ def segment(
     )
     corpus = given.corpus
     folder = Path(output)
+    table = folder / TABLE
     if folder.is_file():
         raise UsageError("is a file; name a folder for the segments", folder)
     if corpus.folder and folder.resolve() == corpus.folder.resolve():
         raise UsageError("holds the recordings; give the segments a folder of their own", folder)
-    ownership.check_output(folder / TABLE, given.text_files)
-    contents = {folder / TABLE: {Path(each.audio) for each in corpus if each.audio}}
-    output_names.check_free(ownership.beside(folder / TABLE), contents)
+    ownership.check_output(table, given.text_files)
+    contents = {table: {Path(utterance.audio) for utterance in corpus if utterance.audio}}
+    output_names.check_free(ownership.beside(table), contents)
+
     lexicon = given.lexicon
     result, aligned = cutting.cut(given.model, corpus, lexicon, unknown_words, jobs, progress)
-    ledger, mismatches = ownership.beside(folder / TABLE), folder / MISMATCHES
+
+    ledger = ownership.beside(table)
+    mismatches = folder / alignment_files.MISMATCHES
     output_names.note(ledger, contents)
     with ledger.writing([] if ledger.is_users(mismatches) else [mismatches]):
-        tables.write(folder / TABLE, result.segments)
-        time_files.write_mismatches(mismatches, aligned)
+        tables.write(table, result.segments)
+        alignment_files.write_mismatches(mismatches, aligned)
     guess_files.publish_heard(aligned, lexicon, folder / oov.FILE, given.dictionaries)
     if result.lost_much:
         log.warning(
@@ -91,5 +95,11 @@ def segment(
             "is that of the audio, and in the order in which it was spoken",
             mismatches,
         )
-    hours = result.hours_kept, result.hours_lost
-    return Segmentation(folder / TABLE, len(result.segments), *hours, str(result), result.skipped)
+    return Segmentation(
+        table=table,
+        n_segment=len(result.segments),
+        hours_kept=result.hours_kept,
+        hours_lost=result.hours_lost,
+        summary=str(result),
+        skipped=result.skipped,
+    )

@@ -1,186 +1,229 @@
-"""Where the files of `pstrain align` go, and which earlier ones they replace."""
+"""Write the results of `align` and `transcribe`, in the format that the user chose.
 
+`checked_format` chooses the format, and `as_text` turns results into it. A `Destination` is the
+file or the folder that --output names.
+"""
+
+import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
-from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import UsageError
 from pstrain.formats.audio import audio_file
-from pstrain.hmm.search import Skip
 from pstrain.storage import files, ownership
 from pstrain.storage.files import Place
-from pstrain.text import guess_files
-from pstrain.timings import output_format, output_names, subtitles, time_files
-from pstrain.timings.timed_text import TimedUtterance
+from pstrain.timings import output_names, subtitles, time_files
+from pstrain.timings.timed_text import TimedText, TimedUtterance, Transcript
 
 _SUFFIXES = {
-    "textgrid": ".TextGrid",
-    "ctm": ".ctm",
+    "txt": ".txt",
     "json": ".json",
+    "ctm": ".ctm",
+    "textgrid": ".TextGrid",
     "srt": ".srt",
     "vtt": ".vtt",
     "ass": ".ass",
 }
-FORMATS = tuple(_SUFFIXES)
-MISMATCHES = "mismatches.tsv"
-_FITS = "fit.tsv"
-# In a folder, these formats have one file for the corpus. The others have one for each recording.
-_CORPUS_FILES = {"ctm": "words.ctm", "json": "alignments.jsonl"}
-# For each corpus in a folder: the ids of its utterances, which have rows in the folder's tables.
-_IDS_IN_TABLES = ownership.Note[dict[str, list[str]]]("ids in the tables")
+_OTHER_SUFFIXES = {".jsonl": "json", ".ssa": "ass"}
+# In these formats every line stands alone. So a file can hold many recordings, and a stream's
+# words can be printed as they come. A file in any other format holds one recording.
+LINE_FORMATS = ("txt", "json", "ctm")
 
 
-@dataclass(frozen=True)
-class Output:
-    path: Path
-    format: str
-    is_file: bool
-    corpus: Corpus
+class OutputFormats(NamedTuple):
+    """The formats that one job can write."""
 
-    @classmethod
-    def checked(
-        cls, path: Path, chosen: str | None, corpus: Corpus, inputs: Sequence[Place | None]
-    ) -> Self:
-        """Fail before the work if the files could not be written, or would replace what must stay.
+    names: tuple[str, ...]  # the default comes first
+    # In a folder, each of these formats has one file of this name for the whole corpus.
+    # The other formats have a file for each recording.
+    corpus_files: Mapping[str, str]
 
-        The inputs must stay, and so must the results of another corpus in the same folder.
-        """
-        is_file = output_format.implied(path, _SUFFIXES) is not None
-        output = cls(path, output_format.checked(path, chosen, _SUFFIXES), is_file, corpus)
-        contents = output._contents(corpus)
-        if output.format not in _CORPUS_FILES:
-            n_recording = len(set(output._names.values()))
-            if is_file and n_recording > 1:
-                raise UsageError(f"can hold one recording, not {n_recording}; name a folder", path)
-            present = {file.resolve() for file in contents if file.exists()}
-            read = present & {Path(place).resolve() for place in inputs if place}
-            if read:
-                raise UsageError("is the text to align; put the output in another place", min(read))
-        ownership.check_output(path if is_file else path / _FITS, inputs)
-        if not is_file:
-            output_names.check_free(ownership.beside(output.mismatches), contents)
-        return output
 
-    @cached_property
-    def _names(self) -> dict[str, str]:
-        return output_names.of_utterances(self.corpus)
+ALIGNMENTS = OutputFormats(
+    names=("textgrid", "ctm", "json", "srt", "vtt", "ass"),
+    corpus_files={"ctm": "words.ctm", "json": "alignments.jsonl"},
+)
+TRANSCRIPTS = OutputFormats(names=("txt", "json", "srt", "vtt", "ctm", "textgrid"), corpus_files={})
 
-    def _file_of(self, name: str) -> Path:
-        """Return the file that holds the times of the recording with this name."""
-        if self.is_file:
-            return self.path
-        if self.format in _CORPUS_FILES:
-            return self.path / _CORPUS_FILES[self.format]
-        return files.inside(self.path, name + _SUFFIXES[self.format])
 
-    def _contents(self, utterances: Iterable[Utterance]) -> dict[Path, set[Path]]:
-        """Return the recordings that each file describes."""
-        contents: dict[Path, set[Path]] = {}
-        for each in utterances:
-            recordings = contents.setdefault(self._file_of(self._names[each.id]), set())
-            if each.audio:
-                recordings.add(Path(each.audio))
-        return contents
+def checked_format(
+    formats: OutputFormats, path: Path | None, chosen: str | None, utterances: Sequence[Utterance]
+) -> str:
+    """Return the format to write: the one that `path` implies, or `chosen`, or the default.
 
-    @property
-    def mismatches(self) -> Path:
-        return self.path.with_suffix(f".{MISMATCHES}") if self.is_file else self.path / MISMATCHES
+    `path` is None if the results will be printed. This fails if `path` and `chosen` disagree, or
+    if one file of the format cannot hold all of the utterances.
+    """
+    if chosen not in (None, *formats.names):
+        raise UsageError(f"the format {chosen} is none of {', '.join(formats.names)}")
+    implied = _format_of_file(formats, path)
+    if implied and chosen not in (None, implied):
+        raise UsageError(f"is named as {implied}, but the format is {chosen}", path)
+    if path and not implied and path.exists() and not path.is_dir():
+        suffixes = ", ".join(_SUFFIXES[name] for name in formats.names)
+        raise UsageError(f"is no folder; a file must end in {suffixes}", path)
+    format = implied or chosen or formats.names[0]
+    is_folder = path is not None and not implied
+    if format not in LINE_FORMATS and not is_folder:
+        n_recording = len(set(output_names.of_utterances(utterances).values()))
+        if n_recording > 1:
+            cause = f"{format} can hold one recording, not {n_recording}; give --output FOLDER"
+            raise UsageError(cause, path)
+    return format
 
-    def publish(
-        self, utterances: Sequence[TimedUtterance], skipped: Sequence[Skip], origin: list[str]
-    ) -> None:
-        """Write the files, and remove our own of recordings that now have none.
 
-        A folder may also hold those of other corpora, so each is noted under its `origin`: the
-        paths that it was read from. A corpus without any removes only those that it skipped.
-        """
-        ledger = ownership.beside(self.mismatches)
-        stale = [self.mismatches]
-        others_ids: set[str] = set()
-        if not self.is_file:
-            others_ids = self._note_rows(ledger, origin)
-            guess_files.note_other_corpora(ledger, others_ids)
-            if self.format not in _CORPUS_FILES:
-                stale += self._note_files(ledger, utterances, skipped, origin)
-        output_names.note(ledger, self._contents(self.corpus[each.id] for each in utterances))
-        with ledger.writing([path for path in stale if not ledger.is_users(path)]):
-            self._write(utterances)
-            if self.format != "json" or others_ids:
-                own = [] if self.format == "json" else utterances
-                time_files.write_mismatches(self.mismatches, own, others_ids)
-            if not self.is_file:
-                time_files.write_fits(self.path / _FITS, utterances, skipped, others_ids)
+def _format_of_file(formats: OutputFormats, path: Path | None) -> str | None:
+    """Return the format that a file's extension stands for, or None if the path is a folder."""
+    if path is None or path.is_dir():
+        return None
+    by_suffix = {suffix.lower(): name for name, suffix in _SUFFIXES.items()} | _OTHER_SUFFIXES
+    format = by_suffix.get(path.suffix.lower())
+    return format if format in formats.names else None
 
-    def _note_rows(self, ledger: ownership.Ledger, origin: list[str]) -> set[str]:
-        """Note this corpus's ids. Return those of the other corpora, whose rows stay in tables."""
-        own_ids = {each.id for each in self.corpus}
-        key = str(origin if any(origin) else self.corpus.folder)
-        noted = {
-            other_key: [name for name in ids if name not in own_ids]
-            for other_key, ids in (ledger.read_note(_IDS_IN_TABLES) or {}).items()
-            if other_key != key
-        }
-        ledger.set_note(_IDS_IN_TABLES, noted | {key: sorted(own_ids)})
-        return {name for ids in noted.values() for name in ids}
 
-    def _note_files(
-        self,
-        ledger: ownership.Ledger,
-        utterances: Sequence[TimedUtterance],
-        skipped: Sequence[Skip],
-        origin: list[str],
-    ) -> list[Path]:
-        """Note this corpus's files. Return those that it had earlier, or has now skipped."""
-        file_names = ownership.Note[list[str]](f"{self.format} aligned from ")
-        note = file_names.about(str(origin))
-        earlier = {*(ledger.read_note(note) or ()), *(self._names[skip.id] for skip in skipped)}
-        written = {self._names[each.id] for each in utterances}
-        for other in ledger.notes_like(file_names):
-            ledger.set_note(other, sorted(set(ledger.read_note(other) or ()) - written))
-        if any(origin):
-            ledger.set_note(note, sorted(written))
-        return list(map(self._file_of, earlier))
+def as_text(
+    results: Sequence[TimedText],
+    format: str,
+    utterances: Sequence[Utterance] = (),
+    *,
+    with_ids: bool = False,
+) -> str:
+    """Return the contents of one file of results.
 
-    def _write(self, utterances: Sequence[TimedUtterance]) -> None:
-        if self.format == "json":
-            files.write_text(self._file_of(""), time_files.json_lines(utterances))
-        elif self.format == "ctm":
-            time_files.write_ctm(self._file_of(""), utterances, "words")
-            in_folder = self.path / "phones.ctm"
-            phones = self.path.with_suffix(".phones.ctm") if self.is_file else in_folder
-            time_files.write_ctm(phones, utterances, "phones")
-        else:
-            self._write_each_recording(utterances)
+    Alignments also need the file's `utterances`, in the order in which they were read. These give
+    the speakers and the written text. With `with_ids`, each line of txt starts with its id.
+    """
+    if format == "txt":
+        transcripts = [result for result in results if isinstance(result, Transcript)]
+        return time_files.plain_text(transcripts, with_ids=with_ids)
+    if format == "json":
+        return time_files.json_lines(results)
+    if format == "ctm":
+        return time_files.ctm(results, "words")
+    if isinstance(results[0], Transcript):
+        return _transcript_of_recording(results[0], format)
+    alignments = [result for result in results if isinstance(result, TimedUtterance)]
+    return _alignments_of_recording(alignments, format, utterances)
 
-    def _write_each_recording(self, utterances: Sequence[TimedUtterance]) -> None:
-        aligned = defaultdict(list)
-        for timed in utterances:
-            aligned[self._names[timed.id]].append(timed)
-        given = defaultdict(list)
-        for utterance in self.corpus.as_read():
-            given[self._names[utterance.id]].append(utterance)
-        for name, own in aligned.items():
-            is_textgrid = self.format == "textgrid"
-            text = self._textgrid(own, given[name]) if is_textgrid else self._subtitles(own)
-            path = self._file_of(name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            files.write_text(path, text)
 
-    def _textgrid(self, aligned: Sequence[TimedUtterance], given: Sequence[Utterance]) -> str:
-        first = given[0]
+def _transcript_of_recording(transcript: Transcript, format: str) -> str:
+    """Return a TextGrid with a tier of words, or new subtitles."""
+    timed = transcript.as_alignment()
+    if format == "textgrid":
+        return time_files.textgrid([timed], 0, ["words"])
+    heard = Utterance(timed.id, None, " ".join(word.word for word in timed.words))
+    return subtitles.as_text(list(subtitles.cues(timed, heard)), format)
+
+
+def _alignments_of_recording(
+    alignments: Sequence[TimedUtterance], format: str, utterances: Sequence[Utterance]
+) -> str:
+    """Return a TextGrid with tiers for each speaker, or subtitles, which may be the input's."""
+    by_id = {utterance.id: utterance for utterance in utterances}
+    if format == "textgrid":
+        # Segments may end before their recording does, but the TextGrid must cover all of it.
+        first = utterances[0]
         seconds = audio_file.info(Path(first.audio)).seconds if first.span and first.audio else 0
-        turns = [turn for each in aligned for turn in subtitles.turns(each, self.corpus[each.id])]
-        speakers = [each.speaker for each in given if each.span]
+        turns = [turn for timed in alignments for turn in subtitles.turns(timed, by_id[timed.id])]
+        speakers = [utterance.speaker for utterance in utterances if utterance.span]
         return time_files.textgrid(turns, seconds, speakers=speakers)
+    source = subtitles.source_of(by_id[alignments[0].id])
+    if source and len(alignments) == 1:
+        return subtitles.retimed(alignments[0], source, format)
+    cues = [cue for timed in alignments for cue in subtitles.cues(timed, by_id[timed.id])]
+    return subtitles.as_text(sorted(cues), format)
 
-    def _subtitles(self, aligned: Sequence[TimedUtterance]) -> str:
-        source = subtitles.source_of(self.corpus[aligned[0].id])
-        if source and len(aligned) == 1:
-            return subtitles.retimed(aligned[0], source, self.format)
-        cues = (cue for each in aligned for cue in subtitles.cues(each, self.corpus[each.id]))
-        return subtitles.as_text(sorted(cues), self.format)
+
+class Destination:
+    """The file that --output names, or the folder in which each recording gets a file.
+
+    `utterances` are all those that may get a result, in the order in which they were read.
+    """
+
+    def __init__(
+        self,
+        formats: OutputFormats,
+        path: Path,
+        chosen_format: str | None,
+        utterances: Sequence[Utterance],
+    ) -> None:
+        self.path = path
+        self.format = checked_format(formats, path, chosen_format, utterances)
+        self.is_file = _format_of_file(formats, path) is not None
+        self.names = output_names.of_utterances(utterances)  # of the recordings, by utterance id
+        self._utterances = {utterance.id: utterance for utterance in utterances}
+        self._record = (path.parent if self.is_file else path) / ownership.RECORD
+        self.only_file: Path | None = None  # which gets all of the results, if there is such a file
+        if self.is_file:
+            self.only_file = path
+        elif self.format in formats.corpus_files:
+            self.only_file = path / formats.corpus_files[self.format]
+
+    def file_of(self, name: str) -> Path:
+        """Return the file for the recording that has this name in `names`."""
+        return self.only_file or files.inside(self.path, name + _SUFFIXES[self.format])
+
+    def ledger(self) -> ownership.Ledger:
+        """Read the record of the files that earlier runs wrote in the same folder."""
+        return ownership.Ledger(self._record)
+
+    def check(self, inputs: Sequence[Place | None]) -> None:
+        """Fail before the work if a file cannot be written, or would replace what must stay.
+
+        The job's `inputs` must stay, and so must the results of another corpus in the same folder.
+        """
+        contents = self._contents(self._utterances)
+        existing = {file.resolve(): file for file in contents if file.exists()}
+        for place in inputs if existing else ():
+            if place and Path(place).resolve() in existing:
+                cause = "is named twice, as an input and an output; put the output in another place"
+                raise UsageError(cause, Path(place))
+        for file in existing.values():
+            ownership.check_output(file)
+        ownership.check_output(self.path if self.is_file else self._record, inputs)
+        if not self.is_file:
+            output_names.check_free(self.ledger(), contents)
+
+    def write(self, results: Sequence[TimedText]) -> None:
+        """Write all of the results, or none if any file fails."""
+        with self.writing(results, self.ledger()):
+            pass
+
+    @contextlib.contextmanager
+    def writing(
+        self, results: Sequence[TimedText], ledger: ownership.Ledger, obsolete: Iterable[Path] = ()
+    ) -> Iterator[None]:
+        """Write the results together with any files that the block writes: all of them, or none.
+
+        Each of the `obsolete` files is removed, unless it is written again.
+        """
+        utterances_in: dict[Path, list[Utterance]] = defaultdict(list)
+        for utterance in self._utterances.values():
+            utterances_in[self._file_of_id(utterance.id)].append(utterance)
+        results_in: dict[Path, list[TimedText]] = defaultdict(list)
+        for result in results:
+            results_in[self._file_of_id(result.id)].append(result)
+        with_ids = self.is_file and len(self._utterances) > 1
+        output_names.note(ledger, self._contents(result.id for result in results))
+        with ledger.writing(obsolete):
+            for file, its_results in results_in.items():
+                text = as_text(its_results, self.format, utterances_in[file], with_ids=with_ids)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                files.write_text(file, text)
+            yield
+
+    def _file_of_id(self, utterance_id: str) -> Path:
+        return self.file_of(self.names[utterance_id])
+
+    def _contents(self, utterance_ids: Iterable[str]) -> dict[Path, set[Path]]:
+        """Return the files of these utterances, each with the recordings that it describes."""
+        contents: dict[Path, set[Path]] = {}
+        for utterance_id in utterance_ids:
+            recordings = contents.setdefault(self._file_of_id(utterance_id), set())
+            audio = self._utterances[utterance_id].audio
+            if audio:
+                recordings.add(Path(audio))
+        return contents

@@ -5,7 +5,8 @@ extend these two. JSON output lists the fields in the order of their declaration
 must not change.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -148,6 +149,39 @@ class TimedUtterance:
             for item, label in labelled
             if item.start_ms is not None and item.end_ms is not None
         )
+
+
+@dataclass
+class Transcript:
+    """The words that the recogniser heard in one recording. Times count from its start."""
+
+    id: str
+    recording: str | None  # the path of the audio file, or None for a stream
+    duration_ms: int
+    text: str = ""
+    words: list[HeardWord] = field(default_factory=list)
+
+    def add(self, text: str, words: Iterable[HeardWord], offset_ms: int) -> None:
+        """Add what was heard in the segment that starts at `offset_ms` in the recording."""
+        self.text = f"{self.text} {text}".strip()
+        for word in words:
+            assert word.stretch
+            stretch = word.stretch.shifted(offset_ms)
+            end_ms = min(stretch.end_ms, self.duration_ms)
+            self.words.append(replace(word, start_ms=stretch.start_ms, end_ms=end_ms))
+
+    def as_alignment(self) -> TimedUtterance:
+        """Return the words as an alignment without phones, in which each word is one token."""
+        words = []
+        tokens = []
+        for heard in self.words:
+            times = (heard.start_ms, heard.end_ms)
+            words.append(AlignedWord(heard.word, *times, [], heard.confidence, guessed=False))
+            tokens.append(TimedToken(heard.word, *times, [heard.word]))
+        return TimedUtterance(self.id, self.duration_ms, 0, words, tokens, [])
+
+
+TimedText = TimedUtterance | Transcript  # a result of `align` or of `transcribe`
 
 
 def boundaries_ms(front_end: FrontEnd, n_frame: int, seconds: float) -> list[int]:

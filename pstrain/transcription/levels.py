@@ -38,7 +38,7 @@ class Levels(NamedTuple):
     is_near_blank: Bools  # exact zeros may have lowered its level
     ends_steady: Bools  # it is the last of STEADY_FRAMES whose sound is steady
 
-    def part(self, first: int, end: int | None = None) -> "Levels":
+    def between(self, first: int, end: int | None = None) -> "Levels":
         return Levels._make(values[first:end] for values in self)
 
     def followed_by(self, later: "Levels") -> "Levels":
@@ -71,7 +71,7 @@ class Meter:
         powers = np.concatenate([self._powers, self._band_powers(samples)])
         self._is_blank = is_blank[-_HISTORY_FRAMES:]
         self._powers = powers[-_HISTORY_FRAMES:]
-        return _levels(powers, is_blank).part(-n_frame)
+        return _levels(powers, is_blank).between(-n_frame)
 
     def _band_powers(self, samples: Float32) -> Float32:
         emphasised = samples[1:] - np.float32(_PREEMPHASIS) * samples[:-1]

@@ -1,83 +1,122 @@
-"""Under a grammar, join the pieces of a sentence that a long pause has split."""
+"""Under a grammar, join the segments of a sentence that a long pause has split.
 
+Half of a sentence usually matches nothing in the grammar. So neighbouring segments are decoded
+again as one, and the result is kept if it is better than their separate results.
+"""
+
+import contextlib
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
-from pstrain.decoding.recognizer import Hypothesis
+from pstrain.decoding.recognizer import Hypothesis, Recognizer
+from pstrain.storage.files import Place
 
-# After a longer pause, the speaker is taken to have given up the sentence.
-LONGEST_HESITATION_SECONDS = 3
-# This bounds the work on speech that is outside the grammar.
-_MOST_PARTS = 4
-# A whole sentence may score this many times lower in each second than its first part alone.
-_TOLERANCE = 1.2
+# After a longer pause, the speaker is assumed to have given up the sentence.
+_MAX_HESITATION_SECONDS = 3
+# No more segments than this are joined, which limits the work on speech outside the grammar.
+_MAX_SEGMENTS = 4
+# Log scores are negative. A joined sentence replaces a shorter one unless its score per sample is
+# more than this many times the shorter one's.
+_SCORE_TOLERANCE = 1.2
 
 
-class Heard(NamedTuple):
-    """The result for a span of a recording, in seconds."""
+class Recognizers:
+    """The main recogniser of a transcription, and a slower one that only joining needs."""
 
-    start: float
-    end: float
+    def __init__(self, main: Recognizer, grammar: Place | None) -> None:
+        self.main = main
+        self.model = main.model
+        self.has_grammar = grammar is not None
+        self._grammar = grammar
+        self._loaded = contextlib.ExitStack()
+
+    @cached_property
+    def comparing(self) -> Recognizer:
+        """A recogniser whose scores can be compared between segments. It is loaded on first use.
+
+        PocketSphinx gives scores relative to the best senone that it computed in each frame. So
+        scores are comparable only if it computes all senones.
+        """
+        options = {"compallsen": True}
+        lexicon = self.main.lexicon
+        recognizer = Recognizer(self.model, lexicon, grammar=self._grammar, jobs=1, options=options)
+        return self._loaded.enter_context(recognizer)
+
+    def close(self) -> None:
+        self._loaded.close()
+        self.main.close()
+
+
+class DecodedSegment(NamedTuple):
+    """A range of a recording's samples, and what was recognised in it."""
+
+    samples: range
     hypothesis: Hypothesis
 
     @property
-    def score_per_second(self) -> float:
-        return self.hypothesis.score / (self.end - self.start)
+    def score_per_sample(self) -> float:
+        return self.hypothesis.score / len(self.samples)
 
 
 class Joiner:
-    """Takes the results of pieces in order, and gives them back once no later one can join them.
+    """Takes decoded segments in order, and gives each back once no later one can join it.
 
-    `decode` recognises a span again. Its scores must be comparable from one span to another.
+    `decode` recognises a range of samples again, with scores that are comparable between ranges.
+    `rate` is the sample rate in Hz.
     """
 
-    def __init__(self, decode: Callable[[float, float], Hypothesis]) -> None:
+    def __init__(self, decode: Callable[[range], Hypothesis], rate: float) -> None:
         self._decode = decode
-        self.held: list[Heard] = []  # only the first of these can be a sentence
+        self._rate = rate
+        self.held: list[DecodedSegment] = []  # only the first of these can have words
 
-    def add(self, piece: Heard) -> list[Heard]:
-        """Return the results that are now final."""
-        final = self.release_before(piece.start)
+    def add(self, segment: DecodedSegment) -> list[DecodedSegment]:
+        """Take the next segment, and return the segments that are now final."""
+        final = self.release_before(segment.samples.start)
         for index in range(len(self.held)):
-            if joined := self._joined([*self.held[index:], piece]):
+            joined = self._joined([*self.held[index:], segment])
+            if joined:
                 final += self.held[:index]
                 self.held = [joined]
                 return final
-        if piece.hypothesis.words:
+        if segment.hypothesis.words:
             final += self.release()
-        self.held.append(piece)
-        if len(self.held) >= _MOST_PARTS:
+        self.held.append(segment)
+        if len(self.held) >= _MAX_SEGMENTS:
             final.append(self.held.pop(0))
         return final
 
-    def release(self) -> list[Heard]:
-        """Return all that is held, and hold it no longer."""
+    def release(self) -> list[DecodedSegment]:
+        """Return all of the held segments, and hold them no longer."""
         held = self.held
         self.held = []
         return held
 
-    def release_before(self, seconds: float) -> list[Heard]:
-        """Return what is too early to join a piece that starts at this time."""
-        if self.held and seconds - self.held[-1].end > LONGEST_HESITATION_SECONDS:
-            return self.release()
-        return []
+    def release_before(self, first_sample: int) -> list[DecodedSegment]:
+        """Release the held segments if they end too early to join one that starts at a sample."""
+        if not self.held:
+            return []
+        pause_seconds = first_sample / self._rate - self.held[-1].samples.stop / self._rate
+        return self.release() if pause_seconds > _MAX_HESITATION_SECONDS else []
 
-    def _joined(self, parts: list[Heard]) -> Heard | None:
-        """Return the sentence that the parts make together, if it is better than theirs."""
-        sentences = [part for part in parts if part.hypothesis.words]
+    def _joined(self, segments: list[DecodedSegment]) -> DecodedSegment | None:
+        """Return the sentence that the segments make together, or None if they are better apart."""
+        sentences = [segment for segment in segments if segment.hypothesis.words]
         if len(sentences) > 1:
             return None
-        whole = self._heard(parts[0].start, parts[-1].end)
+        whole = self._decoded(range(segments[0].samples.start, segments[-1].samples.stop))
         if not whole.hypothesis.words:
             return None
         if not sentences:
             return whole
-        # The other parts may be a cough or a remark, which must not change a right sentence.
+        # The other segments may be a cough or a remark, which must not change a right sentence.
         alone = sentences[0]
         if whole.hypothesis.words == alone.hypothesis.words:
             return None
-        alone = self._heard(alone.start, alone.end)
-        return whole if whole.score_per_second >= _TOLERANCE * alone.score_per_second else None
+        alone = self._decoded(alone.samples)
+        fits = whole.score_per_sample >= _SCORE_TOLERANCE * alone.score_per_sample
+        return whole if fits else None
 
-    def _heard(self, start: float, end: float) -> Heard:
-        return Heard(start, end, self._decode(start, end))
+    def _decoded(self, samples: range) -> DecodedSegment:
+        return DecodedSegment(samples, self._decode(samples))

@@ -1,4 +1,4 @@
-"""Transcribe a stream of audio as it arrives."""
+"""Transcribe a stream of audio as it arrives, from standard input or from a pipe."""
 
 import contextlib
 import io
@@ -18,18 +18,18 @@ from pstrain.errors import InputError, UsageError
 from pstrain.formats.audio import audio_stream
 from pstrain.formats.audio.audio_file import Audio
 from pstrain.storage.files import Place
-from pstrain.transcription import pauses, sentences, transcripts
-from pstrain.transcription.recognizers import Recognizers
-from pstrain.transcription.sentences import Heard
+from pstrain.timings import output
+from pstrain.timings.output import Destination
+from pstrain.timings.timed_text import Transcript
+from pstrain.transcription import pauses
+from pstrain.transcription.sentences import DecodedSegment, Joiner, Recognizers
 from pstrain.transcription.stopping import StoppableInput
-from pstrain.transcription.transcripts import Destination, Transcript
 
 STREAM = "-"  # how a user names standard input
-ID = "stream"  # how the results name it
-_LINE_BY_LINE = ("txt", "json", "ctm")
+ID = "stream"  # how the results name a stream
 # A lower rate must have been meant in kHz.
 _LOWEST_RATE_HZ = 1000
-# Shorter blocks are gathered, because each one has a fixed cost.
+# Shorter blocks of audio are joined, because each block has a fixed cost.
 _BLOCK_SECONDS = 0.1
 
 
@@ -39,6 +39,7 @@ def is_stream(place: Place) -> bool:
 
 
 def opened(place: Place) -> contextlib.AbstractContextManager[io.BufferedIOBase]:
+    """Open a pipe or standard input as bytes. Standard input stays open after the block."""
     if place != STREAM:
         return Path(place).open("rb")
     source = getattr(sys.stdin, "buffer", None)
@@ -48,6 +49,7 @@ def opened(place: Place) -> contextlib.AbstractContextManager[io.BufferedIOBase]
 
 
 def check_rate(rate: int) -> None:
+    """Fail if the value of --rate is not a possible sample rate in Hz."""
     if not _LOWEST_RATE_HZ <= rate <= limits.SAMPLE_RATE:
         bounds = f"from {_LOWEST_RATE_HZ} to {limits.SAMPLE_RATE}"
         raise UsageError(f"--rate is in Hz, {bounds}: give 16000 for 16 kHz, and not {rate}")
@@ -61,38 +63,47 @@ def follow(
     format: str,
     live: TextIO | None,
 ) -> Transcript:
-    """Transcribe a stream. Print each piece on `live`, if the format allows that."""
+    """Transcribe a stream until it ends, and write the transcript to any `destination`.
+
+    `raw_rate` is the sample rate of a stream that has no header; None stands for the model's rate.
+    Each segment's words are printed on `live` at once, if the format has lines that stand alone.
+    Other formats are printed at the end, unless there is a destination.
+    """
     listener = _Listener(recognizers)
     whole = Transcript(ID, None, 0)
     try:
-        for heard in _heard_in(stream, raw_rate or listener.rate, listener):
-            piece = Transcript(ID, None, round(1000 * heard.end))
+        for samples, hypothesis in _decoded_segments(stream, raw_rate or listener.rate, listener):
+            start_ms = round(1000 * (samples.start / listener.rate))
+            end_ms = round(1000 * (samples.stop / listener.rate))
             whole.duration_ms = listener.duration_ms
-            for transcript in whole, piece:
-                transcript.add(heard.hypothesis, round(1000 * heard.start))
-            if live and piece.text and format in _LINE_BY_LINE:
-                _print(piece, format, live, stream)
-    finally:  # whatever ends the stream, what was heard is kept
+            whole.add(hypothesis.text, hypothesis.times, start_ms)
+            latest = Transcript(ID, None, end_ms)
+            latest.add(hypothesis.text, hypothesis.times, start_ms)
+            if live and latest.text and format in output.LINE_FORMATS:
+                _print(latest, format, live, stream)
+    finally:  # whatever ends the stream, the words that were heard are kept
         listener.close()
         whole.duration_ms = listener.duration_ms
         if destination and whole.duration_ms:
             destination.write([whole])
-        elif live and whole.duration_ms and format not in _LINE_BY_LINE:
+        elif live and whole.duration_ms and format not in output.LINE_FORMATS:
             _print(whole, format, live, stream)
     return whole
 
 
 def _print(transcript: Transcript, format: str, live: TextIO, stream: StoppableInput) -> None:
     try:
-        live.write(transcripts.as_text([transcript], format, with_ids=False))
+        live.write(output.as_text([transcript], format))
         live.flush()
     except OSError:
         if stream.signal_number is None:  # a signal may have closed the terminal or the reader
             raise
 
 
-def _heard_in(stream: StoppableInput, raw_rate: float, listener: "_Listener") -> Iterator[Heard]:
-    """Yield the result for each piece. If the stream is damaged, fail only after the last."""
+def _decoded_segments(
+    stream: StoppableInput, raw_rate: float, listener: "_Listener"
+) -> Iterator[DecodedSegment]:
+    """Yield each segment of the stream. If the stream is damaged, fail only after the last one."""
     blocks = _gathered(audio_stream.blocks(io.BufferedReader(stream), raw_rate))
     damage = None
     while True:
@@ -114,6 +125,7 @@ def _heard_in(stream: StoppableInput, raw_rate: float, listener: "_Listener") ->
 
 
 def _gathered(blocks: Iterable[Audio]) -> Iterator[Audio]:
+    """Join blocks of audio, so that all but the last one last for at least `_BLOCK_SECONDS`."""
     waiting: list[Samples] = []
     for block in blocks:
         waiting.append(block.samples)
@@ -125,23 +137,24 @@ def _gathered(blocks: Iterable[Audio]) -> Iterator[Audio]:
 
 
 class _Listener:
-    """Cuts and decodes blocks of audio. It keeps only the samples that it may still need."""
+    """Cuts blocks of audio into segments, and decodes them. It keeps only the samples it needs."""
 
     def __init__(self, recognizers: Recognizers) -> None:
         self._recognizers = recognizers
         self.rate = recognizers.model.sample_rate
         self._cutter = pauses.PauseCutter(self.rate, has_grammar=recognizers.has_grammar)
-        self._joiner = sentences.Joiner(self._decode_again)
+        self._joiner = Joiner(self._decode_again, self.rate)
         self._resampler: soxr.ResampleStream | None = None
         self._samples = np.zeros(0, np.float32)
-        self._n_dropped = 0
+        self._n_dropped = 0  # the number of samples that came before self._samples
 
     @property
     def duration_ms(self) -> int:
+        """The length of the stream so far."""
         return round(1000 * (self._n_dropped + len(self._samples)) / self.rate)
 
-    def add(self, block: Audio) -> Iterator[Heard]:
-        """Yield the results for the pieces that this block completes."""
+    def add(self, block: Audio) -> Iterator[DecodedSegment]:
+        """Yield the segments that this block completes."""
         samples = to_mono(block, max(block.rate, self.rate)).astype(np.float32)
         if block.rate != self.rate:
             # One resampler serves all the blocks, or there would be a click at each join.
@@ -150,42 +163,41 @@ class _Listener:
         yield from self._take(samples)
         self._drop_used_samples()
 
-    def finish(self) -> Iterator[Heard]:
+    def finish(self) -> Iterator[DecodedSegment]:
+        """Yield the last segments, once the stream has ended."""
         if self._resampler:
             yield from self._take(self._resampler.resample_chunk(self._samples[:0], last=True))
         yield from self._decode(self._cutter.finish())
 
     def close(self) -> None:
-        self._resampler = None  # soxr prints a complaint about one that lives until Python exits
+        self._resampler = None  # soxr prints a warning if a resampler lives until Python exits
 
-    def _take(self, samples: Samples) -> Iterator[Heard]:
+    def _take(self, samples: Samples) -> Iterator[DecodedSegment]:
         self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
         yield from self._decode(self._cutter.add(samples))
 
-    def _decode(self, pieces: Iterable[pauses.SoundPiece]) -> Iterator[Heard]:
-        for piece in pieces:
-            start = piece.start / self.rate
-            end = piece.end / self.rate
-            hypothesis = self._recognizers.first.transcribe(self._between(start, end), self.rate)
+    def _decode(self, segments: Iterable[range]) -> Iterator[DecodedSegment]:
+        for samples in segments:
+            hypothesis = self._recognizers.main.transcribe(self._sound_of(samples), self.rate)
+            decoded = DecodedSegment(samples, hypothesis)
             if not self._recognizers.has_grammar:
-                yield Heard(start, end, hypothesis)
+                yield decoded
                 continue
-            yield from self._joiner.add(Heard(start, end, hypothesis))
-            # A command must be obeyed at once, so a sentence does not wait for more words.
+            yield from self._joiner.add(decoded)
+            # A spoken command needs an answer at once, so a sentence does not wait for more words.
             if self._joiner.held[0].hypothesis.words:
                 yield from self._joiner.release()
 
-    def _decode_again(self, start: float, end: float) -> Hypothesis:
-        return self._recognizers.comparing.transcribe(self._between(start, end), self.rate)
+    def _decode_again(self, samples: range) -> Hypothesis:
+        return self._recognizers.comparing.transcribe(self._sound_of(samples), self.rate)
 
-    def _between(self, start: float, end: float) -> Samples:
-        first = round(start * self.rate) - self._n_dropped
-        return self._samples[first : round(end * self.rate) - self._n_dropped]
+    def _sound_of(self, samples: range) -> Samples:
+        return self._samples[samples.start - self._n_dropped : samples.stop - self._n_dropped]
 
     def _drop_used_samples(self) -> None:
         first_needed = self._cutter.n_settled
-        self._joiner.release_before(first_needed / self.rate)  # these have no words
+        self._joiner.release_before(first_needed)  # the released segments have no words
         if self._joiner.held:
-            first_needed = round(self._joiner.held[0].start * self.rate)
+            first_needed = self._joiner.held[0].samples.start
         self._samples = self._samples[first_needed - self._n_dropped :]
         self._n_dropped = first_needed

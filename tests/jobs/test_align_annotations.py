@@ -13,6 +13,7 @@ from chapters import words_of
 from praatio import textgrid
 
 import pstrain
+from pstrain.formats.annotations import subtitles as subtitle_files
 from pstrain.formats.annotations.intervals import Interval
 from pstrain.formats.text import dictionary
 from pstrain.timings import output_names, subtitles
@@ -50,7 +51,7 @@ def test_a_recording_in_segments_gets_one_textgrid_with_each_speakers_tiers(said
         last.offset_ms + last.words[-1].start_ms,
         last.words[-1].word,
     )
-    with pytest.raises(pstrain.InputError, match="is the text to align"):
+    with pytest.raises(pstrain.InputError, match="as an input and an output"):
         align(output=tmp_path / "in")
     again = pstrain.Corpus.read(tmp_path / "in", path)
     assert sorted(" ".join(x.text for x in again).split()) == sorted(
@@ -95,7 +96,7 @@ def test_text_is_not_taken_for_markup(tmp_path, format):
     text = r"<b>a</b> --> {\an8} R&D \N"
     (path := tmp_path / f"a.{format}").write_text(subtitles.as_text([Interval(1, 2, text)], format))
     assert not {"<b>", "{\\a"} & {path.read_text()[n : n + 3] for n in range(99)}
-    (cue,) = pstrain.formats.subtitles.read(path).cues
+    (cue,) = subtitle_files.read(path).cues
     assert cue.text.replace("\u2060", "") == text and path.read_text().count("-->") == 1
 
 

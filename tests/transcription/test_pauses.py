@@ -18,7 +18,7 @@ def cut(samples, sizes=(10**9,), has_grammar=False):
     first = 0
     for size in itertools.cycle(sizes):
         if first >= len(samples):
-            return pieces + cutter.finish()
+            return [(piece.start, piece.stop) for piece in pieces + cutter.finish()]
         settled = cutter.n_settled
         new = cutter.add(samples[first : first + size])
         assert all(piece.start >= settled for piece in new)
@@ -70,7 +70,7 @@ def test_pieces_are_ordered_and_bounded_and_hold_all_speech(recording, sizes, ha
     pieces = cut(sound, has_grammar=has_grammar)
     edges = [0, *itertools.chain(*pieces), len(sound)]
     assert edges == sorted(edges)
-    assert all(0 < end - start <= pauses.MAX_PIECE * FRAME for start, end in pieces)
+    assert all(0 < end - start <= pauses.MAX_SEGMENT * FRAME for start, end in pieces)
     assert not speech[~is_kept(pieces, len(sound))].any()
     assert cut(sound, [*sizes, RATE], has_grammar) == pieces
 
@@ -116,7 +116,7 @@ def test_only_a_long_pause_ends_a_command(pause, n_piece):
 def test_a_phrase_is_given_soon_after_it_ends_even_if_the_background_is_not_steady():
     sound = np.concatenate([syllables(2, 10_000), syllables(1.8, 10)]) + hiss(3.8, 3)
     (piece,) = pauses.PauseCutter(RATE).add(sound)
-    assert piece.end > 2 * RATE
+    assert piece.stop > 2 * RATE
 
 
 def test_near_silence_is_not_kept_around_speech_that_has_noise_of_its_own():

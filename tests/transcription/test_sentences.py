@@ -1,19 +1,22 @@
 import pytest
 
 from pstrain.decoding.recognizer import Hypothesis
-from pstrain.transcription.sentences import Heard, Joiner
+from pstrain.transcription.sentences import DecodedSegment, Joiner
 
 
 def joined(spans, results):
     """`results` has the text and the score for each span in which the decoder finds a sentence."""
 
-    def decode(start, end):
-        text, score = results.get((start, end), ("", 0))
+    def decode(samples):
+        text, score = results.get((samples.start, samples.stop), ("", 0))
         return Hypothesis(tuple(text.split()), score)
 
-    joiner = Joiner(decode)
-    final = [x for span in spans for x in joiner.add(Heard(*span, decode(*span)))]
-    return [(x.start, x.end, x.hypothesis.text) for x in final + joiner.release()]
+    joiner = Joiner(decode, rate=1)
+    final = []
+    for span in spans:
+        final += joiner.add(DecodedSegment(range(*span), decode(range(*span))))
+    final += joiner.release()
+    return [(samples.start, samples.stop, hypothesis.text) for samples, hypothesis in final]
 
 
 def test_parts_that_are_no_sentences_are_joined():
