@@ -1,1 +1,1 @@
-"""Audio files and streams."""
+"""Read audio from files and streams, in any common format."""

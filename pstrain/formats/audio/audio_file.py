@@ -1,4 +1,9 @@
-"""Read audio through libsndfile if it can, or else through FFmpeg, and read raw samples."""
+"""Read audio files: with libsndfile where it can, with FFmpeg otherwise, or as raw samples.
+
+A file's contents decide its format, whatever its name is. All samples are returned on the scale of
+16-bit integers. Several functions take a `stamp`, which is a key that identifies one version of a
+file, and under which facts about that file are cached.
+"""
 
 import enum
 import functools
@@ -33,10 +38,11 @@ AUDIO_SUFFIXES = frozenset(
     .mxf""".split()  # noqa: SIM905
 )
 
-FULL_SCALE = 32768
-_HEADROOM = 16  # how far floats may pass their full scale, which is 1 or else FULL_SCALE
-HEAD_BYTES = 1024
-_BLOCK_SAMPLES = 1 << 22
+FULL_SCALE = 32768  # of 16-bit samples
+_HEADROOM = 16  # floating-point samples may exceed their full scale by this factor
+HEAD_BYTES = 1024  # read from the start of a file, to recognise its format
+_BLOCK_SAMPLES = 1 << 22  # decoded at once, to bound the memory
+# The bytes with which a file of each format begins.
 _SIGNATURES = {
     "WAV": rb"RIFF|RIFX|RF64|BW64",
     "NIST": rb"NIST_1A",
@@ -65,11 +71,10 @@ _MISNAMED_WAV = ("MP3", "OGG", "WebM", "MP4", "AMR", "WMA")
 _MPEG = re.compile(rb"ID3|\xff[\xe0-\xff]|RIFF....WAVEfmt ....[\x50\x55]\x00", re.DOTALL)
 _UNKNOWN_LENGTH = 2**63 - 1  # as libsndfile gives it
 
-# A writer that miscounts its header, or loses its last buffer, leaves a file slightly short.
-# A file is cut off if it lacks more than the first of these, or more than both of the others.
-_MAX_MISSING_SECONDS = 1
-_MAX_MISSING_SHARE = 0.1
-_HARMLESS_SECONDS = 0.05
+# A file may be slightly shorter than its header says, if its writer miscounted or lost a buffer.
+_MAX_MISSING_SECONDS = 1  # a file that lacks more is refused as cut off
+_MAX_MISSING_SHARE = 0.1  # so is a file that lacks a larger share of its samples
+_HARMLESS_SECONDS = 0.05  # a loss this short is accepted, whatever share of the file it is
 
 
 class Fault(enum.StrEnum):
@@ -92,6 +97,8 @@ class AudioError(InputError):
 
 
 class Info(NamedTuple):
+    """A recording's sample rate in Hz, its number of channels and its length."""
+
     rate: float
     n_channel: int
     n_sample: int  # in each channel
@@ -102,18 +109,26 @@ class Info(NamedTuple):
 
 
 class Audio(NamedTuple):
+    """Samples on the 16-bit scale, with their rate in Hz."""
+
     samples: Samples  # (n_sample, n_channel)
     rate: float
 
 
 def info(path: str | Path) -> Info:
-    """Check a file and return its true length. What FFmpeg reads is decoded once for that."""
+    """Check a file, and return its rate, channels and true length.
+
+    For a format that only FFmpeg reads, such as MP3, this decodes the whole file once.
+    """
     with _opened(path, None) as sound:
         return sound.info
 
 
 def readable_info(path: Path) -> Info | None:
-    """Return None for a file that cannot be read, leaving the report to whoever needs its sound."""
+    """Return the same as `info`, or None if the file cannot be read.
+
+    Nothing is reported. The error is raised later, by the code that needs the samples.
+    """
     try:
         with _opened(path, None, warns=False) as sound:
             return sound.info
@@ -122,9 +137,9 @@ def readable_info(path: Path) -> Info | None:
 
 
 def read(path: str | Path, expected: str | None = None, part: slice = slice(None)) -> Audio:
-    """Read a file that has a header. `part` selects samples, as slicing the whole would.
+    """Read an audio file that has a header. `part` is the range of samples to return.
 
-    `expected` is a format to insist on: WAV or NIST.
+    If `expected` is WAV or NIST, a file in another format is refused.
     """
     with _opened(path, expected) as sound:
         wanted = range(sound.info.n_sample)[part]
@@ -135,7 +150,7 @@ def read(path: str | Path, expected: str | None = None, part: slice = slice(None
 def read_raw(
     path: str | Path, rate: float, n_channel: int = 1, endian: str = "little", skip: int = 0
 ) -> Audio:
-    """Read bare 16-bit samples that follow `skip` bytes."""
+    """Read a file of 16-bit samples that has no header. The first `skip` bytes are ignored."""
     size = Path(path).stat().st_size
     _check_readable(Info(rate, n_channel, size // (2 * n_channel)), Path(path))
     data = Path(path).read_bytes()
@@ -148,7 +163,7 @@ def read_raw(
 
 
 def signature(path: str | Path) -> str | None:
-    """Return the name of the common format, if any, that the file's first bytes show."""
+    """Return the name of a file's format, judged by its first bytes, or None if it is unknown."""
     with Path(path).open("rb") as stream:
         return signature_of(stream.read(HEAD_BYTES))
 
@@ -158,14 +173,16 @@ def has_audio_suffix(path: str | Path) -> bool:
 
 
 def as_int16(samples: Samples) -> NDArray[np.int16]:
+    """Round samples to 16-bit integers, clipping any that are out of range."""
     return np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
 
 
 def encoded(samples: NDArray[np.int16], rate: float, format: str) -> bytes:
-    """Return a 16-bit file in a format such as FLAC or WAV."""
+    """Return the bytes of a 16-bit audio file, in a `format` such as FLAC or WAV."""
     import soundfile
 
-    soundfile.write(file := io.BytesIO(), samples, round(rate), "PCM_16", format=format)
+    file = io.BytesIO()
+    soundfile.write(file, samples, round(rate), "PCM_16", format=format)
     return file.getvalue()
 
 
@@ -177,6 +194,7 @@ def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
 
 
 def signature_of(head: bytes) -> str | None:
+    """Return the name of the format whose files begin with the bytes `head`, or None."""
     match = _SIGNATURE.match(head)
     return match.lastgroup if match else None
 
@@ -185,7 +203,8 @@ class _SoundFile:
     """An open file that libsndfile reads."""
 
     def __init__(self, sound: Any, stamp: Hashable) -> None:
-        self._sound, self._stamp = sound, stamp
+        self._sound = sound
+        self._stamp = stamp
         self.info = Info(sound.samplerate, sound.channels, sound.frames)
 
     def read(self, part: range) -> Samples:
@@ -197,13 +216,14 @@ class _SoundFile:
             raise InputError(media.UNREADABLE) from None
 
     def _scaled(self, part: range) -> Samples:
+        """Read a range of samples, and bring them to the 16-bit scale."""
         subtype = self._sound.subtype
         is_whole = len(part) == self.info.n_sample
         if subtype == "PCM_16":
             return self._values(part, "int16")
         if is_whole or (self._sound.seekable() and self._sound.format != "OGG"):
             samples = self._values(part, "float32")
-        else:  # a seek would fail, or give other samples
+        else:  # seeking would fail, or give other samples than reading from the start does
             samples = decoded.cached(self._stamp, self._blocks).read(part)
         if subtype not in ("FLOAT", "DOUBLE"):
             samples *= FULL_SCALE
@@ -214,24 +234,27 @@ class _SoundFile:
         return samples
 
     def _values(self, part: range, dtype: str) -> Samples:
+        """Read a range of samples as libsndfile gives them. Refuse a file that ends too early."""
         samples = np.empty((len(part), self.info.n_channel), dtype)
         if not part:
             return samples
         if part.start:
             self._sound.seek(part.start)
-        if (n_read := self._sound.buffer_read_into(samples, dtype)) < len(part):
+        n_read = self._sound.buffer_read_into(samples, dtype)
+        if n_read < len(part):
             raise _cut_off(self.info.n_sample, part.start + n_read, "samples")
         return samples
 
     def _blocks(self) -> decoded.Blocks:
-        for first in range(0, self.info.n_sample, _BLOCK_SAMPLES):  # in order, with no seek
-            samples = self._values(
-                range(min(_BLOCK_SAMPLES, self.info.n_sample - first)), "float32"
-            )
+        """Yield all the samples in blocks, without seeking."""
+        for first in range(0, self.info.n_sample, _BLOCK_SAMPLES):
+            # A range that starts at 0 makes `_values` continue from the current position.
+            n_sample = min(_BLOCK_SAMPLES, self.info.n_sample - first)
+            samples = self._values(range(n_sample), "float32")
             yield samples.astype(np.float32, copy=False), self._sound.samplerate
 
     def _peak(self) -> float:
-        """Return the whole file's peak, which is found once for all of its segments."""
+        """Return the largest absolute sample of the whole file. The result is cached."""
         known = _known(self._stamp)
         if known.peak is None:
             self._sound.seek(0)
@@ -241,24 +264,25 @@ class _SoundFile:
 
 
 class _Known:
-    """What takes a pass over a whole file to find."""
+    """Facts about a file that are cached, because finding them means reading all of it."""
 
-    peak: float | None = None
-    n_link: int | None = None
+    peak: float | None = None  # the largest absolute sample
+    n_link: int | None = None  # the number of Ogg files that were joined to make this one
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _known(_: Hashable) -> _Known:
+def _known(stamp: Hashable) -> _Known:
     return _Known()
 
 
 class _MediaFile:
-    """An open file that FFmpeg reads. Its length is remembered for longer than its samples."""
+    """An open file that FFmpeg reads. Its length and its samples are cached separately."""
 
     def __init__(self, file: BinaryIO, stamp: Hashable) -> None:
         self._file = file
         self._stamp = stamp
-        if known := lengths.find(stamp):
+        known = lengths.find(stamp)
+        if known:
             self.info = Info(*known)
         else:
             track = decoded.cached(stamp, self._blocks)
@@ -280,12 +304,21 @@ class _MediaFile:
 
 
 def scale_for(peak: float) -> int | None:
-    """Return the factor that brings floats with this peak to the 16-bit scale, if any can."""
-    return FULL_SCALE if peak <= _HEADROOM else 1 if peak <= _HEADROOM * FULL_SCALE else None
+    """Return the factor that brings floating-point samples with this peak to the 16-bit scale.
+
+    Most programs write floats between -1 and 1, but some write them on the 16-bit scale already.
+    Return None if the peak fits neither scale.
+    """
+    if peak <= _HEADROOM:
+        return FULL_SCALE
+    if peak <= _HEADROOM * FULL_SCALE:
+        return 1
+    return None
 
 
 def _scale(peak: float) -> int:
-    if scale := scale_for(peak):
+    scale = scale_for(peak)
+    if scale:
         return scale
     raise InputError("has samples that are not numbers or far too large")
 
@@ -300,7 +333,7 @@ def _opened(
         head = file.read(HEAD_BYTES)
         _check_head(head, expected, path)
         status = changes.signature(stream.fileno()) if file is stream else None
-        # What came through a pipe equals nothing else.
+        # Data from a pipe gets a unique stamp, so that it never matches a cached file.
         stamp = (*status, zlib.crc32(head)) if status else object()
         try:
             chunk = data_chunk.find(file, head, file.seek(0, io.SEEK_END))
@@ -316,7 +349,7 @@ def _opened(
 
 
 def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
-    """Choose a library by the file's contents. `stack` closes what is opened."""
+    """Open a file with libsndfile or FFmpeg, according to its contents. `stack` will close it."""
     if _MPEG.match(head) or _is_chained(file, head, stamp):
         return _MediaFile(file, stamp)
     import soundfile
@@ -336,7 +369,7 @@ def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _Sound
 
 
 def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
-    """Return whether this is an Ogg file with several links. libsndfile reads only the first."""
+    """Return whether this is several Ogg files joined. libsndfile would read only the first."""
     if not head.startswith(ogg.MAGIC):
         return False
     known = _known(stamp)
@@ -346,6 +379,7 @@ def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
 
 
 def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
+    """Refuse a file that is empty, or is not in the `expected` format."""
     if not head:
         raise InputError("the file is empty", Path(path), kind=Kind.EMPTY_FILE)
     actual = signature_of(head)
@@ -355,7 +389,10 @@ def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
 
 
 def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> None:
-    """Refuse a file that is cut off. Given its path, warn of one whose header is merely wrong."""
+    """Refuse a file that is cut off. Warn if the length in its header is merely wrong.
+
+    `held` describes the samples that the file really has. If `path` is None, there is no warning.
+    """
     if chunk.declared and chunk.n_missing:
         missing_seconds = held.seconds * chunk.n_missing / max(1, chunk.held)
         is_small_share = chunk.n_missing <= _MAX_MISSING_SHARE * chunk.declared
@@ -382,6 +419,7 @@ def _check_length(header: Info) -> None:
 
 
 def _check_readable(part: Info, path: Path | None = None) -> None:
+    """Refuse to read more samples into memory than the limits for one utterance allow."""
     n_value = part.n_sample * part.n_channel
     if part.seconds > limits.UTTERANCE_SECONDS or n_value > limits.AUDIO_SAMPLES:
         raise InputError(
@@ -398,7 +436,7 @@ def _cut_off(declared: int, actual: int, unit: str) -> InputError:
 
 
 def _explained(cause: str, head: bytes) -> str:
-    """Add what the file's first bytes show to the cause of an error."""
+    """Return the cause of an error, made more specific by the format that `head` shows."""
     name = signature_of(head)
     if name == "NIST" and b"embedded-shorten" in head and not cause.startswith("is cut off"):
         return f"{cause}. It is compressed with Shorten; try to unpack it with sph2pipe"

@@ -16,25 +16,28 @@ from pstrain.errors import InputError
 from pstrain.formats.audio import audio_file, media
 from pstrain.formats.audio.audio_file import FULL_SCALE, Audio
 
-# This holds the seven frames by which FFmpeg knows MP3. It is half a second of raw 16 kHz audio.
+# Enough for the seven frames that FFmpeg needs to recognise MP3. It is 0.5 s of raw 16 kHz audio.
 _HEAD_BYTES = 16384
-_MAGIC_BYTES = 16
+_MAGIC_BYTES = 16  # enough to recognise a format that has a signature
 _RAW_BLOCK_SECONDS = 0.2
-_FILE_BLOCK_SECONDS = 10
-_CHECKED_BLOCKS = 15  # the first 3 s; a later bang must not end a live stream
-# Other bytes, read as samples, step by 0.67 of full scale on average, and speech by far less.
-_MAX_MEAN_STEP = 0.3 * FULL_SCALE
-_MAX_WILD_BLOCKS = 7  # a clipped fricative steps as far, but not for so long
-_MIN_CHECKED_SAMPLES = 100
-# Real samples step hundreds of times further with their bytes swapped. Those of 8 bits do not.
+_FILE_BLOCK_SECONDS = 10  # for a format that can be read only after the stream has ended
+
+# These constants tell raw 16-bit speech from other data. A step is the absolute difference between
+# two adjacent samples.
+_CHECKED_BLOCKS = 15  # only the first 3 s, so that a loud noise later does not end a live stream
+_MAX_MEAN_STEP = 0.3 * FULL_SCALE  # random bytes have 0.67 of full scale, and speech far less
+_MAX_IMPLAUSIBLE_BLOCKS = 7  # a clipped fricative also looks random, but it is shorter than this
+_MIN_CHECKED_SAMPLES = 100  # a shorter block is not judged
+# Swapping the bytes of true 16-bit samples makes their steps hundreds of times larger. It does not
+# do that to 8-bit samples.
 _MIN_SWAPPED_STEP_RATIO = 1.5
-_MIN_JUDGED_STEP = 50  # the two bytes of near silence look alike
-_MAX_CLIPPED_SHARE = 0.05  # clipping makes the low bytes smooth too
+_MIN_JUDGED_STEP = 50  # in near silence, the byte order cannot be judged
+_MAX_CLIPPED_SHARE = 0.05  # nor can it in clipped audio, whose low bytes are smooth too
 _TEXT = re.compile(rb"[\t\n\r -~]*")
-_MIN_TEXT_CHARACTERS = 10  # different ones; a constant level also gives printable bytes
+_MIN_TEXT_CHARACTERS = 10  # distinct ones; a constant signal can also consist of printable bytes
 # These can be decoded as they arrive. Other formats with a header are read once the stream ends.
 _LIVE_FORMATS = ("FLAC", "OGG", "MP3", "AU", "AMR", "FLV", "WebM", "WMA")
-# Rarer formats, playlists and archives. They too are read or refused, and are never raw samples.
+# The signatures of rarer formats, playlists and archives, which must not be taken for raw samples.
 _OTHER_MAGIC = re.compile(
     rb"MAC |TTA1|tBaK|MPCK|ajkg|\.RMF|\.SoX|nut/multi|\x06\x0e\x2b\x34|\x00\x00\x01\xba[!-\x7f]"
     rb"|#!iLBC|\x02?#!SILK|#EXTM3U|ffconcat|PK\x03\x04"
@@ -72,13 +75,14 @@ def blocks(stream: io.BufferedIOBase, raw_rate: float) -> Iterator[Audio]:
 
 
 def _is_live(head: bytes) -> bool:
+    """Return whether a stream that begins with `head` can be decoded as it arrives."""
     name = audio_file.signature_of(head)
     is_fragmented_mp4 = name == "MP4" and b"mvex" in head
     return name in _LIVE_FORMATS or head.startswith(b"RIFF") or is_fragmented_mp4
 
 
 def _to_first_sample(head: bytes, stream: io.BufferedIOBase) -> bytes:
-    """Read on to the end of a WAV header, unless it is unusually long."""
+    """Return `head` extended to the end of the WAV header, unless that is unusually long."""
     while head[-8:-4] != b"data" and len(head) < audio_file.HEAD_BYTES:
         more = stream.read(2)  # chunks start at even positions
         if not more:
@@ -103,7 +107,10 @@ def _plain_wav_form(header: bytes) -> tuple[float, int] | None:
 
 
 class _Rejoined(io.RawIOBase):
-    """A stream with its first bytes put back. A read returns as soon as any bytes have come."""
+    """A stream from which `head` was already read, made whole again.
+
+    A read returns as soon as any bytes have arrived.
+    """
 
     def __init__(self, head: bytes, rest: io.BufferedIOBase) -> None:
         self._head = io.BytesIO(head)
@@ -132,6 +139,7 @@ def _decoded(file: Any, *, is_wav: bool = False) -> Iterator[Audio]:
 
 
 def _decoded_at_end(stream: _Rejoined) -> Iterator[Audio]:
+    """Copy the whole stream to a temporary file, and yield that file's samples in blocks."""
     with tempfile.NamedTemporaryFile(prefix="stream-") as file:
         shutil.copyfileobj(stream, file)
         file.flush()
@@ -142,22 +150,28 @@ def _decoded_at_end(stream: _Rejoined) -> Iterator[Audio]:
 
 
 def _checked(raw: Iterator[Audio]) -> Iterator[Audio]:
-    """Refuse text, compressed data and other kinds of sample, which would pass for loud noise."""
+    """Pass on blocks of raw samples, but refuse the stream if it does not look like audio.
+
+    Text, compressed data and samples of another type would all be heard as loud noise.
+    """
     refusal = InputError("is in no known format, and is not raw mono 16-bit little-endian samples")
-    n_block = n_wild = 0
+    n_block = 0
+    n_implausible = 0
     for block in itertools.islice(raw, _CHECKED_BLOCKS):
         if len(block.samples) >= _MIN_CHECKED_SAMPLES:
             n_block += 1
-            n_wild += _is_wild(block.samples[:, 0])
-        if n_wild > _MAX_WILD_BLOCKS:
+            if _is_implausible(block.samples[:, 0]):
+                n_implausible += 1
+        if n_implausible > _MAX_IMPLAUSIBLE_BLOCKS:
             raise refusal
         yield block
-    if 2 * n_wild > n_block:
+    if 2 * n_implausible > n_block:
         raise refusal
     yield from raw
 
 
-def _is_wild(samples: Samples) -> bool:
+def _is_implausible(samples: Samples) -> bool:
+    """Return whether a block cannot be mono, 16-bit, little-endian audio."""
     data = samples.tobytes()
     if _TEXT.fullmatch(data) and len(set(data)) > _MIN_TEXT_CHARACTERS:
         return True
@@ -171,7 +185,7 @@ def _mean_step(samples: Samples) -> float:
 
 
 def _has_other_byte_order(samples: Samples) -> bool:
-    """Return whether the low bytes are as smooth as the high ones: big-endian, or 8 bits each."""
+    """Return whether the samples seem big-endian or 8-bit, since their low bytes are smooth."""
     is_clipped = np.abs(samples.astype(np.int32)) >= FULL_SCALE - 1
     if is_clipped.mean() > _MAX_CLIPPED_SHARE:
         return False
@@ -183,7 +197,7 @@ def _has_other_byte_order(samples: Samples) -> bool:
 
 
 def _comes_in_pairs(samples: Samples) -> bool:
-    """Return whether each two samples are one of 32 bits, or the same sound in two channels."""
+    """Return whether the samples seem to be 32-bit, or two channels with the same sound."""
     for shifted in samples, samples[1:]:  # a block may start in the middle of a pair
         second = shifted[1::2]
         first = shifted[::2][: len(second)]
@@ -194,6 +208,7 @@ def _comes_in_pairs(samples: Samples) -> bool:
 
 
 def _raw(stream: _Rejoined, rate: float, n_channel: int = 1) -> Iterator[Audio]:
+    """Yield blocks of 16-bit little-endian samples from a stream, as they arrive."""
     reader = io.BufferedReader(stream)
     sample_bytes = 2 * n_channel
     block_bytes = sample_bytes * max(1, round(_RAW_BLOCK_SECONDS * min(rate, limits.SAMPLE_RATE)))

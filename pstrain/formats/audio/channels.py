@@ -1,4 +1,4 @@
-"""Make one channel of several, and say when their mean would not be the speech."""
+"""Mix the channels of a recording down to one, and warn where that would harm the speech."""
 
 from pathlib import Path
 
@@ -10,19 +10,20 @@ from pstrain.reporting import once
 _LONGEST_FRAME = 4096  # samples; 85 ms at 48 kHz, which holds a room's early echoes
 _SHORTEST_FRAME = 1024  # samples; still far longer than the delay between two microphones
 _WANTED_FRAMES = 32  # with few frames, even unrelated channels seem coherent
-_MAX_FRAMES = 100  # a long recording is judged on so many, evenly spread
-_MIN_FRAMES = 12  # fewer are too little to warn about
+_MAX_FRAMES = 100  # a long recording is judged on this many frames, evenly spread
+_MIN_FRAMES = 12  # with fewer frames, the evidence is too weak for a warning
 _AUDIBLE_POWER = 100  # on the 16-bit scale; about 70 dB below full scale
 
-# The mean of unrelated channels has some power. With less than this share of that, they cancel.
+# Channels cancel if their mean has less than this share of the power that the mean of unrelated
+# channels would have.
 _CANCELLING_SHARE = 0.3
 
 _UNUSED_SHARE = 1e-3  # a channel with less than this share of the loudest's power is not in use
 # Two microphones that hear one voice are more coherent than this, even in a reverberant room.
 _MIN_COHERENCE = 0.25
-_SPEECH_DB = 15  # a frame within so much of a channel's mean power is not a pause
-_APART_DB = 15  # one voice seldom rises so much more in one channel than in another
-_APART_SHARE = 0.25  # of the frames that are not pauses
+_SPEECH_DB = 15  # a frame further below its channel's mean power is a pause
+_APART_DB = 15  # one voice seldom gives two channels levels that differ by more
+_APART_SHARE = 0.25  # the channels differ if more of the speech frames are that far apart
 
 _CANCEL = (
     "the channels cancel each other, as when one is wired in reverse. "
@@ -36,7 +37,10 @@ _DIFFER = (
 
 
 def mixed_down(samples: Samples, path: str | Path | None = None) -> Samples:
-    """Return the mean of the channels, or one of them if they cancel. A warning names `path`."""
+    """Return the mean of the channels, or a single channel if they cancel each other.
+
+    `samples` has the shape (n_sample, n_channel). `path` is used only in warnings.
+    """
     n_sample, n_channel = samples.shape
     if n_channel == 1 or not n_sample:
         return samples[:, 0]
@@ -56,7 +60,7 @@ def mixed_down(samples: Samples, path: str | Path | None = None) -> Samples:
 
 
 def _frames(samples: Samples) -> Float32:
-    """Return (n_channel, n_frame, n_sample)."""
+    """Return frames from all over a recording, with the shape (n_channel, n_frame, n_sample)."""
     wanted = np.clip(len(samples) // _WANTED_FRAMES, _SHORTEST_FRAME, _LONGEST_FRAME)
     width = min(int(wanted) // _SHORTEST_FRAME * _SHORTEST_FRAME, len(samples))
     n_frame = len(samples) // width
@@ -66,6 +70,7 @@ def _frames(samples: Samples) -> Float32:
 
 
 def _differ(frames: Float32) -> bool:
+    """Return whether the channels hold different sound, such as different speakers."""
     if (frames == frames[0]).all():
         return False
     return _take_turns(frames) or _coherence(frames) < _MIN_COHERENCE
@@ -80,15 +85,15 @@ def _take_turns(frames: Float32) -> bool:
 
 
 def _coherence(frames: Float32) -> float:
-    """Return the least magnitude-squared coherence of a channel with the loudest.
+    """Return the lowest magnitude-squared coherence between the loudest channel and another.
 
-    It is 1 if one is the other with any gain, short delay or filter, and near 0 if they are
-    unrelated. Each frequency counts by its power.
+    The coherence is 1 if two channels differ only by a gain, a short delay or a filter. It is near
+    0 if they are unrelated. Frequencies are weighted by their power.
     """
     centred = frames - frames.mean(axis=2, keepdims=True)
     spectra = np.fft.rfft(centred * np.hanning(frames.shape[2]).astype(np.float32))
-    own = (np.abs(spectra) ** 2).mean(axis=1, dtype=np.float64) + 1  # (n_channel, n_frequency)
-    loudest = own.sum(axis=1).argmax()
+    powers = (np.abs(spectra) ** 2).mean(axis=1, dtype=np.float64) + 1  # (n_channel, n_frequency)
+    loudest = powers.sum(axis=1).argmax()
     shared = np.abs((spectra * spectra[loudest].conj()).mean(axis=1)).astype(np.float64) ** 2
-    coherences = shared / (own * own[loudest])
-    return float(np.average(coherences, axis=1, weights=own + own[loudest]).min())
+    coherences = shared / (powers * powers[loudest])
+    return float(np.average(coherences, axis=1, weights=powers + powers[loudest]).min())

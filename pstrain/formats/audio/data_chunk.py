@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from pstrain.errors import InputError
 
-# A program that writes to a pipe cannot know the length, and declares about 2 or 4 GB, or more.
+# A program that writes to a pipe cannot know the length, so it declares 2 GB or more.
 _LEAST_PLACEHOLDER = {4: 0x7F000000, 8: 2**62}  # by the number of bytes in the field
 _MAX_CHUNKS = 1000  # before the samples; real files have a few
 _MAX_TRAILING_BYTES = 2**15  # padding and junk after the samples are shorter than this
@@ -49,7 +49,7 @@ class DataChunk(NamedTuple):
     declared: int | None  # None if the header's number is a placeholder, or is far too small
     held: int  # from the first sample to the end of the file
     is_understated: bool = False  # the writer stopped before it had updated the header
-    repair: tuple[int, bytes] | None = None  # a position in the header, and what belongs there
+    repair: tuple[int, bytes] | None = None  # a position in the header, and its correct bytes
     unit: str = "bytes of samples"
 
     @property
@@ -58,13 +58,17 @@ class DataChunk(NamedTuple):
 
 
 def find(file: BinaryIO, head: bytes, size: int) -> DataChunk | None:
-    """Return None for another format. `head` is the start of the file, which has `size` bytes."""
+    """Find a file's samples, and compare their declared size with their real size.
+
+    `head` is the start of the file, and `size` is the file's length in bytes. Return None if the
+    file is in a format that this module does not know.
+    """
     magic = head[:4]
     if magic == b"NIST":
         return _of_sphere(head, size)
     if magic == b".snd" and len(head) >= 12:
         start, declared = struct.unpack_from(">II", head, 4)
-        return _judged(declared, start, size, _AU_SIZE_POSITION, ">I", file)
+        return _compare_sizes(declared, start, size, _AU_SIZE_POSITION, ">I", file)
     layout = _LAYOUTS.get(magic)
     if layout is None or head[8:12] == b"AVI ":
         return None
@@ -80,17 +84,21 @@ def find(file: BinaryIO, head: bytes, size: int) -> DataChunk | None:
         if header.startswith(layout.data_id):
             if head[12:16] == b"ds64" and position > _RF64_SIZE_POSITION + 8:
                 (length,) = struct.unpack_from("<Q", head, _RF64_SIZE_POSITION)
-                return _judged(length, start, size, _RF64_SIZE_POSITION, "<Q", file)
-            chunk = _judged(length, start, size, position + 4, layout.size_format, file)
+                return _compare_sizes(length, start, size, _RF64_SIZE_POSITION, "<Q", file)
+            chunk = _compare_sizes(length, start, size, position + 4, layout.size_format, file)
             # libsndfile reads Wave64 to the end of the file, whatever it declares.
             return chunk._replace(repair=None) if magic == b"riff" else chunk
         position = start + length + -length % layout.alignment
     return None
 
 
-def _judged(
+def _compare_sizes(
     declared: int, start: int, size: int, field_position: int, field_format: str, file: BinaryIO
 ) -> DataChunk:
+    """Describe the samples that begin at byte `start`, and any repair that the header needs.
+
+    The header declares their size at `field_position`, in the `struct` format `field_format`.
+    """
     held = max(0, size - start)
     if declared == held:
         return DataChunk(declared, held)
@@ -122,6 +130,7 @@ def _starts_chunk(data: bytes, n_left: int) -> bool:
 
 
 def _of_sphere(head: bytes, size: int) -> DataChunk | None:
+    """Compare the sample count of an uncompressed NIST SPHERE file with the file's size."""
     fields = {name: int(value) for name, value in re.findall(rb"(\w+) -\w+ (\d{1,18})\s", head)}
     header_bytes = head[8:16].strip()
     if b"sample_count" not in fields or not header_bytes.isdigit() or b"embedded-" in head:

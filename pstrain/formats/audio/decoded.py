@@ -1,7 +1,8 @@
-"""Cache the samples of the latest compressed recordings, so that their uses share a decoding.
+"""Cache the decoded samples of recently used compressed recordings.
 
-Seeking in such a file would not give the samples that decoding it from the start does.
-Short recordings are kept in memory, and long ones in temporary files.
+Seeking in a compressed file does not give exactly the samples that decoding from the start gives.
+So a file is decoded whole, once, and its segments are read from this cache. Short recordings are
+kept in memory, and long ones in temporary files.
 """
 
 import shutil
@@ -16,13 +17,13 @@ from pstrain.arrays import Float32
 from pstrain.errors import InputError
 from pstrain.storage import memo
 
-MIN_KEPT = 2  # at any cost, since threads may still be asking for their segments
+MIN_KEPT = 2  # recordings that stay whatever their size, since threads may still be reading them
 MAX_FILES = 100  # each temporary file holds a descriptor open
 MAX_BYTES = 2**33  # in all the temporary files
 _BYTES_IN_MEMORY = 2**23  # 24 s of stereo at 44.1 kHz; a longer recording goes to a file
-_SHARE_OF_MEMORY = 0.25  # of a recipe's budget, which --memory sets
-_MEMORY_OUTSIDE_RECIPES = 2**27  # bytes
-_ENTRY_BYTES = 2**11  # what a recording costs besides its samples
+_SHARE_OF_MEMORY = 0.25  # of the memory that --memory allows for training
+_MEMORY_OUTSIDE_RECIPES = 2**27  # bytes, for commands that have no memory budget
+_ENTRY_BYTES = 2**11  # the memory that a cached recording uses besides its samples
 
 Blocks = Iterable[tuple[Float32, int]]  # (n_sample, n_channel), and the rate
 
@@ -31,7 +32,10 @@ class Decoded:
     """The samples of one recording. Threads may share it."""
 
     def __init__(self) -> None:
-        self.rate = self.n_channel = self.n_sample = self.n_byte = 0
+        self.rate = 0
+        self.n_channel = 0
+        self.n_sample = 0
+        self.n_byte = 0
         self.peak = np.float32(0)
         self.error: str | None = None
         self._lock = threading.Lock()
@@ -40,7 +44,10 @@ class Decoded:
         weakref.finalize(self, self._file.close)
 
     def fill(self, decode: Callable[[], Blocks]) -> None:
-        """Decode, unless that has been done. An error in the recording is kept in `error`."""
+        """Call `decode` and store its samples, unless that has been done already.
+
+        If the recording is damaged, the cause is stored in `error`, and nothing is raised.
+        """
         with self._lock:
             if not self._is_filled:
                 try:
@@ -52,9 +59,11 @@ class Decoded:
 
     def _write(self, blocks: Blocks) -> None:
         self._file.seek(0)
-        self.n_sample = self.n_byte = 0
+        self.n_sample = 0
+        self.n_byte = 0
         for block, rate in blocks:
-            self.rate, self.n_channel = rate, block.shape[1]
+            self.rate = rate
+            self.n_channel = block.shape[1]
             self.n_sample += len(block)
             try:
                 self.n_byte += self._file.write(block.tobytes())
@@ -72,8 +81,8 @@ class Decoded:
         return samples
 
 
-class _Shelf:
-    """The sizes of the recordings that are kept in one place. The one used last comes last."""
+class _Usage:
+    """The sizes of the recordings cached in memory or on disk, least recently used first."""
 
     def __init__(self) -> None:
         self.sizes: dict[Hashable, int] = {}
@@ -90,13 +99,13 @@ class _Shelf:
 
 
 _recordings: dict[Hashable, Decoded] = {}
-_in_memory = _Shelf()
-_on_disk = _Shelf()
+_in_memory = _Usage()
+_on_disk = _Usage()
 _lock = threading.Lock()
 
 
 def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
-    """Return the recording that `key` stands for, and decode it only if it is not cached."""
+    """Return the cached recording for `key`. If there is none, `decode` is called to make it."""
     with _lock:
         if key not in _recordings:
             _recordings[key] = Decoded()
@@ -114,6 +123,7 @@ def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
 
 
 def _keep_in_memory(key: Hashable, n_byte: int) -> None:
+    """Mark a recording in memory as just used, and drop old ones to stay within the budget."""
     _in_memory.add(key, n_byte)
     budget = memo.budget_mb() << 20
     max_bytes = _SHARE_OF_MEMORY * budget if budget else _MEMORY_OUTSIDE_RECIPES
@@ -126,6 +136,7 @@ def _keep_in_memory(key: Hashable, n_byte: int) -> None:
 
 
 def _keep_on_disk(key: Hashable, n_byte: int) -> None:
+    """Mark a recording on disk as just used, and drop old ones to stay within the limits."""
     is_new = key not in _on_disk.sizes
     _on_disk.add(key, n_byte)
     if is_new:
@@ -137,7 +148,7 @@ def _keep_on_disk(key: Hashable, n_byte: int) -> None:
 
 
 def give_up_memory() -> bool:
-    """Forget the recordings in memory, to make room for features. Return whether there were any."""
+    """Drop the recordings in memory, to make room for features. Return True if there were any."""
     with _lock:
         had_any = bool(_in_memory.sizes)
         while _in_memory.sizes:

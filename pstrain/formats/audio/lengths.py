@@ -1,4 +1,7 @@
-"""Remember the lengths of compressed recordings, which take a whole decoding to find."""
+"""Cache the lengths of compressed recordings, since finding a length means decoding the file.
+
+The cache is in memory. `kept_in` also saves it to a file, for later commands.
+"""
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +14,7 @@ Length = tuple[float, int, int]  # the rate, the channels, and the samples in ea
 _MAX_KNOWN = 2**21  # more files than the largest public corpora have, at about 300 bytes each
 
 _known: dict[str, Length] = {}
-_in_use: list[set[str]] = []  # the keys that each open record has seen
+_in_use: list[set[str]] = []  # for each active `kept_in`, the keys that were used
 
 
 def find(stamp: Hashable) -> Length | None:
@@ -35,7 +38,7 @@ def add(stamp: Hashable, length: Length) -> None:
 
 @contextmanager
 def kept_in(path: Path) -> Iterator[None]:
-    """Use the lengths that an earlier command saved, and then save those that the block needed."""
+    """Load the lengths saved in `path`, and at the end save those that the block used."""
     saved = _read(path)
     _known.update(saved)
     keys: set[str] = set()
@@ -45,13 +48,16 @@ def kept_in(path: Path) -> Iterator[None]:
     finally:
         _in_use.remove(keys)
     if not keys <= saved.keys():
-        with suppress(OSError):  # the record only saves time
+        with suppress(OSError):  # the file is only a cache
             files.write_json(path, {key: _known[key] for key in sorted(keys & _known.keys())})
 
 
 def _read(path: Path) -> dict[str, Length]:
     try:
         rows = files.read_json(path).items()
-        return {key: (int(rate), int(channels), int(n)) for key, (rate, channels, n) in rows}
-    except (TypeError, ValueError):  # a damaged record is made again
+        return {
+            key: (int(rate), int(n_channel), int(n_sample))
+            for key, (rate, n_channel, n_sample) in rows
+        }
+    except (TypeError, ValueError):  # a damaged cache is rebuilt
         return {}

@@ -15,7 +15,7 @@ from pstrain.arrays import Float32
 from pstrain.errors import InputError
 from pstrain.formats.audio import ogg
 
-# These formats hold their own sound. Playlists name other files and hosts, so none is listed.
+# The formats that FFmpeg may open. Playlists are left out, since they name other files and hosts.
 _FORMATS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,gsm,ilbc,ircam,loas,matroska,"
     "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,sox,tak,truehd,tta,voc,"
@@ -25,17 +25,19 @@ _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 # By default FFmpeg studies several seconds of a stream before it gives the first sample.
 _LIVE_OPTIONS = {"analyzeduration": "200000", "max_probe_packets": "1"}
 
-# FFmpeg only estimates the length of other formats.
+# Files of these formats state their length. For the others, FFmpeg only estimates it.
 _STATE_LENGTH = ("ape", "asf", "flac", "flv", "matroska,webm", "nistsphere", "tta", "wv")
+# Files of these formats often do not state the encoder's delay.
 _STATE_NO_DELAY = ("mp3", "aac", "avi", "wav")
 
 _LONGEST_JITTER_SECONDS = 0.1  # a longer jump in the timestamps is a gap in the sound
 _LENGTH_SLACK_SECONDS = 0.5  # containers round their lengths, and count the encoder's padding
-_LONGEST_PICTURE_SECONDS = 1  # assumed for a last picture that states no duration
+_LONGEST_PICTURE_SECONDS = 1  # assumed for a video frame that states no duration
 _FIRST_WITH_WIDEBAND_SPEEX = (61, 19)  # FFmpeg 7.1; 7.0 gives twice too many samples
-_MIN_FRAMES = 3  # so many frames do not decode by chance
-# The samples that the usual encoders put first, for files that do not state the number.
+_MIN_FRAMES = 3  # random bytes do not decode as this many frames
+# The samples of silence that common encoders add at the start, for files that do not state it.
 _USUAL_DELAYS = {"mp3": 1105, "aac": 1024}
+# The bit rates of MP3, by the index in a frame's header.
 _MPEG1_KBPS = 0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0
 _MPEG2_KBPS = 0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0
 
@@ -63,7 +65,7 @@ def blocks(file: BinaryIO, *, is_streamed_wav: bool = False) -> Iterator[tuple[F
 
 
 def has_frames(file: BinaryIO) -> bool:
-    """Return whether the start of a stream decodes, as MP3 does though it has no header."""
+    """Return whether the bytes decode as audio frames. This finds MP3 that has no header."""
     import av
 
     n_good = n_bad = 0
@@ -82,6 +84,7 @@ def has_frames(file: BinaryIO) -> bool:
 
 
 def _open(file: BinaryIO, is_streamed_wav: bool = False) -> Any:
+    """Open a file with FFmpeg, and return PyAV's container."""
     import av
 
     # FFmpeg is not told the file's name, so that the contents alone decide the format.
@@ -101,7 +104,7 @@ def _open(file: BinaryIO, is_streamed_wav: bool = False) -> Any:
 
 
 def _seek(file: BinaryIO, offset: int, whence: int) -> int:
-    """Tell FFmpeg of a damaged file's impossible position. PyAV would print an exception."""
+    """Seek for FFmpeg. A bad position returns an error code, since PyAV prints any exception."""
     try:
         return file.seek(offset, whence)
     except (OSError, ValueError, OverflowError):
@@ -109,7 +112,10 @@ def _seek(file: BinaryIO, offset: int, whence: int) -> int:
 
 
 def _links(file: BinaryIO) -> Iterator[BinaryIO]:
-    """Yield each link of a chained Ogg file, or else the file. FFmpeg fails on unlike links."""
+    """Yield each of the Ogg files that were joined to make `file`, or else `file` itself.
+
+    They are decoded separately, because FFmpeg fails if their rates or channels differ.
+    """
     if file.seekable():
         file.seek(0)
         links = ogg.links(file) if file.read(len(ogg.MAGIC)) == ogg.MAGIC else []
@@ -123,7 +129,10 @@ def _links(file: BinaryIO) -> Iterator[BinaryIO]:
 
 
 class _Converter:
-    """Converts to floats with the first frame's channels and rate. Joined files may change them."""
+    """Converts frames to floats, with the rate and the channels of the first frame.
+
+    The rate and the channels can change in the middle of a file that was joined from several.
+    """
 
     def __init__(self) -> None:
         self._first: Any = None
@@ -144,7 +153,10 @@ class _Converter:
 
 
 def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float32, int]]:
-    """Place each sample at the time at which a player gives it, less the encoder's delay."""
+    """Yield blocks of samples, so that each sample has the time at which a player plays it.
+
+    A gap in the timestamps is filled with silence, and the encoder's delay is removed.
+    """
     stream = container.streams.audio[0]
     origin = (container.start_time or 0) / 1e6
     position = 0
@@ -156,7 +168,9 @@ def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float3
         rate = frame.sample_rate
         gap = round(((frame.time or 0) - origin) * rate) - position
         if gap > _LONGEST_JITTER_SECONDS * rate:
-            for done in range(0, gap, rate):  # in pieces, so that the caller can apply its limit
+            for done in range(
+                0, gap, rate
+            ):  # a second at a time, so the caller can stop a huge gap
                 yield np.zeros((min(rate, gap - done), block.shape[1]), np.float32), rate
             position += gap
         yield block[max(delay - position, 0) :], rate
@@ -164,7 +178,7 @@ def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float3
 
 
 def _frames(container: Any, stream: Any) -> Iterator[Any]:
-    """Decode to the end of the file, whatever length it declares, and then check that length."""
+    """Yield all frames of a sound track, and then refuse the file if it is cut off."""
     import av
 
     _check_codec(stream)
@@ -172,10 +186,13 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
     if (kind, _codec(stream)) == ("caf", "alac"):
         # FFmpeg 8 would trim padding from the last frame, though ALAC has none.
         stream.codec_context.options = {"flags2": "+skip_manual"}
-    end = decoded_seconds = 0.0
+    end = 0.0
+    decoded_seconds = 0.0
     last = None
-    n_good = n_bad = 0
-    # Only MP4 states the sound's own length. Elsewhere the picture may be what lasts so long.
+    n_good = 0
+    n_bad = 0
+    # MP4 states the length of the sound track. Other formats state that of the longest track, which
+    # may be the video, so the packets of all tracks are read.
     for packet in container.demux(stream) if "mp4" in kind else container.demux():
         end = max(end, _end(packet))
         if packet.stream.index != stream.index:
@@ -186,7 +203,8 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
             for frame in packet.decode():
                 decoded_seconds += frame.samples / frame.sample_rate
                 yield frame
-            n_good += bool(packet.size)
+            if packet.size:
+                n_good += 1
         except av.InvalidDataError:
             if kind != "mp3" and (kind, _codec(stream)) != ("wav", "mp3"):
                 raise
@@ -195,7 +213,7 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
         raise InputError(UNREADABLE)
     end = max(end, decoded_seconds)  # some formats have no timestamps
     declared = _declared_seconds(container, stream)
-    # Editors leave an MP3 with a stale length, but they cut between its frames.
+    # An editor may shorten an MP3 without updating its length, but it never leaves half a frame.
     if declared > end + _LENGTH_SLACK_SECONDS and (kind != "mp3" or _is_partial(last, stream)):
         raise InputError(f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s")
 
@@ -211,6 +229,7 @@ def _check_codec(stream: Any) -> None:
 
 
 def _end(packet: Any) -> float:
+    """Return the time in seconds at which a packet ends, or 0 if it has no timestamp."""
     start = packet.dts if packet.pts is None else packet.pts
     if start is None:
         return 0
@@ -240,5 +259,9 @@ def _is_partial(packet: Any, stream: Any) -> bool:
     """Return whether an MP3 frame has fewer bytes than its bit rate calls for."""
     rate: int = stream.codec_context.sample_rate
     data = b"" if packet is None else bytes(packet)
-    kbps, n_sample = (_MPEG1_KBPS, 1152) if rate >= 32000 else (_MPEG2_KBPS, 576)
-    return len(data) < 4 or len(data) < n_sample * 125 * kbps[data[2] >> 4] // rate
+    if len(data) < 4:
+        return True
+    is_mpeg1 = rate >= 32000
+    kbps = (_MPEG1_KBPS if is_mpeg1 else _MPEG2_KBPS)[data[2] >> 4]
+    n_sample = 1152 if is_mpeg1 else 576
+    return len(data) < n_sample * 125 * kbps // rate  # a kilobit is 125 bytes

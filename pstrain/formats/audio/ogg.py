@@ -1,19 +1,25 @@
-"""Find the links of an Ogg file. Joining Ogg files end to end gives a valid file (RFC 3533)."""
+"""Find the links of a chained Ogg file.
+
+Ogg files that are joined end to end make a valid file (RFC 3533). Each of them is called a link.
+"""
 
 from typing import BinaryIO
 
 from pstrain.errors import InputError
 
 MAGIC = b"OggS"
-_HEADER_BYTES = 27  # the last of them counts the entries of the page's table of sizes
+_HEADER_BYTES = 27  # of a page; its last byte is the length of the segment table that follows
 _MAX_TABLE_BYTES = 255
-_FLAGS_POSITION = 5
-_BEGINS_STREAM = 2
-_SEARCH_BYTES = 2**16
+_FLAGS_POSITION = 5  # in a page's header
+_BEGINS_STREAM = 2  # the flag of a stream's first page
+_SEARCH_BYTES = 2**16  # read at once, when searching for the next page
 
 
 def links(file: BinaryIO) -> list[range]:
-    """Return the bytes of each link, without any tag after it. Refuse a file that is cut off."""
+    """Return the range of bytes of each link, without any tag after it.
+
+    Raise an InputError if the file ends in the middle of a page.
+    """
     found: list[range] = []
     size = file.seek(0, 2)
     position = 0
@@ -28,7 +34,7 @@ def links(file: BinaryIO) -> list[range]:
         end = position + _HEADER_BYTES + n_entry + sum(page[_HEADER_BYTES:][:n_entry])
         if end > size:
             raise InputError("is cut off in the middle of an Ogg page")
-        # The streams of one link, such as a picture and its sound, all begin before any goes on.
+        # A link may have several streams, such as video and sound. Their first pages are adjacent.
         begins_stream = bool(page[_FLAGS_POSITION] & _BEGINS_STREAM)
         if not found or (begins_stream and not is_in_first_pages):
             found.append(range(position, end))
@@ -40,7 +46,7 @@ def links(file: BinaryIO) -> list[range]:
 
 
 def _next_page(file: BinaryIO, position: int) -> int:
-    """Return where to look for a page, after bytes that are none."""
+    """Return the next position at which a page may start, after junk at `position`."""
     file.seek(position)
     index = file.read(_SEARCH_BYTES).find(MAGIC)
     return position + (index if index > 0 else _SEARCH_BYTES - len(MAGIC))

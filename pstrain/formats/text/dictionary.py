@@ -1,4 +1,8 @@
-"""Pronouncing dictionaries: a word and its phones on each line."""
+"""Read and write pronunciation dictionaries, which have a word and its phones on each line.
+
+A word with several pronunciations has several lines. The later ones are called variants, and are
+numbered: READ, READ(2), READ(3).
+"""
 
 import itertools
 import re
@@ -11,30 +15,33 @@ from pstrain.storage import files
 
 Phones = tuple[str, ...]
 SPACE = "_"  # stands for a space in a headword, since PocketSphinx's words cannot have one
-_TABBED_SHARE = 0.9  # a file with tabs in this share of its lines parts its fields by tabs
+_TABBED_SHARE = 0.9  # a file is tab-separated if this share of its lines have a tab
 _PROBABILITY = re.compile(r"[01]|\d*[.,]\d+(e-?\d+)?", re.IGNORECASE)
 _VARIANT = re.compile(r"(.+)\(\d+\)")
 
 
 class Entry(NamedTuple):
-    word: str  # with its suffix, as in READ(2)
+    """One line of a dictionary. `line` is 0 for an entry that was not read from a file."""
+
+    word: str  # with its variant number, if any, as in READ(2)
     phones: Phones
     path: Path
     line: int
 
 
 def base_word(word: str) -> str:
+    """Return a word without its variant number: READ for READ(2)."""
     match = word.endswith(")") and _VARIANT.fullmatch(word)
     return match[1] if match else word
 
 
 def free_variant(base: str, words: Container[str], after: int = 1) -> int:
-    """Return the first number past `after` that no alternative of `base` has among `words`."""
+    """Return the first variant number above `after` that the word `base` lacks in `words`."""
     return next(n for n in itertools.count(after + 1) if f"{base}({n})" not in words)
 
 
 def variants(word: str, pronunciations: Iterable[Phones], path: Path) -> list[Entry]:
-    """Return entries for a word's pronunciations, numbered as alternatives."""
+    """Return an entry for each of a word's pronunciations, named WORD, WORD(2) and so on."""
     return [
         Entry(f"{word}({number})" if number > 1 else word, phones, path, 0)
         for number, phones in enumerate(pronunciations, 1)
@@ -42,9 +49,13 @@ def variants(word: str, pronunciations: Iterable[Phones], path: Path) -> list[En
 
 
 def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False) -> list[Entry]:
-    """Read the entries. With `skip_unfilled`, a word without phones is left out, not refused."""
+    """Read the entries of a dictionary file.
+
+    A # after a word starts a comment, unless `hash_is_phone` is set. A word without phones is an
+    error, unless `skip_unfilled` is set, which leaves it out.
+    """
     entries: list[Entry] = []
-    spaced = {}  # the count of words before the first tab, by the entry's index, where it is over 1
+    spaced = {}  # for each entry that has several words before its first tab, their number
     n_tabbed = 0
     for number, line in files.read_lines(path):
         if line.startswith(("#", ";;")):
@@ -68,23 +79,28 @@ def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False
 
 
 def _join_headwords(entries: list[Entry], spaced: dict[int, int], *, is_tabbed: bool) -> None:
-    """Move the rest of a headword such as "ice cream" out of its entry's phones.
+    """Repair the entries of headwords that have spaces, such as "ice cream".
 
-    Some files mix tabs and spaces at random. There, what looks like phones stays so.
+    Splitting at white space took "cream" for a phone. `spaced` maps the index of each such entry to
+    the number of words before its tab. Some files mix tabs and spaces at random, so a word that
+    could be a phone is left as one, unless the file `is_tabbed` throughout.
     """
     phones: set[str] = set()
     for index, entry in enumerate(entries):
         phones.update(entry.phones[spaced.get(index, 1) - 1 :])
     for index, n_word in spaced.items():
         entry = entries[index]
-        rest, own_phones = entry.phones[: n_word - 1], entry.phones[n_word - 1 :]
+        rest = entry.phones[: n_word - 1]
+        phones_after_tab = entry.phones[n_word - 1 :]
         if all(map(_PROBABILITY.fullmatch, rest)):
             continue
-        # "vitamin a" ends in a phone, but its phones outnumber its words.
-        is_headword = is_tabbed and len(spaced) < len(entries) and len(own_phones) >= n_word + 1
+        # The "a" of "vitamin a" could be a phone, but a real headword has more phones than words.
+        is_headword = (
+            is_tabbed and len(spaced) < len(entries) and len(phones_after_tab) >= n_word + 1
+        )
         if is_headword or not phones.issuperset(rest):
             word = SPACE.join((entry.word, *rest))
-            entries[index] = Entry(word, own_phones, entry.path, entry.line)
+            entries[index] = Entry(word, phones_after_tab, entry.path, entry.line)
 
 
 def as_text(entries: Iterable[Entry]) -> str:

@@ -1,4 +1,4 @@
-"""JSON Lines, such as NeMo's manifests, read as the rows of a table."""
+"""Read JSON Lines, such as NeMo's manifests, as the rows of a table."""
 
 import json
 import re
@@ -11,20 +11,25 @@ from pstrain.storage import files
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")  # so that an array of objects is read too
-# Numbers stay as typed, and an object is a tuple of pairs, so that a repeated key is seen.
+# Numbers are kept as text. An object becomes a tuple of pairs, so that a repeated key can be found.
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple,
     parse_int=str,
     parse_float=str,
-    parse_constant=lambda name: None if name == "NaN" else name,  # a data frame's empty cell
+    parse_constant=lambda name: None if name == "NaN" else name,  # pandas writes NaN for no value
 )
 
 
 def read(path: Path) -> Iterator[Row]:
-    """Yield each object's plain values as text. Nested lists and objects are left out."""
+    """Yield a row for each object in the file. Values that are lists or objects are left out."""
     text = files.read_text(path)
-    line, start, end = 1, 0, 0
-    while (gap := _BETWEEN_OBJECTS.match(text, end)) and gap.end() < len(text):
+    line = 1
+    start = 0  # of the current object, in characters
+    end = 0
+    while True:
+        gap = _BETWEEN_OBJECTS.match(text, end)
+        if gap is None or gap.end() == len(text):
+            return
         line += text.count("\n", start, gap.end())
         start = gap.end()
         try:
@@ -39,9 +44,11 @@ def read(path: Path) -> Iterator[Row]:
 
 
 def _cells(pairs: tuple[tuple[str, object], ...], path: Path, line: int) -> dict[str, str]:
+    """Convert the keys and values of one object to column names and text."""
     cells: dict[str, str] = {}
     for key, value in pairs:
-        if (name := column_name(key)) in cells:
+        name = column_name(key)
+        if name in cells:
             raise InputError(f"has two keys named {name}", path, line)
         if isinstance(value, bool):
             cells[name] = json.dumps(value)

@@ -4,7 +4,7 @@ import math
 
 
 def number_or_nan(text: str) -> float:
-    """Return NaN for text that is no number. It then fails the caller's test of its range."""
+    """Parse a number, or return NaN, which then fails any check of the number's range."""
     try:
         return float(text)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Parquet files that hold audio files or their paths, as Hugging Face stores a data set."""
+"""Read Parquet files that hold audio files or their paths, as Hugging Face's data sets do."""
 
 import json
 from collections.abc import Iterator
@@ -11,12 +11,14 @@ from pstrain.errors import InputError
 from pstrain.formats.text.table import column_name
 
 SUFFIX = ".parquet"
-_ROWS_AT_ONCE = 64
+_ROWS_AT_ONCE = 64  # few, because each row may hold a whole audio file
 
 
 class AudioRow(NamedTuple):
+    """One row of a data set: its audio file, and its other columns as text."""
+
     cells: dict[str, str]  # by column name
-    audio: bytes | None  # a whole audio file, or None if that lies outside the Parquet file
+    audio: bytes | None  # the contents of the audio file, or None if the row has only its path
     name: str  # the path that the audio file has or had, if that is known
 
 
@@ -32,7 +34,7 @@ def has_audio_column(path: Path) -> bool:
 
 
 def read(path: Path) -> Iterator[AudioRow]:
-    """Yield the rows. Class labels get their names, and nested values are left out."""
+    """Yield the rows. A class label is given by its name, and nested values are left out."""
     with _opened(path) as file:
         audio_column = _audio_column(file.schema_arrow, path)
         labels = _labels(file.schema_arrow)
@@ -49,6 +51,7 @@ def read(path: Path) -> Iterator[AudioRow]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    """Open a Parquet file, and turn any failure to read it into an InputError."""
     extras.require("parquet", f"reading {path}")
     import pyarrow.parquet
 
@@ -61,6 +64,8 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _audio_column(schema: Any, path: Path) -> str | None:
+    """Return the name of the column that holds audio files, or None if there is none."""
+
     def holds_files(kind: Any) -> bool:
         return "bytes" in (kind.field(n).name for n in range(kind.num_fields))
 
@@ -74,14 +79,18 @@ def _audio_column(schema: Any, path: Path) -> str | None:
 
 
 def _labels(schema: Any) -> dict[str, list[str]]:
+    """Return the class names of each column that Hugging Face stores as class numbers."""
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     features = described.get("info", {}).get("features", {})
     return {
-        name: x["names"] for name, x in features.items() if isinstance(x, dict) and "names" in x
+        name: feature["names"]
+        for name, feature in features.items()
+        if isinstance(feature, dict) and "names" in feature
     }
 
 
 def _text(value: object, labels: list[str] | None) -> str | None:
+    """Return a value as the text of a cell, or None if it is nested or binary."""
     if isinstance(value, bool):
         return json.dumps(value)
     if labels and isinstance(value, int):

@@ -1,8 +1,8 @@
-"""CSV and TSV tables, as programs and spreadsheets save them.
+"""Read and write CSV and TSV tables, as programs and spreadsheets save them.
 
-The header settles the delimiter, and the delimiter settles how quotation marks are read. With
-commas or semicolons they follow CSV's rules. With tabs or bars they are often plain text, as in
-Common Voice and LJSpeech, so they count as quoting only around a whole cell.
+The delimiter is found from the header, and it decides how quotation marks are read. With commas or
+semicolons, they follow the rules of CSV. With tabs or bars, they are often part of the text, as in
+Common Voice and LJSpeech. There they count as quoting only if they surround a whole cell.
 """
 
 import csv
@@ -18,33 +18,41 @@ from pstrain.errors import InputError
 from pstrain.storage import files
 
 _DELIMITERS = "\t,;|"
-_LOOSELY_QUOTED = "\t|"
+_LOOSELY_QUOTED = "\t|"  # with these delimiters, a quotation mark may be ordinary text
 
 
 class Header(NamedTuple):
+    """A table's column names, its delimiter, and the number of the line that has the names."""
+
     names: list[str]
     delimiter: str
     line: int
 
 
 class Row(NamedTuple):
+    """The cells of one row, and the number of the line on which the row starts."""
+
     cells: dict[str, str]  # by column name
     line: int
 
 
 def column_name(text: str) -> str:
-    """Return the form in which names are compared: `File Name` is file_name."""
+    """Normalise a column's name for comparison, so that `File Name` becomes `file_name`."""
     return re.sub(r"[\s_-]+", "_", text.strip("#\"' \t\u00a0").lower())
 
 
 def folded(value: str) -> str:
-    """Return the form in which values are compared."""
+    """Normalise a value for comparison: fold its case and spaces, and drop a final full stop."""
     return unicodedata.normalize("NFKC", " ".join(value.split()).casefold()).rstrip(".")
 
 
 def find_header(path: Path, fits: Callable[[Collection[str]], bool]) -> Header | None:
-    """Return the first line whose column names `fit`."""
-    for number, line in enumerate(files.read_text(path).split("\n", limits.TITLE_LINES)[:-1], 1):
+    """Return the first line whose cells `fits` accepts as column names, or None.
+
+    Only the top of the file is searched. Lines above the header, such as a title, are allowed.
+    """
+    top_lines = files.read_text(path).split("\n", limits.TITLE_LINES)[:-1]
+    for number, line in enumerate(top_lines, 1):
         for delimiter in _DELIMITERS:
             if delimiter in line and len(line) < csv.field_size_limit():
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -55,10 +63,11 @@ def find_header(path: Path, fits: Callable[[Collection[str]], bool]) -> Header |
 
 
 def read(path: Path, header: Header) -> list[Row]:
-    """Return the rows below the header, without empty ones and repeats of the header."""
+    """Return the rows below the header. Empty rows and repeats of the header are skipped."""
     names = header.names
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        raise InputError(f"has two columns named {twice}", path, header.line)
+    for name in names:
+        if name and names.count(name) > 1:
+            raise InputError(f"has two columns named {name}", path, header.line)
     width = max(column for column, name in enumerate(names, 1) if name)
     rows = []
     for number, cells in records(path, header):
@@ -68,12 +77,17 @@ def read(path: Path, header: Header) -> list[Row]:
             cause = f"has more cells than the header; quote any that holds {header.delimiter!r}"
             raise InputError(cause, path, number)
         cells += [""] * (len(names) - len(cells))
-        rows.append(Row({n: cell for n, cell in zip(names, cells, strict=False) if n}, number))
+        by_name = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        rows.append(Row(by_name, number))
     return rows
 
 
 def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    """Write CSV. A space, which `read` drops, keeps a cell from being taken for a formula."""
+    """Write a CSV file.
+
+    A spreadsheet would run a cell that starts with =, +, - or @ as a formula, so a space is put
+    before such a cell. `read` drops the space again.
+    """
     text = io.StringIO()
     csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(
         [f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell for cell in row]
@@ -83,7 +97,7 @@ def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> No
 
 
 def records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
-    """Return the line number and the cells of each row that is not empty."""
+    """Return the line number and the cells of each row below the header, except empty rows."""
     lines = files.read_text(path).split("\n")[header.line :]
     if header.delimiter in _LOOSELY_QUOTED:
         rows = _loosely_quoted_records("\n".join((*lines, "")), header)
@@ -94,21 +108,30 @@ def records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
 
 
 def _loosely_quoted_records(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Yield the rows. A quoted cell may hold delimiters or line ends, but never both."""
+    """Yield the line number and the cells of each row, for a table with tabs or bars.
+
+    A quoted cell may contain delimiters or line breaks, but not both. Two stray quotation marks
+    therefore cannot join rows together.
+    """
     mark = header.delimiter
     quoted = rf'(?:[^"\n]|"")*+|(?:[^"{mark}]|"")*+'
-    number, n_line, cells = header.line + 1, 0, []
+    number = header.line + 1
+    n_line = 0  # in the current row
+    cells = []
     for match in re.finditer(rf'(?: *+"({quoted})" *|([^{mark}\n]*))([{mark}\n])', text):
         cells.append(match[2] if match[1] is None else match[1].replace('""', '"'))
         n_line += match[0].count("\n")
         if match[3] == "\n":
             yield number, cells
-            number, n_line, cells = number + n_line, 0, []
+            number += n_line
+            n_line = 0
+            cells = []
 
 
 def _quoted_records(
     lines: list[str], path: Path, header: Header
 ) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and the cells of each row, by the quoting rules of CSV."""
     reader = csv.reader(
         (f"{line.rstrip(' ')}\n" for line in lines),
         delimiter=header.delimiter,
@@ -128,4 +151,5 @@ def _quoted_records(
 
 
 def _holds_a_row(cell: str, header: Header) -> bool:
+    """Return whether a cell seems to contain the next row, because a quote was never closed."""
     return "\n" in cell and cell.count(header.delimiter) >= len(header.names) - 1
