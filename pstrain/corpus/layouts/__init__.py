@@ -1,4 +1,9 @@
-"""Read a corpus in the layout that it came in. docs/corpora.md describes each one."""
+"""Read a corpus in the layout that it came in.
+
+A layout is the way in which a corpus stores its text and names its audio, such as a Kaldi data
+folder or a CSV table. This module detects the layout, and calls the module that reads it.
+docs/corpora.md describes each layout.
+"""
 
 import functools
 import logging
@@ -31,23 +36,26 @@ _USUAL_TEXTS = (
     "train/metadata.csv",
 )
 _TEXT_SUFFIXES = (*tables.SUFFIXES, ".transcription", ".txt", ".data")
-_LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z0-9]+)*(\.(sdh|cc))?$")
+_LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}([-_][A-Za-z0-9]+)*(\.(sdh|cc))?$")  # as in talk.en.srt
 _SAYMORE_TAG = ".annotations"  # SayMore names its ELAN files talk.wav.annotations.eaf
-_LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # never one recording's plain words
+_LIST_SUFFIXES = (*tables.SUFFIXES, *json_lines.SUFFIXES)  # such a file is always a list, not prose
 
 
 class CorpusListing(NamedTuple):
+    """The utterances of a corpus, and the audio files that none of them uses."""
+
     utterances: list[Utterance]  # in the order of their ids
     untranscribed: list[Path]  # the audio files that have no text
     folder: Path  # in which the audio was looked for
-    ids_as_read: list[str]
+    ids_as_read: list[str]  # in the order of the lines or tiers that they came from
 
 
 def read(audio: Path | None, transcription: Path | None, tiers: TierChoice) -> CorpusListing:
-    """Read a corpus. The text is a file or a folder, and either path may stand for both.
+    """Read a corpus from its `audio` and its `transcription`, each a file or a folder.
 
-    Text that cannot be understood raises an InputError, but an utterance without audio or words
-    is returned.
+    If only one is given, the other is looked for beside it. Text that cannot be understood raises
+    an InputError. An utterance that lacks audio or words is returned like any other, for the caller
+    to report.
     """
     source = transcription or audio
     if source is None:
@@ -67,13 +75,14 @@ def read(audio: Path | None, transcription: Path | None, tiers: TierChoice) -> C
         raise InputError("holds no utterances", source)
     used = {utterance.audio for utterance in utterances}
     unused = [path for path in collector.audio.names if path not in used]
-    if unused:  # a table or wav.scp may spell a path in another way
+    if unused:  # a table or wav.scp may have reached the same file by another path
         real = {path.resolve() for path in used if path and path not in collector.audio.names}
         unused = [path for path in unused if not real or path.resolve() not in real]
     return CorpusListing(utterances, unused, collector.audio.root, collector.ids_as_read())
 
 
 def _many_recordings(root: Path, source: Path, tiers: TierChoice) -> Collector:
+    """Read the text in the file or folder `source`, for the audio files under `root`."""
     paths = walk(root)
     _refuse_parquet(source, paths)
     collector = Collector(FileIndex(root, filter(is_audio, paths)), tiers)
@@ -89,7 +98,12 @@ def _many_recordings(root: Path, source: Path, tiers: TierChoice) -> Collector:
 
 
 def _as_prose_if_it_is(source: Path, listed: Collector) -> Collector:
-    """Read the text of a folder's only recording again, if one line's first word was its name."""
+    """Handle a folder that has only one recording, whose text was read as a list with ids.
+
+    The text may really be prose, in which one line happens to begin with the recording's name. In
+    that case, return a collector that has the whole text as one utterance. Otherwise return
+    `listed`.
+    """
     (audio,) = listed.audio.names
     if not listed.has_text_for(audio) or _is_list(source, audio, listed):
         return listed
@@ -99,7 +113,7 @@ def _as_prose_if_it_is(source: Path, listed: Collector) -> Collector:
 
 
 def _is_list(path: Path, audio: Path, collector: Collector) -> bool:
-    """Return whether a file has lines for several recordings, and not the words of this one."""
+    """Return whether a file is a list of utterances with ids, and not the prose of `audio`."""
     if path.suffix.lower() in _LIST_SUFFIXES or _is_json(path):
         return True
     if _header(path, collector) or headerless.delimiter_of(path, collector):
@@ -112,30 +126,36 @@ def _is_json(path: Path) -> bool:
 
 
 def recordings(places: Sequence[Path]) -> list[Utterance]:
-    """Return an utterance without text for each audio file, and for each one under a folder."""
+    """Return an utterance without text for each audio file among `places`, or under them."""
     paths: dict[Path, Path] = {}
     for place in places:
         place.stat()
-        if not (found := list(filter(is_audio, walk(place))) if place.is_dir() else [place]):
+        found = list(filter(is_audio, walk(place))) if place.is_dir() else [place]
+        if not found:
             raise InputError("holds no recordings", place)
         paths |= {Path(os.path.abspath(path)): path for path in found}  # noqa: PTH100 (drops "..")
     if not paths:
         raise UsageError("name a recording, or a folder of them")
-    collector = Collector(FileIndex(Path(os.path.commonpath([x.parent for x in paths])), paths))
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    collector = Collector(FileIndex(root, paths))
     uses = Counter(map(collector.audio.id_of, paths))
     for whole, path in paths.items():
         name = collector.audio.id_of(whole)
-        collector.add(Utterance(name + path.suffix.replace(".", "-") * (uses[name] > 1), path))
+        if uses[name] > 1:  # talk.wav and talk.mp3 become talk-wav and talk-mp3
+            name += path.suffix.replace(".", "-")
+        collector.add(Utterance(name, path))
     return collector.finish()
 
 
 def _refuse_parquet(source: Path, paths: list[Path]) -> None:
+    """Refuse a corpus whose audio is only in Parquet files, which `pstrain mix` must unpack."""
     suffixes = {path.suffix.lower() for path in (paths if source.is_dir() else [source])}
     if parquet.SUFFIX in suffixes and suffixes.isdisjoint(AUDIO_SUFFIXES):
         raise InputError("has its audio in Parquet; make a corpus of it with pstrain mix", source)
 
 
 def _folder_of(source: Path) -> Path:
+    """Return the folder in which to look for audio, when the user named only the text."""
     if source.is_dir():
         return source
     folder = source.absolute().parent
@@ -143,7 +163,9 @@ def _folder_of(source: Path) -> Path:
 
 
 def _read_file(path: Path, collector: Collector) -> None:
-    suffix, start = path.suffix.lower(), files.read_text(path).lstrip()[:10]
+    """Detect the form of a file that lists many utterances, and add them to `collector`."""
+    suffix = path.suffix.lower()
+    start = files.read_text(path).lstrip()[:10]
     if suffix == ".transcription" and start.startswith(transcript.START):  # as a project has it
         prompts.read(path, collector)
     elif suffix in json_lines.SUFFIXES or start.startswith('{"'):
@@ -165,17 +187,25 @@ def _read_file(path: Path, collector: Collector) -> None:
 
 
 def _header(path: Path, collector: Collector) -> table.Header | None:
-    """Return a table's header, unless it is a sentence of a list: "u7 send the text, file"."""
-    if (header := table.find_header(path, tables.is_enough)) is None:
+    """Return the header of a table, or None if the file is not a table.
+
+    A line of a list, such as "u7 send the text, file", can look like a header. So a header below
+    the first line does not count if the first line names a recording.
+    """
+    header = table.find_header(path, tables.is_enough)
+    if header is None:
         return None
     number, line = files.read_lines(path)[0]
     names = [line.partition("|")[0].strip()]
     if path.suffix.lower() not in tables.SUFFIXES:
         names += [form[0] for form in (prompts.id_first(line), prompts.id_last(line)) if form]
-    return None if number < header.line and any(map(collector.audio.find, names)) else header
+    if number < header.line and any(map(collector.audio.find, names)):
+        return None
+    return header
 
 
 def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
+    """Detect the layout of a folder, whose files are `paths`, and add its utterances."""
     if collector.tiers.names and any(map(annotated.has_tiers, paths)):
         _read_sidecars(folder, paths, collector)
     elif kaldi.is_folder(folder):
@@ -191,22 +221,30 @@ def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
 
 
 def _read_sidecars(folder: Path, paths: list[Path], collector: Collector) -> None:
-    """Read each recording's own text file. Plain text, or a list, comes before an annotation."""
+    """Read a folder in which each recording has a text file of the same name.
+
+    If the folder has no such files, its one list of utterances is read. Plain text or a list is
+    preferred to annotations, unless --tier was given.
+    """
     plain = dict(sidecars.pairs(collector.audio, _text_files(folder, paths)))
     timed = dict(sidecars.pairs(collector.audio, _annotations(folder, paths, collector.audio)))
     wants_tiers = bool(timed and collector.tiers.names)
     if plain or wants_tiers or (timed and not _has_list(folder, paths, collector)):
-        _add_own_texts(plain, timed, collector)
+        _add_from_sidecars(plain, timed, collector)
     else:
         text = _only_text(folder, paths)
         _report_choice([text], [path for sources in timed.values() for path in sources])
         _read_file(text, collector)
 
 
-def _add_own_texts(
+def _add_from_sidecars(
     plain: Mapping[Path, list[Path]], timed: Mapping[Path, list[Path]], collector: Collector
 ) -> None:
-    """Add each recording from its plain text, unless it has none or --tier asks for its tiers."""
+    """Add the utterances of recordings that each have their own text files.
+
+    `plain` and `timed` map a recording to its plain text files and to its annotations. The plain
+    text is used if there is any, unless --tier asks for the tiers of an annotation.
+    """
     taken = []
     passed_over = []
     for audio in {**timed, **plain}:
@@ -222,7 +260,7 @@ def _add_own_texts(
 
 
 def _report_choice(taken: Sequence[Path], others: Sequence[Path]) -> None:
-    """Say which text is read, where the user has another that could have been."""
+    """Tell the user which text was read, if one of the `others` is theirs and was not read."""
     ledger_of = functools.cache(lambda folder: ownership.beside(folder / ownership.RECORD))
     other = next((path for path in others if ledger_of(path.parent).is_users(path)), None)
     if other:
@@ -231,14 +269,17 @@ def _report_choice(taken: Sequence[Path], others: Sequence[Path]) -> None:
 
 
 def _has_list(folder: Path, paths: list[Path], collector: Collector) -> bool:
+    """Return whether a folder has one list of utterances that names some of its recordings."""
     try:
-        _read_file(_only_text(folder, paths), trial := Collector(collector.audio))
+        trial = Collector(collector.audio)
+        _read_file(_only_text(folder, paths), trial)
     except InputError:
         return False
     return trial.keep_only_with_audio()
 
 
 def _read_annotation(path: Path, collector: Collector) -> None:
+    """Add the utterances of one annotation file, for the recording that has the same name."""
     index = _annotations(path.parent, [path], collector.audio)
     recordings = [audio for name in {*index.names.values()} for audio in collector.audio.find(name)]
     if len(recordings) != 1:
@@ -252,6 +293,8 @@ def _text_files(folder: Path, paths: list[Path]) -> FileIndex:
 
 
 def _annotations(folder: Path, paths: list[Path], audio: FileIndex) -> FileIndex:
+    """Index the annotation files among `paths` by the names of their recordings."""
+
     def stem_of_recording(path: Path) -> str:
         """Return "talk" for talk.wav.srt, and for talk.en.srt unless there is a talk.en.wav."""
         stem = path.stem
@@ -266,6 +309,7 @@ def _annotations(folder: Path, paths: list[Path], audio: FileIndex) -> FileIndex
 
 
 def _only_text(folder: Path, paths: list[Path]) -> Path:
+    """Return the one file of a folder that can be its list of utterances, or raise an error."""
     near = [
         path
         for path in paths
@@ -287,7 +331,12 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
 
 
 def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -> Collector:
-    """Take the recording's line of a list, or else a whole file as its words."""
+    """Read the text of a single audio file.
+
+    If `transcription` is a list with ids, only the recording's lines are used. Any other file is
+    taken whole, as the recording's words. Without a `transcription`, the text is looked for beside
+    the audio.
+    """
     collector = Collector(FileIndex(audio.parent, [audio]), tiers)
     if transcription is None or transcription.is_dir():
         folder = transcription or audio.parent
@@ -297,7 +346,7 @@ def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -
         if not plain and not timed:
             cause = "has no .txt or .lab file, and no annotation or subtitles"
             raise InputError(f"{cause}; give --transcription", audio)
-        _add_own_texts({audio: plain}, {audio: timed}, collector)
+        _add_from_sidecars({audio: plain}, {audio: timed}, collector)
     elif annotated.is_annotation(transcription):
         annotated.add(audio, [transcription], collector)
     elif _is_sidecar(transcription, audio) or not _is_list(transcription, audio, collector):

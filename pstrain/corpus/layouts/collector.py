@@ -1,4 +1,4 @@
-"""Collect the utterances that a reader finds, check their ids, and name their speakers."""
+"""Collect the utterances of a corpus as it is read, check their ids, and name their speakers."""
 
 import functools
 import logging
@@ -20,42 +20,58 @@ from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 
-# These would break a line of a file list or a transcript.
+# In an id, these characters would break a line of a file list or a transcript.
 _AWKWARD = re.compile(r"[\s()\x00-\x1f]|^#")
 _GIVE_TIMES = "give each part its start and end, or its offset and duration"
 
 
 class Collector:
-    """The utterances and the faults that have been read so far."""
+    """The utterances that have been read so far, and the faults that were found.
+
+    Faults are collected and not raised, so that `finish` can report all of them at once. `audio` is
+    the index in which recordings are looked up by name.
+    """
 
     def __init__(self, audio: FileIndex, tiers: TierChoice | None = None) -> None:
         self.audio = audio
         self.tiers = tiers or TierChoice()
-        self.sidecars_with_ids: list[Path] = []
+        self.sidecars_with_ids: list[Path] = []  # text files that begin with the recording's id
         self._utterances: dict[str, Utterance] = {}
         self._faults = Faults()
         self._repeats: list[str] = []
-        self._named: dict[Path, str] = {}
-        self._first_use: dict[Path, Utterance] = {}
+        self._named: dict[Path, str] = {}  # the name by which each recording was first found
+        self._first_use: dict[Path, Utterance] = {}  # each recording's first utterance
         self.header = functools.cache(audio_file.readable_info)
 
     def fault(self, kind: str, cause: str, path: Path | None, line: int | None) -> None:
+        """Record a fault at a line of a file. Faults of one `kind` are reported together."""
         self._faults.add(InputError(cause, path, line), kind=kind)
 
     def fault_of_twins(self, text: Path, audio: Path, twin: Path) -> None:
+        """Record that a text fits two recordings, such as talk.wav and talk.mp3."""
         cause = f"is the text of both {audio.name} and {twin.name}; keep one of them"
         self.fault("ambiguous", cause, text, None)
 
     def audio_for(self, name: str, path: Path | None, line: int) -> Path | None:
+        """Return the audio file that `name` refers to, or None if there is none.
+
+        An ambiguous name is recorded as a fault at `line` of the file `path`.
+        """
         matches = self.audio.find(name)
         if len(matches) > 1:
             cause = f"{name} matches more than one audio file: {some_of(matches, 2)}"
             self.fault("ambiguous", cause, path, line)
-        elif matches and (other := self._named.setdefault(matches[0], bare(name))) != bare(name):
-            self.fault("shared", f"{other} and {name} both match {matches[0]}", path, line)
+        elif matches:
+            other = self._named.setdefault(matches[0], bare(name))
+            if other != bare(name):
+                self.fault("shared", f"{other} and {name} both match {matches[0]}", path, line)
         return matches[0] if matches else None
 
     def add(self, utterance: Utterance) -> None:
+        """Add an utterance, after making its id safe to use as a file name.
+
+        An exact repeat of an earlier utterance is dropped. Any other reuse of an id is a fault.
+        """
         name = _AWKWARD.sub("_", bare(utterance.id))
         place = utterance.source, utterance.line
         parts = files.encode(name).split(b"/")
@@ -78,7 +94,7 @@ class Collector:
         return self.fault("twice", cause, *place)
 
     def _check_shared_audio(self, utterance: Utterance) -> None:
-        """Refuse an utterance that takes a whole recording which also holds other text."""
+        """Record a fault if two texts share a recording, and one of them has no start and end."""
         if utterance.audio is None or self._faults.has("shared", "ambiguous"):
             return
         first = self._first_use.setdefault(utterance.audio, utterance)
@@ -94,7 +110,9 @@ class Collector:
 
     def keep_only_with_audio(self) -> bool:
         """Drop the utterances without audio, and return whether any is left."""
-        self._utterances = {name: u for name, u in self._utterances.items() if u.audio}
+        self._utterances = {
+            name: utterance for name, utterance in self._utterances.items() if utterance.audio
+        }
         return bool(self._utterances)
 
     def has_text_for(self, audio: Path) -> bool:
@@ -122,33 +140,54 @@ class Collector:
 
 
 def _with_speakers_spelt_alike(utterances: list[Utterance]) -> list[Utterance]:
-    """Merge names that differ only in case or accent form, so that no split can part them."""
+    """Merge speakers whose names differ only in letter case or Unicode form.
+
+    Otherwise one person could end up in both the training set and the test set.
+    """
     usual: dict[str, str] = {}
     respelt = {}
-    for name, _ in Counter(u.speaker for u in utterances if u.speaker).most_common():
+    uses = Counter(utterance.speaker for utterance in utterances if utterance.speaker)
+    for name, _ in uses.most_common():
         if usual.setdefault(folded(name), name) != name:
             respelt[name] = usual[folded(name)]
     if respelt:
         pairs = [f"{name} and {other}" for name, other in respelt.items()]
         log.warning("taken for one speaker: %s", some_of(pairs, 3))
     return [
-        replace(u, speaker=respelt[u.speaker]) if u.speaker in respelt else u for u in utterances
+        replace(utterance, speaker=respelt[utterance.speaker])
+        if utterance.speaker in respelt
+        else utterance
+        for utterance in utterances
     ]
 
 
 def _with_folders_as_speakers(utterances: list[Utterance]) -> list[Utterance]:
+    """Take each folder of audio for one speaker, if the audio is in more than one folder."""
     folders = {utterance.audio.parent for utterance in utterances if utterance.audio}
     if len(folders) < 2:
         return utterances
     speakers = _folder_names(folders)
-    return [replace(u, speaker=speakers[u.audio.parent]) if u.audio else u for u in utterances]
+    return [
+        replace(utterance, speaker=speakers[utterance.audio.parent])
+        if utterance.audio
+        else utterance
+        for utterance in utterances
+    ]
 
 
 def _folder_names(folders: set[Path]) -> dict[Path, str]:
-    """Name each folder by the last part that tells it from others: ann/wav is ann."""
+    """Return a short, distinct name for each folder, such as ann and bo for ann/wav and bo/wav."""
     common = Path(os.path.commonpath([folder.absolute() for folder in folders]))
-    parts = {f: f.absolute().relative_to(common).parts or (common.name,) for f in folders}
-    while all(p[1:] for p in parts.values()) and len({p[-1] for p in parts.values()}) == 1:
-        parts = {folder: p[:-1] for folder, p in parts.items()}
-    uses = Counter(p[-1] for p in parts.values())
-    return {f: p[-1] if uses[p[-1]] == 1 else "/".join(p) for f, p in parts.items()}
+    paths = {
+        folder: folder.absolute().relative_to(common).parts or (common.name,) for folder in folders
+    }
+    # Drop the last part of every path, while it is the same in all of them.
+    while all(len(parts) > 1 for parts in paths.values()):
+        if len({parts[-1] for parts in paths.values()}) > 1:
+            break
+        paths = {folder: parts[:-1] for folder, parts in paths.items()}
+    uses = Counter(parts[-1] for parts in paths.values())
+    return {
+        folder: parts[-1] if uses[parts[-1]] == 1 else "/".join(parts)
+        for folder, parts in paths.items()
+    }

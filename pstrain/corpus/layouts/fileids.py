@@ -1,4 +1,4 @@
-"""The .fileids beside a SphinxTrain transcription, which says where each line's audio is."""
+"""Read the .fileids file beside a SphinxTrain transcription, which names each line's audio."""
 
 import logging
 from collections import defaultdict
@@ -16,11 +16,12 @@ from pstrain.formats.text import control
 
 log = logging.getLogger(__name__)
 
-FRAMES_PER_SECOND = 100
+FRAMES_PER_SECOND = 100  # a .fileids gives times in frames of 10 ms
+_MAX_FRAME = 10**12  # a larger frame number is clipped, since it could overflow a float
 
 
 class FileList:
-    """The entries of the .fileids that has a transcription's name. Without one, there are none."""
+    """The entries of the .fileids beside a transcription, or none if there is no such file."""
 
     def __init__(self, transcription: Path) -> None:
         self.path = transcription.with_suffix(".fileids")
@@ -33,20 +34,26 @@ class FileList:
         self._by_id: dict[str, dict[object, control.ControlEntry]] = defaultdict(dict)
         for entry in self.entries:
             for name in entry.id, entry.name:
-                self._by_id[bare(name)][entry[:4]] = entry
+                without_line_number = entry[:4]  # so that a repeated line counts once
+                self._by_id[bare(name)][without_line_number] = entry
 
     def has(self, name: str) -> bool:
         return bare(name) in self._by_id
 
     def add(self, utterances: Sequence[Utterance], collector: Collector) -> None:
-        """Find the audio of a transcription's lines: by position if all ids agree, else by id."""
+        """Find the audio of a transcription's utterances, and add them to `collector`.
+
+        Lines are paired with entries by position if all their ids agree, and by id otherwise.
+        """
         pairs = list(zip(self.entries, utterances, strict=False))
         in_step = len(self.entries) == len(utterances) and all(
             file_lists.names(entry, utterance.id) or bare(entry.id) == bare(utterance.id)
             for entry, utterance in pairs
         )
         for place, utterance in enumerate(utterances):
-            name, source, line = utterance.id, utterance.source, utterance.line
+            name = utterance.id
+            source = utterance.source
+            line = utterance.line
             namesakes = self._by_id.get(bare(name), {}).values()
             if in_step:
                 self._add(utterance, self.entries[place], len(namesakes) > 1, collector)
@@ -68,8 +75,13 @@ class FileList:
         is_shared: bool,
         collector: Collector,
     ) -> None:
-        """Keep the line's own id, unless it `is_shared` with other entries."""
-        name, span = utterance.id, None
+        """Add an utterance with the audio and the times that its `entry` gives.
+
+        `is_shared` says that several entries have the utterance's id. The utterance then gets a new
+        id, made of its recording's name and its start.
+        """
+        name = utterance.id
+        span = None
         is_part = entry.first > 0 or entry.last is not None
         audio = collector.audio_for(entry.name, self.path, entry.line)
         if audio is None and not is_shared:  # the audio was moved, or has been cut already
@@ -87,23 +99,27 @@ class FileList:
 
 def entry_of(utterance: Utterance, folder: Path) -> control.ControlEntry:
     """Return the line of a .fileids that names an utterance's audio, which is in `folder`."""
-    path, folder = Path(utterance.audio or "").absolute(), folder.absolute()
+    path = Path(utterance.audio or "").absolute()
+    folder = folder.absolute()
     if not path.is_relative_to(folder):
         raise InputError(f"is outside {folder}; name a folder that holds all of the audio", path)
     name = path.relative_to(folder).with_suffix("").as_posix()
     if len(f"{name} {utterance.id}".split()) != 2 or utterance.channel is not None:
         raise utterance.error(f"{utterance.id} has a space or a channel, which no file list can")
-    first, end = (round(seconds * FRAMES_PER_SECOND) for seconds in utterance.span or (0, 0))
-    return control.ControlEntry(name, utterance.id, first, max(first, end - 1) if end else None)
+    start_seconds, end_seconds = utterance.span or (0, 0)
+    first = round(start_seconds * FRAMES_PER_SECOND)
+    end = round(end_seconds * FRAMES_PER_SECOND)
+    last = max(first, end - 1) if end else None
+    return control.ControlEntry(name, utterance.id, first, last)
 
 
 def _span(entry: control.ControlEntry, audio: Path, collector: Collector) -> times.Span:
+    """Return the start and the end in seconds of an entry that selects a range of frames."""
     last = entry.last
-    start = min(entry.first, 10**12) / FRAMES_PER_SECOND  # a larger one could overflow
-    end = (
-        times.end_of(audio, collector)
-        if last is None
-        else min(last + 1, 10**12) / FRAMES_PER_SECOND
-    )
+    start = min(entry.first, _MAX_FRAME) / FRAMES_PER_SECOND
+    if last is None:
+        end = times.end_of(audio, collector)
+    else:
+        end = min(last + 1, _MAX_FRAME) / FRAMES_PER_SECOND
     typed = f"frames {entry.first} and {-1 if last is None else last}"
     return times.checked((start, end), typed, audio, collector, "a frame is 10 ms")

@@ -1,4 +1,8 @@
-"""Lists with no header: with bars, as LJSpeech, Piper, Coqui and VITS have them, or with tabs."""
+"""Read lists that have columns but no header.
+
+The columns are separated by bars, as for LJSpeech, Piper, Coqui and VITS, or by tabs. The first
+column names the recording. The meaning of the others is inferred from their contents.
+"""
 
 import logging
 import re
@@ -14,6 +18,7 @@ from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 
+# The orders of columns that are recognised.
 _PLAIN = ("path", "text")
 _NORMALISED = ("path", "written", "text")
 _SPEAKER_FIRST = ("path", "speaker", "text")
@@ -23,14 +28,17 @@ _MEANINGS: dict[tuple[str, ...], str] = {
     _SPEAKER_FIRST: "id, speaker and text",
     _SPEAKER_LAST: "id, text and speaker",
 }
-_WORDS_IN_A_NAME = 3
+_WORDS_IN_A_NAME = 3  # a column with more words on average is text, not speakers' names
 
 
 def delimiter_of(path: Path, collector: Collector) -> str | None:
-    """Return the mark that follows a recording's name on most lines, if this is such a list."""
+    """Return the delimiter of a list without a header, or None if the file is not such a list.
+
+    It is one if at least half of its lines have a recording's name, and then a bar or a tab.
+    """
     lines = [line for _, line in files.read_lines(path) if line.strip("|") and line[0] != "#"]
     sample = lines[:: len(lines) // 200 + 1]
-    # Elsewhere than in a .tsv, tabs may only be the spaces of "id words".
+    # Outside a .tsv file, a single tab may just be the space in a line of "id words".
     tabbed = sample if path.suffix.lower() == ".tsv" else list(filter(_has_tab_columns, sample))
     for mark, candidates in ("|", sample), ("\t", tabbed):
         names = [line.partition(mark)[0].strip('" \t') for line in candidates if mark in line]
@@ -51,6 +59,7 @@ def _has_tab_columns(line: str) -> bool:
 
 
 def read(path: Path, delimiter: str, collector: Collector) -> None:
+    """Add the utterances of a list without a header to `collector`."""
     records = table.records(path, table.Header([], delimiter, 0))
     records = [(line, cells) for line, cells in records if not cells[0].startswith("#")]
     columns = _columns([cells for _, cells in records], path) if records else _PLAIN
@@ -65,14 +74,15 @@ def read(path: Path, delimiter: str, collector: Collector) -> None:
 
 
 def _columns(rows: list[list[str]], path: Path) -> tuple[str, ...]:
-    """Decide what the columns are, once for the whole list."""
+    """Return the names of the columns, inferred from all the rows, or raise an error."""
     widths = [max(n for n, cell in enumerate(cells, 1) if cell) for cells in rows]
     width = mode(sorted(widths, reverse=True))
     if width <= 2:
         return _PLAIN
     if width == 3:
         pairs = [(cells[1], cells[2]) for cells in rows if cells[2:] and cells[2]]
-        if columns := _three_columns(pairs[:: len(pairs) // 1000 + 1]):
+        columns = _three_columns(pairs[:: len(pairs) // 1000 + 1])
+        if columns:
             log.info("%s has no header; its columns are read as %s", path, _MEANINGS[columns])
             return columns
     cause = "does not show which column is which; add a first line that names them: path, text, ..."
@@ -80,6 +90,10 @@ def _columns(rows: list[list[str]], path: Path) -> tuple[str, ...]:
 
 
 def _three_columns(pairs: list[tuple[str, str]]) -> tuple[str, ...] | None:
+    """Infer the order of three columns from `pairs`, the second and third cells of some rows.
+
+    Return None if the order is unclear.
+    """
     second, third = zip(*pairs, strict=True)
     if mean(not written or _are_alike(written, spoken) for written, spoken in pairs) >= 0.5:
         return _NORMALISED
@@ -93,5 +107,6 @@ def _three_columns(pairs: list[tuple[str, str]]) -> tuple[str, ...] | None:
 
 
 def _are_alike(one: str, other: str) -> bool:
+    """Return whether two texts share most of their words."""
     words, other_words = (set(re.findall(r"\w+", text.casefold())) for text in (one, other))
     return 2 * len(words & other_words) > max(len(words), len(other_words))

@@ -1,4 +1,4 @@
-"""A Kaldi data folder: text and wav.scp, and perhaps segments and utt2spk."""
+"""Read a Kaldi data folder: `text` and `wav.scp`, and optionally `segments` and `utt2spk`."""
 
 import os
 from pathlib import Path
@@ -10,21 +10,25 @@ from pstrain.errors import InputError
 from pstrain.storage import files
 
 _SPEAKER_FACTS = {"spk2gender": "gender", "spk2age": "age", "spk2accent": "accent"}
-Keyed = dict[str, tuple[str, int]]  # the rest of each key's line, and its number
+Keyed = dict[str, tuple[str, int]]  # for each key, the rest of its line and the line's number
 
 
 def is_folder(folder: Path) -> bool:
+    """Return whether a folder is a Kaldi data folder."""
     return (folder / "wav.scp").is_file()
 
 
 def read(folder: Path, collector: Collector) -> None:
+    """Add the utterances of a Kaldi data folder to `collector`."""
     audio_files = _audio_files(folder, collector)
     segments = _optional(folder / "segments", collector)
     speakers = _optional(folder / "utt2spk", collector)
     facts = {fact: _optional(folder / name, collector) for name, fact in _SPEAKER_FACTS.items()}
     source = folder / "text"
     for name, (text, line) in _keyed(source, collector).items():
-        audio, span, channel = None if segments else audio_files.get(name), None, None
+        audio = None if segments else audio_files.get(name)
+        span = None
+        channel = None
         if name in segments:
             try:
                 audio, span, channel = _segment(segments[name][0], audio_files, collector)
@@ -32,8 +36,9 @@ def read(folder: Path, collector: Collector) -> None:
                 collector.fault("segments", error.cause, folder / "segments", segments[name][1])
         speaker = speakers[name][0] if name in speakers else ""
         metadata = {fact: known[speaker][0] for fact, known in facts.items() if speaker in known}
-        details = speaker or None, span, metadata, channel
-        collector.add(Utterance(name, audio, text, source, line, *details))
+        collector.add(
+            Utterance(name, audio, text, source, line, speaker or None, span, metadata, channel)
+        )
 
 
 def _optional(path: Path, collector: Collector) -> Keyed:
@@ -41,6 +46,7 @@ def _optional(path: Path, collector: Collector) -> Keyed:
 
 
 def _keyed(path: Path, collector: Collector) -> Keyed:
+    """Read a Kaldi table, in which each line is a key followed by a value."""
     result: Keyed = {}
     for number, line in files.read_lines(path):
         if line.startswith("#"):
@@ -54,8 +60,9 @@ def _keyed(path: Path, collector: Collector) -> Keyed:
 
 
 def _audio_files(folder: Path, collector: Collector) -> dict[str, Path | None]:
+    """Return the audio file of each recording in wav.scp, or None where it is missing."""
     path = folder / "wav.scp"
-    # Kaldi's paths start from its recipe's folder, which usually holds data/NAME.
+    # Relative paths start from the folder of the Kaldi recipe, which usually contains data/NAME.
     starts = (collector.audio.root, folder, *folder.absolute().parents[:3], Path())
     audio_files: dict[str, Path | None] = {}
     for key, (typed, line) in _keyed(path, collector).items():
@@ -72,19 +79,26 @@ def _audio_files(folder: Path, collector: Collector) -> dict[str, Path | None]:
 def _segment(
     text: str, audio_files: dict[str, Path | None], collector: Collector
 ) -> tuple[Path | None, times.Span | None, int | None]:
+    """Return the audio file, the span and the channel of a line of `segments`.
+
+    `text` is the line without the utterance's id. An end of -1 means the end of the recording.
+    """
     fields = text.split()
     if len(fields) not in (3, 4):
         raise InputError("expected 'utterance recording start end', and perhaps a channel")
     key, start, end, *channel = fields
-    if (audio := audio_files.get(key)) is None:
+    audio = audio_files.get(key)
+    if audio is None:
         return None, None, None
     chosen = None
-    if channel and (header := collector.header(audio)) and header.n_channel > 1:
+    header = collector.header(audio) if channel else None
+    if header and header.n_channel > 1:
         if channel[0] not in map(str, range(header.n_channel)):
             cause = f"asks for channel {channel[0]}, but {audio} has 0 to {header.n_channel - 1}"
             raise InputError(cause)
         chosen = int(channel[0])
     last = times.end_of(audio, collector) if times.seconds(end) == -1 else times.seconds(end)
-    span, typed = (times.seconds(start), last), f"'{start}' and '{end}'"
+    span = (times.seconds(start), last)
+    typed = f"'{start}' and '{end}'"
     advice = "Kaldi's times are in seconds"
     return audio, times.checked(span, typed, audio, collector, advice), chosen

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from pstrain.formats.audio.audio_file import AUDIO_SUFFIXES
 
-# Comparing all files of one name, as when each speaker has a 001.wav, would be quadratic.
+# The most files of one name that are compared with each other. If every speaker has a 001.wav,
+# comparing all of them would take quadratic time.
 FEW = 8
 
 
 def walk(root: Path) -> list[Path]:
-    """List the files that are not hidden, following links, and leaving out pstrain projects."""
+    """List the files under `root`, following links. Skip hidden files and pstrain projects."""
     paths: list[Path] = []
     seen = set()
     for place, folders, names in os.walk(root, onerror=_fail, followlinks=True):
@@ -38,20 +39,25 @@ def is_audio(path: Path) -> bool:
 
 
 def bare(name: str) -> str:
-    """Return a typed path as an id: relative, with no audio suffix, and with composed accents."""
+    """Normalise a path or an id: make it relative, drop an audio suffix, and compose accents."""
     name = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").lstrip("/")
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else name
 
 
 class FileIndex:
-    """An index of files by every ending of their paths, for look-ups in constant time."""
+    """An index that finds a file by its name, or by any ending of its path, in constant time.
+
+    `stem` returns the name under which a file is indexed. By default, that is its name without
+    suffix.
+    """
 
     def __init__(
         self, root: Path, paths: Iterable[Path], stem: Callable[[Path], str] = attrgetter("stem")
     ) -> None:
         self.root = root
         self.names: dict[Path, str] = {}  # relative to the root, without suffix
+        # The keys are in lower case. One that begins with a slash is a whole path from the root.
         self._by_ending: dict[str, list[Path]] = defaultdict(list)
         n_above = len(root.parts)
         for path in paths:
@@ -64,10 +70,11 @@ class FileIndex:
 
     def find(self, typed: str) -> list[Path]:
         """Return the best matches for an id or a path, which may come from another machine."""
-        # The name of talk.mp4.wav still ends in an audio suffix when its own is taken off.
+        # The id talk.mp4 may mean the file talk.mp4.wav, so try again with its suffix kept.
         return self._find(bare(typed), typed) or self._find(bare(f"{typed}.wav"), typed)
 
     def _find(self, name: str, typed: str) -> list[Path]:
+        """Look up the normalised `name`. The `typed` name decides between near matches."""
         paths = self._by_ending.get(f"/{name}".lower()) if typed.startswith("/") else None
         paths = paths or self._by_ending.get(name.lower())
         while not paths and "/" in name:  # its leading folders may be the root or lie above it
@@ -75,6 +82,7 @@ class FileIndex:
             paths = self._by_ending.get(f"/{name}".lower())
         if not paths or len(paths) == 1:
             return paths or []
+        # Prefer a match of the whole path, then of the letter case, then of the suffix.
         paths = self._by_ending.get(f"/{name}".lower(), paths) if "/" in name else paths
         if len(paths) > FEW:
             return paths
@@ -88,7 +96,7 @@ class FileIndex:
         return [other for other in namesakes if other != path and other.with_suffix("") == name]
 
     def id_of(self, path: Path) -> str:
-        """Return a file's bare name, or its path where another file has that name too."""
+        """Return a file's id: its name, or its relative path if the name is not unique."""
         name = self.names[path]
         stem = name.rpartition("/")[2]
         return stem if self.find(stem) == [path] else name

@@ -1,4 +1,8 @@
-"""Files with an utterance on each line: Sphinx's form, `id words`, and Festival's prompts."""
+"""Read files that have one utterance on each line, with its id.
+
+Three forms are recognised: Sphinx's `<s> words </s> (id)`, Kaldi's and LibriSpeech's `id words`,
+and Festival's `( id "words" )`.
+"""
 
 import re
 from collections.abc import Callable
@@ -12,20 +16,23 @@ from pstrain.storage import files
 
 LIBRISPEECH_SUFFIX = ".trans.txt"
 _FESTIVAL = re.compile(r'\(\s*(\S+)\s+["\u201c](.*)["\u201d]\s*\)')
-Form = Callable[[str], tuple[str, str] | None]  # gives a line's id and text
+Form = Callable[[str], tuple[str, str] | None]  # gives a line's id and text, or None
 
 
 def festival(line: str) -> tuple[str, str] | None:
+    """Return the id and the text of a line `( id "words" )`, or None for any other line."""
     match = _FESTIVAL.fullmatch(line)
     return (match[1], re.sub(r"\\(.)", r"\1", match[2])) if match else None
 
 
 def id_last(line: str) -> tuple[str, str] | None:
+    """Return the id and the text of a line `words (id)`, or None for any other line."""
     name = transcript.parse(line).id if line.endswith(")") else None
     return None if name is None else (name, line.rpartition("(")[0].rstrip())
 
 
 def id_first(line: str) -> tuple[str, str] | None:
+    """Return the id and the text of a line `id words`, or None if it starts with <s> or "("."""
     name, *text = line.split(None, 1)
     return None if name.lower().startswith((transcript.START, "(")) else (name, "".join(text))
 
@@ -38,17 +45,23 @@ _FORMS: dict[Form, str] = {
 
 
 def read(path: Path, collector: Collector) -> None:
-    lines = [(n, line) for n, line in files.read_lines(path) if not line.startswith(("#", ";"))]
+    """Detect which form a file's lines have, and add its utterances to `collector`."""
+    lines = [
+        (number, line) for number, line in files.read_lines(path) if not line.startswith(("#", ";"))
+    ]
     sample = [line for _, line in lines[:: len(lines) // 200 + 1]]
     form = max(_FORMS, key=lambda form: _evidence(form, sample, collector))
     expected = _FORMS[form] if any(map(form, sample)) else "<s> words </s> (id)' or 'id words"
     file_list = FileList(path)
     parsed = [form(line) for _, line in lines]
-    if len(file_list.entries) == len(lines) and not any(
-        form is id_last or file_list.has(name) or collector.audio.find(name)
-        for name, _ in filter(None, parsed)
-    ):  # the lines have no ids
-        parsed = [(e.id, line) for e, (_, line) in zip(file_list.entries, lines, strict=True)]
+    if len(file_list.entries) == len(lines):
+        has_ids = any(
+            form is id_last or file_list.has(name) or collector.audio.find(name)
+            for name, _ in filter(None, parsed)
+        )
+        if not has_ids:  # each line is only words, and the .fileids gives its id
+            pairs = zip(file_list.entries, lines, strict=True)
+            parsed = [(entry.id, line) for entry, (_, line) in pairs]
     utterances = []
     for (number, _), name_and_text in zip(lines, parsed, strict=True):
         if name_and_text is None:
@@ -61,6 +74,11 @@ def read(path: Path, collector: Collector) -> None:
 
 
 def _evidence(form: Form, lines: list[str], collector: Collector) -> tuple[int, bool]:
-    """Count the recordings that a form finds: `u1 yes (laughs)` fits two forms."""
+    """Score a form: by how many recordings its ids find, then by whether most lines fit it.
+
+    Fitting is not enough, because a line such as `u1 yes (laughs)` fits two forms.
+    """
     names = [parsed[0] for parsed in map(form, lines) if parsed]
-    return len({name for name in names if collector.audio.find(name)}), 2 * len(names) > len(lines)
+    n_found = len({name for name in names if collector.audio.find(name)})
+    fits_most = 2 * len(names) > len(lines)
+    return n_found, fits_most

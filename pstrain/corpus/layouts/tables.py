@@ -1,4 +1,8 @@
-"""A table with a row for each utterance, such as Common Voice's."""
+"""Read and write tables that have a row for each utterance, such as Common Voice's.
+
+Corpora give their columns many different names. Each known name maps to a role, such as audio, text
+or speaker. Columns with other names are kept as the utterance's metadata.
+"""
 
 import functools
 import os
@@ -17,7 +21,7 @@ from pstrain.formats.text import table
 SUFFIXES = (".csv", ".tsv")
 _SECONDS = ("s", "sec", "secs", "seconds")
 _MILLISECONDS = ("ms", "msec", "millis", "milliseconds")
-_SHORTEST_SECONDS = 0.02  # a segment in milliseconds that is shorter was surely typed in seconds
+_SHORTEST_SECONDS = 0.02  # a shorter segment means that seconds were labelled as milliseconds
 
 
 def _with_units(names: Iterable[str], units: Iterable[str]) -> tuple[str, ...]:
@@ -32,7 +36,7 @@ _TIMES = {
     "end": ("end", "end_time", "endtime", "stop", "stop_time"),
     "duration": ("duration", "dur"),
 }
-# The names that each column may have, the preferred ones first.
+# For each role, the names that its column may have, the preferred ones first.
 COLUMNS = {
     "id": ("utterance_id", "utt_id", "id", "file_id", "fileid", "utterance", "utt", "audio_id"),
     "audio": (
@@ -56,21 +60,22 @@ _IN_MILLISECONDS = frozenset(
     name for names in _TIMES.values() for name in _with_units(names, _MILLISECONDS)
 )
 _RESERVED = frozenset(name for names in COLUMNS.values() for name in names)
-# A mixed corpus has these columns. Its clips are cut, but it may list its sources' offsets.
-_OF_A_MIX = frozenset(("utterance_id", "path", "text", "speaker", "source", "seconds"))
+# The columns that `pstrain mix` writes. Its clips are already cut, so a column such as offset is
+# only metadata from the source corpus.
+_MIX_COLUMNS = frozenset(("utterance_id", "path", "text", "speaker", "source", "seconds"))
 _ALWAYS_TIMES = frozenset(("start", "start_time", "end", "end_time"))
 
 
 @functools.lru_cache(maxsize=64)
 def column_roles(names: tuple[str, ...]) -> dict[str, str]:
-    """Return the name of the column that plays each role of `COLUMNS`."""
+    """Map each role in `COLUMNS` to the column that has it, among the columns of these `names`."""
     usable = set(names)
-    if usable >= _OF_A_MIX:
+    if usable >= _MIX_COLUMNS:
         usable -= TIME_COLUMNS - _ALWAYS_TIMES
-    present = {role: [n for n in known if n in usable] for role, known in COLUMNS.items()}
+    present = {role: [name for name in known if name in usable] for role, known in COLUMNS.items()}
     if present["start"] and present["start"][0].startswith("onset"):  # then offset is the end
         present["end"] += [name for name in present["start"] if name.startswith("offset")]
-        if not (present["end"] or present["duration"]):  # a syllable's onset, perhaps
+        if not (present["end"] or present["duration"]):  # alone, it may be a syllable's onset
             present["start"] = []
     if not present["start"]:
         present["end"] = [name for name in present["end"] if name.startswith("end")]
@@ -80,14 +85,15 @@ def column_roles(names: tuple[str, ...]) -> dict[str, str]:
 
 
 def is_enough(names: Collection[str]) -> bool:
-    """Return whether columns of these names give a text and its recording."""
+    """Return whether these column names include one for text, and one for audio or id."""
     roles = column_roles(tuple(names))
     return "text" in roles and ("audio" in roles or "id" in roles)
 
 
 def add(row: table.Row, path: Path, collector: Collector) -> None:
-    """Add the utterance of one row, whatever kind of file it came from."""
-    metadata, line = dict(row.cells), row.line
+    """Add the utterance of one row of a CSV, TSV or JSON Lines file to `collector`."""
+    metadata = dict(row.cells)
+    line = row.line
     if not is_enough(metadata):
         cause = "expected the keys audio_filepath (or path, or id) and text"
         return collector.fault("form", cause, path, line)
@@ -103,71 +109,90 @@ def add(row: table.Row, path: Path, collector: Collector) -> None:
         return collector.fault("times", error.cause, path, line)
     name = cells.get("id") or times.segment_id(_id(typed, audio, collector), span)
     speaker = cells.get("speaker") or None
-    if not re.fullmatch(r"\d{0,3}", channel := cells.get("channel", "")):
+    channel = cells.get("channel", "")
+    if not re.fullmatch(r"\d{0,3}", channel):
         return collector.fault("form", "channel_index counts the channels from 0", path, line)
     utterance = Utterance(name, audio, cells["text"], path, line, speaker, span, metadata)
     return collector.add(replace(utterance, channel=int(channel)) if channel else utterance)
 
 
 def write(path: Path, utterances: Sequence[Utterance]) -> None:
-    """Write a table that can be read from anywhere, since it has each recording's whole path."""
-    rows = [
-        {
-            "id": each.id,
-            "path": str(Path(each.audio or "").absolute()),
-            **dict(zip(("start", "end"), map(str, each.span or ("", "")), strict=True)),
-            "speaker": each.speaker or "",
-            "text": each.text,
-            **({} if each.channel is None else {"channel_index": str(each.channel)}),
-            **{name: value for name, value in each.metadata.items() if name not in _RESERVED},
-        }
-        for each in utterances
-    ]
+    """Write utterances as a CSV table. Its paths are absolute, so that the table can be moved."""
+    rows = [_row_of(utterance) for utterance in utterances]
     names = list(dict.fromkeys(name for row in rows for name in row))
     table.write(path, names, ([row.get(name, "") for name in names] for row in rows))
+
+
+def _row_of(utterance: Utterance) -> dict[str, str]:
+    start, end = utterance.span or ("", "")
+    row = {
+        "id": utterance.id,
+        "path": str(Path(utterance.audio or "").absolute()),
+        "start": str(start),
+        "end": str(end),
+        "speaker": utterance.speaker or "",
+        "text": utterance.text,
+    }
+    if utterance.channel is not None:
+        row["channel_index"] = str(utterance.channel)
+    for name, value in utterance.metadata.items():
+        if name not in _RESERVED:
+            row[name] = value
+    return row
 
 
 def _span(
     cells: dict[str, str], roles: dict[str, str], audio: Path | None, collector: Collector
 ) -> times.Span | None:
+    """Return a row's start and end in seconds, or None if the row is a whole recording.
+
+    `cells` maps each role to the row's text, and `roles` maps it to the column's name.
+    """
     if not (cells.get("start") or cells.get("end")):
         if audio and cells.get("duration"):
             _check_is_whole(cells["duration"], roles, audio, collector)
         return None
-    second = "duration" if "duration" in roles else "end"
-    (start_name, start_text), (end_name, end_text) = (
-        (roles.get(role, role), cells.get(role, "")) for role in ("start", second)
-    )
+    end_role = "duration" if "duration" in roles else "end"
+    start_name = roles.get("start", "start")
+    start_text = cells.get("start", "")
+    end_name = roles.get(end_role, end_role)
+    end_text = cells.get(end_role, "")
     start = times.seconds(start_text, milliseconds=start_name in _IN_MILLISECONDS)
     end = times.seconds(end_text, milliseconds=end_name in _IN_MILLISECONDS)
     if start_name.startswith("offset") and start == 0 and not end_text:
         return None  # NeMo's way to say the whole recording
-    if second == "duration":
+    if end_role == "duration":
         end = round(start + end, 9)
     typed = f"{start_name} '{start_text}' and {end_name} '{end_text}'"
     if end_name in _IN_MILLISECONDS and 0 < end - start < _SHORTEST_SECONDS:
         raise InputError(f"{typed} are too close for milliseconds; are they seconds?")
-    advice = f"if they are milliseconds, name the columns start_ms and {second}_ms"
+    advice = f"if they are milliseconds, name the columns start_ms and {end_role}_ms"
     return times.checked((start, end), typed, audio, collector, advice)
 
 
 def _check_is_whole(typed: str, roles: dict[str, str], audio: Path, collector: Collector) -> None:
-    """Refuse an empty offset, which means the whole recording, beside a shorter duration."""
+    """Refuse a row that has no start, but whose duration is shorter than its recording.
+
+    An empty start means the whole recording, so such a row contradicts itself.
+    """
     duration = times.seconds(typed, milliseconds=roles["duration"] in _IN_MILLISECONDS)
-    if (header := collector.header(audio)) and header.seconds - duration > OVERSHOOT_SECONDS:
+    header = collector.header(audio)
+    if header and header.seconds - duration > OVERSHOOT_SECONDS:
         raise InputError(f"{roles['start']} is empty, but {typed} is only a part of {audio}")
 
 
 def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | None:
+    """Return the audio file that a cell names, trying it first as a path and then as an id."""
     if is_audio(Path(typed)):
         for folder in (collector.audio.root, path.parent):
-            if os.path.isfile(audio := folder / typed):  # noqa: PTH113 (it may be too long)
+            audio = folder / typed
+            if os.path.isfile(audio):  # noqa: PTH113 (pathlib fails if the name is too long)
                 return audio if audio in collector.audio.names else _as_indexed(audio, collector)
     return collector.audio_for(typed, path, line)
 
 
 def _as_indexed(audio: Path, collector: Collector) -> Path:
-    """Spell an absolute or roundabout path as the index does, so that it gets the same id."""
+    """Return the index's path for the same file, so that the file always gets the same id."""
     namesakes = collector.audio.find(str(audio))[:FEW]
     return next((path for path in namesakes if path.is_file() and path.samefile(audio)), audio)
 

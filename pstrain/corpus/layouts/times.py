@@ -1,4 +1,4 @@
-"""The start and end of a segment, as lists give them."""
+"""Parse and check the start and the end of a segment, as lists and tables give them."""
 
 import math
 import re
@@ -7,18 +7,23 @@ from pathlib import Path
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.errors import InputError
 
-Span = tuple[float, float]
+Span = tuple[float, float]  # the start and the end, in seconds
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:\.\d+)?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_LONG_SECONDS = 100  # any word is longer than this if its milliseconds are taken for seconds
+_LONG_SECONDS = 100  # even one word lasts longer, if milliseconds are misread as seconds
 
 
 def seconds(typed: str, *, milliseconds: bool = False) -> float:
-    """Read a number, with a decimal point or comma, or h:mm:ss. Anything else gives NaN."""
+    """Parse a time and return it in seconds, or return NaN if it is not a time.
+
+    A time is h:mm:ss, mm:ss, or a number with a decimal point or comma. If `milliseconds` is set, a
+    plain number counts milliseconds.
+    """
     if milliseconds and _THOUSANDS.fullmatch(typed):
         typed = typed.replace(",", "")
     typed = typed.replace(",", ".")
-    if clock := _CLOCK.fullmatch(typed):
+    clock = _CLOCK.fullmatch(typed)
+    if clock:
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
     try:
         return float(typed) / (1000 if milliseconds else 1)
@@ -27,7 +32,11 @@ def seconds(typed: str, *, milliseconds: bool = False) -> float:
 
 
 def checked(span: Span, typed: str, audio: Path | None, collector: Collector, advice: str) -> Span:
-    """Return the span if it can be one. `advice` is for times that are plainly not seconds."""
+    """Return `span` if its times are possible, or raise an InputError.
+
+    `typed` is the times as the user wrote them, for the message. `advice` is added to the message
+    if the times are far too large to be seconds.
+    """
     start, end = span
     if not 0 <= start < end < 1e9:
         raise InputError(f"expected a start and a later end, not {typed}")
@@ -38,12 +47,13 @@ def checked(span: Span, typed: str, audio: Path | None, collector: Collector, ad
 
 
 def end_of(audio: Path, collector: Collector) -> float:
-    """Return the end of a segment that runs to the end of its recording."""
-    if header := collector.header(audio):
+    """Return the length of a recording in seconds, for a segment that runs to its end."""
+    header = collector.header(audio)
+    if header:
         return header.seconds
     raise InputError(f"needs the length of {audio}, which cannot be read as audio")
 
 
 def segment_id(name: str, span: Span | None) -> str:
-    """Name a segment that has no id, by its recording and its start in milliseconds."""
+    """Return an id for a segment: its recording's `name` and its start in milliseconds."""
     return f"{name}-{round(span[0] * 1000):08d}" if span else name
