@@ -6,8 +6,9 @@ fits badly too, so a suspect is kept if its text beats many decoys on its own sp
 """
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,11 @@ _MIN_SEPARATION = 1.0
 _WINS_IF_HALF_ARE_RIGHT = 0.75
 # A suspect is ranked among this many decoys.
 _N_SUSPECT_DECOY = 16
+# A phone is rare if the trusted texts have less than this share of an average phone's examples.
+_RARE_PHONE_RATIO = 0.1
+# A text is not judged if at least this share of its phones are rare. The model hardly knows them,
+# and setting such texts aside would leave those phones with no training speech at all.
+_MAX_RARE_SHARE = 0.25
 
 Misfits = dict[SearchUtterance, float]  # with the fit of each, the worst first
 
@@ -119,6 +125,7 @@ def from_scratch(speech: UtteranceSet) -> Verdict | None:
     comparison = _compared(speech, models, folds)
     if comparison is None:
         return None
+    comparison = _without_rare_texts(speech, comparison)
     judge = models[0]
     trusted = np.setdiff1d(chosen, comparison.suspects)
     if len(comparison.suspects) and len(trusted):
@@ -127,6 +134,25 @@ def from_scratch(speech: UtteranceSet) -> Verdict | None:
         judge = trained(monophones.flat(speech.phones, speech.of(utterances).batches()), utterances)
         judge = trained(monophones.doubled(judge), utterances)
     return _verdict(speech, comparison, models[0], judge)
+
+
+def _without_rare_texts(speech: UtteranceSet, comparison: _Comparison) -> _Comparison:
+    """Return the comparison with no fit for the suspects whose phones the other texts lack."""
+    entries = speech.lexicon.entries
+    spoken = set(entries) - set(speech.lexicon.fillers)
+    texts = [
+        [phone for word in utterance.words if word in spoken for phone in entries[word].phones]
+        for utterance in speech.utterances
+    ]
+    suspects = set(comparison.suspects.tolist())
+    counts = Counter(phone for n, text in enumerate(texts) if n not in suspects for phone in text)
+    min_count = _RARE_PHONE_RATIO * counts.total() / max(1, len(counts))
+    fits = comparison.fits.copy()
+    for index in suspects:
+        n_rare = sum(counts[phone] < min_count for phone in texts[index])
+        if n_rare >= _MAX_RARE_SHARE * len(texts[index]) > 0:
+            fits[index] = np.nan
+    return replace(comparison, fits=fits)
 
 
 def _sample(speech: UtteranceSet, n_frame: int) -> Ints:

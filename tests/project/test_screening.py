@@ -106,3 +106,12 @@ def test_too_little_speech_in_other_phones_is_not_judged(demo_corpus, tmp_path):
     project = Project.create(tmp_path / "project", *options)
     assert "too little speech" in project.run("build", "flat").err
     assert trained_on(project) == set(project.ids("train"))
+
+
+def test_a_word_whose_phone_no_other_word_has_is_kept(an4, tmp_path):
+    """G occurs only in GO, which the screening model would otherwise never learn."""
+    options = "--audio", an4 / "wav", "--transcription", an4 / "etc/an4_train.transcription"
+    project = Project.create(tmp_path / "project", *options, "--dictionary", an4 / "etc/an4.dic")
+    project.run("build", "flat")
+    assert (project / WORK / "train.transcription").read_text().count("<s> GO </s>") >= 5
+    assert "\tset aside\tGO\n" not in (project / WORK / "misfits.tsv").read_text()
