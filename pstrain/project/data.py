@@ -11,7 +11,7 @@ from pstrain.formats.text import dictionary, phone_list
 from pstrain.formats.text.dictionary import Entry
 from pstrain.project import layout
 from pstrain.project.config.settings import Settings
-from pstrain.project.setup.sources import Sources
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.runner.fingerprints import FileSet, digest_of
 from pstrain.storage import files
 from pstrain.text import oov
@@ -28,7 +28,7 @@ class ProjectData:
         self.transcription = root / settings.corpus.transcription_file
         paths = {name: root / path for name, path in vars(settings.dictionary).items()}
         self.dictionaries = replace(settings.dictionary, **paths)
-        sources = Sources.remembered(root)
+        sources = ProjectRecord(root).sources
         self.language = sources.number_language
         self.rules = rules_of(sources.dictionaries)
         self.guesses = settings.corpus.unknown_words == oov.GUESS

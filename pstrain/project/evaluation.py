@@ -15,7 +15,7 @@ from pstrain.project.config.settings import Settings
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.layout import Project
 from pstrain.project.lm_folds import Sentence
-from pstrain.project.setup.sources import Sources
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.runner import Run, Step
 from pstrain.steps.decoding import DecodingTask, decode
 from pstrain.storage import files
@@ -94,7 +94,7 @@ def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> 
     """Return the task of decoding one part of a project's data."""
     audio = cepstra.audio(run, settings)
     task = DecodingTask(part.fileids, part.transcription, audio, part.dictionary, lm)
-    return replace(task, language=Sources.remembered(run.root).number_language)
+    return replace(task, language=ProjectRecord(run.root).sources.number_language)
 
 
 def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | None) -> Evaluation:

@@ -16,7 +16,7 @@ from pstrain.project import evaluation
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import PACKAGE, Project
-from pstrain.project.setup.sources import Sources
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.project.training_stages import TrainedModel
 from pstrain.runner import Run, Step
 from pstrain.storage import files, ownership
@@ -65,7 +65,7 @@ def package(
     sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
     results = tested.summary() if tested else ["Not tested."]
-    language = Sources.remembered(run.root).number_language
+    language = ProjectRecord(run.root).sources.number_language
     # Edits stay only in the project's own package. Any other folder is an output that was named.
     editable = _EDITABLE if folder == project.root / PACKAGE else ()
 

@@ -15,7 +15,7 @@ from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.project import cepstra, layout, targets
 from pstrain.project.data import ProjectData
 from pstrain.project.data_folder import DataFolder
-from pstrain.project.setup.cut_record import CutRecord
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.steps import model_size
 from pstrain.steps.model_size import Advice, ModelSize
 from pstrain.storage import files
@@ -40,7 +40,7 @@ def validate(data: ProjectData, *, triphones: bool = True) -> Validation:
     if triphones and not validation.errors:
         validation.errors += map(str, _triphone_faults(data))
     if triphones:  # in a training run, setup has already said this
-        validation.notices += CutRecord(data.root).warnings()
+        validation.notices += ProjectRecord(data.root).cuts.warnings()
     return validation
 
 

@@ -51,22 +51,22 @@ class Ledger:
         self._digests: dict[str, str] = dict(self._saved["digests"])
         # These were about to be written when a run was killed.
         self._pending: dict[str, str] = dict(self._saved.get("pending", {}))
-        self.notes: dict[str, Any] = dict(self._saved["notes"])
+        self._notes: dict[str, Any] = dict(self._saved["notes"])
 
     def read_note(self, note: Note[Value]) -> Value | None:
         """Return the value of a note, or None if the ledger does not have it."""
-        return cast(Value | None, self.notes.get(note.key))
+        return cast(Value | None, self._notes.get(note.key))
 
     def set_note(self, note: Note[Value], value: Value) -> None:
         """Set a note. It reaches the disk when the ledger is next saved or publishes files."""
-        self.notes[note.key] = value
+        self._notes[note.key] = value
 
     def remove_note(self, note: Note[Any]) -> None:
-        self.notes.pop(note.key, None)
+        self._notes.pop(note.key, None)
 
     def notes_like(self, note: Note[Value]) -> list[Note[Value]]:
         """Return the notes in this ledger that were named with `note.about`."""
-        return [Note(key) for key in self.notes if key.startswith(note.key)]
+        return [Note(key) for key in self._notes if key.startswith(note.key)]
 
     def name(self, path: Path) -> str:
         return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
@@ -178,7 +178,7 @@ class Ledger:
         pending = {"pending": dict(self._pending)} if self._pending else {}
         return {
             "digests": dict(sorted(self._digests.items())),
-            "notes": dict(self.notes),
+            "notes": dict(self._notes),
             **pending,
         }
 

@@ -1,4 +1,8 @@
-"""Plan a project's etc/config.yaml, with the values that suit its recordings."""
+"""Write a project's etc/config.yaml, and keep its audio settings suited to the recordings.
+
+Where the user has not set them, setup chooses the audio format, and the settings for telephone
+speech. It remembers those choices, so that it can revise them if the recordings change.
+"""
 
 import logging
 import re
@@ -13,6 +17,7 @@ from pstrain.project.config import config_text, configuration
 from pstrain.project.config.settings import AudioSettings
 from pstrain.project.layout import CONFIG
 from pstrain.project.setup import audio_folder
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.project.setup.sources import is_config_file
 from pstrain.storage import files, ownership
 
@@ -22,87 +27,104 @@ _HEADING = "# Chosen by pstrain setup to suit the recordings."
 
 
 class ConfigFile:
-    """The config.yaml that setup leaves: a new one, a copy of the user's, or the existing one."""
+    """The config.yaml that the project will have after setup.
 
-    def __init__(
-        self, root: Path, given: Path | None, ledger: ownership.Ledger, force: bool
-    ) -> None:
-        self._root, self._ledger = root, ledger
-        self._file = given if given and is_config_file(given) else None
-        source = self._file and ownership.digest(self._file.resolve())
-        is_new_source = given and (not source or source != ledger.notes.get("config source"))
-        self._kept = not (is_new_source or force) and (root / CONFIG).exists()
+    `given` is the value of --config: a file to copy, or the name of a configuration with which to
+    fill the template. The project's existing file is kept, unless `force` is true or `given` is
+    something new.
+    """
+
+    def __init__(self, record: ProjectRecord, given: Path | None, force: bool) -> None:
+        self._record = record
+        self._path = record.root / CONFIG
+        self._given_file = given if given and is_config_file(given) else None
+        digest = ownership.digest(self._given_file.resolve()) if self._given_file else None
+        is_new_source = given and (not digest or digest != record.config_digest)
+        self._is_kept = not (is_new_source or force) and self._path.exists()
         if given:
-            ledger.notes["config source"] = source
-        if path := root / CONFIG if self._kept else self._file:
-            self._node = yaml_tree.load(path)
+            record.config_digest = digest
+        source = self._path if self._is_kept else self._given_file
+        if source:
+            self._node = yaml_tree.load(source)
         else:
             name = str(given or configuration.DEFAULT)
-            self._node = configuration.named(name, root / layout.NAMED_CONFIGS)
+            self._node = configuration.named(name, record.root / layout.NAMED_CONFIGS)
         self.settings = configuration.load(self._node)
-        self._lines = files.read_text(path).split("\n") if path else []
-        self._earlier = self._earlier_choices() if self._kept else {}
+        self._lines = files.read_text(source).split("\n") if source else []
+        self._earlier = self._earlier_choices() if self._is_kept else {}
         self._choices: dict[str, object] = dict(self._earlier)
 
     def _earlier_choices(self) -> dict[str, yaml_tree.Node]:
-        """Return the values that we chose, if they still stand on lines of their own."""
-        noted = self._ledger.notes.get("choices", {})
+        """Return the settings that an earlier setup chose, and that the user has not changed.
+
+        Each must still start a line, because `revise` removes whole lines.
+        """
         return {
             name: node
             for name, node in configuration.written(self._node).items()
-            if noted.get(name) == config_text.as_yaml(node)
+            if self._record.audio_choices.get(name) == config_text.as_yaml(node)
             and re.match(rf"\s*{name.rpartition('.')[2]}:", self._lines[node.line - 1])
         }
 
     def suit(self, corpus: Sequence[Utterance]) -> None:
-        """Choose, where the user has not, the format and the rate that the recordings have."""
+        """Choose the audio format and sample rate of the recordings, unless the user set them."""
         by_user = configuration.written(self._node).keys() - self._earlier.keys()
+        usual = AudioSettings()
         choices: dict[str, object] = {}
         if "audio.format" not in by_user:
             extension = audio_folder.common_format(corpus)
-            choices |= {"audio.format": extension} if extension != AudioSettings().format else {}
+            if extension != usual.format:
+                choices["audio.format"] = extension
             audio = replace(self.settings.audio, format=extension)
             self.settings = replace(self.settings, audio=audio)
         if "audio.sample_rate" not in by_user:
             telephone = configuration.named("telephone")
-            narrowband = configuration.load(telephone)
+            telephone_rate = configuration.load(telephone).audio.sample_rate
             rate = audio_folder.commonest_rate(corpus) or 0
-            if narrowband.audio.sample_rate <= rate < AudioSettings().sample_rate:
+            if telephone_rate <= rate < usual.sample_rate:
                 values = configuration.written(telephone)
                 choices |= {name: values[name] for name in values if name not in by_user}
                 if "audio.sample_rate" not in self._earlier:
                     message = "The recordings are at %g Hz, so %s has the telephone values."
                     log.info(message, rate, CONFIG)
         self._choices = choices
-        self._ledger.notes["choices"] = _as_text(choices)
+        self._record.audio_choices = _as_text(choices)
 
     def texts(self) -> dict[Path, str]:
-        """Return the text of a file that is to be written afresh, by its path."""
-        if self._kept:
+        """Return {path: text} for a new config.yaml, or nothing if the existing one is kept."""
+        if self._is_kept:
             return {}
-        if self._file:
-            return {self._root / CONFIG: self._with_choices()}
-        name = self._root.name.encode(errors="replace").decode()
+        if self._given_file:
+            return {self._path: self._with_choices()}
+        name = self._record.root.name.encode(errors="replace").decode()  # YAML must be valid UTF-8
         values = {"project.name": name, **configuration.written(self._node), **self._choices}
-        return {self._root / CONFIG: config_text.config_template(values)}
+        return {self._path: config_text.config_template(values)}
 
     @property
     def needs_revising(self) -> bool:
-        return self._kept and _as_text(self._choices) != _as_text(self._earlier)
+        """Whether the existing file is kept, but has choices that no longer suit the audio."""
+        return self._is_kept and _as_text(self._choices) != _as_text(self._earlier)
 
     def revise(self) -> None:
-        """Change our own lines in a file that is kept, and no others."""
-        if self.needs_revising:
-            path = self._root / CONFIG
-            is_ours = not self._ledger.is_users(path)
-            files.write_text(path, self._with_choices())
-            self._ledger.claim({path: ownership.digest(path)} if is_ours else {})
+        """Update the lines that setup wrote in an existing file. No other line changes."""
+        if not self.needs_revising:
+            return
+        ledger = self._record.ledger
+        is_edited = ledger.is_users(self._path)
+        files.write_text(self._path, self._with_choices())
+        if not is_edited:
+            ledger.claim({self._path: ownership.digest(self._path)})
 
     def _with_choices(self) -> str:
+        """Return the file's text without the earlier choices, and with the new ones at its end."""
         outdated = {node.line for node in self._earlier.values()}
-        kept = (x for n, x in enumerate(self._lines, 1) if n not in outdated and x != _HEADING)
+        text = "\n".join(
+            line
+            for number, line in enumerate(self._lines, 1)
+            if number not in outdated and line != _HEADING
+        )
         addition = config_text.config_lines(self._choices)
-        return "\n".join(kept) + (addition and f"\n{_HEADING}{addition}")
+        return f"{text}\n{_HEADING}{addition}" if addition else text
 
 
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:

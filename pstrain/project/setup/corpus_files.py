@@ -1,91 +1,149 @@
-"""Read the corpus that a project is set up from, and make the project's own lists of it."""
+"""Read the corpus that a project is set up from, and make the project's text files about it.
+
+Those files are the transcription, the list of speakers, and the ids of a separate test corpus.
+"""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pstrain.corpus.corpus import Corpus, read_with
+from pstrain.corpus.corpus import Corpus, read_with, untranscribed_in
 from pstrain.corpus.layouts.listing import is_audio, walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError
+from pstrain.errors import InputError, UsageError, some_of
 from pstrain.project import layout
 from pstrain.project.config.settings import Settings
-from pstrain.project.setup import separate_test
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.project.setup.sources import Sources
-from pstrain.storage.ownership import Ledger
 
 log = logging.getLogger(__name__)
 
+# The metadata of every utterance from a separate test corpus. Its segments inherit it.
+_TEST_METADATA = {"pstrain part": "test"}
+
 
 def read(
-    root: Path, given: Sources, earlier: Sources, settings: Settings, ledger: Ledger
+    record: ProjectRecord, given: Sources, earlier: Sources, settings: Settings
 ) -> tuple[Sources, Corpus]:
-    """Return the sources, with the corpus's places as they turned out, and the corpus."""
+    """Read the training corpus and any test corpus, and return them as one.
+
+    `given` has the sources that the user has just named, and `earlier` has the remembered ones. The
+    sources are returned too, with the audio folder and the transcription that were really used.
+    """
+    root = record.root
     sources = given.over(earlier)
-    audio, text = sources.audio, sources.transcription
-    own_audio, own_text = root / settings.audio_folder, root / settings.corpus.transcription_file
-    if audio and audio.resolve() == root:
-        raise InputError("holds the recordings, so give the project a folder of its own", audio)
-    if not text and own_text.exists() and not ledger.notes.get("text is with the audio"):
-        text = own_text
-    ledger.notes["text is with the audio"] = text is None
-    places = [audio]
-    if given.transcription and not given.audio:
-        has_audio = own_audio.is_dir() and any(map(is_audio, walk(own_audio)))
-        places = [audio] * bool(earlier.audio or earlier.transcription)
-        places += [own_audio] * has_audio + [None]  # the last is near the text
-    choice = TierChoice(sources.tiers)
-    tried = {}
-    for place in dict.fromkeys(places):
-        tried[place] = corpus = read_with(choice, place, text)
-        if _n_found(corpus) == len(corpus):
-            break
-    audio = max(tried, key=lambda place: _n_found(tried[place]))
-    corpus = tried[audio]
+    if sources.audio and sources.audio.resolve() == root:
+        cause = "holds the recordings, so give the project a folder of its own"
+        raise InputError(cause, sources.audio)
+    text = sources.transcription
+    project_text = root / settings.corpus.transcription_file
+    if not text and project_text.exists() and not record.text_is_with_audio:
+        text = project_text
+    record.text_is_with_audio = text is None
+    tiers = TierChoice(sources.tiers)
+    folders = _possible_audio_folders(given, earlier, root / settings.audio_folder)
+    audio, corpus = _read_with_best_audio(tiers, folders, text)
     if sources.test_audio or sources.test_transcription:
         if is_own_text(corpus, root, settings):
             raise UsageError("a test corpus needs a --transcription that is not the project's own")
-        tests = read_with(choice, sources.test_audio, sources.test_transcription)
-        if not sources.test_audio and audio and _n_found(tests) < len(tests):
-            tests = max(tests, read_with(choice, audio, sources.test_transcription), key=_n_found)
-        corpus = separate_test.joined(corpus, tests)
-    if not given.tiers and not choice.has_met_tiers:
-        sources = replace(sources, tiers=())  # they were those of a corpus that has been replaced
+        folders = [sources.test_audio] if sources.test_audio else [None, audio]
+        _, tests = _read_with_best_audio(tiers, folders, sources.test_transcription)
+        corpus = _with_tests(corpus, tests)
+    if not given.tiers and not tiers.has_met_tiers:
+        sources = replace(sources, tiers=())  # any remembered tiers belonged to an earlier corpus
     else:
-        choice.check(text or audio)
-        choice.report()
+        tiers.check(text or audio)
+        tiers.report()
     for problem in corpus.faults().summary():
         log.warning("%s", problem)
     corpus.report_untranscribed()
     return replace(sources, audio=audio, transcription=text), corpus
 
 
-def _n_found(corpus: Corpus) -> int:
+def _possible_audio_folders(
+    given: Sources, earlier: Sources, project_audio: Path
+) -> list[Path | None]:
+    """Return where the recordings may be, the likeliest first. None means beside the text."""
+    if given.audio or not given.transcription:
+        return [given.audio or earlier.audio]
+    folders: list[Path | None] = []
+    if earlier.audio or earlier.transcription:
+        folders.append(earlier.audio)
+    if project_audio.is_dir() and any(map(is_audio, walk(project_audio))):
+        folders.append(project_audio)
+    return [*folders, None]
+
+
+def _read_with_best_audio(
+    tiers: TierChoice, folders: Sequence[Path | None], text: Path | None
+) -> tuple[Path | None, Corpus]:
+    """Return the audio folder in which most utterances are found, and the corpus read with it."""
+    corpora = {}
+    for folder in dict.fromkeys(folders):
+        corpus = read_with(tiers, folder, text)
+        corpora[folder] = corpus
+        if _count_with_audio(corpus) == len(corpus):
+            break
+    best = max(corpora, key=lambda folder: _count_with_audio(corpora[folder]))
+    return best, corpora[best]
+
+
+def _count_with_audio(corpus: Corpus) -> int:
     return sum(utterance.audio is not None for utterance in corpus)
 
 
+def _with_tests(training: Corpus, tests: Corpus) -> Corpus:
+    """Return both corpora as one, with the test utterances marked.
+
+    Speech that is in both is used only for testing. If any ids clash, every test id gets a prefix.
+    """
+    tested = set(map(Utterance.sound_key, tests))
+    kept = []
+    shared_ids = []
+    for utterance in training:
+        if utterance.audio and utterance.sound_key() in tested:
+            shared_ids.append(utterance.id)
+        else:
+            kept.append(utterance)
+    if shared_ids:
+        log.warning("in the test corpus too, and so not trained on: %s", some_of(shared_ids, 3))
+    names = {Path(utterance.id).name.lower() for utterance in kept}
+    ids_clash = any(Path(utterance.id).name.lower() in names for utterance in tests)
+    for utterance in tests:
+        name = f"test-{utterance.id.replace('/', '-')}" if ids_clash else utterance.id
+        kept.append(replace(utterance, id=name, metadata=_TEST_METADATA))
+    return Corpus(kept, untranscribed_in(training, tests), training.folder)
+
+
 def is_own_text(corpus: Corpus, root: Path, settings: Settings) -> bool:
+    """Return whether a corpus was read from the transcription file of the project at `root`."""
     source = corpus[0].source
-    return bool(
-        source and source.resolve() == (root / settings.corpus.transcription_file).resolve()
-    )
+    project_text = root / settings.corpus.transcription_file
+    return bool(source and source.resolve() == project_text.resolve())
 
 
 def planned_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, str]:
-    """Return the transcription and speakers. Line numbers stay those of the user's file."""
-    ordered = sorted(corpus, key=lambda utterance: (utterance.source, utterance.line))
-    own_text = root / settings.corpus.transcription_file
-    texts = {own_text: _lines(map(Utterance.transcript_line, ordered))}
-    if is_own_text(corpus, root, settings):
-        texts = {}
-    if tested := separate_test.ids(corpus):
-        texts[root / layout.TEST_IDS] = _lines(tested)
-    if speakers := [f"{u.id} {' '.join(u.speaker.split())}" for u in corpus if u.speaker]:
-        texts[root / layout.SPEAKERS] = _lines(speakers)
+    """Return {path: text} for the project's transcription, test ids and speakers."""
+    texts = {}
+    if not is_own_text(corpus, root, settings):
+        # Keep the order of the user's file, so that line numbers in messages suit both files.
+        ordered = sorted(corpus, key=lambda utterance: (utterance.source, utterance.line))
+        transcripts = map(Utterance.transcript_line, ordered)
+        texts[root / settings.corpus.transcription_file] = _as_lines(transcripts)
+    test_ids = [utterance.id for utterance in corpus if utterance.metadata == _TEST_METADATA]
+    if test_ids:
+        texts[root / layout.TEST_IDS] = _as_lines(test_ids)
+    speakers = [
+        f"{utterance.id} {' '.join(utterance.speaker.split())}"
+        for utterance in corpus
+        if utterance.speaker
+    ]
+    if speakers:
+        texts[root / layout.SPEAKERS] = _as_lines(speakers)
     return texts
 
 
-def _lines(items: Iterable[object]) -> str:
+def _as_lines(items: Iterable[object]) -> str:
     return "".join(f"{item}\n" for item in items)

@@ -1,9 +1,9 @@
-"""Remember how a project's long recordings were cut, and which of them could not be."""
+"""Remember the segments of a project's long recordings, and which recordings could not be cut."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pstrain.corpus.layouts.times import segment_id
 from pstrain.corpus.utterance import Utterance
@@ -11,59 +11,89 @@ from pstrain.errors import some_of
 from pstrain.storage import files
 
 FILE = Path("etc/.cuts.json")
-_FAILURES = "failures"  # every other key of the file stands for one recording with its text
-_LEAST_KEPT = 0.5  # the share of its text that a cut must keep, or else it has failed
+_FAILURES = "failures"  # every other key in the file stands for one recording
+_LEAST_KEPT = 0.5  # the share of a recording's text that its segments must hold, or the cut failed
+
+
+class _Segment(NamedTuple):
+    span: tuple[float, float]  # its start and end in the recording, in seconds
+    text: str
+
+
+class _Failure(NamedTuple):
+    id: str  # of the recording
+    tools: str  # a digest of the model, dictionary and language with which the cut failed
 
 
 class CutRecord:
-    """The segments of each recording, by a key that changes with its audio and its text."""
+    """The segments of each long recording in the project at `root`.
+
+    The methods find a recording by its `key`, a digest that changes with its audio and its text.
+    `whole` is the recording as one utterance.
+    """
 
     def __init__(self, root: Path) -> None:
         self._path = root / FILE
-        self._saved = files.read_json(self._path)
-        self._segments: dict[str, list[Any]] = dict(self._saved)
-        self._segments.pop(_FAILURES, None)
-        self._failures: dict[str, dict[str, Any]] = dict(self._saved.get(_FAILURES, {}))
+        saved = files.read_json(self._path)
+        self._failures = {
+            key: _Failure(**failure) for key, failure in saved.pop(_FAILURES, {}).items()
+        }
+        self._segments = {
+            key: [_Segment(tuple(span), text) for span, text in segments]
+            for key, segments in saved.items()
+        }
+        self._saved = self._as_json()
 
     def segments(self, key: str, whole: Utterance) -> list[Utterance]:
+        """Return the segments of a recording as utterances. There are none if it was not cut."""
         return [
-            replace(whole, id=segment_id(whole.id, span), span=tuple(span), text=text, cues=())
+            replace(whole, id=segment_id(whole.id, span), span=span, text=text, cues=())
             for span, text in self._segments.get(key, ())
         ]
 
     def is_success(self, key: str, whole: Utterance) -> bool:
-        """Judge by the segments, since earlier versions stored a failure like any other cut."""
-        kept = "".join(text for _, text in self._segments.get(key, ()))
-        return bool(kept) and _n_letter(kept) >= _LEAST_KEPT * _n_letter(whole.text)
+        """Return whether a recording has been cut, and its segments hold enough of its text."""
+        # The list of failures cannot tell this: earlier versions saved a failure like a success.
+        kept = "".join(segment.text for segment in self._segments.get(key, ()))
+        return bool(kept) and _count_letters(kept) >= _LEAST_KEPT * _count_letters(whole.text)
 
     def has_failed_with(self, key: str, tools: str) -> bool:
-        """Return whether the same model, dictionary and language have failed already."""
-        return self._failures.get(key, {}).get("tools") == tools
+        """Return whether a cut has failed before with the same model, dictionary and language."""
+        return key in self._failures and self._failures[key].tools == tools
 
     def add(self, key: str, whole: Utterance, segments: Sequence[Utterance], tools: str) -> None:
-        self._segments[key] = [[list(each.span or ()), each.text] for each in segments]
+        """Record the result of cutting a recording, whether that succeeded or failed."""
+        self._segments[key] = [
+            _Segment(segment.span, segment.text) for segment in segments if segment.span
+        ]
         self._failures.pop(key, None)
         if not self.is_success(key, whole):
-            self._failures[key] = {"id": whole.id, "tools": tools}
+            self._failures[key] = _Failure(whole.id, tools)
 
     def save(self, long: Mapping[str, Utterance]) -> None:
-        """Write the record, without the recordings that have left the corpus."""
-        self._failures = {key: each for key, each in self._failures.items() if key in long}
-        state: dict[str, Any] = {key: each for key, each in self._segments.items() if key in long}
-        if self._failures:
-            state[_FAILURES] = self._failures
+        """Write the record. Keep only the recordings in `long`: those still in the corpus."""
+        self._failures = {key: value for key, value in self._failures.items() if key in long}
+        self._segments = {key: value for key, value in self._segments.items() if key in long}
+        state = self._as_json()
         if state != self._saved:
             files.write_json(self._path, state)
             self._saved = state
 
+    def _as_json(self) -> dict[str, Any]:
+        state: dict[str, Any] = dict(self._segments)
+        if self._failures:
+            state[_FAILURES] = {key: failure._asdict() for key, failure in self._failures.items()}
+        return state
+
     def warnings(self) -> list[str]:
-        """Return a sentence on the recordings that were lost, and one on those mostly lost."""
-        lost, mostly_lost = [], []
+        """Return warnings about the recordings that gave no segments, or too few."""
+        lost = []
+        mostly_lost = []
         for key, failure in self._failures.items():
             if self._segments.get(key):
-                mostly_lost.append(failure["id"])
+                mostly_lost.append(failure.id)
             else:
-                lost.append(failure["id"])
+                lost.append(failure.id)
         advice = (
             "Check their text. They are cut again when it changes, or when the dictionary, "
             "--language or the model of --segment-with does"
@@ -79,6 +109,6 @@ class CutRecord:
         ]
 
 
-def _n_letter(text: str) -> int:
-    """Measure a text in letters, since not every script has spaces between its words."""
+def _count_letters(text: str) -> int:
+    """Measure a text in letters and digits, because not every script has spaces between words."""
     return sum(map(str.isalnum, text))

@@ -10,9 +10,9 @@ from pstrain.formats.text import dictionary, phone_list, transcript
 from pstrain.formats.text.dictionary import Entry
 from pstrain.project import layout
 from pstrain.project.config.settings import Settings
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.project.setup.sources import Sources
 from pstrain.storage import files
-from pstrain.storage.ownership import Ledger
 from pstrain.text import oov
 from pstrain.text.dictionaries import (
     all_entries,
@@ -29,45 +29,54 @@ _USUAL_FILLERS = "".join(f"{marker} {SILENCE}\n" for marker in transcript.MARKER
 def planned_entries(
     root: Path, sources: Sources, settings: Settings, corpus: Corpus
 ) -> list[Entry]:
-    """Return the entries that the project's dictionary is about to have."""
+    """Return the entries that the project's dictionary will have, with the user's patch applied."""
     main = root / settings.dictionary.main_dict
-    entries = all_entries(sources.dictionaries or [main] * main.exists())
+    dictionaries = sources.dictionaries
+    if not dictionaries and main.exists():
+        dictionaries = (main,)
+    entries = all_entries(dictionaries)
     if rules_of(sources.dictionaries):
-        entries += _by_rules(entries, None, sources, corpus, root, settings)
+        entries += _entries_by_rules(entries, None, sources, corpus, root, settings)
     return patched(entries, root / layout.PATCH)
 
 
 def planned_texts(
-    root: Path, sources: Sources, settings: Settings, ledger: Ledger, corpus: Corpus
+    record: ProjectRecord, sources: Sources, settings: Settings, corpus: Corpus
 ) -> dict[Path, str]:
-    """Return the text of each file that is to be written, by its path."""
-    paths, texts = settings.dictionary, {}
-    phoneset = sources.phoneset
-    if phoneset:
-        ledger.notes["phones are derived"] = False
-        texts[paths.phoneset] = files.read_text(phoneset)
-    elif (root / paths.phoneset).exists() and not ledger.notes.get("phones are derived"):
-        phoneset = root / paths.phoneset
-    phones = phone_list.read(phoneset) if phoneset else None
+    """Return {path: text} for the dictionary, filler dictionary and phone set that need writing."""
+    root = record.root
+    main_path = root / settings.dictionary.main_dict
+    filler_path = root / settings.dictionary.filler_dict
+    phones_path = root / settings.dictionary.phoneset
+    texts = {}
+    phones = None  # the user's phone set, against which the dictionaries are checked
+    if sources.phoneset:
+        record.phones_are_derived = False
+        texts[phones_path] = files.read_text(sources.phoneset)
+        phones = phone_list.read(sources.phoneset)
+    elif phones_path.exists() and not record.phones_are_derived:
+        phones = phone_list.read(phones_path)
     if sources.dictionaries:
         entries = all_entries(sources.dictionaries, phones)
         if rules_of(sources.dictionaries):
-            entries += _by_rules(entries, phones, sources, corpus, root, settings)
+            entries += _entries_by_rules(entries, phones, sources, corpus, root, settings)
         if entries:
-            texts[paths.main_dict] = dictionary.as_text(entries)
+            texts[main_path] = dictionary.as_text(entries)
     if sources.filler_dict:
-        texts[paths.filler_dict] = dictionary.as_text(dictionary.read(sources.filler_dict))
-    elif not (root / paths.filler_dict).exists():
-        texts[paths.filler_dict] = _USUAL_FILLERS
-    given = sources.phoneset, sources.filler_dict, *sources.dictionaries
-    main = (root / paths.main_dict).resolve()
-    if sources.dictionaries[1:] and main in (path.resolve() for path in sources.dictionaries):
-        raise InputError(f"is the project's own; to add words to it, write {layout.PATCH}", main)
-    in_place = {path.resolve() for path in given if path}
-    return {root / p: text for p, text in texts.items() if (root / p).resolve() not in in_place}
+        texts[filler_path] = dictionary.as_text(dictionary.read(sources.filler_dict))
+    elif not filler_path.exists():
+        texts[filler_path] = _USUAL_FILLERS
+    dictionaries = {path.resolve() for path in sources.dictionaries}
+    if len(sources.dictionaries) > 1 and main_path.resolve() in dictionaries:
+        cause = f"is the project's own; to add words to it, write {layout.PATCH}"
+        raise InputError(cause, main_path.resolve())
+    # A source may be the project's own file. Never write over a source.
+    other_sources = {path.resolve() for path in (sources.phoneset, sources.filler_dict) if path}
+    source_paths = dictionaries | other_sources
+    return {path: text for path, text in texts.items() if path.resolve() not in source_paths}
 
 
-def _by_rules(
+def _entries_by_rules(
     entries: list[Entry],
     phones: Collection[str] | None,
     sources: Sources,
@@ -75,23 +84,28 @@ def _by_rules(
     root: Path,
     settings: Settings,
 ) -> list[Entry]:
-    """Return entries for the words of the corpus that `entries` lack."""
-    texts, own_text = [u.text for u in corpus], root / settings.corpus.transcription_file
-    if not texts and own_text.exists():
-        texts += [" ".join(line.words) for line in transcript.read(own_text)]
-    path = sources.filler_dict or root / settings.dictionary.filler_dict
-    fillers, names = dictionary.read(path) if path.exists() else [], sources.dictionaries
-    lexicon = Lexicon(entries, fillers, phones, sources.number_language, rules_of(names))
+    """Return entries for the corpus's words that `entries` lack, made by a rule such as eSpeak."""
+    texts = [utterance.text for utterance in corpus]
+    project_text = root / settings.corpus.transcription_file
+    if not texts and project_text.exists():
+        texts = [" ".join(line.words) for line in transcript.read(project_text)]
+    filler_path = sources.filler_dict or root / settings.dictionary.filler_dict
+    fillers = dictionary.read(filler_path) if filler_path.exists() else []
+    rules = rules_of(sources.dictionaries)
+    lexicon = Lexicon(entries, fillers, phones, sources.number_language, rules)
     oov.complete(lexicon, texts)
+    # An entry that a rule made comes from no file, so it has no line number.
     return [entry for entry in lexicon.entries.values() if not entry.line]
 
 
-def derive_phones(root: Path, settings: Settings, ledger: Ledger) -> None:
+def derive_phones(record: ProjectRecord, settings: Settings) -> None:
     """Write the phone set from the dictionaries, unless the user has given or edited one."""
-    paths = settings.dictionary
-    words, fillers, phones = root / paths.main_dict, root / paths.filler_dict, root / paths.phoneset
-    is_ours = ledger.notes.get("phones are derived") and not ledger.is_users(phones)
-    if words.exists() and (is_ours or not phones.exists()):
-        entries = [*dictionary_entries(words), *dictionary.read(fillers)]
-        ledger.notes["phones are derived"] = True
-        ledger.write({phones: "".join(f"{phone}\n" for phone in phones_of(entries))})
+    main_path = record.root / settings.dictionary.main_dict
+    filler_path = record.root / settings.dictionary.filler_dict
+    phones_path = record.root / settings.dictionary.phoneset
+    is_ours = record.phones_are_derived and not record.ledger.is_users(phones_path)
+    if main_path.exists() and (is_ours or not phones_path.exists()):
+        entries = [*dictionary_entries(main_path), *dictionary.read(filler_path)]
+        record.phones_are_derived = True
+        record.update_ledger()
+        record.ledger.write({phones_path: "".join(f"{phone}\n" for phone in phones_of(entries))})

@@ -23,6 +23,7 @@ from pstrain.project.experiment import opened
 from pstrain.project.layout import Project
 from pstrain.project.setup import project_files
 from pstrain.project.setup.cut_record import CutRecord
+from pstrain.project.setup.record import ProjectRecord
 from pstrain.project.setup.sources import Sources
 from pstrain.runner import digest_of
 from pstrain.storage import changes, files, ownership
@@ -56,7 +57,7 @@ class Cutter:
         long = {_key(each, sources): each for each in corpus if cutting.is_long(each, limit)}
         long_ids = {each.id for each in long.values()}
         short = Corpus(each for each in corpus if each.id not in long_ids)
-        record = CutRecord(self.root)
+        record = ProjectRecord(self.root).cuts
         if self.force or not all(record.is_success(key, each) for key, each in long.items()):
             has_model = not long or self._cut(record, long, short, sources, words())
             if not has_model:

@@ -1,4 +1,7 @@
-"""Make a project, or bring one up to date with its sources. Nothing of the user's is lost."""
+"""Create a project's files from its sources, or bring them up to date.
+
+Everything is read and checked before anything is written. No file or edit of the user's is lost.
+"""
 
 import contextlib
 import functools
@@ -16,36 +19,42 @@ from pstrain.project.config.settings import Settings
 from pstrain.project.setup import corpus_files, dictionary_files
 from pstrain.project.setup.audio_folder import AudioFolder
 from pstrain.project.setup.config_file import ConfigFile
-from pstrain.project.setup.sources import LEDGER, Sources
+from pstrain.project.setup.record import FILE as RECORD_FILE
+from pstrain.project.setup.record import ProjectRecord
+from pstrain.project.setup.sources import Sources
 from pstrain.storage import locks
-from pstrain.storage.ownership import Ledger
 from pstrain.text import rules
 
 log = logging.getLogger(__name__)
 
+# A function that returns the corpus with its long recordings replaced by their segments. Its last
+# argument loads the dictionary, which is slow and is needed only if there is something to cut.
 CutRecordings = Callable[[Corpus, Sources, Settings, Callable[[], list[Entry]]], Corpus]
 
 _LOCK = Path("etc/.lock")
-_WAIT_SECONDS = 10  # for the setup of another experiment that was started along with this one
+_WAIT_SECONDS = 10  # enough for the setup of another experiment that was started at the same time
 
 
 def has_been_set_up(folder: Path) -> bool:
-    return (folder / layout.CONFIG).exists() or (folder / LEDGER).exists()
+    return (folder / layout.CONFIG).exists() or (folder / RECORD_FILE).exists()
 
 
 @contextlib.contextmanager
 def turn(folder: Path) -> Iterator[None]:
-    """Keep other setups out of a project. A failure that writes nothing leaves no folder."""
+    """Lock a project during the block, so that no other setup can work on it.
+
+    If the block fails before it writes anything, the folders made for the lock are removed again.
+    """
     if folder.is_file():
         raise InputError("is a file; name a folder for the project", folder)
-    new = [path for path in (folder / "etc", folder) if not path.exists()]
+    new_folders = [path for path in (folder / "etc", folder) if not path.exists()]
     try:
         with locks.held(folder / _LOCK, folder, wait_seconds=_WAIT_SECONDS):
             yield
     except BaseException:
-        if new and {*folder.glob("etc/*")} <= {folder / _LOCK}:
+        if new_folders and set(folder.glob("etc/*")) <= {folder / _LOCK}:
             shutil.rmtree(folder / "etc", ignore_errors=True)
-            if folder in new and folder.exists() and not any(folder.iterdir()):
+            if folder in new_folders and folder.exists() and not any(folder.iterdir()):
                 folder.rmdir()
         raise
 
@@ -58,29 +67,24 @@ def set_up(
     or_letters: bool = False,
     cut: CutRecordings | None = None,
 ) -> None:
-    """Read and check everything, and only then write. The caller must have its `turn`.
+    """Set up the project in `folder`. The caller must hold the project's lock: see `turn`.
 
-    With `or_letters`, a project that has no dictionary spells its words by their letters.
-    `cut` replaces long recordings by their segments.
+    `given` has the sources that the user has just named. The project's record supplies the rest.
+    `force` allows the user's edits to be replaced; they are backed up. With `or_letters`, a project
+    that has no dictionary uses the letters of each word as its phones.
     """
     root = folder.resolve()
-    ledger = Ledger(root / LEDGER, root)
-    remembered = Sources.remembered(root)
-    earlier = remembered.present(given)
+    record = ProjectRecord(root)
+    earlier = record.sources.without_missing(given)
     sources = given.over(earlier)
-    config = ConfigFile(root, sources.config, ledger, force)
-    corpus = Corpus([])
+    config = ConfigFile(record, sources.config, force)
     if sources.audio or sources.transcription:
-        sources, corpus = corpus_files.read(root, given, earlier, config.settings, ledger)
-        remembered = replace(remembered, audio=None, transcription=None, tiers=())
-    elif given.test_audio or given.test_transcription:
-        raise UsageError("a test corpus needs --audio or --transcription for the training speech")
-    elif given.tiers:
-        raise UsageError("--tier needs --audio or --transcription, with TextGrids or ELAN files")
-    elif ledger.paths() and "sources" not in ledger.notes:
-        log.warning(
-            "this project has no record of its sources; name them once, and it follows them"
-        )
+        sources, corpus = corpus_files.read(record, given, earlier, config.settings)
+        # The corpus that was just read replaces the remembered one completely.
+        record.sources = replace(record.sources, audio=None, transcription=None, tiers=())
+    else:
+        _check_without_corpus(given, record)
+        corpus = Corpus([])
     has_dictionary = sources.dictionaries or (root / config.settings.dictionary.main_dict).exists()
     if or_letters and not has_dictionary:
         log.warning(
@@ -91,21 +95,44 @@ def set_up(
     if corpus:
         # The project's own transcription is never rewritten, so its recordings cannot be cut.
         if cut and not corpus_files.is_own_text(corpus, root, config.settings):
-            words = functools.partial(
+            load_dictionary = functools.partial(
                 dictionary_files.planned_entries, root, sources, config.settings, corpus
             )
-            corpus = cut(corpus, sources, config.settings, words)
+            corpus = cut(corpus, sources, config.settings, load_dictionary)
         config.suit(corpus)
-    note = sources.over(remembered).as_note(root)
-    if note != Sources().as_note(root) or not ledger.paths():
-        ledger.notes["sources"] = note
+    record.sources = sources.over(record.sources)  # a source that is missing now may come back
+    _write(record, sources, config, corpus, force)
+
+
+def _check_without_corpus(given: Sources, record: ProjectRecord) -> None:
+    """Refuse the options that have no meaning without a training corpus."""
+    if given.test_audio or given.test_transcription:
+        raise UsageError("a test corpus needs --audio or --transcription for the training speech")
+    if given.tiers:
+        raise UsageError("--tier needs --audio or --transcription, with TextGrids or ELAN files")
+    if record.lacks_sources:
+        log.warning(
+            "this project has no record of its sources; name them once, and it follows them"
+        )
+
+
+def _write(
+    record: ProjectRecord, sources: Sources, config: ConfigFile, corpus: Corpus, force: bool
+) -> None:
+    """Write the project's text files, its folders, its record and its audio."""
+    root = record.root
+    ledger = record.ledger
     settings = config.settings
-    texts = dictionary_files.planned_texts(root, sources, settings, ledger, corpus)
-    texts |= config.texts() | (corpus_files.planned_texts(corpus, root, settings) if corpus else {})
-    optional = filter(Path.exists, (root / layout.SPEAKERS, root / layout.TEST_IDS))
-    obsolete = [path for path in optional if corpus and not ledger.is_users(path)]
+    texts = dictionary_files.planned_texts(record, sources, settings, corpus)
+    texts |= config.texts()
+    obsolete = []
+    if corpus:
+        texts |= corpus_files.planned_texts(corpus, root, settings)
+        optional = (root / layout.SPEAKERS, root / layout.TEST_IDS)
+        obsolete = [path for path in optional if path.exists() and not ledger.is_users(path)]
     audio_folder = root / settings.audio_folder
     audio = AudioFolder(audio_folder, settings.audio.format, corpus, root, copy=sources.copy_audio)
+    record.update_ledger()
     has_work = (
         ledger.changes(texts, force=force)
         or not ledger.is_saved()
@@ -115,14 +142,15 @@ def set_up(
     )
     experiments = root / settings.experiments.directory
     with contextlib.ExitStack() as stack:
-        for lock in sorted(experiments.glob(f"*/{layout.EXPERIMENT_LOCK}")) if has_work else ():
-            stack.enter_context(locks.held(lock, root))
+        if has_work:  # the files must not change while an experiment is training on them
+            for lock in sorted(experiments.glob(f"*/{layout.EXPERIMENT_LOCK}")):
+                stack.enter_context(locks.held(lock, root))
         ledger.write(texts, obsolete, force=force)
         config.revise()
-        own = experiments / settings.experiments.default_name
-        subfolders = (own / name for name in layout.EXPERIMENT_FOLDERS)
+        experiment = experiments / settings.experiments.default_name
+        subfolders = [experiment / name for name in layout.EXPERIMENT_FOLDERS]
         for path in audio_folder, root / layout.FEATURES, *subfolders:
             path.mkdir(parents=True, exist_ok=True)
-        dictionary_files.derive_phones(root, settings, ledger)
+        dictionary_files.derive_phones(record, settings)
         ledger.save()
         audio.fill()

@@ -1,106 +1,94 @@
-"""The files that a project is set up from, remembered so that later runs follow their changes."""
+"""The sources of a project: the corpus, dictionaries and other files that it is set up from."""
 
 import logging
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
-from pstrain.storage import ownership
 from pstrain.text.dictionaries import dictionary_path, is_rule, language_of
 
 log = logging.getLogger(__name__)
 
-TEST_CORPUS = ("test_audio", "test_transcription")
-CORPUS = ("audio", "transcription", *TEST_CORPUS)
-LEDGER = Path("etc", ownership.RECORD)
-_PATHS = (*CORPUS, "phoneset", "filler_dict", "config")
+# The fields of `Sources` that hold one path.
+PathField = Literal[
+    "audio",
+    "transcription",
+    "test_audio",
+    "test_transcription",
+    "phoneset",
+    "filler_dict",
+    "config",
+]
+_CORPUS_FIELDS: tuple[PathField, ...] = "audio", "transcription", "test_audio", "test_transcription"
 
 
 @dataclass(frozen=True)
 class Sources:
+    """The values of the options of `pstrain setup`. An option that was not given is empty."""
+
     audio: Path | None = None
     transcription: Path | None = None
     phoneset: Path | None = None
     filler_dict: Path | None = None
     config: Path | None = None  # a YAML file, or the name of a configuration
-    dictionaries: tuple[Path, ...] = ()  # files, en-us, or rules
+    dictionaries: tuple[Path, ...] = ()  # files, en-us, or pronunciation rules such as letters
     language: str | None = None
     copy_audio: bool = False
     segment_with: Path | None = None  # a model folder, or en-us
     test_audio: Path | None = None
     test_transcription: Path | None = None
-    tiers: tuple[str, ...] = ()  # of TextGrids or ELAN files, in both corpora
-
-    @classmethod
-    def remembered(cls, root: Path) -> "Sources":
-        note = ownership.Ledger(root / LEDGER, root).notes.get("sources", {})
-        return cls(
-            **{name: root / note[name] for name in _PATHS if name in note},
-            dictionaries=tuple(
-                root / name if is_file else Path(name)
-                for name, is_file in note.get("dictionaries", ())
-            ),
-            language=note.get("language"),
-            copy_audio=note.get("copy_audio", False),
-            segment_with=Path(name) if (name := note.get("segment_with")) else None,
-            tiers=tuple(note.get("tiers", ())),
-        )
-
-    def as_note(self, root: Path) -> dict[str, Any]:
-        """Return JSON data, in which a source inside the project moves with it."""
-        note: dict[str, Any] = {"copy_audio": self.copy_audio, "language": self.language}
-        note["dictionaries"] = [
-            [_noted(path, root), True] if _is_file(path) else [str(path), False]
-            for path in self.dictionaries
-        ]
-        if model := self.segment_with:
-            note["segment_with"] = str(model.absolute() if model.exists() else model)
-        if self.tiers:
-            note["tiers"] = list(self.tiers)
-        paths = self._paths().items()
-        return note | {n: _noted(p, root) for n, p in paths if n != "config" or is_config_file(p)}
+    tiers: tuple[str, ...] = ()  # of TextGrid or ELAN files, in the training and test corpora
 
     @property
     def number_language(self) -> str | None:
+        """The language in which numbers in the text are read out."""
         return language_of(self.language, self.dictionaries)
 
+    def paths(self) -> dict[PathField, Path]:
+        """Return the single paths that are set, by the names of their fields."""
+        return {name: getattr(self, name) for name in get_args(PathField) if getattr(self, name)}
+
     def over(self, earlier: "Sources") -> "Sources":
-        """Return these sources, with the earlier ones wherever none is named."""
+        """Return these sources, with the value from `earlier` for every field that is empty."""
         return replace(earlier, **{name: value for name, value in vars(self).items() if value})
 
-    def present(self, given: "Sources") -> "Sources":
-        """Leave out the sources that are gone, and say so unless `given` replaces them."""
-        paths, names_corpus = self._paths(), given.audio or given.transcription
-        gone = [name for name, path in paths.items() if not path.exists()]
-        lost = [path for path in self.dictionaries if _is_file(path) and not path.exists()]
-        news = [f"--{x.replace('_', '-')} {paths[x]}" for x in gone if getattr(given, x) is None]
-        news += [f"--dictionary {path}" for path in lost if not given.dictionaries]
-        if news:
+    def without_missing(self, given: "Sources") -> "Sources":
+        """Return these remembered sources, without the files that no longer exist.
+
+        Warn about each missing file, unless the new options in `given` name a replacement.
+        """
+        missing = {name: path for name, path in self.paths().items() if not path.exists()}
+        missing_dictionaries = [
+            path for path in self.dictionaries if is_dictionary_file(path) and not path.exists()
+        ]
+        options = [
+            f"--{name.replace('_', '-')} {path}"
+            for name, path in missing.items()
+            if getattr(given, name) is None
+        ]
+        if not given.dictionaries:
+            options += [f"--dictionary {path}" for path in missing_dictionaries]
+        if options:
             log.warning(
                 "sources that this project was set up from are gone, so its own files are used "
                 "as they are: %s. If they have moved, name their new places",
-                ", ".join(news),
+                ", ".join(options),
             )
-        if not names_corpus and not set(gone).isdisjoint(CORPUS):
-            gone += CORPUS  # none can be read without the others
-        kept = () if lost else self.dictionaries
-        return replace(self, **dict.fromkeys(gone), dictionaries=kept)  # type: ignore[arg-type]
-
-    def _paths(self) -> dict[str, Any]:
-        return {name: path for name in _PATHS if (path := getattr(self, name))}
-
-
-def _is_file(dictionary: Path) -> bool:
-    return dictionary_path(dictionary) == dictionary and not is_rule(dictionary)
+        cleared: dict[str, Any] = dict.fromkeys(missing)
+        names_corpus = given.audio or given.transcription
+        if not names_corpus and missing.keys() & _CORPUS_FIELDS:
+            # No part of the corpus can be read without the other parts.
+            cleared |= dict.fromkeys(_CORPUS_FIELDS)
+        if missing_dictionaries:
+            cleared["dictionaries"] = ()
+        return replace(self, **cleared)
 
 
-def _noted(path: Path, root: Path) -> str:
-    # A link among the sources is kept as one, since it may be pointed elsewhere.
-    whole = path.parent.resolve() / path.name if path.name != ".." else path.resolve()
-    return os.path.relpath(whole, root) if root in whole.parents else str(whole)
+def is_dictionary_file(given: Path) -> bool:
+    """Return whether --dictionary names a file, and not the built-in dictionary or a rule."""
+    return dictionary_path(given) == given and not is_rule(given)
 
 
 def is_config_file(given: str | Path) -> bool:
-    """Return whether --config names a file, and not a configuration."""
+    """Return whether --config names a file, and not a named configuration."""
     return Path(given).is_file() or "/" in str(given) or str(given).endswith((".yaml", ".yml"))
