@@ -1,4 +1,4 @@
-"""Turn a user's grammar into a finite-state one, in the dictionary's words."""
+"""Compile a user's JSGF or FSG grammar into a finite-state network of dictionary words."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,13 +16,13 @@ from pstrain.formats.text.jsgf import Alternatives, Expansion, Reference, Repeat
 from pstrain.text.lexicon import Lexicon
 
 MAX_ARCS = 1_000_000  # a few lines of rules can expand to any size
-_REPEAT_PROBABILITY = 0.5  # that an item with + or * is spoken once more
+_REPEAT_PROBABILITY = 0.5  # the probability that an item with + or * is spoken again
 
 
 class GrammarSearch(Search):
-    """A search whose result is a whole sentence of a grammar, or nothing."""
+    """A search with a grammar. A result is a complete sentence of the grammar, or is empty."""
 
-    # The pass over the lattice drops a last word that no silence follows, and may stop early.
+    # The bestpath pass drops a final word if no silence follows it, and may end a sentence early.
     defaults: ClassVar[Mapping[str, bool | int]] = {"bestpath": False}
 
     def __init__(
@@ -45,7 +45,7 @@ class GrammarSearch(Search):
             self._sentences = Network([self._as_reported(arc) for arc in self.network.arcs])
 
     def _as_reported(self, arc: Arc) -> Arc:
-        """Return an arc with its word as a result has it: no filler, and no variant's number."""
+        """Return an arc with its word as results show it, without fillers or variant numbers."""
         if arc.word and arc.word.text in self.meanings:
             return arc._replace(word=arc.word._replace(text=self.meanings[arc.word.text]))
         return arc._replace(word=None)
@@ -71,10 +71,10 @@ def network_of(path: Path, top_rule: str | None = None) -> Network:
 
 
 class _Compiler:
-    """Builds a network backwards, from the state that follows each item.
+    """Compiles JSGF rules into a finite-state network, from the end of each rule to its start.
 
-    The uses of a rule that end in the same state share their arcs. That keeps the network small,
-    and it closes the loop of a right-recursive rule.
+    All references to a rule that lead to the same state share one copy of its arcs. That keeps the
+    network small, and turns a right-recursive rule into a loop.
     """
 
     def __init__(self, rules: RuleSet) -> None:
@@ -82,7 +82,7 @@ class _Compiler:
         self._arcs: list[Arc] = []
         self._new_states = itertools.count(FINAL + 1)
         self._rule_starts: dict[tuple[Rule, int], int] = {}
-        self._waiting: list[tuple[Rule, int]] = []  # a long chain of rules needs no deep recursion
+        self._waiting: list[tuple[Rule, int]] = []  # a queue, to avoid deep recursion
 
     def network(self, active: Sequence[Rule]) -> Network:
         for rule in active:
@@ -93,7 +93,7 @@ class _Compiler:
         return Network(self._arcs)
 
     def _link(self, item: Expansion, start: int, end: int, probability: float) -> None:
-        """Add the paths from `start` to `end` that say an item."""
+        """Add arcs, so that the ways to say `item` are paths from `start` to `end`."""
         if isinstance(item, Word):
             self._add(Arc(start, end, probability, item))
         elif isinstance(item, Alternatives):
@@ -109,7 +109,7 @@ class _Compiler:
             self._add(Arc(start, self._start_of(item, end), probability, None))
 
     def _start_of(self, item: Expansion, end: int) -> int:
-        """Return a state from which an item leads to `end`, and nothing else leads anywhere."""
+        """Return a state whose paths all say `item` and then reach the state `end`."""
         if isinstance(item, Reference):
             key = self._rules.targets[item], end
             if key not in self._rule_starts:
@@ -136,7 +136,7 @@ class _Compiler:
 def _in_dictionary_words(
     written: Network, lexicon: Lexicon, path: Path
 ) -> tuple[Network, SearchVocabulary]:
-    """Replace each written word by the dictionary's words that say it, as "forty two" says 42."""
+    """Replace each word of a grammar by dictionary words, such as "forty two" for 42."""
     words = sorted({arc.word for arc in written.arcs if arc.word}, key=lambda word: word.line)
     warn_of_commas(words, "write | between alternatives")
     vocabulary = SearchVocabulary(lexicon, {word.text for word in words}, path)
@@ -157,7 +157,7 @@ def _in_dictionary_words(
 def _spelt_out(
     arc: Arc, written: Word, readings: Readings, new_states: Iterator[int]
 ) -> Iterator[Arc]:
-    """Yield the arcs that take the place of one: a path for each reading of each token."""
+    """Yield the arcs that replace `arc`, with a path for each reading of each of its tokens."""
 
     def steps(start: int, end: int, n_step: int) -> Iterator[tuple[int, int]]:
         return itertools.pairwise([start, *itertools.islice(new_states, n_step - 1), end])

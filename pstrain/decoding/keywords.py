@@ -17,11 +17,12 @@ from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
 
 MAX_PRONUNCIATIONS = 1000  # of one phrase; the decoder searches for each by itself
-# A longer phrase falls further short of the best phones when it is spoken, and so needs more room.
+# A phrase is detected by comparing its score with that of a free loop of phones. A longer phrase
+# loses more against that loop, even when it is spoken, so it needs a lower threshold.
 _DECADES_PER_PHONE = 2  # powers of ten by which each phone lowers the default threshold
 _MAX_DECADES = 50  # PocketSphinx's beam prunes a path that falls further behind
 _WITH_THRESHOLD = re.compile(r"(?P<phrase>.*?)/(?P<threshold>[^/]*)/(?:\s*#.*)?")
-# The remains of a threshold or a comment, or the notation of a grammar.
+# Signs of a mistyped threshold or comment, or of a grammar that was given as a keyword list.
 _NOT_A_WORD = re.compile(r"[/\\|#<>\[\]{}]|\de[-+\u2212]?\d|(?<![\d.])0?\.0\d|^e-\d", re.IGNORECASE)
 
 
@@ -37,7 +38,7 @@ class KeywordSearch(Search):
     defaults: ClassVar[Mapping[str, bool | int]] = {"kws_delay": 0}
 
     def __init__(self, path: Path, lexicon: Lexicon, threshold: float | None = None) -> None:
-        """Read a list. `threshold` is for the lines that have none of their own."""
+        """Read a keyword list. `threshold` is used for the lines that do not give one."""
         super().__init__()
         keywords = _read(path, lexicon)
         warn_of_commas((keyword.phrase for keyword in keywords), "give each phrase its own line")
@@ -50,7 +51,11 @@ class KeywordSearch(Search):
                 self._add(meaning, sounds, keyword.threshold or threshold)
 
     def _add(self, meaning: str, sounds: tuple[Phones, ...], threshold: float | None) -> None:
-        """Add one pronunciation of a phrase. PocketSphinx spots only one for each of its lines."""
+        """Add one pronunciation of a phrase, as a line of made-up words with the given `sounds`.
+
+        PocketSphinx searches for only one pronunciation of each line, so each needs a line of its
+        own.
+        """
         first = len(self.entries)
         entries = [Entry(f"w{n}", phones, Path(), 0) for n, phones in enumerate(sounds, first)]
         self.entries += entries
@@ -64,17 +69,18 @@ class KeywordSearch(Search):
         return super().write(folder) | {"kws": folder / "kws"}
 
     def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
-        """Return the detections in order. Of those of one phrase that overlap, keep the best."""
+        """Return the detections by time. Where detections of one phrase overlap, keep the best."""
         kept: dict[str, list[HeardSegment]] = {}
-        for found in sorted(super().heard(segments), key=lambda each: -each.posterior):
+        for found in sorted(super().heard(segments), key=lambda segment: -segment.posterior):
             others = kept.setdefault(found.name, [])
             if not any(_overlap(found, other) for other in others):
                 others.append(found)
-        return sorted(itertools.chain(*kept.values()), key=lambda each: (each.first, each.end))
+        detections = itertools.chain(*kept.values())
+        return sorted(detections, key=lambda segment: (segment.first, segment.end))
 
 
 def _overlap(one: HeardSegment, other: HeardSegment) -> bool:
-    # A detection starts in the frame in which the speech before it ends, so that one is shared.
+    # A detection starts in the last frame of the speech before it, so one shared frame is allowed.
     return min(one.end, other.end) - max(one.first, other.first) > 1
 
 
@@ -104,6 +110,7 @@ def _threshold(text: str, path: Path, line: int) -> float:
 
 
 def _ways_to_say(phrase: Word, vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:
+    """Return all pronunciations of a phrase, each as a sequence of dictionary entries."""
     limit = MAX_PRONUNCIATIONS
     ways = list(itertools.islice(vocabulary.ways_to_say(vocabulary.readings(phrase)), limit + 1))
     if not ways[0]:

@@ -1,7 +1,8 @@
-"""Match the words of a language model with those of a dictionary.
+"""Match the words of a language model with the words of a dictionary.
 
-PocketSphinx silently leaves out a word that the two do not spell alike. So it gets a dictionary in
-the model's own spellings, and its results are spelt back. The model itself is not rewritten.
+PocketSphinx silently ignores any word that the two do not spell exactly alike. So the decoder is
+given a dictionary with the language model's spellings, and its results are converted back to the
+user's. The language model is not rewritten.
 """
 
 import contextlib
@@ -24,19 +25,23 @@ from pstrain.text.spelling import loose
 
 log = logging.getLogger(__name__)
 
-MAX_GUESSED = 2000  # words; when more are missing, the dictionary is taken for the vocabulary
-_NEGLIGIBLE_SHARE = 0.001  # of a general model's words; even en-us's own dictionary lacks one
-_MAX_WAYS = 8  # pronunciations of a word that is said as several, such as 1984 or ice-cream
+MAX_GUESSED = 2000  # words; if more are missing from the dictionary, none is guessed
+_NEGLIGIBLE_SHARE = 0.001  # of a general model's words may be missing without a warning
+_MAX_WAYS = 8  # pronunciations of a word that is spoken as several, such as 1984 or ice-cream
 # Markers, noises and punctuation, such as <unk>, [noise], ++UH++, Kaldi's !SIL and #0.
 _NOT_A_WORD = re.compile(r"<.*>|\[.*\]|\+\+.*\+\+|!SIL|-pau-|#\d+|\W+")
 _warnings: WeakKeyDictionary[Lexicon, set[str]] = WeakKeyDictionary()
 
 
 class LanguageModelSearch(Search):
-    """A search for any series of a language model's words."""
+    """A search with an n-gram language model."""
 
     def __init__(self, path: Path, lexicon: Lexicon, *, is_general: bool = False) -> None:
-        """With `is_general`, the dictionary chooses the vocabulary, and nothing is guessed."""
+        """Read the model's vocabulary, and find pronunciations for its words.
+
+        `is_general` marks a large model of the whole language. Its words that the dictionary lacks
+        are left out, and are not guessed.
+        """
         super().__init__()
         self._path = path.absolute()
         self.words = set(lm_file.words(path))
@@ -72,22 +77,25 @@ class LanguageModelSearch(Search):
             self.meanings[entry.word] = word
 
     def _add(self, word: str, ways: list[tuple[Entry, ...]]) -> None:
-        """Give the decoder a word of the model, which is said as other entries are."""
+        """Add a word of the model to the decoder's dictionary.
+
+        Each of the `ways` is one pronunciation, made by joining the phones of some entries.
+        """
         sounds = [tuple(phone for part in way for phone in part.phones) for way in ways]
         for entry, way in zip(dictionary.variants(word, sounds, Path()), ways, strict=True):
             self.entries.append(entry)
             self.meanings[entry.word] = " ".join(base_word(part.word) for part in way)
 
     def lacks(self, words: Iterable[str]) -> set[str]:
-        """Return those of the dictionary's words that the model has in no spelling."""
+        """Return those of the `words` that the language model does not have, in any spelling."""
         known = {word for meaning in self.meanings.values() for word in meaning.split()}
         return set(words) - known - self.words
 
     def write(self, folder: Path) -> dict[str, Path]:
-        # PocketSphinx gives a name that ends in .gz or the like to a shell, so it never sees one.
+        # PocketSphinx would pass a name that ends in .gz to a shell, so give it an unpacked copy.
         copy = folder / "lm"
         lm_file.unpack(self._path, copy)
-        if END not in self.words:  # the markers were put in capitals with the words
+        if END not in self.words:  # the whole model is in capitals, including <S> and </S>
             data = copy.read_bytes()
             for marker in map(str.encode, (START, END)):
                 data = re.sub(rb"(?<=[\s\0])%s(?=[\s\0])" % marker.upper(), marker, data)
@@ -97,7 +105,7 @@ class LanguageModelSearch(Search):
 
 
 def _report(lexicon: Lexicon, path: Path, what: str, words: Collection[str]) -> None:
-    """Warn once, even if several models are tested with the same words."""
+    """Warn about `words`, unless the same warning was already given for this lexicon."""
     message = f"{path}: {what} ({len(words)}): {some_of(sorted(words))}"
     given = _warnings.setdefault(lexicon, set())
     if words and message not in given:
@@ -112,10 +120,18 @@ def _is_word(name: str) -> bool:
 def _other_spellings(
     spoken: set[str], unlisted: list[str], lexicon: Lexicon
 ) -> dict[str, list[str]]:
-    """Return the dictionary's words for each word that it has in another case or Unicode form."""
-    respelt = {word: found for word in unlisted if (found := lexicon.spelt_like(word))}
+    """Map words of the language model to dictionary words that differ in case or Unicode form.
+
+    `spoken` is the model's words, and `unlisted` is those that the dictionary lacks as they are
+    spelt.
+    """
+    respelt = {}
+    for spelt in unlisted:
+        found = lexicon.spelt_like(spelt)
+        if found:
+            respelt[spelt] = found
     if 2 * len(respelt) > len(spoken & lexicon.entries.keys()):
-        # The whole model is in another case. Its US then stands for us too, and not only for US.
+        # The whole model is in another letter case. Its word US then means both "US" and "us".
         taken = spoken.union(*respelt.values())
         by_loose_spelling = {loose(word): word for word in sorted(spoken)}
         for name in lexicon.entries:

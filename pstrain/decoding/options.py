@@ -1,4 +1,4 @@
-"""Check a caller's settings for PocketSphinx, and give each the type that it takes."""
+"""Check the PocketSphinx settings that a caller gives, and convert each value to its type."""
 
 import difflib
 import functools
@@ -15,7 +15,7 @@ from pstrain.formats.text.numerals import number_or_nan
 
 Value = bool | int | float | str
 
-# The settings that a Recognizer makes itself, with the argument that decides each.
+# The settings that a Recognizer sets itself, each with the argument to use in its place.
 RESERVED = {
     "hmm": "model",
     "dict": "dictionary",
@@ -25,7 +25,7 @@ RESERVED = {
 }
 _TRUTH_VALUES = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 _KINDS = {bool: "True or False", int: "a whole number", float: "a number", str: "text"}
-_LISTS_OF_NUMBERS = ("cmninit", "topn_beam", "warp_params")  # text, for which one number will do
+_LISTS_OF_NUMBERS = ("cmninit", "topn_beam", "warp_params")  # text, but a number is accepted
 _CHOICES = {
     "agc": ("none", "max", "emax", "noise"),
     "cmn": ("none", "batch", "live", "current", "prior"),
@@ -35,7 +35,7 @@ _CHOICES = {
 }
 _AT_LEAST_ONE = ("aw", "ds", "frate", "latsize", "logbase", "samprate", "topn")
 _MAY_BE_NEGATIVE = ("maxhmmpf", "maxwpf", "seed")
-_LARGEST_INTEGER = 2**31 - 1  # PocketSphinx keeps most in 32 bits
+_LARGEST_INTEGER = 2**31 - 1  # PocketSphinx stores most integers in 32 bits
 
 
 @functools.cache
@@ -46,7 +46,7 @@ def _descriptions() -> dict[str, Any]:
 
 
 def default(name: str) -> str:
-    """Return PocketSphinx's own value of a setting, as text."""
+    """Return PocketSphinx's default value of a setting, as text."""
     return str(_descriptions()[name].default)
 
 
@@ -77,7 +77,7 @@ def checked(options: Mapping[str, object] | None) -> dict[str, Value]:
 
 
 def _as_type(name: str, value: object, kind: type) -> Value | None:
-    """Return a value as the type that is wanted, or None if it is no such value."""
+    """Convert the value of the option `name` to the type `kind`, or return None if impossible."""
     if kind is bool:
         return _TRUTH_VALUES.get(str(value).lower())
     if isinstance(value, bool | np.bool_):
@@ -93,7 +93,7 @@ def _as_type(name: str, value: object, kind: type) -> Value | None:
 
 
 def _range_missed(name: str, value: Value) -> str:
-    """Return the values that an option takes, if `value` is not among them, and otherwise ""."""
+    """Return "" if `value` is allowed for an option, or else a description of what is allowed."""
     if isinstance(value, str):
         is_allowed = name not in _CHOICES or value in _CHOICES[name]
         return "" if is_allowed else f"one of {', '.join(_CHOICES[name])}"

@@ -1,4 +1,9 @@
-"""Pair each reference with its hypothesis: by their ids if both files have them, or in order."""
+"""Pair each reference with its hypothesis, for `pstrain score`.
+
+Lines are paired by id if both files have ids, and in order otherwise. The first word of a line may
+be an id or a spoken word, so a file can have several readings. The readings of the two files are
+compared, to find a pair of them whose ids agree.
+"""
 
 import itertools
 import logging
@@ -15,21 +20,30 @@ from pstrain.text import spelling
 
 log = logging.getLogger(__name__)
 
-_COMMON_WORD = 1e-4  # as a share of English text: go and stop are commoner, and names are rarer
+# The unigram probability above which a first field is taken for an English word. "Go" and "stop"
+# are commoner than this, and people's names are rarer.
+_COMMON_WORD = 1e-4
 _SENTENCE_ENDS = (".", "!", "?")
 
 Key = Callable[[str], str]  # gives the form in which ids are compared
 
 
 class PairedTexts(NamedTuple):
+    """One utterance's name, its reference text (`said`) and its hypothesis (`heard`)."""
+
     name: str
     said: str
     heard: str
 
 
 def pair(said: TextReading, heard: TextReading, *, may_reread: bool) -> list[PairedTexts]:
-    """Return a pair for each reference. With `may_reread`, one file may show the other's ids."""
-    if found := _readings_with_shared_ids(said, heard, may_reread):
+    """Pair each line of the references `said` with its line of the hypotheses `heard`.
+
+    If `may_reread` is set, a file may be read again with its ids in another position, when that
+    makes them match the ids of the other file.
+    """
+    found = _readings_with_shared_ids(said, heard, may_reread)
+    if found:
         return _by_id(*found)
     if _is_one_recording(said, heard) or _is_one_recording(heard, said):
         return _as_wholes(said, heard)
@@ -40,11 +54,12 @@ def pair(said: TextReading, heard: TextReading, *, may_reread: bool) -> list[Pai
 
 
 def _names(text: TextReading) -> list[str]:
-    return [name for line in text.lines if (name := line.id or line.recording)]
+    names = [line.id or line.recording for line in text.lines]
+    return [name for name in names if name]
 
 
 def _is_sure(text: TextReading) -> bool:
-    """Return whether a file by itself shows that it has ids."""
+    """Return whether a file clearly has ids, without any evidence from the other file."""
     return text.ids != NONE and not text.doubt and bool(_names(text))
 
 
@@ -59,7 +74,7 @@ def _readings(text: TextReading, may_reread: bool) -> Iterator[TextReading]:
 
 
 def _by_recording(text: TextReading) -> TextReading:
-    """Join the lines of each recording, and give them its name for an id."""
+    """Join the lines of each recording into one line, whose id is the recording's name."""
     groups = defaultdict(list)
     for line in text.lines:
         groups[line.recording or line.id].append(line)
@@ -74,12 +89,15 @@ def _joined(lines: Sequence[TextLine]) -> str:
 def _readings_with_shared_ids(
     said: TextReading, heard: TextReading, may_reread: bool
 ) -> tuple[TextReading, TextReading, Key] | None:
-    """Return the first readings of the two files whose ids agree, and how those are compared."""
+    """Find the likeliest readings of the two files whose ids agree.
+
+    Return both readings and the function that normalises their ids, or None if no readings agree.
+    """
     either_is_sure = _is_sure(said) or _is_sure(heard)
     for ours, theirs in itertools.product(
         _readings(said, may_reread), _readings(heard, may_reread)
     ):
-        # The files for which this is the reading that they show by themselves.
+        # The files whose ids are in the same position as in their first reading.
         as_read = [text for text, new in ((said, ours), (heard, theirs)) if text.ids == new.ids]
         if either_is_sure and not any(map(_is_sure, as_read)):
             continue
@@ -101,7 +119,11 @@ def _readings_with_shared_ids(
 
 
 def _best_key(ours: Sequence[str], theirs: Sequence[str], *, ignores_case: bool) -> Key:
-    """Choose how much of an id counts: a decoder writes a path where a transcription has a name."""
+    """Return the function that normalises ids so that the two files share the most of them.
+
+    A decoder may write a whole path where a transcription has only the file's name. So the last one
+    or two parts of each id are tried too, provided that the ids of each file stay distinct.
+    """
 
     def key_of(n_part: int, is_folded: bool) -> Key:
         def key(name: str) -> str:
@@ -112,25 +134,29 @@ def _best_key(ours: Sequence[str], theirs: Sequence[str], *, ignores_case: bool)
 
     exact = key_of(0, False)  # 0 keeps every part
     sizes = [len({*map(exact, names)}) for names in (ours, theirs)]
-    best, most = exact, 0
+    best = exact
+    most = 0
     for is_folded, n_part in itertools.product(sorted({False, ignores_case}), (0, 2, 1)):
         key = key_of(n_part, is_folded)
-        our_keys, their_keys = {*map(key, ours)}, {*map(key, theirs)}
+        our_keys = {*map(key, ours)}
+        their_keys = {*map(key, theirs)}
         n_shared = len(our_keys & their_keys)
         if [len(our_keys), len(their_keys)] == sizes and n_shared > most:
-            best, most = key, n_shared
+            best = key
+            most = n_shared
         if most == min(sizes):
             break
     return best
 
 
 def _is_title(ours: TextReading, theirs: TextReading) -> bool:
-    """Return whether a recording is only named after its first word, as hello.srt may be."""
+    """Return whether ids match only because a file, say hello.srt, is named for its first word."""
     named, other = (ours, theirs) if ours.ids is None else (theirs, ours)
     if named.ids is not None or len(named.lines) != 1:
         return False
     name = [spelling.loose(named.lines[0].id or "")]
-    return _plain_words(named.lines[0].text)[:1] == name != _plain_words(other.lines[0].text)[:1]
+    begins_with_name = _plain_words(named.lines[0].text)[:1] == name
+    return begins_with_name and _plain_words(other.lines[0].text)[:1] != name
 
 
 def _plain_words(text: str) -> list[str]:
@@ -138,8 +164,9 @@ def _plain_words(text: str) -> list[str]:
 
 
 def _first_words_are_ids(ours: TextReading, theirs: TextReading) -> bool:
-    """Judge two files whose lines mostly begin with the same fields, which may be words."""
-    names, other_names = _names(ours), _names(theirs)
+    """Return whether the first fields that two files share are ids, and not spoken words."""
+    names = _names(ours)
+    other_names = _names(theirs)
     if not any(line.text for line in ours.lines):
         return False
     shared = {*map(bare, names)} & {*map(bare, other_names)}
@@ -154,7 +181,10 @@ def _first_words_are_ids(ours: TextReading, theirs: TextReading) -> bool:
 
 
 def _has_misheard_start(ours: TextReading, theirs: TextReading) -> bool:
-    """Return whether two lines in the same place begin differently, and then go on alike."""
+    """Return whether two corresponding lines differ in their first field but share later words.
+
+    That suggests that the first field is a word which the recogniser got wrong.
+    """
     if len(ours.lines) != len(theirs.lines):
         return False
     return any(
@@ -164,9 +194,11 @@ def _has_misheard_start(ours: TextReading, theirs: TextReading) -> bool:
 
 
 def _are_reordered(ours: TextReading, theirs: TextReading) -> bool:
+    """Return whether the ids that both files have are in a different order in each."""
     uses = [Counter(_names(text)) for text in (ours, theirs)]
     shared = {name for name in uses[0] if uses[0][name] == uses[1][name] == 1}
-    our_order, their_order = ([x for x in _names(text) if x in shared] for text in (ours, theirs))
+    our_order = [name for name in _names(ours) if name in shared]
+    their_order = [name for name in _names(theirs) if name in shared]
     return our_order != their_order
 
 
@@ -178,8 +210,9 @@ def _begin_like_sentences(text: TextReading) -> bool:
     n_word = 0
     for word, line in zip(firsts, text.lines, strict=True):
         is_letter = len(word) == 1 and word != "i"  # as the ids a, b and c are
-        n_own = 1 if word in _plain_words(line.text) else 0
-        is_known = word in common or n_line_with[word] > n_own
+        n_this_line = 1 if word in _plain_words(line.text) else 0
+        is_in_other_lines = n_line_with[word] > n_this_line
+        is_known = word in common or is_in_other_lines
         if _is_punctuated_sentence(line) or (is_known and not is_letter):
             n_word += 1
     return 2 * n_word >= len(text.lines)
@@ -194,12 +227,13 @@ def _common_english_words(words: Sequence[str]) -> set[str]:
 
 
 def _is_punctuated_sentence(line: TextLine) -> bool:
-    """Return whether the line has a capital in its first field but not its second, and a stop."""
+    """Return whether a line with its supposed id reads as one sentence, as "Turn left." does."""
     begins_with_capital = (line.id or "").istitle() and line.text[:1].islower()
     return begins_with_capital and line.text.endswith(_SENTENCE_ENDS)
 
 
 def _doubt(ours: TextReading, theirs: TextReading) -> str:
+    """Return advice for the user if the supposed ids could be words, or else ""."""
     names = _names(ours)
     if _are_reordered(ours, theirs) or all(map(line_ids.is_id_like, names)):
         return ""
@@ -209,12 +243,15 @@ def _doubt(ours: TextReading, theirs: TextReading) -> str:
 def _by_id(said: TextReading, heard: TextReading, key: Key) -> list[PairedTexts]:
     said.announce()
     heard.announce()
-    references, hypotheses = _indexed(said, key), _indexed(heard, key)
-    if extra := [line.id for name, line in hypotheses.items() if name not in references]:
+    references = _indexed(said, key)
+    hypotheses = _indexed(heard, key)
+    extra = [line.id for name, line in hypotheses.items() if name not in references]
+    if extra:
         log.warning(
             "hypotheses left out, having no reference (%d): %s", len(extra), some_of(extra, 3)
         )
-    if missing := [line.id for name, line in references.items() if name not in hypotheses]:
+    missing = [line.id for name, line in references.items() if name not in hypotheses]
+    if missing:
         log.warning(
             "references counted as deleted, having no hypothesis (%d): %s",
             len(missing),
@@ -227,6 +264,7 @@ def _by_id(said: TextReading, heard: TextReading, key: Key) -> list[PairedTexts]
 
 
 def _indexed(text: TextReading, key: Key) -> dict[str, TextLine]:
+    """Return a file's lines by their normalised ids. Refuse an id that has two different texts."""
     indexed: dict[str, TextLine] = {}
     repeats = []
     for line in text.lines:
@@ -244,7 +282,7 @@ def _indexed(text: TextReading, key: Key) -> dict[str, TextLine]:
 
 
 def _is_one_recording(text: TextReading, other: TextReading) -> bool:
-    """Return whether a file holds one recording's words, and the other may hold the same."""
+    """Return whether `text` is the words of one recording, and `other` could be that too."""
     if len({*_names(other)}) > 1:
         return False
     if text.ids == NONE:
@@ -278,5 +316,6 @@ def _in_order(said: TextReading, heard: TextReading) -> list[PairedTexts]:
 
 
 def _with_blanks(text: TextReading) -> list[TextLine]:
+    """Return one line for each line of the file, including the blank ones."""
     by_number = {line.number: line for line in text.lines}
     return [by_number.get(number, TextLine("", number)) for number in range(1, text.n_line + 1)]

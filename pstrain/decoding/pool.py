@@ -1,7 +1,7 @@
-"""Worker processes that several threads can share.
+"""A pool of decoder processes that several threads can share.
 
-A worker does one task at a time, and has an executor and a log of its own. So its failure, or its
-end after an interrupt, reaches only the call that it was working for.
+Each worker does one task at a time, and has its own executor and log. So if a worker fails or is
+killed after an interrupt, only the call that was using it is affected.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ from pstrain.errors import InputError
 
 # Workers import nothing from the working folder, and put no Python traceback in the log.
 _WORKER_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONFAULTHANDLER": ""}
-_LOG_LINES = 4  # of the decoder's last output, in an error's message
+_LOG_LINES = 4  # of the decoder's log that are quoted in an error message
 _starting = threading.Lock()
 
 
@@ -29,7 +29,7 @@ class DecoderError(InputError):
 
 
 class _Worker:
-    """One process, which starts to load the decoder at once."""
+    """One decoder process. It starts to load the model as soon as it is created."""
 
     def __init__(self, settings: DecoderSettings, folder: Path) -> None:
         import loky
@@ -43,7 +43,8 @@ class _Worker:
             initargs=(self._log, self._lifeline[0]),
             env=_WORKER_ENVIRONMENT,
         )
-        # Python denies children to a pool's workers, for fear of orphans. The lifeline ends ours.
+        # Python forbids a daemon process to start children, which could outlive it. Ours cannot,
+        # because it exits when the lifeline closes. So the caller's flag is cleared for a moment.
         with _starting:
             caller = multiprocessing.current_process()
             is_daemon = caller.daemon
@@ -74,13 +75,17 @@ class _Worker:
 
 
 class Pool:
-    """Workers, and a folder for their files. All are removed when the last user lets go."""
+    """Worker processes, and a temporary folder for their files.
+
+    The pool counts its users. When the last one calls `release`, the workers and the folder are
+    removed.
+    """
 
     def __init__(self) -> None:
         self.resources = contextlib.ExitStack()
         folder = self.resources.enter_context(tempfile.TemporaryDirectory(prefix="pstrain-"))
         self.folder = Path(folder)
-        self.settings: dict[str, Any] = {}  # with which a new worker loads its decoder
+        self.settings: dict[str, Any] = {}  # the PocketSphinx settings of a new worker
         self._changed = threading.Condition()
         self._n_user = 1  # whoever made the pool
         self._size = 0
@@ -96,7 +101,7 @@ class Pool:
 
     @contextlib.contextmanager
     def call(self, n_worker: int) -> Iterator["Call"]:
-        """Keep the pool open, with this many workers or more. A failure ends the call's tasks."""
+        """Use the pool, with at least `n_worker` workers. An exception cancels the call's tasks."""
         call = Call(self)
         with self._changed:
             self._n_user += 1
@@ -114,16 +119,17 @@ class Pool:
             self.release()
 
     def cancel(self, call: "Call") -> None:
-        """Stop the tasks of one call, or the audio that it sent would still be decoded."""
+        """Kill the workers that are busy for one call, so that they stop decoding its audio."""
         with self._changed:
             call.is_cancelled = True
-            for each, user in list(self._busy.items()):
+            for busy_worker, user in list(self._busy.items()):
                 if user is call:
-                    del self._busy[each]
-                    each.kill()
+                    del self._busy[busy_worker]
+                    busy_worker.kill()
             self._changed.notify_all()
 
     def borrow(self, call: "Call") -> _Worker:
+        """Wait for a free worker and return it. Raise CancelledError if the call is cancelled."""
         with self._changed:
             while not call.is_cancelled:
                 if not self._idle:
@@ -135,11 +141,12 @@ class Pool:
                 self._changed.wait()
         raise CancelledError
 
-    def give_back(self, borrowed: _Worker, *, is_sound: bool) -> None:
+    def give_back(self, borrowed: _Worker, *, is_healthy: bool) -> None:
+        """Return a borrowed worker to the pool, or kill it if its task failed."""
         with self._changed:
             if self._busy.pop(borrowed, None) is None:  # its call was cancelled
                 return
-            if is_sound:
+            if is_healthy:
                 self._idle.append(borrowed)
             else:
                 borrowed.kill()
@@ -163,13 +170,17 @@ class Call:
         self.is_cancelled = False
 
     def decode(self, speech: bytes, is_cepstra: bool, own_files: dict[str, str]) -> BestPath:
-        """Wait for a free worker, and decode. `own_files` replace those of the pool's settings."""
+        """Wait for a free worker, and decode one utterance with it.
+
+        `speech` is samples, or cepstra if `is_cepstra` is set. `own_files` maps settings to files
+        that replace the pool's for this utterance, such as another language model.
+        """
         settings = tuple((self.pool.settings | own_files).items())
         borrowed = self.pool.borrow(self)
-        is_sound = False
+        is_healthy = False
         try:
             decoded = borrowed.decode(settings, speech, is_cepstra)
-            is_sound = True
+            is_healthy = True
         finally:
-            self.pool.give_back(borrowed, is_sound=is_sound)
+            self.pool.give_back(borrowed, is_healthy=is_healthy)
         return decoded

@@ -1,4 +1,4 @@
-"""Gather the rules of a JSGF grammar and of its imports, and check what they refer to."""
+"""Read a JSGF grammar with the files that it imports, and resolve and check its references."""
 
 import difflib
 import os
@@ -16,7 +16,7 @@ _SEARCH_PATH = "JSGF_PATH"  # the variable in which PocketSphinx's users list fo
 
 
 class _Use(NamedTuple):
-    """A reference in a rule, and where it stands there."""
+    """A reference from one rule to another, and its position within the referring `rule`."""
 
     rule: Rule
     reference: Reference
@@ -25,7 +25,11 @@ class _Use(NamedTuple):
 
 
 class RuleSet:
-    """A grammar in which every reference has a rule, and all recursion is on the right."""
+    """The rules of a grammar and of its imports. `targets` maps each reference to its rule.
+
+    A grammar is refused if a reference has no rule, or if a rule is recursive anywhere but at its
+    end.
+    """
 
     def __init__(self, path: Path) -> None:
         self.main = jsgf.read(path)
@@ -50,6 +54,7 @@ class RuleSet:
         return rules
 
     def _resolve_all(self, grammar: Grammar) -> None:
+        """Find the rule for each reference in one file, reading the files that it imports."""
         imported: dict[str, set[Rule]] = {}
         for reference in grammar.imports:
             for name, rule in self._imported(reference, grammar):
@@ -77,6 +82,7 @@ class RuleSet:
     def _resolve(
         self, reference: Reference, grammar: Grammar, imported: dict[str, set[Rule]]
     ) -> Rule:
+        """Return the rule that a reference names: a local rule first, and then an imported one."""
         name = reference.name
         qualifier, _, simple_name = name.rpartition(".")
         is_local = qualifier in ("", grammar.name, grammar.name.rpartition(".")[2])
@@ -110,7 +116,7 @@ class RuleSet:
         raise InputError(cause, importer.path, reference.line)
 
     def _grammar_of(self, reference: Reference, importer: Grammar) -> Grammar:
-        """Return the grammar that a full name begins with. Each file is read once."""
+        """Return the grammar that a reference such as <grammar.rule> names, reading it once."""
         full_name = reference.name.rpartition(".")[0]
         if full_name == importer.name:
             return importer
@@ -139,15 +145,18 @@ class RuleSet:
                     yield folder / f"{stem}{suffix}"
 
     def _check_recursion(self) -> None:
-        """Refuse the recursion that no finite-state grammar can express, as JSGF allows."""
+        """Refuse left and centre recursion. JSGF allows only right recursion, which is a loop."""
         rules = [rule for grammar in self.grammars for rule in grammar.rules.values()]
         referring = [rule for rule in rules if any(_references(rule.expansion))]
         self._silent = {rule for rule in rules if self._can_be_silent(rule.expansion, set())}
-        while more := [
-            rule
-            for rule in referring
-            if rule not in self._silent and self._can_be_silent(rule.expansion, self._silent)
-        ]:
+        while True:  # a rule is also silent if it can consist of silent rules
+            more = [
+                rule
+                for rule in referring
+                if rule not in self._silent and self._can_be_silent(rule.expansion, self._silent)
+            ]
+            if not more:
+                break
             self._silent.update(more)
         uses = [use for rule in referring for use in self._uses(rule, rule.expansion, True, True)]
         advice = "a rule may refer to itself only at its end, so use + or * to repeat"
@@ -164,7 +173,7 @@ class RuleSet:
         return InputError(cause, use.rule.path, use.reference.line)
 
     def _can_be_silent(self, item: Expansion, silent: set[Rule]) -> bool:
-        """Return whether an item can match without a word, given the rules that are known to."""
+        """Return whether an item can match no words, given that the rules in `silent` can."""
         if isinstance(item, Word):
             return False
         if isinstance(item, Reference):
@@ -177,6 +186,7 @@ class RuleSet:
     def _uses(
         self, rule: Rule, item: Expansion, can_be_first: bool, is_last: bool
     ) -> Iterator[_Use]:
+        """Yield the references in `item`, which is a part of `rule` at the given position."""
         if isinstance(item, Reference):
             yield _Use(rule, item, can_be_first, is_last)
         elif isinstance(item, Repeat):
@@ -191,7 +201,7 @@ class RuleSet:
                 can_be_first = can_be_first and self._can_be_silent(part, self._silent)
 
     def _in_cycles(self, uses: Sequence[_Use]) -> list[_Use]:
-        """Return those of the uses that lead back to their own rule, by way of the others."""
+        """Return the `uses` that lie on a cycle, in the graph of rules whose edges they are."""
         if not uses:
             return []
         from scipy.sparse import csgraph, csr_array
@@ -216,7 +226,10 @@ def _references(item: Expansion) -> Iterator[Reference]:
 
 
 def _package_root(grammar: Grammar) -> list[Path]:
-    """Return the folder above a grammar's package, if its file lies in that package's folders."""
+    """Return the root folder of a grammar's package, as a list that is empty if there is none.
+
+    For the grammar com.acme.commands in src/com/acme/, the root is src.
+    """
     package = tuple(grammar.name.split(".")[:-1])
     folder = grammar.path.resolve().parent
     if package and folder.parts[-len(package) :] == package:
@@ -225,6 +238,6 @@ def _package_root(grammar: Grammar) -> list[Path]:
 
 
 def _suggestion(name: str, known: list[str]) -> str:
-    by_lower_case = {each.lower(): each for each in ["NULL", "VOID", *known]}
+    by_lower_case = {rule.lower(): rule for rule in ["NULL", "VOID", *known]}
     similar = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     return f"; did you mean <{by_lower_case[similar[0]]}>?" if similar else ""

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pstrain.arrays import Float64, Ints
 from pstrain.text import spelling
 
-N_RESAMPLE = 2000  # of the bootstrap
-_BLOCK = 50  # resamples that are drawn at a time, to bound the memory
+N_RESAMPLE = 2000  # bootstrap resamples, for the confidence interval
+_BLOCK = 50  # resamples that are drawn at once, to bound the memory
 _OTHER_WIDTHS = re.compile("[\uff01-\uffef]+")  # full-width Latin and half-width kana
-N_COMMONEST = 15
+N_COMMONEST = 15  # errors that a result lists
 Pair = tuple[str | None, str | None]  # reference and hypothesis; None for an insertion or deletion
 
 
@@ -39,6 +40,22 @@ def as_written(unit: str) -> str:
     return unit.written if isinstance(unit, ScoredUnit) else unit
 
 
+def _resampled_rates(table: Ints) -> Float64:
+    """Return the error rate of each bootstrap resample of the utterances.
+
+    `table` has a column for each utterance, with its number of errors and its number of units.
+    """
+    generator = np.random.default_rng(0)  # so that the same results give the same interval
+    n_utterance = table.shape[1]
+    sums = []
+    for _ in range(N_RESAMPLE // _BLOCK):
+        drawn = generator.integers(n_utterance, size=(_BLOCK, n_utterance))
+        sums.append(table.take(drawn, axis=1).sum(axis=2))
+    errors, totals = np.hstack(sums)
+    rates: Float64 = errors / totals.clip(1)
+    return rates
+
+
 def _characters(word: ScoredUnit) -> list[ScoredUnit]:
     if len(word) == len(word.written):
         return list(map(ScoredUnit.of, word, word.written))
@@ -48,14 +65,15 @@ def _characters(word: ScoredUnit) -> list[ScoredUnit]:
 
 @dataclass(frozen=True)
 class ScoringStyle:
-    """What counts as one unit of text, and as the same unit."""
+    """How text is compared: by words or by characters, and with or without letter case."""
 
     cased: bool = False
     characters: bool = False  # count characters, for scripts that do not mark words
 
     def units(self, words: Iterable[str]) -> list[str]:
-        """Return the words or characters, in one form for all the ways that Unicode spells them."""
-        text = _OTHER_WIDTHS.sub(lambda x: unicodedata.normalize("NFKC", x[0]), " ".join(words))
+        """Split text into the words or characters to compare, in a normalised Unicode form."""
+        text = " ".join(words)
+        text = _OTHER_WIDTHS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         text = re.sub(r"[_.]", " ", spelling.plain(text))
         units: list[str] = []
         for written in unicodedata.normalize("NFC", text).split():
@@ -66,23 +84,21 @@ class ScoringStyle:
 
 
 class EditAlignment(NamedTuple):
-    """An utterance's reference and hypothesis, paired with the fewest errors."""
+    """The alignment of an utterance's reference and hypothesis that has the fewest errors."""
 
     id: str
     pairs: list[Pair]
 
     @classmethod
     def of(cls, id: str, reference: list[str], hypothesis: list[str]) -> Self:
-        import jiwer
+        """Align two lists of words, characters or phones, by their Levenshtein distance."""
+        from rapidfuzz.distance import Levenshtein
 
-        if not reference or not hypothesis:
-            return cls(id, list(zip_longest(reference, hypothesis)))
         pairs: list[Pair] = []
-        for span in jiwer.process_words(" ".join(reference), " ".join(hypothesis)).alignments[0]:
-            pairs += zip_longest(
-                reference[span.ref_start_idx : span.ref_end_idx],
-                hypothesis[span.hyp_start_idx : span.hyp_end_idx],
-            )
+        for edit in Levenshtein.opcodes(reference, hypothesis):
+            said = reference[edit.src_start : edit.src_end]
+            heard = hypothesis[edit.dest_start : edit.dest_end]
+            pairs += zip_longest(said, heard)
         return cls(id, pairs)
 
     @property
@@ -102,7 +118,9 @@ class EditAlignment(NamedTuple):
         Without `keep_case`, the words are shown in the form in which they were compared.
         """
         shown = as_written if keep_case else str
-        refs, hyps, marks = [], [], []
+        refs = []
+        hyps = []
+        marks = []
         for ref, hyp in self.pairs:
             said = shown(ref or "")
             heard = shown(hyp or "")
@@ -127,14 +145,11 @@ class Rate:
 
     @classmethod
     def of(cls, counts: Sequence[tuple[int, int]]) -> Self:
-        """Compute the rate from the errors and the total of each utterance."""
-        table, generator = np.array(counts or [(0, 0)], np.int64).T, np.random.default_rng(0)
-        n = table.shape[1]
-        blocks = (generator.integers(n, size=(_BLOCK, n)) for _ in range(N_RESAMPLE // _BLOCK))
-        sums = np.hstack([table.take(drawn, axis=1).sum(axis=2) for drawn in blocks])
-        low, high = np.quantile(sums[0] / sums[1].clip(1), [0.025, 0.975]).tolist()
+        """Compute the rate from each utterance's number of errors and its number of units."""
+        table = np.array(counts or [(0, 0)], np.int64).T  # (2, n_utterance)
         errors, total = table.sum(axis=1).tolist()
-        if total and not errors:  # no resample can then show an error: take the binomial's bound
+        low, high = np.quantile(_resampled_rates(table), [0.025, 0.975]).tolist()
+        if total and not errors:  # no resample can have an error, so use the binomial bound
             high = 1 - 0.025 ** (1 / total)
         return cls(errors, total, errors / max(1, total), low, high)
 
@@ -145,7 +160,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class ErrorRates:
-    """The result of a test."""
+    """The word, sentence and phone error rates of a test set, and its commonest errors."""
 
     words: Rate
     sentences: Rate
@@ -157,14 +172,19 @@ class ErrorRates:
     def of(
         cls, words: Sequence[EditAlignment], phones: Sequence[EditAlignment], n_unknown: int
     ) -> "ErrorRates":
-        word_rate = Rate.of([(len(each.errors), each.n_reference) for each in words])
-        commonest = Counter(pair for each in words for pair in each.errors).most_common(N_COMMONEST)
+        """Sum up the alignments. `n_unknown` counts the out-of-vocabulary reference words."""
+        word_counts = [(len(alignment.errors), alignment.n_reference) for alignment in words]
+        phone_counts = [(len(alignment.errors), alignment.n_reference) for alignment in phones]
+        sentence_counts = [(1 if n_error else 0, 1) for n_error, _ in word_counts]
+        word_rate = Rate.of(word_counts)
+        errors = Counter(pair for alignment in words for pair in alignment.errors)
+        commonest = errors.most_common(N_COMMONEST)
         return ErrorRates(
-            word_rate,
-            Rate.of([(bool(each.errors), 1) for each in words]),
-            Rate.of([(len(each.errors), each.n_reference) for each in phones]),
-            n_unknown / max(1, word_rate.total),
-            [(ref or "", hyp or "", count) for (ref, hyp), count in commonest],
+            words=word_rate,
+            sentences=Rate.of(sentence_counts),
+            phones=Rate.of(phone_counts),
+            out_of_vocabulary=n_unknown / max(1, word_rate.total),
+            commonest_errors=[(ref or "", hyp or "", count) for (ref, hyp), count in commonest],
         )
 
     def commonest_as_written(self) -> list[tuple[str, str, int]]:
@@ -203,8 +223,10 @@ def report(alignments: Sequence[EditAlignment], *, keep_case: bool = True) -> st
     """
     errors = [pair for alignment in alignments for pair in alignment.errors]
     n_word = sum(alignment.n_reference for alignment in alignments)
-    n_inserted, n_deleted = (sum(pair[side] is None for pair in errors) for side in (0, 1))
-    n_correct, rate = n_word - len(errors) + n_inserted, len(errors) / max(1, n_word)
+    n_inserted = sum(ref is None for ref, _ in errors)
+    n_deleted = sum(hyp is None for _, hyp in errors)
+    n_correct = n_word - len(errors) + n_inserted
+    rate = len(errors) / max(1, n_word)
     totals = (
         f"TOTAL Words: {n_word} Correct: {n_correct} Errors: {len(errors)}\n"
         f"TOTAL Percent correct = {n_correct / max(1, n_word):.2%} "

@@ -1,4 +1,8 @@
-"""What a decoder listens for. A language model, a grammar and a list of keywords each give one."""
+"""The base of the decoder's three kinds of search: language model, grammar and keyword list.
+
+A search says which word sequences PocketSphinx may recognise. Each kind writes the files that
+PocketSphinx needs, and converts the names in its results back to the user's words.
+"""
 
 import itertools
 import logging
@@ -25,16 +29,18 @@ _COMMA = re.compile(r",(?!\d)")  # not that of a number such as 1,000
 
 
 class Search:
-    """The files that PocketSphinx needs, and the meaning of the names in its results."""
+    """The files that PocketSphinx needs for a search, and the words that its results stand for."""
 
-    defaults: ClassVar[Mapping[str, bool | int]] = {}  # PocketSphinx's settings that suit it
+    defaults: ClassVar[Mapping[str, bool | int]] = {}  # decoder settings for this kind of search
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []  # the decoder's dictionary, which has only what it needs
+        self.entries: list[
+            Entry
+        ] = []  # the decoder's dictionary, with only the words of this search
         self.meanings: dict[str, str] = {}  # the words that each name in a result stands for
 
     def write(self, folder: Path) -> dict[str, Path]:
-        """Write the decoder's files, and return them by the names of its settings."""
+        """Write the decoder's files in `folder`, and map PocketSphinx's settings to them."""
         dictionary.write(folder / "dict", self.entries)
         return {"dict": folder / "dict"}
 
@@ -48,7 +54,7 @@ class Search:
 
 
 def warn_of_commas(texts: Iterable[Word], advice: str) -> None:
-    """Name the first text with a comma, which its writer may have meant to part alternatives."""
+    """Warn of the first text that has a comma, which the user may have meant as "or"."""
     for written in texts:
         if _COMMA.search(written.text):
             cause = "a comma is ignored, so the words on both sides must be spoken"
@@ -57,7 +63,11 @@ def warn_of_commas(texts: Iterable[Word], advice: str) -> None:
 
 
 class SearchVocabulary:
-    """A lexicon's words for a decoder. The lexicon gains guesses for any of `texts` it lacks."""
+    """The pronunciations that a decoder can use for the words of a search.
+
+    Pronunciations are guessed for any words of `texts` that the lexicon lacks, and are added to the
+    lexicon. `path` is the file that the texts came from, for messages.
+    """
 
     def __init__(self, lexicon: Lexicon, texts: Iterable[str], path: Path) -> None:
         self._lexicon = lexicon
@@ -73,8 +83,12 @@ class SearchVocabulary:
             self.pronunciations.setdefault(base_word(entry.word), []).append(entry)
 
     def readings(self, written: Word) -> Readings:
-        """Return the ways to say a text, in the dictionary's words. Refuse one that has none."""
-        lexicon, text = self._lexicon, written.text
+        """Return the ways to say each token of a text, in the dictionary's words.
+
+        Raise an InputError if a token cannot be pronounced.
+        """
+        lexicon = self._lexicon
+        text = written.text
         if text in self.pronunciations or text in lexicon.fillers:
             return [((text,),)]
         respelt = [word for word in lexicon.spelt_like(text) if word in self.pronunciations]
@@ -82,7 +96,7 @@ class SearchVocabulary:
             return [tuple((word,) for word in respelt)]
         result = []
         for token in tokens(text, lexicon):
-            usable = [each for each in token.readings if all(map(self.entries_of, each))]
+            usable = [words for words in token.readings if all(map(self.entries_of, words))]
             if not usable:
                 word = next(word for word in token.readings[0] if not self.entries_of(word))
                 cause = self._explain(token.written if word == REMARK else word)
@@ -93,15 +107,16 @@ class SearchVocabulary:
         return result
 
     def entries_of(self, word: str) -> Sequence[Entry]:
-        """Return a word's pronunciations. A filler, or a name such as read(2), has only its own."""
+        """Return a word's pronunciations. A filler, or a variant such as read(2), has just one."""
         if word in self.pronunciations:
             return self.pronunciations[word]
         if word in self._lexicon.fillers:
             return [self._lexicon.entries[word]]
-        return [each for each in self.pronunciations.get(base_word(word), ()) if each.word == word]
+        variants = self.pronunciations.get(base_word(word), ())
+        return [entry for entry in variants if entry.word == word]
 
     def ways_to_say(self, readings: Readings) -> Iterator[tuple[Entry, ...]]:
-        """Yield each series of entries that says a text, the usual one first."""
+        """Yield every pronunciation of a text, as a sequence of entries, the usual one first."""
         for chosen in itertools.product(*readings):
             yield from itertools.product(*map(self.entries_of, itertools.chain(*chosen)))
 

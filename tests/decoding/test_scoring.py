@@ -3,12 +3,15 @@ from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 
+import jiwer
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.evaluation import evaluate, spoken
 from pstrain.decoding.recognizer import Hypothesis
-from pstrain.decoding.scoring import ErrorRates, Rate, ScoringStyle, report
+from pstrain.decoding.scoring import EditAlignment, ErrorRates, Rate, ScoringStyle, report
 from pstrain.formats.text.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
 
@@ -81,3 +84,17 @@ def test_the_interval_is_that_of_the_binomial_for_one_word_utterances():
 def test_phones_that_differ_only_in_case_or_marks_are_told_apart():
     rate = scored(["x", "unknown"], ["y", "x"], words={"x": "a t_h", "y": "A t_h"}).rates.phones
     assert (rate.errors, rate.total) == (1, 2)
+
+
+WORDS = st.lists(st.sampled_from(["a", "b", "an", "ban"]), min_size=1, max_size=80)
+
+
+@given(WORDS, WORDS)
+def test_the_errors_are_those_that_jiwer_counts(reference, hypothesis):
+    pairs = EditAlignment.of("u", reference, hypothesis).pairs
+    assert [said for said, _ in pairs if said] == reference
+    assert [heard for _, heard in pairs if heard] == hypothesis
+    expected = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
+    assert sum(said == heard for said, heard in pairs) == expected.hits
+    assert sum(said is None for said, _ in pairs) == expected.insertions
+    assert sum(heard is None for _, heard in pairs) == expected.deletions

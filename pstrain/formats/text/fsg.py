@@ -1,4 +1,4 @@
-"""A finite-state grammar, and PocketSphinx's text form of one."""
+"""Finite-state grammars, and the FSG text format in which PocketSphinx reads them."""
 
 import re
 from collections import defaultdict
@@ -46,7 +46,8 @@ class Network:
 
     def trimmed(self) -> "Network":
         """Return the network without the arcs that belong to no sentence."""
-        forward, backward = defaultdict(list), defaultdict(list)
+        forward = defaultdict(list)
+        backward = defaultdict(list)
         for arc in self.arcs:
             forward[arc.source].append(arc.target)
             backward[arc.target].append(arc.source)
@@ -60,7 +61,7 @@ class Network:
         return Network(arcs)
 
     def accepts(self, words: Iterable[str]) -> bool:
-        """Return whether the words are a whole sentence."""
+        """Return whether the words are a complete sentence of the grammar."""
         silent = self._targets.get(None, {})
         states = _reachable([START], silent)
         for word in words:
@@ -71,7 +72,7 @@ class Network:
 
     @cached_property
     def _targets(self) -> dict[str | None, dict[int, list[int]]]:
-        """Index the arcs by their word, and then by their source."""
+        """The states that the arcs lead to, indexed by the arc's word and then by its source."""
         targets: dict[str | None, dict[int, list[int]]] = {}
         for arc in self.arcs:
             text = arc.word.text if arc.word else None
@@ -80,6 +81,7 @@ class Network:
 
 
 def _reachable(states: Iterable[int], neighbours: Mapping[int, Sequence[int]]) -> set[int]:
+    """Return `states`, and all the states that can be reached from them through `neighbours`."""
     found = set(states)
     waiting = list(found)
     while waiting:
@@ -95,7 +97,7 @@ def is_fsg(path: Path) -> bool:
 
 
 def read(path: Path) -> Network:
-    """Read a file for which `is_fsg` holds. Its states get other numbers."""
+    """Read an FSG file. Its states are renumbered, to keep START and FINAL free."""
     lines = _statements(path)
     if len(lines) < len(_DECLARATIONS):
         raise InputError(f"lacks one of {', '.join(_DECLARATIONS)}", path)

@@ -101,7 +101,7 @@ _ITEM_STARTS = ("word", "quoted", "rule", "(", "[")
 
 
 def read(path: Path) -> Grammar:
-    """Read a grammar. Its tags are dropped, and its references are not looked up."""
+    """Read one grammar file. Tags are dropped. References and imports are not resolved here."""
     return _Parser(path).grammar()
 
 
@@ -123,7 +123,8 @@ def _tokens(path: Path) -> Iterator[_Token]:
     line = 1
     last_line = 1
     for match in _TOKEN.finditer(_text(path)):
-        kind, text = str(match.lastgroup), match[0]
+        kind = str(match.lastgroup)
+        text = match[0]
         if kind == "stray":
             cause = _STRAY_CAUSES.get(text, f"{text} is out of place")
             raise InputError(f"syntax error: {cause}", path, line)
@@ -184,7 +185,8 @@ class _Parser:
         if depth > MAX_DEPTH:
             cause = f"brackets are nested deeper than the limit of {MAX_DEPTH}"
             raise InputError(cause, self._path, self._next.line)
-        items, weights = [], []
+        items = []
+        weights = []
         while True:
             weight = self._weight()
             item = self._series(depth)

@@ -1,4 +1,8 @@
-"""Check a language model and list its words: ARPA, binary or DMP, and compressed or not."""
+"""Check a language model file, and list its words.
+
+The file may be in the ARPA format, or in PocketSphinx's binary or older DMP format. It may be
+compressed with gzip, bzip2 or xz.
+"""
 
 import bz2
 import codecs
@@ -30,7 +34,7 @@ _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
 _UNIX_COMPRESS = b"\x1f\x9d"
 _BINARY = b"Trie Language Model"
 _DMP = b"Darpa Trigram LM\0"
-_WORD_BYTES = 256  # room for each word, in the list that ends a binary file
+_WORD_BYTES = 256  # the most that a word is assumed to need, in a binary file's word list
 _COUNT = re.compile(rb"ngram\s+(\d+)\s*=\s*(\d+)")
 _END = b"\\end\\"
 _MINUS_INFINITY = re.compile(rb"-[Ii](?<=\s..)(?i:nf(?:inity)?)(?=\s)")
@@ -53,7 +57,10 @@ def words(path: Path) -> list[str]:
 
 
 def unpack(path: Path, target: Path) -> None:
-    """Make `target` a copy of a model that PocketSphinx reads rightly, or a link if it does."""
+    """Make `target` a version of the model that PocketSphinx can read correctly.
+
+    It is a link to the model, unless that is compressed or has log probabilities of -inf.
+    """
     if _unpacker(path) is None:
         target.symlink_to(path.absolute())
     else:
@@ -63,7 +70,7 @@ def unpack(path: Path, target: Path) -> None:
 
 
 def _replace_infinities(copy: Path) -> None:
-    """Some tools write -inf for a probability of 0. It overflows PocketSphinx's scores."""
+    """Replace -inf by -99 in an ARPA file, because -inf overflows PocketSphinx's scores."""
     with copy.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         start = data[: 4 + len(_DMP)]
         if start.startswith(_BINARY) or start.endswith(_DMP) or not _MINUS_INFINITY.search(data):
@@ -74,11 +81,15 @@ def _replace_infinities(copy: Path) -> None:
 
 
 def _unpacker(path: Path) -> Callable[[Path], Any] | None:
+    """Return the function that opens a compressed file, or None if the file is not compressed."""
     with path.open("rb") as stream:
         start = stream.read(8)
     if start.startswith(_UNIX_COMPRESS):
         raise InputError("is in the old format of compress; unpack it with gunzip", path)
-    return next((each for magic, each in _UNPACKERS.items() if start.startswith(magic)), None)
+    for magic, unpacker in _UNPACKERS.items():
+        if start.startswith(magic):
+            return unpacker
+    return None
 
 
 @contextmanager
@@ -102,7 +113,8 @@ def _arpa_words(stream: IO[bytes], path: Path) -> list[bytes]:
     for _, line in lines:
         if line.strip() == b"\\1-grams:":
             break
-        if match := _COUNT.match(line.strip()):
+        match = _COUNT.match(line.strip())
+        if match:
             counts[int(match[1])] = int(match[2])
     if 1 not in counts:
         cause = "is not an ARPA or PocketSphinx language model; pstrain lm makes one from a text"
@@ -124,7 +136,7 @@ def _arpa_words(stream: IO[bytes], path: Path) -> list[bytes]:
 
 
 def _check_logarithm(field: bytes, path: Path, line: int) -> None:
-    """PocketSphinx would read -1,5 as -1, and other text as 0."""
+    """Refuse a field that is not a number. PocketSphinx would read -1,5 as -1, and text as 0."""
     try:
         value = float(field)
     except ValueError:
@@ -137,7 +149,10 @@ def _check_logarithm(field: bytes, path: Path, line: int) -> None:
 def _check_sections(
     lines: Iterable[bytes], counts: dict[int, int], path: Path, first_line: int
 ) -> None:
-    """Count the longer n-grams. PocketSphinx trusts the header, and may crash if it is wrong."""
+    """Check the number of n-grams of each order above 1 against the `counts` in the header.
+
+    PocketSphinx trusts the header, and may crash if it is wrong.
+    """
     order = 1
     n_found = counts[1]
     for number, line in enumerate(lines, first_line):
@@ -172,7 +187,7 @@ def _dmp_words(stream: IO[bytes], path: Path) -> list[bytes]:
     stream.seek(len(_DMP), io.SEEK_CUR)
     stream.seek(max(0, _integer(stream, order)), io.SEEK_CUR)  # the name of the ARPA file
     n_word = _integer(stream, order)
-    if n_word <= 0:  # then it is a version, and a time and some lines of text come first
+    if n_word <= 0:  # this was a version number; a time and lines of text precede the count
         _integer(stream, order)
         while (length := _integer(stream, order)) > 0:
             stream.seek(length, io.SEEK_CUR)
@@ -185,7 +200,10 @@ def _integer(stream: IO[bytes], order: ByteOrder) -> int:
 
 
 def _final_words(stream: IO[bytes], n_word: int, order: ByteOrder, path: Path) -> list[bytes]:
-    """Read the list that ends a binary file: its size in bytes, and each word with a null byte."""
+    """Read the `n_word` words at the end of a binary file.
+
+    The list starts with its size in bytes, and each word is followed by a null byte.
+    """
     size = stream.seek(0, io.SEEK_END)
     stream.seek(max(0, size - _WORD_BYTES * max(1, n_word)))
     tail = stream.read()

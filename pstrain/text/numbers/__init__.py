@@ -1,1 +1,1 @@
-"""Read out numbers, times, dates, money and units."""
+"""Expand numbers, times, dates, money and units into the words that are spoken."""

@@ -8,21 +8,27 @@ from pstrain.text.numbers import conventions, english
 from pstrain.text.numbers.numerals import MAX_DIGITS, Numerals
 from pstrain.text.numbers.units import CURRENCY_SIGNS, PERCENT, Units
 
-_YEARS = range(1100, 2100)
+_YEARS = range(1100, 2100)  # a number in this range is more likely a year than a quantity
 TELEPHONE_DIGITS = 7  # a number this long, with no separators, is seldom a quantity
 _GROUPED = re.compile(r"(?!0)\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*")
 _FRENCH_ELISION = re.compile(r"\bde (?=[aeiou]|heure)")
-_PLURAL = "100"  # a count that takes the form which a unit has after "million"
+_PLURAL = "100"  # after "million", a unit has the same form as after this count
 
 
 class Number(NamedTuple):
+    """A number as it was written, with its separators removed."""
+
     whole: str  # the digits before the point, if any
-    decimals: str
+    decimals: str  # the digits after the point, if any
     is_plain: bool  # whether it was written as digits alone
 
 
 def joined(*parts: Sequence[str]) -> list[str]:
-    """Return texts for the parts in turn: the usual one of each, then one other at a time."""
+    """Combine the readings of consecutive parts, each of which lists its usual reading first.
+
+    The first result uses the usual reading of every part. Each further result changes one part to
+    another of its readings. The result is empty if any part has no reading.
+    """
     if not all(parts):
         return []
     usual = [part[0] for part in parts]
@@ -33,7 +39,11 @@ def joined(*parts: Sequence[str]) -> list[str]:
 
 
 class AmountReader:
-    """Each method returns the readings, the usual one first, or none if it cannot be sure."""
+    """Reads out the amounts of one language.
+
+    A reading is a string of words. The methods return lists of readings, with the usual one first.
+    A list is empty if the correct reading is not known.
+    """
 
     def __init__(self, language: str) -> None:
         from babel.numbers import get_decimal_symbol, get_group_symbol
@@ -46,13 +56,15 @@ class AmountReader:
         self.groups_by_spaces = get_group_symbol(self.units.locale).isspace()
 
     def parse(self, written: str) -> Number | None:
-        """Take the separators out of a number. Return None if they make no single number."""
+        """Split a number into its whole part and its decimals. Return None if it is malformed."""
         if written.isdecimal():
             return Number(written, "", is_plain=True)
         match = re.fullmatch(r"(.*)([.,])(\d+)", written)
-        whole, decimals = written, ""
+        whole = written
+        decimals = ""
         if match and match[2] not in match[1] and self._is_point(*match.groups()):
-            whole, decimals = match[1], match[3]
+            whole = match[1]
+            decimals = match[3]
         if whole and not whole.isdecimal():
             if not (_GROUPED.fullmatch(whole) and re.search(r"\D\d{3}$", whole)):
                 return None
@@ -60,11 +72,12 @@ class AmountReader:
         return Number(whole, decimals, is_plain=False)
 
     def _is_point(self, before: str, mark: str, after: str) -> bool:
+        """Return whether `mark`, between the digits `before` and `after`, is a decimal point."""
         if mark == "," and after == "000" and before.isdecimal() and int(before):
             return False  # nobody writes three zeros as decimals, but many write English thousands
         if mark == self._point or not (before.isdecimal() or before == ""):
             return True
-        # The English point is met in every language, but 1,5 in English may be a list.
+        # A dot is used as a decimal point in every language, but 1,5 in English may be a list.
         return mark == "." and (len(after) != 3 or not before.strip("0"))
 
     def alone(self, number: Number) -> list[str]:
@@ -95,7 +108,7 @@ class AmountReader:
         return self.alone(Number(digits, "", is_plain=True))[:3]
 
     def quantity(self, number: Number, gender: str = "") -> list[str]:
-        """Read a number that counts or measures something."""
+        """Read a number that counts or measures something. `gender` is that of its noun."""
         if len(number.whole) > MAX_DIGITS:
             return []
         if number.decimals:
@@ -125,6 +138,7 @@ class AmountReader:
         return texts
 
     def _russian_parts(self, count: int, n_decimal: int) -> str:
+        """Read `count` wholes, tenths, hundredths or thousandths, for an `n_decimal` of 0 to 3."""
         ends_in_one = count % 10 == 1 and count % 100 != 11
         ending = conventions.RUSSIAN_ENDINGS[0 if ends_in_one else 1]
         numeral = self.numerals.cardinals(count, "feminine")[0]
@@ -145,7 +159,7 @@ class AmountReader:
         return texts
 
     def named(self, numerals: Sequence[str], symbol: str, count: str) -> list[str]:
-        """Put a unit's name with each of the numerals, in the form that it has for `count`."""
+        """Add the name of the unit `symbol` to each of the `numerals`, inflected for `count`."""
         patterns = list(self.units.patterns(symbol, count))
         if patterns and self.language == "en":  # the singular is for "a $5 note"
             patterns += self.units.patterns(symbol, "1")
@@ -163,6 +177,7 @@ class AmountReader:
         return _FRENCH_ELISION.sub("d'", text) if self.language == "fr" else text
 
     def _with_cents(self, number: Number, sign: str) -> list[str]:
+        """Read money that has two decimals, as in "five dollars and fifty cents"."""
         whole = Number(number.whole or "0", "", is_plain=False)
         money = self.with_unit(whole, sign)[:1]
         n_cent = int(number.decimals)
@@ -172,7 +187,7 @@ class AmountReader:
         texts = [*joined(money, cents), *joined(self.quantity(whole)[:1], cents)]
         if self.language != "en" or sign not in english.SMALL_COINS:
             return texts
-        coins = joined(cents, [english.SMALL_COINS[sign][n_cent != 1]])
+        coins = joined(cents, [english.small_coin(sign, n_cent)])
         if int(whole.whole) == 0:
             return [*coins, *texts]
         return [*joined(money, ["and", ""], coins), *texts]

@@ -1,6 +1,7 @@
-"""How each language says the written forms that CLDR's rules for numerals do not cover.
+"""How each language says dates, times, money and the other forms that CLDR's rules leave out.
 
-A form that a language's entry lacks is not read out. Patterns list the usual reading first.
+If a language's entry lacks a form, that form is not read out. Where there are several patterns for
+a form, the usual one is first.
 """
 
 # ruff: noqa: RUF001
@@ -12,32 +13,34 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Conventions:
-    """The habits of one language."""
+    """How one language writes and says numbers. An empty field means that it is not known."""
 
     ordinal_ending: str = ""  # a regular expression for what follows the digits, as in 1er
     has_ordinal_dot: bool = False  # whether 3. is "third"
-    ordinal_after: Mapping[str, str] = field(default_factory=dict)  # endings that a word asks for
+    # The ending that an ordinal takes after a word, as in German "am dritten".
+    ordinal_after: Mapping[str, str] = field(default_factory=dict)
     joined_ending: str = ""  # a regular expression for endings that join the numeral, as in 80er
     has_plain_compounds: bool = False  # whether the numeral of 20-year is said as it is alone
     has_paired_years: bool = False  # whether 1984 is usually "nineteen eighty four"
     gender: str = "masculine"  # CLDR's name for the form of a numeral before most nouns
-    gender_before: Mapping[str, str] = field(default_factory=dict)  # of nouns that follow numbers
+    # The gender that a numeral takes before a word, as in German "eine Million".
+    gender_before: Mapping[str, str] = field(default_factory=dict)
     before_of: str = ""  # a regular expression for numerals that need "of" before a unit
-    of: str = ""  # that word, as in "un million de dollars"
+    of: str = ""  # the word for "of", as in "un million de dollars"
     point: str = ""  # the decimal point, where CLDR's is missing or not spoken
     has_whole_decimals: bool = False  # whether 3.14 is usually "three point fourteen"
-    minus: str = ""
-    percent: tuple[str, ...] = ()
-    currencies: Mapping[str, str] = field(default_factory=dict)  # "" if the name is not known
+    minus: str = ""  # the pattern of a negative number, where CLDR's is wrong
+    percent: tuple[str, ...] = ()  # patterns such as "{} per cent", in place of CLDR's
+    currencies: Mapping[str, str] = field(default_factory=dict)  # names by sign; "" if unknown
     has_cents: bool = True  # whether 5.50 in money is "five euros fifty"
-    range_word: str = ""
-    hour_gender: str = ""
+    range_word: str = ""  # the "to" of "five to ten"
+    hour_gender: str = ""  # the gender of the numeral that gives the hour
     full_hour: tuple[str, ...] = ()  # {h} is the hour, and {hours} is that with its unit
     clock: tuple[str, ...] = ()  # {m} is the minutes, and {mm} is those with any leading zero
     clock_word: str = ""  # a word that is written after a time, but said inside it
     date: tuple[str, ...] = ()  # {day} and {year} are numerals, and {month} is a name
     ordinal_days: int = 0  # the days of the month up to this one are ordinals
-    fractions: Mapping[str, str] = field(default_factory=dict)
+    fractions: Mapping[str, str] = field(default_factory=dict)  # the words for 1/2, 1/3 and so on
     fraction: str = ""  # the pattern of any fraction
 
 

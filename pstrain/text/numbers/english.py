@@ -1,9 +1,10 @@
-"""The written forms that are read out only in English, or in a manner of its own."""
+"""Read out the forms that are special to English: clock times, fractions, plurals and more."""
 
 import re
 
 from pstrain.text.numbers.numerals import Numerals
 
+# Abbreviations after an amount of money, as in $5bn.
 SCALES = {
     "k": "thousand",
     "m": "million",
@@ -18,7 +19,7 @@ SMALL_COINS = {
     "\u20ac": ("cent", "cents"),
     "\u00a3": ("penny", "pence"),
 }
-# These are read as a letter first, since each has several meanings.
+# What a letter after a number may stand for, as in 5m. The letter's name is the first reading.
 LETTER_MEANINGS = {
     "m": ("meters", "million", "minutes"),
     "k": ("thousand",),
@@ -31,6 +32,12 @@ LETTER_MEANINGS = {
 }
 _PARTS = {2: ("half", "halves"), 4: ("quarter", "quarters")}
 _USUAL_DENOMINATORS = frozenset((*range(2, 11), 16, 32, 64, 100, 1000))
+
+
+def small_coin(sign: str, count: int) -> str:
+    """Return the name of `count` hundredths of a currency, such as "cent" or "pence"."""
+    singular, several = SMALL_COINS[sign]
+    return singular if count == 1 else several
 
 
 def ordinal_ending(number: int) -> str:
@@ -76,7 +83,9 @@ def clock(hour: int, minute: int, half_of_day: str, numerals: Numerals) -> list[
     elif hour in (0, 24):
         texts = ["midnight", f"{written} hundred"]
     elif hour <= 12:
-        texts = [f"{written} o'clock", written, *["noon"] * (hour == 12)]
+        texts = [f"{written} o'clock", written]
+        if hour == 12:
+            texts.append("noon")
     else:
         texts = [f"{written} hundred", f"{on_dial} o'clock", f"{on_dial} p m", written]
     if not half_of_day:
@@ -86,6 +95,7 @@ def clock(hour: int, minute: int, half_of_day: str, numerals: Numerals) -> list[
 
 
 def _past_or_to(hour: int, minute: int, numerals: Numerals) -> list[str]:
+    """Return readings such as "ten past six" and "a quarter to seven"."""
     if minute % 5:
         return []
     is_past = minute <= 30

@@ -1,4 +1,9 @@
-"""Find the numbers of a token, and read each out by its written form, or else leave it alone."""
+"""Find the numbers in a token, and read them out.
+
+A form is a run of digits with the signs and letters that belong to it, such as $5.50, 21st or 9:30.
+Rules for dates, times, amounts and so on are tried in turn, and the first that fits gives the
+readings. A form that no rule fits is left as it was written.
+"""
 
 import enum
 import functools
@@ -25,9 +30,9 @@ _VULGAR = "\u00bc-\u00be\u2150-\u215e"  # the fractions that are one character
 _DASH = "[-\u2013]"
 _NUMBER = r"(?:\d+(?:[., '\u2019]\d+)*|\.\d+)"
 
-# The letters of Latin, Greek and Cyrillic. In other scripts, words touch numbers as a rule.
+# Latin, Greek and Cyrillic letters. In other scripts, whole words often touch a number.
 _LETTER = "A-Za-z\u00aa\u00ba\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052f\u1e00-\u1eff"
-# Signs that are spoken. One that we cannot read must not be dropped from beside its number.
+# Signs that are spoken. They are part of a form, so that an unreadable one is not silently dropped.
 _SIGN = (
     "$\u00a2-\u00a5\u20a0-\u20bf%\u2030+#=<>~^\u00b0-\u00b3\u00b5\u00b9\u00d7\u00f7\u2212"
     "\u2103\u2109"
@@ -43,8 +48,8 @@ _FORM = re.compile(
 _NUMERIC = re.compile(f"[\\d{_VULGAR}]")
 _JOINT = re.compile(f"(?<=[{_LETTER}])[-\u2013/.,:]|[-\u2013/](?=[{_LETTER}])| ")
 _RUN = re.compile(rf"\d+(?:\.\d+)?|[{_LETTER}]+")
-_MAX_DAY = 31
-_DAY_FORMS = 3  # of an ordinal's genders and cases, so many are tried for a bare number
+_MAX_DAY = 31  # a number up to this may be a day of the month, and so an ordinal
+_DAY_FORMS = 3  # the genders and cases of that ordinal that are offered
 _MAX_RUNS = 4  # a token with more runs of letters and digits is a code, such as a hash
 _MAX_LENGTH = 100  # characters; no form that people read out is longer
 
@@ -88,7 +93,7 @@ class PartKind(enum.Enum):
 
 
 class TokenPart(NamedTuple):
-    """A part of a token. A number with no readings is left as it was written."""
+    """A part of a token, with its readings. A number that has none is left as it was written."""
 
     kind: PartKind
     written: str
@@ -97,11 +102,12 @@ class TokenPart(NamedTuple):
 
 @functools.cache
 def reader(language: str) -> "NumberReader":
+    """Return the NumberReader of a language. It is made only once, since that is slow."""
     return NumberReader(language)
 
 
 class NumberReader:
-    """The ways to say the numbers and signs of one language, the usual one first."""
+    """Reads out the numbers and signs of one language. The usual reading is always first."""
 
     def __init__(self, language: str) -> None:
         self._amounts = AmountReader(language)
@@ -126,7 +132,7 @@ class NumberReader:
             yield start, end
 
     def telephone_groups(self, line: str) -> set[str]:
-        """Return the groups of English telephone numbers that are written with spaces."""
+        """Return the groups of digits of any English telephone numbers written with spaces."""
         if not self._is_english or not _TELEPHONE_START.search(line):
             return set()
         found = (match[0] for match in _SPACED_TELEPHONE.finditer(line))
@@ -139,7 +145,10 @@ class NumberReader:
         return joined(["plus"], texts) if "+" in written else texts
 
     def parts(self, token: str) -> list[TokenPart]:
-        """Cut a token at its numbers. Return nothing if it has no number or sign to read."""
+        """Split a token into numbers, letters and other text, and read out the numbers.
+
+        The list is empty if the token has no number or sign to read.
+        """
         parts: list[TokenPart] = []
         end = 0
         for match in _FORM.finditer(token):
@@ -151,12 +160,16 @@ class NumberReader:
         return parts if any(part.kind is PartKind.NUMBER for part in parts) else []
 
     def _between(self, text: str) -> Iterator[TokenPart]:
+        """Yield the parts of the text between two forms, reading out %, & and currency signs."""
         from babel.lists import format_list
 
         sign = text.strip(PUNCTUATION)
         if sign == units.PERCENT or sign in units.CURRENCY_SIGNS:
-            names = (self._amounts.named([""], sign, count) for count in ("5", "2", "1"))
-            yield _number(sign, [text for each in names for text in each])
+            # The count is not known, so offer the unit's name in each of its plural forms.
+            names = []
+            for count in ("5", "2", "1"):
+                names += self._amounts.named([""], sign, count)
+            yield _number(sign, names)
             return
         for piece in filter(None, re.split("(&)", text)):
             if piece == "&":
@@ -166,12 +179,17 @@ class NumberReader:
                 yield TokenPart(PartKind.TEXT, piece)
 
     def _parts_of_form(self, form: str, before: str, after: str) -> list[TokenPart]:
+        """Read a form whole if a rule fits it, and otherwise in parts.
+
+        `before` and `after` are the rest of the token, on either side of the form.
+        """
         if len(form) > _MAX_LENGTH:
             return [_number(form, [])]
         has_dot = after.startswith(".") and self._conventions.has_ordinal_dot
         if has_dot and re.fullmatch(r"\d\d?\.\d\d?", form):  # a day and a month, or a decimal
             return [_number(form, [])]
-        if readings := self._before_text(form, before, after) or self._whole(form):
+        readings = self._before_text(form, before, after) or self._whole(form)
+        if readings:
             is_alone = form.isdecimal() and not (before + after).strip(PUNCTUATION)
             if is_alone and len(form) <= 2 and 0 < int(form) <= _MAX_DAY:  # it may be a day
                 readings = [*readings, *self._numerals.ordinals(int(form))[:_DAY_FORMS]]
@@ -187,15 +205,19 @@ class NumberReader:
         return self._mixed(form) or [_number(form, [])]
 
     def _parts_of_piece(self, piece: str) -> list[TokenPart]:
+        """Read one of the pieces into which `_at_joints` split a form."""
         if not _NUMERIC.search(piece):
             return list(self._between(piece))
         readings = self._whole(piece)
-        return (
-            [_number(piece, readings)] if readings else self._mixed(piece) or [_number(piece, [])]
-        )
+        if readings:
+            return [_number(piece, readings)]
+        return self._mixed(piece) or [_number(piece, [])]
 
     def _at_joints(self, form: str) -> list[str]:
-        """Cut COVID-19 and 5-year-old at their hyphens, if the numerals are said as when alone."""
+        """Split a form such as COVID-19 or 5-year-old at its hyphens.
+
+        It stays whole in a language whose numerals change inside such a compound.
+        """
         has_ending = any(letter.islower() for letter in re.findall(r"\d[-:](\D)", form))
         if has_ending and not self._conventions.has_plain_compounds:
             return [form]
@@ -216,7 +238,8 @@ class NumberReader:
                 meanings = english.LETTER_MEANINGS.get(run.lower(), ())
                 is_unit = self._is_english and index == 1 and len(runs) == 2
                 parts.append(TokenPart(PartKind.LETTERS, run, meanings if is_unit else ()))
-        return parts if all(x.readings for x in parts if x.kind is PartKind.NUMBER) else []
+        numbers = [part for part in parts if part.kind is PartKind.NUMBER]
+        return parts if all(number.readings for number in numbers) else []
 
     def _is_ending(self, letters: str, *, follows_digits: bool) -> bool:
         """Return whether letters may be an inflection, a unit or a syllable before its tone."""
@@ -227,18 +250,24 @@ class NumberReader:
         return self._language in ("zh", "yue", "vi", "th") and not letters.isupper()
 
     def _whole(self, form: str) -> list[str]:
-        """Read a form by the first rule that fits it."""
-        rules: list[Callable[[str], list[str]]] = [self._amount]
-        if not form.isdecimal():
-            rules = [
-                self.times.date,
-                self.times.clock,
-                self._telephone,
-                self._with_ending,
-                self._amount,
-            ]
-            rules += [self._fraction, self._english_signs, self._range]
-        return next(filter(None, (rule(form) for rule in rules)), [])
+        """Read a form by the first rule that fits it. Return no readings if none does."""
+        if form.isdecimal():
+            return self._amount(form)
+        rules: list[Callable[[str], list[str]]] = [
+            self.times.date,
+            self.times.clock,
+            self._telephone,
+            self._with_ending,
+            self._amount,
+            self._fraction,
+            self._english_signs,
+            self._range,
+        ]
+        for rule in rules:
+            readings = rule(form)
+            if readings:
+                return readings
+        return []
 
     def _before_text(self, form: str, before: str, after: str) -> list[str]:
         """Read digits whose reading depends on what touches them, as in 3. and 2024年."""
@@ -257,6 +286,7 @@ class NumberReader:
         return []
 
     def _amount(self, form: str) -> list[str]:
+        """Read a number or a range, with any sign, currency, scale or unit, as in -5°C and $3m."""
         match = _AMOUNT.fullmatch(form)
         if not match or (match["before"] and match["after"]):
             return []
@@ -286,7 +316,10 @@ class NumberReader:
         return [*map(pattern.format, texts), *texts] if pattern else []
 
     def _up_to(self, written: str, last: Number, ends: list[str], *, has_unit: bool) -> list[str]:
-        """Read a range or a score, given the readings of its second number."""
+        """Read a range or a score, such as 5-10 or 3-1.
+
+        `written` is the first number. `last` is the second, and `ends` are its readings.
+        """
         first = self._amounts.parse(written)
         if first is None or not self._conventions.range_word:
             return []
@@ -303,13 +336,17 @@ class NumberReader:
         return joined(starts[:3], joints, ends[:4])
 
     def _or_apart(self, form: str, digits: str, as_one: list[str]) -> list[str]:
-        """Add the readings of groups such as 100 200 as several numbers, or as a telephone's."""
+        """Read `digits` that have spaces, such as 100 200, which may be one number or several.
+
+        `as_one` are the readings as one number. Readings as separate numbers, and digit by digit,
+        are added to them.
+        """
         *groups, _ = digits.split()
         last = form.replace(" ".join(groups) + " ", "", 1)
         apart = joined(*(self._amount(text)[:2] for text in (*groups, last)))
         if form == digits:
             apart += self._numerals.digits(re.sub(r"\D", "", digits))
-        # No number of its own begins with a zero.
+        # A group that begins with a zero cannot be a separate number.
         is_one = self._amounts.groups_by_spaces or " 0" in digits or form != digits
         return [*as_one[:4], *apart] if is_one else [*apart[:1], *as_one[:4], *apart[1:]]
 
@@ -319,7 +356,8 @@ class NumberReader:
         number = self._amounts.parse(match[1]) if match else None
         if not match or not number or number.decimals or len(number.whole) > MAX_DIGITS:
             return []
-        value, ending = int(number.whole), match[2]
+        value = int(number.whole)
+        ending = match[2]
         if self._is_english:
             return self._with_english_ending(number, loose(ending))
         if re.fullmatch(self._conventions.ordinal_ending, ending.lower()):
@@ -327,7 +365,8 @@ class NumberReader:
             letters = _unaccented(letters.strip(PUNCTUATION))
             # French has 1er and 2e, and Spanish 1er and 2do. The numeral must end in the same way.
             ordinals = self._numerals.ordinals(value)
-            if found := [text for text in ordinals if _unaccented(text).endswith(letters)]:
+            found = [text for text in ordinals if _unaccented(text).endswith(letters)]
+            if found:
                 return found
         if re.fullmatch(self._conventions.joined_ending, ending):
             stems = self._amounts.alone(number)[:2]
@@ -337,6 +376,7 @@ class NumberReader:
         return []
 
     def _with_joined(self, stem: str, ending: str) -> str:
+        """Join an ending to a numeral, with the sound changes of Turkish and German."""
         if self._language == "tr" and stem.endswith("d\u00f6rt") and ending[0] in "e\u00fc":
             stem = f"{stem[:-1]}d"
         elif self._language == "de" and stem == "ein" and ending.startswith("er"):
@@ -344,6 +384,7 @@ class NumberReader:
         return stem + ending
 
     def _with_english_ending(self, number: Number, ending: str) -> list[str]:
+        """Read an English ordinal, or a number with s, which may be a plural or seconds."""
         value = int(number.whole)
         if ending == english.ordinal_ending(value):
             return self._numerals.ordinals(value)
@@ -379,11 +420,14 @@ class NumberReader:
         return joined(["plus", ""], [*texts, *in_groups] if is_long else [*in_groups, *texts])
 
     def _fraction(self, form: str) -> list[str]:
+        """Read a fraction such as 3/4 or 1 1/2, which may be written as one character."""
         written = re.sub(f" ?([{_VULGAR}])", r" \1", form).strip()
         match = _FRACTION.fullmatch(unicodedata.normalize("NFKC", written))
         if not match or not re.fullmatch(f"[\\d /\u2044{_VULGAR}]+", form):
             return []
-        whole, numerator, denominator = match[1], int(match[2]), int(match[3])
+        whole = match[1]
+        numerator = int(match[2])
+        denominator = int(match[3])
         if self._is_english:
             texts = english.fraction(numerator, denominator, self._numerals)
             if not whole:
@@ -407,7 +451,7 @@ class NumberReader:
         if re.fullmatch(r"\+\d.*", form):
             return joined(["plus"], self._amount(form[1:]))
         if re.fullmatch(r"\d\d?\u00a2", form):
-            cents = english.SMALL_COINS["$"][int(form[:-1]) != 1]
+            cents = english.small_coin("$", int(form[:-1]))
             return joined(self._amount(form[:-1])[:1], [cents])
         if re.fullmatch(r"[\d,]+\+", form):
             return joined(self._amount(form[:-1]), ["plus"])
@@ -427,7 +471,7 @@ class NumberReader:
         return [f" {joint} ".join(numbers) for joint in joints]
 
     def _range(self, form: str) -> list[str]:
-        """Read a range whose ends are forms of their own, as in 9:00-10:30 and $5-$10."""
+        """Read a range of two complete forms, such as 9:00-10:30 or $5-$10."""
         ends = re.split(_DASH, form)
         if len(ends) != 2 or not self._conventions.range_word or _AMOUNT.fullmatch(form):
             return []
@@ -438,9 +482,9 @@ class NumberReader:
 
 
 def _number(written: str, readings: Iterable[str]) -> TokenPart:
-    return TokenPart(
-        PartKind.NUMBER, written, tuple(dict.fromkeys(" ".join(x.split()) for x in readings))
-    )
+    """Return the part for a number, with its readings' spaces tidied and duplicates removed."""
+    tidy = (" ".join(reading.split()) for reading in readings)
+    return TokenPart(PartKind.NUMBER, written, tuple(dict.fromkeys(tidy)))
 
 
 def _value(number: Number) -> float:

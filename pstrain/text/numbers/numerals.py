@@ -1,4 +1,8 @@
-"""The words for whole numbers, by the rules of Unicode's CLDR, with their known faults mended."""
+"""The words for whole numbers, from the rules in Unicode's CLDR data, with known faults fixed.
+
+The library unicode-rbnf applies the rules. A language has several rule sets, one for each kind of
+numeral, such as feminine cardinals or ordinals.
+"""
 
 import functools
 import re
@@ -20,8 +24,9 @@ def _lithuanian(stem: str, one: str, few: str, other: str) -> str:
     return f"{_COUNT} $(cardinal,{forms})${_REST}"
 
 
-# Rules that replace unicode-rbnf's, by the number from which each holds. Its own read Lithuanian
-# 100000 as "a hundred", and Slovene 3000 as "two thousand". Its Lao zero is in Thai.
+# Rules that replace those of unicode-rbnf, each keyed by the first number that it applies to. The
+# library reads Lithuanian 100000 as "a hundred" and Slovene 3000 as "two thousand", and it writes
+# the Lao zero in Thai.
 _MENDED_RULES = {
     "lo": {0: "\u0eaa\u0eb9\u0e99;"},
     "lt": {
@@ -54,14 +59,15 @@ def language_code(name: str) -> str:
     known = {code.lower(): code for code in RbnfEngine.get_supported_languages()}
     known |= {"nb": "no", "cmn": "zh", "zh_tw": "zh_Hant", "zh_hk": "zh_Hant"}
     typed = name.lower().replace("-", "_")
-    if code := known.get(typed) or known.get(typed.partition("_")[0]):
+    code = known.get(typed) or known.get(typed.partition("_")[0])
+    if code:
         return str(code)
     choices = some_of([code for code in sorted(known) if code[0] == typed[:1]] or sorted(known), 12)
     raise UsageError(f"there are no rules for numbers in '{name}'; give a code such as {choices}")
 
 
 class Numerals:
-    """The numerals of one language. Each method gives the usual form first, or none at all."""
+    """The numerals of one language. A list of them has the usual form first, and may be empty."""
 
     def __init__(self, language: str) -> None:
         from unicode_rbnf import RbnfEngine
@@ -86,7 +92,7 @@ class Numerals:
         return [name for name in names if name.startswith(prefix) and "financial" not in name]
 
     def _in_form(self, number: int | str, rule_set: str) -> str:
-        """Return a number by one of CLDR's rule sets, or "" if that has no words for it."""
+        """Spell out a number by one of CLDR's rule sets. Return "" if it has no words for it."""
         from unicode_rbnf.engine import RbnfError
 
         if abs(float(number)) > _LARGEST.get(self._language, 10**MAX_DIGITS - 1):
@@ -103,7 +109,10 @@ class Numerals:
         return list(dict.fromkeys(filter(None, texts)))
 
     def cardinals(self, number: int, gender: str = "") -> list[str]:
-        """Return a number in each gender and case. The form for counting is first, or `gender`."""
+        """Spell out a number in each gender and case.
+
+        The form in the given `gender` comes first. Without a gender, the form for counting does.
+        """
         preferred = [f"spellout-cardinal-{gender}"] if gender else []
         texts = self._in_forms(number, [*preferred, *self._cardinal_rules])
         if self._language == "en":
@@ -121,7 +130,7 @@ class Numerals:
         return self._in_forms(number, ["spellout-numbering-year"])
 
     def digits(self, digits: str) -> list[str]:
-        """Return the ways to say each digit by itself."""
+        """Return the ways to say a string of digits one by one."""
         words = [self.in_form(int(digit), self._cardinal_rules[0]) for digit in digits]
         if not all(words):
             return []

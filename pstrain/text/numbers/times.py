@@ -1,4 +1,4 @@
-"""Read out times of day, dates, and the days and ranks that a neighbouring word gives away."""
+"""Read out times of day and dates, and numbers that a neighbouring word shows to be ordinals."""
 
 import datetime
 import re
@@ -23,7 +23,11 @@ def looks_like_date(form: str) -> bool:
 
 
 class TimeReader:
-    """Each method returns the readings, the usual one first, or none if it cannot be sure."""
+    """Reads out the times and the dates of one language.
+
+    The methods return lists of readings, with the usual one first. A list is empty if the text is
+    not such a form, or if the correct reading is not known.
+    """
 
     def __init__(self, amounts: AmountReader) -> None:
         self._amounts = amounts
@@ -38,10 +42,12 @@ class TimeReader:
             self._month_names.update(name.lower() for name in short_names)
 
     def clock(self, form: str) -> list[str]:
+        """Read a time of day, such as 9:30, 9 h 30 or 9.30pm."""
         match = _CLOCK.fullmatch(form)
         if not match or (match["word"] and match["word"] != self._conventions.clock_word):
             return []
-        hour, minute = int(match["hour"]), int(match["minute"] or "0")
+        hour = int(match["hour"])
+        minute = int(match["minute"] or "0")
         half_of_day = (match["half"] or "").lower()
         # By itself, 9.30 is a decimal.
         is_time = half_of_day or match["word"] or match["mark"] not in (None, ".")
@@ -66,10 +72,13 @@ class TimeReader:
         return [pattern.format_map(fields) for pattern in patterns]
 
     def date(self, form: str) -> list[str]:
-        if match := _ISO_DATE.fullmatch(form):
+        """Read a date that is written in digits, such as 2020-04-03 or 3/4/2020."""
+        match = _ISO_DATE.fullmatch(form)
+        if match:
             year, _, month, day = match.groups()
             return self._day_of_year(year, month, day)
-        if not (match := _DATE.fullmatch(form)):
+        match = _DATE.fullmatch(form)
+        if not match:
             return []
         first, _, second, year = match.groups()
         day_first = self._day_of_year(year, second, first)
@@ -108,14 +117,16 @@ class TimeReader:
         return re.sub(r"\d+", self._numerals.cardinals(number)[0], self._months[number])
 
     def beside(self, before: str, written: str, after: str) -> list[str] | None:
-        """Read a number whose neighbours show its form, as in May 5, am 3. Mai and 1 Uhr.
+        """Read the number `written`, if the tokens `before` and `after` it decide its reading.
 
-        Return None if they do not, and no readings if the language's ordinals are not known.
+        Examples are "May 5", "am 3. Mai" and "1 Uhr". Return None if the neighbours decide nothing. Return an empty list if the number is an ordinal, but the language's ordinals are not known.
         """
         ending = self._conventions.ordinal_after.get(before.lower(), "")
-        if ending and (dates := self.date(written.rstrip(PUNCTUATION))):
+        dates = self.date(written.rstrip(PUNCTUATION)) if ending else []
+        if dates:
             return sorted(dates, key=lambda text: not text.split()[0].endswith(ending))
-        if not (match := _DAY.fullmatch(written)):
+        match = _DAY.fullmatch(written)
+        if not match:
             return None
         value = int(match[1])
         gender = self._conventions.gender_before.get(after.strip(PUNCTUATION).lower())
@@ -132,7 +143,7 @@ class TimeReader:
             return None
         ordinal = self._numerals.ordinals(value)[:1]
         cardinal = self._numerals.cardinals(value)[:1]
-        # The dot of "Dec." ends no sentence.
+        # Punctuation separates a month from the number, except for the dot of "Dec." and the like.
         is_next = before.isalpha() or (
             before.endswith(".") and len(before) == 4 and before != "May."
         )

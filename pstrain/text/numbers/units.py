@@ -1,4 +1,4 @@
-"""The names of currencies, per cent and units of measure, from Unicode's CLDR."""
+"""The spoken names of currencies, per cent and units of measure, from Unicode's CLDR data."""
 
 import functools
 import re
@@ -6,8 +6,8 @@ from decimal import Decimal
 
 from pstrain.text.numbers import conventions
 
-# The currency of each sign, and then others of the same name. The words that their names share are
-# what people say: "dollars", without "US" or "Canadian".
+# For each sign, its currency, and then another currency with the same name. People say only the
+# word that the two names share: "dollars", without "US" or "Canadian".
 _CURRENCIES = {
     "$": ("USD", "CAD"),
     "US$": ("USD", "CAD"),
@@ -90,7 +90,7 @@ class Units:
         self.patterns = functools.lru_cache(maxsize=10_000)(self._patterns)
 
     def _patterns(self, symbol: str, count: str) -> tuple[str, ...]:
-        """Return the patterns for `count` of a unit, or none if its name is not known."""
+        """Return the patterns for `count` of a unit, such as "{} meters". There may be none."""
         if symbol in _CURRENCIES:
             name = self._currency(symbol, Decimal(count))
             return (f"{{}} {name}",) if name else ()
@@ -99,14 +99,13 @@ class Units:
         unit = "concentr-percent" if symbol == PERCENT else _MEASURES[symbol]
         pattern = self._measure(unit, Decimal(count))
         # Where CLDR has no name, it falls back on the symbol.
-        has_name = re.search(r"[^\W\d]{2}|[^\x00-\x7f]", pattern) and not re.search(
-            "[%\u00b0/.]", pattern
-        )
+        has_letters = re.search(r"[^\W\d]{2}|[^\x00-\x7f]", pattern)
+        has_name = has_letters and not re.search("[%\u00b0/.]", pattern)
         is_symbol = pattern.replace("{}", "").strip().lower() in (symbol.lower(), "hr")
         return (pattern,) if has_name and not is_symbol else ()
 
     def gender(self, symbol: str) -> str:
-        """Return CLDR's name for the form of a numeral before a unit."""
+        """Return the grammatical gender that a numeral takes before a unit, as CLDR names it."""
         for pattern in self.patterns(symbol, "1")[:1]:
             noun = pattern.replace("{}", "").split()[0]
             if _FEMININE.fullmatch(noun):
@@ -128,6 +127,7 @@ class Units:
         return re.sub(r"\d+", " {} ", text) if re.search(r"\d", text) else ""
 
     def _currency(self, sign: str, count: Decimal) -> str:
+        """Return the spoken name of `count` of a currency, without its country, or else ""."""
         own_name = self._conventions.currencies.get(sign.removeprefix("US"))
         if own_name is not None:
             return own_name
