@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from pstrain import limits
 from pstrain.decoding.rule_set import RuleSet
 from pstrain.decoding.search import Readings, Search, SearchVocabulary, warn_of_commas
 from pstrain.decoding.worker import HeardSegment
@@ -15,7 +16,6 @@ from pstrain.formats.text.fsg import FINAL, START, Arc, Network, Word
 from pstrain.formats.text.jsgf import Alternatives, Expansion, Reference, Repeat, Rule, Series
 from pstrain.text.lexicon import Lexicon
 
-MAX_ARCS = 1_000_000  # a few lines of rules can expand to any size
 _REPEAT_PROBABILITY = 0.5  # the probability that an item with + or * is spoken again
 
 
@@ -128,8 +128,8 @@ class _Compiler:
 
     def _add(self, arc: Arc) -> None:
         self._arcs.append(arc)
-        if len(self._arcs) > MAX_ARCS:
-            cause = f"expands past the limit of {MAX_ARCS:,} arcs; use a language model"
+        if len(self._arcs) > limits.GRAMMAR_ARCS:
+            cause = f"expands past the limit of {limits.GRAMMAR_ARCS:,} arcs; use a language model"
             raise InputError(cause, self._rules.main.path)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from pstrain import limits
 from pstrain.decoding.search import Search, SearchVocabulary, warn_of_commas
 from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError
@@ -16,7 +17,6 @@ from pstrain.formats.text.numerals import number_or_nan
 from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
 
-MAX_PRONUNCIATIONS = 1000  # of one phrase; the decoder searches for each by itself
 # A phrase is detected by comparing its score with that of a free loop of phones. A longer phrase
 # loses more against that loop, even when it is spoken, so it needs a lower threshold.
 _DECADES_PER_PHONE = 2  # powers of ten by which each phone lowers the default threshold
@@ -111,7 +111,7 @@ def _threshold(text: str, path: Path, line: int) -> float:
 
 def _ways_to_say(phrase: Word, vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:
     """Return all pronunciations of a phrase, each as a sequence of dictionary entries."""
-    limit = MAX_PRONUNCIATIONS
+    limit = limits.KEYWORD_PRONUNCIATIONS
     ways = list(itertools.islice(vocabulary.ways_to_say(vocabulary.readings(phrase)), limit + 1))
     if not ways[0]:
         raise InputError("has no words", phrase.path, phrase.line)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pstrain import limits
 from pstrain.decoding import grammars
 from pstrain.decoding.grammars import GrammarSearch
 from pstrain.decoding.recognizer import Recognizer
@@ -120,7 +121,7 @@ def test_a_faulty_grammar_is_refused_with_its_line(rules, message):
 
 
 def test_a_grammar_that_explodes_is_refused(monkeypatch):
-    monkeypatch.setattr(grammars, "MAX_ARCS", 1000)
+    monkeypatch.setattr(limits, "GRAMMAR_ARCS", 1000)
     rules = "".join(f"<r{n}> = <r{n + 1}> <r{n + 1}>;" for n in range(60))
     with pytest.raises(InputError, match="limit of 1,000 arcs"):
         sentences(write("g", f"{HEADER}public {rules} <r60> = a;"))

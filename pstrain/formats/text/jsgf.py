@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pstrain import limits
 from pstrain.errors import InputError
 from pstrain.formats.text.fsg import Word
 from pstrain.formats.text.numerals import number_or_nan
 from pstrain.storage import files
-
-MAX_DEPTH = 50  # brackets inside brackets; it keeps the parser within Python's stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,8 +181,8 @@ class _Parser:
         return Rule(name, expansion, is_public, self._path, token.line)
 
     def _alternatives(self, depth: int) -> Expansion:
-        if depth > MAX_DEPTH:
-            cause = f"brackets are nested deeper than the limit of {MAX_DEPTH}"
+        if depth > limits.GRAMMAR_DEPTH:
+            cause = f"brackets are nested deeper than the limit of {limits.GRAMMAR_DEPTH}"
             raise InputError(cause, self._path, self._next.line)
         items = []
         weights = []

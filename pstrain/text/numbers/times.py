@@ -117,9 +117,10 @@ class TimeReader:
         return re.sub(r"\d+", self._numerals.cardinals(number)[0], self._months[number])
 
     def beside(self, before: str, written: str, after: str) -> list[str] | None:
-        """Read the number `written`, if the tokens `before` and `after` it decide its reading.
+        """Read the number `written`, if the tokens `before` and `after` decide its reading.
 
-        Examples are "May 5", "am 3. Mai" and "1 Uhr". Return None if the neighbours decide nothing. Return an empty list if the number is an ordinal, but the language's ordinals are not known.
+        Examples are "May 5", "am 3. Mai" and "1 Uhr". Return None if the neighbours decide nothing.
+        Return an empty list if the number is an ordinal, but the language's ordinals are not known.
         """
         ending = self._conventions.ordinal_after.get(before.lower(), "")
         dates = self.date(written.rstrip(PUNCTUATION)) if ending else []
