@@ -1,4 +1,8 @@
-"""A project's features, which its experiments share in shared/features/ID."""
+"""Compute a project's cepstra, and keep them up to date.
+
+They are stored in shared/features/ID, where ID is a digest of the audio and feature settings.
+Experiments with the same settings therefore share one folder.
+"""
 
 import contextlib
 import operator
@@ -22,7 +26,8 @@ from pstrain.steps import features as steps
 from pstrain.steps import models
 from pstrain.steps.options import AudioOptions, FeatureSet
 
-# The setting of config.yaml for each of FeatureConfig's. Their order enters the folder's ID.
+# These tables map each parameter of FeatureConfig to its setting in config.yaml. Do not reorder
+# them: the order affects the ID of the feature folder.
 _FRONT_END = {
     "samprate": "audio.sample_rate",
     "nfilt": "features.num_filters",
@@ -38,6 +43,7 @@ _VECTORS = {
     **{name: f"features.{name}" for name in ("cmn", "varnorm", "agc")},
 }
 _NAMES = _FRONT_END | _VECTORS
+# The advice that is printed with each kind of audio fault.
 _REMEDIES = {
     Fault.MISSING: "restore the audio, or run pstrain setup again",
     Fault.LOW_RATE: "lower audio.sample_rate to the audio's rate",
@@ -45,16 +51,18 @@ _REMEDIES = {
 
 
 def audio(run: Run, settings: Settings) -> AudioOptions:
+    """Return the folder and the format of the project's recordings."""
     folder = PurePath(run.root / settings.audio_folder)
     return AudioOptions(folder, settings.audio.format, remedies=_REMEDIES)
 
 
 def config(settings: Settings) -> FeatureConfig:
-    """Check the settings, and return the features that they describe."""
+    """Return the feature configuration that the settings describe, or raise InputError."""
     training = settings.training
     try:
         result = FeatureConfig.of(_values(settings, _NAMES))
-        lengths, kind = result.vectors.lengths, result.vectors.feat
+        lengths = result.vectors.lengths
+        kind = result.vectors.feat
         if len(lengths) > 1 and (training.continuous or training.lda_dimension):
             raise SettingError(
                 f"$feat {kind} has several streams, which suit only ptm or semi, no LDA"
@@ -68,14 +76,18 @@ def config(settings: Settings) -> FeatureConfig:
 
 
 def _values(settings: Settings, names: dict[str, str]) -> dict[str, Any]:
+    """Return the value of each feature parameter. `names` maps the parameters to settings."""
     filled = replace(settings, features=settings.filled_features())
     return {name: operator.attrgetter(setting)(filled) for name, setting in names.items()}
 
 
 def planned(run: Run, settings: Settings) -> FeatureSet:
-    """Return the features' place and configuration, whether or not they exist yet."""
+    """Return the folder and the configuration of the features, without computing them."""
     texts = [
-        {name: as_text(CMN_SYNONYMS.get(x, x)) for name, x in _values(settings, names).items()}
+        {
+            name: as_text(CMN_SYNONYMS.get(value, value))
+            for name, value in _values(settings, names).items()
+        }
         for names in (_FRONT_END, _VECTORS)
     ]
     name = digest_of([str(settings.audio_folder), settings.audio.format, *texts])[:12]
@@ -83,7 +95,10 @@ def planned(run: Run, settings: Settings) -> FeatureSet:
 
 
 def extract(run: Run, settings: Settings, fileids: Path) -> FeatureSet:
-    """Bring the whole corpus's cepstra up to date, with feat.params and their statistics."""
+    """Compute any missing or outdated cepstra of the recordings in the list `fileids`.
+
+    This also writes feat.params, and the global mean and variance.
+    """
     features = planned(run, settings)
     if run.dry and not fileids.exists():
         run.progress.say(f"cepstra in {run.relative(features.folder)}: to do")
@@ -95,7 +110,11 @@ def extract(run: Run, settings: Settings, fileids: Path) -> FeatureSet:
 
 
 def of_part(run: Run, whole: FeatureSet, fileids: Path) -> FeatureSet:
-    """Give features the digest and mean of these utterances, so that no others affect a model."""
+    """Return the feature set for a subset of the corpus, which the list `fileids` names.
+
+    The digest, mean and frame count come from that subset alone. So a change in other utterances,
+    such as the test set, does not change a model or cause it to be trained again.
+    """
     features = replace(whole, digest=None, mean=None, n_frame=0)
     if run.dry and not fileids.exists():
         return features
@@ -103,19 +122,29 @@ def of_part(run: Run, whole: FeatureSet, fileids: Path) -> FeatureSet:
 
 
 def of_copy(run: Run, settings: Settings, fileids: Path, copy: Copy) -> FeatureSet:
-    """Bring the cepstra of an altered copy of the recordings up to date, in a subfolder."""
-    usual, name = audio(run, settings), f"speed={as_text(copy.speed)}"
-    altered = replace(usual, reading=replace(usual.reading, speed=copy.speed))
+    """Compute the cepstra of one augmented copy of the recordings, in a subfolder.
+
+    The copy has speed perturbation. If it has a seed, it is also degraded by reverberation, noise
+    and clipping.
+    """
+    usual = audio(run, settings)
+    name = f"speed={as_text(copy.speed)}"
+    augmented = replace(usual, reading=replace(usual.reading, speed=copy.speed))
     if copy.seed:
         given = settings.training.noises, settings.training.rooms
         noises, rooms = (folder and run.root / folder for folder in given)
-        altered = replace(altered, degrading_seed=copy.seed, noises=noises, rooms=rooms)
-        name += f"+degrade={copy.seed}" + f"+{digest_of(list(map(str, given)))[:8]}" * any(given)
-    return _variant(run, settings, fileids, name, altered)
+        augmented = replace(augmented, degrading_seed=copy.seed, noises=noises, rooms=rooms)
+        name += f"+degrade={copy.seed}"
+        if any(given):
+            name += f"+{digest_of(list(map(str, given)))[:8]}"
+    return _variant(run, settings, fileids, name, augmented)
 
 
 def untrimmed(run: Run, settings: Settings, fileids: Path, like: FeatureSet) -> FeatureSet:
-    """Return `like` with the frames of zeros at the ends kept, so that times are the audio's."""
+    """Return the feature set `like`, but computed without trimming digital silence at the ends.
+
+    Frame numbers then match the times in the audio files, as saved alignments require.
+    """
     whole = replace(audio(run, settings), trims_zeros=False)
     features = _variant(run, settings, fileids, "zeros=skip", whole)
     return replace(like, folder=features.folder, digest=features.digest)
@@ -124,6 +153,7 @@ def untrimmed(run: Run, settings: Settings, fileids: Path, like: FeatureSet) -> 
 def _variant(
     run: Run, settings: Settings, fileids: Path, subfolder: str, recordings: AudioOptions
 ) -> FeatureSet:
+    """Compute cepstra from audio that is read as `recordings` says, and put them in `subfolder`."""
     features = planned(run, settings)
     features = replace(features, folder=features.folder / subfolder)
     if run.dry and not fileids.exists():
@@ -133,7 +163,7 @@ def _variant(
 
 
 def _locked(run: Run, folder: Path) -> contextlib.AbstractContextManager[object]:
-    """Wait for any other experiment that is writing these features."""
+    """Return a lock on a feature folder, so that two experiments do not write to it at once."""
     if run.dry:
         return contextlib.nullcontext()
     folder.mkdir(parents=True, exist_ok=True)
@@ -141,7 +171,7 @@ def _locked(run: Run, folder: Path) -> contextlib.AbstractContextManager[object]
 
 
 def _describe(run: Run, features: FeatureSet, fileids: Path) -> None:
-    """Write feat.params and the whole corpus's statistics, which only users read."""
+    """Write feat.params and the global mean and variance. Training does not read these files."""
     makes = [Path(features.folder, name) for name in ("feat.params", "globalmean", "globalvar")]
     params, mean, variance = makes
 

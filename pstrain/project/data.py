@@ -1,4 +1,4 @@
-"""A project's corpus and dictionaries, each read when it is first needed."""
+"""Read a project's corpus and dictionaries. Each file is read when it is first needed."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -23,17 +23,19 @@ class ProjectData:
     """The corpus and the dictionaries of the project at `root`."""
 
     def __init__(self, root: Path, settings: Settings) -> None:
-        self.root, self.settings = root, settings
+        self.root = root
+        self.settings = settings
         self.folder = root / settings.audio_folder
         self.transcription = root / settings.corpus.transcription_file
         paths = {name: root / path for name, path in vars(settings.dictionary).items()}
         self.dictionaries = replace(settings.dictionary, **paths)
         sources = ProjectRecord(root).sources
-        self.language = sources.number_language
-        self.rules = rules_of(sources.dictionaries)
-        self.guesses = settings.corpus.unknown_words == oov.GUESS
+        self.language = sources.number_language  # the language in which numbers are read out
+        self.rules = rules_of(sources.dictionaries)  # such as letters or espeak:de
+        self.guesses = settings.corpus.unknown_words == oov.GUESS  # whether to guess pronunciations
 
     def missing(self) -> list[InputError]:
+        """Return an error for each required file or folder that does not exist."""
         needs = {
             "--audio": self.folder,
             "--transcription": self.transcription,
@@ -51,27 +53,30 @@ class ProjectData:
         return [path for path in walk(self.folder) if is_audio(path)]
 
     def text_sources(self) -> tuple[object, ...]:
-        """Return all that `corpus` depends on, for a step's fingerprint."""
+        """Return the inputs from which `corpus` is read, so that a step can detect changes."""
         listing = digest_of([self.name_of(path) + path.suffix for path in self._audio_paths])
         return self.transcription, self.root / layout.SPEAKERS, self.root / layout.TEST_IDS, listing
 
     def word_sources(self) -> tuple[object, ...]:
-        """Return all that `lexicon` depends on, for a step's fingerprint."""
+        """Return the inputs from which `lexicon` is made, so that a step can detect changes."""
         options = self.language, self.rules, self.guesses
         return self.dictionaries, self.root / layout.PATCH, options
 
     def audio_files(self) -> FileSet:
+        """Return all the recordings in the project's audio folder."""
         names = tuple(map(self.name_of, self._audio_paths))
         return FileSet(PurePath(self.folder), names, self.settings.audio.format)
 
     def name_of(self, audio: Path | None) -> str:
-        """Return a recording's name in file lists: its path in the folder, without extension."""
+        """Return a recording's path within the audio folder, without suffix, as file lists do."""
         assert audio, "validation has found every recording"
         return "/".join((*audio.parts[len(self.folder.parts) : -1], audio.stem))
 
     @cached_property
     def corpus(self) -> Corpus:
-        corpus, path = Corpus.read(self.folder, self.transcription), self.root / layout.SPEAKERS
+        """All the utterances, with their speakers from etc/speakers.txt if that file exists."""
+        corpus = Corpus.read(self.folder, self.transcription)
+        path = self.root / layout.SPEAKERS
         if not path.exists():
             return corpus
         speakers = {}
@@ -80,16 +85,20 @@ class ProjectData:
             if not speaker:
                 raise InputError("expected an id and its speaker", path, number)
             speakers[name] = " ".join(speaker)
-        named = (replace(u, speaker=speakers.get(u.id, u.speaker)) for u in corpus)
+        named = (
+            replace(utterance, speaker=speakers.get(utterance.id, utterance.speaker))
+            for utterance in corpus
+        )
         return Corpus(named, corpus.untranscribed, self.folder)
 
     def test_ids(self) -> set[str]:
-        """Return the ids of the separate test corpus, if there is one."""
+        """Return the utterance ids of the separate test corpus, or an empty set without one."""
         path = self.root / layout.TEST_IDS
         return {name for _, name in files.read_lines(path)} if path.exists() else set()
 
     @cached_property
     def _listed_phones(self) -> tuple[str, ...] | None:
+        """The phones in the project's phone set file, or None if there is no such file."""
         path = self.dictionaries.phoneset
         return phone_list.read(path) if path.exists() else None
 
@@ -99,21 +108,28 @@ class ProjectData:
 
     @cached_property
     def fillers(self) -> list[Entry]:
+        """The dictionary entries for silence and noises."""
         return dictionary.read(self.dictionaries.filler_dict)
 
     @cached_property
     def phones(self) -> tuple[str, ...]:
+        """The phones in the phone set file or, without that file, those in the dictionaries."""
         return self._listed_phones or phones_of([*self._main_entries, *self.fillers])
 
     @cached_property
     def lexicon(self) -> Lexicon:
+        """The words and fillers, with the user's corrections from shared/patch.dict."""
         entries = patched(self._main_entries, self.root / layout.PATCH)
         return Lexicon(entries, self.fillers, self.phones, self.language, self.rules)
 
     @cached_property
     def guessed(self) -> list[Entry]:
-        """The guesses for the corpus's unknown words. Asking for them adds them to `lexicon`."""
-        oov.complete(self.lexicon, (u.text for u in self.corpus), guess=self.guesses)
+        """Guessed pronunciations for the corpus's out-of-vocabulary words.
+
+        Reading this property also adds the guesses to `lexicon`.
+        """
+        texts = (utterance.text for utterance in self.corpus)
+        oov.complete(self.lexicon, texts, guess=self.guesses)
         return [
             entry for word, entry in self.lexicon.entries.items() if word in self.lexicon.guessed
         ]

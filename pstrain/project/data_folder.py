@@ -1,4 +1,8 @@
-"""Put a project's text in the form that the stages read: spelt as in the dictionary, and marked."""
+"""Write the file lists, transcripts and dictionaries that the training stages read.
+
+The user's text is normalised here. Words are spelt as in the dictionary, numbers are read out, and
+each line gets the markers <s> and </s>.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,53 +23,77 @@ from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.phrase_names import PHRASE_MARK, PhraseNames
 from pstrain.text.tokens import tokens
 
+# For early stopping, this fraction of the training set is held out, up to a limit in utterances.
+HELD_OUT_SHARE = 0.05
 MAX_HELD_OUT = 100
-SPOKEN_NOISE = "+SPN+"  # training's catch-all is a phone, which learns from the words it stands for
+# In training, the garbage model is this phone. It is trained on the words with no pronunciation.
+SPOKEN_NOISE = "+SPN+"
 
 
 @dataclass(frozen=True)
 class DataFolder:
-    """The lists that the stages read. Screening writes `training` and `misfits`."""
+    """The paths of the lists, transcripts and dictionaries that the training stages read.
 
-    unscreened: CorpusFiles  # the training set, with any utterances whose text does not fit
-    training: CorpusFiles  # its dictionary has only its own words, so that others change no model
-    test: CorpusFiles  # this and the next have the whole dictionary
-    held_out: CorpusFiles  # taken from the training set, if training is to stop at an error rate
+    `prepare` writes most of the files. Screening writes `training` and `misfits`.
+    """
+
+    unscreened: CorpusFiles  # the training set before screening removes the wrong transcripts
+    # The training set. Its dictionary has only the words that it uses, so that adding other words
+    # to the project's dictionary does not cause the models to be trained again.
+    training: CorpusFiles
+    test: CorpusFiles  # the test set, with the whole dictionary
+    held_out: CorpusFiles  # the utterances for early stopping, with the whole dictionary
     everything: Path  # the file list of the whole corpus
     left_out: Path  # training utterances that cannot be used, with reasons
-    misfits: Path  # utterances whose text does not fit their speech
-    test_words: Path  # words that are in the dictionary only because the test has them
+    misfits: Path  # utterances whose text does not match their audio
+    test_words: Path  # words that were added to the dictionary, but are not in the training text
 
     @classmethod
     def at(cls, folder: Path) -> "DataFolder":
-        words = folder / "dictionary.dict", folder / "filler.dict", folder / "phones"
-        unscreened, training, test, held_out = (
-            CorpusFiles(folder / f"{part}.fileids", folder / f"{part}.transcription", *words)
-            for part in ("unscreened", "train", "test", "held_out")
+        """Return the paths of the files in `folder`, which need not exist yet."""
+
+        def part(name: str, dictionary: str) -> CorpusFiles:
+            return CorpusFiles(
+                folder / f"{name}.fileids",
+                folder / f"{name}.transcription",
+                folder / dictionary,
+                folder / "filler.dict",
+                folder / "phones",
+            )
+
+        return cls(
+            unscreened=part("unscreened", "train.dict"),
+            training=part("train", "train.dict"),
+            test=part("test", "dictionary.dict"),
+            held_out=part("held_out", "dictionary.dict"),
+            everything=folder / "all.fileids",
+            left_out=folder / "left_out",
+            misfits=folder / "misfits.tsv",
+            test_words=folder / "test_words",
         )
-        unscreened, training = (
-            replace(part, dictionary=folder / "train.dict") for part in (unscreened, training)
-        )
-        others = (
-            folder / name for name in ("all.fileids", "left_out", "misfits.tsv", "test_words")
-        )
-        return cls(unscreened, training, test, held_out, *others)
 
     @property
     def dictionary(self) -> Path:
+        """The whole dictionary, including the words that are not in the training text."""
         return self.test.dictionary
 
     def own_words(self) -> "DataFolder":
-        """Return lists for a model that will meet only the words of the training set."""
+        """Return a copy in which `dictionary` has only the words of the training text.
+
+        This is for a model that will never decode other words, and so needs fewer triphones.
+        """
         return replace(self, test=replace(self.test, dictionary=self.training.dictionary))
 
     def has_test_set(self) -> bool:
         return self.test.fileids.stat().st_size > 0
 
     def prepared_paths(self) -> list[Path]:
-        parts = (vars(part).values() for part in (self.unscreened, self.test, self.held_out))
-        others = self.everything, self.left_out, self.test_words
-        return [*dict.fromkeys(p for part in parts for p in part), *others]
+        """Return the files that `prepare` writes."""
+        paths: list[Path] = []
+        for part in self.unscreened, self.test, self.held_out:
+            paths += vars(part).values()
+        paths += [self.everything, self.left_out, self.test_words]
+        return list(dict.fromkeys(paths))
 
 
 def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> DataFolder:
@@ -76,47 +104,67 @@ def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> Dat
     def work(step: Step) -> None:
         step.mkdir(folder)
         train, test = split.read()
-        guessed, lexicon = data.guessed, data.lexicon
-        texts = {u.id: alternatives.search_text(u.text, lexicon) for u in train}
+        guessed = data.guessed  # This also adds the guesses to the lexicon.
+        lexicon = data.lexicon
+        texts = {item.id: alternatives.search_text(item.text, lexicon) for item in train}
         phrases = PhraseNames(lexicon, SPOKEN_NOISE)
         spelt = {name: tuple(map(phrases.name, text.words)) for name, text in texts.items()}
-        train, held_out = _usable(step, train, texts, lists.left_out, data.guesses), Corpus([])
+        train = _usable(step, train, texts, lists.left_out, data.guesses)
+        held_out = Corpus([])
         if holds_out:
-            train, held_out = train.split(min(0.05, MAX_HELD_OUT / len(train)))
-        words = {u.id: spelt[u.id] for u in train}
-        words |= {u.id: _reference(u.text, lexicon) for u in (*test, *held_out)}
+            train, held_out = train.split(min(HELD_OUT_SHARE, MAX_HELD_OUT / len(train)))
+        words = {utterance.id: spelt[utterance.id] for utterance in train}
+        for utterance in (*test, *held_out):
+            words[utterance.id] = _reference(utterance.text, lexicon)
         parts = {lists.test: test, lists.held_out: held_out, lists.unscreened: train}
         for paths, part in parts.items():
-            names = {u.id: data.name_of(u.audio) for u in part}
-            lines = (Line((START, *words[u.id], END), names[u.id]) for u in part)
+            names = {utterance.id: data.name_of(utterance.audio) for utterance in part}
+            lines = (
+                Line((START, *words[utterance.id], END), names[utterance.id]) for utterance in part
+            )
             step.write_lines(paths.fileids, names.values())
             step.write_lines(paths.transcription, lines)
         trained = {word for utterance in train for word in words[utterance.id]}
         spoken = _write_dictionaries(step, lists, trained, phrases, data)
-        made = lexicon.decodable() if data.rules else guessed
-        step.write_lines(lists.test_words, sorted({base_word(e.word) for e in made} - spoken))
-        step.write_lines(lists.everything, (data.name_of(u.audio) for u in data.corpus))
+        # With spelling rules in place of a dictionary file, every entry was made for this corpus.
+        generated = lexicon.decodable() if data.rules else guessed
+        generated_words = {base_word(entry.word) for entry in generated}
+        step.write_lines(lists.test_words, sorted(generated_words - spoken))
+        step.write_lines(lists.everything, (data.name_of(item.audio) for item in data.corpus))
 
-    # Lists whose phrases have another mark must be written again.
+    # PHRASE_MARK is an input because it appears in the files. If it changes, they are rewritten.
     uses = data.text_sources(), data.word_sources(), split.paths, holds_out, PHRASE_MARK
     run.step("spell the transcripts", work, uses=uses, makes=lists.prepared_paths())
     return lists
 
 
 def _reference(text: str, lexicon: Lexicon) -> tuple[str, ...]:
-    """Spell a test's text. A token with several readings stays, for the test to choose among."""
-    each = (x.readings[0] if len(x.readings) == 1 else (x.written,) for x in tokens(text, lexicon))
-    return tuple(word for words in each for word in words if word != REMARK)
+    """Return a test utterance's words, spelt as in the dictionary and without remarks.
+
+    A token with several readings, such as 1984, is kept as written. Scoring then accepts whichever
+    reading was recognised.
+    """
+    words: list[str] = []
+    for token in tokens(text, lexicon):
+        if len(token.readings) == 1:
+            words += token.readings[0]
+        else:
+            words.append(token.written)
+    return tuple(word for word in words if word != REMARK)
 
 
 def _usable(
     step: Step, train: Corpus, texts: Mapping[str, SearchText], left_out: Path, allows_garbage: bool
 ) -> Corpus:
-    """Return the utterances that can be trained on, and list the others with their reasons."""
+    """Return the utterances that can be trained on. Write the others to `left_out`, with reasons.
+
+    With `allows_garbage`, the garbage model may stand for some out-of-vocabulary words.
+    """
     reasons = {}
     for utterance in train:
         text = texts[utterance.id]
-        if unknown := alternatives.fatal_words(text.unknown, len(text.words), allows_garbage):
+        unknown = alternatives.fatal_words(text.unknown, len(text.words), allows_garbage)
+        if unknown:
             reasons[utterance.id] = f"not in the dictionary: {' '.join(unknown)}"
         elif text.has_only_remarks:
             reasons[utterance.id] = "its text is only punctuation or remarks"
@@ -129,7 +177,11 @@ def _usable(
 def _write_dictionaries(
     step: Step, lists: DataFolder, words: set[str], phrases: PhraseNames, data: ProjectData
 ) -> set[str]:
-    """Write the dictionaries and the phones, and return the words that training may meet."""
+    """Write the whole dictionary, the training dictionary, the fillers and the phone list.
+
+    `words` holds the words and phrases of the training transcripts. The result holds the same
+    words, and the words inside those phrases, without suffixes such as (2).
+    """
     lexicon = data.lexicon
     spoken = set(map(base_word, (*words, *phrases.words_within(words))))
     entries = lexicon.decodable()
@@ -138,6 +190,7 @@ def _write_dictionaries(
     used += phrases.entries(words)
     step.write_entries(lists.training.dictionary, used)
     step.write_entries(lists.training.fillers, (lexicon.entries[name] for name in lexicon.fillers))
-    phones = sorted({*data.phones, *(p for entry in used for p in entry.phones)}, key=files.encode)
+    used_phones = {phone for entry in used for phone in entry.phones}
+    phones = sorted({*data.phones, *used_phones}, key=files.encode)
     step.write_lines(lists.training.phones, (f"{phone} - - -" for phone in phones))
     return spoken

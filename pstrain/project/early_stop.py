@@ -1,4 +1,7 @@
-"""End a training loop once utterances held out of it reach a phone error rate."""
+"""Stop training early, once the phone error rate on held-out utterances is low enough.
+
+This is used only if the setting training.stop_at_phone_error_rate is given.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,23 +20,32 @@ from pstrain.steps.training import PassRecord, Stop
 def planned(
     run: Run, settings: Settings, lists: DataFolder, task: TrainingData, work: Path
 ) -> Stop | None:
-    """Return the test that ends a loop early, or None if the settings have no goal."""
-    if (goal := settings.training.stop_at_phone_error_rate) is None:
+    """Return a function that says after each pass whether to stop, or None if no goal is set.
+
+    The function decodes the held-out utterances with the newest model. Their language model is
+    written in the folder `work`.
+    """
+    goal = settings.training.stop_at_phone_error_rate
+    if goal is None:
         return None
 
+    # The fields of this class become part of the training step's fingerprint. The class is
+    # defined here so that it can use `run` without having it as a field.
     @dataclass(frozen=True)
-    class _AtGoal:  # inside, so that `run` stays out of the loop's fingerprint
+    class _AtGoal:
         test: DecodingTask
         audio_digest: str | None
         goal: float
 
         def __call__(self, step: Step, model: ModelPaths, history: list[PassRecord]) -> bool:
-            models.publish(step, task, model, folder := step.scratch / "trial")
+            folder = step.scratch / "trial"
+            models.publish(step, task, model, folder)
             rate = self.test.evaluate(run, folder).rates.phones.rate
             history[-1]["phone_error_rate"] = rate
             run.progress.tick(f"held-out phone error rate {rate:.1%}")
             return rate <= self.goal
 
-    held_out, lm = lists.held_out, evaluation.training_lm(run, lists, work)
+    held_out = lists.held_out
+    lm = evaluation.training_lm(run, lists, work)
     test = evaluation.decoding_task(run, settings, held_out, lm)
     return _AtGoal(test, cepstra.of_part(run, task.features, held_out.fileids).digest, goal)

@@ -1,4 +1,4 @@
-"""Test a model on the experiment's test set, and keep the result beside it."""
+"""Decode an experiment's test set with a model, and save the error rates beside the model."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -24,26 +24,29 @@ from pstrain.text.language_model import ORDER, LanguageModel
 from pstrain.text.phrase_names import is_phrase
 
 RESULT = "test.json"
-_ADAPTED_GAIN = 1.25  # adapting usually takes a fifth or more of the errors away
+# Adaptation usually removes at least a fifth of the errors. So adapting en-us is suggested if its
+# error rate is less than this many times that of the trained model.
+_ADAPTED_GAIN = 1.25
 
 
 @dataclass(frozen=True)
 class Evaluation(ErrorRates):
-    """A target's error rates, with the language model that was used and the file of alignments."""
+    """The result of a test: error rates, the language model, and the file of word alignments."""
 
     language_model: Path | None  # None if it was built from the training text
     alignments: Path
-    caveat: str = ""  # on test sentences that the training text has too
-    en_us: Rate | None = None  # the word errors of PocketSphinx's own model, if its phones suit
+    caveat: str = ""  # a note about test sentences that are also in the training text
+    en_us: Rate | None = None  # the word error rate of PocketSphinx's en-us, if it was tested
 
     @property
     def language_model_used(self) -> str:
+        """The path of the language model, or a note that it was built from the training text."""
         return str(self.language_model or "built from the training text")
 
     @property
     def remarks(self) -> list[str]:
-        """Return what a reader of the word error rate should know."""
-        lines = [self.caveat] * bool(self.caveat)
+        """Sentences that help a reader to interpret the word error rate."""
+        lines = [self.caveat] if self.caveat else []
         if self.en_us:
             lines.append(
                 f"On the same test, PocketSphinx's en-us makes {self.en_us.rate:.1%} errors."
@@ -55,6 +58,7 @@ class Evaluation(ErrorRates):
         return lines
 
     def summary(self) -> list[str]:
+        """Return the lines that `pstrain test` prints."""
         return [
             f"Word error rate: {self.words}",
             f"Sentence error rate: {self.sentences}",
@@ -72,17 +76,24 @@ def training_lm(
     name: str = "training",
     without: frozenset[Sentence] = frozenset(),
 ) -> Path:
-    """Write a trigram model of the training text, with the other words as unigrams."""
-    text, path = lists.training.transcription, folder / f"{name}.lm"
+    """Write a trigram language model of the training text to `folder`, and return its path.
+
+    The file is called `name`.lm. The sentences in `without` are left out. Dictionary words that are
+    not in the text are added as unigrams.
+    """
+    text = lists.training.transcription
+    path = folder / f"{name}.lm"
 
     def work(_: Step) -> None:
-        # To know the test's own words would flatter the model.
         words = {base_word(entry.word) for entry in dictionary.read(lists.dictionary)}
+        # Words that were added only for the test set would make the error rate too low.
         words -= {word for _, word in files.read_lines(lists.test_words)}
-        words = {word for word in words if not is_phrase(word)}  # training's phrases are no words
-        kept = (x for x in map(lm_folds.sentence, transcript.read(text)) if x not in without)
-        sentences = (filter(words.__contains__, each) for each in kept)
-        LanguageModel(sentences, ORDER, sorted(words)).write(path)
+        # Training has dictionary entries for whole phrases, such as the readings of a number.
+        words = {word for word in words if not is_phrase(word)}
+        sentences = map(lm_folds.sentence, transcript.read(text))
+        kept = (sentence for sentence in sentences if sentence not in without)
+        known = ([word for word in sentence if word in words] for sentence in kept)
+        LanguageModel(known, ORDER, sorted(words)).write(path)
 
     title = "language model from the training text"
     uses = text, lists.dictionary, lists.test_words, sorted(without)
@@ -91,25 +102,28 @@ def training_lm(
 
 
 def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> DecodingTask:
-    """Return the task of decoding one part of a project's data."""
+    """Return the task of decoding `part`, which is the test set or the held-out set, with `lm`."""
     audio = cepstra.audio(run, settings)
     task = DecodingTask(part.fileids, part.transcription, audio, part.dictionary, lm)
     return replace(task, language=ProjectRecord(run.root).sources.number_language)
 
 
 def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | None) -> Evaluation:
-    """Test a target with `lm`, or else with a language model of the training text."""
-    places, saved = project.places, project.places.of(target) / RESULT
+    """Decode the test set with the model `target`, and save and return the error rates.
+
+    If `lm` is None, a language model is built from the training text.
+    """
+    places = project.places
+    saved = places.of(target) / RESULT
     used = lm or training_lm(run, lists, places.work)
     task = decoding_task(run, project.settings, lists.test, used)
     caveat = ""
     if not lm:
-        texts = (transcript.read(part.transcription) for part in (lists.training, lists.test))
-        folds, ids, caveat = lm_folds.find(*texts)
-        lms = [training_lm(run, lists, places.work, f"test-{n}", x) for n, x in enumerate(folds, 1)]
-        by_name = {entry.name: entry.id for entry in control.read(lists.test.fileids)}
-        pairs = zip(ids, lms, strict=True)
-        task = replace(task, other_lms={by_name[x]: path for own, path in pairs for x in own})
+        repeats = lm_folds.find(
+            transcript.read(lists.training.transcription), transcript.read(lists.test.transcription)
+        )
+        caveat = repeats.note
+        task = replace(task, other_lms=_fold_lms(run, lists, places.work, repeats))
     rates = decode(run, task, places.model(target), saved.with_suffix(""), keep_case=True)
     assert rates, "a test is never a dry run"
     lm_name = run.relative(lm) if lm else None
@@ -124,14 +138,32 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
     )
 
 
+def _fold_lms(
+    run: Run, lists: DataFolder, folder: Path, repeats: lm_folds.Repeats
+) -> dict[str, Path]:
+    """Write a language model without each fold's sentences. Map utterance ids to these models."""
+    id_of = {entry.name: entry.id for entry in control.read(lists.test.fileids)}
+    lms = {}
+    for number, (fold, names) in enumerate(zip(repeats.folds, repeats.ids, strict=True), 1):
+        path = training_lm(run, lists, folder, f"test-{number}", fold)
+        for name in names:
+            lms[id_of[name]] = path
+    return lms
+
+
 def _test_en_us(run: Run, project: Project, task: DecodingTask) -> Rate | None:
+    """Return the word error rate of PocketSphinx's en-us model on the same test, for comparison.
+
+    Return None if that model does not suit the project's phones or sample rate.
+    """
     folder = model.built_in_folder()
 
     def work(_: Step) -> dict[str, Any] | None:
-        english, entries = AcousticModel.load(folder), dictionary.read(task.dictionary)
+        english = AcousticModel.load(folder)
+        entries = dictionary.read(task.dictionary)
         if project.settings.audio.sample_rate < english.sample_rate or not english.suits(entries):
             return None
-        with run.journal.muting("pstrain"):  # the first test has given the same warnings
+        with run.journal.muting("pstrain"):  # the main test has already given the same warnings
             return asdict(task.evaluate(run, folder).rates.words)
 
     uses = task, task.inputs(task.recorded()), project.settings.audio
@@ -140,7 +172,10 @@ def _test_en_us(run: Run, project: Project, task: DecodingTask) -> Rate | None:
 
 
 def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:
-    """Bring the last test up to date, if there was one and it can be repeated."""
+    """Repeat the last test of `target` if it is out of date, and return its result.
+
+    Return None if there was no such test, or if its test set or language model is gone.
+    """
     last = read_json(project.places.of(target) / RESULT)
     lm = last.get("language_model") and run.root / last["language_model"]
     if last and lists.has_test_set() and (lm is None or lm.exists()):

@@ -1,4 +1,7 @@
-"""The report's figures, each as the data URL of an SVG image."""
+"""Draw the plots of the training report.
+
+Each plot is returned as the data URL of an SVG image, so that the page needs no other file.
+"""
 
 import base64
 import io
@@ -12,9 +15,10 @@ if TYPE_CHECKING:
 
 WIDTH = 9  # inches
 COLOUR = "#2f6690"
+_AXIS_CHARACTERS = 95  # Labels that need more characters than this in all are turned upright.
 _STYLE: dict[Any, object] = {
-    "svg.fonttype": "none",  # the browser's fonts know more scripts than matplotlib's
-    "svg.hashsalt": "pstrain",
+    "svg.fonttype": "none",  # let the browser draw text; its fonts cover more alphabets
+    "svg.hashsalt": "pstrain",  # a fixed value makes the image the same in every run
     "text.parse_math": False,  # a phone may be called $
     "font.size": 9,
     "axes.spines.top": False,
@@ -24,6 +28,7 @@ _STYLE: dict[Any, object] = {
 
 @contextmanager
 def _axes(height: float, image: io.BytesIO) -> Iterator["Axes"]:
+    """Yield axes to draw on, and then save the figure to `image` as SVG. `height` is in inches."""
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -39,8 +44,12 @@ def _data_url(image: io.BytesIO) -> str:
 
 
 def likelihoods(loops: Mapping[str, Sequence[float]]) -> str:
-    """Draw each training loop after the one before."""
-    with _axes(3.4, image := io.BytesIO()) as axes:
+    """Plot the log likelihood per frame in every pass, with one curve for each stage.
+
+    `loops` maps the name of a stage to its values. The curves follow one another on the x axis.
+    """
+    image = io.BytesIO()
+    with _axes(3.4, image) as axes:
         n_before = 0
         for name, values in loops.items():
             axes.plot(range(n_before + 1, n_before + len(values) + 1), values, ".-", label=name)
@@ -52,18 +61,22 @@ def likelihoods(loops: Mapping[str, Sequence[float]]) -> str:
 
 
 def bars(values: Mapping[str, float], unit: str) -> str:
-    with _axes(2.8, image := io.BytesIO()) as axes:
+    """Plot one labelled bar for each item of `values`. `unit` labels the y axis."""
+    image = io.BytesIO()
+    with _axes(2.8, image) as axes:
         labels = [name.encode(errors="replace").decode() for name in values]
-        is_crowded = sum(map(len, labels)) + len(labels) > 95
+        is_crowded = sum(map(len, labels)) + len(labels) > _AXIS_CHARACTERS
         axes.bar(range(len(labels)), list(values.values()), color=COLOUR)
-        axes.set_xticks(range(len(labels)), labels, rotation=90 * is_crowded)
+        axes.set_xticks(range(len(labels)), labels, rotation=90 if is_crowded else 0)
         axes.set_ylabel(unit)
         axes.margins(x=0.01)
     return _data_url(image)
 
 
 def histogram(values: Sequence[float], unit: str) -> str:
-    with _axes(2.4, image := io.BytesIO()) as axes:
+    """Plot a histogram of one value per utterance. `unit` labels the x axis."""
+    image = io.BytesIO()
+    with _axes(2.4, image) as axes:
         axes.hist(values, bins=40, color=COLOUR)
         axes.set(xlabel=unit, ylabel="Utterances")
     return _data_url(image)

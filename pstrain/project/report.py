@@ -1,4 +1,4 @@
-"""One self-contained HTML page on how a model's training went."""
+"""Make the HTML page of `pstrain report`, which shows how a model's training went."""
 
 import re
 from collections import Counter
@@ -21,8 +21,8 @@ from pstrain.runner.journal import Event, read_events
 from pstrain.screening.fit import fit_all
 from pstrain.storage import files
 
-N_WORST = 15
-MAX_SKIPPED_SHOWN = 100
+N_WORST = 15  # how many of the worst-fitting utterances are listed
+MAX_SKIPPED_SHOWN = 100  # how many skipped utterances are listed
 
 
 def page(
@@ -33,17 +33,24 @@ def page(
     trained: TrainedModel,
     scores: Evaluation | None,
 ) -> str:
-    """Return the report on a target as HTML."""
-    fit, events = _fit(run, trained, target), read_events(project.logs)
+    """Return the training report of `target` as HTML. `scores` is None if it was not tested."""
+    fit = _fit(run, trained, target)
+    events = read_events(project.logs)
     left_out = [line.split("\t", 1) for _, line in files.read_lines(lists.left_out)]
     texts = [" ".join(line.words[1:-1]) for line in transcript.read(lists.training.transcription)]
-    used = [(x["fit"], x["id"], texts[n]) for n, x in enumerate(fit["utterances"]) if not x["why"]]
-    unaligned = [[x["id"], x["why"]] for x in fit["utterances"] if x["why"]]
+    used = []
+    unaligned = []
+    for utterance, text in zip(fit["utterances"], texts, strict=True):
+        if utterance["why"]:
+            unaligned.append([utterance["id"], utterance["why"]])
+        else:
+            used.append((utterance["fit"], utterance["id"], text))
     skipped = [*left_out, *unaligned, *screening.set_aside(lists)]
     silence = fit["seconds"].get(SILENCE, 0)
     phones = {name: seconds for name, seconds in fit["seconds"].items() if name != SILENCE}
     stages = targets.stages(target, project.settings.training)
     loops = _loops(events, tuple(stage for stage in stages if stage.startswith(("ci-", "cd-"))))
+    likelihoods = {name: [event["likelihood"] for event in loops[name]] for name in loops}
     times = _times(events, ("corpus", *stages))
     return pages.render(
         "report.html",
@@ -52,15 +59,14 @@ def page(
         choices=trained.choices,
         scores=scores,
         loops=loops,
-        likelihood_plot=loops
-        and plots.likelihoods({name: [x["likelihood"] for x in loops[name]] for name in loops}),
+        likelihood_plot=plots.likelihoods(likelihoods) if loops else None,
         total_time=sum(times.values()),
         time_plot=plots.bars(times, "Seconds"),
         silence=silence,
         speech=sum(phones.values()),
         unseen=[name for name, seconds in phones.items() if not seconds],
         phone_plot=plots.bars(phones, "Seconds of speech"),
-        fit_plot=plots.histogram([each[0] for each in used], "Fit of the text"),
+        fit_plot=plots.histogram([value for value, _id, _text in used], "Fit of the text"),
         worst=sorted(used)[:N_WORST],
         n_skipped=len(skipped),
         skipped=skipped[:MAX_SKIPPED_SHOWN],
@@ -68,15 +74,21 @@ def page(
 
 
 def _fit(run: Run, trained: TrainedModel, target: str) -> Any:
-    """Align the training set, and return each utterance's fit and the time in each phone."""
-    data, options = trained.data, trained.options
+    """Align the training set with the trained model, and return two results in a dictionary.
+
+    "seconds" maps each phone to its total duration. "utterances" has an entry for each utterance,
+    with its "id", the "fit" of its text to its audio, and, if it could not be aligned, "why".
+    """
+    data = trained.data
+    options = trained.options
 
     def work(_: Step) -> dict[str, Any]:
         model = AcousticModel.load(trained.model.folder)
         speech = screening.read(data.corpus, data.features, model.config.vectors, run.n_threads)
         alignment = replace(ALIGNMENT, beam=options.abeam, retry_factors=options.retry)
         fitted = fit_all(Aligner(model.scorer(), alignment), [speech.batches()], run.n_threads)
-        frames, utterances = Counter(dict.fromkeys(model.phones, 0)), []
+        frames = Counter(dict.fromkeys(model.phones, 0))
+        utterances = []
         for (result, path, _frames), (fit,) in fitted:
             why = str(result.problem) if result.problem else None
             utterances.append({"id": result.id, "fit": path and fit, "why": why})
@@ -90,19 +102,27 @@ def _fit(run: Run, trained: TrainedModel, target: str) -> Any:
 
 
 def _loops(events: list[Event], stages: tuple[str, ...]) -> dict[str, list[Event]]:
-    """Return the passes of the latest training of each target."""
+    """Return the Baum-Welch passes of each stage, from the last time that it was trained."""
     loops: dict[str, list[Event]] = {stage: [] for stage in stages}
     for event in events:
         if event["event"] == "pass" and event["stage"] in loops:
+            # A pass replaces the same pass of an earlier run, and all the passes after that one.
             loops[event["stage"]][event["pass"] - 1 :] = [event]
     return {stage: history for stage, history in loops.items() if history}
 
 
 def _times(events: list[Event], stages: tuple[str, ...]) -> dict[str, float]:
-    """Add up the latest time of each step. A number in its title may have changed since."""
+    """Return the seconds that each stage took, counting only the last run of each step.
+
+    Numbers in the steps' titles are ignored, because they can differ between runs of one step.
+    """
     steps = {
         (event["stage"], re.sub(r"\S*\d\S*", "", event["title"])): event["seconds"]
         for event in events
         if event["event"] == "step"
     }
-    return {stage: sum(t for (of, _), t in steps.items() if of == stage) for stage in stages}
+    totals = dict.fromkeys(stages, 0.0)
+    for (stage, _title), seconds in steps.items():
+        if stage in totals:
+            totals[stage] += seconds
+    return totals

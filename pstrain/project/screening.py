@@ -1,4 +1,8 @@
-"""The step that keeps utterances with the wrong text out of a project's training set."""
+"""Remove the utterances whose text does not match their audio from a project's training set.
+
+Such utterances are called misfits. Misfits in the test set are reported but still tested, because
+removing difficult utterances would make the error rate too low.
+"""
 
 import logging
 from dataclasses import replace
@@ -31,29 +35,34 @@ from pstrain.text.dictionaries import BUILT_IN
 
 log = logging.getLogger(__name__)
 
-# To drop hard utterances from a test would flatter the model.
-_STILL_TESTED = "still tested"
+_STILL_TESTED = "still tested"  # the label of a test utterance in the table of misfits
 
 
 def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
-    """Write the lists of `lists.training`, and warn of the misfits. Fail if most are misfits."""
+    """Write the training lists without the misfits, and warn about the misfits.
+
+    Raise InputError if most of the transcripts seem to be wrong.
+    """
     makes = [lists.training.fileids, lists.training.transcription, lists.misfits]
     if not settings.training.screen_transcripts:
-        title, uses = "take every transcript on trust", lists.unscreened
+        title = "take every transcript on trust"
+        uses = lists.unscreened
         run.step(title, lambda step: _write(step, lists, {}, {}), uses=uses, makes=makes)
         return
     plain = replace(
         settings, features=training_stages.plain_features(settings), training=TrainingSettings()
     )
     features = cepstra.extract(run, plain, lists.everything)
-    # Without unit variance, so small a model would fit the noisier recordings badly.
+    # The screening model is small. Without variance normalisation, it fits noisy recordings badly.
     vectors = VectorConfig("1s_c_d_dd", features.config.vectors.ceplen, Normalisation(varnorm=True))
 
     def work(step: Step) -> dict[str, Any]:
         speech = read(lists.unscreened, features, vectors, run.n_threads)
         tested = Misfits()
-        if verdict := corpus_screening.from_scratch(speech):
-            misfits, most_are_wrong = verdict.misfits, verdict.most_are_wrong
+        verdict = corpus_screening.from_scratch(speech)
+        if verdict:
+            misfits = verdict.misfits
+            most_are_wrong = verdict.most_are_wrong
             for part in lists.test, lists.held_out:
                 if part.fileids.stat().st_size:
                     tested |= verdict.misfits_among(read(part, features, vectors, run.n_threads))
@@ -64,38 +73,44 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
         return {
             "most_are_wrong": most_are_wrong,
             "n_utterance": len(speech.utterances),
-            SET_ASIDE: [each.entry.id for each in misfits],
-            _STILL_TESTED: [each.entry.id for each in tested],
+            SET_ASIDE: [utterance.entry.id for utterance in misfits],
+            _STILL_TESTED: [utterance.entry.id for utterance in tested],
         }
 
     parts = lists.unscreened, lists.test, lists.held_out
-    if outcome := run.step("screen the transcripts", work, uses=(parts, features), makes=makes):
+    outcome = run.step("screen the transcripts", work, uses=(parts, features), makes=makes)
+    if outcome:
         _announce(outcome, lists)
 
 
 def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Misfits:
-    """Screen with en-us a corpus that cannot screen itself, if the corpus has its phones."""
+    """Find the misfits with PocketSphinx's en-us model, if the dictionary uses its phones.
+
+    This is for a corpus that is too small or too uniform to train its own screening model.
+    """
     english = AcousticModel.load(BUILT_IN)
     entries = speech.lexicon.decodable()
     if not english.suits(entries):
-        run.progress.say("there is too little speech, or too little contrast, to screen by")
+        run.progress.say(
+            "The transcripts were not screened: the corpus is too small or too uniform"
+        )
         return {}
     words = cutting.lexicon_for(english, entries, None)
     recordings = cepstra.audio(run, settings)
     utterances = []
     texts = Texts()
-    for each, n_frame in zip(speech.utterances, speech.lengths, strict=True):
-        path = Path(recordings.folder, f"{each.entry.name}.{settings.audio.format}")
-        assert isinstance(each, ListedUtterance)
-        spoken = tuple(word for word in each.words if word not in speech.lexicon.fillers)
+    for utterance, n_frame in zip(speech.utterances, speech.lengths, strict=True):
+        path = Path(recordings.folder, f"{utterance.entry.name}.{settings.audio.format}")
+        assert isinstance(utterance, ListedUtterance)
+        spoken = tuple(word for word in utterance.words if word not in speech.lexicon.fillers)
         if not spoken or not all(word in words.entries for word in spoken):
             continue
-        # Training reports a text that is too long for its audio, and gives both lengths.
+        # Skip a text that is too long for its audio. Training gives a clearer message for that.
         n_phone = sum(len(words.entries[word].phones) for word in spoken)
         if n_frame >= monophones.N_STATE * n_phone:
-            utterances.append(Utterance(each.entry.name, path))
-            texts[each.entry.name] = alternatives.of_words(spoken, words)
-    listed = {each.entry.name: each for each in speech.utterances}
+            utterances.append(Utterance(utterance.entry.name, path))
+            texts[utterance.entry.name] = alternatives.of_words(spoken, words)
+    listed = {utterance.entry.name: utterance for utterance in speech.utterances}
     fits = utterance_screening.find(english, utterances, texts, words, run.n_threads)
     return {listed[name]: fit for name, fit in fits.items()}
 
@@ -103,7 +118,7 @@ def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Mis
 def read(
     corpus: CorpusFiles, features: FeatureSet, vectors: VectorConfig, n_threads: int
 ) -> UtteranceSet:
-    """Return the utterances of a project's lists, ready for a search."""
+    """Load the utterances of a file list and its transcription, ready to be aligned."""
     phones = phone_list.read(corpus.phones)
     words = lexicon.load(corpus.dictionary, corpus.fillers, phones)
     source = CepstrumFiles(Path(features.folder), f".{features.extension}")
@@ -112,19 +127,29 @@ def read(
 
 
 def set_aside(lists: DataFolder) -> list[list[str]]:
-    """Return the name of each utterance that screening took out, and the reason."""
+    """Return the name of each utterance that screening removed from training, and the reason."""
     rows = (line.split("\t") for _, line in files.read_lines(lists.misfits))
     return [[row[0], corpus_screening.reason(float(row[1]))] for row in rows if row[2] == SET_ASIDE]
 
 
 def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> None:
-    source, target = lists.unscreened, lists.training
+    """Write the training lists without `misfits`, and the table of all misfits.
+
+    `tested` holds the misfits in the test and held-out sets.
+    """
+    source = lists.unscreened
+    target = lists.training
     if misfits:
         kept = [
-            x for x in file_lists.read(source.fileids, source.transcription) if x not in misfits
+            utterance
+            for utterance in file_lists.read(source.fileids, source.transcription)
+            if utterance not in misfits
         ]
-        step.write_lines(target.fileids, (each.entry for each in kept))
-        step.write_lines(target.transcription, (Line(each.words, each.entry.name) for each in kept))
+        step.write_lines(target.fileids, (utterance.entry for utterance in kept))
+        step.write_lines(
+            target.transcription,
+            (Line(utterance.words, utterance.entry.name) for utterance in kept),
+        )
     else:
         step.copy(source.fileids, target.fileids)
         step.copy(source.transcription, target.transcription)
@@ -132,18 +157,25 @@ def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> 
 
 
 def _announce(outcome: dict[str, Any], lists: DataFolder) -> None:
-    """Report the misfits. This is outside the step, so that an up-to-date run says the same."""
+    """Warn about the misfits, or raise InputError if most utterances are misfits.
+
+    This is done outside the screening step, so that a run that reuses the step says the same.
+    """
     if outcome["most_are_wrong"]:
         listing = f" {lists.misfits} lists them." if outcome[SET_ASIDE] else ""
         raise InputError(
             f"{corpus_screening.MOST_ARE_WRONG}{listing} "
             f"To train in any case, set training.screen_transcripts to false in {layout.CONFIG}"
         )
-    if names := outcome[SET_ASIDE]:
+    names = outcome[SET_ASIDE]
+    if names:
         corpus_screening.warn_of_set_aside(names, outcome["n_utterance"], lists.misfits)
-    if names := outcome[_STILL_TESTED]:
+    names = outcome[_STILL_TESTED]
+    if names:
         log.warning(
             "the text of %d test utterances seems wrong, which would raise the error rate: "
             "%s; see %s",
-            *(len(names), some_of(names, 3), lists.misfits),
+            len(names),
+            some_of(names, 3),
+            lists.misfits,
         )

@@ -35,7 +35,7 @@ class SplitSummary:
     n_train: int
     n_test: int
     shares_speakers: bool | None  # None if speakers are not known
-    by_user: bool
+    by_user: bool  # whether the user supplied or edited the lists
 
     def __str__(self) -> str:
         speakers = {None: "", True: ", with speakers in common", False: ", by other speakers"}
@@ -45,16 +45,22 @@ class SplitSummary:
 
 
 class SplitFiles:
-    """An experiment's {train,test}.{fileids,transcription}."""
+    """The four files that define an experiment's split: {train,test}.{fileids,transcription}."""
 
     def __init__(self, folder: Path, data: ProjectData) -> None:
         self._data = data
         self._ledger = ownership.Ledger(folder / ownership.RECORD, data.root)
-        self._pairs = [(folder / f"{x}.fileids", folder / f"{x}.transcription") for x in PARTS]
+        self._pairs = [
+            (folder / f"{part}.fileids", folder / f"{part}.transcription") for part in PARTS
+        ]
         self.paths = [path for pair in self._pairs for path in pair]
 
     def settings(self, options: Mapping[str, float], *, remember: bool) -> SplitSettings:
-        """Return the split's settings. An option lasts until config.yaml changes its setting."""
+        """Return the settings of the split, with the command line's `options` applied.
+
+        With `remember`, an option also holds in later runs, until the user changes the same setting
+        in config.yaml.
+        """
         configured = asdict(self._data.settings.split)
         chosen = dict(configured)
         for name, value in configured.items():
@@ -71,68 +77,87 @@ class SplitFiles:
         return SplitSettings(**chosen)
 
     def update(self, split: SplitSettings, *, force: bool) -> SplitSummary:
-        """Write the lists, unless the user has supplied or edited any."""
+        """Split the corpus and write the lists. If they are the user's own, only check them.
+
+        With `force`, the user's lists are backed up and replaced.
+        """
         by_user = not force and any(map(self._ledger.is_users, self.paths))
         parts = self.read() if by_user else self._divided(split)
         if not by_user:
             texts = {}
             for (fileids, transcription), part in zip(self._pairs, parts, strict=True):
-                texts[fileids] = "".join(f"{self._data.name_of(u.audio)}\n" for u in part)
-                texts[transcription] = "".join(f"{u.transcript_line()}\n" for u in part)
+                texts[fileids] = "".join(f"{self._data.name_of(item.audio)}\n" for item in part)
+                texts[transcription] = "".join(f"{item.transcript_line()}\n" for item in part)
             self._ledger.write(texts, force=force)
         train, test = parts
         shared = not set(train.speakers).isdisjoint(test.speakers) if train.speakers else None
         return SplitSummary(len(train), len(test), shared, by_user)
 
     def _divided(self, split: SplitSettings) -> tuple[Corpus, Corpus]:
-        corpus, tested = self._data.corpus, self._data.test_ids()
+        """Return the training and test sets. A separate test corpus becomes the whole test set."""
+        corpus = self._data.corpus
+        tested = self._data.test_ids()
         if not tested:
             return corpus.split(**asdict(split))
-        if not (train := Corpus(each for each in corpus if each.id not in tested)):
+        train = Corpus(utterance for utterance in corpus if utterance.id not in tested)
+        if not train:
             raise InputError("all of the speech is in the test corpus")
-        return train, Corpus(each for each in corpus if each.id in tested)
+        return train, Corpus(utterance for utterance in corpus if utterance.id in tested)
 
     def read(self) -> tuple[Corpus, Corpus]:
-        """Return the listed sets, after checking the four files against the corpus."""
-        advice = "; mend the lists, or make new ones with pstrain split --force"
-        if missing := [path for path in self.paths if not path.exists()]:
+        """Return the listed training and test sets, after checking them against the corpus."""
+        advice = "; correct the lists, or make new ones with pstrain split --force"
+        missing = [path for path in self.paths if not path.exists()]
+        if missing:
             raise InputError(f"{some_of(missing)} must come with the other lists{advice}")
         reader = _Reader(self._data)
         train, test = (list(reader.read(*pair)) for pair in self._pairs)
         reader.faults.raise_all(advice)
-        if absent := [u.id for u in self._data.corpus if u.id not in reader.places]:
+        absent = [item.id for item in self._data.corpus if item.id not in reader.places]
+        if absent:
             raise InputError(f"neither list has {some_of(absent)}{advice}", self.paths[0].parent)
         if not train:
             raise InputError(f"is empty{advice}", self.paths[0])
         return Corpus(train), Corpus(test)
 
 
+def _lines_without_comments(path: Path) -> list[tuple[int, str]]:
+    return [(number, line) for number, line in files.read_lines(path) if not line.startswith("#")]
+
+
 class _Reader:
+    """Reads lists that the user may have written, and collects the faults in them."""
+
     def __init__(self, data: ProjectData) -> None:
         corpus = data.corpus
         self._source = data.transcription
-        self._by_name = {data.name_of(u.audio): u for u in corpus} | {u.id: u for u in corpus}
-        self.places: dict[str, str] = {}  # where each id is listed
+        self._by_name = {data.name_of(utterance.audio): utterance for utterance in corpus}
+        self._by_name |= {utterance.id: utterance for utterance in corpus}
+        self.places: dict[str, str] = {}  # the file and line at which each id is listed
         self.faults = Faults()
 
     def _find(self, typed: str) -> Utterance | None:
-        """Return the utterance of a name, which may start with another project's folders."""
+        """Return the utterance that a name in a list refers to, or None.
+
+        Leading folders are removed until the name matches, because the list may come from another
+        project.
+        """
         name = bare(typed)
         while name and name not in self._by_name:
             name = name.partition("/")[2]
         return self._by_name.get(name)
 
     def read(self, fileids: Path, transcription: Path) -> Iterator[Utterance]:
-        names, lines = (
-            [(n, line) for n, line in files.read_lines(path) if not line.startswith("#")]
-            for path in (fileids, transcription)
-        )
+        """Yield the utterances of a file list, and check that the transcription matches it."""
+        names = _lines_without_comments(fileids)
+        lines = _lines_without_comments(transcription)
         if len(names) != len(lines):
             cause = f"has {len(lines)} lines, but {fileids} has {len(names)}"
             self.faults.add(InputError(cause, transcription), kind="length")
             return
         for (number, name), (text_number, line) in zip(names, lines, strict=True):
-            if (utterance := self._find(name)) is None:
+            utterance = self._find(name)
+            if utterance is None:
                 cause = f"{name} has no audio, or no text in {self._source}"
                 self.faults.add(InputError(cause, fileids, number), kind="unknown")
             elif utterance.id in self.places:
@@ -144,8 +169,14 @@ class _Reader:
                 yield utterance
 
     def _check_text(self, utterance: Utterance, line: str, path: Path, number: int) -> None:
+        """Record a fault unless `line` has the id and the text of `utterance`.
+
+        `path` and `number` give the file and the line number for the message.
+        """
         forms = filter(None, (prompts.id_last(line), prompts.id_first(line)))
-        texts = [replace(utterance, text=t) for name, t in forms if self._find(name) is utterance]
+        texts = [
+            replace(utterance, text=text) for name, text in forms if self._find(name) is utterance
+        ]
         if not texts:
             cause = f"is not the text of {utterance.id}, next in the order of the file list"
             self.faults.add(InputError(cause, path, number), kind="order")

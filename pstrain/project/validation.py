@@ -1,4 +1,8 @@
-"""Validate a YAML project: its corpus, with its settings and the files that only it has."""
+"""Check a project's settings, audio, dictionaries and text, as `pstrain validate` does.
+
+This adds the checks that need a project's settings to those of corpus/validation.py. It also writes
+the lists of faults, unknown words and guessed pronunciations in shared/.
+"""
 
 import math
 import os
@@ -24,31 +28,39 @@ from pstrain.text import lexicon as lexicons
 from pstrain.trees import counting, inventory
 from pstrain.trees.counting import Readings
 
-FRAME_RATE = 100
-_LENGTHS = layout.FEATURES / ".lengths.json"  # of compressed recordings
+FRAME_RATE = 100  # frames per second
+_LENGTHS = layout.FEATURES / ".lengths.json"  # a cache of the durations of compressed recordings
 _HOW_TO_CUT = (
-    "pstrain train and setup cut those that --audio and --transcription name, if they have a model "
-    "to do it with. Name one with --segment-with; for English, give --dictionary en-us; or add "
-    "some minutes of short utterances, from which a first model is trained. If the text is exact "
-    "and they are not much longer, you can instead raise the setting corpus.max_seconds"
+    "pstrain train and pstrain setup cut the long recordings that you give with --audio and "
+    "--transcription, but they need a model to do so. Name one with --segment-with; for English, "
+    "give --dictionary en-us; or add some minutes of short utterances, from which a first model is "
+    "trained. If the text is exact and the recordings are only a little too long, you can instead "
+    "raise the setting corpus.max_seconds"
 )
 
 
 def validate(data: ProjectData, *, triphones: bool = True) -> Validation:
-    """Check a project. Without `triphones`, leave out the faults that stop only cd targets."""
+    """Check a project, and return its errors, notices and statistics.
+
+    If `triphones` is false, faults that matter only to context-dependent models are left out.
+    """
     validation = _ProjectValidator(data).check()
     if triphones and not validation.errors:
         validation.errors += map(str, _triphone_faults(data))
-    if triphones:  # in a training run, setup has already said this
+    if triphones:  # In a training run, setup has already printed these warnings.
         validation.notices += ProjectRecord(data.root).cuts.warnings()
     return validation
 
 
 def check_target(data: ProjectData, lists: DataFolder, target: str, *, decoded: bool) -> None:
-    """Refuse a target that cannot be built or, if it is to be `decoded`, cannot be loaded."""
+    """Raise InputError if the model `target` cannot be built with the project's settings.
+
+    With `decoded`, also raise it if the model would be too large for PocketSphinx to load.
+    """
     faults = _triphone_faults(data) if targets.has_triphones(target) else []
     if decoded and target == targets.UNTIED:
-        training, phones = data.settings.training, data.phones
+        training = data.settings.training
+        phones = data.phones
         readings = Readings(
             training.multipron, training.optional_silence, training.decoder_contexts
         )
@@ -56,15 +68,20 @@ def check_target(data: ProjectData, lists: DataFolder, target: str, *, decoded: 
         lexicon = lexicons.load(lists.training.dictionary, lists.training.fillers)
         known = inventory.from_list(phones, lists.training.phones)
         n_seen = len(counting.count(texts, lexicon, known, readings).triphones)
-        size, remedy = _size(data, n_seen * training.states), "choose a tied target, such as cd-1g"
+        size = _size(data, n_seen * training.states)
+        remedy = "choose a tied target, such as cd-1g"
         faults += model_size.decoder_faults(size, len(phones), remedy)
     Validation([str(fault) for fault in faults]).raise_errors()
 
 
 def _triphone_faults(data: ProjectData) -> list[InputError]:
-    size, phones, advice = _size(data, data.settings.training.senones or 0), data.phones, Advice()
+    """Return an error for each limit on senones or triphones that the model would exceed."""
+    size = _size(data, data.settings.training.senones or 0)
+    phones = data.phones
+    advice = Advice()
     faults = model_size.decoder_faults(size, len(phones), f"lower {advice.senones}")
-    if model_size.may_have_too_many_triphones(len(phones), size.n_state):  # the lexicon is slow
+    # Loading the lexicon is slow, so first check whether the limit can be reached at all.
+    if model_size.may_have_too_many_triphones(len(phones), size.n_state):
         path = data.dictionaries.main_dict
         faults += model_size.triphone_faults(data.lexicon, phones, size.n_state, path, advice)
     return faults
@@ -78,14 +95,18 @@ def _size(data: ProjectData, n_senone: int = 0) -> ModelSize:
 
 
 class _ProjectValidator(Validator):
+    """Runs the checks of one project, and collects the faults."""
+
     def __init__(self, data: ProjectData) -> None:
         super().__init__()
-        self.data, self.settings = data, data.settings
+        self.data = data
+        self.settings = data.settings
 
     def check(self) -> Validation:
         with self.faults.collecting("settings"):
             cepstra.config(self.settings)
-        if missing := self.data.missing():
+        missing = self.data.missing()
+        if missing:
             self.result.errors += map(str, missing)
         else:
             with self.faults.collecting("corpus"):
@@ -98,7 +119,8 @@ class _ProjectValidator(Validator):
         return self.finish()
 
     def _check_corpus(self) -> None:
-        corpus, rate = self.data.corpus, self.settings.audio.sample_rate
+        corpus = self.data.corpus
+        rate = self.settings.audio.sample_rate
         for utterance in corpus:
             if utterance.audio:
                 with self.faults.collecting("unusable name"):
@@ -107,26 +129,34 @@ class _ProjectValidator(Validator):
         with lengths.kept_in(self.data.root / _LENGTHS):
             self.check_audio(corpus, corpus.untranscribed, rate, wideband=wideband)
         limit = self.settings.corpus.max_seconds
-        if long := [name for name, seconds in self.durations.items() if seconds > limit]:
+        long = [name for name, seconds in self.durations.items() if seconds > limit]
+        if long:
             cause = (
                 f"recordings of over {limit:g} s must be cut before training: {some_of(long, 3)}"
             )
             self.faults.add(InputError(f"{cause}. {_HOW_TO_CUT}"), kind="too long")
 
     def rate_setting(self, found: float) -> str:
-        return "audio.sample_rate" + "; --config telephone suits 8000 Hz" * (found >= 8000)
+        """Return the setting to suggest to the user, if audio has the lower sample rate `found`."""
+        if found >= 8000:
+            return "audio.sample_rate; --config telephone suits 8000 Hz"
+        return "audio.sample_rate"
 
     def _check_name(self, utterance: Utterance, path: Path) -> None:
+        """Raise InputError unless a file list can name this recording as it is."""
         extension = self.settings.audio.format
         if utterance.span or not path.is_relative_to(self.data.folder):
             raise InputError("must first be brought into the project by pstrain setup", path)
         if path.suffix != f".{extension}":
             raise InputError(f"is no .{extension} file; see the setting audio.format", path)
-        if (name := self.data.name_of(path)).split() != [name]:
+        name = self.data.name_of(path)
+        if name.split() != [name]:
             raise InputError("has a space in its name; let pstrain setup link it instead", path)
 
     def _check_dictionary(self) -> None:
-        lexicon, phones, paths = self.data.lexicon, self.data.phones, self.data.dictionaries
+        lexicon = self.data.lexicon
+        phones = self.data.phones
+        paths = self.data.dictionaries
         self.check_phones(phones, paths.phoneset)
         for fault in model_size.decoder_faults(_size(self.data), len(phones), "use fewer"):
             self.faults.add(InputError(fault.cause, paths.phoneset))
@@ -135,7 +165,8 @@ class _ProjectValidator(Validator):
         self.faults.add(*unusable, kind="unknown phone")
 
     def _check_text(self) -> None:
-        corpus, lexicon = self.data.corpus, self.data.lexicon
+        corpus = self.data.corpus
+        lexicon = self.data.lexicon
         self._write_guesses(self.data.guessed)
         spelt = self.check_words(
             corpus, lexicon, self.data.phones, allows_garbage=self.data.guesses
@@ -146,7 +177,8 @@ class _ProjectValidator(Validator):
                 for utterance, words in zip(corpus, spelt, strict=True)
             )
             self.faults.add(*model_size.length_faults(spoken, lexicon, _size(self.data)))
-        self._write_unknown(path := self.data.root / layout.UNKNOWN_WORDS)
+        path = self.data.root / layout.UNKNOWN_WORDS
+        self._write_unknown(path)
         limit = self.settings.training.max_skip_fraction
         refusal = f"training.max_skip_fraction allows only {limit:.0%}"
         words = [word.word for word in self.unknown if not word.hint]
@@ -156,13 +188,14 @@ class _ProjectValidator(Validator):
     def _write_guesses(self, guesses: list[Entry]) -> None:
         path = self.data.root / layout.GUESSES
         guess_files.write(guesses, path)
-        self.result.guessed_words = words = [e.word for e in guesses if e.word == base_word(e.word)]
+        words = [entry.word for entry in guesses if entry.word == base_word(entry.word)]
+        self.result.guessed_words = words
         if words:
             advice = f"To correct any, copy its line from {path} to {layout.PATCH}"
             self.notice(f"pronunciations were guessed ({len(words)}): {some_of(words)}. {advice}")
 
     def _write_unknown(self, path: Path) -> None:
-        """List the unknown words, but never over pronunciations that the user has typed there."""
+        """List the unknown words in `path`, unless the user has typed new pronunciations there."""
         typed = dictionary.read(path, skip_unfilled=True) if path.exists() else []
         if any(entry.word not in self.data.lexicon.entries for entry in typed):
             self.notice(f"{path} has pronunciations; save it as {layout.PATCH}")
@@ -173,8 +206,9 @@ class _ProjectValidator(Validator):
             path.unlink(missing_ok=True)
 
     def _write_faults(self) -> None:
-        """List every case in a file, if the summary shows only some."""
-        path, cases = self.data.root / layout.FAULTS, list(self.faults)
+        """Write all the faults to shared/faults.txt, if the printed summary leaves some out."""
+        path = self.data.root / layout.FAULTS
+        cases = list(self.faults)
         if len(cases) == len(self.faults.summary()):
             path.unlink(missing_ok=True)
             return
@@ -183,8 +217,9 @@ class _ProjectValidator(Validator):
         self.notice(f"{path} lists every case of the faults below")
 
     def _from_root(self, message: str) -> str:
-        """Make the project's paths in a message relative, so that they hold from any folder."""
+        """Return `message` with paths relative to the project's folder, for storing in a file."""
         root = self.data.root
-        # An id may start with the project's name too, so the rest must be in the project.
+        # An utterance id may also start with the project's name. So the prefix is removed only if
+        # the next name is a file or folder of the project.
         pattern = rf"(?<!\S){re.escape(f'{root}{os.sep}')}([^\s:/\\]+)"
         return re.sub(pattern, lambda m: m[1] if os.path.lexists(root / m[1]) else m[0], message)
