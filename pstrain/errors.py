@@ -6,46 +6,66 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+@enum.unique
 class Kind(enum.StrEnum):
     """The kind of a fault. Code tests the kind, and never the wording of a message.
 
     Faults of one kind are reported together, with a count. A fault needs a kind if it can occur
-    in many files or on many lines, or if a command knows a remedy for it.
+    in many files or on many lines, or if a command knows a remedy for it. Each value completes a
+    sentence such as "12 files are missing".
     """
 
-    # Audio files.
-    MISSING_FILE = enum.auto()
-    UNREADABLE_FILE = enum.auto()  # the system refuses to read it
-    BROKEN_LINK = enum.auto()
-    EMPTY_FILE = enum.auto()
-    AUDIO_FORMAT = enum.auto()  # the format is not the one that the user named
-    CUT_OFF = enum.auto()  # the file has less audio than its header declares
-    DAMAGED_AUDIO = enum.auto()  # the file is corrupt, or is not audio at all
-    LOW_RATE = enum.auto()
-    HIGH_RATE = enum.auto()
-    CHANNELS = enum.auto()
+    # Files of audio or cepstra. A project's records include these values in their digests.
+    MISSING_FILE = "are missing"
+    BROKEN_LINK = "are links to missing files"
+    EMPTY_FILE = "are empty"
+    CUT_OFF = "are cut off"
+    NOT_AUDIO = "cannot be read as audio"
+    AUDIO_FORMAT = "are in another format"
+    LOW_RATE = "have too low a sample rate"
+    HIGH_RATE = "have too high a sample rate"
+    CHANNELS = "have several channels"
+    MISSING_CHANNEL = "lack the chosen channel"
+    CHANNELS_CANCEL = "have channels that cancel each other"
+    CHANNELS_DIFFER = "have channels with different sound"
+    WRONG_HEADER = "have a wrong length in their header"
+    UNUSABLE_FILE = "cannot be used"
 
-    # Utterances.
-    NO_AUDIO = enum.auto()  # no recording has the utterance's id
-    BAD_TIMES = enum.auto()  # the start or the end of a segment is not valid
-    PAST_END = enum.auto()  # a segment ends after its recording does
-    NO_WORDS = enum.auto()
-    NO_FRAMES = enum.auto()
-    TOO_SHORT = enum.auto()
-    TOO_LONG = enum.auto()
-    DIGITAL_SILENCE = enum.auto()
-    PRUNED = enum.auto()  # the beam dropped every path through the text
-    WRONG_TEXT = enum.auto()  # the text does not fit the speech
-    LISTED_WORDS = enum.auto()  # a file of expected phones lists other words than the text has
+    # The lines, rows and annotations that describe a corpus.
+    BAD_FORM = "do not have the expected form"
+    BAD_ANNOTATION = "are not valid annotations"
+    BAD_TIMES = "have a start or an end that is not valid"
+    NO_TIMES = "have no times, but share a recording"
+    PAST_END = "end after their recording does"
+    COMMAND = "name a command instead of a file"
+    UNSAFE_ID = "have an id that is not safe as a path"
+    REPEATED_ID = "repeat an id"
+    UNKNOWN_ID = "have an id that is not in the corpus"
+    NO_ID = "have no id"
+    UNPAIRED = "do not match the file list"
+    NO_AUDIO = "have no recording"
+    AMBIGUOUS_AUDIO = "match several recordings"
+    SHARED_AUDIO = "match the recording of another id"
+    DIFFERENT_TEXTS = "have two texts that differ"
+    LISTED_WORDS = "list expected phones for other words than the text has"
 
-    # Dictionaries.
-    UNKNOWN_WORD = enum.auto()
-    UNKNOWN_PHONE = enum.auto()
-    NO_PHONES = enum.auto()
-    NO_BASE_ENTRY = enum.auto()  # there is WORD(2), but no WORD
-    TWO_PRONUNCIATIONS = enum.auto()
+    # Utterances that cannot be aligned.
+    NO_WORDS = "have no words"
+    NO_FRAMES = "have no frames"
+    TOO_SHORT = "are too short"
+    TOO_LONG = "are too long"
+    DIGITAL_SILENCE = "are digital silence"
+    PRUNED = "had every path pruned by the beam"
+    WRONG_TEXT = "do not fit their text"
 
-    OTHER = enum.auto()
+    # Words and their pronunciations.
+    UNKNOWN_WORD = "are not in the dictionary"
+    UNKNOWN_PHONE = "use a phone that is not in the phone set"
+    NO_PHONES = "have no phones"
+    NO_BASE_ENTRY = "have an entry WORD(2), but no entry WORD"
+    TWO_PRONUNCIATIONS = "are defined twice"
+
+    OTHER = "have another fault"
 
 
 class InputError(Exception):
@@ -99,9 +119,10 @@ def as_input_error(error: InputError | OSError) -> InputError:
     """Convert an error of the operating system to an InputError, which has a kind."""
     if isinstance(error, InputError):
         return error
-    kind = Kind.MISSING_FILE if isinstance(error, FileNotFoundError) else Kind.UNREADABLE_FILE
-    subject = () if error.filename is None else (str(error.filename),)
-    return InputError(describe(error), kind=kind, subject=subject)
+    kind = Kind.MISSING_FILE if isinstance(error, FileNotFoundError) else Kind.UNUSABLE_FILE
+    if error.filename is None:
+        return InputError(str(error), kind=kind)
+    return InputError(str(error.strerror), Path(str(error.filename)), kind=kind)
 
 
 @contextmanager

@@ -8,8 +8,7 @@ import re
 from pathlib import Path, PurePath
 
 from pstrain.classic.config import Config
-from pstrain.errors import InputError
-from pstrain.formats.audio.audio_file import Fault
+from pstrain.errors import InputError, Kind
 from pstrain.formats.config import arg_file
 from pstrain.frontend.config import KINDS, FeatureConfig, parsed
 from pstrain.frontend.conversion import Reading
@@ -33,9 +32,9 @@ _VARIABLES = {
     "varnorm": "CFG_VARNORM",
 }
 _REMEDIES = {
-    Fault.MISSING: "check CFG_WAVFILES_DIR, CFG_WAVFILE_EXTENSION and the list of file ids",
-    Fault.LOW_RATE: "lower CFG_WAVFILE_SRATE to the audio's rate, or set CFG_UPSAMPLE to 'yes'",
-    Fault.FORMAT: "set CFG_WAVFILE_TYPE to the audio's format, such as nist, flac, mp3 or raw",
+    Kind.MISSING_FILE: "check CFG_WAVFILES_DIR, CFG_WAVFILE_EXTENSION and the list of file ids",
+    Kind.LOW_RATE: "lower CFG_WAVFILE_SRATE to the audio's rate, or set CFG_UPSAMPLE to 'yes'",
+    Kind.AUDIO_FORMAT: "set CFG_WAVFILE_TYPE to the audio's format, such as nist, flac, mp3 or raw",
 }
 # The modern names of the feature types and CMN modes that old projects use.
 _OLD_NAMES = {

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from pstrain.errors import InputError, describe
+from pstrain.errors import InputError, as_input_error
 from pstrain.reporting import pages
 from pstrain.runner import Run
 from pstrain.runner.journal import Event, read_events
@@ -43,8 +43,12 @@ def written(run: Run, name: str) -> Iterator[list[str]]:
     warnings = _Warnings()
     logger = logging.getLogger("pstrain")
 
-    def write(failure: str | None) -> None:
-        texts = {"results": results, "warnings": warnings.by_wording.values(), "failure": failure}
+    def write(failure: InputError | None) -> None:
+        texts = {
+            "results": results,
+            "warnings": warnings.by_wording.values(),
+            "failure": failure and str(failure),
+        }
         if not run.dry:
             page = pages.render("run.html", name=name, stages=_stages(run, failure), **texts)
             run.write(Path(f"{name}.html"), page)
@@ -54,7 +58,7 @@ def written(run: Run, name: str) -> Iterator[list[str]]:
         yield results
     except (InputError, OSError) as error:
         with suppress(OSError):  # a full disk must not hide the first error
-            write(describe(error))
+            write(as_input_error(error))
         raise
     finally:
         logger.removeHandler(warnings)
@@ -81,7 +85,7 @@ def _latest_timings(logs: Path) -> dict[tuple[str, str], dict[str, Any]]:
     return latest
 
 
-def _stages(run: Run, failure: str | None) -> dict[str, list[dict[str, Any]]]:
+def _stages(run: Run, failure: InputError | None) -> dict[str, list[dict[str, Any]]]:
     """Return the page's rows for each stage: a step's title, log link, seconds and passes."""
     latest = _latest_timings(run.folders.logs)
     stages: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -90,7 +94,7 @@ def _stages(run: Run, failure: str | None) -> dict[str, list[dict[str, Any]]]:
             continue
         link = quote(files.encode(os.path.relpath(log)))
         row: dict[str, Any] = {"title": title, "log": link, "seconds": None, "passes": []}
-        has_failed = failure and str(log) in failure
+        has_failed = failure and str(log) in failure.subject  # a failed step names its log
         if not has_failed:
             row |= latest.get((stage, title), {})
         stages[stage].append(row)

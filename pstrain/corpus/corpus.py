@@ -10,13 +10,13 @@ from typing import overload
 
 from pstrain.calls import public
 from pstrain.corpus import layouts, samples, splitting, validation
-from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts.fileids import entry_of
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.quality import TELEPHONE_HZ
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats.text import transcript
+from pstrain.reporting.faults import Faults
 from pstrain.storage import files
 from pstrain.storage.files import Place
 from pstrain.text import oov
@@ -124,7 +124,7 @@ class Corpus(Sequence[Utterance]):
         oov.complete(lexicon, (utterance.text for utterance in self), guess=False)
         validator, wideband = validation.Validator(), sample_rate > 2 * TELEPHONE_HZ
         validator.check_audio(self, self.untranscribed, sample_rate, wideband=wideband)
-        validator.faults.add(*lexicon.conflicts, kind="conflict")
+        validator.faults.add(*lexicon.conflicts)
         validator.check_words(self, lexicon, phones_of(lexicon.entries.values()))
         validator.report_unknown(1, "none is left to train on", ". Add the words to it")
         return validator.finish()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pstrain.arrays import Samples
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.audio import audio_file
 from pstrain.formats.audio.audio_file import FULL_SCALE, Audio
 
@@ -43,6 +43,7 @@ def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
             f"to {rate:g} Hz, the model's rate; use a model for {sound.rate:g} Hz, or audio "
             "recorded at a higher rate",
             path,
+            kind=Kind.LOW_RATE,
         )
     mono = audio_file.mixed_down(sound.samples, path)
     return mono if sound.rate == rate else audio_file.resampled(mono, sound.rate, rate)

@@ -46,7 +46,7 @@ class Utterance:
         if self.channel is not None:
             if self.channel >= sound.samples.shape[1]:
                 raise self.error(
-                    f"{path} has no channel {self.channel}, counting from 0", Kind.CHANNELS
+                    f"{path} has no channel {self.channel}, counting from 0", Kind.MISSING_CHANNEL
                 )
             sound = sound._replace(samples=sound.samples[:, [self.channel]])
         return to_mono(sound, rate, path)

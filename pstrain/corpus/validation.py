@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pstrain.corpus import quality
-from pstrain.corpus.faults import Faults, once
 from pstrain.corpus.unknown_words import UnknownWord, tally
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.formats.audio import audio_file
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text.dictionary import Entry
 from pstrain.formats.text.transcript import END, MARKERS, START
+from pstrain.reporting.faults import Faults, summarise
 from pstrain.reporting.once import gathering
 from pstrain.storage import files
 from pstrain.text.alternatives import fatal_words
@@ -73,7 +73,9 @@ class Validation:
 
 def check_complete(utterances: Sequence[Utterance], faults: Faults) -> None:
     """Add a fault for each utterance that has no audio or no words."""
-    silent = [u.error(f"found no audio for {u.id}") for u in utterances if u.audio is None]
+    silent = [
+        u.error(f"found no audio for {u.id}", Kind.NO_AUDIO) for u in utterances if u.audio is None
+    ]
     if silent and len(silent) == len(utterances):
         cause = (
             f"{silent[0].cause} or any other id; check --audio, and that lines are "
@@ -83,7 +85,7 @@ def check_complete(utterances: Sequence[Utterance], faults: Faults) -> None:
     faults.add(*silent)
     for utterance in utterances:
         if all(word.lower() in MARKERS for word in utterance.text.split()):
-            faults.add(utterance.error(f"{utterance.id} has no words"), kind="no words")
+            faults.add(utterance.error(f"{utterance.id} has no words", Kind.NO_WORDS))
 
 
 class Validator:
@@ -125,7 +127,11 @@ class Validator:
                     readable.append((utterance, header.rate))
                     if header.rate < rate:
                         cause = f"is sampled at {header.rate:g} Hz, below the {rate:g} Hz of "
-                        raise InputError(cause + self.rate_setting(header.rate), utterance.audio)
+                        raise InputError(
+                            cause + self.rate_setting(header.rate),
+                            utterance.audio,
+                            kind=Kind.LOW_RATE,
+                        )
         self.result.hours = sum(self.durations.values()) / 3600
         empty = [utterance.audio for utterance, _ in readable if not self.durations[utterance.id]]
         for paths, remark in (untranscribed, "no transcript"), (empty, "no samples, to be skipped"):
@@ -162,7 +168,7 @@ class Validator:
 
     def check_lexicon(self, lexicon: Lexicon, fillers: Container[str], filler_path: Path) -> None:
         """Check that no word is defined twice, and that `fillers` has <s> and </s>."""
-        self.faults.add(*lexicon.conflicts, kind="conflict")
+        self.faults.add(*lexicon.conflicts)
         if lines := [f"{marker} {SILENCE}" for marker in (START, END) if marker not in fillers]:
             cause = f"needs the line {' and the line '.join(lines)}"
             self.faults.add(InputError(cause, filler_path))
@@ -197,7 +203,7 @@ class Validator:
     def _count_phones(self, uses: Counter[str], lexicon: Lexicon, phones: Iterable[str]) -> None:
         counts = Counter(dict.fromkeys(phones, 0))
         for word in filter(lexicon.entries.__contains__, uses):
-            with self.faults.collecting("unknown phone"):
+            with self.faults.collecting():
                 entries = lexicon.pronunciations(word, every=True)
                 self.spoken_phones.update(*(entry.phones for entry in entries))
                 for phone in entries[0].phones:
@@ -207,8 +213,8 @@ class Validator:
         self.result.untrained_words = [
             e.word for e in lexicon.entries.values() if not self.spoken_phones.issuperset(e.phones)
         ]
-        if lexicon.unusable and not self.faults.has("unknown phone"):
-            self.notice(f"left out of the dictionary: {once(list(lexicon.unusable.values()))}")
+        if lexicon.unusable and not self.faults.has(Kind.UNKNOWN_PHONE):
+            self.notice(f"left out of the dictionary: {summarise(list(lexicon.unusable.values()))}")
 
     def _check_encoding(self, lexicon: Lexicon, needed: Container[str]) -> None:
         """Refuse `needed` words that PocketSphinx could not return to Python, and note others."""
@@ -227,7 +233,7 @@ class Validator:
             f"{some_of(self.unknown, 3)}{listing}"
         )
         if n_skipped > max_skip_fraction * n_utterance or n_skipped == n_utterance > 0:
-            self.faults.add(InputError(f"{message}; {refusal}"), kind="unknown word")
+            self.faults.add(InputError(f"{message}; {refusal}", kind=Kind.UNKNOWN_WORD))
         elif n_skipped:
             self.notice(f"{message}; until then training skips those utterances")
         elif self.unknown:
@@ -238,7 +244,7 @@ class Validator:
 def _header(path: Path) -> audio_file.Info:
     if not path.exists() and path.is_symlink():
         cause = f"links to {path.readlink()}, which is gone; run pstrain setup --audio again"
-        raise InputError(cause, path)
+        raise InputError(cause, path, kind=Kind.BROKEN_LINK)
     return audio_file.info(path)
 
 

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pstrain import parallel
-from pstrain.errors import InputError, describe, some_of
-from pstrain.formats.audio.audio_file import AudioError, Fault
+from pstrain.errors import InputError, Kind, as_input_error, some_of
 from pstrain.frontend.conversion import Conversion, Notice
-from pstrain.frontend.failures import Failure, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureIndex, FeatureSummary, signature, summarise
 from pstrain.reporting import once
+from pstrain.reporting.faults import UnusableAudioError
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +33,8 @@ class _Done(NamedTuple):
 
 
 class _TaskResult(NamedTuple):
-    outcomes: list[_Done | Failure]
-    remarks: list[once.Remark]
+    outcomes: list[_Done | InputError]
+    remarks: list[InputError]
 
 
 def convert(
@@ -57,11 +56,11 @@ def convert(
     results = list(parallel.spread(_run, converter, tasks, min(n_threads, len(tasks) or 1)))
     with once.gathering():
         for remark in itertools.chain.from_iterable(task.remarks for task in results):
-            once.warn(*remark)
+            once.warn(remark)
     in_order = itertools.chain.from_iterable(task.outcomes for task in results)
     outcomes = dict(zip(due, in_order, strict=True))
     done = {job: result for job, result in outcomes.items() if isinstance(result, _Done)}
-    failed = {job: result for job, result in outcomes.items() if isinstance(result, Failure)}
+    failed = {job: result for job, result in outcomes.items() if isinstance(result, InputError)}
     if index and due:
         for job, result in done.items():
             index.add(job.name, result.signatures, result.contents)
@@ -80,9 +79,9 @@ class _Converter(NamedTuple):
     conversion: Conversion
     signed: bool
 
-    def run(self, jobs: Sequence[ConversionJob]) -> list[_Done | Failure]:
+    def run(self, jobs: Sequence[ConversionJob]) -> list[_Done | InputError]:
         """Return each job's result, or the reason why its input was of no use."""
-        outcomes: dict[ConversionJob, _Done | Failure] = {}
+        outcomes: dict[ConversionJob, _Done | InputError] = {}
         waiting = list(reversed(jobs))
         while waiting:
             loaded, n_value = {}, 0
@@ -116,14 +115,17 @@ def _run(converter: _Converter, jobs: Sequence[ConversionJob]) -> _TaskResult:
 
 @contextmanager
 def _noting_failure(
-    job: ConversionJob, outcomes: dict[ConversionJob, _Done | Failure]
+    job: ConversionJob, outcomes: dict[ConversionJob, _Done | InputError]
 ) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        message = describe(error) if job.source in str(error) else f"{job.source}: {error}"
-        usual = Fault.MISSING if isinstance(error, FileNotFoundError) else Fault.OTHER
-        outcomes[job] = Failure(error.fault if isinstance(error, AudioError) else usual, message)
+        fault = as_input_error(error)
+        kind = Kind.UNUSABLE_FILE if fault.kind is Kind.OTHER else fault.kind
+        source = Path(job.source)
+        cause = fault.cause if fault.path == source else str(fault)
+        # A new error has no traceback, which would keep the file's audio in memory.
+        outcomes[job] = InputError(cause, source, kind=kind)
 
 
 def _give_notices(done: dict[ConversionJob, _Done]) -> None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.arrays import Float32, Samples
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.audio import audio_file
-from pstrain.formats.audio.audio_file import Audio, AudioError, Fault
+from pstrain.formats.audio.audio_file import Audio
 from pstrain.formats.features import htk, mfc
 from pstrain.frontend import cepstra
 from pstrain.frontend.augmentation import Degradation
@@ -122,9 +122,11 @@ def load(path: str | Path, rate: float, reading: Reading) -> tuple[Loaded, list[
     sound = _read(path, rate, reading, notices)
     samples = _one_channel(path, sound.samples, reading, notices)
     if sound.rate != rate:
-        needed, fault = ("down", Fault.HIGH_RATE) if sound.rate > rate else ("any", Fault.LOW_RATE)
+        needed, kind = ("down", Kind.HIGH_RATE) if sound.rate > rate else ("any", Kind.LOW_RATE)
         if reading.resample not in (needed, "any"):
-            raise AudioError(f"is sampled at {sound.rate:g} Hz, not {rate:g}", Path(path), fault)
+            raise InputError(
+                f"is sampled at {sound.rate:g} Hz, not {rate:g}", Path(path), kind=kind
+            )
         notices.append(Notice.RESAMPLED)
     return Loaded(samples, sound.rate * reading.speed), notices
 
@@ -149,11 +151,15 @@ def _one_channel(
 ) -> Samples:
     n_channel = samples.shape[1]
     if reading.channel > n_channel:
-        raise InputError(f"has no channel {reading.channel}, only {n_channel}", Path(path))
+        raise InputError(
+            f"has no channel {reading.channel}, only {n_channel}",
+            Path(path),
+            kind=Kind.MISSING_CHANNEL,
+        )
     if reading.channel or n_channel == 1:
         return samples[:, max(reading.channel - 1, 0)]
     if n_channel != reading.n_channel:
         if not reading.mixdown:
-            raise AudioError(f"has {n_channel} channels", Path(path), Fault.CHANNELS)
+            raise InputError(f"has {n_channel} channels", Path(path), kind=Kind.CHANNELS)
         notices.append(Notice.MIXED)
     return audio_file.mixed_down(samples, path)

@@ -18,27 +18,26 @@ from pathlib import Path
 from pstrain import parallel
 from pstrain.cli import NO_EFFECT, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, choice, count, folder, index, output, path, real, text
-from pstrain.errors import UsageError
-from pstrain.formats.audio.audio_file import Fault
+from pstrain.errors import Kind, UsageError
 from pstrain.formats.config import arg_file
 from pstrain.formats.text import control
 from pstrain.frontend import batch
 from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.batch import ConversionJob
 from pstrain.frontend.conversion import Conversion, Reading
-from pstrain.frontend.failures import UnusableAudioError
 from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
+from pstrain.reporting.faults import UnusableAudioError
 from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 
 # The advice that is added to the error message for each kind of unusable audio.
 _REMEDIES = {
-    Fault.LOW_RATE: "-resample any converts lower rates",
-    Fault.HIGH_RATE: "-resample down converts higher rates",
-    Fault.CHANNELS: "give -mixdown yes, or pick one with -whichchan",
-    Fault.FORMAT: "-sox yes, in place of -mswav or -nist, reads any format that has a header",
+    Kind.LOW_RATE: "-resample any converts lower rates",
+    Kind.HIGH_RATE: "-resample down converts higher rates",
+    Kind.CHANNELS: "give -mixdown yes, or pick one with -whichchan",
+    Kind.AUDIO_FORMAT: "-sox yes, in place of -mswav or -nist, reads any format that has a header",
 }
 _ENDIAN = choice("little", "big")
 FLAGS = (
@@ -157,8 +156,8 @@ def run(args: Arguments) -> FeatureSummary:
         return batch.convert(jobs, conversion, parts.n_threads(args, args.npart), args.index)
     except UnusableAudioError as error:
         if args.verbose:
-            for failure in error.failures:
-                log.info("%s", failure.message)
+            for fault in error.faults:
+                log.info("%s", fault)
         raise error.advising(_REMEDIES) from None
 
 

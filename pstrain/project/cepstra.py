@@ -13,8 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from pstrain.cli.kinds import as_text
-from pstrain.errors import InputError
-from pstrain.formats.audio.audio_file import Fault
+from pstrain.errors import InputError, Kind
 from pstrain.formats.config import arg_file
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.normalisation import CMN_SYNONYMS
@@ -45,8 +44,8 @@ _VECTORS = {
 _NAMES = _FRONT_END | _VECTORS
 # The advice that is printed with each kind of audio fault.
 _REMEDIES = {
-    Fault.MISSING: "restore the audio, or run pstrain setup again",
-    Fault.LOW_RATE: "lower audio.sample_rate to the audio's rate",
+    Kind.MISSING_FILE: "restore the audio, or run pstrain setup again",
+    Kind.LOW_RATE: "lower audio.sample_rate to the audio's rate",
 }
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TypedDict
 
 from pstrain.corpus.corpus import Corpus
-from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts import prompts
 from pstrain.corpus.layouts.listing import bare
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.project.config.settings import SplitSettings
 from pstrain.project.data import ProjectData
+from pstrain.reporting.faults import Faults
 from pstrain.storage import files, ownership
 
 PARTS = ("train", "test")
@@ -153,16 +153,16 @@ class _Reader:
         lines = _lines_without_comments(transcription)
         if len(names) != len(lines):
             cause = f"has {len(lines)} lines, but {fileids} has {len(names)}"
-            self.faults.add(InputError(cause, transcription), kind="length")
+            self.faults.add(InputError(cause, transcription))
             return
         for (number, name), (text_number, line) in zip(names, lines, strict=True):
             utterance = self._find(name)
             if utterance is None:
                 cause = f"{name} has no audio, or no text in {self._source}"
-                self.faults.add(InputError(cause, fileids, number), kind="unknown")
+                self.faults.add(InputError(cause, fileids, number, kind=Kind.UNKNOWN_ID))
             elif utterance.id in self.places:
                 cause = f"{name} is also listed at {self.places[utterance.id]}"
-                self.faults.add(InputError(cause, fileids, number), kind="twice")
+                self.faults.add(InputError(cause, fileids, number, kind=Kind.REPEATED_ID))
             else:
                 self.places[utterance.id] = f"{fileids}:{number}"
                 self._check_text(utterance, line, transcription, text_number)
@@ -179,7 +179,7 @@ class _Reader:
         ]
         if not texts:
             cause = f"is not the text of {utterance.id}, next in the order of the file list"
-            self.faults.add(InputError(cause, path, number), kind="order")
+            self.faults.add(InputError(cause, path, number, kind=Kind.UNPAIRED))
         elif utterance.transcript_line() not in map(Utterance.transcript_line, texts):
             cause = f"the text of {utterance.id} differs from {self._source}:{utterance.line}"
-            self.faults.add(InputError(cause, path, number), kind="text")
+            self.faults.add(InputError(cause, path, number, kind=Kind.DIFFERENT_TEXTS))

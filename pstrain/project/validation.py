@@ -12,7 +12,7 @@ from pathlib import Path
 from pstrain.corpus import quality, unknown_words
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.formats.audio import lengths
 from pstrain.formats.text import dictionary, transcript
 from pstrain.formats.text.dictionary import Entry, base_word
@@ -103,17 +103,20 @@ class _ProjectValidator(Validator):
         self.settings = data.settings
 
     def check(self) -> Validation:
-        with self.faults.collecting("settings"):
+        with self.faults.collecting():
             cepstra.config(self.settings)
         missing = self.data.missing()
         if missing:
             self.result.errors += map(str, missing)
         else:
-            with self.faults.collecting("corpus"):
+            has_corpus = has_dictionary = False
+            with self.faults.collecting():
                 self._check_corpus()
-            with self.faults.collecting("dictionary"):
+                has_corpus = True
+            with self.faults.collecting():
                 self._check_dictionary()
-            if not self.faults.has("corpus", "dictionary"):
+                has_dictionary = True
+            if has_corpus and has_dictionary:
                 self._check_text()
         self._write_faults()
         return self.finish()
@@ -123,7 +126,7 @@ class _ProjectValidator(Validator):
         rate = self.settings.audio.sample_rate
         for utterance in corpus:
             if utterance.audio:
-                with self.faults.collecting("unusable name"):
+                with self.faults.collecting():
                     self._check_name(utterance, utterance.audio)
         wideband = self.settings.top_hz > quality.TELEPHONE_HZ
         with lengths.kept_in(self.data.root / _LENGTHS):
@@ -134,7 +137,7 @@ class _ProjectValidator(Validator):
             cause = (
                 f"recordings of over {limit:g} s must be cut before training: {some_of(long, 3)}"
             )
-            self.faults.add(InputError(f"{cause}. {_HOW_TO_CUT}"), kind="too long")
+            self.faults.add(InputError(f"{cause}. {_HOW_TO_CUT}", kind=Kind.TOO_LONG))
 
     def rate_setting(self, found: float) -> str:
         """Return the setting to suggest to the user, if audio has the lower sample rate `found`."""
@@ -162,7 +165,7 @@ class _ProjectValidator(Validator):
             self.faults.add(InputError(fault.cause, paths.phoneset))
         self.check_lexicon(lexicon, lexicon.fillers, paths.filler_dict)
         unusable = filter(None, map(lexicon.unusable.get, lexicon.fillers))
-        self.faults.add(*unusable, kind="unknown phone")
+        self.faults.add(*unusable)
 
     def _check_text(self) -> None:
         corpus = self.data.corpus

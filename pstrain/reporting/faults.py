@@ -2,19 +2,26 @@
 
 A corpus with one mistake often has it in thousands of utterances. Users need one message with a
 count, an example and a remedy, and not a message for every utterance.
+
+`by_kind` makes the groups for all three reports: `Faults` for a corpus or a dictionary,
+`report_skips` for the utterances that a job left out, and `UnusableAudioError` for audio files.
 """
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Self, TypeVar
 
 from pstrain.errors import InputError, Kind, as_input_error, some_of
 
 log = logging.getLogger(__name__)
 
+Remedies = Mapping[Kind, str]  # advice for each kind of fault, in the terms of one command
+
 _MAX_KINDS = 10  # warnings about skipped utterances; one more line counts the rest
-_SKIP_REMEDIES = {
+_MAX_EXAMPLES = 5  # audio files that are named for each kind of fault
+_SKIP_REMEDIES: Remedies = {
     Kind.UNKNOWN_WORD: "correct the text, or give a --dictionary that has every word",
     Kind.UNKNOWN_PHONE: "pronunciations must use the model's phones",
     Kind.NO_AUDIO: "an id must be the name of a recording in the folder of audio",
@@ -68,6 +75,99 @@ def by_kind(faults: Iterable[AnyFault]) -> list[list[AnyFault]]:
             message = fault.reason if isinstance(fault, Skip) else fault.cause
         groups[fault.kind, message].append(fault)
     return list(groups.values())
+
+
+def summarise(group: Sequence[InputError]) -> InputError:
+    """Return the first of a group of faults, with the number of the others and their lines."""
+    first, *others = group
+    if not others:
+        return first
+    lines = [other.line for other in others if other.line and other.path == first.path]
+    where = f": line {some_of(lines, 3)}" if lines else ""
+    cause = f"{first.cause} (and {len(others)} more like it{where})"
+    return InputError(cause, first.path, first.line, kind=first.kind, subject=first.subject)
+
+
+class Faults:
+    """A collection of faults, so that a check can go on and report them all at the end.
+
+    A fault that is added twice is kept once. Iteration gives all the faults, kind by kind.
+    """
+
+    def __init__(self, faults: Iterable[InputError] = ()) -> None:
+        self._by_message: dict[str, InputError] = {}
+        self._kinds: set[Kind] = set()
+        self.add(*faults)
+
+    def __iter__(self) -> Iterator[InputError]:
+        for group in by_kind(self._by_message.values()):
+            yield from group
+
+    def __bool__(self) -> bool:
+        return bool(self._by_message)
+
+    def has(self, *kinds: Kind) -> bool:
+        """Return whether there is a fault of any of these kinds."""
+        return not self._kinds.isdisjoint(kinds)
+
+    def add(self, *faults: InputError) -> None:
+        for fault in faults:
+            self._by_message.setdefault(str(fault), fault)
+            self._kinds.add(fault.kind)
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Add an error that the block raises to the collection, and continue after the block."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self.add(as_input_error(error))
+
+    def summary(self) -> list[InputError]:
+        """Return one error for each kind of fault."""
+        return [summarise(group) for group in by_kind(self._by_message.values())]
+
+    def raise_all(self, advice: str = "") -> None:
+        """Raise one error with a line for each kind, if there is any fault. `advice` ends it."""
+        if self:
+            first, *others = self.summary()
+            cause = "\n".join([first.cause, *map(str, others)])
+            raise InputError(cause + advice, first.path, first.line)
+
+
+class UnusableAudioError(InputError):
+    """Some of `n_file` audio files cannot be used.
+
+    `faults` has an error for each of those files. The message gives a count, a remedy and a few
+    examples for each kind of fault.
+    """
+
+    def __init__(
+        self, faults: Sequence[InputError], n_file: int, remedies: Remedies | None = None
+    ) -> None:
+        remedies = remedies or {}
+        paragraphs = [_describe_files(group, n_file, remedies) for group in by_kind(faults)]
+        super().__init__("\n".join(paragraphs))
+        self.faults = faults
+        self.n_file = n_file
+        self.args = (faults, n_file, remedies)  # pickle rebuilds the error from these
+
+    def advising(self, remedies: Remedies) -> "UnusableAudioError":
+        """Return the same error, with remedies that suit the command which reports it."""
+        return UnusableAudioError(self.faults, self.n_file, remedies)
+
+
+def _describe_files(group: Sequence[InputError], n_file: int, remedies: Remedies) -> str:
+    """Describe files with one kind of fault: their count, a remedy, and a few examples."""
+    kind = group[0].kind
+    advice = f"; {remedies[kind]}" if kind in remedies else ""
+    if len(group) == 1:
+        return f"{group[0]}{advice}"
+    lines = [f"{len(group)} of {n_file} files {kind}{advice}:"]
+    lines += [f"  {fault}" for fault in group[:_MAX_EXAMPLES]]
+    if len(group) > _MAX_EXAMPLES:
+        lines.append(f"  and {len(group) - _MAX_EXAMPLES} more")
+    return "\n".join(lines)
 
 
 def report_skips(skipped: Sequence[Skip], n_used: int, noun: str = "utterance") -> None:

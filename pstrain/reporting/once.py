@@ -1,4 +1,8 @@
-"""Warn once in a run about something that may be true of thousands of files."""
+"""Warn once in a run about a fault that thousands of files may have.
+
+Readers of audio find such faults deep inside a job, and often on several threads. So the state is
+kept in this module, and is not passed down to them.
+"""
 
 import logging
 import threading
@@ -6,33 +10,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from pstrain.errors import InputError, Kind
+from pstrain.reporting.faults import Faults
+
 log = logging.getLogger(__name__)
 
 _lock = threading.Lock()
-_n_run = 0  # in progress; a command's run holds those of the calls that it makes
-_n_gathering = 0
-_given: set[str] = set()
-_waiting: dict[str, dict[str, str]] = {}  # by kind, what to say of each file
-
-Remark = tuple[str, str, str]  # the arguments of `warn`
-_captured: ContextVar[list[Remark] | None] = ContextVar("captured", default=None)
+_n_run = 0  # the open `run` blocks; they nest when a command calls the Python API
+_n_gathering = 0  # the open `gathering` blocks
+_given: set[Kind] = set()  # the kinds that this run has already warned of
+_waiting: dict[str, InputError] = {}  # the faults that `gathering` holds back, by their messages
+_captured: ContextVar[list[InputError] | None] = ContextVar("captured", default=None)
 
 
-def warn(kind: str, subject: object, message: str) -> None:
-    """Log "subject: message", unless this run has had a warning of this kind."""
+def warn(fault: InputError) -> None:
+    """Log a fault as a warning, unless this run has already warned of its kind."""
     captured = _captured.get()
     if captured is not None:
-        captured.append((kind, str(subject), message))
+        captured.append(fault)
         return
     with _lock:
-        if kind not in _given:
-            _waiting.setdefault(kind, {})[str(subject)] = message
+        if fault.kind not in _given:
+            _waiting[str(fault)] = fault
     _give_waiting()
 
 
 @contextmanager
 def run() -> Iterator[None]:
-    """Mark a command, or a call of the Python API."""
+    """Enclose one command, or one call of the Python API. A new run may repeat old warnings."""
     global _n_run
     with _lock:
         if not _n_run:
@@ -47,7 +52,7 @@ def run() -> Iterator[None]:
 
 @contextmanager
 def gathering() -> Iterator[None]:
-    """Hold the warnings until the block ends, so that each can count the files that it concerns."""
+    """Hold warnings back until the block ends, so that they can say how many files are affected."""
     global _n_gathering
     with _lock:
         _n_gathering += 1
@@ -60,24 +65,27 @@ def gathering() -> Iterator[None]:
 
 
 @contextmanager
-def capturing() -> Iterator[list[Remark]]:
-    """Collect this thread's warnings, so that a cluster's worker can send them back."""
-    remarks: list[Remark] = []
-    token = _captured.set(remarks)
+def capturing() -> Iterator[list[InputError]]:
+    """Collect this thread's warnings in a list, instead of logging them.
+
+    A worker in a cluster sends the list back to the main process, which passes each item to `warn`.
+    """
+    faults: list[InputError] = []
+    token = _captured.set(faults)
     try:
-        yield remarks
+        yield faults
     finally:
         _captured.reset(token)
 
 
 def _give_waiting() -> None:
+    """Log one warning for each kind of waiting fault, unless a `gathering` block is open."""
     with _lock:
         if _n_gathering:
             return
-        due = sorted(_waiting.items())
-        _given.update(_waiting)
+        # Sorting makes the warnings the same, whichever thread found its fault first.
+        due = [_waiting[message] for message in sorted(_waiting)]
+        _given.update(fault.kind for fault in due)
         _waiting.clear()
-    for _, messages in due:
-        first = min(messages)
-        others = f" (and {len(messages) - 1} more like it)" if len(messages) > 1 else ""
-        log.warning("%s%s: %s", first, others, messages[first])
+    for summary in Faults(due).summary():
+        log.warning("%s", summary)

@@ -7,14 +7,13 @@ from typing import Any
 
 from pstrain.cli.kinds import as_text
 from pstrain.cli.output import echo
-from pstrain.errors import InputError
-from pstrain.formats.audio.audio_file import Fault
+from pstrain.errors import InputError, Kind
 from pstrain.formats.features import mfc
 from pstrain.formats.text import control
 from pstrain.frontend import config
-from pstrain.frontend.failures import Failure, UnusableAudioError
 from pstrain.frontend.index import Contents, FeatureSummary, summarise
 from pstrain.frontend.settings import FrontEnd
+from pstrain.reporting.faults import UnusableAudioError
 from pstrain.runner import FileSet, Flags, Run, Step
 from pstrain.steps.options import AudioOptions, FeatureSet
 from pstrain.storage import memo
@@ -46,8 +45,10 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         # they may be the user's only remaining data for that recording.
         missing = recordings.missing()
         if missing:
-            failures = [Failure(Fault.MISSING, f"{path}: No such file") for path in missing]
-            raise UnusableAudioError(failures, len(listed))
+            faults = [
+                InputError("No such file", Path(path), kind=Kind.MISSING_FILE) for path in missing
+            ]
+            raise UnusableAudioError(faults, len(listed))
         step.mkdir(Path(features.folder))
         return step.call(
             "sphinx_fe",
@@ -63,7 +64,7 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         try:
             summary = convert(step)
         except UnusableAudioError as error:
-            echo(*(failure.message for failure in error.failures), sep="\n")
+            echo(*map(str, error.faults), sep="\n")
             raise error.advising(audio.remedies) from None
         memo.forget()  # Cepstra that are cached in memory may now be out of date.
         pairs = {name: as_text(value) for name, value in features.config.front_end_values().items()}

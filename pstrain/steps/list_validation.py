@@ -8,15 +8,15 @@ from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 
 from pstrain.corpus import file_lists
-from pstrain.corpus.faults import once
 from pstrain.corpus.file_lists import CorpusFiles, ListedUtterance
 from pstrain.corpus.utterance import Utterance
 from pstrain.corpus.validation import Validation, Validator
-from pstrain.errors import InputError, describe, some_of
+from pstrain.errors import InputError, Kind, as_input_error, some_of
 from pstrain.formats.text import control, dictionary, phone_list, transcript
 from pstrain.formats.text.control import ControlEntry
 from pstrain.formats.text.dictionary import Entry
 from pstrain.formats.text.transcript import END, START
+from pstrain.reporting.faults import summarise
 from pstrain.steps import model_size
 from pstrain.steps.model_size import Advice, ModelSize
 from pstrain.storage import files
@@ -76,7 +76,7 @@ class ListValidator(Validator):
             cause = f"has no id; a line should read: {START} SOME WORDS {END} (id)"
             faults.add(
                 *(
-                    InputError(cause, corpus.transcription, line.number)
+                    InputError(cause, corpus.transcription, line.number, kind=Kind.NO_ID)
                     for line in lines
                     if not line.id
                 )
@@ -119,7 +119,9 @@ class ListValidator(Validator):
                 entries.append(Entry(word, tuple(phones), path, number))
         without_phones = [entry for entry in entries if not entry.phones]
         for entry in without_phones[1:]:
-            self.faults.add(InputError(f"{entry.word} has no phones", path, entry.line))
+            self.faults.add(
+                InputError(f"{entry.word} has no phones", path, entry.line, kind=Kind.NO_PHONES)
+            )
         return entries
 
     def _check_features(
@@ -132,16 +134,22 @@ class ListValidator(Validator):
             try:
                 n_frame = count_frames(entry)
             except (InputError, OSError) as error:
-                self.faults.add(InputError(describe(error), path, entry.line))
+                fault = as_input_error(error)
+                self.faults.add(InputError(str(fault), path, entry.line, kind=fault.kind))
                 continue
             end = n_frame if entry.last is None else min(n_frame, entry.last + 1)
             self.n_frames[entry] = max(0, end - entry.first)
             if end <= entry.first:
                 empty.append(
-                    InputError(f"{entry.id} has no frames, and is skipped", path, entry.line)
+                    InputError(
+                        f"{entry.id} has no frames, and is skipped",
+                        path,
+                        entry.line,
+                        kind=Kind.NO_FRAMES,
+                    )
                 )
         if empty and any(self.n_frames.values()):
-            self.notice(once(empty))
+            self.notice(summarise(empty))
 
     def _check_text(
         self, lines: Sequence[transcript.Line], lexicon: Lexicon, phones: Sequence[str]
@@ -206,9 +214,11 @@ class ListValidator(Validator):
             self.tidy.append(ListedUtterance(entry, marked, line))
             if marked != words:
                 unmarked.append(line)
-        if unmarked and not self.faults.has("base entry"):
+        if unmarked and not self.faults.has(Kind.NO_BASE_ENTRY):
             cause = f"{START} or {END} is missing, and is added for training"
-            self.notice(once([InputError(cause, self.corpus.transcription, n) for n in unmarked]))
+            self.notice(
+                summarise([InputError(cause, self.corpus.transcription, n) for n in unmarked])
+            )
 
     def _check_size(
         self, size: ModelSize, lexicon: Lexicon, phones: Sequence[str], frame_rate: float

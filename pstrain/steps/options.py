@@ -11,9 +11,9 @@ from pathlib import Path, PurePath
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.conversion import Reading
-from pstrain.frontend.failures import Remedies
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS
+from pstrain.reporting.faults import Remedies
 from pstrain.runner import Flags
 
 

@@ -2,8 +2,6 @@
 
 import pytest
 
-from pstrain.reporting.faults import Skip, report_skips
-
 
 @pytest.mark.parametrize("command", ["align", "gop", "adapt"])
 def test_each_cause_is_named_once_with_its_count(command, model, make_corpus, tmp_path):
@@ -29,8 +27,3 @@ def test_each_cause_is_named_once_with_its_count(command, model, make_corpus, tm
     assert "5 utterances" in words and "QA, QB, QC, QD, QE" in words and "--dictionary" in words
     assert "4 utterances" in absent and "no audio" in absent
     assert "3 utterances" in empty and "empty" in empty
-
-
-def test_causes_of_many_kinds_do_not_flood(caplog):
-    report_skips([Skip(f"u{n}", "x" * (n + 1)) for n in range(50)], 1)
-    assert len(caplog.records) == 11 and "40 more" in caplog.text

@@ -1,12 +1,13 @@
 from pstrain import calls
 from pstrain.cli import console
+from pstrain.errors import InputError, Kind
 from pstrain.reporting import once
 
 
 @calls.public
 def job():
     for name in "ab":
-        once.warn("oddity", name, "is odd")
+        once.warn(InputError(f"{name}: is odd", kind=Kind.WRONG_HEADER))
     return 0
 
 

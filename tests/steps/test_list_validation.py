@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pstrain.corpus.file_lists import CorpusFiles
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.steps.list_validation import ListValidator
 from pstrain.steps.model_size import Advice, ModelSize
 
@@ -191,7 +191,8 @@ def test_frame_ranges_count_and_empty_recordings_are_named(check):
 def test_different_causes_are_not_merged(check):
     def frames(entry):
         cause = "is cut off: it has 7 bytes" if entry.id < "c" else "has a NaN in frame 3"
-        raise InputError(cause, Path(f"feat/{entry.id}.mfc"))
+        kind = Kind.CUT_OFF if entry.id < "c" else Kind.UNUSABLE_FILE
+        raise InputError(cause, Path(f"feat/{entry.id}.mfc"), kind=kind)
 
     text = "".join(f"<s> GO </s> ({name})\n" for name in "abcde")
     cut, nan = check(frames=frames, fileids="a\nb\nc\nd\ne\n", transcription=text).errors

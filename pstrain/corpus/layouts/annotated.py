@@ -12,7 +12,7 @@ from pstrain.corpus.layouts import captions, tier_kinds, times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.formats.annotations import elan, subtitles, textgrid
 from pstrain.formats.annotations.intervals import Interval, Tier
 from pstrain.formats.annotations.subtitles.document import Document, TextRun
@@ -101,11 +101,11 @@ def add(audio: Path, sources: Sequence[Path], collector: Collector) -> None:
     try:
         first, *others = (_utterances(audio, path, collector) for path in sources)
     except InputError as error:
-        collector.fault("annotation", error.cause, error.path or sources[0], error.line)
+        collector.fault(Kind.BAD_ANNOTATION, error.cause, error.path or sources[0], error.line)
         return
     if any(_words(other) != _words(first) for other in others):
         cause = f"has texts that differ: {some_of(sources, 3)}; keep one, or give --transcription"
-        collector.fault("texts", cause, audio, None)
+        collector.fault(Kind.DIFFERENT_TEXTS, cause, audio, None)
         return
     for utterance in first:
         collector.add(utterance)

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain import limits
-from pstrain.corpus.faults import Faults
 from pstrain.corpus.layouts.listing import FileIndex, bare
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.formats.audio import audio_file
 from pstrain.formats.text.table import folded
+from pstrain.reporting.faults import Faults
 from pstrain.storage import files
 
 log = logging.getLogger(__name__)
@@ -43,14 +43,14 @@ class Collector:
         self._first_use: dict[Path, Utterance] = {}  # each recording's first utterance
         self.header = functools.cache(audio_file.readable_info)
 
-    def fault(self, kind: str, cause: str, path: Path | None, line: int | None) -> None:
+    def fault(self, kind: Kind, cause: str, path: Path | None, line: int | None) -> None:
         """Record a fault at a line of a file. Faults of one `kind` are reported together."""
-        self._faults.add(InputError(cause, path, line), kind=kind)
+        self._faults.add(InputError(cause, path, line, kind=kind))
 
     def fault_of_twins(self, text: Path, audio: Path, twin: Path) -> None:
         """Record that a text fits two recordings, such as talk.wav and talk.mp3."""
         cause = f"is the text of both {audio.name} and {twin.name}; keep one of them"
-        self.fault("ambiguous", cause, text, None)
+        self.fault(Kind.AMBIGUOUS_AUDIO, cause, text, None)
 
     def audio_for(self, name: str, path: Path | None, line: int) -> Path | None:
         """Return the audio file that `name` refers to, or None if there is none.
@@ -60,11 +60,13 @@ class Collector:
         matches = self.audio.find(name)
         if len(matches) > 1:
             cause = f"{name} matches more than one audio file: {some_of(matches, 2)}"
-            self.fault("ambiguous", cause, path, line)
+            self.fault(Kind.AMBIGUOUS_AUDIO, cause, path, line)
         elif matches:
             other = self._named.setdefault(matches[0], bare(name))
             if other != bare(name):
-                self.fault("shared", f"{other} and {name} both match {matches[0]}", path, line)
+                self.fault(
+                    Kind.SHARED_AUDIO, f"{other} and {name} both match {matches[0]}", path, line
+                )
         return matches[0] if matches else None
 
     def add(self, utterance: Utterance) -> None:
@@ -80,7 +82,7 @@ class Collector:
                 f"the id '{name[:80]}' must be a relative path without '..', "
                 f"in parts of 1 to {limits.ID_PART_BYTES} bytes"
             )
-            return self.fault("unsafe", cause, *place)
+            return self.fault(Kind.UNSAFE_ID, cause, *place)
         if name != utterance.id:
             utterance = replace(utterance, id=name)
         first = self._utterances.setdefault(name, utterance)
@@ -91,11 +93,11 @@ class Collector:
         cause = f"the id {name} is also at {first.source}:{first.line}, with other contents"
         if utterance.audio and first.audio == utterance.audio and not utterance.span:
             cause += f"; keep one, or {_GIVE_TIMES}"
-        return self.fault("twice", cause, *place)
+        return self.fault(Kind.REPEATED_ID, cause, *place)
 
     def _check_shared_audio(self, utterance: Utterance) -> None:
         """Record a fault if two texts share a recording, and one of them has no start and end."""
-        if utterance.audio is None or self._faults.has("shared", "ambiguous"):
+        if utterance.audio is None or self._faults.has(Kind.SHARED_AUDIO, Kind.AMBIGUOUS_AUDIO):
             return
         first = self._first_use.setdefault(utterance.audio, utterance)
         if first.text != utterance.text and not (first.span and utterance.span):
@@ -106,7 +108,7 @@ class Collector:
             )
             if first is whole:  # one report is enough for all the segments that follow
                 self._first_use[utterance.audio] = utterance
-            self.fault("untimed", cause, whole.source, whole.line)
+            self.fault(Kind.NO_TIMES, cause, whole.source, whole.line)
 
     def keep_only_with_audio(self) -> bool:
         """Drop the utterances without audio, and return whether any is left."""

@@ -11,7 +11,7 @@ from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import bare
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.text import control
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class FileList:
                     f"{name} is in {self.path} more than once, and the two files do not agree line "
                     f"for line ({len(utterances)} lines here, {len(self.entries)} there)"
                 )
-                collector.fault("fileids", cause, source, line)
+                collector.fault(Kind.UNPAIRED, cause, source, line)
             else:
                 collector.add(replace(utterance, audio=collector.audio_for(name, source, line)))
 
@@ -91,7 +91,7 @@ class FileList:
             try:
                 span = _span(entry, audio, collector)
             except InputError as error:
-                return collector.fault("times", error.cause, self.path, entry.line)
+                return collector.fault(Kind.BAD_TIMES, error.cause, self.path, entry.line)
         if is_shared:
             name = times.segment_id(bare(entry.name), span)
         return collector.add(replace(utterance, id=name, audio=audio, span=span))

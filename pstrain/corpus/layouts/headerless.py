@@ -12,7 +12,7 @@ from statistics import mean, mode
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import is_audio
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.text import table
 from pstrain.storage import files
 
@@ -66,7 +66,7 @@ def read(path: Path, delimiter: str, collector: Collector) -> None:
     for line, cells in records:
         if len(cells) < 2 or any(cells[len(columns) :]):
             cause = f"expected {len(columns)} cells with {delimiter!r} between them, like the rest"
-            collector.fault("form", cause, path, line)
+            collector.fault(Kind.BAD_FORM, cause, path, line)
             continue
         row = dict(zip(columns if cells[2:] else _PLAIN, cells, strict=False))
         written = row.pop("written", "")

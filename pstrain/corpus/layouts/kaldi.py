@@ -6,7 +6,7 @@ from pathlib import Path
 from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.storage import files
 
 _SPEAKER_FACTS = {"spk2gender": "gender", "spk2age": "age", "spk2accent": "accent"}
@@ -33,7 +33,7 @@ def read(folder: Path, collector: Collector) -> None:
             try:
                 audio, span, channel = _segment(segments[name][0], audio_files, collector)
             except InputError as error:
-                collector.fault("segments", error.cause, folder / "segments", segments[name][1])
+                collector.fault(Kind.BAD_TIMES, error.cause, folder / "segments", segments[name][1])
         speaker = speakers[name][0] if name in speakers else ""
         metadata = {fact: known[speaker][0] for fact, known in facts.items() if speaker in known}
         collector.add(
@@ -55,7 +55,7 @@ def _keyed(path: Path, collector: Collector) -> Keyed:
         first, first_number = result.setdefault(key, ("".join(rest), number))
         if first != "".join(rest):
             cause = f"the id {key} is also on line {first_number}, with other contents"
-            collector.fault("twice", cause, path, number)
+            collector.fault(Kind.REPEATED_ID, cause, path, number)
     return result
 
 
@@ -68,7 +68,7 @@ def _audio_files(folder: Path, collector: Collector) -> dict[str, Path | None]:
     for key, (typed, line) in _keyed(path, collector).items():
         if typed.endswith("|"):
             cause = "is a command, and none is ever run; name a plain audio file instead"
-            collector.fault("command", cause, path, line)
+            collector.fault(Kind.COMMAND, cause, path, line)
             continue
         typed = typed.strip("\"'")
         existing = next(filter(os.path.isfile, (start / typed for start in starts)), None)

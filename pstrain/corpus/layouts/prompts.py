@@ -11,6 +11,7 @@ from pathlib import Path
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.fileids import FileList
 from pstrain.corpus.utterance import Utterance
+from pstrain.errors import Kind
 from pstrain.formats.text import transcript
 from pstrain.storage import files
 
@@ -65,7 +66,7 @@ def read(path: Path, collector: Collector) -> None:
     utterances = []
     for (number, _), name_and_text in zip(lines, parsed, strict=True):
         if name_and_text is None:
-            collector.fault("form", f"has no id; expected '{expected}'", path, number)
+            collector.fault(Kind.BAD_FORM, f"has no id; expected '{expected}'", path, number)
             continue
         name, text = name_and_text
         speaker = name.partition("-")[0] if path.name.endswith(LIBRISPEECH_SUFFIX) else None

@@ -8,7 +8,7 @@ from pstrain.corpus.layouts import line_ids, prompts
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FEW, FileIndex
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.storage import files
 
 SUFFIXES = (".txt", ".lab")
@@ -47,14 +47,14 @@ def add(audio: Path, sources: list[Path], collector: Collector) -> None:
     try:
         texts = {_text(source, audio.stem, collector) for source in sources}
     except InputError as error:
-        collector.fault("form", error.cause, error.path, error.line)
+        collector.fault(Kind.BAD_FORM, error.cause, error.path, error.line)
         return
     twins = collector.audio.twins_of(audio)
     if twins:
         collector.fault_of_twins(sources[0], audio, twins[0])
     elif len(texts) > 1:
         cause = f"has text files that differ: {some_of(sources, 2)}; give --transcription"
-        collector.fault("texts", cause, audio, None)
+        collector.fault(Kind.DIFFERENT_TEXTS, cause, audio, None)
     else:
         collector.add(Utterance(name, audio, texts.pop(), sources[0], 1))
 

@@ -15,7 +15,7 @@ from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.listing import FEW, bare, is_audio
 from pstrain.corpus.utterance import OVERSHOOT_SECONDS, Utterance
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.text import table
 
 SUFFIXES = (".csv", ".tsv")
@@ -96,22 +96,23 @@ def add(row: table.Row, path: Path, collector: Collector) -> None:
     line = row.line
     if not is_enough(metadata):
         cause = "expected the keys audio_filepath (or path, or id) and text"
-        return collector.fault("form", cause, path, line)
+        return collector.fault(Kind.BAD_FORM, cause, path, line)
     roles = column_roles(tuple(metadata))
     cells = {role: metadata.pop(name) for role, name in roles.items()}
     typed = cells.get("audio") or cells.get("id")
     if not typed:
-        return collector.fault("form", "the row names no recording", path, line)
+        return collector.fault(Kind.BAD_FORM, "the row names no recording", path, line)
     audio = _audio(typed, path, line, collector)
     try:
         span = _span(cells, roles, audio, collector)
     except InputError as error:
-        return collector.fault("times", error.cause, path, line)
+        return collector.fault(Kind.BAD_TIMES, error.cause, path, line)
     name = cells.get("id") or times.segment_id(_id(typed, audio, collector), span)
     speaker = cells.get("speaker") or None
     channel = cells.get("channel", "")
     if not re.fullmatch(r"\d{0,3}", channel):
-        return collector.fault("form", "channel_index counts the channels from 0", path, line)
+        cause = "channel_index counts the channels from 0"
+        return collector.fault(Kind.BAD_FORM, cause, path, line)
     utterance = Utterance(name, audio, cells["text"], path, line, speaker, span, metadata)
     return collector.add(replace(utterance, channel=int(channel)) if channel else utterance)
 

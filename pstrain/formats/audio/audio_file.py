@@ -5,7 +5,6 @@ A file's contents decide its format, whatever its name is. All samples are retur
 file, and under which facts about that file are cached.
 """
 
-import enum
 import functools
 import io
 import math
@@ -77,25 +76,6 @@ _MAX_MISSING_SHARE = 0.1  # so is a file that lacks a larger share of its sample
 _HARMLESS_SECONDS = 0.05  # a loss this short is accepted, whatever share of the file it is
 
 
-class Fault(enum.StrEnum):
-    """The kinds of unusable file, in the words that follow a count of them."""
-
-    MISSING = "are missing"
-    LOW_RATE = "have too low a sample rate"
-    HIGH_RATE = "have too high a sample rate"
-    CHANNELS = "have several channels"
-    FORMAT = "are in another format"
-    OTHER = "cannot be used"
-
-
-class AudioError(InputError):
-    """A file has a fault for which a command may know a remedy."""
-
-    def __init__(self, cause: str, path: Path | None, fault: Fault) -> None:
-        super().__init__(cause, path)
-        self.fault, self.args = fault, (cause, path, fault)  # from which pickle rebuilds it
-
-
 class Info(NamedTuple):
     """A recording's sample rate in Hz, its number of channels and its length."""
 
@@ -157,7 +137,9 @@ def read_raw(
     if len(data) <= skip:
         raise InputError("the file is empty", Path(path), kind=Kind.EMPTY_FILE)
     if (len(data) - skip) % (2 * n_channel):
-        raise InputError("ends in mid-sample: it is cut off, or not 16-bit audio", Path(path))
+        raise InputError(
+            "ends in mid-sample: it is cut off, or not 16-bit audio", Path(path), kind=Kind.CUT_OFF
+        )
     samples = np.frombuffer(data, ">i2" if endian == "big" else "<i2", offset=skip)
     return Audio(samples.astype(np.int16).reshape(-1, n_channel), rate)
 
@@ -213,7 +195,7 @@ class _SoundFile:
         try:
             return self._scaled(part)
         except soundfile.LibsndfileError:
-            raise InputError(media.UNREADABLE) from None
+            raise InputError(media.UNREADABLE, kind=Kind.NOT_AUDIO) from None
 
     def _scaled(self, part: range) -> Samples:
         """Read a range of samples, and bring them to the 16-bit scale."""
@@ -344,8 +326,8 @@ def _opened(
                 _check_complete(chunk, sound.info, path if warns else None)
             yield sound
         except InputError as error:
-            kind = Kind.DAMAGED_AUDIO if error.kind is Kind.OTHER else error.kind
-            raise InputError(_explained(error.cause, head), Path(path), kind=kind) from None
+            kind = Kind.UNUSABLE_FILE if error.kind is Kind.OTHER else error.kind
+            raise InputError(_explained(error, head), Path(path), kind=kind) from None
 
 
 def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
@@ -385,7 +367,7 @@ def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
     actual = signature_of(head)
     if expected not in (None, actual) and not (expected == "WAV" and actual in _MISNAMED_WAV):
         cause = f"is {actual}, not {expected}" if actual else f"has no {expected} header"
-        raise AudioError(cause, Path(path), Fault.FORMAT)
+        raise InputError(cause, Path(path), kind=Kind.AUDIO_FORMAT)
 
 
 def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> None:
@@ -409,7 +391,7 @@ def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> No
             f"holds {amount} sound than its header says. "
             "What it holds is used, here and in any other such file"
         )
-        once.warn("wrong length in a header", path, message)
+        once.warn(InputError(message, Path(path), kind=Kind.WRONG_HEADER))
 
 
 def _check_length(header: Info) -> None:
@@ -435,11 +417,11 @@ def _cut_off(declared: int, actual: int, unit: str) -> InputError:
     )
 
 
-def _explained(cause: str, head: bytes) -> str:
+def _explained(error: InputError, head: bytes) -> str:
     """Return the cause of an error, made more specific by the format that `head` shows."""
     name = signature_of(head)
-    if name == "NIST" and b"embedded-shorten" in head and not cause.startswith("is cut off"):
-        return f"{cause}. It is compressed with Shorten; try to unpack it with sph2pipe"
-    if name and cause == media.UNREADABLE:
+    if name == "NIST" and b"embedded-shorten" in head and error.kind is not Kind.CUT_OFF:
+        return f"{error.cause}. It is compressed with Shorten; try to unpack it with sph2pipe"
+    if name and error.kind is Kind.NOT_AUDIO:
         return f"cannot be read as {name}: it is cut off or damaged"
-    return cause
+    return error.cause

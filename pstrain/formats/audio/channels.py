@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from pstrain.arrays import Float32, Samples
+from pstrain.errors import InputError, Kind
 from pstrain.reporting import once
 
 _LONGEST_FRAME = 4096  # samples; 85 ms at 48 kHz, which holds a room's early echoes
@@ -50,13 +51,17 @@ def mixed_down(samples: Samples, path: str | Path | None = None) -> Samples:
     power_if_unrelated = powers.sum() / n_channel**2
     if frames.mean(axis=0).var(axis=1).mean() < _CANCELLING_SHARE * power_if_unrelated:
         if is_evident:
-            once.warn("channels cancel", path or "the audio", _CANCEL)
+            _warn(Kind.CHANNELS_CANCEL, _CANCEL, path)
         first_loud = np.argmax(powers >= powers.max() / 2)
         return np.ascontiguousarray(samples[:, first_loud])
     if is_evident and _differ(frames[powers > _UNUSED_SHARE * powers.max()]):
-        once.warn("channels differ", path or "the audio", _DIFFER)
+        _warn(Kind.CHANNELS_DIFFER, _DIFFER, path)
     mixed: Samples = samples.mean(axis=1, dtype="float32").astype(samples.dtype)
     return mixed
+
+
+def _warn(kind: Kind, cause: str, path: object) -> None:
+    once.warn(InputError(f"{path or 'the audio'}: {cause}", kind=kind))
 
 
 def _frames(samples: Samples) -> Float32:

@@ -37,7 +37,7 @@ class Decoded:
         self.n_sample = 0
         self.n_byte = 0
         self.peak = np.float32(0)
-        self.error: str | None = None
+        self.error: InputError | None = None
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._is_filled = False
@@ -53,7 +53,7 @@ class Decoded:
                 try:
                     self._write(decode())
                 except InputError as error:
-                    self.error = error.cause
+                    self.error = error.at(None)  # a copy, whose traceback holds no audio
                     self.n_byte = self._file.truncate(0)
                 self._is_filled = True
 
@@ -118,7 +118,7 @@ def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
         else:
             _keep_in_memory(key, recording.n_byte + _ENTRY_BYTES)
     if recording.error:
-        raise InputError(recording.error)
+        raise recording.error.at(None)
     return recording
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from pstrain import limits
 from pstrain.arrays import Float32
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.audio import ogg
 
 # The formats that FFmpeg may open. Playlists are left out, since they name other files and hosts.
@@ -61,7 +61,7 @@ def blocks(file: BinaryIO, *, is_streamed_wav: bool = False) -> Iterator[tuple[F
                 yield from _on_timeline(container, converter)
     # PyAV raises IndexError when a damaged file names a track that it lacks.
     except (av.FFmpegError, OSError, IndexError):
-        raise InputError(UNREADABLE) from None
+        raise InputError(UNREADABLE, kind=Kind.NOT_AUDIO) from None
 
 
 def has_frames(file: BinaryIO) -> bool:
@@ -210,12 +210,14 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
                 raise
             n_bad += 1  # tags may lie between the frames of MP3
     if n_bad and n_bad >= n_good:  # FFmpeg takes some files of other kinds for MP3
-        raise InputError(UNREADABLE)
+        raise InputError(UNREADABLE, kind=Kind.NOT_AUDIO)
     end = max(end, decoded_seconds)  # some formats have no timestamps
     declared = _declared_seconds(container, stream)
     # An editor may shorten an MP3 without updating its length, but it never leaves half a frame.
     if declared > end + _LENGTH_SLACK_SECONDS and (kind != "mp3" or _is_partial(last, stream)):
-        raise InputError(f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s")
+        raise InputError(
+            f"is cut off: it declares {declared:.1f} s and holds {end:.1f} s", kind=Kind.CUT_OFF
+        )
 
 
 def _check_codec(stream: Any) -> None:

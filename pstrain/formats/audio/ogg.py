@@ -5,7 +5,7 @@ Ogg files that are joined end to end make a valid file (RFC 3533). Each of them 
 
 from typing import BinaryIO
 
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 
 MAGIC = b"OggS"
 _HEADER_BYTES = 27  # of a page; its last byte is the length of the segment table that follows
@@ -33,7 +33,7 @@ def links(file: BinaryIO) -> list[range]:
         n_entry = page[_HEADER_BYTES - 1] if len(page) >= _HEADER_BYTES else 0
         end = position + _HEADER_BYTES + n_entry + sum(page[_HEADER_BYTES:][:n_entry])
         if end > size:
-            raise InputError("is cut off in the middle of an Ogg page")
+            raise InputError("is cut off in the middle of an Ogg page", kind=Kind.CUT_OFF)
         # A link may have several streams, such as video and sound. Their first pages are adjacent.
         begins_stream = bool(page[_FLAGS_POSITION] & _BEGINS_STREAM)
         if not found or (begins_stream and not is_in_first_pages):

@@ -12,7 +12,7 @@ import numpy as np
 
 from pstrain import limits
 from pstrain.arrays import Bools, Float32, Floats, Ints
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.kernels import reading
 from pstrain.storage import files
 
@@ -23,10 +23,16 @@ def count_frames(path: str | Path, n_cep: int) -> int:
     """Return the number of frames in a file, from its size alone."""
     n_frame, extra = divmod(os.stat(path).st_size - HEADER_BYTES, 4 * n_cep)  # noqa: PTH116
     if n_frame < 0 or extra:
-        raise InputError(f"is cut short, or does not hold frames of {n_cep} values", Path(path))
+        raise InputError(
+            f"is cut short, or does not hold frames of {n_cep} values",
+            Path(path),
+            kind=Kind.CUT_OFF,
+        )
     if n_frame > limits.UTTERANCE_FRAMES:
         raise InputError(
-            f"has more than the limit of {limits.UTTERANCE_FRAMES:,} frames", Path(path)
+            f"has more than the limit of {limits.UTTERANCE_FRAMES:,} frames",
+            Path(path),
+            kind=Kind.TOO_LONG,
         )
     return n_frame
 

@@ -10,7 +10,7 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.storage import files
 
 Phones = tuple[str, ...]
@@ -72,7 +72,7 @@ def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False
             entries.append(Entry(word, tuple(phones), path, number))
         elif not skip_unfilled:
             hint = "; separate them with spaces" if re.search(r"\w[,;|]\S", word) else ""
-            raise InputError(f"{word} has no phones{hint}", path, number)
+            raise InputError(f"{word} has no phones{hint}", path, number, kind=Kind.NO_PHONES)
     if spaced:
         _join_headwords(entries, spaced, is_tabbed=n_tabbed >= _TABBED_SHARE * len(entries))
     return entries

@@ -61,7 +61,8 @@ def test_a_run_has_one_warning_which_counts_the_files_if_it_can(tmp_path, caplog
             audio_file.info(path)
     audio_file.read(paths[0])
     (message,) = caplog.messages
-    assert message.startswith(f"{paths[1]} (and 2 more like it): holds 23 ms less")
+    assert message.startswith(f"{paths[1]}: holds 23 ms less")
+    assert message.endswith("(and 2 more like it)")
 
 
 @pytest.mark.parametrize("declared", [0, 2**31 - 1, 2**31, 2**32 - 1])
