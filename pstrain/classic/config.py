@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pstrain.cli import kinds
-from pstrain.cli.kinds import Kind
+from pstrain.cli.kinds import ValueKind
 from pstrain.errors import InputError
 from pstrain.formats.config import perl_config
 
@@ -95,7 +95,7 @@ class Config:
         line = self.settings[name].line if name in self.settings else None
         return InputError(f"${name} {cause}", CONFIG, line)
 
-    def get(self, name: str, kind: Kind = kinds.text, default: Any = None) -> Any:
+    def get(self, name: str, kind: ValueKind = kinds.text, default: Any = None) -> Any:
         """Return a variable's typed value, or `default` if it is unset or empty."""
         value = self.settings[name].value if name in self.settings else None
         if not value:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 
-from pstrain.cli.kinds import Kind
+from pstrain.cli.kinds import ValueKind
 from pstrain.errors import UsageError
 
 REQUIRED: Final = "(required)"
@@ -31,7 +31,7 @@ class Flag(NamedTuple):
     """One row of a program's flag table. The name includes the leading dash."""
 
     name: str
-    kind: Kind
+    kind: ValueKind
     default: str | None  # the text that a user would type, or None for no default, or REQUIRED
     help: str
     status: Status = Status.ACTIVE

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pstrain.storage import files
 
 
-class Kind(NamedTuple):
+class ValueKind(NamedTuple):
     """A type of flag value, with the function that parses it from the command line."""
 
     placeholder: str  # stands for the value in the help, such as FILE or N
@@ -29,7 +29,7 @@ def _boolean(value: str) -> bool:
     raise ValueError("yes or no")
 
 
-def whole(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
+def whole(minimum: float = -math.inf, maximum: float = math.inf) -> ValueKind:
     """Return the kind of an integer from `minimum` to `maximum`, both included."""
 
     def parse(value: str) -> int:
@@ -41,10 +41,10 @@ def whole(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
             raise ValueError(f"a whole number {_describe_range(minimum, maximum)}")
         return int(match[1])
 
-    return Kind("N", parse)
+    return ValueKind("N", parse)
 
 
-def real(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
+def real(minimum: float = -math.inf, maximum: float = math.inf) -> ValueKind:
     """Return the kind of a finite number from `minimum` to `maximum`, both included."""
 
     def parse(value: str) -> float:
@@ -58,14 +58,14 @@ def real(minimum: float = -math.inf, maximum: float = math.inf) -> Kind:
             raise ValueError(f"a number {_describe_range(minimum, maximum)}")
         return result
 
-    return Kind("X", parse)
+    return ValueKind("X", parse)
 
 
 def _describe_range(minimum: float, maximum: float) -> str:
     return f"of at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
 
 
-def choice(*choices: str) -> Kind:
+def choice(*choices: str) -> ValueKind:
     """Return the kind of a value that must be one of the given words."""
 
     def parse(value: str) -> str:
@@ -73,17 +73,17 @@ def choice(*choices: str) -> Kind:
             raise ValueError(f"one of {', '.join(choices)}")
         return value
 
-    return Kind("|".join(choices), parse)
+    return ValueKind("|".join(choices), parse)
 
 
-def list_of(kind: Kind) -> Kind:
+def list_of(kind: ValueKind) -> ValueKind:
     """Return the kind of a comma-separated list, which is parsed into a tuple of `kind` values."""
 
     def parse(value: str | tuple[str, ...]) -> tuple[Any, ...]:
         items = value.rstrip(",").split(",") if isinstance(value, str) else value
         return tuple(map(kind.parse, items))
 
-    return Kind(f"{kind.placeholder},...", parse)
+    return ValueKind(f"{kind.placeholder},...", parse)
 
 
 def as_text(value: object) -> str:
@@ -110,14 +110,14 @@ def _output(value: str) -> Path:
     return Path(value)
 
 
-text = Kind("TEXT", str)
-boolean = Kind("yes|no", _boolean)
+text = ValueKind("TEXT", str)
+boolean = ValueKind("yes|no", _boolean)
 integer = whole()
 index = whole(0)
 count = whole(1)
 number = real()
 non_negative = real(0)
 probability = real(0, 1)
-path = Kind("FILE", _path)
-folder = Kind("DIR", _path)
-output = Kind("FILE", _output)
+path = ValueKind("FILE", _path)
+folder = ValueKind("DIR", _path)
+output = ValueKind("FILE", _output)

@@ -4,7 +4,7 @@ import itertools
 import logging
 
 from pstrain.cli import Arguments, Flag
-from pstrain.cli.kinds import Kind, list_of, output, probability, real
+from pstrain.cli.kinds import ValueKind, list_of, output, probability, real
 from pstrain.hmm.search import SearchSummary
 from pstrain.storage import files
 
@@ -22,7 +22,7 @@ def _factors(value: str) -> tuple[float, ...]:
 FLAGS = (
     Flag(
         "-retry",
-        Kind("X,...|none", _factors),
+        ValueKind("X,...|none", _factors),
         "1e10",
         "If the search does not reach the final state, try again with the beam widened by each of "
         "these factors in turn. The last try also prunes the states from which the final state "
