@@ -1,4 +1,8 @@
-"""Diagonal fMLLR: take the speaker and the microphone out of an aligned utterance's features."""
+"""Diagonal fMLLR: remove the speaker and the microphone from an aligned utterance's features.
+
+fMLLR is a linear transform of the features that makes them likeliest under the model. The diagonal
+form only shifts and scales each dimension, so one sentence is enough to estimate it.
+"""
 
 import numpy as np
 
@@ -8,23 +12,37 @@ from pstrain.hmm.model import Hmm
 from pstrain.hmm.probabilities import normalised
 from pstrain.hmm.viterbi import Alignment
 
-_PRIOR_FRAMES = 50  # for no change, or a short word's errors would pass for its speaker's voice
-_MAX_DEVIATION = 3  # standard deviations, so that one ruined phone does not move the others
+# The prior for no change is worth this many frames. Without it, the errors in one short word
+# would be taken for the speaker's voice.
+_PRIOR_FRAMES = 50
+# Frames are clipped at this many standard deviations, so that one bad phone cannot move the others.
+_MAX_DEVIATION = 3
 _MIN_VARIANCE = 1e-4
+# A senone that was never trained gets this variance, so that it has almost no weight.
+_UNTRAINED_VARIANCE = 1e10
 
 
 def compensated(features: Float32, alignment: Alignment, model: Hmm) -> Float32:
-    """Shift and scale each dimension so that the speech is likeliest on its path."""
+    """Shift and scale each dimension of the features to fit the aligned senones best.
+
+    `features` has the shape (n_frame, n_dim). Frames of silence and noise do not count in the fit.
+    """
     mdef = model.mdef
     is_speech = ~mdef.is_filler[mdef.triphones[alignment.rows, 0]]
-    if not (n_frame := is_speech.sum()):
+    n_frame = is_speech.sum()
+    if not n_frame:
         return features
     path = mdef.senones[alignment.rows, alignment.states][is_speech]
-    senones, places = np.unique(path, return_inverse=True)
-    means, variances = (each[places] for each in _as_one_gaussian(model, senones))
-    reach, precisions = _MAX_DEVIATION * np.sqrt(variances), 1 / variances
-    frames = features[is_speech].clip(means - reach, means + reach)
-    centre, expected = (np.average(each, 0, precisions) for each in (frames, means))
+    senones, senone_of_frame = np.unique(path, return_inverse=True)
+    senone_means, senone_variances = _as_one_gaussian(model, senones)
+    means = senone_means[senone_of_frame]
+    variances = senone_variances[senone_of_frame]
+    precisions = 1 / variances
+    limit = _MAX_DEVIATION * np.sqrt(variances)
+    frames = features[is_speech].clip(means - limit, means + limit)
+
+    centre = np.average(frames, 0, precisions)
+    expected = np.average(means, 0, precisions)
     n_total = n_frame + _PRIOR_FRAMES
     # The scale s maximises: n_total * log(s) - spread * s^2 / 2 + agreement * s.
     spread = (precisions * (frames - centre) ** 2).sum(axis=0) + _PRIOR_FRAMES
@@ -35,15 +53,18 @@ def compensated(features: Float32, alignment: Alignment, model: Hmm) -> Float32:
 
 
 def _as_one_gaussian(model: Hmm, senones: Int32) -> tuple[Float64, Float64]:
-    """Return the mean and the variance of each senone's mixture: (len(senones), n_dim)."""
-    weights, codebooks = normalised(model.mixw[senones]), model.codebooks[senones]
-    firsts, seconds = [], []
-    for f, (means, variances) in enumerate(zip(model.means, model.variances, strict=True)):
+    """Return the mean and the variance of each senone's whole mixture: (len(senones), n_dim)."""
+    weights = normalised(model.mixw[senones])
+    codebooks = model.codebooks[senones]
+    first_moments = []
+    second_moments = []
+    for stream, (means, variances) in enumerate(zip(model.means, model.variances, strict=True)):
         diagonals = np.diagonal(variances, 0, 2, 3) if is_full(model.variances) else variances
-        shares, own = weights[:, f, np.newaxis].astype(means.dtype), means[codebooks]
-        firsts.append((shares @ own)[:, 0])
-        seconds.append((shares @ (diagonals[codebooks] + own**2))[:, 0])
-    mean, square = np.hstack(firsts, dtype=np.float64), np.hstack(seconds, dtype=np.float64)
-    # A senone that was never trained says nothing, unless nothing else does.
-    variance = np.where(square > 0, np.maximum(square - mean**2, _MIN_VARIANCE), 1e10)
-    return mean, variance
+        shares = weights[:, stream, np.newaxis].astype(means.dtype)
+        senone_means = means[codebooks]
+        first_moments.append((shares @ senone_means)[:, 0])
+        second_moments.append((shares @ (diagonals[codebooks] + senone_means**2))[:, 0])
+    mean = np.hstack(first_moments, dtype=np.float64)
+    square = np.hstack(second_moments, dtype=np.float64)
+    variance = np.maximum(square - mean**2, _MIN_VARIANCE)
+    return mean, np.where(square > 0, variance, _UNTRAINED_VARIANCE)

@@ -1,7 +1,8 @@
 """Maximum a posteriori (MAP) adaptation: move each parameter as far as its own data justify.
 
-The unadapted model is the prior. `tau`, (n_codebook, n_stream, n_density), is how many frames
-each of its Gaussians is worth.
+The unadapted model is the prior. `tau` says how many frames each of its Gaussians is worth, and
+has the shape (n_codebook, n_stream, n_density). `counts` are the Baum-Welch statistics of the
+adaptation speech.
 """
 
 from collections.abc import Iterator
@@ -12,80 +13,103 @@ from pstrain.arrays import Float64, Floats, Ints, Streams
 from pstrain.formats.model.counts import GaussianCounts
 from pstrain.hmm.probabilities import normalised
 
-_TINY = 1e-5
-_TAU_WITHOUT_DATA = 1000
+_TINY = 1e-5  # a smaller sum is taken for zero
+_TAU_WITHOUT_DATA = 1000  # in frames; a Gaussian that saw no speech keeps to its prior
 
 
 def estimate_tau(
     means: Streams, variances: Streams, counts: GaussianCounts, expected_shares: Floats
 ) -> Float64:
-    """Return tau by stock's rule, which trusts a Gaussian less the farther its frames lie."""
+    """Return tau by SphinxTrain's rule: the farther a Gaussian is from its frames, the lower.
+
+    `expected_shares` is each Gaussian's mean mixture weight, as `codebook_shares` returns it.
+    """
     tau = np.full(counts.occupancy.shape, _TAU_WITHOUT_DATA, np.float64)
-    for f, (n, sums) in enumerate(_by_stream(counts)):
-        shift = np.square(_ratio(sums, n, means[f]) - means[f])
-        numerator = n[..., 0] * shift.shape[-1]
-        denominator = n[..., 0] * expected_shares[:, f] * (variances[f] * shift).sum(axis=-1)
-        np.divide(
-            numerator, denominator, out=tau[:, f], where=(numerator > _TINY) & (denominator > _TINY)
-        )
+    for stream, (n_frame, sums) in enumerate(_by_stream(counts)):
+        squared_shift = np.square(_ratio(sums, n_frame, means[stream]) - means[stream])
+        distance = (variances[stream] * squared_shift).sum(axis=-1)
+        numerator = n_frame[..., 0] * squared_shift.shape[-1]
+        denominator = n_frame[..., 0] * expected_shares[:, stream] * distance
+        has_data = (numerator > _TINY) & (denominator > _TINY)
+        np.divide(numerator, denominator, out=tau[:, stream], where=has_data)
     return tau
 
 
-def codebook_shares(weights: Floats, weight_counts: Floats, codebooks: Ints, n: int) -> Float64:
-    """Average the weights of the senones of each of `n` codebooks, by how often each was seen."""
+def codebook_shares(
+    weights: Floats, weight_counts: Floats, codebooks: Ints, n_codebook: int
+) -> Float64:
+    """Return each codebook's mixture weights, averaged over the senones that share the codebook.
+
+    Each senone counts by the number of frames that it saw. `codebooks` has each senone's codebook.
+    """
     frames = weight_counts.sum(axis=-1, keepdims=True)
-    totals = np.zeros((n, *weights.shape[1:]))
+    totals = np.zeros((n_codebook, *weights.shape[1:]))
     np.add.at(totals, codebooks, frames * weights)
     return normalised(totals)
 
 
 def means_by_tau(means: Streams, counts: GaussianCounts, tau: Floats) -> Streams:
-    return [
-        _ratio(tau[:, f, :, np.newaxis] * means[f] + sums, tau[:, f, :, np.newaxis] + n, means[f])
-        for f, (n, sums) in enumerate(_by_stream(counts))
-    ]
+    """Return the mean of each Gaussian's frames together with `tau` frames at its old mean."""
+    adapted: Streams = []
+    for stream, (n_frame, sums) in enumerate(_by_stream(counts)):
+        n_prior = tau[:, stream, :, np.newaxis]
+        adapted.append(_ratio(n_prior * means[stream] + sums, n_prior + n_frame, means[stream]))
+    return adapted
 
 
 def means_by_variance(means: Streams, variances: Streams, counts: GaussianCounts) -> Streams:
-    """Weigh the old mean and that of the frames, each by the other's uncertainty."""
+    """Return an average of each old mean and the mean of its frames. The more certain counts more.
+
+    This needs no tau. The old mean is as uncertain as the Gaussian's variance, and the mean of the
+    frames as their variance divided by their number.
+    """
     assert counts.second
     adapted: Streams = []
-    for f, (n, sums) in enumerate(_by_stream(counts)):
-        observed = _ratio(sums, n, means[f])
-        spread = _ratio(counts.second[f], n, variances[f]) - (0 if counts.two_pass else observed**2)
+    for stream, (n_frame, sums) in enumerate(_by_stream(counts)):
+        old = means[stream]
+        observed = _ratio(sums, n_frame, old)
+        spread = _ratio(counts.second[stream], n_frame, variances[stream])
+        if not counts.two_pass:  # then the squares were summed about zero, not about the mean
+            spread -= observed**2
         spread[spread < 0] = _TINY
-        trust = n * variances[f]
-        adapted.append(_ratio(trust * observed + spread * means[f], trust + spread, means[f]))
+        trust = n_frame * variances[stream]
+        adapted.append(_ratio(trust * observed + spread * old, trust + spread, old))
     return adapted
 
 
 def adapt_variances(
     means: Streams, variances: Streams, new_means: Streams, counts: GaussianCounts, tau: Floats
 ) -> Streams:
-    """Pool the spread of the prior and that of the frames, both about the new means."""
+    """Return variances that pool the scatter of the prior and of the frames about the new means."""
     assert counts.second and not counts.two_pass
     adapted: Streams = []
-    for f, (n, sums) in enumerate(_by_stream(counts)):
-        worth, centre = tau[:, f, :, np.newaxis], new_means[f]
-        scatter = np.maximum(counts.second[f] + centre * (n * centre - 2 * sums), 0)
-        prior_scatter = worth * (variances[f] + np.square(means[f] - centre))
-        adapted.append(_ratio(prior_scatter + scatter, worth + n, variances[f]))
+    for stream, (n_frame, sums) in enumerate(_by_stream(counts)):
+        n_prior = tau[:, stream, :, np.newaxis]
+        centre = new_means[stream]
+        scatter = np.maximum(counts.second[stream] + centre * (n_frame * centre - 2 * sums), 0)
+        prior_scatter = n_prior * (variances[stream] + np.square(means[stream] - centre))
+        adapted.append(_ratio(prior_scatter + scatter, n_prior + n_frame, variances[stream]))
     return adapted
 
 
 def adapt_weights(weights: Floats, weight_counts: Floats, codebooks: Ints, tau: Floats) -> Float64:
-    """Adapt weights. A senone's prior is worth the sum of tau over its codebook."""
-    worth = tau.sum(axis=-1, keepdims=True)[codebooks]
-    frames = weight_counts.sum(axis=-1, keepdims=True)
-    return _ratio(worth * weights + weight_counts, worth + frames, weights)
+    """Return adapted mixture weights. A senone's prior is worth the sum of tau in its codebook."""
+    n_prior = tau.sum(axis=-1, keepdims=True)[codebooks]
+    n_frame = weight_counts.sum(axis=-1, keepdims=True)
+    return _ratio(n_prior * weights + weight_counts, n_prior + n_frame, weights)
 
 
 def _by_stream(counts: GaussianCounts) -> Iterator[tuple[Floats, Floats]]:
-    """Yield each stream's occupancy, shaped to broadcast against its sums, and those sums."""
+    """Yield, for each feature stream, the number of frames and their sum for every Gaussian.
+
+    The shapes are (n_codebook, n_density, 1) and (n_codebook, n_density, n_dim).
+    """
     assert counts.first
-    return ((counts.occupancy[:, f, :, np.newaxis], sums) for f, sums in enumerate(counts.first))
+    for stream, sums in enumerate(counts.first):
+        yield counts.occupancy[:, stream, :, np.newaxis], sums
 
 
 def _ratio(numerator: Floats, denominator: Floats, otherwise: Floats) -> Float64:
+    """Divide, but give `otherwise` wherever the denominator is not positive."""
     result = otherwise.astype(np.float64)
     return np.divide(numerator, denominator, out=result, where=denominator > 0)

@@ -1,5 +1,10 @@
-"""MLLR, MAP or both, as `pstrain adapt` applies them to a model."""
+"""The methods of `pstrain adapt`: MLLR, MAP or both, and the choice between them.
 
+MLLR moves all of the means by one linear transform, so it needs little speech. MAP moves each
+Gaussian by the frames that it has seen, so it gains more when there is much speech.
+"""
+
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,33 +22,87 @@ from pstrain.hmm.probabilities import normalised
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import ADAPTATION, SearchSummary
 
-NAMES = ("auto", "mllr", "map", "both")
-MAP_MIN_SECONDS = 30  # in less, most Gaussians see no frame
+log = logging.getLogger(__name__)
 
-# What the unadapted model is worth, in frames. These did well on held-out speech.
-_MLLR_PRIOR = 500 / 14  # for each value in a row of the transform: 500 for a stream of 13
-_TAUS = (10.0, 3.0, 30.0)  # for each Gaussian's mean, the usual one first
-_VARIANCE_TAUS, _WEIGHT_TAUS = 2, 3  # for its variance, and for a senone's weights, in taus
+NAMES = ("auto", "mllr", "map", "both")
+MAP_MIN_SECONDS = 30  # with less speech, most Gaussians see no frame
+
+# These say how many frames the unadapted model is worth. They did well on held-out speech.
+_MLLR_PRIOR_FRAMES = 500 / 14  # for each value in a row of the transform: 500 for 13 features
+_TAUS = (10.0, 3.0, 30.0)  # MAP's tau, for each Gaussian's mean; the usual value comes first
+_VARIANCE_TAU_FACTOR = 2  # a Gaussian's variance is worth this many times tau
+_WEIGHT_TAU_FACTOR = 3  # a senone's mixture weights are worth this many times tau
+
+_HELD_OUT_EVERY = 5  # one utterance in this many is held out, to compare the methods on
+_MAX_HELD_OUT = 200  # about this many utterances are enough for that comparison
 
 
 class Method(NamedTuple):
+    """A way to adapt: MLLR or not, and then MAP or not."""
+
     mllr: bool
-    tau: float | None  # of MAP, which follows MLLR; None for no MAP
+    tau: float | None  # the weight of MAP's prior, in frames; None for no MAP
 
     def __str__(self) -> str:
-        steps = ["MLLR"] * self.mllr + ([f"MAP (tau {self.tau:g})"] if self.tau else [])
+        steps = []
+        if self.mllr:
+            steps.append("MLLR")
+        if self.tau:
+            steps.append(f"MAP (tau {self.tau:g})")
         return " and ".join(steps) or "none"
 
 
 UNCHANGED = Method(False, None)
 
 
+class MethodChoice(NamedTuple):
+    """The best method, and the log likelihood per frame of the held-out speech."""
+
+    method: Method
+    n_held_out: int  # utterances; with none, the likelihoods are those of the adaptation speech
+    likelihood_before: float
+    likelihood_after: float
+
+
 def candidates(name: str, seconds: float) -> list[Method]:
-    """Return the methods worth trying on so much speech, the safest bet first."""
-    linear = [Method(True, None)]
-    alone, both = ([Method(first, tau) for tau in _TAUS] for first in (False, True))
-    auto = linear if seconds < MAP_MIN_SECONDS else both + alone + linear
-    return {"auto": auto, "mllr": linear, "map": alone, "both": both}[name]
+    """Return the methods to try for one of `NAMES` and this much speech. The safest is first."""
+    mllr_alone = [Method(True, None)]
+    map_alone = [Method(False, tau) for tau in _TAUS]
+    both = [Method(True, tau) for tau in _TAUS]
+    auto = mllr_alone if seconds < MAP_MIN_SECONDS else both + map_alone + mllr_alone
+    return {"auto": auto, "mllr": mllr_alone, "map": map_alone, "both": both}[name]
+
+
+def choose(model: Hmm, speech: UtteranceSet, name: str, seconds: float) -> MethodChoice:
+    """Adapt on most of the speech with each candidate, and choose the one that best fits the rest.
+
+    `name` is one of `NAMES`, and `seconds` is the length of the speech. If every candidate makes
+    the held-out speech less likely, "auto" chooses to leave the model unchanged.
+    """
+    utterances = speech.utterances
+    step = max(min(_HELD_OUT_EVERY, len(utterances)), len(utterances) // _MAX_HELD_OUT)
+    held_out = utterances[step - 1 :: step] if len(utterances) > 1 else []
+    methods = candidates(name, seconds)
+    if len(utterances) < _HELD_OUT_EVERY:
+        # Too large a share of the speech is held out for a fair comparison.
+        methods = methods[:1]
+    adapter = Adapter(model, speech.of(sorted(set(utterances) - set(held_out))))
+    validation = speech.of(held_out or utterances)
+
+    likelihoods = {}
+    for method in (UNCHANGED, *methods):
+        summary, _ = search(adapter.adapted(method), validation)
+        summary.check()
+        likelihoods[method] = summary.log_likelihood / summary.n_frame
+    best = max(methods, key=likelihoods.__getitem__)
+    loss = likelihoods[UNCHANGED] - likelihoods[best]
+    if loss > 0:
+        outcome = "the original may be better"
+        if name == "auto":
+            best = UNCHANGED
+            outcome = "the model is copied unchanged"
+        log.warning("adapting made held-out speech less likely, by %.2f, so %s", loss, outcome)
+    return MethodChoice(best, len(held_out), likelihoods[UNCHANGED], likelihoods[best])
 
 
 def search(
@@ -62,7 +121,8 @@ class Adapter:
     speech: UtteranceSet
 
     def adapted(self, method: Method) -> Hmm:
-        start = self._transformed if method.mllr else self
+        """Return the model as this method adapts it. The original is not changed."""
+        start = self._after_mllr if method.mllr else self
         return _by_map(start.model, start._counts, method.tau) if method.tau else start.model
 
     @cached_property
@@ -71,38 +131,41 @@ class Adapter:
         return totals.counts(two_pass=False)
 
     @cached_property
-    def _transformed(self) -> "Adapter":
+    def _after_mllr(self) -> "Adapter":
         return replace(self, model=_by_mllr(self.model, self._counts))
 
 
 def mllr_transform(model: Hmm, counts: Counts) -> MllrTransform:
-    """Return one transform of all the means, drawn towards the identity."""
+    """Return one MLLR transform for all of the means. A prior draws it towards the identity."""
     assert counts.gauden
-    seen, classes = counts.gauden, np.zeros(model.n_codebook, int)
-    options = mllr.MllrOptions(prior=_MLLR_PRIOR * (max(model.lengths) + 1))
-    return mllr.solve(model.means, model.variances, seen, classes, options=options)
+    one_class = np.zeros(model.n_codebook, int)
+    options = mllr.MllrOptions(prior=_MLLR_PRIOR_FRAMES * (max(model.lengths) + 1))
+    return mllr.solve(model.means, model.variances, counts.gauden, one_class, options=options)
 
 
 def _by_mllr(model: Hmm, counts: Counts) -> Hmm:
-    transform, classes = mllr_transform(model, counts), np.zeros(model.n_codebook, int)
-    means = mllr.transform_means(model.means, transform, classes)
+    one_class = np.zeros(model.n_codebook, int)
+    means = mllr.transform_means(model.means, mllr_transform(model, counts), one_class)
     for new, old, variances in zip(means, model.means, model.variances, strict=True):
-        unused = ~variances.reshape(*old.shape[:2], -1).any(axis=2)  # as in a small mixture's tail
+        # Gaussians with no variance only pad a small mixture, so they stay as they are.
+        unused = ~variances.reshape(*old.shape[:2], -1).any(axis=2)
         new[unused] = old[unused]
     return replace(model, means=means)
 
 
-def _by_map(model: Hmm, counts: Counts, frames: float) -> Hmm:
+def _by_map(model: Hmm, counts: Counts, tau_frames: float) -> Hmm:
     """Adapt by MAP. Full covariances stay as they are, since they need far more speech."""
     assert counts.gauden and counts.mixw is not None
-    seen, variances = counts.gauden, model.variances
-    tau = np.full(seen.occupancy.shape, frames)
-    means = map_estimation.means_by_tau(model.means, seen, tau)
+    tau = np.full(counts.gauden.occupancy.shape, tau_frames)
+    means = map_estimation.means_by_tau(model.means, counts.gauden, tau)
+    variances = model.variances
     if not parameters.is_full(variances):
-        worth = _VARIANCE_TAUS * tau
-        variances = map_estimation.adapt_variances(model.means, variances, means, seen, worth)
-    shares = _WEIGHT_TAUS * tau / model.n_density
+        variance_tau = _VARIANCE_TAU_FACTOR * tau
+        variances = map_estimation.adapt_variances(
+            model.means, variances, means, counts.gauden, variance_tau
+        )
+    weight_tau = _WEIGHT_TAU_FACTOR * tau / model.n_density
     mixw = map_estimation.adapt_weights(
-        normalised(model.mixw), counts.mixw, model.codebooks, shares
+        normalised(model.mixw), counts.mixw, model.codebooks, weight_tau
     )
     return replace(model, means=means, variances=variances, mixw=mixw)

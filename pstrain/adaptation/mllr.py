@@ -1,4 +1,8 @@
-"""Maximum likelihood linear regression: move every mean of a class by one affine map."""
+"""Maximum likelihood linear regression (MLLR): adapt Gaussian means by linear transforms.
+
+The codebooks are divided into regression classes, and `classes` has the class of each codebook.
+In each feature stream, all the means of a class share one matrix and one offset.
+"""
 
 import logging
 from dataclasses import replace
@@ -16,22 +20,22 @@ from pstrain.formats.model.mllr import MllrTransform
 
 log = logging.getLogger(__name__)
 
-ONE_CLASS = ".1cls."
-EXCLUDED = -1  # any negative class leaves a codebook alone
+ONE_CLASS = ".1cls."  # SphinxTrain's name for the map that puts all codebooks in one class
+EXCLUDED = -1  # a codebook with any negative class is not adapted
 
-# Less than this for each free value in a row of the transform, and it follows the noise.
+# A transform needs this many frames for each free value in a row, or it would fit the noise.
 _FRAMES_PER_VALUE = 25
-_UNSEEN_PRECISION = 0.5  # stock's stand-in where training left a variance at zero
-_RANK_TOLERANCE = 1e-10
+_UNSEEN_PRECISION = 0.5  # what SphinxTrain uses where training left a variance at zero
+_RANK_TOLERANCE = 1e-10  # with a smaller eigenvalue, a correlation matrix counts as singular
 
 
 class MllrOptions(NamedTuple):
-    """How a transform is estimated. The parts that are off stay as in the identity."""
+    """How a transform is estimated. Values that are not estimated stay as in the identity."""
 
-    multiply: bool = True
-    add: bool = True
-    diagonal: bool = False
-    # Imagined frames at the unadapted means, for each class; they draw it towards the identity.
+    multiply: bool = True  # whether to estimate the matrix
+    add: bool = True  # whether to estimate the offset
+    diagonal: bool = False  # whether to estimate only the diagonal of the matrix
+    # Each class gets this many extra frames at its old means. They draw it towards the identity.
     prior: float = 0
     variance_floor: float = 1e-3
 
@@ -42,7 +46,7 @@ class MllrOptions(NamedTuple):
 
 
 def read_classes(cb2mllr: str, n_codebook: int) -> Int32:
-    """Return each codebook's class, for ".1cls." or a map file."""
+    """Return each codebook's class. `cb2mllr` is ".1cls.", or the path of a map of classes."""
     if cb2mllr == ONE_CLASS:
         return np.zeros(n_codebook, np.int32)
     _, classes = _read_map(Path(cb2mllr))
@@ -68,12 +72,12 @@ def _read_map(path: Path) -> tuple[int, Int32]:
 
 def transform_means(means: Streams, transform: MllrTransform, classes: Ints) -> Streams:
     """Return the adapted means, in the precision of the given ones."""
-    ones = np.ones((len(means[0]), len(means), 1))
+    ones = np.ones((len(means[0]), len(means), 1))  # a mean is the sum of one frame
     return _transform_sums(means, ones, transform, classes)
 
 
 def apply_file(means: Streams, path: Path, cb2mllr: str) -> Streams:
-    """Return the means as the transform in a file adapts them, for ".1cls." or a map file."""
+    """Return the means adapted by the transform in a file. `cb2mllr` is as for `read_classes`."""
     classes = read_classes(cb2mllr, len(means[0]))
     return transform_means(means, mllr_file.read(path), classes)
 
@@ -81,7 +85,7 @@ def apply_file(means: Streams, path: Path, cb2mllr: str) -> Streams:
 def transform_counts(
     counts: GaussianCounts, transform: MllrTransform, classes: Ints
 ) -> GaussianCounts:
-    """Return counts that give transformed means, and the same variances as before."""
+    """Return Baum-Welch counts that give the transformed means, and unchanged variances."""
     assert counts.first
     first = _transform_sums(counts.first, counts.occupancy, transform, classes)
     if not counts.second or counts.two_pass:
@@ -90,9 +94,9 @@ def transform_counts(
     per_frame = 1 / np.where(counts.occupancy > 0, counts.occupancy, np.inf).astype(np.float64)
     second = [
         squares
-        + np.einsum(product, first[f], first[f], per_frame[:, f])
-        - np.einsum(product, counts.first[f], counts.first[f], per_frame[:, f])
-        for f, squares in enumerate(counts.second)
+        + np.einsum(product, first[stream], first[stream], per_frame[:, stream])
+        - np.einsum(product, counts.first[stream], counts.first[stream], per_frame[:, stream])
+        for stream, squares in enumerate(counts.second)
     ]
     return replace(counts, first=first, second=second)
 
@@ -114,19 +118,20 @@ def _transform_sums(
             f"the class map uses class {classes.max()}, "
             f"but the MLLR transform has only classes 0 to {transform.n_class - 1}"
         )
-    result = [stream.copy() for stream in sums]
+    result = [values.copy() for values in sums]
     for index in np.unique(classes[classes >= 0]):
         members = classes == index
-        for f, stream in enumerate(result):
-            shift = occupancy[members, f, :, np.newaxis] * transform.offsets[f][index]
+        for stream, values in enumerate(result):
+            shift = occupancy[members, stream, :, np.newaxis] * transform.offsets[stream][index]
             with np.errstate(over="ignore"):
-                stream[members] = stream[members] @ transform.matrices[f][index].T + shift
-    if not all(np.isfinite(stream).all() for stream in result):
+                values[members] = values[members] @ transform.matrices[stream][index].T + shift
+    if not all(np.isfinite(values).all() for values in result):
         raise InputError("the MLLR transform gives values that are too large to store")
     return result
 
 
 def inverse(transform: MllrTransform) -> MllrTransform:
+    """Return the transform that takes adapted means back to the original ones."""
     if any((np.linalg.matrix_rank(stack) < stack.shape[1]).any() for stack in transform.matrices):
         raise InputError("the MLLR transform is singular, so it has no inverse")
     matrices = [np.linalg.inv(stack).astype(np.float64) for stack in transform.matrices]
@@ -145,25 +150,29 @@ def solve(
     n_class: int = 1,
     options: MllrOptions = MllrOptions(),  # noqa: B008 (immutable)
 ) -> MllrTransform:
-    """Return the transform under which the frames behind `counts` are likeliest."""
+    """Return the transform that maximises the likelihood of the speech that `counts` describe."""
     assert counts.first
     if parameters.is_full(variances):
         variances = [np.diagonal(stream, axis1=2, axis2=3) for stream in variances]
-    maps = [np.tile(np.eye(n, n + 1), (n_class, 1, 1)) for n in parameters.stream_lengths(means)]
+    # Each map is a matrix with the offset as its last column. All start as the identity.
+    lengths = parameters.stream_lengths(means)
+    maps = [np.tile(np.eye(n_dim, n_dim + 1), (n_class, 1, 1)) for n_dim in lengths]
     for index in np.unique(classes[classes >= 0]):
-        members, n_open = classes == index, 0
-        for f, stream_maps in enumerate(maps):
-            mean, variance, sums = (
-                np.concatenate(streams[f][members], dtype=np.float64)
-                for streams in (means, variances, counts.first)
+        members = classes == index
+        n_unsolved = 0
+        for stream, stream_maps in enumerate(maps):
+            change = _change(
+                np.concatenate(means[stream][members], dtype=np.float64),
+                np.concatenate(variances[stream][members], dtype=np.float64),
+                np.concatenate(counts.first[stream][members], dtype=np.float64),
+                counts.occupancy[members, stream].ravel(),
+                options,
             )
-            change = _change(mean, variance, sums, counts.occupancy[members, f].ravel(), options)
             stream_maps[index] += np.nan_to_num(change)
-            n_open += int(np.isnan(change).any(axis=1).sum())
-        if n_open:
-            log.warning(
-                "class %d saw too few Gaussians: %d rows stay as in the identity", index, n_open
-            )
+            n_unsolved += int(np.isnan(change).any(axis=1).sum())
+        if n_unsolved:
+            message = "class %d saw too few Gaussians: %d rows stay as in the identity"
+            log.warning(message, index, n_unsolved)
     offsets = [stream_maps[:, :, -1] for stream_maps in maps]
     matrices = [stream_maps[:, :, :-1] for stream_maps in maps]
     return MllrTransform(matrices, offsets, [np.ones_like(offset) for offset in offsets])
@@ -172,20 +181,23 @@ def solve(
 def _change(
     means: Float64, variances: Float64, sums: Float64, occupancy: Floats, options: MllrOptions
 ) -> Float64:
-    """Return one map's difference from the identity, with NaN where the data leave a row open.
+    """Return how one class's map differs from the identity, in one stream: (n_dim, n_dim + 1).
 
-    Each row is a weighted least-squares fit of the residuals to the extended means (mean, 1).
+    Each row is a weighted least-squares fit of the residuals to the extended means (mean, 1). A row
+    that the data do not determine is NaN. The arguments have a row for each Gaussian of the class.
     """
     n_gaussian, n_dim = means.shape
     floored = np.maximum(variances, max(options.variance_floor, parameters.SMALLEST_STORED))
     precisions = np.where(variances > 0, 1 / floored, _UNSEEN_PRECISION)
     weights = occupancy[:, np.newaxis] * precisions
-    if options.prior and (trained := variances.any(axis=1)).any():
-        # The median keeps a few very narrow Gaussians from pinning the map.
+    trained = variances.any(axis=1)
+    if options.prior and trained.any():
+        # With the median, a few very narrow Gaussians cannot hold the map at the identity.
         weights[trained] += options.prior / trained.sum() * np.median(precisions[trained], axis=0)
     used = weights.any(axis=1)
     residuals = ((sums - occupancy[:, np.newaxis] * means) * precisions)[used]
-    extended, weights = np.column_stack([means, np.ones(n_gaussian)])[used], weights[used]
+    extended = np.column_stack([means, np.ones(n_gaussian)])[used]
+    weights = weights[used]
     change = np.zeros((n_dim, n_dim + 1))
     for row, free in enumerate(options.free(n_dim)):
         basis = extended[:, free]
@@ -196,6 +208,7 @@ def _change(
 
 
 def _is_definite(gram: Float64) -> bool:
+    """Return whether a Gram matrix is positive definite, whatever the scale of its variables."""
     scale = np.sqrt(np.diagonal(gram))
     if not scale.all():
         return False
@@ -203,7 +216,7 @@ def _is_definite(gram: Float64) -> bool:
 
 
 def is_supported(counts: GaussianCounts, members: Bools, options: MllrOptions) -> bool:
-    """Return whether these codebooks saw enough to tell a transform from noise."""
+    """Return whether the codebooks that `members` marks saw enough for a reliable transform."""
     n_free = options.free(max(counts.lengths))[0].sum()
     frames = counts.occupancy[members, 0]
     frames = frames + options.prior / frames.size

@@ -19,7 +19,11 @@ log = logging.getLogger(__name__)
 
 
 class AdaptationTest:
-    """The readable utterances of a test set. `lm` defaults to the general English model."""
+    """A test set on which to measure the word error rate of several models.
+
+    Utterances that cannot be read are reported and left out. `trained_on` is the adaptation speech:
+    there is a warning if the test set shares any of it. `lm` defaults to the general English model.
+    """
 
     def __init__(
         self,
@@ -30,7 +34,8 @@ class AdaptationTest:
         lm: Place | None,
         n_worker: int,
     ) -> None:
-        self._utterances, skipped = [], []
+        self._utterances = []
+        skipped = []
         for utterance in tests:
             try:
                 utterance.samples(front_end.samprate)
@@ -38,14 +43,18 @@ class AdaptationTest:
             except (InputError, OSError) as error:
                 skipped.append(Skip.of(utterance.id, error))
         report_skips(skipped, len(self._utterances), "test utterance")
-        self._lexicon, self._lm, self._is_first = lexicon, lm or BUILT_IN, True
+        self._lexicon = lexicon
+        self._lm = lm or BUILT_IN
+        self._is_first_call = True
         self._jobs = min(n_worker, len(self._utterances))
-        seen = {each.sound_key() for each in trained_on if each.audio}
-        if shared := [each.id for each in tests if each.sound_key() in seen]:
+        seen = {utterance.sound_key() for utterance in trained_on if utterance.audio}
+        shared = [utterance.id for utterance in tests if utterance.sound_key() in seen]
+        if shared:
             log.warning("the test set holds adaptation speech: %s", some_of(shared, 3))
 
     def errors(self, model: AcousticModel | Place) -> Rate:
         """Return a model's word error rate. Only the first call warns of unknown words."""
-        warn, self._is_first = self._is_first, False
+        warn = self._is_first_call
+        self._is_first_call = False
         with Recognizer(model, self._lexicon, self._lm, jobs=self._jobs) as recognizer:
             return evaluate(recognizer, self._utterances, warn=warn).rates.words

@@ -30,8 +30,8 @@ from pstrain.commands.options import (
     ),
     option("--segment-with MODEL", "the model that cuts long recordings (default: MODEL)"),
     option("--test-transcription FILE", "the text of a test set, to decode before and after"),
-    option("--test-audio FOLDER", "its recordings (default: --audio)"),
-    option("--lm FILE", "its language model (default: PocketSphinx's general English one)"),
+    option("--test-audio FOLDER", "the test set's recordings (default: --audio)"),
+    option("--lm FILE", "the test set's language model (default: the general English one)"),
 )
 def adapt(**options: Any) -> Reply:
     """Adapt a model to a speaker, a microphone or a room.
@@ -47,7 +47,8 @@ def adapt(**options: Any) -> Reply:
         pstrain adapt en-us --audio wav --transcription text.txt --output my-voice
     """
     result = pstrain.adapt(**options, progress=sys.stderr)
-    likelihood, rate = result.log_likelihood, result.error_rate
+    likelihood = result.log_likelihood
+    rate = result.error_rate
     scored_on = (
         f"held-out speech ({result.n_held_out} of the utterances)"
         if result.n_held_out
