@@ -1,4 +1,4 @@
-"""An acoustic model as Python callers use it: parameters, features, fillers and dictionary."""
+"""`AcousticModel`, the class through which Python code loads, inspects, uses and saves a model."""
 
 import copy
 import logging
@@ -50,9 +50,12 @@ from pstrain.timings.timed_text import TimedUtterance
 
 log = logging.getLogger(__name__)
 
-DICTIONARY, LANGUAGE = "dictionary.dict", "language.txt"
-RECORD = ".saved.json"  # the ledger of a folder that `save` wrote
-_SENDUMP_FLOOR = 1e-5  # mk_s2sendump's
+# The names of files in a model's folder.
+DICTIONARY = "dictionary.dict"
+LANGUAGE = "language.txt"  # the code of the language in which numbers are read out
+RECORD = ".saved.json"  # lists the files that `save` wrote, so that edits can be detected
+
+_SENDUMP_FLOOR = 1e-5  # the floor on mixture weights, which is the default of mk_s2sendump
 
 
 class AcousticModel:
@@ -66,31 +69,40 @@ class AcousticModel:
         variances: The same shape, or (codebook, density, dimension, dimension) if they are full.
         mixture_weights: (senone, stream, density). Model files hold counts, so a row need not sum
             to 1: it is normalised when it is used.
-        transition_matrices: (matrix, state, state + 1), with the exit last. They are counts too.
-        config: How samples become feature vectors. `front_end` is its first half, to cepstra.
+        transition_matrices: (matrix, state, state + 1), where the last column is the exit from
+            the phone. These are counts too.
+        config: The settings that turn samples into feature vectors.
+        front_end: The part of `config` that turns samples into cepstra.
         mdef: The model definition, which gives the senones of each triphone.
         path: The folder that the model was read from.
-        dictionary: The path of its own pronouncing dictionary, or None.
-        language: The language in which its training read numbers out, if one was named.
-        fillers: The entries of its dictionary of silences and noises.
+        dictionary: The path of the model's pronunciation dictionary, or None.
+        language: The language in which numbers were read out in training, or None.
+        fillers: The entries of the model's dictionary of silences and noises.
     """
 
     def __init__(
         self, path: Path, own_dictionary: Path | None, assumed: Mapping[str, str] | None = None
     ) -> None:
-        """Read a folder. `assumed` has pairs for what its feat.params does not say."""
+        """Read the model in the folder `path`. Most callers should use `load` instead.
+
+        `own_dictionary` is the model's default dictionary. `assumed` gives feature settings to use
+        where the model's feat.params does not state them.
+        """
         self.path = path.absolute()
-        self._signatures = present = self._file_signatures()
+        present = self._file_signatures()
+        self._signatures = present
         self.dictionary = own_dictionary and own_dictionary.absolute()
         self.language = None
         if (path / LANGUAGE).is_file():
             self.language = files.read_text(path / LANGUAGE).strip()
-        # No call changes these files. They are held in case the folder changes before a save.
+        # These files are saved unchanged. They are read now, in case the folder changes later.
         names = models.MDEF, models.FILLERS, models.FEATURE_TRANSFORM, models.CODEBOOK_MAP
-        self._fixed_files = {n: (path / n).read_bytes() for n in names if n in present}
+        self._fixed_files = {name: (path / name).read_bytes() for name in names if name in present}
         ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in present else None
-        self._loaded = loaded = models.read(ModelPaths.in_folder(path), ts2cb)
-        self.mdef, self.fillers = loaded.mdef, _read_fillers(path / models.FILLERS)
+        loaded = models.read(ModelPaths.in_folder(path), ts2cb)
+        self._loaded = loaded
+        self.mdef = loaded.mdef
+        self.fillers = _read_fillers(path / models.FILLERS)
         self._stated = read_feat_params(path)
         self._feat_params = {**(assumed or {}), **self._stated}
         self.config = _feature_config(self._feat_params, path / models.FEAT_PARAMS, loaded)
@@ -103,7 +115,11 @@ class AcousticModel:
     @classmethod
     @public
     def load(cls, folder: Place) -> "AcousticModel":
-        """Read a model folder. "en-us" is PocketSphinx's model, unless one here has that name."""
+        """Read the model in `folder`.
+
+        The name "en-us" means PocketSphinx's US English model, unless the current folder has a
+        model with that name.
+        """
         path = Path(folder)
         if str(folder) == BUILT_IN and not (path / models.MDEF).exists():
             return cls(built_in_folder(), dictionary_path(BUILT_IN))
@@ -112,7 +128,8 @@ class AcousticModel:
         return cls(path, path / DICTIONARY if (path / DICTIONARY).is_file() else None)
 
     def __repr__(self) -> str:
-        hmm, streams = self._loaded, "+".join(map(str, self.stream_lengths))
+        hmm = self._loaded
+        streams = "+".join(map(str, self.stream_lengths))
         return (
             f"<AcousticModel {self.path}: {len(self.phones)} phones, {self.mdef.n_senone} senones, "
             f"{hmm.n_codebook} codebooks of {hmm.n_density} Gaussians in {streams} dimensions, "
@@ -135,14 +152,19 @@ class AcousticModel:
         return self._loaded.lengths
 
     def suits(self, entries: Sequence[Entry], share: float = 0.99) -> bool:
-        """Return whether a dictionary has this model's phones, but for a few slips or noises."""
-        n_usable = sum(map(frozenset(self.phones).issuperset, (entry.phones for entry in entries)))
+        """Return whether the model has the phones of at least a fraction `share` of entries."""
+        phones = frozenset(self.phones)
+        n_usable = sum(phones.issuperset(entry.phones) for entry in entries)
         return n_usable >= share * len(entries) > 0
 
     @public
     def entries(self, dictionary: Dictionaries | None = None) -> list[Entry]:
-        """Read pronouncing dictionaries, or "en-us". The default is the model's own."""
-        if not (names := names_of(dictionary) or names_of(self.dictionary)):
+        """Return the entries of one or more dictionaries, by default the model's own.
+
+        Each dictionary is a file, or "en-us" for PocketSphinx's US English dictionary.
+        """
+        names = names_of(dictionary) or names_of(self.dictionary)
+        if not names:
             raise UsageError(f"has no {DICTIONARY}; give --dictionary", self.path)
         return all_entries(names, self.phones)
 
@@ -150,9 +172,10 @@ class AcousticModel:
     def lexicon(
         self, dictionary: Dictionaries | None = None, language: str | None = None
     ) -> Lexicon:
-        """Return the dictionaries' words with the model's fillers. The default is the model's own.
+        """Return a Lexicon of the words in `dictionary`, together with the model's fillers.
 
-        `language` says how numbers are read, if not as in the model's training.
+        The default dictionary is the model's own. `language` is the language in which numbers are
+        read out. Its default is the language that was named when the model was trained.
         """
         names = names_of(dictionary)
         language = language_of(language or self.language, names)
@@ -192,19 +215,27 @@ class AcousticModel:
     ) -> TimedUtterance:
         """Return the times of the words and phones of one utterance, as `pstrain.align` would.
 
-        `samples` is as for `features`, and `text` is ordinary text. To read a `dictionary`
-        other than the model's only once, pass its `lexicon`, which then keeps the guesses for
-        unknown words. A word that is not found has no times.
+        `samples` is as for `features`, and `text` is ordinary text. A word that is not found in the
+        audio has no times.
+
+        The default `dictionary` is the model's own. Any other is read again in every call. To avoid
+        that, pass the result of `lexicon`, which also keeps the pronunciations that were guessed.
         """
         if not isinstance(text, str):
             raise InputError(f"text must be a string, not {type(text).__name__}")
-        if not isinstance(lexicon := dictionary, Lexicon):
-            lexicon = self._own_lexicon if lexicon is None else self.lexicon(lexicon)
-        rate, aligner = self.front_end.samprate, TextAligner(self.scorer(), self.config, lexicon)
+        if dictionary is None:
+            lexicon = self._own_lexicon
+        elif isinstance(dictionary, Lexicon):
+            lexicon = dictionary
+        else:
+            lexicon = self.lexicon(dictionary)
+        rate = self.front_end.samprate
+        aligner = TextAligner(self.scorer(), self.config, lexicon)
         sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
         oov.complete(lexicon, [text])
         searched = checked_text(Utterance("", None, text), lexicon, allows_garbage=True)
-        aligner.refine([placement := aligner.place(sound, searched)])
+        placement = aligner.place(sound, searched)
+        aligner.refine([placement])
         return placement.timed("")
 
     @cached_property
@@ -212,36 +243,47 @@ class AcousticModel:
         return self.lexicon()
 
     def hmm(self) -> Hmm:
-        """Return a copy of the present parameters by stream, after checking their values."""
+        """Check the current parameters, and return a copy with the Gaussians split by stream."""
         means, variances, mixw, tmat = map(self._parameter, models.PARAMETERS)
         if np.tril(tmat, -1).any():
             raise InputError("transition_matrices has a transition that leads backward")
-        gaussians = _split(means, self.stream_lengths), _split(variances, self.stream_lengths)
-        return Hmm(self.mdef, *gaussians, mixw, tmat, self._loaded.codebooks)
+        lengths = self.stream_lengths
+        return Hmm(
+            self.mdef,
+            _split(means, lengths),
+            _split(variances, lengths),
+            mixw,
+            tmat,
+            self._loaded.codebooks,
+        )
 
     def with_hmm(self, hmm: Hmm) -> "AcousticModel":
-        """Return a model like this one, with other parameters of the same shapes."""
+        """Return a copy of this model with the parameters of `hmm`, which have the same shapes."""
         model = copy.copy(self)
         model._take(hmm)
         return model
 
     def _take(self, hmm: Hmm) -> None:
-        self.means, self.variances = _joined(hmm.means), _joined(hmm.variances)
-        self.mixture_weights, self.transition_matrices = hmm.mixw.copy(), hmm.tmat.copy()
+        """Set the four public arrays to copies of the parameters of `hmm`."""
+        self.means = _joined(hmm.means)
+        self.variances = _joined(hmm.variances)
+        self.mixture_weights = hmm.mixw.copy()
+        self.transition_matrices = hmm.tmat.copy()
 
     def scorer(self) -> Scorer:
-        """Return the present parameters as the search takes them. It is kept until they change."""
-        if (checksums := self._checksums()) != self._scorer[0]:
+        """Return a Scorer for the current parameters. It is cached until the parameters change."""
+        checksums = self._checksums()
+        if checksums != self._scorer[0]:
             self._scorer = checksums, Scorer(self.hmm(), Scoring())
         return self._scorer[1]
 
     @public
     def save(self, folder: Place) -> None:
-        """Write a folder that PocketSphinx and `load` can read.
+        """Write the model to a folder that PocketSphinx and `load` can read.
 
-        The dictionary, and the other files that lay beside the model, are copied too. All of the
-        files are written, or none. One that is in the way is kept as NAME.bak, unless it is just
-        as an earlier `save` left it.
+        The dictionary and any other files in the original folder are copied too. Either all the
+        files are written, or none is. An existing file is kept as NAME.bak, unless an earlier
+        `save` wrote it and it has not been edited.
         """
         target = Path(folder)
         if target.exists() and not target.is_dir():
@@ -252,22 +294,23 @@ class AcousticModel:
                 for name, path in self._other_files().items():
                     shutil.copyfile(path, draft / name)
             new = drafts.moving(draft, target)
-            # The decoder would take these for parts of this model.
+            # Move away any files of an older model, which the decoder would load with this one.
             stale = [target / name for name in models.DECODER_FILES if target / name not in new]
             ownership.Ledger(target / RECORD).publish(new, stale, force=True)
             ownership.back_up([path for path in stale if path.is_file()])
 
     def _other_files(self) -> dict[str, Path]:
-        """Return by name what a copy needs besides the parameters, such as a licence."""
+        """Return the files to copy along with the parameters, such as a licence, by name."""
         beside = (path for path in self.path.glob("[!.]*") if path.suffix != ".bak")
         paths = {p.name: p for p in beside if p.is_file() and p.name not in models.DECODER_FILES}
         return paths | ({DICTIONARY: self.dictionary} if self.dictionary else {})
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """Yield a folder with the present parameters, for PocketSphinx to load.
+        """Yield a folder that holds the current parameters, for PocketSphinx to load.
 
-        It is the model's own folder, unless the parameters or its files have changed.
+        This is the model's own folder if nothing has changed since loading, and otherwise a
+        temporary one.
         """
         present = self._file_signatures()
         is_intact = present == self._signatures and models.FEAT_PARAMS in present
@@ -280,7 +323,9 @@ class AcousticModel:
             yield Path(folder)
 
     def _write(self, folder: Path) -> None:
-        hmm, paths = self.hmm(), ModelPaths.at(folder, folder / models.MDEF)
+        """Write the files that the decoder needs into `folder`."""
+        hmm = self.hmm()
+        paths = ModelPaths.at(folder, folder / models.MDEF)
         parameters.write_gaussians(paths.means, hmm.means)
         parameters.write_gaussians(paths.variances, hmm.variances)
         parameters.write_mixw(paths.mixture_weights, hmm.mixw)
@@ -294,21 +339,23 @@ class AcousticModel:
             files.write_bytes(folder / name, data)
 
     def _file_signatures(self) -> dict[str, changes.Signature]:
-        """Return what shows a change in each file that the decoder would load from the folder."""
+        """Return the signature of each of the decoder's files, by which a change is detected."""
         signatures = {name: changes.signature(self.path / name) for name in models.DECODER_FILES}
         return {name: signature for name, signature in signatures.items() if signature}
 
     def _checksums(self) -> list[int]:
+        """Return a checksum of each public array, by which a caller's changes are detected."""
         shapes = self._shapes.items()
         return [
             zlib.crc32(_floats(getattr(self, name), name, shape).data) for name, shape in shapes
         ]
 
     def _parameter(self, name: str) -> Float32:
-        """Return a copy of one array of parameters, if its values are possible."""
+        """Return a copy of one public array. Raise InputError if it has impossible values."""
         values = _floats(getattr(self, name), name, self._shapes[name]).copy()
         if not np.isfinite(values).all():
             raise InputError(f"{name} holds NaN or an infinite value")
+        # In a full covariance matrix, only the diagonal must not be negative.
         unsigned = np.diagonal(values, 0, 2, 3) if values.ndim == 4 else values
         if name != "means" and unsigned.min() < 0:
             raise InputError(f"{name} holds a negative value")
@@ -316,18 +363,22 @@ class AcousticModel:
 
 
 def built_in_folder() -> Path:
+    """Return the folder of the en-us model that comes with PocketSphinx."""
     import pocketsphinx
 
     return Path(pocketsphinx.get_model_path("en-us/en-us"))
 
 
 def as_model(model: AcousticModel | Place) -> AcousticModel:
-    """Return a model as it is, or load the one that is named."""
+    """Return `model` if it is an AcousticModel, and otherwise load it from the folder it names."""
     return model if isinstance(model, AcousticModel) else AcousticModel.load(model)
 
 
 def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Float32:
-    """Return a caller's array as the kernels take it. None in `shape` allows any length."""
+    """Return a caller's array as contiguous float32, or raise InputError about the array `name`.
+
+    The array must have the given `shape`, whose first item may be None to allow any length.
+    """
     try:
         array = np.ascontiguousarray(values, np.float32)
     except (TypeError, ValueError):
@@ -339,7 +390,10 @@ def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floa
 
 
 def _blocks(lengths: Iterable[int], n_axis: int) -> Iterator[tuple[slice, ...]]:
-    """Yield the index of each stream in an array of Gaussians that has `n_axis` axes."""
+    """Yield the slices that select each stream in an array of means or variances.
+
+    `lengths` has the streams' dimensions. `n_axis` is 3, or 4 for full covariance matrices.
+    """
     first = 0
     for length in lengths:
         yield (slice(None),) * 2 + (slice(first, first + length),) * (n_axis - 2)
@@ -347,8 +401,12 @@ def _blocks(lengths: Iterable[int], n_axis: int) -> Iterator[tuple[slice, ...]]:
 
 
 def _joined(streams: Streams) -> Floats:
-    """Lay streams side by side. Full covariances become blocks on the diagonal."""
-    lengths, n_axis = parameters.stream_lengths(streams), streams[0].ndim
+    """Join the streams' means or variances into one array, along the feature dimension.
+
+    Full covariance matrices become blocks on the diagonal of a larger matrix.
+    """
+    lengths = parameters.stream_lengths(streams)
+    n_axis = streams[0].ndim
     joined = np.zeros(streams[0].shape[:2] + (sum(lengths),) * (n_axis - 2), np.float32)
     for block, stream in zip(_blocks(lengths, n_axis), streams, strict=True):
         joined[block] = stream
@@ -356,19 +414,24 @@ def _joined(streams: Streams) -> Floats:
 
 
 def _split(joined: Floats, lengths: Iterable[int]) -> Streams:
+    """Split an array of means or variances into streams. This is the reverse of `_joined`."""
     return [joined[block] for block in _blocks(lengths, joined.ndim)]
 
 
 def _feature_config(pairs: dict[str, str], path: Path, hmm: Hmm) -> FeatureConfig:
+    """Return the feature configuration in the `pairs` of a feat.params, checked against `hmm`."""
     config = FeatureConfig.from_feat_params(pairs, path)
     hmm.check_streams(config.vectors, path)
-    if (normalisation := config.vectors.normalisation).cmn != "live":
+    normalisation = config.vectors.normalisation
+    if normalisation.cmn != "live":
         return config
-    # A live mean only estimates the recording's own, and would tie each result to those before it.
+    # Live CMN only estimates a recording's cepstral mean, and would make each result depend on the
+    # recordings before it. Use the exact mean instead.
     return config.with_vectors(normalisation=replace(normalisation, cmn="batch"))
 
 
 def _read_fillers(path: Path) -> list[Entry]:
+    """Read a filler dictionary, if it exists, and add any of <s>, </s> and <sil> that it lacks."""
     listed = dictionary.read(path) if path.exists() else []
     names = {entry.word for entry in listed}
     return listed + [Entry(name, (SILENCE,), path, 1) for name in MARKERS if name not in names]

@@ -1,9 +1,11 @@
 """Train, adapt and use acoustic models for PocketSphinx.
 
-pstrain train goes from recordings, their text and a dictionary to a tested model in one step;
-setup, validate, split, features, build, test and package are its parts. transcribe, adapt, align,
-segment, gop and train-embedder work with a model that exists. Each subcommand has its own --help
-and man page, such as pstrain-train(1). For a project made for SphinxTrain, see sphinxtrain(1).
+pstrain train goes from recordings, their text and a dictionary to a tested model in one step.
+The commands setup, validate, split, features, build, test and package run its stages one by one.
+The commands transcribe, adapt, align, segment, gop and train-embedder use an existing model.
+
+Each subcommand has its own --help and man page, such as pstrain-train(1). For a project made for
+SphinxTrain, see sphinxtrain(1).
 
 Example:
     pstrain train my-model --audio wav --transcription text.txt --dictionary en-us
@@ -45,6 +47,10 @@ _NAMES = (
 
 
 def parser(names: Sequence[str] = _NAMES) -> argparse.ArgumentParser:
+    """Return the parser of the pstrain command, with the subcommands in `names`.
+
+    Each subcommand's module is imported here, so a parser of one subcommand is quicker to make.
+    """
     top = argparse.ArgumentParser("pstrain", **_described(__doc__))
     top.add_argument("--version", action="version", version=f"pstrain {__version__}")
     top.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -55,17 +61,17 @@ def parser(names: Sequence[str] = _NAMES) -> argparse.ArgumentParser:
         module = "train" if name in _TRAINING else function
         run, options = getattr(importlib.import_module(f"pstrain.commands.{module}"), function)
         doc = inspect.getdoc(run) or ""
-        own = subparsers.add_parser(name, help=doc.partition("\n")[0], **_described(doc))
-        for add in (
-            *options,
-            option("--json", "print the result as JSON", default=argparse.SUPPRESS),
-        ):
-            add(own)
-        own.set_defaults(run=run)
+        subparser = subparsers.add_parser(name, help=doc.partition("\n")[0], **_described(doc))
+        # Without SUPPRESS, this option's default would undo a --json before the subcommand.
+        json_option = option("--json", "print the result as JSON", default=argparse.SUPPRESS)
+        for add_option in (*options, json_option):
+            add_option(subparser)
+        subparser.set_defaults(run=run)
     return top
 
 
 def _described(doc: str | None) -> dict[str, Any]:
+    """Turn a docstring into argparse's description, and its "Example:" part into the epilog."""
     description, _, example = (doc or "").partition("\nExample:\n")
     return {
         "description": description.strip(),
@@ -75,6 +81,7 @@ def _described(doc: str | None) -> dict[str, Any]:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Run the pstrain command with the arguments `words`, and return its exit status."""
     layouts = {logging.INFO: "%(message)s", logging.WARNING: "Warning: %(message)s"}
     given = sys.argv[1:] if words is None else words
     return console.run(lambda: _run(given), layouts, console.plain_report("pstrain"))
@@ -84,7 +91,8 @@ def _run(words: Sequence[str]) -> int:
     name = next((word for word in words if word not in ("--json", "--dry-run")), None)
     top = parser([name]) if name in _NAMES else parser()
     options = vars(top.parse_args(words))
-    command, as_json = options.pop("command"), options.pop("json")
+    command = options.pop("command")
+    as_json = options.pop("json")
     if command is None:
         top.print_help()
         return 2
@@ -99,6 +107,7 @@ def _run(words: Sequence[str]) -> int:
 
 
 def _plain(value: Any) -> Any:
+    """Convert a dataclass or a path to a value that can be written as JSON."""
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, PurePath):

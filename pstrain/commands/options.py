@@ -1,6 +1,7 @@
-"""How options and subcommands are declared, and the options that several commands share.
+"""Declare subcommands and their options. The options that several commands share are here too.
 
-An option is named as its Python argument is, so a subcommand passes its options on as they are.
+Each option has the name of the matching Python argument. A subcommand can therefore pass its
+options straight to the Python function.
 """
 
 import argparse
@@ -17,30 +18,40 @@ Option = Callable[[argparse.ArgumentParser], object]
 
 
 class Reply(NamedTuple):
-    text: str  # for people
-    data: Any  # for --json; dataclasses and paths are converted
+    """The result of a subcommand: what to print, and the exit status."""
+
+    text: str  # what is printed by default
+    data: Any  # what --json prints; it may contain dataclasses and paths
     status: int = 0
 
 
 def printable(text: str) -> str:
-    """Keep control characters in users' text from steering the terminal."""
+    """Replace control characters in a user's text, so that a terminal does not obey them."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 class Subcommand(NamedTuple):
-    run: Callable[..., Reply]  # its docstring, in the form of a program's, is the help
+    """The function that runs a subcommand, and the options that it takes."""
+
+    run: Callable[..., Reply]  # its docstring is the help text
     options: tuple[Option, ...]
 
 
 def subcommand(*options: Option) -> Callable[[Callable[..., Reply]], Subcommand]:
+    """Return a decorator that makes a function into a subcommand with these options."""
     return lambda run: Subcommand(run, options)
 
 
 def option(usage: str, help: str, **details: Any) -> Option:
-    """Declare an option by its names and the name of its value, as in "-j --jobs N"."""
+    """Declare an option, and return a function that adds it to a parser.
+
+    `usage` has the option's names and then a name for its value, as in "-j --jobs N". An option
+    with no value is a switch. `details` are passed to argparse's `add_argument`.
+    """
     *names, value = usage.split()
     if value.startswith("-"):
-        names, details = [*names, value], {"action": "store_true", **details}
+        names.append(value)
+        details = {"action": "store_true", **details}
     elif not details.get("choices"):
         details["metavar"] = value
     return lambda parser: parser.add_argument(*names, help=help, **details)
@@ -56,8 +67,9 @@ def _thread_count(text: str) -> int:
 def dictionary_option(*, required: bool = False) -> Option:
     return option(
         "--dictionary FILE",
-        "a pronouncing dictionary in Sphinx's, Kaldi's or MFA's form; en-us for PocketSphinx's US "
-        "English one; letters, to spell each word; or espeak:LANGUAGE. Repeat it to add words",
+        "a pronunciation dictionary: a file in the format of Sphinx, Kaldi or MFA; en-us, for "
+        "PocketSphinx's US English dictionary; letters, to use each word's letters as its phones; "
+        "or espeak:LANGUAGE. Repeat the option to combine dictionaries",
         action="append",
         required=required,
     )
@@ -68,21 +80,23 @@ LANGUAGE = option(
     "the language in which numbers and signs are read out, such as de or pt-BR (default: English "
     "with an English dictionary)",
 )
-JOBS = option("-j --jobs N", "cores to use (default: all)", type=_thread_count)
+JOBS = option("-j --jobs N", "the number of CPU cores to use (default: all)", type=_thread_count)
 VERBOSE = option(
     "-v --verbose", "print a line for every step and every training pass, not only for each stage"
 )
-MODEL = option("model MODEL", "a model folder, or en-us; its own dictionary is the default")
+MODEL = option("model MODEL", "a model's folder, or en-us for PocketSphinx's US English model")
 UNKNOWN_WORDS = option(
     "--unknown-words WHAT",
-    "guess how a word that the dictionary lacks is said (the default), or skip its utterances",
+    "what to do with a word that the dictionary lacks: guess its pronunciation (the default), "
+    "or skip the utterances that contain it",
     choices=oov.CHOICES,
     default=oov.GUESS,
 )
 TIER = option(
     "--tier NAME",
     "the tier of TextGrids or ELAN files that holds the transcription; repeat it for several "
-    "speakers (default: chosen by the tiers' names and labels, or listed if that is unclear)",
+    "speakers (default: judged from the tiers' names and labels; if that is unclear, the command "
+    "stops and lists the tiers)",
     action="append",
 )
 IDS = option(
@@ -95,13 +109,14 @@ RATINGS_FORM = "a table with the columns utterance, word_index, word, phone and 
 SPEECH = (
     option(
         "--audio FOLDER",
-        "the recordings, in subfolders too; enough by itself if their text is there as well",
+        "the folder of recordings, which may have subfolders. If it holds their text too, "
+        "--transcription is not needed",
     ),
     option(
         "--transcription FILE",
-        "their text: lines of 'id words' or '<s> words </s> (id)', a CSV or TSV table, lines of "
-        "'id|words', a JSON Lines manifest, Festival prompts, a Kaldi or LibriSpeech folder, "
-        "or a TextGrid, an ELAN file or subtitles",
+        "the text of the recordings: lines of 'id words', '<s> words </s> (id)' or 'id|words', "
+        "a CSV or TSV table, a JSON Lines manifest, Festival prompts, a Kaldi or LibriSpeech "
+        "folder, a TextGrid, an ELAN file or subtitles",
     ),
     dictionary_option(),
     LANGUAGE,
@@ -117,12 +132,12 @@ RESOURCES = (
     ),
     option(
         "--scheduler ADDRESS",
-        "spread the work over the workers of this Dask scheduler; or, for slurm, pbs or sge, "
-        "start workers on that batch system; or, for local, use only this machine",
+        "run on a cluster. Give the address of a Dask scheduler, to use its workers; slurm, pbs or "
+        "sge, to start workers on that batch system; or local, to use only this machine",
     ),
-    option("--workers N", "batch jobs to start (default: 4, or CFG_NPART)", type=int),
+    option("--workers N", "the number of batch jobs to start (default: 4, or CFG_NPART)", type=int),
     option(
         "--interface NAME",
-        "network interface on which batch jobs reach our scheduler (default: loopback)",
+        "the network interface through which batch jobs connect to pstrain (default: loopback)",
     ),
 )

@@ -22,21 +22,27 @@ from pstrain.project import targets
 _SOURCES = (
     *SPEECH,
     TIER,
-    option("--test-audio FOLDER", "the recordings of a separate test corpus, in place of a split"),
     option(
-        "--test-transcription FILE", "its text; either may be enough, as for the training speech"
+        "--test-audio FOLDER",
+        "the recordings of a separate test corpus; the main corpus is then not split",
     ),
-    option("--phoneset FILE", "the phones (default: those of the dictionaries)"),
-    option("--filler-dict FILE", "words for silence and noises (default: silence)"),
+    option(
+        "--test-transcription FILE",
+        "the text of the test corpus, in any format that --transcription accepts",
+    ),
+    option("--phoneset FILE", "the list of phones (default: the phones in the dictionaries)"),
+    option(
+        "--filler-dict FILE", "the dictionary of silence and noise words (default: only silence)"
+    ),
     option("--copy-audio", "copy the recordings instead of linking them"),
     option(
         "--segment-with MODEL",
-        "the model that cuts long recordings (default: en-us if the phones are its own, or else "
-        "one trained on the short utterances)",
+        "the model that cuts long recordings into segments (default: en-us if the dictionary uses "
+        "its phones, or else a model trained on the corpus's short utterances)",
     ),
     option(
         "--force",
-        "replace files that you have edited, etc/config.yaml too, keeping each as NAME.bak",
+        "replace files that you have edited, even etc/config.yaml; each is kept as NAME.bak",
     ),
 )
 _PROJECT = (
@@ -45,44 +51,51 @@ _PROJECT = (
     ),
     option(
         "--config NAME",
-        "a configuration to lay over etc/config.yaml: studio, telephone, sphinxtrain, wideband, or "
-        "one of your own from etc/configs.yaml",
+        "named settings that override etc/config.yaml: studio, telephone, sphinxtrain, wideband, "
+        "or one of your own from etc/configs.yaml",
     ),
 )
-_EXPERIMENT = option("--experiment NAME", "an experiment, which has its own split and models")
+_EXPERIMENT = option(
+    "--experiment NAME", "the experiment to work in; each has its own split and models"
+)
 _SPLIT = (
     option(
         "--test-fraction X",
-        "the share kept for testing, 0 for none (default: split.test_fraction)",
+        "the fraction of the corpus to keep for testing, or 0 (default: split.test_fraction)",
         type=float,
     ),
-    option("--seed N", "decides which utterances (default: split.seed)", type=int),
+    option("--seed N", "the random seed for choosing the test set (default: split.seed)", type=int),
 )
 _LM = option("--lm FILE", "the test's language model (default: one built from the training text)")
 
 
 def _target(default: str = "the one that train builds") -> tuple[Option, ...]:
     """Return TARGET, and the options that say where and how it is built."""
-    help = f"one of {', '.join(targets.NAMES)} (default: {default})"
+    help = f"the model: one of {', '.join(targets.NAMES)} (default: {default})"
     return option("target TARGET", help, nargs="?"), *_PROJECT, _EXPERIMENT, JOBS, VERBOSE
 
 
 @subcommand(
-    option("folder DIR", "the project, which is made if need be"),
+    option("folder DIR", "the project's folder, which is created if it does not exist"),
     *_SOURCES,
     option(
         "--config NAME|FILE",
-        "a named configuration, such as studio, or a file to become etc/config.yaml",
+        "a named configuration, such as studio, or a file to copy to etc/config.yaml",
     ),
     *(_EXPERIMENT, *_SPLIT, _LM, JOBS, VERBOSE, *RESOURCES),
 )
 def train(**options: Any) -> Reply:
     """Go from recordings to a tested, packaged model.
 
-    This runs setup, validate, split, features, build, test and package in the project DIR, and
-    leaves the model in DIR/model. Run again, it follows the corpus and the dictionary that it was
-    set up from, and does only what is unfinished or out of date. With no dictionary, each word's
-    letters stand for its phones.
+    This command runs setup, validate, split, features, build, test and package in the project DIR,
+    and leaves the model in DIR/model. If you give no dictionary, the letters of each word are used
+    as its phones.
+
+    It is safe to run again. It picks up any changes in your corpus and dictionary, and does only
+    the work that is unfinished or out of date.
+
+    It prints a line for each stage, any warnings, and the result. The details are in the project's
+    logs, and --verbose shows every step and training pass.
 
     Example:
         pstrain train my-model --audio wav --transcription text.txt --dictionary en-us
@@ -92,24 +105,26 @@ def train(**options: Any) -> Reply:
 
 
 @subcommand(
-    option("folder DIR", "the project (default: here)", nargs="?", default="."),
+    option("folder DIR", "the project (default: the current folder)", nargs="?", default="."),
     *_SOURCES,
     option(
         "--config FILE|NAME",
-        "a file, or a named configuration such as telephone, to become etc/config.yaml",
+        "a file, or a named configuration such as telephone, from which etc/config.yaml is made",
     ),
     JOBS,
 )
 def setup(**options: Any) -> Reply:
     """Make a project from a corpus and a dictionary.
 
-    It writes etc/config.yaml, etc/all.transcription and the dictionaries and phone set in shared/,
-    and links the recordings into audio/. Those that must be cut or converted are written there as
-    WAV. Recordings of over a minute are cut, as by pstrain segment. Recordings at 8 kHz get the
-    telephone settings, unless you have set a rate.
+    This command writes etc/config.yaml and etc/all.transcription, puts the dictionaries and the
+    phone set in shared/, and links the recordings into audio/. A recording that must be cut or
+    converted is written there as a WAV file. Recordings longer than a minute are cut into segments,
+    as pstrain segment does. Recordings at 8 kHz get the telephone settings, unless you have set a
+    sample rate.
 
-    Repeating it is safe, and the sources need not be named again. A file is renewed if its source
-    has changed, and kept if you have edited it. If both have happened, it stops.
+    It is safe to run again, and you need not name the corpus again. A file in the project is
+    rewritten if its source has changed, and kept if you have edited it. If both are true, the
+    command stops.
 
     Example:
         pstrain setup my-model --audio wav --transcription text.txt --dictionary words.dict
@@ -123,12 +138,13 @@ def setup(**options: Any) -> Reply:
 def validate(**options: Any) -> Reply:
     """Check a project's settings, audio, words and phones.
 
-    Each kind of problem is reported once, and the status is 1 if any is an error. Words that the
-    dictionary lacks are guessed, into shared/guessed.dict, or else listed in
-    shared/unknown_words.txt. Put your corrections in shared/patch.dict.
+    Each kind of problem is reported once, and the exit status is 1 if there is an error. For words
+    that are not in the dictionary, pronunciations are guessed and written to shared/guessed.dict.
+    Words that get no guess are listed in shared/unknown_words.txt. Put your corrections in
+    shared/patch.dict.
 
-    A sample of the recordings is checked for clipping, and for a lack of sound
-    above 4 kHz. Last come the hours of speech and the rarest phones.
+    A sample of the recordings is checked for clipping, and for a lack of sound above 4 kHz. The
+    output ends with the hours of speech and the rarest phones.
 
     Example:
         pstrain validate -C my-model
@@ -146,11 +162,12 @@ def validate(**options: Any) -> Reply:
 def split(**options: Any) -> Reply:
     """Divide the corpus into training and test sets.
 
-    The lists are experiments/NAME/etc/{train,test}.{fileids,transcription}. Where there are enough
-    speakers, each is on one side only. Later commands keep to --test-fraction and --seed, until you
-    change those settings in etc/config.yaml.
+    The lists are written to experiments/NAME/etc/{train,test}.{fileids,transcription}. If there are
+    enough speakers, no speaker is in both sets. Later commands remember --test-fraction and --seed,
+    until you change those settings in etc/config.yaml.
 
-    Lists that you have supplied or edited are checked against the corpus, and never changed.
+    Lists that you have supplied or edited are checked against the corpus. They are replaced only if
+    you give --force.
 
     Example:
         pstrain split --test-fraction 0.1
@@ -163,9 +180,9 @@ def split(**options: Any) -> Reply:
 def features(**options: Any) -> Reply:
     """Compute the features of every utterance.
 
-    They go to shared/features/ID, with feat.params, globalmean and globalvar. ID follows from the
-    audio and feature settings, so experiments share the folder. Only new or changed recordings are
-    read.
+    The features are written to shared/features/ID, with feat.params, globalmean and globalvar. ID
+    is derived from the audio and feature settings, so experiments with the same settings share the
+    folder. Only new or changed recordings are read.
 
     Example:
         pstrain features --config telephone
@@ -186,16 +203,20 @@ def features(**options: Any) -> Reply:
 def build(**options: Any) -> Reply:
     """Train a model, doing only what is missing or out of date.
 
-    ci-Ng models phones alone, with N Gaussians in each state. cd-untied gives every triphone that
-    was seen its own states, and cd-Ng ties them by decision trees. The model goes to
-    experiments/NAME/models/ci or cd, then TARGET-CONFIG/model/hmm (model/flat for the flat start).
-    The same work is left in commands.sh, as calls of the separate programs.
+    The target ci-Ng has context-independent phones, with N Gaussians in each state. cd-untied has
+    separate states for every triphone in the training text. cd-Ng ties those states by decision
+    trees, and has N Gaussians in each.
+
+    The model is written to experiments/NAME/models/KIND/TARGET-CONFIG/model/hmm, where KIND is ci
+    or cd. For the target flat, the last folder is flat. The script commands.sh can repeat the same
+    work with the separate programs.
 
     Example:
         pstrain build cd-8g --config sphinxtrain -j 4
     """
     if options["dry_run"]:
-        pstrain.build(**options, progress=(plan := io.StringIO()))
+        plan = io.StringIO()
+        pstrain.build(**options, progress=plan)
         return Reply(plan.getvalue().rstrip(), {"plan": plan.getvalue().splitlines()})
     target = pstrain.build(**options, progress=sys.stderr)
     alignments = f"\nAlignments: {target.alignments}" if target.alignments else ""
@@ -206,11 +227,14 @@ def build(**options: Any) -> Reply:
 def test(**options: Any) -> Reply:
     """Decode the test set with a model, and count the errors.
 
-    The target is first brought up to date. Word, sentence and phone error rates come with 95%
-    intervals, from a bootstrap over utterances. Phones are those of the words of the reference and
-    the hypothesis. Without --lm, the language model is a trigram model of the training text, with
-    every other word of the dictionary as a unigram; it never sees the test text, nor a training
-    sentence that repeats it. The decoder has its default settings, as in an application.
+    The model is first trained if it is missing or out of date. The decoder has its default
+    settings, as in an application. The word, sentence and phone error rates come with 95%
+    confidence intervals, from a bootstrap over utterances. The phone error rate compares the
+    pronunciations of the reference words and the recognised words.
+
+    Without --lm, the language model is a trigram model of the training text, with the dictionary's
+    other words as unigrams. It never sees the test text. Training sentences that repeat a test
+    sentence are left out too, unless they are short or form a small set of commands.
 
     Example:
         pstrain test cd-8g --lm commands.lm
@@ -220,15 +244,17 @@ def test(**options: Any) -> Reply:
 
 
 @subcommand(
-    *_target(), option("-o --output DIR", "where to put it (default: model in the project)")
+    *_target(), option("-o --output DIR", "the folder to write (default: model in the project)")
 )
 def package(**options: Any) -> Reply:
     """Put a model in a folder that is ready for PocketSphinx.
 
-    The target is first brought up to date, and loaded in PocketSphinx. Beside the model are
-    feat.params, noisedict, dictionary.dict, a language model of the training text (training.lm) and
-    a card that says how it was made (README.md). An earlier package is replaced, and your edits
-    there are kept, in place or as NAME.bak. Any other folder is left alone.
+    The model is first trained if it is missing or out of date, and is loaded in PocketSphinx as a
+    check. The folder also gets feat.params, noisedict, dictionary.dict, a language model of the
+    training text (training.lm), and a README.md that says how the model was made.
+
+    An earlier package in the folder is replaced. Files that you edited there are kept, in place or
+    as NAME.bak. A folder that holds anything else is never replaced.
 
     Example:
         pstrain package cd-8g --output dist/my-model
@@ -238,15 +264,17 @@ def package(**options: Any) -> Reply:
 
 
 @subcommand(
-    *_target("the furthest that has been built"),
-    option("-o --output FILE", "the page (default: report.html, by the model)"),
+    *_target("the most advanced one that has been built"),
+    option("-o --output FILE", "the page to write (default: report.html in the target's folder)"),
 )
 def report(**options: Any) -> Reply:
     """Write one HTML page on how a model's training went.
 
-    It shows the test's result and commonest errors, likelihood by pass, time by stage, the data for
-    each phone, and the utterances that were skipped or fit worst. The page needs no other file. The
-    target is first brought up to date. Its plots need matplotlib, which the extra [plots] installs.
+    The page shows the error rates and the commonest errors, the likelihood in each pass, the time
+    of each stage, the amount of speech for each phone, and the utterances that were skipped or fit
+    worst. It needs no other file. The model is first trained if it is out of date.
+
+    The plots need matplotlib, which pstrain's optional extra [plots] installs.
 
     Example:
         pstrain report -C my-model -o report.html

@@ -1,7 +1,11 @@
-"""The jobs of the pstrain command, for Python. They are exported as pstrain.train and so on.
+"""The Python functions behind `pstrain train` and the commands that run one of its stages.
 
-`config` names a configuration, `jobs` limits the cores, and `progress` is a stream on which to
-show the work. Bad input raises pstrain.InputError.
+They are exported as pstrain.train, pstrain.build and so on. Each keyword argument does the same as
+the command-line option with its name, and bad input raises pstrain.InputError.
+
+`folder` is the project. `config` names a configuration, and `jobs` limits the number of threads.
+`progress` is a text stream on which to show the stages. With `verbose`, every step and training
+pass is shown too, on standard error if no stream is given.
 """
 
 import contextlib
@@ -34,6 +38,8 @@ from pstrain.text.dictionaries import Dictionaries, language_of, names_of
 
 @dataclass(frozen=True)
 class Target:
+    """A model that `build` has trained: its name, such as "cd-8g", and its folder."""
+
     name: str
     model: Path
     alignments: Path | None  # a folder of .phseg files, if they were asked for
@@ -41,20 +47,29 @@ class Target:
 
 @dataclass(frozen=True)
 class Package:
+    """A model that is ready for PocketSphinx, with its test result. Print it for a summary."""
+
     model: Path
     target: str
     scores: Evaluation | None  # None if the model was not tested
-    usage: str  # Python that decodes with it
-    choices: tuple[str, ...]  # what was chosen, and why
+    usage: str  # an example in Python of decoding with the model
+    choices: tuple[str, ...]  # the settings that were chosen automatically, with reasons
 
     def __str__(self) -> str:
-        result = "Not tested."
+        lines = []
+        if self.choices:
+            lines.append("Settings chosen for this corpus:")
+            lines += [f"  {choice}" for choice in self.choices]
+            lines.append("")
+        lines.append(f"Model: {self.model}")
         if self.scores:
-            lm = self.scores.language_model_used
-            figure = f"Word error rate: {self.scores.words}", f"Language model: {lm}"
-            result = "\n".join([*figure, *self.scores.remarks])
-        lines = *self.choices, f"Model: {self.model}", result, "To decode with it:", ""
-        return "\n".join([*lines, self.usage.rstrip()])
+            lines.append(f"Word error rate: {self.scores.words}")
+            lines.append(f"Language model: {self.scores.language_model_used}")
+            lines += self.scores.remarks
+        else:
+            lines.append("Not tested.")
+        lines += ["", "To decode with it:", "", self.usage.rstrip()]
+        return "\n".join(lines)
 
 
 @public
@@ -86,8 +101,13 @@ def train(
     progress: TextIO | None = None,
     verbose: bool = False,
 ) -> Package:
-    """Set up, validate, build, test and package. `config` may also be a YAML file."""
-    options, lm_file = _split_options(test_fraction, seed), _existing(lm)
+    """Train a model from recordings and their text, test it, and package it in `folder`/model.
+
+    The project in `folder` is created or updated first. Work that is up to date is not repeated.
+    `config` is the name of a configuration, or a YAML file of settings.
+    """
+    options = _split_options(test_fraction, seed)
+    lm_file = _existing(lm)
     if not (audio or transcription or setting_up.has_been_set_up(Path(folder))):
         raise UsageError("a new project needs --audio, --transcription or both", Path(folder))
     packaging.check_ours(Path(folder) / layout.PACKAGE)
@@ -103,7 +123,8 @@ def train(
         Resources(memory, scheduler, workers, interface).provided(Path(folder)),
         contextlib.ExitStack() as stack,
     ):
-        with setting_up.turn(Path(folder).absolute()):  # until the experiment's own lock is held
+        # Hold the lock on setting up until the experiment's lock has been taken.
+        with setting_up.turn(Path(folder).absolute()):
             setting_up.set_up(Path(folder), sources, force=force, or_letters=True, cut=cutter)
             named = str(config) if config and not config_file else None
             project = Project.open(folder, named, experiment)
@@ -149,7 +170,10 @@ def setup(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> Path:
-    """Make or update a project, and return its config.yaml. `config` may also be a YAML file."""
+    """Create or update the project in `folder`, and return the path of its config.yaml.
+
+    `config` is the name of a configuration, or a YAML file of settings.
+    """
     sources = _sources(
         dictionary, language, copy_audio, tier,
         audio=audio, transcription=transcription,
@@ -164,7 +188,7 @@ def setup(
 
 @public
 def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
-    """Check a project. Its faults are in the result's `errors`."""
+    """Check a project's settings, audio and text. Faults are returned in `errors`, not raised."""
     project = Project.open(folder, config)
     return validation.validate(ProjectData(project.root, project.settings))
 
@@ -179,7 +203,10 @@ def split(
     seed: int | None = None,
     force: bool = False,
 ) -> SplitSummary:
-    """Write an experiment's training and test lists, or check the user's own."""
+    """Divide the corpus into training and test sets, and return their sizes.
+
+    Lists that the user wrote or edited are only checked, unless `force` is true.
+    """
     options = _split_options(test_fraction, seed)
     with opened(Project.open(folder, config, experiment), (), None, 1) as work:
         work.validate()
@@ -233,7 +260,11 @@ def build(
     progress: TextIO | None = None,
     verbose: bool = False,
 ) -> Target:
-    """Build what a target lacks. A dry run only shows the plan on `progress`."""
+    """Train the model `target`, such as "cd-8g", doing only the work that is not up to date.
+
+    By default, the target is the one that `train` builds. With `dry_run`, nothing is trained, and
+    the steps that would run are printed on `progress`.
+    """
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target, project.settings.training)
     alignments = project.places.of(target) / "alignments"
@@ -243,9 +274,11 @@ def build(
             project, project.stages(target), progress, jobs, verbose=verbose, dry=dry_run
         ) as work,
     ):
-        trained = work.build(lists := work.prepare(), target, from_ci_config)
+        lists = work.prepare()
+        trained = work.build(lists, target, from_ci_config)
         if save_alignments:
-            data, settings = trained.data, work.recipe(lists).settings
+            data = trained.data
+            settings = work.recipe(lists).settings
             whole = cepstra.untrimmed(work.run, settings, lists.everything, data.features)
             aligning.segment_phones(
                 work.run,
@@ -271,9 +304,14 @@ def test(
     progress: TextIO | None = None,
     verbose: bool = False,
 ) -> Evaluation:
-    """Bring a target up to date, and decode the test set with it."""
+    """Decode the test set with the model `target`, and return the error rates.
+
+    The model is first trained if it is missing or out of date. Without `lm`, the language model is
+    built from the training text.
+    """
     project = Project.open(folder, config, experiment)
-    target, lm_file = targets.chosen(target, project.settings.training), _existing(lm)
+    target = targets.chosen(target, project.settings.training)
+    lm_file = _existing(lm)
     lm_file = lm_file and project.place_of(lm_file)
     with opened(project, project.stages(target, "test"), progress, jobs, verbose=verbose) as work:
         lists = work.prepare()
@@ -297,7 +335,11 @@ def package(
     progress: TextIO | None = None,
     verbose: bool = False,
 ) -> Package:
-    """Bring a target up to date, and put it in `output`, by default the project's model/."""
+    """Put the model `target` in a folder that is ready for PocketSphinx.
+
+    The model is first trained if it is missing or out of date. The folder is `output`, or by
+    default model/ in the project.
+    """
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target, project.settings.training)
     model = Path(output or Path(folder) / layout.PACKAGE)
@@ -327,7 +369,10 @@ def report(
     progress: TextIO | None = None,
     verbose: bool = False,
 ) -> Path:
-    """Write an HTML page on a target, by default the furthest that has been built."""
+    """Write an HTML report on the training of `target`, and return its path.
+
+    By default, the target is the most advanced model that has been built.
+    """
     extras.require("plots", "the report")
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target or project.furthest_built(), project.settings.training)
@@ -351,6 +396,7 @@ def report(
 
 
 def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, float]:
+    """Check the two options of the split, and return those that were given, by name."""
     if not 0 <= (test_fraction or 0) < 1:
         raise UsageError("--test-fraction takes a number from 0 to below 1")
     options = {"test_fraction": test_fraction, "seed": seed}
@@ -364,6 +410,7 @@ def _sources(
     tier: Tiers | None,
     **places: Place | None,
 ) -> Sources:
+    """Collect the arguments that say where a project's corpus and dictionaries come from."""
     paths: dict[str, Any] = {name: _path(place) for name, place in places.items()}
     return Sources(
         dictionaries=tuple(map(Path, names_of(dictionary))),
@@ -379,6 +426,7 @@ def _path(place: Place | None) -> Path | None:
 
 
 def _existing(lm: Place | None) -> Path | None:
+    """Return the path of a language model, or None for None. Raise InputError if it is missing."""
     if lm is not None and not Path(lm).is_file():
         raise InputError("there is no such language model", Path(lm))
     return _path(lm)

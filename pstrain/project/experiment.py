@@ -1,4 +1,8 @@
-"""An open experiment: the stages of a project, each of which brings the earlier ones up to date."""
+"""Run the stages of one experiment: validation, the split, text preparation and training.
+
+Every step is skipped if its result is up to date, so each command can simply ask for all the stages
+that it needs.
+"""
 
 import contextlib
 import logging
@@ -28,7 +32,7 @@ from pstrain.storage.files import read_json, write_json
 
 log = logging.getLogger(__name__)
 
-_PINS_START = (
+_CHOICES_HEADER = (
     "# What the rules chose. To keep it as the corpus changes, copy this to etc/config.yaml.\n"
 )
 
@@ -77,16 +81,21 @@ def opened(
 
 
 class Experiment:
+    """The stages of a project's experiment, within one run. Get one from `opened`."""
+
     def __init__(self, run: Run, project: Project) -> None:
-        self.run, self.project = run, project
+        self.run = run
+        self.project = project
         self.data = ProjectData(project.root, project.settings)
         self.split_files = SplitFiles(project.folder / "etc", self.data)
         self._ci_choice = project.places.work / "ci_config.json"
 
     def validate(self) -> None:
-        data, settings = self.data, self.project.settings
+        """Check the corpus, dictionaries and settings. Raise InputError if they have errors."""
+        data = self.data
+        settings = self.project.settings
         self.run.begin_stage("corpus")
-        cepstra.config(settings)
+        cepstra.config(settings)  # This raises InputError for bad feature settings.
         Validation([str(error) for error in data.missing()]).raise_errors()
 
         def work(_: Step) -> None:
@@ -103,7 +112,11 @@ class Experiment:
         self.run.step(f"validate for {self.project.config}", work, uses=(sources, limits), makes=[])
 
     def split(self, options: Mapping[str, float], *, force: bool = False) -> SplitSummary | None:
-        """Return None in a dry run that has yet to split."""
+        """Divide the corpus into training and test sets, and return their sizes.
+
+        `options` may hold test_fraction and seed from the command line. With `force`, lists that
+        the user wrote are replaced. The result is None in a dry run, if there is no split yet.
+        """
         files = self.split_files
         if options and self.data.test_ids():
             raise UsageError(
@@ -127,11 +140,17 @@ class Experiment:
         return SplitSummary(**result) if result else None
 
     def prepare(self, options: Mapping[str, float] | None = None) -> DataFolder:
+        """Validate and split the corpus, and write the lists that training reads."""
         self.validate()
         self.split(options or {})
         return data_folder.prepare(self.run, self.data, self.split_files, self.project.places.work)
 
     def build(self, prepared: DataFolder, target: str, ci_config: str | None) -> TrainedModel:
+        """Train the model `target`, and the earlier models that it needs.
+
+        If `ci_config` names another configuration, the triphones start from that configuration's
+        ci-1g model.
+        """
         project = self.project
         validation.check_target(self.data, prepared, target, decoded=False)
         phones = self._borrowed_phones(prepared, target, ci_config) if ci_config else None
@@ -139,7 +158,8 @@ class Experiment:
             write_json(self._ci_choice, {"name": ci_config})
         self.run.begin_stage("features")
         screening.screen(self.run, project.settings, prepared)
-        recipe, places = self.recipe(prepared), project.places
+        recipe = self.recipe(prepared)
+        places = project.places
         name = targets.largest(recipe.settings.training) if target == targets.TUNED else target
         trained = training_stages.build(
             self.run, recipe.settings, prepared, places, name, phones=phones
@@ -147,23 +167,32 @@ class Experiment:
         if target == targets.TUNED:
             self.run.begin_stage(target)
             copy = models.copy(self.run, trained.data, trained.model, places.model(target))
-            trained, path = trained._replace(model=copy), places.of(target) / "chosen.yaml"
-            text = _PINS_START + config_text.config_lines(recipe.values)
+            trained = trained._replace(model=copy)
+            path = places.of(target) / "chosen.yaml"
+            text = _CHOICES_HEADER + config_text.config_lines(recipe.values)
             self.run.step(
-                "note the choices", lambda x: x.write(path, text), uses=text, makes=[path]
+                "note the choices", lambda step: step.write(path, text), uses=text, makes=[path]
             )
-        return trained._replace(choices=tuple(recipe.choices) * targets.has_triphones(target))
+        choices = tuple(recipe.choices) if targets.has_triphones(target) else ()
+        return trained._replace(choices=choices)
 
     def recipe(self, prepared: DataFolder, project: Project | None = None) -> TrainingRecipe:
-        """Return the settings with the rules applied, by default for the open configuration."""
-        data, speech, project = self.data, prepared.unscreened, project or self.project
+        """Return the settings, with values chosen from the corpus for those that are unset.
+
+        The choices depend on the hours of speech and the numbers of speakers and words. `project`
+        selects another configuration than the open one.
+        """
+        data = self.data
+        speech = prepared.unscreened
+        project = project or self.project
 
         def work(_: Step) -> dict[str, Any]:
             lines = transcript.read(speech.transcription)
-            names, words = {line.id for line in lines}, {x for line in lines for x in line.words}
-            own = [each for each in data.corpus if data.name_of(each.audio) in names]
-            hours = round(sum(each.duration() for each in own) / 3600, 3)
-            return asdict(CorpusTraits(hours, len(Corpus(own).speakers), len(words - set(MARKERS))))
+            names = {line.id for line in lines}
+            words = {word for line in lines for word in line.words} - set(MARKERS)
+            training_set = [item for item in data.corpus if data.name_of(item.audio) in names]
+            hours = round(sum(item.duration() for item in training_set) / 3600, 3)
+            return asdict(CorpusTraits(hours, len(Corpus(training_set).speakers), len(words)))
 
         uses = speech.transcription, data.text_sources(), data.audio_files()
         traits = self.run.step(
@@ -172,34 +201,39 @@ class Experiment:
         return TrainingRecipe(project.settings, CorpusTraits(**traits or {}))
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:
-        """Bring a target up to date in the way that it was last built."""
+        """Bring `target` up to date, with the same --from-ci-config as when it was last built."""
         if target == targets.UNTIED:
             validation.check_target(self.data, prepared, target, decoded=True)
         ci_config = self.ci_config() if targets.has_triphones(target) else None
         return self.build(prepared, target, ci_config)
 
     def ci_config(self) -> str | None:
+        """Return the value of --from-ci-config in the last build of triphones, or None."""
         name: str | None = read_json(self._ci_choice).get("name")
         return name
 
     def _borrowed_phones(self, prepared: DataFolder, target: str, name: str) -> TrainedModel:
+        """Build and return the ci-1g model of the configuration `name`, if it is compatible."""
         if not target.startswith("cd-"):
             raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
         other = Project.open(self.project.root, name, self.project.experiment)
-        its_lists = data_folder.prepare(
+        other_lists = data_folder.prepare(
             self.run, ProjectData(other.root, other.settings), self.split_files, other.places.work
         )
-        settings = self.recipe(its_lists, other).settings
-        ours, theirs = map(_phone_model_traits, (self.recipe(prepared).settings, settings))
-        if different := [trait for trait in ours if ours[trait] != theirs[trait]]:
+        settings = self.recipe(other_lists, other).settings
+        ours = _phone_model_traits(self.recipe(prepared).settings)
+        theirs = _phone_model_traits(settings)
+        different = [trait for trait in ours if ours[trait] != theirs[trait]]
+        if different:
             cause = f"the CI model of {name} does not fit {self.project.config}"
             raise InputError(f"{cause}: they differ in {' and '.join(different)}")
         self.run.begin_stage("features")
-        screening.screen(self.run, other.settings, its_lists)
-        return training_stages.build(self.run, settings, its_lists, other.places, targets.CI[0])
+        screening.screen(self.run, other.settings, other_lists)
+        return training_stages.build(self.run, settings, other_lists, other.places, targets.CI[0])
 
 
 def _phone_model_traits(settings: Settings) -> dict[str, object]:
+    """Return the settings in which two configurations must agree to share a ci-1g model."""
     training = settings.training
     shape = "model_type", "states", "skip_states", "lda_dimension"
     return {

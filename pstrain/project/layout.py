@@ -1,4 +1,4 @@
-"""A project's folders. The constants are relative to its root."""
+"""Where a project keeps its files. The paths in the constants are relative to its folder."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,20 +16,26 @@ from pstrain.storage.files import Place
 CONFIG = Path("etc/config.yaml")
 NAMED_CONFIGS = Path("etc/configs.yaml")
 SPEAKERS = Path("etc/speakers.txt")
-TEST_IDS = Path("etc/test.ids")  # of the utterances that came as a separate test corpus
-PATCH = Path("shared/patch.dict")
-GUESSES = Path("shared/guessed.dict")
+TEST_IDS = Path("etc/test.ids")  # the ids of the utterances in a separate test corpus
+PATCH = Path("shared/patch.dict")  # the user's corrections and additions to the dictionary
+GUESSES = Path("shared/guessed.dict")  # guessed pronunciations of out-of-vocabulary words
 UNKNOWN_WORDS = Path("shared/unknown_words.txt")
 FAULTS = Path("shared/faults.txt")
 FEATURES = Path("shared/features")
-PACKAGE = Path("model")
+PACKAGE = Path("model")  # the finished model, ready for PocketSphinx
+
+# These are relative to an experiment's folder.
 EXPERIMENT_FOLDERS = ("etc", "models", "logs", "work")
 EXPERIMENT_LOCK = Path("work/.records/lock")
 
 
 @dataclass(frozen=True)
 class Project:
-    """A project, as one configuration and one experiment see it."""
+    """A project's folder and settings, with one configuration and one experiment selected.
+
+    A configuration is a named set of settings that overrides etc/config.yaml. An experiment has its
+    own split of the corpus, and its own models.
+    """
 
     root: Path
     config: str
@@ -38,7 +44,9 @@ class Project:
 
     @classmethod
     def open(cls, folder: Place, config: str | None = None, experiment: str | None = None) -> Self:
-        folder, config = Path(folder), config or configuration.DEFAULT
+        """Read the settings of the project in `folder`. None selects the default name."""
+        folder = Path(folder)
+        config = config or configuration.DEFAULT
         if not (folder / CONFIG).is_file():
             cause = "is missing, so this is no project; make one with pstrain setup, or give -C DIR"
             raise InputError(cause, folder / CONFIG)
@@ -51,16 +59,21 @@ class Project:
         return cls(folder, config, experiment, settings)
 
     def place_of(self, path: Place) -> Path:
-        """Return a typed path by way of the root, if it is inside, so that both can move."""
+        """Return a path that the user gave, starting with `root` if it is inside the project.
+
+        Records can then store it relative to the project, so it stays valid if the project moves.
+        """
         return self.root / relative(Path(path).resolve(), self.root.resolve())
 
     def furthest_built(self) -> str:
-        models = ((name, self.places.model(name)) for name in reversed(targets.NAMES))
-        if found := next((name for name, model in models if (model / "means").exists()), None):
-            return found
+        """Return the name of the most advanced model that exists, or raise InputError."""
+        for name in reversed(targets.NAMES):
+            if (self.places.model(name) / "means").exists():
+                return name
         raise InputError("has no model yet; make one with pstrain build", self.folder)
 
     def stages(self, target: str, *later: str) -> tuple[str, ...]:
+        """Return the names of the stages that build `target`, followed by those in `later`."""
         return *targets.stages(target, self.settings.training), *later
 
     @property
@@ -70,13 +83,16 @@ class Project:
 
     @property
     def logs(self) -> Path:
+        """The folder of the logs, for this experiment and configuration."""
         return self.folder / "logs" / self.config
 
     @property
     def places(self) -> TargetPaths:
+        """The folders of the models and the intermediate files, for this configuration."""
         return TargetPaths(self.folder / "models", self.folder / "work" / self.config, self.config)
 
     @property
     def script(self) -> Path:
+        """The shell script that repeats the experiment's last run with the separate programs."""
         is_usual = self.experiment == self.settings.experiments.default_name
         return self.root / ("commands.sh" if is_usual else f"commands-{self.experiment}.sh")

@@ -1,4 +1,9 @@
-"""The models that can be built, and the folders that they go to."""
+"""The names of the models that a project can build, which are called targets, and their folders.
+
+"flat" is the initial model. "ci-Ng" has context-independent phones, with N Gaussians per state.
+"cd-untied" has separate states for every triphone in the training text. "cd-Ng" has triphones whose
+states are tied by decision trees.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +18,10 @@ from pstrain.project.config.mixture_sizes import MIXTURE_SIZES
 if TYPE_CHECKING:  # the command line imports this module, and must not load pydantic
     from pstrain.project.config.settings import TrainingSettings
 
-FLAT, UNTIED = "flat", "cd-untied"
-TUNED = "tuned"  # the largest tied model, with a note of the settings that the rules chose
+FLAT = "flat"
+UNTIED = "cd-untied"
+# A copy of the largest tied model, with a list of the settings that were chosen automatically.
+TUNED = "tuned"
 CI = tuple(f"ci-{size}g" for size in MIXTURE_SIZES[:4])
 TIED = tuple(f"cd-{size}g" for size in MIXTURE_SIZES)
 NAMES = (FLAT, *CI, UNTIED, *TIED, TUNED)
@@ -36,14 +43,15 @@ class TargetPaths:
     """The folders of one configuration's targets."""
 
     models: Path
-    work: Path  # for all that lies between the targets
-    label: str
+    work: Path  # the folder of intermediate files, such as lists and decision trees
+    label: str  # the configuration's name, which ends the name of each target's folder
 
     def of(self, target: str) -> Path:
         """Return the folder of a target's model, alignments and test results."""
         return self.models / ("cd" if has_triphones(target) else "ci") / f"{target}-{self.label}"
 
     def model(self, target: str) -> Path:
+        """Return the folder of a target's parameter files."""
         return self.of(target) / "model" / ("flat" if target == FLAT else "hmm")
 
 
@@ -52,16 +60,21 @@ def has_triphones(target: str) -> bool:
 
 
 def path_to(target: str) -> tuple[str, ...]:
-    """Return the targets that `target` is made from, in order, and itself last."""
+    """Return the targets that must be trained to reach `target`, in order, with `target` last."""
     chain = (FLAT, CI[0], UNTIED, *TIED) if has_triphones(target) else (FLAT, *CI)
     return chain[: chain.index(target) + 1]
 
 
 def n_density(target: str) -> int:
+    """Return the number of Gaussians per state in a target's name, such as 8 for "cd-8g"."""
     return int(target[3:-1])
 
 
 def largest(training: TrainingSettings) -> str:
+    """Return the last tied target that the settings ask for.
+
+    PTM and semi-continuous models are not grown by splitting, so they have only the first one.
+    """
     return f"cd-{training.n_density}g" if training.continuous else TIED[0]
 
 
@@ -84,20 +97,27 @@ def heading(stage: str, training: TrainingSettings) -> str:
 
 
 def costs(names: Sequence[str], training: TrainingSettings) -> dict[str, float]:
-    """Return roughly how many seconds each stage takes on two cores, for an hour of speech."""
-    copies = 0.15 if training.copies == 0 else 1
-    usual = {"corpus": 1, "features": 5, FLAT: 0.3 if training.lda_dimension == 0 else 16, CI[0]: 3}
-    usual |= {name: copies * (2 + 1.3 * n_density(name)) for name in TIED}
-    return {name: usual.get(name, 3 if name == "test" else 1) for name in names}
+    """Return the rough duration of each stage, in seconds for an hour of speech on two cores.
+
+    The progress bar uses only the ratios between these numbers.
+    """
+    # Augmented copies multiply the speech on which the tied models are trained.
+    speech_factor = 0.15 if training.copies == 0 else 1
+    # To estimate LDA, the flat stage trains a whole small model.
+    flat = 0.3 if training.lda_dimension == 0 else 16
+    usual = {"corpus": 1, "features": 5, FLAT: flat, CI[0]: 3, "test": 3}
+    usual |= {name: speech_factor * (2 + 1.3 * n_density(name)) for name in TIED}
+    return {name: usual.get(name, 1) for name in names}
 
 
 def chosen(target: str | None, training: TrainingSettings) -> str:
-    """Check a target. None stands for the one that pstrain train builds."""
+    """Return `target` after checking its name. For None, return what `pstrain train` builds."""
     if target is None:
         return TUNED if training.leaves_choices else largest(training)
     if target not in NAMES:
         raise UsageError(f"there is no target {target}; there are {', '.join(NAMES)}")
-    if not training.continuous and target not in (possible := path_to(TIED[0])):
+    possible = path_to(TIED[0])
+    if not training.continuous and target not in possible:
         raise UsageError(
             f"a {training.model_type} model has one size, set by training.densities; "
             f"its targets are {', '.join(possible)}"

@@ -1,4 +1,8 @@
-"""The stages that lead to a target, and what the settings make of each."""
+"""The training recipe of a project: flat start, phones, untied triphones and tied triphones.
+
+This module turns the project's settings into options for the steps in pstrain/steps, and calls
+those steps in order.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -27,19 +31,26 @@ from pstrain.steps.options import FeatureSet, Topology, TrainingData, TrainingOp
 from pstrain.steps.transforms import Labels
 
 _KINDS = {"continuous": CONTINUOUS, "ptm": PTM, "semi": SEMI}
-FRAMES_PER_HOUR = 360_000
-LDA_COPIES = 2
-LEVEL_OFFSETS = 8, 0  # for lda_solve: much in the first cepstrum, and nothing in the others
-MIN_BACKED_OFF = 8  # Gaussians; a smaller mixture cannot spare one
-MAX_LABELS = 1000  # MLLT holds a covariance matrix for each
-LABELLING_TARGET = "cd-2g"
+FRAMES_PER_HOUR = 360_000  # at 100 frames per second
+LDA_COPIES = 2  # the number of augmented copies that are added to the speech for estimating LDA
+# With training.ignore_level, LDA is made robust to a constant offset in c0, which is the loudness.
+# These are the offsets for c0 and for the other cepstra, in within-class standard deviations.
+LEVEL_OFFSETS = 8, 0
+# Phone back-off replaces one Gaussian of each senone with one that models the whole base phone.
+# It is used only in mixtures of at least this many Gaussians, which can spare one.
+MIN_BACKED_OFF = 8
+# The most senones in the model that labels frames. MLLT keeps a covariance matrix for each one.
+MAX_LABELS = 1000
+LABELLING_TARGET = "cd-2g"  # the model that labels frames for LDA
 
 
 class TrainedModel(NamedTuple):
-    data: TrainingData  # with any feature transform
+    """A trained model's files, with the data and the options that it was trained with."""
+
+    data: TrainingData  # its features include the LDA transform, if there is one
     options: TrainingOptions
     model: ModelPaths
-    choices: tuple[RuleChoice, ...] = ()
+    choices: tuple[RuleChoice, ...] = ()  # the settings that were chosen automatically
 
 
 def build(
@@ -51,27 +62,41 @@ def build(
     *,
     phones: TrainedModel | None = None,
 ) -> TrainedModel:
-    """Train on `lists.training` up to `target`. `phones` stands in for the ci-1g model."""
+    """Train every model up to `target` on `lists.training`, and return the last one.
+
+    If `phones` is given, it is used as the ci-1g model, and training starts with the triphones.
+    """
     chain = _Chain(run, settings, lists, places)
     if targets.has_triphones(target):
         chain.check_size()
     path = targets.path_to(target)
     trained = phones or chain.flat()
-    for name in path[path.index(targets.UNTIED) if phones else 1 :]:
+    first = path.index(targets.UNTIED) if phones else 1
+    for name in path[first:]:
         trained = chain.advance(trained, name)
     return trained
 
 
 def training_features(run: Run, settings: Settings, lists: DataFolder) -> FeatureSet:
+    """Compute the features of the whole corpus, and return those of the training set."""
     whole = cepstra.extract(run, settings, lists.everything)
     return cepstra.of_part(run, whole, lists.training.fileids)
 
 
 def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) -> Labels:
-    """Train a small, plain model, and give each frame one of its senones as a class for LDA."""
+    """Label each training frame with a senone. The labels are the classes for LDA and MLLT.
+
+    The senones are those of a small triphone model without LDA, which is trained in `folder`.
+    """
     usual = TrainingSettings(lda_dimension=0, compound_questions=False, frames_per_senone=100)
-    kept = ["states", "skip_states", "whole_phone_passes", "multipron"]
-    kept += "retry_beam_factor", "max_skip_fraction"
+    kept = (
+        "states",
+        "skip_states",
+        "whole_phone_passes",
+        "multipron",
+        "retry_beam_factor",
+        "max_skip_fraction",
+    )
     plain = replace(
         settings,
         features=plain_features(settings),
@@ -89,21 +114,27 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
 
 
 def plain_features(settings: Settings) -> FeatureSettings:
-    """Return the labelling model's features, which no rule changes."""
+    """Return the standard features for the project's sample rate.
+
+    The small models that screen transcripts and label frames always use these features.
+    """
     plain = FeatureSettings(dither=settings.features.dither)
     rate = settings.audio.sample_rate
-    if rate < 2 * PLAIN_UPPER_HZ:  # the telephone's filters, scaled to the rate
+    if rate < 2 * PLAIN_UPPER_HZ:  # Use the filters for telephone speech, scaled to the rate.
         plain = replace(plain, num_filters=15, lower_freq=rate / 40)
     return replace(settings, features=plain).filled_features()
 
 
 def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
+    """Return the training set with its features and HMM topology, as the steps take them."""
     chosen = settings.training
     vectors = cepstra.config(settings).vectors
     n_stream = len(vectors.lengths)
     feature_type = settings.filled_features().feature_type
     is_plain = feature_type == PLAIN_FEATURE_TYPE and not chosen.lda_dimension
-    if is_plain and not chosen.continuous:  # a small codebook cannot cover the whole vector
+    if is_plain and not chosen.continuous:
+        # A small codebook cannot cover the whole vector, so the cepstra, the deltas and the double
+        # deltas become separate streams.
         width = vectors.ceplen
         n_stream = 3
         spec = "/".join(f"{n * width}-{(n + 1) * width - 1}" for n in range(n_stream))
@@ -113,18 +144,26 @@ def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) 
 
 
 class _Chain:
+    """Trains one configuration's models in order, each from the one before it."""
+
     def __init__(
         self, run: Run, settings: Settings, lists: DataFolder, places: TargetPaths
     ) -> None:
-        self.run, self.settings, self.chosen = run, settings, settings.training
-        self.lists, self.places, self.work = lists, places, places.work
+        self.run = run
+        self.settings = settings
+        self.chosen = settings.training
+        self.lists = lists
+        self.places = places
+        self.work = places.work
         self.data = _training_data(settings, lists, training_features(run, settings, lists))
-        self.definition, self.topology_file = self.work / "ci.mdef", self.work / "topology"
+        self.definition = self.work / "ci.mdef"
+        self.topology_file = self.work / "topology"
         self.tying = self._tying()
         self.copies = self.chosen.altered_copies()
         self._features_of: dict[Copy, FeatureSet] = {}
         self.ci = self._training_options(self.chosen.ci)
-        # Optional silence lists many triphones that no recording has, but a decoder may need.
+        # With optional silence, the untied model has many triphones that get no frames. They are
+        # kept, because a decoder may need them.
         self.untied = replace(
             self._training_options(self.chosen.untied),
             good_start=True,
@@ -133,6 +172,7 @@ class _Chain:
         self.tied = replace(self._training_options(self.chosen.tied), tmat_floor=1e-5)
 
     def _training_options(self, loop: LoopSettings) -> TrainingOptions:
+        """Return the Baum-Welch options for one of the sections ci, untied and tied."""
         return TrainingOptions(
             max_iterations=loop.max_passes,
             min_iterations=loop.min_iterations,
@@ -164,20 +204,26 @@ class _Chain:
         )
 
     def check_size(self) -> None:
+        """Check the numbers of senones and Gaussians against the amount of training speech."""
         chosen = self.chosen
         n_density = 1 if chosen.least_frames_per_density else chosen.n_density
         size = ModelSize(chosen.states, self.tying.n_senone, n_density, chosen.continuous)
         checking.check_size(self.run, self.data, size)
 
     def flat(self) -> TrainedModel:
-        run, data, work = self.run, self.data, self.work
+        """Make the initial model. First estimate LDA and MLLT, if the settings ask for them."""
+        run = self.run
+        data = self.data
+        work = self.work
         run.begin_stage(targets.FLAT)
         models.define_phones(
             run, data.corpus.phones, data.topology, self.definition, self.topology_file
         )
-        if n_dimension := self.chosen.lda_dimension:
+        n_dimension = self.chosen.lda_dimension
+        if n_dimension:
             labels = label_frames(run, self.settings, self.lists, work / "labels")
-            copies, offsets = self._copies(LDA_COPIES), LEVEL_OFFSETS * self.chosen.ignore_level
+            copies = self._copies(LDA_COPIES)
+            offsets = LEVEL_OFFSETS if self.chosen.ignore_level else ()
             transform = work / "transform"
             data = transforms.from_labels(
                 run, data, copies, labels, n_dimension, offsets, transform
@@ -193,12 +239,16 @@ class _Chain:
         )
 
     def advance(self, before: TrainedModel, target: str) -> TrainedModel:
-        """Make `target` from the target before it."""
+        """Train the model `target`, starting from the previous model, `before`."""
         self.run.begin_stage(target)
-        data, folder = before.data, self.places.model(target)
+        data = before.data
+        folder = self.places.model(target)
         if target == targets.UNTIED:
             self.phones = before.model
-            self.data = data = replace(data, corpus=self.data.corpus, multipron=self.data.multipron)
+            # The phone model may come from another configuration. Keep only its features and
+            # topology, and use this configuration's lists.
+            data = replace(data, corpus=self.data.corpus, multipron=self.data.multipron)
+            self.data = data
             start = self._untied_start()
             model = training.train_untied(self.run, data, self.untied, start, folder)
             return TrainedModel(data, self.untied, model)
@@ -212,11 +262,11 @@ class _Chain:
         stop = early_stop.planned(self.run, self.settings, self.lists, data, self.work)
         speech = data
         if targets.has_triphones(target) and self.copies:
-            # Small mixtures need less speech, so the copies come in as the mixtures grow.
+            # Small mixtures need less speech, so augmented copies are added as the mixtures grow.
             n_copy = max(1, size // 2) if size and size < self.chosen.n_density else None
             speech = augmentation.augment(self.run, data, self._copies(n_copy), self.work)
         if targets.has_triphones(target) and size:
-            backoff = self.chosen.phone_backoff * (size >= MIN_BACKED_OFF)
+            backoff = self.chosen.phone_backoff if size >= MIN_BACKED_OFF else 0.0
             options = replace(
                 options, variance_scale=self.chosen.variance_scale or 1, backoff=backoff
             )
@@ -226,18 +276,26 @@ class _Chain:
         return TrainedModel(data, options, model)
 
     def _whole_phone_start(self, data: TrainingData, flat: ModelPaths) -> ModelPaths:
-        """Train each phone as one sound. A free last state would learn the next phone's onset."""
-        run, topology, work = self.run, data.topology, self.work / "whole-phones"
-        definition, n_pass = self.work / "whole.mdef", self.chosen.whole_phone_passes
+        """Return a better initial model, by first training with the states of each phone tied.
+
+        If the states were free from the flat start, the last state of a phone would often learn the
+        beginning of the next phone.
+        """
+        run = self.run
+        topology = data.topology
+        work = self.work / "whole-phones"
+        definition = self.work / "whole.mdef"
+        n_pass = self.chosen.whole_phone_passes
         models.define_tied_phones(run, self.definition, topology.n_state, definition)
-        with run.journal.muting("pstrain.programs.init_mixw"):  # the states it merges are all alike
+        # init_mixw warns when it merges states, but in a flat model they are all the same.
+        with run.journal.muting("pstrain.programs.init_mixw"):
             start = models.copy_phone_parameters(run, topology, flat, definition, work / "start")
         options = replace(self.ci, min_iterations=n_pass, max_iterations=n_pass)
         trained = training.train(run, data, options, start, work / "whole-phones")
         return models.copy_phone_parameters(run, topology, trained, self.definition, work / "end")
 
     def _copies(self, n_copy: int | None) -> list[FeatureSet]:
-        """Return the training set's features in the first few copies, or in all."""
+        """Return the training features of the first `n_copy` augmented copies (None: all)."""
         for copy in self.copies[:n_copy]:
             if copy not in self._features_of:
                 whole = cepstra.of_copy(self.run, self.settings, self.lists.everything, copy)
@@ -245,17 +303,24 @@ class _Chain:
         return [self._features_of[copy] for copy in self.copies[:n_copy]]
 
     def _untied_start(self) -> ModelPaths:
-        seen, folder = self.work / "untied.mdef", self.work / "untied-start"
+        """Return a model of the triphones in the training text, each a copy of its base phone."""
+        seen = self.work / "untied.mdef"
+        folder = self.work / "untied-start"
         tying.define_untied(self.run, self.data, self.tying, seen)
         return models.copy_phone_parameters(self.run, self.data.topology, self.phones, seen, folder)
 
     def _tied_start(self, untied: ModelPaths) -> ModelPaths:
-        run, topology, work = self.run, self.data.topology, self.work
-        questions, trees = work / "questions", work / "trees"
-        triphones, tied = work / "triphones.mdef", work / "tied.mdef"
+        """Build decision trees from the untied model, and return an initial tied model."""
+        run = self.run
+        topology = self.data.topology
+        work = self.work
+        questions = work / "questions"
+        trees = work / "trees"
+        triphones = work / "triphones.mdef"
+        tied = work / "tied.mdef"
         tying.make_questions(run, topology, self.phones, questions)
         tying.build_trees(run, topology, self.tying, untied, questions, trees)
-        # The whole dictionary, since the decoder may be given any of its words.
+        # Define the triphones of the whole dictionary, since the decoder may need any of its words.
         words = replace(self.data.corpus, dictionary=self.lists.dictionary)
         tying.define_all_triphones(run, words, topology, triphones)
         tying.tie(run, self.tying, questions, trees, triphones, pruned=work / "pruned", tied=tied)
