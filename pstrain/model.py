@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pstrain.alignment.checked_texts import checked_text
 from pstrain.alignment.text_aligner import TextAligner
+from pstrain.alignment.texts import checked_text
 from pstrain.arrays import Float32, Floats, Streams
 from pstrain.calls import public
 from pstrain.corpus.samples import from_array

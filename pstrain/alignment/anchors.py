@@ -1,7 +1,10 @@
-"""Find roughly where each word of an imperfect text is, in time that is linear in the recording.
+"""The anchor search: find roughly where each word of an imperfect text is, in linear time.
 
-The speech is first decoded as any phones. Runs of them that the text also has, in the same order,
-are anchors. A search of the text's base phones, which may skip words or speech, keeps near those.
+The speech is first decoded as a free sequence of phones. An anchor is a short run of those phones
+that the text also has, in the same order as the other anchors. The coarse search, which may skip
+words or speech, then needs to look only in a band around the anchors.
+
+Costs and penalties are in spreads, which `hmm/garbage.py` defines.
 """
 
 import bisect
@@ -18,37 +21,69 @@ from pstrain.formats.model.mdef import ModelDef
 from pstrain.hmm.garbage import STEPS
 from pstrain.kernels import coarse_search as kernel
 
-# In spreads. The first search has a high penalty for the catch-all, and so finds even poor speech.
-_FIRST_PENALTY, _MIN_PENALTY, _PHONE_COST = 0.5, 0.2, 0.5
-UNKNOWN_COST = round(_MIN_PENALTY * STEPS)  # of a frame in a word that has no pronunciation
-_PENALTY_RATIO, _STRETCH_WORDS = 2.5, 10  # the ratio is to what the words fall short by
-_EDIT_FRAMES = 24  # an edit costs so many frames of the penalty
-_FEW_WORDS = 150  # a band may always be this wide, so a shorter text needs no anchors
-_MAX_CELLS = 50_000_000  # frames times words, in the band between two anchors
-_MAX_REPEATS, _NEAR_PHONES, _SLACK_WORDS, _SLACK_ANCHORS = 20, 200, 8, 3
+# The garbage model's penalty for each frame in the first search. It is high, so that even badly
+# fitting speech is matched with its words.
+_FIRST_PENALTY = 0.5
+# The second search has a penalty of this many times the usual cost of a frame in a word,
+_PENALTY_RATIO = 2.5
+# but never less than this.
+_MIN_PENALTY = 0.2
+# That usual cost is the median over all runs of this many words.
+_RUN_WORDS = 10
+# The cost of a frame in a word that has no pronunciation, in hundredths of a spread.
+UNKNOWN_COST = round(_MIN_PENALTY * STEPS)
+# A place where the text and the speech differ costs as much as this many frames of the penalty.
+_EDIT_FRAMES = 24
+
+# A frame that is unlike silence counts as sound if it is louder than this share of the words'
+# frames. A frame that is like silence must be louder than the second share.
+_QUIET_QUANTILE = 0.05
+_LOUD_QUANTILE = 0.4
+
+# The cost of each phone in the free decoding. It prevents many short, spurious phones.
+_PHONE_COST = 0.5
+# An anchor has this many phones, or one more in a long text, so that chance matches stay few.
+_ANCHOR_PHONES = 4
+_LONG_TEXT_PHONES = 100_000
+# A run of phones that the text has many times is tried at only this many places.
+_MAX_REPEATS = 20
+# Two anchors support each other only if they are at most this many phones apart.
+_NEAR_PHONES = 200
+
+# The band reaches this many anchors, and then this many words, beyond the nearest anchors.
+_SLACK_ANCHORS = 3
+_SLACK_WORDS = 8
+# The limit of frames times words in the band between two anchors. It bounds time and memory.
+_MAX_CELLS = 50_000_000
+# The band may always reach this many words to each side, so a shorter text needs no anchors.
+_FEW_WORDS = 150
 
 
-class Spotted(NamedTuple):
+class RoughAlignment(NamedTuple):
+    """Where the coarse search found the words of a text, without those of wrong passages."""
+
     spans: Int32  # (n_word, 2): each word's first and end frame, or -1 twice if it was not found
-    edited: Bools  # (n_word + 1,): whether the text and the speech differ in the gap before each
-    is_sound: Bools  # (n_frame,): whether it is anything but silence
-    penalty: float  # for the catch-all, in spreads, to suit this speech
-    evidence: Float64  # (n_word,): that its passage has the right text; NaN if it was skipped
+    edited: Bools  # (n_word + 1,): whether text and speech differ in the gap before each word
+    is_sound: Bools  # (n_frame,): whether each frame is anything but silence
+    penalty: float  # the garbage model's penalty that suits this speech
+    evidence: Float64  # (n_word,): that each word's passage has the right text; NaN if skipped
 
 
-class _Link(NamedTuple):
-    heard: int
-    written: int
-    previous: "_Link | None"
+class _Chain(NamedTuple):
+    """A linked list of matches between the decoded phones and the text's, with the last first."""
+
+    heard: int  # the index of the match among the decoded phones
+    written: int  # and among the text's phones
+    previous: "_Chain | None"
 
 
-def spot(
+def find_words(
     costs: Bytes, levels: Float32, words: Words, mdef: ModelDef, min_evidence: float = 0
-) -> Spotted:
-    """Search for words, and leave out the passages whose text is not that of the speech.
+) -> RoughAlignment:
+    """Search for the words, and leave out the passages whose text is not that of the speech.
 
-    `levels` is each frame's first cepstrum. A passage needs `min_evidence`, as verification.py
-    measures it.
+    `costs` are those of `BaseScores`, and `levels` has each frame's first cepstrum. A passage needs
+    `min_evidence`, as `verification` measures it.
     """
     search = CoarseSearch(costs, mdef)
     band = _band(_anchor_times(costs, words, mdef), len(costs), len(words))
@@ -56,25 +91,26 @@ def spot(
     def best_path(penalty: float) -> CoarsePath:
         return search.best_path(words, round(penalty * STEPS), _EDIT_FRAMES, band)
 
-    def verified(path: CoarsePath) -> Float64:
+    def evidence_for(path: CoarsePath) -> Float64:
         return verification.evidence_by_word(costs, words, path.spans, mdef)
 
-    # An accent or noise makes every word fall short, and must not make them all wrong. Clear
-    # speech allows a stricter search, in which single wrong words cannot pass for right ones.
+    # An accent or noise raises the cost of every word, and must not make them all count as wrong.
+    # Clear speech allows a second, stricter search, which also finds single wrong words.
     path = best_path(_FIRST_PENALTY)
-    evidence = verified(path)
-    penalty = max(_MIN_PENALTY, _PENALTY_RATIO * _shortfall(path, evidence >= min_evidence))
+    evidence = evidence_for(path)
+    penalty = max(_MIN_PENALTY, _PENALTY_RATIO * _usual_cost(path, evidence >= min_evidence))
     if penalty < _FIRST_PENALTY:
-        first_path, path = path, best_path(penalty)
+        first_path = path
+        path = best_path(penalty)
         if (evidence < min_evidence).any() or (path.is_found & ~first_path.is_found).any():
-            evidence = verified(path)
+            evidence = evidence_for(path)
     is_wrong = path.is_found & (evidence < min_evidence)
     is_sound = _is_sound(search.pause_costs, levels, path.spans[path.is_found])
     spans = np.where(is_wrong[:, None], np.int32(-1), path.spans)
     edited = path.edited.copy()
     edited[1:] |= is_wrong
     edited[:-1] |= is_wrong
-    return Spotted(spans, edited, is_sound, penalty, evidence)
+    return RoughAlignment(spans, edited, is_sound, penalty, evidence)
 
 
 def _is_sound(pause_costs: Bytes, levels: Float32, spans: Int32) -> Bools:
@@ -82,17 +118,20 @@ def _is_sound(pause_costs: Bytes, levels: Float32, spans: Int32) -> Bools:
     is_unlike_silence = pause_costs > _FIRST_PENALTY * STEPS
     if not len(spans):
         return is_unlike_silence
-    # To a model, music may be like silence, and digital silence may be like nothing at all.
+    # The level counts too, because the silence model may fit music well, and digital silence badly.
     word_levels = np.concatenate([levels[first:end] for first, end in spans])
-    quiet, loud = np.quantile(word_levels, (0.05, 0.4))
+    quiet, loud = np.quantile(word_levels, (_QUIET_QUANTILE, _LOUD_QUANTILE))
     return np.asarray(levels > np.where(is_unlike_silence, quiet, loud))
 
 
-def _shortfall(path: CoarsePath, is_counted: Bools) -> float:
-    """Return what a frame costs in a usual stretch of words. Some stretches may be wrong."""
+def _usual_cost(path: CoarsePath, is_counted: Bools) -> float:
+    """Return the usual cost of a frame in the words for which `is_counted` is set.
+
+    It is a median over runs of words, since some of those words may still be wrong.
+    """
     if not is_counted.any():
         return _FIRST_PENALTY / _PENALTY_RATIO
-    window = np.ones(min(_STRETCH_WORDS, int(is_counted.sum())))
+    window = np.ones(min(_RUN_WORDS, int(is_counted.sum())))
     costs = np.convolve(path.word_costs[is_counted], window, "valid")
     lengths = np.convolve(np.ptp(path.spans[is_counted], axis=1), window, "valid")
     return float(np.median(costs / lengths)) / STEPS
@@ -104,65 +143,80 @@ def _anchor_times(costs: Bytes, words: Words, mdef: ModelDef) -> Ints:
         return np.zeros((0, 2), int)
     written = np.fromiter(itertools.chain.from_iterable(words), np.int32)
     word_starts = np.cumsum([0, *map(len, words)])
-    heard, firsts = kernel.phone_loop(costs, mdef.n_state, round(_PHONE_COST * STEPS))
+    heard, first_frames = kernel.phone_loop(costs, mdef.n_state, round(_PHONE_COST * STEPS))
     is_speech = np.isin(heard, np.flatnonzero(~mdef.is_filler))
-    places = _anchors(heard[is_speech], written)
-    owners = np.searchsorted(word_starts, places[:, 1], "right") - 1
-    return np.column_stack([firsts[is_speech][places[:, 0]], owners])
+    anchors = _consistent(_longest_chain(heard[is_speech], written))
+    frames = first_frames[is_speech][anchors[:, 0]]
+    word_indices = np.searchsorted(word_starts, anchors[:, 1], "right") - 1
+    return np.column_stack([frames, word_indices])
 
 
-def _anchors(heard: Int32, written: Int32) -> Ints:
-    """Return (n_anchor, 2): places in both sequences at which the same few phones begin."""
-    length = 4 if len(written) < 100_000 else 5  # so that chance matches stay few
-    in_text = defaultdict(list)
-    for place, run in enumerate(_runs(written, length)):
-        in_text[run].append(place)
-    ends: list[int] = []  # where in the text the best chain of each length ends
-    chains: list[_Link] = []
-    for index, run in enumerate(_runs(heard, length)):
-        places = in_text.get(run, ())
-        # A text that repeats itself has many: those that could lengthen the longest chain suffice.
+def _longest_chain(heard: Int32, written: Int32) -> Ints:
+    """Return (n_match, 2): indices in the two sequences at which the same few phones begin.
+
+    The matches are a longest series that runs forward in both. They are found as a longest
+    increasing subsequence.
+    """
+    run_length = _ANCHOR_PHONES if len(written) < _LONG_TEXT_PHONES else _ANCHOR_PHONES + 1
+    places_in_text = defaultdict(list)
+    for place, key in enumerate(_run_keys(written, run_length)):
+        places_in_text[key].append(place)
+    chains: list[_Chain] = []  # for each length, the chain that ends earliest in the text
+    ends: list[int] = []  # where in the text each of those chains ends
+    for index, key in enumerate(_run_keys(heard, run_length)):
+        places = places_in_text.get(key, ())
+        # Of many places, only those near the end of the longest chain are likely to lengthen it.
         first = max(0, bisect.bisect(places, ends[-1] if ends else 0) - _MAX_REPEATS // 2)
         for place in reversed(places[first : first + _MAX_REPEATS]):
-            n = bisect.bisect_left(ends, place)
-            ends[n : n + 1] = [place]
-            chains[n : n + 1] = [_Link(index, place, chains[n - 1] if n else None)]
-    pairs, link = [], chains[-1] if chains else None
+            length = bisect.bisect_left(ends, place)
+            previous = chains[length - 1] if length else None
+            # Assigning to a slice replaces the item, or appends one at the end of the list.
+            ends[length : length + 1] = [place]
+            chains[length : length + 1] = [_Chain(index, place, previous)]
+    matches = []
+    link = chains[-1] if chains else None
     while link:
-        pairs.append(link[:2])
+        matches.append((link.heard, link.written))
         link = link.previous
-    return _consistent(np.array(pairs[::-1], int).reshape(-1, 2))
+    return np.array(matches[::-1], int).reshape(-1, 2)
 
 
-def _runs(phones: Int32, length: int) -> list[int]:
+def _run_keys(phones: Int32, length: int) -> list[int]:
+    """Return a number for each run of `length` consecutive phones. Equal runs get equal numbers."""
+    base = 1021  # more than any model has base phones
     keys = np.zeros(max(0, len(phones) - length + 1), np.int64)
     for offset in range(length):
-        keys = 1021 * keys + phones[offset : offset + len(keys)]
-    runs: list[int] = keys.tolist()
-    return runs
+        keys = base * keys + phones[offset : offset + len(keys)]
+    result: list[int] = keys.tolist()
+    return result
 
 
-def _consistent(pairs: Ints) -> Ints:
-    """Keep the anchors that lie on one line with two neighbours on either side."""
-    steps = np.diff(pairs, axis=0)
+def _consistent(matches: Ints) -> Ints:
+    """Keep the matches that lie on one line with their two neighbours on each side."""
+    steps = np.diff(matches, axis=0)
     longer = steps.max(axis=1, initial=0)
+    # A step must be about as long in the speech as in the text: within 2 phones and 30%.
     is_straight = (np.ptp(steps, axis=1) <= 2 + 0.3 * longer) & (longer <= _NEAR_PHONES)
     if len(is_straight) < 4:
-        return pairs[:0]
-    return pairs[2:-2].compress(np.convolve(is_straight, np.ones(4), "valid") == 4, axis=0)
+        return matches[:0]
+    has_four_straight_steps = np.convolve(is_straight, np.ones(4), "valid") == 4
+    return matches[2:-2].compress(has_four_straight_steps, axis=0)
 
 
 def _band(anchors: Ints, n_frame: int, n_word: int) -> Band:
-    """Return the lowest and the highest gap to search at each time. An anchor is (frame, word)."""
+    """Return the band of the text to search at each time. Each anchor is a frame and a word."""
     frames, words = np.vstack([[0, 0], anchors, [n_frame, n_word]]).T
     times = np.arange(n_frame + 1)
-    before = np.searchsorted(frames[:-1], times, "right") - 1
-    lowest = words[(before - _SLACK_ANCHORS).clip(0)] - _SLACK_WORDS
-    highest = words[(before + 1 + _SLACK_ANCHORS).clip(max=len(words) - 1)] + _SLACK_WORDS
-    # Where much speech and much text have no anchor, assume an even pace.
-    reach = np.maximum(_FEW_WORDS, _MAX_CELLS // np.diff(frames).clip(1))[before]
-    pace = np.interp(times, frames, words).astype(int)
-    lowest, highest = np.maximum(lowest, pace - reach), np.minimum(highest, pace + reach)
+    anchor_before = np.searchsorted(frames[:-1], times, "right") - 1
+    lowest = words[(anchor_before - _SLACK_ANCHORS).clip(0)] - _SLACK_WORDS
+    highest = words[(anchor_before + 1 + _SLACK_ANCHORS).clip(max=len(words) - 1)] + _SLACK_WORDS
+    # Where much speech and much text have no anchor, keep near an even pace of reading.
+    reach = np.maximum(_FEW_WORDS, _MAX_CELLS // np.diff(frames).clip(1))[anchor_before]
+    even_pace = np.interp(times, frames, words).astype(int)
+    lowest = np.maximum(lowest, even_pace - reach)
+    highest = np.minimum(highest, even_pace + reach)
+    # Neither edge may move backwards, and the band at each time must touch that of the next.
     lowest = np.minimum.accumulate(lowest[::-1])[::-1].clip(0)
-    highest = np.maximum.accumulate(np.maximum(highest, np.concatenate([lowest[1:], [n_word]])))
+    next_lowest = np.concatenate([lowest[1:], [n_word]])
+    highest = np.maximum.accumulate(np.maximum(highest, next_lowest))
     return lowest.astype(np.int32), highest.clip(max=n_word).astype(np.int32)

@@ -1,9 +1,10 @@
-"""Move each boundary between phones to where the sound changes, using no labels.
+"""Move each boundary between phones to where the sound changes. No labelled speech is needed.
 
-The search sees 25 ms windows, with deltas that reach farther still. Here each phone gets one
-Gaussian of static cepstra from short windows, fitted to the middles of its aligned stretches. Its
-mean is drawn halfway to that of the stretch in hand. A boundary then goes to its expected place
-between the two Gaussians, under a prior that keeps it near where the search put it.
+The Viterbi search sees 25 ms windows, with deltas that reach farther still, so its boundaries are
+blurred. Here each base phone gets one Gaussian of static cepstra from short windows, fitted to the
+middles of its occurrences. For each occurrence, the mean is moved halfway to the mean of that
+occurrence. A boundary then goes to its expected place between the Gaussians on its two sides, under
+a prior that keeps it near where the search put it.
 """
 
 from collections.abc import Sequence
@@ -14,22 +15,38 @@ import numpy as np
 from pstrain.arrays import Float32, Float64, Ints
 from pstrain.frontend.settings import FrontEnd
 
-_REACH, _PRIOR_SPREAD = 7, 2.0  # in frames of 5 ms
-_TEMPERATURE = 5.0  # windows overlap, so frames repeat each other's evidence
-_OWN_SHARE, _N_PASS = 0.5, 2
-_POOLED_FRAMES, _SPHERICAL_SHARE = 200, 0.15  # of the priors for a phone's covariance
-_BLOCK = 4096  # boundaries that are moved at once
+# The frames here are 5 ms apart.
+_REACH_FRAMES = 7  # the farthest that a boundary may move
+_PRIOR_DEVIATION_FRAMES = 2.0  # the standard deviation of the prior on that move
+# Log likelihoods are divided by this, because overlapping windows repeat each other's evidence.
+_TEMPERATURE = 5.0
+_OCCURRENCE_SHARE = 0.5  # of a Gaussian's mean; the rest is the mean of the whole base phone
+_N_PASS = 2  # the second pass fits the Gaussians to the boundaries of the first
+# A phone's covariance is smoothed with this many frames of the covariance of all phones.
+_POOLED_FRAMES = 200
+# This share of the mean variance is added to the diagonal of that pooled covariance.
+_SPHERICAL_SHARE = 0.15
+_BLOCK_BOUNDARIES = 4096  # are moved at once, to limit the memory
 
 
 class Phones(NamedTuple):
-    """The phones of one recording, with its cepstra from `front_end`."""
+    """The aligned phones of one recording, with its cepstra from `front_end`."""
 
-    labels: Ints  # (n_phone,)
-    times: Float64  # (n_phone + 1,), in milliseconds
+    labels: Ints  # (n_phone,): the same number for all occurrences of a base phone
+    times: Float64  # (n_phone + 1,): the boundaries, in milliseconds
     cepstra: Float32
 
 
+class _Gaussians(NamedTuple):
+    """A mean for each occurrence of a phone, and a covariance for each base phone."""
+
+    means: Float64  # (n_occurrence, n_dim)
+    whitenings: Float64  # (n_label, n_dim, n_dim): matrices that turn the covariance to identity
+    log_determinants: Float64  # (n_label,): of those matrices
+
+
 def front_end(model: FrontEnd) -> FrontEnd:
+    """Return the front end of short windows, for audio at the sample rate of a `model`."""
     upper = min(6800, 0.45 * model.samprate)
     return FrontEnd(
         samprate=model.samprate,
@@ -45,32 +62,41 @@ def front_end(model: FrontEnd) -> FrontEnd:
 
 
 def refined(recordings: Sequence[Phones], settings: FrontEnd) -> list[Float64]:
-    """Return each recording's new times. They share the Gaussians, so more speech is better."""
-    step = 1000 * settings.shift / settings.samprate
-    offset = 500 * (settings.width - settings.shift) / settings.samprate
-    starts = np.cumsum([0, *(len(each.cepstra) for each in recordings)])
-    frames = np.concatenate([_centred(each.cepstra) for each in recordings])
-    origins = np.concatenate(
-        [
-            np.append(0, (each.times[1:-1] - offset) / step).clip(0, len(each.cepstra)) + start
-            for each, start in zip(recordings, starts, strict=False)
-        ]
-        + [starts[-1:]]
-    )
-    labels = np.unique(np.concatenate([each.labels for each in recordings]), return_inverse=True)[1]
-    edges = np.cumsum([0, *(len(each.labels) for each in recordings)])
-    inner, places = np.setdiff1d(np.arange(len(origins)), edges), origins.copy()
+    """Return the new `times` of each recording. `settings` is the front end of their cepstra.
+
+    The recordings share the Gaussians, so the result is better with more speech.
+    """
+    step_ms = 1000 * settings.shift / settings.samprate
+    # A boundary between two frames lies midway between the centres of their windows.
+    offset_ms = 500 * (settings.width - settings.shift) / settings.samprate
+    # The recordings are put end to end. `origins` has all their boundaries, in frames.
+    frames = np.concatenate([_centred(recording.cepstra) for recording in recordings])
+    origins_by_recording = []
+    start = 0
+    for recording in recordings:
+        firsts = np.append(0, (recording.times[1:-1] - offset_ms) / step_ms)
+        origins_by_recording.append(firsts.clip(0, len(recording.cepstra)) + start)
+        start += len(recording.cepstra)
+    origins = np.concatenate([*origins_by_recording, [start]])
+    all_labels = np.concatenate([recording.labels for recording in recordings])
+    _, labels = np.unique(all_labels, return_inverse=True)
+    edges = np.cumsum([0, *(len(recording.labels) for recording in recordings)])
+    movable = np.setdiff1d(np.arange(len(origins)), edges)  # a recording's ends stay in place
+    places = origins.copy()
     for _ in range(_N_PASS):
         gaussians = _fit(frames, labels, np.rint(places).astype(int))
-        for first in range(0, len(inner), _BLOCK):
-            own = inner[first : first + _BLOCK]
-            places[own] = _moved(frames, labels, origins, own, gaussians)
-    moves = np.split(step * (places - origins)[:-1], edges[1:-1])
-    return [each.times + np.append(move, 0) for each, move in zip(recordings, moves, strict=True)]
+        for first in range(0, len(movable), _BLOCK_BOUNDARIES):
+            block = movable[first : first + _BLOCK_BOUNDARIES]
+            places[block] = _moved(frames, labels, origins, block, gaussians)
+    moves_ms = np.split(step_ms * (places - origins)[:-1], edges[1:-1])
+    return [
+        recording.times + np.append(moves, 0)
+        for recording, moves in zip(recordings, moves_ms, strict=True)
+    ]
 
 
 def _centred(cepstra: Float32) -> Float32:
-    """Subtract the recording's mean. Digital silence becomes its quietest sound."""
+    """Replace a recording's digital silence by its quietest real frame, and subtract the mean."""
     has_energy = cepstra[:, 0] >= 0
     if has_energy.any() and not has_energy.all():
         quietest = cepstra[has_energy][cepstra[has_energy, 0].argmin()]
@@ -78,51 +104,58 @@ def _centred(cepstra: Float32) -> Float32:
     return np.asarray(cepstra - cepstra.mean(axis=0))
 
 
-class _Gaussians(NamedTuple):
-    means: Float64  # of each stretch
-    whitenings: Float64  # (n_label, n_dim, n_dim)
-    log_determinants: Float64  # (n_label,), of those
-
-
 def _fit(frames: Float32, labels: Ints, bounds: Ints) -> _Gaussians:
-    lengths, n_dim, n_label = np.diff(bounds), frames.shape[1], labels.max() + 1
+    """Fit the Gaussians to the middle half of each phone. `bounds` are the phones' first frames."""
+    n_dim = frames.shape[1]
+    n_label = labels.max() + 1
+    lengths = np.diff(bounds)
     firsts = np.minimum(bounds[:-1] + lengths // 4, len(frames) - 1)
     sizes = (lengths - 2 * (lengths // 4)).clip(1)
-    middles = frames[np.repeat(firsts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())]
-    own_means = np.add.reduceat(middles, sizes.cumsum() - sizes) / sizes[:, None]
+    # `middles` has the middle frames of all the phones, end to end.
+    offsets = sizes.cumsum() - sizes
+    middles = frames[np.repeat(firsts - offsets, sizes) + np.arange(sizes.sum())]
+    occurrence_means = np.add.reduceat(middles, offsets) / sizes[:, None]
     frame_labels = np.repeat(labels, sizes)
-    means, scatters = np.empty((n_label, n_dim)), np.empty((n_label, n_dim, n_dim))
+    means = np.empty((n_label, n_dim))
+    scatters = np.empty((n_label, n_dim, n_dim))
     for label in range(n_label):
-        own = middles[frame_labels == label].astype(np.float64)
-        means[label] = own.mean(axis=0)
-        scatters[label] = (own - means[label]).T @ (own - means[label])
+        examples = middles[frame_labels == label].astype(np.float64)
+        means[label] = examples.mean(axis=0)
+        scatters[label] = (examples - means[label]).T @ (examples - means[label])
     pooled = scatters.sum(axis=0) / len(middles)
     pooled += (_SPHERICAL_SHARE * pooled.trace() / n_dim + 1e-3) * np.eye(n_dim)
     counts = np.bincount(frame_labels)[:, None, None]
-    roots = np.linalg.cholesky((scatters + _POOLED_FRAMES * pooled) / (counts + _POOLED_FRAMES))
-    blended = _OWN_SHARE * own_means + (1 - _OWN_SHARE) * means[labels]
+    covariances = (scatters + _POOLED_FRAMES * pooled) / (counts + _POOLED_FRAMES)
+    roots = np.linalg.cholesky(covariances)
+    blended = _OCCURRENCE_SHARE * occurrence_means + (1 - _OCCURRENCE_SHARE) * means[labels]
     log_determinants = -np.log(np.diagonal(roots, 0, 1, 2)).sum(axis=1)
     return _Gaussians(blended, np.linalg.inv(roots).swapaxes(1, 2), log_determinants)
 
 
 def _moved(
-    frames: Float32, labels: Ints, origins: Float64, chosen: Ints, fit: _Gaussians
+    frames: Float32, labels: Ints, origins: Float64, chosen: Ints, gaussians: _Gaussians
 ) -> Float64:
-    """Return the new places of the chosen boundaries. None passes the middle of its phones."""
+    """Return the new places, in frames, of the boundaries with the indices `chosen`.
+
+    Boundary n lies between the phones n - 1 and n. It never passes the middle of either.
+    """
     origin = origins[chosen, None]
-    places = np.rint(origin).astype(int) + np.arange(-_REACH, _REACH + 1)
-    window = frames[places[:, :-1].clip(0, len(frames) - 1)]
+    candidates = np.rint(origin).astype(int) + np.arange(-_REACH_FRAMES, _REACH_FRAMES + 1)
+    window = frames[candidates[:, :-1].clip(0, len(frames) - 1)]
 
-    def log_likelihoods(stretch: Ints) -> Float64:
-        white = (window - fit.means[stretch, None]) @ fit.whitenings[labels[stretch]]
-        return np.asarray(fit.log_determinants[labels[stretch], None] - np.square(white).sum(2) / 2)
+    def log_likelihoods(phones: Ints) -> Float64:
+        whitened = (window - gaussians.means[phones, None]) @ gaussians.whitenings[labels[phones]]
+        distances = np.square(whitened).sum(axis=2)
+        return np.asarray(gaussians.log_determinants[labels[phones], None] - distances / 2)
 
+    # Each later candidate gives one more frame of the window to the earlier phone.
     gains = np.cumsum(log_likelihoods(chosen - 1) - log_likelihoods(chosen), axis=1)
     scores = np.pad(gains, ((0, 0), (1, 0))) / _TEMPERATURE
-    scores -= np.square((places - origin) / _PRIOR_SPREAD) / 2
-    low, high = ((origin + origins[chosen + side, None]) / 2 for side in (-1, 1))
-    is_allowed = (places >= low + 0.5) & (places <= high - 0.5)
+    scores -= np.square((candidates - origin) / _PRIOR_DEVIATION_FRAMES) / 2
+    middle_before = (origin + origins[chosen - 1, None]) / 2
+    middle_after = (origin + origins[chosen + 1, None]) / 2
+    is_allowed = (candidates >= middle_before + 0.5) & (candidates <= middle_after - 0.5)
     scores[~is_allowed] = -1e30
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    expected = (weights * places).sum(axis=1) / weights.sum(axis=1)
+    expected = (weights * candidates).sum(axis=1) / weights.sum(axis=1)
     return np.where(is_allowed.any(axis=1), expected, origin[:, 0])

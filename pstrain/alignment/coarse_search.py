@@ -1,4 +1,8 @@
-"""A search for a text's base phones, which may skip words of the text and parts of the speech."""
+"""The coarse search: a fast alignment that may skip words of the text, and parts of the speech.
+
+It uses only base phones, and each word's first pronunciation. Its costs are whole numbers, in
+hundredths of a spread.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -15,12 +19,16 @@ from pstrain.kernels import coarse_search as kernel
 _MAX_FRAMES_PER_PHONE = 30
 
 Words = Sequence[Sequence[int]]  # each word as the indices of its base phones
-Band = tuple[Int32, Int32]  # the lowest and the highest gap between words to search at each time
+# The lowest and the highest position in the text to search at each time. Position n is the gap
+# before word n.
+Band = tuple[Int32, Int32]
 
 
 class CoarsePath(NamedTuple):
+    """The cheapest path of a text through some speech."""
+
     spans: Int32  # (n_word, 2): each word's first and end frame, or -1 twice if it was skipped
-    edited: Bools  # (n_word + 1,): whether the text and the speech differ in the gap before each
+    edited: Bools  # (n_word + 1,): whether text and speech differ in the gap before each word
     word_costs: Ints  # (n_word,)
     cost: int  # of the whole path
 
@@ -54,9 +62,11 @@ class CoarseSearch:
         """Return the cheapest path of the words.
 
         Speech that the text lacks costs `garbage_cost` in each frame. Each place where the text
-        and the speech differ costs as much as `edit_frames` frames of such speech.
+        and the speech differ costs as much as `edit_frames` frames of such speech. Without a
+        `band`, any word may lie at any time.
         """
-        n_state, n_time = self._n_state, len(self._costs) + 1
+        n_state = self._n_state
+        n_time = len(self._costs) + 1
         phones = np.fromiter(itertools.chain.from_iterable(words), np.int32)
         columns = (n_state * phones[:, None] + np.arange(n_state)).astype(np.int32).ravel()
         word_starts = n_state * np.cumsum([0, *map(len, words)], dtype=np.int64)

@@ -20,7 +20,10 @@ from pstrain.timings.timed_text import TimedUtterance
 log = logging.getLogger(__name__)
 
 MISMATCH_ADVICE = "check that the text is that of the audio, and that the model suits the speech"
-_DOUBTFUL_CONFIDENCE = 0.4  # below that of a word with no pronunciation, which is 0.5
+# A word with less confidence is doubtful. A word with no pronunciation has 0.5, and so is not.
+_DOUBTFUL_CONFIDENCE = 0.4
+# Boundaries are refined in groups of about this much audio: enough for good Gaussians, and little
+# enough to keep in memory.
 _REFINED_TOGETHER_MS = 15 * 60_000
 
 
@@ -32,62 +35,74 @@ class Alignments:
     skipped: list[Skip]
 
     def worst_first(self) -> list[TimedUtterance]:
-        return sorted(self.utterances, key=lambda each: each.fit)
+        """Return the aligned utterances in the order of their fit, with the worst first."""
+        return sorted(self.utterances, key=lambda utterance: utterance.fit)
 
 
 def align_all(
     aligner: TextAligner,
     corpus: Sequence[Utterance],
-    read: Texts,
+    texts: Texts,
     jobs: int | None,
     progress: TextIO | None,
     *,
     upsamples: bool = False,
 ) -> Alignments:
-    """Align every utterance, report those that are skipped, and fail if no word is found."""
-    result, group = Alignments([], []), list[tuple[Utterance, Placement]]()
+    """Align every utterance, and warn of those that are skipped. Fail if no word is found.
 
-    def finish_group() -> None:
-        aligner.refine([placement for _, placement in group])
-        for utterance, placement in group:
-            timed = replace(
-                placement.timed(utterance.id),
-                recording=str(utterance.audio),
-                offset_ms=round(1000 * utterance.span[0]) if utterance.span else 0,
-                speaker=utterance.speaker,
-            )
-            result.utterances.append(timed)
-        group.clear()
-
-    rate, n_threads, n_ms = aligner.config.front_end.samprate, jobs or parallel.usable_cores(), 0
+    `jobs` is the number of threads, and `progress` the stream for a progress bar. `upsamples`
+    allows audio at a lower sample rate than the model's.
+    """
+    result = Alignments([], [])
+    n_threads = jobs or parallel.usable_cores()
+    rate = aligner.config.front_end.samprate
     sound_of = partial(Recording.of_utterance, rate=rate, upsamples=upsamples)
+    group: list[tuple[Utterance, Placement]] = []
+    group_ms = 0
     with progress_bar.shown(progress) as advance:
-        for each, outcome in speech.each_recording(
-            corpus, read, sound_of, aligner.place, n_threads, advance
-        ):
+        outcomes = speech.each_recording(corpus, texts, sound_of, aligner.place, n_threads, advance)
+        for utterance, outcome in outcomes:
             if isinstance(outcome, Skip):
                 result.skipped.append(outcome)
                 continue
-            group.append((each, outcome))
-            if (n_ms := n_ms + outcome.ms[-1]) >= _REFINED_TOGETHER_MS:
-                finish_group()
-                n_ms = 0
-    finish_group()
+            group.append((utterance, outcome))
+            group_ms += outcome.frame_ms[-1]
+            if group_ms >= _REFINED_TOGETHER_MS:
+                result.utterances.extend(_refined(aligner, group))
+                group = []
+                group_ms = 0
+    result.utterances.extend(_refined(aligner, group))
     result.skipped.sort()
     report_skips(result.skipped, len(result.utterances))
-    if not any(word.phones for each in result.utterances for word in each.words):
+    if not any(word.phones for timed in result.utterances for word in timed.words):
         raise InputError(f"no word of the text was found in the speech; {MISMATCH_ADVICE}")
     _warn_of_wrong_texts(result.utterances)
     return result
 
 
+def _refined(
+    aligner: TextAligner, group: Sequence[tuple[Utterance, Placement]]
+) -> list[TimedUtterance]:
+    """Refine the boundaries of some utterances together, and return their times."""
+    aligner.refine([placement for _, placement in group])
+    return [
+        replace(
+            placement.timed(utterance.id),
+            recording=str(utterance.audio),
+            offset_ms=round(1000 * utterance.span[0]) if utterance.span else 0,
+            speaker=utterance.speaker,
+        )
+        for utterance, placement in group
+    ]
+
+
 def _warn_of_wrong_texts(utterances: Sequence[TimedUtterance]) -> None:
     """Name the utterances in which most words were not found, or were found without confidence."""
     wrong = []
-    for each in utterances:
-        n_doubtful = sum(word.confidence < _DOUBTFUL_CONFIDENCE for word in each.words)
-        if 2 * n_doubtful > len(each.words):
-            wrong.append(each.id)
+    for utterance in utterances:
+        n_doubtful = sum(word.confidence < _DOUBTFUL_CONFIDENCE for word in utterance.words)
+        if 2 * n_doubtful > len(utterance.words):
+            wrong.append(utterance.id)
     if wrong:
         message = "most of the text does not match the speech in %d of %d utterances: %s; %s"
         log.warning(message, len(wrong), len(utterances), some_of(wrong, 3), MISMATCH_ADVICE)

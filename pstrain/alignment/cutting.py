@@ -1,4 +1,8 @@
-"""Cut aligned recordings in their pauses, into segments whose text and speech agree."""
+"""Cut long recordings into short utterances whose text and speech agree, for training.
+
+Each recording is aligned first. It is then cut in its pauses, and anything near a mismatch between
+the text and the speech is left out.
+"""
 
 import bisect
 import itertools
@@ -12,6 +16,7 @@ import numpy as np
 from pstrain import limits
 from pstrain.alignment import corpus_alignment, segmentation, texts
 from pstrain.alignment.text_aligner import TextAligner
+from pstrain.arrays import Ints
 from pstrain.corpus.layouts.times import segment_id
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
@@ -21,25 +26,31 @@ from pstrain.reporting.faults import Skip
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.oov import GUESS
 from pstrain.timings import subtitles
-from pstrain.timings.timed_text import TimedUtterance
+from pstrain.timings.timed_text import Stretch, TimedUtterance
 
 log = logging.getLogger(__name__)
 
-MAX_MS = 15_000
-_MIN_PAUSE_MS, _MAX_PAUSE_MS, _MARGIN_MS = 100, 2000, 300
-_DOUBTFUL_PAUSE_MS = 300  # a shorter one could hold a word that was not found
-_MIN_TOKENS = 3  # beside a mismatch, fewer may have been found by chance
-# A wrong segment harms a model more than a lost one does, so a text must be 3 to 1 likely here.
-_MIN_EVIDENCE = 2.5  # in spreads
+MAX_MS = 15_000  # the longest segment
+_MIN_PAUSE_MS = 100  # the shortest silence at which a run of segments may begin or end
+_MAX_PAUSE_MS = 2000  # a longer silence always ends a segment
+_MARGIN_MS = 300  # the most silence that a segment keeps at each end
+# Where a word was not found, a gap shorter than this may hold that word, and so is not a pause.
+_DOUBTFUL_PAUSE_MS = 300
+# The fewest tokens in a run beside a mismatch. Fewer may have been found by chance.
+_MIN_TOKENS = 3
+# The evidence, in spreads, that gives a passage odds of about 3 to 1. Even odds are not enough,
+# since a wrong segment harms a model more than a lost one does.
+_MIN_EVIDENCE = 2.5
+_MS_PER_HOUR = 3.6e6
 
 
 @dataclass
 class Cutting:
-    """The segments that some recordings gave, and what was lost."""
+    """The segments that were cut from some recordings, and how much audio and text was lost."""
 
     segments: list[Utterance] = field(default_factory=list)
     hours_kept: float = 0
-    hours_lost: float = 0  # with long pauses
+    hours_lost: float = 0  # this includes long pauses
     n_token_kept: int = 0
     n_token_lost: int = 0
     skipped: list[Skip] = field(default_factory=list)
@@ -58,7 +69,7 @@ class Cutting:
 
 
 def is_long(utterance: Utterance, seconds: float = limits.TRAINING_SECONDS) -> bool:
-    """Return whether an utterance needs cutting. One that cannot be read is reported elsewhere."""
+    """Return whether an utterance lasts over `seconds`. Unreadable audio is reported elsewhere."""
     try:
         return utterance.duration() > seconds
     except InputError:
@@ -66,7 +77,11 @@ def is_long(utterance: Utterance, seconds: float = limits.TRAINING_SECONDS) -> b
 
 
 def lexicon_for(model: AcousticModel, entries: Sequence[Entry], language: str | None) -> Lexicon:
-    """Return the words with which a model cuts: the user's if they suit it, or else its own."""
+    """Return the lexicon to use when `model` aligns a user's recordings.
+
+    That is the user's `entries` if at least half of them have only the model's phones. Otherwise it
+    is the model's own dictionary.
+    """
     if not model.suits(entries, 0.5):
         if not model.dictionary:
             raise InputError(
@@ -87,14 +102,18 @@ def cut_for_training(
     *,
     has_others: bool,
 ) -> Cutting:
-    """Cut recordings, and say what is kept. If the corpus has others, these may all be lost."""
+    """Cut the `long` recordings of a corpus, and log how much is kept.
+
+    If nothing can be cut, that is an error, unless the corpus `has_others` to train on.
+    """
     try:
         result, _ = cut(model, long, lexicon, GUESS, jobs, progress)
     except InputError as error:
         if not has_others:
             raise
-        log.warning("left out, for being too long: %s; %s", some_of([x.id for x in long], 3), error)
-        return Cutting(skipped=[Skip(each.id, "it could not be cut") for each in long])
+        ids = [utterance.id for utterance in long]
+        log.warning("left out, for being too long: %s; %s", some_of(ids, 3), error)
+        return Cutting(skipped=[Skip(name, "it could not be cut") for name in ids])
     log.info("Long recordings (%d) were cut into %s", len(long), result)
     if result.lost_much:
         log.warning("much of the text was lost in cutting; pstrain segment lists the mismatches")
@@ -109,102 +128,149 @@ def cut(
     jobs: int | None,
     progress: TextIO | None,
 ) -> tuple[Cutting, list[TimedUtterance]]:
-    """Align and cut every utterance. Return the alignments too."""
+    """Align and cut every utterance. Return the segments, and the alignments that gave them."""
     aligner = TextAligner(
         model.scorer(), model.config, lexicon, refines=False, min_evidence=_MIN_EVIDENCE
     )
-    read, by_id = texts.read(corpus, lexicon, unknown_words), {each.id: each for each in corpus}
+    read = texts.read(corpus, lexicon, unknown_words)
     aligned = corpus_alignment.align_all(aligner, corpus, read, jobs, progress, upsamples=True)
+    by_id = {utterance.id: utterance for utterance in corpus}
     result = Cutting(skipped=aligned.skipped)
     for timed in aligned.utterances:
-        own, whole = list(segments(timed)), by_id[timed.id]
-        speakers = [turn.speaker for turn in subtitles.turns(timed, whole) for _ in turn.tokens]
-        for tokens, start_ms, end_ms in own:
-            span = (timed.offset_ms + start_ms) / 1000, (timed.offset_ms + end_ms) / 1000
-            text = " ".join(timed.tokens[index].text for index in tokens)
-            name = segment_id(whole.id, span)
-            voices = {speakers[index] for index in tokens}
-            speaker = voices.pop() if len(voices) == 1 else None
-            segment = replace(whole, id=name, text=text, speaker=speaker, span=span, cues=())
-            result.segments.append(segment)
-        kept_ms, n_kept = sum(x.end_ms - x.start_ms for x in own), sum(len(x.tokens) for x in own)
-        result.hours_kept += kept_ms / 3.6e6
-        result.hours_lost += (timed.duration_ms - kept_ms) / 3.6e6
-        result.n_token_kept += n_kept
-        result.n_token_lost += len(timed.tokens) - n_kept
+        kept = list(segments(timed))
+        result.segments += _as_utterances(kept, timed, by_id[timed.id])
+        kept_ms = sum(segment.duration_ms for segment in kept)
+        n_token_kept = sum(len(segment.tokens) for segment in kept)
+        result.hours_kept += kept_ms / _MS_PER_HOUR
+        result.hours_lost += (timed.duration_ms - kept_ms) / _MS_PER_HOUR
+        result.n_token_kept += n_token_kept
+        result.n_token_lost += len(timed.tokens) - n_token_kept
     if not result.segments:
-        cause = "the text and the speech agree between no two pauses"
+        cause = "there is no stretch between two pauses in which the text and the speech agree"
         raise InputError(f"{cause}; {corpus_alignment.MISMATCH_ADVICE}")
     return result, aligned.utterances
 
 
-class Cut(NamedTuple):
-    tokens: Sequence[int]  # indices in the utterance's
-    start_ms: int
-    end_ms: int
+@dataclass(frozen=True)
+class TranscribedStretch(Stretch):
+    """A stretch of an aligned utterance, with the tokens that are spoken in it."""
+
+    tokens: Sequence[int]  # indices in `TimedUtterance.tokens`
 
 
 class _Gap(NamedTuple):
-    """What lies between two tokens that were found, or between one and an end of the recording."""
+    """What lies between two found tokens, or between one and an end of the recording."""
 
-    after_ms: int  # of silence after the first
-    before_ms: int  # and before the second
-    matches: bool  # whether it lacks nothing of the text or of the speech
+    opening_silence_ms: int  # after the earlier token
+    closing_silence_ms: int  # before the later token; the same silence, if no sound is between
+    matches: bool  # whether it holds neither a missing word nor untranscribed sound
 
 
-def segments(timed: TimedUtterance) -> Iterator[Cut]:
-    """Yield the parts that run from one pause to another with no mismatch between."""
+def _as_utterances(
+    stretches: Sequence[TranscribedStretch], timed: TimedUtterance, whole: Utterance
+) -> Iterator[Utterance]:
+    """Yield an utterance for each stretch. It has a speaker only if one person speaks in it."""
+    speaker_of_token = [turn.speaker for turn in subtitles.turns(timed, whole) for _ in turn.tokens]
+    for stretch in stretches:
+        span = stretch.shifted(timed.offset_ms).span
+        text = " ".join(timed.tokens[index].text for index in stretch.tokens)
+        speakers = {speaker_of_token[index] for index in stretch.tokens}
+        speaker = speakers.pop() if len(speakers) == 1 else None
+        name = segment_id(whole.id, span)
+        yield replace(whole, id=name, text=text, speaker=speaker, span=span, cues=())
+
+
+def segments(timed: TimedUtterance) -> Iterator[TranscribedStretch]:
+    """Yield stretches of up to `MAX_MS` that run from pause to pause, and hold no mismatch."""
     is_found = timed.found_tokens()
-    found = [n for n, x in enumerate(timed.tokens) if is_found[n] and x.start_ms is not None]
-    starts = np.array([*(timed.tokens[n].start_ms for n in found), timed.duration_ms], int)
-    ends = np.array([0, *(timed.tokens[n].end_ms for n in found)], int)
-    gaps = _gaps(timed, found, is_found, starts.tolist(), ends.tolist())
-    for first, end in _runs(gaps):
-        low = starts[first] - min(_MARGIN_MS, gaps[first].before_ms // (1 + (first > 0)))
-        high = ends[end] + min(_MARGIN_MS, gaps[end].after_ms // (1 + (end < len(found))))
-        pauses = starts[first + 1 : end] - ends[first + 1 : end]
-        middles, bounds = ends[first + 1 : end] + pauses // 2, [(first, low, low)]
-        for n in segmentation.cuts(middles, pauses > 0, pauses, (low, high), MAX_MS):
-            spare = max(0, pauses[n] // 2 - _MARGIN_MS)
-            bounds.append((first + 1 + n, middles[n] - spare, middles[n] + spare))
-        for (a, _, start), (b, stop, _) in itertools.pairwise([*bounds, (end, high, high)]):
-            if stop - start <= MAX_MS:
-                yield Cut(found[a:b], int(start), int(stop))
+    found = [
+        index
+        for index, token in enumerate(timed.tokens)
+        if is_found[index] and token.start_ms is not None
+    ]
+    # Gap n lies before found token n. The last gap lies after the last token.
+    gap_starts = np.array([0, *(timed.tokens[index].end_ms for index in found)], int)
+    gap_ends = np.array(
+        [*(timed.tokens[index].start_ms for index in found), timed.duration_ms], int
+    )
+    gaps = _gaps(timed, found, is_found, gap_starts.tolist(), gap_ends.tolist())
+    for first, last in _runs(gaps):
+        # The silence of an inner gap is shared with the run on its other side.
+        before_ms = gaps[first].closing_silence_ms // (2 if first > 0 else 1)
+        after_ms = gaps[last].opening_silence_ms // (2 if last < len(found) else 1)
+        start_ms = int(gap_ends[first]) - min(_MARGIN_MS, before_ms)
+        end_ms = int(gap_starts[last]) + min(_MARGIN_MS, after_ms)
+        run = TranscribedStretch(start_ms, end_ms, found[first:last])
+        inner = slice(first + 1, last)
+        for segment in _shortened(run, gap_starts[inner], gap_ends[inner]):
+            if segment.duration_ms <= MAX_MS:
+                yield segment
+
+
+def _shortened(
+    run: TranscribedStretch, gap_starts: Ints, gap_ends: Ints
+) -> Iterator[TranscribedStretch]:
+    """Cut a run at its longer pauses. The arrays have the times of the gaps between its tokens."""
+    pauses = gap_ends - gap_starts
+    middles = gap_starts + pauses // 2
+    first_token = 0
+    start_ms = run.start_ms
+    for gap in segmentation.cuts(middles, pauses > 0, pauses, (run.start_ms, run.end_ms), MAX_MS):
+        dropped_ms = max(0, pauses[gap] // 2 - _MARGIN_MS)  # on each side of the pause's middle
+        end_ms = int(middles[gap] - dropped_ms)
+        yield TranscribedStretch(start_ms, end_ms, run.tokens[first_token : gap + 1])
+        first_token = gap + 1
+        start_ms = int(middles[gap] + dropped_ms)
+    yield TranscribedStretch(start_ms, run.end_ms, run.tokens[first_token:])
 
 
 def _gaps(
     timed: TimedUtterance,
     found: Sequence[int],
     is_found: Sequence[bool],
-    starts: Sequence[int],
-    ends: Sequence[int],
+    gap_starts: Sequence[int],
+    gap_ends: Sequence[int],
 ) -> list[_Gap]:
-    sounds, gaps = timed.untranscribed, []
-    onsets, places = [each.start_ms for each in sounds], [-1, *found, len(is_found)]
-    for (before, after), end, start in zip(itertools.pairwise(places), ends, starts, strict=True):
-        extra = sounds[bisect.bisect_left(onsets, end) : bisect.bisect_left(onsets, start)]
-        lacks_words, pause = not all(is_found[before + 1 : after]), start - end
-        if extra:
-            gaps.append(_Gap(extra[0].start_ms - end, start - extra[-1].end_ms, False))
-        else:
-            pause = 0 if lacks_words and pause < _DOUBTFUL_PAUSE_MS else pause
-            gaps.append(_Gap(pause, pause, not lacks_words))
+    """Describe the gap before each of the tokens `found`, and the gap after the last."""
+    onsets = [sound.start_ms for sound in timed.untranscribed]
+    neighbours = itertools.pairwise([-1, *found, len(is_found)])
+    gaps = []
+    for (before, after), start_ms, end_ms in zip(neighbours, gap_starts, gap_ends, strict=True):
+        in_gap = slice(bisect.bisect_left(onsets, start_ms), bisect.bisect_left(onsets, end_ms))
+        if sounds := timed.untranscribed[in_gap]:
+            gaps.append(_Gap(sounds[0].start_ms - start_ms, end_ms - sounds[-1].end_ms, False))
+            continue
+        lacks_words = not all(is_found[before + 1 : after])
+        pause_ms = end_ms - start_ms
+        if lacks_words and pause_ms < _DOUBTFUL_PAUSE_MS:
+            pause_ms = 0
+        gaps.append(_Gap(pause_ms, pause_ms, not lacks_words))
     return gaps
 
 
 def _runs(gaps: Sequence[_Gap]) -> Iterator[tuple[int, int]]:
-    """Yield the gaps that begin and end each stretch of agreement, drawn back to pauses."""
-    last = len(gaps) - 1
-    breaks = (n for n, gap in enumerate(gaps) if not gap.matches or gap.after_ms > _MAX_PAUSE_MS)
-    for low, high in itertools.pairwise(sorted({0, *breaks, last})):
-        opens = (n for n in range(low, high) if _is_clear(gaps[n], gaps[n].before_ms, n == 0))
-        closes = (
-            n for n in range(high, low, -1) if _is_clear(gaps[n], gaps[n].after_ms, n == last)
-        )
-        first, end = next(opens, high), next(closes, low)
-        if end - first >= (1 if gaps[low].matches and gaps[high].matches else _MIN_TOKENS):
-            yield first, end
+    """Yield the indices of the first and the last gap of each run in which text and speech agree.
 
+    A run lies between two mismatches or long pauses. It is shortened until both ends are silent.
+    """
+    final = len(gaps) - 1
+    breaks = {
+        index
+        for index, gap in enumerate(gaps)
+        if not gap.matches or gap.opening_silence_ms > _MAX_PAUSE_MS
+    }
 
-def _is_clear(gap: _Gap, silence_ms: int, is_edge: bool) -> bool:
-    return silence_ms >= _MIN_PAUSE_MS or (is_edge and gap.matches)
+    def can_begin(index: int) -> bool:
+        gap = gaps[index]
+        return gap.closing_silence_ms >= _MIN_PAUSE_MS or (index == 0 and gap.matches)
+
+    def can_end(index: int) -> bool:
+        gap = gaps[index]
+        return gap.opening_silence_ms >= _MIN_PAUSE_MS or (index == final and gap.matches)
+
+    for low, high in itertools.pairwise(sorted({0, *breaks, final})):
+        first = next(filter(can_begin, range(low, high)), high)
+        last = next(filter(can_end, range(high, low, -1)), low)
+        min_tokens = 1 if gaps[low].matches and gaps[high].matches else _MIN_TOKENS
+        if last - first >= min_tokens:
+            yield first, last

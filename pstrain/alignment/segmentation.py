@@ -1,97 +1,172 @@
-"""Cut a recording into pieces that can each be aligned alone, and leave out what has no text."""
+"""Divide a recording into segments that can each be aligned alone.
 
+The coarse search has found roughly where each word is. A segment ends where the text and the speech
+differ much, at a very long pause, or at a shorter pause if it would otherwise be too long. Speech
+that the text lacks, and words that were not spoken, are then in no segment.
+"""
+
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.alignment.anchors import Spotted
+from pstrain.alignment.anchors import RoughAlignment
 from pstrain.arrays import Bools, Ints
 
-# In frames, of which there are about 100 in a second.
-_MAX_PIECE, _MIN_PAUSE = 3000, 20
-_MAX_KEPT_PAUSE, _MARGIN = 300, 30  # beside a word: of silence, and of other sounds
-_SMALL_WORDS, _SMALL_FRAMES = 3, 200  # the finer search judges an edit of up to this size
-_MIN_SOUND, _MAX_SILENCE = 15, 100  # in a stretch that is marked as untranscribed
-_MAX_MISFIT = 400  # of sound, for words that must be kept within their neighbours' piece
-_FRAMES_PER_WORD = 12  # with less sound than this for each, words cannot have been spoken
+# There are about 100 frames in a second.
+_MAX_SEGMENT_FRAMES = 3000  # a longer segment is cut, so that the Viterbi search stays small
+_MIN_PAUSE_FRAMES = 20  # a long segment is cut only in a pause of this length or more
+_MAX_KEPT_PAUSE_FRAMES = 300  # the most silence that is kept on one side of a word
+_MARGIN_FRAMES = 30  # what is kept on one side of a word, where text and speech differ
+
+# A mismatch of up to this many words and frames of sound stays in its segment, because the Viterbi
+# search can judge it better than the coarse search.
+_SMALL_MISMATCH_WORDS = 3
+_SMALL_MISMATCH_FRAMES = 200
+# A misfit is a run of words that the coarse search skipped, although there is sound for them. It
+# needs this many frames of sound for each word, unless it has few words.
+_MIN_FRAMES_PER_WORD = 12
+# A misfit with more frames of sound than this gets a segment of its own.
+_MAX_MISFIT_FRAMES = 400
+
+# An untranscribed stretch has at least this many frames of sound,
+_MIN_UNTRANSCRIBED_FRAMES = 15
+# and it ends at a silence of over this many.
+_MAX_UNTRANSCRIBED_GAP_FRAMES = 100
 
 
 class Piece(NamedTuple):
+    """Some consecutive words of a text, and the frames in which to search for them."""
+
     words: range  # indices in the text
     first: int
+    end: int  # the frame after the last
+
+
+class _Gap(NamedTuple):
+    """What lies between two found words, or between one and an end of the recording."""
+
+    skipped: range  # the words that were not found here
+    first: int
     end: int
+    n_sound_frame: int
+    is_edited: bool  # whether the text and the speech differ here
 
 
-def cut(spotted: Spotted, *, keeps_misfits: bool = False) -> list[Piece]:
-    """Return the pieces in order. A word that is in none of them was not spoken.
+def cut(rough: RoughAlignment, *, keeps_misfits: bool = False) -> list[Piece]:
+    """Return the segments in order. A word that is in no segment was not spoken.
 
     With `keeps_misfits`, a word is left out only if there is too little sound for it.
     """
-    spans, edited, is_sound = spotted.spans, spotted.edited, spotted.is_sound
-    n_word, n_frame = len(spans), len(is_sound)
-    sound = np.concatenate([[0], np.cumsum(is_sound)])
-    found = [-1, *np.flatnonzero(spans[:, 0] >= 0).tolist(), n_word]
-    ends, firsts = [0, *spans[found[1:-1], 1].tolist()], [*spans[found[1:-1], 0].tolist(), n_frame]
-    pieces, word, frame = [], 0, 0  # where the open piece begins
-    for before, after, end, first in zip(found, found[1:], ends, firsts, strict=False):
-        n_skipped, n_sound = after - before - 1, sound[first] - sound[end]
-        is_small = n_skipped <= _SMALL_WORDS and n_sound <= _SMALL_FRAMES
-        is_misfit = keeps_misfits and n_skipped > 0
-        is_misfit &= n_skipped <= _SMALL_WORDS or n_sound >= _FRAMES_PER_WORD * n_skipped
-        if is_misfit:
-            is_small = n_sound <= _MAX_MISFIT
-        elif keeps_misfits:
-            is_small = not n_skipped and n_sound <= _SMALL_FRAMES // 2
-        if edited[after] and not is_small:
-            margin = _MARGIN
-        elif not n_skipped and first - end > 2 * _MAX_KEPT_PAUSE:
-            margin = _MAX_KEPT_PAUSE
+    n_word = len(rough.spans)
+    n_frame = len(rough.is_sound)
+    segments = []
+    first_word = 0  # of the segment that is still open
+    first_frame = 0
+    for gap in _gaps(rough):
+        is_misfit = keeps_misfits and _could_be_spoken(gap)
+        if gap.is_edited and not _is_small(gap, is_misfit, keeps_misfits):
+            margin = _MARGIN_FRAMES
+        elif not gap.skipped and gap.end - gap.first > 2 * _MAX_KEPT_PAUSE_FRAMES:
+            margin = _MAX_KEPT_PAUSE_FRAMES
         else:
             continue
-        margin = min(margin, (first - end) // 2) if 0 <= before < after < n_word else margin
-        pieces.append(Piece(range(word, before + 1), frame, min(end + margin, n_frame)))
-        if is_misfit:  # alone, so that it cannot draw its neighbours out of place
-            start, stop = end + margin * (before >= 0), first - margin * (after < n_word)
-            pieces.append(Piece(range(before + 1, after), start, stop))
-        word, frame = after, max(first - margin, 0)
-    pieces.append(Piece(range(word, n_word), frame, n_frame))
-    return [part for piece in pieces if piece.words for part in _shortened(piece, spotted)]
+        has_word_before = gap.skipped.start > 0
+        has_word_after = gap.skipped.stop < n_word
+        if has_word_before and has_word_after:
+            margin = min(margin, (gap.end - gap.first) // 2)
+        end_frame = min(gap.first + margin, n_frame)
+        segments.append(Piece(range(first_word, gap.skipped.start), first_frame, end_frame))
+        if is_misfit:  # it is aligned alone, so that it cannot draw its neighbours out of place
+            misfit_first = gap.first + margin if has_word_before else gap.first
+            misfit_end = gap.end - margin if has_word_after else gap.end
+            segments.append(Piece(gap.skipped, misfit_first, misfit_end))
+        first_word = gap.skipped.stop
+        first_frame = max(gap.end - margin, 0)
+    segments.append(Piece(range(first_word, n_word), first_frame, n_frame))
+    return [short for segment in segments if segment.words for short in _shortened(segment, rough)]
 
 
-def _shortened(piece: Piece, spotted: Spotted) -> Iterator[Piece]:
-    firsts, ends = spotted.spans[piece.words.start : piece.words.stop].T
-    is_clean = ~spotted.edited[piece.words.start + 1 : piece.words.stop]
+def _gaps(rough: RoughAlignment) -> Iterator[_Gap]:
+    """Yield the gap before each found word, and then the gap after the last."""
+    found = np.flatnonzero(rough.spans[:, 0] >= 0)
+    neighbours = itertools.pairwise([-1, *found.tolist(), len(rough.spans)])
+    firsts = [0, *rough.spans[found, 1].tolist()]
+    ends = [*rough.spans[found, 0].tolist(), len(rough.is_sound)]
+    sound_so_far = np.concatenate([[0], np.cumsum(rough.is_sound)])
+    for (before, after), first, end in zip(neighbours, firsts, ends, strict=True):
+        n_sound_frame = int(sound_so_far[end] - sound_so_far[first])
+        yield _Gap(range(before + 1, after), first, end, n_sound_frame, bool(rough.edited[after]))
+
+
+def _could_be_spoken(gap: _Gap) -> bool:
+    """Return whether a gap has skipped words that may have been spoken there, however badly."""
+    n_word = len(gap.skipped)
+    has_room = gap.n_sound_frame >= _MIN_FRAMES_PER_WORD * n_word
+    return n_word > 0 and (n_word <= _SMALL_MISMATCH_WORDS or has_room)
+
+
+def _is_small(gap: _Gap, is_misfit: bool, keeps_misfits: bool) -> bool:
+    """Return whether the mismatch in a gap may stay inside a segment."""
+    if is_misfit:
+        return gap.n_sound_frame <= _MAX_MISFIT_FRAMES
+    if keeps_misfits:  # the caller's search has no garbage model to take up extra speech
+        return not gap.skipped and gap.n_sound_frame <= _SMALL_MISMATCH_FRAMES // 2
+    return len(gap.skipped) <= _SMALL_MISMATCH_WORDS and gap.n_sound_frame <= _SMALL_MISMATCH_FRAMES
+
+
+def _shortened(segment: Piece, rough: RoughAlignment) -> Iterator[Piece]:
+    """Yield a segment as it is or, if it is too long, cut in the middle of some of its pauses."""
+    words = segment.words
+    firsts, ends = rough.spans[words.start : words.stop].T
+    is_clean = ~rough.edited[words.start + 1 : words.stop]
     pauses = np.where(is_clean, firsts[1:] - ends[:-1], 0)
     middles = np.maximum.accumulate(ends[:-1] + pauses // 2)
-    word, frame = piece.words.start, piece.first
-    for gap in cuts(middles, pauses >= _MIN_PAUSE, pauses, (piece.first, piece.end), _MAX_PIECE):
-        yield Piece(range(word, piece.words.start + gap + 1), frame, int(middles[gap]))
-        word, frame = piece.words.start + gap + 1, int(middles[gap])
-    yield Piece(range(word, piece.words.stop), frame, piece.end)
+    extent = (segment.first, segment.end)
+    first_word = words.start
+    first_frame = segment.first
+    for gap in cuts(middles, pauses >= _MIN_PAUSE_FRAMES, pauses, extent, _MAX_SEGMENT_FRAMES):
+        end_word = words.start + gap + 1
+        end_frame = int(middles[gap])
+        yield Piece(range(first_word, end_word), first_frame, end_frame)
+        first_word = end_word
+        first_frame = end_frame
+    yield Piece(range(first_word, words.stop), first_frame, segment.end)
 
 
 def cuts(
     times: Ints, allowed: Bools, pauses: Ints, extent: tuple[int, int], limit: int
 ) -> Iterator[int]:
-    """Yield the gaps at which to cut an extent, at long pauses, into parts of up to `limit`.
+    """Yield the indices of the gaps at which to cut `extent` into lengths of up to `limit`.
 
-    A part is longer only if none of its gaps is `allowed`.
+    The arrays give the time of each gap between words, whether a cut is allowed there, and the
+    length of its pause. Long pauses are preferred. A length exceeds the limit only if no cut is
+    allowed within it. The unit may be frames or milliseconds.
     """
-    candidates, (start, end) = np.flatnonzero(allowed), extent
-    places, first = times[candidates], 0
-    while end - start > limit and first < len(candidates):
-        low, high = np.searchsorted(places, [start + limit // 4, start + limit], "right").tolist()
-        high = max(high, first + 1)
-        low = max(first, min(low, high - 1))
-        first = low + int(pauses[candidates[low:high]].argmax())
-        yield int(candidates[first])
-        start, first = places[first], first + 1
+    candidates = np.flatnonzero(allowed)
+    candidate_times = times[candidates]
+    start, end = extent
+    next_candidate = 0
+    while end - start > limit and next_candidate < len(candidates):
+        # Choose in the last three quarters of the limit. If no gap is there, take the nearest.
+        window = [start + limit // 4, start + limit]
+        low, high = np.searchsorted(candidate_times, window, "right").tolist()
+        high = max(high, next_candidate + 1)
+        low = max(next_candidate, min(low, high - 1))
+        chosen = low + int(pauses[candidates[low:high]].argmax())
+        yield int(candidates[chosen])
+        start = candidate_times[chosen]
+        next_candidate = chosen + 1
 
 
-def untranscribed(is_free: Bools, is_sound: Bools) -> list[tuple[int, int]]:
-    """Return the first and end frames of each stretch of sound that the text leaves free."""
-    frames = np.flatnonzero(is_free & is_sound)
-    n_explained = np.cumsum(~is_free)[frames]
-    breaks = np.flatnonzero((np.diff(frames) > _MAX_SILENCE) | (np.diff(n_explained) > 0)) + 1
-    return [(int(x[0]), int(x[-1]) + 1) for x in np.split(frames, breaks) if len(x) >= _MIN_SOUND]
+def untranscribed(is_unexplained: Bools, is_sound: Bools) -> list[tuple[int, int]]:
+    """Return the first and end frames of each stretch of sound that the text does not explain."""
+    frames = np.flatnonzero(is_unexplained & is_sound)
+    explained_so_far = np.cumsum(~is_unexplained)[frames]
+    follows_silence = np.diff(frames) > _MAX_UNTRANSCRIBED_GAP_FRAMES
+    follows_text = np.diff(explained_so_far) > 0
+    runs = np.split(frames, np.flatnonzero(follows_silence | follows_text) + 1)
+    return [
+        (int(run[0]), int(run[-1]) + 1) for run in runs if len(run) >= _MIN_UNTRANSCRIBED_FRAMES
+    ]

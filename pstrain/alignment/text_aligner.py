@@ -1,4 +1,8 @@
-"""Align one recording with an imperfect text: search it, join the paths, and refine the times."""
+"""Align one recording with an imperfect text, and give each word its times and a confidence.
+
+`TextAligner.place` searches the recording segment by segment, and joins the paths. `refine` then
+moves the phone boundaries, and `Placement.timed` converts frames to milliseconds.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pstrain.alignment import boundaries, segmentation, verification
-from pstrain.alignment.recording_search import AlignedPiece, RecordingSearch
+from pstrain.alignment import boundaries, fit, segmentation, verification
+from pstrain.alignment.recording_search import RecordingSearch
+from pstrain.alignment.segmentation import Piece
 from pstrain.alignment.spoken_words import SpokenWord, spoken_words, with_unspoken
 from pstrain.arrays import Bools, Float32, Float64, Ints
 from pstrain.errors import InputError, Kind
@@ -15,8 +20,9 @@ from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.recording import Recording
 from pstrain.hmm.garbage import PENALTY
+from pstrain.hmm.graph_compiler import STAND_INS
 from pstrain.hmm.scorer import Scorer
-from pstrain.hmm.viterbi import Span
+from pstrain.hmm.viterbi import Alignment, Span
 from pstrain.reporting.progress_bar import Advance, ignore
 from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import GARBAGE, Lexicon
@@ -31,55 +37,70 @@ from pstrain.timings.timed_text import (
     boundaries_ms,
 )
 
-_FRAMES_PER_PHONE = 8  # that a word which was not found counts for in the fit
-_CONFIDENCE_SCALE = 1.5  # in spreads
+# In the fit, a word that was not found counts as this many frames for each of its phones.
+_ABSENT_FRAMES_PER_PHONE = 8
+# A word's odds grow by the factor e for each this many spreads by which it beats the garbage model.
+_CONFIDENCE_SCALE = 1.5
+# The confidence of a word with no pronunciation, about which the audio can say nothing.
+_UNKNOWN_WORD_CONFIDENCE = 0.5
 
 
 @dataclass(eq=False)
 class Placement:
-    """A text's words on a recording's frames."""
+    """Where the words of a text lie among the frames of a recording."""
 
     text: SearchText
-    words: list[SpokenWord]
-    confidences: list[float]
-    untranscribed: list[tuple[int, int]]  # first and end frames
+    words: list[SpokenWord]  # with those that were not found
+    confidences: list[float]  # for each of `words`
+    untranscribed: list[tuple[int, int]]  # the first and end frames of sound that the text lacks
     fit: float
-    ms: Ints  # when each frame begins, and the last ends
-    firsts: Ints  # the first frame of each phone, pauses included, and the end of the last
-    labels: Ints  # a number for each of those phones
-    fine_cepstra: Float32 | None  # for refining
+    frame_ms: Ints  # (n_frame + 1,): when each frame begins, and when the last ends
+    # The rest serves to refine the boundaries. Its phones include the pauses.
+    phone_firsts: Ints  # (n_phone + 1,): the first frame of each phone, and the end of the last
+    phone_labels: Ints  # (n_phone,): the index of each base phone; -1 for the garbage model
+    fine_cepstra: Float32 | None  # from `boundaries.front_end`; None if nothing is to be refined
 
     def timed(self, name: str) -> TimedUtterance:
-        ms, words, by_token = self.ms.tolist(), [], [list[AlignedWord]() for _ in self.text.tokens]
-        for (word, place, spans, guessed), trust in zip(self.words, self.confidences, strict=True):
-            labels = (GARBAGE_LABEL if span.name == GARBAGE else span.name for span in spans)
-            phones = [
-                TimedPhone(x, ms[y.first], ms[y.end]) for x, y in zip(labels, spans, strict=True)
-            ]
-            start, end = (phones[0].start_ms, phones[-1].end_ms) if phones else (None, None)
-            words.append(AlignedWord(word, start, end, phones, round(trust, 3), guessed))
-            by_token[self.text.token_indices[place]].append(words[-1])
-        tokens = list(map(_timed_token, self.text.tokens, by_token))
-        stretches = [Stretch(ms[first], ms[end]) for first, end in self.untranscribed]
-        return TimedUtterance(name, ms[-1], round(self.fit, 3), words, tokens, stretches)
+        """Return the words and the tokens with their times, as the utterance called `name`."""
+        frame_ms = self.frame_ms.tolist()
+        words = []
+        words_of_token: list[list[AlignedWord]] = [[] for _ in self.text.tokens]
+        for word, confidence in zip(self.words, self.confidences, strict=True):
+            aligned = _aligned_word(word, confidence, frame_ms)
+            words.append(aligned)
+            words_of_token[self.text.token_indices[word.place]].append(aligned)
+        tokens = list(map(_timed_token, self.text.tokens, words_of_token))
+        stretches = [Stretch(frame_ms[first], frame_ms[end]) for first, end in self.untranscribed]
+        return TimedUtterance(name, frame_ms[-1], round(self.fit, 3), words, tokens, stretches)
+
+
+def _aligned_word(word: SpokenWord, confidence: float, frame_ms: Sequence[int]) -> AlignedWord:
+    phones = []
+    for span in word.phones:
+        label = GARBAGE_LABEL if span.name == GARBAGE else span.name
+        phones.append(TimedPhone(label, frame_ms[span.first], frame_ms[span.end]))
+    start_ms = phones[0].start_ms if phones else None
+    end_ms = phones[-1].end_ms if phones else None
+    return AlignedWord(word.word, start_ms, end_ms, phones, round(confidence, 3), word.guessed)
 
 
 def _timed_token(token: Token, words: Sequence[AlignedWord]) -> TimedToken:
     found = [word for word in words if word.phones]
-    times = (found[0].start_ms, found[-1].end_ms) if found else (None, None)
-    return TimedToken(token.written, *times, [word.word for word in words])
+    start_ms = found[0].start_ms if found else None
+    end_ms = found[-1].end_ms if found else None
+    return TimedToken(token.written, start_ms, end_ms, [word.word for word in words])
 
 
 @dataclass(frozen=True)
 class TextAligner:
-    """Finds the times of texts with one model."""
+    """Finds the times of texts in recordings, with one model."""
 
     scorer: Scorer
     config: FeatureConfig
     lexicon: Lexicon
-    is_exact: bool = False  # whether every word is taken to be spoken, and nothing else
-    refines: bool = True
-    min_evidence: float = 0  # that a passage needs, as verification.py measures it
+    is_exact: bool = False  # whether to assume that every word was spoken, and nothing else
+    refines: bool = True  # whether `place` computes the extra cepstra that `refine` needs
+    min_evidence: float = 0  # in spreads; the words of a passage with less count as not spoken
 
     def place(
         self,
@@ -88,100 +109,142 @@ class TextAligner:
         n_threads: int = 1,
         advance: Advance = ignore,
     ) -> Placement:
-        """Search one recording. Any thread may call this."""
+        """Search one recording for its text. Several threads may call this at once."""
         front_end = self.config.front_end
-        extra = [boundaries.front_end(front_end)] * self.refines
-        frames, *fine = sound.cepstra([front_end, *extra], n_threads)
-        inputs = self.scorer, self.lexicon, text, frames, self.config.vectors
-        search = RecordingSearch(*inputs, n_threads, advance)
-        cut, is_sound = search.cut(min_evidence=self.min_evidence)
-        if self.is_exact:  # the coarse search then only lowers the confidence of a wrong text
-            cut = [search.whole()]
+        if self.refines:
+            front_ends = [front_end, boundaries.front_end(front_end)]
+            cepstra, fine_cepstra = sound.cepstra(front_ends, n_threads)
+        else:
+            (cepstra,) = sound.cepstra([front_end], n_threads)
+            fine_cepstra = None
+        search = RecordingSearch(
+            self.scorer, self.lexicon, text, cepstra, self.config.vectors, n_threads, advance
+        )
+        segments, is_sound = search.cut(min_evidence=self.min_evidence)
+        if self.is_exact:  # the coarse search then serves only to lower a wrong text's confidence
+            segments = [search.whole()]
             search.penalty = PENALTY
-        path = _Path(search)
-        for part in search.align(cut, is_exact=self.is_exact):
-            if self.is_exact and (problem := part.aligned.result.problem):
-                raise problem
-            path.add(part)
-        ms = np.array(boundaries_ms(front_end, len(frames), sound.seconds))
-        return path.placement(None if self.is_exact else is_sound, ms, fine[0] if fine else None)
+        path = _JoinedPath(search)
+        outcomes = search.align(segments, is_exact=self.is_exact)
+        for segment, aligned in zip(segments, outcomes, strict=True):
+            if self.is_exact and aligned.result.problem:
+                raise aligned.result.problem
+            if aligned.alignment:
+                path.add(segment, aligned.alignment)
+        frame_ms = np.array(boundaries_ms(front_end, len(cepstra), sound.seconds))
+        return path.placement(None if self.is_exact else is_sound, frame_ms, fine_cepstra)
 
     def refine(self, placements: Sequence[Placement]) -> None:
-        """Refine the boundaries of several placements together, in place."""
-        chosen = [each for each in placements if each.fine_cepstra is not None]
-        if phones := [
-            boundaries.Phones(each.labels, each.ms[each.firsts].astype(float), each.fine_cepstra)
-            for each in placements
-            if each.fine_cepstra is not None
-        ]:
-            times = boundaries.refined(phones, boundaries.front_end(self.config.front_end))
-            for each, own in zip(chosen, times, strict=True):
-                each.ms = np.rint(np.interp(range(len(each.ms)), each.firsts, own)).astype(int)
+        """Refine the phone boundaries of several placements together, and update their times."""
+        refinable = []
+        recordings = []
+        for placement in placements:
+            if placement.fine_cepstra is not None:
+                times = placement.frame_ms[placement.phone_firsts].astype(float)
+                phones = boundaries.Phones(placement.phone_labels, times, placement.fine_cepstra)
+                refinable.append(placement)
+                recordings.append(phones)
+        if not recordings:
+            return
+        refined = boundaries.refined(recordings, boundaries.front_end(self.config.front_end))
+        for placement, times in zip(refinable, refined, strict=True):
+            frames = range(len(placement.frame_ms))
+            frame_ms = np.interp(frames, placement.phone_firsts, times)
+            placement.frame_ms = np.rint(frame_ms).astype(int)
 
 
-class _Path:
-    """Joins the paths of a recording's pieces."""
+class _JoinedPath:
+    """The paths of a recording's segments, joined. The garbage model scores any other frames."""
 
     def __init__(self, search: RecordingSearch) -> None:
-        self._search, n_frame = search, len(search.features)
-        self._any_speech = search.scores.garbage(search.penalty)
-        self._scores = self._any_speech.astype(np.float64)
-        self._is_free = np.ones(n_frame, bool)  # whether the text leaves the frame unexplained
+        n_frame = len(search.features)
+        self._search = search
+        self._mdef = search.scorer.model.mdef
+        self._garbage_scores = search.scores.garbage(search.penalty)
+        # These three have a value for each frame.
+        self._scores = self._garbage_scores.astype(np.float64)
+        self._is_unexplained = np.ones(n_frame, bool)  # by the text
         self._is_filler = np.ones(n_frame, bool)
-        self._phones = {0: SILENCE, n_frame: SILENCE}  # by first frame
+        self._phones = {0: SILENCE, n_frame: SILENCE}  # by their first frames
         self._found: list[SpokenWord] = []
 
-    def add(self, part: AlignedPiece) -> None:
-        if (path := part.aligned.alignment) is None:
-            return
-        search, (_, first, end) = self._search, part.piece
-        mdef = search.scorer.model.mdef
-        self._scores[first:end], self._is_free[first:end] = path.scores, False
-        self._is_filler[first:end] = mdef.is_filler[mdef.triphones[path.rows, 0]]
-        for span in path.words:
-            self._is_free[first + span.first : first + span.end] = span.name == GARBAGE
-        self._phones |= {first + span.first: span.name for span in path.phones} | {end: SILENCE}
-        for word in spoken_words(path, part.piece.words, search.text):
-            spans = [Span(x.name, first + x.first, first + x.end, 0) for x in word.phones]
+    def add(self, segment: Piece, path: Alignment) -> None:
+        """Add the path through the next segment."""
+        offset = segment.first
+        frames = slice(segment.first, segment.end)
+        self._scores[frames] = path.scores
+        self._is_filler[frames] = fit.filler_frames(path, self._mdef)
+        for span, chosen in zip(path.words, path.pronunciations, strict=True):
+            self._is_unexplained[offset + span.first : offset + span.end] = chosen in STAND_INS
+        for span in path.phones:
+            self._phones[offset + span.first] = span.name
+        self._phones[segment.end] = SILENCE  # unless the next segment begins there
+        for word in spoken_words(path, segment.words, self._search.text):
+            spans = [
+                Span(span.name, offset + span.first, offset + span.end, 0) for span in word.phones
+            ]
             self._found.append(word._replace(phones=spans))
 
-    def placement(self, is_sound: Bools | None, ms: Ints, fine: Float32 | None) -> Placement:
-        search, text = self._search, self._search.text
+    def placement(
+        self, is_sound: Bools | None, frame_ms: Ints, fine_cepstra: Float32 | None
+    ) -> Placement:
+        """Return the result. Sound that the text lacks is marked only if `is_sound` is given."""
+        text = self._search.text
         words = with_unspoken(self._found, text)
-        margins = np.concatenate([[0], np.cumsum(self._scores - self._any_speech)])
+        absent = {word.place for word in words if not word.phones}
+        n_absent_phone = sum(len(text.words[place].usual.phones) for place in absent)
+        if not self._found and len(frame_ms) <= n_absent_phone * self._mdef.n_state:
+            raise InputError("its audio is too short for its text", kind=Kind.TOO_SHORT)
+        untranscribed = []
+        if is_sound is not None:
+            untranscribed = segmentation.untranscribed(self._is_unexplained, is_sound)
+        firsts = sorted(self._phones)
+        labels = [self._mdef.phone_index.get(self._phones[first], -1) for first in firsts[:-1]]
+        return Placement(
+            text,
+            words,
+            self._confidences(words),
+            untranscribed,
+            self._fit(n_absent_phone),
+            frame_ms,
+            np.array(firsts),
+            np.array(labels),
+            fine_cepstra,
+        )
+
+    def _confidences(self, words: Sequence[SpokenWord]) -> list[float]:
+        """Return the probability that each word is right, and that its whole passage is too."""
+        search = self._search
+        margins = np.concatenate([[0], np.cumsum(self._scores - self._garbage_scores)])
         margins /= search.spread
         passage_is_right = verification.probabilities(search.evidence)
-        confidences = [
+        return [
             _confidence(word.phones, margins, search.wrong_word_cost)
             * float(passage_is_right[word.place])
             for word in words
         ]
-        absent = {word.place for word in words if not word.phones}
-        n_absent_phone = sum(len(text.words[n].usual.phones) for n in absent)
-        stretches = [] if is_sound is None else segmentation.untranscribed(self._is_free, is_sound)
-        firsts, index = sorted(self._phones), search.scorer.model.mdef.phone_index
-        labels = np.array([index.get(self._phones[first], -1) for first in firsts[:-1]])
-        if not self._found and len(ms) <= n_absent_phone * search.scorer.model.mdef.n_state:
-            raise InputError("its audio is too short for its text", kind=Kind.TOO_SHORT)
-        fit = self._fit(_FRAMES_PER_PHONE * n_absent_phone)
-        return Placement(
-            text, words, confidences, stretches, fit, ms, np.array(firsts), labels, fine
+
+    def _fit(self, n_absent_phone: int) -> float:
+        """Return the fit. A word that was not found is scored as frames of the garbage model."""
+        search = self._search
+        return fit.measure(
+            self._scores - search.scores.best,
+            self._is_filler,
+            search.scores.costs.argmin(axis=1),
+            self._mdef,
+            n_absent_frame=_ABSENT_FRAMES_PER_PHONE * n_absent_phone,
+            absent_gain=-search.penalty * search.spread,
         )
 
-    def _fit(self, n_absent_frame: int) -> float:
-        """Return the measure of fit.py. The catch-all scores what text or speech alone has."""
-        scores, mdef = self._search.scores, self._search.scorer.model.mdef
-        is_quiet = self._is_filler & mdef.is_filler[scores.costs.argmin(axis=1) // mdef.n_state]
-        total = np.sum(self._scores - scores.best, where=~is_quiet)
-        total -= n_absent_frame * self._search.penalty * self._search.spread
-        return float(total) / max(1, int((~is_quiet).sum()) + n_absent_frame)
 
+def _confidence(phones: Sequence[Span], margins: Float64, wrong_word_cost: float) -> float:
+    """Return a word's posterior probability against the garbage model in the same frames.
 
-def _confidence(phones: Sequence[Span], margins: Float64, cost: float) -> float:
-    """Return the tempered posterior of a word against the catch-all in its place."""
+    `margins` is the running total, in spreads, by which the path beats the garbage model.
+    """
     if not phones:
         return 0.0
     if phones[0].name == GARBAGE:
-        return 0.5
-    margin = margins[phones[-1].end] - margins[phones[0].first] + cost
-    return (1 + math.tanh(margin / _CONFIDENCE_SCALE / 2)) / 2
+        return _UNKNOWN_WORD_CONFIDENCE
+    margin = margins[phones[-1].end] - margins[phones[0].first] + wrong_word_cost
+    return (1 + math.tanh(margin / _CONFIDENCE_SCALE / 2)) / 2  # the logistic function

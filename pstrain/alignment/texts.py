@@ -1,36 +1,60 @@
-"""Read a corpus's text for a search, with guesses for the words that the dictionary lacks."""
+"""Read and check the texts of utterances, and turn them into the words of a search."""
 
 import logging
 from collections import Counter
 from collections.abc import Sequence
 
-from pstrain.alignment.checked_texts import checked_text
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, some_of
+from pstrain.errors import InputError, Kind, UsageError, some_of
 from pstrain.reporting.faults import Skip
 from pstrain.text import oov
-from pstrain.text.alternatives import SearchText
+from pstrain.text.alternatives import SearchText, fatal_words, search_text
 from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-Texts = dict[str, SearchText | Skip]  # by id
+Texts = dict[str, SearchText | Skip]  # by the utterance's id
 
 
 def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> Texts:
-    """Return each utterance's text, or why it has none. The lexicon gains the guesses."""
+    """Return each utterance's text, or the reason to skip the utterance.
+
+    `unknown_words` is one of `oov.CHOICES`. Any guessed pronunciations are added to the lexicon.
+    """
     if unknown_words not in oov.CHOICES:
         raise UsageError(f"unknown_words takes {' or '.join(oov.CHOICES)}")
-    guess, texts = unknown_words == oov.GUESS, Texts()
+    guess = unknown_words == oov.GUESS
     oov.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
+    texts = Texts()
+    unknown = Counter[str]()
     for utterance in corpus:
         try:
-            texts[utterance.id] = checked_text(utterance, lexicon, allows_garbage=guess)
+            text = checked_text(utterance, lexicon, allows_garbage=guess)
         except InputError as error:
             texts[utterance.id] = Skip.of(utterance.id, error)
-    usable = (text for text in texts.values() if isinstance(text, SearchText))
-    if unknown := Counter(word for text in usable for word in text.unknown):
+        else:
+            texts[utterance.id] = text
+            unknown.update(text.unknown)
+    if unknown:
         names = [word for word, _ in unknown.most_common()]
         advice = oov.advice(names, lexicon)
         log.warning("%s", f"matched as any speech, with no pronunciation: {some_of(names)}{advice}")
     return texts
+
+
+def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool) -> SearchText:
+    """Return an utterance's text as the words of a search, or raise an error that says why not.
+
+    With `allows_garbage`, the garbage model may stand for some out-of-vocabulary words.
+    """
+    text = search_text(utterance.text, lexicon)
+    lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning
+    if unknown := fatal_words(text.unknown, len(text.words), allows_garbage):
+        cause = some_of(list(map(lexicon.explain_unknown, unknown)), 3)
+        raise utterance.error(cause, Kind.UNKNOWN_WORD, tuple(unknown))
+    if text.has_only_remarks:
+        raise utterance.error("its text has no words", Kind.NO_WORDS)
+    if lexicon.unusable:
+        for word in text.words:
+            lexicon.check_usable(entry for way in word.pronunciations for entry in way.entries)
+    return text

@@ -5,7 +5,8 @@ is wrong, because an accent or noise raises the cost of the right text just as m
 compared with decoys on the same speech. A decoy has the text's own sounds in a random order. The
 right text costs clearly less than its decoys, and a wrong text costs about the same.
 
-A long recording is checked in passages, since only a part of its text may be wrong.
+A long recording is checked in passages, since only a part of its text may be wrong. Evidence is
+measured in spreads, which `hmm/garbage.py` defines.
 """
 
 import itertools
@@ -30,37 +31,38 @@ _CONTEXT_WORDS = 10
 # The most that a frame may cost, in hundredths of a spread, so that one badly said phone does not
 # outweigh a sentence.
 _MAX_COST = 80
-# In slow speech, a wrong text can hurry through its misfits and linger on the rest. So frames are
-# averaged until a phone has about this many.
+# In slow speech, a wrong text can give few frames to its wrong phones, and many to the others. So
+# frames are averaged together until a phone has about this many.
 _FRAMES_PER_PHONE = 8
 
 # A wrong text gains about this share of its decoys' cost, because it is made of real words.
 _CHANCE_GAIN_SHARE = 0.03
 # A passage's neighbour adds at most this much evidence for or against it, in spreads.
 _MAX_NEIGHBOUR_EVIDENCE = 12.0
-# So many spreads of evidence multiply the odds that the text is right by e.
+# This many spreads of evidence multiply the odds that the text is right by e.
 _EVIDENCE_SCALE = 2.5
 
-# The mean of more decoys is more exact. Trying them ends once the evidence, in spreads, is over
-# _CLEAR_EVIDENCE divided by the square root of their number.
+# The mean cost of more decoys is more exact. No more are tried once the size of the evidence, in
+# spreads, is over _CLEAR_EVIDENCE divided by the square root of their number.
 _MIN_DECOYS = 2
 _MAX_DECOYS = 16
 _CLEAR_EVIDENCE = 30.0
-# A text with fewer different pairs of phones would be like its own decoys, so it gets more.
+# A text with fewer different pairs of phones than this would be too like its own decoys. Random
+# pairs then make up the number.
 _MIN_PAIRS = 8
 
 
 class _Trial(NamedTuple):
-    """The terms on which a text and its decoys are searched for, and what chance gains on them."""
+    """The costs of one comparison with decoys, and what a wrong text gains in it by chance."""
 
     garbage_cost: int  # of a frame of speech that the text lacks, in hundredths of a spread
-    edit_frames: int  # a place where text and speech differ costs so many such frames
+    edit_frames: int  # a place where text and speech differ costs this many such frames
     chance_gain: float  # in spreads
     chance_gain_per_frame: float  # in spreads, for each frame of the words
     chance_gain_per_edit: float  # in spreads, for each edit that lies between found words
 
 
-# Edits are dear, so that a wrong text cannot skip its misfits. This trial suits hard speech.
+# Edits cost much, so that a wrong text cannot skip its wrong words. This suits difficult speech.
 _WHOLE_TEXT = _Trial(
     garbage_cost=50,
     edit_frames=72,
@@ -82,7 +84,7 @@ class Passage(NamedTuple):
     """A part of a recording and of its text that is judged as a whole."""
 
     found: slice  # the words to which the verdict applies
-    words: slice  # those with their context
+    words: slice  # the same words, with some unmatched ones on each side
     frames: slice
 
 
@@ -90,7 +92,7 @@ class PassageRun(NamedTuple):
     """Passages that follow each other with no wide gap."""
 
     passages: list[Passage]
-    n_place: float  # about how many places the unmatched speech and text around it offered
+    n_place: float  # about how many positions the unmatched speech and text allowed the run
 
 
 def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -> Float64:
@@ -103,10 +105,11 @@ def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -
     for passages, n_place in _runs_of_passages(spans, len(costs)):
         # Among many places, a wrong text finds one where a few of its words fit by chance.
         handicap = _EVIDENCE_SCALE * math.log(n_place) / len(passages)
-        own = [
-            evidence(costs[each.frames], words[each.words], mdef) - handicap for each in passages
+        values = [
+            evidence(costs[passage.frames], words[passage.words], mdef) - handicap
+            for passage in passages
         ]
-        for passage, value in zip(passages, _with_neighbours(own), strict=True):
+        for passage, value in zip(passages, _with_neighbours(values), strict=True):
             result[passage.found] = value
     result[spans[:, 0] < 0] = np.nan
     return result
@@ -118,7 +121,10 @@ def probability(evidence: Float64) -> Float64:
 
 
 def probabilities(by_word: Float64) -> Float64:
-    """Return that probability for each word. One with no evidence takes that of its neighbours."""
+    """Return for each word the probability that its passage has the right text.
+
+    `by_word` is from `evidence_by_word`. A word with NaN takes the evidence of its neighbours.
+    """
     judged = np.flatnonzero(~np.isnan(by_word))
     if not len(judged):
         return np.zeros(len(by_word))
@@ -126,9 +132,10 @@ def probabilities(by_word: Float64) -> Float64:
 
 
 def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
-    """Return the evidence, in spreads, that the words are those of a few seconds of speech.
+    """Return the evidence, in spreads, that `words` were spoken in a few seconds of speech.
 
-    It is positive if they probably are. It is 0 if no word has a known pronunciation.
+    `costs` are the speech's `BaseScores.costs`. The result is positive if the words were probably
+    spoken. It is 0 if no word has a known pronunciation.
     """
     costs = np.minimum(costs, _MAX_COST)
     whole = _evidence_in(_WHOLE_TEXT, costs, words, mdef)
@@ -176,19 +183,20 @@ def _pairs(spoken: list[int], mdef: ModelDef, rng: np.random.Generator) -> Int32
 
     They are the text's own, so that a decoy sounds like the language, as a wrong text would.
     """
-    own = sorted(set(itertools.pairwise(spoken)))
-    n_extra = max(0, _MIN_PAIRS - len(own))
+    in_text = sorted(set(itertools.pairwise(spoken)))
+    n_extra = max(0, _MIN_PAIRS - len(in_text))
     extra = rng.choice(np.flatnonzero(~mdef.is_filler), (n_extra, 2))
-    return np.array([*own, *extra], np.int32)
+    return np.array([*in_text, *extra], np.int32)
 
 
 def _averaged(costs: Bytes, n_frame: int) -> Bytes:
     """Return the costs of fewer frames, each of which is the mean of those that it replaces."""
     bounds = np.arange(n_frame + 1) * len(costs) // n_frame
-    firsts, sizes = bounds[:-1], np.diff(bounds).astype(np.uint16)[:, None]
+    firsts = bounds[:-1]
+    sizes = np.diff(bounds).astype(np.uint16)[:, None]
     sums = costs[firsts] + sizes // 2  # so that the division rounds to the nearest
     for offset in range(1, int(sizes.max())):
-        sums += costs.take(firsts + offset, axis=0, mode="clip") * (offset < sizes)
+        sums += np.where(offset < sizes, costs.take(firsts + offset, axis=0, mode="clip"), 0)
     return np.asarray(sums // sizes, np.uint8)
 
 
@@ -198,7 +206,8 @@ def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[PassageRun]:
     if not len(found):
         return
     firsts, ends = spans[found].T
-    # Gap n comes before found word n. Two passages share a gap, but one has all of an outer gap.
+    # Gap n comes before found word n. The passages on its two sides get half of it each, but the
+    # first gap and the last belong wholly to one passage.
     gap_frames = np.concatenate([firsts, [n_frame]]) - np.concatenate([[0], ends])
     gap_words = np.diff(found, prepend=-1, append=len(spans)) - 1
     gap_frames[1:-1] //= 2
@@ -213,7 +222,8 @@ def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[PassageRun]:
         starts = sorted({*np.searchsorted(firsts, times).tolist(), high})
         run = []
         for start, stop in itertools.pairwise(starts):
-            first_word, end_word = found[start], found[stop - 1] + 1
+            first_word = found[start]
+            end_word = found[stop - 1] + 1
             words = slice(first_word - spare_words[start], end_word + spare_words[stop])
             frames = slice(firsts[start] - spare_frames[start], ends[stop - 1] + spare_frames[stop])
             run.append(Passage(slice(first_word, end_word), words, frames))
@@ -222,7 +232,7 @@ def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[PassageRun]:
         yield PassageRun(run, float(n_time * n_word))
 
 
-def _with_neighbours(own: list[float]) -> Float64:
+def _with_neighbours(by_passage: list[float]) -> Float64:
     """Add to the evidence of each passage what the passages before it and after it suggest."""
 
     def from_earlier(values: list[float]) -> Float64:
@@ -232,4 +242,5 @@ def _with_neighbours(own: list[float]) -> Float64:
             support.append(min(max(total, -_MAX_NEIGHBOUR_EVIDENCE), _MAX_NEIGHBOUR_EVIDENCE))
         return np.array(support)
 
-    return np.asarray(own + from_earlier(own) + from_earlier(own[::-1])[::-1])
+    from_later = from_earlier(by_passage[::-1])[::-1]
+    return np.asarray(by_passage + from_earlier(by_passage) + from_later)

@@ -1,7 +1,8 @@
-"""The catch-all, a model of any speech: in each frame, the best base phone less a penalty.
+"""The garbage model, which matches any speech: each frame's best base state, less a penalty.
 
-Models differ in how sharply they tell phones apart. So penalties are measured in spreads, where a
-frame's spread is the log likelihood by which its best base state beats the median one.
+Acoustic models differ in how sharply they tell phones apart, so penalties and costs are measured
+in spreads. A frame's spread is the log likelihood by which its best context-independent state beats
+the median one.
 """
 
 from typing import NamedTuple, Self
@@ -12,36 +13,46 @@ from pstrain.arrays import Bytes, Float32, Ints
 from pstrain.hmm.graph import Graph
 from pstrain.hmm.scorer import Scorer
 
-PENALTY = 0.4  # in each frame. The right text falls short by less, and a wrong one by more
-STEPS = 100  # of a cost, in one spread
+# The penalty for each frame, in spreads. On average, a right text is closer than this to the best
+# state, and a wrong text is farther.
+PENALTY = 0.4
+STEPS = 100  # a cost is stored in a byte, in which this value is one spread
+_MIN_SPREAD = 1e-3  # as a log likelihood; it prevents a division by zero
 
 
 class BaseScores(NamedTuple):
-    """How the base phones' states score each frame of some speech."""
+    """How the states of the base phones score each frame of some speech."""
 
-    best: Float32  # (n_frame,), as is the next
-    spreads: Float32
-    costs: Bytes  # (n_frame, n_phone * n_state): how far each falls short of the best
+    best: Float32  # (n_frame,): the log likelihood of the best state
+    spreads: Float32  # (n_frame,)
+    costs: Bytes  # (n_frame, n_phone * n_state): how far each state is below the best, in STEPS
 
     @classmethod
     def of(cls, scorer: Scorer, features: Float32) -> Self:
         scores = scorer.ci_log_likelihoods(features)
-        best, middle = scores.max(axis=1), scores.shape[1] // 2
-        spreads = np.maximum(best - np.partition(scores, middle, axis=1)[:, middle], 1e-3)
+        best = scores.max(axis=1)
+        middle = scores.shape[1] // 2
+        medians = np.partition(scores, middle, axis=1)[:, middle]
+        spreads = np.maximum(best - medians, _MIN_SPREAD)
         costs = (best[:, None] - scores) * (STEPS / spreads[:, None])
         return cls(best, spreads, costs.clip(max=255).astype(np.uint8))
 
     def garbage(self, penalty: float = PENALTY) -> Float32:
+        """Return the garbage model's log likelihood for each frame."""
         return np.asarray(self.best - np.float32(penalty) * self.spreads)
 
 
 def scores(graph: Graph, scorer: Scorer, features: Float32, starts: Ints) -> Float32 | None:
-    """Return each frame's score, in those utterances whose graphs need it. None if none does."""
+    """Return the garbage model's log likelihood for each frame of a batch.
+
+    `starts` has the first frame of each utterance. An utterance whose graph has no garbage node
+    gets zeros. The result is None if no utterance has such a node.
+    """
     if not graph.is_garbage.any():
         return None
     result = np.zeros(len(features), np.float32)
-    owners = np.searchsorted(graph.node_starts, np.flatnonzero(graph.is_garbage), "right") - 1
-    for index in sorted(set(owners.tolist())):
-        own = slice(starts[index], starts[index + 1])
-        result[own] = BaseScores.of(scorer, features[own]).garbage()
+    utterances = np.searchsorted(graph.node_starts, np.flatnonzero(graph.is_garbage), "right") - 1
+    for index in sorted(set(utterances.tolist())):
+        frames = slice(starts[index], starts[index + 1])
+        result[frames] = BaseScores.of(scorer, features[frames]).garbage()
     return result

@@ -1,4 +1,7 @@
-"""The sentence graph: every phone that a recording may hold, with the model to use for it."""
+"""The sentence graph: every sequence of phones that an utterance may have.
+
+Each node is a phone in its context, with the row of the model definition that gives its HMM.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -16,11 +19,11 @@ from pstrain.kernels.graph import Builder
 
 @dataclass(frozen=True)
 class Contexts:
-    """How a phone in context finds its model."""
+    """How a phone in its context is mapped to a row of the model definition."""
 
-    # The word positions to try when the exact triphone is missing, before the base phone.
+    # The word positions to try when the exact triphone is missing. Then the base phone is used.
     back_off: tuple[int, ...] = (BEGIN, END, SINGLE, INSIDE)
-    # PocketSphinx's search always gives a one-phone word silence as its right context.
+    # Whether a word of one phone always has silence as its right context, as in PocketSphinx.
     as_decoder: bool = False
 
 
@@ -29,20 +32,23 @@ class Graph:
     """The graphs of several utterances. A node is a phone; links lead only to later nodes."""
 
     mdef: ModelDef
-    node_starts: Ints  # (n_utterance + 1,)
+    node_starts: Ints  # (n_utterance + 1,): the first node of each utterance
     rows: Int32  # each node's row in the model definition
-    pronunciations: Int32  # the pronunciation that it is part of
-    slots: Int32  # that word's place among all the utterances' words
-    is_garbage: Bools  # whether it matches any speech; it then has silence's row
-    entries: Float64  # its weight for starting an utterance
-    exits: Float64  # its weight for ending one
-    link_starts: Ints  # (n_node + 1,)
+    pronunciations: Int32  # the number in the `Vocabulary` of each node's pronunciation
+    slots: Int32  # the index of each node's word, among the words of all the utterances
+    is_garbage: Bools  # whether each node is the garbage model; its row is then that of silence
+    entries: Float64  # each node's weight as the first of its utterance
+    exits: Float64  # each node's weight as the last
+    link_starts: Ints  # (n_node + 1,): the first link of each node
     link_steps: Int32  # how many nodes ahead each link leads
     link_weights: Float64
 
     def for_search(self) -> search.Graphs:
-        mdef, rows = self.mdef, self.rows
-        phones, ci_senones = mdef.triphones[rows, 0], mdef.senones[: mdef.n_phone]
+        """Return the graph in the form that the search kernel takes."""
+        mdef = self.mdef
+        rows = self.rows
+        phones = mdef.triphones[rows, 0]
+        ci_senones = mdef.senones[: mdef.n_phone]
         senones = mdef.senones[rows]
         senones[self.is_garbage] = -1
         return search.Graphs(self, senones, phones, mdef.tmat[rows], ci_senones, mdef.n_tmat)
@@ -51,16 +57,19 @@ class Graph:
 def build(
     sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, mdef: ModelDef, contexts: Contexts
 ) -> Graph:
+    """Return the graph of some sentences, each given as the numbers of its words."""
     silence = mdef.phone_index[SILENCE]
     has_triphones = len(mdef.triphones) > mdef.n_phone
-    is_filler = np.append(mdef.is_filler, True)  # the last is the catch-all
+    is_filler = np.append(mdef.is_filler, True)  # the added phone is the garbage model
+    # As the context of another phone, every filler counts as silence.
+    as_context = np.where(is_filler, silence, np.arange(mdef.n_phone + 1)).astype(np.int32)
     builder = Builder(
         vocabulary.word_starts,
         vocabulary.word_skips,
         vocabulary.phone_starts,
         vocabulary.weights,
         vocabulary.phones,
-        np.where(is_filler, silence, np.arange(mdef.n_phone + 1)).astype(np.int32),
+        as_context,
         ~is_filler & has_triphones,
         silence,
         contexts.as_decoder,
@@ -69,15 +78,31 @@ def build(
         np.fromiter(itertools.chain.from_iterable(sentences), np.int32),
         np.cumsum([0, *map(len, sentences)], dtype=np.int64),
     )
+    # A node's columns are its phone, its left and right contexts, its position in the word, its
+    # pronunciation and its slot.
     is_garbage = nodes[:, 0] == mdef.n_phone
     nodes[is_garbage, 0] = silence
     rows = rows_of(nodes[:, :4], mdef, contexts.back_off)
-    by_node = rows, nodes[:, 4].copy(), nodes[:, 5].copy(), is_garbage, entries, exits
-    return Graph(mdef, node_starts, *by_node, link_starts, link_steps, link_weights)
+    return Graph(
+        mdef,
+        node_starts,
+        rows,
+        pronunciations=nodes[:, 4].copy(),
+        slots=nodes[:, 5].copy(),
+        is_garbage=is_garbage,
+        entries=entries,
+        exits=exits,
+        link_starts=link_starts,
+        link_steps=link_steps,
+        link_weights=link_weights,
+    )
 
 
 def rows_of(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:
-    """Return each triphone's row in `mdef`, backing off to other positions and then its phone."""
+    """Return the row in `mdef` of each triphone: a phone, two contexts and a word position.
+
+    A missing triphone is tried at each position of `back_off`, and then gets its base phone's row.
+    """
     rows = triphones[:, 0].copy()
     missing = np.flatnonzero(triphones[:, 1] != NONE)
     wanted = triphones[missing]
@@ -90,5 +115,6 @@ def rows_of(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:
         matches = mdef.find(wanted)
         exists = matches != NONE
         rows[missing[exists]] = matches[exists]
-        missing, wanted = missing[~exists], wanted[~exists]
+        missing = missing[~exists]
+        wanted = wanted[~exists]
     return rows

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from pstrain.alignment.fit import fit_all
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text import transcript
 from pstrain.hmm.search import ALIGNMENT
@@ -18,7 +19,6 @@ from pstrain.project.training_stages import TrainedModel
 from pstrain.reporting import pages
 from pstrain.runner import Run, Step
 from pstrain.runner.journal import Event, read_events
-from pstrain.screening.fit import fit_all
 from pstrain.storage import files
 
 N_WORST = 15  # how many of the worst-fitting utterances are listed

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pstrain.alignment.fit import fit_all
 from pstrain.arrays import Bools, Float64, Ints
 from pstrain.errors import some_of
 from pstrain.formats.text.transcript import END, START
@@ -21,7 +22,6 @@ from pstrain.hmm.model import Hmm
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.viterbi import Aligner
 from pstrain.screening import decoys, monophones
-from pstrain.screening.fit import fit_all
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.search_words import SearchWord, WordKind
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pstrain.alignment import cutting, segmentation, verification
-from pstrain.alignment.anchors import Spotted
+from pstrain.alignment.anchors import RoughAlignment
 from pstrain.timings.timed_text import AlignedWord, TimedPhone, TimedToken, TimedUtterance
 
 GAPS = st.sampled_from([0, 0, 0, 5, 25, 150, 700, 2500])
@@ -33,8 +33,8 @@ def test_each_found_word_lies_in_exactly_one_piece(words, tail, keeps_misfits, s
     is_found, rng = spans[:, 0] >= 0, np.random.default_rng(seed)
     edited = np.r_[False, ~is_found] | np.r_[~is_found, False] | (rng.random(len(spans) + 1) < 0.2)
     is_sound = rng.random(n_frame) < rng.random()
-    spotted = Spotted(spans, edited, is_sound, 0.4, np.zeros(len(spans)))
-    cut = segmentation.cut(spotted, keeps_misfits=keeps_misfits)
+    rough = RoughAlignment(spans, edited, is_sound, 0.4, np.zeros(len(spans)))
+    cut = segmentation.cut(rough, keeps_misfits=keeps_misfits)
     for before, after in itertools.pairwise(cut):
         assert before.words.stop <= after.words.start and before.end <= after.first
     assert all(0 <= piece.first <= piece.end <= n_frame for piece in cut)
@@ -69,7 +69,8 @@ def test_segments_are_short_and_disjoint_and_hold_only_whole_found_words(words, 
     )
     segments = list(cutting.segments(timed))
     assert all(a.end_ms <= b.start_ms for a, b in itertools.pairwise(segments))
-    for tokens, start, end in segments:
+    for segment in segments:
+        tokens, start, end = segment.tokens, segment.start_ms, segment.end_ms
         assert 0 <= start < end <= min(timed.duration_ms, start + cutting.MAX_MS)
         inside = [n for n, (a, b) in enumerate(times) if b and a < end and b > start]
         assert list(tokens) == inside == list(range(tokens[0], tokens[-1] + 1))
