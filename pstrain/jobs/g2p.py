@@ -13,7 +13,7 @@ from pstrain.corpus.layouts import words as layout_words
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats.text import dictionary as dictionary_file
 from pstrain.formats.text import transcript
-from pstrain.formats.text.dictionary import Entry, Phones, base_word
+from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.storage import files, ownership
 from pstrain.storage.files import Place
 from pstrain.text import oov, spelling
@@ -83,7 +83,7 @@ def g2p(
     guesser = oov.Guesser(lexicon, always=True)
     known = {word: lexicon.matches(word) for word in typed}
     unknown = [word for word in typed if not known[word]]
-    found = _by_word(guesser.entries(unknown, nbest, min_share=0))
+    found = defaultdict(list, dictionary_file.by_word(guesser.entries(unknown, nbest, min_share=0)))
     for word in typed:
         for name in known[word]:
             found[word] += [entry.phones for entry in lexicon.pronunciations(name, every=True)]
@@ -142,18 +142,11 @@ def _words_of(pieces: Sequence[str], lexicon: Lexicon) -> list[str]:
     return list(dict.fromkeys(filter(None, words)))
 
 
-def _by_word(entries: Sequence[Entry]) -> dict[str, list[Phones]]:
-    by_word = defaultdict(list)
-    for entry in entries:
-        by_word[base_word(entry.word)].append(entry.phones)
-    return by_word
-
-
 def _evaluate(entries: Sequence[Entry], seed: int) -> GuessingErrors:
     """Hold out some of the dictionary's words, train on the rest, and count the wrong guesses."""
     from rapidfuzz.distance.Levenshtein import distance
 
-    correct = _by_word(entries)
+    correct = dictionary_file.by_word(entries)
     n_word = round(HELD_OUT_SHARE * len(correct))
     if not n_word:
         raise InputError("--evaluate needs a dictionary with enough words to hold some out")

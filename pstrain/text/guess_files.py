@@ -27,9 +27,7 @@ _HEADING = """\
 
 def as_text(entries: Iterable[Entry]) -> str:
     """Return the text of a file of guesses. The variants of each word are numbered again."""
-    by_word = defaultdict(list)
-    for entry in entries:
-        by_word[base_word(entry.word)].append(entry.phones)
+    by_word = dictionary.by_word(entries)
     text = _HEADING
     for word in sorted(by_word):
         distinct = dict.fromkeys(by_word[word])

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain.corpus.layouts import annotated, headerless, kaldi, prompts, prose, sidecars, tables
+from pstrain.corpus.layouts import annotated, headerless, kaldi, line_ids, prompts, sidecars, tables
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.fileids import FileList
 from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
@@ -118,7 +118,7 @@ def _is_list(path: Path, audio: Path, collector: Collector) -> bool:
         return True
     if _header(path, collector) or headerless.delimiter_of(path, collector):
         return True
-    return bool(FileList(path).entries) or prose.is_list(path, audio)
+    return bool(FileList(path).entries) or line_ids.is_list(path, audio)
 
 
 def _is_json(path: Path) -> bool:
@@ -314,7 +314,7 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
         path
         for path in paths
         if path.parent in (folder, folder / "etc")
-        and path.stem.lower() not in ("readme", "license", "licence")
+        and path.stem.lower() not in sidecars.NOT_TRANSCRIPTS
     ]
     texts = [path for path in near if path.suffix.lower() in _TEXT_SUFFIXES]
     # A JSON file beside another text is more often a description than a manifest.

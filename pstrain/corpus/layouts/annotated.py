@@ -1,4 +1,4 @@
-"""A recording's TextGrid, ELAN file or subtitles."""
+"""Make utterances from a recording's annotation: a TextGrid, an ELAN file or subtitles."""
 
 import logging
 import math
@@ -21,7 +21,7 @@ from pstrain.storage import ownership
 log = logging.getLogger(__name__)
 
 _UNSAFE = re.compile(r"[/.\\]")  # in a speaker's part of an id
-_PAUSE_SECONDS = 0.3  # at which a tier of single words is parted into utterances
+_PAUSE_SECONDS = 0.3  # a tier of single words is split into utterances at pauses this long
 _SAME_LENGTH_SECONDS = 0.01  # a TextGrid is as long as its recording, to within rounding
 
 
@@ -38,9 +38,10 @@ def is_annotation(path: Path) -> bool:
 
 
 def spoken_lines(path: Path, tiers: Sequence[str] | TierChoice = ()) -> list[str]:
-    """Return the spoken text of each subtitle or utterance of a file, in the order of time.
+    """Return the spoken text of each subtitle or utterance of a file, in order of time.
 
-    For several files, pass one TierChoice, and then call its `check` and `report`.
+    `tiers` is the names given with --tier. To read several files, pass the same TierChoice for
+    each, and call its `check` and `report` at the end.
     """
     choice = tiers if isinstance(tiers, TierChoice) else TierChoice(tiers)
     if is_subtitles(path):
@@ -84,7 +85,10 @@ class Subtitles(NamedTuple):
 
 
 def add(audio: Path, sources: Sequence[Path], collector: Collector) -> None:
-    """Add a recording's utterances. Several files must agree, unless we wrote all but one."""
+    """Add the utterances of a recording, from its annotation files `sources`.
+
+    Files that pstrain wrote are ignored if the user has one too. The rest must have the same words.
+    """
     if collector.tiers.names:
         sources = list(filter(has_tiers, sources)) or sources
     if len(sources) > 1:
@@ -131,13 +135,18 @@ def _utterances(audio: Path, source: Path, collector: Collector) -> list[Utteran
             if end == math.inf:
                 end = times.end_of(audio, collector)
             span = (max(start, 0) if end > 0 else start, end)
-            own = replace(whole, text=text, speaker=speaker or None, span=span)
-            utterances.append(replace(own, id=times.segment_id(name, span)))
+            segment_id = times.segment_id(name, span)
+            utterances.append(
+                replace(whole, id=segment_id, text=text, speaker=speaker or None, span=span)
+            )
     return utterances
 
 
 def _from_subtitles(whole: Utterance, given: Subtitles) -> Utterance:
-    """Subtitles are timed for reading, so a segment at their times would clip its speech."""
+    """Return the whole recording as one utterance, with the text of all its subtitles.
+
+    Subtitles are timed for reading, so cutting the audio at their times would clip the speech.
+    """
     speakers = {run.speaker for runs in given.speech for run in runs}
     speaker = speakers.pop() if len(speakers) == 1 else ""
     return replace(whole, text=given.text(), cues=tuple(given.intervals()), speaker=speaker or None)
@@ -155,13 +164,16 @@ def _read_tiers(source: Path, audio: Path, collector: Collector) -> list[Tier]:
     log.info("%s begins at %g s, which is taken for the start of %s", source, grid.start, audio)
     shifted = []
     for tier in grid.tiers:
-        intervals = [Interval(a - grid.start, b - grid.start, x) for a, b, x in tier.intervals]
+        intervals = [
+            Interval(start - grid.start, end - grid.start, text)
+            for start, end, text in tier.intervals
+        ]
         shifted.append(replace(tier, intervals=intervals))
     return shifted
 
 
 def _utterance_intervals(tier: Tier) -> Sequence[Interval]:
-    """Return the tier's intervals. Single words are joined up to each pause."""
+    """Return a tier's utterances. If it has single words, join those between two pauses."""
     if not tier_kinds.has_single_words(tier):
         return tier.intervals
     phrases: list[list[Interval]] = []
@@ -174,6 +186,8 @@ def _utterance_intervals(tier: Tier) -> Sequence[Interval]:
             phrases.append([word])
     margin = _PAUSE_SECONDS / 2
     return [
-        Interval(words[0].start - margin, words[-1].end + margin, " ".join(x.text for x in words))
+        Interval(
+            words[0].start - margin, words[-1].end + margin, " ".join(word.text for word in words)
+        )
         for words in phrases
     ]

@@ -1,4 +1,7 @@
-"""Find what is spoken in subtitles. Labels, descriptions of sounds and repeats are not."""
+"""Extract the spoken words from subtitles.
+
+Speakers' names, descriptions of sounds such as [music], and repeated lines are removed.
+"""
 
 import itertools
 import re
@@ -18,11 +21,11 @@ _LABEL = re.compile(
 )
 _NUMBERED_SPEAKER = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)  # as recognisers name them
 _WITHIN_SENTENCE = re.compile(r"[\w,;]\s*\Z")
-_WORDS_IN_A_SOUND = 2  # within a sentence, brackets around more words than these are an aside
+_WORDS_IN_A_SOUND = 2  # more words in brackets, within a sentence, are a spoken aside
 _NEARLY_ALL = 0.8  # if this share of the cues have a label, any label that recurs is a name
 _FLASH_SECONDS = 0.05  # automatic captions repeat each line in a cue that is shorter than this
 _ROLLING_GAP_SECONDS = 0.1  # a rolling caption follows the last one at once
-_MIN_ROLLS = 3  # fewer repeated lines than these may be chance
+_MIN_ROLLS = 3  # fewer repeated lines may be chance, and not rolling captions
 
 
 def speech(cues: Sequence[Cue]) -> list[list[TextRun]]:
@@ -31,9 +34,9 @@ def speech(cues: Sequence[Cue]) -> list[list[TextRun]]:
     lines = _without_repeats(cues, lines)
     names = _usual_names(lines)
     spoken = []
-    for own in lines:
+    for cue_lines in lines:
         runs = []
-        for speaker, group in itertools.groupby(own, key=lambda line: line.speaker):
+        for speaker, group in itertools.groupby(cue_lines, key=lambda line: line.speaker):
             text = _without_sounds("\n".join(_without_label(line.text, names) for line in group))
             if any(character.isalnum() for character in text):
                 runs.append(TextRun(speaker, text))
@@ -47,22 +50,27 @@ def _lines(cue: Cue) -> list[TextRun]:
 
 
 def _without_repeats(cues: Sequence[Cue], lines: list[list[TextRun]]) -> list[list[TextRun]]:
-    """Drop copies that are shown at the same time, and the lines that rolling captions repeat."""
+    """Drop cues that are exact copies, and the lines that rolling captions repeat.
+
+    In rolling captions, each cue shows the last lines of the previous cue above its new line.
+    `lines` has the lines of each cue.
+    """
     new_lines = []
     seen = set()
-    for cue, own in zip(cues, lines, strict=True):
-        key = cue.start.seconds, cue.end.seconds, tuple(own)
-        new_lines.append([] if key in seen and cue.end.seconds > cue.start.seconds else own)
+    for cue, cue_lines in zip(cues, lines, strict=True):
+        key = cue.start.seconds, cue.end.seconds, tuple(cue_lines)
+        new_lines.append([] if key in seen and cue.end.seconds > cue.start.seconds else cue_lines)
         seen.add(key)
-    shown = [index for index, own in enumerate(new_lines) if own]
-    n_rolled = {}  # by the index of the cue
-    n_possible = 0
+    shown = [index for index, cue_lines in enumerate(new_lines) if cue_lines]
+    n_rolled = {}  # the number of repeated lines, by the index of the cue
+    n_possible = 0  # cues that could have repeated a line
     has_flash = False
     for before, index in itertools.pairwise(shown):
         is_flash = cues[index].end.seconds - cues[index].start.seconds < _FLASH_SECONDS
         follows = cues[index].start.seconds - cues[before].end.seconds < _ROLLING_GAP_SECONDS
         most = len(lines[index]) if is_flash else len(lines[index]) - 1
-        n_possible += most > 0
+        if most > 0:
+            n_possible += 1
         for count in range(most, 0, -1):
             if lines[before][-count:] == lines[index][:count]:
                 n_rolled[index] = count
@@ -71,12 +79,15 @@ def _without_repeats(cues: Sequence[Cue], lines: list[list[TextRun]]) -> list[li
     is_rolling = has_flash or (len(n_rolled) >= _MIN_ROLLS and 2 * len(n_rolled) > n_possible)
     if not is_rolling:
         return new_lines
-    return [own[n_rolled.get(index, 0) :] for index, own in enumerate(new_lines)]
+    return [cue_lines[n_rolled.get(index, 0) :] for index, cue_lines in enumerate(new_lines)]
 
 
 def _usual_names(lines: Sequence[Sequence[TextRun]]) -> set[str]:
-    """Return the labels in small letters that are names. "Listen:" is speech, but seldom recurs."""
-    firsts = [_TURN_MARK.sub("", own[0].text) for own in lines if own]
+    """Return the labels that are speakers' names, though they may not be in capitals.
+
+    A word before a colon can also be speech, as in "Listen:", but then it seldom recurs.
+    """
+    firsts = [_TURN_MARK.sub("", cue_lines[0].text) for cue_lines in lines if cue_lines]
     labels = [match[1] for match in map(_LABEL.match, firsts) if match]
     uses = Counter(label for label in labels if not any(map(str.islower, label.split())))
     are_usual = uses.total() > 1 and 2 * uses.total() > len(firsts)
@@ -88,6 +99,7 @@ def _usual_names(lines: Sequence[Sequence[TextRun]]) -> set[str]:
 
 
 def _without_label(line: str, names: set[str]) -> str:
+    """Return a line without its speaker's name, its mark of a new speaker, or music notes."""
     line = _NOTES.sub(" ", line).strip()
     is_new_speaker = line.startswith(">>")
     line = _TURN_MARK.sub("", line)
@@ -105,6 +117,8 @@ def _without_label(line: str, names: set[str]) -> str:
 
 
 def _without_sounds(text: str) -> str:
+    """Remove descriptions of sounds, such as [music] and (laughs), but keep spoken asides."""
+
     def aside_or_nothing(match: re.Match[str]) -> str:
         is_within = _WITHIN_SENTENCE.search(match.string[: match.start()][-4:])
         is_long = len(match[1].split()) > _WORDS_IN_A_SOUND

@@ -1,4 +1,4 @@
-"""The words of NIST's time-marked files: CTM has a word on each line, and STM has a segment."""
+"""Read NIST's time-marked text files: CTM has one word on each line, and STM one segment."""
 
 import math
 import re
@@ -20,6 +20,8 @@ _NOT_SPEECH = "ignore_time_segment_in_scoring"
 
 
 class TimedWords(NamedTuple):
+    """One line of a CTM or STM file. `start` is in seconds."""
+
     recording: str
     channel: str
     start: float
@@ -28,7 +30,7 @@ class TimedWords(NamedTuple):
 
 
 def form_of(path: Path) -> str | None:
-    """Return CTM or STM, by a file's extension. Kaldi names such a file just ctm or stm."""
+    """Return CTM, STM or None, by a file's extension. Kaldi names these files just ctm or stm."""
     ending = path.name.lower().rpartition(".")[2]
     return ending if ending in _FIELDS else None
 

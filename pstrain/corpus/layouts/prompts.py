@@ -16,6 +16,7 @@ from pstrain.formats.text import transcript
 from pstrain.storage import files
 
 LIBRISPEECH_SUFFIX = ".trans.txt"
+COMMENT_MARKS = ("#", ";")
 _FESTIVAL = re.compile(r'\(\s*(\S+)\s+["\u201c](.*)["\u201d]\s*\)')
 Form = Callable[[str], tuple[str, str] | None]  # gives a line's id and text, or None
 
@@ -45,11 +46,15 @@ _FORMS: dict[Form, str] = {
 }
 
 
+def lines_of(path: Path) -> list[tuple[int, str]]:
+    """Return the number and the text of each line that is neither blank nor a comment."""
+    lines = files.read_lines(path)
+    return [(number, line) for number, line in lines if not line.startswith(COMMENT_MARKS)]
+
+
 def read(path: Path, collector: Collector) -> None:
     """Detect which form a file's lines have, and add its utterances to `collector`."""
-    lines = [
-        (number, line) for number, line in files.read_lines(path) if not line.startswith(("#", ";"))
-    ]
+    lines = lines_of(path)
     sample = [line for _, line in lines[:: len(lines) // 200 + 1]]
     form = max(_FORMS, key=lambda form: _evidence(form, sample, collector))
     expected = _FORMS[form] if any(map(form, sample)) else "<s> words </s> (id)' or 'id words"

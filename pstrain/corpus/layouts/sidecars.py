@@ -1,4 +1,7 @@
-"""A text file for each recording: beside it, or in a parallel folder."""
+"""Read sidecars: plain text files that each hold the words of one recording.
+
+A sidecar has the name of its recording, and lies beside it or in a parallel folder.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +15,9 @@ from pstrain.errors import InputError, Kind, some_of
 from pstrain.storage import files
 
 SUFFIXES = (".txt", ".lab")
+NOT_TRANSCRIPTS = ("readme", "license", "licence")  # file names, without suffix
 
-# Files with these names often hold something else, whose times or tags would be taken for words.
+# A .txt file may hold one of these other formats, whose times or tags would be taken for words.
 _OTHER_FORMS = {
     re.compile(r"(WEBVTT\b|(\d+ )?[\d:]+[.,]\d+ --> \d)"): "subtitles; name it .srt or .vtt",
     re.compile(r"\[Script Info\]"): "subtitles; name it .ass",
@@ -28,21 +32,24 @@ _LEAST_SAMPLES = 2200  # a time in samples is larger than this, and a year that 
 
 
 def pairs(audio: FileIndex, texts: FileIndex) -> Iterator[tuple[Path, list[Path]]]:
-    """Yield each recording that has text files, with them."""
+    """Yield each recording in the index `audio` that has files in `texts`, with those files."""
     for path, name in audio.names.items():
         matches = texts.find(name)
         if not matches and "/" not in audio.id_of(path):
             matches = texts.find(audio.id_of(path))
         beside = [text for text in matches[:FEW] if text.parent == path.parent]
-        if matches := beside or [text for text in matches[:FEW] if not _is_taken(text, audio)]:
+        matches = beside or [text for text in matches[:FEW] if not _is_taken(text, audio)]
+        if matches:
             yield path, matches
 
 
 def _is_taken(text: Path, audio: FileIndex) -> bool:
+    """Return whether a text file belongs to a recording in its own folder."""
     return any(path.parent == text.parent for path in audio.find(str(text.with_suffix("")))[:FEW])
 
 
 def add(audio: Path, sources: list[Path], collector: Collector) -> None:
+    """Add a recording as one utterance, with the text of `sources`. They must all agree."""
     name = collector.audio.id_of(audio)
     try:
         texts = {_text(source, audio.stem, collector) for source in sources}
@@ -60,6 +67,7 @@ def add(audio: Path, sources: list[Path], collector: Collector) -> None:
 
 
 def _text(path: Path, name: str, collector: Collector) -> str:
+    """Return a sidecar's words, without the id `name`. Refuse a file that has times or markup."""
     lines = [line for _, line in files.read_lines(path)]
     text = " ".join(lines)
     for pattern, advice in _OTHER_FORMS.items():
@@ -81,7 +89,10 @@ def _text(path: Path, name: str, collector: Collector) -> str:
 
 
 def _has_clocks(lines: list[str]) -> bool:
-    """Return whether many lines have a time. The first begins with 0, as no verse's number does."""
+    """Return whether many lines have a time such as 0:15.
+
+    The first time must begin with 0, so that a verse number such as 3:16 is not taken for one.
+    """
     clocks = [match for match in map(_CLOCK.search, lines) if match]
     if len(clocks) < 2 or _LINES_FOR_A_CLOCK * len(clocks) < len(lines):
         return False
@@ -97,7 +108,7 @@ def _begins_with_id(line: str, name: str) -> bool:
 
 
 def _begins_with_times(line: str) -> bool:
-    """Return whether two numbers are times. Small whole ones, as in "1 2 go", may be spoken."""
+    """Return whether a line's first two numbers are times. In "1 2 go" they may be spoken."""
     match = _TIMED_LINE.match(line)
     if match is None:
         return False

@@ -1,4 +1,8 @@
-"""Choose the tiers that hold the transcription, in all the files of a corpus."""
+"""Choose the tiers of TextGrids and ELAN files that hold the transcription.
+
+A file may also have tiers of translations, glosses, phones or notes. The user can name the right
+tiers with --tier. Otherwise they are inferred from the tiers' names, labels and times.
+"""
 
 import itertools
 import logging
@@ -21,12 +25,15 @@ _EXAMPLE_CHARACTERS = 24
 # Two tiers describe the same speech if they overlap for this share of the shorter one's time.
 _OVERLAP_FOR_ONE_SPEAKER = 0.2  # nobody says two things at once
 _OVERLAP_FOR_ANY_SPEAKERS = 0.8  # two people seldom talk together for so long
-_LEAST_COVER = 0.5  # a transcription lasts at least this share of a tier that describes it
-_REPEATED_SHARE = 0.8  # of a tier's words: if so many are on another tier, it repeats that one
+_LEAST_COVER = 0.5  # a transcription lasts at least this share of the time of a rival tier
+_REPEATED_SHARE = 0.8  # a tier repeats another if this share of its words are there too
 
 
 class TierChoice:
-    """The names that the user gave with --tier, and the tiers that have been met so far."""
+    """Chooses tiers in each file of a corpus, and remembers the choices for one final report.
+
+    `names` are the values of --tier. If there are none, the tiers are chosen automatically.
+    """
 
     def __init__(self, names: Sequence[str] = ()) -> None:
         self.names = list(names)
@@ -37,7 +44,7 @@ class TierChoice:
         self._files_without: dict[Path, None] = {}
 
     def choose(self, tiers: Sequence[Tier], path: Path) -> list[Tier]:
-        """Return a file's tiers of transcription, in its order and with only their text."""
+        """Return the tiers that hold a file's transcription, without their empty intervals."""
         tiers = _tidied(tiers)
         self.has_met_tiers = True
         with_text = [tier for tier in tiers if tier.intervals]
@@ -89,13 +96,13 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _aliases(tier: Tier) -> set[str]:
-    """Return the names that choose a tier: "tx" is each speaker's, as in tx@Ann and tx@Bo."""
+    """Return the names by which --tier selects a tier. "tx" selects both tx@Ann and tx@Bo."""
     name = tier.name
     return {folded(name), folded(name.partition("@")[0]), folded(name.rpartition(" - ")[2])}
 
 
 def _tidied(tiers: Sequence[Tier]) -> list[Tier]:
-    """Give each tier a name of its own, which Praat does not demand. Drop empty intervals."""
+    """Make the tiers' names unique, which Praat does not require, and drop empty intervals."""
     tidied = []
     uses = Counter[str]()
     for number, tier in enumerate(tiers, 1):
@@ -114,6 +121,8 @@ def _tidied(tiers: Sequence[Tier]) -> list[Tier]:
 
 @dataclass(frozen=True)
 class _Candidate:
+    """A tier that may hold the transcription, with the facts by which it is judged."""
+
     tier: Tier
     kind: TierKind
     speaker: str  # empty unless it is stated
@@ -121,7 +130,8 @@ class _Candidate:
 
     @classmethod
     def of(cls, tier: Tier, stated_speakers: set[str]) -> "_Candidate":
-        texts = (each.text for each in tier.intervals if each.text not in tier_kinds.PAUSE_LABELS)
+        labels = (interval.text for interval in tier.intervals)
+        texts = (label for label in labels if label not in tier_kinds.PAUSE_LABELS)
         words = re.findall(r"\w+", " ".join(texts).casefold())
         speaker = folded(tier_kinds.stated_speaker(tier))
         if not speaker and folded(tier.name) in stated_speakers:  # as "Ann" beside "Ann - words"
@@ -130,11 +140,12 @@ class _Candidate:
 
     @property
     def top_name(self) -> str:
+        """The name of the tier's topmost ancestor in an ELAN file, or else its own name."""
         return (self.tier.name, *self.tier.ancestors)[-1]
 
     @property
     def seconds(self) -> float:
-        return sum(each.end - each.start for each in self.tier.intervals)
+        return sum(interval.end - interval.start for interval in self.tier.intervals)
 
     def outranks(self, other: "_Candidate") -> bool:
         """Return whether the names show that this tier, and not the other, is the transcription."""
@@ -145,21 +156,29 @@ class _Candidate:
         return self.kind is TierKind.TRANSCRIPTION or (has_speakers_name and is_same_speaker)
 
     def repeats(self, other: "_Candidate") -> bool:
+        """Return whether most of this tier's words are also on the other tier."""
         known = set(other.words)
         return sum(word in known for word in self.words) >= _REPEATED_SHARE * len(self.words)
 
 
 def _transcriptions(all_tiers: Sequence[Tier], path: Path) -> list[Tier]:
-    """Return a tier for each speaker, or fail if names and labels leave the choice unclear."""
+    """Return the transcription tier of each speaker, or raise an error if that is unclear.
+
+    Where two tiers describe the same speech, the worse one is dropped.
+    """
     tiers = [tier for tier in all_tiers if tier.intervals]
     speakers = {folded(tier_kinds.stated_speaker(tier)) for tier in tiers}
     possible = [tier for tier in tiers if tier_kinds.kind_of(tier) is not TierKind.ANALYSIS]
     candidates = [_Candidate.of(tier, speakers) for tier in possible]
-    with_words = [each for each in candidates if not tier_kinds.has_only_codes(each.tier)]
+    with_words = [
+        candidate for candidate in candidates if not tier_kinds.has_only_codes(candidate.tier)
+    ]
     if not with_words and len(tiers) > 1:
         # Digits may be what was said, but only the tier's name can show that.
         candidates = [
-            each for each in candidates if each.kind in (TierKind.TRANSCRIPTION, TierKind.WORDS)
+            candidate
+            for candidate in candidates
+            if candidate.kind in (TierKind.TRANSCRIPTION, TierKind.WORDS)
         ]
     candidates = with_words or candidates
     beaten = set()
@@ -171,14 +190,16 @@ def _transcriptions(all_tiers: Sequence[Tier], path: Path) -> list[Tier]:
                 beaten.add(worse.tier.name)
             else:
                 ties.append({one.tier.name, other.tier.name})
-    chosen = [each for each in candidates if each.tier.name not in beaten]
+    chosen = [candidate for candidate in candidates if candidate.tier.name not in beaten]
     is_tied = any(beaten.isdisjoint(pair) for pair in ties)
-    empty = [tier for tier in all_tiers if any(_may_translate(each, tier) for each in chosen)]
+    empty = [
+        tier for tier in all_tiers if any(_may_translate(candidate, tier) for candidate in chosen)
+    ]
     if tiers and (not chosen or is_tied or empty or _has_doubtful_speaker(chosen, all_tiers)):
         examples = some_of(list(map(_with_example, [*empty, *tiers])), _N_LISTED)
         cause = "does not show which tier holds the transcription; name it with --tier"
         raise InputError(f"{cause}, once for each speaker. Its tiers are {examples}", path)
-    return [each.tier for each in chosen]
+    return [candidate.tier for candidate in chosen]
 
 
 def _with_example(tier: Tier) -> str:
@@ -188,13 +209,16 @@ def _with_example(tier: Tier) -> str:
 
 
 def _has_doubtful_speaker(chosen: Sequence[_Candidate], all_tiers: Sequence[Tier]) -> bool:
-    """Return whether a tier of unknown kind stands beside one named only "text" or the like.
+    """Return whether a chosen tier of unknown kind may not be a speaker's speech at all.
 
-    That one may still be empty, in a file that so far has only its translation.
+    That is so if the file also has a transcription tier that names no speaker, such as "text". That
+    tier counts even if it is empty, since a file may have its translation before its transcription.
     """
-    if not any(each.kind is TierKind.UNKNOWN and not each.speaker for each in chosen):
+    if not any(
+        candidate.kind is TierKind.UNKNOWN and not candidate.speaker for candidate in chosen
+    ):
         return False
-    general = [each.tier for each in chosen if each.kind is not TierKind.UNKNOWN]
+    general = [candidate.tier for candidate in chosen if candidate.kind is not TierKind.UNKNOWN]
     for tier in all_tiers:
         is_unused = not tier.intervals and tier.name != "default"  # every new ELAN file has that
         if is_unused and tier_kinds.kind_of(tier) is TierKind.TRANSCRIPTION:
@@ -203,9 +227,9 @@ def _has_doubtful_speaker(chosen: Sequence[_Candidate], all_tiers: Sequence[Tier
 
 
 def _may_translate(candidate: _Candidate, tier: Tier) -> bool:
-    """Return whether a tier is empty, and may be the transcription that the candidate translates.
+    """Return whether `tier` is an empty transcription that `candidate` may translate.
 
-    In the field, a recording is often translated before it is transcribed.
+    In fieldwork, a recording is often translated before it is transcribed.
     """
     if tier.intervals or tier.name == "default":
         return False
@@ -219,6 +243,7 @@ def _may_translate(candidate: _Candidate, tier: Tier) -> bool:
 
 
 def _describe_same_speech(one: _Candidate, other: _Candidate) -> bool:
+    """Return whether two tiers overlap so much that they must annotate the same speech."""
     if tier_kinds.without_lane(one.tier.name) == tier_kinds.without_lane(other.tier.name):
         return False
     if one.top_name == other.top_name or (one.speaker and one.speaker == other.speaker):
@@ -244,7 +269,7 @@ def _overlap_seconds(one: Sequence[Interval], other: Sequence[Interval]) -> floa
 
 
 def _worse_of(one: _Candidate, other: _Candidate) -> _Candidate | None:
-    """Return which of two tiers for the same speech is not to be read, or None if unclear."""
+    """Of two tiers for the same speech, return the one to drop, or None if that is unclear."""
     if one.repeats(other) and other.repeats(one):  # the tier of sentences beats that of words
         return one if len(one.tier.intervals) > len(other.tier.intervals) else other
     for better, worse in (one, other), (other, one):

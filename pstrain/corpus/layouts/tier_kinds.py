@@ -1,4 +1,4 @@
-"""Judge what a tier holds, and whose speech it describes, from its name and its labels."""
+"""Infer from a tier's name and labels what kind of text it holds, and who the speaker is."""
 
 import enum
 import itertools
@@ -49,7 +49,7 @@ _FURTHER_LANE = re.compile(r"(.*words) \d+", re.IGNORECASE)  # as align writes f
 _NUMBERED_LABEL = re.compile(r"[^\s\d]*\d\S*|\S+ 0\d+")  # story_001, 120-260 or "story 001"
 _LETTER = re.compile(r"[^\W\d_]")
 
-_MOST = 0.8  # the share of a tier's labels that shows what the tier is
+_MOST = 0.8  # a tier is judged by what this share of its labels have in common
 _LONGEST_PHONE_SECONDS = 0.15  # the median of phones is below this, and that of words is above
 _LONGEST_PHONE_LABEL = 3  # characters, as in AH0
 _LONGEST_WORD_SECONDS = 1.0  # the median of sentences is above this, even if they have no spaces
@@ -112,13 +112,13 @@ def has_single_words(tier: Tier) -> bool:
 
 
 def without_lane(name: str) -> str:
-    """Return "words" for "words 2", which holds the words that overlap those of the first tier."""
+    """Return "words" for the tier "words 2", to which align writes words that overlap others."""
     match = _FURTHER_LANE.fullmatch(name)
     return match[1] if match else name
 
 
 def stated_speaker(tier: Tier) -> str:
-    """Return the speaker if the file leaves no doubt that it is one, or else an empty string."""
+    """Return the speaker that a tier's participant or name clearly states, or else ""."""
     is_stated = not _NO_PARTICIPANT.fullmatch(tier.participant)
     return tier.participant if is_stated else _speaker_in(tier.name)
 
@@ -137,7 +137,10 @@ def _speaker_in(name: str) -> str:
 
 
 def speaker_of(tier: Tier) -> str:
-    """Return the speaker. Unless one is stated, it is a tier's name that says nothing else."""
+    """Return a tier's speaker, or else "".
+
+    If no speaker is stated, the tier's name is used, unless it only describes the contents.
+    """
     if stated_speaker(tier):
         return stated_speaker(tier)
     name = without_lane(tier.ancestors[-1] if tier.ancestors else tier.name)

@@ -1,11 +1,11 @@
 """Parse and check the start and the end of a segment, as lists and tables give them."""
 
-import math
 import re
 from pathlib import Path
 
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.errors import InputError
+from pstrain.formats.text.numerals import number_or_nan
 
 Span = tuple[float, float]  # the start and the end, in seconds
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:\.\d+)?)")
@@ -25,10 +25,8 @@ def seconds(typed: str, *, milliseconds: bool = False) -> float:
     clock = _CLOCK.fullmatch(typed)
     if clock:
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
-    try:
-        return float(typed) / (1000 if milliseconds else 1)
-    except ValueError:
-        return math.nan
+    number = number_or_nan(typed)
+    return number / 1000 if milliseconds else number
 
 
 def checked(span: Span, typed: str, audio: Path | None, collector: Collector, advice: str) -> Span:

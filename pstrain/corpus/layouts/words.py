@@ -1,4 +1,8 @@
-"""Read the words of a text in any layout, without its audio: for lm, g2p and score."""
+"""Read the words of a text in any layout, without its audio, for lm, g2p and score.
+
+Ids, times and other columns are separated from the words. One interpretation of a file is called a
+reading. A file of plain lines can have several, since its first words may or may not be ids.
+"""
 
 import itertools
 import logging
@@ -36,14 +40,12 @@ LAST = "last"
 NONE = "none"
 _FORMS = {FIRST: "lines of 'id words'", LAST: "lines of 'words (id)'", NONE: "prose, with no ids"}
 
-_SAMPLED_LINES = 1000  # the form of a longer file is judged by so many, evenly spread
+_SAMPLED_LINES = 1000  # a longer file is judged by this many lines, evenly spread
 _SPHINX_SUFFIXES = (".transcription", ".match", ".trn")
 _DICTIONARY_SUFFIXES = (".dict", ".dic")
 _LISTS_OF_A_FOLDER = ("text", "metadata.csv")  # Kaldi's, and that of pstrain segment
-_NOT_TRANSCRIPTS = ("readme", "license", "licence")
 # Where a recogniser puts its words when it keeps the reference in the same row, as NeMo does.
 _HYPOTHESIS_COLUMNS = ("pred_text", "hypothesis", "hyp", "prediction", "predicted_text")
-_COMMENT_MARKS = ("#", ";")
 _DECODER_SCORE = re.compile(r"\s+-?\d+$")  # a decoder writes it after the id
 _DELIMITER = re.compile(r"[\t,;|]")
 
@@ -56,37 +58,37 @@ class TextLine(NamedTuple):
     text: str
     number: int  # of its line in the file
     id: str | None = None
-    recording: str | None = None  # which several lines may share
-    hypothesis: str | None = None  # if a row has that beside its text
+    recording: str | None = None  # the name of the recording, which several lines may share
+    hypothesis: str | None = None  # a recogniser's words, if the row has a column for them
 
 
 @dataclass(frozen=True)
 class TextReading:
-    """One reading of a file or a folder."""
+    """One interpretation of a text file or a folder, as lines of words with optional ids."""
 
     path: Path
-    form: str  # in words, for the user
+    form: str  # a description of the layout, for messages
     lines: Sequence[TextLine]
-    doubt: str = ""  # how to get another reading that is likely too
+    doubt: str = ""  # advice for the user, if another reading is also likely
     # The rest is only for a file of plain lines, which can be read in more than one way.
-    ids: str | None = None
-    written: NumberedLines = ()
-    n_line: int = 0  # with the blank ones
+    ids: str | None = None  # FIRST, LAST or NONE
+    written: NumberedLines = ()  # the lines as they are in the file
+    n_line: int = 0  # including the blank lines
 
     def with_ids(self, place: str) -> "TextReading":
-        """Return the reading in which the ids stand at `place`."""
+        """Return another reading of the file, with its ids at `place`: FIRST, LAST or NONE."""
         lines = _split_lines(self.written, place)
         return replace(self, form=_FORMS[place], lines=lines, doubt="", ids=place)
 
     def as_hypotheses(self) -> "TextReading":
-        """Return the reading that takes a recogniser's words, if the rows have a column of them."""
+        """Return a reading whose words are from the column of hypotheses, if there is one."""
         if all(line.hypothesis is None for line in self.lines):
             return self
         lines = [line._replace(text=line.hypothesis or "") for line in self.lines]
         return replace(self, form="rows, with the words in their column of hypotheses", lines=lines)
 
     def announce(self) -> None:
-        """Say which reading was taken."""
+        """Tell the user how the file was read."""
         if self.doubt:
             log.warning("%s is read as %s; %s", self.path, self.form, self.doubt)
         else:
@@ -98,7 +100,8 @@ def read(
 ) -> list[TextReading]:
     """Return the likeliest reading of each file or folder.
 
-    With `ids`, a file is read as lines that have their ids there. `tiers` are as for --tier.
+    If `ids` is FIRST, LAST or NONE, a file is read as plain lines with their ids there. `tiers` are
+    the values of --tier.
     """
     if ids is not None and ids not in _FORMS:
         raise UsageError(f"--ids takes one of {', '.join(_FORMS)}")
@@ -118,13 +121,16 @@ def _read_one(path: Path, ids: str | None, tiers: TierChoice) -> TextReading:
         return TextReading(path, "the timed text of one recording", lines)
     if path.suffix.lower() in json_lines.SUFFIXES:
         return _read_json(path)
-    if ids is None and (form := nist.form_of(path)):
-        return _read_nist(path, form)
+    nist_form = nist.form_of(path)
+    if ids is None and nist_form:
+        return _read_nist(path, nist_form)
     contents = files.read_text(path)
     written = files.numbered_lines(contents, path)
     sample = _sample(written)
-    if ids is None and sample and (columns := _read_columns(path, written, sample)):
-        return columns
+    if ids is None and sample:
+        columns = _read_columns(path, written, sample)
+        if columns:
+            return columns
     place, doubt = (ids, "") if ids else _place_of_ids(path, sample)
     n_line = contents.removesuffix("\n").count("\n") + 1
     return TextReading(
@@ -135,10 +141,10 @@ def _read_one(path: Path, ids: str | None, tiers: TierChoice) -> TextReading:
 def _read_nist(path: Path, form: str) -> TextReading:
     timed = nist.read(path, form)
     if form == nist.STM:
-        lines = [TextLine(each.text, each.number, recording=each.recording) for each in timed]
+        lines = [TextLine(line.text, line.number, recording=line.recording) for line in timed]
         return TextReading(path, "STM, with a segment on each line", lines)
     lines = []
-    for recording, group in itertools.groupby(timed, lambda each: each.recording):
+    for recording, group in itertools.groupby(timed, lambda word: word.recording):
         words = list(group)
         text = " ".join(word.text for word in words)
         lines.append(TextLine(text, words[0].number, recording=recording))
@@ -147,13 +153,13 @@ def _read_nist(path: Path, form: str) -> TextReading:
 
 def _sample(written: NumberedLines) -> list[str]:
     spread = written[:: len(written) // _SAMPLED_LINES + 1]
-    return [line for _, line in spread if not line.startswith(_COMMENT_MARKS)]
+    return [line for _, line in spread if not line.startswith(prompts.COMMENT_MARKS)]
 
 
 def _split_lines(written: NumberedLines, place: str) -> list[TextLine]:
-    """Take the ids off the lines. A line that has none keeps all of its words."""
+    """Separate each line's id, at `place`, from its words. A line without an id stays whole."""
     if place == NONE:
-        # A line of a transcription is known by its marker, even among lines of prose.
+        # A line that has </s> is from a transcription, even among lines of prose.
         return [
             _with_id_last(line, number) if transcript.END in line else TextLine(line, number)
             for number, line in written
@@ -163,7 +169,7 @@ def _split_lines(written: NumberedLines, place: str) -> list[TextLine]:
 
 
 def _is_comment(line: str, place: str) -> bool:
-    return line.startswith(_COMMENT_MARKS) and not (place == LAST and prompts.id_last(line))
+    return line.startswith(prompts.COMMENT_MARKS) and not (place == LAST and prompts.id_last(line))
 
 
 def _with_id_first(line: str, number: int) -> TextLine:
@@ -177,8 +183,9 @@ def _with_id_last(line: str, number: int) -> TextLine:
 
 
 def _place_of_ids(path: Path, sample: Sequence[str]) -> tuple[str, str]:
-    """Return where the ids most likely stand, and advice if there is a doubt."""
-    lasts = [name for line in sample if (name := _with_id_last(line, 0).id)]
+    """Return the likeliest position of the ids, and advice for the user if it is in doubt."""
+    last_fields = [_with_id_last(line, 0).id for line in sample]
+    lasts = [name for name in last_fields if name]
     has_lasts = 2 * len(lasts) > len(sample)
     if has_lasts and (
         path.suffix.lower() in _SPHINX_SUFFIXES
@@ -186,7 +193,7 @@ def _place_of_ids(path: Path, sample: Sequence[str]) -> tuple[str, str]:
         or 2 * sum(map(line_ids.is_id_like, lasts)) > len(lasts)
     ):
         return LAST, ""
-    pairs = [pair for line in sample if (pair := prompts.id_first(line))]
+    pairs = [pair for pair in map(prompts.id_first, sample) if pair]
     firsts = [name for name, _ in pairs]
     # A list of single words has no ids, whatever the words look like.
     has_firsts = 2 * len(pairs) > len(sample) and any(text for _, text in pairs)
@@ -222,23 +229,25 @@ def _is_kaldi_text(path: Path) -> bool:
 
 
 def _is_name_and_sentence(line: str) -> bool:
-    """Return whether a tab parts a name from its text. A word with its count is no such line."""
+    """Return whether a line is an id, a tab and text. A word, a tab and its count is not."""
     name, _, text = line.partition("\t")
     is_name = " " not in name and name[-1].isalnum()
     return is_name and (" " in text or (name.isdecimal() and bool(text)))
 
 
 def _read_columns(path: Path, written: NumberedLines, sample: Sequence[str]) -> TextReading | None:
-    """Read a file whose form shows which part of a line is the text. Return None for any other."""
+    """Read JSON Lines, Festival's prompts or a table. Return None for a file of plain lines."""
     if written[0][1].lstrip("[ ").startswith('{"'):
         return _read_json(path)
     if 2 * sum(bool(prompts.festival(line)) for line in sample) > len(sample):
         return _read_festival(path, written)
-    if header := _header(path, written):
+    header = _header(path, written)
+    if header:
         column = tables.column_roles(tuple(header.names))["text"]
         lines = _lines_of_rows(table.read(path, header), path)
         return TextReading(path, f"a table, with the words in its column {column}", lines)
-    if listed := _read_headerless(path, sample):
+    listed = _read_headerless(path, sample)
+    if listed:
         return listed
     if path.suffix.lower() == ".csv":
         cause = (
@@ -251,17 +260,21 @@ def _read_columns(path: Path, written: NumberedLines, sample: Sequence[str]) -> 
 def _read_festival(path: Path, written: NumberedLines) -> TextReading:
     lines = []
     for number, line in written:
-        if prompt := prompts.festival(line):
-            lines.append(TextLine(prompt[1], number, prompt[0]))
-        elif not line.startswith(_COMMENT_MARKS):
+        prompt = prompts.festival(line)
+        if prompt:
+            name, text = prompt
+            lines.append(TextLine(text, number, name))
+        elif not line.startswith(prompts.COMMENT_MARKS):
             raise InputError("""expected '( id "words" )', like the other lines""", path, number)
     return TextReading(path, "Festival's prompts", lines)
 
 
 def _header(path: Path, written: NumberedLines) -> table.Header | None:
+    """Return the file's header if it is a table with a column of text, or else None."""
     number, first = written[0]
     if path.suffix.lower() in tables.SUFFIXES:
-        if (name := table.column_name(first)) in tables.COLUMNS["text"]:
+        name = table.column_name(first)
+        if name in tables.COLUMNS["text"]:
             return table.Header([name], "\t", number)  # a lone column may hold unquoted commas
         return table.find_header(path, lambda names: "text" in tables.column_roles(tuple(names)))
     # In any other file, a line further down that reads "file, text" is more likely a sentence.
@@ -285,7 +298,7 @@ def _lines_of_rows(rows: Sequence[table.Row], path: Path) -> list[TextLine]:
         cells = {role: row.cells[name] for role, name in roles.items()}
         recording = bare(cells.get("audio", "")) or None
         start = times.seconds(cells.get("start", ""))
-        is_segment = start >= 0  # which NaN is not
+        is_segment = start >= 0  # False if there is no start, which gives NaN
         name = cells.get("id") or (None if is_segment else recording)
         hypothesis = next((row.cells[key] for key in _HYPOTHESIS_COLUMNS if key in row.cells), None)
         line = TextLine(cells["text"], row.line, name, recording, hypothesis)
@@ -294,7 +307,7 @@ def _lines_of_rows(rows: Sequence[table.Row], path: Path) -> list[TextLine]:
 
 
 class _Rows(Collector):
-    """Keeps every row of a list. Without audio, the ids need not be fit to name files."""
+    """A Collector that keeps every row unchecked. Without audio, ids need not be file names."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(FileIndex(folder, ()))
@@ -306,11 +319,10 @@ class _Rows(Collector):
 
 def _read_headerless(path: Path, sample: Sequence[str]) -> TextReading | None:
     rows = _Rows(path.parent)
-    cells = [line.split("\t") for line in sample]
-    has_tab_columns = 2 * sum(len(each) > 2 and " " in "".join(each[1:]) for each in cells) > len(
-        sample
-    )
-    if has_tab_columns and line_ids.look_like_ids([each[0] for each in cells]):
+    split_lines = [line.split("\t") for line in sample]
+    n_with_columns = sum(len(cells) > 2 and " " in "".join(cells[1:]) for cells in split_lines)
+    has_tab_columns = 2 * n_with_columns > len(sample)
+    if has_tab_columns and line_ids.look_like_ids([cells[0] for cells in split_lines]):
         delimiter: str | None = "\t"
     elif 2 * sum("|" in line for line in sample) >= len(sample):
         delimiter = headerless.delimiter_of(path, rows)
@@ -325,6 +337,7 @@ def _read_headerless(path: Path, sample: Sequence[str]) -> TextReading | None:
 
 
 def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReading:
+    """Read a folder's list of utterances, or its corpus, or else all of its text files."""
     for name in _LISTS_OF_A_FOLDER:
         if (folder / name).is_file():
             return _read_one(folder / name, ids, tiers)
@@ -333,12 +346,12 @@ def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReadin
         return _read_corpus(folder, tiers)
     plain = [path for path in paths if path.suffix.lower() in sidecars.SUFFIXES]
     timed = list(filter(annotated.is_annotation, paths))
-    # Of two files for one recording the later is kept: as in a corpus, the plain text.
+    # If a recording has two files, the later wins: the plain text, unless --tier is given.
     ranked = [*plain, *timed] if tiers.names else [*timed, *plain]
     sources = {
         str(path.relative_to(folder).with_suffix("")): path
         for path in ranked
-        if path.stem.lower() not in _NOT_TRANSCRIPTS
+        if path.stem.lower() not in sidecars.NOT_TRANSCRIPTS
     }
     if not sources:
         raise InputError("has no .txt or .lab files, and no annotations or subtitles", folder)
@@ -347,15 +360,15 @@ def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReadin
     for name, path in sorted(sources.items()):
         text = _read_one(path, ids, tiers)
         forms.add(text.form)
-        own = text.lines or [TextLine("", 1)]  # nothing was said in this recording
-        lines += (line if line.id else line._replace(recording=name) for line in own)
+        file_lines = text.lines or [TextLine("", 1)]  # nothing was said in this recording
+        lines += (line if line.id else line._replace(recording=name) for line in file_lines)
     return TextReading(folder, f"{len(sources)} files of {' and '.join(sorted(forms))}", lines)
 
 
 def _read_corpus(folder: Path, tiers: TierChoice) -> TextReading:
     utterances = layouts.read(None, folder, tiers).utterances
     lines = []
-    for each in sorted(utterances, key=lambda utterance: utterance.span or (0, 0)):
-        recording = bare(str(each.audio)) if each.audio else None
-        lines.append(TextLine(each.text, each.line or 0, each.id, recording))
+    for utterance in sorted(utterances, key=lambda utterance: utterance.span or (0, 0)):
+        recording = bare(str(utterance.audio)) if utterance.audio else None
+        lines.append(TextLine(utterance.text, utterance.line or 0, utterance.id, recording))
     return TextReading(folder, "a corpus with its audio", lines)

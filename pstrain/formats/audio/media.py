@@ -68,7 +68,8 @@ def has_frames(file: BinaryIO) -> bool:
     """Return whether the bytes decode as audio frames. This finds MP3 that has no header."""
     import av
 
-    n_good = n_bad = 0
+    n_good = 0
+    n_bad = 0
     try:
         with _open(file) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:

@@ -48,6 +48,14 @@ def variants(word: str, pronunciations: Iterable[Phones], path: Path) -> list[En
     ]
 
 
+def by_word(entries: Iterable[Entry]) -> dict[str, list[Phones]]:
+    """Group pronunciations by their word, which loses its variant number."""
+    pronunciations: dict[str, list[Phones]] = {}
+    for entry in entries:
+        pronunciations.setdefault(base_word(entry.word), []).append(entry.phones)
+    return pronunciations
+
+
 def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False) -> list[Entry]:
     """Read the entries of a dictionary file.
 

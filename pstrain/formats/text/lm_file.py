@@ -22,6 +22,7 @@ from typing import IO, Any, Literal
 
 from pstrain import limits
 from pstrain.errors import InputError
+from pstrain.formats.text.numerals import number_or_nan
 from pstrain.storage import files
 
 ByteOrder = Literal["little", "big"]
@@ -137,11 +138,7 @@ def _arpa_words(stream: IO[bytes], path: Path) -> list[bytes]:
 
 def _check_logarithm(field: bytes, path: Path, line: int) -> None:
     """Refuse a field that is not a number. PocketSphinx would read -1,5 as -1, and text as 0."""
-    try:
-        value = float(field)
-    except ValueError:
-        value = math.nan
-    if math.isnan(value):
+    if math.isnan(number_or_nan(field)):
         text = field.decode(errors="replace")[:40]
         raise InputError(f"{text} is not a log probability, such as -1.5", path, line)
 
