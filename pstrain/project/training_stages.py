@@ -159,7 +159,7 @@ class _Chain:
         self.definition = self.work / "ci.mdef"
         self.topology_file = self.work / "topology"
         self.tying = self._tying()
-        self.copies = self.chosen.altered_copies()
+        self.copies = self.chosen.augmented_copies()
         self._features_of: dict[Copy, FeatureSet] = {}
         self.ci = self._training_options(self.chosen.ci)
         # With optional silence, the untied model has many triphones that get no frames. They are

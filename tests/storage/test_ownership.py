@@ -152,7 +152,7 @@ def test_an_output_may_not_be_an_input_under_another_name(tmp_path):
 
 def test_only_the_drafts_of_ended_processes_are_cleared(tmp_path):
     script = (
-        "import os, pathlib; from pstrain import drafts; here = pathlib.Path();"
+        "import os, pathlib; from pstrain.storage import drafts; here = pathlib.Path();"
         "drafts.name_in(here).touch(); drafts.name_in(here).mkdir()"
     )
     live = drafts.name_in(tmp_path)

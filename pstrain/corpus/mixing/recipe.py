@@ -23,31 +23,48 @@ from pstrain.formats.config.setting_types import (
 )
 from pstrain.text.dictionaries import BUILT_IN, is_rule
 
-# Each is the first word of its letters' Unicode names, but for Han.
+# Each name is the first word of the Unicode names of the script's letters. For Han, that is CJK.
 Script = Literal[
     "Arabic", "Armenian", "Bengali", "Cyrillic", "Devanagari", "Ethiopic", "Georgian", "Greek",
     "Gujarati", "Gurmukhi", "Han", "Hangul", "Hebrew", "Hiragana", "Kannada", "Katakana", "Khmer",
     "Lao", "Latin", "Malayalam", "Myanmar", "Oriya", "Sinhala", "Tamil", "Telugu", "Thaana", "Thai",
     "Tibetan", "Tifinagh",
 ]  # fmt: skip
-Filter = MappingOf[ListOf[str]]
+Filter = MappingOf[ListOf[str]]  # the values to look for in each column of the metadata
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class MixSource:
-    name: str = setting("Starts the ids of its utterances. Letters, digits, `_` and `-`.")
-    audio: FilePath | None = setting("As `--audio`; or a Parquet file, or a folder of them.", None)
-    transcription: FilePath | None = setting("As `--transcription`.", None)
-    proportion: Number | None = setting(
-        "Its part of the hours, against the other sources'.", None, ge=1e-9, le=1e9
+    """One of the corpora in a recipe."""
+
+    name: str = setting(
+        "A name of letters, digits, `_` and `-`. The ids of the source's utterances start with it."
     )
-    speakers: FilePath | None = setting("A table with more columns for the filters.", None)
+    audio: FilePath | None = setting(
+        "The recordings, as for `--audio`. It may also be a Parquet file, or a folder of "
+        "Parquet files.",
+        None,
+    )
+    transcription: FilePath | None = setting("The text, as for `--transcription`.", None)
+    proportion: Number | None = setting(
+        "The source's weight. The hours of the sources in the mix are in the ratio of "
+        "their weights.",
+        None,
+        ge=1e-9,
+        le=1e9,
+    )
+    speakers: FilePath | None = setting(
+        "A table about the speakers or utterances. `keep` and `drop` can use its columns.", None
+    )
     noise_subtraction: Number | None = setting(
-        "In place of the recipe's.", None, ge=0, le=MAX_NOISE_SUBTRACTION
+        "A value for this source, in place of the recipe's `noise_subtraction`.",
+        None,
+        ge=0,
+        le=MAX_NOISE_SUBTRACTION,
     )
     keep: Filter = setting("Use only rows that have a listed value in every listed column.", {})
     drop: Filter = setting("Leave out rows that have a listed value in any listed column.", {})
-    tier: ListOf[str] = setting("As `--tier`.", ())
+    tier: ListOf[str] = setting("The tiers of TextGrid or ELAN files to read, as for `--tier`.", ())
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w-]{0,39}", self.name):
@@ -61,8 +78,8 @@ class MixSource:
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class HeldOutShares:
-    validation: Number = setting("Share of the hours for validation.", 0.05, ge=0, lt=1)
-    test: Number = setting("Share of the hours for testing.", 0.05, ge=0, lt=1)
+    validation: Number = setting("The share of the hours in the validation set.", 0.05, ge=0, lt=1)
+    test: Number = setting("The share of the hours in the test set.", 0.05, ge=0, lt=1)
 
     def __post_init__(self) -> None:
         if self.validation + self.test >= 1:
@@ -71,32 +88,45 @@ class HeldOutShares:
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class Recipe:
-    sources: ListOf[MixSource] = setting("The corpora.")
+    """The settings of a mix, as the YAML file gives them."""
+
+    sources: ListOf[MixSource] = setting("The list of corpora to mix.")
     output: FilePath = setting("A new or empty folder, or that of an earlier mix.", Path("mixed"))
-    hours: Number | None = setting("Stop at this much speech.", None, gt=0)
+    hours: Number | None = setting("Stop when the mix has this many hours of speech.", None, gt=0)
     script: ListOf[Annotated[Script, in_case(str.capitalize)]] = setting(
-        "Drop text with letters of any other script.", ()
+        "The allowed scripts, such as `Latin`. An utterance with letters of any other "
+        "script is dropped.",
+        (),
     )
-    dictionary: str | None = setting("Drop text with words outside this file, or `en-us`.", None)
+    dictionary: str | None = setting(
+        "A dictionary file, or `en-us`. An utterance with an out-of-vocabulary word is dropped.",
+        None,
+    )
     unknown_words: Choice[Literal["guess", "skip"]] = setting(
-        "With `guess`, keep text whose other words can be guessed.", "skip"
+        "With `guess`, an utterance is kept if pronunciations can be guessed for its "
+        "out-of-vocabulary words.",
+        "skip",
     )
     language: str | None = setting("The language in which the text's numbers are read.", None)
-    filler_dict: FilePath | None = setting("Noise words that the text may have too.", None)
+    filler_dict: FilePath | None = setting(
+        "A dictionary of filler words, such as noises, that the text may also contain.", None
+    )
     sample_rate: Integer = setting(
-        "Of the result. Audio at a lower rate is dropped.",
+        "The sample rate of the mix, in hertz. Audio at a lower rate is dropped.",
         16_000,
         ge=4000,
         le=limits.SAMPLE_RATE // 4,
     )
     trim: bool = setting("Cut each utterance to its speech, with 100 ms on either side.", False)
     noise_subtraction: Number = setting(
-        "How many times the steady noise's power to subtract; 1 to 3 is usual.",
+        "Subtract the power of steady noise, multiplied by this factor. 1 to 3 is usual.",
         0,
         ge=0,
         le=MAX_NOISE_SUBTRACTION,
     )
-    seed: Integer = setting("Decides what is chosen, its order and the split.", 42, ge=0)
+    seed: Integer = setting(
+        "The seed for the random choice of utterances, their order and the split.", 42, ge=0
+    )
     split: HeldOutShares = setting("The sets held out of training.", HeldOutShares())
 
     def __post_init__(self) -> None:
@@ -105,14 +135,18 @@ class Recipe:
             raise ValueError("sources takes one or more corpora, each with a name of its own")
         if len({source.proportion is None for source in self.sources}) > 1:
             raise ValueError("give a proportion to every source, or to none")
-        needs = {"filler_dict": self.filler_dict, "language": self.language}
-        for name, is_set in (needs | {"unknown_words": self.unknown_words == "guess"}).items():
+        needs_dictionary = {
+            "filler_dict": self.filler_dict,
+            "language": self.language,
+            "unknown_words": self.unknown_words == "guess",
+        }
+        for name, is_set in needs_dictionary.items():
             if is_set and not self.dictionary:
                 raise ValueError(f"{name} needs a dictionary too")
 
 
 def read_recipe(path: Path) -> Recipe:
-    """Read a recipe, whose paths start from its own folder."""
+    """Read a recipe from a YAML file. Relative paths in it start from that file's folder."""
     recipe = yaml_file.validate(Recipe, yaml_tree.load(path))
 
     def resolved(name: Path | None) -> Path | None:

@@ -7,22 +7,23 @@ from pathlib import Path
 from pstrain.formats.config import setting_types, yaml_tree
 from pstrain.project.config.settings import Settings
 
-# The terms in which the settings say what the rules choose.
+# The terms that the descriptions of unset settings use for kinds of model and corpus.
 RULE_TERMS = {
     "plain": "training.lda_dimension is set, or the model is ptm or semi",
-    "narrow": "there are fewer than three speakers, and no copy is degraded",
+    "narrow": "there are fewer than three speakers, and no augmented copy is degraded",
     "broad": "the corpus has three or more speakers, and at least 1,000 different words",
-    "sparse": "it has that many words, but fewer speakers and under half an hour of speech",
+    "sparse": "the corpus has at least 1,000 different words, but fewer than three speakers and "
+    "under half an hour of speech",
 }
 _TEMPLATE_START = """\
 # The settings of a pstrain project. Paths are relative to the folder that holds etc/.
-# To set one, remove its first "# " and give your value. A value that is shown is the default.
-# Where none is shown, "Unset" says what the rules choose, in these terms:
+# To change a setting, remove the first "# " from its line. The values shown are the defaults.
+# If no value is shown, a rule chooses one. "Unset" tells what it chooses, and uses these terms:
 """ + "".join(f"#   {term}: {meaning}\n" for term, meaning in RULE_TERMS.items())
 
 
 def as_yaml(value: object) -> str:
-    """Return a value, or that of a node, as it is typed after a colon."""
+    """Return a value as it is written after a colon in YAML. `value` may be a `Node`."""
     if isinstance(value, yaml_tree.Node):
         value = value.value
     if isinstance(value, tuple | list):
@@ -31,38 +32,53 @@ def as_yaml(value: object) -> str:
         return str(value).lower()
     if isinstance(value, str | Path):
         text = str(value)
-        is_plain = text[:1].isalnum() and all(c.isalnum() or c in "_./-" for c in text)
-        return text if is_plain and text.lower() != "null" else json.dumps(text, ensure_ascii=False)
-    return f"{value:g}" if isinstance(value, float) else "" if value is None else str(value)
+        return json.dumps(text, ensure_ascii=False) if _needs_quotes(text) else text
+    if isinstance(value, float):
+        return f"{value:g}"
+    return "" if value is None else str(value)
+
+
+def _needs_quotes(text: str) -> bool:
+    if not text[:1].isalnum() or text.lower() == "null":
+        return True
+    return not all(character.isalnum() or character in "_./-" for character in text)
 
 
 def config_template(values: Mapping[str, object]) -> str:
     """Return a config.yaml that sets `values`, and shows every other setting as a comment."""
 
     def line(setting: setting_types.Setting) -> str:
-        key, value = setting.name.rpartition(".")[2], values.get(setting.name, setting.default)
-        pair = f"{'' if setting.name in values else '# '}{key}: {as_yaml(value)}"
+        if setting.name in values:
+            pair = _pair(setting.name, values[setting.name])
+        else:
+            pair = f"# {_pair(setting.name, setting.default)}"
         unset = f" Unset: {setting.unset}." if setting.unset else ""
         return f"{pair:<30}  # {setting.doc}{unset}"
 
-    return _TEMPLATE_START + _nested((x.name, line(x)) for x in setting_types.settings(Settings))
+    lines = [(setting.name, line(setting)) for setting in setting_types.settings(Settings)]
+    return _TEMPLATE_START + _nested(lines)
 
 
 def config_lines(values: Mapping[str, object]) -> str:
-    """Return YAML that sets only `values`."""
-    pairs = sorted(values.items())
-    return _nested((name, f"{name.rpartition('.')[2]}: {as_yaml(value)}") for name, value in pairs)
+    """Return YAML that sets only `values`, which are given by their full names."""
+    return _nested((name, _pair(name, values[name])) for name in sorted(values))
+
+
+def _pair(name: str, value: object) -> str:
+    """Return "key: value" for a setting, whose full name has the key as its last part."""
+    return f"{name.rpartition('.')[2]}: {as_yaml(value)}"
 
 
 def _nested(lines: Iterable[tuple[str, str]]) -> str:
-    """Put each line under the sections of its setting's name."""
+    """Join pairs of a setting's full name and its line, and add the headings of the sections."""
     result = []
     previous: list[str] = []
     for name, line in lines:
         sections = name.split(".")[:-1]
         for depth, section in enumerate(sections):
             if sections[: depth + 1] != previous[: depth + 1]:
-                result.append(f"{'  ' * depth or chr(10)}{section}:\n")
+                start = "  " * depth if depth else "\n"  # a blank line precedes a top section
+                result.append(f"{start}{section}:\n")
         result.append(f"{'  ' * len(sections)}{line}\n")
         previous = sections
     return "".join(result)

@@ -1,4 +1,8 @@
-"""Read a project's settings, with a named configuration laid over them."""
+"""Read a project's settings, and apply a named configuration to them.
+
+A named configuration, such as `telephone`, is a set of values that override those of config.yaml.
+Some ship with pstrain. A project can add more, or change those, in its etc/configs.yaml.
+"""
 
 import itertools
 from importlib import resources
@@ -9,18 +13,21 @@ from pstrain.formats.config import yaml_file, yaml_tree
 from pstrain.formats.config.yaml_tree import Node
 from pstrain.project.config.settings import NAME_RULE, Settings, is_usable_name
 
-DEFAULT = "default"  # the name of config.yaml by itself
+DEFAULT = "default"  # the configuration that overrides nothing
 
 
 def load(*layers: Node) -> Settings:
-    """Lay each layer over those before it. The settings must be valid after every one."""
+    """Return the settings in one or more YAML trees, of which later ones override earlier ones.
+
+    The settings are checked after each layer, so a later layer cannot hide a mistake.
+    """
     stages = itertools.accumulate(layers, yaml_tree.merged)
-    *_, settings = (yaml_file.validate(Settings, stage) for stage in stages)
-    return settings
+    checked = [yaml_file.validate(Settings, stage) for stage in stages]
+    return checked[-1]
 
 
 def written(node: Node, section: str = "") -> dict[str, Node]:
-    """Return the values under a node by their full names."""
+    """Return the values that a YAML tree sets, by full names such as training.ci.topn."""
     if not isinstance(node.value, dict):
         return {} if node.value is None else {section[:-1]: node}
     return {
@@ -30,19 +37,20 @@ def written(node: Node, section: str = "") -> dict[str, Node]:
     }
 
 
-def named(name: str, own: Path | None = None) -> Node:
-    """Return a configuration that ships with pstrain, or that the file `own` adds or changes."""
-    known = all_named(own)
+def named(name: str, project_file: Path | None = None) -> Node:
+    """Return the configuration called `name`. `project_file` is the project's configs.yaml."""
+    known = all_named(project_file)
     if name not in known:
         raise InputError(f"there is no configuration {name}; there are {', '.join(known)}")
     return known[name]
 
 
-def all_named(own: Path | None = None) -> dict[str, Node]:
+def all_named(project_file: Path | None = None) -> dict[str, Node]:
+    """Return every configuration by name: those that ship, and those in `project_file`."""
     with resources.as_file(resources.files("pstrain.etc") / "configs.yaml") as shipped:
         node = yaml_tree.load(shipped)
-    if own and own.exists():
-        node = yaml_tree.merged(node, yaml_tree.load(own))
+    if project_file and project_file.exists():
+        node = yaml_tree.merged(node, yaml_tree.load(project_file))
     if not isinstance(node.value, dict):
         raise node.error("takes names of configurations, each with its settings below it")
     for name, child in node.value.items():

@@ -1,4 +1,8 @@
-"""The rules that settle what a project's settings leave open. None overrules the user."""
+"""The rules that choose values for the settings that the user has left unset.
+
+The choices depend on the hours of speech, the number of speakers and the size of the vocabulary.
+A rule never changes a value that the user has set. docs/accuracy.md gives the evidence for them.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,36 +12,43 @@ from pstrain.errors import InputError
 from pstrain.project import cepstra
 from pstrain.project.config.settings import MOST_COPIES, Settings
 
-SENONES_FOR_AN_HOUR = 600  # they grow with the square root of the hours
+# Kinds of corpus. A broad corpus has several speakers and a large vocabulary. A sparse corpus has
+# a large vocabulary, but few speakers and little speech.
+MANY_SPEAKERS = 3  # this many or more are "several"
+MANY_WORDS = 1000  # different words in a large vocabulary
+SPARSE_HOURS = 0.5  # a sparse corpus has less speech than this
+
+SENONES_FOR_AN_HOUR = 600  # the number of senones grows with the square root of the hours
 MAX_USUAL_SENONES = 5000
-BROAD_HOURS = 3  # for that rule, an hour of many words by many voices counts as this many
-MANY_SPEAKERS = 3
-MANY_WORDS = 1000  # distinct ones
-SPARSE_HOURS = 0.5
-N_CEPSTRUM = 20
-N_DIMENSION = 45  # after LDA
-WIDE_FILTERS = 40
-WIDE_LOWER_HZ = 60
-WIDE_SHARE = 0.95  # of half the sample rate, for the upper edge of the filters
-WIDE_SPEEDS = 0.9, 1.05, 1.1, 0.95, 0.85, 1.15  # these stand in for other voices
-SLIGHT_SPEEDS = 0.96, 1.04, 0.98, 1.02  # and these for the same voice on another day
-AUGMENTED_HOURS = 8  # that the copies add up to, within the next two limits
+BROAD_HOURS = 3  # when senones are counted, one hour of a broad corpus counts as this many
+
+N_CEPSTRUM = 20  # in each frame
+N_DIMENSION = 45  # the length of a feature vector after LDA
+WIDE_FILTERS = 40  # mel filters in the wide band
+WIDE_LOWER_HZ = 60  # the lower edge of the wide band
+WIDE_SHARE = 0.95  # the upper edge of the wide band, as a share of half the sample rate
+
+WIDE_SPEEDS = 0.9, 1.05, 1.1, 0.95, 0.85, 1.15  # speed factors that imitate other speakers
+SLIGHT_SPEEDS = 0.96, 1.04, 0.98, 1.02  # speed factors that imitate one speaker on other days
+AUGMENTED_HOURS = 8  # the total length of the augmented copies, if the next two limits allow it
 MIN_COPIES = 2
 MAX_COPIES = 6
-AUGMENTED_PASSES = 4
-VARIANCE_SCALE = 1.2
+AUGMENTED_PASSES = 4  # Baum-Welch passes for each mixture size, when there are augmented copies
+VARIANCE_SCALE = 1.2  # widens the final Gaussians, so that the decoder's beams prune less
 
 
 @dataclass(frozen=True)
 class CorpusTraits:
-    """What the rules know of the training set."""
+    """The facts about the training set on which the rules depend."""
 
     hours: float = 1
-    n_speaker: int = 0  # 0 if they are not known
-    n_word: int = 0  # distinct ones
+    n_speaker: int = 0  # 0 if the corpus does not name its speakers
+    n_word: int = 0  # different words
 
 
 class RuleChoice(NamedTuple):
+    """One decision of the rules, in words for the user."""
+
     what: str
     value: str
     why: str
@@ -47,112 +58,142 @@ class RuleChoice(NamedTuple):
 
 
 def usual_senones(hours: float) -> int:
-    return min(MAX_USUAL_SENONES, 10 * math.ceil(SENONES_FOR_AN_HOUR * math.sqrt(hours) / 10) or 10)
+    """Return the number of senones for this much speech, rounded up to a multiple of ten."""
+    n_ten = math.ceil(SENONES_FOR_AN_HOUR * math.sqrt(hours) / 10)
+    return min(MAX_USUAL_SENONES, 10 * max(n_ten, 1))
 
 
 class TrainingRecipe:
-    """The settings of a continuous model once the rules have filled them in, with the reasons."""
+    """The result of applying the rules to a project's settings. Only continuous models have rules.
+
+    settings: the settings, with the chosen values filled in.
+    values: the chosen values, by the full names of their settings.
+    choices: the main decisions, with their reasons.
+    """
 
     def __init__(self, settings: Settings, traits: CorpusTraits) -> None:
         self.settings = settings
-        self._traits = traits
-        self.values: dict[str, Any] = {}  # what the rules set, by the settings' full names
+        self.values: dict[str, Any] = {}
         self.choices: list[RuleChoice] = []
-        self._is_varied = traits.n_speaker >= MANY_SPEAKERS
-        self._is_dictation = traits.n_word >= MANY_WORDS
-        self._speakers = f"{traits.n_speaker} speakers" if traits.n_speaker > 1 else "one voice"
-        self._speakers += ", or voices that are not named" * (not traits.n_speaker)
+        self._traits = traits
+        self._has_many_speakers = traits.n_speaker >= MANY_SPEAKERS
+        self._has_many_words = traits.n_word >= MANY_WORDS
+        self._is_broad = self._has_many_words and self._has_many_speakers
+        self._is_sparse = (
+            self._has_many_words and not self._has_many_speakers and traits.hours < SPARSE_HOURS
+        )
         if settings.training.continuous:
-            self._settle_copies()
-            self._settle_features()
-            self._settle_model()
+            self._choose_copies()
+            self._choose_features()
+            self._choose_model()
 
     def _fill(self, section: str, **values: Any) -> bool:
-        """Set those values that are still unset, and return whether there were any."""
-        part = getattr(self.settings, section)
-        free = {name: x for name, x in values.items() if getattr(part, name) is None}
-        self.settings = replace(self.settings, **{section: replace(part, **free)})
-        self.values |= {f"{section}.{name}": value for name, value in free.items()}
-        return bool(free)
+        """Set those settings of `section` that are still unset. Return whether there were any."""
+        current = getattr(self.settings, section)
+        unset = {name: value for name, value in values.items() if getattr(current, name) is None}
+        self.settings = replace(self.settings, **{section: replace(current, **unset)})
+        self.values |= {f"{section}.{name}": value for name, value in unset.items()}
+        return bool(unset)
 
-    def _settle_copies(self) -> None:
-        hours, given = self._traits.hours, self.settings.training.speeds
-        n_copy = min(MAX_COPIES, max(MIN_COPIES, int(AUGMENTED_HOURS / max(hours, 1e-3))))
-        # Many words by new voices need room for clean speech. Many words in little speech leave
-        # so few frames for each sound that its copies would make the boundaries drift.
-        is_sparse = self._is_dictation and not self._is_varied and hours < SPARSE_HOURS
-        share = 0.5 if is_sparse or (self._is_dictation and self._is_varied) else 1.0
-        speeds = WIDE_SPEEDS if self._is_varied else SLIGHT_SPEEDS
-        n_copy = max(n_copy, len(given or ()))
-        is_free = self._fill("training", copies=n_copy) if n_copy <= MOST_COPIES else False
-        is_free |= self._fill("training", speeds=speeds, degraded_share=share)
-        if not (copies := self.settings.training.altered_copies()):
+    def _explain(self, what: str, value: str, why: str) -> None:
+        self.choices.append(RuleChoice(what, value, why))
+
+    def _speakers(self) -> str:
+        """Describe the speakers, for the reason of a choice."""
+        if not self._traits.n_speaker:
+            return "one speaker, or speakers who are not named"
+        if self._traits.n_speaker == 1:
+            return "one speaker"
+        return f"{self._traits.n_speaker} speakers"
+
+    def _choose_copies(self) -> None:
+        hours = self._traits.hours
+        n_copy = int(AUGMENTED_HOURS / max(hours, 1e-3))
+        n_copy = min(MAX_COPIES, max(MIN_COPIES, n_copy))
+        n_copy = max(n_copy, len(self.settings.training.speeds or ()))  # use every given speed
+        # The model of a broad corpus needs much of its capacity for clean speech. A sparse corpus
+        # has so few frames of each sound that more degraded copies would make boundaries drift.
+        share = 0.5 if self._is_broad or self._is_sparse else 1.0
+        speeds = WIDE_SPEEDS if self._has_many_speakers else SLIGHT_SPEEDS
+        has_chosen = False
+        if n_copy <= MOST_COPIES:  # otherwise it stays unset, which also means one for each speed
+            has_chosen = self._fill("training", copies=n_copy)
+        has_chosen |= self._fill("training", speeds=speeds, degraded_share=share)
+        copies = self.settings.training.augmented_copies()
+        if not copies:
             return
-        if is_sparse:
-            least = self.settings.training.least_frames_per_density * (1 + len(copies))
-            self._fill("training", frames_per_density=least)
-        if self.settings.training.tied.n_iterations is None:
-            loop = replace(self.settings.training.tied, n_iterations=AUGMENTED_PASSES)
-            self.settings = replace(
-                self.settings, training=replace(self.settings.training, tied=loop)
-            )
+        if self._is_sparse:  # the copies add frames, but must not earn more Gaussians
+            n_frame = self.settings.training.least_frames_per_density * (1 + len(copies))
+            self._fill("training", frames_per_density=n_frame)
+        training = self.settings.training
+        if training.tied.n_iterations is None:
+            tied = replace(training.tied, n_iterations=AUGMENTED_PASSES)
+            self.settings = replace(self.settings, training=replace(training, tied=tied))
             self.values["training.tied.n_iterations"] = AUGMENTED_PASSES
-        if is_free:
-            slowest, *_, fastest = sorted([1, *(copy.speed for copy in copies)])
+        if has_chosen:
+            used_speeds = [1, *(copy.speed for copy in copies)]
+            degraded = [copy for copy in copies if copy.seed]
             value = (
-                f"{len(copies)}, at speeds from {slowest:g} to {fastest:g}; "
-                f"{sum(bool(copy.seed) for copy in copies)} with rooms, noise and clipping"
+                f"{len(copies)}, at speeds from {min(used_speeds):g} to {max(used_speeds):g}; "
+                f"{len(degraded)} with reverberation, noise and clipping"
             )
-            self.choices.append(
-                RuleChoice("Altered copies", value, f"{hours:.1f} hours by {self._speakers}")
-            )
+            self._explain("Augmented copies", value, f"{hours:.1f} hours by {self._speakers()}")
 
-    def _settle_features(self) -> None:
+    def _choose_features(self) -> None:
         if self.settings.training.lda_dimension is not None:
-            return
-        is_degraded = any(copy.seed for copy in self.settings.training.altered_copies())
-        if self._is_varied or is_degraded:
+            return  # the features keep their plain values
+        is_degraded = any(copy.seed for copy in self.settings.training.augmented_copies())
+        if self._has_many_speakers or is_degraded:
             self._fill("features", feature_type="1s_4c")
-            before = self.settings, dict(self.values)
-            top = WIDE_SHARE * self.settings.audio.sample_rate / 2
-            self._fill(
-                "features", num_filters=WIDE_FILTERS, lower_freq=WIDE_LOWER_HZ, upper_freq=top
-            )
-            try:
-                cepstra.config(self.settings)
-            except InputError:  # as when a narrow band of the user's has no room for the filters
-                self.settings, self.values = before
-        # LDA undoes a lifter, whose large variances the decoder would only round badly.
+            self._widen_band()
+        # LDA undoes the effect of a lifter. All that a lifter would add is large variances, which
+        # the decoder rounds badly.
         n_filter = self.settings.features.num_filters or N_CEPSTRUM
         self._fill("features", lifter=0, num_ceps=min(N_CEPSTRUM, n_filter))
-        width = sum(cepstra.config(self.settings).vectors.lengths)
-        width -= self.settings.training.ignore_level  # the level's own direction must be left out
-        self._fill("training", lda_dimension=max(1, min(N_DIMENSION, width)))
-        features = self.settings.filled_features()
-        training = self.settings.training
-        kind = "spliced" if features.feature_type == "1s_4c" else features.feature_type
-        value = f"{features.num_ceps} cepstra of {features.num_filters} filters, {kind}"
-        why = "for noise and rooms" if is_degraded else self._speakers
-        self.choices.append(
-            RuleChoice("Features", f"{value}; LDA to {training.lda_dimension}", why)
-        )
-        is_costly = self._is_varied and self._is_dictation
-        if is_degraded and self._fill("features", remove_noise=not is_costly):
-            why = "it costs new voices more than it gains" if is_costly else "for steady noise"
-            self.choices.append(RuleChoice("Noise subtraction", "off" if is_costly else "on", why))
+        n_available = sum(cepstra.config(self.settings).vectors.lengths)
+        if self.settings.training.ignore_level:
+            n_available -= 1  # LDA must leave out the direction in which the level moves a vector
+        self._fill("training", lda_dimension=max(1, min(N_DIMENSION, n_available)))
 
-    def _settle_model(self) -> None:
+        features = self.settings.filled_features()
+        kind = "spliced" if features.feature_type == "1s_4c" else features.feature_type
+        value = (
+            f"{features.num_ceps} cepstra of {features.num_filters} filters, {kind}; "
+            f"LDA to {self.settings.training.lda_dimension}"
+        )
+        why = "for noise and reverberation" if is_degraded else self._speakers()
+        self._explain("Features", value, why)
+        if is_degraded and self._fill("features", remove_noise=not self._is_broad):
+            if self._is_broad:
+                self._explain("Noise subtraction", "off", "it adds errors for new speakers")
+            else:
+                self._explain("Noise subtraction", "on", "for steady noise")
+
+    def _widen_band(self) -> None:
+        """Use more filters over a wider band, unless that conflicts with the user's settings."""
+        settings_before = self.settings
+        values_before = dict(self.values)
+        top = WIDE_SHARE * self.settings.audio.sample_rate / 2
+        self._fill("features", num_filters=WIDE_FILTERS, lower_freq=WIDE_LOWER_HZ, upper_freq=top)
+        try:
+            cepstra.config(self.settings)
+        except InputError:  # for example, the user's band is too narrow for that many filters
+            self.settings = settings_before
+            self.values = values_before
+
+    def _choose_model(self) -> None:
         traits = self._traits
-        if self._fill("training", for_grammars=not self._is_dictation):
-            value = "depend on the word before" if self._is_dictation else "suit grammars"
-            self.choices.append(
-                RuleChoice("First phones", value, f"{traits.n_word} different words")
+        if self._fill("training", for_grammars=not self._has_many_words):
+            value = (
+                "depend on the previous word"
+                if self._has_many_words
+                else "ignore the previous word, to suit grammars"
             )
-        # Many voices make broad Gaussians by themselves.
-        is_broad = self._is_varied and self._is_dictation
-        self._fill("training", variance_scale=1.0 if is_broad else VARIANCE_SCALE)
-        n_senone = usual_senones(traits.hours * (BROAD_HOURS if is_broad else 1))
+            self._explain("First phones of words", value, f"{traits.n_word} different words")
+        # The Gaussians of a broad corpus are wide enough already.
+        self._fill("training", variance_scale=1.0 if self._is_broad else VARIANCE_SCALE)
+        n_senone = usual_senones(traits.hours * (BROAD_HOURS if self._is_broad else 1))
         if self._fill("training", senones=n_senone):
-            self.choices.append(
-                RuleChoice("Senones", f"at most {n_senone}", f"{traits.hours:.1f} hours")
+            self._explain(
+                "Senones of triphones", f"at most {n_senone}", f"{traits.hours:.1f} hours"
             )

@@ -1,6 +1,8 @@
-"""The settings of etc/config.yaml. Its template and docs/settings.md are made from these.
+"""The settings of a project's etc/config.yaml, as pydantic dataclasses.
 
-A setting that a rule fills is None until then. recipe.py has the rules.
+The template of that file and docs/settings.md are generated from these declarations. A setting that
+depends on the corpus is None until a rule in recipe.py chooses its value. The order of the fields
+is part of the digests that tell whether a training step must run again.
 """
 
 import re
@@ -27,12 +29,12 @@ MOST_COPIES = 32  # each augmented copy costs as much time and disk as the origi
 NAME_RULE = "takes letters, digits, '.', '-' and '_', and starts with a letter or digit"
 _DEFAULT_DENSITIES = {"continuous": 16, "ptm": 64, "semi": 256}
 
-# The plain values, which hold where neither the user nor a rule has chosen others.
+# The plain values. They are used where neither the user nor a rule has chosen a value.
 _PLAIN_CEPSTRA = 13
 _PLAIN_FILTERS = 25
 _PLAIN_LOWER_HZ = 130
 PLAIN_UPPER_HZ = 6800
-NARROW_UPPER_SHARE = 7 / 16  # of a sample rate that is too low for that: 3500 Hz at 8 kHz
+NARROW_UPPER_SHARE = 7 / 16  # of the sample rate, if 6800 Hz is too high: 3500 Hz at 8 kHz
 _PLAIN_LIFTER = 22
 PLAIN_FEATURE_TYPE = "1s_c_d_dd"
 _PLAIN_PASSES = 10
@@ -40,27 +42,32 @@ _PLAIN_FRAMES_PER_DENSITY = 40
 
 
 def is_usable_name(name: str) -> bool:
-    """Return whether an experiment or a configuration can give this name to a folder."""
+    """Return whether a name of an experiment or a configuration is safe in a folder's name."""
     return bool(re.fullmatch(r"[^\W_][\w.-]{0,59}", name))
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class ProjectInfo:
     name: str = setting("The title of the model's card and of the report.", "Acoustic model")
-    description: str = setting("A sentence for the card.", "")
+    description: str = setting(
+        "A sentence that describes the model, for its card (the README.md beside it).", ""
+    )
     version: str = setting("The model's version, for the card.", "1")
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class AudioSettings:
     sample_rate: Integer = setting(
-        "In hertz. Higher rates are resampled. For telephone speech, setup writes 8000 here.",
+        "The model's sample rate, in hertz. Audio at a higher rate is resampled. For "
+        "telephone speech, setup writes 8000 here.",
         16000,
         ge=1000,
         le=limits.SAMPLE_RATE,
     )
     format: str = setting(
-        "The extension of the recordings. Setup writes another here if all of them have it.", "wav"
+        "The file extension of the recordings. If they all have another, such as flac, "
+        "setup writes it here.",
+        "wav",
     )
     directory: FilePath = setting("The folder of the recordings.", Path("audio"))
 
@@ -72,70 +79,85 @@ class AudioSettings:
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class FeatureSettings:
     num_ceps: Integer | None = setting(
-        "Cepstra in a frame.",
+        "The number of cepstra in a frame.",
         None,
-        unset="20, but no more than the filters; plain, 13",
+        unset="20, but no more than num_filters; 13 if plain",
         ge=1,
         le=limits.FILTERS,
     )
     num_filters: Integer | None = setting(
-        "Mel filters.", None, unset="40; plain or narrow, 25", ge=1, le=limits.FILTERS
+        "The number of mel filters.",
+        None,
+        unset="40; 25 if plain or narrow",
+        ge=1,
+        le=limits.FILTERS,
     )
     lower_freq: Number | None = setting(
-        "Lower edge of the first filter, in hertz.", None, unset="60; plain or narrow, 130", ge=0
+        "Lower edge of the first filter, in hertz.", None, unset="60; 130 if plain or narrow", ge=0
     )
     upper_freq: Number | None = setting(
         "Upper edge of the last filter, in hertz.",
         None,
-        unset="95% of half the sample rate (7600 at 16 kHz); plain or narrow, 6800 (3500 at 8 kHz)",
+        unset="95% of half the sample rate (7600 at 16 kHz); 6800 if plain or narrow (3500 at 8 "
+        "kHz)",
         gt=0,
     )
     preemphasis: Number = setting("Pre-emphasis coefficient.", 0.97, ge=0, le=1)
-    transform: Choice[Literal["dct", "legacy", "htk"]] = setting("The cosine transform.", "dct")
+    transform: Choice[Literal["dct", "legacy", "htk"]] = setting(
+        "The kind of cosine transform that turns filter energies into cepstra.", "dct"
+    )
     lifter: Integer | None = setting(
-        "Length of the sine lifter; 0 for none.", None, unset="0; plain, 22", ge=0
+        "Length of the sine lifter; 0 for none.", None, unset="0; 22 if plain", ge=0
     )
     remove_noise: bool | None = setting(
-        "Subtract steady noise from the filters.",
+        "Subtract steady noise from the filter energies.",
         None,
-        unset="true if copies are degraded; otherwise, or if plain or broad, false",
+        unset="true if any augmented copy is degraded; false otherwise, and if plain or broad",
     )
-    dither: bool = setting("Add faint seeded noise.", False)
+    dither: bool = setting("Add faint noise to the samples. It is the same on every run.", False)
     agc: Choice[Literal["none", "max", "emax", "noise"]] = setting(
-        "Automatic gain control for c0.", "none"
+        "Automatic gain control, which normalises the first cepstrum (c0).", "none"
     )
     cmn: Choice[Literal["batch", "live", "none", "current", "prior"]] = setting(
-        "CMN, by the mean of this utterance (batch, current) or earlier ones (live, prior).",
+        "Cepstral mean normalisation. It subtracts the mean of the same utterance (batch, "
+        "current), or of earlier utterances (live, prior).",
         "batch",
     )
     varnorm: bool = setting("Scale each utterance's cepstra to unit variance.", False)
     feature_type: str | None = setting(
-        "How cepstra become vectors, as for bw -feat.",
+        "How feature vectors are made from cepstra, as for bw -feat.",
         None,
-        unset="1s_4c; plain or narrow, 1s_c_d_dd",
+        unset="1s_4c; 1s_c_d_dd if plain or narrow",
     )
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class DictionarySettings:
     main_dict: FilePath = setting("The pronouncing dictionary.", Path("shared/dictionary.dict"))
-    filler_dict: FilePath = setting("Words for silence and noises.", Path("shared/filler.dict"))
+    filler_dict: FilePath = setting(
+        "The dictionary of filler words, which stand for silence and noises.",
+        Path("shared/filler.dict"),
+    )
     phoneset: FilePath = setting(
-        "The phones. Without this file, those of the dictionaries.", Path("shared/phoneset.txt")
+        "The list of phones. If this file is missing, the phones of the dictionaries are used.",
+        Path("shared/phoneset.txt"),
     )
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class CorpusSettings:
     transcription_file: FilePath = setting(
-        "The text of every recording.", Path("etc/all.transcription")
+        "The file that holds the text of every recording.", Path("etc/all.transcription")
     )
     audio_dir: FilePath | None = setting("Another name for audio.directory.", None)
     unknown_words: Choice[Literal["guess", "skip"]] = setting(
-        "Guess how a word that the dictionary lacks is said, or skip its utterances.", "guess"
+        "What to do with an out-of-vocabulary word: guess its pronunciation, or skip the "
+        "utterances that contain it.",
+        "guess",
     )
     max_seconds: Number = setting(
-        "A longer recording is cut into segments, or refused if no model can cut it.",
+        "A recording that is longer than this is cut into segments. It is refused if no "
+        "model can cut it.",
         limits.TRAINING_SECONDS,
         ge=15,
         le=limits.UTTERANCE_SECONDS,
@@ -145,127 +167,170 @@ class CorpusSettings:
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class SplitSettings:
     test_fraction: Number = setting(
-        "The share of utterances kept for testing; 0 trains on all.", 0.05, ge=0, lt=1
+        "The share of the utterances that is kept for testing. With 0, all are used for training.",
+        0.05,
+        ge=0,
+        lt=1,
     )
-    seed: Integer = setting("Decides which utterances those are.", 42)
+    seed: Integer = setting("The seed for the random choice of the test utterances.", 42)
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class LoopSettings:
+    """The settings of one series of Baum-Welch passes."""
+
     n_iterations: Integer | None = setting(
-        "The most passes for each mixture size.",
+        "The largest number of Baum-Welch passes for each mixture size.",
         _PLAIN_PASSES,
-        unset="4 if a continuous model trains on altered copies; otherwise 10",
+        unset="4 if a continuous model trains on augmented copies; otherwise 10",
         ge=1,
         le=1000,
     )
-    min_iterations: Integer = setting("The fewest passes, unless n_iterations is lower.", 3, ge=1)
+    min_iterations: Integer = setting(
+        "The smallest number of passes, unless n_iterations is lower.", 3, ge=1
+    )
     convergence_threshold: Number = setting(
-        "Stop when a pass gains no more likelihood than this.", 0.001, ge=0
+        "Stop when a pass improves the likelihood by no more than this. See training.convergence.",
+        0.001,
+        ge=0,
     )
     abeam: Number = setting("Beam of the forward pass.", 1e-90, ge=0, le=1)
     bbeam: Number = setting("Beam of the backward pass.", 1e-10, ge=0, le=1)
     varfloor: Number = setting("Floor for variances.", 1e-4, gt=0)
     mixw_floor: Number = setting("Floor for mixture weights.", 1e-8, ge=0, lt=1)
-    topn: Integer | None = setting("Gaussians of a mixture that count.", None, unset="all", ge=1)
+    topn: Integer | None = setting(
+        "How many of a mixture's best Gaussians are used for each frame.", None, unset="all", ge=1
+    )
 
     @property
     def max_passes(self) -> int:
+        """The largest number of passes, even if no rule has chosen `n_iterations`."""
         return self.n_iterations or _PLAIN_PASSES
 
 
 class Copy(NamedTuple):
-    """An altered copy of the training speech."""
+    """An augmented copy of the training speech."""
 
-    speed: float
-    seed: int  # of its rooms, noise and clipping; 0 for none
+    speed: float  # the factor of its speed perturbation
+    seed: int  # for its random reverberation, noise and clipping; 0 if it is not degraded
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class TrainingSettings:
     model_type: Choice[Literal["continuous", "ptm", "semi"]] = setting(
-        "Gaussians for each tied state, for each phone (ptm), or shared by all (semi).",
+        "There is one set of Gaussians for each senone (continuous), each phone (ptm), or "
+        "the whole model (semi).",
         "continuous",
     )
     senones: Integer | None = setting(
-        "Tied states of the triphones.",
+        "The number of senones, which are the tied states of the triphones.",
         None,
-        unset="600 times the square root of the hours (tripled if broad), up to 5000",
+        unset="600 times the square root of the hours of speech, up to 5000; if broad, each "
+        "hour counts as three",
         ge=1,
         le=limits.DECODER_SENONES,
     )
-    frames_per_senone: Number = setting("The fewest frames in a leaf of a decision tree.", 0, ge=0)
-    compound_questions: bool = setting("Let a tree combine questions at one node.", True)
+    frames_per_senone: Number = setting(
+        "The smallest number of training frames in a leaf of a decision tree.", 0, ge=0
+    )
+    compound_questions: bool = setting(
+        "Let a decision tree combine several questions at one node.", True
+    )
     densities: Integer | None = setting(
-        "Gaussians in a mixture of pstrain train's model.",
+        "The number of Gaussians in each mixture of the model that pstrain train builds.",
         None,
-        unset="16; for ptm 64, and for semi 256",
+        unset="16; 64 for ptm, and 256 for semi",
         ge=1,
         le=4096,
     )
     frames_per_density: Number | None = setting(
-        "A state gets at most one Gaussian for this many frames; 0 fills every mixture.",
+        "A state gets no more Gaussians than its number of training frames divided by "
+        "this. With 0, every mixture has its full size.",
         None,
-        unset="40; for a sparse corpus, 40 more for each altered copy",
+        unset="40; if sparse, 40 more for each augmented copy",
         ge=0,
     )
     variance_prior: Number = setting(
-        "Frames' worth of the pooled variance to blend into each variance.", 40, ge=0, le=1e9
+        "Each variance is averaged with the pooled variance, which gets the weight of "
+        "this many frames.",
+        40,
+        ge=0,
+        le=1e9,
     )
-    states: Integer = setting("States in a phone.", 3, ge=1, le=limits.DECODER_STATES_PER_PHONE)
-    skip_states: bool = setting("Let a path jump over a state.", False)
+    states: Integer = setting(
+        "The number of HMM states in a phone.", 3, ge=1, le=limits.DECODER_STATES_PER_PHONE
+    )
+    skip_states: bool = setting("Allow transitions that skip a state.", False)
     whole_phone_passes: Integer = setting(
-        "First passes in which a phone's states are tied, so that its boundaries cannot drift.",
+        "In this many first passes, all the states of a phone share one distribution. "
+        "That keeps the phone boundaries from drifting.",
         8,
         ge=0,
         le=1000,
     )
     lda_dimension: Integer | None = setting(
-        "Values kept after LDA and MLLT; 0 for neither. Any value makes the features plain.",
+        "The length of a feature vector after LDA and MLLT. With 0, neither is used. "
+        "Setting any value makes the other feature settings plain.",
         None,
         unset="45 for a continuous model; otherwise 0",
         ge=0,
     )
     speeds: ListOf[Annotated[Number, Field(ge=0.5, le=2)]] | None = setting(
-        "The speeds of the copies, in turn; 1 for no change.",
+        "The factors for speed perturbation. The augmented copies use them in turn. With "
+        "1, the speed is not changed.",
         None,
-        unset="0.85 to 1.15 for three or more speakers, or else 0.96 to 1.04; for ptm and semi, 1",
+        unset="0.85 to 1.15 for three or more speakers, and otherwise 0.96 to 1.04; 1 for ptm "
+        "and semi",
     )
     copies: Integer | None = setting(
-        "Altered copies of the speech that the tied models also train on.",
+        "The number of augmented copies of the speech. The tied models train on these as "
+        "well as on the original.",
         None,
-        unset="8 divided by the hours, from 2 to 6; for ptm and semi, one for each of speeds",
+        unset="8 divided by the hours of speech, but from 2 to 6; for ptm and semi, one for "
+        "each value of speeds",
         ge=0,
         le=MOST_COPIES,
     )
     degraded_share: Number | None = setting(
-        "The share of the copies that get rooms, noise and clipping.",
+        "The share of the augmented copies that are degraded with reverberation, noise "
+        "and clipping.",
         None,
-        unset="1; for a broad or sparse corpus 0.5, and for ptm and semi 0",
+        unset="1; 0.5 if broad or sparse; 0 for ptm and semi",
         ge=0,
         le=1,
     )
-    ignore_level: bool = setting("Have LDA ignore the level of the microphone.", True)
-    noises: FilePath | None = setting("A folder of noises, in place of synthetic ones.", None)
+    ignore_level: bool = setting("Train LDA to ignore the recording level.", True)
+    noises: FilePath | None = setting(
+        "A folder of recorded noises for the degraded copies, in place of synthetic noises.", None
+    )
     rooms: FilePath | None = setting(
-        "A folder of impulse responses, in place of synthetic ones.", None
+        "A folder of room impulse responses for the degraded copies, in place of synthetic ones.",
+        None,
     )
     for_grammars: bool | None = setting(
-        "Let a word's first phone ignore the word before.",
+        "Make a word's first phone independent of the previous word. This suits "
+        "PocketSphinx's grammar search.",
         None,
-        unset="true for a continuous model of under 1,000 words; otherwise false",
+        unset="true for a continuous model if the corpus has under 1,000 different words; "
+        "otherwise false",
     )
     variance_scale: Number | None = setting(
-        "Widen the finished Gaussians, so that default beams prune less.",
+        "Multiply the final variances by this, so that the decoder's default beams prune less.",
         None,
-        unset="1.2; for a broad corpus, ptm and semi, 1",
+        unset="1.2; 1 if broad, and for ptm and semi",
         ge=1,
         le=10,
     )
     phone_backoff: Number = setting(
-        "The weight of a Gaussian of its base phone in each senone of 8 or more.", 0.05, ge=0, lt=1
+        "In a senone with 8 or more Gaussians, the Gaussian with the smallest weight is "
+        "replaced by one that models the base phone. This is its weight.",
+        0.05,
+        ge=0,
+        lt=1,
     )
-    multipron: bool = setting("Weigh all pronunciations of a word, not only the first.", True)
+    multipron: bool = setting(
+        "Train with all the pronunciations of a word, and not only the first.", True
+    )
     optional_silence: bool = setting("Allow a pause between any two words.", True)
     decoder_contexts: bool = setting(
         "Train one-phone words with silence on their right, as PocketSphinx decodes them.", True
@@ -274,30 +339,41 @@ class TrainingSettings:
         "Whether convergence_threshold is a share of the log likelihood, or a gain per frame.",
         "relative",
     )
-    # The last try forces a path to the end, which can be absurd unless the beam is very wide.
+    # The last retry forces a path to the final state. That path can be very poor unless the beam is
+    # very wide, which is why the last factor is so large.
     retry_beam_factor: ListOf[Annotated[Number, Field(ge=1)]] = setting(
-        "If alignment fails, retry with the beam widened by each factor; 1 for no retry.",
+        "If an utterance cannot be aligned, try again with the beam widened by each of "
+        "these factors in turn. With 1, there is no retry.",
         (1e10, 1e200),
     )
     max_skip_fraction: Number = setting(
-        "Stop if a larger share of utterances is skipped for unknown words, or fails in a pass.",
+        "Stop if more than this share of the utterances is skipped for out-of-vocabulary "
+        "words, or cannot be aligned in a pass.",
         0.25,
         ge=0,
         le=1,
     )
     screen_transcripts: bool = setting(
-        "Set aside utterances whose text does not fit their speech, and stop if most do not.", True
+        "Set aside utterances whose text does not match their speech. Stop if that is "
+        "true of most utterances.",
+        True,
     )
     stop_at_phone_error_rate: Number | None = setting(
-        "Hold out some training utterances, and end a loop once they reach this rate.",
+        "Hold out some training utterances, and end a series of passes as soon as their "
+        "phone error rate falls to this value.",
         None,
         ge=0,
         le=1,
     )
-    ci: LoopSettings = setting("Passes of the context-independent models.", LoopSettings())
-    untied: LoopSettings = setting("Passes of the untied triphones.", LoopSettings(topn=1))
+    ci: LoopSettings = setting(
+        "The Baum-Welch passes that train the context-independent models.", LoopSettings()
+    )
+    untied: LoopSettings = setting(
+        "The Baum-Welch passes that train the untied triphones.", LoopSettings(topn=1)
+    )
     tied: LoopSettings = setting(
-        "Passes of the tied triphones.", LoopSettings(n_iterations=None, mixw_floor=1e-5)
+        "The Baum-Welch passes that train the tied triphones.",
+        LoopSettings(n_iterations=None, mixw_floor=1e-5),
     )
 
     def __post_init__(self) -> None:
@@ -311,21 +387,24 @@ class TrainingSettings:
 
     @property
     def n_density(self) -> int:
+        """The number of Gaussians in a full mixture."""
         return self.densities or _DEFAULT_DENSITIES[self.model_type]
 
     @property
     def least_frames_per_density(self) -> float:
+        """The value of `frames_per_density`, or its plain value if no rule has chosen one."""
         if self.frames_per_density is None:
             return _PLAIN_FRAMES_PER_DENSITY
         return self.frames_per_density
 
-    def altered_copies(self) -> list[Copy]:
-        """Return the copies, without those that would only repeat the original or each other."""
+    def augmented_copies(self) -> list[Copy]:
+        """Return the augmented copies, without any that equal the original or another copy."""
         speeds = self.speeds or (1,)
         share = self.degraded_share or 0
+        n_copy = len(speeds) if self.copies is None else self.copies
         made = []
-        for index in range(len(speeds) if self.copies is None else self.copies):
-            # The degraded copies are spread evenly. Each has its number for a seed.
+        for index in range(n_copy):
+            # The degraded copies are spread evenly in the list. A copy's number is its seed.
             number = index + 1
             is_degraded = int(number * share) > int(index * share)
             made.append(Copy(speeds[index % len(speeds)], number if is_degraded else 0))
@@ -333,14 +412,16 @@ class TrainingSettings:
 
     @property
     def leaves_choices(self) -> bool:
-        """Return whether rules choose the model's size, its features or its speeds."""
+        """Whether the number of senones, the features or the speeds are left to the rules."""
         return self.continuous and None in (self.senones, self.lda_dimension, self.speeds)
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class ExperimentSettings:
     directory: FilePath = setting("The folder of the experiments.", Path("experiments"))
-    default_name: str = setting("The experiment meant without --experiment.", "default")
+    default_name: str = setting(
+        "The experiment that is used when --experiment is not given.", "default"
+    )
 
     def __post_init__(self) -> None:
         if not is_usable_name(self.default_name):
@@ -349,12 +430,20 @@ class ExperimentSettings:
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class Settings:
+    """All the settings of a project. Each field is a section of config.yaml."""
+
     project: ProjectInfo = setting("What the model is called.", ProjectInfo())
     audio: AudioSettings = setting("The recordings.", AudioSettings())
-    features: FeatureSettings = setting("The front end.", FeatureSettings())
-    dictionary: DictionarySettings = setting("Words and phones.", DictionarySettings())
-    corpus: CorpusSettings = setting("The text.", CorpusSettings())
-    split: SplitSettings = setting("Training and test sets.", SplitSettings())
+    features: FeatureSettings = setting(
+        "The front end, which turns audio into feature vectors.", FeatureSettings()
+    )
+    dictionary: DictionarySettings = setting("The files of words and phones.", DictionarySettings())
+    corpus: CorpusSettings = setting(
+        "The text of the recordings, and how difficult utterances are handled.", CorpusSettings()
+    )
+    split: SplitSettings = setting(
+        "How the corpus is divided into a training set and a test set.", SplitSettings()
+    )
     training: TrainingSettings = setting("The model, and how it is trained.", TrainingSettings())
     experiments: ExperimentSettings = setting("Where results go.", ExperimentSettings())
 
@@ -368,7 +457,7 @@ class Settings:
 
     @property
     def top_hz(self) -> float:
-        """The upper edge of the last filter, unless a rule widens the band."""
+        """The upper edge of the last mel filter in hertz: `upper_freq`, or else its plain value."""
         if self.features.upper_freq is not None:
             return self.features.upper_freq
         rate = self.audio.sample_rate

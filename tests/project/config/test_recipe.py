@@ -112,11 +112,11 @@ def test_the_rules_follow_the_corpus():
     assert commands.training.for_grammars and not dictation.training.for_grammars
     assert commands.features.remove_noise and not dictation.features.remove_noise
     degraded = [
-        [bool(x.seed) for x in y.training.altered_copies()] for y in (commands, dictation, long)
+        [bool(x.seed) for x in y.training.augmented_copies()] for y in (commands, dictation, long)
     ]
     assert degraded == [[True] * 6, [False, True] * 3, [True] * 2]
     sparse = TrainingRecipe(Settings(), CorpusTraits(0.4, 1, 1100)).settings.training
-    assert (sparse.degraded_share, len(sparse.altered_copies())) == (0.5, 5)
+    assert (sparse.degraded_share, len(sparse.augmented_copies())) == (0.5, 5)
     assert sparse.frames_per_density == 40 * (1 + 5)
     assert commands.training.senones < dictation.training.senones < long.training.senones == 5000
 
@@ -124,7 +124,7 @@ def test_the_rules_follow_the_corpus():
 @pytest.mark.parametrize("name, n_copy", [("studio", 6), ("sphinxtrain", 0)])
 def test_named_configurations_degrade_nothing(name, n_copy):
     recipe = TrainingRecipe(configuration.load(configuration.named(name)), COMMANDS)
-    assert [copy.seed for copy in recipe.settings.training.altered_copies()] == [0] * n_copy
+    assert [copy.seed for copy in recipe.settings.training.augmented_copies()] == [0] * n_copy
     assert bool(recipe.choices) == (name == "studio")
 
 
