@@ -248,12 +248,14 @@ def _by_id(said: TextReading, heard: TextReading, key: Key) -> list[PairedTexts]
     extra = [line.id for name, line in hypotheses.items() if name not in references]
     if extra:
         log.warning(
-            "hypotheses left out, having no reference (%d): %s", len(extra), some_of(extra, 3)
+            "hypotheses that are left out because they have no reference (%d): %s",
+            len(extra),
+            some_of(extra, 3),
         )
     missing = [line.id for name, line in references.items() if name not in hypotheses]
     if missing:
         log.warning(
-            "references counted as deleted, having no hypothesis (%d): %s",
+            "references that count as deleted because they have no hypothesis (%d): %s",
             len(missing),
             some_of(missing, 3),
         )

@@ -90,9 +90,8 @@ def g2p(
         found[word] = list(dict.fromkeys(found[word]))
     failed = [word for word in typed if not found[word]]
     if failed:
-        cause = (
-            f"no pronunciation, for digits or letters that the dictionary lacks: {some_of(failed)}"
-        )
+        reason = "since they have digits or letters that the dictionary lacks"
+        cause = f"these words cannot be pronounced, {reason}: {some_of(failed)}"
         if len(failed) == len(typed):
             raise InputError(cause, Path(words or ""))
         log.warning("%s", cause)

@@ -61,11 +61,11 @@ def score(
     style = ScoringStyle(cased, characters)
     lexicon = Lexicon((), language=language_of(language, ()))
     alignments = []
-    for each in pairing.pair(said, heard.as_hypotheses(), may_reread=ids is None):
-        recognised = spoken(split_words(each.heard), lexicon)
-        expected = spoken(split_words(each.said), lexicon, [word.lower() for word in recognised])
+    for texts in pairing.pair(said, heard.as_hypotheses(), may_reread=ids is None):
+        recognised = spoken(split_words(texts.heard), lexicon)
+        expected = spoken(split_words(texts.said), lexicon, [word.lower() for word in recognised])
         alignments.append(
-            EditAlignment.of(each.name, style.units(expected), style.units(recognised))
+            EditAlignment.of(texts.name, style.units(expected), style.units(recognised))
         )
     if not characters and (_lacks_spaces(said.lines) or _lacks_spaces(heard.lines)):
         log.warning(
@@ -73,7 +73,7 @@ def score(
             "word; give --characters"
         )
     # Sort by id, so that the bootstrap's interval does not depend on the order of the lines.
-    rates = ErrorRates.of(sorted(alignments, key=lambda each: each.id), [], 0)
+    rates = ErrorRates.of(sorted(alignments, key=lambda alignment: alignment.id), [], 0)
     return Comparison(rates.words, rates.sentences, alignments)
 
 

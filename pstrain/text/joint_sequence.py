@@ -70,7 +70,7 @@ class JointSequenceModel:
         chunks, chunk_phones = _align(letters, letter_starts, [phones for _, phones in examples])
         is_aligned = chunks >= 0
         if not is_aligned.any():
-            raise InputError("has no word from which to learn its spelling", entries[0].path)
+            raise InputError("has no word from which pronunciations can be learnt", entries[0].path)
         # Number the distinct graphones, in the order of their letters.
         keys = letters[is_aligned].astype(np.int64) * len(chunk_phones) + chunks[is_aligned]
         keys, symbols = np.unique(keys, return_inverse=True)
@@ -97,7 +97,9 @@ class JointSequenceModel:
         with contextlib.suppress(OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
             return cls._read(path)
         if len(entries) > _SLOW_ENTRIES:
-            log.info("Learning to guess pronunciations from %s, once.", entries[0].path)
+            log.info(
+                "Learning to guess pronunciations from %s. This is done once.", entries[0].path
+            )
         model = cls.train(entries)
         with contextlib.suppress(OSError):  # without a cache, the next run only takes longer
             model._write(path)

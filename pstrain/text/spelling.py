@@ -87,5 +87,5 @@ def bare(token: str) -> str:
 
 
 def is_utf8(word: str) -> bool:
-    """Return whether a word that `files.read_text` gave was UTF-8 in its file."""
+    """Return whether a word was valid UTF-8 in the file from which `files.read_text` read it."""
     return word.isascii() or not _NOT_UTF_8.search(word)

@@ -128,7 +128,10 @@ class Collector:
         """Return the utterances in the order of their ids, or raise one error for all faults."""
         self._faults.raise_all()
         if self._repeats:
-            log.warning("listed more than once, and used once: %s", some_of(self._repeats, 3))
+            log.warning(
+                "these ids are listed more than once, and are used once: %s",
+                some_of(self._repeats, 3),
+            )
         if self.sidecars_with_ids:
             log.warning(
                 "the first word is taken for the recording's id, and not for speech, in %s",
@@ -154,7 +157,7 @@ def _with_speakers_spelt_alike(utterances: list[Utterance]) -> list[Utterance]:
             respelt[name] = usual[folded(name)]
     if respelt:
         pairs = [f"{name} and {other}" for name, other in respelt.items()]
-        log.warning("taken for one speaker: %s", some_of(pairs, 3))
+        log.warning("these spellings are taken for one speaker: %s", some_of(pairs, 3))
     return [
         replace(utterance, speaker=respelt[utterance.speaker])
         if utterance.speaker in respelt

@@ -105,7 +105,8 @@ def entry_of(utterance: Utterance, folder: Path) -> control.ControlEntry:
         raise InputError(f"is outside {folder}; name a folder that holds all of the audio", path)
     name = path.relative_to(folder).with_suffix("").as_posix()
     if len(f"{name} {utterance.id}".split()) != 2 or utterance.channel is not None:
-        raise utterance.error(f"{utterance.id} has a space or a channel, which no file list can")
+        cause = "has a space or a channel, which a .fileids file cannot express"
+        raise utterance.error(f"{utterance.id} {cause}")
     start_seconds, end_seconds = utterance.span or (0, 0)
     first = round(start_seconds * FRAMES_PER_SECOND)
     end = round(end_seconds * FRAMES_PER_SECOND)

@@ -67,7 +67,7 @@ def _audio_files(folder: Path, collector: Collector) -> dict[str, Path | None]:
     audio_files: dict[str, Path | None] = {}
     for key, (typed, line) in _keyed(path, collector).items():
         if typed.endswith("|"):
-            cause = "is a command, and none is ever run; name a plain audio file instead"
+            cause = "is a command, which pstrain never runs; name a plain audio file instead"
             collector.fault(Kind.COMMAND, cause, path, line)
             continue
         typed = typed.strip("\"'")

@@ -333,7 +333,7 @@ def _read_headerless(path: Path, sample: Sequence[str]) -> TextReading | None:
     headerless.read(path, delimiter, rows)
     rows.finish()  # which raises the faults
     marks = "bars" if delimiter == "|" else "tabs"
-    return TextReading(path, f"a list with {marks}, and an id before the first", rows.lines)
+    return TextReading(path, f"a list with {marks}, whose first column is the id", rows.lines)
 
 
 def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReading:

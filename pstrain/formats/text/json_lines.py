@@ -55,5 +55,5 @@ def _cells(pairs: tuple[tuple[str, object], ...], path: Path, line: int) -> dict
         elif value is None or isinstance(value, str):
             cells[name] = " ".join((value or "").split())
     if re.search("[\0\ud800-\udc7f\udd00-\udfff]", "".join((*cells, *cells.values()))):
-        raise InputError("has a \\u escape that is no character of text", path, line)
+        raise InputError("has a \\u escape that is not a valid character", path, line)
     return cells

@@ -482,7 +482,7 @@ class NumberReader:
 
 
 def _number(written: str, readings: Iterable[str]) -> TokenPart:
-    """Return the part for a number, with its readings' spaces tidied and duplicates removed."""
+    """Make the TokenPart of a number, removing extra spaces and duplicate readings."""
     tidy = (" ".join(reading.split()) for reading in readings)
     return TokenPart(PartKind.NUMBER, written, tuple(dict.fromkeys(tidy)))
 

@@ -164,7 +164,7 @@ def test_absolute_paths_tell_namesakes_apart(tmp_path, monkeypatch):
         ("a.json", '{"id": "u1", "text": "a"}\n{"id": "u2", "text": "b"', ":2: is not valid JSON"),
         ("a.json", '{"id": "u1", "text": "a"}\n\n{"id": "u2"}', ":3: expected the keys"),
         ("a.json", '{"id": "u1", "text": "a", "text": "b"}', "two keys named text"),
-        ("a.json", '{"id": "u1", "text": "\\ud83d"}', "no character"),
+        ("a.json", '{"id": "u1", "text": "\\ud83d"}', "not a valid character"),
         ("a.json", '"u1"', "expected a JSON object"),
         pytest.param("a.json", '{"a":' * 100_000, "nested too deeply", id="deep"),
     ],
