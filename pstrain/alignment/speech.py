@@ -10,9 +10,8 @@ from typing import NamedTuple, TypeVar
 from pstrain import parallel
 from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
-from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError
+from pstrain.errors import InputError
 from pstrain.frontend.recording import Recording
 from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
@@ -21,31 +20,18 @@ from pstrain.model import AcousticModel
 from pstrain.reporting import progress_bar
 from pstrain.reporting.faults import Skip
 from pstrain.reporting.progress_bar import Advance, ignore
-from pstrain.storage.files import Place
 from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
 
 Outcome = TypeVar("Outcome")
-
-
-def read_corpus(
-    corpus: Corpus | None, audio: Place | None, transcription: Place | None, tier: Tiers | None
-) -> Corpus:
-    """Return the corpus that a job was given, or else read the one that it names."""
-    if corpus is None:
-        return Corpus.read(audio, transcription, tier)
-    if audio or transcription or tier or not isinstance(corpus, Corpus) or not corpus:
-        raise UsageError(
-            "corpus must be a Corpus of utterances, in place of audio, transcription and tier"
-        )
-    return corpus
+AnyRecording = TypeVar("AnyRecording", bound=Recording)
 
 
 def each_recording(
     corpus: Sequence[Utterance],
     texts: Texts,
-    sound_of: Callable[[Utterance], Recording],
-    work: Callable[[Recording, SearchText, int, Advance], Outcome],
+    sound_of: Callable[[Utterance], AnyRecording],
+    work: Callable[[AnyRecording, SearchText, int, Advance], Outcome],
     n_threads: int,
     advance: Advance = ignore,
 ) -> Iterator[tuple[Utterance, Outcome | Skip]]:

@@ -23,7 +23,10 @@ from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtteran
 from pstrain.pronunciation.self_test import DamageResult
 from pstrain.timings.time_files import json_lines
 
-_GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
+# Escape codes for the colours of a terminal.
+_GREEN = "\033[32m"
+_RED = "\033[1;31m"
+_PLAIN = "\033[0m"
 
 
 @subcommand(
@@ -37,7 +40,7 @@ _GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
         "the expected phones, in place of the dictionary's: a line of 'id word phone ...' "
         "for each word, or a table with the columns utterance, word_index, word and phone",
     ),
-    option("--embedder NAME", "also listen with a neural embedder: en-us, or a folder"),
+    option("--embedder NAME", "also score with a neural embedder: en-us, or a folder"),
     option("--calibrate SCORES", f"fit the scores to your own ratings: {RATINGS_FORM}"),
     option(
         "--calibration FILE",
@@ -46,14 +49,14 @@ _GREEN, _RED, _PLAIN = "\033[32m", "\033[1;31m", "\033[0m"
     option("--trim", "cut each utterance to its speech first, as pstrain mix can"),
     option(
         "--noise-subtraction N",
-        "first subtract so many times the steady noise's power; 1 to 3 is usual",
+        "first subtract N times the power of the steady noise; 1 to 3 is usual",
         type=float,
         default=0,
     ),
     option("--self-test", "damage phones of these recordings, and count how many are flagged"),
     option(
         "--threshold P",
-        "the least probability for is_correct; the flag ignores it (default: %(default)s)",
+        "the least probability for is_correct; needs_work does not use it (default: %(default)s)",
         type=float,
         default=THRESHOLD,
     ),
@@ -64,16 +67,17 @@ def gop(**options: Any) -> Reply:
     """Score the pronunciation of each phone, word and utterance.
 
     MODEL is a model folder of any type, or en-us for PocketSphinx's own. The expected phones are
-    aligned with the speech. Each gets a score from 0 to 2, as experts would give, and a flag if it
-    needs work. Its gop is the mean, over its frames, of its log posterior among all phones, and its
-    probability is the exponential of that. An embedder makes the scores much better, and needs the
-    extra [neural]. A bad utterance is reported and skipped.
+    aligned with the speech. Each phone gets a score from 0 to 2, as experts would give, and a flag
+    if it needs work. A phone's gop is the mean, over its frames, of its log posterior among all
+    phones. Its probability is the exponential of the gop. An embedder makes the scores much better,
+    and needs the extra [neural]. An utterance that cannot be scored is reported and skipped.
 
     A word that was not spoken counts as 0. A recording with no speech, or with a different
     sentence, is reported as such and scores 0 or little more.
 
-    The scores are JSON Lines, one utterance on each; they go to --output, or else down a pipe. A
-    terminal shows the sentences instead, with a flagged phone in red and as [EXPECTED>HEARD].
+    The scores are JSON Lines, with one utterance on each line. They go to --output, or else to
+    standard output if it is redirected. A terminal shows the sentences instead. There, a flagged
+    phone is red, and is written as [EXPECTED>HEARD].
 
     Example:
         pstrain gop en-us --audio wav --transcription text.txt --output gop.jsonl --html gop.html
@@ -84,21 +88,21 @@ def gop(**options: Any) -> Reply:
     if not (options["output"] or sys.stdout.isatty()):
         return Reply(json_lines(result.utterances).removesuffix("\n"), result)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    lines = [_sentence(each, colour) for each in result.utterances]
+    lines = [_sentence(utterance, colour) for utterance in result.utterances]
     lines.append(_summary(result.utterances, len(result.skipped)))
     return Reply("\n".join([*lines, result.calibration.trust()]), result)
 
 
 def _summary(utterances: list[ScoredUtterance], n_skipped: int) -> str:
-    problems = Counter(each.problem for each in utterances if each.problem)
+    problems = Counter(utterance.problem for utterance in utterances if utterance.problem)
     counts = ", ".join(f"{problem}: {count}" for problem, count in problems.items())
     scored = f"{len(utterances)} scored ({counts})" if counts else f"{len(utterances)} scored"
-    flags = [bool(phone.needs_work) for each in utterances for phone in each.phones]
+    flags = [bool(phone.needs_work) for utterance in utterances for phone in utterance.phones]
     parts = [
         f"Utterances: {scored}, {n_skipped} skipped",
         f"{sum(flags)} of {len(flags)} phones need work",
     ]
-    words = [word for each in utterances for word in each.words]
+    words = [word for utterance in utterances for word in utterance.words]
     n_unspoken = sum(not word.phones for word in words)
     if n_unspoken:
         parts.append(f"{n_unspoken} of {len(words)} words not spoken")
@@ -112,7 +116,8 @@ def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
     words = []
     for word in utterance.words:
         phones = " ".join(_phone(phone, colour) for phone in word.phones)
-        said = f"{'(guessed) ' * word.guessed}/{phones}/" if phones else "(not spoken)"
+        note = "(guessed) " if word.guessed else ""
+        said = f"{note}/{phones}/" if phones else "(not spoken)"
         words.append(f"{printable(word.word)} {said}")
     return f"{heading}: {'  '.join(words)}"
 
@@ -125,12 +130,10 @@ def _phone(phone: ScoredPhone, colour: bool) -> str:
 
 def _damage_table(results: list[DamageResult]) -> str:
     lines = ["Damage    Trials  Flagged  Others pass  Boundaries held"]
-    for each in results:
-        shares = each.flagged, each.others_pass, each.boundaries_held
+    for row in results:
+        shares = row.flagged, row.others_pass, row.boundaries_held
         flagged, passed, held = ("" if share is None else f"{share:.1%}" for share in shares)
-        lines.append(
-            f"{each.kind:9} {each.n_trial:6} {flagged:>8} {passed:>12} {held:>16}".rstrip()
-        )
+        lines.append(f"{row.kind:9} {row.n_trial:6} {flagged:>8} {passed:>12} {held:>16}".rstrip())
     lines.append(
         f"Each trial damages one phone. A boundary over {self_test.DISTANT_MS} ms from it holds "
         f"if it moves by at most {self_test.HELD_MS} ms."

@@ -1,48 +1,43 @@
-"""Score how well each phone of a corpus was pronounced."""
+"""The job of `pstrain gop`: score how well each phone of a corpus was pronounced."""
 
 import logging
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
-from pstrain import extras, parallel
-from pstrain.alignment import skips, speech, texts
+from pstrain import extras
+from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, describe, some_of
-from pstrain.hmm.search import Skip
-from pstrain.model import AcousticModel, as_model
+from pstrain.errors import InputError, UsageError, some_of
+from pstrain.jobs import inputs
+from pstrain.jobs.inputs import JobInputs
+from pstrain.model import AcousticModel
 from pstrain.pronunciation import calibration as calibrations
-from pstrain.pronunciation import (
-    page,
-    phone_scores,
-    posteriors,
-    ratings,
-    reference_phones,
-)
+from pstrain.pronunciation import phone_scores, posteriors, ratings, reference_phones
 from pstrain.pronunciation import self_test as self_testing
 from pstrain.pronunciation.calibration import Calibration, RatedSentence
-from pstrain.pronunciation.cleaned import cleaned
 from pstrain.pronunciation.embedding import PhoneMap
+from pstrain.pronunciation.evidence import AlignedSpeech, SentenceAligner
 from pstrain.pronunciation.goodness import ADVICE, THRESHOLD, ScoredUtterance
+from pstrain.pronunciation.page import ScorePage
 from pstrain.pronunciation.phone_scores import Measured, PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
 from pstrain.pronunciation.self_test import DamageResult
-from pstrain.pronunciation.sentence_aligner import SentenceAligner
-from pstrain.pronunciation.sentences import AlignedSpeech
+from pstrain.pronunciation.utterance_audio import Cleaning
 from pstrain.reporting import progress_bar
+from pstrain.reporting.faults import Skip, report_skips
 from pstrain.reporting.progress_bar import Advance
 from pstrain.storage import files, ownership
 from pstrain.storage.files import Place
 from pstrain.text import guess_files
-from pstrain.text.dictionaries import Dictionaries, names_of
+from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
 from pstrain.timings import time_files
 
@@ -51,19 +46,27 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_ALIGNING_SHARE = 0.1  # of the work, when there is an embedder
-
-MeasuredSpeech = tuple[AlignedSpeech, list[Measured]]
+_ALIGNING_SHARE = 0.1  # of the work, for the progress bar, when an embedder takes the rest
 
 
 @dataclass(frozen=True)
 class PronunciationScores:
-    """The scores of the utterances that were aligned, and why the others were not."""
+    """The scores of the utterances that were aligned, and why the others were skipped."""
 
     utterances: list[ScoredUtterance]
     skipped: list[Skip]
     calibration: Calibration
     self_test: list[DamageResult] | None
+
+
+class _MeasuredSpeech(NamedTuple):
+    speech: AlignedSpeech
+    measured: list[Measured]  # for each of its sentences
+
+
+class _Fingerprints(NamedTuple):
+    model: str
+    embedder: str | None
 
 
 @public
@@ -91,69 +94,75 @@ def gop(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> PronunciationScores:
-    """Return the score and the goodness of pronunciation of every phone.
+    """Return the score and the goodness of pronunciation (gop) of every phone.
 
     Give a `corpus`, or its `audio` and `transcription`.
     `phones` lists the expected phones of some or all utterances, in place of the dictionary's.
     `embedder` is "en-us", or a folder that `train_embedder` wrote.
-    `calibrate` is a table of ratings to fit the scores to. The file `calibration` then gets the
-    result; without `calibrate` it is read.
-    `output` gets JSON Lines, and `html` a page on which to see and hear the phones.
+    `calibrate` is a table of ratings to fit the scores to. The fitted calibration is then written
+    to the file `calibration`. Without `calibrate`, that file is read and used.
+    `output` gets JSON Lines, and `html` gets a page on which to see and hear the phones.
     `evidence` scales the likelihoods, as docs/pronunciation.md explains.
     """
     _check_numbers(threshold, evidence, noise_subtraction)
     if embedder:
         extras.require("neural", "an embedder")
-    corpus = speech.read_corpus(corpus, audio, transcription, tier)
-    corpus.report_untranscribed()
-    model, named = as_model(model), output or html
-    kept = calibration or (named and Path(named).with_suffix(f".{calibrations.FILE}"))
-    outputs = [Path(each) for each in (output, html, calibrate and kept) if each]
-    lists = [Path(each) for each in (phones, calibrate) if each]
-    inputs = [transcription, *names_of(dictionary), *lists, None if calibrate else calibration]
-    _check_outputs(outputs, inputs, model, corpus)
-    rated = ratings.read(Path(calibrate)) if calibrate else {}
-    lexicon, read = reference_phones.read(model, corpus, lists, dictionary, language, unknown_words)
-    aligner = SentenceAligner(model, lexicon, evidence, jobs or parallel.usable_cores())
-    utterances = _sample(corpus) if self_test and not (named or calibrate) else list(corpus)
-    if trim or noise_subtraction:
-        clean = partial(
-            cleaned, rate=model.sample_rate, trim=trim, noise_subtraction=noise_subtraction
-        )
-        utterances = list(parallel.ordered_map(clean, utterances, aligner.n_threads))
+    given = inputs.load(
+        model,
+        corpus=corpus,
+        audio=audio,
+        transcription=transcription,
+        tier=tier,
+        dictionary=dictionary,
+        language=language,
+        unknown_words=unknown_words,
+        jobs=jobs,
+    )
+    model = given.model
+    main_output = output or html
+    fitted_file = _fitted_file(calibration, main_output) if calibrate else None
+    phone_lists = [Path(path) for path in (phones, calibrate) if path]
+    other_inputs = phone_lists if calibrate else [*phone_lists, calibration]
+    _check_outputs([output, html, fitted_file], other_inputs, given)
 
-    with _loaded(embedder, model, aligner.n_threads) as neural:
-        measurer, owners = PhoneMeasurer(model, threshold, neural), _fingerprints(model, neural)
-        scale = None if calibrate else _calibration(calibration, owners, neural)
+    rated = ratings.read(Path(calibrate)) if calibrate else {}
+    lexicon, texts = reference_phones.read(
+        model, given.corpus, phone_lists, lambda: given.lexicon, unknown_words
+    )
+    cleaning = Cleaning(trim, noise_subtraction)
+    aligner = SentenceAligner(model, lexicon, evidence, given.n_threads, cleaning)
+    is_only_self_test = self_test and not (main_output or calibrate)
+    utterances = _sample(given.corpus) if is_only_self_test else list(given.corpus)
+    page = ScorePage(model.sample_rate) if html else None
+
+    with _loaded(embedder, model, given.n_threads) as neural:
+        measurer = PhoneMeasurer(model, threshold, neural)
+        fingerprints = _fingerprints(model, neural)
+        scale = None if calibrate else _existing_calibration(calibration, fingerprints, neural)
         with progress_bar.shown(progress) as advance:
-            measured_speech, skipped = _measure_all(aligner, measurer, utterances, read, advance)
-        skips.report(skipped, len(measured_speech))
-        scale = scale or calibrations.fit(_rated(measured_speech, rated), *owners, lists[-1])
+            results, skipped = _measure_all(aligner, measurer, utterances, texts, page, advance)
+        report_skips(skipped, len(results))
+        if scale is None:
+            scale = calibrations.fit(_rated(results, rated), *fingerprints, phone_lists[-1])
         damage = None
         if self_test:
-            sentences = [sentence for each, _ in measured_speech for sentence in each.sentences]
+            sentences = [sentence for result in results for sentence in result.speech.sentences]
             with progress_bar.shown(progress) as advance:
                 damage = self_testing.run(aligner, measurer, scale, sentences, advance)
 
-    scores = [phone_scores.scored(*each, scale) for each in measured_speech]
+    scores = [phone_scores.scored(speech, measured, scale) for speech, measured in results]
     _report_problems(scores)
-    if html:  # first, since it reads the audio again and so is the likelier to fail
+    if html and page:
         with ownership.beside(Path(html)).writing():
-            page.write(Path(html), scores, skipped, corpus, model.sample_rate, scale)
+            page.write(Path(html), scores, skipped, scale)
     if output:
         with ownership.beside(Path(output)).writing():
             files.write_text(Path(output), time_files.json_lines(scores))
     if calibrate:
-        _keep(scale, kept)
-    guess_files.publish_heard(scores, lexicon, Path(named) if named else None, names_of(dictionary))
+        _save_calibration(scale, fitted_file)
+    guesses_beside = Path(main_output) if main_output else None
+    guess_files.publish_heard(scores, lexicon, guesses_beside, given.dictionaries)
     return PronunciationScores(scores, skipped, scale, damage)
-
-
-def _report_problems(scores: Sequence[ScoredUtterance]) -> None:
-    for problem, advice in ADVICE.items():
-        names = [each.id for each in scores if each.problem == problem]
-        if names:
-            log.warning("%s: %s. %s", problem, some_of(names, 3), advice)
 
 
 def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) -> None:
@@ -166,17 +175,28 @@ def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) 
         raise UsageError(f"noise subtraction must be from 0 to {limit}, not {noise_subtraction}")
 
 
+def _fitted_file(calibration: Place | None, main_output: Place | None) -> Path | None:
+    """Return where a newly fitted calibration goes: to the named file, or beside the output."""
+    if calibration:
+        return Path(calibration)
+    return Path(main_output).with_suffix(f".{calibrations.FILE}") if main_output else None
+
+
 def _check_outputs(
-    outputs: Sequence[Path], inputs: Sequence[Place | None], model: AcousticModel, corpus: Corpus
+    outputs: Iterable[Place | None], other_inputs: Iterable[Place | None], given: JobInputs
 ) -> None:
-    inputs = [*inputs, model.dictionary, *model.path.glob("*")]
-    inputs += {path for utterance in corpus for path in (utterance.audio, utterance.source)}
-    for place, path in enumerate(outputs):
-        ownership.check_output(path, [*outputs[:place], *inputs])
+    """Refuse an output that would replace an input, or another output."""
+    model = given.model
+    taken = [*given.text_files, *other_inputs, model.dictionary, *model.path.glob("*")]
+    taken += {utterance.audio for utterance in given.corpus}
+    for output in outputs:
+        if output:
+            ownership.check_output(Path(output), taken)
+            taken.append(Path(output))
 
 
 def _sample(corpus: Corpus) -> list[Utterance]:
-    """Return no more utterances than a self-test can use."""
+    """Return a random choice of as many utterances as a self-test can use."""
     chosen = random.Random(0).sample(range(len(corpus)), min(len(corpus), self_testing.MAX_TRIALS))
     return [corpus[index] for index in sorted(chosen)]
 
@@ -185,6 +205,7 @@ def _sample(corpus: Corpus) -> list[Utterance]:
 def _loaded(
     name: Place | None, model: AcousticModel, n_threads: int
 ) -> Iterator["Embedder | None"]:
+    """Load the named embedder, if there is one, and limit torch's threads during the block."""
     if not name:
         yield None
         return
@@ -196,62 +217,82 @@ def _loaded(
         yield embedder.load(folder)
 
 
-def _fingerprints(model: AcousticModel, neural: "Embedder | None") -> tuple[str, str | None]:
-    return phone_scores.fingerprint(model), neural.head.fingerprint() if neural else None
+def _fingerprints(model: AcousticModel, neural: "Embedder | None") -> _Fingerprints:
+    of_embedder = neural.head.fingerprint() if neural else None
+    return _Fingerprints(phone_scores.fingerprint(model), of_embedder)
 
 
-def _calibration(
-    named: Place | None, owners: tuple[str, str | None], neural: "Embedder | None"
+def _existing_calibration(
+    named: Place | None, fingerprints: _Fingerprints, neural: "Embedder | None"
 ) -> Calibration:
+    """Return the calibration that the user named, or else the best one that is at hand."""
     if named:
-        return calibrations.load_for(Path(named), *owners)
-    own = neural.folder / calibrations.FILE if neural else calibrations.SHIPPED / "en-us.json"
-    return calibrations.choose(*owners, own)
+        return calibrations.load_for(Path(named), *fingerprints)
+    preferred = neural.folder / calibrations.FILE if neural else calibrations.SHIPPED / "en-us.json"
+    return calibrations.choose(*fingerprints, preferred)
 
 
 def _measure_all(
     aligner: SentenceAligner,
     measurer: PhoneMeasurer,
     corpus: Sequence[Utterance],
-    read: texts.Texts,
+    texts: Texts,
+    page: ScorePage | None,
     advance: Advance,
-) -> tuple[list[MeasuredSpeech], list[Skip]]:
-    share = _ALIGNING_SHARE if measurer.embedder else 1
-    aligned, skipped = aligner.align(corpus, read, progress_bar.part(advance, share))
-    measured_speech = []
-    n_sentence = sum(len(each.sentences) for each in aligned)
-    for each in aligned:
-        if each.is_its_text and not each.sentences and not each.n_unspoken_phone:
-            skipped.append(Skip(each.utterance.id, "its text has no word that can be scored"))
+) -> tuple[list[_MeasuredSpeech], list[Skip]]:
+    """Align and measure each utterance, and add it to the page, while its audio is still held."""
+    aligning_share = _ALIGNING_SHARE if measurer.embedder else 1
+    results = []
+    skipped = []
+    for speech in aligner.each(corpus, texts, progress_bar.part(advance, aligning_share)):
+        if isinstance(speech, Skip):
+            skipped.append(speech)
+            continue
+        name = speech.utterance.id
+        if speech.matches_text and not speech.sentences and not speech.n_unspoken_phone:
+            skipped.append(Skip(name, "its text has no word that can be scored"))
             continue
         measured = []
         try:
-            for sentence in each.sentences:
+            for sentence in speech.sentences:
                 measured.append(measurer.measure(sentence))
-                advance((1 - share) / n_sentence)
-            measured_speech.append((each, measured))
+                advance((1 - aligning_share) / len(corpus) / len(speech.sentences))
         except InputError as error:
-            skipped.append(Skip(each.utterance.id, describe(error)))
-    return measured_speech, sorted(skipped)
+            skipped.append(Skip.of(name, error))
+            continue
+        results.append(_MeasuredSpeech(speech, measured))
+        if page:
+            page.add(speech.audio)
+    return results, sorted(skipped)
 
 
-def _rated(
-    measured_speech: Sequence[MeasuredSpeech], rated: Mapping[str, Ratings]
-) -> list[RatedSentence]:
-    folds = calibrations.folds([x.utterance for x, _ in measured_speech if x.utterance.id in rated])
-    return [
-        RatedSentence(folds[name], own.names, own.measures, ratings.of_sentence(x, rated[name]))
-        for each, measured in measured_speech
-        if (name := each.utterance.id) in rated
-        for x, own in zip(each.sentences, measured, strict=True)
-    ]
+def _rated(results: Sequence[_MeasuredSpeech], rated: Mapping[str, Ratings]) -> list[RatedSentence]:
+    """Pair the measures of each rated sentence with its ratings."""
+    results = [result for result in results if result.speech.utterance.id in rated]
+    folds = calibrations.folds([result.speech.utterance for result in results])
+    sentences = []
+    for speech, every_measured in results:
+        name = speech.utterance.id
+        for sentence, measured in zip(speech.sentences, every_measured, strict=True):
+            values = ratings.of_sentence(sentence, rated[name])
+            sentences.append(RatedSentence(folds[name], measured.names, measured.measures, values))
+    return sentences
 
 
-def _keep(calibration: Calibration, place: Place | None) -> None:
+def _report_problems(scores: Sequence[ScoredUtterance]) -> None:
+    for problem, advice in ADVICE.items():
+        names = [utterance.id for utterance in scores if utterance.problem == problem]
+        if names:
+            log.warning("%s: %s. %s", problem, some_of(names, 3), advice)
+
+
+def _save_calibration(calibration: Calibration, path: Path | None) -> None:
+    """Write a fitted calibration if it has a file, and tell the user how good it is."""
     known = calibration.reliability
     fit = f"On ratings that it was not fitted to, the score correlates {known.correlation:.2f}."
-    if not place:
-        return log.warning("%s To keep this calibration, name a file with --calibration", fit)
-    with ownership.beside(Path(place)).writing():
-        calibration.save(Path(place))
-    return log.info("%s Use it again with --calibration %s", fit, place)
+    if not path:
+        log.warning("%s To keep this calibration, name a file with --calibration", fit)
+        return
+    with ownership.beside(path).writing():
+        calibration.save(path)
+    log.info("%s Use it again with --calibration %s", fit, path)

@@ -1,4 +1,8 @@
-"""Train a phoneme embedder on a corpus."""
+"""The job of `pstrain train-embedder`: train a phoneme embedder on a corpus.
+
+The acoustic model aligns the speech, which labels each frame with a phone. The embedder's head then
+learns those labels from the output of a pretrained encoder.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,44 +11,42 @@ from typing import TextIO
 
 import numpy as np
 
-from pstrain import extras, parallel
-from pstrain.alignment import skips, speech
+from pstrain import extras
+from pstrain.arrays import Float64
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.errors import InputError, UsageError
 from pstrain.formats.text import table
-from pstrain.hmm.search import Skip
-from pstrain.model import AcousticModel, as_model
+from pstrain.jobs import inputs
+from pstrain.model import AcousticModel
 from pstrain.neural.health import Epoch
 from pstrain.neural.symbols import DEFAULT_ENCODER
-from pstrain.pronunciation import (
-    calibration,
-    phone_scores,
-    posteriors,
-    ratings,
-    reference_phones,
-)
+from pstrain.pronunciation import calibration, phone_scores, posteriors, ratings, reference_phones
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.embedding import PhoneMap
+from pstrain.pronunciation.evidence import AlignedSpeech, SentenceAligner
 from pstrain.pronunciation.ratings import Ratings
-from pstrain.pronunciation.sentence_aligner import SentenceAligner
-from pstrain.pronunciation.sentences import AlignedSpeech
 from pstrain.reporting import progress_bar
+from pstrain.reporting.faults import Skip, report_skips
 from pstrain.storage import drafts, files, locks, ownership
 from pstrain.storage.files import Place
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
 
-EPOCHS, TARGET_ERROR_RATE = 8, 0.15
-CACHE, HISTORY = "cache", "epochs.csv"
+EPOCHS = 8  # the most that are run, by default
+TARGET_ERROR_RATE = 0.15  # by default, training stops at this phone error rate
+CACHE = "cache"  # the folder for the encoder's output, and for the checkpoint
+HISTORY = "epochs.csv"  # the table of each epoch's figures
 _LOCK = ".embedder.lock"
 
 
 @dataclass(frozen=True)
 class TrainedEmbedder:
+    """The folder of a trained embedder, and how its training went."""
+
     folder: Path
     epochs: list[Epoch]
-    calibration: Calibration | None
+    calibration: Calibration | None  # None unless ratings were given
     skipped: list[Skip]
 
 
@@ -75,52 +77,73 @@ def train_embedder(
     folder. `scores` is a table of ratings, to which the embedder's calibration is fitted.
     """
     extras.require("neural", "an embedder")
-    _check(folder := Path(folder), epochs, target_error_rate)
-    corpus = speech.read_corpus(corpus, audio, transcription, tier)
-    corpus.report_untranscribed()
-    model, n_threads = as_model(model), jobs or parallel.usable_cores()
-    rated, lists = (ratings.read(Path(scores)), [Path(scores)]) if scores else ({}, [])
-    if fine_tune and all(each.id in rated for each in corpus):
-        raise InputError(
-            "rates every utterance, but fine-tuning needs others to train on", lists[0]
-        )
-    lexicon, read = reference_phones.read(model, corpus, lists, dictionary, language, unknown_words)
+    folder = Path(folder)
+    _check(folder, epochs, target_error_rate)
+    given = inputs.load(
+        model,
+        corpus=corpus,
+        audio=audio,
+        transcription=transcription,
+        tier=tier,
+        dictionary=dictionary,
+        language=language,
+        unknown_words=unknown_words,
+        jobs=jobs,
+    )
+    model = given.model
+    rated = ratings.read(Path(scores)) if scores else {}
+    if scores and fine_tune and all(utterance.id in rated for utterance in given.corpus):
+        cause = "rates every utterance, but fine-tuning needs others to train on"
+        raise InputError(cause, Path(scores))
+    phone_lists = [Path(scores)] if scores else []
+    lexicon, texts = reference_phones.read(
+        model, given.corpus, phone_lists, lambda: given.lexicon, unknown_words
+    )
 
-    from pstrain.neural import embedder, examples, runtime, training_loop
+    # These need torch, which is optional and slow to import.
+    from pstrain.neural import embedder, examples, runtime
     from pstrain.neural.encoder import Encoder
+    from pstrain.neural.training_loop import TrainingLoop
     from pstrain.pronunciation import embedder_examples
 
-    with runtime.using(n_threads):
+    with runtime.using(given.n_threads):
         network = Encoder(str(encoder), layer)
-        aligner = SentenceAligner(model, lexicon, posteriors.EVIDENCE, n_threads)
+        aligner = SentenceAligner(model, lexicon, posteriors.EVIDENCE, given.n_threads)
         with progress_bar.shown(progress) as advance:
-            aligned, skipped = aligner.align(corpus, read, advance)
-        skips.report(skipped, len(aligned))
-        for path in lists:
-            calibration.check_enough(_all_ratings(aligned, rated), path)
-        phone_map = PhoneMap(_spoken_phones(aligned, model), model.mdef)
+            aligned, skipped = aligner.align(given.corpus, texts, advance)
+        report_skips(skipped, len(aligned))
+        if scores:
+            calibration.check_enough(_all_ratings(aligned, rated), Path(scores))
+        phones = _spoken_phones(aligned, model)
         with locks.held(folder / _LOCK, folder):
-            (cache := folder / CACHE).mkdir(exist_ok=True)
+            cache = folder / CACHE
+            cache.mkdir(exist_ok=True)
+            phone_map = PhoneMap(phones, model.mdef)
             labeller = embedder_examples.Labeller(model, phone_map, network, cache)
             labelled = labeller.of_speech(aligned, rated, progress)
-            # A tuned encoder cannot be trained again for each fold, so it hears no rated speech.
-            split = embedder_examples.split(
-                [x for x in labelled if x.ratings is None or not fine_tune]
-            )
-            training, tests = ([each.example for each in own] for own in split)
+            # A fine-tuned encoder cannot be trained again for each fold of the calibration, so
+            # it is never trained on rated speech.
+            usable = [item for item in labelled if item.ratings is None or not fine_tune]
+            training_sentences, test_sentences = embedder_examples.split(usable)
+            training = [item.example for item in training_sentences]
+            tests = [item.example for item in test_sentences]
             checkpoint = examples.checkpoint_for((training, tests), fine_tune, cache)
-            plan = network, len(phone_map.phones), fine_tune, epochs, target_error_rate, checkpoint
-            trainer, history = training_loop.TrainingLoop(*plan).run(training, tests, progress)
+            loop = TrainingLoop(
+                network, len(phones), fine_tune, epochs, target_error_rate, checkpoint
+            )
+            trainer, history = loop.run(training, tests, progress)
             fitted = None
             if scores:
-                sentences = list(labeller.rated_as_new(labelled, split[0], trainer, len(history)))
-                owners = phone_scores.fingerprint(model), trainer.head.fingerprint()
-                fitted = calibration.fit(sentences, *owners, Path(scores))
+                sentences = labeller.cross_validated(
+                    labelled, training_sentences, trainer, len(history)
+                )
+                fingerprints = phone_scores.fingerprint(model), trainer.head.fingerprint()
+                fitted = calibration.fit(list(sentences), *fingerprints, Path(scores))
             with drafts.folder_in(folder) as draft, files.blaming(folder, draft):
-                made = embedder.Embedder(draft, network, trainer.head, list(phone_map.phones))
-                made.save(is_fine_tuned=fine_tune)
+                trained = embedder.Embedder(draft, network, trainer.head, phones)
+                trained.save(is_fine_tuned=fine_tune)
                 _publish(draft, folder, history, fitted)
-            examples.prune(cache, [checkpoint, *(each.example.cached for each in labelled)])
+            examples.prune(cache, [checkpoint, *(item.example.cached for item in labelled)])
     return TrainedEmbedder(folder, history, fitted, skipped)
 
 
@@ -132,25 +155,35 @@ def _check(folder: Path, epochs: int, target_error_rate: float) -> None:
     ownership.check_folder(folder, [CACHE, HISTORY], "an embedder in training")
 
 
-def _all_ratings(aligned: Sequence[AlignedSpeech], rated: Mapping[str, Ratings]) -> np.ndarray:
-    own = (ratings.of_sentence(y, rated.get(x.utterance.id)) for x in aligned for y in x.sentences)
-    return np.concatenate([[], *own])
+def _all_ratings(aligned: Sequence[AlignedSpeech], rated: Mapping[str, Ratings]) -> Float64:
+    """Return the rating of every aligned phone, or NaN for a phone that has none."""
+    by_sentence = (
+        ratings.of_sentence(sentence, rated.get(speech.utterance.id))
+        for speech in aligned
+        for sentence in speech.sentences
+    )
+    return np.concatenate([[], *by_sentence])
 
 
 def _spoken_phones(aligned: Sequence[AlignedSpeech], model: AcousticModel) -> list[str]:
-    spoken = {phone for x in aligned for each in x.sentences for phone in each.phones.tolist()}
+    """Return the model's phones that occur in the speech. They become the embedder's phone set."""
+    sentences = (sentence for speech in aligned for sentence in speech.sentences)
+    spoken = {phone for sentence in sentences for phone in sentence.phones.tolist()}
     if len(spoken) < 2:
         raise InputError("the speech has fewer than two different phones; check the dictionary")
     return [model.phones[phone] for phone in sorted(spoken)]
 
 
 def _publish(draft: Path, folder: Path, history: list[Epoch], fitted: Calibration | None) -> None:
+    """Add the calibration and the history to a draft, and move its files into `folder`."""
     if fitted:
         fitted.save(draft / calibration.FILE)
     names = "epoch", "loss", "diversity", "phone_error_rate", *history[0].by_source
-    rows = (
-        (x.number, x.loss, x.diversity, x.phone_error_rate, *x.by_source.values()) for x in history
-    )
-    table.write(draft / HISTORY, names, ([f"{value:.4g}" for value in row] for row in rows))
+    rows = []
+    for epoch in history:
+        figures = [epoch.number, epoch.loss, epoch.diversity, epoch.phone_error_rate]
+        figures += epoch.by_source.values()
+        rows.append([f"{figure:.4g}" for figure in figures])
+    table.write(draft / HISTORY, names, rows)
     ledger = ownership.Ledger(folder / ownership.RECORD)
     ledger.publish(drafts.moving(draft, folder), ledger.paths(), force=True)

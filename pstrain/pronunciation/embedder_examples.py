@@ -1,4 +1,7 @@
-"""Label aligned speech for an embedder, train it, and calibrate it on ratings. This needs torch."""
+"""Make aligned speech into an embedder's training examples, and measure rated speech with it.
+
+This module needs torch.
+"""
 
 import logging
 from collections import defaultdict
@@ -23,109 +26,130 @@ from pstrain.neural.trainer import Trainer
 from pstrain.pronunciation import calibration, ratings
 from pstrain.pronunciation.calibration import RatedSentence
 from pstrain.pronunciation.embedding import PhoneMap
+from pstrain.pronunciation.evidence import AlignedSpeech, Sentence
 from pstrain.pronunciation.phone_scores import PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
-from pstrain.pronunciation.sentences import AlignedSpeech, Sentence
 from pstrain.reporting import progress_bar
 
 log = logging.getLogger(__name__)
 
-_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.1, 500  # of each source's utterances
-_MIN_RATING = 1.5  # of a phone to learn from
+_HELD_OUT_SHARE = 0.1  # of the utterances of each source corpus
+_MAX_HELD_OUT = 500  # utterances of each source corpus; more would only slow the test
+_MIN_RATING = 1.5  # the frames of a phone with a lower rating get no label
 
 
 class LabelledSentence(NamedTuple):
+    """A sentence with the training example that was made from it."""
+
     utterance: Utterance
     sentence: Sentence
-    ratings: Float64 | None
+    ratings: Float64 | None  # of its phones; None if the utterance was not rated
     example: Example
 
 
 @dataclass(frozen=True)
 class Labeller:
-    """Makes the sentences of one corpus into examples for one embedder."""
+    """Makes aligned sentences into training examples for one embedder."""
 
     model: AcousticModel
     phone_map: PhoneMap
     encoder: Encoder
-    cache: Path
+    cache: Path  # the folder that keeps the encoder's output
 
     def of_speech(
-        self, speech: Sequence[AlignedSpeech], rated: Mapping[str, Ratings], progress: TextIO | None
+        self,
+        aligned: Sequence[AlignedSpeech],
+        rated: Mapping[str, Ratings],
+        progress: TextIO | None,
     ) -> list[LabelledSentence]:
-        pairs, labelled = [(x.utterance, each) for x in speech for each in x.sentences], []
+        """Label every sentence, and cache the encoder's output for it."""
+        n_sentence = sum(len(speech.sentences) for speech in aligned)
+        labelled = []
         with progress_bar.shown(progress) as advance:
-            for utterance, sentence in pairs:
-                own = rated.get(utterance.id)
-                scores = ratings.of_sentence(sentence, own) if own else None
-                example = self._example(sentence, scores, utterance.metadata.get("source", ""))
-                labelled.append(LabelledSentence(utterance, sentence, scores, example))
-                advance(1 / len(pairs))
+            for speech in aligned:
+                utterance = speech.utterance
+                of_utterance = rated.get(utterance.id)
+                for sentence in speech.sentences:
+                    scores = ratings.of_sentence(sentence, of_utterance) if of_utterance else None
+                    example = self._example(sentence, scores, utterance.metadata.get("source", ""))
+                    labelled.append(LabelledSentence(utterance, sentence, scores, example))
+                    advance(1 / n_sentence)
         return labelled
 
     def _example(self, sentence: Sentence, scores: Float64 | None, source: str) -> Example:
         samples = sentence.samples(RATE)
         labels = self.phone_map.symbols[sentence.phones].astype(np.int64)
-        sure = labels if scores is None else np.where(scores < _MIN_RATING, UNLABELLED, labels)
-        stretches = [*zip(sentence.evidence.times.tolist(), sure, strict=True)]
-        stretches += (((x.start_ms, x.end_ms), UNLABELLED) for x in sentence.unknown)
+        trusted = labels if scores is None else np.where(scores < _MIN_RATING, UNLABELLED, labels)
         frames = np.full(max(1, len(samples) // FRAME_SAMPLES), BLANK, np.int64)
-        for (start, end), symbol in stretches:
-            frames[round(start / FRAME_MS) : round(end / FRAME_MS)] = symbol
+
+        def label(start_ms: int, end_ms: int, symbol: int) -> None:
+            frames[round(start_ms / FRAME_MS) : round(end_ms / FRAME_MS)] = symbol
+
+        for (start_ms, end_ms), symbol in zip(
+            sentence.evidence.times.tolist(), trusted, strict=True
+        ):
+            label(start_ms, end_ms, symbol)
+        for word in sentence.unknown:
+            label(word.start_ms, word.end_ms, UNLABELLED)
         cached = examples.cache(samples, self.encoder, self.cache)
         return Example(partial(sentence.samples, RATE), cached, frames, labels, source)
 
-    def rated_as_new(
+    def cross_validated(
         self,
         labelled: Sequence[LabelledSentence],
         training: Sequence[LabelledSentence],
         trainer: Trainer,
         n_epoch: int,
     ) -> Iterator[RatedSentence]:
-        """Measure each rated sentence by a head that has not heard its speaker.
+        """Measure each rated sentence with a head that was not trained on its speaker.
 
-        A head is too sure of what it was trained on, so another is trained for each fold.
+        A head is too confident on its own training speech, which would spoil a calibration. So a
+        further head is trained for each fold, on the sentences of `training` outside that fold.
         """
-        rated = [each for each in labelled if each.ratings is not None]
-        folds, measurer = calibration.folds([x.utterance for x in rated]), PhoneMeasurer(self.model)
-        n_phone = len(self.phone_map.phones)
+        rated = [item for item in labelled if item.ratings is not None]
+        folds = calibration.folds([item.utterance for item in rated])
+        measurer = PhoneMeasurer(self.model)
         for fold in sorted(set(folds.values())):
-            others = [x.example for x in training if folds.get(x.utterance.id) != fold]
+            others = [item.example for item in training if folds.get(item.utterance.id) != fold]
             unbiased = trainer
             if 0 < len(others) < len(training):
-                unbiased = Trainer(others, n_phone, None)
+                unbiased = Trainer(others, len(self.phone_map.phones), None)
                 for epoch in range(1, n_epoch + 1):
                     unbiased.train(epoch)
             for utterance, sentence, scores, example in rated:
                 if folds[utterance.id] == fold and scores is not None:
-                    neural = self.phone_map.evidence(
-                        sentence, unbiased.log_posteriors(example, n_epoch)
-                    )
-                    own = measurer.fused(sentence, neural)
-                    yield RatedSentence(fold, own.names, own.measures, scores)
+                    table = unbiased.log_posteriors(example, n_epoch)
+                    measured = measurer.fused(sentence, self.phone_map.evidence(sentence, table))
+                    yield RatedSentence(fold, measured.names, measured.measures, scores)
 
 
 def split(
     labelled: Sequence[LabelledSentence],
 ) -> tuple[list[LabelledSentence], list[LabelledSentence]]:
-    """Return sentences to train on and to test on. Every source holds out speakers of its own."""
+    """Return the sentences to train on, and those to test on.
+
+    Some speakers of every source corpus are held out, so that each source has an error rate.
+    """
     by_source: dict[str, dict[str, Utterance]] = defaultdict(dict)
-    for each in labelled:
-        by_source[each.example.source][each.utterance.id] = each.utterance
-    held = set[str]()
-    for own in by_source.values():
-        share = min(_HELD_OUT_SHARE, _MAX_HELD_OUT / len(own))
-        held.update(each.id for each in splitting.split(list(own.values()), share, 0)[1])
-    is_held = [each.utterance.id in held for each in labelled]
-    if not held:  # as when the corpus is one long recording
-        is_held = [place % round(1 / _HELD_OUT_SHARE) == 1 for place in range(len(labelled))]
-    training, tests = (
-        [x for x, y in zip(labelled, is_held, strict=True) if y == z] for z in (0, 1)
-    )
+    for item in labelled:
+        by_source[item.example.source][item.utterance.id] = item.utterance
+    held_ids = set[str]()
+    for utterances in by_source.values():
+        share = min(_HELD_OUT_SHARE, _MAX_HELD_OUT / len(utterances))
+        _, held = splitting.split(list(utterances.values()), share, 0)
+        held_ids.update(utterance.id for utterance in held)
+    training: list[LabelledSentence] = []
+    tests: list[LabelledSentence] = []
+    for place, item in enumerate(labelled):
+        if held_ids:
+            is_held = item.utterance.id in held_ids
+        else:  # as when the corpus is one long recording
+            is_held = place % round(1 / _HELD_OUT_SHARE) == 1
+        (tests if is_held else training).append(item)
     if not tests:
         raise InputError("there are too few sentences to train on some and test on others")
-    speakers = [{each.utterance.speaker for each in own} for own in (training, tests)]
     log.info("Training on %d sentences, and testing on %d", len(training), len(tests))
-    if not speakers[0].isdisjoint(speakers[1]):
+    trained_speakers = {item.utterance.speaker for item in training}
+    if any(item.utterance.speaker in trained_speakers for item in tests):
         log.info("Too few speakers are named to hold out whole ones, so the test has known voices")
     return training, tests

@@ -7,7 +7,7 @@ stores its weights under these names. docs/pronunciation.md describes the method
 import numpy as np
 
 from pstrain.arrays import Bools, Float64, Floats, Ints
-from pstrain.pronunciation.sentences import Evidence, Sentence, means_over
+from pstrain.pronunciation.evidence import Evidence, Sentence, means_over
 
 # A phone's "doubt" is log(1 - gop). Its "shortfall" is how far its log likelihood lies below that
 # of the best phone. `_in_context` explains the endings of the names.

@@ -1,4 +1,8 @@
-"""Goodness of pronunciation, from frame posteriors of any origin."""
+"""The results of scoring, and the goodness of pronunciation (gop) itself.
+
+A phone's gop is the mean, over its frames, of its log posterior among all phones. The posteriors
+may come from any model.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +12,8 @@ from pstrain.arrays import Floats
 from pstrain.errors import InputError
 from pstrain.timings.timed_text import Stretch, TimedPhone
 
-THRESHOLD = 0.4
+THRESHOLD = 0.4  # by default, the least probability of a phone that counts as correct
+# The problems for which a recording is not a reading of its text.
 NO_SPEECH = "no speech"
 DIFFERENT_SENTENCE = "different sentence"
 ADVICE = {
@@ -19,34 +24,40 @@ ADVICE = {
 
 @dataclass(frozen=True)
 class ScoredPhone(TimedPhone):
+    """An expected phone with its times, and how well it was pronounced."""
+
     gop: float  # the mean log posterior of the expected phone
-    probability: float
-    is_correct: bool
-    heard: str  # the phone with the highest mean
-    score: float | None = None  # from 0 to 2; it and the flag need a calibration
-    needs_work: bool | None = None
+    probability: float  # the exponential of `gop`
+    is_correct: bool  # whether the probability reaches the threshold
+    heard: str  # the phone with the highest mean log posterior
+    score: float | None = None  # from 0 to 2; None without a calibration
+    needs_work: bool | None = None  # whether the score is under the calibration's cutoff
 
     @property
     def rival(self) -> str | None:
-        """The phone that was heard in its place, if any."""
+        """The phone that was heard instead of the expected one, or None if they are the same."""
         return None if self.heard == self.phone else self.heard
 
 
 @dataclass(frozen=True)
 class ScoredWord:
+    """A word of the text, and how well it was pronounced. Its times are those of its phones."""
+
     word: str
-    phones: list[ScoredPhone]  # none if it was not spoken
+    phones: list[ScoredPhone]  # empty if the word was not spoken
     guessed: bool  # whether its expected phones are a guess
-    score: float  # the mean of its phones'
-    needs_work: bool  # whether any of them does, or it was not spoken
+    score: float  # the mean score of its phones
+    needs_work: bool  # whether any of its phones needs work, or the word was not spoken
 
 
 @dataclass(frozen=True)
 class ScoredUtterance:
+    """An utterance, and how well it was pronounced."""
+
     id: str
     words: list[ScoredWord]
-    score: float  # the mean of its phones', lowered for unspoken words and for a doubtful text
-    needs_work: bool  # whether a phone with that score would, or a word was not spoken
+    score: float  # the mean score of its phones, lowered for unspoken words and a doubtful text
+    needs_work: bool  # whether the score is under the cutoff, or a word was not spoken
     untranscribed: list[Stretch] = field(default_factory=list)  # sound that the text lacks
     problem: str | None = None  # NO_SPEECH or DIFFERENT_SENTENCE
 
@@ -60,8 +71,8 @@ class PhoneScorer:
     """Scores the phones of one utterance by their mean log posterior."""
 
     log_posteriors: Floats  # (n_frame, n_phone)
-    phones: Sequence[str]  # the names of its columns
-    boundaries_ms: Sequence[int]  # (n_frame + 1,)
+    phones: Sequence[str]  # the phone of each column
+    boundaries_ms: Sequence[int]  # when each frame begins, and when the last one ends
     threshold: float = THRESHOLD
 
     def score(self, phone: str, first: int, end: int) -> ScoredPhone:
@@ -78,6 +89,13 @@ def of_means(
 ) -> ScoredPhone:
     """Score a phone from the mean log posterior of each of `phones` over its frames."""
     gop = round(float(means[phones.index(timed.phone)]), 6)
-    probability, heard = round(math.exp(gop), 6), phones[int(means.argmax())]
-    verdict = gop, probability, probability >= threshold, heard
-    return ScoredPhone(timed.phone, timed.start_ms, timed.end_ms, *verdict)
+    probability = round(math.exp(gop), 6)
+    return ScoredPhone(
+        timed.phone,
+        timed.start_ms,
+        timed.end_ms,
+        gop=gop,
+        probability=probability,
+        is_correct=probability >= threshold,
+        heard=phones[int(means.argmax())],
+    )

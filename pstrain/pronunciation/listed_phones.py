@@ -1,8 +1,12 @@
-"""The phones that each word of each utterance should have, where a user lists them."""
+"""Read a file in which the user lists the expected phones of each word of each utterance.
+
+The file is either a table with a header, or plain lines of `id word phone ...`.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, Kind
@@ -12,14 +16,26 @@ from pstrain.storage import files
 from pstrain.text.lexicon import unknown_phone
 from pstrain.text.spelling import loose
 
+# The names that a table may give to its columns, in order of preference.
 _ID_COLUMNS = ("utterance_id", "utt_id", "utterance", "utt", "id")
 _PHONE_COLUMNS = ("phones", "phone")
-# A row has an utterance, a word's index, an entry and its cells. The first two identify a word.
-_Row = tuple[str, int, Entry, dict[str, str]]
+_MAX_INDEX_DIGITS = 9  # no utterance has more words than this allows
+_STRESS_DIGITS = "012"
+
+_Item = TypeVar("_Item")
+
+
+class PhoneRow(NamedTuple):
+    """A row of the file. Rows with the same utterance and index belong to one word."""
+
+    utterance: str
+    word_index: int
+    entry: Entry  # the word, with the phones in this row
+    cells: dict[str, str]  # of a table, by the name of the column
 
 
 def read(path: Path) -> dict[str, list[Entry]]:
-    """Return each utterance's words, from a table or from lines of `id word phone ...`."""
+    """Return the words of each utterance, by its id, in order and with their phones."""
     header = table.find_header(path, is_header)
     words: dict[str, dict[int, Entry]] = defaultdict(dict)
     for utterance, index, entry, _ in table_rows(path, header) if header else _plain_rows(path):
@@ -32,53 +48,65 @@ def read(path: Path) -> dict[str, list[Entry]]:
         words[utterance][index] = so_far._replace(phones=so_far.phones + entry.phones)
     if not words:
         raise InputError("lists no phones", path)
-    return {name: [own[index] for index in sorted(own)] for name, own in words.items()}
+    return {name: in_order(by_index) for name, by_index in words.items()}
+
+
+def in_order(by_index: Mapping[int, _Item]) -> list[_Item]:
+    """Return the items of an utterance's words, in the order of the words' indices."""
+    return [by_index[index] for index in sorted(by_index)]
 
 
 def is_header(names: Collection[str]) -> bool:
+    """Return whether some column names include an utterance, a word and its phones."""
     return all(set(known) & set(names) for known in (_ID_COLUMNS, ("word",), _PHONE_COLUMNS))
 
 
-def table_rows(path: Path, header: table.Header) -> Iterator[_Row]:
-    utterance, phones = (
-        next(name for name in known if name in header.names)
-        for known in (_ID_COLUMNS, _PHONE_COLUMNS)
-    )
-    if phones == "phone" and "word_index" not in header.names:
+def table_rows(path: Path, header: table.Header) -> Iterator[PhoneRow]:
+    """Yield the rows of a table. Without a column word_index, each row is a whole word."""
+    id_column = next(name for name in _ID_COLUMNS if name in header.names)
+    phone_column = next(name for name in _PHONE_COLUMNS if name in header.names)
+    if phone_column == "phone" and "word_index" not in header.names:
         cause = "needs a column word_index, or else whole words in a column named phones"
         raise InputError(cause, path, header.line)
     for cells, line in table.read(path, header):
-        index = cells.get("word_index", str(line)).removesuffix(".0")  # as data frames save it
-        if not (index.isdecimal() and len(index) < 10):
+        # A data frame may save the whole number 3 as 3.0.
+        index = cells.get("word_index", str(line)).removesuffix(".0")
+        if not (index.isdecimal() and len(index) <= _MAX_INDEX_DIGITS):
             raise InputError(f"word_index must be a whole number, not '{index}'", path, line)
-        entry = Entry(cells["word"], tuple(cells[phones].split()), path, line)
-        yield cells[utterance], int(index), entry, cells
+        entry = Entry(cells["word"], tuple(cells[phone_column].split()), path, line)
+        yield PhoneRow(cells[id_column], int(index), entry, cells)
 
 
-def _plain_rows(path: Path) -> Iterator[_Row]:
+def _plain_rows(path: Path) -> Iterator[PhoneRow]:
     for number, line in files.read_lines(path):
         if not line.startswith("#"):
+            # A missing field is left empty here, and `read` reports it.
             utterance, word, phones = [*line.split(maxsplit=2), "", ""][:3]
-            yield utterance, number, Entry(word, tuple(phones.split()), path, number), {}
+            yield PhoneRow(utterance, number, Entry(word, tuple(phones.split()), path, number), {})
 
 
-def entries(words: Sequence[Entry], utterance: Utterance, phones: Collection[str]) -> list[Entry]:
-    """Return entries for an utterance's listed words, which must be those of its text."""
+def checked(words: Sequence[Entry], utterance: Utterance, phones: Collection[str]) -> list[Entry]:
+    """Return an utterance's listed words in a model's `phones`. They must be those of its text."""
     spoken = transcript.split_words(utterance.text)
     if _letters(entry.word for entry in words) != _letters(spoken):
         cause = f"the words listed are not those of {utterance.source}:{utterance.line}"
         raise InputError(cause, words[0].path, words[0].line, kind=Kind.LISTED_WORDS)
-    return [own_entry(entry, phones) for entry in words]
+    return [_in_phone_set(entry, phones) for entry in words]
 
 
 def _letters(words: Iterable[str]) -> list[str]:
+    """Return only the letters and digits, so that case, spaces and punctuation may differ."""
     text = "".join(base_word(word) for word in words if word.lower() not in transcript.MARKERS)
     return [letter for letter in loose(text) if letter.isalnum()]
 
 
-def own_entry(entry: Entry, phones: Collection[str]) -> Entry:
-    """Drop stress digits that the model lacks."""
-    plain = tuple(p if p in phones else p.rstrip("012") or p for p in entry.phones)
+def _in_phone_set(entry: Entry, phones: Collection[str]) -> Entry:
+    """Drop any stress digits that the model lacks, and refuse a phone that is still unknown."""
+    plain = tuple(
+        phone if phone in phones else phone.rstrip(_STRESS_DIGITS) or phone
+        for phone in entry.phones
+    )
+    entry = entry._replace(phones=plain)
     if not set(plain) <= set(phones):
-        raise unknown_phone(entry._replace(phones=plain), frozenset(phones))
-    return entry._replace(phones=plain)
+        raise unknown_phone(entry, frozenset(phones))
+    return entry

@@ -1,7 +1,8 @@
 """Find the words that forced alignment has squeezed in, although they were not spoken.
 
-A search in which every word is optional proposes runs of words. It also leaves out some words that
-were only spoken badly, so each run is then put back and judged by itself.
+First, a search in which words are optional proposes runs of words to leave out. That search also
+leaves out some words that were only spoken badly. So each run is then put back in turn, and counts
+as unspoken only if the alignment is clearly likelier without it.
 """
 
 import itertools
@@ -17,26 +18,25 @@ from pstrain.hmm.batches import FramesAndWords
 from pstrain.hmm.graph_compiler import Markers
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import AlignedUtterance, Aligner, Alignment, Span
-from pstrain.text.lexicon import Lexicon
 from pstrain.text.search_words import SearchWord
 
-# These were chosen on half of the learners, reading whole sentences and parts of them. Costs and
-# gains are log likelihoods, in the spreads of hmm/garbage.py.
-_OMISSION_COST = 0.5  # of each word that the optional search leaves out
-_MIN_GAIN = 3  # from leaving out a run that was squeezed into silence or a few frames
-_CLEAR_GAIN = 8  # from leaving out a run that took its sound from its neighbours
-_MISFIT_FRAMES = 20  # a gain must also exceed what so many frames of the speech fall short by
-_MIN_LOUD_FRAMES = 4  # for each phone of a word that was spoken
-_WORD_FRAMES = 30  # loud frames, which are enough for a whole word
-_LOUD_SHARE = 0.4  # of the way from a recording's quiet frames to its loud ones
-_LEVEL_QUANTILES = (0.02, 0.95)  # which give those two levels
-_SHORT_TEXT = 20  # words; in a longer one, only those near a word that fits poorly are optional
-_POOR_FIT = 0.5  # by which such a word's mean frame falls short of the best state in the search
-_NEIGHBOURS = 2  # words on each side of it
+# These were chosen on half of the learners, who read whole sentences and parts of them. Costs and
+# gains are measured in spreads, the unit of log likelihood that hmm/garbage.py defines.
+_OMISSION_COST = 0.5  # of each word that the search with optional words leaves out
+_MIN_GAIN = 3  # needed to leave out a run that was squeezed into silence, or into a few frames
+_CLEAR_GAIN = 8  # needed to leave out a run that took its sound from its neighbours
+_MISFIT_FRAMES = 20  # a gain is reduced by the misfit of this many frames of the speech
+_MIN_LOUD_FRAMES = 4  # that each phone of a spoken word needs
+_WORD_FRAMES = 30  # this many loud frames are enough for a whole word
+_LOUD_SHARE = 0.4  # a frame is loud from this share of the way from the quiet level to the loud one
+_LEVEL_QUANTILES = (0.02, 0.95)  # of a recording's levels; they give its quiet and its loud level
+_SHORT_TEXT = 20  # words; in a longer text, only the words near one that fits poorly are optional
+_POOR_FIT = 0.5  # a word fits poorly if its mean frame is this far below the search's best state
+_NEIGHBOURS = 2  # the words on each side of such a word that become optional too
 
 
 def loud_frames(levels: Float32) -> Bools:
-    """Return which frames are loud enough for speech. `levels` is the first cepstrum."""
+    """Return which frames are loud enough for speech. `levels` has the c0 of each frame."""
     is_above_zeros = levels > levels.min()  # digital silence says nothing of the background
     usual = levels[is_above_zeros] if is_above_zeros.any() else levels
     quiet, loud = np.quantile(usual, _LEVEL_QUANTILES)
@@ -45,14 +45,14 @@ def loud_frames(levels: Float32) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class OmissionSearch:
-    """Searches one piece of speech. A place is the index of a word, counted from 1."""
+    """Searches one segment for unspoken words. A word's place is its index, counted from 1."""
 
     scorer: Scorer
-    lexicon: Lexicon
+    markers: Markers
     words: Sequence[SearchWord]
-    forced: AlignedUtterance  # with all the words; it may have failed
+    forced: AlignedUtterance  # the alignment with all the words, which may have failed
     is_loud: Bools  # (n_frame,)
-    spread: float
+    spread: float  # the recording's unit of log likelihood
 
     def without_unspoken(self) -> AlignedUtterance:
         """Return the alignment of the spoken words. They keep their places in the whole text."""
@@ -76,12 +76,14 @@ class OmissionSearch:
         return aligned if aligned.alignment else shortest
 
     def _proposed_runs(self) -> list[list[int]]:
+        """Return each run of consecutive words that the search with optional words leaves out."""
         doubtful = self._doubtful_places()
         path = self._search(self.words, doubtful).alignment if doubtful else None
         if not path:
             return []
         places = [place for place, word in enumerate(self.words, 1) if word.is_speech]
-        groups = itertools.groupby(places, set(path.places).__contains__)
+        found = set(path.places)
+        groups = itertools.groupby(places, lambda place: place in found)
         return [list(run) for is_found, run in groups if not is_found]
 
     def _doubtful_places(self) -> list[int]:
@@ -100,7 +102,10 @@ class OmissionSearch:
     def _joined(
         self, runs: list[list[int]], shortest: AlignedUtterance
     ) -> tuple[list[list[int]], AlignedUtterance]:
-        """Join runs across a single word, if it only matches the edge of a neighbour by chance."""
+        """Join two runs if the single word between them fits no better than chance.
+
+        `shortest` is the alignment without all the runs. Return the new runs, and that alignment.
+        """
         left_out = set(itertools.chain.from_iterable(runs))
         joined = [runs[0]]
         for run in runs[1:]:
@@ -117,13 +122,14 @@ class OmissionSearch:
         return joined, shortest
 
     def _is_unspoken(self, run: list[int], without: Alignment, restored: Alignment | None) -> bool:
-        if not restored:  # there is no room for it
+        """Judge a run of words by the alignments without the run, and with it `restored`."""
+        if not restored:  # there are too few frames for the run
             return True
         gain = (without.scores.sum() - restored.scores.sum()) / self.spread
         spans = list(_spans(restored, run))
-        least_sound = _MIN_LOUD_FRAMES * sum(len(span.phones) for span in spans)
-        own_sound = sum(self.is_loud[span.first : span.end].sum() for span in spans)
-        is_squeezed = own_sound < least_sound
+        min_loud = _MIN_LOUD_FRAMES * sum(len(span.phones) for span in spans)
+        n_loud = sum(self.is_loud[span.first : span.end].sum() for span in spans)
+        is_squeezed = n_loud < min_loud
         if gain <= (_MIN_GAIN if is_squeezed else _CLEAR_GAIN):
             return False
         is_last = run[-1] == len(self.words)
@@ -133,17 +139,17 @@ class OmissionSearch:
         gain -= _MISFIT_FRAMES * self._misfit(without)
         if is_squeezed:
             return bool(gain > _MIN_GAIN)
-        if not is_last and own_sound >= _WORD_FRAMES * len(run):  # other words stand in its place
+        if not is_last and n_loud >= _WORD_FRAMES * len(run):  # other words were said instead
             return False
         # Sound that the neighbours leave free is an attempt at these words, however poor.
         before = _spans(without, range(1, run[0]))
         after = _spans(without, range(run[-1] + 1, len(self.words) + 1))
         first = max((span.end for span in before), default=0)
         end = min((span.first for span in after), default=len(self.is_loud))
-        return bool(gain > _CLEAR_GAIN and self.is_loud[first:end].sum() < least_sound)
+        return bool(gain > _CLEAR_GAIN and self.is_loud[first:end].sum() < min_loud)
 
     def _misfit(self, path: Alignment) -> float:
-        """Return by how many spreads a path falls short of the best base state in a loud frame."""
+        """Return how far a path's mean loud frame lies below the best base state, in spreads."""
         shortfall = np.sum(self._best_scores - path.scores, where=self.is_loud)
         return max(0, float(shortfall / max(1, self.is_loud.sum()) / self.spread))
 
@@ -152,6 +158,7 @@ class OmissionSearch:
         return np.asarray(self.scorer.ci_log_likelihoods(self.forced.features).max(axis=1))
 
     def _align(self, left_out: set[int]) -> AlignedUtterance:
+        """Align the text without the words at some places. The other words keep their places."""
         if not left_out:
             return self.forced
         kept = [place for place in range(1, len(self.words) + 1) if place not in left_out]
@@ -175,10 +182,11 @@ class OmissionSearch:
             else word
             for word in words
         ]
-        utterance = FramesAndWords(self.forced.features, words, self.forced.result.id)
-        return Aligner(self.scorer).align_words([utterance], Markers.of(self.lexicon))[0]
+        utterance = FramesAndWords(self.forced.features, words)
+        return Aligner(self.scorer).align_words([utterance], self.markers)[0]
 
 
 def _spans(path: Alignment, places: Iterable[int]) -> Iterator[Span]:
+    """Yield the frames of the words at those of the `places` that lie on a path."""
     by_place = dict(zip(path.places, path.words, strict=True))
     return (by_place[place] for place in places if place in by_place)

@@ -1,8 +1,8 @@
-"""One self-contained web page of scored phones, with their waveforms and their sound."""
+"""Write one self-contained web page of scored phones, with their waveforms and their sound."""
 
 import base64
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,62 +10,76 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pstrain import limits
-from pstrain.corpus.corpus import Corpus
 from pstrain.formats.audio import audio_file
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.goodness import ADVICE, ScoredUtterance
+from pstrain.pronunciation.utterance_audio import UtteranceAudio
 from pstrain.reporting import pages
 from pstrain.reporting.faults import Skip
 from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 
-_COLUMN_MS = 4
+_COLUMN_MS = 4  # the waveform shows the highest and the lowest sample in each such time
+_HALF_HEIGHT = 100  # of the waveform, in the units of its SVG picture
 
 
-def write(
-    path: Path,
-    utterances: Sequence[ScoredUtterance],
-    skipped: Sequence[Skip],
-    corpus: Corpus,
-    rate: float,
-    calibration: Calibration,
-) -> None:
-    text = pages.render(
-        "gop.html",
-        sections=list(_sections(utterances, corpus, rate)),
-        n_utterance=len(utterances),
-        skipped=skipped,
-        advice=ADVICE,
-        trust=calibration.trust(),
-    )
-    files.write_text(path, text)
+class ScorePage:
+    """A page that takes each utterance's audio while it is at hand, and the scores at the end."""
 
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+        self._sections: list[dict[str, Any]] = []
+        self._seconds = 0.0
+        self._is_full = False
 
-def _sections(
-    utterances: Sequence[ScoredUtterance], corpus: Corpus, rate: float
-) -> Iterator[dict[str, Any]]:
-    seconds = 0.0
-    for number, scored in enumerate(utterances):
-        utterance = corpus[scored.id]
-        if seconds >= limits.PAGE_SECONDS or utterance.duration() > limits.UTTERANCE_SECONDS:
-            log.warning("the page is full, and shows only the first %d utterances", number)
+    def add(self, audio: UtteranceAudio) -> None:
+        """Keep the sound and the waveform of the next utterance, unless the page is full."""
+        if self._seconds >= limits.PAGE_SECONDS or audio.seconds > limits.UTTERANCE_SECONDS:
+            self._is_full = True
+        if self._is_full:
             return
-        samples = audio_file.as_int16(utterance.samples(rate))
-        seconds += len(samples) / rate
-        yield {
-            "utterance": scored,
-            "text": utterance.text,
-            "duration_ms": round(1000 * len(samples) / rate),
-            "outline": _outline(samples, rate),
-            "flac": base64.b64encode(audio_file.encoded(samples, rate, "FLAC")).decode(),
+        samples = audio_file.as_int16(audio.original(None, self._rate))
+        self._seconds += len(samples) / self._rate
+        section = {
+            "text": audio.utterance.text,
+            "duration_ms": round(1000 * len(samples) / self._rate),
+            "outline": _outline(samples, self._rate),
+            "flac": base64.b64encode(audio_file.encoded(samples, self._rate, "FLAC")).decode(),
         }
+        self._sections.append(section)
+
+    def write(
+        self,
+        path: Path,
+        utterances: Sequence[ScoredUtterance],
+        skipped: Sequence[Skip],
+        calibration: Calibration,
+    ) -> None:
+        """Write the page. `utterances` has the scores of those that were added, in that order."""
+        if self._is_full:
+            log.warning(
+                "the page is full, and shows only the first %d utterances", len(self._sections)
+            )
+        pairs = zip(self._sections, utterances, strict=False)
+        text = pages.render(
+            "gop.html",
+            sections=[section | {"utterance": scored} for section, scored in pairs],
+            n_utterance=len(utterances),
+            skipped=skipped,
+            advice=ADVICE,
+            trust=calibration.trust(),
+        )
+        files.write_text(path, text)
 
 
 def _outline(samples: NDArray[np.int16], rate: float) -> str:
-    """Return an SVG polygon's points, with x in milliseconds and y from -100 to 100."""
+    """Return the waveform as the points of an SVG polygon, with x in milliseconds."""
     starts = np.arange(0, len(samples), max(1, round(rate * _COLUMN_MS / 1000)))
-    highs, lows = np.maximum.reduceat(samples, starts), np.minimum.reduceat(samples, starts)
-    times, levels = np.r_[starts, starts[::-1]] * 1000 / rate, np.r_[highs, lows[::-1]] / -1.0
-    levels *= 100 / max(np.abs(levels).max(), 1)
+    highs = np.maximum.reduceat(samples, starts)
+    lows = np.minimum.reduceat(samples, starts)
+    # The polygon runs forward along the highs, and back along the lows. In SVG, y points down.
+    times = np.concatenate([starts, starts[::-1]]) * 1000 / rate
+    levels = -np.concatenate([highs, lows[::-1]]).astype(float)
+    levels *= _HALF_HEIGHT / max(np.abs(levels).max(), 1)
     return " ".join(map("{:.0f},{:.0f}".format, times.tolist(), levels.tolist()))

@@ -1,13 +1,18 @@
-"""Turn the evidence on aligned speech into scores and flags."""
+"""Turn the evidence on aligned speech into scores and flags for phones, words and utterances.
 
-import itertools
+This has two steps, so that a calibration can be fitted between them. `PhoneMeasurer` computes each
+phone's gop and measures. `scored` then applies a calibration to the measures.
+"""
+
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from pstrain.alignment.spoken_words import SpokenWord
 from pstrain.arrays import Float64
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.model import AcousticModel
@@ -15,6 +20,7 @@ from pstrain.neural.symbols import RATE
 from pstrain.pronunciation import features, goodness
 from pstrain.pronunciation.calibration import Calibration
 from pstrain.pronunciation.embedding import PhoneMap
+from pstrain.pronunciation.evidence import AlignedSpeech, Evidence, Sentence
 from pstrain.pronunciation.goodness import (
     DIFFERENT_SENTENCE,
     NO_SPEECH,
@@ -22,25 +28,28 @@ from pstrain.pronunciation.goodness import (
     ScoredUtterance,
     ScoredWord,
 )
-from pstrain.pronunciation.sentences import AlignedSpeech, Evidence, Sentence
 from pstrain.pronunciation.voice import Sound
 from pstrain.timings.timed_text import TimedPhone
 
 if TYPE_CHECKING:
     from pstrain.neural.embedder import Embedder
 
-_MIN_PROBABILITY = 0.25  # of the mean expected phone, for a sound without a voice to be speech
+# Sound without a voice counts as speech only if the expected phones' mean probability exceeds this.
+_MIN_PROBABILITY = 0.25
 
 
 class Measured(NamedTuple):
-    phones: list[ScoredPhone]  # with no score yet
-    measures: Float64
+    """The phones of one sentence, before a calibration has given them a score and a flag."""
+
+    phones: list[ScoredPhone]
+    measures: Float64  # (n_phone, n_column)
 
     @property
     def names(self) -> list[str]:
         return [phone.phone for phone in self.phones]
 
     def scored(self, calibration: Calibration) -> list[ScoredPhone]:
+        """Return the phones with their scores and flags."""
         scores = calibration.scores(self.measures, self.names).tolist()
         return [
             replace(phone, score=score, needs_work=score < calibration.cutoff)
@@ -50,13 +59,14 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class PhoneMeasurer:
-    """Measures sentences with an acoustic model, and perhaps with an embedder too."""
+    """Measures the phones of sentences with an acoustic model, and with an embedder if given."""
 
     model: AcousticModel
-    threshold: float = goodness.THRESHOLD
+    threshold: float = goodness.THRESHOLD  # the least probability of a correct phone
     embedder: "Embedder | None" = None
 
     def measure(self, sentence: Sentence) -> Measured:
+        """Return the gop and the measures of each phone of a sentence."""
         if not self.embedder:
             return self.fused(sentence, None)
         table = self.embedder.log_posteriors(sentence.samples(RATE))
@@ -64,61 +74,73 @@ class PhoneMeasurer:
         return self.fused(sentence, phone_map.evidence(sentence, table))
 
     def fused(self, sentence: Sentence, neural: Evidence | None) -> Measured:
-        """With an embedder's evidence, the times are its own, and posteriors count equally."""
-        names, (times, table) = self.model.phones, sentence.evidence
+        """Measure a sentence for which an embedder's evidence, `neural`, is already known.
+
+        With such evidence, the phones take the embedder's times, and the two models' log posteriors
+        are averaged.
+        """
+        names = self.model.phones
+        times, table = sentence.evidence
         if neural:
-            times, table = neural.times, (table + neural.log_posteriors) / 2
-        spans = zip(sentence.phones.tolist(), (times + sentence.offset_ms).tolist(), strict=True)
-        phones = [
-            goodness.of_means(TimedPhone(names[phone], *span), means, names, self.threshold)
-            for (phone, span), means in zip(spans, table, strict=True)
-        ]
+            times = neural.times
+            table = (table + neural.log_posteriors) / 2
+        times = times + sentence.stretch.start_ms
+        phones = []
+        for phone, span, means in zip(sentence.phones.tolist(), times.tolist(), table, strict=True):
+            timed = TimedPhone(names[phone], *span)
+            phones.append(goodness.of_means(timed, means, names, self.threshold))
         return Measured(phones, features.of_sentence(sentence, names.index(SILENCE), neural))
 
 
 def scored(
     speech: AlignedSpeech, measured: Sequence[Measured], calibration: Calibration
 ) -> ScoredUtterance:
-    """Score an utterance from the measures of its sentences. Noises are left out."""
-    phones_of: dict[int, list[ScoredPhone]] = {}
-    for sentence, own in zip(speech.sentences, measured, strict=True):
-        for owner, phone in zip(sentence.owners.tolist(), own.scored(calibration), strict=True):
-            phones_of.setdefault(id(sentence.words[owner]), []).append(phone)
-    every_phone = list(itertools.chain.from_iterable(phones_of.values()))
+    """Score an utterance. `measured` has an item for each of its sentences.
+
+    Noises, and words that have no pronunciation, are left out of the result.
+    """
+    spoken: list[tuple[SpokenWord, list[ScoredPhone]]] = []
+    for sentence, measures in zip(speech.sentences, measured, strict=True):
+        by_word = defaultdict(list)
+        for index, phone in zip(sentence.owners, measures.scored(calibration), strict=True):
+            by_word[index].append(phone)
+        spoken += [(sentence.words[index], phones) for index, phones in by_word.items()]
+    every_phone = [phone for _, phones in spoken for phone in phones]
     problem = _problem(speech, every_phone)
-    words = []
-    for word in speech.words:
-        phones = phones_of.get(id(word), [])
-        if word.phones and not phones:  # a noise, or a word that has no pronunciation
-            continue
-        if problem == NO_SPEECH:
-            phones = []
-        needs_work = not phones or any(phone.needs_work for phone in phones)
-        words.append(ScoredWord(word.word, phones, word.guessed, _mean(phones), needs_work))
+
+    every_word = spoken + [(word, []) for word in speech.unspoken]
+    every_word.sort(key=lambda pair: pair[0].place)
+    words = [_word(word, [] if problem == NO_SPEECH else phones) for word, phones in every_word]
+
     credit = 0 if problem == NO_SPEECH else speech.credit
     score = round(credit * _mean(every_phone, speech.n_unspoken_phone), 3)
-    is_whole = not problem and all(word.phones for word in words)
-    needs_work = score < calibration.cutoff or not is_whole
+    is_complete = not problem and all(word.phones for word in words)
+    needs_work = score < calibration.cutoff or not is_complete
     name = speech.utterance.id
     return ScoredUtterance(name, words, score, needs_work, speech.untranscribed, problem)
 
 
+def _word(word: SpokenWord, phones: list[ScoredPhone]) -> ScoredWord:
+    needs_work = not phones or any(phone.needs_work for phone in phones)
+    return ScoredWord(word.word, phones, word.guessed, _mean(phones), needs_work)
+
+
 def _problem(speech: AlignedSpeech, phones: Sequence[ScoredPhone]) -> str | None:
-    """Return why the recording is no reading of its text, if it is none."""
+    """Return why the recording is not a reading of its text, or None if it is one."""
     if speech.sound == Sound.VOICE:
-        return None if speech.is_its_text else DIFFERENT_SENTENCE
-    # A whisper or a monotone has no moving pitch either, but the model knows its phones.
+        return None if speech.matches_text else DIFFERENT_SENTENCE
+    # A whisper or a monotone has no moving pitch, but the model still recognises its phones.
     n_expected = len(phones) + speech.n_unspoken_phone
     probability = sum(phone.probability for phone in phones) / max(1, n_expected)
-    return None if speech.is_its_text and probability > _MIN_PROBABILITY else NO_SPEECH
+    return None if speech.matches_text and probability > _MIN_PROBABILITY else NO_SPEECH
 
 
 def _mean(phones: Sequence[ScoredPhone], n_unspoken: int = 0) -> float:
-    """Return the mean score of some phones, and of so many more that score 0."""
+    """Return the mean score of `phones` and of `n_unspoken` further phones, which score 0."""
     total = sum(phone.score or 0 for phone in phones)
     return round(total / max(1, len(phones) + n_unspoken), 3)
 
 
 def fingerprint(model: AcousticModel) -> str:
-    """Return what tells an acoustic model from others, wherever it lies."""
+    """Return a checksum of a model's means. It identifies the model, whatever its folder."""
     return f"{zlib.crc32(np.ascontiguousarray(model.means, '<f4').data):08x}"

@@ -1,7 +1,12 @@
-"""Each frame's posterior over all phones, from an acoustic model. See docs/pronunciation.md."""
+"""Compute each frame's posterior over all phones, with an acoustic model.
+
+In the frames of each aligned phone, every phone of the model is scored in the same context.
+Forward-backward over a loop of all phones then gives the posteriors. docs/pronunciation.md
+describes the method.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,65 +18,92 @@ from pstrain.hmm import graph, search
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import AlignedUtterance
 
-# How many frames' evidence a phone holds, whatever its length. On correct speech this gives the
-# least cross-entropy: see bin/measure-tools.
+# Neighbouring frames repeat each other's evidence, so every phone counts as this many frames,
+# whatever its length. On correct speech this gives the least cross-entropy: see bin/measure-tools.
 EVIDENCE = 1.25
-_CI_SHARE = 0.3  # of a score; a neighbour may be wrong too, and then the triphone misleads
-# Without these, the model's usual durations would split a slowly spoken phone into several.
-_TRANSITION_SCALE, _EXTRA_PHONE = 0.3, 0.1
-_MIN_EMISSION = 1e-30  # of a frame's best, so that some path always survives
-_MIN_POSTERIOR = 1e-10
+# The share of a log likelihood that comes from the context-independent model. A neighbouring phone
+# may be wrong too, and then the triphone misleads.
+_CI_SHARE = 0.3
+# Without the next two, the model's usual durations would split a slowly spoken phone into several.
+_TRANSITION_SCALE = 0.3  # the power to which transition probabilities are raised
+_EXTRA_PHONE = 0.1  # the factor on a path's probability for each further phone
+_MIN_EMISSION = 1e-30  # relative to the frame's best state, so that some path always survives
+_MIN_POSTERIOR = 1e-10  # keeps the logarithm finite
 
 
 class FrameEvidence(NamedTuple):
+    """The acoustic model's evidence on each frame of an alignment."""
+
     log_posteriors: Float32  # (n_frame, n_phone)
-    shortfalls: Float32  # of the expected phone's log likelihood from the best phone's
+    shortfalls: Float32  # (n_frame,): the best phone's log likelihood less the expected phone's
+
+
+class _AlignedPhone(NamedTuple):
+    features: Float32  # (n_frame, n_dim)
+    row: int  # of its triphone in the model definition
+    result: FrameEvidence  # views of its frames in the utterance's arrays, to be filled
 
 
 def of_frames(
     utterances: Sequence[AlignedUtterance], scorer: Scorer, evidence: float
 ) -> list[FrameEvidence]:
-    """Return the evidence of each utterance. Silences and noises are left uniform."""
+    """Return the evidence on each utterance. In silences and noises, all phones are equally likely.
+
+    `evidence` is the number of frames that each phone counts as.
+    """
     mdef = scorer.model.mdef
     transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]] ** _TRANSITION_SCALE
     transitions[..., -1] *= _EXTRA_PHONE
-    # Trees give a phone more senones the more often it is spoken.
+    # The decision trees give a common phone more senones, so their number serves as its prior.
     log_priors = np.log(np.bincount(mdef.senone_phone, minlength=mdef.n_phone).clip(1))
-    results = [
-        FrameEvidence(
-            np.full((len(aligned.features), mdef.n_phone), -np.log(mdef.n_phone), np.float32),
-            np.zeros(len(aligned.features), np.float32),
-        )
-        for aligned in utterances
-    ]
-    by_length = defaultdict(list)  # segments of one length go through the loop together
-    for (_, alignment, features), result in zip(utterances, results, strict=True):
-        assert alignment
-        features = fmllr.compensated(features, alignment, scorer.model)
-        for _, first, end, _, _ in alignment.phones:
-            row = alignment.rows[first]
-            if not mdef.is_filler[mdef.triphones[row, 0]]:
-                own = [values[first:end] for values in result]
-                by_length[end - first].append((features[first:end], row, own))
-    for length, segments in by_length.items():
-        frames, rows, targets = zip(*segments, strict=True)
-        likelihoods = _scores(frames, rows, scorer)
+    results = [_uniform(len(aligned.features), mdef.n_phone) for aligned in utterances]
+    by_length = defaultdict(list)  # phones of one length go through the loop together
+    for aligned, result in zip(utterances, results, strict=True):
+        for phone in _speech_phones(aligned, result, scorer):
+            by_length[len(phone.features)].append(phone)
+    for length, phones in by_length.items():
+        likelihoods = _log_likelihoods(phones, scorer)
         scores = evidence * likelihoods + log_priors[:, None, None]
         logs = np.log(np.maximum(phone_loop(scores / length, transitions), _MIN_POSTERIOR))
         by_phone = likelihoods.max(axis=2)
-        gaps = by_phone.max(axis=1, keepdims=True) - by_phone
-        for place, (table, shortfalls) in enumerate(targets):
-            table[:] = logs[..., place]
-            shortfalls[:] = gaps[:, mdef.triphones[rows[place], 0], place]
+        shortfalls = by_phone.max(axis=1, keepdims=True) - by_phone
+        for place, phone in enumerate(phones):
+            phone.result.log_posteriors[:] = logs[..., place]
+            phone.result.shortfalls[:] = shortfalls[:, mdef.triphones[phone.row, 0], place]
     return results
 
 
-def _scores(segments: Sequence[Float32], rows: Sequence[int], scorer: Scorer) -> Float32:
-    """Score every phone on segments of one length: (n_frame, n_phone, n_state, n_segment)."""
+def _uniform(n_frame: int, n_phone: int) -> FrameEvidence:
+    log_posteriors = np.full((n_frame, n_phone), -np.log(n_phone), np.float32)
+    return FrameEvidence(log_posteriors, np.zeros(n_frame, np.float32))
+
+
+def _speech_phones(
+    aligned: AlignedUtterance, result: FrameEvidence, scorer: Scorer
+) -> Iterator[_AlignedPhone]:
+    """Yield an utterance's speech phones, with features that are adapted to the speaker."""
+    alignment = aligned.alignment
+    assert alignment
     mdef = scorer.model.mdef
-    ci_senones = np.tile(mdef.senones[: mdef.n_phone].ravel(), (len(rows), 1))
-    senones = np.hstack([_rivals(rows, mdef), ci_senones])
-    scores = np.stack([*map(scorer.log_likelihoods, segments, senones)], axis=2)
+    features = fmllr.compensated(aligned.features, alignment, scorer.model)
+    for span in alignment.phones:
+        row = alignment.rows[span.first]
+        if not mdef.is_filler[mdef.triphones[row, 0]]:
+            frames = slice(span.first, span.end)
+            views = FrameEvidence(result.log_posteriors[frames], result.shortfalls[frames])
+            yield _AlignedPhone(features[frames], row, views)
+
+
+def _log_likelihoods(aligned: Sequence[_AlignedPhone], scorer: Scorer) -> Float32:
+    """Score every phone of the model on the frames of some aligned phones, all of one length.
+
+    The result has the shape (n_frame, n_phone, n_state, len(aligned)).
+    """
+    mdef = scorer.model.mdef
+    ci_senones = np.tile(mdef.senones[: mdef.n_phone].ravel(), (len(aligned), 1))
+    senones = np.hstack([_rivals([phone.row for phone in aligned], mdef), ci_senones])
+    features = [phone.features for phone in aligned]
+    scores = np.stack(list(map(scorer.log_likelihoods, features, senones)), axis=2)
     scores = scores.reshape(len(scores), 2, mdef.n_phone, mdef.n_state, -1)
     return np.asarray((1 - _CI_SHARE) * scores[:, 0] + _CI_SHARE * scores[:, 1])
 
@@ -87,10 +119,13 @@ def _rivals(rows: Sequence[int], mdef: ModelDef) -> Int32:
 def phone_loop(scores: Floats, transitions: Float64) -> Float64:
     """Run forward-backward over a loop of equally likely phones, on several segments at once.
 
-    `scores` is (n_frame, n_phone, n_state, n_segment) and `transitions` is (n_phone, n_state,
-    n_state + 1). Each segment holds whole phones. Return (n_frame, n_phone, n_segment).
+    `scores` has log likelihoods, with the shape (n_frame, n_phone, n_state, n_segment).
+    `transitions` has the shape (n_phone, n_state, n_state + 1); its last column leaves the phone.
+    A path starts at the start of a phone, and ends at the end of one. The result has the posterior
+    of each phone, with the shape (n_frame, n_phone, n_segment).
     """
-    within, exits = transitions[..., :-1], transitions[..., -1:]
+    within = transitions[..., :-1]
+    exits = transitions[..., -1:]
     relative = scores - scores.max(axis=(1, 2), keepdims=True)
     emissions = np.maximum(np.exp(relative), _MIN_EMISSION, dtype=np.float64)
     occupancy = np.empty_like(emissions)

@@ -1,4 +1,4 @@
-"""People's ratings of phones, from 0 to 2, as a column of a table of expected phones."""
+"""Read people's ratings of phones, from 0 to 2, from a column of a table of expected phones."""
 
 import math
 from collections import defaultdict
@@ -10,10 +10,10 @@ from pstrain.arrays import Float64
 from pstrain.errors import InputError
 from pstrain.formats.text import table
 from pstrain.pronunciation import listed_phones
-from pstrain.pronunciation.sentences import Sentence
+from pstrain.pronunciation.evidence import Sentence
 
-BEST = 2
-_COLUMNS = ("score", "rating", "accuracy")
+BEST = 2  # the rating of a perfect phone
+_COLUMNS = ("score", "rating", "accuracy")  # the names that the column of ratings may have
 
 Ratings = list[list[float]]  # of one utterance, by word and phone; NaN where there is none
 
@@ -31,25 +31,29 @@ def read(path: Path) -> dict[str, Ratings]:
             cause = f"has {len(entry.phones)} phones, but {len(typed)} in the column {column}"
             raise InputError(cause, path, entry.line)
         words[utterance][index] += (_rating(text, path, entry.line) for text in typed)
-    return {name: [own[index] for index in sorted(own)] for name, own in words.items()}
+    return {name: listed_phones.in_order(by_index) for name, by_index in words.items()}
 
 
 def _rating(text: str, path: Path, line: int) -> float:
     if text.upper() in ("", "NA", "NAN"):  # as data frames save an empty cell
         return math.nan
     try:
-        if 0 <= (rating := float(text.replace(",", "."))) <= BEST:
-            return rating
+        rating = float(text.replace(",", "."))
     except ValueError:
-        pass
-    raise InputError(f"a rating is a number from 0 to {BEST}, not '{text}'", path, line)
+        rating = math.nan
+    if not 0 <= rating <= BEST:
+        raise InputError(f"a rating is a number from 0 to {BEST}, not '{text}'", path, line)
+    return rating
 
 
 def of_sentence(sentence: Sentence, ratings: Ratings | None) -> Float64:
-    """Return the rating of each of a sentence's phones, or NaN."""
+    """Return the rating of each phone of a sentence, or NaN. `ratings` are its utterance's."""
     values = np.full(len(sentence.phones), np.nan)
-    for index, word in enumerate(sentence.words if ratings else ()):
-        is_own = sentence.owners == index
-        if ratings and len(own := ratings[word.place]) == is_own.sum():  # else it lists a noise
-            values[is_own] = own
+    if not ratings:
+        return values
+    for index, word in enumerate(sentence.words):
+        is_in_word = sentence.owners == index
+        # The counts differ if the word's listed phones include a noise, which is not scored.
+        if len(ratings[word.place]) == is_in_word.sum():
+            values[is_in_word] = ratings[word.place]
     return values

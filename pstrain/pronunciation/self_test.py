@@ -1,4 +1,8 @@
-"""Damage single phones of correct speech, and see whether the flags notice."""
+"""Test the flags: damage single phones of correct speech, and count how many are flagged.
+
+Each trial damages one phone of one sentence. The sentence is then aligned and scored again, with
+the same expected phones, and is compared with its undamaged scores.
+"""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,32 +12,40 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.formats.text.dictionary import Entry
-from pstrain.pronunciation import listed_phones, reference_phones
+from pstrain.pronunciation import reference_phones
 from pstrain.pronunciation.calibration import Calibration
+from pstrain.pronunciation.evidence import AlignedSpeech, Sentence, SentenceAligner
 from pstrain.pronunciation.goodness import ScoredPhone
 from pstrain.pronunciation.phone_scores import PhoneMeasurer
-from pstrain.pronunciation.sentence_aligner import SentenceAligner
-from pstrain.pronunciation.sentences import Sentence
+from pstrain.pronunciation.utterance_audio import NO_CLEANING
 from pstrain.reporting.progress_bar import Advance
+from pstrain.text import alternatives
+from pstrain.text.alternatives import SearchText
 
-KINDS = ("silence", "noise", "low-pass")
-# Each kind of damage gets as many trials as its seconds of speech allow, within bounds.
-_SECONDS, MIN_TRIALS, MAX_TRIALS = 750, 40, 200
-DISTANT_MS, HELD_MS = 300, 20
-_LOW_PASS_HZ = 500
+KINDS = ("silence", "noise", "low-pass")  # of damage
+_SECONDS = 750  # each kind gets as many trials as fit into this much speech, within the next bounds
+MIN_TRIALS = 40
+MAX_TRIALS = 200
+DISTANT_MS = 300  # a boundary that is further than this from the damage should not move
+HELD_MS = 20  # a boundary holds if it moves by no more than this
+_LOW_PASS_HZ = 500  # this removes the formants above the first
+_LOW_PASS_ORDER = 6
 
 
 @dataclass(frozen=True)
 class DamageResult:
-    kind: str  # "none" for the speech as it is
+    """How the flags and the boundaries responded to one kind of damage."""
+
+    kind: str  # one of KINDS, or "none" for the undamaged speech
     n_trial: int
-    flagged: float | None  # the share of the damaged phones
-    others_pass: float
-    boundaries_held: float | None  # the share of the distant ones
+    flagged: float | None  # the share of the damaged phones that were flagged
+    others_pass: float  # the share of the other phones that were not flagged
+    boundaries_held: float | None  # the share of the distant boundaries that held
 
 
 class Trial(NamedTuple):
@@ -48,90 +60,125 @@ def run(
     sentences: Sequence[Sentence],
     advance: Advance,
 ) -> list[DamageResult]:
-    """Return a result for the undamaged speech, and for each kind of damage."""
+    """Return a result for the undamaged speech, and one for each kind of damage."""
 
     def scored(trials: Sequence[Trial], kind: str) -> Iterator[list[ScoredPhone]]:
-        for own in damaged(aligner, trials, kind):
-            yield [phone for each in own for phone in measurer.measure(each).scored(calibration)]
+        for found in damaged(aligner, trials, kind):
+            phones = []
+            for sentence in found:
+                phones += measurer.measure(sentence).scored(calibration)
+            yield phones
             advance(1 / (1 + len(KINDS)) / len(trials))
 
     trials = choose(sentences, MAX_TRIALS)
-    ms = np.cumsum([x.original.extent.end_ms - x.original.extent.start_ms for x in trials])
-    trials = trials[: max(MIN_TRIALS, int(np.searchsorted(ms, 1000 * _SECONDS)))]
-    once = list({id(trial.original): trial for trial in trials}.values())
-    clean = {id(x.original): own for x, own in zip(once, scored(once, "none"), strict=True)}
-    trials = [x for x in trials if len(clean[id(x.original)]) == len(x.original.phones)]
+    total_ms = np.cumsum([trial.original.stretch.duration_ms for trial in trials])
+    trials = trials[: max(MIN_TRIALS, int(np.searchsorted(total_ms, 1000 * _SECONDS)))]
+    one_of_each = {trial.original: trial for trial in trials}
+    clean = dict(zip(one_of_each, scored(list(one_of_each.values()), "none"), strict=True))
+    trials = [trial for trial in trials if len(clean[trial.original]) == len(trial.original.phones)]
     if not trials:
         raise InputError("the self-test needs a sentence whose words all have pronunciations")
-    passing = [not phone.needs_work for own in clean.values() for phone in own]
-    results = [DamageResult("none", len(once), None, _share(passing) or 0, None)]
+    passing = [not phone.needs_work for phones in clean.values() for phone in phones]
+    results = [DamageResult("none", len(clean), None, _share(passing) or 0, None)]
     for kind in KINDS:
-        pairs = zip(trials, scored(trials, kind), strict=True)
-        tallies = [_compared(clean[id(x.original)], x.target, own) for x, own in pairs]
-        flagged, passed, held = (np.concatenate(each) for each in zip(*tallies, strict=True))
-        shares = _share(flagged), _share(passed) or 0, _share(held)
-        results.append(DamageResult(kind, len(trials), *shares))
+        tally = _Tally([], [], [])
+        for trial, changed in zip(trials, scored(trials, kind), strict=True):
+            tally.add(clean[trial.original], trial.target, changed)
+        results.append(tally.result(kind))
     return results
 
 
 def choose(sentences: Sequence[Sentence], n_trial: int) -> list[Trial]:
-    """Choose phones at random, and always the same ones."""
-    every = [Trial(x, n) for x in sentences if not x.unknown for n in range(len(x.phones))]
-    return [every[n] for n in np.random.default_rng(0).permutation(len(every))[:n_trial]]
+    """Choose up to `n_trial` phones at random. The choice is the same on every run."""
+    usable = [sentence for sentence in sentences if not sentence.unknown]
+    every = [Trial(sentence, index) for sentence in usable for index in range(len(sentence.phones))]
+    order = np.random.default_rng(0).permutation(len(every))
+    return [every[index] for index in order[:n_trial]]
 
 
 def damaged(
     aligner: SentenceAligner, trials: Sequence[Trial], kind: str
 ) -> Iterator[list[Sentence]]:
-    """Yield each trial's damaged speech, aligned anew with the phones that it had."""
+    """Damage each trial's sentence, align it again with the same phones, and yield the result.
+
+    The result is usually one sentence. It is empty if the damaged speech could not be aligned.
+    """
     import soundfile
 
-    model, rng, corpus = aligner.model, np.random.default_rng(0), list[Utterance]()
+    model = aligner.model
+    rate = model.sample_rate
+    rng = np.random.default_rng(0)
+    # The samples are already cleaned. The text is not checked, because a word of one phone must
+    # keep its place when that phone is silenced.
+    lexicon = reference_phones.empty_lexicon(model)
+    aligner = replace(aligner, lexicon=lexicon, cleaning=NO_CLEANING, checks_text=False)
+    corpus = []
+    texts = Texts()
     with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
         for number, (original, target) in enumerate(trials):
-            samples = original.samples(rate := model.sample_rate)
+            samples = original.samples(rate)
             first, end = original.evidence.times[target] * rate // 1000
             samples[first:end] = _replacement(samples, kind, rate, rng)[first:end]
-            soundfile.write(path := Path(folder, f"{number}.wav"), samples, rate, "FLOAT")
+            path = Path(folder, f"{number}.wav")
+            soundfile.write(path, samples, rate, "FLOAT")
             corpus.append(Utterance(str(number), path))
-        lexicon = reference_phones.empty_lexicon(model)
-        listed = {str(n): _entries(x.original, model.phones) for n, x in enumerate(trials)}
-        texts = reference_phones.as_texts(listed)
-        # A word of one phone must keep its place when that phone is silenced.
-        aligned, _ = replace(aligner, lexicon=lexicon, checks_text=False).align(corpus, texts)
-        found = {each.utterance.id: each.sentences for each in aligned}
-        yield from (found.get(each.id, []) for each in corpus)
+            texts[str(number)] = _text_of(original, model.phones)
+        for outcome in aligner.each(corpus, texts):
+            yield outcome.sentences if isinstance(outcome, AlignedSpeech) else []
 
 
-def _entries(sentence: Sentence, names: Sequence[str]) -> list[Entry]:
-    words = (sentence.phones[sentence.owners == n] for n in np.unique(sentence.owners))
-    entries = (Entry("word", tuple(names[n] for n in own), Path(), 0) for own in words)
-    return [listed_phones.own_entry(entry, names) for entry in entries]
+def _text_of(sentence: Sentence, names: Sequence[str]) -> SearchText:
+    """Return a text with exactly the phones of a sentence. `names` is the model's phone set."""
+    entries = []
+    for index in np.unique(sentence.owners):
+        phones = tuple(names[phone] for phone in sentence.phones[sentence.owners == index])
+        entries.append(Entry(sentence.words[index].word, phones, Path(), 0))
+    return alternatives.of_entries(entries)
 
 
 def _replacement(samples: Float32, kind: str, rate: int, rng: np.random.Generator) -> Float32:
+    """Return all of a sentence's samples with one kind of damage, or with "none"."""
     if kind == "low-pass":
         from scipy import signal
 
-        low_pass = signal.butter(6, _LOW_PASS_HZ, fs=rate, output="sos")
+        low_pass = signal.butter(_LOW_PASS_ORDER, _LOW_PASS_HZ, fs=rate, output="sos")
         return np.asarray(signal.sosfiltfilt(low_pass, samples, padlen=0), np.float32)
     if kind == "noise":
         return rng.normal(0, samples.std(), len(samples)).astype(np.float32)
     return np.zeros_like(samples) if kind == "silence" else samples
 
 
-def _compared(
-    clean: Sequence[ScoredPhone], target: int, changed: Sequence[ScoredPhone]
-) -> tuple[list[bool], list[bool], list[bool]]:
-    """Return whether the target is flagged, others pass, and distant boundaries hold."""
-    start, end = clean[target].start_ms - DISTANT_MS, clean[target].end_ms + DISTANT_MS
-    distant = [n for n, phone in enumerate(clean) if not start < phone.start_ms < end]
-    if len(changed) != len(clean):  # a sentence that was lost fails on every count
-        return [False], [False] * (len(clean) - 1), [False] * len(distant)
-    passing = [not phone.needs_work for phone in changed]
-    held = [abs(changed[n].start_ms - clean[n].start_ms) <= HELD_MS for n in distant]
-    return [not passing.pop(target)], passing, held
+class _Tally(NamedTuple):
+    """The outcomes of the trials of one kind of damage."""
+
+    flagged: list[bool]  # for each damaged phone
+    passed: list[bool]  # for each other phone
+    held: list[bool]  # for each distant boundary
+
+    def add(
+        self, clean: Sequence[ScoredPhone], target: int, changed: Sequence[ScoredPhone]
+    ) -> None:
+        """Compare a sentence's phones before and after the damage to the phone `target`."""
+        start = clean[target].start_ms - DISTANT_MS
+        end = clean[target].end_ms + DISTANT_MS
+        distant = [index for index, phone in enumerate(clean) if not start < phone.start_ms < end]
+        if len(changed) != len(clean):  # a sentence that was lost fails in every way
+            self.flagged.append(False)
+            self.passed.extend([False] * (len(clean) - 1))
+            self.held.extend([False] * len(distant))
+            return
+        others = [*changed[:target], *changed[target + 1 :]]
+        shifts = [abs(changed[index].start_ms - clean[index].start_ms) for index in distant]
+        self.flagged.append(bool(changed[target].needs_work))
+        self.passed.extend(not phone.needs_work for phone in others)
+        self.held.extend(shift <= HELD_MS for shift in shifts)
+
+    def result(self, kind: str) -> DamageResult:
+        passed = _share(self.passed) or 0
+        return DamageResult(
+            kind, len(self.flagged), _share(self.flagged), passed, _share(self.held)
+        )
 
 
-def _share(values: Sequence[bool] | np.ndarray) -> float | None:
-    return round(float(np.mean(values)), 3) if len(values) else None
+def _share(values: Sequence[bool]) -> float | None:
+    return round(float(np.mean(values)), 3) if values else None

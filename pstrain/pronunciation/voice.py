@@ -1,6 +1,7 @@
 """Tell from the signal alone whether a recording can hold speech.
 
-An acoustic model cannot tell. Its features are normalised, so it takes hiss for an average voice.
+An acoustic model cannot tell this. Its features are normalised, so it mistakes hiss for an average
+voice. Here, a voice is a sound that rises above the background, and whose pitch glides.
 """
 
 from enum import IntEnum
@@ -18,7 +19,7 @@ _WINDOW = 320  # samples: 40 ms, which hold two periods of a low voice
 _SHIFT = 80  # samples: 10 ms
 _N_FFT = 512  # leaves room for the longest period, so that the autocorrelation does not wrap
 _BAND_EDGES = (150, 700, 1500, 3800)  # Hz; speech may rise above a noise in only one band
-_FLOOR_QUANTILE = 0.1  # of a band's levels, which is taken for the background
+_FLOOR_QUANTILE = 0.1  # this quantile of a band's levels is taken to be its background
 _MIN_RISE_DB = 8  # over the background; steady noise does not stay so high for long
 _MIN_SOUND_FRAMES = 8  # in a row; a click is shorter
 _WORD_SECONDS = 0.5  # a shorter recording may be a single syllable
@@ -26,13 +27,13 @@ _SHORTEST_PERIOD = 13  # samples: 615 Hz
 _LONGEST_PERIOD = 133  # samples: 60 Hz
 _MIN_PERIODICITY = 0.5  # of a voiced frame, as its normalised autocorrelation
 _MIN_GLIDE = 0.003  # relative change of pitch in a frame; a note or a hum is steadier
-_MAX_GLIDE = 0.06  # the same; more is a jump to another note
-_MIN_GLIDING_FRAMES = 5
-_MIN_GLIDING_SHARE = 0.4  # of the frames whose pitch goes on from the frame before
+_MAX_GLIDE = 0.06  # relative change of pitch in a frame; more is a jump to another note
+_MIN_GLIDING_FRAMES = 5  # fewer may glide by chance
+_MIN_GLIDING_SHARE = 0.4  # of the frames whose pitch continues that of the frame before
 
 
 class Sound(IntEnum):
-    """The most speech-like thing in a recording."""
+    """The most speech-like kind of sound in a recording."""
 
     NOTHING = 0  # silence, a steady noise, a hum or clicks
     NO_VOICE = 1  # sounds that come and go: knocks, music, but also a whisper or a monotone
@@ -40,7 +41,7 @@ class Sound(IntEnum):
 
 
 def sound_in(recording: Recording, rate: float) -> Sound:
-    """Return the most speech-like thing in a recording, whose samples are at `rate`."""
+    """Return the most speech-like kind of sound in a recording, whose samples are at `rate`."""
     n_block = max(1, round(recording.seconds / _BLOCK_SECONDS))
     seconds = recording.seconds / n_block
     found = Sound.NOTHING
@@ -60,7 +61,7 @@ def _sound_of(samples: Samples) -> Sound:
     power = np.abs(np.fft.rfft(frames * np.hanning(_WINDOW), _N_FFT)) ** 2
     is_raised = _is_raised(power)
     if not sliding_window_view(is_raised, _MIN_SOUND_FRAMES).all(axis=1).any():
-        # One word that was cut closely has no background to rise from.
+        # A single word that was trimmed closely has no background to rise above.
         return Sound.NO_VOICE if len(samples) < _WORD_SECONDS * _RATE else Sound.NOTHING
     periods = np.where(is_raised, _periods(power), np.nan)
     changes = np.abs(np.diff(np.log(periods)))
@@ -72,7 +73,10 @@ def _sound_of(samples: Samples) -> Sound:
 
 
 def _frames(samples: Samples) -> Float64:
-    """Return (n_frame, _WINDOW). Digital silence is left out, since it is no background."""
+    """Return overlapping frames, without those that hold any digital silence.
+
+    Digital silence would be mistaken for the background. The shape is (n_frame, _WINDOW).
+    """
     if len(samples) < _WINDOW:
         return np.zeros((0, _WINDOW))
     frames = sliding_window_view(samples.astype(float), _WINDOW)[::_SHIFT]
@@ -82,7 +86,7 @@ def _frames(samples: Samples) -> Float64:
 
 
 def _is_raised(power: Float64) -> Bools:
-    """Return which frames stand out from the background in some band."""
+    """Return which frames of a power spectrogram rise above the background in some band."""
     edges = np.array(_BAND_EDGES) * _N_FFT // _RATE
     bands = np.add.reduceat(power, edges, axis=1)[:, :-1]
     floors = np.quantile(bands, _FLOOR_QUANTILE, axis=0)

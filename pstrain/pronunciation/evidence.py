@@ -1,0 +1,484 @@
+"""Align speech with its expected phones, and gather the acoustic model's evidence on each phone.
+
+Each recording goes through these steps, and its audio file is read only once:
+
+1. The coarse search of alignment/ divides it into segments, leaving out sound that has no text.
+2. Each segment is aligned under several VTLN warps, and the likeliest alignment is kept.
+3. Words that were not spoken are taken out of that alignment (omissions.py).
+4. Each frame gets its posteriors (posteriors.py), and the text is checked (text_match.py).
+5. The segment is cut into sentences of a few seconds, which are the unit of scoring.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pstrain import parallel
+from pstrain.alignment import segmentation, speech
+from pstrain.alignment.recording_search import RecordingSearch
+from pstrain.alignment.segmentation import Piece
+from pstrain.alignment.spoken_words import SpokenWord, spoken_words, with_unspoken
+from pstrain.alignment.texts import Texts
+from pstrain.arrays import Bools, Float32, Floats, Ints, Samples
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.frontend import vtln
+from pstrain.frontend.feature_store import FEWEST_FRAMES
+from pstrain.frontend.recording import Recording
+from pstrain.frontend.settings import FrontEnd
+from pstrain.hmm.batches import FramesAndWords
+from pstrain.hmm.graph_compiler import Markers
+from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.viterbi import AlignedUtterance, Aligner
+from pstrain.model import AcousticModel
+from pstrain.pronunciation import omissions, posteriors, text_match, voice
+from pstrain.pronunciation.omissions import OmissionSearch
+from pstrain.pronunciation.posteriors import FrameEvidence
+from pstrain.pronunciation.text_match import TextJudge
+from pstrain.pronunciation.utterance_audio import (
+    NO_CLEANING,
+    CleanedRecording,
+    Cleaning,
+    UtteranceAudio,
+)
+from pstrain.pronunciation.voice import Sound
+from pstrain.reporting import progress_bar
+from pstrain.reporting.faults import Skip
+from pstrain.reporting.progress_bar import Advance, ignore
+from pstrain.text.alternatives import SearchText
+from pstrain.text.lexicon import GARBAGE, Lexicon
+from pstrain.text.search_words import SearchWord
+from pstrain.timings.timed_text import Stretch, boundaries_ms
+
+_MAX_SENTENCE_MS = 20_000  # an embedder's encoder takes a whole sentence at once
+_MARGIN_MS = 1000  # the most that is kept before a segment's first word, and after its last
+_MIN_CREDIT = 0.5  # about one right text in 150 has less credit, and five wrong ones in six
+_MIN_RIGHT_SHARE = 1 / 3  # of the words; fewer may match a different text by chance
+# Segments are aligned in batches, since each call of the search has a fixed cost. Their recordings
+# are held in memory meanwhile, so a corpus is taken in groups of limited length.
+_GROUP_SECONDS = 160  # of audio in a group, for each thread
+_BATCHES_PER_THREAD = 2  # in a group
+_MIN_BATCH_FRAMES = 4000  # a smaller batch would waste time
+_MAX_BATCH_FRAMES = 16_000  # a larger batch would waste memory
+_COARSE_SHARE = 0.2  # of the work, for the progress bar
+
+_Item = TypeVar("_Item")
+
+
+class Evidence(NamedTuple):
+    """The times and the posteriors that one model gives to the phones of a sentence."""
+
+    times: Ints  # (n, 2): each phone's start and end, in milliseconds from the sentence's start
+    log_posteriors: Floats  # (n, n_phone): the mean over the phone's frames, for every model phone
+
+
+@dataclass(frozen=True, eq=False)
+class Sentence:
+    """A few seconds of aligned words. Each array has a row for each of their speech phones."""
+
+    audio: UtteranceAudio
+    stretch: Stretch  # where the sentence lies in its utterance
+    words: Sequence[SpokenWord]
+    owners: Ints  # the index in `words` of each phone's word
+    phones: Ints  # as the acoustic model numbers them
+    evidence: Evidence  # the acoustic model's
+    shortfalls: Floats  # the mean, over the phone's frames, of `FrameEvidence.shortfalls`
+    unknown: list[Stretch]  # the words that have no pronunciation, timed from the sentence's start
+
+    def samples(self, rate: float) -> Float32:
+        """Return the sentence's audio at a sample rate, with values from -1 to 1."""
+        return self.audio.on_unit_scale(self.stretch.span, rate)
+
+
+class AlignedSpeech(NamedTuple):
+    """An aligned utterance: its sentences, and how its speech differs from its text."""
+
+    audio: UtteranceAudio
+    sentences: list[Sentence]
+    unspoken: list[SpokenWord]  # the words of the text that were not found
+    n_unspoken_phone: int  # in those words
+    untranscribed: list[Stretch]  # sound that the text lacks
+    sound: Sound
+    credit: float  # the factor on the utterance's score; under 1 if the text may be wrong
+
+    @property
+    def utterance(self) -> Utterance:
+        return self.audio.utterance
+
+    @property
+    def matches_text(self) -> bool:
+        """Whether the speech may be a reading of the text, or of some of it."""
+        return self.credit >= _MIN_CREDIT
+
+
+@dataclass(frozen=True)
+class SentenceAligner:
+    """Aligns the utterances of a corpus with one model, and makes them into sentences."""
+
+    model: AcousticModel
+    lexicon: Lexicon
+    evidence: float  # the number of frames that each phone counts as: see posteriors.py
+    n_threads: int
+    cleaning: Cleaning = NO_CLEANING
+    checks_text: bool = True  # whether to look for unspoken words, and for a wrong text
+
+    def each(
+        self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
+    ) -> Iterator[AlignedSpeech | Skip]:
+        """Yield each utterance in order: aligned, or as the reason why it was skipped.
+
+        An utterance's audio is held until the caller asks for the next utterance. To use the audio
+        after that is allowed, but reads the file again.
+        """
+        scorer = self.model.scorer()
+
+        def recording_of(utterance: Utterance) -> CleanedRecording:
+            return UtteranceAudio(utterance, self.cleaning).recording(self.model.sample_rate)
+
+        # The coarse search reports its progress as half of a whole.
+        coarse_advance = progress_bar.part(advance, 2 * _COARSE_SHARE)
+        divide = partial(self._divide, scorer)
+        pairs = speech.each_recording(
+            corpus, texts, recording_of, divide, self.n_threads, coarse_advance
+        )
+        outcomes = (outcome for _, outcome in pairs)
+        search = _SegmentSearch(self, scorer, Markers.of(self.lexicon))
+        for group in _in_groups(outcomes, _seconds_held, _GROUP_SECONDS * self.n_threads):
+            divisions = [outcome for outcome in group if not isinstance(outcome, Skip)]
+            segments = [segment for division in divisions for segment in division.segments()]
+            results = search.align_all(segments)
+            for outcome in group:
+                if isinstance(outcome, Skip):
+                    yield outcome
+                    continue
+                of_recording = []
+                for result in itertools.islice(results, len(outcome.pieces)):
+                    of_recording.append(result)
+                    advance((1 - _COARSE_SHARE) / len(corpus) / len(outcome.pieces))
+                yield _joined(outcome, of_recording)
+                outcome.recording.audio.release()
+
+    def align(
+        self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
+    ) -> tuple[list[AlignedSpeech], list[Skip]]:
+        """Return the utterances that were aligned, and why the others were skipped."""
+        outcomes = list(self.each(corpus, texts, advance))
+        aligned = [outcome for outcome in outcomes if not isinstance(outcome, Skip)]
+        skipped = [outcome for outcome in outcomes if isinstance(outcome, Skip)]
+        return aligned, sorted(skipped)
+
+    def _divide(
+        self,
+        scorer: Scorer,
+        recording: CleanedRecording,
+        text: SearchText,
+        n_threads: int,
+        advance: Advance,
+    ) -> "_Division":
+        """Run the coarse search. A word is left out only if no sound could be that word."""
+        sound = voice.sound_in(recording, self.model.sample_rate)
+        if sound == Sound.NOTHING:
+            return _Division(recording, text, sound, [], [], None)
+        front_end = self.model.front_end
+        (cepstra,) = recording.cepstra([front_end], n_threads)
+        search = RecordingSearch(
+            scorer, self.lexicon, text, cepstra, self.model.config.vectors, n_threads, advance
+        )
+        # No passage is refused here, since `TextJudge` is more tolerant of poor speech.
+        pieces, is_sound = search.cut(keeps_misfits=True, min_evidence=-math.inf)
+        pieces = pieces or [search.whole()]
+        is_free = np.ones(len(cepstra), bool)
+        for piece in pieces:
+            is_free[piece.first : piece.end] = False
+        frame_ms = 1000 * _frame_seconds(front_end)
+        untranscribed = [
+            Stretch(round(frame_ms * first), round(frame_ms * end)).shifted(recording.offset_ms)
+            for first, end in segmentation.untranscribed(is_free, is_sound)
+        ]
+        phones = [word.usual.phones for word in text.words]
+        judge = TextJudge(scorer, phones, search.evidence, len(cepstra), len(pieces))
+        analysis = _Analysis(cepstra, omissions.loud_frames(cepstra[:, 0]), search.spread, judge)
+        return _Division(recording, text, sound, pieces, untranscribed, analysis)
+
+
+class _Analysis(NamedTuple):
+    """What the coarse search measured in a whole recording, and its segments need again."""
+
+    cepstra: Float32
+    is_loud: Bools  # for each frame
+    spread: float  # the recording's unit of log likelihood: see hmm/garbage.py
+    judge: TextJudge
+
+
+class _Division(NamedTuple):
+    """Where the coarse search found a text in its recording."""
+
+    recording: CleanedRecording
+    text: SearchText
+    sound: Sound
+    pieces: list[Piece]  # the words and the frames of each segment
+    untranscribed: list[Stretch]
+    analysis: _Analysis | None  # None if the recording has nothing like speech
+
+    def segments(self) -> list["_Segment"]:
+        if self.analysis is None:
+            return []
+        return [_Segment(self.recording, self.text, self.analysis, piece) for piece in self.pieces]
+
+
+class _Segment(NamedTuple):
+    """A segment together with its recording, so that a batch can mix several recordings."""
+
+    recording: CleanedRecording
+    text: SearchText  # of the whole recording
+    analysis: _Analysis
+    piece: Piece
+
+    @property
+    def words(self) -> Sequence[SearchWord]:
+        return self.text.words[self.piece.words.start : self.piece.words.stop]
+
+    @property
+    def n_frame(self) -> int:
+        return self.piece.end - self.piece.first
+
+    def span(self, front_end: FrontEnd) -> tuple[float, float]:
+        """Return the segment's start and end in the recording, in seconds."""
+        step = _frame_seconds(front_end)
+        is_last = self.piece.end == len(self.analysis.cepstra)
+        return step * self.piece.first, self.recording.seconds if is_last else step * self.piece.end
+
+    def cepstra(self, front_end: FrontEnd, warps: Sequence[FrontEnd]) -> list[Float32]:
+        """Return the segment's cepstra without a warp, and then with each of the `warps`."""
+        whole = self.analysis.cepstra
+        if self.n_frame == len(whole):
+            return [whole, *self.recording.cepstra(warps)] if warps else [whole]
+        # The warped cepstra come from the segment's samples alone. So must the unwarped ones, or
+        # they would differ in length and in the estimate of noise, and could not be compared.
+        start, end = self.span(front_end)
+
+        def read(span: tuple[float, float] | None) -> Samples:
+            return self.recording.read((start + span[0], start + span[1]) if span else (start, end))
+
+        return Recording(read, end - start).cepstra([front_end, *warps])
+
+
+class _SegmentResult(NamedTuple):
+    sentences: list[Sentence]  # empty if the segment's text is clearly wrong
+    credit: float
+    n_word: int
+
+
+class _SegmentSearch:
+    """Aligns segments with their words, and makes them into sentences."""
+
+    def __init__(self, settings: SentenceAligner, scorer: Scorer, markers: Markers) -> None:
+        self._settings = settings
+        self._model = settings.model
+        self._scorer = scorer
+        self._markers = markers
+        self._warps = vtln.alternatives(settings.model.front_end)
+
+    def align_all(self, segments: Sequence[_Segment]) -> Iterator[_SegmentResult | InputError]:
+        """Yield the sentences of each segment, or why it could not be aligned."""
+        n_threads = self._settings.n_threads
+        size = sum(segment.n_frame for segment in segments) / (_BATCHES_PER_THREAD * n_threads)
+        size = min(max(size, _MIN_BATCH_FRAMES), _MAX_BATCH_FRAMES)
+        batches = _in_groups(segments, lambda segment: segment.n_frame, size)
+        for results in parallel.ordered_map(self._align_batch, batches, n_threads):
+            yield from results
+
+    def _align_batch(self, segments: Sequence[_Segment]) -> list[_SegmentResult | InputError]:
+        alignments = self._likeliest(segments)
+        if self._settings.checks_text:
+            alignments = list(map(self._without_unspoken, segments, alignments))
+        found = [aligned for aligned in alignments if not aligned.result.problem]
+        tables = iter(posteriors.of_frames(found, self._scorer, self._settings.evidence))
+        return [
+            aligned.result.problem or self._result(segment, aligned, next(tables))
+            for segment, aligned in zip(segments, alignments, strict=True)
+        ]
+
+    def _likeliest(self, segments: Sequence[_Segment]) -> list[AlignedUtterance]:
+        """Align each segment without a warp and with each warp, and keep its best alignment."""
+        aligner = Aligner(self._scorer)
+        vectors = self._model.config.vectors
+
+        def align(cepstra: Sequence[Float32]) -> list[AlignedUtterance]:
+            utterances = [
+                FramesAndWords(vectors.compute(frames), segment.words)
+                for segment, frames in zip(segments, cepstra, strict=True)
+            ]
+            return aligner.align_words(utterances, self._markers)
+
+        def log_likelihood(aligned: AlignedUtterance) -> float:
+            return aligned.result.log_likelihood if aligned.alignment else -math.inf
+
+        by_segment = [segment.cepstra(self._model.front_end, self._warps) for segment in segments]
+        unwarped, *warped = zip(*by_segment, strict=True)
+        best = align(unwarped)
+        for cepstra in warped:
+            best = [
+                max(pair, key=log_likelihood) for pair in zip(best, align(cepstra), strict=True)
+            ]
+        return best
+
+    def _without_unspoken(self, segment: _Segment, forced: AlignedUtterance) -> AlignedUtterance:
+        if len(forced.features) < FEWEST_FRAMES:
+            return forced
+        # The segment's cepstra may reach one frame past the end of the recording's.
+        frames = segment.piece.first + np.arange(len(forced.features))
+        is_loud = segment.analysis.is_loud.take(frames, mode="clip")
+        search = OmissionSearch(
+            self._scorer, self._markers, segment.words, forced, is_loud, segment.analysis.spread
+        )
+        return search.without_unspoken()
+
+    def _result(
+        self, segment: _Segment, aligned: AlignedUtterance, frames: FrameEvidence
+    ) -> _SegmentResult:
+        """Check an aligned segment's text, and cut the segment into sentences."""
+        assert aligned.alignment
+        places = segment.piece.words
+        match = text_match.RIGHT
+        if self._settings.checks_text:
+            match = segment.analysis.judge.judge(aligned, frames, places)
+        spoken = list(spoken_words(aligned.alignment, places, segment.text))
+        if match.is_clearly_wrong or not spoken:
+            return _SegmentResult([], match.credit, len(places))
+        front_end = self._model.front_end
+        start, end = segment.span(front_end)
+        ms = np.array(boundaries_ms(front_end, len(aligned.features), end - start))
+        ms += segment.recording.offset_ms + round(1000 * start)
+        sentences = [
+            _sentence(segment.recording.audio, stretch, words, ms, frames, self._model.mdef)
+            for stretch, words in _cut_at_pauses(spoken, ms)
+        ]
+        return _SegmentResult(sentences, match.credit, len(places))
+
+
+def _frame_seconds(front_end: FrontEnd) -> float:
+    return front_end.shift / front_end.samprate
+
+
+def _seconds_held(outcome: _Division | Skip) -> float:
+    return 0 if isinstance(outcome, Skip) else outcome.recording.audio.seconds
+
+
+def _in_groups(
+    items: Iterable[_Item], size_of: Callable[[_Item], float], size: float
+) -> Iterator[list[_Item]]:
+    """Yield consecutive items in groups. A group ends as soon as their total reaches `size`."""
+    group: list[_Item] = []
+    total = 0.0
+    for item in items:
+        group.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield group
+            group = []
+            total = 0
+    if group:
+        yield group
+
+
+def _joined(
+    division: _Division, outcomes: Sequence[_SegmentResult | InputError]
+) -> AlignedSpeech | Skip:
+    """Join the outcomes of a recording's segments. A word that is in none of them is unspoken."""
+    audio = division.recording.audio
+    text = division.text
+    results = [outcome for outcome in outcomes if isinstance(outcome, _SegmentResult)]
+    problems = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+    if problems and not results:
+        return Skip.of(audio.utterance.id, problems[0])
+    sentences = [sentence for result in results for sentence in result.sentences]
+    spoken = [word for sentence in sentences for word in sentence.words]
+    unspoken = [word for word in with_unspoken(spoken, text) if not word.phones]
+    places = {word.place for word in unspoken}
+    phones = [phone for place in places for phone in text.words[place].usual.phones]
+    return AlignedSpeech(
+        audio,
+        [sentence for sentence in sentences if len(sentence.phones)],
+        unspoken,
+        n_unspoken_phone=len(phones) - phones.count(SILENCE),
+        untranscribed=division.untranscribed,
+        sound=division.sound,
+        credit=_credit(results) if spoken else 0,
+    )
+
+
+def _credit(results: Sequence[_SegmentResult]) -> float:
+    """Return the credit that the best third of the words reach. Each word has its segment's."""
+    by_word = [result.credit for result in results for _ in range(result.n_word)]
+    by_word.sort(reverse=True)
+    return by_word[math.ceil(_MIN_RIGHT_SHARE * len(by_word)) - 1]
+
+
+def _cut_at_pauses(
+    words: Sequence[SpokenWord], ms: Ints
+) -> Iterator[tuple[Stretch, Sequence[SpokenWord]]]:
+    """Cut a segment at its longest pauses, and yield the stretch and the words of each sentence.
+
+    `ms` has the time at which each of the segment's frames begins, and at which the last one ends.
+    """
+    starts = ms[[word.phones[0].first for word in words]]
+    ends = ms[[word.phones[-1].end for word in words]]
+    pauses = starts[1:] - ends[:-1]
+    middles = (starts[1:] + ends[:-1]) // 2
+    start_ms = max(ms[0], starts[0] - _MARGIN_MS)
+    end_ms = min(ms[-1], ends[-1] + _MARGIN_MS)
+    extent = start_ms, end_ms
+    gaps = list(segmentation.cuts(middles, pauses >= 0, pauses, extent, _MAX_SENTENCE_MS))
+    indices = itertools.pairwise([0, *(gap + 1 for gap in gaps), len(words)])
+    times = itertools.pairwise(map(int, [start_ms, *middles[gaps], end_ms]))
+    for (first, end), span in zip(indices, times, strict=True):
+        yield Stretch(*span), words[first:end]
+
+
+def _sentence(
+    audio: UtteranceAudio,
+    stretch: Stretch,
+    words: Sequence[SpokenWord],
+    ms: Ints,
+    frames: FrameEvidence,
+    mdef: ModelDef,
+) -> Sentence:
+    """Average a segment's evidence, `frames`, over each speech phone of one of its sentences."""
+    ms = ms - stretch.start_ms
+    owners = []
+    phones = []
+    extents = []
+    unknown = []
+    for index, word in enumerate(words):
+        for span in word.phones:
+            if span.name == GARBAGE:
+                unknown.append(Stretch(int(ms[span.first]), int(ms[span.end])))
+            elif not mdef.is_filler[mdef.phone_index[span.name]]:
+                owners.append(index)
+                phones.append(mdef.phone_index[span.name])
+                extents.append((span.first, span.end))
+    spans = np.array(extents, int).reshape(-1, 2)
+    return Sentence(
+        audio,
+        stretch,
+        words,
+        owners=np.array(owners, int),
+        phones=np.array(phones, int),
+        evidence=Evidence(ms[spans], means_over(frames.log_posteriors, spans)),
+        shortfalls=means_over(frames.shortfalls, spans),
+        unknown=unknown,
+    )
+
+
+def means_over(values: Floats, spans: Ints) -> Float32:
+    """Return the mean of the frames' `values` in each span. A span is a first frame and an end."""
+    means = [values[first:end].mean(axis=0) for first, end in spans.tolist()]
+    return np.array(means, np.float32).reshape(len(spans), *values.shape[1:])
