@@ -1,8 +1,9 @@
 """Find the utterances of a corpus whose text does not fit their speech.
 
 Some recordings are also aligned with a decoy: the text of another recording. That shows how wrong
-texts fit under the model. An utterance that fits as badly as the decoys is a suspect. Hard speech
-fits badly too, so a suspect is kept if its text beats many decoys on its own speech.
+texts fit under the model. An utterance that fits as badly as the decoys is a suspect. Difficult
+speech fits badly too, so a suspect is kept if its text beats many decoys on the same speech. The
+other suspects are the misfits.
 """
 
 import logging
@@ -38,10 +39,10 @@ MIN_UTTERANCES = 20
 MIN_TRAINING_FRAMES = 12_000
 # A model is trained on at most this much speech, since more would only be slower.
 _MAX_TRAINING_FRAMES = 180_000
-# This much speech is aligned with decoys too.
+# This much speech is also aligned with decoys.
 _DECOY_FRAMES = 40_000
-_MIN_SAMPLED_UTTERANCES = 100
-_N_PASS = 4  # for each size of mixture
+_MIN_SAMPLED_UTTERANCES = 100  # in either sample, however long they are
+_N_PASS = 4  # of Baum-Welch, for each size of mixture
 # The right texts must fit better than the decoys by this many of the decoys' standard deviations.
 _MIN_SEPARATION = 1.0
 # A right text nearly always beats its decoy, and a wrong one does so half of the time. So where
@@ -55,7 +56,7 @@ _RARE_PHONE_RATIO = 0.1
 # and setting such texts aside would leave those phones with no training speech at all.
 _MAX_RARE_SHARE = 0.25
 
-Misfits = dict[SearchUtterance, float]  # with the fit of each, the worst first
+Misfits = dict[SearchUtterance, float]  # each utterance with its fit, the worst first
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,11 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _Comparison:
-    """How the texts of a corpus fit, beside decoys."""
+    """The fits of a corpus's texts, with the boundary that the fits of decoys gave."""
 
     fits: Float64  # NaN for an utterance that could not be aligned
-    min_fit: float  # below it, an utterance is a suspect
-    others_are_wrong: bool  # whether most of those above it are wrong too
+    min_fit: float  # an utterance with a lower fit is a suspect
+    others_are_wrong: bool  # whether most texts that are not suspects are wrong too
 
     @property
     def suspects(self) -> Ints:
@@ -88,7 +89,10 @@ class _Comparison:
 
 
 def with_model(speech: UtteranceSet, model: Hmm) -> Verdict | None:
-    """Screen with a model that was not trained on the speech. Return None if it cannot tell."""
+    """Screen with a model that was not trained on this speech.
+
+    Return None if there are too few texts, or if the model cannot tell them from decoys.
+    """
     comparison = _compared(speech, [model], np.zeros(len(speech.utterances), int))
     return _verdict(speech, comparison, model, model) if comparison else None
 
@@ -96,9 +100,10 @@ def with_model(speech: UtteranceSet, model: Hmm) -> Verdict | None:
 def from_scratch(speech: UtteranceSet) -> Verdict | None:
     """Screen without a model. Return None if that cannot be done, as with too little speech.
 
-    A model fits even the wrong texts that it was trained on. So each half of the speech trains
-    a model to screen the other half, and does so again without its first suspects. The last
-    suspects are judged by a model that is trained on all the rest.
+    A model fits even the wrong texts that it was trained on. So a model is trained on each
+    half of the speech, and screens the other half. Both models are then trained further without the
+    first suspects, and screen again. A third model, trained on all but the remaining suspects,
+    gives the final judgement of those.
     """
     if speech.lengths.sum() < MIN_TRAINING_FRAMES or _decoy_texts(speech) is None:
         return None
@@ -119,7 +124,9 @@ def from_scratch(speech: UtteranceSet) -> Verdict | None:
     ranked = list(_ranked(sample, first.suspects, first.fits)) if first else []
     worst = set(ranked[: len(chosen) // 2])
     models = [
-        trained(monophones.doubled(model), (each for each in half if each not in worst))
+        trained(
+            monophones.doubled(model), (utterance for utterance in half if utterance not in worst)
+        )
         for model, half in zip(models, halves, strict=True)
     ]
     comparison = _compared(speech, models, folds)
@@ -156,14 +163,14 @@ def _without_rare_texts(speech: UtteranceSet, comparison: _Comparison) -> _Compa
 
 
 def _sample(speech: UtteranceSet, n_frame: int) -> Ints:
-    """Return the indices of about so much speech, in an order that is random but fixed."""
+    """Return the indices of a fixed random sample of utterances, with about `n_frame` frames."""
     order = np.random.default_rng(0).permutation(len(speech.utterances))
     n_within = int(np.searchsorted(np.cumsum(speech.lengths[order]), n_frame))
     return order[: max(n_within, _MIN_SAMPLED_UTTERANCES)]
 
 
 def _decoy_texts(speech: UtteranceSet, turn: int = 0) -> Ints | None:
-    """Return the index of a wrong text for each recording, or None if there are too few."""
+    """Return the index of a decoy text for each recording, or None if there are too few texts."""
     if len(speech.utterances) < MIN_UTTERANCES:
         return None
     # Texts are compared by their phones, so that homophones do not count as another text.
@@ -182,10 +189,15 @@ def _usual_phones(word: str | SearchWord, lexicon: Lexicon) -> tuple[str, ...]:
 
 
 def _fits(speech: UtteranceSet, scorer: Scorer, recordings: Ints, texts: Sequence[Ints]) -> Float64:
-    """Return (len(texts), len(recordings)). Each item of `texts` gives every recording a text."""
+    """Return (len(texts), len(recordings)): the fits of some recordings, with several texts each.
+
+    Each item of `texts` has, for every utterance of `speech`, the index of the text to align.
+    """
     listed = speech.utterances
-    paired = ([listed[n]._replace(words=listed[own[n]].words) for n in recordings] for own in texts)
-    batches = [speech.of(utterances).batches() for utterances in paired]
+    batches = []
+    for text_of in texts:
+        paired = [listed[n]._replace(words=listed[text_of[n]].words) for n in recordings]
+        batches.append(speech.of(paired).batches())
     fitted = fit_all(Aligner(scorer), batches, speech.n_threads)
     return np.array([fits for _, fits in fitted], float).reshape(-1, len(texts)).T
 
@@ -209,7 +221,8 @@ def _compared(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> _Comp
     fits[sample], decoy_fits[sample] = measure(sample, everyone, decoy_texts)
     others = np.delete(everyone, sample)
     fits[others] = measure(others, everyone)[0]
-    aligned, compared = ~np.isnan(fits), ~np.isnan(fits + decoy_fits)
+    aligned = ~np.isnan(fits)
+    compared = ~np.isnan(fits + decoy_fits)
     if compared.sum() < MIN_UTTERANCES // 2:
         return None
     min_fit, separation = decoys.boundary(fits[aligned], decoy_fits[compared])
@@ -223,12 +236,15 @@ def _compared(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> _Comp
 
 
 def _verdict(speech: UtteranceSet, comparison: _Comparison, model: Hmm, judge: Hmm) -> Verdict:
-    """Rank each suspect among decoys with the model `judge`. `model` gave the comparison."""
+    """Return the verdict: the suspects that do not beat enough decoys under the model `judge`.
+
+    `model` gave the comparison. The verdict keeps it, to screen more speech by the same boundary.
+    """
     wrong = comparison.suspects
     if len(wrong):
         own_texts = np.arange(len(speech.utterances))
         turns = (_decoy_texts(speech, turn) for turn in range(_N_SUSPECT_DECOY))
-        texts = [own_texts, *(each for each in turns if each is not None)]
+        texts = [own_texts, *(decoy for decoy in turns if decoy is not None)]
         fits = _fits(speech, Scorer(judge, Scoring()), wrong, texts)
         fits = np.nan_to_num(fits, nan=-np.inf)
         n_loss = (fits[1:] >= fits[0]).sum(axis=0)
@@ -243,7 +259,10 @@ def _verdict(speech: UtteranceSet, comparison: _Comparison, model: Hmm, judge: H
 
 
 def _are_mostly_wrong(wins: Bools) -> bool:
-    """Return whether too few beat their decoys, by 1.5 standard errors, for half to be right."""
+    """Return whether most texts are wrong, given which of them beat their decoys.
+
+    The wins must be 1.5 standard errors fewer than if half of the texts were right.
+    """
     standard_error = np.sqrt(len(wins)) / 2
     return bool(wins.sum() + 1.5 * standard_error < _WINS_IF_HALF_ARE_RIGHT * len(wins))
 
@@ -258,18 +277,23 @@ def _ranked(speech: UtteranceSet, indices: Ints, fits: Float64) -> Misfits:
 
 
 def reason(fit: float) -> str:
+    """Return the reason to show for an utterance that was set aside."""
     return f"its text does not fit its speech (fit {fit:.2f})"
 
 
 def warn_of_set_aside(ids: Sequence[str], n_utterance: int, listing: Path) -> None:
+    """Warn that the utterances `ids` were set aside, and name the file that lists them."""
     log.warning(
         "%d of %d utterances were set aside, as their text does not fit their speech: %s; see %s",
-        *(len(ids), n_utterance, some_of(ids, 3), listing),
+        len(ids),
+        n_utterance,
+        some_of(ids, 3),
+        listing,
     )
 
 
 def table(by_outcome: Mapping[str, Misfits]) -> str:
-    """Return tab-separated lines that list the misfits, and what became of them."""
+    """Return the text of misfits.tsv. Each key says what was done with a group."""
     return "utterance\tfit\toutcome\ttext\n" + "".join(
         f"{utterance.entry.name}\t{fit:.2f}\t{outcome}\t{_text(utterance)}\n"
         for outcome, misfits in by_outcome.items()

@@ -1,4 +1,7 @@
-"""Decoys: recordings paired with texts that are not theirs, to show how wrong texts fit."""
+"""Choose decoys, and use their fits to tell wrong texts from right ones.
+
+A decoy is the text of another recording. Aligning it shows how well a wrong text fits by chance.
+"""
 
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
@@ -8,18 +11,22 @@ import numpy as np
 
 from pstrain.arrays import Bools, Float64, Ints
 
-_DEGREES = 4  # of freedom; with such heavy tails, an odd but right utterance stays right
-_MIN_SHARE = 0.01
-_PRIOR = 5  # utterances' worth of belief that texts are right, and spread as the decoys are
-_N_ITERATION = 50
-_PRIOR_WRONG = 3  # so many badly fitting texts are taken to be wrong before any is ranked
-_MAX_WRONG_SHARE = 1 / 4  # among the badly fitting texts that are kept
+# The degrees of freedom of the t distributions. Their heavy tails keep an unusual but right text
+# from being taken for a wrong one.
+_DEGREES = 4
+_MIN_WRONG_SHARE = 0.01  # the lowest estimate of the share of wrong texts
+# The weight, in utterances, of a prior that texts are right, and vary in fit as the decoys do.
+_PRIOR = 5
+_N_ITERATION = 50  # of EM
+_PRIOR_WRONG = 3  # this many suspects are assumed to be wrong, besides those that the ranks show
+_MAX_WRONG_SHARE = 1 / 4  # of the suspects that are kept, at most this share may be wrong
 
 
 def choose(texts: Sequence[Hashable], lengths: Ints, turn: int = 0) -> Ints | None:
-    """Return for each recording one of like length with another text; None if there is none.
+    """Return for each recording the index of another, with a similar length and a different text.
 
-    Each `turn` gives other recordings, alternately shorter and longer, and ever less alike.
+    Each value of `turn` gives other recordings: shorter and longer by turns, and less and less
+    alike in length. The result is None if all the texts are the same.
     """
     order = np.argsort(lengths, kind="stable").tolist()
     runs = [list(run) for _, run in itertools.groupby(order, texts.__getitem__)]
@@ -39,10 +46,11 @@ def _nearest_first(index: int, n_index: int) -> Iterator[int]:
 
 
 def are_right(n_loss: Ints, n_decoy: int) -> Bools:
-    """Return which of some badly fitting texts are right, from how many of their decoys beat them.
+    """Return which of some badly fitting texts are right after all.
 
-    If it is the sound that the model fits badly, the text still beats its decoys. A wrong text is
-    like one more decoy, so it is equally likely to take any rank among them. The lower half of the
+    Each text was compared with `n_decoy` decoys on its own speech, and `n_loss` of them beat it.
+    If the model only fits the voice or the noise badly, a right text still beats its decoys. A
+    wrong text is like one more decoy, so every rank is equally likely for it. The lower half of the
     ranks thus shows how many texts are wrong, and how many of those reach the top by chance.
     """
     n_rank = n_decoy + 1
@@ -54,21 +62,25 @@ def are_right(n_loss: Ints, n_decoy: int) -> Bools:
 
 
 class Boundary(NamedTuple):
-    min_fit: float  # below it, a text is likelier wrong than right
-    separation: float  # of the right texts from the decoys, in the decoys' spreads
+    """Where the fits of right texts and of wrong texts divide."""
+
+    min_fit: float  # a text with a lower fit is more likely wrong than right
+    separation: float  # how much better right texts fit than decoys, in the decoys' deviations
 
 
 def boundary(fits: Float64, decoy_fits: Float64) -> Boundary:
     """Model `fits` as a mixture of right and wrong texts, each in a Student's t distribution.
 
-    The decoys fix the distribution of the wrong ones. EM finds their share and the other
-    distribution, so the boundary is low where few texts are wrong.
+    The decoys give the distribution of the wrong texts. EM estimates the share of wrong texts, and
+    the distribution of the right ones. So the boundary is low if few texts are wrong.
     """
-    # A text of the wrong length can fit absurdly badly, so only the upper half is informative.
+    # A text of the wrong length can fit absurdly badly, so the scale comes from the upper half.
     wrong_centre, upper = np.percentile(decoy_fits, [50, 84]).tolist()
     wrong_scale = max(0.9 * (upper - wrong_centre), 1e-3)
     fits = np.maximum(fits, wrong_centre)
-    centre, scale, wrong_share = float(np.percentile(fits, 75)), wrong_scale, 0.25
+    centre = float(np.percentile(fits, 75))
+    scale = wrong_scale
+    wrong_share = 0.25
 
     def chance_right(values: Float64) -> Float64:
         wrong = wrong_share * _density(values, wrong_centre, wrong_scale)
@@ -81,14 +93,14 @@ def boundary(fits: Float64, decoy_fits: Float64) -> Boundary:
         centre = float(np.average(fits, weights=weights))
         squares = np.sum(weights * (fits - centre) ** 2) + _PRIOR * wrong_scale**2
         scale = float(np.sqrt(squares / (chances.sum() + _PRIOR)))
-        wrong_share = max(float(np.sum(1 - chances)) / (len(fits) + _PRIOR), _MIN_SHARE)
+        wrong_share = max(float(np.sum(1 - chances)) / (len(fits) + _PRIOR), _MIN_WRONG_SHARE)
     between = np.linspace(wrong_centre, centre, 200, dtype=np.float64)
     min_fit = between[chance_right(between) < 0.5].max(initial=-np.inf)
     return Boundary(float(min_fit), (centre - wrong_centre) / wrong_scale)
 
 
 def _density(values: Float64, centre: float, scale: float) -> Float64:
-    """Return Student's t density, but for a constant factor."""
+    """Return Student's t density, without its constant factor."""
     return np.asarray(
         (1 + ((values - centre) / scale) ** 2 / _DEGREES) ** (-(_DEGREES + 1) / 2) / scale
     )

@@ -16,16 +16,17 @@ from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.search import SearchOptions
 from pstrain.trees.inventory import Inventory
 
-N_STATE = 3
-_QUIET_SHARE = 0.25  # of the frames; about so much of a corpus is silence
-_VARIANCE_PRIOR = 40  # in frames; it keeps a rare phone from fitting only its own examples
+N_STATE = 3  # in each phone's HMM
+_QUIET_SHARE = 0.25  # of the frames; about this much of a corpus is silence
+_VARIANCE_PRIOR = 40  # in frames; it keeps a rare phone's variance from becoming too small
 
 
 def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
-    """Return a model in which silence has the quiet frames, and each other phone has the rest.
+    """Return a first model, with one Gaussian in each state.
 
-    With a few minutes of speech, a start from one mean for all often learns pauses as phones.
-    The first value of a frame must be its level.
+    Silence gets the mean of the quiet frames, and every other phone the mean of the other frames.
+    With only a few minutes of speech, a start from one mean for all phones often makes some phone
+    learn the pauses. The first feature of each frame must be its level.
     """
     frames = np.concatenate([batch.chunk.features() for batch in batches])
     is_quiet = frames[:, 0] <= np.quantile(frames[:, 0], _QUIET_SHARE)
@@ -37,12 +38,13 @@ def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
     variances = np.tile(frames.var(axis=0), (len(senones), 1, 1))
     means[definition.senones[definition.phone_index[SILENCE]]] = frames[is_quiet].mean(axis=0)
     arcs = 0.75 * np.eye(N_STATE, N_STATE + 1) + 0.25 * np.eye(N_STATE, N_STATE + 1, 1)
-    weights, transitions = np.ones((len(senones), 1, 1)), np.tile(arcs, (n_phone, 1, 1))
+    transitions = np.tile(arcs, (n_phone, 1, 1))
+    weights = np.ones((len(senones), 1, 1))
     return Hmm(definition, [means], [variances], weights, transitions, senones)
 
 
 def trained(model: Hmm, batches: Sequence[Batch], n_pass: int, n_threads: int) -> Hmm:
-    """Re-estimate a model of one stream by Baum-Welch. What gets no frames stays as it is."""
+    """Re-estimate a model of one stream by Baum-Welch. Parameters with no frames are unchanged."""
     for _ in range(n_pass):
         this_pass = Pass(Scorer(model, Scoring()), SearchOptions(retry_factors=()))
         _, totals = accumulate(this_pass, batches, n_threads)
@@ -51,7 +53,8 @@ def trained(model: Hmm, batches: Sequence[Batch], n_pass: int, n_threads: int) -
         sums = seen.tables()
         (means,) = streams_of(update.means(sums))
         (variances,) = streams_of(update.variances(sums, _VARIANCE_PRIOR))
-        weights, arcs = seen.occupancy, totals.transitions
+        weights = seen.occupancy
+        arcs = totals.transitions
         has_frames = weights[:, 0, :, np.newaxis] > 0
         model = replace(
             model,

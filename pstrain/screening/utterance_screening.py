@@ -12,7 +12,8 @@ from pstrain.model import AcousticModel
 from pstrain.reporting.faults import Skip
 from pstrain.text.lexicon import Lexicon
 
-# A right text may lack so many words, and this share of its words besides.
+# A text counts as right if the words that were not found are at most this many, plus this share of
+# all its words.
 _MISSING_WORDS = 2
 _MISSING_SHARE = 0.2
 
@@ -24,17 +25,19 @@ def find(
     lexicon: Lexicon,
     n_threads: int,
 ) -> dict[str, float]:
-    """Return the fit of each utterance whose text is not its speech, by id and the worst first."""
+    """Return the ids of the utterances with a wrong text, with their fits and the worst first."""
     aligner = TextAligner(model.scorer(), model.config, lexicon, refines=False)
     sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate, upsamples=True)
     fits = {}
-    for each, found in speech.each_recording(utterances, texts, sound_of, aligner.place, n_threads):
-        if not isinstance(found, Skip) and _is_wrong(found):
-            fits[each.id] = found.fit
+    outcomes = speech.each_recording(utterances, texts, sound_of, aligner.place, n_threads)
+    for utterance, outcome in outcomes:
+        if not isinstance(outcome, Skip) and _is_wrong(outcome):
+            fits[utterance.id] = outcome.fit
     return dict(sorted(fits.items(), key=lambda item: item[1]))
 
 
 def _is_wrong(placement: Placement) -> bool:
     n_word = len(placement.words)
     n_missing = sum(not word.phones for word in placement.words)
-    return n_missing == n_word > 0 or n_missing > _MISSING_WORDS + _MISSING_SHARE * n_word
+    none_was_found = n_word > 0 and n_missing == n_word
+    return none_was_found or n_missing > _MISSING_WORDS + _MISSING_SHARE * n_word

@@ -19,17 +19,24 @@ from pstrain.text.spelling import PUNCTUATION, is_utf8, loose
 
 log = logging.getLogger(__name__)
 
-REMARK = "\u2423"  # the reading of a remark in brackets; no word has this symbol for a space
-GARBAGE = "<any>"  # the phone for a search with a finished model; no model has it
-_ENGLISH = ("one", "two", "three", "four", "five")
-_RARE_LETTER = 1e-3  # a letter in a smaller share of the words is no part of their spelling
+# What a remark in brackets, such as [laughs], is read as. It is the symbol for a space, which no
+# dictionary's word has.
+REMARK = "\u2423"
+GARBAGE = "<any>"  # the phone that stands for the garbage model; no acoustic model has it
+# A dictionary that has all of these words is taken to be English.
+_ENGLISH_NUMERALS = ("one", "two", "three", "four", "five")
+# A letter with fewer uses per word than this is taken to be foreign to the dictionary's language.
+_RARE_LETTER_SHARE = 1e-3
 
 
 class Lexicon:
-    """A main and a filler dictionary. With `phones`, entries that use others are set aside.
+    """The entries of a main dictionary and a filler dictionary, and ways to look words up.
 
-    <s>, </s> and <sil> sound as the filler dictionary says, whatever the main one has for them.
-    `language` says how numbers are read. `rules`, if given, pronounce the words that are missing.
+    If `phones` is given, an entry with any other phone is unusable. <s>, </s> and <sil> are
+    pronounced as the filler dictionary says, whatever the main dictionary has for them. `language`
+    says how numbers are read. `rules`, such as "letters", pronounce out-of-vocabulary words.
+
+    A word's loose spelling, from `spelling.loose`, ignores such differences as letter case.
     """
 
     def __init__(
@@ -40,55 +47,66 @@ class Lexicon:
         language: str | None = None,
         rules: str | None = None,
     ) -> None:
-        self.entries: dict[str, Entry] = {}
-        self.unusable: dict[str, InputError] = {}  # words with a phone outside `phones`
-        self.respelt: dict[str, str] = {}  # spellings that matched an entry only loosely
+        self.entries: dict[str, Entry] = {}  # by name, such as READ or READ(2)
+        self.unusable: dict[str, InputError] = {}  # the entries with a phone outside `phones`
+        self.respelt: dict[str, str] = {}  # tokens that matched only loosely, with their entries
         self.guessed: set[str] = set()  # the entries that no dictionary gave
-        self.search_words: dict[Any, Any] = {}  # the cache of text.alternatives
-        self.tokens: dict[str, Any] = {}  # the cache of text.tokens
-        self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are in capitals
         self.noises: set[str] = set()  # the loose spellings of words that stand for any sound
         self.phones = None if phones is None else frozenset(phones)
-        self.rules, self._language = rules, language
+        self.rules = rules
+        self._language = language
+        # These caches are emptied whenever entries are added.
+        self.tokens: dict[str, Any] = {}  # for text/tokens.py
+        self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are in capitals
+        self.search_words: dict[Any, Any] = {}  # for text/alternatives.py
         self._resolved: dict[str, tuple[str, ...] | None] = {}
+
         fillers = list(fillers)
         self.fillers = tuple(dict.fromkeys(entry.word for entry in fillers))
-        names = frozenset(self.fillers)
+        filler_names = frozenset(self.fillers)
+        # A filler silently replaces the main dictionary's marker, or unusable word, of its name.
         words = [
             entry
             for entry in words
-            if (base := base_word(entry.word)) not in names
+            if (base := base_word(entry.word)) not in filler_names
             or (base not in MARKERS and self._is_usable(entry))
         ]
         repeats = [entry for entry in (*words, *fillers) if not self._add(entry)]
-        # An error for each word that is given two pronunciations. The first is kept.
+        # An error for each name that is given a second pronunciation. The first one is kept.
         self.conflicts = [self._conflict(entry) for entry in repeats]
 
     def add(self, entries: Iterable[Entry]) -> None:
         """Add entries for words that the lexicon lacks."""
         for entry in entries:
             self._add(entry)
-        self._resolved = {}
         self.tokens = {}
         self.capital_tokens = {}
         self.search_words = {}
-        for name in "_variants", "_by_loose_spelling":
-            vars(self).pop(name, None)
+        self._resolved = {}
+        for cached_name in "_variants", "_by_loose_spelling":
+            vars(self).pop(cached_name, None)
 
     @cached_property
     def language(self) -> str | None:
-        """The language that was named, or else English if the dictionary has its numerals."""
-        is_english = all(w in self.entries or w.upper() in self.entries for w in _ENGLISH)
+        """The language that was named, or else English if the dictionary has English numerals."""
+        is_english = all(
+            word in self.entries or word.upper() in self.entries for word in _ENGLISH_NUMERALS
+        )
         return self._language or ("en" if is_english else None)
 
     @cached_property
     def _alphabet(self) -> set[str]:
+        """The common letters of those words that are not plain ASCII."""
         uses = Counter("".join(word for word in self._by_loose_spelling if not word.isascii()))
-        return {letter for letter, n in uses.items() if n >= _RARE_LETTER * len(self.entries)}
+        min_uses = _RARE_LETTER_SHARE * len(self.entries)
+        return {letter for letter, count in uses.items() if count >= min_uses}
 
     @cached_property
     def spaced_headwords(self) -> dict[str, list[str]]:
-        """The headwords of several words, the longest first, by their first word's loose form."""
+        """The headwords of several words, such as ad_hoc, by the loose spelling of the first word.
+
+        Each list begins with the headword that has the most words.
+        """
         by_first_word = defaultdict(list)
         spaced = [word for word in self.entries if SPACE in word and word == base_word(word)]
         for word in sorted(spaced, key=lambda word: -word.count(SPACE)):
@@ -100,7 +118,7 @@ class Lexicon:
         return self.phones is None or self.phones.issuperset(entry.phones)
 
     def _add(self, entry: Entry) -> bool:
-        """Add an entry. Return False if the word already has another pronunciation."""
+        """Add an entry. Return False if its name already has another pronunciation."""
         if entry.phones == (GARBAGE,):
             self.noises.add(loose(base_word(entry.word)))
             return True
@@ -111,7 +129,9 @@ class Lexicon:
         return True
 
     def _conflict(self, entry: Entry) -> InputError:
-        first, base = self.entries[entry.word], base_word(entry.word)
+        """Return the error for an entry whose name already has another pronunciation."""
+        first = self.entries[entry.word]
+        base = base_word(entry.word)
         if first.path != entry.path and entry.word in self.fillers:
             advice = "it cannot be both a word and a filler, so remove one of the two"
         elif base in MARKERS:
@@ -125,6 +145,7 @@ class Lexicon:
 
     @cached_property
     def _variants(self) -> dict[str, list[str]]:
+        """For each word that has variants, their names: WORD(2), WORD(3) and so on."""
         variants = defaultdict(list)
         for word in self.entries:
             if word[-1] == ")" and (base := base_word(word)) != word:
@@ -143,7 +164,7 @@ class Lexicon:
         return [self.entries[name] for name in (word, *self._variants.get(word, ()))]
 
     def pronunciations(self, word: str, *, every: bool) -> list[Entry]:
-        """Return a word's entry, and with `every` its variants. Fail if one is unusable."""
+        """Return a word's entry, and with `every` its variants too. Fail if one is unusable."""
         entries = self.with_variants(word) if every else [self.entries[word]]
         self.check_usable(entries)
         return entries
@@ -155,13 +176,22 @@ class Lexicon:
                 raise self.unusable[entry.word]
 
     def decodable(self) -> list[Entry]:
-        """Return the words as PocketSphinx needs them: no fillers, and each before its variants."""
+        """Return the usable entries but the fillers, sorted with each word before its variants.
+
+        PocketSphinx needs that order. A variant whose base word is missing is left out.
+        """
         names = self.entries.keys() - self.fillers - self.unusable.keys()
-        order = sorted((base, len(x), x) for x in names if (base := base_word(x)) in names)
+        order = sorted(
+            (base, len(name), name) for name in names if (base := base_word(name)) in names
+        )
         return [self.entries[name] for _, _, name in order]
 
     def resolve(self, token: str) -> tuple[str, ...] | None:
-        """Return the entry that a token names; () for bare punctuation; None if it is unknown."""
+        """Return the name of the one entry that a transcript's token stands for, in a tuple.
+
+        The tuple is empty for bare punctuation. The result is None if no entry matches the token,
+        or if several match it equally well.
+        """
         if token not in self._resolved:
             self._resolved[token] = self._resolve(token)
         return self._resolved[token]
@@ -182,7 +212,11 @@ class Lexicon:
         return None if candidates or token.strip(PUNCTUATION) else ()
 
     def matches(self, token: str) -> list[str]:
-        """Return the entries that a token of ordinary text may name. Several are equally likely."""
+        """Return the names of the entries that a token of ordinary text may stand for.
+
+        If there are several, they are equally likely. Unlike `resolve`, this also tries Turkish
+        lower case, and the token without any accents that the dictionary's language lacks.
+        """
         if words := self.resolve(token):
             return list(words)
         spellings = [token]
@@ -194,11 +228,13 @@ class Lexicon:
         return next(filter(None, map(self.candidates, spellings)), [])
 
     def spelt_like(self, text: str) -> list[str]:
-        """Return the entries that differ from a text only in case, or in the form of its marks."""
+        """Return the names that match a token loosely, with the least punctuation removed."""
         words = self._by_loose_spelling.get(loose(text), [])
         for form in _composed, spelling.lower:
-            if words[1:] and (nearer := [word for word in words if form(word) == form(text)]):
-                return nearer
+            if len(words) > 1:
+                nearer = [word for word in words if form(word) == form(text)]
+                if nearer:
+                    return nearer
         return words
 
     def has_loose(self, form: str) -> bool:
@@ -206,13 +242,16 @@ class Lexicon:
         return form in self._by_loose_spelling
 
     def candidates(self, token: str) -> list[str]:
-        """Return the entries nearest to a token, apart from case, accents' form and punctuation."""
-        keep_word_marks = spelling.plain(token).lstrip('"(').rstrip(',;:!?")')  # as in 'em, Mr.,
-        texts = token, keep_word_marks, keep_word_marks.rstrip(".")
-        found = map(self.spelt_like, (*texts, keep_word_marks.strip(PUNCTUATION)))
-        return next(filter(None, found), [])
+        """Return the names that match a token loosely, after removing the least punctuation."""
+        # An apostrophe or a full stop may be part of the word, as in 'em or Mr., so it goes last.
+        trimmed = spelling.plain(token).lstrip('"(').rstrip(',;:!?")')
+        for text in token, trimmed, trimmed.rstrip("."), trimmed.strip(PUNCTUATION):
+            if names := self.spelt_like(text):
+                return names
+        return []
 
     def explain_unknown(self, token: str) -> str:
+        """Return the message for an out-of-vocabulary token."""
         hint = self.hint(token)
         return f"{token} is not in the dictionary" + (f" ({hint})" if hint else "")
 
@@ -228,7 +267,7 @@ class Lexicon:
 
     @cached_property
     def _first_not_utf_8(self) -> Entry | None:
-        return next((e for word, e in self.entries.items() if not is_utf8(word)), None)
+        return next((entry for word, entry in self.entries.items() if not is_utf8(word)), None)
 
     def respellings(self) -> str:
         """Return a message with examples of the spellings that were matched loosely."""
@@ -267,7 +306,7 @@ def load(
     phones: tuple[str, ...] | None = None,
     language: str | None = None,
 ) -> Lexicon:
-    """Read both dictionaries, with one warning for each kind of flaw that work can survive."""
+    """Read a main and a filler dictionary. Warn of conflicting entries and of unusable ones."""
     hash_is_phone = any(phone.startswith("#") for phone in phones or ())
     lexicon = Lexicon(
         dictionary.read(words, hash_is_phone=hash_is_phone),
