@@ -1,33 +1,37 @@
 """Search one recording for its text, although either may have parts that the other lacks.
 
 The search has two stages. `RecordingSearch.cut` runs the coarse search, and divides the recording
-into segments. `RecordingSearch.align` runs the Viterbi search in each segment. Costs are in
-spreads, which `hmm/garbage.py` defines.
+into segments. `RecordingSearch.align` runs the Viterbi search in each segment. `spoken_words` then
+reads the words from a segment's path. Costs are in spreads, which `hmm/garbage.py` defines.
 """
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pstrain import parallel
 from pstrain.alignment import anchors, segmentation
-from pstrain.alignment.segmentation import Piece
+from pstrain.alignment.segmentation import TextSegment
 from pstrain.arrays import Bools, Float32, Float64
+from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.formats.text.dictionary import base_word
 from pstrain.frontend import recording
 from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.frontend.features import VectorConfig
 from pstrain.hmm import batches, search
 from pstrain.hmm.batches import FramesAndWords
 from pstrain.hmm.garbage import PENALTY, BaseScores
-from pstrain.hmm.graph_compiler import NATURAL_SPEECH, GraphOptions, Markers
+from pstrain.hmm.graph_compiler import NATURAL_SPEECH, STAND_INS, GraphOptions, Markers
 from pstrain.hmm.scorer import Scorer
-from pstrain.hmm.viterbi import AlignedUtterance, Aligner
+from pstrain.hmm.viterbi import AlignedUtterance, Aligner, Alignment, Span
 from pstrain.reporting.progress_bar import Advance, ignore
 from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.search_words import Pronunciation, WordKind
 
 # To replace a word by the garbage model costs as much as this many frames of its penalty.
 _WRONG_WORD_FRAMES = 6
@@ -40,6 +44,15 @@ _MAX_COST = 200
 _LENIENT_SEARCH = replace(search.ALIGNMENT, beam=1e-100)
 # A thread scores or aligns about this many frames at a time.
 _BLOCK_FRAMES = 6000
+
+
+class SpokenWord(NamedTuple):
+    """One word of a text, with the frames of its phones."""
+
+    word: str
+    place: int  # the index in `SearchText.words`; the words of a phrase share one
+    phones: Sequence[Span]  # without silence; empty if the word was not found
+    guessed: bool  # whether no dictionary gave its pronunciation
 
 
 @dataclass(eq=False)
@@ -91,7 +104,7 @@ class RecordingSearch:
 
     def cut(
         self, *, keeps_misfits: bool = False, min_evidence: float = 0
-    ) -> tuple[list[Piece], Bools]:
+    ) -> tuple[list[TextSegment], Bools]:
         """Return the segments in which text and speech agree, and which frames are not silent.
 
         The words of a passage with less than `min_evidence` count as not spoken. With
@@ -108,9 +121,9 @@ class RecordingSearch:
         self.evidence = rough.evidence
         return segmentation.cut(rough, keeps_misfits=keeps_misfits), rough.is_sound
 
-    def whole(self) -> Piece:
+    def whole(self) -> TextSegment:
         """Return one segment with all the words and all the frames."""
-        return Piece(range(len(self.text.words)), 0, len(self.features))
+        return TextSegment(range(len(self.text.words)), 0, len(self.features))
 
     @property
     def spread(self) -> float:
@@ -122,7 +135,9 @@ class RecordingSearch:
         """The cost, in spreads, of putting the garbage model in the place of a word."""
         return _WRONG_WORD_FRAMES * self.penalty
 
-    def align(self, segments: Sequence[Piece], *, is_exact: bool) -> Iterator[AlignedUtterance]:
+    def align(
+        self, segments: Sequence[TextSegment], *, is_exact: bool
+    ) -> Iterator[AlignedUtterance]:
         """Yield the alignment of each segment. Its frames count from the start of the segment.
 
         Unless `is_exact` is set, the garbage model may replace a word, or come between two.
@@ -132,7 +147,7 @@ class RecordingSearch:
         garbage_scores = self.scores.garbage(self.penalty)
         markers = Markers.of(self.lexicon)
 
-        def align_group(group: Sequence[Piece]) -> list[AlignedUtterance]:
+        def align_group(group: Sequence[TextSegment]) -> list[AlignedUtterance]:
             utterances = [
                 FramesAndWords(self.features[first:end], self.text.words[words.start : words.stop])
                 for words, first, end in group
@@ -157,3 +172,44 @@ class RecordingSearch:
             wrong_word=weight(self.wrong_word_cost),
             extra_speech=weight(_EXTRA_SPEECH_FRAMES * self.penalty),
         )
+
+
+def spoken_words(path: Alignment, places: Sequence[int], text: SearchText) -> Iterator[SpokenWord]:
+    """Yield the words that lie on a path. A phrase gives the words of the reading that was chosen.
+
+    `places` are the indices in `text.words` of the words that were searched for.
+    """
+    for span, number, chosen in zip(path.words, path.places, path.pronunciations, strict=True):
+        is_of_text = 0 < number <= len(places)  # and so neither a sentence marker nor a pause
+        if is_of_text and chosen not in STAND_INS:
+            words = _words(text, places[number - 1], chosen, span.phones)
+            yield from (word for word in words if word.phones)
+
+
+def with_unspoken(found: Sequence[SpokenWord], text: SearchText) -> list[SpokenWord]:
+    """Return the words that were found and those that were not, in the order of the text.
+
+    A pause, a noise or a remark that was not found is left out.
+    """
+    found_places = {word.place for word in found}
+    words = list(found)
+    for place, word in enumerate(text.words):
+        if word.is_speech and place not in found_places:
+            words += _words(text, place, word.usual, ())
+    return sorted(words, key=lambda word: word.place)
+
+
+def _words(
+    text: SearchText, place: int, chosen: Pronunciation, spans: Sequence[Span]
+) -> Iterator[SpokenWord]:
+    """Share the `spans` of a pronunciation's phones among the words that it consists of."""
+    search_word = text.words[place]
+    remaining = iter(spans)
+    for entry in chosen.entries:
+        entry_spans = itertools.islice(remaining, len(entry.phones))
+        phones = [span for span in entry_spans if span.name != SILENCE]
+        if search_word.kind is WordKind.REMARK:
+            spelling = text.tokens[text.token_indices[place]].written
+        else:
+            spelling = base_word(entry.word)
+        yield SpokenWord(spelling, place, phones, entry.word in search_word.guessed)

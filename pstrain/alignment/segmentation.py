@@ -36,7 +36,7 @@ _MIN_UNTRANSCRIBED_FRAMES = 15
 _MAX_UNTRANSCRIBED_GAP_FRAMES = 100
 
 
-class Piece(NamedTuple):
+class TextSegment(NamedTuple):
     """Some consecutive words of a text, and the frames in which to search for them."""
 
     words: range  # indices in the text
@@ -54,7 +54,7 @@ class _Gap(NamedTuple):
     is_edited: bool  # whether the text and the speech differ here
 
 
-def cut(rough: RoughAlignment, *, keeps_misfits: bool = False) -> list[Piece]:
+def cut(rough: RoughAlignment, *, keeps_misfits: bool = False) -> list[TextSegment]:
     """Return the segments in order. A word that is in no segment was not spoken.
 
     With `keeps_misfits`, a word is left out only if there is too little sound for it.
@@ -77,14 +77,14 @@ def cut(rough: RoughAlignment, *, keeps_misfits: bool = False) -> list[Piece]:
         if has_word_before and has_word_after:
             margin = min(margin, (gap.end - gap.first) // 2)
         end_frame = min(gap.first + margin, n_frame)
-        segments.append(Piece(range(first_word, gap.skipped.start), first_frame, end_frame))
+        segments.append(TextSegment(range(first_word, gap.skipped.start), first_frame, end_frame))
         if is_misfit:  # it is aligned alone, so that it cannot draw its neighbours out of place
             misfit_first = gap.first + margin if has_word_before else gap.first
             misfit_end = gap.end - margin if has_word_after else gap.end
-            segments.append(Piece(gap.skipped, misfit_first, misfit_end))
+            segments.append(TextSegment(gap.skipped, misfit_first, misfit_end))
         first_word = gap.skipped.stop
         first_frame = max(gap.end - margin, 0)
-    segments.append(Piece(range(first_word, n_word), first_frame, n_frame))
+    segments.append(TextSegment(range(first_word, n_word), first_frame, n_frame))
     return [short for segment in segments if segment.words for short in _shortened(segment, rough)]
 
 
@@ -116,7 +116,7 @@ def _is_small(gap: _Gap, is_misfit: bool, keeps_misfits: bool) -> bool:
     return len(gap.skipped) <= _SMALL_MISMATCH_WORDS and gap.n_sound_frame <= _SMALL_MISMATCH_FRAMES
 
 
-def _shortened(segment: Piece, rough: RoughAlignment) -> Iterator[Piece]:
+def _shortened(segment: TextSegment, rough: RoughAlignment) -> Iterator[TextSegment]:
     """Yield a segment as it is or, if it is too long, cut in the middle of some of its pauses."""
     words = segment.words
     firsts, ends = rough.spans[words.start : words.stop].T
@@ -129,10 +129,10 @@ def _shortened(segment: Piece, rough: RoughAlignment) -> Iterator[Piece]:
     for gap in cuts(middles, pauses >= _MIN_PAUSE_FRAMES, pauses, extent, _MAX_SEGMENT_FRAMES):
         end_word = words.start + gap + 1
         end_frame = int(middles[gap])
-        yield Piece(range(first_word, end_word), first_frame, end_frame)
+        yield TextSegment(range(first_word, end_word), first_frame, end_frame)
         first_word = end_word
         first_frame = end_frame
-    yield Piece(range(first_word, words.stop), first_frame, segment.end)
+    yield TextSegment(range(first_word, words.stop), first_frame, segment.end)
 
 
 def cuts(

@@ -1,9 +1,9 @@
-"""Take a corpus through a model's search. A bad utterance is skipped."""
+"""Read the audio of a corpus on several threads, for a search. A bad utterance is skipped."""
 
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +13,6 @@ from pstrain.arrays import Float32
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.frontend.recording import Recording
-from pstrain.frontend.settings import FrontEnd
 from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm.batches import StoredUtterance, UtteranceSet
 from pstrain.model import AcousticModel
@@ -35,20 +34,23 @@ def each_recording(
     n_threads: int,
     advance: Advance = ignore,
 ) -> Iterator[tuple[Utterance, Outcome | Skip]]:
-    """Yield each utterance with what `work` makes of its sound and its text, or why it failed.
+    """Yield each utterance with the result of `work`, or with the reason why it was skipped.
 
-    `work` also gets a number of threads, and a function for its progress. Short recordings are
-    taken side by side. Long ones take turns, each on all the threads.
+    `sound_of` opens an utterance's audio. `work` gets that audio, the text, a number of threads,
+    and a function to report its progress. Short recordings are processed side by side, on one
+    thread each. Long ones are processed one at a time, on all the threads.
     """
-    turn, own = threading.Lock(), progress_bar.part(advance, 1 / max(1, len(corpus)))
+    long_recording_lock = threading.Lock()
+    advance_one = progress_bar.part(advance, 1 / max(1, len(corpus)))
 
     def attempt(utterance: Utterance) -> Outcome | Skip:
-        if isinstance(text := texts[utterance.id], Skip):
+        text = texts[utterance.id]
+        if isinstance(text, Skip):
             return text
         try:
             sound = sound_of(utterance)
-            with turn if sound.is_long else nullcontext():
-                return work(sound, text, n_threads if sound.is_long else 1, own)
+            with long_recording_lock if sound.is_long else nullcontext():
+                return work(sound, text, n_threads if sound.is_long else 1, advance_one)
         except (InputError, OSError) as error:
             return Skip.of(utterance.id, error)
 
@@ -59,8 +61,7 @@ class Speech(NamedTuple):
     """A corpus whose cepstra have been computed."""
 
     usable: UtteranceSet
-    warped: Sequence[CepstrumSpool]  # the same utterances' cepstra for each VTLN warp
-    seconds: dict[str, float]  # by id
+    seconds: dict[str, float]  # the length of each usable utterance, by id
     skipped: list[Skip]
 
 
@@ -71,27 +72,28 @@ def prepared(
     lexicon: Lexicon,
     texts: Texts,
     n_threads: int,
-    warps: Sequence[FrontEnd] = (),
 ) -> Iterator[Speech]:
-    """Compute a corpus's cepstra, and keep them in temporary files until the block ends."""
-    front_ends = (model.front_end, *warps)
+    """Compute a corpus's cepstra, and keep them in a temporary file until the block ends."""
     sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate)
 
     def analyse(
         sound: Recording, text: SearchText, *_: object
-    ) -> tuple[SearchText, list[Float32], float]:
-        return text, sound.cepstra(front_ends), sound.seconds
+    ) -> tuple[SearchText, Float32, float]:
+        (cepstra,) = sound.cepstra([model.front_end])
+        return text, cepstra, sound.seconds
 
-    with ExitStack() as stack:
-        files = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in front_ends]
-        spools, usable, seconds, skipped = list(map(CepstrumSpool, files)), [], {}, []
-        for utterance, analysed in each_recording(corpus, texts, sound_of, analyse, n_threads):
-            if isinstance(analysed, Skip):
-                skipped.append(analysed)
+    with tempfile.TemporaryFile(buffering=0) as file:
+        spool = CepstrumSpool(file)
+        stored = []
+        seconds = {}
+        skipped = []
+        for utterance, outcome in each_recording(corpus, texts, sound_of, analyse, n_threads):
+            if isinstance(outcome, Skip):
+                skipped.append(outcome)
                 continue
-            text, versions, seconds[utterance.id] = analysed
-            usable.append(StoredUtterance.of(utterance.id, text.words))
-            for spool, frames in zip(spools, versions, strict=True):
-                spool.add(utterance.id, frames)
-        inputs = spools[0], model.config.vectors, lexicon, model.phones
-        yield Speech(UtteranceSet(usable, *inputs, n_threads), spools[1:], seconds, skipped)
+            text, cepstra, duration = outcome
+            spool.add(utterance.id, cepstra)
+            stored.append(StoredUtterance.of(utterance.id, text.words))
+            seconds[utterance.id] = duration
+        usable = UtteranceSet(stored, spool, model.config.vectors, lexicon, model.phones, n_threads)
+        yield Speech(usable, seconds, skipped)

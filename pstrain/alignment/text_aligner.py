@@ -11,9 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pstrain.alignment import boundaries, fit, segmentation, verification
-from pstrain.alignment.recording_search import RecordingSearch
-from pstrain.alignment.segmentation import Piece
-from pstrain.alignment.spoken_words import SpokenWord, spoken_words, with_unspoken
+from pstrain.alignment.recording_search import (
+    RecordingSearch,
+    SpokenWord,
+    spoken_words,
+    with_unspoken,
+)
+from pstrain.alignment.segmentation import TextSegment
 from pstrain.arrays import Bools, Float32, Float64, Ints
 from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef_table import SILENCE
@@ -168,7 +172,7 @@ class _JoinedPath:
         self._phones = {0: SILENCE, n_frame: SILENCE}  # by their first frames
         self._found: list[SpokenWord] = []
 
-    def add(self, segment: Piece, path: Alignment) -> None:
+    def add(self, segment: TextSegment, path: Alignment) -> None:
         """Add the path through the next segment."""
         offset = segment.first
         frames = slice(segment.first, segment.end)

@@ -20,9 +20,13 @@ import numpy as np
 
 from pstrain import parallel
 from pstrain.alignment import segmentation, speech
-from pstrain.alignment.recording_search import RecordingSearch
-from pstrain.alignment.segmentation import Piece
-from pstrain.alignment.spoken_words import SpokenWord, spoken_words, with_unspoken
+from pstrain.alignment.recording_search import (
+    RecordingSearch,
+    SpokenWord,
+    spoken_words,
+    with_unspoken,
+)
+from pstrain.alignment.segmentation import TextSegment
 from pstrain.alignment.texts import Texts
 from pstrain.arrays import Bools, Float32, Floats, Ints, Samples
 from pstrain.corpus.utterance import Utterance
@@ -223,7 +227,7 @@ class _Division(NamedTuple):
     recording: CleanedRecording
     text: SearchText
     sound: Sound
-    pieces: list[Piece]  # the words and the frames of each segment
+    pieces: list[TextSegment]  # the words and the frames of each segment
     untranscribed: list[Stretch]
     analysis: _Analysis | None  # None if the recording has nothing like speech
 
@@ -239,7 +243,7 @@ class _Segment(NamedTuple):
     recording: CleanedRecording
     text: SearchText  # of the whole recording
     analysis: _Analysis
-    piece: Piece
+    piece: TextSegment
 
     @property
     def words(self) -> Sequence[SearchWord]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pstrain.alignment.spoken_words import SpokenWord
+from pstrain.alignment.recording_search import SpokenWord
 from pstrain.arrays import Float64
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.model import AcousticModel

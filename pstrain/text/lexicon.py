@@ -228,7 +228,7 @@ class Lexicon:
         return next(filter(None, map(self.candidates, spellings)), [])
 
     def spelt_like(self, text: str) -> list[str]:
-        """Return the names that match a token loosely, with the least punctuation removed."""
+        """Return the names with the loose spelling of `text`. Of several, prefer the nearest."""
         words = self._by_loose_spelling.get(loose(text), [])
         for form in _composed, spelling.lower:
             if len(words) > 1:

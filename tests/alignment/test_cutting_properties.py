@@ -28,7 +28,7 @@ def placed(words, tail):
 
 
 @given(WORDS, GAPS, st.booleans(), st.integers(0, 99))
-def test_each_found_word_lies_in_exactly_one_piece(words, tail, keeps_misfits, seed):
+def test_each_found_word_lies_in_exactly_one_segment(words, tail, keeps_misfits, seed):
     spans, n_frame = placed(words, tail)
     is_found, rng = spans[:, 0] >= 0, np.random.default_rng(seed)
     edited = np.r_[False, ~is_found] | np.r_[~is_found, False] | (rng.random(len(spans) + 1) < 0.2)
@@ -37,10 +37,10 @@ def test_each_found_word_lies_in_exactly_one_piece(words, tail, keeps_misfits, s
     cut = segmentation.cut(rough, keeps_misfits=keeps_misfits)
     for before, after in itertools.pairwise(cut):
         assert before.words.stop <= after.words.start and before.end <= after.first
-    assert all(0 <= piece.first <= piece.end <= n_frame for piece in cut)
+    assert all(0 <= segment.first <= segment.end <= n_frame for segment in cut)
     for index in np.flatnonzero(is_found):
-        (piece,) = (each for each in cut if index in each.words)
-        assert piece.first <= spans[index, 0] and spans[index, 1] <= piece.end
+        (segment,) = (each for each in cut if index in each.words)
+        assert segment.first <= spans[index, 0] and spans[index, 1] <= segment.end
 
 
 @given(WORDS, GAPS)
