@@ -1,1 +1,1 @@
-"""From audio to cepstra, and from cepstra to features."""
+"""The front end: compute cepstra from audio, and feature vectors from cepstra."""

@@ -1,4 +1,4 @@
-"""Cepstra computed from recordings as they are needed, with no files in between."""
+"""Compute cepstra from audio files when they are needed, without writing cepstrum files."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,10 @@ from pstrain.frontend.settings import FrontEnd
 
 @dataclass(frozen=True)
 class AudioFiles:
-    """A `CepstrumSource` of mono recordings at the front end's rate, with a header or bare."""
+    """A `CepstrumSource` that reads mono audio files, which must have the front end's sample rate.
+
+    `files` locates the audio. The two `raw_` fields describe files that have no known header.
+    """
 
     files: CepstrumFiles
     front_end: FrontEnd
@@ -24,15 +27,15 @@ class AudioFiles:
         return self.files.place(name)
 
     def count_frames(self, name: str, n_cep: int) -> int:
-        return len(self.read(name, n_cep))  # silence removal makes it depend on the content
+        return len(self.read(name, n_cep))  # with silence removal, the length is not enough
 
     def read(self, name: str, n_cep: int) -> Float32:
-        path, rate = Path(self.place(name)), self.front_end.samprate
-        sound = (
-            audio_file.read(path)
-            if audio_file.has_audio_suffix(path) or audio_file.signature(path)
-            else audio_file.read_raw(path, rate, 1, self.raw_endian, self.raw_header_bytes)
-        )
+        path = Path(self.place(name))
+        rate = self.front_end.samprate
+        if audio_file.has_audio_suffix(path) or audio_file.signature(path):
+            sound = audio_file.read(path)
+        else:
+            sound = audio_file.read_raw(path, rate, 1, self.raw_endian, self.raw_header_bytes)
         if (sound.rate, sound.samples.shape[1]) != (rate, 1):
             found = f"{sound.samples.shape[1]} channels at {sound.rate:g} Hz"
             raise InputError(f"has {found}, not one at the {rate:g} Hz of -samprate", path)

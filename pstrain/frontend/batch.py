@@ -1,4 +1,4 @@
-"""Convert many files on threads, passing over those that an index shows to be up to date."""
+"""Convert many audio files to cepstra in parallel, and skip the ones that are up to date."""
 
 import itertools
 import logging
@@ -16,25 +16,29 @@ from pstrain.reporting.faults import UnusableAudioError
 
 log = logging.getLogger(__name__)
 
-FILES_PER_TASK = 16
-VALUES_AT_ONCE = 1 << 22
+FILES_PER_TASK = 16  # a thread or a worker takes this many at once, which reduces the overhead
+VALUES_AT_ONCE = (
+    1 << 22
+)  # samples; a thread that has read this many converts them before it goes on
 
 
 class ConversionJob(NamedTuple):
-    name: str
-    source: str  # paths are text here: a Path for each of many files would cost more than the work
+    """One file to convert. The paths are strings, since making thousands of Paths is slow."""
+
+    name: str  # as in the control file
+    source: str
     target: str
 
 
 class _Done(NamedTuple):
     contents: Contents
-    signatures: bytes
+    signatures: bytes  # of the audio file and of the cepstrum file, for the index
     notices: list[Notice]
 
 
 class _TaskResult(NamedTuple):
     outcomes: list[_Done | InputError]
-    remarks: list[InputError]
+    warnings: list[InputError]
 
 
 def convert(
@@ -43,20 +47,25 @@ def convert(
     n_threads: int,
     index_path: Path | None = None,
 ) -> FeatureSummary:
-    """Convert all that can be; then raise one error for all the files that could not."""
+    """Convert the files, and return a summary of their cepstra.
+
+    If some files cannot be used, the others are still converted, and one error then reports them
+    all. With `index_path`, the files that this index shows to be up to date are skipped.
+    """
     index = FeatureIndex(index_path, repr(conversion), conversion.n_out) if index_path else None
-    contents = {
-        job: known
-        for job in jobs
-        if index and (known := index.find(job.name, signature(job.source) + signature(job.target)))
-    }
+    contents = {}
+    if index:
+        for job in jobs:
+            known = index.find(job.name, signature(job.source) + signature(job.target))
+            if known:
+                contents[job] = known
     due = [job for job in jobs if job not in contents]
     tasks = [due[start : start + FILES_PER_TASK] for start in range(0, len(due), FILES_PER_TASK)]
     converter = _Converter(conversion, signed=index is not None)
     results = list(parallel.spread(_run, converter, tasks, min(n_threads, len(tasks) or 1)))
     with once.gathering():
-        for remark in itertools.chain.from_iterable(task.remarks for task in results):
-            once.warn(remark)
+        for warning in itertools.chain.from_iterable(task.warnings for task in results):
+            once.warn(warning)
     in_order = itertools.chain.from_iterable(task.outcomes for task in results)
     outcomes = dict(zip(due, in_order, strict=True))
     done = {job: result for job, result in outcomes.items() if isinstance(result, _Done)}
@@ -65,7 +74,7 @@ def convert(
         for job, result in done.items():
             index.add(job.name, result.signatures, result.contents)
         for job in failed:
-            if Path(job.target).is_file():  # it came from audio that is no longer there
+            if Path(job.target).is_file():  # these cepstra are from an earlier audio file
                 Path(job.target).unlink()
         index.save()
     _give_notices(done)
@@ -76,22 +85,32 @@ def convert(
 
 
 class _Converter(NamedTuple):
+    """Converts the files of one task, on a thread or on a worker in a cluster."""
+
     conversion: Conversion
-    signed: bool
+    signed: bool  # whether to record the signatures of the files, for an index
 
     def run(self, jobs: Sequence[ConversionJob]) -> list[_Done | InputError]:
-        """Return each job's result, or the reason why its input was of no use."""
+        """Return each job's result, or the error that made its input unusable.
+
+        Several files are read, then all are analysed, and then all are written. A thread thus takes
+        the lock for file handling only twice for the whole group.
+        """
         outcomes: dict[ConversionJob, _Done | InputError] = {}
         waiting = list(reversed(jobs))
         while waiting:
-            loaded, n_value = {}, 0
+            loaded = {}
+            n_value = 0
             is_light = self.conversion.is_light(waiting[-1].source)
             with parallel.handling_files if is_light else nullcontext():
                 while waiting and n_value < VALUES_AT_ONCE:
-                    with _noting_failure(job := waiting.pop(), outcomes):
-                        before = self._signature(job.source)  # a change while we read must show
-                        loaded[job] = before, *self.conversion.read(job.source)
-                        n_value += loaded[job][1].values.size
+                    job = waiting.pop()
+                    with _noting_failure(job, outcomes):
+                        # The signature comes first, so that a change during the reading shows.
+                        before = self._signature(job.source)
+                        sound, notices = self.conversion.read(job.source)
+                        loaded[job] = (before, sound, notices)
+                        n_value += sound.values.size
             computed = []
             for job, (before, sound, notices) in loaded.items():
                 with _noting_failure(job, outcomes):
@@ -109,14 +128,15 @@ class _Converter(NamedTuple):
 
 
 def _run(converter: _Converter, jobs: Sequence[ConversionJob]) -> _TaskResult:
-    with once.capturing() as remarks:
-        return _TaskResult(converter.run(jobs), remarks)
+    with once.capturing() as warnings:
+        return _TaskResult(converter.run(jobs), warnings)
 
 
 @contextmanager
 def _noting_failure(
     job: ConversionJob, outcomes: dict[ConversionJob, _Done | InputError]
 ) -> Iterator[None]:
+    """Store an error that the block raises as the outcome of `job`, and then continue."""
     try:
         yield
     except (InputError, OSError) as error:
@@ -129,7 +149,9 @@ def _noting_failure(
 
 
 def _give_notices(done: dict[ConversionJob, _Done]) -> None:
+    """Log each notice once, with the number of files that it concerns."""
     for notice in Notice:
-        if names := [job.name for job, result in done.items() if notice in result.notices]:
+        names = [job.name for job, result in done.items() if notice in result.notices]
+        if names:
             count = "1 recording" if len(names) == 1 else f"{len(names)} recordings"
             log.warning("%s %s: %s", count, notice.value, some_of(names, 3))

@@ -1,40 +1,56 @@
-"""Turn samples into cepstra."""
+"""Compute mel-frequency cepstra from audio samples, and remove silence from them if asked to."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pstrain import limits
-from pstrain.arrays import Float32, Float64, Samples
-from pstrain.errors import InputError
-from pstrain.frontend import silence, zeros
+from pstrain.arrays import Bools, Float32, Float64, Samples
+from pstrain.errors import InputError, Kind
+from pstrain.frontend import zeros
 from pstrain.frontend.settings import FrontEnd
 from pstrain.kernels.cepstra import Analyser
+
+# Silence removal tracks the peak of the log power. A frame far below that peak is not speech.
+_SPEECH_RANGE = 8  # how far below the peak speech may be, in natural logarithms
+_PEAK_RISE = 0.1  # the fraction of the way that the peak moves towards a louder frame
+_PEAK_FALL = 0.0005  # the same for a quieter frame; it is small, so the peak outlasts a pause
 
 
 class Analysis(NamedTuple):
     cepstra: Float32  # (n_frame, n_out)
-    n_silent: int  # frames of exact zeros
+    n_silent: int  # the number of frames of digital silence (exact zeros)
 
 
 def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
-    """Return (n_frame, n_out) for one channel on the 16-bit scale, passing over exact zeros."""
+    """Return the cepstra, (n_frame, n_out), of mono samples on the 16-bit scale.
+
+    Digital silence gives blank frames, and does not disturb the noise tracker.
+    """
     return analyse(samples, front_end, "skip").cepstra
 
 
 def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> Analysis:
-    """Compute cepstra. `on_zeros` is keep, which gives stock's result, or skip, or trim."""
+    """Compute cepstra, and count the frames of digital silence.
+
+    `on_zeros` says how to treat digital silence. "keep" analyses it like any other audio, as
+    SphinxTrain does. "skip" gives it blank frames. "trim" does the same, but drops most of the
+    blank frames at the two ends. See zeros.py.
+    """
     if front_end.count_frames(len(samples)) > limits.UTTERANCE_FRAMES:
-        raise InputError(f"gives more than the limit of {limits.UTTERANCE_FRAMES:,} frames")
-    if on_zeros == "keep" or front_end.dither:  # a decoder that dithers never meets a zero
+        raise InputError(
+            f"gives more than the limit of {limits.UTTERANCE_FRAMES:,} frames", kind=Kind.TOO_LONG
+        )
+    if on_zeros == "keep" or front_end.dither:  # dither leaves no digital silence
         return _analyse(samples, front_end)
-    left, places = zeros.cut_out(samples, front_end)
-    analysis = _analyse(left, front_end)
+    remaining, places = zeros.cut_out(samples, front_end)
+    analysis = _analyse(remaining, front_end)
     if not len(places) or front_end.remove_silence:
         return analysis
     if on_zeros == "trim":
-        places = zeros.trimmed(places, left, front_end)
+        places = zeros.trimmed(places, remaining, front_end)
     blank = _analyse(np.zeros(front_end.width, np.int16), front_end).cepstra[0]
     return Analysis(np.insert(analysis.cepstra, places, blank, axis=0), len(places))
 
@@ -42,24 +58,59 @@ def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> An
 def _analyse(samples: Samples, front_end: FrontEnd) -> Analysis:
     n_frame = front_end.count_frames(len(samples))
     if front_end.dither:
-        # Drawn afresh for each recording, so that order and threads change nothing.
+        # The generator restarts for every recording, so the order of files changes nothing.
         random = np.random.default_rng(front_end.seed % 2**32)
         samples = samples.astype(np.float32) + (random.integers(4, size=len(samples)) == 0)
     samples = np.ascontiguousarray(samples, np.int16 if samples.dtype == np.int16 else np.float32)
     out = np.empty((n_frame, front_end.n_out), np.float32)
     levels = np.empty((n_frame, 2), np.float32) if front_end.remove_silence else None
     n_silent = _analyser(front_end).analyse(samples, out, levels)
-    return Analysis(out if levels is None else out[silence.kept(levels, front_end)], n_silent)
+    return Analysis(out if levels is None else out[_frames_to_keep(levels, front_end)], n_silent)
+
+
+def _frames_to_keep(levels: Float32, front_end: FrontEnd) -> Bools:
+    """Return which frames silence removal keeps.
+
+    A gate opens after a run of speech frames, and closes after a run of other frames. `levels` has
+    two values for each frame: the highest signal-to-noise ratio in any filter, and the total power
+    above the noise.
+    """
+    keep = np.zeros(len(levels), bool)
+    is_open = False
+    run = 0  # consecutive frames that disagree with the state of the gate
+    closed_at = -1
+    for t, is_speech in enumerate(_detect_speech(levels, front_end.vad_threshold)):
+        run = run + 1 if is_speech != is_open else 0
+        if run and run >= (front_end.vad_postspeech if is_open else front_end.vad_startspeech):
+            is_open = not is_open
+            run = 0
+            if is_open:
+                keep[max(t - front_end.vad_prespeech, closed_at + 1) : t] = True
+            else:
+                closed_at = t
+        keep[t] = is_open
+    return keep
+
+
+def _detect_speech(levels: Float32, threshold: float) -> Iterator[bool]:
+    """Yield whether each frame is speech: well above the noise, and not far below the peak."""
+    peak = 0.0
+    for ratio, power in np.log(levels).tolist():
+        peak += (_PEAK_RISE if power > peak else _PEAK_FALL) * (power - peak)
+        yield ratio >= threshold and power >= peak - _SPEECH_RANGE
 
 
 def from_log_spectra(spectra: Float32, front_end: FrontEnd) -> Float32:
-    """Return cepstra. As in stock, there is no lifter, and the htk transform counts as dct."""
+    """Convert log mel spectra to cepstra.
+
+    As in SphinxTrain, no lifter is applied, and the transform "htk" is treated as "dct".
+    """
     transform = "legacy" if front_end.transform == "legacy" else "dct"
     return (spectra @ _cosines(front_end, transform).T).astype(np.float32)
 
 
 def to_log_spectra(values: Float32, front_end: FrontEnd) -> Float32:
-    """Invert the dct transform, with no lifter."""
+    """Convert cepstra to log mel spectra, by inverting the transform "dct" without a lifter."""
     return (values @ _cosines(front_end, "dct")).astype(np.float32)
 
 
@@ -77,7 +128,7 @@ def _analyser(front_end: FrontEnd) -> Analyser:
 
 
 def _output_matrix(front_end: FrontEnd) -> Float64:
-    """Return all that follows the logarithm as one matrix, (n_out, nfilt)."""
+    """Return the matrix, (n_out, nfilt), that applies the DCT and the lifter to a log spectrum."""
     if front_end.smoothspec:
         matrix = _cosines(front_end, "dct").T @ _cosines(front_end, "dct")
     elif front_end.logspec:
@@ -92,6 +143,7 @@ def _output_matrix(front_end: FrontEnd) -> Float64:
 
 
 def _cosines(front_end: FrontEnd, transform: str) -> Float64:
+    """Return the DCT matrix, (ncep, nfilt), scaled as `transform` (legacy, dct or htk) requires."""
     n_filter = front_end.nfilt
     angles = np.outer(np.arange(front_end.ncep), np.arange(n_filter) + 0.5) * np.pi / n_filter
     scale = 1 / n_filter if transform == "legacy" else np.sqrt(2 / n_filter)

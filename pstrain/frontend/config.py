@@ -1,4 +1,8 @@
-"""The one description of how samples become feature vectors, and its form as text."""
+"""All the settings that turn audio into feature vectors, and their text form in feat.params.
+
+Training, alignment and adaptation all use `FeatureConfig`, so that they compute the same features
+as PocketSphinx does.
+"""
 
 import dataclasses
 import logging
@@ -21,7 +25,7 @@ from pstrain.frontend.settings import TRANSFORMS, FrontEnd
 
 log = logging.getLogger(__name__)
 
-# How each setting is read from text: a flag, feat.params or sphinx_train.cfg.
+# How each setting is parsed from text, whether in a flag, in feat.params or in sphinx_train.cfg.
 KINDS = {
     **dict.fromkeys(("samprate", "wlen", "lowerf", "upperf"), kinds.non_negative),
     **dict.fromkeys(("frate", "nfilt", "ncep"), kinds.count),
@@ -41,49 +45,62 @@ KINDS = {
     "cmninit": kinds.list_of(kinds.number),
     "agc": kinds.choice("none", "max", "emax", "noise"),
 }
-# PocketSphinx's defaults, where they are not those of the fields. It never removes silence.
+# The defaults of PocketSphinx that differ from those of sphinx_fe and bw.
 _DECODER_DEFAULTS: dict[str, Any] = {"nfft": 0, "remove_noise": False, "cmn": "live"}
+# The front end of SphinxTrain's default recipe. It is assumed for a model without feat.params.
 _RECIPE_PAIRS = {
-    **{"-lowerf": "130", "-upperf": "6800", "-nfilt": "25"},
-    **{"-transform": "dct", "-lifter": "22", "-cmn": "batch"},
+    "-lowerf": "130",
+    "-upperf": "6800",
+    "-nfilt": "25",
+    "-transform": "dct",
+    "-lifter": "22",
+    "-cmn": "batch",
 }
+# These settings are written out even when they have their default values.
 _ALWAYS_STATED = ("feat", "ceplen", "cmn", "varnorm", "agc")
 
 
 @dataclass(frozen=True)
 class FeatureConfig:
-    """Each setting has the name of the flag that sets it in SphinxTrain and PocketSphinx."""
+    """How audio becomes feature vectors. Settings are named after the flags of SphinxTrain."""
 
     front_end: FrontEnd  # from samples to cepstra
     vectors: VectorConfig  # from cepstra to feature vectors
 
     @classmethod
     def of(cls, values: Mapping[str, Any], transform: FeatureTransform | None = None) -> Self:
-        """Make a configuration from typed values. Names that are not settings are left out."""
+        """Make a configuration from parsed values, by name. Unknown names are ignored."""
         front_end = FrontEnd(**_fields(FrontEnd, values))
-        own = {name: values[name] for name in ("feat", "ceplen", "svspec") if values.get(name)}
+        given = {name: values[name] for name in ("feat", "ceplen", "svspec") if values.get(name)}
         normalisation = Normalisation(**_fields(Normalisation, values))
         if normalisation.cmn in CMN_SYNONYMS:
             normalisation = dataclasses.replace(normalisation, cmn=CMN_SYNONYMS[normalisation.cmn])
-        own = {"ceplen": front_end.n_out, **own}
-        return cls(front_end, VectorConfig(**own, normalisation=normalisation, transform=transform))
+        given = {"ceplen": front_end.n_out, **given}
+        vectors = VectorConfig(**given, normalisation=normalisation, transform=transform)
+        return cls(front_end, vectors)
 
     @classmethod
     def from_feat_params(cls, pairs: Mapping[str, str], path: Path) -> Self:
-        """Return what PocketSphinx computes with these pairs, as if they were in `path`."""
+        """Return the configuration that PocketSphinx would use if the file `path` held `pairs`.
+
+        `pairs` maps flags, such as -nfilt, to their values as text. An LDA transform in the same
+        folder as `path` is included.
+        """
         try:
+            # PocketSphinx never removes silence, whatever the file says.
             values = _DECODER_DEFAULTS | parsed(pairs) | {"remove_silence": False}
             transform = None
-            if (matrix := path.with_name("feature_transform")).is_file():
+            matrix = path.with_name("feature_transform")
+            if matrix.is_file():
                 rows = values.get("ldadim", 0)
                 transform = FeatureTransform.of(parameters.read_transform(matrix), rows)
             return cls.of(values, transform)
         except InputError as error:
-            raise InputError(error.cause, error.path or path) from None
+            raise error.at(error.path or path) from None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """Return what PocketSphinx computes for the model in `folder`."""
+        """Return the configuration that PocketSphinx uses for the model in `folder`."""
         return cls.from_feat_params(read_feat_params(folder), folder / "feat.params")
 
     def with_vectors(self, **changes: Any) -> Self:
@@ -93,45 +110,58 @@ class FeatureConfig:
         return dataclasses.replace(self, front_end=dataclasses.replace(self.front_end, **changes))
 
     def front_end_values(self) -> dict[str, Any]:
-        """Return the settings of the front end that do not have their defaults."""
+        """Return the settings of the front end that differ from their defaults."""
         return _changed(self.front_end)
 
     def vector_values(self) -> dict[str, Any]:
-        """Return the settings of the vectors, without the transform and the rarer defaults."""
-        vectors, normalisation = self.vectors, self.vectors.normalisation
-        every = {**vars(vectors), **vars(normalisation)}
-        stated = [*_ALWAYS_STATED, *_changed(normalisation), *["svspec"] * bool(vectors.svspec)]
-        return {name: every[name] for name in stated}
+        """Return the settings of the feature vectors, apart from the LDA transform.
+
+        Rarely used settings are left out if they have their default values.
+        """
+        normalisation = self.vectors.normalisation
+        values = {**vars(self.vectors), **vars(normalisation)}
+        stated = [*_ALWAYS_STATED, *_changed(normalisation)]
+        if self.vectors.svspec:
+            stated.append("svspec")
+        return {name: values[name] for name in stated}
 
     def feat_params(self) -> dict[str, str]:
-        """Return the pairs that make PocketSphinx compute the same features."""
-        values = self.vector_values().items()
-        return self.front_end.feat_params() | {f"-{n}": kinds.as_text(x) for n, x in values}
+        """Return the flags and values for feat.params, so that PocketSphinx gets these features."""
+        pairs = {f"-{name}": kinds.as_text(value) for name, value in self.vector_values().items()}
+        return self.front_end.feat_params() | pairs
 
     def compute(self, samples: Samples) -> Float32:
-        """Return (n_frame, n_dim) for one channel on the 16-bit scale, at the front end's rate."""
+        """Return the feature vectors, (n_frame, n_dim), of mono samples on the 16-bit scale.
+
+        The samples must already have the front end's sample rate.
+        """
         return self.vectors.compute(cepstra(samples, self.front_end))
 
 
 def parsed(pairs: Mapping[str, str]) -> dict[str, Any]:
-    """Return the typed values of those `-name: text` pairs that are settings."""
+    """Parse flags such as {"-nfilt": "25"} to {"nfilt": 25}. Unknown flags are ignored."""
     values: dict[str, Any] = {}
-    for name, text in ((flag.removeprefix("-"), text) for flag, text in pairs.items()):
+    for flag, text in pairs.items():
+        name = flag.removeprefix("-")
+        if name not in KINDS:
+            continue
         try:
-            values |= {name: KINDS[name].parse(text)} if name in KINDS else {}
+            values[name] = KINDS[name].parse(text)
         except ValueError as expected:
             raise SettingError(f"${name} takes {expected}, not '{text}'") from None
     return values
 
 
 def default_of(name: str) -> Any:
-    sections = FrontEnd, Normalisation, VectorConfig
+    """Return the default value of the setting `name`."""
+    sections = (FrontEnd, Normalisation, VectorConfig)
     return next(getattr(section, name) for section in sections if hasattr(section, name))
 
 
 def read_feat_params(folder: Path) -> dict[str, str]:
-    """Return the pairs of a model's feat.params, or the classic recipe's if it is missing."""
-    if (path := folder / "feat.params").exists():
+    """Return the pairs of a model's feat.params, or SphinxTrain's usual ones if it has none."""
+    path = folder / "feat.params"
+    if path.exists():
         return arg_file.read(path)
     guess = " ".join(arg_file.as_text(_RECIPE_PAIRS).split())
     log.warning("%s is missing, so the recipe's usual front end is assumed: %s", path, guess)
@@ -139,8 +169,13 @@ def read_feat_params(folder: Path) -> dict[str, str]:
 
 
 def _fields(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the items of `values` that are fields of the dataclass `kind`."""
     return {name: value for name, value in values.items() if name in kind.__annotations__}
 
 
 def _changed(settings: object) -> dict[str, Any]:
-    return {name: x for name, x in vars(settings).items() if x != getattr(type(settings), name)}
+    """Return the fields of a dataclass that differ from their defaults."""
+    defaults = type(settings)
+    return {
+        name: value for name, value in vars(settings).items() if value != getattr(defaults, name)
+    }

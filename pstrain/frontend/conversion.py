@@ -1,4 +1,4 @@
-"""Convert one file: read it, compute its frames, and write them."""
+"""Convert one file for sphinx_fe: read the audio, compute its cepstra, and write them."""
 
 import enum
 from dataclasses import dataclass
@@ -17,23 +17,26 @@ from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.settings import FrontEnd
 from pstrain.storage import files
 
-MIN_USEFUL_FRAMES = 10
-MAX_SILENT_FRAMES = 25  # editing and padding leave shorter runs of zeros, which do no harm
+MIN_USEFUL_FRAMES = 10  # a shorter recording gets a warning
+MAX_SILENT_FRAMES = 25  # of digital silence; editing often leaves a few, which do no harm
 _UNCOMPRESSED = (".wav", ".wave", ".sph", ".nist", ".aif", ".aiff", ".au")
 
 
 class Loaded(NamedTuple):
-    values: Samples  # one channel of audio, or frames
-    rate: float  # at which the audio is to be played
+    """The contents of an input file."""
+
+    values: Samples  # mono samples, or frames if the input is spectra or cepstra
+    rate: float  # the sample rate in Hz, multiplied by the factor of speed perturbation
 
     def at(self, rate: float) -> Samples:
-        return (
-            self.values if rate == self.rate else audio_file.resampled(self.values, self.rate, rate)
-        )
+        """Return the samples, resampled to `rate` if necessary."""
+        if rate == self.rate:
+            return self.values
+        return audio_file.resampled(self.values, self.rate, rate)
 
 
 class Notice(enum.Enum):
-    """Something to tell the user once, however many files it concerns."""
+    """A fact about a file that is not an error, but that the user should be told."""
 
     RESAMPLED = "resampled"
     MIXED = "mixed down to one channel"
@@ -46,32 +49,36 @@ class Notice(enum.Enum):
 class Reading:
     """The options for reading a recording: its format, channel, resampling and speed."""
 
-    format: str | None = None  # WAV, NIST, RAW, ANY (with a header), or None to go by the file
-    endian: str = "little"  # of raw samples
-    n_channel: int = 1
-    channel: int = 0  # counting from 1; 0 for their mean
-    mixdown: bool = False  # take any number of channels
-    resample: str = "no"  # or down, or any
-    speed: float = 1.0
+    # "WAV", "NIST", "RAW", or "ANY" for any format with a header. None detects it from the file.
+    format: str | None = None
+    endian: str = "little"  # the byte order of raw samples
+    n_channel: int = 1  # the number of channels that a file is expected to have
+    channel: int = 0  # the channel to use, counting from 1; 0 for the mean of all
+    mixdown: bool = False  # whether to accept any number of channels
+    resample: str = "no"  # "down" accepts higher sample rates, and "any" accepts lower ones too
+    speed: float = 1.0  # the factor of speed perturbation
 
 
 @dataclass(frozen=True)
 class Conversion:
+    """All the settings of a conversion, with its three steps: `read`, `compute` and `write`."""
+
     front_end: FrontEnd
     reading: Reading
-    source: str = "audio"  # or spectra, or cepstra: each of these two becomes the other
-    output_format: str = "sphinx"  # or text, or htk
-    zeros: str = "keep"  # or skip, or trim
-    degradation: Degradation | None = None
+    source: str = "audio"  # or "spectra", to be converted to cepstra; or "cepstra", to spectra
+    output_format: str = "sphinx"  # or "text" or "htk"
+    zeros: str = "keep"  # how to treat digital silence; see `cepstra.analyse`
+    degradation: Degradation | None = None  # augmentation, applied before the analysis
 
     @property
     def n_out(self) -> int:
+        """The number of values in each frame of the output."""
         if self.source == "audio":
             return self.front_end.n_out
         return self.front_end.ncep if self.source == "spectra" else self.front_end.nfilt
 
     def is_light(self, path: str) -> bool:
-        """Return whether reading a file is little more than system calls."""
+        """Return whether a file is uncompressed, so that reading it takes little computation."""
         suffix = _suffix(path)
         return suffix in _UNCOMPRESSED or suffix not in audio_file.AUDIO_SUFFIXES
 
@@ -83,10 +90,14 @@ class Conversion:
         return Loaded(mfc.read(path, width), 0), []
 
     def compute(self, loaded: Loaded) -> tuple[Float32, list[Notice]]:
-        front_end, notices = self.front_end, []
+        """Return the output frames for what `read` gave, and any notices about them."""
+        front_end = self.front_end
+        notices = []
         if self.source != "audio":
-            turn = cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
-            return turn(np.asarray(loaded.values, np.float32), front_end), []
+            convert = (
+                cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
+            )
+            return convert(np.asarray(loaded.values, np.float32), front_end), []
         values = loaded.at(front_end.samprate)
         if self.degradation:
             values = self.degradation.apply(values, front_end)
@@ -117,16 +128,19 @@ def _suffix(path: str | Path) -> str:
 
 
 def load(path: str | Path, rate: float, reading: Reading) -> tuple[Loaded, list[Notice]]:
-    """Return one channel of a recording that may be resampled to `rate`, and notices of that."""
+    """Read one channel of a recording, and return it with any notices about it.
+
+    This checks that `reading` allows resampling to `rate`, which `Loaded.at` does later.
+    """
     notices: list[Notice] = []
     sound = _read(path, rate, reading, notices)
     samples = _one_channel(path, sound.samples, reading, notices)
     if sound.rate != rate:
-        needed, kind = ("down", Kind.HIGH_RATE) if sound.rate > rate else ("any", Kind.LOW_RATE)
-        if reading.resample not in (needed, "any"):
-            raise InputError(
-                f"is sampled at {sound.rate:g} Hz, not {rate:g}", Path(path), kind=kind
-            )
+        is_higher = sound.rate > rate
+        is_allowed = reading.resample == "any" or (is_higher and reading.resample == "down")
+        if not is_allowed:
+            cause = f"is sampled at {sound.rate:g} Hz, not {rate:g}"
+            raise InputError(cause, Path(path), kind=Kind.HIGH_RATE if is_higher else Kind.LOW_RATE)
         notices.append(Notice.RESAMPLED)
     return Loaded(samples, sound.rate * reading.speed), notices
 
@@ -136,7 +150,7 @@ def _read(path: str | Path, rate: float, reading: Reading, notices: list[Notice]
         return audio_file.read(path, reading.format)
     if reading.format == "ANY":
         return audio_file.read(path)
-    is_file = Path(path).is_file()  # looking into a pipe would use up its start
+    is_file = Path(path).is_file()  # reading a pipe's header would consume it
     signature = audio_file.signature(path) if is_file else None
     suffix = _suffix(path)
     if reading.format is None and (signature or suffix in audio_file.AUDIO_SUFFIXES or not is_file):

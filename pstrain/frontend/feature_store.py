@@ -1,4 +1,8 @@
-"""The features of a list of utterances, in chunks that threads or workers take one at a time."""
+"""Load the features of a list of utterances in chunks.
+
+A chunk is a run of consecutive utterances. It is the unit of work for a thread, or for a worker in
+a cluster.
+"""
 
 import copy
 import os
@@ -10,7 +14,7 @@ from typing import Protocol
 import numpy as np
 
 from pstrain.arrays import Float32, Ints
-from pstrain.errors import InputError
+from pstrain.errors import InputError, Kind
 from pstrain.formats.audio import decoded
 from pstrain.formats.features import mfc
 from pstrain.formats.text.control import ControlEntry
@@ -18,13 +22,22 @@ from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normaliser
 from pstrain.storage import memo
 
-FEWEST_FRAMES = 9  # stock skips a shorter utterance
-# Chunks depend on the corpus alone, never on the threads, so that sums round the same way.
-_CHUNKS_WANTED, _CHUNK_MIN_FRAMES, _CHUNK_MAX_FRAMES = 16, 1 << 12, 1 << 15
+FEWEST_FRAMES = 9  # SphinxTrain skips a shorter utterance
+
+# The chunks depend only on the corpus, and never on the number of threads. Sums are therefore
+# rounded in the same way on every machine.
+_CHUNKS_WANTED = 16  # enough to keep several threads busy
+_CHUNK_MIN_FRAMES = 1 << 12  # a smaller chunk costs more to hand out than to process
+_CHUNK_MAX_FRAMES = 1 << 15  # this bounds the memory that one thread needs
+
+_MAX_CEPSTRUM = 1e9  # far above any real value, yet its square is still finite in float32
 
 
 class CepstrumSource(Protocol):
-    """Where the cepstra of a control file's names come from. It must be hashable."""
+    """Provides the cepstra for the names in a control file. An implementation must be hashable.
+
+    `place` returns the path to show in messages. `n_cep` is the number of values in a frame.
+    """
 
     def place(self, name: str) -> str: ...
     def count_frames(self, name: str, n_cep: int) -> int: ...
@@ -33,6 +46,8 @@ class CepstrumSource(Protocol):
 
 @dataclass(frozen=True)
 class CepstrumFiles:
+    """A `CepstrumSource` that reads the files FOLDER/NAME.SUFFIX."""
+
     folder: Path | None
     suffix: str  # with its dot
 
@@ -52,7 +67,7 @@ class CepstrumFiles:
 
 @dataclass(frozen=True, eq=False)
 class FramesInMemory:
-    """One array of frames, whatever name is asked for."""
+    """A `CepstrumSource` that returns the same array of frames for every name."""
 
     frames: Float32
 
@@ -68,82 +83,102 @@ class FramesInMemory:
 
 @dataclass(eq=False)
 class Chunk:
-    span: slice  # its place in the list of utterances
+    """Consecutive utterances, whose features are loaded together into one array."""
+
+    span: slice  # the chunk's position in the whole list of utterances
     entries: Sequence[ControlEntry]
     starts: Ints  # (n_utterance + 1,): each utterance's first frame in `features()`
     source: CepstrumSource
     settings: VectorConfig
-    normaliser: Normaliser  # as the earlier chunks left it
+    normaliser: Normaliser  # in its state after the earlier chunks
     _kept: Float32 | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_kept": None}  # a worker reads them for itself
+        return self.__dict__ | {"_kept": None}  # a worker loads the features itself
 
     def features(self) -> Float32:
-        """Return (n_frame, n_dim). A recipe keeps them for the next pass, up to its budget."""
+        """Return the feature vectors, (n_frame, n_dim), of the utterances end to end.
+
+        During training, they are cached for the next pass if the memory limit allows it.
+        """
         if self._kept is not None:
             return self._kept
         cepstra = self.cepstra()
         copy.copy(self.normaliser).apply(cepstra, self.starts)
         features = self.settings.expand(cepstra, self.starts)
         has_room = memo.reserve(self, features.nbytes)
-        if not has_room and decoded.give_up_memory():  # features are read far more often
+        # Features are read far more often than decoded audio, so they may take its memory.
+        if not has_room and decoded.give_up_memory():
             has_room = memo.reserve(self, features.nbytes)
         if has_room:
             self._kept = features
         return features
 
     def utterances(self) -> Iterator[tuple[ControlEntry, Float32]]:
+        """Yield each utterance's entry with its feature vectors."""
         return zip(self.entries, np.split(self.features(), self.starts[1:-1]), strict=True)
 
     def cepstra(self) -> Float32:
-        source, entries, starts = self.source, self.entries, self.starts
+        """Read the cepstra, (n_frame, ceplen), of the utterances end to end."""
+        source = self.source
+        starts = self.starts
         cepstra = np.empty((starts[-1], self.settings.ceplen), np.float32)
-        is_read = np.zeros(len(entries), bool)
+        is_read = np.zeros(len(self.entries), bool)
         if isinstance(source, CepstrumFiles):
-            firsts = np.array([entry.first for entry in entries], np.int64)
-            is_read = mfc.read_many(source.places(entries), firsts, starts, cepstra)
+            firsts = np.array([entry.first for entry in self.entries], np.int64)
+            is_read = mfc.read_many(source.places(self.entries), firsts, starts, cepstra)
         for index in np.flatnonzero(~is_read).tolist():
-            entry, own = entries[index], cepstra[starts[index] : starts[index + 1]]
-            part = source.read(entry.name, self.settings.ceplen)[entry.first :][: len(own)]
-            if len(part) != len(own):
-                raise InputError("changed while in use", Path(source.place(entry.name)))
-            own[:] = part
-        # The bound is far above any real cepstrum, and keeps every square finite in float32.
-        if cepstra.size and not -1e9 < cepstra.min() <= cepstra.max() < 1e9:
-            frame = int(np.argmin((np.abs(cepstra) < 1e9).all(axis=1)))
-            index = int(np.searchsorted(self.starts, frame, side="right")) - 1
             entry = self.entries[index]
-            cause = f"frame {entry.first + frame - self.starts[index]} is NaN or absurdly large"
-            raise InputError(cause, Path(self.source.place(entry.name)))
+            target = cepstra[starts[index] : starts[index + 1]]
+            frames = source.read(entry.name, self.settings.ceplen)[entry.first :][: len(target)]
+            if len(frames) != len(target):
+                raise InputError("changed while in use", Path(source.place(entry.name)))
+            target[:] = frames
+        self._check_values(cepstra)
         return cepstra
+
+    def _check_values(self, cepstra: Float32) -> None:
+        """Raise an error that names the first frame with a NaN or a huge value, if there is one."""
+        if not cepstra.size or -_MAX_CEPSTRUM < cepstra.min() <= cepstra.max() < _MAX_CEPSTRUM:
+            return
+        frame = int(np.argmin((np.abs(cepstra) < _MAX_CEPSTRUM).all(axis=1)))
+        index = int(np.searchsorted(self.starts, frame, side="right")) - 1
+        entry = self.entries[index]
+        cause = f"frame {entry.first + frame - self.starts[index]} is NaN or absurdly large"
+        raise InputError(cause, Path(self.source.place(entry.name)), kind=Kind.UNUSABLE_FILE)
 
 
 @memo.remembered(2)
 def chunks(
     entries: tuple[ControlEntry, ...], source: CepstrumSource, settings: VectorConfig
 ) -> tuple[Chunk, ...]:
-    """Cut the list into chunks. A missing file is an error now, before any work."""
+    """Divide a list of utterances into chunks. A missing file raises an error here, early."""
     if isinstance(source, CepstrumFiles):
-        wholes = mfc.count_many(source.places(entries), settings.ceplen).tolist()
+        file_lengths = mfc.count_many(source.places(entries), settings.ceplen).tolist()
     else:
-        wholes = [source.count_frames(entry.name, settings.ceplen) for entry in entries]
-    lengths = [_n_used(*pair, source) for pair in zip(entries, wholes, strict=True)]
+        file_lengths = [source.count_frames(entry.name, settings.ceplen) for entry in entries]
+    lengths = [
+        _n_used(entry, n_frame, source)
+        for entry, n_frame in zip(entries, file_lengths, strict=True)
+    ]
     starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
     size = np.clip(starts[-1] // _CHUNKS_WANTED + 1, _CHUNK_MIN_FRAMES, _CHUNK_MAX_FRAMES)
     firsts = np.flatnonzero(np.diff(starts[:-1] // size, prepend=-1)).tolist()
-    normaliser, result = settings.normaliser(), []
+    normaliser = settings.normaliser()
+    result = []
     for first, end in zip(firsts, [*firsts[1:], len(entries)], strict=False):
-        span, own_starts = slice(first, end), starts[first : end + 1] - starts[first]
-        chunk = Chunk(span, entries[span], own_starts, source, settings, copy.copy(normaliser))
+        span = slice(first, end)
+        chunk_starts = starts[first : end + 1] - starts[first]
+        chunk = Chunk(span, entries[span], chunk_starts, source, settings, copy.copy(normaliser))
         if settings.normalisation.has_history:
-            normaliser.apply(chunk.cepstra(), own_starts)
+            normaliser.apply(chunk.cepstra(), chunk_starts)
         result.append(chunk)
     return tuple(result)
 
 
 def _n_used(entry: ControlEntry, n_frame: int, source: CepstrumSource) -> int:
+    """Return how many of a file's `n_frame` frames lie in the range that `entry` selects."""
     if entry.first and entry.first >= n_frame:
         cause = f"has {n_frame} frames, but {entry.id} is to start at frame {entry.first}"
-        raise InputError(cause, Path(source.place(entry.name)))
+        raise InputError(cause, Path(source.place(entry.name)), kind=Kind.PAST_END)
     return (n_frame if entry.last is None else min(n_frame, entry.last + 1)) - entry.first

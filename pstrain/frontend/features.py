@@ -1,15 +1,51 @@
-"""From cepstra to the feature vectors that a model scores."""
+"""Compute the feature vectors that a model scores, from cepstra.
 
+The steps are normalisation, adding deltas or splicing frames (-feat), an optional LDA transform,
+and an optional division into streams (-svspec).
+"""
+
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from pstrain.arrays import Float32, Int32, Ints
-from pstrain.frontend import feature_types
+from pstrain.errors import InputError
 from pstrain.frontend.normalisation import Normalisation, Normaliser
 from pstrain.frontend.setting_error import SettingError
 from pstrain.kernels.features import stack
+
+# The frames from which each part of a feature vector is computed, as offsets from the current one.
+_STATIC = (0,)
+_DELTA = (2, -2)
+_LONG_DELTA = (4, -4)
+_SECOND_DELTA = (3, -1, 1, -3)
+
+# The feature types that have one stream, and treat all the cepstral coefficients alike.
+_SIMPLE_TYPES: dict[str, list[tuple[int, ...]]] = {
+    "1s_c": [_STATIC],
+    "1s_c_d": [_STATIC, _DELTA],
+    "1s_c_d_dd": [_STATIC, _DELTA, _SECOND_DELTA],
+    "1s_c_d_ld_dd": [_STATIC, _DELTA, _LONG_DELTA, _SECOND_DELTA],
+    "1s_3c": [(offset,) for offset in range(-3, 4)],
+    "1s_4c": [(offset,) for offset in range(-4, 5)],
+}
+_ALIASES = {"cep": "1s_c", "cep_dcep": "1s_c_d", "1s_12c_12d_3p_12dd": "s3_1x39"}
+FEATURE_TYPES = (*_SIMPLE_TYPES, "s2_4x", "s3_1x39")
+
+
+class _Term(NamedTuple):
+    """A part of a feature vector, made from the cepstral coefficients `first` up to `end`.
+
+    `offsets` selects one, two or four frames: a, b, c and d. The term is then a, the delta a - b,
+    or the double delta (a - b) - (c - d).
+    """
+
+    first: int
+    end: int
+    offsets: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -21,7 +57,7 @@ class FeatureTransform:
 
     @classmethod
     def of(cls, matrix: Float32, n_row: int = 0) -> "FeatureTransform":
-        """Keep the first `n_row` rows; 0 keeps all."""
+        """Make a transform from the first `n_row` rows of `matrix`, or from all rows if it is 0."""
         return cls(matrix[: n_row or None].astype(np.float32).tobytes(), matrix.shape[1])
 
     @property
@@ -31,11 +67,13 @@ class FeatureTransform:
 
 @dataclass(frozen=True)
 class VectorConfig:
-    feat: str = "1s_c_d_dd"
-    ceplen: int = 13
+    """The settings that turn cepstra into feature vectors. They are named after Sphinx's flags."""
+
+    feat: str = "1s_c_d_dd"  # the feature type
+    ceplen: int = 13  # cepstral coefficients in a frame
     normalisation: Normalisation = field(default_factory=Normalisation)
     transform: FeatureTransform | None = None
-    svspec: str | None = None
+    svspec: str | None = None  # the dimensions of each stream, such as 0-12/13-25/26-38
 
     def __post_init__(self) -> None:
         if len(self._streams) > 1 and (self.transform or self.svspec):
@@ -49,15 +87,17 @@ class VectorConfig:
             )
 
     @cached_property
-    def _streams(self) -> list[list[feature_types.FeatureTerm]]:
-        return feature_types.streams(self.feat, self.ceplen)
+    def _streams(self) -> list[list[_Term]]:
+        return _streams_of(self.feat, self.ceplen)
 
     @cached_property
     def _raw_lengths(self) -> tuple[int, ...]:
+        """The length of each stream before `transform` and `svspec` are applied."""
         return tuple(sum(term.end - term.first for term in stream) for stream in self._streams)
 
     @cached_property
     def _terms(self) -> Int32:
+        """The terms as the kernel takes them: first, end, number of offsets, and four offsets."""
         rows = [
             [first, end, len(offsets), *offsets, 0, 0, 0][:7]
             for stream in self._streams
@@ -68,25 +108,29 @@ class VectorConfig:
     @cached_property
     def _subvectors(self) -> list[list[int]]:
         n_dim = len(self.transform.matrix) if self.transform else self._raw_lengths[0]
-        return feature_types.subvectors(self.svspec, n_dim) if self.svspec else []
+        return _parse_svspec(self.svspec, n_dim) if self.svspec else []
 
     @property
     def lengths(self) -> tuple[int, ...]:
-        """The length of each stream."""
+        """The number of dimensions in each stream of the finished feature vector."""
         if self._subvectors:
             return tuple(map(len, self._subvectors))
         return (len(self.transform.matrix),) if self.transform else self._raw_lengths
 
     @property
     def reach(self) -> int:
-        """How many frames on either side a feature vector draws on."""
+        """The number of frames on each side of the current one that a feature vector depends on."""
         return int(np.abs(self._terms[:, 3:]).max())
 
     def normaliser(self) -> Normaliser:
         return Normaliser(self.normalisation, self.ceplen)
 
     def expand(self, normalised: Float32, starts: Ints) -> Float32:
-        """Return (n_frame, n_dim), streams side by side, for utterances laid end to end."""
+        """Return the feature vectors, (n_frame, n_dim), of cepstra that are already normalised.
+
+        `normalised` holds several utterances end to end, and `starts` gives their boundaries. In
+        the result, the streams are side by side.
+        """
         features = np.empty((len(normalised), sum(self._raw_lengths)), np.float32)
         stack(normalised, starts, self._terms, features)
         if self.transform:
@@ -97,7 +141,62 @@ class VectorConfig:
         return features
 
     def compute(self, cepstra: Float32) -> Float32:
-        """Return the features of one utterance that follows no other."""
-        normalised, starts = np.array(cepstra, np.float32), np.array([0, len(cepstra)])
+        """Return the feature vectors of one utterance, which is normalised by itself."""
+        normalised = np.array(cepstra, np.float32)
+        starts = np.array([0, len(cepstra)])
         self.normaliser().apply(normalised, starts)
         return self.expand(normalised, starts)
+
+
+def _streams_of(name: str, n_cep: int) -> list[list[_Term]]:
+    """Return the terms of each stream of the feature type `name`."""
+    name = _ALIASES.get(name, name)
+    if name in _SIMPLE_TYPES:
+        return [[_Term(0, n_cep, offsets) for offsets in _SIMPLE_TYPES[name]]]
+    if name not in FEATURE_TYPES:
+        return _spliced_streams(name, n_cep)
+    if n_cep != 13:
+        raise InputError(f"the feature type {name} needs 13 cepstra, not {n_cep}")
+    # These two types keep c0, the power, apart from the other coefficients.
+    static = _Term(1, n_cep, _STATIC)
+    delta = _Term(1, n_cep, _DELTA)
+    second_delta = _Term(1, n_cep, _SECOND_DELTA)
+    power = [_Term(0, 1, offsets) for offsets in (_STATIC, _DELTA, _SECOND_DELTA)]
+    if name == "s2_4x":
+        return [[static], [delta, _Term(1, n_cep, _LONG_DELTA)], power, [second_delta]]
+    return [[static, delta, *power, second_delta]]
+
+
+def _spliced_streams(name: str, n_cep: int) -> list[list[_Term]]:
+    """Return the streams of a feature type of the form WIDTHS:REACH.
+
+    For example, 6,7:2 has one stream of 6 coefficients and one of 7. Each stream splices the
+    current frame with the 2 frames on each side of it.
+    """
+    match = re.fullmatch(r"([1-9]\d{0,3}(?:,[1-9]\d{0,3})*)(?::(\d\d?))?", name)
+    if not match:
+        known = ", ".join(FEATURE_TYPES)
+        raise InputError(f"unknown feature type {name}; use {known} or WIDTHS:REACH")
+    reach = int(match[2] or 0)
+    first = 0
+    streams = []
+    for width in map(int, match[1].split(",")):
+        streams.append([_Term(first, first + width, (t,)) for t in range(-reach, reach + 1)])
+        first += width
+    if first != n_cep:
+        raise InputError(f"the widths of the feature type {name} must add up to {n_cep}")
+    return streams
+
+
+def _parse_svspec(svspec: str, n_dim: int) -> list[list[int]]:
+    """Return the dimensions of each stream in a specification such as 0-12/13-25,38."""
+    streams = []
+    for text in svspec.split("/"):
+        dimensions: list[int] = []
+        for item in text.split(","):
+            match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", item)
+            if not match or not int(match[1]) <= int(match[2] or match[1]) < n_dim:
+                raise SettingError(f"$svspec {svspec}: '{item}' is no range within 0-{n_dim - 1}")
+            dimensions += range(int(match[1]), int(match[2] or match[1]) + 1)
+        streams.append(dimensions)
+    return streams

@@ -1,4 +1,8 @@
-"""Remember which feature files are up to date, and what they hold."""
+"""An index of cepstrum files, so that sphinx_fe can skip the files that are up to date.
+
+The index also stores each file's digest and sums. A corpus can then be summarised without reading
+its cepstra again.
+"""
 
 import hashlib
 import struct
@@ -13,16 +17,17 @@ from pstrain.arrays import Float32, Float64
 from pstrain.kernels.features import loud_sums
 from pstrain.storage import changes, files
 
-_DIGEST_BYTES = 32
+_DIGEST_BYTES = 32  # of SHA-256
 _SIGNATURE = struct.Struct("<3q")
 
 
 class Contents(NamedTuple):
-    """The digest and the sums of one feature file."""
+    """What the index stores about the cepstra in one file."""
 
     digest: bytes
     n_frame: int
-    sums: bytes  # float64: the number of frames whose c0 is not negative, and then their sum
+    # Packed float64 values: the number of frames whose c0 is not negative, then the sum of those.
+    sums: bytes
 
     @classmethod
     def of(cls, cepstra: Float32) -> "Contents":
@@ -32,50 +37,58 @@ class Contents(NamedTuple):
 
 
 class FeatureSummary(NamedTuple):
-    digest: str  # of the listed features, in order; names, folders and times play no part
+    """A summary of the cepstra of a whole corpus."""
+
+    digest: str  # of the cepstra in the order of the list; it ignores names, folders and times
     n_frame: int
     mean: Float64  # over the frames whose c0 is not negative, as in mean normalisation
 
 
 def summarise(contents: Sequence[Contents], n_out: int) -> FeatureSummary:
-    sums = (
-        np.frombuffer(b"".join(each.sums for each in contents)).reshape(-1, 1 + n_out).sum(axis=0)
-    )
-    digest = hashlib.sha256(b"".join(each.digest for each in contents)).hexdigest()
-    n_frame = sum(each.n_frame for each in contents)
+    """Combine the contents of many files. `n_out` is the number of values in a frame."""
+    rows = np.frombuffer(b"".join(file.sums for file in contents)).reshape(-1, 1 + n_out)
+    sums = rows.sum(axis=0)
+    digest = hashlib.sha256(b"".join(file.digest for file in contents)).hexdigest()
+    n_frame = sum(file.n_frame for file in contents)
     return FeatureSummary(digest, n_frame, sums[1:] / max(sums[0], 1))
 
 
 def signature(path: str) -> bytes:
-    """Return a file's packed signature, less its inode, which machines may number differently."""
+    """Return bytes that change when a file changes, or no bytes if the file is missing.
+
+    The inode is left out, because machines that share a disk may number it differently.
+    """
     try:
         known = changes.signature(path)
-    except OSError:  # reading the file will report it
+    except OSError:  # the error is reported later, when the file is read
         return b""
     return _SIGNATURE.pack(*known[:3]) if known else b""
 
 
 class FeatureIndex:
-    """A file of fixed-size records, after a digest of them and of the settings.
+    """The index file: a digest, followed by one record of fixed size for each cepstrum file.
 
-    Other settings, another version or damage all make the digest wrong, and the index empty.
+    The digest covers the records, the front end's `settings` and pstrain's version. If it does not
+    match, the index is treated as empty. `n_out` is the number of values in a frame.
     """
 
     def __init__(self, path: Path, settings: str, n_out: int) -> None:
         self._layout = struct.Struct(
             f"<{_DIGEST_BYTES}s{2 * _SIGNATURE.size}s{_DIGEST_BYTES}sq{(1 + n_out) * 8}s"
         )
-        self._path, self._settings = (
-            path,
-            files.encode(f"{__version__} {self._layout.format} {settings}"),
-        )
+        self._path = path
+        self._settings = files.encode(f"{__version__} {self._layout.format} {settings}")
         data = path.read_bytes() if path.exists() else b""
         body = data[_DIGEST_BYTES:]
-        rows = self._layout.iter_unpack(body if data[:_DIGEST_BYTES] == self._seal(body) else b"")
+        is_valid = data[:_DIGEST_BYTES] == self._digest(body)
+        rows = self._layout.iter_unpack(body if is_valid else b"")
         self._records = {row[0]: (row[1], Contents(*row[2:])) for row in rows}
 
     def find(self, name: str, signatures: bytes) -> Contents | None:
-        """Return a file's contents, if the signatures of its audio and itself are unchanged."""
+        """Return what is stored about the cepstrum file `name`, or None if it is out of date.
+
+        `signatures` joins the present `signature` of the audio file and that of the cepstrum file.
+        """
         known, contents = self._records.get(_key(name), (None, None))
         return contents if known == signatures else None
 
@@ -87,9 +100,9 @@ class FeatureIndex:
             self._layout.pack(key, signatures, *contents)
             for key, (signatures, contents) in self._records.items()
         )
-        files.write_bytes(self._path, self._seal(body), body)
+        files.write_bytes(self._path, self._digest(body), body)
 
-    def _seal(self, body: bytes) -> bytes:
+    def _digest(self, body: bytes) -> bytes:
         return hashlib.sha256(self._settings + body).digest()
 
 

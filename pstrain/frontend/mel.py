@@ -1,4 +1,4 @@
-"""Triangular filters on the mel scale, with the frequency warps that normalise speakers."""
+"""The bank of triangular mel filters, with the frequency warps for vocal tract normalisation."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,7 +13,7 @@ WARP_TYPES = ("inverse_linear", "affine", "piecewise_linear")
 
 
 class FilterBank(NamedTuple):
-    """The fields have the meanings that they have in FrontEnd."""
+    """A mel filter bank. `FrontEnd` has fields of the same names, and explains them."""
 
     samprate: float
     fft_size: int
@@ -27,10 +27,11 @@ class FilterBank(NamedTuple):
     warp_params: str | None
 
     def weights(self) -> Float64:
-        """Return the weights of the FFT's bins, (nfilt, fft_size / 2)."""
+        """Return the weight of each FFT bin in each filter, (nfilt, fft_size / 2)."""
         left, centre, right = self.corners()[:, :, None]
         hertz = np.arange(self.fft_size // 2) * self.samprate / self.fft_size
-        rising, falling = (hertz - left) / (centre - left), (right - hertz) / (right - centre)
+        rising = (hertz - left) / (centre - left)
+        falling = (right - hertz) / (right - centre)
         weights: Float64 = np.minimum(rising, falling).clip(0)
         return weights * 2 / (right - left) if self.unit_area else weights
 
@@ -60,21 +61,27 @@ class FilterBank(NamedTuple):
         return hertz
 
     def _warps(self) -> tuple[Warp, Warp]:
-        """Return the warp and its inverse."""
-        kind, nyquist = self.warp_type, self.samprate / 2
+        """Return the function that warps frequencies in Hz, and its inverse."""
+        kind = self.warp_type
+        nyquist = self.samprate / 2
         if kind not in WARP_TYPES:
             raise SettingError(f"$warp_type {kind} is none of {', '.join(WARP_TYPES)}")
-        factor, second = self._warp_numbers()
-        if kind == "piecewise_linear" and 0 < second < nyquist:
-            if factor * second >= nyquist:
+        factor, frequency = self._warp_numbers()
+        if kind == "piecewise_linear" and 0 < frequency < nyquist:
+            if factor * frequency >= nyquist:
                 raise SettingError(f"$warp_params {self.warp_params} warps past {nyquist:g} Hz")
-            plain, warped = [0, second, nyquist], [0, factor * second, nyquist]
+            plain = [0, frequency, nyquist]
+            warped = [0, factor * frequency, nyquist]
             return lambda f: np.interp(f, plain, warped), lambda f: np.interp(f, warped, plain)
         slope = 1 / factor if kind == "inverse_linear" else factor
-        offset = second if kind == "affine" else 0
+        offset = frequency if kind == "affine" else 0
         return lambda f: slope * f + offset, lambda f: (f - offset) / slope
 
     def _warp_numbers(self) -> tuple[float, float]:
+        """Parse `warp_params` to a factor and a frequency in Hz, which is 0 if it is not given.
+
+        The frequency is the offset of an affine warp, or the knee of a piecewise linear one.
+        """
         limit = 1 if self.warp_type == "inverse_linear" else 2
         try:
             numbers = [float(word) for word in (self.warp_params or "1").split()]

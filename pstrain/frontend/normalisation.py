@@ -1,4 +1,4 @@
-"""Cepstral mean normalisation and gain control, for utterances laid end to end."""
+"""Cepstral mean normalisation (CMN) and automatic gain control (AGC), as Sphinx does them."""
 
 import itertools
 from dataclasses import dataclass
@@ -10,18 +10,22 @@ from pstrain.frontend import zeros
 from pstrain.frontend.setting_error import SettingError
 from pstrain.kernels.features import loud_sums, subtract
 
-CMN_SYNONYMS = {"current": "batch", "prior": "live"}
-_LIVE_MAX_FRAMES, _LIVE_KEPT_FRAMES = 800, 500
-_GAIN_MAX_UTTERANCES = 16
+CMN_SYNONYMS = {"current": "batch", "prior": "live"}  # the older names of the modes
+_LIVE_MAX_FRAMES = 800  # when the live mean covers more frames, the older ones lose weight
+_LIVE_KEPT_FRAMES = 500  # the weight, in frames, that the live mean then keeps
+_GAIN_MAX_UTTERANCES = 16  # at this count, -agc emax halves the weight of the earlier utterances
 
 
 @dataclass(frozen=True)
 class Normalisation:
-    cmn: str = "batch"  # or live, or none
-    cmninit: tuple[float, ...] = (40.0, 3.0, -1.0)
-    varnorm: bool = False
-    agc: str = "none"  # or max, emax, noise
-    agcthresh: float = 2.0
+    """The settings of normalisation. They are named after the flags of Sphinx."""
+
+    # "batch" subtracts the utterance's mean, and "live" the mean of earlier utterances. Or "none".
+    cmn: str = "batch"
+    cmninit: tuple[float, ...] = (40.0, 3.0, -1.0)  # the live mean for the first utterance
+    varnorm: bool = False  # whether to divide by the standard deviation too
+    agc: str = "none"  # or "max", "emax" or "noise"; see Normaliser._next_gain
+    agcthresh: float = 2.0  # for "noise": how far above the lowest c0 a frame is still noise
 
     def __post_init__(self) -> None:
         if self.varnorm and self.cmn == "live":
@@ -34,17 +38,25 @@ class Normalisation:
 
 
 class Normaliser:
-    """Normalises utterances in order. A copy carries on from the same point."""
+    """Normalises utterances in order, and remembers the running mean and gain between them.
+
+    A shallow copy continues from the same state, without affecting the original.
+    """
 
     def __init__(self, settings: Normalisation, n_cep: int) -> None:
         self._settings = settings
         self._live_mean = np.array([*settings.cmninit, *[0.0] * n_cep][:n_cep])
-        self._live_sum, self._live_count = np.zeros(n_cep), 0
-        self._gain = 10.0 if settings.cmn == "none" else 5.0
-        self._peak_sum, self._peak_count = 0.0, 0
+        self._live_sum = np.zeros(n_cep)
+        self._live_count = 0
+        self._gain = 10.0 if settings.cmn == "none" else 5.0  # the first guess of the peak c0
+        self._peak_sum = 0.0
+        self._peak_count = 0
 
     def apply(self, cepstra: Float32, starts: Ints) -> None:
-        """Normalise in place, and fill the frames of exact zeros with noise."""
+        """Normalise `cepstra` in place, and fill the frames of digital silence with noise.
+
+        `cepstra` holds several utterances end to end, and `starts` gives their boundaries.
+        """
         settings = self._settings
         is_blank = zeros.blank_frames(cepstra, starts)
         if settings.cmn == "batch":
@@ -64,6 +76,7 @@ class Normaliser:
                 frames[:, 0] -= self._next_gain(frames[:, 0])
 
     def _live_means(self, sums: Float64, counts: Ints) -> Float64:
+        """Return the mean to subtract from each utterance, and add them to the running mean."""
         means = np.empty_like(sums)
         for utterance, count in enumerate(counts.tolist()):
             means[utterance] = self._live_mean
@@ -77,6 +90,11 @@ class Normaliser:
         return means
 
     def _next_gain(self, energy: Float32) -> float:
+        """Return the value that gain control subtracts from `energy`, an utterance's c0.
+
+        With "max", it is the utterance's peak. With "noise", it is the mean of the quietest frames.
+        With "emax", it is the average peak of the earlier utterances.
+        """
         match self._settings.agc:
             case "max":
                 return float(energy.max())
@@ -96,8 +114,10 @@ class Normaliser:
 
 
 def _batch_means(cepstra: Float32, starts: Ints) -> Float64:
+    """Return each utterance's mean over the frames whose c0 is not negative."""
     sums, counts = loud_sums(cepstra, starts)
     means = sums / np.maximum(counts, 1)[:, np.newaxis]
-    for quiet in np.flatnonzero((counts == 0) & (np.diff(starts) > 0)):  # stock divides 0 by 0
+    # If an utterance has no such frame, use all its frames. SphinxTrain would divide 0 by 0.
+    for quiet in np.flatnonzero((counts == 0) & (np.diff(starts) > 0)):
         means[quiet] = cepstra[starts[quiet] : starts[quiet + 1]].mean(axis=0)
     return np.asarray(means)

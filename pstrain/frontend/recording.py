@@ -1,4 +1,7 @@
-"""The features of a recording of any length, computed a block at a time."""
+"""Compute the cepstra and the feature vectors of a recording of any length.
+
+A long recording is read in blocks, so that its samples need not all be in memory at once.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,28 +11,35 @@ from typing import Self
 import numpy as np
 
 from pstrain import parallel
-from pstrain.arrays import Bools, Float32, Samples
+from pstrain.arrays import Bools, Float32, Float64, Samples
 from pstrain.corpus.utterance import Utterance
 from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.settings import FrontEnd
 
-BLOCK_SECONDS = 120
-_OVERLAP_SECONDS = 2  # in which the resampler and the noise tracker settle
-_STEADY_FRAMES, _STEADY_SHARE = 301, 0.05  # the share is of the variance of speech
-_MEAN_FRAMES = 2000  # a block's mean is of itself and half a block on either side
+BLOCK_SECONDS = 120  # of audio that is read at once
+_OVERLAP_SECONDS = 2  # read on both sides of a block, so the resampler and noise tracker can settle
+_STEADY_FRAMES = 301  # the window in which the variance of the level is measured; it must be odd
+_STEADY_SHARE = 0.05  # a window with less than this fraction of the variance of speech is steady
+_SPEECH_QUANTILE = 0.8  # the variance of speech is taken to be this quantile of all the windows
+_MEAN_FRAMES = 2000  # frames that share a cepstral mean, which is measured over twice this many
 
 
 @dataclass(frozen=True)
 class Recording:
-    """Mono audio at a model's rate. `read` gives the samples from one time to another, or all."""
+    """Mono audio at a model's sample rate, which can be read in parts.
+
+    `read((start, end))` returns the samples between two times in seconds. `read(None)` returns all.
+    """
 
     read: Callable[[tuple[float, float] | None], Samples]
     seconds: float
 
     @classmethod
     def of_samples(cls, samples: Samples, rate: float) -> Self:
+        """Wrap samples that are already in memory."""
+
         def read(span: tuple[float, float] | None) -> Samples:
             return samples[round(span[0] * rate) : round(span[1] * rate)] if span else samples
 
@@ -37,72 +47,97 @@ class Recording:
 
     @classmethod
     def of_utterance(cls, utterance: Utterance, rate: float, *, upsamples: bool = False) -> Self:
-        """With `upsamples`, a lower rate is raised, which is good enough for finding words."""
-        offset, seconds = utterance.span[0] if utterance.span else 0, utterance.duration()
-        low = min(rate, audio_file.info(Path(utterance.audio or "")).rate) if upsamples else rate
+        """Wrap an utterance's audio file, to be read at `rate`.
+
+        Reading a file of a lower rate is an error, unless `upsamples` is set. Upsampled audio is
+        good enough for finding where the words are.
+        """
+        offset = utterance.span[0] if utterance.span else 0
+        seconds = utterance.duration()
+        read_rate = rate
+        if upsamples:
+            read_rate = min(rate, audio_file.info(Path(utterance.audio or "")).rate)
 
         def read(span: tuple[float, float] | None) -> Samples:
-            own = span and (offset + span[0], offset + span[1])
-            samples = (replace(utterance, span=own) if own else utterance).samples(low)
-            return (
-                samples
-                if low == rate
-                else audio_file.as_int16(audio_file.resampled(samples, low, rate))
-            )
+            segment = utterance
+            if span:
+                segment = replace(utterance, span=(offset + span[0], offset + span[1]))
+            samples = segment.samples(read_rate)
+            if read_rate == rate:
+                return samples
+            return audio_file.as_int16(audio_file.resampled(samples, read_rate, rate))
 
         return cls(read, seconds)
 
     @property
     def is_long(self) -> bool:
+        """Whether the recording is long enough to be read in blocks."""
         return self.seconds > 2 * BLOCK_SECONDS
 
     def cepstra(self, front_ends: Sequence[FrontEnd], n_threads: int = 1) -> list[Float32]:
-        """Return the cepstra of each front end. The audio is read once for all of them."""
+        """Return the cepstra that each front end gives. The audio is read once for all of them."""
         if not self.is_long:
             samples = self.read(None)
             return [cepstra(samples, front_end) for front_end in front_ends]
         rate = front_ends[0].samprate
-        step, overlap = round(BLOCK_SECONDS * rate), round(_OVERLAP_SECONDS * rate)
+        step = round(BLOCK_SECONDS * rate)
+        overlap = round(_OVERLAP_SECONDS * rate)
         n_sample = round(self.seconds * rate)
         starts = range(0, n_sample - overlap, step)
 
         def analyse(start: int) -> list[Float32]:
-            first, is_last = max(0, start - overlap), start == starts[-1]
-            samples = self.read((first / rate, min(start + step + overlap, n_sample) / rate))
+            """Return each front end's frames for the block that begins at the sample `start`."""
+            first_sample = max(0, start - overlap)
+            end_sample = min(start + step + overlap, n_sample)
+            samples = self.read((first_sample / rate, end_sample / rate))
             blocks = []
-            for front_end in front_ends:  # each starts on one of its own frames
-                skipped, low, high = (
-                    -(-x // front_end.shift) for x in (first, start, start + step)
-                )
-                frames = cepstra(samples[skipped * front_end.shift - first :], front_end)
-                blocks.append(frames[low - skipped : None if is_last else high - skipped])
+            for front_end in front_ends:
+                # The analysis must start where a frame of the whole recording starts.
+                offset = _next_frame(first_sample, front_end)
+                frames = cepstra(samples[offset * front_end.shift - first_sample :], front_end)
+                first = _next_frame(start, front_end) - offset
+                end = None if start == starts[-1] else _next_frame(start + step, front_end) - offset
+                blocks.append(frames[first:end])
             return blocks
 
         analysed = parallel.ordered_map(analyse, starts, n_threads)
         return [np.concatenate(blocks) for blocks in zip(*analysed, strict=True)]
 
 
+def _next_frame(sample: int, front_end: FrontEnd) -> int:
+    """Return the index of the first frame that starts at or after a sample."""
+    return (sample + front_end.shift - 1) // front_end.shift
+
+
 def features(frames: Float32, vectors: VectorConfig) -> Float32:
-    """Return feature vectors. Long pauses, noise and music have no part in the speech's mean."""
-    result, varies = _by_blocks(frames, vectors), _varies(frames[:, 0])
-    if not varies.all():
-        result[varies] = _by_blocks(frames[varies], vectors)
+    """Return the feature vectors for a recording's cepstra.
+
+    Long pauses, steady noise and music are left out of the cepstral mean that is used for speech.
+    """
+    result = _with_local_means(frames, vectors)
+    is_speech = _varies_like_speech(frames[:, 0])
+    if not is_speech.all():
+        result[is_speech] = _with_local_means(frames[is_speech], vectors)
     return result
 
 
-def _varies(levels: Float32) -> Bools:
-    """Return which frames are near a level that rises and falls as much as that of speech does."""
+def _varies_like_speech(levels: Float32) -> Bools:
+    """Return, for each frame, whether the level around it rises and falls as it does in speech."""
     if len(levels) <= _STEADY_FRAMES:
         return np.ones(len(levels), bool)
     padded = np.pad(levels.astype(float), (_STEADY_FRAMES // 2,), "reflect")
-    sums = (np.append(0, np.cumsum(padded**power)) for power in (1, 2))
-    mean, square = ((x[_STEADY_FRAMES:] - x[:-_STEADY_FRAMES]) / _STEADY_FRAMES for x in sums)
-    variances = (square - mean**2).clip(0)
-    return np.asarray(variances >= _STEADY_SHARE * np.quantile(variances, 0.8))
+    variances = (_moving_mean(padded**2) - _moving_mean(padded) ** 2).clip(0)
+    return np.asarray(variances >= _STEADY_SHARE * np.quantile(variances, _SPEECH_QUANTILE))
 
 
-def _by_blocks(frames: Float32, vectors: VectorConfig) -> Float32:
-    """Return feature vectors whose mean follows the voice and the room."""
+def _moving_mean(values: Float64) -> Float64:
+    """Return the mean of every window of _STEADY_FRAMES values."""
+    sums = np.append(0, np.cumsum(values))
+    return (sums[_STEADY_FRAMES:] - sums[:-_STEADY_FRAMES]) / _STEADY_FRAMES
+
+
+def _with_local_means(frames: Float32, vectors: VectorConfig) -> Float32:
+    """Return feature vectors, normalised block by block, since the speaker or room may change."""
     if len(frames) <= 2 * _MEAN_FRAMES:
         return vectors.compute(frames)
     result = np.empty((len(frames), sum(vectors.lengths)), np.float32)

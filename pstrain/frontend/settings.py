@@ -1,4 +1,4 @@
-"""The settings that decide which cepstra a recording gives."""
+"""The settings of the front end, which determine the cepstra that a recording gives."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -10,45 +10,47 @@ from pstrain.frontend import mel
 from pstrain.frontend.setting_error import SettingError
 
 TRANSFORMS = ("legacy", "dct", "htk")
-USUAL_RATE, USUAL_FFT_SIZE = 16000, 512
+USUAL_RATE = 16000  # Hz; every decoder assumes this sample rate by default
+USUAL_FFT_SIZE = 512  # points; the FFT size that goes with that rate
 
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """Fields have the names and defaults of sphinx_fe's flags."""
+    """The settings for computing cepstra. They have the names and defaults of sphinx_fe's flags."""
 
-    samprate: float = 16000
-    frate: int = 100
-    wlen: float = 0.025625
-    alpha: float = 0.97
-    nfft: int | None = None  # None: the usual size, or larger if need be; 0: the least that fits
+    samprate: float = 16000  # Hz
+    frate: int = 100  # frames per second
+    wlen: float = 0.025625  # the length of the window, in seconds
+    alpha: float = 0.97  # the coefficient of pre-emphasis
+    # The FFT size. 0 means the smallest that holds a frame. None means that, but at least 512.
+    nfft: int | None = None
     remove_dc: bool = False
     dither: bool = False
-    seed: int = -1
-    nfilt: int = 40
-    lowerf: float = 133.33334
-    upperf: float = 6855.4976
-    doublebw: bool = False
-    round_filters: bool = True
-    unit_area: bool = True
+    seed: int = -1  # for the dither
+    nfilt: int = 40  # the number of mel filters
+    lowerf: float = 133.33334  # the lower edge of the lowest filter, in Hz
+    upperf: float = 6855.4976  # the upper edge of the highest filter, in Hz
+    doublebw: bool = False  # whether the filters have twice the usual bandwidth
+    round_filters: bool = True  # whether the filters' corners are moved to the nearest FFT bins
+    unit_area: bool = True  # whether each filter has an area of 1, instead of a height of 1
     warp_type: str = "inverse_linear"
-    warp_params: str | None = None
+    warp_params: str | None = None  # None for no frequency warping
     remove_noise: bool = True
-    transform: str = "legacy"
-    ncep: int = 13
-    lifter: int = 0
-    logspec: bool = False
-    smoothspec: bool = False
+    transform: str = "legacy"  # the scaling of the DCT
+    ncep: int = 13  # cepstral coefficients in a frame
+    lifter: int = 0  # the length of the sine lifter; 0 for none
+    logspec: bool = False  # whether to give log mel spectra instead of cepstra
+    smoothspec: bool = False  # the same, but smoothed by a DCT and its inverse
     remove_silence: bool = False
-    vad_threshold: float = 3.0
-    vad_startspeech: int = 10
-    vad_prespeech: int = 20
-    vad_postspeech: int = 50
+    vad_threshold: float = 3.0  # the log of the signal-to-noise ratio from which a frame is speech
+    vad_startspeech: int = 10  # consecutive speech frames that start a stretch of speech
+    vad_prespeech: int = 20  # frames that are kept before that point
+    vad_postspeech: int = 50  # consecutive other frames that end a stretch of speech
 
     def __post_init__(self) -> None:
         self._check_frames()
         self._check_band()
-        self.filter_bank.corners()  # the remaining faults show only once the filters are placed
+        self.filter_bank.corners()  # placing the filters checks the remaining settings
 
     @property
     def filter_bank(self) -> mel.FilterBank:
@@ -56,12 +58,12 @@ class FrontEnd:
 
     @property
     def shift(self) -> int:
-        """Samples from the start of one frame to the start of the next."""
+        """The number of samples from the start of one frame to the start of the next."""
         return int(self.samprate / self.frate + 0.5)
 
     @property
     def width(self) -> int:
-        """Samples in a frame."""
+        """The number of samples in a frame."""
         return int(self.wlen * self.samprate + 0.5)
 
     @property
@@ -71,31 +73,31 @@ class FrontEnd:
 
     @property
     def n_out(self) -> int:
-        """Values in each frame of the output."""
+        """The number of values in each frame of the output."""
         return self.nfilt if self.logspec or self.smoothspec else self.ncep
 
     def count_frames(self, n_sample: int) -> int:
-        """Count every whole frame, and one more that is padded with zeros."""
+        """Return how many frames the samples give: the whole ones, and one padded with zeros."""
         return (n_sample - self.width) // self.shift + 2 if n_sample >= self.width else 0
 
     def feat_params(self) -> dict[str, str]:
-        """Return the pairs that make PocketSphinx compute the same cepstra."""
+        """Return the flags and values for feat.params, so that PocketSphinx gets these cepstra."""
         values = dataclasses.asdict(self) | {"nfft": self.fft_size, "ceplen": self.n_out}
         pairs = {
             f"-{name}": as_text(value)
             for name, value in values.items()
-            # PocketSphinx has no silence removal, which only leaves frames out.
+            # PocketSphinx has no silence removal. Without it, the other frames are the same.
             if value is not None and name != "remove_silence" and not name.startswith("vad_")
         }
         return self.without_usual_rate(pairs)
 
     def without_usual_rate(self, pairs: Mapping[str, str]) -> dict[str, str]:
-        """Drop a rate and an FFT size that every decoder assumes.
+        """Return `pairs` without -samprate and -nfft, if those have the values of every decoder.
 
-        A decoder reads feat.params after its caller's settings, so there they would overrule a
-        caller whose audio has a higher rate.
+        A decoder reads feat.params after the application's settings. The two flags would therefore
+        override an application whose audio has a higher sample rate.
         """
-        is_least = self.fft_size < 2 * self.width  # PocketSphinx 5 takes the least that fits
+        is_least = self.fft_size < 2 * self.width  # PocketSphinx 5 uses the smallest that fits
         is_usual = (self.samprate, self.fft_size) == (USUAL_RATE, USUAL_FFT_SIZE) and is_least
         dropped = ("-samprate", "-nfft") if is_usual else ()
         return {name: value for name, value in pairs.items() if name not in dropped}

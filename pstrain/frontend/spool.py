@@ -12,17 +12,20 @@ from pstrain.storage import files
 
 
 class CepstrumSpool:
-    """A `CepstrumSource` that one thread fills, and that any number may then read."""
+    """A `CepstrumSource` in an open file. One thread fills it; then many threads may read it."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._seeking = file, threading.Lock()
-        self._extents: dict[str, tuple[int, int]] = {}  # first byte, and number of frames
+        self._file = file
+        self._seeking = threading.Lock()
+        self._extents: dict[str, tuple[int, int]] = {}  # by name: first byte, number of frames
 
     def add(self, name: str, frames: Float32) -> None:
         self._extents[name] = self._file.tell(), len(frames)
         with files.blaming(Path(tempfile.gettempdir())):
             data = frames.tobytes()
-            while data:  # the file has no buffer, which would fail again as it was closed
+            # The file is unbuffered, so that a full disk causes no second error when it is closed.
+            # One write may therefore take only part of the data.
+            while data:
                 data = data[self._file.write(data) :]
 
     def place(self, name: str) -> str:

@@ -1,4 +1,8 @@
-"""Front ends that make a shorter or longer vocal tract sound like those that trained the model."""
+"""Front ends for vocal tract length normalisation (VTLN).
+
+Each one warps the frequency axis. A speaker with a shorter or longer vocal tract then gives
+cepstra like those of the speakers on whom the model was trained.
+"""
 
 import contextlib
 from dataclasses import replace
@@ -8,24 +12,29 @@ import numpy as np
 from pstrain.errors import InputError
 from pstrain.frontend.settings import FrontEnd
 
-_FACTORS = (0.9, 1.1, 1.2, 1.3, 1.4)  # of the formants; the last suits a young child
-_KNEE = 0.75  # of the spectrum; the rest is squeezed or stretched to fit
+# Ratios of a speaker's formant frequencies to the model's. The last one suits a young child.
+_FACTORS = (0.9, 1.1, 1.2, 1.3, 1.4)
+# This fraction of the spectrum is scaled by the factor. The rest is squeezed or stretched to fit.
+_KNEE = 0.75
 
 
 def alternatives(front_end: FrontEnd) -> list[FrontEnd]:
-    """Return the front end with each VTLN warp, or none if it is warped already."""
+    """Return a copy of the front end for each warp factor, or no copies if it is already warped."""
+    if front_end.warp_params:
+        return []
     found = []
-    for factor in () if front_end.warp_params else _FACTORS:
-        with contextlib.suppress(InputError):  # the filters may grow narrower than the FFT's bins
+    for factor in _FACTORS:
+        with contextlib.suppress(InputError):  # a warp may make filters narrower than an FFT bin
             found.append(_warped(front_end, factor))
     return found
 
 
 def _warped(front_end: FrontEnd, factor: float) -> FrontEnd:
-    """Return a warped front end. Unlike the front end's own warp, this moves the band's edges."""
-    top = front_end.samprate / 2
-    knee, band = _KNEE * top, (front_end.lowerf, front_end.upperf)
-    lowerf, upperf = np.interp(band, (0, knee / factor, top), (0, knee, top)).tolist()
+    """Return a warped front end. The band's edges move too, which -warp_params does not do."""
+    nyquist = front_end.samprate / 2
+    knee = _KNEE * nyquist
+    band = (front_end.lowerf, front_end.upperf)
+    lowerf, upperf = np.interp(band, (0, knee / factor, nyquist), (0, knee, nyquist)).tolist()
     warp = f"{1 / factor} {knee}"
     return replace(
         front_end, lowerf=lowerf, upperf=upperf, warp_type="piecewise_linear", warp_params=warp

@@ -1,9 +1,10 @@
-"""Stretches of exact zeros, as editors, synthesisers and noise gates leave them.
+"""Handle digital silence: the runs of exact zeros that editors, synthesisers and noise gates leave.
 
-Their frames are all alike and far from any real silence, and they make the noise tracker forget
-the noise. So they are cut out before analysis and put back as blank frames, which keeps the times.
-Blank frames do not count in the cepstral mean. Once it is subtracted, they are filled with noise.
-For training, those at the ends can be trimmed, because long pauses there mislead a flat start.
+Frames of zeros are all alike and far from any real silence, and they make the noise tracker forget
+the noise. So the zeros are cut out before analysis, and put back as blank frames, which keeps the
+times. Blank frames do not count in the cepstral mean. After the mean is subtracted, they are filled
+with noise. For training, the blank frames at both ends can be trimmed, because long pauses there
+mislead a flat start.
 """
 
 import numpy as np
@@ -11,54 +12,68 @@ import numpy as np
 from pstrain.arrays import Bools, Float32, Ints, Samples
 from pstrain.frontend.settings import FrontEnd
 
-_ROUNDING = 1 / 32  # of a 16-bit step: what resampling or a lossy codec leaves of a zero
-_BLANK_C0 = -8  # the front end's floor gives a c0 of about -9, or less, whatever the transform
-# Real frames overlap, so at their full spread independent ones have deltas that no pause has.
-# Much less would train a silence model that is too narrow.
+_ROUNDING = 1 / 32  # of a 16-bit step; resampling or a lossy codec may move a zero this far
+_BLANK_C0 = -8  # a frame of zeros has a c0 of about -9 or less, with every transform
+# The noise in blank frames has this fraction of the standard deviation of real quiet frames. Real
+# frames overlap, so independent ones with the full deviation would have larger deltas than any
+# pause. A much smaller fraction would train a silence model that is too narrow.
 _SPREAD = 0.7
-_PROBES = 8
-_MIN_PAUSE_SECONDS = 0.15  # which trimming leaves at each end, for the silence model
-_QUIET_SHARE, _FEWEST_QUIET_FRAMES = 0.1, 5
+_PROBES = 8  # samples in each frame that the quick test for zeros looks at
+_MIN_PAUSE_SECONDS = 0.15  # trimming leaves this at each end, to train the silence model
+_QUIET_SHARE = 0.1  # of an utterance's frames; the quietest are taken to be its background
+_FEWEST_QUIET_FRAMES = 5  # fewer give no useful mean and deviation
 
 
 def cut_out(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Ints]:
-    """Return the samples that are left, and for each frame lost, the frame that it precedes."""
-    shift, width = front_end.shift, front_end.width
+    """Remove the runs of zeros. Return the remaining samples, and the places of the lost frames.
+
+    A lost frame's place is the index of the remaining frame before which it must be put back.
+    """
+    shift = front_end.shift
+    width = front_end.width
     starts, ends = stretches(samples, front_end)
-    n_lost = (ends - starts) // shift  # only whole shifts go, so that no other frame moves
+    n_lost = (ends - starts) // shift  # only whole shifts are removed, so no other frame moves
     if not len(starts) or len(samples) - n_lost.sum() * shift < width:
         return samples, starts[:0]
     kept = zip([0, *(starts + n_lost * shift)], [*starts, len(samples)], strict=True)
-    left = np.concatenate([samples[start:end] for start, end in kept])
+    remaining = np.concatenate([samples[start:end] for start, end in kept])
     joins = ends - np.cumsum(n_lost) * shift
     places = (joins - width // 2) // shift + 1  # the first frame whose centre is past the join
-    n_frame = front_end.count_frames(len(left))
-    places[ends == len(samples)], places[starts == 0] = n_frame, 0
-    return left, np.repeat(places.clip(0, n_frame), n_lost)
+    n_frame = front_end.count_frames(len(remaining))
+    places[ends == len(samples)] = n_frame
+    places[starts == 0] = 0
+    return remaining, np.repeat(places.clip(0, n_frame), n_lost)
 
 
-def trimmed(places: Ints, left: Samples, front_end: FrontEnd) -> Ints:
-    """Drop the places at each end, but for those that make up a short pause with `left`'s own."""
-    shift, n_frame = front_end.shift, front_end.count_frames(len(left))
-    blocks = left[: len(left) // shift * shift].reshape(-1, shift)
+def trimmed(places: Ints, remaining: Samples, front_end: FrontEnd) -> Ints:
+    """Return `places` without most of the blank frames at the two ends of the recording.
+
+    `places` and `remaining` come from `cut_out`. If the real pause at an end is shorter than
+    _MIN_PAUSE_SECONDS, enough blank frames are kept to make up the difference.
+    """
+    shift = front_end.shift
+    n_frame = front_end.count_frames(len(remaining))
+    blocks = remaining[: len(remaining) // shift * shift].reshape(-1, shift)
     levels = np.log1p(blocks.var(axis=1))
     is_loud = levels >= np.quantile(levels, [_QUIET_SHARE, 1 - _QUIET_SHARE]).mean()
     pauses = np.array([is_loud.argmax(), is_loud[::-1].argmax()])
     wanted = round(_MIN_PAUSE_SECONDS * front_end.frate) - pauses
-    before, after = np.where(wanted < 2, 0, wanted)  # a lone blank frame would not be recognised
+    before, after = np.where(wanted < 2, 0, wanted)  # `blank_frames` would miss a single frame
     inner = places[(places > 0) & (places < n_frame)]
     return np.concatenate([places[places == 0][:before], inner, places[places == n_frame][:after]])
 
 
 def stretches(samples: Samples, front_end: FrontEnd) -> tuple[Ints, Ints]:
-    """Return the starts and the ends of the stretches that last a frame or more."""
-    least = max(front_end.width, 2 * front_end.shift, _PROBES)
-    # Most recordings have none, and a few of their samples show that.
-    if b"\1" * _PROBES not in _is_zero(samples[:: least // _PROBES]).tobytes():
+    """Return the start and end samples of the runs of zeros that last at least one frame."""
+    shortest = max(front_end.width, 2 * front_end.shift, _PROBES)
+    # Most recordings have no such run, and testing a few evenly spaced samples proves that quickly.
+    if b"\1" * _PROBES not in _is_zero(samples[:: shortest // _PROBES]).tobytes():
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
     edges = np.flatnonzero(np.diff(_is_zero(samples), prepend=False, append=False))
-    starts, ends = edges[::2], edges[1::2]
-    return starts[ends - starts >= least], ends[ends - starts >= least]
+    starts = edges[::2]
+    ends = edges[1::2]
+    is_long = ends - starts >= shortest
+    return starts[is_long], ends[is_long]
 
 
 def _is_zero(samples: Samples) -> Bools:
@@ -66,23 +81,29 @@ def _is_zero(samples: Samples) -> Bools:
 
 
 def blank_frames(cepstra: Float32, starts: Ints) -> Bools:
-    """Mark the frames that have no energy and equal a neighbour in their utterance."""
+    """Return which frames are blank: they have no energy, and equal a frame next to them.
+
+    `cepstra` holds several utterances end to end, and `starts` gives their boundaries. Only frames
+    of the same utterance are compared.
+    """
     energy = cepstra[:, 0]
     pairs = np.flatnonzero((energy[1:] == energy[:-1]) & (energy[1:] < _BLANK_C0))
     is_within = starts[np.searchsorted(starts, pairs + 1)] != pairs + 1  # np.isin is slow to load
     pairs = pairs[(cepstra[pairs] == cepstra[pairs + 1]).all(axis=1) & is_within]
     is_blank = np.zeros(len(cepstra), bool)
-    is_blank[pairs] = is_blank[pairs + 1] = True
+    is_blank[pairs] = True
+    is_blank[pairs + 1] = True
     return is_blank
 
 
 def fill(frames: Float32, is_blank: Bools) -> None:
-    """Replace an utterance's blank frames with random ones like the quietest of its others."""
+    """Overwrite an utterance's blank frames with noise that resembles its quietest real frames."""
     real = frames[~is_blank]
     if not _FEWEST_QUIET_FRAMES <= len(real) < len(frames):
         return
     n_quiet = max(round(_QUIET_SHARE * len(real)), _FEWEST_QUIET_FRAMES)
     quiet = real[np.argsort(real[:, 0], kind="stable")[:n_quiet]]
-    random = np.random.default_rng(len(frames))  # so that order and threads change nothing
-    shape = len(frames) - len(real), frames.shape[1]
+    # The seed comes from the utterance, so the order of files and the threads change nothing.
+    random = np.random.default_rng(len(frames))
+    shape = (len(frames) - len(real), frames.shape[1])
     frames[is_blank] = random.normal(quiet.mean(axis=0), _SPREAD * quiet.std(axis=0), shape)

@@ -4,16 +4,15 @@ from pstrain import parallel
 from pstrain.cli import Arguments, Flag
 from pstrain.cli.kinds import folder, index, path, text
 from pstrain.formats.model import parameters
-from pstrain.frontend import feature_types
 from pstrain.frontend.feature_store import CepstrumFiles
-from pstrain.frontend.features import FeatureTransform, VectorConfig
+from pstrain.frontend.features import FEATURE_TYPES, FeatureTransform, VectorConfig
 from pstrain.frontend.normalisation import CMN_SYNONYMS, Normalisation
 from pstrain.programs.shared.front_end import flag
 
 FLAGS = (
     flag(
         "feat",
-        f"Feature type: {', '.join(feature_types.NAMES)}, or WIDTHS:REACH to splice frames.",
+        f"Feature type: {', '.join(FEATURE_TYPES)}, or WIDTHS:REACH to splice frames.",
     ),
     flag("ceplen", "Coefficients in a frame of cepstra."),
     flag(
