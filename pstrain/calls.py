@@ -1,4 +1,7 @@
-"""What every public call does around its work, as cli/console.py does for the commands."""
+"""The decorator `public`, which wraps every function of the Python API.
+
+It prepares the work and its errors for a Python caller, as cli/console.py does for a command.
+"""
 
 import functools
 import inspect
@@ -16,15 +19,19 @@ from pstrain.reporting import once
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-_ACCEPTED: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}  # numpy's too
-_NAMES = {str: "text", os.PathLike: "a path", int: "a whole number", float: "a number"}
-_NOUNS = _NAMES | {Sequence: "a list of them"}
+# The types that an annotation accepts. The abstract number types include numpy's numbers.
+_ACCEPTED: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
+# An argument is checked only if its annotation has one of these types.
+_CHECKED = {str: "text", os.PathLike: "a path", int: "a whole number", float: "a number"}
+_NOUNS = _CHECKED | {Sequence: "a list of them"}  # what error messages call each type
 
 
 def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Check the arguments against their annotations, and raise InputError for a file that fails.
+    """Wrap a function of the Python API.
 
-    BLAS gets one thread meanwhile. Ours do the parallel work, and its own would change rounding.
+    The wrapper checks the arguments against their annotations, and turns an OSError about a file
+    into an InputError. It also limits BLAS to one thread during the call. pstrain's own threads do
+    the parallel work, and BLAS threads would make the rounding depend on the machine.
     """
 
     @functools.wraps(function)
@@ -40,19 +47,21 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
 
 @functools.cache
 def blas_controller() -> Any:
-    """Return the controller of the loaded libraries, which is slow to make."""
+    """Return the object that sets the number of BLAS threads. It is cached, being slow to make."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
 def _check(name: str, value: object, hint: Any) -> None:
+    """Raise a UsageError if the argument `name` does not match its annotation, `hint`."""
     is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
-    kinds = [typing.get_origin(k) or k for k in (typing.get_args(hint) if is_union else [hint])]
-    if not any(kind in _NAMES for kind in kinds):
-        return  # flags, streams and arrays take anything that behaves as one
-    if not isinstance(value, tuple(_ACCEPTED.get(kind, kind) for kind in kinds)):
-        expected = " or ".join(_NOUNS.get(k, k.__name__) for k in kinds if k is not type(None))
-        raise UsageError(f"{name} takes {expected}, not {type(value).__name__}")
+    choices = typing.get_args(hint) if is_union else [hint]
+    classes = [typing.get_origin(choice) or choice for choice in choices]
+    if not any(cls in _CHECKED for cls in classes):
+        return  # booleans, streams and arrays may be anything that behaves like one
+    if not isinstance(value, tuple(_ACCEPTED.get(cls, cls) for cls in classes)):
+        nouns = [_NOUNS.get(cls, cls.__name__) for cls in classes if cls is not type(None)]
+        raise UsageError(f"{name} takes {' or '.join(nouns)}, not {type(value).__name__}")
     if name == "jobs" and isinstance(value, _ACCEPTED[int]) and not 1 <= value <= limits.THREADS:
         raise UsageError(f"jobs takes a whole number from 1 to {limits.THREADS}")

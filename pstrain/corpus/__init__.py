@@ -1,1 +1,1 @@
-"""Utterances, their words and their features."""
+"""Read, check and split a speech corpus: recordings with their transcripts."""

@@ -1,4 +1,4 @@
-"""A corpus: a sequence of utterances, read from any common layout."""
+"""The public class `Corpus`: a sequence of utterances, which can be read from many layouts."""
 
 import itertools
 import logging
@@ -37,6 +37,7 @@ class Corpus(Sequence[Utterance]):
         folder: Path | None = None,
         ids_as_read: Iterable[str] = (),
     ) -> None:
+        # A value that is not iterable is wrapped, so that the next check gives a clear message.
         self._utterances = list(utterances) if isinstance(utterances, Iterable) else [utterances]
         if not all(isinstance(utterance, Utterance) for utterance in self):
             raise InputError("a Corpus takes a list of Utterance; to read files, use Corpus.read")
@@ -45,7 +46,7 @@ class Corpus(Sequence[Utterance]):
             repeated = [name for name, n in Counter(u.id for u in self).items() if n > 1]
             raise InputError(f"ids must be unique, and these are not: {some_of(repeated)}")
         self.untranscribed = list(untranscribed)  # audio files that have no text
-        self.folder = folder  # in which the audio was looked for
+        self.folder = folder  # the folder that was searched for audio
         self._ids_as_read = list(ids_as_read)
 
     @classmethod
@@ -56,11 +57,11 @@ class Corpus(Sequence[Utterance]):
         transcription: Place | None = None,
         tier: Tiers | None = None,
     ) -> "Corpus":
-        """Read a corpus in any layout of docs/corpora.md, in the order of its ids.
+        """Read a corpus in any of the layouts in docs/corpora.md. The utterances are sorted by id.
 
-        Give one of the two paths if the other lies in the same folder. An utterance without audio
-        or words is kept, for `validate` to report. `tier` names the tiers of TextGrids or ELAN
-        files that hold the transcription.
+        One of the two paths is enough if the audio and the transcripts are in the same folder. An
+        utterance without audio or words is kept, so that `validate` can report it. `tier` names the
+        tiers that hold the transcription in TextGrids or ELAN files.
         """
         choice = TierChoice(tier_names(tier))
         corpus = read_with(choice, audio, transcription)
@@ -104,7 +105,10 @@ class Corpus(Sequence[Utterance]):
 
     @public
     def split(self, test_fraction: float = 0.05, seed: int = 42) -> tuple["Corpus", "Corpus"]:
-        """Return training and test sets, with speakers whole if that gives about the right size."""
+        """Return a training set and a test set, which has about `test_fraction` of the utterances.
+
+        No speaker is in both sets, unless that would make the test set far too large or too small.
+        """
         if not 0 <= test_fraction < 1:
             raise InputError(f"test_fraction must be from 0 to below 1, not {test_fraction!r}")
         train, test = splitting.split(self, test_fraction, seed)
@@ -118,11 +122,16 @@ class Corpus(Sequence[Utterance]):
         sample_rate: float = 16_000,
         language: str | None = None,
     ) -> validation.Validation:
-        """Check the audio, and the words against a dictionary file or "en-us". Write nothing."""
+        """Check that the corpus can be trained on, and return its faults and statistics.
+
+        The audio must be readable, and have at least `sample_rate`. The words are looked up in
+        `dictionary`, which is a file or "en-us". No file is written.
+        """
         samples.check_rate(sample_rate)
         lexicon = read_lexicon(dictionary, Path(filler_dict) if filler_dict else None, language)
         oov.complete(lexicon, (utterance.text for utterance in self), guess=False)
-        validator, wideband = validation.Validator(), sample_rate > 2 * TELEPHONE_HZ
+        validator = validation.Validator()
+        wideband = sample_rate > 2 * TELEPHONE_HZ
         validator.check_audio(self, self.untranscribed, sample_rate, wideband=wideband)
         validator.faults.add(*lexicon.conflicts)
         validator.check_words(self, lexicon, phones_of(lexicon.entries.values()))
@@ -133,8 +142,8 @@ class Corpus(Sequence[Utterance]):
     def write_lists(self, fileids: Place, transcription: Place, audio: Place | None = None) -> None:
         """Write SphinxTrain's file list and transcription, with the words as they were typed.
 
-        Paths start from the folder `audio`: by default the one that the corpus was read from, or
-        else the deepest that holds all of its audio.
+        The paths in the file list are relative to the folder `audio`. By default, that is the
+        folder that the corpus was read from, or else the deepest folder that holds all its audio.
         """
         self.faults().raise_all()
         parents = {Path(u.audio).absolute().parent for u in self if u.audio} or {Path()}
@@ -144,7 +153,7 @@ class Corpus(Sequence[Utterance]):
             transcript.write(Path(transcription), (u.transcript_line() for u in self))
 
     def with_segments(self, wholes: Iterable[Utterance], segments: Iterable[Utterance]) -> "Corpus":
-        """Return the corpus with some utterances replaced by their segments."""
+        """Return a corpus in which the utterances `wholes` are replaced by `segments`."""
         replaced = {utterance.id for utterance in wholes}
         kept = [*(utterance for utterance in self if utterance.id not in replaced), *segments]
         return Corpus(
@@ -153,17 +162,20 @@ class Corpus(Sequence[Utterance]):
 
     def faults(self) -> Faults:
         """Return a fault for each utterance that has no audio or no words."""
-        validation.check_complete(self, faults := Faults())
+        faults = Faults()
+        validation.check_complete(self, faults)
         return faults
 
     def report_untranscribed(self) -> None:
         """Warn of the audio files that have no text."""
-        if paths := self.untranscribed:
-            message = "recordings left out for want of a transcript (%d): %s"
+        paths = self.untranscribed
+        if paths:
+            message = "recordings left out because they have no transcript (%d): %s"
             log.warning(message, len(paths), some_of(paths, 3))
 
 
 def tier_names(tier: Tiers | None) -> tuple[str, ...]:
+    """Return the argument `tier`, which may be None, one name or several, as a tuple of names."""
     names = (tier,) if isinstance(tier, str) else tier or ()
     if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
         raise UsageError(f"tier takes a name or a list of names, not {tier!r}")
@@ -171,16 +183,24 @@ def tier_names(tier: Tiers | None) -> tuple[str, ...]:
 
 
 def read_with(choice: TierChoice, audio: Place | None, transcription: Place | None) -> Corpus:
-    """Read one of the corpora that share a --tier. Check and report the choice after the last."""
+    """Read a corpus, using a choice of tiers that may be shared with other corpora.
+
+    After reading the last of them, the caller must call `choice.check` and `choice.report`.
+    """
     audio_path = Path(audio) if audio else None
     text_path = Path(transcription) if transcription else None
     return Corpus(*layouts.read(audio_path, text_path, choice))
 
 
 def untranscribed_in(*corpora: Corpus) -> list[Path]:
-    """Return the audio files that none of several corpora has text for. They may share folders."""
+    """Return the audio files that have no transcript in any of the corpora.
+
+    Corpora may share a folder, so a file that one of them lacks text for may belong to another.
+    """
     unused = {path.resolve(): path for corpus in corpora for path in corpus.untranscribed}
-    for utterance in itertools.chain(*corpora) if unused else ():
+    if not unused:
+        return []
+    for utterance in itertools.chain(*corpora):
         if utterance.audio:
             unused.pop(utterance.audio.resolve(), None)
     return sorted(unused.values())

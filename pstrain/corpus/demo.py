@@ -11,7 +11,7 @@ NAME = "demo"
 
 
 def unpack(folder: Path) -> None:
-    """Lay the corpus out as a classic project: text in etc/, and 16-bit WAV files in wav/."""
+    """Write the corpus to `folder` in SphinxTrain's layout: text in etc/, and WAV files in wav/."""
     import soundfile
 
     corpus = Path(str(resources.files("pstrain.etc") / NAME))

@@ -1,4 +1,8 @@
-"""Pair a control file with its transcripts, and pick one part of the result."""
+"""Read SphinxTrain's two lists of a corpus: the control file (.fileids) and the transcription.
+
+This pairs each line of the control file with its transcript, and selects the part of the list that
+one job is to process.
+"""
 
 import itertools
 import logging
@@ -18,7 +22,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class CorpusFiles:
-    """The five files of a corpus in SphinxTrain's form."""
+    """The five text files that describe a corpus to SphinxTrain."""
 
     fileids: Path
     transcription: Path
@@ -31,12 +35,16 @@ class ListedUtterance(NamedTuple):
     """A line of a control file, with the words of its transcript."""
 
     entry: control.ControlEntry
-    words: tuple[str, ...]  # as typed; empty where the work needs no text
-    line: int = 0  # of the transcript
+    words: tuple[str, ...]  # as they were typed; empty if no transcription was read
+    line: int = 0  # the line number in the transcription
 
 
 class Selection(NamedTuple):
-    """Stock's -nskip and -runlen, or else its -part and -npart."""
+    """The part of a list that one job processes, as SphinxTrain's flags give it.
+
+    -nskip and -runlen select a range directly. Without them, the list is divided into -npart equal
+    parts, and -part chooses one, counting from 1.
+    """
 
     n_skip: int = 0
     run_length: int = -1
@@ -44,6 +52,7 @@ class Selection(NamedTuple):
     n_part: int = 1
 
     def of(self, n_item: int) -> range:
+        """Return the selected indices in a list of `n_item` items."""
         if self.n_skip or self.run_length > 0:
             end = self.n_skip + self.run_length if self.run_length > 0 else n_item
             return range(n_item)[self.n_skip : end]
@@ -54,6 +63,7 @@ class Selection(NamedTuple):
 
 @remembered(4)
 def read(control_path: Path, transcript_path: Path | None) -> tuple[ListedUtterance, ...]:
+    """Read a control file, and give each entry its words if there is a transcription."""
     entries = control.read(control_path)
     _warn_of_repeats(entries, control_path)
     if transcript_path is None:
@@ -69,10 +79,11 @@ def read(control_path: Path, transcript_path: Path | None) -> tuple[ListedUttera
 
 
 def with_sentence_file(utterance: ListedUtterance, folder: Path, extension: str) -> ListedUtterance:
-    """Take the words from the first line of the utterance's own text file."""
+    """Return the utterance with its words read from the first line of FOLDER/NAME.EXTENSION."""
     path = folder / f"{utterance.entry.name}.{extension}"
     lines = files.read_lines(path)
-    if not lines or not (words := transcript.parse(lines[0][1]).words):
+    words = transcript.parse(lines[0][1]).words if lines else ()
+    if not words:
         raise InputError("has no words", path, 1)
     return ListedUtterance(utterance.entry, words, lines[0][0])
 
@@ -88,7 +99,11 @@ def pair(
     lines: Sequence[transcript.Line],
     transcript_path: Path,
 ) -> Sequence[transcript.Line]:
-    """Return each entry's line: by position if the ids allow it, or else by id."""
+    """Return the transcript line of each entry of the control file.
+
+    Lines are paired by position, unless an id disagrees. They are then paired by id, which must
+    match every line to exactly one entry. The two paths are for error messages.
+    """
     mismatch = next(
         (
             (entry, line)
@@ -107,11 +122,11 @@ def pair(
         return matched
     entry, line = mismatch
     textless = [entry.id for entry, text in zip(entries, paired, strict=True) if not text]
-    cause = f"the id is ({line.id}), but {control_path}:{entry.line} has {entry.name}, and " + (
-        f"there is no text for {some_of(textless)}"
-        if textless
-        else "the ids do not pair one to one"
-    )
+    if textless:
+        detail = f"there is no text for {some_of(textless)}"
+    else:
+        detail = "the ids do not pair one to one"
+    cause = f"the id is ({line.id}), but {control_path}:{entry.line} has {entry.name}, and {detail}"
     raise InputError(cause, transcript_path, line.number)
 
 
@@ -121,6 +136,7 @@ def _check_positions(
     lines: Sequence[transcript.Line],
     transcript_path: Path,
 ) -> None:
+    """Check that pairing by position is safe: no line is missing, and none may have shifted."""
     if len(lines) < len(entries):
         entry = entries[len(lines)]
         raise InputError(f"{entry.id} has no text in {transcript_path}", control_path, entry.line)
@@ -140,12 +156,13 @@ def _check_positions(
 
 
 def _warn_of_repeats(entries: Sequence[control.ControlEntry], path: Path) -> None:
+    """Warn if the control file lists the same utterance more than once."""
     lines = defaultdict(list)
     for entry in entries:
-        lines[entry[:4]].append(entry.line)
+        lines[entry.name, entry.id, entry.first, entry.last].append(entry.line)
     repeats = [
-        f"{key[1]} (lines {numbers[0]} and {numbers[1]})"
-        for key, numbers in lines.items()
+        f"{utterance_id} (lines {numbers[0]} and {numbers[1]})"
+        for (_, utterance_id, _, _), numbers in lines.items()
         if len(numbers) > 1
     ]
     if repeats:

@@ -1,4 +1,4 @@
-"""Bring a file's samples, or a caller's array, to one channel at a model's rate."""
+"""Convert samples from a file or from a caller's array to mono, at a model's sample rate."""
 
 import math
 from numbers import Real
@@ -14,10 +14,10 @@ from pstrain.formats.audio.audio_file import FULL_SCALE, Audio
 
 
 def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:
-    """Return mono samples at `rate` on the 16-bit scale, as reading a file of them would.
+    """Convert an array at `sample_rate` to mono samples at `rate`, on the 16-bit scale.
 
-    `samples` has the shape (n,) or (n, n_channel). It may hold 16-bit or 32-bit integers, or
-    floats on the unit or the 16-bit scale.
+    `samples` has the shape (n,) or (n, n_channel). It may hold 16-bit or 32-bit integers, or floats
+    that range either to 1 or to 32768. The result is the same as for a file with these samples.
     """
     check_rate(sample_rate)
     try:
@@ -35,7 +35,10 @@ def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:
 
 
 def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
-    """Make one channel of several, and resample down to `rate`. A message names `path`."""
+    """Mix the channels to one, and resample down to `rate`. A lower sample rate is an error.
+
+    `path` is the file that errors and warnings name.
+    """
     check_rate(rate)
     if sound.rate < rate:
         raise InputError(
@@ -50,17 +53,21 @@ def to_mono(sound: Audio, rate: float, path: Path | None = None) -> Samples:
 
 
 def check_rate(rate: object) -> None:
+    """Raise an error unless `rate` is a positive, finite number."""
     if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
         raise InputError(f"a sample rate must be a positive number of Hz, not {rate!r}")
 
 
 def _on_16_bit_scale(array: np.ndarray) -> Samples:
-    lowest, highest = float(array.min(initial=0)), float(array.max(initial=0))
+    """Scale samples to the range of 16-bit integers. Their peak shows which scale they have."""
+    lowest = float(array.min(initial=0))
+    highest = float(array.max(initial=0))
     peak = max(-lowest, highest)
     if array.dtype.kind == "i" and lowest >= -FULL_SCALE and highest < FULL_SCALE:
         return array.astype(np.int16)
     if array.dtype.kind == "i" and peak <= 2**31:
         return array.astype(np.float32) / np.float32(2**16)
-    if scale := audio_file.scale_for(peak):
+    scale = audio_file.scale_for(peak)
+    if scale:
         return array.astype(np.float32) * np.float32(scale)
     raise InputError("the samples have values that are not numbers, or far too large")

@@ -1,4 +1,4 @@
-"""Hold out part of a corpus, keeping speakers whole."""
+"""Split a corpus into a training set and a test set, if possible with no speaker in both."""
 
 import hashlib
 from collections import defaultdict
@@ -7,28 +7,41 @@ from collections.abc import Iterable, Mapping, Sequence
 from pstrain.corpus.utterance import Utterance
 from pstrain.storage import files
 
-SPEAKER_TOLERANCE = 1 / 3  # how far whole speakers may miss the held-out set's size
+# A test set made of whole speakers may be larger or smaller than wanted by this fraction.
+SPEAKER_TOLERANCE = 1 / 3
 
 
 def split(
     utterances: Sequence[Utterance], test_fraction: float, seed: int
 ) -> tuple[list[Utterance], list[Utterance]]:
-    """Return training and test sets, with speakers whole if that gives about the right size."""
+    """Return a training set and a test set, which has about `test_fraction` of the utterances.
+
+    The test set takes all the utterances of some speakers. If that cannot give about the right
+    size, it takes random utterances instead.
+    """
     n_wanted = round(test_fraction * len(utterances))
-    n_wanted = min(max(n_wanted, test_fraction > 0), len(utterances) - 1)
+    if test_fraction > 0:
+        n_wanted = max(n_wanted, 1)
+    n_wanted = min(n_wanted, len(utterances) - 1)
     by_speaker = defaultdict(list)
     for utterance in utterances:
         by_speaker[utterance.speaker or utterance.id].append(utterance.id)
+    # Each speaker is known here by the id of their first utterance.
     groups = {ids[0]: ids for ids in by_speaker.values()}
     chosen = choose_speakers({first: len(ids) for first, ids in groups.items()}, n_wanted, seed)
     held = {name for first in chosen for name in groups[first]}
     if len(held) < (1 - SPEAKER_TOLERANCE) * n_wanted:
         held = set(_shuffled((u.id for u in utterances), seed)[:n_wanted])
-    return [u for u in utterances if u.id not in held], [u for u in utterances if u.id in held]
+    train = [utterance for utterance in utterances if utterance.id not in held]
+    test = [utterance for utterance in utterances if utterance.id in held]
+    return train, test
 
 
 def choose_speakers(sizes: Mapping[str, float], wanted: float, seed: int) -> list[str]:
-    """Return random speakers, but never all, whose sizes add up to about `wanted` or less."""
+    """Choose random speakers whose `sizes` add up to about `wanted`, or to less if none fit.
+
+    At least one speaker is always left unchosen.
+    """
     chosen: list[str] = []
     total = 0.0
     for speaker in _shuffled(sizes, seed):
@@ -41,5 +54,5 @@ def choose_speakers(sizes: Mapping[str, float], wanted: float, seed: int) -> lis
 
 
 def _shuffled(names: Iterable[str], seed: int) -> list[str]:
-    """Sort by a hash, so that adding a name does not reorder the others."""
+    """Shuffle names by sorting their hashes, so that adding a name does not reorder the others."""
     return sorted(names, key=lambda name: hashlib.sha256(files.encode(f"{seed} {name}")).digest())

@@ -1,4 +1,4 @@
-"""The words that a dictionary lacks, listed for the user to fill in."""
+"""Count a corpus's out-of-vocabulary words, and list them for the user to add pronunciations."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,11 +17,13 @@ _HEADING = """\
 
 @dataclass
 class UnknownWord:
+    """A word that the transcripts use and the dictionary lacks."""
+
     word: str
     count: int
-    path: Path | None  # where it is first used
+    path: Path | None  # the file in which the word is first used
     line: int
-    hint: str  # the likely reason why it is unknown, if there is one
+    hint: str  # the likely reason why the word is unknown, or ""
 
     @property
     def place(self) -> str:
@@ -35,11 +37,16 @@ class UnknownWord:
 
 
 def tally(uses: Iterable[tuple[Utterance, str]], lexicon: Lexicon) -> list[UnknownWord]:
-    """Count unknown tokens, and return the commonest first. Zork and zork are one word."""
+    """Count the uses of unknown words, and return the words with the commonest first.
+
+    `uses` pairs each occurrence with its utterance. Spellings that differ only in case, such as
+    Zork and zork, count as one word, unless the dictionary has similar entries.
+    """
     words: dict[str, UnknownWord] = {}
     for utterance, token in uses:
         new = UnknownWord(token, 0, utterance.source, utterance.line, lexicon.hint(token))
-        word = words.setdefault(token if lexicon.candidates(token) else loose(token), new)
+        key = token if lexicon.candidates(token) else loose(token)
+        word = words.setdefault(key, new)
         word.count += 1
         if word.path == new.path:
             word.line = min(word.line, new.line)
@@ -47,10 +54,14 @@ def tally(uses: Iterable[tuple[Utterance, str]], lexicon: Lexicon) -> list[Unkno
 
 
 def listing(words: Iterable[UnknownWord], shorten: Callable[[str], str]) -> str:
-    """Return the text for the user to fill in. `shorten` rewrites the paths in a comment."""
+    """Return a dictionary file that lists the words without phones, for the user to complete.
+
+    A comment above each word says where it is used. `shorten` makes the paths in it shorter.
+    """
     entries = []
     for word in words:
         uses = "once, at" if word.count == 1 else f"{word.count} times, first at"
-        comment = shorten(f"{uses} {word.place}{word.hint and '; '}{word.hint}")
+        hint = f"; {word.hint}" if word.hint else ""
+        comment = shorten(f"{uses} {word.place}{hint}")
         entries.append(f"\n# {' '.join(comment.splitlines())}\n{word.word}\n")
     return _HEADING + "".join(entries)

@@ -11,34 +11,38 @@ from pstrain.formats.annotations.intervals import Interval
 from pstrain.formats.audio import audio_file
 from pstrain.formats.text.transcript import END, START, Line, split_words
 
-OVERSHOOT_SECONDS = 0.5  # a segment's end is often rounded up past the end of its file
+# A segment may end this far past the end of its file, because times are often rounded up.
+OVERSHOOT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Utterance:
-    """A recording, or a span of one, with its transcript."""
+    """A recording, or a segment of one, with its transcript."""
 
     id: str  # unique in its corpus, and safe as a relative path: no spaces, no ".."
-    audio: Path | None  # None where no file was found
-    text: str = ""  # as typed, without its id
+    audio: Path | None  # None if no file was found
+    text: str = ""  # the transcript as it was typed, without the id
     source: Path | None = field(default=None, repr=False)  # the file that the text came from
-    line: int = field(default=0, repr=False)
+    line: int = field(default=0, repr=False)  # the line in that file, or 0 if there is none
     speaker: str | None = None
     span: tuple[float, float] | None = None  # start and end in seconds; None for all of the audio
+    # Any other columns of the table that listed the utterance, by name.
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     channel: int | None = field(default=None, repr=False)  # from 0; None for the mean of all
-    cues: tuple[Interval, ...] = field(default=(), compare=False, repr=False)  # of subtitles
+    # The times and texts of the subtitles, if the transcript came from a subtitle file.
+    cues: tuple[Interval, ...] = field(default=(), compare=False, repr=False)
 
     @file_errors()
     def duration(self, header: audio_file.Info | None = None) -> float:
-        """Return the length in seconds. `header` saves reading the audio file's again."""
+        """Return the length in seconds. Pass the audio file's `header` if it is already known."""
         header = header or audio_file.info(self._path())
         return len(self._sample_range(header)) / header.rate
 
     @file_errors()
     def samples(self, rate: float) -> Samples:
-        """Return mono samples at `rate`, on the 16-bit scale. A lower rate is never raised."""
-        path, part = self._path(), slice(None)
+        """Return mono samples at `rate`, on the 16-bit scale. Audio of a lower rate is an error."""
+        path = self._path()
+        part = slice(None)
         if self.span is not None:
             wanted = self._sample_range(audio_file.info(path))
             part = slice(wanted.start, wanted.stop)
@@ -52,7 +56,7 @@ class Utterance:
         return to_mono(sound, rate, path)
 
     def sound_key(self) -> tuple[object, ...]:
-        """Return what two utterances share if they are the same sound, under any names."""
+        """Return a key that is equal for utterances with the same audio file, times and channel."""
         return self.audio and self.audio.resolve(), self.span, self.channel
 
     def transcript_line(self) -> Line:
@@ -63,7 +67,7 @@ class Utterance:
     def error(
         self, cause: str, kind: Kind = Kind.OTHER, subject: tuple[str, ...] = ()
     ) -> InputError:
-        """Return an error that names the file and line of this utterance's text."""
+        """Return an error at this utterance's transcript. Its subject is the id, by default."""
         return InputError(cause, self.source, self.line, kind=kind, subject=subject or (self.id,))
 
     def _path(self) -> Path:
@@ -72,6 +76,7 @@ class Utterance:
         return self.audio
 
     def _sample_range(self, header: audio_file.Info) -> range:
+        """Return the utterance's samples as a range in its file. Invalid times raise an error."""
         if self.span is None:
             return range(header.n_sample)
         start, end = self.span

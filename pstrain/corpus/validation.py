@@ -1,4 +1,7 @@
-"""Check that a corpus and its dictionary can be trained on. Both drivers use these checks."""
+"""Check that a corpus and its dictionary can be trained on.
+
+`pstrain train`, `sphinxtrain run` and `Corpus.validate` all use these checks.
+"""
 
 import random
 from collections import Counter
@@ -22,15 +25,16 @@ from pstrain.text.lexicon import Lexicon
 from pstrain.text.spelling import is_utf8
 from pstrain.text.tokens import Words, tokenise
 
-N_RAREST = 5
-# Quality is judged on the middle of some of the utterances, so that a large corpus takes no longer.
-N_SAMPLED, SECONDS_SAMPLED = 200, 10
-MIN_DAMAGED_SHARE = 0.1  # a smaller share does a model little harm
+N_RAREST = 5  # phones that the summary lists
+# Audio quality is judged on a sample, so that a large corpus takes no longer than a small one.
+N_SAMPLED = 200  # utterances
+SECONDS_SAMPLED = 10  # from the middle of each of those utterances
+MIN_DAMAGED_SHARE = 0.1  # of the sample, to give a notice; a smaller share does a model little harm
 
 _CLIPPED = "are heavily clipped; use copies from before they were amplified, or a lower gain"
 _NARROW = (
     "have nothing above 4 kHz, like upsampled telephone speech; train with --config telephone, "
-    "unless the model is to hear wideband speech and you can get the originals"
+    "or get the original recordings if the model is meant for wideband speech"
 )
 
 
@@ -41,13 +45,13 @@ class Validation:
     errors: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     n_utterance: int = 0
-    n_speaker: int = 0  # 0 if they are not known
+    n_speaker: int = 0  # 0 if the speakers are not known
     hours: float = 0
-    n_skipped: int = 0  # utterances that are skipped for their unknown words
+    n_skipped: int = 0  # utterances that are skipped because they have unknown words
     guessed_words: list[str] = field(default_factory=list)
-    unknown_words: dict[str, int] = field(default_factory=dict)  # with their counts
+    unknown_words: dict[str, int] = field(default_factory=dict)  # how often each one occurs
     phone_counts: dict[str, int] = field(default_factory=dict)  # the rarest first
-    untrained_words: list[str] = field(default_factory=list)  # with a phone that is never spoken
+    untrained_words: list[str] = field(default_factory=list)  # words with an unspoken phone
 
     def summary(self) -> list[str]:
         """Return a few lines on the amount of speech and the rarest phones."""
@@ -73,23 +77,28 @@ class Validation:
 
 def check_complete(utterances: Sequence[Utterance], faults: Faults) -> None:
     """Add a fault for each utterance that has no audio or no words."""
-    silent = [
-        u.error(f"found no audio for {u.id}", Kind.NO_AUDIO) for u in utterances if u.audio is None
+    no_audio = [
+        utterance.error(f"found no audio for {utterance.id}", Kind.NO_AUDIO)
+        for utterance in utterances
+        if utterance.audio is None
     ]
-    if silent and len(silent) == len(utterances):
+    if no_audio and len(no_audio) == len(utterances):
         cause = (
-            f"{silent[0].cause} or any other id; check --audio, and that lines are "
+            f"{no_audio[0].cause} or any other id; check --audio, and that lines are "
             "'id words' or '<s> words </s> (id)' where the id is a recording's name"
         )
-        silent = [utterances[0].error(cause)]
-    faults.add(*silent)
+        no_audio = [utterances[0].error(cause, Kind.NO_AUDIO)]
+    faults.add(*no_audio)
     for utterance in utterances:
         if all(word.lower() in MARKERS for word in utterance.text.split()):
             faults.add(utterance.error(f"{utterance.id} has no words", Kind.NO_WORDS))
 
 
 class Validator:
-    """A driver calls the checks that apply to it, adds faults of its own, and then `finish`."""
+    """Runs checks on a corpus, and collects their errors, notices and statistics.
+
+    Call the checks that apply, add any other errors to `faults`, and then call `finish`.
+    """
 
     def __init__(self) -> None:
         self.faults = Faults()
@@ -102,6 +111,7 @@ class Validator:
         self.result.notices.append(str(message))
 
     def finish(self) -> Validation:
+        """Return the result, with one error message for each kind of fault."""
         self.result.errors += map(str, self.faults.summary())
         return self.result
 
@@ -114,7 +124,11 @@ class Validator:
         *,
         wideband: bool,
     ) -> None:
-        """Check that each utterance has words, and readable audio of at least this `rate`."""
+        """Check that each utterance has words, and readable audio with at least this sample `rate`.
+
+        `untranscribed` lists audio files without text, for a notice. `wideband` says whether the
+        model will use frequencies above 4 kHz, so that audio without them deserves a notice.
+        """
         self.result.n_utterance = len(utterances)
         self.result.n_speaker = len({utterance.speaker for utterance in utterances} - {None})
         check_complete(utterances, self.faults)
@@ -125,29 +139,41 @@ class Validator:
                     header = _header(Path(utterance.audio))
                     self.durations[utterance.id] = utterance.duration(header)
                     readable.append((utterance, header.rate))
-                    if header.rate < rate:
-                        cause = f"is sampled at {header.rate:g} Hz, below the {rate:g} Hz of "
-                        raise InputError(
-                            cause + self.rate_setting(header.rate),
-                            utterance.audio,
-                            kind=Kind.LOW_RATE,
-                        )
+                    self._check_rate(header.rate, rate, utterance.audio)
         self.result.hours = sum(self.durations.values()) / 3600
         empty = [utterance.audio for utterance, _ in readable if not self.durations[utterance.id]]
-        for paths, remark in (untranscribed, "no transcript"), (empty, "no samples, to be skipped"):
-            if paths:
-                self.notice(f"recordings with {remark} ({len(paths)}): {some_of(paths, 3)}")
+        self._notice_recordings("no transcript", untranscribed)
+        self._notice_recordings("no samples, to be skipped", empty)
         self._check_quality(readable, wideband)
 
+    def _check_rate(self, found: float, needed: float, path: Path) -> None:
+        if found < needed:
+            setting = self.rate_setting(found)
+            cause = f"is sampled at {found:g} Hz, below the {needed:g} Hz of {setting}"
+            raise InputError(cause, path, kind=Kind.LOW_RATE)
+
+    def _notice_recordings(self, remark: str, paths: Sequence[object]) -> None:
+        if paths:
+            self.notice(f"recordings with {remark} ({len(paths)}): {some_of(paths, 3)}")
+
     def rate_setting(self, found: float) -> str:
-        """Name what sets the rate, with any remedy for audio at the lower rate that was `found`."""
+        """Return the name of the setting for the sample rate, for use in an error message.
+
+        A subclass may add a remedy for audio that has only the rate `found`.
+        """
         return "sample_rate"
 
     def _check_quality(self, readable: list[tuple[Utterance, float]], wideband: bool) -> None:
+        """Give notices if many recordings are clipped, or lack high frequencies.
+
+        `readable` pairs each utterance with the sample rate of its file.
+        """
         sampled = random.Random(0).sample(readable, min(N_SAMPLED, len(readable)))
-        clipped, narrow = [], []
+        clipped = []
+        narrow = []
         for utterance, rate in sampled:
-            if (spare := self.durations[utterance.id] - SECONDS_SAMPLED) > 0:
+            spare = self.durations[utterance.id] - SECONDS_SAMPLED
+            if spare > 0:
                 start = (utterance.span[0] if utterance.span else 0) + spare / 2
                 utterance = replace(utterance, span=(start, start + SECONDS_SAMPLED))
             with self.faults.collecting():
@@ -156,12 +182,14 @@ class Validator:
                     clipped.append(utterance.id)
                 if wideband and quality.lacks_upper_band(samples, rate):
                     narrow.append(utterance.id)
-        among = f"{len(sampled)} {'sampled ' * (len(sampled) < len(readable))}recordings"
+        noun = "sampled recordings" if len(sampled) < len(readable) else "recordings"
+        among = f"{len(sampled)} {noun}"
         for ids, damage in (clipped, _CLIPPED), (narrow, _NARROW):
             if ids and len(ids) >= MIN_DAMAGED_SHARE * len(sampled):
                 self.notice(f"{len(ids)} of {among} ({some_of(sorted(ids), 3)}) {damage}")
 
     def check_phones(self, phones: Collection[str], path: Path) -> None:
+        """Check that the phone list at `path` has the silence phone."""
         if SILENCE not in phones:
             hint = next((f", not {phone}" for phone in phones if phone.upper() == SILENCE), "")
             self.faults.add(InputError(f"silence must be listed as {SILENCE}{hint}", path))
@@ -169,7 +197,8 @@ class Validator:
     def check_lexicon(self, lexicon: Lexicon, fillers: Container[str], filler_path: Path) -> None:
         """Check that no word is defined twice, and that `fillers` has <s> and </s>."""
         self.faults.add(*lexicon.conflicts)
-        if lines := [f"{marker} {SILENCE}" for marker in (START, END) if marker not in fillers]:
+        lines = [f"{marker} {SILENCE}" for marker in (START, END) if marker not in fillers]
+        if lines:
             cause = f"needs the line {' and the line '.join(lines)}"
             self.faults.add(InputError(cause, filler_path))
 
@@ -182,8 +211,15 @@ class Validator:
         strict: bool = False,
         allows_garbage: bool = False,
     ) -> list[Words]:
-        """Check the pronunciations that the text needs. Return each utterance's words."""
-        texts, unknown, uses = [], [], Counter[str]()
+        """Look up the transcripts' words in the dictionary, and return each utterance's words.
+
+        This also counts the unknown words and the phones. `strict` is for SphinxTrain's
+        transcripts, in which every token should name a dictionary entry. With `allows_garbage`, the
+        garbage model may stand for a few unknown words, so their utterances are not skipped.
+        """
+        texts = []
+        unknown = []
+        uses: Counter[str] = Counter()
         for utterance in utterances:
             words = Words((), ())
             with self.faults.collecting():
@@ -191,7 +227,8 @@ class Validator:
             texts.append(words)
             unknown += [(utterance, token) for token in words.unknown]
             is_skipped = bool(fatal_words(words.unknown, len(words.spelt), allows_garbage))
-            self.result.n_skipped += is_skipped
+            if is_skipped:
+                self.result.n_skipped += 1
             if strict or not is_skipped:
                 uses.update(words.spelt)
         self.unknown = tally(unknown, lexicon)
@@ -201,6 +238,7 @@ class Validator:
         return texts
 
     def _count_phones(self, uses: Counter[str], lexicon: Lexicon, phones: Iterable[str]) -> None:
+        """Count how often each phone is spoken, given how often each word is used."""
         counts = Counter(dict.fromkeys(phones, 0))
         for word in filter(lexicon.entries.__contains__, uses):
             with self.faults.collecting():
@@ -211,23 +249,33 @@ class Validator:
         del counts[SILENCE]
         self.result.phone_counts = dict(sorted(counts.items(), key=lambda pair: pair[1]))
         self.result.untrained_words = [
-            e.word for e in lexicon.entries.values() if not self.spoken_phones.issuperset(e.phones)
+            entry.word
+            for entry in lexicon.entries.values()
+            if not self.spoken_phones.issuperset(entry.phones)
         ]
         if lexicon.unusable and not self.faults.has(Kind.UNKNOWN_PHONE):
             self.notice(f"left out of the dictionary: {summarise(list(lexicon.unusable.values()))}")
 
     def _check_encoding(self, lexicon: Lexicon, needed: Container[str]) -> None:
-        """Refuse `needed` words that PocketSphinx could not return to Python, and note others."""
+        """Report words that are not valid UTF-8, since PocketSphinx cannot return them to Python.
+
+        Such a word is an error if it is in `needed`, and otherwise gets a notice.
+        """
         listed = [entry for entry in lexicon.entries.values() if not is_utf8(entry.word)]
-        if spoken := [entry for entry in listed if entry.word in needed]:
+        spoken = [entry for entry in listed if entry.word in needed]
+        if spoken:
             self.faults.add(*_encoding_faults(spoken))
             return
         unlisted = [word for word in self.unknown if not is_utf8(word.word)]
         self.result.notices += map(str, [*_encoding_faults(listed), *_encoding_faults(unlisted)])
 
     def report_unknown(self, max_skip_fraction: float, refusal: str, listing: str) -> None:
-        """Give a notice of unknown words or, if too many utterances have one, an error."""
-        n_skipped, n_utterance = self.result.n_skipped, self.result.n_utterance
+        """Report the unknown words: as an error if too many utterances are lost, else as a notice.
+
+        `listing` follows the examples in the message, and `refusal` ends the error.
+        """
+        n_skipped = self.result.n_skipped
+        n_utterance = self.result.n_utterance
         message = (
             f"{n_skipped} of {n_utterance} utterances have words that are not in the dictionary: "
             f"{some_of(self.unknown, 3)}{listing}"
@@ -242,6 +290,7 @@ class Validator:
 
 
 def _header(path: Path) -> audio_file.Info:
+    """Return an audio file's rate and length. A broken link gets an error that explains it."""
     if not path.exists() and path.is_symlink():
         cause = f"links to {path.readlink()}, which is gone; run pstrain setup --audio again"
         raise InputError(cause, path, kind=Kind.BROKEN_LINK)
@@ -249,7 +298,7 @@ def _header(path: Path) -> audio_file.Info:
 
 
 def _encoding_faults(words: Sequence[Entry | UnknownWord]) -> list[InputError]:
-    """Return one error for all of these words, which are not UTF-8, if there are any."""
+    """Return one error that covers all these words, which are not UTF-8, or none for no words."""
     if not words:
         return []
     first = min(words, key=lambda word: (str(word.path), word.line))

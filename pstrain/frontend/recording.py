@@ -133,7 +133,7 @@ def _varies_like_speech(levels: Float32) -> Bools:
 def _moving_mean(values: Float64) -> Float64:
     """Return the mean of every window of _STEADY_FRAMES values."""
     sums = np.append(0, np.cumsum(values))
-    return (sums[_STEADY_FRAMES:] - sums[:-_STEADY_FRAMES]) / _STEADY_FRAMES
+    return np.asarray((sums[_STEADY_FRAMES:] - sums[:-_STEADY_FRAMES]) / _STEADY_FRAMES)
 
 
 def _with_local_means(frames: Float32, vectors: VectorConfig) -> Float32:

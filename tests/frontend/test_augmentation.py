@@ -12,7 +12,7 @@ TONE = (3000 * np.sin(np.arange(16000) / 3)).astype(np.int16)
 
 
 def only(monkeypatch, kind):
-    for name in "ROOM", "NOISE", "CLIPPED":
+    for name in "REVERBERATION", "NOISE", "CLIPPED":
         monkeypatch.setattr(augmentation, f"{name}_SHARE", name == kind)
 
 
@@ -43,7 +43,7 @@ def test_the_users_noises_and_rooms_are_used(monkeypatch, tmp_path):
     degradation = Degradation.of(1, tmp_path / "noises", tmp_path / "rooms")
     only(monkeypatch, "NOISE")
     assert abs(np.fft.rfft(degradation.apply(TONE, FrontEnd()) - TONE)).argmax() == 2000
-    only(monkeypatch, "ROOM")
+    only(monkeypatch, "REVERBERATION")
     expected = np.convolve(TONE, [0.8, 0, 0.6])[:-2]
     np.testing.assert_allclose(degradation.apply(TONE, FrontEnd()), expected, atol=0.1)
 
