@@ -32,9 +32,10 @@ from pstrain.storage.files import Place
 from pstrain.text.dictionaries import BUILT_IN, Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.spelling import is_utf8
-from pstrain.timings.timed_text import HeardWord
+from pstrain.timings.timed_text import HeardWord, Stretch
 
-FilesOf = Callable[[Utterance], Mapping[str, Path]]  # by the names of PocketSphinx's settings
+# Gives the files that one utterance is decoded with, by PocketSphinx's setting: "mllr" or "lm".
+FilesOf = Callable[[Utterance], Mapping[str, Path]]
 
 LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
 _THREADS_PER_WORKER = 2  # one reads the next audio while the other waits for the decoder
@@ -56,26 +57,27 @@ class Hypothesis(NamedTuple):
 class StoredCepstra(Utterance):
     """An utterance whose `audio` is a file of cepstra."""
 
-    part: slice  # of its frames
+    part: slice  # the frames of the file that belong to the utterance
 
 
 class _Setup(NamedTuple):
-    """The search for some utterances, and the files that differ from the Recognizer's own."""
+    """How to decode some utterances: the search, and any files that replace the default ones."""
 
     search: Search
     files: dict[str, str]
 
 
 class Recognizer:
-    """A speech recogniser. Each result depends on its own audio alone.
+    """A speech recogniser. Earlier audio never affects a result.
 
     The decoder stays loaded until `close`, the end of a `with` block, or garbage collection.
     Threads may share a Recognizer. The failure of one call does not affect the others.
 
     Args:
-        model: An AcousticModel, whose present parameters each call uses, or its folder or name.
+        model: An AcousticModel, or its folder or name. If the model's parameters are changed, later
+            calls use the new ones.
         dictionary: A pronouncing dictionary, or "en-us". The default is the model's own. Words
-            that it lacks are guessed, or else reported.
+            that are out of vocabulary get guessed pronunciations if possible, or else a report.
         lm: An ARPA or binary language model, or "en-us" for the general English one. The default
             is the model's training.lm, or else "en-us" if the dictionary is lower-case English.
         grammar: A file in JSGF or in PocketSphinx's finite-state format, in place of `lm`.
@@ -123,16 +125,16 @@ class Recognizer:
         self.close()
 
     def close(self) -> None:
-        """End the workers and remove their files, as soon as no other thread's call needs them.
+        """End the worker processes and remove their files, once no running call needs them.
 
-        A later call would start them again.
+        A later call would start the workers again.
         """
         with self._lock:
             self._pool = None
             self._resources.close()
 
     def transcribe(self, samples: ArrayLike, sample_rate: float) -> Hypothesis:
-        """Recognise one utterance, from an array such as `AcousticModel.features` takes."""
+        """Recognise one utterance. `samples` is an array like that for `AcousticModel.features`."""
         mono = from_array(samples, sample_rate, self.model.sample_rate)
         with self._call(1) as call:
             return self._recognise(call, mono, _Setup(self._search, {}))
@@ -144,26 +146,30 @@ class Recognizer:
         files_of: FilesOf = lambda utterance: {},
         progress: Callable[[int], object] = lambda n_done: None,
     ) -> list[Hypothesis]:
-        """Recognise utterances on several cores. `files_of` may give each an `mllr` or an `lm`."""
+        """Recognise utterances on several cores, and return the results in the same order.
+
+        `files_of` may give an utterance its own MLLR transform or language model, as in
+        {"mllr": path} or {"lm": path}. `progress` is called with the number of finished utterances.
+        """
         listed = list(utterances) if isinstance(utterances, Iterable) else None
-        if listed is None or not all(isinstance(each, Utterance) for each in listed):
+        if listed is None or not all(isinstance(item, Utterance) for item in listed):
             raise InputError("transcribe_all takes a Corpus, or a list of utterances")
         own_files = [tuple(files_of(utterance).items()) for utterance in listed]
         n_worker = min(self._jobs or parallel.usable_cores(), len(listed)) or 1
         hypotheses = {}
-        # A failure ends the call first, so that the threads have no decoding left to wait for.
+        # After a failure the call is closed first, so that no thread is left waiting for a decoder.
         with (
             tempfile.TemporaryDirectory(prefix="pstrain-") as folder,
             ThreadPoolExecutor(_THREADS_PER_WORKER * n_worker) as threads,
             self._call(n_worker) as call,
         ):
-            setups = {each: self._setup(dict(each), folder) for each in dict.fromkeys(own_files)}
+            setups = {files: self._setup(dict(files), folder) for files in dict.fromkeys(own_files)}
 
             def recognise(index: int) -> Hypothesis:
                 speech = self._speech(listed[index])
                 return self._recognise(call, speech, setups[own_files[index]])
 
-            # A change of files loads the decoder again, so those that share theirs go together.
+            # A change of files reloads the decoder, so utterances with the same files go together.
             order = sorted(range(len(listed)), key=own_files.__getitem__)
             try:
                 for index, hypothesis in zip(order, threads.map(recognise, order), strict=True):
@@ -193,6 +199,7 @@ class Recognizer:
         return LanguageModelSearch(self.lm, self.lexicon, is_general=self.lm == _english_lm())
 
     def _find_lm(self, lm: Place | None) -> Path:
+        """Return the language model that was named, or else the default one."""
         path = self.model.path / LANGUAGE_MODEL if lm is None else Path(lm)
         if path.is_file():
             return path
@@ -201,7 +208,7 @@ class Recognizer:
         raise InputError("there is no such language model; give lm or grammar", path)
 
     def _setup(self, own_files: dict[str, Path], folder: str) -> _Setup:
-        """Prepare the files that some utterances have of their own, in a temporary folder."""
+        """Prepare to decode with what `files_of` gave. Any new files go in the `folder`."""
         search = self._search
         if "lm" in own_files:
             with self._lock:  # the lexicon may gain guesses
@@ -210,12 +217,13 @@ class Recognizer:
         return _Setup(search, {name: str(path.absolute()) for name, path in own_files.items()})
 
     def _speech(self, utterance: Utterance) -> Samples:
+        """Return an utterance's samples, or its cepstra if those are what is stored."""
         if isinstance(utterance, StoredCepstra):
             return mfc.read(str(utterance.audio), self.model.front_end.n_out)[utterance.part]
         return utterance.samples(self.model.sample_rate)
 
     def _recognise(self, call: Call, speech: Samples, setup: _Setup) -> Hypothesis:
-        """Decode samples, or cepstra, which have two axes."""
+        """Decode an array of samples, or of cepstra with the shape (n_frame, n_cepstrum)."""
         if speech.ndim == 2:
             gaps = shortening.Gaps.none()
             decoded = call.decode(speech.tobytes(), True, setup.files)
@@ -227,14 +235,15 @@ class Recognizer:
         times = []
         for name, first, end, posterior in heard:
             if end > 0:
-                start_ms, end_ms = gaps.restored(round(first * frame_ms), round(end * frame_ms))
-                times.append(HeardWord(name, start_ms, end_ms, round(min(1, posterior), 3)))
+                stretch = gaps.restored(Stretch(round(first * frame_ms), round(end * frame_ms)))
+                confidence = round(min(1, posterior), 3)
+                times.append(HeardWord(name, stretch.start_ms, stretch.end_ms, confidence))
         words = tuple(word for segment in heard for word in segment.name.split(" "))
         return Hypothesis(words, decoded.score, tuple(times))
 
     @contextlib.contextmanager
     def _call(self, n_worker: int) -> Iterator[Call]:
-        """Begin a call, with this many workers that have the model's present parameters."""
+        """Reserve `n_worker` workers. New ones are started if the model's parameters changed."""
         with contextlib.ExitStack() as stack:
             with self._lock:
                 if self._pool is None or self._parameters is not self.model.scorer():
@@ -244,16 +253,17 @@ class Recognizer:
                 call = stack.enter_context(self._pool.call(n_worker))
             try:
                 yield call
-            except DecoderError as error:  # it names the decoder's copy of the language model
+            except DecoderError as error:  # name the user's language model, not the decoder's copy
                 copy = str(call.pool.folder / "lm")
                 raise DecoderError(error.cause.replace(copy, str(self.lm))) from None
 
     def _new_pool(self) -> Pool:
+        """Write the decoder's files, and return a pool of workers that will load them."""
         self._parameters = self.model.scorer()
         pool = Pool()
         self._resources.callback(pool.release)
         model_folder = pool.resources.enter_context(self.model.on_disk())
-        if not is_utf8(str(model_folder)):  # PocketSphinx's binding takes no other name
+        if not is_utf8(str(model_folder)):  # PocketSphinx's binding takes only UTF-8 paths
             (pool.folder / "hmm").symlink_to(model_folder)
             model_folder = pool.folder / "hmm"
         paths = {"hmm": model_folder, **self._search.write(pool.folder)}

@@ -2,7 +2,7 @@
 
 Editors, synthesisers and noise gates leave such stretches. No model has seen frames like theirs,
 so PocketSphinx hears words in them, and they make its noise tracker forget the noise.
-Padding that dither or A-law has moved slightly from zero does the same, so it goes too.
+Dither or A-law coding may move such padding slightly away from zero, so that is removed too.
 """
 
 from dataclasses import dataclass
@@ -13,52 +13,54 @@ import numpy as np
 from pstrain.arrays import Ints, Samples
 from pstrain.frontend import zeros
 from pstrain.frontend.settings import FrontEnd
+from pstrain.timings.timed_text import Stretch
 
-# The decoder often gives a word this much of the sound on the other side of a gap.
+# The decoder often extends a word this far past a gap, into the sound on the other side.
 _EDGE_MS = 100
 # Padding is looked for in blocks of this length.
 _BLOCK_SECONDS = 0.01
 # Dither spans this many 16-bit steps.
 _PADDING_RANGE = 2
-# Anything shorter may be a closure in speech.
+# Padding lasts for at least this many blocks. Anything shorter may be the closure of a stop.
 _MIN_PADDING_BLOCKS = 20
-# If the other sound falls to this range, the recording is just quiet, and its pauses are real.
+# If the background spans no more 16-bit steps than this, the recording is just quiet, and what
+# looks like padding is a real pause.
 _BACKGROUND_RANGE = 4 * _PADDING_RANGE
-# This share of the other sound is taken to be background.
-_QUIET_SHARE = 0.1
+# This quantile of the blocks outside the padding is taken as the background.
+_BACKGROUND_QUANTILE = 0.1
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """Where zeros were taken out, in samples of the shortened speech, and how many."""
+    """The stretches of zeros that were taken out of some speech."""
 
-    places: Ints
-    lengths: Ints
-    rate: float
+    places: Ints  # where each was, in samples of the shortened speech
+    lengths: Ints  # in samples
+    rate: float  # in Hz
 
     @classmethod
     def none(cls) -> Self:
         return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), 1)
 
-    def restored(self, start_ms: int, end_ms: int) -> tuple[int, int]:
-        """Return the times in the original of a word that has these in the shortened speech.
+    def restored(self, word: Stretch) -> Stretch:
+        """Convert a word's times in the shortened speech to its times in the original.
 
-        A gap that lies just inside the word's edge is taken to be beside the word.
+        A gap that lies just inside the word's start or end is assumed to lie outside the word.
         """
-        slack_ms = min(_EDGE_MS, (end_ms - start_ms) / 3)
+        slack_ms = min(_EDGE_MS, word.duration_ms / 3)
         places_ms = 1000 * self.places / self.rate
         lengths_ms = 1000 * self.lengths / self.rate
-        is_before_start = places_ms <= start_ms + slack_ms
-        is_before_end = places_ms < end_ms - slack_ms
-        start = places_ms[is_before_start].max(initial=start_ms)
-        end = places_ms[~is_before_end].min(initial=end_ms)
+        is_before_start = places_ms <= word.start_ms + slack_ms
+        is_before_end = places_ms < word.end_ms - slack_ms
+        start = places_ms[is_before_start].max(initial=word.start_ms)
+        end = places_ms[~is_before_end].min(initial=word.end_ms)
         start += lengths_ms[is_before_start].sum()
         end += lengths_ms[is_before_end].sum()
-        return round(start), round(end)
+        return Stretch(round(start), round(end))
 
 
 def without_zeros(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Gaps]:
-    """Return the other samples, which may be none, and where the zeros were."""
+    """Return the samples without their stretches of zeros, and the gaps. No samples may be left."""
     starts, ends = zeros.stretches(_with_padding_as_zeros(samples, front_end), front_end)
     if not len(starts):
         return samples, Gaps.none()
@@ -69,7 +71,7 @@ def without_zeros(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Gaps]
 
 
 def _with_padding_as_zeros(samples: Samples, front_end: FrontEnd) -> Samples:
-    """Zero the stretches that are almost constant, if the rest has a louder background."""
+    """Set almost constant stretches to zero, if the background noise elsewhere is louder."""
     width = max(1, round(_BLOCK_SECONDS * front_end.samprate))
     firsts = np.arange(0, len(samples), width)
     if len(firsts) <= _MIN_PADDING_BLOCKS:
@@ -82,7 +84,7 @@ def _with_padding_as_zeros(samples: Samples, front_end: FrontEnd) -> Samples:
         is_padding[first:end] = end - first >= _MIN_PADDING_BLOCKS
     if is_padding.all() or not is_padding.any():
         return samples
-    if np.quantile(ranges[~is_padding], _QUIET_SHARE) <= _BACKGROUND_RANGE:
+    if np.quantile(ranges[~is_padding], _BACKGROUND_QUANTILE) <= _BACKGROUND_RANGE:
         return samples
     result = samples.copy()
     result[np.repeat(is_padding, width)[: len(samples)]] = 0

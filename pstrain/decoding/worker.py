@@ -1,6 +1,7 @@
-"""What a Recognizer's worker processes run.
+"""The code that runs PocketSphinx in a Recognizer's worker processes.
 
-PocketSphinx holds the GIL, prints, and ends the process on some faults, so it needs its own.
+PocketSphinx needs a process of its own, because it holds the GIL, prints messages, and ends the
+process on some faults.
 """
 
 import functools
@@ -24,6 +25,8 @@ class HeardSegment(NamedTuple):
 
 
 class BestPath(NamedTuple):
+    """The decoder's best hypothesis, with its log score."""
+
     segments: list[HeardSegment]
     score: int
 
@@ -37,7 +40,7 @@ def start(log: Path, lifeline: Connection) -> None:
         finally:
             os._exit(1)
 
-    # These reach the whole process group. The parent decides what they end.
+    # These signals reach the whole process group. Only the parent process should act on them.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, signal.SIG_IGN)
     with log.open("ab") as stream:
@@ -62,7 +65,10 @@ def load(settings: DecoderSettings) -> None:
 
 
 def decode(settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> BestPath:
-    """Return the best hypothesis. Without speech, only see that the decoder loads."""
+    """Return the best hypothesis for 16-bit samples, or for cepstra if `is_cepstra` is true.
+
+    With empty `speech`, this only checks that the decoder loads.
+    """
     decoder = _decoder(settings)
     if not speech:
         return BestPath([], 0)
@@ -73,13 +79,13 @@ def decode(settings: DecoderSettings, speech: bytes, is_cepstra: bool) -> BestPa
     decoder.end_utt()
     try:
         best = decoder.hyp()
-    except UnicodeDecodeError as error:  # words in a legacy encoding; the rest is lost
+    except UnicodeDecodeError as error:  # the words are not UTF-8; their times and score are lost
         names = error.object.decode(errors="surrogateescape").split()
         return BestPath([HeardSegment(name, 0, 0, 0) for name in names], 0)
     if not best:
         return BestPath([], 0)
     segments = [
-        HeardSegment(each.word.strip(), each.start_frame, each.end_frame + 1, each.prob)
-        for each in decoder.seg() or ()
+        HeardSegment(segment.word.strip(), segment.start_frame, segment.end_frame + 1, segment.prob)
+        for segment in decoder.seg() or ()
     ]
     return BestPath(segments, decoder.logmath.log(best.score))

@@ -15,25 +15,26 @@ Contents = Mapping[Path, Iterable[Path]]  # for each output file, the recordings
 
 # For each output file: the fingerprint of each of its recordings, by the recording's path.
 _RECORDINGS = Note[dict[str, dict[str, str | None]]]("recordings")
-_SAMPLE_BYTES = 2**14  # of a recording: enough to know it again after it has been moved
+_FINGERPRINT_BYTES = 2**14  # enough to recognise a recording after it has been moved
 
 
 def of_utterances(utterances: Sequence[Utterance]) -> dict[str, str]:
     """Return the name of each utterance's output file, by id and without an extension.
 
-    It is the recording's own name, because players and Praat scripts pair files by name. The
-    segments of one recording share it. Recordings with the same name also keep their folders.
+    The file is named after the recording, because players and Praat scripts pair files by name. So
+    the segments of one recording share a file. If two recordings have the same name, their folders
+    become part of it. If several utterances each use all of one recording, their ids are used.
     """
-    whole_uses = Counter(each.audio for each in utterances if not each.span)
+    whole_uses = Counter(utterance.audio for utterance in utterances if not utterance.span)
     names = {}
     recordings = {}
-    for each in utterances:
-        if each.audio is None or (not each.span and whole_uses[each.audio] > 1):
-            names[each.id] = each.id
+    for utterance in utterances:
+        if utterance.audio is None or (not utterance.span and whole_uses[utterance.audio] > 1):
+            names[utterance.id] = utterance.id
         else:
-            recordings[each.id] = _absolute(each.audio)
-    own_names = _distinct_names(set(recordings.values()), list(names.values()))
-    return names | {name: own_names[path] for name, path in recordings.items()}
+            recordings[utterance.id] = _absolute(utterance.audio)
+    name_of_path = _distinct_names(set(recordings.values()), list(names.values()))
+    return names | {utterance_id: name_of_path[path] for utterance_id, path in recordings.items()}
 
 
 def _absolute(path: Path) -> Path:
@@ -41,6 +42,7 @@ def _absolute(path: Path) -> Path:
 
 
 def _distinct_names(paths: set[Path], taken: Sequence[str]) -> dict[Path, str]:
+    """Name each path by its stem. Where names clash, add the folders, and then the extension."""
     if not paths:
         return {}
     root = os.path.commonpath([path.parent for path in paths])
@@ -78,13 +80,17 @@ def note(ledger: Ledger, contents: Contents) -> None:
     noted = dict(ledger.read_note(_RECORDINGS) or {})
     for path, recordings in contents.items():
         noted[ledger.name(path)] = {
-            str(_absolute(recording)): _fingerprint(recording) for recording in recordings
+            str(_absolute(recording)): _fingerprint(recording) for recording in sorted(recordings)
         }
     ledger.set_note(_RECORDINGS, noted)
 
 
 def _share_a_recording(earlier: Mapping[str, str | None], recordings: Iterable[Path]) -> bool:
-    """Return whether a recording is one of the earlier ones, or has taken the place of one."""
+    """Return whether an output file was written for any of these recordings.
+
+    `earlier` has the fingerprint of each recording that the file was written for, by path. A
+    recording also counts if it has been moved, or if it has replaced the earlier ones in a folder.
+    """
     paths = {_absolute(recording) for recording in recordings}
     if any(str(path) in earlier for path in paths):
         return True
@@ -96,10 +102,11 @@ def _share_a_recording(earlier: Mapping[str, str | None], recordings: Iterable[P
 
 
 def _fingerprint(recording: Path) -> str | None:
+    """Return a file's size with a checksum of its middle, which is quick even for long audio."""
     try:
         size = recording.stat().st_size
         with recording.open("rb") as stream:
             stream.seek(size // 2)  # many recordings begin with the same header and silence
-            return f"{size} {zlib.crc32(stream.read(_SAMPLE_BYTES)):08x}"
+            return f"{size} {zlib.crc32(stream.read(_FINGERPRINT_BYTES)):08x}"
     except OSError:
         return None  # the command itself reports a recording that it cannot read

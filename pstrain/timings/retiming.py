@@ -7,16 +7,20 @@ from pstrain.formats.annotations.subtitles.document import rescaled
 
 Span = tuple[float, float]  # a start and an end, in seconds
 
-_MIN_SECONDS = 1.0  # for which a subtitle stays, if the next leaves room
-_SQUEEZED_SECONDS = 0.1  # for which a subtitle without speech stays, even if there is no room
+_MIN_SECONDS = 1.0  # a subtitle is shown for at least this long, if the next one leaves room
+_SQUEEZED_SECONDS = 0.1  # a subtitle without speech gets this long, even if there is no room
 
 
 def new_spans(given: Sequence[Span], heard: Sequence[Span | None]) -> list[Span]:
-    """Return new times for subtitles that are in order. Some were heard, and others were not."""
+    """Return new times for a file's subtitles, which must be in the order of their old times.
+
+    `given` has the old times. `heard` has the times at which each subtitle's words were spoken, or
+    None if they were not found. Such a subtitle moves together with its neighbours.
+    """
     if not any(heard):
         return list(given)
     spans = list(heard)
-    # A copy that is shown at the same time, as in another layer, keeps the times of the first.
+    # Subtitles that had the same times, such as two layers of one line, stay together.
     for index in range(1, len(spans)):
         if spans[index] is None and given[index] == given[index - 1]:
             spans[index] = spans[index - 1]
@@ -30,9 +34,11 @@ def new_spans(given: Sequence[Span], heard: Sequence[Span | None]) -> list[Span]
 
 
 def _place_between(before: int, after: int, given: Sequence[Span], placed: list[Span]) -> None:
-    """Place the subtitles that lie between two that were heard, or beyond the first or last.
+    """Set the times in `placed` for the unheard subtitles between two that were heard.
 
-    They move as their neighbour did. If that would change the order, they are fitted in the gap.
+    `before` and `after` are the indices of those two, or -1 and len(given) at the file's ends.
+    The unheard subtitles move as far as their neighbour did. If that would change the order of the
+    subtitles, they are squeezed into the gap.
     """
     between = range(before + 1, after)
     neighbour = before if before >= 0 else after
@@ -40,9 +46,15 @@ def _place_between(before: int, after: int, given: Sequence[Span], placed: list[
     first_start = given[between[0]][0]
     last_start = given[between[-1]][0]
     last_end = max(given[index][1] for index in between)
-    # A sign may be shown during the speech around it, but most subtitles lie clear of it.
+    # Most subtitles start after the previous one ends, but a sign may be shown during speech.
     follows = before >= 0 and first_start >= given[before][1]
-    low = 0.0 if before < 0 else placed[before][1] if follows else placed[before][0]
+    # The subtitles must lie between the times `low` and `high`.
+    if before < 0:
+        low = 0.0
+    elif follows:
+        low = placed[before][1]
+    else:
+        low = placed[before][0]
     shift = max(shift, low - first_start)
     fits = True
     if after < len(given):
@@ -56,6 +68,8 @@ def _place_between(before: int, after: int, given: Sequence[Span], placed: list[
         for index in between:
             placed[index] = (max(0, given[index][0] + shift), max(0, given[index][1] + shift))
         return
+
+    # The gap is too short. It may take up to half of the time of the previous subtitle.
     high = placed[after][0]
     earliest = (placed[before][0] + min(placed[before][1], high)) / 2 if before >= 0 else 0
     low = max(earliest, min(low, high - _SQUEEZED_SECONDS * len(between)))
@@ -68,10 +82,10 @@ def _place_between(before: int, after: int, given: Sequence[Span], placed: list[
 
 
 def lengthened(spans: Sequence[Span]) -> list[Span]:
-    """Keep each brief subtitle on the screen long enough to be read, until the next one starts."""
+    """Extend each brief subtitle so that it can be read, but not past the start of the next one."""
     result = []
-    next_start = None
-    later_start = None
+    later_start = None  # of the following subtitle
+    next_start = None  # the same, but passing over subtitles that start together with this one
     for start, end in reversed(spans):
         if later_start is not None and later_start > start:
             next_start = later_start

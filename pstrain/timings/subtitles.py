@@ -12,23 +12,30 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.formats.annotations import subtitles as subtitle_files
 from pstrain.formats.annotations.intervals import Interval
 from pstrain.timings import retiming
-from pstrain.timings.timed_text import TimedToken, TimedUtterance
+from pstrain.timings.timed_text import Stretch, TimedToken, TimedUtterance
 
-_LINE, _MAX_CHARACTERS = 42, 76  # two lines, with room for an uneven break
-_MAX_MS, _PAUSE_MS = 7000, 700
+_LINE_CHARACTERS = 42  # the usual limit for a line of subtitles
+_MAX_CHARACTERS = 76  # in a subtitle: two lines, with room for an uneven break
+_UNEVEN_CHARACTERS = 8  # by which the first of two lines may exceed half of the text
+_MAX_MS = 7000  # the usual limit for the time that a subtitle is shown
+_PAUSE_MS = 700  # a pause this long always starts a new subtitle
+_MAX_TITLE_CHARACTERS = 4  # as in "Mrs."
+# A subtitle that is too long is split at its longest pause, after these two corrections.
+_CLAUSE_BONUS_MS = 300  # for a place after a comma or a similar mark
+_OFF_CENTRE_PENALTY_MS = 900  # times the distance from the middle, as a share of the subtitle
 _SENTENCE_END = re.compile(r"[.!?\u2026\u3002\uff01\uff1f]\W*$")
 _CLAUSE_END = re.compile(r"[,;:\u2014\u3001\uff0c]\W*$")
 
 
 def cues(timed: TimedUtterance, utterance: Utterance) -> Iterator[Interval]:
-    """Yield new subtitles, with their times in the recording."""
+    """Yield new subtitles for an aligned utterance, with times from the start of its recording."""
     offset = timed.offset_ms / 1000
-    for start, end, text in _divided(timed, utterance):
+    for start, end, text in _CueMaker(timed, utterance).cues():
         yield Interval(offset + start, offset + end, text)
 
 
 def source_of(utterance: Utterance) -> Subtitles | None:
-    """Return the subtitles that are an utterance's text, unless either has been changed."""
+    """Return the subtitle file that an utterance was read from, if the two still have one text."""
     if not utterance.cues or not utterance.source or not utterance.source.exists():
         return None
     given = Subtitles.read(utterance.source)
@@ -36,12 +43,16 @@ def source_of(utterance: Utterance) -> Subtitles | None:
 
 
 def retimed(timed: TimedUtterance, given: Subtitles, format: str) -> str:
-    """Return the file with new times. In another format it keeps its text, but not its styling."""
+    """Return a subtitle file with the times of its alignment.
+
+    If `format` is the file's own, only the times change. Another format loses the styling.
+    """
     document = given.document
     ordered = [document.cues[index] for index in given.order]
     texts = [" ".join(run.text for run in runs) for runs in given.speech]
-    heard = [_extent(timed.tokens[first:end]) for first, end in _token_ranges(timed, texts)]
-    spans = retiming.new_spans([(cue.start.seconds, cue.end.seconds) for cue in ordered], heard)
+    heard = [_span_of(timed.tokens[first:end]) for first, end in _token_ranges(timed, texts)]
+    old_spans = [(cue.start.seconds, cue.end.seconds) for cue in ordered]
+    spans = retiming.new_spans(old_spans, heard)
     if format == document.format:
         in_file_order = sorted(zip(given.order, spans, strict=True))
         return document.retimed([span for _, span in in_file_order])
@@ -50,95 +61,129 @@ def retimed(timed: TimedUtterance, given: Subtitles, format: str) -> str:
 
 
 def turns(timed: TimedUtterance, utterance: Utterance) -> list[TimedUtterance]:
-    """Divide an alignment wherever its subtitles name another speaker. The times stay the same."""
+    """Divide an alignment into speaker turns, if its text came from subtitles that name speakers.
+
+    Every turn keeps the id, the offset and the duration of the whole, so no time changes.
+    """
     given = source_of(utterance)
-    runs = [run for own in given.speech for run in own] if given else []
+    runs = [run for cue_runs in given.speech for run in cue_runs] if given else []
     if len({run.speaker for run in runs}) < 2:
         return [timed]
-    groups = [(name, list(own)) for name, own in itertools.groupby(runs, lambda run: run.speaker)]
-    texts = [" ".join(run.text for run in own) for _, own in groups]
+    speakers = []
+    texts = []
+    for speaker, turn_runs in itertools.groupby(runs, lambda run: run.speaker):
+        speakers.append(speaker)
+        texts.append(" ".join(run.text for run in turn_runs))
     word_bounds = [0, *itertools.accumulate(len(token.words) for token in timed.tokens)]
-    parts = []
-    for (speaker, _), (first, end) in zip(groups, _token_ranges(timed, texts), strict=True):
-        part = replace(
+    result = []
+    for speaker, (first, end) in zip(speakers, _token_ranges(timed, texts), strict=True):
+        turn = replace(
             timed,
             speaker=speaker or timed.speaker,
             tokens=timed.tokens[first:end],
             words=timed.words[word_bounds[first] : word_bounds[end]],
             untranscribed=[],
         )
-        parts.append(part)
-    # Sound without text is nobody's. It is noted once, with the first speaker.
-    parts[0] = replace(parts[0], untranscribed=timed.untranscribed)
-    return parts
+        result.append(turn)
+    # Sound without text has no known speaker. It is noted once, in the first turn.
+    result[0] = replace(result[0], untranscribed=timed.untranscribed)
+    return result
 
 
 def _token_ranges(timed: TimedUtterance, texts: Sequence[str]) -> list[tuple[int, int]]:
-    """Return the first and the end of the tokens of each text. Together they are the whole."""
+    """Return the range of token indices for each of `texts`, which together are the whole text."""
     positions = _positions(timed.tokens, " ".join(filter(None, texts)))
     ends = itertools.accumulate((len(text) + 1 if text else 0 for text in texts), initial=0)
     return list(itertools.pairwise(bisect.bisect_left(positions, end) for end in ends))
 
 
 def _positions(tokens: Sequence[TimedToken], text: str) -> list[int]:
-    """Return where each token starts in the text that it came from."""
-    positions, cursor = [], 0
+    """Return the index of the character at which each token starts in the text."""
+    positions = []
+    cursor = 0
     for token in tokens:
-        found = text.find(token.text, cursor, cursor + len(token.text) + _LINE)
-        positions.append(max(found, cursor))
-        cursor = max(found, cursor) + len(token.text)
+        # A token may be spelt differently in the text. A match far ahead would be another token.
+        found = text.find(token.text, cursor, cursor + len(token.text) + _LINE_CHARACTERS)
+        position = max(found, cursor)
+        positions.append(position)
+        cursor = position + len(token.text)
     return positions
 
 
-def _extent(tokens: Sequence[TimedToken]) -> tuple[float, float] | None:
-    times = [ms for x in tokens for ms in (x.start_ms, x.end_ms) if ms is not None]
-    return (times[0] / 1000, times[-1] / 1000) if times else None
+def _span_of(tokens: Sequence[TimedToken]) -> tuple[float, float] | None:
+    """Return when a run of tokens starts and ends, in seconds, or None if none was found."""
+    stretches = [token.stretch for token in tokens if token.stretch]
+    if not stretches:
+        return None
+    return Stretch(stretches[0].start_ms, stretches[-1].end_ms).span
 
 
-def _divided(timed: TimedUtterance, utterance: Utterance) -> Iterator[Interval]:
-    """Yield a subtitle for each short sentence, or part of one. Unspoken sentences get none."""
-    tokens, text = timed.tokens, " ".join(utterance.transcript_line().words[1:-1])
-    positions = [0, *_positions(tokens, text)[1:], len(text)]
+class _CueMaker:
+    """Divides an aligned utterance into subtitles. `first` and `end` are indices of its tokens."""
 
-    def written(first: int, end: int) -> str:
-        return text[positions[first] : positions[end]].strip()
+    def __init__(self, timed: TimedUtterance, utterance: Utterance) -> None:
+        self._tokens = timed.tokens
+        self._text = " ".join(utterance.transcript_line().words[1:-1])  # without <s> and </s>
+        self._positions = [0, *_positions(self._tokens, self._text)[1:], len(self._text)]
 
-    def pause(before: int) -> int:
-        end, start = tokens[before - 1].end_ms, tokens[before].start_ms
-        return 0 if end is None or start is None else start - end
+    def cues(self) -> Iterator[Interval]:
+        """Yield one or more subtitles for each sentence. A sentence that was not said gets none."""
+        n_token = len(self._tokens)
+        breaks = [index for index in range(1, n_token) if self._must_break_before(index)]
+        for first, end in itertools.pairwise([0, *breaks, n_token]):
+            yield from self._cues_of(first, end)
 
-    def must_break(before: int) -> bool:
-        # A title such as Mr. has no pause after it, but nor has a sentence that was left out.
-        is_title = len(tokens[before - 1].text) <= 4 and tokens[before - 1].text.istitle()
-        is_end = _SENTENCE_END.search(written(before - 1, before)) and not is_title
-        return bool(is_end) or pause(before) >= _PAUSE_MS
-
-    def parts(first: int, end: int) -> Iterator[Interval]:
-        if not (extent := _extent(tokens[first:end])):
+    def _cues_of(self, first: int, end: int) -> Iterator[Interval]:
+        """Yield these tokens as one subtitle, or split them until each subtitle is short enough."""
+        span = _span_of(self._tokens[first:end])
+        if span is None:
             return
-        line, is_brief = written(first, end), 1000 * (extent[1] - extent[0]) <= _MAX_MS
-        if end - first == 1 or (len(line) <= _MAX_CHARACTERS and is_brief):
-            width = _LINE if len(line) <= _LINE else min(_LINE, len(line) // 2 + 8)
-            lines = textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
-            yield Interval(*extent, "\n".join([*lines[:1], " ".join(lines[1:])]).strip())
+        text = self._written(first, end)
+        is_brief = 1000 * (span[1] - span[0]) <= _MAX_MS
+        if end - first == 1 or (len(text) <= _MAX_CHARACTERS and is_brief):
+            yield Interval(*span, _in_two_lines(text))
             return
+        middle = max(range(first + 1, end), key=lambda index: self._merit_ms(index, first, end))
+        yield from self._cues_of(first, middle)
+        yield from self._cues_of(middle, end)
 
-        def merit(before: int) -> float:  # in milliseconds of pause
-            is_clause = bool(_CLAUSE_END.search(written(before - 1, before)))
-            return (
-                pause(before) + 300 * is_clause - 900 * abs((before - first) / (end - first) - 0.5)
-            )
+    def _written(self, first: int, end: int) -> str:
+        return self._text[self._positions[first] : self._positions[end]].strip()
 
-        middle = max(range(first + 1, end), key=merit)
-        yield from itertools.chain(parts(first, middle), parts(middle, end))
+    def _pause_ms_before(self, index: int) -> int:
+        previous_end_ms = self._tokens[index - 1].end_ms
+        start_ms = self._tokens[index].start_ms
+        return 0 if previous_end_ms is None or start_ms is None else start_ms - previous_end_ms
 
-    bounds = [0, *filter(must_break, range(1, len(tokens))), len(tokens)]
-    for first, end in itertools.pairwise(bounds):
-        yield from parts(first, end)
+    def _must_break_before(self, index: int) -> bool:
+        # The full stop of a title such as "Mr." ends no sentence. The lack of a pause cannot show
+        # that, because there is none after a sentence that was not spoken either.
+        previous = self._tokens[index - 1].text
+        is_title = len(previous) <= _MAX_TITLE_CHARACTERS and previous.istitle()
+        if _SENTENCE_END.search(self._written(index - 1, index)) and not is_title:
+            return True
+        return self._pause_ms_before(index) >= _PAUSE_MS
+
+    def _merit_ms(self, index: int, first: int, end: int) -> float:
+        """Return how good it is to split a subtitle before a token, as a length of pause."""
+        merit = self._pause_ms_before(index)
+        if _CLAUSE_END.search(self._written(index - 1, index)):
+            merit += _CLAUSE_BONUS_MS
+        off_centre = abs((index - first) / (end - first) - 0.5)
+        return merit - _OFF_CENTRE_PENALTY_MS * off_centre
+
+
+def _in_two_lines(text: str) -> str:
+    """Break a text into two lines of about the same length, unless it fits on one."""
+    width = _LINE_CHARACTERS
+    if len(text) > _LINE_CHARACTERS:
+        width = min(_LINE_CHARACTERS, len(text) // 2 + _UNEVEN_CHARACTERS)
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join([*lines[:1], " ".join(lines[1:])]).strip()
 
 
 def as_text(subtitles: Sequence[Interval], format: str) -> str:
-    """Return a file of new subtitles, as srt, vtt or ass."""
+    """Return a file of new subtitles, as srt, vtt or ass. Brief ones are shown for longer."""
     spans = retiming.lengthened([(cue.start, cue.end) for cue in subtitles])
     shown = [Interval(*span, cue.text) for cue, span in zip(subtitles, spans, strict=True)]
     return subtitle_files.as_text(shown, format)

@@ -9,20 +9,20 @@ from scipy import fft, ndimage
 from pstrain.arrays import Bools, Float32, Samples
 from pstrain.formats.audio.audio_file import as_int16
 
-FRAME_RATE = 100
-# No speech keeps its level in every band for this many frames.
+FRAME_RATE = 100  # frames in a second
+# Speech never keeps a steady level in every band for this many frames.
 STEADY_FRAMES = 100
-# Steady noise stays within this range. Speech passes it in some band, even if the noise is louder.
+# Steady noise stays within this range. Speech exceeds it in some band, even in louder noise.
 STEADY_RANGE_DB = 7
 # The bands are wide, so that the level of noise varies little. Hum and rumble lie below them.
 _BAND_EDGES_HZ = (200, 700, 1400, 2400, 3800, 6800)
-# Filters empty the spectrum above this share of it.
+# Anti-aliasing filters leave nothing above this share of the Nyquist frequency.
 _HIGHEST_SHARE = 0.95
 # The median of this many frames removes clicks, and keeps the shortest vowels.
 _MEDIAN_FRAMES = 11
-# The levels lag by this many frames, so the first ones of a sound say nothing.
+# The levels lag behind the sound by this many frames, so the first levels mean nothing.
 DELAY_FRAMES = _MEDIAN_FRAMES // 2 + 1
-# This flattens the spectrum of most noise, so that all of a band counts and not just its low end.
+# This flattens the spectrum of most noise, so that a band's low end does not dominate it.
 _PREEMPHASIS = 0.97
 # Changes of less than about one 16-bit step are rounding, and not sound.
 _FLOOR_POWER = 0.25
@@ -31,12 +31,12 @@ _HISTORY_FRAMES = STEADY_FRAMES + _MEDIAN_FRAMES
 
 
 class Levels(NamedTuple):
-    """What is known of each frame."""
+    """The measurements of a run of frames. Each array has a row for each frame."""
 
     decibels: Float32  # (n_frame, n_band)
-    is_blank: Bools  # in 16 bits, it has only zeros
-    is_near_blank: Bools  # exact zeros may have lowered its level
-    ends_steady: Bools  # it is the last of STEADY_FRAMES whose sound is steady
+    is_blank: Bools  # all of the frame's samples are zero, once rounded to 16 bits
+    is_near_blank: Bools  # a recent blank frame may have lowered the frame's level
+    ends_steady: Bools  # the frame is the last of STEADY_FRAMES whose sound is steady
 
     def between(self, first: int, end: int | None = None) -> "Levels":
         return Levels._make(values[first:end] for values in self)
@@ -65,7 +65,8 @@ class Meter:
         n_frame = (len(samples) - 1) // self.shift - 1
         self._samples = samples[n_frame * self.shift :]
         if not n_frame:
-            return Levels(self._powers[:0], *[self._is_blank[:0]] * 3)
+            no_flags = self._is_blank[:0]
+            return Levels(self._powers[:0], no_flags, no_flags, no_flags)
         frames = samples[self.shift + 1 :][: n_frame * self.shift].reshape(n_frame, self.shift)
         is_blank = np.concatenate([self._is_blank, ~as_int16(frames).any(axis=1)])
         powers = np.concatenate([self._powers, self._band_powers(samples)])
@@ -74,6 +75,7 @@ class Meter:
         return _levels(powers, is_blank).between(-n_frame)
 
     def _band_powers(self, samples: Float32) -> Float32:
+        """Return the mean power in each band of each frame: (n_frame, n_band)."""
         emphasised = samples[1:] - np.float32(_PREEMPHASIS) * samples[:-1]
         windows = sliding_window_view(emphasised, len(self._window))[:: self.shift]
         spectra = fft.rfft(windows * self._window)[:, : self._edges[-1]]
@@ -82,7 +84,7 @@ class Meter:
 
 
 def _levels(powers: Float32, is_blank: Bools) -> Levels:
-    """Each result depends only on its own frame and on earlier ones."""
+    """Smooth the band powers, and find where they are steady. No frame depends on later ones."""
     origin = _MEDIAN_FRAMES // 2
     medians = [
         ndimage.median_filter(band, _MEDIAN_FRAMES, origin=origin, mode="nearest")
@@ -100,6 +102,7 @@ def _levels(powers: Float32, is_blank: Bools) -> Levels:
 
 
 def _has_small_range(decibels: Float32, is_ignored: Bools) -> Bools:
+    """Return, for each frame, whether every band was steady in the last STEADY_FRAMES."""
     highest = _recent_max(np.where(is_ignored[:, None], -np.inf, decibels), STEADY_FRAMES)
     lowest = -_recent_max(np.where(is_ignored[:, None], -np.inf, -decibels), STEADY_FRAMES)
     return np.asarray((highest - lowest < STEADY_RANGE_DB).all(axis=1))

@@ -11,7 +11,7 @@ from typing import Any
 _SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # How long a read waits before it looks again for a signal.
 _POLL_SECONDS = 0.1
-# What a pipe holds. That much was sent before the signal, and is still read after it.
+# The capacity of a pipe. This much may have been sent before a signal, so it is still read.
 _PIPE_BYTES = 2**16
 
 
@@ -28,12 +28,16 @@ class StoppableInput(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while not (n_byte := self._unread.readinto(buffer)) and not self._has_ended:
+        n_byte = self._unread.readinto(buffer)
+        while not n_byte and not self._has_ended:
+            # After a signal there is one more read, which does not wait.
             self._has_ended = self.signal_number is not None
             if self._is_ready(0 if self._has_ended else _POLL_SECONDS):
                 data = self._source.read1(_PIPE_BYTES)
                 self._unread = io.BytesIO(data)
-                self._has_ended |= not data
+                if not data:
+                    self._has_ended = True
+                n_byte = self._unread.readinto(buffer)
         return n_byte
 
     def _is_ready(self, timeout_seconds: float) -> bool:
@@ -45,9 +49,10 @@ class StoppableInput(io.RawIOBase):
 
 @contextlib.contextmanager
 def until_signalled(source: io.BufferedIOBase) -> Iterator[StoppableInput]:
-    """Yield the stream. A signal ends it, and has its usual effect only after the block.
+    """Yield `source` as a stream that Ctrl-C, SIGTERM or SIGHUP ends.
 
-    A second Ctrl-C interrupts at once. The other signals often come twice, as from `timeout`.
+    The signal has its usual effect only after the `with` block. A second Ctrl-C interrupts at once.
+    A repeat of the other signals is ignored, because programs such as `timeout` send them twice.
     """
     stream = StoppableInput(source)
 
@@ -71,14 +76,14 @@ def until_signalled(source: io.BufferedIOBase) -> Iterator[StoppableInput]:
     if stream.signal_number is None:
         return
     if earlier[stream.signal_number] == signal.SIG_DFL:
-        # To be killed by the signal would skip Python's own cleaning up.
+        # Exit with the signal's usual status. The signal itself would skip Python's clean-up.
         raise SystemExit(128 + stream.signal_number)
     signal.raise_signal(stream.signal_number)
 
 
 @contextlib.contextmanager
 def hangup_blocked() -> Iterator[None]:
-    """Processes that are started in the block never get SIGHUP, and so can finish their work."""
+    """Block SIGHUP for the processes that start in the `with` block, so that they can finish."""
     earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     try:
         yield

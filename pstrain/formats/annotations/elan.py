@@ -1,4 +1,9 @@
-"""Read the tiers of an ELAN file (EAF), with their times in one of its recordings."""
+"""Read the tiers of an ELAN file (EAF).
+
+An annotation either points to two time slots, or refers to an annotation in its parent tier and
+inherits the times from there. A time slot may have no time. An ELAN file may also be linked to
+several recordings, each with its own offset.
+"""
 
 import math
 import re
@@ -18,6 +23,7 @@ from pstrain.formats.text.table import folded
 SUFFIX = ".eaf"
 
 _MS_IN_UNIT = {"milliseconds": 1, "PAL-frames": 40, "NTSC-frames": 1001 / 30}
+# These XML errors mean that the file was cut off.
 _EARLY_ENDS = (
     expat.errors.XML_ERROR_NO_ELEMENTS,
     expat.errors.XML_ERROR_UNCLOSED_TOKEN,
@@ -29,17 +35,20 @@ class _Slot(NamedTuple):
     """A point in time. Slots sort in the order of time, even those that have no value."""
 
     earliest_ms: float  # its value, or else that of the last slot before it that has one
-    position: int
-    is_aligned: bool
+    position: int  # in the file's list of slots
+    is_aligned: bool  # whether it has a value
 
 
-class _Stretch(NamedTuple):
+class _SlotPair(NamedTuple):
     start: _Slot
     end: _Slot
 
 
 def read(path: Path, recording: Path | None = None) -> list[Tier]:
-    """Return every tier in the file's order. Without a recording, times are ELAN's own."""
+    """Return every tier, in the file's order.
+
+    Times count from the start of `recording`. Without one, they are the times that ELAN shows.
+    """
     try:
         root = ElementTree.fromstring(read_bytes(path))
     except ElementTree.ParseError as error:
@@ -54,6 +63,8 @@ def read(path: Path, recording: Path | None = None) -> list[Tier]:
 
 
 class _Document:
+    """A parsed ELAN file, with its slots, tiers and annotations indexed by their ids."""
+
     def __init__(self, root: Element, path: Path, recording: Path | None) -> None:
         self._path = path
         self._root = root
@@ -64,7 +75,7 @@ class _Document:
         self._slots = self._read_slots()
         self._tiers = {tier.get("TIER_ID", ""): tier for tier in root.iterfind("TIER")}
         annotations = root.iterfind("TIER/ANNOTATION/*")
-        self._annotations = {each.get("ANNOTATION_ID", ""): each for each in annotations}
+        self._annotations = {element.get("ANNOTATION_ID", ""): element for element in annotations}
         self._ranks: dict[Element, int] = {}
 
     def _damaged(self, cause: str) -> InputError:
@@ -76,13 +87,13 @@ class _Document:
         return float(typed) * self._ms_in_unit
 
     def _origin_of(self, recording: Path) -> float:
-        """Return the place in the recording from which ELAN counts. Each linked file has one."""
+        """Return the time in a recording, in milliseconds, that ELAN shows as zero."""
         media = self._root.findall("HEADER/MEDIA_DESCRIPTOR")
-        likeness = [_likeness(each, recording) for each in media]
-        best = [each for each, own in zip(media, likeness, strict=True) if own == max(likeness)]
-        origins = {self._milliseconds(each.get("TIME_ORIGIN") or "0") for each in best}
+        likenesses = {linked: _likeness(linked, recording) for linked in media}
+        best = [linked for linked in media if likenesses[linked] == max(likenesses.values())]
+        origins = {self._milliseconds(linked.get("TIME_ORIGIN") or "0") for linked in best}
         if len(origins) > 1:
-            names = some_of([_media_paths(each)[0].name for each in best])
+            names = some_of([_media_paths(linked)[0].name for linked in best])
             cause = (
                 f"has different offsets for {names}, and does not show which of them is "
                 f"{recording.name}; link that recording in ELAN, or give it the linked file's name"
@@ -102,15 +113,15 @@ class _Document:
 
     def tiers(self) -> list[Tier]:
         with_vocabulary = {
-            each.get("LINGUISTIC_TYPE_ID")
-            for each in self._root.iterfind("LINGUISTIC_TYPE")
-            if each.get("CONTROLLED_VOCABULARY_REF")
+            element.get("LINGUISTIC_TYPE_ID")
+            for element in self._root.iterfind("LINGUISTIC_TYPE")
+            if element.get("CONTROLLED_VOCABULARY_REF")
         }
         tiers = []
         for element in self._root.iterfind("TIER"):
             ancestors = self._ancestors(element)
             lineage = [element, *(self._tiers[name] for name in ancestors)]
-            participants = (each.get("PARTICIPANT", "").strip() for each in lineage)
+            participants = (member.get("PARTICIPANT", "").strip() for member in lineage)
             linguistic_type = element.get("LINGUISTIC_TYPE_REF", "")
             tier = Tier(
                 name=element.get("TIER_ID", ""),
@@ -134,29 +145,29 @@ class _Document:
         return tuple(names)
 
     def _intervals(self, tier: Element) -> Iterator[Interval]:
-        """Yield the annotations in order. Those with no known time between them are joined."""
-        parts = defaultdict(list)
+        """Yield a tier's annotations in order. Neighbours with no time between them are joined."""
+        by_stretch = defaultdict(list)
         for annotation in tier.iterfind("ANNOTATION/*"):
             stretch, order = self._place(annotation)
-            parts[stretch].append((order, annotation.findtext("ANNOTATION_VALUE", "")))
-        stretches: list[_Stretch] = []
+            by_stretch[stretch].append((order, annotation.findtext("ANNOTATION_VALUE", "")))
+        stretches: list[_SlotPair] = []
         texts: list[list[str]] = []
-        for stretch in sorted(parts):
-            own = [text for _, text in sorted(parts[stretch], key=lambda part: part[0])]
+        for stretch in sorted(by_stretch):
+            values = [text for _, text in sorted(by_stretch[stretch], key=lambda pair: pair[0])]
             if stretches and not stretches[-1].end.is_aligned and not stretch.start.is_aligned:
-                stretches[-1] = _Stretch(stretches[-1].start, stretch.end)
-                texts[-1] += own
+                stretches[-1] = _SlotPair(stretches[-1].start, stretch.end)
+                texts[-1] += values
             else:
                 stretches.append(stretch)
-                texts.append(own)
+                texts.append(values)
         for index, text in enumerate(texts):
             start_ms, end_ms = _bounds_ms(stretches, index)
             start = (self._origin_ms + start_ms) / 1000
             end = (self._origin_ms + end_ms) / 1000
             yield Interval(start, end, " ".join(text))
 
-    def _place(self, annotation: Element) -> tuple[_Stretch, list[int]]:
-        """Return the times that an annotation has or inherits, and its order within them."""
+    def _place(self, annotation: Element) -> tuple[_SlotPair, list[int]]:
+        """Return an annotation's slots, and a key that sorts annotations with the same slots."""
         order: list[int] = []
         while annotation.tag == "REF_ANNOTATION":
             if len(order) > len(self._tiers):
@@ -169,7 +180,7 @@ class _Document:
             if name not in self._slots:
                 raise self._damaged(f"it lacks the time slot {name!r}")
             slots.append(self._slots[name])
-        return _Stretch(*slots), order
+        return _SlotPair(*slots), order
 
     def _rank(self, annotation: Element) -> int:
         """Return how many annotations come before this one under the same parent."""
@@ -192,8 +203,8 @@ class _Document:
         return self._annotations[name]
 
 
-def _bounds_ms(stretches: Sequence[_Stretch], index: int) -> tuple[float, float]:
-    """Return a stretch's times. Where one is unknown, the stretch reaches to its neighbour."""
+def _bounds_ms(stretches: Sequence[_SlotPair], index: int) -> tuple[float, float]:
+    """Return the times of the stretch at `index`. An unknown time is taken from its neighbour."""
     start, end = stretches[index]
     start_ms = start.earliest_ms
     if not start.is_aligned:
@@ -211,19 +222,19 @@ def _media_paths(descriptor: Element) -> list[PurePosixPath]:
 
 
 def _likeness(descriptor: Element, recording: Path) -> tuple[int, bool, bool]:
-    """Measure how surely a linked file is this recording, which may have moved or been converted.
+    """Return a sort key for how likely a linked media file is to be this recording.
 
-    Most is a path that ends alike. Then comes the same name with another extension, and among
-    such files a sound comes before a video.
+    The recording may have been moved or converted. The best match shares the most parts at the end
+    of its path. Next best is the same name with another extension, and audio is better than video.
     """
-    own_parts = [folded(part) for part in reversed(recording.absolute().parts)]
+    recording_parts = [folded(part) for part in reversed(recording.absolute().parts)]
     n_shared = 0
     has_stem = False
     for path in _media_paths(descriptor):
         has_stem |= folded(path.stem) == folded(recording.stem)
         parts = [folded(part) for part in reversed(path.parts)]
-        for count, (part, own) in enumerate(zip(parts, own_parts, strict=False), 1):
-            if part != own:
+        for count, (part, expected) in enumerate(zip(parts, recording_parts, strict=False), 1):
+            if part != expected:
                 break
             n_shared = max(n_shared, count)
     is_sound = descriptor.get("MIME_TYPE", "").startswith("audio")

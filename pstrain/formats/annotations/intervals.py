@@ -10,8 +10,14 @@ from pstrain.errors import InputError
 
 
 class Interval(NamedTuple):
-    start: float  # in seconds
-    end: float  # in seconds; infinite for the end of the recording
+    """A labelled interval as an annotation file stores it.
+
+    The times are in seconds, as in the files, which may be more exact than a millisecond. The
+    results of alignment and recognition use `timings.timed_text.Stretch` instead.
+    """
+
+    start: float
+    end: float  # infinite for the end of the recording
     text: str
 
 
@@ -23,12 +29,12 @@ class Tier:
     intervals: Sequence[Interval]
     participant: str = ""
     linguistic_type: str = ""
-    ancestors: tuple[str, ...] = ()  # the names of the tiers that it depends on, the top one last
+    ancestors: tuple[str, ...] = ()  # the names of its parent tier, that tier's parent, and so on
     has_vocabulary: bool = False  # whether its labels are picked from a fixed list
 
 
 def read_bytes(path: Path) -> bytes:
-    """Return the bytes of a file whose format has its own rules for encodings."""
+    """Return the bytes of a file that declares its own encoding. Fail if it is too large."""
     if path.stat().st_size > limits.TEXT_FILE_BYTES:
         raise InputError(f"larger than the limit of {limits.TEXT_FILE_BYTES:,} bytes", path)
     return path.read_bytes()

@@ -1,6 +1,7 @@
-"""Read Praat's TextGrids in the long, short, chronological and binary forms, and write the long.
+"""Read and write Praat's TextGrids.
 
-The text forms are a series of numbers, quoted strings and <flags>. All else in them is comment.
+The long, short, chronological and binary forms are read, and the long form is written. The three
+text forms are a series of numbers, quoted strings and <flags>. Everything else is a comment.
 """
 
 import codecs
@@ -33,7 +34,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_SHORTEST_GAP_SECONDS = 1e-8  # a shorter one between two intervals is an error of rounding
+_SHORTEST_GAP_SECONDS = 1e-8  # a shorter gap between two intervals is a rounding error
 
 
 class TextGrid(NamedTuple):
@@ -43,7 +44,7 @@ class TextGrid(NamedTuple):
 
 
 class _TextValues:
-    """The values of a text file, in order."""
+    """Reads the strings, flags and numbers of a TextGrid in a text form, one at a time."""
 
     def __init__(self, text: str, path: Path) -> None:
         self._text = text
@@ -96,9 +97,9 @@ class _TextValues:
 
 
 class _BinaryValues:
-    """The values of a binary file, in order. Numbers have their highest byte first."""
+    """Reads the values of a binary TextGrid, one at a time. Numbers are big-endian."""
 
-    _WIDE = 0xFFFF  # in place of a length: the true length follows, and then UTF-16
+    _WIDE = 0xFFFF  # as a string's length, this means that the true length and UTF-16 follow
 
     def __init__(self, data: bytes, path: Path) -> None:
         self._data = data
@@ -153,7 +154,7 @@ _Values = _TextValues | _BinaryValues
 
 
 def read(path: Path) -> TextGrid:
-    """Return a TextGrid with all of its intervals, or fail if any is missing."""
+    """Read a TextGrid in any of its forms. A file that is cut off or damaged is an error."""
     data = read_bytes(path)
     if data.startswith(_BINARY):
         return _read_by_tier(_BinaryValues(data, path))
@@ -170,6 +171,7 @@ def read(path: Path) -> TextGrid:
 
 
 def _read_by_tier(values: _Values) -> TextGrid:
+    """Read the long, short or binary form. These list one whole tier after another."""
     object_class = values.class_name()
     if object_class.partition(" ")[0] != "TextGrid":  # a version may follow the name
         raise values.error(f"holds Praat's {object_class[:40]!r}, and not a TextGrid")
@@ -206,6 +208,8 @@ def _read_by_time(values: _TextValues) -> TextGrid:
 
 
 class _Heading(NamedTuple):
+    """What a file says about a tier before its entries. A tier has intervals or points."""
+
     has_intervals: bool
     name: str
     start: float
@@ -226,7 +230,10 @@ def _read_entry(values: _Values, heading: _Heading) -> Interval:
 
 
 def as_text(tiers: Sequence[Tier], seconds: float) -> str:
-    """Return the long form. Each tier's intervals must be in order, and must not overlap."""
+    """Return a TextGrid that lasts for `seconds`, in the long form.
+
+    Each tier's intervals must be in order, and must not overlap.
+    """
     lines = [
         'File type = "ooTextFile"',
         'Object class = "TextGrid"',
@@ -258,6 +265,7 @@ def _tier_lines(number: int, tier: Tier, seconds: float) -> Iterator[str]:
 
 
 def _with_gaps_filled(intervals: Sequence[Interval], seconds: float) -> list[Interval]:
+    """Add empty intervals, because Praat needs a tier to be covered from 0 to `seconds`."""
     filled = []
     reached = 0.0
     for interval in intervals:

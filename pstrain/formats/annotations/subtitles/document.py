@@ -1,4 +1,7 @@
-"""A file of subtitles, which knows where in its text each time is written."""
+"""What the subtitle formats share: cues, time stamps and lines.
+
+Each stamp records its position in the file. So a file can get new times with no other change.
+"""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +27,7 @@ class FileLine(NamedTuple):
 class Stamp(NamedTuple):
     """A time as it is written in the file."""
 
-    offset: int
+    offset: int  # of its first character in the file's text
     text: str
 
     @property
@@ -44,6 +47,8 @@ class TextRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Cue:
+    """One subtitle."""
+
     start: Stamp
     end: Stamp
     runs: Sequence[TextRun]
@@ -58,6 +63,8 @@ class Cue:
 
 @dataclass(frozen=True)
 class Document:
+    """A subtitle file: all of its text, and its cues in the order in which they are written."""
+
     format: str  # srt, vtt or ass
     text: str
     cues: Sequence[Cue]
@@ -78,6 +85,7 @@ class Document:
         return "".join([*pieces, self.text[position:]])
 
     def _written_like(self, stamp: Stamp, seconds: float) -> str:
+        """Write a time in the style of the stamp that it replaces."""
         if self.format == "ass":
             return substation_clock(seconds)
         has_comma = "," in stamp.text or (self.format == "srt" and "." not in stamp.text)
@@ -86,29 +94,31 @@ class Document:
 
 
 def rescaled(time: float, old: tuple[float, float], new: tuple[float, float]) -> float:
-    """Return the time that lies as far through the new span as this one does through the old."""
+    """Map a time linearly from the `old` span to the `new` one, and keep it within the new span."""
     share = (time - old[0]) / (old[1] - old[0]) if old[1] > old[0] else 0
     return new[0] + min(max(share, 0), 1) * (new[1] - new[0])
 
 
 def clock(seconds: float, decimal_mark: str) -> str:
+    """Return a time as SRT and WebVTT write it, such as 00:01:02,500."""
     minutes, ms = divmod(round(1000 * seconds), 60_000)
     return f"{minutes // 60:02d}:{minutes % 60:02d}:{ms // 1000:02d}{decimal_mark}{ms % 1000:03d}"
 
 
 def substation_clock(seconds: float) -> str:
+    """Return a time as SubStation Alpha writes it, such as 0:01:02.50."""
     minutes, hundredths = divmod(round(100 * seconds), 6000)
     return f"{minutes // 60}:{minutes % 60:02d}:{hundredths / 100:05.2f}"
 
 
 def lines_of(text: str) -> list[FileLine]:
-    """Return the lines. The last is empty if the text ends with a line break."""
+    """Split a file's text into lines. The last line is empty if the text ends with a break."""
     matches = (match for match in _LINE.finditer(text) if match[0] or text.endswith(("\n", "\r")))
     return [FileLine(number, match.start(1), match[1]) for number, match in enumerate(matches, 1)]
 
 
 def timing(line: FileLine) -> tuple[Stamp, Stamp] | None:
-    """Return the start and the end, if this is a line of times of SRT or WebVTT."""
+    """Return the stamps of an SRT or WebVTT line like "start --> end", or None for other lines."""
     match = _TIMING.fullmatch(line.text)
     if match is None:
         return None
@@ -118,7 +128,7 @@ def timing(line: FileLine) -> tuple[Stamp, Stamp] | None:
 
 
 def bad_timing(lines: Sequence[FileLine], index: int, path: Path) -> InputError:
-    """Return the error for a line that should have been a line of times."""
+    """Return the error for the line at `index`, which should have been "start --> end"."""
     line = lines[index]
     if not any(later.text.strip() for later in lines[index + 1 :]) and line.text[:1].isdecimal():
         return InputError(CUT_OFF, path, line.number)

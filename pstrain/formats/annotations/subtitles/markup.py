@@ -7,16 +7,19 @@ from html.entities import html5
 from pstrain.formats.annotations.subtitles.document import TextRun
 
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?(?:\s([^<>]*))?>", re.IGNORECASE)
-# The reading that is printed above a word. Its closing tag may be left out.
+# Ruby text shows the pronunciation above a word, as in Japanese. Its closing tag is optional.
 _RUBY_TEXT = re.compile(r"<r[tp]\b[^<>]*>.*?(?:</r[tp]>|(?=</ruby>)|\Z)", re.IGNORECASE | re.DOTALL)
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(#[0-9]{1,7};|#x[0-9a-f]{1,6};|\w{1,32};)", re.IGNORECASE)
 _DIRECTION_MARK = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
-_WORD_JOINER = "\u2060"  # which has no width
+_WORD_JOINER = "\u2060"  # an invisible character
 
 
 def runs_of(payload: str, tag: re.Pattern[str]) -> list[TextRun]:
-    """Return the text of an SRT or WebVTT cue, divided where a <v> tag names a speaker."""
+    """Return the text of an SRT or WebVTT cue, divided where a <v> tag names a speaker.
+
+    `payload` is the cue's text with its markup. All that the pattern `tag` matches is removed.
+    """
     payload = _LINE_BREAK.sub("\n", _RUBY_TEXT.sub("", payload))
     first, *others = _VOICE.split(payload)
     runs = [TextRun("", _plain(first, tag))]
@@ -32,7 +35,7 @@ def _plain(text: str, tag: re.Pattern[str]) -> str:
 
 
 def _character(entity: re.Match[str]) -> str:
-    """Decode only whole entities. A browser would also find &not in R&notes."""
+    """Decode one HTML entity. `html.unescape` alone would also decode "&not" in "R&notes;"."""
     if entity[1].startswith("#"):
         return html.unescape(entity[0])
     return html5.get(entity[1], entity[0])
@@ -44,5 +47,5 @@ def with_breaks_decoded(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Keep text from being taken for markup, in a format that has no escapes."""
+    """Put an invisible character inside anything that looks like markup, so that it stays text."""
     return re.sub(r"<(?=[\w/])|\\(?=\w)|\{(?=\\)|--(?=>)", rf"\g<0>{_WORD_JOINER}", text)

@@ -1,4 +1,4 @@
-"""SubRip (SRT). It has no standard, so this reads what editors write and players accept."""
+"""Read and write SubRip (SRT). It has no standard, so the reader accepts what players do."""
 
 import re
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ _LIKE_TIMES = re.compile(r"\s*-?\d+:\d+[:.,]\d")
 
 
 def read(lines: Sequence[FileLine], path: Path) -> list[Cue]:
+    """Return the cues in an SRT file's lines. `path` is for error messages."""
     starts = [index for index in range(len(lines)) if _starts_cue(lines, index, path)]
     if not starts:
         return []
@@ -79,6 +80,7 @@ def _check_end(lines: Sequence[FileLine], last_start: int, path: Path) -> None:
 
 
 def as_text(subtitles: Sequence[Interval]) -> str:
+    """Return a new SRT file."""
     blocks = []
     for number, (start, end, text) in enumerate(subtitles, 1):
         times = f"{clock(start, ',')} --> {clock(end, ',')}"

@@ -1,4 +1,4 @@
-"""SubStation Alpha (SSA) and its advanced form (ASS). The subtitles are the Dialogue lines."""
+"""Read and write SubStation Alpha (SSA and ASS). Each Dialogue line in a file is a subtitle."""
 
 import re
 from collections.abc import Sequence
@@ -36,6 +36,7 @@ Format: {_USUAL_FIELDS}
 
 
 def read(lines: Sequence[FileLine], path: Path) -> list[Cue]:
+    """Return the cues in an SSA or ASS file's lines. `path` is for error messages."""
     cues = []
     section = ""
     names = _field_names(_USUAL_FIELDS)
@@ -58,6 +59,7 @@ def _field_names(listed: str) -> list[str]:
 
 
 def _cue(line: FileLine, names: Sequence[str], path: Path) -> Cue:
+    """Parse a Dialogue line. `names` are its fields, from the Format line before it."""
     start = line.text.index(":") + 1
     cells = line.text[start:].split(",", len(names) - 1)
     if len(cells) < len(names):
@@ -80,6 +82,7 @@ def _cue(line: FileLine, names: Sequence[str], path: Path) -> Cue:
 
 
 def _shown_text(text: str) -> str:
+    """Return the words that a player shows, without style codes in braces and without drawings."""
     shown = []
     is_drawing = False
     for piece in _OVERRIDE.split(text):
@@ -92,9 +95,10 @@ def _shown_text(text: str) -> str:
 
 
 def as_text(subtitles: Sequence[Interval]) -> str:
+    """Return a new ASS file, with one default style."""
     lines = [_HEADER]
     for start, end, text in subtitles:
-        # Players hide all that is in braces, so wide ones take their place.
+        # Players hide anything in braces, so full-width braces take their place.
         text = text.replace("{", "\uff5b").replace("}", "\uff5d")
         text = markup.inert(text).replace("\n", "\\N")
         times = f"{substation_clock(start)},{substation_clock(end)}"

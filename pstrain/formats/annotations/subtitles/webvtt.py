@@ -1,4 +1,7 @@
-"""WebVTT. Times with commas and cues with no blank line between them are read too."""
+"""Read and write WebVTT.
+
+The reader also accepts two common mistakes: commas in times, and no blank line between cues.
+"""
 
 import html
 import re
@@ -25,6 +28,7 @@ _OTHER_BLOCK = re.compile(r"\s*(WEBVTT|NOTE|STYLE|REGION)\b")
 
 
 def read(lines: Sequence[FileLine], path: Path) -> list[Cue]:
+    """Return the cues in a WebVTT file's lines. `path` is for error messages."""
     cues = []
     index = 0
     while index < len(lines):
@@ -37,7 +41,7 @@ def read(lines: Sequence[FileLine], path: Path) -> list[Cue]:
             end = _end_of_block(lines, index, is_numbered)
             cues.append(_cue(stamps, lines[index + 1 : end]))
             index = end
-        elif not line.text.strip() or _has_times(lines, index + 1):  # the latter names a cue
+        elif not line.text.strip() or _has_times(lines, index + 1):  # blank, or a cue's name
             index += 1
         elif _OTHER_BLOCK.match(line.text):
             index = _end_of_block(lines, index, False)
@@ -52,7 +56,10 @@ def _has_times(lines: Sequence[FileLine], index: int) -> bool:
 
 
 def _end_of_block(lines: Sequence[FileLine], first: int, is_numbered: bool) -> int:
-    """Return where a block ends. A line of spaces, as automatic captions have, does not end it."""
+    """Return the index of the line after the cue or comment that begins at the line `first`.
+
+    An empty line ends it. A line of spaces does not, because automatic captions have those in cues.
+    """
     for index in range(first + 1, len(lines)):
         text = lines[index].text
         if not text or _has_times(lines, index):
@@ -75,6 +82,7 @@ def _cue(stamps: tuple[Stamp, Stamp], lines: Sequence[FileLine]) -> Cue:
 
 
 def as_text(subtitles: Sequence[Interval]) -> str:
+    """Return a new WebVTT file."""
     blocks = ["WEBVTT\n\n"]
     for number, (start, end, text) in enumerate(subtitles, 1):
         times = f"{clock(start, '.')} --> {clock(end, '.')}"
