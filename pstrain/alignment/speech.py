@@ -12,8 +12,8 @@ from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
+from pstrain.frontend.feature_store import CepstrumSpool
 from pstrain.frontend.recording import Recording
-from pstrain.frontend.spool import CepstrumSpool
 from pstrain.hmm.batches import StoredUtterance, UtteranceSet
 from pstrain.model import AcousticModel
 from pstrain.reporting import progress_bar

@@ -6,10 +6,12 @@ a cluster.
 
 import copy
 import os
+import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 import numpy as np
 
@@ -20,7 +22,7 @@ from pstrain.formats.features import mfc
 from pstrain.formats.text.control import ControlEntry
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normaliser
-from pstrain.storage import memo
+from pstrain.storage import files, memo
 
 FEWEST_FRAMES = 9  # SphinxTrain skips a shorter utterance
 
@@ -65,20 +67,38 @@ class CepstrumFiles:
         return mfc.read(self.place(name), n_cep)
 
 
-@dataclass(frozen=True, eq=False)
-class FramesInMemory:
-    """A `CepstrumSource` that returns the same array of frames for every name."""
+class CepstrumSpool:
+    """A `CepstrumSource` in one temporary file, for a corpus whose cepstra may not fit in memory.
 
-    frames: Float32
+    One thread fills it, and then any number of threads may read it.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._seeking = threading.Lock()
+        self._extents: dict[str, tuple[int, int]] = {}  # by name: first byte, number of frames
+
+    def add(self, name: str, frames: Float32) -> None:
+        self._extents[name] = self._file.tell(), len(frames)
+        with files.blaming(Path(tempfile.gettempdir())):
+            data = frames.tobytes()
+            # The file is unbuffered, so that a full disk causes no second error when it is closed.
+            # One write may therefore take only part of the data.
+            while data:
+                data = data[self._file.write(data) :]
 
     def place(self, name: str) -> str:
         return name
 
     def count_frames(self, name: str, n_cep: int) -> int:
-        return len(self.frames)
+        return self._extents[name][1]
 
     def read(self, name: str, n_cep: int) -> Float32:
-        return self.frames
+        start, n_frame = self._extents[name]
+        with self._seeking:
+            self._file.seek(start)
+            data = self._file.read(4 * n_frame * n_cep)
+        return np.frombuffer(data, np.float32).reshape(n_frame, n_cep)
 
 
 @dataclass(eq=False)

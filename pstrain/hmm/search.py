@@ -12,8 +12,7 @@ from pstrain.formats.model.mdef_table import BEGIN, END, INSIDE, SINGLE
 from pstrain.hmm.batches import Sentences
 from pstrain.hmm.graph import Contexts
 from pstrain.kernels import search as kernel
-from pstrain.reporting.faults import Skip as Skip
-from pstrain.reporting.faults import by_kind
+from pstrain.reporting.faults import Skip, by_kind
 
 _WIDEST_BEAM = 1e-290  # scaled probabilities must stay within the range of float64
 _NARROWEST_BEAM = 1 - 1e-9  # below 1, so that the best state always survives
