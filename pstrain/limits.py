@@ -41,7 +41,7 @@ DECODER_SEQUENCES = 65_535  # distinct sequences of senones, over all the phones
 DECODER_STATES_PER_PHONE = 5
 DECODER_NGRAM_ORDER = 5
 
-# Grammars and keyword lists. docs/grammars.md states these too.
+# Grammars and keyword lists. These limits are stated in docs/grammars.md instead.
 GRAMMAR_ARCS = 1_000_000  # a few lines of rules can expand to any size
 GRAMMAR_DEPTH = 50  # levels of nested brackets; this keeps the parser within Python's stack
 KEYWORD_PRONUNCIATIONS = 1000  # of one phrase; the decoder searches for each separately

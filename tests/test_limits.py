@@ -46,9 +46,21 @@ PLACES = {
     "THREADS": ("Threads", "|"),
     "PAGE_SECONDS": ("The page", "hour"),
 }
+# These limits are stated in docs/grammars.md, in these words.
+GRAMMAR_PHRASES = {
+    "GRAMMAR_ARCS": "at most {:,} arcs",
+    "GRAMMAR_DEPTH": " {:,} levels of brackets",
+    "KEYWORD_PRONUNCIATIONS": "may have up to {:,}.",
+}
 
 
-@pytest.mark.parametrize("name", VALUES)
+@pytest.mark.parametrize("name", GRAMMAR_PHRASES)
+def test_the_page_on_grammars_states_their_limits(name):
+    page = (Path(__file__).parents[1] / "docs/grammars.md").read_text()
+    assert GRAMMAR_PHRASES[name].format(VALUES[name]) in " ".join(page.split())
+
+
+@pytest.mark.parametrize("name", sorted(VALUES.keys() - GRAMMAR_PHRASES.keys()))
 def test_the_manual_states_each_limit_in_its_own_row(name):
     heading, unit = PLACES[name]
     page = (Path(__file__).parents[1] / "docs/limits.md").read_text()

@@ -11,7 +11,7 @@ from pstrain.alignment import speech
 from pstrain.alignment.text_aligner import Placement, TextAligner
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, Kind, some_of
 from pstrain.frontend.recording import Recording
 from pstrain.reporting import progress_bar
 from pstrain.reporting.faults import Skip, report_skips
@@ -75,7 +75,8 @@ def align_all(
     result.skipped.sort()
     report_skips(result.skipped, len(result.utterances))
     if not any(word.phones for timed in result.utterances for word in timed.words):
-        raise InputError(f"no word of the text was found in the speech; {MISMATCH_ADVICE}")
+        cause = f"no word of the text was found in the speech; {MISMATCH_ADVICE}"
+        raise InputError(cause, kind=Kind.WRONG_TEXT)
     _warn_of_wrong_texts(result.utterances)
     return result
 
