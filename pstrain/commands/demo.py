@@ -6,7 +6,11 @@ import pstrain
 from pstrain.commands.options import JOBS, VERBOSE, Reply, option, subcommand
 
 
-@subcommand(option("folder DIR", "where to keep it all", nargs="?"), JOBS, VERBOSE)
+@subcommand(
+    option("folder DIR", "a folder in which to keep the corpus and the project", nargs="?"),
+    JOBS,
+    VERBOSE,
+)
 def demo(folder: str | None, jobs: int | None, verbose: bool) -> Reply:
     """Train and test a model on the small synthetic corpus that comes with pstrain.
 
@@ -21,5 +25,8 @@ def demo(folder: str | None, jobs: int | None, verbose: bool) -> Reply:
     if folder or not package.scores:
         return Reply(str(package), package)
     rate = package.scores.words
-    text = f"Word error rate: {rate}\nTo keep the model, name a folder: pstrain demo DIR"
+    text = (
+        f"Word error rate: {rate}\nThe temporary project has been removed. "
+        "To keep the model and its logs, name a folder: pstrain demo DIR"
+    )
     return Reply(text, {"words": rate})

@@ -9,8 +9,8 @@ from pstrain.jobs.fetch import SOURCES
 
 
 @subcommand(
-    option("corpus NAME", "which corpus", choices=SOURCES),
-    option("folder DIR", "a new or empty folder for it (default: the corpus's name)", nargs="?"),
+    option("corpus NAME", "the corpus to download", choices=SOURCES),
+    option("folder DIR", "a new or empty folder (default: the corpus's name)", nargs="?"),
 )
 def fetch(corpus: str, folder: str | None) -> Reply:
     """Download a free corpus to train on.

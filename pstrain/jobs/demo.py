@@ -19,13 +19,18 @@ def demo(
     progress: TextIO | None = None,
     verbose: bool = False,
 ) -> Package:
-    """Put the corpus in folder/corpus, and train in folder/project; or else keep neither."""
+    """Train and test a model on the demo corpus, and return the result as `train` does.
+
+    The corpus is put in `folder`/corpus, and the project in `folder`/project. Without `folder`,
+    both go to a temporary folder that is then removed. The other arguments are as for `train`.
+    """
     if folder is None:
         with tempfile.TemporaryDirectory() as temporary:
             return demo(temporary, jobs=jobs, progress=progress, verbose=verbose)
-    corpus, project = Path(folder, "corpus"), Path(folder, "project")
+    corpus = Path(folder, "corpus")
+    project = Path(folder, "project")
     text = corpus / "etc/demo.transcription"
-    if not text.exists():
+    if not text.exists():  # otherwise this folder is from an earlier demo
         ownership.check_folder(corpus, ours="the demo's corpus")
         ownership.check_folder(project, ours="the demo's project")
         with drafts.folder_in(corpus.parent) as draft:

@@ -20,16 +20,18 @@ from pstrain.text.dictionaries import BUILT_IN
 
 log = logging.getLogger(__name__)
 
-_RATE = 16_000  # of both corpora
-_RECEIPT = ".fetched"
+_RATE = 16_000  # the sample rate of both corpora, in hertz
+_RECEIPT = ".fetched"  # written last, with the URL, to show that the corpus is complete
 
 
 @dataclass(frozen=True)
 class PublicCorpus:
+    """Where to download a corpus, and how to check it. The paths are inside the corpus's folder."""
+
     url: str  # of a tar archive that holds one folder
     audio: str
     transcription: str
-    dictionary: str | None = None  # None for PocketSphinx's
+    dictionary: str | None = None  # None for PocketSphinx's English dictionary
     archive_sha256: str | None = None
     speech_sha256: str | None = None  # see speech_digest
 
@@ -64,25 +66,28 @@ class Fetched:
 
 @public
 def fetch(corpus: str, folder: Place | None = None, progress: TextIO | None = None) -> Fetched:
-    """Download "an4" or "arctic" unless it is there already, and return the paths to train on.
+    """Download the corpus "an4" or "arctic", and return the paths to train on.
 
-    `folder` must be new or empty, and is by default the corpus's name. `progress` is a stream on
-    which to show the download.
+    `folder` must be new or empty. By default it has the corpus's name. Nothing is downloaded if it
+    holds the corpus already. `progress` is a stream on which to show the progress of the download.
     """
     if corpus not in SOURCES:
         raise InputError(f"there is no corpus {corpus!r} to fetch; choose {' or '.join(SOURCES)}")
-    source, folder = SOURCES[corpus], Path(folder or corpus)
+    source = SOURCES[corpus]
+    folder = Path(folder or corpus)
     receipt = folder / _RECEIPT
     if receipt.is_file() and files.read_text(receipt) == source.url:
         log.info("%s is already fetched", folder)
     else:
         ownership.check_folder(folder, [ownership.RECORD])  # a killed run leaves its ledger
         with drafts.folder_in(folder) as scratch, files.blaming(folder):
-            _unpack(_download(source, scratch, progress), draft := scratch / "new", source.url)
+            archive = _download(source, scratch, progress)
+            draft = scratch / "new"
+            _unpack(archive, draft, source.url)
             _check(source, draft)
             ownership.Ledger(folder / ownership.RECORD).publish(drafts.moving(draft, folder))
             files.write_text(receipt, source.url)
-            (folder / ownership.RECORD).unlink()  # it only lets a killed run go on
+            (folder / ownership.RECORD).unlink()  # it was needed only to resume a killed run
     return Fetched(
         folder / source.audio,
         folder / source.transcription,
@@ -92,7 +97,7 @@ def fetch(corpus: str, folder: Place | None = None, progress: TextIO | None = No
 
 
 def speech_digest(corpus: Corpus) -> str:
-    """Return a SHA-256 of ids and decoded samples, which no choice of file format changes."""
+    """Return a SHA-256 of a corpus's ids and samples, which does not depend on the audio format."""
     digest = hashlib.sha256()
     for utterance in corpus:
         samples = utterance.samples(_RATE).astype("<i2")
@@ -101,6 +106,7 @@ def speech_digest(corpus: Corpus) -> str:
 
 
 def _download(source: PublicCorpus, folder: Path, progress: TextIO | None) -> Path:
+    """Download an archive into `folder`, check any checksum, and return the archive's path."""
     import pooch
     from tqdm import tqdm
 
@@ -111,12 +117,12 @@ def _download(source: PublicCorpus, folder: Path, progress: TextIO | None) -> Pa
     def hide_information(record: logging.LogRecord) -> bool:
         return record.levelno > logging.INFO
 
-    pooch.get_logger().addFilter(hide_information)  # pooch prints what it does
+    pooch.get_logger().addFilter(hide_information)  # pooch would print every step
     try:
         archive = pooch.retrieve(
             source.url, source.archive_sha256, "archive", folder, downloader=downloader
         )
-    except OSError as error:  # which every error of the requests library is
+    except OSError as error:  # this includes every error of the requests library
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(f"could not download {source.url}: {error}") from None
@@ -131,7 +137,10 @@ def _download(source: PublicCorpus, folder: Path, progress: TextIO | None) -> Pa
 
 
 def _unpack(archive: Path, folder: Path, url: str) -> None:
-    """Unpack only plain files, so that no link can lead a later member outside `folder`."""
+    """Unpack the contents of an archive's top folder into `folder`. `url` is for error messages.
+
+    Only ordinary files are unpacked. A link could make a later file be written outside `folder`.
+    """
     n_byte = 0
     try:
         with tarfile.open(archive, "r|*") as tar:
@@ -153,11 +162,15 @@ def _unpack(archive: Path, folder: Path, url: str) -> None:
 
 
 def _check(source: PublicCorpus, folder: Path) -> None:
+    """Raise `InputError` unless the corpus in `folder` is complete and has the expected speech."""
     for name in source.audio, source.transcription, source.dictionary:
         if name and not (folder / name).exists():
             raise InputError(f"{source.url} lacks {name}")
     corpus = _read(source, folder)
-    if source.speech_sha256 and (digest := speech_digest(corpus)) != source.speech_sha256:
+    if not source.speech_sha256:
+        return
+    digest = speech_digest(corpus)
+    if digest != source.speech_sha256:
         cause = f"has the SHA-256 {digest}, not {source.speech_sha256}"
         raise InputError(f"the speech in {source.url} {cause}")
 

@@ -1,4 +1,8 @@
-"""Draw utterances from the sources in proportion, and write the three sets."""
+"""Build one corpus from several, with a training, a validation and a test set.
+
+Utterances are drawn from the sources in the recipe's proportions. The filters, the cleaning of
+audio and the choice of speakers for each set are in corpus/mixing/.
+"""
 
 import math
 import random
@@ -26,15 +30,15 @@ from pstrain.text.lexicon import Lexicon
 from pstrain.text.tokens import tokenise
 
 DROPPED = "dropped.csv"
-_RECEIPT = ".mixed"  # the folder's ledger
+_RECEIPT = ".mixed"  # the folder's ledger, which also shows that the folder is a mix
 
 
 @public
 def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None = None) -> Report:
-    """Build one corpus from several by a recipe, a YAML file, and return what was kept and dropped.
+    """Build one corpus from several, and return how much of each was kept and dropped.
 
-    The same recipe and sources always give the same files. `jobs` limits the cores, and
-    `progress` is a stream on which to count the utterances.
+    `recipe` is the path of a YAML file. The same recipe and sources always give the same files.
+    `jobs` limits the number of cores. `progress` is a stream on which to count the utterances.
     """
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
     _check_output(recipe)
@@ -49,6 +53,7 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
 def _supplies(
     recipe: Recipe, lexicon: Lexicon | None, scratch: Path, n_threads: int
 ) -> list[Supply]:
+    """Read and filter every source. Audio from Parquet files is unpacked into `scratch`."""
     claimed: set[Hashable] = set()
     supplies = [
         Supply(source, sources.read(source, scratch), recipe, lexicon, claimed, n_threads)
@@ -57,7 +62,7 @@ def _supplies(
     for supply in supplies:
         if not supply.candidates:
             raise supply.nothing_left()
-    everyone = {supply.speaker(u) for supply in supplies for u in supply.candidates}
+    everyone = {supply.speaker(utterance) for supply in supplies for utterance in supply.candidates}
     speakers.check_enough(everyone, recipe.split)
     return supplies
 
@@ -69,6 +74,7 @@ def _blend(
     scratch: Path,
     progress: TextIO | None,
 ) -> Report:
+    """Draw the utterances, write the whole mix as a draft, and move it to the output folder."""
     from tqdm import tqdm
 
     with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output, draft):
@@ -79,25 +85,36 @@ def _blend(
             _keep(supply, clip, kept, draft, recipe.sample_rate)
         sets = _write_sets(list(kept.values()), recipe, draft)
         dropped = [row for supply in supplies for row in supply.all_dropped()]
-        unpacked = re.compile(rf"{re.escape(str(scratch))}/\S+ ")  # those files will be gone
-        rows = (
-            (*row[:2], f"{row.seconds:.3f}", row.reason, unpacked.sub("", row.detail))
-            for row in dropped
-        )
-        table.write(draft / DROPPED, Dropped._fields, rows)
+        _write_dropped(dropped, scratch, draft / DROPPED)
         if lexicon and lexicon.guessed:
-            used = {w for x in kept.values() for w in tokenise(x.utterance.text, lexicon).spelt}
-            guesses = [e for e in lexicon.entries.values() if e.word in lexicon.guessed]
-            text = guess_files.as_text(entry for entry in guesses if base_word(entry.word) in used)
-            (draft / oov.FILE).write_bytes(files.encode(text))
+            _write_guesses(list(kept.values()), lexicon, draft / oov.FILE)
         _publish(draft, recipe.output)
     return summarise((source.name for source in recipe.sources), sets, dropped)
 
 
+def _write_dropped(dropped: Sequence[Dropped], scratch: Path, path: Path) -> None:
+    """Write the table of dropped utterances, without paths in `scratch`, which will be removed."""
+    scratch_path = re.compile(rf"{re.escape(str(scratch))}/\S+ ")
+    rows = (
+        (row.source, row.id, f"{row.seconds:.3f}", row.reason, scratch_path.sub("", row.detail))
+        for row in dropped
+    )
+    table.write(path, Dropped._fields, rows)
+
+
+def _write_guesses(kept: Sequence[Kept], lexicon: Lexicon, path: Path) -> None:
+    """Write the guessed pronunciations of the words that occur in the mix."""
+    used = {word for clip in kept for word in tokenise(clip.utterance.text, lexicon).spelt}
+    guesses = [entry for entry in lexicon.entries.values() if entry.word in lexicon.guessed]
+    text = guess_files.as_text(entry for entry in guesses if base_word(entry.word) in used)
+    path.write_bytes(files.encode(text))
+
+
 def _publish(draft: Path, folder: Path) -> None:
+    """Move the files of a finished mix into `folder`, and remove those of any earlier mix."""
     receipt = folder / _RECEIPT
     ledger = ownership.Ledger(receipt)
-    if receipt.exists() and not ledger.paths():  # the first release listed only the names
+    if receipt.exists() and not ledger.paths():  # version 0.1 listed names without digests
         names = (name for _, name in files.read_lines(receipt))
         ledger.claim({files.inside(folder, name): "unknown" for name in names})
     ledger.publish(drafts.moving(draft, folder), ledger.paths(), force=True)
@@ -106,7 +123,7 @@ def _publish(draft: Path, folder: Path) -> None:
 
 
 def _check_output(recipe: Recipe) -> None:
-    """Refuse to replace anything but an earlier mix."""
+    """Refuse an output folder that overlaps a source, or that holds anything but an earlier mix."""
     folder = recipe.output
     for source in recipe.sources:
         for path in source.audio, source.transcription, source.speakers:
@@ -118,15 +135,18 @@ def _check_output(recipe: Recipe) -> None:
 
 
 def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, Clip]]:
-    """Yield clips from the source that is furthest behind, until one that is needed runs out."""
-    weights = {
-        s: s.source.proportion or sum(s.seconds[u.id] for u in s.candidates) or 1 for s in supplies
-    }
+    """Yield clips, each from the source that is furthest below its share of the mix.
+
+    If the recipe gives proportions, stop when any source runs out. Otherwise use up every source.
+    In both cases, stop at the recipe's hours.
+    """
+    weights = {supply: _weight(supply) for supply in supplies}
     taken = dict.fromkeys(supplies, 0.0)
     max_seconds = recipe.hours * 3600 if recipe.hours else math.inf
     while weights and sum(taken.values()) < max_seconds:
         supply = min(weights, key=lambda supply: taken[supply] / weights[supply])
-        if clip := supply.next_clip():
+        clip = supply.next_clip()
+        if clip:
             taken[supply] += len(clip.samples) / recipe.sample_rate
             yield supply, clip
         elif not taken[supply]:
@@ -137,21 +157,35 @@ def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, 
             del weights[supply]
 
 
+def _weight(supply: Supply) -> float:
+    """Return a source's proportion, or if it has none, its seconds of usable speech."""
+    if supply.source.proportion:
+        return supply.source.proportion
+    return sum(supply.seconds[utterance.id] for utterance in supply.candidates) or 1
+
+
 def _keep(supply: Supply, clip: Clip, kept: dict[str, Kept], folder: Path, rate: int) -> None:
-    source, utterance = supply.source.name, clip.utterance
+    """Write a clip's audio in `folder` under a unique id, and add it to `kept`."""
+    source = supply.source.name
+    utterance = clip.utterance
     name = f"{source}-{utterance.id.replace('/', '-')}"
     while name.lower() in kept:  # some file systems ignore case
         name += "_"
     (folder / f"{name}.flac").write_bytes(audio_file.encoded(clip.samples, rate, "FLAC"))
-    speaker, seconds = supply.speaker(utterance), len(clip.samples) / rate
+    speaker = supply.speaker(utterance)
+    seconds = len(clip.samples) / rate
     kept[name.lower()] = Kept(source, utterance, name, speaker, seconds, clip.trimmed_seconds)
 
 
 def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, list[Kept]]:
+    """Move each kept recording into its set's folder, and write the sets' tables.
+
+    Return the members of each set that is not empty.
+    """
     set_of = speakers.assign(kept, recipe.split, recipe.seed)
     random.Random(recipe.seed).shuffle(kept)
-    own = ("utterance_id", "path", "text", "speaker", "source", "seconds")
-    not_metadata = {*own, *tables.TIME_COLUMNS}
+    columns = ("utterance_id", "path", "text", "speaker", "source", "seconds")
+    not_metadata = {*columns, *tables.TIME_COLUMNS}
     extra = sorted({name for clip in kept for name in clip.utterance.metadata} - not_metadata)
     sets = {name: [clip for clip in kept if set_of[clip.speaker] == name] for name in speakers.SETS}
     for name, members in sets.items():
@@ -160,11 +194,13 @@ def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, lis
             (folder / f"{clip.id}.flac").rename(folder / name / f"{clip.id}.flac")
         if members:
             rows = (_row(clip, extra) for clip in members)
-            table.write(folder / name / "metadata.csv", (*own, *extra), rows)
+            table.write(folder / name / "metadata.csv", (*columns, *extra), rows)
     return {name: members for name, members in sets.items() if members}
 
 
 def _row(kept: Kept, extra: list[str]) -> tuple[str, ...]:
-    text, metadata = kept.utterance.text, kept.utterance.metadata
-    own = kept.id, f"{kept.id}.flac", text, kept.speaker, kept.source, f"{kept.seconds:.3f}"
-    return *own, *(metadata.get(name, "") for name in extra)
+    """Return an utterance's row in its set's table. `extra` names the columns of metadata."""
+    text = kept.utterance.text
+    cells = [kept.id, f"{kept.id}.flac", text, kept.speaker, kept.source, f"{kept.seconds:.3f}"]
+    cells += [kept.utterance.metadata.get(name, "") for name in extra]
+    return tuple(cells)

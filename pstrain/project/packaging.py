@@ -1,4 +1,7 @@
-"""Put a model in a folder with all that is needed to use it, once PocketSphinx has loaded it."""
+"""Package a trained model: put it in one folder with all that PocketSphinx needs to use it.
+
+Beside the model's files are its dictionary, a language model, and a card that describes the model.
+"""
 
 import logging
 import shutil
@@ -25,17 +28,17 @@ from pstrain.text import lexicon
 log = logging.getLogger(__name__)
 
 CARD = "README.md"
-MARK = ".made-by-pstrain"  # the folder's ledger
-_EDITABLE = (DICTIONARY, LANGUAGE_MODEL)  # users add words to one, and replace the other
+MARK = ".made-by-pstrain"  # the folder's ledger, which also shows that the folder is a package
+_EDITABLE = (DICTIONARY, LANGUAGE_MODEL)  # users may add words, or use their own model
 
 
 def check_ours(folder: Path) -> None:
-    """Fail unless the folder is absent, empty or an earlier package."""
+    """Raise `InputError` unless `folder` is new, is empty, or holds an earlier package."""
     ownership.check_folder(folder, [MARK], "a model that pstrain has packaged")
 
 
 def usage(folder: Path, sample_rate: int, lm: Path | None = None) -> str:
-    """Return Python that decodes with a packaged model."""
+    """Return example Python code that decodes a recording with the model packaged in `folder`."""
     paths = {"hmm": folder, "dict": folder / DICTIONARY, "lm": lm or folder / LANGUAGE_MODEL}
     arguments = "".join(f"    {name}={str(path)!r},\n" for name, path in paths.items())
     return (
@@ -59,14 +62,20 @@ def package(
     tested: Evaluation | None,
     folder: Path,
 ) -> None:
+    """Package the model `trained` in `folder`, after checking that PocketSphinx can use it.
+
+    `target` is the name under which the model was built. `tested` has its test results, if any.
+    """
     check_ours(folder)
-    model, settings = trained.model.folder, project.settings
+    model = trained.model.folder
+    settings = project.settings
     lm = evaluation.training_lm(run, lists, project.places.work)
     sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
     results = tested.summary() if tested else ["Not tested."]
     language = ProjectRecord(run.root).sources.number_language
-    # Edits stay only in the project's own package. Any other folder is an output that was named.
+    # Edits stay only in the project's own package. A folder named with --output is an output like
+    # any other, so it is always written in full.
     editable = _EDITABLE if folder == project.root / PACKAGE else ()
 
     def work(step: Step) -> None:
@@ -92,7 +101,8 @@ def package(
     )
     makes = [folder / name for name in (*DECODER_FILES, DICTIONARY, LANGUAGE_MODEL, LANGUAGE, CARD)]
     run.step(f"package in {run.relative(folder)}", work, uses=uses, makes=makes, shared=True)
-    if kept := _kept_edits(folder, sources, editable):
+    kept = _kept_edits(folder, sources, editable)
+    if kept:
         log.warning(
             "your edits stay in %s; to get the trained version again, remove the file",
             " and ".join(run.relative(folder / name) for name in kept),
@@ -100,7 +110,11 @@ def package(
 
 
 def _kept_edits(folder: Path, sources: Mapping[str, Path], editable: Sequence[str]) -> list[str]:
-    """Return the names of the edited files for which we have nothing new. An empty one is none."""
+    """Return the names of the `editable` files in which the user's edits should stay.
+
+    An edit stays if the trained version has not changed since it was packaged. A file that the user
+    has emptied does not count as edited.
+    """
     ledger = ownership.Ledger(folder / MARK)
     kept = []
     for name in editable:
@@ -114,7 +128,10 @@ def _kept_edits(folder: Path, sources: Mapping[str, Path], editable: Sequence[st
 def _replace(
     folder: Path, sources: Mapping[str, Path], texts: Mapping[str, str | None], kept: Sequence[str]
 ) -> None:
-    """Write the package. Files that the user added stay, unless the decoder would load them."""
+    """Write the package: copy the files in `sources`, except those in `kept`, and write `texts`.
+
+    Files that the user added stay, unless the decoder would load them as a part of the model.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
     loaded = [folder / name for name in (*DECODER_FILES, LANGUAGE)]
@@ -130,8 +147,10 @@ def _replace(
 
 def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int) -> list[str]:
     """Return the lines that describe a model in its card and in the report."""
-    settings, definition = project.settings, mdef.read(trained.model.mdef)
-    vectors, n_lda = trained.data.features.config.vectors, trained.data.features.n_dimension
+    settings = project.settings
+    definition = mdef.read(trained.model.mdef)
+    vectors = trained.data.features.config.vectors
+    n_lda = trained.data.features.n_dimension
     return [
         f"Made by pstrain {__version__}: target {target}, configuration {project.config}",
         f"Trained on {n_utterance} utterances at {settings.audio.sample_rate} Hz",
@@ -144,6 +163,7 @@ def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int
 
 
 def _card(project: Project, made: list[str], results: list[str]) -> str:
+    """Return the model's card as Markdown, from the lines about its training and its test."""
     about = project.settings.project
     parts = [
         f"# {about.name}, version {about.version}",

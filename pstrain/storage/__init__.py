@@ -1,1 +1,1 @@
-"""Write files safely, know which ones are ours, and remember what was read."""
+"""Write files safely, record which files pstrain wrote, and cache what has been read."""

@@ -1,4 +1,4 @@
-"""Read text, and write files so that a failure leaves no partial one."""
+"""Read text files, and write files so that a failure never leaves a partial one."""
 
 import errno
 import os
@@ -15,11 +15,15 @@ from pstrain.storage import drafts, memo
 Place = str | os.PathLike[str]  # a path as a Python caller may give it
 
 _STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+# Inside a `together` block: the finished drafts that are waiting, by their destinations.
 _held_back: ContextVar[dict[Path, Path] | None] = ContextVar("held_back", default=None)
 
 
 def read_text(path: Path) -> str:
-    """Return a file's text with "\\n" line ends. Legacy 8-bit text passes through unchanged."""
+    """Return the text of a UTF-8 file, with any line ends turned into newlines.
+
+    Bytes that are not valid UTF-8, as in legacy 8-bit text, are kept: `encode` restores them.
+    """
     if path.stat().st_size > limits.TEXT_FILE_BYTES:
         raise InputError(f"larger than the limit of {limits.TEXT_FILE_BYTES:,} bytes", path)
     text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
@@ -45,7 +49,7 @@ def numbered_lines(contents: str, path: Path) -> list[tuple[int, str]]:
 
 
 def encode(text: str) -> bytes:
-    """Return the bytes that `text` has in a file. It is also the sort key for stock's order."""
+    """Return the bytes that `text` has in a file. Sorting by them gives SphinxTrain's order."""
     return text.encode("utf-8", "surrogateescape")
 
 
@@ -54,12 +58,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_bytes(path: Path, *pieces: bytes | memoryview) -> None:
+    """Write the pieces one after another. The file is replaced only when all are written."""
     with writing(path) as draft, draft.open("wb") as stream:
         stream.writelines(pieces)
 
 
 def read_json(path: Path) -> Any:
-    """Return one of our own records, or {} if it is gone or damaged."""
+    """Return the data in a JSON record that pstrain wrote, or {} if it is missing or damaged."""
     import json
 
     try:
@@ -76,7 +81,11 @@ def write_json(path: Path, data: Any) -> None:
 
 @contextmanager
 def blaming(path: Path, draft: Path | None = None) -> Iterator[None]:
-    """Name `path` in a failure to write, for which the system names no file, or the draft."""
+    """Make an `OSError` in the block name the output `path`, which the user will recognise.
+
+    That applies to an error that names no file, such as a full disk, and to an error that names the
+    temporary `draft` or a file inside it.
+    """
     try:
         yield
     except OSError as error:
@@ -90,7 +99,10 @@ def blaming(path: Path, draft: Path | None = None) -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """Yield a name to write to, which replaces `path` if the block succeeds."""
+    """Yield the path of a draft to write. The draft replaces `path` if the block succeeds.
+
+    Inside a `together` block, the replacement waits for the end of that block.
+    """
     if str(path).startswith(_STREAMS) or (path.exists() and not path.is_file()):
         with blaming(path):
             yield path  # a pipe or a device cannot be replaced
@@ -99,7 +111,8 @@ def writing(path: Path) -> Iterator[Path]:
     try:
         with blaming(path, draft):
             yield draft
-            if (held_back := _held_back.get()) is None:
+            held_back = _held_back.get()
+            if held_back is None:
                 publish({path: draft})
             else:
                 if earlier := held_back.get(path):
@@ -111,7 +124,7 @@ def writing(path: Path) -> Iterator[Path]:
 
 
 def publish(finished: Mapping[Path, Path]) -> None:
-    """Replace each file by its draft."""
+    """Move each finished draft to its place. `finished` maps each destination to its draft."""
     for path, draft in finished.items():
         draft.replace(path)
         memo.note_write(path)
@@ -119,12 +132,13 @@ def publish(finished: Mapping[Path, Path]) -> None:
 
 @contextmanager
 def together(finish: Callable[[Mapping[Path, Path]], object] = publish) -> Iterator[None]:
-    """Publish the files that this thread writes in the block only if all of it succeeds.
+    """Hold back the files that this thread writes in the block, until the whole block succeeds.
 
-    `finish` gets the draft of each file. The drafts that it leaves are removed.
+    `finish` then gets a mapping from each destination to its draft, and should move the drafts into
+    place. Any drafts that it leaves are removed.
     """
     if finish is publish and _held_back.get() is not None:
-        yield
+        yield  # the enclosing block will publish these files
         return
     held_back: dict[Path, Path] = {}
     token = _held_back.set(held_back)
@@ -140,7 +154,7 @@ def together(finish: Callable[[Mapping[Path, Path]], object] = publish) -> Itera
 
 
 def check_writable(folder: Path) -> None:
-    """Fail now, not after the work, if results cannot be put in `folder`."""
+    """Raise an `OSError` if files cannot be written in `folder`. Call it before long work."""
     if not folder.is_dir():
         raise FileNotFoundError(errno.ENOENT, "no such folder for the output", str(folder))
     if not os.access(folder, os.W_OK):
@@ -148,7 +162,7 @@ def check_writable(folder: Path) -> None:
 
 
 def inside(folder: Path, name: str) -> Path:
-    """Return the place in `folder` for a name from a corpus file, which may not lead out."""
+    """Return the path of `name` inside `folder`. Refuse a name that would lead outside it."""
     if ".." in name.split("/"):
         raise InputError(f"the name {name} leads outside {folder}; remove its '..'")
     return folder / name.lstrip("/")

@@ -1,14 +1,16 @@
-"""Decide whether a file is ours to replace: we wrote it, and it is unchanged since.
+"""Decide whether pstrain may replace a file or fill a folder, so that the user loses nothing.
 
-Any other file is the user's. An output is always written, so a user's file in its place is kept
-as NAME.bak, with a warning. A project's own files are meant to be edited: an edit stays there,
-with a notice, until we have something new to put in that file.
+A file is ours if pstrain wrote it and it has not changed since. Any other file is the user's. A
+ledger records the digest of each file that pstrain writes, in order to tell the two apart.
+
+An output is always written. If a file of the user's is in its place, that file is kept as NAME.bak,
+with a warning. A project's own files are different, because they are meant to be edited. An edit to
+one of them stays until pstrain has new contents for that file.
 """
 
 import contextlib
 import functools
 import hashlib
-import itertools
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -41,15 +43,19 @@ class Note(Generic[Value]):
 
 
 class Ledger:
-    """The digests of the files that we wrote, and a command's own notes on them."""
+    """The digests of the files that pstrain wrote, and any notes that a command keeps with them.
+
+    The ledger is saved in the JSON file `record`. It names files relative to `root`, which by
+    default is the folder of `record`.
+    """
 
     def __init__(self, record: Path, root: Path | None = None) -> None:
-        """Open a record. It names files relative to `root`, by default its own folder."""
-        self._record, self._root = record, root or record.parent
+        self._record = record
+        self._root = root or record.parent
         saved = files.read_json(record)
         self._saved: dict[str, Any] = {"digests": {}, "notes": {}} | saved
         self._digests: dict[str, str] = dict(self._saved["digests"])
-        # These were about to be written when a run was killed.
+        # The digests of files that were about to be written when a run was killed.
         self._pending: dict[str, str] = dict(self._saved.get("pending", {}))
         self._notes: dict[str, Any] = dict(self._saved["notes"])
 
@@ -69,6 +75,7 @@ class Ledger:
         return [Note(key) for key in self._notes if key.startswith(note.key)]
 
     def name(self, path: Path) -> str:
+        """Return the name under which the ledger knows a file."""
         return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
     def paths(self) -> list[Path]:
@@ -76,11 +83,15 @@ class Ledger:
         return [self._root / name for name in self._digests | self._pending]
 
     def is_users(self, path: Path) -> bool:
+        """Return whether a file exists and its contents are not what pstrain last wrote there."""
         name = self.name(path)
         return digest(path) not in (None, self._digests.get(name), self._pending.get(name))
 
     def claim(self, digests: Mapping[Path, str | None]) -> None:
-        """Note what we have put in these files by other means. None forgets a file."""
+        """Record the digests of files that pstrain wrote without this ledger's help.
+
+        A digest of None removes the file from the ledger.
+        """
         for path, known in digests.items():
             self._pending.pop(self.name(path), None)
             self._digests.pop(self.name(path), None)
@@ -88,22 +99,34 @@ class Ledger:
                 self._digests[self.name(path)] = known
 
     def release(self, paths: Iterable[Path]) -> None:
-        """Clear the way for a program that writes these files: back up edits, and forget them."""
-        if ours := [path for path in paths if self.name(path) in self._digests]:
+        """Prepare for another program to write these files.
+
+        Files that the user has edited are backed up, and all the files are removed from the ledger.
+        """
+        ours = [path for path in paths if self.name(path) in self._digests]
+        if ours:
             back_up(list(filter(self.is_users, ours)))
             self.claim(dict.fromkeys(ours))
             self.save()
 
     def writing(self, obsolete: Iterable[Path] = ()) -> contextlib.AbstractContextManager[None]:
-        """Publish the outputs that the block writes, all or none. Edited ones are backed up."""
+        """Return a context in which the files that are written appear together, or not at all.
+
+        A file of the user's that is in the way is backed up. `obsolete` is as for `publish`.
+        """
         return files.together(functools.partial(self.publish, obsolete=obsolete, force=True))
 
     def publish(
         self, drafts: Mapping[Path, Path], obsolete: Iterable[Path] = (), *, force: bool = False
     ) -> None:
-        """Move drafts to their places, and take away the `obsolete` files that got none.
+        """Move finished drafts to their places, and record them.
 
-        Outputs need `force`. Without it, an edit stays if its draft is what we wrote last time.
+        `drafts` maps each destination to its draft. Files in `obsolete` are removed, unless they
+        have a draft. A file of the user's is backed up before it is replaced or removed.
+
+        Without `force`, a file that the user has edited is left in place if its draft is the same
+        as what pstrain wrote there last time. Use `force` for outputs, which must always be
+        written.
         """
         new = {path: digest(draft) or "" for path, draft in drafts.items()}
         due, kept_edits = self._plan(new, force)
@@ -127,13 +150,14 @@ class Ledger:
             log.info("Your edits stay in %s, since there is nothing new to write there.", names)
 
     def _note_pending(self, path: Path, new_digest: str) -> None:
+        """Record a file before it is written, so that it is still ours if the run is killed."""
         name = self.name(path)
         if name in self._pending and self._pending[name] == digest(path):
             self._digests[name] = self._pending[name]  # a killed run did write this one
         self._pending[name] = new_digest
 
     def changes(self, texts: Mapping[Path, str], *, force: bool = False) -> list[Path]:
-        """Return the files that `write` would make or replace."""
+        """Return the files that `write` would create or replace, given the same arguments."""
         new = {path: _digest_of_text(text) for path, text in texts.items()}
         due, _ = self._plan(new, force)
         return due
@@ -141,8 +165,13 @@ class Ledger:
     def write(
         self, texts: Mapping[Path, str], obsolete: Iterable[Path] = (), *, force: bool = False
     ) -> None:
-        """Write files that users are invited to edit. If both sides have changed one, refuse."""
-        if not force and (edited := list(filter(self.is_users, self.changes(texts)))):
+        """Write text files that users may edit. The arguments are like those of `publish`.
+
+        Without `force`, raise `InputError` if the user has edited a file for which there is also
+        new text.
+        """
+        edited = [] if force else list(filter(self.is_users, self.changes(texts)))
+        if edited:
             raise InputError(f"your own {some_of(edited)} would be replaced; --force allows that")
         with files.together(functools.partial(self.publish, obsolete=obsolete, force=force)):
             for path, text in texts.items():
@@ -150,12 +179,16 @@ class Ledger:
                 files.write_text(path, text)
 
     def is_edit_of(self, path: Path, original_digest: str | None) -> bool:
-        """Return whether the user has edited a file since we wrote these contents in it."""
+        """Return whether pstrain last wrote contents with this digest, and the user edited them."""
         return self._digests.get(self.name(path), "") == original_digest and self.is_users(path)
 
     def _plan(self, new: Mapping[Path, str], force: bool) -> tuple[list[Path], list[Path]]:
-        """Return the files that must be written, and those in which an edit stays."""
-        due, kept_edits = [], []
+        """Return the files that must be written, and the edited files that are left in place.
+
+        `new` has the digest of each file's new contents.
+        """
+        due = []
+        kept_edits = []
         for path, new_digest in new.items():
             if digest(path) == new_digest:
                 continue
@@ -166,12 +199,14 @@ class Ledger:
         return due, kept_edits
 
     def is_saved(self) -> bool:
+        """Return whether the ledger has no changes that `save` would write."""
         return self._state() == self._saved
 
     def save(self) -> None:
         if not self.is_saved():
             self._record.parent.mkdir(parents=True, exist_ok=True)
-            files.write_json(self._record, state := self._state())
+            state = self._state()
+            files.write_json(self._record, state)
             self._saved = state
 
     def _state(self) -> dict[str, Any]:
@@ -184,7 +219,7 @@ class Ledger:
 
 
 def digest(path: Path) -> str | None:
-    """Return a file's SHA-256, the target of a link, or None if there is neither."""
+    """Return the SHA-256 of a file, a description of a link's target, or None for anything else."""
     if path.is_symlink():
         return f"link to {path.readlink()}"
     if not path.is_file():
@@ -198,12 +233,11 @@ def _digest_of_text(text: str) -> str:
 
 
 def back_up(paths: Sequence[Path]) -> None:
-    """Move the user's files out of the way, and say where they are."""
+    """Rename the user's files to NAME.bak, and warn about it. Empty files are only removed."""
     backups = []
     for path in paths:
         if path.lstat().st_size:
-            names = (Path(f"{path}{f'.{n}' if n > 1 else ''}.bak") for n in itertools.count(1))
-            backups.append(path.rename(next(itertools.filterfalse(os.path.lexists, names))))
+            backups.append(path.rename(_backup_name(path)))
         else:
             path.unlink()
     if backups:
@@ -215,8 +249,18 @@ def back_up(paths: Sequence[Path]) -> None:
         log.warning("%s", f"{what} replaced, and kept as {some_of(backups, 3)}")
 
 
+def _backup_name(path: Path) -> Path:
+    """Return the first unused name among NAME.bak, NAME.2.bak, NAME.3.bak and so on."""
+    backup = Path(f"{path}.bak")
+    number = 1
+    while os.path.lexists(backup):
+        number += 1
+        backup = Path(f"{path}.{number}.bak")
+    return backup
+
+
 def beside(path: Path) -> Ledger:
-    """Return the ledger for an output that the user named."""
+    """Return the ledger of the folder that holds the file `path`."""
     return Ledger(path.parent / RECORD)
 
 
@@ -240,12 +284,17 @@ def check_folder(folder: Path, marks: Iterable[str] = (), ours: str = "") -> Non
 
 
 def check_output(path: Path, others: Iterable[str | os.PathLike[str] | None] = ()) -> None:
-    """Fail before the work if a file cannot be written, or is among the job's `others`."""
+    """Raise an error before the work starts if the output file `path` could not be written.
+
+    `others` are the job's inputs and other outputs, and `path` must not be one of them. The folder
+    of `path` is created if it is missing.
+    """
     if path.is_dir():
         raise UsageError("is a folder; name a file to write", path)
-    real, exists = path.resolve(), path.exists()
+    real = path.resolve()
+    exists = path.exists()
     for other in map(Path, filter(None, others)):
-        # Only a file that exists can be known by another name, and resolving is slow.
+        # Resolving is slow, so skip it where possible. Only an existing file can have two names.
         if (exists or other.name == path.name) and other.resolve() == real:
             raise UsageError("is named twice; give each output a name of its own", path)
     if not exists:

@@ -1,4 +1,4 @@
-"""Decide from its text and metadata whether to leave an utterance out."""
+"""Decide from an utterance's text and metadata whether to leave it out of a mix."""
 
 import difflib
 import functools
@@ -17,6 +17,7 @@ from pstrain.text.tokens import tokenise
 
 log = logging.getLogger(__name__)
 
+# The ways in which tables write true and false.
 _FLAGS = {
     "true": {"true", "yes", "y", "t", "1", "1.0"},
     "false": {"false", "no", "n", "f", "0", "0.0"},
@@ -24,11 +25,18 @@ _FLAGS = {
 
 
 class Refusal(NamedTuple):
-    reason: str  # one of a few, to add up by
+    """Why an utterance is left out of a mix."""
+
+    reason: str  # one of a few fixed phrases, by which the report adds up the hours
     detail: str = ""
 
 
 class Filters:
+    """The filters for one source: its `keep` and `drop` columns, the scripts and the dictionary.
+
+    `utterances` are all those of the source. They are used to check the columns and their values.
+    """
+
     def __init__(
         self,
         source: MixSource,
@@ -42,17 +50,24 @@ class Filters:
         self._lexicon = lexicon
 
     def refusal(self, utterance: Utterance) -> Refusal | None:
-        for wanted, tests in (True, self._keep), (False, self._drop):
-            for column, values in tests.items():
-                if values.isdisjoint(_items(_cell(utterance, column))) == wanted:
-                    return Refusal(f"by {column}", _cell(utterance, column))
+        """Return why an utterance must be left out, or None if it passes every filter."""
+        for column, values in self._keep.items():
+            cell = _cell(utterance, column)
+            if values.isdisjoint(_items(cell)):
+                return Refusal(f"by {column}", cell)
+        for column, values in self._drop.items():
+            cell = _cell(utterance, column)
+            if not values.isdisjoint(_items(cell)):
+                return Refusal(f"by {column}", cell)
         tokens = transcript.split_words(utterance.text)
         text = "".join(token for token in tokens if token.lower() not in transcript.MARKERS)
         if not any(map(str.isalnum, text)):
             return Refusal("no words")
         if self._scripts:
             letters = unicodedata.normalize("NFKC", text)
-            if foreign := [c for c in letters if _script(c) and _script(c) not in self._scripts]:
+            allowed = {None, *self._scripts}
+            foreign = [letter for letter in letters if _script(letter) not in allowed]
+            if foreign:
                 return Refusal("another script", "".join(foreign))
         if self._lexicon and (unknown := tokenise(utterance.text, self._lexicon).unknown):
             return Refusal("words outside the dictionary", " ".join(unknown))
@@ -68,29 +83,40 @@ def _script(character: str) -> str | None:
 
 
 def _cell(utterance: Utterance, column: str) -> str:
-    return utterance.speaker or "" if column == "speaker" else utterance.metadata.get(column, "")
+    if column == "speaker":
+        return utterance.speaker or ""
+    return utterance.metadata.get(column, "")
 
 
 @functools.lru_cache(4096)
 def _items(cell: str) -> frozenset[str]:
-    """Return a cell and its comma-separated items, since Common Voice lists accents so."""
+    """Return a cell's text and each of its comma-separated items, ready for comparison.
+
+    Common Voice, for example, lists several accents in one cell.
+    """
     return frozenset(map(folded, (cell, *cell.split(","))))
 
 
 def _meanings(value: str) -> set[str]:
+    """Return the cell texts that match a filter value. For `true`, they include `yes` and `1`."""
     return _FLAGS.get(folded(value), {folded(value)})
 
 
 def _checked(tests: Filter, source: str, utterances: Sequence[Utterance]) -> dict[str, set[str]]:
-    """Return each column's values, and warn of any that no row has."""
+    """Return the cell texts that a filter matches, by column.
+
+    Raise `InputError` for a column that the source lacks, and warn about a value that no row has.
+    """
     columns = {"speaker", *(name for utterance in utterances for name in utterance.metadata)}
     result: dict[str, set[str]] = {}
     for typed, values in tests.items():
-        if (column := column_name(typed)) not in columns:
+        column = column_name(typed)
+        if column not in columns:
             nearest = difflib.get_close_matches(column, sorted(columns), 1, 0)[0]
             raise InputError(f"{source} has no column {typed}; the nearest is {nearest}")
         seen = {item for utterance in utterances for item in _items(_cell(utterance, column))}
-        if absent := [value for value in values if seen.isdisjoint(_meanings(value))]:
+        absent = [value for value in values if seen.isdisjoint(_meanings(value))]
+        if absent:
             message = "no %s in %s is %s; it has %s"
             log.warning(message, column, source, " or ".join(absent), some_of(sorted(seen)))
         result.setdefault(column, set()).update(*map(_meanings, values))

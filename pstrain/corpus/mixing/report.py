@@ -9,6 +9,8 @@ from pstrain.corpus.utterance import Utterance
 
 
 class Kept(NamedTuple):
+    """An utterance that is in the mix."""
+
     source: str
     utterance: Utterance
     id: str  # in the mix
@@ -18,6 +20,8 @@ class Kept(NamedTuple):
 
 
 class Dropped(NamedTuple):
+    """An utterance that was left out of the mix: one row of dropped.csv."""
+
     source: str
     id: str
     seconds: float
@@ -33,6 +37,8 @@ class Amount:
 
 @dataclass(frozen=True)
 class SourceReport:
+    """How much of one source was kept, and how much was dropped."""
+
     kept: Amount
     share: float  # of the mix's hours
     trimmed_hours: float  # cut from the utterances that were kept
@@ -51,18 +57,19 @@ class Report:
 def summarise(
     sources: Iterable[str], sets: Mapping[str, Sequence[Kept]], dropped: Sequence[Dropped]
 ) -> Report:
+    """Add up the utterances. `sources` has the sources' names, and `sets` each set's members."""
     kept = [row for members in sets.values() for row in members]
     reports = {}
     for source in sources:
-        own = [row for row in kept if row.source == source]
+        from_source = [row for row in kept if row.source == source]
         by_reason = defaultdict(list)
         for row in dropped:
             if row.source == source:
                 by_reason[row.reason].append(row)
         reports[source] = SourceReport(
-            _amount(own),
-            _amount(own).hours / _amount(kept).hours,
-            sum(row.trimmed_seconds for row in own) / 3600,
+            _amount(from_source),
+            _amount(from_source).hours / _amount(kept).hours,
+            sum(row.trimmed_seconds for row in from_source) / 3600,
             {reason: _amount(members) for reason, members in sorted(by_reason.items())},
         )
     return Report(

@@ -1,4 +1,4 @@
-"""Read a corpus from the Parquet files, or shards, of a Hugging Face data set."""
+"""Read a corpus from the Parquet files of a Hugging Face data set. Each file is called a shard."""
 
 import functools
 import hashlib
@@ -21,12 +21,14 @@ _KEY_DIGITS = 12  # of a hash of a shard's path, which keeps the shards' unpacke
 
 
 class _Clip(NamedTuple):
+    """An utterance from a row of a shard, before its id has been chosen."""
+
     possible_ids: tuple[str, ...]  # the best first; the last is always unique
     utterance: Utterance
 
 
 class _AudioFolder:
-    """The recordings that lie outside the shards. They are listed only if a row needs that."""
+    """A folder of recordings that shards refer to by path. It is searched only if needed."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -36,7 +38,10 @@ class _AudioFolder:
         return FileIndex(self.folder, filter(is_audio, walk(self.folder)))
 
     def find(self, name: str, shard: Path, number: int) -> Path | None:
-        """Return the file that a row names. Its path may come from another machine."""
+        """Return the recording called `name` in row `number` of a shard, or None if there is none.
+
+        The path may come from another machine, so the folder is also searched for the file's name.
+        """
         for folder in (self.folder, shard.parent):
             if os.path.isfile(folder / name):  # noqa: PTH113 (the name may be too long)
                 return folder / name
@@ -48,7 +53,11 @@ class _AudioFolder:
 
 
 def read(shards: Sequence[Path], audio_folder: Path, scratch: Path) -> Corpus:
-    """Unpack the rows' audio into `scratch`, or find it in `audio_folder` if they have none."""
+    """Return the corpus in the shards.
+
+    Audio that is stored in the shards is unpacked into `scratch`. Audio that they only name is
+    looked for in `audio_folder`.
+    """
     outside = _AudioFolder(audio_folder)
     if any(map(parquet.has_audio_column, shards)):
         utterances = _read_clips(shards, outside, scratch)
@@ -64,12 +73,12 @@ def has_text(shard: Path) -> bool:
 
 
 def stem(path: str) -> str:
-    """Return a typed path's file name, without its audio suffix."""
+    """Return the file name in a path, without its audio extension."""
     return bare(path).rpartition("/")[2]
 
 
 def _read_tables(shards: Sequence[Path], outside: _AudioFolder) -> list[Utterance]:
-    """Read shards that have paths in a column of plain text, as a CSV file would."""
+    """Read shards that hold only the paths of their recordings, in the same way as CSV files."""
     for shard in shards:
         _check_has_text(shard)
         if not tables.is_enough(parquet.column_names(shard)):
@@ -82,22 +91,28 @@ def _read_tables(shards: Sequence[Path], outside: _AudioFolder) -> list[Utteranc
 
 
 def _read_clips(shards: Sequence[Path], outside: _AudioFolder, scratch: Path) -> list[Utterance]:
+    """Read shards that have a column of audio."""
     clips = [clip for shard in shards for clip in _clips(shard, outside, scratch)]
     collector = Collector(FileIndex(scratch, ()))
     for name, clip in zip(_best_ids(clips), clips, strict=True):
         collector.add(replace(clip.utterance, id=name))
     utterances = collector.finish()
     utterances_as_read = [clip.utterance for clip in clips]
-    names_speakers = any(each.speaker for each in utterances_as_read)
-    was_unpacked = any(each.audio and each.audio.parent == scratch for each in utterances_as_read)
+    names_speakers = any(utterance.speaker for utterance in utterances_as_read)
+    was_unpacked = any(
+        utterance.audio and utterance.audio.parent == scratch for utterance in utterances_as_read
+    )
     if was_unpacked and not names_speakers:
-        # The collector takes folders for speakers, but the scratch folder is nobody's.
-        return [replace(each, speaker=None) for each in utterances]
+        # The collector takes folders for speakers, but the scratch folder is not a speaker.
+        return [replace(utterance, speaker=None) for utterance in utterances]
     return utterances
 
 
 def _best_ids(clips: Sequence[_Clip]) -> tuple[str, ...]:
-    """Choose a kind of id that is unique. A row's own may be a sentence's, which several read."""
+    """Return the clips' ids, using the best kind of id that is unique.
+
+    The id column is not always unique: it may identify a sentence that several speakers read.
+    """
     for ids in zip(*(clip.possible_ids for clip in clips), strict=True):
         if all(ids) and len(set(ids)) == len(ids):
             return ids
@@ -110,14 +125,14 @@ def _clips(shard: Path, outside: _AudioFolder, scratch: Path) -> Iterator[_Clip]
         raise InputError("has no column of audio files, though the other Parquet files do", shard)
     key = hashlib.sha256(os.fsencode(shard.resolve())).hexdigest()[:_KEY_DIGITS]
     for number, row in enumerate(parquet.read(shard), 1):
-        # The audio is cut already, whatever times the row has.
+        # Ignore any columns of times, because the row's audio is cut already.
         metadata = {k: v for k, v in row.cells.items() if k not in tables.TIME_COLUMNS}
         roles = tables.column_roles(tuple(metadata))
         cells = {role: metadata.pop(column) for role, column in roles.items()}
         name = row.name or cells.get("audio", "")
         path = None
         if row.audio:
-            # PyAV reads the formats that have no signature of ours.
+            # The extension chooses the reader. PyAV gets the formats that are not recognised here.
             suffix = ".wav" if audio_file.signature_of(row.audio) else ".mka"
             path = scratch / f"{key}-{number}{suffix}"
             path.write_bytes(row.audio)

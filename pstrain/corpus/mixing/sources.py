@@ -1,4 +1,4 @@
-"""Read one source of a mix: a corpus or Parquet files, with what a table says of its speakers."""
+"""Read one source of a mix, and add the columns of its `speakers` table to its metadata."""
 
 import logging
 from collections.abc import Collection, Sequence
@@ -16,7 +16,7 @@ from pstrain.formats.text import parquet, table
 
 log = logging.getLogger(__name__)
 
-_KEYS = ("id", "audio", "speaker")  # by which a table's row may be joined, the finest first
+_KEYS = ("id", "audio", "speaker")  # what a row can describe, the most specific first
 
 
 def read(source: MixSource, scratch: Path) -> Corpus:
@@ -51,45 +51,60 @@ def _corpus(source: MixSource, scratch: Path) -> Corpus:
 
 
 def _joined(corpus: Corpus, path: Path) -> list[Utterance]:
-    """Give each utterance the cells of its own row, or of its recording's or its speaker's."""
+    """Return the utterances, each with the metadata from its row in the table at `path`.
+
+    A row may describe one utterance, one recording or one speaker.
+    """
 
     def has_key(names: Collection[str]) -> bool:
         return any(role in tables.column_roles(tuple(names)) for role in _KEYS)
 
-    if (header := table.find_header(path, has_key)) is None:
+    header = table.find_header(path, has_key)
+    if header is None:
         cause = "has no header that names a column of speakers (speaker, client_id) or of ids"
         raise InputError(cause, path)
-    rows, columns = table.read(path, header), tables.column_roles(tuple(header.names))
+    rows = table.read(path, header)
+    columns = tables.column_roles(tuple(header.names))
     keys = {
-        "id": [each.id for each in corpus],
-        "audio": [each.audio.stem if corpus.folder and each.audio else each.id for each in corpus],
-        "speaker": [each.speaker or "" for each in corpus],
+        "id": [utterance.id for utterance in corpus],
+        "audio": [
+            utterance.audio.stem if corpus.folder and utterance.audio else utterance.id
+            for utterance in corpus
+        ],
+        "speaker": [utterance.speaker or "" for utterance in corpus],
     }
-    # A table of speakers may call its own first column id.
     pairs = [(role, columns[role]) for role in _KEYS if role in columns]
-    for role, column in pairs + [("speaker", name) for role, name in pairs if role == "id"]:
+    if "id" in columns:
+        pairs.append(("speaker", columns["id"]))  # in a table of speakers, id means the speaker
+    for role, column in pairs:  # find the first column whose values match any of the corpus's
         wanted = list(map(_key, keys[role]))
         if not {_key(row.cells[column]) for row in rows}.isdisjoint(filter(None, wanted)):
             break
     else:
-        names = some_of(corpus.speakers or [each.id for each in corpus], 2)
+        names = some_of(corpus.speakers or [utterance.id for utterance in corpus], 2)
         raise InputError(f"has none of the source's speakers or ids, such as {names}", path)
     known = _by_key(rows, column, path)
-    if absent := sorted({typed for typed in keys[role] if _key(typed) not in known} - {""}):
+    absent = sorted({typed for typed in keys[role] if _key(typed) not in known} - {""})
+    if absent:
         log.warning("%s has no row for %s", path, some_of(absent, 3))
-    return [_with(u, known.get(key, {}), columns) for u, key in zip(corpus, wanted, strict=True)]
+    return [
+        _with(utterance, known.get(key, {}), columns)
+        for utterance, key in zip(corpus, wanted, strict=True)
+    ]
 
 
 def _key(typed: str) -> str:
-    """Return the form in which names are compared. A spreadsheet turns 007 into 7."""
+    """Return a name in the form used to match rows. A spreadsheet may have turned 007 into 7."""
     name = table.folded(shards.stem(typed))
     return (name.lstrip("0") or "0") if name.isdecimal() else name
 
 
 def _by_key(rows: Sequence[table.Row], column: str, path: Path) -> dict[str, dict[str, str]]:
+    """Return the cells of each row, by the row's value in `column`. Refuse rows that conflict."""
     known: dict[str, table.Row] = {}
     for row in rows:
-        first = known.setdefault(key := _key(row.cells[column]), row)
+        key = _key(row.cells[column])
+        first = known.setdefault(key, row)
         if key and {**first.cells, column: ""} != {**row.cells, column: ""}:
             cause = f"{row.cells[column]} is also on line {first.line}, with other contents"
             raise InputError(cause, path, row.line)
@@ -97,10 +112,16 @@ def _by_key(rows: Sequence[table.Row], column: str, path: Path) -> dict[str, dic
 
 
 def _with(utterance: Utterance, cells: dict[str, str], columns: dict[str, str]) -> Utterance:
-    """Fill in what the utterance's own row leaves empty."""
+    """Return an utterance with the speaker and metadata in a table's row, which has these `cells`.
+
+    Metadata that the utterance has already is kept. `columns` maps roles, such as speaker, to the
+    names of their columns.
+    """
     speaker = cells.get(columns.get("speaker", ""))
     if not speaker or _key(speaker) == _key(utterance.speaker or ""):
         speaker = utterance.speaker
     facts = {name: cell for name, cell in cells.items() if name not in columns.values()}
-    own = {name: cell for name, cell in utterance.metadata.items() if cell or name not in facts}
-    return replace(utterance, speaker=speaker, metadata=facts | own)
+    existing = {
+        name: cell for name, cell in utterance.metadata.items() if cell or name not in facts
+    }
+    return replace(utterance, speaker=speaker, metadata=facts | existing)

@@ -1,4 +1,4 @@
-"""Share speakers out among the train, validation and test sets."""
+"""Divide the speakers of a mix among the training, validation and test sets."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -17,6 +17,7 @@ def _held_out(split: HeldOutShares) -> dict[str, float]:
 
 
 def check_enough(speakers: Collection[str], split: HeldOutShares) -> None:
+    """Raise `InputError` if there are too few speakers to give one to each set."""
     if len(speakers) <= len(_held_out(split)):
         raise InputError(
             f"{len(_held_out(split)) + 1} sets that share no speaker need as many speakers, and "
@@ -26,7 +27,10 @@ def check_enough(speakers: Collection[str], split: HeldOutShares) -> None:
 
 
 def assign(kept: Sequence[Kept], split: HeldOutShares, seed: int) -> dict[str, str]:
-    """Return each speaker's set. Each source is split, so that the sets are mixed alike."""
+    """Return the name of each speaker's set.
+
+    Every source is divided in the same shares, so that all the sets have a similar mix of sources.
+    """
     seconds: dict[str, float] = defaultdict(float)
     by_source = defaultdict(list)
     for clip in kept:
@@ -35,9 +39,10 @@ def assign(kept: Sequence[Kept], split: HeldOutShares, seed: int) -> dict[str, s
         seconds[clip.speaker] += clip.seconds
     check_enough(seconds, split)
     shares = _held_out(split)
-    owed = dict.fromkeys(shares, 0.0)
+    owed = dict.fromkeys(shares, 0.0)  # the seconds that each held-out set still needs
     sets = dict.fromkeys(seconds, "train")
-    # A source of few speakers cannot give its share, and leaves it to those that have more.
+    # A source with few speakers cannot give an exact share. Such sources come first, so that the
+    # sources with more speakers can make up the difference.
     for speakers in sorted(by_source.values(), key=len):
         for name, share in shares.items():
             owed[name] += share * sum(seconds[speaker] for speaker in speakers)
@@ -46,7 +51,9 @@ def assign(kept: Sequence[Kept], split: HeldOutShares, seed: int) -> dict[str, s
                 sets[speaker] = name
                 owed[name] -= seconds[speaker]
     for name in shares:
-        if name not in sets.values():  # it gets the smallest speaker of the set that has the most
+        if name not in sets.values():
+            # An empty set takes the speaker with the least speech from the set with most speakers.
             fullest = max(SETS, key=list(sets.values()).count)
-            sets[min((s for s in sets if sets[s] == fullest), key=seconds.__getitem__)] = name
+            members = [speaker for speaker in sets if sets[speaker] == fullest]
+            sets[min(members, key=seconds.__getitem__)] = name
     return sets

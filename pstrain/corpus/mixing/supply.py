@@ -1,4 +1,4 @@
-"""One source's utterances, filtered, shuffled, and cleaned as they are asked for."""
+"""Supply a mix with the utterances of one source: filtered, shuffled and cleaned."""
 
 import random
 from typing import Any, NamedTuple
@@ -21,6 +21,8 @@ from pstrain.text.lexicon import Lexicon
 
 
 class Clip(NamedTuple):
+    """An utterance with its cleaned audio, at the mix's sample rate."""
+
     utterance: Utterance
     samples: NDArray[np.int16]
     trimmed_seconds: float
@@ -38,12 +40,19 @@ class Supply:
         claimed: set[Any],
         n_threads: int,
     ) -> None:
-        """Filter a source, and add its audio to `claimed`, that of the earlier ones."""
-        self.source, self._recipe = source, recipe
+        """Filter and shuffle the utterances of `corpus`. Their audio is cleaned later, on demand.
+
+        `claimed` identifies the audio that earlier sources have offered. An utterance with the same
+        audio is dropped, and the audio of the others is added to `claimed`.
+        """
+        self.source = source
+        self._recipe = recipe
         self.dropped: list[Dropped] = []
         self.candidates: list[Utterance] = []
         self.seconds: dict[str, float] = {}  # by id, for each utterance with readable audio
-        self._n_used, self._claimed, self._n_threads = 0, claimed, n_threads
+        self._n_used = 0  # of the candidates
+        self._claimed = claimed
+        self._n_threads = n_threads
         self._untranscribed = corpus.untranscribed
         if lexicon:
             guess = recipe.unknown_words == oov.GUESS
@@ -51,7 +60,8 @@ class Supply:
         filters = Filters(source, corpus, recipe.script, lexicon)
         faults = parallel.ordered_map(self._measure, corpus, n_threads)
         for utterance, fault in zip(corpus, faults, strict=True):
-            if refusal := filters.refusal(utterance) or fault or _claim(utterance, claimed):
+            refusal = filters.refusal(utterance) or fault or _claim(utterance, claimed)
+            if refusal:
                 self._drop(utterance, refusal)
             else:
                 self.candidates.append(utterance)
@@ -63,6 +73,7 @@ class Supply:
         return folded(utterance.speaker or "") or self.source.name
 
     def next_clip(self) -> Clip | None:
+        """Return the next usable clip, or None if the source has run out."""
         for result in self._cleaned:
             self._n_used += 1
             if isinstance(result, Clip):
@@ -71,20 +82,25 @@ class Supply:
         return None
 
     def all_dropped(self) -> list[Dropped]:
-        """Drop the rest and return every row. Call it once all sources have claimed their audio."""
+        """Drop the utterances that were not drawn, and return everything that was dropped.
+
+        Call this only once, after the supplies of all the sources have been made.
+        """
         for utterance in self.candidates[self._n_used :]:
             self._drop(utterance, Refusal("more than its share"))
-        # Sources may share a folder, each with the text of its own part.
+        # Sources may share an audio folder. A file without text here may have text in another one.
         offered = {path for path, *_ in self._claimed}
         paths = [path for path in self._untranscribed if path.resolve() not in offered]
         self._claimed.update((path.resolve(), None) for path in paths)  # to list each only once
         headers = parallel.ordered_map(audio_file.readable_info, paths, self._n_threads)
         for path, header in zip(paths, headers, strict=True):
-            name, seconds = self.source.name, header.seconds if header else 0
+            name = self.source.name
+            seconds = header.seconds if header else 0
             self.dropped.append(Dropped(name, path.stem, seconds, "no transcript", str(path)))
         return self.dropped
 
     def nothing_left(self) -> InputError:
+        """Return the error for a source of which every utterance was dropped."""
         reasons = ", ".join(sorted({dropped.reason for dropped in self.dropped}))
         first = self.dropped[0]
         example = f" ({first.id}: {first.detail})" if first.detail else ""
@@ -108,24 +124,30 @@ class Supply:
         return None
 
     def _clean(self, utterance: Utterance) -> Clip | Refusal:
-        recipe, rate = self._recipe, self._recipe.sample_rate
+        """Read an utterance's audio, subtract noise and trim it, as the recipe asks."""
+        recipe = self._recipe
+        rate = recipe.sample_rate
         try:
             samples = utterance.samples(rate)
         except InputError as error:
             return Refusal("unreadable audio", str(error))
-        part = cleaning.speech(samples, rate) if recipe.trim else slice(None)
-        if part is None or not samples.any():
+        spoken = cleaning.speech(samples, rate) if recipe.trim else slice(None)
+        if spoken is None or not samples.any():
             return Refusal("no speech")
-        own = self.source.noise_subtraction
-        # This comes before trimming, which takes away the best view of the noise.
-        if strength := recipe.noise_subtraction if own is None else own:
+        strength = self.source.noise_subtraction
+        if strength is None:
+            strength = recipe.noise_subtraction
+        # Subtract before trimming, because the silent ends give the best estimate of the noise.
+        if strength:
             samples = cleaning.without_noise(samples, rate, strength)
-        kept = audio_file.as_int16(samples[part])
+        kept = audio_file.as_int16(samples[spoken])
         return Clip(utterance, kept, (len(samples) - len(kept)) / rate)
 
 
 def _claim(utterance: Utterance, claimed: set[Any]) -> Refusal | None:
-    if (key := utterance.sound_key()) in claimed:
+    """Add an utterance's audio to `claimed`, or refuse the utterance if it is there already."""
+    key = utterance.sound_key()
+    if key in claimed:
         return Refusal("already in the mix")
     claimed.add(key)
     return None

@@ -1,4 +1,4 @@
-"""A dataclass as a JSON file, with the version of its format."""
+"""Save a dataclass as a JSON file with a format version, and read it back with checks."""
 
 import json
 from dataclasses import asdict
@@ -13,13 +13,15 @@ VERSION = 1
 
 
 def write(path: Path, record: Any, version: int = VERSION) -> None:
+    """Write the dataclass `record`, with `version` in the field "format"."""
     files.write_text(path, json.dumps({"format": version, **asdict(record)}, indent=1) + "\n")
 
 
 def read(path: Path, kind: type[Record], noun: str, version: int = VERSION) -> Record:
-    """Read and check a record. `noun` says in an error what the file should have been.
+    """Read a file as an instance of the dataclass `kind`, or raise `InputError`.
 
-    The file's format may be any from 1 to `version`.
+    The file's format may be any from 1 to `version`. `noun` tells in an error what the file should
+    have been, as in "a calibration".
     """
     from pydantic import TypeAdapter, ValidationError
 

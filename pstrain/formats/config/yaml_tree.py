@@ -1,4 +1,8 @@
-"""A YAML file as a tree of text, lists and mappings that know their lines."""
+"""Read a YAML file as a tree in which every value knows its file and line.
+
+Every scalar is left as text, because only the type of a setting can tell what the text means.
+yaml_file.py does that conversion.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -18,11 +22,14 @@ _TOO_DEEP = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
 
 @dataclass(frozen=True)
 class Node:
+    """A YAML value with its place: text, a list, a mapping, or None if the value is empty."""
+
     value: "str | list[Node] | dict[str, Node] | None"
     path: Path = field(compare=False)
     line: int = field(compare=False)  # of its key, if it has one
 
     def error(self, cause: str) -> InputError:
+        """Return an error that names this value's file and line."""
         return InputError(cause, self.path, self.line)
 
     def __str__(self) -> str:
@@ -34,10 +41,10 @@ class Node:
 
 
 def load(path: Path) -> Node:
-    """Read a file. Repeated sections, and the documents of a file that has several, are joined."""
+    """Read a YAML file. Repeated sections are joined, and so are several documents in one file."""
     if path.stat().st_size > limits.YAML_BYTES:
         raise InputError(f"larger than the limit of {limits.YAML_BYTES:,} bytes for settings", path)
-    # PyYAML takes no-break spaces, and tabs at the ends of lines, for the start of something.
+    # Editors leave no-break spaces, and tabs at the ends of lines. PyYAML would misread both.
     lines = files.read_text(path).replace("\u00a0", " ").split("\n")
     text = "\n".join(line.rstrip() for line in lines)
     try:
@@ -64,7 +71,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, path: Path) -> InputError:
 
 
 def merged(base: Node, over: Node) -> Node:
-    """Return `base` with the values of `over` in place of its own, section by section."""
+    """Return `base` with the values of `over` in place of its own. Sections are merged by key."""
     if not isinstance(base.value, dict) or not isinstance(over.value, dict | None):
         return over
     entries = dict(base.value)
@@ -74,7 +81,7 @@ def merged(base: Node, over: Node) -> Node:
 
 
 def _repeated(first: Node, second: Node, key: str) -> Node:
-    """Join two values of one key, unless they conflict."""
+    """Join the two values of a key that appears twice. Raise `InputError` if they conflict."""
     if second.value in (None, {}) or first == second:
         return first
     if first.value is None:
@@ -88,23 +95,32 @@ def _repeated(first: Node, second: Node, key: str) -> Node:
 
 
 class _Loader(yaml.BaseLoader):
-    """PyYAML's composer within our limits. Its constructor, which would guess types, is unused."""
+    """A PyYAML loader that builds `Node`s, and limits the depth and the number of values.
+
+    Only PyYAML's parser and composer are used. Its constructor would guess types, and would for
+    example read `no` as false.
+    """
 
     def __init__(self, text: str, path: Path) -> None:
         super().__init__(text)
-        self._path, self._n_composed, self._n_expanded = path, count(1), count(1)
+        self._path = path
+        self._n_composed = count(1)  # values as they are written
+        self._n_expanded = count(1)  # values after aliases are copied, which can be many more
 
     def documents(self) -> Node:
-        tree, anchors = Node(None, self._path, 1), self.anchors
+        """Return all the documents of the file as one tree."""
+        tree = Node(None, self._path, 1)
+        anchors = self.anchors
         try:
             while self.check_node():
                 tree = _repeated(tree, self._expanded(self.get_node(), 0), "the document")
-                self.anchors = anchors  # which the composer forgets after each document
+                self.anchors = anchors  # PyYAML forgets them after each document
         except RecursionError:
             raise InputError(_TOO_DEEP, self._path, self.line + 1) from None
         return tree
 
     def compose_node(self, parent: Any, index: Any) -> yaml.Node:
+        """Check each node as PyYAML reads it, so that common mistakes get a clear message."""
         event = self.peek_event()  # type: ignore[no-untyped-call]
         here = self._counted(event.start_mark, self._n_composed)
         if not isinstance(event, yaml.AliasEvent):
@@ -116,7 +132,7 @@ class _Loader(yaml.BaseLoader):
         return super().compose_node(parent, index)
 
     def _expanded(self, node: Any, depth: int) -> Node:
-        """Convert one of PyYAML's nodes, with its aliases written out."""
+        """Convert one of PyYAML's nodes to a `Node`. Each alias becomes a copy of its target."""
         here = self._counted(node.start_mark, self._n_expanded)
         if depth > limits.YAML_DEPTH:
             raise here.error(_TOO_DEEP)
@@ -129,6 +145,7 @@ class _Loader(yaml.BaseLoader):
         return replace(here, value=_entries(pairs))
 
     def _counted(self, mark: Any, counter: Iterator[int]) -> Node:
+        """Count one more value, and return an empty `Node` at the place of PyYAML's `mark`."""
         here = Node(None, self._path, mark.line + 1)
         if next(counter) > limits.YAML_VALUES:
             cause = f"has more than the limit of {limits.YAML_VALUES:,} values, with its aliases"
@@ -137,6 +154,7 @@ class _Loader(yaml.BaseLoader):
 
 
 def _check_unquoted(event: yaml.ScalarEvent, here: Node) -> None:
+    """Refuse unquoted text that YAML would not read as its writer meant."""
     if event.tag and not event.tag.startswith("tag:yaml.org"):
         raise here.error(f"{event.tag} is read as a tag; put text that starts with ! in quotes")
     if event.value.startswith(("\u201c", "\u2018", "\u201e")):
@@ -144,11 +162,13 @@ def _check_unquoted(event: yaml.ScalarEvent, here: Node) -> None:
 
 
 def _entries(pairs: Iterator[list[Node]]) -> dict[str, Node]:
+    """Return a mapping from its pairs of key and value. The key << inherits from other sections."""
     entries: dict[str, Node] = {}
     inherited: dict[str, Node] = {}
     for key, value in pairs:
         node = replace(value, line=key.line)
-        if not isinstance(name := key.value, str):
+        name = key.value
+        if not isinstance(name, str):
             raise key.error(f"expected a name before the colon, not {key}")
         if name != "<<":
             entries[name] = _repeated(entries[name], node, name) if name in entries else node

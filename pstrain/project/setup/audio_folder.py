@@ -1,4 +1,8 @@
-"""Bring recordings into a project: as links or copies, or as WAV files cut or made from them."""
+"""Fill a project's audio folder with one file for each utterance.
+
+The file is a link to the recording, or a copy of it. It is a new WAV file if the utterance is only
+a span or a channel of its recording, or if the recordings differ in format.
+"""
 
 import io
 import os
@@ -14,42 +18,61 @@ from pstrain.formats.audio import audio_file
 from pstrain.reporting import once
 from pstrain.storage import changes, drafts, files, ownership
 
-RATES_SAMPLED = 200
-_FILES_AT_ONCE = 1000  # a kill loses the work of one such batch
+RATES_SAMPLED = 200  # recordings whose headers are read to find the commonest sample rate
+_FILES_AT_ONCE = 1000  # in one batch; a run that is killed loses only its last batch
+
+# Where a file in the audio folder came from: the recording's path, size and modification time,
+# followed by the utterance's span and channel if it has them. It is empty for an unfinished file.
+_Origin = list[str | float]
 
 
 def common_format(corpus: Sequence[Utterance]) -> str:
-    """Return the extension with which all can be linked, or else wav."""
-    formats = {"wav" if _is_part(u) else u.audio.suffix[1:].lower() for u in corpus if u.audio}
+    """Return the file extension that all the recordings have, or "wav" if there is no such one."""
+    formats = {
+        "wav" if _is_part(utterance) else utterance.audio.suffix[1:].lower()
+        for utterance in corpus
+        if utterance.audio
+    }
     return formats.pop() if len(formats) == 1 and "" not in formats else "wav"
 
 
 def _is_part(utterance: Utterance) -> bool:
-    """Return whether an utterance is only a span or a channel of its file, so no link will do."""
+    """Return whether an utterance is only a span or a channel of its recording."""
     return utterance.span is not None or utterance.channel is not None
 
 
 def commonest_rate(corpus: Sequence[Utterance]) -> float | None:
-    paths = [u.audio for u in corpus[:: len(corpus) // RATES_SAMPLED + 1] if u.audio]
+    """Return the commonest sample rate among some of the recordings, or None if unreadable."""
+    step = len(corpus) // RATES_SAMPLED + 1
+    paths = [utterance.audio for utterance in corpus[::step] if utterance.audio]
     rates = Counter(header.rate for header in map(audio_file.readable_info, paths) if header)
     return max(rates, key=rates.__getitem__, default=None)
 
 
 class AudioFolder:
-    """A checked plan for a project's audio folder, which `fill` carries out."""
+    """A plan for bringing a project's audio folder up to date. `fill` carries it out.
+
+    Making the plan checks it, and writes nothing. `extension` is the project's audio format, and
+    `root` is the project's folder. With `copy`, recordings are copied and not linked. In this
+    class, a file's `name` is its path relative to `folder`.
+    """
 
     def __init__(
         self, folder: Path, extension: str, corpus: Sequence[Utterance], root: Path, *, copy: bool
     ) -> None:
-        self._folder, self._extension, self._root, self._copy = folder, extension, root, copy
-        self._record = folder / ".sources.json"  # where each file that we made came from
-        self._made: dict[str, list[object]] = files.read_json(self._record)
+        self._folder = folder
+        self._extension = extension
+        self._root = root
+        self._copy = copy
+        self._record = folder / ".sources.json"  # the origin of each file that setup has made
+        self._made: dict[str, _Origin] = files.read_json(self._record)
         self._ledger = ownership.Ledger(folder / ownership.RECORD)
-        if not self._ledger.paths():  # the first release kept no digests, but a link is its own
+        if not self._ledger.paths():
+            # Version 0.1 saved no digests. A link holds no data, so it is safe to take it for ours.
             links = (path for path in map(folder.joinpath, self._made) if path.is_symlink())
             self._ledger.claim({link: ownership.digest(link) for link in links})
-        self._wanted: dict[str, tuple[Utterance, Path]] = {}
-        self._in_place: set[str] = set()
+        self._wanted: dict[str, tuple[Utterance, Path]] = {}  # with the path of each recording
+        self._in_place: set[str] = set()  # recordings that the user keeps in this very folder
         self._listed = {f"{utterance.id}.{extension}" for utterance in corpus}
         real_folder = folder.resolve()
         for utterance in corpus:
@@ -64,12 +87,15 @@ class AudioFolder:
         self._check()
         self._origins = {name: self._origin(name) for name in self._wanted}
         self._due = [
-            n for n, x in self._origins.items() if self._made.get(n) != x or not self._has(n)
+            name
+            for name, origin in self._origins.items()
+            if self._made.get(name) != origin or not self._has(name)
         ]
         unlisted = self._made.keys() - self._listed - self._in_place if corpus else ()
         self._obsolete = [folder / name for name in unlisted if self._is_spare(name)]
 
     def _check(self) -> None:
+        """Raise `InputError` if the plan would replace a user's file, or needs another format."""
         taken = [
             name
             for name in self._wanted
@@ -80,15 +106,20 @@ class AudioFolder:
                 f"already has {some_of(taken, 3)}, which setup did not put there; move them away"
             )
             raise InputError(cause, self._folder)
-        if self._extension != "wav" and (odd := [*filter(self._needs_decoding, self._wanted)]):
-            cause = f"{some_of(odd, 3)} must be cut or converted, so set audio.format to wav"
+        if self._extension == "wav":
+            return
+        to_decode = list(filter(self._needs_decoding, self._wanted))
+        if to_decode:
+            cause = f"{some_of(to_decode, 3)} must be cut or converted, so set audio.format to wav"
             raise InputError(cause)
 
     def _differs(self, name: str) -> bool:
+        """Return whether a file exists, and differs from the recording that belongs there."""
         target = self._folder / name
         return target.exists() and target.read_bytes() != self._wanted[name][1].read_bytes()
 
     def _needs_decoding(self, name: str) -> bool:
+        """Return whether a file must be cut or converted, and so cannot be linked or copied."""
         utterance = self._wanted[name][0]
         return common_format([utterance]) != self._extension or _is_part(utterance)
 
@@ -97,41 +128,53 @@ class AudioFolder:
 
     @once.gathering()
     def fill(self) -> None:
+        """Remove the files that are no longer needed, and make those that are missing or stale."""
         if not self.has_work():
             return
-        self._made |= {name: [] for name in self._due}  # they are ours, even if we are killed
+        # Record the names first, so that the files are known to be ours even if this run is killed.
+        self._made |= {name: [] for name in self._due}
         files.write_json(self._record, self._made)
         self._ledger.publish({}, self._obsolete)
-        self._made = {n: x for n, x in self._made.items() if x == [] or self._exists(n)}
-        # Segments of one recording stay together, since they share its decoding.
-        due = sorted(self._due, key=lambda n: (self._wanted[n][1], self._wanted[n][0].span or ()))
+        self._made = {
+            name: origin for name, origin in self._made.items() if not origin or self._exists(name)
+        }
+        # Keep the segments of a recording together, so that the recording is decoded only once.
+        due = sorted(self._due, key=self._position)
         for first in range(0, len(due), _FILES_AT_ONCE):
             self._place(due[first : first + _FILES_AT_ONCE])
         files.write_json(self._record, self._made)
+
+    def _position(self, name: str) -> tuple[Path, tuple[float, ...]]:
+        utterance, source = self._wanted[name]
+        return source, utterance.span or ()
 
     def _exists(self, name: str) -> bool:
         return os.path.lexists(self._folder / name)
 
     def _is_spare(self, name: str) -> bool:
-        """Return whether a file may be removed. A copy whose source is gone may be the last."""
-        path, origin = self._folder / name, self._made[name]
+        """Return whether a file may be removed. A copy whose source is gone must be kept."""
+        path = self._folder / name
+        origin = self._made[name]
         has_source = bool(origin) and (self._root / str(origin[0])).exists()
         is_replaceable = path.is_symlink() or has_source
         return self._exists(name) and is_replaceable and not self._ledger.is_users(path)
 
     def _has(self, name: str) -> bool:
+        """Return whether a file is present. A link of ours does not count if copies are wanted."""
         target = self._folder / name
         is_our_link = self._copy and target.is_symlink() and not self._ledger.is_users(target)
         return target.exists() and not is_our_link
 
-    def _origin(self, name: str) -> list[object]:
+    def _origin(self, name: str) -> _Origin:
         utterance, source = self._wanted[name]
-        size_and_time = (changes.signature(source) or ())[:2]  # the rest changes in a copy
+        # The rest of the signature would change if the project were copied to another place.
+        size_and_time = (changes.signature(source) or ())[:2]
         place = source.relative_to(self._root) if source.is_relative_to(self._root) else source
         channel = () if utterance.channel is None else (utterance.channel,)
         return [str(place), *size_and_time, *(utterance.span or ()), *channel]
 
     def _place(self, names: list[str]) -> None:
+        """Make the files with these names in parallel, and then move them into the folder."""
         with drafts.folder_in(self._folder) as scratch:
             made = {self._folder / name: scratch / str(n) for n, name in enumerate(names)}
 
@@ -153,7 +196,10 @@ class AudioFolder:
             shutil.copyfile(source, draft)
 
     def _link(self, source: Path, place: Path, draft: Path) -> bool:
-        """Make a link if the system can: a relative one, if the source moves with the project."""
+        """Make `draft` a link to `source` that will work at `place`. Return whether that worked.
+
+        The link is relative if the source is inside the project, so that the project can be moved.
+        """
         inside = source.is_relative_to(self._root)
         try:
             draft.symlink_to(os.path.relpath(source, place.parent.resolve()) if inside else source)
@@ -163,10 +209,14 @@ class AudioFolder:
 
 
 def _as_wav(utterance: Utterance, rate: float) -> bytes:
-    """Return a WAV file with the source's rate and precision, and so with its features."""
-    from scipy.io import wavfile  # libsndfile stamps a file of floats with the time
+    """Return an utterance as the bytes of a WAV file.
+
+    The file keeps the precision of the recording, so that both give the same features.
+    """
+    from scipy.io import wavfile  # soundfile would write the current time in a file of floats
 
     samples = utterance.samples(rate)
     data = samples if samples.itemsize == 2 else samples / audio_file.FULL_SCALE
-    wavfile.write(encoded := io.BytesIO(), round(rate), data)
+    encoded = io.BytesIO()
+    wavfile.write(encoded, round(rate), data)
     return encoded.getvalue()

@@ -1,4 +1,9 @@
-"""Cut the recordings of a corpus that are too long to train on, as a project is set up."""
+"""During setup, cut the recordings that are too long to train on into segments.
+
+Cutting needs an acoustic model. That is the model given with --segment-with, or else PocketSphinx's
+English model if it suits the dictionary. If neither is available, a small first model is trained on
+the corpus's short utterances.
+"""
 
 import logging
 import tempfile
@@ -31,17 +36,19 @@ from pstrain.text.dictionaries import BUILT_IN
 
 log = logging.getLogger(__name__)
 
-FIRST_MODEL_SECONDS = 120, 3600  # the least and the most speech that it is trained on
-_FIRST_TARGET = "cd-2g"
+FIRST_MODEL_SECONDS = 120, 3600  # the least and the most speech to train a first model on
+_FIRST_TARGET = "cd-2g"  # the first model is small and plain, so that it trains quickly
 _FIRST_SETTINGS = "training: {lda_dimension: 0, copies: 0, compound_questions: false}"
-_CUE_MARGIN_SECONDS = 0.3
+_CUE_MARGIN_SECONDS = 0.3  # added before and after a subtitle, whose times may cut off a word
 
 
 @dataclass(frozen=True)
 class Cutter:
-    """Cuts once, and remembers the segments, so that later runs train on the same.
+    """The step of setup that cuts long recordings, for the project in the folder `root`.
 
-    A cut that failed is reported on every run, and is tried again if the tools have changed.
+    The segments are remembered, so later runs train on the same ones. `force` cuts everything
+    again. A cut that failed is reported on every run. It is tried again when the model, the
+    dictionary or the language changes.
     """
 
     root: Path
@@ -52,20 +59,33 @@ class Cutter:
     def __call__(
         self, corpus: Corpus, sources: Sources, settings: Settings, words: Callable[[], list[Entry]]
     ) -> Corpus:
-        """Return the corpus with segments for long recordings, or as it is if no model can cut."""
+        """Return the corpus with each long recording replaced by its segments.
+
+        The corpus is returned unchanged if no model can cut it. `words` loads the dictionary.
+        """
         limit = settings.corpus.max_seconds
-        long = {_key(each, sources): each for each in corpus if cutting.is_long(each, limit)}
-        long_ids = {each.id for each in long.values()}
-        short = Corpus(each for each in corpus if each.id not in long_ids)
+        long = {
+            _key(utterance, sources): utterance
+            for utterance in corpus
+            if cutting.is_long(utterance, limit)
+        }
+        long_ids = {utterance.id for utterance in long.values()}
+        short = Corpus(utterance for utterance in corpus if utterance.id not in long_ids)
         record = ProjectRecord(self.root).cuts
-        if self.force or not all(record.is_success(key, each) for key, each in long.items()):
+        if self.force or not all(
+            record.is_success(key, utterance) for key, utterance in long.items()
+        ):
             has_model = not long or self._cut(record, long, short, sources, words())
             if not has_model:
                 return corpus
         record.save(long)
         if not long:
             return corpus
-        segments = [part for key, each in long.items() for part in record.segments(key, each)]
+        segments = [
+            segment
+            for key, utterance in long.items()
+            for segment in record.segments(key, utterance)
+        ]
         if not (segments or short):
             raise InputError("\n".join(record.warnings()))
         for warning in record.warnings():
@@ -80,13 +100,17 @@ class Cutter:
         sources: Sources,
         entries: Sequence[Entry],
     ) -> bool:
-        """Cut the recordings that are new, and retry failures. Return False if no model can."""
+        """Cut the recordings that are new or due for a retry, and add the results to `record`.
+
+        `long` has the long recordings by their keys, and `short` has the rest of the corpus. Return
+        False if there is something to cut, but no model with which to cut it.
+        """
         tools = _digest_of_tools(short, sources, entries)
         due = {
-            key: each
-            for key, each in long.items()
+            key: utterance
+            for key, utterance in long.items()
             if self.force
-            or not (record.is_success(key, each) or record.has_failed_with(key, tools))
+            or not (record.is_success(key, utterance) or record.has_failed_with(key, tools))
         }
         if not due:
             return True
@@ -101,23 +125,31 @@ class Cutter:
         by_recording = defaultdict(list)
         for segment in cut.segments:
             by_recording[segment.id.rpartition("-")[0]].append(segment)
-        for key, each in due.items():
-            record.add(key, each, by_recording[each.id], tools)
+        for key, utterance in due.items():
+            record.add(key, utterance, by_recording[utterance.id], tools)
         return True
 
     def _model(
         self, long: Sequence[Utterance], short: Corpus, sources: Sources, entries: Sequence[Entry]
     ) -> AcousticModel | None:
+        """Return a model that can cut the recordings, or None if there is no way to get one."""
         if sources.segment_with:
             return AcousticModel.load(sources.segment_with)
         english = AcousticModel.load(BUILT_IN)
         if english.suits(entries):
             return english
-        hinted = [part for each in long for part in _by_subtitles(each)]
-        # Those that cannot be read are left for validation to report.
-        speech = [each for each in (*short, *hinted) if each.text and cutting.is_long(each, 0)]
+        subtitled = [segment for utterance in long for segment in _by_subtitles(utterance)]
+        # is_long(..., 0) leaves out unreadable audio, which validation reports later.
+        speech = [
+            utterance
+            for utterance in (*short, *subtitled)
+            if utterance.text and cutting.is_long(utterance, 0)
+        ]
         least, most = FIRST_MODEL_SECONDS
-        if not entries or (seconds := sum(each.duration() for each in speech)) < least:
+        if not entries:
+            return None
+        seconds = sum(utterance.duration() for utterance in speech)
+        if seconds < least:
             return None
         log.info("A first model is being trained on the short utterances, to cut the long ones")
         try:
@@ -129,19 +161,23 @@ class Cutter:
     def _first_model(
         self, speech: Sequence[Utterance], sources: Sources, entries: Sequence[Entry]
     ) -> AcousticModel:
+        """Train a small model on `speech`, in a temporary project, and return it."""
         with tempfile.TemporaryDirectory(prefix="pstrain-") as name:
             folder = Path(name, "project")
-            tables.write(text := Path(name, "speech.csv"), speech)
-            dictionary.write(words := Path(name, "words.dict"), entries)
-            files.write_text(plain := Path(name, "config.yaml"), _FIRST_SETTINGS)
-            own = Sources(
-                config=plain,
+            text = Path(name, "speech.csv")
+            words = Path(name, "words.dict")
+            config = Path(name, "config.yaml")
+            tables.write(text, speech)
+            dictionary.write(words, entries)
+            files.write_text(config, _FIRST_SETTINGS)
+            first_sources = Sources(
+                config=config,
                 transcription=text,
                 filler_dict=sources.filler_dict,
                 dictionaries=(words,),
                 language=sources.number_language,
             )
-            project_files.set_up(folder, own, force=False)
+            project_files.set_up(folder, first_sources, force=False)
             project = Project.open(folder, None, None)
             with opened(project, project.stages(_FIRST_TARGET), None, self.jobs) as work:
                 trained = work.build(work.prepare({"test_fraction": 0}), _FIRST_TARGET, None)
@@ -149,25 +185,32 @@ class Cutter:
 
 
 def _key(utterance: Utterance, sources: Sources) -> str:
+    """Return the digest under which a recording's segments are remembered."""
     size_and_time = (changes.signature(Path(utterance.audio or "")) or ())[:2]
     model = sources.segment_with and sources.segment_with.name
     return digest_of([utterance.id, utterance.text, utterance.span, size_and_time, model])
 
 
 def _digest_of_tools(short: Corpus, sources: Sources, entries: Sequence[Entry]) -> str:
-    """Return a digest of all that decides how well a recording is cut, besides itself."""
-    if folder := sources.segment_with:
+    """Return a digest of the version, model, dictionary and language with which cuts are made."""
+    folder = sources.segment_with
+    if folder:
         paths = sorted(folder.glob("[!.]*"))
         model = [folder.name, *(ownership.digest(path.resolve()) for path in paths)]
-    else:  # a first model may be trained on these
-        model = [f"{each.id} {each.text}" for each in short]
+    else:  # a first model would be trained on the short utterances
+        model = [f"{utterance.id} {utterance.text}" for utterance in short]
     words = [(entry.word, entry.phones) for entry in entries]
     return digest_of([__version__, model, words, sources.number_language])
 
 
 def _by_subtitles(utterance: Utterance) -> Iterator[Utterance]:
-    """Yield rough segments. Subtitles are joined, so that fewer of their times matter."""
-    joined, end_of_audio = list[Interval](), utterance.duration()
+    """Yield rough segments of a recording, from the times of its subtitles.
+
+    Subtitle times are inexact. Neighbouring subtitles are therefore joined, which leaves fewer
+    boundaries that can be wrong.
+    """
+    joined: list[Interval] = []
+    end_of_audio = utterance.duration()
     for cue in utterance.cues:
         if joined and 1000 * (cue.end - joined[-1].start) <= cutting.MAX_MS:
             joined[-1] = Interval(joined[-1].start, cue.end, f"{joined[-1].text} {cue.text}")
