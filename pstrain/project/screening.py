@@ -92,7 +92,7 @@ def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Mis
     entries = speech.lexicon.decodable()
     if not english.suits(entries):
         run.progress.say(
-            "The transcripts were not screened: the corpus is too small or too uniform"
+            "The transcripts were not screened: there is too little speech, or too little variety"
         )
         return {}
     words = cutting.lexicon_for(english, entries, None)

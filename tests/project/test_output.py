@@ -71,3 +71,8 @@ def test_alignments_and_the_report_keep_letter_case(source, tmp_path):
     word = max(scores.commonest_errors[0][:2])
     page = pstrain.report(project.folder, "ci-1g").read_text()
     assert f">{word.lower()}</td>" in page and f">{word.upper()}</td>" not in page
+
+
+def test_a_dry_run_lists_every_step_without_verbose(project):
+    plan = as_typed("build", "ci-1g", "--dry-run", "-C", project.folder).out
+    assert "ci-1g\n" in plan and "  train ci-1g-default: to do" in plan

@@ -51,7 +51,7 @@ def tuned(tuned_once, tmp_path):
 
 def test_the_choices_are_explained_and_made(tuned_once):
     said, project = (tuned_once / "said").read_text(), Project(tuned_once / "project")
-    (features,) = (line for line in said.splitlines() if line.startswith("Features: "))
+    (features,) = (line.strip() for line in said.splitlines() if line.startswith("  Features: "))
     assert features in (project / "model/README.md").read_text() and "Warning" not in said
     flags = arg_file.read(project / "model/feat.params")
     assert "spliced" in features and flags["-feat"] == "1s_4c"
