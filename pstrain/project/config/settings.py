@@ -392,7 +392,7 @@ class TrainingSettings:
 
     @property
     def least_frames_per_density(self) -> float:
-        """The value of `frames_per_density`, or its plain value if no rule has chosen one."""
+        """The value of `frames_per_density`, or a fixed fallback if that is still unset."""
         if self.frames_per_density is None:
             return _PLAIN_FRAMES_PER_DENSITY
         return self.frames_per_density
@@ -457,14 +457,14 @@ class Settings:
 
     @property
     def top_hz(self) -> float:
-        """The upper edge of the last mel filter in hertz: `upper_freq`, or else its plain value."""
+        """The upper edge of the last mel filter in hertz. If unset, it suits the sample rate."""
         if self.features.upper_freq is not None:
             return self.features.upper_freq
         rate = self.audio.sample_rate
         return PLAIN_UPPER_HZ if rate >= 2 * PLAIN_UPPER_HZ else rate * NARROW_UPPER_SHARE
 
     def filled_features(self) -> FeatureSettings:
-        """Return the features, with the plain value for each setting that is still unset."""
+        """Return the feature settings, with a fixed fallback for each one that is still unset."""
         given = self.features
         n_filter = given.num_filters or max(_PLAIN_FILTERS, given.num_ceps or 0)
         return replace(
