@@ -213,7 +213,7 @@ class SentenceAligner:
 
 
 class _Analysis(NamedTuple):
-    """What the coarse search measured in a whole recording, and its segments need again."""
+    """Measurements of a whole recording, which are needed again when its segments are aligned."""
 
     cepstra: Float32
     is_loud: Bools  # for each frame
@@ -420,7 +420,7 @@ def _joined(
 
 
 def _credit(results: Sequence[_SegmentResult]) -> float:
-    """Return the credit that the best third of the words reach. Each word has its segment's."""
+    """Return the least credit in the best third of the words. A word has its segment's credit."""
     by_word = [result.credit for result in results for _ in range(result.n_word)]
     by_word.sort(reverse=True)
     return by_word[math.ceil(_MIN_RIGHT_SHARE * len(by_word)) - 1]

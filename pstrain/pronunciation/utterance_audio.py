@@ -60,7 +60,7 @@ class UtteranceAudio:
         self._is_released = False
 
     def original(self, span: _Span | None, rate: float) -> Samples:
-        """Return a span, or the whole, without cleaning: mono, and on the 16-bit scale."""
+        """Return the uncleaned mono samples of a span, or all of them, on the 16-bit scale."""
         with self._lock:
             if self._is_released:
                 return self._in_file(span).samples(rate)
