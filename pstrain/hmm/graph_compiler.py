@@ -170,7 +170,7 @@ class _Numbering:
         self._model_phones = frozenset(phones)
         self._phone_numbers = {phone: number for number, phone in enumerate((*phones, GARBAGE))}
         self._numbers: dict[SearchWord, int] = {}
-        self._is_silent: list[bool] = []  # for each word
+        self._is_silent: list[bool] = []  # for each word; needed only to place pauses
         # These become the fields of the `Vocabulary`.
         self._pronunciations: list[Pronunciation] = []
         self._word_starts = [0]
@@ -212,13 +212,14 @@ class _Numbering:
                 self._add_pronunciation(pronunciation, stand_in_weight)
         self._word_starts.append(len(self._pronunciations))
         self._word_skips.append(skip_weight)
-        self._is_silent.append(all(way.phones == (SILENCE,) for way in word.pronunciations))
+        if self._options.pauses:
+            self._is_silent.append(all(way.phones == (SILENCE,) for way in word.pronunciations))
         return len(self._word_skips) - 1
 
     def _add_pronunciation(self, pronunciation: Pronunciation, weight: float) -> None:
         for entry in pronunciation.entries:
             try:
-                self._phones += [self._phone_numbers[phone] for phone in entry.phones]
+                self._phones += map(self._phone_numbers.__getitem__, entry.phones)
             except KeyError:
                 raise unknown_phone(entry, self._model_phones) from None
         self._pronunciations.append(pronunciation)
@@ -229,9 +230,10 @@ class _Numbering:
         """Return a sentence with the optional pause between its words, if the options allow it."""
         if not self._options.pauses:
             return words
+        is_silent = self._is_silent
         sentence = words[:1]
         for word in words[1:]:
-            is_beside_silence = self._is_silent[sentence[-1]] or self._is_silent[word]
+            is_beside_silence = is_silent[sentence[-1]] or is_silent[word]
             if not (is_beside_silence and self._pause_is_only_silence):
                 sentence.append(self._pause)
             sentence.append(word)

@@ -26,6 +26,8 @@ class Pronunciation(NamedTuple):
 
     @property
     def phones(self) -> Phones:
+        if len(self.entries) == 1:  # the usual case, which must be fast
+            return self.entries[0].phones
         return tuple(phone for entry in self.entries for phone in entry.phones)
 
     @property
@@ -56,7 +58,7 @@ class SearchWord(NamedTuple):
     @classmethod
     def of_entries(cls, entries: Iterable[Entry], kind: WordKind = WordKind.WORD) -> Self:
         """Return a word that has one pronunciation for each entry."""
-        return cls(tuple(Pronunciation((entry,)) for entry in entries), kind)
+        return cls(tuple([Pronunciation((entry,)) for entry in entries]), kind)
 
     @property
     def usual(self) -> Pronunciation:
@@ -75,12 +77,12 @@ class SearchWord(NamedTuple):
 def look_up(name: str, lexicon: Lexicon, *, with_variants: bool = True) -> SearchWord:
     """Return the word for the entry `name` of a lexicon."""
     entries = lexicon.with_variants(name) if with_variants else [lexicon.entries[name]]
-    word = SearchWord.of_entries(
-        entries, WordKind.FILLER if name in lexicon.fillers else WordKind.WORD
-    )
-    if guessed := lexicon.guessed.intersection(entry.word for entry in entries):
-        return word._replace(guessed=frozenset(guessed))
-    return word
+    kind = WordKind.FILLER if name in lexicon.fillers else WordKind.WORD
+    word = SearchWord.of_entries(entries, kind)
+    if not lexicon.guessed:
+        return word
+    guessed = lexicon.guessed.intersection(entry.word for entry in entries)
+    return word._replace(guessed=frozenset(guessed))
 
 
 def silent_word(marker: str) -> SearchWord:
