@@ -1,4 +1,4 @@
-"""pstrain against a yardstick other than stock: itself on one thread, or a bare Python."""
+"""Benchmarks that compare pstrain with itself on one thread, or with a bare Python."""
 
 from collections.abc import Iterator
 

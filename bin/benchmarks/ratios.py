@@ -1,4 +1,4 @@
-"""The same work done by stock and by pstrain."""
+"""Benchmarks that time the same work in SphinxTrain and in pstrain."""
 
 import importlib.util
 from collections.abc import Iterator, Sequence
@@ -86,7 +86,7 @@ def bw(corpus: Corpus) -> Iterator[Compared]:
 
 
 def en_us(corpus: Corpus) -> Iterator[Compared]:
-    """Stock reads neither a binary definition nor a sendump, so both sides get converted ones."""
+    """SphinxTrain cannot read a binary mdef or a sendump, so both sides get converted files."""
     model, name = shipped_models() / "en-us", corpus.name
     convert = (
         "import pathlib, sys; from pstrain.formats import mdef, parameters as p; "

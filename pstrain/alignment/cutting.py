@@ -159,7 +159,7 @@ class TranscribedStretch(Stretch):
 
 
 class _Gap(NamedTuple):
-    """What lies between two found tokens, or between one and an end of the recording."""
+    """The interval between two aligned tokens, or between a token and an end of the recording."""
 
     opening_silence_ms: int  # after the earlier token
     closing_silence_ms: int  # before the later token; the same silence, if no sound is between
@@ -210,7 +210,10 @@ def segments(timed: TimedUtterance) -> Iterator[TranscribedStretch]:
 def _shortened(
     run: TranscribedStretch, gap_starts: Ints, gap_ends: Ints
 ) -> Iterator[TranscribedStretch]:
-    """Cut a run at its longer pauses. The arrays have the times of the gaps between its tokens."""
+    """Cut a long stretch of speech at its longer pauses, aiming at segments of up to `MAX_MS`.
+
+    `gap_starts` and `gap_ends` have the times, in ms, of the gaps between the tokens of `run`.
+    """
     pauses = gap_ends - gap_starts
     middles = gap_starts + pauses // 2
     first_token = 0
@@ -231,7 +234,10 @@ def _gaps(
     gap_starts: Sequence[int],
     gap_ends: Sequence[int],
 ) -> list[_Gap]:
-    """Describe the gap before each of the tokens `found`, and the gap after the last."""
+    """Describe the gap before each aligned token, and the gap after the last one.
+
+    `found` has the indices of the tokens that were found in the speech.
+    """
     onsets = [sound.start_ms for sound in timed.untranscribed]
     neighbours = itertools.pairwise([-1, *found, len(is_found)])
     gaps = []

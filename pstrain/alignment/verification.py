@@ -53,7 +53,10 @@ _MIN_PAIRS = 8
 
 
 class _Trial(NamedTuple):
-    """The costs of one comparison with decoys, and what a wrong text gains in it by chance."""
+    """The settings of one comparison between a text and its decoys, which are random phones.
+
+    The chance gains estimate how much better than its decoys even a wrong text scores.
+    """
 
     garbage_cost: int  # of a frame of speech that the text lacks, in hundredths of a spread
     edit_frames: int  # a place where text and speech differ costs this many such frames
@@ -92,7 +95,7 @@ class PassageRun(NamedTuple):
     """Passages that follow each other with no wide gap."""
 
     passages: list[Passage]
-    n_place: float  # about how many positions the unmatched speech and text allowed the run
+    n_place: float  # roughly how many positions the search could choose from for these passages
 
 
 def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -> Float64:
@@ -145,7 +148,10 @@ def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
 
 
 def _evidence_in(trial: _Trial, costs: Bytes, words: Words, mdef: ModelDef) -> float:
-    """Return how much more the text gains over its decoys than a wrong text would."""
+    """Return the evidence that `words` were spoken, measured with the settings of `trial`.
+
+    This is how much less the text costs than its decoys, minus what a wrong text gains by chance.
+    """
     is_speech = [*(~mdef.is_filler).tolist(), False]  # the last phone stands for unknown words
     spoken = [phone for word in words for phone in word if is_speech[phone]]
     if not spoken:
@@ -190,7 +196,7 @@ def _pairs(spoken: list[int], mdef: ModelDef, rng: np.random.Generator) -> Int32
 
 
 def _averaged(costs: Bytes, n_frame: int) -> Bytes:
-    """Return the costs of fewer frames, each of which is the mean of those that it replaces."""
+    """Shorten the per-frame `costs` to `n_frame` rows, by averaging neighbouring frames."""
     bounds = np.arange(n_frame + 1) * len(costs) // n_frame
     firsts = bounds[:-1]
     sizes = np.diff(bounds).astype(np.uint16)[:, None]
@@ -201,7 +207,11 @@ def _averaged(costs: Bytes, n_frame: int) -> Bytes:
 
 
 def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[PassageRun]:
-    """Divide the found words into runs at wide gaps, and each run into passages of equal length."""
+    """Divide an aligned recording into passages of about equal length, to be checked one by one.
+
+    `spans` has each word's first and end frame, or -1 twice if the word was not found. Consecutive
+    passages are yielded as one group. A new group starts after much unmatched speech or text.
+    """
     found = np.flatnonzero(spans[:, 0] >= 0)
     if not len(found):
         return

@@ -111,7 +111,7 @@ class Validator:
         self.result.notices.append(str(message))
 
     def finish(self) -> Validation:
-        """Return the result, with one error message for each kind of fault."""
+        """Return what the checks of the corpus found, with one message for each kind of fault."""
         self.result.errors += map(str, self.faults.summary())
         return self.result
 
@@ -270,9 +270,11 @@ class Validator:
         self.result.notices += map(str, [*_encoding_faults(listed), *_encoding_faults(unlisted)])
 
     def report_unknown(self, max_skip_fraction: float, refusal: str, listing: str) -> None:
-        """Report the unknown words: as an error if too many utterances are lost, else as a notice.
+        """Report the words that the dictionary lacks, as an error or as a notice.
 
-        `listing` follows the examples in the message, and `refusal` ends the error.
+        It is an error if over `max_skip_fraction` of the utterances, or all of them, must be
+        skipped. The text `listing` follows the example words in the message. The text `refusal`
+        ends the error.
         """
         n_skipped = self.result.n_skipped
         n_utterance = self.result.n_utterance

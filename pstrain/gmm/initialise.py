@@ -31,10 +31,11 @@ def copied(values: Floats, sources: Ints) -> Floats:
 
 
 class Links(NamedTuple):
-    """Which source indices each target index takes its parameters from.
+    """Says which senones, codebooks or matrices of an old model initialise those of a new model.
 
-    Most targets have one source, which is in `last`. If a target has several, `last` has the one
-    that appears latest, and the others are pairs in `other_targets` and `other_sources`.
+    A source is an index in the old model, and a target is an index in the new one. Most targets
+    have one source, which is `last[target]`. If a target has several, `last` has the final one that
+    was linked to it. Each remaining link is a pair in `other_targets` and `other_sources`.
     """
 
     last: Ints  # (n_target,), NONE where there is none

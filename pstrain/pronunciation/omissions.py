@@ -87,7 +87,11 @@ class OmissionSearch:
         return [list(run) for is_found, run in groups if not is_found]
 
     def _doubtful_places(self) -> list[int]:
-        """Return the words to make optional. To try them all is too slow in a long text."""
+        """Return the positions of the words that may be unspoken, and that the search may skip.
+
+        In a short text, these are all the words. That is too slow in a long text, so only the words
+        that fit the speech poorly are returned, with their neighbours.
+        """
         places = range(1, len(self.words) + 1)
         path = self.forced.alignment
         if not path or len(places) <= _SHORT_TEXT:
@@ -102,9 +106,10 @@ class OmissionSearch:
     def _joined(
         self, runs: list[list[int]], shortest: AlignedUtterance
     ) -> tuple[list[list[int]], AlignedUtterance]:
-        """Join two runs if the single word between them fits no better than chance.
+        """Join two runs of unspoken words if the one word between them fits no better than chance.
 
-        `shortest` is the alignment without all the runs. Return the new runs, and that alignment.
+        `shortest` is the alignment that leaves out every run. Return the new runs, and the
+        alignment that leaves them out.
         """
         left_out = set(itertools.chain.from_iterable(runs))
         joined = [runs[0]]
@@ -122,7 +127,10 @@ class OmissionSearch:
         return joined, shortest
 
     def _is_unspoken(self, run: list[int], without: Alignment, restored: Alignment | None) -> bool:
-        """Judge a run of words by the alignments without the run, and with it `restored`."""
+        """Return whether the consecutive words at the positions `run` were not spoken.
+
+        `without` is the alignment that leaves them out, and `restored` is the one that has them.
+        """
         if not restored:  # there are too few frames for the run
             return True
         gain = (without.scores.sum() - restored.scores.sum()) / self.spread
@@ -149,7 +157,10 @@ class OmissionSearch:
         return bool(gain > _CLEAR_GAIN and self.is_loud[first:end].sum() < min_loud)
 
     def _misfit(self, path: Alignment) -> float:
-        """Return how far a path's mean loud frame lies below the best base state, in spreads."""
+        """Return how badly the alignment `path` fits the loud frames, in spreads per frame.
+
+        Each frame's score is compared with that of the best context-independent state.
+        """
         shortfall = np.sum(self._best_scores - path.scores, where=self.is_loud)
         return max(0, float(shortfall / max(1, self.is_loud.sum()) / self.spread))
 
@@ -173,7 +184,10 @@ class OmissionSearch:
     def _search(
         self, words: Sequence[SearchWord], optional: Sequence[int] = ()
     ) -> AlignedUtterance:
-        """Align some words. Those at the places `optional` may be left out, wherever they occur."""
+        """Align `words` with the segment's speech.
+
+        A word at one of the positions `optional` may be skipped, and so may its repetitions.
+        """
         weight = math.exp(-_OMISSION_COST * self.spread)
         may_be_absent = {words[place - 1] for place in optional}
         words = [
@@ -187,6 +201,9 @@ class OmissionSearch:
 
 
 def _spans(path: Alignment, places: Iterable[int]) -> Iterator[Span]:
-    """Yield the frames of the words at those of the `places` that lie on a path."""
+    """Yield the span of frames of each chosen word, unless the alignment `path` lacks that word.
+
+    `places` are the positions of the chosen words in the text, counted from 1.
+    """
     by_place = dict(zip(path.places, path.words, strict=True))
     return (by_place[place] for place in places if place in by_place)

@@ -1,8 +1,11 @@
-"""Judge whether a segment of speech is a reading of its text, however poor, or something else.
+"""Judge whether a learner tried to read the given text, even badly, or said something else.
 
-The judgement combines the phones' gop with the evidence that alignment/verification.py measures.
-A learner must not be told that a true attempt was a different sentence. So the evidence of doubtful
-speech is measured a second time, after its features are adapted to the speaker's voice.
+The judgement combines two scores. One is the phones' mean goodness of pronunciation (gop). The
+other is the evidence from alignment/verification.py: how much better the text fits the speech than
+random phones do.
+
+A learner must not be told that a true attempt was a different sentence. So if the scores are low,
+the features are adapted to the speaker's voice, and the evidence is measured again.
 """
 
 import math
@@ -48,7 +51,7 @@ WRONG = Match(0, is_clearly_wrong=True)
 
 @dataclass(frozen=True, eq=False)
 class TextJudge:
-    """Judges the segments of one recording."""
+    """Judges whether each segment of one recording is a reading of its text."""
 
     scorer: Scorer
     phones: Sequence[Sequence[str]]  # the usual pronunciation of each word of the whole text
@@ -83,14 +86,20 @@ class TextJudge:
         return Match(float(np.interp(total, [_NO_CREDIT, _FULL_CREDIT], [0, 1])))
 
     def _coarse_evidence(self, places: range) -> float:
-        """Return the mean evidence of some words. A skipped word takes that of its neighbours."""
+        """Return the mean evidence that the words with the indices `places` were spoken.
+
+        A word that the coarse search skipped gets a value interpolated from its neighbours.
+        """
         found = np.flatnonzero(~np.isnan(self.evidence))
         if not len(found):
             return -math.inf
         return float(np.interp(places, found, self.evidence[found]).mean())
 
     def _adapted_evidence(self, aligned: AlignedUtterance, places: range) -> float:
-        """Return the evidence after speaker adaptation, for the words up to the last spoken one."""
+        """Return the evidence that the text is right, after the features are adapted by fMLLR.
+
+        Any words after the last spoken word are ignored.
+        """
         assert aligned.alignment
         mdef = self.scorer.model.mdef
         n_word = max(place for place in aligned.alignment.places if place <= len(places))

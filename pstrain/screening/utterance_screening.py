@@ -25,7 +25,10 @@ def find(
     lexicon: Lexicon,
     n_threads: int,
 ) -> dict[str, float]:
-    """Return the ids of the utterances with a wrong text, with their fits and the worst first."""
+    """Align each utterance, and return {id: fit} for those whose text seems wrong.
+
+    The fit scores how well the text matches the speech. The lowest fit comes first.
+    """
     aligner = TextAligner(model.scorer(), model.config, lexicon, refines=False)
     sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate, upsamples=True)
     fits = {}

@@ -61,7 +61,10 @@ def publish(
 
 
 def _note_ids(ledger: Ledger, corpus_key: str, ids: set[str]) -> set[str]:
-    """Record this corpus's ids. Return those of the other corpora, whose rows stay in tables."""
+    """Record this corpus's utterance ids in the ledger of the output folder.
+
+    Return the ids of the other corpora in the folder, whose rows must stay in the tables.
+    """
     others = {
         key: [name for name in noted_ids if name not in ids]
         for key, noted_ids in (ledger.read_note(_IDS_BY_CORPUS) or {}).items()
@@ -78,7 +81,11 @@ def _note_files(
     skipped: Sequence[Skip],
     origin: list[str],
 ) -> list[Path]:
-    """Record this corpus's recordings. Return the files of those that it had, or now skips."""
+    """Record in the output folder's ledger which recordings this corpus has aligned.
+
+    Return the output files that may now be out of date: those from this corpus's earlier run, and
+    those of the recordings that are now skipped.
+    """
     any_corpus = Note[list[str]](f"{destination.format} aligned from ")
     this_corpus = any_corpus.about(str(origin))
     earlier = set(ledger.read_note(this_corpus) or ())
@@ -97,7 +104,10 @@ def _write_fits(
     skipped: Sequence[Skip],
     kept_ids: Collection[str],
 ) -> None:
-    """List the utterances, the worst first. The file's present rows for `kept_ids` follow."""
+    """Write a table of how well each utterance's text fits its speech, with the worst first.
+
+    If the file exists, its rows for the utterances `kept_ids` are kept, after the new rows.
+    """
     rows: list[Sequence[str]] = [(skip.id, "", skip.reason) for skip in skipped]
     for timed in sorted(alignments, key=lambda timed: timed.fit):
         rows.append((timed.id, f"{timed.fit:.3f}", ""))
@@ -107,9 +117,10 @@ def _write_fits(
 def write_mismatches(
     path: Path, alignments: Sequence[TimedUtterance], kept_ids: Collection[str] = ()
 ) -> None:
-    """List the text that was not found, and the sound that has no text, if there is any.
+    """Write a table of the words that were not found, and of the sounds that have no text.
 
-    The file's present rows for `kept_ids` follow the new rows.
+    If the file exists, its rows for the utterances `kept_ids` are kept, after the new rows. Nothing
+    is written if there are no rows.
     """
     rows: list[Sequence[str]] = [row for timed in alignments for row in _mismatches(timed)]
     rows += _present_rows(path, kept_ids)

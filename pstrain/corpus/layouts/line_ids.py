@@ -64,7 +64,7 @@ def look_like_ids(names: Sequence[str]) -> bool:
     likely = [name for name in distinct if is_id_like(name)]
     if len(likely) >= max(_ENOUGH_LINES, _NEARLY_ALL * len(distinct)) and are_distinct(names):
         return True
-    # u1 and u2 belong to a series, as MP3 and B52 do not.
+    # u1 and u2 belong to a numbered series, but MP3 and B52 do not.
     series = Counter(_DIGITS.sub("0", name) for name in likely)
     return 2 * sum(size for size in series.values() if size > 1) > len(names)
 
@@ -98,7 +98,11 @@ def _most(flags: list[bool]) -> bool:
 
 
 def _are_ids(names: list[str], neighbours: FileIndex) -> bool:
-    """Return whether `names`, one from each line, are ids. `neighbours` are recordings to match."""
+    """Return whether `names`, the first or last field of each line, are utterance ids.
+
+    `neighbours` has the audio files in the recording's folder. Fields that name those files are
+    probably ids.
+    """
     found = {bare(name).lower() for name in names if name and neighbours.find(name)}
     if len(found) > 1 and 2 * len(found) > min(len(names), len(neighbours.names)):
         return True

@@ -81,7 +81,7 @@ class TextReading:
         return replace(self, form=_FORMS[place], lines=lines, doubt="", ids=place)
 
     def as_hypotheses(self) -> "TextReading":
-        """Return a reading whose words are from the column of hypotheses, if there is one."""
+        """Return this reading with the recogniser's words as its text, if a column has them."""
         if all(line.hypothesis is None for line in self.lines):
             return self
         lines = [line._replace(text=line.hypothesis or "") for line in self.lines]
@@ -157,7 +157,10 @@ def _sample(written: NumberedLines) -> list[str]:
 
 
 def _split_lines(written: NumberedLines, place: str) -> list[TextLine]:
-    """Separate each line's id, at `place`, from its words. A line without an id stays whole."""
+    """Split each line into its utterance id and its words. A line without an id stays whole.
+
+    `place` says where the id stands: FIRST, LAST or NONE.
+    """
     if place == NONE:
         # A line that has </s> is from a transcription, even among lines of prose.
         return [
@@ -183,7 +186,11 @@ def _with_id_last(line: str, number: int) -> TextLine:
 
 
 def _place_of_ids(path: Path, sample: Sequence[str]) -> tuple[str, str]:
-    """Return the likeliest position of the ids, and advice for the user if it is in doubt."""
+    """Guess where the utterance id stands on the lines of a text file: FIRST, LAST or NONE.
+
+    `sample` has some of the file's lines. Return the guess, and advice for the user if the guess is
+    doubtful. The advice is empty otherwise.
+    """
     last_fields = [_with_id_last(line, 0).id for line in sample]
     lasts = [name for name in last_fields if name]
     has_lasts = 2 * len(lasts) > len(sample)

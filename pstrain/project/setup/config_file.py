@@ -102,7 +102,7 @@ class ConfigFile:
 
     @property
     def needs_revising(self) -> bool:
-        """Whether the existing file is kept, but has choices that no longer suit the audio."""
+        """Whether the existing config.yaml is kept, but setup must update its audio settings."""
         return self._is_kept and _as_text(self._choices) != _as_text(self._earlier)
 
     def revise(self) -> None:
@@ -116,7 +116,10 @@ class ConfigFile:
             ledger.claim({self._path: ownership.digest(self._path)})
 
     def _with_choices(self) -> str:
-        """Return the file's text without the earlier choices, and with the new ones at its end."""
+        """Return the text of config.yaml, with up-to-date audio settings.
+
+        The lines that an earlier setup chose are removed, and the new choices go at the end.
+        """
         outdated = {node.line for node in self._earlier.values()}
         text = "\n".join(
             line

@@ -45,7 +45,7 @@ class Sources:
         return language_of(self.language, self.dictionaries)
 
     def paths(self) -> dict[PathField, Path]:
-        """Return the single paths that are set, by the names of their fields."""
+        """Return {field name: path} for each option in `PathField` that was given."""
         return {name: getattr(self, name) for name in get_args(PathField) if getattr(self, name)}
 
     def over(self, earlier: "Sources") -> "Sources":
@@ -53,7 +53,7 @@ class Sources:
         return replace(earlier, **{name: value for name, value in vars(self).items() if value})
 
     def without_missing(self, given: "Sources") -> "Sources":
-        """Return these remembered sources, without the files that no longer exist.
+        """Return these sources from an earlier setup, without the files that no longer exist.
 
         Warn about each missing file, unless the new options in `given` name a replacement.
         """

@@ -138,7 +138,11 @@ class AmountReader:
         return texts
 
     def _russian_parts(self, count: int, n_decimal: int) -> str:
-        """Read `count` wholes, tenths, hundredths or thousandths, for an `n_decimal` of 0 to 3."""
+        """Return the Russian words for one side of a decimal point, such as "five tenths".
+
+        `n_decimal` chooses the noun after `count`: 0 for whole units, 1 for tenths, 2 for
+        hundredths and 3 for thousandths.
+        """
         ends_in_one = count % 10 == 1 and count % 100 != 11
         ending = conventions.RUSSIAN_ENDINGS[0 if ends_in_one else 1]
         numeral = self.numerals.cardinals(count, "feminine")[0]
