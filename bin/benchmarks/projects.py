@@ -72,9 +72,7 @@ class Corpus:
         if n_utterance:
             (folder / "wav").unlink()
             self._repeat_audio(folder, n_utterance)
-        for test_list in folder.glob(
-            "etc/*_test.fileids"
-        ):  # SphinxTrain would convert their audio
+        for test_list in folder.glob("etc/*_test.fileids"):  # SphinxTrain would convert their audio
             test_list.write_text("")
         config = stock("etc/sphinx_train.cfg").read_text()
         places = {"DB_NAME": self.name, "BASE_DIR": folder, "SPHINXTRAIN_BIN_DIR": programs}

@@ -60,7 +60,7 @@ _FEW_WORDS = 150
 
 
 class RoughAlignment(NamedTuple):
-    """Where the coarse search found the words of a text, without those of wrong passages."""
+    """Where the coarse search found each word. Words in a wrong passage count as not found."""
 
     spans: Int32  # (n_word, 2): each word's first and end frame, or -1 twice if it was not found
     edited: Bools  # (n_word + 1,): whether text and speech differ in the gap before each word
@@ -152,10 +152,11 @@ def _anchor_times(costs: Bytes, words: Words, mdef: ModelDef) -> Ints:
 
 
 def _longest_chain(heard: Int32, written: Int32) -> Ints:
-    """Return (n_match, 2): indices in the two sequences at which the same few phones begin.
+    """Find short phone sequences that occur in both the decoded phones and the text's phones.
 
-    The matches are a longest series that runs forward in both. They are found as a longest
-    increasing subsequence.
+    Return (n_match, 2): where each match begins in `heard` and in `written`. The result is the
+    longest series of matches that has the same order in both, found as a longest increasing
+    subsequence.
     """
     run_length = _ANCHOR_PHONES if len(written) < _LONG_TEXT_PHONES else _ANCHOR_PHONES + 1
     places_in_text = defaultdict(list)
@@ -192,7 +193,12 @@ def _run_keys(phones: Int32, length: int) -> list[int]:
 
 
 def _consistent(matches: Ints) -> Ints:
-    """Keep the matches that lie on one line with their two neighbours on each side."""
+    """Drop the matches between decoded phones and the text's phones that are probably by chance.
+
+    Each row of `matches` is an index in the decoded phones and an index in the text's phones. A
+    match is kept if both indices advance at about the same rate, from two matches before it to two
+    matches after it.
+    """
     steps = np.diff(matches, axis=0)
     longer = steps.max(axis=1, initial=0)
     # A step must be about as long in the speech as in the text: within 2 phones and 30%.

@@ -92,10 +92,11 @@ class FrontEnd:
         return self.without_usual_rate(pairs)
 
     def without_usual_rate(self, pairs: Mapping[str, str]) -> dict[str, str]:
-        """Return `pairs` without -samprate and -nfft, if those have the values of every decoder.
+        """Return the feat.params flags `pairs`, without -samprate and -nfft if both are defaults.
 
-        A decoder reads feat.params after the application's settings. The two flags would therefore
-        override an application whose audio has a higher sample rate.
+        The defaults of every decoder are 16 kHz and 512 points. A decoder reads feat.params after
+        the application's settings, so the two flags would override an application that asks for a
+        higher sample rate.
         """
         is_least = self.fft_size < 2 * self.width  # PocketSphinx 5 uses the smallest that fits
         is_usual = (self.samprate, self.fft_size) == (USUAL_RATE, USUAL_FFT_SIZE) and is_least

@@ -128,7 +128,7 @@ def _options(args: Arguments, model: mdef_table.MdefTable) -> growing.TreeOption
 
 
 def _every_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str, int], Path]:
-    """Return the output path in -treedir for every (phone, state)."""
+    """Return {(phone, state): output path} for all the trees to be written in -treedir."""
     if any(args.given(name) for name in ("phone", "state", "treefn")):
         raise UsageError("-treedir builds every tree, so leave out -phone, -state and -treefn")
     args.treedir.mkdir(parents=True, exist_ok=True)
@@ -136,7 +136,7 @@ def _every_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str,
 
 
 def _one_tree(args: Arguments, model: mdef_table.MdefTable) -> dict[tuple[str, int], Path]:
-    """Return -treefn as the output path for the one (phone, state) that the flags name."""
+    """Check the flags for building a single tree, and return {(phone, state): output path}."""
     needed = ["state", "treefn"] if args.allphones else ["state", "treefn", "phone"]
     args.require(*needed, purpose="or -treedir")
     if not args.allphones and args.phone not in model.phones:

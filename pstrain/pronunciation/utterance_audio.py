@@ -80,7 +80,7 @@ class UtteranceAudio:
         return samples[round((span[0] - start) * rate) : round((span[1] - start) * rate)]
 
     def on_unit_scale(self, span: _Span, rate: float) -> Float32:
-        """Return a cleaned span with values from -1 to 1. A lower sample rate is raised."""
+        """Return a span's cleaned samples, scaled from -1 to 1, and upsampled if necessary."""
         samples = self.cleaned(span, min(rate, self._rate))
         if self._rate < rate:
             samples = audio_file.as_int16(audio_file.resampled(samples, self._rate, rate))
@@ -96,7 +96,7 @@ class UtteranceAudio:
         return CleanedRecording(read, end - start, self, round(1000 * start))
 
     def release(self) -> None:
-        """Free the copy of the samples."""
+        """Free the cached copy of the audio. Later reads go to the audio file."""
         with self._lock:
             self._copy = None
             self._is_released = True
@@ -118,7 +118,10 @@ class UtteranceAudio:
         return replace(self.utterance, span=(self._start + span[0], self._start + end))
 
     def _indices(self, span: _Span | None) -> range:
-        """Return which samples of the copy lie in a span. They round as those of the file do."""
+        """Return the indices, in the cached copy of the audio, of the samples in a time span.
+
+        Times are rounded to samples in the same way as when the span is read from the audio file.
+        """
         whole = range(round(self.seconds * self._rate))
         if span is None or span == (0, self.seconds):
             return whole

@@ -79,7 +79,10 @@ def capturing() -> Iterator[list[InputError]]:
 
 
 def _give_waiting() -> None:
-    """Log one warning for each kind of waiting fault, unless a `gathering` block is open."""
+    """Log the warnings that `warn` has queued, with one message for each kind of fault.
+
+    While a `gathering` block is open, nothing is logged and the warnings stay in the queue.
+    """
     with _lock:
         if _n_gathering:
             return

@@ -19,7 +19,7 @@ _LONGEST_HEADER = 1 << 16  # bytes; real headers have a few short lines
 
 
 class Reader:
-    """Takes values from the body of an s3 file, in order.
+    """Reads values from the body of an s3 file, in order.
 
     Every size that the file declares is checked against the data that remain. `what` describes the
     expected contents, such as "mixture weights", for error messages.
@@ -58,11 +58,11 @@ class Reader:
 
     @property
     def remaining(self) -> int:
-        """The number of 32-bit words that have not been taken yet."""
+        """The number of 32-bit values that have not been read yet."""
         return len(self._words)
 
     def words(self, n_word: int) -> memoryview:
-        """Take the next `n_word` words, as unsigned integers."""
+        """Read the next `n_word` 32-bit values of the file, as unsigned integers."""
         if n_word > self.remaining:
             raise self.error("it holds fewer values than it declares")
         taken = self._words[:n_word]
@@ -73,25 +73,25 @@ class Reader:
         return self.words(1)[0]
 
     def sizes(self, n_size: int) -> list[int]:
-        """Take `n_size` dimensions of an array, none of which may be 0."""
+        """Read `n_size` dimensions of an array, none of which may be 0."""
         sizes = self.words(n_size).tolist()
         if 0 in sizes:
             raise self.error("one of its dimensions is 0")
         return sizes
 
     def vector(self) -> memoryview:
-        """Take a length, and then that number of words."""
+        """Read a count, and then that number of 32-bit unsigned integers."""
         return self.words(self.integer())
 
     def floats(self) -> "memoryview[float]":
-        """Take a length, and then that number of floats, all of which must be finite."""
+        """Read a count, and then that number of floats, all of which must be finite."""
         words = self.vector()
         if not all_finite(words):
             raise self.error("it holds a value that is not a finite number")
         return words.cast("B").cast("f")
 
     def array(self) -> "memoryview[float]":
-        """Take a three-dimensional array of floats, which is stored after its shape."""
+        """Read a three-dimensional array of floats, which is stored after its shape."""
         shape = self.sizes(3)
         values = self.floats()
         if len(values) != math.prod(shape):
@@ -99,6 +99,6 @@ class Reader:
         return values.cast("B").cast("f", shape)
 
     def finish(self) -> None:
-        """Raise `InputError` if the file has data that were not taken."""
+        """Raise `InputError` if the file still has unread data."""
         if self.remaining:
             raise self.error("it holds more values than it declares")

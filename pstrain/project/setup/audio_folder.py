@@ -27,7 +27,7 @@ _Origin = list[str | float]
 
 
 def common_format(corpus: Sequence[Utterance]) -> str:
-    """Return the file extension that all the recordings have, or "wav" if there is no such one."""
+    """Return the file extension that all the recordings share, or "wav" if they share none."""
     formats = {
         "wav" if _is_part(utterance) else utterance.audio.suffix[1:].lower()
         for utterance in corpus
@@ -160,7 +160,7 @@ class AudioFolder:
         return self._exists(name) and is_replaceable and not self._ledger.is_users(path)
 
     def _has(self, name: str) -> bool:
-        """Return whether a file is present. A link of ours does not count if copies are wanted."""
+        """Return whether a file is present. If copies are wanted, setup's links do not count."""
         target = self._folder / name
         is_our_link = self._copy and target.is_symlink() and not self._ledger.is_users(target)
         return target.exists() and not is_our_link
@@ -174,7 +174,11 @@ class AudioFolder:
         return [str(place), *size_and_time, *(utterance.span or ()), *channel]
 
     def _place(self, names: list[str]) -> None:
-        """Make the files with these names in parallel, and then move them into the folder."""
+        """Link, copy or convert a batch of recordings into the project's audio folder.
+
+        `names` are the files to create. They are written in parallel in a temporary folder, and
+        then moved into place.
+        """
         with drafts.folder_in(self._folder) as scratch:
             made = {self._folder / name: scratch / str(n) for n, name in enumerate(names)}
 
