@@ -39,9 +39,9 @@ _STILL_TESTED = "still tested"  # the label of a test utterance in the table of 
 
 
 def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
-    """Write the training lists without the misfits, and warn about the misfits.
+    """Write the training lists without the utterances whose transcript does not match the audio.
 
-    Raise InputError if most of the transcripts seem to be wrong.
+    Warn about those utterances. Raise InputError if most of the transcripts seem to be wrong.
     """
     makes = [lists.training.fileids, lists.training.transcription, lists.misfits]
     if not settings.training.screen_transcripts:
@@ -84,7 +84,7 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
 
 
 def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Misfits:
-    """Find the misfits with PocketSphinx's en-us model, if the dictionary uses its phones.
+    """Find wrong transcripts with PocketSphinx's en-us model, if the dictionary uses its phones.
 
     This is for a corpus that is too small or too uniform to train its own screening model.
     """
@@ -133,9 +133,10 @@ def set_aside(lists: DataFolder) -> list[list[str]]:
 
 
 def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> None:
-    """Write the training lists without `misfits`, and the table of all misfits.
+    """Write the training lists, and the table of utterances whose transcripts seem wrong.
 
-    `tested` holds the misfits in the test and held-out sets.
+    `misfits` has such utterances in the training set, which are left out of the lists. `tested` has
+    those in the test and held-out sets.
     """
     source = lists.unscreened
     target = lists.training
@@ -157,7 +158,7 @@ def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> 
 
 
 def _announce(outcome: dict[str, Any], lists: DataFolder) -> None:
-    """Warn about the misfits, or raise InputError if most utterances are misfits.
+    """Warn about the wrong transcripts, or raise InputError if most transcripts are wrong.
 
     This is done outside the screening step, so that a run that reuses the step says the same.
     """

@@ -57,7 +57,11 @@ class Report:
 def summarise(
     sources: Iterable[str], sets: Mapping[str, Sequence[Kept]], dropped: Sequence[Dropped]
 ) -> Report:
-    """Add up the utterances. `sources` has the sources' names, and `sets` each set's members."""
+    """Return the hours and the number of utterances of a mixed corpus, by source and by set.
+
+    `sources` has the names of the source corpora. `sets` has the utterances of each set, such as
+    the training set.
+    """
     kept = [row for members in sets.values() for row in members]
     reports = {}
     for source in sources:

@@ -82,7 +82,11 @@ def _is_live(head: bytes) -> bool:
 
 
 def _to_first_sample(head: bytes, stream: io.BufferedIOBase) -> bytes:
-    """Return `head` extended to the end of the WAV header, unless that is unusually long."""
+    """Read the rest of a WAV header from the stream, and return the header's bytes.
+
+    `head` has the bytes that were already read. Reading stops early if the header is unusually
+    long.
+    """
     while head[-8:-4] != b"data" and len(head) < audio_file.HEAD_BYTES:
         more = stream.read(2)  # chunks start at even positions
         if not more:
@@ -107,7 +111,7 @@ def _plain_wav_form(header: bytes) -> tuple[float, int] | None:
 
 
 class _Rejoined(io.RawIOBase):
-    """A stream from which `head` was already read, made whole again.
+    """A stream that first gives `head`, the bytes already read from it, and then the rest.
 
     A read returns as soon as any bytes have arrived.
     """

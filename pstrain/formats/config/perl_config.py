@@ -71,7 +71,7 @@ class _Returned(Exception):
 
 
 def read(path: Path) -> dict[str, PerlVariable]:
-    """Return the variables that are defined at the end of the file, by name.
+    """Interpret a sphinx_train.cfg file, and return the final value of each variable, by name.
 
     A name has no `$`, `@` or package: `$ST::CFG_DB_NAME` becomes "CFG_DB_NAME".
     """

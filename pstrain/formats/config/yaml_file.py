@@ -65,7 +65,10 @@ class _Place(NamedTuple):
         return f"{self.name}.{key}" if self.name else key
 
     def follow(self, location: Sequence[str | int]) -> "_Place":
-        """Return the place at the location of a pydantic error: a path of keys and list indices."""
+        """Return the setting or section that a pydantic error refers to.
+
+        `location` is the error's path of keys and list indices, starting from this section.
+        """
         if not location:
             return self
         key = location[0]
