@@ -136,7 +136,10 @@ def _check_positions(
     lines: Sequence[transcript.Line],
     transcript_path: Path,
 ) -> None:
-    """Check that pairing by position is safe: no line is missing, and none may have shifted."""
+    """Check that line n of the transcription can safely be paired with line n of the file list.
+
+    Raise InputError if a transcript is missing, or if lines without ids may be out of step.
+    """
     if len(lines) < len(entries):
         entry = entries[len(lines)]
         raise InputError(f"{entry.id} has no text in {transcript_path}", control_path, entry.line)

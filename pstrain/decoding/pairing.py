@@ -64,7 +64,10 @@ def _is_sure(text: TextReading) -> bool:
 
 
 def _readings(text: TextReading, may_reread: bool) -> Iterator[TextReading]:
-    """Yield the readings of a file in which lines have ids, the likeliest first."""
+    """Yield each way to split a file's lines into utterance ids and words, the likeliest first.
+
+    With `may_reread`, this also tries the ids at the other end of each line.
+    """
     if text.ids != NONE and any(line.id for line in text.lines):
         yield text
     if any(line.recording for line in text.lines):
@@ -89,9 +92,10 @@ def _joined(lines: Sequence[TextLine]) -> str:
 def _readings_with_shared_ids(
     said: TextReading, heard: TextReading, may_reread: bool
 ) -> tuple[TextReading, TextReading, Key] | None:
-    """Find the likeliest readings of the two files whose ids agree.
+    """Find where the ids are in the references and the hypotheses, so that the two files agree.
 
-    Return both readings and the function that normalises their ids, or None if no readings agree.
+    Return both files as parsed in that way, and the function that normalises their ids. Return None
+    if no way of parsing gives them the same ids.
     """
     either_is_sure = _is_sure(said) or _is_sure(heard)
     for ours, theirs in itertools.product(

@@ -85,7 +85,7 @@ def convert(
 
 
 class _Converter(NamedTuple):
-    """Converts the files of one task, on a thread or on a worker in a cluster."""
+    """Converts a group of audio files to cepstra, on a thread or on a worker in a cluster."""
 
     conversion: Conversion
     signed: bool  # whether to record the signatures of the files, for an index

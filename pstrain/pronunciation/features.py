@@ -77,7 +77,10 @@ _Columns = dict[str, Floats | Bools]
 
 
 def columns(has_embedder: bool) -> tuple[str, ...]:
-    """Return the names of the measures, in the order of the columns of `of_sentence`."""
+    """Return the names of the per-phone measurements from which a score is predicted.
+
+    They are in the order of the columns that `of_sentence` returns.
+    """
     return MODEL_COLUMNS + EMBEDDER_COLUMNS if has_embedder else MODEL_COLUMNS
 
 
@@ -143,7 +146,7 @@ def _of_pauses(sentence: Sentence) -> _Columns:
 
 
 def _of_posteriors(sentence: Sentence, evidence: Evidence, silence: int) -> _Columns:
-    """Return the measures that come from one model's posteriors."""
+    """Return the per-phone measurements that come from one model's phone posteriors."""
     table = evidence.log_posteriors.clip(max=0)
     gop = table[np.arange(len(table)), sentence.phones]
     doubt = np.log1p(-gop)

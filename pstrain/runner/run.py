@@ -178,7 +178,10 @@ class Run:
         return self.folders.logs / self.stage / f"{key}.log"
 
     def _claim(self, outputs: Sequence[Source], record: dict[str, Any]) -> None:
-        """Note in the ledger that pstrain wrote these files, with the digests in `record`."""
+        """Record that pstrain wrote these files, so that a user's later edits can be detected.
+
+        The files' digests come from `record`, which is the record of the step that made them.
+        """
         pairs = zip(outputs, record.get("outputs", ()), strict=False)
         self._ledger.claim(
             {path: digest for path, digest in pairs if isinstance(path, Path) and path.is_file()}
@@ -242,7 +245,7 @@ class Run:
             files.write_text(path, text)
 
     def save(self) -> None:
-        """Save the cache of digests, the ledger, and the replay script."""
+        """Save the cached digests, the list of files that pstrain wrote, and the replay script."""
         self._digests.save()
         self._ledger.save()
         if self._script:

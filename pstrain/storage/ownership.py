@@ -38,15 +38,15 @@ class Note(Generic[Value]):
         self.key = key
 
     def about(self, subject: str) -> "Note[Value]":
-        """Return the note for one subject, where a command keeps such a note for each of many."""
+        """Return a separate note for `subject`, such as one corpus, with this key as its prefix."""
         return Note(self.key + subject)
 
 
 class Ledger:
-    """The digests of the files that pstrain wrote, and any notes that a command keeps with them.
+    """A record of the files that pstrain wrote, with their digests, to detect a user's edits.
 
-    The ledger is saved in the JSON file `record`. It names files relative to `root`, which by
-    default is the folder of `record`.
+    A command may also keep notes in it between runs. The ledger is saved in the JSON file `record`.
+    It names files relative to `root`, which by default is the folder of `record`.
     """
 
     def __init__(self, record: Path, root: Path | None = None) -> None:

@@ -1,8 +1,9 @@
-"""The names under which a project writes phrases into its dictionary and its transcripts.
+"""Give names to phrases, so that a project's dictionary and transcripts can hold them.
 
-`bw` reads only such files, so every word of a search needs a name there. A phrase is named after
-its usual reading, with `PHRASE_MARK` after each word. An out-of-vocabulary word is named like a
-phrase of one word, and a remark like a phrase of none. Only this module knows that spelling.
+A phrase is a token that is spoken as several words, such as 1984. `bw` reads only a dictionary and
+transcripts, so each phrase needs a one-word name there. The name joins the words that are usually
+spoken, with `PHRASE_MARK` after each. An out-of-vocabulary word is named like a phrase of one word,
+and a transcriber's remark like a phrase of none. Only this module knows that spelling.
 """
 
 from collections.abc import Iterable, Iterator
@@ -69,9 +70,10 @@ def is_phrase(name: str) -> bool:
 
 
 def expanded(names: Iterable[str]) -> Iterator[str]:
-    """Yield a project's transcript as plain words, with each phrase as its usual reading.
+    """Yield the plain words of a project's transcript, whose tokens are `names`.
 
-    Variant numbers and remarks are dropped.
+    A name that joins several words, as for a number, is split into those words. Pronunciation
+    numbers such as (2) are dropped, and so are the transcriber's remarks.
     """
     for name in map(base_word, names):
         if is_phrase(name):

@@ -80,7 +80,10 @@ def _spelt(words: Sequence[str], phones: Collection[str] | None) -> list[Phones]
 
 
 def _letters_to_keep(spellings: Sequence[Phones]) -> set[str]:
-    """Return the letters that are common, or whose form without accents never occurs."""
+    """Return the letters that become phones as they are, without losing their accents.
+
+    These are the letters that occur in enough words, and those that never occur without accents.
+    """
     uses = Counter(letter for word_letters in spellings for letter in set(word_letters))
     return {
         letter

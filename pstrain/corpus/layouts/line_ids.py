@@ -79,7 +79,10 @@ def name_recordings(names: Collection[str], folder: Path) -> bool:
 
 
 def is_list(path: Path, audio: Path) -> bool:
-    """Return whether the file `path` is a list with ids, and not the prose of `audio`."""
+    """Return whether the text file `path` is a list of utterances with ids.
+
+    If it is not, the whole file is the transcript of the one recording `audio`.
+    """
     lines = [line for _, line in prompts.lines_of(path)]
     if not lines:
         return False
