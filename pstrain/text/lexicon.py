@@ -103,9 +103,9 @@ class Lexicon:
 
     @cached_property
     def spaced_headwords(self) -> dict[str, list[str]]:
-        """The headwords of several words, such as ad_hoc, by the loose spelling of the first word.
+        """The dictionary's multi-word entries, such as ad_hoc, grouped by their first word.
 
-        Each list begins with the headword that has the most words.
+        The key is that word with its case folded. Each list begins with the entry of most words.
         """
         by_first_word = defaultdict(list)
         spaced = [word for word in self.entries if SPACE in word and word == base_word(word)]
@@ -176,7 +176,7 @@ class Lexicon:
                 raise self.unusable[entry.word]
 
     def decodable(self) -> list[Entry]:
-        """Return the usable entries but the fillers, sorted with each word before its variants.
+        """Return the usable entries, without fillers, sorted with each word before its variants.
 
         PocketSphinx needs that order. A variant whose base word is missing is left out.
         """
@@ -228,7 +228,10 @@ class Lexicon:
         return next(filter(None, map(self.candidates, spellings)), [])
 
     def spelt_like(self, text: str) -> list[str]:
-        """Return the names with the loose spelling of `text`. Of several, prefer the nearest."""
+        """Return the names of the entries that match `text` if letter case is ignored.
+
+        If several match, those whose spelling is nearest to `text` are preferred.
+        """
         words = self._by_loose_spelling.get(loose(text), [])
         for form in _composed, spelling.lower:
             if len(words) > 1:
@@ -238,7 +241,7 @@ class Lexicon:
         return words
 
     def has_loose(self, form: str) -> bool:
-        """Return whether an entry has this loose spelling."""
+        """Return whether an entry is spelt as `form` after its case is folded."""
         return form in self._by_loose_spelling
 
     def candidates(self, token: str) -> list[str]:

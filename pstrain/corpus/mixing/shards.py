@@ -21,14 +21,14 @@ _KEY_DIGITS = 12  # of a hash of a shard's path, which keeps the shards' unpacke
 
 
 class _Clip(NamedTuple):
-    """An utterance from a row of a shard, before its id has been chosen."""
+    """An utterance from one row of a Parquet file, before its id has been chosen."""
 
     possible_ids: tuple[str, ...]  # the best first; the last is always unique
     utterance: Utterance
 
 
 class _AudioFolder:
-    """A folder of recordings that shards refer to by path. It is searched only if needed."""
+    """A folder of recordings that Parquet files refer to. It is searched only if needed."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -91,7 +91,7 @@ def _read_tables(shards: Sequence[Path], outside: _AudioFolder) -> list[Utteranc
 
 
 def _read_clips(shards: Sequence[Path], outside: _AudioFolder, scratch: Path) -> list[Utterance]:
-    """Read shards that have a column of audio."""
+    """Read the utterances of Parquet files that have a column of audio."""
     clips = [clip for shard in shards for clip in _clips(shard, outside, scratch)]
     collector = Collector(FileIndex(scratch, ()))
     for name, clip in zip(_best_ids(clips), clips, strict=True):
