@@ -161,7 +161,11 @@ def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
 
 
 def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: Path) -> Int32:
-    """Return the codebook of each senone, and check that the file `means` has that many."""
+    """Return the index of each senone's codebook.
+
+    `n_codebook` is the number of codebooks in the file `means`. Raise InputError if the kind of
+    model or the map `ts2cb` needs another number.
+    """
     kind = {1: SEMI, definition.n_phone: PTM, definition.n_senone: CONTINUOUS}.get(n_codebook)
     ts2cb = ts2cb or kind
     if not ts2cb:

@@ -28,7 +28,7 @@ class FileSet:
 
     @property
     def pattern(self) -> PurePath:
-        """A wildcard path that describes the set in messages and records."""
+        """A wildcard path for these files, such as wav/*.wav, for messages and saved records."""
         return self.folder / f"*.{self.extension}"
 
     def paths(self) -> list[str]:

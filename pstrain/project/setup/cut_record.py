@@ -71,7 +71,10 @@ class CutRecord:
             self._failures[key] = _Failure(whole.id, tools)
 
     def save(self, long: Mapping[str, Utterance]) -> None:
-        """Write the record. Keep only the recordings in `long`: those still in the corpus."""
+        """Save the segments into which the long recordings were cut, and which cuts failed.
+
+        `long` has the long recordings that are still in the corpus. Any others are forgotten.
+        """
         self._failures = {key: value for key, value in self._failures.items() if key in long}
         self._segments = {key: value for key, value in self._segments.items() if key in long}
         state = self._as_json()
