@@ -170,7 +170,10 @@ def load(path: Path) -> Calibration:
 
 
 def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
-    """Read a calibration that the user named, and refuse it unless it suits these fingerprints."""
+    """Read a calibration that the user named, and refuse it if it is for another model.
+
+    `model` and `embedder` are hashes that identify the acoustic model and the embedder in use.
+    """
     found = load(path)
     if found.embedder and not embedder:
         raise InputError("was fitted with --embedder", path)
@@ -183,7 +186,10 @@ def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
 
 
 def choose(model: str, embedder: str | None, preferred: Path) -> Calibration:
-    """Return the calibration in `preferred` if it has these fingerprints, or else a general one."""
+    """Return the calibration in the file `preferred`, or a general one if that does not suit.
+
+    It suits if it was fitted for the acoustic model and the embedder that have these hashes.
+    """
     if preferred.is_file():
         found = load(preferred)
         if found.model == model and found.embedder == embedder:
@@ -253,8 +259,11 @@ def fit(
 ) -> Calibration:
     """Fit a calibration to rated sentences, and measure its reliability by cross-validation.
 
-    `model` and `embedder` are fingerprints, and `path` is the file of the ratings. Each phone gets
-    a bias of its own, unless there is an embedder or the model is "any".
+    `model` and `embedder` are hashes that identify the acoustic model and the embedder. `model` is
+    ANY for a calibration that is meant for every model. `path` is the file of the ratings.
+
+    The regression has a separate bias for each phone, unless there is an embedder or `model` is
+    ANY.
     """
     ratings = np.concatenate([[], *(sentence.ratings for sentence in sentences)])
     check_enough(ratings, path)

@@ -88,13 +88,16 @@ class Joiner:
         return final
 
     def release(self) -> list[DecodedSegment]:
-        """Return all of the held segments, and hold them no longer."""
+        """Return all the segments that were waiting to be joined, and stop waiting."""
         held = self.held
         self.held = []
         return held
 
     def release_before(self, first_sample: int) -> list[DecodedSegment]:
-        """Release the held segments if they end too early to join one that starts at a sample."""
+        """Return the segments that were waiting to be joined, if a long pause has followed them.
+
+        The next segment starts at `first_sample`. After a short pause, they keep waiting.
+        """
         if not self.held:
             return []
         pause_seconds = first_sample / self._rate - self.held[-1].samples.stop / self._rate
