@@ -115,7 +115,10 @@ def search(
 
 @dataclass(eq=False)
 class Adapter:
-    """Adapts one model to one set of speech. Methods share the passes that they have in common."""
+    """Adapts one model to one set of speech, by MLLR, MAP or both.
+
+    The Baum-Welch counts are cached, so that trying several kinds of adaptation repeats no pass.
+    """
 
     model: Hmm
     speech: UtteranceSet

@@ -124,7 +124,10 @@ class AlignedSpeech(NamedTuple):
 
 @dataclass(frozen=True)
 class SentenceAligner:
-    """Aligns the utterances of a corpus with one model, and makes them into sentences."""
+    """Aligns a corpus with one model, and cuts each utterance at pauses, for scoring.
+
+    Each resulting stretch of a few seconds is called a sentence.
+    """
 
     model: AcousticModel
     lexicon: Lexicon
@@ -281,7 +284,7 @@ class _SegmentResult(NamedTuple):
 
 
 class _SegmentSearch:
-    """Aligns segments with their words, and makes them into sentences."""
+    """Aligns segments with their words, and cuts them at pauses into short sentences."""
 
     def __init__(self, settings: SentenceAligner, scorer: Scorer, markers: Markers) -> None:
         self._settings = settings
@@ -420,7 +423,10 @@ def _joined(
 
 
 def _credit(results: Sequence[_SegmentResult]) -> float:
-    """Return the least credit in the best third of the words. A word has its segment's credit."""
+    """Return a recording's credit, from 0 to 1: how sure it is that the given text was read.
+
+    Each word has its segment's credit. The result is the lowest in the best third of the words.
+    """
     by_word = [result.credit for result in results for _ in range(result.n_word)]
     by_word.sort(reverse=True)
     return by_word[math.ceil(_MIN_RIGHT_SHARE * len(by_word)) - 1]
