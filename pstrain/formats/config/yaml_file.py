@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from pstrain.errors import InputError
 from pstrain.formats.config import setting_types
 from pstrain.formats.config.setting_types import Expectation
-from pstrain.formats.config.yaml_tree import Node
+from pstrain.formats.config.yaml_tree import Node, mistyped_setting
 
 Section = TypeVar("Section")
 _adapter = functools.cache(TypeAdapter)
@@ -97,8 +97,13 @@ def _explained(errors: Sequence[Any], file: _Place) -> InputError:
     if error["type"] == "value_error" and dataclasses.is_dataclass(place.expectation.kind):
         cause = str(error["ctx"]["error"])  # from the section's __post_init__
         return place.node.error(f"{place.name}: {cause}" if place.name else cause)
+    node = place.node
+    if isinstance(node.value, str) and dataclasses.is_dataclass(place.expectation.kind):
+        mistyped = mistyped_setting(node.value, node.path, node.value_line or node.line)
+        if mistyped:
+            return mistyped
     name = place.name or "the file"
-    return place.node.error(f"{name} takes {place.expectation}, not {place.node}")
+    return node.error(f"{name} takes {place.expectation}, not {node}")
 
 
 def _missing_settings(locations: Sequence[Sequence[Any]], file: _Place) -> InputError:
@@ -114,8 +119,19 @@ def _unknown_setting(section: _Place, key: str) -> InputError:
     kind = section.expectation.kind
     node = cast(dict[str, Node], section.node.value).get(key, section.node)
     key = key[:100]  # a damaged file can have a huge one
-    all_names = (setting.name for setting in setting_types.settings(kind))
+    all_names = [setting.name for setting in setting_types.settings(kind)]
+    if key in all_names:  # the docs and the messages name a setting with its sections
+        return node.error(f"{key} cannot be written with dots; {_how_to_nest(key)}")
     deeper = [name for name in all_names if name.endswith(f".{key}")]
-    similar = difflib.get_close_matches(key.lower(), setting_types.fields_of(kind), n=1, cutoff=0)
-    nearest = (deeper or similar)[0]
+    if deeper:
+        nearest = f"{deeper[0]}, so {_how_to_nest(deeper[0])}"
+    else:
+        names = setting_types.fields_of(kind)
+        nearest = difflib.get_close_matches(key.lower(), names, n=1, cutoff=0)[0]
     return node.error(f"{section.name_of(key)} is no setting; the nearest is {nearest}")
+
+
+def _how_to_nest(dotted_name: str) -> str:
+    """Say how to write a setting such as training.senones in a file."""
+    keys = [f"'{key}:'" for key in reversed(dotted_name.split("."))]
+    return "indent " + " under ".join(keys)

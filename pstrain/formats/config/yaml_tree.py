@@ -4,6 +4,7 @@ Every scalar is left as text, because only the type of a setting can tell what t
 yaml_file.py does that conversion.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -18,6 +19,8 @@ from pstrain.storage import files
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _TOO_DEEP = f"is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+# A setting typed as name:value or name = value. YAML reads such a line as plain text.
+_MISTYPED_SETTING = re.compile(r"\s*([\w.]+)(?::(?=\S)|\s*=)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Node:
     value: "str | list[Node] | dict[str, Node] | None"
     path: Path = field(compare=False)
     line: int = field(compare=False)  # of its key, if it has one
+    value_line: int | None = field(default=None, compare=False)  # set only if it has a key
 
     def error(self, cause: str) -> InputError:
         """Return an error that names this value's file and line."""
@@ -54,12 +58,39 @@ def load(path: Path) -> Node:
         cause = "has a character that YAML does not allow; save the file as UTF-8"
         raise InputError(cause, path, line) from None
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, path) from None
+        raise _syntax_error(error, path, lines) from None
     except (ValueError, OverflowError):
         raise InputError("has an escape or a directive that is out of range", path) from None
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, path: Path) -> InputError:
+def mistyped_setting(text: str, path: Path, line: int) -> InputError | None:
+    """Return an error if `text` is a setting without a colon and a space after its name."""
+    match = _MISTYPED_SETTING.match(text)
+    if match is None:
+        return None
+    name = match[1][:60]
+    return InputError(f"put a colon and a space after {name}, as in '{name}: value'", path, line)
+
+
+def _mistyped_setting_near(lines: list[str], path: Path, error_line: int) -> InputError | None:
+    """Look for a mistyped setting on the line of a syntax error, and on the setting before it.
+
+    PyYAML often notices such a mistake only at the next setting, which may follow many comments.
+    """
+    numbered = enumerate(lines[:error_line], 1)
+    settings = [(number, text) for number, text in numbered if text.partition("#")[0].strip()]
+    for number, text in settings[-2:]:
+        error = mistyped_setting(text, path, number)
+        if error:
+            return error
+    return None
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, path: Path, lines: list[str]) -> InputError:
+    line = error.problem_mark.line + 1 if error.problem_mark else None
+    mistyped = _mistyped_setting_near(lines, path, line) if line else None
+    if mistyped:
+        return mistyped
     cause = f"not valid YAML: {error.problem}"
     if "'\\t'" in cause:
         cause = "YAML does not allow a tab here; use spaces"
@@ -67,7 +98,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, path: Path) -> InputError:
         cause += "; put text with backslashes in single quotes"
     elif error.context and error.context_mark:
         cause += f" ({error.context} from line {error.context_mark.line + 1})"
-    return InputError(cause, path, error.problem_mark.line + 1 if error.problem_mark else None)
+    return InputError(cause, path, line)
 
 
 def merged(base: Node, over: Node) -> Node:
@@ -166,7 +197,7 @@ def _entries(pairs: Iterator[list[Node]]) -> dict[str, Node]:
     entries: dict[str, Node] = {}
     inherited: dict[str, Node] = {}
     for key, value in pairs:
-        node = replace(value, line=key.line)
+        node = replace(value, line=key.line, value_line=value.line)
         name = key.value
         if not isinstance(name, str):
             raise key.error(f"expected a name before the colon, not {key}")
