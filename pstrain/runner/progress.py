@@ -38,6 +38,10 @@ class Progress:
     def tick(self, line: str) -> None:
         """Report progress within the current step, such as one Baum-Welch pass."""
 
+    def name_step(self, stage: str, title: str) -> str:
+        """Return the words by which an error names a step, as this display has shown it."""
+        return f"{stage}, at: {title}"
+
     def make_room(self) -> None:
         """Clear the line, so that a warning can be printed."""
 
@@ -184,6 +188,9 @@ class Overview(Progress):
         if self._bar:
             self._bar.describe(line)
 
+    def name_step(self, stage: str, title: str) -> str:
+        return self._headings.get(stage, stage)
+
     def make_room(self) -> None:
         if self._bar:
             self._bar.make_room()
@@ -241,6 +248,9 @@ class NestedProgress(Progress):
 
     def begin_step(self, title: str) -> None:
         self._outer.begin_step(self._status)
+
+    def name_step(self, stage: str, title: str) -> str:
+        return self._outer.name_step(stage, title)
 
 
 def for_stream(stream: TextIO, costs: Mapping[str, float]) -> Progress:

@@ -227,7 +227,9 @@ class Run:
             }
             write_json(self.folders.records / key, record)
         except (InputError, OSError, MemoryError) as error:
-            where = f"Stopped in {self.stage}, at: {title}. Its log is {log_path}"
+            where = (
+                f"Stopped in {self.progress.name_step(self.stage, title)}. Its log is {log_path}"
+            )
             raise InputError(f"{describe(error)}\n{where}", subject=(str(log_path),)) from error
         shutil.rmtree(step.scratch, ignore_errors=True)
         seconds = time.perf_counter() - started

@@ -60,6 +60,15 @@ def test_a_failed_run_does_not_say_that_it_finished(project):
     assert "Finished" not in outcome.err and "up to date" not in outcome.err
 
 
+@pytest.mark.parametrize("options", [[], ["--verbose"]])
+def test_a_failure_names_the_stage_as_it_was_shown(project, options):
+    with (project / "etc/all.transcription").open("a") as stream:
+        stream.write("<s> OPEN </s> (unrecorded)\n")
+    lines = as_typed("build", "-C", project.folder, *options).err.splitlines()
+    assert re.match(rf"Stopped in {re.escape(lines[0])}(, at: .*)?\. Its log is ", lines[-1])
+    assert (", at: " in lines[-1]) == bool(options)
+
+
 def test_alignments_and_the_report_keep_letter_case(source, tmp_path):
     source.text.write_text(source.text.read_text().lower())
     entries = (line.split(None, 1) for line in source.dictionary.read_text().splitlines())
