@@ -124,7 +124,11 @@ class AcousticModel:
         if str(folder) == BUILT_IN and not (path / models.MDEF).exists():
             return cls(built_in_folder(), dictionary_path(BUILT_IN))
         if not (path / models.MDEF).is_file():
-            raise InputError(f"is neither {BUILT_IN} nor a model folder, which has an mdef", path)
+            cause = f"is neither {BUILT_IN} nor a model folder, which has an mdef"
+            inside = sorted(mdef.parent for mdef in path.glob(f"*/{models.MDEF}"))
+            if inside:  # for example, the user named a project
+                cause += f"; there is a model in {some_of(inside)}"
+            raise InputError(cause, path)
         return cls(path, path / DICTIONARY if (path / DICTIONARY).is_file() else None)
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from pstrain.errors import InputError, UsageError, some_of
+from pstrain.errors import InputError, Kind, UsageError, some_of
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry, base_word, free_variant
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 Dictionaries = Place | Sequence[Place]  # files, en-us, letters or espeak:LANGUAGE
 
 BUILT_IN = "en-us"
+_LIKE_BUILT_IN = (BUILT_IN, "en", "english", "cmudict")  # what users may type for it
 _HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
 _STRAY_SEPARATOR = re.compile(r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w')
 # Kaldi's and MFA's phones for spoken noise, other noise and silence. Our silence is SIL.
@@ -61,6 +62,9 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     in the filler dictionary.
     """
     path = dictionary_path(spec)
+    if str(spec).lower().replace("_", "-") in _LIKE_BUILT_IN and not path.exists():
+        cause = f"there is no such file; the built-in English dictionary is called {BUILT_IN}"
+        raise InputError(cause, path, kind=Kind.MISSING_FILE)
     hash_is_phone = any(phone.startswith("#") for phone in phones or ())
     entries = dictionary.read(path, hash_is_phone=hash_is_phone)
     if entries and _HEADER.fullmatch(" ".join((entries[0].word, *entries[0].phones))):

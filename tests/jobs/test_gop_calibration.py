@@ -86,6 +86,16 @@ def test_a_damaged_calibration_is_refused(tmp_path, change, cause):
         calibration.load(tmp_path / "a.json")
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "the file is empty"), ('{"format": 2,\n oops}', r"a\.json:2: .* not valid JSON")],
+)
+def test_a_calibration_that_is_not_json_is_refused(tmp_path, text, message):
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        calibration.load(tmp_path / "a.json")
+
+
 def test_the_shipped_calibration_still_fits_the_measures(learners, caplog):
     """It was fitted to these learners among others, so this shows only that it is fresh."""
     corpus, table, experts = learners(5)

@@ -62,3 +62,11 @@ def test_a_live_mean_is_replaced_by_each_recordings_own(model, corpus):
 def test_a_folder_that_holds_no_model_is_refused(tmp_path):
     with pytest.raises(InputError, match="neither en-us nor a model folder"):
         AcousticModel.load(tmp_path)
+
+
+def test_a_project_is_refused_with_the_name_of_its_model(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/mdef").touch()
+    with pytest.raises(InputError) as caught:
+        AcousticModel.load(tmp_path)
+    assert caught.value.cause.endswith(f"there is a model in {tmp_path / 'model'}")

@@ -218,3 +218,12 @@ def test_spn_entries_are_any_sound_and_add_no_phone(tmp_path, phones):
 def test_spn_is_a_phone_if_the_model_has_it(tmp_path):
     entries = dictionary_entries(write(tmp_path / "d", *NOISY), ("G", "OW", "spn"))
     assert "xxx spn" in lines(entries)
+
+
+@pytest.mark.parametrize("name", ["en_us", "en-US", "English"])
+def test_a_near_miss_of_the_built_in_name_is_explained(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=f"{name}: .* is called en-us"):
+        dictionary_entries(name)
+    (tmp_path / name).write_text("go G OW\n")
+    assert [entry.word for entry in dictionary_entries(name)] == ["go"]

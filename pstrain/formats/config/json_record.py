@@ -36,6 +36,9 @@ def read(path: Path, kind: type[Record], noun: str, version: int = VERSION) -> R
     except ValidationError as error:
         fault = error.errors()[0]
         cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+    except json.JSONDecodeError as error:
+        cause = "it is not valid JSON" if error.doc.strip() else "the file is empty"
+        raise InputError(f"is not {noun}: {cause}", path, error.lineno) from None
     except (ValueError, RecursionError) as error:
         cause = str(error)
     raise InputError(f"is not {noun}: {cause}", path)
