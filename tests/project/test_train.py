@@ -164,6 +164,8 @@ def test_the_tutorial_can_be_followed(demo_project, tmp_path):
     rates = [float(rate) for rate in re.findall(r"Word error rate: ([\d.]+)%", done.stdout)]
     assert len(rates) == 4 and max(rates) < 10
     assert done.stdout.count("will match any speech: SCULLERY") == 1
+    split = r"\d+ utterances for training and \d+ for testing"
+    assert re.findall(split, page)[0] == re.findall(split, done.stderr)[0]
 
 
 def test_the_demo_leaves_other_folders_alone(tmp_path):
