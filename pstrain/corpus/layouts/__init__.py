@@ -98,11 +98,12 @@ def _many_recordings(root: Path, source: Path, tiers: TierChoice) -> Collector:
 
 
 def _as_prose_if_it_is(source: Path, listed: Collector) -> Collector:
-    """Handle a folder that has only one recording, whose text was read as a list with ids.
+    """Read the file `source` again as one transcript, if it is not really a list with ids.
 
-    The text may really be prose, in which one line happens to begin with the recording's name. In
-    that case, return a collector that has the whole text as one utterance. Otherwise return
-    `listed`.
+    This is for a corpus of only one recording. `listed` has the utterances that were found when
+    `source` was read as a list. But the file may be continuous text, in which one line happens to
+    begin with the recording's name. In that case, return a new Collector that has the whole text as
+    one utterance. Otherwise return `listed`.
     """
     (audio,) = listed.audio.names
     if not listed.has_text_for(audio) or _is_list(source, audio, listed):
@@ -126,7 +127,10 @@ def _is_json(path: Path) -> bool:
 
 
 def recordings(places: Sequence[Path]) -> list[Utterance]:
-    """Return an utterance without text for each audio file among `places`, or under them."""
+    """Return an utterance without text for each audio file in `places`.
+
+    Each of the `places` is an audio file, or a folder that is searched for audio files.
+    """
     paths: dict[Path, Path] = {}
     for place in places:
         place.stat()
@@ -187,10 +191,10 @@ def _read_file(path: Path, collector: Collector) -> None:
 
 
 def _header(path: Path, collector: Collector) -> table.Header | None:
-    """Return the header of a table, or None if the file is not a table.
+    """Return the line of column names in the file `path`, or None if it is not a table.
 
-    A line of a list, such as "u7 send the text, file", can look like a header. So a header below
-    the first line does not count if the first line names a recording.
+    In a file of "id words" lines, a line such as "u7 send the text, file" can look like column
+    names. So a header below the first line does not count if the first line names a recording.
     """
     header = table.find_header(path, tables.is_enough)
     if header is None:
@@ -205,7 +209,10 @@ def _header(path: Path, collector: Collector) -> table.Header | None:
 
 
 def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
-    """Detect the layout of a folder, whose files are `paths`, and add its utterances."""
+    """Detect how a corpus folder stores its text, and add its utterances to `collector`.
+
+    `paths` lists all the files under `folder`.
+    """
     if collector.tiers.names and any(map(annotated.has_tiers, paths)):
         _read_sidecars(folder, paths, collector)
     elif kaldi.is_folder(folder):
@@ -221,10 +228,11 @@ def _read_folder(folder: Path, paths: list[Path], collector: Collector) -> None:
 
 
 def _read_sidecars(folder: Path, paths: list[Path], collector: Collector) -> None:
-    """Read a folder in which each recording has a text file of the same name.
+    """Read a corpus folder in which each recording has a text file of the same name.
 
-    If the folder has no such files, its one list of utterances is read. Plain text or a list is
-    preferred to annotations, unless --tier was given.
+    Such a file is plain text, or an annotation (a TextGrid, an ELAN file or subtitles). If there
+    are none, the folder must have one file that lists all the utterances, and that file is read.
+    Plain text or such a list is preferred to annotations, unless --tier was given.
     """
     plain = dict(sidecars.pairs(collector.audio, _text_files(folder, paths)))
     timed = dict(sidecars.pairs(collector.audio, _annotations(folder, paths, collector.audio)))
@@ -260,7 +268,11 @@ def _add_from_sidecars(
 
 
 def _report_choice(taken: Sequence[Path], others: Sequence[Path]) -> None:
-    """Tell the user which text was read, if one of the `others` is theirs and was not read."""
+    """Tell the user which transcript files were read, when there were other candidates.
+
+    `taken` has the files that were read, and `others` those that were not. Nothing is logged if
+    pstrain itself wrote all of the `others`.
+    """
     ledger_of = functools.cache(lambda folder: ownership.beside(folder / ownership.RECORD))
     other = next((path for path in others if ledger_of(path.parent).is_users(path)), None)
     if other:
@@ -293,10 +305,14 @@ def _text_files(folder: Path, paths: list[Path]) -> FileIndex:
 
 
 def _annotations(folder: Path, paths: list[Path], audio: FileIndex) -> FileIndex:
-    """Index the annotation files among `paths` by the names of their recordings."""
+    """Index the TextGrids, ELAN files and subtitles in `paths` by their recordings' names."""
 
     def stem_of_recording(path: Path) -> str:
-        """Return "talk" for talk.wav.srt, and for talk.en.srt unless there is a talk.en.wav."""
+        """Return the name of the recording that an annotation file belongs to.
+
+        That is "talk" for talk.wav.srt. It is also "talk" for talk.en.srt, unless there is a
+        recording talk.en.wav.
+        """
         stem = path.stem
         if annotated.is_subtitles(path) and not audio.find(stem):
             stem = _LANGUAGE_TAG.sub("", stem)
@@ -309,7 +325,10 @@ def _annotations(folder: Path, paths: list[Path], audio: FileIndex) -> FileIndex
 
 
 def _only_text(folder: Path, paths: list[Path]) -> Path:
-    """Return the one file of a folder that can be its list of utterances, or raise an error."""
+    """Return the file in a corpus folder that can hold the text of all its utterances.
+
+    Raise an InputError if the folder has no such file, or more than one.
+    """
     near = [
         path
         for path in paths
@@ -331,11 +350,11 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
 
 
 def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -> Collector:
-    """Read the text of a single audio file.
+    """Read the transcript of a corpus that consists of the one audio file `audio`.
 
-    If `transcription` is a list with ids, only the recording's lines are used. Any other file is
-    taken whole, as the recording's words. Without a `transcription`, the text is looked for beside
-    the audio.
+    If `transcription` lists utterances with ids, only the lines for this recording are used. An
+    annotation file is read as usual, and any other file is taken whole as the recording's words.
+    Without a `transcription`, the text is looked for beside the audio.
     """
     collector = Collector(FileIndex(audio.parent, [audio]), tiers)
     if transcription is None or transcription.is_dir():

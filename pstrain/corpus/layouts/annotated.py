@@ -38,10 +38,11 @@ def is_annotation(path: Path) -> bool:
 
 
 def spoken_lines(path: Path, tiers: Sequence[str] | TierChoice = ()) -> list[str]:
-    """Return the spoken text of each subtitle or utterance of a file, in order of time.
+    """Return the spoken texts in a TextGrid, an ELAN file or subtitles, in order of time.
 
-    `tiers` is the names given with --tier. To read several files, pass the same TierChoice for
-    each, and call its `check` and `report` at the end.
+    There is one string for each utterance or subtitle. `tiers` has the tier names given with
+    --tier. To read several files, pass the same TierChoice for each, and call its `check` and
+    `report` at the end.
     """
     choice = tiers if isinstance(tiers, TierChoice) else TierChoice(tiers)
     if is_subtitles(path):
@@ -74,7 +75,7 @@ class Subtitles(NamedTuple):
         return " ".join(run.text for runs in self.speech for run in runs)
 
     def intervals(self) -> list[Interval]:
-        """Return the times and the spoken text of the cues that have any."""
+        """Return the start, the end and the spoken text of each subtitle that has speech."""
         intervals = []
         for index, runs in zip(self.order, self.speech, strict=True):
             cue = self.document.cues[index]
@@ -85,9 +86,11 @@ class Subtitles(NamedTuple):
 
 
 def add(audio: Path, sources: Sequence[Path], collector: Collector) -> None:
-    """Add the utterances of a recording, from its annotation files `sources`.
+    """Read a recording's utterances from its annotation files, and add them to `collector`.
 
-    Files that pstrain wrote are ignored if the user has one too. The rest must have the same words.
+    `sources` has the TextGrids, ELAN files or subtitles of the recording `audio`. If the user made
+    any of them, those that pstrain wrote are ignored. The files that remain must all have the same
+    words.
     """
     if collector.tiers.names:
         sources = list(filter(has_tiers, sources)) or sources
@@ -153,7 +156,7 @@ def _from_subtitles(whole: Utterance, given: Subtitles) -> Utterance:
 
 
 def _read_tiers(source: Path, audio: Path, collector: Collector) -> list[Tier]:
-    """Return the tiers, with times that count from the start of the recording."""
+    """Return the tiers of a TextGrid or an ELAN file, timed from the start of `audio`."""
     if source.suffix.lower() == elan.SUFFIX:
         return elan.read(source, audio)
     grid = textgrid.read(source)
@@ -173,7 +176,11 @@ def _read_tiers(source: Path, audio: Path, collector: Collector) -> list[Tier]:
 
 
 def _utterance_intervals(tier: Tier) -> Sequence[Interval]:
-    """Return a tier's utterances. If it has single words, join those between two pauses."""
+    """Return the start, the end and the text of each utterance on an annotation tier.
+
+    If each interval of the tier is a single word, the words between two pauses are joined into one
+    utterance.
+    """
     if not tier_kinds.has_single_words(tier):
         return tier.intervals
     phrases: list[list[Interval]] = []

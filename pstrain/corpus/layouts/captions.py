@@ -29,7 +29,10 @@ _MIN_ROLLS = 3  # fewer repeated lines may be chance, and not rolling captions
 
 
 def speech(cues: Sequence[Cue]) -> list[list[TextRun]]:
-    """Return what each speaker says in each cue. The cues must be in the order of time."""
+    """Return the spoken text of each cue (one timed subtitle), divided by speaker.
+
+    The cues must be in the order of time.
+    """
     lines = [_lines(cue) if cue.is_dialogue else [] for cue in cues]
     lines = _without_repeats(cues, lines)
     names = _usual_names(lines)
@@ -50,10 +53,11 @@ def _lines(cue: Cue) -> list[TextRun]:
 
 
 def _without_repeats(cues: Sequence[Cue], lines: list[list[TextRun]]) -> list[list[TextRun]]:
-    """Drop cues that are exact copies, and the lines that rolling captions repeat.
+    """Return the lines of text of each subtitle cue, without the lines that are repeats.
 
-    In rolling captions, each cue shows the last lines of the previous cue above its new line.
-    `lines` has the lines of each cue.
+    `lines` has the lines of each cue. A cue that is an exact copy of an earlier one loses all its
+    lines. In rolling captions, each cue shows the last lines of the previous cue above its new
+    line, and those old lines are removed too.
     """
     new_lines = []
     seen = set()
@@ -83,9 +87,10 @@ def _without_repeats(cues: Sequence[Cue], lines: list[list[TextRun]]) -> list[li
 
 
 def _usual_names(lines: Sequence[Sequence[TextRun]]) -> set[str]:
-    """Return the labels that are speakers' names, though they may not be in capitals.
+    """Return the speakers' names that begin subtitles, such as "Ann" in "Ann: Hello".
 
-    A word before a colon can also be speech, as in "Listen:", but then it seldom recurs.
+    `lines` has the lines of each subtitle. A word before a colon can also be speech, as in
+    "Listen:". So it counts as a name only if it recurs, or if most subtitles begin in this way.
     """
     firsts = [_TURN_MARK.sub("", cue_lines[0].text) for cue_lines in lines if cue_lines]
     labels = [match[1] for match in map(_LABEL.match, firsts) if match]
@@ -99,7 +104,11 @@ def _usual_names(lines: Sequence[Sequence[TextRun]]) -> set[str]:
 
 
 def _without_label(line: str, names: set[str]) -> str:
-    """Return a line without its speaker's name, its mark of a new speaker, or music notes."""
+    """Remove the speaker's name, a leading ">>" or dash, and music notes from a subtitle.
+
+    `line` is one line of the subtitle. `names` has the speakers' names that are recognised even if
+    they are not in capitals.
+    """
     line = _NOTES.sub(" ", line).strip()
     is_new_speaker = line.startswith(">>")
     line = _TURN_MARK.sub("", line)
@@ -117,7 +126,10 @@ def _without_label(line: str, names: set[str]) -> str:
 
 
 def _without_sounds(text: str) -> str:
-    """Remove descriptions of sounds, such as [music] and (laughs), but keep spoken asides."""
+    """Remove descriptions of sounds, such as [music] and (laughs), from a subtitle's text.
+
+    A longer remark in parentheses within a sentence is kept, because it is probably spoken.
+    """
 
     def aside_or_nothing(match: re.Match[str]) -> str:
         is_within = _WITHIN_SENTENCE.search(match.string[: match.start()][-4:])

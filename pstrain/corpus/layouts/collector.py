@@ -26,9 +26,9 @@ _GIVE_TIMES = "give each part its start and end, or its offset and duration"
 
 
 class Collector:
-    """The utterances that have been read so far, and the faults that were found.
+    """Gathers the utterances of a corpus while it is read, and the faults in its files.
 
-    Faults are collected and not raised, so that `finish` can report all of them at once. `audio` is
+    Faults are stored and not raised, so that `finish` can report all of them at once. `audio` is
     the index in which recordings are looked up by name.
     """
 
@@ -48,7 +48,10 @@ class Collector:
         self._faults.add(InputError(cause, path, line, kind=kind))
 
     def fault_of_twins(self, text: Path, audio: Path, twin: Path) -> None:
-        """Record that a text fits two recordings, such as talk.wav and talk.mp3."""
+        """Record the fault that the transcript file `text` could belong to two recordings.
+
+        The names of `audio` and `twin` differ only in their suffix, as with talk.wav and talk.mp3.
+        """
         cause = f"is the text of both {audio.name} and {twin.name}; keep one of them"
         self.fault(Kind.AMBIGUOUS_AUDIO, cause, text, None)
 
@@ -96,7 +99,11 @@ class Collector:
         return self.fault(Kind.REPEATED_ID, cause, *place)
 
     def _check_shared_audio(self, utterance: Utterance) -> None:
-        """Record a fault if two texts share a recording, and one of them has no start and end."""
+        """Record a fault if two utterances claim the same audio, but have different text.
+
+        Several utterances may share a recording only if each has a start and an end time, or if
+        their text is the same.
+        """
         if utterance.audio is None or self._faults.has(Kind.SHARED_AUDIO, Kind.AMBIGUOUS_AUDIO):
             return
         first = self._first_use.setdefault(utterance.audio, utterance)
@@ -121,11 +128,14 @@ class Collector:
         return any(utterance.audio == audio for utterance in self._utterances.values())
 
     def ids_as_read(self) -> list[str]:
-        """Return the ids in the order of the lines or the tiers that they came from."""
+        """Return the utterance ids in the order in which they were read from the corpus."""
         return list(self._utterances)
 
     def finish(self) -> list[Utterance]:
-        """Return the utterances in the order of their ids, or raise one error for all faults."""
+        """Return the collected utterances, sorted by id.
+
+        If any faults were recorded, raise one error that reports all of them.
+        """
         self._faults.raise_all()
         if self._repeats:
             log.warning(
@@ -167,7 +177,10 @@ def _with_speakers_spelt_alike(utterances: list[Utterance]) -> list[Utterance]:
 
 
 def _with_folders_as_speakers(utterances: list[Utterance]) -> list[Utterance]:
-    """Take each folder of audio for one speaker, if the audio is in more than one folder."""
+    """Name each utterance's speaker after the folder that holds its audio.
+
+    If all the audio is in one folder, the utterances are returned unchanged.
+    """
     folders = {utterance.audio.parent for utterance in utterances if utterance.audio}
     if len(folders) < 2:
         return utterances

@@ -21,7 +21,10 @@ _MAX_FRAME = 10**12  # a larger frame number is clipped, since it could overflow
 
 
 class FileList:
-    """The entries of the .fileids beside a transcription, or none if there is no such file."""
+    """The entries of the .fileids file that lies beside a SphinxTrain transcription.
+
+    Each entry names the audio of one utterance. There are no entries if the file is missing.
+    """
 
     def __init__(self, transcription: Path) -> None:
         self.path = transcription.with_suffix(".fileids")
@@ -43,7 +46,8 @@ class FileList:
     def add(self, utterances: Sequence[Utterance], collector: Collector) -> None:
         """Find the audio of a transcription's utterances, and add them to `collector`.
 
-        Lines are paired with entries by position if all their ids agree, and by id otherwise.
+        Utterance n is paired with entry n of the .fileids file, if the ids agree in every such
+        pair. Otherwise each utterance's entry is looked up by its id.
         """
         pairs = list(zip(self.entries, utterances, strict=False))
         in_step = len(self.entries) == len(utterances) and all(
@@ -75,10 +79,10 @@ class FileList:
         is_shared: bool,
         collector: Collector,
     ) -> None:
-        """Add an utterance with the audio and the times that its `entry` gives.
+        """Add an utterance to `collector`, with the audio and times of its .fileids `entry`.
 
         `is_shared` says that several entries have the utterance's id. The utterance then gets a new
-        id, made of its recording's name and its start.
+        id, made of its recording's name and its start time.
         """
         name = utterance.id
         span = None
@@ -115,7 +119,7 @@ def entry_of(utterance: Utterance, folder: Path) -> control.ControlEntry:
 
 
 def _span(entry: control.ControlEntry, audio: Path, collector: Collector) -> times.Span:
-    """Return the start and the end in seconds of an entry that selects a range of frames."""
+    """Convert the range of frames in a .fileids entry to a start and an end in seconds."""
     last = entry.last
     start = min(entry.first, _MAX_FRAME) / FRAMES_PER_SECOND
     if last is None:

@@ -1,6 +1,6 @@
-"""Read lists that have columns but no header.
+"""Read a table of utterances that has no header line to name its columns.
 
-The columns are separated by bars, as for LJSpeech, Piper, Coqui and VITS, or by tabs. The first
+The columns are separated by "|", as for LJSpeech, Piper, Coqui and VITS, or by tabs. The first
 column names the recording. The meaning of the others is inferred from their contents.
 """
 
@@ -32,9 +32,10 @@ _WORDS_IN_A_NAME = 3  # a column with more words on average is text, not speaker
 
 
 def delimiter_of(path: Path, collector: Collector) -> str | None:
-    """Return the delimiter of a list without a header, or None if the file is not such a list.
+    """Return "|" or a tab, whichever separates the columns in a table without a header.
 
-    It is one if at least half of its lines have a recording's name, and then a bar or a tab.
+    A file is such a table if at least half of its lines begin with a recording's name, followed by
+    that character. Return None for any other file.
     """
     lines = [line for _, line in files.read_lines(path) if line.strip("|") and line[0] != "#"]
     sample = lines[:: len(lines) // 200 + 1]
@@ -74,7 +75,11 @@ def read(path: Path, delimiter: str, collector: Collector) -> None:
 
 
 def _columns(rows: list[list[str]], path: Path) -> tuple[str, ...]:
-    """Return the names of the columns, inferred from all the rows, or raise an error."""
+    """Infer what each column holds in a table of utterances that has no header.
+
+    Return names such as ("path", "speaker", "text"). Raise an InputError if the rows do not show
+    what the columns hold.
+    """
     widths = [max(n for n, cell in enumerate(cells, 1) if cell) for cells in rows]
     width = mode(sorted(widths, reverse=True))
     if width <= 2:
@@ -90,9 +95,10 @@ def _columns(rows: list[list[str]], path: Path) -> tuple[str, ...]:
 
 
 def _three_columns(pairs: list[tuple[str, str]]) -> tuple[str, ...] | None:
-    """Infer the order of three columns from `pairs`, the second and third cells of some rows.
+    """Infer what the columns hold in a table of utterances with three unnamed columns.
 
-    Return None if the order is unclear.
+    The first column names the recording. `pairs` has the second and third cells of some rows.
+    Return names such as ("path", "speaker", "text"), or None if the cells leave this unclear.
     """
     second, third = zip(*pairs, strict=True)
     if mean(not written or _are_alike(written, spoken) for written, spoken in pairs) >= 0.5:

@@ -79,7 +79,7 @@ def _audio_files(folder: Path, collector: Collector) -> dict[str, Path | None]:
 def _segment(
     text: str, audio_files: dict[str, Path | None], collector: Collector
 ) -> tuple[Path | None, times.Span | None, int | None]:
-    """Return the audio file, the span and the channel of a line of `segments`.
+    """Parse a line of Kaldi's `segments` file to its audio file, (start, end) and channel.
 
     `text` is the line without the utterance's id. An end of -1 means the end of the recording.
     """

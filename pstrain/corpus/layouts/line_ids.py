@@ -35,7 +35,10 @@ _MOST = 0.8  # a file has a form if this share of its lines have it
 
 
 def is_id_like(name: str) -> bool:
-    """Return whether a field is more often an id than a word, as u1 and arctic_a0001 are."""
+    """Return whether `name` is spelt more like an utterance id than like a spoken word.
+
+    For example, u1 and arctic_a0001 look like ids.
+    """
     if _is_never_a_word(name):
         return True
     if not _NAME.fullmatch(name) or _NUMBER_AS_WORD.fullmatch(name):
@@ -50,12 +53,15 @@ def _is_never_a_word(name: str) -> bool:
 
 
 def are_distinct(names: Sequence[str]) -> bool:
-    """Return whether nearly all of the names differ from each other."""
+    """Return whether `names` has few or no repeats, as a list of utterance ids should."""
     return len(set(names)) >= _NEARLY_ALL * len(names)
 
 
 def look_like_ids(names: Sequence[str]) -> bool:
-    """Return whether the first fields of some lines are ids, by their spelling alone."""
+    """Return whether `names`, the first fields of a file's lines, look like utterance ids.
+
+    Only their spelling is judged. No audio files are looked up.
+    """
     if 2 * sum(map(_is_never_a_word, names)) > len(names):
         return True
     if all(map(str.isdecimal, names)) and any(map(_is_never_a_word, names)):
@@ -123,7 +129,11 @@ def _looks_like_id(name: str) -> bool:
 
 
 def _sets_first_word_apart(line: str) -> bool:
-    """Return whether a tab follows the first word, or a sentence starts only after it."""
+    """Return whether a line shows that its first word is an id, and not part of the text.
+
+    That is so if a tab follows the word. It is also so if the word is in lower case and the next
+    one begins with a capital, as in "intro Welcome back".
+    """
     first, *others = line.split()
     if line.startswith(f"{first}\t"):
         return True
@@ -131,10 +141,10 @@ def _sets_first_word_apart(line: str) -> bool:
 
 
 def _is_list_of_plain_names(lines: list[str], path: Path, audio: Path) -> bool:
-    """Return whether a file is a list whose ids look like ordinary words, such as "yes".
+    """Return whether a file's lines begin with ids that look like words, such as "yes".
 
-    This is possible only if a line begins with the name of `audio`. If the answer is a guess, a
-    warning says which reading was taken.
+    `lines` are those of the text file `path`. One of them must begin with the name of the recording
+    `audio`. If the answer is only a guess, a warning tells the user how the file is read.
     """
     index = FileIndex(audio.parent, [audio])
     if not any(index.find(line.split()[0]) for line in lines):

@@ -1,4 +1,4 @@
-"""List the files under a folder, and look one up by an id or a path."""
+"""List the files under a corpus folder, and find a file by its id or by its path."""
 
 import os
 import unicodedata
@@ -39,17 +39,22 @@ def is_audio(path: Path) -> bool:
 
 
 def bare(name: str) -> str:
-    """Normalise a path or an id: make it relative, drop an audio suffix, and compose accents."""
+    """Normalise a path or an utterance id, so that different spellings of it are equal.
+
+    A leading "/" or "./" and an audio suffix are removed. The result has only forward slashes, and
+    is in the Unicode form NFC.
+    """
     name = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").lstrip("/")
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else name
 
 
 class FileIndex:
-    """An index that finds a file by its name, or by any ending of its path, in constant time.
+    """An index that finds a file by its name, or by the last parts of its path.
 
-    `stem` returns the name under which a file is indexed. By default, that is its name without
-    suffix.
+    For example, both "001" and "ann/001" find wav/ann/001.wav. A look-up takes constant time. The
+    function `stem` gives the name under which a file is indexed. By default, that is the file's
+    name without its suffix.
     """
 
     def __init__(
@@ -69,12 +74,19 @@ class FileIndex:
                 name = name.partition("/")[2]
 
     def find(self, typed: str) -> list[Path]:
-        """Return the best matches for an id or a path, which may come from another machine."""
+        """Return the indexed files that best match `typed`, an utterance id or a path.
+
+        The path may have been written on another machine, so its leading folders need not match.
+        """
         # The id talk.mp4 may mean the file talk.mp4.wav, so try again with its suffix kept.
         return self._find(bare(typed), typed) or self._find(bare(f"{typed}.wav"), typed)
 
     def _find(self, name: str, typed: str) -> list[Path]:
-        """Look up the normalised `name`. The `typed` name decides between near matches."""
+        """Return the indexed files that best match `name`, a normalised id or path.
+
+        `typed` is the same name before it was normalised. If several files match, those that have
+        its suffix are preferred.
+        """
         paths = self._by_ending.get(f"/{name}".lower()) if typed.startswith("/") else None
         paths = paths or self._by_ending.get(name.lower())
         while not paths and "/" in name:  # its leading folders may be the root or lie above it

@@ -36,7 +36,7 @@ def form_of(path: Path) -> str | None:
 
 
 def read(path: Path, form: str) -> list[TimedWords]:
-    """Return the lines in the order of their recordings, channels and times."""
+    """Read a CTM or STM file, and return its lines sorted by recording, channel and time."""
     return sorted(_lines(path, form))
 
 

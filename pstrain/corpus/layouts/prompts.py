@@ -80,9 +80,11 @@ def read(path: Path, collector: Collector) -> None:
 
 
 def _evidence(form: Form, lines: list[str], collector: Collector) -> tuple[int, bool]:
-    """Score a form: by how many recordings its ids find, then by whether most lines fit it.
+    """Score how well one format of line, such as `id words`, explains a file's `lines`.
 
-    Fitting is not enough, because a line such as `u1 yes (laughs)` fits two forms.
+    `form` is the parser for that format. Return the number of its ids that name a recording, and
+    whether it can parse most lines. The recordings count first, because a line such as `u1 yes
+    (laughs)` can be parsed in two formats.
     """
     names = [parsed[0] for parsed in map(form, lines) if parsed]
     n_found = len({name for name in names if collector.audio.find(name)})

@@ -32,7 +32,11 @@ _LEAST_SAMPLES = 2200  # a time in samples is larger than this, and a year that 
 
 
 def pairs(audio: FileIndex, texts: FileIndex) -> Iterator[tuple[Path, list[Path]]]:
-    """Yield each recording in the index `audio` that has files in `texts`, with those files."""
+    """Yield each recording, together with the text files that have the same name.
+
+    `audio` is the index of the recordings, and `texts` is that of the text files. A recording
+    without a text file is left out.
+    """
     for path, name in audio.names.items():
         matches = texts.find(name)
         if not matches and "/" not in audio.id_of(path):
@@ -44,12 +48,18 @@ def pairs(audio: FileIndex, texts: FileIndex) -> Iterator[tuple[Path, list[Path]
 
 
 def _is_taken(text: Path, audio: FileIndex) -> bool:
-    """Return whether a text file belongs to a recording in its own folder."""
+    """Return whether a recording with the same name lies in this text file's folder.
+
+    If so, the text cannot be the transcript of a recording in another folder.
+    """
     return any(path.parent == text.parent for path in audio.find(str(text.with_suffix("")))[:FEW])
 
 
 def add(audio: Path, sources: list[Path], collector: Collector) -> None:
-    """Add a recording as one utterance, with the text of `sources`. They must all agree."""
+    """Add a whole recording to `collector` as one utterance, with the text in `sources`.
+
+    `sources` has the recording's plain text files. If their texts differ, a fault is recorded.
+    """
     name = collector.audio.id_of(audio)
     try:
         texts = {_text(source, audio.stem, collector) for source in sources}
@@ -67,7 +77,11 @@ def add(audio: Path, sources: list[Path], collector: Collector) -> None:
 
 
 def _text(path: Path, name: str, collector: Collector) -> str:
-    """Return a sidecar's words, without the id `name`. Refuse a file that has times or markup."""
+    """Return the words in the plain text file that holds one recording's transcript.
+
+    If the text begins or ends with the recording's id, `name`, that id is removed. A file that has
+    time stamps or markup raises an InputError.
+    """
     lines = [line for _, line in files.read_lines(path)]
     text = " ".join(lines)
     for pattern, advice in _OTHER_FORMS.items():
@@ -89,9 +103,10 @@ def _text(path: Path, name: str, collector: Collector) -> str:
 
 
 def _has_clocks(lines: list[str]) -> bool:
-    """Return whether many lines have a time such as 0:15.
+    """Return whether many lines of a transcript have a time stamp such as 0:15.
 
-    The first time must begin with 0, so that a verse number such as 3:16 is not taken for one.
+    The first time stamp must begin with 0, so that a verse number such as 3:16 is not taken for
+    one.
     """
     clocks = [match for match in map(_CLOCK.search, lines) if match]
     if len(clocks) < 2 or _LINES_FOR_A_CLOCK * len(clocks) < len(lines):
@@ -100,7 +115,10 @@ def _has_clocks(lines: list[str]) -> bool:
 
 
 def _begins_with_id(line: str, name: str) -> bool:
-    """Return whether a line is "id words". A name such as "yes" or "1984" may well be spoken."""
+    """Return whether a transcript's line begins with its recording's `name` as an id.
+
+    A name such as "yes" or "1984" may be a spoken word, so it counts only if a tab follows it.
+    """
     first, *others = line.split()
     if first != name or not others:
         return False
@@ -108,7 +126,10 @@ def _begins_with_id(line: str, name: str) -> bool:
 
 
 def _begins_with_times(line: str) -> bool:
-    """Return whether a line's first two numbers are times. In "1 2 go" they may be spoken."""
+    """Return whether a line of a transcript begins with a start time and an end time.
+
+    Small whole numbers, as in "1 2 go", do not count, because they may be spoken.
+    """
     match = _TIMED_LINE.match(line)
     if match is None:
         return False

@@ -25,7 +25,10 @@ _SHORTEST_SECONDS = 0.02  # a shorter segment means that seconds were labelled a
 
 
 def _with_units(names: Iterable[str], units: Iterable[str]) -> tuple[str, ...]:
-    """Spell each name with each unit: start_ms, startMs, Start (ms), start[ms] and so on."""
+    """Return the ways to write each column name with each unit, such as start_ms.
+
+    The spellings are in lower case. They match headers such as startMs, Start (ms) and start[ms].
+    """
     forms = ("{}", "({})", "[{}]", "in_{}")
     ends = [gap + form.format(unit) for unit in units for form in forms for gap in ("_", "")]
     return tuple(name + end for name in names for end in ends if end != "s")
@@ -68,7 +71,11 @@ _ALWAYS_TIMES = frozenset(("start", "start_time", "end", "end_time"))
 
 @functools.lru_cache(maxsize=64)
 def column_roles(names: tuple[str, ...]) -> dict[str, str]:
-    """Map each role in `COLUMNS` to the column that has it, among the columns of these `names`."""
+    """Return which column of a table holds the audio, the text, the speaker and so on.
+
+    `names` has the table's column names. The result maps each role (a key of `COLUMNS`, such as
+    "text") to one of those names. A role without a column is left out.
+    """
     usable = set(names)
     if usable >= _MIX_COLUMNS:
         usable -= TIME_COLUMNS - _ALWAYS_TIMES
@@ -145,9 +152,10 @@ def _row_of(utterance: Utterance) -> dict[str, str]:
 def _span(
     cells: dict[str, str], roles: dict[str, str], audio: Path | None, collector: Collector
 ) -> times.Span | None:
-    """Return a row's start and end in seconds, or None if the row is a whole recording.
+    """Return the start and end in seconds of a table row, or None for a whole recording.
 
-    `cells` maps each role to the row's text, and `roles` maps it to the column's name.
+    The keys of `cells` and `roles` say what a column holds, such as "start" or "duration". `cells`
+    gives the row's text in that column, and `roles` gives the column's name.
     """
     if not (cells.get("start") or cells.get("end")):
         if audio and cells.get("duration"):
@@ -183,7 +191,10 @@ def _check_is_whole(typed: str, roles: dict[str, str], audio: Path, collector: C
 
 
 def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | None:
-    """Return the audio file that a cell names, trying it first as a path and then as an id."""
+    """Return the audio file that a table's cell names, or None if there is no such file.
+
+    `typed` is the cell's text. It is tried first as a path, and then as an utterance id.
+    """
     if is_audio(Path(typed)):
         for folder in (collector.audio.root, path.parent):
             audio = folder / typed
@@ -193,7 +204,11 @@ def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | No
 
 
 def _as_indexed(audio: Path, collector: Collector) -> Path:
-    """Return the index's path for the same file, so that the file always gets the same id."""
+    """Return the path under which the corpus's index of recordings has the file `audio`.
+
+    A table may reach the same file by another path, but the file must always get the same utterance
+    id. If the index does not have the file, return `audio`.
+    """
     namesakes = collector.audio.find(str(audio))[:FEW]
     return next((path for path in namesakes if path.is_file() and path.samefile(audio)), audio)
 

@@ -30,9 +30,10 @@ _REPEATED_SHARE = 0.8  # a tier repeats another if this share of its words are t
 
 
 class TierChoice:
-    """Chooses tiers in each file of a corpus, and remembers the choices for one final report.
+    """Chooses the tiers that hold the transcription in each TextGrid or ELAN file.
 
-    `names` are the values of --tier. If there are none, the tiers are chosen automatically.
+    It remembers the chosen tiers, so that they are reported once for the whole corpus. `names` are
+    the values of --tier. If there are none, the tiers are chosen automatically.
     """
 
     def __init__(self, names: Sequence[str] = ()) -> None:
@@ -69,7 +70,10 @@ class TierChoice:
         return [tier for tier in tiers if {tier.name, tier_kinds.without_lane(tier.name)} & wanted]
 
     def check(self, source: Path | None) -> None:
-        """Fail if a name that the user gave was in no file."""
+        """Raise an error if a tier named with --tier was in none of the files that were read.
+
+        `source` is the path that the error names.
+        """
         if self.names and not self.has_met_tiers:
             cause = "has no tiers for --tier to choose from; only TextGrids and ELAN files do"
             raise UsageError(cause, source)
@@ -80,7 +84,10 @@ class TierChoice:
             raise InputError(f"{cause}; the tiers with text are {present}", source)
 
     def report(self) -> None:
-        """Say which tiers were taken, unless the user chose them."""
+        """Log which tiers the transcription was read from, unless the user named them.
+
+        Also warn of the files in which no tier gave any text.
+        """
         if self._taken and not self.names:
             others = [name for name in self._met if name not in self._taken]
             noun = "tier" if len(self._taken) == 1 else "tiers"
@@ -140,7 +147,7 @@ class _Candidate:
 
     @property
     def top_name(self) -> str:
-        """The name of the tier's topmost ancestor in an ELAN file, or else its own name."""
+        """The name of this tier's topmost ancestor in ELAN, or its own name if it has none."""
         return (self.tier.name, *self.tier.ancestors)[-1]
 
     @property
@@ -148,7 +155,7 @@ class _Candidate:
         return sum(interval.end - interval.start for interval in self.tier.intervals)
 
     def outranks(self, other: "_Candidate") -> bool:
-        """Return whether the names show that this tier, and not the other, is the transcription."""
+        """Return whether the tier names show that this tier, not `other`, is the transcription."""
         if other.kind is TierKind.TRANSCRIPTION or self.seconds < _LEAST_COVER * other.seconds:
             return False
         has_speakers_name = folded(self.tier.name) == self.speaker and not self.tier.ancestors
@@ -162,9 +169,10 @@ class _Candidate:
 
 
 def _transcriptions(all_tiers: Sequence[Tier], path: Path) -> list[Tier]:
-    """Return the transcription tier of each speaker, or raise an error if that is unclear.
+    """Return the tiers of one annotation file that hold the speakers' transcriptions.
 
-    Where two tiers describe the same speech, the worse one is dropped.
+    Where two tiers annotate the same speech, the one that is less likely to be the transcription is
+    dropped. If the choice is unclear, an InputError asks the user for --tier.
     """
     tiers = [tier for tier in all_tiers if tier.intervals]
     speakers = {folded(tier_kinds.stated_speaker(tier)) for tier in tiers}
@@ -209,10 +217,11 @@ def _with_example(tier: Tier) -> str:
 
 
 def _has_doubtful_speaker(chosen: Sequence[_Candidate], all_tiers: Sequence[Tier]) -> bool:
-    """Return whether a chosen tier of unknown kind may not be a speaker's speech at all.
+    """Return whether a `chosen` tier may have been mistaken for a speaker's transcription.
 
-    That is so if the file also has a transcription tier that names no speaker, such as "text". That
-    tier counts even if it is empty, since a file may have its translation before its transcription.
+    A tier whose name is not recognised is usually named after its speaker. That is doubtful if the
+    file also has a general transcription tier that names no speaker, such as "text". The general
+    tier counts even if it is empty, since a recording may be translated before it is transcribed.
     """
     if not any(
         candidate.kind is TierKind.UNKNOWN and not candidate.speaker for candidate in chosen
@@ -227,9 +236,10 @@ def _has_doubtful_speaker(chosen: Sequence[_Candidate], all_tiers: Sequence[Tier
 
 
 def _may_translate(candidate: _Candidate, tier: Tier) -> bool:
-    """Return whether `tier` is an empty transcription that `candidate` may translate.
+    """Return whether the tier `candidate` may be a translation, and not the transcription.
 
-    In fieldwork, a recording is often translated before it is transcribed.
+    That is suspected if `tier` is empty, and seems to be meant for the transcription of the same
+    speech. In linguistic fieldwork, a recording is often translated before it is transcribed.
     """
     if tier.intervals or tier.name == "default":
         return False

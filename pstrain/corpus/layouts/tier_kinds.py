@@ -1,4 +1,8 @@
-"""Infer from a tier's name and labels what kind of text it holds, and who the speaker is."""
+"""Infer what a tier of a TextGrid or an ELAN file holds, and who its speaker is.
+
+A tier may hold a transcription, single words, phones, a translation or notes. Its name and the text
+of its intervals show which.
+"""
 
 import enum
 import itertools
@@ -56,7 +60,10 @@ _LONGEST_WORD_SECONDS = 1.0  # the median of sentences is above this, even if th
 
 
 def kind_of(tier: Tier) -> TierKind:
-    """Return the kind that the tier's name shows, or else the name of its ELAN type."""
+    """Return what kind of text a tier holds, judging by the tier's name.
+
+    If that name is not recognised, the name of the tier's linguistic type in ELAN is tried.
+    """
     kind = _kind_of_name(tier.name.partition("@")[0])
     if kind is TierKind.UNKNOWN and not tier.linguistic_type.startswith("default"):
         kind = _kind_of_name(tier.linguistic_type)
@@ -81,7 +88,7 @@ def _kind_of_name(name: str) -> TierKind:
 
 
 def has_only_codes(tier: Tier) -> bool:
-    """Return whether the labels are numbers, references, phones or the like, and not words."""
+    """Return whether a tier's intervals hold codes, such as numbers or phones, not words."""
     texts = [interval.text for interval in tier.intervals]
     are_codes = [not _LETTER.search(text) or _is_numbered(text) for text in texts]
     if tier.has_vocabulary or fmean(are_codes) >= _MOST:
@@ -100,7 +107,7 @@ def _median_seconds(intervals: Sequence[Interval]) -> float:
 
 
 def has_single_words(tier: Tier) -> bool:
-    """Return whether each interval is one word of running speech, too short for an utterance."""
+    """Return whether a tier has an interval for each word, and not for each utterance."""
     intervals = tier.intervals
     if fmean(" " not in interval.text for interval in intervals) < _MOST:
         return False
@@ -112,13 +119,20 @@ def has_single_words(tier: Tier) -> bool:
 
 
 def without_lane(name: str) -> str:
-    """Return "words" for the tier "words 2", to which align writes words that overlap others."""
+    """Remove the number from the name of an extra tier of words: "words 2" gives "words".
+
+    `pstrain align` writes such extra tiers for words that overlap in time, since the intervals of
+    one tier cannot overlap. Other names are returned unchanged.
+    """
     match = _FURTHER_LANE.fullmatch(name)
     return match[1] if match else name
 
 
 def stated_speaker(tier: Tier) -> str:
-    """Return the speaker that a tier's participant or name clearly states, or else ""."""
+    """Return the name of a tier's speaker if the file states it clearly, or else "".
+
+    It may be stated in ELAN's participant field, or in a tier name such as "tx@Ann".
+    """
     is_stated = not _NO_PARTICIPANT.fullmatch(tier.participant)
     return tier.participant if is_stated else _speaker_in(tier.name)
 
@@ -137,9 +151,10 @@ def _speaker_in(name: str) -> str:
 
 
 def speaker_of(tier: Tier) -> str:
-    """Return a tier's speaker, or else "".
+    """Return the name of a tier's speaker, or "" if it is unknown.
 
-    If no speaker is stated, the tier's name is used, unless it only describes the contents.
+    If the file states no speaker, the tier's name is taken for the speaker's name. The exception is
+    a name that only says what the tier holds, such as "words".
     """
     if stated_speaker(tier):
         return stated_speaker(tier)

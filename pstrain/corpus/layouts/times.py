@@ -1,4 +1,4 @@
-"""Parse and check the start and the end of a segment, as lists and tables give them."""
+"""Parse and check the start and end times that a corpus gives for a segment of audio."""
 
 import re
 from pathlib import Path
@@ -30,10 +30,10 @@ def seconds(typed: str, *, milliseconds: bool = False) -> float:
 
 
 def checked(span: Span, typed: str, audio: Path | None, collector: Collector, advice: str) -> Span:
-    """Return `span` if its times are possible, or raise an InputError.
+    """Return `span`, a segment's start and end in seconds, after checking that it is valid.
 
-    `typed` is the times as the user wrote them, for the message. `advice` is added to the message
-    if the times are far too large to be seconds.
+    Impossible times raise an InputError. `typed` is the times as the user wrote them, for the
+    message. `advice` is added to the message if the times are far too large to be seconds.
     """
     start, end = span
     if not 0 <= start < end < 1e9:

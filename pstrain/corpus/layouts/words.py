@@ -1,7 +1,8 @@
-"""Read the words of a text in any layout, without its audio, for lm, g2p and score.
+"""Read only the words of a text or a corpus, for the commands lm, g2p and score.
 
-Ids, times and other columns are separated from the words. One interpretation of a file is called a
-reading. A file of plain lines can have several, since its first words may or may not be ids.
+Utterance ids, times and other columns are separated from the words, and no audio is read. One
+interpretation of a file is called a reading. A file of plain lines can have several, since the
+first field of each line may be an id or a spoken word.
 """
 
 import itertools
@@ -53,7 +54,7 @@ NumberedLines = Sequence[tuple[int, str]]
 
 
 class TextLine(NamedTuple):
-    """The words of one line, row or interval."""
+    """The words of one line of text, one table row or one interval of an annotation."""
 
     text: str
     number: int  # of its line in the file
@@ -76,19 +77,27 @@ class TextReading:
     n_line: int = 0  # including the blank lines
 
     def with_ids(self, place: str) -> "TextReading":
-        """Return another reading of the file, with its ids at `place`: FIRST, LAST or NONE."""
+        """Parse the file's lines again, taking the utterance ids from another `place`.
+
+        `place` says where the id stands on each line: FIRST, LAST or NONE. Return the new
+        interpretation of the file.
+        """
         lines = _split_lines(self.written, place)
         return replace(self, form=_FORMS[place], lines=lines, doubt="", ids=place)
 
     def as_hypotheses(self) -> "TextReading":
-        """Return this reading with the recogniser's words as its text, if a column has them."""
+        """Return a copy in which each row's text is the recogniser's hypothesis.
+
+        This is for a table that has both a column of references and a column of hypotheses. If
+        there is no column of hypotheses, return this object unchanged.
+        """
         if all(line.hypothesis is None for line in self.lines):
             return self
         lines = [line._replace(text=line.hypothesis or "") for line in self.lines]
         return replace(self, form="rows, with the words in their column of hypotheses", lines=lines)
 
     def announce(self) -> None:
-        """Tell the user how the file was read."""
+        """Tell the user which format the text file was taken to have, and warn if in doubt."""
         if self.doubt:
             log.warning("%s is read as %s; %s", self.path, self.form, self.doubt)
         else:
@@ -98,10 +107,10 @@ class TextReading:
 def read(
     paths: Sequence[Path], ids: str | None = None, tiers: Sequence[str] = ()
 ) -> list[TextReading]:
-    """Return the likeliest reading of each file or folder.
+    """Read the words in each text file or folder, guessing the format of each.
 
-    If `ids` is FIRST, LAST or NONE, a file is read as plain lines with their ids there. `tiers` are
-    the values of --tier.
+    `ids` can say where the utterance id stands on each line: FIRST, LAST or NONE. A text file is
+    then read as plain lines, without a guess. `tiers` are the values of --tier.
     """
     if ids is not None and ids not in _FORMS:
         raise UsageError(f"--ids takes one of {', '.join(_FORMS)}")
@@ -236,7 +245,10 @@ def _is_kaldi_text(path: Path) -> bool:
 
 
 def _is_name_and_sentence(line: str) -> bool:
-    """Return whether a line is an id, a tab and text. A word, a tab and its count is not."""
+    """Return whether a line looks like an utterance id, a tab and a sentence.
+
+    A line of a frequency list, which has a word, a tab and a count, does not qualify.
+    """
     name, _, text = line.partition("\t")
     is_name = " " not in name and name[-1].isalnum()
     return is_name and (" " in text or (name.isdecimal() and bool(text)))
@@ -296,7 +308,10 @@ def _read_json(path: Path) -> TextReading:
 
 
 def _lines_of_rows(rows: Sequence[table.Row], path: Path) -> list[TextLine]:
-    """Return each row's text. The segments of a recording are put in the order of their times."""
+    """Return a TextLine for each row of a table or a JSON Lines file.
+
+    Rows that have a start time are sorted by it, so that the segments of a recording are in order.
+    """
     timed = []
     for row in rows:
         roles = tables.column_roles(tuple(row.cells))
@@ -314,7 +329,11 @@ def _lines_of_rows(rows: Sequence[table.Row], path: Path) -> list[TextLine]:
 
 
 class _Rows(Collector):
-    """A Collector that keeps every row unchecked. Without audio, ids need not be file names."""
+    """A Collector that only stores the id and the text of each utterance, without checks.
+
+    It is used when only the words are wanted. No audio is read, so the ids need not be valid file
+    names.
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__(FileIndex(folder, ()))
@@ -344,7 +363,12 @@ def _read_headerless(path: Path, sample: Sequence[str]) -> TextReading | None:
 
 
 def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReading:
-    """Read a folder's list of utterances, or its corpus, or else all of its text files."""
+    """Read the words of all the transcripts in a folder.
+
+    If the folder has a file named text or metadata.csv, only that file is read. Otherwise, a folder
+    with audio is read as a corpus, unless `ids` is given. In any other case, all its text files and
+    annotations are read.
+    """
     for name in _LISTS_OF_A_FOLDER:
         if (folder / name).is_file():
             return _read_one(folder / name, ids, tiers)
