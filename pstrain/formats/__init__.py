@@ -1,1 +1,1 @@
-"""One module for each file format, reader and writer together."""
+"""Read and write file formats. Each format has one module, with its reader and writer."""

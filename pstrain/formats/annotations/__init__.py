@@ -1,1 +1,1 @@
-"""Text with times: TextGrids, ELAN files and subtitles."""
+"""Files of text that is timed to a recording: TextGrids, ELAN files and subtitles."""

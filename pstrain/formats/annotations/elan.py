@@ -32,7 +32,10 @@ _EARLY_ENDS = (
 
 
 class _Slot(NamedTuple):
-    """A point in time. Slots sort in the order of time, even those that have no value."""
+    """A time slot of an ELAN file: a point at which annotations start or end.
+
+    A slot may have no time value. Such a slot sorts after the last slot before it that has one.
+    """
 
     earliest_ms: float  # its value, or else that of the last slot before it that has one
     position: int  # in the file's list of slots
@@ -45,9 +48,10 @@ class _SlotPair(NamedTuple):
 
 
 def read(path: Path, recording: Path | None = None) -> list[Tier]:
-    """Return every tier, in the file's order.
+    """Return every tier of an ELAN file, in the file's order.
 
-    Times count from the start of `recording`. Without one, they are the times that ELAN shows.
+    The times count from the start of the audio or video file `recording`, which ELAN may link with
+    an offset. If `recording` is None, they are the times that ELAN shows.
     """
     try:
         root = ElementTree.fromstring(read_bytes(path))
@@ -145,7 +149,11 @@ class _Document:
         return tuple(names)
 
     def _intervals(self, tier: Element) -> Iterator[Interval]:
-        """Yield a tier's annotations in order. Neighbours with no time between them are joined."""
+        """Yield the annotations of a tier as intervals, in the order of time.
+
+        Annotations become one interval if they have the same time slots, or if the file gives no
+        time for the boundary between them.
+        """
         by_stretch = defaultdict(list)
         for annotation in tier.iterfind("ANNOTATION/*"):
             stretch, order = self._place(annotation)
@@ -167,7 +175,11 @@ class _Document:
             yield Interval(start, end, " ".join(text))
 
     def _place(self, annotation: Element) -> tuple[_SlotPair, list[int]]:
-        """Return an annotation's slots, and a key that sorts annotations with the same slots."""
+        """Return an annotation's start and end time slots, and a sort key.
+
+        Annotations that inherit their times from one parent have the same slots. The key puts such
+        annotations in order.
+        """
         order: list[int] = []
         while annotation.tag == "REF_ANNOTATION":
             if len(order) > len(self._tiers):
@@ -183,7 +195,7 @@ class _Document:
         return _SlotPair(*slots), order
 
     def _rank(self, annotation: Element) -> int:
-        """Return how many annotations come before this one under the same parent."""
+        """Return an annotation's position, from 0, among the children of its parent annotation."""
         chain: list[Element] = []
         while annotation not in self._ranks and annotation.get("PREVIOUS_ANNOTATION"):
             if len(chain) > len(self._annotations):
@@ -204,7 +216,11 @@ class _Document:
 
 
 def _bounds_ms(stretches: Sequence[_SlotPair], index: int) -> tuple[float, float]:
-    """Return the times of the stretch at `index`. An unknown time is taken from its neighbour."""
+    """Return the start and end, in milliseconds, of the interval `stretches[index]`.
+
+    `stretches` has the start and end time slots of each interval of a tier. If a slot has no time,
+    the neighbouring interval gives it. Without a neighbour, the start is 0 and the end is infinite.
+    """
     start, end = stretches[index]
     start_ms = start.earliest_ms
     if not start.is_aligned:
@@ -222,10 +238,12 @@ def _media_paths(descriptor: Element) -> list[PurePosixPath]:
 
 
 def _likeness(descriptor: Element, recording: Path) -> tuple[int, bool, bool]:
-    """Return a sort key for how likely a linked media file is to be this recording.
+    """Return a sort key for how well a media link in an ELAN file matches `recording`.
 
-    The recording may have been moved or converted. The best match shares the most parts at the end
-    of its path. Next best is the same name with another extension, and audio is better than video.
+    `descriptor` is the link's XML element. The paths may differ, because the recording may have
+    been moved or converted. The best link is the one whose path shares the most final parts with
+    the recording's path. Next best is the same name with another extension, and there audio is
+    better than video.
     """
     recording_parts = [folded(part) for part in reversed(recording.absolute().parts)]
     n_shared = 0

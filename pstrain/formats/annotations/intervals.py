@@ -23,7 +23,10 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Tier:
-    """A tier of a TextGrid or an ELAN file. Only ELAN has the fields after the first two."""
+    """A tier of a TextGrid or an ELAN file: a named series of labelled intervals.
+
+    A TextGrid sets only `name` and `intervals`.
+    """
 
     name: str
     intervals: Sequence[Interval]
@@ -34,7 +37,10 @@ class Tier:
 
 
 def read_bytes(path: Path) -> bytes:
-    """Return the bytes of a file that declares its own encoding. Fail if it is too large."""
+    """Return the bytes of an annotation file, or raise `InputError` if it is too large.
+
+    The bytes are not decoded here, because TextGrids and ELAN files show their own encoding.
+    """
     if path.stat().st_size > limits.TEXT_FILE_BYTES:
         raise InputError(f"larger than the limit of {limits.TEXT_FILE_BYTES:,} bytes", path)
     return path.read_bytes()

@@ -1,7 +1,8 @@
 """Read and write Praat's TextGrids.
 
-The long, short, chronological and binary forms are read, and the long form is written. The three
-text forms are a series of numbers, quoted strings and <flags>. Everything else is a comment.
+Praat saves a TextGrid as long text, short text, chronological text or binary. This module reads all
+four forms, and writes long text. In the text forms, only numbers, quoted strings and <flags> are
+data. All other text is a comment.
 """
 
 import codecs
@@ -171,7 +172,7 @@ def read(path: Path) -> TextGrid:
 
 
 def _read_by_tier(values: _Values) -> TextGrid:
-    """Read the long, short or binary form. These list one whole tier after another."""
+    """Read a TextGrid in Praat's long, short or binary form, which go tier by tier."""
     object_class = values.class_name()
     if object_class.partition(" ")[0] != "TextGrid":  # a version may follow the name
         raise values.error(f"holds Praat's {object_class[:40]!r}, and not a TextGrid")
@@ -188,7 +189,10 @@ def _read_by_tier(values: _Values) -> TextGrid:
 
 
 def _read_by_time(values: _TextValues) -> TextGrid:
-    """Read the chronological form, in which each entry begins with the number of its tier."""
+    """Read a TextGrid in Praat's chronological form, which mixes the tiers in time order.
+
+    Each interval or point begins with the number of its tier.
+    """
     grid = TextGrid(values.time(), values.time(), [])
     headings = [_read_heading(values) for _ in range(values.count())]
     entries: list[list[Interval]] = [[] for _ in headings]
@@ -208,7 +212,7 @@ def _read_by_time(values: _TextValues) -> TextGrid:
 
 
 class _Heading(NamedTuple):
-    """What a file says about a tier before its entries. A tier has intervals or points."""
+    """The header of a TextGrid tier: its kind (intervals or points), name, start and end."""
 
     has_intervals: bool
     name: str
@@ -230,7 +234,7 @@ def _read_entry(values: _Values, heading: _Heading) -> Interval:
 
 
 def as_text(tiers: Sequence[Tier], seconds: float) -> str:
-    """Return a TextGrid that lasts for `seconds`, in the long form.
+    """Return the text of a TextGrid file, in Praat's long form, that lasts for `seconds`.
 
     Each tier's intervals must be in order, and must not overlap.
     """

@@ -1,8 +1,8 @@
-"""Read audio files: with libsndfile where it can, with FFmpeg otherwise, or as raw samples.
+"""Read audio files: with libsndfile if possible, else with FFmpeg, or as raw samples.
 
-A file's contents decide its format, whatever its name is. All samples are returned on the scale of
-16-bit integers. Several functions take a `stamp`, which is a key that identifies one version of a
-file, and under which facts about that file are cached.
+A file's format is found from its contents, and not from its name. All samples are returned on the
+scale of 16-bit integers. Several functions take a `stamp`. This is a cache key that identifies a
+file, and that changes when the file changes.
 """
 
 import functools
@@ -89,25 +89,27 @@ class Info(NamedTuple):
 
 
 class Audio(NamedTuple):
-    """Samples on the 16-bit scale, with their rate in Hz."""
+    """Audio samples in the range of 16-bit integers, with their sample rate in Hz."""
 
     samples: Samples  # (n_sample, n_channel)
     rate: float
 
 
 def info(path: str | Path) -> Info:
-    """Check a file, and return its rate, channels and true length.
+    """Check an audio file, and return its sample rate and numbers of channels and samples.
 
-    For a format that only FFmpeg reads, such as MP3, this decodes the whole file once.
+    The samples counted are those that the file really holds, even if its header is wrong. For a
+    format that only FFmpeg reads, such as MP3, this decodes the whole file once.
     """
     with _opened(path, None) as sound:
         return sound.info
 
 
 def readable_info(path: Path) -> Info | None:
-    """Return the same as `info`, or None if the file cannot be read.
+    """Return an audio file's sample rate, channels and length, or None if it is unreadable.
 
-    Nothing is reported. The error is raised later, by the code that needs the samples.
+    Unlike `info`, this gives no warning and no error. The code that later reads the samples gives
+    them.
     """
     try:
         with _opened(path, None, warns=False) as sound:
@@ -176,7 +178,7 @@ def resampled(samples: Samples, rate: float, new_rate: float) -> Samples:
 
 
 def signature_of(head: bytes) -> str | None:
-    """Return the name of the format whose files begin with the bytes `head`, or None."""
+    """Return the name of the audio format of a file that begins with `head`, or None."""
     match = _SIGNATURE.match(head)
     return match.lastgroup if match else None
 
@@ -198,7 +200,7 @@ class _SoundFile:
             raise InputError(media.UNREADABLE, kind=Kind.NOT_AUDIO) from None
 
     def _scaled(self, part: range) -> Samples:
-        """Read a range of samples, and bring them to the 16-bit scale."""
+        """Read the samples in the range `part`, scaled to the range of 16-bit integers."""
         subtype = self._sound.subtype
         is_whole = len(part) == self.info.n_sample
         if subtype == "PCM_16":
@@ -246,7 +248,7 @@ class _SoundFile:
 
 
 class _Known:
-    """Facts about a file that are cached, because finding them means reading all of it."""
+    """Cached facts about one audio file, which can be found only by reading the whole file."""
 
     peak: float | None = None  # the largest absolute sample
     n_link: int | None = None  # the number of Ogg files that were joined to make this one
@@ -258,7 +260,10 @@ def _known(stamp: Hashable) -> _Known:
 
 
 class _MediaFile:
-    """An open file that FFmpeg reads. Its length and its samples are cached separately."""
+    """An open audio or video file that FFmpeg decodes.
+
+    The length has a cache of its own, so it stays known after the decoded samples are dropped.
+    """
 
     def __init__(self, file: BinaryIO, stamp: Hashable) -> None:
         self._file = file
@@ -309,7 +314,11 @@ def _scale(peak: float) -> int:
 def _opened(
     path: str | Path, expected: str | None, *, warns: bool = True
 ) -> Iterator[_SoundFile | _MediaFile]:
-    """Open and check a file, and add its path to any error."""
+    """Open and check an audio file, and yield a reader for it.
+
+    The file's path is added to any `InputError`. `expected` is the format that the file must have,
+    or None. If `warns` is false, a wrong length in the header gives no warning.
+    """
     with open(path, "rb", buffering=0) as stream, ExitStack() as stack:  # noqa: PTH123 (it is slow)
         file: Any = stream if stream.seekable() else io.BytesIO(stream.readall())
         head = file.read(HEAD_BYTES)
@@ -331,7 +340,10 @@ def _opened(
 
 
 def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
-    """Open a file with libsndfile or FFmpeg, according to its contents. `stack` will close it."""
+    """Return a libsndfile or FFmpeg reader for an open audio file, chosen by its contents.
+
+    `head` has the file's first bytes, and `stamp` is its cache key. `stack` will close the reader.
+    """
     if _MPEG.match(head) or _is_chained(file, head, stamp):
         return _MediaFile(file, stamp)
     import soundfile
@@ -351,7 +363,10 @@ def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _Sound
 
 
 def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
-    """Return whether this is several Ogg files joined. libsndfile would read only the first."""
+    """Return whether `file` consists of several Ogg files joined end to end.
+
+    libsndfile would read only the first of them.
+    """
     if not head.startswith(ogg.MAGIC):
         return False
     known = _known(stamp)
@@ -371,9 +386,11 @@ def _check_head(head: bytes, expected: str | None, path: str | Path) -> None:
 
 
 def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> None:
-    """Refuse a file that is cut off. Warn if the length in its header is merely wrong.
+    """Refuse an audio file that is cut off, and warn if only its header's length is wrong.
 
-    `held` describes the samples that the file really has. If `path` is None, there is no warning.
+    A file that lacks very little counts as having a wrong header. `chunk` has the declared and the
+    real size of the audio data, and `held` describes the samples that the file really has. If
+    `path` is None, there is no warning.
     """
     if chunk.declared and chunk.n_missing:
         missing_seconds = held.seconds * chunk.n_missing / max(1, chunk.held)
@@ -401,7 +418,7 @@ def _check_length(header: Info) -> None:
 
 
 def _check_readable(part: Info, path: Path | None = None) -> None:
-    """Refuse to read more samples into memory than the limits for one utterance allow."""
+    """Raise `InputError` if the audio `part` is too long to be read as one utterance."""
     n_value = part.n_sample * part.n_channel
     if part.seconds > limits.UTTERANCE_SECONDS or n_value > limits.AUDIO_SAMPLES:
         raise InputError(
@@ -418,7 +435,10 @@ def _cut_off(declared: int, actual: int, unit: str) -> InputError:
 
 
 def _explained(error: InputError, head: bytes) -> str:
-    """Return the cause of an error, made more specific by the format that `head` shows."""
+    """Return the message for an error in reading an audio file, with details of its format.
+
+    The format is recognised from `head`, the file's first bytes.
+    """
     name = signature_of(head)
     if name == "NIST" and b"embedded-shorten" in head and error.kind is not Kind.CUT_OFF:
         return f"{error.cause}. It is compressed with Shorten; try to unpack it with sph2pipe"

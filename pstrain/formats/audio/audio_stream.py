@@ -45,9 +45,10 @@ _OTHER_MAGIC = re.compile(
 
 
 def blocks(stream: io.BufferedIOBase, raw_rate: float) -> Iterator[Audio]:
-    """Yield short blocks of samples on the 16-bit scale, all with the same rate and channels.
+    """Yield the audio of a stream in short blocks, scaled to the range of 16-bit integers.
 
-    A stream in no known format holds raw samples: mono, 16-bit, little-endian, at `raw_rate`.
+    All blocks have the same sample rate and channels. If the stream is in no known format, it is
+    read as raw samples: mono, 16-bit, little-endian, at `raw_rate` Hz.
     """
     head = stream.read(_MAGIC_BYTES)
     if not _is_live(head):
@@ -96,7 +97,10 @@ def _to_first_sample(head: bytes, stream: io.BufferedIOBase) -> bytes:
 
 
 def _plain_wav_form(header: bytes) -> tuple[float, int] | None:
-    """Return the rate and the channels, if this is the whole header of a 16-bit WAV file."""
+    """Return the sample rate and the number of channels from the header of a WAV file.
+
+    Return None unless `header` is a complete header, and the samples are 16-bit PCM.
+    """
     import soundfile
 
     if not header.startswith(b"RIFF") or header[-8:-4] != b"data":
@@ -111,9 +115,10 @@ def _plain_wav_form(header: bytes) -> tuple[float, int] | None:
 
 
 class _Rejoined(io.RawIOBase):
-    """A stream that first gives `head`, the bytes already read from it, and then the rest.
+    """A stream that gives the bytes `head`, and then continues with the stream `rest`.
 
-    A read returns as soon as any bytes have arrived.
+    It puts back the bytes that were read from `rest` to recognise the audio format. A read returns
+    as soon as any bytes have arrived.
     """
 
     def __init__(self, head: bytes, rest: io.BufferedIOBase) -> None:
@@ -189,7 +194,11 @@ def _mean_step(samples: Samples) -> float:
 
 
 def _has_other_byte_order(samples: Samples) -> bool:
-    """Return whether the samples seem big-endian or 8-bit, since their low bytes are smooth."""
+    """Return whether audio that was read as 16-bit little-endian seems big-endian or 8-bit.
+
+    In true little-endian audio, swapping the bytes makes the differences between adjacent samples
+    far larger. The test is whether that fails to happen.
+    """
     is_clipped = np.abs(samples.astype(np.int32)) >= FULL_SCALE - 1
     if is_clipped.mean() > _MAX_CLIPPED_SHARE:
         return False
@@ -201,7 +210,10 @@ def _has_other_byte_order(samples: Samples) -> bool:
 
 
 def _comes_in_pairs(samples: Samples) -> bool:
-    """Return whether the samples seem to be 32-bit, or two channels with the same sound."""
+    """Return whether audio that was read as 16-bit mono seems to be 32-bit or stereo.
+
+    The signs are that every second value is 0, or that every value comes twice.
+    """
     for shifted in samples, samples[1:]:  # a block may start in the middle of a pair
         second = shifted[1::2]
         first = shifted[::2][: len(second)]

@@ -82,7 +82,10 @@ def _differ(frames: Float32) -> bool:
 
 
 def _take_turns(frames: Float32) -> bool:
-    """Return whether the channels are loud at different times, whatever their gains."""
+    """Return whether the channels are loud at different times, as when speakers take turns.
+
+    Each channel is measured against its own mean power, so a difference in gain does not count.
+    """
     powers = frames.var(axis=2) + 1  # (n_channel, n_frame)
     levels = 10 * np.log10(powers / powers.mean(axis=1, keepdims=True))
     speech = levels[:, levels.max(axis=0) > -_SPEECH_DB]

@@ -1,6 +1,7 @@
-"""Compare the length that a WAV, AIFF, CAF, AU or SPHERE header states with what the file holds.
+"""Compare the length in an audio file's header with the length of its audio data.
 
-libsndfile and FFmpeg both read a file that is cut off without saying so.
+This finds WAV, AIFF, CAF, AU and SPHERE files that are cut off. libsndfile and FFmpeg both read
+such files without a warning.
 """
 
 import io
@@ -21,7 +22,7 @@ _AU_SIZE_POSITION = 8
 
 
 class _Layout(NamedTuple):
-    """How one family of files is divided into chunks."""
+    """How an audio file format, such as WAV or AIFF, lays out its chunks and their headers."""
 
     first: int  # the position of the first chunk
     data_id: bytes
@@ -44,7 +45,7 @@ _LAYOUTS = {
 
 
 class DataChunk(NamedTuple):
-    """How much sound a file declares, and how much it holds."""
+    """The size of a file's audio data: as its header declares it, and as it really is."""
 
     declared: int | None  # None if the header's number is a placeholder, or is far too small
     held: int  # from the first sample to the end of the file
@@ -95,9 +96,10 @@ def find(file: BinaryIO, head: bytes, size: int) -> DataChunk | None:
 def _compare_sizes(
     declared: int, start: int, size: int, field_position: int, field_format: str, file: BinaryIO
 ) -> DataChunk:
-    """Describe the samples that begin at byte `start`, and any repair that the header needs.
+    """Compare the declared and the real size of the audio data that begins at byte `start`.
 
-    The header declares their size at `field_position`, in the `struct` format `field_format`.
+    `size` is the length of the file. The header has the value `declared` at byte `field_position`,
+    in the `struct` format `field_format`. If the header needs a correction, the result includes it.
     """
     held = max(0, size - start)
     if declared == held:
@@ -123,7 +125,11 @@ def _compare_sizes(
 
 
 def _starts_chunk(data: bytes, n_left: int) -> bool:
-    """Return whether these bytes begin another chunk, such as one of tags, and are not samples."""
+    """Return whether `data` begins a new chunk of an audio file, such as one with metadata.
+
+    `data` follows the declared end of the samples, so it could also be more samples. `n_left` is
+    the number of bytes from there to the end of the file.
+    """
     data = data.removeprefix(b"\0")  # the padding after a chunk of odd length
     sizes = (int.from_bytes(data[4:8], "little"), int.from_bytes(data[4:8], "big"))
     return bool(_CHUNK_ID.match(data)) and min(sizes) <= n_left
@@ -148,7 +154,10 @@ def _read(file: BinaryIO, position: int, n_byte: int) -> bytes:
 
 
 class Repaired(io.RawIOBase):
-    """A view of a file in which the header states the true length. The file is not changed."""
+    """A view of an audio file that corrects a wrong length in the header as it is read.
+
+    The file itself is not changed. `repair` has the position of the length, and its correct bytes.
+    """
 
     def __init__(self, file: BinaryIO, repair: tuple[int, bytes]) -> None:
         self._file = file

@@ -29,7 +29,7 @@ Blocks = Iterable[tuple[Float32, int]]  # (n_sample, n_channel), and the rate
 
 
 class Decoded:
-    """The samples of one recording. Threads may share it."""
+    """The cached, decoded samples of one compressed recording. Several threads may read it."""
 
     def __init__(self) -> None:
         self.rate = 0
@@ -123,7 +123,10 @@ def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
 
 
 def _keep_in_memory(key: Hashable, n_byte: int) -> None:
-    """Mark a recording in memory as just used, and drop old ones to stay within the budget."""
+    """Mark the recording `key` as just used in the memory cache of decoded audio.
+
+    If the cache is then too large, the least recently used recordings are dropped.
+    """
     _in_memory.add(key, n_byte)
     budget = memo.budget_mb() << 20
     max_bytes = _SHARE_OF_MEMORY * budget if budget else _MEMORY_OUTSIDE_RECIPES
@@ -136,7 +139,10 @@ def _keep_in_memory(key: Hashable, n_byte: int) -> None:
 
 
 def _keep_on_disk(key: Hashable, n_byte: int) -> None:
-    """Mark a recording on disk as just used, and drop old ones to stay within the limits."""
+    """Mark the recording `key` as just used in the disk cache of decoded audio.
+
+    If the cache then has too many files or bytes, the least recently used recordings are dropped.
+    """
     is_new = key not in _on_disk.sizes
     _on_disk.add(key, n_byte)
     if is_new:
@@ -148,7 +154,10 @@ def _keep_on_disk(key: Hashable, n_byte: int) -> None:
 
 
 def give_up_memory() -> bool:
-    """Drop the recordings in memory, to make room for features. Return True if there were any."""
+    """Empty the memory cache of decoded audio, so that features can use that memory.
+
+    Return whether the cache held any recording.
+    """
     with _lock:
         had_any = bool(_in_memory.sizes)
         while _in_memory.sizes:

@@ -18,7 +18,10 @@ _in_use: list[set[str]] = []  # for each active `kept_in`, the keys that were us
 
 
 def find(stamp: Hashable) -> Length | None:
-    """Return the length of the file with this stamp. A stamp changes when its file does."""
+    """Return an audio file's cached sample rate, channel count and sample count, or None.
+
+    `stamp` is a key that identifies the file, and that changes when the file changes.
+    """
     key = str(stamp)
     length = _known.get(key)
     if length:
@@ -38,7 +41,11 @@ def add(stamp: Hashable, length: Length) -> None:
 
 @contextmanager
 def kept_in(path: Path) -> Iterator[None]:
-    """Load the lengths saved in `path`, and at the end save those that the block used."""
+    """Keep the cache of audio lengths in the file `path`, for the time of a `with` block.
+
+    The file is loaded at the start. If the block uses lengths that the file lacks, the file is
+    rewritten at the end, with all the lengths that the block used.
+    """
     saved = _read(path)
     _known.update(saved)
     keys: set[str] = set()

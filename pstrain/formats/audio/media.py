@@ -1,4 +1,7 @@
-"""Decode what libsndfile cannot, such as MP3, AAC, WebM and video, with FFmpeg through PyAV."""
+"""Decode with FFmpeg (PyAV) the audio that libsndfile cannot read, such as AAC or WebM.
+
+MP3 files and the sound tracks of videos are decoded here too.
+"""
 
 import errno
 import functools
@@ -45,10 +48,11 @@ UNREADABLE = "cannot be read as audio: it is cut off, damaged or not audio"
 
 
 def blocks(file: BinaryIO, *, is_streamed_wav: bool = False) -> Iterator[tuple[Float32, int]]:
-    """Yield the first sound track as (n_sample, n_channel) blocks, each with the same rate.
+    """Decode a file's first sound track, and yield pairs of samples and sample rate.
 
-    The file need not be able to seek. A streamed WAV file is read to its end, because its header
-    often states the length of the first block only.
+    The samples have the shape (n_sample, n_channel), and the rate is the same in all pairs. `file`
+    may be a stream that cannot seek. With `is_streamed_wav`, the length in the WAV header is
+    ignored, because a program that streams WAV often states the length of its first block only.
     """
     import av
 
@@ -65,7 +69,7 @@ def blocks(file: BinaryIO, *, is_streamed_wav: bool = False) -> Iterator[tuple[F
 
 
 def has_frames(file: BinaryIO) -> bool:
-    """Return whether the bytes decode as audio frames. This finds MP3 that has no header."""
+    """Return whether FFmpeg can decode `file` as audio. This recognises MP3 with no header."""
     import av
 
     n_good = 0
@@ -105,7 +109,10 @@ def _open(file: BinaryIO, is_streamed_wav: bool = False) -> Any:
 
 
 def _seek(file: BinaryIO, offset: int, whence: int) -> int:
-    """Seek for FFmpeg. A bad position returns an error code, since PyAV prints any exception."""
+    """Move to a position in `file`, as FFmpeg's callback for seeking.
+
+    A bad position returns an error code and raises nothing, because PyAV would print the exception.
+    """
     try:
         return file.seek(offset, whence)
     except (OSError, ValueError, OverflowError):
@@ -130,9 +137,10 @@ def _links(file: BinaryIO) -> Iterator[BinaryIO]:
 
 
 class _Converter:
-    """Converts frames to floats, with the rate and the channels of the first frame.
+    """Converts FFmpeg's audio frames to float samples with one rate and channel layout.
 
-    The rate and the channels can change in the middle of a file that was joined from several.
+    The rate and the layout are those of the first frame. Later frames can differ if the file was
+    made by joining several files.
     """
 
     def __init__(self) -> None:
@@ -154,9 +162,10 @@ class _Converter:
 
 
 def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float32, int]]:
-    """Yield blocks of samples, so that each sample has the time at which a player plays it.
+    """Yield the first sound track in blocks, with the same timing as in a media player.
 
-    A gap in the timestamps is filled with silence, and the encoder's delay is removed.
+    Each block comes with its sample rate. A gap in the timestamps is filled with silence, and the
+    silence that the encoder added at the start is removed.
     """
     stream = container.streams.audio[0]
     origin = (container.start_time or 0) / 1e6
@@ -179,7 +188,7 @@ def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float3
 
 
 def _frames(container: Any, stream: Any) -> Iterator[Any]:
-    """Yield all frames of a sound track, and then refuse the file if it is cut off."""
+    """Yield the decoded frames of a sound track. At the end, fail if the file is cut off."""
     import av
 
     _check_codec(stream)
@@ -243,7 +252,7 @@ def _end(packet: Any) -> float:
 
 
 def _declared_seconds(container: Any, stream: Any) -> float:
-    """Return the length that a file states, or 0 where FFmpeg only estimates one."""
+    """Return the duration that a media file states, or 0 if FFmpeg can only estimate it."""
     kind = container.format.name
     if "mp4" in kind:
         return float((stream.duration or 0) * stream.time_base)
@@ -259,7 +268,7 @@ def _codec(stream: Any) -> str:
 
 
 def _is_partial(packet: Any, stream: Any) -> bool:
-    """Return whether an MP3 frame has fewer bytes than its bit rate calls for."""
+    """Return whether an MP3 frame is incomplete: shorter than its bit rate requires."""
     rate: int = stream.codec_context.sample_rate
     data = b"" if packet is None else bytes(packet)
     if len(data) < 4:

@@ -16,9 +16,10 @@ _SEARCH_BYTES = 2**16  # read at once, when searching for the next page
 
 
 def links(file: BinaryIO) -> list[range]:
-    """Return the range of bytes of each link, without any tag after it.
+    """Return the range of bytes of each Ogg file that was joined end to end to make `file`.
 
-    Raise an InputError if the file ends in the middle of a page.
+    Ogg calls these parts links. A metadata tag after a link is not in its range. Raise `InputError`
+    if the file ends in the middle of an Ogg page.
     """
     found: list[range] = []
     size = file.seek(0, 2)
@@ -46,7 +47,7 @@ def links(file: BinaryIO) -> list[range]:
 
 
 def _next_page(file: BinaryIO, position: int) -> int:
-    """Return the next position at which a page may start, after junk at `position`."""
+    """Skip the invalid bytes at `position`, and return where an Ogg page may start next."""
     file.seek(position)
     index = file.read(_SEARCH_BYTES).find(MAGIC)
     return position + (index if index > 0 else _SEARCH_BYTES - len(MAGIC))

@@ -1,1 +1,1 @@
-"""Files of settings, and records in JSON."""
+"""Read and write files of settings, and JSON files that store a dataclass."""

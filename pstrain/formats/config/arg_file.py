@@ -12,7 +12,7 @@ _WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 
 
 def read(path: Path) -> dict[str, str]:
-    """Return the values by name, with the dash kept in each name.
+    """Read a file of `-name value` pairs into a dict, whose keys keep their dash.
 
     If a name is repeated, its last value is used. A # in place of a name starts a comment.
     """
@@ -40,7 +40,7 @@ def read(path: Path) -> dict[str, str]:
 
 
 def as_text(pairs: Mapping[str, str]) -> str:
-    """Return the pairs, one on each line. A value that is empty or has spaces is quoted."""
+    """Return a `-name value` line for each pair, quoting values that are empty or have spaces."""
     return "".join(
         f"{name} {value}\n" if value.split() == [value] else f'{name} "{value}"\n'
         for name, value in pairs.items()

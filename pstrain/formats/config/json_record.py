@@ -13,15 +13,15 @@ VERSION = 1
 
 
 def write(path: Path, record: Any, version: int = VERSION) -> None:
-    """Write the dataclass `record`, with `version` in the field "format"."""
+    """Write the dataclass `record` as JSON, with the number `version` in the field "format"."""
     files.write_text(path, json.dumps({"format": version, **asdict(record)}, indent=1) + "\n")
 
 
 def read(path: Path, kind: type[Record], noun: str, version: int = VERSION) -> Record:
-    """Read a file as an instance of the dataclass `kind`, or raise `InputError`.
+    """Read a JSON file as an instance of the dataclass `kind`, or raise `InputError`.
 
-    The file's format may be any from 1 to `version`. `noun` tells in an error what the file should
-    have been, as in "a calibration".
+    The file's format version may be from 1 to `version`. `noun` names the expected kind of file in
+    error messages, such as "a calibration".
     """
     from pydantic import TypeAdapter, ValidationError
 

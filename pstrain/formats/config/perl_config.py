@@ -54,7 +54,7 @@ _ASSIGNED_LEVEL = _LEVELS.index("||")  # `or` and `and` bind more loosely than a
 
 
 class PerlVariable(NamedTuple):
-    """A variable's final value, and the line that assigned it."""
+    """The final value of a variable in sphinx_train.cfg, and the line that assigned it."""
 
     value: str | tuple[str, ...]
     line: int
@@ -120,10 +120,11 @@ def _true(value: Value) -> bool:
 
 
 class _Reader:
-    """A recursive-descent parser, which also holds the variables' values.
+    """A recursive-descent parser for the Perl in sphinx_train.cfg. It holds the variables.
 
-    Each method that is named after a part of the grammar consumes that part, and returns a function
-    that evaluates it. `next` is the coming token, and `last` is the one just consumed.
+    A method that is named after a part of the grammar, such as `statement`, parses that part and
+    returns a function that evaluates it. `next` is the next token to read, and `last` is the token
+    that was just read.
     """
 
     def __init__(self, path: Path) -> None:
@@ -191,7 +192,7 @@ class _Reader:
         return self.statements(until="}")
 
     def action(self) -> Deferred:
-        """Parse a simple statement: an assignment, `die`, `return`, `use strict` or a lone 1."""
+        """Parse one simple Perl statement: an assignment, `die`, `return`, `use strict` or `1`."""
         line = self.next.line
         if self.accept("die", "return"):
             dies = self.last.text == "die"
@@ -307,9 +308,9 @@ class _Reader:
         return os.environ.get(name) if variable.startswith("$ENV{") else self.values.get(name)
 
     def interpolate(self, text: str, line: int) -> str:
-        """Return a double-quoted string with its variables and escapes expanded.
+        """Expand the variables and escapes in the text of a double-quoted Perl string.
 
-        An @ is kept as it is. Perl would read it as the start of a list, and so damage a path.
+        Unlike in Perl, @name is not expanded as a list, because that would damage a path with an @.
         """
 
         def replace(match: re.Match[str]) -> str:

@@ -35,7 +35,10 @@ _BOUND_WORDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
 def _read_integer(value: object) -> object:
-    """Read text as a float, so that a whole number may be typed as 1e3."""
+    """Convert the text of an integer setting to a float, so that users may type 1e3.
+
+    pydantic then checks that the float is a whole number.
+    """
     if not isinstance(value, str):
         return value
     number = float(value)
@@ -45,9 +48,10 @@ def _read_integer(value: object) -> object:
 
 
 def _read_number(value: object, check: Callable[[object], float]) -> object:
-    """Check a number, but leave an int from Python as it is.
+    """Validate a numeric setting with `check`, and return a float unless it was an int.
 
-    The digests of training steps tell 40 from 40.0, so a conversion would repeat finished work.
+    An int is kept because a hash of the settings decides whether a training step must run again,
+    and 40 and 40.0 have different hashes.
     """
     number = check(float(value) if isinstance(value, str) else value)
     return value if isinstance(value, int) else number
@@ -62,7 +66,7 @@ def _read_path(value: object) -> object:
 
 
 def _read_list(value: object) -> object:
-    """Accept one value without brackets, and take an empty value for an empty list."""
+    """Convert the value of a list setting: None to no items, and a single value to one item."""
     if value is None:
         return ()
     return value if isinstance(value, list | tuple) else [value]
@@ -73,9 +77,10 @@ def _read_mapping(value: object) -> object:
 
 
 def in_case(convert: Callable[[str], str]) -> BeforeValidator:
-    """Return an annotation for a `Literal` that may be typed in any letter case.
+    """Return a pydantic validator that lets users type a `Literal` in any letter case.
 
-    `convert` gives text the case that the choices have, as `str.lower` does for lower-case ones.
+    `convert` changes the typed text to the case of the `Literal`'s strings. For lower-case strings,
+    it is `str.lower`.
     """
     return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
 
@@ -90,10 +95,11 @@ MappingOf = Annotated[Mapping[str, Item], BeforeValidator(_read_mapping)]
 
 
 def setting(doc: str, default: Any = ..., *, unset: str = "", **bounds: Any) -> Any:
-    """Declare a field of a section. Without a `default`, the setting must be given.
+    """Declare one setting, as a field of a pydantic dataclass of settings.
 
-    `doc` is shown in the template of config.yaml and in the manual. `unset` tells what holds while
-    the value is None. The `bounds` of a number are `ge`, `gt`, `le` and `lt`.
+    Without a `default`, the user must give a value. `doc` is shown in the template of config.yaml
+    and in the manual. `unset` tells users what happens when the value is None. The `bounds` of a
+    number are `ge`, `gt`, `le` and `lt`.
     """
     details = {"description": doc, "json_schema_extra": {"unset": unset}, **bounds}
     if isinstance(default, dict):  # a dataclass allows no mutable default
@@ -112,21 +118,25 @@ class Setting(NamedTuple):
 
 
 def fields_of(section: Any) -> dict[str, FieldInfo]:
-    """Return the fields of a section, or of a section's class, by name."""
+    """Return the fields of a dataclass of settings, by name. It may be a class or instance."""
     return dict(section.__pydantic_fields__)
 
 
 def default_of(section: Any, name: str) -> Any:
-    """Return the value of a field in a section, or its default in a section's class."""
+    """Return the default of the setting `name` in `section`, a dataclass of settings.
+
+    If `section` is an instance and not a class, its own value counts as the default.
+    """
     if isinstance(section, type):
         return fields_of(section)[name].get_default(call_default_factory=True)
     return getattr(section, name)
 
 
 def settings(section: Any, prefix: str = "") -> Iterator[Setting]:
-    """Describe every setting of a section and of the sections inside it.
+    """Yield a description of each setting in `section`, including nested sections.
 
-    `section` is a class, or an instance that holds the defaults. `prefix` starts every name.
+    `section` is a dataclass of settings: the class, or an instance that holds the defaults.
+    `prefix` is put before every setting's name.
     """
     for name, field in fields_of(section).items():
         default = default_of(section, name)
@@ -140,14 +150,17 @@ def settings(section: Any, prefix: str = "") -> Iterator[Setting]:
 
 
 class Expectation(NamedTuple):
-    """The values that a setting accepts. As a string, it describes them to a user."""
+    """The type and the bounds of a setting's values. `str` describes them for a user."""
 
     kind: Any  # the type, without its annotations and without `| None`
     bounds: Mapping[str, float]
 
     @classmethod
     def of(cls, hint: Any, *annotations: Any) -> "Expectation":
-        """Return what the type `hint` accepts, with the bounds in any further `annotations`."""
+        """Return the type and the bounds of a setting whose type hint is `hint`.
+
+        The bounds come from pydantic fields, either inside `hint` or among `annotations`.
+        """
         arguments = get_args(hint)
         if get_origin(hint) is Annotated:
             return cls.of(*arguments, *annotations)
@@ -164,7 +177,10 @@ class Expectation(NamedTuple):
         return cls(hint, bounds)
 
     def inner(self, key: str | int) -> "Expectation":
-        """Return what one field of a section, item of a list or value of a mapping accepts."""
+        """Return the type and the bounds of the part `key` of this setting.
+
+        The part is a field of a section of settings, an item of a list, or a value of a mapping.
+        """
         if dataclasses.is_dataclass(self.kind):
             field = fields_of(self.kind)[str(key)]
             return self.of(field.annotation, field)

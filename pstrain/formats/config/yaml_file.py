@@ -23,7 +23,10 @@ _adapter = functools.cache(TypeAdapter)
 
 
 def validate(kind: type[Section], node: Node) -> Section:
-    """Return the section of class `kind` that `node` holds, or raise `InputError`."""
+    """Convert the YAML `node` to an instance of `kind`, a dataclass of settings.
+
+    If the YAML does not fit the class, raise `InputError` with the line of the mistake.
+    """
     adapter = _adapter(cast(Hashable, kind))
     try:
         return cast(Section, adapter.validate_python(_as_data(node, kind)))
@@ -32,11 +35,11 @@ def validate(kind: type[Section], node: Node) -> Section:
 
 
 def _as_data(node: Node, section: Any = None) -> Any:
-    """Return a node as plain text, lists and dicts.
+    """Convert a YAML node to plain strings, lists and dicts, for pydantic to validate.
 
-    `section` is the section that the node should hold, if any: a class, or an instance with its
-    defaults. An instance matters where sections of one class differ in their defaults, as
-    training.ci and training.tied do.
+    `section` is the dataclass of settings that the node should fill, if any. If it is an instance,
+    its values fill in the settings that the node omits. This lets two sections of one class, such
+    as training.ci and training.tied, have different defaults.
     """
     if isinstance(node.value, list):
         return [_as_data(item) for item in node.value]
@@ -55,7 +58,7 @@ def _as_data(node: Node, section: Any = None) -> Any:
 
 
 class _Place(NamedTuple):
-    """A setting or a section in a file."""
+    """A setting or section in a YAML file: its name, its node and the values it accepts."""
 
     name: str  # with its sections, as in training.ci; empty for the whole file
     node: Node
@@ -107,7 +110,11 @@ def _explained(errors: Sequence[Any], file: _Place) -> InputError:
 
 
 def _missing_settings(locations: Sequence[Sequence[Any]], file: _Place) -> InputError:
-    """Return an error that names all that is missing from the first incomplete section."""
+    """Return an error that lists the required settings that one section of a file lacks.
+
+    `locations` has pydantic's path of keys for each missing setting. Only the section of the first
+    one is reported.
+    """
     first = locations[0][:-1]
     names = [location[-1] for location in locations if location[:-1] == first]
     section = file.follow(first)
@@ -115,7 +122,7 @@ def _missing_settings(locations: Sequence[Sequence[Any]], file: _Place) -> Input
 
 
 def _unknown_setting(section: _Place, key: str) -> InputError:
-    """Return an error for an unknown name, which suggests the setting that was probably meant."""
+    """Return the error for the unknown setting `key`, with the nearest valid name as a hint."""
     kind = section.expectation.kind
     node = cast(dict[str, Node], section.node.value).get(key, section.node)
     key = key[:100]  # a damaged file can have a huge one
@@ -132,6 +139,6 @@ def _unknown_setting(section: _Place, key: str) -> InputError:
 
 
 def _how_to_nest(dotted_name: str) -> str:
-    """Say how to write a setting such as training.senones in a file."""
+    """Return advice on how to write a name such as training.senones as nested YAML keys."""
     keys = [f"'{key}:'" for key in reversed(dotted_name.split("."))]
     return "indent " + " under ".join(keys)

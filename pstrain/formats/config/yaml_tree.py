@@ -1,7 +1,7 @@
-"""Read a YAML file as a tree in which every value knows its file and line.
+"""Read a YAML file as a tree in which every value records its file and line.
 
-Every scalar is left as text, because only the type of a setting can tell what the text means.
-yaml_file.py does that conversion.
+Every scalar stays a string, because its meaning depends on the type of the setting. yaml_file.py
+converts the strings to those types.
 """
 
 import re
@@ -25,7 +25,7 @@ _MISTYPED_SETTING = re.compile(r"\s*([\w.]+)(?::(?=\S)|\s*=)")
 
 @dataclass(frozen=True)
 class Node:
-    """A YAML value with its place: text, a list, a mapping, or None if the value is empty."""
+    """A YAML value with its file and line. It is text, a list, a mapping, or None if empty."""
 
     value: "str | list[Node] | dict[str, Node] | None"
     path: Path = field(compare=False)
@@ -45,7 +45,11 @@ class Node:
 
 
 def load(path: Path) -> Node:
-    """Read a YAML file. Repeated sections are joined, and so are several documents in one file."""
+    """Read a YAML file as one tree of nodes.
+
+    Mappings that appear under the same key twice are merged. So are several YAML documents in one
+    file.
+    """
     if path.stat().st_size > limits.YAML_BYTES:
         raise InputError(f"larger than the limit of {limits.YAML_BYTES:,} bytes for settings", path)
     # Editors leave no-break spaces, and tabs at the ends of lines. PyYAML would misread both.
@@ -64,7 +68,10 @@ def load(path: Path) -> Node:
 
 
 def mistyped_setting(text: str, path: Path, line: int) -> InputError | None:
-    """Return an error if `text` is a setting without a colon and a space after its name."""
+    """Return an error if `text` looks like `name:value` or `name = value`, or else None.
+
+    YAML needs a colon and a space after the name.
+    """
     match = _MISTYPED_SETTING.match(text)
     if match is None:
         return None
@@ -73,9 +80,10 @@ def mistyped_setting(text: str, path: Path, line: int) -> InputError | None:
 
 
 def _mistyped_setting_near(lines: list[str], path: Path, error_line: int) -> InputError | None:
-    """Look for a mistyped setting on the line of a syntax error, and on the setting before it.
+    """Return an error if `name:value` or `name = value` explains a YAML syntax error.
 
-    PyYAML often notices such a mistake only at the next setting, which may follow many comments.
+    The last two lines with content, up to `error_line`, are checked, because PyYAML often notices
+    this mistake only at the next setting. Return None if neither line has the mistake.
     """
     numbered = enumerate(lines[:error_line], 1)
     settings = [(number, text) for number, text in numbered if text.partition("#")[0].strip()]
@@ -102,7 +110,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, path: Path, lines: list[str]) -> 
 
 
 def merged(base: Node, over: Node) -> Node:
-    """Return `base` with the values of `over` in place of its own. Sections are merged by key."""
+    """Merge two YAML trees, key by key. Where both have a value, that of `over` is used."""
     if not isinstance(base.value, dict) or not isinstance(over.value, dict | None):
         return over
     entries = dict(base.value)
@@ -176,7 +184,10 @@ class _Loader(yaml.BaseLoader):
         return replace(here, value=_entries(pairs))
 
     def _counted(self, mark: Any, counter: Iterator[int]) -> Node:
-        """Count one more value, and return an empty `Node` at the place of PyYAML's `mark`."""
+        """Count one more YAML value in `counter`, and return an empty `Node` at `mark`'s line.
+
+        Raise `InputError` if the file has too many values.
+        """
         here = Node(None, self._path, mark.line + 1)
         if next(counter) > limits.YAML_VALUES:
             cause = f"has more than the limit of {limits.YAML_VALUES:,} values, with its aliases"
@@ -185,7 +196,10 @@ class _Loader(yaml.BaseLoader):
 
 
 def _check_unquoted(event: yaml.ScalarEvent, here: Node) -> None:
-    """Refuse unquoted text that YAML would not read as its writer meant."""
+    """Refuse an unquoted YAML value that starts with ! or with a curly quotation mark.
+
+    YAML would read the ! as a tag, and would keep the quotation mark as part of the text.
+    """
     if event.tag and not event.tag.startswith("tag:yaml.org"):
         raise here.error(f"{event.tag} is read as a tag; put text that starts with ! in quotes")
     if event.value.startswith(("\u201c", "\u2018", "\u201e")):
@@ -193,7 +207,10 @@ def _check_unquoted(event: yaml.ScalarEvent, here: Node) -> None:
 
 
 def _entries(pairs: Iterator[list[Node]]) -> dict[str, Node]:
-    """Return a mapping from its pairs of key and value. The key << inherits from other sections."""
+    """Build the dict of a YAML mapping from its pairs of key and value.
+
+    YAML's merge key, <<, adds the entries of other mappings, for the keys that this one lacks.
+    """
     entries: dict[str, Node] = {}
     inherited: dict[str, Node] = {}
     for key, value in pairs:

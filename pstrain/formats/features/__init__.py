@@ -1,1 +1,1 @@
-"""Files with a value for each frame: features and segmentations."""
+"""Files that describe speech frame by frame: features, and alignments (segmentations)."""

@@ -38,7 +38,7 @@ def count_frames(path: str | Path, n_cep: int) -> int:
 
 
 def count_many(paths: Sequence[str], n_cep: int) -> Ints:
-    """Return the number of frames in each file. This is faster than calling `count_frames`."""
+    """Return the number of frames in each .mfc file, faster than `count_frames` on each."""
     n_frames, extra = np.divmod(reading.sizes(_joined(paths)) - HEADER_BYTES, 4 * n_cep)
     is_faulty = (n_frames < 0) | (extra > 0) | (n_frames > limits.UTTERANCE_FRAMES)
     for index in np.flatnonzero(is_faulty).tolist():
@@ -47,16 +47,17 @@ def count_many(paths: Sequence[str], n_cep: int) -> Ints:
 
 
 def read_many(paths: Sequence[str], firsts: Ints, starts: Ints, frames: Float32) -> Bools:
-    """Read parts of many files into the one array `frames`, and return which files were read.
+    """Read ranges of frames from many .mfc files into the one array `frames`.
 
-    File `i` is read from its frame `firsts[i]`, and fills `frames[starts[i] : starts[i + 1]]`. For
-    a file that was not read, call `read`, which handles unusual files and reports errors.
+    File `i` is read from its frame `firsts[i]`, and fills `frames[starts[i] : starts[i + 1]]`.
+    Return for each file whether reading succeeded. Where it did not, call `read`, which handles
+    unusual files and reports errors.
     """
     return reading.cepstra(_joined(paths), firsts, starts, frames)
 
 
 def _joined(paths: Sequence[str]) -> bytes:
-    """Return the paths as the kernel needs them, each ended by a zero byte."""
+    """Join the paths into one byte string for compiled code, with a zero byte after each."""
     return os.fsencode("\0".join([*paths, ""]))
 
 

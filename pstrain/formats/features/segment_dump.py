@@ -1,4 +1,7 @@
-"""Read and write the file of feature vectors that `agg_seg` collects for `kmeans_init`."""
+"""Read and write the dump of feature vectors from which a codebook is initialised.
+
+The program `agg_seg` writes this file, and the program `kmeans_init` clusters its vectors.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,9 +20,10 @@ _LARGEST_VALUE = 1e15  # squared distances must fit in float32
 
 
 def read(path: Path, n_dim: int) -> Float32:
-    """Return the frames, (n_frame, n_dim), with their streams side by side.
+    """Return the feature vectors of a file from `agg_seg`, with the shape (n_frame, n_dim).
 
-    The file does not state the length of a frame, so the caller must give `n_dim`.
+    A row has all the feature streams of one frame, one after another. The file does not state the
+    length of a row, so the caller must give `n_dim`.
     """
     reader = Reader(path, "a dump of frames")
     (n_frame,) = reader.sizes(1)
@@ -35,9 +39,9 @@ def read(path: Path, n_dim: int) -> Float32:
 
 
 def write(path: Path, chunks: Iterable[Float32]) -> int:
-    """Write all the frames of `chunks`, and return the number of frames.
+    """Write the feature vectors in `chunks` to one file, and return the number of vectors.
 
-    Each chunk is (n_frame, n_dim). Only one chunk is in memory at a time.
+    Each chunk has the shape (n_frame, n_dim). Only one chunk is in memory at a time.
     """
     n_frame = n_value = 0
     with files.writing(path) as draft, draft.open("wb", buffering=1 << 20) as stream:

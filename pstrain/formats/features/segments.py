@@ -43,7 +43,7 @@ def locate(folder: Path, entry: ControlEntry, extension: str) -> Path:
 
 
 def write_phones(path: Path, segments: Sequence[Segment], *, total: bool = True) -> None:
-    """Write a .phseg file.
+    """Write a .phseg file, which gives the frames and the score of each aligned phone.
 
     `total` adds a last line with the total score, which `sphinx3_align` writes and `bw` does not.
     """
@@ -51,7 +51,7 @@ def write_phones(path: Path, segments: Sequence[Segment], *, total: bool = True)
 
 
 def write_words(path: Path, segments: Sequence[Segment]) -> None:
-    """Write a .wdseg file."""
+    """Write a .wdseg file, which gives the frames and the score of each aligned word."""
     _write_table(path, segments, "Word", 10, True)
 
 
@@ -68,7 +68,7 @@ def _write_table(
 
 
 def read_table(path: Path) -> list[Segment]:
-    """Read a .phseg or .wdseg file."""
+    """Read the aligned phones of a .phseg file, or the aligned words of a .wdseg file."""
     segments = []
     for number, line in files.read_lines(path):
         if not line.startswith(("SFrm", "Total")):
@@ -117,7 +117,11 @@ def write_labels(path: Path, segments: Iterable[Segment], frame_rate: float) -> 
 def write_states(
     path: Path, phones: Sequence[str], triphones: Int32, states: Ints, scores: Ints
 ) -> None:
-    """Write a .stseg file. `triphones` has each frame's base, left, right and position."""
+    """Write a .stseg file, which gives the triphone, HMM state and score of each frame.
+
+    `triphones` has a row for each frame: the base phone, the left phone and the right phone as
+    indices into `phones`, and then the position in the word.
+    """
     frames = np.empty(len(states), _STSEG_FRAME)
     frames["phones"] = triphones[:, :3]
     frames["state"] = 32 * _STSEG_POSITION[triphones[:, 3]] + states
@@ -129,7 +133,10 @@ def write_states(
 
 
 def write_v8(path: Path, labels: Ints, phone_starts: Bools) -> None:
-    """Write a .v8_seg file, with each frame's label and whether that frame begins a phone."""
+    """Write a .v8_seg file, which gives each frame's HMM state and marks where phones start.
+
+    `labels` has the number of each frame's state. `phone_starts` is true for a phone's first frame.
+    """
     if labels.max(initial=0) >= (_PHONE_START if phone_starts.any() else 2 * _PHONE_START):
         raise InputError("the model has too many states for this format", path)
     values = (labels + _PHONE_START * phone_starts).astype(">u2")

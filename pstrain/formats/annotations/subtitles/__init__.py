@@ -16,7 +16,7 @@ _WRITERS = {"srt": srt.as_text, "vtt": webvtt.as_text, "ass": substation.as_text
 
 
 def read(path: Path) -> Document:
-    """Read a subtitle file. Its first line shows the format, or else its extension does."""
+    """Read a subtitle file. The format is found from its first line, or else its extension."""
     start = files.read_text(path).lstrip()[:20].lower()
     # Retiming keeps the byte order mark and the line ends, which the call above drops.
     text = path.read_bytes().decode("utf-8", "surrogateescape")
@@ -34,5 +34,8 @@ def read(path: Path) -> Document:
 
 
 def as_text(subtitles: Sequence[Interval], format: str) -> str:
-    """Return a new subtitle file as srt, vtt or ass. Text that looks like markup is escaped."""
+    """Return the text of a subtitle file in `format`, which is "srt", "vtt" or "ass".
+
+    Any text in `subtitles` that looks like markup is escaped.
+    """
     return _WRITERS[format](subtitles)

@@ -1,6 +1,7 @@
-"""What the subtitle formats share: cues, time stamps and lines.
+"""The classes and functions that the SRT, WebVTT and SubStation Alpha modules share.
 
-Each stamp records its position in the file. So a file can get new times with no other change.
+A cue is one subtitle. Each of its time stamps records where it is written in the file, so that the
+times can be replaced without any other change to the file.
 """
 
 import re
@@ -25,7 +26,7 @@ class FileLine(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """A time as it is written in the file."""
+    """A time stamp in a subtitle file, such as 00:01:02,500, and its position there."""
 
     offset: int  # of its first character in the file's text
     text: str
@@ -39,7 +40,7 @@ class Stamp(NamedTuple):
 
 
 class TextRun(NamedTuple):
-    """Text that is shown, without markup but with its line breaks."""
+    """The part of a subtitle's text that one speaker says, with line breaks but no markup."""
 
     speaker: str  # empty unless the markup names one
     text: str
@@ -63,14 +64,17 @@ class Cue:
 
 @dataclass(frozen=True)
 class Document:
-    """A subtitle file: all of its text, and its cues in the order in which they are written."""
+    """A subtitle file: its whole text, and its subtitles (cues) in the file's order."""
 
     format: str  # srt, vtt or ass
     text: str
     cues: Sequence[Cue]
 
     def retimed(self, spans: Sequence[tuple[float, float]]) -> str:
-        """Return the file's text with a new start and end for each cue, and no other change."""
+        """Return the text of the subtitle file with new times, and no other change.
+
+        `spans` has the new start and end of each subtitle, in seconds.
+        """
         changes = []
         for cue, (start, end) in zip(self.cues, spans, strict=True):
             changes += [(cue.start, start), (cue.end, end)]
@@ -85,7 +89,7 @@ class Document:
         return "".join([*pieces, self.text[position:]])
 
     def _written_like(self, stamp: Stamp, seconds: float) -> str:
-        """Write a time in the style of the stamp that it replaces."""
+        """Return the time `seconds` as text, in the same style as the time stamp `stamp`."""
         if self.format == "ass":
             return substation_clock(seconds)
         has_comma = "," in stamp.text or (self.format == "srt" and "." not in stamp.text)
@@ -118,7 +122,7 @@ def lines_of(text: str) -> list[FileLine]:
 
 
 def timing(line: FileLine) -> tuple[Stamp, Stamp] | None:
-    """Return the stamps of an SRT or WebVTT line like "start --> end", or None for other lines."""
+    """Return the two time stamps of an SRT or WebVTT line "start --> end", or else None."""
     match = _TIMING.fullmatch(line.text)
     if match is None:
         return None
@@ -128,7 +132,10 @@ def timing(line: FileLine) -> tuple[Stamp, Stamp] | None:
 
 
 def bad_timing(lines: Sequence[FileLine], index: int, path: Path) -> InputError:
-    """Return the error for the line at `index`, which should have been "start --> end"."""
+    """Return the error for a line that should give a subtitle's times but does not.
+
+    The faulty line is `lines[index]`.
+    """
     line = lines[index]
     if not any(later.text.strip() for later in lines[index + 1 :]) and line.text[:1].isdecimal():
         return InputError(CUT_OFF, path, line.number)

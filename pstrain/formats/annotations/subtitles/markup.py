@@ -1,4 +1,4 @@
-"""Separate the text of a subtitle from its tags, and keep new text from looking like tags."""
+"""Remove markup from subtitles that are read, and escape it in those that are written."""
 
 import html
 import re
@@ -42,10 +42,16 @@ def _character(entity: re.Match[str]) -> str:
 
 
 def with_breaks_decoded(text: str) -> str:
-    """Decode SubStation's line breaks and hard spaces, which SRT files often have too."""
+    """Replace the SubStation Alpha codes for a line break and a no-break space.
+
+    They become a newline and an ordinary space. SRT files often have these codes too.
+    """
     return text.replace("\\N", "\n").replace("\\h", " ")
 
 
 def inert(text: str) -> str:
-    """Put an invisible character inside anything that looks like markup, so that it stays text."""
+    """Escape a subtitle's text, so that a player shows all of it and finds no markup in it.
+
+    An invisible character is put inside anything that looks like markup.
+    """
     return re.sub(r"<(?=[\w/])|\\(?=\w)|\{(?=\\)|--(?=>)", rf"\g<0>{_WORD_JOINER}", text)

@@ -1,4 +1,7 @@
-"""Read and write SubRip (SRT). It has no standard, so the reader accepts what players do."""
+"""Read and write SubRip subtitle files (SRT).
+
+The format has no standard, so the reader accepts the same variations as video players accept.
+"""
 
 import re
 from collections.abc import Sequence
@@ -56,7 +59,10 @@ def _is_number(lines: Sequence[FileLine], index: int) -> bool:
 
 
 def _starts_cue(lines: Sequence[FileLine], index: int, path: Path) -> bool:
-    """Return whether a line has a cue's times. Fail if it should have, but they are malformed."""
+    """Return whether `lines[index]` is the line with a subtitle's start and end times.
+
+    Raise `InputError` if times are expected on this line, but they are malformed.
+    """
     text = lines[index].text
     follows_number = _is_number(lines, index - 1) and _is_blank(lines, index - 2)
     is_expected = follows_number or _is_blank(lines, index - 1)
@@ -69,7 +75,10 @@ def _starts_cue(lines: Sequence[FileLine], index: int, path: Path) -> bool:
 
 
 def _check_end(lines: Sequence[FileLine], last_start: int, path: Path) -> None:
-    """Refuse a file that stops within the number or the times of a subtitle."""
+    """Raise `InputError` if an SRT file is cut off in a subtitle's number or times.
+
+    `last_start` is the index of the last line that has a valid start and end time.
+    """
     if last_start == len(lines) - 1:
         raise InputError(CUT_OFF, path, lines[-1].number)
     for index in range(last_start + 2, len(lines)):
@@ -80,7 +89,7 @@ def _check_end(lines: Sequence[FileLine], last_start: int, path: Path) -> None:
 
 
 def as_text(subtitles: Sequence[Interval]) -> str:
-    """Return a new SRT file."""
+    """Return the text of an SRT file that holds `subtitles`."""
     blocks = []
     for number, (start, end, text) in enumerate(subtitles, 1):
         times = f"{clock(start, ',')} --> {clock(end, ',')}"

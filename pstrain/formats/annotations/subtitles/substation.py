@@ -59,7 +59,7 @@ def _field_names(listed: str) -> list[str]:
 
 
 def _cue(line: FileLine, names: Sequence[str], path: Path) -> Cue:
-    """Parse a Dialogue line. `names` are its fields, from the Format line before it."""
+    """Parse a Dialogue line into a subtitle. `names` are the names of the line's fields."""
     start = line.text.index(":") + 1
     cells = line.text[start:].split(",", len(names) - 1)
     if len(cells) < len(names):
@@ -95,7 +95,7 @@ def _shown_text(text: str) -> str:
 
 
 def as_text(subtitles: Sequence[Interval]) -> str:
-    """Return a new ASS file, with one default style."""
+    """Return the text of an ASS file that holds `subtitles`, all in one default style."""
     lines = [_HEADER]
     for start, end, text in subtitles:
         # Players hide anything in braces, so full-width braces take their place.

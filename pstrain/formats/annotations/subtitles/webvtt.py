@@ -56,9 +56,11 @@ def _has_times(lines: Sequence[FileLine], index: int) -> bool:
 
 
 def _end_of_block(lines: Sequence[FileLine], first: int, is_numbered: bool) -> int:
-    """Return the index of the line after the cue or comment that begins at the line `first`.
+    """Return the index of the first line after the cue or comment at `lines[first]`.
 
-    An empty line ends it. A line of spaces does not, because automatic captions have those in cues.
+    A cue or comment ends at an empty line, or where the next cue begins. A line of spaces does not
+    end it, because automatic captions have such lines inside cues. `is_numbered` says that this cue
+    has a number above its times, so the next cue may have one too.
     """
     for index in range(first + 1, len(lines)):
         text = lines[index].text
@@ -82,7 +84,7 @@ def _cue(stamps: tuple[Stamp, Stamp], lines: Sequence[FileLine]) -> Cue:
 
 
 def as_text(subtitles: Sequence[Interval]) -> str:
-    """Return a new WebVTT file."""
+    """Return the text of a WebVTT file that holds `subtitles`."""
     blocks = ["WEBVTT\n\n"]
     for number, (start, end, text) in enumerate(subtitles, 1):
         times = f"{clock(start, '.')} --> {clock(end, '.')}"
