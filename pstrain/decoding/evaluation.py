@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class DecodedSet(NamedTuple):
-    """A test set's error rates, with each utterance's hypothesis and alignments."""
+    """A test set's error rates, and each utterance's hypothesis aligned with its reference."""
 
     rates: ErrorRates
     hypotheses: list[Hypothesis]
@@ -67,8 +67,9 @@ def _phones(words: Iterable[str], lexicon: Lexicon) -> list[str]:
 def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:
     """Return a text's words as the dictionary spells them, without fillers or variant numbers.
 
-    A token such as 1984 has several correct readings. The longest one that occurs in the hypothesis
-    `heard` is used, so that it is not counted as an error. If none occurs, the likeliest is used.
+    A token such as 1984 can be said correctly as several word sequences. The longest one that
+    occurs in the hypothesis `heard` is used, so that it is not counted as an error. If none occurs,
+    the likeliest is used.
     """
     silent = {*MARKERS, REMARK, *lexicon.fillers}
     heard_text = f" {' '.join(heard)} "

@@ -20,7 +20,7 @@ _REPEAT_PROBABILITY = 0.5  # the probability that an item with + or * is spoken 
 
 
 class GrammarSearch(Search):
-    """A search with a grammar. A result is a complete sentence of the grammar, or is empty."""
+    """Decoding with a grammar. A hypothesis is a whole sentence of the grammar, or is empty."""
 
     # The bestpath pass drops a final word if no silence follows it, and may end a sentence early.
     defaults: ClassVar[Mapping[str, bool | int]] = {"bestpath": False}
@@ -45,7 +45,10 @@ class GrammarSearch(Search):
             self._sentences = Network([self._as_reported(arc) for arc in self.network.arcs])
 
     def _as_reported(self, arc: Arc) -> Arc:
-        """Return an arc with its word as results show it, without fillers or variant numbers."""
+        """Return an arc of the grammar, with its word spelt as it would be in a hypothesis.
+
+        A variant such as read(2) becomes read, and a filler becomes no word.
+        """
         if arc.word and arc.word.text in self.meanings:
             return arc._replace(word=arc.word._replace(text=self.meanings[arc.word.text]))
         return arc._replace(word=None)
@@ -60,12 +63,15 @@ class GrammarSearch(Search):
 
 
 def files_of(path: Path) -> list[Path]:
-    """Return a grammar's file and those that it imports."""
+    """Return the path of a grammar file, and the paths of all the grammars that it imports."""
     return [path] if fsg.is_fsg(path) else [grammar.path for grammar in RuleSet(path).grammars]
 
 
 def network_of(path: Path, top_rule: str | None = None) -> Network:
-    """Return the sentences of a JSGF file's public rules, with the words as they are written."""
+    """Compile a JSGF file into a finite-state network, with the words as they are written.
+
+    The network accepts the sentences of `top_rule` if it is given, or else of all the public rules.
+    """
     rules = RuleSet(path)
     return _Compiler(rules).network(rules.active(top_rule))
 
@@ -93,7 +99,7 @@ class _Compiler:
         return Network(self._arcs)
 
     def _link(self, item: Expansion, start: int, end: int, probability: float) -> None:
-        """Add arcs, so that the ways to say `item` are paths from `start` to `end`."""
+        """Add arcs from state `start` to state `end` that match `item`, a part of a JSGF rule."""
         if isinstance(item, Word):
             self._add(Arc(start, end, probability, item))
         elif isinstance(item, Alternatives):
@@ -109,7 +115,10 @@ class _Compiler:
             self._add(Arc(start, self._start_of(item, end), probability, None))
 
     def _start_of(self, item: Expansion, end: int) -> int:
-        """Return a state whose paths all say `item` and then reach the state `end`."""
+        """Return a state from which every path matches `item` and then reaches the state `end`.
+
+        `item` is a part of a JSGF rule. States and arcs are added to the network as needed.
+        """
         if isinstance(item, Reference):
             key = self._rules.targets[item], end
             if key not in self._rule_starts:
@@ -157,7 +166,11 @@ def _in_dictionary_words(
 def _spelt_out(
     arc: Arc, written: Word, readings: Readings, new_states: Iterator[int]
 ) -> Iterator[Arc]:
-    """Yield the arcs that replace `arc`, with a path for each reading of each of its tokens."""
+    """Yield arcs of dictionary words to replace a grammar's `arc`, whose text may be "42".
+
+    For each token of the arc's text, `readings` lists the word sequences that may be spoken. Each
+    sequence gets a path of its own.
+    """
 
     def steps(start: int, end: int, n_step: int) -> Iterator[tuple[int, int]]:
         return itertools.pairwise([start, *itertools.islice(new_states, n_step - 1), end])

@@ -32,13 +32,13 @@ class _Keyword(NamedTuple):
 
 
 class KeywordSearch(Search):
-    """A search that spots phrases, by any of their pronunciations, and ignores other speech."""
+    """Keyword spotting: finds listed phrases, in any pronunciation, and ignores other speech."""
 
     # With a delay, PocketSphinx never reports a keyword that ends in the last frames.
     defaults: ClassVar[Mapping[str, bool | int]] = {"kws_delay": 0}
 
     def __init__(self, path: Path, lexicon: Lexicon, threshold: float | None = None) -> None:
-        """Read a keyword list. `threshold` is used for the lines that do not give one."""
+        """Read a file of keywords. `threshold` is the detection threshold for lines with none."""
         super().__init__()
         keywords = _read(path, lexicon)
         warn_of_commas((keyword.phrase for keyword in keywords), "give each phrase its own line")
@@ -51,10 +51,10 @@ class KeywordSearch(Search):
                 self._add(meaning, sounds, keyword.threshold or threshold)
 
     def _add(self, meaning: str, sounds: tuple[Phones, ...], threshold: float | None) -> None:
-        """Add one pronunciation of a phrase, as a line of made-up words with the given `sounds`.
+        """Add one pronunciation of the key phrase `meaning` to PocketSphinx's keyword list.
 
-        PocketSphinx searches for only one pronunciation of each line, so each needs a line of its
-        own.
+        PocketSphinx searches for only one pronunciation of each line of that list. So each
+        pronunciation gets its own line, of made-up words. `sounds` has the phones of each word.
         """
         first = len(self.entries)
         entries = [Entry(f"w{n}", phones, Path(), 0) for n, phones in enumerate(sounds, first)]
@@ -69,7 +69,10 @@ class KeywordSearch(Search):
         return super().write(folder) | {"kws": folder / "kws"}
 
     def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
-        """Return the detections by time. Where detections of one phrase overlap, keep the best."""
+        """Return the detected keywords in order of time.
+
+        Where detections of the same phrase overlap, only the best one is kept.
+        """
         kept: dict[str, list[HeardSegment]] = {}
         for found in sorted(super().heard(segments), key=lambda segment: -segment.posterior):
             others = kept.setdefault(found.name, [])

@@ -34,13 +34,13 @@ _warnings: WeakKeyDictionary[Lexicon, set[str]] = WeakKeyDictionary()
 
 
 class LanguageModelSearch(Search):
-    """A search with an n-gram language model."""
+    """Decoding with an n-gram language model, whose words are matched with a lexicon's."""
 
     def __init__(self, path: Path, lexicon: Lexicon, *, is_general: bool = False) -> None:
-        """Read the model's vocabulary, and find pronunciations for its words.
+        """Read the vocabulary of a language model, and find pronunciations for its words.
 
-        `is_general` marks a large model of the whole language. Its words that the dictionary lacks
-        are left out, and are not guessed.
+        `is_general` marks a large model of the whole language. In such a model, a word that the
+        dictionary lacks is left out, and no pronunciation is guessed for it.
         """
         super().__init__()
         self._path = path.absolute()
@@ -77,9 +77,10 @@ class LanguageModelSearch(Search):
             self.meanings[entry.word] = word
 
     def _add(self, word: str, ways: list[tuple[Entry, ...]]) -> None:
-        """Add a word of the model to the decoder's dictionary.
+        """Add a word of the language model to the dictionary that the decoder will load.
 
-        Each of the `ways` is one pronunciation, made by joining the phones of some entries.
+        Each of the `ways` is a sequence of dictionary entries. Their phones are joined to make one
+        pronunciation of the word.
         """
         sounds = [tuple(phone for part in way for phone in part.phones) for way in ways]
         for entry, way in zip(dictionary.variants(word, sounds, Path()), ways, strict=True):
@@ -105,7 +106,10 @@ class LanguageModelSearch(Search):
 
 
 def _report(lexicon: Lexicon, path: Path, what: str, words: Collection[str]) -> None:
-    """Warn about `words`, unless the same warning was already given for this lexicon."""
+    """Warn that `words` of the language model at `path` have the problem `what`.
+
+    The same warning is given only once for each lexicon.
+    """
     message = f"{path}: {what} ({len(words)}): {some_of(sorted(words))}"
     given = _warnings.setdefault(lexicon, set())
     if words and message not in given:
@@ -146,7 +150,11 @@ def _ways_of(words: list[str], vocabulary: SearchVocabulary) -> list[tuple[Entry
 
 
 def _ways_to_say(word: Word, vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:
-    """Return the pronunciations of a word that was guessed or read out, if it has any."""
+    """Return the pronunciations of a language model's word that the dictionary lacked.
+
+    Each is a sequence of entries, for a guessed word or for the words of a number such as 1984. The
+    list is empty if the word cannot be pronounced.
+    """
     if base_word(word.text) == word.text:  # the decoder would take x(2) for a variant
         with contextlib.suppress(InputError):
             ways = filter(None, vocabulary.ways_to_say(vocabulary.readings(word)))

@@ -51,7 +51,10 @@ def default(name: str) -> str:
 
 
 def checked(options: Mapping[str, object] | None) -> dict[str, Value]:
-    """Return the options with their proper types. A value may be text, as on a command line."""
+    """Check PocketSphinx's options, and return them with each value in its proper type.
+
+    A value may be given as text, as on a command line.
+    """
     if options is None:
         return {}
     if not isinstance(options, Mapping):

@@ -1,8 +1,8 @@
-"""Pair each reference with its hypothesis, for `pstrain score`.
+"""Pair each reference transcript with its hypothesis, for `pstrain score`.
 
-Lines are paired by id if both files have ids, and in order otherwise. The first word of a line may
-be an id or a spoken word, so a file can have several readings. The readings of the two files are
-compared, to find a pair of them whose ids agree.
+Lines are paired by utterance id if both files have ids, and in order otherwise. The first word of a
+line may be an id or a spoken word, so a file can be parsed in several ways. Each way is called a
+reading. The readings of the two files are compared, to find a pair whose ids agree.
 """
 
 import itertools
@@ -59,7 +59,7 @@ def _names(text: TextReading) -> list[str]:
 
 
 def _is_sure(text: TextReading) -> bool:
-    """Return whether a file clearly has ids, without any evidence from the other file."""
+    """Return whether a transcript file, judged by itself, clearly has utterance ids."""
     return text.ids != NONE and not text.doubt and bool(_names(text))
 
 
@@ -101,7 +101,7 @@ def _readings_with_shared_ids(
     for ours, theirs in itertools.product(
         _readings(said, may_reread), _readings(heard, may_reread)
     ):
-        # The files whose ids are in the same position as in their first reading.
+        # The files whose ids are in the same position as when they were first parsed.
         as_read = [text for text, new in ((said, ours), (heard, theirs)) if text.ids == new.ids]
         if either_is_sure and not any(map(_is_sure, as_read)):
             continue
@@ -123,10 +123,11 @@ def _readings_with_shared_ids(
 
 
 def _best_key(ours: Sequence[str], theirs: Sequence[str], *, ignores_case: bool) -> Key:
-    """Return the function that normalises ids so that the two files share the most of them.
+    """Return the function that normalises utterance ids so that two files share the most.
 
-    A decoder may write a whole path where a transcription has only the file's name. So the last one
-    or two parts of each id are tried too, provided that the ids of each file stay distinct.
+    `ours` are the ids of the references, and `theirs` are those of the hypotheses. A decoder may
+    write a whole path where a reference has only the file's name. So the last one or two parts of
+    each path are tried too, provided that the ids of each file stay distinct.
     """
 
     def key_of(n_part: int, is_folded: bool) -> Key:
@@ -154,7 +155,11 @@ def _best_key(ours: Sequence[str], theirs: Sequence[str], *, ignores_case: bool)
 
 
 def _is_title(ours: TextReading, theirs: TextReading) -> bool:
-    """Return whether ids match only because a file, say hello.srt, is named for its first word."""
+    """Return whether the utterance ids of two transcript files match only by accident.
+
+    That happens if one file is named after its first word, as hello.srt may be. Its id is then
+    "hello", and the first word of the other file is mistaken for the same id.
+    """
     named, other = (ours, theirs) if ours.ids is None else (theirs, ours)
     if named.ids is not None or len(named.lines) != 1:
         return False
@@ -168,7 +173,11 @@ def _plain_words(text: str) -> list[str]:
 
 
 def _first_words_are_ids(ours: TextReading, theirs: TextReading) -> bool:
-    """Return whether the first fields that two files share are ids, and not spoken words."""
+    """Return whether the lines of two transcript files begin with ids, and not spoken words.
+
+    `ours` is the references and `theirs` is the hypotheses. Both were parsed as if each line began
+    with an utterance id.
+    """
     names = _names(ours)
     other_names = _names(theirs)
     if not any(line.text for line in ours.lines):
@@ -185,9 +194,10 @@ def _first_words_are_ids(ours: TextReading, theirs: TextReading) -> bool:
 
 
 def _has_misheard_start(ours: TextReading, theirs: TextReading) -> bool:
-    """Return whether two corresponding lines differ in their first field but share later words.
+    """Return whether some reference line and its hypothesis begin differently but share words.
 
-    That suggests that the first field is a word which the recogniser got wrong.
+    That suggests that the first field of a line is not an utterance id, but a word that the
+    recogniser got wrong.
     """
     if len(ours.lines) != len(theirs.lines):
         return False
@@ -198,7 +208,7 @@ def _has_misheard_start(ours: TextReading, theirs: TextReading) -> bool:
 
 
 def _are_reordered(ours: TextReading, theirs: TextReading) -> bool:
-    """Return whether the ids that both files have are in a different order in each."""
+    """Return whether two transcript files have their shared utterance ids in different orders."""
     uses = [Counter(_names(text)) for text in (ours, theirs)]
     shared = {name for name in uses[0] if uses[0][name] == uses[1][name] == 1}
     our_order = [name for name in _names(ours) if name in shared]
@@ -207,7 +217,7 @@ def _are_reordered(ours: TextReading, theirs: TextReading) -> bool:
 
 
 def _begin_like_sentences(text: TextReading) -> bool:
-    """Return whether at least half of the first fields seem to be words."""
+    """Return whether at least half of a file's lines seem to begin with a word, not an id."""
     firsts = [spelling.loose(spelling.bare(line.id or "")) for line in text.lines]
     common = _common_english_words(firsts)
     n_line_with = Counter(word for line in text.lines for word in {*_plain_words(line.text)})
@@ -231,13 +241,17 @@ def _common_english_words(words: Sequence[str]) -> set[str]:
 
 
 def _is_punctuated_sentence(line: TextLine) -> bool:
-    """Return whether a line with its supposed id reads as one sentence, as "Turn left." does."""
+    """Return whether a line's supposed utterance id is just the first word of a sentence.
+
+    "Turn left." is an example: it begins with a capital, goes on in lower case, and ends as a
+    sentence does.
+    """
     begins_with_capital = (line.id or "").istitle() and line.text[:1].islower()
     return begins_with_capital and line.text.endswith(_SENTENCE_ENDS)
 
 
 def _doubt(ours: TextReading, theirs: TextReading) -> str:
-    """Return advice for the user if the supposed ids could be words, or else ""."""
+    """Return advice for the user if the fields taken as utterance ids may be words, or ""."""
     names = _names(ours)
     if _are_reordered(ours, theirs) or all(map(line_ids.is_id_like, names)):
         return ""
@@ -270,7 +284,10 @@ def _by_id(said: TextReading, heard: TextReading, key: Key) -> list[PairedTexts]
 
 
 def _indexed(text: TextReading, key: Key) -> dict[str, TextLine]:
-    """Return a file's lines by their normalised ids. Refuse an id that has two different texts."""
+    """Map each utterance id of a transcript file, normalised by `key`, to its line.
+
+    Raise an InputError if a line has no id, or if one id has two different texts.
+    """
     indexed: dict[str, TextLine] = {}
     repeats = []
     for line in text.lines:
@@ -288,7 +305,10 @@ def _indexed(text: TextReading, key: Key) -> dict[str, TextLine]:
 
 
 def _is_one_recording(text: TextReading, other: TextReading) -> bool:
-    """Return whether `text` is the words of one recording, and `other` could be that too."""
+    """Return whether two transcript files should each be scored whole, as one recording.
+
+    That is so if `text` holds the words of a single recording, and `other` does not name several.
+    """
     if len({*_names(other)}) > 1:
         return False
     if text.ids == NONE:
@@ -322,6 +342,6 @@ def _in_order(said: TextReading, heard: TextReading) -> list[PairedTexts]:
 
 
 def _with_blanks(text: TextReading) -> list[TextLine]:
-    """Return one line for each line of the file, including the blank ones."""
+    """Return a transcript file's lines, with an empty utterance for each blank line."""
     by_number = {line.number: line for line in text.lines}
     return [by_number.get(number, TextLine("", number)) for number in range(1, text.n_line + 1)]

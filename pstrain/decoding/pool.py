@@ -75,7 +75,7 @@ class _Worker:
 
 
 class Pool:
-    """Worker processes, and a temporary folder for their files.
+    """Worker processes that run PocketSphinx, and a temporary folder for their files.
 
     The pool counts its users. When the last one calls `release`, the workers and the folder are
     removed.
@@ -101,7 +101,11 @@ class Pool:
 
     @contextlib.contextmanager
     def call(self, n_worker: int) -> Iterator["Call"]:
-        """Use the pool, with at least `n_worker` workers. An exception cancels the call's tasks."""
+        """Yield a Call, with which to decode on this pool, after starting `n_worker` workers.
+
+        Workers that already run count towards that number. If the `with` block raises an exception,
+        the decoding that it started is cancelled.
+        """
         call = Call(self)
         with self._changed:
             self._n_user += 1
@@ -119,7 +123,7 @@ class Pool:
             self.release()
 
     def cancel(self, call: "Call") -> None:
-        """Kill the workers that are busy for one call, so that they stop decoding its audio."""
+        """Cancel one caller's decoding, by killing the worker processes that are busy with it."""
         with self._changed:
             call.is_cancelled = True
             for busy_worker, user in list(self._busy.items()):
@@ -163,7 +167,10 @@ class Pool:
 
 
 class Call:
-    """One caller's use of a pool. It may decode on several threads."""
+    """One caller's use of a pool of decoder processes, which can be cancelled by itself.
+
+    The caller may decode on several threads at once.
+    """
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool

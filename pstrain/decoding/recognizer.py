@@ -55,13 +55,16 @@ class Hypothesis(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class StoredCepstra(Utterance):
-    """An utterance whose `audio` is a file of cepstra."""
+    """An utterance whose `audio` path names a file of cepstra, and not a sound file."""
 
     part: slice  # the frames of the file that belong to the utterance
 
 
 class _Setup(NamedTuple):
-    """How to decode some utterances: the search, and any files that replace the default ones."""
+    """The language model, grammar or keywords with which to decode some utterances.
+
+    `files` maps PocketSphinx's settings, such as "mllr", to files that replace the default ones.
+    """
 
     search: Search
     files: dict[str, str]
@@ -199,7 +202,7 @@ class Recognizer:
         return LanguageModelSearch(self.lm, self.lexicon, is_general=self.lm == _english_lm())
 
     def _find_lm(self, lm: Place | None) -> Path:
-        """Return the language model that was named, or else the default one."""
+        """Return the path of the language model `lm`, or of the default one if `lm` is None."""
         path = self.model.path / LANGUAGE_MODEL if lm is None else Path(lm)
         if path.is_file():
             return path
@@ -208,7 +211,11 @@ class Recognizer:
         raise InputError("there is no such language model; give lm or grammar", path)
 
     def _setup(self, own_files: dict[str, Path], folder: str) -> _Setup:
-        """Prepare to decode with what `files_of` gave. Any new files go in the `folder`."""
+        """Prepare to decode utterances that have their own language model or MLLR transform.
+
+        `own_files` maps PocketSphinx's settings, "lm" or "mllr", to those files. Any files that
+        must be made for the decoder are written in `folder`.
+        """
         search = self._search
         if "lm" in own_files:
             with self._lock:  # the lexicon may gain guesses
@@ -243,7 +250,10 @@ class Recognizer:
 
     @contextlib.contextmanager
     def _call(self, n_worker: int) -> Iterator[Call]:
-        """Reserve `n_worker` workers. New ones are started if the model's parameters changed."""
+        """Yield a Call with which to decode, on at least `n_worker` worker processes.
+
+        New processes are started if the acoustic model's parameters have changed.
+        """
         with contextlib.ExitStack() as stack:
             with self._lock:
                 if self._pool is None or self._parameters is not self.model.scorer():

@@ -16,7 +16,7 @@ _SEARCH_PATH = "JSGF_PATH"  # the variable in which PocketSphinx's users list fo
 
 
 class _Use(NamedTuple):
-    """A reference from one rule to another, and its position within the referring `rule`."""
+    """A reference from one JSGF rule to another, and its position in the referring `rule`."""
 
     rule: Rule
     reference: Reference
@@ -25,10 +25,10 @@ class _Use(NamedTuple):
 
 
 class RuleSet:
-    """The rules of a grammar and of its imports. `targets` maps each reference to its rule.
+    """The rules of a JSGF grammar and of the grammars that it imports.
 
-    A grammar is refused if a reference has no rule, or if a rule is recursive anywhere but at its
-    end.
+    `targets` maps each rule reference, such as <digit>, to the rule that it names. A grammar is
+    refused if it refers to an undefined rule, or if a rule is recursive anywhere but at its end.
     """
 
     def __init__(self, path: Path) -> None:
@@ -41,7 +41,7 @@ class RuleSet:
         self._check_recursion()
 
     def active(self, top_rule: str | None = None) -> list[Rule]:
-        """Return the rules that may be spoken: the one that is named, or all the public ones."""
+        """Return the grammar's start rules: `top_rule` if it is given, or else all public rules."""
         if top_rule is not None:
             name = top_rule.strip("<>").rpartition(".")[2]
             if name not in self.main.rules:
@@ -54,7 +54,10 @@ class RuleSet:
         return rules
 
     def _resolve_all(self, grammar: Grammar) -> None:
-        """Find the rule for each reference in one file, reading the files that it imports."""
+        """Record in `targets` which rule each rule reference of one JSGF file names.
+
+        The files that it imports are read as needed.
+        """
         imported: dict[str, set[Rule]] = {}
         for reference in grammar.imports:
             for name, rule in self._imported(reference, grammar):
@@ -64,7 +67,10 @@ class RuleSet:
                 self.targets[reference] = self._resolve(reference, grammar, imported)
 
     def _imported(self, reference: Reference, importer: Grammar) -> Iterator[tuple[str, Rule]]:
-        """Yield each rule that an import gives, under its simple name and as grammar.rule."""
+        """Yield (name, rule) for each rule that one JSGF import statement brings in.
+
+        Each rule is yielded twice: under its simple name, and under the name grammar.rule.
+        """
         full_name, _, rule_name = reference.name.rpartition(".")
         if not full_name:
             cause = f"import <{reference.name}> must name a grammar too, as in <grammar.rule>"
@@ -116,7 +122,10 @@ class RuleSet:
         raise InputError(cause, importer.path, reference.line)
 
     def _grammar_of(self, reference: Reference, importer: Grammar) -> Grammar:
-        """Return the grammar that a reference such as <grammar.rule> names, reading it once."""
+        """Return the grammar that a reference such as <grammar.rule> names.
+
+        Its file is read only the first time.
+        """
         full_name = reference.name.rpartition(".")[0]
         if full_name == importer.name:
             return importer
@@ -135,7 +144,7 @@ class RuleSet:
         return source
 
     def _places(self, full_name: str, importer: Grammar) -> Iterator[Path]:
-        """Yield the files that may hold a grammar, the usual one first."""
+        """Yield the paths at which to look for the imported grammar `full_name`, in order."""
         folders = [importer.path.parent, *_package_root(importer)]
         folders += [self.main.path.parent, *_package_root(self.main)]
         folders += map(Path, filter(None, os.environ.get(_SEARCH_PATH, "").split(os.pathsep)))
@@ -173,7 +182,10 @@ class RuleSet:
         return InputError(cause, use.rule.path, use.reference.line)
 
     def _can_be_silent(self, item: Expansion, silent: set[Rule]) -> bool:
-        """Return whether an item can match no words, given that the rules in `silent` can."""
+        """Return whether `item`, a part of a JSGF rule, can match an empty sequence of words.
+
+        `silent` holds the rules that are already known to match an empty sequence.
+        """
         if isinstance(item, Word):
             return False
         if isinstance(item, Reference):
@@ -186,7 +198,11 @@ class RuleSet:
     def _uses(
         self, rule: Rule, item: Expansion, can_be_first: bool, is_last: bool
     ) -> Iterator[_Use]:
-        """Yield the references in `item`, which is a part of `rule` at the given position."""
+        """Yield each reference to a rule that occurs in `item`, a part of the JSGF `rule`.
+
+        `can_be_first` says that no word of the rule has to come before `item`. `is_last` says that
+        nothing in the rule can follow it.
+        """
         if isinstance(item, Reference):
             yield _Use(rule, item, can_be_first, is_last)
         elif isinstance(item, Repeat):
@@ -201,7 +217,10 @@ class RuleSet:
                 can_be_first = can_be_first and self._can_be_silent(part, self._silent)
 
     def _in_cycles(self, uses: Sequence[_Use]) -> list[_Use]:
-        """Return the `uses` that lie on a cycle, in the graph of rules whose edges they are."""
+        """Return those references between JSGF rules that take part in a recursion.
+
+        They are the edges that lie on a cycle, in the graph whose edges are the `uses`.
+        """
         if not uses:
             return []
         from scipy.sparse import csgraph, csr_array
@@ -226,7 +245,7 @@ def _references(item: Expansion) -> Iterator[Reference]:
 
 
 def _package_root(grammar: Grammar) -> list[Path]:
-    """Return the root folder of a grammar's package, as a list that is empty if there is none.
+    """Return a list of the root folder of a JSGF grammar's package, or an empty list.
 
     For the grammar com.acme.commands in src/com/acme/, the root is src.
     """

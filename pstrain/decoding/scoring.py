@@ -21,7 +21,7 @@ Pair = tuple[str | None, str | None]  # reference and hypothesis; None for an in
 
 
 class ScoredUnit(str):
-    """A word or character in the form in which it is compared, which is usually upper case.
+    """A word or character, normalised for counting recognition errors: usually upper case.
 
     `written` holds the same unit in its original letter case, for reports.
     """
@@ -43,7 +43,8 @@ def as_written(unit: str) -> str:
 def _resampled_rates(table: Ints) -> Float64:
     """Return the error rate of each bootstrap resample of the utterances.
 
-    `table` has a column for each utterance, with its number of errors and its number of units.
+    `table` has a column for each utterance, with its number of errors and the length of its
+    reference, in words, characters or phones.
     """
     generator = np.random.default_rng(0)  # so that the same results give the same interval
     n_utterance = table.shape[1]
@@ -65,7 +66,7 @@ def _characters(word: ScoredUnit) -> list[ScoredUnit]:
 
 @dataclass(frozen=True)
 class ScoringStyle:
-    """How text is compared: by words or by characters, and with or without letter case."""
+    """How errors are counted: in words or in characters, and with or without letter case."""
 
     cased: bool = False
     characters: bool = False  # count characters, for scripts that do not mark words
@@ -145,7 +146,7 @@ class Rate:
 
     @classmethod
     def of(cls, counts: Sequence[tuple[int, int]]) -> Self:
-        """Compute the rate from each utterance's number of errors and its number of units."""
+        """Compute an error rate from each utterance's (number of errors, reference length)."""
         table = np.array(counts or [(0, 0)], np.int64).T  # (2, n_utterance)
         errors, total = table.sum(axis=1).tolist()
         low, high = np.quantile(_resampled_rates(table), [0.025, 0.975]).tolist()
@@ -172,7 +173,10 @@ class ErrorRates:
     def of(
         cls, words: Sequence[EditAlignment], phones: Sequence[EditAlignment], n_unknown: int
     ) -> "ErrorRates":
-        """Sum up the alignments. `n_unknown` counts the out-of-vocabulary reference words."""
+        """Compute the error rates from each utterance's word and phone edit alignments.
+
+        `n_unknown` counts the out-of-vocabulary reference words.
+        """
         word_counts = [(len(alignment.errors), alignment.n_reference) for alignment in words]
         phone_counts = [(len(alignment.errors), alignment.n_reference) for alignment in phones]
         sentence_counts = [(1 if n_error else 0, 1) for n_error, _ in word_counts]
@@ -193,12 +197,12 @@ class ErrorRates:
         return [(as_written(ref), as_written(hyp), count) for ref, hyp, count in errors]
 
     def to_json(self) -> dict[str, Any]:
-        """Return the result as plain data, from which `from_json` rebuilds it."""
+        """Return the error rates as data for JSON, from which `from_json` rebuilds them."""
         return asdict(self) | {"commonest_as_written": self.commonest_as_written()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "ErrorRates":
-        """Rebuild a result from the data that `to_json` returned."""
+        """Rebuild the error rates from the data that `to_json` returned."""
         words, sentences, phones = (Rate(**data[name]) for name in ("words", "sentences", "phones"))
         compared = data["commonest_errors"]
         written = data.get("commonest_as_written", compared)  # older records lack it
@@ -217,9 +221,9 @@ class ErrorRates:
 
 
 def report(alignments: Sequence[EditAlignment], *, keep_case: bool = True) -> str:
-    """Return the alignments, then the totals in the form of SphinxTrain's .align file.
+    """Return a report like SphinxTrain's .align file: each edit alignment, then the totals.
 
-    Without `keep_case`, the words are shown in the form in which they were compared.
+    Without `keep_case`, the words are shown as they were compared, which is usually in upper case.
     """
     errors = [pair for alignment in alignments for pair in alignment.errors]
     n_word = sum(alignment.n_reference for alignment in alignments)

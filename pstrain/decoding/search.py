@@ -29,7 +29,11 @@ _COMMA = re.compile(r",(?!\d)")  # not that of a number such as 1,000
 
 
 class Search:
-    """The files that PocketSphinx needs for a search, and the words that its results stand for."""
+    """The base class for decoding with a language model, a grammar or a keyword list.
+
+    It writes the files that PocketSphinx needs, and converts the word names in PocketSphinx's
+    results back to the user's words.
+    """
 
     defaults: ClassVar[Mapping[str, bool | int]] = {}  # decoder settings for this kind of search
 
@@ -40,12 +44,15 @@ class Search:
         self.meanings: dict[str, str] = {}  # the words that each name in a result stands for
 
     def write(self, folder: Path) -> dict[str, Path]:
-        """Write the decoder's files in `folder`, and map PocketSphinx's settings to them."""
+        """Write the decoder's files in `folder`, and return their paths by setting, as "dict"."""
         dictionary.write(folder / "dict", self.entries)
         return {"dict": folder / "dict"}
 
     def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
-        """Return the segments that are words, spelt as in the user's dictionary."""
+        """Return the words of a hypothesis, without fillers, spelt as in the user's dictionary.
+
+        `segments` are the words and fillers that PocketSphinx found, with their frames.
+        """
         return [
             segment._replace(name=self.meanings[segment.name])
             for segment in segments
@@ -54,7 +61,7 @@ class Search:
 
 
 def warn_of_commas(texts: Iterable[Word], advice: str) -> None:
-    """Warn of the first text that has a comma, which the user may have meant as "or"."""
+    """Warn of the first comma in a grammar or keyword list: the user may have meant "or"."""
     for written in texts:
         if _COMMA.search(written.text):
             cause = "a comma is ignored, so the words on both sides must be spoken"
@@ -63,7 +70,7 @@ def warn_of_commas(texts: Iterable[Word], advice: str) -> None:
 
 
 class SearchVocabulary:
-    """The pronunciations that a decoder can use for the words of a search.
+    """The pronunciations for the words of a language model, a grammar or a keyword list.
 
     Pronunciations are guessed for any words of `texts` that the lexicon lacks, and are added to the
     lexicon. `path` is the file that the texts came from, for messages.
@@ -116,7 +123,10 @@ class SearchVocabulary:
         return [entry for entry in variants if entry.word == word]
 
     def ways_to_say(self, readings: Readings) -> Iterator[tuple[Entry, ...]]:
-        """Yield every pronunciation of a text, as a sequence of entries, the usual one first."""
+        """Yield every pronunciation of a text, as a sequence of entries, the usual one first.
+
+        For each token of the text, `readings` lists the word sequences that may be spoken.
+        """
         for chosen in itertools.product(*readings):
             yield from itertools.product(*map(self.entries_of, itertools.chain(*chosen)))
 

@@ -32,7 +32,7 @@ _BACKGROUND_QUANTILE = 0.1
 
 @dataclass(frozen=True)
 class Gaps:
-    """The stretches of zeros that were taken out of some speech."""
+    """The positions and lengths of the runs of zero samples that were cut out of some audio."""
 
     places: Ints  # where each was, in samples of the shortened speech
     lengths: Ints  # in samples
@@ -43,9 +43,9 @@ class Gaps:
         return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), 1)
 
     def restored(self, word: Stretch) -> Stretch:
-        """Convert a word's times in the shortened speech to its times in the original.
+        """Convert a word's times in audio whose runs of zeros were cut out to the original times.
 
-        A gap that lies just inside the word's start or end is assumed to lie outside the word.
+        If a cut lies just inside the word's start or end, the zeros are put outside the word.
         """
         slack_ms = min(_EDGE_MS, word.duration_ms / 3)
         places_ms = 1000 * self.places / self.rate
@@ -60,7 +60,10 @@ class Gaps:
 
 
 def without_zeros(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Gaps]:
-    """Return the samples without their stretches of zeros, and the gaps. No samples may be left."""
+    """Cut the runs of zeros out of audio. Return the other samples, and where the cuts were.
+
+    The returned samples are empty if the audio held nothing but zeros.
+    """
     starts, ends = zeros.stretches(_with_padding_as_zeros(samples, front_end), front_end)
     if not len(starts):
         return samples, Gaps.none()
@@ -71,7 +74,11 @@ def without_zeros(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Gaps]
 
 
 def _with_padding_as_zeros(samples: Samples, front_end: FrontEnd) -> Samples:
-    """Set almost constant stretches to zero, if the background noise elsewhere is louder."""
+    """Return audio samples in which almost constant stretches are set to exact zeros.
+
+    Such a stretch is digital silence with dither. Nothing is changed if the background noise
+    elsewhere is about as quiet, because the stretch may then be a real pause.
+    """
     width = max(1, round(_BLOCK_SECONDS * front_end.samprate))
     firsts = np.arange(0, len(samples), width)
     if len(firsts) <= _MIN_PADDING_BLOCKS:

@@ -32,7 +32,10 @@ class BestPath(NamedTuple):
 
 
 def start(log: Path, lifeline: Connection) -> None:
-    """Send all output to `log`, and exit once the parent's end of `lifeline` closes."""
+    """Set up a new worker process: send its output to `log`, and make it end with its parent.
+
+    `lifeline` is a pipe from the parent. The worker exits when the parent's end of it closes.
+    """
 
     def exit_with_parent() -> None:
         try:

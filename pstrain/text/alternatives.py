@@ -1,8 +1,10 @@
-"""Turn ordinary text into the words of a search, among whose pronunciations the audio chooses.
+"""Turn ordinary text into words with alternative pronunciations, for forced alignment.
 
-A token with several readings, such as 1905, becomes a phrase: one word of the search, with a
-pronunciation for each reading. An out-of-vocabulary word and a remark in brackets become words of
-one phone, the garbage model, which matches any speech.
+The search, which aligns the text with audio, chooses among the pronunciations of each word. A
+written token such as 1905 can be spoken as several different word sequences, called readings. It
+becomes a phrase: one word for the search, with a pronunciation for each reading. An
+out-of-vocabulary word, or a transcriber's remark such as [laughs], becomes a word of one phone.
+That phone is the garbage model, which matches any speech.
 """
 
 import itertools
@@ -23,7 +25,10 @@ _REMARK_ABSENCE = 0.5
 
 
 class SearchText(NamedTuple):
-    """A text as the words of a search, with the written tokens that they came from."""
+    """A text that is ready for forced alignment: its words, and its tokens as written.
+
+    Each word carries its own pronunciations. One token, such as $5, may give several words.
+    """
 
     words: tuple[SearchWord, ...]
     tokens: Sequence[Token]
@@ -36,12 +41,12 @@ class SearchText(NamedTuple):
 
     @property
     def has_only_remarks(self) -> bool:
-        """Whether there is nothing to search for: the text is empty, but for any remarks."""
+        """Whether the text is empty, or holds only transcriber's remarks such as [laughs]."""
         return all(word.kind is WordKind.REMARK for word in self.words)
 
 
 def search_text(text: str, lexicon: Lexicon) -> SearchText:
-    """Return ordinary text as the words of a search."""
+    """Split ordinary text into words, each with its pronunciations, for forced alignment."""
     text_tokens = tokens(text, lexicon)
     words: list[SearchWord] = []
     token_indices: list[int] = []
@@ -56,12 +61,18 @@ def search_text(text: str, lexicon: Lexicon) -> SearchText:
 
 
 def of_words(names: Iterable[str], lexicon: Lexicon) -> SearchText:
-    """Return a text in which each token is the name of one entry of the lexicon."""
+    """Return a text for forced alignment, made of words that the lexicon already spells so.
+
+    Each of the `names` is looked up exactly as it is. It is not split or normalised.
+    """
     return _one_word_per_token([_single_word(name, lexicon) for name in names])
 
 
 def of_entries(entries: Iterable[Entry]) -> SearchText:
-    """Return a text in which each word has only the phones of its entry. No lexicon is needed."""
+    """Return a text for forced alignment, with one word for each dictionary entry given.
+
+    Each word has only the pronunciation of its entry, so no lexicon is needed.
+    """
     # Words with the same spelling and phones are equal, on whichever lines they were listed.
     pronunciations = (Pronunciation.of_phones(entry.word, entry.phones) for entry in entries)
     return _one_word_per_token([SearchWord((pronunciation,)) for pronunciation in pronunciations])
@@ -85,7 +96,11 @@ def _one_word_per_token(words: Sequence[SearchWord]) -> SearchText:
 
 
 def _words_of_token(readings: Sequence[Reading], lexicon: Lexicon) -> list[SearchWord]:
-    """Return the words of a search for one token. The usual reading is the first."""
+    """Return the words to align for one written token, such as 1905.
+
+    Each of the `readings` is a word sequence that may be spoken for the token, the usual one first.
+    The part in which the readings differ becomes a single word with several pronunciations.
+    """
     usual = readings[0]
     others = [reading for reading in readings[1:] if reading and _is_known(reading, lexicon)]
     if not others:
@@ -119,13 +134,16 @@ def _is_known(reading: Reading, lexicon: Lexicon) -> bool:
 
 
 def _n_shared(readings: Sequence[Reading]) -> int:
-    """Count the words with which all the readings begin."""
+    """Return the length, in words, of the common prefix of several word sequences."""
     columns = zip(*readings, strict=False)
     return len(list(itertools.takewhile(lambda words: len(set(words)) == 1, columns)))
 
 
 def _phrase(readings: Sequence[Reading], lexicon: Lexicon) -> SearchWord:
-    """Return one word for several readings. Of readings that sound alike, the first is kept."""
+    """Merge alternative word sequences into one word that has all their pronunciations.
+
+    If two of the sequences have the same phones, only the first is kept.
+    """
     by_sound: dict[Phones, Pronunciation] = {}
     for reading in readings:
         for pronunciation in _pronunciations(reading, lexicon):

@@ -112,12 +112,18 @@ def names_of(dictionaries: Dictionaries | None) -> list[str]:
 
 
 def is_rule(name: str | Path) -> bool:
-    """Return whether a value of --dictionary names rules. A file of that name takes priority."""
+    """Return whether a value of --dictionary is `letters` or `espeak:LANGUAGE`.
+
+    These name letter-to-sound rules. If a file of that name exists, the value means the file.
+    """
     return rules.is_rule(str(name)) and not Path(name).is_file()
 
 
 def rules_of(names: Iterable[str | Path]) -> str | None:
-    """Return the value of --dictionary that names rules, such as `letters`, or else None."""
+    """Return the one of the --dictionary values that names letter-to-sound rules, or None.
+
+    Such a value is `letters` or `espeak:LANGUAGE`. Two different ones are an error.
+    """
     named = list(dict.fromkeys(str(name) for name in names if is_rule(name)))
     if len(named) > 1:
         raise UsageError(f"give only one of {' and '.join(named)}")
@@ -163,14 +169,17 @@ def all_entries(names: Iterable[str | Path], phones: Collection[str] | None = No
 def read_lexicon(
     dictionaries: Dictionaries, filler_path: Path | None = None, language: str | None = None
 ) -> Lexicon:
-    """Return the lexicon of the values of --dictionary, with an optional filler dictionary."""
+    """Read and merge pronunciation dictionaries, and an optional filler dictionary.
+
+    `dictionaries` are the values of --dictionary. `language` says how numbers are spoken.
+    """
     names = names_of(dictionaries)
     fillers = dictionary.read(filler_path) if filler_path else ()
     return Lexicon(all_entries(names), fillers, None, language_of(language, names), rules_of(names))
 
 
 def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
-    """Return the phones that the entries use, and silence, in SphinxTrain's order."""
+    """Return the phones of dictionary entries, plus SIL, sorted as SphinxTrain sorts them."""
     phones = {SILENCE, *(phone for entry in entries for phone in entry.phones)}
     return tuple(sorted(phones - {GARBAGE}, key=files.encode))
 
@@ -215,7 +224,10 @@ def _numbered(entries: list[Entry]) -> list[Entry]:
 
 
 def _check_new_phones(added: list[Entry], phones: frozenset[str]) -> None:
-    """Warn of added phones that are not in `phones`. Refuse one that differs only in case."""
+    """Warn if the `added` dictionary entries use phones outside the phone set `phones`.
+
+    Raise an error if such a phone differs from a known phone only in letter case.
+    """
     new = {phone: entry for entry in added for phone in entry.phones if phone not in phones}
     lower_case = {phone.lower() for phone in phones}
     for phone, entry in new.items():

@@ -26,7 +26,10 @@ _HEADING = """\
 
 
 def as_text(entries: Iterable[Entry]) -> str:
-    """Return the text of a file of guesses. The variants of each word are numbered again."""
+    """Return guessed pronunciations as the text of a dictionary file, for the user to edit.
+
+    The words are sorted, and the variants of each are numbered anew, as word, word(2) and so on.
+    """
     by_word = dictionary.by_word(entries)
     text = _HEADING
     for word in sorted(by_word):
@@ -52,9 +55,10 @@ def publish_heard(
 
 
 def note_other_corpora(ledger: ownership.Ledger, ids: Iterable[str]) -> None:
-    """Record the ids of utterances that other corpora have written to the same output folder.
+    """Record which utterances in an output folder came from corpora other than this one.
 
-    The folder's file of guesses then keeps the guesses for those utterances.
+    `ledger` is pstrain's record of what it wrote in that folder. When the folder's file of guessed
+    pronunciations is rewritten, it keeps the guesses for the utterances with these `ids`.
     """
     ledger.set_note(_OTHER_IDS, sorted(ids))
 
@@ -62,9 +66,10 @@ def note_other_corpora(ledger: ownership.Ledger, ids: Iterable[str]) -> None:
 def _of_other_corpora(
     utterances: Sequence[Any], guesses: Sequence[Entry], listing: Path
 ) -> list[Entry]:
-    """Return the earlier guesses that belong to other corpora in the same output folder.
+    """Return the pronunciations that were guessed for other corpora in one output folder.
 
-    The guesses of this run's utterances are recorded too, so that a later run can keep them.
+    `listing` is the folder's file of guessed pronunciations, which must keep them. The `guesses`
+    for the present `utterances` are recorded too, so that a run on another corpus can keep those.
     """
     ledger = ownership.beside(listing)
     other_ids = ledger.read_note(_OTHER_IDS)
@@ -100,7 +105,10 @@ def _heard(utterances: Iterable[Any], lexicon: Lexicon) -> list[Entry]:
 
 
 def report(guesses: Sequence[Entry], path: Path | None) -> None:
-    """Warn that words were guessed. `path` is the file that lists the guesses, if there is one."""
+    """Log a warning that lists the words whose pronunciations were guessed.
+
+    `path` is the dictionary file to which the guesses were written, if there is one.
+    """
     words = list(dict.fromkeys(base_word(entry.word) for entry in guesses))
     if words:
         listing = f"; {path} has them, for you to correct" if path else ""
@@ -108,7 +116,10 @@ def report(guesses: Sequence[Entry], path: Path | None) -> None:
 
 
 def write(guesses: Sequence[Entry], path: Path) -> None:
-    """Write the guesses. If there are none, remove an earlier file unless the user edited it."""
+    """Write guessed pronunciations to the dictionary file `path`.
+
+    If there are none, remove the file of an earlier run, unless the user has edited it.
+    """
     ledger = ownership.beside(path)
     if guesses or (path.exists() and not ledger.is_users(path)):
         with ledger.writing([path]):
@@ -117,7 +128,10 @@ def write(guesses: Sequence[Entry], path: Path) -> None:
 
 
 def _beside(output: Path, inputs: Iterable[Any]) -> Path:
-    """Return the path for the guesses that go with `output`. It is never one of the `inputs`."""
+    """Return the path for the file of guessed pronunciations, next to the file `output`.
+
+    Another name is chosen if the usual one would overwrite one of the command's `inputs`.
+    """
     path = output.with_suffix(f".{FILE}") if output.name != FILE else output
     if path.resolve() in {Path(name).resolve() for name in inputs if name}:
         return path.with_name(path.name.replace("guessed", "more-guessed"))

@@ -25,7 +25,7 @@ def is_in_capitals(pieces: Sequence[str]) -> bool:
 
 
 def letter_names(letters: str, lexicon: Lexicon) -> list[tuple[str, ...]]:
-    """Return the ways to spell out `letters` by name, using only words of the lexicon."""
+    """Return the ways to say a string such as FBI letter by letter, in lexicon words."""
     readings = []
     # CMUdict's "a" is mainly the article, and its "a." is the letter.
     for form in "{}", "{}.":
@@ -38,10 +38,11 @@ def letter_names(letters: str, lexicon: Lexicon) -> list[tuple[str, ...]]:
 def with_letters(
     word: str, readings: list[tuple[str, ...]], lexicon: Lexicon, *, in_capitals: bool
 ) -> list[tuple[str, ...]]:
-    """Return the `readings` of a word, and its spelling by letters if it may be an initialism.
+    """Return the ways to say a word, adding "letter by letter" if it may be an initialism.
 
-    The likeliest reading comes first. `in_capitals` says that the whole text is in capitals, in
-    which case capitals are weak evidence of an initialism.
+    `readings` are the ways that are already known, each a sequence of words. The likeliest comes
+    first in the result. `in_capitals` says that the whole text is in capitals, in which case
+    capitals are weak evidence of an initialism.
     """
     match = _CAPITALS.fullmatch(word.removesuffix("s").removesuffix("'"))
     if not match or not match[1].isupper() or lexicon.rules == rules.LETTERS:

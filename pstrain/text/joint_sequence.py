@@ -51,7 +51,11 @@ class JointSequenceModel:
     """A model that guesses pronunciations from spelling. Create one with `train` or `cached`."""
 
     def __init__(self, graphones: Sequence[tuple[str, Phones]], model: NgramModel) -> None:
-        """Set up the search. `graphones` lists the model's symbols in order, sorted by letter."""
+        """Prepare the beam search that guesses pronunciations with the n-gram `model`.
+
+        A graphone is a letter with the phones that it stands for. `graphones` lists the one for
+        each symbol of the model, and is sorted by letter.
+        """
         self.graphones = graphones
         self.ngrams = model
         first_graphone: dict[str, int] = {}
@@ -88,7 +92,10 @@ class JointSequenceModel:
 
     @classmethod
     def cached(cls, entries: Sequence[Entry]) -> Self:
-        """Load the model of these entries from the user's cache, or train it and save it there."""
+        """Return a G2P model for these dictionary entries, training it only if it is not cached.
+
+        A newly trained model is saved in the user's cache folder.
+        """
         import platformdirs
 
         lines = sorted({f"{base_word(entry.word)} {' '.join(entry.phones)}" for entry in entries})
@@ -152,7 +159,10 @@ def _letters(word: str) -> str:
 
 
 def _examples(entries: Iterable[Entry]) -> list[Example]:
-    """Return the distinct training examples, sorted. Extremely long words are left out."""
+    """Return the distinct (letters, phones) pairs of a dictionary, sorted, to train G2P on.
+
+    Extremely long words are left out.
+    """
     examples = {(_letters(base_word(entry.word)), entry.phones[::-1]) for entry in entries}
     limit = limits.GUESSED_LETTERS
     return sorted(
@@ -177,10 +187,11 @@ def _numbered(texts: Sequence[Sequence[str]]) -> tuple[Int32, Ints, list[str]]:
 def _align(
     letters: Int32, letter_starts: Ints, pronunciations: Sequence[Phones]
 ) -> tuple[Int32, list[Phones]]:
-    """Align the letters of all words with their phones, by EM.
+    """Align the letters of all dictionary words with their phones, by the EM algorithm.
 
-    Return the number of each letter's chunk, and the phones of each chunk. All letters of a word
-    get -1 if the word has too many phones to be aligned.
+    Each letter gets a chunk, which is a sequence of zero or more phones. Return the index of each
+    letter's chunk, and the phones of each chunk. All letters of a word get -1 if the word has too
+    many phones to be aligned.
     """
     if not pronunciations:
         return letters, []

@@ -22,7 +22,10 @@ _BLOCK = 100_000  # n-grams that are formatted at once, to bound the memory
 
 
 class LanguageModel:
-    """An n-gram model of `sentences`. It also includes the words of `vocabulary` that they lack."""
+    """An n-gram language model of words, estimated from `sentences`.
+
+    The words of `vocabulary` are in the model too, even if no sentence has them.
+    """
 
     def __init__(
         self, sentences: Iterable[Iterable[str]], order: int, vocabulary: Iterable[str] = ()
@@ -36,9 +39,9 @@ class LanguageModel:
         self.ngrams = ngrams.estimate(text, len(self.symbols), order)
 
     def _numbered(self, sentences: Iterable[Iterable[str]], *, add_new_words: bool) -> Int32:
-        """Return the sentences as one array of symbols, with START and END around each.
+        """Encode sentences as one array of word numbers, with START and END around each.
 
-        A word that the model lacks gets a new symbol if `add_new_words` is set, and -1 otherwise.
+        A word that the model lacks gets a new number if `add_new_words` is set, and -1 otherwise.
         """
         text = array("i")
         symbols = self.symbols
@@ -105,7 +108,11 @@ class LanguageModel:
         yield "\n\\end\\\n"
 
     def _arpa_lines(self, nodes: Ints, order: int, words: NDArray[np.object_]) -> str:
-        """Return the lines of n-grams of one order: log probability, words and back-off weight."""
+        """Return the lines of an ARPA file for some n-grams that all have the same order.
+
+        `nodes` are their indices in the model. Each line has the log probability, the words and,
+        below the highest order, the back-off weight.
+        """
         model = self.ngrams
         columns: list[list[str] | list[float]] = []
         prefixes = nodes

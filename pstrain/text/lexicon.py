@@ -34,9 +34,11 @@ class Lexicon:
 
     If `phones` is given, an entry with any other phone is unusable. <s>, </s> and <sil> are
     pronounced as the filler dictionary says, whatever the main dictionary has for them. `language`
-    says how numbers are read. `rules`, such as "letters", pronounce out-of-vocabulary words.
+    says how numbers are spoken. `rules` names letter-to-sound rules for out-of-vocabulary words,
+    such as "letters".
 
-    A word's loose spelling, from `spelling.loose`, ignores such differences as letter case.
+    An entry's name is its word with any variant number, such as READ(2). A word's loose spelling,
+    from `spelling.loose`, ignores such differences as letter case.
     """
 
     def __init__(
@@ -88,7 +90,10 @@ class Lexicon:
 
     @cached_property
     def language(self) -> str | None:
-        """The language that was named, or else English if the dictionary has English numerals."""
+        """The code of the language in which numbers are spoken, or None if it is unknown.
+
+        If the caller gave none, it is English when the dictionary has the words "one" to "five".
+        """
         is_english = all(
             word in self.entries or word.upper() in self.entries for word in _ENGLISH_NUMERALS
         )
@@ -96,7 +101,10 @@ class Lexicon:
 
     @cached_property
     def _alphabet(self) -> set[str]:
-        """The common letters of those words that are not plain ASCII."""
+        """The letters that are common in the dictionary's non-ASCII words.
+
+        They show which accented letters belong to the dictionary's language.
+        """
         uses = Counter("".join(word for word in self._by_loose_spelling if not word.isascii()))
         min_uses = _RARE_LETTER_SHARE * len(self.entries)
         return {letter for letter, count in uses.items() if count >= min_uses}
@@ -160,11 +168,17 @@ class Lexicon:
         return dict(words)
 
     def with_variants(self, word: str) -> list[Entry]:
-        """Return the entry called `word`, then those of WORD(2) and so on, usable or not."""
+        """Return the entry called `word`, then its variants, such as WORD(2).
+
+        Entries with a phone outside the phone set are included.
+        """
         return [self.entries[name] for name in (word, *self._variants.get(word, ()))]
 
     def pronunciations(self, word: str, *, every: bool) -> list[Entry]:
-        """Return a word's entry, and with `every` its variants too. Fail if one is unusable."""
+        """Return the entry called `word`, and its variants such as WORD(2) if `every` is set.
+
+        Raise an InputError if one of them has a phone outside the phone set.
+        """
         entries = self.with_variants(word) if every else [self.entries[word]]
         self.check_usable(entries)
         return entries
@@ -176,9 +190,10 @@ class Lexicon:
                 raise self.unusable[entry.word]
 
     def decodable(self) -> list[Entry]:
-        """Return the usable entries, without fillers, sorted with each word before its variants.
+        """Return the entries for PocketSphinx's dictionary, each word before its variants.
 
-        PocketSphinx needs that order. A variant whose base word is missing is left out.
+        PocketSphinx needs that order. Fillers are left out, and so are entries with a phone outside
+        the phone set, and variants whose base word is missing.
         """
         names = self.entries.keys() - self.fillers - self.unusable.keys()
         order = sorted(
@@ -241,11 +256,17 @@ class Lexicon:
         return words
 
     def has_loose(self, form: str) -> bool:
-        """Return whether an entry is spelt as `form` after its case is folded."""
+        """Return whether the lexicon has the word `form`, if letter case is ignored.
+
+        `form` must already be normalised by `spelling.loose`.
+        """
         return form in self._by_loose_spelling
 
     def candidates(self, token: str) -> list[str]:
-        """Return the names that match a token loosely, after removing the least punctuation."""
+        """Return the dictionary words that match a token, if letter case is ignored.
+
+        Punctuation is stripped from the token's ends step by step, until some word matches.
+        """
         # An apostrophe or a full stop may be part of the word, as in 'em or Mr., so it goes last.
         trimmed = spelling.plain(token).lstrip('"(').rstrip(',;:!?")')
         for text in token, trimmed, trimmed.rstrip("."), trimmed.strip(PUNCTUATION):
@@ -273,12 +294,12 @@ class Lexicon:
         return next((entry for word, entry in self.entries.items() if not is_utf8(word)), None)
 
     def respellings(self) -> str:
-        """Return a message with examples of the spellings that were matched loosely."""
+        """Return a message about tokens that differ from their entries in case or punctuation."""
         pairs = [f"{token} as {word}" for token, word in self.respelt.items()]
         return f"read without regard to case or punctuation: {some_of(pairs, 3)}"
 
     def report_respellings(self) -> None:
-        """Warn, once, of the spellings that were matched loosely."""
+        """Warn once of tokens that differ from their entries in case or punctuation."""
         if self.respelt:
             log.warning("%s", self.respellings())
             self.respelt.clear()

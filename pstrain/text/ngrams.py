@@ -62,7 +62,11 @@ class NgramModel(NamedTuple):
 
 
 class _Ngrams(NamedTuple):
-    """The distinct n-grams of one order. `parents` and `suffixes` index the order below."""
+    """The distinct n-grams of one order, with their counts.
+
+    `symbols` has the last symbol of each n-gram. `parents` and `suffixes` are indices into the
+    (n-1)-grams: of the n-gram without its last symbol, and without its first.
+    """
 
     parents: Int32
     symbols: Int32
@@ -148,7 +152,7 @@ def _count(text: Ints, n_symbol: int, order: int) -> list[_Ngrams]:
 
 
 def _discounts(counts: Ints) -> Float64:
-    """Return the discounts for n-grams that have a count of 0, 1, 2, and 3 or more.
+    """Return the Kneser-Ney discounts for n-grams with a count of 0, 1, 2, and 3 or more.
 
     A text that is too small for Chen and Goodman's formula gets fixed, typical values.
     """

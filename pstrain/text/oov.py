@@ -28,9 +28,10 @@ _SAMPLE_ENTRIES = 200  # enough to tell the dictionary's letter case, and if its
 
 
 def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> None:
-    """Add pronunciations to `lexicon` for the words of `texts` that it lacks.
+    """Guess pronunciations for the words of `texts` that `lexicon` lacks, and add them.
 
-    If `guess` is False, words are added only when the lexicon has rules, such as eSpeak's.
+    If `guess` is False, words are added only when the lexicon has letter-to-sound rules, such as
+    eSpeak's.
     """
     if not (guess or lexicon.rules):
         return
@@ -51,7 +52,10 @@ def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> N
 
 
 def advice(unknown: Sequence[str], lexicon: Lexicon) -> str:
-    """Return advice on words that could not be guessed, to append to a message, or else ""."""
+    """Return advice about words for which no pronunciation could be guessed, or else "".
+
+    The text begins with a semicolon, so that it can be appended to a message.
+    """
     if not lexicon.language and any(letter.isdigit() for word in unknown for letter in word):
         return "; give --language to have numbers read out"
     hint = lexicon.hint(unknown[0])
@@ -59,9 +63,10 @@ def advice(unknown: Sequence[str], lexicon: Lexicon) -> str:
 
 
 class Guesser:
-    """Guesses pronunciations that use the phones and the conventions of a lexicon.
+    """Guesses pronunciations of new words, in the phone set and the style of a lexicon.
 
-    A G2P model is trained only if the dictionary has MIN_ENTRIES entries, or if `always` is set.
+    A G2P model is trained only if the dictionary has at least MIN_ENTRIES entries, or if `always`
+    is set.
     """
 
     def __init__(self, lexicon: Lexicon, *, always: bool = False) -> None:

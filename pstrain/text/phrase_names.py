@@ -1,9 +1,10 @@
-"""Give names to phrases, so that a project's dictionary and transcripts can hold them.
+"""Give one-word names to phrases, for a training project's dictionary and transcripts.
 
-A phrase is a token that is spoken as several words, such as 1984. `bw` reads only a dictionary and
-transcripts, so each phrase needs a one-word name there. The name joins the words that are usually
-spoken, with `PHRASE_MARK` after each. An out-of-vocabulary word is named like a phrase of one word,
-and a transcriber's remark like a phrase of none. Only this module knows that spelling.
+A phrase is a written token that is spoken as several words, such as 1984. The Baum-Welch program
+`bw` reads only a dictionary and transcripts, so each phrase needs a one-word name there. The name
+joins the words that are usually spoken, with `PHRASE_MARK` after each. An out-of-vocabulary word is
+named by its spelling and the mark. A transcriber's remark, such as [laughs], is named by the mark
+alone. Only this module knows how these names are spelt.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,9 +20,10 @@ PHRASE_MARK = "\u2423"  # the symbol for a space, which no word has
 
 
 class PhraseNames:
-    """Gives each word of a search its name in a project's files.
+    """Gives one-word names to tokens such as 1984, for training transcripts and dictionaries.
 
-    `garbage_phone` is the phone that training uses in place of the garbage model.
+    Out-of-vocabulary words and transcriber's remarks get names too. `garbage_phone` is their phone
+    in training, in place of the garbage model, which matches any speech.
     """
 
     def __init__(self, lexicon: Lexicon, garbage_phone: str) -> None:
@@ -30,7 +32,10 @@ class PhraseNames:
         self._phrases: dict[str, SearchWord] = {}  # by name
 
     def name(self, word: SearchWord) -> str:
-        """Return the name to write in a transcript. A dictionary's word keeps its own name."""
+        """Return the name under which `word` is written in a training transcript.
+
+        A word of the dictionary keeps its own name. Any other, such as 1984, gets a made-up name.
+        """
         if word.kind in (WordKind.WORD, WordKind.FILLER):
             return word.usual.entries[0].word
         if word.kind is WordKind.REMARK:
@@ -43,7 +48,7 @@ class PhraseNames:
         return name
 
     def entries(self, names: set[str]) -> list[Entry]:
-        """Return the entries that a dictionary needs for the phrases among `names`."""
+        """Return dictionary entries for those `names` that this object made up, as for 1984."""
         entries = []
         silent_remarks = []
         for name in sorted(names & self._phrases.keys()):
@@ -58,14 +63,17 @@ class PhraseNames:
         return entries + silent_remarks
 
     def words_within(self, names: set[str]) -> Iterator[str]:
-        """Yield the words of every reading of the phrases among `names`."""
+        """Yield the plain words that may be spoken for the made-up names among `names`.
+
+        The name for 1984, for example, gives "nineteen", "eighty", "four", "thousand" and more.
+        """
         for name in names & self._phrases.keys():
             for pronunciation in self._phrases[name].pronunciations:
                 yield from (entry.word for entry in pronunciation.entries)
 
 
 def is_phrase(name: str) -> bool:
-    """Return whether a name in a project's transcript or dictionary was made by `PhraseNames`."""
+    """Return whether a transcript's word is a name that `PhraseNames` made up, as for 1984."""
     return base_word(name).endswith(PHRASE_MARK)
 
 

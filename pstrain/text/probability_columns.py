@@ -39,7 +39,10 @@ def has_bare_probabilities(entries: Sequence[Entry], phones: Collection[str] | N
 
 
 def dropped(entries: Sequence[Entry], *, bare: bool) -> list[Entry]:
-    """Return the entries without probabilities. If `bare` is set, a leading 0 or 1 is dropped."""
+    """Return dictionary entries without the probabilities that stand before their phones.
+
+    If `bare` is set, a leading 0 or 1 is taken for a probability too, and not for a phone.
+    """
     result = []
     for entry in entries:
         n_column = _n_column(entry, bare=bare)
@@ -55,7 +58,10 @@ def dropped(entries: Sequence[Entry], *, bare: bool) -> list[Entry]:
 
 
 def _n_column(entry: Entry, *, bare: bool) -> int:
-    """Count the probabilities before an entry's phones. If `bare` is set, a 0 or 1 counts."""
+    """Count the probabilities that stand before the phones of a dictionary entry.
+
+    If `bare` is set, a leading 0 or 1 is taken for a probability too, and not for a phone.
+    """
     n_certain = _n_certain(entry)
     if not n_certain and bare and _starts_bare(entry):
         return 1
@@ -71,7 +77,10 @@ def _is_fraction(token: str) -> bool:
 
 
 def _n_certain(entry: Entry) -> int:
-    """Count the leading numbers that cannot be phones, whatever the other lines hold."""
+    """Count the numbers before an entry's phones that are certainly probabilities.
+
+    A number such as 0.5 is certain. A single 0 or 1 is not, because it could be a phone.
+    """
     if entry.phones[0].isalpha():  # a shortcut for the usual case
         return 0
     numbers = list(takewhile(_NUMBER.fullmatch, entry.phones))

@@ -29,7 +29,10 @@ _HANGUL = re.compile("[\uac00-\ud7a3]")
 
 
 def is_rule(name: str) -> bool:
-    """Return whether a value of --dictionary names rules, and not a file."""
+    """Return whether a value of --dictionary is `letters` or `espeak:LANGUAGE`.
+
+    These name letter-to-sound rules, and not a file.
+    """
     return name == LETTERS or name.startswith(ESPEAK)
 
 
@@ -63,7 +66,10 @@ def letters(word: str) -> Phones:
 
 
 def _spelt(words: Sequence[str], phones: Collection[str] | None) -> list[Phones]:
-    """Pronounce words as their letters. A letter that is not in `phones` loses its accents."""
+    """Return a graphemic pronunciation for each word, in which each letter is a phone.
+
+    A letter that is not in the phone set `phones` loses its accents.
+    """
     spellings = [letters(word) for word in words]
     if phones is None:
         phones = _letters_to_keep(spellings)

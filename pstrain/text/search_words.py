@@ -1,7 +1,8 @@
-"""The words that a search takes. Each word carries its own pronunciations.
+"""Words that carry their own pronunciations, as the input of forced alignment.
 
-A search needs no dictionary for such words. The same spelling may therefore have different phones
-at two places of a text, and one word of a search may stand for a whole phrase.
+The search, which aligns the words with audio, needs no dictionary for them. So the same spelling
+may have different phones at two places of a text, and one such word may stand for several spoken
+words, as 1905 does.
 """
 
 from collections.abc import Iterable
@@ -15,7 +16,10 @@ from pstrain.text.lexicon import Lexicon
 
 
 class Pronunciation(NamedTuple):
-    """One way to say a word of a search: one dictionary entry, or several for a phrase."""
+    """One way to say a word in forced alignment, as a sequence of dictionary entries.
+
+    There is usually one entry. A token such as 21 has one for each word that is spoken.
+    """
 
     entries: tuple[Entry, ...]
 
@@ -37,7 +41,7 @@ class Pronunciation(NamedTuple):
 
 
 class WordKind(Enum):
-    """What a word of a search stands for."""
+    """The kinds of word in a text to align, such as ordinary, filler or out of vocabulary."""
 
     WORD = auto()  # an ordinary word
     FILLER = auto()  # a sentence marker, a pause, or a noise of the filler dictionary
@@ -47,7 +51,7 @@ class WordKind(Enum):
 
 
 class SearchWord(NamedTuple):
-    """One place in a sentence, where the search chooses among some pronunciations."""
+    """One word of a text to align, with the pronunciations that the aligner may choose from."""
 
     pronunciations: tuple[Pronunciation, ...]  # the usual one is first
     kind: WordKind = WordKind.WORD
@@ -66,16 +70,19 @@ class SearchWord(NamedTuple):
 
     @property
     def is_speech(self) -> bool:
-        """Whether the speaker was to say this word. A pause, a noise or a remark is not speech."""
+        """Whether this is a spoken word, and not a pause, a noise or a note such as [laughs]."""
         return self.kind not in (WordKind.FILLER, WordKind.REMARK)
 
     def optional(self, absence: float) -> Self:
-        """Return the same word, but absent with the probability `absence`."""
+        """Return a copy of this word that the aligner may skip, with probability `absence`."""
         return self._replace(spoken_weight=1 - absence, skip_weight=absence)
 
 
 def look_up(name: str, lexicon: Lexicon, *, with_variants: bool = True) -> SearchWord:
-    """Return the word for the entry `name` of a lexicon."""
+    """Return the lexicon's word `name` with its pronunciations, ready for forced alignment.
+
+    Variants such as name(2) are included if `with_variants` is set.
+    """
     entries = lexicon.with_variants(name) if with_variants else [lexicon.entries[name]]
     kind = WordKind.FILLER if name in lexicon.fillers else WordKind.WORD
     word = SearchWord.of_entries(entries, kind)
@@ -86,5 +93,8 @@ def look_up(name: str, lexicon: Lexicon, *, with_variants: bool = True) -> Searc
 
 
 def silent_word(marker: str) -> SearchWord:
-    """Return the word for <s>, </s> or <sil>, for a lexicon that has no entry for it."""
+    """Return <s>, </s> or <sil> as a word that is pronounced as silence.
+
+    This is for a lexicon that has no entry for the `marker`.
+    """
     return SearchWord((Pronunciation.of_phones(marker, (SILENCE,)),), WordKind.FILLER)

@@ -34,12 +34,12 @@ _BASE_LETTERS = {
 
 
 def plain(spelling: str) -> str:
-    """Return a spelling with straight quotes and hyphens, and without invisible marks."""
+    """Return a word with straight quotes and ordinary hyphens, and no invisible characters."""
     return spelling if spelling.isascii() else _INVISIBLE.sub("", spelling.translate(_PLAIN_MARKS))
 
 
 def lower(spelling: str, language: str | None = None) -> str:
-    """Return the `plain` spelling in lower case, with accents composed (Unicode's NFC).
+    """Return a word in lower case, with straight quotes and with composed accents (NFC).
 
     In Turkish and Azerbaijani, the lower case of I is the dotless i.
     """

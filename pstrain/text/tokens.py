@@ -59,10 +59,11 @@ class Words(NamedTuple):
 
 
 def tokenise(text: str | Sequence[str], lexicon: Lexicon, strict: bool = False) -> Words:
-    """Return the words of a text, using the likeliest reading of each token. Remarks are dropped.
+    """Return the spoken words of a text, as the lexicon spells them.
 
-    `strict` treats the text as SphinxTrain does: only spaces separate words, numbers are not read
-    out, and <s>, </s> and <sil> are looked up like any other word.
+    A token such as $5 gives the words that are most likely said for it. A transcriber's remark such
+    as [laughs] is dropped. `strict` treats the text as SphinxTrain does: only spaces separate
+    words, numbers are not expanded, and <s>, </s> and <sil> are looked up like any other word.
     """
     if strict:
         pieces = split_words(text) if isinstance(text, str) else text
@@ -106,7 +107,7 @@ def tokens(text: str | Sequence[str], lexicon: Lexicon) -> list[Token]:
 
 
 def _with_spaced_forms(line: str, lexicon: Lexicon) -> list[str]:
-    """Split a line at spaces, except those inside a remark or a number form such as 10 000 €."""
+    """Split a line at spaces, but keep together a number such as 10 000 € or a [long note]."""
     spans = []
     if "[" in line or "{" in line:
         spans += [match.span() for match in _REMARKS.finditer(line)]
@@ -123,7 +124,10 @@ def _with_spaced_forms(line: str, lexicon: Lexicon) -> list[str]:
 
 
 def _with_headwords(found: list[Token], lexicon: Lexicon) -> list[Token]:
-    """Join the tokens of a headword such as "ad hoc", if the dictionary lacks one of its words."""
+    """Join adjacent tokens that match a multi-word dictionary entry, such as "ad hoc".
+
+    They stay apart if the dictionary also has each of their words by itself.
+    """
     spellings = [spelling.loose(spelling.bare(token.written)) for token in found]
     result = []
     index = 0
@@ -150,21 +154,27 @@ def _is_listed(token: Token, lexicon: Lexicon) -> bool:
 
 
 class _Reader:
-    """Finds the readings of tokens. `in_capitals` says that the whole text is in capitals."""
+    """Finds the word sequences that may be spoken for written tokens, such as $5 or FBI.
+
+    Each such sequence is called a reading. `in_capitals` says that the whole text is in capitals.
+    """
 
     def __init__(self, lexicon: Lexicon, in_capitals: bool) -> None:
         self._lexicon = lexicon
         self._in_capitals = in_capitals
 
     def token(self, written: str) -> Token | None:
-        """Return a token with its readings, or None if it is not spoken, as punctuation is not."""
+        """Return a token with the ways to say it, or None if it is silent, like punctuation."""
         if written.lower() in MARKERS:
             return Token(written, ((PAUSE,),)) if written.lower() == PAUSE else None
         token = self._token_of(written, self._read(written))
         return token if token.readings[0] else None
 
     def read_in_context(self, found: list[Token], line: str) -> None:
-        """Update `found` where a number's reading depends on its neighbours, as in "May 5"."""
+        """Correct how numbers are spoken where the neighbouring words matter, as in "May 5".
+
+        `found` holds the tokens of `line`, and is changed in place.
+        """
         assert self._lexicon.language
         reader = forms.reader(self._lexicon.language)
         telephone = reader.telephone_groups(line)
@@ -181,7 +191,10 @@ class _Reader:
                     found[index] = self._token_of(written, self._read_part(part))
 
     def _token_of(self, written: str, readings: Iterable[Reading]) -> Token:
-        """Make a token. Readings whose words all have pronunciations are moved to the front."""
+        """Make a Token from its written text and the word sequences that may be said for it.
+
+        Sequences whose words are all in the lexicon are moved to the front.
+        """
         distinct = list(dict.fromkeys(readings))
         if len(distinct) > 1:
             known = self._lexicon.entries.keys()
@@ -189,11 +202,11 @@ class _Reader:
         return Token(written, tuple(distinct))
 
     def _read(self, piece: str, *, reads_out: bool = True) -> list[Reading]:
-        """Return the readings of a string, which is a token or a part of one.
+        """Return the word sequences that may be spoken for a token, or for a part of one.
 
         The string is first looked up whole. If it is unknown, it is split, at the clearest
-        boundaries first, and the parts are read in turn. `reads_out` allows numbers to be expanded
-        into words.
+        boundaries first, and each part is treated in the same way. `reads_out` allows numbers to be
+        expanded into words.
         """
         lexicon = self._lexicon
         entries = lexicon.matches(piece)
@@ -240,7 +253,7 @@ class _Reader:
         return bool(noises) and any(text in noises for text in spellings)
 
     def _or_letters(self, piece: str, readings: list[Reading]) -> list[Reading]:
-        """Add a reading by the names of its letters, if `piece` may be an initialism."""
+        """Return the ways to say `piece`: `readings`, and letter by letter if it is like FBI."""
         if piece.islower() or piece.istitle():  # a shortcut for the usual case
             return readings
         word = spelling.bare(piece)
@@ -249,7 +262,7 @@ class _Reader:
         )
 
     def _read_part(self, part: TokenPart) -> list[Reading]:
-        """Return the readings of one part of a token that has a number, such as MP or 3 in MP3."""
+        """Return the ways to say one part of a token that has a number: MP or 3 in MP3."""
         if part.kind is PartKind.TEXT:
             return self._read(part.written, reads_out=False)
         head, apostrophe, rest = part.written.partition("'")
@@ -262,7 +275,7 @@ class _Reader:
         return said or [(part.written.replace(" ", SPACE),)]
 
     def _read_letters(self, letters: str) -> list[Reading]:
-        """Read the letters of a token such as MP3 or Win10."""
+        """Return the ways to say the letters in MP3 or Win10: one by one, or as a word."""
         as_word = self._said(letters)
         if not (letters.isupper() or letters.islower()) or len(letters) > _MAX_SPELT:
             return [as_word]
@@ -280,10 +293,10 @@ class _Reader:
 
 
 def _in_turn(parts: Sequence[Sequence[Reading]]) -> list[Reading]:
-    """Combine the readings of consecutive parts into readings of the whole.
+    """Return the ways to say a whole token, given the ways to say each of its parts.
 
-    The combinations are sorted by the sum of their parts' ranks, and the best MAX_READINGS are
-    kept.
+    Each part lists its word sequences, the likeliest first. Their combinations are sorted by the
+    sum of their positions in those lists, and the first MAX_READINGS are kept.
     """
     combined: list[tuple[int, Reading]] = [(0, ())]
     for readings in parts:

@@ -31,7 +31,10 @@ _HISTORY_FRAMES = STEADY_FRAMES + _MEDIAN_FRAMES
 
 
 class Levels(NamedTuple):
-    """The measurements of a run of frames. Each array has a row for each frame."""
+    """The level of each frequency band in consecutive audio frames, with flags for each frame.
+
+    Each array has a row for each frame.
+    """
 
     decibels: Float32  # (n_frame, n_band)
     is_blank: Bools  # all of the frame's samples are zero, once rounded to 16 bits
@@ -46,7 +49,10 @@ class Levels(NamedTuple):
 
 
 class Meter:
-    """Measures a sound that comes in blocks. The sizes of the blocks do not change the result."""
+    """Measures the level in each frequency band and frame of audio that arrives in blocks.
+
+    The sizes of the blocks do not change the result.
+    """
 
     def __init__(self, rate: float) -> None:
         self.shift = round(rate / FRAME_RATE)  # samples in a frame
@@ -60,7 +66,7 @@ class Meter:
         self._is_blank = np.zeros(0, bool)
 
     def measure(self, block: Samples) -> Levels:
-        """Return the levels of the frames that this block completes."""
+        """Take the next block of samples, and return the band levels of the frames it completes."""
         samples = np.concatenate([self._samples, block], dtype=np.float32)
         n_frame = (len(samples) - 1) // self.shift - 1
         self._samples = samples[n_frame * self.shift :]
@@ -84,7 +90,11 @@ class Meter:
 
 
 def _levels(powers: Float32, is_blank: Bools) -> Levels:
-    """Smooth the band powers, and find where they are steady. No frame depends on later ones."""
+    """Turn each frame's band powers into smoothed decibels, and mark where they are steady.
+
+    `is_blank` marks the frames whose samples are all zero. No frame's result depends on later
+    frames.
+    """
     origin = _MEDIAN_FRAMES // 2
     medians = [
         ndimage.median_filter(band, _MEDIAN_FRAMES, origin=origin, mode="nearest")
@@ -102,13 +112,17 @@ def _levels(powers: Float32, is_blank: Bools) -> Levels:
 
 
 def _has_small_range(decibels: Float32, is_ignored: Bools) -> Bools:
-    """Return, for each frame, whether every band was steady in the last STEADY_FRAMES."""
+    """Return, for each frame, whether the level of every frequency band has been steady.
+
+    Steady means that it varied by less than STEADY_RANGE_DB over the last STEADY_FRAMES frames. The
+    frames that `is_ignored` marks do not count.
+    """
     highest = _recent_max(np.where(is_ignored[:, None], -np.inf, decibels), STEADY_FRAMES)
     lowest = -_recent_max(np.where(is_ignored[:, None], -np.inf, -decibels), STEADY_FRAMES)
     return np.asarray((highest - lowest < STEADY_RANGE_DB).all(axis=1))
 
 
 def _recent_max(values: np.ndarray, n_frame: int) -> np.ndarray:
-    """Return the maximum of the `n_frame` frames that end with each frame."""
+    """Return a running maximum of `values`, over each frame and the `n_frame` - 1 before it."""
     origin = (n_frame - 1) // 2
     return np.asarray(ndimage.maximum_filter1d(values, n_frame, 0, mode="nearest", origin=origin))

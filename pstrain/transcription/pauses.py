@@ -1,8 +1,9 @@
 """Cut a recording or a stream at its pauses, into segments to decode one at a time.
 
-Two questions are kept apart. A stretch is left out only if it is steady in every frequency band,
-as silence, hiss and hum are. All other sound goes to the decoder, however noisy or quiet it is.
-Pauses, which are judged against the speech around them, only choose where that sound is cut.
+What to leave out and where to cut are decided separately. A stretch is left out only if its level
+is steady in every frequency band, as in silence, hiss and hum. All other sound goes to the decoder,
+however noisy or quiet it is. Pauses, which are found by comparison with the speech around them,
+only decide where that sound is cut.
 """
 
 from collections.abc import Iterator
@@ -52,10 +53,10 @@ _BACKGROUND_QUANTILE = 0.1
 
 
 class PauseCutter:
-    """Finds the segments of a sound that comes in blocks. Each segment is a range of samples.
+    """Cuts audio that arrives in blocks into segments, at its pauses.
 
-    The sizes of the blocks do not change the result. A grammar must match a whole segment, so with
-    `has_grammar` only long pauses end one.
+    Each segment is a range of sample indices. The sizes of the blocks do not change the result. A
+    grammar must match a whole segment, so with `has_grammar` only long pauses end one.
     """
 
     def __init__(self, rate: float, *, has_grammar: bool = False) -> None:
@@ -63,7 +64,7 @@ class PauseCutter:
         self._has_grammar = has_grammar
         self._n_sample = 0
         self._levels = self._meter.measure(np.zeros(0, np.float32))
-        # The rest count frames from the start of the sound.
+        # The attributes below are frame indices, counted from the start of the audio.
         self._offset = 0  # the first frame in self._levels
         self._now = 0  # the frames before this have been judged
         self._start = 0  # of the next segment
@@ -71,11 +72,14 @@ class PauseCutter:
 
     @property
     def n_settled(self) -> int:
-        """The number of samples, from the start, that no later segment can include."""
+        """The number of samples at the start of the audio that no future segment can include."""
         return self._start * self._meter.shift
 
     def add(self, block: Samples) -> list[range]:
-        """Take mono samples on the 16-bit scale, and return the segments that are now complete."""
+        """Take the next block of audio, and return the sample range of each segment it completes.
+
+        The samples must be mono, and scaled like 16-bit integers.
+        """
         self._n_sample += len(block)
         kept = self._levels.between(self._start - self._offset)
         self._levels = kept.followed_by(self._meter.measure(block))
@@ -87,7 +91,7 @@ class PauseCutter:
         return segments
 
     def finish(self) -> list[range]:
-        """Return the last segments, once the sound has ended."""
+        """Return the sample ranges of the remaining segments, once the audio has ended."""
         segments = list(self._pass_steady_sound(self._offset + len(self._levels.is_blank)))
         if self._has_sound(self._steady_end, self._now):
             last = self._segment_until(self._now)
@@ -101,14 +105,17 @@ class PauseCutter:
         return self._levels.between(first - self._offset, end - self._offset)
 
     def _has_sound(self, first: int, end: int) -> bool:
-        """Return whether these frames hold more than zeros and clicks."""
+        """Return whether the frames from `first` to `end` hold more than zeros and clicks."""
         if end - first < _SHORTEST_SOUND:
             return False
         n_nonzero = int(np.count_nonzero(~self._between(first, end).is_blank))
         return n_nonzero >= _SHORTEST_SOUND
 
     def _segment_until(self, end: int) -> range:
-        """End the present segment at a frame, and return its samples. The next one starts there."""
+        """End the current segment of audio at the frame `end`, and return its range of samples.
+
+        The next segment starts at that frame.
+        """
         n_before, n_after = _silent_margins(self._between(self._start, end).decibels)
         shift = self._meter.shift
         samples = range((self._start + n_before) * shift, (end - n_after) * shift)
@@ -117,7 +124,10 @@ class PauseCutter:
         return samples
 
     def _pass_steady_sound(self, until: int) -> Iterator[range]:
-        """Move on to the frame `until`. If a steady stretch ends a segment, yield that segment."""
+        """Advance to the frame `until`, skipping audio of steady level, such as silence or hum.
+
+        If such audio ends a segment of speech, yield that segment's range of samples.
+        """
         ends = self._now + 1 + np.flatnonzero(self._between(self._now, until).ends_steady)
         self._now = until
         if not len(ends):
@@ -129,7 +139,10 @@ class PauseCutter:
         self._start = max(self._start, self._steady_end - _MARGIN)
 
     def _cut_at_pause(self) -> Iterator[range]:
-        """Yield a segment if the sound since the last one has a good pause, or is too long."""
+        """Yield the sample range of a new segment, if the audio not yet cut has a suitable pause.
+
+        If that audio is too long to wait for a pause, it is cut where it is quietest.
+        """
         length = self._now - self._start
         if length < _LONG_PAUSE:
             return
@@ -142,7 +155,7 @@ class PauseCutter:
 
 
 def _speech_over_noise(levels: Levels) -> tuple[Float32, Bools]:
-    """Return each frame's height over the noise in decibels, and whether it seems to be speech."""
+    """Return each frame's level above the noise in decibels, and whether it seems to be speech."""
     # Exact zeros say nothing about the noise.
     without_blanks = np.where(levels.is_near_blank[:, None], np.inf, levels.decibels)
     noise = ndimage.grey_opening(without_blanks, (_NOISE_WINDOW, 1))
@@ -158,7 +171,10 @@ def _speech_over_noise(levels: Levels) -> tuple[Float32, Bools]:
 
 
 def _pause(heights: Float32, is_speech: Bools, *, has_grammar: bool) -> int | None:
-    """Return the frame at which to cut, or None to wait for more sound."""
+    """Return a frame in a pause at which to cut the audio, or None to wait for more audio.
+
+    `heights` is each frame's level above the noise, in decibels.
+    """
     n_frame = len(heights)
     # Each row has the first frame and the end of a run of speech.
     runs = np.flatnonzero(np.diff(is_speech, prepend=False, append=False)).reshape(-1, 2)
@@ -186,7 +202,11 @@ def _pause(heights: Float32, is_speech: Bools, *, has_grammar: bool) -> int | No
 
 
 def _quietest(heights: Float32, first: int, end: int) -> int:
-    """Return the last of the quietest frames in a range, so that a breath stays with its speech."""
+    """Return the quietest frame from `first` to `end`, as a place to cut the audio.
+
+    `heights` is each frame's level above the noise, in decibels. Of frames that are about equally
+    quiet, the last is chosen, so that a breath stays with the speech before it.
+    """
     smoothed = ndimage.uniform_filter1d(heights, _QUIETEST_STRETCH)[first:end]
     return first + int(np.flatnonzero(smoothed <= smoothed.min() + _EQUAL_DB)[-1])
 
@@ -210,13 +230,17 @@ def _silent_margins(decibels: Float32) -> tuple[int, int]:
 
 
 def _n_steady(decibels: Float32) -> int:
-    """Return how many frames pass before the level changes in any band."""
+    """Count the frames at the start of `decibels` in which every band keeps a steady level."""
     ranges = np.maximum.accumulate(decibels) - np.minimum.accumulate(decibels)
     return int(np.count_nonzero((ranges < STEADY_RANGE_DB).all(axis=1)))
 
 
 def _starts_with_background(inner: Float32, margin: Float32) -> bool:
-    """Return whether `inner` begins with background noise that is louder than the `margin`."""
+    """Return whether a segment's sound begins with background noise louder than its margin.
+
+    `margin` is the steady sound at one edge of the segment, and `inner` is the sound next to it.
+    Both are levels in decibels, with the shape (n_frame, n_band).
+    """
     levels = inner.mean(axis=1)
     edge = levels[_SETTLING_FRAMES:][:_BACKGROUND_FRAMES]
     if len(edge) < _BACKGROUND_FRAMES or not len(margin):

@@ -51,7 +51,11 @@ class DividedRecording(NamedTuple):
 def divide_all(
     recordings: Sequence[Utterance], front_end: FrontEnd, n_threads: int, *, has_grammar: bool
 ) -> tuple[list[DividedRecording], list[Skip]]:
-    """Cut the recordings into segments. Report and also return those that cannot be read."""
+    """Cut recordings into segments at their pauses, ready for decoding.
+
+    Return the divided recordings, and those that were skipped because they cannot be read. The
+    skipped ones are also reported to the user.
+    """
 
     def attempt(whole: Utterance) -> DividedRecording | Skip:
         try:
@@ -97,7 +101,10 @@ def _segment_of(whole: Utterance, samples: range, rate: float) -> Utterance:
 
 
 def _is_best_whole(samples: Samples, ranges: Sequence[range], front_end: FrontEnd) -> bool:
-    """Return whether a recording is short, and has little steady sound outside its segments."""
+    """Return whether a recording should be decoded whole, and not cut into the `ranges`.
+
+    That is so if it is short, and little of it is silence or steady noise outside those ranges.
+    """
 
     def seconds_of_sound(sound: Samples) -> float:
         shortened, _ = without_zeros(sound, front_end)
@@ -116,7 +123,11 @@ def transcribe_all(
     *,
     adapt: bool,
 ) -> list[Transcript]:
-    """Decode the recordings. With `adapt`, fit the model to each speaker, and decode them again."""
+    """Decode the segments of the recordings, and return a transcript of each recording.
+
+    With `adapt`, the acoustic model is then adapted to each speaker by MLLR, and the recordings are
+    decoded again. `advance` reports progress.
+    """
     advance_pass = progress_bar.part(advance, 1 / 2 if adapt else 1)
     hypotheses = _decode(recognizers.main, _all_segments(recordings), advance_pass)
     if recognizers.has_grammar:
@@ -150,7 +161,10 @@ def _decode(
 def _with_whole_sentences(
     recognizers: Recognizers, recording: DividedRecording, hypotheses: Hypotheses
 ) -> DividedRecording:
-    """Join the segments that make one sentence of the grammar. `hypotheses` gains their results."""
+    """Return a recording with its segments joined where they make one sentence of the grammar.
+
+    The hypothesis of each joined segment is stored in `hypotheses`.
+    """
     if len(recording.segments) < 2:
         return recording
     rate = recognizers.model.front_end.samprate
@@ -193,9 +207,11 @@ def _fit_speakers(
     folder: Path,
     n_threads: int,
 ) -> FilesOf:
-    """Write an MLLR transform for each speaker in `folder`, and return a function that finds it.
+    """Estimate an MLLR transform for each speaker, and write the transforms in `folder`.
 
-    The adaptation is unsupervised: the words of the first pass serve as the transcript.
+    Return a function that gives {"mllr": path} for a segment, or {} if its speaker has no
+    transform. The adaptation is unsupervised: the `hypotheses` of the first pass serve as
+    transcripts.
     """
     model = recognizer.model
     texts = Texts()

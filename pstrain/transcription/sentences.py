@@ -1,7 +1,7 @@
-"""Under a grammar, join the segments of a sentence that a long pause has split.
+"""When decoding with a grammar, join the segments of a sentence that a pause has split.
 
-Half of a sentence usually matches nothing in the grammar. So neighbouring segments are decoded
-again as one, and the result is kept if it is better than their separate results.
+Half of a sentence usually matches nothing in the grammar. So neighbouring segments of audio are
+decoded again as one, and the result is kept if it is better than their separate results.
 """
 
 import contextlib
@@ -22,7 +22,11 @@ _SCORE_TOLERANCE = 1.2
 
 
 class Recognizers:
-    """The main recogniser of a transcription, and a slower one that only joining needs."""
+    """The main recogniser for transcribing, and a slower one whose scores are comparable.
+
+    The slower one is needed only with a grammar, to decide whether neighbouring segments of audio
+    make one sentence.
+    """
 
     def __init__(self, main: Recognizer, grammar: Place | None) -> None:
         self.main = main
@@ -60,8 +64,9 @@ class DecodedSegment(NamedTuple):
 
 
 class Joiner:
-    """Takes decoded segments in order, and gives each back once no later one can join it.
+    """Joins neighbouring segments of audio that together make one sentence of a grammar.
 
+    It takes decoded segments in order, and gives each back once no later one can be joined to it.
     `decode` recognises a range of samples again, with scores that are comparable between ranges.
     `rate` is the sample rate in Hz.
     """
@@ -72,7 +77,7 @@ class Joiner:
         self.held: list[DecodedSegment] = []  # only the first of these can have words
 
     def add(self, segment: DecodedSegment) -> list[DecodedSegment]:
-        """Take the next segment, and return the segments that are now final."""
+        """Take the next decoded segment, and return the segments that can no longer be joined."""
         final = self.release_before(segment.samples.start)
         for index in range(len(self.held)):
             joined = self._joined([*self.held[index:], segment])
@@ -104,7 +109,10 @@ class Joiner:
         return self.release() if pause_seconds > _MAX_HESITATION_SECONDS else []
 
     def _joined(self, segments: list[DecodedSegment]) -> DecodedSegment | None:
-        """Return the sentence that the segments make together, or None if they are better apart."""
+        """Decode neighbouring segments of audio as one, and return that joined segment.
+
+        Return None if it is no sentence of the grammar, or if the separate results are better.
+        """
         sentences = [segment for segment in segments if segment.hypothesis.words]
         if len(sentences) > 1:
             return None

@@ -1,4 +1,7 @@
-"""Let a signal end a live stream as the end of its input would, so that nothing heard is lost."""
+"""Let a signal such as Ctrl-C end a live audio stream as if its input had ended.
+
+The audio that has already arrived is then still transcribed.
+"""
 
 import contextlib
 import io
@@ -16,7 +19,7 @@ _PIPE_BYTES = 2**16
 
 
 class StoppableInput(io.RawIOBase):
-    """A stream that ends early once `signal_number` is set."""
+    """An input stream that reports end of file once a signal handler sets `signal_number`."""
 
     def __init__(self, source: io.BufferedIOBase) -> None:
         self.signal_number: int | None = None

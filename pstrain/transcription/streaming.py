@@ -34,12 +34,15 @@ _BLOCK_SECONDS = 0.1
 
 
 def is_stream(place: Place) -> bool:
-    """Return whether audio is standard input, or a pipe such as the shell's <(command)."""
+    """Return whether `place` is "-" for standard input, or a pipe such as a shell's <(command)."""
     return place == STREAM or Path(place).is_fifo()
 
 
 def opened(place: Place) -> contextlib.AbstractContextManager[io.BufferedIOBase]:
-    """Open a pipe or standard input as bytes. Standard input stays open after the block."""
+    """Open a pipe, or standard input for "-", to read bytes in a `with` block.
+
+    Standard input stays open after the block.
+    """
     if place != STREAM:
         return Path(place).open("rb")
     source = getattr(sys.stdin, "buffer", None)
@@ -63,11 +66,11 @@ def follow(
     format: str,
     live: TextIO | None,
 ) -> Transcript:
-    """Transcribe a stream until it ends, and write the transcript to any `destination`.
+    """Transcribe an audio stream until it ends, and write the transcript to any `destination`.
 
     `raw_rate` is the sample rate of a stream that has no header; None stands for the model's rate.
-    Each segment's words are printed on `live` at once, if the format has lines that stand alone.
-    Other formats are printed at the end, unless there is a destination.
+    If the output `format` can be written line by line, the words of each segment of speech are
+    printed on `live` at once. Other formats are printed at the end, unless there is a destination.
     """
     listener = _Listener(recognizers)
     whole = Transcript(ID, None, 0)
@@ -103,7 +106,10 @@ def _print(transcript: Transcript, format: str, live: TextIO, stream: StoppableI
 def _decoded_segments(
     stream: StoppableInput, raw_rate: float, listener: "_Listener"
 ) -> Iterator[DecodedSegment]:
-    """Yield each segment of the stream. If the stream is damaged, fail only after the last one."""
+    """Cut an audio stream at its pauses, and yield each segment with its hypothesis.
+
+    If the stream is damaged, the error is raised only after the segments before the damage.
+    """
     blocks = _gathered(audio_stream.blocks(io.BufferedReader(stream), raw_rate))
     damage = None
     while True:
@@ -137,7 +143,10 @@ def _gathered(blocks: Iterable[Audio]) -> Iterator[Audio]:
 
 
 class _Listener:
-    """Cuts blocks of audio into segments, and decodes them. It keeps only the samples it needs."""
+    """Cuts a live audio stream into segments at its pauses, and decodes them.
+
+    It keeps in memory only the samples that it may still have to decode.
+    """
 
     def __init__(self, recognizers: Recognizers) -> None:
         self._recognizers = recognizers
@@ -154,7 +163,7 @@ class _Listener:
         return round(1000 * (self._n_dropped + len(self._samples)) / self.rate)
 
     def add(self, block: Audio) -> Iterator[DecodedSegment]:
-        """Yield the segments that this block completes."""
+        """Take the next block of audio, and yield the decoded segments that it completes."""
         samples = to_mono(block, max(block.rate, self.rate)).astype(np.float32)
         if block.rate != self.rate:
             # One resampler serves all the blocks, or there would be a click at each join.
@@ -164,7 +173,7 @@ class _Listener:
         self._drop_used_samples()
 
     def finish(self) -> Iterator[DecodedSegment]:
-        """Yield the last segments, once the stream has ended."""
+        """Decode and yield the remaining segments of speech, once the audio stream has ended."""
         if self._resampler:
             yield from self._take(self._resampler.resample_chunk(self._samples[:0], last=True))
         yield from self._decode(self._cutter.finish())

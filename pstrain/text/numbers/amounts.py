@@ -1,4 +1,4 @@
-"""Read out an amount: a whole number or a decimal, alone or with a currency, per cent or a unit."""
+"""Expand a whole number or a decimal into words, with any currency, per cent or unit."""
 
 import re
 from collections.abc import Sequence
@@ -24,10 +24,11 @@ class Number(NamedTuple):
 
 
 def joined(*parts: Sequence[str]) -> list[str]:
-    """Combine the readings of consecutive parts, each of which lists its usual reading first.
+    """Return ways to say a whole expression, given the ways to say each of its parts.
 
-    The first result uses the usual reading of every part. Each further result changes one part to
-    another of its readings. The result is empty if any part has no reading.
+    Each part lists its usual wording first. The first result uses the usual wording of every part.
+    Each further result changes one part to another of its wordings. The result is empty if any
+    part's list is empty.
     """
     if not all(parts):
         return []
@@ -39,10 +40,10 @@ def joined(*parts: Sequence[str]) -> list[str]:
 
 
 class AmountReader:
-    """Reads out the amounts of one language.
+    """Expands amounts, such as 12, 3.5 or $5, into the spoken words of one language.
 
-    A reading is a string of words. The methods return lists of readings, with the usual one first.
-    A list is empty if the correct reading is not known.
+    A reading is one way to say an amount, as a string of words. The methods return lists of
+    readings, with the usual one first. A list is empty if the correct reading is not known.
     """
 
     def __init__(self, language: str) -> None:
@@ -81,7 +82,10 @@ class AmountReader:
         return mark == "." and (len(after) != 3 or not before.strip("0"))
 
     def alone(self, number: Number) -> list[str]:
-        """Read a number with no unit. Plain digits may be a year or a telephone number."""
+        """Return the ways to say a number that has no unit.
+
+        If it is written only in digits, it may also be said as a year or a telephone number.
+        """
         if not number.is_plain:
             return self.quantity(number)
         digits = number.whole
@@ -102,13 +106,16 @@ class AmountReader:
         return [*cardinals, *years, *pairs, *one_by_one]
 
     def year(self, digits: str) -> list[str]:
-        """Read digits that are known to be a year."""
+        """Return the ways to say digits that are known to be a year."""
         if self.language in ("zh", "yue"):
             return [*self.numerals.years(int(digits)), *self.numerals.cardinals(int(digits))]
         return self.alone(Number(digits, "", is_plain=True))[:3]
 
     def quantity(self, number: Number, gender: str = "") -> list[str]:
-        """Read a number that counts or measures something. `gender` is that of its noun."""
+        """Return the ways to say a number that counts or measures something.
+
+        `gender` is the grammatical gender of the noun that is counted.
+        """
         if len(number.whole) > MAX_DIGITS:
             return []
         if number.decimals:
@@ -149,7 +156,10 @@ class AmountReader:
         return f"{numeral} {conventions.RUSSIAN_PARTS[n_decimal]}{ending}"
 
     def with_unit(self, number: Number, symbol: str, scale: str = "") -> list[str]:
-        """Read a number with a currency, per cent or a unit. `scale` is a word such as million."""
+        """Return the ways to say a number with `symbol`: a currency, per cent or a unit.
+
+        `scale` is a word that follows the number, such as "million".
+        """
         if scale:
             counts = joined(self.quantity(number), [scale])
             return self.named(counts, symbol, _PLURAL)
@@ -173,7 +183,10 @@ class AmountReader:
         ]
 
     def _filled(self, pattern: str, numeral: str, symbol: str) -> str:
-        """Put a numeral in a unit's pattern. Some languages say "a million of euros"."""
+        """Put a number's words into a pattern for a unit, such as "{} euros".
+
+        The word for "of" is added where the language needs it, as in "un million d'euros".
+        """
         endings = self.conventions.before_of
         if not endings or symbol == PERCENT or not re.search(f"(?:{endings})$", numeral):
             return pattern.format(numeral)
@@ -181,7 +194,7 @@ class AmountReader:
         return _FRENCH_ELISION.sub("d'", text) if self.language == "fr" else text
 
     def _with_cents(self, number: Number, sign: str) -> list[str]:
-        """Read money that has two decimals, as in "five dollars and fifty cents"."""
+        """Return the ways to say money with two decimals: "five dollars and fifty cents"."""
         whole = Number(number.whole or "0", "", is_plain=False)
         money = self.with_unit(whole, sign)[:1]
         n_cent = int(number.decimals)

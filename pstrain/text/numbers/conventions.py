@@ -1,7 +1,8 @@
-"""How each language says dates, times, money and the other forms that CLDR's rules leave out.
+"""How each language says dates, times, money and other expressions with numbers.
 
-If a language's entry lacks a form, that form is not read out. Where there are several patterns for
-a form, the usual one is first.
+These tables hold what the number rules in Unicode's locale data (CLDR) leave out. If a language has
+no pattern for a kind of expression, that kind is not expanded into words. Where there are several
+patterns, the usual one is first.
 """
 
 # ruff: noqa: RUF001
@@ -13,7 +14,7 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Conventions:
-    """How one language writes and says numbers. An empty field means that it is not known."""
+    """How one language writes and says numbers. A field is empty if its value is not known."""
 
     ordinal_ending: str = ""  # a regular expression for what follows the digits, as in 1er
     has_ordinal_dot: bool = False  # whether 3. is "third"
@@ -270,6 +271,6 @@ KOREAN_COUNTERS = re.compile("개(?!월|국)|명|살|시|마리|잔|권|병|가�
 
 
 def of(language: str) -> Conventions:
-    """Return the conventions of a language such as pt_PT."""
+    """Return the conventions for writing and saying numbers in a language such as pt_PT."""
     general = _BY_LANGUAGE.get(language.partition("_")[0], Conventions())
     return _BY_LANGUAGE.get(language, general)

@@ -1,4 +1,4 @@
-"""Read out the forms that are special to English: clock times, fractions, plurals and more."""
+"""Expand clock times, fractions, plurals such as 1990s and the like into English words."""
 
 import re
 
@@ -47,7 +47,7 @@ def ordinal_ending(number: int) -> str:
 
 
 def plural(numeral: str) -> str:
-    """Return the plural of a numeral, as in 1990s, 6s and 100s."""
+    """Return the plural of an English number word, such as "nineties" for "ninety"."""
     numeral = re.sub(r"^(one|a) (?=\w+$)", "", numeral)
     if numeral.endswith("y"):
         return f"{numeral[:-1]}ies"
@@ -55,7 +55,10 @@ def plural(numeral: str) -> str:
 
 
 def in_pairs(number: int, numerals: Numerals) -> list[str]:
-    """Return the readings such as "three eighty" for 380, and "twenty oh five" for 2005."""
+    """Say a number in two groups: "three eighty" for 380, or "twenty oh five" for 2005.
+
+    The result is a list, which is empty if the number is not said in that way.
+    """
     hundreds, rest = divmod(number, 100)
     if not 1 <= hundreds <= 99:
         return []
@@ -71,7 +74,10 @@ def _two_digits(number: int, numerals: Numerals) -> list[str]:
 
 
 def clock(hour: int, minute: int, half_of_day: str, numerals: Numerals) -> list[str]:
-    """Read a time of day. `half_of_day` is "a" or "p" if am or pm follows it."""
+    """Return the ways to say a time of day in English.
+
+    `half_of_day` is "a" if am follows the time, "p" if pm does, and otherwise empty.
+    """
     written = numerals.cardinals(hour)[0]
     on_dial = numerals.cardinals(hour % 12 or 12)[0]
     if minute:
@@ -95,7 +101,7 @@ def clock(hour: int, minute: int, half_of_day: str, numerals: Numerals) -> list[
 
 
 def _past_or_to(hour: int, minute: int, numerals: Numerals) -> list[str]:
-    """Return readings such as "ten past six" and "a quarter to seven"."""
+    """Return the ways to say a time with "past" or "to", such as "ten past six"."""
     if minute % 5:
         return []
     is_past = minute <= 30
@@ -107,7 +113,7 @@ def _past_or_to(hour: int, minute: int, numerals: Numerals) -> list[str]:
 
 
 def fraction(numerator: int, denominator: int, numerals: Numerals) -> list[str]:
-    """Read a proper fraction. Return nothing for a pair such as 24/7 or 9/11."""
+    """Return the ways to say a proper fraction in English, or none for 24/7 or 9/11."""
     if not 0 < numerator < denominator or denominator not in _USUAL_DENOMINATORS:
         return []
     ordinal = numerals.ordinals(denominator)[0].removeprefix("one ")

@@ -1,8 +1,9 @@
-"""Find the numbers in a token, and read them out.
+"""Find the numbers in a written token, and expand them into spoken words.
 
 A form is a run of digits with the signs and letters that belong to it, such as $5.50, 21st or 9:30.
-Rules for dates, times, amounts and so on are tried in turn, and the first that fits gives the
-readings. A form that no rule fits is left as it was written.
+A reading is one way to say a form, as a string of words. Rules for dates, times, amounts and so on
+are tried in turn, and the first that fits gives the readings. A form that no rule fits is left as
+it was written.
 """
 
 import enum
@@ -93,7 +94,10 @@ class PartKind(enum.Enum):
 
 
 class TokenPart(NamedTuple):
-    """A part of a token, with its readings. A number that has none is left as it was written."""
+    """A part of a written token, such as MP or 3 in MP3, with the ways to say it.
+
+    `readings` has those ways, as strings of words. A number with none is left as it was written.
+    """
 
     kind: PartKind
     written: str
@@ -107,7 +111,10 @@ def reader(language: str) -> "NumberReader":
 
 
 class NumberReader:
-    """Reads out the numbers and signs of one language. The usual reading is always first."""
+    """Expands numbers, and signs such as % and &, into the spoken words of one language.
+
+    The ways to say a number are returned as a list, with the usual one first.
+    """
 
     def __init__(self, language: str) -> None:
         self._amounts = AmountReader(language)
@@ -118,7 +125,7 @@ class NumberReader:
         self.times = TimeReader(self._amounts)
 
     def spaced_forms(self, line: str) -> Iterator[tuple[int, int]]:
-        """Yield the start and end of each form that has spaces, such as 10 000 and $5 million."""
+        """Yield the start and end in `line` of each number with spaces, such as $5 million."""
         for match in _SPACED.finditer(line):
             start, end = match.span()
             sign = _SIGN_BEFORE.search(line, max(0, start - 4), start)
@@ -140,14 +147,14 @@ class NumberReader:
         return {group.strip("()") for text in numbers for group in text.split()}
 
     def digit_by_digit(self, written: str) -> list[str]:
-        """Read a group of a telephone number."""
+        """Return the ways to say one group of a telephone number, digit by digit."""
         texts = self._numerals.digits(re.sub(r"\D", "", written))
         return joined(["plus"], texts) if "+" in written else texts
 
     def parts(self, token: str) -> list[TokenPart]:
-        """Split a token into numbers, letters and other text, and read out the numbers.
+        """Split a token into numbers, letters and other text, and expand the numbers into words.
 
-        The list is empty if the token has no number or sign to read.
+        The list is empty if the token has no number, and no spoken sign such as % or &.
         """
         parts: list[TokenPart] = []
         end = 0
@@ -160,7 +167,7 @@ class NumberReader:
         return parts if any(part.kind is PartKind.NUMBER for part in parts) else []
 
     def _between(self, text: str) -> Iterator[TokenPart]:
-        """Yield the parts of the text between two forms, reading out %, & and currency signs."""
+        """Yield the parts of text beside a number, with %, & and currency signs as words."""
         from babel.lists import format_list
 
         sign = text.strip(PUNCTUATION)
@@ -179,9 +186,9 @@ class NumberReader:
                 yield TokenPart(PartKind.TEXT, piece)
 
     def _parts_of_form(self, form: str, before: str, after: str) -> list[TokenPart]:
-        """Read a form whole if a rule fits it, and otherwise in parts.
+        """Expand an expression such as $5.50 or COVID-19 into words, whole or else in parts.
 
-        `before` and `after` are the rest of the token, on either side of the form.
+        `before` and `after` are the rest of the token, on either side of the expression `form`.
         """
         if len(form) > _MAX_LENGTH:
             return [_number(form, [])]
@@ -205,7 +212,7 @@ class NumberReader:
         return self._mixed(form) or [_number(form, [])]
 
     def _parts_of_piece(self, piece: str) -> list[TokenPart]:
-        """Read one of the pieces into which `_at_joints` split a form."""
+        """Expand into words any numbers in one piece of a compound, such as 19 in COVID-19."""
         if not _NUMERIC.search(piece):
             return list(self._between(piece))
         readings = self._whole(piece)
@@ -214,9 +221,9 @@ class NumberReader:
         return self._mixed(piece) or [_number(piece, [])]
 
     def _at_joints(self, form: str) -> list[str]:
-        """Split a form such as COVID-19 or 5-year-old at its hyphens.
+        """Split a compound such as COVID-19 or 5-year-old at its hyphens or like separators.
 
-        It stays whole in a language whose numerals change inside such a compound.
+        It stays whole in a language whose number words change inside such a compound.
         """
         has_ending = any(letter.islower() for letter in re.findall(r"\d[-:](\D)", form))
         if has_ending and not self._conventions.has_plain_compounds:
@@ -224,7 +231,10 @@ class NumberReader:
         return list(filter(None, _JOINT.split(form)))
 
     def _mixed(self, form: str) -> list[TokenPart]:
-        """Read a token such as 3D or B2B as its letters and its numbers in turn."""
+        """Split a token such as 3D or B2B into letters and numbers, and expand the numbers.
+
+        The list is empty if the token cannot be said in that way.
+        """
         runs = _RUN.findall(form)
         if "".join(runs) != form or not 1 < len(runs) <= _MAX_RUNS:
             return []
@@ -242,7 +252,10 @@ class NumberReader:
         return parts if all(number.readings for number in numbers) else []
 
     def _is_ending(self, letters: str, *, follows_digits: bool) -> bool:
-        """Return whether letters may be an inflection, a unit or a syllable before its tone."""
+        """Return whether letters that touch digits must not be said apart from them.
+
+        They may be an ending or a unit, as in 21st, or a syllable with a tone number, as in ma3.
+        """
         if self._is_english:
             return follows_digits and letters.lower() in ("st", "nd", "rd", "th")
         if follows_digits:
@@ -250,7 +263,11 @@ class NumberReader:
         return self._language in ("zh", "yue", "vi", "th") and not letters.isupper()
 
     def _whole(self, form: str) -> list[str]:
-        """Read a form by the first rule that fits it. Return no readings if none does."""
+        """Return the ways to say an expression with digits, such as 9:30 or $5, as a whole.
+
+        The rules for dates, times, amounts and so on are tried in turn, and the first that fits is
+        used. The list is empty if none fits.
+        """
         if form.isdecimal():
             return self._amount(form)
         rules: list[Callable[[str], list[str]]] = [
@@ -270,7 +287,11 @@ class NumberReader:
         return []
 
     def _before_text(self, form: str, before: str, after: str) -> list[str]:
-        """Read digits whose reading depends on what touches them, as in 3. and 2024年."""
+        """Return the ways to say digits if the next character matters: German 3. or 2024年.
+
+        `before` and `after` are the text on either side. The list is empty if it makes no
+        difference.
+        """
         if not (form.isdecimal() and after and len(form) <= 4):
             return []
         if after[0] == "." and self._conventions.has_ordinal_dot:  # or the end of a sentence
@@ -286,7 +307,7 @@ class NumberReader:
         return []
 
     def _amount(self, form: str) -> list[str]:
-        """Read a number or a range, with any sign, currency, scale or unit, as in -5°C and $3m."""
+        """Return the ways to say an amount or a range, such as 12, -5°C, $3m or 5-10."""
         match = _AMOUNT.fullmatch(form)
         if not match or (match["before"] and match["after"]):
             return []
@@ -316,9 +337,9 @@ class NumberReader:
         return [*map(pattern.format, texts), *texts] if pattern else []
 
     def _up_to(self, written: str, last: Number, ends: list[str], *, has_unit: bool) -> list[str]:
-        """Read a range or a score, such as 5-10 or 3-1.
+        """Return the ways to say a range or a game's score, such as 5-10 or 3-1.
 
-        `written` is the first number. `last` is the second, and `ends` are its readings.
+        `written` is the first number. `last` is the second, and `ends` are the ways to say it.
         """
         first = self._amounts.parse(written)
         if first is None or not self._conventions.range_word:
@@ -336,10 +357,10 @@ class NumberReader:
         return joined(starts[:3], joints, ends[:4])
 
     def _or_apart(self, form: str, digits: str, as_one: list[str]) -> list[str]:
-        """Read `digits` that have spaces, such as 100 200, which may be one number or several.
+        """Return the ways to say `digits` such as 100 200, which may be one number or several.
 
-        `as_one` are the readings as one number. Readings as separate numbers, and digit by digit,
-        are added to them.
+        `form` is the digits with any sign or unit, and `as_one` are the ways to say it as one
+        number. The ways to say it as separate numbers, and digit by digit, are added to them.
         """
         *groups, _ = digits.split()
         last = form.replace(" ".join(groups) + " ", "", 1)
@@ -351,7 +372,7 @@ class NumberReader:
         return [*as_one[:4], *apart] if is_one else [*apart[:1], *as_one[:4], *apart[1:]]
 
     def _with_ending(self, form: str) -> list[str]:
-        """Read an ordinal such as 21st or 1er, or a form such as 1990s or 80er."""
+        """Return the ways to say a number with an ending, such as 21st, 1er, 1990s or 80er."""
         match = _WITH_ENDING.fullmatch(form)
         number = self._amounts.parse(match[1]) if match else None
         if not match or not number or number.decimals or len(number.whole) > MAX_DIGITS:
@@ -384,7 +405,10 @@ class NumberReader:
         return stem + ending
 
     def _with_english_ending(self, number: Number, ending: str) -> list[str]:
-        """Read an English ordinal, or a number with s, which may be a plural or seconds."""
+        """Return the ways to say an English ordinal, or a number with "s" after it.
+
+        The "s" may mark a plural, as in 1990s, or may stand for seconds.
+        """
         value = int(number.whole)
         if ending == english.ordinal_ending(value):
             return self._numerals.ordinals(value)
@@ -398,7 +422,7 @@ class NumberReader:
         return [*plurals, *seconds] if value % 10 == 0 else [*seconds[::-1], *plurals]
 
     def _telephone(self, form: str) -> list[str]:
-        """Read 555-0123, 020-7946-0018 and +442079460018 digit by digit."""
+        """Return the ways to say a telephone number, such as 555-0123 or +442079460018."""
         groups = re.findall(r"\d+", form)
         if not _TELEPHONE.fullmatch(form) or looks_like_date(form):
             return []
@@ -420,7 +444,7 @@ class NumberReader:
         return joined(["plus", ""], [*texts, *in_groups] if is_long else [*in_groups, *texts])
 
     def _fraction(self, form: str) -> list[str]:
-        """Read a fraction such as 3/4 or 1 1/2, which may be written as one character."""
+        """Return the ways to say a fraction, such as 3/4, 1 1/2 or ½."""
         written = re.sub(f" ?([{_VULGAR}])", r" \1", form).strip()
         match = _FRACTION.fullmatch(unicodedata.normalize("NFKC", written))
         if not match or not re.fullmatch(f"[\\d /\u2044{_VULGAR}]+", form):
@@ -443,7 +467,7 @@ class NumberReader:
         return [text] if text else []
 
     def _english_signs(self, form: str) -> list[str]:
-        """Read English 24/7, 16:9, 1.2.3, #1, 18+ and their like."""
+        """Return the ways to say, in English, numbers with signs: 24/7, 16:9, 1.2.3, #1, 18+."""
         if not self._is_english:
             return []
         if re.fullmatch(r"#\d{1,4}", form):
@@ -471,7 +495,7 @@ class NumberReader:
         return [f" {joint} ".join(numbers) for joint in joints]
 
     def _range(self, form: str) -> list[str]:
-        """Read a range of two complete forms, such as 9:00-10:30 or $5-$10."""
+        """Return the ways to say a range of times or amounts, such as 9:00-10:30 or $5-$10."""
         ends = re.split(_DASH, form)
         if len(ends) != 2 or not self._conventions.range_word or _AMOUNT.fullmatch(form):
             return []
@@ -482,7 +506,10 @@ class NumberReader:
 
 
 def _number(written: str, readings: Iterable[str]) -> TokenPart:
-    """Make the TokenPart of a number, removing extra spaces and duplicate readings."""
+    """Make the TokenPart for a written number, from `readings`, the ways to say it.
+
+    Extra spaces and duplicates are removed from the readings.
+    """
     tidy = (" ".join(reading.split()) for reading in readings)
     return TokenPart(PartKind.NUMBER, written, tuple(dict.fromkeys(tidy)))
 

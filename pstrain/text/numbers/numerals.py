@@ -53,7 +53,7 @@ _LARGEST_ORDINAL = {"hu": 39, "lo": 0, "my": 99}  # later ones lose their ending
 
 
 def language_code(name: str) -> str:
-    """Return CLDR's name for a language, which may be typed as en-us or pt-BR."""
+    """Return the code of a language in Unicode's locale data, given a name such as pt-BR."""
     from unicode_rbnf import RbnfEngine
 
     known = {code.lower(): code for code in RbnfEngine.get_supported_languages()}
@@ -67,7 +67,11 @@ def language_code(name: str) -> str:
 
 
 class Numerals:
-    """The numerals of one language. A list of them has the usual form first, and may be empty."""
+    """Spells out whole numbers as the words of one language.
+
+    Most methods return a list of ways to say a number. It has the usual one first, and may be
+    empty.
+    """
 
     def __init__(self, language: str) -> None:
         from unicode_rbnf import RbnfEngine
@@ -92,7 +96,10 @@ class Numerals:
         return [name for name in names if name.startswith(prefix) and "financial" not in name]
 
     def _in_form(self, number: int | str, rule_set: str) -> str:
-        """Spell out a number by one of CLDR's rule sets. Return "" if it has no words for it."""
+        """Spell out a number by a Unicode CLDR rule set, such as "spellout-ordinal".
+
+        Return "" if the rule set has no correct words for the number.
+        """
         from unicode_rbnf.engine import RbnfError
 
         if abs(float(number)) > _LARGEST.get(self._language, 10**MAX_DIGITS - 1):
@@ -109,9 +116,10 @@ class Numerals:
         return list(dict.fromkeys(filter(None, texts)))
 
     def cardinals(self, number: int, gender: str = "") -> list[str]:
-        """Spell out a number in each gender and case.
+        """Return the words for a cardinal number, in each grammatical gender and case.
 
-        The form in the given `gender` comes first. Without a gender, the form for counting does.
+        The form in the given `gender` comes first. If no gender is given, the form that is used for
+        counting comes first.
         """
         preferred = [f"spellout-cardinal-{gender}"] if gender else []
         texts = self._in_forms(number, [*preferred, *self._cardinal_rules])
@@ -144,7 +152,10 @@ class Numerals:
 
     @functools.cached_property
     def point(self) -> str:
-        """The word for the decimal point, or "" if it is not said between plain numerals."""
+        """The word for the decimal point, as in "seven point seven".
+
+        It is "" if the language does not say a decimal as two plain numbers with a word between.
+        """
         for name in self._cardinal_rules:
             seven = re.escape(self.in_form(7, name))
             match = re.fullmatch(f"{seven}(.+){seven}", self.in_form("7.7", name))
@@ -154,6 +165,6 @@ class Numerals:
 
     @functools.cached_property
     def minus(self) -> str:
-        """The pattern of a negative number, with {} for the number, or "" if there is none."""
+        """The pattern for saying a negative number, such as "minus {}", or "" if it is unknown."""
         name = self._cardinal_rules[0]
         return self.in_form(-7, name).replace(self.in_form(7, name), " {} ")

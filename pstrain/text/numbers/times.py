@@ -1,4 +1,7 @@
-"""Read out times of day and dates, and numbers that a neighbouring word shows to be ordinals."""
+"""Expand times of day and dates into spoken words.
+
+A number is also expanded here if a neighbouring word shows it to be an ordinal, as in "May 5".
+"""
 
 import datetime
 import re
@@ -23,10 +26,10 @@ def looks_like_date(form: str) -> bool:
 
 
 class TimeReader:
-    """Reads out the times and the dates of one language.
+    """Expands times of day and dates into the spoken words of one language.
 
-    The methods return lists of readings, with the usual one first. A list is empty if the text is
-    not such a form, or if the correct reading is not known.
+    The methods return lists of ways to say a text, with the usual one first. A list is empty if the
+    text is not a time or a date, or if the correct words are not known.
     """
 
     def __init__(self, amounts: AmountReader) -> None:
@@ -42,7 +45,7 @@ class TimeReader:
             self._month_names.update(name.lower() for name in short_names)
 
     def clock(self, form: str) -> list[str]:
-        """Read a time of day, such as 9:30, 9 h 30 or 9.30pm."""
+        """Return the ways to say a time of day, such as 9:30, 9 h 30 or 9.30pm."""
         match = _CLOCK.fullmatch(form)
         if not match or (match["word"] and match["word"] != self._conventions.clock_word):
             return []
@@ -72,7 +75,7 @@ class TimeReader:
         return [pattern.format_map(fields) for pattern in patterns]
 
     def date(self, form: str) -> list[str]:
-        """Read a date that is written in digits, such as 2020-04-03 or 3/4/2020."""
+        """Return the ways to say a date that is written in digits, such as 3/4/2020."""
         match = _ISO_DATE.fullmatch(form)
         if match:
             year, _, month, day = match.groups()
@@ -113,14 +116,18 @@ class TimeReader:
         ]
 
     def _month(self, number: int) -> str:
-        """Return a month's name. In Japanese, CLDR writes it with digits."""
+        """Return the spoken name of the month with this number.
+
+        Unicode's locale data writes the Japanese names with digits, which must become words.
+        """
         return re.sub(r"\d+", self._numerals.cardinals(number)[0], self._months[number])
 
     def beside(self, before: str, written: str, after: str) -> list[str] | None:
-        """Read the number `written`, if the tokens `before` and `after` decide its reading.
+        """Return the ways to say the number `written`, if its neighbouring tokens decide them.
 
-        Examples are "May 5", "am 3. Mai" and "1 Uhr". Return None if the neighbours decide nothing.
-        Return an empty list if the number is an ordinal, but the language's ordinals are not known.
+        Examples are "May 5", "am 3. Mai" and "1 Uhr". Return None if the tokens `before` and
+        `after` decide nothing. Return an empty list if the number is an ordinal, but the language's
+        ordinals are not known.
         """
         ending = self._conventions.ordinal_after.get(before.lower(), "")
         dates = self.date(written.rstrip(PUNCTUATION)) if ending else []

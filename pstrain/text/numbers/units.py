@@ -77,7 +77,10 @@ _NEUTER_IN_O = ("bg", "cs", "pl", "sk")  # languages in which "euro" is neuter
 
 
 class Units:
-    """The names of units in one language. A pattern has {} in the place of the number."""
+    """The spoken names of currencies and units of measure in one language.
+
+    A name is given as a pattern with {} in the place of the number, such as "{} meters".
+    """
 
     def __init__(self, language: str) -> None:
         from babel import Locale, UnknownLocaleError
@@ -127,7 +130,10 @@ class Units:
         return re.sub(r"\d+", " {} ", text) if re.search(r"\d", text) else ""
 
     def _currency(self, sign: str, count: Decimal) -> str:
-        """Return the spoken name of `count` of a currency, without its country, or else ""."""
+        """Return the spoken name of a currency sign, inflected for `count`, or "" if unknown.
+
+        The country is left out, so that $ is "dollars" and not "US dollars".
+        """
         own_name = self._conventions.currencies.get(sign.removeprefix("US"))
         if own_name is not None:
             return own_name
