@@ -1,4 +1,4 @@
-"""The public class `Corpus`: a sequence of utterances, which can be read from many layouts."""
+"""The public class `Corpus`: a sequence of utterances, read from many corpus formats."""
 
 import itertools
 import logging
@@ -99,15 +99,16 @@ class Corpus(Sequence[Utterance]):
         return sorted({utterance.speaker for utterance in self if utterance.speaker})
 
     def as_read(self) -> list[Utterance]:
-        """Return the utterances in the order of the lines or the tiers that they came from."""
+        """Return the utterances in the order in which they were read from the corpus's files."""
         ranks = {name: rank for rank, name in enumerate(self._ids_as_read)}
         return sorted(self, key=lambda utterance: ranks.get(utterance.id, len(ranks)))
 
     @public
     def split(self, test_fraction: float = 0.05, seed: int = 42) -> tuple["Corpus", "Corpus"]:
-        """Return a training set and a test set, which has about `test_fraction` of the utterances.
+        """Split the corpus, and return a training set and a test set.
 
-        No speaker is in both sets, unless that would make the test set far too large or too small.
+        The test set has about `test_fraction` of the utterances. No speaker is in both sets, unless
+        keeping the speakers apart would make the test set far too large or too small.
         """
         if not 0 <= test_fraction < 1:
             raise InputError(f"test_fraction must be from 0 to below 1, not {test_fraction!r}")
@@ -153,7 +154,10 @@ class Corpus(Sequence[Utterance]):
             transcript.write(Path(transcription), (u.transcript_line() for u in self))
 
     def with_segments(self, wholes: Iterable[Utterance], segments: Iterable[Utterance]) -> "Corpus":
-        """Return a corpus in which the utterances `wholes` are replaced by `segments`."""
+        """Return a corpus in which some long utterances are replaced by their segments.
+
+        The utterances `wholes` are removed, and the utterances `segments` are added.
+        """
         replaced = {utterance.id for utterance in wholes}
         kept = [*(utterance for utterance in self if utterance.id not in replaced), *segments]
         return Corpus(
@@ -175,7 +179,10 @@ class Corpus(Sequence[Utterance]):
 
 
 def tier_names(tier: Tiers | None) -> tuple[str, ...]:
-    """Return the argument `tier`, which may be None, one name or several, as a tuple of names."""
+    """Convert `tier`, which names annotation tiers, to a tuple of names.
+
+    The argument may be None, one name, or a sequence of names.
+    """
     names = (tier,) if isinstance(tier, str) else tier or ()
     if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
         raise UsageError(f"tier takes a name or a list of names, not {tier!r}")
@@ -183,9 +190,10 @@ def tier_names(tier: Tiers | None) -> tuple[str, ...]:
 
 
 def read_with(choice: TierChoice, audio: Place | None, transcription: Place | None) -> Corpus:
-    """Read a corpus, using a choice of tiers that may be shared with other corpora.
+    """Read a corpus, letting `choice` select the tiers of any TextGrids or ELAN files.
 
-    After reading the last of them, the caller must call `choice.check` and `choice.report`.
+    Several corpora may share one TierChoice, so that the user gets one report for all of them.
+    After reading the last corpus, the caller must call `choice.check` and `choice.report`.
     """
     audio_path = Path(audio) if audio else None
     text_path = Path(transcription) if transcription else None

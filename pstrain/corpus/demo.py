@@ -1,4 +1,4 @@
-"""The small synthetic corpus that ships in the package."""
+"""The small demo corpus of synthetic speech that is included in the pstrain package."""
 
 from importlib import resources
 from pathlib import Path
@@ -11,7 +11,7 @@ NAME = "demo"
 
 
 def unpack(folder: Path) -> None:
-    """Write the corpus to `folder` in SphinxTrain's layout: text in etc/, and WAV files in wav/."""
+    """Write the demo corpus to `folder` as SphinxTrain expects: text in etc/, audio in wav/."""
     import soundfile
 
     corpus = Path(str(resources.files("pstrain.etc") / NAME))

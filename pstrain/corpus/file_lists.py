@@ -1,7 +1,7 @@
-"""Read SphinxTrain's two lists of a corpus: the control file (.fileids) and the transcription.
+"""Read SphinxTrain's two lists of a corpus: the control file and the transcription.
 
-This pairs each line of the control file with its transcript, and selects the part of the list that
-one job is to process.
+The control file (.fileids) names the audio of one utterance on each line. This module pairs each of
+those lines with its transcript, and selects the utterances that one job is to process.
 """
 
 import itertools
@@ -40,7 +40,7 @@ class ListedUtterance(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The part of a list that one job processes, as SphinxTrain's flags give it.
+    """The part of a list of utterances that one job processes, given by SphinxTrain's flags.
 
     -nskip and -runlen select a range directly. Without them, the list is divided into -npart equal
     parts, and -part chooses one, counting from 1.
@@ -63,7 +63,10 @@ class Selection(NamedTuple):
 
 @remembered(4)
 def read(control_path: Path, transcript_path: Path | None) -> tuple[ListedUtterance, ...]:
-    """Read a control file, and give each entry its words if there is a transcription."""
+    """Return the utterances that a control file (.fileids) lists, each with its words.
+
+    The words come from the transcription at `transcript_path`. If that is None, they are empty.
+    """
     entries = control.read(control_path)
     _warn_of_repeats(entries, control_path)
     if transcript_path is None:
@@ -89,7 +92,10 @@ def with_sentence_file(utterance: ListedUtterance, folder: Path, extension: str)
 
 
 def names(entry: control.ControlEntry, line_id: str) -> bool:
-    """Return whether a transcript's id is the entry's id, its path, or the end of its path."""
+    """Return whether `line_id`, the id on a transcript line, refers to a .fileids `entry`.
+
+    It does if it equals the entry's id, the entry's path, or the last parts of that path.
+    """
     return line_id == entry.id or f"/{entry.name}".lower().endswith(f"/{line_id}".lower())
 
 
@@ -99,10 +105,11 @@ def pair(
     lines: Sequence[transcript.Line],
     transcript_path: Path,
 ) -> Sequence[transcript.Line]:
-    """Return the transcript line of each entry of the control file.
+    """Return the line of the transcription for each entry of a control file (.fileids).
 
-    Lines are paired by position, unless an id disagrees. They are then paired by id, which must
-    match every line to exactly one entry. The two paths are for error messages.
+    Line n belongs to entry n, unless the ids disagree in some such pair. In that case lines are
+    matched to entries by id, and each line must match exactly one entry. The two paths are for
+    error messages.
     """
     mismatch = next(
         (

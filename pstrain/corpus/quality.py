@@ -22,7 +22,10 @@ _AUDIBLE_POWER = 100.0  # with less power in the lower band, a recording is too 
 
 
 def is_clipped(samples: Samples) -> bool:
-    """Return whether far more samples lie near the peak than in undamaged speech."""
+    """Return whether a recording is heavily clipped.
+
+    It is if far more of its samples lie near the peak amplitude than in undamaged speech.
+    """
     if not len(samples):
         return False
     levels = np.abs(samples - samples.mean(dtype=np.float64))

@@ -59,7 +59,10 @@ def check_rate(rate: object) -> None:
 
 
 def _on_16_bit_scale(array: np.ndarray) -> Samples:
-    """Scale samples to the range of 16-bit integers. Their peak shows which scale they have."""
+    """Scale samples to the range of 16-bit integers.
+
+    Their present range, such as -1 to 1, is inferred from their data type and their peak value.
+    """
     lowest = float(array.min(initial=0))
     highest = float(array.max(initial=0))
     peak = max(-lowest, highest)

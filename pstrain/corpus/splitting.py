@@ -14,10 +14,11 @@ SPEAKER_TOLERANCE = 1 / 3
 def split(
     utterances: Sequence[Utterance], test_fraction: float, seed: int
 ) -> tuple[list[Utterance], list[Utterance]]:
-    """Return a training set and a test set, which has about `test_fraction` of the utterances.
+    """Split the utterances, and return a training set and a test set.
 
-    The test set takes all the utterances of some speakers. If that cannot give about the right
-    size, it takes random utterances instead.
+    The test set has about `test_fraction` of the utterances. It takes all the utterances of some
+    speakers. If whole speakers cannot give about the right size, it takes random utterances
+    instead.
     """
     n_wanted = round(test_fraction * len(utterances))
     if test_fraction > 0:
@@ -38,9 +39,11 @@ def split(
 
 
 def choose_speakers(sizes: Mapping[str, float], wanted: float, seed: int) -> list[str]:
-    """Choose random speakers whose `sizes` add up to about `wanted`, or to less if none fit.
+    """Choose random speakers for a held-out set, with about `wanted` speech in total.
 
-    At least one speaker is always left unchosen.
+    `sizes` gives each speaker's amount of speech, in the same unit as `wanted`. The total may be
+    far less than `wanted` if the other speakers have too much speech to fit. At least one speaker
+    is always left for training.
     """
     chosen: list[str] = []
     total = 0.0

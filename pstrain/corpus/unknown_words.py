@@ -37,10 +37,10 @@ class UnknownWord:
 
 
 def tally(uses: Iterable[tuple[Utterance, str]], lexicon: Lexicon) -> list[UnknownWord]:
-    """Count the uses of unknown words, and return the words with the commonest first.
+    """Count how often each out-of-vocabulary word occurs, and return the commonest first.
 
-    `uses` pairs each occurrence with its utterance. Spellings that differ only in case, such as
-    Zork and zork, count as one word, unless the dictionary has similar entries.
+    `uses` has an (utterance, word) pair for each occurrence. Spellings that differ only in case,
+    such as Zork and zork, count as one word, unless the dictionary has similar entries.
     """
     words: dict[str, UnknownWord] = {}
     for utterance, token in uses:
@@ -54,9 +54,10 @@ def tally(uses: Iterable[tuple[Utterance, str]], lexicon: Lexicon) -> list[Unkno
 
 
 def listing(words: Iterable[UnknownWord], shorten: Callable[[str], str]) -> str:
-    """Return a dictionary file that lists the words without phones, for the user to complete.
+    """Return the text of a dictionary file in which the user can fill in unknown words.
 
-    A comment above each word says where it is used. `shorten` makes the paths in it shorter.
+    Each word is listed without phones, below a comment that says where it is used. The function
+    `shorten` abbreviates the paths in that comment.
     """
     entries = []
     for word in words:

@@ -67,7 +67,10 @@ class Utterance:
     def error(
         self, cause: str, kind: Kind = Kind.OTHER, subject: tuple[str, ...] = ()
     ) -> InputError:
-        """Return an error at this utterance's transcript. Its subject is the id, by default."""
+        """Return an InputError that points to the file and line of this utterance's text.
+
+        `subject` names what the error is about. By default, that is the utterance's id.
+        """
         return InputError(cause, self.source, self.line, kind=kind, subject=subject or (self.id,))
 
     def _path(self) -> Path:
@@ -76,7 +79,10 @@ class Utterance:
         return self.audio
 
     def _sample_range(self, header: audio_file.Info) -> range:
-        """Return the utterance's samples as a range in its file. Invalid times raise an error."""
+        """Return the range of sample indices that this utterance covers in its audio file.
+
+        Raise an InputError if its start and end times are invalid, or lie outside the file.
+        """
         if self.span is None:
             return range(header.n_sample)
         start, end = self.span

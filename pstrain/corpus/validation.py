@@ -157,9 +157,9 @@ class Validator:
             self.notice(f"recordings with {remark} ({len(paths)}): {some_of(paths, 3)}")
 
     def rate_setting(self, found: float) -> str:
-        """Return the name of the setting for the sample rate, for use in an error message.
+        """Return the name of the sample rate setting, for an error about audio of too low a rate.
 
-        A subclass may add a remedy for audio that has only the rate `found`.
+        `found` is the sample rate of that audio. A subclass may use it to add advice to the name.
         """
         return "sample_rate"
 
@@ -272,9 +272,10 @@ class Validator:
     def report_unknown(self, max_skip_fraction: float, refusal: str, listing: str) -> None:
         """Report the words that the dictionary lacks, as an error or as a notice.
 
-        It is an error if over `max_skip_fraction` of the utterances, or all of them, must be
-        skipped. The text `listing` follows the example words in the message. The text `refusal`
-        ends the error.
+        Utterances with such words may have to be skipped in training. It is an error if that
+        affects more than `max_skip_fraction` of the utterances, or all of them. `listing` and
+        `refusal` are pieces of the message: `listing` follows the example words, and `refusal` ends
+        the message if it is an error.
         """
         n_skipped = self.result.n_skipped
         n_utterance = self.result.n_utterance
@@ -292,7 +293,10 @@ class Validator:
 
 
 def _header(path: Path) -> audio_file.Info:
-    """Return an audio file's rate and length. A broken link gets an error that explains it."""
+    """Return an audio file's sample rate and length, from its header.
+
+    If `path` is a symbolic link whose target is gone, the InputError says so.
+    """
     if not path.exists() and path.is_symlink():
         cause = f"links to {path.readlink()}, which is gone; run pstrain setup --audio again"
         raise InputError(cause, path, kind=Kind.BROKEN_LINK)
@@ -300,7 +304,10 @@ def _header(path: Path) -> audio_file.Info:
 
 
 def _encoding_faults(words: Sequence[Entry | UnknownWord]) -> list[InputError]:
-    """Return one error that covers all these words, which are not UTF-8, or none for no words."""
+    """Return a list with one error, which says that these words are not valid UTF-8.
+
+    The list is empty if `words` is empty.
+    """
     if not words:
         return []
     first = min(words, key=lambda word: (str(word.path), word.line))

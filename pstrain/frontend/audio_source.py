@@ -13,9 +13,11 @@ from pstrain.frontend.settings import FrontEnd
 
 @dataclass(frozen=True)
 class AudioFiles:
-    """A `CepstrumSource` that reads mono audio files, which must have the front end's sample rate.
+    """Provides the cepstra of utterances by computing them from audio files on demand.
 
-    `files` locates the audio. The two `raw_` fields describe files that have no known header.
+    It is a `CepstrumSource`. The audio must be mono, at the front end's sample rate. `files` gives
+    the folder and the suffix of the audio files. The two `raw_` fields describe files that have no
+    known header.
     """
 
     files: CepstrumFiles

@@ -43,7 +43,7 @@ Sound = tuple[str, changes.Signature | None]  # an audio file's path, and its st
 
 @dataclass(frozen=True)
 class Degradation:
-    """Random reverberation, noise and clipping.
+    """Adds random reverberation, noise and clipping to recordings, for data augmentation.
 
     The seed and a recording's samples determine which effects the recording gets. So the result
     does not depend on the order of the files, or on the number of threads.
@@ -59,9 +59,10 @@ class Degradation:
         return cls(seed, _listed(noises), _listed(rooms))
 
     def apply(self, samples: Samples, front_end: FrontEnd) -> Samples:
-        """Return a degraded copy of `samples`, of the same length.
+        """Return a copy of `samples` with random reverberation, noise and clipping.
 
-        Digital silence stays silent, so that the copy gives the same frames as the original.
+        The copy has the same length. Runs of exact zeros stay zero, so that the front end treats
+        the same frames as digital silence in the copy and in the original.
         """
         if not samples.any():
             return samples
@@ -99,7 +100,7 @@ class Degradation:
         return np.asarray(tail)
 
     def _noise(self, rng: np.random.Generator, speech: Float32, rate: float) -> Float32:
-        """Return noise that is as long as `speech`, at any level."""
+        """Return random noise that is as long as `speech`. The caller must scale its level."""
 
         def looped(sound: Float32) -> Float32:
             return np.resize(np.roll(sound, rng.integers(len(sound))), len(speech))

@@ -23,7 +23,10 @@ VALUES_AT_ONCE = (
 
 
 class ConversionJob(NamedTuple):
-    """One file to convert. The paths are strings, since making thousands of Paths is slow."""
+    """One audio file to convert to cepstra, and the path to write them to.
+
+    The paths are strings, since making thousands of Path objects is slow.
+    """
 
     name: str  # as in the control file
     source: str
@@ -47,10 +50,11 @@ def convert(
     n_threads: int,
     index_path: Path | None = None,
 ) -> FeatureSummary:
-    """Convert the files, and return a summary of their cepstra.
+    """Convert audio files to cepstrum files, and return a summary of all the cepstra.
 
-    If some files cannot be used, the others are still converted, and one error then reports them
-    all. With `index_path`, the files that this index shows to be up to date are skipped.
+    If some files cannot be used, the others are still converted, and one error then reports all the
+    failures. `index_path` names an index of earlier conversions. If it is given, cepstrum files
+    that are up to date are not made again.
     """
     index = FeatureIndex(index_path, repr(conversion), conversion.n_out) if index_path else None
     contents = {}
@@ -91,10 +95,11 @@ class _Converter(NamedTuple):
     signed: bool  # whether to record the signatures of the files, for an index
 
     def run(self, jobs: Sequence[ConversionJob]) -> list[_Done | InputError]:
-        """Return each job's result, or the error that made its input unusable.
+        """Convert audio files to cepstrum files, and return a result or an error for each.
 
-        Several files are read, then all are analysed, and then all are written. A thread thus takes
-        the lock for file handling only twice for the whole group.
+        Several files are read, then all are analysed, and then all are written. Threads share one
+        lock for reading and writing files, and in this way a thread takes it only twice for the
+        whole group.
         """
         outcomes: dict[ConversionJob, _Done | InputError] = {}
         waiting = list(reversed(jobs))
@@ -136,7 +141,10 @@ def _run(converter: _Converter, jobs: Sequence[ConversionJob]) -> _TaskResult:
 def _noting_failure(
     job: ConversionJob, outcomes: dict[ConversionJob, _Done | InputError]
 ) -> Iterator[None]:
-    """Store an error that the block raises as the outcome of `job`, and then continue."""
+    """Catch an input error in the `with` block, and store it as `outcomes[job]`.
+
+    The other files can then still be converted.
+    """
     try:
         yield
     except (InputError, OSError) as error:
@@ -149,7 +157,10 @@ def _noting_failure(
 
 
 def _give_notices(done: dict[ConversionJob, _Done]) -> None:
-    """Log each notice once, with the number of files that it concerns."""
+    """Log one warning for each kind of remark on the converted files, such as "resampled".
+
+    The warning gives the number of files that it concerns, and a few of their names.
+    """
     for notice in Notice:
         names = [job.name for job, result in done.items() if notice in result.notices]
         if names:

@@ -27,17 +27,18 @@ class Analysis(NamedTuple):
 def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
     """Return the cepstra, (n_frame, n_out), of mono samples on the 16-bit scale.
 
-    Digital silence gives blank frames, and does not disturb the noise tracker.
+    Digital silence (a run of exact zeros) is left out of the analysis, so that it does not disturb
+    the noise estimate. Frames without energy take its place, which keeps the timing.
     """
     return analyse(samples, front_end, "skip").cepstra
 
 
 def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> Analysis:
-    """Compute cepstra, and count the frames of digital silence.
+    """Compute cepstra, and count the frames of digital silence (runs of exact zeros).
 
     `on_zeros` says how to treat digital silence. "keep" analyses it like any other audio, as
-    SphinxTrain does. "skip" gives it blank frames. "trim" does the same, but drops most of the
-    blank frames at the two ends. See zeros.py.
+    SphinxTrain does. "skip" leaves it out of the analysis, and puts frames without energy in its
+    place. "trim" does the same, but drops most such frames at the two ends. See zeros.py.
     """
     if front_end.count_frames(len(samples)) > limits.UTTERANCE_FRAMES:
         raise InputError(
@@ -69,11 +70,11 @@ def _analyse(samples: Samples, front_end: FrontEnd) -> Analysis:
 
 
 def _frames_to_keep(levels: Float32, front_end: FrontEnd) -> Bools:
-    """Return which frames silence removal keeps.
+    """Return a mask of the frames that remain when silence is removed from a recording.
 
-    A gate opens after a run of speech frames, and closes after a run of other frames. `levels` has
-    two values for each frame: the highest signal-to-noise ratio in any filter, and the total power
-    above the noise.
+    A stretch of kept frames starts after enough consecutive speech frames, and ends after enough
+    consecutive non-speech frames. `levels` has two values for each frame: the highest
+    signal-to-noise ratio in any mel filter, and the total power above the noise.
     """
     keep = np.zeros(len(levels), bool)
     is_open = False

@@ -69,7 +69,7 @@ class FeatureConfig:
 
     @classmethod
     def of(cls, values: Mapping[str, Any], transform: FeatureTransform | None = None) -> Self:
-        """Make a configuration from parsed values, by name. Unknown names are ignored."""
+        """Make a FeatureConfig from settings such as {"nfilt": 25}, ignoring unknown names."""
         front_end = FrontEnd(**_fields(FrontEnd, values))
         given = {name: values[name] for name in ("feat", "ceplen", "svspec") if values.get(name)}
         normalisation = Normalisation(**_fields(Normalisation, values))
@@ -159,7 +159,10 @@ def default_of(name: str) -> Any:
 
 
 def read_feat_params(folder: Path) -> dict[str, str]:
-    """Return the pairs of a model's feat.params, or SphinxTrain's usual ones if it has none."""
+    """Return the flags and their values in the feat.params of the model in `folder`.
+
+    If that file is missing, warn and return the settings that SphinxTrain usually trains with.
+    """
     path = folder / "feat.params"
     if path.exists():
         return arg_file.read(path)

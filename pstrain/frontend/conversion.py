@@ -23,7 +23,7 @@ _UNCOMPRESSED = (".wav", ".wave", ".sph", ".nist", ".aif", ".aiff", ".au")
 
 
 class Loaded(NamedTuple):
-    """The contents of an input file."""
+    """What sphinx_fe has read from one input file: audio samples, spectra or cepstra."""
 
     values: Samples  # mono samples, or frames if the input is spectra or cepstra
     rate: float  # the sample rate in Hz, multiplied by the factor of speed perturbation
@@ -36,7 +36,10 @@ class Loaded(NamedTuple):
 
 
 class Notice(enum.Enum):
-    """A fact about a file that is not an error, but that the user should be told."""
+    """A remark for the user about an audio file that was converted, such as "resampled".
+
+    It is not an error.
+    """
 
     RESAMPLED = "resampled"
     MIXED = "mixed down to one channel"
@@ -61,7 +64,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Conversion:
-    """All the settings of a conversion, with its three steps: `read`, `compute` and `write`."""
+    """The settings and the steps for converting a file, usually from audio to cepstra.
+
+    Call `read`, `compute` and `write`, in that order.
+    """
 
     front_end: FrontEnd
     reading: Reading
@@ -90,7 +96,10 @@ class Conversion:
         return Loaded(mfc.read(path, width), 0), []
 
     def compute(self, loaded: Loaded) -> tuple[Float32, list[Notice]]:
-        """Return the output frames for what `read` gave, and any notices about them."""
+        """Compute the output frames, usually cepstra, from an input file that `read` loaded.
+
+        Also return any remarks for the user, such as that the recording is too short.
+        """
         front_end = self.front_end
         notices = []
         if self.source != "audio":
@@ -128,9 +137,10 @@ def _suffix(path: str | Path) -> str:
 
 
 def load(path: str | Path, rate: float, reading: Reading) -> tuple[Loaded, list[Notice]]:
-    """Read one channel of a recording, and return it with any notices about it.
+    """Read an audio file as mono samples, and return them with any remarks for the user.
 
-    This checks that `reading` allows resampling to `rate`, which `Loaded.at` does later.
+    The samples keep the file's own sample rate, and `Loaded.at` resamples them later. If that rate
+    is not `rate`, and the options in `reading` do not allow resampling, raise an InputError.
     """
     notices: list[Notice] = []
     sound = _read(path, rate, reading, notices)

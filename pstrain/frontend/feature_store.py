@@ -36,9 +36,10 @@ _MAX_CEPSTRUM = 1e9  # far above any real value, yet its square is still finite 
 
 
 class CepstrumSource(Protocol):
-    """Provides the cepstra for the names in a control file. An implementation must be hashable.
+    """The interface for getting an utterance's cepstra by its name in a .fileids file.
 
-    `place` returns the path to show in messages. `n_cep` is the number of values in a frame.
+    `place` returns the path to show in messages. `n_cep` is the number of values in a frame. An
+    implementation must be hashable.
     """
 
     def place(self, name: str) -> str: ...
@@ -48,7 +49,7 @@ class CepstrumSource(Protocol):
 
 @dataclass(frozen=True)
 class CepstrumFiles:
-    """A `CepstrumSource` that reads the files FOLDER/NAME.SUFFIX."""
+    """Provides the cepstra of each utterance from its own file, FOLDER/NAME.SUFFIX."""
 
     folder: Path | None
     suffix: str  # with its dot
@@ -68,9 +69,10 @@ class CepstrumFiles:
 
 
 class CepstrumSpool:
-    """A `CepstrumSource` in one temporary file, for a corpus whose cepstra may not fit in memory.
+    """Stores the cepstra of a corpus in one temporary file, since they may not fit in memory.
 
-    One thread fills it, and then any number of threads may read it.
+    It is a `CepstrumSource`. One thread adds all the cepstra, and then any number of threads may
+    read them.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -135,7 +137,7 @@ class Chunk:
         return features
 
     def utterances(self) -> Iterator[tuple[ControlEntry, Float32]]:
-        """Yield each utterance's entry with its feature vectors."""
+        """Yield the .fileids entry and the feature vectors of each utterance in this chunk."""
         return zip(self.entries, np.split(self.features(), self.starts[1:-1]), strict=True)
 
     def cepstra(self) -> Float32:
@@ -172,7 +174,11 @@ class Chunk:
 def chunks(
     entries: tuple[ControlEntry, ...], source: CepstrumSource, settings: VectorConfig
 ) -> tuple[Chunk, ...]:
-    """Divide a list of utterances into chunks. A missing file raises an error here, early."""
+    """Divide a list of utterances into chunks, whose features are loaded together.
+
+    Each chunk has consecutive utterances, and is one task for a thread or a worker. The frames of
+    every file are counted here, so a missing file raises an error before the work starts.
+    """
     if isinstance(source, CepstrumFiles):
         file_lengths = mfc.count_many(source.places(entries), settings.ceplen).tolist()
     else:

@@ -92,12 +92,17 @@ class VectorConfig:
 
     @cached_property
     def _raw_lengths(self) -> tuple[int, ...]:
-        """The length of each stream before `transform` and `svspec` are applied."""
+        """The dimension of each feature stream, before any LDA transform or -svspec split."""
         return tuple(sum(term.end - term.first for term in stream) for stream in self._streams)
 
     @cached_property
     def _terms(self) -> Int32:
-        """The terms as the kernel takes them: first, end, number of offsets, and four offsets."""
+        """A table that tells the compiled function `stack` how to build a feature vector.
+
+        Each row describes one part of the vector, such as the deltas. It has the first and the end
+        index of the cepstral coefficients, the number of frame offsets, and those offsets padded to
+        four.
+        """
         rows = [
             [first, end, len(offsets), *offsets, 0, 0, 0][:7]
             for stream in self._streams
@@ -141,7 +146,10 @@ class VectorConfig:
         return features
 
     def compute(self, cepstra: Float32) -> Float32:
-        """Return the feature vectors of one utterance, which is normalised by itself."""
+        """Return the feature vectors for the cepstra of one utterance.
+
+        The normalisation uses no statistics from other utterances.
+        """
         normalised = np.array(cepstra, np.float32)
         starts = np.array([0, len(cepstra)])
         self.normaliser().apply(normalised, starts)
@@ -149,7 +157,10 @@ class VectorConfig:
 
 
 def _streams_of(name: str, n_cep: int) -> list[list[_Term]]:
-    """Return the terms of each stream of the feature type `name`."""
+    """Return the parts that make up each stream of a feature type, such as 1s_c_d_dd.
+
+    A part is, for example, the static cepstra or their deltas.
+    """
     name = _ALIASES.get(name, name)
     if name in _SIMPLE_TYPES:
         return [[_Term(0, n_cep, offsets) for offsets in _SIMPLE_TYPES[name]]]
@@ -189,7 +200,7 @@ def _spliced_streams(name: str, n_cep: int) -> list[list[_Term]]:
 
 
 def _parse_svspec(svspec: str, n_dim: int) -> list[list[int]]:
-    """Return the dimensions of each stream in a specification such as 0-12/13-25,38."""
+    """Parse an -svspec such as 0-12/13-25,38 to the feature indices in each stream."""
     streams = []
     for text in svspec.split("/"):
         dimensions: list[int] = []

@@ -1,7 +1,7 @@
 """An index of cepstrum files, so that sphinx_fe can skip the files that are up to date.
 
-The index also stores each file's digest and sums. A corpus can then be summarised without reading
-its cepstra again.
+The index also stores a hash of each file's cepstra, and their sum over the frames. The hash and the
+cepstral mean of a whole corpus can then be found without reading its cepstra again.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ _SIGNATURE = struct.Struct("<3q")
 
 
 class Contents(NamedTuple):
-    """What the index stores about the cepstra in one file."""
+    """A summary of one cepstrum file: its hash, its length, and sums for the cepstral mean."""
 
     digest: bytes
     n_frame: int
@@ -45,7 +45,10 @@ class FeatureSummary(NamedTuple):
 
 
 def summarise(contents: Sequence[Contents], n_out: int) -> FeatureSummary:
-    """Combine the contents of many files. `n_out` is the number of values in a frame."""
+    """Return the hash, the number of frames and the cepstral mean of a whole corpus.
+
+    `contents` has the summary of each cepstrum file. `n_out` is the number of values in a frame.
+    """
     rows = np.frombuffer(b"".join(file.sums for file in contents)).reshape(-1, 1 + n_out)
     sums = rows.sum(axis=0)
     digest = hashlib.sha256(b"".join(file.digest for file in contents)).hexdigest()
@@ -66,10 +69,11 @@ def signature(path: str) -> bytes:
 
 
 class FeatureIndex:
-    """The index file: a digest, followed by one record of fixed size for each cepstrum file.
+    """A file that records which cepstrum files are up to date, with a summary of each.
 
-    The digest covers the records, the front end's `settings` and pstrain's version. If it does not
-    match, the index is treated as empty. `n_out` is the number of values in a frame.
+    It has a hash, followed by one record of fixed size for each cepstrum file. The hash covers the
+    records, the front end's `settings` and pstrain's version. If it does not match, the index is
+    treated as empty. `n_out` is the number of values in a frame.
     """
 
     def __init__(self, path: Path, settings: str, n_out: int) -> None:
@@ -85,9 +89,10 @@ class FeatureIndex:
         self._records = {row[0]: (row[1], Contents(*row[2:])) for row in rows}
 
     def find(self, name: str, signatures: bytes) -> Contents | None:
-        """Return what is stored about the cepstrum file `name`, or None if it is out of date.
+        """Return the stored summary of the cepstrum file `name`, or None if it is out of date.
 
-        `signatures` joins the present `signature` of the audio file and that of the cepstrum file.
+        `signatures` describes the files as they are now. It is the result of the function
+        `signature` for the audio file, followed by that for the cepstrum file.
         """
         known, contents = self._records.get(_key(name), (None, None))
         return contents if known == signatures else None

@@ -18,7 +18,7 @@ _GAIN_MAX_UTTERANCES = 16  # at this count, -agc emax halves the weight of the e
 
 @dataclass(frozen=True)
 class Normalisation:
-    """The settings of normalisation. They are named after the flags of Sphinx."""
+    """The settings of cepstral mean normalisation and gain control, named as in Sphinx."""
 
     # "batch" subtracts the utterance's mean, and "live" the mean of earlier utterances. Or "none".
     cmn: str = "batch"
@@ -38,9 +38,10 @@ class Normalisation:
 
 
 class Normaliser:
-    """Normalises utterances in order, and remembers the running mean and gain between them.
+    """Applies cepstral mean normalisation and gain control to utterances, one after another.
 
-    A shallow copy continues from the same state, without affecting the original.
+    It carries the running mean and the gain from each utterance to the next. A shallow copy
+    continues from the same state, without affecting the original.
     """
 
     def __init__(self, settings: Normalisation, n_cep: int) -> None:
@@ -76,7 +77,11 @@ class Normaliser:
                 frames[:, 0] -= self._next_gain(frames[:, 0])
 
     def _live_means(self, sums: Float64, counts: Ints) -> Float64:
-        """Return the mean to subtract from each utterance, and add them to the running mean."""
+        """Return the cepstral mean to subtract from each utterance under -cmn live.
+
+        That is the running mean of the earlier utterances, which this method also updates. `sums`
+        and `counts` have each utterance's sum of cepstra, and the number of frames in that sum.
+        """
         means = np.empty_like(sums)
         for utterance, count in enumerate(counts.tolist()):
             means[utterance] = self._live_mean
@@ -90,10 +95,11 @@ class Normaliser:
         return means
 
     def _next_gain(self, energy: Float32) -> float:
-        """Return the value that gain control subtracts from `energy`, an utterance's c0.
+        """Return the value that automatic gain control subtracts from an utterance's c0.
 
-        With "max", it is the utterance's peak. With "noise", it is the mean of the quietest frames.
-        With "emax", it is the average peak of the earlier utterances.
+        `energy` has the c0 of each frame. With -agc max, the value is the highest c0. With -agc
+        noise, it is the mean c0 of the quietest frames. With -agc emax, it is the average of the
+        highest c0 of each earlier utterance.
         """
         match self._settings.agc:
             case "max":

@@ -38,7 +38,7 @@ class Recording:
 
     @classmethod
     def of_samples(cls, samples: Samples, rate: float) -> Self:
-        """Wrap samples that are already in memory."""
+        """Make a Recording from samples that are already in memory."""
 
         def read(span: tuple[float, float] | None) -> Samples:
             return samples[round(span[0] * rate) : round(span[1] * rate)] if span else samples
@@ -47,7 +47,7 @@ class Recording:
 
     @classmethod
     def of_utterance(cls, utterance: Utterance, rate: float, *, upsamples: bool = False) -> Self:
-        """Wrap an utterance's audio file, to be read at `rate`.
+        """Make a Recording that reads an utterance's audio file at the sample rate `rate`.
 
         Reading a file of a lower rate is an error, unless `upsamples` is set. Upsampled audio is
         good enough for finding where the words are.
@@ -71,7 +71,7 @@ class Recording:
 
     @property
     def is_long(self) -> bool:
-        """Whether the recording is long enough to be read in blocks."""
+        """Whether the recording is so long that it is read in blocks, to save memory."""
         return self.seconds > 2 * BLOCK_SECONDS
 
     def cepstra(self, front_ends: Sequence[FrontEnd], n_threads: int = 1) -> list[Float32]:
@@ -86,7 +86,7 @@ class Recording:
         starts = range(0, n_sample - overlap, step)
 
         def analyse(start: int) -> list[Float32]:
-            """Return each front end's frames for the block that begins at the sample `start`."""
+            """Return each front end's cepstra for the block of audio from sample `start`."""
             first_sample = max(0, start - overlap)
             end_sample = min(start + step + overlap, n_sample)
             samples = self.read((first_sample / rate, end_sample / rate))
@@ -137,7 +137,11 @@ def _moving_mean(values: Float64) -> Float64:
 
 
 def _with_local_means(frames: Float32, vectors: VectorConfig) -> Float32:
-    """Return feature vectors, normalised block by block, since the speaker or room may change."""
+    """Return the feature vectors of a recording's cepstra, with a local cepstral mean.
+
+    The speaker or the room may change during a long recording. So each block of frames is
+    normalised with the mean of the frames in and around it.
+    """
     if len(frames) <= 2 * _MEAN_FRAMES:
         return vectors.compute(frames)
     result = np.empty((len(frames), sum(vectors.lengths)), np.float32)

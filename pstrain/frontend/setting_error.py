@@ -19,6 +19,10 @@ class SettingError(InputError):
         self.args = (template,)  # pickle rebuilds the error from these
 
     def naming(self, names: Mapping[str, str]) -> str:
-        """Return the message with the settings named as in `names`, or else by their flags."""
+        """Return the error message, with each setting called by the name that the user knows.
+
+        `names` maps a setting, such as "nfilt", to that name. A setting that is not in `names` is
+        shown as its flag, such as -nfilt.
+        """
         flags = {name: f"-{name}" for name in self._template.get_identifiers()}
         return self._template.safe_substitute(flags | dict(names))

@@ -77,7 +77,10 @@ class FrontEnd:
         return self.nfilt if self.logspec or self.smoothspec else self.ncep
 
     def count_frames(self, n_sample: int) -> int:
-        """Return how many frames the samples give: the whole ones, and one padded with zeros."""
+        """Return the number of frames in `n_sample` samples, with a last frame padded by zeros.
+
+        Audio that is shorter than one frame gives no frames.
+        """
         return (n_sample - self.width) // self.shift + 2 if n_sample >= self.width else 0
 
     def feat_params(self) -> dict[str, str]:

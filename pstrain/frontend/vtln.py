@@ -19,7 +19,10 @@ _KNEE = 0.75
 
 
 def alternatives(front_end: FrontEnd) -> list[FrontEnd]:
-    """Return a copy of the front end for each warp factor, or no copies if it is already warped."""
+    """Return a copy of the front end for each VTLN warp factor that is worth trying.
+
+    Return an empty list if the front end warps the frequency axis already.
+    """
     if front_end.warp_params:
         return []
     found = []
@@ -30,7 +33,11 @@ def alternatives(front_end: FrontEnd) -> list[FrontEnd]:
 
 
 def _warped(front_end: FrontEnd, factor: float) -> FrontEnd:
-    """Return a warped front end. The band's edges move too, which -warp_params does not do."""
+    """Return a copy of the front end that warps the frequency axis by `factor`, for VTLN.
+
+    `lowerf` and `upperf` are warped too. Setting -warp_params alone would leave those edges of the
+    filter bank where they are.
+    """
     nyquist = front_end.samprate / 2
     knee = _KNEE * nyquist
     band = (front_end.lowerf, front_end.upperf)

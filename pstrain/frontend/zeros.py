@@ -1,10 +1,10 @@
-"""Handle digital silence: the runs of exact zeros that editors, synthesisers and noise gates leave.
+"""Handle digital silence: runs of exact zeros, left by editors, synthesisers and noise gates.
 
-Frames of zeros are all alike and far from any real silence, and they make the noise tracker forget
-the noise. So the zeros are cut out before analysis, and put back as blank frames, which keeps the
-times. Blank frames do not count in the cepstral mean. After the mean is subtracted, they are filled
-with noise. For training, the blank frames at both ends can be trimmed, because long pauses there
-mislead a flat start.
+Frames of zeros are all alike and far from any real silence, and they ruin the front end's running
+estimate of the noise. So the zeros are cut out before analysis. To keep the timing, "blank" frames
+(the cepstra of pure zeros) are then inserted in their place. Blank frames do not count in the
+cepstral mean. After the mean is subtracted, they are filled with noise. For training, the blank
+frames at both ends can be trimmed, because long pauses there mislead a flat start.
 """
 
 import numpy as np
@@ -25,9 +25,10 @@ _FEWEST_QUIET_FRAMES = 5  # fewer give no useful mean and deviation
 
 
 def cut_out(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Ints]:
-    """Remove the runs of zeros. Return the remaining samples, and the places of the lost frames.
+    """Remove the runs of exact zeros (digital silence) from a recording.
 
-    A lost frame's place is the index of the remaining frame before which it must be put back.
+    Return the remaining samples, and an index for each frame that was removed. The index says
+    before which frame of the remaining audio that frame must be put back.
     """
     shift = front_end.shift
     width = front_end.width
@@ -46,10 +47,12 @@ def cut_out(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Ints]:
 
 
 def trimmed(places: Ints, remaining: Samples, front_end: FrontEnd) -> Ints:
-    """Return `places` without most of the blank frames at the two ends of the recording.
+    """Drop most of the frames of digital silence at the two ends of a recording.
 
-    `places` and `remaining` come from `cut_out`. If the real pause at an end is shorter than
-    _MIN_PAUSE_SECONDS, enough blank frames are kept to make up the difference.
+    `remaining` is the audio after `cut_out` removed its runs of zeros. `places` has the index at
+    which each removed frame is to be put back, and a shorter such list is returned. If the real
+    pause at an end is shorter than _MIN_PAUSE_SECONDS, enough of these frames are kept to make up
+    the difference.
     """
     shift = front_end.shift
     n_frame = front_end.count_frames(len(remaining))
@@ -81,10 +84,10 @@ def _is_zero(samples: Samples) -> Bools:
 
 
 def blank_frames(cepstra: Float32, starts: Ints) -> Bools:
-    """Return which frames are blank: they have no energy, and equal a frame next to them.
+    """Return a mask of the frames of cepstra that come from digital silence (exact zeros).
 
-    `cepstra` holds several utterances end to end, and `starts` gives their boundaries. Only frames
-    of the same utterance are compared.
+    Such a frame has no energy, and equals a frame next to it in the same utterance. `cepstra` holds
+    several utterances end to end, and `starts` gives their boundaries.
     """
     energy = cepstra[:, 0]
     pairs = np.flatnonzero((energy[1:] == energy[:-1]) & (energy[1:] < _BLANK_C0))
@@ -97,7 +100,10 @@ def blank_frames(cepstra: Float32, starts: Ints) -> Bools:
 
 
 def fill(frames: Float32, is_blank: Bools) -> None:
-    """Overwrite an utterance's blank frames with noise that resembles its quietest real frames."""
+    """Overwrite the frames of digital silence in an utterance's cepstra with noise.
+
+    `is_blank` marks those frames. The noise resembles the quietest of the other frames.
+    """
     real = frames[~is_blank]
     if not _FEWEST_QUIET_FRAMES <= len(real) < len(frames):
         return

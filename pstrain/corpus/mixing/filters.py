@@ -1,4 +1,4 @@
-"""Decide from an utterance's text and metadata whether to leave it out of a mix."""
+"""Decide from an utterance's text and metadata whether `pstrain mix` leaves it out."""
 
 import difflib
 import functools
@@ -25,16 +25,19 @@ _FLAGS = {
 
 
 class Refusal(NamedTuple):
-    """Why an utterance is left out of a mix."""
+    """The reason why an utterance is left out of the corpus that `pstrain mix` builds."""
 
     reason: str  # one of a few fixed phrases, by which the report adds up the hours
     detail: str = ""
 
 
 class Filters:
-    """The filters for one source: its `keep` and `drop` columns, the scripts and the dictionary.
+    """The tests that an utterance of one source corpus must pass to enter a mixed corpus.
 
-    `utterances` are all those of the source. They are used to check the columns and their values.
+    Its metadata must satisfy the source's `keep` and `drop` settings. Its text must use only the
+    allowed `scripts` (writing systems, such as Latin), and only words in `lexicon`, if those are
+    given. `utterances` has the whole source corpus, against which the settings are checked for
+    mistakes.
     """
 
     def __init__(
@@ -76,7 +79,10 @@ class Filters:
 
 @functools.cache
 def _script(character: str) -> str | None:
-    """Return a letter's script, or None for digits, punctuation, accents and modifier letters."""
+    """Return the writing system of a letter, such as "LATIN" or "CYRILLIC".
+
+    Return None for digits, punctuation, accents and modifier letters.
+    """
     if unicodedata.category(character) not in ("Lu", "Ll", "Lt", "Lo"):
         return None
     return unicodedata.name(character, "UNKNOWN").partition(" ")[0]
@@ -90,22 +96,28 @@ def _cell(utterance: Utterance, column: str) -> str:
 
 @functools.lru_cache(4096)
 def _items(cell: str) -> frozenset[str]:
-    """Return a cell's text and each of its comma-separated items, ready for comparison.
+    """Return the values in a cell of metadata that a `keep` or `drop` filter can match.
 
+    They are the whole text and each of its comma-separated items, with case and spacing normalised.
     Common Voice, for example, lists several accents in one cell.
     """
     return frozenset(map(folded, (cell, *cell.split(","))))
 
 
 def _meanings(value: str) -> set[str]:
-    """Return the cell texts that match a filter value. For `true`, they include `yes` and `1`."""
+    """Return the spellings in a table that count as `value` in a `keep` or `drop` filter.
+
+    For `true`, they include `yes` and `1`. Most other values have only one spelling.
+    """
     return _FLAGS.get(folded(value), {folded(value)})
 
 
 def _checked(tests: Filter, source: str, utterances: Sequence[Utterance]) -> dict[str, set[str]]:
-    """Return the cell texts that a filter matches, by column.
+    """Check a `keep` or `drop` filter against the metadata of the corpus named `source`.
 
-    Raise `InputError` for a column that the source lacks, and warn about a value that no row has.
+    `tests` maps column names to the values to look for. Return the same mapping, normalised for
+    comparison. Raise `InputError` for a column that the corpus lacks, and warn about a value that
+    no utterance has.
     """
     columns = {"speaker", *(name for utterance in utterances for name in utterance.metadata)}
     result: dict[str, set[str]] = {}

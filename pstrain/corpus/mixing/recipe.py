@@ -1,4 +1,7 @@
-"""The recipe of pstrain mix: its source corpora, filters and held-out sets."""
+"""The recipe: the YAML file that tells `pstrain mix` how to build one corpus from several.
+
+It gives the source corpora, the filters, and the sizes of the validation and test sets.
+"""
 
 import re
 from dataclasses import replace
@@ -35,7 +38,7 @@ Filter = MappingOf[ListOf[str]]  # the values to look for in each column of the 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class MixSource:
-    """One of the corpora in a recipe."""
+    """The settings for one of the corpora that `pstrain mix` combines."""
 
     name: str = setting(
         "A name of letters, digits, `_` and `-`. The ids of the source's utterances start with it."
@@ -88,7 +91,7 @@ class HeldOutShares:
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
 class Recipe:
-    """The settings of a mix, as the YAML file gives them."""
+    """The settings with which `pstrain mix` combines corpora, as its YAML file gives them."""
 
     sources: ListOf[MixSource] = setting("The list of corpora to mix.")
     output: FilePath = setting("A new or empty folder, or that of an earlier mix.", Path("mixed"))
@@ -146,7 +149,10 @@ class Recipe:
 
 
 def read_recipe(path: Path) -> Recipe:
-    """Read a recipe from a YAML file. Relative paths in it start from that file's folder."""
+    """Read the settings of `pstrain mix` from a YAML file.
+
+    Relative paths in the file start from the file's own folder.
+    """
     recipe = yaml_file.validate(Recipe, yaml_tree.load(path))
 
     def resolved(name: Path | None) -> Path | None:

@@ -1,4 +1,4 @@
-"""The utterances that a mix kept and dropped, and their totals."""
+"""Record which utterances `pstrain mix` kept and dropped, and add up their hours."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ from pstrain.corpus.utterance import Utterance
 
 
 class Kept(NamedTuple):
-    """An utterance that is in the mix."""
+    """An utterance that `pstrain mix` has put in the mixed corpus."""
 
     source: str
     utterance: Utterance
@@ -20,7 +20,7 @@ class Kept(NamedTuple):
 
 
 class Dropped(NamedTuple):
-    """An utterance that was left out of the mix: one row of dropped.csv."""
+    """An utterance that `pstrain mix` left out of the mixed corpus: one row of dropped.csv."""
 
     source: str
     id: str
@@ -37,7 +37,7 @@ class Amount:
 
 @dataclass(frozen=True)
 class SourceReport:
-    """How much of one source was kept, and how much was dropped."""
+    """How much speech of one source corpus `pstrain mix` kept, and how much it dropped."""
 
     kept: Amount
     share: float  # of the mix's hours
@@ -47,7 +47,10 @@ class SourceReport:
 
 @dataclass(frozen=True)
 class Report:
-    """The hours and utterances of a mix, by source and by set."""
+    """The hours and the numbers of utterances in a corpus that `pstrain mix` built.
+
+    They are given for each source corpus, and for the training, validation and test sets.
+    """
 
     sources: dict[str, SourceReport]
     sets: dict[str, Amount]

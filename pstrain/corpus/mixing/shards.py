@@ -38,9 +38,11 @@ class _AudioFolder:
         return FileIndex(self.folder, filter(is_audio, walk(self.folder)))
 
     def find(self, name: str, shard: Path, number: int) -> Path | None:
-        """Return the recording called `name` in row `number` of a shard, or None if there is none.
+        """Return the audio file that a row of a Parquet file names, or None if it is missing.
 
-        The path may come from another machine, so the folder is also searched for the file's name.
+        `name` is the path in the row. It may come from another machine, so the folder is also
+        searched for a file of that name. The Parquet file `shard` and the row's `number` are shown
+        in any error.
         """
         for folder in (self.folder, shard.parent):
             if os.path.isfile(folder / name):  # noqa: PTH113 (the name may be too long)
@@ -53,10 +55,10 @@ class _AudioFolder:
 
 
 def read(shards: Sequence[Path], audio_folder: Path, scratch: Path) -> Corpus:
-    """Return the corpus in the shards.
+    """Read a corpus from `shards`, the Parquet files of a Hugging Face data set.
 
-    Audio that is stored in the shards is unpacked into `scratch`. Audio that they only name is
-    looked for in `audio_folder`.
+    Audio that is stored inside these files is unpacked into the folder `scratch`. Audio that they
+    only name is looked for in `audio_folder`.
     """
     outside = _AudioFolder(audio_folder)
     if any(map(parquet.has_audio_column, shards)):
@@ -78,7 +80,10 @@ def stem(path: str) -> str:
 
 
 def _read_tables(shards: Sequence[Path], outside: _AudioFolder) -> list[Utterance]:
-    """Read shards that hold only the paths of their recordings, in the same way as CSV files."""
+    """Read the utterances of Parquet files that have paths to audio, not the audio itself.
+
+    The rows are treated like those of a CSV table. `outside` is the folder of the recordings.
+    """
     for shard in shards:
         _check_has_text(shard)
         if not tables.is_enough(parquet.column_names(shard)):
@@ -109,9 +114,11 @@ def _read_clips(shards: Sequence[Path], outside: _AudioFolder, scratch: Path) ->
 
 
 def _best_ids(clips: Sequence[_Clip]) -> tuple[str, ...]:
-    """Return the clips' ids, using the best kind of id that is unique.
+    """Choose an id for each utterance that was read from Parquet files.
 
-    The id column is not always unique: it may identify a sentence that several speakers read.
+    The first of these kinds of id that is unique for all the utterances is used: the id column, the
+    audio file's name, or a name made from the Parquet file and the row's number. The id column is
+    not always unique, since it may identify a sentence that several speakers read.
     """
     for ids in zip(*(clip.possible_ids for clip in clips), strict=True):
         if all(ids) and len(set(ids)) == len(ids):

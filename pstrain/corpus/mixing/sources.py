@@ -1,4 +1,8 @@
-"""Read one source of a mix, and add the columns of its `speakers` table to its metadata."""
+"""Read one of the corpora that `pstrain mix` combines.
+
+If its `speakers` setting names a table, that table's columns are added to the metadata of the
+utterances.
+"""
 
 import logging
 from collections.abc import Collection, Sequence
@@ -20,7 +24,10 @@ _KEYS = ("id", "audio", "speaker")  # what a row can describe, the most specific
 
 
 def read(source: MixSource, scratch: Path) -> Corpus:
-    """Read a source. The audio inside Parquet files is unpacked into the folder `scratch`."""
+    """Read one of the corpora that `pstrain mix` combines, with its table of speakers.
+
+    Audio that is stored inside Parquet files is unpacked into the folder `scratch`.
+    """
     corpus = _corpus(source, scratch)
     if source.speakers:
         return Corpus(_joined(corpus, source.speakers), corpus.untranscribed, corpus.folder)
@@ -94,13 +101,21 @@ def _joined(corpus: Corpus, path: Path) -> list[Utterance]:
 
 
 def _key(typed: str) -> str:
-    """Return a name in the form used to match rows. A spreadsheet may have turned 007 into 7."""
+    """Normalise a speaker's name or an id, so that a table's rows can be matched to a corpus.
+
+    Folders, an audio suffix and letter case are ignored. So are the leading zeros of a number,
+    because a spreadsheet may have turned 007 into 7.
+    """
     name = table.folded(shards.stem(typed))
     return (name.lstrip("0") or "0") if name.isdecimal() else name
 
 
 def _by_key(rows: Sequence[table.Row], column: str, path: Path) -> dict[str, dict[str, str]]:
-    """Return the cells of each row, by the row's value in `column`. Refuse rows that conflict."""
+    """Index the rows of a table by their normalised value in `column`.
+
+    Each value maps to the cells of its row. Raise an InputError if two rows have the same value
+    there, but differ elsewhere.
+    """
     known: dict[str, table.Row] = {}
     for row in rows:
         key = _key(row.cells[column])
@@ -112,10 +127,10 @@ def _by_key(rows: Sequence[table.Row], column: str, path: Path) -> dict[str, dic
 
 
 def _with(utterance: Utterance, cells: dict[str, str], columns: dict[str, str]) -> Utterance:
-    """Return an utterance with the speaker and metadata in a table's row, which has these `cells`.
+    """Return a copy of an utterance, with the speaker and metadata from a row of a table.
 
-    Metadata that the utterance has already is kept. `columns` maps roles, such as speaker, to the
-    names of their columns.
+    `cells` is the row, by column name. Metadata that the utterance has already is kept. `columns`
+    says which column holds the speaker, the id and so on.
     """
     speaker = cells.get(columns.get("speaker", ""))
     if not speaker or _key(speaker) == _key(utterance.speaker or ""):

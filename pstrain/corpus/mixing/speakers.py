@@ -1,4 +1,4 @@
-"""Divide the speakers of a mix among the training, validation and test sets."""
+"""Divide the speakers of a mixed corpus among the training, validation and test sets."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -17,7 +17,7 @@ def _held_out(split: HeldOutShares) -> dict[str, float]:
 
 
 def check_enough(speakers: Collection[str], split: HeldOutShares) -> None:
-    """Raise `InputError` if there are too few speakers to give one to each set."""
+    """Raise `InputError` unless the training set and each held-out set can have a speaker."""
     if len(speakers) <= len(_held_out(split)):
         raise InputError(
             f"{len(_held_out(split)) + 1} sets that share no speaker need as many speakers, and "
@@ -27,9 +27,10 @@ def check_enough(speakers: Collection[str], split: HeldOutShares) -> None:
 
 
 def assign(kept: Sequence[Kept], split: HeldOutShares, seed: int) -> dict[str, str]:
-    """Return the name of each speaker's set.
+    """Assign each speaker of a mixed corpus to the set "train", "validation" or "test".
 
-    Every source is divided in the same shares, so that all the sets have a similar mix of sources.
+    `kept` has the corpus's utterances. Every source corpus is divided in the shares that `split`
+    gives, so that all the sets draw on the sources in similar proportions.
     """
     seconds: dict[str, float] = defaultdict(float)
     by_source = defaultdict(list)

@@ -1,4 +1,8 @@
-"""Supply a mix with the utterances of one source: filtered, shuffled and cleaned."""
+"""Prepare the utterances of one source corpus for `pstrain mix`.
+
+They are filtered and shuffled. If the user asks for it, their noise is subtracted and the silence
+at their ends is trimmed.
+"""
 
 import random
 from typing import Any, NamedTuple
@@ -21,7 +25,10 @@ from pstrain.text.lexicon import Lexicon
 
 
 class Clip(NamedTuple):
-    """An utterance with its cleaned audio, at the mix's sample rate."""
+    """An utterance with its audio as it goes into the mixed corpus.
+
+    The audio has been resampled, and has had any noise subtraction and trimming.
+    """
 
     utterance: Utterance
     samples: NDArray[np.int16]
@@ -29,7 +36,10 @@ class Clip(NamedTuple):
 
 
 class Supply:
-    """The utterances that one source offers to a mix, and those that it has dropped."""
+    """Hands out the usable utterances of one source corpus to `pstrain mix`, one at a time.
+
+    It also records which utterances were dropped, and why.
+    """
 
     def __init__(
         self,
@@ -40,10 +50,11 @@ class Supply:
         claimed: set[Any],
         n_threads: int,
     ) -> None:
-        """Filter and shuffle the utterances of `corpus`. Their audio is cleaned later, on demand.
+        """Filter and shuffle the utterances of `corpus`. Their samples are read later.
 
-        `claimed` identifies the audio that earlier sources have offered. An utterance with the same
-        audio is dropped, and the audio of the others is added to `claimed`.
+        The set `claimed` is shared by all the source corpora, so that no audio is used twice. An
+        utterance whose audio is in the set already is dropped. The audio of each accepted utterance
+        is added to it.
         """
         self.source = source
         self._recipe = recipe
@@ -69,11 +80,14 @@ class Supply:
         self._cleaned = parallel.ordered_map(self._clean, self.candidates, n_threads)
 
     def speaker(self, utterance: Utterance) -> str:
-        """Return an utterance's speaker in the mix. A source's unnamed speakers count as one."""
+        """Return the name that an utterance's speaker has in the mixed corpus.
+
+        Utterances without a speaker all get the name of their source corpus.
+        """
         return folded(utterance.speaker or "") or self.source.name
 
     def next_clip(self) -> Clip | None:
-        """Return the next usable clip, or None if the source has run out."""
+        """Return the next usable utterance with its audio, or None if this corpus has no more."""
         for result in self._cleaned:
             self._n_used += 1
             if isinstance(result, Clip):
@@ -82,9 +96,10 @@ class Supply:
         return None
 
     def all_dropped(self) -> list[Dropped]:
-        """Drop the utterances that were not drawn, and return everything that was dropped.
+        """Return everything in this source corpus that was left out of the mixed corpus.
 
-        Call this only once, after the supplies of all the sources have been made.
+        That includes the utterances that `next_clip` never reached, and the audio files without a
+        transcript. Call this only once, after a Supply has been made for every source corpus.
         """
         for utterance in self.candidates[self._n_used :]:
             self._drop(utterance, Refusal("more than its share"))
@@ -100,7 +115,7 @@ class Supply:
         return self.dropped
 
     def nothing_left(self) -> InputError:
-        """Return the error for a source of which every utterance was dropped."""
+        """Return an error that says that all of this source corpus was dropped, and why."""
         reasons = ", ".join(sorted({dropped.reason for dropped in self.dropped}))
         first = self.dropped[0]
         example = f" ({first.id}: {first.detail})" if first.detail else ""
@@ -111,7 +126,11 @@ class Supply:
         self.dropped.append(Dropped(self.source.name, utterance.id, seconds, *refusal))
 
     def _measure(self, utterance: Utterance) -> Refusal | None:
-        """Record an utterance's length, and return any fault that its audio's header shows."""
+        """Read the header of an utterance's audio, and store its duration in `self.seconds`.
+
+        Return a reason to drop the utterance if the audio is missing, unreadable or of too low a
+        sample rate. Otherwise return None.
+        """
         if utterance.audio is None:
             return Refusal("no audio")
         try:
@@ -124,7 +143,10 @@ class Supply:
         return None
 
     def _clean(self, utterance: Utterance) -> Clip | Refusal:
-        """Read an utterance's audio, subtract noise and trim it, as the recipe asks."""
+        """Read an utterance's audio, subtract noise and trim silence, as the settings ask.
+
+        Return the result, or the reason why the utterance must be dropped.
+        """
         recipe = self._recipe
         rate = recipe.sample_rate
         try:
@@ -145,7 +167,10 @@ class Supply:
 
 
 def _claim(utterance: Utterance, claimed: set[Any]) -> Refusal | None:
-    """Add an utterance's audio to `claimed`, or refuse the utterance if it is there already."""
+    """Mark an utterance's audio as used in the mixed corpus, by adding it to `claimed`.
+
+    If it is there already, return a reason to drop the utterance. Otherwise return None.
+    """
     key = utterance.sound_key()
     if key in claimed:
         return Refusal("already in the mix")
