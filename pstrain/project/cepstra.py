@@ -75,7 +75,10 @@ def config(settings: Settings) -> FeatureConfig:
 
 
 def _values(settings: Settings, names: dict[str, str]) -> dict[str, Any]:
-    """Return the value of each feature parameter. `names` maps the parameters to settings."""
+    """Return the value of each feature parameter, taken from the project's settings.
+
+    `names` maps a parameter to the name of its setting, such as "nfilt" to "features.num_filters".
+    """
     filled = replace(settings, features=settings.filled_features())
     return {name: operator.attrgetter(setting)(filled) for name, setting in names.items()}
 
@@ -121,10 +124,10 @@ def of_part(run: Run, whole: FeatureSet, fileids: Path) -> FeatureSet:
 
 
 def of_copy(run: Run, settings: Settings, fileids: Path, copy: Copy) -> FeatureSet:
-    """Compute the cepstra of one augmented copy of the recordings, in a subfolder.
+    """Compute the cepstra of one augmented version of the recordings, in a subfolder.
 
-    The copy has speed perturbation. If it has a seed, it is also degraded by reverberation, noise
-    and clipping.
+    The speed of the audio is changed by the factor `copy.speed`. If `copy.seed` is not 0, random
+    reverberation, noise and clipping are added too.
     """
     usual = audio(run, settings)
     name = f"speed={as_text(copy.speed)}"
@@ -140,9 +143,10 @@ def of_copy(run: Run, settings: Settings, fileids: Path, copy: Copy) -> FeatureS
 
 
 def untrimmed(run: Run, settings: Settings, fileids: Path, like: FeatureSet) -> FeatureSet:
-    """Return the feature set `like`, but computed without trimming digital silence at the ends.
+    """Compute the features `like` again, but keep the zero samples at each recording's ends.
 
-    Frame numbers then match the times in the audio files, as saved alignments require.
+    Those samples are normally removed. With them, frame numbers match the times in the audio files,
+    as saved alignments require.
     """
     whole = replace(audio(run, settings), trims_zeros=False)
     features = _variant(run, settings, fileids, "zeros=skip", whole)
@@ -152,7 +156,10 @@ def untrimmed(run: Run, settings: Settings, fileids: Path, like: FeatureSet) -> 
 def _variant(
     run: Run, settings: Settings, fileids: Path, subfolder: str, recordings: AudioOptions
 ) -> FeatureSet:
-    """Compute cepstra from audio that is read as `recordings` says, and put them in `subfolder`."""
+    """Compute cepstra with other options for reading the audio, such as another speed.
+
+    `recordings` holds those options. The cepstra go in `subfolder` of the usual feature folder.
+    """
     features = planned(run, settings)
     features = replace(features, folder=features.folder / subfolder)
     if run.dry and not fileids.exists():

@@ -53,12 +53,16 @@ class ProjectData:
         return [path for path in walk(self.folder) if is_audio(path)]
 
     def text_sources(self) -> tuple[object, ...]:
-        """Return the inputs from which `corpus` is read, so that a step can detect changes."""
+        """Return everything that `corpus` is read from, so that a step can detect changes.
+
+        That is the paths of the transcription, the speaker list and the test ids, and a digest of
+        the names of the audio files.
+        """
         listing = digest_of([self.name_of(path) + path.suffix for path in self._audio_paths])
         return self.transcription, self.root / layout.SPEAKERS, self.root / layout.TEST_IDS, listing
 
     def word_sources(self) -> tuple[object, ...]:
-        """Return the inputs from which `lexicon` is made, so that a step can detect changes."""
+        """Return the paths and options that `lexicon` is made from, to detect changes in them."""
         options = self.language, self.rules, self.guesses
         return self.dictionaries, self.root / layout.PATCH, options
 
@@ -68,7 +72,10 @@ class ProjectData:
         return FileSet(PurePath(self.folder), names, self.settings.audio.format)
 
     def name_of(self, audio: Path | None) -> str:
-        """Return a recording's path within the audio folder, without suffix, as file lists do."""
+        """Return a recording's name in .fileids lists: its relative path, without the suffix.
+
+        The path is relative to the project's audio folder.
+        """
         assert audio, "validation has found every recording"
         return "/".join((*audio.parts[len(self.folder.parts) : -1], audio.stem))
 
@@ -92,7 +99,10 @@ class ProjectData:
         return Corpus(named, corpus.untranscribed, self.folder)
 
     def test_ids(self) -> set[str]:
-        """Return the utterance ids of the separate test corpus, or an empty set without one."""
+        """Return the utterance ids of the separate test corpus, if the project has one.
+
+        Otherwise the set is empty.
+        """
         path = self.root / layout.TEST_IDS
         return {name for _, name in files.read_lines(path)} if path.exists() else set()
 
@@ -118,7 +128,7 @@ class ProjectData:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        """The words and fillers, with the user's corrections from shared/patch.dict."""
+        """The main and filler dictionaries, with the user's corrections from shared/patch.dict."""
         entries = patched(self._main_entries, self.root / layout.PATCH)
         return Lexicon(entries, self.fillers, self.phones, self.language, self.rules)
 

@@ -1,7 +1,7 @@
 """Write the file lists, transcripts and dictionaries that the training stages read.
 
-The user's text is normalised here. Words are spelt as in the dictionary, numbers are read out, and
-each line gets the markers <s> and </s>.
+The user's text is normalised here. Words are spelt as in the dictionary, numbers are expanded into
+words, and each line gets the markers <s> and </s>.
 """
 
 from collections.abc import Mapping
@@ -34,7 +34,9 @@ SPOKEN_NOISE = "+SPN+"
 class DataFolder:
     """The paths of the lists, transcripts and dictionaries that the training stages read.
 
-    `prepare` writes most of the files. Screening writes `training` and `misfits`.
+    `prepare` writes most of the files. The later check for wrong transcripts, in screening.py,
+    writes the final `training` lists and `misfits`, the table of the utterances that failed the
+    check.
     """
 
     unscreened: CorpusFiles  # the training set before screening removes the wrong transcripts
@@ -78,9 +80,10 @@ class DataFolder:
         return self.test.dictionary
 
     def own_words(self) -> "DataFolder":
-        """Return a copy in which `dictionary` has only the words of the training text.
+        """Return these paths, with the training dictionary in place of the whole dictionary.
 
-        This is for a model that will never decode other words, and so needs fewer triphones.
+        The training dictionary has only the words of the training text. This is for a model that
+        will never decode other words, and so needs fewer triphones.
         """
         return replace(self, test=replace(self.test, dictionary=self.training.dictionary))
 
@@ -97,7 +100,10 @@ class DataFolder:
 
 
 def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> DataFolder:
-    """Write the lists and dictionaries into `folder`, unless they are up to date."""
+    """Write the file lists, transcripts and dictionaries for training and testing.
+
+    They go in `folder`, and are not written again if they are up to date. Return their paths.
+    """
     lists = DataFolder.at(folder)
     holds_out = data.settings.training.stop_at_phone_error_rate is not None
 
@@ -139,10 +145,10 @@ def prepare(run: Run, data: ProjectData, split: SplitFiles, folder: Path) -> Dat
 
 
 def _reference(text: str, lexicon: Lexicon) -> tuple[str, ...]:
-    """Return a test utterance's words, spelt as in the dictionary and without remarks.
+    """Return the reference words for scoring a test utterance, spelt as in the dictionary.
 
-    A token with several readings, such as 1984, is kept as written. Scoring then accepts whichever
-    reading was recognised.
+    The transcriber's remarks, which are not speech, are left out. A token that can be spoken in
+    several ways, such as 1984, is kept as written. Scoring then accepts any of those ways.
     """
     words: list[str] = []
     for token in tokens(text, lexicon):
@@ -156,9 +162,10 @@ def _reference(text: str, lexicon: Lexicon) -> tuple[str, ...]:
 def _usable(
     step: Step, train: Corpus, texts: Mapping[str, SearchText], left_out: Path, allows_garbage: bool
 ) -> Corpus:
-    """Return the utterances that can be trained on. Write the others to `left_out`, with reasons.
+    """Return the utterances that can be trained on. List the others in the file `left_out`.
 
-    With `allows_garbage`, the garbage model may stand for some out-of-vocabulary words.
+    An utterance is left out if it has out-of-vocabulary words, or no words. With `allows_garbage`,
+    some out-of-vocabulary words are allowed, and are trained as the garbage phone +SPN+.
     """
     reasons = {}
     for utterance in train:
@@ -179,8 +186,9 @@ def _write_dictionaries(
 ) -> set[str]:
     """Write the whole dictionary, the training dictionary, the fillers and the phone list.
 
-    `words` holds the words and phrases of the training transcripts. The result holds the same
-    words, and the words inside those phrases, without suffixes such as (2).
+    `words` holds the tokens of the training transcripts. A token may be a phrase: one dictionary
+    entry for several words, such as a spoken number. Return those tokens and the words inside the
+    phrases, without suffixes such as (2).
     """
     lexicon = data.lexicon
     spoken = set(map(base_word, (*words, *phrases.words_within(words))))

@@ -20,10 +20,11 @@ from pstrain.steps.training import PassRecord, Stop
 def planned(
     run: Run, settings: Settings, lists: DataFolder, task: TrainingData, work: Path
 ) -> Stop | None:
-    """Return a function that says after each pass whether to stop, or None if no goal is set.
+    """Return a function that says after each Baum-Welch pass whether training can stop.
 
-    The function decodes the held-out utterances with the newest model. Their language model is
-    written in the folder `work`.
+    The function decodes the held-out utterances with the newest model, and compares the phone error
+    rate with the setting training.stop_at_phone_error_rate. Return None if that is not set. The
+    language model for this decoding is written in the folder `work`.
     """
     goal = settings.training.stop_at_phone_error_rate
     if goal is None:

@@ -31,7 +31,10 @@ _ADAPTED_GAIN = 1.25
 
 @dataclass(frozen=True)
 class Evaluation(ErrorRates):
-    """The result of a test: error rates, the language model, and the file of word alignments."""
+    """The result of decoding a test set: its error rates, and the language model used.
+
+    `alignments` is the file that aligns each hypothesis with its reference text.
+    """
 
     language_model: Path | None  # None if it was built from the training text
     alignments: Path
@@ -102,7 +105,10 @@ def training_lm(
 
 
 def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> DecodingTask:
-    """Return the task of decoding `part`, which is the test set or the held-out set, with `lm`."""
+    """Return the files and options for decoding `part` with the language model `lm`.
+
+    `part` is the test set, or the held-out set that is used for early stopping.
+    """
     audio = cepstra.audio(run, settings)
     task = DecodingTask(part.fileids, part.transcription, audio, part.dictionary, lm)
     return replace(task, language=ProjectRecord(run.root).sources.number_language)
@@ -141,7 +147,12 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
 def _fold_lms(
     run: Run, lists: DataFolder, folder: Path, repeats: lm_folds.Repeats
 ) -> dict[str, Path]:
-    """Write a language model without each fold's sentences. Map utterance ids to these models."""
+    """Write language models that have not seen the test sentences they will decode.
+
+    `repeats` divides the test sentences that are also in the training text into groups, called
+    folds. Each fold gets a model that is built without its sentences. Return a mapping from the id
+    of each test utterance in a fold to the path of that fold's model.
+    """
     id_of = {entry.name: entry.id for entry in control.read(lists.test.fileids)}
     lms = {}
     for number, (fold, names) in enumerate(zip(repeats.folds, repeats.ids, strict=True), 1):
@@ -172,9 +183,9 @@ def _test_en_us(run: Run, project: Project, task: DecodingTask) -> Rate | None:
 
 
 def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:
-    """Repeat the last test of `target` if it is out of date, and return its result.
+    """Return the result of the last test of the model `target`, decoding again if needed.
 
-    Return None if there was no such test, or if its test set or language model is gone.
+    Return None if the model was never tested, or if the test set or the language model is gone.
     """
     last = read_json(project.places.of(target) / RESULT)
     lm = last.get("language_model") and run.root / last["language_model"]

@@ -1,7 +1,7 @@
-"""Run the stages of one experiment: validation, the split, text preparation and training.
+"""Run the stages of one experiment: validation, the train/test split, text preparation, training.
 
-Every step is skipped if its result is up to date, so each command can simply ask for all the stages
-that it needs.
+An experiment is a part of a project with its own split and its own models. Every step is skipped if
+its result is up to date, so each command can simply ask for all the stages that it needs.
 """
 
 import contextlib
@@ -47,11 +47,11 @@ def opened(
     verbose: bool = False,
     dry: bool = False,
 ) -> Iterator["Experiment"]:
-    """Lock the project's experiment, and yield it for the duration of the block.
+    """Lock the project's selected experiment, and yield an `Experiment` to run its stages.
 
-    `stages` names the stages that will follow the first one, "corpus". Progress is shown on
-    `stream`, in full detail if `verbose` is true. `jobs` limits the number of threads. A `dry` run
-    changes nothing, and only lists the steps that it would do.
+    `stages` names the stages that will follow the first one, "corpus", for the progress display.
+    Progress is shown on `stream`, in full detail if `verbose` is true. `jobs` limits the number of
+    threads. A `dry` run changes nothing, and only lists the steps that it would do.
     """
     folders = runner.Folders(
         root=project.root,
@@ -81,7 +81,10 @@ def opened(
 
 
 class Experiment:
-    """The stages of a project's experiment, within one run. Get one from `opened`."""
+    """Validates and splits a project's corpus, and trains its models. Get one from `opened`.
+
+    An experiment is a part of a project with its own train/test split and its own models.
+    """
 
     def __init__(self, run: Run, project: Project) -> None:
         self.run = run
@@ -146,10 +149,10 @@ class Experiment:
         return data_folder.prepare(self.run, self.data, self.split_files, self.project.places.work)
 
     def build(self, prepared: DataFolder, target: str, ci_config: str | None) -> TrainedModel:
-        """Train the model `target`, and the earlier models that it needs.
+        """Train the model named `target`, such as "cd-8g", and the earlier models that it needs.
 
-        If `ci_config` names another configuration, the triphones start from that configuration's
-        ci-1g model.
+        `ci_config` may name another configuration, which is a named set of settings. The triphones
+        then start from that configuration's context-independent model, ci-1g.
         """
         project = self.project
         validation.check_target(self.data, prepared, target, decoded=False)
@@ -177,10 +180,10 @@ class Experiment:
         return trained._replace(choices=choices)
 
     def recipe(self, prepared: DataFolder, project: Project | None = None) -> TrainingRecipe:
-        """Return the settings, with values chosen from the corpus for those that are unset.
+        """Return the project's settings, with a value chosen automatically for each unset one.
 
-        The choices depend on the hours of speech and the numbers of speakers and words. `project`
-        selects another configuration than the open one.
+        The values depend on the hours of speech and the numbers of speakers and words in the
+        training set. If `project` is given, its settings are used in place of this experiment's.
         """
         data = self.data
         speech = prepared.unscreened
@@ -201,19 +204,23 @@ class Experiment:
         return TrainingRecipe(project.settings, CorpusTraits(**traits or {}))
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:
-        """Bring `target` up to date, with the same --from-ci-config as when it was last built."""
+        """Bring the model `target` up to date, using the --from-ci-config of the last build."""
         if target == targets.UNTIED:
             validation.check_target(self.data, prepared, target, decoded=True)
         ci_config = self.ci_config() if targets.has_triphones(target) else None
         return self.build(prepared, target, ci_config)
 
     def ci_config(self) -> str | None:
-        """Return the value of --from-ci-config in the last build of triphones, or None."""
+        """Return the name given with --from-ci-config when triphones were last trained, or None."""
         name: str | None = read_json(self._ci_choice).get("name")
         return name
 
     def _borrowed_phones(self, prepared: DataFolder, target: str, name: str) -> TrainedModel:
-        """Build and return the ci-1g model of the configuration `name`, if it is compatible."""
+        """Train and return the context-independent model of another configuration, `name`.
+
+        This implements --from-ci-config. Raise InputError if that configuration's features, HMM
+        topology or data differ from those of the current one.
+        """
         if not target.startswith("cd-"):
             raise UsageError(f"--from-ci-config is for the cd targets, not {target}")
         other = Project.open(self.project.root, name, self.project.experiment)
@@ -233,7 +240,11 @@ class Experiment:
 
 
 def _phone_model_traits(settings: Settings) -> dict[str, object]:
-    """Return the settings in which two configurations must agree to share a ci-1g model."""
+    """Return the settings that must be equal for two configurations to share a CI model.
+
+    A configuration is a named set of settings. With --from-ci-config, one configuration's triphones
+    start from the context-independent (CI) model of another.
+    """
     training = settings.training
     shape = "model_type", "states", "skip_states", "lda_dimension"
     return {

@@ -1,4 +1,4 @@
-"""Where a project keeps its files. The paths in the constants are relative to its folder."""
+"""Where a project keeps its files. The constant paths are relative to the project's folder."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +44,11 @@ class Project:
 
     @classmethod
     def open(cls, folder: Place, config: str | None = None, experiment: str | None = None) -> Self:
-        """Read the settings of the project in `folder`. None selects the default name."""
+        """Read the settings of the project in `folder`.
+
+        `config` names a set of settings that overrides etc/config.yaml, and `experiment` names the
+        experiment to work in. For either one, None selects the default.
+        """
         folder = Path(folder)
         config = config or configuration.DEFAULT
         if not (folder / CONFIG).is_file():
@@ -59,21 +63,24 @@ class Project:
         return cls(folder, config, experiment, settings)
 
     def place_of(self, path: Place) -> Path:
-        """Return a path that the user gave, starting with `root` if it is inside the project.
+        """Resolve a path that the user gave. If it is in the project, make it start with `root`.
 
-        Records can then store it relative to the project, so it stays valid if the project moves.
+        The path can then be saved relative to the project, so it stays valid if the project moves.
         """
         return self.root / relative(Path(path).resolve(), self.root.resolve())
 
     def furthest_built(self) -> str:
-        """Return the name of the most advanced model that exists, or raise InputError."""
+        """Return the name of the existing model that is latest in the order of training.
+
+        Raise InputError if no model has been built.
+        """
         for name in reversed(targets.NAMES):
             if (self.places.model(name) / "means").exists():
                 return name
         raise InputError("has no model yet; make one with pstrain build", self.folder)
 
     def stages(self, target: str, *later: str) -> tuple[str, ...]:
-        """Return the names of the stages that build `target`, followed by those in `later`."""
+        """Return the names of the stages that train the model `target`, followed by `later`."""
         return *targets.stages(target, self.settings.training), *later
 
     @property
@@ -93,6 +100,9 @@ class Project:
 
     @property
     def script(self) -> Path:
-        """The shell script that repeats the experiment's last run with the separate programs."""
+        """The path of the shell script that repeats the experiment's last run.
+
+        The script calls the individual training programs, such as bw, one by one.
+        """
         is_usual = self.experiment == self.settings.experiments.default_name
         return self.root / ("commands.sh" if is_usual else f"commands-{self.experiment}.sh")

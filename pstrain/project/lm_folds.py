@@ -27,7 +27,10 @@ _NOTABLE_SHARE = 0.2
 
 
 class Repeats(NamedTuple):
-    """The test sentences that are also in the training text, divided into folds."""
+    """The test sentences that are also in the training text, divided into groups (folds).
+
+    Each group is decoded with a language model that was built without that group's sentences.
+    """
 
     folds: list[frozenset[Sentence]]  # the sentences to leave out of each language model
     ids: list[list[str]]  # the ids of the test utterances in each fold
@@ -40,9 +43,10 @@ def sentence(line: Line) -> Sentence:
 
 
 def find(training: Iterable[Line], tests: Iterable[Line]) -> Repeats:
-    """Find the test sentences that are also in the training text, and divide them into folds.
+    """Find the test sentences that are also in the training text, and divide them into groups.
 
-    Several folds are used so that each language model still has most of the training text.
+    Each group (fold) will be decoded with a language model that is built without its sentences.
+    Several groups are used so that each language model still has most of the training text.
     """
     counts = Counter(map(sentence, training))
     tested = {line.id or "": sentence(line) for line in tests}

@@ -1,6 +1,7 @@
 """Package a trained model: put it in one folder with all that PocketSphinx needs to use it.
 
-Beside the model's files are its dictionary, a language model, and a card that describes the model.
+Beside the model's files are its dictionary, a language model, and a README.md that describes the
+model (the model card).
 """
 
 import logging
@@ -33,7 +34,7 @@ _EDITABLE = (DICTIONARY, LANGUAGE_MODEL)  # users may add words, or use their ow
 
 
 def check_ours(folder: Path) -> None:
-    """Raise `InputError` unless `folder` is new, is empty, or holds an earlier package."""
+    """Raise `InputError` unless `folder` is new, is empty, or holds a model packaged earlier."""
     ownership.check_folder(folder, [MARK], "a model that pstrain has packaged")
 
 
@@ -62,9 +63,10 @@ def package(
     tested: Evaluation | None,
     folder: Path,
 ) -> None:
-    """Package the model `trained` in `folder`, after checking that PocketSphinx can use it.
+    """Copy a trained model, its dictionary and a language model into `folder`, with a README.
 
-    `target` is the name under which the model was built. `tested` has its test results, if any.
+    First check that PocketSphinx can decode with them. `target` is the name under which the model
+    was built, such as "cd-8g". `tested` has its test results, if any.
     """
     check_ours(folder)
     model = trained.model.folder
@@ -110,10 +112,11 @@ def package(
 
 
 def _kept_edits(folder: Path, sources: Mapping[str, Path], editable: Sequence[str]) -> list[str]:
-    """Return the names of the `editable` files in which the user's edits should stay.
+    """Return the names of the files in a packaged model whose edits by the user should stay.
 
-    An edit stays if the trained version has not changed since it was packaged. A file that the user
-    has emptied does not count as edited.
+    Only the files named in `editable` are considered. `sources` maps each name to the file that
+    training made. An edit stays if that file has not changed since it was last copied to `folder`.
+    A file that the user has emptied does not count as edited.
     """
     ledger = ownership.Ledger(folder / MARK)
     kept = []
@@ -128,9 +131,11 @@ def _kept_edits(folder: Path, sources: Mapping[str, Path], editable: Sequence[st
 def _replace(
     folder: Path, sources: Mapping[str, Path], texts: Mapping[str, str | None], kept: Sequence[str]
 ) -> None:
-    """Write the package: copy the files in `sources`, except those in `kept`, and write `texts`.
+    """Write the files of a packaged model in `folder`, replacing any earlier version.
 
-    Files that the user added stay, unless the decoder would load them as a part of the model.
+    `sources` maps a file name to the file to copy, and `texts` maps a file name to its text. The
+    names in `kept` are not copied, because the user's edits stay there. Files that the user added
+    stay too, unless the decoder would load them as a part of the model.
     """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
@@ -146,7 +151,7 @@ def _replace(
 
 
 def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int) -> list[str]:
-    """Return the lines that describe a model in its card and in the report."""
+    """Return lines that describe a trained model, for its README.md and the training report."""
     settings = project.settings
     definition = mdef.read(trained.model.mdef)
     vectors = trained.data.features.config.vectors
@@ -163,7 +168,10 @@ def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int
 
 
 def _card(project: Project, made: list[str], results: list[str]) -> str:
-    """Return the model's card as Markdown, from the lines about its training and its test."""
+    """Return the README.md of a packaged model.
+
+    `made` has the lines that describe its training, and `results` those that describe its test.
+    """
     about = project.settings.project
     parts = [
         f"# {about.name}, version {about.version}",

@@ -44,9 +44,10 @@ def _data_url(image: io.BytesIO) -> str:
 
 
 def likelihoods(loops: Mapping[str, Sequence[float]]) -> str:
-    """Plot the log likelihood per frame in every pass, with one curve for each stage.
+    """Plot the log likelihood per frame in every Baum-Welch pass, with a curve per stage.
 
-    `loops` maps the name of a stage to its values. The curves follow one another on the x axis.
+    `loops` maps the name of a training stage to its log likelihoods. The curves follow one another
+    on the x axis.
     """
     image = io.BytesIO()
     with _axes(3.4, image) as axes:

@@ -33,7 +33,7 @@ def page(
     trained: TrainedModel,
     scores: Evaluation | None,
 ) -> str:
-    """Return the training report of `target` as HTML. `scores` is None if it was not tested."""
+    """Return the HTML training report of the model `target`. `scores` is None if untested."""
     fit = _fit(run, trained, target)
     events = read_events(project.logs)
     left_out = [line.split("\t", 1) for _, line in files.read_lines(lists.left_out)]
@@ -77,7 +77,8 @@ def _fit(run: Run, trained: TrainedModel, target: str) -> Any:
     """Align the training set with the trained model, and return two results in a dictionary.
 
     "seconds" maps each phone to its total duration. "utterances" has an entry for each utterance,
-    with its "id", the "fit" of its text to its audio, and, if it could not be aligned, "why".
+    with three keys. "id" names it, "fit" scores how well its text matches its audio, and "why" is
+    the reason that it could not be aligned, or None.
     """
     data = trained.data
     options = trained.options
@@ -102,7 +103,7 @@ def _fit(run: Run, trained: TrainedModel, target: str) -> Any:
 
 
 def _loops(events: list[Event], stages: tuple[str, ...]) -> dict[str, list[Event]]:
-    """Return the Baum-Welch passes of each stage, from the last time that it was trained."""
+    """Return the logged Baum-Welch passes of each training stage, from its latest training."""
     loops: dict[str, list[Event]] = {stage: [] for stage in stages}
     for event in events:
         if event["event"] == "pass" and event["stage"] in loops:

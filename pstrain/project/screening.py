@@ -86,7 +86,8 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
 def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Misfits:
     """Find wrong transcripts with PocketSphinx's en-us model, if the dictionary uses its phones.
 
-    This is for a corpus that is too small or too uniform to train its own screening model.
+    Normally a small model is trained on the corpus itself to find them. This function is for a
+    corpus that is too small or too uniform for that.
     """
     english = AcousticModel.load(BUILT_IN)
     entries = speech.lexicon.decodable()
@@ -118,7 +119,7 @@ def _by_english_model(run: Run, settings: Settings, speech: UtteranceSet) -> Mis
 def read(
     corpus: CorpusFiles, features: FeatureSet, vectors: VectorConfig, n_threads: int
 ) -> UtteranceSet:
-    """Load the utterances of a file list and its transcription, ready to be aligned."""
+    """Load the transcripts and the feature files of `corpus`, ready for forced alignment."""
     phones = phone_list.read(corpus.phones)
     words = lexicon.load(corpus.dictionary, corpus.fillers, phones)
     source = CepstrumFiles(Path(features.folder), f".{features.extension}")
@@ -127,7 +128,10 @@ def read(
 
 
 def set_aside(lists: DataFolder) -> list[list[str]]:
-    """Return the name of each utterance that screening removed from training, and the reason."""
+    """Return the utterances removed from training because their transcripts seem wrong.
+
+    Each item of the result holds an utterance's name and the reason in words.
+    """
     rows = (line.split("\t") for _, line in files.read_lines(lists.misfits))
     return [[row[0], corpus_screening.reason(float(row[1]))] for row in rows if row[2] == SET_ASIDE]
 
@@ -160,7 +164,8 @@ def _write(step: Step, lists: DataFolder, misfits: Misfits, tested: Misfits) -> 
 def _announce(outcome: dict[str, Any], lists: DataFolder) -> None:
     """Warn about the wrong transcripts, or raise InputError if most transcripts are wrong.
 
-    This is done outside the screening step, so that a run that reuses the step says the same.
+    `outcome` is the saved result of the step that checks the transcripts. The messages are given
+    outside that step, so that they also appear when the step is skipped as up to date.
     """
     if outcome["most_are_wrong"]:
         listing = f" {lists.misfits} lists them." if outcome[SET_ASIDE] else ""

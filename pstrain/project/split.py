@@ -1,4 +1,4 @@
-"""Write an experiment's training and test lists, or check the split that the user made."""
+"""Write an experiment's training and test lists, or check such lists that the user wrote."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -19,13 +19,16 @@ PARTS = ("train", "test")
 
 
 class _Override(TypedDict):
-    """A command-line option that takes the place of a setting in the `split` section."""
+    """A command-line value, such as --seed, that overrides a `split` setting of config.yaml.
+
+    It is saved for later runs, and applies until the user changes that setting in config.yaml.
+    """
 
     option: float  # the value on the command line
     configured: float  # the value that config.yaml had at that time
 
 
-_OVERRIDE = ownership.Note[_Override]("")  # there is one about each setting, under its name
+_OVERRIDE = ownership.Note[_Override]("")  # one is saved under the name of each setting
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class SplitSummary:
 
 
 class SplitFiles:
-    """The four files that define an experiment's split: {train,test}.{fileids,transcription}."""
+    """The four files that divide an experiment's corpus into training and test sets.
+
+    They are train.fileids, train.transcription, test.fileids and test.transcription.
+    """
 
     def __init__(self, folder: Path, data: ProjectData) -> None:
         self._data = data
@@ -56,10 +62,10 @@ class SplitFiles:
         self.paths = [path for pair in self._pairs for path in pair]
 
     def settings(self, options: Mapping[str, float], *, remember: bool) -> SplitSettings:
-        """Return the settings of the split, with the command line's `options` applied.
+        """Return the settings of the train/test split, overridden by command-line `options`.
 
-        With `remember`, an option also holds in later runs, until the user changes the same setting
-        in config.yaml.
+        With `remember`, an option also applies in later runs, until the user changes the same
+        setting in config.yaml.
         """
         configured = asdict(self._data.settings.split)
         chosen = dict(configured)
@@ -77,9 +83,10 @@ class SplitFiles:
         return SplitSettings(**chosen)
 
     def update(self, split: SplitSettings, *, force: bool) -> SplitSummary:
-        """Split the corpus and write the lists. If they are the user's own, only check them.
+        """Divide the corpus into training and test sets, and write their lists.
 
-        With `force`, the user's lists are backed up and replaced.
+        If the user wrote or edited the lists, they are only checked. With `force`, they are backed
+        up and replaced instead.
         """
         by_user = not force and any(map(self._ledger.is_users, self.paths))
         parts = self.read() if by_user else self._divided(split)
@@ -126,7 +133,7 @@ def _lines_without_comments(path: Path) -> list[tuple[int, str]]:
 
 
 class _Reader:
-    """Reads lists that the user may have written, and collects the faults in them."""
+    """Reads training and test lists that the user may have written, and collects their faults."""
 
     def __init__(self, data: ProjectData) -> None:
         corpus = data.corpus
@@ -137,7 +144,7 @@ class _Reader:
         self.faults = Faults()
 
     def _find(self, typed: str) -> Utterance | None:
-        """Return the utterance that a name in a list refers to, or None.
+        """Return the utterance that the name `typed` in a training or test list means, or None.
 
         Leading folders are removed until the name matches, because the list may come from another
         project.

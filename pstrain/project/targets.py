@@ -40,18 +40,21 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class TargetPaths:
-    """The folders of one configuration's targets."""
+    """The folders of the models that are trained with one configuration (set of settings).
+
+    A target is the name of such a model, for example "cd-8g".
+    """
 
     models: Path
     work: Path  # the folder of intermediate files, such as lists and decision trees
     label: str  # the configuration's name, which ends the name of each target's folder
 
     def of(self, target: str) -> Path:
-        """Return the folder of a target's model, alignments and test results."""
+        """Return the folder of the model named `target`, with its alignments and test results."""
         return self.models / ("cd" if has_triphones(target) else "ci") / f"{target}-{self.label}"
 
     def model(self, target: str) -> Path:
-        """Return the folder of a target's parameter files."""
+        """Return the folder that holds the parameter files of the model named `target`."""
         return self.of(target) / "model" / ("flat" if target == FLAT else "hmm")
 
 
@@ -60,33 +63,37 @@ def has_triphones(target: str) -> bool:
 
 
 def path_to(target: str) -> tuple[str, ...]:
-    """Return the targets that must be trained to reach `target`, in order, with `target` last."""
+    """Return the names of the models to train, in order, to reach the model `target`.
+
+    The last name is `target` itself.
+    """
     chain = (FLAT, CI[0], UNTIED, *TIED) if has_triphones(target) else (FLAT, *CI)
     return chain[: chain.index(target) + 1]
 
 
 def n_density(target: str) -> int:
-    """Return the number of Gaussians per state in a target's name, such as 8 for "cd-8g"."""
+    """Return the number of Gaussians per state in a model's name, such as 8 for "cd-8g"."""
     return int(target[3:-1])
 
 
 def largest(training: TrainingSettings) -> str:
-    """Return the last tied target that the settings ask for.
+    """Return the name of the largest tied-triphone model that the settings ask for.
 
-    PTM and semi-continuous models are not grown by splitting, so they have only the first one.
+    For PTM and semi-continuous models this is always "cd-1g", because their mixtures have their
+    full size from the start.
     """
     return f"cd-{training.n_density}g" if training.continuous else TIED[0]
 
 
 def stages(target: str, training: TrainingSettings) -> tuple[str, ...]:
-    """Return the names of the stages that build a target."""
+    """Return the names of the stages that are run to train the model `target`, in order."""
     if target == TUNED:
         return "features", *path_to(largest(training)), TUNED
     return "features", *path_to(target)
 
 
 def heading(stage: str, training: TrainingSettings) -> str:
-    """Return the words that tell the user what a stage does."""
+    """Return the heading that the progress display prints for a stage of training."""
     if stage in _HEADINGS:
         return _HEADINGS[stage]
     units = "tied triphones" if stage in TIED else "context-independent phones"
@@ -111,7 +118,10 @@ def costs(names: Sequence[str], training: TrainingSettings) -> dict[str, float]:
 
 
 def chosen(target: str | None, training: TrainingSettings) -> str:
-    """Return `target` after checking its name. For None, return what `pstrain train` builds."""
+    """Check and return `target`, the name of the model that the user asked to train.
+
+    If it is None, return the name of the model that `pstrain train` builds by default.
+    """
     if target is None:
         return TUNED if training.leaves_choices else largest(training)
     if target not in NAMES:

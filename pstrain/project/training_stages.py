@@ -62,9 +62,10 @@ def build(
     *,
     phones: TrainedModel | None = None,
 ) -> TrainedModel:
-    """Train every model up to `target` on `lists.training`, and return the last one.
+    """Train the model named `target` and all the models before it, and return the last one.
 
-    If `phones` is given, it is used as the ci-1g model, and training starts with the triphones.
+    If `phones` is given, it is used as the context-independent model (ci-1g), and training starts
+    with the triphones.
     """
     chain = _Chain(run, settings, lists, places)
     if targets.has_triphones(target):
@@ -114,9 +115,10 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
 
 
 def plain_features(settings: Settings) -> FeatureSettings:
-    """Return the standard features for the project's sample rate.
+    """Return the default feature settings for the project's sample rate.
 
-    The small models that screen transcripts and label frames always use these features.
+    Two small helper models always use these: one finds wrong transcripts, and the other labels
+    frames for LDA.
     """
     plain = FeatureSettings(dither=settings.features.dither)
     rate = settings.audio.sample_rate
@@ -126,7 +128,7 @@ def plain_features(settings: Settings) -> FeatureSettings:
 
 
 def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
-    """Return the training set with its features and HMM topology, as the steps take them."""
+    """Combine the training set, its features and the HMM topology for the training steps."""
     chosen = settings.training
     vectors = cepstra.config(settings).vectors
     n_stream = len(vectors.lengths)
@@ -144,7 +146,7 @@ def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) 
 
 
 class _Chain:
-    """Trains one configuration's models in order, each from the one before it."""
+    """Trains a project's acoustic models in order, starting each from the one before it."""
 
     def __init__(
         self, run: Run, settings: Settings, lists: DataFolder, places: TargetPaths
@@ -172,7 +174,11 @@ class _Chain:
         self.tied = replace(self._training_options(self.chosen.tied), tmat_floor=1e-5)
 
     def _training_options(self, loop: LoopSettings) -> TrainingOptions:
-        """Return the Baum-Welch options for one of the sections ci, untied and tied."""
+        """Return the Baum-Welch options for one kind of model: CI, untied or tied.
+
+        `loop` is that kind's section of the settings: training.ci, training.untied or
+        training.tied.
+        """
         return TrainingOptions(
             max_iterations=loop.max_passes,
             min_iterations=loop.min_iterations,
@@ -211,7 +217,7 @@ class _Chain:
         checking.check_size(self.run, self.data, size)
 
     def flat(self) -> TrainedModel:
-        """Make the initial model. First estimate LDA and MLLT, if the settings ask for them."""
+        """Make the flat-start model. First estimate LDA and MLLT, if the settings ask for them."""
         run = self.run
         data = self.data
         work = self.work
@@ -276,10 +282,11 @@ class _Chain:
         return TrainedModel(data, options, model)
 
     def _whole_phone_start(self, data: TrainingData, flat: ModelPaths) -> ModelPaths:
-        """Return a better initial model, by first training with the states of each phone tied.
+        """Return a better initial model than `flat`, by training with each phone's states tied.
 
-        If the states were free from the flat start, the last state of a phone would often learn the
-        beginning of the next phone.
+        All the states of a phone share one distribution during these passes. If they were separate
+        from the flat start, the last state of a phone would often learn the beginning of the next
+        phone.
         """
         run = self.run
         topology = data.topology
@@ -295,7 +302,10 @@ class _Chain:
         return models.copy_phone_parameters(run, topology, trained, self.definition, work / "end")
 
     def _copies(self, n_copy: int | None) -> list[FeatureSet]:
-        """Return the training features of the first `n_copy` augmented copies (None: all)."""
+        """Return the features of the first `n_copy` augmented versions of the training set.
+
+        If `n_copy` is None, return those of all the versions.
+        """
         for copy in self.copies[:n_copy]:
             if copy not in self._features_of:
                 whole = cepstra.of_copy(self.run, self.settings, self.lists.everything, copy)

@@ -140,13 +140,20 @@ class _ProjectValidator(Validator):
             self.faults.add(InputError(f"{cause}. {_HOW_TO_CUT}", kind=Kind.TOO_LONG))
 
     def rate_setting(self, found: float) -> str:
-        """Return the setting to suggest to the user, if audio has the lower sample rate `found`."""
+        """Name the setting that the user should lower, when audio has too low a sample rate.
+
+        `found` is the audio's sample rate. The result becomes part of the error message.
+        """
         if found >= 8000:
             return "audio.sample_rate; --config telephone suits 8000 Hz"
         return "audio.sample_rate"
 
     def _check_name(self, utterance: Utterance, path: Path) -> None:
-        """Raise InputError unless a file list can name this recording as it is."""
+        """Raise InputError unless the recording `path` can be listed in a .fileids file.
+
+        The utterance must be a whole file in the project's audio folder, with the project's audio
+        format and with no space in its name.
+        """
         extension = self.settings.audio.format
         if utterance.span or not path.is_relative_to(self.data.folder):
             raise InputError("must first be brought into the project by pstrain setup", path)
@@ -198,7 +205,11 @@ class _ProjectValidator(Validator):
             self.notice(f"pronunciations were guessed ({len(words)}): {some_of(words)}. {advice}")
 
     def _write_unknown(self, path: Path) -> None:
-        """List the unknown words in `path`, unless the user has typed new pronunciations there."""
+        """List the out-of-vocabulary words in `path`, for the user to add pronunciations.
+
+        The file is left alone if the user has typed pronunciations there that the dictionary still
+        lacks.
+        """
         typed = dictionary.read(path, skip_unfilled=True) if path.exists() else []
         if any(entry.word not in self.data.lexicon.entries for entry in typed):
             self.notice(f"{path} has pronunciations; save it as {layout.PATCH}")

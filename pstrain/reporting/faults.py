@@ -38,8 +38,9 @@ class _IdAndReason(NamedTuple):
 class Skip(_IdAndReason):
     """An utterance that a job left out, with the reason in words.
 
-    A skip is the pair (id, reason), which is its form in JSON and when it is unpacked or compared.
-    It also has the `kind` and the `subject` of its fault, as an InputError does.
+    It is the pair (id, reason) in JSON, and when it is unpacked or compared. Like an InputError, it
+    also has a `kind` of fault, by which reports are grouped, and a `subject`, which is what the
+    fault is about, such as the unknown words.
     """
 
     kind: Kind
@@ -55,7 +56,7 @@ class Skip(_IdAndReason):
 
     @classmethod
     def of(cls, id: str, error: InputError | OSError) -> Self:
-        """Return the skip of an utterance that failed with `error`."""
+        """Return a record that the utterance `id` was left out because of `error`."""
         fault = as_input_error(error)
         return cls(id, str(fault), fault.kind, fault.subject)
 
@@ -78,7 +79,11 @@ def by_kind(faults: Iterable[AnyFault]) -> list[list[AnyFault]]:
 
 
 def summarise(group: Sequence[InputError]) -> InputError:
-    """Return the first of a group of faults, with the number of the others and their lines."""
+    """Return one error that stands for a group of similar errors.
+
+    It has the first error's message, followed by the count of the others and some of their line
+    numbers.
+    """
     first, *others = group
     if not others:
         return first
@@ -117,7 +122,10 @@ class Faults:
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
-        """Add an error that the block raises to the collection, and continue after the block."""
+        """Catch an InputError or OSError from the block, and add it to these faults.
+
+        The code after the block then runs as usual.
+        """
         try:
             yield
         except (InputError, OSError) as error:
@@ -128,7 +136,10 @@ class Faults:
         return [summarise(group) for group in by_kind(self._by_message.values())]
 
     def raise_all(self, advice: str = "") -> None:
-        """Raise one error with a line for each kind, if there is any fault. `advice` ends it."""
+        """Raise one InputError that lists the collected faults, if there are any.
+
+        The message has a line for each kind of fault, followed by the text `advice`.
+        """
         if self:
             first, *others = self.summary()
             cause = "\n".join([first.cause, *map(str, others)])
@@ -153,12 +164,18 @@ class UnusableAudioError(InputError):
         self.args = (faults, n_file, remedies)  # pickle rebuilds the error from these
 
     def advising(self, remedies: Remedies) -> "UnusableAudioError":
-        """Return the same error, with remedies that suit the command which reports it."""
+        """Return a copy of this error whose message gives the advice in `remedies`.
+
+        `remedies` maps a kind of fault to advice, so that each command can name its own options.
+        """
         return UnusableAudioError(self.faults, self.n_file, remedies)
 
 
 def _describe_files(group: Sequence[InputError], n_file: int, remedies: Remedies) -> str:
-    """Describe files with one kind of fault: their count, a remedy, and a few examples."""
+    """Describe the audio files that have one kind of fault: a count, advice and examples.
+
+    `group` has an error for each such file, and `n_file` is the number of all the files.
+    """
     kind = group[0].kind
     advice = f"; {remedies[kind]}" if kind in remedies else ""
     if len(group) == 1:
@@ -171,10 +188,10 @@ def _describe_files(group: Sequence[InputError], n_file: int, remedies: Remedies
 
 
 def report_skips(skipped: Sequence[Skip], n_used: int, noun: str = "utterance") -> None:
-    """Give one warning for each kind of skip, starting with the commonest kind.
+    """Warn about the utterances that a job left out, with one warning per kind of fault.
 
-    `n_used` counts the utterances that were not skipped. If it is 0, this raises an error instead.
-    `noun` is what the messages call an utterance.
+    The commonest kind comes first. `n_used` counts the utterances that were not left out. If it is
+    0, InputError is raised instead. `noun` is the word for an utterance in the messages.
     """
     groups = sorted(by_kind(skipped), key=len, reverse=True)
     lines = [_describe_skips(group, noun) for group in groups[:_MAX_KINDS]]
@@ -189,7 +206,10 @@ def report_skips(skipped: Sequence[Skip], n_used: int, noun: str = "utterance") 
 
 
 def _describe_skips(group: Sequence[Skip], noun: str) -> str:
-    """Describe skips of one kind: their count, some ids, the first one's reason, and a remedy."""
+    """Describe the utterances that were left out for one kind of fault.
+
+    The message gives their count, some of their ids, the first one's reason, and advice.
+    """
     first = group[0]
     if len(group) == 1:
         parts = [f"the {noun} {first.id} was skipped: {first.reason}"]

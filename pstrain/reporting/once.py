@@ -1,7 +1,7 @@
-"""Warn once in a run about a fault that thousands of files may have.
+"""Warn only once in a command about a fault that thousands of files may have.
 
-Readers of audio find such faults deep inside a job, and often on several threads. So the state is
-kept in this module, and is not passed down to them.
+The functions that read audio find such faults, often on several threads. The list of warnings
+already given is global in this module, so that it need not be passed to those functions.
 """
 
 import logging
@@ -24,7 +24,7 @@ _captured: ContextVar[list[InputError] | None] = ContextVar("captured", default=
 
 
 def warn(fault: InputError) -> None:
-    """Log a fault as a warning, unless this run has already warned of its kind."""
+    """Log a fault as a warning, unless this command has already warned of its kind."""
     captured = _captured.get()
     if captured is not None:
         captured.append(fault)
@@ -37,7 +37,11 @@ def warn(fault: InputError) -> None:
 
 @contextmanager
 def run() -> Iterator[None]:
-    """Enclose one command, or one call of the Python API. A new run may repeat old warnings."""
+    """Mark the block as one command, or one call of the Python API.
+
+    Within the block, each kind of fault gives only one warning. The kinds that earlier commands
+    warned about are forgotten, so they can be reported again.
+    """
     global _n_run
     with _lock:
         if not _n_run:

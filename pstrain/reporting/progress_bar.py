@@ -13,13 +13,14 @@ _LAYOUT = "{percentage:3.0f}%|{bar:20}| {elapsed}, about {remaining} to go"
 
 
 def ignore(share: float) -> None:
-    """Do nothing. This is the `Advance` function to use when no bar is shown."""
+    """Do nothing. This replaces the function that moves a progress bar, if there is no bar."""
 
 
 def part(advance: Advance, weight: float) -> Advance:
-    """Return an `Advance` function for one step, which is the fraction `weight` of the job.
+    """Return a function that moves a job's progress bar during one step of the job.
 
-    The step reports its progress as fractions of itself, which add up to 1.
+    `advance` moves the bar by a fraction of the whole job, and the step is the fraction `weight` of
+    the job. The returned function takes fractions of the step, which should add up to 1.
     """
     return lambda share: advance(weight * share)
 

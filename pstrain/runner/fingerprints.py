@@ -19,7 +19,8 @@ from pstrain.storage.files import read_json, write_json
 class FileSet:
     """A large set of files, such as a corpus's audio. Each path is FOLDER/NAME.EXTENSION.
 
-    Reading them all would be slow, so their digest uses only their sizes and times.
+    Reading them all would be slow, so changes are detected from the files' sizes and times, and not
+    from their contents.
     """
 
     folder: PurePath
@@ -51,7 +52,8 @@ _LEAVES = (str, int, float, type(None), PurePath, FileSet)
 def relative(path: PurePath, root: PurePath) -> PurePath:
     """Return `path` relative to the project folder `root`, or unchanged if it is outside.
 
-    Records and scripts store paths in this form, so that they stay valid when the project moves.
+    Saved files and scripts store paths in this form, so that they stay valid when the project
+    moves.
     """
     return path.relative_to(root) if root.parts and path.is_relative_to(root) else path
 
@@ -64,7 +66,8 @@ def digest_of(data: Any) -> str:
 def leaves(value: Any) -> Iterator[Any]:
     """Flatten nested dataclasses, mappings and sequences into plain values, paths and FileSets.
 
-    Keys and lengths are yielded too, so that different structures give different results.
+    This prepares a training step's inputs for hashing. Keys and lengths are yielded too, so that
+    different structures give different results.
     """
     if isinstance(value, _LEAVES):
         yield value

@@ -34,7 +34,10 @@ def read_events(folder: Path) -> list[Event]:
 
 
 class Journal(logging.Handler):
-    """A logging handler that writes the steps' logs in `folder`, and filters the console."""
+    """A logging handler that writes the log files of a training run in `folder`.
+
+    It also keeps repeated warnings and ordinary messages off the console.
+    """
 
     def __init__(self, folder: Path, progress: Progress) -> None:
         super().__init__()
@@ -54,7 +57,7 @@ class Journal(logging.Handler):
             logging.root.handle(record)
 
     def _should_show(self, record: logging.LogRecord) -> bool:
-        """Return whether a record is a warning that the console has not yet shown."""
+        """Return whether a log record is a warning that the console has not yet shown."""
         # Programs repeat a warning in every pass with different numbers, so warnings are compared
         # by their format strings. The whole text is compared if the format string has no words,
         # as in "%s", or if the warning comes from the runner.
@@ -114,6 +117,6 @@ class Journal(logging.Handler):
                 self._stream = outer
 
     def note(self, **event: Any) -> None:
-        """Append one event to the JSON Lines log."""
+        """Append one event, such as a finished Baum-Welch pass, to the file events.jsonl."""
         with files.blaming(self.folder / EVENTS), (self.folder / EVENTS).open("a") as stream:
             stream.write(json.dumps(event) + "\n")

@@ -29,7 +29,7 @@ class Progress:
         """Report that a step has work to do. This is not called for a step that is up to date."""
 
     def end_step(self, line: str) -> None:
-        """Report how a step ended: the time that it took, or that it was up to date."""
+        """Report how a step ended. `line` gives its time, or says that it was up to date."""
         self.say(line)
 
     def say(self, line: str) -> None:
@@ -39,11 +39,11 @@ class Progress:
         """Report progress within the current step, such as one Baum-Welch pass."""
 
     def name_step(self, stage: str, title: str) -> str:
-        """Return the words by which an error names a step, as this display has shown it."""
+        """Return the name of a failed step for an error message, as this display showed it."""
         return f"{stage}, at: {title}"
 
     def make_room(self) -> None:
-        """Clear the line, so that a warning can be printed."""
+        """Erase the progress bar from the terminal, so that a warning can be printed."""
 
     def succeed(self, logs: Path) -> None:
         """Report that the run has ended without an error, and that its logs are in `logs`."""
@@ -71,8 +71,9 @@ class Lines(Progress):
 class Bar(Progress):
     """A progress bar for a terminal, with an estimate of the time left.
 
-    `costs` gives the expected relative duration of each stage. The stages that have finished show
-    how many seconds a unit of cost takes. A background thread keeps the bar moving within a stage.
+    `costs` gives the expected relative duration of each stage of training. The real times of the
+    finished stages are used to convert those numbers to seconds. A background thread keeps the bar
+    moving within a stage.
     """
 
     def __init__(self, stream: TextIO, costs: Mapping[str, float]) -> None:
@@ -151,8 +152,9 @@ class Bar(Progress):
 class Overview(Progress):
     """A progress display that prints a numbered heading for each stage that has work to do.
 
-    Steps and Baum-Welch passes get no lines. On a terminal, a bar shows the current one.
-    `headings` gives the text for each stage, in the order of the stages. `costs` is as for `Bar`.
+    Steps and Baum-Welch passes are not printed, but on a terminal a progress bar shows the current
+    one. `headings` gives the text for each stage, in the order of the stages. `costs` gives the
+    expected relative duration of each stage.
     """
 
     def __init__(
@@ -232,9 +234,10 @@ def _duration(seconds: float) -> str:
 
 
 class NestedProgress(Progress):
-    """A progress display for stages that run inside another stage.
+    """A progress display for stages of training that run inside another stage.
 
-    It shows only the name of each inner stage, after `label`, as a tick of the display `outer`.
+    It shows only "`label`: name of the inner stage", as the current activity in the display
+    `outer`.
     """
 
     def __init__(self, outer: Progress, label: str) -> None:

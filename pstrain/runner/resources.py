@@ -16,7 +16,10 @@ LOCAL = "local"
 
 
 class Resources(NamedTuple):
-    """The values of the options --memory, --scheduler, --workers and --interface."""
+    """The memory and the cluster that training may use, as given on the command line.
+
+    The fields hold the options --memory, --scheduler, --workers and --interface.
+    """
 
     memory: int = memo.DEFAULT_BUDGET_MB  # megabytes for caching data between passes
     scheduler: str | None = None  # a Dask scheduler's address, a kind of batch queue, or LOCAL

@@ -1,9 +1,9 @@
-"""Run steps in a project, skipping those whose results are up to date.
+"""Run the steps of training in a project, skipping those whose results are up to date.
 
-Each finished step leaves a record, which holds the fingerprint of its inputs, the digests of its
-outputs, and its result. A run also writes a shell script that replays all the work.
+Each finished step leaves a JSON record with a hash of its inputs (its fingerprint), the digests of
+its outputs, and its result. A run also writes a shell script that can repeat all the work.
 
-The paths that steps receive start with the project's folder. Records and the script store them
+The paths that steps receive start with the project's folder. The records and the script store them
 relative to that folder, so they stay valid when the project moves.
 """
 
@@ -43,7 +43,7 @@ cd "$(dirname "$0")"\
 
 @dataclass(frozen=True)
 class Folders:
-    """The places where a run keeps its files."""
+    """The paths where a training run keeps its logs, temporary files and saved state."""
 
     root: Path  # the project's folder
     records: Path  # the records of finished steps, and the lock file
@@ -53,7 +53,7 @@ class Folders:
 
 
 class StepLog(NamedTuple):
-    """Names a step of a run, and the path of its log file."""
+    """The stage and the title of one training step, with the path of its log file."""
 
     stage: str
     title: str
@@ -61,9 +61,10 @@ class StepLog(NamedTuple):
 
 
 class Run:
-    """One run of steps in a project, with its records and logs. Create it with `opened`.
+    """One execution of a project's training steps. Create it with `opened`.
 
-    Steps are grouped into named stages. A dry run only reports which steps would run.
+    It logs each step and saves its result, so that a later run can skip the step. Steps are grouped
+    into named stages. A dry run only reports which steps would run.
     """
 
     def __init__(self, folders: Folders, progress: Progress, n_threads: int, dry: bool) -> None:
@@ -87,11 +88,15 @@ class Run:
         self.steps: list[StepLog] = []  # the steps that this run has finished, reused or begun
 
     def relative(self, place: PurePath | FileSet) -> str:
-        """Return a path, or the pattern of a FileSet, relative to the project's folder."""
+        """Return a path relative to the project's folder. A FileSet gives a path like wav/*.wav."""
         return str(relative(place.pattern if isinstance(place, FileSet) else place, self.root))
 
     def begin_stage(self, name: str, *, wanted: bool = True) -> None:
-        """Start a stage. If it is not `wanted`, its steps only return their recorded results."""
+        """Start a stage, which is a named group of training steps.
+
+        If `wanted` is false, the user did not ask for this stage. Its steps then do no work, and
+        return the results that an earlier run saved.
+        """
         self.stage = self._outer_stage or name
         self.wanted = wanted
         if wanted:
@@ -99,10 +104,11 @@ class Run:
 
     @contextlib.contextmanager
     def nested_stages(self, label: str, *, scripted: bool) -> Iterator[None]:
-        """Treat the stages that begin in the block as part of the current stage.
+        """Treat the stages of training that begin in the block as part of the current stage.
 
-        The display shows only their names, after `label`, and their warnings go only to the logs.
-        Their commands are kept in the replay script only if `scripted` is true.
+        The progress display shows only their names, after `label`, and their warnings go only to
+        the logs. If `scripted` is false, their commands are left out of the shell script that
+        repeats the run.
         """
         progress = self.progress
         n_line = len(self._script)
@@ -127,19 +133,19 @@ class Run:
         needed: bool = False,
         shared: bool = False,
     ) -> Result | None:
-        """Call `work` and return its result, or return the recorded result if it is up to date.
+        """Call `work` and return its result, or return its saved result if that is up to date.
 
-        The work is done again if its inputs or its outputs have changed since it was recorded. Its
-        result must be plain JSON data. None is returned if there is no result, because this is a
-        dry run or the stage is not wanted.
+        The work is done again if its inputs or its outputs have changed since the result was saved.
+        The result must be plain JSON data. None is returned if there is no result, because this is
+        a dry run or the user did not ask for the current stage.
 
         `uses` holds everything that the work depends on, in nested dataclasses, mappings and
         tuples. A Path there stands for the file's contents, and a PurePath for the name alone.
         `makes` lists the files that the work writes or removes.
 
-        With `needed`, the work is done even in a stage that is not wanted. An output that the user
-        has edited is backed up before the work starts. `shared` turns that off, for work that
-        protects the user's edits itself.
+        With `needed`, the work is done even in a stage that the user did not ask for. An output
+        that the user has edited is backed up before the work starts. `shared` turns that backup
+        off, for work that protects the user's edits itself.
         """
         outputs = list(map(self.relative, makes))
         words = re.findall(r"[\w.]+", title, re.ASCII)
@@ -191,7 +197,10 @@ class Run:
         return digest_of([__version__, *map(self._identity, leaves(uses))])
 
     def _identity(self, value: Any) -> Any:
-        """Return what represents one input in a fingerprint. For a file, it includes the digest."""
+        """Return the data to hash for one input of a step, to tell whether it has changed.
+
+        For a file, that is its relative path and the digest of its contents.
+        """
         if not isinstance(value, Path | FileSet):
             return self.relative(value) if isinstance(value, PurePath) else value
         name = self.relative(value)
@@ -211,7 +220,11 @@ class Run:
         fingerprint: str,
         makes: Sequence[Source],
     ) -> dict[str, Any]:
-        """Do a step's work with its output sent to its log. Save and return the step's record."""
+        """Do a step's work, with its messages sent to the step's log file.
+
+        Save and return a record of the step: the hash of its inputs, the digests of its outputs,
+        its shell commands and its result. `key` is the name of the record's file.
+        """
         self.progress.begin_step(title)
         started = time.perf_counter()
         log_path = self._log_path(key)
@@ -238,16 +251,19 @@ class Run:
         return record
 
     def note(self, event: str, **details: Any) -> None:
-        """Append an event to the JSON Lines log, with the current stage and the time."""
+        """Append an event to the log file events.jsonl, with the current stage and the time."""
         self.journal.note(event=event, stage=self.stage, time=time.time(), **details)
 
     def write(self, path: Path, text: str) -> None:
-        """Write a report of the run. A user's file at `path` is backed up first."""
+        """Write `text`, such as a report, to `path`. A user's file there is backed up first."""
         with self._ledger.writing():
             files.write_text(path, text)
 
     def save(self) -> None:
-        """Save the cached digests, the list of files that pstrain wrote, and the replay script."""
+        """Save what later runs need, and write the shell script that repeats this run.
+
+        Later runs need the cache of file digests, and the list of the files that pstrain wrote.
+        """
         self._digests.save()
         self._ledger.save()
         if self._script:
@@ -265,7 +281,7 @@ def opened(
     n_threads: int | None = None,
     dry: bool = False,
 ) -> Iterator[Run]:
-    """Lock the project, yield a Run, and save the run's state when the block ends.
+    """Lock the project, yield a `Run` for its training steps, and call `Run.save` at the end.
 
     A dry run takes no lock and writes nothing. `folders.script` must be directly in the project's
     folder. By default, the run shows no progress and uses all available cores.
@@ -285,7 +301,7 @@ def opened(
 
 @contextlib.contextmanager
 def _saved(run: Run) -> Iterator[None]:
-    """Save the run's state when the block ends, even if it fails."""
+    """Call `run.save()` when the block ends, even if the block fails."""
     try:
         yield
     except BaseException:

@@ -28,14 +28,19 @@ Flags = Mapping[str, Value]  # a program's flags, by name without the leading da
 
 
 class Step:
-    """Carries out the actions of one step, and records them as shell commands in `lines`.
+    """Carries out the actions of one training step, such as calling a program.
 
-    `scratch` is a folder for temporary files, which the step must create with `mkdir` if it needs
-    it. `resumed` is the state from the checkpoint of an interrupted run, or None.
+    Each action is also recorded as a shell command in `lines`. `scratch` is a folder for temporary
+    files, which the step must create with `mkdir` if it needs it. `resumed` is the state that an
+    interrupted run of this step saved with `checkpoint`, or None.
     """
 
     def __init__(self, root: Path, scratch: Path, fingerprint: str, n_threads: int) -> None:
-        """Resume from the checkpoint in `scratch` if it has this fingerprint, or start afresh."""
+        """Start a training step, resuming from the checkpoint in `scratch` if that is valid.
+
+        `fingerprint` is a hash of the step's inputs. A checkpoint that was saved with other inputs
+        is removed, and the step starts from the beginning.
+        """
         self.scratch = scratch
         self._root = root
         self._fingerprint = fingerprint
@@ -50,7 +55,8 @@ class Step:
     def checkpoint(self, state: Any, needs: Iterable[Path]) -> None:
         """Save `state`, which must be JSON data, so that an interrupted step can resume.
 
-        The next run gets it as `resumed`, if the files in `needs` still have their present sizes.
+        The next run finds the state in `Step.resumed`, but only if the files in `needs` still exist
+        and have the sizes that they have now.
         """
         sizes = {str(relative(path, self._root)): path.stat().st_size for path in needs}
         saved = {"fingerprint": self._fingerprint, "lines": self.lines}
@@ -67,8 +73,9 @@ class Step:
     def call(self, program: str, /, *groups: Flags, **flags: Value) -> Any:
         """Run one of pstrain's programs, such as "bw", in this process, and return its result.
 
-        The flags of `groups` and `flags` are merged in order, so a later value replaces an earlier
-        one. A flag whose value is None is left out.
+        The program's command-line flags come from the mappings in `groups`, and then from the
+        keyword arguments. A later value replaces an earlier one. A flag whose value is None is left
+        out.
         """
         main = importlib.import_module(f"pstrain.programs.{program}").main
         lists = {flag.name for flag in main.flags if flag.kind.is_list}
@@ -90,10 +97,10 @@ class Step:
         return result
 
     def _word(self, value: Value, in_list: bool) -> str:
-        """Return a flag's value as the replay script must write it.
+        """Return the value of a program's flag as text, for the script that repeats the run.
 
         Raise InputError for a path that a program would misread: programs expand $(NAME), and they
-        split a list at its commas.
+        split a list at its commas. `in_list` says whether the flag takes a list.
         """
         if not isinstance(value, PurePath):
             return as_text(value)
@@ -108,7 +115,10 @@ class Step:
         return word
 
     def _quoted(self, *paths: PurePath) -> str:
-        """Return paths as shell words, relative to the project, that do not look like options."""
+        """Return paths quoted for a shell command, and relative to the project's folder.
+
+        A path that starts with "-" gets the prefix "./", so that it is not read as an option.
+        """
         names = (str(relative(path, self._root)) for path in paths)
         return shlex.join(f"./{name}" if name[0] == "-" else name for name in names)
 

@@ -20,9 +20,10 @@ _numbers = itertools.count()
 
 
 def name_in(folder: Path) -> Path:
-    """Return an unused path for a draft in `folder`.
+    """Return an unused path in `folder` for a temporary file of unfinished output.
 
-    The first time that a process calls this for a folder, abandoned drafts there are removed.
+    Such a file or folder is called a draft. The first time that a process calls this for a folder,
+    the drafts that killed processes left there are removed.
     """
     _clear_once(folder)
     return folder / f"{_PREFIX}{os.getpid()}-{next(_numbers)}.tmp"
@@ -30,9 +31,9 @@ def name_in(folder: Path) -> Path:
 
 @contextlib.contextmanager
 def folder_in(parent: Path) -> Iterator[Path]:
-    """Yield a new, empty draft folder inside `parent`, and remove it when the block ends.
+    """Yield a new, empty temporary folder in `parent`, and remove it when the block ends.
 
-    `parent` is created if needed. In that case it is removed too, if it is still empty.
+    If `parent` does not exist, it is created. It is then also removed at the end, if it is empty.
     """
     import shutil
 
@@ -50,16 +51,19 @@ def folder_in(parent: Path) -> Iterator[Path]:
 
 
 def moving(draft: Path, folder: Path) -> dict[Path, Path]:
-    """Return {destination in `folder`: present path} for every file under the folder `draft`."""
+    """Plan how to move every file under the temporary folder `draft` into `folder`.
+
+    Return a mapping from each file's destination to its present path. Nothing is moved yet.
+    """
     made = sorted(path for path in draft.rglob("*") if path.is_file())
     return {folder / path.relative_to(draft): path for path in made}
 
 
 def put_in_place(draft: Path, folder: Path) -> None:
-    """Make the finished `draft` folder become `folder`, in one rename if possible.
+    """Rename the finished temporary folder `draft` to `folder`.
 
-    If `folder` already holds something, such as a hidden `.git`, the draft's contents are moved in
-    beside it.
+    If `folder` already holds something, such as a hidden `.git`, the contents of `draft` are moved
+    into `folder` one by one instead.
     """
     if folder.is_dir() and any(folder.iterdir()):
         for path in list(draft.iterdir()):
@@ -69,7 +73,10 @@ def put_in_place(draft: Path, folder: Path) -> None:
 
 
 def clear(folder: Path) -> None:
-    """Remove from `folder` the drafts that were left by ended processes on this machine."""
+    """Remove the unfinished temporary files and folders that killed runs left in `folder`.
+
+    Only those of processes that ran on this machine and have ended are removed.
+    """
     with contextlib.suppress(OSError):  # another run may be clearing them too
         for name in os.listdir(folder):  # noqa: PTH208
             match = _NAME.fullmatch(name)

@@ -39,7 +39,10 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def numbered_lines(contents: str, path: Path) -> list[tuple[int, str]]:
-    """Return what `read_lines` would, from the text of a file that has been read."""
+    """Return the number and the stripped text of every non-blank line in `contents`.
+
+    `contents` is the text of the file `path`. The path is used only in error messages.
+    """
     lines = contents.split("\n")
     longest = max(lines, key=len)
     if len(longest) > limits.LINE_CHARACTERS:
@@ -49,7 +52,10 @@ def numbered_lines(contents: str, path: Path) -> list[tuple[int, str]]:
 
 
 def encode(text: str) -> bytes:
-    """Return the bytes that `text` has in a file. Sorting by them gives SphinxTrain's order."""
+    """Encode `text` as UTF-8, restoring any invalid bytes that `read_text` kept in it.
+
+    As a sort key, this function gives the same order of words as SphinxTrain.
+    """
     return text.encode("utf-8", "surrogateescape")
 
 
@@ -58,13 +64,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_bytes(path: Path, *pieces: bytes | memoryview) -> None:
-    """Write the pieces one after another. The file is replaced only when all are written."""
+    """Write `pieces` to `path` in order, replacing the file only when all are written."""
     with writing(path) as draft, draft.open("wb") as stream:
         stream.writelines(pieces)
 
 
 def read_json(path: Path) -> Any:
-    """Return the data in a JSON record that pstrain wrote, or {} if it is missing or damaged."""
+    """Return the data in a JSON file that pstrain wrote, or {} if it is missing or damaged."""
     import json
 
     try:
@@ -81,10 +87,11 @@ def write_json(path: Path, data: Any) -> None:
 
 @contextmanager
 def blaming(path: Path, draft: Path | None = None) -> Iterator[None]:
-    """Make an `OSError` in the block name the output `path`, which the user will recognise.
+    """Put `path` as the file name in an `OSError` that the block raises.
 
-    That applies to an error that names no file, such as a full disk, and to an error that names the
-    temporary `draft` or a file inside it.
+    The user then sees the name of the output that could not be written. This applies to an error
+    that names no file, such as a full disk. It also applies to an error that names `draft`, the
+    temporary file or folder in which the output is being written.
     """
     try:
         yield
@@ -99,7 +106,7 @@ def blaming(path: Path, draft: Path | None = None) -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """Yield the path of a draft to write. The draft replaces `path` if the block succeeds.
+    """Yield a temporary path to write to. That file replaces `path` if the block succeeds.
 
     Inside a `together` block, the replacement waits for the end of that block.
     """
@@ -124,7 +131,10 @@ def writing(path: Path) -> Iterator[Path]:
 
 
 def publish(finished: Mapping[Path, Path]) -> None:
-    """Move each finished draft to its place. `finished` maps each destination to its draft."""
+    """Rename finished temporary files to their final names.
+
+    `finished` maps each final path to its temporary file.
+    """
     for path, draft in finished.items():
         draft.replace(path)
         memo.note_write(path)
@@ -132,10 +142,10 @@ def publish(finished: Mapping[Path, Path]) -> None:
 
 @contextmanager
 def together(finish: Callable[[Mapping[Path, Path]], object] = publish) -> Iterator[None]:
-    """Hold back the files that this thread writes in the block, until the whole block succeeds.
+    """Make the files that this thread writes in the block appear only if the block succeeds.
 
-    `finish` then gets a mapping from each destination to its draft, and should move the drafts into
-    place. Any drafts that it leaves are removed.
+    Until then, they are temporary files. At the end, `finish` gets a mapping from each final path
+    to its temporary file, and should rename the files. Any temporary files that remain are removed.
     """
     if finish is publish and _held_back.get() is not None:
         yield  # the enclosing block will publish these files

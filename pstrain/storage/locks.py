@@ -1,4 +1,4 @@
-"""Keep two runs from working on the same files."""
+"""File locks that stop two pstrain processes from working on the same files at once."""
 
 import contextlib
 import os

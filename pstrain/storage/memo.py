@@ -1,7 +1,7 @@
-"""Cache the contents of files in memory while a recipe runs.
+"""Cache the contents of files in memory during training.
 
-A recipe runs many programs in one process, and they read the same files again and again. This
-module also keeps the memory budget for cached features.
+Training runs many programs in one process, and they read the same files again and again. This
+module also limits the memory that cached feature vectors may use.
 """
 
 import functools
@@ -34,10 +34,10 @@ _reserving = threading.Lock()
 
 @contextmanager
 def remembering(budget_mb: int = DEFAULT_BUDGET_MB) -> Iterator[None]:
-    """Turn on the caches of all `remembered` functions during the block.
+    """Turn on the caches of all functions decorated with `remembered`, during the block.
 
-    `budget_mb` is the memory that cached features may use. Blocks may be nested, and the outermost
-    one sets the budget.
+    `budget_mb` is the memory that cached feature vectors may use. Blocks may be nested, and the
+    outermost one sets this limit.
     """
     global _depth
     if not _depth:
@@ -63,10 +63,10 @@ def budget_mb() -> int:
 
 
 def reserve(owner: object, n_bytes: int) -> bool:
-    """Reserve `n_bytes` of the memory budget for `owner`, and return whether there was room.
+    """Reserve `n_bytes` of the memory for cached features. Return whether there was room.
 
-    This replaces any earlier reservation by `owner`. The reservation ends when `owner` is garbage
-    collected.
+    `owner` is the object that will hold the features. This replaces any earlier reservation by
+    `owner`. The reservation ends when `owner` is garbage collected.
     """
     with _reserving:
         used_by_others = sum(_reserved.values()) - _reserved.get(owner, 0)
@@ -77,7 +77,7 @@ def reserve(owner: object, n_bytes: int) -> bool:
 
 
 def forget() -> None:
-    """Empty the caches of all `remembered` functions."""
+    """Empty the caches of all the functions that are decorated with `remembered`."""
     for cache in _caches:
         cache.clear()
 
@@ -124,7 +124,10 @@ def remembered(
 
 
 def _stamped(argument: Any) -> Any:
-    """Return an argument's part of the cache key. For a path, that includes the file's state."""
+    """Return what stands for one argument of a cached function in the cache's key.
+
+    For a path, that includes the file's size and times, so that a changed file is read again.
+    """
     if not isinstance(argument, Path):
         return argument
     return argument, signature(argument), _last_write.get(os.path.abspath(argument))  # noqa: PTH100

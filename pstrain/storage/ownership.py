@@ -1,11 +1,12 @@
 """Decide whether pstrain may replace a file or fill a folder, so that the user loses nothing.
 
-A file is ours if pstrain wrote it and it has not changed since. Any other file is the user's. A
-ledger records the digest of each file that pstrain writes, in order to tell the two apart.
+A file belongs to pstrain if pstrain wrote it and it has not changed since. Any other file is the
+user's. To tell the two apart, a `Ledger` records the digest of each file that pstrain writes.
 
-An output is always written. If a file of the user's is in its place, that file is kept as NAME.bak,
-with a warning. A project's own files are different, because they are meant to be edited. An edit to
-one of them stays until pstrain has new contents for that file.
+The output of a command is always written. If a file of the user's is in its place, that file is
+kept as NAME.bak, with a warning. A project's settings, dictionaries and lists are different,
+because they are meant to be edited. An edit to one of them stays until pstrain has new contents for
+that file.
 """
 
 import contextlib
@@ -28,25 +29,32 @@ Value = TypeVar("Value")
 
 
 class Note(Generic[Value]):
-    """The name and the type of a value that a command keeps in a ledger between its runs.
+    """The key and the type of a value that a command saves for its later runs.
 
-    Declare it once, as in `IDS = Note[list[str]]("ids")`. The type must be one that JSON keeps.
-    `key` is the name in the saved file, so it must not change once users have such files.
+    The value itself is stored in a `Ledger`, which is the JSON file that lists the files pstrain
+    wrote. Declare each note once, as in `IDS = Note[list[str]]("ids")`. The type must be one that
+    JSON can store. `key` is the name in the JSON file, so it must not change once users have such
+    files.
     """
 
     def __init__(self, key: str) -> None:
         self.key = key
 
     def about(self, subject: str) -> "Note[Value]":
-        """Return a separate note for `subject`, such as one corpus, with this key as its prefix."""
+        """Return a note whose key is this note's key followed by `subject`.
+
+        A note is the key of a value that is saved between runs. This method lets a command save one
+        such value for each of several subjects, for example one for each corpus.
+        """
         return Note(self.key + subject)
 
 
 class Ledger:
     """A record of the files that pstrain wrote, with their digests, to detect a user's edits.
 
-    A command may also keep notes in it between runs. The ledger is saved in the JSON file `record`.
-    It names files relative to `root`, which by default is the folder of `record`.
+    A command may also save other values in it for its later runs: see `Note`. The ledger is saved
+    in the JSON file `record`. It names files relative to `root`, which by default is the folder of
+    `record`.
     """
 
     def __init__(self, record: Path, root: Path | None = None) -> None:
@@ -60,26 +68,32 @@ class Ledger:
         self._notes: dict[str, Any] = dict(self._saved["notes"])
 
     def read_note(self, note: Note[Value]) -> Value | None:
-        """Return the value of a note, or None if the ledger does not have it."""
+        """Return the value that was stored under the key of `note`, or None if there is none."""
         return cast(Value | None, self._notes.get(note.key))
 
     def set_note(self, note: Note[Value], value: Value) -> None:
-        """Set a note. It reaches the disk when the ledger is next saved or publishes files."""
+        """Store `value` under the key of `note`, so that a later run can read it.
+
+        The value is written to disk by the next call of `save` or `publish`.
+        """
         self._notes[note.key] = value
 
     def remove_note(self, note: Note[Any]) -> None:
         self._notes.pop(note.key, None)
 
     def notes_like(self, note: Note[Value]) -> list[Note[Value]]:
-        """Return the notes in this ledger that were named with `note.about`."""
+        """Return a `Note` for each stored value whose key starts with the key of `note`.
+
+        This finds the values that were stored with `note.about(subject)`, for any subject.
+        """
         return [Note(key) for key in self._notes if key.startswith(note.key)]
 
     def name(self, path: Path) -> str:
-        """Return the name under which the ledger knows a file."""
+        """Return `path` as it is recorded: relative to the root folder, if it is inside that."""
         return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
     def paths(self) -> list[Path]:
-        """Return the files that we wrote, whether or not they have been edited since."""
+        """Return the files that pstrain wrote, whether or not they have been edited since."""
         return [self._root / name for name in self._digests | self._pending]
 
     def is_users(self, path: Path) -> bool:
@@ -88,9 +102,10 @@ class Ledger:
         return digest(path) not in (None, self._digests.get(name), self._pending.get(name))
 
     def claim(self, digests: Mapping[Path, str | None]) -> None:
-        """Record the digests of files that pstrain wrote without this ledger's help.
+        """Record that pstrain wrote these files, so that later edits can be detected.
 
-        A digest of None removes the file from the ledger.
+        This is for files that were not written by this class's methods. `digests` maps each path to
+        the digest of its contents. A digest of None removes the path from the record.
         """
         for path, known in digests.items():
             self._pending.pop(self.name(path), None)
@@ -99,9 +114,9 @@ class Ledger:
                 self._digests[self.name(path)] = known
 
     def release(self, paths: Iterable[Path]) -> None:
-        """Prepare for another program to write these files.
+        """Stop tracking these files, because other code is about to overwrite them.
 
-        Files that the user has edited are backed up, and all the files are removed from the ledger.
+        Any of them that the user has edited since pstrain wrote it is first renamed to NAME.bak.
         """
         ours = [path for path in paths if self.name(path) in self._digests]
         if ours:
@@ -110,23 +125,25 @@ class Ledger:
             self.save()
 
     def writing(self, obsolete: Iterable[Path] = ()) -> contextlib.AbstractContextManager[None]:
-        """Return a context in which the files that are written appear together, or not at all.
+        """Return a context manager whose written files all appear at its end, or not at all.
 
-        A file of the user's that is in the way is backed up. `obsolete` is as for `publish`.
+        The files are recorded as written by pstrain. Files in `obsolete` are removed, unless they
+        are written again. A file of the user's is backed up before it is replaced or removed.
         """
         return files.together(functools.partial(self.publish, obsolete=obsolete, force=True))
 
     def publish(
         self, drafts: Mapping[Path, Path], obsolete: Iterable[Path] = (), *, force: bool = False
     ) -> None:
-        """Move finished drafts to their places, and record them.
+        """Rename finished temporary files to their final names, and record their digests.
 
-        `drafts` maps each destination to its draft. Files in `obsolete` are removed, unless they
-        have a draft. A file of the user's is backed up before it is replaced or removed.
+        `drafts` maps each final path to its temporary file. Files in `obsolete` are removed, unless
+        they are also in `drafts`. A file of the user's is backed up before it is replaced or
+        removed.
 
-        Without `force`, a file that the user has edited is left in place if its draft is the same
-        as what pstrain wrote there last time. Use `force` for outputs, which must always be
-        written.
+        Without `force`, a file that the user has edited is left in place if its new contents are
+        the same as those that pstrain wrote last time. Use `force` for a command's outputs, which
+        must always be written.
         """
         new = {path: digest(draft) or "" for path, draft in drafts.items()}
         due, kept_edits = self._plan(new, force)
@@ -150,7 +167,10 @@ class Ledger:
             log.info("Your edits stay in %s, since there is nothing new to write there.", names)
 
     def _note_pending(self, path: Path, new_digest: str) -> None:
-        """Record a file before it is written, so that it is still ours if the run is killed."""
+        """Record the digest that `path` is about to have, before the file is written.
+
+        If the process is killed just after writing, the file is then not mistaken for the user's.
+        """
         name = self.name(path)
         if name in self._pending and self._pending[name] == digest(path):
             self._digests[name] = self._pending[name]  # a killed run did write this one
@@ -165,10 +185,12 @@ class Ledger:
     def write(
         self, texts: Mapping[Path, str], obsolete: Iterable[Path] = (), *, force: bool = False
     ) -> None:
-        """Write text files that users may edit. The arguments are like those of `publish`.
+        """Write text files that users may later edit. `texts` maps each path to its text.
 
-        Without `force`, raise `InputError` if the user has edited a file for which there is also
-        new text.
+        Files in `obsolete` are removed, unless they are also in `texts`. Without `force`, a file
+        that the user has edited is kept if its text is the same as pstrain wrote last time, and
+        `InputError` is raised if the text is new. With `force`, such a file is backed up and
+        replaced.
         """
         edited = [] if force else list(filter(self.is_users, self.changes(texts)))
         if edited:
@@ -179,7 +201,11 @@ class Ledger:
                 files.write_text(path, text)
 
     def is_edit_of(self, path: Path, original_digest: str | None) -> bool:
-        """Return whether pstrain last wrote contents with this digest, and the user edited them."""
+        """Return whether `path` is the user's edit of a file that had `original_digest`.
+
+        That is true if pstrain last wrote contents with that digest there, and they have changed
+        since.
+        """
         return self._digests.get(self.name(path), "") == original_digest and self.is_users(path)
 
     def _plan(self, new: Mapping[Path, str], force: bool) -> tuple[list[Path], list[Path]]:
@@ -199,7 +225,7 @@ class Ledger:
         return due, kept_edits
 
     def is_saved(self) -> bool:
-        """Return whether the ledger has no changes that `save` would write."""
+        """Return whether the JSON file is up to date, so that `save` would write nothing."""
         return self._state() == self._saved
 
     def save(self) -> None:
@@ -260,16 +286,16 @@ def _backup_name(path: Path) -> Path:
 
 
 def beside(path: Path) -> Ledger:
-    """Return the ledger of the folder that holds the file `path`."""
+    """Return the record of the files that pstrain wrote in the folder that holds `path`."""
     return Ledger(path.parent / RECORD)
 
 
 def check_folder(folder: Path, marks: Iterable[str] = (), ours: str = "") -> None:
     """Raise `InputError` unless a command may fill `folder` with its output.
 
-    It may if the folder does not exist, if it holds only hidden files, or if it is ours. It is ours
-    if it holds one of `marks`: the names of files that an earlier run of the command leaves there.
-    `ours` describes such a folder in the error, as in "an earlier mix".
+    It may if the folder does not exist, holds only hidden files, or was filled by an earlier run of
+    the command. `marks` are names of files that such a run leaves, and one of them is enough.
+    `ours` describes such a folder in the error message, as in "an earlier mix".
     """
     if not folder.exists():
         return

@@ -1,1 +1,1 @@
-"""A project's settings, and the rules that fill those that the user leaves open."""
+"""A project's settings, and the rules that choose values for those that the user leaves unset."""

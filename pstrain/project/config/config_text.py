@@ -23,7 +23,7 @@ _TEMPLATE_START = """\
 
 
 def as_yaml(value: object) -> str:
-    """Return a value as it is written after a colon in YAML. `value` may be a `Node`."""
+    """Return a setting's value as YAML text. `value` may also be a node of a parsed YAML file."""
     if isinstance(value, yaml_tree.Node):
         value = value.value
     if isinstance(value, tuple | list):
@@ -60,17 +60,20 @@ def config_template(values: Mapping[str, object]) -> str:
 
 
 def config_lines(values: Mapping[str, object]) -> str:
-    """Return YAML that sets only `values`, which are given by their full names."""
+    """Return YAML that sets only `values`, whose keys are names such as training.ci.topn."""
     return _nested((name, _pair(name, values[name])) for name in sorted(values))
 
 
 def _pair(name: str, value: object) -> str:
-    """Return "key: value" for a setting, whose full name has the key as its last part."""
+    """Return the YAML line for one setting, such as "topn: 4" for training.ci.topn."""
     return f"{name.rpartition('.')[2]}: {as_yaml(value)}"
 
 
 def _nested(lines: Iterable[tuple[str, str]]) -> str:
-    """Join pairs of a setting's full name and its line, and add the headings of the sections."""
+    """Return YAML text in which the lines of settings are indented under their sections.
+
+    Each item of `lines` is a dotted name, such as training.ci.topn, and that setting's line.
+    """
     result = []
     previous: list[str] = []
     for name, line in lines:

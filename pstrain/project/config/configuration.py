@@ -17,9 +17,9 @@ DEFAULT = "default"  # the configuration that overrides nothing
 
 
 def load(*layers: Node) -> Settings:
-    """Return the settings in one or more YAML trees, of which later ones override earlier ones.
+    """Merge parsed YAML files into one `Settings`. Later files override earlier ones.
 
-    The settings are checked after each layer, so a later layer cannot hide a mistake.
+    The settings are checked after each file is merged, so a later file cannot hide a mistake.
     """
     stages = itertools.accumulate(layers, yaml_tree.merged)
     checked = [yaml_file.validate(Settings, stage) for stage in stages]
@@ -27,7 +27,7 @@ def load(*layers: Node) -> Settings:
 
 
 def written(node: Node, section: str = "") -> dict[str, Node]:
-    """Return the values that a YAML tree sets, by full names such as training.ci.topn."""
+    """Return the values that parsed YAML sets, under dotted names such as training.ci.topn."""
     if not isinstance(node.value, dict):
         return {} if node.value is None else {section[:-1]: node}
     return {
@@ -38,7 +38,10 @@ def written(node: Node, section: str = "") -> dict[str, Node]:
 
 
 def named(name: str, project_file: Path | None = None) -> Node:
-    """Return the configuration called `name`. `project_file` is the project's configs.yaml."""
+    """Return the configuration called `name`: a set of values that override config.yaml.
+
+    It is either built into pstrain, or defined in `project_file`, the project's configs.yaml.
+    """
     known = all_named(project_file)
     if name not in known:
         raise InputError(f"there is no configuration {name}; there are {', '.join(known)}")
@@ -46,7 +49,10 @@ def named(name: str, project_file: Path | None = None) -> Node:
 
 
 def all_named(project_file: Path | None = None) -> dict[str, Node]:
-    """Return every configuration by name: those that ship, and those in `project_file`."""
+    """Return all the configurations by name: the built-in ones and those in `project_file`.
+
+    A configuration, such as `telephone`, is a set of values that override config.yaml.
+    """
     with resources.as_file(resources.files("pstrain.etc") / "configs.yaml") as shipped:
         node = yaml_tree.load(shipped)
     if project_file and project_file.exists():

@@ -1,7 +1,8 @@
 """The rules that choose values for the settings that the user has left unset.
 
-The choices depend on the hours of speech, the number of speakers and the size of the vocabulary.
-A rule never changes a value that the user has set. docs/accuracy.md gives the evidence for them.
+The values depend on the hours of speech, the number of speakers and the size of the vocabulary. A
+rule never changes a value that the user has set. docs/accuracy.md has the measurements that support
+the rules.
 """
 
 import math
@@ -39,7 +40,7 @@ VARIANCE_SCALE = 1.2  # widens the final Gaussians, so that the decoder's beams 
 
 @dataclass(frozen=True)
 class CorpusTraits:
-    """The facts about the training set on which the rules depend."""
+    """The facts about a training set from which unset settings are chosen automatically."""
 
     hours: float = 1
     n_speaker: int = 0  # 0 if the corpus does not name its speakers
@@ -47,7 +48,7 @@ class CorpusTraits:
 
 
 class RuleChoice(NamedTuple):
-    """One decision of the rules, in words for the user."""
+    """A setting that was chosen automatically, described for the user with its reason."""
 
     what: str
     value: str
@@ -58,17 +59,22 @@ class RuleChoice(NamedTuple):
 
 
 def usual_senones(hours: float) -> int:
-    """Return the number of senones for this much speech, rounded up to a multiple of ten."""
+    """Return the default number of senones for `hours` of training speech.
+
+    It grows with the square root of the hours, up to a limit, and is a multiple of ten.
+    """
     n_ten = math.ceil(SENONES_FOR_AN_HOUR * math.sqrt(hours) / 10)
     return min(MAX_USUAL_SENONES, 10 * max(n_ten, 1))
 
 
 class TrainingRecipe:
-    """The result of applying the rules to a project's settings. Only continuous models have rules.
+    """A project's settings, with values chosen to suit the corpus for those that are unset.
 
-    settings: the settings, with the chosen values filled in.
-    values: the chosen values, by the full names of their settings.
-    choices: the main decisions, with their reasons.
+    Values are chosen only for continuous models. The attributes are:
+
+    - settings: all the settings, with the chosen values filled in.
+    - values: only the chosen values, under dotted names such as training.senones.
+    - choices: the main decisions, with their reasons, to show to the user.
     """
 
     def __init__(self, settings: Settings, traits: CorpusTraits) -> None:
@@ -88,7 +94,10 @@ class TrainingRecipe:
             self._choose_model()
 
     def _fill(self, section: str, **values: Any) -> bool:
-        """Set those settings of `section` that are still unset. Return whether there were any."""
+        """Give `values` to those settings of `section` that are still unset.
+
+        Return whether any setting was changed.
+        """
         current = getattr(self.settings, section)
         unset = {name: value for name, value in values.items() if getattr(current, name) is None}
         self.settings = replace(self.settings, **{section: replace(current, **unset)})
@@ -99,7 +108,7 @@ class TrainingRecipe:
         self.choices.append(RuleChoice(what, value, why))
 
     def _speakers(self) -> str:
-        """Describe the speakers, for the reason of a choice."""
+        """Return words such as "12 speakers", to tell the user why a setting was chosen."""
         if not self._traits.n_speaker:
             return "one speaker, or speakers who are not named"
         if self._traits.n_speaker == 1:
@@ -122,7 +131,7 @@ class TrainingRecipe:
         copies = self.settings.training.augmented_copies()
         if not copies:
             return
-        if self._is_sparse:  # the copies add frames, but must not earn more Gaussians
+        if self._is_sparse:  # the copies add frames, but must not lead to more Gaussians
             n_frame = self.settings.training.least_frames_per_density * (1 + len(copies))
             self._fill("training", frames_per_density=n_frame)
         training = self.settings.training
@@ -170,7 +179,7 @@ class TrainingRecipe:
                 self._explain("Noise subtraction", "on", "for steady noise")
 
     def _widen_band(self) -> None:
-        """Use more filters over a wider band, unless that conflicts with the user's settings."""
+        """Use more mel filters over a wider band, unless the user's settings conflict with that."""
         settings_before = self.settings
         values_before = dict(self.values)
         top = WIDE_SHARE * self.settings.audio.sample_rate / 2

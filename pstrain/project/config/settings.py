@@ -204,12 +204,12 @@ class LoopSettings:
 
     @property
     def max_passes(self) -> int:
-        """The largest number of passes, even if no rule has chosen `n_iterations`."""
+        """The most Baum-Welch passes to run: `n_iterations`, or a default if that is unset."""
         return self.n_iterations or _PLAIN_PASSES
 
 
 class Copy(NamedTuple):
-    """An augmented copy of the training speech."""
+    """How one augmented copy of the training speech is made: its speed and its random seed."""
 
     speed: float  # the factor of its speed perturbation
     seed: int  # for its random reverberation, noise and clipping; 0 if it is not degraded
@@ -387,18 +387,21 @@ class TrainingSettings:
 
     @property
     def n_density(self) -> int:
-        """The number of Gaussians in a full mixture."""
+        """The number of Gaussians per mixture in the final model."""
         return self.densities or _DEFAULT_DENSITIES[self.model_type]
 
     @property
     def least_frames_per_density(self) -> float:
-        """The value of `frames_per_density`, or a fixed fallback if that is still unset."""
+        """The fewest training frames for each Gaussian: `frames_per_density`, or a default."""
         if self.frames_per_density is None:
             return _PLAIN_FRAMES_PER_DENSITY
         return self.frames_per_density
 
     def augmented_copies(self) -> list[Copy]:
-        """Return the augmented copies, without any that equal the original or another copy."""
+        """Return the speed and the random seed of each augmented copy of the training speech.
+
+        A copy that would be the same as the original speech, or as another copy, is left out.
+        """
         speeds = self.speeds or (1,)
         share = self.degraded_share or 0
         n_copy = len(speeds) if self.copies is None else self.copies
@@ -412,7 +415,10 @@ class TrainingSettings:
 
     @property
     def leaves_choices(self) -> bool:
-        """Whether the number of senones, the features or the speeds are left to the rules."""
+        """Whether `senones`, `lda_dimension` or `speeds` is to be chosen automatically.
+
+        That happens for a continuous model, if the user has left the setting unset.
+        """
         return self.continuous and None in (self.senones, self.lda_dimension, self.speeds)
 
 
@@ -457,7 +463,7 @@ class Settings:
 
     @property
     def top_hz(self) -> float:
-        """The upper edge of the last mel filter in hertz. If unset, it suits the sample rate."""
+        """The upper edge of the last mel filter, in hertz. Its default suits the sample rate."""
         if self.features.upper_freq is not None:
             return self.features.upper_freq
         rate = self.audio.sample_rate

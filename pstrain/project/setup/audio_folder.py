@@ -1,7 +1,7 @@
 """Fill a project's audio folder with one file for each utterance.
 
 The file is a link to the recording, or a copy of it. It is a new WAV file if the utterance is only
-a span or a channel of its recording, or if the recordings differ in format.
+a time span or one channel of its recording, or if the recordings differ in format.
 """
 
 import io
@@ -27,7 +27,10 @@ _Origin = list[str | float]
 
 
 def common_format(corpus: Sequence[Utterance]) -> str:
-    """Return the file extension that all the recordings share, or "wav" if they share none."""
+    """Return the file extension that all the recordings share, or "wav" if they differ.
+
+    An utterance that must be cut from its recording counts as "wav".
+    """
     formats = {
         "wav" if _is_part(utterance) else utterance.audio.suffix[1:].lower()
         for utterance in corpus
@@ -37,12 +40,15 @@ def common_format(corpus: Sequence[Utterance]) -> str:
 
 
 def _is_part(utterance: Utterance) -> bool:
-    """Return whether an utterance is only a span or a channel of its recording."""
+    """Return whether an utterance is only a time span or one channel of its recording."""
     return utterance.span is not None or utterance.channel is not None
 
 
 def commonest_rate(corpus: Sequence[Utterance]) -> float | None:
-    """Return the commonest sample rate among some of the recordings, or None if unreadable."""
+    """Return the commonest sample rate in a sample of the corpus's recordings.
+
+    Return None if none of those recordings can be read.
+    """
     step = len(corpus) // RATES_SAMPLED + 1
     paths = [utterance.audio for utterance in corpus[::step] if utterance.audio]
     rates = Counter(header.rate for header in map(audio_file.readable_info, paths) if header)
@@ -50,11 +56,11 @@ def commonest_rate(corpus: Sequence[Utterance]) -> float | None:
 
 
 class AudioFolder:
-    """A plan for bringing a project's audio folder up to date. `fill` carries it out.
+    """Brings a project's audio folder up to date, with one file for each utterance.
 
-    Making the plan checks it, and writes nothing. `extension` is the project's audio format, and
-    `root` is the project's folder. With `copy`, recordings are copied and not linked. In this
-    class, a file's `name` is its path relative to `folder`.
+    The constructor only plans and checks the changes, and `fill` makes them. `extension` is the
+    project's audio format, and `root` is the project's folder. With `copy`, recordings are copied
+    and not linked. In this class, a file's `name` is its path relative to `folder`.
     """
 
     def __init__(
@@ -95,7 +101,11 @@ class AudioFolder:
         self._obsolete = [folder / name for name in unlisted if self._is_spare(name)]
 
     def _check(self) -> None:
-        """Raise `InputError` if the plan would replace a user's file, or needs another format."""
+        """Raise `InputError` if filling the audio folder would replace a file of the user's.
+
+        Also raise it if recordings must be cut or converted, but the project's audio format is not
+        WAV.
+        """
         taken = [
             name
             for name in self._wanted
@@ -114,12 +124,15 @@ class AudioFolder:
             raise InputError(cause)
 
     def _differs(self, name: str) -> bool:
-        """Return whether a file exists, and differs from the recording that belongs there."""
+        """Return whether the audio file `name` exists and differs from its source recording."""
         target = self._folder / name
         return target.exists() and target.read_bytes() != self._wanted[name][1].read_bytes()
 
     def _needs_decoding(self, name: str) -> bool:
-        """Return whether a file must be cut or converted, and so cannot be linked or copied."""
+        """Return whether the audio file `name` must be cut or converted from its source.
+
+        Such a file cannot be a link to the source recording, or a copy of it.
+        """
         utterance = self._wanted[name][0]
         return common_format([utterance]) != self._extension or _is_part(utterance)
 
@@ -128,7 +141,7 @@ class AudioFolder:
 
     @once.gathering()
     def fill(self) -> None:
-        """Remove the files that are no longer needed, and make those that are missing or stale."""
+        """Remove unneeded files from the audio folder, and make the missing or outdated ones."""
         if not self.has_work():
             return
         # Record the names first, so that the files are known to be ours even if this run is killed.
@@ -152,7 +165,11 @@ class AudioFolder:
         return os.path.lexists(self._folder / name)
 
     def _is_spare(self, name: str) -> bool:
-        """Return whether a file may be removed. A copy whose source is gone must be kept."""
+        """Return whether the file `name` can be removed from the audio folder without loss.
+
+        It cannot if the user has changed it, or if it is a copy of a recording that no longer
+        exists.
+        """
         path = self._folder / name
         origin = self._made[name]
         has_source = bool(origin) and (self._root / str(origin[0])).exists()
@@ -160,7 +177,10 @@ class AudioFolder:
         return self._exists(name) and is_replaceable and not self._ledger.is_users(path)
 
     def _has(self, name: str) -> bool:
-        """Return whether a file is present. If copies are wanted, setup's links do not count."""
+        """Return whether the audio folder already has the file `name`.
+
+        If the user asked for copies, a link that an earlier setup made does not count.
+        """
         target = self._folder / name
         is_our_link = self._copy and target.is_symlink() and not self._ledger.is_users(target)
         return target.exists() and not is_our_link
@@ -200,9 +220,10 @@ class AudioFolder:
             shutil.copyfile(source, draft)
 
     def _link(self, source: Path, place: Path, draft: Path) -> bool:
-        """Make `draft` a link to `source` that will work at `place`. Return whether that worked.
+        """Create a symbolic link to the recording `source`, and return whether that worked.
 
-        The link is relative if the source is inside the project, so that the project can be moved.
+        The link is created at the temporary path `draft`, and will later be moved to `place`. It is
+        relative if the recording is inside the project, so that the project can be moved.
         """
         inside = source.is_relative_to(self._root)
         try:
@@ -215,7 +236,8 @@ class AudioFolder:
 def _as_wav(utterance: Utterance, rate: float) -> bytes:
     """Return an utterance as the bytes of a WAV file.
 
-    The file keeps the precision of the recording, so that both give the same features.
+    The samples keep the precision of the source recording, so that the WAV file gives the same
+    features as the source.
     """
     from scipy.io import wavfile  # soundfile would write the current time in a file of floats
 

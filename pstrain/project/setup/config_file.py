@@ -27,11 +27,11 @@ _HEADING = "# Chosen by pstrain setup to suit the recordings."
 
 
 class ConfigFile:
-    """The config.yaml that the project will have after setup.
+    """The config.yaml that a project will have after `pstrain setup`.
 
-    `given` is the value of --config: a file to copy, or the name of a configuration with which to
-    fill the template. The project's existing file is kept, unless `force` is true or `given` is
-    something new.
+    `given` is the value of --config. It is a file to copy, or the name of a set of settings, such
+    as `telephone`, to write into a new file. The project's existing file is kept, unless `force` is
+    true, or `given` is a name, or `given` is a file that differs from the one copied before.
     """
 
     def __init__(self, record: ProjectRecord, given: Path | None, force: bool) -> None:
@@ -55,9 +55,9 @@ class ConfigFile:
         self._choices: dict[str, object] = dict(self._earlier)
 
     def _earlier_choices(self) -> dict[str, yaml_tree.Node]:
-        """Return the settings that an earlier setup chose, and that the user has not changed.
+        """Return the audio settings that an earlier setup put in config.yaml, if still unchanged.
 
-        Each must still start a line, because `revise` removes whole lines.
+        A setting is included only if it starts its line, because `revise` removes whole lines.
         """
         return {
             name: node
@@ -67,7 +67,11 @@ class ConfigFile:
         }
 
     def suit(self, corpus: Sequence[Utterance]) -> None:
-        """Choose the audio format and sample rate of the recordings, unless the user set them."""
+        """Choose the project's audio format and sample rate to match the corpus's recordings.
+
+        Recordings at telephone rates also get the other `telephone` settings. A setting that the
+        user has made is not changed.
+        """
         by_user = configuration.written(self._node).keys() - self._earlier.keys()
         usual = AudioSettings()
         choices: dict[str, object] = {}
@@ -106,7 +110,10 @@ class ConfigFile:
         return self._is_kept and _as_text(self._choices) != _as_text(self._earlier)
 
     def revise(self) -> None:
-        """Update the lines that setup wrote in an existing file. No other line changes."""
+        """Update the audio settings that setup wrote in an existing config.yaml.
+
+        No other line of the file changes.
+        """
         if not self.needs_revising:
             return
         ledger = self._record.ledger
@@ -116,9 +123,9 @@ class ConfigFile:
             ledger.claim({self._path: ownership.digest(self._path)})
 
     def _with_choices(self) -> str:
-        """Return the text of config.yaml, with up-to-date audio settings.
+        """Return the text of config.yaml, with the audio settings that suit the recordings now.
 
-        The lines that an earlier setup chose are removed, and the new choices go at the end.
+        The audio settings that an earlier setup added are removed, and the new ones go at the end.
         """
         outdated = {node.line for node in self._earlier.values()}
         text = "\n".join(

@@ -27,10 +27,11 @@ _TEST_METADATA = {"pstrain part": "test"}
 def read(
     record: ProjectRecord, given: Sources, earlier: Sources, settings: Settings
 ) -> tuple[Sources, Corpus]:
-    """Read the training corpus and any test corpus, and return them as one.
+    """Read the training corpus and any test corpus, and return them as one corpus.
 
-    `given` has the sources that the user has just named, and `earlier` has the remembered ones. The
-    sources are returned too, with the audio folder and the transcription that were really used.
+    `given` has the paths and options of this setup command, and `earlier` has those saved by
+    earlier ones. The first result is the two merged, with the audio folder and the transcription
+    that were really used. The second result is the corpus.
     """
     root = record.root
     sources = given.over(earlier)
@@ -65,7 +66,10 @@ def read(
 def _possible_audio_folders(
     given: Sources, earlier: Sources, project_audio: Path
 ) -> list[Path | None]:
-    """Return where the recordings may be, the likeliest first. None means beside the text."""
+    """Return the folders that may hold the corpus's recordings, the likeliest first.
+
+    None in the list means that the recordings are looked for beside the transcription.
+    """
     if given.audio or not given.transcription:
         return [given.audio or earlier.audio]
     folders: list[Path | None] = []
@@ -79,7 +83,10 @@ def _possible_audio_folders(
 def _read_with_best_audio(
     tiers: TierChoice, folders: Sequence[Path | None], text: Path | None
 ) -> tuple[Path | None, Corpus]:
-    """Return the audio folder in which most utterances are found, and the corpus read with it."""
+    """Read the transcription `text` with each of the audio `folders`, and choose the best.
+
+    Return the folder that has recordings for the most utterances, and the corpus read with it.
+    """
     corpora = {}
     for folder in dict.fromkeys(folders):
         corpus = read_with(tiers, folder, text)
@@ -95,9 +102,10 @@ def _count_with_audio(corpus: Corpus) -> int:
 
 
 def _with_tests(training: Corpus, tests: Corpus) -> Corpus:
-    """Return both corpora as one, with the test utterances marked.
+    """Join a training corpus and a test corpus, and mark the test utterances.
 
-    Speech that is in both is used only for testing. If any ids clash, every test id gets a prefix.
+    Audio that is in both is used only for testing. If any id is in both, every test id gets the
+    prefix "test-".
     """
     tested = set(map(Utterance.sound_key, tests))
     kept = []
@@ -125,7 +133,10 @@ def is_own_text(corpus: Corpus, root: Path, settings: Settings) -> bool:
 
 
 def planned_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, str]:
-    """Return {path: text} for the project's transcription, test ids and speakers."""
+    """Return {path: text} for the project's transcription, test id list and speaker list.
+
+    Nothing is written yet. A file that is not needed is left out.
+    """
     texts = {}
     if not is_own_text(corpus, root, settings):
         # Keep the order of the user's file, so that line numbers in messages suit both files.

@@ -26,10 +26,10 @@ class _Failure(NamedTuple):
 
 
 class CutRecord:
-    """The segments of each long recording in the project at `root`.
+    """The saved segments into which each long recording of the project at `root` was cut.
 
-    The methods find a recording by its `key`, a digest that changes with its audio and its text.
-    `whole` is the recording as one utterance.
+    In the methods, `key` identifies a recording. It is a digest that changes with the recording's
+    audio and text. `whole` is the uncut recording, as one utterance.
     """
 
     def __init__(self, root: Path) -> None:
@@ -45,24 +45,34 @@ class CutRecord:
         self._saved = self._as_json()
 
     def segments(self, key: str, whole: Utterance) -> list[Utterance]:
-        """Return the segments of a recording as utterances. There are none if it was not cut."""
+        """Return the segments of the long recording `whole`, or an empty list if it was not cut.
+
+        `key` is the digest under which the recording's segments were saved.
+        """
         return [
             replace(whole, id=segment_id(whole.id, span), span=span, text=text, cues=())
             for span, text in self._segments.get(key, ())
         ]
 
     def is_success(self, key: str, whole: Utterance) -> bool:
-        """Return whether a recording has been cut, and its segments hold enough of its text."""
+        """Return whether a long recording was cut into segments with at least half its text."""
         # The list of failures cannot tell this: earlier versions saved a failure like a success.
         kept = "".join(segment.text for segment in self._segments.get(key, ()))
         return bool(kept) and _count_letters(kept) >= _LEAST_KEPT * _count_letters(whole.text)
 
     def has_failed_with(self, key: str, tools: str) -> bool:
-        """Return whether a cut has failed before with the same model, dictionary and language."""
+        """Return whether cutting the recording `key` has already failed with the same `tools`.
+
+        `tools` is a digest of the model, the dictionary and the language that are used for cutting.
+        """
         return key in self._failures and self._failures[key].tools == tools
 
     def add(self, key: str, whole: Utterance, segments: Sequence[Utterance], tools: str) -> None:
-        """Record the result of cutting a recording, whether that succeeded or failed."""
+        """Record the segments that were cut from the long recording `whole`, under `key`.
+
+        If they hold too little of its text, a failure is recorded too. With it goes `tools`, a
+        digest of the model, the dictionary and the language that were used.
+        """
         self._segments[key] = [
             _Segment(segment.span, segment.text) for segment in segments if segment.span
         ]
@@ -89,7 +99,7 @@ class CutRecord:
         return state
 
     def warnings(self) -> list[str]:
-        """Return warnings about the recordings that gave no segments, or too few."""
+        """Return warnings about long recordings that lost all or most of their text in cutting."""
         lost = []
         mostly_lost = []
         for key, failure in self._failures.items():
@@ -113,5 +123,8 @@ class CutRecord:
 
 
 def _count_letters(text: str) -> int:
-    """Measure a text in letters and digits, because not every script has spaces between words."""
+    """Return the number of letters and digits in `text`, as a measure of its length.
+
+    Words are not counted, because some languages are written without spaces between words.
+    """
     return sum(map(str.isalnum, text))

@@ -1,4 +1,4 @@
-"""Make a project's dictionary, filler dictionary and phone set from its sources."""
+"""Make a project's dictionary, filler dictionary and phone set from what the user gave to setup."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -29,7 +29,10 @@ _USUAL_FILLERS = "".join(f"{marker} {SILENCE}\n" for marker in transcript.MARKER
 def planned_entries(
     root: Path, sources: Sources, settings: Settings, corpus: Corpus
 ) -> list[Entry]:
-    """Return the entries that the project's dictionary will have, with the user's patch applied."""
+    """Return the entries that the project's dictionary will have after setup.
+
+    They include the user's corrections from shared/patch.dict.
+    """
     main = root / settings.dictionary.main_dict
     dictionaries = sources.dictionaries
     if not dictionaries and main.exists():
@@ -84,7 +87,10 @@ def _entries_by_rules(
     root: Path,
     settings: Settings,
 ) -> list[Entry]:
-    """Return entries for the corpus's words that `entries` lack, made by a rule such as eSpeak."""
+    """Generate pronunciations for the words of the corpus that are not in `entries`.
+
+    They come from the letter-to-sound rules that --dictionary names, such as eSpeak.
+    """
     texts = [utterance.text for utterance in corpus]
     project_text = root / settings.corpus.transcription_file
     if not texts and project_text.exists():

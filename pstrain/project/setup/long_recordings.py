@@ -44,10 +44,10 @@ _CUE_MARGIN_SECONDS = 0.3  # added before and after a subtitle, whose times may 
 
 @dataclass(frozen=True)
 class Cutter:
-    """The step of setup that cuts long recordings, for the project in the folder `root`.
+    """Cuts long recordings into segments, during the setup of the project in `root`.
 
-    The segments are remembered, so later runs train on the same ones. `force` cuts everything
-    again. A cut that failed is reported on every run. It is tried again when the model, the
+    The segments are saved, so later runs train on the same ones. `force` cuts everything again. A
+    recording that could not be cut is reported on every run. It is tried again when the model, the
     dictionary or the language changes.
     """
 
@@ -61,7 +61,8 @@ class Cutter:
     ) -> Corpus:
         """Return the corpus with each long recording replaced by its segments.
 
-        The corpus is returned unchanged if no model can cut it. `words` loads the dictionary.
+        The corpus is returned unchanged if there is no acoustic model with which to cut it. `words`
+        is a function that loads the pronunciation dictionary.
         """
         limit = settings.corpus.max_seconds
         long = {
@@ -100,10 +101,12 @@ class Cutter:
         sources: Sources,
         entries: Sequence[Entry],
     ) -> bool:
-        """Cut the recordings that are new or due for a retry, and add the results to `record`.
+        """Cut long recordings into segments, and add the results to `record`.
 
-        `long` has the long recordings by their keys, and `short` has the rest of the corpus. Return
-        False if there is something to cut, but no model with which to cut it.
+        A recording is skipped if it was cut before, or if cutting it failed with the same model,
+        dictionary and language. `long` maps the key of each long recording in `record` to the
+        recording. `short` has the rest of the corpus. Return False if there is something to cut,
+        but no model with which to cut it.
         """
         tools = _digest_of_tools(short, sources, entries)
         due = {
@@ -132,7 +135,12 @@ class Cutter:
     def _model(
         self, long: Sequence[Utterance], short: Corpus, sources: Sources, entries: Sequence[Entry]
     ) -> AcousticModel | None:
-        """Return a model that can cut the recordings, or None if there is no way to get one."""
+        """Return an acoustic model with which to cut the long recordings, or None.
+
+        It is the model of --segment-with, or else en-us if that suits the dictionary. Otherwise a
+        small model is trained on the short utterances and on subtitled speech, if there is enough
+        of them.
+        """
         if sources.segment_with:
             return AcousticModel.load(sources.segment_with)
         english = AcousticModel.load(BUILT_IN)
@@ -161,7 +169,10 @@ class Cutter:
     def _first_model(
         self, speech: Sequence[Utterance], sources: Sources, entries: Sequence[Entry]
     ) -> AcousticModel:
-        """Train a small model on `speech`, in a temporary project, and return it."""
+        """Train and return a small acoustic model, with which to cut the long recordings.
+
+        It is trained on the utterances `speech`, in a temporary project.
+        """
         with tempfile.TemporaryDirectory(prefix="pstrain-") as name:
             folder = Path(name, "project")
             text = Path(name, "speech.csv")
@@ -185,14 +196,20 @@ class Cutter:
 
 
 def _key(utterance: Utterance, sources: Sources) -> str:
-    """Return the digest under which a recording's segments are remembered."""
+    """Return the digest that identifies a long recording among the saved results of cutting.
+
+    It changes with the recording's audio file and text, and with the name given to --segment-with.
+    """
     size_and_time = (changes.signature(Path(utterance.audio or "")) or ())[:2]
     model = sources.segment_with and sources.segment_with.name
     return digest_of([utterance.id, utterance.text, utterance.span, size_and_time, model])
 
 
 def _digest_of_tools(short: Corpus, sources: Sources, entries: Sequence[Entry]) -> str:
-    """Return a digest of the version, model, dictionary and language with which cuts are made."""
+    """Return a digest of the pstrain version, model, dictionary and language used for cutting.
+
+    A long recording that could not be cut is tried again when this digest changes.
+    """
     folder = sources.segment_with
     if folder:
         paths = sorted(folder.glob("[!.]*"))

@@ -1,4 +1,4 @@
-"""Create a project's files from its sources, or bring them up to date.
+"""Create a project's files from the user's corpus and dictionaries, or bring them up to date.
 
 Everything is read and checked before anything is written. No file or edit of the user's is lost.
 """
@@ -67,11 +67,12 @@ def set_up(
     or_letters: bool = False,
     cut: CutRecordings | None = None,
 ) -> None:
-    """Set up the project in `folder`. The caller must hold the project's lock: see `turn`.
+    """Create or update the project in `folder`. The caller must first lock it with `turn`.
 
-    `given` has the sources that the user has just named. The project's record supplies the rest.
-    `force` allows the user's edits to be replaced; they are backed up. With `or_letters`, a project
-    that has no dictionary uses the letters of each word as its phones.
+    `given` has the paths and options of this command. For any that are missing, those of the last
+    setup are used. `force` allows files that the user edited to be backed up and replaced. With
+    `or_letters`, a project that has no dictionary uses the letters of each word as its phones.
+    `cut` is a function that cuts long recordings into segments.
     """
     root = folder.resolve()
     record = ProjectRecord(root)
@@ -105,7 +106,7 @@ def set_up(
 
 
 def _check_without_corpus(given: Sources, record: ProjectRecord) -> None:
-    """Refuse the options that have no meaning without a training corpus."""
+    """Raise UsageError for setup options that need a training corpus, when none was given."""
     if given.test_audio or given.test_transcription:
         raise UsageError("a test corpus needs --audio or --transcription for the training speech")
     if given.tiers:
@@ -119,7 +120,10 @@ def _check_without_corpus(given: Sources, record: ProjectRecord) -> None:
 def _write(
     record: ProjectRecord, sources: Sources, config: ConfigFile, corpus: Corpus, force: bool
 ) -> None:
-    """Write the project's text files, its folders, its record and its audio."""
+    """Write the project's settings, dictionaries, transcription, folders and audio files.
+
+    Also save `record`, which tells a later setup what the project was made from.
+    """
     root = record.root
     ledger = record.ledger
     settings = config.settings

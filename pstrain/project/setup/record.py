@@ -1,8 +1,9 @@
-"""What setup remembers about a project: its sources, and what setup decided for it.
+"""What `pstrain setup` remembers about a project: its input files, and what it decided.
 
-Because of this record, a later `pstrain train` needs no options, and follows changes in the
-sources. The record is saved with the ledger of the project's files, in etc/.written.json. The
-segments of long recordings have a separate file, because there can be very many of them.
+Because of this record, a later `pstrain train` needs no options, and notices changes in the corpus
+and the dictionaries. The record is saved in etc/.written.json, with the digests of the files that
+setup wrote. The segments of long recordings have a separate file, because there can be very many of
+them.
 """
 
 import functools
@@ -19,7 +20,10 @@ FILE = Path("etc", ownership.RECORD)
 
 
 class _SavedSources(TypedDict, total=False):
-    """`Sources` in the form that is saved. A path inside the project is relative to the project."""
+    """The options of `pstrain setup`, as they are saved in JSON for later runs.
+
+    A path inside the project is saved relative to the project's folder.
+    """
 
     audio: str
     transcription: str
@@ -44,7 +48,7 @@ _AUDIO_CHOICES = Note[dict[str, str]]("choices")
 
 
 class ProjectRecord:
-    """The record of the project in the folder `root`. A new project has an empty one.
+    """What `pstrain setup` has saved about the project in `root`. It is empty for a new project.
 
     ledger: the digests of the files that setup wrote.
     sources: the files that the project was set up from.
@@ -72,11 +76,15 @@ class ProjectRecord:
 
     @property
     def lacks_sources(self) -> bool:
-        """Whether the project was set up by version 0.1, which did not record the sources."""
+        """Whether the project was set up by version 0.1, which did not save its input paths."""
         return bool(self.ledger.paths()) and self.ledger.read_note(_SOURCES) is None
 
     def update_ledger(self) -> None:
-        """Put the record in the ledger, which saves it together with the next files it writes."""
+        """Copy this record's values into `self.ledger`, so that they will be saved.
+
+        The ledger is the JSON list of the files that setup wrote. It is saved when it next writes
+        files.
+        """
         sources = _as_saved(self.sources, self.root)
         names_no_source = sources == _as_saved(Sources(), self.root)
         if not (self.lacks_sources and names_no_source):
@@ -134,7 +142,11 @@ def _as_saved(sources: Sources, root: Path) -> _SavedSources:
 
 
 def _saved_path(path: Path, root: Path) -> str:
-    """Return a relative path for a source in the project, so that the project can be moved."""
+    """Return the form in which the path of one of setup's input files is saved.
+
+    It is relative if the file is inside the project `root`, so that the project can be moved.
+    Otherwise it is absolute.
+    """
     # A source that is a link is saved as that link, because the user may point it elsewhere.
     absolute = path.resolve() if path.name == ".." else path.parent.resolve() / path.name
     return os.path.relpath(absolute, root) if root in absolute.parents else str(absolute)

@@ -41,21 +41,21 @@ class Sources:
 
     @property
     def number_language(self) -> str | None:
-        """The language in which numbers in the text are read out."""
+        """The language in which numbers in the transcripts are expanded into words."""
         return language_of(self.language, self.dictionaries)
 
     def paths(self) -> dict[PathField, Path]:
-        """Return {field name: path} for each option in `PathField` that was given."""
+        """Return {field name: path} for each given option that takes one path, such as --audio."""
         return {name: getattr(self, name) for name in get_args(PathField) if getattr(self, name)}
 
     def over(self, earlier: "Sources") -> "Sources":
-        """Return these sources, with the value from `earlier` for every field that is empty."""
+        """Return these setup options, with the value from `earlier` for each one that is empty."""
         return replace(earlier, **{name: value for name, value in vars(self).items() if value})
 
     def without_missing(self, given: "Sources") -> "Sources":
-        """Return these sources from an earlier setup, without the files that no longer exist.
+        """Return these options of an earlier setup, without the paths that no longer exist.
 
-        Warn about each missing file, unless the new options in `given` name a replacement.
+        Warn about each missing path, unless the new options in `given` name a replacement.
         """
         missing = {name: path for name, path in self.paths().items() if not path.exists()}
         missing_dictionaries = [
@@ -85,7 +85,7 @@ class Sources:
 
 
 def is_dictionary_file(given: Path) -> bool:
-    """Return whether --dictionary names a file, and not the built-in dictionary or a rule."""
+    """Return whether a value of --dictionary is a file, and not en-us or spelling rules."""
     return dictionary_path(given) == given and not is_rule(given)
 
 
