@@ -1,1 +1,1 @@
-"""The files of an acoustic model, and those that training makes on the way."""
+"""The files of an acoustic model, and the intermediate files of its training."""

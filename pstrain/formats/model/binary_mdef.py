@@ -29,7 +29,7 @@ _TITLE = b"A binary model definition for PocketSphinx, written by pstrain.\0"
 
 
 class Sizes(NamedTuple):
-    """The header's values that cannot be worked out from the arrays that `write` is given."""
+    """The header values of a binary model definition that `write` takes from its caller."""
 
     n_ci_senone: int
     n_senone: int
@@ -38,7 +38,10 @@ class Sizes(NamedTuple):
 
 
 def read(path: Path) -> tuple[tuple[str, ...], list[bool], "array[int]", int, int, int]:
-    """Return the fields of an `MdefTable`. The caller must check that its indices are in range."""
+    """Read a binary model definition, and return the arguments for an `MdefTable`.
+
+    The caller must check that the indices of phones, senones and transition matrices are in range.
+    """
     data = path.read_bytes()
     order = _BYTE_ORDER[data[:4]]
     offset = 4
@@ -99,7 +102,10 @@ def write(
     senones: Int32,
     sizes: Sizes,
 ) -> None:
-    """Write a model definition in little-endian byte order. The arrays are a `ModelDef`'s."""
+    """Write a binary model definition, in little-endian byte order.
+
+    `phones` and the arrays are the fields of the same names in `mdef.ModelDef`.
+    """
     n_phone = len(phones)
     _, firsts, sequence_of = np.unique(senones, axis=0, return_index=True, return_inverse=True)
     rows = np.zeros(len(triphones), _ROW)

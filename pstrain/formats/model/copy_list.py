@@ -11,7 +11,10 @@ from pstrain.storage import files
 
 
 def read(path: Path) -> dict[int, int]:
-    """Return {destination index: source index}. If a destination is repeated, the last wins."""
+    """Read the program `cp_parm`'s list of parameters to copy, as {destination: source}.
+
+    Both are indices. If a destination is repeated, its last source is used.
+    """
     sources: dict[int, int] = {}
     for number, line in files.read_lines(path):
         fields = line.partition("#")[0].split()

@@ -1,7 +1,7 @@
 """Read and write accumulator folders, which hold the counts from one Baum-Welch pass.
 
-The counts are flat tables here, so that `norm` can run without numpy. counts.py offers the same
-data as numpy arrays.
+This module keeps the counts in plain float32 buffers, so that the program `norm` can run without
+numpy. counts.py offers the same data as numpy arrays.
 """
 
 from array import array
@@ -33,17 +33,20 @@ class GaussianSums(NamedTuple):
     lengths: tuple[int, ...]  # the number of values in each feature stream
 
     def layout(self) -> tuple[object, ...]:
-        """Return the shapes and options that must be equal if two sets of sums are to be added."""
+        """Return the shapes and options of these Baum-Welch statistics.
+
+        Two sets of statistics can be added only if their layouts are equal.
+        """
         second = self.second and self.second.is_full
         return self.occupancy.shape, self.lengths, self.first is None, second, self.two_pass
 
     def parts(self) -> list[Values]:
-        """Return the occupancy, then the first and second sums if they are present."""
+        """Return the Gaussians' occupancies, then any first-order and second-order statistics."""
         return [self.occupancy, *(table.values for table in (self.first, self.second) if table)]
 
 
 class CountTables(NamedTuple):
-    """The counts for mixture weights, transitions and Gaussians. Any of them may be absent."""
+    """Baum-Welch counts for mixture weights, transitions and Gaussians. Each may be None."""
 
     mixw: Values | None
     tmat: Values | None
@@ -51,7 +54,7 @@ class CountTables(NamedTuple):
 
 
 def read_gauden(path: Path) -> GaussianSums:
-    """Read a gauden_counts file."""
+    """Read a gauden_counts file, which has the Baum-Welch statistics of each Gaussian."""
     reader = Reader(path, "Gaussian counts")
     has_first, has_second, two_pass = (bool(word) for word in reader.words(3))
     n_codebook, n_density = reader.sizes(2)
@@ -69,7 +72,10 @@ def read_gauden(path: Path) -> GaussianSums:
 
 
 def write_gauden(path: Path, sums: GaussianSums) -> None:
-    """Write a gauden_counts file. Full covariances are padded with zeros, as in SphinxTrain."""
+    """Write a gauden_counts file, which has the Baum-Welch statistics of each Gaussian.
+
+    The statistics for full covariances are padded with zeros, as in SphinxTrain.
+    """
     n_codebook, _, n_density = sums.occupancy.shape or ()
     has_first = sums.first is not None
     has_second = sums.second is not None
@@ -86,7 +92,7 @@ def write_gauden(path: Path, sums: GaussianSums) -> None:
 
 
 def write(folder: Path, counts: CountTables) -> None:
-    """Write into `folder` a file for each kind of count that is present."""
+    """Write Baum-Welch counts into `folder`, with a file for each kind that is not None."""
     with files.together():
         for name, values in (MIXW_FILE, counts.mixw), (TMAT_FILE, counts.tmat):
             if values is not None:
@@ -96,9 +102,10 @@ def write(folder: Path, counts: CountTables) -> None:
 
 
 def read(folders: Sequence[Path], *, mixw: bool, tmat: bool, gauden: bool) -> CountTables:
-    """Read accumulator folders, and return the sum of their counts.
+    """Read the Baum-Welch counts in each of `folders`, and return their sum.
 
-    The three flags choose which kinds of count to read. The folders are added in the order given.
+    `mixw`, `tmat` and `gauden` say whether to read the counts for mixture weights, transitions and
+    Gaussians. The folders are added in the order given.
     """
     for folder in folders:
         if not folder.is_dir():
@@ -151,7 +158,10 @@ def _sum_gauden(paths: Sequence[Path]) -> GaussianSums:
 
 
 def _added(first: list[Values], others: Iterable[list[Values]]) -> list[Values]:
-    """Add each list in `others` to `first`, table by table, and round the totals to float32."""
+    """Return the sums of corresponding arrays in several lists, rounded to float32.
+
+    Result `i` is the sum of `first[i]` and array `i` of each list in `others`.
+    """
     totals = [Total(len(s3.flat(values))) for values in first]
     for parts in chain([first], others):
         for total, values in zip(totals, parts, strict=True):

@@ -1,6 +1,7 @@
 """The counts from a Baum-Welch pass, as numpy arrays.
 
-count_tables.py reads and writes the files. This module converts its flat tables.
+count_tables.py reads and writes the files without numpy. This module converts its data to and from
+numpy arrays.
 """
 
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ class GaussianCounts:
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """The counts for mixture weights, transitions and Gaussians. Any of them may be absent."""
+    """Baum-Welch counts for mixture weights, transitions and Gaussians. Each may be None."""
 
     mixw: Floats | None
     tmat: Floats | None
@@ -73,14 +74,15 @@ def write_gauden(path: Path, counts: GaussianCounts) -> None:
 def read(
     folders: Sequence[Path], *, mixw: bool = False, tmat: bool = False, gauden: bool = False
 ) -> Counts:
-    """Read accumulator folders, and return the sum of their counts as float64 arrays.
+    """Read the Baum-Welch counts in each of `folders`, and return their sum in float64.
 
-    The three flags choose which kinds of count to read. The folders are added in the order given.
+    `mixw`, `tmat` and `gauden` say whether to read the counts for mixture weights, transitions and
+    Gaussians. The folders are added in the order given.
     """
     tables = count_tables.read(folders, mixw=mixw, tmat=tmat, gauden=gauden)
     return Counts.of_tables(tables, np.float64)
 
 
 def write(folder: Path, counts: Counts) -> None:
-    """Write into `folder` a file for each kind of count that is present."""
+    """Write Baum-Welch counts into `folder`, with a file for each kind that is not None."""
     count_tables.write(folder, counts.tables())

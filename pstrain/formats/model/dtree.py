@@ -38,10 +38,10 @@ class Tree(NamedTuple):
 
 
 class Term(NamedTuple):
-    """One simple question about a triphone.
+    """One test in a decision tree's question, such as "is the left phone a vowel?".
 
-    `column` says which part of the triphone is tested, and `answers` has the answer for each phone
-    or word position that may be found there.
+    `column` says what is tested: the base phone, the left phone, the right phone or the position in
+    the word. `answers` has the result for each phone index or position index.
     """
 
     column: int
@@ -49,15 +49,20 @@ class Term(NamedTuple):
 
 
 def term_text(name: str, column: int, *, negated: bool) -> str:
-    """Return a simple question as it is written in a tree file, such as "!VOWEL -1"."""
+    """Return one test of a decision tree's question as a file has it, such as "!VOWEL -1".
+
+    That example means "the left phone is not a vowel". `column` is the tested part of the triphone.
+    """
     negation = "!" if negated else ""
     return f"{negation}{name} {CONTEXTS[column]}"
 
 
 def parse_question(text: str, questions: Mapping[str, Question], path: Path) -> list[list[Term]]:
-    """Parse a node's question, such as ((A -1)(B -1 !C 1)), into groups of terms.
+    """Parse a decision tree's question, such as ((A -1)(B -1 !C 1)), into groups of tests.
 
-    The answer is yes if all the terms of any one group are true. `path` is used only in errors.
+    A test names one of `questions` and a context: -1 is the left phone, and 1 is the right phone. !
+    means "not". The answer is yes if all the tests of any one group are true. `path` is used only
+    in errors.
     """
     alternatives: list[list[Term]] = [[]]
     opening = re.match(r"\(\s*\(\s*", text)
@@ -122,7 +127,10 @@ def write(path: Path, tree: Tree) -> None:
 
 
 def file_name(phone: str, state: int) -> str:
-    """Return the name of the tree file for one state of a phone. A slash in it is escaped."""
+    """Return the name of the decision tree's file for one state of a phone.
+
+    A slash in the phone's name is written as %2F.
+    """
     return f"{phone.replace('/', '%2F')}-{state}.dtree"
 
 
@@ -143,7 +151,10 @@ def check_names(folder: Path, phones: Iterable[str]) -> None:
 
 
 def _is_one_file(one: Path, other: Path) -> bool:
-    """Return whether two paths name the same file. If neither exists, try a temporary file."""
+    """Return whether two paths name the same file, as when a file system ignores case.
+
+    If neither exists, a temporary file with a similar name is created to find out.
+    """
     if one.exists() or other.exists():
         return one.exists() and other.exists() and one.samefile(other)
     probe, twin = (path.with_name(f".{os.getpid()}-{path.name}") for path in (one, other))

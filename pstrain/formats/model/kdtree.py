@@ -10,7 +10,10 @@ MAX_LEVELS = 16  # each level doubles the size of the file
 
 
 class KdNode(NamedTuple):
-    """A cell of the feature space: where it is split, and the Gaussians that matter in it."""
+    """A node of a kd-tree: a region of feature space, and the plane that splits it.
+
+    `densities` lists the Gaussians that a decoder must score for a frame in this region.
+    """
 
     dimension: int
     plane: float
@@ -18,7 +21,11 @@ class KdNode(NamedTuple):
 
 
 class KdTree(NamedTuple):
-    """The kd-tree of one codebook, with the threshold under which a density was ignored."""
+    """The kd-tree that selects which Gaussians of one codebook to score for a frame.
+
+    The tree leaves a Gaussian out of the regions where its density is negligible. `threshold` is
+    the limit that was used to decide this.
+    """
 
     n_density: int
     n_dim: int

@@ -20,9 +20,10 @@ def _row(values: Iterable[float], style: str) -> str:
 
 
 def weights(mixw: Floats, totals: Floats, first: int | None, style: str) -> Iterator[str]:
-    """Yield the lines that list mixture weights, each mixture headed by its entry in `totals`.
+    """Yield the lines of text that list mixture weights, in the number format `style`.
 
-    If `mixw` holds only a range of the senones, `first` is the number of the first one.
+    The heading of each mixture shows its value in `totals`. If `mixw` holds only a range of the
+    senones, `first` is the number of the first one.
     """
     n_senone, n_stream, n_density = mixw.shape
     interval = "" if first is None else f" subinterval [{first} {first + n_senone - 1}]"
@@ -61,9 +62,10 @@ def gaussians(streams: Streams, style: str) -> Iterator[str]:
 
 
 def gaussian_counts(counts: GaussianCounts, style: str) -> Iterator[str]:
-    """Yield the lines that list each Gaussian's occupancy and its first and second sums.
+    """Yield the lines of text that list the Baum-Welch statistics of each Gaussian.
 
-    Sums that are absent are shown as zeros. Of a full matrix, only the diagonal is shown.
+    These are the occupancy and the first-order and second-order sums. Sums that are absent are
+    shown as zeros. For full covariances, only the diagonal is shown.
     """
 
     def shown(sums: Streams | None, codebook: int, stream: int, density: int) -> Floats:

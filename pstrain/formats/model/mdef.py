@@ -69,21 +69,26 @@ class ModelDef:
 
     @cached_property
     def senone_phone(self) -> Int32:
-        """The base phone of each senone. If phones share a senone, the last row decides."""
+        """The index of each senone's base phone.
+
+        If several base phones share a senone, the last HMM in the model definition that uses it
+        decides.
+        """
         phone = np.zeros(self.n_senone, np.int32)
         phone[self.senones] = self.triphones[:, :1]
         return phone
 
     @cached_property
     def n_sequence(self) -> int:
-        """The number of distinct senone sequences, each of which PocketSphinx stores once."""
+        """The number of HMMs that differ in their senones. PocketSphinx limits this number."""
         ordered = self.senones[np.lexsort(self.senones.T)]
         return 1 + int((ordered[1:] != ordered[:-1]).any(axis=1).sum())
 
     def keys(self, triphones: Ints) -> Ints:
-        """Return a distinct integer for each row of (base, left, right, position).
+        """Return an integer that identifies each triphone, for sorting and searching.
 
-        Sorting by these integers puts the triphones in SphinxTrain's order.
+        Each row of `triphones` is (base phone, left phone, right phone, word position). Sorting by
+        the integers puts the triphones in SphinxTrain's order.
         """
         # Adding 1 makes room for NONE, which is -1.
         base, left, right, position = triphones.T.astype(np.int64) + 1
@@ -98,14 +103,20 @@ class ModelDef:
         return keys[order], order
 
     def find(self, triphones: Ints) -> Int32:
-        """Return the row of each (base, left, right, position), or NONE if the model lacks it."""
+        """Return each triphone's row in the model definition, or NONE (-1) if it is not there.
+
+        Each row of `triphones` is (base phone, left phone, right phone, word position).
+        """
         keys, order = self._sorted_keys
         wanted = self.keys(triphones)
         indices = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
         return np.where(keys[indices] == wanted, order[indices], NONE).astype(np.int32)
 
     def row_name(self, row: int) -> str:
-        """Return a row's name: a base phone, or "base left right position" for a triphone."""
+        """Return the name of the HMM in one row of the model definition.
+
+        It is the name of a base phone, or "base left right position" for a triphone.
+        """
         base, left, right, position = self.triphones[row].tolist()
         if row < self.n_phone:
             return self.phones[row]

@@ -48,7 +48,7 @@ class MdefTable(NamedTuple):
 
     @property
     def width(self) -> int:
-        """The number of cells in a row."""
+        """The number of integers in each HMM's row of the model definition."""
         return SENONES + self.n_state
 
     @property
@@ -65,7 +65,7 @@ class MdefTable(NamedTuple):
         return self.cells[row * self.width : (row + 1) * self.width]
 
     def triphone_column(self, column: int) -> Sequence[int]:
-        """Return one column of the table, without the rows of the base phones."""
+        """Return one column of the model definition, for the triphones but not the base phones."""
         return self.cells[len(self.phones) * self.width + column :: self.width]
 
 
@@ -86,7 +86,10 @@ def read(path: Path) -> MdefTable:
 
 
 def _inconsistency(table: MdefTable) -> str | None:
-    """Return what is wrong with the table, as the end of a sentence, or None if nothing is."""
+    """Return what is wrong with a model definition, or None if it is consistent.
+
+    The text completes an error message that begins with "the model definition".
+    """
     n_phone = len(table.phones)
     if len(set(table.phones)) < n_phone:
         return "lists a base phone twice"
@@ -150,7 +153,7 @@ def _read_text(path: Path) -> MdefTable:
 
 
 def _sizes(header: Sequence[tuple[int, str]], path: Path) -> list[int]:
-    """Return the six numbers that follow the version line, in the order of `_SIZES`."""
+    """Return the six counts in a text model definition's header, in the order of `_SIZES`."""
     if len(header) <= len(_SIZES) or header[0][1] != "0.3":
         raise InputError("not a model definition: it must begin with 0.3 and six sizes", path)
     sizes = []

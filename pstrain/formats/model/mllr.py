@@ -17,7 +17,10 @@ from pstrain.storage import files
 
 @dataclass(frozen=True, eq=False)
 class MllrTransform:
-    """An MLLR transform, with an array for each stream. A mean becomes `matrix @ mean + offset`."""
+    """An MLLR transform, which replaces a Gaussian's mean by `matrix @ mean + offset`.
+
+    Each field has one array for each feature stream.
+    """
 
     matrices: list[Float64]  # (n_class, n_dim, n_dim)
     offsets: list[Float64]  # (n_class, n_dim)
@@ -33,7 +36,7 @@ class MllrTransform:
 
 
 class _Numbers:
-    """The numbers of an MLLR file, to be taken in order. `rest` holds those not yet taken."""
+    """Reads the numbers of an MLLR file in order. `rest` holds those not yet read."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -60,14 +63,20 @@ class _Numbers:
         return taken
 
     def size(self, what: str) -> int:
-        """Take one number, which must be a positive integer. `what` names it in an error."""
+        """Read the next number as a size, which must be a positive integer.
+
+        `what` names the size in an error message.
+        """
         value = float(self.take(1)[0])
         if value < 1 or not value.is_integer():
             raise self.error(f"its {what} is {value:g}")
         return int(value)
 
     def block(self) -> Float64:
-        """Take the rows of one class and stream: the matrix, the offset and the variance scale."""
+        """Read the MLLR transform of one regression class and one feature stream.
+
+        The result has the rows of the matrix, then a row of offsets, then a row of variance scales.
+        """
         n_dim = self.size("stream length")
         return self.take((n_dim + 2) * n_dim).reshape(-1, n_dim)
 

@@ -1,6 +1,6 @@
-"""Read and write a model's Gaussians, weights and transitions as flat tables, without numpy.
+"""Read and write a model's Gaussians, mixture weights and transitions, without numpy.
 
-parameters.py offers the same data as numpy arrays.
+The values are kept in plain float32 buffers. parameters.py offers the same data as numpy arrays.
 """
 
 from collections.abc import Sequence
@@ -53,9 +53,10 @@ def write_gaussians(path: Path, table: GaussianTable) -> None:
 def gaussians(
     reader: Reader, n_codebook: int, n_density: int, lengths: Sequence[int]
 ) -> GaussianTable:
-    """Take a table of means or variances from `reader`.
+    """Read the means or the variances of all Gaussians from the open parameter file `reader`.
 
-    The file does not say whether covariances are full, so the number of values decides.
+    `lengths` has the dimension of each feature stream. The file does not say whether covariances
+    are full or diagonal, so that is inferred from the number of values.
     """
     if not 1 <= len(lengths) <= limits.STREAMS:
         raise reader.error(f"it declares {len(lengths)} streams")
@@ -70,9 +71,10 @@ def gaussians(
 
 
 def padded_size(n_codebook: int, n_density: int, lengths: Sequence[int]) -> int:
-    """Return the number of values to which a file pads its full-covariance counts.
+    """Return the length of the full-covariance statistics in a gauden_counts file.
 
-    The size is as if each Gaussian had one matrix that covers all the streams together.
+    The file pads them with zeros, as if each Gaussian had one matrix for all the feature streams
+    together. `lengths` has the dimension of each stream.
     """
     return n_codebook * n_density * sum(lengths) ** 2
 
@@ -111,7 +113,10 @@ def write_counts(path: Path, values: Values) -> None:
 
 
 def counts(reader: Reader) -> Values:
-    """Take the array of counts with which a file ends, and check that none is negative."""
+    """Read the last array of a parameter file, and check that no value is negative.
+
+    The array holds mixture weights, transitions or Gaussian occupancies.
+    """
     values = reader.array()
     reader.finish()
     if any_negative(s3.flat(values)):

@@ -42,7 +42,7 @@ def stream_lengths(streams: Streams) -> list[int]:
 
 
 def streams_of(table: GaussianTable) -> Streams:
-    """Return a flat table of Gaussians as one array for each feature stream."""
+    """Convert a `GaussianTable` to a list with one numpy array for each feature stream."""
     n_axis = 2 if table.is_full else 1
     shapes = [(table.n_density, *[length] * n_axis) for length in table.lengths]
     ends = np.cumsum([math.prod(shape) for shape in shapes])
@@ -52,7 +52,10 @@ def streams_of(table: GaussianTable) -> Streams:
 
 
 def table_of(streams: Streams) -> GaussianTable:
-    """Return the arrays of all feature streams as one flat table, in the order of the file."""
+    """Convert means or variances, one array for each feature stream, to a `GaussianTable`.
+
+    The table has all the values in one buffer, in the order in which a file stores them.
+    """
     joined = streams[0]
     if len(streams) > 1:
         joined = np.concatenate([stream.reshape(len(stream), -1) for stream in streams], axis=1)
@@ -69,17 +72,26 @@ def values_of(values: Floats) -> s3.Values:
 
 
 def counts_of(counts: Floats) -> s3.Values:
-    """Return counts ready to be written. Tiny counts are raised, so that none rounds to zero."""
+    """Convert counts to float32 for writing to a file, keeping every positive count above 0.
+
+    A count that is too small for float32 is increased to `SMALLEST_STORED`.
+    """
     return values_of(np.where((counts > 0) & (counts < SMALLEST_STORED), SMALLEST_STORED, counts))
 
 
 def read_mixw(path: Path) -> Float32:
-    """Read mixture weights or their counts, (n_senone, n_stream, n_density), or a sendump."""
+    """Read mixture weights or their counts, with the shape (n_senone, n_stream, n_density).
+
+    The file may also be a sendump, which is PocketSphinx's compact form of the weights.
+    """
     return np.asarray(parameter_tables.read_mixw(path))
 
 
 def read_tmat(path: Path) -> Float32:
-    """Read transitions or their counts, (n_tmat, n_state, n_state + 1). The exit comes last."""
+    """Read transition matrices or their counts, with the shape (n_tmat, n_state, n_state + 1).
+
+    The last column is for leaving the phone.
+    """
     return np.asarray(parameter_tables.read_tmat(path))
 
 
@@ -119,7 +131,8 @@ def read_lambdas(path: Path) -> Float32:
 def read_map(path: Path, minimum: int = 0) -> tuple[int, Int32]:
     """Read a map from senones to codebooks, or from codebooks to regression classes.
 
-    Return the number of targets, and the target of each index. No target may be below `minimum`.
+    Return the number of codebooks (or classes), and an array with the codebook of each senone (or
+    the class of each codebook). A value below `minimum` is an error.
     """
     reader = Reader(path, "an index map")
     (n_target,) = reader.sizes(1)
@@ -133,5 +146,9 @@ def read_map(path: Path, minimum: int = 0) -> tuple[int, Int32]:
 
 
 def write_map(path: Path, n_target: int, targets: Ints) -> None:
-    """Write a map that gives each index one of `n_target` codebooks or regression classes."""
+    """Write a map from senones to codebooks, or from codebooks to regression classes.
+
+    `targets` has the codebook of each senone (or the class of each codebook), and `n_target` is the
+    number of codebooks (or classes).
+    """
     s3.write(path, [s3.integers(n_target), *s3.vector(targets.tolist())], version="1.2")

@@ -30,7 +30,7 @@ class Question(NamedTuple):
 
 @remembered(2)
 def read(path: Path, phones: tuple[str, ...]) -> dict[str, Question]:
-    """Return the questions by name, in the file's order.
+    """Read a file of questions for decision trees, and return them by name, in file order.
 
     `phones` are the model's base phones. Any other phone in the file is ignored, with a warning.
     """
@@ -71,6 +71,9 @@ def _read_sets(path: Path, *, hash_is_phone: bool) -> dict[str, frozenset[str]]:
 
 
 def write(path: Path, sets: Mapping[str, Sequence[str]]) -> None:
-    """Write the four questions about word position, then a question for each set of phones."""
+    """Write a file of questions for decision trees, one for each named set of phones.
+
+    The four questions about a phone's position in its word are always written first.
+    """
     lines = [*WORD_POSITIONS, *(f"{name:8}  {' '.join(phones)}" for name, phones in sets.items())]
     files.write_text(path, "\n".join(lines) + "\n")

@@ -1,6 +1,6 @@
 """Write the s3 binary format, in which Sphinx stores model parameters and counts.
 
-A file has a text header, a body of 32-bit words, and a checksum. The small functions here encode
+A file has a text header, a body of 32-bit values, and a checksum. The small functions here encode
 the parts of a body. s3_reader.py reads the format. Neither module loads numpy.
 """
 
@@ -32,7 +32,7 @@ def shaped(values: Values, shape: tuple[int, ...]) -> Values:
 
 
 def integers(*values: int) -> memoryview:
-    """Encode integers as 32-bit words."""
+    """Encode integers as 32-bit values, for the body of a Sphinx binary (s3) file."""
     return memoryview(array("I", [value % 2**32 for value in values]))
 
 
@@ -42,7 +42,10 @@ def vector(values: Sequence[int]) -> list[memoryview]:
 
 
 def floats(values: Values) -> list[memoryview]:
-    """Encode floats, preceded by their number. Raise `InputError` if one is not finite."""
+    """Encode the count of `values` and then the floats themselves, for a Sphinx binary file.
+
+    Raise `InputError` if a value is not finite.
+    """
     words = values.cast("B").cast("I")
     if not all_finite(words):
         raise InputError("a result is not a finite number, so it was not written")
@@ -55,7 +58,7 @@ def shaped_floats(values: Values) -> list[memoryview]:
 
 
 def write(path: Path, parts: Sequence[memoryview], version: str = "1.0") -> None:
-    """Write an s3 file whose body is `parts`, and add the header and the checksum."""
+    """Write a Sphinx binary (s3) file: a header, the encoded `parts`, and a checksum."""
     header = f"s3\nversion {version}\nchksum0 yes\n".encode()
     # Spaces pad the header to a multiple of 8 bytes, so that the body is aligned in memory.
     header += b" " * (-(len(header) + len(END_OF_HEADER)) % 8) + END_OF_HEADER

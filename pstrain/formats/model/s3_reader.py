@@ -1,6 +1,6 @@
 """Read the s3 binary format, in which Sphinx stores model parameters and counts.
 
-A file has a text header, a body of 32-bit words in either byte order, and usually a checksum. This
+A file has a text header, a body of 32-bit values in either byte order, and usually a checksum. This
 module does not load numpy.
 """
 
@@ -19,7 +19,7 @@ _LONGEST_HEADER = 1 << 16  # bytes; real headers have a few short lines
 
 
 class Reader:
-    """Reads values from the body of an s3 file, in order.
+    """Reads the values of a Sphinx binary (s3) file of parameters or counts, in order.
 
     Every size that the file declares is checked against the data that remain. `what` describes the
     expected contents, such as "mixture weights", for error messages.
@@ -73,7 +73,7 @@ class Reader:
         return self.words(1)[0]
 
     def sizes(self, n_size: int) -> list[int]:
-        """Read `n_size` dimensions of an array, none of which may be 0."""
+        """Read the next `n_size` integers as the dimensions of an array. A 0 is an error."""
         sizes = self.words(n_size).tolist()
         if 0 in sizes:
             raise self.error("one of its dimensions is 0")

@@ -1,7 +1,7 @@
 """Read and write a sendump, PocketSphinx's compact file of mixture weights.
 
-Each weight is stored as a quantised negative logarithm. The plain form has one byte for each
-weight. The clustered form has 4 bits, which index a table of 16 bytes.
+Each weight is stored as a quantised negative logarithm. In the plain form of the file, a weight
+takes one byte. In the clustered form, it takes 4 bits, which select one of 16 values in a table.
 """
 
 import math
@@ -33,9 +33,10 @@ def is_sendump(path: Path) -> bool:
 
 
 def _byte_order(start: bytes) -> ByteOrder | None:
-    """Return a sendump's byte order from its first 4 bytes, or None if it is no sendump.
+    """Return the byte order of a sendump (a compact file of mixture weights), or else None.
 
-    Those bytes are the length of the title, which is small only in the right byte order.
+    `start` is the file's first 4 bytes. In a sendump, they hold the length of the title, which is a
+    small number only in the right byte order. None means that the file is not a sendump.
     """
     orders: tuple[ByteOrder, ...] = ("little", "big")
     for order in orders:
@@ -45,7 +46,10 @@ def _byte_order(start: bytes) -> ByteOrder | None:
 
 
 def read(path: Path) -> Float32:
-    """Return the weights that the decoder would use: (n_senone, n_stream, n_density)."""
+    """Read the quantised mixture weights of a sendump, and return them as probabilities.
+
+    The result has the shape (n_senone, n_stream, n_density).
+    """
     try:
         if path.stat().st_size > limits.MODEL_VALUES:
             raise ValueError(f"it has more than the limit of {limits.MODEL_VALUES:,} values")
@@ -82,7 +86,10 @@ def _split(data: bytes, order: ByteOrder) -> tuple[dict[bytes, int], Bytes]:
 
 
 def _plain(body: Bytes, order: ByteOrder) -> Bytes:
-    """Return the stored bytes of the plain form: (n_stream, n_density, n_senone)."""
+    """Return the quantised mixture weights of a sendump that has one byte for each weight.
+
+    `body` is the file after its header. The result has the shape (n_stream, n_density, n_senone).
+    """
     n_density = int.from_bytes(body[:4].tobytes(), order)
     n_senone = int.from_bytes(body[4:8].tobytes(), order)
     stored = body[8:]
@@ -93,7 +100,11 @@ def _plain(body: Bytes, order: ByteOrder) -> Bytes:
 
 
 def _clustered(sizes: dict[bytes, int], body: Bytes) -> Bytes:
-    """Expand the clustered form to one byte for each weight: (n_stream, n_density, n_senone)."""
+    """Return the quantised mixture weights of a sendump that has 4 bits for each weight.
+
+    The 4 bits select one of 16 bytes in a table. The result has those bytes, with the shape
+    (n_stream, n_density, n_senone). `sizes` comes from the file's header, and `body` follows it.
+    """
     if (
         sizes[b"cluster_count"] not in (_N_CLUSTER - 1, _N_CLUSTER)
         or sizes.get(b"cluster_bits") != 4
@@ -109,7 +120,7 @@ def _clustered(sizes: dict[bytes, int], body: Bytes) -> Bytes:
 
 
 def write(path: Path, weights: Floats) -> None:
-    """Write a sendump with one byte for each mixture weight.
+    """Write mixture weights as a sendump, PocketSphinx's file with one byte for each weight.
 
     `weights` is (n_senone, n_stream, n_density), and all its values must be positive.
     """
@@ -133,7 +144,10 @@ def _integers(*values: int) -> bytes:
 
 
 def _quantised(weights: Floats) -> Bytes:
-    """Return the byte that stands for each weight. The work is done in place to save memory."""
+    """Quantise each mixture weight to one byte, which holds its scaled negative logarithm.
+
+    All steps reuse one temporary array, to save memory.
+    """
     steps = np.log(weights, dtype=np.float64)
     steps /= -_LOG_BASE
     np.floor(steps, out=steps)

@@ -1,4 +1,4 @@
-"""Read and write long text tables, such as model definitions, with a compiled kernel.
+"""Read and write long text tables, such as model definitions, with compiled code.
 
 A Python loop over every field would be too slow. When a table is read, blank lines and lines that
 start with # are skipped.
@@ -43,7 +43,7 @@ class Text(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The values that `parse` found, grouped by type."""
+    """The values of a parsed text table, grouped by type: integers, reals and text."""
 
     lines: "array[int]"  # each row's line number
     integers: "array[int]"  # the columns of kinds i, o and n, row after row
@@ -92,9 +92,10 @@ class Field(NamedTuple):
 
 
 def printed(cells: "array[int]", width: int, fields: Sequence[Field], ending: str) -> bytes:
-    """Return a table as text, with a line for each row of `width` integers in `cells`.
+    """Format a table of integers as lines of text, and return the text's bytes.
 
-    Each line has the `fields`, followed by `ending`.
+    `cells` has the rows one after another, with `width` integers in each. `fields` says which
+    columns to print, and how. The text `ending` is added to each line.
     """
     padded = [
         (column, size, [files.encode(text).rjust(size) + b" " for text in texts])

@@ -11,7 +11,10 @@ from pstrain.storage import files
 
 
 class ControlEntry(NamedTuple):
-    """One utterance of a control file. `str` gives its line."""
+    """One utterance in a control file (.fileids): its path, id and range of frames.
+
+    `str(entry)` gives the line as the file has it.
+    """
 
     name: str  # the path inside the audio folder or feature folder, without the extension
     id: str

@@ -36,7 +36,10 @@ def base_word(word: str) -> str:
 
 
 def free_variant(base: str, words: Container[str], after: int = 1) -> int:
-    """Return the first variant number above `after` that the word `base` lacks in `words`."""
+    """Return an unused number n for a new pronunciation of a word, to be named `base(n)`.
+
+    It is the lowest n above `after` for which `words` does not contain that name.
+    """
     return next(n for n in itertools.count(after + 1) if f"{base}({n})" not in words)
 
 
@@ -49,7 +52,7 @@ def variants(word: str, pronunciations: Iterable[Phones], path: Path) -> list[En
 
 
 def by_word(entries: Iterable[Entry]) -> dict[str, list[Phones]]:
-    """Group pronunciations by their word, which loses its variant number."""
+    """Return the pronunciations of each word. READ and READ(2) are both listed under READ."""
     pronunciations: dict[str, list[Phones]] = {}
     for entry in entries:
         pronunciations.setdefault(base_word(entry.word), []).append(entry.phones)
@@ -87,11 +90,14 @@ def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False
 
 
 def _join_headwords(entries: list[Entry], spaced: dict[int, int], *, is_tabbed: bool) -> None:
-    """Repair the entries of headwords that have spaces, such as "ice cream".
+    """Repair, in place, the dictionary entries whose word has spaces, such as "ice cream".
 
-    Splitting at white space took "cream" for a phone. `spaced` maps the index of each such entry to
-    the number of words before its tab. Some files mix tabs and spaces at random, so a word that
-    could be a phone is left as one, unless the file `is_tabbed` throughout.
+    Such a line has a tab before its phones, but it was split at every space, so "cream" was read as
+    a phone. The repaired word is "ice_cream". `spaced` maps the index of each such entry to the
+    number of words before its tab.
+
+    Some files mix tabs and spaces at random. So a word that is also the name of a phone stays a
+    phone, unless `is_tabbed` says that nearly all lines of the file have a tab.
     """
     phones: set[str] = set()
     for index, entry in enumerate(entries):

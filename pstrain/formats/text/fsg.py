@@ -20,7 +20,7 @@ _DECLARATIONS = ("NUM_STATES", "START_STATE", "FINAL_STATE")  # each may be cut 
 
 
 class Word(NamedTuple):
-    """A word of a grammar, with the place where it is written."""
+    """A word of a grammar, with the file and the line where it is written."""
 
     text: str
     path: Path
@@ -36,7 +36,7 @@ class Arc(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
-    """A grammar whose sentences are the paths from START to FINAL."""
+    """A finite-state grammar. Each path from the state START to FINAL is a valid sentence."""
 
     arcs: Sequence[Arc]
 
@@ -45,7 +45,7 @@ class Network:
         return 1 + max((max(arc.source, arc.target) for arc in self.arcs), default=FINAL)
 
     def trimmed(self) -> "Network":
-        """Return the network without the arcs that belong to no sentence."""
+        """Return the grammar with only the arcs that lie on a path from START to FINAL."""
         forward = defaultdict(list)
         backward = defaultdict(list)
         for arc in self.arcs:
@@ -72,7 +72,10 @@ class Network:
 
     @cached_property
     def _targets(self) -> dict[str | None, dict[int, list[int]]]:
-        """The states that the arcs lead to, indexed by the arc's word and then by its source."""
+        """The target states of the grammar's arcs, by word and then by source state.
+
+        The key None is for the arcs that have no word.
+        """
         targets: dict[str | None, dict[int, list[int]]] = {}
         for arc in self.arcs:
             text = arc.word.text if arc.word else None
@@ -97,7 +100,11 @@ def is_fsg(path: Path) -> bool:
 
 
 def read(path: Path) -> Network:
-    """Read an FSG file. Its states are renumbered, to keep START and FINAL free."""
+    """Read a finite-state grammar from a file in PocketSphinx's FSG format.
+
+    The file's states are renumbered from 2, because 0 and 1 are reserved for START and FINAL. Arcs
+    without words link those two to the file's own start and final states.
+    """
     lines = _statements(path)
     if len(lines) < len(_DECLARATIONS):
         raise InputError(f"lacks one of {', '.join(_DECLARATIONS)}", path)
@@ -152,7 +159,7 @@ def _probability(text: str, path: Path, line: int) -> float:
 
 
 def write(path: Path, network: Network, exponent: float = 1) -> None:
-    """Write a network, with each probability raised to the power of `exponent`."""
+    """Write a grammar as an FSG file, with each probability raised to the power `exponent`."""
     lines = [
         "FSG_BEGIN grammar",
         f"NUM_STATES {network.n_state}",

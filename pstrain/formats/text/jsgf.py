@@ -16,7 +16,7 @@ from pstrain.storage import files
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A use of a rule, by its name as it is written."""
+    """A reference to a JSGF rule, such as <digit>, with the name as written and its line."""
 
     name: str
     line: int
@@ -24,14 +24,14 @@ class Reference:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Items that are spoken one after another."""
+    """A part of a JSGF rule whose items are spoken one after another."""
 
     items: tuple["Expansion", ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Alternatives:
-    """Items of which one is spoken, with a probability for each."""
+    """A choice in a JSGF rule, as in `yes | no`, with a probability for each alternative."""
 
     items: tuple["Expansion", ...]
     probabilities: tuple[float, ...]
@@ -39,7 +39,7 @@ class Alternatives:
 
 @dataclass(frozen=True, eq=False)
 class Repeat:
-    """An item that is spoken once or more."""
+    """A part of a JSGF rule that is spoken one or more times, as in `digit+`."""
 
     item: "Expansion"
 
@@ -100,7 +100,10 @@ _ITEM_STARTS = ("word", "quoted", "rule", "(", "[")
 
 
 def read(path: Path) -> Grammar:
-    """Read one grammar file. Tags are dropped. References and imports are not resolved here."""
+    """Parse one JSGF grammar file, and drop its {tags}.
+
+    References to rules are kept as names, and imported files are not read.
+    """
     return _Parser(path).grammar()
 
 
@@ -142,7 +145,7 @@ def _optional(item: Expansion) -> Alternatives:
 
 
 class _Parser:
-    """A recursive-descent parser that looks one token ahead."""
+    """A recursive-descent parser for a JSGF grammar file. It looks one token ahead."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

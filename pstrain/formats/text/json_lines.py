@@ -44,7 +44,10 @@ def read(path: Path) -> Iterator[Row]:
 
 
 def _cells(pairs: tuple[tuple[str, object], ...], path: Path, line: int) -> dict[str, str]:
-    """Convert the keys and values of one object to column names and text."""
+    """Convert one JSON object to a table row: a dict from column names to text.
+
+    `pairs` has the object's keys and values. `path` and `line` are for error messages.
+    """
     cells: dict[str, str] = {}
     for key, value in pairs:
         name = column_name(key)

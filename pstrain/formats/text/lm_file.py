@@ -44,7 +44,10 @@ _CUT_OFF = "the language model is damaged or cut off"
 
 
 def words(path: Path) -> list[str]:
-    """Return a model's vocabulary. Refuse one that is cut off, or does not match its header."""
+    """Return the vocabulary of a language model file.
+
+    Raise `InputError` if the file is cut off, or if its contents do not match its header.
+    """
     with _opened(path) as stream:
         start = stream.read(4 + len(_DMP))
         stream.seek(0)
@@ -58,9 +61,10 @@ def words(path: Path) -> list[str]:
 
 
 def unpack(path: Path, target: Path) -> None:
-    """Make `target` a version of the model that PocketSphinx can read correctly.
+    """Provide the language model `path` at `target`, in a form that PocketSphinx can read.
 
-    It is a link to the model, unless that is compressed or has log probabilities of -inf.
+    A compressed model is decompressed, and log probabilities of -inf are replaced by -99. If
+    neither is needed, `target` is a symbolic link to `path`.
     """
     if _unpacker(path) is None:
         target.symlink_to(path.absolute())
@@ -137,7 +141,10 @@ def _arpa_words(stream: IO[bytes], path: Path) -> list[bytes]:
 
 
 def _check_logarithm(field: bytes, path: Path, line: int) -> None:
-    """Refuse a field that is not a number. PocketSphinx would read -1,5 as -1, and text as 0."""
+    """Raise `InputError` if a log probability in an ARPA file is not a valid number.
+
+    PocketSphinx would silently read "-1,5" as -1, and other text as 0.
+    """
     if math.isnan(number_or_nan(field)):
         text = field.decode(errors="replace")[:40]
         raise InputError(f"{text} is not a log probability, such as -1.5", path, line)
@@ -197,9 +204,10 @@ def _integer(stream: IO[bytes], order: ByteOrder) -> int:
 
 
 def _final_words(stream: IO[bytes], n_word: int, order: ByteOrder, path: Path) -> list[bytes]:
-    """Read the `n_word` words at the end of a binary file.
+    """Read the vocabulary of `n_word` words at the end of a binary language model.
 
-    The list starts with its size in bytes, and each word is followed by a null byte.
+    The list starts with its size in bytes, and each word is followed by a null byte. `order` is the
+    file's byte order.
     """
     size = stream.seek(0, io.SEEK_END)
     stream.seek(max(0, size - _WORD_BYTES * max(1, n_word)))

@@ -28,13 +28,20 @@ def column_names(path: Path) -> list[str]:
 
 
 def has_audio_column(path: Path) -> bool:
-    """Return whether a column has Hugging Face's type for files, with bytes and a path."""
+    """Return whether a Parquet file has a column of audio files, as Hugging Face stores them.
+
+    Each value in such a column has a file's bytes and its path.
+    """
     with _opened(path) as file:
         return _audio_column(file.schema_arrow, path) is not None
 
 
 def read(path: Path) -> Iterator[AudioRow]:
-    """Yield the rows. A class label is given by its name, and nested values are left out."""
+    """Yield each row of a Parquet data set, with its audio file and its other values as text.
+
+    A class label that is stored as a number becomes the class's name. A list of strings is joined
+    with commas, and other nested values are left out.
+    """
     with _opened(path) as file:
         audio_column = _audio_column(file.schema_arrow, path)
         labels = _labels(file.schema_arrow)
@@ -90,7 +97,11 @@ def _labels(schema: Any) -> dict[str, list[str]]:
 
 
 def _text(value: object, labels: list[str] | None) -> str | None:
-    """Return a value as the text of a cell, or None if it is nested or binary."""
+    """Convert one value of a Parquet row to text, or return None if it is nested or binary.
+
+    A list of strings is joined with commas. If the column holds class numbers, `labels` has the
+    names that replace them.
+    """
     if isinstance(value, bool):
         return json.dumps(value)
     if labels and isinstance(value, int):

@@ -1,8 +1,9 @@
 """Read and write CSV and TSV tables, as programs and spreadsheets save them.
 
-The delimiter is found from the header, and it decides how quotation marks are read. With commas or
-semicolons, they follow the rules of CSV. With tabs or bars, they are often part of the text, as in
-Common Voice and LJSpeech. There they count as quoting only if they surround a whole cell.
+The delimiter is found from the header line, and it decides how quotation marks are read. If it is a
+comma or a semicolon, quotation marks follow the rules of CSV. If it is a tab or a |, they are often
+part of the text, as in Common Voice and LJSpeech. Then they count as quoting only if they surround
+a whole cell.
 """
 
 import csv
@@ -42,14 +43,15 @@ def column_name(text: str) -> str:
 
 
 def folded(value: str) -> str:
-    """Normalise a value for comparison: fold its case and spaces, and drop a final full stop."""
+    """Normalise a table cell for comparison, ignoring case, extra spaces and final full stops."""
     return unicodedata.normalize("NFKC", " ".join(value.split()).casefold()).rstrip(".")
 
 
 def find_header(path: Path, fits: Callable[[Collection[str]], bool]) -> Header | None:
-    """Return the first line whose cells `fits` accepts as column names, or None.
+    """Find the line of a CSV or TSV file that has the column names, or return None.
 
-    Only the top of the file is searched. Lines above the header, such as a title, are allowed.
+    `fits` is called with the normalised cells of each line near the top of the file, and the first
+    line that it accepts is the header. Lines above the header, such as a title, are allowed.
     """
     top_lines = files.read_text(path).split("\n", limits.TITLE_LINES)[:-1]
     for number, line in enumerate(top_lines, 1):
@@ -108,7 +110,7 @@ def records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
 
 
 def _loosely_quoted_records(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line number and the cells of each row, for a table with tabs or bars.
+    """Yield the line number and the cells of each row of a table whose delimiter is tab or |.
 
     A quoted cell may contain delimiters or line breaks, but not both. Two stray quotation marks
     therefore cannot join rows together.

@@ -40,7 +40,10 @@ def parse(text: str, number: int = 0) -> Line:
 
 
 def split_words(text: str) -> tuple[str, ...]:
-    """Split text at any white space. A marker such as <s> is a word even without spaces."""
+    """Split a transcript into words at white space.
+
+    The markers <s>, </s> and <sil> become separate words even if no space surrounds them.
+    """
     words = text.split()
     # Usually every "<" belongs to a separate <s> or </s>, and the slower split is not needed.
     if text.count("<") == words.count(START) + words.count(END):
