@@ -1,4 +1,4 @@
-"""Add to each tied senone a broad Gaussian that models its whole base phone.
+"""Give each context-dependent senone one broad Gaussian, estimated from its base phone.
 
 The model then copes better with contexts and speakers that were not in the training data.
 """
@@ -14,11 +14,11 @@ _MIN_FRAMES = 1e-10  # avoids dividing by zero for a Gaussian that had no frames
 
 
 def with_backoff(counts: Counts, mdef: ModelDef, weight: float) -> Counts:
-    """Return `counts` with one Gaussian of each tied senone replaced by a back-off Gaussian.
+    """Return Baum-Welch counts that give each context-dependent senone a back-off Gaussian.
 
-    The Gaussian with the fewest frames is replaced. The new one is estimated from all the frames of
-    the same state of the base phone, and gets the mixture weight `weight`. The counts must come
-    from a continuous model with diagonal variances.
+    The back-off Gaussian is estimated from all the frames of the same state of the base phone. It
+    replaces the senone's Gaussian with the fewest frames, and gets the mixture weight `weight`. The
+    counts must come from a continuous model with diagonal variances.
     """
     old = counts.gauden
     assert old and old.first and old.second and counts.mixw is not None

@@ -23,7 +23,7 @@ def check_size(n_value: int) -> None:
 
 
 def copied(values: Floats, sources: Ints) -> Floats:
-    """Return `values[sources]`, with zeros where the source is NONE."""
+    """Return the rows of `values` at the indices `sources`. The index NONE gives zeros."""
     check_size(len(sources) * values[0].size)
     result = values[sources]
     result[sources == NONE] = 0
@@ -44,7 +44,10 @@ class Links(NamedTuple):
 
     @classmethod
     def between(cls, targets: Ints, sources: Ints, n_target: int) -> "Links":
-        """Link each of `targets` to the source at the same position. Repeated pairs count once."""
+        """Link index `targets[i]` of the new model to index `sources[i]` of the old, for each i.
+
+        A pair that is repeated makes only one link.
+        """
         targets = targets.ravel()
         sources = sources.ravel()
         pair_keys = targets.astype(np.int64) << 32 | sources
@@ -57,16 +60,16 @@ class Links(NamedTuple):
         return cls(last, targets[others], sources[others])
 
     def summed(self, values: Floats) -> Floats:
-        """Return, for each target, the sum of the rows of `values` that are its sources."""
+        """For each index of the new model, sum the old model's rows of `values` linked to it."""
         total = copied(values, self.last)
         np.add.at(total, self.other_targets, values[self.other_sources])
         return total
 
 
 class Inheritance:
-    """Matches each HMM of the `target` model with the HMM of the `source` model to copy.
+    """For each HMM of a new model, `target`, finds the HMM to copy from an old one, `source`.
 
-    The match is the same triphone if the source has it, and otherwise its base phone.
+    That is the same triphone if the old model has it, and otherwise the triphone's base phone.
     """
 
     def __init__(self, source: ModelDef, target: ModelDef) -> None:
@@ -84,10 +87,10 @@ class Inheritance:
         return Links.between(target_ids[known], source_ids[self.rows[known]], n_target)
 
     def weights(self, mixw: Floats) -> Floats:
-        """Return the target's mixture weight counts, given the source's.
+        """Return the new model's mixture weight counts, copied from the old model's `mixw`.
 
-        Each senone gets the sum over its source senones. The senones of a new phone get uniform
-        weights.
+        A senone that is copied from several old senones gets the sum of their counts. The senones
+        of a phone that the old model lacks get uniform weights.
         """
         links = self._links(self.source.senones, self.target.senones, self.target.n_senone)
         result = links.summed(mixw)
@@ -96,18 +99,19 @@ class Inheritance:
         return result
 
     def transitions(self, tmat: Floats) -> Floats:
-        """Return the target's transition counts, given the source's.
+        """Return the new model's transition counts, copied from the old model's `tmat`.
 
-        Each matrix gets the sum over its source matrices. A matrix without any is a copy of the
-        source's first matrix.
+        A matrix that is copied from several old matrices gets their sum. A matrix with no
+        counterpart in the old model is a copy of that model's first matrix.
         """
         links = self._links(self.source.tmat, self.target.tmat, self.target.n_tmat)
         return links._replace(last=links.last.clip(min=0)).summed(tmat)
 
     def codebooks(self, source_map: Ints, target_map: Ints, n_codebook: int) -> Links:
-        """Return the source codebooks of each of the target's `n_codebook` codebooks.
+        """Return which codebooks of the old model initialise each codebook of the new model.
 
-        The two maps give the codebook of each senone in the source and in the target.
+        `source_map` gives the codebook of each senone in the old model. `target_map` does so for
+        the new model, which has `n_codebook` codebooks.
         """
         return self._links(
             source_map[self.source.senones], target_map[self.target.senones], n_codebook

@@ -19,7 +19,7 @@ TOLERANCE = 1e-4  # the lambdas have converged when they change by less than thi
 
 
 class Smoothed(NamedTuple):
-    """The smoothed mixture weights, and the interpolation that gave them."""
+    """Mixture weights after deleted interpolation, with each senone's interpolation weights."""
 
     mixw: Float64  # (n_senone, n_stream, n_density)
     lambdas: Float64  # (n_senone, 3): the shares of the CD, CI and uniform weights
@@ -29,8 +29,9 @@ class Smoothed(NamedTuple):
 def deleted(halves: Float64, model: ModelDef, ci_share: float, max_iterations: int) -> Smoothed:
     """Return the mixture weights of all senones, smoothed by deleted interpolation.
 
-    `halves` holds the counts from two halves of a corpus: (n_senone, 2, n_stream, n_density). A CI
-    senone keeps the share `ci_share` of its weights, and the rest is made uniform.
+    `halves` holds the counts from two halves of a corpus: (n_senone, 2, n_stream, n_density). A
+    context-independent senone is only mixed with uniform weights, and `ci_share` is the share of
+    its own weights in that mix.
     """
     n_senone, _, n_stream, n_density = halves.shape
     mixw = np.full((n_senone, n_stream, n_density), 1 / n_density)
@@ -50,7 +51,11 @@ def deleted(halves: Float64, model: ModelDef, ci_share: float, max_iterations: i
 
 
 def _parents(model: ModelDef) -> dict[int, dict[int, int]]:
-    """Return {CD senone: {CI parent: the number of triphone states that link the two}}."""
+    """Map each context-dependent senone to its parents, the senones of its base phones.
+
+    A parent is the context-independent senone of the same HMM state. The result is {senone:
+    {parent: the number of triphone states that link the two}}.
+    """
     senones = model.senones[model.n_phone :].astype(np.int64)
     parents = model.senones[model.triphones[model.n_phone :, 0]]
     pairs, n_uses = np.unique(senones * model.n_senone + parents, return_counts=True)
@@ -63,9 +68,11 @@ def _parents(model: ModelDef) -> dict[int, dict[int, int]]:
 
 
 def _fit(cd: Float64, parents: Float64, lambdas: Float64, max_iterations: int) -> bool:
-    """Fit one senone's `lambdas` in place, and return whether they converged.
+    """Fit a senone's interpolation weights `lambdas`, and return whether they converged.
 
-    `cd` and `parents` hold the counts of the senone and of its parents in both halves.
+    `lambdas` is changed in place. `cd` holds the mixture weight counts of the context-dependent
+    senone in both halves of the corpus. `parents` holds those of the context-independent senones
+    with which it is smoothed.
     """
     other_half = cd[::-1]
     counts, by_cd, by_parent = np.broadcast_arrays(
@@ -88,5 +95,5 @@ def _totals(halves: Float64) -> Float64:
 
 
 def _pooled(halves: Float64) -> Float64:
-    """Return a senone's mixture weights as estimated from both halves together."""
+    """Return a senone's mixture weights, estimated from both halves of the corpus together."""
     return np.asarray(halves.sum(axis=-3) / _totals(halves).sum(axis=-3))

@@ -16,7 +16,10 @@ from pstrain.formats.model.kdtree import KdNode, KdTree
 
 
 class Boxes(NamedTuple):
-    """The boxes of some Gaussians: each Gaussian's index, and its lower and upper corners."""
+    """For some Gaussians, the box in feature space outside which each one is negligible.
+
+    A box is given by the Gaussian's index, and by its lower and upper corners.
+    """
 
     densities: Ints  # (n_box,)
     bottoms: Float64  # (n_box, n_dim)
@@ -36,7 +39,11 @@ def build(means: Floats, variances: Floats, threshold: float, absolute: bool, de
 
 
 def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) -> Boxes:
-    """Return the box around each Gaussian. One that never reaches the threshold is left out."""
+    """Return, for each Gaussian, the box outside which its density is below the threshold.
+
+    A Gaussian whose peak is below the threshold is left out. `threshold` is a fraction of the peak,
+    or a log density if `absolute` is true.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         if absolute:
             peaks = -0.5 * np.log(2 * math.pi * variances).sum(axis=1, keepdims=True)
@@ -52,10 +59,11 @@ def _boxes(means: Floats, variances: Float64, threshold: float, absolute: bool) 
 def _nodes(
     boxes: Boxes, cell: Float64, level: int, dimension: int, plane: float
 ) -> Iterator[KdNode]:
-    """Yield the nodes for `cell` and the levels below it, depth first.
+    """Yield, depth first, the nodes of the kd-tree that divides the region `cell`.
 
-    `cell` holds a lower and an upper corner. `dimension` and `plane` say where the parent was
-    split, and a node that cannot be split repeats them.
+    `cell` holds the lower and upper corners of a region of feature space, and the tree has `level`
+    levels. `dimension` and `plane` say where the parent node was split. A node that cannot be split
+    repeats those two values.
     """
     touching = ((boxes.tops >= cell[0]) & (boxes.bottoms <= cell[1])).all(axis=1)
     near = Boxes(boxes.densities[touching], boxes.bottoms[touching], boxes.tops[touching])
@@ -70,10 +78,11 @@ def _nodes(
 
 
 def _best_plane(boxes: Boxes) -> tuple[int, float]:
-    """Return the dimension and the position at which to split a cell.
+    """Return the dimension and the position at which to split a region of a kd-tree.
 
-    The candidate in each dimension is the median of the boxes' edges. The candidate that cuts the
-    fewest boxes is chosen.
+    `boxes` are the bounding boxes of the Gaussians that touch the region. The candidate position in
+    each dimension is the median of the boxes' edges. The candidate that cuts the fewest boxes is
+    chosen.
     """
     planes = np.sort(np.concatenate([boxes.bottoms, boxes.tops]), axis=0)[len(boxes.tops)]
     dimension = int(((boxes.bottoms < planes) & (planes < boxes.tops)).sum(axis=0).argmin())
@@ -81,7 +90,10 @@ def _best_plane(boxes: Boxes) -> tuple[int, float]:
 
 
 def _by_overlap(boxes: Boxes, cell: Float64) -> Ints:
-    """Return the Gaussians' indices, sorted by how much of their box is in the cell, most first."""
+    """Sort Gaussians by the fraction of their bounding box that lies in the region `cell`.
+
+    Return their indices, with the largest fraction first.
+    """
     densities, bottoms, tops = boxes
     widths = tops - bottoms
     inside = np.select(

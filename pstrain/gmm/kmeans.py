@@ -48,7 +48,7 @@ class Clusters(NamedTuple):
 
 
 class Points:
-    """Frames arranged in the blocks that the k-means kernel needs.
+    """Feature frames, stored in blocks of the fixed size that the compiled k-means needs.
 
     The mean is subtracted from the frames, because float32 products of small values are more
     accurate.
@@ -96,9 +96,10 @@ class Points:
     def _reassign(
         self, centres: Float64, labels: Int32, n_threads: int
     ) -> Iterator[tuple[Ints, Float64]]:
-        """Move each frame to its nearest centre, and update `labels` in place.
+        """Assign each frame to the cluster with the nearest centre, in `labels`, in place.
 
-        For each chunk of frames, yield the change in the clusters' sizes and moments.
+        For each chunk of frames, yield the change in each cluster's size, and in its sum of frames
+        and sum of squares.
         """
         rounded = np.ascontiguousarray(centres, np.float32)
         half_norms = (np.square(centres).sum(axis=1) / 2).astype(np.float32)
@@ -129,10 +130,10 @@ def drand48() -> Iterator[float]:
 def from_random_seeds(
     frames: Float32, n_cluster: int, n_trial: int, random: Iterator[float], options: KMeansOptions
 ) -> Clusters:
-    """Run k-means `n_trial` times from random frames, and return the result with the least error.
+    """Run k-means `n_trial` times, and return the clusters with the least squared error.
 
-    `random` yields numbers from 0 to 1. If a cluster becomes empty, the trial starts again from
-    other frames.
+    Each trial takes randomly chosen frames as its first centres. `random` yields numbers from 0 to
+    1. If a cluster becomes empty, the trial starts again with other frames as centres.
     """
     _check_enough(frames, n_cluster)
     points = Points(frames)
@@ -155,7 +156,10 @@ def from_random_seeds(
 
 
 def by_splitting(frames: Float32, n_cluster: int, options: KMeansOptions) -> Clusters:
-    """Make `n_cluster` clusters by splitting the largest cluster and running k-means, in turn."""
+    """Cluster the frames: split the largest cluster, run k-means, and repeat.
+
+    This starts with one cluster, and stops when there are `n_cluster`.
+    """
     _check_enough(frames, n_cluster)
     points = Points(frames)
     centres = frames.mean(axis=0, dtype=np.float64, keepdims=True)

@@ -39,9 +39,10 @@ class Classes(NamedTuple):
 
 
 def classes_of(counts: GaussianCounts) -> Classes:
-    """Return a class for each Gaussian that had frames, from full-covariance counts.
+    """Return the class statistics for LDA or MLLT from Baum-Welch counts.
 
-    The counts must have one feature stream.
+    Each Gaussian that had frames is one class. The counts must have full covariances and one
+    feature stream.
     """
     assert counts.first and counts.second
     seen = counts.occupancy[:, 0] > 0
@@ -74,10 +75,11 @@ def lda(classes: Classes) -> Float64:
 
 
 def with_nuisances(classes: Classes, directions: Float64, ratios: Float64) -> Classes:
-    """Return the classes with extra variance along `directions`, so that LDA avoids them.
+    """Add within-class variance along `directions`, so that LDA avoids those directions.
 
-    The scatter matrices are pooled into one. The standard deviation that is added along each
-    direction is its entry in `ratios` times the present standard deviation in that direction.
+    In the returned class statistics, the scatter matrices are summed into one. The standard
+    deviation that is added along direction i is `ratios[i]` times the present within-class standard
+    deviation along it.
     """
     within = classes.scatters.sum(axis=0)
     units = directions / np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-30)
@@ -91,17 +93,20 @@ def _positive_diagonal(scatter: Float64) -> Float64:
 
 
 def _normalised_rows(matrix: Float64) -> Float64:
-    """Give each row unit length, and make its largest value positive."""
+    """Scale each row to unit length, with the sign that makes its largest entry positive.
+
+    The largest entry is the one with the largest absolute value.
+    """
     largest = np.take_along_axis(matrix, abs(matrix).argmax(axis=1, keepdims=True), axis=1)
     return np.asarray(matrix * np.sign(largest) / np.linalg.norm(matrix, axis=1, keepdims=True))
 
 
 def mllt(classes: Classes) -> Float64:
-    """Return the MLLT matrix A, with which diagonal Gaussians fit the classes best.
+    """Return the MLLT matrix A, after which diagonal Gaussians fit the classes best.
 
-    A is (n_dim, n_dim), with rows of unit length. It is found by L-BFGS, with steps of the form A
-    <- (I + E) A. The first estimate of the curvature assumes that every covariance is already
-    diagonal.
+    A is (n_dim, n_dim), with rows of unit length. It is found by L-BFGS. Each step replaces A by (I
+    + E) A, for a small matrix E. The first estimate of the curvature assumes that every covariance
+    is already diagonal.
     """
     likelihood = _Likelihood(classes)
     point = likelihood.at(np.eye(classes.means.shape[1]))
@@ -179,9 +184,10 @@ def _regularised_covariances(classes: Classes) -> Float64:
 
 
 def _quasi_newton_step(point: _Point, history: Sequence[tuple[Float64, Float64]]) -> Float64:
-    """Return the next step E, by the two-loop recursion of L-BFGS.
+    """Return the next step in the search for the MLLT matrix, by L-BFGS's two-loop recursion.
 
-    `history` has the recent steps, each with the change of gradient that it caused.
+    The step is a matrix E, which changes the MLLT matrix A to (I + E) A. `history` has the recent
+    steps, each with the change of gradient that it caused.
     """
     step = point.gradient.copy()
     shares = []

@@ -1,4 +1,4 @@
-"""Add up the frames of each class, to estimate the first Gaussians of a model."""
+"""Sum the frames of each class, such as a codebook, to estimate a model's first Gaussians."""
 
 from collections.abc import Sequence
 
@@ -27,9 +27,11 @@ class Moments:
         self._sums = [np.zeros((n_class, 1, *[length] * n_axis)) for length in lengths]
 
     def of(self, frames: Float32, label: int) -> list[Float64]:
-        """Return the sum for each stream of `frames`, which all belong to the class `label`.
+        """Return the sums over `frames`, which all belong to the class `label`, for each stream.
 
-        This changes nothing, so several threads may call it at once. Pass the result to `add`.
+        The sums are of the frames, or of their squared deviations if this object was given means.
+        The totals are not changed, so several threads may call this at once. Pass the result to
+        `add`.
         """
         streams = np.split(frames, np.cumsum(self._lengths)[:-1], axis=1)
         if self._means is None:
@@ -42,7 +44,7 @@ class Moments:
         return [np.square(offset, out=offset).sum(axis=0, dtype=np.float64) for offset in offsets]
 
     def add(self, label: int, n_frame: int, sums: Sequence[Float64]) -> None:
-        """Add to the totals the sums that `of` returned for `n_frame` frames of one class."""
+        """Add `sums`, which `Moments.of` made from `n_frame` frames, to a class's totals."""
         self._counts[label] += n_frame
         for total, part in zip(self._sums, sums, strict=True):
             total[label, 0] += part
@@ -52,7 +54,7 @@ class Moments:
         return float(self._counts.sum())
 
     def counts(self) -> GaussianCounts:
-        """Return the totals in the form of Baum-Welch counts, so that `norm` can read them."""
+        """Return the sums of every class as Baum-Welch counts, which the norm program can read."""
         occupancy = np.repeat(self._counts[:, None, None], len(self._lengths), axis=1)
         sums: Streams = list(self._sums)
         if self._means is None:

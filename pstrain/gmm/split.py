@@ -16,7 +16,10 @@ SHIFT = 0.2
 
 
 class Mixtures(NamedTuple):
-    """The mixtures of one stream. Every array's shape begins with (n_senone, n_density)."""
+    """The Gaussian mixtures of all the senones, for one feature stream.
+
+    Every array's shape begins with (n_senone, n_density).
+    """
 
     counts: Floats  # the frames of each Gaussian; the one with the most is split first
     weights: Floats
@@ -24,7 +27,10 @@ class Mixtures(NamedTuple):
     variances: Floats
 
     def in_use(self) -> Bools:
-        """Return which slots hold a Gaussian. A free slot has zero weight, mean and variance."""
+        """Return whether each slot of each mixture holds a Gaussian: (n_senone, n_density).
+
+        A slot is free if its weight, mean and variance are all zero.
+        """
         used: Bools = self.weights != 0
         for values in self.means, self.variances:
             doubtful = np.nonzero(~used)
@@ -33,10 +39,10 @@ class Mixtures(NamedTuple):
 
 
 def grown(mixtures: Mixtures, size: int, min_count: float) -> Mixtures:
-    """Return the mixtures with `size` slots each, filled by splitting Gaussians.
+    """Return the mixtures, enlarged to `size` Gaussians each by splitting Gaussians.
 
-    If `min_count` is not 0, a senone gets only one Gaussian for every `min_count` frames that it
-    has. Its other slots stay free.
+    If `min_count` is not 0, a senone grows only to one Gaussian for every `min_count` frames that
+    it has. The rest of its mixture is filled with zeros.
     """
     result = Mixtures(*(_padded(values, size) for values in mixtures))
     used = result.in_use()
@@ -59,14 +65,17 @@ def grown(mixtures: Mixtures, size: int, min_count: float) -> Mixtures:
 
 
 def _padded(values: Floats, size: int) -> Floats:
-    """Return a float32 copy of `values`, with free slots added to make `size` slots."""
+    """Return a float32 copy of `values`, padded with zeros to `size` Gaussians per mixture."""
     result = np.zeros((len(values), size, *values.shape[2:]), np.float32)
     result[:, : values.shape[1]] = values
     return result
 
 
 def _move_free_slots_last(mixtures: Mixtures, used: Bools) -> Bools:
-    """Reorder each mixture in place so that its free slots come last. Return the new `used`."""
+    """Reorder the Gaussians of each mixture in place, so that the unused ones come last.
+
+    `used` marks the Gaussians that are in use. It is reordered in the same way, and returned.
+    """
     with_gaps = np.flatnonzero((used[:, 1:] > used[:, :-1]).any(axis=1))
     order = np.argsort(~used[with_gaps], axis=1, kind="stable")
     for values in (*mixtures, used):
@@ -75,9 +84,11 @@ def _move_free_slots_last(mixtures: Mixtures, used: Bools) -> Bools:
 
 
 def _split(mixtures: Mixtures, n_used: Ints, n_split: Ints, shift: float) -> None:
-    """Split the `n_split` Gaussians with the most frames in each senone, in place.
+    """In each senone's mixture, split the Gaussians that have the most frames, in place.
 
-    The new Gaussians go into the slots that follow the senone's `n_used` slots.
+    Senone s has `n_used[s]` Gaussians, of which `n_split[s]` are split. The new Gaussians are
+    stored after the existing ones. The two halves of a split move `shift` standard deviations from
+    the old mean, in opposite directions.
     """
     counts, weights, means, variances = mixtures
     slots = np.arange(counts.shape[1])

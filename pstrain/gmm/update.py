@@ -1,7 +1,7 @@
 """Re-estimate Gaussians from the sums of a Baum-Welch pass.
 
-A Gaussian that had no frames gets a mean and variance of zero. This module works on flat tables and
-not on numpy arrays, because `norm` starts much faster without numpy.
+A Gaussian that had no frames gets a mean and variance of zero. This module works on flat arrays
+from Python's standard library, because the norm program starts much faster without numpy.
 """
 
 from array import array
@@ -15,7 +15,10 @@ from pstrain.kernels.update import Rows, row_sums
 
 
 def _rows(sums: GaussianSums, table: GaussianTable) -> Rows:
-    """Return the kernel's view of `table`: one row for each Gaussian, with its frame count."""
+    """Return the compiled object that does arithmetic on each Gaussian's row of `table`.
+
+    The object knows the layout of `table`, and each Gaussian's frame count from `sums`.
+    """
     return Rows(flat(sums.occupancy), table.lengths, table.n_density, table.is_full)
 
 
@@ -26,10 +29,10 @@ def means(sums: GaussianSums) -> GaussianTable:
 
 
 def variances(sums: GaussianSums, prior: float = 0, scale: float = 1) -> GaussianTable:
-    """Return the new variances, multiplied by `scale`.
+    """Return each Gaussian's variances, re-estimated from Baum-Welch sums, times `scale`.
 
-    Each variance is smoothed as if the Gaussian had `prior` more frames, with the variance that is
-    pooled over its whole stream.
+    For smoothing, each Gaussian is treated as if it had `prior` extra frames. Those frames have the
+    pooled variance of all the Gaussians of the feature stream.
     """
     assert sums.second
     rows = _rows(sums, sums.second)
@@ -68,7 +71,7 @@ def tied_variances(sums: GaussianSums, scale: float = 1) -> GaussianTable:
 
 
 def with_fallback(new: GaussianTable, old: GaussianTable, sums: GaussianSums) -> GaussianTable:
-    """Return `new`, but with the values of `old` for each Gaussian that had no frames."""
+    """Return the `new` means or variances, but the `old` ones for Gaussians with no frames."""
     return new._replace(values=_rows(sums, new).with_fallback(new.values, old.values))
 
 
@@ -88,7 +91,10 @@ def _stream_frames(sums: GaussianSums) -> "array[float]":
 
 
 def _by_stream(totals: "array[float]", table: GaussianTable) -> list["array[float]"]:
-    """Cut `totals`, which has one vector or matrix for each stream, into those streams."""
+    """Cut the flat array `totals` into one vector or matrix for each feature stream.
+
+    `table` gives the lengths of the streams, and says whether they hold full covariance matrices.
+    """
     sizes = [length * length if table.is_full else length for length in table.lengths]
     ends = accumulate(sizes, initial=0)
     return [totals[start:end] for start, end in pairwise(ends)]

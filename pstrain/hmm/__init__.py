@@ -1,1 +1,1 @@
-"""Hidden Markov models: their making, training and search."""
+"""Hidden Markov models (HMMs): reading them, Baum-Welch training and forced alignment."""

@@ -1,7 +1,8 @@
-"""Utterances in the form that the search takes: batches of frames with their numbered words.
+"""Group utterances into batches for Baum-Welch training or forced alignment.
 
-`of_words` makes a batch from frames in memory and words that carry their pronunciations.
-`batches` makes those of a whole file list, whose features are read when they are needed.
+In a batch, the frames of all the utterances lie end to end, and each word is replaced by a number.
+`of_words` makes one batch from frames that are already in memory. `batches` divides the utterances
+of a corpus into batches, whose features are read only when they are needed.
 """
 
 import logging
@@ -43,7 +44,10 @@ _BYTES_PER_NODE = 100  # an estimate of a graph's size, for the memory budget
 
 
 class FramesAndWords(NamedTuple):
-    """One utterance to search, with no reference to any file or dictionary."""
+    """One utterance to align: its feature frames, and its words with their pronunciations.
+
+    No file or dictionary is needed to align it.
+    """
 
     features: Float32  # (n_frame, n_dim): normalised, and with any deltas
     words: Sequence[SearchWord]  # without the sentence markers
@@ -51,7 +55,10 @@ class FramesAndWords(NamedTuple):
 
 
 class StoredUtterance(NamedTuple):
-    """Like a `ListedUtterance`, but with words that carry their pronunciations."""
+    """An utterance whose cepstra are stored, and whose words include their pronunciations.
+
+    It can be used in place of a `ListedUtterance`, whose words must be looked up in a dictionary.
+    """
 
     entry: ControlEntry  # names the utterance's cepstra in a `CepstrumSource`
     words: tuple[str | SearchWord, ...]  # only the sentence markers are strings
@@ -66,7 +73,11 @@ SearchUtterance = ListedUtterance | StoredUtterance
 
 @dataclass(eq=False)
 class Sentences:
-    """The numbered words of some utterances, whose frames lie end to end in one array."""
+    """The transcripts of several utterances that are aligned or trained on together.
+
+    Each word is given as its number in `vocabulary`. The frames of the utterances lie end to end in
+    a separate array, and `starts` says where each utterance begins in that array.
+    """
 
     ids: Sequence[str]
     starts: Ints  # (n_utterance + 1,): the first frame of each utterance, and the end of the last
@@ -83,9 +94,10 @@ class Sentences:
     def graph(
         self, mdef: ModelDef, contexts: Contexts, features: Float32
     ) -> tuple[Graph, search.Graphs]:
-        """Return the graph of the sentences, and the same in the search kernel's form.
+        """Return the graph of the phone sequences that the transcripts allow, in two forms.
 
-        They are cached for the next pass of training, if the memory budget has room.
+        The first form is a `Graph`, and the second is for the compiled search code. Both are cached
+        for the next pass of training, unless the caches already use too much memory.
         """
         if self._cached:
             cached_contexts, built, for_kernel = self._cached
@@ -113,7 +125,10 @@ class Sentences:
 
 @dataclass(eq=False)
 class Batch(Sentences, PinnedToWorker):
-    """The sentences of one chunk of a file list. It is the unit of parallel work."""
+    """The transcripts of consecutive utterances of a corpus, with access to their features.
+
+    `chunk` reads the features. In parallel work, each task handles one batch.
+    """
 
     chunk: Chunk
 
@@ -134,7 +149,11 @@ def of_words(
     phones: Sequence[str],
     options: GraphOptions,
 ) -> Sentences:
-    """Return the sentences of utterances whose frames are in memory. `phones` are the model's."""
+    """Make one batch, ready for alignment, of utterances whose frames are in memory.
+
+    `markers` are the silences to put before, after and between the words. `phones` are the base
+    phones of the acoustic model.
+    """
     texts = [utterance.words for utterance in utterances]
     vocabulary, sentences = compile_words(texts, markers, phones, options)
     ids = [utterance.id for utterance in utterances]
@@ -152,7 +171,11 @@ def batches(
     options: GraphOptions,
     max_frames: int = 0,
 ) -> tuple[Batch, ...]:
-    """Return the batches of a file list. `max_frames` limits an utterance, unless it is 0."""
+    """Divide the utterances of a corpus into batches for Baum-Welch or forced alignment.
+
+    An utterance with more than `max_frames` frames is marked to be skipped. If `max_frames` is 0,
+    there is no limit.
+    """
     if not options.aligning:
         _warn_of_missing_markers(utterances, lexicon)
     texts = [utterance.words for utterance in utterances]
@@ -181,9 +204,9 @@ def _problems_of_length(starts: Ints, max_frames: int = 0) -> dict[int, InputErr
 
 @dataclass(frozen=True, eq=False)
 class UtteranceSet:
-    """Utterances with all that a search needs besides a model.
+    """Utterances, with the feature settings and the lexicon that are needed to align them.
 
-    They are searched as natural speech: with any pronunciation, and with or without pauses.
+    The alignment may choose any pronunciation of a word, and may put a pause between any two words.
     """
 
     utterances: Sequence[SearchUtterance]
@@ -202,7 +225,7 @@ class UtteranceSet:
         )
 
     def of(self, utterances: Iterable[SearchUtterance]) -> "UtteranceSet":
-        """Return a set of other utterances, whose cepstra are in the same source."""
+        """Return a copy of this set that holds `utterances` in place of its own utterances."""
         return replace(self, utterances=list(utterances))
 
     @cached_property

@@ -26,7 +26,11 @@ NARROWEST_BACKWARD_BEAM = 1e-4
 
 
 class Sums(NamedTuple):
-    """The counts of one batch. Only the senones and codebooks that the batch uses have rows."""
+    """The Baum-Welch counts of one batch of utterances.
+
+    The arrays have rows only for the senones and codebooks that occur in the batch. `senones` and
+    `codebooks` say which those are.
+    """
 
     senones: Int32
     weight_sums: Float32
@@ -51,7 +55,7 @@ class Accumulated(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """The model and the options with which forward-backward is run on every batch of a pass."""
+    """The acoustic model and the options for one Baum-Welch pass over a corpus."""
 
     scorer: Scorer
     options: search.SearchOptions
@@ -96,7 +100,11 @@ class Pass:
         )
 
     def _phones(self, batch: Batch) -> Int32 | None:
-        """Return the base phone that the segmentations give each frame, or -1 for any phone."""
+        """Return the base phone to which the saved phone segmentations fix each frame.
+
+        The value -1 allows any phone in that frame. The result is None if this pass uses no
+        segmentations.
+        """
         if self.segmentations is None:
             return None
         folder, extension = self.segmentations
@@ -112,9 +120,10 @@ class Pass:
         return phones
 
     def _posteriors(self, batch: Batch, features: Float32, found: "kernel.Found") -> list[str]:
-        """Return a text for each utterance that lists the Gaussians' posteriors in each frame.
+        """List the posterior of each Gaussian in each frame, as one text for each utterance.
 
-        A line has a codebook, a stream, a density and a posterior. The last frame comes first.
+        Each line holds the indices of a codebook, a stream and a Gaussian, and then the posterior.
+        The frames are listed from last to first.
         """
         texts = []
         codebooks = self.scorer.model.codebooks.tolist()
@@ -141,9 +150,9 @@ def _frame_text(frame: int, by_codebook: dict[int, Floats]) -> str:
 
 
 class Accumulator:
-    """The total counts of a pass, in float64.
+    """The Baum-Welch counts of one pass, summed in float64 over all batches of utterances.
 
-    Add the batches in a fixed order, so that rounding gives the same result in every run.
+    Add the batches in a fixed order, so that the rounding errors are the same every time.
     """
 
     def __init__(self, scorer: Scorer) -> None:
@@ -166,9 +175,10 @@ class Accumulator:
         self.transitions += sums.transitions
 
     def counts(self, *, two_pass: bool) -> Counts:
-        """Return the totals in the form that is written to an accumulator folder.
+        """Return the summed Baum-Welch counts in the form that bw writes to its -accumdir.
 
-        If `two_pass` is true, the squares are summed about the model's means and not about zero.
+        If `two_pass` is true, the sums for the variances are of squared deviations from the model's
+        means. Otherwise they are of the squared feature values.
         """
         model = self._scorer.model
         occupancy = self.occupancies.reshape(model.n_codebook, -1, model.n_density)
@@ -182,9 +192,10 @@ class Accumulator:
         return Counts(self.weight_sums.reshape(model.mixw.shape), self.transitions, gauden)
 
     def _stream(self, stream: int, occupancy: Floats, two_pass: bool) -> tuple[Floats, Floats]:
-        """Return one stream's sums of frames and sums of squares, for each Gaussian.
+        """Return each Gaussian's sum of frames and sum of squares, for one feature stream.
 
-        The kernel sums deviations from the means, so the means are added back here.
+        The compiled search code sums deviations from the model's means, so the means are added back
+        here. With `two_pass`, the squares remain squared deviations.
         """
         means = self._scorer.model.means[stream]
         n_dim, _, _, at_first, at_second = self._scorer.kernel.streams[stream].tolist()
@@ -209,9 +220,9 @@ class Accumulator:
 def accumulate(
     this_pass: Pass, batches: Iterable[Batch], n_threads: int
 ) -> tuple[search.SearchSummary, Accumulator]:
-    """Run a pass over all the batches in this process, and return its summary and counts.
+    """Run a Baum-Welch pass in this process, and return the utterances' results and counts.
 
-    If `this_pass.counts` is false, the counts stay at zero.
+    The counts are summed over all the batches. They stay at zero if `this_pass.counts` is false.
     """
     summary = search.SearchSummary()
     totals = Accumulator(this_pass.scorer)

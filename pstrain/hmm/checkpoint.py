@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    """A file that holds the counts of an unfinished pass.
+    """A file with the counts of an unfinished Baum-Welch pass, from which the pass resumes.
 
-    `work` is any object whose `repr` identifies the corpus and the flags. A file that was saved for
-    another `model` or other `work` is ignored.
+    `work` is any object whose `repr` identifies the corpus and the command-line flags. The file is
+    ignored if it was saved with a different `model` or `work`.
     """
 
     def __init__(self, path: Path, model: Hmm, work: object) -> None:
@@ -33,7 +33,7 @@ class Checkpoint:
         self._fingerprint = digest.hexdigest()
 
     def save(self, totals: Accumulator, results: Sequence[Result]) -> None:
-        """Write the counts so far, with the results of the utterances that they cover."""
+        """Save the Baum-Welch counts so far, and the result of each finished utterance."""
         progress = json.dumps([self._fingerprint, list(map(_to_row, results))]).encode()
         with files.writing(self._path) as draft, draft.open("wb") as stream:
             np.savez(stream, np.frombuffer(progress, np.uint8), *totals.arrays)
@@ -63,7 +63,10 @@ class Checkpoint:
 
 
 def _to_row(result: Result) -> tuple[object, ...]:
-    """Return a result as JSON values. A problem is saved as its message, followed by its kind."""
+    """Return the Baum-Welch result of one utterance as a tuple that JSON can store.
+
+    If the utterance was skipped, its error becomes two values: the message and the kind of error.
+    """
     if result.problem is None:
         return result
     return (*result[:-1], str(result.problem), result.problem.kind)

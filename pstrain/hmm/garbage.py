@@ -1,8 +1,10 @@
-"""The garbage model, which matches any speech: each frame's best base state, less a penalty.
+"""The garbage model, which matches any speech, such as words that the transcript lacks.
 
-Acoustic models differ in how sharply they tell phones apart, so penalties and costs are measured
-in spreads. A frame's spread is the log likelihood by which its best context-independent state beats
-the median one.
+Its score for a frame is the log likelihood of the best context-independent state, minus a penalty.
+
+Acoustic models differ in how sharply they tell phones apart, so the penalty is measured in a
+relative unit, called a spread. The spread of a frame is the difference in log likelihood between
+its best context-independent state and its median one.
 """
 
 from typing import NamedTuple, Self
@@ -21,7 +23,10 @@ _MIN_SPREAD = 1e-3  # as a log likelihood; it prevents a division by zero
 
 
 class BaseScores(NamedTuple):
-    """How the states of the base phones score each frame of some speech."""
+    """The scores of each frame of some speech under the context-independent HMM states.
+
+    The spread of a frame is the log likelihood of its best state minus that of its median state.
+    """
 
     best: Float32  # (n_frame,): the log likelihood of the best state
     spreads: Float32  # (n_frame,)
@@ -43,10 +48,11 @@ class BaseScores(NamedTuple):
 
 
 def scores(graph: Graph, scorer: Scorer, features: Float32, starts: Ints) -> Float32 | None:
-    """Return the garbage model's log likelihood for each frame of a batch.
+    """Return the garbage model's log likelihood for each frame of a batch of utterances.
 
-    `starts` has the first frame of each utterance. An utterance whose graph has no garbage node
-    gets zeros. The result is None if no utterance has such a node.
+    The garbage model matches any speech. `starts` has the first frame of each utterance. An
+    utterance gets zeros if its part of `graph` does not use the garbage model. The result is None
+    if no utterance uses that model.
     """
     if not graph.is_garbage.any():
         return None

@@ -19,7 +19,7 @@ from pstrain.kernels.graph import Builder
 
 @dataclass(frozen=True)
 class Contexts:
-    """How a phone in its context is mapped to a row of the model definition."""
+    """The rules for choosing the HMM of a phone, given its left and right context phones."""
 
     # The word positions to try when the exact triphone is missing. Then the base phone is used.
     back_off: tuple[int, ...] = (BEGIN, END, SINGLE, INSIDE)
@@ -29,7 +29,11 @@ class Contexts:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """The graphs of several utterances. A node is a phone; links lead only to later nodes."""
+    """The phone sequences that the transcripts of several utterances allow, as a graph.
+
+    Each node is a phone in its context. The nodes of one utterance are numbered consecutively, and
+    a link always leads to a node with a higher number.
+    """
 
     mdef: ModelDef
     node_starts: Ints  # (n_utterance + 1,): the first node of each utterance
@@ -44,7 +48,7 @@ class Graph:
     link_weights: Float64
 
     def for_search(self) -> search.Graphs:
-        """Return the graph in the form that the search kernel takes."""
+        """Return this phone graph in the form that the compiled search code takes."""
         mdef = self.mdef
         rows = self.rows
         phones = mdef.triphones[rows, 0]
@@ -57,7 +61,10 @@ class Graph:
 def build(
     sentences: Sequence[Sequence[int]], vocabulary: Vocabulary, mdef: ModelDef, contexts: Contexts
 ) -> Graph:
-    """Return the graph of some sentences, each given as the numbers of its words."""
+    """Return the graph of all the phone sequences that some sentences allow.
+
+    Each sentence is given as the numbers that its words have in `vocabulary`.
+    """
     silence = mdef.phone_index[SILENCE]
     has_triphones = len(mdef.triphones) > mdef.n_phone
     is_filler = np.append(mdef.is_filler, True)  # the added phone is the garbage model
@@ -99,9 +106,11 @@ def build(
 
 
 def rows_of(triphones: Int32, mdef: ModelDef, back_off: Sequence[int]) -> Int32:
-    """Return the row in `mdef` of each triphone: a phone, two contexts and a word position.
+    """Return the row of each triphone in the model definition `mdef`.
 
-    A missing triphone is tried at each position of `back_off`, and then gets its base phone's row.
+    A triphone is given as its base phone, left context, right context and position in the word. If
+    `mdef` lacks a triphone, the same three phones are tried with each word position in `back_off`.
+    If those are missing too, the row of the base phone is used.
     """
     rows = triphones[:, 0].copy()
     missing = np.flatnonzero(triphones[:, 1] != NONE)

@@ -1,7 +1,8 @@
-"""Number the words of some sentences, and lay out their pronunciations for the graph kernel.
+"""Convert transcripts to the arrays from which compiled code builds their phone graphs.
 
-`compile_words` takes words that carry their own pronunciations. `compile_sentences` takes the
-transcripts of a file list, and first looks their tokens up in a lexicon. Both then do the same.
+Each word gets a number, and a `Vocabulary` holds the pronunciations for each number.
+`compile_words` takes words that already include their pronunciations. `compile_sentences` takes
+transcripts, and first looks up their words in a lexicon.
 """
 
 from collections.abc import Iterable, Sequence
@@ -48,7 +49,7 @@ NATURAL_SPEECH = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
 
 
 class Markers(NamedTuple):
-    """The silences that a search puts before, after and between the words of a sentence."""
+    """The silence words that alignment puts before, after and between a sentence's words."""
 
     start: SearchWord
     end: SearchWord
@@ -64,7 +65,7 @@ class Markers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """Numbered words and their pronunciations, in the arrays that the graph kernel takes."""
+    """The pronunciations of numbered words, as arrays for the code that builds phone graphs."""
 
     pronunciations: list[Pronunciation]  # those of all the words, word after word
     word_starts: Int32  # (n_word + 1,): the index of each word's first pronunciation
@@ -81,7 +82,11 @@ def compile_words(
     phones: Sequence[str],
     options: GraphOptions,
 ) -> tuple[Vocabulary, list[list[int]]]:
-    """Return a vocabulary, and each sentence as the numbers of its words, markers and pauses."""
+    """Number the words of `sentences`, and return a vocabulary and the numbered sentences.
+
+    The vocabulary holds the pronunciations for each number. Each sentence gets the start and end
+    silences of `markers`, and optional pauses between its words if `options` allows them.
+    """
     numbering = _Numbering(markers.pause, phones, options)
     numbered = []
     for words in sentences:
@@ -93,9 +98,11 @@ def compile_words(
 def compile_sentences(
     texts: Sequence[Transcript], lexicon: Lexicon, phones: Sequence[str], options: GraphOptions
 ) -> tuple[Vocabulary, list[list[int]], dict[int, InputError]]:
-    """Return a vocabulary, each text as the numbers of its words and pauses, and any problems.
+    """Look up the words of each transcript in `lexicon`, and replace them by numbers.
 
-    A text that cannot be searched for gets no numbers. The problems say why, by the text's index.
+    Return the vocabulary that holds the pronunciations for each number, the numbered transcripts
+    with any optional pauses, and a map from a transcript's index to its error. A transcript that is
+    empty or has an unknown word gets an error and an empty list of numbers.
     """
     numbering = _Numbering(_pause(lexicon, options), phones, options)
     known: dict[str | SearchWord, list[int]] = {}  # the numbers of each token's words
@@ -125,7 +132,7 @@ def compile_sentences(
 
 
 class _UnknownWord(Exception):
-    """A token is not in the lexicon. The argument is the token."""
+    """A word of a transcript is not in the lexicon. The exception's argument is that word."""
 
 
 def _is_sentence_marker(token: str | SearchWord) -> bool:
@@ -133,7 +140,10 @@ def _is_sentence_marker(token: str | SearchWord) -> bool:
 
 
 def _words_of_token(token: str, lexicon: Lexicon, options: GraphOptions) -> list[SearchWord]:
-    """Return the word that a transcript's token names, or no word for bare punctuation."""
+    """Return the dictionary words, with their pronunciations, for a token of a transcript.
+
+    The list is empty if the token is only punctuation.
+    """
     names = lexicon.resolve(token)
     if names is None and token not in (START, END, PAUSE):
         raise _UnknownWord(token)
@@ -152,7 +162,10 @@ def _words_of_token(token: str, lexicon: Lexicon, options: GraphOptions) -> list
 
 
 def _pause(lexicon: Lexicon, options: GraphOptions) -> SearchWord:
-    """Return the word that may stand between two words of a text."""
+    """Return the optional silence word that may be put between two words of a transcript.
+
+    With `options.aligning`, the word may also be pronounced as any noise in the filler dictionary.
+    """
     entries = [lexicon.entries.get(PAUSE) or silent_word(PAUSE).usual.entries[0]]
     if options.aligning:
         excluded = {START, END, PAUSE, *lexicon.unusable}
@@ -184,13 +197,13 @@ class _Numbering:
         self._pause_is_only_silence = len(self._pronunciations) == 1
 
     def number(self, word: SearchWord) -> int:
-        """Return the number of a word. Equal words get the same number."""
+        """Return a word's number in the vocabulary, and add the word first if it is new."""
         if word not in self._numbers:
             self._numbers[word] = self.add(word)
         return self._numbers[word]
 
     def add(self, word: SearchWord) -> int:
-        """Give a word the next number, and return that number."""
+        """Add a word to the vocabulary under the next free number, and return that number."""
         wrong_word = self._options.wrong_word
         if wrong_word and word.usual.phones not in ((SILENCE,), (GARBAGE,)):
             return self._add(word, [_GARBAGE_ALONE], wrong_word)

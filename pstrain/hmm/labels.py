@@ -1,4 +1,7 @@
-"""Label speech without a search, from a transcript or from a saved state segmentation."""
+"""Label speech with HMMs or senones, from a transcript or a saved state segmentation.
+
+No alignment is run here.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence

@@ -40,10 +40,11 @@ DECODER_FILES = (
 
 
 def weights_file(named: Path) -> Path:
-    """Return the file from which to read the mixture weights.
+    """Return the file from which to read a model's mixture weights.
 
-    That is `named`, unless it is a missing `mixture_weights` file with a sendump in the same
-    folder.
+    This is normally the path `named`. But if `named` is a `mixture_weights` file that does not
+    exist, and its folder has a `sendump` file (PocketSphinx's compact form of the weights), that
+    file is used.
     """
     sendump = named.parent / SENDUMP
     is_missing = named.name == _MIXTURE_WEIGHTS and not named.exists()
@@ -62,18 +63,22 @@ class ModelPaths(NamedTuple):
 
     @classmethod
     def at(cls, folder: Path, mdef: Path, n_density: int = 1) -> "ModelPaths":
-        """Return the paths of parameters in `folder`, whose definition may lie elsewhere."""
+        """Return the paths of a model with parameter files in `folder` and definition `mdef`."""
         means, variances, weights, transitions = (folder / name for name in PARAMETERS)
         return cls(mdef, means, variances, weights, transitions, n_density)
 
     @classmethod
     def in_folder(cls, folder: Path) -> "ModelPaths":
-        """Return the paths in a finished model's folder, where a sendump may hold the weights."""
+        """Return the paths of a model whose definition and parameter files are all in `folder`.
+
+        If the folder has no `mixture_weights` file but has a `sendump`, the weights are read from
+        that.
+        """
         paths = cls.at(folder, folder / MDEF)
         return paths._replace(mixture_weights=weights_file(paths.mixture_weights))
 
     def moved(self, folder: Path) -> "ModelPaths":
-        """Return the paths of parameters in another folder, with the same definition."""
+        """Return a copy with the parameter files in `folder`. The model definition's path stays."""
         return self.at(folder, self.mdef, self.n_density)
 
     @property

@@ -12,16 +12,17 @@ def normalised(counts: Floats) -> Float64:
 
 
 def weights(mixw: Floats, floor: float) -> Float64:
-    """Return mixture weights from counts: normalised, raised to `floor`, and normalised again.
+    """Convert counts to mixture weights: normalise, apply the minimum `floor`, renormalise.
 
-    A senone that had no frames gets uniform weights.
+    A senone that had no training frames gets uniform weights.
     """
     return normalised(np.maximum(normalised(mixw), max(floor, np.finfo(np.float64).tiny)))
 
 
 def transitions(tmat: Floats, floor: float) -> Float64:
-    """Return transition probabilities from counts.
+    """Convert transition counts to transition probabilities.
 
-    Small probabilities are raised to `floor`, but an arc with a count of zero stays impossible.
+    A probability below `floor` is set to `floor`, and its row is normalised again. A transition
+    with a count of zero stays impossible.
     """
     return normalised(np.where(tmat > 0, np.maximum(normalised(tmat), floor), 0))

@@ -1,7 +1,8 @@
 """Compute the likelihoods of feature frames under a model's senones.
 
-The compiled kernel does the scoring. This module applies the floors to the model, and converts each
-Gaussian to a form that needs only multiplications and additions.
+Compiled code does the scoring. This module prepares the model for it: it applies the floors (the
+minimum variance, mixture weight and transition probability), and converts each Gaussian to a form
+that needs only multiplications and additions.
 """
 
 import math
@@ -27,7 +28,7 @@ _SINGULAR_RATIO = 1e-9
 
 @dataclass(frozen=True)
 class Scoring:
-    """The floors and approximations with which a model is scored."""
+    """The parameter floors and approximations for computing an acoustic model's likelihoods."""
 
     variance_floor: float = 1e-4
     weight_floor: float = 1e-7
@@ -38,9 +39,10 @@ class Scoring:
 
 
 class Scorer:
-    """Scores frames with a model, after applying the floors in `scoring`.
+    """Computes the log likelihoods of feature frames under an acoustic model's senones.
 
-    A scorer can be pickled and sent to another process, which then builds its own kernel.
+    The floors in `scoring` are applied to the model first. A scorer can be pickled and sent to
+    another process, which then prepares the model for the compiled scoring code again.
     """
 
     def __init__(self, model: Hmm, scoring: Scoring) -> None:
@@ -65,7 +67,10 @@ class Scorer:
         return self.kernel.score(features, senones)
 
     def ci_log_likelihoods(self, features: Float32) -> Float32:
-        """Return the log likelihoods for the base phones' states: (n_frame, n_phone * n_state)."""
+        """Return each frame's log likelihood under each context-independent HMM state.
+
+        The shape is (n_frame, n_phone * n_state).
+        """
         mdef = self.model.mdef
         return self.log_likelihoods(features, mdef.senones[: mdef.n_phone].ravel())
 
@@ -96,10 +101,10 @@ def _prepare(model: Hmm, scoring: Scoring) -> search.Scorer:
 
 
 def _diagonal_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float32, Float64]:
-    """Return the factors and the constant of each diagonal Gaussian in one stream.
+    """Convert the diagonal Gaussians of one feature stream to a form that is fast to score.
 
-    The factors are a pair (a, b) for each dimension. For a frame x, the log2 of the density is
-    `constant - sum((a * x - b) ** 2)`.
+    Return `(factors, constants)`. Each Gaussian has one constant, and a pair of factors (a, b) for
+    each dimension. For a frame x, the log2 of its density is `constant - sum((a * x - b) ** 2)`.
     """
     floored = np.maximum(variances, np.float32(floor), dtype=np.float32)
     factors = np.empty((*means.shape, 2), np.float32)
@@ -112,11 +117,12 @@ def _diagonal_factors(means: Floats, variances: Floats, floor: float) -> tuple[F
 
 
 def _full_factors(means: Floats, variances: Floats, floor: float) -> tuple[Float32, Float64]:
-    """Return the factors and the constant of each full-covariance Gaussian in one stream.
+    """Convert the full-covariance Gaussians of one stream to a form that is fast to score.
 
-    For a frame x, the log2 of the density is `constant - sum((A @ x - b) ** 2)`, where A is lower
-    triangular. The factors hold each row of A, followed by that row's value of b. A singular
-    covariance is replaced by its floored diagonal.
+    Return `(factors, constants)`. For a frame x, the log2 of a Gaussian's density is `constant -
+    sum((A @ x - b) ** 2)`, where A is lower triangular. The factors hold each row of A, followed by
+    that row's value of b. A singular covariance is replaced by its diagonal, with the minimum value
+    `floor`.
     """
     n_dim = means.shape[2]
     covariances = variances.astype(np.float64)
@@ -141,7 +147,10 @@ def _constants(log_determinants: Float64, n_dim: int) -> Float64:
 
 
 def _padded_means(model: Hmm) -> Float32:
-    """Return the means of all streams side by side, each padded to the kernel's vector width."""
+    """Return each Gaussian's means for all feature streams, joined into one vector.
+
+    Each stream is padded with zeros to a multiple of the vector width of the compiled scoring code.
+    """
     firsts = np.cumsum([0, *(length + -length % search.PADDING for length in model.lengths)])
     padded = np.zeros((model.n_codebook, model.n_density, firsts[-1]), np.float32)
     for first, means in zip(firsts, model.means, strict=False):

@@ -21,7 +21,7 @@ _UNREACHABLE = 1 << 30  # frames; the kernel reports this many as needed if no p
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """How widely Baum-Welch or the aligner searches. The defaults are those of training."""
+    """The beams and triphone rules of Baum-Welch or alignment. The defaults are for training."""
 
     # A state is pruned if its probability is below this fraction of the best state's.
     beam: float = 1e-90
@@ -32,7 +32,7 @@ class SearchOptions:
     contexts: Contexts = field(default_factory=Contexts)
 
     def beams(self) -> Float64:
-        """Return the beam of the first attempt and of each retry."""
+        """Return the beam for an utterance's first search, and the wider beam for each retry."""
         widened = [self.beam / factor for factor in (1.0, *self.retry_factors)]
         return np.array(widened).clip(_WIDEST_BEAM, _NARROWEST_BEAM)
 
@@ -46,7 +46,7 @@ ADAPTATION = SearchOptions(retry_factors=(1e50, 1e200), contexts=Contexts(as_dec
 
 
 class Result(NamedTuple):
-    """The outcome of the search of one utterance."""
+    """The log likelihood of one utterance in Baum-Welch or alignment, or why it was skipped."""
 
     id: str
     n_frame: int
@@ -56,7 +56,7 @@ class Result(NamedTuple):
 
 
 def results(batch: Sentences, found: "kernel.Found") -> list[Result]:
-    """Convert the kernel's arrays to one result for each utterance of the batch."""
+    """Convert `found`, the output of the compiled search, to a `Result` for each utterance."""
     lengths = np.diff(batch.starts).tolist()
     problems: list[InputError | None] = [None] * len(lengths)
     for index in np.flatnonzero(found.outcomes != int(kernel.Outcome.FOUND)).tolist():
@@ -69,7 +69,11 @@ def results(batch: Sentences, found: "kernel.Found") -> list[Result]:
 
 
 def _failure(outcome: int, n_frame: int, n_needed: int) -> InputError:
-    """Explain why the kernel found no path. The shortest path has `n_needed` frames."""
+    """Return the error that says why no path through an utterance's HMM states was found.
+
+    `outcome` is the failure code from the compiled search. The utterance has `n_frame` frames, and
+    the shortest path needs `n_needed`.
+    """
     if outcome == kernel.Outcome.TOO_LARGE:
         return InputError("its search needs too much memory: cut the recording into shorter ones")
     if outcome == kernel.Outcome.PRUNED:
@@ -83,7 +87,7 @@ def _failure(outcome: int, n_frame: int, n_needed: int) -> InputError:
 
 @dataclass
 class SearchSummary:
-    """Totals over the results of many utterances.
+    """The results of Baum-Welch or forced alignment for many utterances, with their totals.
 
     `n_frame` and `log_likelihood` cover only the utterances that were not skipped.
     """
@@ -114,7 +118,7 @@ class SearchSummary:
         return len(self.results) - len(self.skipped)
 
     def check(self, max_skipped: float = 1.0) -> None:
-        """Fail if every utterance was skipped, or more than the fraction `max_skipped`."""
+        """Raise InputError if all utterances, or over the fraction `max_skipped`, were skipped."""
         n_skipped = len(self.skipped)
         n_all = len(self.results)
         if n_skipped and (n_skipped == n_all or n_skipped > max_skipped * n_all):

@@ -1,7 +1,8 @@
-"""Viterbi forced alignment: the best path through the states of an utterance's words.
+"""Viterbi forced alignment: find the best path through the HMM states of a transcript.
 
-`Aligner.align_words` is the plain entry point. It takes feature frames, and words that carry
-their pronunciations. `Aligner.align` does the same for a batch of a file list.
+`Aligner.align_words` is the simplest way to align. It takes feature frames in memory, and words
+that include their pronunciations. `Aligner.align` aligns a batch of a corpus's utterances, and can
+read their features from files.
 """
 
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ from pstrain.text.search_words import Pronunciation
 
 
 class Span(NamedTuple):
-    """The frames of a phone, or of a word."""
+    """One phone or word of a forced alignment, with its range of frames and its score."""
 
     name: str  # the base phone, or the label of the word's pronunciation, such as READ(2)
     first: int
@@ -33,9 +34,10 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """A path through the states of a sentence.
+    """The forced alignment of one utterance: its best path through the HMM states.
 
-    Each list has an item for each word on the path. Each array has a value for each frame.
+    The fields that are lists have an item for each word on the path. The fields that are arrays
+    have a value for each frame.
     """
 
     words: list[Span]  # with the sentence markers, and with any pauses and fillers
@@ -53,7 +55,7 @@ class Alignment:
         return [phone for word in self.words for phone in word.phones]
 
     def relative_to(self, reference: Float64) -> "Alignment":
-        """Return the same path, with `reference` subtracted from the scores frame by frame."""
+        """Return a copy of this alignment with `reference[t]` subtracted from frame t's scores."""
         scores = self.scores - reference
         totals = np.concatenate([[0], np.cumsum(scores)]).tolist()
 
@@ -87,10 +89,13 @@ class Aligner:
         graph_options: GraphOptions = NATURAL_SPEECH,
         garbage_scores: Float32 | None = None,
     ) -> list[AlignedUtterance]:
-        """Align each utterance's frames with its words, which are put between the `markers`.
+        """Align the feature frames of each utterance with its words.
 
-        The first word therefore has the place 1 in an `Alignment`. `garbage_scores` are the garbage
-        model's log likelihoods for all the frames, end to end. By default they are computed here.
+        `markers` gives the silences that are added before, after and between the words. In
+        `Alignment.places`, the opening silence has the index 0 and the first word has the index 1.
+
+        `garbage_scores` has the log likelihood of every frame of all the utterances under the
+        garbage model, which matches any speech. By default these scores are computed here.
         """
         if not utterances:
             return []
@@ -100,7 +105,7 @@ class Aligner:
         return self._search(sentences, features, garbage_scores)
 
     def align(self, batch: Batch, features: Float32 | None = None) -> list[AlignedUtterance]:
-        """Align a batch of a file list. Its features are read, unless `features` gives them."""
+        """Align each utterance of a batch. If `features` is None, read the batch's features."""
         return self._search(batch, batch.chunk.features() if features is None else features, None)
 
     def _search(
@@ -127,7 +132,10 @@ class Aligner:
 
 
 def alignments(sentences: Sentences, graph: Graph, found: "kernel.Found") -> list[Alignment | None]:
-    """Return the path that the kernel traced for each utterance, or None where it failed."""
+    """Return each utterance's alignment from `found`, the output of the compiled search.
+
+    An utterance for which no path was found gets None.
+    """
     successes = found.outcomes == int(kernel.Outcome.FOUND)
     return [
         _alignment(found, index, graph, sentences) if has_path else None
@@ -136,7 +144,7 @@ def alignments(sentences: Sentences, graph: Graph, found: "kernel.Found") -> lis
 
 
 def _alignment(found: "kernel.Found", index: int, graph: Graph, sentences: Sentences) -> Alignment:
-    """Group the states that the kernel traced for one utterance into phones and words."""
+    """Group the HMM states on the best path of utterance `index` into phones and words."""
     mdef = graph.mdef
     frames = slice(sentences.starts[index], sentences.starts[index + 1])
     first_node = graph.node_starts[index]
@@ -167,11 +175,15 @@ def _alignment(found: "kernel.Found", index: int, graph: Graph, sentences: Sente
 
 
 def _run_starts(values: Ints) -> Ints:
-    """Return the index at which each run of equal values begins."""
+    """Return the index at which each stretch of consecutive equal values begins."""
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
 
 
 def _extents(firsts: Ints, scores: Float64) -> tuple[list[int], list[int], list[float]]:
-    """Return the first frames, the ends and the log likelihoods of consecutive spans."""
+    """Return the first frames, end frames and log likelihoods of consecutive phones or words.
+
+    `firsts` has the first frame of each, and `scores` has the log likelihood of each frame. An end
+    frame is the frame after the last.
+    """
     bounds = [*firsts.tolist(), len(scores)]
     return bounds[:-1], bounds[1:], np.add.reduceat(scores, firsts).tolist()

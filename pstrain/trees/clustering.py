@@ -1,8 +1,8 @@
 """Find phonetic questions for decision trees by clustering the base phones.
 
-For each HMM state position, the phones are divided repeatedly into two sets, which gives a
-binary tree. The set of phones at a node of that tree is a question. This is the work of
-make_quests.
+The phones are clustered separately for their first HMM state, their second, and so on. They are
+divided repeatedly into two sets, which gives a binary tree. The set of phones at a node of that
+tree is a question. The make_quests program uses this module.
 """
 
 import logging
@@ -30,7 +30,7 @@ _MAX_LEAF_DEPTH = 3
 
 
 class QuestionOptions(NamedTuple):
-    """The settings of the phone clustering."""
+    """The settings for clustering phones into the question sets of decision trees."""
 
     n_group: int  # phones are merged into this many groups, and every split of them is tried
     n_refinement: int  # times that each split is estimated again
@@ -75,10 +75,10 @@ class _Node:
 
 
 class _Clusterer:
-    """Clusters the phones for one state position.
+    """Clusters the base phones by one of their HMM states, to find phonetic questions.
 
-    `rows` holds each phone's statistics, with the shape (n_phone, n_statistic). The statistics
-    of a group of phones are the sum of their rows.
+    `rows` holds each phone's statistics for that state, with the shape (n_phone, n_statistic). The
+    statistics of a group of phones are the sum of their rows.
     """
 
     def __init__(self, criterion: Criterion, rows: Float64, options: QuestionOptions) -> None:
@@ -103,9 +103,10 @@ class _Clusterer:
         return [node.phones for node in kept]
 
     def _refined_tree(self, phones: Group) -> _Node:
-        """Build a tree of the phones, and then improve its first split.
+        """Cluster `phones` into a binary tree, and then improve the split at its root.
 
-        Each refinement prunes the tree to `n_group` leaves, and takes their best two-way split.
+        Each refinement prunes the tree to `options.n_group` leaves. The best division of those
+        leaves into two sets becomes the new split at the root.
         """
         root = self.basic_tree(phones)
         excess = len(phones) - self.options.n_group
@@ -130,7 +131,10 @@ class _Clusterer:
         return _Node(phones, gain, tuple(map(self.basic_tree, sides)))
 
     def best_split(self, groups: Sequence[Group]) -> tuple[float, list[Group]]:
-        """Return the gain of the best two-way split of the groups, and the phones of each side."""
+        """Find the best division of some groups of phones into two sets. No group is broken up.
+
+        Return the gain in log likelihood, and the phones of each set.
+        """
         starts = np.cumsum([0, *map(len, groups[:-1])])
         pooled = np.add.reduceat(self.rows[list(chain(*groups))], starts)
         left_bits, gain = self.criterion.best_split(pooled)
@@ -178,9 +182,10 @@ class _Clusterer:
 def find_questions(
     model: MdefTable, senones: Senones, options: QuestionOptions
 ) -> dict[str, list[str]]:
-    """Return the questions, as a map from each question's name to its set of phones.
+    """Return phonetic questions for decision trees, as {name: the phones in its set}.
 
-    The first question is SILENCE. Fillers and untrained phones are left out of all the others.
+    The first question is SILENCE. The others come from clustering the base phones, and contain no
+    fillers or untrained phones.
     """
     speech = [
         index
@@ -210,10 +215,12 @@ def find_questions(
 
 
 def _name(state: int, n_state: int, number: int) -> str:
-    """Return a question's name, which tells bldtree which context to ask about.
+    """Return a name for a phonetic question that came from clustering the HMM state `state`.
 
-    Questions from states before the middle end in _R, for the right context. Those from later
-    states end in _L, for the left context. Those from the middle state apply to both.
+    The name tells the bldtree program which context phone to ask about. For a state before the
+    middle of the HMM, it ends in _R, for the right context. For a state after the middle, it ends
+    in _L, for the left context. For the middle state it has no such ending, and applies to both
+    contexts.
     """
     if state == n_state // 2:
         return f"QUESTION{number}"

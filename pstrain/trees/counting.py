@@ -25,7 +25,7 @@ _BOUNDARY = ""  # stands for the edge of an utterance, or for a word that is out
 
 
 class Readings(NamedTuple):
-    """Options that decide which triphones a transcript contains."""
+    """Options for counting a transcript's triphones: which pronunciations and pauses count."""
 
     every_pronunciation: bool = False  # count all the pronunciations of each word
     optional_silence: bool = False  # also count the triphones beside a pause between words
@@ -40,7 +40,10 @@ class TriphoneCounts(NamedTuple):
 
 
 class _Word(NamedTuple):
-    """The phones and contexts in a word. What several pronunciations share is listed once."""
+    """The phones and triphone contexts of one word, over all its pronunciations.
+
+    A phone or triphone that several of the pronunciations share is listed only once.
+    """
 
     phones: list[int]
     inside: list[Phones]  # word-internal triphones: (base, left, right)
@@ -119,9 +122,11 @@ def _running_text(texts: Iterable[Sequence[str]], lexicon: Lexicon) -> list[str]
 
 
 def _word(variants: Sequence[Sequence[int]], context: Sequence[int], pause: set[int]) -> _Word:
-    """Collect the phones and contexts of a word's pronunciations, `variants`.
+    """Collect the phones and triphone contexts of a word's pronunciations, `variants`.
 
-    `context` is `Inventory.as_context`. `pause` holds SIL if a pause may stand beside the word.
+    `context` maps each phone to the phone that represents it as a context: SIL for a filler, and
+    otherwise itself. `pause` holds SIL if a pause may come before or after the word, and is
+    otherwise empty.
     """
     word = _Word([], [], set(), set(), set(), set(pause), set(pause))
     for phones in variants:
@@ -150,9 +155,10 @@ def _unite(held: list[Item], items: Sequence[Item]) -> None:
 def frequent(
     candidates: Sequence[int], counts: TriphoneCounts, min_count: int, max_kept: int
 ) -> list[int]:
-    """Return the keys in `candidates` of the triphones that occur at least `min_count` times.
+    """Return the triphones in `candidates` that occur at least `min_count` times.
 
-    If more than `max_kept` triphones would remain, the threshold is raised until they fit.
+    Each triphone is an integer from `Inventory.key`. If more than `max_kept` triphones would
+    remain, `min_count` is increased until at most that many do.
     """
     seen = list(map(counts.triphones.get, candidates, repeat(0)))
     if len(seen) > max_kept:

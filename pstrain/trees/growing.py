@@ -1,4 +1,4 @@
-"""Grow the decision trees that cluster triphone states. This is the work of bldtree.
+"""Grow the decision trees that cluster triphone states, for the bldtree program.
 
 A simple question asks whether one context phone, or the position in the word, is in a set. Each
 split of a tree uses a composite question, which combines simple ones with AND and OR.
@@ -46,7 +46,11 @@ class TreeOptions(NamedTuple):
 
 
 class SimpleQuestions(NamedTuple):
-    """The simple questions, in the form that the tree kernel takes."""
+    """The simple questions of a decision tree, as arrays for the compiled tree code.
+
+    A simple question asks whether one phone of a triphone, or its position in the word, is in a
+    set.
+    """
 
     columns: "array[int]"  # the model definition column that each question asks about
     answers: "array[int]"  # (n_question, n_symbol), flattened; a symbol is a phone or a position
@@ -63,9 +67,11 @@ class TreeJob(NamedTuple):
 
 
 def simple_questions(questions: Mapping[str, Question], *, of_base: bool) -> SimpleQuestions:
-    """Make a simple question from each named set, for each context that the set applies to.
+    """Turn named sets of phones into questions such as "is the left context in this set?".
 
-    With `of_base`, the base phone is asked about too. A tree that all phones share needs this.
+    A set gives one question for each context that it applies to. A set of word positions gives one
+    question. With `of_base`, the base phone is asked about too, which is needed when all phones
+    share one decision tree.
     """
     asked = [
         (name, column)
@@ -84,7 +90,11 @@ def simple_questions(questions: Mapping[str, Question], *, of_base: bool) -> Sim
 
 
 def _columns(name: str, of_base: bool) -> list[int]:
-    """Return the model definition columns that a question applies to, judging by its name."""
+    """Return which phones of a triphone a question asks about, as model definition columns.
+
+    A name that contains _L means the left context, and _R means the right context. Any other name
+    means both contexts, and also the base phone if `of_base` is true.
+    """
     if "_L" in name:
         return [LEFT]
     if "_R" in name:
@@ -100,9 +110,10 @@ def jobs(
     phones: Sequence[str] | None,
     states: Sequence[int],
 ) -> Iterator[TreeJob]:
-    """Yield the inputs of one tree for each of the `states` of each of the `phones`.
+    """Yield the inputs for growing a decision tree, for each HMM state of each base phone.
 
-    If `phones` is None, each state has one tree for the triphones of all phones.
+    Only the given `states` and `phones` get trees. If `phones` is None, each state has one tree for
+    the triphones of all phones.
     """
     simple = simple_questions(questions, of_base=phones is None)
     rows_of = defaultdict(list)
@@ -130,7 +141,11 @@ def jobs(
 
 
 def _state_weights(by_distance: Sequence[float], state: int) -> list[float]:
-    """Return the weight of each HMM state in the tree for `state`. The weights sum to 1."""
+    """Return how much each HMM state's statistics count in the decision tree for `state`.
+
+    `by_distance[d]` is the relative weight of a state that is d states away from `state`. The
+    returned weights sum to 1.
+    """
     weights = [by_distance[abs(other - state)] for other in range(len(by_distance))]
     return [weight / sum(weights) for weight in weights]
 

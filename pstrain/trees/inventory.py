@@ -45,20 +45,27 @@ class Inventory:
 
     @cached_property
     def as_context(self) -> list[int]:
-        """For each phone, the phone that stands for it as a context. A filler counts as SIL."""
+        """For each phone, the phone that represents it as a triphone's left or right context.
+
+        That is SIL for a filler. Every other phone represents itself.
+        """
         return [
             self.index[SILENCE] if filler else phone for phone, filler in enumerate(self.is_filler)
         ]
 
     def key(self, base: int, left: int, right: int, position: int) -> int:
-        """Return the key of a triphone. `position` is its position in the word."""
+        """Return the integer that identifies a triphone. `position` is its position in the word."""
         rank = self._rank
         size = len(self.phones)
         phones = (rank[base] * size + rank[left]) * size + rank[right]
         return phones * len(POSITIONS) + (INSIDE if self.ignore_position else position)
 
     def columns(self, keys: Sequence[int]) -> list[list[int]]:
-        """Decode triphone keys into four lists: base phones, left and right contexts, positions."""
+        """Decode the integers from `key` into four lists that describe their triphones.
+
+        The lists hold the base phones, the left contexts, the right contexts and the word
+        positions.
+        """
         by_name = self.by_name
         size = len(self.phones)
         n_position = len(POSITIONS)
@@ -97,7 +104,10 @@ def is_filler(phone: str) -> bool:
 
 
 def from_list(phones: Collection[str], path: Path) -> Inventory:
-    """Return the inventory of a phone list, sorted and with SIL added. `path` is for messages."""
+    """Return an `Inventory` whose base phones are `phones` and SIL, in sorted order.
+
+    `path` is the file that listed the phones. It is used only in error messages.
+    """
     misspelt = [phone for phone in phones if phone.upper() == SILENCE]
     if misspelt and SILENCE not in phones:
         raise InputError(f"silence must be called {SILENCE}, not {misspelt[0]}", path)
@@ -106,14 +116,20 @@ def from_list(phones: Collection[str], path: Path) -> Inventory:
 
 
 def from_model(model: MdefTable, path: Path) -> Inventory:
-    """Return the inventory of a model definition's base phones. `path` is for messages."""
+    """Return an `Inventory` with the base phones of a model definition.
+
+    `path` is the model definition's file. It is used only in error messages.
+    """
     if SILENCE not in model.phones:
         raise InputError(f"has no phone {SILENCE}", path)
     return _checked(model.phones, model.is_filler, path)
 
 
 def _checked(phones: tuple[str, ...], marked: Sequence[bool], path: Path) -> Inventory:
-    """Check the number of phones, and build the inventory. `marked` flags the known fillers."""
+    """Return an `Inventory` of `phones`, or raise InputError if there are too many phones.
+
+    A phone is a filler if its entry in `marked` is true, or if its name is that of a filler.
+    """
     if len(phones) > limits.PHONES:
         raise InputError(f"has more than the limit of {limits.PHONES:,} phones", path)
     fillers = [mark or is_filler(phone) for phone, mark in zip(phones, marked, strict=True)]
@@ -121,7 +137,7 @@ def _checked(phones: tuple[str, ...], marked: Sequence[bool], path: Path) -> Inv
 
 
 def triphones_of(inventory: Inventory, model: MdefTable) -> list[int]:
-    """Return the sorted keys of the triphones in a model definition."""
+    """Return a model definition's triphones, as sorted integers from `Inventory.key`."""
     columns = [model.triphone_column(column) for column in range(TMAT)]
     return sorted(set(map(inventory.key, *columns)))
 
@@ -129,7 +145,10 @@ def triphones_of(inventory: Inventory, model: MdefTable) -> list[int]:
 def listed_triphones(
     inventory: Inventory, listed: Sequence[phone_list.Triphone], path: Path
 ) -> list[int]:
-    """Return the sorted keys of the triphones in a phone list, except any that contain a filler."""
+    """Return the triphones of a phone list file, as sorted integers from `Inventory.key`.
+
+    Triphones that contain a filler are left out. `path` names the file in error messages.
+    """
     keys = set()
     for phones, position, line in listed:
         unknown = [phone for phone in phones if phone not in inventory.index]
@@ -143,9 +162,10 @@ def listed_triphones(
 
 
 def possible_triphones(inventory: Inventory, words: Iterable[tuple[str, ...]]) -> list[int]:
-    """Return the sorted keys of all triphones that can occur within and between words.
+    """Return all the triphones that can occur within words and across word boundaries.
 
-    `words` holds the pronunciations, each a tuple of phone names. Any word may follow any other.
+    The triphones are sorted integers from `Inventory.key`. `words` holds the pronunciations, each a
+    tuple of phone names. Any word may follow any other.
     """
     words = set(words)
     key = inventory.key

@@ -35,7 +35,11 @@ def prune(trees: Sequence[Tree], n_leaf: int, min_occupancy: float) -> list[Tree
 
 
 def _branches(tree: Tree, min_occupancy: float) -> list[int]:
-    """Return the branches with at least `min_occupancy` frames on both sides, depth first."""
+    """Return the inner nodes of a decision tree whose splits have enough data, depth first.
+
+    A split needs at least `min_occupancy` frames on both sides. If it has fewer, its node and all
+    the nodes below it are left out.
+    """
     children = tree.children
     occupancies = tree.occupancies
     branches = []
@@ -50,7 +54,7 @@ def _branches(tree: Tree, min_occupancy: float) -> list[int]:
 
 
 def _best_gains(tree: Tree, branches: Sequence[int]) -> list[float]:
-    """Return the largest gain at or below each branch."""
+    """For each inner node in `branches`, return the largest likelihood gain in its subtree."""
     children = tree.children
     scores = tree.scores
     best = [-math.inf] * len(children)
@@ -61,7 +65,10 @@ def _best_gains(tree: Tree, branches: Sequence[int]) -> list[float]:
 
 
 def _cut(tree: Tree, branches: Container[int]) -> Tree:
-    """Return a copy of the tree in which only `branches` are split, renumbered depth first."""
+    """Return a pruned copy of a decision tree, where only the nodes in `branches` are split.
+
+    The remaining nodes are renumbered in depth-first order.
+    """
     new_number: dict[int, int] = {}
     waiting = [0]
     while waiting:

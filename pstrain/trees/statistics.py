@@ -17,16 +17,16 @@ _MIN_FLOOR = 1e-30  # keeps logarithms finite when the user's floor is 0
 
 
 def as_table(values: "array[Any]", n_row: int) -> memoryview:
-    """Return a flat array as a two-dimensional view of `n_row` rows, for the tree kernel."""
+    """Return a flat array as a two-dimensional view of `n_row` rows, for compiled code."""
     layout: Any = values.typecode
     return memoryview(values).cast("B").cast(layout, (n_row, len(values) // n_row))
 
 
 class Members(NamedTuple):
-    """The statistics of the phones or triphones that are to be clustered.
+    """The sufficient statistics of the phones or triphones that are to be clustered.
 
-    Each member has a row, and the statistics of a cluster are the sum of its members' rows.
-    A row has one block of values for each pair of HMM state and feature stream.
+    Each phone or triphone has a row, and the statistics of a cluster are the sum of its rows. A row
+    has one block of values for each pair of HMM state and feature stream.
     """
 
     rows: "array[float]"  # all the rows, flattened
@@ -42,10 +42,11 @@ class Members(NamedTuple):
         state_weights: Sequence[float],
         floor: float,
     ) -> "Members":
-        """Collect the statistics of `models`, which are rows of a model definition.
+        """Collect the statistics for clustering `models`, the rows of some phones or triphones.
 
-        States whose weight is 0 are left out. `floor` applies to variances in a continuous
-        model, and to mixture weights in other models.
+        The rows come from a model definition. HMM states whose entry in `state_weights` is 0 are
+        left out. `floor` is the minimum variance in a continuous model, and the minimum mixture
+        weight in other models.
         """
         states = [state for state, weight in enumerate(state_weights) if weight]
         states.sort(key=state_weights.__getitem__, reverse=True)
@@ -65,8 +66,9 @@ class Members(NamedTuple):
 
 
 def read_discrete(model: MdefTable, mixw: Path) -> Senones:
-    """Read the statistics of a semi-continuous or PTM model, which are its mixture weight
-    counts.
+    """Read the statistics for growing decision trees from a semi-continuous or PTM model.
+
+    These statistics are the mixture weight counts in the file `mixw`.
     """
     return Senones(_read_counts(model, mixw))
 
@@ -82,7 +84,10 @@ def _read_counts(model: MdefTable, mixw: Path) -> "memoryview[float]":
 def read_continuous(
     model: MdefTable, mixw: Path, means: Path, variances: Path, *, full: bool
 ) -> Senones:
-    """Read the statistics of a continuous model. `full` says that its covariances must be full."""
+    """Read the statistics for growing decision trees from a continuous model's files.
+
+    If `full` is true, the model must have full covariance matrices.
+    """
     counts = _read_counts(model, mixw)
     centres = parameter_tables.read_means(means)
     spreads = parameter_tables.read_gaussians(variances)

@@ -23,9 +23,10 @@ from pstrain.kernels import columns as kernel
 
 
 def tree_paths(folder: Path, model: MdefTable, *, shared: bool) -> dict[tuple[str, int], Path]:
-    """Return the path of the tree file for each (phone, state), in the order of the senones.
+    """Return {(phone, HMM state): the path of its decision tree's file in `folder`}.
 
-    Fillers have no trees. With `shared`, each state has one tree for all phones.
+    The trees are in the order in which their leaves are numbered as senones. Fillers have no trees.
+    With `shared`, each state has one tree for all phones.
     """
     speech = [
         phone
@@ -88,9 +89,10 @@ def tie(
 def leaves(
     path: Path, questions: Mapping[str, Question], model: MdefTable, rows: "array[int]"
 ) -> Iterator["array[int]"]:
-    """Send `rows` of a model definition down the tree in `path`, and yield each leaf's rows.
+    """Yield the triphones that reach each leaf of the decision tree in the file `path`.
 
-    The leaves come in depth-first order, with the "yes" child before the "no" child.
+    The triphones are given and yielded as row numbers of the model definition. The leaves come in
+    depth-first order, with the "yes" child before the "no" child.
     """
     tree = dtree.read(path)
     waiting = [(0, rows)]
