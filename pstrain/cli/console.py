@@ -36,7 +36,10 @@ def _print_to_stderr(line: str) -> None:
 
 
 def plain_report(name: str) -> Report:
-    """Return a reporter that gives every error the line "NAME: error: ..." and the status 1."""
+    """Return a function that turns an error into a line to print and the exit status 1.
+
+    The line is "NAME: error: ...", where NAME is `name`, the name of the command.
+    """
     return lambda error: (f"{name}: error: {describe(error)}", 1)
 
 

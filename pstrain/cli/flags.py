@@ -28,7 +28,7 @@ REFUSED: Final = Status.REFUSED
 
 
 class Flag(NamedTuple):
-    """One row of a program's flag table. The name includes the leading dash."""
+    """The definition of one command-line flag. Its name includes the leading dash."""
 
     name: str
     kind: ValueKind
@@ -89,22 +89,27 @@ class Arguments:
             raise UsageError(f"{' and '.join(missing)} must be given {purpose}".strip())
 
     def overridden(self, typed: Mapping[str, str]) -> "Arguments":
-        """Return a copy in which the `-name: text` pairs of `typed` replace the present values.
+        """Return a copy of these arguments in which the flags in `typed` have new values.
 
-        Names that are not in the program's flag table are ignored.
+        `typed` maps a flag's name, with its dash, to the value as it would be typed. Flags that the
+        program does not have are ignored.
         """
         known = {name: value for name, value in typed.items() if name in self._flags}
         return Arguments(self._flags.values(), self._typed | known)
 
     def completed(self, typed: Mapping[str, str]) -> "Arguments":
-        """Return a copy in which the `-name: text` pairs of `typed` fill in the missing flags."""
+        """Return a copy of these arguments in which `typed` supplies the flags not yet given.
+
+        `typed` maps a flag's name, with its dash, to the value as it would be typed.
+        """
         return self.overridden({**typed, **self._typed})
 
 
 def read_pairs(flags: Sequence[Flag], words: Sequence[str]) -> dict[str, str]:
-    """Return the `-name: text` pairs of a command line, after checking the names.
+    """Split a command line into {flag name: the text of its value}.
 
-    As in SphinxTrain, $(NAME) in a value is replaced by the environment variable NAME.
+    Raise UsageError for a flag that is unknown, repeated or without a value. As in SphinxTrain,
+    $(NAME) in a value is replaced by the environment variable NAME.
     """
     names = [flag.name for flag in flags]
     typed: dict[str, str] = {}

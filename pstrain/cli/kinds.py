@@ -30,7 +30,7 @@ def _boolean(value: str) -> bool:
 
 
 def whole(minimum: float = -math.inf, maximum: float = math.inf) -> ValueKind:
-    """Return the kind of an integer from `minimum` to `maximum`, both included."""
+    """Return the type of a flag that takes an integer from `minimum` to `maximum` inclusive."""
 
     def parse(value: str) -> int:
         # SphinxTrain's scripts pass values such as -stride 1.5, and expect them to be truncated.
@@ -45,7 +45,10 @@ def whole(minimum: float = -math.inf, maximum: float = math.inf) -> ValueKind:
 
 
 def real(minimum: float = -math.inf, maximum: float = math.inf) -> ValueKind:
-    """Return the kind of a finite number from `minimum` to `maximum`, both included."""
+    """Return the type of a flag that takes a finite number from `minimum` to `maximum`.
+
+    Both limits are allowed.
+    """
 
     def parse(value: str) -> float:
         try:
@@ -66,7 +69,7 @@ def _describe_range(minimum: float, maximum: float) -> str:
 
 
 def choice(*choices: str) -> ValueKind:
-    """Return the kind of a value that must be one of the given words."""
+    """Return the type of a flag whose value must be one of the words in `choices`."""
 
     def parse(value: str) -> str:
         if value not in choices:
@@ -77,7 +80,10 @@ def choice(*choices: str) -> ValueKind:
 
 
 def list_of(kind: ValueKind) -> ValueKind:
-    """Return the kind of a comma-separated list, which is parsed into a tuple of `kind` values."""
+    """Return the type of a flag that takes a comma-separated list of values of type `kind`.
+
+    The list is parsed into a tuple.
+    """
 
     def parse(value: str | tuple[str, ...]) -> tuple[Any, ...]:
         items = value.rstrip(",").split(",") if isinstance(value, str) else value
@@ -102,7 +108,10 @@ def _path(value: str) -> Path:
 
 
 def _output(value: str) -> Path:
-    """Parse the path of an output file. A path that cannot be written fails before any work."""
+    """Parse the path of an output file, and check now that a file can be created there.
+
+    A bad path is then reported before the program does any work.
+    """
     if not _path(value).exists():
         files.check_writable(Path(value).parent)
     elif Path(value).is_dir():

@@ -9,7 +9,7 @@ _stream: ContextVar[TextIO | None] = ContextVar("stream", default=None)
 
 
 def echo(*values: object, sep: str = " ", end: str = "\n", flush: bool = False) -> None:
-    """Print like `print`, but to the stream of `redirected` if this thread has set one."""
+    """Print like `print`, but inside a `with redirected(stream)` block, print to `stream`."""
     print(*values, sep=sep, end=end, flush=flush, file=_stream.get())
 
 

@@ -51,9 +51,10 @@ class Program(Generic[Result]):
         self._expand = expand
 
     def call(self, typed: Mapping[str, Any]) -> Result:
-        """Run the program in this process, and return its result. Errors are raised.
+        """Run the program from Python, in this process, and return its result.
 
-        `typed` maps each flag, with its dash, to the value as it would be typed.
+        Errors are raised as exceptions, not printed. `typed` maps each flag, with its dash, to the
+        value as it would be typed on a command line.
         """
         unknown = typed.keys() - {flag.name for flag in self.flags}
         if unknown:

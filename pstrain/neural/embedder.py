@@ -1,7 +1,8 @@
-"""Load and save an embedder, and compute its phone posteriors for speech.
+"""Load, save and run an embedder: a neural network that gives phone posteriors.
 
-An embedder's folder holds a description, the head, and the encoder's layers if they were
-fine-tuned. The pretrained encoder itself is only named there.
+An embedder is a pretrained speech encoder followed by a small trained output layer, called its
+head. Its folder holds embedder.json, the head, and the encoder's layers if they were fine-tuned.
+The pretrained encoder is not stored in the folder; embedder.json gives its name.
 """
 
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ TUNED_LAYERS = "encoder.safetensors"
 
 @dataclass(frozen=True)
 class Description:
-    """The contents of embedder.json: the encoder that the head needs, and the phone set."""
+    """The contents of embedder.json: which pretrained encoder and phones an embedder uses."""
 
     encoder: str  # a name on Hugging Face, or a folder
     encoder_fingerprint: str  # a checksum of the pretrained weights
@@ -36,7 +37,7 @@ class Description:
 
 @dataclass(frozen=True, eq=False)
 class Embedder:
-    """A pretrained encoder with a trained head, which together turn speech into posteriors."""
+    """A pretrained speech encoder and a trained output layer that give phone posteriors."""
 
     folder: Path
     encoder: Encoder
@@ -44,9 +45,10 @@ class Embedder:
     phones: list[str]
 
     def log_posteriors(self, samples: Float32) -> Float32:
-        """Return the log posterior of each symbol in each 20 ms frame: (n_frame, n_symbol).
+        """Return the log posteriors of the phones in each 20 ms frame: (n_frame, n_symbol).
 
-        `samples` must be at 16 kHz, with values from -1 to 1.
+        The columns are the symbols <blank> and <unk>, followed by the phones. `samples` must be at
+        16 kHz, with values from -1 to 1.
         """
         with torch.inference_mode():
             table: Float32 = self.head.log_posteriors(self.encoder.states(samples)).cpu().numpy()
@@ -65,9 +67,10 @@ class Embedder:
 
 
 def folder_of(name: Place, built_in: Path) -> Path:
-    """Return the folder of the embedder that the user calls `name`.
+    """Return the folder of the embedder that the user chose with `name`.
 
-    The name "en-us" means the folder `built_in`, unless it is also the path of an embedder.
+    `name` is the path of an embedder's folder, or "en-us", which selects the folder `built_in`. If
+    it could be both, it is taken as a path.
     """
     if (Path(name) / DESCRIPTION).is_file():
         return Path(name)
@@ -78,12 +81,16 @@ def folder_of(name: Place, built_in: Path) -> Path:
 
 
 def describe(folder: Path) -> Description:
-    """Read an embedder's description, without loading its networks."""
+    """Read embedder.json from an embedder's folder, without loading any neural network."""
     return json_record.read(folder / DESCRIPTION, Description, "the description of an embedder")
 
 
 def load(folder: Path) -> Embedder:
-    """Load an embedder, and check that its encoder still has the weights it was trained with."""
+    """Load the embedder in `folder`, with the pretrained speech encoder that it names.
+
+    Raise InputError if the encoder's pretrained weights have changed since the embedder was
+    trained.
+    """
     description = describe(folder)
     tensors = runtime.read(folder / HEAD)
     encoder = Encoder(description.encoder, description.layer)

@@ -21,7 +21,7 @@ _WAV2VEC2_OVERLAP = 80  # samples by which wav2vec2's window is longer than its 
 
 
 class Encoder:
-    """A pretrained encoder, cut off above one layer.
+    """A pretrained speech encoder, without the transformer layers above a chosen one.
 
     It turns every 20 ms of audio into a hidden state, which is a vector of `width` values.
     `network` is the torch module, and `layers` are its transformer layers.
@@ -56,7 +56,10 @@ class Encoder:
         self.network.to(runtime.device())
 
     def states(self, samples: Float32) -> torch.Tensor:
-        """Return the hidden states, (n_frame, width), of samples at 16 kHz from -1 to 1."""
+        """Return the encoder's hidden state for each 20 ms of audio: (n_frame, width).
+
+        `samples` must be at 16 kHz, with values from -1 to 1.
+        """
         n_frame = max(1, len(samples) // FRAME_SAMPLES)
         padded = np.pad(samples, (0, max(0, 2 * FRAME_SAMPLES - len(samples))))
         n_segment = math.ceil(len(padded) / _MAX_SAMPLES)

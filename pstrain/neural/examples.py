@@ -1,6 +1,7 @@
-"""The labelled utterances on which an embedder is trained.
+"""The labelled utterances on which the neural phoneme embedder is trained.
 
-Running the encoder is slow, so its output for each utterance is cached in a file.
+The embedder's pretrained speech encoder is slow, so its output for each utterance is cached in a
+file.
 """
 
 import hashlib
@@ -19,7 +20,7 @@ _CACHED = re.compile(r"(checkpoint-)?[0-9a-f]{32}\.safetensors")
 
 
 class Example(NamedTuple):
-    """One training utterance, with its labels."""
+    """One utterance for training the embedder, with its phone sequence and frame labels."""
 
     samples: Callable[[], Float32]  # a function that reads the audio
     cached: Path  # the file that holds the encoder's hidden states
@@ -33,7 +34,10 @@ class Example(NamedTuple):
 
 
 def cache(samples: Float32, encoder: Encoder, folder: Path) -> Path:
-    """Return the file in `folder` with the encoder's states for `samples`. Write it if needed."""
+    """Return the file in `folder` that caches the encoder's hidden states for `samples`.
+
+    If the file does not exist yet, run the encoder and write the file.
+    """
     digest = hashlib.sha256(f"{encoder.fingerprint} {encoder.layer} ".encode() + samples.tobytes())
     path = folder / f"{digest.hexdigest()[:32]}.safetensors"
     if not path.is_file():
@@ -43,10 +47,10 @@ def cache(samples: Float32, encoder: Encoder, folder: Path) -> Path:
 
 
 def checkpoint_for(groups: Iterable[Iterable[Example]], fine_tunes: bool, folder: Path) -> Path:
-    """Return the path in `folder` of the checkpoint for training on these examples.
+    """Return the path in `folder` of the checkpoint for training on `groups` of examples.
 
-    The name is a hash of the examples, their labels and `fine_tunes`. So a run with other data
-    never resumes from this checkpoint.
+    The file's name is a hash of the examples, their labels and `fine_tunes`. So training on other
+    data never resumes from this checkpoint.
     """
     digest = hashlib.sha256(bytes([fine_tunes]))
     for number, examples in enumerate(groups):
@@ -57,7 +61,7 @@ def checkpoint_for(groups: Iterable[Iterable[Example]], fine_tunes: bool, folder
 
 
 def prune(folder: Path, wanted: Iterable[Path]) -> None:
-    """Remove from `folder` the cached states and checkpoints that are not in `wanted`."""
+    """Delete from `folder` the cached encoder outputs and checkpoints not in `wanted`."""
     for path in set(folder.iterdir()) - set(wanted):
         if _CACHED.fullmatch(path.name):
             path.unlink()

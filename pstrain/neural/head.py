@@ -1,7 +1,8 @@
-"""The embedder's head, which turns the encoder's hidden states into phone posteriors.
+"""The head of the phoneme embedder: the output layer that gives phone posteriors.
 
-Each state is standardised and projected to a short vector. The logit of a symbol is the scaled
-cosine between that vector and the symbol's embedding.
+Each hidden state of the speech encoder is standardised and projected to a short vector. The logit
+of a phone, or of another output symbol, is the scaled cosine between that vector and the symbol's
+embedding.
 """
 
 from dataclasses import dataclass
@@ -22,7 +23,10 @@ _MIN_SPREAD = 1e-3  # a floor on standard deviations, to avoid dividing by zero
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The tensors of a head. `width` is the length of the encoder's hidden state."""
+    """The output layer that turns a speech encoder's hidden states into phone posteriors.
+
+    In the shapes of its tensors, `width` is the length of one hidden state.
+    """
 
     centres: torch.Tensor  # (width,): the mean of the encoder's states
     spreads: torch.Tensor  # (width,): their standard deviation
@@ -32,7 +36,11 @@ class Head:
 
     @classmethod
     def initial(cls, states: torch.Tensor, n_phone: int) -> Self:
-        """Return an untrained head. `states`, (n_frame, width), give its centres and spreads."""
+        """Return an output layer with random weights, for `n_phone` phones.
+
+        `states`, (n_frame, width), is a sample of the encoder's hidden states. The layer
+        standardises its inputs with their mean and standard deviation.
+        """
         linear = torch.nn.Linear(states.shape[1], N_DIMENSION).requires_grad_(False)
         embeddings = 0.1 * torch.randn(len(SPECIAL) + n_phone, N_DIMENSION)
         spreads = states.std(dim=0, correction=0).clamp(min=_MIN_SPREAD)
@@ -40,7 +48,10 @@ class Head:
 
     @classmethod
     def of_tensors(cls, tensors: runtime.Tensors, width: int, n_phone: int, path: Path) -> Self:
-        """Return the head that `tensors` hold, after checking them. Errors name the file `path`."""
+        """Make an output layer from saved tensors, after checking their shapes and values.
+
+        `path` is the file that held the tensors. It is used only in error messages.
+        """
         shapes = {
             "centres": (width,),
             "spreads": (width,),
@@ -84,10 +95,10 @@ class Head:
         return 1 - (float((units @ units.T).sum()) - n_phone) / (n_phone * (n_phone - 1))
 
     def fingerprint(self) -> str:
-        """Return a checksum that identifies this head, and is the same after it is saved."""
+        """Return a checksum of this layer's weights, which saving and loading do not change."""
         return runtime.checksum(tensor.half() for tensor in (self.projection, self.embeddings))
 
     def save(self, path: Path) -> None:
-        """Write the head. Half precision is enough for its large tensors."""
+        """Write this layer's tensors to `path`, with the two large ones in half precision."""
         halves = {name: getattr(self, name).half() for name in ("projection", "embeddings")}
         runtime.write(path, vars(self) | halves)

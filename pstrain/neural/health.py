@@ -37,7 +37,10 @@ class Epoch:
         )
 
     def reaches(self, phone_error_rate: float) -> bool:
-        """Return whether this epoch is after the warm-up and has at most this error rate."""
+        """Return whether training may stop because this epoch meets a target phone error rate.
+
+        The first `WARM_UP_EPOCHS` epochs never count as meeting the target.
+        """
         return self.number > WARM_UP_EPOCHS and self.phone_error_rate <= phone_error_rate
 
 

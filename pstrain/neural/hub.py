@@ -42,7 +42,7 @@ def folder_of(name: str) -> Path:
 
 
 def short_cause(error: Exception) -> str:
-    """Return the start of a library's message, on one line."""
+    """Return the first line of an exception's message, shortened for quoting in an error."""
     first_line = str(error).strip().partition("\n")[0]
     return first_line[:_CAUSE_CHARACTERS] or type(error).__name__
 
@@ -71,7 +71,7 @@ def _downloaded(name: str) -> Path:
 
 
 def _download_one_of(name: str, *files: str) -> Path:
-    """Download the first of these files that the repository has."""
+    """Download the first of `files` that exists in the Hugging Face repository `name`."""
     for file in files:
         try:
             return Path(huggingface_hub.hf_hub_download(name, file))

@@ -1,8 +1,9 @@
-"""Load a pretrained network from its folder, without running any code that the folder names.
+"""Load a pretrained network from a folder, without running code that its files name.
 
-By default, transformers lets config.json name code to download: an attention kernel, a quantisation
-kernel or a model class. The folder can also point it to pickled weights. So this module reads the
-files itself, and gives the library only the network's shape and its tensors.
+By default, the transformers library lets config.json name code to download: an attention kernel, a
+quantisation kernel or a model class. The folder's files can also make the library load pickled
+weights. So this module reads the files itself, and gives the library only the network's shape and
+its tensors.
 """
 
 import json
@@ -21,7 +22,10 @@ _SHARD_INDEX = f"{hub.WEIGHTS}.index.json"  # lists the files, if the weights ar
 
 
 class _Classes(NamedTuple):
-    """The names of one architecture's classes. transformers imports each on its first use."""
+    """The names of the classes in the transformers library for one kind of speech encoder.
+
+    Only names are kept, because the library imports each class when it is first used.
+    """
 
     config: str
     extractor: str
@@ -35,10 +39,11 @@ _CLASSES = {
 
 
 def config(folder: Path, name: str) -> Any:
-    """Return the encoder's configuration from config.json. Errors call the encoder `name`.
+    """Read a pretrained speech encoder's configuration from the config.json in `folder`.
 
-    Only the settings that are specific to the architecture are kept. The general settings of
-    transformers are dropped, because some of them can name code.
+    `name` identifies the encoder in error messages. Only the settings that are specific to its
+    architecture are kept. The general settings of the transformers library are dropped, because
+    some of them can name code to run.
     """
     saved = json.loads(files.read_text(folder / hub.CONFIG))
     kind = saved.get("model_type", "of no stated type")

@@ -1,4 +1,4 @@
-"""Set up torch for a job, and read and write tensors in safetensors files."""
+"""Choose torch's device and threads, and read and write tensors in safetensors files."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,9 +26,10 @@ def device() -> torch.device:
 
 @contextmanager
 def using(n_threads: int) -> Iterator[None]:
-    """Make torch use `n_threads` threads, and silence the libraries' logs, during the block.
+    """Make torch use `n_threads` threads inside a `with` block, and quieten Hugging Face.
 
-    Afterwards these settings are restored, and so is the state of torch's random numbers.
+    Hugging Face's libraries log only errors inside the block. Afterwards these settings are
+    restored, and so is the state of torch's random number generator.
     """
     threads = torch.get_num_threads()
     level = library_log.get_verbosity()
@@ -62,7 +63,7 @@ def write(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
 
 
 def checksum(tensors: Iterable[torch.Tensor]) -> str:
-    """Return a checksum that does not depend on the tensors' names or order."""
+    """Return one checksum of the values in `tensors`. The tensors' order does not matter."""
     checksums = sorted(
         zlib.crc32(tensor.detach().cpu().contiguous().numpy().data) for tensor in tensors
     )

@@ -1,6 +1,7 @@
-"""Constants that all embedders share. Importing them does not load torch.
+"""The sample rate, output symbols and other constants of the neural phoneme embedder.
 
-An embedder's output symbols are the two special symbols below, followed by its phones.
+Importing this module does not load torch. An embedder's output symbols are <blank> and <unk>,
+followed by its phones.
 """
 
 RATE = 16_000  # samples per second, as the pretrained encoders need

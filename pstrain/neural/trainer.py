@@ -1,7 +1,7 @@
-"""Train an embedder's head for one epoch at a time, and optionally fine-tune its encoder.
+"""Train the phoneme embedder's output layer, and optionally fine-tune its encoder.
 
-The warm-up epochs use only the frame loss, which is the cross-entropy with each frame's label.
-Later epochs add the CTC loss of the utterance's phone sequence.
+The first epochs, called the warm-up, use only the frame loss, which is the cross-entropy with each
+frame's label. Later epochs add the CTC loss of the utterance's phone sequence.
 """
 
 import math
@@ -33,14 +33,18 @@ _N_STANDARDISING = 200  # utterances from which the mean and spread of the state
 
 
 class Trainer:
-    """Trains a new head on `examples`.
+    """Trains a new output layer, `head`, for the phoneme embedder on labelled utterances.
 
-    Each epoch starts with its own random seed and a new optimiser. So training can resume from the
-    weights alone, and give the same result.
+    Each epoch starts with its own random seed and a new optimiser. So interrupted training can
+    resume from the weights alone, and still give the same result.
     """
 
     def __init__(self, examples: Sequence[Example], n_phone: int, tuned: Encoder | None) -> None:
-        """Make a random head. `tuned` is an encoder to fine-tune after the warm-up, or None."""
+        """Start with an output layer of random weights, for `n_phone` phones.
+
+        `tuned` is the speech encoder to fine-tune after the first `WARM_UP_EPOCHS` epochs. If it is
+        None, only the output layer is trained.
+        """
         self._examples = examples
         self._tuned = tuned
         torch.manual_seed(0)
@@ -49,7 +53,7 @@ class Trainer:
         self.head = Head.initial(states, n_phone)
 
     def train(self, epoch: int, advance: Advance = ignore) -> float:
-        """Run the epoch with this number, counted from 1, and return its mean loss per frame."""
+        """Train for one epoch, and return the mean loss per frame. `epoch` counts from 1."""
         batches = list(self._batches(epoch))
         is_warm = epoch > WARM_UP_EPOCHS
         groups: list[dict[str, Any]] = [{"params": self.head.trainable(), "lr": _HEAD_RATE / epoch}]
@@ -78,7 +82,11 @@ class Trainer:
         return total / len(batches)
 
     def log_posteriors(self, example: Example, epoch: int) -> Float32:
-        """Return an example's log posteriors, (n_frame, n_symbol), after training for `epoch`."""
+        """Return an utterance's log posteriors under the present weights: (n_frame, n_symbol).
+
+        `epoch` is the number of the epoch that was trained last. It tells whether the encoder's
+        cached outputs are still valid, or have been changed by fine-tuning.
+        """
         with torch.no_grad():
             table: Float32 = self._forward(example, epoch > WARM_UP_EPOCHS).numpy()
         return table
@@ -109,9 +117,10 @@ class Trainer:
         return self.head.log_posteriors(states).cpu()  # not every device has the CTC loss
 
     def _loss(self, example: Example, is_warm: bool) -> torch.Tensor:
-        """Return an example's loss, summed over its frames.
+        """Return the cross-entropy loss of one training utterance, summed over its frames.
 
-        The CTC loss is added after the warm-up, and only if every frame has a label.
+        The CTC loss is added if the warm-up epochs are over (`is_warm`) and every frame has a
+        label.
         """
         table = self._forward(example, is_warm)
         targets = torch.from_numpy(example.frame_labels)

@@ -40,9 +40,10 @@ class TrainingLoop:
     def run(
         self, training: Sequence[Example], held_out: Sequence[Example], progress: TextIO | None
     ) -> tuple[Trainer, list[Epoch]]:
-        """Train, and return the trainer, which holds the head, and the result of each epoch.
+        """Train the embedder, and return the `Trainer` and the result of each epoch.
 
-        Errors are measured on `held_out`. A progress bar is shown on the stream `progress`.
+        The trained output layer is `Trainer.head`. Phone errors are measured on `held_out`. A
+        progress bar is shown on the text stream `progress`.
         """
         trainer = Trainer(training, self.n_phone, self.encoder if self.fine_tunes else None)
         epochs = self._resume(trainer)
@@ -80,8 +81,9 @@ class TrainingLoop:
     def _resume(self, trainer: Trainer) -> list[Epoch]:
         """Load the checkpoint's weights, and return the results of the epochs that it covers.
 
-        The list is empty if there is no checkpoint, or if this run would have stopped before the
-        checkpoint's last epoch.
+        Nothing is loaded, and the list is empty, if there is no checkpoint. The same holds if the
+        present `n_epoch` or `target_error_rate` would have stopped training before the checkpoint's
+        last epoch.
         """
         if not self.checkpoint.is_file():
             return []

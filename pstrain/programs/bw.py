@@ -221,7 +221,7 @@ def _read_model(args: Arguments) -> Hmm:
 
 
 def _read_utterances(args: Arguments) -> tuple[ListedUtterance, ...]:
-    """Return the selected utterances, with their transcripts from -lsnfn or -sentdir."""
+    """Return the utterances to train on, with their transcripts from -lsnfn or -sentdir."""
     utterances = corpus.chosen(args, args.lsnfn)
     if args.lsnfn:
         return utterances
@@ -250,9 +250,10 @@ def _make_pass(args: Arguments, model: Hmm) -> Pass:
 def _accumulate(
     args: Arguments, this_pass: Pass, work: Sequence[Batch], totals: Accumulator
 ) -> SearchSummary:
-    """Add the counts of every batch to `totals`, and return the results of the utterances.
+    """Add the Baum-Welch counts of each batch to `totals`, and return the utterances' results.
 
-    This also prints the line of each utterance, and restores and saves checkpoints.
+    With -perutt, a line of statistics is printed for each utterance. The pass resumes from a
+    checkpoint in -accumdir if there is one, and saves checkpoints if -ckptintv is given.
     """
     summary = SearchSummary()
     checkpoint = None
@@ -291,7 +292,11 @@ def _accumulate(
 
 
 def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:
-    """Yield the "utt>" line of each utterance in a batch, numbered from `first_number`."""
+    """Yield a log line of Baum-Welch statistics for each utterance in a batch.
+
+    As in SphinxTrain, each line starts with "utt>". The utterances are numbered from
+    `first_number`.
+    """
     totals = done.pruning_statistics
     n_states = totals[:, 0].astype(int).tolist()
     per_frame = (totals / np.array([[max(1, result.n_frame)] for result in done.results])).tolist()
@@ -329,7 +334,10 @@ def _print_overall(summary: SearchSummary, clocks: tuple[float, float] | None) -
 
 
 def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model: Hmm) -> None:
-    """Write the files of -outphsegdir and -pdumpdir for each utterance in a batch."""
+    """Write each utterance's phone segmentation and Gaussian posteriors, if they are wanted.
+
+    They go to the folders -outphsegdir and -pdumpdir.
+    """
     if not (done.alignments or done.posteriors):
         return
     names = [entry.name if args.outputfullpath else entry.id for entry in batch.chunk.entries]
@@ -344,7 +352,10 @@ def _write_by_utterance(args: Arguments, batch: Batch, done: Accumulated, model:
 
 
 def _write_counts(args: Arguments, totals: Accumulator) -> None:
-    """Write to -accumdir the counts that -meanreest and the similar flags ask for."""
+    """Write the Baum-Welch counts to the folder -accumdir.
+
+    The flags -meanreest, -varreest, -mixwreest and -tmatreest choose which counts are written.
+    """
     gathered = totals.counts(two_pass=args["2passvar"])
     gauden = gathered.gauden if args.meanreest or args.varreest else None
     # One-pass variances cannot be computed without the sums for the means.

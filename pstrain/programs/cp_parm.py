@@ -44,7 +44,10 @@ def run(args: Arguments) -> None:
     sources[list(copies)] = list(copies.values())
 
     def copied(values: Floats, size: int | None) -> Floats:
-        """Copy the rows of `values` to their destinations. `size` is the expected row count."""
+        """Return a new parameter array, with rows copied from `values` as -cpopsfn lists.
+
+        `size` is the number of rows that the new array must have, or None to accept any number.
+        """
         if size not in (None, len(sources)):
             cause = f"its destinations end at {len(sources) - 1}, but {size} outputs were asked for"
             raise InputError(cause, args.cpopsfn)
@@ -69,7 +72,10 @@ def run(args: Arguments) -> None:
 
 
 def _check_pairs(args: Arguments) -> None:
-    """Check that at least one input is given, and that inputs and outputs come in pairs."""
+    """Check that each input flag, such as -igaufn, has its output flag, and the reverse.
+
+    At least one such pair must be given.
+    """
     pairs = [(f"i{kind}fn", f"o{kind}fn") for kind in ("mixw", "gau", "fullgau", "tmat")]
     given = [pair for pair in pairs if any(map(args.given, pair))]
     if not given:

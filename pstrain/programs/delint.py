@@ -58,7 +58,11 @@ def run(args: Arguments) -> None:
 
 
 def _read_halves(args: Arguments, n_senone: int) -> Float64:
-    """Return the counts of the two halves, with the shape (n_senone, 2, n_stream, n_density)."""
+    """Read the mixture weight counts of two halves of the corpus, for deleted interpolation.
+
+    The folders in -accumdirs go alternately to the two halves. The result has the shape (n_senone,
+    2, n_stream, n_density).
+    """
     if len(args.accumdirs) < 2:
         raise UsageError("-accumdirs needs the counts of at least two parts of the corpus")
     halves = []
@@ -75,9 +79,10 @@ def _read_halves(args: Arguments, n_senone: int) -> Float64:
 
 
 def _print_summary(frames: Float64, smoothed: interpolate.Smoothed, first: int) -> None:
-    """Print the counts and interpolation weights of each senone, from senone `first` onwards.
+    """Print each senone's frame counts and interpolation weights, from senone `first` on.
 
-    `frames` holds each senone's number of frames in each half, with the shape (n_senone, 2).
+    `frames` holds each senone's number of frames in each half of the corpus, with the shape
+    (n_senone, 2).
     """
     echo("SUMMARY\n")
     echo(" State  Count A   Count B    Total    CD    CI    UNI   Cnv")

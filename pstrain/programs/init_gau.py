@@ -81,7 +81,11 @@ def run(args: Arguments) -> None:
 
 
 def _empty_moments(args: Arguments, n_class: int, lengths: Sequence[int]) -> Moments:
-    """Return empty sums for `n_class` codebooks. `lengths` holds the size of each stream."""
+    """Return accumulators, set to zero, for estimating one Gaussian per codebook.
+
+    There are `n_class` codebooks, and `lengths` holds the size of each feature stream. The
+    accumulators are for variances if -meanfn is given, and otherwise for means.
+    """
     means: Streams | None = args.meanfn and parameters.read_means(args.meanfn)
     if means and [stream.shape for stream in means] != [(n_class, 1, n) for n in lengths]:
         cause = f"must hold {n_class} codebooks of one density, with streams of {list(lengths)}"
@@ -90,7 +94,10 @@ def _empty_moments(args: Arguments, n_class: int, lengths: Sequence[int]) -> Mom
 
 
 def _pooled(args: Arguments, chunks: Sequence[Chunk], lengths: Sequence[int]) -> Moments:
-    """Sum all the frames together, leaving out the utterances that are too short."""
+    """Sum the frames of the whole corpus, to estimate one global Gaussian.
+
+    Utterances with fewer than `FEWEST_FRAMES` frames are left out.
+    """
     moments = _empty_moments(args, 1, lengths)
 
     def sum_chunk(chunk: Chunk) -> tuple[int, list[Float64]]:
@@ -111,7 +118,10 @@ def _by_codebook(
     chunks: Sequence[Chunk],
     lengths: Sequence[int],
 ) -> Moments:
-    """Sum the frames separately for each codebook, as the state segmentations assign them."""
+    """Sum the frames of each codebook separately, to estimate one Gaussian for each.
+
+    The state segmentations in -segdir say which frames belong to which codebook.
+    """
     model = mdef.read(args.moddeffn)
     n_codebook, codebook_of = senone_codebooks(args.ts2cbfn, model)
     moments = _empty_moments(args, n_codebook, lengths)

@@ -76,7 +76,10 @@ def run(args: Arguments) -> None:
 def _read_source(
     args: Arguments, model: mdef.ModelDef, n_codebook: int
 ) -> tuple[Streams, Streams, Floats, Floats]:
-    """Read and check the source's means, variances, mixture weights and transition matrices."""
+    """Read and check the parameters of the existing model that the -src_* flags name.
+
+    Return its means, variances, mixture weights and transition matrices.
+    """
     means, variances = shapes.read_gaussians(args.src_meanfn, args.src_varfn, args.fullvar)
     mixw = parameters.read_mixw(args.src_mixwfn)
     tmat = parameters.read_tmat(args.src_tmatfn)

@@ -122,7 +122,10 @@ def run(args: Arguments) -> None:
 
 
 def _fit(args: Arguments, frames: Float32, random: Iterator[float]) -> mixture.Mixture:
-    """Fit a Gaussian mixture to the frames of one stream: k-means, and then EM if it is wanted."""
+    """Fit a Gaussian mixture to the frames of one feature stream, by k-means and then EM.
+
+    EM is run only with -reest and -mixwfn, and without -fullvar.
+    """
     n_threads = parts.n_threads(args)
     options = kmeans.KMeansOptions(args.minratio, args.maxiter, n_threads)
     if args.method == "rkm":

@@ -168,8 +168,9 @@ def _adapted_transitions(args: Arguments) -> Float64:
 
 
 def _matching(seen: Floats | None, prior: Floats, prior_path: Path) -> Floats:
-    """Return the counts `seen`, after checking that they have the shape of the `prior`
-    parameters.
+    """Return the adaptation counts `seen`, after checking their shape.
+
+    They must have the shape of `prior`, the unadapted parameters from the file `prior_path`.
     """
     if seen is None or seen.shape != prior.shape:
         raise InputError(f"has the shape {prior.shape}, unlike its counts", prior_path)

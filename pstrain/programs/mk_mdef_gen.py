@@ -89,7 +89,11 @@ def run(args: Arguments) -> None:
 
 
 def _read_phones(args: Arguments) -> tuple[Inventory, list[int] | None]:
-    """Return the base phones, and the triphones' keys if an input file lists triphones."""
+    """Read the base phones, and any triphones, from a phone list or a model definition.
+
+    The triphones are integers from `Inventory.key`. They are None unless -inCDmdef or -triphnlstfn
+    is given.
+    """
     model_path = args.inCDmdef or args.inCImdef
     list_path = args.triphnlstfn or args.phnlstfn
     if not (model_path or list_path):

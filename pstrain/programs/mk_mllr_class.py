@@ -43,7 +43,10 @@ def run(args: Arguments) -> None:
 
 
 def _class(text: str, line: int, n_class: int) -> int:
-    """Parse the class on one line of the input. `line` is the line number, for the message."""
+    """Parse `text`, one line of the input, as the number of an MLLR class below `n_class`.
+
+    `line` is the line number, for the error message.
+    """
     try:
         return int(whole(np.iinfo(np.int32).min, n_class - 1).parse(text))
     except ValueError:

@@ -104,7 +104,10 @@ def run(args: Arguments) -> None:
 
 
 def _read_counts(args: Arguments) -> CountTables:
-    """Add up the counts in -accumdir. Only the kinds of count that the outputs need are read."""
+    """Sum the Baum-Welch counts in the -accumdir folders.
+
+    Only the count files that are needed for the requested outputs are read.
+    """
     gaussians = args.meanfn or args.varfn or args.dcountfn
     if not (args.mixwfn or args.tmatfn or gaussians or args.oaccumdir):
         raise UsageError("an output must be given, such as -meanfn")
@@ -127,7 +130,10 @@ def _read_counts(args: Arguments) -> CountTables:
 
 
 def _backed_off(args: Arguments, sums: CountTables) -> CountTables:
-    """Return the counts after -backoff has given each tied senone a Gaussian of its base phone."""
+    """Return Baum-Welch counts that give each context-dependent senone a back-off Gaussian.
+
+    That Gaussian is estimated from the senone's base phone, and -backoff is its mixture weight.
+    """
     from pstrain.formats.model import counts, mdef
     from pstrain.gmm import backoff
 
@@ -156,7 +162,11 @@ def _write_gaussians(args: Arguments, sums: GaussianSums) -> None:
     source = args.accumdir[0] / GAUDEN_FILE
 
     def write(path: Path, new: GaussianTable, old_path: Path | None) -> None:
-        """Write `new` to `path`. Gaussians with no frames come from `old_path`, if given."""
+        """Write the `new` means or variances to `path`.
+
+        If `old_path` is given, a Gaussian that had no training frames keeps its values from that
+        file.
+        """
         if old_path:
             old = parameter_tables.read_gaussians(old_path)
             shapes.check_alike(old_path, old, new, source)
@@ -183,9 +193,10 @@ def _write_gaussians(args: Arguments, sums: GaussianSums) -> None:
 
 
 def _unseen_report(mixw: Values | None, occupancy: Values | None, mdef_path: Path | None) -> str:
-    """Return a warning that lists the states with no frames, or "" if there are none.
+    """Return a warning about the senones with no training frames, or "" if there are none.
 
-    If there are no mixture weight counts, the warning lists codebooks instead.
+    If the mixture weight counts `mixw` are None, the warning is about the codebooks that had no
+    frames in `occupancy`.
     """
     counts = occupancy if mixw is None else mixw
     if counts is None:

@@ -30,7 +30,7 @@ FLAGS = (
 
 
 def run(args: Arguments) -> int:
-    """Prune and write the trees, and return the total number of leaves that were kept."""
+    """Prune and write the decision trees, and return how many leaves they keep in total."""
     model = mdef_table.read(args.moddeffn)
     phone_sets = questions.read(args.psetfn, model.phones)
     sources = tying.tree_paths(args.itreedir, model, shared=args.allphones).values()

@@ -277,7 +277,10 @@ def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[Align
     writes_scores = any((args.wdsegdir, args.phsegdir, args.stsegdir, args.hypseg))
 
     def aligning(transform: Path | None, class_map: str) -> Callable[[Batch], _Aligned]:
-        """Return a function that aligns a batch, after MLLR if `transform` is given."""
+        """Return a function that aligns a batch of utterances.
+
+        If `transform` names an MLLR file, the model's means are adapted with it first.
+        """
         means = mllr.apply_file(model.means, transform, class_map) if transform else model.means
         aligner = Aligner(Scorer(replace(model, means=means), scoring), options)
         if not writes_scores:
@@ -302,9 +305,10 @@ def _align(args: Arguments, model: Hmm, work: Sequence[Batch]) -> Iterator[Align
 
 
 def _relative(aligned: AlignedUtterance, scorer: Scorer) -> AlignedUtterance:
-    """Return the alignment with the best senone's score subtracted in each frame.
+    """Return an alignment whose score in each frame is relative to that frame's best senone.
 
-    The total log likelihood of the utterance is not changed.
+    This changes the scores of the states, phones and words. It does not change the utterance's
+    total log likelihood in `aligned.result`.
     """
     path = aligned.alignment
     if path is None:
@@ -354,9 +358,10 @@ def _write_lists(
     aligned: Sequence[list[segments.Segment] | None],
     words: Lexicon,
 ) -> None:
-    """Write -outsent, -outctl, -hyp and -hypseg, which have a line for each utterance.
+    """Write the output files that list utterances: -outsent, -outctl, -hyp and -hypseg.
 
-    `aligned` holds the word segments of each chosen utterance, or None if its alignment failed.
+    `aligned` holds the word segments of each utterance in `chosen`, or None if its alignment
+    failed. Only -outsent has lines for the utterances that failed.
     """
     pairs = list(zip(chosen, aligned, strict=True))
     done = [(utterance.entry, spans) for utterance, spans in pairs if spans]
@@ -377,7 +382,10 @@ def _write_lists(
 
 
 def _sentence(utterance: ListedUtterance, spans: list[segments.Segment] | None) -> str:
-    """Return an utterance's -outsent line: the aligned words, or its transcript if it failed."""
+    """Return an utterance's line for the output transcript, -outsent.
+
+    The line has the aligned words in `spans`, or the input transcript if the alignment failed.
+    """
     if spans:
         return f"{' '.join(span.name for span in spans)}  ({utterance.entry.id})\n"
     # SphinxTrain's scripts look for this message.

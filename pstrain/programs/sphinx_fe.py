@@ -123,7 +123,7 @@ FLAGS = (
 
 
 def run(args: Arguments) -> FeatureSummary:
-    """Convert the files that the flags name, and return a summary of the work."""
+    """Compute and write the features of the input files, and return a summary of the work."""
     if args.argfile:
         args = args.overridden(arg_file.read(args.argfile))
     if args.spec2cep and args.cep2spec:
@@ -187,7 +187,10 @@ def _single_job(args: Arguments) -> list[ConversionJob]:
 
 
 def _listed_jobs(args: Arguments) -> list[ConversionJob]:
-    """Return the input and output paths of each selected name in the control file."""
+    """Return the input and output paths of the files to convert, from the control file -c.
+
+    The flags -part, -npart, -nskip and -runlen may select only some of its lines.
+    """
     entries = control.read(args.c)
     selection = parts.selection(args)
     if args.npart:  # unlike bw, sphinx_fe ignores -nskip and -runlen when -npart is given

@@ -9,7 +9,11 @@ DEFAULT = "default.arg"  # read, if it exists, when there is no argument at all
 
 
 def expand(words: Sequence[str]) -> Sequence[str]:
-    """Return the flags in the file that the command line names, or else `words` unchanged."""
+    """If the command line `words` is just a file's name, return the flags in that file.
+
+    An empty command line means the file `DEFAULT`, if it exists. Any other command line is returned
+    unchanged.
+    """
     if not words and Path(DEFAULT).exists():
         words = [DEFAULT]
     if len(words) != 1 or words[0].startswith("-") or words[0] == "help":

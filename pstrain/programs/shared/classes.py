@@ -44,9 +44,10 @@ FLAGS = (
 
 
 def read(args: Arguments, *, pooled: bool) -> Classes:
-    """Return the statistics of the classes, from -accumdir or from -segdir.
+    """Return the statistics of the classes of frames from which LDA or MLLT is estimated.
 
-    `pooled` says that one within-class covariance for all the classes is enough, as for LDA.
+    They come from Baum-Welch counts in -accumdir, or from state segmentations in -segdir. `pooled`
+    says that one within-class covariance for all the classes is enough, as for LDA.
     """
     if bool(args.accumdir) == bool(args.segdir):
         raise UsageError("give either -accumdir or -segdir")
@@ -56,7 +57,7 @@ def read(args: Arguments, *, pooled: bool) -> Classes:
 
 
 def _from_counts(args: Arguments) -> Classes:
-    """Return the statistics of one class for each Gaussian in bw's counts."""
+    """Read class statistics for LDA or MLLT from Baum-Welch counts. Each Gaussian is a class."""
     if args.copydirs:
         raise UsageError("-copydirs needs -segdir")
     sums = counts.read(args.accumdir, gauden=True).gauden
@@ -69,7 +70,10 @@ def _from_counts(args: Arguments) -> Classes:
 
 
 def _from_segmentations(args: Arguments, pooled: bool) -> Classes:
-    """Return the statistics of one class for each state label in the segmentations."""
+    """Compute class statistics for LDA or MLLT from aligned frames. Each state is a class.
+
+    The state segmentations in -segdir give the HMM state of each frame.
+    """
     args.require("ctlfn", purpose="with -segdir")
     vectors = features.feature_settings(args)
     _check_one_stream(vectors.lengths)
@@ -104,10 +108,10 @@ def _check_one_stream(lengths: Sequence[int]) -> None:
 
 
 def write_transform(args: Arguments, name: str, matrix: Float64, source: Classes) -> None:
-    """Write `matrix` to -outfn. If -lda is given, write one transform: -lda followed by
-    `matrix`.
+    """Write the feature transform `matrix` to -outfn.
 
-    `name` (LDA or MLLT) and the class statistics in `source` are only for the log.
+    If -lda names an earlier transform, write the product that applies that transform first and then
+    `matrix`. `name` (LDA or MLLT) and the class statistics in `source` are only for the log.
     """
     if args.lda or args.ldadim:
         args.require("lda", purpose="with -ldadim")

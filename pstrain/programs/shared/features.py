@@ -39,12 +39,18 @@ FILE_FLAGS = (
 
 
 def canonical(value: str) -> str:
-    """Return the standard name of a -cmn value, such as batch for current. Keep other values."""
+    """Return the standard name of a -cmn value. For example, "current" becomes "batch".
+
+    A value that has no other name is returned unchanged.
+    """
     return CMN_SYNONYMS.get(value, value)
 
 
 def feature_settings(args: Arguments) -> VectorConfig:
-    """Return the flags' settings for turning cepstra into feature vectors. This reads -lda."""
+    """Return the settings, from the flags, for turning cepstra into feature vectors.
+
+    If -lda names a feature transform, its file is read.
+    """
     return VectorConfig(
         args.feat,
         args.ceplen,

@@ -7,7 +7,10 @@ from pstrain.frontend.settings import USUAL_FFT_SIZE, FrontEnd
 
 
 def flag(name: str, help: str, default: object = None) -> Flag:
-    """Return the flag for the feature setting `name`. `default` replaces the setting's default."""
+    """Define the command-line flag for the front-end setting `name`, such as "samprate".
+
+    The flag's default is `default`, or the setting's usual default if that is None.
+    """
     value = config.default_of(name) if default is None else default
     # SphinxTrain's help shows a default as 2.0, which as_text would shorten to 2.
     text = repr(value) if isinstance(value, float) else as_text(value)

@@ -12,7 +12,10 @@ log = logging.getLogger(__name__)
 
 
 def _factors(value: str) -> tuple[float, ...]:
-    """Parse -retry: ascending factors by which to widen the beam, or "none"."""
+    """Parse -retry, the ascending factors that widen the beam when an alignment is retried.
+
+    The value "none" gives no factors, and so no retries.
+    """
     factors = () if value == "none" else list_of(real(1)).parse(value)
     if any(earlier >= later for earlier, later in itertools.pairwise((1, *factors))):
         raise ValueError("factors above 1 in ascending order, or none")
@@ -39,7 +42,11 @@ FLAGS = (
 
 
 def conclude(summary: SearchSummary, args: Arguments) -> None:
-    """Log the skipped and retried utterances, write -skipfn, and fail if -maxskip is exceeded."""
+    """Report the utterances that were skipped, or were retried with a wider beam.
+
+    The skipped ones are also listed in the file -skipfn. Raise InputError if all utterances were
+    skipped, or more than the fraction -maxskip.
+    """
     for skip in summary.skipped:
         log.warning("%s was skipped: %s", *skip)
     if summary.n_retried:

@@ -17,7 +17,10 @@ FLAGS = (
 
 
 def read(args: Arguments, model: MdefTable, kind: str) -> Senones:
-    """Read the statistics of the senones of `model`. `kind` is .cont., .semi. or .ptm."""
+    """Read the senones' statistics for growing decision trees, from a trained model's files.
+
+    `kind` is the type of model: ".cont.", ".semi." or ".ptm.".
+    """
     if kind != CONTINUOUS:
         return statistics.read_discrete(model, args.mixwfn)
     args.require("meanfn", "varfn", purpose="for a continuous model")
