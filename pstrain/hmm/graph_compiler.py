@@ -140,7 +140,7 @@ def _is_sentence_marker(token: str | SearchWord) -> bool:
 
 
 def _words_of_token(token: str, lexicon: Lexicon, options: GraphOptions) -> list[SearchWord]:
-    """Return the dictionary words, with their pronunciations, for a token of a transcript.
+    """Return a list of the one word, with its pronunciations, for a transcript's token.
 
     The list is empty if the token is only punctuation.
     """

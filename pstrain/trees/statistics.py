@@ -61,7 +61,10 @@ class Members(NamedTuple):
         return cls(rows, weights, floors_of_state * len(states), senones.is_gaussian)
 
     def criterion(self) -> Criterion:
-        """Return the kernel object that computes the log likelihood of a cluster of members."""
+        """Return the compiled object that computes the log likelihood of a cluster.
+
+        The object takes the summed statistics of the cluster's phones or triphones.
+        """
         return Criterion(self.weights, as_table(self.floors, len(self.weights)), self.is_gaussian)
 
 
