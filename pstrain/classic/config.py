@@ -45,7 +45,7 @@ _COMPARED_WITH = {
 
 
 def is_usable_name(name: str) -> bool:
-    """Return whether a task's or experiment's name is safe in file names and programs' flags."""
+    """Return whether the name of a project or an experiment is safe in file names and flags."""
     return bool(re.fullmatch(r"(?!\.)[^/,\x00-\x1f]+", name)) and "$(" not in name
 
 
@@ -68,7 +68,11 @@ class Config:
         self._check_switches()
 
     def _check_base(self) -> None:
-        """Refuse a CFG_BASE_DIR that is another project, and warn if it is no project at all."""
+        """Check that CFG_BASE_DIR, the project's folder in sphinx_train.cfg, is the current one.
+
+        Raise InputError if it names another project's folder. If it names a place that has no
+        project, warn that the current folder is used instead.
+        """
         base = Path(self._base)
         # Unlike Path.is_dir, os.path.isdir never raises an error.
         if os.path.isdir(base) and base.samefile("."):  # noqa: PTH112
@@ -82,7 +86,10 @@ class Config:
         log.warning("there is no project at CFG_BASE_DIR, %s, so this folder is used", base)
 
     def _check_switches(self) -> None:
-        """Warn of switches that are neither 'yes' nor 'no', since they may be misunderstood."""
+        """Warn about each yes-or-no variable whose value is neither 'yes' nor 'no'.
+
+        Such a value may not mean what the user expects. For example, 'true' turns CFG_VTLN off.
+        """
         for name in _COMPARED_WITH:
             value = self.get(name)
             if value not in (None, "yes", "no"):
@@ -91,12 +98,12 @@ class Config:
                 log.warning("%s; write '%s' or '%s'", self.error(name, cause), meant, other)
 
     def error(self, name: str, cause: str) -> InputError:
-        """Return an error about the variable `name`, which points to its line in the file."""
+        """Return an InputError about the variable `name`, with its line in sphinx_train.cfg."""
         line = self.settings[name].line if name in self.settings else None
         return InputError(f"${name} {cause}", CONFIG, line)
 
     def get(self, name: str, kind: ValueKind = kinds.text, default: Any = None) -> Any:
-        """Return a variable's typed value, or `default` if it is unset or empty."""
+        """Return the variable `name`, parsed as the type `kind`, or `default` if unset or empty."""
         value = self.settings[name].value if name in self.settings else None
         if not value:
             return default
@@ -106,10 +113,11 @@ class Config:
             raise self.error(name, f"takes {expected}, not '{value}'") from None
 
     def is_on(self, name: str, default: bool = False) -> bool:
-        """Return whether a switch is on, or `default` if it is not set.
+        """Return whether the yes-or-no variable `name` is on, or `default` if it is not set.
 
-        Switches that SphinxTrain's scripts test are read as those scripts read them. Other switches
-        are read like a program's boolean flag.
+        SphinxTrain's Perl scripts compare some variables with exactly "yes" or exactly "no". Those
+        variables are compared in the same way here. The others are parsed like a boolean flag on a
+        program's command line.
         """
         value = self.get(name)
         if name in _COMPARED_WITH and value is not None:
@@ -136,5 +144,8 @@ class Config:
         return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
     def path(self, name: str, default: str | Path) -> Path:
-        """Return the path in a variable as `optional_path` does, or `default` if it is not set."""
+        """Return the path in the variable `name`, or `default` if the variable is not set.
+
+        A path inside the project is made relative to the project's folder.
+        """
         return self.optional_path(name) or Path(default)

@@ -26,7 +26,10 @@ class Untestable(InputError):
 
 
 def plan(project: ClassicProject) -> tuple[DecodingTask, Path]:
-    """Return the configured test, and the folder of the model to test, or raise Untestable."""
+    """Return the project's decoding test, and the folder of the model to test.
+
+    Raise Untestable if the test cannot be run, for example because its language model is missing.
+    """
     config = project.config
     stem = f"etc/{project.database}"
     if project.data.topology.full_covariance:
@@ -59,11 +62,11 @@ def plan(project: ClassicProject) -> tuple[DecodingTask, Path]:
 
 
 def _with_inputs(project: ClassicProject, task: DecodingTask) -> DecodingTask:
-    """Return the task, set to decode either the test's audio or its stored features.
+    """Return the decoding task, set to decode either audio files or stored feature files.
 
-    Audio is preferred, because that is what the model's users will decode. Stored features are used
-    if the settings name separate features for the test and some exist, or if more utterances have
-    features than have audio.
+    Audio is preferred, because that is what the model's users will decode. Feature files are used
+    in two cases: if the settings name separate features for the test and some of those files exist,
+    or if more test utterances have a feature file than have an audio file.
     """
     config = project.config
     training_features = project.data.features
@@ -94,8 +97,9 @@ def _with_inputs(project: ClassicProject, task: DecodingTask) -> DecodingTask:
 def _dictionary(project: ClassicProject, usual: Path) -> Path:
     """Return the dictionary to decode with.
 
-    SphinxTrain ignores DEC_CFG_DICTIONARY, and decodes with the training dictionary. So the
-    variable is obeyed only if the user has changed it from the template's value, `usual`.
+    SphinxTrain ignores DEC_CFG_DICTIONARY, and decodes with the training dictionary. So pstrain
+    obeys that variable only if the user has changed it. `usual` is the value that the variable has
+    in a new, unedited sphinx_train.cfg.
     """
     named = project.config.path("DEC_CFG_DICTIONARY", usual)
     training = project.data.corpus.dictionary
@@ -109,7 +113,7 @@ def _dictionary(project: ClassicProject, usual: Path) -> Path:
 
 
 def _decoder_options(config: Config) -> dict[str, str]:
-    """Return PocketSphinx's settings for the test, by name without the leading dash."""
+    """Return PocketSphinx's settings for the decoding test, with keys such as "beam" and "lw"."""
     # Each row has the decoder's settings, the variable that sets them, its type and its default.
     settings = (
         ("lw fwdflatlw bestpathlw", "DEC_CFG_LANGUAGEWEIGHT", kinds.non_negative, 10),
@@ -139,7 +143,10 @@ def _language_model(configured: Path) -> Path:
 
 
 def _model_folder(project: ClassicProject) -> Path:
-    """Return the model to test, which must exist or be one that the recipe makes."""
+    """Return the folder of the model that the decoding test uses.
+
+    Raise InputError if that model does not exist, and this project's training would not make it.
+    """
     final = project.final_folder()
     parent = project.config.path("DEC_CFG_MODEL_DIR", final.parent)
     named: Path = parent / project.config.get("DEC_CFG_MODEL_NAME", default=final.name)

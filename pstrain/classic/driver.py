@@ -25,13 +25,13 @@ log = logging.getLogger(__name__)
 
 
 class Outcome(NamedTuple):
-    """The model that a run made, and the results of its tests."""
+    """The result of `sphinxtrain run`: the model's folder, and the error rates of its tests."""
 
     model: Path | None  # None if the run did not include the last training stage
     error_rates: "dict[str, ErrorRates]"  # by label, such as "Word error rate"
 
     def lines(self) -> list[str]:
-        """Return the summary that is printed at the end of a run."""
+        """Return the lines that `sphinxtrain run` ends with: error rates and the model's folder."""
         rates = [f"{name}: {totals}" for name, totals in self.error_rates.items()]
         return [*rates, f"Model: {self.model}"] if self.model else rates
 
@@ -73,9 +73,10 @@ def _name(stage: str) -> str:
 def run_project(
     project: ClassicProject, choice: Choice, *, n_threads: int | None = None, dry: bool = False
 ) -> Outcome:
-    """Run the stages in `choice` that the project enables, and return the model and error rates.
+    """Run the stages of a SphinxTrain project, and return the model and its error rates.
 
-    The current folder must be the project's folder. A dry run only shows which steps would run.
+    A stage runs if the user selected it in `choice` and the project's settings enable it. The
+    current folder must be the project's folder. With `dry`, only show which steps would run.
     """
     enabled = switched_on(project)
     if MLLR in choice.named and MLLR not in enabled:
@@ -105,9 +106,10 @@ def run_project(
 
 
 def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> None:
-    """Run the training stages up to the last one that is wanted.
+    """Go through the training stages in order, up to the last one that is in `wanted`.
 
-    A stage that is not wanted does no training. It is visited only to find the files that it made
+    `stages` are all the stages that the project enables, and `wanted` are those that the user
+    selected. A stage that was not selected does no training. It only finds the files that it made
     in an earlier run, which later stages need.
     """
     n_stage = max((number for number, stage in enumerate(stages, 1) if stage in wanted), default=0)
@@ -119,9 +121,10 @@ def _train(training: Stages, stages: Sequence[str], wanted: Sequence[str]) -> No
 
 
 def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, Path] | None":
-    """Return the test and the folder of its model, or None with a warning if it cannot be run.
+    """Return the project's decoding test, and the folder of the model to test.
 
-    If the user asked for the test by name, a test that cannot be run is an error.
+    If the test cannot be run, warn and return None. But if the user named a decoding stage on the
+    command line, raise InputError instead.
     """
     from pstrain.classic import decoding_plan
 
@@ -137,9 +140,10 @@ def _plan_test(project: ClassicProject, choice: Choice) -> "tuple[DecodingTask, 
 def _test(
     run: Run, project: ClassicProject, test: "DecodingTask", folder: Path, wanted: Sequence[str]
 ) -> "dict[str, ErrorRates]":
-    """Decode the test set with the model in `folder`, and again after MLLR if that is wanted.
+    """Decode the test set with the model in `folder`, and return the error rates.
 
-    Return the error rates by label.
+    If the stages in `wanted` include MLLR, adapt the model to each speaker and decode again. The
+    keys of the result are labels such as "Word error rate".
     """
     from pstrain.classic import ignored
     from pstrain.steps import decoding
@@ -165,7 +169,10 @@ def _test(
 def _adapt(
     run: Run, project: ClassicProject, test: "DecodingTask", folder: Path, stem: Path
 ) -> Path:
-    """Estimate each speaker's MLLR transform from the hypotheses, and return their folder."""
+    """Estimate an MLLR transform for each test speaker, and return the folder of transforms.
+
+    Adaptation is unsupervised: it uses the decoder's hypotheses, which are in `stem`.match.
+    """
     from pstrain.steps import speaker_mllr
 
     corpus = replace(

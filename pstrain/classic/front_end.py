@@ -63,7 +63,10 @@ def audio(config: Config) -> AudioOptions:
 
 
 def features(config: Config) -> FeatureSet:
-    """Return the project's feature settings. A setting in neither file has sphinx_fe's default."""
+    """Return the project's feature settings, from sphinx_train.cfg and etc/feat.params.
+
+    A setting that is in neither file gets the default of the program sphinx_fe.
+    """
     for name, variable in _VARIABLES.items():
         config.get(variable, KINDS[name])  # Parse it now, so that an error names its line.
     path, texts = _template(config)
@@ -98,7 +101,7 @@ def features(config: Config) -> FeatureSet:
 
 
 def are_alike(flag: str, one: str, other: str | None) -> bool:
-    """Return whether two texts give a flag the same value, as 8000 and 8000.0 do."""
+    """Return whether two strings are the same value of a feature flag, like 8000 and 8000.0."""
     one = _OLD_NAMES.get(one, one)
     if other is None:
         return False
@@ -110,10 +113,11 @@ def are_alike(flag: str, one: str, other: str | None) -> bool:
 
 
 def _template(config: Config) -> tuple[Path, dict[str, str]]:
-    """Return the path of the project's feat.params, and its values by flag name without the dash.
+    """Read the project's feat.params, and return its path and a dict of its flags' values.
 
-    Placeholders such as __CFG_CMN__ are replaced by the values of those variables. A flag is left
-    out if its variable is not set.
+    The keys are the flags' names without the dash. A placeholder such as __CFG_CMN__ is replaced by
+    the value of that variable in sphinx_train.cfg. If the variable is not set, the flag is left
+    out.
     """
     path = config.path("CFG_FEATPARAMS", "etc/feat.params")
     texts = {}

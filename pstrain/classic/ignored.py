@@ -53,7 +53,10 @@ def report(config: Config, name: str, reason: str) -> None:
 
 
 def report_unused(project: ClassicProject, task: DecodingTask) -> None:
-    """Warn about variables that the test never uses, unless they have the template's value."""
+    """Warn about DEC_CFG_ variables that the user has set, but that the decoding test ignores.
+
+    There is no warning for a variable that still has the value of an unedited sphinx_train.cfg.
+    """
     config = project.config
     fillers = project.data.corpus.fillers
     for name in config.settings:
@@ -76,9 +79,10 @@ def report_unused(project: ClassicProject, task: DecodingTask) -> None:
 
 
 def report_overruled(project: ClassicProject, task: DecodingTask, model: Path) -> None:
-    """Warn about variables that conflict with the feat.params in the folder `model`.
+    """Warn about DEC_CFG_ variables that conflict with the model's feature settings.
 
-    Also warn if that file lacks a setting for which PocketSphinx's default is wrong for the model.
+    Those settings are in the file feat.params in the folder `model`, and they have priority. Also
+    warn if that file lacks a setting for which PocketSphinx's default is wrong for the model.
     """
     config = project.config
     path = model / FEAT_PARAMS

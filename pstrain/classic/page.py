@@ -20,7 +20,7 @@ from pstrain.storage import files
 
 
 class _Warnings(logging.Handler):
-    """A logging handler that collects the warnings of a run, without repeats."""
+    """A logging handler that collects warnings for the HTML report, without repeats."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
@@ -35,9 +35,10 @@ class _Warnings(logging.Handler):
 
 @contextmanager
 def written(run: Run, name: str) -> Iterator[list[str]]:
-    """Write the page `name`.html when the block ends, even if the run fails.
+    """Write the HTML report of a training run when the `with` block ends, even on failure.
 
-    This yields a list, to which the caller adds the lines of text that give the run's results.
+    The file is `name`.html. This yields a list, to which the caller adds lines of results, such as
+    the error rates, for the report to show.
     """
     results: list[str] = []
     warnings = _Warnings()
@@ -66,9 +67,10 @@ def written(run: Run, name: str) -> Iterator[list[str]]:
 
 
 def _latest_timings(logs: Path) -> dict[tuple[str, str], dict[str, Any]]:
-    """Return the seconds and the Baum-Welch passes of each step, from the last time that it ran.
+    """Read from the logs how long each training step took, and its Baum-Welch passes.
 
-    The keys are pairs of a stage and a step's title.
+    If a step has run several times, the last time is used. Each key of the result is a pair: the
+    name of a stage, and the title of a step in that stage.
     """
     latest = {}
     passes: list[Event] = []
@@ -86,7 +88,11 @@ def _latest_timings(logs: Path) -> dict[tuple[str, str], dict[str, Any]]:
 
 
 def _stages(run: Run, failure: InputError | None) -> dict[str, list[dict[str, Any]]]:
-    """Return the page's rows for each stage: a step's title, log link, seconds and passes."""
+    """Return the table rows of the HTML report, grouped by training stage.
+
+    Each row describes one step: its title, a link to its log, its time in seconds, and its
+    Baum-Welch passes.
+    """
     latest = _latest_timings(run.folders.logs)
     stages: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for stage, title, log in run.steps:

@@ -76,7 +76,10 @@ class ClassicProject:
         self._read_transform_settings()
 
     def _read_alignment_settings(self) -> None:
-        """Decide which alignment stages run: forced alignment, VTLN or multipron alignment."""
+        """Decide which alignment stages run: forced alignment, VTLN or "multipron" alignment.
+
+        Multipron alignment chooses among the multiple pronunciations of each word.
+        """
         config = self.config
         self.alignment = AlignmentOptions(
             config.get("CFG_FORCE_ALIGN_BEAM", kinds.probability, AlignmentOptions.beam),
@@ -108,7 +111,7 @@ class ClassicProject:
         )
 
     def _queue(self) -> Queue | None:
-        """Return the PBS queue, or None for any other queue type, which means local threads."""
+        """Return the PBS batch queue that CFG_QUEUE_TYPE asks for, or None to train locally."""
         if self.config.get("CFG_QUEUE_TYPE") != "Queue::PBS":
             return None
         get = self.config.get
@@ -165,7 +168,10 @@ class ClassicProject:
         )
 
     def _warps(self) -> list[str]:
-        """Return the VTLN warp factors as text, such as "0.80". They also name feature folders."""
+        """Return the VTLN warp factors as strings, such as "0.80".
+
+        Each string is also the name of the folder that holds the features with that warp.
+        """
         factor = kinds.real(0.1, 10)
         start = self.config.get("CFG_VTLN_START", factor, 0.8)
         end = self.config.get("CFG_VTLN_END", factor, 1.4)
@@ -209,21 +215,25 @@ class ClassicProject:
         return self.config.path("CFG_MODEL_DIR", "model_parameters") / f"{self.name}.{suffix}"
 
     def _trained_aligner_folder(self) -> Path:
-        """Return the folder in which stage 10 trains a model for forced alignment."""
+        """Return the folder for the model that this project trains to do forced alignment."""
         return self.parameters(f"falign_ci_{self.label}")
 
     def aligner_folder(self) -> Path:
         """Return the folder of the model that is used for forced alignment.
 
-        Old configurations name the context-independent model, but that is trained only after the
-        alignment. The model of stage 10 is then used instead.
+        CFG_FORCE_ALIGN_MODELDIR names it. In old projects, that variable names the main
+        context-independent model, which is trained only after the alignment. In that case, use the
+        model that the stage 10.falign_ci_hmm trains.
         """
         trained = self._trained_aligner_folder()
         folder = self.config.path("CFG_FORCE_ALIGN_MODELDIR", trained)
         return trained if folder == self.ci_folder() else folder
 
     def segment_folders(self) -> dict[str, Path]:
-        """Return the folders for phone, word and state segmentations, by sphinx3_align's flag."""
+        """Return the folders in which the user wants phone, word and state segmentations.
+
+        The keys are the matching flags of the program sphinx3_align, such as "phsegdir".
+        """
         folders = {}
         for kind in ("ph", "wd", "st"):
             folder = self.config.optional_path(f"CFG_{kind.upper()}SEG_DIR")

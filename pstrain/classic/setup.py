@@ -11,10 +11,11 @@ from pstrain.storage import ownership
 
 
 def set_up(folder: Path, name: str, *, force: bool = False) -> Path:
-    """Write etc/sphinx_train.cfg in `folder` for the task `name`, and return its path.
+    """Write etc/sphinx_train.cfg in `folder` for the project `name`, and return its path.
 
-    etc/feat.params is written too. An existing feat.params is left alone only if there was no
-    configuration yet and `force` is false. Any of the user's files that is replaced is backed up.
+    etc/feat.params is written too, with one exception: an existing feat.params is kept if `folder`
+    had no sphinx_train.cfg and `force` is false. A file that the user wrote or edited is backed up
+    before it is replaced.
     """
     if not is_usable_name(name):
         raise UsageError(f"the task's name {NAME_RULE}")

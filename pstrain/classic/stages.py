@@ -38,10 +38,10 @@ _ADVICE = Advice(
 
 
 class Stages:
-    """The training stages of one run. Each public method is the stage of the same name.
+    """The training stages of `sphinxtrain run`, with one public method for each stage.
 
-    The methods must be called in order, because the attributes carry each stage's results to the
-    later stages.
+    Each method has the name of SphinxTrain's stage, such as `ci_hmm`. The methods must be called in
+    order, because each stage stores its results in attributes that later stages read.
     """
 
     ci: ModelPaths  # the context-independent model at its smallest mixture size
@@ -62,7 +62,10 @@ class Stages:
         self.trees = Path(f"trees/{project.name}.unpruned")
 
     def comp_feat(self) -> None:
-        """Compute the cepstra, and a copy for each VTLN warp. With no audio, use stored cepstra."""
+        """Compute the cepstra of the training audio, and a warped set for each VTLN warp factor.
+
+        If the project has cepstrum files but no audio, those files are used as they are.
+        """
         audio = self.project.audio
         fileids = self.data.corpus.fileids
         unwarped = self.data.features
@@ -120,7 +123,10 @@ class Stages:
         self._transform("mllt")
 
     def _transform(self, kind: str) -> None:
-        """Train a small model, and use it to estimate the transform `kind`: "lda" or "mllt"."""
+        """Train a context-independent model, and estimate a feature transform with it.
+
+        `kind` is "lda" or "mllt". Later stages train on the transformed features.
+        """
         topology = replace(self.data.topology, kind=CONTINUOUS, full_covariance=False)
         data = replace(self.data, topology=topology)
         options = replace(
@@ -181,7 +187,10 @@ class Stages:
         self._train_ci(Path(f"{folder}_first") if self.project.retrains_ci else folder)
 
     def multipron_align(self) -> None:
-        """Choose the pronunciation of each spoken word, with the context-independent model."""
+        """Force-align the corpus, to choose among the multiple pronunciations of each word.
+
+        The context-independent model does the alignment.
+        """
         path = Path(f"multipron_align/{self.project.name}.multipron.transcription")
         aligned = replace(self.data.corpus, transcription=path)
         aligning.align(self.run, self.data, self.project.alignment, self.best_ci, aligned)
@@ -190,14 +199,14 @@ class Stages:
             self.data = self.data.with_corpus(aligned)
 
     def ci_hmm_multipron(self) -> None:
-        """Train the context-independent model again, with the chosen pronunciations."""
+        """Train the context-independent model again, on the pronunciations that alignment chose."""
         self._train_ci(self.project.ci_folder())
 
     def _train_ci(self, folder: Path) -> None:
         """Train a context-independent model in `folder`.
 
-        Training starts from the forced-alignment model, if there is one and its mixtures have not
-        been split. Otherwise it starts flat.
+        Training starts from the model that was trained for forced alignment, if there is one and
+        its mixtures have not been split. Otherwise it uses a flat start.
         """
         options = self.project.ci_options()
         start = self.aligner
@@ -291,9 +300,10 @@ class Stages:
         return self.aligner or ModelPaths.at(folder, folder / "mdef", 1)
 
     def _for_aligner(self, cepstra: FeatureSet) -> FeatureSet:
-        """Return the features with the feature transform of the forced-alignment model, if any.
+        """Return the feature set `cepstra`, set up for the model that does forced alignment.
 
-        That model may come from another project, so its transform may differ from this project's.
+        The result has that model's LDA or MLLT transform, or no transform if the model has none.
+        The model may come from another project, so its transform may differ from this project's.
         """
         transform = self.project.aligner_folder() / "feature_transform"
         return replace(
@@ -311,11 +321,12 @@ class Stages:
     def _grow(
         self, options: TrainingOptions, start: ModelPaths, folder: Path, to_final: bool
     ) -> list[ModelPaths]:
-        """Train at each mixture size in turn, and return the models, smallest first.
+        """Train the model `start` repeatedly, with more Gaussians per mixture each time.
 
-        The mixtures grow to the project's final size if `to_final` is true, and otherwise to its
-        initial size. The last model is in `folder`. If there are several sizes, each is also kept
-        in a folder whose name ends with the size.
+        Return the trained models, smallest first. The number of Gaussians grows to
+        CFG_FINAL_NUM_DENSITIES if `to_final` is true, and otherwise to CFG_INITIAL_NUM_DENSITIES.
+        The last model is in `folder`. If there are several models, each is also kept in a folder
+        whose name ends with its number of Gaussians.
         """
         project = self.project
         last = project.n_final if to_final else project.n_initial

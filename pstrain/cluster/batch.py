@@ -1,7 +1,7 @@
 """Start a Dask scheduler on this machine, and its workers as jobs on Slurm, PBS or SGE.
 
 Anyone who can connect to Dask can run code as the user. So the scheduler and the workers accept
-only TLS connections with the run's certificate, and serve no HTTP.
+only TLS connections that present the right certificate, and they serve no HTTP.
 """
 
 import contextlib
@@ -57,10 +57,11 @@ def obstacle(kind: str) -> str | None:
 
 @contextlib.contextmanager
 def queued(queue: Queue, interface: str | None, project: Path = Path()) -> Iterator[None]:
-    """Start a scheduler here and workers on a batch queue, and use them during the block.
+    """Run the parallel work of a `with` block on Dask workers that start as batch jobs.
 
-    `interface` is the network interface to listen on. If neither it nor jobqueue.yaml gives one,
-    only jobs on this machine can connect. Every worker must see the folder `project`.
+    The Dask scheduler runs on this machine, and listens on the network interface `interface`. If no
+    interface is named here or in the user's jobqueue.yaml, only jobs on this machine can connect.
+    Every worker must see the folder `project`.
     """
     reason = obstacle(queue.kind)
     if reason:
@@ -83,7 +84,7 @@ def queued(queue: Queue, interface: str | None, project: Path = Path()) -> Itera
 
 
 def _submit_jobs(jobs: Any, n_job: int) -> None:
-    """Bring the number of jobs up to `n_job`, replacing any that have ended."""
+    """Submit batch jobs until the cluster `jobs` has `n_job` of them, replacing any that ended."""
     jobs.scale(jobs=n_job)
     jobs.sync(lambda: jobs)  # Wait until the jobs have been submitted.
     for job in list(jobs.workers.values()):
@@ -120,10 +121,10 @@ def batch_cluster(kind: str, queue: str | None, interface: str | None) -> Iterat
 
 
 def _listening_options(kind: str, interface: str | None) -> dict[str, Any]:
-    """Return the scheduler's "host" or "interface" option, or {} if the user has set neither.
+    """Return the option that says where the Dask scheduler listens: "host" or "interface".
 
-    The argument `interface` has priority. Next come the scheduler-options of jobqueue.yaml, and
-    then its general interface setting.
+    The argument `interface` has priority. Next comes the section scheduler-options of the user's
+    jobqueue.yaml, and then that file's general interface setting. If none is set, return {}.
     """
     options = _configured(kind, "scheduler-options") or {}
     listening = {name: options[name] for name in ("host", "interface") if options.get(name)}
@@ -139,9 +140,10 @@ def _listening_options(kind: str, interface: str | None) -> dict[str, Any]:
 
 
 def _scheduler_options(kind: str) -> dict[str, Any]:
-    """Return the user's scheduler-options, with the values of `_PROTECTION` enforced.
+    """Return the Dask scheduler's options from the user's jobqueue.yaml, made secure.
 
-    The host and the interface are cleared, because `_listening_options` chooses them.
+    Whatever that file says, TLS is required and the dashboard is off. The host and the interface
+    are set to None, because `_listening_options` chooses them.
     """
     given = _configured(kind, "scheduler-options") or {}
     options = {name.replace("-", "_"): value for name, value in given.items()}
@@ -173,6 +175,9 @@ def _worker_arguments(kind: str, tls_arguments: list[str]) -> list[str]:
 
 
 def _configured(kind: str, name: str) -> Any:
-    """Return a setting of the user's jobqueue.yaml, or None."""
+    """Return the setting `name` for the batch system `kind` in jobqueue.yaml, or None.
+
+    jobqueue.yaml is the user's configuration file for the library dask-jobqueue.
+    """
     imported("dask_jobqueue")
     return imported("dask").config.get(f"jobqueue.{kind}.{name}", None)

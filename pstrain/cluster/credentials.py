@@ -1,7 +1,7 @@
 """Provide the TLS credentials with which a Dask scheduler, workers and client authenticate.
 
-The user's certificates are used if Dask's settings name a full set. Otherwise a temporary key is
-made for the run.
+The user's own certificates are used if Dask's settings name one for each of those three, and a
+certificate authority. Otherwise a temporary key is made, which lasts until the cluster stops.
 """
 
 import contextlib
@@ -52,7 +52,7 @@ def provided(shared: Path) -> Iterator[tuple[Any, list[str]]]:
 
 
 def _configured_security() -> Any:
-    """Return the credentials in Dask's settings, or None if they are absent or incomplete."""
+    """Return the TLS credentials in the user's Dask settings, or None if any is missing."""
     try:
         security = tls.security_class()(require_encryption=True)
     except ValueError as error:
@@ -84,9 +84,10 @@ def _temporary_security() -> Any:
 
 @contextlib.contextmanager
 def _private_folder(shared: Path) -> Iterator[Path]:
-    """Yield a new folder under `shared` that only this user can enter, and remove it afterwards.
+    """Yield a temporary folder for TLS keys, under `shared`, that only this user can enter.
 
-    A lock in the folder tells other runs that it is still in use.
+    The folder is removed afterwards. Until then, a locked file in it tells other pstrain processes
+    that it is in use.
     """
     from filelock import FileLock
 
@@ -105,7 +106,10 @@ def _private_folder(shared: Path) -> Iterator[Path]:
 
 
 def _clear_abandoned(shared: Path) -> None:
-    """Remove key folders that this user's killed runs left behind. Their locks are free."""
+    """Remove the folders of temporary TLS keys that killed pstrain processes left in `shared`.
+
+    A folder is removed only if it belongs to this user, and no process holds the lock file in it.
+    """
     from filelock import FileLock
 
     # A folder with no credentials yet may belong to a run that is about to lock it.

@@ -26,7 +26,10 @@ def cluster_class(name: str) -> Any:
 
     class Scheduler(imported("distributed").Scheduler):  # type: ignore[misc]
         def start_http_server(self, *args: Any, **kwargs: Any) -> None:
-            """Open no HTTP port. Even with no dashboard, Dask would serve logs there to anyone."""
+            """Do nothing, so that the Dask scheduler opens no HTTP port.
+
+            Even with the dashboard off, Dask would serve its logs on that port to anyone.
+            """
 
     class Cluster(base):  # type: ignore[misc, valid-type]
         job_cls = _job_class(base.job_cls)
@@ -35,7 +38,10 @@ def cluster_class(name: str) -> Any:
             super().__init__(name=name, scheduler_cls=Scheduler, **options)
 
         def _get_worker_security(self, security: Any) -> None:
-            """Do nothing. Dask would not quote the key's path, so `batch` passes it instead."""
+            """Do nothing, so that Dask does not add the TLS flags to a worker's command line.
+
+            Dask would not quote the key's path for the shell. pstrain adds those flags in batch.py.
+            """
 
         def _update_worker_status(self, op: str, msg: Any) -> None:
             # Dask notices that a job has ended when the last worker with the job's name leaves.
@@ -83,7 +89,10 @@ def _job_class(base: Any) -> Any:
 
 
 def _sge_requests(job: Any) -> list[str]:
-    """Return the directives for cores and memory that the job's script lacks."""
+    """Return the lines to add to an SGE job script, so that it requests cores and memory.
+
+    A request that the script already makes is left out.
+    """
     script = job.job_script()
     lines = []
     # Request no parallel environment for one core: it is not needed, and a site may have none.

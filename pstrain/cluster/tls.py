@@ -24,7 +24,10 @@ _IGNORE_ABRUPT_CLOSE = getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)  # OpenSSL 1 
 
 
 def security_class() -> Any:
-    """Return a subclass of Dask's Security whose connections accept an abrupt close."""
+    """Return a subclass of Dask's Security class that tolerates an abrupt close of TLS.
+
+    In an abrupt close, the other side ends the connection without sending TLS's closing message.
+    """
 
     class Security(imported("distributed").Security):  # type: ignore[misc]
         pass
@@ -34,25 +37,26 @@ def security_class() -> Any:
 
 
 def mend_this_process() -> None:
-    """Make every new Dask connection in this process accept an abrupt close.
+    """Make every new Dask connection in this process tolerate an abrupt close of TLS.
 
-    This patches Dask's Security class, because a worker and its supervising process (the nanny)
-    create their Security objects themselves.
+    In an abrupt close, the other side ends the connection without sending TLS's closing message.
+    This function patches Dask's Security class itself, because a worker and its supervising process
+    create their own Security objects.
     """
     _mend(imported("distributed").Security)
 
 
 def dask_setup(worker: Any) -> None:
-    """Make a worker's outgoing connections accept an abrupt close. Dask calls this at start-up.
+    """Let a Dask worker's outgoing connections end without TLS's closing message.
 
-    The worker creates their SSL context before preload scripts run, so `mend_this_process` comes
-    too late for them.
+    Dask calls this function when the worker starts. `mend_this_process` cannot fix these
+    connections, because the worker creates their SSL context before that function runs.
     """
     worker.connection_args["ssl_context"].options |= _IGNORE_ABRUPT_CLOSE
 
 
 def _mend(security: Any) -> None:
-    """Patch a Security class, so that the SSL contexts that it creates accept an abrupt close."""
+    """Patch a Dask Security class, so that a missing TLS closing message is not an error."""
     security.get_connection_args = _accepting_abrupt_close(security.get_connection_args)
     security.get_listen_args = _accepting_abrupt_close(security.get_listen_args)
 

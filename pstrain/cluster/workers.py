@@ -29,9 +29,10 @@ NO_DASK = "Dask is not installed; it comes with pstrain's extra [cluster]"
 
 @contextlib.contextmanager
 def connected(address: str, project: Path = Path()) -> Iterator[None]:
-    """During the block, use the workers of a `dask scheduler` that is already running.
+    """Run the parallel work of a `with` block on an existing Dask cluster.
 
-    Every worker must see the folder `project` at the same path.
+    `address` is the address of its scheduler. Every worker must see the folder `project` at the
+    same path.
     """
     try:
         client = imported("distributed").Client(
@@ -50,7 +51,10 @@ def connected(address: str, project: Path = Path()) -> Iterator[None]:
 
 
 def imported(name: str) -> Any:
-    """Import a module of Dask, which is optional and slow to load."""
+    """Import and return a module of Dask. Raise InputError if Dask is not installed.
+
+    Dask is imported only when it is needed, because it is optional and slow to load.
+    """
     try:
         return importlib.import_module(name)
     except ImportError:
@@ -58,7 +62,11 @@ def imported(name: str) -> Any:
 
 
 def await_worker(client: Any, seconds: int | None, advice: str) -> None:
-    """Wait for a worker to join. After `seconds`, if given, raise InputError with `advice`."""
+    """Wait until at least one worker has joined the Dask cluster.
+
+    If none joins within `seconds`, raise InputError, whose message ends with `advice`. If `seconds`
+    is None, there is no time limit.
+    """
     try:
         client.wait_for_workers(1, timeout=seconds)
     except TimeoutError:
@@ -67,10 +75,11 @@ def await_worker(client: Any, seconds: int | None, advice: str) -> None:
 
 @contextlib.contextmanager
 def spreading(client: Any, project: Path, on_delay: Callable[[], None]) -> Iterator[None]:
-    """During the block, send the tasks of `parallel.spread` to the workers of `client`.
+    """Run the parallel work of a `with` block on the workers of the Dask client `client`.
 
-    First check that every worker has this version of pstrain. `on_delay` is called whenever a
-    result is slow to arrive. It should replace lost workers, or raise an error.
+    This affects the work that is started with `parallel.spread`. Every worker is first checked to
+    have this version of pstrain. `on_delay` is called whenever a result is slow to arrive. It
+    should replace lost workers, or raise an error.
     """
     try:
         workers = client.run(_describe_worker)
@@ -111,7 +120,10 @@ class _Workers:
     def map(
         self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any]
     ) -> Iterator[Any]:
-        """Yield `function(common, item)` for each item. `common` is uploaded only once."""
+        """Yield `function(common, item)` for each item in order, computed on the Dask workers.
+
+        `common` is the data that all the items need. It is sent to the cluster only once.
+        """
         waiting: deque[tuple[int, Any]] = deque()
         futures: dict[int, Any] = {}
 
@@ -149,12 +161,18 @@ class _Workers:
             raise InputError(f"the cluster lost our work: {error!r}") from None
 
     def _find_slots(self) -> None:
-        """Set `_slots` to each worker's address, once per thread, or to [None] with no workers."""
+        """Store in `self._slots` the address of the Dask worker that owns each worker thread.
+
+        Tasks are given to these threads in turn. If there are no workers, the list is [None].
+        """
         threads = self._client.nthreads()
         self._slots = [name for name in sorted(threads) for _ in range(threads[name])] or [None]
 
     def _is_late(self, future: Any) -> bool:
-        """Wait briefly for a task. If it is still unfinished, call `on_delay` and return True."""
+        """Wait a few seconds for a Dask task, and return True if it is still unfinished.
+
+        In that case the callback `on_delay` is called first, so that it can replace lost workers.
+        """
         try:
             future.exception(timeout=_CHECK_SECONDS)
         except TimeoutError:
@@ -163,7 +181,11 @@ class _Workers:
         return False
 
     def _send_item(self, item: Any, worker: str | None) -> Any:
-        """Return a future that holds `item`. A pinned item is sent to its worker only once."""
+        """Send one item of work to a Dask worker, and return a future that holds the item.
+
+        An item of the class `PinnedToWorker` is used many times. It is not sent again to a worker
+        that already has it.
+        """
         if not isinstance(item, parallel.PinnedToWorker):
             return self._send(item, worker)
         if item not in self._pinned or self._pinned[item][0] != worker:
@@ -188,7 +210,11 @@ class _Workers:
 def _work(
     project: Path, budget_mb: int, function: Callable[[Any, Any], Any], common: Any, item: Any
 ) -> Any:
-    """Run one task on a worker, with the run's memory budget, which is in megabytes."""
+    """Return `function(common, item)`. This is the task that runs on a Dask worker.
+
+    `budget_mb` is the most megabytes of data, such as features, that the worker may cache in
+    memory. Raise InputError if the worker cannot see the folder `project`.
+    """
     if not project.is_dir():
         raise InputError(
             "a worker cannot see this folder; all must share it, by the same path", project

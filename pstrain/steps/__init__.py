@@ -1,5 +1,6 @@
-"""The steps of training, such as extracting features, running Baum-Welch and tying states.
+"""The steps of training, such as extracting features, Baum-Welch and tying states.
 
-Two drivers put these steps in order: `pstrain train` for a YAML project, and `sphinxtrain run` for
-a SphinxTrain project. A step takes a `Run`, which skips the work if its outputs are up to date.
+Two commands put these steps in order: `pstrain train` for a project that is configured in YAML, and
+`sphinxtrain run` for a SphinxTrain project. Each step takes a `Run` object, which skips the step's
+work if the step's output files are up to date.
 """

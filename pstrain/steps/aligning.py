@@ -42,9 +42,9 @@ def align(
 ) -> None:
     """Force-align the corpus, and write transcripts with the chosen pronunciations and pauses.
 
-    `aligned` names the file list and the transcription to write. Utterances that fail to align are
-    left out. But if `aligned` names the corpus's existing file list, that list is not rewritten,
-    and a failed utterance keeps its old transcript.
+    `aligned` has the paths of the file list and the transcription to write. Utterances that fail to
+    align are left out of both. There is one exception: if `aligned` has the path of the corpus's
+    own file list, that list is not rewritten, and a failed utterance keeps its old transcript.
 
     `segments` maps output flags of sphinx3_align, such as "phsegdir", to the folders that receive
     the segmentations.
@@ -78,11 +78,12 @@ def choose_warps(
     warped: Sequence[FeatureSet],
     aligned: CorpusFiles,
 ) -> TrainingData:
-    """Choose the VTLN warp that gives each utterance the highest likelihood.
+    """Choose for each utterance the VTLN warp factor that gives it the highest likelihood.
 
-    `warped` has one feature set for each warp, stored in a subfolder of the unwarped features. The
-    file list of `aligned` is written so that each utterance points into the subfolder of its best
-    warp. Return the training data that uses this list.
+    `warped` has one set of features for each warp factor. Each set is stored in a subfolder of the
+    unwarped features. A new file list and transcription are written to the paths in `aligned`. That
+    list names each utterance's file in the subfolder of its best warp factor. Return the training
+    data that uses the new list.
     """
 
     def work(step: Step) -> None:
@@ -110,8 +111,9 @@ def choose_warps(
 def single_pronunciations(run: Run, aligned: CorpusFiles, single: CorpusFiles) -> None:
     """Write a dictionary that keeps only the most frequent pronunciation of each word.
 
-    The frequencies are counted in the transcripts of `aligned`. `single` names the new dictionary,
-    and new transcripts whose words have no variant marks such as "(2)".
+    The frequencies are counted in the force-aligned transcripts of the corpus `aligned`. `single`
+    has the paths of the two files to write: the new dictionary, and a copy of the transcripts
+    without variant numbers such as "(2)".
     """
 
     def work(step: Step) -> None:
@@ -182,10 +184,11 @@ class _Aligner:
     def align(
         self, features: FeatureSet, outputs: Flags
     ) -> dict[int, tuple[ListedUtterance, float]]:
-        """Align the corpus, and return the utterances that succeeded, by index in the file list.
+        """Force-align the corpus, and return a dict of the utterances that could be aligned.
 
-        Each value holds the utterance with its aligned words, and its log likelihood. `outputs` has
-        further flags for sphinx3_align, which name output folders.
+        Each key is an utterance's index in the file list. Each value is a pair: the utterance with
+        its aligned words, and its log likelihood. `outputs` has further flags for sphinx3_align,
+        which name output folders.
         """
         summary = self._step.call(
             "sphinx3_align", features.flags(), self._flags, outputs, cepext=f".{features.extension}"
@@ -207,9 +210,10 @@ def segment_phones(
     *,
     by_path: bool = False,
 ) -> None:
-    """Align the corpus with bw, and write each utterance's phone segmentation in `folder`.
+    """Write the phone segmentation of each utterance in `folder`, by running the program bw.
 
-    With `by_path`, the files keep the subfolders that the utterances have in the file list.
+    bw is the Baum-Welch program, which can also align. With `by_path`, a segmentation file is put
+    in the same subfolders as its utterance has in the file list.
     """
 
     def work(step: Step) -> None:

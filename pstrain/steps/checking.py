@@ -96,16 +96,17 @@ def check_size(run: Run, data: TrainingData, size: ModelSize) -> None:
 
 
 def _report(validation: Validation) -> None:
-    """Log the warnings of a validation, and raise its errors if it has any."""
+    """Log the warnings that a check of the corpus found, and raise InputError for any errors."""
     for notice in validation.notices:
         log.warning("%s", notice)
     validation.raise_errors("corpus")
 
 
 def complete_dictionary(run: Run, given: Path, corpus: CorpusFiles) -> None:
-    """Write `corpus.dictionary`: the dictionary `given`, extended to cover the transcripts.
+    """Write a dictionary that has every word of the transcripts, to `corpus.dictionary`.
 
-    The pronunciations of out-of-vocabulary words are guessed by grapheme-to-phoneme conversion.
+    It has the entries of the user's dictionary, `given`, and guessed pronunciations for the words
+    that `given` lacks. The guesses come from grapheme-to-phoneme conversion.
     """
 
     def work(step: Step) -> None:

@@ -27,7 +27,10 @@ from pstrain.text import lexicon
 
 @dataclass(frozen=True)
 class DecodingTask:
-    """A test set, and how it is decoded and scored. Give either `lm` or `grammar`."""
+    """A test set, with the settings for decoding it and for counting its errors.
+
+    Give either `lm`, a language model, or `grammar`.
+    """
 
     fileids: Path
     transcription: Path
@@ -99,7 +102,10 @@ class DecodingTask:
         return lexicon.Lexicon(words, fillers, model.phones, self.language)
 
     def _utterance(self, listed: ListedUtterance, front_end: FrontEnd) -> Utterance:
-        """Return the decoder's input for one entry of the file list, cut to its frame range."""
+        """Return the audio or cepstra to decode for one line of the test set's file list.
+
+        If the line gives a first and a last frame, only that part of the recording is decoded.
+        """
         entry = listed.entry
         reading = self.audio.reading
         path = Path(self.inputs([listed]).paths()[0])
@@ -116,9 +122,10 @@ class DecodingTask:
 
 @dataclass(frozen=True, kw_only=True)
 class _FrameRange(Utterance):
-    """An utterance that is a segment of an audio file, which may be raw.
+    """A test utterance that is the whole or a part of an audio file.
 
-    `part` selects the samples after the audio has been resampled to the model's rate.
+    `reading` says how to read the file, which may be raw audio with no header. `part` is the slice
+    of samples to use, counted after the audio has been resampled to the model's rate.
     """
 
     reading: conversion.Reading

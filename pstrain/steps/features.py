@@ -27,10 +27,10 @@ def listed_names(fileids: Path) -> tuple[str, ...]:
 
 
 def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) -> FeatureSet:
-    """Compute the cepstra of the recordings in `fileids`, unless they are up to date.
+    """Compute the cepstra of the recordings in the file list `fileids`, if out of date.
 
-    `features` says where to store the cepstra and how to compute them. Return a copy of it with the
-    digest, the mean cepstrum and the number of frames filled in.
+    `features` says where to store the cepstra and how to compute them. Return a copy of `features`
+    that also has a hash of the cepstra, their mean, and the number of frames.
     """
     entries = control.read(fileids)
     listed = tuple(entry.name for entry in entries)
@@ -102,9 +102,10 @@ def _audio_flags(audio: AudioOptions) -> Flags:
 
 
 def use_existing(run: Run, fileids: Path, features: FeatureSet) -> FeatureSet:
-    """Use cepstra that already exist, and return `features` with their summary filled in.
+    """Use cepstrum files that already exist, instead of computing them from audio.
 
-    Files that cannot be read are ignored here, because the corpus validation reports them.
+    Return a copy of `features` that also has a hash of the cepstra, their mean, and the number of
+    frames. Files that cannot be read are ignored here, because the corpus validation reports them.
     """
     cepstra = FileSet(features.folder, listed_names(fileids), features.extension)
     n_cep = features.config.front_end.n_out
@@ -126,7 +127,10 @@ def _readable(cepstra: FileSet, n_cep: int) -> Iterator[Contents]:
 
 
 def _summary_record(summary: FeatureSummary) -> dict[str, Any]:
-    """Return the summary as JSON data, to be stored in the step's record."""
+    """Return the hash, the mean and the frame count of a corpus's cepstra as JSON data.
+
+    This data is saved, so that a later run can skip the step and still know these values.
+    """
     mean = ",".join(f"{value:.2f}" for value in summary.mean)
     return {"digest": summary.digest, "mean": mean, "n_frame": summary.n_frame}
 

@@ -27,9 +27,10 @@ from pstrain.text.tokens import Words
 def unspoken_notices(
     phones: Sequence[str], spoken: Container[str], path: Path, words: Sequence[str]
 ) -> list[str]:
-    """Return a warning about the phones that are not in `spoken`, or an empty list.
+    """Return a warning about phones that never occur in the training speech, or an empty list.
 
-    `path` is the phone list. `words` are the dictionary words that contain these untrained phones.
+    `phones` is the phone set, read from the file `path`, and `spoken` has the phones that do occur.
+    `words` are the dictionary words that contain a phone which never occurs.
     """
     unspoken = [phone for phone in phones if phone not in spoken]
     affected = f"; this affects {some_of(words)}" if words else ""
@@ -57,9 +58,10 @@ class ListValidator(Validator):
     def check(
         self, count_frames: Callable[[ControlEntry], int], size: ModelSize, frame_rate: float
     ) -> Validation:
-        """Run every check, and return the errors and warnings.
+        """Run every check of the corpus, and return the errors and warnings.
 
-        `count_frames` returns the length of an entry's cepstrum file. `frame_rate` is in frames per
+        `count_frames` takes an entry of the file list, and returns the number of frames in its
+        cepstrum file. `size` is the size of the model to train. `frame_rate` is in frames per
         second.
         """
         corpus = self.corpus
@@ -94,7 +96,7 @@ class ListValidator(Validator):
         return self.finish()
 
     def _read_lexicon(self, phones: Sequence[str]) -> Lexicon | None:
-        """Read and check both dictionaries. Return None if either one cannot be read."""
+        """Read and check the main and the filler dictionary. Return None if one is unreadable."""
         hash_is_phone = any(phone.startswith("#") for phone in phones)
         dictionaries = []
         for path in self.corpus.dictionary, self.corpus.fillers:
@@ -154,7 +156,7 @@ class ListValidator(Validator):
     def _check_text(
         self, lines: Sequence[transcript.Line], lexicon: Lexicon, phones: Sequence[str]
     ) -> None:
-        """Check the transcripts against the dictionary, and fill `self.tidy`."""
+        """Check the transcripts against the dictionary, and store corrected ones in `self.tidy`."""
         path = self.corpus.transcription
         utterances = [
             Utterance(line.id or "", None, " ".join(line.words), path, line.number)

@@ -19,7 +19,7 @@ FRAMES_PER_GAUSSIAN = 20  # With fewer frames, a Gaussian's mean and variance ar
 
 @dataclass(frozen=True)
 class ModelSize:
-    """The size of the model to be trained. `n_senone` is 0 for one without triphones."""
+    """The size of the model to be trained. `n_senone` is 0 if the model has no triphones."""
 
     n_state: int
     n_senone: int  # tied states, not counting the states of the base phones
@@ -29,9 +29,10 @@ class ModelSize:
 
 
 class Advice(NamedTuple):
-    """Phrases that tell the user which setting to change, for use in errors and warnings.
+    """Texts that tell the user which setting to change, for use in errors and warnings.
 
-    The two kinds of project name their settings differently. The defaults are for a YAML project.
+    A SphinxTrain project and a project that is configured in YAML have different names for the same
+    settings. The default texts use the YAML names.
     """
 
     senones: str = "training.senones"
@@ -42,10 +43,11 @@ class Advice(NamedTuple):
 
 
 def decoder_faults(size: ModelSize, n_phone: int, fewer_senones: str) -> list[InputError]:
-    """Return an error for each limit of PocketSphinx that the model would exceed.
+    """Return an error for each size limit of PocketSphinx that the model would exceed.
 
-    `fewer_senones` is the advice to give if there are too many senones. The limit on senone
-    sequences is not checked here, because it depends on the trees: `tying.tie` enforces it.
+    `fewer_senones` is the advice to give if there are too many senones. PocketSphinx also limits
+    the number of distinct senone sequences. That number depends on the decision trees, so
+    `tying.tie` checks it later.
     """
     n_senone = size.n_senone + n_phone * size.n_state
     checks = (
@@ -64,14 +66,21 @@ def decoder_faults(size: ModelSize, n_phone: int, fewer_senones: str) -> list[In
 
 
 def may_have_too_many_triphones(n_phone: int, n_state: int) -> bool:
-    """Return whether all possible triphones would have more states than a model can list."""
+    """Return whether the triphones of `n_phone` phones could have too many states for pstrain.
+
+    This is a quick upper bound, which counts every combination of three phones. `n_state` is the
+    number of states in each phone.
+    """
     return (n_phone + n_phone**3 * len(POSITIONS)) * n_state > limits.SENONES
 
 
 def triphone_faults(
     lexicon: Lexicon, phones: Sequence[str], n_state: int, path: Path, advice: Advice
 ) -> list[InputError]:
-    """Return an error if the dictionary at `path` forms more triphones than a model can list."""
+    """Return an error if a dictionary's words form more triphones than pstrain allows.
+
+    The result is a list of one error or none. `path` is the dictionary's file, for the message.
+    """
     if not may_have_too_many_triphones(len(phones), n_state):
         return []
     if len(phones) > limits.DECODER_PHONES or SILENCE not in phones:

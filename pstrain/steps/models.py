@@ -17,7 +17,7 @@ _CODEBOOK_UTTERANCES = 2500  # k-means uses about as many frames as this many ut
 
 
 def published_files(model: ModelPaths) -> list[Path]:
-    """Return the files that `publish` writes or removes in a model's folder."""
+    """Return the paths that `publish` writes or removes when it copies a model for decoding."""
     extras = "mdef", "noisedict", "feat.params", "feature_transform"
     return [*model.parameters, *(model.folder / name for name in extras)]
 
@@ -68,7 +68,11 @@ def define_phones(
 
 
 def define_tied_phones(run: Run, definition: Path, n_state: int, tied: Path) -> None:
-    """Write to `tied` a copy of `definition` in which all states of a phone share one senone."""
+    """Write a model definition in which all the states of a phone share one senone.
+
+    `definition` is the context-independent model definition to read, and `tied` is the file to
+    write.
+    """
 
     def work(step: Step) -> None:
         step.call(
@@ -79,9 +83,10 @@ def define_tied_phones(run: Run, definition: Path, n_state: int, tied: Path) -> 
 
 
 def list_phones(run: Run, definition: Path, path: Path) -> None:
-    """Write the base phones to `path`, in the format of mk_mdef_gen's -phnlstfn.
+    """Write the base phones of the model definition `definition` to the phone list `path`.
 
-    pstrain does not read this file. It is written for users' scripts that expect it.
+    The list has the format that the program mk_mdef_gen reads with its flag -phnlstfn. pstrain does
+    not read this file. It is written for users' scripts that expect it.
     """
 
     def work(step: Step) -> None:
@@ -133,7 +138,11 @@ def flat_start(
 def estimate_global_gaussian(
     step: Step, features: FeatureSet, fileids: Path, mean: Path, variance: Path, full: bool = False
 ) -> None:
-    """Write the mean and the variance of all frames. With `full`, write a full covariance."""
+    """Write the mean and the variance of all the corpus's frames to two parameter files.
+
+    `mean` and `variance` are the paths of those files. With `full`, the variance file holds a full
+    covariance matrix.
+    """
     step.mkdir(step.scratch)
     corpus = {**features.flags(), "ctlfn": fileids, "accumdir": step.scratch}
     step.call("init_gau", corpus)
@@ -215,7 +224,11 @@ def copy_phone_parameters(
 def _copy_parameters(
     step: Step, topology: Topology, source: ModelPaths, source_kind: str, target: ModelPaths
 ) -> None:
-    """Copy the parameters of `source` to the matching states of `target`, with init_mixw."""
+    """Copy the parameters of the model `source` to the matching states of the model `target`.
+
+    The program init_mixw does the copying. `source_kind` says whether `source` is continuous,
+    semi-continuous or PTM.
+    """
     step.call(
         "init_mixw",
         parameter_flags(source, "src_"),
@@ -241,6 +254,9 @@ def write_sendump(step: Step, model: ModelPaths) -> None:
 
 
 def add_sendump(run: Run, model: ModelPaths) -> None:
-    """Run a step that writes `sendump`, which PocketSphinx prefers to the mixture weights file."""
+    """Run a step that adds the file `sendump`, of quantised mixture weights, to a model.
+
+    If a model has this file, PocketSphinx loads it in place of the file `mixture_weights`.
+    """
     makes = [model.folder / "sendump"]
     run.step("sendump", lambda step: write_sendump(step, model), uses=model, makes=makes)

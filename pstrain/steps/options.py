@@ -1,7 +1,7 @@
 """The inputs and options that the training steps share.
 
-The names and values of these fields are part of each step's fingerprint. Renaming a field therefore
-makes existing projects repeat their training.
+A step is repeated when a hash of its inputs changes. That hash includes the names and the values of
+the fields in these classes. So renaming a field makes existing projects train again.
 """
 
 from collections.abc import Mapping
@@ -35,7 +35,11 @@ class AudioOptions:
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """A folder of cepstra, with the settings that compute them and make feature vectors."""
+    """A folder of cepstrum files, with the feature settings that belong to them.
+
+    The settings say how to compute cepstra from audio, and how to make feature vectors from
+    cepstra.
+    """
 
     folder: PurePath
     extension: str
@@ -56,7 +60,10 @@ class FeatureSet:
         return {**place, **self.config.vector_values(), **transform}
 
     def feat_params(self) -> dict[str, str]:
-        """Return the flags and values for feat.params, so that decoding uses the same features."""
+        """Return the flags and values to write in the model's file feat.params.
+
+        The decoder reads that file, so that it computes the same features as training did.
+        """
         mean = {"-cmninit": self.mean} if self.mean else {}
         return dict(sorted((mean | self.config.feat_params() | {**self.decoder_pairs}).items()))
 
@@ -82,11 +89,15 @@ class TrainingData:
     multipron: bool = True  # whether every pronunciation of a word is trained
 
     def with_corpus(self, corpus: CorpusFiles) -> "TrainingData":
-        """Return a copy that trains on another corpus."""
+        """Return a copy of this training data that has another corpus."""
         return replace(self, corpus=corpus)
 
     def transformed(self, transform: Path, n_dimension: int | None) -> "TrainingData":
-        """Return a copy whose features pass through the first `n_dimension` rows of `transform`."""
+        """Return a copy of this training data whose features get a linear transform, such as LDA.
+
+        `transform` is the file of the matrix. Only its first `n_dimension` rows are used, or all
+        the rows if `n_dimension` is None.
+        """
         features = replace(self.features, transform=transform, n_dimension=n_dimension)
         return replace(self, features=features)
 
@@ -126,13 +137,18 @@ class TrainingOptions:
 def name_of(model_folder: Path) -> str:
     """Return the name of the model in a folder, for use in messages.
 
-    This is the folder's name, except that a YAML project keeps model NAME in NAME/model/hmm.
+    This is usually the folder's own name. But `pstrain train` keeps a model in NAME/model/hmm or
+    NAME/model/flat, and for such a path the result is NAME.
     """
     is_nested = model_folder.parts[-2:] in (("model", "hmm"), ("model", "flat"))
     return model_folder.parts[-3] if is_nested else model_folder.name
 
 
 def parameter_flags(model: ModelPaths, prefix: str = "") -> Flags:
-    """Return the flags that name a model's four parameter files. Each flag starts with `prefix`."""
+    """Return the program flags that name a model's four parameter files.
+
+    The files hold the means, the variances, the mixture weights and the transition matrices.
+    `prefix` is put before each flag's name: "in" gives -inmeanfn, for example.
+    """
     names = (prefix + name for name in ("meanfn", "varfn", "mixwfn", "tmatfn"))
     return dict(zip(names, model.parameters, strict=True))

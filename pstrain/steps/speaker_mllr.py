@@ -23,10 +23,10 @@ MLLR_PRIOR = 1000
 
 
 def list_hypotheses(run: Run, data: DecodingTask, match: Path, corpus: CorpusFiles) -> None:
-    """Write the decoder's hypotheses as the file list and the transcription of `corpus`.
+    """Write the decoder's hypotheses as transcripts, for unsupervised adaptation.
 
-    `match` is the file of hypotheses. Adaptation trains on them, and never sees the reference
-    transcripts.
+    `match` is the file of hypotheses to read. `corpus` has the paths of the file list and the
+    transcription to write. Adaptation trains on these, and never sees the reference transcripts.
     """
     lists = corpus.fileids, corpus.transcription
 

@@ -69,8 +69,8 @@ def bw_flags(data: TrainingData, options: TrainingOptions, model: ModelPaths) ->
 def mixture_sizes(*milestones: int) -> list[int]:
     """Return the numbers of Gaussians per mixture at which to train, in increasing order.
 
-    The size starts at the first milestone and doubles, but never jumps over a later milestone. For
-    example, the milestones 1 and 6 give [1, 2, 4, 6].
+    `milestones` are numbers that must be in the result. The sequence starts at the first of them
+    and doubles, but it never jumps over a later one. For example, 1 and 6 give [1, 2, 4, 6].
     """
     sizes = [milestones[0]]
     for milestone in milestones:
@@ -90,8 +90,9 @@ def train(
 ) -> ModelPaths:
     """Train the model `start` to convergence, and return the new model, which is in `folder`.
 
-    If `n_density` is given, the mixtures are first split to that many Gaussians. `stop` is an extra
-    stopping rule. The folder gets every file that PocketSphinx needs.
+    If `n_density` is given, the mixtures are first split to that many Gaussians. `stop` is an
+    optional function that is called after each pass, and returns True to end training early. The
+    folder gets every file that PocketSphinx needs.
     """
     model = ModelPaths.at(folder, start.mdef, n_density or start.n_density)
 
@@ -113,9 +114,10 @@ def train(
 def train_untied(
     run: Run, data: TrainingData, options: TrainingOptions, start: ModelPaths, folder: Path
 ) -> ModelPaths:
-    """Train untied triphones as `train` does, but keep norm's warnings off the console.
+    """Train a model of untied triphones as `train` does, but show fewer warnings.
 
-    Many untied states get no frames. That is normal, so the user need not be warned.
+    The re-estimation program, norm, warns about states that get no frames. Many untied states get
+    none. That is normal, so norm's warnings are kept off the console.
     """
     with run.journal.muting("pstrain.programs.norm"):
         return train(run, data, options, start, folder)
@@ -155,7 +157,11 @@ class _Loop:
         return self.target.moved(self.step.scratch / ("odd" if n_pass % 2 else "even"))
 
     def run_from(self, start: ModelPaths, stop: Stop | None) -> None:
-        """Run passes until training stops, and save a checkpoint after each pass."""
+        """Run Baum-Welch passes from the model `start`, and save a checkpoint after each pass.
+
+        The passes end at convergence, at the maximum number, or when the function `stop` returns
+        True.
+        """
         if self.history:
             self.run.progress.say(f"resuming after pass {len(self.history)}")
         else:
@@ -176,7 +182,11 @@ class _Loop:
             self._report(record)
 
     def finished(self) -> ModelPaths:
-        """Return the final model, after any variance scaling and back-off in the options."""
+        """Return the trained model, after two final adjustments that the options may ask for.
+
+        One adjustment scales the variances. The other, back-off, mixes a Gaussian of the base phone
+        into each senone.
+        """
         n_pass = len(self.history)
         options = self.options
         if options.variance_scale == 1 and not options.backoff:
@@ -187,7 +197,11 @@ class _Loop:
         return model
 
     def _normalise(self, old: ModelPaths, new: ModelPaths, flags: Flags) -> None:
-        """Estimate the model `new` from the latest counts. `flags` are extra flags for norm."""
+        """Estimate the model `new` from the Baum-Welch counts of the latest pass.
+
+        The program norm does this, and `flags` are extra flags for it. If the options ask for it, a
+        Gaussian that got no frames keeps its values from the previous model, `old`.
+        """
         self.step.call(
             "norm",
             parameter_flags(new),
@@ -200,7 +214,7 @@ class _Loop:
         )
 
     def _split(self, source: ModelPaths) -> ModelPaths:
-        """Return `source` with its Gaussians split until it has the target's mixture size."""
+        """Return the model `source` with its Gaussians split to the mixture size being trained."""
         if source.n_density == self.target.n_density:
             return source
         split = self.model_after(0)
@@ -257,7 +271,7 @@ class _Loop:
         }
 
     def _report(self, record: PassRecord) -> None:
-        """Log a pass, and warn if utterances were skipped or the likelihood fell."""
+        """Log one Baum-Welch pass, and warn if utterances were skipped or the likelihood fell."""
         self.run.note("pass", **record)
         skips = f", {record['skipped']} skipped" if record["skipped"] else ""
         line = (

@@ -29,7 +29,10 @@ class Labels:
 def label_frames(
     run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, labels: Labels
 ) -> None:
-    """Force-align the corpus with `model`, and write each frame's senone to the files `labels`."""
+    """Force-align the corpus with `model`, and write which senone each frame belongs to.
+
+    `labels` has the paths to write: a folder of frame labels, and a list of the aligned utterances.
+    """
     corpus = data.corpus
 
     def work(step: Step) -> None:
@@ -66,12 +69,13 @@ def from_labels(
 ) -> TrainingData:
     """Estimate LDA and MLLT from labelled frames, and return training data that uses them.
 
-    The combined matrix is written to `transform`, and has `n_dimension` output dimensions. `copies`
-    are augmented copies of the features, which reuse the labels of the originals.
+    The product of the two matrices is written to `transform`, and has `n_dimension` output
+    dimensions. `copies` are augmented copies of the features, which reuse the labels of the
+    originals.
 
-    `offsets` makes the transform tolerate an unknown constant in each cepstrum, such as a change of
-    level. Each value is the expected size of that constant, as a multiple of the cepstrum's spread
-    within a senone.
+    `offsets` makes the transform robust to an unknown constant that is added to a cepstral
+    coefficient, as happens when the level changes. Each value is the expected size of that constant
+    for one coefficient, as a multiple of the coefficient's standard deviation within a senone.
     """
 
     def work(step: Step) -> None:

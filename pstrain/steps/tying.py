@@ -60,9 +60,10 @@ def _gaussian_flags(topology: Topology, model: ModelPaths) -> Flags:
 
 
 def _tree_kind(topology: Topology) -> str:
-    """Return the model kind to give to the programs that make questions and trees.
+    """Return the model type to give to the programs that make questions and decision trees.
 
-    A PTM model is treated as semi-continuous: its states are compared by mixture weights only.
+    The type is continuous or semi-continuous. A model with phonetically tied mixtures (PTM) is
+    treated as semi-continuous, so its states are compared only by their mixture weights.
     """
     return CONTINUOUS if topology.kind == CONTINUOUS else SEMI
 
@@ -106,9 +107,10 @@ def make_questions(run: Run, topology: Topology, phone_model: ModelPaths, questi
 
 
 def add_phone_questions(run: Run, questions: Path, definition: Path, extended: Path) -> None:
-    """Write to `extended` the given questions, and one more question for each single phone.
+    """Copy the decision tree questions to the file `extended`, adding one for each phone.
 
-    Trees that are shared by all phones need these questions to separate any two phones.
+    Each added question matches a single phone of the model definition `definition`. When all phones
+    share their decision trees, the trees need these questions to separate any two phones.
     """
 
     def work(step: Step) -> None:
@@ -157,7 +159,7 @@ def build_trees(
 def define_all_triphones(
     run: Run, corpus: CorpusFiles, topology: Topology, definition: Path
 ) -> None:
-    """Write a definition of every triphone that the dictionary's words can form."""
+    """Write a model definition that lists every triphone the dictionary's words can form."""
     flags = _dictionary_flags(corpus, topology)
 
     def work(step: Step) -> None:
@@ -180,13 +182,13 @@ def tie(
     """Prune the decision trees, and write the model definition of the tied triphones.
 
     `triphones` is the model definition that lists the triphones to tie. The pruned trees go to the
-    folder `pruned`, and the new definition to `tied`. If PocketSphinx could not load the result,
-    the trees are pruned further, with a warning.
+    folder `pruned`, and the new definition to the file `tied`. If the model would be too large for
+    PocketSphinx to load, the trees are pruned further, with a warning.
     """
     common: Flags = {"psetfn": questions, "allphones": tying.cross_phone}
 
     def tie_to(step: Step, n_senone: int) -> int:
-        """Prune and tie, aiming at `n_senone` senones. Return the number of leaves kept."""
+        """Prune the trees to about `n_senone` leaves, tie the states, and return the leaf count."""
         step.mkdir(pruned, tied.parent)
         n_leaf: int = step.call(
             "prunetree", common, moddeffn=triphones, itreedir=trees, otreedir=pruned, nseno=n_senone
