@@ -1,4 +1,4 @@
-"""Diagonal fMLLR: remove the speaker and the microphone from an aligned utterance's features.
+"""Diagonal fMLLR: normalise an aligned utterance's features for its speaker and microphone.
 
 fMLLR is a linear transform of the features that makes them likeliest under the model. The diagonal
 form only shifts and scales each dimension, so one sentence is enough to estimate it.

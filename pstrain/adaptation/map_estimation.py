@@ -20,8 +20,9 @@ _TAU_WITHOUT_DATA = 1000  # in frames; a Gaussian that saw no speech keeps to it
 def estimate_tau(
     means: Streams, variances: Streams, counts: GaussianCounts, expected_shares: Floats
 ) -> Float64:
-    """Return tau by SphinxTrain's rule: the farther a Gaussian is from its frames, the lower.
+    """Return tau, the weight in frames of each Gaussian's MAP prior, by SphinxTrain's rule.
 
+    The farther a Gaussian's mean is from the mean of its adaptation frames, the lower its tau.
     `expected_shares` is each Gaussian's mean mixture weight, as `codebook_shares` returns it.
     """
     tau = np.full(counts.occupancy.shape, _TAU_WITHOUT_DATA, np.float64)
@@ -40,7 +41,8 @@ def codebook_shares(
 ) -> Float64:
     """Return each codebook's mixture weights, averaged over the senones that share the codebook.
 
-    Each senone counts by the number of frames that it saw. `codebooks` has each senone's codebook.
+    Each senone is weighted by its number of adaptation frames. `codebooks` has each senone's
+    codebook.
     """
     frames = weight_counts.sum(axis=-1, keepdims=True)
     totals = np.zeros((n_codebook, *weights.shape[1:]))
@@ -49,7 +51,7 @@ def codebook_shares(
 
 
 def means_by_tau(means: Streams, counts: GaussianCounts, tau: Floats) -> Streams:
-    """Return the mean of each Gaussian's frames together with `tau` frames at its old mean."""
+    """Return the MAP estimate of each Gaussian's mean. The old mean counts as `tau` frames."""
     adapted: Streams = []
     for stream, (n_frame, sums) in enumerate(_by_stream(counts)):
         n_prior = tau[:, stream, :, np.newaxis]
@@ -58,10 +60,11 @@ def means_by_tau(means: Streams, counts: GaussianCounts, tau: Floats) -> Streams
 
 
 def means_by_variance(means: Streams, variances: Streams, counts: GaussianCounts) -> Streams:
-    """Return an average of each old mean and the mean of its frames. The more certain counts more.
+    """Return MAP means that weight the old mean and the data's mean by inverse variance.
 
-    This needs no tau. The old mean is as uncertain as the Gaussian's variance, and the mean of the
-    frames as their variance divided by their number.
+    The variance of the old mean is taken to be the Gaussian's variance. That of the data's mean is
+    the variance of the Gaussian's adaptation frames, divided by their number. So no prior weight
+    (tau) is needed.
     """
     assert counts.second
     adapted: Streams = []
@@ -80,7 +83,10 @@ def means_by_variance(means: Streams, variances: Streams, counts: GaussianCounts
 def adapt_variances(
     means: Streams, variances: Streams, new_means: Streams, counts: GaussianCounts, tau: Floats
 ) -> Streams:
-    """Return variances that pool the scatter of the prior and of the frames about the new means."""
+    """Return the MAP estimate of each Gaussian's variance about its adapted mean, `new_means`.
+
+    The old Gaussian counts as `tau` frames, and is pooled with the adaptation frames.
+    """
     assert counts.second and not counts.two_pass
     adapted: Streams = []
     for stream, (n_frame, sums) in enumerate(_by_stream(counts)):
@@ -93,7 +99,10 @@ def adapt_variances(
 
 
 def adapt_weights(weights: Floats, weight_counts: Floats, codebooks: Ints, tau: Floats) -> Float64:
-    """Return adapted mixture weights. A senone's prior is worth the sum of tau in its codebook."""
+    """Return the MAP estimate of each senone's mixture weights.
+
+    The old weights count as a number of frames: the sum of `tau` over the senone's codebook.
+    """
     n_prior = tau.sum(axis=-1, keepdims=True)[codebooks]
     n_frame = weight_counts.sum(axis=-1, keepdims=True)
     return _ratio(n_prior * weights + weight_counts, n_prior + n_frame, weights)

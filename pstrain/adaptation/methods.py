@@ -38,7 +38,7 @@ _MAX_HELD_OUT = 200  # about this many utterances are enough for that comparison
 
 
 class Method(NamedTuple):
-    """A way to adapt: MLLR or not, and then MAP or not."""
+    """A way to adapt a model: by MLLR, by MAP, by MLLR and then MAP, or not at all."""
 
     mllr: bool
     tau: float | None  # the weight of MAP's prior, in frames; None for no MAP
@@ -56,7 +56,7 @@ UNCHANGED = Method(False, None)
 
 
 class MethodChoice(NamedTuple):
-    """The best method, and the log likelihood per frame of the held-out speech."""
+    """The chosen way to adapt, with the held-out log likelihood per frame before and after."""
 
     method: Method
     n_held_out: int  # utterances; with none, the likelihoods are those of the adaptation speech
@@ -65,7 +65,11 @@ class MethodChoice(NamedTuple):
 
 
 def candidates(name: str, seconds: float) -> list[Method]:
-    """Return the methods to try for one of `NAMES` and this much speech. The safest is first."""
+    """Return the adaptation methods to try, with the safest first.
+
+    `name` is the user's choice: "auto", "mllr", "map" or "both". `seconds` is the length of the
+    adaptation speech. With little speech, "auto" tries only MLLR.
+    """
     mllr_alone = [Method(True, None)]
     map_alone = [Method(False, tau) for tau in _TAUS]
     both = [Method(True, tau) for tau in _TAUS]
@@ -74,10 +78,11 @@ def candidates(name: str, seconds: float) -> list[Method]:
 
 
 def choose(model: Hmm, speech: UtteranceSet, name: str, seconds: float) -> MethodChoice:
-    """Adapt on most of the speech with each candidate, and choose the one that best fits the rest.
+    """Choose the adaptation method that gives held-out speech the highest likelihood.
 
-    `name` is one of `NAMES`, and `seconds` is the length of the speech. If every candidate makes
-    the held-out speech less likely, "auto" chooses to leave the model unchanged.
+    Each method is tried on most of `speech`, and tested on the rest. `name` is "auto", "mllr",
+    "map" or "both", and `seconds` is the length of the speech. If every method makes the held-out
+    speech less likely, "auto" chooses to leave the model unchanged.
     """
     utterances = speech.utterances
     step = max(min(_HELD_OUT_EVERY, len(utterances)), len(utterances) // _MAX_HELD_OUT)
@@ -108,7 +113,10 @@ def choose(model: Hmm, speech: UtteranceSet, name: str, seconds: float) -> Metho
 def search(
     model: Hmm, speech: UtteranceSet, *, counts: bool = False
 ) -> tuple[SearchSummary, Accumulator]:
-    """Make one pass of Baum-Welch. Without `counts` it only scores, and the totals stay zero."""
+    """Make one Baum-Welch pass over `speech`, and return its summary and its statistics.
+
+    Unless `counts` is set, only likelihoods are computed, and the statistics stay zero.
+    """
     this_pass = Pass(Scorer(model, Scoring()), ADAPTATION, counts=counts)
     return accumulate(this_pass, speech.batches(), speech.n_threads)
 
@@ -124,7 +132,7 @@ class Adapter:
     speech: UtteranceSet
 
     def adapted(self, method: Method) -> Hmm:
-        """Return the model as this method adapts it. The original is not changed."""
+        """Return the model adapted by `method`. The original model is not changed."""
         start = self._after_mllr if method.mllr else self
         return _by_map(start.model, start._counts, method.tau) if method.tau else start.model
 

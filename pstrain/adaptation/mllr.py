@@ -30,7 +30,10 @@ _RANK_TOLERANCE = 1e-10  # with a smaller eigenvalue, a correlation matrix count
 
 
 class MllrOptions(NamedTuple):
-    """How a transform is estimated. Values that are not estimated stay as in the identity."""
+    """Options for estimating an MLLR transform.
+
+    Any part of the transform that is not estimated keeps its value from the identity transform.
+    """
 
     multiply: bool = True  # whether to estimate the matrix
     add: bool = True  # whether to estimate the offset
@@ -40,13 +43,19 @@ class MllrOptions(NamedTuple):
     variance_floor: float = 1e-3
 
     def free(self, n_dim: int) -> Bools:
-        """Mark the values to estimate: (n_dim, n_dim + 1), with the offset as a last column."""
+        """Return a mask of the entries of an MLLR transform that are to be estimated.
+
+        The shape is (n_dim, n_dim + 1): the matrix, with the offset as a last column.
+        """
         matrix = np.eye(n_dim, dtype=bool) if self.diagonal else np.ones((n_dim, n_dim), bool)
         return np.column_stack([matrix & self.multiply, np.full(n_dim, self.add)])
 
 
 def read_classes(cb2mllr: str, n_codebook: int) -> Int32:
-    """Return each codebook's class. `cb2mllr` is ".1cls.", or the path of a map of classes."""
+    """Return the MLLR regression class of each codebook.
+
+    `cb2mllr` is the path of a file that maps codebooks to classes, or ".1cls." for a single class.
+    """
     if cb2mllr == ONE_CLASS:
         return np.zeros(n_codebook, np.int32)
     _, classes = _read_map(Path(cb2mllr))
@@ -57,7 +66,10 @@ def read_classes(cb2mllr: str, n_codebook: int) -> Int32:
 
 
 def count_classes(cb2mllr: str) -> int:
-    """Return the number of classes that a map declares; some may have no codebook."""
+    """Return the number of MLLR regression classes, including any that have no codebook.
+
+    `cb2mllr` is the path of a file that maps codebooks to classes, or ".1cls." for a single class.
+    """
     return 1 if cb2mllr == ONE_CLASS else _read_map(Path(cb2mllr))[0]
 
 
@@ -71,13 +83,17 @@ def _read_map(path: Path) -> tuple[int, Int32]:
 
 
 def transform_means(means: Streams, transform: MllrTransform, classes: Ints) -> Streams:
-    """Return the adapted means, in the precision of the given ones."""
+    """Apply an MLLR transform to Gaussian means. The result has the dtype of `means`."""
     ones = np.ones((len(means[0]), len(means), 1))  # a mean is the sum of one frame
     return _transform_sums(means, ones, transform, classes)
 
 
 def apply_file(means: Streams, path: Path, cb2mllr: str) -> Streams:
-    """Return the means adapted by the transform in a file. `cb2mllr` is as for `read_classes`."""
+    """Return the means adapted by the MLLR transform in the file `path`.
+
+    `cb2mllr` is the path of a file that maps codebooks to regression classes, or ".1cls." for a
+    single class.
+    """
     classes = read_classes(cb2mllr, len(means[0]))
     return transform_means(means, mllr_file.read(path), classes)
 
@@ -85,7 +101,10 @@ def apply_file(means: Streams, path: Path, cb2mllr: str) -> Streams:
 def transform_counts(
     counts: GaussianCounts, transform: MllrTransform, classes: Ints
 ) -> GaussianCounts:
-    """Return Baum-Welch counts that give the transformed means, and unchanged variances."""
+    """Apply an MLLR transform to Baum-Welch counts.
+
+    Re-estimation from the result gives transformed means, but the same variances as before.
+    """
     assert counts.first
     first = _transform_sums(counts.first, counts.occupancy, transform, classes)
     if not counts.second or counts.two_pass:
@@ -104,7 +123,10 @@ def transform_counts(
 def _transform_sums(
     sums: Streams, occupancy: Floats, transform: MllrTransform, classes: Ints
 ) -> Streams:
-    """Return sums of frames as if every frame had been transformed."""
+    """Apply an MLLR transform to each Gaussian's sum of frames, as if to every frame in it.
+
+    `occupancy` has the number of frames in each sum.
+    """
     lengths = parameters.stream_lengths(sums)
     if transform.lengths != lengths:
         raise InputError(
@@ -181,10 +203,11 @@ def solve(
 def _change(
     means: Float64, variances: Float64, sums: Float64, occupancy: Floats, options: MllrOptions
 ) -> Float64:
-    """Return how one class's map differs from the identity, in one stream: (n_dim, n_dim + 1).
+    """Estimate the MLLR transform of one regression class and stream, minus the identity.
 
-    Each row is a weighted least-squares fit of the residuals to the extended means (mean, 1). A row
-    that the data do not determine is NaN. The arguments have a row for each Gaussian of the class.
+    The result has the shape (n_dim, n_dim + 1), with the offset as a last column. Each row is a
+    weighted least-squares fit of the residuals to the extended means (mean, 1). A row that the data
+    do not determine is NaN. The arrays given have a row for each Gaussian of the class.
     """
     n_gaussian, n_dim = means.shape
     floored = np.maximum(variances, max(options.variance_floor, parameters.SMALLEST_STORED))
@@ -216,7 +239,10 @@ def _is_definite(gram: Float64) -> bool:
 
 
 def is_supported(counts: GaussianCounts, members: Bools, options: MllrOptions) -> bool:
-    """Return whether the codebooks that `members` marks saw enough for a reliable transform."""
+    """Return whether a regression class has enough data for a reliable MLLR transform.
+
+    `members` marks the codebooks of the class.
+    """
     n_free = options.free(max(counts.lengths))[0].sum()
     frames = counts.occupancy[members, 0]
     frames = frames + options.prior / frames.size

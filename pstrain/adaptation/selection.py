@@ -1,4 +1,8 @@
-"""Select the speech to adapt on: cut long recordings, and leave out utterances that would harm."""
+"""Select the speech on which to adapt a model.
+
+Long recordings are cut into segments. Utterances that cannot be aligned, or whose text is wrong,
+are left out.
+"""
 
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -33,9 +37,10 @@ def with_long_recordings_cut(
     jobs: int | None,
     progress: TextIO | None,
 ) -> tuple[Corpus, list[Skip]]:
-    """Return the corpus with segments in place of its long recordings, and any that failed.
+    """Return the corpus with its long recordings cut into segments, and the skipped recordings.
 
-    The recordings are aligned with the model `segment_with`, or else with `model`.
+    A recording is skipped if it cannot be aligned. The recordings are aligned with the model
+    `segment_with`, or else with `model`.
     """
     long = [utterance for utterance in corpus if cutting.is_long(utterance)]
     if not long:
@@ -63,7 +68,7 @@ def without_misfits(
 ) -> SelectedSpeech:
     """Leave out the utterances whose text does not fit their speech. Fail if most do not fit.
 
-    The warning tells the user that the file `listing` will list them.
+    A warning about them refers the user to the file `listing`, which is written later.
     """
     usable = selected.usable
     misfits = _find_misfits(model, usable, corpus, texts)
@@ -81,7 +86,11 @@ def without_misfits(
 def _find_misfits(
     model: AcousticModel, usable: UtteranceSet, corpus: Corpus, texts: Texts
 ) -> Misfits:
-    """Compare the utterances with each other, or judge each alone if they cannot be compared."""
+    """Return the utterances whose text does not fit their speech. Fail if most do not fit.
+
+    The utterances are compared with each other if possible. Otherwise, as in a small corpus, each
+    is judged alone.
+    """
     verdict = corpus_screening.with_model(usable, model.hmm())
     if verdict:
         misfits = verdict.misfits

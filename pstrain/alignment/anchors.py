@@ -1,10 +1,11 @@
 """The anchor search: find roughly where each word of an imperfect text is, in linear time.
 
-The speech is first decoded as a free sequence of phones. An anchor is a short run of those phones
-that the text also has, in the same order as the other anchors. The coarse search, which may skip
-words or speech, then needs to look only in a band around the anchors.
+The speech is first decoded as a free sequence of phones. An anchor is a short sequence of those
+phones that the text also has, in the same order as the other anchors. The coarse search, which may
+skip words or speech, then needs to look only in a band around the anchors.
 
-Costs and penalties are in spreads, which `hmm/garbage.py` defines.
+Costs and penalties are in spreads. A spread is the log likelihood by which a frame's best
+context-independent state beats the median one.
 """
 
 import bisect
@@ -60,7 +61,10 @@ _FEW_WORDS = 150
 
 
 class RoughAlignment(NamedTuple):
-    """Where the coarse search found each word. Words in a wrong passage count as not found."""
+    """The approximate frames of each word of a text, from a fast first alignment.
+
+    Where the text proved not to match the speech, its words count as not found.
+    """
 
     spans: Int32  # (n_word, 2): each word's first and end frame, or -1 twice if it was not found
     edited: Bools  # (n_word + 1,): whether text and speech differ in the gap before each word
@@ -70,7 +74,10 @@ class RoughAlignment(NamedTuple):
 
 
 class _Chain(NamedTuple):
-    """A linked list of matches between the decoded phones and the text's, with the last first."""
+    """A linked list of the places where the decoded phones match the text's phones.
+
+    The head of the list is the latest match.
+    """
 
     heard: int  # the index of the match among the decoded phones
     written: int  # and among the text's phones
@@ -80,10 +87,11 @@ class _Chain(NamedTuple):
 def find_words(
     costs: Bytes, levels: Float32, words: Words, mdef: ModelDef, min_evidence: float = 0
 ) -> RoughAlignment:
-    """Search for the words, and leave out the passages whose text is not that of the speech.
+    """Find the approximate frames of each word, except where the text does not match the speech.
 
-    `costs` are those of `BaseScores`, and `levels` has each frame's first cepstrum. A passage needs
-    `min_evidence`, as `verification` measures it.
+    `costs` has the cost of each base phone state in each frame, and `levels` has each frame's c0.
+    The result is checked in passages of about ten seconds. A passage's words count as not found
+    unless they fit better than random phones by at least `min_evidence`.
     """
     search = CoarseSearch(costs, mdef)
     band = _band(_anchor_times(costs, words, mdef), len(costs), len(words))
@@ -114,7 +122,11 @@ def find_words(
 
 
 def _is_sound(pause_costs: Bytes, levels: Float32, spans: Int32) -> Bools:
-    """Return which frames are anything but silence. `spans` are those of the words found."""
+    """Return for each frame whether it holds sound rather than silence.
+
+    `pause_costs` has the silence model's cost in each frame, and `levels` has each frame's c0.
+    `spans` has the first and end frames of the aligned words, which show how loud the speech is.
+    """
     is_unlike_silence = pause_costs > _FIRST_PENALTY * STEPS
     if not len(spans):
         return is_unlike_silence
@@ -125,9 +137,9 @@ def _is_sound(pause_costs: Bytes, levels: Float32, spans: Int32) -> Bools:
 
 
 def _usual_cost(path: CoarsePath, is_counted: Bools) -> float:
-    """Return the usual cost of a frame in the words for which `is_counted` is set.
+    """Return the typical acoustic cost per frame of the aligned words that `is_counted` marks.
 
-    It is a median over runs of words, since some of those words may still be wrong.
+    It is a median over groups of consecutive words, since some of those words may still be wrong.
     """
     if not is_counted.any():
         return _FIRST_PENALTY / _PENALTY_RATIO
@@ -138,7 +150,11 @@ def _usual_cost(path: CoarsePath, is_counted: Bools) -> float:
 
 
 def _anchor_times(costs: Bytes, words: Words, mdef: ModelDef) -> Ints:
-    """Return (n_anchor, 2): the frame and the word of each anchor. A short text needs none."""
+    """Find anchors: places where a few freely decoded phones match the phones of the text.
+
+    Return (n_anchor, 2): the frame and the word index of each anchor. A short text gets none,
+    because all of it can be searched at every frame.
+    """
     if len(words) <= _FEW_WORDS:
         return np.zeros((0, 2), int)
     written = np.fromiter(itertools.chain.from_iterable(words), np.int32)
@@ -183,7 +199,7 @@ def _longest_chain(heard: Int32, written: Int32) -> Ints:
 
 
 def _run_keys(phones: Int32, length: int) -> list[int]:
-    """Return a number for each run of `length` consecutive phones. Equal runs get equal numbers."""
+    """Return an integer key for each n-gram of `length` phones. Equal n-grams get equal keys."""
     base = 1021  # more than any model has base phones
     keys = np.zeros(max(0, len(phones) - length + 1), np.int64)
     for offset in range(length):
@@ -210,7 +226,11 @@ def _consistent(matches: Ints) -> Ints:
 
 
 def _band(anchors: Ints, n_frame: int, n_word: int) -> Band:
-    """Return the band of the text to search at each time. Each anchor is a frame and a word."""
+    """Return the lowest and the highest position in the text to search at each frame.
+
+    The range stays near the `anchors`. Each anchor is a frame and the index of the word that was
+    heard there.
+    """
     frames, words = np.vstack([[0, 0], anchors, [n_frame, n_word]]).T
     times = np.arange(n_frame + 1)
     anchor_before = np.searchsorted(frames[:-1], times, "right") - 1

@@ -30,7 +30,7 @@ _BLOCK_BOUNDARIES = 4096  # are moved at once, to limit the memory
 
 
 class Phones(NamedTuple):
-    """The aligned phones of one recording, with its cepstra from `front_end`."""
+    """The aligned phones of one recording, with the short-window cepstra that refine them."""
 
     labels: Ints  # (n_phone,): the same number for all occurrences of a base phone
     times: Float64  # (n_phone + 1,): the boundaries, in milliseconds
@@ -46,7 +46,10 @@ class _Gaussians(NamedTuple):
 
 
 def front_end(model: FrontEnd) -> FrontEnd:
-    """Return the front end of short windows, for audio at the sample rate of a `model`."""
+    """Return the front end for refining phone boundaries, with 15 ms windows every 5 ms.
+
+    `model` is the acoustic model's front end. Only its sample rate is used.
+    """
     upper = min(6800, 0.45 * model.samprate)
     return FrontEnd(
         samprate=model.samprate,
@@ -62,9 +65,11 @@ def front_end(model: FrontEnd) -> FrontEnd:
 
 
 def refined(recordings: Sequence[Phones], settings: FrontEnd) -> list[Float64]:
-    """Return the new `times` of each recording. `settings` is the front end of their cepstra.
+    """Move each phone boundary to where the sound changes, and return the new times in ms.
 
-    The recordings share the Gaussians, so the result is better with more speech.
+    The result has an array for each recording. `settings` is the front end of their cepstra. One
+    Gaussian for each phone is estimated from all the recordings, so more speech gives a better
+    result.
     """
     step_ms = 1000 * settings.shift / settings.samprate
     # A boundary between two frames lies midway between the centres of their windows.
@@ -105,7 +110,11 @@ def _centred(cepstra: Float32) -> Float32:
 
 
 def _fit(frames: Float32, labels: Ints, bounds: Ints) -> _Gaussians:
-    """Fit the Gaussians to the middle half of each phone. `bounds` are the phones' first frames."""
+    """Estimate a Gaussian for each aligned phone, from the middle half of its frames.
+
+    `labels` has each phone's base phone. `bounds` has each phone's first frame, and then the end of
+    the last phone.
+    """
     n_dim = frames.shape[1]
     n_label = labels.max() + 1
     lengths = np.diff(bounds)
@@ -135,9 +144,10 @@ def _fit(frames: Float32, labels: Ints, bounds: Ints) -> _Gaussians:
 def _moved(
     frames: Float32, labels: Ints, origins: Float64, chosen: Ints, gaussians: _Gaussians
 ) -> Float64:
-    """Return the new places, in frames, of the boundaries with the indices `chosen`.
+    """Return the refined positions, in frames, of the phone boundaries with the indices `chosen`.
 
-    Boundary n lies between the phones n - 1 and n. It never passes the middle of either.
+    `origins` has the original position of every boundary. Boundary n lies between the phones n - 1
+    and n. It never passes the middle of either.
     """
     origin = origins[chosen, None]
     candidates = np.rint(origin).astype(int) + np.arange(-_REACH_FRAMES, _REACH_FRAMES + 1)

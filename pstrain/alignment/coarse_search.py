@@ -1,7 +1,8 @@
 """The coarse search: a fast alignment that may skip words of the text, and parts of the speech.
 
-It uses only base phones, and each word's first pronunciation. Its costs are whole numbers, in
-hundredths of a spread.
+It uses only base phones, and each word's first pronunciation. Its costs are whole numbers. A cost
+of 100 is one spread: the log likelihood by which a frame's best context-independent state beats the
+median one.
 """
 
 import itertools
@@ -25,7 +26,7 @@ Band = tuple[Int32, Int32]
 
 
 class CoarsePath(NamedTuple):
-    """The cheapest path of a text through some speech."""
+    """The lowest-cost rough alignment of a text with speech, in which words may be skipped."""
 
     spans: Int32  # (n_word, 2): each word's first and end frame, or -1 twice if it was skipped
     edited: Bools  # (n_word + 1,): whether text and speech differ in the gap before each word
@@ -49,7 +50,10 @@ def pause_costs(costs: Bytes, mdef: ModelDef) -> Bytes:
 
 
 class CoarseSearch:
-    """Searches for texts in one stretch of speech. `costs` are those of `BaseScores`."""
+    """Aligns texts roughly with one stretch of speech, and may skip words or speech.
+
+    `costs` says, for each frame, how far each base phone state scores below the best state.
+    """
 
     def __init__(self, costs: Bytes, mdef: ModelDef) -> None:
         self._costs = costs
@@ -59,11 +63,11 @@ class CoarseSearch:
     def best_path(
         self, words: Words, garbage_cost: int, edit_frames: int, band: Band | None = None
     ) -> CoarsePath:
-        """Return the cheapest path of the words.
+        """Return the lowest-cost alignment of `words` with the speech.
 
-        Speech that the text lacks costs `garbage_cost` in each frame. Each place where the text
-        and the speech differ costs as much as `edit_frames` frames of such speech. Without a
-        `band`, any word may lie at any time.
+        Speech that the text lacks costs `garbage_cost` in each frame. Each place where the text and
+        the speech differ costs as much as `edit_frames` frames of such speech. `band` limits which
+        words are tried at each frame. Without it, any word may lie at any time.
         """
         n_state = self._n_state
         n_time = len(self._costs) + 1

@@ -35,7 +35,7 @@ class Alignments:
     skipped: list[Skip]
 
     def worst_first(self) -> list[TimedUtterance]:
-        """Return the aligned utterances in the order of their fit, with the worst first."""
+        """Return the aligned utterances, first those whose text fits their speech worst."""
         return sorted(self.utterances, key=lambda utterance: utterance.fit)
 
 
@@ -84,7 +84,7 @@ def align_all(
 def _refined(
     aligner: TextAligner, group: Sequence[tuple[Utterance, Placement]]
 ) -> list[TimedUtterance]:
-    """Refine the boundaries of some utterances together, and return their times."""
+    """Refine the phone boundaries of several utterances together, and return their times."""
     aligner.refine([placement for _, placement in group])
     return [
         replace(
@@ -98,7 +98,7 @@ def _refined(
 
 
 def _warn_of_wrong_texts(utterances: Sequence[TimedUtterance]) -> None:
-    """Name the utterances in which most words were not found, or were found without confidence."""
+    """Warn of the utterances in which most words were not found, or have low confidence."""
     wrong = []
     for utterance in utterances:
         n_doubtful = sum(word.confidence < _DOUBTFUL_CONFIDENCE for word in utterance.words)

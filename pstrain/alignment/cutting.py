@@ -57,7 +57,7 @@ class Cutting:
 
     @property
     def lost_much(self) -> bool:
-        """Whether over a third of the text is in no segment."""
+        """Whether over a third of the text was lost when the recordings were cut."""
         return self.n_token_lost > self.n_token_kept / 2
 
     def __str__(self) -> str:
@@ -69,7 +69,7 @@ class Cutting:
 
 
 def is_long(utterance: Utterance, seconds: float = limits.TRAINING_SECONDS) -> bool:
-    """Return whether an utterance lasts over `seconds`. Unreadable audio is reported elsewhere."""
+    """Return whether an utterance lasts over `seconds`, or False if its audio is unreadable."""
     try:
         return utterance.duration() > seconds
     except InputError:
@@ -79,8 +79,8 @@ def is_long(utterance: Utterance, seconds: float = limits.TRAINING_SECONDS) -> b
 def lexicon_for(model: AcousticModel, entries: Sequence[Entry], language: str | None) -> Lexicon:
     """Return the lexicon to use when `model` aligns a user's recordings.
 
-    That is the user's `entries` if at least half of them have only the model's phones. Otherwise it
-    is the model's own dictionary.
+    The user's dictionary, `entries`, is used if at least half of its pronunciations have only the
+    model's phones. Otherwise the model's own dictionary is used.
     """
     if not model.suits(entries, 0.5):
         if not model.dictionary:
@@ -102,9 +102,10 @@ def cut_for_training(
     *,
     has_others: bool,
 ) -> Cutting:
-    """Cut the `long` recordings of a corpus, and log how much is kept.
+    """Cut the `long` recordings of a corpus into short utterances, and log how much is kept.
 
-    If nothing can be cut, that is an error, unless the corpus `has_others` to train on.
+    `has_others` says whether the corpus has other utterances to train on. If it has none, and no
+    recording can be cut, an error is raised.
     """
     try:
         result, _ = cut(model, long, lexicon, GUESS, jobs, progress)
@@ -128,7 +129,10 @@ def cut(
     jobs: int | None,
     progress: TextIO | None,
 ) -> tuple[Cutting, list[TimedUtterance]]:
-    """Align and cut every utterance. Return the segments, and the alignments that gave them."""
+    """Align each utterance, and cut it at pauses into segments whose text matches the speech.
+
+    Return the segments with a count of what was lost, and the alignments of the uncut utterances.
+    """
     aligner = TextAligner(
         model.scorer(), model.config, lexicon, refines=False, min_evidence=_MIN_EVIDENCE
     )
@@ -169,7 +173,11 @@ class _Gap(NamedTuple):
 def _as_utterances(
     stretches: Sequence[TranscribedStretch], timed: TimedUtterance, whole: Utterance
 ) -> Iterator[Utterance]:
-    """Yield an utterance for each stretch. It has a speaker only if one person speaks in it."""
+    """Yield a new utterance for each stretch that was cut from the utterance `whole`.
+
+    `timed` is the alignment of `whole`. A new utterance has a speaker only if one person speaks in
+    it.
+    """
     speaker_of_token = [turn.speaker for turn in subtitles.turns(timed, whole) for _ in turn.tokens]
     for stretch in stretches:
         span = stretch.shifted(timed.offset_ms).span
@@ -181,7 +189,10 @@ def _as_utterances(
 
 
 def segments(timed: TimedUtterance) -> Iterator[TranscribedStretch]:
-    """Yield stretches of up to `MAX_MS` that run from pause to pause, and hold no mismatch."""
+    """Yield the stretches of an aligned utterance in which the text and the speech agree.
+
+    Each stretch goes from one pause to another, and lasts for at most `MAX_MS`.
+    """
     is_found = timed.found_tokens()
     found = [
         index
@@ -255,9 +266,11 @@ def _gaps(
 
 
 def _runs(gaps: Sequence[_Gap]) -> Iterator[tuple[int, int]]:
-    """Yield the indices of the first and the last gap of each run in which text and speech agree.
+    """Find the sequences of aligned tokens in which the text and the speech agree.
 
-    A run lies between two mismatches or long pauses. It is shortened until both ends are silent.
+    `gaps` describes the intervals between tokens. Yield the indices of the gaps before and after
+    each sequence. A sequence lies between two mismatches or long pauses, and is shortened until it
+    has silence at both ends.
     """
     final = len(gaps) - 1
     breaks = {

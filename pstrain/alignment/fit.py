@@ -1,8 +1,8 @@
-"""The measure of how well a transcript fits its speech. Every command reports this one.
+"""Compute the fit, which every command uses to say how well a transcript matches its speech.
 
-Fit is the log likelihood of the text's path, less that of each frame's best context-independent
-state, averaged over the frames. The subtraction cancels the effect of the speaker and the channel.
-A lower value is a worse fit.
+The fit is the log likelihood of the text's alignment, minus that of each frame's best
+context-independent state, averaged over the frames. The subtraction cancels the effect of the
+speaker and the channel. A lower value is a worse fit.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,11 +25,12 @@ def measure(
     n_absent_frame: int = 0,
     absent_gain: float = 0,
 ) -> float:
-    """Return the fit of a path. The first three arguments have a value for each frame.
+    """Return the fit of an alignment: the mean of `gains`, without the plainly silent frames.
 
-    `best_states` are the best context-independent states, and `gains` are the path's log
-    likelihoods less theirs. `is_filler` says where the path is in a silence or a noise. Words that
-    were not found count as `n_absent_frame` more frames, each with the gain `absent_gain`.
+    The first three arguments have a value for each frame. `gains` is the alignment's log likelihood
+    minus that of the best context-independent state, and `best_states` is that state. `is_filler`
+    says where the alignment is in a silence or a noise. Words that were not found count as
+    `n_absent_frame` more frames, each with the gain `absent_gain`.
     """
     # Frames that are plainly silent are left out, so that long pauses cannot hide a wrong text.
     is_counted = ~(is_filler & mdef.is_filler[best_states // mdef.n_state])
@@ -45,10 +46,11 @@ def filler_frames(path: Alignment, mdef: ModelDef) -> Bools:
 def fit_all(
     aligner: Aligner, texts: Sequence[Sequence[Batch]], n_threads: int
 ) -> Iterator[tuple[AlignedUtterance, list[float]]]:
-    """Yield each recording's alignment with its first text, and its fit with each of its texts.
+    """Align each recording with several candidate texts, and measure how well each text fits.
 
-    Every item of `texts` has the batches of the same recordings, with other words. A text that
-    cannot be aligned has the fit NaN.
+    Every item of `texts` has batches of the same recordings, but with different words. For each
+    recording, yield its alignment with the first text, and the fit of every text. A lower fit is
+    worse, and a text that cannot be aligned gets NaN.
     """
 
     def work(batches: tuple[Batch, ...]) -> list[tuple[AlignedUtterance, list[float]]]:
@@ -61,7 +63,10 @@ def fit_all(
 
 
 def _fits(versions: Sequence[AlignedUtterance], scorer: Scorer) -> list[float]:
-    """Return the fits of several alignments of the same frames, which are scored only once."""
+    """Return how well each of several alignments of the same audio fits, or NaN if it failed.
+
+    The context-independent scores, against which the fit is measured, are computed only once.
+    """
     fits = [np.nan] * len(versions)
     if not any(version.alignment for version in versions):
         return fits

@@ -1,8 +1,11 @@
-"""Search one recording for its text, although either may have parts that the other lacks.
+"""Align one recording with its text, although either may have parts that the other lacks.
 
-The search has two stages. `RecordingSearch.cut` runs the coarse search, and divides the recording
-into segments. `RecordingSearch.align` runs the Viterbi search in each segment. `spoken_words` then
-reads the words from a segment's path. Costs are in spreads, which `hmm/garbage.py` defines.
+The search has two stages. `RecordingSearch.cut` aligns roughly, and divides the recording into
+segments. `RecordingSearch.align` runs the Viterbi search in each segment. `spoken_words` then reads
+the words from a segment's path.
+
+Costs are in spreads. A spread is the log likelihood by which a frame's best context-independent
+state beats the median one.
 """
 
 import itertools
@@ -50,14 +53,17 @@ class SpokenWord(NamedTuple):
     """One word of a text, with the frames of its phones."""
 
     word: str
-    place: int  # the index in `SearchText.words`; the words of a phrase share one
+    place: int  # the index in `SearchText.words`; several words, as of a number, may share one
     phones: Sequence[Span]  # without silence; empty if the word was not found
     guessed: bool  # whether no dictionary gave its pronunciation
 
 
 @dataclass(eq=False)
 class RecordingSearch:
-    """The search for one text in one recording. Making it scores the base phones in every frame."""
+    """Aligns one text with one recording: first roughly, and then segment by segment.
+
+    The constructor computes the features, and scores the base phones in every frame.
+    """
 
     scorer: Scorer
     lexicon: Lexicon  # only says how the silences are pronounced
@@ -82,7 +88,10 @@ class RecordingSearch:
         self.scores = self._base_scores()
 
     def _base_scores(self) -> BaseScores:
-        """Score the base phones, and one more phone for the words that have no pronunciation."""
+        """Score the states of every base phone in each frame of the recording.
+
+        An extra phone with a fixed cost is added. It stands for words that have no pronunciation.
+        """
         mdef = self.scorer.model.mdef
         n_frame = len(self.features)
         n_base_state = mdef.n_phone * mdef.n_state
@@ -105,10 +114,12 @@ class RecordingSearch:
     def cut(
         self, *, keeps_misfits: bool = False, min_evidence: float = 0
     ) -> tuple[list[TextSegment], Bools]:
-        """Return the segments in which text and speech agree, and which frames are not silent.
+        """Align roughly, and return the segments in which the text and the speech agree.
 
-        The words of a passage with less than `min_evidence` count as not spoken. With
-        `keeps_misfits`, a word is left out only if there is too little sound for it.
+        Also return which frames are not silent. The text is checked in passages of about ten
+        seconds. A passage's words count as not spoken unless they fit better than random phones by
+        at least `min_evidence`. With `keeps_misfits`, even words that fit badly are kept, unless
+        there is too little sound for them.
         """
         mdef = self.scorer.model.mdef
         words = [
@@ -127,12 +138,15 @@ class RecordingSearch:
 
     @property
     def spread(self) -> float:
-        """The median spread of the recording's frames, as a log likelihood."""
+        """The log likelihood by which a frame's best base phone state beats its median one.
+
+        This is the median over the recording's frames. It is the unit of the search's costs.
+        """
         return float(np.median(self.scores.spreads))
 
     @property
     def wrong_word_cost(self) -> float:
-        """The cost, in spreads, of putting the garbage model in the place of a word."""
+        """The cost of replacing a word by the garbage model, as a multiple of `self.spread`."""
         return _WRONG_WORD_FRAMES * self.penalty
 
     def align(
@@ -175,9 +189,10 @@ class RecordingSearch:
 
 
 def spoken_words(path: Alignment, places: Sequence[int], text: SearchText) -> Iterator[SpokenWord]:
-    """Yield the words that lie on a path. A phrase gives the words of the reading that was chosen.
+    """Yield the words of the text that the alignment `path` holds, with their phones' frames.
 
-    `places` are the indices in `text.words` of the words that were searched for.
+    `places` are the indices in `text.words` of the words that were searched for. An item with
+    several spoken forms, such as a number, gives the words of the form that the search chose.
     """
     for span, number, chosen in zip(path.words, path.places, path.pronunciations, strict=True):
         is_of_text = 0 < number <= len(places)  # and so neither a sentence marker nor a pause
@@ -187,9 +202,10 @@ def spoken_words(path: Alignment, places: Sequence[int], text: SearchText) -> It
 
 
 def with_unspoken(found: Sequence[SpokenWord], text: SearchText) -> list[SpokenWord]:
-    """Return the words that were found and those that were not, in the order of the text.
+    """Return the aligned words `found` and the text's remaining words, in the text's order.
 
-    A pause, a noise or a remark that was not found is left out.
+    The remaining words get no phones. Marks for pauses or noises, and comments in the text, are
+    left out if they were not found.
     """
     found_places = {word.place for word in found}
     words = list(found)
@@ -202,7 +218,11 @@ def with_unspoken(found: Sequence[SpokenWord], text: SearchText) -> list[SpokenW
 def _words(
     text: SearchText, place: int, chosen: Pronunciation, spans: Sequence[Span]
 ) -> Iterator[SpokenWord]:
-    """Share the `spans` of a pronunciation's phones among the words that it consists of."""
+    """Split the aligned pronunciation `chosen` into its words, and yield each with its phones.
+
+    `place` is its index in `text.words`, where one item, such as a number, may be several spoken
+    words. `spans` has the frames of each of its phones.
+    """
     search_word = text.words[place]
     remaining = iter(spans)
     for entry in chosen.entries:

@@ -45,7 +45,7 @@ class TextSegment(NamedTuple):
 
 
 class _Gap(NamedTuple):
-    """What lies between two found words, or between one and an end of the recording."""
+    """The frames and the skipped words between two aligned words, or at an end of the audio."""
 
     skipped: range  # the words that were not found here
     first: int
@@ -55,9 +55,10 @@ class _Gap(NamedTuple):
 
 
 def cut(rough: RoughAlignment, *, keeps_misfits: bool = False) -> list[TextSegment]:
-    """Return the segments in order. A word that is in no segment was not spoken.
+    """Divide a roughly aligned recording into segments that can each be aligned alone.
 
-    With `keeps_misfits`, a word is left out only if there is too little sound for it.
+    The segments are in order. A word that is in no segment counts as not spoken. With
+    `keeps_misfits`, even words that fit badly are kept, unless there is too little sound for them.
     """
     n_word = len(rough.spans)
     n_frame = len(rough.is_sound)
@@ -89,7 +90,7 @@ def cut(rough: RoughAlignment, *, keeps_misfits: bool = False) -> list[TextSegme
 
 
 def _gaps(rough: RoughAlignment) -> Iterator[_Gap]:
-    """Yield the gap before each found word, and then the gap after the last."""
+    """Yield the gap before each word that the rough alignment found, and after the last one."""
     found = np.flatnonzero(rough.spans[:, 0] >= 0)
     neighbours = itertools.pairwise([-1, *found.tolist(), len(rough.spans)])
     firsts = [0, *rough.spans[found, 1].tolist()]
@@ -101,14 +102,21 @@ def _gaps(rough: RoughAlignment) -> Iterator[_Gap]:
 
 
 def _could_be_spoken(gap: _Gap) -> bool:
-    """Return whether a gap has skipped words that may have been spoken there, however badly."""
+    """Return whether the words that the alignment skipped in a gap may have been spoken there.
+
+    They may if they are few, or if the gap has enough sound for them.
+    """
     n_word = len(gap.skipped)
     has_room = gap.n_sound_frame >= _MIN_FRAMES_PER_WORD * n_word
     return n_word > 0 and (n_word <= _SMALL_MISMATCH_WORDS or has_room)
 
 
 def _is_small(gap: _Gap, is_misfit: bool, keeps_misfits: bool) -> bool:
-    """Return whether the mismatch in a gap may stay inside a segment."""
+    """Return whether a mismatch of text and speech is small enough to stay inside a segment.
+
+    `is_misfit` says that the words skipped in the gap may have been spoken, though badly.
+    `keeps_misfits` says that the caller wants such words to be kept.
+    """
     if is_misfit:
         return gap.n_sound_frame <= _MAX_MISFIT_FRAMES
     if keeps_misfits:  # the caller's search has no garbage model to take up extra speech
@@ -138,11 +146,12 @@ def _shortened(segment: TextSegment, rough: RoughAlignment) -> Iterator[TextSegm
 def cuts(
     times: Ints, allowed: Bools, pauses: Ints, extent: tuple[int, int], limit: int
 ) -> Iterator[int]:
-    """Yield the indices of the gaps at which to cut `extent` into lengths of up to `limit`.
+    """Choose the gaps between words at which to cut audio into pieces no longer than `limit`.
 
-    The arrays give the time of each gap between words, whether a cut is allowed there, and the
-    length of its pause. Long pauses are preferred. A length exceeds the limit only if no cut is
-    allowed within it. The unit may be frames or milliseconds.
+    Yield the indices of those gaps. `extent` is the start and the end of the audio. The arrays give
+    the time of each gap, whether a cut is allowed there, and the length of its pause. Long pauses
+    are preferred. A piece exceeds the limit only if no cut is allowed within it. The unit may be
+    frames or milliseconds.
     """
     candidates = np.flatnonzero(allowed)
     candidate_times = times[candidates]

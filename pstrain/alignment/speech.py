@@ -1,4 +1,4 @@
-"""Read the audio of a corpus on several threads, for a search. A bad utterance is skipped."""
+"""Read and process the audio of a corpus on several threads, skipping unusable utterances."""
 
 import tempfile
 import threading
@@ -73,7 +73,7 @@ def prepared(
     texts: Texts,
     n_threads: int,
 ) -> Iterator[Speech]:
-    """Compute a corpus's cepstra, and keep them in a temporary file until the block ends."""
+    """Compute a corpus's cepstra, and keep them in a temporary file during the `with` block."""
     sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate)
 
     def analyse(

@@ -65,7 +65,7 @@ class Placement:
     fine_cepstra: Float32 | None  # from `boundaries.front_end`; None if nothing is to be refined
 
     def timed(self, name: str) -> TimedUtterance:
-        """Return the words and the tokens with their times, as the utterance called `name`."""
+        """Convert the alignment from frames to milliseconds, as an utterance with the id `name`."""
         frame_ms = self.frame_ms.tolist()
         words = []
         words_of_token: list[list[AlignedWord]] = [[] for _ in self.text.tokens]
@@ -97,7 +97,7 @@ def _timed_token(token: Token, words: Sequence[AlignedWord]) -> TimedToken:
 
 @dataclass(frozen=True)
 class TextAligner:
-    """Finds the times of texts in recordings, with one model."""
+    """Aligns recordings with their texts, which may be imperfect, using one acoustic model."""
 
     scorer: Scorer
     config: FeatureConfig
@@ -113,7 +113,7 @@ class TextAligner:
         n_threads: int = 1,
         advance: Advance = ignore,
     ) -> Placement:
-        """Search one recording for its text. Several threads may call this at once."""
+        """Align one recording with its text. Several threads may call this at once."""
         front_end = self.config.front_end
         if self.refines:
             front_ends = [front_end, boundaries.front_end(front_end)]
@@ -139,7 +139,10 @@ class TextAligner:
         return path.placement(None if self.is_exact else is_sound, frame_ms, fine_cepstra)
 
     def refine(self, placements: Sequence[Placement]) -> None:
-        """Refine the phone boundaries of several placements together, and update their times."""
+        """Move the phone boundaries of aligned recordings to where the sound changes.
+
+        The recordings are processed together, and each of `placements` is updated in place.
+        """
         refinable = []
         recordings = []
         for placement in placements:
@@ -158,7 +161,10 @@ class TextAligner:
 
 
 class _JoinedPath:
-    """The paths of a recording's segments, joined. The garbage model scores any other frames."""
+    """Joins the alignments of a recording's segments into one alignment of the whole recording.
+
+    Frames that are in no segment get the score of the garbage model.
+    """
 
     def __init__(self, search: RecordingSearch) -> None:
         n_frame = len(search.features)
@@ -173,7 +179,7 @@ class _JoinedPath:
         self._found: list[SpokenWord] = []
 
     def add(self, segment: TextSegment, path: Alignment) -> None:
-        """Add the path through the next segment."""
+        """Append `path`, which is the alignment of the recording's next segment."""
         offset = segment.first
         frames = slice(segment.first, segment.end)
         self._scores[frames] = path.scores
@@ -192,7 +198,10 @@ class _JoinedPath:
     def placement(
         self, is_sound: Bools | None, frame_ms: Ints, fine_cepstra: Float32 | None
     ) -> Placement:
-        """Return the result. Sound that the text lacks is marked only if `is_sound` is given."""
+        """Return the whole recording's alignment, with a confidence for each word.
+
+        Sound that the text lacks is marked only if `is_sound`, a flag for each frame, is given.
+        """
         text = self._search.text
         words = with_unspoken(self._found, text)
         absent = {word.place for word in words if not word.phones}
@@ -217,7 +226,11 @@ class _JoinedPath:
         )
 
     def _confidences(self, words: Sequence[SpokenWord]) -> list[float]:
-        """Return the probability that each word is right, and that its whole passage is too."""
+        """Return each word's confidence, from 0 to 1.
+
+        It is the word's posterior against the garbage model, times the probability that the text
+        around the word matches the speech.
+        """
         search = self._search
         margins = np.concatenate([[0], np.cumsum(self._scores - self._garbage_scores)])
         margins /= search.spread
@@ -229,7 +242,11 @@ class _JoinedPath:
         ]
 
     def _fit(self, n_absent_phone: int) -> float:
-        """Return the fit. A word that was not found is scored as frames of the garbage model."""
+        """Return how well the text fits the whole recording. A lower value is worse.
+
+        `n_absent_phone` counts the phones of the words that were not found. Each of them is scored
+        as a few frames of the garbage model.
+        """
         search = self._search
         return fit.measure(
             self._scores - search.scores.best,
@@ -244,7 +261,9 @@ class _JoinedPath:
 def _confidence(phones: Sequence[Span], margins: Float64, wrong_word_cost: float) -> float:
     """Return a word's posterior probability against the garbage model in the same frames.
 
-    `margins` is the running total, in spreads, by which the path beats the garbage model.
+    `phones` are the word's aligned phones. `margins` is the cumulative sum, over frames, of the
+    scaled log likelihood by which the alignment beats the garbage model. `wrong_word_cost` is the
+    cost of replacing the word by that model.
     """
     if not phones:
         return 0.0

@@ -1,4 +1,4 @@
-"""Read and check the texts of utterances, and turn them into the words of a search."""
+"""Check the texts of utterances, and look up their words' pronunciations for alignment."""
 
 import logging
 from collections import Counter
@@ -17,9 +17,10 @@ Texts = dict[str, SearchText | Skip]  # by the utterance's id
 
 
 def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> Texts:
-    """Return each utterance's text, or the reason to skip the utterance.
+    """Return, by utterance id, each text with its pronunciations, or the reason to skip it.
 
-    `unknown_words` is one of `oov.CHOICES`. Any guessed pronunciations are added to the lexicon.
+    `unknown_words` says whether to guess the pronunciations of out-of-vocabulary words, and is one
+    of `oov.CHOICES`. Any guessed pronunciations are added to the lexicon.
     """
     if unknown_words not in oov.CHOICES:
         raise UsageError(f"unknown_words takes {' or '.join(oov.CHOICES)}")
@@ -43,9 +44,10 @@ def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> T
 
 
 def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool) -> SearchText:
-    """Return an utterance's text as the words of a search, or raise an error that says why not.
+    """Return an utterance's text with its pronunciations, ready to be aligned.
 
-    With `allows_garbage`, the garbage model may stand for some out-of-vocabulary words.
+    An error is raised if the text has no words, or has words that cannot be pronounced. With
+    `allows_garbage`, the garbage model may stand for some out-of-vocabulary words.
     """
     text = search_text(utterance.text, lexicon)
     lexicon.respelt.clear()  # capitals and punctuation are expected here, and need no warning

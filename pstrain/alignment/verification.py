@@ -1,12 +1,13 @@
-"""Check that a text really is the text of the speech in which a search has placed it.
+"""Check that a text really is the text of the speech with which it was aligned.
 
 A forced alignment places any text on any speech. The cost of the path does not show that the text
 is wrong, because an accent or noise raises the cost of the right text just as much. So the text is
 compared with decoys on the same speech. A decoy has the text's own sounds in a random order. The
 right text costs clearly less than its decoys, and a wrong text costs about the same.
 
-A long recording is checked in passages, since only a part of its text may be wrong. Evidence is
-measured in spreads, which `hmm/garbage.py` defines.
+The evidence for a text is how much less it costs than its decoys. Its unit is the spread: the log
+likelihood by which a frame's best context-independent state beats the median one. A long recording
+is checked in passages of about ten seconds, since only a part of its text may be wrong.
 """
 
 import itertools
@@ -84,7 +85,7 @@ _PART_OF_TEXT = _Trial(
 
 
 class Passage(NamedTuple):
-    """A part of a recording and of its text that is judged as a whole."""
+    """About ten seconds of a recording and their words, which are checked for a wrong text."""
 
     found: slice  # the words to which the verdict applies
     words: slice  # the same words, with some unmatched ones on each side
@@ -92,17 +93,21 @@ class Passage(NamedTuple):
 
 
 class PassageRun(NamedTuple):
-    """Passages that follow each other with no wide gap."""
+    """Consecutive parts of a recording, with little unmatched speech or text between them.
+
+    Each part, or passage, lasts about ten seconds, and is checked for a wrong text.
+    """
 
     passages: list[Passage]
     n_place: float  # roughly how many positions the search could choose from for these passages
 
 
 def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -> Float64:
-    """Return for each word the evidence that its passage has the right text.
+    """Return, for each word, how much better the text around it fits than random phones do.
 
-    `spans` has each word's first and end frame, or -1 twice if it was not found. Such a word gets
-    NaN.
+    A positive value means that this text is probably right. It is measured over passages of about
+    ten seconds. `spans` has each word's first and end frame, or -1 twice if the word was not found.
+    Such a word gets NaN.
     """
     result = np.full(len(words), np.nan)
     for passages, n_place in _runs_of_passages(spans, len(costs)):
@@ -119,14 +124,18 @@ def evidence_by_word(costs: Bytes, words: Words, spans: Int32, mdef: ModelDef) -
 
 
 def probability(evidence: Float64) -> Float64:
-    """Return the probability that a text is right, from its evidence and even odds."""
+    """Return the probability that a text matches its speech, assuming a prior of one half.
+
+    `evidence` says how much better the text fits the speech than random phones do.
+    """
     return np.asarray((1 + np.tanh(evidence / _EVIDENCE_SCALE / 2)) / 2)
 
 
 def probabilities(by_word: Float64) -> Float64:
-    """Return for each word the probability that its passage has the right text.
+    """Return, for each word, the probability that the text around it matches the speech.
 
-    `by_word` is from `evidence_by_word`. A word with NaN takes the evidence of its neighbours.
+    `by_word` is the result of `evidence_by_word`. A NaN in it is replaced by interpolating between
+    the neighbouring words.
     """
     judged = np.flatnonzero(~np.isnan(by_word))
     if not len(judged):
@@ -135,10 +144,11 @@ def probabilities(by_word: Float64) -> Float64:
 
 
 def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
-    """Return the evidence, in spreads, that `words` were spoken in a few seconds of speech.
+    """Return how much better `words` fit a few seconds of speech than random phones do.
 
-    `costs` are the speech's `BaseScores.costs`. The result is positive if the words were probably
-    spoken. It is 0 if no word has a known pronunciation.
+    `costs` has the cost of each base phone state in each frame. The result is a scaled log
+    likelihood ratio, which is positive if the words were probably spoken. It is 0 if no word has a
+    known pronunciation.
     """
     costs = np.minimum(costs, _MAX_COST)
     whole = _evidence_in(_WHOLE_TEXT, costs, words, mdef)
@@ -148,9 +158,9 @@ def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:
 
 
 def _evidence_in(trial: _Trial, costs: Bytes, words: Words, mdef: ModelDef) -> float:
-    """Return the evidence that `words` were spoken, measured with the settings of `trial`.
+    """Return how much better `words` fit the speech than random phones do.
 
-    This is how much less the text costs than its decoys, minus what a wrong text gains by chance.
+    What even a wrong text gains by chance is subtracted. `trial` has the settings of the search.
     """
     is_speech = [*(~mdef.is_filler).tolist(), False]  # the last phone stands for unknown words
     spoken = [phone for word in words for phone in word if is_speech[phone]]
@@ -185,9 +195,10 @@ def _evidence_in(trial: _Trial, costs: Bytes, words: Words, mdef: ModelDef) -> f
 
 
 def _pairs(spoken: list[int], mdef: ModelDef, rng: np.random.Generator) -> Int32:
-    """Return (n_pair, 2): the pairs of phones from which decoys are made.
+    """Return (n_pair, 2): the phone pairs from which random texts are made, for comparison.
 
-    They are the text's own, so that a decoy sounds like the language, as a wrong text would.
+    They are the neighbouring phones of the real text, `spoken`, so that a random text sounds like
+    the language. If there are too few, random pairs are added.
     """
     in_text = sorted(set(itertools.pairwise(spoken)))
     n_extra = max(0, _MIN_PAIRS - len(in_text))
@@ -243,7 +254,10 @@ def _runs_of_passages(spans: Int32, n_frame: int) -> Iterator[PassageRun]:
 
 
 def _with_neighbours(by_passage: list[float]) -> Float64:
-    """Add to the evidence of each passage what the passages before it and after it suggest."""
+    """Smooth the scores that say whether each part of a recording has the right text.
+
+    The scores of the earlier parts and of the later parts are added to each score, up to a limit.
+    """
 
     def from_earlier(values: list[float]) -> Float64:
         support = [0.0]

@@ -1,7 +1,8 @@
-"""A calibration turns the measures of a phone into a score on the experts' scale, from 0 to 2.
+"""Apply, fit, save and load calibrations, which predict human ratings of pronunciation.
 
-It is a logistic regression, fitted to people's ratings and tested on speakers that it was not
-fitted to. This module applies, fits, saves and loads calibrations.
+A calibration is a logistic regression. It turns the measures of a phone, such as its posterior and
+its duration, into a score from 0 (wrong) to 2 (perfect). It is fitted to people's ratings, and
+tested on speakers that it was not fitted to.
 """
 
 import functools
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 FILE = "calibration.json"
 SHIPPED = Path(str(resources.files("pstrain.etc") / "pronunciation"))
-ANY = "any"  # in place of a fingerprint, in a calibration that suits every model
+ANY = "any"  # replaces the model's hash in a calibration that suits every model
 ABSENCES = ("silence", "noise")  # what may replace a phone's sound; each has a shipped detector
 _FORMAT = 2  # of the files; format 1 has a list of weights with no names
 
@@ -47,7 +48,7 @@ _N_NEWTON_STEP = 12
 
 @dataclass(frozen=True)
 class Regression:
-    """A logistic regression. It has one weight for each column of the measures."""
+    """A logistic regression, with one weight for each input, such as a phone's duration."""
 
     weights: list[float]
     bias: float
@@ -58,7 +59,7 @@ class Regression:
 
 @dataclass(frozen=True)
 class Reliability:
-    """How well a calibration did on speakers that it was not fitted to."""
+    """How well predicted pronunciation scores agree with human ratings, on held-out speakers."""
 
     n_phone: int  # that were rated
     correlation: float  # of the scores with the ratings
@@ -69,9 +70,12 @@ class Reliability:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The regression that scores phones, and the cutoff under which a phone is flagged."""
+    """A regression that predicts human ratings of each phone's pronunciation, from 0 to 2.
 
-    model: str  # the fingerprint of the acoustic model that it was fitted for, or "any"
+    A phone whose score is under `cutoff` is flagged as mispronounced.
+    """
+
+    model: str  # the hash of the acoustic model that it was fitted for, or "any"
     embedder: str | None  # the same for the embedder, or None for scoring without one
     regression: Regression  # its weights are in the order of `features.columns`
     phones: dict[str, float]  # what each phone adds to the regression's bias
@@ -79,10 +83,11 @@ class Calibration:
     reliability: Reliability
 
     def scores(self, measures: Float64, phones: Sequence[str]) -> Float64:
-        """Return the score that experts would give each phone. `measures` has a row for each.
+        """Predict the pronunciation score, from 0 to 2, that experts would give each phone.
 
-        The score is lowered if the phone's sound is probably missing. Separate detectors judge
-        that, since learners seldom leave a hole in fluent speech, and ratings cannot teach it.
+        `measures` has a row of regression inputs for each of `phones`. The score is lowered if
+        silence or noise seems to have replaced the phone. Separate detectors judge that, because
+        rated speech has too few such phones to learn from.
         """
         logits = self.regression.logits(measures) + [self.phones.get(name, 0) for name in phones]
         model_measures = measures[:, : len(features.MODEL_COLUMNS)]
@@ -91,7 +96,7 @@ class Calibration:
         return np.asarray(BEST * logistic(logits)).round(3)
 
     def trust(self) -> str:
-        """Return a few sentences that tell the user how far a flag can be trusted."""
+        """Return a few sentences that tell the user how reliably bad phones are flagged."""
         known = self.reliability
         text = (
             f"A flag is a hint. Of {known.n_phone:,} rated phones, it marked "
@@ -121,7 +126,7 @@ def logistic(logits: Floats) -> Float64:
 
 @dataclass(frozen=True)
 class _SavedRegression:
-    """A regression as a file holds it."""
+    """A logistic regression in the form that is saved as JSON, with its weights named."""
 
     weights: dict[str, float] | list[float]  # by the name of the measure; a list in format 1
     bias: float
@@ -150,7 +155,7 @@ class _SavedRegression:
 
 @dataclass(frozen=True)
 class _SavedCalibration:
-    """A calibration as a file holds it. `Calibration` describes the fields."""
+    """A `Calibration` in the form that is saved as JSON. That class describes the fields."""
 
     model: str
     embedder: str | None
@@ -161,7 +166,7 @@ class _SavedCalibration:
 
 
 def load(path: Path) -> Calibration:
-    """Read a calibration's file, of either format."""
+    """Read a calibration of pronunciation scores from a JSON file, in the old or new format."""
     saved = json_record.read(path, _SavedCalibration, "a calibration", _FORMAT)
     regression = saved.regression.in_order(features.columns(bool(saved.embedder)), path)
     return Calibration(
@@ -172,7 +177,8 @@ def load(path: Path) -> Calibration:
 def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
     """Read a calibration that the user named, and refuse it if it is for another model.
 
-    `model` and `embedder` are hashes that identify the acoustic model and the embedder in use.
+    `model` and `embedder` are hashes that identify the acoustic model and the embedder (a neural
+    phone recogniser) in use.
     """
     found = load(path)
     if found.embedder and not embedder:
@@ -186,9 +192,11 @@ def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
 
 
 def choose(model: str, embedder: str | None, preferred: Path) -> Calibration:
-    """Return the calibration in the file `preferred`, or a general one if that does not suit.
+    """Return the calibration in the file `preferred` if it was fitted for the models in use.
 
-    It suits if it was fitted for the acoustic model and the embedder that have these hashes.
+    `model` and `embedder` are hashes that identify the acoustic model and the embedder (a neural
+    phone recogniser). If the file is missing or is for other models, warn, and return a general
+    calibration that comes with pstrain.
     """
     if preferred.is_file():
         found = load(preferred)
@@ -203,14 +211,20 @@ def choose(model: str, embedder: str | None, preferred: Path) -> Calibration:
 
 
 def save_detector(kind: str, regression: Regression) -> None:
-    """Replace the shipped detector of one of the `ABSENCES`."""
+    """Overwrite the package's regression that detects a phone replaced by silence or noise.
+
+    `kind` is "silence" or "noise".
+    """
     saved = _SavedRegression.of(regression, features.MODEL_COLUMNS)
     json_record.write(SHIPPED / f"{kind}.json", saved, _FORMAT)
 
 
 @functools.cache
 def _detector(kind: str) -> Regression:
-    """Return the regression that gives the log odds of a spoken phone against silence or noise."""
+    """Load the regression that gives the log odds that a phone's sound is present.
+
+    `kind` is what may have replaced the phone: "silence" or "noise".
+    """
     path = SHIPPED / f"{kind}.json"
     saved = json_record.read(path, _SavedRegression, "a regression", _FORMAT)
     return saved.in_order(features.MODEL_COLUMNS, path)
@@ -220,7 +234,7 @@ def _detector(kind: str) -> Regression:
 
 
 class RatedSentence(NamedTuple):
-    """The phones of one sentence, with their measures and their ratings."""
+    """The phones of one sentence, with their regression inputs and their human ratings."""
 
     fold: int  # of the cross-validation
     phones: Sequence[str]
@@ -243,7 +257,10 @@ def folds(utterances: Sequence[Utterance]) -> dict[str, int]:
 
 
 def check_enough(ratings: Float64, path: Path) -> None:
-    """Refuse the ratings from `path` if too few phones are perfect, or too few are bad."""
+    """Raise an error if too few phones are rated perfect, or too few bad, to fit a calibration.
+
+    `path` is the file that the ratings came from.
+    """
     n_perfect = (ratings >= _PERFECT).sum()
     n_bad = (ratings < _BAD).sum()
     if n_perfect < _MIN_PERFECT or n_bad < _MIN_BAD:
@@ -257,13 +274,14 @@ def check_enough(ratings: Float64, path: Path) -> None:
 def fit(
     sentences: Sequence[RatedSentence], model: str, embedder: str | None, path: Path
 ) -> Calibration:
-    """Fit a calibration to rated sentences, and measure its reliability by cross-validation.
+    """Fit a regression that predicts human ratings of phones, and cross-validate it.
 
-    `model` and `embedder` are hashes that identify the acoustic model and the embedder. `model` is
-    ANY for a calibration that is meant for every model. `path` is the file of the ratings.
+    `model` and `embedder` are hashes that identify the acoustic model and the embedder (a neural
+    phone recogniser). `model` is the constant `ANY` if the result is meant for every acoustic
+    model. `path` is the file of the ratings.
 
-    The regression has a separate bias for each phone, unless there is an embedder or `model` is
-    ANY.
+    The regression has a separate bias term for each phone of the phone set, unless there is an
+    embedder or `model` is `ANY`.
     """
     ratings = np.concatenate([[], *(sentence.ratings for sentence in sentences)])
     check_enough(ratings, path)
@@ -294,7 +312,10 @@ def fit(
 
 
 def _cutoff_and_reliability(scores: Float64, ratings: Float64) -> tuple[float, Reliability]:
-    """Choose the cutoff from held-out scores, and measure how well its flags match the ratings."""
+    """Choose the score under which a phone is flagged as mispronounced, and test that choice.
+
+    `scores` are the predictions for held-out phones, and `ratings` are their human ratings.
+    """
     perfect = scores[ratings >= _PERFECT]
     bad = scores[ratings < _BAD]
     cutoff = float(min(np.quantile(perfect, _PERFECT_FLAGGED), np.quantile(bad, _BAD_FLAGGED)))

@@ -1,6 +1,7 @@
-"""Make aligned speech into an embedder's training examples, and measure rated speech with it.
+"""Turn aligned speech into training examples for an embedder, a neural phone recogniser.
 
-This module needs torch.
+This module also runs the embedder on speech that people have rated, so that its pronunciation
+scores can be calibrated. It needs torch.
 """
 
 import logging
@@ -39,7 +40,7 @@ _MIN_RATING = 1.5  # the frames of a phone with a lower rating get no label
 
 
 class LabelledSentence(NamedTuple):
-    """A sentence with the training example that was made from it."""
+    """An aligned sentence, with the example made from it to train a neural phone recogniser."""
 
     utterance: Utterance
     sentence: Sentence
@@ -49,7 +50,7 @@ class LabelledSentence(NamedTuple):
 
 @dataclass(frozen=True)
 class Labeller:
-    """Makes aligned sentences into training examples for one embedder."""
+    """Turns aligned sentences into training examples for one neural phone recogniser."""
 
     model: AcousticModel
     phone_map: PhoneMap
@@ -62,7 +63,11 @@ class Labeller:
         rated: Mapping[str, Ratings],
         progress: TextIO | None,
     ) -> list[LabelledSentence]:
-        """Label every sentence, and cache the encoder's output for it."""
+        """Make a training example, with a phone label for each frame, from each sentence.
+
+        The output of the speech encoder is cached on disk. `rated` has human ratings by utterance
+        id. The frames of a phone with a low rating get no label.
+        """
         n_sentence = sum(len(speech.sentences) for speech in aligned)
         labelled = []
         with progress_bar.shown(progress) as advance:
@@ -101,10 +106,11 @@ class Labeller:
         trainer: Trainer,
         n_epoch: int,
     ) -> Iterator[RatedSentence]:
-        """Measure each rated sentence with a head that was not trained on its speaker.
+        """Yield the phone measures and the human ratings of each rated sentence.
 
-        A head is too confident on its own training speech, which would spoil a calibration. So a
-        further head is trained for each fold, on the sentences of `training` outside that fold.
+        They are the data for calibrating the pronunciation scores. The network's head (the part
+        that is trained) is too confident on its own training speech. So a separate head is trained
+        for each cross-validation fold, on the sentences of `training` outside that fold.
         """
         rated = [item for item in labelled if item.ratings is not None]
         folds = calibration.folds([item.utterance for item in rated])

@@ -1,4 +1,7 @@
-"""Find an embedder's times and posteriors for a sentence's phones, by CTC forced alignment."""
+"""Align a sentence's phones with the output of an embedder, a neural phone recogniser.
+
+CTC forced alignment gives the times and the mean log posteriors of each phone.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -18,9 +21,10 @@ _MIN_LOG_POSTERIOR = -23  # about log(1e-10), which is also the acoustic model's
 
 
 class PhoneMap:
-    """Maps an acoustic model's phones to the symbols of an embedder that knows `phones`.
+    """Maps an acoustic model's phones to the output symbols of a neural phone recogniser.
 
-    Silence and noises map to the CTC blank. A phone that the embedder lacks maps to UNKNOWN.
+    `phones` is the phone set of that recogniser, which is called the embedder. Silence and noises
+    map to the CTC blank. A phone that the embedder lacks maps to UNKNOWN.
     """
 
     def __init__(self, phones: Sequence[str], mdef: ModelDef) -> None:
@@ -31,7 +35,10 @@ class PhoneMap:
         self._mdef = mdef
 
     def check(self) -> None:
-        """Refuse an embedder that lacks most of the model's phones, or warn if it lacks a few."""
+        """Fail if the neural phone recogniser lacks most of the acoustic model's phones.
+
+        If it lacks only some of them, log a warning.
+        """
         lacking = [self._mdef.phones[phone] for phone in np.flatnonzero(self.symbols == UNKNOWN)]
         if len(lacking) > np.sum(self.symbols != BLANK) / 2:
             raise InputError(
@@ -44,10 +51,11 @@ class PhoneMap:
             )
 
     def evidence(self, sentence: Sentence, log_posteriors: Float32) -> Evidence:
-        """Align a sentence's phones with the embedder's frames, and average over each phone.
+        """Return the times and mean log posteriors of a sentence's phones, by CTC alignment.
 
-        `log_posteriors` has the shape (n_frame, n_symbol). For a phone that the embedder lacks, the
-        result has the acoustic model's posteriors.
+        `log_posteriors` is the output of the neural phone recogniser, with the shape (n_frame,
+        n_symbol). For a phone that this recogniser lacks, the result has the acoustic model's
+        posteriors.
         """
         table = np.maximum(log_posteriors, _MIN_LOG_POSTERIOR, dtype=np.float32)
         table[:, UNKNOWN] = table[:, len(SPECIAL) :].max(axis=1)  # UNKNOWN matches any phone

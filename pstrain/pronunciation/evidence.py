@@ -1,8 +1,8 @@
-"""Align speech with its expected phones, and gather the acoustic model's evidence on each phone.
+"""Align speech with its expected phones, and compute the posteriors that score each phone.
 
 Each recording goes through these steps, and its audio file is read only once:
 
-1. The coarse search of alignment/ divides it into segments, leaving out sound that has no text.
+1. A fast, rough alignment divides it into segments, leaving out sound that has no text.
 2. Each segment is aligned under several VTLN warps, and the likeliest alignment is kept.
 3. Words that were not spoken are taken out of that alignment (omissions.py).
 4. Each frame gets its posteriors (posteriors.py), and the text is checked (text_match.py).
@@ -85,7 +85,10 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sentence:
-    """A few seconds of aligned words. Each array has a row for each of their speech phones."""
+    """A few seconds of aligned words, whose pronunciation is scored together.
+
+    Each array has a row for each phone of the words. Silences and noises have no row.
+    """
 
     audio: UtteranceAudio
     stretch: Stretch  # where the sentence lies in its utterance
@@ -118,7 +121,7 @@ class AlignedSpeech(NamedTuple):
 
     @property
     def matches_text(self) -> bool:
-        """Whether the speech may be a reading of the text, or of some of it."""
+        """Whether the speaker seems to have read the given text, or at least a part of it."""
         return self.credit >= _MIN_CREDIT
 
 
@@ -139,10 +142,10 @@ class SentenceAligner:
     def each(
         self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
     ) -> Iterator[AlignedSpeech | Skip]:
-        """Yield each utterance in order: aligned, or as the reason why it was skipped.
+        """Align each utterance in order, and yield the result or the reason for skipping it.
 
-        An utterance's audio is held until the caller asks for the next utterance. To use the audio
-        after that is allowed, but reads the file again.
+        An utterance's audio stays cached until the caller asks for the next utterance. Using the
+        audio after that reads its file again.
         """
         scorer = self.model.scorer()
 
@@ -189,7 +192,10 @@ class SentenceAligner:
         n_threads: int,
         advance: Advance,
     ) -> "_Division":
-        """Run the coarse search. A word is left out only if no sound could be that word."""
+        """Align one recording roughly with its text, and divide it into segments.
+
+        A word is left out of the segments only if there is too little sound for it.
+        """
         sound = voice.sound_in(recording, self.model.sample_rate)
         if sound == Sound.NOTHING:
             return _Division(recording, text, sound, [], [], None)
@@ -225,7 +231,7 @@ class _Analysis(NamedTuple):
 
 
 class _Division(NamedTuple):
-    """Where the coarse search found a text in its recording."""
+    """A recording and its text, divided into segments by a fast, rough alignment."""
 
     recording: CleanedRecording
     text: SearchText
@@ -241,7 +247,10 @@ class _Division(NamedTuple):
 
 
 class _Segment(NamedTuple):
-    """A segment together with its recording, so that a batch can mix several recordings."""
+    """One segment of a recording, with all the data that is needed to align it.
+
+    Segments of different recordings can therefore be aligned in one batch.
+    """
 
     recording: CleanedRecording
     text: SearchText  # of the whole recording
@@ -263,7 +272,7 @@ class _Segment(NamedTuple):
         return step * self.piece.first, self.recording.seconds if is_last else step * self.piece.end
 
     def cepstra(self, front_end: FrontEnd, warps: Sequence[FrontEnd]) -> list[Float32]:
-        """Return the segment's cepstra without a warp, and then with each of the `warps`."""
+        """Return the segment's unwarped cepstra, and then its cepstra for each VTLN warp."""
         whole = self.analysis.cepstra
         if self.n_frame == len(whole):
             return [whole, *self.recording.cepstra(warps)] if warps else [whole]
@@ -314,7 +323,7 @@ class _SegmentSearch:
         ]
 
     def _likeliest(self, segments: Sequence[_Segment]) -> list[AlignedUtterance]:
-        """Align each segment without a warp and with each warp, and keep its best alignment."""
+        """Align each segment unwarped and with each VTLN warp, and keep its best alignment."""
         aligner = Aligner(self._scorer)
         vectors = self._model.config.vectors
 
@@ -351,7 +360,7 @@ class _SegmentSearch:
     def _result(
         self, segment: _Segment, aligned: AlignedUtterance, frames: FrameEvidence
     ) -> _SegmentResult:
-        """Check an aligned segment's text, and cut the segment into sentences."""
+        """Judge whether a segment's speech matches its text, and cut it into sentences."""
         assert aligned.alignment
         places = segment.piece.words
         match = text_match.RIGHT
@@ -382,7 +391,7 @@ def _seconds_held(outcome: _Division | Skip) -> float:
 def _in_groups(
     items: Iterable[_Item], size_of: Callable[[_Item], float], size: float
 ) -> Iterator[list[_Item]]:
-    """Yield consecutive items in groups. A group ends as soon as their total reaches `size`."""
+    """Yield consecutive items in groups. A group ends when its sum of `size_of` reaches `size`."""
     group: list[_Item] = []
     total = 0.0
     for item in items:
@@ -399,7 +408,11 @@ def _in_groups(
 def _joined(
     division: _Division, outcomes: Sequence[_SegmentResult | InputError]
 ) -> AlignedSpeech | Skip:
-    """Join the outcomes of a recording's segments. A word that is in none of them is unspoken."""
+    """Combine the results of a recording's segments into one aligned utterance.
+
+    A word of the text that no segment found counts as unspoken. If every segment failed, return the
+    reason for skipping the utterance.
+    """
     audio = division.recording.audio
     text = division.text
     results = [outcome for outcome in outcomes if isinstance(outcome, _SegmentResult)]
@@ -423,9 +436,10 @@ def _joined(
 
 
 def _credit(results: Sequence[_SegmentResult]) -> float:
-    """Return a recording's credit, from 0 to 1: how sure it is that the given text was read.
+    """Return the confidence, from 0 to 1, that the speaker read the given text.
 
-    Each word has its segment's credit. The result is the lowest in the best third of the words.
+    Each word takes the confidence (`credit`) of its segment. The result is the highest value that
+    at least a third of the words reach.
     """
     by_word = [result.credit for result in results for _ in range(result.n_word)]
     by_word.sort(reverse=True)
@@ -435,7 +449,7 @@ def _credit(results: Sequence[_SegmentResult]) -> float:
 def _cut_at_pauses(
     words: Sequence[SpokenWord], ms: Ints
 ) -> Iterator[tuple[Stretch, Sequence[SpokenWord]]]:
-    """Cut a segment at its longest pauses, and yield the stretch and the words of each sentence.
+    """Cut a segment's words into sentences at long pauses, and yield each one's times and words.
 
     `ms` has the time at which each of the segment's frames begins, and at which the last one ends.
     """
@@ -461,7 +475,11 @@ def _sentence(
     frames: FrameEvidence,
     mdef: ModelDef,
 ) -> Sentence:
-    """Average a segment's evidence, `frames`, over each speech phone of one of its sentences."""
+    """Build a `Sentence` from some aligned words, averaging the frame scores over each phone.
+
+    `frames` has the posteriors of each frame of the segment that holds the words, and `ms` has the
+    times of those frames. Silences and noises are left out.
+    """
     ms = ms - stretch.start_ms
     owners = []
     phones = []
@@ -489,6 +507,6 @@ def _sentence(
 
 
 def means_over(values: Floats, spans: Ints) -> Float32:
-    """Return the mean of the frames' `values` in each span. A span is a first frame and an end."""
+    """Average the per-frame `values` over each span, given as (first frame, last frame + 1)."""
     means = [values[first:end].mean(axis=0) for first, end in spans.tolist()]
     return np.array(means, np.float32).reshape(len(spans), *values.shape[1:])

@@ -1,7 +1,8 @@
-"""The measures of each phone, from which a calibration predicts the phone's score.
+"""Compute the measures from which a regression predicts each phone's pronunciation score.
 
-Each measure is a named column of a table that has one row for each phone. A calibration's file
-stores its weights under these names. docs/pronunciation.md describes the method.
+Examples are the phone's posterior, duration and level. Each measure is a named column of a table
+that has one row for each phone. The regression's weights are saved under these names.
+docs/pronunciation.md describes the method.
 """
 
 import numpy as np
@@ -85,9 +86,10 @@ def columns(has_embedder: bool) -> tuple[str, ...]:
 
 
 def of_sentence(sentence: Sentence, silence: int, neural: Evidence | None) -> Float64:
-    """Return the measures of a sentence's phones, with the shape (n_phone, n_column).
+    """Return the inputs of the regression that scores the pronunciation of a sentence's phones.
 
-    `silence` is the index of the silence phone. `neural` is an embedder's evidence, if any.
+    The shape is (n_phone, n_column). `silence` is the index of the silence phone. `neural` has the
+    times and posteriors from a neural phone recogniser, if one is used.
     """
     owners = sentence.owners
     log_duration = _log_duration(sentence.evidence)
@@ -131,7 +133,7 @@ def _levels(sentence: Sentence) -> Floats:
 
 
 def _of_pauses(sentence: Sentence) -> _Columns:
-    """Return the measures of the pauses before and after each phone, on a log scale."""
+    """Return the log lengths of the pauses around each phone, and summaries of them, by name."""
     times = sentence.evidence.times
     pauses_ms = np.concatenate([[0], times[1:, 0] - times[:-1, 1]])
     before = np.log1p(pauses_ms / _FRAME_MS)
@@ -161,9 +163,10 @@ def _of_posteriors(sentence: Sentence, evidence: Evidence, silence: int) -> _Col
 
 
 def _in_context(name: str, values: Floats, owners: Ints) -> _Columns:
-    """Return a measure of each phone, with the same measure of its word, sentence and neighbours.
+    """Return named columns that give each phone's value together with its context.
 
-    `owners` has the index of each phone's word.
+    The context is the mean and the maximum in the phone's word, the mean in the sentence, and the
+    values of the previous and the next phone. `owners` has the index of each phone's word.
     """
     padded = np.pad(values, 1, "edge")
     word_means = np.bincount(owners, values)[owners] / np.bincount(owners)[owners]

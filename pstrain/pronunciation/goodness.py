@@ -1,4 +1,4 @@
-"""The results of scoring, and the goodness of pronunciation (gop) itself.
+"""The goodness of pronunciation (gop), and the types that hold pronunciation scores.
 
 A phone's gop is the mean, over its frames, of its log posterior among all phones. The posteriors
 may come from any model.
@@ -87,7 +87,11 @@ class PhoneScorer:
 def of_means(
     timed: TimedPhone, means: Floats, phones: Sequence[str], threshold: float
 ) -> ScoredPhone:
-    """Score a phone from the mean log posterior of each of `phones` over its frames."""
+    """Return the aligned phone `timed` with its goodness of pronunciation (gop).
+
+    `means` has the log posterior of each of `phones`, averaged over the frames of `timed`. The
+    phone counts as correct if exp(gop) is at least `threshold`.
+    """
     gop = round(float(means[phones.index(timed.phone)]), 6)
     probability = round(math.exp(gop), 6)
     return ScoredPhone(

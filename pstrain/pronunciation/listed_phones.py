@@ -26,7 +26,10 @@ _Item = TypeVar("_Item")
 
 
 class PhoneRow(NamedTuple):
-    """A row of the file. Rows with the same utterance and index belong to one word."""
+    """One row of a user's file of expected phones.
+
+    Rows with the same utterance and word index belong to one word.
+    """
 
     utterance: str
     word_index: int
@@ -35,7 +38,7 @@ class PhoneRow(NamedTuple):
 
 
 def read(path: Path) -> dict[str, list[Entry]]:
-    """Return the words of each utterance, by its id, in order and with their phones."""
+    """Read a file of expected phones, and return {utterance id: its words with their phones}."""
     header = table.find_header(path, is_header)
     words: dict[str, dict[int, Entry]] = defaultdict(dict)
     for utterance, index, entry, _ in table_rows(path, header) if header else _plain_rows(path):
@@ -52,17 +55,20 @@ def read(path: Path) -> dict[str, list[Entry]]:
 
 
 def in_order(by_index: Mapping[int, _Item]) -> list[_Item]:
-    """Return the items of an utterance's words, in the order of the words' indices."""
+    """Return the values of a mapping from word indices, in the order of the indices."""
     return [by_index[index] for index in sorted(by_index)]
 
 
 def is_header(names: Collection[str]) -> bool:
-    """Return whether some column names include an utterance, a word and its phones."""
+    """Return whether `names` has a column for each of utterance id, word and phones."""
     return all(set(known) & set(names) for known in (_ID_COLUMNS, ("word",), _PHONE_COLUMNS))
 
 
 def table_rows(path: Path, header: table.Header) -> Iterator[PhoneRow]:
-    """Yield the rows of a table. Without a column word_index, each row is a whole word."""
+    """Yield the rows of a table of expected phones.
+
+    If the table has no column word_index, each row is a whole word.
+    """
     id_column = next(name for name in _ID_COLUMNS if name in header.names)
     phone_column = next(name for name in _PHONE_COLUMNS if name in header.names)
     if phone_column == "phone" and "word_index" not in header.names:
@@ -86,7 +92,11 @@ def _plain_rows(path: Path) -> Iterator[PhoneRow]:
 
 
 def checked(words: Sequence[Entry], utterance: Utterance, phones: Collection[str]) -> list[Entry]:
-    """Return an utterance's listed words in a model's `phones`. They must be those of its text."""
+    """Check the words and phones that the user listed for an utterance, and return them.
+
+    The words must be those of the utterance's text, and their phones must be in the model's phone
+    set, `phones`. Stress digits that the model lacks are dropped.
+    """
     spoken = transcript.split_words(utterance.text)
     if _letters(entry.word for entry in words) != _letters(spoken):
         cause = f"the words listed are not those of {utterance.source}:{utterance.line}"
@@ -95,7 +105,7 @@ def checked(words: Sequence[Entry], utterance: Utterance, phones: Collection[str
 
 
 def _letters(words: Iterable[str]) -> list[str]:
-    """Return only the letters and digits, so that case, spaces and punctuation may differ."""
+    """Return the letters and digits of words, to compare texts without case or punctuation."""
     text = "".join(base_word(word) for word in words if word.lower() not in transcript.MARKERS)
     return [letter for letter in loose(text) if letter.isalnum()]
 

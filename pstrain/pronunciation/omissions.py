@@ -1,8 +1,8 @@
-"""Find the words that forced alignment has squeezed in, although they were not spoken.
+"""Find the words of a text that were not spoken, although forced alignment gave them frames.
 
-First, a search in which words are optional proposes runs of words to leave out. That search also
-leaves out some words that were only spoken badly. So each run is then put back in turn, and counts
-as unspoken only if the alignment is clearly likelier without it.
+First, a search in which words are optional proposes groups of consecutive words to leave out. That
+search also leaves out some words that were only spoken badly. So each group is then put back in
+turn, and counts as unspoken only if the alignment is clearly likelier without it.
 """
 
 import itertools
@@ -45,7 +45,10 @@ def loud_frames(levels: Float32) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class OmissionSearch:
-    """Searches one segment for unspoken words. A word's place is its index, counted from 1."""
+    """Finds the words of one segment's text that the speaker did not say.
+
+    A word's `place` is its position in that text, counted from 1.
+    """
 
     scorer: Scorer
     markers: Markers
@@ -55,7 +58,10 @@ class OmissionSearch:
     spread: float  # the recording's unit of log likelihood
 
     def without_unspoken(self) -> AlignedUtterance:
-        """Return the alignment of the spoken words. They keep their places in the whole text."""
+        """Return an alignment of only the words that were spoken.
+
+        In the result, each word keeps the position number that it has in the full text.
+        """
         runs = self._proposed_runs()
         if not runs:
             return self.forced
@@ -76,7 +82,10 @@ class OmissionSearch:
         return aligned if aligned.alignment else shortest
 
     def _proposed_runs(self) -> list[list[int]]:
-        """Return each run of consecutive words that the search with optional words leaves out."""
+        """Align with optional words, and return the positions of the words that were skipped.
+
+        Consecutive skipped words are grouped in one list.
+        """
         doubtful = self._doubtful_places()
         path = self._search(self.words, doubtful).alignment if doubtful else None
         if not path:
@@ -106,10 +115,10 @@ class OmissionSearch:
     def _joined(
         self, runs: list[list[int]], shortest: AlignedUtterance
     ) -> tuple[list[list[int]], AlignedUtterance]:
-        """Join two runs of unspoken words if the one word between them fits no better than chance.
+        """Merge two groups of unspoken words if the one word between them seems unspoken too.
 
-        `shortest` is the alignment that leaves out every run. Return the new runs, and the
-        alignment that leaves them out.
+        `runs` has the word positions of each group, and `shortest` is the alignment that leaves out
+        every group. Return the new groups, and the alignment that leaves them out.
         """
         left_out = set(itertools.chain.from_iterable(runs))
         joined = [runs[0]]
@@ -157,9 +166,10 @@ class OmissionSearch:
         return bool(gain > _CLEAR_GAIN and self.is_loud[first:end].sum() < min_loud)
 
     def _misfit(self, path: Alignment) -> float:
-        """Return how badly the alignment `path` fits the loud frames, in spreads per frame.
+        """Return how far the alignment `path` scores below the best state, per loud frame.
 
-        Each frame's score is compared with that of the best context-independent state.
+        The best state is the frame's best context-independent one. The result is a log likelihood
+        divided by `spread`, the usual difference between the best state and the median one.
         """
         shortfall = np.sum(self._best_scores - path.scores, where=self.is_loud)
         return max(0, float(shortfall / max(1, self.is_loud.sum()) / self.spread))
@@ -169,7 +179,10 @@ class OmissionSearch:
         return np.asarray(self.scorer.ci_log_likelihoods(self.forced.features).max(axis=1))
 
     def _align(self, left_out: set[int]) -> AlignedUtterance:
-        """Align the text without the words at some places. The other words keep their places."""
+        """Align the text without the words at the positions `left_out`.
+
+        In the result, each word keeps the position number that it has in the full text.
+        """
         if not left_out:
             return self.forced
         kept = [place for place in range(1, len(self.words) + 1) if place not in left_out]

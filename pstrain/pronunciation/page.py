@@ -25,7 +25,10 @@ _HALF_HEIGHT = 100  # of the waveform, in the units of its SVG picture
 
 
 class ScorePage:
-    """A page that takes each utterance's audio while it is at hand, and the scores at the end."""
+    """Builds a web page of pronunciation scores, with each utterance's sound and waveform.
+
+    Call `add` for each utterance while its audio is cached, and then `write` with all the scores.
+    """
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
@@ -34,7 +37,7 @@ class ScorePage:
         self._is_full = False
 
     def add(self, audio: UtteranceAudio) -> None:
-        """Keep the sound and the waveform of the next utterance, unless the page is full."""
+        """Store an utterance's sound and waveform for the web page, up to a limit on length."""
         if self._seconds >= limits.PAGE_SECONDS or audio.seconds > limits.UTTERANCE_SECONDS:
             self._is_full = True
         if self._is_full:
@@ -56,7 +59,10 @@ class ScorePage:
         skipped: Sequence[Skip],
         calibration: Calibration,
     ) -> None:
-        """Write the page. `utterances` has the scores of those that were added, in that order."""
+        """Write the web page of pronunciation scores.
+
+        `utterances` has their scores, in the order in which their audio was given to `add`.
+        """
         if self._is_full:
             log.warning(
                 "the page is full, and shows only the first %d utterances", len(self._sections)

@@ -1,7 +1,8 @@
-"""Turn the evidence on aligned speech into scores and flags for phones, words and utterances.
+"""Score the pronunciation of aligned phones, words and utterances, and flag the poor ones.
 
-This has two steps, so that a calibration can be fitted between them. `PhoneMeasurer` computes each
-phone's gop and measures. `scored` then applies a calibration to the measures.
+This has two steps. `PhoneMeasurer` computes measures of each phone, such as its goodness of
+pronunciation (gop) and its duration. `scored` then applies a calibration: a regression that
+predicts human ratings from the measures. A calibration can be fitted between the two steps.
 """
 
 import zlib
@@ -39,7 +40,7 @@ _MIN_PROBABILITY = 0.25
 
 
 class Measured(NamedTuple):
-    """The phones of one sentence, before a calibration has given them a score and a flag."""
+    """The phones of one sentence, with the measures from which their scores will be predicted."""
 
     phones: list[ScoredPhone]
     measures: Float64  # (n_phone, n_column)
@@ -49,7 +50,7 @@ class Measured(NamedTuple):
         return [phone.phone for phone in self.phones]
 
     def scored(self, calibration: Calibration) -> list[ScoredPhone]:
-        """Return the phones with their scores and flags."""
+        """Return the phones with their predicted scores, and flag those under the cutoff."""
         scores = calibration.scores(self.measures, self.names).tolist()
         return [
             replace(phone, score=score, needs_work=score < calibration.cutoff)
@@ -59,14 +60,17 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class PhoneMeasurer:
-    """Measures the phones of sentences with an acoustic model, and with an embedder if given."""
+    """Computes the measures, such as posteriors, from which pronunciation is scored.
+
+    It uses an acoustic model and, if one is given, an embedder (a neural phone recogniser).
+    """
 
     model: AcousticModel
     threshold: float = goodness.THRESHOLD  # the least probability of a correct phone
     embedder: "Embedder | None" = None
 
     def measure(self, sentence: Sentence) -> Measured:
-        """Return the gop and the measures of each phone of a sentence."""
+        """Return each phone's goodness of pronunciation, and the other inputs to its score."""
         if not self.embedder:
             return self.fused(sentence, None)
         table = self.embedder.log_posteriors(sentence.samples(RATE))
@@ -74,10 +78,11 @@ class PhoneMeasurer:
         return self.fused(sentence, phone_map.evidence(sentence, table))
 
     def fused(self, sentence: Sentence, neural: Evidence | None) -> Measured:
-        """Measure a sentence for which an embedder's evidence, `neural`, is already known.
+        """Measure a sentence's phones for scoring, from the posteriors of one or two models.
 
-        With such evidence, the phones take the embedder's times, and the two models' log posteriors
-        are averaged.
+        `neural` has the times and posteriors from a neural phone recogniser, or is None. If it is
+        given, the phones take its times, and its log posteriors are averaged with those of the
+        acoustic model.
         """
         names = self.model.phones
         times, table = sentence.evidence
@@ -126,7 +131,7 @@ def _word(word: SpokenWord, phones: list[ScoredPhone]) -> ScoredWord:
 
 
 def _problem(speech: AlignedSpeech, phones: Sequence[ScoredPhone]) -> str | None:
-    """Return why the recording is not a reading of its text, or None if it is one."""
+    """Return NO_SPEECH or DIFFERENT_SENTENCE, or None if the speaker read the given text."""
     if speech.sound == Sound.VOICE:
         return None if speech.matches_text else DIFFERENT_SENTENCE
     # A whisper or a monotone has no moving pitch, but the model still recognises its phones.

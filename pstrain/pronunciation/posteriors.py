@@ -32,7 +32,10 @@ _MIN_POSTERIOR = 1e-10  # keeps the logarithm finite
 
 
 class FrameEvidence(NamedTuple):
-    """The acoustic model's evidence on each frame of an alignment."""
+    """The phone posteriors of each aligned frame, and how far the expected phone is behind.
+
+    `shortfalls` has the log likelihood of the frame's best phone minus that of the expected phone.
+    """
 
     log_posteriors: Float32  # (n_frame, n_phone)
     shortfalls: Float32  # (n_frame,): the best phone's log likelihood less the expected phone's
@@ -47,9 +50,10 @@ class _AlignedPhone(NamedTuple):
 def of_frames(
     utterances: Sequence[AlignedUtterance], scorer: Scorer, evidence: float
 ) -> list[FrameEvidence]:
-    """Return the evidence on each utterance. In silences and noises, all phones are equally likely.
+    """Return the phone posteriors of every frame of each aligned utterance.
 
-    `evidence` is the number of frames that each phone counts as.
+    In silences and noises, all phones are equally likely. The log likelihoods of each aligned phone
+    are scaled as if it lasted `evidence` frames, because neighbouring frames are not independent.
     """
     mdef = scorer.model.mdef
     transitions = scorer.transitions[mdef.tmat[: mdef.n_phone]] ** _TRANSITION_SCALE
@@ -95,9 +99,10 @@ def _speech_phones(
 
 
 def _log_likelihoods(aligned: Sequence[_AlignedPhone], scorer: Scorer) -> Float32:
-    """Score every phone of the model on the frames of some aligned phones, all of one length.
+    """Score every phone of the model on the frames of each phone occurrence in `aligned`.
 
-    The result has the shape (n_frame, n_phone, n_state, len(aligned)).
+    The occurrences must all have the same number of frames. The result has the shape (n_frame,
+    n_phone, n_state, len(aligned)).
     """
     mdef = scorer.model.mdef
     ci_senones = np.tile(mdef.senones[: mdef.n_phone].ravel(), (len(aligned), 1))
@@ -109,7 +114,11 @@ def _log_likelihoods(aligned: Sequence[_AlignedPhone], scorer: Scorer) -> Float3
 
 
 def _rivals(rows: Sequence[int], mdef: ModelDef) -> Int32:
-    """Return the senones of every phone in each row's context: (n_row, n_phone * n_state)."""
+    """Return the senones that every phone would have in the context of each given triphone.
+
+    `rows` are the triphones' rows in the model definition. The shape of the result is (n_row,
+    n_phone * n_state).
+    """
     triphones = np.repeat(mdef.triphones[list(rows)], mdef.n_phone, axis=0)
     triphones[:, 0] = np.tile(np.arange(mdef.n_phone), len(rows))
     rival_rows = graph.rows_of(triphones, mdef, search.ALIGNMENT.contexts.back_off)

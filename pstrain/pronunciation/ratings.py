@@ -19,7 +19,10 @@ Ratings = list[list[float]]  # of one utterance, by word and phone; NaN where th
 
 
 def read(path: Path) -> dict[str, Ratings]:
-    """Return each utterance's ratings, in the order in which `listed_phones` gives its phones."""
+    """Read a table of human ratings of phones, and return them by utterance id.
+
+    Each utterance has a list for each word, in order, with a rating or NaN for each phone.
+    """
     header = table.find_header(path, listed_phones.is_header)
     column = next((name for name in _COLUMNS if header and name in header.names), None)
     if not (header and column):
@@ -47,7 +50,10 @@ def _rating(text: str, path: Path, line: int) -> float:
 
 
 def of_sentence(sentence: Sentence, ratings: Ratings | None) -> Float64:
-    """Return the rating of each phone of a sentence, or NaN. `ratings` are its utterance's."""
+    """Return the human rating of each phone of a sentence, or NaN where there is none.
+
+    `ratings` are those of the whole utterance that holds the sentence.
+    """
     values = np.full(len(sentence.phones), np.nan)
     if not ratings:
         return values

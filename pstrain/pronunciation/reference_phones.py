@@ -1,4 +1,4 @@
-"""Find the phones that are expected of each utterance, in a dictionary or in the user's lists."""
+"""Find the phones that each utterance should have, in a dictionary or in the user's files."""
 
 import logging
 from collections.abc import Callable, Collection, Sequence
@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class Expectations(NamedTuple):
-    """The text of each utterance for the search, and the lexicon that holds any guesses."""
+    """The expected words and phones of each utterance, and the lexicon to align them with.
+
+    The lexicon includes any pronunciations that were guessed.
+    """
 
     lexicon: Lexicon
     texts: Texts
@@ -32,10 +35,11 @@ def read(
     load_lexicon: Callable[[], Lexicon],
     unknown_words: str,
 ) -> Expectations:
-    """Take each utterance's phones from the last of `lists` that has it, or else from a lexicon.
+    """Return the expected phones of each utterance, from the user's files or from a lexicon.
 
-    `load_lexicon` is called only if some utterance is not listed, since a dictionary may be large,
-    or missing.
+    `lists` are files that give the phones of utterances. If several have an utterance, the last one
+    is used. `load_lexicon` is called only if some utterance is in none of them, since a dictionary
+    may be large, or missing.
     """
     listed = Texts()
     for path in lists:
@@ -54,7 +58,10 @@ def empty_lexicon(model: AcousticModel) -> Lexicon:
 
 
 def _listed(path: Path, corpus: Sequence[Utterance], phones: Collection[str]) -> Texts:
-    """Return the texts of the utterances that one file lists, or why a listing cannot be used."""
+    """Read one file of expected phones, and return the words to align, by utterance id.
+
+    If an utterance's listed words or phones are wrong, it gets the reason for skipping it instead.
+    """
     words = listed_phones.read(path)
     listed = Texts()
     for utterance in corpus:

@@ -1,7 +1,8 @@
-"""Test the flags: damage single phones of correct speech, and count how many are flagged.
+"""Test pronunciation scoring: damage phones of correct speech, and count those flagged.
 
-Each trial damages one phone of one sentence. The sentence is then aligned and scored again, with
-the same expected phones, and is compared with its undamaged scores.
+Each trial damages one phone of one sentence, with silence, noise or a low-pass filter. The sentence
+is then aligned and scored again, with the same expected phones, and is compared with its undamaged
+scores.
 """
 
 import tempfile
@@ -39,7 +40,10 @@ _LOW_PASS_ORDER = 6
 
 @dataclass(frozen=True)
 class DamageResult:
-    """How the flags and the boundaries responded to one kind of damage."""
+    """How one kind of audio damage, such as noise, affected the scoring of pronunciation.
+
+    It says how often damaged phones were flagged, and whether the other phones were affected.
+    """
 
     kind: str  # one of KINDS, or "none" for the undamaged speech
     n_trial: int
@@ -60,7 +64,10 @@ def run(
     sentences: Sequence[Sentence],
     advance: Advance,
 ) -> list[DamageResult]:
-    """Return a result for the undamaged speech, and one for each kind of damage."""
+    """Damage single phones of `sentences`, and measure how often scoring flags them as bad.
+
+    Return a result for the undamaged speech, and one for each kind of damage in `KINDS`.
+    """
 
     def scored(trials: Sequence[Trial], kind: str) -> Iterator[list[ScoredPhone]]:
         for found in damaged(aligner, trials, kind):
@@ -89,7 +96,7 @@ def run(
 
 
 def choose(sentences: Sequence[Sentence], n_trial: int) -> list[Trial]:
-    """Choose up to `n_trial` phones at random. The choice is the same on every run."""
+    """Choose up to `n_trial` phones to damage, at random but with a fixed seed."""
     usable = [sentence for sentence in sentences if not sentence.unknown]
     every = [Trial(sentence, index) for sentence in usable for index in range(len(sentence.phones))]
     order = np.random.default_rng(0).permutation(len(every))
@@ -99,9 +106,10 @@ def choose(sentences: Sequence[Sentence], n_trial: int) -> list[Trial]:
 def damaged(
     aligner: SentenceAligner, trials: Sequence[Trial], kind: str
 ) -> Iterator[list[Sentence]]:
-    """Damage each trial's sentence, align it again with the same phones, and yield the result.
+    """For each trial, damage the audio of one phone, and align its sentence again.
 
-    The result is usually one sentence. It is empty if the damaged speech could not be aligned.
+    `kind` is "silence", "noise", "low-pass" or "none". Each yielded list usually has one sentence.
+    It is empty if the damaged speech could not be aligned.
     """
     import soundfile
 
@@ -137,7 +145,10 @@ def _text_of(sentence: Sentence, names: Sequence[str]) -> SearchText:
 
 
 def _replacement(samples: Float32, kind: str, rate: int, rng: np.random.Generator) -> Float32:
-    """Return all of a sentence's samples with one kind of damage, or with "none"."""
+    """Return `samples` low-pass filtered, or replaced by silence or noise, as `kind` says.
+
+    With the kind "none", they are returned unchanged.
+    """
     if kind == "low-pass":
         from scipy import signal
 
@@ -149,7 +160,7 @@ def _replacement(samples: Float32, kind: str, rate: int, rng: np.random.Generato
 
 
 class _Tally(NamedTuple):
-    """The outcomes of the trials of one kind of damage."""
+    """Collects the results of all the trials that damage a phone's audio in the same way."""
 
     flagged: list[bool]  # for each damaged phone
     passed: list[bool]  # for each other phone

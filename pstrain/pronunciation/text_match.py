@@ -51,7 +51,7 @@ WRONG = Match(0, is_clearly_wrong=True)
 
 @dataclass(frozen=True, eq=False)
 class TextJudge:
-    """Judges whether each segment of one recording is a reading of its text."""
+    """Judges, for each segment of one recording, whether the speaker read the given text."""
 
     scorer: Scorer
     phones: Sequence[Sequence[str]]  # the usual pronunciation of each word of the whole text
@@ -60,7 +60,11 @@ class TextJudge:
     n_segment: int
 
     def judge(self, aligned: AlignedUtterance, table: FrameEvidence, places: range) -> Match:
-        """Judge the alignment of one segment. `places` has the indices of its words in the text."""
+        """Return how well the speech of one aligned segment matches its text.
+
+        `table` has the phone posteriors of its frames. `places` has the indices of its words in the
+        text of the whole recording.
+        """
         assert aligned.alignment
         gops = _gops(aligned.alignment, table, self.scorer.model.mdef)
         if not gops:  # there is nothing to judge, and nothing to score
@@ -86,9 +90,10 @@ class TextJudge:
         return Match(float(np.interp(total, [_NO_CREDIT, _FULL_CREDIT], [0, 1])))
 
     def _coarse_evidence(self, places: range) -> float:
-        """Return the mean evidence that the words with the indices `places` were spoken.
+        """Return how much better some words fit than random phones, in the rough alignment.
 
-        A word that the coarse search skipped gets a value interpolated from its neighbours.
+        The result is a mean over the words with the indices `places`. A word that the rough
+        alignment skipped gets a value interpolated from its neighbours.
         """
         found = np.flatnonzero(~np.isnan(self.evidence))
         if not len(found):
@@ -96,9 +101,10 @@ class TextJudge:
         return float(np.interp(places, found, self.evidence[found]).mean())
 
     def _adapted_evidence(self, aligned: AlignedUtterance, places: range) -> float:
-        """Return the evidence that the text is right, after the features are adapted by fMLLR.
+        """Return how much better a segment's text fits than random phones, after fMLLR.
 
-        Any words after the last spoken word are ignored.
+        `places` has the indices of the segment's words. Any words after the last spoken word are
+        ignored.
         """
         assert aligned.alignment
         mdef = self.scorer.model.mdef
@@ -111,7 +117,7 @@ class TextJudge:
 
 
 def _gops(path: Alignment, table: FrameEvidence, mdef: ModelDef) -> list[float]:
-    """Return the gop of each speech phone on a path."""
+    """Return the goodness of pronunciation (gop) of each speech phone in an alignment."""
     gops = []
     for span in path.phones:
         phone = mdef.phone_index.get(span.name)

@@ -43,10 +43,10 @@ NO_CLEANING = Cleaning()
 
 
 class UtteranceAudio:
-    """The audio of one utterance. Any thread may read it.
+    """The audio of one utterance, cached so that any thread can read parts of it many times.
 
-    The first reading copies the whole utterance from its file, and later readings use that copy.
-    After `release`, every reading goes to the file.
+    The first read copies the whole utterance from its file, and later reads use that copy. After
+    `release`, every read goes to the file.
     """
 
     def __init__(self, utterance: Utterance, cleaning: Cleaning) -> None:
@@ -60,7 +60,10 @@ class UtteranceAudio:
         self._is_released = False
 
     def original(self, span: _Span | None, rate: float) -> Samples:
-        """Return the uncleaned mono samples of a span, or all of them, on the 16-bit scale."""
+        """Return the mono samples of a time span on the 16-bit scale, with no noise removed.
+
+        If `span` is None, return the whole utterance.
+        """
         with self._lock:
             if self._is_released:
                 return self._in_file(span).samples(rate)
@@ -70,7 +73,7 @@ class UtteranceAudio:
         return to_mono(audio_file.Audio(samples[:, None], self._rate), rate, self.utterance.audio)
 
     def cleaned(self, span: _Span, rate: float) -> Samples:
-        """Return a span as `original` does, but with any noise subtraction."""
+        """Return the mono samples of a time span, with noise subtracted if that is enabled."""
         if not self._cleaning.noise_subtraction:
             return self.original(span, rate)
         start = max(0, span[0] - _NOISE_SECONDS)
@@ -80,7 +83,10 @@ class UtteranceAudio:
         return samples[round((span[0] - start) * rate) : round((span[1] - start) * rate)]
 
     def on_unit_scale(self, span: _Span, rate: float) -> Float32:
-        """Return a span's cleaned samples, scaled from -1 to 1, and upsampled if necessary."""
+        """Return the samples of a time span at `rate`, scaled from -1 to 1.
+
+        Noise is subtracted if that is enabled. The audio is upsampled if necessary.
+        """
         samples = self.cleaned(span, min(rate, self._rate))
         if self._rate < rate:
             samples = audio_file.as_int16(audio_file.resampled(samples, self._rate, rate))
@@ -102,7 +108,7 @@ class UtteranceAudio:
             self._is_released = True
 
     def _speech(self, rate: int) -> _Span:
-        """Return the span from the first speech to the last."""
+        """Return the times, in seconds, at which the utterance's speech starts and ends."""
         head = (0.0, min(self.seconds, _END_SECONDS))
         tail = (max(0.0, self.seconds - _END_SECONDS), self.seconds)
         in_head = cleaning.speech(self.original(head, rate), rate)
@@ -144,7 +150,10 @@ class UtteranceAudio:
 
 @dataclass(frozen=True)
 class CleanedRecording(Recording):
-    """An utterance's cleaned audio. Its times count from the point at which it was trimmed."""
+    """An utterance's audio after any trimming and noise subtraction.
+
+    Its times count from the start of the trimmed audio.
+    """
 
     audio: UtteranceAudio
     offset_ms: int  # how much was trimmed from the start of the utterance

@@ -33,7 +33,7 @@ _MIN_GLIDING_SHARE = 0.4  # of the frames whose pitch continues that of the fram
 
 
 class Sound(IntEnum):
-    """The most speech-like kind of sound in a recording."""
+    """What a recording holds: only background, sounds without a voice, or a voice."""
 
     NOTHING = 0  # silence, a steady noise, a hum or clicks
     NO_VOICE = 1  # sounds that come and go: knocks, music, but also a whisper or a monotone
@@ -41,7 +41,10 @@ class Sound(IntEnum):
 
 
 def sound_in(recording: Recording, rate: float) -> Sound:
-    """Return the most speech-like kind of sound in a recording, whose samples are at `rate`."""
+    """Return whether a recording holds a voice, only other sounds, or only background.
+
+    `rate` is the recording's sample rate.
+    """
     n_block = max(1, round(recording.seconds / _BLOCK_SECONDS))
     seconds = recording.seconds / n_block
     found = Sound.NOTHING

@@ -2,8 +2,8 @@
 
 Some recordings are also aligned with a decoy: the text of another recording. That shows how wrong
 texts fit under the model. An utterance that fits as badly as the decoys is a suspect. Difficult
-speech fits badly too, so a suspect is kept if its text beats many decoys on the same speech. The
-other suspects are the misfits.
+speech fits badly too, so a suspect is cleared if its text beats many decoys on the same speech. The
+remaining suspects are reported as wrong, and are called misfits.
 """
 
 import logging
@@ -61,7 +61,7 @@ Misfits = dict[SearchUtterance, float]  # each utterance with its fit, the worst
 
 @dataclass(frozen=True)
 class Verdict:
-    """The outcome of screening, with the model and the boundary that gave it."""
+    """The utterances whose text was judged wrong, with the model and the threshold used."""
 
     misfits: Misfits
     most_are_wrong: bool
@@ -69,7 +69,7 @@ class Verdict:
     scorer: Scorer
 
     def misfits_among(self, others: UtteranceSet) -> Misfits:
-        """Screen more speech by the same model and boundary."""
+        """Return the utterances of `others` whose text fits worse than the threshold `min_fit`."""
         indices = np.arange(len(others.utterances))
         (fits,) = _fits(others, self.scorer, indices, [indices])
         return _ranked(others, indices[fits < self.min_fit], fits)
@@ -77,7 +77,10 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _Comparison:
-    """The fits of a corpus's texts, with the boundary that the fits of decoys gave."""
+    """How well each text of a corpus fits its speech, and the threshold for suspecting it.
+
+    The threshold comes from aligning some recordings with texts that are known to be wrong.
+    """
 
     fits: Float64  # NaN for an utterance that could not be aligned
     min_fit: float  # an utterance with a lower fit is a suspect
@@ -89,20 +92,22 @@ class _Comparison:
 
 
 def with_model(speech: UtteranceSet, model: Hmm) -> Verdict | None:
-    """Screen with a model that was not trained on this speech.
+    """Find the utterances whose text is wrong, using a model that was not trained on them.
 
-    Return None if there are too few texts, or if the model cannot tell them from decoys.
+    Return None if there are too few texts, or if the model cannot tell right texts from wrong ones.
     """
     comparison = _compared(speech, [model], np.zeros(len(speech.utterances), int))
     return _verdict(speech, comparison, model, model) if comparison else None
 
 
 def from_scratch(speech: UtteranceSet) -> Verdict | None:
-    """Screen without a model. Return None if that cannot be done, as with too little speech.
+    """Find the utterances whose text is wrong, by training small models on the speech itself.
 
-    A model fits even the wrong texts that it was trained on. So a model is trained on each
-    half of the speech, and screens the other half. Both models are then trained further without the
-    first suspects, and screen again. A third model, trained on all but the remaining suspects,
+    Return None if that cannot be done, as with too little speech.
+
+    A model fits even the wrong texts that it was trained on. So a model is trained on each half of
+    the speech, and checks the other half. Both models are then trained further without the
+    suspected utterances, and check again. A third model, trained on all but the remaining suspects,
     gives the final judgement of those.
     """
     if speech.lengths.sum() < MIN_TRAINING_FRAMES or _decoy_texts(speech) is None:
@@ -144,7 +149,11 @@ def from_scratch(speech: UtteranceSet) -> Verdict | None:
 
 
 def _without_rare_texts(speech: UtteranceSet, comparison: _Comparison) -> _Comparison:
-    """Return the comparison with no fit for the suspects whose phones the other texts lack."""
+    """Stop suspecting the texts that may fit badly only because their phones are rare.
+
+    Return a copy of `comparison` in which those texts have the fit NaN. A phone is rare if the
+    texts that are not suspected have few examples of it.
+    """
     entries = speech.lexicon.entries
     spoken = set(entries) - set(speech.lexicon.fillers)
     texts = [
@@ -170,7 +179,10 @@ def _sample(speech: UtteranceSet, n_frame: int) -> Ints:
 
 
 def _decoy_texts(speech: UtteranceSet, turn: int = 0) -> Ints | None:
-    """Return the index of a decoy text for each recording, or None if there are too few texts."""
+    """Return, for each recording, the index of another whose text serves as a wrong text.
+
+    Each value of `turn` gives a different choice. The result is None if there are too few texts.
+    """
     if len(speech.utterances) < MIN_UTTERANCES:
         return None
     # Texts are compared by their phones, so that homophones do not count as another text.
@@ -189,9 +201,10 @@ def _usual_phones(word: str | SearchWord, lexicon: Lexicon) -> tuple[str, ...]:
 
 
 def _fits(speech: UtteranceSet, scorer: Scorer, recordings: Ints, texts: Sequence[Ints]) -> Float64:
-    """Return (len(texts), len(recordings)): the fits of some recordings, with several texts each.
+    """Align each of `recordings` with several texts, and return how well each text fits.
 
-    Each item of `texts` has, for every utterance of `speech`, the index of the text to align.
+    `recordings` are indices in `speech`. Each item of `texts` has, for every utterance of `speech`,
+    the index of the text to align. The result has the shape (len(texts), len(recordings)).
     """
     listed = speech.utterances
     batches = []
@@ -203,7 +216,12 @@ def _fits(speech: UtteranceSet, scorer: Scorer, recordings: Ints, texts: Sequenc
 
 
 def _compared(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> _Comparison | None:
-    """Compare texts with decoys. `folds` has the index of the model for each utterance."""
+    """Measure how well each text fits its speech, and set a threshold for suspecting it.
+
+    The threshold comes from aligning some recordings with the texts of others. `folds` has the
+    index in `models` of the model for each utterance. Return None if there are too few texts, or if
+    right texts cannot be told from wrong ones.
+    """
     if (decoy_texts := _decoy_texts(speech)) is None:
         return None
     scorers = [Scorer(model, Scoring()) for model in models]
@@ -236,9 +254,11 @@ def _compared(speech: UtteranceSet, models: Sequence[Hmm], folds: Ints) -> _Comp
 
 
 def _verdict(speech: UtteranceSet, comparison: _Comparison, model: Hmm, judge: Hmm) -> Verdict:
-    """Return the verdict: the suspects that do not beat enough decoys under the model `judge`.
+    """Test each suspected text again, and return those that are finally judged wrong.
 
-    `model` gave the comparison. The verdict keeps it, to screen more speech by the same boundary.
+    A text is cleared if, under the model `judge`, it fits its speech better than enough texts of
+    other recordings. `model` is the one that gave `comparison`. It is kept in the result, to check
+    more speech by the same threshold.
     """
     wrong = comparison.suspects
     if len(wrong):
@@ -259,9 +279,10 @@ def _verdict(speech: UtteranceSet, comparison: _Comparison, model: Hmm, judge: H
 
 
 def _are_mostly_wrong(wins: Bools) -> bool:
-    """Return whether most texts are wrong, given which of them beat their decoys.
+    """Return whether most of a corpus's texts seem to be wrong.
 
-    The wins must be 1.5 standard errors fewer than if half of the texts were right.
+    `wins` says whether each text fitted its speech better than the text of another recording. The
+    wins must be 1.5 standard errors fewer than would be expected if half of the texts were right.
     """
     standard_error = np.sqrt(len(wins)) / 2
     return bool(wins.sum() + 1.5 * standard_error < _WINS_IF_HALF_ARE_RIGHT * len(wins))
@@ -277,12 +298,15 @@ def _ranked(speech: UtteranceSet, indices: Ints, fits: Float64) -> Misfits:
 
 
 def reason(fit: float) -> str:
-    """Return the reason to show for an utterance that was set aside."""
+    """Return the message for an utterance that is left out because its text fits badly."""
     return f"its text does not fit its speech (fit {fit:.2f})"
 
 
 def warn_of_set_aside(ids: Sequence[str], n_utterance: int, listing: Path) -> None:
-    """Warn that the utterances `ids` were set aside, and name the file that lists them."""
+    """Warn that the utterances `ids` are left out because their text does not fit their speech.
+
+    `listing` is the file that lists them.
+    """
     log.warning(
         "%d of %d utterances were set aside, as their text does not fit their speech: %s; see %s",
         len(ids),
@@ -293,7 +317,10 @@ def warn_of_set_aside(ids: Sequence[str], n_utterance: int, listing: Path) -> No
 
 
 def table(by_outcome: Mapping[str, Misfits]) -> str:
-    """Return the text of misfits.tsv. Each key says what was done with a group."""
+    """Return the text of misfits.tsv, which lists the utterances whose text seems wrong.
+
+    `by_outcome` groups those utterances by what was done with them, such as "set aside".
+    """
     return "utterance\tfit\toutcome\ttext\n" + "".join(
         f"{utterance.entry.name}\t{fit:.2f}\t{outcome}\t{_text(utterance)}\n"
         for outcome, misfits in by_outcome.items()

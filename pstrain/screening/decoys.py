@@ -1,4 +1,4 @@
-"""Choose decoys, and use their fits to tell wrong texts from right ones.
+"""Tell wrong transcripts from right ones, by comparing them with decoys.
 
 A decoy is the text of another recording. Aligning it shows how well a wrong text fits by chance.
 """
@@ -25,8 +25,9 @@ _MAX_WRONG_SHARE = 1 / 4  # of the suspects that are kept, at most this share ma
 def choose(texts: Sequence[Hashable], lengths: Ints, turn: int = 0) -> Ints | None:
     """Return for each recording the index of another, with a similar length and a different text.
 
-    Each value of `turn` gives other recordings: shorter and longer by turns, and less and less
-    alike in length. The result is None if all the texts are the same.
+    That text serves as a decoy: a text that is known to be wrong. `turn` 0 gives the recording that
+    is nearest in length. Higher values go farther from that length, alternately shorter and longer.
+    The result is None if all the texts are the same.
     """
     order = np.argsort(lengths, kind="stable").tolist()
     runs = [list(run) for _, run in itertools.groupby(order, texts.__getitem__)]
@@ -48,10 +49,11 @@ def _nearest_first(index: int, n_index: int) -> Iterator[int]:
 def are_right(n_loss: Ints, n_decoy: int) -> Bools:
     """Return which of some badly fitting texts are right after all.
 
-    Each text was compared with `n_decoy` decoys on its own speech, and `n_loss` of them beat it.
-    If the model only fits the voice or the noise badly, a right text still beats its decoys. A
-    wrong text is like one more decoy, so every rank is equally likely for it. The lower half of the
-    ranks thus shows how many texts are wrong, and how many of those reach the top by chance.
+    Each text was compared, on its own speech, with `n_decoy` decoys (texts of other recordings).
+    `n_loss` counts the decoys that fitted better. A right text beats its decoys, even if the model
+    fits the voice or the noise badly. A wrong text is like one more decoy, so every rank is equally
+    likely for it. The texts in the lower half of the ranks thus show how many are wrong, and how
+    many of those reach the top by chance.
     """
     n_rank = n_decoy + 1
     n_wrong = 2 * np.count_nonzero(n_loss > n_decoy / 2) + _PRIOR_WRONG
@@ -62,17 +64,19 @@ def are_right(n_loss: Ints, n_decoy: int) -> Bools:
 
 
 class Boundary(NamedTuple):
-    """Where the fits of right texts and of wrong texts divide."""
+    """The threshold on a text's fit to its speech that separates right texts from wrong ones."""
 
     min_fit: float  # a text with a lower fit is more likely wrong than right
     separation: float  # how much better right texts fit than decoys, in the decoys' deviations
 
 
 def boundary(fits: Float64, decoy_fits: Float64) -> Boundary:
-    """Model `fits` as a mixture of right and wrong texts, each in a Student's t distribution.
+    """Estimate the threshold on a text's fit to its speech, under which it is probably wrong.
 
-    The decoys give the distribution of the wrong texts. EM estimates the share of wrong texts, and
-    the distribution of the right ones. So the boundary is low if few texts are wrong.
+    `fits` is modelled as a mixture of right and wrong texts, each with a Student's t distribution.
+    `decoy_fits` come from texts that are known to be wrong, and give the distribution of the wrong
+    texts. EM estimates the share of wrong texts, and the distribution of the right ones. So the
+    threshold is low if few texts are wrong.
     """
     # A text of the wrong length can fit absurdly badly, so the scale comes from the upper half.
     wrong_centre, upper = np.percentile(decoy_fits, [50, 84]).tolist()

@@ -22,11 +22,11 @@ _VARIANCE_PRIOR = 40  # in frames; it keeps a rare phone's variance from becomin
 
 
 def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
-    """Return a first model, with one Gaussian in each state.
+    """Return a flat-start monophone model, with one Gaussian in each state.
 
     Silence gets the mean of the quiet frames, and every other phone the mean of the other frames.
     With only a few minutes of speech, a start from one mean for all phones often makes some phone
-    learn the pauses. The first feature of each frame must be its level.
+    learn the pauses. The first feature of each frame must be its energy, such as c0.
     """
     frames = np.concatenate([batch.chunk.features() for batch in batches])
     is_quiet = frames[:, 0] <= np.quantile(frames[:, 0], _QUIET_SHARE)
@@ -44,7 +44,10 @@ def flat(phones: tuple[str, ...], batches: Sequence[Batch]) -> Hmm:
 
 
 def trained(model: Hmm, batches: Sequence[Batch], n_pass: int, n_threads: int) -> Hmm:
-    """Re-estimate a model of one stream by Baum-Welch. Parameters with no frames are unchanged."""
+    """Re-estimate a model with one feature stream, by `n_pass` passes of Baum-Welch.
+
+    Parameters that get no training frames keep their values.
+    """
     for _ in range(n_pass):
         this_pass = Pass(Scorer(model, Scoring()), SearchOptions(retry_factors=()))
         _, totals = accumulate(this_pass, batches, n_threads)
@@ -67,7 +70,7 @@ def trained(model: Hmm, batches: Sequence[Batch], n_pass: int, n_threads: int) -
 
 
 def doubled(model: Hmm) -> Hmm:
-    """Split every Gaussian of a model of one stream in two."""
+    """Split each Gaussian in two. The model must have only one feature stream."""
     weights = model.mixw[:, 0]
     mixtures = split.Mixtures(weights, weights, model.means[0], model.variances[0])
     _, weights, means, variances = split.grown(mixtures, 2 * model.n_density, 0)

@@ -1,4 +1,7 @@
-"""Find wrong texts one utterance at a time, where a corpus is too small to screen as a whole."""
+"""Find wrong transcripts by aligning each utterance alone, and counting the words not found.
+
+This is for a corpus that has too few utterances to compare with each other.
+"""
 
 from collections.abc import Sequence
 from functools import partial

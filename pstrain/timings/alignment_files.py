@@ -1,8 +1,9 @@
-"""The files that `pstrain align` writes beside the times, and the old files that it removes.
+"""Write the output files of `pstrain align`, and remove those that are out of date.
 
-fit.tsv ranks the utterances by how well their text fits their speech. mismatches.tsv lists the
-text that was not found, and the sound that has no text. Several corpora may be aligned into one
-folder, so the folder's ledger records which rows and files belong to which corpus.
+Two tables go with the alignments. fit.tsv ranks the utterances by how well their text fits their
+speech. mismatches.tsv lists the text that was not found, and the sound that has no text. Several
+corpora may be aligned into one folder, so a record in that folder (the ledger) says which rows and
+files belong to which corpus.
 """
 
 import itertools
@@ -31,11 +32,12 @@ def publish(
     origin: list[str],
     corpus_folder: Path | None,
 ) -> None:
-    """Write the times and the tables, and remove the files of recordings that now have no times.
+    """Write a corpus's alignments and their reports, and remove its out-of-date output files.
 
-    `origin` holds the paths of the corpus's audio and transcription, which tell it from other
-    corpora. Both are empty for a Corpus object, and then `corpus_folder` is used. Such a corpus
-    removes only the files of the recordings that it skipped.
+    The reports are fit.tsv and mismatches.tsv. `origin` holds the paths of the corpus's audio and
+    transcription, which distinguish it from other corpora in the same output folder. If the user
+    passed a Corpus object, both paths are empty, and `corpus_folder` identifies it instead. In that
+    case, only the alignment files of skipped recordings are removed.
     """
     path = destination.path
     mismatches = path.with_suffix(f".{MISMATCHES}") if destination.is_file else path / MISMATCHES
@@ -61,9 +63,10 @@ def publish(
 
 
 def _note_ids(ledger: Ledger, corpus_key: str, ids: set[str]) -> set[str]:
-    """Record this corpus's utterance ids in the ledger of the output folder.
+    """Store a corpus's utterance ids in `ledger`, the output folder's record of its files.
 
-    Return the ids of the other corpora in the folder, whose rows must stay in the tables.
+    Return the utterance ids of the other corpora in the folder, whose rows must stay in fit.tsv and
+    mismatches.tsv.
     """
     others = {
         key: [name for name in noted_ids if name not in ids]
@@ -81,10 +84,10 @@ def _note_files(
     skipped: Sequence[Skip],
     origin: list[str],
 ) -> list[Path]:
-    """Record in the output folder's ledger which recordings this corpus has aligned.
+    """Store which recordings a corpus has aligned in `ledger`, the output folder's record.
 
-    Return the output files that may now be out of date: those from this corpus's earlier run, and
-    those of the recordings that are now skipped.
+    Return the output files that may now be out of date: those from the last time that this corpus
+    was aligned, and those of the recordings that are now skipped.
     """
     any_corpus = Note[list[str]](f"{destination.format} aligned from ")
     this_corpus = any_corpus.about(str(origin))
@@ -143,7 +146,7 @@ def _mismatches(timed: TimedUtterance) -> Iterator[tuple[str, ...]]:
 
 
 def _present_rows(path: Path, ids: Collection[str]) -> list[list[str]]:
-    """Return the rows that a table on disk has for these utterances."""
+    """Return the rows of the TSV file `path`, if it exists, for the utterances `ids`."""
     if not ids or not path.exists():
         return []
     written_ids = set(map(_safe_cell, ids))

@@ -34,7 +34,7 @@ LINE_FORMATS = ("txt", "json", "ctm")
 
 
 class OutputFormats(NamedTuple):
-    """The formats that one job can write."""
+    """The output formats that one command, `align` or `transcribe`, can write."""
 
     names: tuple[str, ...]  # the default comes first
     # In a folder, each of these formats has one file of this name for the whole corpus.
@@ -91,10 +91,10 @@ def as_text(
     *,
     with_ids: bool = False,
 ) -> str:
-    """Return the contents of one file of results.
+    """Return alignments or transcripts as the contents of one file in `format`.
 
-    Alignments also need the file's `utterances`, in the order in which they were read. These give
-    the speakers and the written text. With `with_ids`, each line of txt starts with its id.
+    Alignments also need their `utterances`, in the corpus's order, which give the speakers and the
+    written text. With `with_ids`, each line of the txt format starts with its utterance's id.
     """
     if format == "txt":
         transcripts = [result for result in results if isinstance(result, Transcript)]
@@ -110,7 +110,7 @@ def as_text(
 
 
 def _transcript_of_recording(transcript: Transcript, format: str) -> str:
-    """Return a TextGrid with a tier of words, or new subtitles."""
+    """Return one recording's recognised words as the text of a TextGrid or a subtitle file."""
     timed = transcript.as_alignment()
     if format == "textgrid":
         return time_files.textgrid([timed], 0, ["words"])
@@ -121,7 +121,11 @@ def _transcript_of_recording(transcript: Transcript, format: str) -> str:
 def _alignments_of_recording(
     alignments: Sequence[TimedUtterance], format: str, utterances: Sequence[Utterance]
 ) -> str:
-    """Return a TextGrid with tiers for each speaker, or subtitles, which may be the input's."""
+    """Return the alignments of one recording as the text of a TextGrid or a subtitle file.
+
+    A TextGrid has tiers for each speaker. If the aligned text came from a subtitle file, its
+    subtitles are kept and get new times.
+    """
     by_id = {utterance.id: utterance for utterance in utterances}
     if format == "textgrid":
         # Segments may end before their recording does, but the TextGrid must cover all of it.
@@ -138,9 +142,10 @@ def _alignments_of_recording(
 
 
 class Destination:
-    """The file that --output names, or the folder in which each recording gets a file.
+    """The place that --output names for alignments or transcripts: one file, or a folder.
 
-    `utterances` are all those that may get a result, in the order in which they were read.
+    In a folder, most formats have a file for each recording. `utterances` are all those that may
+    get a result, in the corpus's order.
     """
 
     def __init__(
@@ -163,17 +168,18 @@ class Destination:
             self.only_file = path / formats.corpus_files[self.format]
 
     def file_of(self, name: str) -> Path:
-        """Return the file for the recording that has this name in `names`."""
+        """Return the path of a recording's output file. `name` is a value of `self.names`."""
         return self.only_file or files.inside(self.path, name + _SUFFIXES[self.format])
 
     def ledger(self) -> ownership.Ledger:
-        """Read the record of the files that earlier runs wrote in the same folder."""
+        """Read the record of which files pstrain has written earlier in the output folder."""
         return ownership.Ledger(self._record)
 
     def check(self, inputs: Sequence[Place | None]) -> None:
-        """Fail before the work if a file cannot be written, or would replace what must stay.
+        """Fail early if an output file cannot be written, or would replace a file that is needed.
 
-        The job's `inputs` must stay, and so must the results of another corpus in the same folder.
+        The needed files are the command's `inputs`, and the results of another corpus in the same
+        folder.
         """
         contents = self._contents(self._utterances)
         existing = {file.resolve(): file for file in contents if file.exists()}
@@ -188,7 +194,7 @@ class Destination:
             output_names.check_free(self.ledger(), contents)
 
     def write(self, results: Sequence[TimedText]) -> None:
-        """Write all of the results, or none if any file fails."""
+        """Write the alignments or transcripts. If one file cannot be written, none is."""
         with self.writing(results, self.ledger()):
             pass
 
@@ -196,7 +202,7 @@ class Destination:
     def writing(
         self, results: Sequence[TimedText], ledger: ownership.Ledger, obsolete: Iterable[Path] = ()
     ) -> Iterator[None]:
-        """Write the results together with any files that the block writes: all of them, or none.
+        """Write `results` and any files that the `with` block writes: all of them, or none.
 
         Each of the `obsolete` files is removed, unless it is written again.
         """
@@ -219,7 +225,7 @@ class Destination:
         return self.file_of(self.names[utterance_id])
 
     def _contents(self, utterance_ids: Iterable[str]) -> dict[Path, set[Path]]:
-        """Return the files of these utterances, each with the recordings that it describes."""
+        """Return {output file: the audio files whose results it holds} for these utterances."""
         contents: dict[Path, set[Path]] = {}
         for utterance_id in utterance_ids:
             recordings = contents.setdefault(self._file_of_id(utterance_id), set())

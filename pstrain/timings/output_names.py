@@ -42,7 +42,10 @@ def _absolute(path: Path) -> Path:
 
 
 def _distinct_names(paths: set[Path], taken: Sequence[str]) -> dict[Path, str]:
-    """Name each path by its stem. Where names clash, add the folders, and then the extension."""
+    """Return a different name for each path, which is normally its file name's stem.
+
+    If names clash with each other or with `taken`, the folders are added, and then the extension.
+    """
     if not paths:
         return {}
     root = os.path.commonpath([path.parent for path in paths])
@@ -60,7 +63,11 @@ def _clashing(names: Mapping[Path, str], taken: Sequence[str]) -> list[Path]:
 
 
 def check_free(ledger: Ledger, contents: Contents) -> None:
-    """Fail before the work if a file in an output folder holds the results of other recordings."""
+    """Raise an error if an output file already holds the results of other recordings.
+
+    `contents` has the recordings for each file that is about to be written. `ledger` is the output
+    folder's record of what was written earlier.
+    """
     noted = ledger.read_note(_RECORDINGS) or {}
     taken = []
     for path, recordings in contents.items():
@@ -76,7 +83,10 @@ def check_free(ledger: Ledger, contents: Contents) -> None:
 
 
 def note(ledger: Ledger, contents: Contents) -> None:
-    """Record in the ledger which recordings each file describes, for `check_free`."""
+    """Store which recordings each output file describes in `ledger`, the output folder's record.
+
+    `check_free` reads this later, so that one corpus cannot overwrite the results of another.
+    """
     noted = dict(ledger.read_note(_RECORDINGS) or {})
     for path, recordings in contents.items():
         noted[ledger.name(path)] = {
@@ -86,10 +96,11 @@ def note(ledger: Ledger, contents: Contents) -> None:
 
 
 def _share_a_recording(earlier: Mapping[str, str | None], recordings: Iterable[Path]) -> bool:
-    """Return whether an output file was written for any of these recordings.
+    """Return whether an existing output file was written for any of `recordings`.
 
-    `earlier` has the fingerprint of each recording that the file was written for, by path. A
-    recording also counts if it has been moved, or if it has replaced the earlier ones in a folder.
+    `earlier` maps the path of each recording that the file was written for to its size and
+    checksum. So a recording that has been moved is still recognised. The result is also True if all
+    the earlier recordings are gone, and `recordings` are in their folders.
     """
     paths = {_absolute(recording) for recording in recordings}
     if any(str(path) in earlier for path in paths):

@@ -1,4 +1,4 @@
-"""Give subtitles the times at which their words were heard, and keep them in order."""
+"""Move subtitles to the times at which their words were spoken, and keep them in order."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,10 +12,11 @@ _SQUEEZED_SECONDS = 0.1  # a subtitle without speech gets this long, even if the
 
 
 def new_spans(given: Sequence[Span], heard: Sequence[Span | None]) -> list[Span]:
-    """Return new times for a file's subtitles, which must be in the order of their old times.
+    """Return a new start and end for each subtitle of a file.
 
-    `given` has the old times. `heard` has the times at which each subtitle's words were spoken, or
-    None if they were not found. Such a subtitle moves together with its neighbours.
+    `given` has the old times, and must be sorted. `heard` has the times at which each subtitle's
+    words were spoken, or None if they were not found. Such a subtitle moves together with its
+    neighbours.
     """
     if not any(heard):
         return list(given)
@@ -34,11 +35,11 @@ def new_spans(given: Sequence[Span], heard: Sequence[Span | None]) -> list[Span]
 
 
 def _place_between(before: int, after: int, given: Sequence[Span], placed: list[Span]) -> None:
-    """Set the times in `placed` for the unheard subtitles between two that were heard.
+    """Give times to the subtitles whose words were not found, between two whose words were.
 
     `before` and `after` are the indices of those two, or -1 and len(given) at the file's ends.
-    The unheard subtitles move as far as their neighbour did. If that would change the order of the
-    subtitles, they are squeezed into the gap.
+    `given` has the old times, and the new ones are written into `placed`. The subtitles move as far
+    as their neighbour did. If that would change their order, they are squeezed into the gap.
     """
     between = range(before + 1, after)
     neighbour = before if before >= 0 else after

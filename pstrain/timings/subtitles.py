@@ -1,4 +1,4 @@
-"""Make subtitles of aligned text, or give new times to the subtitles that it came from."""
+"""Make new subtitles from an alignment, or correct the times of existing subtitles with it."""
 
 import bisect
 import itertools
@@ -35,7 +35,10 @@ def cues(timed: TimedUtterance, utterance: Utterance) -> Iterator[Interval]:
 
 
 def source_of(utterance: Utterance) -> Subtitles | None:
-    """Return the subtitle file that an utterance was read from, if the two still have one text."""
+    """Read the subtitle file that an utterance's text came from.
+
+    Return None if there is no such file, or if its text now differs from the utterance's.
+    """
     if not utterance.cues or not utterance.source or not utterance.source.exists():
         return None
     given = Subtitles.read(utterance.source)
@@ -43,9 +46,9 @@ def source_of(utterance: Utterance) -> Subtitles | None:
 
 
 def retimed(timed: TimedUtterance, given: Subtitles, format: str) -> str:
-    """Return a subtitle file with the times of its alignment.
+    """Return the subtitles `given` as the text of a file, with times from the alignment `timed`.
 
-    If `format` is the file's own, only the times change. Another format loses the styling.
+    If `format` is that of `given`, only the times change. Another format loses the styling.
     """
     document = given.document
     ordered = [document.cues[index] for index in given.order]
@@ -91,7 +94,10 @@ def turns(timed: TimedUtterance, utterance: Utterance) -> list[TimedUtterance]:
 
 
 def _token_ranges(timed: TimedUtterance, texts: Sequence[str]) -> list[tuple[int, int]]:
-    """Return the range of token indices for each of `texts`, which together are the whole text."""
+    """Return the range of indices in `timed.tokens` that each of `texts` covers.
+
+    `texts` are consecutive pieces of the aligned text, and together make up all of it.
+    """
     positions = _positions(timed.tokens, " ".join(filter(None, texts)))
     ends = itertools.accumulate((len(text) + 1 if text else 0 for text in texts), initial=0)
     return list(itertools.pairwise(bisect.bisect_left(positions, end) for end in ends))
@@ -111,7 +117,7 @@ def _positions(tokens: Sequence[TimedToken], text: str) -> list[int]:
 
 
 def _span_of(tokens: Sequence[TimedToken]) -> tuple[float, float] | None:
-    """Return when a run of tokens starts and ends, in seconds, or None if none was found."""
+    """Return the start and end of consecutive tokens in seconds, or None if none was aligned."""
     stretches = [token.stretch for token in tokens if token.stretch]
     if not stretches:
         return None
@@ -119,7 +125,10 @@ def _span_of(tokens: Sequence[TimedToken]) -> tuple[float, float] | None:
 
 
 class _CueMaker:
-    """Divides an aligned utterance into subtitles. `first` and `end` are indices of its tokens."""
+    """Divides an aligned utterance into subtitles.
+
+    In the methods, `first` and `end` select the utterance's tokens, as in `tokens[first:end]`.
+    """
 
     def __init__(self, timed: TimedUtterance, utterance: Utterance) -> None:
         self._tokens = timed.tokens
@@ -165,7 +174,11 @@ class _CueMaker:
         return self._pause_ms_before(index) >= _PAUSE_MS
 
     def _merit_ms(self, index: int, first: int, end: int) -> float:
-        """Return how good it is to split a subtitle before a token, as a length of pause."""
+        """Score the place before token `index` as a point at which to split a long subtitle.
+
+        The score is the pause there in ms, with a bonus for punctuation, and a penalty for being
+        far from the middle of the tokens `first` to `end`.
+        """
         merit = self._pause_ms_before(index)
         if _CLAUSE_END.search(self._written(index - 1, index)):
             merit += _CLAUSE_BONUS_MS

@@ -26,9 +26,10 @@ def json_lines(records: Iterable[Any]) -> str:
 
 
 def ctm(results: Iterable[TimedText], tier: str) -> str:
-    """Return NIST's CTM format: a line of "id channel start duration label" for each item.
+    """Return the text of a NIST CTM file, with lines of "id channel start duration label".
 
-    `tier` is "words" or "phones". A transcript has only words, and their confidence follows them.
+    `tier` is "words" or "phones", and chooses what to list from an alignment. A recognised
+    transcript always gives words, with each word's confidence at the end of its line.
     """
     lines = []
     for result in results:
@@ -58,8 +59,9 @@ def textgrid(
 ) -> str:
     """Return the TextGrid of the utterances of one recording. It lasts for at least `seconds`.
 
-    Each speaker gets the tiers in `tier_names`. The `speakers` come first, in their order. They
-    have tiers even if none of their speech was aligned, because scripts pick tiers by number.
+    Each speaker gets the tiers in `tier_names`. The speakers named in `speakers` come first, in
+    that order. They have tiers even if none of their speech was aligned, because scripts pick tiers
+    by number.
     """
     all_speakers = list(dict.fromkeys([*speakers, *(timed.speaker for timed in utterances)]))
     tiers = []

@@ -1,8 +1,8 @@
 """The types that say when something was spoken. All of their times are in milliseconds.
 
-`Stretch` is a stretch of audio, and `TimedWord` is a word with its times. Richer results hold or
-extend these two. JSON output lists the fields in the order of their declaration, so that order
-must not change.
+`Stretch` is an interval of audio, and `TimedWord` is a word with its times. Alignments and
+transcripts are built from these two. JSON output lists the fields in the order of their
+declaration, so that order must not change.
 """
 
 from collections.abc import Iterable
@@ -97,7 +97,10 @@ class AlignedWord(TimedWord):
 
 @dataclass(frozen=True)
 class TimedToken(_TimesIfFound, _TokenLabel):
-    """A token of the text as it was written, such as "$5". It has times if a word of it has."""
+    """A token of the text as it was written, such as "$5", with its times.
+
+    It may be spoken as several words. Its times are None if none of them was found in the audio.
+    """
 
     words: list[str]  # what the token was read as, such as "five" and "dollars"
 
@@ -131,7 +134,11 @@ class TimedUtterance:
         return found
 
     def intervals(self, tier: str) -> list[tuple[int, int, str]]:
-        """Return the start, the end and the label of each timed item in one of `TIERS`."""
+        """Return (start_ms, end_ms, label) for each interval of one TextGrid tier.
+
+        `tier` is "words", "phones", "tokens" or "notes". The notes mark words with a guessed
+        pronunciation, and sound that has no text.
+        """
         labelled: list[tuple[Stretch | _TimesIfFound, str]]
         if tier == "words":
             labelled = [(word, word.word) for word in self.words]
