@@ -1,7 +1,7 @@
 """Train, adapt and use PocketSphinx acoustic models.
 
-AcousticModel, Corpus and Recognizer work on arrays. The functions do the jobs of the pstrain
-command's subcommands:
+The classes AcousticModel, Corpus and Recognizer work with NumPy arrays. Each function does the same
+work as the subcommand of `pstrain` that has its name:
 
     import pstrain
     package = pstrain.train("my-model", audio="wav", transcription="text.txt", dictionary="en-us")

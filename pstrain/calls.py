@@ -1,6 +1,7 @@
-"""The decorator `public`, which wraps every function of the Python API.
+"""The decorator `public`, which wraps every function of pstrain's Python API.
 
-It prepares the work and its errors for a Python caller, as cli/console.py does for a command.
+It checks the caller's arguments, turns errors about files into InputError, and limits the linear
+algebra library (BLAS) to one thread.
 """
 
 import functools
@@ -47,7 +48,10 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
 
 @functools.cache
 def blas_controller() -> Any:
-    """Return the object that sets the number of BLAS threads. It is cached, being slow to make."""
+    """Return the object that sets how many threads the linear algebra library (BLAS) uses.
+
+    The object is cached, because it is slow to create.
+    """
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

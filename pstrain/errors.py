@@ -8,11 +8,12 @@ from pathlib import Path
 
 @enum.unique
 class Kind(enum.StrEnum):
-    """The kind of a fault. Code tests the kind, and never the wording of a message.
+    """The category of an error in the user's input, such as a missing file.
 
-    Faults of one kind are reported together, with a count. A fault needs a kind if it can occur
-    in many files or on many lines, or if a command knows a remedy for it. Each value completes a
-    sentence such as "12 files are missing".
+    Code tests this category, and never the wording of a message. Errors of one category are
+    reported together, with a count. An error needs its own category if it can occur in many files
+    or on many lines, or if a command has advice for it. Each value is the end of a sentence, such
+    as "are missing" in "12 files are missing".
     """
 
     # Files of audio or cepstra. A project's records include these values in their digests.
@@ -69,10 +70,10 @@ class Kind(enum.StrEnum):
 
 
 class InputError(Exception):
-    """Something that the user supplied cannot be used.
+    """An error that means that a file or a value from the user cannot be used.
 
-    `cause` says what is wrong, and `path` and `line` say where. `kind` classifies the fault.
-    `subject` names what the fault is about, such as the unknown words of a transcript.
+    `cause` says what is wrong, and `path` and `line` say where. `kind` is the error's category.
+    `subject` names the things that the error is about, such as the unknown words of a transcript.
     """
 
     def __init__(
@@ -98,12 +99,12 @@ class InputError(Exception):
         return f"{place}: {self.cause}"
 
     def at(self, path: Path | None, line: int | None = None) -> "InputError":
-        """Return the same fault, located at another file and line."""
+        """Return a copy of this error that points to another file and line."""
         return InputError(self.cause, path, line, kind=self.kind, subject=self.subject)
 
 
 class UsageError(InputError):
-    """The command line itself is wrong."""
+    """An error in the options of a command, or in the arguments of a public function."""
 
 
 def describe(error: InputError | OSError | MemoryError) -> str:
@@ -116,7 +117,10 @@ def describe(error: InputError | OSError | MemoryError) -> str:
 
 
 def as_input_error(error: InputError | OSError) -> InputError:
-    """Convert an error of the operating system to an InputError, which has a kind."""
+    """Convert an OSError to an InputError about a missing or an unusable file.
+
+    An InputError is returned unchanged.
+    """
     if isinstance(error, InputError):
         return error
     kind = Kind.MISSING_FILE if isinstance(error, FileNotFoundError) else Kind.UNUSABLE_FILE

@@ -16,9 +16,10 @@ _LIBRARIES = {
 
 
 def require(extra: str, purpose: str) -> None:
-    """Raise `InputError`, with the command that installs `extra`, if it is not installed.
+    """Raise InputError if the optional libraries of the pip extra `extra` are not installed.
 
-    `purpose` names what needs the extra, and begins the message.
+    The message gives the command that installs them. It begins with `purpose`, which names the
+    feature that needs them, such as "the report".
     """
     if not all(map(importlib.util.find_spec, _LIBRARIES[extra])):
         # Not "pip install pstrain[...]", since PyPI's pstrain is another project.

@@ -76,7 +76,7 @@ class AcousticModel:
         mdef: The model definition, which gives the senones of each triphone.
         path: The folder that the model was read from.
         dictionary: The path of the model's pronunciation dictionary, or None.
-        language: The language in which numbers were read out in training, or None.
+        language: The language in which numbers were converted to words in training, or None.
         fillers: The entries of the model's dictionary of silences and noises.
     """
 
@@ -156,7 +156,10 @@ class AcousticModel:
         return self._loaded.lengths
 
     def suits(self, entries: Sequence[Entry], share: float = 0.99) -> bool:
-        """Return whether the model has the phones of at least a fraction `share` of entries."""
+        """Return whether the model's phone set fits a dictionary, given as a list of entries.
+
+        It fits if at least the fraction `share` of the entries use only phones that the model has.
+        """
         phones = frozenset(self.phones)
         n_usable = sum(phones.issuperset(entry.phones) for entry in entries)
         return n_usable >= share * len(entries) > 0
@@ -178,8 +181,9 @@ class AcousticModel:
     ) -> Lexicon:
         """Return a Lexicon of the words in `dictionary`, together with the model's fillers.
 
-        The default dictionary is the model's own. `language` is the language in which numbers are
-        read out. Its default is the language that was named when the model was trained.
+        The default dictionary is the model's own. `language` is the language in which numbers in a
+        text are converted to words. Its default is the language that was named when the model was
+        trained.
         """
         names = names_of(dictionary)
         language = language_of(language or self.language, names)
@@ -189,19 +193,22 @@ class AcousticModel:
         return lexicon
 
     def features(self, samples: ArrayLike, sample_rate: float) -> Float32:
-        """Return the feature vectors of one utterance: (frame, dimension).
+        """Return the feature vectors of one utterance, as an array of shape (frame, dimension).
 
-        `samples` is (n,) or (n, channel): 16-bit or 32-bit integers, or floats on the unit or the
-        16-bit scale. Channels are averaged, and a rate above the model's is resampled. Cepstral
-        mean normalisation uses this utterance's mean, even if the model asks for a live one.
+        `samples` has the shape (n,) or (n, channel). It holds 16-bit or 32-bit integers, or floats
+        in the range of -1 to 1, or floats in the range of 16-bit integers. Channels are averaged.
+        Audio with a higher sample rate than the model's is resampled. Cepstral mean normalisation
+        uses the mean of this utterance, even if the model's settings ask for a running estimate
+        ("live" CMN).
         """
         return self.config.compute(from_array(samples, sample_rate, self.front_end.samprate))
 
     def log_likelihoods(self, frames: ArrayLike) -> Float32:
-        """Return each senone's natural log likelihood of each frame: (frame, senone).
+        """Return the natural log likelihood of each frame under each senone: (frame, senone).
 
-        `frames` is (frame, dimension), as `features` gives. Every Gaussian counts. As in
-        PocketSphinx, variances are floored at 1e-4 and mixture weights at 1e-7.
+        `frames` has the shape (frame, dimension), as the method `features` returns. All the
+        Gaussians of a mixture are used, and not only the best few. As in PocketSphinx, variances
+        are floored at 1e-4 and mixture weights at 1e-7.
         """
         values = _floats(frames, "frames", (None, sum(self.stream_lengths)))
         if not np.isfinite(values).all():
@@ -219,11 +226,12 @@ class AcousticModel:
     ) -> TimedUtterance:
         """Return the times of the words and phones of one utterance, as `pstrain.align` would.
 
-        `samples` is as for `features`, and `text` is ordinary text. A word that is not found in the
-        audio has no times.
+        `samples` is the audio, in any form that the method `features` accepts. `text` is the
+        transcript, as ordinary text. A word that is not found in the audio has no times.
 
-        The default `dictionary` is the model's own. Any other is read again in every call. To avoid
-        that, pass the result of `lexicon`, which also keeps the pronunciations that were guessed.
+        The default `dictionary` is the model's own. Any other dictionary is read again in every
+        call. To avoid that, call the method `lexicon` once, and pass its result as `dictionary`.
+        That object also remembers the pronunciations that were guessed.
         """
         if not isinstance(text, str):
             raise InputError(f"text must be a string, not {type(text).__name__}")
@@ -247,7 +255,11 @@ class AcousticModel:
         return self.lexicon()
 
     def hmm(self) -> Hmm:
-        """Check the current parameters, and return a copy with the Gaussians split by stream."""
+        """Check the model's parameters, and return a copy of them as an `Hmm` object.
+
+        An `Hmm` is the form that pstrain's algorithms use. It has separate means and variances for
+        each feature stream.
+        """
         means, variances, mixw, tmat = map(self._parameter, models.PARAMETERS)
         if np.tril(tmat, -1).any():
             raise InputError("transition_matrices has a transition that leads backward")
@@ -262,20 +274,26 @@ class AcousticModel:
         )
 
     def with_hmm(self, hmm: Hmm) -> "AcousticModel":
-        """Return a copy of this model with the parameters of `hmm`, which have the same shapes."""
+        """Return a copy of this model that has the parameters of `hmm`.
+
+        Those parameters must have the same shapes as this model's.
+        """
         model = copy.copy(self)
         model._take(hmm)
         return model
 
     def _take(self, hmm: Hmm) -> None:
-        """Set the four public arrays to copies of the parameters of `hmm`."""
+        """Copy the means, variances, mixture weights and transitions of `hmm` into this model."""
         self.means = _joined(hmm.means)
         self.variances = _joined(hmm.variances)
         self.mixture_weights = hmm.mixw.copy()
         self.transition_matrices = hmm.tmat.copy()
 
     def scorer(self) -> Scorer:
-        """Return a Scorer for the current parameters. It is cached until the parameters change."""
+        """Return a `Scorer`, which computes senone likelihoods with the current parameters.
+
+        The same object is returned until the parameters change.
+        """
         checksums = self._checksums()
         if checksums != self._scorer[0]:
             self._scorer = checksums, Scorer(self.hmm(), Scoring())
@@ -304,7 +322,10 @@ class AcousticModel:
             ownership.back_up([path for path in stale if path.is_file()])
 
     def _other_files(self) -> dict[str, Path]:
-        """Return the files to copy along with the parameters, such as a licence, by name."""
+        """Return the files that `save` copies unchanged, such as the dictionary or a licence.
+
+        The result maps each file's name in the saved folder to its present path.
+        """
         beside = (path for path in self.path.glob("[!.]*") if path.suffix != ".bak")
         paths = {p.name: p for p in beside if p.is_file() and p.name not in models.DECODER_FILES}
         return paths | ({DICTIONARY: self.dictionary} if self.dictionary else {})
@@ -343,19 +364,25 @@ class AcousticModel:
             files.write_bytes(folder / name, data)
 
     def _file_signatures(self) -> dict[str, changes.Signature]:
-        """Return the signature of each of the decoder's files, by which a change is detected."""
+        """Return the size, times and inode of each model file that PocketSphinx would load.
+
+        They are compared later, to detect that a file has changed since the model was loaded.
+        """
         signatures = {name: changes.signature(self.path / name) for name in models.DECODER_FILES}
         return {name: signature for name, signature in signatures.items() if signature}
 
     def _checksums(self) -> list[int]:
-        """Return a checksum of each public array, by which a caller's changes are detected."""
+        """Return a checksum of each parameter array, to detect whether a caller has changed it."""
         shapes = self._shapes.items()
         return [
             zlib.crc32(_floats(getattr(self, name), name, shape).data) for name, shape in shapes
         ]
 
     def _parameter(self, name: str) -> Float32:
-        """Return a copy of one public array. Raise InputError if it has impossible values."""
+        """Return a copy of the parameter array `name`, such as "means".
+
+        Raise InputError if it has an impossible value, such as NaN or a negative variance.
+        """
         values = _floats(getattr(self, name), name, self._shapes[name]).copy()
         if not np.isfinite(values).all():
             raise InputError(f"{name} holds NaN or an infinite value")
@@ -394,9 +421,10 @@ def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floa
 
 
 def _blocks(lengths: Iterable[int], n_axis: int) -> Iterator[tuple[slice, ...]]:
-    """Yield the slices that select each stream in an array of means or variances.
+    """Yield the slices that select each feature stream in an array of means or variances.
 
-    `lengths` has the streams' dimensions. `n_axis` is 3, or 4 for full covariance matrices.
+    `lengths` has the number of dimensions in each stream. `n_axis` is the array's number of axes:
+    3, or 4 for full covariance matrices.
     """
     first = 0
     for length in lengths:
@@ -423,7 +451,11 @@ def _split(joined: Floats, lengths: Iterable[int]) -> Streams:
 
 
 def _feature_config(pairs: dict[str, str], path: Path, hmm: Hmm) -> FeatureConfig:
-    """Return the feature configuration in the `pairs` of a feat.params, checked against `hmm`."""
+    """Return the feature settings of a model, from the flags and values in its feat.params.
+
+    `pairs` has those flags and values, and `path` is the file. Raise InputError if the features do
+    not have the streams and dimensions of the model `hmm`.
+    """
     config = FeatureConfig.from_feat_params(pairs, path)
     hmm.check_streams(config.vectors, path)
     normalisation = config.vectors.normalisation

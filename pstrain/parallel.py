@@ -63,7 +63,11 @@ class PinnedToWorker:
 
 @contextmanager
 def spreading_with(cluster_map: ClusterMap) -> Iterator[None]:
-    """Make `spread` send its work to a cluster, through `cluster_map`, during the block."""
+    """Make the function `spread` run its work on a cluster, until the `with` block ends.
+
+    `cluster_map(function, common, items)` must compute `function(common, item)` on the cluster for
+    each item, and yield the results in order.
+    """
     token = _cluster_map.set(cluster_map)
     try:
         yield
@@ -77,10 +81,10 @@ def spread(
     items: Iterable[Item],
     n_threads: int,
 ) -> Iterator[Result]:
-    """Yield `function(common, item)` for each item in order.
+    """Yield `function(common, item)` for each item in order, computed in parallel.
 
-    The work runs on a cluster inside a `spreading_with` block, and otherwise on `n_threads`
-    threads. `common` is the data that all the items need, such as the model.
+    The work runs on `n_threads` threads, or on a cluster if this is called inside a
+    `spreading_with` block. `common` is the data that all the items need, such as the model.
     """
     cluster_map = _cluster_map.get()
     if cluster_map:

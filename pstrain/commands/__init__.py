@@ -1,1 +1,1 @@
-"""The command lines of the two drivers, pstrain and sphinxtrain."""
+"""The command-line interfaces of `pstrain`, `sphinxtrain` and `pocketsphinx_mdef_convert`."""

@@ -1,7 +1,8 @@
-"""The entry points of all the console scripts.
+"""The entry points of all the commands that pstrain installs.
 
-The script `bw` calls `launch.bw()`, and likewise for the other commands. A training script may
-start hundreds of programs, so this module imports as little as possible.
+Each command's script calls the attribute of this module that has its name: `bw` calls
+`launch.bw()`, for example. A training script may start hundreds of commands, so this module imports
+as little as possible.
 """
 
 import functools

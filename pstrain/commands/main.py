@@ -71,7 +71,10 @@ def parser(names: Sequence[str] = _NAMES) -> argparse.ArgumentParser:
 
 
 def _described(doc: str | None) -> dict[str, Any]:
-    """Turn a docstring into argparse's description, and its "Example:" part into the epilog."""
+    """Turn a command's docstring into argparse's `description` and `epilog` arguments.
+
+    The epilog is the part of the docstring from the line "Example:" to the end.
+    """
     description, _, example = (doc or "").partition("\nExample:\n")
     return {
         "description": description.strip(),

@@ -38,7 +38,10 @@ def mix(recipe: str, jobs: int | None) -> Reply:
 
 
 def _tables(report: Report) -> str:
-    """Return the tables of hours and utterances, by source and by set."""
+    """Return two text tables of the hours and utterances in a corpus that `pstrain mix` built.
+
+    The first table is by source corpus. The second is by set: training, validation and test.
+    """
     rows = [("Source", "Hours", "Utterances", "")]
     for name, source in report.sources.items():
         rows.append(_row(name, source.kept, f"kept, {source.share:.0%} of the mix"))

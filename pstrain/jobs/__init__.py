@@ -1,1 +1,4 @@
-"""One module for each job of the pstrain command. The Python API exports these functions."""
+"""The Python functions that do the work of the subcommands of `pstrain`, such as `align`.
+
+The package `pstrain` exports these functions as its Python API.
+"""

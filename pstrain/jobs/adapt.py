@@ -1,4 +1,4 @@
-"""The job of `pstrain adapt`: adapt a model to new speech, and write it as a complete folder."""
+"""The function behind `pstrain adapt`, which adapts an acoustic model to new speech."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ _CARD_NOTE = b"Adapted by `pstrain adapt`. What follows describes the original m
 
 @dataclass(frozen=True)
 class Change(Generic[Measure]):
-    """A measure of the model before adaptation, and after it."""
+    """The values of one measure, such as the word error rate, before and after adaptation."""
 
     before: Measure
     after: Measure
@@ -44,7 +44,7 @@ class Change(Generic[Measure]):
 
 @dataclass(frozen=True)
 class Adaptation:
-    """What `adapt` did, and how much it gained."""
+    """The result of `adapt`: the new model's folder, the method used, and the improvement."""
 
     output: Path
     method: str
@@ -78,15 +78,18 @@ def adapt(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> Adaptation:
-    """Write the adapted model to the new folder `output`, and return how much it gained.
+    """Adapt `model` to transcribed speech, and write the result to the new folder `output`.
 
-    Give a `corpus`, or its `audio` and `transcription`. The original model is not changed.
+    Give the speech as a `corpus`, or as `audio` and `transcription`. The original model is not
+    changed. Return the likelihood, and any error rate, before and after adaptation.
 
-    A test set, if given, is decoded before and after with the language model `lm`, by default
-    PocketSphinx's general English one. The test set is only measured: it affects no choice.
+    If a test set is given, it is decoded before and after adaptation. `lm` is the language model
+    for that, by default PocketSphinx's general English one. The test set never influences the
+    adaptation.
 
-    With `screen`, utterances whose text does not fit their speech are set aside. Long recordings
-    are first cut into segments, with the model `segment_with`, or else with `model`.
+    With `screen`, utterances whose transcript does not match their speech are left out. Long
+    recordings are first cut into segments, by aligning them with the model `segment_with`, which is
+    `model` by default.
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
@@ -158,7 +161,10 @@ def adapt(
 
 @contextmanager
 def _new_folder(output: Path, original: Path) -> Iterator[Path]:
-    """Yield an empty folder, which becomes `output` if the block succeeds."""
+    """Yield an empty temporary folder, which is renamed to `output` if no error occurs.
+
+    Raise UsageError if `output` is inside `original`, the folder of the model being adapted.
+    """
     target = output.resolve()
     if target.is_relative_to(original.resolve()):
         raise UsageError("would alter the original model; name a folder outside it", output)
@@ -176,7 +182,11 @@ def _write(
     misfits: corpus_screening.Misfits,
     folder: Path,
 ) -> None:
-    """Save the adapted model, with a dictionary and the list of utterances that were set aside."""
+    """Save the adapted model in `folder`, with a dictionary that has the corpus's words.
+
+    Two lists are written too, unless they are empty. `guesses` are the guessed pronunciations.
+    `misfits` are the utterances that were left out because their text does not match their speech.
+    """
     model.save(folder)
     # Without the record, a later save in this folder backs these files up before it replaces them.
     (folder / RECORD).unlink()

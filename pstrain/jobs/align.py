@@ -1,4 +1,4 @@
-"""The job of `pstrain align`: find when each word and phone of a corpus was spoken."""
+"""The function behind `pstrain align`, which finds when each word and phone was spoken."""
 
 import os
 from pathlib import Path
@@ -39,9 +39,12 @@ def align(
 ) -> Alignments:
     """Return the times of every word and phone, and write them to `output` if it is given.
 
-    Give a `corpus`, or its `audio` and `transcription`. `output` is a folder, or a file whose
-    extension names a format. With `exact_text`, the text is trusted: every word gets a time, and no
-    other speech is looked for. Without `refine`, boundaries stay on the model's frames.
+    Give the speech as a `corpus`, or as `audio` and `transcription`. `output` is a folder, or a
+    file whose extension names a format.
+
+    With `exact_text`, the transcript is assumed to be correct: every word gets a time, and the
+    aligner does not look for speech that the transcript lacks. With `refine`, boundaries are placed
+    more precisely than the model's frame shift.
     """
     given = inputs.load(
         model,

@@ -1,4 +1,4 @@
-"""Download a public corpus, check it, and lay it out for training."""
+"""Download a public speech corpus, verify it, and unpack it for training."""
 
 import errno
 import hashlib
@@ -26,7 +26,10 @@ _RECEIPT = ".fetched"  # written last, with the URL, to show that the corpus is 
 
 @dataclass(frozen=True)
 class PublicCorpus:
-    """Where to download a corpus, and how to check it. The paths are inside the corpus's folder."""
+    """The URL of a public corpus, its checksums, and the paths of its parts.
+
+    The paths are relative to the folder of the unpacked corpus.
+    """
 
     url: str  # of a tar archive that holds one folder
     audio: str

@@ -1,4 +1,7 @@
-"""The job of `pstrain g2p`: guess pronunciations from spelling, and measure their accuracy."""
+"""The function behind `pstrain g2p`, which guesses pronunciations from spelling.
+
+It can also measure how accurate the guesses are.
+"""
 
 import logging
 import random
@@ -60,14 +63,16 @@ def g2p(
     ids: str | None = None,
     tier: Tiers | None = None,
 ) -> Pronunciations:
-    """Pronounce the words in the file `words`, and write them to `output` as a dictionary.
+    """Return pronunciations for the words in the file `words`, guessing them where needed.
 
-    A word that is in `dictionary` keeps its entries. Any other word gets up to `nbest` guesses. The
-    file may be a word list, prose, or the text of a corpus in any layout. `ids` says where each
-    line has its id: first, last or none.
+    A word that is in `dictionary` keeps its entries. Any other word gets up to `nbest` guesses. If
+    `output` is given, the result is written there as a dictionary.
 
-    With `evaluate`, a model is trained without 4% of the dictionary's words, and is tested on those
-    words. `seed` decides which words are held out.
+    `words` may be a word list, ordinary text, or transcripts in any format that pstrain reads.
+    `ids` says where each line has its utterance id: "first", "last" or "none".
+
+    With `evaluate`, a grapheme-to-phoneme model is trained without 4% of the dictionary's words,
+    and is tested on those words. `seed` decides which words are held out.
     """
     if not 1 <= nbest <= MAX_GUESSES:
         raise UsageError(f"--nbest takes a whole number from 1 to {MAX_GUESSES}")
@@ -117,7 +122,10 @@ def as_text(result: Pronunciations) -> str:
 
 
 def _read_pieces(path: Path, ids: str | None, tier: Tiers | None) -> list[str]:
-    """Split a file's text at its spaces, and return the distinct strings. Comments are skipped."""
+    """Return the distinct whitespace-separated tokens in a file of words or transcripts.
+
+    Utterance ids and comment lines are left out. Punctuation is still attached to the tokens.
+    """
     (text,) = layout_words.read([path], ids, tier_names(tier))
     text.announce()
     lines = (line.text for line in text.lines if not line.text.startswith(("#", ";;")))
@@ -125,9 +133,10 @@ def _read_pieces(path: Path, ids: str | None, tier: Tiers | None) -> list[str]:
 
 
 def _words_of(pieces: Sequence[str], lexicon: Lexicon) -> list[str]:
-    """Return the distinct words among `pieces`, without remarks such as [noise].
+    """Return the distinct words in `pieces`, the whitespace-separated tokens of a text.
 
-    Punctuation around a word is dropped, unless the dictionary has the word with it, such as C#.
+    Tags such as [noise] are left out. Punctuation around a word is removed, unless the dictionary
+    has the word with that punctuation, as it may have C#.
     """
     no_words = Lexicon(())
     words = []
@@ -142,7 +151,10 @@ def _words_of(pieces: Sequence[str], lexicon: Lexicon) -> list[str]:
 
 
 def _evaluate(entries: Sequence[Entry], seed: int) -> GuessingErrors:
-    """Hold out some of the dictionary's words, train on the rest, and count the wrong guesses."""
+    """Return the error rates of grapheme-to-phoneme conversion on a dictionary's `entries`.
+
+    A random sample of the words is held out for the test, and a model is trained on the rest.
+    """
     from rapidfuzz.distance.Levenshtein import distance
 
     correct = dictionary_file.by_word(entries)

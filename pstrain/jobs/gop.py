@@ -1,4 +1,4 @@
-"""The job of `pstrain gop`: score how well each phone of a corpus was pronounced."""
+"""The function behind `pstrain gop`, which scores how well each phone was pronounced."""
 
 import logging
 import math
@@ -51,7 +51,7 @@ _ALIGNING_SHARE = 0.1  # of the work, for the progress bar, when an embedder tak
 
 @dataclass(frozen=True)
 class PronunciationScores:
-    """The scores of the utterances that were aligned, and why the others were skipped."""
+    """The result of `gop`: each utterance's scores, and why any utterances were skipped."""
 
     utterances: list[ScoredUtterance]
     skipped: list[Skip]
@@ -94,15 +94,21 @@ def gop(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> PronunciationScores:
-    """Return the score and the goodness of pronunciation (gop) of every phone.
+    """Return a pronunciation score and the goodness of pronunciation (GOP) of every phone.
 
-    Give a `corpus`, or its `audio` and `transcription`.
-    `phones` lists the expected phones of some or all utterances, in place of the dictionary's.
-    `embedder` is "en-us", or a folder that `train_embedder` wrote.
-    `calibrate` is a table of ratings to fit the scores to. The fitted calibration is then written
-    to the file `calibration`. Without `calibrate`, that file is read and used.
-    `output` gets JSON Lines, and `html` gets a page on which to see and hear the phones.
-    `evidence` scales the likelihoods, as docs/pronunciation.md explains.
+    The score predicts a human expert's rating, from 0 to 2. Give the speech as a `corpus`, or as
+    `audio` and `transcription`.
+
+    `phones` is a file of the expected phones of some or all utterances, which replace the
+    dictionary's pronunciations. `embedder` adds a neural model of phones to the scoring. It is
+    "en-us", or a folder that `train_embedder` wrote.
+
+    A calibration converts acoustic measurements to scores. To fit a new one, give a table of human
+    ratings as `calibrate`. The new calibration is written to the file `calibration`. Without
+    `calibrate`, the file `calibration` is read and used.
+
+    The scores are written to `output` as JSON Lines, and to `html` as a web page on which you can
+    see and hear the phones. `evidence` scales the likelihoods, as docs/pronunciation.md explains.
     """
     _check_numbers(threshold, evidence, noise_subtraction)
     if embedder:
@@ -176,7 +182,11 @@ def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) 
 
 
 def _fitted_file(calibration: Place | None, main_output: Place | None) -> Path | None:
-    """Return where a newly fitted calibration goes: to the named file, or beside the output."""
+    """Return the file in which to save a newly fitted calibration of pronunciation scores.
+
+    This is `calibration` if the user named that file, or else a file beside `main_output`. Return
+    None if the user named neither.
+    """
     if calibration:
         return Path(calibration)
     return Path(main_output).with_suffix(f".{calibrations.FILE}") if main_output else None
@@ -185,7 +195,7 @@ def _fitted_file(calibration: Place | None, main_output: Place | None) -> Path |
 def _check_outputs(
     outputs: Iterable[Place | None], other_inputs: Iterable[Place | None], given: JobInputs
 ) -> None:
-    """Refuse an output that would replace an input, or another output."""
+    """Raise an error if an output file would overwrite an input file or another output."""
     model = given.model
     taken = [*given.text_files, *other_inputs, model.dictionary, *model.path.glob("*")]
     taken += {utterance.audio for utterance in given.corpus}
@@ -196,7 +206,10 @@ def _check_outputs(
 
 
 def _sample(corpus: Corpus) -> list[Utterance]:
-    """Return a random choice of as many utterances as a self-test can use."""
+    """Return a random sample of the corpus, no larger than `pstrain gop --self-test` can use.
+
+    That test damages phones in the recordings, and counts how many the scoring detects.
+    """
     chosen = random.Random(0).sample(range(len(corpus)), min(len(corpus), self_testing.MAX_TRIALS))
     return [corpus[index] for index in sorted(chosen)]
 
@@ -205,7 +218,10 @@ def _sample(corpus: Corpus) -> list[Utterance]:
 def _loaded(
     name: Place | None, model: AcousticModel, n_threads: int
 ) -> Iterator["Embedder | None"]:
-    """Load the named embedder, if there is one, and limit torch's threads during the block."""
+    """Yield the neural phoneme embedder `name`, or None if no name is given.
+
+    PyTorch is limited to `n_threads` threads until the `with` block ends.
+    """
     if not name:
         yield None
         return
@@ -225,7 +241,12 @@ def _fingerprints(model: AcousticModel, neural: "Embedder | None") -> _Fingerpri
 def _existing_calibration(
     named: Place | None, fingerprints: _Fingerprints, neural: "Embedder | None"
 ) -> Calibration:
-    """Return the calibration that the user named, or else the best one that is at hand."""
+    """Load a calibration, which converts acoustic measurements to pronunciation scores.
+
+    Use the file `named`, if given. Otherwise use the calibration that comes with the embedder
+    `neural`, or with pstrain. `fingerprints` are hashes of the acoustic model and the embedder,
+    which show whether a calibration was fitted for them.
+    """
     if named:
         return calibrations.load_for(Path(named), *fingerprints)
     preferred = neural.folder / calibrations.FILE if neural else calibrations.SHIPPED / "en-us.json"
@@ -240,7 +261,11 @@ def _measure_all(
     page: ScorePage | None,
     advance: Advance,
 ) -> tuple[list[_MeasuredSpeech], list[Skip]]:
-    """Align and measure each utterance, and add it to the page, while its audio is still held."""
+    """Align each utterance, and compute the acoustic measurements that its scores come from.
+
+    Return the measured utterances, and the skipped ones with the reasons. If there is an HTML
+    report, `page`, each utterance's audio is added to it now, while that audio is in memory.
+    """
     aligning_share = _ALIGNING_SHARE if measurer.embedder else 1
     results = []
     skipped = []
@@ -267,7 +292,11 @@ def _measure_all(
 
 
 def _rated(results: Sequence[_MeasuredSpeech], rated: Mapping[str, Ratings]) -> list[RatedSentence]:
-    """Pair the measures of each rated sentence with its ratings."""
+    """Pair each sentence's acoustic measurements with the human ratings of its phones.
+
+    The pairs are used to fit a calibration of the scores. `rated` has the ratings by utterance id,
+    and utterances that are not in it are left out.
+    """
     results = [result for result in results if result.speech.utterance.id in rated]
     folds = calibrations.folds([result.speech.utterance for result in results])
     sentences = []
@@ -287,7 +316,10 @@ def _report_problems(scores: Sequence[ScoredUtterance]) -> None:
 
 
 def _save_calibration(calibration: Calibration, path: Path | None) -> None:
-    """Write a fitted calibration if it has a file, and tell the user how good it is."""
+    """Save a newly fitted calibration of pronunciation scores to `path`, unless that is None.
+
+    Also tell the user how well the calibrated scores correlate with held-out human ratings.
+    """
     known = calibration.reliability
     fit = f"On ratings that it was not fitted to, the score correlates {known.correlation:.2f}."
     if not path:

@@ -1,6 +1,6 @@
-"""Load the inputs of a job that runs a model over transcribed speech.
+"""Load the corpus, model and dictionary of a command that works on transcribed speech.
 
-`align`, `segment`, `adapt`, `gop` and `train_embedder` all begin with `load`.
+The functions `align`, `segment`, `adapt`, `gop` and `train_embedder` all use this module's `load`.
 """
 
 from dataclasses import dataclass
@@ -20,10 +20,10 @@ from pstrain.text.lexicon import Lexicon
 
 @dataclass(frozen=True)
 class JobInputs:
-    """The corpus, the model and the lexicon of a job.
+    """The corpus, the acoustic model and the lexicon that a command such as `align` uses.
 
-    The model and the lexicon are slow to load, so each is loaded on first use. A job can therefore
-    refuse a bad output name at once.
+    The model and the lexicon are slow to load, so each is loaded on first use. The command can
+    therefore report a bad output path without waiting for them.
     """
 
     corpus: Corpus
@@ -44,7 +44,10 @@ class JobInputs:
         return self.model.lexicon(self.dictionaries, self.language)
 
     def read_texts(self) -> Texts:
-        """Return each utterance's text for the search. The lexicon gains any guessed words."""
+        """Return each utterance's transcript, converted to the words that the aligner looks for.
+
+        If pronunciations of unknown words are guessed, they are added to `self.lexicon`.
+        """
         return texts.read(self.corpus, self.lexicon, self.unknown_words)
 
 
@@ -62,9 +65,10 @@ def load(
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
 ) -> JobInputs:
-    """Read a job's corpus and any test set, and warn of recordings that have no transcript.
+    """Read the corpus and any test set for a command, and return them with its other inputs.
 
-    The arguments are those of the public functions, such as `pstrain.align`.
+    Warn about recordings that have no transcript. The arguments mean the same as in the public
+    functions, such as `pstrain.align`.
     """
     corpus = _read_corpus(corpus, audio, transcription, tier)
     if test_audio or test_transcription:
@@ -93,7 +97,7 @@ def load(
 def _read_corpus(
     corpus: Corpus | None, audio: Place | None, transcription: Place | None, tier: Tiers | None
 ) -> Corpus:
-    """Return the corpus that the job was given, or else read it from the files that are named."""
+    """Return `corpus` if it is given, or else read a corpus from `audio` and `transcription`."""
     if corpus is None:
         return Corpus.read(audio, transcription, tier)
     if audio or transcription or tier or not isinstance(corpus, Corpus) or not corpus:

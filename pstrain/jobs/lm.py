@@ -1,4 +1,4 @@
-"""The job of `pstrain lm`: build an n-gram language model from ordinary text."""
+"""The function behind `pstrain lm`, which builds an n-gram language model from text."""
 
 import itertools
 import logging
@@ -60,11 +60,14 @@ def lm(
     ids: str | None = None,
     tier: Tiers | None = None,
 ) -> BuiltLanguageModel:
-    """Build a language model from `text`, and write a dictionary of its words beside it.
+    """Build an n-gram language model from the file `text`, and write it to `output`.
 
-    `output` is in the ARPA format, or in PocketSphinx's binary format if its name ends in .bin.
-    `test` is another text, on which the perplexity is measured. Both texts may be prose, or the
-    text of a corpus in any layout. `ids` says where each line has its id: first, last or none.
+    The format is ARPA, or PocketSphinx's binary format if the name ends in .bin. A pronunciation
+    dictionary of the model's words is written in the same folder.
+
+    `test` is another text file, on which the perplexity is measured. Both files may hold ordinary
+    text, or transcripts in any format that pstrain reads. `ids` says where each line has its
+    utterance id: "first", "last" or "none".
     """
     if not 1 <= order <= limits.DECODER_NGRAM_ORDER:
         raise UsageError(
@@ -108,7 +111,11 @@ def lm(
 
 
 def _dictionary_path(model: Path, inputs: Sequence[Place | None]) -> Path:
-    """Return NAME.dict for the model NAME.lm or NAME.lm.bin, or NAME.lm.dict if that is in use."""
+    """Return the path of the dictionary to write beside the language model `model`.
+
+    For NAME.lm or NAME.lm.bin, this is NAME.dict. But if NAME.dict is one of the input files, the
+    result is NAME.lm.dict.
+    """
     stem = model.with_suffix("") if model.suffix.lower() == BINARY_SUFFIX else model
     path = stem.with_suffix(".dict")
     in_use = {Path(name).resolve() for name in (*inputs, model) if name}

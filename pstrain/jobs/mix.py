@@ -1,7 +1,7 @@
 """Build one corpus from several, with a training, a validation and a test set.
 
-Utterances are drawn from the sources in the recipe's proportions. The filters, the cleaning of
-audio and the choice of speakers for each set are in corpus/mixing/.
+A recipe, which is a YAML file, names the source corpora and the proportion to take from each. The
+code that filters utterances, cleans audio and assigns speakers to sets is in corpus/mixing/.
 """
 
 import math
@@ -35,10 +35,11 @@ _RECEIPT = ".mixed"  # the folder's ledger, which also shows that the folder is 
 
 @public
 def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None = None) -> Report:
-    """Build one corpus from several, and return how much of each was kept and dropped.
+    """Build one corpus from several, and return how much of each source was kept and dropped.
 
-    `recipe` is the path of a YAML file. The same recipe and sources always give the same files.
-    `jobs` limits the number of cores. `progress` is a stream on which to count the utterances.
+    `recipe` is a YAML file that names the source corpora and the settings. The same recipe and
+    sources always give the same output. `jobs` limits the number of cores. `progress` is a text
+    stream on which to show a running count of the utterances.
     """
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(Path(recipe))
     _check_output(recipe)
@@ -53,7 +54,10 @@ def mix(recipe: Place | Recipe, jobs: int | None = None, progress: TextIO | None
 def _supplies(
     recipe: Recipe, lexicon: Lexicon | None, scratch: Path, n_threads: int
 ) -> list[Supply]:
-    """Read and filter every source. Audio from Parquet files is unpacked into `scratch`."""
+    """Read and filter each source corpus, and return the utterances that each can supply.
+
+    Audio that is stored in Parquet files is unpacked into the temporary folder `scratch`.
+    """
     claimed: set[Hashable] = set()
     supplies = [
         Supply(source, sources.read(source, scratch), recipe, lexicon, claimed, n_threads)
@@ -74,7 +78,10 @@ def _blend(
     scratch: Path,
     progress: TextIO | None,
 ) -> Report:
-    """Draw the utterances, write the whole mix as a draft, and move it to the output folder."""
+    """Take utterances from the source corpora, write the combined corpus, and return a report.
+
+    The corpus is written in a temporary folder, and is moved to the output folder when complete.
+    """
     from tqdm import tqdm
 
     with drafts.folder_in(recipe.output) as draft, files.blaming(recipe.output, draft):
@@ -93,7 +100,11 @@ def _blend(
 
 
 def _write_dropped(dropped: Sequence[Dropped], scratch: Path, path: Path) -> None:
-    """Write the table of dropped utterances, without paths in `scratch`, which will be removed."""
+    """Write a table of the utterances that were left out of the combined corpus, with reasons.
+
+    Paths in the temporary folder `scratch` are removed from the table, because that folder will be
+    deleted.
+    """
     scratch_path = re.compile(rf"{re.escape(str(scratch))}/\S+ ")
     rows = (
         (row.source, row.id, f"{row.seconds:.3f}", row.reason, scratch_path.sub("", row.detail))
@@ -103,7 +114,7 @@ def _write_dropped(dropped: Sequence[Dropped], scratch: Path, path: Path) -> Non
 
 
 def _write_guesses(kept: Sequence[Kept], lexicon: Lexicon, path: Path) -> None:
-    """Write the guessed pronunciations of the words that occur in the mix."""
+    """Write the guessed pronunciations of the words that occur in the utterances `kept`."""
     used = {word for clip in kept for word in tokenise(clip.utterance.text, lexicon).spelt}
     guesses = [entry for entry in lexicon.entries.values() if entry.word in lexicon.guessed]
     text = guess_files.as_text(entry for entry in guesses if base_word(entry.word) in used)
@@ -111,7 +122,10 @@ def _write_guesses(kept: Sequence[Kept], lexicon: Lexicon, path: Path) -> None:
 
 
 def _publish(draft: Path, folder: Path) -> None:
-    """Move the files of a finished mix into `folder`, and remove those of any earlier mix."""
+    """Move the combined corpus from the temporary folder `draft` to the output `folder`.
+
+    Files that an earlier `pstrain mix` wrote in `folder` are removed.
+    """
     receipt = folder / _RECEIPT
     ledger = ownership.Ledger(receipt)
     if receipt.exists() and not ledger.paths():  # version 0.1 listed names without digests
@@ -123,7 +137,11 @@ def _publish(draft: Path, folder: Path) -> None:
 
 
 def _check_output(recipe: Recipe) -> None:
-    """Refuse an output folder that overlaps a source, or that holds anything but an earlier mix."""
+    """Raise InputError if the output folder of `pstrain mix` is not safe to write to.
+
+    The folder must not contain a source corpus, or be inside one. It must be new or empty, or hold
+    the output of an earlier `pstrain mix`.
+    """
     folder = recipe.output
     for source in recipe.sources:
         for path in source.audio, source.transcription, source.speakers:
@@ -135,10 +153,11 @@ def _check_output(recipe: Recipe) -> None:
 
 
 def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, Clip]]:
-    """Yield clips, each from the source that is furthest below its share of the mix.
+    """Yield the utterances for the combined corpus, each as a pair of its source and its audio.
 
-    If the recipe gives proportions, stop when any source runs out. Otherwise use up every source.
-    In both cases, stop at the recipe's hours.
+    Each utterance comes from the source corpus that is furthest below its share of the hours. If
+    the recipe gives proportions, stop when any source runs out. Otherwise use up every source. In
+    both cases, stop when the total reaches the recipe's limit on hours, if it has one.
     """
     weights = {supply: _weight(supply) for supply in supplies}
     taken = dict.fromkeys(supplies, 0.0)
@@ -158,14 +177,20 @@ def _draw(supplies: Sequence[Supply], recipe: Recipe) -> Iterator[tuple[Supply, 
 
 
 def _weight(supply: Supply) -> float:
-    """Return a source's proportion, or if it has none, its seconds of usable speech."""
+    """Return a source corpus's relative weight, which sets its share of the combined corpus.
+
+    This is its proportion in the recipe or, if none is given, its seconds of usable speech.
+    """
     if supply.source.proportion:
         return supply.source.proportion
     return sum(supply.seconds[utterance.id] for utterance in supply.candidates) or 1
 
 
 def _keep(supply: Supply, clip: Clip, kept: dict[str, Kept], folder: Path, rate: int) -> None:
-    """Write a clip's audio in `folder` under a unique id, and add it to `kept`."""
+    """Write one utterance of the combined corpus as a FLAC file in `folder`, with a unique id.
+
+    The utterance is also added to `kept`, the dict of those that have been written.
+    """
     source = supply.source.name
     utterance = clip.utterance
     name = f"{source}-{utterance.id.replace('/', '-')}"
@@ -178,9 +203,10 @@ def _keep(supply: Supply, clip: Clip, kept: dict[str, Kept], folder: Path, rate:
 
 
 def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, list[Kept]]:
-    """Move each kept recording into its set's folder, and write the sets' tables.
+    """Divide the utterances `kept` into training, validation and test sets, by speaker.
 
-    Return the members of each set that is not empty.
+    Each set gets a subfolder of `folder`, with its recordings and a table, metadata.csv. Return the
+    utterances of each set that is not empty, by the set's name.
     """
     set_of = speakers.assign(kept, recipe.split, recipe.seed)
     random.Random(recipe.seed).shuffle(kept)
@@ -199,7 +225,7 @@ def _write_sets(kept: list[Kept], recipe: Recipe, folder: Path) -> dict[str, lis
 
 
 def _row(kept: Kept, extra: list[str]) -> tuple[str, ...]:
-    """Return an utterance's row in its set's table. `extra` names the columns of metadata."""
+    """Return an utterance's row for metadata.csv. `extra` names further columns to include."""
     text = kept.utterance.text
     cells = [kept.id, f"{kept.id}.flac", text, kept.speaker, kept.source, f"{kept.seconds:.3f}"]
     cells += [kept.utterance.metadata.get(name, "") for name in extra]

@@ -1,4 +1,4 @@
-"""The job of `pstrain score`: count a recogniser's errors against reference transcripts."""
+"""The function behind `pstrain score`, which counts a recogniser's errors."""
 
 import logging
 import re
@@ -27,7 +27,7 @@ _LONG_RUN = re.compile("[\u3040-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u1
 
 @dataclass(frozen=True)
 class Comparison:
-    """The error rates of a file of hypotheses, and each one's alignment with its reference."""
+    """The result of `score`: error rates, and each hypothesis aligned with its reference."""
 
     words: Rate  # or characters, if those were counted
     sentences: Rate
@@ -47,13 +47,13 @@ def score(
 ) -> Comparison:
     """Compare a file of hypotheses with a file of references, and return the error rates.
 
-    The files may be in any layout. Utterances are paired by id, or line by line if they have no
-    ids. `ids` says where the lines of both files have their ids: first, last or none. The words of
-    a reference that has no hypothesis count as deletions.
+    The files may be in any transcript format that pstrain reads. Utterances are paired by id, or
+    line by line if they have no ids. `ids` says where the lines of both files have their ids:
+    "first", "last" or "none". The words of a reference that has no hypothesis count as deletions.
 
     Fillers, punctuation and variant numbers such as (2) are ignored. So is letter case, unless
-    `cased` is set. With a `language`, numbers are read out as words. With `characters`, characters
-    are counted in place of words.
+    `cased` is set. With a `language`, numbers are converted to the words of that language. With
+    `characters`, errors are counted in characters instead of words.
     """
     said, heard = words.read([Path(reference), Path(hypotheses)], ids, tier_names(tier))
     if not said.lines:
@@ -78,7 +78,10 @@ def score(
 
 
 def _lacks_spaces(lines: Sequence[words.TextLine]) -> bool:
-    """Return whether most of a text is in long runs of a script such as Chinese."""
+    """Return whether a text seems to have no spaces between its words, as Chinese has none.
+
+    That is so if most of the text is in long unbroken strings of a script such as Chinese or Thai.
+    """
     pieces = [piece for line in lines for piece in line.text.split()]
     runs = [piece for piece in pieces if _LONG_RUN.search(piece)]
     return 2 * sum(map(len, runs)) > sum(map(len, pieces))

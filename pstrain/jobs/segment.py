@@ -1,4 +1,4 @@
-"""The job of `pstrain segment`: write a corpus of short segments from recordings of any length."""
+"""The function behind `pstrain segment`, which cuts long recordings into short segments."""
 
 import logging
 from dataclasses import dataclass

@@ -3,9 +3,9 @@
 They are exported as pstrain.train, pstrain.build and so on. Each keyword argument does the same as
 the command-line option with its name, and bad input raises pstrain.InputError.
 
-`folder` is the project. `config` names a configuration, and `jobs` limits the number of threads.
-`progress` is a text stream on which to show the stages. With `verbose`, every step and training
-pass is shown too, on standard error if no stream is given.
+`folder` is the project's folder. `config` names a set of settings, such as "telephone", and `jobs`
+limits the number of threads. `progress` is a text stream on which to show the stages. With
+`verbose`, every step and training pass is shown too, on standard error if no stream is given.
 """
 
 import contextlib
@@ -104,7 +104,7 @@ def train(
     """Train a model from recordings and their text, test it, and package it in `folder`/model.
 
     The project in `folder` is created or updated first. Work that is up to date is not repeated.
-    `config` is the name of a configuration, or a YAML file of settings.
+    `config` is a YAML file of settings, or the name of a set of settings, such as "telephone".
     """
     options = _split_options(test_fraction, seed)
     lm_file = _existing(lm)
@@ -172,7 +172,7 @@ def setup(
 ) -> Path:
     """Create or update the project in `folder`, and return the path of its config.yaml.
 
-    `config` is the name of a configuration, or a YAML file of settings.
+    `config` is a YAML file of settings, or the name of a set of settings, such as "telephone".
     """
     sources = _sources(
         dictionary, language, copy_audio, tier,
@@ -188,7 +188,10 @@ def setup(
 
 @public
 def validate(folder: Place = ".", *, config: str | None = None) -> Validation:
-    """Check a project's settings, audio and text. Faults are returned in `errors`, not raised."""
+    """Check a project's settings, audio and text, and return the errors and warnings found.
+
+    Errors in the corpus are not raised. They are listed in the result's attribute `errors`.
+    """
     project = Project.open(folder, config)
     return validation.validate(ProjectData(project.root, project.settings))
 
@@ -205,7 +208,8 @@ def split(
 ) -> SplitSummary:
     """Divide the corpus into training and test sets, and return their sizes.
 
-    Lists that the user wrote or edited are only checked, unless `force` is true.
+    If the user wrote or edited the lists of training and test utterances, those lists are checked
+    and kept. With `force`, they are replaced.
     """
     options = _split_options(test_fraction, seed)
     with opened(Project.open(folder, config, experiment), (), None, 1) as work:
@@ -369,9 +373,10 @@ def report(
     progress: TextIO | None = None,
     verbose: bool = False,
 ) -> Path:
-    """Write an HTML report on the training of `target`, and return its path.
+    """Write an HTML report on the training of the model `target`, and return its path.
 
-    By default, the target is the most advanced model that has been built.
+    `target` is a model's name, such as "cd-8g". By default it is the model from the latest stage of
+    training that has been completed.
     """
     extras.require("plots", "the report")
     project = Project.open(folder, config, experiment)
@@ -396,7 +401,10 @@ def report(
 
 
 def _split_options(test_fraction: float | None, seed: int | None) -> dict[str, float]:
-    """Check the two options of the split, and return those that were given, by name."""
+    """Check the options for dividing a corpus into training and test sets.
+
+    Return a dict of the options that are not None.
+    """
     if not 0 <= (test_fraction or 0) < 1:
         raise UsageError("--test-fraction takes a number from 0 to below 1")
     options = {"test_fraction": test_fraction, "seed": seed}
@@ -426,7 +434,10 @@ def _path(place: Place | None) -> Path | None:
 
 
 def _existing(lm: Place | None) -> Path | None:
-    """Return the path of a language model, or None for None. Raise InputError if it is missing."""
+    """Return the language model's file `lm` as a Path, or None if `lm` is None.
+
+    Raise InputError if the file does not exist.
+    """
     if lm is not None and not Path(lm).is_file():
         raise InputError("there is no such language model", Path(lm))
     return _path(lm)

@@ -1,7 +1,8 @@
-"""The job of `pstrain train-embedder`: train a phoneme embedder on a corpus.
+"""The function behind `pstrain train-embedder`, which trains a neural phoneme embedder.
 
-The acoustic model aligns the speech, which labels each frame with a phone. The embedder's head then
-learns those labels from the output of a pretrained encoder.
+`pstrain gop` can use the embedder to score pronunciation. An acoustic model aligns the training
+speech, which labels each frame with a phone. A small network, the head, then learns to predict
+those labels from the output of a pretrained speech encoder.
 """
 
 from collections.abc import Mapping, Sequence
@@ -42,7 +43,7 @@ _LOCK = ".embedder.lock"
 
 @dataclass(frozen=True)
 class TrainedEmbedder:
-    """The folder of a trained embedder, and how its training went."""
+    """The result of `train_embedder`: the embedder's folder, and the figures of each epoch."""
 
     folder: Path
     epochs: list[Epoch]
@@ -71,10 +72,14 @@ def train_embedder(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> TrainedEmbedder:
-    """Train an embedder of `model`'s phones in `folder`, or resume its training there.
+    """Train a neural phoneme embedder, which `gop` can use to score pronunciation.
 
-    Give a `corpus`, or its `audio` and `transcription`. `encoder` is a name on Hugging Face, or a
-    folder. `scores` is a table of ratings, to which the embedder's calibration is fitted.
+    The embedder learns the phones of the acoustic model `model`, and is saved in `folder`. If
+    training in that folder was interrupted, it resumes.
+
+    Give the speech as a `corpus`, or as `audio` and `transcription`. `encoder` is the pretrained
+    speech encoder: a name on Hugging Face, or a folder. `scores` is a table of human ratings of
+    phones. If it is given, the pronunciation scores are calibrated to match those ratings.
     """
     extras.require("neural", "an embedder")
     folder = Path(folder)
@@ -156,7 +161,7 @@ def _check(folder: Path, epochs: int, target_error_rate: float) -> None:
 
 
 def _all_ratings(aligned: Sequence[AlignedSpeech], rated: Mapping[str, Ratings]) -> Float64:
-    """Return the rating of every aligned phone, or NaN for a phone that has none."""
+    """Return the human rating of every aligned phone, with NaN for a phone that has none."""
     by_sentence = (
         ratings.of_sentence(sentence, rated.get(speech.utterance.id))
         for speech in aligned
@@ -175,7 +180,11 @@ def _spoken_phones(aligned: Sequence[AlignedSpeech], model: AcousticModel) -> li
 
 
 def _publish(draft: Path, folder: Path, history: list[Epoch], fitted: Calibration | None) -> None:
-    """Add the calibration and the history to a draft, and move its files into `folder`."""
+    """Move a trained embedder from the temporary folder `draft` to `folder`.
+
+    First add two files to it: the table of epochs, `history`, and the calibration of pronunciation
+    scores, `fitted`, if there is one.
+    """
     if fitted:
         fitted.save(draft / calibration.FILE)
     names = "epoch", "loss", "diversity", "phone_error_rate", *history[0].by_source

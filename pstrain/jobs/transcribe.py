@@ -1,4 +1,4 @@
-"""The job of `pstrain transcribe`: recognise the words of audio files, or of a stream."""
+"""The function behind `pstrain transcribe`, which recognises speech in files or a stream."""
 
 import contextlib
 import os
@@ -27,9 +27,10 @@ from pstrain.transcription.sentences import Recognizers
 
 @dataclass(frozen=True)
 class Transcription:
-    """What was heard in each recording, and why any others could not be read.
+    """The result of `transcribe`: the recognised words, and why any recordings were skipped.
 
-    `str` gives the transcripts in their format, as the command prints them.
+    `str()` of this object gives the transcripts in the chosen output format, as the command prints
+    them.
     """
 
     transcripts: list[Transcript]
@@ -58,12 +59,14 @@ def transcribe(
     progress: TextIO | None = None,
     live: TextIO | None = None,
 ) -> Transcription:
-    """Return the words of audio files or folders of them, and write them to `output` if given.
+    """Recognise the speech in audio files or folders, and return the transcripts.
 
-    With `adapt`, the model is fitted to each speaker after a first pass, and decodes again.
+    They are also written to `output`, if it is given. With `adapt`, the model is adapted to each
+    speaker after a first decoding pass, and the audio is decoded again.
 
-    The audio "-" is a stream on standard input, and a named pipe is a stream too. A stream's words
-    are printed on `live` as they come. `rate` is its sample rate in Hz, if it has no header.
+    `audio` may also be a live stream: "-" for standard input, or a named pipe. A stream's words are
+    printed on the text stream `live` as they are recognised. `rate` is the sample rate in Hz of a
+    stream that has no header.
     """
     if adapt and keywords:
         raise UsageError("--adapt needs all of the words, which keywords do not give")
