@@ -50,7 +50,7 @@ PLACES = {
 GRAMMAR_PHRASES = {
     "GRAMMAR_ARCS": "at most {:,} arcs",
     "GRAMMAR_DEPTH": " {:,} levels of brackets",
-    "KEYWORD_PRONUNCIATIONS": "may have up to {:,}.",
+    "KEYWORD_PRONUNCIATIONS": "may have up to {:,} pronunciations",
 }
 
 
