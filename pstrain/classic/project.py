@@ -183,7 +183,7 @@ class ClassicProject:
         return [f"{start + number * step:.3f}".removesuffix("0") for number in range(n_warp)]
 
     def size(self) -> ModelSize:
-        """Return the size of the final model."""
+        """Return the numbers of senones and Gaussians that the final model should have."""
         n_state = self.data.topology.n_state
         if self.trains_triphones:
             return ModelSize(n_state, self.tying.n_senone, self.n_final, self.continuous)
@@ -207,11 +207,18 @@ class ClassicProject:
         )
 
     def architecture(self, suffix: str) -> Path:
-        """Return the path model_architecture/NAME.`suffix`, where NAME is the experiment's name."""
+        """Return the path of a file in model_architecture/, such as a model definition.
+
+        The file's name is the experiment's name, a dot, and `suffix`.
+        """
         return Path(f"model_architecture/{self.name}.{suffix}")
 
     def parameters(self, suffix: str) -> Path:
-        """Return the path NAME.`suffix` in the folder of models, which is CFG_MODEL_DIR."""
+        """Return the folder that holds the parameter files of one trained model.
+
+        The folder is in CFG_MODEL_DIR. Its name is the experiment's name, a dot, and `suffix`, as
+        in an4.ci_cont.
+        """
         return self.config.path("CFG_MODEL_DIR", "model_parameters") / f"{self.name}.{suffix}"
 
     def _trained_aligner_folder(self) -> Path:

@@ -15,9 +15,10 @@ from pstrain.kernels.update import Rows, row_sums
 
 
 def _rows(sums: GaussianSums, table: GaussianTable) -> Rows:
-    """Return the compiled object that does arithmetic on each Gaussian's row of `table`.
+    """Return a Cython helper that averages and totals the sums in `table`.
 
-    The object knows the layout of `table`, and each Gaussian's frame count from `sums`.
+    `table` has one row of sums for each Gaussian. To average a row, the helper divides it by that
+    Gaussian's number of frames, which it takes from `sums`.
     """
     return Rows(flat(sums.occupancy), table.lengths, table.n_density, table.is_full)
 
@@ -76,7 +77,7 @@ def with_fallback(new: GaussianTable, old: GaussianTable, sums: GaussianSums) ->
 
 
 def weights_with_fallback(counts: Values, old: Values) -> Values:
-    """Return `counts`, but with the `old` weights for each mixture that had no frames."""
+    """Return new mixture weights, as counts. A mixture with no frames keeps its `old` ones."""
     shape = counts.shape or ()
     n_senone, n_stream, n_density = shape
     rows = Rows(row_sums(flat(counts), n_senone * n_stream), [n_density], 1, False)
