@@ -45,7 +45,7 @@ _ARPABET = _VOWELS | set("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y 
 
 
 def dictionary_path(spec: str | Path) -> Path:
-    """Return the file that a value of --dictionary names: a path, or `en-us`."""
+    """Return the path of a dictionary's file. `spec` is that path, or the name `en-us`."""
     if str(spec) != BUILT_IN or Path(spec).is_file():
         return Path(spec)
     import pocketsphinx
@@ -114,15 +114,17 @@ def names_of(dictionaries: Dictionaries | None) -> list[str]:
 def is_rule(name: str | Path) -> bool:
     """Return whether a value of --dictionary is `letters` or `espeak:LANGUAGE`.
 
-    These name letter-to-sound rules. If a file of that name exists, the value means the file.
+    These two values stand for letter-to-sound rules. But if a file of that name exists, the value
+    means the file.
     """
     return rules.is_rule(str(name)) and not Path(name).is_file()
 
 
 def rules_of(names: Iterable[str | Path]) -> str | None:
-    """Return the one of the --dictionary values that names letter-to-sound rules, or None.
+    """Return the letter-to-sound rules that the user gave with --dictionary, or None.
 
-    Such a value is `letters` or `espeak:LANGUAGE`. Two different ones are an error.
+    `names` holds all the values of that option. The values `letters` and `espeak:LANGUAGE` stand
+    for rules. It is an error to give two different ones.
     """
     named = list(dict.fromkeys(str(name) for name in names if is_rule(name)))
     if len(named) > 1:
