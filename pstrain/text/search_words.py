@@ -61,7 +61,7 @@ class SearchWord(NamedTuple):
 
     @classmethod
     def of_entries(cls, entries: Iterable[Entry], kind: WordKind = WordKind.WORD) -> Self:
-        """Return a word that has one pronunciation for each entry."""
+        """Build a word from its dictionary entries. Each entry becomes one pronunciation."""
         return cls(tuple([Pronunciation((entry,)) for entry in entries]), kind)
 
     @property

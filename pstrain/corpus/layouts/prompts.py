@@ -82,9 +82,9 @@ def read(path: Path, collector: Collector) -> None:
 def _evidence(form: Form, lines: list[str], collector: Collector) -> tuple[int, bool]:
     """Score how well one format of line, such as `id words`, explains a file's `lines`.
 
-    `form` is the parser for that format. Return the number of its ids that name a recording, and
-    whether it can parse most lines. The recordings count first, because a line such as `u1 yes
-    (laughs)` can be parsed in two formats.
+    `form` parses a line into an id and a text. Return how many of those ids match a recording, and
+    whether most lines can be parsed. When formats are compared, the number of matches matters more,
+    because a line such as `u1 yes (laughs)` can be parsed in two formats.
     """
     names = [parsed[0] for parsed in map(form, lines) if parsed]
     n_found = len({name for name in names if collector.audio.find(name)})
