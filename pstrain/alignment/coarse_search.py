@@ -43,12 +43,6 @@ class CoarsePath(NamedTuple):
         return int(np.ptp(self.spans, axis=1).sum())
 
 
-def pause_costs(costs: Bytes, mdef: ModelDef) -> Bytes:
-    """Return the cost of silence in each frame."""
-    first = mdef.n_state * mdef.phone_index[SILENCE]
-    return np.asarray(costs[:, first : first + mdef.n_state].min(axis=1))
-
-
 class CoarseSearch:
     """Aligns texts roughly with one stretch of speech, and may skip words or speech.
 
@@ -58,7 +52,9 @@ class CoarseSearch:
     def __init__(self, costs: Bytes, mdef: ModelDef) -> None:
         self._costs = costs
         self._n_state = mdef.n_state
-        self.pause_costs = pause_costs(costs, mdef)
+        first = mdef.n_state * mdef.phone_index[SILENCE]
+        # The cost of silence in each frame.
+        self.pause_costs: Bytes = costs[:, first : first + mdef.n_state].min(axis=1)
 
     def best_path(
         self, words: Words, garbage_cost: int, edit_frames: int, band: Band | None = None

@@ -234,7 +234,8 @@ class _JoinedPath:
         search = self._search
         margins = np.concatenate([[0], np.cumsum(self._scores - self._garbage_scores)])
         margins /= search.spread
-        passage_is_right = verification.probabilities(search.evidence)
+        evidence = verification.interpolated(search.evidence, range(len(search.evidence)))
+        passage_is_right = verification.probability(evidence)
         return [
             _confidence(word.phones, margins, search.wrong_word_cost)
             * float(passage_is_right[word.place])

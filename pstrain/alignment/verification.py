@@ -131,16 +131,17 @@ def probability(evidence: Float64) -> Float64:
     return np.asarray((1 + np.tanh(evidence / _EVIDENCE_SCALE / 2)) / 2)
 
 
-def probabilities(by_word: Float64) -> Float64:
-    """Return, for each word, the probability that the text around it matches the speech.
+def interpolated(by_word: Float64, places: range) -> Float64:
+    """Return the evidence for the words with the indices `places`, with no NaN.
 
-    `by_word` is the result of `evidence_by_word`. A NaN in it is replaced by interpolating between
-    the neighbouring words.
+    `by_word` is the result of `evidence_by_word`, which gives NaN to a word that was not found.
+    Such a word gets a value between those of its neighbours. If no word at all was found, every
+    value is minus infinity.
     """
     judged = np.flatnonzero(~np.isnan(by_word))
     if not len(judged):
-        return np.zeros(len(by_word))
-    return probability(np.interp(np.arange(len(by_word)), judged, by_word[judged]))
+        return np.full(len(places), -np.inf)
+    return np.interp(places, judged, by_word[judged])
 
 
 def evidence(costs: Bytes, words: Words, mdef: ModelDef) -> float:

@@ -69,7 +69,7 @@ class TextJudge:
         gops = _gops(aligned.alignment, table, self.scorer.model.mdef)
         if not gops:  # there is nothing to judge, and nothing to score
             return RIGHT
-        evidence = self._coarse_evidence(places)
+        evidence = float(verification.interpolated(self.evidence, places).mean())
         if evidence < _WRONG_PASSAGE and self.n_frame > _MAX_FRAMES:
             return WRONG
         is_phrase = len(places) > _FEW_WORDS
@@ -88,17 +88,6 @@ class TextJudge:
         if can_be_judged_alone and total < _MIN_DOUBTFUL:
             return WRONG
         return Match(float(np.interp(total, [_NO_CREDIT, _FULL_CREDIT], [0, 1])))
-
-    def _coarse_evidence(self, places: range) -> float:
-        """Return how much better some words fit than random phones, in the rough alignment.
-
-        The result is a mean over the words with the indices `places`. A word that the rough
-        alignment skipped gets a value interpolated from its neighbours.
-        """
-        found = np.flatnonzero(~np.isnan(self.evidence))
-        if not len(found):
-            return -math.inf
-        return float(np.interp(places, found, self.evidence[found]).mean())
 
     def _adapted_evidence(self, aligned: AlignedUtterance, places: range) -> float:
         """Return how much better a segment's text fits than random phones, after fMLLR.
