@@ -12,10 +12,11 @@ from typing import Self
 import numpy as np
 
 from pstrain.arrays import Float32, Samples
-from pstrain.corpus.layouts.listing import is_audio, walk
+from pstrain.corpus.layouts.listing import walk
 from pstrain.corpus.samples import to_mono
 from pstrain.errors import InputError
 from pstrain.formats.audio import audio_file
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.frontend import zeros
 from pstrain.frontend.settings import FrontEnd
 from pstrain.storage import changes
@@ -122,7 +123,7 @@ def _ratio(decibels: float) -> float:
 def _listed(folder: Path | None) -> tuple[Sound, ...]:
     if folder is None:
         return ()
-    paths = list(filter(is_audio, walk(folder)))
+    paths = list(filter(has_audio_suffix, walk(folder)))
     if not paths:
         raise InputError("holds no recordings", folder)
     return tuple((str(path.absolute()), changes.signature(path)) for path in paths)

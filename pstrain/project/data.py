@@ -5,8 +5,9 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from pstrain.corpus.corpus import Corpus
-from pstrain.corpus.layouts.listing import is_audio, walk
+from pstrain.corpus.layouts.listing import walk
 from pstrain.errors import InputError
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.formats.text import dictionary, phone_list
 from pstrain.formats.text.dictionary import Entry
 from pstrain.project import layout
@@ -50,7 +51,7 @@ class ProjectData:
 
     @cached_property
     def _audio_paths(self) -> list[Path]:
-        return [path for path in walk(self.folder) if is_audio(path)]
+        return [path for path in walk(self.folder) if has_audio_suffix(path)]
 
     def text_sources(self) -> tuple[object, ...]:
         """Return everything that `corpus` is read from, so that a step can detect changes.

@@ -17,11 +17,11 @@ from typing import NamedTuple
 from pstrain.corpus.layouts import annotated, headerless, kaldi, line_ids, prompts, sidecars, tables
 from pstrain.corpus.layouts.collector import Collector
 from pstrain.corpus.layouts.fileids import FileList
-from pstrain.corpus.layouts.listing import FileIndex, is_audio, walk
+from pstrain.corpus.layouts.listing import FileIndex, walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats.audio.audio_file import AUDIO_SUFFIXES
+from pstrain.formats.audio.audio_file import AUDIO_SUFFIXES, has_audio_suffix
 from pstrain.formats.text import json_lines, parquet, table, transcript
 from pstrain.storage import files, ownership
 
@@ -85,7 +85,7 @@ def _many_recordings(root: Path, source: Path, tiers: TierChoice) -> Collector:
     """Read the text in the file or folder `source`, for the audio files under `root`."""
     paths = walk(root)
     _refuse_parquet(source, paths)
-    collector = Collector(FileIndex(root, filter(is_audio, paths)), tiers)
+    collector = Collector(FileIndex(root, filter(has_audio_suffix, paths)), tiers)
     if source.is_dir():
         _read_folder(source, paths if source == root else walk(source), collector)
     elif annotated.is_annotation(source):
@@ -134,7 +134,7 @@ def recordings(places: Sequence[Path]) -> list[Utterance]:
     paths: dict[Path, Path] = {}
     for place in places:
         place.stat()
-        found = list(filter(is_audio, walk(place))) if place.is_dir() else [place]
+        found = list(filter(has_audio_suffix, walk(place))) if place.is_dir() else [place]
         if not found:
             raise InputError("holds no recordings", place)
         paths |= {Path(os.path.abspath(path)): path for path in found}  # noqa: PTH100 (drops "..")
@@ -317,7 +317,7 @@ def _annotations(folder: Path, paths: list[Path], audio: FileIndex) -> FileIndex
         if annotated.is_subtitles(path) and not audio.find(stem):
             stem = _LANGUAGE_TAG.sub("", stem)
         whole_name = Path(stem.removesuffix(_SAYMORE_TAG))
-        if is_audio(whole_name) and not audio.find(f"{stem}.wav"):
+        if has_audio_suffix(whole_name) and not audio.find(f"{stem}.wav"):
             return whole_name.stem
         return stem
 

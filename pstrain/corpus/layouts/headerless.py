@@ -11,8 +11,8 @@ from statistics import mean, mode
 
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import is_audio
 from pstrain.errors import InputError, Kind
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.formats.text import table
 from pstrain.storage import files
 
@@ -44,7 +44,7 @@ def delimiter_of(path: Path, collector: Collector) -> str | None:
     for mark, candidates in ("|", sample), ("\t", tabbed):
         names = [line.partition(mark)[0].strip('" \t') for line in candidates if mark in line]
         n_named = sum(
-            is_audio(Path(name))
+            has_audio_suffix(Path(name))
             or bool(collector.audio.find(name))
             or (mark == "|" and len(name.split()) == 1)
             for name in names

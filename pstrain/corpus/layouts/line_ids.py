@@ -14,7 +14,8 @@ from pathlib import Path
 
 from pstrain import limits
 from pstrain.corpus.layouts import prompts
-from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio
+from pstrain.corpus.layouts.listing import FileIndex, bare
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.formats.text import transcript
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,9 @@ def is_id_like(name: str) -> bool:
 
 
 def _is_never_a_word(name: str) -> bool:
-    return is_audio(Path(name)) or bool(_NAME.fullmatch(name) and _NEVER_A_WORD.search(name))
+    return has_audio_suffix(Path(name)) or bool(
+        _NAME.fullmatch(name) and _NEVER_A_WORD.search(name)
+    )
 
 
 def are_distinct(names: Sequence[str]) -> bool:
@@ -80,7 +83,9 @@ def name_recordings(names: Collection[str], folder: Path) -> bool:
     stems = set()
     for place in _AUDIO_FOLDERS:
         if os.access(folder / place, os.R_OK) and (folder / place).is_dir():
-            stems |= {bare(path.name) for path in (folder / place).iterdir() if is_audio(path)}
+            stems |= {
+                bare(path.name) for path in (folder / place).iterdir() if has_audio_suffix(path)
+            }
     return 2 * sum(bare(name) in stems for name in names) > len(names)
 
 
@@ -94,7 +99,7 @@ def is_list(path: Path, audio: Path) -> bool:
         return False
     if _most([bool(prompts.festival(line)) or line.startswith(transcript.START) for line in lines]):
         return True
-    neighbours = FileIndex(audio.parent, filter(is_audio, audio.parent.iterdir()))
+    neighbours = FileIndex(audio.parent, filter(has_audio_suffix, audio.parent.iterdir()))
     for form in prompts.id_first, prompts.id_last:
         names = [parsed[0] if parsed else "" for parsed in map(form, lines)]
         if _are_ids(names, neighbours):

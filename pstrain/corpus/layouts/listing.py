@@ -34,10 +34,6 @@ def _fail(error: OSError) -> None:
     raise error
 
 
-def is_audio(path: Path) -> bool:
-    return path.suffix.lower() in AUDIO_SUFFIXES
-
-
 def bare(name: str) -> str:
     """Normalise a path or an utterance id, so that different spellings of it are equal.
 

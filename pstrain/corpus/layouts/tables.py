@@ -13,9 +13,10 @@ from pathlib import Path
 
 from pstrain.corpus.layouts import times
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import FEW, bare, is_audio
+from pstrain.corpus.layouts.listing import FEW, bare
 from pstrain.corpus.utterance import OVERSHOOT_SECONDS, Utterance
 from pstrain.errors import InputError, Kind
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.formats.text import table
 
 SUFFIXES = (".csv", ".tsv")
@@ -195,7 +196,7 @@ def _audio(typed: str, path: Path, line: int, collector: Collector) -> Path | No
 
     `typed` is the cell's text. It is tried first as a path, and then as an utterance id.
     """
-    if is_audio(Path(typed)):
+    if has_audio_suffix(Path(typed)):
         for folder in (collector.audio.root, path.parent):
             audio = folder / typed
             if os.path.isfile(audio):  # noqa: PTH113 (pathlib fails if the name is too long)

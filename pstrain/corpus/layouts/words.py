@@ -26,10 +26,11 @@ from pstrain.corpus.layouts import (
     times,
 )
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio, walk
+from pstrain.corpus.layouts.listing import FileIndex, bare, walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.formats.text import json_lines, table, transcript
 from pstrain.storage import files
 
@@ -373,7 +374,7 @@ def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReadin
         if (folder / name).is_file():
             return _read_one(folder / name, ids, tiers)
     paths = walk(folder)
-    if ids is None and any(map(is_audio, paths)):
+    if ids is None and any(map(has_audio_suffix, paths)):
         return _read_corpus(folder, tiers)
     plain = [path for path in paths if path.suffix.lower() in sidecars.SUFFIXES]
     timed = list(filter(annotated.is_annotation, paths))

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.layouts.collector import Collector
-from pstrain.corpus.layouts.listing import FileIndex, bare, is_audio, walk
+from pstrain.corpus.layouts.listing import FileIndex, bare, walk
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats.audio import audio_file
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.formats.text import parquet, table
 
 _KEY_DIGITS = 12  # of a hash of a shard's path, which keeps the shards' unpacked files apart
@@ -35,7 +36,7 @@ class _AudioFolder:
 
     @functools.cached_property
     def index(self) -> FileIndex:
-        return FileIndex(self.folder, filter(is_audio, walk(self.folder)))
+        return FileIndex(self.folder, filter(has_audio_suffix, walk(self.folder)))
 
     def find(self, name: str, shard: Path, number: int) -> Path | None:
         """Return the audio file that a row of a Parquet file names, or None if it is missing.

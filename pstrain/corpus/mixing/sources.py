@@ -11,11 +11,12 @@ from pathlib import Path
 
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts import tables
-from pstrain.corpus.layouts.listing import is_audio, walk
+from pstrain.corpus.layouts.listing import walk
 from pstrain.corpus.mixing import shards
 from pstrain.corpus.mixing.recipe import MixSource
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.formats.text import parquet, table
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ def _corpus(source: MixSource, scratch: Path) -> Corpus:
     audio_folder = source.audio or place
     if not audio_folder.is_dir():
         audio_folder = place if place.is_dir() else place.parent
-    if parquet_files and not any(map(is_audio, paths)):
+    if parquet_files and not any(map(has_audio_suffix, paths)):
         if source.tier:
             raise InputError(f"has no tiers; remove tier from the source {source.name}", place)
         return shards.read(parquet_files, audio_folder, scratch)

@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus.corpus import Corpus, read_with, untranscribed_in
-from pstrain.corpus.layouts.listing import is_audio, walk
+from pstrain.corpus.layouts.listing import walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
+from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.project import layout
 from pstrain.project.config.settings import Settings
 from pstrain.project.setup.record import ProjectRecord
@@ -75,7 +76,7 @@ def _possible_audio_folders(
     folders: list[Path | None] = []
     if earlier.audio or earlier.transcription:
         folders.append(earlier.audio)
-    if project_audio.is_dir() and any(map(is_audio, walk(project_audio))):
+    if project_audio.is_dir() and any(map(has_audio_suffix, walk(project_audio))):
         folders.append(project_audio)
     return [*folders, None]
 
