@@ -44,11 +44,19 @@ class KeywordSearch(Search):
         warn_of_commas((keyword.phrase for keyword in keywords), "give each phrase its own line")
         vocabulary = SearchVocabulary(lexicon, [keyword.phrase.text for keyword in keywords], path)
         self._lines: list[str] = []
+        words: set[str] = set()
         for keyword in keywords:
             ways = _ways_to_say(keyword.phrase, vocabulary)
+            words.update(base_word(entry.word) for way in ways for entry in way)
             meaning = " ".join(base_word(entry.word) for entry in ways[0])
             for sounds in dict.fromkeys(tuple(entry.phones for entry in way) for way in ways):
                 self._add(meaning, sounds, keyword.threshold or threshold)
+        # The pronunciations of the phrases' words, under their own names.
+        self.dictionary_entries = [
+            entry
+            for word in sorted(words.difference(lexicon.fillers))
+            for entry in vocabulary.entries_of(word)
+        ]
 
     def _add(self, meaning: str, sounds: tuple[Phones, ...], threshold: float | None) -> None:
         """Add one pronunciation of the key phrase `meaning` to PocketSphinx's keyword list.
