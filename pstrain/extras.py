@@ -8,6 +8,8 @@ import importlib.util
 from pstrain.errors import InputError
 
 _LIBRARIES = {
+    "encoder": ("huggingface_hub", "onnx", "onnxruntime", "safetensors"),
+    "encoder-runtime": ("onnxruntime",),
     "espeak": ("phonemizer",),
     "neural": ("torch", "transformers"),
     "parquet": ("pyarrow",),

@@ -27,7 +27,9 @@ from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry
 from pstrain.formats.text.transcript import MARKERS
+from pstrain.frontend import encoder
 from pstrain.frontend.config import FeatureConfig, read_feat_params
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import model as models
 from pstrain.hmm import probabilities
@@ -72,7 +74,7 @@ class AcousticModel:
         transition_matrices: (matrix, state, state + 1), where the last column is the exit from
             the phone. These are counts too.
         config: The settings that turn samples into feature vectors.
-        front_end: The part of `config` that turns samples into cepstra.
+        front_end: The part of `config` that turns samples into cepstra, or an encoder's frames.
         mdef: The model definition, which gives the senones of each triphone.
         path: The folder that the model was read from.
         dictionary: The path of the model's pronunciation dictionary, or None.
@@ -97,7 +99,11 @@ class AcousticModel:
             self.language = files.read_text(path / LANGUAGE).strip()
         # These files are saved unchanged. They are read now, in case the folder changes later.
         names = models.MDEF, models.FILLERS, models.FEATURE_TRANSFORM, models.CODEBOOK_MAP
-        self._fixed_files = {name: (path / name).read_bytes() for name in names if name in present}
+        self._fixed_files = {
+            name: (path / name).read_bytes()
+            for name in (*names, *encoder.FOLDER_FILES)
+            if name in present
+        }
         ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in present else None
         loaded = models.read(ModelPaths.in_folder(path), ts2cb)
         self._loaded = loaded
@@ -144,6 +150,11 @@ class AcousticModel:
     def sample_rate(self) -> int:
         """The rate in hertz to which audio is resampled for this model."""
         return round(self.front_end.samprate)
+
+    @property
+    def encoder(self) -> EncoderFrontEnd | None:
+        """The model's front end if that is a pretrained encoder, or None for an ordinary model."""
+        return self.front_end if isinstance(self.front_end, EncoderFrontEnd) else None
 
     @property
     def phones(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from pstrain.errors import InputError
 from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import analyse
 from pstrain.frontend.feature_store import CepstrumFiles
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class AudioFiles:
     """
 
     files: CepstrumFiles
-    front_end: FrontEnd
+    front_end: AnyFrontEnd
     raw_endian: str = "little"
     raw_header_bytes: int = 0
 

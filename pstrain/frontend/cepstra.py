@@ -10,7 +10,8 @@ from pstrain import limits
 from pstrain.arrays import Bools, Float32, Float64, Samples
 from pstrain.errors import InputError, Kind
 from pstrain.frontend import zeros
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.encoder import EncoderFrontEnd
+from pstrain.frontend.settings import AnyFrontEnd, FrontEnd
 from pstrain.kernels.cepstra import Analyser
 
 # Silence removal tracks the peak of the log power. A frame far below that peak is not speech.
@@ -24,7 +25,7 @@ class Analysis(NamedTuple):
     n_silent: int  # the number of frames of digital silence (exact zeros)
 
 
-def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
+def cepstra(samples: Samples, front_end: AnyFrontEnd) -> Float32:
     """Return the cepstra, (n_frame, n_out), of mono samples on the 16-bit scale.
 
     Digital silence (a run of exact zeros) is left out of the analysis, so that it does not disturb
@@ -33,7 +34,7 @@ def cepstra(samples: Samples, front_end: FrontEnd) -> Float32:
     return analyse(samples, front_end, "skip").cepstra
 
 
-def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> Analysis:
+def analyse(samples: Samples, front_end: AnyFrontEnd, on_zeros: str = "keep") -> Analysis:
     """Compute cepstra, and count the frames of digital silence (runs of exact zeros).
 
     `on_zeros` says how to treat digital silence. "keep" analyses it like any other audio, as
@@ -44,6 +45,8 @@ def analyse(samples: Samples, front_end: FrontEnd, on_zeros: str = "keep") -> An
         raise InputError(
             f"gives more than the limit of {limits.UTTERANCE_FRAMES:,} frames", kind=Kind.TOO_LONG
         )
+    if isinstance(front_end, EncoderFrontEnd):
+        return Analysis(front_end.frames(samples), 0)
     if on_zeros == "keep" or front_end.dither:  # dither leaves no digital silence
         return _analyse(samples, front_end)
     remaining, places = zeros.cut_out(samples, front_end)

@@ -18,10 +18,11 @@ from pstrain.formats.config import arg_file
 from pstrain.formats.model import parameters
 from pstrain.frontend import mel
 from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.features import FeatureTransform, VectorConfig
 from pstrain.frontend.normalisation import CMN_SYNONYMS, Normalisation
 from pstrain.frontend.setting_error import SettingError
-from pstrain.frontend.settings import TRANSFORMS, FrontEnd
+from pstrain.frontend.settings import TRANSFORMS, AnyFrontEnd, FrontEnd
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ KINDS = {
     **dict.fromkeys(("doublebw", "round_filters", "unit_area"), kinds.boolean),
     **dict.fromkeys(("logspec", "smoothspec", "varnorm"), kinds.boolean),
     **dict.fromkeys(("vad_threshold", "agcthresh"), kinds.number),
-    **dict.fromkeys(("warp_params", "feat", "svspec"), kinds.text),
+    **dict.fromkeys(("warp_params", "feat", "svspec", "encoder", "encoder_checksum"), kinds.text),
     "alpha": kinds.probability,
     "seed": kinds.integer,
     "warp_type": kinds.choice(*mel.WARP_TYPES),
@@ -56,6 +57,7 @@ _RECIPE_PAIRS = {
     "-lifter": "22",
     "-cmn": "batch",
 }
+_ENCODER_DEFAULTS: dict[str, Any] = {"feat": "1s_c", "cmn": "none"}
 # These settings are written out even when they have their default values.
 _ALWAYS_STATED = ("feat", "ceplen", "cmn", "varnorm", "agc")
 
@@ -64,13 +66,19 @@ _ALWAYS_STATED = ("feat", "ceplen", "cmn", "varnorm", "agc")
 class FeatureConfig:
     """How audio becomes feature vectors. Settings are named after the flags of SphinxTrain."""
 
-    front_end: FrontEnd  # from samples to cepstra
+    front_end: AnyFrontEnd  # from samples to cepstra, or to an encoder's frames
     vectors: VectorConfig  # from cepstra to feature vectors
 
     @classmethod
     def of(cls, values: Mapping[str, Any], transform: FeatureTransform | None = None) -> Self:
-        """Make a FeatureConfig from settings such as {"nfilt": 25}, ignoring unknown names."""
-        front_end = FrontEnd(**_fields(FrontEnd, values))
+        """Make a FeatureConfig from settings such as {"nfilt": 25}, ignoring unknown names.
+
+        If the setting "encoder" names an ONNX file, that file is the front end. Its frames then get
+        no deltas and no normalisation, unless other settings ask for them.
+        """
+        front_end = front_end_of(values)
+        if isinstance(front_end, EncoderFrontEnd):
+            values = _ENCODER_DEFAULTS | dict(values)
         given = {name: values[name] for name in ("feat", "ceplen", "svspec") if values.get(name)}
         normalisation = Normalisation(**_fields(Normalisation, values))
         if normalisation.cmn in CMN_SYNONYMS:
@@ -89,6 +97,8 @@ class FeatureConfig:
         try:
             # PocketSphinx never removes silence, whatever the file says.
             values = _DECODER_DEFAULTS | parsed(pairs) | {"remove_silence": False}
+            if "encoder" in values:
+                values["encoder"] = path.parent / values["encoder"]
             transform = None
             matrix = path.with_name("feature_transform")
             if matrix.is_file():
@@ -111,6 +121,8 @@ class FeatureConfig:
 
     def front_end_values(self) -> dict[str, Any]:
         """Return the settings of the front end that differ from their defaults."""
+        if isinstance(self.front_end, EncoderFrontEnd):
+            return {"encoder": self.front_end.path}
         return _changed(self.front_end)
 
     def vector_values(self) -> dict[str, Any]:
@@ -138,12 +150,20 @@ class FeatureConfig:
         return self.vectors.compute(cepstra(samples, self.front_end))
 
 
+def front_end_of(values: Mapping[str, Any]) -> AnyFrontEnd:
+    """Return the front end for settings such as {"nfilt": 25} or {"encoder": "encoder.onnx"}."""
+    if values.get("encoder"):
+        return EncoderFrontEnd.read(Path(values["encoder"]), values.get("encoder_checksum"))
+    return FrontEnd(**_fields(FrontEnd, values))
+
+
 def parsed(pairs: Mapping[str, str]) -> dict[str, Any]:
     """Parse flags such as {"-nfilt": "25"} to {"nfilt": 25}. Unknown flags are ignored."""
     values: dict[str, Any] = {}
     for flag, text in pairs.items():
         name = flag.removeprefix("-")
-        if name not in KINDS:
+        # With an encoder, -transform has a value that no front end takes. See encoder.TRANSFORM.
+        if name not in KINDS or (name == "transform" and "-encoder" in pairs):
             continue
         try:
             values[name] = KINDS[name].parse(text)

@@ -14,7 +14,7 @@ from pstrain.formats.audio.audio_file import Audio
 from pstrain.formats.features import htk, mfc
 from pstrain.frontend import cepstra
 from pstrain.frontend.augmentation import Degradation
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 from pstrain.storage import files
 
 MIN_USEFUL_FRAMES = 10  # a shorter recording gets a warning
@@ -69,7 +69,7 @@ class Conversion:
     Call `read`, `compute` and `write`, in that order.
     """
 
-    front_end: FrontEnd
+    front_end: AnyFrontEnd
     reading: Reading
     source: str = "audio"  # or "spectra", to be converted to cepstra; or "cepstra", to spectra
     output_format: str = "sphinx"  # or "text" or "htk"

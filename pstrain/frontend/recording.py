@@ -16,7 +16,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import VectorConfig
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 
 BLOCK_SECONDS = 120  # of audio that is read at once
 _OVERLAP_SECONDS = 2  # read on both sides of a block, so the resampler and noise tracker can settle
@@ -74,7 +74,7 @@ class Recording:
         """Whether the recording is so long that it is read in blocks, to save memory."""
         return self.seconds > 2 * BLOCK_SECONDS
 
-    def cepstra(self, front_ends: Sequence[FrontEnd], n_threads: int = 1) -> list[Float32]:
+    def cepstra(self, front_ends: Sequence[AnyFrontEnd], n_threads: int = 1) -> list[Float32]:
         """Return the cepstra that each front end gives. The audio is read once for all of them."""
         if not self.is_long:
             samples = self.read(None)
@@ -104,7 +104,7 @@ class Recording:
         return [np.concatenate(blocks) for blocks in zip(*analysed, strict=True)]
 
 
-def _next_frame(sample: int, front_end: FrontEnd) -> int:
+def _next_frame(sample: int, front_end: AnyFrontEnd) -> int:
     """Return the index of the first frame that starts at or after a sample."""
     return (sample + front_end.shift - 1) // front_end.shift
 

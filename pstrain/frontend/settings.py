@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pstrain import limits
 from pstrain.cli.kinds import as_text
 from pstrain.frontend import mel
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.setting_error import SettingError
 
 TRANSFORMS = ("legacy", "dct", "htk")
@@ -138,3 +139,7 @@ class FrontEnd:
             raise SettingError(f"$ncep {self.ncep} must be from 1 to $nfilt, which is {self.nfilt}")
         if self.transform not in TRANSFORMS:
             raise SettingError(f"$transform {self.transform} is none of {', '.join(TRANSFORMS)}")
+
+
+# Both kinds have samprate, frate, shift, width, n_out and count_frames.
+AnyFrontEnd = FrontEnd | EncoderFrontEnd

@@ -10,7 +10,7 @@ frames at both ends can be trimmed, because long pauses there mislead a flat sta
 import numpy as np
 
 from pstrain.arrays import Bools, Float32, Ints, Samples
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 
 _ROUNDING = 1 / 32  # of a 16-bit step; resampling or a lossy codec may move a zero this far
 _BLANK_C0 = -8  # a frame of zeros has a c0 of about -9 or less, with every transform
@@ -24,7 +24,7 @@ _QUIET_SHARE = 0.1  # of an utterance's frames; the quietest are taken to be its
 _FEWEST_QUIET_FRAMES = 5  # fewer give no useful mean and deviation
 
 
-def cut_out(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Ints]:
+def cut_out(samples: Samples, front_end: AnyFrontEnd) -> tuple[Samples, Ints]:
     """Remove the runs of exact zeros (digital silence) from a recording.
 
     Return the remaining samples, and an index for each frame that was removed. The index says
@@ -46,7 +46,7 @@ def cut_out(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Ints]:
     return remaining, np.repeat(places.clip(0, n_frame), n_lost)
 
 
-def trimmed(places: Ints, remaining: Samples, front_end: FrontEnd) -> Ints:
+def trimmed(places: Ints, remaining: Samples, front_end: AnyFrontEnd) -> Ints:
     """Drop most of the frames of digital silence at the two ends of a recording.
 
     `remaining` is the audio after `cut_out` removed its runs of zeros. `places` has the index at
@@ -66,7 +66,7 @@ def trimmed(places: Ints, remaining: Samples, front_end: FrontEnd) -> Ints:
     return np.concatenate([places[places == 0][:before], inner, places[places == n_frame][:after]])
 
 
-def stretches(samples: Samples, front_end: FrontEnd) -> tuple[Ints, Ints]:
+def stretches(samples: Samples, front_end: AnyFrontEnd) -> tuple[Ints, Ints]:
     """Return the start and end samples of the runs of zeros that last at least one frame."""
     shortest = max(front_end.width, 2 * front_end.shift, _PROBES)
     # Most recordings have no such run, and testing a few evenly spaced samples proves that quickly.

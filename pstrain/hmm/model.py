@@ -15,6 +15,7 @@ from pstrain.arrays import Floats, Int32, Streams
 from pstrain.errors import InputError
 from pstrain.formats.model import mdef, parameters
 from pstrain.formats.model.mdef import ModelDef
+from pstrain.frontend import encoder
 from pstrain.frontend.features import VectorConfig
 from pstrain.hmm.model_kinds import CONTINUOUS, KINDS, PTM, SEMI
 
@@ -36,6 +37,7 @@ DECODER_FILES = (
     SENDUMP,
     CODEBOOK_MAP,
     "kdtrees",
+    *encoder.FOLDER_FILES,
 )
 
 

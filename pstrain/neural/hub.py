@@ -14,7 +14,8 @@ CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 # The feature extractor's settings are in the first file, or in the second if a recent release of
 # transformers saved them as part of a processor.
-_EXTRACTOR_FILES = ("preprocessor_config.json", "processor_config.json")
+EXTRACTOR_FILES = ("preprocessor_config.json", "processor_config.json")
+_SHORT_NAMES = ("whisper-tiny", "whisper-base", "whisper-small")  # these are OpenAI's
 _NO_WEIGHTS = f"has no {WEIGHTS}; weights in other forms are never loaded"
 _CAUSE_CHARACTERS = 200  # a library's message may quote a whole web page
 
@@ -29,6 +30,7 @@ def folder_of(name: str) -> Path:
         if not any(Path(name).glob(f"{WEIGHTS}*")):
             raise InputError(_NO_WEIGHTS, Path(name))
         return Path(name)
+    name = full_name(name)
     try:
         return _cached(name) or _downloaded(name)
     except InputError:
@@ -39,6 +41,16 @@ def folder_of(name: str) -> Path:
         raise InputError(
             f"the encoder {name} is not a folder, and could not be downloaded: {short_cause(error)}"
         ) from None
+
+
+def full_name(name: str) -> str:
+    """Return the name on Hugging Face for a short name such as whisper-base, or else `name`."""
+    return f"openai/{name}" if name in _SHORT_NAMES else name
+
+
+def notice(name: str, folder: Path) -> str:
+    """Return the credit and the licence of the encoder `name`, whose files are in `folder`."""
+    return f"This encoder was made from {full_name(name)}.\n"
 
 
 def short_cause(error: Exception) -> str:
@@ -53,13 +65,13 @@ def _cached(name: str) -> Path | None:
     if not isinstance(weights, str):
         return None
     folder = Path(weights).parent
-    has_extractor = any((folder / file).is_file() for file in _EXTRACTOR_FILES)
+    has_extractor = any((folder / file).is_file() for file in EXTRACTOR_FILES)
     return folder if has_extractor and (folder / CONFIG).is_file() else None
 
 
 def _downloaded(name: str) -> Path:
     _download_one_of(name, CONFIG)
-    _download_one_of(name, *_EXTRACTOR_FILES)
+    _download_one_of(name, *EXTRACTOR_FILES)
     try:
         weights = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, WEIGHTS))
     except RemoteEntryNotFoundError:

@@ -7,6 +7,7 @@ followed by its phones.
 RATE = 16_000  # samples per second, as the pretrained encoders need
 FRAME_MS = 20  # the encoders' frame step
 FRAME_SAMPLES = RATE * FRAME_MS // 1000
+WINDOW_SAMPLES = 400  # from which both kinds of encoder compute a frame of their input
 
 # The blank symbol of CTC (connectionist temporal classification) also labels silence and noise.
 # No training frame is labelled <unk>, so an embedder that outputs it has failed.

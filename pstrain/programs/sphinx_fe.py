@@ -25,6 +25,7 @@ from pstrain.frontend import batch
 from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.batch import ConversionJob
 from pstrain.frontend.conversion import Conversion, Reading
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
 from pstrain.reporting.faults import UnusableAudioError
@@ -113,6 +114,7 @@ FLAGS = (
         "start and the end. With -dither yes, there are no such runs.",
     ),
     *front_end.FLAGS,
+    Flag("-encoder", path, None, "ONNX file of an encoder, whose frames replace the cepstra."),
     Flag("-spec2cep", boolean, "no", "Turn files of log energies into cepstra, with no lifter."),
     Flag("-cep2spec", boolean, "no", "Turn files of dct cepstra with no lifter into log energies."),
     Flag("-ofmt", choice("sphinx", "text", "htk"), "sphinx", "Format of the outputs."),
@@ -134,7 +136,7 @@ def run(args: Arguments) -> FeatureSummary:
         source = "cepstra"
     else:
         source = "audio"
-    settings = front_end.front_end(args)
+    settings = EncoderFrontEnd.read(args.encoder) if args.encoder else front_end.front_end(args)
     if (args.noisedir or args.roomdir) and not args.degrade:
         raise UsageError("-noisedir and -roomdir need -degrade")
     if args.degrade and source != "audio":

@@ -1,0 +1,124 @@
+"""A front end that is a pretrained speech encoder, in one ONNX file from samples to frames.
+
+Its frames take the place of cepstra. `neural/export.py` writes the file.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from pstrain.arrays import Float32, Samples
+from pstrain.cli.kinds import as_text
+from pstrain.errors import InputError
+from pstrain.frontend import onnx_network
+from pstrain.frontend.onnx_network import OnnxNetwork
+
+# The names of files in a model's folder.
+FILE = "encoder.onnx"
+NOTICE_FILE = "encoder-licence.txt"
+DECODER_PARAMS = "decoder.params"  # the decoder's settings, which it reads in place of feat.params
+FOLDER_FILES = (FILE, NOTICE_FILE, DECODER_PARAMS)
+
+INPUT = "samples"  # the name of the graph's input
+# The names of the file's metadata.
+SAMPLE_RATE = "sample_rate"
+FRAME_RATE = "frame_rate"
+NOTICE = "notice"  # the encoder's credit and licence
+
+# The value of -transform in feat.params. A decoder that would compute cepstra refuses to load it.
+TRANSFORM = "encoder"
+
+_WINDOW_SECONDS = 30  # the most that Whisper takes at once
+_CONTEXT_SECONDS = 2  # at each cut in longer audio, a window hears this much beyond its own frames
+_FULL_SCALE = 32768
+
+
+@dataclass(frozen=True)
+class EncoderFrontEnd:
+    """An encoder's ONNX file, with the attributes that it shares with `FrontEnd`.
+
+    Frame t stands for the audio from t / frate to (t + 1) / frate seconds. Unlike in cepstra, the
+    first value of a frame is not its level.
+    """
+
+    path: Path = field(compare=False)
+    checksum: str  # of the file
+    samprate: float  # Hz
+    frate: int  # frames per second
+    n_out: int  # values in a frame
+
+    @classmethod
+    def read(cls, path: Path, checksum: str | None = None) -> Self:
+        """Load an encoder's file. If `checksum` is given, it must be the file's."""
+        network = onnx_network.load(path, checksum)
+        rates = [network.properties.get(name, "") for name in (SAMPLE_RATE, FRAME_RATE)]
+        match network.output_shape:
+            case [_, int(n_out)] if all(rate.isdecimal() and int(rate) for rate in rates):
+                return cls(path.absolute(), network.checksum, int(rates[0]), int(rates[1]), n_out)
+        raise InputError("is an ONNX file, but not an encoder that pstrain exported", path)
+
+    @property
+    def shift(self) -> int:
+        """The number of samples from the start of one frame to the start of the next."""
+        return round(self.samprate / self.frate)
+
+    @property
+    def width(self) -> int:
+        """The number of samples that a frame stands for."""
+        return self.shift
+
+    def count_frames(self, n_sample: int) -> int:
+        """Return the number of frames in `n_sample` samples. The last frame may be partial."""
+        return (n_sample + self.shift - 1) // self.shift
+
+    def feat_params(self) -> dict[str, str]:
+        """Return the flags and values for feat.params, which stop a plain decoder from loading."""
+        return {
+            "-transform": TRANSFORM,
+            "-samprate": as_text(self.samprate),
+            "-encoder": FILE,
+            "-encoder_checksum": self.checksum,
+        }
+
+    def without_usual_rate(self, pairs: Mapping[str, str]) -> dict[str, str]:
+        """Return the feat.params flags `pairs`, for a folder that has its own copy of the file."""
+        return {**pairs, **self.feat_params()}
+
+    def files(self) -> dict[str, bytes]:
+        """Return the names and contents of the files that a model's folder needs for it."""
+        return {
+            FILE: onnx_network.read(self.path, self.checksum),
+            NOTICE_FILE: self._network().properties.get(NOTICE, "").encode(),
+        }
+
+    def frames(self, samples: Samples) -> Float32:
+        """Return the frames, (n_frame, n_out), of mono samples on the 16-bit scale.
+
+        Long audio is divided into windows of equal length, which overlap.
+        """
+        network = self._network()
+        n_frame = self.count_frames(len(samples))
+        result = np.empty((n_frame, self.n_out), np.float32)
+        context = _CONTEXT_SECONDS * self.frate
+        for first, end in self._stretches(n_frame):
+            heard_from = max(0, first - context)
+            window = samples[heard_from * self.shift : (end + context) * self.shift]
+            frames = network.run(window.astype(np.float32) / _FULL_SCALE)
+            if frames.shape != (self.count_frames(len(window)), self.n_out):
+                raise InputError(f"does not give {self.frate} frames in a second", self.path)
+            result[first:end] = frames[first - heard_from : end - heard_from]
+        return result
+
+    def _stretches(self, n_frame: int) -> list[tuple[int, int]]:
+        """Divide frames among windows, and return the first and the end frame of each window."""
+        longest = _WINDOW_SECONDS * self.frate
+        if n_frame > longest:
+            longest -= 2 * _CONTEXT_SECONDS * self.frate
+        n_window = (n_frame + longest - 1) // longest
+        return [(i * n_frame // n_window, (i + 1) * n_frame // n_window) for i in range(n_window)]
+
+    def _network(self) -> OnnxNetwork:
+        return onnx_network.load(self.path, self.checksum)

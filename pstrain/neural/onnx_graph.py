@@ -1,0 +1,150 @@
+"""Build an ONNX graph from the layers that speech encoders are made of.
+
+Only standard operators are used, so that any build of ONNX Runtime can run the graph.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike
+from onnx import TensorProto, helper, numpy_helper
+
+from pstrain.arrays import Float32
+from pstrain.neural.checkpoint import EncoderCheckpoint
+
+_OPSET = 20  # the first that has Gelu
+_IR_VERSION = 9
+# A processor with AVX2 but without VNNI adds pairs of products in 16 bits. An input may be 255, so
+# a larger weight than this would make that sum overflow.
+_LARGEST_WEIGHT = 64
+
+
+class GraphBuilder:
+    """An ONNX model under construction. A value in its graph is referred to by its name."""
+
+    def __init__(self, model: onnx.ModelProto | None = None) -> None:
+        """Start an empty model, or continue `model`."""
+        self.model = model or helper.make_model(
+            helper.make_graph([], "encoder", [], []),
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+            ir_version=_IR_VERSION,
+            producer_name="pstrain",
+        )
+        graph = self.model.graph
+        self._numbers = itertools.count(3 * len(graph.node) + len(graph.initializer))
+
+    def add_input(self, name: str) -> str:
+        """Declare the graph's input, which is a vector of floats of any length."""
+        self.model.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n"]))
+        return name
+
+    def set_output(self, frames: str, name: str, width: int) -> None:
+        """Make `frames`, of the shape (n_frame, width), the graph's only output."""
+        graph = self.model.graph
+        graph.node.append(helper.make_node("Identity", [frames], [name]))
+        del graph.output[:]
+        shape: list[str | int] = [f"n_{name}", width]
+        graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+
+    def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        """Add an operator that has one output, and return that output."""
+        return self.ops(operator, 1, *inputs, **attributes)[0]
+
+    def ops(self, operator: str, n_output: int, *inputs: str, **attributes: Any) -> list[str]:
+        """Add an operator that has up to three outputs, and return them."""
+        outputs = [f"{operator}_{next(self._numbers)}" for _ in range(n_output)]
+        self.model.graph.node.append(helper.make_node(operator, inputs, outputs, **attributes))
+        return outputs
+
+    def constant(self, values: ArrayLike, dtype: type = np.float32) -> str:
+        name = f"constant_{next(self._numbers)}"
+        tensor = numpy_helper.from_array(np.asarray(values, dtype), name)
+        self.model.graph.initializer.append(tensor)
+        return name
+
+    def integers(self, *values: int) -> str:
+        return self.constant(values, np.int64)
+
+    def compact(self, values: ArrayLike) -> str:
+        """Add a constant that the file stores in 16 bits, and that is used in 32."""
+        return self.op("Cast", self.constant(values, np.float16), to=TensorProto.FLOAT)
+
+    def reshape(self, x: str, *shape: int) -> str:
+        return self.op("Reshape", x, self.integers(*shape))
+
+    def first_rows(self, x: str, n_row: str) -> str:
+        return self.op("Slice", x, self.integers(0), n_row)
+
+    def standardise(self, x: str, width: int) -> str:
+        """Give each row of `x` a mean of 0 and a variance of 1."""
+        return self.op("LayerNormalization", x, self.constant(np.ones(width)))
+
+    def linear(self, x: str, weight: Float32, bias: Float32) -> str:
+        """Return x @ weight.T + bias, computed in 8 bits. Each output has its own scale."""
+        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
+        levels = self.constant(np.rint(weight.T / scales), np.int8)
+        # ONNX Runtime fuses these operators into one.
+        quantised, scale, zero = self.ops("DynamicQuantizeLinear", 3, x)
+        zeros = self.constant(np.zeros(len(scales)), np.int8)
+        sums = self.op("MatMulInteger", quantised, levels, zero, zeros)
+        both_scales = self.op("Mul", scale, self.constant(scales))
+        product = self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), both_scales)
+        return self.op("Add", product, self.constant(bias))
+
+
+class PretrainedLayers:
+    """Adds layers to a graph, with the weights of a checkpoint.
+
+    Each method takes the layer's input, and its name in the checkpoint, such as "encoder.conv1".
+    Frames have the shape (n_frame, width), except in convolutions.
+    """
+
+    def __init__(self, graph: GraphBuilder, checkpoint: EncoderCheckpoint) -> None:
+        self._graph = graph
+        self._checkpoint = checkpoint
+
+    def parameters(self, name: str) -> tuple[Float32, Float32]:
+        """Return a layer's weight and its bias. The bias is zero if the layer has none."""
+        weight = self._checkpoint.tensor(f"{name}.weight")
+        if self._checkpoint.has(f"{name}.bias"):
+            return weight, self._checkpoint.tensor(f"{name}.bias")
+        return weight, np.zeros(len(weight), np.float32)
+
+    def linear(self, x: str, name: str) -> str:
+        return self._graph.linear(x, *self.parameters(name))
+
+    def layer_norm(self, x: str, name: str, epsilon: float = 1e-5) -> str:
+        scale, offset = map(self._graph.constant, self.parameters(name))
+        return self._graph.op("LayerNormalization", x, scale, offset, epsilon=epsilon)
+
+    def convolution(self, x: str, name: str, stride: int, padding: int = 0) -> str:
+        """Add a convolution over time. `x` has the shape (1, n_channel, n_frame)."""
+        graph = self._graph
+        weight, bias = self.parameters(name)
+        inputs = x, graph.compact(weight), graph.constant(bias)
+        return graph.op("Conv", *inputs, strides=[stride], pads=[padding, padding])
+
+    def feed_forward(self, x: str, first: str, second: str) -> str:
+        """Add two linear layers with a GELU between them."""
+        return self.linear(self._graph.op("Gelu", self.linear(x, first)), second)
+
+    def attention(self, x: str, name: str, n_head: int) -> str:
+        """Add multi-head self-attention over all the frames."""
+        graph = self._graph
+        weights, biases = zip(*(self.parameters(f"{name}.{c}_proj") for c in "qkv"), strict=True)
+        width = len(weights[0])
+        head_width = width // n_head
+        # One product gives the queries, the keys and the values, and it also scales the queries.
+        scales = np.repeat(np.array([head_width**-0.5, 1, 1], np.float32), width)
+        weight = np.concatenate(weights) * scales[:, np.newaxis]
+        joined = graph.linear(x, weight, np.concatenate(biases) * scales)
+        heads = graph.op(
+            "Transpose", graph.reshape(joined, -1, 3 * n_head, head_width), perm=[1, 0, 2]
+        )
+        queries, keys, values = graph.ops("Split", 3, heads, num_outputs=3)
+        scores = graph.op("MatMul", queries, graph.op("Transpose", keys, perm=[0, 2, 1]))
+        mixed = graph.op("MatMul", graph.op("Softmax", scores), values)
+        frames = graph.reshape(graph.op("Transpose", mixed, perm=[1, 0, 2]), -1, width)
+        return self.linear(frames, f"{name}.out_proj")
