@@ -75,6 +75,8 @@ class AcousticModel:
             the phone. These are counts too.
         config: The settings that turn samples into feature vectors.
         front_end: The part of `config` that turns samples into cepstra, or an encoder's frames.
+        decoder_settings: The settings with which PocketSphinx decodes an encoder's frames, such as
+            {"lw": "16"}. It is empty for an ordinary model.
         mdef: The model definition, which gives the senones of each triphone.
         path: The folder that the model was read from.
         dictionary: The path of the model's pronunciation dictionary, or None.
@@ -113,6 +115,7 @@ class AcousticModel:
         self._feat_params = {**(assumed or {}), **self._stated}
         self.config = _feature_config(self._feat_params, path / models.FEAT_PARAMS, loaded)
         self.front_end = self.config.front_end
+        self.decoder_settings = _decoder_settings(self.config, path / encoder.DECODER_PARAMS)
         self._take(loaded)
         self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
         self._loaded_checksums = self._checksums()
@@ -475,6 +478,15 @@ def _feature_config(pairs: dict[str, str], path: Path, hmm: Hmm) -> FeatureConfi
     # Live CMN only estimates a recording's cepstral mean, and would make each result depend on the
     # recordings before it. Use the exact mean instead.
     return config.with_vectors(normalisation=replace(normalisation, cmn="batch"))
+
+
+def _decoder_settings(config: FeatureConfig, path: Path) -> dict[str, str]:
+    """Return the decoder's settings for a model with an encoder, from its decoder.params."""
+    if not isinstance(config.front_end, EncoderFrontEnd):
+        return {}
+    stated = arg_file.read(path) if path.exists() else {}
+    pairs = stated | config.decoder_params()
+    return {flag.removeprefix("-"): value for flag, value in pairs.items()}
 
 
 def _read_fillers(path: Path) -> list[Entry]:

@@ -139,8 +139,17 @@ class FeatureConfig:
 
     def feat_params(self) -> dict[str, str]:
         """Return the flags and values for feat.params, so that PocketSphinx gets these features."""
-        pairs = {f"-{name}": kinds.as_text(value) for name, value in self.vector_values().items()}
-        return self.front_end.feat_params() | pairs
+        return self.front_end.feat_params() | self._vector_pairs()
+
+    def decoder_params(self) -> dict[str, str]:
+        """Return the flags and values with which PocketSphinx takes an encoder's frames as input.
+
+        Its own front end is then unused, but must be set to give frames of the same length.
+        """
+        return self._vector_pairs() | {"-ncep": str(self.front_end.n_out)}
+
+    def _vector_pairs(self) -> dict[str, str]:
+        return {f"-{name}": kinds.as_text(value) for name, value in self.vector_values().items()}
 
     def compute(self, samples: Samples) -> Float32:
         """Return the feature vectors, (n_frame, n_dim), of mono samples on the 16-bit scale.

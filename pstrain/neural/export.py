@@ -26,6 +26,7 @@ _ACTIVATION_SETTINGS = ("activation_function", "hidden_act", "feat_extract_activ
 _STATE_RATE = RATE // FRAME_SAMPLES  # hidden states in a second
 _LEVEL = 0.05  # the root mean square to which audio is scaled; read speech is usually near it
 _LOWEST_LEVEL = 1e-4  # three steps of a 16-bit sample; fainter audio is not raised all the way
+_MOST_FEATURES = 255  # PocketSphinx keeps the length of a frame in one byte
 _UPSAMPLING_REACH = 64  # taps on each side of the filter that doubles the sample rate
 
 
@@ -72,6 +73,8 @@ def write_features(states: Path, matrix: Floats, offset: Floats, path: Path) -> 
     n_out, width = matrix.shape
     if (width, len(offset)) != (output.type.tensor_type.shape.dim[1].dim_value, n_out):
         raise InputError(f"does not fit a projection from {width} to {len(offset)} values", states)
+    if not 1 <= n_out <= _MOST_FEATURES:
+        raise InputError(f"PocketSphinx takes from 1 to {_MOST_FEATURES} features, not {n_out}")
     properties = {item.key: item.value for item in graph.model.metadata_props}
     frame_rate = 2 * _STATE_RATE
     shift = int(properties[encoder.SAMPLE_RATE]) // frame_rate

@@ -19,6 +19,7 @@ _IR_VERSION = 9
 # A processor with AVX2 but without VNNI adds pairs of products in 16 bits. An input may be 255, so
 # a larger weight than this would make that sum overflow.
 _LARGEST_WEIGHT = 64
+_TINY = 1e-12  # the lowest scale, so that a row of zeros can be divided by it
 
 
 class GraphBuilder:
@@ -82,16 +83,26 @@ class GraphBuilder:
         return self.op("LayerNormalization", x, self.constant(np.ones(width)))
 
     def linear(self, x: str, weight: Float32, bias: Float32) -> str:
-        """Return x @ weight.T + bias, computed in 8 bits. Each output has its own scale."""
-        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
+        """Return x @ weight.T + bias, computed in 8 bits.
+
+        Each frame and each output has its own scale. A few frames have huge values, and one scale
+        for all the frames would leave the others with almost no precision.
+        """
+        peaks = self.op("ReduceMax", self.op("Abs", x), self.integers(1))
+        peaks = self.op("Max", peaks, self.constant(_TINY))
+        product = self._product(self.op("Div", x, peaks), weight)
+        return self.op("Add", self.op("Mul", product, peaks), self.constant(bias))
+
+    def _product(self, x: str, weight: Float32) -> str:
+        """Return x @ weight.T, with both factors rounded to 8 bits."""
+        scales = np.maximum(np.abs(weight).max(axis=1), _TINY) / _LARGEST_WEIGHT
         levels = self.constant(np.rint(weight.T / scales), np.int8)
         # ONNX Runtime fuses these operators into one.
         quantised, scale, zero = self.ops("DynamicQuantizeLinear", 3, x)
         zeros = self.constant(np.zeros(len(scales)), np.int8)
         sums = self.op("MatMulInteger", quantised, levels, zero, zeros)
         both_scales = self.op("Mul", scale, self.constant(scales))
-        product = self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), both_scales)
-        return self.op("Add", product, self.constant(bias))
+        return self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), both_scales)
 
 
 class PretrainedLayers:
