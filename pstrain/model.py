@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pstrain.alignment.text_aligner import TextAligner
-from pstrain.alignment.texts import checked_text
+from pstrain.alignment.texts import checked_text, report_untrained
 from pstrain.arrays import Float32, Floats, Streams
 from pstrain.calls import public
 from pstrain.corpus.samples import from_array
@@ -32,7 +32,7 @@ from pstrain.frontend.config import FeatureConfig, read_feat_params
 from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.recording import Recording
 from pstrain.hmm import model as models
-from pstrain.hmm import probabilities
+from pstrain.hmm import probabilities, untrained
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.storage import changes, drafts, files, ownership
@@ -165,6 +165,11 @@ class AcousticModel:
         return self.mdef.phones
 
     @property
+    def untrained_phones(self) -> frozenset[str]:
+        """The phones that the training speech lacked. The model cannot recognise them."""
+        return untrained.phones(self.mdef, self._parameter("transition_matrices"))
+
+    @property
     def stream_lengths(self) -> tuple[int, ...]:
         """The number of dimensions in each feature stream."""
         return self._loaded.lengths
@@ -202,6 +207,7 @@ class AcousticModel:
         names = names_of(dictionary)
         language = language_of(language or self.language, names)
         lexicon = Lexicon(self.entries(names), self.fillers, self.phones, language, rules_of(names))
+        lexicon.untrained_phones = self.untrained_phones
         if lexicon.conflicts:
             log.warning("the first pronunciation is used: %s", some_of(lexicon.conflicts, 1))
         return lexicon
@@ -260,6 +266,7 @@ class AcousticModel:
         sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
         oov.complete(lexicon, [text])
         searched = checked_text(Utterance("", None, text), lexicon, allows_garbage=True)
+        report_untrained([searched], lexicon)
         placement = aligner.place(sound, searched)
         aligner.refine([placement])
         return placement.timed("")

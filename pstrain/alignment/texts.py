@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, Kind, UsageError, some_of
+from pstrain.hmm import untrained
 from pstrain.reporting.faults import Skip
 from pstrain.text import oov
 from pstrain.text.alternatives import SearchText, fatal_words, search_text
@@ -40,7 +41,14 @@ def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> T
         names = [word for word, _ in unknown.most_common()]
         advice = oov.advice(names, lexicon)
         log.warning("%s", f"matched as any speech, with no pronunciation: {some_of(names)}{advice}")
+    report_untrained((text for text in texts.values() if not isinstance(text, Skip)), lexicon)
     return texts
+
+
+def report_untrained(texts: Iterable[SearchText], lexicon: Lexicon) -> None:
+    """Warn of the words in `texts` whose phones the acoustic model was never trained on."""
+    ways = (way for text in texts for word in text.words for way in word.pronunciations)
+    untrained.report((entry for way in ways for entry in way.entries), lexicon.untrained_phones)
 
 
 def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool) -> SearchText:

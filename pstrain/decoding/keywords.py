@@ -51,12 +51,15 @@ class KeywordSearch(Search):
             meaning = " ".join(base_word(entry.word) for entry in ways[0])
             for sounds in dict.fromkeys(tuple(entry.phones for entry in way) for way in ways):
                 self._add(meaning, sounds, keyword.threshold or threshold)
-        # The pronunciations of the phrases' words, under their own names.
-        self.dictionary_entries = [
+        self._named_entries = [
             entry
             for word in sorted(words.difference(lexicon.fillers))
             for entry in vocabulary.entries_of(word)
         ]
+
+    @property
+    def dictionary_entries(self) -> list[Entry]:
+        return self._named_entries
 
     def _add(self, meaning: str, sounds: tuple[Phones, ...], threshold: float | None) -> None:
         """Add one pronunciation of the key phrase `meaning` to PocketSphinx's keyword list.

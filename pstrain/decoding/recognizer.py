@@ -27,6 +27,7 @@ from pstrain.decoding.search import Search
 from pstrain.errors import InputError
 from pstrain.formats.audio.audio_file import as_int16
 from pstrain.formats.features import mfc
+from pstrain.hmm import untrained
 from pstrain.model import AcousticModel, as_model
 from pstrain.storage.files import Place
 from pstrain.text.dictionaries import BUILT_IN, Dictionaries
@@ -110,6 +111,8 @@ class Recognizer:
         self.lexicon = dictionary
         self.lm: Path | None = None
         self._search = self._make_search(lm, grammar, keywords)
+        searched = self.lm or Path(grammar or keywords or "")
+        untrained.report(self._search.dictionary_entries, self.model.untrained_phones, searched)
         self._lock = threading.Lock()
         self._pool: Pool | None = None
         self._resources = contextlib.ExitStack()

@@ -43,6 +43,11 @@ class Search:
         ] = []  # the decoder's dictionary, with only the words of this search
         self.meanings: dict[str, str] = {}  # the words that each name in a result stands for
 
+    @property
+    def dictionary_entries(self) -> list[Entry]:
+        """The pronunciations of the words of this search, under the words' own names."""
+        return self.entries
+
     def write(self, folder: Path) -> dict[str, Path]:
         """Write the decoder's files in `folder`, and return their paths by setting, as "dict"."""
         dictionary.write(folder / "dict", self.entries)

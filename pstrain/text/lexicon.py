@@ -55,6 +55,7 @@ class Lexicon:
         self.guessed: set[str] = set()  # the entries that no dictionary gave
         self.noises: set[str] = set()  # the loose spellings of words that stand for any sound
         self.phones = None if phones is None else frozenset(phones)
+        self.untrained_phones: frozenset[str] = frozenset()  # an acoustic model sets these
         self.rules = rules
         self._language = language
         # These caches are emptied whenever entries are added.
