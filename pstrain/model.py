@@ -27,7 +27,7 @@ from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry
 from pstrain.formats.text.transcript import MARKERS
-from pstrain.frontend import encoder
+from pstrain.frontend import encoder, remembered
 from pstrain.frontend.config import FeatureConfig, read_feat_params
 from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.recording import Recording
@@ -302,6 +302,21 @@ class AcousticModel:
         model = copy.copy(self)
         model._take(hmm)
         return model
+
+    @contextmanager
+    def remembering_frames(self) -> Iterator["AcousticModel"]:
+        """Yield a copy of this model whose encoder runs only once on the same samples.
+
+        The copy works until the `with` block ends. An ordinary model yields itself.
+        """
+        if not self.encoder:
+            yield self
+            return
+        with remembered.remembering(self.encoder) as front_end:
+            model = copy.copy(self)
+            model.front_end = front_end
+            model.config = replace(self.config, front_end=front_end)
+            yield model
 
     def _take(self, hmm: Hmm) -> None:
         """Copy the means, variances, mixture weights and transitions of `hmm` into this model."""

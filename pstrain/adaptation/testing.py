@@ -8,7 +8,7 @@ from pstrain.decoding.evaluation import evaluate
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.decoding.scoring import Rate
 from pstrain.errors import InputError, some_of
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 from pstrain.model import AcousticModel
 from pstrain.reporting.faults import Skip, report_skips
 from pstrain.storage.files import Place
@@ -29,7 +29,7 @@ class AdaptationTest:
         self,
         tests: Sequence[Utterance],
         trained_on: Sequence[Utterance],
-        front_end: FrontEnd,
+        front_end: AnyFrontEnd,
         lexicon: Lexicon,
         lm: Place | None,
         n_worker: int,

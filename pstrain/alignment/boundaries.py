@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Ints
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd, FrontEnd
 
 # The frames here are 5 ms apart.
 _REACH_FRAMES = 7  # the farthest that a boundary may move
@@ -45,7 +45,7 @@ class _Gaussians(NamedTuple):
     log_determinants: Float64  # (n_label,): of those matrices
 
 
-def front_end(model: FrontEnd) -> FrontEnd:
+def front_end(model: AnyFrontEnd) -> FrontEnd:
     """Return the front end for refining phone boundaries, with 15 ms windows every 5 ms.
 
     `model` is the acoustic model's front end. Only its sample rate is used.

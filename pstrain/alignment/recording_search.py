@@ -69,6 +69,7 @@ class RecordingSearch:
     lexicon: Lexicon  # only says how the silences are pronounced
     text: SearchText
     cepstra: Float32
+    levels: Float32  # the c0 of each frame
     vectors: VectorConfig
     n_threads: int = 1
     advance: Advance = ignore  # scoring reports the first half of the work, and `align` the second
@@ -82,9 +83,9 @@ class RecordingSearch:
     def __post_init__(self) -> None:
         if len(self.cepstra) < FEWEST_FRAMES:
             raise batches.too_short(len(self.cepstra))
-        if (self.cepstra == self.cepstra[0]).all():
+        if (self.levels == self.levels[0]).all():
             raise batches.digital_silence()
-        self.features = recording.features(self.cepstra, self.vectors)
+        self.features = recording.features(self.cepstra, self.levels, self.vectors)
         self.scores = self._base_scores()
 
     def _base_scores(self) -> BaseScores:
@@ -126,8 +127,7 @@ class RecordingSearch:
             [mdef.phone_index.get(phone, mdef.n_phone) for phone in word.usual.phones]
             for word in self.text.words
         ]
-        levels = self.cepstra[:, 0]
-        rough = anchors.find_words(self.scores.costs, levels, words, mdef, min_evidence)
+        rough = anchors.find_words(self.scores.costs, self.levels, words, mdef, min_evidence)
         self.penalty = rough.penalty
         self.evidence = rough.evidence
         return segmentation.cut(rough, keeps_misfits=keeps_misfits), rough.is_sound

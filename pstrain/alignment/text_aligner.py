@@ -117,12 +117,13 @@ class TextAligner:
         front_end = self.config.front_end
         if self.refines:
             front_ends = [front_end, boundaries.front_end(front_end)]
-            cepstra, fine_cepstra = sound.cepstra(front_ends, n_threads)
+            (cepstra, fine_cepstra), levels = sound.cepstra_and_levels(front_ends, n_threads)
         else:
-            (cepstra,) = sound.cepstra([front_end], n_threads)
+            (cepstra,), levels = sound.cepstra_and_levels([front_end], n_threads)
             fine_cepstra = None
+        vectors = self.config.vectors
         search = RecordingSearch(
-            self.scorer, self.lexicon, text, cepstra, self.config.vectors, n_threads, advance
+            self.scorer, self.lexicon, text, cepstra, levels, vectors, n_threads, advance
         )
         segments, is_sound = search.cut(min_evidence=self.min_evidence)
         if self.is_exact:  # the coarse search then serves only to lower a wrong text's confidence

@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ _CHOICES = {
 }
 _AT_LEAST_ONE = ("aw", "ds", "frate", "latsize", "logbase", "samprate", "topn")
 _MAY_BE_NEGATIVE = ("maxhmmpf", "maxwpf", "seed")
+# A model's other settings are numbers. It may not name files, which the decoder might overwrite.
+_TEXT_FROM_MODEL = ("agc", "cmn", "cmninit", "feat", "svspec")
 _LARGEST_INTEGER = 2**31 - 1  # PocketSphinx stores most integers in 32 bits
 
 
@@ -77,6 +80,24 @@ def checked(options: Mapping[str, object] | None) -> dict[str, Value]:
             raise InputError(f"the option {name} takes {expected}, not {value!r}")
         result[name] = typed
     return result
+
+
+def of_model(settings: Mapping[str, str], path: Path) -> dict[str, Value]:
+    """Check the settings that a model with an encoder has for the decoder, in the file `path`.
+
+    An ordinary model has none, because the decoder reads its feat.params.
+    """
+    if not settings:
+        return {}
+    try:
+        result = checked(settings)
+    except InputError as error:
+        raise InputError(error.cause, path) from None
+    for name, value in result.items():
+        if isinstance(value, str) and name not in _TEXT_FROM_MODEL:
+            raise InputError(f"a model cannot set the option {name}", path)
+    # The decoder refuses such a model's feat.params, which would also override a caller's options.
+    return result | {"featparams": os.devnull}
 
 
 def _as_type(name: str, value: object, kind: type) -> Value | None:

@@ -27,6 +27,8 @@ from pstrain.decoding.search import Search
 from pstrain.errors import InputError
 from pstrain.formats.audio.audio_file import as_int16
 from pstrain.formats.features import mfc
+from pstrain.frontend.cepstra import cepstra
+from pstrain.frontend.encoder import DECODER_PARAMS
 from pstrain.hmm import untrained
 from pstrain.model import AcousticModel, as_model
 from pstrain.storage.files import Place
@@ -87,7 +89,8 @@ class Recognizer:
         grammar: A file in JSGF or in PocketSphinx's finite-state format, in place of `lm`.
         keywords: A file of phrases to spot, one on each line, in place of `lm`.
         jobs: The number of processes. The default is one, and more as `transcribe_all` needs them.
-        options: PocketSphinx's settings, such as {"beam": 1e-80}, in place of its defaults.
+        options: PocketSphinx's settings, such as {"beam": 1e-80}, in place of its defaults, or of
+            those that a model with an encoder has in its decoder.params.
     """
 
     @public
@@ -105,6 +108,9 @@ class Recognizer:
         if sum(search is not None for search in (lm, grammar, keywords)) > 1:
             raise InputError("give only one of a language model, a grammar and keywords")
         self.model = as_model(model)
+        self._model_options = decoder_options.of_model(
+            self.model.decoder_settings, self.model.path / DECODER_PARAMS
+        )
         self._jobs = jobs
         if not isinstance(dictionary, Lexicon):
             dictionary = self.model.lexicon(dictionary)
@@ -195,7 +201,8 @@ class Recognizer:
         self, lm: Place | None, grammar: Place | None, keywords: Place | None
     ) -> Search:
         if grammar is not None:
-            weight = float(self._options.get("lw", decoder_options.default("lw")))
+            options = self._model_options | self._options
+            weight = float(options.get("lw", decoder_options.default("lw")))
             top_rule = str(self._options.get("toprule", "")) or None
             return GrammarSearch(Path(grammar), self.lexicon, weight, top_rule)
         if keywords is not None:
@@ -234,12 +241,12 @@ class Recognizer:
 
     def _recognise(self, call: Call, speech: Samples, setup: _Setup) -> Hypothesis:
         """Decode an array of samples, or of cepstra with the shape (n_frame, n_cepstrum)."""
-        if speech.ndim == 2:
-            gaps = shortening.Gaps.none()
-            decoded = call.decode(speech.tobytes(), True, setup.files)
-        else:
-            samples, gaps = shortening.without_zeros(as_int16(speech), self.model.front_end)
-            decoded = call.decode(samples.tobytes(), False, setup.files)
+        gaps = shortening.Gaps.none()
+        if speech.ndim == 1:
+            speech, gaps = shortening.without_zeros(as_int16(speech), self.model.front_end)
+            if self.model.encoder:
+                speech = cepstra(speech, self.model.encoder)
+        decoded = call.decode(speech.tobytes(), speech.ndim == 2, setup.files)
         heard = setup.search.heard(decoded.segments)
         frame_ms = 1000 / self.model.front_end.frate
         times = []
@@ -281,7 +288,7 @@ class Recognizer:
             model_folder = pool.folder / "hmm"
         paths = {"hmm": model_folder, **self._search.write(pool.folder)}
         names = {setting: str(path.absolute()) for setting, path in paths.items()}
-        pool.settings = {**self._search.defaults, **self._options, **names}
+        pool.settings = {**self._model_options, **self._search.defaults, **self._options, **names}
         return pool
 
 

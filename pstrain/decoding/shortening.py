@@ -12,7 +12,7 @@ import numpy as np
 
 from pstrain.arrays import Ints, Samples
 from pstrain.frontend import zeros
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 from pstrain.timings.timed_text import Stretch
 
 # The decoder often extends a word this far past a gap, into the sound on the other side.
@@ -59,7 +59,7 @@ class Gaps:
         return Stretch(round(start), round(end))
 
 
-def without_zeros(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Gaps]:
+def without_zeros(samples: Samples, front_end: AnyFrontEnd) -> tuple[Samples, Gaps]:
     """Cut the runs of zeros out of audio. Return the other samples, and where the cuts were.
 
     The returned samples are empty if the audio held nothing but zeros.
@@ -73,7 +73,7 @@ def without_zeros(samples: Samples, front_end: FrontEnd) -> tuple[Samples, Gaps]
     return shortened, Gaps(ends - np.cumsum(lengths), lengths, front_end.samprate)
 
 
-def _with_padding_as_zeros(samples: Samples, front_end: FrontEnd) -> Samples:
+def _with_padding_as_zeros(samples: Samples, front_end: AnyFrontEnd) -> Samples:
     """Return audio samples in which almost constant stretches are set to exact zeros.
 
     Such a stretch is digital silence with dither. Nothing is changed if the background noise

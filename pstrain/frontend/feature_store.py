@@ -71,8 +71,7 @@ class CepstrumFiles:
 class CepstrumSpool:
     """Stores the cepstra of a corpus in one temporary file, since they may not fit in memory.
 
-    It is a `CepstrumSource`. One thread adds all the cepstra, and then any number of threads may
-    read them.
+    It is a `CepstrumSource`. Any number of threads may read at once, but not while one is adding.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -80,14 +79,18 @@ class CepstrumSpool:
         self._seeking = threading.Lock()
         self._extents: dict[str, tuple[int, int]] = {}  # by name: first byte, number of frames
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._extents
+
     def add(self, name: str, frames: Float32) -> None:
-        self._extents[name] = self._file.tell(), len(frames)
+        start = self._file.seek(0, os.SEEK_END)
         with files.blaming(Path(tempfile.gettempdir())):
             data = frames.tobytes()
             # The file is unbuffered, so that a full disk causes no second error when it is closed.
             # One write may therefore take only part of the data.
             while data:
                 data = data[self._file.write(data) :]
+        self._extents[name] = start, len(frames)
 
     def place(self, name: str) -> str:
         return name

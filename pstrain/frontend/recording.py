@@ -16,7 +16,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import cepstra
 from pstrain.frontend.features import VectorConfig
-from pstrain.frontend.settings import AnyFrontEnd
+from pstrain.frontend.settings import AnyFrontEnd, FrontEnd
 
 BLOCK_SECONDS = 120  # of audio that is read at once
 _OVERLAP_SECONDS = 2  # read on both sides of a block, so the resampler and noise tracker can settle
@@ -103,19 +103,38 @@ class Recording:
         analysed = parallel.ordered_map(analyse, starts, n_threads)
         return [np.concatenate(blocks) for blocks in zip(*analysed, strict=True)]
 
+    def cepstra_and_levels(
+        self, front_ends: Sequence[AnyFrontEnd], n_threads: int = 1
+    ) -> tuple[list[Float32], Float32]:
+        """Return each front end's cepstra, and the level (c0) of each frame of the first one.
+
+        An encoder's frames have no level, so theirs comes from ordinary cepstra.
+        """
+        main = front_ends[0]
+        if isinstance(main, FrontEnd):
+            results = self.cepstra(front_ends, n_threads)
+            return results, results[0][:, 0]
+        upper = min(FrontEnd.upperf, 0.45 * main.samprate)
+        meter = FrontEnd(main.samprate, main.frate, nfilt=20, upperf=upper, transform="dct")
+        *results, measured = self.cepstra([*front_ends, meter], n_threads)
+        if not len(measured):
+            return results, np.zeros(len(results[0]), np.float32)
+        # A window of the meter is longer, so its centre lies nearest to the encoder's next frame.
+        return results, measured[:, 0].take(np.arange(len(results[0])) - 1, mode="clip")
+
 
 def _next_frame(sample: int, front_end: AnyFrontEnd) -> int:
     """Return the index of the first frame that starts at or after a sample."""
     return (sample + front_end.shift - 1) // front_end.shift
 
 
-def features(frames: Float32, vectors: VectorConfig) -> Float32:
-    """Return the feature vectors for a recording's cepstra.
+def features(frames: Float32, levels: Float32, vectors: VectorConfig) -> Float32:
+    """Return the feature vectors for a recording's cepstra. `levels` has each frame's c0.
 
     Long pauses, steady noise and music are left out of the cepstral mean that is used for speech.
     """
     result = _with_local_means(frames, vectors)
-    is_speech = _varies_like_speech(frames[:, 0])
+    is_speech = _varies_like_speech(levels)
     if not is_speech.all():
         result[is_speech] = _with_local_means(frames[is_speech], vectors)
     return result

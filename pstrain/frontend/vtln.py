@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from pstrain.errors import InputError
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd, FrontEnd
 
 # Ratios of a speaker's formant frequencies to the model's. The last one suits a young child.
 _FACTORS = (0.9, 1.1, 1.2, 1.3, 1.4)
@@ -18,12 +18,12 @@ _FACTORS = (0.9, 1.1, 1.2, 1.3, 1.4)
 _KNEE = 0.75
 
 
-def alternatives(front_end: FrontEnd) -> list[FrontEnd]:
+def alternatives(front_end: AnyFrontEnd) -> list[FrontEnd]:
     """Return a copy of the front end for each VTLN warp factor that is worth trying.
 
-    Return an empty list if the front end warps the frequency axis already.
+    Return an empty list if the front end warps the frequency axis already, or is an encoder.
     """
-    if front_end.warp_params:
+    if not isinstance(front_end, FrontEnd) or front_end.warp_params:
         return []
     found = []
     for factor in _FACTORS:

@@ -100,7 +100,7 @@ def adapt(
     target = Path(output)
     model = as_model(model)
     hmm = model.hmm()
-    with _new_folder(target, model.path) as draft:
+    with _new_folder(target, model.path) as draft, model.remembering_frames() as model:
         given = inputs.load(
             model,
             corpus=corpus,
@@ -141,7 +141,7 @@ def adapt(
         _write(adapted, lexicon, guesses, selected.misfits, draft)
         error_rate = None
         if test and errors_before:
-            error_rate = Change(errors_before.rate, test.errors(draft).rate)
+            error_rate = Change(errors_before.rate, test.errors(adapted).rate)
 
     guess_files.report(guesses, target / oov.FILE)
     if error_rate and error_rate.after > error_rate.before:

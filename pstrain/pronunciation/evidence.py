@@ -36,7 +36,7 @@ from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.frontend import vtln
 from pstrain.frontend.feature_store import FEWEST_FRAMES
 from pstrain.frontend.recording import Recording
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd, FrontEnd
 from pstrain.hmm.batches import FramesAndWords
 from pstrain.hmm.graph_compiler import Markers
 from pstrain.hmm.scorer import Scorer
@@ -200,9 +200,10 @@ class SentenceAligner:
         if sound == Sound.NOTHING:
             return _Division(recording, text, sound, [], [], None)
         front_end = self.model.front_end
-        (cepstra,) = recording.cepstra([front_end], n_threads)
+        (cepstra,), levels = recording.cepstra_and_levels([front_end], n_threads)
+        vectors = self.model.config.vectors
         search = RecordingSearch(
-            scorer, self.lexicon, text, cepstra, self.model.config.vectors, n_threads, advance
+            scorer, self.lexicon, text, cepstra, levels, vectors, n_threads, advance
         )
         # No passage is refused here, since `TextJudge` is more tolerant of poor speech.
         pieces, is_sound = search.cut(keeps_misfits=True, min_evidence=-math.inf)
@@ -217,7 +218,7 @@ class SentenceAligner:
         ]
         phones = [word.usual.phones for word in text.words]
         judge = TextJudge(scorer, phones, search.evidence, len(cepstra), len(pieces))
-        analysis = _Analysis(cepstra, omissions.loud_frames(cepstra[:, 0]), search.spread, judge)
+        analysis = _Analysis(cepstra, omissions.loud_frames(levels), search.spread, judge)
         return _Division(recording, text, sound, pieces, untranscribed, analysis)
 
 
@@ -265,17 +266,19 @@ class _Segment(NamedTuple):
     def n_frame(self) -> int:
         return self.piece.end - self.piece.first
 
-    def span(self, front_end: FrontEnd) -> tuple[float, float]:
+    def span(self, front_end: AnyFrontEnd) -> tuple[float, float]:
         """Return the segment's start and end in the recording, in seconds."""
         step = _frame_seconds(front_end)
         is_last = self.piece.end == len(self.analysis.cepstra)
         return step * self.piece.first, self.recording.seconds if is_last else step * self.piece.end
 
-    def cepstra(self, front_end: FrontEnd, warps: Sequence[FrontEnd]) -> list[Float32]:
+    def cepstra(self, front_end: AnyFrontEnd, warps: Sequence[FrontEnd]) -> list[Float32]:
         """Return the segment's unwarped cepstra, and then its cepstra for each VTLN warp."""
         whole = self.analysis.cepstra
+        if not warps:
+            return [whole[self.piece.first : self.piece.end]]
         if self.n_frame == len(whole):
-            return [whole, *self.recording.cepstra(warps)] if warps else [whole]
+            return [whole, *self.recording.cepstra(warps)]
         # The warped cepstra come from the segment's samples alone. So must the unwarped ones, or
         # they would differ in length and in the estimate of noise, and could not be compared.
         start, end = self.span(front_end)
@@ -380,7 +383,7 @@ class _SegmentSearch:
         return _SegmentResult(sentences, match.credit, len(places))
 
 
-def _frame_seconds(front_end: FrontEnd) -> float:
+def _frame_seconds(front_end: AnyFrontEnd) -> float:
     return front_end.shift / front_end.samprate
 
 

@@ -16,7 +16,7 @@ from pstrain.decoding.recognizer import Recognizer, StoredCepstra
 from pstrain.decoding.scoring import ErrorRates, ScoringStyle
 from pstrain.formats.text.control import ControlEntry
 from pstrain.frontend import conversion
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 from pstrain.hmm.model import FEAT_PARAMS, FILLERS
 from pstrain.model import AcousticModel
 from pstrain.runner import FileSet, Run, Step
@@ -101,7 +101,7 @@ class DecodingTask:
         words = [entry for entry in shared.entries.values() if entry.word not in shared.fillers]
         return lexicon.Lexicon(words, fillers, model.phones, self.language)
 
-    def _utterance(self, listed: ListedUtterance, front_end: FrontEnd) -> Utterance:
+    def _utterance(self, listed: ListedUtterance, front_end: AnyFrontEnd) -> Utterance:
         """Return the audio or cepstra to decode for one line of the test set's file list.
 
         If the line gives a first and a last frame, only that part of the recording is decoded.

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 
 TIERS = ("words", "phones", "tokens", "notes")  # of a TextGrid, in their order
 GARBAGE_LABEL = "spn"  # the phone of the garbage model: "spoken noise", as in Kaldi
@@ -191,7 +191,7 @@ class Transcript:
 TimedText = TimedUtterance | Transcript  # a result of `align` or of `transcribe`
 
 
-def boundaries_ms(front_end: FrontEnd, n_frame: int, seconds: float) -> list[int]:
+def boundaries_ms(front_end: AnyFrontEnd, n_frame: int, seconds: float) -> list[int]:
     """Return the time at which each frame begins, and then the time at which the last one ends.
 
     Windows overlap, so a boundary lies midway between the centres of two neighbouring windows.

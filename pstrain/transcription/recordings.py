@@ -23,7 +23,7 @@ from pstrain.decoding.shortening import without_zeros
 from pstrain.errors import InputError
 from pstrain.formats.model import mllr
 from pstrain.frontend.recording import BLOCK_SECONDS, Recording
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 from pstrain.reporting import progress_bar
 from pstrain.reporting.faults import Skip, report_skips
 from pstrain.reporting.progress_bar import Advance
@@ -49,7 +49,7 @@ class DividedRecording(NamedTuple):
 
 
 def divide_all(
-    recordings: Sequence[Utterance], front_end: FrontEnd, n_threads: int, *, has_grammar: bool
+    recordings: Sequence[Utterance], front_end: AnyFrontEnd, n_threads: int, *, has_grammar: bool
 ) -> tuple[list[DividedRecording], list[Skip]]:
     """Cut recordings into segments at their pauses, ready for decoding.
 
@@ -70,7 +70,7 @@ def divide_all(
     return divided, skipped
 
 
-def _divide(whole: Utterance, front_end: FrontEnd, *, has_grammar: bool) -> DividedRecording:
+def _divide(whole: Utterance, front_end: AnyFrontEnd, *, has_grammar: bool) -> DividedRecording:
     """Cut one recording into segments. It is read a block at a time, so it may last for hours."""
     rate = front_end.samprate
     sound = Recording.of_utterance(whole, rate)
@@ -88,7 +88,7 @@ def _divide(whole: Utterance, front_end: FrontEnd, *, has_grammar: bool) -> Divi
     if may_be_whole and is_one_block and _is_best_whole(block, ranges, front_end):
         return DividedRecording(whole, sound.seconds, [whole])
     if sound.seconds > _OWN_SPEAKER_SECONDS:
-        whole = replace(whole, speaker=str(whole.audio))
+        whole = replace(whole, speaker=f"{whole.audio} {whole.channel}")
     segments = [_segment_of(whole, samples, rate) for samples in ranges]
     return DividedRecording(whole, sound.seconds, segments)
 
@@ -100,7 +100,7 @@ def _segment_of(whole: Utterance, samples: range, rate: float) -> Utterance:
     return replace(whole, id=f"{whole.id} {start:.2f}", span=(start, end))
 
 
-def _is_best_whole(samples: Samples, ranges: Sequence[range], front_end: FrontEnd) -> bool:
+def _is_best_whole(samples: Samples, ranges: Sequence[range], front_end: AnyFrontEnd) -> bool:
     """Return whether a recording should be decoded whole, and not cut into the `ranges`.
 
     That is so if it is short, and little of it is silence or steady noise outside those ranges.
