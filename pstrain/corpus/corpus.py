@@ -153,6 +153,10 @@ class Corpus(Sequence[Utterance]):
             files.write_text(Path(fileids), "".join(f"{entry_of(u, folder)}\n" for u in self))
             transcript.write(Path(transcription), (u.transcript_line() for u in self))
 
+    def with_utterances(self, utterances: Iterable[Utterance]) -> "Corpus":
+        """Return a copy of this corpus that holds `utterances` in place of its own."""
+        return Corpus(utterances, self.untranscribed, self.folder, self._ids_as_read)
+
     def with_segments(self, wholes: Iterable[Utterance], segments: Iterable[Utterance]) -> "Corpus":
         """Return a corpus in which some long utterances are replaced by their segments.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pstrain.arrays import Samples
+from pstrain.corpus.marks import Marks
 from pstrain.corpus.samples import to_mono
 from pstrain.errors import InputError, Kind, file_errors
 from pstrain.formats.annotations.intervals import Interval
@@ -31,6 +32,8 @@ class Utterance:
     channel: int | None = field(default=None, repr=False)  # from 0; None for the mean of all
     # The times and texts of the subtitles, if the transcript came from a subtitle file.
     cues: tuple[Interval, ...] = field(default=(), compare=False, repr=False)
+    # The times of its words and phones that the user has marked, if they are to be kept.
+    marks: Marks | None = field(default=None, compare=False, repr=False)
 
     @file_errors()
     def duration(self, header: audio_file.Info | None = None) -> float:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import UsageError
-from pstrain.formats.audio import audio_file
+from pstrain.formats.annotations.intervals import Interval
 from pstrain.storage import files, ownership
 from pstrain.storage.files import Place
-from pstrain.timings import output_names, subtitles, time_files
+from pstrain.timings import output_names, phone_table, subtitles, tier_files, time_files
 from pstrain.timings.timed_text import TimedText, TimedUtterance, Transcript
 
 _SUFFIXES = {
@@ -23,6 +23,8 @@ _SUFFIXES = {
     "json": ".json",
     "ctm": ".ctm",
     "textgrid": ".TextGrid",
+    "eaf": ".eaf",
+    "csv": ".csv",
     "srt": ".srt",
     "vtt": ".vtt",
     "ass": ".ass",
@@ -30,7 +32,7 @@ _SUFFIXES = {
 _OTHER_SUFFIXES = {".jsonl": "json", ".ssa": "ass"}
 # In these formats every line stands alone. So a file can hold many recordings, and a stream's
 # words can be printed as they come. A file in any other format holds one recording.
-LINE_FORMATS = ("txt", "json", "ctm")
+LINE_FORMATS = ("txt", "json", "ctm", "csv")
 
 
 class OutputFormats(NamedTuple):
@@ -43,10 +45,12 @@ class OutputFormats(NamedTuple):
 
 
 ALIGNMENTS = OutputFormats(
-    names=("textgrid", "ctm", "json", "srt", "vtt", "ass"),
-    corpus_files={"ctm": "words.ctm", "json": "alignments.jsonl"},
+    names=("textgrid", "eaf", "csv", "ctm", "json", "srt", "vtt", "ass"),
+    corpus_files={"csv": "phones.csv", "ctm": "words.ctm", "json": "alignments.jsonl"},
 )
-TRANSCRIPTS = OutputFormats(names=("txt", "json", "srt", "vtt", "ctm", "textgrid"), corpus_files={})
+TRANSCRIPTS = OutputFormats(
+    names=("txt", "json", "srt", "vtt", "ctm", "textgrid", "eaf"), corpus_files={}
+)
 
 
 def checked_format(
@@ -90,50 +94,54 @@ def as_text(
     utterances: Sequence[Utterance] = (),
     *,
     with_ids: bool = False,
+    folder: Path = Path(),
 ) -> str:
     """Return alignments or transcripts as the contents of one file in `format`.
 
     Alignments also need their `utterances`, in the corpus's order, which give the speakers and the
     written text. With `with_ids`, each line of the txt format starts with its utterance's id.
+    `folder` is where the file will be saved, from which an ELAN file's links start.
     """
+    transcripts = [result for result in results if isinstance(result, Transcript)]
     if format == "txt":
-        transcripts = [result for result in results if isinstance(result, Transcript)]
         return time_files.plain_text(transcripts, with_ids=with_ids)
     if format == "json":
         return time_files.json_lines(results)
     if format == "ctm":
         return time_files.ctm(results, "words")
-    if isinstance(results[0], Transcript):
-        return _transcript_of_recording(results[0], format)
+    if transcripts:
+        return _transcripts_of_recording(transcripts, format, folder)
     alignments = [result for result in results if isinstance(result, TimedUtterance)]
-    return _alignments_of_recording(alignments, format, utterances)
+    if format == "csv":
+        return phone_table.as_text(alignments, output_names.of_utterances(utterances))
+    return _alignments_of_recording(alignments, format, utterances, folder)
 
 
-def _transcript_of_recording(transcript: Transcript, format: str) -> str:
-    """Return one recording's recognised words as the text of a TextGrid or a subtitle file."""
-    timed = transcript.as_alignment()
-    if format == "textgrid":
-        return time_files.textgrid([timed], 0, ["words"])
-    heard = Utterance(timed.id, None, " ".join(word.word for word in timed.words))
-    return subtitles.as_text(list(subtitles.cues(timed, heard)), format)
+def _transcripts_of_recording(transcripts: Sequence[Transcript], format: str, folder: Path) -> str:
+    """Return the recognised words of one recording's channels, as tiers or as subtitles."""
+    alignments = [transcript.as_alignment() for transcript in transcripts]
+    if format in tier_files.FORMATS:
+        return tier_files.as_text(alignments, format, (), folder, ["words"])
+    cues: list[Interval] = []
+    for timed in alignments:
+        heard = Utterance(timed.id, None, " ".join(word.word for word in timed.words))
+        label = f"{timed.speaker.upper()}: " if timed.speaker else ""
+        cues += (cue._replace(text=label + cue.text) for cue in subtitles.cues(timed, heard))
+    return subtitles.as_text(sorted(cues), format)
 
 
 def _alignments_of_recording(
-    alignments: Sequence[TimedUtterance], format: str, utterances: Sequence[Utterance]
+    alignments: Sequence[TimedUtterance], format: str, utterances: Sequence[Utterance], folder: Path
 ) -> str:
-    """Return the alignments of one recording as the text of a TextGrid or a subtitle file.
+    """Return the alignments of one recording as the text of a file of tiers or of subtitles.
 
-    A TextGrid has tiers for each speaker. If the aligned text came from a subtitle file, its
-    subtitles are kept and get new times.
+    There are tiers for each speaker. If the aligned text came from a subtitle file, its subtitles
+    are kept and get new times.
     """
     by_id = {utterance.id: utterance for utterance in utterances}
-    if format == "textgrid":
-        # Segments may end before their recording does, but the TextGrid must cover all of it.
-        first = utterances[0]
-        seconds = audio_file.info(Path(first.audio)).seconds if first.span and first.audio else 0
+    if format in tier_files.FORMATS:
         turns = [turn for timed in alignments for turn in subtitles.turns(timed, by_id[timed.id])]
-        speakers = [utterance.speaker for utterance in utterances if utterance.span]
-        return time_files.textgrid(turns, seconds, speakers=speakers)
+        return tier_files.as_text(turns, format, utterances, folder)
     source = subtitles.source_of(by_id[alignments[0].id])
     if source and len(alignments) == 1:
         return subtitles.retimed(alignments[0], source, format)
@@ -216,7 +224,13 @@ class Destination:
         output_names.note(ledger, self._contents(result.id for result in results))
         with ledger.writing(obsolete):
             for file, its_results in results_in.items():
-                text = as_text(its_results, self.format, utterances_in[file], with_ids=with_ids)
+                text = as_text(
+                    its_results,
+                    self.format,
+                    utterances_in[file],
+                    with_ids=with_ids,
+                    folder=file.parent,
+                )
                 file.parent.mkdir(parents=True, exist_ok=True)
                 files.write_text(file, text)
             yield

@@ -22,14 +22,16 @@ def of_utterances(utterances: Sequence[Utterance]) -> dict[str, str]:
     """Return the name of each utterance's output file, by id and without an extension.
 
     The file is named after the recording, because players and Praat scripts pair files by name. So
-    the segments of one recording share a file. If two recordings have the same name, their folders
-    become part of it. If several utterances each use all of one recording, their ids are used.
+    the segments and the channels of one recording share a file. If two recordings have the same
+    name, their folders become part of it. If several utterances each use all of one recording,
+    their ids are used.
     """
-    whole_uses = Counter(utterance.audio for utterance in utterances if not utterance.span)
+    whole_uses = Counter((item.audio, item.channel) for item in utterances if not item.span)
     names = {}
     recordings = {}
     for utterance in utterances:
-        if utterance.audio is None or (not utterance.span and whole_uses[utterance.audio] > 1):
+        is_repeated = not utterance.span and whole_uses[utterance.audio, utterance.channel] > 1
+        if utterance.audio is None or is_repeated:
             names[utterance.id] = utterance.id
         else:
             recordings[utterance.id] = _absolute(utterance.audio)

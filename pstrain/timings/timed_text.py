@@ -14,6 +14,7 @@ import numpy as np
 from pstrain.frontend.settings import AnyFrontEnd
 
 TIERS = ("words", "phones", "tokens", "notes")  # of a TextGrid, in their order
+NOTES = ("guessed", "untranscribed")  # the labels on the tier of notes
 GARBAGE_LABEL = "spn"  # the phone of the garbage model: "spoken noise", as in Kaldi
 
 
@@ -167,6 +168,7 @@ class Transcript:
     duration_ms: int
     text: str = ""
     words: list[HeardWord] = field(default_factory=list)
+    speaker: str | None = None  # known only if each channel is taken as a speaker
 
     def add(self, text: str, words: Iterable[HeardWord], offset_ms: int) -> None:
         """Add what was heard in the segment that starts at `offset_ms` in the recording."""
@@ -185,7 +187,9 @@ class Transcript:
             times = (heard.start_ms, heard.end_ms)
             words.append(AlignedWord(heard.word, *times, [], heard.confidence, guessed=False))
             tokens.append(TimedToken(heard.word, *times, [heard.word]))
-        return TimedUtterance(self.id, self.duration_ms, 0, words, tokens, [])
+        return TimedUtterance(
+            self.id, self.duration_ms, 0, words, tokens, [], self.recording, 0, self.speaker
+        )
 
 
 TimedText = TimedUtterance | Transcript  # a result of `align` or of `transcribe`

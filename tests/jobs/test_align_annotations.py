@@ -129,7 +129,8 @@ def test_speakers_keep_their_places_even_if_one_is_skipped(said, align, tmp_path
     short_textgrid(tmp_path / "in/talk.TextGrid", tiers, 0, spans[-1][1])
     align(output=tmp_path / "a.TextGrid", unknown_words="skip")
     names = textgrid.openTextgrid(tmp_path / "a.TextGrid", False).tierNames
-    assert names[::4] == ("Zoe - words", "Max - words", "Adam - words")
+    assert names[:12:4] == ("Zoe - words", "Max - words", "Adam - words")
+    assert names[12:] == ("Zoe", "Max", "Adam")
 
 
 @pytest.mark.parametrize("format", ["textgrid", "ctm"])

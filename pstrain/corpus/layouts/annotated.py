@@ -16,6 +16,7 @@ from pstrain.errors import InputError, Kind, some_of
 from pstrain.formats.annotations import elan, subtitles, textgrid
 from pstrain.formats.annotations.intervals import Interval, Tier
 from pstrain.formats.annotations.subtitles.document import Document, TextRun
+from pstrain.formats.audio import audio_file
 from pstrain.storage import ownership
 
 log = logging.getLogger(__name__)
@@ -48,8 +49,7 @@ def spoken_lines(path: Path, tiers: Sequence[str] | TierChoice = ()) -> list[str
     if is_subtitles(path):
         intervals = Subtitles.read(path).intervals()
     else:
-        is_elan = path.suffix.lower() == elan.SUFFIX
-        chosen = choice.choose(elan.read(path) if is_elan else textgrid.read(path).tiers, path)
+        chosen = choice.choose(read_tiers(path), path)
         intervals = sorted(interval for tier in chosen for interval in _utterance_intervals(tier))
     if choice is not tiers:
         choice.check(path)
@@ -126,7 +126,7 @@ def _utterances(audio: Path, source: Path, collector: Collector) -> list[Utteran
     whole = Utterance(collector.audio.id_of(audio), audio, "", source)
     if is_subtitles(source):
         return [_from_subtitles(whole, Subtitles.read(source))]
-    tiers = collector.tiers.choose(_read_tiers(source, audio, collector), source)
+    tiers = collector.tiers.choose(read_tiers(source, audio, announces=True), source)
     speakers = list(map(tier_kinds.speaker_of, tiers))
     utterances = []
     for tier, speaker in zip(tiers, speakers, strict=True):
@@ -155,16 +155,22 @@ def _from_subtitles(whole: Utterance, given: Subtitles) -> Utterance:
     return replace(whole, text=given.text(), cues=tuple(given.intervals()), speaker=speaker or None)
 
 
-def _read_tiers(source: Path, audio: Path, collector: Collector) -> list[Tier]:
-    """Return the tiers of a TextGrid or an ELAN file, timed from the start of `audio`."""
+def read_tiers(source: Path, audio: Path | None = None, *, announces: bool = False) -> list[Tier]:
+    """Return all the tiers of a TextGrid or an ELAN file, timed from the start of any `audio`.
+
+    With `announces`, tell the user if a TextGrid's times are moved for that.
+    """
     if source.suffix.lower() == elan.SUFFIX:
         return elan.read(source, audio)
-    grid = textgrid.read(source)
-    header = collector.header(audio) if abs(grid.start) > _SAME_LENGTH_SECONDS else None
+    grid = textgrid.read(source, with_points=True)
+    starts_elsewhere = abs(grid.start) > _SAME_LENGTH_SECONDS
+    header = audio_file.readable_info(audio) if audio and starts_elsewhere else None
     if not header or abs(grid.end - grid.start - header.seconds) > _SAME_LENGTH_SECONDS:
         return grid.tiers
     # Praat can extract a part and preserve its times, but a sound file always starts at zero.
-    log.info("%s begins at %g s, which is taken for the start of %s", source, grid.start, audio)
+    if announces:
+        message = "%s begins at %g s, which is taken for the start of %s"
+        log.info(message, source, grid.start, audio)
     shifted = []
     for tier in grid.tiers:
         intervals = [

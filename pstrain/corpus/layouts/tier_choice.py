@@ -46,7 +46,7 @@ class TierChoice:
 
     def choose(self, tiers: Sequence[Tier], path: Path) -> list[Tier]:
         """Return the tiers that hold a file's transcription, without their empty intervals."""
-        tiers = _tidied(tiers)
+        tiers = _tidied([tier for tier in tiers if not tier.has_points])
         self.has_met_tiers = True
         with_text = [tier for tier in tiers if tier.intervals]
         self._met |= dict.fromkeys(tier.name for tier in with_text)
@@ -178,6 +178,7 @@ def _transcriptions(all_tiers: Sequence[Tier], path: Path) -> list[Tier]:
     speakers = {folded(tier_kinds.stated_speaker(tier)) for tier in tiers}
     possible = [tier for tier in tiers if tier_kinds.kind_of(tier) is not TierKind.ANALYSIS]
     candidates = [_Candidate.of(tier, speakers) for tier in possible]
+    candidates = [one for one in candidates if not _was_aligned_from(one, candidates, tiers)]
     with_words = [
         candidate for candidate in candidates if not tier_kinds.has_only_codes(candidate.tier)
     ]
@@ -208,6 +209,26 @@ def _transcriptions(all_tiers: Sequence[Tier], path: Path) -> list[Tier]:
         cause = "does not show which tier holds the transcription; name it with --tier"
         raise InputError(f"{cause}, once for each speaker. Its tiers are {examples}", path)
     return [candidate.tier for candidate in chosen]
+
+
+def _was_aligned_from(
+    candidate: _Candidate, candidates: Sequence[_Candidate], tiers: Sequence[Tier]
+) -> bool:
+    """Return whether `candidate` has the words that pstrain found for another tier's text.
+
+    That text is then the transcription. It is whole, and has its numbers and punctuation.
+    """
+    tokens = tier_kinds.tokens_beside(candidate.tier, tiers)
+    if tokens is None:
+        return tier_kinds.edition_of(candidate.tier.name) > 0
+    as_written = _Candidate.of(tokens, set())
+    return any(
+        as_written.repeats(other)
+        and _overlap_seconds(tokens.intervals, other.tier.intervals)
+        >= _OVERLAP_FOR_ANY_SPEAKERS * as_written.seconds
+        for other in candidates
+        if not tier_kinds.tokens_beside(other.tier, tiers)
+    )
 
 
 def _with_example(tier: Tier) -> str:

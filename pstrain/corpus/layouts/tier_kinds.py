@@ -49,7 +49,11 @@ _NAMED_SPEAKER = re.compile(
     re.IGNORECASE,
 )
 _NO_PARTICIPANT = re.compile(r"\W*|unknown|unspecified", re.IGNORECASE)  # as importers fill it in
-_FURTHER_LANE = re.compile(r"(.*words) \d+", re.IGNORECASE)  # as align writes for overlaps
+# align numbers the further tiers that it needs for overlaps, as in "words 2".
+_FURTHER_LANE = re.compile(r"(.*(?:words|phones|tokens|notes)) \d+", re.IGNORECASE)
+# If the input already has a tier's name, align adds "(pstrain)", or "(pstrain 2)" and so on.
+_EDITION = re.compile(r" \(pstrain(?: ([0-9]{1,6}))?\)$")
+_ALIGNED_NAME = re.compile(r"(.* - |)(?:words|phones|tokens|notes)")
 _NUMBERED_LABEL = re.compile(r"[^\s\d]*\d\S*|\S+ 0\d+")  # story_001, 120-260 or "story 001"
 _LETTER = re.compile(r"[^\W\d_]")
 
@@ -70,13 +74,14 @@ def kind_of(tier: Tier) -> TierKind:
     return kind
 
 
-def _words_in(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+def words_in(name: str) -> list[str]:
+    """Return the words in a tier's name, in lower case."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", without_edition(name))
     return re.findall(r"[^\W\d_]+", spaced.lower())
 
 
 def _kind_of_name(name: str) -> TierKind:
-    words = _words_in(name)
+    words = words_in(name)
     may_be_initials = len(name) <= 2 and not name.islower()
     for kind, pattern in _WORDS_OF_KIND.items():
         if any(map(pattern.fullmatch, words)):
@@ -119,7 +124,7 @@ def has_single_words(tier: Tier) -> bool:
 
 
 def without_lane(name: str) -> str:
-    """Remove the number from the name of an extra tier of words: "words 2" gives "words".
+    """Remove the number from the name of an extra tier: "words 2" gives "words".
 
     `pstrain align` writes such extra tiers for words that overlap in time, since the intervals of
     one tier cannot overlap. Other names are returned unchanged.
@@ -128,13 +133,46 @@ def without_lane(name: str) -> str:
     return match[1] if match else name
 
 
+def edition_of(name: str) -> int:
+    """Return 0 for a plain name of a tier, 1 for "words (pstrain)", 2 for "words (pstrain 2)"..."""
+    match = _EDITION.search(name)
+    return int(match[1] or 1) if match else 0
+
+
+def with_edition(name: str, edition: int) -> str:
+    return f"{name} (pstrain)" if edition == 1 else f"{name} (pstrain {edition})"
+
+
+def without_edition(name: str) -> str:
+    return _EDITION.sub("", name)
+
+
+def tokens_beside(tier: Tier, tiers: Sequence[Tier]) -> Tier | None:
+    """If `pstrain align` seems to have made `tier`, return the tier of tokens that goes with it.
+
+    It is one of the file's `tiers`. Other aligners write words and phones too, but no tokens.
+    """
+    match = _ALIGNED_NAME.fullmatch(without_lane(without_edition(tier.name)))
+    if not match:
+        return None
+    editions = [edition_of(other.name) for other in tiers if _is_namesake(other, tier)]
+    if edition_of(tier.name) < max(editions, default=0):
+        return None
+    tokens = [other for other in tiers if without_edition(other.name) == f"{match[1]}tokens"]
+    return max(tokens, key=lambda other: edition_of(other.name), default=None)
+
+
+def _is_namesake(one: Tier, other: Tier) -> bool:
+    return without_edition(one.name) == without_edition(other.name)
+
+
 def stated_speaker(tier: Tier) -> str:
     """Return the name of a tier's speaker if the file states it clearly, or else "".
 
     It may be stated in ELAN's participant field, or in a tier name such as "tx@Ann".
     """
     is_stated = not _NO_PARTICIPANT.fullmatch(tier.participant)
-    return tier.participant if is_stated else _speaker_in(tier.name)
+    return tier.participant if is_stated else _speaker_in(without_edition(tier.name))
 
 
 def _speaker_in(name: str) -> str:
@@ -158,9 +196,9 @@ def speaker_of(tier: Tier) -> str:
     """
     if stated_speaker(tier):
         return stated_speaker(tier)
-    name = without_lane(tier.ancestors[-1] if tier.ancestors else tier.name)
+    name = without_lane(without_edition(tier.ancestors[-1] if tier.ancestors else tier.name))
     if _speaker_in(name):
         return _speaker_in(name)
     if _kind_of_name(name) is TierKind.UNKNOWN or re.search(r"\d", name):
         return name
-    return name if TierKind.UNKNOWN in map(_kind_of_name, _words_in(name)) else ""
+    return name if TierKind.UNKNOWN in map(_kind_of_name, words_in(name)) else ""

@@ -53,6 +53,11 @@ def read(path: Path, recording: Path | None = None) -> list[Tier]:
     The times count from the start of the audio or video file `recording`, which ELAN may link with
     an offset. If `recording` is None, they are the times that ELAN shows.
     """
+    return _Document(parse(path), path, recording).tiers()
+
+
+def parse(path: Path) -> Element:
+    """Return the root of an ELAN file's tree of XML elements."""
     try:
         root = ElementTree.fromstring(read_bytes(path))
     except ElementTree.ParseError as error:
@@ -63,11 +68,11 @@ def read(path: Path, recording: Path | None = None) -> list[Tier]:
         raise InputError("is in an encoding that cannot be read; save it as UTF-8", path) from None
     if root.tag != "ANNOTATION_DOCUMENT":
         raise InputError("is not an ELAN file: it has no ANNOTATION_DOCUMENT", path)
-    return _Document(root, path, recording).tiers()
+    return root
 
 
-class _Document:
-    """A parsed ELAN file, with its slots, tiers and annotations indexed by their ids."""
+class Timeline:
+    """Converts between the time values of an ELAN file and the times in one of its recordings."""
 
     def __init__(self, root: Element, path: Path, recording: Path | None) -> None:
         self._path = path
@@ -75,19 +80,15 @@ class _Document:
         header = root.find("HEADER")
         unit = "" if header is None else header.get("TIME_UNITS", "")
         self._ms_in_unit = _MS_IN_UNIT.get(unit, 1)
-        self._origin_ms = self._origin_of(recording) if recording else 0
-        self._slots = self._read_slots()
-        self._tiers = {tier.get("TIER_ID", ""): tier for tier in root.iterfind("TIER")}
-        annotations = root.iterfind("TIER/ANNOTATION/*")
-        self._annotations = {element.get("ANNOTATION_ID", ""): element for element in annotations}
-        self._ranks: dict[Element, int] = {}
+        self.origin_ms = self._origin_of(recording) if recording else 0
 
-    def _damaged(self, cause: str) -> InputError:
-        return InputError(f"is damaged: {cause}", self._path)
+    def value_at(self, seconds: float) -> int:
+        """Return the value of a time slot for a time in the recording. It is never negative."""
+        return max(0, round((1000 * seconds - self.origin_ms) / self._ms_in_unit))
 
-    def _milliseconds(self, typed: str) -> float:
+    def milliseconds(self, typed: str) -> float:
         if not re.fullmatch(r"[-+]?[0-9]{1,15}(\.[0-9]*)?", typed.strip()):
-            raise self._damaged(f"{typed[:40]!r} is not a time")
+            raise InputError(f"is damaged: {typed[:40]!r} is not a time", self._path)
         return float(typed) * self._ms_in_unit
 
     def _origin_of(self, recording: Path) -> float:
@@ -95,7 +96,7 @@ class _Document:
         media = self._root.findall("HEADER/MEDIA_DESCRIPTOR")
         likenesses = {linked: _likeness(linked, recording) for linked in media}
         best = [linked for linked in media if likenesses[linked] == max(likenesses.values())]
-        origins = {self._milliseconds(linked.get("TIME_ORIGIN") or "0") for linked in best}
+        origins = {self.milliseconds(linked.get("TIME_ORIGIN") or "0") for linked in best}
         if len(origins) > 1:
             names = some_of([_media_paths(linked)[0].name for linked in best])
             cause = (
@@ -105,13 +106,30 @@ class _Document:
             raise InputError(cause, self._path)
         return origins.pop() if origins else 0
 
+
+class _Document:
+    """A parsed ELAN file, with its slots, tiers and annotations indexed by their ids."""
+
+    def __init__(self, root: Element, path: Path, recording: Path | None) -> None:
+        self._path = path
+        self._root = root
+        self._timeline = Timeline(root, path, recording)
+        self._slots = self._read_slots()
+        self._tiers = {tier.get("TIER_ID", ""): tier for tier in root.iterfind("TIER")}
+        annotations = root.iterfind("TIER/ANNOTATION/*")
+        self._annotations = {element.get("ANNOTATION_ID", ""): element for element in annotations}
+        self._ranks: dict[Element, int] = {}
+
+    def _damaged(self, cause: str) -> InputError:
+        return InputError(f"is damaged: {cause}", self._path)
+
     def _read_slots(self) -> dict[str, _Slot]:
         slots = {}
         latest_ms = 0.0
         for position, slot in enumerate(self._root.iterfind("TIME_ORDER/TIME_SLOT")):
             value = slot.get("TIME_VALUE")
             if value:
-                latest_ms = self._milliseconds(value)
+                latest_ms = self._timeline.milliseconds(value)
             slots[slot.get("TIME_SLOT_ID", "")] = _Slot(latest_ms, position, bool(value))
         return slots
 
@@ -134,6 +152,7 @@ class _Document:
                 linguistic_type=linguistic_type,
                 ancestors=ancestors,
                 has_vocabulary=linguistic_type in with_vocabulary,
+                has_own_times=element.find("ANNOTATION/REF_ANNOTATION") is None,
             )
             tiers.append(tier)
         return tiers
@@ -170,8 +189,8 @@ class _Document:
                 texts.append(values)
         for index, text in enumerate(texts):
             start_ms, end_ms = _bounds_ms(stretches, index)
-            start = (self._origin_ms + start_ms) / 1000
-            end = (self._origin_ms + end_ms) / 1000
+            start = (self._timeline.origin_ms + start_ms) / 1000
+            end = (self._timeline.origin_ms + end_ms) / 1000
             yield Interval(start, end, " ".join(text))
 
     def _place(self, annotation: Element) -> tuple[_SlotPair, list[int]]:

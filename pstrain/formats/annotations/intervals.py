@@ -20,12 +20,16 @@ class Interval(NamedTuple):
     end: float  # infinite for the end of the recording
     text: str
 
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
 
 @dataclass(frozen=True)
 class Tier:
     """A tier of a TextGrid or an ELAN file: a named series of labelled intervals.
 
-    A TextGrid sets only `name` and `intervals`.
+    A TextGrid sets only `name`, `intervals` and `has_points`.
     """
 
     name: str
@@ -34,6 +38,8 @@ class Tier:
     linguistic_type: str = ""
     ancestors: tuple[str, ...] = ()  # the names of its parent tier, that tier's parent, and so on
     has_vocabulary: bool = False  # whether its labels are picked from a fixed list
+    has_points: bool = False  # whether it is a point tier, whose intervals have no length
+    has_own_times: bool = True  # false if its annotations take the times of their parents
 
 
 def read_bytes(path: Path) -> bytes:

@@ -35,13 +35,13 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_SHORTEST_GAP_SECONDS = 1e-8  # a shorter gap between two intervals is a rounding error
+SHORTEST_GAP_SECONDS = 1e-8  # a shorter gap between two intervals is a rounding error
 
 
 class TextGrid(NamedTuple):
     start: float  # in seconds
     end: float
-    tiers: list[Tier]  # without the point tiers
+    tiers: list[Tier]
 
 
 class _TextValues:
@@ -154,8 +154,16 @@ class _BinaryValues:
 _Values = _TextValues | _BinaryValues
 
 
-def read(path: Path) -> TextGrid:
-    """Read a TextGrid in any of its forms. A file that is cut off or damaged is an error."""
+def read(path: Path, *, with_points: bool = False) -> TextGrid:
+    """Read a TextGrid in any of its forms. A file that is cut off or damaged is an error.
+
+    The point tiers are left out, unless `with_points` is set.
+    """
+    grid = _read_any_form(path)
+    return grid._replace(tiers=[tier for tier in grid.tiers if with_points or not tier.has_points])
+
+
+def _read_any_form(path: Path) -> TextGrid:
     data = read_bytes(path)
     if data.startswith(_BINARY):
         return _read_by_tier(_BinaryValues(data, path))
@@ -181,8 +189,7 @@ def _read_by_tier(values: _Values) -> TextGrid:
     for _ in range(n_tier):
         heading = _read_heading(values)
         entries = [_read_entry(values, heading) for _ in range(values.count())]
-        if heading.has_intervals:
-            grid.tiers.append(Tier(heading.name, entries))
+        grid.tiers.append(Tier(heading.name, entries, has_points=not heading.has_intervals))
     if values.has_more():
         raise values.error("is damaged: more follows than the sizes of its tiers allow for")
     return grid
@@ -202,12 +209,11 @@ def _read_by_time(values: _TextValues) -> TextGrid:
             raise values.error(f"is damaged: it has no tier {number}")
         entries[number - 1].append(_read_entry(values, headings[number - 1]))
     for heading, intervals in zip(headings, entries, strict=True):
-        if not heading.has_intervals:
-            continue
         # This form states no sizes, but Praat fills each tier with intervals up to its end.
-        if not intervals or intervals[-1].end < heading.end - _SHORTEST_GAP_SECONDS:
+        is_full = intervals and intervals[-1].end >= heading.end - SHORTEST_GAP_SECONDS
+        if heading.has_intervals and not is_full:
             raise values.error(f"is cut off: the tier {heading.name!r} stops before its end")
-        grid.tiers.append(Tier(heading.name, intervals))
+        grid.tiers.append(Tier(heading.name, intervals, has_points=not heading.has_intervals))
     return grid
 
 
@@ -233,8 +239,8 @@ def _read_entry(values: _Values, heading: _Heading) -> Interval:
     return Interval(start, end, values.string())
 
 
-def as_text(tiers: Sequence[Tier], seconds: float) -> str:
-    """Return the text of a TextGrid file, in Praat's long form, that lasts for `seconds`.
+def as_text(tiers: Sequence[Tier], end: float, start: float = 0) -> str:
+    """Return the text of a TextGrid file, in Praat's long form, from `start` to `end`.
 
     Each tier's intervals must be in order, and must not overlap.
     """
@@ -242,24 +248,38 @@ def as_text(tiers: Sequence[Tier], seconds: float) -> str:
         'File type = "ooTextFile"',
         'Object class = "TextGrid"',
         "",
-        "xmin = 0 ",
-        f"xmax = {_number(seconds)} ",
+        f"xmin = {_number(start)} ",
+        f"xmax = {_number(end)} ",
         "tiers? <exists> ",
         f"size = {len(tiers)} ",
         "item []: ",
     ]
     for number, tier in enumerate(tiers, 1):
-        lines += _tier_lines(number, tier, seconds)
+        lines += _tier_lines(number, tier, start, end)
     return "\n".join(lines) + "\n"
 
 
-def _tier_lines(number: int, tier: Tier, seconds: float) -> Iterator[str]:
-    intervals = _with_gaps_filled(tier.intervals, seconds)
+def _tier_lines(number: int, tier: Tier, start: float, end: float) -> Iterator[str]:
     yield f"    item [{number}]:"
-    yield f'        class = "{_INTERVAL_TIER}" '
+    yield f'        class = "{_POINT_TIER if tier.has_points else _INTERVAL_TIER}" '
     yield f"        name = {_quoted(tier.name)} "
-    yield "        xmin = 0 "
-    yield f"        xmax = {_number(seconds)} "
+    yield f"        xmin = {_number(start)} "
+    yield f"        xmax = {_number(end)} "
+    if tier.has_points:
+        yield from _point_lines(tier.intervals)
+    else:
+        yield from _interval_lines(_with_gaps_filled(tier.intervals, start, end))
+
+
+def _point_lines(points: Sequence[Interval]) -> Iterator[str]:
+    yield f"        points: size = {len(points)} "
+    for index, point in enumerate(points, 1):
+        yield f"        points [{index}]:"
+        yield f"            number = {_number(point.start)} "
+        yield f"            mark = {_quoted(point.text)} "
+
+
+def _interval_lines(intervals: Sequence[Interval]) -> Iterator[str]:
     yield f"        intervals: size = {len(intervals)} "
     for index, interval in enumerate(intervals, 1):
         yield f"        intervals [{index}]:"
@@ -268,19 +288,19 @@ def _tier_lines(number: int, tier: Tier, seconds: float) -> Iterator[str]:
         yield f"            text = {_quoted(interval.text)} "
 
 
-def _with_gaps_filled(intervals: Sequence[Interval], seconds: float) -> list[Interval]:
-    """Add empty intervals, because Praat needs a tier to be covered from 0 to `seconds`."""
+def _with_gaps_filled(intervals: Sequence[Interval], start: float, end: float) -> list[Interval]:
+    """Add empty intervals, because Praat needs a tier to be covered from `start` to `end`."""
     filled = []
-    reached = 0.0
+    reached = start
     for interval in intervals:
         if interval.end <= interval.start:  # Praat cannot hold two intervals with one start
             continue
-        if interval.start - reached > _SHORTEST_GAP_SECONDS:
+        if interval.start - reached > SHORTEST_GAP_SECONDS:
             filled.append(Interval(reached, interval.start, ""))
         filled.append(interval)
         reached = interval.end
-    if seconds - reached > _SHORTEST_GAP_SECONDS or not filled:
-        filled.append(Interval(reached, seconds, ""))
+    if end - reached > SHORTEST_GAP_SECONDS or not filled:
+        filled.append(Interval(reached, end, ""))
     return filled
 
 

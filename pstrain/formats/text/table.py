@@ -85,7 +85,12 @@ def read(path: Path, header: Header) -> list[Row]:
 
 
 def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    """Write a CSV file.
+    """Write a CSV file."""
+    files.write_text(path, as_text(names, rows))
+
+
+def as_text(names: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """Return the text of a CSV file.
 
     A spreadsheet would run a cell that starts with =, +, - or @ as a formula, so a space is put
     before such a cell. `read` drops the space again.
@@ -95,7 +100,7 @@ def write(path: Path, names: Iterable[str], rows: Iterable[Iterable[str]]) -> No
         [f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell for cell in row]
         for row in (names, *rows)
     )
-    files.write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def records(path: Path, header: Header) -> list[tuple[int, list[str]]]:
