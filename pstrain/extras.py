@@ -8,13 +8,14 @@ import importlib.util
 from pstrain.errors import InputError
 
 _LIBRARIES = {
-    "encoder": ("huggingface_hub", "onnx", "onnxruntime", "safetensors"),
+    "encoder": ("huggingface_hub", "ml_dtypes", "onnx", "onnxruntime", "safetensors"),
     "encoder-runtime": ("onnxruntime",),
     "espeak": ("phonemizer",),
-    "neural": ("torch", "transformers"),
+    "neural": ("ml_dtypes", "torch", "transformers"),
     "parquet": ("pyarrow",),
     "plots": ("matplotlib",),
 }
+_PARTS_OF_NEURAL = ("encoder", "encoder-runtime")
 
 
 def require(extra: str, purpose: str) -> None:
@@ -26,4 +27,5 @@ def require(extra: str, purpose: str) -> None:
     if not all(map(importlib.util.find_spec, _LIBRARIES[extra])):
         # Not "pip install pstrain[...]", since PyPI's pstrain is another project.
         command = f'pip install "/path/to/pstrain[{extra}]"'
-        raise InputError(f"{purpose} needs the extra {extra}; install it with {command}")
+        also = " (the extra neural includes it)" if extra in _PARTS_OF_NEURAL else ""
+        raise InputError(f"{purpose} needs the extra {extra}{also}; install it with {command}")

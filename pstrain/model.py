@@ -393,7 +393,9 @@ class AcousticModel:
         parameters.write_tmat(paths.transition_matrices, hmm.tmat)
         if models.SENDUMP in self._signatures:  # the decoder prefers it to mixture_weights
             sendump.write(folder / models.SENDUMP, probabilities.weights(hmm.mixw, _SENDUMP_FLOOR))
-        pairs = self.front_end.without_usual_rate(self._feat_params)
+        pairs = self._feat_params
+        if not isinstance(self.front_end, EncoderFrontEnd):
+            pairs = self.front_end.without_usual_rate(pairs)
         arg_file.write(folder / models.FEAT_PARAMS, pairs)
         dictionary.write(folder / models.FILLERS, self.fillers)
         for name, data in self._fixed_files.items():

@@ -23,6 +23,7 @@ from pstrain.frontend.features import FeatureTransform, VectorConfig
 from pstrain.frontend.normalisation import CMN_SYNONYMS, Normalisation
 from pstrain.frontend.setting_error import SettingError
 from pstrain.frontend.settings import TRANSFORMS, AnyFrontEnd, FrontEnd
+from pstrain.storage import files
 
 log = logging.getLogger(__name__)
 
@@ -96,9 +97,9 @@ class FeatureConfig:
         """
         try:
             # PocketSphinx never removes silence, whatever the file says.
-            values = _DECODER_DEFAULTS | parsed(pairs) | {"remove_silence": False}
-            if "encoder" in values:
-                values["encoder"] = path.parent / values["encoder"]
+            stated = parsed(as_flags(pairs, path))
+            defaults = _ENCODER_DEFAULTS if "encoder" in stated else _DECODER_DEFAULTS
+            values = defaults | stated | {"remove_silence": False}
             transform = None
             matrix = path.with_name("feature_transform")
             if matrix.is_file():
@@ -166,13 +167,24 @@ def front_end_of(values: Mapping[str, Any]) -> AnyFrontEnd:
     return FrontEnd(**_fields(FrontEnd, values))
 
 
+def as_flags(pairs: Mapping[str, str], path: Path) -> dict[str, str]:
+    """Return the `pairs` of the feat.params at `path`, as a program's flags.
+
+    This changes only a file that names an encoder. That name is relative to the file's folder, and
+    the file's -transform is there only to stop other decoders.
+    """
+    if "-encoder" not in pairs:
+        return dict(pairs)
+    flags = {flag: value for flag, value in pairs.items() if flag != "-transform"}
+    return flags | {"-encoder": str(files.inside(path.parent, pairs["-encoder"]))}
+
+
 def parsed(pairs: Mapping[str, str]) -> dict[str, Any]:
     """Parse flags such as {"-nfilt": "25"} to {"nfilt": 25}. Unknown flags are ignored."""
     values: dict[str, Any] = {}
     for flag, text in pairs.items():
         name = flag.removeprefix("-")
-        # With an encoder, -transform has a value that no front end takes. See encoder.TRANSFORM.
-        if name not in KINDS or (name == "transform" and "-encoder" in pairs):
+        if name not in KINDS:
             continue
         try:
             values[name] = KINDS[name].parse(text)

@@ -14,7 +14,7 @@ from pstrain.formats.audio.audio_file import Audio
 from pstrain.formats.features import htk, mfc
 from pstrain.frontend import cepstra
 from pstrain.frontend.augmentation import Degradation
-from pstrain.frontend.settings import AnyFrontEnd
+from pstrain.frontend.settings import AnyFrontEnd, FrontEnd
 from pstrain.storage import files
 
 MIN_USEFUL_FRAMES = 10  # a shorter recording gets a warning
@@ -81,7 +81,13 @@ class Conversion:
         """The number of values in each frame of the output."""
         if self.source == "audio":
             return self.front_end.n_out
-        return self.front_end.ncep if self.source == "spectra" else self.front_end.nfilt
+        return self._mel.ncep if self.source == "spectra" else self._mel.nfilt
+
+    @property
+    def _mel(self) -> FrontEnd:
+        """The front end, where it must be one of cepstra. An encoder takes only audio."""
+        assert isinstance(self.front_end, FrontEnd)
+        return self.front_end
 
     def is_light(self, path: str) -> bool:
         """Return whether a file is uncompressed, so that reading it takes little computation."""
@@ -89,10 +95,9 @@ class Conversion:
         return suffix in _UNCOMPRESSED or suffix not in audio_file.AUDIO_SUFFIXES
 
     def read(self, path: str) -> tuple[Loaded, list[Notice]]:
-        front_end = self.front_end
         if self.source == "audio":
-            return load(path, front_end.samprate, self.reading)
-        width = front_end.nfilt if self.source == "spectra" else front_end.ncep
+            return load(path, self.front_end.samprate, self.reading)
+        width = self._mel.nfilt if self.source == "spectra" else self._mel.ncep
         return Loaded(mfc.read(path, width), 0), []
 
     def compute(self, loaded: Loaded) -> tuple[Float32, list[Notice]]:
@@ -106,7 +111,7 @@ class Conversion:
             convert = (
                 cepstra.from_log_spectra if self.source == "spectra" else cepstra.to_log_spectra
             )
-            return convert(np.asarray(loaded.values, np.float32), front_end), []
+            return convert(np.asarray(loaded.values, np.float32), self._mel), []
         values = loaded.at(front_end.samprate)
         if self.degradation:
             values = self.degradation.apply(values, front_end)
@@ -124,12 +129,16 @@ class Conversion:
             lines = (" ".join(f"{value:.5g}" for value in frame) for frame in frames.tolist())
             files.write_text(path, "".join(f"{line}\n" for line in lines))
         else:
-            front_end = self.front_end
-            asked_for_spectra = front_end.logspec or front_end.smoothspec
-            is_spectral = asked_for_spectra if self.source == "audio" else self.source == "cepstra"
-            kind = htk.FBANK if is_spectral else htk.MFCC_WITH_C0
-            seconds = front_end.shift / front_end.samprate
-            files.write_bytes(path, htk.as_bytes(frames, seconds, kind))
+            seconds = self.front_end.shift / self.front_end.samprate
+            files.write_bytes(path, htk.as_bytes(frames, seconds, self._htk_kind()))
+
+    def _htk_kind(self) -> int:
+        front_end = self.front_end
+        if not isinstance(front_end, FrontEnd):
+            return htk.USER
+        asked_for_spectra = front_end.logspec or front_end.smoothspec
+        is_spectral = asked_for_spectra if self.source == "audio" else self.source == "cepstra"
+        return htk.FBANK if is_spectral else htk.MFCC_WITH_C0
 
 
 def _suffix(path: str | Path) -> str:

@@ -3,7 +3,8 @@
 Its frames take the place of cepstra. `neural/export.py` writes the file.
 """
 
-from collections.abc import Mapping
+import itertools
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -44,7 +45,7 @@ class EncoderFrontEnd:
     first value of a frame is not its level.
     """
 
-    path: Path = field(compare=False)
+    path: Path = field(compare=False, repr=False)  # moving the file changes no frame
     checksum: str  # of the file
     samprate: float  # Hz
     frate: int  # frames per second
@@ -53,11 +54,12 @@ class EncoderFrontEnd:
     @classmethod
     def read(cls, path: Path, checksum: str | None = None) -> Self:
         """Load an encoder's file. If `checksum` is given, it must be the file's."""
+        checksum = onnx_network.checksum(onnx_network.read(path, checksum))
         network = onnx_network.load(path, checksum)
-        rates = [network.properties.get(name, "") for name in (SAMPLE_RATE, FRAME_RATE)]
-        match network.output_shape:
-            case [_, int(n_out)] if all(rate.isdecimal() and int(rate) for rate in rates):
-                return cls(path.absolute(), network.checksum, int(rates[0]), int(rates[1]), n_out)
+        rates = [network.properties.get(name) for name in (SAMPLE_RATE, FRAME_RATE)]
+        match rates, network.output_shape:
+            case [("8000" | "16000") as samprate, ("50" | "100") as frate], [_, int(n_out)]:
+                return cls(path.absolute(), checksum, int(samprate), int(frate), n_out)
         raise InputError("is an ONNX file, but not an encoder that pstrain exported", path)
 
     @property
@@ -83,10 +85,6 @@ class EncoderFrontEnd:
             "-encoder_checksum": self.checksum,
         }
 
-    def without_usual_rate(self, pairs: Mapping[str, str]) -> dict[str, str]:
-        """Return the feat.params flags `pairs`, for a folder that has its own copy of the file."""
-        return {**pairs, **self.feat_params()}
-
     def files(self) -> dict[str, bytes]:
         """Return the names and contents of the files that a model's folder needs for it."""
         return {
@@ -97,7 +95,7 @@ class EncoderFrontEnd:
     def frames(self, samples: Samples) -> Float32:
         """Return the frames, (n_frame, n_out), of mono samples on the 16-bit scale.
 
-        Long audio is divided into windows of equal length, which overlap.
+        Long audio is divided into windows of about equal length, which overlap.
         """
         network = self._network()
         n_frame = self.count_frames(len(samples))
@@ -113,12 +111,17 @@ class EncoderFrontEnd:
         return result
 
     def _stretches(self, n_frame: int) -> list[tuple[int, int]]:
-        """Divide frames among windows, and return the first and the end frame of each window."""
-        longest = _WINDOW_SECONDS * self.frate
-        if n_frame > longest:
-            longest -= 2 * _CONTEXT_SECONDS * self.frate
-        n_window = (n_frame + longest - 1) // longest
-        return [(i * n_frame // n_window, (i + 1) * n_frame // n_window) for i in range(n_window)]
+        """Divide frames among windows, and return the first and the end frame of each window.
+
+        The cuts are at whole seconds, so that they never fall inside one of the encoder's states.
+        """
+        seconds = math.ceil(n_frame / self.frate)
+        longest = _WINDOW_SECONDS
+        if seconds > longest:
+            longest -= 2 * _CONTEXT_SECONDS
+        n_window = math.ceil(seconds / longest)
+        cuts = [i * seconds // n_window * self.frate for i in range(n_window)]
+        return list(itertools.pairwise([*cuts, n_frame]))
 
     def _network(self) -> OnnxNetwork:
         return onnx_network.load(self.path, self.checksum)

@@ -20,7 +20,6 @@ class OnnxNetwork:
     """A loaded ONNX file. Threads may share it, and each call computes on the caller's thread.
 
     Attributes:
-        checksum: Identifies the file's contents.
         properties: The file's metadata.
         output_shape: The length of each axis of the output. A free axis has a name instead.
     """
@@ -33,9 +32,9 @@ class OnnxNetwork:
         options = onnxruntime.SessionOptions()
         # Callers run several utterances at once, which is faster than dividing up each product.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # or it keeps a plan, and memory, for each input length
         options.log_severity_level = _FATAL_ONLY
         self._path = path
-        self.checksum = checksum(contents)
         try:
             # From bytes, a network cannot name other files to read its weights from.
             self._session = onnxruntime.InferenceSession(
@@ -63,17 +62,14 @@ def checksum(contents: bytes) -> str:
     return f"{zlib.crc32(contents):08x}"
 
 
-def load(path: Path, expected: str | None = None) -> OnnxNetwork:
+def load(path: Path, expected: str) -> OnnxNetwork:
     """Return the network in an ONNX file. A recently used one is not loaded again.
 
-    Raise InputError if `expected` is given, and is not the file's checksum.
+    Raise InputError if the file must be read, and does not have the checksum `expected`.
     """
     with _loading:
-        network = _loaded.pop(expected or "", None)
-        if network is None:
-            contents = read(path, expected)
-            network = _loaded.pop(checksum(contents), None) or OnnxNetwork(contents, path)
-        _loaded[network.checksum] = network
+        network = _loaded.pop(expected, None) or OnnxNetwork(read(path, expected), path)
+        _loaded[expected] = network
         if len(_loaded) > _KEPT:
             del _loaded[next(iter(_loaded))]
         return network

@@ -1,6 +1,8 @@
-"""The neural phoneme embedder, which gives phone posteriors for pronunciation scoring.
+"""Pretrained speech encoders: their export to ONNX, and the phoneme embedder.
 
-An embedder is a pretrained speech encoder followed by a small trained output layer, called its
-head. Every module here except `symbols` and `health` needs the optional libraries of
-`pstrain[neural]`.
+`export` writes an encoder as the front end of an acoustic model. It needs the optional libraries of
+`pstrain[encoder]`, which do not include torch.
+
+An embedder gives phone posteriors for pronunciation scoring. It is an encoder followed by a small
+trained output layer, called its head. It needs `pstrain[neural]`.
 """

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401  # it teaches numpy the type bfloat16, which many checkpoints use
 import safetensors
 
 from pstrain.arrays import Float32

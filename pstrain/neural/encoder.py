@@ -9,8 +9,9 @@ import torch
 from torch.nn import functional
 
 from pstrain.arrays import Float32
-from pstrain.errors import InputError, UsageError
-from pstrain.neural import hub, pretrained, runtime
+from pstrain.errors import InputError
+from pstrain.neural import pretrained, runtime
+from pstrain.neural.checkpoint import EncoderCheckpoint
 from pstrain.neural.symbols import FRAME_SAMPLES, RATE
 
 # The default layer for each kind of encoder, as a fraction of its depth. That layer says the most
@@ -32,22 +33,23 @@ class Encoder:
 
         `layer` is the last layer to keep, counted from 1. None chooses a good layer for phones.
         """
-        folder = hub.folder_of(name)
-        try:
-            config = pretrained.config(folder, name)
-            self.layer = _truncate(config, layer, name)
-            self._extractor = pretrained.feature_extractor(folder, config)
-            whole = pretrained.network(folder, config)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # a wrong setting can fail anywhere in the library, in any way
-            cause = f"cannot be loaded as an encoder: {hub.short_cause(error)}"
-            raise InputError(cause, folder) from None
-        self._is_whisper = config.model_type == "whisper"
+        checkpoint = EncoderCheckpoint(name)
+        if layer is None:
+            layer = round(_BEST_DEPTH[checkpoint.kind] * checkpoint.depth)
+        checkpoint.check_layer(layer)
+        self.layer = layer
+        with checkpoint.loading():
+            config = pretrained.config(checkpoint)
+            config.num_hidden_layers = layer
+            config.decoder_layers = 0
+            config.add_adapter = False
+            self._extractor = pretrained.feature_extractor(checkpoint)
+            whole = pretrained.network(checkpoint, config)
+        self._is_whisper = checkpoint.kind == "whisper"
         step = FRAME_SAMPLES if self._is_whisper else config.inputs_to_logits_ratio
         if (self._extractor.sampling_rate, step) != (RATE, FRAME_SAMPLES):
             raise InputError(f"the encoder {name} does not give a frame for every 20 ms at 16 kHz")
-        self.name = str(folder.resolve()) if Path(name).is_dir() else name
+        self.name = str(checkpoint.folder.resolve()) if Path(name).is_dir() else name
         self.width: int = config.hidden_size
         self.network = (whole.encoder if self._is_whisper else whole).eval().requires_grad_(False)
         self.layers = whole.encoder.layers
@@ -85,18 +87,3 @@ class Encoder:
         for layer in self.layers:
             states = layer(states, None)
         return states
-
-
-def _truncate(config: Any, layer: int | None, name: str) -> int:
-    """Change `config` so that the network ends at `layer`, and return that layer's number.
-
-    If `layer` is None, the default for this kind of encoder is used.
-    """
-    n_layer = config.num_hidden_layers
-    layer = round(_BEST_DEPTH[config.model_type] * n_layer) if layer is None else layer
-    if not 1 <= layer <= n_layer:
-        raise UsageError(f"the encoder {name} has the layers 1 to {n_layer}, not {layer}")
-    config.num_hidden_layers = layer
-    config.decoder_layers = 0
-    config.add_adapter = False
-    return int(layer)

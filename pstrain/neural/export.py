@@ -12,9 +12,10 @@ import numpy as np
 import onnx
 
 from pstrain.arrays import Floats
-from pstrain.errors import InputError
+from pstrain.errors import InputError, UsageError
 from pstrain.frontend import encoder
-from pstrain.neural import hub, wav2vec2_graph, whisper_graph
+from pstrain.frontend.onnx_network import OnnxNetwork
+from pstrain.neural import hub, notice, wav2vec2_graph, whisper_graph
 from pstrain.neural.checkpoint import EncoderCheckpoint
 from pstrain.neural.onnx_graph import GraphBuilder
 from pstrain.neural.symbols import FRAME_SAMPLES, RATE, WINDOW_SAMPLES
@@ -41,6 +42,8 @@ def write_states(
     """
     if sample_rate not in (RATE, TELEPHONE_RATE):
         raise InputError(f"an encoder takes {RATE} or {TELEPHONE_RATE} Hz, not {sample_rate}")
+    if not layers:
+        raise UsageError("give at least one layer of the encoder")
     for layer in layers:
         checkpoint.check_layer(layer)
     graph = GraphBuilder()
@@ -56,10 +59,16 @@ def write_states(
     properties = {
         encoder.SAMPLE_RATE: str(sample_rate),
         encoder.FRAME_RATE: str(_STATE_RATE),
-        encoder.NOTICE: hub.notice(checkpoint.name, checkpoint.folder),
+        encoder.NOTICE: notice.text(checkpoint),
         "layers": ",".join(map(str, layers)),
     }
-    _write(graph, properties, path)
+    contents = _serialised(graph, properties)
+    try:
+        OnnxNetwork(contents, path).run(np.zeros(sample_rate // 10, np.float32))
+    except InputError:
+        cause = f"cannot be loaded as an encoder: its {hub.CONFIG} does not fit its weights"
+        raise InputError(cause, checkpoint.folder) from None
+    files.write_bytes(path, contents)
 
 
 def write_features(states: Path, matrix: Floats, offset: Floats, path: Path) -> None:
@@ -83,7 +92,8 @@ def write_features(states: Path, matrix: Floats, offset: Floats, path: Path) -> 
     rounded_up = graph.op("Add", graph.op("Shape", encoder.INPUT), graph.integers(shift - 1))
     n_frame = graph.op("Div", rounded_up, graph.integers(shift))
     graph.set_output(graph.first_rows(frames, n_frame), "features", n_out)
-    _write(graph, properties | {encoder.FRAME_RATE: str(frame_rate)}, path)
+    properties[encoder.FRAME_RATE] = str(frame_rate)
+    files.write_bytes(path, _serialised(graph, properties))
 
 
 def _check_supported(checkpoint: EncoderCheckpoint, step: int) -> None:
@@ -124,6 +134,7 @@ def _upsampled(graph: GraphBuilder, samples: str) -> str:
     return graph.reshape(doubled, -1)
 
 
-def _write(graph: GraphBuilder, properties: dict[str, str], path: Path) -> None:
+def _serialised(graph: GraphBuilder, properties: dict[str, str]) -> bytes:
     onnx.helper.set_model_props(graph.model, properties)
-    files.write_bytes(path, graph.model.SerializeToString(deterministic=True))
+    contents: bytes = graph.model.SerializeToString(deterministic=True)
+    return contents

@@ -1,10 +1,13 @@
 """Find a pretrained encoder in a folder, or download it from Hugging Face."""
 
 import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.utils import logging as library_log
 
 from pstrain.errors import InputError
 
@@ -15,7 +18,7 @@ WEIGHTS = "model.safetensors"
 # The feature extractor's settings are in the first file, or in the second if a recent release of
 # transformers saved them as part of a processor.
 EXTRACTOR_FILES = ("preprocessor_config.json", "processor_config.json")
-_SHORT_NAMES = ("whisper-tiny", "whisper-base", "whisper-small")  # these are OpenAI's
+SHORT_NAMES = {f"whisper-{size}": f"openai/whisper-{size}" for size in ("tiny", "base", "small")}
 _NO_WEIGHTS = f"has no {WEIGHTS}; weights in other forms are never loaded"
 _CAUSE_CHARACTERS = 200  # a library's message may quote a whole web page
 
@@ -31,26 +34,50 @@ def folder_of(name: str) -> Path:
             raise InputError(_NO_WEIGHTS, Path(name))
         return Path(name)
     name = full_name(name)
+    if name.count("/") > 1 or name.startswith(("/", ".", "~")) or Path(name).is_file():
+        raise InputError("is not a folder, so it cannot be an encoder", Path(name))
     try:
-        return _cached(name) or _downloaded(name)
+        with _quietly():
+            return _cached(name) or _downloaded(name)
     except InputError:
         raise
     except Exception as error:
         # The library lets the errors of its HTTP and Xet clients through. They have no common
         # base class, and the HTTP client changes from one release to another.
-        raise InputError(
-            f"the encoder {name} is not a folder, and could not be downloaded: {short_cause(error)}"
-        ) from None
+        cause = f"the encoder {name} is not a folder, and could not be downloaded"
+        known = "" if "/" in name else f" (the short names are {', '.join(SHORT_NAMES)})"
+        raise InputError(f"{cause}{known}: {short_cause(error)}") from None
 
 
 def full_name(name: str) -> str:
     """Return the name on Hugging Face for a short name such as whisper-base, or else `name`."""
-    return f"openai/{name}" if name in _SHORT_NAMES else name
+    return SHORT_NAMES.get(name, name)
 
 
-def notice(name: str, folder: Path) -> str:
-    """Return the credit and the licence of the encoder `name`, whose files are in `folder`."""
-    return f"This encoder was made from {full_name(name)}.\n"
+def optional_files(name: str, files: Sequence[str]) -> dict[str, Path]:
+    """Return those of `files` that the encoder `name` has. Offline, some may be missed."""
+    if Path(name).is_dir():
+        return {file: Path(name, file) for file in files if Path(name, file).is_file()}
+    name = full_name(name)
+    with _quietly(), suppress(Exception):  # see folder_of
+        for file in files:
+            # The cache also records that a file does not exist.
+            if huggingface_hub.try_to_load_from_cache(name, file) is None:
+                with suppress(RemoteEntryNotFoundError):
+                    huggingface_hub.hf_hub_download(name, file)
+    cached = {file: huggingface_hub.try_to_load_from_cache(name, file) for file in files}
+    return {file: Path(path) for file, path in cached.items() if isinstance(path, str)}
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Make Hugging Face's client log only errors. It logs two lines for each retry otherwise."""
+    level = library_log.get_verbosity()
+    library_log.set_verbosity_error()
+    try:
+        yield
+    finally:
+        library_log.set_verbosity(level)
 
 
 def short_cause(error: Exception) -> str:

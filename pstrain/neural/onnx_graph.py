@@ -34,7 +34,8 @@ class GraphBuilder:
             producer_name="pstrain",
         )
         graph = self.model.graph
-        self._numbers = itertools.count(3 * len(graph.node) + len(graph.initializer))
+        n_value = sum(len(node.output) for node in graph.node) + len(graph.initializer)
+        self._numbers = itertools.count(n_value)
 
     def add_input(self, name: str) -> str:
         """Declare the graph's input, which is a vector of floats of any length."""
@@ -54,7 +55,7 @@ class GraphBuilder:
         return self.ops(operator, 1, *inputs, **attributes)[0]
 
     def ops(self, operator: str, n_output: int, *inputs: str, **attributes: Any) -> list[str]:
-        """Add an operator that has up to three outputs, and return them."""
+        """Add an operator that has several outputs, and return them."""
         outputs = [f"{operator}_{next(self._numbers)}" for _ in range(n_output)]
         self.model.graph.node.append(helper.make_node(operator, inputs, outputs, **attributes))
         return outputs
@@ -151,11 +152,11 @@ class PretrainedLayers:
         scales = np.repeat(np.array([head_width**-0.5, 1, 1], np.float32), width)
         weight = np.concatenate(weights) * scales[:, np.newaxis]
         joined = graph.linear(x, weight, np.concatenate(biases) * scales)
-        heads = graph.op(
-            "Transpose", graph.reshape(joined, -1, 3 * n_head, head_width), perm=[1, 0, 2]
-        )
-        queries, keys, values = graph.ops("Split", 3, heads, num_outputs=3)
-        scores = graph.op("MatMul", queries, graph.op("Transpose", keys, perm=[0, 2, 1]))
-        mixed = graph.op("MatMul", graph.op("Softmax", scores), values)
-        frames = graph.reshape(graph.op("Transpose", mixed, perm=[1, 0, 2]), -1, width)
-        return self.linear(frames, f"{name}.out_proj")
+        parts = graph.ops("Split", 3 * n_head, joined, axis=1, num_outputs=3 * n_head)
+        # The heads are computed one by one, so that only one table of scores is in memory.
+        mixed = []
+        for head in range(n_head):
+            queries, keys, values = parts[head::n_head]
+            scores = graph.op("Gemm", queries, keys, transB=1)
+            mixed.append(graph.op("MatMul", graph.op("Softmax", scores), values))
+        return self.linear(graph.op("Concat", *mixed, axis=1), f"{name}.out_proj")

@@ -8,7 +8,6 @@ from pathlib import Path
 import safetensors
 import safetensors.torch
 import torch
-from huggingface_hub.utils import logging as hub_log
 from transformers.utils import logging as library_log
 
 from pstrain.errors import InputError
@@ -26,18 +25,16 @@ def device() -> torch.device:
 
 @contextmanager
 def using(n_threads: int) -> Iterator[None]:
-    """Make torch use `n_threads` threads inside a `with` block, and quieten Hugging Face.
+    """Make torch use `n_threads` threads inside a `with` block, and quieten transformers.
 
-    Hugging Face's libraries log only errors inside the block. Afterwards these settings are
+    That library logs only errors inside the block. Afterwards these settings are
     restored, and so is the state of torch's random number generator.
     """
     threads = torch.get_num_threads()
     level = library_log.get_verbosity()
-    hub_level = hub_log.get_verbosity()
     has_bars = library_log.is_progress_bar_enabled()
     torch.set_num_threads(n_threads)
     library_log.set_verbosity_error()
-    hub_log.set_verbosity_error()  # or it prints two lines for each retry of a download
     library_log.disable_progress_bar()
     try:
         with torch.random.fork_rng(devices=[]):
@@ -45,7 +42,6 @@ def using(n_threads: int) -> Iterator[None]:
     finally:
         torch.set_num_threads(threads)
         library_log.set_verbosity(level)
-        hub_log.set_verbosity(hub_level)
         if has_bars:
             library_log.enable_progress_bar()
 

@@ -42,10 +42,18 @@ def layer_outputs(
         if normalises_first:
             x = graph.op("Add", x, layers.attention(normalised(x, first_norm), attention, n_head))
             x = graph.op("Add", x, layers.feed_forward(normalised(x, second_norm), *dense))
+            if config.get("adapter_attn_dim"):
+                x = graph.op("Add", x, _adapter(graph, layers, x, f"{name}.adapter_layer"))
         else:
             x = normalised(graph.op("Add", x, layers.attention(x, attention, n_head)), first_norm)
             x = normalised(graph.op("Add", x, layers.feed_forward(x, *dense)), second_norm)
         yield x
+
+
+def _adapter(graph: GraphBuilder, layers: PretrainedLayers, x: str, name: str) -> str:
+    """Add the small network by which a multilingual model, such as MMS, suits one language."""
+    narrow = layers.linear(layers.layer_norm(x, f"{name}.norm"), f"{name}.linear_1")
+    return layers.linear(graph.op("Relu", narrow), f"{name}.linear_2")
 
 
 def _convolutions(graph: GraphBuilder, checkpoint: EncoderCheckpoint, samples: str) -> str:

@@ -21,11 +21,10 @@ from pstrain.cli.kinds import boolean, choice, count, folder, index, output, pat
 from pstrain.errors import Kind, UsageError
 from pstrain.formats.config import arg_file
 from pstrain.formats.text import control
-from pstrain.frontend import batch
+from pstrain.frontend import batch, config
 from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.batch import ConversionJob
 from pstrain.frontend.conversion import Conversion, Reading
-from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
 from pstrain.reporting.faults import UnusableAudioError
@@ -114,7 +113,6 @@ FLAGS = (
         "start and the end. With -dither yes, there are no such runs.",
     ),
     *front_end.FLAGS,
-    Flag("-encoder", path, None, "ONNX file of an encoder, whose frames replace the cepstra."),
     Flag("-spec2cep", boolean, "no", "Turn files of log energies into cepstra, with no lifter."),
     Flag("-cep2spec", boolean, "no", "Turn files of dct cepstra with no lifter into log energies."),
     Flag("-ofmt", choice("sphinx", "text", "htk"), "sphinx", "Format of the outputs."),
@@ -127,7 +125,7 @@ FLAGS = (
 def run(args: Arguments) -> FeatureSummary:
     """Compute and write the features of the input files, and return a summary of the work."""
     if args.argfile:
-        args = args.overridden(arg_file.read(args.argfile))
+        args = args.overridden(config.as_flags(arg_file.read(args.argfile), args.argfile))
     if args.spec2cep and args.cep2spec:
         raise UsageError("-spec2cep and -cep2spec are opposites; give one")
     if args.spec2cep:
@@ -136,7 +134,9 @@ def run(args: Arguments) -> FeatureSummary:
         source = "cepstra"
     else:
         source = "audio"
-    settings = EncoderFrontEnd.read(args.encoder) if args.encoder else front_end.front_end(args)
+    if args.encoder and source != "audio":
+        raise UsageError("-encoder needs audio")
+    settings = front_end.front_end(args)
     if (args.noisedir or args.roomdir) and not args.degrade:
         raise UsageError("-noisedir and -roomdir need -degrade")
     if args.degrade and source != "audio":

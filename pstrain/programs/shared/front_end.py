@@ -1,9 +1,11 @@
 """Flags of the front end, which turns audio samples into cepstra."""
 
 from pstrain.cli import Arguments, Flag
-from pstrain.cli.kinds import as_text
+from pstrain.cli.kinds import as_text, path, text
+from pstrain.errors import UsageError
 from pstrain.frontend import config
-from pstrain.frontend.settings import USUAL_FFT_SIZE, FrontEnd
+from pstrain.frontend.encoder import EncoderFrontEnd
+from pstrain.frontend.settings import USUAL_FFT_SIZE, AnyFrontEnd, FrontEnd
 
 
 def flag(name: str, help: str, default: object = None) -> Flag:
@@ -17,7 +19,7 @@ def flag(name: str, help: str, default: object = None) -> Flag:
     return Flag(f"-{name}", config.KINDS[name], None if value is None else text, help)
 
 
-FLAGS = (
+_CEPSTRUM_FLAGS = (
     flag("samprate", "Samples per second."),
     flag("frate", "Frames per second."),
     flag("wlen", "Length of a frame's Hamming window, in seconds."),
@@ -55,11 +57,22 @@ FLAGS = (
     flag("vad_prespeech", "Number of frames to keep before speech starts."),
     flag("vad_postspeech", "Number of consecutive non-speech frames that start a pause."),
 )
+FLAGS = (
+    *_CEPSTRUM_FLAGS,
+    Flag("-encoder", path, None, "ONNX file of an encoder, whose frames replace the cepstra."),
+    Flag("-encoder_checksum", text, None, "Checksum that -encoder must have, as in feat.params."),
+)
 
 
-def front_end(args: Arguments) -> FrontEnd:
+def front_end(args: Arguments) -> AnyFrontEnd:
     """Return the front-end settings that the flags give."""
-    values = {flag.name[1:]: args[flag.name[1:]] for flag in FLAGS}
+    values = {flag.name[1:]: args[flag.name[1:]] for flag in _CEPSTRUM_FLAGS}
+    if args.encoder:
+        encoder = EncoderFrontEnd.read(args.encoder, args.encoder_checksum)
+        for name, value in values.items():
+            if args.given(name) and value != getattr(encoder, name, None):
+                raise UsageError(f"-{name} {as_text(value)} does not apply to {args.encoder}")
+        return encoder
     if not args.given("nfft"):
         del values["nfft"]  # FrontEnd then chooses a size that holds a frame
     return FrontEnd(**values)

@@ -7,6 +7,7 @@ from pathlib import Path
 from pstrain.cli import Arguments
 from pstrain.errors import InputError
 from pstrain.formats.config import arg_file
+from pstrain.frontend import config
 from pstrain.hmm import model
 from pstrain.programs.shared import features
 
@@ -41,9 +42,8 @@ def with_feat_params(args: Arguments, path: Path) -> Arguments:
     if not path.exists():
         log.warning("%s is missing, so only the flags say how to compute features", path)
         return args
-    pairs = {
-        name: value for name, value in arg_file.read(path).items() if name not in _DECODER_FLAGS
-    }
+    stated = config.as_flags(arg_file.read(path), path)
+    pairs = {name: value for name, value in stated.items() if name not in _DECODER_FLAGS}
     try:
         as_trained = args.overridden(pairs)
     except InputError as error:

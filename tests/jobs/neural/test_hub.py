@@ -14,7 +14,8 @@ import torch
 import transformers
 
 from pstrain.errors import InputError
-from pstrain.neural import runtime
+from pstrain.neural import notice, runtime
+from pstrain.neural.checkpoint import EncoderCheckpoint
 from pstrain.neural.encoder import Encoder
 
 NAME = "ann/encoder"
@@ -163,3 +164,14 @@ def test_weights_may_be_in_parts_but_never_pickled(whisper, tmp_path):
     change(tmp_path / "model.safetensors.index.json", {"weight_map": pickled})
     with pytest.raises(InputError, match="cannot be loaded as an encoder"):
         Encoder(str(tmp_path))
+
+
+def test_an_export_fetches_the_encoders_terms_once(hub):
+    (hub.folder / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
+    (hub.folder / "LICENSE.md").write_text("Not for sale.")
+    text = notice.text(EncoderCheckpoint(NAME))
+    assert f"https://huggingface.co/{NAME}" in text
+    assert "cc-by-nc-4.0" in text and "Not for sale." in text
+    hub.requests.clear()
+    assert notice.text(EncoderCheckpoint(NAME)) == text
+    assert not hub.requests
