@@ -104,7 +104,7 @@ class EncoderFrontEnd:
         for first, end in self._stretches(n_frame):
             heard_from = max(0, first - context)
             window = samples[heard_from * self.shift : (end + context) * self.shift]
-            frames = network.run(window.astype(np.float32) / _FULL_SCALE)
+            frames = network.run(np.asarray(window / _FULL_SCALE, np.float32))
             if frames.shape != (self.count_frames(len(window)), self.n_out):
                 raise InputError(f"does not give {self.frate} frames in a second", self.path)
             result[first:end] = frames[first - heard_from : end - heard_from]

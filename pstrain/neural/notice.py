@@ -32,10 +32,7 @@ def text(checkpoint: EncoderCheckpoint) -> str:
     # A model is given to other people, so it must not tell them the paths on this computer.
     is_folder = Path(checkpoint.name).is_dir()
     source = checkpoint.folder.resolve().name if is_folder else f"https://huggingface.co/{name}"
-    if not is_folder and name in hub.SHORT_NAMES.values():
-        licence, texts = _APACHE, []  # this is known, so it needs no download
-    else:
-        licence, texts = _stated_terms(checkpoint.name)
+    licence, texts = _stated_terms(checkpoint.name)
     if licence:
         terms = f"Its model card gives its licence as {licence}."
     elif texts:
@@ -54,6 +51,8 @@ def text(checkpoint: EncoderCheckpoint) -> str:
 
 def _stated_terms(name: str) -> tuple[str, list[str]]:
     """Return the licence that a model's card names, or "", and the texts of its licence files."""
+    if hub.full_name(name) in hub.SHORT_NAMES.values() and not Path(name).is_dir():
+        return _APACHE, []  # this is known, so it needs no download
     found = {
         file: path.read_text(encoding="utf-8", errors="replace")
         for file, path in hub.optional_files(name, (_CARD, *_LICENCE_FILES)).items()
