@@ -6,7 +6,7 @@ The classes, usually HMM states, come from full-covariance counts or from aligne
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +85,27 @@ def with_nuisances(classes: Classes, directions: Float64, ratios: Float64) -> Cl
     units = directions / np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-30)
     added = np.square(ratios) * ((units @ within) * units).sum(axis=1)
     return classes._replace(scatters=(within + (units.T * added) @ units)[np.newaxis])
+
+
+def whitening_lda(classes: Classes, n_row: int, ridge: float) -> Float64:
+    """Return the best `n_row` directions of LDA, scaled to a within-class variance of 1.
+
+    `ridge` is a share of the mean within-class variance, which is added to every dimension. It
+    keeps LDA away from directions that separate the classes only in the training frames.
+    """
+    within = classes.scatters.sum(axis=0)
+    within[np.diag_indices_from(within)] += ridge * _positive_diagonal(within).mean()
+    rows = lda(classes._replace(scatters=within[np.newaxis]))[:n_row]
+    variances = ((rows @ within) * rows).sum(axis=1) / classes.sizes.sum()
+    return np.asarray(rows / np.sqrt(variances)[:, np.newaxis])
+
+
+def stretched(labels: Int32, n_frame: int) -> Int32:
+    """Return the labels of an utterance for a version of it that has `n_frame` frames.
+
+    Each new frame takes the label of the original frame in which its centre falls.
+    """
+    return np.asarray(labels[(2 * np.arange(n_frame) + 1) * len(labels) // max(1, 2 * n_frame)])
 
 
 def _positive_diagonal(scatter: Float64) -> Float64:
@@ -210,30 +231,48 @@ def of_labelled(
     scatter matrices of all classes are summed into one, which is all that LDA needs.
     """
 
-    def sum_chunk(chunk: Chunk) -> tuple[Int32, Ints, Float32, Float32]:
-        labels = labels_of(chunk)
-        order = np.argsort(labels, kind="stable")
-        present, firsts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-        frames = chunk.features()[order]
-        means = np.empty((len(present), frames.shape[1]), np.float32)
-        groups = np.split(frames, firsts[1:])
-        for mean, group in zip(means, groups, strict=True):
-            # Once the mean is removed, float32 products are accurate enough.
-            group -= np.mean(group, axis=0, out=mean)
-        scatters = [frames.T @ frames] if pooled else [group.T @ group for group in groups]
-        return present, sizes, means, np.array(scatters)
+    def of_chunk(chunk: Chunk) -> PartialClasses:
+        return of_frames(chunk.features(), labels_of(chunk), pooled=pooled)
 
     if not chunks:
         raise InputError("there are no utterances")
     n_dim = sum(chunks[0].settings.lengths)
+    return merged(parallel.ordered_map(of_chunk, chunks, n_threads), n_dim, pooled=pooled)
+
+
+class PartialClasses(NamedTuple):
+    """The statistics of the classes that occur in one part of a corpus."""
+
+    labels: Int32
+    sizes: Ints
+    means: Float32
+    scatters: Float32  # one for each class, or their sum alone
+
+
+def of_frames(frames: Float32, labels: Int32, *, pooled: bool) -> PartialClasses:
+    """Return the statistics of frames, (n_frame, n_dim), whose classes are in `labels`."""
+    order = np.argsort(labels, kind="stable")
+    present, firsts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
+    frames = frames[order]
+    means = np.empty((len(present), frames.shape[1]), np.float32)
+    groups = np.split(frames, firsts[1:])
+    for mean, group in zip(means, groups, strict=True):
+        # Once the mean is removed, float32 products are accurate enough.
+        group -= np.mean(group, axis=0, out=mean)
+    scatters = [frames.T @ frames] if pooled else [group.T @ group for group in groups]
+    return PartialClasses(present, sizes, means, np.array(scatters))
+
+
+def merged(parts: Iterable[PartialClasses], n_dim: int, *, pooled: bool) -> Classes:
+    """Return the class statistics of a whole corpus, from those of its parts."""
     sizes = np.zeros(1)
     means = np.zeros((1, n_dim))
     scatters = np.zeros((1, n_dim, n_dim))
-    for present, n_new, new_means, new in parallel.ordered_map(sum_chunk, chunks, n_threads):
+    for present, n_new, new_means, new in parts:
         n_class = max(len(sizes), present[-1] + 1)
         sizes = _grown(sizes, n_class)
         means = _grown(means, n_class)
-        # Merge this chunk into the totals. The shift between the two means adds to the scatter.
+        # Merge this part into the totals. The shift between the two means adds to the scatter.
         n_old = sizes[present]
         shifts = new_means - means[present]
         sizes[present] += n_new

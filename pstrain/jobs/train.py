@@ -18,7 +18,15 @@ from pstrain.calls import public
 from pstrain.corpus.corpus import Tiers, tier_names
 from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
-from pstrain.project import cepstra, evaluation, layout, packaging, targets, validation
+from pstrain.project import (
+    cepstra,
+    encoder_features,
+    evaluation,
+    layout,
+    packaging,
+    targets,
+    validation,
+)
 from pstrain.project.data import ProjectData
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.experiment import opened
@@ -86,6 +94,7 @@ def train(
     phoneset: Place | None = None,
     filler_dict: Place | None = None,
     config: Place | None = None,
+    encoder: Place | None = None,
     experiment: str | None = None,
     test_fraction: float | None = None,
     seed: int | None = None,
@@ -113,7 +122,7 @@ def train(
     packaging.check_ours(Path(folder) / layout.PACKAGE)
     config_file = config if config and is_config_file(Path(config)) else None
     sources = _sources(
-        dictionary, language, copy_audio, tier,
+        dictionary, language, copy_audio, tier, encoder,
         audio=audio, transcription=transcription,
         test_audio=test_audio, test_transcription=test_transcription,
         phoneset=phoneset, filler_dict=filler_dict, config=config_file, segment_with=segment_with,
@@ -164,6 +173,7 @@ def setup(
     phoneset: Place | None = None,
     filler_dict: Place | None = None,
     config: Place | None = None,
+    encoder: Place | None = None,
     copy_audio: bool = False,
     segment_with: Place | None = None,
     force: bool = False,
@@ -175,7 +185,7 @@ def setup(
     `config` is a YAML file of settings, or the name of a set of settings, such as "telephone".
     """
     sources = _sources(
-        dictionary, language, copy_audio, tier,
+        dictionary, language, copy_audio, tier, encoder,
         audio=audio, transcription=transcription,
         test_audio=test_audio, test_transcription=test_transcription,
         phoneset=phoneset, filler_dict=filler_dict, config=config, segment_with=segment_with,
@@ -240,9 +250,7 @@ def features(
         resources.provided(Path(folder)),
         opened(project, ["features"], progress, jobs, verbose=verbose) as work,
     ):
-        lists = work.prepare()
-        work.run.begin_stage("features")
-        made = cepstra.extract(work.run, work.recipe(lists).settings, lists.everything)
+        made = work.features(work.prepare())
     return Path(made.folder)
 
 
@@ -416,6 +424,7 @@ def _sources(
     language: str | None,
     copy_audio: bool,
     tier: Tiers | None,
+    encoder: Place | None,
     **places: Place | None,
 ) -> Sources:
     """Collect the arguments that say where a project's corpus and dictionaries come from."""
@@ -425,6 +434,7 @@ def _sources(
         language=language_of(language, ()),
         copy_audio=copy_audio,
         tiers=tier_names(tier),
+        encoder=None if encoder is None else encoder_features.checked_name(encoder),
         **paths,
     )
 

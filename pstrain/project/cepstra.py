@@ -1,7 +1,8 @@
 """Compute a project's cepstra, and keep them up to date.
 
 They are stored in shared/features/ID, where ID is a digest of the audio and feature settings.
-Experiments with the same settings therefore share one folder.
+Experiments with the same settings therefore share one folder. The frames of an encoder are computed
+and kept in the same way, in the folder that encoder_features.py plans for them.
 """
 
 import contextlib
@@ -96,14 +97,14 @@ def planned(run: Run, settings: Settings) -> FeatureSet:
     return FeatureSet(PurePath(run.root / layout.FEATURES / name), "mfc", config(settings))
 
 
-def extract(run: Run, settings: Settings, fileids: Path) -> FeatureSet:
+def extract(run: Run, settings: Settings, fileids: Path, features: FeatureSet) -> FeatureSet:
     """Compute any missing or outdated cepstra of the recordings in the list `fileids`.
 
-    This also writes feat.params, and the global mean and variance.
+    `features` has their folder and configuration, as from `planned`. This also writes feat.params,
+    and the global mean and variance.
     """
-    features = planned(run, settings)
     if run.dry and not fileids.exists():
-        run.progress.say(f"cepstra in {run.relative(features.folder)}: to do")
+        run.progress.say(f"{steps.title(run, features)}: to do")
         return features
     with _locked(run, Path(features.folder)):
         features = steps.extract(run, audio(run, settings), fileids, features)
@@ -123,8 +124,10 @@ def of_part(run: Run, whole: FeatureSet, fileids: Path) -> FeatureSet:
     return steps.use_existing(run, fileids, features)
 
 
-def of_copy(run: Run, settings: Settings, fileids: Path, copy: Copy) -> FeatureSet:
-    """Compute the cepstra of one augmented version of the recordings, in a subfolder.
+def of_copy(
+    run: Run, settings: Settings, fileids: Path, features: FeatureSet, copy: Copy
+) -> FeatureSet:
+    """Compute the planned `features` for one augmented version of the recordings, in a subfolder.
 
     The speed of the audio is changed by the factor `copy.speed`. If `copy.seed` is not 0, random
     reverberation, noise and clipping are added too.
@@ -139,7 +142,7 @@ def of_copy(run: Run, settings: Settings, fileids: Path, copy: Copy) -> FeatureS
         name += f"+degrade={copy.seed}"
         if any(given):
             name += f"+{digest_of(list(map(str, given)))[:8]}"
-    return _variant(run, settings, fileids, name, augmented)
+    return _variant(run, fileids, features, name, augmented)
 
 
 def untrimmed(run: Run, settings: Settings, fileids: Path, like: FeatureSet) -> FeatureSet:
@@ -148,19 +151,20 @@ def untrimmed(run: Run, settings: Settings, fileids: Path, like: FeatureSet) -> 
     Those samples are normally removed. With them, frame numbers match the times in the audio files,
     as saved alignments require.
     """
+    if settings.encoder.name:  # an encoder's frames are never trimmed
+        return like
     whole = replace(audio(run, settings), trims_zeros=False)
-    features = _variant(run, settings, fileids, "zeros=skip", whole)
+    features = _variant(run, fileids, planned(run, settings), "zeros=skip", whole)
     return replace(like, folder=features.folder, digest=features.digest)
 
 
 def _variant(
-    run: Run, settings: Settings, fileids: Path, subfolder: str, recordings: AudioOptions
+    run: Run, fileids: Path, features: FeatureSet, subfolder: str, recordings: AudioOptions
 ) -> FeatureSet:
     """Compute cepstra with other options for reading the audio, such as another speed.
 
-    `recordings` holds those options. The cepstra go in `subfolder` of the usual feature folder.
+    `recordings` holds those options. The cepstra go in `subfolder` of the folder of `features`.
     """
-    features = planned(run, settings)
     features = replace(features, folder=features.folder / subfolder)
     if run.dry and not fileids.exists():
         return features

@@ -16,8 +16,17 @@ from pstrain.corpus.validation import Validation
 from pstrain.errors import InputError, UsageError
 from pstrain.formats.text import transcript
 from pstrain.formats.text.transcript import MARKERS
-from pstrain.project import cepstra, data_folder, screening, targets, training_stages, validation
+from pstrain.project import (
+    cepstra,
+    data_folder,
+    encoder_features,
+    screening,
+    targets,
+    training_stages,
+    validation,
+)
 from pstrain.project.config import config_text
+from pstrain.project.config.encoder_recipe import EncoderRecipe
 from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe
 from pstrain.project.config.settings import Settings
 from pstrain.project.data import ProjectData
@@ -28,6 +37,7 @@ from pstrain.project.training_stages import TrainedModel
 from pstrain.runner import Run, Step, progress
 from pstrain.runner import run as runner
 from pstrain.steps import models
+from pstrain.steps.options import FeatureSet
 from pstrain.storage.files import read_json, write_json
 
 log = logging.getLogger(__name__)
@@ -148,6 +158,17 @@ class Experiment:
         self.split(options or {})
         return data_folder.prepare(self.run, self.data, self.split_files, self.project.places.work)
 
+    def features(self, prepared: DataFolder) -> FeatureSet:
+        """Compute the features of the whole corpus."""
+        run = self.run
+        run.begin_stage("features")
+        settings = self.recipe(prepared).settings
+        if settings.encoder.name:  # its projection is learnt from the screened training set
+            screening.screen(run, settings, prepared)
+        work = self.project.places.work
+        planned = training_stages.planned_features(run, settings, prepared, work)
+        return cepstra.extract(run, settings, prepared.everything, planned)
+
     def build(self, prepared: DataFolder, target: str, ci_config: str | None) -> TrainedModel:
         """Train the model named `target`, such as "cd-8g", and the earlier models that it needs.
 
@@ -160,8 +181,8 @@ class Experiment:
         if targets.has_triphones(target) and not self.run.dry and ci_config != self.ci_config():
             write_json(self._ci_choice, {"name": ci_config})
         self.run.begin_stage("features")
-        screening.screen(self.run, project.settings, prepared)
         recipe = self.recipe(prepared)
+        screening.screen(self.run, project.settings, prepared)
         places = project.places
         name = targets.largest(recipe.settings.training) if target == targets.TUNED else target
         trained = training_stages.build(
@@ -201,7 +222,11 @@ class Experiment:
         traits = self.run.step(
             f"size up the speech for {project.config}", work, uses=uses, makes=[]
         )
-        return TrainingRecipe(project.settings, CorpusTraits(**traits or {}))
+        corpus_traits = CorpusTraits(**traits or {})
+        if project.settings.encoder.name:
+            depth = encoder_features.count_layers(self.run, project.settings)
+            return EncoderRecipe(project.settings, corpus_traits, depth)
+        return TrainingRecipe(project.settings, corpus_traits)
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:
         """Bring the model `target` up to date, using the --from-ci-config of the last build."""
@@ -248,7 +273,7 @@ def _phone_model_traits(settings: Settings) -> dict[str, object]:
     training = settings.training
     shape = "model_type", "states", "skip_states", "lda_dimension"
     return {
-        **{name: getattr(settings, name) for name in ("audio", "corpus", "split")},
+        **{name: getattr(settings, name) for name in ("audio", "encoder", "corpus", "split")},
         "features": settings.filled_features(),
         "dictionary.phoneset": settings.dictionary.phoneset,
         "training.densities": training.continuous or training.n_density,

@@ -5,7 +5,6 @@ removing difficult utterances would make the error rate too low.
 """
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.hmm.batches import UtteranceSet
 from pstrain.model import AcousticModel
-from pstrain.project import cepstra, layout, training_stages
+from pstrain.project import cepstra, layout
 from pstrain.project.config.settings import Settings, TrainingSettings
 from pstrain.project.data_folder import DataFolder
 from pstrain.runner import Run, Step
@@ -49,10 +48,8 @@ def screen(run: Run, settings: Settings, lists: DataFolder) -> None:
         uses = lists.unscreened
         run.step(title, lambda step: _write(step, lists, {}, {}), uses=uses, makes=makes)
         return
-    plain = replace(
-        settings, features=training_stages.plain_features(settings), training=TrainingSettings()
-    )
-    features = cepstra.extract(run, plain, lists.everything)
+    plain = settings.for_helper_model(TrainingSettings())
+    features = cepstra.extract(run, plain, lists.everything, cepstra.planned(run, plain))
     # The screening model is small. Without variance normalisation, it fits noisy recordings badly.
     vectors = VectorConfig("1s_c_d_dd", features.config.vectors.ceplen, Normalisation(varnorm=True))
 

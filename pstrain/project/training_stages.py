@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
-from pstrain.project import cepstra, early_stop, targets
+from pstrain.project import cepstra, early_stop, encoder_features, targets
 from pstrain.project.config import recipe
 from pstrain.project.config.recipe import RuleChoice
 from pstrain.project.config.settings import (
     PLAIN_FEATURE_TYPE,
-    PLAIN_UPPER_HZ,
     Copy,
-    FeatureSettings,
     LoopSettings,
     Settings,
     TrainingSettings,
@@ -67,7 +65,11 @@ def build(
     If `phones` is given, it is used as the context-independent model (ci-1g), and training starts
     with the triphones.
     """
-    chain = _Chain(run, settings, lists, places)
+    if phones and settings.encoder.name:  # another projection would not suit those phones
+        planned = phones.data.features
+    else:
+        planned = planned_features(run, settings, lists, places.work)
+    chain = _Chain(run, settings, lists, places, planned)
     if targets.has_triphones(target):
         chain.check_size()
     path = targets.path_to(target)
@@ -78,9 +80,22 @@ def build(
     return trained
 
 
-def training_features(run: Run, settings: Settings, lists: DataFolder) -> FeatureSet:
-    """Compute the features of the whole corpus, and return those of the training set."""
-    whole = cepstra.extract(run, settings, lists.everything)
+def planned_features(run: Run, settings: Settings, lists: DataFolder, work: Path) -> FeatureSet:
+    """Return the folder and the configuration of the features, without computing them.
+
+    If the front end is an encoder, this first fits it to the training set, in the folder `work`.
+    """
+    if not settings.encoder.name:
+        return cepstra.planned(run, settings)
+    labels = label_frames(run, settings, lists, work / "labels")
+    return encoder_features.planned(run, settings, lists.training.fileids, labels, work / "encoder")
+
+
+def training_features(
+    run: Run, settings: Settings, lists: DataFolder, planned: FeatureSet
+) -> FeatureSet:
+    """Compute the `planned` features of the whole corpus, and return those of the training set."""
+    whole = cepstra.extract(run, settings, lists.everything, planned)
     return cepstra.of_part(run, whole, lists.training.fileids)
 
 
@@ -98,42 +113,30 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
         "retry_beam_factor",
         "max_skip_fraction",
     )
-    plain = replace(
-        settings,
-        features=plain_features(settings),
-        training=replace(usual, **{name: getattr(settings.training, name) for name in kept}),
-    )
+    own = {name: getattr(settings.training, name) for name in kept}
+    plain = settings.for_helper_model(replace(usual, **own))
     labels = Labels(folder / "frames", folder / "labelled.fileids")
     with run.nested_stages("a first model, to label the frames", scripted=True):
-        hours = training_features(run, plain, lists).n_frame / FRAMES_PER_HOUR
+        features = training_features(run, plain, lists, cepstra.planned(run, plain))
+        hours = features.n_frame / FRAMES_PER_HOUR
         n_senone = min(MAX_LABELS, recipe.usual_senones(hours))
         plain = replace(plain, training=replace(plain.training, senones=n_senone))
         places = TargetPaths(folder, folder, "plain")
         trained = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
-        transforms.label_frames(run, trained.data, trained.options, trained.model, labels)
+        data = trained.data
+        if settings.encoder.name:  # an encoder keeps the zeros at a recording's ends
+            whole = cepstra.untrimmed(run, plain, lists.everything, data.features)
+            data = replace(data, features=whole)
+        transforms.label_frames(run, data, trained.options, trained.model, labels)
     return labels
-
-
-def plain_features(settings: Settings) -> FeatureSettings:
-    """Return the default feature settings for the project's sample rate.
-
-    Two small helper models always use these: one finds wrong transcripts, and the other labels
-    frames for LDA.
-    """
-    plain = FeatureSettings(dither=settings.features.dither)
-    rate = settings.audio.sample_rate
-    if rate < 2 * PLAIN_UPPER_HZ:  # Use the filters for telephone speech, scaled to the rate.
-        plain = replace(plain, num_filters=15, lower_freq=rate / 40)
-    return replace(settings, features=plain).filled_features()
 
 
 def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:
     """Combine the training set, its features and the HMM topology for the training steps."""
     chosen = settings.training
-    vectors = cepstra.config(settings).vectors
+    vectors = features.config.vectors
     n_stream = len(vectors.lengths)
-    feature_type = settings.filled_features().feature_type
-    is_plain = feature_type == PLAIN_FEATURE_TYPE and not chosen.lda_dimension
+    is_plain = vectors.feat == PLAIN_FEATURE_TYPE and not chosen.lda_dimension
     if is_plain and not chosen.continuous:
         # A small codebook cannot cover the whole vector, so the cepstra, the deltas and the double
         # deltas become separate streams.
@@ -149,7 +152,12 @@ class _Chain:
     """Trains a project's acoustic models in order, starting each from the one before it."""
 
     def __init__(
-        self, run: Run, settings: Settings, lists: DataFolder, places: TargetPaths
+        self,
+        run: Run,
+        settings: Settings,
+        lists: DataFolder,
+        places: TargetPaths,
+        planned: FeatureSet,
     ) -> None:
         self.run = run
         self.settings = settings
@@ -157,7 +165,9 @@ class _Chain:
         self.lists = lists
         self.places = places
         self.work = places.work
-        self.data = _training_data(settings, lists, training_features(run, settings, lists))
+        self.planned = planned
+        features = training_features(run, settings, lists, planned)
+        self.data = _training_data(settings, lists, features)
         self.definition = self.work / "ci.mdef"
         self.topology_file = self.work / "topology"
         self.tying = self._tying()
@@ -308,7 +318,8 @@ class _Chain:
         """
         for copy in self.copies[:n_copy]:
             if copy not in self._features_of:
-                whole = cepstra.of_copy(self.run, self.settings, self.lists.everything, copy)
+                everything = self.lists.everything
+                whole = cepstra.of_copy(self.run, self.settings, everything, self.planned, copy)
                 self._features_of[copy] = cepstra.of_part(self.run, whole, self.data.corpus.fileids)
         return [self._features_of[copy] for copy in self.copies[:n_copy]]
 

@@ -26,6 +26,12 @@ def listed_names(fileids: Path) -> tuple[str, ...]:
     return tuple(entry.name for entry in control.read(fileids))
 
 
+def title(run: Run, features: FeatureSet) -> str:
+    """Return the title of the step that computes `features`."""
+    what = "the encoder's frames" if features.encoder else "cepstra"
+    return f"{what} in {run.relative(features.folder)}"
+
+
 def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) -> FeatureSet:
     """Compute the cepstra of the recordings in the file list `fileids`, if out of date.
 
@@ -71,14 +77,14 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         return {"front_end": pairs, **_summary_record(summary)}
 
     record = run.step(
-        f"cepstra in {run.relative(features.folder)}",
+        title(run, features),
         work,
         uses=(audio, recordings, fileids, front_end),
         makes=[FileSet(features.folder, listed, features.extension)],
     )
     if record is None:
         return features if run.wanted else use_existing(run, fileids, features)
-    if FrontEnd(**config.parsed(record["front_end"])) != front_end:
+    if not features.encoder and FrontEnd(**config.parsed(record["front_end"])) != front_end:
         raise InputError(f"{features.folder} is from other settings; run {run.stage} again")
     return _with_summary(features, record)
 

@@ -44,6 +44,6 @@ def interpolate(
         models.publish(step, data, smoothed, folder)
         models.write_sendump(step, model)
 
-    makes = [*models.published_files(model), folder / "sendump"]
+    makes = [*models.published_files(data, model), folder / "sendump"]
     run.step("deleted interpolation", work, uses=(data, options, source), makes=makes)
     return model

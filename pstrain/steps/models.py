@@ -6,6 +6,7 @@ from pstrain.formats.config import arg_file
 from pstrain.formats.model import mdef
 from pstrain.formats.model import topology as topology_format
 from pstrain.formats.text import dictionary
+from pstrain.frontend import encoder
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS, SEMI
 from pstrain.runner import Run, Step
@@ -16,9 +17,11 @@ DECODER_TOPN = 4  # PocketSphinx's default -topn: how many Gaussians of a codebo
 _CODEBOOK_UTTERANCES = 2500  # k-means uses about as many frames as this many utterances have
 
 
-def published_files(model: ModelPaths) -> list[Path]:
+def published_files(data: TrainingData, model: ModelPaths) -> list[Path]:
     """Return the paths that `publish` writes or removes when it copies a model for decoding."""
-    extras = "mdef", "noisedict", "feat.params", "feature_transform"
+    extras = ["mdef", "noisedict", "feat.params", "feature_transform"]
+    if data.features.encoder:
+        extras += encoder.FOLDER_FILES
     return [*model.parameters, *(model.folder / name for name in extras)]
 
 
@@ -26,7 +29,9 @@ def publish(step: Step, data: TrainingData, source: ModelPaths, folder: Path) ->
     """Copy the model `source` to `folder`, and add the other files that PocketSphinx needs."""
     step.mkdir(folder)
     # If an earlier model left these files, the decoder would wrongly use them for this model.
-    step.remove(folder / "feature_transform", folder / "sendump")
+    step.remove(
+        *(folder / name for name in ("feature_transform", "sendump", *encoder.FOLDER_FILES))
+    )
     for path in source.parameters:
         step.copy(path, folder / path.name)
     step.copy(source.mdef, folder / "mdef")
@@ -40,6 +45,19 @@ def publish(step: Step, data: TrainingData, source: ModelPaths, folder: Path) ->
     if shared and source.n_density < DECODER_TOPN:
         pairs["-topn"] = str(source.n_density)
     step.write(folder / "feat.params", arg_file.as_text(pairs))
+    if data.features.encoder:
+        _publish_encoder(step, data.features, pairs, folder)
+
+
+def _publish_encoder(step: Step, features: FeatureSet, pairs: dict[str, str], folder: Path) -> None:
+    """Add an encoder, its licence and the decoder's settings to a model whose flags are `pairs`."""
+    assert features.encoder
+    step.copy(features.encoder.path, folder / encoder.FILE)
+    step.write(folder / encoder.NOTICE_FILE, features.encoder.files()[encoder.NOTICE_FILE].decode())
+    settings = features.config.decoder_params() | dict(features.decoder_pairs)
+    if "-topn" in pairs:
+        settings["-topn"] = pairs["-topn"]
+    step.write(folder / encoder.DECODER_PARAMS, arg_file.as_text(settings))
 
 
 def copy(run: Run, data: TrainingData, source: ModelPaths, folder: Path) -> ModelPaths:
@@ -49,7 +67,7 @@ def copy(run: Run, data: TrainingData, source: ModelPaths, folder: Path) -> Mode
         f"copy to {name_of(folder)}",
         lambda step: publish(step, data, source, folder),
         uses=(data, source),
-        makes=published_files(model),
+        makes=published_files(data, model),
     )
     return model
 

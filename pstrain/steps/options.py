@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.conversion import Reading
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS
 from pstrain.reporting.faults import Remedies
@@ -44,7 +45,8 @@ class FeatureSet:
     folder: PurePath
     extension: str
     config: FeatureConfig
-    decoder_pairs: Mapping[str, str] = field(default_factory=dict)  # more lines for feat.params
+    # More lines for feat.params, or for decoder.params if the front end is an encoder.
+    decoder_pairs: Mapping[str, str] = field(default_factory=dict)
     # The LDA or MLLT matrix. It is not in `config`, because a step must first make the file.
     transform: Path | None = None
     n_dimension: int | None = None  # how many rows of `transform` are used; None means all
@@ -52,6 +54,12 @@ class FeatureSet:
     digest: str | None = None  # a hash of all the cepstra
     mean: str | None = None  # the mean cepstrum, in the form of -cmninit in feat.params
     n_frame: int = 0
+
+    @property
+    def encoder(self) -> EncoderFrontEnd | None:
+        """The encoder whose frames take the place of the cepstra, if there is one."""
+        front_end = self.config.front_end
+        return front_end if isinstance(front_end, EncoderFrontEnd) else None
 
     def flags(self) -> Flags:
         """Return the flags with which a program reads these cepstra and makes feature vectors."""
@@ -64,6 +72,8 @@ class FeatureSet:
 
         The decoder reads that file, so that it computes the same features as training did.
         """
+        if self.encoder:
+            return self.config.feat_params()
         mean = {"-cmninit": self.mean} if self.mean else {}
         return dict(sorted((mean | self.config.feat_params() | {**self.decoder_pairs}).items()))
 

@@ -106,7 +106,7 @@ def train(
         f"train {name_of(folder)}",
         work,
         uses=(data, options, start, model.n_density, stop),
-        makes=models.published_files(model),
+        makes=models.published_files(data, model),
     )
     return model
 

@@ -25,6 +25,13 @@ class Labels:
     folder: Path
     fileids: Path  # the utterances that could be aligned
 
+    def write_list(self, step: Step, fileids: Path) -> Path:
+        """Copy to a scratch file the lines of the list `fileids` whose utterances have labels."""
+        labelled = {entry.name for entry in control.read(self.fileids)}
+        path = step.scratch / "fileids"
+        step.write_lines(path, (entry for entry in control.read(fileids) if entry.name in labelled))
+        return path
+
 
 def label_frames(
     run: Run, data: TrainingData, options: TrainingOptions, model: ModelPaths, labels: Labels
@@ -80,10 +87,8 @@ def from_labels(
 
     def work(step: Step) -> None:
         step.mkdir(step.scratch, transform.parent)
-        fileids, lda = step.scratch / "fileids", step.scratch / "lda"
-        labelled = {entry.name for entry in control.read(labels.fileids)}
-        listed = control.read(data.corpus.fileids)
-        step.write_lines(fileids, (entry for entry in listed if entry.name in labelled))
+        fileids = labels.write_list(step, data.corpus.fileids)
+        lda = step.scratch / "lda"
         frames: Flags = {**data.features.flags(), "segdir": labels.folder, "ctlfn": fileids}
         frames = {**frames, "copydirs": tuple(copy.folder for copy in copies) or None}
         step.call("lda_solve", frames, offsets=offsets or None, outfn=lda)

@@ -93,10 +93,7 @@ def _from_segmentations(args: Arguments, pooled: bool) -> Classes:
             if len(states) != n_frame and chunk.source == original:
                 cause = f"has {len(states)} frames, but the features {n_frame}"
                 raise InputError(cause, corpus.segmentation(args, entry))
-            # Speed perturbation changes the length. So each frame takes the label of the
-            # original frame in which its centre falls.
-            nearest = (2 * np.arange(n_frame) + 1) * len(states) // max(1, 2 * n_frame)
-            labels.append(states[nearest])
+            labels.append(lda.stretched(states, n_frame))  # a copy may have another speed
         return np.concatenate(labels)
 
     return lda.of_labelled(chunks, labels_of, parts.n_threads(args), pooled=pooled)

@@ -21,9 +21,30 @@ def load(*layers: Node) -> Settings:
 
     The settings are checked after each file is merged, so a later file cannot hide a mistake.
     """
-    stages = itertools.accumulate(layers, yaml_tree.merged)
+    stages = list(itertools.accumulate(layers, yaml_tree.merged))
     checked = [yaml_file.validate(Settings, stage) for stage in stages]
+    if checked[-1].encoder.name:
+        _refuse_cepstral_settings(checked[-1], written(stages[-1]))
     return checked[-1]
+
+
+def _refuse_cepstral_settings(settings: Settings, nodes: dict[str, Node]) -> None:
+    """Raise InputError for a setting that could have no effect on a model with an encoder.
+
+    `nodes` has the place where each setting was written. The plain feature settings are accepted,
+    such as those of `telephone`, because the model that labels the frames does use them.
+    """
+    plain = Settings(audio=settings.audio).for_helper_model(settings.training).features
+    for name, value in vars(settings.features).items():
+        if value not in (None, getattr(plain, name)):
+            cause = "is for cepstra, but this model has an encoder; remove it"
+            raise nodes[f"features.{name}"].error(f"features.{name} {cause}")
+    if settings.training.lda_dimension:
+        cause = "training.lda_dimension is for cepstra; with an encoder, set encoder.dimension"
+        raise nodes["training.lda_dimension"].error(cause)
+    if not settings.training.continuous:
+        cause = "training.model_type must be continuous, because this model has an encoder"
+        raise nodes["training.model_type"].error(cause)
 
 
 def written(node: Node, section: str = "") -> dict[str, Node]:

@@ -132,6 +132,32 @@ class FeatureSettings:
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
+class EncoderSettings:
+    name: str | None = setting(
+        "A pretrained speech encoder, whose output replaces the cepstra: whisper-tiny, "
+        "whisper-base, whisper-small, a Whisper or wav2vec2 model on Hugging Face, or a folder.",
+        None,
+        unset="the model uses cepstra",
+    )
+    layers: ListOf[Annotated[Integer, Field(ge=1)]] | None = setting(
+        "The encoder's layers, counted from 1, whose outputs are joined and then projected.",
+        None,
+        unset="three layers, at two thirds, five sixths and all of the encoder's depth",
+    )
+    dimension: Integer | None = setting(
+        "The length of a feature vector after the projection.",
+        None,
+        unset="40",
+        ge=2,
+        le=limits.FILTERS,
+    )
+
+    def __post_init__(self) -> None:
+        if self.name is None and (self.layers or self.dimension):
+            raise ValueError("layers and dimension need the name of an encoder")
+
+
+@dataclass(frozen=True, config=NO_OTHER_NAMES)
 class DictionarySettings:
     main_dict: FilePath = setting("The pronouncing dictionary.", Path("shared/dictionary.dict"))
     filler_dict: FilePath = setting(
@@ -443,6 +469,10 @@ class Settings:
     features: FeatureSettings = setting(
         "The front end, which turns audio into feature vectors.", FeatureSettings()
     )
+    encoder: EncoderSettings = setting(
+        "A pretrained encoder as the front end, in place of the section features.",
+        EncoderSettings(),
+    )
     dictionary: DictionarySettings = setting("The files of words and phones.", DictionarySettings())
     corpus: CorpusSettings = setting(
         "The text of the recordings, and how difficult utterances are handled.", CorpusSettings()
@@ -468,6 +498,19 @@ class Settings:
             return self.features.upper_freq
         rate = self.audio.sample_rate
         return PLAIN_UPPER_HZ if rate >= 2 * PLAIN_UPPER_HZ else rate * NARROW_UPPER_SHARE
+
+    def for_helper_model(self, training: TrainingSettings) -> "Settings":
+        """Return the settings of a small helper model, which is trained as `training` says.
+
+        One such model finds wrong transcripts, and another labels frames for LDA. They always use
+        the plain cepstra for the project's sample rate.
+        """
+        plain = FeatureSettings(dither=self.features.dither)
+        rate = self.audio.sample_rate
+        if rate < 2 * PLAIN_UPPER_HZ:  # Use the filters for telephone speech, scaled to the rate.
+            plain = replace(plain, num_filters=15, lower_freq=rate / 40)
+        features = replace(self, features=plain).filled_features()
+        return replace(self, features=features, encoder=EncoderSettings(), training=training)
 
     def filled_features(self) -> FeatureSettings:
         """Return the feature settings, with a fixed fallback for each one that is still unset."""

@@ -1,7 +1,8 @@
 """Write a project's etc/config.yaml, and keep its audio settings suited to the recordings.
 
 Where the user has not set them, setup chooses the audio format, and the settings for telephone
-speech. It remembers those choices, so that it can revise them if the recordings change.
+speech. It remembers those choices, so that it can revise them if the recordings change. The value
+of --encoder is written and revised in the same way.
 """
 
 import logging
@@ -24,6 +25,7 @@ from pstrain.storage import files, ownership
 log = logging.getLogger(__name__)
 
 _HEADING = "# Chosen by pstrain setup to suit the recordings."
+_ENCODER = "encoder.name"
 
 
 class ConfigFile:
@@ -66,6 +68,24 @@ class ConfigFile:
             and re.match(rf"\s*{name.rpartition('.')[2]}:", self._lines[node.line - 1])
         }
 
+    def choose_encoder(self, name: str | None) -> None:
+        """Make `name`, the value of --encoder, the project's encoder. None keeps the present one.
+
+        Raise InputError if the user has set another encoder, or settings that conflict with one.
+        """
+        if name is None:
+            return
+        written = configuration.written(self._node).get(_ENCODER)
+        if written and _ENCODER not in self._earlier:
+            if written.value != name:
+                raise written.error(f"sets another encoder than --encoder {name}; keep one")
+            return
+        choice = yaml_tree.Node({"name": yaml_tree.Node(name, self._path, 1)}, self._path, 1)
+        section = yaml_tree.Node({"encoder": choice}, self._path, 1)
+        self.settings = configuration.load(yaml_tree.merged(self._node, section))
+        self._choices[_ENCODER] = name
+        self._record.audio_choices = _as_text(self._choices)
+
     def suit(self, corpus: Sequence[Utterance]) -> None:
         """Choose the project's audio format and sample rate to match the corpus's recordings.
 
@@ -74,7 +94,7 @@ class ConfigFile:
         """
         by_user = configuration.written(self._node).keys() - self._earlier.keys()
         usual = AudioSettings()
-        choices: dict[str, object] = {}
+        choices = {name: value for name, value in self._choices.items() if name == _ENCODER}
         if "audio.format" not in by_user:
             extension = audio_folder.common_format(corpus)
             if extension != usual.format:

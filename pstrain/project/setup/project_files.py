@@ -79,6 +79,7 @@ def set_up(
     earlier = record.sources.without_missing(given)
     sources = given.over(earlier)
     config = ConfigFile(record, sources.config, force)
+    config.choose_encoder(given.encoder)
     if sources.audio or sources.transcription:
         sources, corpus = corpus_files.read(record, given, earlier, config.settings)
         # The corpus that was just read replaces the remembered one completely.

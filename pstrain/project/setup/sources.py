@@ -37,6 +37,7 @@ class Sources:
     segment_with: Path | None = None  # a model folder, or en-us
     test_audio: Path | None = None
     test_transcription: Path | None = None
+    encoder: str | None = None  # it is not remembered as a source, but written to config.yaml
     tiers: tuple[str, ...] = ()  # of TextGrid or ELAN files, in the training and test corpora
 
     @property
