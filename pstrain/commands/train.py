@@ -250,7 +250,9 @@ def test(**options: Any) -> Reply:
 
 
 @subcommand(
-    *_target(), option("-o --output DIR", "the folder to write (default: model in the project)")
+    *_target(),
+    option("-o --output DIR", "the folder to write (default: model in the project)"),
+    option("--vocabulary FILE", "keep only what this word list, grammar or keyword list needs"),
 )
 def package(**options: Any) -> Reply:
     """Put a model in a folder that is ready for PocketSphinx.
@@ -259,11 +261,16 @@ def package(**options: Any) -> Reply:
     check. The folder also gets feat.params, noisedict, dictionary.dict, a language model of the
     training text (training.lm), and a README.md that says how the model was made.
 
+    With --vocabulary, the model is cut down for a small device, and its size, memory and decoding
+    speed are measured. It never replaces a full model. For a file such as NAME.gram, the default
+    folder is model-NAME in the project.
+
     An earlier package in the folder is replaced. Files that you edited there are kept, in place or
     as NAME.bak. A folder that holds anything else is never replaced.
 
     Example:
         pstrain package cd-8g --output dist/my-model
+        pstrain package --vocabulary commands.gram
     """
     packaged = pstrain.package(**options, progress=sys.stderr)
     return Reply(str(packaged), packaged)

@@ -54,8 +54,12 @@ class GrammarSearch(Search):
         return arc._replace(word=None)
 
     def write(self, folder: Path) -> dict[str, Path]:
-        fsg.write(folder / "fsg", self.network, self._exponent)
+        self.write_network(folder / "fsg")
         return super().write(folder) | {"fsg": folder / "fsg"}
+
+    def write_network(self, path: Path) -> None:
+        """Write the grammar in PocketSphinx's finite-state form, in the dictionary's words."""
+        fsg.write(path, self.network, self._exponent)
 
     def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
         words = super().heard(segments)

@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
-from pstrain.decoding import options
 from pstrain.decoding.grammars import GrammarSearch
 from pstrain.decoding.keywords import KeywordSearch
+from pstrain.decoding.search import Search
 from pstrain.formats.text import fsg
-from pstrain.formats.text.dictionary import Entry
 from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
 
@@ -20,12 +19,12 @@ def is_grammar(path: Path) -> bool:
     return fsg.is_fsg(path) or _JSGF.search(files.read_text(path)) is not None
 
 
-def entries_needed(path: Path, lexicon: Lexicon) -> list[Entry]:
-    """Return every pronunciation of every word in a grammar, a keyword list or a list of words.
+def search_of(path: Path, lexicon: Lexicon, language_weight: float) -> Search:
+    """Read a grammar, a keyword list or a list of words, which is a keyword list in its form.
 
-    The words are spelt as in `lexicon`, and numbers are expanded to words. Pronunciations that it
+    The result's `dictionary_entries` are all the pronunciations that it needs. Those that `lexicon`
     lacks are guessed, as in decoding. Raise InputError if a word cannot be pronounced.
     """
     if is_grammar(path):
-        return GrammarSearch(path, lexicon, float(options.default("lw"))).entries
-    return KeywordSearch(path, lexicon).dictionary_entries
+        return GrammarSearch(path, lexicon, language_weight)
+    return KeywordSearch(path, lexicon)

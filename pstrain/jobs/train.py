@@ -24,6 +24,7 @@ from pstrain.project import (
     evaluation,
     layout,
     packaging,
+    small_package,
     targets,
     validation,
 )
@@ -35,6 +36,7 @@ from pstrain.project.report import page
 from pstrain.project.setup import project_files as setting_up
 from pstrain.project.setup.long_recordings import Cutter
 from pstrain.project.setup.sources import Sources, is_config_file
+from pstrain.project.small_package import DeviceNeeds
 from pstrain.project.split import SplitSummary
 from pstrain.runner.resources import Resources
 from pstrain.steps import aligning
@@ -62,6 +64,7 @@ class Package:
     scores: Evaluation | None  # None if the model was not tested
     usage: str  # an example in Python of decoding with the model
     choices: tuple[str, ...]  # the settings that were chosen automatically, with reasons
+    device: DeviceNeeds | None = None  # only for a model that was packaged for a vocabulary
 
     def __str__(self) -> str:
         lines = []
@@ -70,7 +73,9 @@ class Package:
             lines += [f"  {choice}" for choice in self.choices]
             lines.append("")
         lines.append(f"Model: {self.model}")
-        if self.scores:
+        if self.device:
+            lines += self.device.summary()
+        elif self.scores:
             lines.append(f"Word error rate: {self.scores.words}")
             lines.append(f"Language model: {self.scores.language_model_used}")
             lines += self.scores.remarks
@@ -343,6 +348,7 @@ def package(
     config: str | None = None,
     experiment: str | None = None,
     output: Place | None = None,
+    vocabulary: Place | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
     verbose: bool = False,
@@ -351,11 +357,19 @@ def package(
 
     The model is first trained if it is missing or out of date. The folder is `output`, or by
     default model/ in the project.
+
+    `vocabulary` is a list of words, a grammar or a keyword list. Only what its words need is then
+    kept, and the default folder is model-NAME/ in the project, for a file such as NAME.gram.
     """
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target, project.settings.training)
-    model = Path(output or Path(folder) / layout.PACKAGE)
-    packaging.check_ours(model)
+    words = None if vocabulary is None else Path(vocabulary)
+    if words:
+        model = Path(output or Path(folder) / f"{layout.PACKAGE}-{words.stem}")
+        small_package.check(project, model, words)
+    else:
+        model = Path(output or Path(folder) / layout.PACKAGE)
+        packaging.check_ours(model)
     place = project.place_of(model)
     with opened(
         project, project.stages(target, "package"), progress, jobs, verbose=verbose
@@ -364,9 +378,15 @@ def package(
         trained = work.rebuild(lists, target)
         work.run.begin_stage("package")
         tested = evaluation.retest(work.run, project, lists, target)
-        packaging.package(work.run, project, lists, target, trained, tested, place)
-    usage = packaging.usage(model, project.settings.audio.sample_rate)
-    return Package(model, target, tested, usage, tuple(map(str, trained.choices)))
+        arguments = work.run, project, lists, target, trained, tested, place
+        device = None
+        if words:
+            device = small_package.package(*arguments, words)
+        else:
+            packaging.package(*arguments)
+    rate = project.settings.audio.sample_rate
+    usage = small_package.usage(model, rate, words) if words else packaging.usage(model, rate)
+    return Package(model, target, tested, usage, tuple(map(str, trained.choices)), device)
 
 
 @public

@@ -6,7 +6,7 @@ model (the model card).
 
 import logging
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pstrain import __version__
@@ -38,10 +38,16 @@ def check_ours(folder: Path) -> None:
     ownership.check_folder(folder, [MARK], "a model that pstrain has packaged")
 
 
-def usage(folder: Path, sample_rate: int, lm: Path | None = None) -> str:
-    """Return example Python code that decodes a recording with the model packaged in `folder`."""
-    paths = {"hmm": folder, "dict": folder / DICTIONARY, "lm": lm or folder / LANGUAGE_MODEL}
+def usage(folder: Path, sample_rate: int, lm: Path | None = None, fsg: Path | None = None) -> str:
+    """Return example Python code that decodes a recording with the model packaged in `folder`.
+
+    It uses the grammar `fsg`, or the language model `lm`, or else the package's language model.
+    """
+    search = {"fsg": fsg} if fsg else {"lm": lm or folder / LANGUAGE_MODEL}
+    paths = {"hmm": folder, "dict": folder / DICTIONARY, **search}
     arguments = "".join(f"    {name}={str(path)!r},\n" for name, path in paths.items())
+    if fsg:
+        arguments += "    bestpath=False,\n"
     return (
         "import wave\n"
         "from pocketsphinx import Decoder\n"
@@ -74,26 +80,24 @@ def package(
     lm = evaluation.training_lm(run, lists, project.places.work)
     sources = {name: model / name for name in DECODER_FILES if (model / name).exists()}
     sources |= {DICTIONARY: lists.dictionary, LANGUAGE_MODEL: lm}
-    results = tested.summary() if tested else ["Not tested."]
     language = ProjectRecord(run.root).sources.number_language
     # Edits stay only in the project's own package. A folder named with --output is an output like
     # any other, so it is always written in full.
     editable = _EDITABLE if folder == project.root / PACKAGE else ()
 
     def work(step: Step) -> None:
-        listed = control.read(lists.training.fileids)
-        path = run.root / settings.audio_folder / f"{listed[0].name}.{settings.audio.format}"
+        first = next(recordings(run, project, lists))
         words = lexicon.load(lists.dictionary, model / FILLERS)
         rate = settings.audio.sample_rate
         with Recognizer(model, words, lm) as recognizer:  # to prove that PocketSphinx can use it
-            recognizer.transcribe(Utterance(listed[0].id, path).samples(rate)[:rate], rate)
-        made = [*facts(project, target, trained, len(listed)), *map(str, trained.choices)]
-        texts = {CARD: _card(project, made, results), LANGUAGE: language and f"{language}\n"}
-        _replace(folder, sources, texts, _kept_edits(folder, sources, editable))
+            recognizer.transcribe(first.samples(rate)[:rate], rate)
+        parts = [*description(project, lists, target, trained, tested), *_use(rate)]
+        texts = {CARD: card(project, parts), LANGUAGE: language and f"{language}\n"}
+        replace(folder, sources, texts, _kept_edits(folder, sources, editable))
 
     uses = (
         sources,
-        results,
+        _results(tested),
         language,
         editable,
         trained.choices,
@@ -109,6 +113,21 @@ def package(
             "your edits stay in %s; to get the trained version again, remove the file",
             " and ".join(run.relative(folder / name) for name in kept),
         )
+
+
+def recordings(run: Run, project: Project, lists: DataFolder) -> Iterator[Utterance]:
+    """Yield the recordings of the training set, without their text."""
+    settings = project.settings
+    for entry in control.read(lists.training.fileids):
+        name = f"{entry.name}.{settings.audio.format}"
+        yield Utterance(entry.id, run.root / settings.audio_folder / name)
+
+
+def dictionary_in_use(project: Project, lists: DataFolder) -> Path:
+    """Return the dictionary of the project's package if the user edited it, or else training's."""
+    folder = project.root / PACKAGE
+    is_edited = _kept_edits(folder, {DICTIONARY: lists.dictionary}, [DICTIONARY])
+    return folder / DICTIONARY if is_edited else lists.dictionary
 
 
 def _kept_edits(folder: Path, sources: Mapping[str, Path], editable: Sequence[str]) -> list[str]:
@@ -128,7 +147,7 @@ def _kept_edits(folder: Path, sources: Mapping[str, Path], editable: Sequence[st
     return kept
 
 
-def _replace(
+def replace(
     folder: Path, sources: Mapping[str, Path], texts: Mapping[str, str | None], kept: Sequence[str]
 ) -> None:
     """Write the files of a packaged model in `folder`, replacing any earlier version.
@@ -139,8 +158,10 @@ def _replace(
     """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
-    loaded = [folder / name for name in (*DECODER_FILES, LANGUAGE)]
-    with ownership.Ledger(folder / MARK).writing(obsolete=loaded):
+    ledger = ownership.Ledger(folder / MARK)
+    loaded = {folder / name for name in (*DECODER_FILES, LANGUAGE)}
+    earlier = {path for path in ledger.paths() if path.parent == folder and path.name not in kept}
+    with ledger.writing(obsolete=sorted(loaded | earlier)):
         for name, source in sources.items():
             if name not in kept:
                 with files.writing(folder / name) as draft:
@@ -167,23 +188,42 @@ def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int
     ]
 
 
-def _card(project: Project, made: list[str], results: list[str]) -> str:
-    """Return the README.md of a packaged model.
-
-    `made` has the lines that describe its training, and `results` those that describe its test.
-    """
-    about = project.settings.project
-    parts = [
-        f"# {about.name}, version {about.version}",
-        about.description,
-        "An acoustic model for PocketSphinx.",
-        "## Test",
-        "\n".join(f"- {line}" for line in results),
-        "## Training",
+def description(
+    project: Project,
+    lists: DataFolder,
+    target: str,
+    trained: TrainedModel,
+    tested: Evaluation | None,
+    level: int = 2,
+) -> list[str]:
+    """Return the parts of a README.md on a model's test and training, with headings of `level`."""
+    n_utterance = len(control.read(lists.training.fileids))
+    made = [*facts(project, target, trained, n_utterance), *map(str, trained.choices)]
+    return [
+        f"{'#' * level} Test",
+        "\n".join(f"- {line}" for line in _results(tested)),
+        f"{'#' * level} Training",
         "\n".join(f"- {fact}" for fact in made),
+    ]
+
+
+def _results(tested: Evaluation | None) -> list[str]:
+    return tested.summary() if tested else ["Not tested."]
+
+
+def _use(sample_rate: int) -> list[str]:
+    """Return the parts of a README.md that show how to decode with a full model."""
+    return [
         "## Use",
         f"`{LANGUAGE_MODEL}` is built from the training text. Replace it with a language model of "
         "what you expect to hear. In this folder:",
-        f"```python\n{usage(Path(), project.settings.audio.sample_rate)}```",
+        f"```python\n{usage(Path(), sample_rate)}```",
     ]
-    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def card(project: Project, parts: Sequence[str]) -> str:
+    """Return the README.md of a packaged model: its title, and then the paragraphs `parts`."""
+    about = project.settings.project
+    title = f"# {about.name}, version {about.version}"
+    start = [title, about.description, "An acoustic model for PocketSphinx."]
+    return "\n\n".join(filter(None, [*start, *parts])) + "\n"

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pstrain.decoding.vocabulary import entries_needed
+from pstrain.decoding.vocabulary import search_of
 from pstrain.formats.text.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
 
@@ -23,5 +23,5 @@ WORDS = {"go": "G OW", "read": "R IY D", "read(2)": "R EH D", "stop": "S T AA P"
 def test_every_pronunciation_of_the_words_is_needed(tmp_path, text):
     entries = [Entry(word, tuple(phones.split()), Path(), 1) for word, phones in WORDS.items()]
     (tmp_path / "file").write_text(text)
-    needed = entries_needed(tmp_path / "file", Lexicon(entries, []))
+    needed = search_of(tmp_path / "file", Lexicon(entries, []), 6.5).dictionary_entries
     assert [entry.word for entry in needed] == ["go", "read", "read(2)"]
