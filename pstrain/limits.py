@@ -28,6 +28,7 @@ MODEL_VALUES = 2**30  # in one parameter file
 SENONES = 10_000_000  # so large because an untied model has several for every triphone
 PHONES = 10_000
 CLUSTERED_PHONES = 400  # for making questions; more could pass Python's recursion limit
+MAPPED_PHONES = 1000  # foreign phones; each gets its own copy of a phone of the model
 QUESTIONS = 100_000  # for the decision trees
 STATES_PER_PHONE = 32
 STREAMS = 64  # feature streams

@@ -22,7 +22,7 @@ from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats.config import arg_file
-from pstrain.formats.model import parameters, sendump
+from pstrain.formats.model import mdef, parameters, sendump
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry
@@ -57,6 +57,7 @@ DICTIONARY = "dictionary.dict"
 LANGUAGE = "language.txt"  # the code of the language in which numbers are read out
 RECORD = ".saved.json"  # lists the files that `save` wrote, so that edits can be detected
 
+_CREDITS = ("README", "LICEN", "NOTICE", "COPYING")  # how the names of such files begin
 _SENDUMP_FLOOR = 1e-5  # the floor on mixture weights, which is the default of mk_s2sendump
 
 
@@ -297,10 +298,22 @@ class AcousticModel:
     def with_hmm(self, hmm: Hmm) -> "AcousticModel":
         """Return a copy of this model that has the parameters of `hmm`.
 
-        Those parameters must have the same shapes as this model's.
+        Those parameters must have the same shapes as this model's, unless `hmm` has a model
+        definition of its own, with other phones. The copy then has no dictionary and no language.
         """
         model = copy.copy(self)
         model._take(hmm)
+        if hmm.mdef is not self.mdef:
+            model._loaded = hmm
+            model.mdef = hmm.mdef
+            model.dictionary = model.language = None
+            model._shapes = {name: getattr(model, name).shape for name in models.PARAMETERS}
+            model._fixed_files = {
+                name: data
+                for name, data in self._fixed_files.items()
+                if name not in (models.MDEF, models.CODEBOOK_MAP)
+            }
+            vars(model).pop("_own_lexicon", None)
         return model
 
     @contextmanager
@@ -364,6 +377,8 @@ class AcousticModel:
         """
         beside = (path for path in self.path.glob("[!.]*") if path.suffix != ".bak")
         paths = {p.name: p for p in beside if p.is_file() and p.name not in models.DECODER_FILES}
+        if models.MDEF not in self._fixed_files:  # the files of words are for other phones
+            paths = {name: paths[name] for name in paths if name.upper().startswith(_CREDITS)}
         return paths | ({DICTIONARY: self.dictionary} if self.dictionary else {})
 
     @contextmanager
@@ -398,6 +413,8 @@ class AcousticModel:
             pairs = self.front_end.without_usual_rate(pairs)
         arg_file.write(folder / models.FEAT_PARAMS, pairs)
         dictionary.write(folder / models.FILLERS, self.fillers)
+        if models.MDEF not in self._fixed_files:
+            mdef.write(paths.mdef, self.mdef)
         for name, data in self._fixed_files.items():
             files.write_bytes(folder / name, data)
 

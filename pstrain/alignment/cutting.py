@@ -170,6 +170,17 @@ class _Gap(NamedTuple):
     matches: bool  # whether it holds neither a missing word nor untranscribed sound
 
 
+def matching_parts(timed: TimedUtterance, whole: Utterance) -> list[Utterance]:
+    """Return the parts of the utterance `whole` in which the text and the speech agree.
+
+    `timed` is its alignment. A short utterance that agrees throughout is not cut.
+    """
+    if timed.duration_ms <= MAX_MS and all(timed.found_tokens()) and not timed.untranscribed:
+        return [whole]
+    timed = replace(timed, offset_ms=round(1000 * whole.span[0]) if whole.span else 0)
+    return list(_as_utterances(list(segments(timed)), timed, whole))
+
+
 def _as_utterances(
     stretches: Sequence[TranscribedStretch], timed: TimedUtterance, whole: Utterance
 ) -> Iterator[Utterance]:

@@ -72,9 +72,14 @@ def prepared(
     lexicon: Lexicon,
     texts: Texts,
     n_threads: int,
+    *,
+    upsamples: bool = False,
 ) -> Iterator[Speech]:
-    """Compute a corpus's cepstra, and keep them in a temporary file during the `with` block."""
-    sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate)
+    """Compute a corpus's cepstra, and keep them in a temporary file during the `with` block.
+
+    `upsamples` allows audio at a lower sample rate than the model's.
+    """
+    sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate, upsamples=upsamples)
 
     def analyse(
         sound: Recording, text: SearchText, *_: object

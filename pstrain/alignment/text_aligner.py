@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pstrain.alignment import boundaries, fit, segmentation, verification
+from pstrain.alignment import boundaries, expected_times, fit, segmentation, verification
 from pstrain.alignment.recording_search import (
     RecordingSearch,
     SpokenWord,
@@ -63,6 +63,11 @@ class Placement:
     phone_firsts: Ints  # (n_phone + 1,): the first frame of each phone, and the end of the last
     phone_labels: Ints  # (n_phone,): the index of each base phone; -1 for the garbage model
     fine_cepstra: Float32 | None  # from `boundaries.front_end`; None if nothing is to be refined
+
+    def move(self, times: Float64) -> None:
+        """Give the boundaries between the phones new times, in milliseconds."""
+        frame_ms = np.interp(range(len(self.frame_ms)), self.phone_firsts, times)
+        self.frame_ms = np.rint(frame_ms).astype(int)
 
     def timed(self, name: str) -> TimedUtterance:
         """Convert the alignment from frames to milliseconds, as an utterance with the id `name`."""
@@ -137,7 +142,14 @@ class TextAligner:
             if aligned.alignment:
                 path.add(segment, aligned.alignment)
         frame_ms = np.array(boundaries_ms(front_end, len(cepstra), sound.seconds))
-        return path.placement(None if self.is_exact else is_sound, frame_ms, fine_cepstra)
+        placement = path.placement(None if self.is_exact else is_sound, frame_ms, fine_cepstra)
+        mdef = self.scorer.model.mdef
+        # The base phones' scores, which are at hand, are all that such a model has.
+        if self.refines and len(mdef.triphones) == mdef.n_phone:
+            placement.move(
+                np.interp(path.expected_firsts(placement), range(len(frame_ms)), frame_ms)
+            )
+        return placement
 
     def refine(self, placements: Sequence[Placement]) -> None:
         """Move the phone boundaries of aligned recordings to where the sound changes.
@@ -156,9 +168,7 @@ class TextAligner:
             return
         refined = boundaries.refined(recordings, boundaries.front_end(self.config.front_end))
         for placement, times in zip(refinable, refined, strict=True):
-            frames = range(len(placement.frame_ms))
-            frame_ms = np.interp(frames, placement.phone_firsts, times)
-            placement.frame_ms = np.rint(frame_ms).astype(int)
+            placement.move(times)
 
 
 class _JoinedPath:
@@ -224,6 +234,17 @@ class _JoinedPath:
             np.array(firsts),
             np.array(labels),
             fine_cepstra,
+        )
+
+    def expected_firsts(self, placement: Placement) -> Float64:
+        """Return the mean frame of each boundary between phones, over the paths near this one."""
+        firsts = placement.phone_firsts
+        # No phone may grow into sound that the text does not explain.
+        is_unmodelled = self._is_unexplained[firsts[:-1]] | (placement.phone_labels < 0)
+        is_fixed = np.append(True, is_unmodelled) | np.append(is_unmodelled, True)
+        costs = self._search.scores.costs
+        return expected_times.expected_firsts(
+            costs, self._mdef.n_state, placement.phone_labels, firsts, is_fixed
         )
 
     def _confidences(self, words: Sequence[SpokenWord]) -> list[float]:

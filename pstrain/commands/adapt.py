@@ -7,6 +7,7 @@ import pstrain
 from pstrain.adaptation import methods
 from pstrain.commands.options import (
     MODEL_AND_SPEECH,
+    PHONE_MAP,
     Reply,
     option,
     subcommand,
@@ -28,6 +29,7 @@ from pstrain.commands.options import (
         dest="screen",
         action="store_false",
     ),
+    PHONE_MAP,
     option("--segment-with MODEL", "the model that cuts long recordings (default: MODEL)"),
     option("--test-transcription FILE", "the text of a test set, to decode before and after"),
     option("--test-audio FOLDER", "the test set's recordings (default: --audio)"),
@@ -42,6 +44,8 @@ def adapt(**options: Any) -> Reply:
     a test set, so is the word error rate. A bad utterance is reported and skipped, as is one whose
     text does not fit its speech. If most do not fit, nothing is written. Recordings of over a
     minute are first cut, as by pstrain segment.
+
+    If the dictionary is in IPA or letters that the model lacks, the new model has those phones.
 
     Example:
         pstrain adapt en-us --audio wav --transcription text.txt --output my-voice

@@ -5,7 +5,9 @@ from typing import Any
 
 import pstrain
 from pstrain.commands.options import (
+    ADAPT,
     MODEL_AND_SPEECH,
+    PHONE_MAP,
     Reply,
     option,
     printable,
@@ -30,6 +32,8 @@ _N_WORDS_SHOWN = 10  # of each of those, so that it fits on one line
         choices=ALIGNMENTS.names,
         type=str.lower,
     ),
+    PHONE_MAP,
+    ADAPT,
     option("--exact-text", "give every word a time: the text has all that was said, and no more"),
     option(
         "--no-refine",
@@ -45,6 +49,9 @@ def align(**options: Any) -> Reply:
     hours, and its text may be imperfect. Words that are not found get no time, and nor does a
     passage whose text is that of other speech. Speech that the text lacks is marked. The utterances
     that fit their text worst are listed. A bad utterance is reported and skipped.
+
+    For a language that has no model, give en-us and a dictionary in IPA, or espeak:LANGUAGE, or
+    letters. Its phones are mapped to the model's, and the results show your own symbols.
 
     An output folder gets a TextGrid or subtitles for each recording, or words.ctm and phones.ctm,
     or alignments.jsonl. It also gets fit.tsv, which ranks every utterance, and mismatches.tsv.

@@ -92,6 +92,12 @@ UNKNOWN_WORDS = option(
     choices=oov.CHOICES,
     default=oov.GUESS,
 )
+PHONE_MAP = option(
+    "--phone-map FILE",
+    "a corrected phone_map.txt: lines with one of the dictionary's phones, and then the model's "
+    "phone for it (default: foreign phones are mapped by their features and their sound)",
+)
+ADAPT = option("--adapt", "adapt the model to this speech first, as is done for foreign phones")
 TIER = option(
     "--tier NAME",
     "the tier of TextGrids or ELAN files that holds the transcription; repeat it for several "

@@ -5,7 +5,9 @@ from typing import Any
 
 import pstrain
 from pstrain.commands.options import (
+    ADAPT,
     MODEL_AND_SPEECH,
+    PHONE_MAP,
     Reply,
     option,
     subcommand,
@@ -13,7 +15,10 @@ from pstrain.commands.options import (
 
 
 @subcommand(
-    *MODEL_AND_SPEECH, option("--output FOLDER", "where to list the segments", required=True)
+    *MODEL_AND_SPEECH,
+    option("--output FOLDER", "where to list the segments", required=True),
+    PHONE_MAP,
+    ADAPT,
 )
 def segment(**options: Any) -> Reply:
     """Cut long recordings into a corpus of short segments.

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TextIO, TypeVar
 
+from pstrain import limits
 from pstrain.adaptation import methods, selection
 from pstrain.adaptation.testing import AdaptationTest
 from pstrain.alignment import speech, texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
-from pstrain.errors import UsageError
+from pstrain.errors import InputError, UsageError
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.jobs import inputs
-from pstrain.model import DICTIONARY, RECORD, AcousticModel, as_model
+from pstrain.model import DICTIONARY, LANGUAGE, RECORD, AcousticModel, as_model
 from pstrain.reporting.faults import Skip
 from pstrain.screening import corpus_screening
 from pstrain.storage import drafts, files, ownership
@@ -25,6 +26,7 @@ from pstrain.text import guess_files, oov
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.oov import GUESS
+from pstrain.text.phones import mapping
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +71,7 @@ def adapt(
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     unknown_words: str = GUESS,
+    phone_map: Place | None = None,
     method: str = "auto",
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
@@ -82,6 +85,9 @@ def adapt(
 
     Give the speech as a `corpus`, or as `audio` and `transcription`. The original model is not
     changed. Return the likelihood, and any error rate, before and after adaptation.
+
+    If the dictionary's phones are not the model's, the new model has the dictionary's. Each begins
+    as a copy of the nearest of the model's phones, or of the one that the file `phone_map` names.
 
     If a test set is given, it is decoded before and after adaptation. `lm` is the language model
     for that, by default PocketSphinx's general English one. The test set never influences the
@@ -99,7 +105,6 @@ def adapt(
         )
     target = Path(output)
     model = as_model(model)
-    hmm = model.hmm()
     with _new_folder(target, model.path) as draft, model.remembering_frames() as model:
         given = inputs.load(
             model,
@@ -113,7 +118,16 @@ def adapt(
             jobs=jobs,
             test_audio=test_audio,
             test_transcription=test_transcription,
-        )
+        ).mapped(phone_map)
+        chosen_map = None
+        if given.foreign:
+            _check_phone_count(given.model)
+            aligning_model, chosen_map = given.adapted(given.read_texts(), progress)
+            assert chosen_map
+            model = given.foreign.model(chosen_map)
+        else:
+            aligning_model = model
+        hmm = model.hmm()
         lexicon = given.lexicon
         n_threads = given.n_threads
         test = None
@@ -122,7 +136,7 @@ def adapt(
                 given.test_corpus, given.corpus, model.front_end, lexicon, lm, n_threads
             )
         corpus, uncut = selection.with_long_recordings_cut(
-            given.corpus, model, segment_with, lexicon, jobs, progress
+            given.corpus, aligning_model, segment_with, lexicon, jobs, progress
         )
         search_texts = texts.read(corpus, lexicon, unknown_words)
         errors_before = test.errors(model) if test else None
@@ -139,10 +153,15 @@ def adapt(
 
         guesses = [entry for word, entry in lexicon.entries.items() if word in lexicon.guessed]
         _write(adapted, lexicon, guesses, selected.misfits, draft)
+        if chosen_map:
+            files.write_text(draft / mapping.FILE, chosen_map.as_text())
+            if lexicon.language:
+                files.write_text(draft / LANGUAGE, f"{lexicon.language}\n")
         error_rate = None
         if test and errors_before:
             error_rate = Change(errors_before.rate, test.errors(adapted).rate)
 
+    mapping.report(chosen_map, target / mapping.FILE)
     guess_files.report(guesses, target / oov.FILE)
     if error_rate and error_rate.after > error_rate.before:
         log.warning("the adapted model makes more errors on the test set than the original")
@@ -157,6 +176,14 @@ def adapt(
         error_rate=error_rate,
         skipped=sorted(selected.skipped + uncut),
     )
+
+
+def _check_phone_count(model: AcousticModel) -> None:
+    if len(model.phones) > limits.DECODER_PHONES:
+        raise InputError(
+            f"the new model would have {len(model.phones)} phones, and PocketSphinx's limit is "
+            f"{limits.DECODER_PHONES}; use fewer marks, such as those of tone, in the dictionary"
+        )
 
 
 @contextmanager

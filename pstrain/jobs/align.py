@@ -15,6 +15,7 @@ from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
+from pstrain.text.phones import mapping
 from pstrain.timings import alignment_files
 from pstrain.timings.output import ALIGNMENTS, Destination
 
@@ -32,6 +33,8 @@ def align(
     unknown_words: str = GUESS,
     output: Place | None = None,
     format: str | None = None,
+    phone_map: Place | None = None,
+    adapt: bool = False,
     exact_text: bool = False,
     refine: bool = True,
     jobs: int | None = None,
@@ -41,6 +44,9 @@ def align(
 
     Give the speech as a `corpus`, or as `audio` and `transcription`. `output` is a folder, or a
     file whose extension names a format.
+
+    If the dictionary's phones are not the model's, each is mapped to the nearest, or as the file
+    `phone_map` says. The model is then adapted to the speech, as it always is with `adapt`.
 
     With `exact_text`, the transcript is assumed to be correct: every word gets a time, and the
     aligner does not look for speech that the transcript lacks. With `refine`, boundaries are placed
@@ -64,16 +70,23 @@ def align(
         if not destination.is_file:
             ownership.check_output(destination.path / alignment_files.FITS, given.text_files)
 
-    model = given.model
+    given = given.mapped(phone_map)
+    texts = given.read_texts()
+    model, chosen_map = given.adapted(texts, progress, always=adapt)
     aligner = TextAligner(model.scorer(), model.config, given.lexicon, exact_text, refine)
-    result = align_all(aligner, given.corpus, given.read_texts(), jobs, progress)
+    result = align_all(aligner, given.corpus, texts, jobs, progress)
 
     guesses_beside = None
+    map_path = None
     if destination:
         origin = [os.path.realpath(place) if place else "" for place in (audio, transcription)]
         alignment_files.publish(
             destination, result.utterances, result.skipped, origin, given.corpus.folder
         )
         guesses_beside = destination.path if destination.is_file else destination.path / oov.FILE
+        map_path = guesses_beside.with_name(mapping.FILE)
+        if destination.is_file:
+            map_path = destination.path.with_suffix(f".{mapping.FILE}")
+    mapping.publish(chosen_map, map_path, [phone_map, *given.text_files])
     guess_files.publish_heard(result.utterances, given.lexicon, guesses_beside, given.dictionaries)
     return result

@@ -3,10 +3,15 @@
 The functions `align`, `segment`, `adapt`, `gop` and `train_embedder` all use this module's `load`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
+from typing import TextIO
 
 from pstrain import parallel
+from pstrain.adaptation import foreign_phones, self_adaptation
+from pstrain.adaptation.foreign_phones import ForeignPhones
+from pstrain.adaptation.self_adaptation import Adapted
 from pstrain.alignment import texts
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.corpus import Corpus, Tiers, read_with, tier_names, untranscribed_in
@@ -34,6 +39,7 @@ class JobInputs:
     n_threads: int
     text_files: list[Place | None]  # the transcripts and dictionaries: no output may replace one
     given_model: AcousticModel | Place
+    foreign: ForeignPhones | None = None  # is set by `mapped`
 
     @cached_property
     def model(self) -> AcousticModel:
@@ -49,6 +55,28 @@ class JobInputs:
         If pronunciations of unknown words are guessed, they are added to `self.lexicon`.
         """
         return texts.read(self.corpus, self.lexicon, self.unknown_words)
+
+    def mapped(self, phone_map: Place | None) -> "JobInputs":
+        """Return these inputs, with a model of the dictionary's phones if those are foreign.
+
+        `phone_map` is the user's file that says how to map some of them.
+        """
+        all_texts = (utterance.text for utterance in (*self.corpus, *self.test_corpus))
+        path = Path(phone_map) if phone_map else None
+        foreign = foreign_phones.find(self.model, self.lexicon, all_texts, path)
+        if not foreign:
+            return self
+        dictionaries = self.dictionaries or names_of(self.model.dictionary)
+        model = foreign.model(foreign.nearest())
+        return replace(self, given_model=model, dictionaries=dictionaries, foreign=foreign)
+
+    def adapted(self, read: Texts, progress: TextIO | None, *, always: bool = False) -> Adapted:
+        """Return the model, adapted to the corpus if its phones are foreign or `always` is set."""
+        if not (self.foreign or always):
+            return Adapted(self.model, None)
+        return self_adaptation.adapted(
+            self.model, self.foreign, self.corpus, self.lexicon, read, self.n_threads, progress
+        )
 
 
 def load(

@@ -18,6 +18,7 @@ from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
+from pstrain.text.phones import mapping
 from pstrain.timings import alignment_files, output_names
 
 log = logging.getLogger(__name__)
@@ -49,13 +50,15 @@ def segment(
     dictionary: Dictionaries | None = None,
     language: str | None = None,
     unknown_words: str = GUESS,
+    phone_map: Place | None = None,
+    adapt: bool = False,
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> Segmentation:
     """Cut recordings into segments of up to 15 s, and list them in a table in the folder `output`.
 
     Give a `corpus`, or its `audio` and `transcription`. The audio is not copied: the table has each
-    segment's recording, times, speaker and text.
+    segment's recording, times, speaker and text. `phone_map` and `adapt` are as in `align`.
     """
     given = inputs.load(
         model,
@@ -79,8 +82,10 @@ def segment(
     contents = {table: {Path(utterance.audio) for utterance in corpus if utterance.audio}}
     output_names.check_free(ownership.beside(table), contents)
 
+    given = given.mapped(phone_map)
     lexicon = given.lexicon
-    result, aligned = cutting.cut(given.model, corpus, lexicon, unknown_words, jobs, progress)
+    model, chosen_map = given.adapted(given.read_texts(), progress, always=adapt)
+    result, aligned = cutting.cut(model, corpus, lexicon, unknown_words, jobs, progress)
 
     ledger = ownership.beside(table)
     mismatches = folder / alignment_files.MISMATCHES
@@ -89,6 +94,7 @@ def segment(
         tables.write(table, result.segments)
         alignment_files.write_mismatches(mismatches, aligned)
     guess_files.publish_heard(aligned, lexicon, folder / oov.FILE, given.dictionaries)
+    mapping.publish(chosen_map, folder / mapping.FILE, [phone_map, *given.text_files])
     if result.lost_much:
         log.warning(
             "much of the text was lost in cutting; %s lists the mismatches. Check that the text "

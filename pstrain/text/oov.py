@@ -35,6 +35,16 @@ def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> N
     """
     if not (guess or lexicon.rules):
         return
+    if unknown := unknown_words(lexicon, texts):
+        guesser = Guesser(lexicon)
+        entries = guesser.entries(sorted(set(map(guesser.headword, unknown))))
+        if guesser.examples:  # without a dictionary, words from rules are not reported as guesses
+            lexicon.guessed.update(entry.word for entry in entries)
+        lexicon.add(entries)
+
+
+def unknown_words(lexicon: Lexicon, texts: Iterable[str]) -> set[str]:
+    """Return the words of `texts` that `lexicon` lacks, and that may be given a pronunciation."""
     distinct: set[Token] = set()
     for text in texts:
         with contextlib.suppress(InputError):  # a fault in the dictionary; the caller reports it
@@ -43,12 +53,7 @@ def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> N
     unknown = words - lexicon.entries.keys() - {REMARK, PAUSE}
     if lexicon.language:  # a number that we could not read out must not be read by eSpeak instead
         unknown = {word for word in unknown if not any(map(str.isdecimal, word))}
-    if unknown:
-        guesser = Guesser(lexicon)
-        entries = guesser.entries(sorted(set(map(guesser.headword, unknown))))
-        if guesser.examples:  # without a dictionary, words from rules are not reported as guesses
-            lexicon.guessed.update(entry.word for entry in entries)
-        lexicon.add(entries)
+    return unknown
 
 
 def advice(unknown: Sequence[str], lexicon: Lexicon) -> str:
@@ -83,7 +88,7 @@ class Guesser:
         self.examples = [entry for entry in entries if entry.path is main or entry.path == main]
         sample = self.examples[:: len(self.examples) // _SAMPLE_ENTRIES + 1]
         self._is_upper = 2 * sum(entry.word.isupper() for entry in sample) > len(sample)
-        n_graphemic = sum(entry.phones == rules.letters(entry.word) for entry in sample)
+        n_graphemic = sum(rules.is_spelling(entry.phones, entry.word) for entry in sample)
         is_graphemic = n_graphemic > 0.9 * len(sample)
         self._rules = lexicon.rules or (rules.LETTERS if is_graphemic else None)
 
