@@ -36,6 +36,7 @@ class Scoring:
     top_n: int | None = None  # use only this many of a codebook's best Gaussians; None uses all
     diagonal: bool = False  # score with only the diagonals of full covariances
     sums_full: bool = False  # accumulate full covariances
+    temperature: float = 1  # each Gaussian's log density is divided by this
 
 
 class Scorer:
@@ -85,6 +86,9 @@ def _prepare(model: Hmm, scoring: Scoring) -> search.Scorer:
         *(factorise(*stream, floor) for stream in zip(model.means, variances, strict=True)),
         strict=True,
     )
+    if scoring.temperature != 1:
+        factors = tuple(stream / math.sqrt(scoring.temperature) for stream in factors)
+        constants = tuple(stream / scoring.temperature for stream in constants)
     weights = probabilities.weights(model.mixw, scoring.weight_floor)
     return search.Scorer(
         model.lengths,
