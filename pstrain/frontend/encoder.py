@@ -1,10 +1,9 @@
 """A front end that is a pretrained speech encoder, in one ONNX file from samples to frames.
 
-Its frames take the place of cepstra. `neural/export.py` writes the file.
+Its frames take the place of cepstra. `neural/export.py` writes the file. It takes audio of any
+length, and divides it into windows itself.
 """
 
-import itertools
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -32,8 +31,6 @@ NOTICE = "notice"  # the encoder's credit and licence
 # The value of -transform in feat.params. A decoder that would compute cepstra refuses to load it.
 TRANSFORM = "encoder"
 
-_WINDOW_SECONDS = 30  # the most that Whisper takes at once
-_CONTEXT_SECONDS = 2  # at each cut in longer audio, a window hears this much beyond its own frames
 _FULL_SCALE = 32768
 
 
@@ -93,35 +90,11 @@ class EncoderFrontEnd:
         }
 
     def frames(self, samples: Samples) -> Float32:
-        """Return the frames, (n_frame, n_out), of mono samples on the 16-bit scale.
-
-        Long audio is divided into windows of about equal length, which overlap.
-        """
-        network = self._network()
-        n_frame = self.count_frames(len(samples))
-        result = np.empty((n_frame, self.n_out), np.float32)
-        context = _CONTEXT_SECONDS * self.frate
-        for first, end in self._stretches(n_frame):
-            heard_from = max(0, first - context)
-            window = samples[heard_from * self.shift : (end + context) * self.shift]
-            frames = network.run(np.asarray(window / _FULL_SCALE, np.float32))
-            if frames.shape != (self.count_frames(len(window)), self.n_out):
-                raise InputError(f"does not give {self.frate} frames in a second", self.path)
-            result[first:end] = frames[first - heard_from : end - heard_from]
-        return result
-
-    def _stretches(self, n_frame: int) -> list[tuple[int, int]]:
-        """Divide frames among windows, and return the first and the end frame of each window.
-
-        The cuts are at whole seconds, so that they never fall inside one of the encoder's states.
-        """
-        seconds = math.ceil(n_frame / self.frate)
-        longest = _WINDOW_SECONDS
-        if seconds > longest:
-            longest -= 2 * _CONTEXT_SECONDS
-        n_window = math.ceil(seconds / longest)
-        cuts = [i * seconds // n_window * self.frate for i in range(n_window)]
-        return list(itertools.pairwise([*cuts, n_frame]))
+        """Return the frames, (n_frame, n_out), of mono samples on the 16-bit scale."""
+        frames = self._network().run(np.divide(samples, _FULL_SCALE, dtype=np.float32))
+        if frames.shape != (self.count_frames(len(samples)), self.n_out):
+            raise InputError(f"does not give {self.frate} frames in a second", self.path)
+        return frames
 
     def _network(self) -> OnnxNetwork:
         return onnx_network.load(self.path, self.checksum)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnx
 
 from pstrain.arrays import Floats
 from pstrain.errors import InputError, UsageError
@@ -22,78 +21,151 @@ from pstrain.neural.symbols import FRAME_SAMPLES, RATE, WINDOW_SAMPLES
 from pstrain.storage import files
 
 TELEPHONE_RATE = RATE // 2
+LONGEST_WINDOW = 30  # seconds; Whisper has no position embeddings for more
+_SHORTEST_WINDOW = 5  # seconds; a shorter one would be mostly overlap
+_WINDOW_QUANTILE = 0.95  # the share of the training utterances that fit into one window
 _ARCHITECTURES = {"wav2vec2": wav2vec2_graph, "whisper": whisper_graph}
 _ACTIVATION_SETTINGS = ("activation_function", "hidden_act", "feat_extract_activation")
 _STATE_RATE = RATE // FRAME_SAMPLES  # hidden states in a second
+_CONTEXT = _STATE_RATE  # at each cut, a window hears this many states beyond those that it gives
 _LEVEL = 0.05  # the root mean square to which audio is scaled; read speech is usually near it
 _LOWEST_LEVEL = 1e-4  # three steps of a 16-bit sample; fainter audio is not raised all the way
 _MOST_FEATURES = 255  # PocketSphinx keeps the length of a frame in one byte
 _UPSAMPLING_REACH = 64  # taps on each side of the filter that doubles the sample rate
 
 
-def write_states(
-    checkpoint: EncoderCheckpoint, layers: Sequence[int], path: Path, sample_rate: int = RATE
-) -> None:
-    """Write an ONNX file that gives an encoder's hidden states, 50 in each second of audio.
+def window_for(seconds: Sequence[float]) -> int:
+    """Return the window, in seconds, for a model whose training utterances have these lengths.
 
-    Each row of its output has the states of all the `layers` side by side. Layers are counted from
-    1, and each one's state is normalised to a mean of 0 and a variance of 1. The file takes audio
-    at `sample_rate`, which is 16000 or 8000.
+    A hidden state depends on its position in the window. A model that was trained only on short
+    utterances makes many errors at later positions, so it must never meet them.
     """
-    if sample_rate not in (RATE, TELEPHONE_RATE):
-        raise InputError(f"an encoder takes {RATE} or {TELEPHONE_RATE} Hz, not {sample_rate}")
-    if not layers:
-        raise UsageError("give at least one layer of the encoder")
-    for layer in layers:
-        checkpoint.check_layer(layer)
-    graph = GraphBuilder()
-    architecture = _ARCHITECTURES[checkpoint.kind]
-    with checkpoint.loading():
-        width, step = architecture.shape(checkpoint)
-        _check_supported(checkpoint, step)
-        samples = _prepared(graph, graph.add_input(encoder.INPUT), sample_rate)
-        every_output = architecture.layer_outputs(graph, checkpoint, samples)
-        outputs = list(itertools.islice(every_output, max(layers)))
-    states = [graph.standardise(outputs[layer - 1], width) for layer in layers]
-    graph.set_output(graph.op("Concat", *states, axis=1), "states", width * len(layers))
-    properties = {
-        encoder.SAMPLE_RATE: str(sample_rate),
-        encoder.FRAME_RATE: str(_STATE_RATE),
-        encoder.NOTICE: notice.text(checkpoint),
-        "layers": ",".join(map(str, layers)),
-    }
-    contents = _serialised(graph, properties)
-    try:
-        OnnxNetwork(contents, path).run(np.zeros(sample_rate // 10, np.float32))
-    except InputError:
-        cause = f"cannot be loaded as an encoder: its {hub.CONFIG} does not fit its weights"
-        raise InputError(cause, checkpoint.folder) from None
-    files.write_bytes(path, contents)
+    usual = np.ceil(np.quantile(seconds, _WINDOW_QUANTILE))
+    return int(np.clip(usual, _SHORTEST_WINDOW, LONGEST_WINDOW))
 
 
-def write_features(states: Path, matrix: Floats, offset: Floats, path: Path) -> None:
-    """Write a model's encoder file, which gives 100 feature vectors in each second of audio.
+class Export:
+    """Writes the chosen layers of an encoder as ONNX files, which take audio of any length.
 
-    `states` is a file from `write_states`. Each of its rows is projected to matrix @ row + offset.
-    The result is then interpolated linearly to twice as many frames.
+    `layers` are counted from 1. The files take audio at `sample_rate`, which is 16000 or 8000. They
+    divide audio that is longer than `window_seconds` into overlapping windows of equal length.
     """
-    graph = GraphBuilder(onnx.load_model_from_string(states.read_bytes()))
-    (output,) = graph.model.graph.output
-    n_out, width = matrix.shape
-    if (width, len(offset)) != (output.type.tensor_type.shape.dim[1].dim_value, n_out):
-        raise InputError(f"does not fit a projection from {width} to {len(offset)} values", states)
-    if not 1 <= n_out <= _MOST_FEATURES:
-        raise InputError(f"PocketSphinx takes from 1 to {_MOST_FEATURES} features, not {n_out}")
-    properties = {item.key: item.value for item in graph.model.metadata_props}
-    frame_rate = 2 * _STATE_RATE
-    shift = int(properties[encoder.SAMPLE_RATE]) // frame_rate
-    frames = graph.op("Gemm", output.name, graph.constant(matrix.T), graph.constant(offset))
-    frames = graph.op("Resize", frames, "", graph.constant([2, 1]), mode="linear")
-    rounded_up = graph.op("Add", graph.op("Shape", encoder.INPUT), graph.integers(shift - 1))
-    n_frame = graph.op("Div", rounded_up, graph.integers(shift))
-    graph.set_output(graph.first_rows(frames, n_frame), "features", n_out)
-    properties[encoder.FRAME_RATE] = str(frame_rate)
-    files.write_bytes(path, _serialised(graph, properties))
+
+    def __init__(
+        self,
+        checkpoint: EncoderCheckpoint,
+        layers: Sequence[int],
+        sample_rate: int = RATE,
+        window_seconds: int = LONGEST_WINDOW,
+    ) -> None:
+        if sample_rate not in (RATE, TELEPHONE_RATE):
+            raise InputError(f"an encoder takes {RATE} or {TELEPHONE_RATE} Hz, not {sample_rate}")
+        if not layers:
+            raise UsageError("give at least one layer of the encoder")
+        for layer in layers:
+            checkpoint.check_layer(layer)
+        self._checkpoint = checkpoint
+        self._layers = layers
+        self._sample_rate = sample_rate
+        self._window = window_seconds * _STATE_RATE
+        self._architecture = _ARCHITECTURES[checkpoint.kind]
+        with checkpoint.loading():
+            self._layer_width, step = self._architecture.shape(checkpoint)
+            _check_supported(checkpoint, step)
+        self._properties = {
+            encoder.SAMPLE_RATE: str(sample_rate),
+            encoder.NOTICE: notice.text(checkpoint),
+            "layers": ",".join(map(str, layers)),
+            "window_seconds": str(window_seconds),
+        }
+
+    def write_states(self, path: Path) -> None:
+        """Write a file that gives the encoder's hidden states, 50 in each second of audio.
+
+        Each row of its output has the states of all the layers side by side. Each layer's state is
+        normalised to a mean of 0 and a variance of 1.
+        """
+        graph = GraphBuilder()
+        with self._checkpoint.loading():
+            width = self._layer_width * len(self._layers)
+            graph.set_output(self._in_windows(graph, width, None), "states", width)
+        self._write(graph, _STATE_RATE, path)
+
+    def write_features(self, matrix: Floats, offset: Floats, path: Path) -> None:
+        """Write a model's encoder file, which gives 100 feature vectors in each second of audio.
+
+        Each row of states is projected to matrix @ row + offset. The result is then interpolated
+        linearly to twice as many frames.
+        """
+        n_out = len(offset)
+        if matrix.shape != (n_out, self._layer_width * len(self._layers)):
+            raise InputError(f"a projection of the shape {matrix.shape} does not fit the layers")
+        if not 1 <= n_out <= _MOST_FEATURES:
+            raise InputError(f"PocketSphinx takes from 1 to {_MOST_FEATURES} features, not {n_out}")
+        graph = GraphBuilder()
+        frame_rate = 2 * _STATE_RATE
+        with self._checkpoint.loading():
+            frames = self._in_windows(graph, n_out, (matrix, offset))
+        frames = graph.op("Resize", frames, "", graph.constant([2, 1]), mode="linear")
+        shift = graph.integers(self._sample_rate // frame_rate)
+        n_frame = graph.divided_up(graph.op("Shape", encoder.INPUT), shift)
+        graph.set_output(graph.first_rows(frames, n_frame), "features", n_out)
+        self._write(graph, frame_rate, path)
+
+    def _in_windows(
+        self, graph: GraphBuilder, n_out: int, projection: tuple[Floats, Floats] | None
+    ) -> str:
+        """Add the input and the loop over its windows. Return the states, projected if asked."""
+        samples = _at_fixed_level(graph, graph.add_input(encoder.INPUT))
+        step = graph.integers(self._sample_rate // _STATE_RATE)
+        n_state = graph.divided_up(graph.op("Shape", samples), step)
+        window = graph.integers(self._window)
+        is_long = graph.op("Greater", n_state, window)
+        most_given = graph.op("Where", is_long, graph.integers(self._window - 2 * _CONTEXT), window)
+        n_window = graph.divided_up(n_state, most_given)
+
+        def add_window(body: GraphBuilder, number: str) -> str:
+            # All these positions are counted in states.
+            first, end = (
+                body.op("Div", body.op("Mul", each, n_state), n_window)
+                for each in (number, body.op("Add", number, body.integers(1)))
+            )
+            context = body.integers(_CONTEXT)
+            heard_from = body.op("Max", body.op("Sub", first, context), body.integers(0))
+            heard = heard_from, body.op("Add", end, context)
+            audio = body.op("Slice", samples, *(body.op("Mul", edge, step) for edge in heard))
+            given = (body.op("Sub", edge, heard_from) for edge in (first, end))
+            states = body.op("Slice", self._states(body, audio), *given)
+            if projection is None:
+                return states
+            # Projecting here keeps the long hidden states of only one window in memory.
+            matrix, offset = projection
+            return body.op("Gemm", states, body.constant(matrix.T), body.constant(offset))
+
+        return graph.joined_loop(n_window, n_out, add_window)
+
+    def _states(self, graph: GraphBuilder, samples: str) -> str:
+        """Add the encoder itself, and return the normalised states of one window."""
+        if self._sample_rate != RATE:
+            samples = _upsampled(graph, samples)
+        # This centres each state's input on its own 20 ms, and gives a state to a last part.
+        before = (WINDOW_SAMPLES - FRAME_SAMPLES) // 2
+        padded = graph.op("Pad", samples, graph.integers(before, WINDOW_SAMPLES - before - 1))
+        every_output = self._architecture.layer_outputs(graph, self._checkpoint, padded)
+        outputs = list(itertools.islice(every_output, max(self._layers)))
+        states = [graph.standardise(outputs[n - 1], self._layer_width) for n in self._layers]
+        return graph.op("Concat", *states, axis=1)
+
+    def _write(self, graph: GraphBuilder, frame_rate: int, path: Path) -> None:
+        """Write a finished graph, after checking that it runs."""
+        with self._checkpoint.loading():
+            contents = graph.as_file(self._properties | {encoder.FRAME_RATE: str(frame_rate)})
+        try:
+            OnnxNetwork(contents, path).run(np.zeros(self._sample_rate // 10, np.float32))
+        except InputError:
+            cause = f"cannot be loaded as an encoder: its {hub.CONFIG} does not fit its weights"
+            raise InputError(cause, self._checkpoint.folder) from None
+        files.write_bytes(path, contents)
 
 
 def _check_supported(checkpoint: EncoderCheckpoint, step: int) -> None:
@@ -107,17 +179,15 @@ def _check_supported(checkpoint: EncoderCheckpoint, step: int) -> None:
             raise InputError(f"the encoder {name} has the {setting} {activation}, not gelu")
 
 
-def _prepared(graph: GraphBuilder, samples: str, sample_rate: int) -> str:
-    """Bring audio to a fixed level and to 16 kHz, and pad it for the encoder's windows."""
+def _at_fixed_level(graph: GraphBuilder, samples: str) -> str:
+    """Remove any constant offset from audio, and scale it to a fixed level.
+
+    This is done before the audio is divided, so that a window that holds only a pause stays quiet.
+    """
     centred = graph.op("Sub", samples, graph.op("ReduceMean", samples))
     level = graph.op("Sqrt", graph.op("ReduceMean", graph.op("Mul", centred, centred)))
     floored = graph.op("Max", level, graph.constant(_LOWEST_LEVEL))
-    scaled = graph.op("Mul", centred, graph.op("Div", graph.constant(_LEVEL), floored))
-    if sample_rate != RATE:
-        scaled = _upsampled(graph, scaled)
-    # Each state's window is then centred on its own 20 ms, and a last part of 20 ms gets a state.
-    before = (WINDOW_SAMPLES - FRAME_SAMPLES) // 2
-    return graph.op("Pad", scaled, graph.integers(before, WINDOW_SAMPLES - before - 1))
+    return graph.op("Mul", centred, graph.op("Div", graph.constant(_LEVEL), floored))
 
 
 def _upsampled(graph: GraphBuilder, samples: str) -> str:
@@ -132,9 +202,3 @@ def _upsampled(graph: GraphBuilder, samples: str) -> str:
         pads=[_UPSAMPLING_REACH, _UPSAMPLING_REACH - 1],
     )
     return graph.reshape(doubled, -1)
-
-
-def _serialised(graph: GraphBuilder, properties: dict[str, str]) -> bytes:
-    onnx.helper.set_model_props(graph.model, properties)
-    contents: bytes = graph.model.SerializeToString(deterministic=True)
-    return contents

@@ -4,10 +4,10 @@ Only standard operators are used, so that any build of ONNX Runtime can run the 
 """
 
 import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
@@ -23,32 +23,64 @@ _TINY = 1e-12  # the lowest scale, so that a row of zeros can be divided by it
 
 
 class GraphBuilder:
-    """An ONNX model under construction. A value in its graph is referred to by its name."""
+    """An ONNX graph under construction. A value in it is referred to by its name."""
 
-    def __init__(self, model: onnx.ModelProto | None = None) -> None:
-        """Start an empty model, or continue `model`."""
-        self.model = model or helper.make_model(
-            helper.make_graph([], "encoder", [], []),
+    def __init__(self, outer: "GraphBuilder | None" = None) -> None:
+        """Start an empty graph. If it is the body of a loop, it can use the values of `outer`."""
+        self.graph = helper.make_graph([], "window" if outer else "encoder", [], [])
+        self._numbers: Iterator[int] = outer._numbers if outer else itertools.count()
+
+    def add_input(self, name: str) -> str:
+        """Declare the graph's input, which is a vector of floats of any length."""
+        self.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n"]))
+        return name
+
+    def set_output(self, frames: str, name: str, width: int) -> None:
+        """Make `frames`, of the shape (n_frame, width), the graph's output."""
+        self.graph.node.append(helper.make_node("Identity", [frames], [name]))
+        shape: list[str | int] = [f"n_{name}", width]
+        self.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+
+    def as_file(self, properties: dict[str, str]) -> bytes:
+        """Return the contents of an ONNX file that has this graph, and the given metadata."""
+        model = helper.make_model(
+            self.graph,
             opset_imports=[helper.make_opsetid("", _OPSET)],
             ir_version=_IR_VERSION,
             producer_name="pstrain",
         )
-        graph = self.model.graph
-        n_value = sum(len(node.output) for node in graph.node) + len(graph.initializer)
-        self._numbers = itertools.count(n_value)
+        helper.set_model_props(model, properties)
+        contents: bytes = model.SerializeToString(deterministic=True)
+        return contents
 
-    def add_input(self, name: str) -> str:
-        """Declare the graph's input, which is a vector of floats of any length."""
-        self.model.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n"]))
-        return name
+    def joined_loop(
+        self, n_turn: str, width: int, add_body: Callable[["GraphBuilder", str], str]
+    ) -> str:
+        """Add a loop whose turns each give rows of `width` values, and return all their rows.
 
-    def set_output(self, frames: str, name: str, width: int) -> None:
-        """Make `frames`, of the shape (n_frame, width), the graph's only output."""
-        graph = self.model.graph
-        graph.node.append(helper.make_node("Identity", [frames], [name]))
-        del graph.output[:]
-        shape: list[str | int] = [f"n_{name}", width]
-        graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        `add_body(body, turn)` adds the operators of one turn to the graph `body`, and returns its
+        rows. `turn` is the turn's number, counted from 0.
+        """
+        body = GraphBuilder(self)
+        body.graph.input.extend(
+            [
+                helper.make_tensor_value_info("turn", TensorProto.INT64, []),
+                helper.make_tensor_value_info("is_running", TensorProto.BOOL, []),
+                helper.make_tensor_sequence_value_info("earlier", TensorProto.FLOAT, None),
+            ]
+        )
+        so_far = body.op("SequenceInsert", "earlier", add_body(body, "turn"))
+        continues = body.op("Identity", "is_running")
+        body.graph.output.extend(
+            [
+                helper.make_tensor_value_info(continues, TensorProto.BOOL, []),
+                helper.make_tensor_sequence_value_info(so_far, TensorProto.FLOAT, None),
+            ]
+        )
+        no_rows = self.op("SequenceConstruct", self.constant(np.zeros((0, width))))
+        n_turn = self.op("Squeeze", n_turn)
+        parts = self.op("Loop", n_turn, self.constant(True, np.bool_), no_rows, body=body.graph)
+        return self.op("ConcatFromSequence", parts, axis=0)
 
     def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
         """Add an operator that has one output, and return that output."""
@@ -57,13 +89,13 @@ class GraphBuilder:
     def ops(self, operator: str, n_output: int, *inputs: str, **attributes: Any) -> list[str]:
         """Add an operator that has several outputs, and return them."""
         outputs = [f"{operator}_{next(self._numbers)}" for _ in range(n_output)]
-        self.model.graph.node.append(helper.make_node(operator, inputs, outputs, **attributes))
+        self.graph.node.append(helper.make_node(operator, inputs, outputs, **attributes))
         return outputs
 
     def constant(self, values: ArrayLike, dtype: type = np.float32) -> str:
         name = f"constant_{next(self._numbers)}"
         tensor = numpy_helper.from_array(np.asarray(values, dtype), name)
-        self.model.graph.initializer.append(tensor)
+        self.graph.initializer.append(tensor)
         return name
 
     def integers(self, *values: int) -> str:
@@ -72,6 +104,11 @@ class GraphBuilder:
     def compact(self, values: ArrayLike) -> str:
         """Add a constant that the file stores in 16 bits, and that is used in 32."""
         return self.op("Cast", self.constant(values, np.float16), to=TensorProto.FLOAT)
+
+    def divided_up(self, number: str, divisor: str) -> str:
+        """Divide integers, and round the result up."""
+        almost = self.op("Sub", divisor, self.integers(1))
+        return self.op("Div", self.op("Add", number, almost), divisor)
 
     def reshape(self, x: str, *shape: int) -> str:
         return self.op("Reshape", x, self.integers(*shape))

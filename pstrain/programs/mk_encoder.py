@@ -35,7 +35,7 @@ from pstrain.storage import drafts
 
 log = logging.getLogger(__name__)
 
-_LABELS_PER_HOUR = 360_000
+_LABELS_PER_SECOND = 100
 _LABELS_PER_TASK = 12_000  # two minutes of speech; this bounds the memory that one thread needs
 _RIDGE = 0.01
 
@@ -86,27 +86,46 @@ def run(args: Arguments) -> str:
     """Write the encoder's file, and return its checksum."""
     args.require("segdir")
     extras.require("encoder", "mk_encoder")
-    from pstrain.neural import export
     from pstrain.neural.checkpoint import EncoderCheckpoint
+    from pstrain.neural.export import Export, window_for
 
+    entries = _entries(args)
+    seconds = [len(_labels(args, entry)) / _LABELS_PER_SECOND for entry in entries]
+    checkpoint = EncoderCheckpoint(args.name)
+    export = Export(checkpoint, args.layers, args.samprate, window_for(seconds))
     # The workers of a cluster read this draft too, so it is kept beside the output.
     with drafts.folder_in(args.outfn.parent) as scratch:
         states = scratch / "states.onnx"
-        export.write_states(EncoderCheckpoint(args.name), args.layers, states, args.samprate)
-        classes = _classes(args, EncoderFrontEnd.read(states))
+        export.write_states(states)
+        classes = _classes(args, EncoderFrontEnd.read(states), entries, sum(seconds) / 3600)
         matrix = lda.whitening_lda(classes, args.ldadim, _RIDGE)
         mean = np.average(classes.means, axis=0, weights=classes.sizes)
-        export.write_features(states, matrix, -matrix @ mean, args.outfn)
+        export.write_features(matrix, -matrix @ mean, args.outfn)
     log.info("LDA from %.0f states of %d classes", classes.sizes.sum(), len(classes.sizes))
     return EncoderFrontEnd.read(args.outfn).checksum
 
 
-def _classes(args: Arguments, encoder: EncoderFrontEnd) -> lda.Classes:
+def _entries(args: Arguments) -> list[control.ControlEntry]:
+    entries = control.read(args.ctlfn)
+    if not entries:
+        raise InputError("there are no utterances", args.ctlfn)
+    if any(entry.first or entry.last is not None for entry in entries):
+        raise InputError("has frame ranges, but an encoder takes whole recordings", args.ctlfn)
+    return entries
+
+
+def _labels(args: Arguments, entry: control.ControlEntry) -> Int32:
+    return segments.read_v8(corpus.segmentation(args, entry))[0]
+
+
+def _classes(
+    args: Arguments, encoder: EncoderFrontEnd, entries: Sequence[control.ControlEntry], hours: float
+) -> lda.Classes:
     """Run the encoder on the aligned speech, and return the class statistics of its states."""
     if args.ldadim > encoder.n_out:
         raise InputError(f"the layers give {encoder.n_out} values, too few for {args.ldadim}")
     versions = _versions(args, encoder)
-    tasks = _in_tasks(_examples(args, len(versions)))
+    tasks = _in_tasks(_examples(args, entries, hours, len(versions)))
     statistics = parallel.spread(_statistics, versions, tasks, parts.n_threads(args))
     return lda.merged(statistics, encoder.n_out, pooled=True)
 
@@ -127,25 +146,20 @@ def _versions(args: Arguments, encoder: EncoderFrontEnd) -> list[Conversion]:
     return versions
 
 
-def _examples(args: Arguments, n_version: int) -> Iterator[_Example]:
-    """Choose at most -maxhours of speech from the utterances and their copies.
+def _examples(
+    args: Arguments, entries: Sequence[control.ControlEntry], hours: float, n_version: int
+) -> Iterator[_Example]:
+    """Choose at most -maxhours of speech from the utterances, which last `hours`, and their copies.
 
     Different utterances teach more than copies of one. So an utterance is used a second time only
     if all the others have been used once.
     """
-    entries = control.read(args.ctlfn)
-    if not entries:
-        raise InputError("there are no utterances", args.ctlfn)
-    if any(entry.first or entry.last is not None for entry in entries):
-        raise InputError("has frame ranges, but an encoder takes whole recordings", args.ctlfn)
-    paths = [corpus.segmentation(args, entry) for entry in entries]
-    hours = sum(len(segments.read_v8(path)[0]) for path in paths) / _LABELS_PER_HOUR
     uses_per_utterance = min(n_version, args.maxhours / hours)
     n_example = math.ceil(uses_per_utterance * len(entries))
     for number in range(n_example):
         chosen = number * len(entries) // n_example
         audio = f"{parallel.for_workers(args.di)}/{entries[chosen].name}.{args.ei}"
-        yield _Example(audio, number % n_version, segments.read_v8(paths[chosen])[0])
+        yield _Example(audio, number % n_version, _labels(args, entries[chosen]))
 
 
 def _in_tasks(examples: Iterator[_Example]) -> Iterator[list[_Example]]:

@@ -47,7 +47,9 @@ def tones(seconds):
     return (tone + random.normal(0, 30, len(tone))).astype(np.int16)
 
 
-@pytest.mark.parametrize("n_sample", [0, 1, 160, 161, 320, 321, 30 * RATE, 30 * RATE + 1])
+@pytest.mark.parametrize(
+    "n_sample", [0, 1, 160, 161, 320, 321, 10 * RATE, 10 * RATE + 1, 31 * RATE]
+)
 def test_any_length_gives_a_frame_every_10_ms(front_end, n_sample):
     frames = cepstra(tones(31)[:n_sample], front_end)
     assert frames.shape == (-(-n_sample // 160), 24) and np.isfinite(frames).all()

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import safetensors.numpy
 
-from pstrain.neural import export
 from pstrain.neural.checkpoint import EncoderCheckpoint
+from pstrain.neural.export import Export
 
 WIDTH = 64
 DEPTH = 2
@@ -54,7 +54,7 @@ def tiny_whisper(folder, dtype=np.float32):
 def tiny_encoder_file(folder, n_out=24, sample_rate=16000):
     """Write folder/encoder.onnx, with a random projection, and return its path."""
     checkpoint = EncoderCheckpoint(str(tiny_whisper(folder / "whisper")))
-    export.write_states(checkpoint, [DEPTH], folder / "states.onnx", sample_rate)
     matrix = np.random.default_rng(1).normal(0, WIDTH**-0.5, (n_out, WIDTH))
-    export.write_features(folder / "states.onnx", matrix, np.zeros(n_out), folder / "encoder.onnx")
+    export = Export(checkpoint, [DEPTH], sample_rate, window_seconds=10)
+    export.write_features(matrix, np.zeros(n_out), folder / "encoder.onnx")
     return folder / "encoder.onnx"

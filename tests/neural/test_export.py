@@ -24,9 +24,9 @@ def whisper(tmp_path):
     return encoders.tiny_whisper(tmp_path / "my-whisper")
 
 
-def exported(folder, layers=(2,), sample_rate=16000):
-    path = folder / f"{layers}-{sample_rate}.onnx"
-    export.write_states(EncoderCheckpoint(str(folder)), layers, path, sample_rate)
+def exported(folder, layers=(2,), sample_rate=16000, window=30):
+    path = folder / f"{layers}-{sample_rate}-{window}.onnx"
+    export.Export(EncoderCheckpoint(str(folder)), layers, sample_rate, window).write_states(path)
     return EncoderFrontEnd.read(path)
 
 
@@ -46,7 +46,8 @@ def test_features_are_the_projected_states_at_twice_the_rate(whisper, tmp_path):
     states = exported(whisper)
     random = np.random.default_rng(0)
     matrix, offset = random.normal(size=(5, encoders.WIDTH)), random.normal(size=5)
-    export.write_features(states.path, matrix, offset, tmp_path / "encoder.onnx")
+    last_layer = export.Export(EncoderCheckpoint(str(whisper)), [2])
+    last_layer.write_features(matrix, offset, tmp_path / "encoder.onnx")
     found = EncoderFrontEnd.read(tmp_path / "encoder.onnx").frames(SAMPLES)
     projected = states.frames(SAMPLES) @ matrix.T + offset
     state_times, frame_times = np.arange(10, 500, 20), np.arange(5, 500, 10)  # centres, in ms
@@ -57,12 +58,32 @@ def test_features_are_the_projected_states_at_twice_the_rate(whisper, tmp_path):
 
 @pytest.mark.parametrize(
     ("shape", "cause"),
-    [((5, 63), "does not fit a projection from 63"), ((256, 64), "1 to 255 features, not 256")],
+    [((5, 63), "does not fit the layers"), ((256, 64), "1 to 255 features, not 256")],
 )
 def test_an_unusable_projection_is_refused(whisper, tmp_path, shape, cause):
-    states = exported(whisper).path
+    last_layer = export.Export(EncoderCheckpoint(str(whisper)), [2])
     with pytest.raises(InputError, match=cause):
-        export.write_features(states, np.ones(shape), np.ones(shape[0]), tmp_path / "out")
+        last_layer.write_features(np.ones(shape), np.ones(shape[0]), tmp_path / "out")
+
+
+def test_long_audio_is_heard_in_overlapping_windows(whisper):
+    samples = np.tile(SAMPLES, 18)  # 9 seconds, at the same level everywhere
+    whole, divided = exported(whisper), exported(whisper, window=5)
+    np.testing.assert_array_equal(divided.frames(samples[:80000]), whole.frames(samples[:80000]))
+    expected = [
+        whole.frames(samples[:64000])[:150],
+        whole.frames(samples[32000:112000])[50:200],
+        whole.frames(samples[80000:])[50:],
+    ]
+    # The level is rounded a little differently, which moves a few of the 8-bit values.
+    error = np.abs(divided.frames(samples) - np.concatenate(expected)).mean()
+    assert error < 0.1 * np.abs(divided.frames(samples) - whole.frames(samples)).mean()
+
+
+def test_the_window_fits_nearly_all_the_training_utterances():
+    assert export.window_for([1.0, 2.0]) == 5
+    assert export.window_for([3.0] * 50 + [11.2] * 49 + [90.0]) == 12
+    assert export.window_for([90.0]) == 30
 
 
 def test_the_same_checkpoint_gives_the_same_file_wherever_it_is(whisper, tmp_path):
@@ -92,10 +113,10 @@ def test_a_huge_frame_leaves_the_others_precise_and_no_sum_can_overflow(tmp_path
     graph = GraphBuilder()
     rows = graph.reshape(graph.add_input("values"), -1, 32)
     graph.set_output(graph.linear(rows, weight, bias), "product", 16)
-    found = OnnxNetwork(graph.model.SerializeToString(), tmp_path).run(frames.ravel())
+    found = OnnxNetwork(graph.as_file({}), tmp_path).run(frames.ravel())
     np.testing.assert_allclose(found[1:], frames[1:] @ weight.T + bias, atol=0.3)
     # Without VNNI, a processor adds two products of an input byte and a weight in 16 bits.
-    constants = map(onnx.numpy_helper.to_array, graph.model.graph.initializer)
+    constants = map(onnx.numpy_helper.to_array, graph.graph.initializer)
     largest = max(int(np.abs(values).max()) for values in constants if values.dtype == np.int8)
     assert 2 * 255 * largest <= np.iinfo(np.int16).max
 

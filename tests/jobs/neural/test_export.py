@@ -21,7 +21,7 @@ def speech(demo_corpus):
 
 def error(name, layer, speech, tmp_path, *, start=0):
     """Return the root mean square difference between the two states, whose variance is 1."""
-    export.write_states(EncoderCheckpoint(name), [layer], tmp_path / "states.onnx")
+    export.Export(EncoderCheckpoint(name), [layer]).write_states(tmp_path / "states.onnx")
     found = EncoderFrontEnd.read(tmp_path / "states.onnx").frames(speech * 32768)
     with torch.inference_mode():
         states = Encoder(name, layer).states(np.pad(speech, (0, start))[start:])
