@@ -31,8 +31,8 @@ from pstrain.frontend import encoder, remembered
 from pstrain.frontend.config import FeatureConfig, read_feat_params
 from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.recording import Recording
+from pstrain.hmm import garbage, probabilities, untrained
 from pstrain.hmm import model as models
-from pstrain.hmm import probabilities, untrained
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.storage import changes, drafts, files, ownership
@@ -120,7 +120,7 @@ class AcousticModel:
         self._take(loaded)
         self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
         self._loaded_checksums = self._checksums()
-        self._scorer = self._loaded_checksums, Scorer(loaded, Scoring())
+        self._scorer = self._loaded_checksums, self._new_scorer(loaded)
 
     @classmethod
     @public
@@ -236,7 +236,10 @@ class AcousticModel:
             raise InputError("frames holds NaN or an infinite value")
         # The kernel evaluates a codebook once for neighbouring senones that share it.
         order = np.argsort(self._loaded.codebooks, kind="stable").astype(np.int32)
-        return self.scorer().log_likelihoods(values, order).take(np.argsort(order), axis=1)
+        scorer = self.scorer()
+        if scorer.scoring.temperature != 1:
+            scorer = Scorer(scorer.model, Scoring())
+        return scorer.log_likelihoods(values, order).take(np.argsort(order), axis=1)
 
     def align(
         self,
@@ -341,12 +344,16 @@ class AcousticModel:
     def scorer(self) -> Scorer:
         """Return a `Scorer`, which computes senone likelihoods with the current parameters.
 
-        The same object is returned until the parameters change.
+        With an encoder, they are tempered to the scale of an ordinary model's. The same object is
+        returned until the parameters change.
         """
         checksums = self._checksums()
         if checksums != self._scorer[0]:
-            self._scorer = checksums, Scorer(self.hmm(), Scoring())
+            self._scorer = checksums, self._new_scorer(self.hmm())
         return self._scorer[1]
+
+    def _new_scorer(self, hmm: Hmm) -> Scorer:
+        return garbage.tempered(hmm) if self.encoder else Scorer(hmm, Scoring())
 
     @public
     def save(self, folder: Place) -> None:

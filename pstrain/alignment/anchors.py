@@ -25,14 +25,10 @@ from pstrain.kernels import coarse_search as kernel
 # The garbage model's penalty for each frame in the first search. It is high, so that even badly
 # fitting speech is matched with its words.
 _FIRST_PENALTY = 0.5
-# The second search has a penalty of this many times the usual cost of a frame in a word,
-_PENALTY_RATIO = 2.5
-# but never less than this.
-_MIN_PENALTY = 0.2
-# That usual cost is the median over all runs of this many words.
+# The usual cost of a frame in a word is the median over all runs of this many words.
 _RUN_WORDS = 10
 # The cost of a frame in a word that has no pronunciation, in hundredths of a spread.
-UNKNOWN_COST = round(_MIN_PENALTY * STEPS)
+UNKNOWN_COST = 20
 # A place where the text and the speech differ costs as much as this many frames of the penalty.
 _EDIT_FRAMES = 24
 
@@ -60,6 +56,18 @@ _MAX_CELLS = 50_000_000
 _FEW_WORDS = 150
 
 
+class PenaltyRule(NamedTuple):
+    """How the garbage model's penalty follows from the usual cost of a frame in a word."""
+
+    ratio: float  # of the penalty to that cost
+    lowest: float
+
+
+FOR_CEPSTRA = PenaltyRule(ratio=2.5, lowest=0.2)
+# With an encoder most frames of a word cost nothing, but a misheard phone costs as much as ever.
+FOR_ENCODER = PenaltyRule(ratio=7, lowest=0.3)
+
+
 class RoughAlignment(NamedTuple):
     """The approximate frames of each word of a text, from a fast first alignment.
 
@@ -85,7 +93,12 @@ class _Chain(NamedTuple):
 
 
 def find_words(
-    costs: Bytes, levels: Float32, words: Words, mdef: ModelDef, min_evidence: float = 0
+    costs: Bytes,
+    levels: Float32,
+    words: Words,
+    mdef: ModelDef,
+    rule: PenaltyRule,
+    min_evidence: float = 0,
 ) -> RoughAlignment:
     """Find the approximate frames of each word, except where the text does not match the speech.
 
@@ -106,7 +119,10 @@ def find_words(
     # Clear speech allows a second, stricter search, which also finds single wrong words.
     path = best_path(_FIRST_PENALTY)
     evidence = evidence_for(path)
-    penalty = max(_MIN_PENALTY, _PENALTY_RATIO * _usual_cost(path, evidence >= min_evidence))
+    is_right = evidence >= min_evidence
+    penalty = _FIRST_PENALTY
+    if is_right.any():
+        penalty = max(rule.lowest, rule.ratio * _usual_cost(path, is_right))
     if penalty < _FIRST_PENALTY:
         first_path = path
         path = best_path(penalty)
@@ -141,8 +157,6 @@ def _usual_cost(path: CoarsePath, is_counted: Bools) -> float:
 
     It is a median over groups of consecutive words, since some of those words may still be wrong.
     """
-    if not is_counted.any():
-        return _FIRST_PENALTY / _PENALTY_RATIO
     window = np.ones(min(_RUN_WORDS, int(is_counted.sum())))
     costs = np.convolve(path.word_costs[is_counted], window, "valid")
     lengths = np.convolve(np.ptp(path.spans[is_counted], axis=1), window, "valid")

@@ -23,8 +23,9 @@ from pstrain.arrays import Bools, Float32, Float64
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text.dictionary import base_word
 from pstrain.frontend import recording
+from pstrain.frontend.config import FeatureConfig
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.feature_store import FEWEST_FRAMES
-from pstrain.frontend.features import VectorConfig
 from pstrain.hmm import batches, search
 from pstrain.hmm.batches import FramesAndWords
 from pstrain.hmm.garbage import PENALTY, BaseScores
@@ -70,7 +71,7 @@ class RecordingSearch:
     text: SearchText
     cepstra: Float32
     levels: Float32  # the c0 of each frame
-    vectors: VectorConfig
+    config: FeatureConfig
     n_threads: int = 1
     advance: Advance = ignore  # scoring reports the first half of the work, and `align` the second
     features: Float32 = field(init=False)
@@ -85,7 +86,7 @@ class RecordingSearch:
             raise batches.too_short(len(self.cepstra))
         if (self.levels == self.levels[0]).all():
             raise batches.digital_silence()
-        self.features = recording.features(self.cepstra, self.levels, self.vectors)
+        self.features = recording.features(self.cepstra, self.levels, self.config.vectors)
         self.scores = self._base_scores()
 
     def _base_scores(self) -> BaseScores:
@@ -127,7 +128,9 @@ class RecordingSearch:
             [mdef.phone_index.get(phone, mdef.n_phone) for phone in word.usual.phones]
             for word in self.text.words
         ]
-        rough = anchors.find_words(self.scores.costs, self.levels, words, mdef, min_evidence)
+        has_encoder = isinstance(self.config.front_end, EncoderFrontEnd)
+        rule = anchors.FOR_ENCODER if has_encoder else anchors.FOR_CEPSTRA
+        rough = anchors.find_words(self.scores.costs, self.levels, words, mdef, rule, min_evidence)
         self.penalty = rough.penalty
         self.evidence = rough.evidence
         return segmentation.cut(rough, keeps_misfits=keeps_misfits), rough.is_sound

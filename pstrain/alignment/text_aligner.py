@@ -126,9 +126,8 @@ class TextAligner:
         else:
             (cepstra,), levels = sound.cepstra_and_levels([front_end], n_threads)
             fine_cepstra = None
-        vectors = self.config.vectors
         search = RecordingSearch(
-            self.scorer, self.lexicon, text, cepstra, levels, vectors, n_threads, advance
+            self.scorer, self.lexicon, text, cepstra, levels, self.config, n_threads, advance
         )
         segments, is_sound = search.cut(min_evidence=self.min_evidence)
         if self.is_exact:  # the coarse search then serves only to lower a wrong text's confidence

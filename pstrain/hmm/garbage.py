@@ -13,12 +13,15 @@ import numpy as np
 
 from pstrain.arrays import Bytes, Float32, Ints
 from pstrain.hmm.graph import Graph
-from pstrain.hmm.scorer import Scorer
+from pstrain.hmm.model import Hmm
+from pstrain.hmm.scorer import Scorer, Scoring
 
 # The penalty for each frame, in spreads. On average, a right text is closer than this to the best
 # state, and a wrong text is farther.
 PENALTY = 0.4
 STEPS = 100  # a cost is stored in a byte, in which this value is one spread
+# The spread of en-us at the means of its states. Our own ordinary models have 15 to 17.
+_ORDINARY_SPREAD = 14
 _MIN_SPREAD = 1e-3  # as a log likelihood; it prevents a division by zero
 
 
@@ -45,6 +48,21 @@ class BaseScores(NamedTuple):
     def garbage(self, penalty: float = PENALTY) -> Float32:
         """Return the garbage model's log likelihood for each frame."""
         return np.asarray(self.best - np.float32(penalty) * self.spreads)
+
+
+def tempered(model: Hmm) -> Scorer:
+    """Return a scorer whose spread is no larger than that of an ordinary model.
+
+    A model with an encoder is about six times sharper. Beams, the weights of pauses and
+    transitions, and the scale of posteriors all assume ordinary likelihoods.
+    """
+    senones = model.mdef.senones[: model.mdef.n_phone].ravel()
+    heaviest = model.mixw[senones].argmax(axis=2).T  # for each stream and senone
+    codebooks = model.codebooks[senones]
+    parts = [means[codebooks, best] for means, best in zip(model.means, heaviest, strict=True)]
+    at_means = BaseScores.of(Scorer(model, Scoring()), np.hstack(parts, dtype=np.float32))
+    temperature = float(np.median(at_means.spreads)) / _ORDINARY_SPREAD
+    return Scorer(model, Scoring(temperature=max(1, temperature)))
 
 
 def scores(graph: Graph, scorer: Scorer, features: Float32, starts: Ints) -> Float32 | None:

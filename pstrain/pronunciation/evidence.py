@@ -201,9 +201,8 @@ class SentenceAligner:
             return _Division(recording, text, sound, [], [], None)
         front_end = self.model.front_end
         (cepstra,), levels = recording.cepstra_and_levels([front_end], n_threads)
-        vectors = self.model.config.vectors
         search = RecordingSearch(
-            scorer, self.lexicon, text, cepstra, levels, vectors, n_threads, advance
+            scorer, self.lexicon, text, cepstra, levels, self.model.config, n_threads, advance
         )
         # No passage is refused here, since `TextJudge` is more tolerant of poor speech.
         pieces, is_sound = search.cut(keeps_misfits=True, min_evidence=-math.inf)
