@@ -59,7 +59,9 @@ def _triphones(mdef: ModelDef, pronunciations: Iterable[Phones]) -> Int32:
         else:
             found.update((word[0], left, word[1], BEGIN) for left in lefts)
             found.update(zip(word[1:-1], word, word[2:], itertools.repeat(INSIDE)))
-            found.update((word[-1], word[-2], right, END) for right in rights)
+            # With a language model, PocketSphinx scores the last phone before every possible phone,
+            # and a pause continues from the best of those scores.
+            found.update((word[-1], word[-2], right, END) for right in as_context)
     return np.array(list(found), np.int32).reshape(-1, 4)
 
 
