@@ -44,6 +44,7 @@ class Kind(enum.StrEnum):
     UNKNOWN_ID = "have an id that is not in the corpus"
     NO_ID = "have no id"
     UNPAIRED = "do not match the file list"
+    NO_TEXT = "have no text"
     NO_AUDIO = "have no recording"
     AMBIGUOUS_AUDIO = "match several recordings"
     SHARED_AUDIO = "match the recording of another id"
@@ -58,6 +59,7 @@ class Kind(enum.StrEnum):
     DIGITAL_SILENCE = "are digital silence"
     PRUNED = "had every path pruned by the beam"
     WRONG_TEXT = "do not fit their text"
+    UNSURE = "were not recognised with confidence"
 
     # Words and their pronunciations.
     UNKNOWN_WORD = "are not in the dictionary"

@@ -25,7 +25,7 @@ from pstrain.commands.options import (
     ),
     option(
         "--no-screen",
-        "use every utterance, even if its text does not fit its speech",
+        "use every utterance, even if its text does not fit or its words are unsure",
         dest="screen",
         action="store_false",
     ),
@@ -33,10 +33,13 @@ from pstrain.commands.options import (
     option("--segment-with MODEL", "the model that cuts long recordings (default: MODEL)"),
     option("--test-transcription FILE", "the text of a test set, to decode before and after"),
     option("--test-audio FOLDER", "the test set's recordings (default: --audio)"),
-    option("--lm FILE", "the test set's language model (default: the general English one)"),
+    option("--lm FILE", "the language model for the test set, and for recordings with no text"),
 )
 def adapt(**options: Any) -> Reply:
-    """Adapt a model to a speaker, a microphone or a room.
+    """Adapt a model to the voices in some recordings.
+
+    Adapting helps the voices that it hears, with their microphone and room. It does not help new
+    voices.
 
     MODEL is a model folder of any type, or en-us for PocketSphinx's own. It is never changed: the
     output is a new, complete folder. MLLR, MAP or both are chosen to suit the speech, and even one
@@ -45,10 +48,14 @@ def adapt(**options: Any) -> Reply:
     text does not fit its speech. If most do not fit, nothing is written. Recordings of over a
     minute are first cut, as by pstrain segment.
 
+    Recordings with no text at all are transcribed first, as by pstrain transcribe. Only the
+    segments whose words are sure are used. If too few are, nothing is written.
+
     If the dictionary is in IPA or letters that the model lacks, the new model has those phones.
 
     Example:
         pstrain adapt en-us --audio wav --transcription text.txt --output my-voice
+        pstrain adapt en-us --audio recordings-with-no-text --output my-voice
     """
     result = pstrain.adapt(**options, progress=sys.stderr)
     likelihood = result.log_likelihood
@@ -64,6 +71,9 @@ def adapt(**options: Any) -> Reply:
         f"Log likelihood per frame of {scored_on}: "
         f"{likelihood.before:.2f} before, {likelihood.after:.2f} after",
     ]
+    if not result.had_text:
+        used = "only what was sure" if options["screen"] else "all that had words"
+        lines.insert(0, f"The recordings have no text, so they were transcribed; {used} was kept.")
     if rate:
         lines.append(
             f"Word error rate on {result.n_test_word} test words: "

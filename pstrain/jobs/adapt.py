@@ -27,6 +27,7 @@ from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.oov import GUESS
 from pstrain.text.phones import mapping
+from pstrain.transcription import sure_speech
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class Adaptation:
     n_test_word: int | None  # this and the next are None without a test set
     error_rate: Change[float] | None
     skipped: list[Skip]
+    had_text: bool = True  # if not, the model adapted to the words that it recognised
 
 
 @public
@@ -81,10 +83,13 @@ def adapt(
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> Adaptation:
-    """Adapt `model` to transcribed speech, and write the result to the new folder `output`.
+    """Adapt `model` to the voices in some speech, and write the result to the new folder `output`.
 
     Give the speech as a `corpus`, or as `audio` and `transcription`. The original model is not
     changed. Return the likelihood, and any error rate, before and after adaptation.
+
+    If the speech has no text, it is transcribed with the language model `lm`, as by `transcribe`.
+    With `screen`, only the segments whose words are sure are then used.
 
     If the dictionary's phones are not the model's, the new model has the dictionary's. Each begins
     as a copy of the nearest of the model's phones, or of the one that the file `phone_map` names.
@@ -99,10 +104,6 @@ def adapt(
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
-    if lm and not (test_audio or test_transcription):
-        raise UsageError(
-            "a language model needs a test set: give --test-transcription or --test-audio"
-        )
     target = Path(output)
     model = as_model(model)
     with _new_folder(target, model.path) as draft, model.remembering_frames() as model:
@@ -118,7 +119,15 @@ def adapt(
             jobs=jobs,
             test_audio=test_audio,
             test_transcription=test_transcription,
+            allows_no_text=True,
         ).mapped(phone_map)
+        has_text = any(utterance.text or utterance.source for utterance in given.corpus)
+        if has_text and lm and not given.test_corpus:
+            raise UsageError(
+                "a language model needs a test set: give --test-transcription or --test-audio"
+            )
+        if not has_text and (given.foreign or phone_map or segment_with):
+            raise UsageError("mapping phones and --segment-with need the text of the recordings")
         chosen_map = None
         if given.foreign:
             _check_phone_count(given.model)
@@ -135,15 +144,20 @@ def adapt(
             test = AdaptationTest(
                 given.test_corpus, given.corpus, model.front_end, lexicon, lm, n_threads
             )
-        corpus, uncut = selection.with_long_recordings_cut(
-            given.corpus, aligning_model, segment_with, lexicon, jobs, progress
-        )
-        search_texts = texts.read(corpus, lexicon, unknown_words)
+        if has_text:
+            corpus, left_out = selection.with_long_recordings_cut(
+                given.corpus, aligning_model, segment_with, lexicon, jobs, progress
+            )
+            search_texts = texts.read(corpus, lexicon, unknown_words)
+        else:
+            corpus, search_texts, left_out = sure_speech.transcribed(
+                given.corpus, model, lexicon, lm, n_threads, progress, screen=screen
+            )
         errors_before = test.errors(model) if test else None
 
         with speech.prepared(model, corpus, lexicon, search_texts, n_threads) as ready:
             selected = selection.alignable(hmm, ready)
-            if screen:
+            if screen and has_text:
                 listing = target / _MISFITS
                 selected = selection.without_misfits(selected, model, corpus, search_texts, listing)
             usable = selected.usable
@@ -174,7 +188,8 @@ def adapt(
         log_likelihood=Change(choice.likelihood_before, choice.likelihood_after),
         n_test_word=errors_before.total if errors_before else None,
         error_rate=error_rate,
-        skipped=sorted(selected.skipped + uncut),
+        skipped=sorted(selected.skipped + left_out),
+        had_text=has_text,
     )
 
 

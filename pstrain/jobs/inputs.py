@@ -14,9 +14,10 @@ from pstrain.adaptation.foreign_phones import ForeignPhones
 from pstrain.adaptation.self_adaptation import Adapted
 from pstrain.alignment import texts
 from pstrain.alignment.texts import Texts
+from pstrain.corpus import layouts
 from pstrain.corpus.corpus import Corpus, Tiers, read_with, tier_names, untranscribed_in
 from pstrain.corpus.layouts.tier_choice import TierChoice
-from pstrain.errors import UsageError
+from pstrain.errors import InputError, Kind, UsageError
 from pstrain.model import AcousticModel, as_model
 from pstrain.storage.files import Place
 from pstrain.text.dictionaries import Dictionaries, names_of
@@ -92,19 +93,31 @@ def load(
     jobs: int | None,
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
+    allows_no_text: bool = False,
 ) -> JobInputs:
     """Read the corpus and any test set for a command, and return them with its other inputs.
 
     Warn about recordings that have no transcript. The arguments mean the same as in the public
-    functions, such as `pstrain.align`.
+    functions, such as `pstrain.align`. With `allows_no_text`, `audio` may have no text at all. The
+    corpus is then its recordings, except for those of the test set.
     """
-    corpus = _read_corpus(corpus, audio, transcription, tier)
+    has_text = True
+    try:
+        corpus = _read_corpus(corpus, audio, transcription, tier)
+    except InputError as error:
+        may_lack_text = allows_no_text and not (transcription or tier)
+        if not (error.kind is Kind.NO_TEXT and may_lack_text and audio):
+            raise
+        has_text = False
+        corpus = Corpus(layouts.recordings([Path(audio)]))
     if test_audio or test_transcription:
         choice = TierChoice(tier_names(tier))  # the test set's text need not have these tiers
         test_corpus = read_with(choice, test_audio or audio, test_transcription)
         choice.report()
         # The two corpora may share a folder, so a recording lacks text only if both lack it.
         Corpus([], untranscribed_in(corpus, test_corpus)).report_untranscribed()
+        if not has_text:
+            corpus = _without_recordings_of(test_corpus, corpus)
     else:
         test_corpus = Corpus([])
         corpus.report_untranscribed()
@@ -133,3 +146,11 @@ def _read_corpus(
             "corpus must be a Corpus of utterances, in place of audio, transcription and tier"
         )
     return corpus
+
+
+def _without_recordings_of(test_corpus: Corpus, corpus: Corpus) -> Corpus:
+    tested = {utterance.audio.resolve() for utterance in test_corpus if utterance.audio}
+    kept = [item for item in corpus if item.audio and item.audio.resolve() not in tested]
+    if not kept:
+        raise UsageError("every recording is in the test set; give others with --audio")
+    return Corpus(kept)

@@ -20,7 +20,7 @@ from pstrain.corpus.layouts.fileids import FileList
 from pstrain.corpus.layouts.listing import FileIndex, walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, some_of
+from pstrain.errors import InputError, Kind, UsageError, some_of
 from pstrain.formats.audio.audio_file import AUDIO_SUFFIXES, has_audio_suffix
 from pstrain.formats.text import json_lines, parquet, table, transcript
 from pstrain.storage import files, ownership
@@ -346,7 +346,7 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
         raise InputError(f"{cause}; give each such file its recording's name", folder)
     seen = f"could take its text from {some_of(texts, 3)}" if texts else "has no text for its audio"
     cause = f"{seen}; give --transcription, or put a .txt or .lab file beside each recording"
-    raise InputError(cause, folder)
+    raise InputError(cause, folder, kind=Kind.OTHER if texts else Kind.NO_TEXT)
 
 
 def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -> Collector:
@@ -364,7 +364,7 @@ def _one_recording(audio: Path, transcription: Path | None, tiers: TierChoice) -
         timed = _annotations(folder, paths, collector.audio).find(audio.stem)
         if not plain and not timed:
             cause = "has no .txt or .lab file, and no annotation or subtitles"
-            raise InputError(f"{cause}; give --transcription", audio)
+            raise InputError(f"{cause}; give --transcription", audio, kind=Kind.NO_TEXT)
         _add_from_sidecars({audio: plain}, {audio: timed}, collector)
     elif annotated.is_annotation(transcription):
         annotated.add(audio, [transcription], collector)
