@@ -36,6 +36,8 @@ _LOOK_ALIKES = str.maketrans(
         "ʜ": "ħ",
         "ʢ": "ʕ",
         "ǝ": "ə",
+        "ɐ": "ʌ",  # PanPhon gives it the features of e
+        "\u032f": "",  # the glide of a diphthong sounds like the vowel
         "ε": "ɛ",
         "ɚ": "ə˞",
         "ɝ": "ɜ˞",
