@@ -24,8 +24,8 @@ from pstrain.text.language_model import ORDER, LanguageModel
 from pstrain.text.phrase_names import is_phrase
 
 RESULT = "test.json"
-# Adaptation usually removes at least a fifth of the errors. So adapting en-us is suggested if its
-# error rate is less than this many times that of the trained model.
+# Adaptation usually removes at least a fifth of the errors, for the voices that it hears. So it is
+# suggested if the error rate of en-us is less than this many times that of the trained model.
 _ADAPTED_GAIN = 1.25
 
 
@@ -56,7 +56,8 @@ class Evaluation(ErrorRates):
             )
             if self.en_us.rate < _ADAPTED_GAIN * self.words.rate:
                 lines.append(
-                    "Fitted to your speech by `pstrain adapt en-us`, it may serve you better."
+                    "For a speaker whom you can record, it may serve you better after "
+                    "`pstrain adapt en-us` on that voice. Adapting does not help other voices."
                 )
         return lines
 
