@@ -38,7 +38,7 @@ _SOURCES = (
         "--encoder NAME",
         "a pretrained speech encoder to use in place of cepstra, for far fewer errors: "
         "whisper-tiny, whisper-base, whisper-small, a Whisper or wav2vec2 model on Hugging Face, "
-        "or a folder. It is saved as the setting encoder.name, and needs the extra neural",
+        "or a folder. It is saved as the setting encoder.name, and needs the extra encoder",
     ),
     option("--copy-audio", "copy the recordings instead of linking them"),
     option(

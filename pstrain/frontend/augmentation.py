@@ -18,7 +18,7 @@ from pstrain.errors import InputError
 from pstrain.formats.audio import audio_file
 from pstrain.formats.audio.audio_file import has_audio_suffix
 from pstrain.frontend import zeros
-from pstrain.frontend.settings import FrontEnd
+from pstrain.frontend.settings import AnyFrontEnd
 from pstrain.storage import changes
 
 # The probability that a recording gets each effect. The three are drawn independently.
@@ -59,7 +59,7 @@ class Degradation:
         """Make a degradation from optional folders of noises and of room impulse responses."""
         return cls(seed, _listed(noises), _listed(rooms))
 
-    def apply(self, samples: Samples, front_end: FrontEnd) -> Samples:
+    def apply(self, samples: Samples, front_end: AnyFrontEnd) -> Samples:
         """Return a copy of `samples` with random reverberation, noise and clipping.
 
         The copy has the same length. Runs of exact zeros stay zero, so that the front end treats

@@ -160,7 +160,7 @@ def train(
             work.run, project, lists, target, trained, tested, project.root / layout.PACKAGE
         )
     model = Path(folder) / layout.PACKAGE
-    usage = packaging.usage(model, project.settings.audio.sample_rate, _path(lm))
+    usage = packaging.usage(model, project.settings, _path(lm))
     return Package(model, target, tested, usage, tuple(map(str, trained.choices)))
 
 
@@ -384,8 +384,10 @@ def package(
             device = small_package.package(*arguments, words)
         else:
             packaging.package(*arguments)
-    rate = project.settings.audio.sample_rate
-    usage = small_package.usage(model, rate, words) if words else packaging.usage(model, rate)
+    settings = project.settings
+    usage = (
+        small_package.usage(model, settings, words) if words else packaging.usage(model, settings)
+    )
     return Package(model, target, tested, usage, tuple(map(str, trained.choices)), device)
 
 

@@ -27,6 +27,13 @@ RESULT = "test.json"
 # Adaptation usually removes at least a fifth of the errors, for the voices that it hears. So it is
 # suggested if the error rate of en-us is less than this many times that of the trained model.
 _ADAPTED_GAIN = 1.25
+_HIGH_ERROR_RATE = 0.15  # above this, an ordinary model's result suggests an encoder
+_ENCODER_ADVICE = (
+    "Training with `--encoder whisper-base` would probably remove a quarter to three quarters of "
+    "these errors, in any language. It needs the extra `encoder`, a download of 290 MB, and about "
+    "3 CPU minutes for each hour of speech. That model takes 30 MB, and an application needs ONNX "
+    "Runtime beside PocketSphinx to use it."
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class Evaluation(ErrorRates):
     alignments: Path
     caveat: str = ""  # a note about test sentences that are also in the training text
     en_us: Rate | None = None  # the word error rate of PocketSphinx's en-us, if it was tested
+    has_encoder: bool = False  # whether the model's front end is a pretrained encoder
 
     @property
     def language_model_used(self) -> str:
@@ -59,6 +67,8 @@ class Evaluation(ErrorRates):
                     "For a speaker whom you can record, it may serve you better after "
                     "`pstrain adapt en-us` on that voice. Adapting does not help other voices."
                 )
+        if self.words.rate > _HIGH_ERROR_RATE and not self.has_encoder:
+            lines.append(_ENCODER_ADVICE)
         return lines
 
     def summary(self) -> list[str]:
@@ -142,6 +152,7 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
         alignments=saved.resolve().with_suffix(".align"),
         caveat=caveat,
         en_us=_test_en_us(run, project, task),
+        has_encoder=bool(project.settings.encoder.name),
     )
 
 

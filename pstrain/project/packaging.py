@@ -14,9 +14,11 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import LANGUAGE_MODEL, Recognizer
 from pstrain.formats.model import mdef
 from pstrain.formats.text import control
+from pstrain.frontend import encoder
 from pstrain.hmm.model import DECODER_FILES, FILLERS
 from pstrain.model import DICTIONARY, LANGUAGE
 from pstrain.project import evaluation
+from pstrain.project.config.settings import Settings
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import PACKAGE, Project
@@ -38,16 +40,35 @@ def check_ours(folder: Path) -> None:
     ownership.check_folder(folder, [MARK], "a model that pstrain has packaged")
 
 
-def usage(folder: Path, sample_rate: int, lm: Path | None = None, fsg: Path | None = None) -> str:
+def usage(folder: Path, settings: Settings, lm: Path | None = None, fsg: Path | None = None) -> str:
     """Return example Python code that decodes a recording with the model packaged in `folder`.
 
     It uses the grammar `fsg`, or the language model `lm`, or else the package's language model.
     """
     search = {"fsg": fsg} if fsg else {"lm": lm or folder / LANGUAGE_MODEL}
     paths = {"hmm": folder, "dict": folder / DICTIONARY, **search}
+    if settings.encoder.name:
+        paths["featparams"] = folder / encoder.DECODER_PARAMS
     arguments = "".join(f"    {name}={str(path)!r},\n" for name, path in paths.items())
     if fsg:
         arguments += "    bestpath=False,\n"
+    sample_rate = settings.audio.sample_rate
+    if settings.encoder.name:
+        return (
+            "import wave\n"
+            "import numpy\n"
+            "from onnxruntime import InferenceSession\n"
+            "from pocketsphinx import Decoder\n"
+            f"encoder = InferenceSession({str(folder / encoder.FILE)!r})\n"
+            f"decoder = Decoder(\n{arguments})\n"
+            f"speech = wave.open('speech.wav')  # mono, 16 bits, {sample_rate} Hz, up to 30 s\n"
+            "samples = numpy.frombuffer(speech.readframes(speech.getnframes()), 'int16')\n"
+            "(frames,) = encoder.run(None, {'samples': samples.astype('float32') / 32768})\n"
+            "decoder.start_utt()\n"
+            "decoder.process_cep(frames.tobytes(), full_utt=True)\n"
+            "decoder.end_utt()\n"
+            "print(decoder.hyp().hypstr)\n"
+        )
     return (
         "import wave\n"
         "from pocketsphinx import Decoder\n"
@@ -91,7 +112,7 @@ def package(
         rate = settings.audio.sample_rate
         with Recognizer(model, words, lm) as recognizer:  # to prove that PocketSphinx can use it
             recognizer.transcribe(first.samples(rate)[:rate], rate)
-        parts = [*description(project, lists, target, trained, tested), *_use(rate)]
+        parts = [*description(project, lists, target, trained, tested), *_use(settings)]
         texts = {CARD: card(project, parts), LANGUAGE: language and f"{language}\n"}
         replace(folder, sources, texts, _kept_edits(folder, sources, editable))
 
@@ -177,14 +198,16 @@ def facts(project: Project, target: str, trained: TrainedModel, n_utterance: int
     definition = mdef.read(trained.model.mdef)
     vectors = trained.data.features.config.vectors
     n_lda = trained.data.features.n_dimension
+    features = f"{vectors.feat} of {vectors.ceplen} cepstra"
+    if settings.encoder.name:
+        features = f"{vectors.ceplen} values from the encoder {Path(settings.encoder.name).name}"
     return [
         f"Made by pstrain {__version__}: target {target}, configuration {project.config}",
         f"Trained on {n_utterance} utterances at {settings.audio.sample_rate} Hz",
         f"Model: {settings.training.model_type}; {len(definition.phones)} phones of "
         f"{definition.n_state} states; {definition.n_senone} senones; "
         f"mixtures of at most {trained.model.n_density}",
-        f"Features: {vectors.feat} of {vectors.ceplen} cepstra"
-        + (f", reduced to {n_lda} values by LDA and MLLT" if n_lda else ""),
+        f"Features: {features}" + (f", reduced to {n_lda} values by LDA and MLLT" if n_lda else ""),
     ]
 
 
@@ -211,13 +234,13 @@ def _results(tested: Evaluation | None) -> list[str]:
     return tested.summary() if tested else ["Not tested."]
 
 
-def _use(sample_rate: int) -> list[str]:
+def _use(settings: Settings) -> list[str]:
     """Return the parts of a README.md that show how to decode with a full model."""
     return [
         "## Use",
         f"`{LANGUAGE_MODEL}` is built from the training text. Replace it with a language model of "
         "what you expect to hear. In this folder:",
-        f"```python\n{usage(Path(), sample_rate)}```",
+        f"```python\n{usage(Path(), settings)}```",
     ]
 
 
@@ -226,4 +249,9 @@ def card(project: Project, parts: Sequence[str]) -> str:
     about = project.settings.project
     title = f"# {about.name}, version {about.version}"
     start = [title, about.description, "An acoustic model for PocketSphinx."]
+    if project.settings.encoder.name:
+        start.append(
+            f"Its features come from the pretrained encoder in `{encoder.FILE}`, which needs ONNX "
+            f"Runtime. `{encoder.NOTICE_FILE}` has that encoder's credit and licence."
+        )
     return "\n\n".join(filter(None, [*start, *parts])) + "\n"

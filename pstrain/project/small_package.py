@@ -26,6 +26,7 @@ from pstrain.hmm import pruning, untrained
 from pstrain.hmm.model import SENDUMP, ModelPaths
 from pstrain.model import DICTIONARY, LANGUAGE, AcousticModel
 from pstrain.project import packaging
+from pstrain.project.config.settings import Settings
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import PACKAGE, Project
@@ -106,7 +107,8 @@ def package(
             _write_words(entries, lexicon.language, draft)
             needs = _measure(full, draft, settings | _write_search(search, draft), speech)
             about_full = packaging.description(project, lists, target, trained, tested, level=3)
-            card = packaging.card(project, [*_about_small(full, search, needs), *about_full])
+            about_small = _about_small(project.settings, full, search, needs)
+            card = packaging.card(project, [*about_small, *about_full])
             sources = {path.name: path for path in _files_of(draft)}
             packaging.replace(folder, sources, {packaging.CARD: card, MARK: words.name}, ())
         return asdict(needs)
@@ -193,13 +195,15 @@ def _some_speech(run: Run, project: Project, lists: DataFolder) -> list[Samples]
     return speech
 
 
-def usage(folder: Path, sample_rate: int, words: Path) -> str:
+def usage(folder: Path, settings: Settings, words: Path) -> str:
     """Return example Python code that decodes with the package in `folder`, made for `words`."""
     grammar = folder / GRAMMAR if vocabulary.is_grammar(words) else None
-    return packaging.usage(folder, sample_rate, fsg=grammar)
+    return packaging.usage(folder, settings, fsg=grammar)
 
 
-def _about_small(full: AcousticModel, search: Search, needs: DeviceNeeds) -> list[str]:
+def _about_small(
+    settings: Settings, full: AcousticModel, search: Search, needs: DeviceNeeds
+) -> list[str]:
     """Return the parts of a small package's README.md that come before those on the full model."""
     words = _words_of(search.dictionary_entries)
     parts = [
@@ -221,6 +225,6 @@ def _about_small(full: AcousticModel, search: Search, needs: DeviceNeeds) -> lis
         "## Use",
         f"`{LANGUAGE_MODEL}` allows the words in any order. A grammar or a keyword list of these "
         "words may take its place. In this folder:",
-        f"```python\n{packaging.usage(Path(), full.sample_rate, fsg=grammar)}```",
+        f"```python\n{packaging.usage(Path(), settings, fsg=grammar)}```",
         "## The full model",
     ]

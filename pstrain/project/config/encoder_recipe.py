@@ -8,7 +8,7 @@ from dataclasses import replace
 from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe, usual_senones
 from pstrain.project.config.settings import Settings
 
-LAYER_DEPTHS = 4 / 6, 5 / 6, 1  # the layers that are joined, as shares of the encoder's depth
+LAYER_DEPTHS = (1,)  # the layers that are joined, as shares of the encoder's depth
 N_DIMENSION = 40  # the length of a feature vector after the projection
 PROJECTION_HOURS = 2  # of speech and augmented copies, on which the projection is solved
 SPEEDS = 0.9, 1.1
