@@ -70,6 +70,9 @@ def features(config: Config) -> FeatureSet:
     for name, variable in _VARIABLES.items():
         config.get(variable, KINDS[name])  # Parse it now, so that an error names its line.
     path, texts = _template(config)
+    if "encoder" in texts:
+        cause = "names an encoder, but sphinxtrain computes only cepstra"
+        raise InputError(f"{cause}; use pstrain train --encoder", path)
     try:
         values = parsed(texts)
     except InputError as error:

@@ -1,10 +1,15 @@
-"""Tiny encoders with random weights."""
+"""Tiny encoders with random weights, and a model that was trained with a real encoder."""
 
 import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
+from classic_projects import SCRIPTS_ONLY
 from huggingface_hub import constants
 
 # The tests have a cache of their own, but real encoders are too large to download for each run.
@@ -38,3 +43,35 @@ def whisper(once):
 @pytest.fixture
 def wav2vec2(once):
     return once("wav2vec2", _wav2vec2)
+
+
+@pytest.fixture(scope="session")
+def encoder_page():
+    """`encoder_page("sh")` returns the code of docs/encoder.md in that language."""
+    page = (Path(__file__).parents[3] / "docs/encoder.md").read_text()
+    return lambda language: "".join(re.findall(rf"(?s)```{language}\n(.*?)```", page))
+
+
+@pytest.fixture(scope="session")
+def encoder_project(once, demo_corpus, encoder_page):
+    """The folder in which the commands of docs/encoder.md have run. Tests must not write in it.
+
+    It has my-model/model, with whisper-tiny, and speech.wav. output.txt has what was printed.
+    """
+
+    def follow(folder):
+        # The page needs only the corpus from pstrain demo.
+        corpus = folder / "demo/corpus"
+        etc = shutil.copytree(demo_corpus / "etc", corpus / "etc")
+        (corpus / "wav").symlink_to(demo_corpus / "wav")
+        parts = (etc / f"demo_{part}.transcription" for part in ("train", "test"))
+        (etc / "demo.transcription").write_text("".join(map(Path.read_text, parts)))
+        script = encoder_page("sh").replace("pstrain demo demo", "")
+        env = SCRIPTS_ONLY | {"HF_HOME": os.environ["HF_HOME"]}
+        done = subprocess.run(
+            ["sh", "-ec", script], cwd=folder, env=env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr[-2000:]
+        (folder / "output.txt").write_text(done.stdout)
+
+    return once("encoder-project", follow)
