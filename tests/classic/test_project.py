@@ -141,6 +141,11 @@ def test_feat_params_drives_extraction_too_and_may_not_contradict(project, refer
     assert "$CFG_NUM_FILT is 25, but etc/feat.params has -nfilt 40" in project.refusal()
 
 
+def test_the_feat_params_of_a_model_with_an_encoder_is_refused(project):
+    project.write_lines("etc/feat.params", ["-transform encoder", "-encoder encoder.onnx"])
+    assert "use pstrain train --encoder" in project.refusal()
+
+
 def test_features_of_other_settings_are_not_used_by_a_later_stage(trained):
     assert "run 000.comp_feat again" in trained.set(CFG_NUM_FILT=20).refusal("run", "-f", "20")
 
