@@ -1,8 +1,10 @@
 """Run an ONNX file that has one input and one output, with ONNX Runtime."""
 
+import os
 import threading
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from pstrain.errors import InputError
 
 _KEPT = 2  # networks that stay loaded; training uses one for states and one for features
 _FATAL_ONLY = 4  # ONNX Runtime's log level; its errors come as exceptions too
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _loaded: dict[str, "OnnxNetwork"] = {}  # by checksum, with the most recently used one last
 _loading = threading.Lock()
 
@@ -25,10 +28,7 @@ class OnnxNetwork:
     """
 
     def __init__(self, contents: bytes, path: Path) -> None:
-        extras.require("encoder-runtime", "a model with an encoder")
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         # Callers run several utterances at once, which is faster than dividing up each product.
         options.intra_op_num_threads = 1
@@ -56,6 +56,23 @@ class OnnxNetwork:
         if not np.isfinite(output).all():
             raise InputError("gave NaN or an infinite value", self._path)
         return np.asarray(output, np.float32)
+
+
+def _runtime() -> Any:
+    """Import ONNX Runtime, with its telemetry turned off.
+
+    By default it makes an identifier of the computer, and reports its use to Microsoft. It reads
+    the variable that prevents this while it is imported.
+    """
+    extras.require("encoder-runtime", "a model with an encoder")
+    was_set = _NO_TELEMETRY in os.environ
+    os.environ.setdefault(_NO_TELEMETRY, "1")
+    try:
+        import onnxruntime
+    finally:
+        if not was_set:
+            os.environ.pop(_NO_TELEMETRY, None)
+    return onnxruntime
 
 
 def checksum(contents: bytes) -> str:

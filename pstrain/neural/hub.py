@@ -36,6 +36,11 @@ def folder_of(name: str) -> Path:
     name = full_name(name)
     if name.count("/") > 1 or name.startswith(("/", ".", "~")) or Path(name).is_file():
         raise InputError("is not a folder, so it cannot be an encoder", Path(name))
+    if "/" not in name:
+        raise InputError(
+            f"the encoder {name} is not a folder; give {', '.join(SHORT_NAMES)}, "
+            "or a full name on Hugging Face, such as openai/whisper-medium"
+        )
     try:
         with _quietly():
             return _cached(name) or _downloaded(name)
@@ -45,8 +50,7 @@ def folder_of(name: str) -> Path:
         # The library lets the errors of its HTTP and Xet clients through. They have no common
         # base class, and the HTTP client changes from one release to another.
         cause = f"the encoder {name} is not a folder, and could not be downloaded"
-        known = "" if "/" in name else f" (the short names are {', '.join(SHORT_NAMES)})"
-        raise InputError(f"{cause}{known}: {short_cause(error)}") from None
+        raise InputError(f"{cause}: {short_cause(error)}") from None
 
 
 def full_name(name: str) -> str:

@@ -1,6 +1,7 @@
 """An exported encoder as a front end, and in the programs."""
 
 import shutil
+import subprocess
 import sys
 
 import encoders
@@ -133,6 +134,19 @@ def test_without_onnx_runtime_the_error_says_how_to_install_it(front_end, monkey
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(InputError, match=r"pip install .*pstrain\[encoder-runtime\]"):
         EncoderFrontEnd.read(front_end.path)
+
+
+def test_onnx_runtime_starts_without_telemetry(front_end, tmp_path):
+    """With telemetry, it would save an identifier of the computer in the user's cache."""
+    code = (
+        "import os, pathlib, sys, numpy\n"
+        "from pstrain.frontend.encoder import EncoderFrontEnd\n"
+        "EncoderFrontEnd.read(pathlib.Path(sys.argv[1])).frames(numpy.ones(999))\n"
+        "assert 'ORT_DISABLE_TELEMETRY' not in os.environ"
+    )
+    env = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code, front_end.path], env=env, check=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_sphinx_fe_follows_a_models_feat_params(front_end, folder, tmp_path):

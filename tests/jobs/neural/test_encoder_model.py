@@ -25,11 +25,15 @@ def folder(encoder_project):
     return encoder_project / "my-model/model"
 
 
-def printed(code, folder, *, without):
+def printed(code, folder, *, without, **variables):
     """Run Python code in a process that cannot import the modules `without`."""
     script = f"import sys\nsys.modules.update(dict.fromkeys({without!r}))\n{code}"
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=folder, env=SCRIPTS_ONLY, capture_output=True, text=True
+        [sys.executable, "-c", script],
+        cwd=folder,
+        env=SCRIPTS_ONLY | variables,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stderr[-2000:]
     return done.stdout
@@ -46,7 +50,9 @@ def test_the_pages_commands_train_a_small_and_accurate_model(encoder_project, fo
 
 def test_the_pages_application_needs_no_pstrain(encoder_project, encoder_page):
     without = ("pstrain", *TRAINING_LIBRARIES)
-    assert printed(encoder_page("python"), encoder_project, without=without) == f"{WORDS}\n"
+    code = encoder_page("python")
+    output = printed(code, encoder_project, without=without, ORT_DISABLE_TELEMETRY="1")
+    assert output == f"{WORDS}\n"
 
 
 def test_pstrain_needs_only_onnx_runtime_to_use_it(encoder_project):
