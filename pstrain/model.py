@@ -48,6 +48,7 @@ from pstrain.text.dictionaries import (
     rules_of,
 )
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.phones import mapping
 from pstrain.timings.timed_text import TimedUtterance
 
 log = logging.getLogger(__name__)
@@ -82,6 +83,7 @@ class AcousticModel:
         path: The folder that the model was read from.
         dictionary: The path of the model's pronunciation dictionary, or None.
         language: The language in which numbers were converted to words in training, or None.
+        is_mapped: Whether its phones began as copies of the phones of another language.
         fillers: The entries of the model's dictionary of silences and noises.
     """
 
@@ -97,6 +99,7 @@ class AcousticModel:
         present = self._file_signatures()
         self._signatures = present
         self.dictionary = own_dictionary and own_dictionary.absolute()
+        self.is_mapped = (path / mapping.FILE).is_file()
         self.language = None
         if (path / LANGUAGE).is_file():
             self.language = files.read_text(path / LANGUAGE).strip()
@@ -266,7 +269,13 @@ class AcousticModel:
         else:
             lexicon = self.lexicon(dictionary)
         rate = self.front_end.samprate
-        aligner = TextAligner(self.scorer(), self.config, lexicon)
+        aligner = TextAligner(
+            self.scorer(),
+            self.config,
+            lexicon,
+            is_mapped=self.is_mapped,
+            trusts_short_texts=self.is_mapped,
+        )
         sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
         oov.complete(lexicon, [text])
         searched = checked_text(Utterance("", None, text), lexicon, allows_garbage=True)
@@ -309,6 +318,7 @@ class AcousticModel:
         if hmm.mdef is not self.mdef:
             model._loaded = hmm
             model.mdef = hmm.mdef
+            model.is_mapped = True
             model.dictionary = model.language = None
             model._shapes = {name: getattr(model, name).shape for name in models.PARAMETERS}
             model._fixed_files = {

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 # One unit of articulatory distance counts as this much log likelihood in each frame.
 _DISTANCE_WEIGHT = 2.0
 # The articulatory distance counts as much as this many further occurrences that favour no choice.
-_PRIOR_OCCURRENCES = 2
+_PRIOR_OCCURRENCES = 10
 _MAX_OCCURRENCES = 100  # of one phone, which are enough to choose by
 
 

@@ -58,7 +58,10 @@ def adapted(
     start = model
     result = Adapted(model, foreign.nearest() if foreign else None)
     for _ in range(2):
-        parts = _matching_parts(result.model, sample, lexicon, texts, n_threads, progress)
+        aligner = TextAligner(
+            result.model.scorer(), model.config, lexicon, refines=False, is_mapped=model.is_mapped
+        )
+        parts = _matching_parts(aligner, sample, texts, n_threads, progress)
         with _prepared(model, parts, lexicon, n_threads) as usable:
             if not usable.utterances:
                 break
@@ -83,16 +86,15 @@ def _sample(corpus: Sequence[Utterance]) -> Sequence[Utterance]:
 
 
 def _matching_parts(
-    model: AcousticModel,
+    aligner: TextAligner,
     corpus: Sequence[Utterance],
-    lexicon: Lexicon,
     texts: Texts,
     n_threads: int,
     progress: TextIO | None,
 ) -> list[Utterance]:
     """Align the utterances, and return the stretches in which the text and the speech agree."""
-    aligner = TextAligner(model.scorer(), model.config, lexicon, refines=False)
-    sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate, upsamples=True)
+    rate = aligner.config.front_end.samprate
+    sound_of = partial(Recording.of_utterance, rate=rate, upsamples=True)
     parts: list[Utterance] = []
     with progress_bar.shown(progress) as advance:
         outcomes = speech.each_recording(corpus, texts, sound_of, aligner.place, n_threads, advance)

@@ -2,7 +2,7 @@
 
 The Viterbi search sees 25 ms windows, with deltas that reach farther still, so its boundaries are
 blurred. Here each base phone gets one Gaussian of static cepstra from short windows, fitted to the
-middles of its occurrences. For each occurrence, the mean is moved halfway to the mean of that
+middles of its occurrences. For each occurrence, the mean is moved towards the mean of that
 occurrence. A boundary then goes to its expected place between the Gaussians on its two sides, under
 a prior that keeps it near where the search put it.
 """
@@ -20,10 +20,10 @@ _REACH_FRAMES = 7  # the farthest that a boundary may move
 _PRIOR_DEVIATION_FRAMES = 2.0  # the standard deviation of the prior on that move
 # Log likelihoods are divided by this, because overlapping windows repeat each other's evidence.
 _TEMPERATURE = 5.0
-_OCCURRENCE_SHARE = 0.5  # of a Gaussian's mean; the rest is the mean of the whole base phone
+_OCCURRENCE_SHARE = 0.4  # of a Gaussian's mean; the rest is the mean of the whole base phone
 _N_PASS = 2  # the second pass fits the Gaussians to the boundaries of the first
 # A phone's covariance is smoothed with this many frames of the covariance of all phones.
-_POOLED_FRAMES = 200
+_POOLED_FRAMES = 2000
 # This share of the mean variance is added to the diagonal of that pooled covariance.
 _SPHERICAL_SHARE = 0.15
 _BLOCK_BOUNDARIES = 4096  # are moved at once, to limit the memory

@@ -134,7 +134,12 @@ def cut(
     Return the segments with a count of what was lost, and the alignments of the uncut utterances.
     """
     aligner = TextAligner(
-        model.scorer(), model.config, lexicon, refines=False, min_evidence=_MIN_EVIDENCE
+        model.scorer(),
+        model.config,
+        lexicon,
+        refines=False,
+        min_evidence=_MIN_EVIDENCE,
+        is_mapped=model.is_mapped,
     )
     read = texts.read(corpus, lexicon, unknown_words)
     aligned = corpus_alignment.align_all(aligner, corpus, read, jobs, progress, upsamples=True)

@@ -8,36 +8,37 @@ to the middle of the places that are plausible.
 
 import numpy as np
 
-from pstrain.arrays import Bools, Bytes, Float64, Ints
-from pstrain.hmm.garbage import STEPS
+from pstrain.arrays import Bools, Float64, Ints
+from pstrain.hmm.garbage import STEPS, BaseScores
 
 _REACH_FRAMES = 20  # the farthest that a boundary may move
-# The log likelihood that a cost of one spread stands for, after flattening.
-_SCALE = 0.8
+# Log likelihoods are scaled so that, in a usual frame, the best state beats the median one by this.
+_FLAT_SPREAD = 0.6
 
 
 def expected_firsts(
-    costs: Bytes, n_state: int, labels: Ints, firsts: Ints, is_fixed: Bools
+    scores: BaseScores, n_state: int, labels: Ints, firsts: Ints, is_fixed: Bools
 ) -> Float64:
     """Return the expected first frame of each aligned phone, and the end of the last.
 
-    `costs` has the cost of each base phone state in each frame. `labels` has each phone's base
-    phone, and `firsts` has the boundaries on the best path. `is_fixed` marks those that must stay,
-    which must include the first and the last.
+    `scores` are those of the base phones' states, of which each has `n_state`. `labels` has each
+    phone's base phone, and `firsts` has the boundaries on the best path. `is_fixed` marks those
+    that must stay, which must include the first and the last.
     """
     reach = np.where(is_fixed, 0, _REACH_FRAMES)
     # No boundary may pass a fixed one.
     lows = np.maximum.accumulate(firsts - reach).tolist()
     highs = np.minimum.accumulate((firsts + reach)[::-1])[::-1].tolist()
-    by_state = costs.reshape(len(costs), -1, n_state)
+    by_state = scores.costs.reshape(len(scores.costs), -1, n_state)
+    scales = scores.spreads * np.float64(-_FLAT_SPREAD / STEPS / np.median(scores.spreads))
     # A phone with skipped states keeps only as many states as it has frames.
     log_likelihoods = [
-        by_state[low:high, label, :length].T * (-_SCALE / STEPS)
+        by_state[low:high, label, :length].T * scales[low:high]
         for low, high, label, length in zip(lows, highs[1:], labels, np.diff(firsts), strict=False)
     ]
     widths = [high - low + 1 for low, high in zip(lows, highs, strict=True)]
     forward = _forward(log_likelihoods, widths)
-    backward = _forward([scores[::-1, ::-1] for scores in log_likelihoods[::-1]], widths[::-1])
+    backward = _forward([phone[::-1, ::-1] for phone in log_likelihoods[::-1]], widths[::-1])
     moves = []
     for before, after in zip(forward, reversed(backward), strict=True):
         posteriors = np.exp(before + after[::-1] - forward[-1][0])

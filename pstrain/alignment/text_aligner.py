@@ -47,6 +47,10 @@ _ABSENT_FRAMES_PER_PHONE = 8
 _CONFIDENCE_SCALE = 1.5
 # The confidence of a word with no pronunciation, about which the audio can say nothing.
 _UNKNOWN_WORD_CONFIDENCE = 0.5
+_MAPPED_PENALTY = 0.5  # the garbage model's, in spreads for each frame, if the phones are mapped
+# A text is too short to verify if it has at most this many words, in at most this many frames.
+_SHORT_TEXT_WORDS = 3
+_SHORT_TEXT_FRAMES = 1000
 
 
 @dataclass(eq=False)
@@ -110,6 +114,11 @@ class TextAligner:
     is_exact: bool = False  # whether to assume that every word was spoken, and nothing else
     refines: bool = True  # whether `place` computes the extra cepstra that `refine` needs
     min_evidence: float = 0  # in spreads; the words of a passage with less count as not spoken
+    # Whether the model's phones are borrowed from another language. Right words then often fit
+    # badly, so the garbage model is slower to replace them.
+    is_mapped: bool = False
+    # Whether a text that is too short to verify gets times wherever there is sound for it.
+    trusts_short_texts: bool = False
 
     def place(
         self,
@@ -129,25 +138,24 @@ class TextAligner:
         search = RecordingSearch(
             self.scorer, self.lexicon, text, cepstra, levels, self.config, n_threads, advance
         )
-        segments, is_sound = search.cut(min_evidence=self.min_evidence)
+        is_trusted = self.trusts_short_texts and _is_short(text, len(cepstra))
+        segments, is_sound = search.cut(min_evidence=-math.inf if is_trusted else self.min_evidence)
         if self.is_exact:  # the coarse search then serves only to lower a wrong text's confidence
-            segments = [search.whole()]
             search.penalty = PENALTY
-        path = _JoinedPath(search)
-        outcomes = search.align(segments, is_exact=self.is_exact)
-        for segment, aligned in zip(segments, outcomes, strict=True):
-            if self.is_exact and aligned.result.problem:
-                raise aligned.result.problem
-            if aligned.alignment:
-                path.add(segment, aligned.alignment)
+            path = _aligned(search, [search.whole()], is_exact=True)
+        else:
+            if self.is_mapped:
+                search.penalty = _MAPPED_PENALTY
+            path = _aligned(search, segments, is_exact=False)
+            if is_trusted and path.is_empty and is_sound.any():
+                path = _aligned(search, [search.whole()], is_exact=True)
         frame_ms = np.array(boundaries_ms(front_end, len(cepstra), sound.seconds))
         placement = path.placement(None if self.is_exact else is_sound, frame_ms, fine_cepstra)
         mdef = self.scorer.model.mdef
         # The base phones' scores, which are at hand, are all that such a model has.
         if self.refines and len(mdef.triphones) == mdef.n_phone:
-            placement.move(
-                np.interp(path.expected_firsts(placement), range(len(frame_ms)), frame_ms)
-            )
+            firsts = path.expected_firsts(placement)
+            placement.move(np.interp(firsts, range(len(frame_ms)), frame_ms))
         return placement
 
     def refine(self, placements: Sequence[Placement]) -> None:
@@ -170,6 +178,25 @@ class TextAligner:
             placement.move(times)
 
 
+def _is_short(text: SearchText, n_frame: int) -> bool:
+    """Return whether a text and its recording are like an item of a word list."""
+    n_word = sum(word.is_speech for word in text.words)
+    return n_word <= _SHORT_TEXT_WORDS and n_frame <= _SHORT_TEXT_FRAMES
+
+
+def _aligned(
+    search: RecordingSearch, segments: Sequence[TextSegment], *, is_exact: bool
+) -> "_JoinedPath":
+    """Align each segment, and join the paths. With `is_exact`, it is an error if one has none."""
+    path = _JoinedPath(search)
+    for segment, aligned in zip(segments, search.align(segments, is_exact=is_exact), strict=True):
+        if is_exact and aligned.result.problem:
+            raise aligned.result.problem
+        if aligned.alignment:
+            path.add(segment, aligned.alignment)
+    return path
+
+
 class _JoinedPath:
     """Joins the alignments of a recording's segments into one alignment of the whole recording.
 
@@ -187,6 +214,11 @@ class _JoinedPath:
         self._is_filler = np.ones(n_frame, bool)
         self._phones = {0: SILENCE, n_frame: SILENCE}  # by their first frames
         self._found: list[SpokenWord] = []
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no word of the text was found."""
+        return not self._found
 
     def add(self, segment: TextSegment, path: Alignment) -> None:
         """Append `path`, which is the alignment of the recording's next segment."""
@@ -241,9 +273,8 @@ class _JoinedPath:
         # No phone may grow into sound that the text does not explain.
         is_unmodelled = self._is_unexplained[firsts[:-1]] | (placement.phone_labels < 0)
         is_fixed = np.append(True, is_unmodelled) | np.append(is_unmodelled, True)
-        costs = self._search.scores.costs
         return expected_times.expected_firsts(
-            costs, self._mdef.n_state, placement.phone_labels, firsts, is_fixed
+            self._search.scores, self._mdef.n_state, placement.phone_labels, firsts, is_fixed
         )
 
     def _confidences(self, words: Sequence[SpokenWord]) -> list[float]:

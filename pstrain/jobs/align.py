@@ -73,7 +73,15 @@ def align(
     given = given.mapped(phone_map)
     texts = given.read_texts()
     model, chosen_map = given.adapted(texts, progress, always=adapt)
-    aligner = TextAligner(model.scorer(), model.config, given.lexicon, exact_text, refine)
+    aligner = TextAligner(
+        model.scorer(),
+        model.config,
+        given.lexicon,
+        exact_text,
+        refine,
+        is_mapped=model.is_mapped,
+        trusts_short_texts=model.is_mapped,
+    )
     result = align_all(aligner, given.corpus, texts, jobs, progress)
 
     guesses_beside = None

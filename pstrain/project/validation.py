@@ -33,7 +33,8 @@ _LENGTHS = layout.FEATURES / ".lengths.json"  # a cache of the durations of comp
 _HOW_TO_CUT = (
     "pstrain train and pstrain setup cut the long recordings that you give with --audio and "
     "--transcription, but they need a model to do so. Name one with --segment-with; for English, "
-    "give --dictionary en-us; or add some minutes of short utterances, from which a first model is "
+    "give --dictionary en-us; for another language, give a dictionary in IPA or letters; "
+    "or add some minutes of short utterances, from which a first model is "
     "trained. If the text is exact and the recordings are only a little too long, you can instead "
     "raise the setting corpus.max_seconds"
 )

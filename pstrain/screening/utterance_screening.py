@@ -32,7 +32,9 @@ def find(
 
     The fit scores how well the text matches the speech. The lowest fit comes first.
     """
-    aligner = TextAligner(model.scorer(), model.config, lexicon, refines=False)
+    aligner = TextAligner(
+        model.scorer(), model.config, lexicon, refines=False, is_mapped=model.is_mapped
+    )
     sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate, upsamples=True)
     fits = {}
     outcomes = speech.each_recording(utterances, texts, sound_of, aligner.place, n_threads)

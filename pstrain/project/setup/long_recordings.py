@@ -2,7 +2,8 @@
 
 Cutting needs an acoustic model. That is the model given with --segment-with, or else PocketSphinx's
 English model if it suits the dictionary. If neither is available, a small first model is trained on
-the corpus's short utterances.
+the corpus's short utterances. If those are too few, the dictionary's phones are mapped to the
+English model's, and that model is adapted to the long recordings.
 """
 
 import logging
@@ -13,8 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from pstrain import __version__, limits
-from pstrain.alignment import cutting
+from pstrain import __version__, limits, parallel
+from pstrain.adaptation import foreign_phones, self_adaptation
+from pstrain.alignment import cutting, texts
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.layouts import tables
 from pstrain.corpus.utterance import Utterance
@@ -33,6 +35,8 @@ from pstrain.project.setup.sources import Sources
 from pstrain.runner import digest_of
 from pstrain.storage import changes, files, ownership
 from pstrain.text.dictionaries import BUILT_IN
+from pstrain.text.lexicon import Lexicon
+from pstrain.text.oov import GUESS
 
 log = logging.getLogger(__name__)
 
@@ -139,7 +143,7 @@ class Cutter:
 
         It is the model of --segment-with, or else en-us if that suits the dictionary. Otherwise a
         small model is trained on the short utterances and on subtitled speech, if there is enough
-        of them.
+        of them. The last resort is en-us, with the dictionary's phones mapped to its own.
         """
         if sources.segment_with:
             return AcousticModel.load(sources.segment_with)
@@ -158,13 +162,37 @@ class Cutter:
             return None
         seconds = sum(utterance.duration() for utterance in speech)
         if seconds < least:
-            return None
+            return self._mapped_model(english, [*long, *short], entries, sources.number_language)
         log.info("A first model is being trained on the short utterances, to cut the long ones")
         try:
             return self._first_model(speech[:: int(seconds // most) + 1], sources, entries)
         except InputError as error:
             advice = "Name a model that can cut the long recordings with --segment-with"
             raise InputError(f"a first model could not be trained: {error}\n{advice}") from error
+
+    def _mapped_model(
+        self,
+        english: AcousticModel,
+        speech: Sequence[Utterance],
+        entries: Sequence[Entry],
+        language: str | None,
+    ) -> AcousticModel | None:
+        """Return a model of the dictionary's phones, made from `english` and adapted to `speech`.
+
+        Return None if those phones are neither IPA nor letters.
+        """
+        foreign = foreign_phones.find(english, Lexicon(entries, (), english.phones), (), None)
+        if not foreign:
+            return None
+        log.info("%s is being adapted to the dictionary's phones, to cut the recordings", BUILT_IN)
+        model = foreign.model(foreign.nearest())
+        lexicon = cutting.lexicon_for(model, entries, language)
+        read = texts.read(speech, lexicon, GUESS)
+        n_threads = self.jobs or parallel.usable_cores()
+        adapted = self_adaptation.adapted(
+            model, foreign, speech, lexicon, read, n_threads, self.progress
+        )
+        return adapted.model
 
     def _first_model(
         self, speech: Sequence[Utterance], sources: Sources, entries: Sequence[Entry]

@@ -9,12 +9,10 @@ import itertools
 import re
 import unicodedata
 from functools import cache
-from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
 
-import numpy as np
 from anyascii import anyascii
-
-from pstrain.arrays import Float64
 
 Segments = tuple[str, ...]
 
@@ -92,6 +90,7 @@ _SPECIAL_LETTERS = re.compile("[\u0250-\u02b8\u02d0\u0361]")
 # PanPhon gives every feature of place a low weight, which suits phonology. Voicing has a still
 # lower one, but matters as much to an acoustic model.
 _VOICING_WEIGHT = 0.5
+_VALUES = {"+": 1, "0": 0.5, "-": 0}  # of a feature
 
 
 def readings(phone: str) -> list[Segments]:
@@ -148,11 +147,8 @@ def has_special_letter(phone: str) -> bool:
 def distance(first: str, second: str) -> float:
     """Return the total weight of the articulatory features in which two segments differ."""
     known = _features()
-    return float(np.abs(_vector(known[first]) - _vector(known[second])) @ _weights() / 2)
-
-
-def _vector(signs: list[str]) -> Float64:
-    return np.array([{"+": 1.0, "0": 0.0, "-": -1.0}[sign] for sign in signs])
+    features = zip(known[first], known[second], _weights(), strict=True)
+    return sum(weight * abs(_VALUES[one] - _VALUES[other]) for one, other, weight in features)
 
 
 @cache
@@ -163,15 +159,17 @@ def _features() -> dict[str, list[str]]:
 
 
 @cache
-def _weights() -> Float64:
+def _weights() -> list[float]:
     """Return the weight of each feature. Those of tone have none."""
     _, *features = _table("ipa_all.csv")[0]
     names, values = _table("feature_weights.csv")
     weights = dict(zip(names, map(float, values), strict=True)) | {"voi": _VOICING_WEIGHT}
-    return np.array([weights.get(feature, 0) for feature in features])
+    return [weights.get(feature, 0) for feature in features]
 
 
 def _table(name: str) -> list[list[str]]:
     """Read one of PanPhon's tables. Its own reader needs pandas, and takes seconds."""
-    path = metadata.distribution("panphon").locate_file(f"panphon/data/{name}")
+    package = find_spec("panphon")
+    assert package and package.origin
+    path = Path(package.origin).parent / "data" / name
     return list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
