@@ -542,8 +542,9 @@ def _decoder_settings(config: FeatureConfig, path: Path) -> dict[str, str]:
     """Return the decoder's settings for a model with an encoder, from its decoder.params."""
     if not isinstance(config.front_end, EncoderFrontEnd):
         return {}
-    stated = arg_file.read(path) if path.exists() else {}
-    pairs = stated | config.decoder_params()
+    if not path.exists():
+        raise InputError("is missing; a model with an encoder decodes badly without it", path)
+    pairs = arg_file.read(path) | config.decoder_params()
     return {flag.removeprefix("-"): value for flag, value in pairs.items()}
 
 

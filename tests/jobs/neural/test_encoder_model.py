@@ -70,6 +70,12 @@ def test_pocketsphinx_refuses_it_as_an_ordinary_model(folder, tmp_path):
         pstrain.AcousticModel.load(tmp_path / "bare")
 
 
+def test_a_folder_without_the_decoders_settings_is_refused(folder, tmp_path):
+    shutil.copytree(folder, tmp_path / "model", ignore=shutil.ignore_patterns("decoder.params"))
+    with pytest.raises(InputError, match=r"decoder\.params: is missing"):
+        pstrain.AcousticModel.load(tmp_path / "model")
+
+
 def test_a_saved_copy_is_complete_and_replaces_an_ordinary_model(folder, tmp_path):
     ordinary = pstrain.AcousticModel.load("en-us")
     ordinary.save(tmp_path)
