@@ -82,12 +82,9 @@ class EncoderFrontEnd:
             "-encoder_checksum": self.checksum,
         }
 
-    def files(self) -> dict[str, bytes]:
-        """Return the names and contents of the files that a model's folder needs for it."""
-        return {
-            FILE: onnx_network.read(self.path, self.checksum),
-            NOTICE_FILE: self._network().properties.get(NOTICE, "").encode(),
-        }
+    def notice(self) -> str:
+        """Return the encoder's credit and licence."""
+        return self._network().properties.get(NOTICE, "")
 
     def frames(self, samples: Samples) -> Float32:
         """Return the frames, (n_frame, n_out), of mono samples on the 16-bit scale."""

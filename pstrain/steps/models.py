@@ -53,7 +53,7 @@ def _publish_encoder(step: Step, features: FeatureSet, pairs: dict[str, str], fo
     """Add an encoder, its licence and the decoder's settings to a model whose flags are `pairs`."""
     assert features.encoder
     step.copy(features.encoder.path, folder / encoder.FILE)
-    step.write(folder / encoder.NOTICE_FILE, features.encoder.files()[encoder.NOTICE_FILE].decode())
+    step.write(folder / encoder.NOTICE_FILE, features.encoder.notice())
     settings = features.config.decoder_params() | dict(features.decoder_pairs)
     if "-topn" in pairs:
         settings["-topn"] = pairs["-topn"]

@@ -10,7 +10,7 @@ import pytest
 import soxr
 
 from pstrain.errors import InputError
-from pstrain.frontend.encoder import NOTICE_FILE, EncoderFrontEnd
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.onnx_network import OnnxNetwork
 from pstrain.neural import export
 from pstrain.neural.checkpoint import EncoderCheckpoint
@@ -149,7 +149,7 @@ def test_a_path_that_is_no_folder_is_not_looked_for_on_the_hub(whisper):
 
 def test_the_notice_gives_the_source_and_its_terms_but_no_path(whisper, caplog):
     def notice():
-        return exported(whisper).files()[NOTICE_FILE].decode()
+        return exported(whisper).notice()
 
     assert "made from my-whisper\n" in notice() and str(whisper.parent) not in notice()
     assert "its licence as cc0-1.0" in notice() and "Copyright (c) 2022 OpenAI" in notice()
