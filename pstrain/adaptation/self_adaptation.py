@@ -79,10 +79,14 @@ def adapted(
 
 
 def _sample(corpus: Sequence[Utterance]) -> Sequence[Utterance]:
-    """Return evenly spaced utterances that last for up to about `_MAX_SECONDS` in all."""
+    """Return evenly spaced utterances that last for up to about `_MAX_SECONDS` in all.
+
+    Those with times that the user has marked are always among them.
+    """
     readable = [utterance for utterance in corpus if cutting.is_long(utterance, 0)]
     seconds = sum(utterance.duration() for utterance in readable)
-    return readable[:: max(1, math.ceil(seconds / _MAX_SECONDS))]
+    step = max(1, math.ceil(seconds / _MAX_SECONDS))
+    return [each for index, each in enumerate(readable) if index % step == 0 or each.marks]
 
 
 def _matching_parts(
@@ -99,9 +103,18 @@ def _matching_parts(
     with progress_bar.shown(progress) as advance:
         outcomes = speech.each_recording(corpus, texts, sound_of, aligner.place, n_threads, advance)
         for utterance, outcome in outcomes:
-            if not isinstance(outcome, Skip):
+            if isinstance(outcome, Skip):
+                continue
+            if _is_checked(utterance):
+                parts.append(utterance)
+            else:
                 parts += cutting.matching_parts(outcome.timed(utterance.id), utterance)
     return parts
+
+
+def _is_checked(utterance: Utterance) -> bool:
+    """Return whether the user has marked a short utterance's times, and so vouches for its text."""
+    return bool(utterance.marks) and not cutting.is_long(utterance)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from pstrain import parallel
+from pstrain.alignment import forced_phones
 from pstrain.alignment.texts import Texts
 from pstrain.arrays import Float32
 from pstrain.corpus.utterance import Utterance
@@ -98,7 +99,11 @@ def prepared(
                 continue
             text, cepstra, duration = outcome
             spool.add(utterance.id, cepstra)
-            stored.append(StoredUtterance.of(utterance.id, text.words))
+            forced = []
+            if utterance.marks:
+                stretches = forced_phones.of_marks(utterance.marks.within(utterance.span), text)
+                forced = forced_phones.in_frames(stretches, model.front_end, len(cepstra))
+            stored.append(StoredUtterance.of(utterance.id, text.words, forced))
             seconds[utterance.id] = duration
         usable = UtteranceSet(stored, spool, model.config.vectors, lexicon, model.phones, n_threads)
         yield Speech(usable, seconds, skipped)

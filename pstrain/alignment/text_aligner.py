@@ -98,10 +98,7 @@ def _aligned_word(word: SpokenWord, confidence: float, frame_ms: Sequence[int]) 
 
 
 def _timed_token(token: Token, words: Sequence[AlignedWord]) -> TimedToken:
-    found = [word for word in words if word.phones]
-    start_ms = found[0].start_ms if found else None
-    end_ms = found[-1].end_ms if found else None
-    return TimedToken(token.written, start_ms, end_ms, [word.word for word in words])
+    return TimedToken(token.written, None, None, []).of_words(words)
 
 
 @dataclass(frozen=True)
@@ -126,8 +123,12 @@ class TextAligner:
         text: SearchText,
         n_threads: int = 1,
         advance: Advance = ignore,
+        fixed: Sequence[TextSegment] | None = None,
     ) -> Placement:
-        """Align one recording with its text. Several threads may call this at once."""
+        """Align one recording with its text. Several threads may call this at once.
+
+        If `fixed` segments are given, only they are aligned, and their text is taken to be exact.
+        """
         front_end = self.config.front_end
         if self.refines:
             front_ends = [front_end, boundaries.front_end(front_end)]
@@ -140,7 +141,10 @@ class TextAligner:
         )
         is_trusted = self.trusts_short_texts and _is_short(text, len(cepstra))
         segments, is_sound = search.cut(min_evidence=-math.inf if is_trusted else self.min_evidence)
-        if self.is_exact:  # the coarse search then serves only to lower a wrong text's confidence
+        if fixed is not None:
+            segments = [segment._replace(end=min(segment.end, len(cepstra))) for segment in fixed]
+            path = _aligned(search, segments, is_exact=True)
+        elif self.is_exact:  # the coarse search then only lowers a wrong text's confidence
             search.penalty = PENALTY
             path = _aligned(search, [search.whole()], is_exact=True)
         else:

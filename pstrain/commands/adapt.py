@@ -6,6 +6,7 @@ from typing import Any
 import pstrain
 from pstrain.adaptation import methods
 from pstrain.commands.options import (
+    KEEP_TIMES,
     MODEL_AND_SPEECH,
     PHONE_MAP,
     Reply,
@@ -16,6 +17,7 @@ from pstrain.commands.options import (
 
 @subcommand(
     *MODEL_AND_SPEECH,
+    KEEP_TIMES,
     option("--output FOLDER", "the new model folder", required=True),
     option(
         "--method NAME",

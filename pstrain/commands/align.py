@@ -1,11 +1,14 @@
 """The command line of `pstrain align`."""
 
+import argparse
+import re
 import sys
 from typing import Any
 
 import pstrain
 from pstrain.commands.options import (
     ADAPT,
+    KEEP_TIMES,
     MODEL_AND_SPEECH,
     PHONE_MAP,
     Reply,
@@ -19,11 +22,19 @@ _N_WORST = 10  # utterances that the summary lists
 _N_WORDS_SHOWN = 10  # of each of those, so that it fits on one line
 
 
+def _speaker_and_channel(typed: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(.+)=([1-9][0-9]{0,2})", typed)
+    if not match:
+        raise argparse.ArgumentTypeError("takes a speaker and a channel from 1, as in Ann=2")
+    return match[1], int(match[2])
+
+
 @subcommand(
     *MODEL_AND_SPEECH,
     option(
         "--output PATH",
-        "a folder, or one file that ends in .TextGrid, .ctm, .json, .jsonl, .srt, .vtt or .ass",
+        "a folder, or one file that ends in .TextGrid, .eaf, .csv, .ctm, .json, .jsonl, .srt, "
+        ".vtt or .ass",
         required=True,
     ),
     option(
@@ -41,6 +52,14 @@ _N_WORDS_SHOWN = 10  # of each of those, so that it fits on one line
         dest="refine",
         action="store_false",
     ),
+    KEEP_TIMES,
+    option("--channels", "align each speaker on the channel on which they are loudest"),
+    option(
+        "--channel SPEAKER=N",
+        "the channel of a speaker, counted from 1; repeat it for each. This implies --channels",
+        type=_speaker_and_channel,
+        action="append",
+    ),
 )
 def align(**options: Any) -> Reply:
     """Find when each word and phone was spoken.
@@ -53,13 +72,15 @@ def align(**options: Any) -> Reply:
     For a language that has no model, give en-us and a dictionary in IPA, or espeak:LANGUAGE, or
     letters. Its phones are mapped to the model's, and the results show your own symbols.
 
-    An output folder gets a TextGrid or subtitles for each recording, or words.ctm and phones.ctm,
-    or alignments.jsonl. It also gets fit.tsv, which ranks every utterance, and mismatches.tsv.
+    An output folder gets a TextGrid, an ELAN file or subtitles for each recording, or phones.csv,
+    or words.ctm and phones.ctm, or alignments.jsonl. It also gets fit.tsv, which ranks every
+    utterance, and mismatches.tsv. The tiers of a TextGrid or an ELAN file with the text are kept.
     If the text is subtitles, and the output has their format, only their times change.
 
     Example:
         pstrain align en-us --audio wav --transcription text.txt --output aligned
     """
+    options["channels"] = dict(options.pop("channel") or ()) or options["channels"]
     result = pstrain.align(**options, progress=sys.stderr)
     ranked = result.worst_first()
     words = [word for utterance in ranked for word in utterance.words]

@@ -105,6 +105,11 @@ TIER = option(
     "stops and lists the tiers)",
     action="append",
 )
+KEEP_TIMES = option(
+    "--keep-times",
+    "take the times on the word and phone tiers of your TextGrids or ELAN files to be right, and "
+    "learn from them",
+)
 IDS = option(
     "--ids PLACE",
     "where each line has its id: first, as in 'id words'; last, as in 'words (id)'; or none "

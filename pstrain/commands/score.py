@@ -8,6 +8,7 @@ from pstrain.commands.options import (
     TIER,
     Reply,
     option,
+    printable,
     subcommand,
 )
 
@@ -22,7 +23,7 @@ from pstrain.commands.options import (
     TIER,
 )
 def score(**options: Any) -> Reply:
-    """Count the errors of a recogniser.
+    """Count the errors of a recogniser, or measure those of an aligner.
 
     This does the job of SphinxTrain's word_align.pl. Each file has one utterance on each line, as
     'words (id)', 'words (id score)' or 'id words'. Any other layout that lm reads also works. Lines
@@ -32,6 +33,9 @@ def score(**options: Any) -> Reply:
     Each hypothesis is printed under its reference, with the errors marked. The totals follow, with
     a 95% confidence interval for the error rate, from a bootstrap over the utterances.
 
+    Two folders of TextGrids or ELAN files are paired by name. If they have tiers of words or
+    phones, a last table says how far the boundaries are from those of the reference.
+
     Example:
         pstrain score etc/an4_test.transcription result/an4.match
     """
@@ -39,5 +43,10 @@ def score(**options: Any) -> Reply:
 
     result = pstrain.score(**options)
     unit = "Character" if options["characters"] else "Word"
-    rates = f"{unit} error rate: {result.words}\nSentence error rate: {result.sentences}"
-    return Reply(report(result.alignments) + rates, result)
+    lines = []
+    if result.words:
+        lines.append(f"{report(result.alignments)}{unit} error rate: {result.words}")
+        lines.append(f"Sentence error rate: {result.sentences}")
+    if result.boundaries:
+        lines += ["", *map(printable, str(result.boundaries).split("\n"))]
+    return Reply("\n".join(lines).lstrip("\n"), result)

@@ -17,6 +17,7 @@ from pstrain.transcription import streaming
     option("--keywords FILE", "phrases to spot, one on each line, with an optional /threshold/"),
     dictionary_option(),
     option("--adapt", "adapt to each speaker from a first pass, and decode again"),
+    option("--channels", "take each channel of a recording as a speaker, and decode it alone"),
     option(
         "--format NAME",
         "what to write (default: txt)",

@@ -16,6 +16,7 @@ import numpy as np
 from pstrain.arrays import Float32, Ints
 from pstrain.corpus.file_lists import ListedUtterance
 from pstrain.errors import InputError, Kind
+from pstrain.formats.features.segments import Segment
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.formats.text.control import ControlEntry
 from pstrain.formats.text.transcript import END, START
@@ -62,10 +63,13 @@ class StoredUtterance(NamedTuple):
 
     entry: ControlEntry  # names the utterance's cepstra in a `CepstrumSource`
     words: tuple[str | SearchWord, ...]  # only the sentence markers are strings
+    forced: tuple[Segment, ...] = ()  # frames whose phones are known, which Baum-Welch obeys
 
     @classmethod
-    def of(cls, name: str, words: Sequence[SearchWord]) -> "StoredUtterance":
-        return cls(ControlEntry(name, name), (START, *words, END))
+    def of(
+        cls, name: str, words: Sequence[SearchWord], forced: Sequence[Segment] = ()
+    ) -> "StoredUtterance":
+        return cls(ControlEntry(name, name), (START, *words, END), tuple(forced))
 
 
 SearchUtterance = ListedUtterance | StoredUtterance
@@ -131,6 +135,8 @@ class Batch(Sentences, PinnedToWorker):
     """
 
     chunk: Chunk
+    # For each utterance, by its index, that has any: the frames whose phones are known.
+    forced: dict[int, Sequence[Segment]] = field(default_factory=dict)
 
 
 def too_short(n_frame: int) -> InputError:
@@ -188,7 +194,11 @@ def batches(
             if problem := text_problems.get(chunk.span.start + index):
                 problems[index] = problem
         ids = [entry.id for entry in chunk.entries]
-        result.append(Batch(ids, chunk.starts, vocabulary, sentences[chunk.span], problems, chunk))
+        batch = Batch(ids, chunk.starts, vocabulary, sentences[chunk.span], problems, chunk)
+        for index, utterance in enumerate(utterances[chunk.span]):
+            if isinstance(utterance, StoredUtterance) and utterance.forced:
+                batch.forced[index] = utterance.forced
+        result.append(batch)
     return tuple(result)
 
 

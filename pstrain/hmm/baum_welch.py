@@ -100,23 +100,22 @@ class Pass:
         )
 
     def _phones(self, batch: Batch) -> Int32 | None:
-        """Return the base phone to which the saved phone segmentations fix each frame.
+        """Return the base phone to which the batch or the saved segmentations fix each frame.
 
-        The value -1 allows any phone in that frame. The result is None if this pass uses no
-        segmentations.
+        The value -1 allows any phone in that frame. The result is None if nothing is fixed.
         """
-        if self.segmentations is None:
-            return None
-        folder, extension = self.segmentations
         chunk = batch.chunk
+        if self.segmentations is None and not batch.forced:
+            return None
+        phone_index = self.scorer.model.mdef.phone_index
         phones = np.full(chunk.starts[-1], -1, np.int32)
         for index, entry in enumerate(chunk.entries):
-            if index not in batch.problems:
-                segments.read_phones(
-                    segments.locate(folder, entry, extension),
-                    self.scorer.model.mdef.phone_index,
-                    phones[chunk.starts[index] : chunk.starts[index + 1]],
-                )
+            own = phones[chunk.starts[index] : chunk.starts[index + 1]]
+            for first, last, _, phone in batch.forced.get(index, ()):
+                own[first : last + 1] = phone_index[phone]
+            if self.segmentations and index not in batch.problems:
+                folder, extension = self.segmentations
+                segments.read_phones(segments.locate(folder, entry, extension), phone_index, own)
         return phones
 
     def _posteriors(self, batch: Batch, features: Float32, found: "kernel.Found") -> list[str]:

@@ -79,6 +79,7 @@ def adapt(
     test_transcription: Place | None = None,
     lm: Place | None = None,
     screen: bool = True,
+    keep_times: bool = False,
     segment_with: AcousticModel | Place | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
@@ -101,6 +102,9 @@ def adapt(
     With `screen`, utterances whose transcript does not match their speech are left out. Long
     recordings are first cut into segments, by aligning them with the model `segment_with`, which is
     `model` by default.
+
+    With `keep_times`, the model learns from the times of words and phones in the user's TextGrids
+    or ELAN files.
     """
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
@@ -119,6 +123,7 @@ def adapt(
             jobs=jobs,
             test_audio=test_audio,
             test_transcription=test_transcription,
+            keep_times=keep_times,
             allows_no_text=True,
         ).mapped(phone_map)
         has_text = any(utterance.text or utterance.source for utterance in given.corpus)

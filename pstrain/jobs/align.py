@@ -4,9 +4,11 @@ import os
 from pathlib import Path
 from typing import TextIO
 
+from pstrain.alignment import corrections
 from pstrain.alignment.corpus_alignment import Alignments, align_all
 from pstrain.alignment.text_aligner import TextAligner
 from pstrain.calls import public
+from pstrain.corpus.channel_speakers import Channels
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.jobs import inputs
 from pstrain.model import AcousticModel
@@ -37,6 +39,8 @@ def align(
     adapt: bool = False,
     exact_text: bool = False,
     refine: bool = True,
+    keep_times: bool = False,
+    channels: Channels = False,
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> Alignments:
@@ -51,6 +55,10 @@ def align(
     With `exact_text`, the transcript is assumed to be correct: every word gets a time, and the
     aligner does not look for speech that the transcript lacks. With `refine`, boundaries are placed
     more precisely than the model's frame shift.
+
+    With `keep_times`, the times of words and phones in the user's TextGrids or ELAN files are kept,
+    and the other boundaries learn from them. With `channels`, each speaker is aligned on their own
+    channel. It may be a dict that gives some speakers' channels, counted from 1.
     """
     given = inputs.load(
         model,
@@ -62,6 +70,8 @@ def align(
         language=language,
         unknown_words=unknown_words,
         jobs=jobs,
+        keep_times=keep_times,
+        channels=channels,
     )
     destination = None
     if output:
@@ -83,6 +93,7 @@ def align(
         trusts_short_texts=model.is_mapped,
     )
     result = align_all(aligner, given.corpus, texts, jobs, progress)
+    result = corrections.applied(result, aligner, given.corpus, texts)
 
     guesses_beside = None
     map_path = None

@@ -14,7 +14,8 @@ from pstrain.adaptation.foreign_phones import ForeignPhones
 from pstrain.adaptation.self_adaptation import Adapted
 from pstrain.alignment import texts
 from pstrain.alignment.texts import Texts
-from pstrain.corpus import layouts
+from pstrain.corpus import channel_speakers, kept_times, layouts
+from pstrain.corpus.channel_speakers import Channels
 from pstrain.corpus.corpus import Corpus, Tiers, read_with, tier_names, untranscribed_in
 from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.errors import InputError, Kind, UsageError
@@ -94,12 +95,15 @@ def load(
     test_audio: Place | None = None,
     test_transcription: Place | None = None,
     allows_no_text: bool = False,
+    keep_times: bool | None = None,
+    channels: Channels = False,
 ) -> JobInputs:
     """Read the corpus and any test set for a command, and return them with its other inputs.
 
     Warn about recordings that have no transcript. The arguments mean the same as in the public
     functions, such as `pstrain.align`. With `allows_no_text`, `audio` may have no text at all. The
-    corpus is then its recordings, except for those of the test set.
+    corpus is then its recordings, except for those of the test set. `keep_times` is None for a
+    command that lacks that option.
     """
     has_text = True
     try:
@@ -110,6 +114,9 @@ def load(
             raise
         has_text = False
         corpus = Corpus(layouts.recordings([Path(audio)]))
+    if keep_times is not None:
+        corpus = kept_times.chosen(corpus, keep_times)
+    corpus = channel_speakers.tied(corpus, channels)
     if test_audio or test_transcription:
         choice = TierChoice(tier_names(tier))  # the test set's text need not have these tiers
         test_corpus = read_with(choice, test_audio or audio, test_transcription)
@@ -123,6 +130,7 @@ def load(
         corpus.report_untranscribed()
     dictionaries = names_of(dictionary)
     sources = {utterance.source for utterance in corpus}
+    sources |= {utterance.marks.source for utterance in corpus if utterance.marks}
     return JobInputs(
         corpus=corpus,
         test_corpus=test_corpus,

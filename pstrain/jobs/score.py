@@ -1,9 +1,9 @@
-"""The function behind `pstrain score`, which counts a recogniser's errors."""
+"""The function behind `pstrain score`, which measures a recogniser's or an aligner's errors."""
 
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pstrain.calls import public
@@ -17,6 +17,8 @@ from pstrain.formats.text.transcript import split_words
 from pstrain.storage.files import Place
 from pstrain.text.dictionaries import language_of
 from pstrain.text.lexicon import Lexicon
+from pstrain.timings import boundary_errors
+from pstrain.timings.boundary_errors import Boundaries
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +31,11 @@ _LONG_RUN = re.compile("[\u3040-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u1
 class Comparison:
     """The result of `score`: error rates, and each hypothesis aligned with its reference."""
 
-    words: Rate  # or characters, if those were counted
-    sentences: Rate
+    # The rates are None only if there are times to compare, but the files give no text.
+    words: Rate | None  # or characters, if those were counted
+    sentences: Rate | None
     alignments: list[EditAlignment]
+    boundaries: Boundaries | None = None  # if both sides have the times of words or of phones
 
 
 @public
@@ -54,11 +58,34 @@ def score(
     Fillers, punctuation and variant numbers such as (2) are ignored. So is letter case, unless
     `cased` is set. With a `language`, numbers are converted to the words of that language. With
     `characters`, errors are counted in characters instead of words.
+
+    If both are TextGrids or ELAN files with tiers of words or phones, or folders of them, the
+    errors of their boundaries are measured too.
     """
-    said, heard = words.read([Path(reference), Path(hypotheses)], ids, tier_names(tier))
+    paths = Path(reference), Path(hypotheses)
+    boundaries = boundary_errors.compare(*paths)
+    style = ScoringStyle(cased, characters)
+    try:
+        comparison = _compare_words(paths, style, language, ids, tier_names(tier))
+    except InputError as error:
+        # An option that concerns only the words shows that the user wants them compared.
+        if boundaries is None or any((language, characters, cased, ids, tier)):
+            raise
+        log.info("Only the times are compared, and not the words: %s", error)
+        return Comparison(None, None, [], boundaries)
+    return replace(comparison, boundaries=boundaries)
+
+
+def _compare_words(
+    paths: Sequence[Path],
+    style: ScoringStyle,
+    language: str | None,
+    ids: str | None,
+    tiers: Sequence[str],
+) -> Comparison:
+    said, heard = words.read(paths, ids, tiers)
     if not said.lines:
         raise InputError("holds no utterances", said.path)
-    style = ScoringStyle(cased, characters)
     lexicon = Lexicon((), language=language_of(language, ()))
     alignments = []
     for texts in pairing.pair(said, heard.as_hypotheses(), may_reread=ids is None):
@@ -67,7 +94,7 @@ def score(
         alignments.append(
             EditAlignment.of(texts.name, style.units(expected), style.units(recognised))
         )
-    if not characters and (_lacks_spaces(said.lines) or _lacks_spaces(heard.lines)):
+    if not style.characters and (_lacks_spaces(said.lines) or _lacks_spaces(heard.lines)):
         log.warning(
             "the text seems to have no spaces between its words, so a whole clause counts as one "
             "word; give --characters"

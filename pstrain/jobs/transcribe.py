@@ -9,7 +9,7 @@ from typing import TextIO
 
 from pstrain import parallel
 from pstrain.calls import public
-from pstrain.corpus import layouts
+from pstrain.corpus import channel_speakers, layouts
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding import grammars
 from pstrain.decoding.recognizer import Recognizer
@@ -21,7 +21,7 @@ from pstrain.storage.files import Place
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.timings.output import TRANSCRIPTS, Destination, as_text, checked_format
 from pstrain.timings.timed_text import Transcript
-from pstrain.transcription import recordings, stopping, streaming
+from pstrain.transcription import crosstalk, recordings, stopping, streaming
 from pstrain.transcription.sentences import Recognizers
 
 
@@ -52,6 +52,7 @@ def transcribe(
     grammar: Place | None = None,
     keywords: Place | None = None,
     adapt: bool = False,
+    channels: bool = False,
     output: Place | None = None,
     format: str | None = None,
     rate: int | None = None,
@@ -62,7 +63,8 @@ def transcribe(
     """Recognise the speech in audio files or folders, and return the transcripts.
 
     They are also written to `output`, if it is given. With `adapt`, the model is adapted to each
-    speaker after a first decoding pass, and the audio is decoded again.
+    speaker after a first decoding pass, and the audio is decoded again. With `channels`, each
+    channel of a recording is a speaker, and gets a transcript of its own.
 
     `audio` may also be a live stream: "-" for standard input, or a named pipe. A stream's words are
     printed on the text stream `live` as they are recognised. `rate` is the sample rate in Hz of a
@@ -74,6 +76,8 @@ def transcribe(
     is_stream = any(map(streaming.is_stream, places))
     if is_stream and (adapt or len(places) > 1):
         raise UsageError("a stream is decoded once, by itself: leave out --adapt and other audio")
+    if is_stream and channels:
+        raise UsageError("--channels needs a file: a stream's channels are mixed")
     if rate is not None:
         if not is_stream:
             raise UsageError("--rate is for a raw stream; a file states its own")
@@ -83,6 +87,8 @@ def transcribe(
         utterances = [Utterance(streaming.ID, None)]
     else:
         utterances = layouts.recordings(list(map(Path, places)))
+    if channels:
+        utterances = list(channel_speakers.each_channel(utterances))
     destination = None
     if output:
         destination = Destination(TRANSCRIPTS, Path(output), format, utterances)
@@ -120,6 +126,7 @@ def transcribe(
             transcripts = recordings.transcribe_all(
                 recognizers, divided, n_threads, advance, adapt=adapt
             )
+    transcripts = list(crosstalk.removed(transcripts, utterances))
     if destination:
         destination.write(transcripts)
     return Transcription(transcripts, skipped, format)

@@ -220,10 +220,10 @@ class Destination:
         results_in: dict[Path, list[TimedText]] = defaultdict(list)
         for result in results:
             results_in[self._file_of_id(result.id)].append(result)
-        with_ids = self.is_file and len(self._utterances) > 1
         output_names.note(ledger, self._contents(result.id for result in results))
         with ledger.writing(obsolete):
             for file, its_results in results_in.items():
+                with_ids = len(utterances_in[file]) > 1
                 text = as_text(
                     its_results,
                     self.format,

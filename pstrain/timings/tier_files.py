@@ -24,6 +24,7 @@ FORMATS = "textgrid", "eaf"
 
 _OUR_TYPE = "pstrain"  # the linguistic type of our tiers in ELAN
 _POINT_SECONDS = 0.04  # ELAN has no points, so each becomes an annotation of this length
+_ROUNDING_SECONDS = 0.002  # our times are sums of two that were rounded to milliseconds
 # Praat may save a TextGrid in Latin-1. The reader gives its letters as these surrogates.
 _FROM_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 
@@ -43,16 +44,17 @@ def as_text(
     """
     recording = Path(results[0].recording) if results[0].recording else None
     seconds = max(timed.offset_ms + timed.duration_ms for timed in results) / 1000
-    parts = [utterance for utterance in utterances if utterance.span]
-    if parts and recording:  # segments may end before their recording does
+    if recording and any(utterance.span for utterance in utterances):
+        # Segments may end before their recording does.
         seconds = max(seconds, audio_file.info(recording).seconds)
     source = _source_of(utterances, format)
     theirs = annotated.read_tiers(source, recording) if source else []
-    new_tiers = _our_tiers(results, tier_names, [utterance.speaker for utterance in parts])
+    speakers = [item.speaker for item in utterances if item.span or item.channel is not None]
+    new_tiers = _our_tiers(results, tier_names, speakers)
     ours, replaced = _fitted_in(list(_with_exact_times(new_tiers, utterances)), theirs)
     kept = [tier for tier in theirs if tier.name not in replaced]
     if format == "textgrid":
-        return _textgrid([*ours, *_converted(kept, seconds)], seconds)
+        return _textgrid(ours, list(_converted(kept, seconds)), seconds)
     if source and _is_elan(source):
         writer = ElanWriter(recording, folder, source)
         writer.remove(replaced)
@@ -197,11 +199,18 @@ def _converted(tiers: Iterable[Tier], seconds: float) -> Iterator[Tier]:
         )
 
 
-def _textgrid(tiers: Sequence[Tier], seconds: float) -> str:
-    intervals = [interval for tier in tiers for interval in tier.intervals]
-    start = min([0, *(interval.start for interval in intervals)])
-    end = max([seconds, *(interval.end for interval in intervals)])
-    return textgrid.as_text(tiers, end, start)
+def _textgrid(ours: Sequence[Tier], theirs: Sequence[Tier], seconds: float) -> str:
+    their_times = [time for tier in theirs for item in tier.intervals for time in item[:2]]
+    our_times = [time for tier in ours for item in tier.intervals for time in item[:2]]
+    their_end = max(their_times, default=0)
+    end = max([seconds, *our_times])
+    if end < their_end + _ROUNDING_SECONDS:  # or else their tiers would gain a tiny last interval
+        end = their_end
+    tiers = [
+        replace(tier, intervals=[item._replace(end=min(item.end, end)) for item in tier.intervals])
+        for tier in ours
+    ]
+    return textgrid.as_text([*tiers, *theirs], end, min([0, *their_times, *our_times]))
 
 
 def _for_elan(tiers: Iterable[Tier], taken: Iterable[str]) -> list[Tier]:

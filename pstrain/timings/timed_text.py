@@ -5,7 +5,7 @@ transcripts are built from these two. JSON output lists the fields in the order 
 declaration, so that order must not change.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -95,6 +95,12 @@ class AlignedWord(TimedWord):
     confidence: float  # that the word was spoken at this time, from 0 to 1
     guessed: bool  # whether the word is out of vocabulary, so that its phones are a guess
 
+    def with_phones(self, phones: list[TimedPhone]) -> Self:
+        """Return a copy that has other phones, and their times. With none, it is not found."""
+        if not phones:
+            return replace(self, start_ms=None, end_ms=None, phones=[], confidence=0.0)
+        return replace(self, start_ms=phones[0].start_ms, end_ms=phones[-1].end_ms, phones=phones)
+
 
 @dataclass(frozen=True)
 class TimedToken(_TimesIfFound, _TokenLabel):
@@ -104,6 +110,13 @@ class TimedToken(_TimesIfFound, _TokenLabel):
     """
 
     words: list[str]  # what the token was read as, such as "five" and "dollars"
+
+    def of_words(self, words: Sequence[AlignedWord]) -> Self:
+        """Return a copy that is spoken as `words`, and has their times."""
+        found = [word for word in words if word.phones]
+        start_ms = found[0].start_ms if found else None
+        end_ms = found[-1].end_ms if found else None
+        return replace(self, start_ms=start_ms, end_ms=end_ms, words=[word.word for word in words])
 
 
 @dataclass(frozen=True)
@@ -124,15 +137,17 @@ class TimedUtterance:
     def phones(self) -> list[TimedPhone]:
         return [phone for word in self.words for phone in word.phones]
 
-    def found_tokens(self) -> list[bool]:
-        """Return, for each token, whether all of its words were found in the audio."""
-        found = []
+    def by_token(self) -> Iterator[tuple[TimedToken, list[AlignedWord]]]:
+        """Yield each token with the words that it was read as."""
         first = 0
         for token in self.tokens:
             end = first + len(token.words)
-            found.append(all(word.phones for word in self.words[first:end]))
+            yield token, self.words[first:end]
             first = end
-        return found
+
+    def found_tokens(self) -> list[bool]:
+        """Return, for each token, whether all of its words were found in the audio."""
+        return [all(word.phones for word in words) for _, words in self.by_token()]
 
     def intervals(self, tier: str) -> list[tuple[int, int, str]]:
         """Return (start_ms, end_ms, label) for each interval of one TextGrid tier.
@@ -193,6 +208,12 @@ class Transcript:
 
 
 TimedText = TimedUtterance | Transcript  # a result of `align` or of `transcribe`
+
+
+def frame_at(front_end: AnyFrontEnd, seconds: float) -> int:
+    """Return the frame that begins nearest to a time. This is the inverse of `boundaries_ms`."""
+    sample = seconds * front_end.samprate - (front_end.width - front_end.shift) / 2
+    return max(0, round(sample / front_end.shift))
 
 
 def boundaries_ms(front_end: AnyFrontEnd, n_frame: int, seconds: float) -> list[int]:

@@ -332,8 +332,7 @@ def _only_text(folder: Path, paths: list[Path]) -> Path:
     near = [
         path
         for path in paths
-        if path.parent in (folder, folder / "etc")
-        and path.stem.lower() not in sidecars.NOT_TRANSCRIPTS
+        if path.parent in (folder, folder / "etc") and sidecars.may_be_transcript(path)
     ]
     texts = [path for path in near if path.suffix.lower() in _TEXT_SUFFIXES]
     # A JSON file beside another text is more often a description than a manifest.

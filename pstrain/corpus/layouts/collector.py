@@ -40,7 +40,7 @@ class Collector:
         self._faults = Faults()
         self._repeats: list[str] = []
         self._named: dict[Path, str] = {}  # the name by which each recording was first found
-        self._first_use: dict[Path, Utterance] = {}  # each recording's first utterance
+        self._first_use: dict[tuple[Path, int | None], Utterance] = {}  # by recording and channel
         self.header = functools.cache(audio_file.readable_info)
 
     def fault(self, kind: Kind, cause: str, path: Path | None, line: int | None) -> None:
@@ -101,12 +101,13 @@ class Collector:
     def _check_shared_audio(self, utterance: Utterance) -> None:
         """Record a fault if two utterances claim the same audio, but have different text.
 
-        Several utterances may share a recording only if each has a start and an end time, or if
+        Several utterances may share a channel only if each has a start and an end time, or if
         their text is the same.
         """
         if utterance.audio is None or self._faults.has(Kind.SHARED_AUDIO, Kind.AMBIGUOUS_AUDIO):
             return
-        first = self._first_use.setdefault(utterance.audio, utterance)
+        sound = utterance.audio, utterance.channel
+        first = self._first_use.setdefault(sound, utterance)
         if first.text != utterance.text and not (first.span and utterance.span):
             whole, other = (first, utterance) if utterance.span else (utterance, first)
             cause = (
@@ -114,7 +115,7 @@ class Collector:
                 f"{other.source}:{other.line}; {_GIVE_TIMES}"
             )
             if first is whole:  # one report is enough for all the segments that follow
-                self._first_use[utterance.audio] = utterance
+                self._first_use[sound] = utterance
             self.fault(Kind.NO_TIMES, cause, whole.source, whole.line)
 
     def keep_only_with_audio(self) -> bool:

@@ -15,7 +15,9 @@ from pstrain.errors import InputError, Kind, some_of
 from pstrain.storage import files
 
 SUFFIXES = (".txt", ".lab")
-NOT_TRANSCRIPTS = ("readme", "license", "licence")  # file names, without suffix
+_NOT_TRANSCRIPTS = ("readme", "license", "licence")  # file names, without suffix
+# `pstrain align` writes these beside its TextGrids, which may be corrected and read again.
+_REPORTS = ("fit.tsv", "mismatches.tsv", "phones.csv", "phone_map.txt", "alignments.jsonl")
 
 # A .txt file may hold one of these other formats, whose times or tags would be taken for words.
 _OTHER_FORMS = {
@@ -29,6 +31,11 @@ _TIMED_LINE = re.compile(r"(\d+(?:[.,]\d+)?)\s+(\d+(?:[.,]\d+)?)\s+[^\W\d]")  # 
 _CLOCK = re.compile(r"(?:^|\t)(\d{1,2}):\d\d(?::\d\d)?(?:[.,]\d+)?(?:[\s,]|$)")
 _LINES_FOR_A_CLOCK = 3  # a subtitle has its times, and up to two lines of text
 _LEAST_SAMPLES = 2200  # a time in samples is larger than this, and a year that is spoken is not
+
+
+def may_be_transcript(path: Path) -> bool:
+    """Return False if a file's name shows that it holds no transcript."""
+    return path.stem.lower() not in _NOT_TRANSCRIPTS and path.name not in _REPORTS
 
 
 def pairs(audio: FileIndex, texts: FileIndex) -> Iterator[tuple[Path, list[Path]]]:

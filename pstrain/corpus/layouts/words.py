@@ -383,7 +383,7 @@ def _read_folder(folder: Path, ids: str | None, tiers: TierChoice) -> TextReadin
     sources = {
         str(path.relative_to(folder).with_suffix("")): path
         for path in ranked
-        if path.stem.lower() not in sidecars.NOT_TRANSCRIPTS
+        if sidecars.may_be_transcript(path)
     }
     if not sources:
         raise InputError("has no .txt or .lab files, and no annotations or subtitles", folder)

@@ -32,8 +32,8 @@ _CANCEL = (
 )
 _DIFFER = (
     "the channels hold different sound, such as a speaker on each. They are mixed, here and in "
-    "any other such recording. To use one channel, save it as a file of its own, or name it in "
-    "the column channel_index of a table (sphinx_fe has -whichchan)"
+    "any other such recording. align and transcribe have --channels. Otherwise save a channel as a "
+    "file of its own, or name it in the column channel_index of a table (sphinx_fe has -whichchan)"
 )
 
 
