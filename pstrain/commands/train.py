@@ -8,6 +8,7 @@ from typing import Any
 import pstrain
 from pstrain.commands.options import (
     JOBS,
+    KEEP_TIMES,
     RESOURCES,
     SPEECH,
     TIER,
@@ -22,6 +23,7 @@ from pstrain.project import targets
 _SOURCES = (
     *SPEECH,
     TIER,
+    KEEP_TIMES,
     option(
         "--test-audio FOLDER",
         "the recordings of a separate test corpus; the main corpus is then not split",

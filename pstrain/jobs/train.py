@@ -105,6 +105,7 @@ def train(
     seed: int | None = None,
     lm: Place | None = None,
     copy_audio: bool = False,
+    keep_times: bool = False,
     segment_with: Place | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -127,7 +128,7 @@ def train(
     packaging.check_ours(Path(folder) / layout.PACKAGE)
     config_file = config if config and is_config_file(Path(config)) else None
     sources = _sources(
-        dictionary, language, copy_audio, tier, encoder,
+        dictionary, language, copy_audio, keep_times, tier, encoder,
         audio=audio, transcription=transcription,
         test_audio=test_audio, test_transcription=test_transcription,
         phoneset=phoneset, filler_dict=filler_dict, config=config_file, segment_with=segment_with,
@@ -180,6 +181,7 @@ def setup(
     config: Place | None = None,
     encoder: Place | None = None,
     copy_audio: bool = False,
+    keep_times: bool = False,
     segment_with: Place | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -190,7 +192,7 @@ def setup(
     `config` is a YAML file of settings, or the name of a set of settings, such as "telephone".
     """
     sources = _sources(
-        dictionary, language, copy_audio, tier, encoder,
+        dictionary, language, copy_audio, keep_times, tier, encoder,
         audio=audio, transcription=transcription,
         test_audio=test_audio, test_transcription=test_transcription,
         phoneset=phoneset, filler_dict=filler_dict, config=config, segment_with=segment_with,
@@ -445,6 +447,7 @@ def _sources(
     dictionary: Dictionaries | None,
     language: str | None,
     copy_audio: bool,
+    keep_times: bool,
     tier: Tiers | None,
     encoder: Place | None,
     **places: Place | None,
@@ -455,6 +458,7 @@ def _sources(
         dictionaries=tuple(map(Path, names_of(dictionary))),
         language=language_of(language, ()),
         copy_audio=copy_audio,
+        keep_times=keep_times,
         tiers=tier_names(tier),
         encoder=None if encoder is None else encoder_features.checked_name(encoder),
         **paths,

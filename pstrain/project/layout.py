@@ -16,6 +16,7 @@ from pstrain.storage.files import Place
 CONFIG = Path("etc/config.yaml")
 NAMED_CONFIGS = Path("etc/configs.yaml")
 SPEAKERS = Path("etc/speakers.txt")
+TIMES = Path("etc/times.txt")  # the word and phone times that --keep-times keeps
 TEST_IDS = Path("etc/test.ids")  # the ids of the utterances in a separate test corpus
 PATCH = Path("shared/patch.dict")  # the user's corrections and additions to the dictionary
 GUESSES = Path("shared/guessed.dict")  # guessed pronunciations of out-of-vocabulary words

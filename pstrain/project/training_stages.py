@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
-from pstrain.project import cepstra, early_stop, encoder_features, targets
+from pstrain.project import cepstra, early_stop, encoder_features, layout, targets
 from pstrain.project.config import recipe
 from pstrain.project.config.recipe import RuleChoice
 from pstrain.project.config.settings import (
@@ -23,7 +23,7 @@ from pstrain.project.config.settings import (
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.targets import TargetPaths
 from pstrain.runner import Run
-from pstrain.steps import augmentation, checking, models, training, transforms, tying
+from pstrain.steps import augmentation, checking, marked_phones, models, training, transforms, tying
 from pstrain.steps.model_size import ModelSize
 from pstrain.steps.options import FeatureSet, Topology, TrainingData, TrainingOptions
 from pstrain.steps.transforms import Labels
@@ -266,7 +266,9 @@ class _Chain:
             data = replace(data, corpus=self.data.corpus, multipron=self.data.multipron)
             self.data = data
             start = self._untied_start()
-            model = training.train_untied(self.run, data, self.untied, start, folder)
+            model = training.train_untied(
+                self.run, data, self._with_marks(self.untied, data), start, folder
+            )
             return TrainedModel(data, self.untied, model)
         start = before.model
         if target == targets.CI[0] and self.chosen.whole_phone_passes:
@@ -286,10 +288,23 @@ class _Chain:
             options = replace(
                 options, variance_scale=self.chosen.variance_scale or 1, backoff=backoff
             )
-        model = training.train(self.run, speech, options, start, folder, size, stop)
+        model = training.train(
+            self.run, speech, self._with_marks(options, speech), start, folder, size, stop
+        )
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
         return TrainedModel(data, options, model)
+
+    def _with_marks(self, options: TrainingOptions, speech: TrainingData) -> TrainingOptions:
+        """Return `options`, made to follow any times that the user has marked in `speech`."""
+        table = self.run.root / layout.TIMES
+        if not table.exists():
+            return options
+        folder = self.work / "marked" / speech.corpus.fileids.stem
+        speeds = {features.folder.name: copy.speed for copy, features in self._features_of.items()}
+        audio = cepstra.audio(self.run, self.settings)
+        marked_phones.write(self.run, speech, table, audio, speeds, folder)
+        return replace(options, phone_segments=folder)
 
     def _whole_phone_start(self, data: TrainingData, flat: ModelPaths) -> ModelPaths:
         """Return a better initial model than `flat`, by training with each phone's states tied.
@@ -307,7 +322,9 @@ class _Chain:
         # init_mixw warns when it merges states, but in a flat model they are all the same.
         with run.journal.muting("pstrain.programs.init_mixw"):
             start = models.copy_phone_parameters(run, topology, flat, definition, work / "start")
-        options = replace(self.ci, min_iterations=n_pass, max_iterations=n_pass)
+        options = replace(
+            self._with_marks(self.ci, data), min_iterations=n_pass, max_iterations=n_pass
+        )
         trained = training.train(run, data, options, start, work / "whole-phones")
         return models.copy_phone_parameters(run, topology, trained, self.definition, work / "end")
 

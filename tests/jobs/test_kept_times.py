@@ -189,3 +189,27 @@ def test_times_that_cannot_be_kept_are_refused(align, corpus, first, tmp_path):
     shutil.copy(tmp_path / f"free/{name}.TextGrid", path)
     with pytest.raises(pstrain.InputError, match="as an input and an output"):
         align(corpus.audio, keep_times=True)
+
+
+def test_training_learns_from_the_times(model, make_corpus, tmp_path, caplog):
+    corpus = make_corpus(30, "rms", "train")
+    for name in corpus.texts:  # training trims digital silence, which must not move the marks
+        corpus.record(name, np.concatenate([np.zeros(8000, np.int16), corpus.samples(name)]))
+    pstrain.align(model, **corpus.arguments, output=tmp_path / "free", jobs=1)
+    (marked := tmp_path / "marked").mkdir()
+    for path in (tmp_path / "free").glob("*.TextGrid"):
+        save(marked / path.name, later_inside_words(tiers_of(path), 0.03))
+    sources = {"audio": corpus.audio, "transcription": marked, "dictionary": corpus.dictionary}
+    project = tmp_path / "project"
+
+    def error_ms(**options):
+        pstrain.setup(project, **options, jobs=1)
+        trained = pstrain.build(project, "ci-1g", jobs=1).model
+        pstrain.align(trained, **corpus.arguments, output=tmp_path / "found", refine=False, jobs=1)
+        return pstrain.score(marked, tmp_path / "found").boundaries.inside_words.mean_ms
+
+    kept = error_ms(**sources, keep_times=True)
+    assert "--keep-times" not in caplog.text
+    assert error_ms() == kept  # the project remembers the option, until a corpus is named
+    assert kept < 0.6 * error_ms(**sources) and "give --keep-times" in caplog.text
+    assert not (project / "etc/times.txt").exists()

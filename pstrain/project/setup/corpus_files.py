@@ -1,6 +1,7 @@
 """Read the corpus that a project is set up from, and make the project's text files about it.
 
-Those files are the transcription, the list of speakers, and the ids of a separate test corpus.
+Those files are the transcription, the list of speakers, the ids of a separate test corpus, and any
+times of words and phones that are kept.
 """
 
 import logging
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pstrain.corpus import kept_times, marks_table
 from pstrain.corpus.corpus import Corpus, read_with, untranscribed_in
 from pstrain.corpus.layouts.listing import walk
 from pstrain.corpus.layouts.tier_choice import TierChoice
@@ -47,6 +49,7 @@ def read(
     tiers = TierChoice(sources.tiers)
     folders = _possible_audio_folders(given, earlier, root / settings.audio_folder)
     audio, corpus = _read_with_best_audio(tiers, folders, text)
+    corpus = kept_times.chosen(corpus, sources.keep_times)
     if sources.test_audio or sources.test_transcription:
         if is_own_text(corpus, root, settings):
             raise UsageError("a test corpus needs a --transcription that is not the project's own")
@@ -134,7 +137,7 @@ def is_own_text(corpus: Corpus, root: Path, settings: Settings) -> bool:
 
 
 def planned_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, str]:
-    """Return {path: text} for the project's transcription, test id list and speaker list.
+    """Return {path: text} for the project's transcription, test ids, speakers and kept times.
 
     Nothing is written yet. A file that is not needed is left out.
     """
@@ -154,6 +157,9 @@ def planned_texts(corpus: Corpus, root: Path, settings: Settings) -> dict[Path, 
     ]
     if speakers:
         texts[root / layout.SPEAKERS] = _as_lines(speakers)
+    times = marks_table.as_text(corpus)
+    if times:
+        texts[root / layout.TIMES] = times
     return texts
 
 

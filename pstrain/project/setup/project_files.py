@@ -77,13 +77,18 @@ def set_up(
     root = folder.resolve()
     record = ProjectRecord(root)
     earlier = record.sources.without_missing(given)
+    if given.audio or given.transcription:
+        # The option vouches for the times of one corpus, so a new corpus needs it again.
+        earlier = replace(earlier, keep_times=False)
     sources = given.over(earlier)
     config = ConfigFile(record, sources.config, force)
     config.choose_encoder(given.encoder)
     if sources.audio or sources.transcription:
         sources, corpus = corpus_files.read(record, given, earlier, config.settings)
         # The corpus that was just read replaces the remembered one completely.
-        record.sources = replace(record.sources, audio=None, transcription=None, tiers=())
+        record.sources = replace(
+            record.sources, audio=None, transcription=None, tiers=(), keep_times=False
+        )
     else:
         _check_without_corpus(given, record)
         corpus = Corpus([])
@@ -112,6 +117,8 @@ def _check_without_corpus(given: Sources, record: ProjectRecord) -> None:
         raise UsageError("a test corpus needs --audio or --transcription for the training speech")
     if given.tiers:
         raise UsageError("--tier needs --audio or --transcription, with TextGrids or ELAN files")
+    if given.keep_times and not (record.root / layout.TIMES).exists():
+        raise UsageError("--keep-times needs --audio or --transcription, with marked times")
     if record.lacks_sources:
         log.warning(
             "this project has no record of its sources; name them once, and it follows them"
@@ -133,7 +140,7 @@ def _write(
     obsolete = []
     if corpus:
         texts |= corpus_files.planned_texts(corpus, root, settings)
-        optional = (root / layout.SPEAKERS, root / layout.TEST_IDS)
+        optional = (root / layout.SPEAKERS, root / layout.TEST_IDS, root / layout.TIMES)
         obsolete = [path for path in optional if path.exists() and not ledger.is_users(path)]
     audio_folder = root / settings.audio_folder
     audio = AudioFolder(audio_folder, settings.audio.format, corpus, root, copy=sources.copy_audio)

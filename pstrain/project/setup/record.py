@@ -35,6 +35,7 @@ class _SavedSources(TypedDict, total=False):
     dictionaries: list[list[str | bool]]  # for each one: its name, and whether that names a file
     language: str | None
     copy_audio: bool
+    keep_times: bool
     segment_with: str
     tiers: list[str]
 
@@ -119,6 +120,7 @@ def _restored(saved: _SavedSources, root: Path) -> Sources:
         ),
         language=saved.get("language"),
         copy_audio=saved.get("copy_audio", False),
+        keep_times=saved.get("keep_times", False),
         segment_with=Path(model) if model else None,
         tiers=tuple(saved.get("tiers", ())),
     )
@@ -133,6 +135,8 @@ def _as_saved(sources: Sources, root: Path) -> _SavedSources:
     model = sources.segment_with
     if model:
         saved["segment_with"] = str(model.absolute() if model.exists() else model)
+    if sources.keep_times:
+        saved["keep_times"] = True
     if sources.tiers:
         saved["tiers"] = list(sources.tiers)
     for name, path in sources.paths().items():

@@ -34,6 +34,7 @@ class Sources:
     dictionaries: tuple[Path, ...] = ()  # files, en-us, or pronunciation rules such as letters
     language: str | None = None
     copy_audio: bool = False
+    keep_times: bool = False
     segment_with: Path | None = None  # a model folder, or en-us
     test_audio: Path | None = None
     test_transcription: Path | None = None
