@@ -126,16 +126,18 @@ def _aligned_again(
     front_end = aligner.config.front_end
     segments = []
     for tokens, start_ms, end_ms in passages:
-        places = (
-            bisect.bisect_left(text.token_indices, edge) for edge in (tokens.start, tokens.stop)
-        )
+        first_word = bisect.bisect_left(text.token_indices, tokens.start)
+        end_word = bisect.bisect_left(text.token_indices, tokens.stop)
+        n_phone = sum(len(word.usual.phones) for word in text.words[first_word:end_word])
         first, end = (frame_at(front_end, time_ms / 1000) for time_ms in (start_ms, end_ms))
-        if end - first > FEWEST_FRAMES:
-            segments.append(TextSegment(range(*places), first, end))
+        if end - first > max(FEWEST_FRAMES, n_phone * aligner.scorer.model.mdef.n_state):
+            segments.append(TextSegment(range(first_word, end_word), first, end))
+    if not segments:
+        return timed
     try:
         sound = Recording.of_utterance(utterance, front_end.samprate)
         placement = aligner.place(sound, text, fixed=segments)
-    except InputError:  # no passage has room for its phones
+    except InputError:  # the search found no path, so the first alignment is the best there is
         return timed
     aligner.refine([placement])
     pairs = zip(timed.by_token(), placement.timed(timed.id).by_token(), strict=True)

@@ -19,7 +19,7 @@ Context = tuple[str, str]  # the phones before and after a boundary; "" is a pau
 
 _PRIOR_BOUNDARIES = 4.0  # each offset is estimated as if this many more boundaries had shown none
 _TYPICAL_MS = 15  # a boundary that the offsets miss by more than this gets less weight
-_GROSS_MS = 100  # a larger difference is a mistake of the search, and no habit
+_GROSS_MS = 200  # a larger difference is a mistake of the search, and no habit
 _MAX_SHARE = 0.4  # of a phone or a pause, that a boundary may take from it
 _N_PASS = 30
 
