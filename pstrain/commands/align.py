@@ -80,7 +80,7 @@ def align(**options: Any) -> Reply:
     Example:
         pstrain align en-us --audio wav --transcription text.txt --output aligned
     """
-    options["channels"] = dict(options.pop("channel") or ()) or options["channels"]
+    options["channel"] = dict(options["channel"] or ())
     result = pstrain.align(**options, progress=sys.stderr)
     ranked = result.worst_first()
     words = [word for utterance in ranked for word in utterance.words]

@@ -47,7 +47,7 @@ def tied(corpus: Corpus, channels: Channels) -> Corpus:
     """Return the corpus with each utterance of a recording of several channels tied to one."""
     if not channels:
         return corpus
-    named = _checked(channels) if isinstance(channels, Mapping) else {}
+    named = {} if isinstance(channels, bool) else _checked(channels)
     by_recording = defaultdict(list)
     for utterance in corpus.as_read():
         by_recording[utterance.audio].append(utterance)
@@ -78,6 +78,8 @@ def tied(corpus: Corpus, channels: Channels) -> Corpus:
 
 def _checked(channels: Mapping[str, int]) -> dict[str, int]:
     """Return the channel of each speaker, counted from 0, by the speaker's folded name."""
+    if not isinstance(channels, Mapping):
+        raise UsageError(f"channel takes a dict of speakers and their channels, not {channels!r}")
     for speaker, number in channels.items():
         if not isinstance(speaker, str) or not isinstance(number, int) or number < 1:
             raise UsageError(f"a speaker's channel counts from 1, and {speaker!r} has {number!r}")

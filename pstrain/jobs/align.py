@@ -1,6 +1,7 @@
 """The function behind `pstrain align`, which finds when each word and phone was spoken."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TextIO
 
@@ -8,7 +9,6 @@ from pstrain.alignment import corrections
 from pstrain.alignment.corpus_alignment import Alignments, align_all
 from pstrain.alignment.text_aligner import TextAligner
 from pstrain.calls import public
-from pstrain.corpus.channel_speakers import Channels
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.jobs import inputs
 from pstrain.model import AcousticModel
@@ -40,7 +40,8 @@ def align(
     exact_text: bool = False,
     refine: bool = True,
     keep_times: bool = False,
-    channels: Channels = False,
+    channels: bool = False,
+    channel: Mapping[str, int] | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
 ) -> Alignments:
@@ -58,7 +59,7 @@ def align(
 
     With `keep_times`, the times of words and phones in the user's TextGrids or ELAN files are kept,
     and the other boundaries learn from them. With `channels`, each speaker is aligned on their own
-    channel. It may be a dict that gives some speakers' channels, counted from 1.
+    channel. `channel` implies that, and gives some speakers' channels, counted from 1.
     """
     given = inputs.load(
         model,
@@ -71,7 +72,7 @@ def align(
         unknown_words=unknown_words,
         jobs=jobs,
         keep_times=keep_times,
-        channels=channels,
+        channels=channel or channels,
     )
     destination = None
     if output:

@@ -52,11 +52,11 @@ def test_speakers_who_talk_at_once_are_aligned_on_their_own_channels(said, align
     alone = starts(align(audio=None, corpus=pstrain.Corpus(said)))
     assert np.abs(starts(align(channels=True)) - alone).max() < 30
     assert "Bo is on channel 2 in talk.wav; Ann is on channel 1" in caplog.text
-    assert np.abs(starts(align(channels={"ann": 2, "Bo": 1}, exact_text=True)) - alone).max() > 100
+    assert np.abs(starts(align(channel={"ann": 2, "Bo": 1}, exact_text=True)) - alone).max() > 100
     with pytest.raises(pstrain.InputError, match="names no speaker: cy; the speakers are Ann"):
-        align(channels={"Cy": 1})
+        align(channel={"Cy": 1})
     with pytest.raises(pstrain.InputError, match="has 2 channels, so Bo cannot be on channel 3"):
-        align(channels={"Bo": 3})
+        align(channel={"Bo": 3})
 
 
 def test_a_quiet_microphone_is_still_its_speakers(said, model, demo_corpus, tmp_path, capsys):
