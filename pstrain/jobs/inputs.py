@@ -3,6 +3,7 @@
 The functions `align`, `segment`, `adapt`, `gop` and `train_embedder` all use this module's `load`.
 """
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,8 +22,15 @@ from pstrain.corpus.layouts.tier_choice import TierChoice
 from pstrain.errors import InputError, Kind, UsageError
 from pstrain.model import AcousticModel, as_model
 from pstrain.storage.files import Place
-from pstrain.text.dictionaries import Dictionaries, names_of
+from pstrain.text.dictionaries import Dictionaries, language_of, names_of
 from pstrain.text.lexicon import Lexicon
+
+log = logging.getLogger(__name__)
+
+_UNREADABLE_PHONES = (
+    "the dictionary's phones are not the model's, and do not look like IPA; "
+    "if it is the right dictionary, say how to map them with --phone-map"
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,9 @@ class JobInputs:
     n_threads: int
     text_files: list[Place | None]  # the transcripts and dictionaries: no output may replace one
     given_model: AcousticModel | Place
-    foreign: ForeignPhones | None = None  # is set by `mapped`
+    # These two are set by `mapped`.
+    foreign: ForeignPhones | None = None
+    mapped_lexicon: Lexicon | None = None
 
     @cached_property
     def model(self) -> AcousticModel:
@@ -49,7 +59,7 @@ class JobInputs:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        return self.model.lexicon(self.dictionaries, self.language)
+        return self.mapped_lexicon or self.model.lexicon(self.dictionaries, self.language)
 
     def read_texts(self) -> Texts:
         """Return each utterance's transcript, converted to the words that the aligner looks for.
@@ -67,10 +77,14 @@ class JobInputs:
         path = Path(phone_map) if phone_map else None
         foreign = foreign_phones.find(self.model, self.lexicon, all_texts, path)
         if not foreign:
+            if 2 * len(self.lexicon.unusable) > len(self.lexicon.entries):
+                log.warning("%s", _UNREADABLE_PHONES)
             return self
-        dictionaries = self.dictionaries or names_of(self.model.dictionary)
         model = foreign.model(foreign.nearest())
-        return replace(self, given_model=model, dictionaries=dictionaries, foreign=foreign)
+        lexicon = self.lexicon.with_phones(
+            model.phones, language_of(self.language, self.dictionaries)
+        )
+        return replace(self, given_model=model, foreign=foreign, mapped_lexicon=lexicon)
 
     def adapted(self, read: Texts, progress: TextIO | None, *, always: bool = False) -> Adapted:
         """Return the model, adapted to the corpus if its phones are foreign or `always` is set."""

@@ -89,6 +89,14 @@ class Lexicon:
         for cached_name in "_variants", "_by_loose_spelling":
             vars(self).pop(cached_name, None)
 
+    def with_phones(self, phones: Collection[str], language: str | None) -> "Lexicon":
+        """Return a copy for another model, which has the phone set `phones`."""
+        words = [entry for name, entry in self.entries.items() if name not in self.fillers]
+        fillers = [self.entries[name] for name in self.fillers]
+        lexicon = Lexicon(words, fillers, phones, language, self.rules)
+        lexicon.noises = set(self.noises)
+        return lexicon
+
     @cached_property
     def language(self) -> str | None:
         """The code of the language in which numbers are spoken, or None if it is unknown.

@@ -85,8 +85,8 @@ _MARKS = re.compile(
     "[-.:,_^=~‿↑-↘0-9⁰¹²³⁴-⁹\u02b0-\u02ba\u02bd\u02c1-\u036f\u1d2c-\u1d6a\u1d9b-\u1dff\u207f"
     "\ua700-\ua721\ua789]+"
 )
-# Ordinary spellings have few of these letters, unless they are based on the IPA.
-_SPECIAL_LETTERS = re.compile("[\u0250-\u02b8\u02d0\u0361]")
+# The IPA's own signs, but for those that many ordinary spellings have borrowed.
+_SPECIAL_LETTERS = re.compile("(?![ɓɔɖɗəɛɣɨɩɲʉʋ])[\u0250-\u02b8\u02d0\u0361]")
 # PanPhon gives every feature of place a low weight, which suits phonology. Voicing has a still
 # lower one, but matters as much to an acoustic model.
 _VOICING_WEIGHT = 0.5

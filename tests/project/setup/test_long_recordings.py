@@ -55,6 +55,11 @@ def test_with_no_model_validation_says_what_to_do(long, tmp_path):
     project.run("validate")
 
 
+def test_long_recordings_alone_are_cut_by_mapping_their_letters(long, tmp_path):
+    outcome = succeed("setup", tmp_path / "p", "--audio", long.audio, "--dictionary", "letters")
+    assert "en-us is being adapted" in outcome.err and kept_share(tmp_path / "p", long) > 0.8
+
+
 def test_the_limit_can_be_raised(long, tmp_path):
     project = Project.create(tmp_path / "p", *long.options).set("corpus: {max_seconds: 200}")
     assert project.data("validate")["n_utterance"] == 1
