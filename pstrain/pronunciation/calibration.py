@@ -28,7 +28,10 @@ log = logging.getLogger(__name__)
 
 FILE = "calibration.json"
 SHIPPED = Path(str(resources.files("pstrain.etc") / "pronunciation"))
-ANY = "any"  # replaces the model's hash in a calibration that suits every model
+ANY = "any"  # replaces the model's hash in a calibration that suits every ordinary model
+# This begins the hash of a model with an encoder, and the names of the files for such models. They
+# have weights of their own, because an encoder restores a weak phone from its context.
+ENCODER = "encoder-"
 ABSENCES = ("silence", "noise")  # what may replace a phone's sound; each has a shipped detector
 _FORMAT = 2  # of the files; format 1 has a list of weights with no names
 
@@ -75,7 +78,7 @@ class Calibration:
     A phone whose score is under `cutoff` is flagged as mispronounced.
     """
 
-    model: str  # the hash of the acoustic model that it was fitted for, or "any"
+    model: str  # the hash of the acoustic model that it was fitted for, "any" or "encoder-any"
     embedder: str | None  # the same for the embedder, or None for scoring without one
     regression: Regression  # its weights are in the order of `features.columns`
     phones: dict[str, float]  # what each phone adds to the regression's bias
@@ -92,7 +95,7 @@ class Calibration:
         logits = self.regression.logits(measures) + [self.phones.get(name, 0) for name in phones]
         model_measures = measures[:, : len(features.MODEL_COLUMNS)]
         for kind in ABSENCES:
-            logits = np.minimum(logits, _detector(kind).logits(model_measures))
+            logits = np.minimum(logits, _detector(kind, self.model).logits(model_measures))
         return np.asarray(BEST * logistic(logits)).round(3)
 
     def trust(self) -> str:
@@ -106,6 +109,8 @@ class Calibration:
         )
         if self.model == ANY:
             text += " That was with en-us; yours may differ."
+        elif self.model == ENCODER + ANY:
+            text += " That was with a model of audiobooks and whisper-base; yours may differ."
         return text
 
     def save(self, path: Path) -> None:
@@ -115,6 +120,11 @@ class Calibration:
             self.model, self.embedder, regression, self.phones, self.cutoff, self.reliability
         )
         json_record.write(path, saved, _FORMAT)
+
+
+def _prefix(model: str) -> str:
+    """Return `ENCODER` for the hash of a model that has an encoder, and "" for any other."""
+    return ENCODER if model.startswith(ENCODER) else ""
 
 
 def logistic(logits: Floats) -> Float64:
@@ -185,8 +195,9 @@ def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
         raise InputError("was fitted with --embedder", path)
     if embedder and not found.embedder:
         raise InputError("was fitted without --embedder", path)
-    if found.model not in (model, ANY) or found.embedder not in (embedder, ANY):
-        what = "embedder" if found.model == model else "acoustic model"
+    suits_model = found.model in (model, _prefix(model) + ANY)
+    if not suits_model or found.embedder not in (embedder, ANY):
+        what = "embedder" if suits_model else "acoustic model"
         raise InputError(f"was fitted to another {what}; fit it again with --calibrate", path)
     return found
 
@@ -196,36 +207,42 @@ def choose(model: str, embedder: str | None, preferred: Path) -> Calibration:
 
     `model` and `embedder` are hashes that identify the acoustic model and the embedder (a neural
     phone recogniser). If the file is missing or is for other models, warn, and return a general
-    calibration that comes with pstrain.
+    calibration that comes with pstrain. There is none for an embedder beside an encoder.
     """
     if preferred.is_file():
         found = load(preferred)
         if found.model == model and found.embedder == embedder:
             return found
+    if embedder and _prefix(model):
+        raise InputError(
+            "no ratings were fitted to this embedder with this model, which has an encoder; "
+            "leave out --embedder, use an ordinary model, or fit ratings with --calibrate"
+        )
     log.warning(
         "no ratings were fitted to this model%s, so its scores come from a general calibration, "
         "which does not depend on the phones; --calibrate fits one to your own ratings",
         " with this embedder" if embedder else "",
     )
-    return load(SHIPPED / ("general-embedder.json" if embedder else "general.json"))
+    name = "general-embedder.json" if embedder else f"{_prefix(model)}general.json"
+    return load(SHIPPED / name)
 
 
-def save_detector(kind: str, regression: Regression) -> None:
+def save_detector(kind: str, model: str, regression: Regression) -> None:
     """Overwrite the package's regression that detects a phone replaced by silence or noise.
 
-    `kind` is "silence" or "noise".
+    `kind` is "silence" or "noise". It serves the same type of model as that with the hash `model`.
     """
     saved = _SavedRegression.of(regression, features.MODEL_COLUMNS)
-    json_record.write(SHIPPED / f"{kind}.json", saved, _FORMAT)
+    json_record.write(SHIPPED / f"{_prefix(model)}{kind}.json", saved, _FORMAT)
 
 
 @functools.cache
-def _detector(kind: str) -> Regression:
+def _detector(kind: str, model: str) -> Regression:
     """Load the regression that gives the log odds that a phone's sound is present.
 
-    `kind` is what may have replaced the phone: "silence" or "noise".
+    `kind` is what may have replaced the phone: "silence" or "noise". `model` is the model's hash.
     """
-    path = SHIPPED / f"{kind}.json"
+    path = SHIPPED / f"{_prefix(model)}{kind}.json"
     saved = json_record.read(path, _SavedRegression, "a regression", _FORMAT)
     return saved.in_order(features.MODEL_COLUMNS, path)
 
@@ -277,11 +294,11 @@ def fit(
     """Fit a regression that predicts human ratings of phones, and cross-validate it.
 
     `model` and `embedder` are hashes that identify the acoustic model and the embedder (a neural
-    phone recogniser). `model` is the constant `ANY` if the result is meant for every acoustic
-    model. `path` is the file of the ratings.
+    phone recogniser). `model` ends in the constant `ANY` if the result is meant for many acoustic
+    models. `path` is the file of the ratings.
 
     The regression has a separate bias term for each phone of the phone set, unless there is an
-    embedder or `model` is `ANY`.
+    embedder or the result is meant for many models.
     """
     ratings = np.concatenate([[], *(sentence.ratings for sentence in sentences)])
     check_enough(ratings, path)
@@ -293,7 +310,7 @@ def fit(
     phone_folds = np.repeat([sentence.fold for sentence in sentences], sizes)[is_rated]
     if len(set(phone_folds)) < 2:  # as when one long recording was rated
         phone_folds = np.arange(len(ratings)) * _N_FOLD // len(ratings)
-    names = [] if model == ANY or embedder else sorted(set(phones.tolist()))
+    names = [] if model.endswith(ANY) or embedder else sorted(set(phones.tolist()))
     inputs = np.column_stack([measures, *(phones == name for name in names)])
     n_column = measures.shape[1]
 

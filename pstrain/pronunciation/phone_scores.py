@@ -19,7 +19,7 @@ from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.model import AcousticModel
 from pstrain.neural.symbols import RATE
 from pstrain.pronunciation import features, goodness
-from pstrain.pronunciation.calibration import Calibration
+from pstrain.pronunciation.calibration import ENCODER, Calibration
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.evidence import AlignedSpeech, Evidence, Sentence
 from pstrain.pronunciation.goodness import (
@@ -148,4 +148,5 @@ def _mean(phones: Sequence[ScoredPhone], n_unspoken: int = 0) -> float:
 
 def fingerprint(model: AcousticModel) -> str:
     """Return a checksum of a model's means. It identifies the model, whatever its folder."""
-    return f"{zlib.crc32(np.ascontiguousarray(model.means, '<f4').data):08x}"
+    checksum = zlib.crc32(np.ascontiguousarray(model.means, "<f4").data)
+    return f"{ENCODER if model.encoder else ''}{checksum:08x}"
