@@ -6,6 +6,7 @@ from pathlib import Path
 from pstrain.decoding.grammars import GrammarSearch
 from pstrain.decoding.keywords import KeywordSearch
 from pstrain.decoding.search import Search
+from pstrain.errors import InputError
 from pstrain.formats.text import fsg
 from pstrain.storage import files
 from pstrain.text.lexicon import Lexicon
@@ -27,4 +28,16 @@ def search_of(path: Path, lexicon: Lexicon, language_weight: float) -> Search:
     """
     if is_grammar(path):
         return GrammarSearch(path, lexicon, language_weight)
+    if _is_dictionary(path, lexicon):
+        cause = "is a pronouncing dictionary; list only the words, one on each line"
+        raise InputError(cause, path)
     return KeywordSearch(path, lexicon)
+
+
+def _is_dictionary(path: Path, lexicon: Lexicon) -> bool:
+    """Return whether each line is a word and then its phones, which would be taken for words."""
+    phones = lexicon.phones or frozenset()
+    rests = [line.split()[1:] for _, line in files.read_lines(path)]
+    if not all(rest and phones.issuperset(rest) for rest in rests):
+        return False
+    return any(len(rest) > 1 for rest in rests)  # a line such as "PLAN B" may be a phrase

@@ -87,6 +87,8 @@ def test_bad_words_write_nothing(trained, tmp_path):
     assert "is not a file" in trained.refusal("package", "--vocabulary", words)
     words.write_text("stop\nqwrtz\n")
     assert f"{words}:2: " in trained.refusal("package", "--vocabulary", words)
+    words.write_text("STOP S T AA P\n")
+    assert "pronouncing dictionary" in trained.refusal("package", "--vocabulary", words)
     assert not (trained / "model-words").exists()
 
 
