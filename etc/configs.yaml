@@ -41,6 +41,7 @@ sphinxtrain:
     copies: 0
     ignore_level: false
     for_grammars: false
+    temperature: 1
     variance_scale: 1
     phone_backoff: 0
     multipron: true

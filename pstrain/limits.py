@@ -32,6 +32,7 @@ MAPPED_PHONES = 1000  # foreign phones; each gets its own copy of a phone of the
 QUESTIONS = 100_000  # for the decision trees
 STATES_PER_PHONE = 32
 STREAMS = 64  # feature streams
+TEMPERATURE = 4  # a hotter model needs smaller mixture weights than PocketSphinx accepts
 
 THREADS = 1024
 

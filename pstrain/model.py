@@ -35,6 +35,7 @@ from pstrain.hmm import garbage, probabilities, untrained
 from pstrain.hmm import model as models
 from pstrain.hmm.model import Hmm, ModelPaths
 from pstrain.hmm.scorer import Scorer, Scoring
+from pstrain.hmm.tempering import Tempering
 from pstrain.storage import changes, drafts, files, ownership
 from pstrain.storage.files import Place
 from pstrain.text import oov
@@ -59,6 +60,7 @@ LANGUAGE = "language.txt"  # the code of the language in which numbers are read 
 RECORD = ".saved.json"  # lists the files that `save` wrote, so that edits can be detected
 
 _CREDITS = ("README", "LICEN", "NOTICE", "COPYING")  # how the names of such files begin
+_TEMPERED = ("variances", "mixture_weights")  # the arrays that tempering changes
 _SENDUMP_FLOOR = 1e-5  # the floor on mixture weights, which is the default of mk_s2sendump
 
 
@@ -111,7 +113,7 @@ class AcousticModel:
             if name in present
         }
         ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in present else None
-        loaded = models.read(ModelPaths.in_folder(path), ts2cb)
+        loaded, how = models.read_as_stored(ModelPaths.in_folder(path), ts2cb)
         self._loaded = loaded
         self.mdef = loaded.mdef
         self.fillers = _read_fillers(path / models.FILLERS)
@@ -120,10 +122,10 @@ class AcousticModel:
         self.config = _feature_config(self._feat_params, path / models.FEAT_PARAMS, loaded)
         self.front_end = self.config.front_end
         self.decoder_settings = _decoder_settings(self.config, path / encoder.DECODER_PARAMS)
-        self._take(loaded)
-        self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
+        self._take(loaded, how)
         self._loaded_checksums = self._checksums()
-        self._scorer = self._loaded_checksums, self._new_scorer(loaded)
+        self._scorer: tuple[list[int], Scorer] | None = None
+        self._stored_scorer: tuple[list[int], Scorer] | None = None
 
     @classmethod
     @public
@@ -239,10 +241,10 @@ class AcousticModel:
             raise InputError("frames holds NaN or an infinite value")
         # The kernel evaluates a codebook once for neighbouring senones that share it.
         order = np.argsort(self._loaded.codebooks, kind="stable").astype(np.int32)
-        scorer = self.scorer()
-        if scorer.scoring.temperature != 1:
-            scorer = Scorer(scorer.model, Scoring())
-        return scorer.log_likelihoods(values, order).take(np.argsort(order), axis=1)
+        checksums = self._checksums()
+        if not self._stored_scorer or self._stored_scorer[0] != checksums:
+            self._stored_scorer = checksums, Scorer(self._stored_hmm(), Scoring())
+        return self._stored_scorer[1].log_likelihoods(values, order).take(np.argsort(order), axis=1)
 
     def align(
         self,
@@ -292,8 +294,17 @@ class AcousticModel:
         """Check the model's parameters, and return a copy of them as an `Hmm` object.
 
         An `Hmm` is the form that pstrain's algorithms use. It has separate means and variances for
-        each feature stream.
+        each feature stream. If the model is tempered for the decoder, that is undone.
         """
+        return self._stored_hmm().untempered(self._tempering())
+
+    def _tempering(self) -> Tempering | None:
+        """Return how the arrays are tempered. A caller's own values are used as they are."""
+        how, checksums = self._taken_tempering
+        return how if how and self._checksums(_TEMPERED) == checksums else None
+
+    def _stored_hmm(self) -> Hmm:
+        """Check the model's arrays, and return a copy of them as the decoder would get them."""
         means, variances, mixw, tmat = map(self._parameter, models.PARAMETERS)
         if np.tril(tmat, -1).any():
             raise InputError("transition_matrices has a transition that leads backward")
@@ -314,13 +325,13 @@ class AcousticModel:
         definition of its own, with other phones. The copy then has no dictionary and no language.
         """
         model = copy.copy(self)
-        model._take(hmm)
+        how = self._tempering()
+        model._take(hmm.tempered(how), how)
         if hmm.mdef is not self.mdef:
             model._loaded = hmm
             model.mdef = hmm.mdef
             model.is_mapped = True
             model.dictionary = model.language = None
-            model._shapes = {name: getattr(model, name).shape for name in models.PARAMETERS}
             model._fixed_files = {
                 name: data
                 for name, data in self._fixed_files.items()
@@ -344,12 +355,14 @@ class AcousticModel:
             model.config = replace(self.config, front_end=front_end)
             yield model
 
-    def _take(self, hmm: Hmm) -> None:
-        """Copy the means, variances, mixture weights and transitions of `hmm` into this model."""
+    def _take(self, hmm: Hmm, how: Tempering | None) -> None:
+        """Copy the parameters of `hmm` into this model. `how` says how they have been tempered."""
         self.means = _joined(hmm.means)
         self.variances = _joined(hmm.variances)
         self.mixture_weights = hmm.mixw.copy()
         self.transition_matrices = hmm.tmat.copy()
+        self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
+        self._taken_tempering = how, self._checksums(_TEMPERED)
 
     def scorer(self) -> Scorer:
         """Return a `Scorer`, which computes senone likelihoods with the current parameters.
@@ -358,7 +371,7 @@ class AcousticModel:
         returned until the parameters change.
         """
         checksums = self._checksums()
-        if checksums != self._scorer[0]:
+        if not self._scorer or self._scorer[0] != checksums:
             self._scorer = checksums, self._new_scorer(self.hmm())
         return self._scorer[1]
 
@@ -417,12 +430,9 @@ class AcousticModel:
 
     def _write(self, folder: Path) -> None:
         """Write the files that the decoder needs into `folder`."""
-        hmm = self.hmm()
+        hmm = self._stored_hmm()
         paths = ModelPaths.at(folder, folder / models.MDEF)
-        parameters.write_gaussians(paths.means, hmm.means)
-        parameters.write_gaussians(paths.variances, hmm.variances)
-        parameters.write_mixw(paths.mixture_weights, hmm.mixw)
-        parameters.write_tmat(paths.transition_matrices, hmm.tmat)
+        models.write_parameters(paths, hmm, self._tempering())
         if models.SENDUMP in self._signatures:  # the decoder prefers it to mixture_weights
             sendump.write(folder / models.SENDUMP, probabilities.weights(hmm.mixw, _SENDUMP_FLOOR))
         pairs = self._feat_params
@@ -443,12 +453,10 @@ class AcousticModel:
         signatures = {name: changes.signature(self.path / name) for name in models.DECODER_FILES}
         return {name: signature for name, signature in signatures.items() if signature}
 
-    def _checksums(self) -> list[int]:
+    def _checksums(self, names: Iterable[str] = models.PARAMETERS) -> list[int]:
         """Return a checksum of each parameter array, to detect whether a caller has changed it."""
-        shapes = self._shapes.items()
-        return [
-            zlib.crc32(_floats(getattr(self, name), name, shape).data) for name, shape in shapes
-        ]
+        arrays = (_floats(getattr(self, name), name, self._shapes[name]) for name in names)
+        return [zlib.crc32(array.data) for array in arrays]
 
     def _parameter(self, name: str) -> Float32:
         """Return a copy of the parameter array `name`, such as "means".

@@ -5,7 +5,7 @@ Gaussians that several senones may share.
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,9 @@ from pstrain.formats.model import mdef, parameters
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.frontend import encoder
 from pstrain.frontend.features import VectorConfig
+from pstrain.hmm import tempering
 from pstrain.hmm.model_kinds import CONTINUOUS, KINDS, PTM, SEMI
+from pstrain.hmm.tempering import MixtureParameters, Tempering
 
 MDEF = "mdef"
 FILLERS = "noisedict"
@@ -117,6 +119,18 @@ class Hmm:
     def n_density(self) -> int:
         return int(self.mixw.shape[2])
 
+    @property
+    def mixtures(self) -> MixtureParameters:
+        return MixtureParameters(self.variances, self.mixw)
+
+    def tempered(self, how: Tempering | None) -> "Hmm":
+        """Return this trained model in the form that is stored for the decoder."""
+        return replace(self, **tempering.applied(self.mixtures, how)._asdict())
+
+    def untempered(self, how: Tempering | None) -> "Hmm":
+        """Return this stored model as it was trained. This is the reverse of `tempered`."""
+        return replace(self, **tempering.undone(self.mixtures, how)._asdict())
+
     def check_streams(self, vectors: VectorConfig, path: Path | None = None) -> None:
         """Raise `InputError` unless the feature streams have the lengths that the model needs.
 
@@ -141,7 +155,13 @@ class Hmm:
 
 
 def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
-    """Read a model's files, and check that they agree with each other.
+    """Read a model as it was trained. The arguments are those of `read_as_stored`."""
+    stored, how = read_as_stored(paths, ts2cb)
+    return stored.untempered(how)
+
+
+def read_as_stored(paths: ModelPaths, ts2cb: str | None = None) -> tuple[Hmm, Tempering | None]:
+    """Read a model's files, check that they agree with each other, and say how they are tempered.
 
     `ts2cb` is a kind of model, such as ".cont.", or the path of a senone-to-codebook map. If it is
     None, the kind is inferred from the number of codebooks.
@@ -164,7 +184,15 @@ def read(paths: ModelPaths, ts2cb: str | None = None) -> Hmm:
     if np.tril(tmat, -1).any():
         raise InputError("has a transition that leads backward", paths.transition_matrices)
     codebook_of = _codebooks(ts2cb, definition, n_codebook, paths.means)
-    return Hmm(definition, means, variances, mixw, tmat, codebook_of)
+    stored = Hmm(definition, means, variances, mixw, tmat, codebook_of)
+    return stored, tempering.stated_in(paths.variances, stored.mixtures)
+
+
+def write_parameters(paths: ModelPaths, stored: Hmm, how: Tempering | None) -> None:
+    """Write a model's four parameter files. `how` says how `stored` has been tempered."""
+    parameters.write_gaussians(paths.means, stored.means)
+    tempering.write(stored.mixtures, how, paths.variances, paths.mixture_weights)
+    parameters.write_tmat(paths.transition_matrices, stored.tmat)
 
 
 def _codebooks(ts2cb: str | None, definition: ModelDef, n_codebook: int, means: Path) -> Int32:

@@ -21,6 +21,7 @@ from pstrain.cli import REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError
 from pstrain.formats.model import parameters
 from pstrain.gmm import split
+from pstrain.hmm import tempering
 from pstrain.programs.shared import shapes
 from pstrain.storage import files
 
@@ -77,6 +78,10 @@ def _read(args: Arguments) -> list[split.Mixtures]:
         raise InputError(f"{cause}, with one for each, can be split", args.inmixwfn)
     for path, values in (args.inmixwfn, mixw), (args.dcountfn, counts):
         shapes.check(path, "senones x streams x densities", values.shape, wanted, args.inmeanfn)
+    stored = tempering.MixtureParameters(variances, mixw)
+    variances, mixw = tempering.undone(stored, tempering.stated_in(args.invarfn, stored))
+    if args.dcountfn.samefile(args.inmixwfn):
+        counts = mixw
     return [
         split.Mixtures(counts[:, stream], mixw[:, stream], means[stream], variances[stream])
         for stream in range(len(means))

@@ -26,7 +26,7 @@ from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import boolean, non_negative, output, path, probability, real, text
 from pstrain.errors import InputError
 from pstrain.formats.model import counts, mdef, parameters
-from pstrain.hmm import model, probabilities
+from pstrain.hmm import model, probabilities, tempering
 from pstrain.hmm.model import senone_codebooks
 from pstrain.programs.shared import adaptation, shapes
 from pstrain.storage import files
@@ -88,6 +88,11 @@ def run(args: Arguments) -> None:
     means, variances = map(parameters.streams_of, shapes.read_gaussians(args.meanfn, args.varfn))
     if parameters.is_full(variances):
         raise InputError("holds full covariances, which MAP cannot adapt", args.varfn)
+    stored = tempering.MixtureParameters(
+        variances, parameters.read_mixw(model.weights_file(args.mixwfn))
+    )
+    stated = tempering.stated_in(args.varfn, stored)
+    variances, mixw = tempering.undone(stored, stated)
     variances = _floored(variances, args.varfloor)
     seen = adaptation.read_counts(args, means)
     if (by_variance or args.mapvarfn) and (not seen.second or parameters.is_full(seen.second)):
@@ -98,7 +103,7 @@ def run(args: Arguments) -> None:
     is_fixed = args.fixedtau if as_sphinxtrain or args.given("fixedtau") else True
     estimating = not is_fixed and (args.mapvarfn or args.mapmixwfn or not by_variance)
     if estimating or args.mapmixwfn:
-        mixtures = _read_mixtures(args, tau.shape)
+        mixtures = _read_mixtures(args, mixw, tau.shape)
     if estimating:
         shares = map_estimation.codebook_shares(*mixtures, len(tau))
         tau = map_estimation.estimate_tau(means, variances, seen, shares)
@@ -109,14 +114,15 @@ def run(args: Arguments) -> None:
         new_means = map_estimation.means_by_variance(means, variances, seen)
     else:
         new_means = map_estimation.means_by_tau(means, seen, tau)
+    if args.mapvarfn:
+        adapted = map_estimation.adapt_variances(means, variances, new_means, seen, floored_tau)
+        variances = _floored(adapted, args.varfloor)
+    if args.mapmixwfn:
+        mixw = np.maximum(map_estimation.adapt_weights(*mixtures, tau), args.mwfloor)
+    stored = tempering.applied(tempering.MixtureParameters(variances, mixw), stated)
     with files.together():
         parameters.write_gaussians(args.mapmeanfn, new_means)
-        if args.mapvarfn:
-            adapted = map_estimation.adapt_variances(means, variances, new_means, seen, floored_tau)
-            parameters.write_gaussians(args.mapvarfn, _floored(adapted, args.varfloor))
-        if args.mapmixwfn:
-            weights = map_estimation.adapt_weights(*mixtures, tau)
-            parameters.write_mixw(args.mapmixwfn, np.maximum(weights, args.mwfloor))
+        tempering.write(stored, stated, args.mapvarfn, args.mapmixwfn)
         if args.maptmatfn:
             parameters.write_tmat(args.maptmatfn, _adapted_transitions(args))
     log.info("Adapted the model with counts of %.0f frames", seen.occupancy[:, 0].sum())
@@ -130,12 +136,14 @@ def _floored(variances: Streams, floor: float) -> Streams:
     return [np.maximum(stream, floor) for stream in variances]
 
 
-def _read_mixtures(args: Arguments, shape: tuple[int, ...]) -> tuple[Float64, Floats, Ints]:
+def _read_mixtures(
+    args: Arguments, mixw: Floats, shape: tuple[int, ...]
+) -> tuple[Float64, Floats, Ints]:
     """Return the unadapted mixture weights, their adaptation counts, and each senone's codebook.
 
-    `shape` is the size of the model's Gaussians: (n_codebook, n_stream, n_density).
+    `mixw` has the weights of -mixwfn. `shape` is the size of the model's Gaussians:
+    (n_codebook, n_stream, n_density).
     """
-    mixw = parameters.read_mixw(model.weights_file(args.mixwfn))
     if mixw.shape[1:] != shape[1:]:
         cause = f"has streams and densities of {mixw.shape[1:]}, but the means {shape[1:]}"
         raise InputError(cause, args.mixwfn)

@@ -15,6 +15,7 @@ Example:
 import logging
 from pathlib import Path
 
+from pstrain import limits
 from pstrain.cli import NO_EFFECT, REFUSED, REQUIRED, Arguments, Flag, Program, kinds
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats.model import count_tables, parameter_tables
@@ -58,6 +59,14 @@ FLAGS = (
     ),
     Flag("-varscale", kinds.real(1e-3, 1e3), "1", "Multiply the variances by this."),
     Flag(
+        "-temperature",
+        kinds.real(1, limits.TEMPERATURE),
+        "1",
+        "Change the variances and the mixture weights so that a decoder gets log likelihoods "
+        "divided by about this. pstrain's programs recover the trained values. This needs -varfn, "
+        "-mixwfn and a continuous model with diagonal variances.",
+    ),
+    Flag(
         "-backoff",
         kinds.real(0, 0.99),
         "0",
@@ -90,12 +99,21 @@ def run(args: Arguments) -> None:
             count_tables.write(args.oaccumdir, sums)
         if args.backoff:
             sums = _backed_off(args, sums)
-        if args.mixwfn and sums.mixw is not None:
-            _write_weights(args, sums.mixw)
+        mixw = _weights(args, sums.mixw) if args.mixwfn and sums.mixw is not None else None
+        variances = _variances(args, sums.gauden) if args.varfn and sums.gauden else None
+        if args.temperature != 1:
+            _write_tempered(args, variances, mixw)
+        else:
+            if mixw is not None:
+                parameter_tables.write_counts(args.mixwfn, mixw)
+            if variances:
+                parameter_tables.write_gaussians(args.varfn, variances)
         if args.tmatfn and sums.tmat is not None:
             parameter_tables.write_counts(args.tmatfn, sums.tmat)
-        if sums.gauden:
-            _write_gaussians(args, sums.gauden)
+        if args.meanfn and sums.gauden:
+            parameter_tables.write_gaussians(args.meanfn, _means(args, sums.gauden))
+        if args.dcountfn and sums.gauden:
+            parameter_tables.write_counts(args.dcountfn, sums.gauden.occupancy)
     if occupancy is not None:
         n_frames = flat(occupancy).tolist()
         log.info("%d of %d Gaussians had frames.", len(n_frames) - n_frames.count(0), len(n_frames))
@@ -148,48 +166,65 @@ def _backed_off(args: Arguments, sums: CountTables) -> CountTables:
     return backoff.with_backoff(counts.Counts.of_tables(sums), model, args.backoff).tables()
 
 
-def _write_weights(args: Arguments, mixw: Values) -> None:
-    """Write the mixture weights. A senone with no frames takes them from -inmixwfn, if given."""
-    if args.inmixwfn:
-        old = parameter_tables.read_mixw(args.inmixwfn)
-        shapes.check(args.inmixwfn, "weights", old.shape or (), mixw.shape or (), args.accumdir[0])
-        mixw = update.weights_with_fallback(mixw, old)
-    parameter_tables.write_counts(args.mixwfn, mixw)
+def _weights(args: Arguments, mixw: Values) -> Values:
+    """Return the mixture weights. A senone with no frames takes them from -inmixwfn, if given."""
+    if not args.inmixwfn:
+        return mixw
+    old = parameter_tables.read_mixw(args.inmixwfn)
+    shapes.check(args.inmixwfn, "weights", old.shape or (), mixw.shape or (), args.accumdir[0])
+    return update.weights_with_fallback(mixw, old)
 
 
-def _write_gaussians(args: Arguments, sums: GaussianSums) -> None:
-    """Write the means, variances and density counts that the flags ask for."""
+def _means(args: Arguments, sums: GaussianSums) -> GaussianTable:
     source = args.accumdir[0] / GAUDEN_FILE
-
-    def write(path: Path, new: GaussianTable, old_path: Path | None) -> None:
-        """Write the `new` means or variances to `path`.
-
-        If `old_path` is given, a Gaussian that had no training frames keeps its values from that
-        file.
-        """
-        if old_path:
-            old = parameter_tables.read_gaussians(old_path)
-            shapes.check_alike(old_path, old, new, source)
-            if old.is_full != new.is_full:
-                cause = f"only one of this file and {source} has full covariances"
-                raise InputError(cause, old_path)
-            new = update.with_fallback(new, old, sums)
-        parameter_tables.write_gaussians(path, new)
-
-    if sums.first is None and (args.meanfn or (args.varfn and not sums.two_pass)):
+    if sums.first is None:
         raise InputError("holds no sums for the means", source)
-    if args.meanfn:
-        write(args.meanfn, update.means(sums), args.inmeanfn)
-    if args.varfn:
-        if sums.second is None:
-            raise InputError("holds no sums for the variances", source)
-        shapes.check_fullvar(source, sums.second, args.fullvar)
-        if args.tiedvar:
-            write(args.varfn, update.tied_variances(sums, args.varscale), None)
-        else:
-            write(args.varfn, update.variances(sums, args.varprior, args.varscale), args.invarfn)
-    if args.dcountfn:
-        parameter_tables.write_counts(args.dcountfn, sums.occupancy)
+    return _with_fallback(update.means(sums), args.inmeanfn, sums, source)
+
+
+def _variances(args: Arguments, sums: GaussianSums) -> GaussianTable:
+    source = args.accumdir[0] / GAUDEN_FILE
+    if sums.first is None and (args.meanfn or not sums.two_pass):
+        raise InputError("holds no sums for the means", source)
+    if sums.second is None:
+        raise InputError("holds no sums for the variances", source)
+    shapes.check_fullvar(source, sums.second, args.fullvar)
+    if args.tiedvar:
+        return update.tied_variances(sums, args.varscale)
+    variances = update.variances(sums, args.varprior, args.varscale)
+    return _with_fallback(variances, args.invarfn, sums, source)
+
+
+def _with_fallback(
+    new: GaussianTable, old_path: Path | None, sums: GaussianSums, source: Path
+) -> GaussianTable:
+    """Return the `new` means or variances, which were estimated from the `sums` in `source`.
+
+    If `old_path` is given, a Gaussian that had no training frames keeps its values from that file.
+    """
+    if not old_path:
+        return new
+    old = parameter_tables.read_gaussians(old_path)
+    shapes.check_alike(old_path, old, new, source)
+    if old.is_full != new.is_full:
+        raise InputError(f"only one of this file and {source} has full covariances", old_path)
+    return update.with_fallback(new, old, sums)
+
+
+def _write_tempered(args: Arguments, variances: GaussianTable | None, mixw: Values | None) -> None:
+    """Temper the variances and the mixture weights by -temperature, and write them."""
+    import numpy as np
+
+    from pstrain.formats.model import parameters
+    from pstrain.hmm import tempering
+
+    args.require("varfn", "mixwfn", purpose="with -temperature")
+    assert variances and mixw is not None
+    trained = tempering.MixtureParameters(parameters.streams_of(variances), np.asarray(mixw))
+    if not trained.can_be_tempered():
+        raise UsageError("-temperature needs continuous mixtures, with diagonal variances")
+    plan = tempering.planned(trained, args.temperature)
+    tempering.write(tempering.applied(trained, plan), plan, args.varfn, args.mixwfn)
 
 
 def _unseen_report(mixw: Values | None, occupancy: Values | None, mdef_path: Path | None) -> str:

@@ -18,12 +18,12 @@ from pstrain.decoding.recognizer import LANGUAGE_MODEL
 from pstrain.decoding.search import Search
 from pstrain.errors import InputError, UsageError, some_of
 from pstrain.formats.audio.audio_file import as_int16
-from pstrain.formats.model import mdef, parameters, sendump
+from pstrain.formats.model import mdef, sendump
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.frontend.encoder import DECODER_PARAMS
 from pstrain.hmm import pruning, untrained
-from pstrain.hmm.model import SENDUMP, ModelPaths
+from pstrain.hmm.model import SENDUMP, ModelPaths, read_as_stored, write_parameters
 from pstrain.model import DICTIONARY, LANGUAGE, AcousticModel
 from pstrain.project import packaging
 from pstrain.project.config.settings import Settings
@@ -103,7 +103,7 @@ def package(
             draft = Path(temporary)
             for path in _files_of(full_folder):
                 shutil.copyfile(path, draft / path.name)
-            _prune(full, entries, draft)
+            _prune(entries, draft)
             _write_words(entries, lexicon.language, draft)
             needs = _measure(full, draft, settings | _write_search(search, draft), speech)
             about_full = packaging.description(project, lists, target, trained, tested, level=3)
@@ -136,16 +136,14 @@ def _size(folder: Path) -> int:
     return sum(path.stat().st_size for path in _files_of(folder))
 
 
-def _prune(full: AcousticModel, entries: Iterable[Entry], folder: Path) -> None:
-    """In `folder`, a copy of the model `full`, keep only what the `entries` need."""
-    hmm = full.hmm()
+def _prune(entries: Iterable[Entry], folder: Path) -> None:
+    """In `folder`, a copy of the full model, keep only what the `entries` need."""
+    paths = ModelPaths.in_folder(folder)
+    hmm, tempering = read_as_stored(paths)
     pronunciations = [entry.phones for entry in entries]
     small = pruning.for_words(hmm, pronunciations)
-    paths = ModelPaths.in_folder(folder)
     mdef.write_binary(paths.mdef, small.mdef)
-    parameters.write_gaussians(paths.means, small.means)
-    parameters.write_gaussians(paths.variances, small.variances)
-    parameters.write_mixw(paths.mixture_weights, small.mixw)
+    write_parameters(paths, small, tempering)
     if (folder / SENDUMP).exists():
         # The stored weights are pruned as they are, so that none is rounded in another way.
         rounded = replace(hmm, mixw=sendump.read(folder / SENDUMP))

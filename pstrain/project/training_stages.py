@@ -283,14 +283,15 @@ class _Chain:
             # Small mixtures need less speech, so augmented copies are added as the mixtures grow.
             n_copy = max(1, size // 2) if size and size < self.chosen.n_density else None
             speech = augmentation.augment(self.run, data, self._copies(n_copy), self.work)
+        temperature = 1.0
         if targets.has_triphones(target) and size:
+            temperature = self.chosen.temperature or 1
             backoff = self.chosen.phone_backoff if size >= MIN_BACKED_OFF else 0.0
             options = replace(
                 options, variance_scale=self.chosen.variance_scale or 1, backoff=backoff
             )
-        model = training.train(
-            self.run, speech, self._with_marks(options, speech), start, folder, size, stop
-        )
+        marked = self._with_marks(options, speech)
+        model = training.train(self.run, speech, marked, start, folder, size, stop, temperature)
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
         return TrainedModel(data, options, model)

@@ -87,25 +87,27 @@ def train(
     folder: Path,
     n_density: int | None = None,
     stop: Stop | None = None,
+    temperature: float = 1,
 ) -> ModelPaths:
     """Train the model `start` to convergence, and return the new model, which is in `folder`.
 
     If `n_density` is given, the mixtures are first split to that many Gaussians. `stop` is an
     optional function that is called after each pass, and returns True to end training early. The
-    folder gets every file that PocketSphinx needs.
+    folder gets every file that PocketSphinx needs, tempered by `temperature`.
     """
     model = ModelPaths.at(folder, start.mdef, n_density or start.n_density)
 
     def work(step: Step) -> list[PassRecord]:
         loop = _Loop(run, step, data, options, model)
         loop.run_from(start, stop)
-        models.publish(step, data, loop.finished(), folder)
+        models.publish(step, data, loop.finished(temperature), folder)
         return loop.history
 
+    uses = data, options, start, model.n_density, stop
     run.step(
         f"train {name_of(folder)}",
         work,
-        uses=(data, options, start, model.n_density, stop),
+        uses=uses if temperature == 1 else (*uses, temperature),  # saved digests stay valid
         makes=models.published_files(data, model),
     )
     return model
@@ -181,17 +183,21 @@ class _Loop:
             self.step.checkpoint(self.history, (*model.parameters, *last_counts))
             self._report(record)
 
-    def finished(self) -> ModelPaths:
-        """Return the trained model, after two final adjustments that the options may ask for.
+    def finished(self, temperature: float) -> ModelPaths:
+        """Return the trained model, after the final adjustments that were asked for.
 
-        One adjustment scales the variances. The other, back-off, mixes a Gaussian of the base phone
-        into each senone.
+        They scale the variances, mix a Gaussian of the base phone into each senone (back-off), and
+        temper the model.
         """
         n_pass = len(self.history)
         options = self.options
-        if options.variance_scale == 1 and not options.backoff:
+        if options.variance_scale == 1 and not options.backoff and temperature == 1:
             return self.model_after(n_pass)
-        flags = {"varscale": options.variance_scale, "backoff": options.backoff or None}
+        flags = {
+            "varscale": options.variance_scale,
+            "backoff": options.backoff or None,
+            "temperature": None if temperature == 1 else temperature,
+        }
         model = self.model_after(n_pass + 1)
         self._normalise(self.model_after(n_pass), model, flags)
         return model

@@ -3,7 +3,7 @@
 The values are kept in plain float32 buffers. parameters.py offers the same data as numpy arrays.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,8 +46,12 @@ def read_gaussians(path: Path) -> GaussianTable:
     return table
 
 
-def write_gaussians(path: Path, table: GaussianTable) -> None:
-    s3.write(path, [s3.integers(*table.shape, *table.lengths), *s3.floats(table.values)])
+def write_gaussians(
+    path: Path, table: GaussianTable, attributes: Mapping[str, str] | None = None
+) -> None:
+    """Write a file of means or of variances. `attributes` are added to its header."""
+    parts = [s3.integers(*table.shape, *table.lengths), *s3.floats(table.values)]
+    s3.write(path, parts, attributes=attributes)
 
 
 def gaussians(

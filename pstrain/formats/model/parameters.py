@@ -5,6 +5,7 @@ from senones to codebooks.
 """
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
 
@@ -28,8 +29,10 @@ def read_gaussians(path: Path) -> Streams:
     return streams_of(parameter_tables.read_gaussians(path))
 
 
-def write_gaussians(path: Path, streams: Streams) -> None:
-    parameter_tables.write_gaussians(path, table_of(streams))
+def write_gaussians(
+    path: Path, streams: Streams, attributes: Mapping[str, str] | None = None
+) -> None:
+    parameter_tables.write_gaussians(path, table_of(streams), attributes)
 
 
 def is_full(variances: Streams) -> bool:

@@ -5,7 +5,7 @@ the parts of a body. s3_reader.py reads the format. Neither module loads numpy.
 """
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,9 +57,18 @@ def shaped_floats(values: Values) -> list[memoryview]:
     return [integers(*values.shape or ()), *floats(values)]
 
 
-def write(path: Path, parts: Sequence[memoryview], version: str = "1.0") -> None:
-    """Write a Sphinx binary (s3) file: a header, the encoded `parts`, and a checksum."""
-    header = f"s3\nversion {version}\nchksum0 yes\n".encode()
+def write(
+    path: Path,
+    parts: Sequence[memoryview],
+    version: str = "1.0",
+    attributes: Mapping[str, str] | None = None,
+) -> None:
+    """Write a Sphinx binary (s3) file: a header, the encoded `parts`, and a checksum.
+
+    Each of the `attributes` is one more line of the header. A value must have no spaces.
+    """
+    lines = "".join(f"{name} {value}\n" for name, value in (attributes or {}).items())
+    header = f"s3\nversion {version}\n{lines}chksum0 yes\n".encode()
     # Spaces pad the header to a multiple of 8 bytes, so that the body is aligned in memory.
     header += b" " * (-(len(header) + len(END_OF_HEADER)) % 8) + END_OF_HEADER
     total = 0

@@ -18,6 +18,13 @@ END_OF_HEADER = b"endhdr\n"
 _LONGEST_HEADER = 1 << 16  # bytes; real headers have a few short lines
 
 
+def attributes(path: Path) -> dict[str, str]:
+    """Return the names and the values in the header of a Sphinx binary (s3) file."""
+    with path.open("rb") as stream:
+        header = stream.read(_LONGEST_HEADER).partition(END_OF_HEADER)[0].decode("latin-1")
+    return dict(line.partition(" ")[::2] for line in header.splitlines()[1:])
+
+
 class Reader:
     """Reads the values of a Sphinx binary (s3) file of parameters or counts, in order.
 

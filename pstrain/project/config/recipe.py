@@ -35,7 +35,8 @@ AUGMENTED_HOURS = 8  # the total length of the augmented copies, if the next two
 MIN_COPIES = 2
 MAX_COPIES = 6
 AUGMENTED_PASSES = 4  # Baum-Welch passes for each mixture size, when there are augmented copies
-VARIANCE_SCALE = 1.2  # widens the final Gaussians, so that the decoder's beams prune less
+TEMPERATURE = 1.6  # divides the log likelihoods, so that the decoder's beams prune less
+BROAD_TEMPERATURE = 1.3  # the Gaussians of a broad corpus are wide already
 
 
 @dataclass(frozen=True)
@@ -199,8 +200,7 @@ class TrainingRecipe:
                 else "ignore the previous word, to suit grammars"
             )
             self._explain("First phones of words", value, f"{traits.n_word} different words")
-        # The Gaussians of a broad corpus are wide enough already.
-        self._fill("training", variance_scale=1.0 if self._is_broad else VARIANCE_SCALE)
+        self._fill("training", temperature=BROAD_TEMPERATURE if self._is_broad else TEMPERATURE)
         n_senone = usual_senones(traits.hours * (BROAD_HOURS if self._is_broad else 1))
         if self._fill("training", senones=n_senone):
             self._explain(

@@ -340,10 +340,19 @@ class TrainingSettings:
         unset="true for a continuous model if the corpus has under 1,000 different words; "
         "otherwise false",
     )
-    variance_scale: Number | None = setting(
-        "Multiply the final variances by this, so that the decoder's default beams prune less.",
+    temperature: Number | None = setting(
+        "Temper a continuous model's tied triphones, so that the decoder gets log likelihoods "
+        "divided by about this. Its default beams then prune less. With 1, nothing is tempered.",
         None,
-        unset="1.2; 1 if broad, and for ptm and semi",
+        unset="1.6; 1.3 if broad; 1 with an encoder",
+        ge=1,
+        le=limits.TEMPERATURE,
+    )
+    variance_scale: Number | None = setting(
+        "Multiply the final variances by this. Unlike tempering, it also affects alignment and "
+        "adaptation.",
+        None,
+        unset="1",
         ge=1,
         le=10,
     )
