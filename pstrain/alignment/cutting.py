@@ -7,7 +7,7 @@ the text and the speech is left out.
 import bisect
 import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TextIO
 
@@ -146,7 +146,7 @@ def cut(
     by_id = {utterance.id: utterance for utterance in corpus}
     result = Cutting(skipped=aligned.skipped)
     for timed in aligned.utterances:
-        kept = list(segments(timed))
+        kept = list(segments(timed, _speaker_of_each_token(timed, by_id[timed.id])))
         result.segments += _as_utterances(kept, timed, by_id[timed.id])
         kept_ms = sum(segment.duration_ms for segment in kept)
         n_token_kept = sum(len(segment.tokens) for segment in kept)
@@ -186,6 +186,10 @@ def matching_parts(timed: TimedUtterance, whole: Utterance) -> list[Utterance]:
     return list(_as_utterances(list(segments(timed)), timed, whole))
 
 
+def _speaker_of_each_token(timed: TimedUtterance, whole: Utterance) -> list[str | None]:
+    return [turn.speaker for turn in subtitles.turns(timed, whole) for _ in turn.tokens]
+
+
 def _as_utterances(
     stretches: Sequence[TranscribedStretch], timed: TimedUtterance, whole: Utterance
 ) -> Iterator[Utterance]:
@@ -194,7 +198,7 @@ def _as_utterances(
     `timed` is the alignment of `whole`. A new utterance has a speaker only if one person speaks in
     it.
     """
-    speaker_of_token = [turn.speaker for turn in subtitles.turns(timed, whole) for _ in turn.tokens]
+    speaker_of_token = _speaker_of_each_token(timed, whole)
     for stretch in stretches:
         span = stretch.shifted(timed.offset_ms).span
         text = " ".join(timed.tokens[index].text for index in stretch.tokens)
@@ -204,10 +208,13 @@ def _as_utterances(
         yield replace(whole, id=name, text=text, speaker=speaker, span=span, cues=())
 
 
-def segments(timed: TimedUtterance) -> Iterator[TranscribedStretch]:
+def segments(
+    timed: TimedUtterance, speakers: Sequence[str | None] = ()
+) -> Iterator[TranscribedStretch]:
     """Yield the stretches of an aligned utterance in which the text and the speech agree.
 
-    Each stretch goes from one pause to another, and lasts for at most `MAX_MS`.
+    Each stretch goes from one pause to another, and lasts for at most `MAX_MS`. If `speakers`
+    gives each token's speaker, a stretch also ends where the speaker changes.
     """
     is_found = timed.found_tokens()
     found = [
@@ -221,7 +228,12 @@ def segments(timed: TimedUtterance) -> Iterator[TranscribedStretch]:
         [*(timed.tokens[index].start_ms for index in found), timed.duration_ms], int
     )
     gaps = _gaps(timed, found, is_found, gap_starts.tolist(), gap_ends.tolist())
-    for first, last in _runs(gaps):
+    changes = [
+        gap
+        for gap in range(1, len(found))
+        if speakers and speakers[found[gap - 1]] != speakers[found[gap]]
+    ]
+    for first, last in _divided(_runs(gaps), changes):
         # The silence of an inner gap is shared with the run on its other side.
         before_ms = gaps[first].closing_silence_ms // (2 if first > 0 else 1)
         after_ms = gaps[last].opening_silence_ms // (2 if last < len(found) else 1)
@@ -232,6 +244,13 @@ def segments(timed: TimedUtterance) -> Iterator[TranscribedStretch]:
         for segment in _shortened(run, gap_starts[inner], gap_ends[inner]):
             if segment.duration_ms <= MAX_MS:
                 yield segment
+
+
+def _divided(runs: Iterable[tuple[int, int]], cuts: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Divide runs of tokens at the gaps `cuts`. A run is given by its first and its last gap."""
+    for first, last in runs:
+        inner = cuts[bisect.bisect_right(cuts, first) : bisect.bisect_left(cuts, last)]
+        yield from itertools.pairwise([first, *inner, last])
 
 
 def _shortened(

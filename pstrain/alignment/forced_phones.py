@@ -31,7 +31,7 @@ def of_marks(marks: Marks, text: SearchText) -> list[Interval]:
     marked_phones = " ".join(["", *(plain_label(phone.text) for phone in marks.phones), ""])
     entries = [entry for word in spoken for entry in _closest(word, marked_phones).entries]
     phones = [phone for entry in entries for phone in entry.phones]
-    forced = []
+    forced: list[Interval] = []
     covered = []  # each marked stretch, with the range of the text's phones that it holds
     word_starts = [0, *itertools.accumulate(len(entry.phones) for entry in entries)]
     names = [base_word(entry.word) for entry in entries]

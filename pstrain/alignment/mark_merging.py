@@ -108,24 +108,28 @@ class MarkMerger:
         """Group the marked phones by word. Those outside the marked words get words too."""
         starts = [word.start for word in marks.words]
         phones_in = defaultdict(list)
-        loose = []
+        phones_before = defaultdict(list)
         for phone in marks.phones:
-            index = bisect.bisect_right(starts, phone.middle) - 1
-            if index >= 0 and phone.middle < marks.words[index].end:
-                phones_in[index].append(phone)
+            following = bisect.bisect_right(starts, phone.middle)
+            if following and phone.middle < marks.words[following - 1].end:
+                phones_in[following - 1].append(phone)
             else:
-                loose.append(phone)
-        marked = [_MarkedWord(word, phones_in[index]) for index, word in enumerate(marks.words)]
-        taken = {index for _, index in pair(marks.words, self._words)} if loose else set()
-        free = [index for index in range(len(self._words)) if index not in taken]
-        if not free:  # each loose phone then joins the nearest marked word
-            for phone in loose:
-                index = min(range(len(marked)), key=lambda n: _distance(marked[n].word, phone))
-                marked[index] = marked[index]._replace(
-                    phones=sorted([*marked[index].phones, phone])
-                )
-            return marked
-        return _with_open_edges_closed(marked, list(self._words_of_phones(loose, free)))
+                phones_before[following].append(phone)
+        pairs = pair(marks.words, self._words) if phones_before else []
+        inferred: list[_MarkedWord] = []
+        for following, phones in phones_before.items():
+            later = bisect.bisect_left(pairs, (following, 0))
+            first = pairs[later - 1][1] + 1 if later else 0
+            end = pairs[later][1] if later < len(pairs) else len(self._words)
+            if first < end:
+                inferred += self._words_of_phones(phones, range(first, end))
+            elif marks.words:  # the text has no word here, so each phone joins the nearer one
+                neighbours = range(max(0, following - 1), min(following + 1, len(starts)))
+                for phone in phones:
+                    nearer = min(neighbours, key=lambda n: _distance(marks.words[n], phone))
+                    phones_in[nearer].append(phone)
+        given = [_MarkedWord(word, sorted(phones_in[n])) for n, word in enumerate(marks.words)]
+        return _with_open_edges_closed(given, inferred)
 
     def _words_of_phones(
         self, phones: Sequence[Interval], free: Sequence[int]

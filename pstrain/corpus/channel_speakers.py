@@ -180,7 +180,7 @@ def _from_subtitles(
 ) -> Iterator[Utterance]:
     """Divide a recording's subtitles into one utterance for each speaker."""
     assert whole.audio
-    pieces = []
+    pieces: list[Utterance] = []
     for index, runs in zip(given.order, given.speech, strict=True):
         cue = given.document.cues[index]
         span = cue.start.seconds, cue.end.seconds
@@ -189,7 +189,8 @@ def _from_subtitles(
         )
     by_speaker = defaultdict(list)
     for piece in _with_channels(whole.audio, pieces, named):
-        by_speaker[piece.speaker, piece.channel].append(Interval(*piece.span or (0, 0), piece.text))
+        assert piece.span
+        by_speaker[piece.speaker, piece.channel].append(Interval(*piece.span, piece.text))
     for number, ((speaker, channel), cues) in enumerate(by_speaker.items(), 1):
         name = whole.id if len(by_speaker) == 1 else f"{whole.id}-speaker{number}"
         text = " ".join(cue.text for cue in cues)

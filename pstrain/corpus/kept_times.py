@@ -57,57 +57,61 @@ def chosen(corpus: Corpus, keep_times: bool) -> Corpus:
 
 
 def _marked(corpus: Corpus, *, is_wanted: bool) -> Iterator[Utterance]:
-    """Yield the utterances that have marked times, with those times.
-
-    Unless the times are wanted, a damaged file is passed over, because nothing else needs it.
-    """
+    """Yield the utterances that have marked times, with those times."""
     by_recording = defaultdict(list)
     for utterance in corpus:
         if utterance.audio:
             by_recording[utterance.audio].append(utterance)
     finder = _Finder()
     for audio, utterances in by_recording.items():
-        for path in finder.files_of(audio, utterances[0].source):
-            try:
-                tiers = annotated.read_tiers(path, audio)
-            except (InputError, OSError):
-                if is_wanted:
-                    raise
-                continue
-            by_speaker = timed_tiers.find(tiers, path, [item.text for item in utterances])
-            if by_speaker:
-                if is_wanted:
-                    _check_length(by_speaker, audio)
-                marked = list(_shared_out(by_speaker, utterances))
-                if is_wanted:
-                    _warn_of_strays(by_speaker, marked, path)
-                yield from marked
-                break
+        texts = [utterance.text for utterance in utterances]
+        paths = finder.files_of(audio, utterances[0].source)
+        by_speaker = _first_with_times(paths, audio, texts, is_wanted=is_wanted)
+        marked = list(_shared_out(by_speaker, utterances))
+        if is_wanted:
+            _check_length(by_speaker, audio)
+            _warn_of_strays(by_speaker, marked)
+        yield from marked
+
+
+def _first_with_times(
+    paths: Sequence[Path], audio: Path, texts: Sequence[str], *, is_wanted: bool
+) -> dict[str, Marks]:
+    """Return each speaker's marks in the first of the files that has any.
+
+    Unless the times are wanted, a damaged file is passed over, because nothing else needs it.
+    """
+    for path in paths:
+        try:
+            by_speaker = timed_tiers.find(annotated.read_tiers(path, audio), path, texts)
+        except (InputError, OSError):
+            if is_wanted:
+                raise
+            continue
+        if by_speaker:
+            return by_speaker
+    return {}
 
 
 def _check_length(by_speaker: Mapping[str, Marks], audio: Path) -> None:
-    header = audio_file.readable_info(audio)
     for marks in by_speaker.values():
+        header = audio_file.readable_info(audio)
         end = max(interval.end for interval in marks.intervals)
         if header and end > header.seconds + OVERSHOOT_SECONDS:
             cause = f"has times up to {end:g} s, but {audio} has {header.seconds:g} s"
             raise InputError(cause, marks.source)
 
 
-def _warn_of_strays(
-    by_speaker: Mapping[str, Marks], marked: Sequence[Utterance], path: Path
-) -> None:
-    strays = {interval for marks in by_speaker.values() for interval in marks.intervals}
-    for utterance in marked:
-        assert utterance.marks
-        strays -= set(utterance.marks.intervals)
-    if strays:
-        first = min(strays)
-        log.warning(
-            "%s: %d words or phones are in no utterance of their speaker, so their times are not "
-            "used; the first is '%s' at %.3f s",
-            path, len(strays), first.text, first.start,
-        )  # fmt: skip
+def _warn_of_strays(by_speaker: Mapping[str, Marks], marked: Sequence[Utterance]) -> None:
+    used = {interval for each in marked if each.marks for interval in each.marks.intervals}
+    for marks in by_speaker.values():
+        strays = sorted(set(marks.intervals) - used)
+        if strays:
+            log.warning(
+                "%s: %d words or phones are in no utterance of their speaker, so their times are "
+                "not used; the first is '%s' at %.3f s",
+                marks.source, len(strays), strays[0].text, strays[0].start,
+            )  # fmt: skip
 
 
 class _Finder:
@@ -120,18 +124,24 @@ class _Finder:
         )
 
     def files_of(self, audio: Path, text: Path | None) -> list[Path]:
-        """Return the files for `audio`, whose transcript is in `text`, with the likeliest first.
+        """Return the files for `audio`, whose transcript is in `text`, the likeliest first.
 
+        Those in the transcript's folder come first, and in a folder the last saved comes first.
         A file that pstrain wrote, and nobody has changed, counts only if it is the transcript.
         """
-        folders = [audio.parent]
-        if text and text.stem == audio.stem:  # a list of many utterances may lie anywhere
-            folders.append(text.parent)
-        paths = [text] if text and annotated.has_tiers(text) and text.exists() else []
-        for folder in dict.fromkeys(folders):
-            namesakes = self._files_in(folder).get(bare(audio.name), ())
-            paths += (path for path in namesakes if self._ledger_in(folder).is_users(path))
-        return list(dict.fromkeys(paths))
+        paths = []
+        if text and (text.stem == audio.stem or annotated.has_tiers(text)):
+            paths = self._in_folder(text.parent, audio, text)
+        return list(dict.fromkeys([*paths, *self._in_folder(audio.parent, audio, None)]))
+
+    def _in_folder(self, folder: Path, audio: Path, text: Path | None) -> list[Path]:
+        namesakes = self._files_in(folder).get(bare(audio.name), ())
+        paths = [
+            path for path in namesakes if path != text and self._ledger_in(folder).is_users(path)
+        ]
+        if text and annotated.has_tiers(text) and text.exists():
+            paths.append(text)
+        return sorted(paths, key=lambda path: -path.stat().st_mtime_ns)
 
 
 def _files_with_tiers(folder: Path) -> dict[str, list[Path]]:

@@ -179,3 +179,20 @@ def test_only_recordings_with_one_name_keep_their_folders_or_extensions():
     utterances = [pstrain.Utterance(str(n), Path(path)) for n, path in enumerate(paths)]
     names = output_names.of_utterances(utterances)
     assert list(names.values()) == ["a (1)", "x/b", "y/B", "c.wav", "c.mp3"]
+
+
+def test_a_segment_ends_where_the_speaker_of_subtitles_changes(said, model, demo_corpus, tmp_path):
+    spans = chapters.record(tmp_path / "in/talk.wav", said[:3])
+    voices = "Zoe", "Zoe", "Adam"
+    cues = (
+        f"00:{start:06.3f} --> 00:{end:06.3f}\n<v {voice}>{words_of(sentence)}\n\n"
+        for (start, end), voice, sentence in zip(spans, voices, said, strict=False)
+    )
+    (tmp_path / "in/talk.vtt").write_text("WEBVTT\n\n" + "".join(cues))
+    words = demo_corpus / "etc/demo.dic"
+    pstrain.segment(model, audio=tmp_path / "in", dictionary=words, output=tmp_path / "out")
+    segments = pstrain.Corpus.read(tmp_path / "out")
+    assert [(each.speaker, each.text) for each in segments] == [
+        ("Zoe", f"{words_of(said[0])} {words_of(said[1])}"),
+        ("Adam", words_of(said[2])),
+    ]

@@ -96,6 +96,8 @@ def add(audio: Path, sources: Sequence[Path], collector: Collector) -> None:
         sources = list(filter(has_tiers, sources)) or sources
     if len(sources) > 1:
         sources = [path for path in sources if ownership.beside(path).is_users(path)] or sources
+    # An ELAN file holds more than a TextGrid with the same text, and the output keeps it whole.
+    sources = sorted(sources, key=lambda path: path.suffix.lower() != elan.SUFFIX)
     twins = collector.audio.twins_of(audio)
     if twins:
         # ELAN and Praat show a WAV file, and its video is usually kept beside it.
