@@ -340,20 +340,17 @@ class AcousticModel:
             vars(model).pop("_own_lexicon", None)
         return model
 
-    @contextmanager
-    def remembering_frames(self) -> Iterator["AcousticModel"]:
-        """Yield a copy of this model whose encoder runs only once on the same samples.
+    def remembering_frames(self) -> "AcousticModel":
+        """Return a copy of this model whose encoder runs only once on the same samples.
 
-        The copy works until the `with` block ends. An ordinary model yields itself.
+        The frames stay in a temporary file while the copy exists. An ordinary model returns itself.
         """
         if not self.encoder:
-            yield self
-            return
-        with remembered.remembering(self.encoder) as front_end:
-            model = copy.copy(self)
-            model.front_end = front_end
-            model.config = replace(self.config, front_end=front_end)
-            yield model
+            return self
+        model = copy.copy(self)
+        model.front_end = remembered.remembering(self.encoder)
+        model.config = replace(self.config, front_end=model.front_end)
+        return model
 
     def _take(self, hmm: Hmm, how: Tempering | None) -> None:
         """Copy the parameters of `hmm` into this model. `how` says how they have been tempered."""

@@ -6,8 +6,7 @@ An encoder is about a hundred times slower than the front end that computes ceps
 import hashlib
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
 from dataclasses import dataclass, field
 
 from pstrain.arrays import Float32, Samples
@@ -33,11 +32,14 @@ class _RememberingEncoder(EncoderFrontEnd):
         return frames
 
 
-@contextmanager
-def remembering(encoder: EncoderFrontEnd) -> Iterator[EncoderFrontEnd]:
-    """Yield a copy of `encoder` that runs only once on the same samples. Threads may share it.
+def remembering(encoder: EncoderFrontEnd) -> EncoderFrontEnd:
+    """Return a copy of `encoder` that runs only once on the same samples. Threads may share it.
 
-    Its frames are kept in a temporary file until the `with` block ends.
+    Its frames are kept in a temporary file until the copy is garbage-collected.
     """
-    with tempfile.TemporaryFile(buffering=0) as file:
-        yield _RememberingEncoder(**vars(encoder), spool=CepstrumSpool(file))
+    if isinstance(encoder, _RememberingEncoder):
+        return encoder
+    file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    spool = CepstrumSpool(file)
+    weakref.finalize(spool, file.close)
+    return _RememberingEncoder(**vars(encoder), spool=spool)

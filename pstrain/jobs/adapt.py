@@ -109,8 +109,8 @@ def adapt(
     if method not in methods.NAMES:
         raise UsageError(f"the method {method} is none of {', '.join(methods.NAMES)}")
     target = Path(output)
-    model = as_model(model)
-    with _new_folder(target, model.path) as draft, model.remembering_frames() as model:
+    model = as_model(model).remembering_frames()
+    with _new_folder(target, model.path) as draft:
         given = inputs.load(
             model,
             corpus=corpus,

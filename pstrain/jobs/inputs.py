@@ -75,7 +75,10 @@ class JobInputs:
         """
         all_texts = (utterance.text for utterance in (*self.corpus, *self.test_corpus))
         path = Path(phone_map) if phone_map else None
-        foreign = foreign_phones.find(self.model, self.lexicon, all_texts, path)
+        # Adapting to foreign phones will need the same audio several times.
+        foreign = foreign_phones.find(
+            self.model.remembering_frames(), self.lexicon, all_texts, path
+        )
         if not foreign:
             if 2 * len(self.lexicon.unusable) > len(self.lexicon.entries):
                 log.warning("%s", _UNREADABLE_PHONES)
@@ -90,8 +93,9 @@ class JobInputs:
         """Return the model, adapted to the corpus if its phones are foreign or `always` is set."""
         if not (self.foreign or always):
             return Adapted(self.model, None)
+        model = self.model.remembering_frames()
         return self_adaptation.adapted(
-            self.model, self.foreign, self.corpus, self.lexicon, read, self.n_threads, progress
+            model, self.foreign, self.corpus, self.lexicon, read, self.n_threads, progress
         )
 
 

@@ -98,16 +98,18 @@ def transcribe(
     else:
         format = checked_format(TRANSCRIPTS, None, format, utterances)
     acoustic_model = as_model(model)
+    if adapt:
+        acoustic_model = acoustic_model.remembering_frames()
 
-    def load(model: AcousticModel, n_worker: int) -> contextlib.closing[Recognizers]:
-        main = Recognizer(model, dictionary, lm, grammar, n_worker, keywords=keywords)
+    def load(n_worker: int) -> contextlib.closing[Recognizers]:
+        main = Recognizer(acoustic_model, dictionary, lm, grammar, n_worker, keywords=keywords)
         return contextlib.closing(Recognizers(main, grammar))
 
     if is_stream:
         # In this order, the decoder has removed its files before a signal ends the process.
         with streaming.opened(places[0]) as source, stopping.until_signalled(source) as stream:
             with stopping.hangup_blocked():
-                loaded = load(acoustic_model, 1)
+                loaded = load(1)
             with loaded as recognizers:
                 whole = streaming.follow(recognizers, stream, rate, destination, format, live)
         return Transcription([whole], [], format)
@@ -119,10 +121,7 @@ def transcribe(
         )
         n_segment = sum(len(recording.segments) for recording in divided)
         n_worker = max(1, min(n_threads, n_segment))
-        in_use = (
-            acoustic_model.remembering_frames() if adapt else contextlib.nullcontext(acoustic_model)
-        )
-        with in_use as decoding_model, load(decoding_model, n_worker) as recognizers:
+        with load(n_worker) as recognizers:
             transcripts = recordings.transcribe_all(
                 recognizers, divided, n_threads, advance, adapt=adapt
             )
