@@ -67,6 +67,8 @@ def tied(corpus: Corpus, channels: Channels) -> Corpus:
     if unknown:
         present = f"the speakers are {some_of(speakers)}" if speakers else "none has a name"
         raise UsageError(f"--channel names no speaker: {some_of(sorted(unknown))}; {present}")
+    if named and all(utterance.channel is None for utterance in result):
+        raise UsageError("--channel needs recordings with several channels, and these are mono")
     if findings:
         said = [f"{finding} in {some_of(names, 2)}" for finding, names in findings.items()]
         log.info("%s", "; ".join(said))

@@ -155,6 +155,8 @@ def _shared_out(
     by_speaker: Mapping[str, Marks], utterances: Sequence[Utterance]
 ) -> Iterator[Utterance]:
     """Yield those of a recording's utterances that have marks. No mark goes to two utterances."""
+    if len(by_speaker) > 1 and len(utterances) == 1 and utterances[0].cues:
+        by_speaker = {"": _joined(list(by_speaker.values()))}  # subtitles hold all the speakers
     spoken_by = defaultdict(list)
     for utterance in utterances:
         spoken_by[timed_tiers.speaker_key(utterance.speaker or "")].append(utterance)
@@ -167,6 +169,12 @@ def _shared_out(
             if its_words or its_phones:
                 its_marks = Marks(marks.source, tuple(its_words), tuple(its_phones))
                 yield replace(utterance, marks=its_marks, span=_widened(utterance.span, its_marks))
+
+
+def _joined(speakers: Sequence[Marks]) -> Marks:
+    words = timed_tiers.without_overlaps(word for marks in speakers for word in marks.words)
+    phones = timed_tiers.without_overlaps(phone for marks in speakers for phone in marks.phones)
+    return Marks(speakers[0].source, words, phones)
 
 
 def _widened(span: tuple[float, float] | None, marks: Marks) -> tuple[float, float] | None:

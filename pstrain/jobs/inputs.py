@@ -132,9 +132,9 @@ def load(
             raise
         has_text = False
         corpus = Corpus(layouts.recordings([Path(audio)]))
+    corpus = channel_speakers.tied(corpus, channels)
     if keep_times is not None:
         corpus = kept_times.chosen(corpus, keep_times)
-    corpus = channel_speakers.tied(corpus, channels)
     if test_audio or test_transcription:
         choice = TierChoice(tier_names(tier))  # the test set's text need not have these tiers
         test_corpus = read_with(choice, test_audio or audio, test_transcription)

@@ -142,17 +142,24 @@ def test_other_recordings_follow_the_users_habits(model, make_corpus, tmp_path):
     assert 8 < np.mean(np.subtract(phones_of_last(keep_times=True), free)) < 16
 
 
-def test_each_speaker_keeps_their_own_times(model, demo_corpus, tmp_path):
+@pytest.mark.parametrize("has_subtitles", [False, True])
+def test_each_speaker_keeps_their_own_times(model, demo_corpus, tmp_path, has_subtitles):
     said = chapters.sentences(demo_corpus)[:2]
     spans = chapters.record(tmp_path / "in/talk.wav", said)
     turns = {x: [(*spans[n], words_of(said[n]))] for n, x in enumerate(["Ann", "Bo"])}
-    short_textgrid(tmp_path / "in/talk.TextGrid", turns, 0, spans[-1][1])
+    if has_subtitles:
+        cues = (
+            f"00:{a:06.3f} --> 00:{b:06.3f}\n<v {x}>{y}\n\n" for x, [(a, b, y)] in turns.items()
+        )
+        (text := tmp_path / "in/talk.vtt").write_text("WEBVTT\n\n" + "".join(cues))
+    else:
+        text = short_textgrid(tmp_path / "in/talk.TextGrid", turns, 0, spans[-1][1])
     options = {"audio": tmp_path / "in", "dictionary": demo_corpus / "etc/demo.dic", "jobs": 1}
     pstrain.align(model, **options, output=tmp_path / "a/talk.TextGrid")
     tiers = tiers_of(tmp_path / "a/talk.TextGrid")
     tiers = with_time_moved(tiers, tiers["Bo - words"][1][0], tiers["Bo - words"][1][0] + 0.0125)
     save(tmp_path / "in/talk.TextGrid", tiers)
-    pstrain.align(model, **options, output=tmp_path / "b", keep_times=True)
+    pstrain.align(model, **options, transcription=text, output=tmp_path / "b", keep_times=True)
     assert tiers_of(tmp_path / "b/talk.TextGrid") == tiers
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
@@ -58,16 +58,24 @@ def speaker_key(name: str) -> str:
     )
 
 
+def without_overlaps(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
+    """Return the intervals in order of time, without any that overlaps the one before."""
+    kept: list[Interval] = []
+    for interval in sorted(intervals):
+        if not kept or interval.start >= kept[-1].end - SHORTEST_GAP_SECONDS:
+            kept.append(interval)
+    return tuple(kept)
+
+
 def _with_labels_only(tier: Tier) -> Tier:
-    """Return a tier without its pauses, and without any interval that overlaps the one before."""
-    intervals: list[Interval] = []
-    for start, end, text in sorted(tier.intervals):
+    """Return a tier without its pauses, and without intervals whose times cannot be used."""
+    labelled = []
+    for start, end, text in tier.intervals:
         label = " ".join(text.split())
         is_pause = not label or label.lower() in tier_kinds.PAUSE_LABELS
-        overlaps = intervals and start < intervals[-1].end - SHORTEST_GAP_SECONDS
-        if not is_pause and not overlaps and start < end < float("inf"):
-            intervals.append(Interval(start, end, label))
-    return replace(tier, intervals=intervals)
+        if not is_pause and start < end < float("inf"):
+            labelled.append(Interval(start, end, label))
+    return replace(tier, intervals=without_overlaps(labelled))
 
 
 def _holds_phones(tier: Tier) -> bool:
