@@ -298,6 +298,12 @@ class AcousticModel:
         """
         return self._stored_hmm().untempered(self._tempering())
 
+    @property
+    def decoder_scale(self) -> float:
+        """How many times larger the decoder's log likelihoods are than those of `scorer`."""
+        how = self._tempering()
+        return self.scorer().scoring.temperature / (how.temperature if how else 1)
+
     def _tempering(self) -> Tempering | None:
         """Return how the arrays are tempered. A caller's own values are used as they are."""
         how, checksums = self._taken_tempering

@@ -85,6 +85,12 @@ VERBOSE = option(
     "-v --verbose", "print a line for every step and every training pass, not only for each stage"
 )
 MODEL = option("model MODEL", "a model's folder, or en-us for PocketSphinx's US English model")
+MIN_CONFIDENCE = option(
+    "--min-confidence P",
+    "reject a command or a keyword whose confidence is lower; 0 rejects nothing "
+    "(default: 0.5, except for keywords that have a threshold)",
+    type=float,
+)
 UNKNOWN_WORDS = option(
     "--unknown-words WHAT",
     "what to do with a word that the dictionary lacks: guess its pronunciation (the default), "

@@ -9,6 +9,7 @@ import pstrain
 from pstrain.commands.options import (
     JOBS,
     KEEP_TIMES,
+    MIN_CONFIDENCE,
     RESOURCES,
     SPEECH,
     TIER,
@@ -19,6 +20,7 @@ from pstrain.commands.options import (
     subcommand,
 )
 from pstrain.project import targets
+from pstrain.project.evaluation import Evaluation
 
 _SOURCES = (
     *SPEECH,
@@ -231,7 +233,13 @@ def build(**options: Any) -> Reply:
     return Reply(f"Model: {target.model}{alignments}", target)
 
 
-@subcommand(*_target(), _LM)
+@subcommand(
+    *_target(),
+    _LM,
+    option("--grammar FILE", "test the commands of this grammar, and how it rejects other speech"),
+    option("--keywords FILE", "test this list of phrases, and tune a threshold for each"),
+    MIN_CONFIDENCE,
+)
 def test(**options: Any) -> Reply:
     """Decode the test set with a model, and count the errors.
 
@@ -244,11 +252,19 @@ def test(**options: Any) -> Reply:
     other words as unigrams. It never sees the test text. Training sentences that repeat a test
     sentence are left out too, unless they are short or form a small set of commands.
 
+    With --grammar, the test utterances that are sentences of the grammar are counted as right,
+    wrong or missed, and the others show its false accepts. With --keywords, the test counts the
+    keywords that are found and the false alarms an hour. It also writes a list with a tuned
+    threshold for each phrase, which PocketSphinx can use. The report shows both tests.
+
     Example:
         pstrain test cd-8g --lm commands.lm
     """
     scores = pstrain.test(**options, progress=sys.stderr)
-    return Reply("\n".join([*scores.summary(), f"Alignments: {scores.alignments}"]), scores)
+    lines = scores.summary()
+    if isinstance(scores, Evaluation):
+        lines.append(f"Alignments: {scores.alignments}")
+    return Reply("\n".join(lines), scores)
 
 
 @subcommand(

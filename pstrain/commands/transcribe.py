@@ -4,7 +4,14 @@ import sys
 from typing import Any
 
 import pstrain
-from pstrain.commands.options import JOBS, Reply, dictionary_option, option, subcommand
+from pstrain.commands.options import (
+    JOBS,
+    MIN_CONFIDENCE,
+    Reply,
+    dictionary_option,
+    option,
+    subcommand,
+)
 from pstrain.timings.output import TRANSCRIPTS
 from pstrain.transcription import streaming
 
@@ -15,6 +22,7 @@ from pstrain.transcription import streaming
     option("--lm FILE", "a language model, or en-us (default: the model's own, or else en-us)"),
     option("--grammar FILE", "a grammar, in JSGF or PocketSphinx's finite-state form"),
     option("--keywords FILE", "phrases to spot, one on each line, with an optional /threshold/"),
+    MIN_CONFIDENCE,
     dictionary_option(),
     option("--adapt", "adapt to each speaker from a first pass, and decode again"),
     option("--channels", "take each channel of a recording as a speaker, and decode it alone"),
@@ -35,6 +43,8 @@ def transcribe(**options: Any) -> Reply:
     with PocketSphinx's default settings. The result is printed unless --output is given. Text has
     a line of 'id words' for each recording, or just the words of a single one. The other formats
     have each word's times, and json and ctm also its confidence.
+
+    With a grammar, speech that is none of its sentences gives no words.
 
     With -, audio is read from standard input, in any format or as raw 16-bit samples. Each phrase
     is printed at the pause that ends it. Ctrl-C, SIGTERM and SIGHUP keep all that was heard.

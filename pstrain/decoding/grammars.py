@@ -1,11 +1,13 @@
 """Compile a user's JSGF or FSG grammar into a finite-state network of dictionary words."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from pstrain import limits
+from pstrain.decoding import confidence
+from pstrain.decoding.confidence import Verifier
 from pstrain.decoding.rule_set import RuleSet
 from pstrain.decoding.search import Readings, Search, SearchVocabulary, warn_of_commas
 from pstrain.decoding.worker import HeardSegment
@@ -15,20 +17,30 @@ from pstrain.formats.text.dictionary import base_word
 from pstrain.formats.text.fsg import FINAL, START, Arc, Network, Word
 from pstrain.formats.text.jsgf import Alternatives, Expansion, Reference, Repeat, Rule, Series
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.search_words import SearchWord
 
 _REPEAT_PROBABILITY = 0.5  # the probability that an item with + or * is spoken again
 
 
 class GrammarSearch(Search):
-    """Decoding with a grammar. A hypothesis is a whole sentence of the grammar, or is empty."""
+    """Decoding with a grammar. A hypothesis is a whole sentence of the grammar, or is empty.
+
+    A sentence is rejected if its confidence is below `min_confidence`. None means the default.
+    """
 
     # The bestpath pass drops a final word if no silence follows it, and may end a sentence early.
     defaults: ClassVar[Mapping[str, bool | int]] = {"bestpath": False}
 
     def __init__(
-        self, path: Path, lexicon: Lexicon, language_weight: float, top_rule: str | None = None
+        self,
+        path: Path,
+        lexicon: Lexicon,
+        language_weight: float,
+        top_rule: str | None = None,
+        min_confidence: float | None = None,
     ) -> None:
         super().__init__()
+        self._minimum = confidence.DEFAULT_MINIMUM if min_confidence is None else min_confidence
         is_fsg = fsg.is_fsg(path)
         written = (fsg.read(path) if is_fsg else network_of(path, top_rule)).trimmed()
         # PocketSphinx applies the language weight to a finite-state file, but not to JSGF.
@@ -40,6 +52,7 @@ class GrammarSearch(Search):
             raise InputError("allows no sentence that has a word", path)
         self.entries = [entry for word in words for entry in vocabulary.entries_of(word)]
         self.meanings = {entry.word: base_word(entry.word) for entry in self.entries}
+        self._spoken = {entry.word: SearchWord.of_entries([entry]) for entry in self.entries}
         self._sentences = self.network
         if names != set(words):
             self._sentences = Network([self._as_reported(arc) for arc in self.network.arcs])
@@ -59,11 +72,22 @@ class GrammarSearch(Search):
 
     def write_network(self, path: Path) -> None:
         """Write the grammar in PocketSphinx's finite-state form, in the dictionary's words."""
-        fsg.write(path, self.network, self._exponent)
+        fsg.write(path, self.network.simplified(), self._exponent)
 
-    def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
-        words = super().heard(segments)
-        return words if self._sentences.accepts(word.name for word in words) else []
+    def accepts(self, words: Sequence[str]) -> bool:
+        """Return whether the words, spelt as in a hypothesis, are a sentence of the grammar."""
+        return self._sentences.accepts(words)
+
+    def heard(self, segments: Sequence[HeardSegment], verifier: Verifier) -> list[HeardSegment]:
+        """Return the words of a sentence, each with the confidence of the whole sentence."""
+        words = super().heard(segments, verifier)
+        if not words or not self.accepts([word.name for word in words]):
+            return []
+        spoken = [self._spoken[each.name] for each in segments if each.name in self._spoken]
+        probability = confidence.COMMANDS.confidence(verifier.fit(spoken))
+        if probability < self._minimum:
+            return []
+        return [word._replace(confidence=probability) for word in words]
 
 
 def files_of(path: Path) -> list[Path]:

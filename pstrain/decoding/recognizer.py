@@ -13,14 +13,15 @@ from typing import NamedTuple, Self
 from numpy.typing import ArrayLike
 
 from pstrain import parallel
-from pstrain.arrays import Samples
+from pstrain.arrays import Float32, Samples
 from pstrain.calls import public
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
+from pstrain.decoding import confidence, shortening
 from pstrain.decoding import options as decoder_options
-from pstrain.decoding import shortening
+from pstrain.decoding.confidence import Verifier
 from pstrain.decoding.grammars import GrammarSearch
-from pstrain.decoding.keywords import KeywordSearch
+from pstrain.decoding.keywords import HeardKeyword, KeywordSearch
 from pstrain.decoding.lm_search import LanguageModelSearch
 from pstrain.decoding.pool import Call, DecoderError, Pool
 from pstrain.decoding.search import Search
@@ -54,6 +55,11 @@ class Hypothesis(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join(self.words)
+
+    @property
+    def confidence(self) -> float:
+        """The lowest confidence of a word, or 0 without words. With a grammar, the sentence's."""
+        return min((word.confidence for word in self.times), default=0.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +97,8 @@ class Recognizer:
         jobs: The number of processes. The default is one, and more as `transcribe_all` needs them.
         options: PocketSphinx's settings, such as {"beam": 1e-80}, in place of its defaults, or of
             those that a model with an encoder has in its decoder.params.
+        min_confidence: A sentence of the grammar, or a keyword, is rejected if its confidence is
+            lower. The default is 0.5, except for keywords that have a threshold. 0 rejects nothing.
     """
 
     @public
@@ -103,10 +111,12 @@ class Recognizer:
         jobs: int | None = None,
         options: Mapping[str, object] | None = None,
         keywords: Place | None = None,
+        min_confidence: float | None = None,
     ) -> None:
         self._options = decoder_options.checked(options)
         if sum(search is not None for search in (lm, grammar, keywords)) > 1:
             raise InputError("give only one of a language model, a grammar and keywords")
+        confidence.check_minimum(min_confidence, applies=(grammar, keywords) != (None, None))
         self.model = as_model(model)
         self._model_options = decoder_options.of_model(
             self.model.decoder_settings, self.model.path / DECODER_PARAMS
@@ -116,9 +126,9 @@ class Recognizer:
             dictionary = self.model.lexicon(dictionary)
         self.lexicon = dictionary
         self.lm: Path | None = None
-        self._search = self._make_search(lm, grammar, keywords)
+        self.search = self._make_search(lm, grammar, keywords, min_confidence)
         searched = self.lm or Path(grammar or keywords or "")
-        untrained.report(self._search.dictionary_entries, self.model.untrained_phones, searched)
+        untrained.report(self.search.dictionary_entries, self.model.untrained_phones, searched)
         self._lock = threading.Lock()
         self._pool: Pool | None = None
         self._resources = contextlib.ExitStack()
@@ -129,6 +139,10 @@ class Recognizer:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def has_grammar(self) -> bool:
+        return isinstance(self.search, GrammarSearch)
 
     def __enter__(self) -> Self:
         return self
@@ -149,7 +163,7 @@ class Recognizer:
         """Recognise one utterance. `samples` is an array like that for `AcousticModel.features`."""
         mono = from_array(samples, sample_rate, self.model.sample_rate)
         with self._call(1) as call:
-            return self._recognise(call, mono, _Setup(self._search, {}))
+            return self._recognise(call, mono, _Setup(self.search, {}))
 
     @public
     def transcribe_all(
@@ -193,21 +207,28 @@ class Recognizer:
 
     def not_in_lm(self, words: Iterable[str]) -> set[str]:
         """Return the words that the language model lacks. With a grammar, there are none."""
-        if isinstance(self._search, LanguageModelSearch):
-            return self._search.lacks(words)
+        if isinstance(self.search, LanguageModelSearch):
+            return self.search.lacks(words)
         return set()
 
     def _make_search(
-        self, lm: Place | None, grammar: Place | None, keywords: Place | None
+        self,
+        lm: Place | None,
+        grammar: Place | None,
+        keywords: Place | None,
+        min_confidence: float | None,
     ) -> Search:
+        usual_weight = float(decoder_options.default("lw"))
         if grammar is not None:
             options = self._model_options | self._options
-            weight = float(options.get("lw", decoder_options.default("lw")))
+            weight = float(options.get("lw", usual_weight))
             top_rule = str(self._options.get("toprule", "")) or None
-            return GrammarSearch(Path(grammar), self.lexicon, weight, top_rule)
+            return GrammarSearch(Path(grammar), self.lexicon, weight, top_rule, min_confidence)
         if keywords is not None:
             threshold = float(self._options.get("kws_threshold", 0)) or None
-            return KeywordSearch(Path(keywords), self.lexicon, threshold)
+            # A model with an encoder has a language weight that suits its sharper likelihoods.
+            sharpness = float(self._model_options.get("lw", usual_weight)) / usual_weight
+            return KeywordSearch(Path(keywords), self.lexicon, threshold, sharpness, min_confidence)
         self.lm = self._find_lm(lm)
         return LanguageModelSearch(self.lm, self.lexicon, is_general=self.lm == _english_lm())
 
@@ -226,7 +247,7 @@ class Recognizer:
         `own_files` maps PocketSphinx's settings, "lm" or "mllr", to those files. Any files that
         must be made for the decoder are written in `folder`.
         """
-        search = self._search
+        search = self.search
         if "lm" in own_files:
             with self._lock:  # the lexicon may gain guesses
                 search = LanguageModelSearch(own_files["lm"], self.lexicon)
@@ -247,16 +268,22 @@ class Recognizer:
             if self.model.encoder:
                 speech = cepstra(speech, self.model.encoder)
         decoded = call.decode(speech.tobytes(), speech.ndim == 2, setup.files)
-        heard = setup.search.heard(decoded.segments)
+        verifier = Verifier(self._parameters, self._decoder_scale, lambda: self._features(speech))
+        heard = setup.search.heard(decoded.segments, verifier)
         frame_ms = 1000 / self.model.front_end.frate
         times = []
-        for name, first, end, posterior in heard:
+        for name, first, end, probability, threshold in heard:
             if end > 0:
                 stretch = gaps.restored(Stretch(round(first * frame_ms), round(end * frame_ms)))
-                confidence = round(min(1, posterior), 3)
-                times.append(HeardWord(name, stretch.start_ms, stretch.end_ms, confidence))
+                word = name, stretch.start_ms, stretch.end_ms, round(min(1, probability), 3)
+                times.append(HeardKeyword(*word, threshold) if threshold else HeardWord(*word))
         words = tuple(word for segment in heard for word in segment.name.split(" "))
         return Hypothesis(words, decoded.score, tuple(times))
+
+    def _features(self, speech: Samples) -> Float32:
+        """Return the feature vectors of an array of samples, or of cepstra."""
+        config = self.model.config
+        return config.vectors.compute(speech) if speech.ndim == 2 else config.compute(speech)
 
     @contextlib.contextmanager
     def _call(self, n_worker: int) -> Iterator[Call]:
@@ -280,15 +307,16 @@ class Recognizer:
     def _new_pool(self) -> Pool:
         """Write the decoder's files, and return a pool of workers that will load them."""
         self._parameters = self.model.scorer()
+        self._decoder_scale = self.model.decoder_scale
         pool = Pool()
         self._resources.callback(pool.release)
         model_folder = pool.resources.enter_context(self.model.on_disk())
         if not is_utf8(str(model_folder)):  # PocketSphinx's binding takes only UTF-8 paths
             (pool.folder / "hmm").symlink_to(model_folder)
             model_folder = pool.folder / "hmm"
-        paths = {"hmm": model_folder, **self._search.write(pool.folder)}
+        paths = {"hmm": model_folder, **self.search.write(pool.folder)}
         names = {setting: str(path.absolute()) for setting, path in paths.items()}
-        pool.settings = {**self._model_options, **self._search.defaults, **self._options, **names}
+        pool.settings = {**self._model_options, **self.search.defaults, **self._options, **names}
         return pool
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from pstrain.decoding.confidence import Verifier
 from pstrain.decoding.worker import HeardSegment
 from pstrain.errors import InputError, some_of
 from pstrain.formats.text import dictionary
@@ -38,9 +39,7 @@ class Search:
     defaults: ClassVar[Mapping[str, bool | int]] = {}  # decoder settings for this kind of search
 
     def __init__(self) -> None:
-        self.entries: list[
-            Entry
-        ] = []  # the decoder's dictionary, with only the words of this search
+        self.entries: list[Entry] = []  # the decoder's dictionary, with only this search's words
         self.meanings: dict[str, str] = {}  # the words that each name in a result stands for
 
     @property
@@ -53,10 +52,11 @@ class Search:
         dictionary.write(folder / "dict", self.entries)
         return {"dict": folder / "dict"}
 
-    def heard(self, segments: Iterable[HeardSegment]) -> list[HeardSegment]:
+    def heard(self, segments: Sequence[HeardSegment], verifier: Verifier) -> list[HeardSegment]:
         """Return the words of a hypothesis, without fillers, spelt as in the user's dictionary.
 
         `segments` are the words and fillers that PocketSphinx found, with their frames.
+        Grammars and keywords check them with the `verifier`, and drop what was probably not spoken.
         """
         return [
             segment._replace(name=self.meanings[segment.name])

@@ -21,7 +21,8 @@ class HeardSegment(NamedTuple):
     name: str
     first: int
     end: int  # the frame after its last one, or 0 if the times are unknown
-    posterior: float
+    confidence: float  # from the decoder, a posterior probability or the score of a keyword
+    threshold: float | None = None  # for a keyword, the highest threshold at which it is found
 
 
 class BestPath(NamedTuple):

@@ -17,6 +17,9 @@ from pstrain import extras
 from pstrain.calls import public
 from pstrain.corpus.corpus import Tiers, tier_names
 from pstrain.corpus.validation import Validation
+from pstrain.decoding import confidence
+from pstrain.decoding.command_scores import CommandScores
+from pstrain.decoding.keyword_scores import KeywordScores
 from pstrain.errors import InputError, UsageError
 from pstrain.project import (
     cepstra,
@@ -28,6 +31,7 @@ from pstrain.project import (
     targets,
     validation,
 )
+from pstrain.project.application_tests import ApplicationTest
 from pstrain.project.data import ProjectData
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.experiment import opened
@@ -319,19 +323,29 @@ def test(
     config: str | None = None,
     experiment: str | None = None,
     lm: Place | None = None,
+    grammar: Place | None = None,
+    keywords: Place | None = None,
+    min_confidence: float | None = None,
     jobs: int | None = None,
     progress: TextIO | None = None,
     verbose: bool = False,
-) -> Evaluation:
+) -> Evaluation | CommandScores | KeywordScores:
     """Decode the test set with the model `target`, and return the error rates.
 
     The model is first trained if it is missing or out of date. Without `lm`, the language model is
     built from the training text.
+
+    With `grammar`, the result counts the commands that are right, wrong and missed, and the false
+    accepts. With `keywords`, it counts the keywords that are found and the false alarms, and names
+    a list with tuned thresholds. `min_confidence` is as in `transcribe`.
     """
+    if sum(search is not None for search in (lm, grammar, keywords)) > 1:
+        raise UsageError("give only one of --lm, --grammar and --keywords")
+    confidence.check_minimum(min_confidence, applies=bool(grammar or keywords))
     project = Project.open(folder, config, experiment)
     target = targets.chosen(target, project.settings.training)
-    lm_file = _existing(lm)
-    lm_file = lm_file and project.place_of(lm_file)
+    path = _existing(lm) or _existing(grammar, "grammar") or _existing(keywords, "list of keywords")
+    path = path and project.place_of(path)
     with opened(project, project.stages(target, "test"), progress, jobs, verbose=verbose) as work:
         lists = work.prepare()
         if not lists.has_test_set():
@@ -339,7 +353,15 @@ def test(
             raise InputError(cause, project.folder / "etc/test.fileids")
         work.rebuild(lists, target)
         work.run.begin_stage("test")
-        return evaluation.test(work.run, project, lists, target, lm_file)
+        if path and grammar:
+            return ApplicationTest(work.run, project, lists, target).of_grammar(
+                path, min_confidence
+            )
+        if path and keywords:
+            return ApplicationTest(work.run, project, lists, target).of_keywords(
+                path, min_confidence
+            )
+        return evaluation.test(work.run, project, lists, target, path)
 
 
 @public
@@ -469,11 +491,11 @@ def _path(place: Place | None) -> Path | None:
     return None if place is None else Path(place)
 
 
-def _existing(lm: Place | None) -> Path | None:
-    """Return the language model's file `lm` as a Path, or None if `lm` is None.
+def _existing(lm: Place | None, what: str = "language model") -> Path | None:
+    """Return the file `lm` as a Path, or None if `lm` is None.
 
-    Raise InputError if the file does not exist.
+    Raise InputError if the file does not exist. `what` says in that message what it should be.
     """
     if lm is not None and not Path(lm).is_file():
-        raise InputError("there is no such language model", Path(lm))
+        raise InputError(f"there is no such {what}", Path(lm))
     return _path(lm)

@@ -1,6 +1,5 @@
 """The function behind `pstrain transcribe`, which recognises speech in files or a stream."""
 
-import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pstrain import parallel
 from pstrain.calls import public
 from pstrain.corpus import channel_speakers, layouts
 from pstrain.corpus.utterance import Utterance
-from pstrain.decoding import grammars
+from pstrain.decoding import confidence, grammars
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.errors import UsageError
 from pstrain.model import AcousticModel, as_model
@@ -22,7 +21,6 @@ from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.timings.output import TRANSCRIPTS, Destination, as_text, checked_format
 from pstrain.timings.timed_text import Transcript
 from pstrain.transcription import crosstalk, recordings, stopping, streaming
-from pstrain.transcription.sentences import Recognizers
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,7 @@ def transcribe(
     lm: Place | None = None,
     grammar: Place | None = None,
     keywords: Place | None = None,
+    min_confidence: float | None = None,
     adapt: bool = False,
     channels: bool = False,
     output: Place | None = None,
@@ -66,12 +65,16 @@ def transcribe(
     speaker after a first decoding pass, and the audio is decoded again. With `channels`, each
     channel of a recording is a speaker, and gets a transcript of its own.
 
+    A sentence of the `grammar`, or a keyword, is dropped if its confidence is below
+    `min_confidence`. The default is 0.5, except for keywords that have a threshold.
+
     `audio` may also be a live stream: "-" for standard input, or a named pipe. A stream's words are
     printed on the text stream `live` as they are recognised. `rate` is the sample rate in Hz of a
     stream that has no header.
     """
     if adapt and keywords:
         raise UsageError("--adapt needs all of the words, which keywords do not give")
+    confidence.check_minimum(min_confidence, applies=bool(grammar or keywords))
     places = [audio] if isinstance(audio, str | os.PathLike) else audio
     is_stream = any(map(streaming.is_stream, places))
     if is_stream and (adapt or len(places) > 1):
@@ -101,17 +104,19 @@ def transcribe(
     if adapt:
         acoustic_model = acoustic_model.remembering_frames()
 
-    def load(n_worker: int) -> contextlib.closing[Recognizers]:
-        main = Recognizer(acoustic_model, dictionary, lm, grammar, n_worker, keywords=keywords)
-        return contextlib.closing(Recognizers(main, grammar))
+    def load(n_worker: int) -> Recognizer:
+        return Recognizer(
+            acoustic_model, dictionary, lm, grammar, n_worker,
+            keywords=keywords, min_confidence=min_confidence,
+        )  # fmt: skip
 
     if is_stream:
         # In this order, the decoder has removed its files before a signal ends the process.
         with streaming.opened(places[0]) as source, stopping.until_signalled(source) as stream:
             with stopping.hangup_blocked():
                 loaded = load(1)
-            with loaded as recognizers:
-                whole = streaming.follow(recognizers, stream, rate, destination, format, live)
+            with loaded as recognizer:
+                whole = streaming.follow(recognizer, stream, rate, destination, format, live)
         return Transcription([whole], [], format)
 
     n_threads = jobs or parallel.usable_cores()
@@ -121,9 +126,9 @@ def transcribe(
         )
         n_segment = sum(len(recording.segments) for recording in divided)
         n_worker = max(1, min(n_threads, n_segment))
-        with load(n_worker) as recognizers:
+        with load(n_worker) as recognizer:
             transcripts = recordings.transcribe_all(
-                recognizers, divided, n_threads, advance, adapt=adapt
+                recognizer, divided, n_threads, advance, adapt=adapt
             )
     transcripts = list(crosstalk.removed(transcripts, utterances))
     if destination:

@@ -115,7 +115,7 @@ def training_lm(
     return path
 
 
-def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path) -> DecodingTask:
+def decoding_task(run: Run, settings: Settings, part: CorpusFiles, lm: Path | None) -> DecodingTask:
     """Return the files and options for decoding `part` with the language model `lm`.
 
     `part` is the test set, or the held-out set that is used for early stopping.

@@ -5,6 +5,7 @@ Each plot is returned as the data URL of an SVG image, so that the page needs no
 
 import base64
 import io
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Point = tuple[float, float]
 
 WIDTH = 9  # inches
 COLOUR = "#2f6690"
@@ -80,4 +83,24 @@ def histogram(values: Sequence[float], unit: str) -> str:
     with _axes(2.4, image) as axes:
         axes.hist(values, bins=40, color=COLOUR)
         axes.set(xlabel=unit, ylabel="Utterances")
+    return _data_url(image)
+
+
+def trade_off(curves: Mapping[str, Sequence[Point]], marks: Mapping[str, Point]) -> str:
+    """Plot the percentage of keywords that are found, against the false alarms an hour.
+
+    Each of the `curves` shows the range of one setting, and each of the `marks` shows one result.
+    """
+    image = io.BytesIO()
+    with _axes(3.6, image) as axes:
+        for name, points in curves.items():
+            axes.plot([x for x, _ in points], [y for _, y in points], ".-", label=name)
+        for (name, point), marker in zip(marks.items(), itertools.cycle("sD")):
+            axes.plot(*point, marker, markersize=8, label=name)
+        axes.set_xscale("symlog", linthresh=10)  # a logarithmic axis would have no place for 0
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_xlim(left=-0.5)
+        axes.set(xlabel="False alarms an hour", ylabel="Keywords found, %")
+        axes.grid(alpha=0.3)
+        axes.legend(frameon=False, loc="lower right")
     return _data_url(image)

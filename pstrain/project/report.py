@@ -6,12 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from pstrain.alignment.fit import fit_all
+from pstrain.decoding.keyword_scores import Detections, KeywordScores
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text import transcript
 from pstrain.hmm.search import ALIGNMENT
 from pstrain.hmm.viterbi import Aligner
 from pstrain.model import AcousticModel
 from pstrain.project import packaging, plots, screening, targets
+from pstrain.project.application_tests import ApplicationTest
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import Project
@@ -22,6 +24,7 @@ from pstrain.runner.journal import Event, read_events
 from pstrain.storage import files
 
 N_WORST = 15  # how many of the worst-fitting utterances are listed
+MAX_MISTAKES_SHOWN = 100  # how many mistakes of a grammar are listed
 MAX_SKIPPED_SHOWN = 100  # how many skipped utterances are listed
 
 
@@ -52,12 +55,19 @@ def page(
     loops = _loops(events, tuple(stage for stage in stages if stage.startswith(("ci-", "cd-"))))
     likelihoods = {name: [event["likelihood"] for event in loops[name]] for name in loops}
     times = _times(events, ("corpus", *stages))
+    commands = keywords = None
+    if lists.has_test_set():
+        commands, keywords = ApplicationTest(run, project, lists, target).repeat()
     return pages.render(
         "report.html",
         about=project.settings.project,
         facts=packaging.facts(project, target, trained, len(texts)),
         choices=trained.choices,
         scores=scores,
+        commands=commands,
+        mistakes=commands.mistakes[:MAX_MISTAKES_SHOWN] if commands else [],
+        keywords=keywords,
+        keyword_plot=_keyword_plot(keywords) if keywords and keywords.n_spoken else None,
         loops=loops,
         likelihood_plot=plots.likelihoods(likelihoods) if loops else None,
         total_time=sum(times.values()),
@@ -71,6 +81,20 @@ def page(
         n_skipped=len(skipped),
         skipped=skipped[:MAX_SKIPPED_SHOWN],
     )
+
+
+def _keyword_plot(scores: KeywordScores) -> str:
+    def point(counts: Detections) -> tuple[float, float]:
+        return counts.false_alarms / scores.hours, 100 * counts.found / scores.n_spoken
+
+    curves = {
+        "Thresholds, in PocketSphinx": list(map(point, scores.by_threshold)),
+        "Minimum confidence, in pstrain": list(map(point, scores.by_confidence)),
+    }
+    marks = {"Your list": point(scores.given)}
+    if scores.tuned_list:
+        marks["Tuned list"] = point(scores.tuned)
+    return plots.trade_off(curves, marks)
 
 
 def _fit(run: Run, trained: TrainedModel, target: str) -> Any:

@@ -60,16 +60,20 @@ class DecodingTask:
         pairs = zip(listed, self.inputs(listed).paths(), strict=True)
         return [utterance for utterance, path in pairs if Path(path).is_file()]
 
+    def load(self, folder: Path) -> tuple[AcousticModel, lexicon.Lexicon, list[Utterance]]:
+        """Return the model in `folder`, the lexicon, and the utterances to decode."""
+        # Fail if feat.params is missing: guessed feature settings would give a false error rate.
+        (folder / FEAT_PARAMS).stat()
+        model = AcousticModel(folder, None, self.feat_params)
+        utterances = [self._utterance(listed, model.front_end) for listed in self.recorded()]
+        return model, self._lexicon(model), utterances
+
     def evaluate(self, run: Run, folder: Path, transforms: Path | None = None) -> DecodedSet:
         """Decode the test set with the model in `folder`, and return the scored hypotheses.
 
         `transforms` is a folder that has a file SPEAKER.mllr for each adapted speaker.
         """
-        # Fail if feat.params is missing: guessed feature settings would give a false error rate.
-        (folder / FEAT_PARAMS).stat()
-        model = AcousticModel(folder, None, self.feat_params)
-        words = self._lexicon(model)
-        utterances = [self._utterance(listed, model.front_end) for listed in self.recorded()]
+        model, words, utterances = self.load(folder)
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else {}
 
         def files_of(utterance: Utterance) -> dict[str, Path]:
@@ -88,7 +92,11 @@ class DecodingTask:
         # `sphinxtrain run` has already warned the user about such options.
         reserved = ("hmm", "dict", "jsgf" if self.grammar else "lm")
         options = {name: value for name, value in self.options.items() if name not in reserved}
-        with Recognizer(model, words, self.lm, self.grammar, jobs, options) as recognizer:
+        # A word error rate counts the grammar's best sentence, however unlikely it is.
+        minimum = 0 if self.grammar else None
+        with Recognizer(
+            model, words, self.lm, self.grammar, jobs, options, min_confidence=minimum
+        ) as recognizer:
             return evaluate(recognizer, utterances, self.style, files_of=files_of, progress=tick)
 
     def _lexicon(self, model: AcousticModel) -> lexicon.Lexicon:

@@ -30,7 +30,7 @@ from pstrain.reporting.progress_bar import Advance
 from pstrain.text import alternatives
 from pstrain.timings.timed_text import Transcript
 from pstrain.transcription import pauses
-from pstrain.transcription.sentences import DecodedSegment, Joiner, Recognizers
+from pstrain.transcription.sentences import DecodedSegment, Joiner
 
 # A shorter recording is decoded as one utterance. Stretches of exact zeros do not count.
 _WHOLE_SECONDS = 20
@@ -116,7 +116,7 @@ def _is_best_whole(samples: Samples, ranges: Sequence[range], front_end: AnyFron
 
 
 def transcribe_all(
-    recognizers: Recognizers,
+    recognizer: Recognizer,
     recordings: Sequence[DividedRecording],
     n_threads: int,
     advance: Advance,
@@ -129,18 +129,16 @@ def transcribe_all(
     decoded again. `advance` reports progress.
     """
     advance_pass = progress_bar.part(advance, 1 / 2 if adapt else 1)
-    hypotheses = _decode(recognizers.main, _all_segments(recordings), advance_pass)
-    if recognizers.has_grammar:
+    hypotheses = _decode(recognizer, _all_segments(recordings), advance_pass)
+    if recognizer.has_grammar:
         recordings = [
-            _with_whole_sentences(recognizers, recording, hypotheses) for recording in recordings
+            _with_whole_sentences(recognizer, recording, hypotheses) for recording in recordings
         ]
     if adapt:
         segments = _all_segments(recordings)
         with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
-            files_of = _fit_speakers(
-                recognizers.main, segments, hypotheses, Path(folder), n_threads
-            )
-            hypotheses = _decode(recognizers.main, segments, advance_pass, files_of)
+            files_of = _fit_speakers(recognizer, segments, hypotheses, Path(folder), n_threads)
+            hypotheses = _decode(recognizer, segments, advance_pass, files_of)
     return [_transcript(recording, hypotheses) for recording in recordings]
 
 
@@ -159,7 +157,7 @@ def _decode(
 
 
 def _with_whole_sentences(
-    recognizers: Recognizers, recording: DividedRecording, hypotheses: Hypotheses
+    recognizer: Recognizer, recording: DividedRecording, hypotheses: Hypotheses
 ) -> DividedRecording:
     """Return a recording with its segments joined where they make one sentence of the grammar.
 
@@ -167,11 +165,11 @@ def _with_whole_sentences(
     """
     if len(recording.segments) < 2:
         return recording
-    rate = recognizers.model.front_end.samprate
+    rate = recognizer.model.front_end.samprate
 
     def decode(samples: range) -> Hypothesis:
         segment = _segment_of(recording.whole, samples, rate)
-        return recognizers.comparing.transcribe_all([segment])[0]
+        return recognizer.transcribe_all([segment])[0]
 
     joiner = Joiner(decode, rate)
     results = []

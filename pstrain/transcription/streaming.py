@@ -13,7 +13,7 @@ import soxr  # type: ignore[import-untyped]
 from pstrain import limits
 from pstrain.arrays import Samples
 from pstrain.corpus.samples import to_mono
-from pstrain.decoding.recognizer import Hypothesis
+from pstrain.decoding.recognizer import Hypothesis, Recognizer
 from pstrain.errors import InputError, UsageError
 from pstrain.formats.audio import audio_stream
 from pstrain.formats.audio.audio_file import Audio
@@ -22,7 +22,7 @@ from pstrain.timings import output
 from pstrain.timings.output import Destination
 from pstrain.timings.timed_text import Transcript
 from pstrain.transcription import pauses
-from pstrain.transcription.sentences import DecodedSegment, Joiner, Recognizers
+from pstrain.transcription.sentences import DecodedSegment, Joiner
 from pstrain.transcription.stopping import StoppableInput
 
 STREAM = "-"  # how a user names standard input
@@ -59,7 +59,7 @@ def check_rate(rate: int) -> None:
 
 
 def follow(
-    recognizers: Recognizers,
+    recognizer: Recognizer,
     stream: StoppableInput,
     raw_rate: float | None,
     destination: Destination | None,
@@ -72,7 +72,7 @@ def follow(
     If the output `format` can be written line by line, the words of each segment of speech are
     printed on `live` at once. Other formats are printed at the end, unless there is a destination.
     """
-    listener = _Listener(recognizers)
+    listener = _Listener(recognizer)
     whole = Transcript(ID, None, 0)
     try:
         for samples, hypothesis in _decoded_segments(stream, raw_rate or listener.rate, listener):
@@ -148,11 +148,11 @@ class _Listener:
     It keeps in memory only the samples that it may still have to decode.
     """
 
-    def __init__(self, recognizers: Recognizers) -> None:
-        self._recognizers = recognizers
-        self.rate = recognizers.model.sample_rate
-        self._cutter = pauses.PauseCutter(self.rate, has_grammar=recognizers.has_grammar)
-        self._joiner = Joiner(self._decode_again, self.rate)
+    def __init__(self, recognizer: Recognizer) -> None:
+        self._recognizer = recognizer
+        self.rate = recognizer.model.sample_rate
+        self._cutter = pauses.PauseCutter(self.rate, has_grammar=recognizer.has_grammar)
+        self._joiner = Joiner(self._recognise, self.rate)
         self._resampler: soxr.ResampleStream | None = None
         self._samples = np.zeros(0, np.float32)
         self._n_dropped = 0  # the number of samples that came before self._samples
@@ -187,9 +187,8 @@ class _Listener:
 
     def _decode(self, segments: Iterable[range]) -> Iterator[DecodedSegment]:
         for samples in segments:
-            hypothesis = self._recognizers.main.transcribe(self._sound_of(samples), self.rate)
-            decoded = DecodedSegment(samples, hypothesis)
-            if not self._recognizers.has_grammar:
+            decoded = DecodedSegment(samples, self._recognise(samples))
+            if not self._recognizer.has_grammar:
                 yield decoded
                 continue
             yield from self._joiner.add(decoded)
@@ -197,8 +196,8 @@ class _Listener:
             if self._joiner.held[0].hypothesis.words:
                 yield from self._joiner.release()
 
-    def _decode_again(self, samples: range) -> Hypothesis:
-        return self._recognizers.comparing.transcribe(self._sound_of(samples), self.rate)
+    def _recognise(self, samples: range) -> Hypothesis:
+        return self._recognizer.transcribe(self._sound_of(samples), self.rate)
 
     def _sound_of(self, samples: range) -> Samples:
         return self._samples[samples.start - self._n_dropped : samples.stop - self._n_dropped]

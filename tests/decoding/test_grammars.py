@@ -11,7 +11,7 @@ from pstrain.decoding import grammars
 from pstrain.decoding.grammars import GrammarSearch
 from pstrain.decoding.recognizer import Recognizer
 from pstrain.errors import InputError
-from pstrain.formats.text import dictionary
+from pstrain.formats.text import dictionary, fsg
 from pstrain.formats.text.dictionary import Entry
 from pstrain.model import AcousticModel
 from pstrain.text.lexicon import Lexicon
@@ -88,8 +88,38 @@ def test_rules_match_what_the_same_regular_expression_does(tmp_path_factory, one
     path = tmp_path_factory.getbasetemp() / "random.gram"
     path.write_text(f"{HEADER}public <p> = {one[0]}; public <q> = {other[0]}; <r> = b | a <r>;")
     network = grammars.network_of(path).trimmed()
+    simplified = network.simplified()
     for words in (x for n in range(5) for x in itertools.product("ab", repeat=n)):
         assert network.accepts(words) == bool(re.fullmatch(f"{one[1]}|{other[1]}", "".join(words)))
+        assert best_probability(simplified, words) == pytest.approx(
+            best_probability(network, words)
+        )
+
+
+def best_probability(network, words):
+    best = {fsg.START: 1}
+    for word in [*words, None]:
+        for _ in range(network.n_state):
+            for arc in network.arcs:
+                if not arc.word and best.get(arc.source, 0) * arc.probability > best.get(
+                    arc.target, 0
+                ):
+                    best[arc.target] = best[arc.source] * arc.probability
+        if word is None:
+            return best.get(fsg.FINAL, 0)
+        arcs = [arc for arc in network.arcs if arc.word and arc.word.text == word]
+        steps = sorted((best.get(arc.source, 0) * arc.probability, arc.target) for arc in arcs)
+        best = {target: probability for probability, target in steps}
+
+
+@pytest.mark.parametrize("item", ["<r{n}>", "[please] w{n}", "please w{n} now"])
+def test_a_loop_over_many_words_gives_the_decoder_few_branching_states(item):
+    loop = " | ".join(item.format(n=n) for n in range(200))
+    rules = "".join(f"<r{n}> = w{n};" for n in range(200))
+    network = grammars.network_of(write("g", f"{HEADER}public <x> = ({loop})+; {rules}"))
+    arcs = network.trimmed().simplified().arcs
+    assert sum(arc.word is None for arc in arcs) < 5
+    assert sum(arc.word is not None and arc.word.text == "please" for arc in arcs) < 5
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,14 @@ class Network:
         ]
         return Network(arcs)
 
+    def simplified(self) -> "Network":
+        """Return a grammar with the same sentences and probabilities, which decodes faster.
+
+        PocketSphinx builds a tree of words for each state, and links every pair of states that arcs
+        without words connect. In a loop over many alternatives, those pairs run into millions.
+        """
+        return Network(_with_shortcuts(_with_shared_starts(self.arcs))).trimmed()
+
     def accepts(self, words: Iterable[str]) -> bool:
         """Return whether the words are a complete sentence of the grammar."""
         silent = self._targets.get(None, {})
@@ -81,6 +89,44 @@ class Network:
             text = arc.word.text if arc.word else None
             targets.setdefault(text, {}).setdefault(arc.source, []).append(arc.target)
         return targets
+
+
+def _with_shared_starts(arcs: Sequence[Arc]) -> list[Arc]:
+    """Merge the states that are reached by the same arcs, so that a common start is there once."""
+    incoming = defaultdict(list)
+    outgoing = defaultdict(list)
+    for arc in arcs:
+        incoming[arc.target].append(arc)
+        outgoing[arc.source].append(arc)
+    merged = {START: START, FINAL: FINAL}  # the state that stands for each one
+    by_arcs: dict[frozenset[tuple[int, float, str | None]], int] = {}
+    order = [START, FINAL]
+    for state in order:  # the list grows, so that most states come after their sources
+        for target in (arc.target for arc in outgoing[state] if arc.target not in merged):
+            key = frozenset(
+                (merged.get(arc.source, arc.source), arc.probability, arc.word and arc.word.text)
+                for arc in incoming[target]
+            )
+            merged[target] = by_arcs.setdefault(key, target)
+            order.append(target)
+    kept = (arc for arc in arcs if arc.source in merged and merged[arc.target] == arc.target)
+    return [arc._replace(source=merged[arc.source]) for arc in kept]
+
+
+def _with_shortcuts(arcs: Sequence[Arc]) -> list[Arc]:
+    """Where an arc without a word can only be followed by one word, put that word on the arc."""
+    outgoing = defaultdict(list)
+    for arc in arcs:
+        outgoing[arc.source].append(arc)
+
+    def shortened(arc: Arc) -> Arc:
+        following = outgoing[arc.target]
+        if arc.word or arc.target == FINAL or len(following) != 1 or not following[0].word:
+            return arc
+        probability = arc.probability * following[0].probability
+        return following[0]._replace(source=arc.source, probability=probability)
+
+    return list(map(shortened, arcs))
 
 
 def _reachable(states: Iterable[int], neighbours: Mapping[int, Sequence[int]]) -> set[int]:
