@@ -2,7 +2,7 @@
 
 The Viterbi search sees 25 ms windows, with deltas that reach farther still, so its boundaries are
 blurred. Here each base phone gets one Gaussian of static cepstra from short windows, fitted to the
-middles of its occurrences. For each occurrence, the mean is moved towards the mean of that
+middles of its occurrences. For each occurrence, the mean is moved halfway to the mean of that
 occurrence. A boundary then goes to its expected place between the Gaussians on its two sides, under
 a prior that keeps it near where the search put it.
 """
@@ -20,10 +20,13 @@ _REACH_FRAMES = 7  # the farthest that a boundary may move
 _PRIOR_DEVIATION_FRAMES = 2.0  # the standard deviation of the prior on that move
 # Log likelihoods are divided by this, because overlapping windows repeat each other's evidence.
 _TEMPERATURE = 5.0
-_OCCURRENCE_SHARE = 0.4  # of a Gaussian's mean; the rest is the mean of the whole base phone
+_OCCURRENCE_SHARE = 0.5  # of a Gaussian's mean; the rest is the mean of the whole base phone
 _N_PASS = 2  # the second pass fits the Gaussians to the boundaries of the first
 # A phone's covariance is smoothed with this many frames of the covariance of all phones.
-_POOLED_FRAMES = 2000
+_POOLED_FRAMES = 200
+# A model with mapped phones misplaces some of them every time, and their own covariances would
+# learn that error. So it gets more smoothing.
+_POOLED_FRAMES_IF_MAPPED = 2000
 # This share of the mean variance is added to the diagonal of that pooled covariance.
 _SPHERICAL_SHARE = 0.15
 _BLOCK_BOUNDARIES = 4096  # are moved at once, to limit the memory
@@ -64,12 +67,14 @@ def front_end(model: AnyFrontEnd) -> FrontEnd:
     )
 
 
-def refined(recordings: Sequence[Phones], settings: FrontEnd) -> list[Float64]:
+def refined(
+    recordings: Sequence[Phones], settings: FrontEnd, *, is_mapped: bool = False
+) -> list[Float64]:
     """Move each phone boundary to where the sound changes, and return the new times in ms.
 
     The result has an array for each recording. `settings` is the front end of their cepstra. One
     Gaussian for each phone is estimated from all the recordings, so more speech gives a better
-    result.
+    result. `is_mapped` says that the aligner's phones were borrowed from another language.
     """
     step_ms = 1000 * settings.shift / settings.samprate
     # A boundary between two frames lies midway between the centres of their windows.
@@ -88,8 +93,9 @@ def refined(recordings: Sequence[Phones], settings: FrontEnd) -> list[Float64]:
     edges = np.cumsum([0, *(len(recording.labels) for recording in recordings)])
     movable = np.setdiff1d(np.arange(len(origins)), edges)  # a recording's ends stay in place
     places = origins.copy()
+    n_pooled = _POOLED_FRAMES_IF_MAPPED if is_mapped else _POOLED_FRAMES
     for _ in range(_N_PASS):
-        gaussians = _fit(frames, labels, np.rint(places).astype(int))
+        gaussians = _fit(frames, labels, np.rint(places).astype(int), n_pooled)
         for first in range(0, len(movable), _BLOCK_BOUNDARIES):
             block = movable[first : first + _BLOCK_BOUNDARIES]
             places[block] = _moved(frames, labels, origins, block, gaussians)
@@ -109,11 +115,11 @@ def _centred(cepstra: Float32) -> Float32:
     return np.asarray(cepstra - cepstra.mean(axis=0))
 
 
-def _fit(frames: Float32, labels: Ints, bounds: Ints) -> _Gaussians:
+def _fit(frames: Float32, labels: Ints, bounds: Ints, n_pooled: int) -> _Gaussians:
     """Estimate a Gaussian for each aligned phone, from the middle half of its frames.
 
     `labels` has each phone's base phone. `bounds` has each phone's first frame, and then the end of
-    the last phone.
+    the last phone. The covariance of all the phones counts as `n_pooled` frames of each.
     """
     n_dim = frames.shape[1]
     n_label = labels.max() + 1
@@ -134,7 +140,7 @@ def _fit(frames: Float32, labels: Ints, bounds: Ints) -> _Gaussians:
     pooled = scatters.sum(axis=0) / len(middles)
     pooled += (_SPHERICAL_SHARE * pooled.trace() / n_dim + 1e-3) * np.eye(n_dim)
     counts = np.bincount(frame_labels)[:, None, None]
-    covariances = (scatters + _POOLED_FRAMES * pooled) / (counts + _POOLED_FRAMES)
+    covariances = (scatters + n_pooled * pooled) / (counts + n_pooled)
     roots = np.linalg.cholesky(covariances)
     blended = _OCCURRENCE_SHARE * occurrence_means + (1 - _OCCURRENCE_SHARE) * means[labels]
     log_determinants = -np.log(np.diagonal(roots, 0, 1, 2)).sum(axis=1)

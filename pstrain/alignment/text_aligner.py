@@ -177,7 +177,8 @@ class TextAligner:
                 recordings.append(phones)
         if not recordings:
             return
-        refined = boundaries.refined(recordings, boundaries.front_end(self.config.front_end))
+        settings = boundaries.front_end(self.config.front_end)
+        refined = boundaries.refined(recordings, settings, is_mapped=self.is_mapped)
         for placement, times in zip(refinable, refined, strict=True):
             placement.move(times)
 
