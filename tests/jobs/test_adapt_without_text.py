@@ -10,6 +10,7 @@ from projects import as_typed
 
 import pstrain
 from pstrain.errors import InputError, Kind
+from pstrain.text.language_model import LanguageModel
 
 
 @pytest.fixture
@@ -66,6 +67,16 @@ def test_unsure_speech_changes_nothing_and_is_refused_alone(make_corpus, tmp_pat
     with pytest.raises(InputError, match="sure of only 0%"):
         pstrain.adapt("en-us", audio=corpus.wav("babble"), output=tmp_path / "no", jobs=1)
     assert not (tmp_path / "no").exists()
+
+
+def test_speech_that_the_language_model_lacks_is_refused(model, make_corpus, options, tmp_path):
+    options["lm"] = tmp_path / "one.lm"
+    LanguageModel([["SEVEN", "SEVEN"]], 1).write(options["lm"])  # no other word can compete
+    audio = make_corpus(6, "slt").audio
+    with pytest.raises(InputError, match="sure of only"):
+        pstrain.adapt(model, audio=audio, output=tmp_path / "new", **options)
+    forced = pstrain.adapt(model, audio=audio, output=tmp_path / "new", screen=False, **options)
+    assert forced.n_utterance == 6
 
 
 def test_silence_is_refused(model, corpus, options, tmp_path):
