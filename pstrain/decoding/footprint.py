@@ -34,7 +34,10 @@ def measure(
 
     `encoder` is the ONNX file of a model that has one. Its memory and time count too.
     """
-    question = pickle.dumps((tuple(settings.items()), encoder, utterances))
+    pairs = tuple(
+        (name, str(value) if isinstance(value, Path) else value) for name, value in settings.items()
+    )
+    question = pickle.dumps((pairs, encoder, utterances))
     command = [sys.executable, "-P", "-c", _PROGRAM]
     finished = subprocess.run(command, input=question, capture_output=True, check=False)
     if finished.returncode:

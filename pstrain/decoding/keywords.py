@@ -87,6 +87,7 @@ class KeywordSearch(Search):
         self._lines: dict[str, _Line] = {}  # by the name that the decoder reports
         # The pronunciations of each phrase, by its spelling in a hypothesis.
         self.phrases: dict[str, list[tuple[Entry, ...]]] = {}
+        self.given_thresholds: dict[str, float] = {}  # of the phrases that have one in the file
         words: set[str] = set()
         added = set()
         for keyword in keywords:
@@ -94,6 +95,8 @@ class KeywordSearch(Search):
             words.update(base_word(entry.word) for way in ways for entry in way)
             meaning = " ".join(base_word(entry.word) for entry in ways[0])
             self.phrases[meaning] = list(dict.fromkeys([*self.phrases.get(meaning, ()), *ways]))
+            if keyword.threshold:
+                self.given_thresholds[meaning] = keyword.threshold
             for way in ways:
                 sounds = tuple(entry.phones for entry in way)
                 if (meaning, sounds, keyword.threshold) not in added:

@@ -165,7 +165,7 @@ def train(
             work.run, project, lists, target, trained, tested, project.root / layout.PACKAGE
         )
     model = Path(folder) / layout.PACKAGE
-    usage = packaging.usage(model, project.settings, _path(lm))
+    usage = packaging.usage(model, project.settings, {"lm": Path(lm)} if lm else None)
     return Package(model, target, tested, usage, tuple(map(str, trained.choices)))
 
 
@@ -408,10 +408,8 @@ def package(
             device = small_package.package(*arguments, words)
         else:
             packaging.package(*arguments)
-    settings = project.settings
-    usage = (
-        small_package.usage(model, settings, words) if words else packaging.usage(model, settings)
-    )
+    search = small_package.search_settings(model) if words else None
+    usage = packaging.usage(model, project.settings, search)
     return Package(model, target, tested, usage, tuple(map(str, trained.choices)), device)
 
 

@@ -40,18 +40,22 @@ def check_ours(folder: Path) -> None:
     ownership.check_folder(folder, [MARK], "a model that pstrain has packaged")
 
 
-def usage(folder: Path, settings: Settings, lm: Path | None = None, fsg: Path | None = None) -> str:
+def usage(folder: Path, settings: Settings, search: Mapping[str, object] | None = None) -> str:
     """Return example Python code that decodes a recording with the model packaged in `folder`.
 
-    It uses the grammar `fsg`, or the language model `lm`, or else the package's language model.
+    `search` has the decoder's settings that say what may be heard, such as {"lm": path}. The
+    default is the package's language model.
     """
-    search = {"fsg": fsg} if fsg else {"lm": lm or folder / LANGUAGE_MODEL}
-    paths = {"hmm": folder, "dict": folder / DICTIONARY, **search}
+    values: dict[str, object] = {"hmm": folder, "dict": folder / DICTIONARY}
     if settings.encoder.name:
-        paths["featparams"] = folder / encoder.DECODER_PARAMS
-    arguments = "".join(f"    {name}={str(path)!r},\n" for name, path in paths.items())
-    if fsg:
-        arguments += "    bestpath=False,\n"
+        values["featparams"] = folder / encoder.DECODER_PARAMS
+    values |= search or {"lm": folder / LANGUAGE_MODEL}
+    arguments = "".join(
+        f"    {name}={str(value) if isinstance(value, Path) else value!r},\n"
+        for name, value in values.items()
+    )
+    # A grammar or a keyword list may find nothing.
+    result = "decoder.hyp().hypstr" if "lm" in values else "decoder.hyp() and decoder.hyp().hypstr"
     sample_rate = settings.audio.sample_rate
     if settings.encoder.name:
         return (
@@ -67,7 +71,7 @@ def usage(folder: Path, settings: Settings, lm: Path | None = None, fsg: Path | 
             "decoder.start_utt()\n"
             "decoder.process_cep(frames.tobytes(), full_utt=True)\n"
             "decoder.end_utt()\n"
-            "print(decoder.hyp().hypstr)\n"
+            f"print({result})\n"
         )
     return (
         "import wave\n"
@@ -77,7 +81,7 @@ def usage(folder: Path, settings: Settings, lm: Path | None = None, fsg: Path | 
         "decoder.start_utt()\n"
         "decoder.process_raw(speech.readframes(speech.getnframes()), full_utt=True)\n"
         "decoder.end_utt()\n"
-        "print(decoder.hyp().hypstr)\n"
+        f"print({result})\n"
     )
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from pstrain.arrays import Samples
 from pstrain.decoding import footprint, grammars, options, vocabulary
 from pstrain.decoding.grammars import GrammarSearch
+from pstrain.decoding.keywords import KeywordSearch
 from pstrain.decoding.recognizer import LANGUAGE_MODEL
 from pstrain.decoding.search import Search
 from pstrain.errors import InputError, UsageError, some_of
@@ -26,7 +27,6 @@ from pstrain.hmm import pruning, untrained
 from pstrain.hmm.model import SENDUMP, ModelPaths, read_as_stored, write_parameters
 from pstrain.model import DICTIONARY, LANGUAGE, AcousticModel
 from pstrain.project import packaging
-from pstrain.project.config.settings import Settings
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation
 from pstrain.project.layout import PACKAGE, Project
@@ -36,6 +36,7 @@ from pstrain.storage import files, ownership
 from pstrain.text.language_model import LanguageModel
 
 GRAMMAR = "grammar.fsg"
+KEYWORDS = "keywords.kws"
 MARK = ".made-for-a-vocabulary"  # shows that the folder does not hold a full model
 _MEASURED_SECONDS = 30  # of speech
 _WORDS_SHOWN = 50  # in the README
@@ -105,9 +106,11 @@ def package(
                 shutil.copyfile(path, draft / path.name)
             _prune(entries, draft)
             _write_words(entries, lexicon.language, draft)
-            needs = _measure(full, draft, settings | _write_search(search, draft), speech)
+            _write_search(search, draft)
+            needs = _measure(full, draft, settings, speech)
             about_full = packaging.description(project, lists, target, trained, tested, level=3)
-            about_small = _about_small(project.settings, full, search, needs)
+            example = packaging.usage(Path(), project.settings, search_settings(draft, Path()))
+            about_small = _about_small(entries, full.untrained_phones, needs, example)
             card = packaging.card(project, [*about_small, *about_full])
             sources = {path.name: path for path in _files_of(draft)}
             packaging.replace(folder, sources, {packaging.CARD: card, MARK: words.name}, ())
@@ -115,7 +118,7 @@ def package(
 
     full_files = [*_files_of(full_folder), full_folder / packaging.CARD]
     word_files = grammars.files_of(words) if isinstance(search, GrammarSearch) else [words]
-    names = {*(path.name for path in full_files), GRAMMAR, LANGUAGE, MARK}
+    names = {*(path.name for path in full_files), GRAMMAR, KEYWORDS, LANGUAGE, MARK}
     measured = run.step(
         f"package for a vocabulary in {run.relative(folder)}",
         work,
@@ -162,19 +165,36 @@ def _words_of(entries: Iterable[Entry]) -> list[str]:
     return list(dict.fromkeys(base_word(entry.word) for entry in entries))
 
 
-def _write_search(search: Search, folder: Path) -> dict[str, options.Value]:
-    """Write any grammar in `folder`, and return the settings with which to decode there."""
-    settings = {"hmm": str(folder), "dict": str(folder / DICTIONARY)}
+def _write_search(search: Search, folder: Path) -> None:
+    """Write a grammar, or a keyword list in which every phrase has a threshold, in `folder`."""
     if isinstance(search, GrammarSearch):
         search.write_network(folder / GRAMMAR)
-        return {**settings, "fsg": str(folder / GRAMMAR), **search.defaults}
-    return {**settings, "lm": str(folder / LANGUAGE_MODEL)}
+    if isinstance(search, KeywordSearch) and len(search.given_thresholds) == len(search.phrases):
+        files.write_text(folder / KEYWORDS, search.plain_list(search.given_thresholds))
+
+
+def search_settings(folder: Path, shown_as: Path | None = None) -> dict[str, object]:
+    """Return the decoder's settings for the grammar, keywords or language model of a package.
+
+    The small package is in `folder`. The path in the result is inside `shown_as`, if that is given.
+    """
+    place = shown_as or folder
+    if (folder / GRAMMAR).exists():
+        return {"fsg": place / GRAMMAR, **GrammarSearch.defaults}
+    if (folder / KEYWORDS).exists():
+        return {"kws": place / KEYWORDS, **KeywordSearch.defaults}
+    return {"lm": place / LANGUAGE_MODEL}
 
 
 def _measure(
     full: AcousticModel, folder: Path, settings: Mapping[str, object], speech: Sequence[Samples]
 ) -> DeviceNeeds:
-    """Measure the small package in `folder`, which was cut from the model `full`."""
+    """Measure the small package in `folder`, which was cut from the model `full`.
+
+    `settings` are those that the model itself has for the decoder.
+    """
+    paths = {"hmm": folder, "dict": folder / DICTIONARY}
+    settings = {**settings, **paths, **search_settings(folder)}
     used = footprint.measure(settings, full.encoder.path if full.encoder else None, speech)
     seconds = sum(map(len, speech)) / full.sample_rate
     return DeviceNeeds(_size(folder), _size(full.path), used.memory, used.cpu_seconds / seconds)
@@ -193,36 +213,29 @@ def _some_speech(run: Run, project: Project, lists: DataFolder) -> list[Samples]
     return speech
 
 
-def usage(folder: Path, settings: Settings, words: Path) -> str:
-    """Return example Python code that decodes with the package in `folder`, made for `words`."""
-    grammar = folder / GRAMMAR if vocabulary.is_grammar(words) else None
-    return packaging.usage(folder, settings, fsg=grammar)
-
-
 def _about_small(
-    settings: Settings, full: AcousticModel, search: Search, needs: DeviceNeeds
+    entries: Sequence[Entry], untrained_phones: frozenset[str], needs: DeviceNeeds, example: str
 ) -> list[str]:
     """Return the parts of a small package's README.md that come before those on the full model."""
-    words = _words_of(search.dictionary_entries)
+    words = _words_of(entries)
     parts = [
         f"It keeps only what the words in `{DICTIONARY}` need ({len(words)}): "
         f"{some_of(words, _WORDS_SHOWN)}. To add a word, package the model again."
     ]
-    unusable = untrained.words(search.dictionary_entries, full.untrained_phones)
+    unusable = untrained.words(entries, untrained_phones)
     if unusable:
         cause = "These words cannot be recognised, since their phones were never trained"
         parts.append(f"{cause}: {some_of(unusable, _WORDS_SHOWN)}.")
-    grammar = Path(GRAMMAR) if isinstance(search, GrammarSearch) else None
     return [
         *parts,
         "## On a device",
         "\n".join(f"- {line}" for line in needs.summary()),
         f"To measure these, PocketSphinx decoded up to {_MEASURED_SECONDS} s of training speech "
-        f"with `{grammar or LANGUAGE_MODEL}`, on the {platform.machine()} computer that made this "
+        f"as in the example below, on the {platform.machine()} computer that made this "
         "package. The memory is what loading and decoding added to its process.",
         "## Use",
         f"`{LANGUAGE_MODEL}` allows the words in any order. A grammar or a keyword list of these "
         "words may take its place. In this folder:",
-        f"```python\n{packaging.usage(Path(), settings, fsg=grammar)}```",
+        f"```python\n{example}```",
         "## The full model",
     ]

@@ -72,11 +72,13 @@ def test_packaging_again_follows_the_words_and_keeps_edits(trained, grammar, tmp
     (small / "training.lm").write_text("mine")
     with (trained / "model/dictionary.dict").open("a") as stream:
         stream.write("ZORK Z AO R K\n")
-    (tmp_path / "words.txt").write_bytes("\ufeffzork\r\n\r\nStop /1e-10/\r\n".encode())
+    (tmp_path / "words.txt").write_bytes("\ufeffzork /1e-5/\r\n\r\nStop /1e-10/\r\n".encode())
     trained.run("package", "--vocabulary", tmp_path / "words.txt", "--output", small)
     assert [entry.word for entry in AcousticModel.load(small).entries()] == ["STOP", "ZORK"]
     assert (small / "training.lm.bak").read_text() == "mine"
     assert not (small / small_package.GRAMMAR).exists()
+    assert (small / "keywords.kws").read_text() == "ZORK /1e-05/\nSTOP /1e-10/\n"
+    assert "kws='keywords.kws'" in (small / "README.md").read_text()
 
     trained.run("package", "--output", small)
     assert "another folder" in trained.refusal("package", "--vocabulary", grammar, "-o", small)
