@@ -10,6 +10,7 @@ context-independent state beats the median one.
 
 import bisect
 import itertools
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -61,11 +62,13 @@ class PenaltyRule(NamedTuple):
 
     ratio: float  # of the penalty to that cost
     lowest: float
+    highest: float
 
 
-FOR_CEPSTRA = PenaltyRule(ratio=2.5, lowest=0.2)
+FOR_CEPSTRA = PenaltyRule(ratio=2.5, lowest=0.2, highest=math.inf)
 # With an encoder most frames of a word cost nothing, but a misheard phone costs as much as ever.
-FOR_ENCODER = PenaltyRule(ratio=7, lowest=0.3)
+# Without an upper limit, a half-wrong text would raise the penalty until every word fitted.
+FOR_ENCODER = PenaltyRule(ratio=7, lowest=0.3, highest=0.7)
 
 
 class RoughAlignment(NamedTuple):
@@ -122,7 +125,7 @@ def find_words(
     is_right = evidence >= min_evidence
     penalty = _FIRST_PENALTY
     if is_right.any():
-        penalty = max(rule.lowest, rule.ratio * _usual_cost(path, is_right))
+        penalty = min(max(rule.lowest, rule.ratio * _usual_cost(path, is_right)), rule.highest)
     if penalty < _FIRST_PENALTY:
         first_path = path
         path = best_path(penalty)

@@ -116,6 +116,15 @@ def test_scores_are_log_mixture_densities(vector_path, name, top_n, n_frame):
     np.testing.assert_allclose(scores, logsumexp(logs, axis=3).sum(axis=2).T, rtol=2e-6, atol=1e-5)
 
 
+@pytest.mark.parametrize("full", [False, True])
+def test_a_temperature_divides_each_log_density(full):
+    model = toy.model(n_density=1, full=full)
+    frames = random_frames(model, 5)
+    plain = Scorer(model, Scoring()).ci_log_likelihoods(frames)
+    tempered = Scorer(model, Scoring(temperature=4)).ci_log_likelihoods(frames)
+    np.testing.assert_allclose(tempered, plain / 4, rtol=1e-5, atol=1e-5)
+
+
 def test_equal_densities_fill_the_top_n_in_order(vector_path):
     model = toy.model(n_density=6)
     for stream in model.means + model.variances:
