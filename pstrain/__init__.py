@@ -1,7 +1,7 @@
 """Train, adapt and use PocketSphinx acoustic models.
 
-The classes AcousticModel, Corpus and Recognizer work with NumPy arrays. Each function does the same
-work as the subcommand of `pstrain` that has its name:
+The classes AcousticModel, Corpus, Recognizer and PronunciationScorer work with NumPy arrays. Each
+function does the same work as the subcommand of `pstrain` that has its name:
 
     import pstrain
     package = pstrain.train("my-model", audio="wav", transcription="text.txt", dictionary="en-us")
@@ -30,6 +30,7 @@ _EXPORTS = {
     "jobs.segment": ("segment",),
     "jobs.transcribe": ("transcribe",),
     "jobs.gop": ("gop",),
+    "jobs.pronunciation_scorer": ("PronunciationScorer",),
     "jobs.train_embedder": ("train_embedder",),
     "pronunciation.goodness": ("PhoneScorer",),
     "jobs.demo": ("demo",),
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from pstrain.jobs.gop import gop as gop
     from pstrain.jobs.lm import lm as lm
     from pstrain.jobs.mix import mix as mix
+    from pstrain.jobs.pronunciation_scorer import PronunciationScorer as PronunciationScorer
     from pstrain.jobs.score import score as score
     from pstrain.jobs.segment import segment as segment
     from pstrain.jobs.train import build as build

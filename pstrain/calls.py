@@ -8,9 +8,11 @@ import functools
 import inspect
 import numbers
 import os
+import threading
 import types
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 from pstrain import limits
@@ -26,6 +28,10 @@ _ACCEPTED: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
 _CHECKED = {str: "text", os.PathLike: "a path", int: "a whole number", float: "a number"}
 _NOUNS = _CHECKED | {Sequence: "a list of them"}  # what error messages call each type
 
+_counting = threading.Lock()
+_n_call = 0  # the calls of the API that are running, on all threads
+_blas_limit: Any = None  # what the first of them set
+
 
 def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Wrap a function of the Python API.
@@ -40,10 +46,30 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
         hints = typing.get_type_hints(function)
         for name, value in inspect.signature(function).bind(*args, **kwargs).arguments.items():
             _check(name, value, hints.get(name))
-        with once.run(), file_errors(), blas_controller().limit(limits=1):
+        with once.run(), file_errors(), _one_blas_thread():
             return function(*args, **kwargs)
 
     return call
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Limit BLAS to one thread, until the last of any calls that overlap has ended.
+
+    The limit is for the whole process, so calls on several threads must not each restore it.
+    """
+    global _n_call, _blas_limit
+    with _counting:
+        if not _n_call:
+            _blas_limit = blas_controller().limit(limits=1, user_api="blas")
+        _n_call += 1
+    try:
+        yield
+    finally:
+        with _counting:
+            _n_call -= 1
+            if not _n_call:
+                _blas_limit.restore_original_limits()
 
 
 @functools.cache

@@ -21,6 +21,8 @@ AUDIO_SAMPLES = 2**30  # in memory at once, counting all the channels
 SAMPLE_RATE = 768_000  # Hz
 FFT_SIZE = 2**15  # points
 FILTERS = 512  # mel filters
+REQUEST_SECONDS = 600  # of audio in one call of `PronunciationScorer.score`
+REQUEST_CHARACTERS = 20_000  # of text in such a call
 PAGE_SECONDS = 3600  # of audio in one web page; an hour makes a page of about 100 MB
 
 # Models.

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -126,6 +125,7 @@ class AcousticModel:
         self._loaded_checksums = self._checksums()
         self._scorer: tuple[list[int], Scorer] | None = None
         self._stored_scorer: tuple[list[int], Scorer] | None = None
+        self._last_lexicon: tuple[object, Lexicon] | None = None
 
     @classmethod
     @public
@@ -218,6 +218,21 @@ class AcousticModel:
             log.warning("the first pronunciation is used: %s", some_of(lexicon.conflicts, 1))
         return lexicon
 
+    def cached_lexicon(
+        self, dictionary: Dictionaries | None = None, language: str | None = None
+    ) -> Lexicon:
+        """Return the same as `lexicon`, but read the files only if they differ from last time.
+
+        Each call gives a new copy, so that words which are guessed for one text affect no other.
+        """
+        names = names_of(dictionary) or names_of(self.dictionary)
+        signatures = [changes.signature(dictionary_path(name)) for name in names]
+        key = names, signatures, language or self.language, self.phones, self.untrained_phones
+        last = self._last_lexicon
+        if not last or last[0] != key:
+            last = self._last_lexicon = key, self.lexicon(dictionary, language)
+        return last[1].copy()
+
     def features(self, samples: ArrayLike, sample_rate: float) -> Float32:
         """Return the feature vectors of one utterance, as an array of shape (frame, dimension).
 
@@ -258,18 +273,13 @@ class AcousticModel:
         `samples` is the audio, in any form that the method `features` accepts. `text` is the
         transcript, as ordinary text. A word that is not found in the audio has no times.
 
-        The default `dictionary` is the model's own. Any other dictionary is read again in every
-        call. To avoid that, call the method `lexicon` once, and pass its result as `dictionary`.
-        That object also remembers the pronunciations that were guessed.
+        The default `dictionary` is the model's own. The model keeps the last dictionary that it
+        read. To change between several, call the method `lexicon` once for each, and pass its
+        result as `dictionary`. That object also remembers the pronunciations that were guessed.
         """
         if not isinstance(text, str):
             raise InputError(f"text must be a string, not {type(text).__name__}")
-        if dictionary is None:
-            lexicon = self._own_lexicon
-        elif isinstance(dictionary, Lexicon):
-            lexicon = dictionary
-        else:
-            lexicon = self.lexicon(dictionary)
+        lexicon = dictionary if isinstance(dictionary, Lexicon) else self.cached_lexicon(dictionary)
         rate = self.front_end.samprate
         aligner = TextAligner(
             self.scorer(),
@@ -285,10 +295,6 @@ class AcousticModel:
         placement = aligner.place(sound, searched)
         aligner.refine([placement])
         return placement.timed("")
-
-    @cached_property
-    def _own_lexicon(self) -> Lexicon:
-        return self.lexicon()
 
     def hmm(self) -> Hmm:
         """Check the model's parameters, and return a copy of them as an `Hmm` object.
@@ -343,7 +349,6 @@ class AcousticModel:
                 for name, data in self._fixed_files.items()
                 if name not in (models.MDEF, models.CODEBOOK_MAP)
             }
-            vars(model).pop("_own_lexicon", None)
         return model
 
     def remembering_frames(self) -> "AcousticModel":

@@ -44,6 +44,8 @@ PLACES = {
     "DECODER_SENONES": ("A model that PocketSphinx loads", "senones"),
     "DECODER_SEQUENCES": ("Senone sequences", ";"),
     "THREADS": ("Threads", "|"),
+    "REQUEST_SECONDS": ("One request", "seconds"),
+    "REQUEST_CHARACTERS": ("One request", "characters"),
     "PAGE_SECONDS": ("The page", "hour"),
 }
 # These limits are stated in docs/grammars.md, in these words.

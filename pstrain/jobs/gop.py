@@ -1,36 +1,31 @@
 """The function behind `pstrain gop`, which scores how well each phone was pronounced."""
 
 import logging
-import math
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
-from pstrain import extras
 from pstrain.alignment.texts import Texts
 from pstrain.calls import public
-from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, UsageError, some_of
+from pstrain.errors import InputError, some_of
 from pstrain.jobs import inputs
 from pstrain.jobs.inputs import JobInputs
+from pstrain.jobs.pronunciation_scorer import PronunciationScorer
 from pstrain.model import AcousticModel
 from pstrain.pronunciation import calibration as calibrations
 from pstrain.pronunciation import phone_scores, posteriors, ratings, reference_phones
 from pstrain.pronunciation import self_test as self_testing
 from pstrain.pronunciation.calibration import Calibration, RatedSentence
-from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.evidence import AlignedSpeech, SentenceAligner
 from pstrain.pronunciation.goodness import ADVICE, THRESHOLD, ScoredUtterance
 from pstrain.pronunciation.page import ScorePage
 from pstrain.pronunciation.phone_scores import Measured, PhoneMeasurer
 from pstrain.pronunciation.ratings import Ratings
 from pstrain.pronunciation.self_test import DamageResult
-from pstrain.pronunciation.utterance_audio import Cleaning
 from pstrain.reporting import progress_bar
 from pstrain.reporting.faults import Skip, report_skips
 from pstrain.reporting.progress_bar import Advance
@@ -40,9 +35,6 @@ from pstrain.text import guess_files
 from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.oov import GUESS
 from pstrain.timings import time_files
-
-if TYPE_CHECKING:
-    from pstrain.neural.embedder import Embedder
 
 log = logging.getLogger(__name__)
 
@@ -62,11 +54,6 @@ class PronunciationScores:
 class _MeasuredSpeech(NamedTuple):
     speech: AlignedSpeech
     measured: list[Measured]  # for each of its sentences
-
-
-class _Fingerprints(NamedTuple):
-    model: str
-    embedder: str | None
 
 
 @public
@@ -110,9 +97,6 @@ def gop(
     The scores are written to `output` as JSON Lines, and to `html` as a web page on which you can
     see and hear the phones. `evidence` scales the likelihoods, as docs/pronunciation.md explains.
     """
-    _check_numbers(threshold, evidence, noise_subtraction)
-    if embedder:
-        extras.require("neural", "an embedder")
     given = inputs.load(
         model,
         corpus=corpus,
@@ -131,30 +115,39 @@ def gop(
     other_inputs = phone_lists if calibrate else [*phone_lists, calibration]
     _check_outputs([output, html, fitted_file], other_inputs, given)
 
+    scorer = PronunciationScorer(
+        model,
+        embedder,
+        dictionary=dictionary,
+        language=language,
+        unknown_words=unknown_words,
+        calibration=calibration,
+        trim=trim,
+        noise_subtraction=noise_subtraction,
+        threshold=threshold,
+        evidence=evidence,
+        preload=False,  # --calibrate reads no calibration, and --phones may need no dictionary
+    )
+    scale = None if calibrate else scorer.calibration
     rated = ratings.read(Path(calibrate)) if calibrate else {}
     lexicon, texts = reference_phones.read(
-        model, given.corpus, phone_lists, lambda: given.lexicon, unknown_words
+        model, given.corpus, phone_lists, scorer.lexicon, unknown_words
     )
-    cleaning = Cleaning(trim, noise_subtraction)
-    aligner = SentenceAligner(model, lexicon, evidence, given.n_threads, cleaning)
+    aligner = replace(scorer.aligner, n_threads=given.n_threads)
     is_only_self_test = self_test and not (main_output or calibrate)
     utterances = _sample(given.corpus) if is_only_self_test else list(given.corpus)
     page = ScorePage(model.sample_rate) if html else None
 
-    with _loaded(embedder, model, given.n_threads) as neural:
-        measurer = PhoneMeasurer(model, threshold, neural)
-        fingerprints = _fingerprints(model, neural)
-        scale = None if calibrate else _existing_calibration(calibration, fingerprints, neural)
+    with progress_bar.shown(progress) as advance:
+        results, skipped = _measure_all(aligner, scorer.measurer, utterances, texts, page, advance)
+    report_skips(skipped, len(results))
+    if scale is None:
+        scale = calibrations.fit(_rated(results, rated), *scorer.fingerprints, phone_lists[-1])
+    damage = None
+    if self_test:
+        sentences = [sentence for result in results for sentence in result.speech.sentences]
         with progress_bar.shown(progress) as advance:
-            results, skipped = _measure_all(aligner, measurer, utterances, texts, page, advance)
-        report_skips(skipped, len(results))
-        if scale is None:
-            scale = calibrations.fit(_rated(results, rated), *fingerprints, phone_lists[-1])
-        damage = None
-        if self_test:
-            sentences = [sentence for result in results for sentence in result.speech.sentences]
-            with progress_bar.shown(progress) as advance:
-                damage = self_testing.run(aligner, measurer, scale, sentences, advance)
+            damage = self_testing.run(aligner, scorer.measurer, scale, sentences, advance)
 
     scores = [phone_scores.scored(speech, measured, scale) for speech, measured in results]
     _report_problems(scores)
@@ -169,16 +162,6 @@ def gop(
     guesses_beside = Path(main_output) if main_output else None
     guess_files.publish_heard(scores, lexicon, guesses_beside, given.dictionaries)
     return PronunciationScores(scores, skipped, scale, damage)
-
-
-def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) -> None:
-    if not 0 <= threshold <= 1:
-        raise UsageError(f"the threshold must be a probability, from 0 to 1, not {threshold}")
-    if not 0 < evidence < math.inf:
-        raise UsageError(f"the evidence must be a positive number of frames, not {evidence}")
-    if not 0 <= noise_subtraction <= MAX_NOISE_SUBTRACTION:
-        limit = MAX_NOISE_SUBTRACTION
-        raise UsageError(f"noise subtraction must be from 0 to {limit}, not {noise_subtraction}")
 
 
 def _fitted_file(calibration: Place | None, main_output: Place | None) -> Path | None:
@@ -214,45 +197,6 @@ def _sample(corpus: Corpus) -> list[Utterance]:
     return [corpus[index] for index in sorted(chosen)]
 
 
-@contextmanager
-def _loaded(
-    name: Place | None, model: AcousticModel, n_threads: int
-) -> Iterator["Embedder | None"]:
-    """Yield the neural phoneme embedder `name`, or None if no name is given.
-
-    PyTorch is limited to `n_threads` threads until the `with` block ends.
-    """
-    if not name:
-        yield None
-        return
-    from pstrain.neural import embedder, runtime
-
-    with runtime.using(n_threads):
-        folder = embedder.folder_of(name, calibrations.SHIPPED / "embedder")
-        PhoneMap(embedder.describe(folder).phones, model.mdef).check()
-        yield embedder.load(folder)
-
-
-def _fingerprints(model: AcousticModel, neural: "Embedder | None") -> _Fingerprints:
-    of_embedder = neural.head.fingerprint() if neural else None
-    return _Fingerprints(phone_scores.fingerprint(model), of_embedder)
-
-
-def _existing_calibration(
-    named: Place | None, fingerprints: _Fingerprints, neural: "Embedder | None"
-) -> Calibration:
-    """Load a calibration, which converts acoustic measurements to pronunciation scores.
-
-    Use the file `named`, if given. Otherwise use the calibration that comes with the embedder
-    `neural`, or with pstrain. `fingerprints` are hashes of the acoustic model and the embedder,
-    which show whether a calibration was fitted for them.
-    """
-    if named:
-        return calibrations.load_for(Path(named), *fingerprints)
-    preferred = neural.folder / calibrations.FILE if neural else calibrations.SHIPPED / "en-us.json"
-    return calibrations.choose(*fingerprints, preferred)
-
-
 def _measure_all(
     aligner: SentenceAligner,
     measurer: PhoneMeasurer,
@@ -273,17 +217,14 @@ def _measure_all(
         if isinstance(speech, Skip):
             skipped.append(speech)
             continue
-        name = speech.utterance.id
-        if speech.matches_text and not speech.sentences and not speech.n_unspoken_phone:
-            skipped.append(Skip(name, "its text has no word that can be scored"))
-            continue
         measured = []
         try:
+            speech.check_scorable()
             for sentence in speech.sentences:
                 measured.append(measurer.measure(sentence))
                 advance((1 - aligning_share) / len(corpus) / len(speech.sentences))
         except InputError as error:
-            skipped.append(Skip.of(name, error))
+            skipped.append(Skip.of(speech.utterance.id, error))
             continue
         results.append(_MeasuredSpeech(speech, measured))
         if page:

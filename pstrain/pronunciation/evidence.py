@@ -124,6 +124,11 @@ class AlignedSpeech(NamedTuple):
         """Whether the speaker seems to have read the given text, or at least a part of it."""
         return self.credit >= _MIN_CREDIT
 
+    def check_scorable(self) -> None:
+        """Raise InputError if the text has only noises and words with no pronunciation."""
+        if self.matches_text and not self.sentences and not self.n_unspoken_phone:
+            raise InputError("its text has no word that can be scored")
+
 
 @dataclass(frozen=True)
 class SentenceAligner:
@@ -172,8 +177,21 @@ class SentenceAligner:
                 for result in itertools.islice(results, len(outcome.pieces)):
                     of_recording.append(result)
                     advance((1 - _COARSE_SHARE) / len(corpus) / len(outcome.pieces))
-                yield _joined(outcome, of_recording)
+                try:
+                    joined = _joined(outcome, of_recording)
+                except InputError as error:
+                    yield Skip.of(outcome.recording.audio.utterance.id, error)
+                else:
+                    yield joined
                 outcome.recording.audio.release()
+
+    def one(self, audio: UtteranceAudio, text: SearchText) -> AlignedSpeech:
+        """Align one utterance as `each` does, but raise InputError instead of skipping it."""
+        scorer = self.model.scorer()
+        recording = audio.recording(self.model.sample_rate)
+        division = self._divide(scorer, recording, text, self.n_threads, ignore)
+        search = _SegmentSearch(self, scorer, Markers.of(self.lexicon))
+        return _joined(division, list(search.align_all(division.segments())))
 
     def align(
         self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
@@ -407,20 +425,18 @@ def _in_groups(
         yield group
 
 
-def _joined(
-    division: _Division, outcomes: Sequence[_SegmentResult | InputError]
-) -> AlignedSpeech | Skip:
+def _joined(division: _Division, outcomes: Sequence[_SegmentResult | InputError]) -> AlignedSpeech:
     """Combine the results of a recording's segments into one aligned utterance.
 
-    A word of the text that no segment found counts as unspoken. If every segment failed, return the
-    reason for skipping the utterance.
+    A word of the text that no segment found counts as unspoken. If every segment failed, the first
+    one's error is raised.
     """
     audio = division.recording.audio
     text = division.text
     results = [outcome for outcome in outcomes if isinstance(outcome, _SegmentResult)]
     problems = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
     if problems and not results:
-        return Skip.of(audio.utterance.id, problems[0])
+        raise problems[0]
     sentences = [sentence for result in results for sentence in result.sentences]
     spoken = [word for sentence in sentences for word in sentence.words]
     unspoken = [word for word in with_unspoken(spoken, text) if not word.phones]

@@ -14,7 +14,7 @@ from pstrain.formats.text import table, transcript
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.storage import files
 from pstrain.text.lexicon import unknown_phone
-from pstrain.text.spelling import loose
+from pstrain.text.spelling import bare, loose
 
 # The names that a table may give to its columns, in order of preference.
 _ID_COLUMNS = ("utterance_id", "utt_id", "utterance", "utt", "id")
@@ -102,6 +102,26 @@ def checked(words: Sequence[Entry], utterance: Utterance, phones: Collection[str
         cause = f"the words listed are not those of {utterance.source}:{utterance.line}"
         raise InputError(cause, words[0].path, words[0].line, kind=Kind.LISTED_WORDS)
     return [_in_phone_set(entry, phones) for entry in words]
+
+
+def of_text(text: str, listed: Sequence[str], phones: Collection[str]) -> list[Entry]:
+    """Pair each word of a text with its string of phones in `listed`, and check them.
+
+    `phones` is the model's phone set. Punctuation that stands alone is not a word.
+    """
+    words = [word for word in transcript.split_words(text) if _letters([word])]
+    are_strings = not isinstance(listed, str) and all(isinstance(item, str) for item in listed)
+    if not (are_strings and 0 < len(listed) == len(words) and all(map(str.split, listed))):
+        raise InputError(
+            f"phones must have a string such as 'G UH D' for each word; the text has {len(words)}",
+            kind=Kind.LISTED_WORDS,
+        )
+    pairs = zip(words, listed, strict=True)
+    entries = [Entry(bare(word), tuple(item.split()), Path(), 0) for word, item in pairs]
+    try:
+        return [_in_phone_set(entry, phones) for entry in entries]
+    except InputError as error:
+        raise error.at(None) from None
 
 
 def _letters(words: Iterable[str]) -> list[str]:

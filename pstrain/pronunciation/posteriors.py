@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.adaptation import fmllr
-from pstrain.arrays import Float32, Float64, Floats, Int32
+from pstrain.arrays import Float32, Float64, Floats, Int32, Ints
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.hmm import graph, search
 from pstrain.hmm.scorer import Scorer
@@ -61,19 +61,22 @@ def of_frames(
     # The decision trees give a common phone more senones, so their number serves as its prior.
     log_priors = np.log(np.bincount(mdef.senone_phone, minlength=mdef.n_phone).clip(1))
     results = [_uniform(len(aligned.features), mdef.n_phone) for aligned in utterances]
-    by_length = defaultdict(list)  # phones of one length go through the loop together
+    # Phones of about one length go through the loop together, since each step has a fixed cost.
+    by_length = defaultdict(list)
     for aligned, result in zip(utterances, results, strict=True):
         for phone in _speech_phones(aligned, result, scorer):
-            by_length[len(phone.features)].append(phone)
-    for length, phones in by_length.items():
+            by_length[(len(phone.features) - 1).bit_length()].append(phone)
+    for phones in by_length.values():
+        lengths = np.array([len(phone.features) for phone in phones])
         likelihoods = _log_likelihoods(phones, scorer)
         scores = evidence * likelihoods + log_priors[:, None, None]
-        logs = np.log(np.maximum(phone_loop(scores / length, transitions), _MIN_POSTERIOR))
+        in_loop = phone_loop(scores / lengths, transitions, lengths)
+        logs = np.log(np.maximum(in_loop, _MIN_POSTERIOR))
         by_phone = likelihoods.max(axis=2)
         shortfalls = by_phone.max(axis=1, keepdims=True) - by_phone
-        for place, phone in enumerate(phones):
-            phone.result.log_posteriors[:] = logs[..., place]
-            phone.result.shortfalls[:] = shortfalls[:, mdef.triphones[phone.row, 0], place]
+        for place, (phone, length) in enumerate(zip(phones, lengths, strict=True)):
+            phone.result.log_posteriors[:] = logs[:length, :, place]
+            phone.result.shortfalls[:] = shortfalls[:length, mdef.triphones[phone.row, 0], place]
     return results
 
 
@@ -101,16 +104,20 @@ def _speech_phones(
 def _log_likelihoods(aligned: Sequence[_AlignedPhone], scorer: Scorer) -> Float32:
     """Score every phone of the model on the frames of each phone occurrence in `aligned`.
 
-    The occurrences must all have the same number of frames. The result has the shape (n_frame,
-    n_phone, n_state, len(aligned)).
+    The result has the shape (n_frame, n_phone, n_state, len(aligned)). Occurrences that are shorter
+    than the longest are padded with zeros.
     """
     mdef = scorer.model.mdef
-    ci_senones = np.tile(mdef.senones[: mdef.n_phone].ravel(), (len(aligned), 1))
-    senones = np.hstack([_rivals([phone.row for phone in aligned], mdef), ci_senones])
-    features = [phone.features for phone in aligned]
-    scores = np.stack(list(map(scorer.log_likelihoods, features, senones)), axis=2)
-    scores = scores.reshape(len(scores), 2, mdef.n_phone, mdef.n_state, -1)
-    return np.asarray((1 - _CI_SHARE) * scores[:, 0] + _CI_SHARE * scores[:, 1])
+    rivals = _rivals([phone.row for phone in aligned], mdef)
+    ci_senones = np.broadcast_to(mdef.senones[: mdef.n_phone].ravel(), rivals.shape)
+    # Neighbouring senones that share a codebook have it evaluated only once.
+    senones = np.stack([rivals, ci_senones], axis=2).reshape(len(aligned), -1)
+    n_frame = max(len(phone.features) for phone in aligned)
+    mixed = np.zeros((n_frame, rivals.shape[1], len(aligned)), np.float32)
+    for place, phone in enumerate(aligned):
+        both = scorer.log_likelihoods(phone.features, senones[place])
+        mixed[: len(both), :, place] = (1 - _CI_SHARE) * both[:, ::2] + _CI_SHARE * both[:, 1::2]
+    return mixed.reshape(n_frame, mdef.n_phone, mdef.n_state, -1)
 
 
 def _rivals(rows: Sequence[int], mdef: ModelDef) -> Int32:
@@ -125,13 +132,14 @@ def _rivals(rows: Sequence[int], mdef: ModelDef) -> Int32:
     return mdef.senones[rival_rows].reshape(len(rows), -1)
 
 
-def phone_loop(scores: Floats, transitions: Float64) -> Float64:
+def phone_loop(scores: Floats, transitions: Float64, lengths: Ints | None = None) -> Float64:
     """Run forward-backward over a loop of equally likely phones, on several segments at once.
 
     `scores` has log likelihoods, with the shape (n_frame, n_phone, n_state, n_segment).
     `transitions` has the shape (n_phone, n_state, n_state + 1); its last column leaves the phone.
     A path starts at the start of a phone, and ends at the end of one. The result has the posterior
-    of each phone, with the shape (n_frame, n_phone, n_segment).
+    of each phone, with the shape (n_frame, n_phone, n_segment). If `lengths` has the number of
+    frames in each segment, the frames after those are only padding.
     """
     within = transitions[..., :-1]
     exits = transitions[..., -1:]
@@ -146,6 +154,8 @@ def phone_loop(scores: Floats, transitions: Float64) -> Float64:
         forward[:, 0] += (exits * occupancy[t]).sum(axis=1).mean(axis=0)
     backward = exits
     for t in reversed(range(len(emissions))):
+        if lengths is not None:
+            backward = np.where(t == lengths - 1, exits, backward)
         occupancy[t] = _normalised(occupancy[t] * backward)
         ahead = _normalised(backward * emissions[t])
         backward = within @ ahead + exits * ahead[:, 0].mean(axis=0)

@@ -21,6 +21,7 @@ from pstrain.corpus import cleaning
 from pstrain.corpus.samples import to_mono
 from pstrain.corpus.utterance import Utterance
 from pstrain.formats.audio import audio_file
+from pstrain.formats.audio.audio_file import Audio
 from pstrain.frontend.recording import Recording
 from pstrain.storage import files
 
@@ -46,14 +47,17 @@ class UtteranceAudio:
     """The audio of one utterance, cached so that any thread can read parts of it many times.
 
     The first read copies the whole utterance from its file, and later reads use that copy. After
-    `release`, every read goes to the file.
+    `release`, every read goes to the file. An utterance that has no file is given its mono `sound`.
     """
 
-    def __init__(self, utterance: Utterance, cleaning: Cleaning) -> None:
+    def __init__(
+        self, utterance: Utterance, cleaning: Cleaning, sound: Audio | None = None
+    ) -> None:
         self.utterance = utterance
-        self.seconds = utterance.duration()
+        self.seconds = len(sound.samples) / sound.rate if sound else utterance.duration()
         self._cleaning = cleaning
-        self._rate = audio_file.info(Path(utterance.audio or "")).rate
+        self._sound = sound
+        self._rate = sound.rate if sound else audio_file.info(Path(utterance.audio or "")).rate
         self._start = utterance.span[0] if utterance.span else 0  # in the file, in seconds
         self._lock = threading.Lock()
         self._copy: _SampleFile | None = None
@@ -64,13 +68,16 @@ class UtteranceAudio:
 
         If `span` is None, return the whole utterance.
         """
+        if self._sound:
+            part = self._indices(span)
+            return to_mono(Audio(self._sound.samples[part.start : part.stop], self._rate), rate)
         with self._lock:
             if self._is_released:
                 return self._in_file(span).samples(rate)
             if self._copy is None:
                 self._copy = _SampleFile(self._blocks())
             samples = self._copy.read(self._indices(span))
-        return to_mono(audio_file.Audio(samples[:, None], self._rate), rate, self.utterance.audio)
+        return to_mono(Audio(samples[:, None], self._rate), rate, self.utterance.audio)
 
     def cleaned(self, span: _Span, rate: float) -> Samples:
         """Return the mono samples of a time span, with noise subtracted if that is enabled."""

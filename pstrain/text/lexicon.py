@@ -1,10 +1,11 @@
 """A lexicon: words with their pronunciations, and the look-up of a transcript's tokens."""
 
+import copy
 import logging
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,9 @@ class Lexicon:
         self.untrained_phones: frozenset[str] = frozenset()  # an acoustic model sets these
         self.rules = rules
         self._language = language
+        self.original: Lexicon | None = None  # the lexicon of which this is a copy
+        self.guesser: Any = None  # for text/oov.py, which shares it among the copies
+        self._added: list[str] = []  # the names of the entries that `add` has added
         # These caches are emptied whenever entries are added.
         self.tokens: dict[str, Any] = {}  # for text/tokens.py
         self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are in capitals
@@ -80,8 +84,32 @@ class Lexicon:
 
     def add(self, entries: Iterable[Entry]) -> None:
         """Add entries for words that the lexicon lacks."""
+        if self.original and self.entries is self.original.entries:
+            self.entries = dict(self.entries)
         for entry in entries:
+            is_new = entry.word not in self.entries
             self._add(entry)
+            if is_new and entry.word in self.entries:
+                self._added.append(entry.word)
+        self._empty_caches()
+
+    def copy(self) -> "Lexicon":
+        """Return a copy that can be used and added to, on any thread, without changing this one.
+
+        This is fast, because the two share their large tables. So add nothing more to this one.
+        """
+        other = copy.copy(self)
+        other.original = self
+        other.guesser = None
+        other._added = []
+        other.unusable = dict(self.unusable)
+        other.respelt = {}
+        other.guessed = set(self.guessed)
+        other.noises = set(self.noises)
+        other._empty_caches()
+        return other
+
+    def _empty_caches(self) -> None:
         self.tokens = {}
         self.capital_tokens = {}
         self.search_words = {}
@@ -114,6 +142,8 @@ class Lexicon:
 
         They show which accented letters belong to the dictionary's language.
         """
+        if self.original:
+            return self.original._alphabet
         uses = Counter("".join(word for word in self._by_loose_spelling if not word.isascii()))
         min_uses = _RARE_LETTER_SHARE * len(self.entries)
         return {letter for letter, count in uses.items() if count >= min_uses}
@@ -124,6 +154,8 @@ class Lexicon:
 
         The key is that word with its case folded. Each list begins with the entry of most words.
         """
+        if self.original:
+            return self.original.spaced_headwords
         by_first_word = defaultdict(list)
         spaced = [word for word in self.entries if SPACE in word and word == base_word(word)]
         for word in sorted(spaced, key=lambda word: -word.count(SPACE)):
@@ -161,20 +193,20 @@ class Lexicon:
         )
 
     @cached_property
-    def _variants(self) -> dict[str, list[str]]:
+    def _variants(self) -> Mapping[str, list[str]]:
         """For each word that has variants, their names: WORD(2), WORD(3) and so on."""
         variants = defaultdict(list)
-        for word in self.entries:
+        for word in self._added if self.original else self.entries:
             if word[-1] == ")" and (base := base_word(word)) != word:
                 variants[base].append(word)
-        return dict(variants)
+        return _extended(self.original._variants, variants) if self.original else dict(variants)
 
     @cached_property
-    def _by_loose_spelling(self) -> dict[str, list[str]]:
+    def _by_loose_spelling(self) -> Mapping[str, list[str]]:
         words = defaultdict(list)
-        for word in self.entries:
+        for word in self._added if self.original else self.entries:
             words[loose(word)].append(word)
-        return dict(words)
+        return _extended(self.original._by_loose_spelling, words) if self.original else dict(words)
 
     def with_variants(self, word: str) -> list[Entry]:
         """Return the entry called `word`, then its variants, such as WORD(2).
@@ -312,6 +344,14 @@ class Lexicon:
         if self.respelt:
             log.warning("%s", self.respellings())
             self.respelt.clear()
+
+
+def _extended(
+    shared: Mapping[str, list[str]], added: Mapping[str, list[str]]
+) -> Mapping[str, list[str]]:
+    """Return the lists of names in `shared`, extended by those in `added`. Neither is changed."""
+    joined = {key: [*shared.get(key, ()), *names] for key, names in added.items()}
+    return ChainMap(joined, shared) if joined else shared  # type: ignore[arg-type]
 
 
 def _composed(text: str) -> str:

@@ -36,11 +36,21 @@ def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> N
     if not (guess or lexicon.rules):
         return
     if unknown := unknown_words(lexicon, texts):
-        guesser = Guesser(lexicon)
+        guesser = guesser_for(lexicon)
         entries = guesser.entries(sorted(set(map(guesser.headword, unknown))))
         if guesser.examples:  # without a dictionary, words from rules are not reported as guesses
             lexicon.guessed.update(entry.word for entry in entries)
         lexicon.add(entries)
+
+
+def guesser_for(lexicon: Lexicon) -> "Guesser":
+    """Return a Guesser for a lexicon. All the copies of one lexicon get the same object."""
+    original = lexicon.original
+    if not original:
+        return Guesser(lexicon)
+    guesser: Guesser = original.guesser or Guesser(original)
+    original.guesser = guesser
+    return guesser
 
 
 def unknown_words(lexicon: Lexicon, texts: Iterable[str]) -> set[str]:
@@ -50,7 +60,7 @@ def unknown_words(lexicon: Lexicon, texts: Iterable[str]) -> set[str]:
         with contextlib.suppress(InputError):  # a fault in the dictionary; the caller reports it
             distinct.update(tokens(text, lexicon))
     words = {word for token in distinct for reading in token.readings for word in reading}
-    unknown = words - lexicon.entries.keys() - {REMARK, PAUSE}
+    unknown = {word for word in words if word not in lexicon.entries} - {REMARK, PAUSE}
     if lexicon.language:  # a number that we could not read out must not be read by eSpeak instead
         unknown = {word for word in unknown if not any(map(str.isdecimal, word))}
     return unknown

@@ -27,6 +27,17 @@ def test_the_phone_loop_sums_over_every_path(n_frame):
     np.testing.assert_allclose(phone_loop(scores, transitions), expected, rtol=1e-10)
 
 
+def test_padding_does_not_change_a_segments_posteriors():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(6, 3, 2, 3))
+    transitions = np.triu(rng.random((3, 2, 3)))
+    lengths = np.array([2, 6, 5])
+    together = phone_loop(scores, transitions, lengths)
+    for place, length in enumerate(lengths):
+        alone = phone_loop(scores[:length, ..., [place]], transitions)
+        np.testing.assert_allclose(together[:length, :, [place]], alone, rtol=1e-10)
+
+
 def test_the_phone_loop_survives_absurd_scores():
     scores = np.random.default_rng(0).normal(size=(3000, 4, 3, 2)).astype(np.float32) * 1e6
     transitions = np.tile(np.eye(3, 4) + np.eye(3, 4, 1), (4, 1, 1)) / 2

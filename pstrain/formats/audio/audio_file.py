@@ -2,7 +2,7 @@
 
 A file's format is found from its contents, and not from its name. All samples are returned on the
 scale of 16-bit integers. Several functions take a `stamp`. This is a cache key that identifies a
-file, and that changes when the file changes.
+file, and that changes when the file changes. With the stamp None, nothing is cached.
 """
 
 import functools
@@ -127,6 +127,23 @@ def read(path: str | Path, expected: str | None = None, part: slice = slice(None
         wanted = range(sound.info.n_sample)[part]
         _check_readable(sound.info._replace(n_sample=len(wanted)))
         return Audio(sound.read(wanted), sound.info.rate)
+
+
+def decode(data: bytes, max_seconds: float) -> Audio:
+    """Return the audio of a file that is in memory, such as an upload. Nothing is cached.
+
+    Decoding stops with an error if the audio is longer than `max_seconds`.
+    """
+    head = data[:HEAD_BYTES]
+    if not head:
+        raise InputError("the audio is empty", kind=Kind.EMPTY_FILE)
+    try:
+        with ExitStack() as stack:
+            sound = _checked(io.BytesIO(data), head, None, stack, None, max_seconds)
+            _check_readable(sound.info)
+            return Audio(sound.read(range(sound.info.n_sample)), sound.info.rate)
+    except InputError as error:
+        raise InputError(f"the audio {_explained(error, head)}", kind=error.kind) from None
 
 
 def read_raw(
@@ -265,28 +282,32 @@ class _MediaFile:
     The length has a cache of its own, so it stays known after the decoded samples are dropped.
     """
 
-    def __init__(self, file: BinaryIO, stamp: Hashable) -> None:
+    def __init__(self, file: BinaryIO, stamp: Hashable, max_seconds: float) -> None:
         self._file = file
         self._stamp = stamp
+        self._max_seconds = max_seconds
         known = lengths.find(stamp)
         if known:
             self.info = Info(*known)
         else:
-            track = decoded.cached(stamp, self._blocks)
+            track = self._track
             self.info = Info(track.rate, track.n_channel, track.n_sample)
             lengths.add(stamp, self.info)
 
+    @functools.cached_property
+    def _track(self) -> decoded.Decoded:
+        return decoded.cached(self._stamp, self._blocks)
+
     def read(self, part: range) -> Samples:
-        track = decoded.cached(self._stamp, self._blocks)
-        samples = track.read(part)
-        samples *= _scale(float(track.peak))
+        samples = self._track.read(part)
+        samples *= _scale(float(self._track.peak))
         return samples
 
     def _blocks(self) -> decoded.Blocks:
         n_sample = 0
         for block, rate in media.blocks(self._file):
             n_sample += len(block)
-            _check_length(Info(rate, block.shape[1], n_sample))
+            _check_length(Info(rate, block.shape[1], n_sample), self._max_seconds)
             yield block, rate
 
 
@@ -327,25 +348,42 @@ def _opened(
         # Data from a pipe gets a unique stamp, so that it never matches a cached file.
         stamp = (*status, zlib.crc32(head)) if status else object()
         try:
-            chunk = data_chunk.find(file, head, file.seek(0, io.SEEK_END))
-            if chunk and chunk.repair:
-                file = data_chunk.Repaired(file, chunk.repair)
-            sound = _reader(file, head, stamp, stack)
-            if chunk:
-                _check_complete(chunk, sound.info, path if warns else None)
-            yield sound
+            named = path if warns else None
+            yield _checked(file, head, stamp, stack, named, limits.RECORDING_SECONDS)
         except InputError as error:
             kind = Kind.UNUSABLE_FILE if error.kind is Kind.OTHER else error.kind
             raise InputError(_explained(error, head), Path(path), kind=kind) from None
 
 
-def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | _MediaFile:
-    """Return a libsndfile or FFmpeg reader for an open audio file, chosen by its contents.
+def _checked(
+    file: Any,
+    head: bytes,
+    stamp: Hashable,
+    stack: ExitStack,
+    path: str | Path | None,
+    max_seconds: float,
+) -> _SoundFile | _MediaFile:
+    """Return a reader for an open audio file, unless the file is cut off or too long.
+
+    A wrong length in the header gives a warning about `path`, if that is not None.
+    """
+    chunk = data_chunk.find(file, head, file.seek(0, io.SEEK_END))
+    if chunk and chunk.repair:
+        file = data_chunk.Repaired(file, chunk.repair)
+    sound = _sound_file(file, head, stamp, stack) or _MediaFile(file, stamp, max_seconds)
+    _check_length(sound.info, max_seconds)
+    if chunk:
+        _check_complete(chunk, sound.info, path)
+    return sound
+
+
+def _sound_file(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _SoundFile | None:
+    """Return libsndfile's reader for an open audio file, or None if FFmpeg must read it.
 
     `head` has the file's first bytes, and `stamp` is its cache key. `stack` will close the reader.
     """
     if _MPEG.match(head) or _is_chained(file, head, stamp):
-        return _MediaFile(file, stamp)
+        return None
     import soundfile
 
     file.seek(0)
@@ -353,13 +391,11 @@ def _reader(file: Any, head: bytes, stamp: Hashable, stack: ExitStack) -> _Sound
         # libsndfile gets its own descriptor, because it closes one that it cannot read.
         sound = soundfile.SoundFile(os.dup(file.fileno()) if isinstance(file, io.FileIO) else file)
     except soundfile.LibsndfileError:
-        return _MediaFile(file, stamp)
+        return None
     stack.enter_context(sound)
     if sound.subtype.startswith("MPEG") or sound.frames == _UNKNOWN_LENGTH:
-        return _MediaFile(file, stamp)
-    reader = _SoundFile(sound, stamp)
-    _check_length(reader.info)
-    return reader
+        return None
+    return _SoundFile(sound, stamp)
 
 
 def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
@@ -369,7 +405,7 @@ def _is_chained(file: BinaryIO, head: bytes, stamp: Hashable) -> bool:
     """
     if not head.startswith(ogg.MAGIC):
         return False
-    known = _known(stamp)
+    known = _known(stamp) if stamp else _Known()
     if known.n_link is None:
         known.n_link = len(ogg.links(file))
     return known.n_link > 1
@@ -411,9 +447,10 @@ def _check_complete(chunk: DataChunk, held: Info, path: str | Path | None) -> No
         once.warn(InputError(message, Path(path), kind=Kind.WRONG_HEADER))
 
 
-def _check_length(header: Info) -> None:
-    if header.seconds > limits.RECORDING_SECONDS:
-        limit = f"{limits.RECORDING_SECONDS / 3600:g} hours"
+def _check_length(header: Info, max_seconds: float) -> None:
+    if header.seconds > max_seconds:
+        is_hours = max_seconds > 3600
+        limit = f"{max_seconds / 3600:g} hours" if is_hours else f"{max_seconds:g} seconds"
         raise InputError(f"is longer than the limit of {limit}", kind=Kind.TOO_LONG)
 
 

@@ -105,21 +105,33 @@ _lock = threading.Lock()
 
 
 def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
-    """Return the cached recording for `key`. If there is none, `decode` is called to make it."""
+    """Return the cached recording for `key`. If there is none, `decode` is called to make it.
+
+    With the key None, the recording is decoded, and is not cached.
+    """
+    recording = Decoded() if key is None else _entry(key)
+    recording.fill(decode)
+    if key is not None:
+        _keep(key, recording)
+    if recording.error:
+        raise recording.error.at(None)
+    return recording
+
+
+def _entry(key: Hashable) -> Decoded:
     with _lock:
         if key not in _recordings:
             _recordings[key] = Decoded()
-        recording = _recordings[key]
-    recording.fill(decode)
+        return _recordings[key]
+
+
+def _keep(key: Hashable, recording: Decoded) -> None:
     with _lock:
         _recordings[key] = recording
         if recording.n_byte > _BYTES_IN_MEMORY:
             _keep_on_disk(key, recording.n_byte)
         else:
             _keep_in_memory(key, recording.n_byte + _ENTRY_BYTES)
-    if recording.error:
-        raise recording.error.at(None)
-    return recording
 
 
 def _keep_in_memory(key: Hashable, n_byte: int) -> None:
