@@ -203,7 +203,7 @@ def _measure(
 def _some_speech(run: Run, project: Project, lists: DataFolder) -> list[Samples]:
     """Return the first training recordings, as 16-bit samples, to measure the decoder with."""
     rate = project.settings.audio.sample_rate
-    speech = []
+    speech: list[Samples] = []
     n_wanted = _MEASURED_SECONDS * rate
     for utterance in packaging.recordings(run, project, lists):
         speech.append(as_int16(utterance.samples(rate))[:n_wanted])

@@ -25,6 +25,7 @@ from pstrain.storage.files import Place
 from pstrain.text import alternatives
 from pstrain.text.alternatives import SearchText
 from pstrain.text.lexicon import Lexicon
+from pstrain.timings.timed_text import HeardWord
 from pstrain.transcription import recordings
 
 # Nine in ten sentences that en-us hears mostly right reach this confidence. Of those in another
@@ -104,12 +105,17 @@ def transcribed(
 
 
 def _spoken_ms(hypothesis: Hypothesis) -> int:
-    return sum(word.end_ms - word.start_ms for word in hypothesis.times)
+    return sum(map(_length_ms, hypothesis.times))
+
+
+def _length_ms(word: HeardWord) -> int:
+    assert word.start_ms is not None and word.end_ms is not None
+    return word.end_ms - word.start_ms
 
 
 def _confidence(hypothesis: Hypothesis) -> float:
     """Return the mean confidence of the words, in which a longer word counts more."""
-    total = sum(word.confidence * (word.end_ms - word.start_ms) for word in hypothesis.times)
+    total = sum(word.confidence * _length_ms(word) for word in hypothesis.times)
     return total / max(1, _spoken_ms(hypothesis))
 
 
