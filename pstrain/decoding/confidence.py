@@ -51,7 +51,6 @@ class WordFit(NamedTuple):
     worst_word: float  # the lowest gain of a word, by the better of those two in each frame
     other_speech: float  # how much speech lies outside the words, for each frame inside them
     clearest_other: float  # how far silence is below the best state, in the worst stretch outside
-    length: float  # the logarithm of the number of phones; the worst of many is worse by chance
     decoder_gain: float  # a keyword's total gain over the phone loop of the decoder itself
     over_silence: float  # how much better the words fit their frames than silence does
 
@@ -72,8 +71,32 @@ class FitWeights(NamedTuple):
 
 
 # `bin/make-confidence` prints these. Other speech around a keyword does not count.
-COMMANDS = FitWeights(WordFit(7.7, 2, 4.6, 6.1, -5.5, -2.5, 0.2, 0, 0), 4.3)
-KEYWORDS = FitWeights(WordFit(0, 4.55, 0, 0.8, 0, 0, 0, 0.69, 0), 0.81)
+COMMANDS = FitWeights(
+    WordFit(
+        gain=7.94,
+        base_gain=3.8,
+        worst_stretch=7.02,
+        worst_word=4.96,
+        other_speech=-8.38,
+        clearest_other=-6.17,
+        decoder_gain=0,
+        over_silence=0,
+    ),
+    5.37,
+)
+KEYWORDS = FitWeights(
+    WordFit(
+        gain=0,
+        base_gain=12.83,
+        worst_stretch=0,
+        worst_word=4.08,
+        other_speech=0,
+        clearest_other=0,
+        decoder_gain=0.75,
+        over_silence=0,
+    ),
+    0.96,
+)
 
 
 def check_minimum(min_confidence: float | None, *, applies: bool) -> None:
@@ -146,7 +169,6 @@ class Verifier:
             worst_word=_means(np.maximum(own, own_base) - loop, word_spans).min(),
             other_speech=unexplained.sum() / in_word.sum(),
             clearest_other=_stretch_means(unexplained).max(),
-            length=math.log(len(phone_spans)),
             decoder_gain=math.log(threshold) / (spread * self._decoder_scale),
             over_silence=(own - silence)[in_word].mean(),
         )

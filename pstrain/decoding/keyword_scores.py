@@ -77,6 +77,11 @@ class KeywordScores:
         return sum(phrase.n_spoken for phrase in self.phrases)
 
     @property
+    def thresholds(self) -> dict[str, float]:
+        """The tuned threshold of each phrase. It is empty if nothing could be tuned."""
+        return {each.phrase: each.threshold for each in self.phrases if each.threshold}
+
+    @property
     def given(self) -> Detections:
         return _total(phrase.given for phrase in self.phrases)
 

@@ -74,7 +74,7 @@ class ApplicationTest:
         )
         self._remember(_LAST_KEYWORDS, path, min_confidence)
         scores = replace(scores, keywords=Path(self._run.relative(path)))
-        if not scores.by_threshold:
+        if not scores.thresholds:
             return scores
         return replace(scores, tuned_list=outputs[0].resolve(), dictionary=outputs[1].resolve())
 
@@ -128,9 +128,8 @@ class ApplicationTest:
 
 def _write_tuned(search: KeywordSearch, scores: KeywordScores, listed: Path, words: Path) -> None:
     """Write the tuned list and its dictionary. If nothing was tuned, remove any earlier ones."""
-    thresholds = {each.phrase: each.threshold for each in scores.phrases if each.threshold}
-    if thresholds:
-        write_text(listed, search.plain_list(thresholds))
+    if scores.thresholds:
+        write_text(listed, search.plain_list(scores.thresholds))
         dictionary.write(words, search.dictionary_entries)
     else:
         listed.unlink(missing_ok=True)
