@@ -72,7 +72,7 @@ def _rows_needed(mdef: ModelDef, triphones: Int32) -> Ints:
     needed too. After that it tries silence as the context, which `triphones` already has.
     """
     exact = mdef.find(triphones)
-    rows = [np.arange(mdef.n_phone), exact]
+    rows = [np.arange(mdef.n_phone, dtype=np.int32), exact]
     missing = triphones[exact == NONE]
     for position in range(len(POSITIONS)):
         missing[:, 3] = position

@@ -20,8 +20,8 @@ def phones(mdef: ModelDef, tmat: Floats) -> frozenset[str]:
 
     Unlike the Gaussians and their weights, these matrices stay as they are in adaptation.
     """
-    has_counts = tmat.any(axis=(1, 2))[mdef.tmat[: mdef.n_phone]]
-    return frozenset(phone for phone, used in zip(mdef.phones, has_counts, strict=True) if not used)
+    pairs = zip(mdef.phones, tmat[mdef.tmat[: mdef.n_phone]], strict=True)
+    return frozenset(phone for phone, counts in pairs if not counts.any())
 
 
 def words(entries: Iterable[Entry], untrained: frozenset[str]) -> list[str]:
