@@ -36,6 +36,7 @@ sphinxtrain:
     states: 3
     skip_states: false
     whole_phone_passes: 0
+    mapped_start_minutes: 0
     lda_dimension: 0
     speeds: 1
     copies: 0

@@ -5,6 +5,7 @@ those steps in order.
 """
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,16 @@ from pstrain.project.config.settings import (
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.targets import TargetPaths
 from pstrain.runner import Run
-from pstrain.steps import augmentation, checking, marked_phones, models, training, transforms, tying
+from pstrain.steps import (
+    augmentation,
+    checking,
+    mapped_times,
+    marked_phones,
+    models,
+    training,
+    transforms,
+    tying,
+)
 from pstrain.steps.model_size import ModelSize
 from pstrain.steps.options import FeatureSet, Topology, TrainingData, TrainingOptions
 from pstrain.steps.transforms import Labels
@@ -109,6 +119,7 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
         "states",
         "skip_states",
         "whole_phone_passes",
+        "mapped_start_minutes",
         "multipron",
         "retry_beam_factor",
         "max_skip_fraction",
@@ -290,22 +301,43 @@ class _Chain:
             options = replace(
                 options, variance_scale=self.chosen.variance_scale or 1, backoff=backoff
             )
-        marked = self._with_marks(options, speech)
+        marked = self._with_marks(options, speech, is_first=target == targets.CI[0])
         model = training.train(self.run, speech, marked, start, folder, size, stop, temperature)
         if not self.chosen.continuous:
             models.add_sendump(self.run, model)
         return TrainedModel(data, options, model)
 
-    def _with_marks(self, options: TrainingOptions, speech: TrainingData) -> TrainingOptions:
-        """Return `options`, made to follow any times that the user has marked in `speech`."""
+    def _with_marks(
+        self, options: TrainingOptions, speech: TrainingData, *, is_first: bool = False
+    ) -> TrainingOptions:
+        """Return `options`, made to follow any times that the user has marked in `speech`.
+
+        The first model of a small corpus also follows the times that the English model finds.
+        """
         table = self.run.root / layout.TIMES
-        if not table.exists():
-            return options
         folder = self.work / "marked" / speech.corpus.fileids.stem
+        if is_first and self._mapped_times:
+            table = self._mapped_times
+            folder = self.work / "mapped"
+        elif not table.exists():
+            return options
         speeds = {features.folder.name: copy.speed for copy, features in self._features_of.items()}
         audio = cepstra.audio(self.run, self.settings)
         marked_phones.write(self.run, speech, table, audio, speeds, folder)
         return replace(options, phone_segments=folder)
+
+    @cached_property
+    def _mapped_times(self) -> Path | None:
+        """The table of phone times from the English model, or None if the start is flat."""
+        corpus = self.data.corpus
+        minutes = 60 * self.data.features.n_frame / FRAMES_PER_HOUR
+        if minutes >= self.chosen.mapped_start_minutes or not mapped_times.can_find(corpus):
+            return None
+        users = self.run.root / layout.TIMES
+        table = corpus.fileids.with_suffix(".times")
+        audio = cepstra.audio(self.run, self.settings)
+        mapped_times.write(self.run, corpus, audio, users if users.exists() else None, table)
+        return table
 
     def _whole_phone_start(self, data: TrainingData, flat: ModelPaths) -> ModelPaths:
         """Return a better initial model than `flat`, by training with each phone's states tied.
@@ -324,7 +356,9 @@ class _Chain:
         with run.journal.muting("pstrain.programs.init_mixw"):
             start = models.copy_phone_parameters(run, topology, flat, definition, work / "start")
         options = replace(
-            self._with_marks(self.ci, data), min_iterations=n_pass, max_iterations=n_pass
+            self._with_marks(self.ci, data, is_first=True),
+            min_iterations=n_pass,
+            max_iterations=n_pass,
         )
         trained = training.train(run, data, options, start, work / "whole-phones")
         return models.copy_phone_parameters(run, topology, trained, self.definition, work / "end")

@@ -48,6 +48,7 @@ def write(
     def work(step: Step) -> None:
         marks_of = marks_table.read(table)
         words = lexicon.load(corpus.dictionary, corpus.fillers, phone_list.read(corpus.phones))
+        made: set[Path] = set()
         originals: dict[str, _MarkedRecording] = {}
         for utterance in file_lists.read(corpus.fileids, corpus.transcription):
             name = utterance.entry.name
@@ -64,8 +65,10 @@ def write(
             if original in originals:
                 rows = originals[original].in_frames(speeds.get(subfolder, 1), n_frame_of(name))
             target = folder / f"{name}.phseg"
-            target.parent.mkdir(parents=True, exist_ok=True)
-            segments.write_phones(target, rows, total=False)
+            if target.parent not in made:
+                made.add(target.parent)
+                step.mkdir(target.parent)
+            step.write(target, segments.phones_as_text(rows, total=False))
 
     uses = data.corpus, data.features, table  # the list's subfolders are named after the speeds
     run.step("follow the marked times", work, uses=uses, makes=[folder])

@@ -47,24 +47,27 @@ def write_phones(path: Path, segments: Sequence[Segment], *, total: bool = True)
 
     `total` adds a last line with the total score, which `sphinx3_align` writes and `bw` does not.
     """
-    _write_table(path, segments, "Phone", 9, total)
+    files.write_text(path, phones_as_text(segments, total=total))
+
+
+def phones_as_text(segments: Sequence[Segment], *, total: bool = True) -> str:
+    """Return the text of the file that `write_phones` writes."""
+    return _table(segments, "Phone", 9, total)
 
 
 def write_words(path: Path, segments: Sequence[Segment]) -> None:
     """Write a .wdseg file, which gives the frames and the score of each aligned word."""
-    _write_table(path, segments, "Word", 10, True)
+    files.write_text(path, _table(segments, "Word", 10, True))
 
 
-def _write_table(
-    path: Path, segments: Sequence[Segment], title: str, width: int, total: bool
-) -> None:
+def _table(segments: Sequence[Segment], title: str, width: int, total: bool) -> str:
     rows = [("SFrm", "EFrm", "SegAScr", title), *segments]
     lines = [
         f"\t{first:>5} {last:>5} {score:>{width}} {name}\n" for first, last, score, name in rows
     ]
     if total:
         lines.append(f" Total score: {sum(segment.score for segment in segments):11d}\n")
-    files.write_text(path, "".join(lines))
+    return "".join(lines)
 
 
 def read_table(path: Path) -> list[Segment]:

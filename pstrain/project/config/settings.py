@@ -294,6 +294,12 @@ class TrainingSettings:
         ge=0,
         le=1000,
     )
+    mapped_start_minutes: Integer = setting(
+        "With less speech than this, and a dictionary in IPA or letters, the first model learns "
+        "from phone times that the English model finds. With 0, it always starts flat.",
+        30,
+        ge=0,
+    )
     lda_dimension: Integer | None = setting(
         "The length of a feature vector after LDA and MLLT. With 0, neither is used. "
         "Setting any value makes the other feature settings plain.",
