@@ -43,6 +43,7 @@ DECODER_PHONES = 255
 DECODER_SENONES = 32_766
 DECODER_SEQUENCES = 65_535  # distinct sequences of senones, over all the phones and triphones
 DECODER_STATES_PER_PHONE = 5
+DECODER_FRAME_VALUES = 255  # the length of a frame is kept in one byte
 DECODER_NGRAM_ORDER = 5
 
 # Grammars and keyword lists. These limits are stated in docs/grammars.md instead.

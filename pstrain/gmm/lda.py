@@ -100,6 +100,13 @@ def whitening_lda(classes: Classes, n_row: int, ridge: float) -> Float64:
     return np.asarray(rows / np.sqrt(variances)[:, np.newaxis])
 
 
+def decorrelation(classes: Classes) -> Float64:
+    """Return a square matrix that is LDA followed by MLLT, with within-class variances of 1."""
+    first = whitening_lda(classes, classes.means.shape[1], ridge=0)
+    whitened = Classes(classes.sizes, classes.means @ first.T, first @ classes.scatters @ first.T)
+    return mllt(whitened) @ first  # MLLT's rows have unit length, so the variances stay 1
+
+
 def stretched(labels: Int32, n_frame: int) -> Int32:
     """Return the labels of an utterance for a version of it that has `n_frame` frames.
 

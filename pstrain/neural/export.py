@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pstrain.arrays import Floats
+from pstrain import limits
 from pstrain.errors import InputError, UsageError
 from pstrain.frontend import encoder
 from pstrain.frontend.onnx_network import OnnxNetwork
 from pstrain.neural import hub, notice, wav2vec2_graph, whisper_graph
+from pstrain.neural.bottleneck import Affine, Bottleneck
 from pstrain.neural.checkpoint import EncoderCheckpoint
 from pstrain.neural.onnx_graph import GraphBuilder
 from pstrain.neural.symbols import FRAME_SAMPLES, RATE, WINDOW_SAMPLES
@@ -30,7 +31,6 @@ _STATE_RATE = RATE // FRAME_SAMPLES  # hidden states in a second
 _CONTEXT = _STATE_RATE  # at each cut, a window hears this many states beyond those that it gives
 _LEVEL = 0.05  # the root mean square to which audio is scaled; read speech is usually near it
 _LOWEST_LEVEL = 1e-4  # three steps of a 16-bit sample; fainter audio is not raised all the way
-_MOST_FEATURES = 255  # PocketSphinx keeps the length of a frame in one byte
 _UPSAMPLING_REACH = 64  # taps on each side of the filter that doubles the sample rate
 
 
@@ -91,30 +91,30 @@ class Export:
             graph.set_output(self._in_windows(graph, width, None), "states", width)
         self._write(graph, _STATE_RATE, path)
 
-    def write_features(self, matrix: Floats, offset: Floats, path: Path) -> None:
+    def write_features(self, network: Bottleneck, path: Path) -> None:
         """Write a model's encoder file, which gives 100 feature vectors in each second of audio.
 
-        Each row of states is projected to matrix @ row + offset. The result is then interpolated
-        linearly to twice as many frames.
+        `network` turns the states into features. They are then interpolated linearly to twice as
+        many frames.
         """
-        n_out = len(offset)
-        if matrix.shape != (n_out, self._layer_width * len(self._layers)):
-            raise InputError(f"a projection of the shape {matrix.shape} does not fit the layers")
-        if not 1 <= n_out <= _MOST_FEATURES:
-            raise InputError(f"PocketSphinx takes from 1 to {_MOST_FEATURES} features, not {n_out}")
+        n_in = len(network.reduction.weights)
+        n_out = len(network.output.bias)
+        if n_in != self._layer_width * len(self._layers):
+            raise InputError(f"a projection from {n_in} values does not fit the layers")
+        if not 1 <= n_out <= limits.DECODER_FRAME_VALUES:
+            most = limits.DECODER_FRAME_VALUES
+            raise InputError(f"PocketSphinx takes from 1 to {most} features, not {n_out}")
         graph = GraphBuilder()
         frame_rate = 2 * _STATE_RATE
         with self._checkpoint.loading():
-            frames = self._in_windows(graph, n_out, (matrix, offset))
+            frames = self._in_windows(graph, n_out, network)
         frames = graph.op("Resize", frames, "", graph.constant([2, 1]), mode="linear")
         shift = graph.integers(self._sample_rate // frame_rate)
         n_frame = graph.divided_up(graph.op("Shape", encoder.INPUT), shift)
         graph.set_output(graph.first_rows(frames, n_frame), "features", n_out)
         self._write(graph, frame_rate, path)
 
-    def _in_windows(
-        self, graph: GraphBuilder, n_out: int, projection: tuple[Floats, Floats] | None
-    ) -> str:
+    def _in_windows(self, graph: GraphBuilder, n_out: int, network: Bottleneck | None) -> str:
         """Add the input and the loop over its windows. Return the states, projected if asked."""
         samples = _at_fixed_level(graph, graph.add_input(encoder.INPUT))
         step = graph.integers(self._sample_rate // _STATE_RATE)
@@ -135,12 +135,10 @@ class Export:
             heard = heard_from, body.op("Add", end, context)
             audio = body.op("Slice", samples, *(body.op("Mul", edge, step) for edge in heard))
             given = (body.op("Sub", edge, heard_from) for edge in (first, end))
-            states = body.op("Slice", self._states(body, audio), *given)
-            if projection is None:
-                return states
-            # Projecting here keeps the long hidden states of only one window in memory.
-            matrix, offset = projection
-            return body.op("Gemm", states, body.constant(matrix.T), body.constant(offset))
+            frames = self._states(body, audio)
+            if network:  # Projecting here keeps the long states of only one window in memory.
+                frames = _projected(body, frames, network)
+            return body.op("Slice", frames, *given)
 
         return graph.joined_loop(n_window, n_out, add_window)
 
@@ -166,6 +164,16 @@ class Export:
             cause = f"cannot be loaded as an encoder: its {hub.CONFIG} does not fit its weights"
             raise InputError(cause, self._checkpoint.folder) from None
         files.write_bytes(path, contents)
+
+
+def _projected(graph: GraphBuilder, states: str, network: Bottleneck) -> str:
+    """Add the layers that turn hidden states into features."""
+
+    def layer(rows: str, affine: Affine) -> str:
+        return graph.op("Gemm", rows, *map(graph.constant, affine))
+
+    reduced = layer(states, network.reduction)
+    return layer(graph.op("Relu", layer(reduced, network.hidden)), network.output)
 
 
 def _check_supported(checkpoint: EncoderCheckpoint, step: int) -> None:

@@ -1,13 +1,15 @@
 """Make the ONNX file of a front end that is a pretrained speech encoder.
 
-The encoder's hidden states are too long for Gaussians. So the file ends with a projection, which
-is solved by LDA on aligned speech. The classes are the states of an alignment by sphinx3_align
--s2stsegdir -s2cdsen yes, with any model. The hidden states are never stored.
+The encoder's hidden states are too long for Gaussians. So the file ends with a small network,
+which is trained on aligned speech to turn them into short feature vectors. Its first layer comes
+from LDA, and its output is decorrelated by MLLT. The classes are the states of an alignment by
+sphinx3_align -s2stsegdir -s2cdsen yes, with any model. Its boundaries are first moved to suit the
+encoder. The hidden states are never stored.
 
 Give the result to sphinx_fe -encoder, and train on its files with -feat 1s_c -cmn none.
 
 Example:
-  mk_encoder -name whisper-base -layers 4,5,6 -ldadim 40 -ctlfn train.fileids -di wav -ei wav \\
+  mk_encoder -name whisper-base -layers 5,6 -ncep 48 -ctlfn train.fileids -di wav -ei wav \\
       -segdir states -outfn encoder.onnx
 """
 
@@ -20,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain import extras, limits, parallel
-from pstrain.arrays import Int32
+from pstrain.arrays import Float32, Int32
 from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import count, folder, index, list_of, output, path, real, text, whole
 from pstrain.errors import InputError, UsageError
@@ -30,6 +32,8 @@ from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.conversion import Conversion, Reading
 from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.gmm import lda
+from pstrain.neural import bottleneck, realignment
+from pstrain.neural.bottleneck import Affine, Bottleneck
 from pstrain.programs.shared import corpus, parts
 from pstrain.storage import drafts
 
@@ -37,12 +41,16 @@ log = logging.getLogger(__name__)
 
 _LABELS_PER_SECOND = 100
 _LABELS_PER_TASK = 12_000  # two minutes of speech; this bounds the memory that one thread needs
-_RIDGE = 0.01
+_LDA_HOURS = 0.6  # LDA needs less speech than the layers after it
+_N_REDUCED = 200  # values that LDA keeps
+_N_ALIGNED = 48  # the first of those values, with which the boundaries are moved
+_RIDGE = 0.3
+_FRAMES_AT_ONCE = 1 << 15  # when the finished network is run on its training frames
 
 FLAGS = (
     Flag("-name", text, REQUIRED, "A Whisper or wav2vec2 model on Hugging Face, or its folder."),
     Flag("-layers", list_of(count), REQUIRED, "Layers whose outputs are joined, counted from 1."),
-    Flag("-ldadim", whole(2, limits.FILTERS), REQUIRED, "Number of values after the projection."),
+    Flag("-ncep", whole(2, limits.DECODER_FRAME_VALUES), REQUIRED, "Number of values in a frame."),
     Flag("-samprate", count, "16000", "The file's sample rate: 16000 or 8000."),
     Flag("-ctlfn", path, REQUIRED, "Control file of the utterances in -segdir."),
     Flag("-di", folder, REQUIRED, "Folder of the recordings."),
@@ -89,45 +97,65 @@ def run(args: Arguments) -> str:
     from pstrain.neural.checkpoint import EncoderCheckpoint
     from pstrain.neural.export import Export, window_for
 
-    entries = _entries(args)
-    seconds = [len(_labels(args, entry)) / _LABELS_PER_SECOND for entry in entries]
+    speech = _AlignedSpeech(args)
     checkpoint = EncoderCheckpoint(args.name)
-    export = Export(checkpoint, args.layers, args.samprate, window_for(seconds))
+    export = Export(checkpoint, args.layers, args.samprate, window_for(speech.seconds))
+    n_threads = parts.n_threads(args)
     # The workers of a cluster read this draft too, so it is kept beside the output.
     with drafts.folder_in(args.outfn.parent) as scratch:
-        states = scratch / "states.onnx"
-        export.write_states(states)
-        classes = _classes(args, EncoderFrontEnd.read(states), entries, sum(seconds) / 3600)
-        matrix = lda.whitening_lda(classes, args.ldadim, _RIDGE)
-        mean = np.average(classes.means, axis=0, weights=classes.sizes)
-        export.write_features(matrix, -matrix @ mean, args.outfn)
-    log.info("LDA from %.0f states of %d classes", classes.sizes.sum(), len(classes.sizes))
+        export.write_states(scratch / "states.onnx")
+        versions = _versions(args, EncoderFrontEnd.read(scratch / "states.onnx"))
+        tasks = speech.tasks(min(_LDA_HOURS, args.maxhours), len(versions))
+        statistics = parallel.spread(_statistics, versions, tasks, n_threads)
+        reduction = _lda_layer(lda.merged(statistics, versions[0].n_out, pooled=True))
+        tasks = speech.tasks(args.maxhours, len(versions))
+        results = parallel.spread(_reduced, (versions, reduction), tasks, n_threads)
+        reduced, labels = map(np.concatenate, zip(*results, strict=True))
+    log.info("Training the network on %d frames", len(reduced))
+    labels = realignment.realigned(reduced[:, :_N_ALIGNED], labels)[1::2]
+    network = bottleneck.train(reduction, reduced, labels, args.ncep)
+    export.write_features(_decorrelated(network, reduced, labels), args.outfn)
     return EncoderFrontEnd.read(args.outfn).checksum
 
 
-def _entries(args: Arguments) -> list[control.ControlEntry]:
-    entries = control.read(args.ctlfn)
-    if not entries:
-        raise InputError("there are no utterances", args.ctlfn)
-    if any(entry.first or entry.last is not None for entry in entries):
-        raise InputError("has frame ranges, but an encoder takes whole recordings", args.ctlfn)
-    return entries
+class _AlignedSpeech:
+    """The utterances in -ctlfn. `seconds` has the length of each one."""
 
+    def __init__(self, args: Arguments) -> None:
+        self._args = args
+        self._entries = control.read(args.ctlfn)
+        if not self._entries:
+            raise InputError("there are no utterances", args.ctlfn)
+        if any(entry.first or entry.last is not None for entry in self._entries):
+            raise InputError("has frame ranges, but an encoder takes whole recordings", args.ctlfn)
+        self.seconds = [len(self._labels(entry)) / _LABELS_PER_SECOND for entry in self._entries]
 
-def _labels(args: Arguments, entry: control.ControlEntry) -> Int32:
-    return segments.read_v8(corpus.segmentation(args, entry))[0]
+    def _labels(self, entry: control.ControlEntry) -> Int32:
+        path = corpus.segmentation(self._args, entry)
+        labels = segments.read_v8(path)[0]
+        if not len(labels):
+            raise InputError("has no frames", path)
+        return labels
 
+    def tasks(self, hours: float, n_version: int) -> Iterator[list[_Example]]:
+        """Choose at most `hours` of speech from the utterances and their copies, in groups.
 
-def _classes(
-    args: Arguments, encoder: EncoderFrontEnd, entries: Sequence[control.ControlEntry], hours: float
-) -> lda.Classes:
-    """Run the encoder on the aligned speech, and return the class statistics of its states."""
-    if args.ldadim > encoder.n_out:
-        raise InputError(f"the layers give {encoder.n_out} values, too few for {args.ldadim}")
-    versions = _versions(args, encoder)
-    tasks = _in_tasks(_examples(args, entries, hours, len(versions)))
-    statistics = parallel.spread(_statistics, versions, tasks, parts.n_threads(args))
-    return lda.merged(statistics, encoder.n_out, pooled=True)
+        Different utterances teach more than copies of one. So an utterance is used a second time
+        only if all the others have been used once. The groups do not depend on the threads.
+        """
+        entries = self._entries
+        uses_per_utterance = min(n_version, 3600 * hours / sum(self.seconds))
+        n_example = math.ceil(uses_per_utterance * len(entries))
+        task: list[_Example] = []
+        for number in range(n_example):
+            entry = entries[number * len(entries) // n_example]
+            audio = f"{parallel.for_workers(self._args.di)}/{entry.name}.{self._args.ei}"
+            task.append(_Example(audio, number % n_version, self._labels(entry)))
+            if sum(len(example.labels) for example in task) >= _LABELS_PER_TASK:
+                yield task
+                task = []
+        if task:
+            yield task
 
 
 def _versions(args: Arguments, encoder: EncoderFrontEnd) -> list[Conversion]:
@@ -146,45 +174,52 @@ def _versions(args: Arguments, encoder: EncoderFrontEnd) -> list[Conversion]:
     return versions
 
 
-def _examples(
-    args: Arguments, entries: Sequence[control.ControlEntry], hours: float, n_version: int
-) -> Iterator[_Example]:
-    """Choose at most -maxhours of speech from the utterances, which last `hours`, and their copies.
-
-    Different utterances teach more than copies of one. So an utterance is used a second time only
-    if all the others have been used once.
-    """
-    uses_per_utterance = min(n_version, args.maxhours / hours)
-    n_example = math.ceil(uses_per_utterance * len(entries))
-    for number in range(n_example):
-        chosen = number * len(entries) // n_example
-        audio = f"{parallel.for_workers(args.di)}/{entries[chosen].name}.{args.ei}"
-        yield _Example(audio, number % n_version, _labels(args, entries[chosen]))
-
-
-def _in_tasks(examples: Iterator[_Example]) -> Iterator[list[_Example]]:
-    """Group examples into tasks. The groups do not depend on the number of threads."""
-    task: list[_Example] = []
-    for example in examples:
-        task.append(example)
-        if sum(len(each.labels) for each in task) >= _LABELS_PER_TASK:
-            yield task
-            task = []
-    if task:
-        yield task
+def _states(versions: Sequence[Conversion], example: _Example) -> tuple[Float32, Int32]:
+    """Return the encoder's hidden states for one example, and two labels for each state."""
+    conversion = versions[example.version]
+    sound, _ = conversion.read(example.audio)
+    states, _ = conversion.compute(sound)
+    if not len(states):
+        raise InputError("holds no samples", Path(example.audio))
+    return states, lda.stretched(example.labels, 2 * len(states))
 
 
 def _statistics(versions: Sequence[Conversion], task: list[_Example]) -> lda.PartialClasses:
-    states = []
-    labels = []
+    states, labels = zip(*(_states(versions, example) for example in task), strict=True)
+    return lda.of_frames(np.concatenate(states), np.concatenate(labels)[1::2], pooled=True)
+
+
+def _lda_layer(classes: lda.Classes) -> Affine:
+    matrix = lda.whitening_lda(classes, _N_REDUCED, _RIDGE)
+    mean = np.average(classes.means, axis=0, weights=classes.sizes)
+    return Affine(matrix.T.astype(np.float32), (-matrix @ mean).astype(np.float32))
+
+
+def _reduced(
+    common: tuple[Sequence[Conversion], Affine], task: list[_Example]
+) -> tuple[Float32, Int32]:
+    """Return the examples' states after LDA, and two labels for each state."""
+    versions, reduction = common
+    all_reduced = []
+    all_labels = []
     for example in task:
-        conversion = versions[example.version]
-        sound, _ = conversion.read(example.audio)
-        states.append(conversion.compute(sound)[0])
-        if not len(states[-1]):
-            raise InputError("holds no samples", Path(example.audio))
-        labels.append(lda.stretched(example.labels, len(states[-1])))
-    return lda.of_frames(np.concatenate(states), np.concatenate(labels), pooled=True)
+        states, labels = _states(versions, example)
+        all_reduced.append(reduction(states))
+        all_labels.append(labels)
+    return np.concatenate(all_reduced), np.concatenate(all_labels)
+
+
+def _decorrelated(network: Bottleneck, reduced: Float32, labels: Int32) -> Bottleneck:
+    """Add LDA and MLLT to the network's last layer, so that diagonal Gaussians suit its output."""
+    blocks = (slice(n, n + _FRAMES_AT_ONCE) for n in range(0, len(labels), _FRAMES_AT_ONCE))
+    n_feature = len(network.output.bias)
+    statistics = (
+        lda.of_frames(network.features(reduced[block]), labels[block], pooled=False)
+        for block in blocks
+    )
+    classes = lda.merged(statistics, n_feature, pooled=False)
+    mean = np.average(classes.means, axis=0, weights=classes.sizes)
+    return network._replace(output=network.output.followed_by(lda.decorrelation(classes), mean))
 
 
 main = Program("mk_encoder", __doc__, FLAGS, run)

@@ -66,7 +66,7 @@ def planned(
     flags = {
         "name": _source(run, settings),
         "layers": chosen.layers,
-        "ldadim": chosen.dimension,
+        "ncep": chosen.dimension,
         "samprate": settings.audio.sample_rate,
         "di": audio.folder,
         "ei": audio.extension,

@@ -65,7 +65,7 @@ def usage(folder: Path, settings: Settings, search: Mapping[str, object] | None 
             "from pocketsphinx import Decoder\n"
             f"encoder = InferenceSession({str(folder / encoder.FILE)!r})\n"
             f"decoder = Decoder(\n{arguments})\n"
-            f"speech = wave.open('speech.wav')  # mono, 16 bits, {sample_rate} Hz, up to 30 s\n"
+            f"speech = wave.open('speech.wav')  # mono, 16 bits, {sample_rate} Hz\n"
             "samples = numpy.frombuffer(speech.readframes(speech.getnframes()), 'int16')\n"
             "(frames,) = encoder.run(None, {'samples': samples.astype('float32') / 32768})\n"
             "decoder.start_utt()\n"

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import safetensors.numpy
 
+from pstrain.neural.bottleneck import Affine, Bottleneck
 from pstrain.neural.checkpoint import EncoderCheckpoint
 from pstrain.neural.export import Export
 
@@ -51,10 +52,17 @@ def tiny_whisper(folder, dtype=np.float32):
     return folder
 
 
+def random_network(n_in, n_out):
+    random = np.random.default_rng(1)
+    shapes = (n_in, 32), (32, 128), (128, n_out)
+    return Bottleneck(
+        *(Affine(random.normal(0, n**-0.5, (n, m)), random.normal(0, 0.1, m)) for n, m in shapes)
+    )
+
+
 def tiny_encoder_file(folder, n_out=24, sample_rate=16000):
     """Write folder/encoder.onnx, with a random projection, and return its path."""
     checkpoint = EncoderCheckpoint(str(tiny_whisper(folder / "whisper")))
-    matrix = np.random.default_rng(1).normal(0, WIDTH**-0.5, (n_out, WIDTH))
     export = Export(checkpoint, [DEPTH], sample_rate, window_seconds=10)
-    export.write_features(matrix, np.zeros(n_out), folder / "encoder.onnx")
+    export.write_features(random_network(WIDTH, n_out), folder / "encoder.onnx")
     return folder / "encoder.onnx"

@@ -5,13 +5,14 @@ Some ship with pstrain. A project can add more, or change those, in its etc/conf
 """
 
 import itertools
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
 from pstrain.errors import InputError
 from pstrain.formats.config import yaml_file, yaml_tree
 from pstrain.formats.config.yaml_tree import Node
-from pstrain.project.config.settings import NAME_RULE, Settings, is_usable_name
+from pstrain.project.config.settings import ENCODER_DENSITIES, NAME_RULE, Settings, is_usable_name
 
 DEFAULT = "default"  # the configuration that overrides nothing
 
@@ -23,9 +24,13 @@ def load(*layers: Node) -> Settings:
     """
     stages = list(itertools.accumulate(layers, yaml_tree.merged))
     checked = [yaml_file.validate(Settings, stage) for stage in stages]
-    if checked[-1].encoder.name:
-        _refuse_cepstral_settings(checked[-1], written(stages[-1]))
-    return checked[-1]
+    settings = checked[-1]
+    if not settings.encoder.name:
+        return settings
+    _refuse_cepstral_settings(settings, written(stages[-1]))
+    # This default cannot wait for the recipe, because it decides which stages there are.
+    densities = settings.training.densities or ENCODER_DENSITIES
+    return replace(settings, training=replace(settings.training, densities=densities))
 
 
 def _refuse_cepstral_settings(settings: Settings, nodes: dict[str, Node]) -> None:
@@ -34,6 +39,9 @@ def _refuse_cepstral_settings(settings: Settings, nodes: dict[str, Node]) -> Non
     `nodes` has the place where each setting was written. The plain feature settings are accepted,
     such as those of `telephone`, because the model that labels the frames does use them.
     """
+    if settings.audio.sample_rate not in (8000, 16000):
+        cause = "audio.sample_rate must be 16000 or 8000, because this model has an encoder"
+        raise nodes["audio.sample_rate"].error(cause)
     plain = Settings(audio=settings.audio).for_helper_model(settings.training).features
     for name, value in vars(settings.features).items():
         if value not in (None, getattr(plain, name)):

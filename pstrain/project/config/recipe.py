@@ -116,15 +116,19 @@ class TrainingRecipe:
             return "one speaker"
         return f"{self._traits.n_speaker} speakers"
 
-    def _choose_copies(self) -> None:
-        hours = self._traits.hours
-        n_copy = int(AUGMENTED_HOURS / max(hours, 1e-3))
-        n_copy = min(MAX_COPIES, max(MIN_COPIES, n_copy))
-        n_copy = max(n_copy, len(self.settings.training.speeds or ()))  # use every given speed
+    def _usual_copies(self) -> tuple[int, tuple[float, ...], float]:
+        """Return the number of augmented copies, their speeds, and the share that is degraded."""
+        n_copy = int(AUGMENTED_HOURS / max(self._traits.hours, 1e-3))
         # The model of a broad corpus needs much of its capacity for clean speech. A sparse corpus
         # has so few frames of each sound that more degraded copies would make boundaries drift.
         share = 0.5 if self._is_broad or self._is_sparse else 1.0
         speeds = WIDE_SPEEDS if self._has_many_speakers else SLIGHT_SPEEDS
+        return min(MAX_COPIES, max(MIN_COPIES, n_copy)), speeds, share
+
+    def _choose_copies(self) -> None:
+        hours = self._traits.hours
+        n_copy, speeds, share = self._usual_copies()
+        n_copy = max(n_copy, len(self.settings.training.speeds or ()))  # use every given speed
         has_chosen = False
         if n_copy <= MOST_COPIES:  # otherwise it stays unset, which also means one for each speed
             has_chosen = self._fill("training", copies=n_copy)

@@ -28,6 +28,7 @@ from pstrain.project.config.mixture_sizes import MIXTURE_SIZES
 MOST_COPIES = 32  # each augmented copy costs as much time and disk as the original speech
 NAME_RULE = "takes letters, digits, '.', '-' and '_', and starts with a letter or digit"
 _DEFAULT_DENSITIES = {"continuous": 16, "ptm": 64, "semi": 256}
+ENCODER_DENSITIES = 4
 
 # The plain values. They are used where neither the user nor a rule has chosen a value.
 _PLAIN_CEPSTRA = 13
@@ -142,19 +143,24 @@ class EncoderSettings:
     layers: ListOf[Annotated[Integer, Field(ge=1)]] | None = setting(
         "The encoder's layers, counted from 1, whose outputs are joined and then projected.",
         None,
-        unset="three layers, at two thirds, five sixths and all of the encoder's depth",
+        unset="the last layer, and the one at five sixths of the encoder's depth",
     )
     dimension: Integer | None = setting(
         "The length of a feature vector after the projection.",
         None,
-        unset="40",
+        unset="48",
         ge=2,
-        le=limits.FILTERS,
+        le=limits.DECODER_FRAME_VALUES,
     )
 
     def __post_init__(self) -> None:
         if self.name is None and (self.layers or self.dimension):
             raise ValueError("layers and dimension need the name of an encoder")
+        if self.dimension == 3 * _PLAIN_CEPSTRA:
+            raise ValueError(
+                f"dimension must not be {self.dimension}, because a decoder could then take "
+                "the model for one of cepstra"
+            )
 
 
 @dataclass(frozen=True, config=NO_OTHER_NAMES)
@@ -265,7 +271,7 @@ class TrainingSettings:
     densities: Integer | None = setting(
         "The number of Gaussians in each mixture of the model that pstrain train builds.",
         None,
-        unset="16; 64 for ptm, and 256 for semi",
+        unset="16; 4 with an encoder, 64 for ptm, and 256 for semi",
         ge=1,
         le=4096,
     )
@@ -304,7 +310,7 @@ class TrainingSettings:
         "The length of a feature vector after LDA and MLLT. With 0, neither is used. "
         "Setting any value makes the other feature settings plain.",
         None,
-        unset="45 for a continuous model; otherwise 0",
+        unset="45 for a continuous model of cepstra; otherwise 0",
         ge=0,
     )
     speeds: ListOf[Annotated[Number, Field(ge=0.5, le=2)]] | None = setting(
@@ -312,14 +318,14 @@ class TrainingSettings:
         "1, the speed is not changed.",
         None,
         unset="0.85 to 1.15 for three or more speakers, and otherwise 0.96 to 1.04; 1 for ptm "
-        "and semi",
+        "and semi; 0.9 to 1.1 with an encoder",
     )
     copies: Integer | None = setting(
         "The number of augmented copies of the speech. The tied models train on these as "
         "well as on the original.",
         None,
         unset="8 divided by the hours of speech, but from 2 to 6; for ptm and semi, one for "
-        "each value of speeds",
+        "each value of speeds; with an encoder, from 1 to 5, to make 2 hours in all",
         ge=0,
         le=MOST_COPIES,
     )
@@ -327,7 +333,7 @@ class TrainingSettings:
         "The share of the augmented copies that are degraded with reverberation, noise "
         "and clipping.",
         None,
-        unset="1; 0.5 if broad or sparse; 0 for ptm and semi",
+        unset="1; 0.5 if broad or sparse, and there is no encoder; 0 for ptm and semi",
         ge=0,
         le=1,
     )

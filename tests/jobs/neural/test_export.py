@@ -44,12 +44,11 @@ def test_layers_are_normalised_and_side_by_side(whisper):
 
 def test_features_are_the_projected_states_at_twice_the_rate(whisper, tmp_path):
     states = exported(whisper)
-    random = np.random.default_rng(0)
-    matrix, offset = random.normal(size=(5, encoders.WIDTH)), random.normal(size=5)
+    network = encoders.random_network(encoders.WIDTH, 5)
     last_layer = export.Export(EncoderCheckpoint(str(whisper)), [2])
-    last_layer.write_features(matrix, offset, tmp_path / "encoder.onnx")
+    last_layer.write_features(network, tmp_path / "encoder.onnx")
     found = EncoderFrontEnd.read(tmp_path / "encoder.onnx").frames(SAMPLES)
-    projected = states.frames(SAMPLES) @ matrix.T + offset
+    projected = network.features(network.reduction(states.frames(SAMPLES)))
     state_times, frame_times = np.arange(10, 500, 20), np.arange(5, 500, 10)  # centres, in ms
     expected = [np.interp(frame_times, state_times, column) for column in projected.T]
     np.testing.assert_allclose(found, np.transpose(expected), atol=1e-4)
@@ -58,12 +57,12 @@ def test_features_are_the_projected_states_at_twice_the_rate(whisper, tmp_path):
 
 @pytest.mark.parametrize(
     ("shape", "cause"),
-    [((5, 63), "does not fit the layers"), ((256, 64), "1 to 255 features, not 256")],
+    [((63, 5), "does not fit the layers"), ((64, 256), "1 to 255 features, not 256")],
 )
 def test_an_unusable_projection_is_refused(whisper, tmp_path, shape, cause):
     last_layer = export.Export(EncoderCheckpoint(str(whisper)), [2])
     with pytest.raises(InputError, match=cause):
-        last_layer.write_features(np.ones(shape), np.ones(shape[0]), tmp_path / "out")
+        last_layer.write_features(encoders.random_network(*shape), tmp_path / "out")
 
 
 def test_long_audio_is_heard_in_overlapping_windows(whisper):
