@@ -8,7 +8,7 @@ from pstrain.errors import InputError, UsageError
 from pstrain.formats.config import yaml_tree
 from pstrain.project import targets
 from pstrain.project.config import configuration
-from pstrain.project.config.settings import NAME_RULE, Settings, is_usable_name
+from pstrain.project.config.settings import NAME_RULE, EncoderSettings, Settings, is_usable_name
 from pstrain.project.targets import TargetPaths
 from pstrain.runner.fingerprints import relative
 from pstrain.storage.files import Place
@@ -58,6 +58,10 @@ class Project:
         own = yaml_tree.load(folder / CONFIG)
         named = configuration.named(config, folder / NAMED_CONFIGS)
         settings = configuration.load(own, named)
+        # This is not checked in `load`, because setup adds the name after it has read the file.
+        if not settings.encoder.name and settings.encoder != EncoderSettings():
+            cause = "has settings for an encoder, but names none; set encoder.name, or remove them"
+            raise InputError(cause, folder / CONFIG)
         experiment = experiment or settings.experiments.default_name
         if not is_usable_name(experiment):
             raise UsageError(f"--experiment {NAME_RULE}")

@@ -154,8 +154,6 @@ class EncoderSettings:
     )
 
     def __post_init__(self) -> None:
-        if self.name is None and (self.layers or self.dimension):
-            raise ValueError("layers and dimension need the name of an encoder")
         if self.dimension == 3 * _PLAIN_CEPSTRA:
             raise ValueError(
                 f"dimension must not be {self.dimension}, because a decoder could then take "

@@ -90,6 +90,7 @@ def test_a_new_setting_repeats_only_the_work_that_it_affects(project):
     assert f"{PROJECTING}: to do" in project.run("build", "--dry-run").out
 
 
+@pytest.mark.slow
 def test_the_script_makes_the_same_bytes_with_other_threads(reference, tmp_path):
     made = shutil.ignore_patterns("work", "models", "logs", "features")
     bare = Project(shutil.copytree(reference.folder, tmp_path / "bare", True, made))
@@ -122,7 +123,7 @@ def test_telephone_speech_gives_a_model_at_its_own_rate(demo_corpus, tmp_path):
     ("old", "new", "cause"),
     [
         ("dimension: 16", "layers: [3]", "has the layers 1 to 2, not 3"),
-        ("dimension: 16", "dimension: 39", "dimension"),
+        ("dimension: 16", "dimension: 39", "must not be 39"),
         ("training:", "audio: {sample_rate: 11025}\ntraining:", "audio.sample_rate"),
         ("training:", "features: {num_ceps: 20}\ntraining:", "features.num_ceps is for cepstra"),
         ("senones: 110", "model_type: ptm", "must be continuous"),
