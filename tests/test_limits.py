@@ -37,6 +37,7 @@ PLACES = {
     "PHONES": ("A model definition", "phones"),
     "STATES_PER_PHONE": ("A model definition", "states"),
     "SENONES": ("A model definition", "senones"),
+    "MAPPED_PHONES": ("A dictionary whose", "different phones"),
     "QUESTIONS": ("Questions", ";"),
     "CLUSTERED_PHONES": ("Questions", "phones"),
     "DECODER_PHONES": ("A model that PocketSphinx loads", "phones"),
