@@ -87,15 +87,15 @@ COMMANDS = FitWeights(
 KEYWORDS = FitWeights(
     WordFit(
         gain=0,
-        base_gain=12.83,
+        base_gain=12.39,
         worst_stretch=0,
-        worst_word=4.08,
+        worst_word=4.51,
         other_speech=0,
         clearest_other=0,
-        decoder_gain=0.75,
+        decoder_gain=0.74,
         over_silence=0,
     ),
-    0.96,
+    1.32,
 )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pstrain import parallel
@@ -282,8 +283,9 @@ class Recognizer:
 
     def _features(self, speech: Samples) -> Float32:
         """Return the feature vectors of an array of samples, or of cepstra."""
-        config = self.model.config
-        return config.vectors.compute(speech) if speech.ndim == 2 else config.compute(speech)
+        if speech.ndim == 1:
+            return self.model.config.compute(speech)
+        return self.model.config.vectors.compute(np.asarray(speech, np.float32))
 
     @contextlib.contextmanager
     def _call(self, n_worker: int) -> Iterator[Call]:

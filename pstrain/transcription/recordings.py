@@ -6,7 +6,7 @@ The segments of all the files are decoded together, so that even one long file u
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ from pstrain.reporting.progress_bar import Advance
 from pstrain.text import alternatives
 from pstrain.timings.timed_text import Transcript
 from pstrain.transcription import pauses
-from pstrain.transcription.sentences import DecodedSegment, Joiner
+from pstrain.transcription.sentences import DecodedSegment, Joiner, without_pauses
 
 # A shorter recording is decoded as one utterance. Stretches of exact zeros do not count.
 _WHOLE_SECONDS = 20
@@ -46,6 +46,17 @@ class DividedRecording(NamedTuple):
     whole: Utterance
     seconds: float
     segments: list[Utterance]  # that may hold speech; a short recording is its own only segment
+
+
+@dataclass(frozen=True, kw_only=True)
+class _JoinedSegment(Utterance):
+    """Segments that make one sentence. The ranges `silenced` are the pauses between them."""
+
+    first_sample: int
+    silenced: tuple[range, ...]
+
+    def samples(self, rate: float) -> Samples:
+        return without_pauses(super().samples(rate), self.first_sample, self.silenced)
 
 
 def divide_all(
@@ -167,9 +178,12 @@ def _with_whole_sentences(
         return recording
     rate = recognizer.model.front_end.samprate
 
-    def decode(samples: range) -> Hypothesis:
+    def joined(samples: range, silenced: Sequence[range]) -> Utterance:
         segment = _segment_of(recording.whole, samples, rate)
-        return recognizer.transcribe_all([segment])[0]
+        return _JoinedSegment(**vars(segment), first_sample=samples.start, silenced=tuple(silenced))
+
+    def decode(samples: range, silenced: Sequence[range]) -> Hypothesis:
+        return recognizer.transcribe_all([joined(samples, silenced)])[0]
 
     joiner = Joiner(decode, rate)
     results = []
@@ -182,7 +196,7 @@ def _with_whole_sentences(
 
     segments = []
     for result in results:
-        segment = _segment_of(recording.whole, result.samples, rate)
+        segment = joined(result.samples, result.pauses)
         hypotheses[segment.id] = result.hypothesis
         segments.append(segment)
     return recording._replace(segments=segments)

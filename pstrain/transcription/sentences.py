@@ -4,9 +4,11 @@ Half of a sentence is usually rejected. So neighbouring segments of audio are de
 and the result is kept if it is better than their separate results.
 """
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from pstrain.arrays import Samples
 from pstrain.decoding.recognizer import Hypothesis
 
 # After a longer pause, the speaker is assumed to have given up the sentence.
@@ -23,16 +25,29 @@ class DecodedSegment(NamedTuple):
 
     samples: range
     hypothesis: Hypothesis
+    pauses: tuple[range, ...] = ()  # if segments were joined, the samples between them
+
+
+def without_pauses(sound: Samples, first_sample: int, pauses: Sequence[range]) -> Samples:
+    """Set the `pauses` to zero in a `sound` that starts at `first_sample` of its recording.
+
+    A long pause would spoil the cepstral mean. A Recognizer leaves zeros out, and keeps the times.
+    """
+    result = sound.copy()
+    for pause in pauses:
+        result[pause.start - first_sample : pause.stop - first_sample] = 0
+    return result
 
 
 class Joiner:
     """Joins neighbouring segments of audio that together make one sentence of a grammar.
 
     It takes decoded segments in order, and gives each back once no later one can be joined to it.
-    `decode` recognises a range of samples again. `rate` is the sample rate in Hz.
+    `decode` recognises a range of samples again, without the pauses that it is given. `rate` is
+    the sample rate in Hz.
     """
 
-    def __init__(self, decode: Callable[[range], Hypothesis], rate: float) -> None:
+    def __init__(self, decode: Callable[[range, Sequence[range]], Hypothesis], rate: float) -> None:
         self._decode = decode
         self._rate = rate
         self.held: list[DecodedSegment] = []  # only the first of these can have words
@@ -78,11 +93,14 @@ class Joiner:
         samples = range(segments[0].samples.start, segments[-1].samples.stop)
         if len(sentences) > 1 or len(samples) > _MAX_JOINED_SECONDS * self._rate:
             return None
-        whole = self._decode(samples)
+        pauses = [pause for segment in segments for pause in segment.pauses]
+        for before, after in itertools.pairwise(segments):
+            pauses.append(range(before.samples.stop, after.samples.start))
+        whole = self._decode(samples, pauses)
         if not whole.words:
             return None
-        for _, alone in sentences:
+        for alone in (sentence.hypothesis for sentence in sentences):
             # The other segments may be a cough or a remark, which must not change a right sentence.
             if whole.words == alone.words or whole.confidence < _CONFIDENCE_KEPT * alone.confidence:
                 return None
-        return DecodedSegment(samples, whole)
+        return DecodedSegment(samples, whole, tuple(pauses))

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -22,7 +22,7 @@ from pstrain.timings import output
 from pstrain.timings.output import Destination
 from pstrain.timings.timed_text import Transcript
 from pstrain.transcription import pauses
-from pstrain.transcription.sentences import DecodedSegment, Joiner
+from pstrain.transcription.sentences import DecodedSegment, Joiner, without_pauses
 from pstrain.transcription.stopping import StoppableInput
 
 STREAM = "-"  # how a user names standard input
@@ -75,7 +75,9 @@ def follow(
     listener = _Listener(recognizer)
     whole = Transcript(ID, None, 0)
     try:
-        for samples, hypothesis in _decoded_segments(stream, raw_rate or listener.rate, listener):
+        for samples, hypothesis, _ in _decoded_segments(
+            stream, raw_rate or listener.rate, listener
+        ):
             start_ms = round(1000 * (samples.start / listener.rate))
             end_ms = round(1000 * (samples.stop / listener.rate))
             whole.duration_ms = listener.duration_ms
@@ -196,11 +198,11 @@ class _Listener:
             if self._joiner.held[0].hypothesis.words:
                 yield from self._joiner.release()
 
-    def _recognise(self, samples: range) -> Hypothesis:
-        return self._recognizer.transcribe(self._sound_of(samples), self.rate)
-
-    def _sound_of(self, samples: range) -> Samples:
-        return self._samples[samples.start - self._n_dropped : samples.stop - self._n_dropped]
+    def _recognise(self, samples: range, silenced: Sequence[range] = ()) -> Hypothesis:
+        sound = self._samples[samples.start - self._n_dropped : samples.stop - self._n_dropped]
+        return self._recognizer.transcribe(
+            without_pauses(sound, samples.start, silenced), self.rate
+        )
 
     def _drop_used_samples(self) -> None:
         first_needed = self._cutter.n_settled

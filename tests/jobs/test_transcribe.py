@@ -153,6 +153,20 @@ def test_a_long_pause_does_not_split_a_command(package, said, tmp_path, monkeypa
     assert texts(package, "-" if is_stream else path, grammar=grammar) == [" ".join(commands)]
 
 
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_talk_and_noise_around_commands_give_no_words(
+    package, said, tmp_path, monkeypatch, is_stream
+):
+    commands = [words_of(x) for x in said[:2]]
+    grammar = tmp_path / "g"
+    grammar.write_text(f"#JSGF V1.0; grammar g; public <g> = {' | '.join(commands)} | ONE | TWO;")
+    bang = np.random.default_rng(0).normal(0, 8000, 8000) * np.logspace(0, -2, 8000)
+    sounds = [said[2], said[0], bang, said[3], said[4], said[1], bang]
+    chapters.record(path := tmp_path / "a.wav", [x for each in sounds for x in (each, quiet(2))])
+    stream(monkeypatch, path.read_bytes())
+    assert texts(package, "-" if is_stream else path, grammar=grammar) == [" ".join(commands)]
+
+
 def test_outputs_keep_their_names_and_spare_another_corpus(package, said, tmp_path):
     for folder, each in zip(["ann", "bob"], said, strict=False):
         chapters.record(tmp_path / folder / "Talk [1] (final).wav", [each])

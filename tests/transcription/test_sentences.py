@@ -8,7 +8,7 @@ from pstrain.transcription.sentences import DecodedSegment, Joiner
 def joined(spans, results):
     """`results` has the text and the confidence for each span that holds a sentence."""
 
-    def decode(samples):
+    def decode(samples, pauses=()):
         text, confidence = results.get((samples.start, samples.stop), ("", 0))
         words = tuple(text.split())
         return Hypothesis(words, 0, tuple(HeardWord(word, 0, 1, confidence) for word in words))
@@ -18,7 +18,7 @@ def joined(spans, results):
     for span in spans:
         final += joiner.add(DecodedSegment(range(*span), decode(range(*span))))
     final += joiner.release()
-    return [(samples.start, samples.stop, hypothesis.text) for samples, hypothesis in final]
+    return [(samples.start, samples.stop, hypothesis.text) for samples, hypothesis, _ in final]
 
 
 def test_parts_that_are_no_sentences_are_joined():
@@ -43,3 +43,13 @@ def test_a_sentence_grows_only_if_the_rest_fits_it(confidence, text):
 
 def test_long_speech_outside_the_grammar_is_not_decoded_again():
     assert joined([(0, 20), (21, 40)], {(0, 40): ("a", 1)}) == [(0, 20, ""), (21, 40, "")]
+
+
+def test_the_pauses_of_a_sentence_are_left_out_however_often_it_grows():
+    def decode(samples, pauses):
+        return Hypothesis(("a",) * len(samples), 0)
+
+    joiner = Joiner(decode, rate=1)
+    for start in 0, 3, 6:
+        joiner.add(DecodedSegment(range(start, start + 1), Hypothesis((), 0)))
+    assert joiner.release()[0].pauses == (range(1, 3), range(4, 6))
