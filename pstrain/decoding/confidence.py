@@ -35,7 +35,7 @@ _PHONE_COST = round(0.3 * STEPS)  # for each phone of the loop
 _STRETCH_FRAMES = 20  # about one syllable
 # In noise, all phones fit about equally, so some word fits as well as the loop. The confidence
 # falls to 0 as the words' lead over silence falls below this.
-_LEAST_SPEECH = 0.15
+_LEAST_SPEECH = 0.2
 _MIN_SPREAD = 1e-3  # as a log likelihood; it prevents a division by zero
 
 
@@ -73,16 +73,16 @@ class FitWeights(NamedTuple):
 # `bin/make-confidence` prints these. Other speech around a keyword does not count.
 COMMANDS = FitWeights(
     WordFit(
-        gain=7.94,
-        base_gain=3.8,
-        worst_stretch=7.02,
-        worst_word=4.96,
-        other_speech=-8.38,
-        clearest_other=-6.17,
+        gain=8.27,
+        base_gain=2.87,
+        worst_stretch=7.39,
+        worst_word=4.59,
+        other_speech=-8.64,
+        clearest_other=-5.82,
         decoder_gain=0,
         over_silence=0,
     ),
-    5.37,
+    5.96,
 )
 KEYWORDS = FitWeights(
     WordFit(
