@@ -18,14 +18,13 @@ from pstrain.commands.options import (
     printable,
     subcommand,
 )
-from pstrain.pronunciation import self_test
-from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance
+from pstrain.pronunciation import fluency, self_test
+from pstrain.pronunciation.goodness import THRESHOLD, ScoredPhone, ScoredUtterance, shown
 from pstrain.pronunciation.self_test import DamageResult
 from pstrain.timings.time_files import json_lines
 
 # Escape codes for the colours of a terminal.
-_GREEN = "\033[32m"
-_RED = "\033[1;31m"
+_COLOURS = {"green": "\033[32m", "amber": "\033[1;33m", "red": "\033[1;31m"}
 _PLAIN = "\033[0m"
 
 
@@ -60,6 +59,7 @@ _PLAIN = "\033[0m"
         type=float,
         default=THRESHOLD,
     ),
+    option("--ipa", "show the phones in IPA, in the terminal and on the page"),
     option("--output FILE", "the JSON Lines to write"),
     option("--html FILE", "a page on which to see and hear the phones"),
 )
@@ -77,7 +77,8 @@ def gop(**options: Any) -> Reply:
 
     The scores are JSON Lines, with one utterance on each line. They go to --output, or else to
     standard output if it is redirected. A terminal shows the sentences instead. There, a flagged
-    phone is red, and is written as [EXPECTED>HEARD].
+    phone is amber or red. It is written as [EXPECTED>SAID] if another phone was clearly said, and
+    else as [EXPECTED?].
 
     Example:
         pstrain gop en-us --audio wav --transcription text.txt --output gop.jsonl --html gop.html
@@ -88,7 +89,7 @@ def gop(**options: Any) -> Reply:
     if not (options["output"] or sys.stdout.isatty()):
         return Reply(json_lines(result.utterances).removesuffix("\n"), result)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    lines = [_sentence(utterance, colour) for utterance in result.utterances]
+    lines = [_sentence(utterance, colour, options["ipa"]) for utterance in result.utterances]
     lines.append(_summary(result.utterances, len(result.skipped)))
     return Reply("\n".join([*lines, result.calibration.trust()]), result)
 
@@ -109,23 +110,24 @@ def _summary(utterances: list[ScoredUtterance], n_skipped: int) -> str:
     return "; ".join(parts)
 
 
-def _sentence(utterance: ScoredUtterance, colour: bool) -> str:
-    heading = f"{printable(utterance.id)} ({utterance.score:.1f} of 2)"
+def _sentence(utterance: ScoredUtterance, colour: bool, ipa: bool) -> str:
+    heading = f"{printable(utterance.id)} ({shown(utterance.score)} of 2)"
     if utterance.problem:
         return f"{heading}: {utterance.problem}"
     words = []
     for word in utterance.words:
-        phones = " ".join(_phone(phone, colour) for phone in word.phones)
+        phones = " ".join(_phone(phone, colour, ipa) for phone in word.phones)
         note = "(guessed) " if word.guessed else ""
         said = f"{note}/{phones}/" if phones else "(not spoken)"
         words.append(f"{printable(word.word)} {said}")
-    return f"{heading}: {'  '.join(words)}"
+    return f"{heading}: {'  '.join(words)}\n  {fluency.summary(utterance)}"
 
 
-def _phone(phone: ScoredPhone, colour: bool) -> str:
-    heard = f">{phone.rival}" if phone.rival else "?"
-    text = printable(f"[{phone.phone}{heard}]" if phone.needs_work else phone.phone)
-    return f"{_RED if phone.needs_work else _GREEN}{text}{_PLAIN}" if colour else text
+def _phone(phone: ScoredPhone, colour: bool, ipa: bool) -> str:
+    name, substitute = (phone.ipa, phone.substitute_ipa) if ipa else (phone.phone, phone.substitute)
+    said = f">{substitute}" if substitute else "?"
+    text = printable(f"[{name}{said}]" if phone.needs_work else f"{name}")
+    return f"{_COLOURS[phone.colour]}{text}{_PLAIN}" if colour and phone.colour else text
 
 
 def _damage_table(results: list[DamageResult]) -> str:

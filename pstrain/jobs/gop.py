@@ -11,7 +11,7 @@ from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, some_of
+from pstrain.errors import InputError, UsageError, some_of
 from pstrain.jobs import inputs
 from pstrain.jobs.inputs import JobInputs
 from pstrain.jobs.pronunciation_scorer import PronunciationScorer
@@ -74,6 +74,7 @@ def gop(
     trim: bool = False,
     noise_subtraction: float = 0,
     self_test: bool = False,
+    ipa: bool = False,
     output: Place | None = None,
     html: Place | None = None,
     threshold: float = THRESHOLD,
@@ -95,7 +96,8 @@ def gop(
     `calibrate`, the file `calibration` is read and used.
 
     The scores are written to `output` as JSON Lines, and to `html` as a web page on which you can
-    see and hear the phones. `evidence` scales the likelihoods, as docs/pronunciation.md explains.
+    see and hear the phones. With `ipa`, the page opens with the phones in IPA. The JSON always has
+    both forms. `evidence` scales the likelihoods, as docs/pronunciation.md explains.
     """
     given = inputs.load(
         model,
@@ -128,6 +130,8 @@ def gop(
         evidence=evidence,
         preload=False,  # --calibrate reads no calibration, and --phones may need no dictionary
     )
+    if ipa and not scorer.measurer.substitutes.phone_set.has_ipa:
+        raise UsageError("--ipa needs a model whose phones are named in ARPAbet or in IPA")
     scale = None if calibrate else scorer.calibration
     rated = ratings.read(Path(calibrate)) if calibrate else {}
     lexicon, texts = reference_phones.read(
@@ -153,7 +157,7 @@ def gop(
     _report_problems(scores)
     if html and page:
         with ownership.beside(Path(html)).writing():
-            page.write(Path(html), scores, skipped, scale)
+            page.write(Path(html), scores, skipped, scale, ipa)
     if output:
         with ownership.beside(Path(output)).writing():
             files.write_text(Path(output), time_files.json_lines(scores))

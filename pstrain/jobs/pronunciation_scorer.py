@@ -5,9 +5,9 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from pstrain import extras, limits
 from pstrain.alignment import texts
@@ -94,7 +94,7 @@ class PronunciationScorer:
     @public
     def score(
         self,
-        audio: ArrayLike | bytes,
+        audio: NDArray[Any] | bytes,
         sample_rate: float | str | None = None,
         text: str | None = None,
         *,
@@ -150,7 +150,7 @@ class PronunciationScorer:
 
     def _preload(self) -> None:
         """Do now what would delay the first request, or make it fail."""
-        assert self.calibration and self.model.scorer().kernel
+        assert self.calibration and self.measurer.substitutes and self.model.scorer().kernel
         if self._dictionaries or self.model.dictionary:
             guess = self._unknown_words == oov.GUESS
             with _reading_text:
@@ -193,7 +193,7 @@ def _embedder(name: Place | None, model: AcousticModel) -> "Embedder | None":
     return embedder.load(folder)
 
 
-def _mono(audio: ArrayLike | bytes, sample_rate: float | str | None) -> Audio:
+def _mono(audio: NDArray[Any] | bytes, sample_rate: float | str | None) -> Audio:
     """Return a caller's samples, or those of a file's bytes, in one channel at their own rate."""
     if isinstance(audio, bytes | bytearray | memoryview):
         samples, rate = audio_file.decode(bytes(audio), limits.REQUEST_SECONDS)

@@ -42,7 +42,7 @@ from pstrain.hmm.graph_compiler import Markers
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import AlignedUtterance, Aligner
 from pstrain.model import AcousticModel
-from pstrain.pronunciation import omissions, posteriors, text_match, voice
+from pstrain.pronunciation import omissions, posteriors, substitutes, text_match, voice
 from pstrain.pronunciation.omissions import OmissionSearch
 from pstrain.pronunciation.posteriors import FrameEvidence
 from pstrain.pronunciation.text_match import TextJudge
@@ -98,6 +98,7 @@ class Sentence:
     evidence: Evidence  # the acoustic model's
     shortfalls: Floats  # the mean, over the phone's frames, of `FrameEvidence.shortfalls`
     unknown: list[Stretch]  # the words that have no pronunciation, timed from the sentence's start
+    rival_likelihoods: Floats  # (n, n_phone): see substitutes.py
 
     def samples(self, rate: float) -> Float32:
         """Return the sentence's audio at a sample rate, with values from -1 to 1."""
@@ -393,8 +394,11 @@ class _SegmentSearch:
         start, end = segment.span(front_end)
         ms = np.array(boundaries_ms(front_end, len(aligned.features), end - start))
         ms += segment.recording.offset_ms + round(1000 * start)
+        rivals = partial(
+            substitutes.rival_likelihoods, self._scorer, frames.features, aligned.alignment
+        )
         sentences = [
-            _sentence(segment.recording.audio, stretch, words, ms, frames, self._model.mdef)
+            _sentence(segment.recording.audio, stretch, words, ms, frames, self._model.mdef, rivals)
             for stretch, words in _cut_at_pauses(spoken, ms)
         ]
         return _SegmentResult(sentences, match.credit, len(places))
@@ -492,11 +496,13 @@ def _sentence(
     ms: Ints,
     frames: FrameEvidence,
     mdef: ModelDef,
+    rivals: Callable[[int, Floats], Floats],
 ) -> Sentence:
     """Build a `Sentence` from some aligned words, averaging the frame scores over each phone.
 
     `frames` has the posteriors of each frame of the segment that holds the words, and `ms` has the
-    times of those frames. Silences and noises are left out.
+    times of those frames. Silences and noises are left out. `rivals` gives the likelihoods of a
+    phone's rivals, from its first frame and its log posteriors.
     """
     ms = ms - stretch.start_ms
     owners = []
@@ -512,15 +518,18 @@ def _sentence(
                 phones.append(mdef.phone_index[span.name])
                 extents.append((span.first, span.end))
     spans = np.array(extents, int).reshape(-1, 2)
+    log_posteriors = means_over(frames.log_posteriors, spans)
+    likelihoods = list(map(rivals, spans[:, 0].tolist(), log_posteriors))
     return Sentence(
         audio,
         stretch,
         words,
         owners=np.array(owners, int),
         phones=np.array(phones, int),
-        evidence=Evidence(ms[spans], means_over(frames.log_posteriors, spans)),
+        evidence=Evidence(ms[spans], log_posteriors),
         shortfalls=means_over(frames.shortfalls, spans),
         unknown=unknown,
+        rival_likelihoods=np.reshape(likelihoods, log_posteriors.shape),
     )
 
 

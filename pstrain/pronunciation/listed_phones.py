@@ -110,7 +110,7 @@ def of_text(text: str, listed: Sequence[str], phones: Collection[str]) -> list[E
     `phones` is the model's phone set. Punctuation that stands alone is not a word.
     """
     words = [word for word in transcript.split_words(text) if _letters([word])]
-    are_strings = not isinstance(listed, str) and all(isinstance(item, str) for item in listed)
+    are_strings = isinstance(listed, list | tuple) and all(isinstance(item, str) for item in listed)
     if not (are_strings and 0 < len(listed) == len(words) and all(map(str.split, listed))):
         raise InputError(
             f"phones must have a string such as 'G UH D' for each word; the text has {len(words)}",

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from pstrain import limits
 from pstrain.formats.audio import audio_file
+from pstrain.pronunciation import fluency
 from pstrain.pronunciation.calibration import Calibration
-from pstrain.pronunciation.goodness import ADVICE, ScoredUtterance
+from pstrain.pronunciation.goodness import ADVICE, RED_BELOW, ScoredUtterance, shown
 from pstrain.pronunciation.utterance_audio import UtteranceAudio
 from pstrain.reporting import pages
 from pstrain.reporting.faults import Skip
@@ -58,10 +59,12 @@ class ScorePage:
         utterances: Sequence[ScoredUtterance],
         skipped: Sequence[Skip],
         calibration: Calibration,
+        ipa: bool,
     ) -> None:
         """Write the web page of pronunciation scores.
 
-        `utterances` has their scores, in the order in which their audio was given to `add`.
+        `utterances` has their scores, in the order in which their audio was given to `add`. With
+        `ipa`, the page opens with the phones in IPA.
         """
         if self._is_full:
             log.warning(
@@ -75,6 +78,12 @@ class ScorePage:
             skipped=skipped,
             advice=ADVICE,
             trust=calibration.trust(),
+            cutoff=calibration.cutoff,
+            red_below=min(RED_BELOW, calibration.cutoff),
+            shown=shown,
+            fluency=fluency.summary,
+            has_ipa=any(word.ipa for utterance in utterances for word in utterance.words),
+            shows_ipa=ipa,
         )
         files.write_text(path, text)
 

@@ -5,20 +5,22 @@ pronunciation (gop) and its duration. `scored` then applies a calibration: a reg
 predicts human ratings from the measures. A calibration can be fitted between the two steps.
 """
 
+import itertools
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pstrain.alignment.recording_search import SpokenWord
-from pstrain.arrays import Float64
+from pstrain.arrays import Float64, Floats
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.model import AcousticModel
 from pstrain.neural.symbols import RATE
-from pstrain.pronunciation import features, goodness
+from pstrain.pronunciation import features, fluency, goodness
 from pstrain.pronunciation.calibration import ENCODER, Calibration
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.evidence import AlignedSpeech, Evidence, Sentence
@@ -28,7 +30,9 @@ from pstrain.pronunciation.goodness import (
     ScoredPhone,
     ScoredUtterance,
     ScoredWord,
+    colour_of,
 )
+from pstrain.pronunciation.substitutes import Substitutes
 from pstrain.pronunciation.voice import Sound
 from pstrain.timings.timed_text import TimedPhone
 
@@ -52,10 +56,8 @@ class Measured(NamedTuple):
     def scored(self, calibration: Calibration) -> list[ScoredPhone]:
         """Return the phones with their predicted scores, and flag those under the cutoff."""
         scores = calibration.scores(self.measures, self.names).tolist()
-        return [
-            replace(phone, score=score, needs_work=score < calibration.cutoff)
-            for phone, score in zip(self.phones, scores, strict=True)
-        ]
+        pairs = zip(self.phones, scores, strict=True)
+        return [_with_score(phone, score, calibration.cutoff) for phone, score in pairs]
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,25 @@ class PhoneMeasurer:
         for phone, span, means in zip(sentence.phones.tolist(), times.tolist(), table, strict=True):
             timed = TimedPhone(names[phone], *span)
             phones.append(goodness.of_means(timed, means, names, self.threshold))
+        phones = self._described(phones, sentence, table)
         return Measured(phones, features.of_sentence(sentence, names.index(SILENCE), neural))
+
+    def _described(
+        self, phones: Sequence[ScoredPhone], sentence: Sentence, log_posteriors: Floats
+    ) -> list[ScoredPhone]:
+        """Return a sentence's phones with their IPA, and with any substitutes."""
+        starts = np.flatnonzero(np.diff(sentence.owners, prepend=-1)).tolist()
+        result = []
+        for first, end in itertools.pairwise([*starts, len(phones)]):
+            word = slice(first, end)
+            result += self.substitutes.described(
+                phones[word], sentence.rival_likelihoods[word], log_posteriors[word]
+            )
+        return result
+
+    @cached_property
+    def substitutes(self) -> Substitutes:
+        return Substitutes(self.model.mdef)
 
 
 def scored(
@@ -115,19 +135,48 @@ def scored(
 
     every_word = spoken + [(word, []) for word in speech.unspoken]
     every_word.sort(key=lambda pair: pair[0].place)
-    words = [_word(word, [] if problem == NO_SPEECH else phones) for word, phones in every_word]
+    cutoff = calibration.cutoff
+    is_silent = problem == NO_SPEECH
+    words = [_word(word, [] if is_silent else phones, cutoff) for word, phones in every_word]
 
-    credit = 0 if problem == NO_SPEECH else speech.credit
+    credit = 0 if is_silent else speech.credit
     score = round(credit * _mean(every_phone, speech.n_unspoken_phone), 3)
     is_complete = not problem and all(word.phones for word in words)
-    needs_work = score < calibration.cutoff or not is_complete
-    name = speech.utterance.id
-    return ScoredUtterance(name, words, score, needs_work, speech.untranscribed, problem)
+    return ScoredUtterance(
+        speech.utterance.id,
+        words,
+        score,
+        needs_work=score < cutoff or not is_complete,
+        untranscribed=speech.untranscribed,
+        problem=problem,
+        colour=colour_of(score, cutoff),
+        cutoff=cutoff,
+        completeness=0.0 if problem else fluency.completeness(words),
+        speaking_rate=None if problem else fluency.words_per_minute(words),
+        pauses=[] if problem else fluency.pauses(words, speech),
+    )
 
 
-def _word(word: SpokenWord, phones: list[ScoredPhone]) -> ScoredWord:
-    needs_work = not phones or any(phone.needs_work for phone in phones)
-    return ScoredWord(word.word, phones, word.guessed, _mean(phones), needs_work)
+def _with_score(phone: ScoredPhone, score: float, cutoff: float) -> ScoredPhone:
+    needs_work = score < cutoff
+    if not needs_work:  # a teacher does not correct a phone that is good enough
+        phone = replace(phone, substitute=None, substitute_ipa=None)
+    return replace(phone, score=score, needs_work=needs_work, colour=colour_of(score, cutoff))
+
+
+def _word(word: SpokenWord, phones: list[ScoredPhone], cutoff: float) -> ScoredWord:
+    score = _mean(phones)
+    return ScoredWord(
+        word.word,
+        phones,
+        word.guessed,
+        score,
+        needs_work=not phones or any(phone.needs_work for phone in phones),
+        colour=colour_of(score, cutoff),
+        start_ms=phones[0].start_ms if phones else None,
+        end_ms=phones[-1].end_ms if phones else None,
+        ipa="".join(phone.ipa or "" for phone in phones) or None,
+    )
 
 
 def _problem(speech: AlignedSpeech, phones: Sequence[ScoredPhone]) -> str | None:

@@ -39,12 +39,16 @@ class FrameEvidence(NamedTuple):
 
     log_posteriors: Float32  # (n_frame, n_phone)
     shortfalls: Float32  # (n_frame,): the best phone's log likelihood less the expected phone's
+    features: Float32  # (n_frame, n_dim), adapted to the speaker
 
 
 class _AlignedPhone(NamedTuple):
-    features: Float32  # (n_frame, n_dim)
     row: int  # of its triphone in the model definition
     result: FrameEvidence  # views of its frames in the utterance's arrays, to be filled
+
+    @property
+    def features(self) -> Float32:
+        return self.result.features
 
 
 def of_frames(
@@ -60,11 +64,11 @@ def of_frames(
     transitions[..., -1] *= _EXTRA_PHONE
     # The decision trees give a common phone more senones, so their number serves as its prior.
     log_priors = np.log(np.bincount(mdef.senone_phone, minlength=mdef.n_phone).clip(1))
-    results = [_uniform(len(aligned.features), mdef.n_phone) for aligned in utterances]
+    results = [_uniform(aligned, scorer) for aligned in utterances]
     # Phones of about one length go through the loop together, since each step has a fixed cost.
     by_length = defaultdict(list)
     for aligned, result in zip(utterances, results, strict=True):
-        for phone in _speech_phones(aligned, result, scorer):
+        for phone in _speech_phones(aligned, result, mdef):
             by_length[(len(phone.features) - 1).bit_length()].append(phone)
     for phones in by_length.values():
         lengths = np.array([len(phone.features) for phone in phones])
@@ -80,25 +84,24 @@ def of_frames(
     return results
 
 
-def _uniform(n_frame: int, n_phone: int) -> FrameEvidence:
-    log_posteriors = np.full((n_frame, n_phone), -np.log(n_phone), np.float32)
-    return FrameEvidence(log_posteriors, np.zeros(n_frame, np.float32))
+def _uniform(aligned: AlignedUtterance, scorer: Scorer) -> FrameEvidence:
+    """Return an utterance's adapted features, with posteriors in which all phones are equal."""
+    assert aligned.alignment
+    features = fmllr.compensated(aligned.features, aligned.alignment, scorer.model)
+    n_phone = scorer.model.mdef.n_phone
+    log_posteriors = np.full((len(features), n_phone), -np.log(n_phone), np.float32)
+    return FrameEvidence(log_posteriors, np.zeros(len(features), np.float32), features)
 
 
 def _speech_phones(
-    aligned: AlignedUtterance, result: FrameEvidence, scorer: Scorer
+    aligned: AlignedUtterance, result: FrameEvidence, mdef: ModelDef
 ) -> Iterator[_AlignedPhone]:
-    """Yield an utterance's speech phones, with features that are adapted to the speaker."""
-    alignment = aligned.alignment
-    assert alignment
-    mdef = scorer.model.mdef
-    features = fmllr.compensated(aligned.features, alignment, scorer.model)
-    for span in alignment.phones:
-        row = alignment.rows[span.first]
+    assert aligned.alignment
+    for span in aligned.alignment.phones:
+        row = aligned.alignment.rows[span.first]
         if not mdef.is_filler[mdef.triphones[row, 0]]:
-            frames = slice(span.first, span.end)
-            views = FrameEvidence(result.log_posteriors[frames], result.shortfalls[frames])
-            yield _AlignedPhone(features[frames], row, views)
+            views = (values[span.first : span.end] for values in result)
+            yield _AlignedPhone(row, FrameEvidence(*views))
 
 
 def _log_likelihoods(aligned: Sequence[_AlignedPhone], scorer: Scorer) -> Float32:

@@ -41,9 +41,9 @@ def test_json_lines_go_to_the_output_or_down_a_pipe(model, corpus, tmp_path):
     ]
     phones = [phone for record in records for word in record["words"] for phone in word["phones"]]
     for phone in phones:
-        assert (
-            " ".join(phone)
-            == "phone start_ms end_ms gop probability is_correct heard score needs_work"
+        assert " ".join(phone) == (
+            "phone start_ms end_ms gop probability is_correct heard score needs_work "
+            "colour ipa substitute substitute_ipa"
         )
         assert phone["phone"] != "SIL"
         assert phone["probability"] == pytest.approx(math.exp(phone["gop"]), abs=1e-6)
@@ -85,6 +85,8 @@ def test_a_wrong_phone_is_marked_with_and_without_colour(model, sentence, tmp_pa
     plain = sentence.command(*words, terminal=True)
     assert "Choose /CH [AA>UW] Z/" in plain.out and "A flag is a hint" in plain.out
     assert "general calibration" in plain.err
+    assert re.search(r"\n  100% of the words spoken, \d+ words a minute, no pause\n", plain.out)
+    assert "Choose /tʃ [\u0251>u] z/" in sentence.command(*words, "--ipa", terminal=True).out
 
 
 def test_control_characters_do_not_reach_the_terminal(model, sentence, tmp_path):

@@ -1,22 +1,15 @@
 import html
 import json
-import os
 import re
-import shutil
 import subprocess
 
+import browser
 import pytest
-from support import unavailable
 
 from pstrain import limits
 from pstrain.jobs.gop import gop
 
 MARKUP = "<img/src=x/onerror=document.title='run'>"
-BROWSER_FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    *(["--no-sandbox"] if os.geteuid() == 0 else []),
-)
 # Clicks the last phone, and reports what the page then plays. The timer holds virtual time back
 # while the audio is being decoded.
 PROBE = """<script>
@@ -26,10 +19,13 @@ AudioBufferSourceNode.prototype.start = function (when, offset, duration) {
   document.body.dataset.report = JSON.stringify({
     offset, duration, seconds: this.buffer.duration, title: document.title,
     playing: document.querySelector(".playing").title, images: document.images.length,
-    text: document.body.innerText,
+    text: document.body.innerText, names,
   });
 };
-[...document.querySelectorAll(".timeline .phone")].at(-1).click();
+const last = [...document.querySelectorAll(".timeline .phone")].at(-1), names = [last.innerText];
+document.getElementById("ipa").click();
+names.push(last.innerText);
+last.click();
 </script>"""
 
 
@@ -46,17 +42,15 @@ def test_the_page_marks_every_phone_and_escapes_all_text(marked_up):
     scores, path = marked_up
     text, phones = path.read_text(), [p for each in scores.utterances for p in each.phones]
     marks = re.findall(r'class="phone (\w+)" data-start="(\d+)"', text)
-    assert marks == [("flagged" if p.needs_work else "good", str(p.start_ms)) for p in phones]
-    assert scores.calibration.trust() in text and not re.search(r">(\w+)<small>\1<", text)
+    assert marks == [(p.colour, str(p.start_ms)) for p in phones]
+    assert scores.calibration.trust() in text and "100% of the words spoken" in text
     assert not re.search("<img|<b>|https?:", text)
 
 
 def test_in_a_browser_a_click_plays_its_phone_and_markup_stays_text(marked_up, corpus, tmp_path):
-    if not (browser := shutil.which("chromium")):
-        unavailable("chromium is not installed")
     scores, path = marked_up
     path.write_text(path.read_text() + PROBE)
-    command = [browser, *BROWSER_FLAGS, f"--user-data-dir={tmp_path / 'profile'}"]
+    command = browser.command(tmp_path)
     command += ["--virtual-time-budget=600000", "--dump-dom", path.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     report = json.loads(html.unescape(re.search(r'data-report="([^"]*)"', shown)[1]))
@@ -66,6 +60,7 @@ def test_in_a_browser_a_click_plays_its_phone_and_markup_stays_text(marked_up, c
     assert report["duration"] == (phone.end_ms - phone.start_ms) / 1000
     assert report["seconds"] == pytest.approx(len(corpus.samples(last.id)) / 16000, abs=0.001)
     assert report["playing"].startswith(f"{phone.phone}:")
+    assert report["names"] == [phone.phone, phone.ipa]
     assert (report["title"], report["images"]) == ("Pronunciation scores", 0)
     assert MARKUP in report["text"]
     assert "<b>DIAL</b>" in report["text"]

@@ -74,7 +74,7 @@ def test_no_speech_is_reported_in_every_output(model, sentence, tmp_path):
     output, page = tmp_path / "scores.jsonl", tmp_path / "scores.html"
     outcome = sentence.command("gop", model, "--output", output, "--html", page)
     assert outcome.status == 0
-    assert f"{CHOOSE} (0.0 of 2): no speech" in outcome.out
+    assert f"{CHOOSE} (0.00 of 2): no speech" in outcome.out
     assert "no speech" in outcome.err
     assert json.loads(output.read_text())["problem"] == "no speech"
     assert "<strong>No speech.</strong>" in page.read_text()
@@ -141,7 +141,7 @@ def test_a_different_sentence_is_reported_in_every_output(model, sentence, tmp_p
     outcome = sentence.command("gop", model, "--output", output, "--html", page)
     record = json.loads(output.read_text())
     assert (record["problem"], record["score"]) == ("different sentence", 0)
-    assert f"{CHOOSE} (0.0 of 2): different sentence" in outcome.out
+    assert f"{CHOOSE} (0.00 of 2): different sentence" in outcome.out
     assert "<strong>Different sentence.</strong>" in page.read_text()
 
 

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from pstrain.pronunciation.goodness import PhoneScorer
+from pstrain.pronunciation.goodness import PhoneScorer, colour_of, shown
 from pstrain.pronunciation.posteriors import phone_loop
 
 
@@ -42,6 +42,12 @@ def test_the_phone_loop_survives_absurd_scores():
     scores = np.random.default_rng(0).normal(size=(3000, 4, 3, 2)).astype(np.float32) * 1e6
     transitions = np.tile(np.eye(3, 4) + np.eye(3, 4, 1), (4, 1, 1)) / 2
     np.testing.assert_allclose(phone_loop(scores, transitions).sum(axis=1), 1)
+
+
+def test_no_shown_score_has_two_colours():
+    pairs = {(shown(n / 1000), colour_of(n / 1000, 1.81)) for n in range(2001)}
+    assert len(pairs) == len(dict(pairs)) == 201
+    assert {("1.49", "red"), ("1.50", "amber"), ("1.80", "amber"), ("1.81", "green")} < pairs
 
 
 def test_goodness_is_the_mean_log_posterior_from_any_source():

@@ -1,6 +1,5 @@
 """Describe the phones of one model: write them in IPA, and tell how alike they sound."""
 
-import itertools
 from collections.abc import Sequence
 
 from pstrain.text.phones import ipa
@@ -14,9 +13,11 @@ class PhoneSet:
     """The speech sounds of a model. They may be named in ARPAbet, in IPA, or by letters."""
 
     def __init__(self, phones: Sequence[str]) -> None:
+        self.phones = phones
         n_known = sum(_plain(phone) in ARPABET_SOUNDS for phone in phones)
         self._is_arpabet = n_known >= _ARPABET_SHARE * len(phones)
         self.has_ipa = self._is_arpabet or any(map(ipa.has_special_letter, phones))
+        self.sounds = {phone: self._sound(phone) for phone in phones}
 
     def in_ipa(self, word: Sequence[str]) -> Sequence[str | None]:
         """Return each phone of a word in IPA, or None for each if the phone set has no IPA."""
@@ -30,18 +31,29 @@ class PhoneSet:
         return written
 
     def is_vowel(self, phone: str) -> bool:
-        sounds = self._sounds(phone)
-        return bool(sounds) and sounds[0][0][0] in ipa.VOWELS
+        sound = self.sounds[phone]
+        return bool(sound) and sound[0][0] in ipa.VOWELS
+
+    def are_of_one_kind(self, first: str, second: str) -> bool:
+        """Return False if one phone is a vowel, and the other is known to be a consonant."""
+        is_unknown = not (self.sounds[first] and self.sounds[second])
+        return is_unknown or self.is_vowel(first) == self.is_vowel(second)
 
     def distance(self, first: str, second: str) -> float | None:
-        """Return how much two phones differ in articulation, or None if a name is unreadable."""
-        pairs = itertools.product(self._sounds(first)[:1], self._sounds(second)[:1])
-        return min((_distance(*pair) for pair in pairs), default=None)
+        """Return how much two phones differ in articulation, or None if a name is unreadable.
 
-    def _sounds(self, phone: str) -> list[Segments]:
+        This is the mean of the distances between their starts and between their ends.
+        """
+        one, other = self.sounds[first], self.sounds[second]
+        if not (one and other):
+            return None
+        return (ipa.distance(one[0], other[0]) + ipa.distance(one[-1], other[-1])) / 2
+
+    def _sound(self, phone: str) -> Segments:
+        """Return the usual sound of a phone. It is empty if the phone's name is unreadable."""
         if self._is_arpabet and _plain(phone) in ARPABET_SOUNDS:
-            return [ipa.segments(ARPABET_SOUNDS[_plain(phone)].split()[0])]
-        return ipa.readings(phone)
+            return ipa.segments(ARPABET_SOUNDS[_plain(phone)].split()[0])
+        return next(iter(ipa.readings(phone)), ())
 
 
 def _plain(phone: str) -> str:
@@ -52,8 +64,3 @@ def _arpabet_in_ipa(phone: str) -> str:
     if phone in ("AH", "AH0"):
         return "ə"
     return ARPABET_SOUNDS.get(_plain(phone), phone).split()[0]
-
-
-def _distance(first: Segments, second: Segments) -> float:
-    """Return the mean distance between the starts of two sounds and between their ends."""
-    return (ipa.distance(first[0], second[0]) + ipa.distance(first[-1], second[-1])) / 2
