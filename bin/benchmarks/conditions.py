@@ -9,6 +9,8 @@ import scipy.signal
 import soxr
 from rapidfuzz.distance import Levenshtein
 
+from benchmarks.folds import spoken_words
+
 RATE = 16_000
 DIGITS = ("OH", "ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
 DIGIT_GRAMMAR = f"#JSGF V1.0; grammar digits; public <digits> = ({' | '.join(DIGITS)})+;"
@@ -58,25 +60,31 @@ class Condition(NamedTuple):
 
 
 CONDITIONS = {
-    "Each recording at once": Condition(),
-    "At 44,100 Hz": Condition(rate=44_100),
-    "Live, in blocks of 100 ms": Condition(is_live=True),
-    "Live, 20 dB quieter": Condition(amplified(-20), is_live=True),
-    "Live, 20 dB louder, and clipped": Condition(amplified(20), is_live=True),
-    "With white noise 15 dB below the speech": Condition(in_white_noise(15)),
-    "With a reverberation time of 0.4 s": Condition(reverberated(0.4)),
+    "clean": Condition(),
+    "44k": Condition(rate=44_100),
+    "live": Condition(is_live=True),
+    "quiet": Condition(amplified(-20), is_live=True),
+    "loud": Condition(amplified(20), is_live=True),
+    "noisy": Condition(in_white_noise(15)),
+    "room": Condition(reverberated(0.4)),
+    "wide-beams": Condition(has_wide_beams=True),
 }
 
 
 def word_error_rate(condition, tests, **files):
     """Return the word errors in per cent. `files` are the decoder's hmm, dict, and lm or jsgf."""
+    n_word = sum(len(spoken_words(utterance)) for utterance in tests)
+    return 100 * sum(word_errors(condition, tests, **files)) / n_word
+
+
+def word_errors(condition, tests, **files):
+    """Return the number of word errors in each of the `tests`."""
     options = WIDE_BEAMS if condition.has_wide_beams else {}
     paths = {name: str(path) for name, path in files.items()}
     decoder = pocketsphinx.Decoder(samprate=condition.rate, loglevel="FATAL", **paths, **options)
     initial_mean = decoder.get_cmn()
     rng = np.random.default_rng(0)
-    n_error = 0
-    n_word = 0
+    counts = []
     for utterance in tests:
         samples = condition.change(utterance.samples(RATE).astype(float), rng)
         if condition.rate != RATE:
@@ -84,10 +92,8 @@ def word_error_rate(condition, tests, **files):
         decoder.reinit_feat()  # so that no recording helps the next
         decoder.set_cmn(initial_mean)
         heard = recognised(decoder, np.rint(samples).clip(-32768, 32767), condition.is_live)
-        spoken = utterance.transcript_line().words[1:-1]
-        n_error += Levenshtein.distance(spoken, heard)
-        n_word += len(spoken)
-    return 100 * n_error / n_word
+        counts.append(Levenshtein.distance(spoken_words(utterance), heard))
+    return counts
 
 
 def recognised(decoder, samples, is_live):
