@@ -184,7 +184,12 @@ class Experiment:
         recipe = self.recipe(prepared)
         screening.screen(self.run, project.settings, prepared)
         places = project.places
-        name = targets.largest(recipe.settings.training) if target == targets.TUNED else target
+        name = target
+        if target == targets.TUNED:
+            training = recipe.settings.training
+            name = targets.largest(training)  # a rule may have chosen larger mixtures than usual
+            cost = targets.costs([name], training)[name]
+            self.run.progress.add_stage(name, targets.heading(name, training), cost, target)
         trained = training_stages.build(
             self.run, recipe.settings, prepared, places, name, phones=phones
         )

@@ -51,7 +51,8 @@ def page(
     skipped = [*left_out, *unaligned, *screening.set_aside(lists)]
     silence = fit["seconds"].get(SILENCE, 0)
     phones = {name: seconds for name, seconds in fit["seconds"].items() if name != SILENCE}
-    stages = targets.stages(target, project.settings.training)
+    as_trained = replace(project.settings.training, densities=trained.model.n_density)
+    stages = targets.stages(target, as_trained)
     loops = _loops(events, tuple(stage for stage in stages if stage.startswith(("ci-", "cd-"))))
     likelihoods = {name: [event["likelihood"] for event in loops[name]] for name in loops}
     times = _times(events, ("corpus", *stages))

@@ -22,6 +22,9 @@ _OVERRUN = 0.1  # A stage that is late is assumed to need this fraction of its t
 class Progress:
     """The interface of a progress display. This base class shows nothing."""
 
+    def add_stage(self, name: str, heading: str, cost: float, before: str) -> None:
+        """Plan the stage `name` ahead of the stage `before`, unless it is planned already."""
+
     def begin_stage(self, name: str) -> None:
         pass
 
@@ -94,6 +97,9 @@ class Bar(Progress):
         self._clock = threading.Thread(target=self._keep_moving, daemon=True)
         self._clock.start()
 
+    def add_stage(self, name: str, heading: str, cost: float, before: str) -> None:
+        self._waiting[name] = cost
+
     def begin_stage(self, name: str) -> None:
         seconds = time.monotonic() - self._began
         if seconds > _REUSED_SECONDS:
@@ -161,14 +167,20 @@ class Overview(Progress):
         self, stream: TextIO, headings: Mapping[str, str], costs: Mapping[str, float]
     ) -> None:
         self._stream = stream
-        self._headings = {
-            stage: f"[{number}/{len(headings)}] {heading}"
-            for number, (stage, heading) in enumerate(headings.items(), 1)
-        }
+        self._headings = dict(headings)
         self._bar = Bar(stream, costs) if stream.isatty() else None
         self._stage = ""
         self._announced: set[str] = set()  # the stages whose headings have been printed
         self._began = time.monotonic()
+
+    def add_stage(self, name: str, heading: str, cost: float, before: str) -> None:
+        if name in self._headings or before not in self._headings:
+            return
+        headings = list(self._headings.items())
+        headings.insert(list(self._headings).index(before), (name, heading))
+        self._headings = dict(headings)
+        if self._bar:
+            self._bar.add_stage(name, heading, cost, before)
 
     def begin_stage(self, name: str) -> None:
         self._stage = name
@@ -191,7 +203,7 @@ class Overview(Progress):
             self._bar.describe(line)
 
     def name_step(self, stage: str, title: str) -> str:
-        return self._headings.get(stage, stage)
+        return self._numbered(stage)
 
     def make_room(self) -> None:
         if self._bar:
@@ -213,7 +225,13 @@ class Overview(Progress):
     def _announce_stage(self) -> None:
         if self._stage not in self._announced:
             self._announced.add(self._stage)
-            self._write(self._headings.get(self._stage, self._stage))
+            self._write(self._numbered(self._stage))
+
+    def _numbered(self, stage: str) -> str:
+        if stage not in self._headings:
+            return stage
+        number = list(self._headings).index(stage) + 1
+        return f"[{number}/{len(self._headings)}] {self._headings[stage]}"
 
     def _write(self, line: str) -> None:
         if self._bar:

@@ -12,6 +12,8 @@ RULE_TERMS = {
     "plain": "training.lda_dimension is set, or the model is ptm or semi",
     "narrow": "there are fewer than three speakers, and no augmented copy is degraded",
     "broad": "the corpus has three or more speakers, and at least 1,000 different words",
+    "large": "the corpus has at least 1,000 different words, fewer than three speakers and at "
+    "least half an hour of speech, and an augmented copy is degraded",
     "sparse": "the corpus has at least 1,000 different words, but fewer than three speakers and "
     "under half an hour of speech",
 }

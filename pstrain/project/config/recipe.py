@@ -13,18 +13,22 @@ from pstrain.errors import InputError
 from pstrain.project import cepstra
 from pstrain.project.config.settings import MOST_COPIES, Settings
 
-# Kinds of corpus. A broad corpus has several speakers and a large vocabulary. A sparse corpus has
-# a large vocabulary, but few speakers and little speech.
+# Kinds of corpus with a large vocabulary. A broad corpus has several speakers. A deep corpus has
+# few speakers and much speech, and a sparse corpus has few speakers and little speech.
 MANY_SPEAKERS = 3  # this many or more are "several"
 MANY_WORDS = 1000  # different words in a large vocabulary
 SPARSE_HOURS = 0.5  # a sparse corpus has less speech than this
 
 SENONES_FOR_AN_HOUR = 600  # the number of senones grows with the square root of the hours
 MAX_USUAL_SENONES = 5000
-BROAD_HOURS = 3  # when senones are counted, one hour of a broad corpus counts as this many
+VARIED_HOURS = 3  # when senones are counted, one hour of very varied speech counts as this many
 
 N_CEPSTRUM = 20  # in each frame
 N_DIMENSION = 45  # the length of a feature vector after LDA
+# A deep corpus with degraded copies gets a larger model, which has room for clean speech too.
+LARGE_N_CEPSTRUM = 26
+LARGE_N_DIMENSION = 60
+LARGE_N_DENSITY = 32
 WIDE_FILTERS = 40  # mel filters in the wide band
 WIDE_LOWER_HZ = 60  # the lower edge of the wide band
 WIDE_SHARE = 0.95  # the upper edge of the wide band, as a share of half the sample rate
@@ -36,7 +40,8 @@ MIN_COPIES = 2
 MAX_COPIES = 6
 AUGMENTED_PASSES = 4  # Baum-Welch passes for each mixture size, when there are augmented copies
 TEMPERATURE = 1.6  # divides the log likelihoods, so that the decoder's beams prune less
-BROAD_TEMPERATURE = 1.3  # the Gaussians of a broad corpus are wide already
+LARGE_TEMPERATURE = 1.8  # more dimensions make a model sharper
+BROAD_TEMPERATURE = 1.4  # the Gaussians of a broad corpus are wide already
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,15 @@ class TrainingRecipe:
             self._choose_copies()
             self._choose_features()
             self._choose_model()
+
+    @property
+    def _is_degraded(self) -> bool:
+        return any(copy.seed for copy in self.settings.training.augmented_copies())
+
+    @property
+    def _needs_large_model(self) -> bool:
+        is_deep = self._has_many_words and not self._is_broad and not self._is_sparse
+        return is_deep and self._is_degraded
 
     def _fill(self, section: str, **values: Any) -> bool:
         """Give `values` to those settings of `section` that are still unset.
@@ -156,18 +170,21 @@ class TrainingRecipe:
     def _choose_features(self) -> None:
         if self.settings.training.lda_dimension is not None:
             return  # the features keep their plain values
-        is_degraded = any(copy.seed for copy in self.settings.training.augmented_copies())
+        is_degraded = self._is_degraded
+        is_large = self._needs_large_model
+        n_cepstrum = LARGE_N_CEPSTRUM if is_large else N_CEPSTRUM
+        n_dimension = LARGE_N_DIMENSION if is_large else N_DIMENSION
         if self._has_many_speakers or is_degraded:
             self._fill("features", feature_type="1s_4c")
             self._widen_band()
         # LDA undoes the effect of a lifter. All that a lifter would add is large variances, which
         # the decoder rounds badly.
-        n_filter = self.settings.features.num_filters or N_CEPSTRUM
-        self._fill("features", lifter=0, num_ceps=min(N_CEPSTRUM, n_filter))
+        n_filter = self.settings.features.num_filters or n_cepstrum
+        self._fill("features", lifter=0, num_ceps=min(n_cepstrum, n_filter))
         n_available = sum(cepstra.config(self.settings).vectors.lengths)
         if self.settings.training.ignore_level:
             n_available -= 1  # LDA must leave out the direction in which the level moves a vector
-        self._fill("training", lda_dimension=max(1, min(N_DIMENSION, n_available)))
+        self._fill("training", lda_dimension=max(1, min(n_dimension, n_available)))
 
         features = self.settings.filled_features()
         kind = "spliced" if features.feature_type == "1s_4c" else features.feature_type
@@ -204,8 +221,15 @@ class TrainingRecipe:
                 else "ignore the previous word, to suit grammars"
             )
             self._explain("First phones of words", value, f"{traits.n_word} different words")
-        self._fill("training", temperature=BROAD_TEMPERATURE if self._is_broad else TEMPERATURE)
-        n_senone = usual_senones(traits.hours * (BROAD_HOURS if self._is_broad else 1))
+        if self._needs_large_model:
+            self._fill("training", temperature=LARGE_TEMPERATURE)
+            if self._fill("training", densities=LARGE_N_DENSITY):
+                why = "room for both clean and degraded speech"
+                self._explain("Gaussians in a senone", f"at most {LARGE_N_DENSITY}", why)
+        else:
+            self._fill("training", temperature=BROAD_TEMPERATURE if self._is_broad else TEMPERATURE)
+        is_varied = self._is_broad or self._needs_large_model
+        n_senone = usual_senones(traits.hours * (VARIED_HOURS if is_varied else 1))
         if self._fill("training", senones=n_senone):
             self._explain(
                 "Senones of triphones", f"at most {n_senone}", f"{traits.hours:.1f} hours"

@@ -82,7 +82,7 @@ class FeatureSettings:
     num_ceps: Integer | None = setting(
         "The number of cepstra in a frame.",
         None,
-        unset="20, but no more than num_filters; 13 if plain",
+        unset="20, or 26 if large, but no more than num_filters; 13 if plain",
         ge=1,
         le=limits.FILTERS,
     )
@@ -255,8 +255,8 @@ class TrainingSettings:
     senones: Integer | None = setting(
         "The number of senones, which are the tied states of the triphones.",
         None,
-        unset="600 times the square root of the hours of speech, up to 5000; if broad, each "
-        "hour counts as three",
+        unset="600 times the square root of the hours of speech, up to 5000; if broad or large, "
+        "each hour counts as three",
         ge=1,
         le=limits.DECODER_SENONES,
     )
@@ -269,7 +269,7 @@ class TrainingSettings:
     densities: Integer | None = setting(
         "The number of Gaussians in each mixture of the model that pstrain train builds.",
         None,
-        unset="16; 4 with an encoder, 64 for ptm, and 256 for semi",
+        unset="16; 32 if large, 4 with an encoder, 64 for ptm, and 256 for semi",
         ge=1,
         le=4096,
     )
@@ -308,7 +308,7 @@ class TrainingSettings:
         "The length of a feature vector after LDA and MLLT. With 0, neither is used. "
         "Setting any value makes the other feature settings plain.",
         None,
-        unset="45 for a continuous model of cepstra; otherwise 0",
+        unset="45 for a continuous model of cepstra, or 60 if large; otherwise 0",
         ge=0,
     )
     speeds: ListOf[Annotated[Number, Field(ge=0.5, le=2)]] | None = setting(
@@ -354,7 +354,7 @@ class TrainingSettings:
         "Temper a continuous model's tied triphones, so that the decoder gets log likelihoods "
         "divided by about this. Its default beams then prune less. With 1, nothing is tempered.",
         None,
-        unset="1.6; 1.3 if broad; 1 with an encoder",
+        unset="1.6; 1.4 if broad; 1.8 if large; 1 with an encoder",
         ge=1,
         le=limits.TEMPERATURE,
     )

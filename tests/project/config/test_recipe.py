@@ -13,6 +13,7 @@ from projects import Project, Source, succeed, work_done
 
 from pstrain.formats.config import arg_file
 from pstrain.formats.model import mdef, mdef_table, parameters
+from pstrain.hmm.model import ModelPaths, read_as_stored
 from pstrain.project import cepstra
 from pstrain.project.config import configuration
 from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe
@@ -119,6 +120,24 @@ def test_the_rules_follow_the_corpus():
     assert (sparse.degraded_share, len(sparse.augmented_copies())) == (0.5, 5)
     assert sparse.frames_per_density == 40 * (1 + 5)
     assert commands.training.senones < dictation.training.senones < long.training.senones == 5000
+
+
+def test_only_a_deep_corpus_with_degraded_copies_gets_a_large_model():
+    def size(settings, traits):
+        chosen = TrainingRecipe(settings, traits).settings
+        return chosen.features.num_ceps, chosen.training.lda_dimension, chosen.training.n_density
+
+    deep = CorpusTraits(1, 1, 3000)
+    studio = configuration.load(configuration.named("studio"))
+    assert size(Settings(), deep) == (26, 60, 32)
+    assert size(studio, deep) == (20, 45, 16)
+    for other in COMMANDS, DICTATION, CorpusTraits(0.4, 1, 1100), CorpusTraits(1, 1, 100):
+        assert size(Settings(), other) == (20, 45, 16)
+
+
+def test_the_default_model_is_tempered(tuned_once):
+    _, how = read_as_stored(ModelPaths.in_folder(tuned_once / "project/model"))
+    assert how.temperature == 1.6
 
 
 @pytest.mark.parametrize("name, n_copy", [("studio", 6), ("sphinxtrain", 0)])
