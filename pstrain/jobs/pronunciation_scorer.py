@@ -150,7 +150,7 @@ class PronunciationScorer:
 
     def _preload(self) -> None:
         """Do now what would delay the first request, or make it fail."""
-        assert self.calibration and self.measurer.substitutes and self.model.scorer().kernel
+        _ = self.calibration, self.measurer.substitutes, self.model.scorer().kernel
         if self._dictionaries or self.model.dictionary:
             guess = self._unknown_words == oov.GUESS
             with _reading_text:

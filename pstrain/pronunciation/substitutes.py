@@ -13,7 +13,8 @@ from dataclasses import replace
 import numpy as np
 
 from pstrain.arrays import Float32, Float64, Floats, Int32, Ints
-from pstrain.formats.model.mdef import NONE, ModelDef
+from pstrain.formats.model.mdef import ModelDef
+from pstrain.formats.model.mdef_table import NONE
 from pstrain.hmm import graph, search
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import Alignment
