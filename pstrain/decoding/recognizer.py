@@ -30,7 +30,7 @@ from pstrain.errors import InputError
 from pstrain.formats.audio.audio_file import as_int16
 from pstrain.formats.features import mfc
 from pstrain.frontend.cepstra import cepstra
-from pstrain.frontend.encoder import DECODER_PARAMS
+from pstrain.frontend.encoder import DECODER_PARAMS, EncoderFrontEnd
 from pstrain.hmm import untrained
 from pstrain.model import AcousticModel, as_model
 from pstrain.storage.files import Place
@@ -44,6 +44,10 @@ FilesOf = Callable[[Utterance], Mapping[str, Path]]
 
 LANGUAGE_MODEL = "training.lm"  # in a packaged model's folder
 _THREADS_PER_WORKER = 2  # one reads the next audio while the other waits for the decoder
+# An encoder mishears a word that is cut closely. So a short clip is encoded between two pauses.
+_SHORT_CLIP_SECONDS = 1.5
+_PAUSE_SECONDS = 0.5
+_PAUSE_LEVEL = 0.005  # of their noise, as a share of the clip's peak; zeros help less
 
 
 class Hypothesis(NamedTuple):
@@ -267,7 +271,7 @@ class Recognizer:
         if speech.ndim == 1:
             speech, gaps = shortening.without_zeros(as_int16(speech), self.model.front_end)
             if self.model.encoder:
-                speech = cepstra(speech, self.model.encoder)
+                speech = _encoded(speech, self.model.encoder)
         decoded = call.decode(speech.tobytes(), speech.ndim == 2, setup.files)
         verifier = Verifier(self._parameters, self._decoder_scale, lambda: self._features(speech))
         heard = setup.search.heard(decoded.segments, verifier)
@@ -320,6 +324,17 @@ class Recognizer:
         names = {setting: str(path.absolute()) for setting, path in paths.items()}
         pool.settings = {**self._model_options, **self.search.defaults, **self._options, **names}
         return pool
+
+
+def _encoded(samples: Samples, encoder: EncoderFrontEnd) -> Float32:
+    """Return an encoder's frames for the samples of one utterance."""
+    if not 0 < len(samples) <= _SHORT_CLIP_SECONDS * encoder.samprate:
+        return cepstra(samples, encoder)
+    n_frame = round(_PAUSE_SECONDS * encoder.frate)
+    level = _PAUSE_LEVEL * np.abs(samples.astype(np.float32)).max()
+    pause = np.random.default_rng(0).normal(0, level, n_frame * encoder.shift)
+    padded = np.concatenate([pause, samples, pause], dtype=np.float32)
+    return cepstra(padded, encoder)[n_frame:-n_frame]
 
 
 def _english_lm() -> Path:
