@@ -60,6 +60,17 @@ def test_pstrain_needs_only_onnx_runtime_to_use_it(encoder_project):
     assert printed(code, encoder_project, without=TRAINING_LIBRARIES) == f"{WORDS}\n"
 
 
+def test_a_closely_cut_word_is_a_command_and_keeps_its_times(encoder_project, folder, tmp_path):
+    samples, rate = soundfile.read(encoder_project / "speech.wav", dtype="int16")
+    five = pstrain.AcousticModel.load(folder).align(samples, rate, WORDS).words[4]
+    clip = samples[five.start_ms * rate // 1000 : five.end_ms * rate // 1000]
+    (tmp_path / "g").write_text("#JSGF V1.0; grammar g; public <g> = five | nine;")
+    with pstrain.Recognizer(folder, grammar=tmp_path / "g") as recognizer:
+        (heard,) = recognizer.transcribe(clip, rate).times
+        assert recognizer.transcribe(samples, rate).text == ""
+    assert heard.word == "FIVE" and heard.end_ms <= five.end_ms - five.start_ms + 10
+
+
 def test_pocketsphinx_refuses_it_as_an_ordinary_model(folder, tmp_path):
     pstrain.AcousticModel.load(folder).save(tmp_path / "saved")
     shutil.copytree(folder, tmp_path / "bare", ignore=shutil.ignore_patterns("feat.params"))
