@@ -20,7 +20,6 @@ from pstrain.commands.options import (
     subcommand,
 )
 from pstrain.project import targets
-from pstrain.project.evaluation import Evaluation
 
 _SOURCES = (
     *SPEECH,
@@ -260,6 +259,8 @@ def test(**options: Any) -> Reply:
     Example:
         pstrain test cd-8g --lm commands.lm
     """
+    from pstrain.project.evaluation import Evaluation  # too slow to load for every command
+
     scores = pstrain.test(**options, progress=sys.stderr)
     lines = scores.summary()
     if isinstance(scores, Evaluation):
