@@ -13,7 +13,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -145,6 +145,10 @@ class SentenceAligner:
     cleaning: Cleaning = NO_CLEANING
     checks_text: bool = True  # whether to look for unspoken words, and for a wrong text
 
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.model.scorer()
+
     def each(
         self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
     ) -> Iterator[AlignedSpeech | Skip]:
@@ -153,19 +157,17 @@ class SentenceAligner:
         An utterance's audio stays cached until the caller asks for the next utterance. Using the
         audio after that reads its file again.
         """
-        scorer = self.model.scorer()
 
         def recording_of(utterance: Utterance) -> CleanedRecording:
             return UtteranceAudio(utterance, self.cleaning).recording(self.model.sample_rate)
 
         # The coarse search reports its progress as half of a whole.
         coarse_advance = progress_bar.part(advance, 2 * _COARSE_SHARE)
-        divide = partial(self._divide, scorer)
         pairs = speech.each_recording(
-            corpus, texts, recording_of, divide, self.n_threads, coarse_advance
+            corpus, texts, recording_of, self._divide, self.n_threads, coarse_advance
         )
         outcomes = (outcome for _, outcome in pairs)
-        search = _SegmentSearch(self, scorer, Markers.of(self.lexicon))
+        search = _SegmentSearch(self, self._scorer, Markers.of(self.lexicon))
         for group in _in_groups(outcomes, _seconds_held, _GROUP_SECONDS * self.n_threads):
             divisions = [outcome for outcome in group if not isinstance(outcome, Skip)]
             segments = [segment for division in divisions for segment in division.segments()]
@@ -188,10 +190,9 @@ class SentenceAligner:
 
     def one(self, audio: UtteranceAudio, text: SearchText) -> AlignedSpeech:
         """Align one utterance as `each` does, but raise InputError instead of skipping it."""
-        scorer = self.model.scorer()
         recording = audio.recording(self.model.sample_rate)
-        division = self._divide(scorer, recording, text, self.n_threads, ignore)
-        search = _SegmentSearch(self, scorer, Markers.of(self.lexicon))
+        division = self._divide(recording, text, self.n_threads, ignore)
+        search = _SegmentSearch(self, self._scorer, Markers.of(self.lexicon))
         return _joined(division, list(search.align_all(division.segments())))
 
     def align(
@@ -205,7 +206,6 @@ class SentenceAligner:
 
     def _divide(
         self,
-        scorer: Scorer,
         recording: CleanedRecording,
         text: SearchText,
         n_threads: int,
@@ -221,7 +221,7 @@ class SentenceAligner:
         front_end = self.model.front_end
         (cepstra,), levels = recording.cepstra_and_levels([front_end], n_threads)
         search = RecordingSearch(
-            scorer, self.lexicon, text, cepstra, levels, self.model.config, n_threads, advance
+            self._scorer, self.lexicon, text, cepstra, levels, self.model.config, n_threads, advance
         )
         # No passage is refused here, since `TextJudge` is more tolerant of poor speech.
         pieces, is_sound = search.cut(keeps_misfits=True, min_evidence=-math.inf)
@@ -235,7 +235,7 @@ class SentenceAligner:
             for first, end in segmentation.untranscribed(is_free, is_sound)
         ]
         phones = [word.usual.phones for word in text.words]
-        judge = TextJudge(scorer, phones, search.evidence, len(cepstra), len(pieces))
+        judge = TextJudge(self._scorer, phones, search.evidence, len(cepstra), len(pieces))
         analysis = _Analysis(cepstra, omissions.loud_frames(levels), search.spread, judge)
         return _Division(recording, text, sound, pieces, untranscribed, analysis)
 
@@ -446,14 +446,17 @@ def _joined(division: _Division, outcomes: Sequence[_SegmentResult | InputError]
     unspoken = [word for word in with_unspoken(spoken, text) if not word.phones]
     places = {word.place for word in unspoken}
     phones = [phone for place in places for phone in text.words[place].usual.phones]
+    scorable = [sentence for sentence in sentences if len(sentence.phones)]
+    # A remark matches any speech, so it cannot show by itself that the text was read.
+    is_found = bool(scorable or (spoken and not unspoken))
     return AlignedSpeech(
         audio,
-        [sentence for sentence in sentences if len(sentence.phones)],
+        scorable,
         unspoken,
         n_unspoken_phone=len(phones) - phones.count(SILENCE),
         untranscribed=division.untranscribed,
         sound=division.sound,
-        credit=_credit(results) if spoken else 0,
+        credit=_credit(results) if is_found else 0,
     )
 
 

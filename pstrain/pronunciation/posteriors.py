@@ -144,6 +144,7 @@ def phone_loop(scores: Floats, transitions: Float64, lengths: Ints | None = None
     of each phone, with the shape (n_frame, n_phone, n_segment). If `lengths` has the number of
     frames in each segment, the frames after those are only padding.
     """
+    n_phone = len(transitions)
     within = transitions[..., :-1]
     exits = transitions[..., -1:]
     relative = scores - scores.max(axis=(1, 2), keepdims=True)
@@ -154,14 +155,14 @@ def phone_loop(scores: Floats, transitions: Float64, lengths: Ints | None = None
     for t, emission in enumerate(emissions):
         occupancy[t] = _normalised(forward * emission)
         forward = within.swapaxes(1, 2) @ occupancy[t]
-        forward[:, 0] += (exits * occupancy[t]).sum(axis=1).mean(axis=0)
+        forward[:, 0] += (exits * occupancy[t]).sum(axis=(0, 1)) / n_phone
     backward = exits
     for t in reversed(range(len(emissions))):
         if lengths is not None:
             backward = np.where(t == lengths - 1, exits, backward)
         occupancy[t] = _normalised(occupancy[t] * backward)
         ahead = _normalised(backward * emissions[t])
-        backward = within @ ahead + exits * ahead[:, 0].mean(axis=0)
+        backward = within @ ahead + exits * (ahead[:, 0].sum(axis=0) / n_phone)
     return np.asarray(occupancy.sum(axis=2))
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pstrain.adaptation import fmllr
-from pstrain.alignment import verification
+from pstrain.alignment import anchors, verification
 from pstrain.arrays import Float64
 from pstrain.formats.model.mdef import ModelDef
 from pstrain.hmm.garbage import BaseScores
@@ -102,7 +102,10 @@ class TextJudge:
         garbage = mdef.n_phone
         indices = [[mdef.phone_index.get(name, garbage) for name in word] for word in words]
         adapted = fmllr.compensated(aligned.features, aligned.alignment, self.scorer.model)
-        return verification.evidence(BaseScores.of(self.scorer, adapted).costs, indices, mdef)
+        costs = BaseScores.of(self.scorer, adapted).costs
+        # The states of one more phone stand for remarks, and for words with no pronunciation.
+        costs = np.pad(costs, ((0, 0), (0, mdef.n_state)), constant_values=anchors.UNKNOWN_COST)
+        return verification.evidence(costs, indices, mdef)
 
 
 def _gops(path: Alignment, table: FrameEvidence, mdef: ModelDef) -> list[float]:

@@ -6,6 +6,7 @@ audio can also be trimmed, and have its noise subtracted, as `pstrain mix` does.
 """
 
 import contextlib
+import functools
 import tempfile
 import threading
 import weakref
@@ -103,6 +104,7 @@ class UtteranceAudio:
         """Return the cleaned and trimmed audio at a model's rate, as the aligner takes it."""
         start, end = self._speech(rate) if self._cleaning.trim else (0, self.seconds)
 
+        @functools.lru_cache(maxsize=1)  # a short recording is read whole, several times in a row
         def read(span: _Span | None) -> Samples:
             return self.cleaned((start + span[0], start + span[1]) if span else (start, end), rate)
 

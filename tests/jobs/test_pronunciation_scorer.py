@@ -12,6 +12,7 @@ import threadpoolctl
 import pstrain
 from pstrain import InputError, limits
 from pstrain.formats.audio import audio_file
+from pstrain.pronunciation import text_match
 
 CHOOSE = "rms_test_003"
 TEXT = "Choose either blue or yellow"
@@ -103,6 +104,14 @@ def test_silence_is_a_result_and_not_an_error(scorer, n_sample):
     result = scorer.score(np.zeros(n_sample), 48000, TEXT)
     assert (result.problem, result.score, result.colour) == ("no speech", 0, "red")
     assert (result.completeness, result.speaking_rate, result.pauses) == (0, None, [])
+
+
+def test_markup_is_ignored_even_in_a_text_that_is_checked_twice(scorer, samples, monkeypatch):
+    monkeypatch.setattr(text_match, "_POOR_GOP", 0)
+    marked = scorer.score(samples, RATE, TEXT.replace("blue", "<b>blue</b>"))
+    assert [word.word for word in marked.words] == TEXT.lower().split() and marked.score > 1.8
+    wrong = scorer.score(samples, RATE, "Dial <b>seven</b> three nine")
+    assert wrong.problem == "different sentence"
 
 
 def test_no_request_changes_another_or_the_process(scorer, samples):

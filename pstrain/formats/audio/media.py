@@ -245,10 +245,11 @@ def _end(packet: Any) -> float:
     start = packet.dts if packet.pts is None else packet.pts
     if start is None:
         return 0
-    seconds = (packet.duration or 0) * packet.time_base
+    unit = float(packet.time_base)  # arithmetic with fractions is slow
+    seconds = (packet.duration or 0) * unit
     if packet.stream.type == "video" and not seconds:
         seconds = _LONGEST_PICTURE_SECONDS
-    return float(start * packet.time_base + seconds)
+    return float(start * unit + seconds)
 
 
 def _declared_seconds(container: Any, stream: Any) -> float:
