@@ -9,8 +9,8 @@ encoder. The hidden states are never stored.
 Give the result to sphinx_fe -encoder, and train on its files with -feat 1s_c -cmn none.
 
 Example:
-  mk_encoder -name whisper-base -layers 5,6 -ncep 48 -ctlfn train.fileids -di wav -ei wav \\
-      -segdir states -outfn encoder.onnx
+  mk_encoder -name whisper-base -layers 6 -ncep 48 -ctlfn train.fileids -di wav -ei wav \\
+      -segdir states -moddeffn model/mdef -outfn encoder.onnx
 """
 
 import logging
@@ -27,6 +27,8 @@ from pstrain.cli import REQUIRED, Arguments, Flag, Program
 from pstrain.cli.kinds import count, folder, index, list_of, output, path, real, text, whole
 from pstrain.errors import InputError, UsageError
 from pstrain.formats.features import segments
+from pstrain.formats.model import mdef
+from pstrain.formats.model.mdef import ModelDef
 from pstrain.formats.text import control
 from pstrain.frontend.augmentation import Degradation
 from pstrain.frontend.conversion import Conversion, Reading
@@ -41,11 +43,11 @@ log = logging.getLogger(__name__)
 
 _LABELS_PER_SECOND = 100
 _LABELS_PER_TASK = 12_000  # two minutes of speech; this bounds the memory that one thread needs
-_LDA_HOURS = 0.6  # LDA needs less speech than the layers after it
+_LDA_HOURS = 1  # LDA needs less speech than the layers after it
 _N_REDUCED = 200  # values that LDA keeps
-_N_ALIGNED = 48  # the first of those values, with which the boundaries are moved
+_N_ALIGNED = 48  # values with which the boundaries are moved
 _RIDGE = 0.3
-_FRAMES_AT_ONCE = 1 << 15  # when the finished network is run on its training frames
+_FRAMES_AT_ONCE = 1 << 15
 
 FLAGS = (
     Flag("-name", text, REQUIRED, "A Whisper or wav2vec2 model on Hugging Face, or its folder."),
@@ -56,6 +58,7 @@ FLAGS = (
     Flag("-di", folder, REQUIRED, "Folder of the recordings."),
     Flag("-ei", text, "wav", "Extension of the recordings, without the dot."),
     *corpus.SEGMENTATION_FLAGS,
+    Flag("-moddeffn", path, REQUIRED, "Model definition of the model that made -segdir."),
     Flag(
         "-speeds",
         list_of(real(0.5, 2)),
@@ -107,12 +110,13 @@ def run(args: Arguments) -> str:
         versions = _versions(args, EncoderFrontEnd.read(scratch / "states.onnx"))
         tasks = speech.tasks(min(_LDA_HOURS, args.maxhours), len(versions))
         statistics = parallel.spread(_statistics, versions, tasks, n_threads)
-        reduction = _lda_layer(lda.merged(statistics, versions[0].n_out, pooled=True))
+        classes = lda.merged(statistics, versions[0].n_out, pooled=True)
+        reduction = _lda_layer(classes, _N_REDUCED, _RIDGE)
         tasks = speech.tasks(args.maxhours, len(versions))
         results = parallel.spread(_reduced, (versions, reduction), tasks, n_threads)
         reduced, labels = map(np.concatenate, zip(*results, strict=True))
     log.info("Training the network on %d frames", len(reduced))
-    labels = realignment.realigned(reduced[:, :_N_ALIGNED], labels)[1::2]
+    labels = _realigned(reduced, labels, speech.definition)
     network = bottleneck.train(reduction, reduced, labels, args.ncep)
     export.write_features(_decorrelated(network, reduced, labels), args.outfn)
     return EncoderFrontEnd.read(args.outfn).checksum
@@ -123,6 +127,7 @@ class _AlignedSpeech:
 
     def __init__(self, args: Arguments) -> None:
         self._args = args
+        self.definition = mdef.read(args.moddeffn)
         self._entries = control.read(args.ctlfn)
         if not self._entries:
             raise InputError("there are no utterances", args.ctlfn)
@@ -135,6 +140,8 @@ class _AlignedSpeech:
         labels = segments.read_v8(path)[0]
         if not len(labels):
             raise InputError("has no frames", path)
+        if labels.max() >= self.definition.n_senone:
+            raise InputError(f"has senones that {self._args.moddeffn} lacks", path)
         return labels
 
     def tasks(self, hours: float, n_version: int) -> Iterator[list[_Example]]:
@@ -189,8 +196,8 @@ def _statistics(versions: Sequence[Conversion], task: list[_Example]) -> lda.Par
     return lda.of_frames(np.concatenate(states), np.concatenate(labels)[1::2], pooled=True)
 
 
-def _lda_layer(classes: lda.Classes) -> Affine:
-    matrix = lda.whitening_lda(classes, _N_REDUCED, _RIDGE)
+def _lda_layer(classes: lda.Classes, n_out: int, ridge: float) -> Affine:
+    matrix = lda.whitening_lda(classes, n_out, ridge)
     mean = np.average(classes.means, axis=0, weights=classes.sizes)
     return Affine(matrix.T.astype(np.float32), (-matrix @ mean).astype(np.float32))
 
@@ -209,15 +216,31 @@ def _reduced(
     return np.concatenate(all_reduced), np.concatenate(all_labels)
 
 
+def _classes(frames: Float32, labels: Int32, *, pooled: bool) -> lda.Classes:
+    """Return the class statistics of frames, which are summed in blocks to save memory."""
+    blocks = (slice(n, n + _FRAMES_AT_ONCE) for n in range(0, len(labels), _FRAMES_AT_ONCE))
+    statistics = (lda.of_frames(frames[block], labels[block], pooled=pooled) for block in blocks)
+    return lda.merged(statistics, frames.shape[1], pooled=pooled)
+
+
+def _realigned(reduced: Float32, labels: Int32, definition: ModelDef) -> Int32:
+    """Move the boundaries in `labels`, and return one label for each frame of `reduced`.
+
+    The alignment uses the directions that separate the states of base phones. Those that separate
+    senones would mostly repeat the boundaries from which they were learnt.
+    """
+    base_states = np.zeros(definition.n_senone, np.int32)
+    base_states[definition.senones] = definition.senones[definition.triphones[:, 0]]
+    classes = _classes(reduced, base_states[labels[1::2]], pooled=True)
+    projection = _lda_layer(classes, _N_ALIGNED, ridge=0)
+    return realignment.realigned(projection(reduced), labels)[1::2]
+
+
 def _decorrelated(network: Bottleneck, reduced: Float32, labels: Int32) -> Bottleneck:
     """Add LDA and MLLT to the network's last layer, so that diagonal Gaussians suit its output."""
-    blocks = (slice(n, n + _FRAMES_AT_ONCE) for n in range(0, len(labels), _FRAMES_AT_ONCE))
-    n_feature = len(network.output.bias)
-    statistics = (
-        lda.of_frames(network.features(reduced[block]), labels[block], pooled=False)
-        for block in blocks
-    )
-    classes = lda.merged(statistics, n_feature, pooled=False)
+    blocks = np.array_split(reduced, math.ceil(len(reduced) / _FRAMES_AT_ONCE))
+    features = np.concatenate([network.features(block) for block in blocks])
+    classes = _classes(features, labels, pooled=False)
     mean = np.average(classes.means, axis=0, weights=classes.sizes)
     return network._replace(output=network.output.followed_by(lda.decorrelation(classes), mean))
 

@@ -49,11 +49,12 @@ def count_layers(run: Run, settings: Settings) -> int:
 
 
 def planned(
-    run: Run, settings: Settings, fileids: Path, labels: Labels, folder: Path
+    run: Run, settings: Settings, fileids: Path, labels: Labels, mdef: Path, folder: Path
 ) -> FeatureSet:
     """Write the encoder's ONNX file in `folder`, and return the features that it will compute.
 
     The projection is solved on the utterances in the list `fileids`, whose frames have `labels`.
+    `mdef` is the definition of the model that labelled them.
     """
     chosen = settings.encoder
     assert chosen.dimension, "the recipe has chosen it"
@@ -71,6 +72,7 @@ def planned(
         "di": audio.folder,
         "ei": audio.extension,
         "segdir": labels.folder,
+        "moddeffn": mdef,
         "speeds": tuple(copy.speed for copy in copies) or None,
         "degrades": tuple(copy.seed for copy in copies) or None,
         "noisedir": noises,

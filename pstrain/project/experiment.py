@@ -230,7 +230,7 @@ class Experiment:
         corpus_traits = CorpusTraits(**traits or {})
         if project.settings.encoder.name:
             depth = encoder_features.count_layers(self.run, project.settings)
-            return EncoderRecipe(project.settings, corpus_traits, depth)
+            return EncoderRecipe(project.settings, corpus_traits, depth, data.phones)
         return TrainingRecipe(project.settings, corpus_traits)
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:

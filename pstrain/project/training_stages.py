@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pstrain.hmm.model import ModelPaths
+from pstrain.hmm.model import MDEF, ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS, PTM, SEMI
 from pstrain.project import cepstra, early_stop, encoder_features, layout, targets
 from pstrain.project.config import recipe
@@ -98,7 +98,9 @@ def planned_features(run: Run, settings: Settings, lists: DataFolder, work: Path
     if not settings.encoder.name:
         return cepstra.planned(run, settings)
     labels = label_frames(run, settings, lists, work / "labels")
-    return encoder_features.planned(run, settings, lists.training.fileids, labels, work / "encoder")
+    mdef = _labelling_places(work / "labels").model(LABELLING_TARGET) / MDEF
+    fileids = lists.training.fileids
+    return encoder_features.planned(run, settings, fileids, labels, mdef, work / "encoder")
 
 
 def training_features(
@@ -132,14 +134,17 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
         hours = features.n_frame / FRAMES_PER_HOUR
         n_senone = min(MAX_LABELS, recipe.usual_senones(hours))
         plain = replace(plain, training=replace(plain.training, senones=n_senone))
-        places = TargetPaths(folder, folder, "plain")
-        trained = build(run, plain, lists.own_words(), places, LABELLING_TARGET)
+        trained = build(run, plain, lists.own_words(), _labelling_places(folder), LABELLING_TARGET)
         data = trained.data
         if settings.encoder.name:  # an encoder keeps the zeros at a recording's ends
             whole = cepstra.untrimmed(run, plain, lists.everything, data.features)
             data = replace(data, features=whole)
         transforms.label_frames(run, data, trained.options, trained.model, labels)
     return labels
+
+
+def _labelling_places(folder: Path) -> TargetPaths:
+    return TargetPaths(folder, folder, "plain")
 
 
 def _training_data(settings: Settings, lists: DataFolder, features: FeatureSet) -> TrainingData:

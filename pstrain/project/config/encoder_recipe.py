@@ -3,24 +3,28 @@
 docs/encoder.md has the measurements that support them.
 """
 
+from collections.abc import Sequence
+
 from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe, usual_senones
 from pstrain.project.config.settings import Settings
+from pstrain.text.phones.phone_set import PhoneSet
 
-# The layers that are joined, as shares of the encoder's depth. The last layer suits the languages
-# that the encoder knows, and an inner one suits the others. Training weighs the two.
-LAYER_DEPTHS = 5 / 6, 1
+# The layers to use, as shares of the encoder's depth. An encoder knows English so well that its
+# last layer is best. Inner layers keep more of the sounds of a language that it does not know.
+ENGLISH_DEPTHS = (1,)
+OTHER_DEPTHS = 1 / 2, 2 / 3
 N_DIMENSION = 48  # the length of a feature vector
 PROJECTION_HOURS = 2  # of speech and augmented copies, on which the projection is trained
 SPEEDS = 1.1, 0.9, 1.05, 0.95, 1.0
-MIN_COPIES = 1
+AUGMENTED_HOURS = 0.5  # copies are added only as long as all the speech stays below this
 
 # These features separate senones so well that log likelihoods differ far more than with cepstra.
 # So the language model needs more weight, and the beams must be wider.
 DECODER_SETTINGS = {
-    **dict.fromkeys(("-lw", "-fwdflatlw", "-bestpathlw"), "24"),
+    **dict.fromkeys(("-lw", "-fwdflatlw", "-bestpathlw"), "26"),
     "-wip": "0.01",
     **dict.fromkeys(("-beam", "-pbeam", "-fwdflatbeam"), "1e-220"),
-    **dict.fromkeys(("-wbeam", "-lpbeam", "-lponlybeam", "-fwdflatwbeam"), "1e-120"),
+    **dict.fromkeys(("-wbeam", "-lpbeam", "-lponlybeam", "-fwdflatwbeam"), "1e-130"),
     # A model that fits its speech badly would keep too many paths inside those beams.
     "-maxhmmpf": "3000",
     "-maxwpf": "10",
@@ -30,24 +34,31 @@ DECODER_SETTINGS = {
 
 
 class EncoderRecipe(TrainingRecipe):
-    """A project's settings, filled in for an encoder that has `depth` layers."""
+    """A project's settings, filled in for an encoder that has `depth` layers.
 
-    def __init__(self, settings: Settings, traits: CorpusTraits, depth: int) -> None:
+    `phones` are the project's phones. If they are ARPAbet, the language is taken to be English.
+    """
+
+    def __init__(
+        self, settings: Settings, traits: CorpusTraits, depth: int, phones: Sequence[str]
+    ) -> None:
+        self._is_english = PhoneSet([phone.upper() for phone in phones]).is_arpabet
         self._depth = depth
         super().__init__(settings, traits)
 
     def _usual_copies(self) -> tuple[int, tuple[float, ...], float]:
-        # Each copy must pass through the encoder, so there are only as many as the projection uses.
-        n_version = round(PROJECTION_HOURS / max(self._traits.hours, 1e-3))
-        return min(len(SPEEDS), max(MIN_COPIES, n_version - 1)), SPEEDS, 1.0
+        # The encoder already copes with noise and with new voices, so copies seldom help.
+        n_version = int(AUGMENTED_HOURS / max(self._traits.hours, 1e-3))
+        return min(len(SPEEDS), max(0, n_version - 1)), SPEEDS, 1.0
 
     def _choose_features(self) -> None:
-        layers = sorted({max(1, round(share * self._depth)) for share in LAYER_DEPTHS})
-        if self._fill("encoder", layers=tuple(layers), dimension=N_DIMENSION):
-            chosen = self.settings.encoder
-            numbers = ", ".join(map(str, chosen.layers or ()))
-            value = f"{chosen.dimension} values from the encoder's layers {numbers}"
-            self._explain("Features", value, f"it has {self._depth} layers")
+        shares = ENGLISH_DEPTHS if self._is_english else OTHER_DEPTHS
+        layers = sorted({max(1, round(share * self._depth)) for share in shares})
+        self._fill("encoder", dimension=N_DIMENSION)
+        if self._fill("encoder", layers=tuple(layers)):
+            value = f"{' and '.join(map(str, layers))} of {self._depth}"
+            why = "the phones are English" if self._is_english else "the phones are not ARPAbet"
+            self._explain("Layers of the encoder", value, why)
 
     def _choose_model(self) -> None:
         hours = self._traits.hours

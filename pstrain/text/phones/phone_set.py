@@ -15,13 +15,13 @@ class PhoneSet:
     def __init__(self, phones: Sequence[str]) -> None:
         self.phones = phones
         n_known = sum(_plain(phone) in ARPABET_SOUNDS for phone in phones)
-        self._is_arpabet = n_known >= _ARPABET_SHARE * len(phones)
-        self.has_ipa = self._is_arpabet or any(map(ipa.has_special_letter, phones))
+        self.is_arpabet = n_known >= _ARPABET_SHARE * len(phones)
+        self.has_ipa = self.is_arpabet or any(map(ipa.has_special_letter, phones))
         self.sounds = {phone: self._sound(phone) for phone in phones}
 
     def in_ipa(self, word: Sequence[str]) -> Sequence[str | None]:
         """Return each phone of a word in IPA, or None for each if the phone set has no IPA."""
-        if not self._is_arpabet:
+        if not self.is_arpabet:
             return word if self.has_ipa else [None] * len(word)
         written = [_arpabet_in_ipa(phone) for phone in word]
         # AH is both vowels of "above". If no digit marks the stress, then only a word such as "cup"
@@ -51,7 +51,7 @@ class PhoneSet:
 
     def _sound(self, phone: str) -> Segments:
         """Return the usual sound of a phone. It is empty if the phone's name is unreadable."""
-        if self._is_arpabet and _plain(phone) in ARPABET_SOUNDS:
+        if self.is_arpabet and _plain(phone) in ARPABET_SOUNDS:
             return ipa.segments(ARPABET_SOUNDS[_plain(phone)].split()[0])
         return next(iter(ipa.readings(phone)), ())
 
