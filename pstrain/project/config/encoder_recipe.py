@@ -14,9 +14,7 @@ from pstrain.text.phones.phone_set import PhoneSet
 ENGLISH_DEPTHS = (1,)
 OTHER_DEPTHS = 1 / 2, 2 / 3
 N_DIMENSION = 48  # the length of a feature vector
-PROJECTION_HOURS = 2  # of speech and augmented copies, on which the projection is trained
-SPEEDS = 1.1, 0.9, 1.05, 0.95, 1.0
-AUGMENTED_HOURS = 0.5  # copies are added only as long as all the speech stays below this
+PROJECTION_HOURS = 2  # of speech, on which the projection is trained
 
 # These features separate senones so well that log likelihoods differ far more than with cepstra.
 # So the language model needs more weight, and the beams must be wider.
@@ -46,10 +44,21 @@ class EncoderRecipe(TrainingRecipe):
         self._depth = depth
         super().__init__(settings, traits)
 
-    def _usual_copies(self) -> tuple[int, tuple[float, ...], float]:
-        # The encoder already copes with noise and with new voices, so copies seldom help.
-        n_version = int(AUGMENTED_HOURS / max(self._traits.hours, 1e-3))
-        return min(len(SPEEDS), max(0, n_version - 1)), SPEEDS, 1.0
+    def _choose_copies(self) -> None:
+        # Augmented copies cost time and added errors, even in noise. So there are none unless the
+        # user asks for them.
+        training = self.settings.training
+        asked = (
+            training.copies,
+            training.speeds,
+            training.degraded_share,
+            training.noises,
+            training.rooms,
+        )
+        if any(asked):
+            super()._choose_copies()
+        else:
+            self._fill("training", copies=0)
 
     def _choose_features(self) -> None:
         shares = ENGLISH_DEPTHS if self._is_english else OTHER_DEPTHS

@@ -317,14 +317,14 @@ class TrainingSettings:
         "1, the speed is not changed.",
         None,
         unset="0.85 to 1.15 for three or more speakers, and otherwise 0.96 to 1.04; 1 for ptm "
-        "and semi; 0.9 to 1.1 with an encoder",
+        "and semi",
     )
     copies: Integer | None = setting(
         "The number of augmented copies of the speech. The tied models train on these as "
         "well as on the original.",
         None,
         unset="8 divided by the hours of speech, but from 2 to 6; for ptm and semi, one for "
-        "each value of speeds; with an encoder, from 1 to 5, to make 2 hours in all",
+        "each value of speeds; 0 with an encoder, unless another setting of the copies is given",
         ge=0,
         le=MOST_COPIES,
     )
@@ -332,7 +332,7 @@ class TrainingSettings:
         "The share of the augmented copies that are degraded with reverberation, noise "
         "and clipping.",
         None,
-        unset="1; 0.5 if broad or sparse, and there is no encoder; 0 for ptm and semi",
+        unset="1; 0.5 if broad or sparse; 0 for ptm and semi",
         ge=0,
         le=1,
     )
