@@ -34,6 +34,7 @@ PLACES = {
     "FILTERS": ("The front end", "filters"),
     "MODEL_VALUES": ("A parameter file", "values"),
     "STREAMS": ("A parameter file", "streams"),
+    "TEMPERATURE": ("Tempering", "at most"),
     "PHONES": ("A model definition", "phones"),
     "STATES_PER_PHONE": ("A model definition", "states"),
     "SENONES": ("A model definition", "senones"),

@@ -39,9 +39,8 @@ AUGMENTED_HOURS = 8  # the total length of the augmented copies, if the next two
 MIN_COPIES = 2
 MAX_COPIES = 6
 AUGMENTED_PASSES = 4  # Baum-Welch passes for each mixture size, when there are augmented copies
-TEMPERATURE = 1.6  # divides the log likelihoods, so that the decoder's beams prune less
+TEMPERATURE = 1.4  # divides the log likelihoods, so that the decoder's beams prune less
 LARGE_TEMPERATURE = 1.8  # more dimensions make a model sharper
-BROAD_TEMPERATURE = 1.4  # the Gaussians of a broad corpus are wide already
 
 
 @dataclass(frozen=True)
@@ -227,7 +226,7 @@ class TrainingRecipe:
                 why = "room for both clean and degraded speech"
                 self._explain("Gaussians in a senone", f"at most {LARGE_N_DENSITY}", why)
         else:
-            self._fill("training", temperature=BROAD_TEMPERATURE if self._is_broad else TEMPERATURE)
+            self._fill("training", temperature=TEMPERATURE)
         is_varied = self._is_broad or self._needs_large_model
         n_senone = usual_senones(traits.hours * (VARIED_HOURS if is_varied else 1))
         if self._fill("training", senones=n_senone):

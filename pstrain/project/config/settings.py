@@ -355,7 +355,7 @@ class TrainingSettings:
         "Temper a continuous model's tied triphones, so that the decoder gets log likelihoods "
         "divided by about this. Its default beams then prune less. With 1, nothing is tempered.",
         None,
-        unset="1.6; 1.4 if broad; 1.8 if large; 1 with an encoder",
+        unset="1.4; 1.8 if large; 1 with an encoder",
         ge=1,
         le=limits.TEMPERATURE,
     )

@@ -137,7 +137,7 @@ def test_only_a_deep_corpus_with_degraded_copies_gets_a_large_model():
 
 def test_the_default_model_is_tempered(tuned_once):
     _, how = read_as_stored(ModelPaths.in_folder(tuned_once / "project/model"))
-    assert how.temperature == 1.6
+    assert how.temperature == 1.4
 
 
 @pytest.mark.parametrize("name, n_copy", [("studio", 6), ("sphinxtrain", 0)])
