@@ -32,6 +32,7 @@ _DISTANCE_WEIGHT = 2.0
 # The articulatory distance counts as much as this many further occurrences that favour no choice.
 _PRIOR_OCCURRENCES = 10
 _MAX_OCCURRENCES = 100  # of one phone, which are enough to choose by
+_N_LISTED = 4  # the best candidates, which the phone map's file names
 
 
 def find(
@@ -126,7 +127,7 @@ class ForeignPhones:
                 if span.name in columns and span.end - span.first >= mdef.n_state
             ]
 
-        fits = defaultdict(list)
+        fits: dict[str, list[Float64]] = defaultdict(list)
         for found in parallel.ordered_map(occurrences, speech.batches(), speech.n_threads):
             for phone, frames in found:
                 if len(fits[phone]) < _MAX_OCCURRENCES:
@@ -147,7 +148,7 @@ class ForeignPhones:
             distances = np.array([candidate.distance for candidate in candidates])
             order = np.argsort(_DISTANCE_WEIGHT * distances - fits.get(phone, 0), kind="stable")
             chosen[phone] = candidates[order[0]].phones
-            plausible[phone] = [candidates[index].phones for index in order[:4]]
+            plausible[phone] = [candidates[index].phones for index in order[:_N_LISTED]]
         return PhoneMapping(chosen, plausible)
 
 

@@ -34,7 +34,7 @@ def with_phones(model: Hmm, sources: Mapping[str, Sequence[str]]) -> Hmm:
     states = np.arange(old.n_state)
     senones = old.senones[copied, states]
 
-    mixw = normalised(model.mixw[senones])
+    mixw: Floats = normalised(model.mixw[senones])
     if model.n_codebook == 1:  # semi-continuous
         means, variances = model.means, model.variances
         codebooks = np.zeros(senones.size, np.int32)

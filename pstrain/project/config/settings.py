@@ -302,7 +302,7 @@ class TrainingSettings:
     mapped_start_minutes: Integer = setting(
         "With less speech than this, and a dictionary in IPA or letters, the first model learns "
         "from phone times that the English model finds. With 0, it always starts flat.",
-        30,
+        120,
         ge=0,
     )
     lda_dimension: Integer | None = setting(
