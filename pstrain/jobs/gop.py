@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from pstrain import parallel
 from pstrain.alignment.texts import Texts
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
@@ -215,12 +216,10 @@ def _measure_all(
     report, `page`, each utterance's audio is added to it now, while that audio is in memory.
     """
     aligning_share = _ALIGNING_SHARE if measurer.embedder else 1
-    results = []
-    skipped = []
-    for speech in aligner.each(corpus, texts, progress_bar.part(advance, aligning_share)):
+
+    def measure(speech: AlignedSpeech | Skip) -> _MeasuredSpeech | Skip:
         if isinstance(speech, Skip):
-            skipped.append(speech)
-            continue
+            return speech
         measured = []
         try:
             speech.check_scorable()
@@ -228,11 +227,22 @@ def _measure_all(
                 measured.append(measurer.measure(sentence))
                 advance((1 - aligning_share) / len(corpus) / len(speech.sentences))
         except InputError as error:
-            skipped.append(Skip.of(speech.utterance.id, error))
+            return Skip.of(speech.utterance.id, error)
+        return _MeasuredSpeech(speech, measured)
+
+    advance_aligning = progress_bar.part(advance, aligning_share)
+    aligned = aligner.each(corpus, texts, advance_aligning, keeps_audio=True)
+    n_threads = aligner.n_threads if measurer.embedder else 1  # only an embedder gains from more
+    results = []
+    skipped = []
+    for outcome in parallel.ordered_map(measure, aligned, n_threads):
+        if isinstance(outcome, Skip):
+            skipped.append(outcome)
             continue
-        results.append(_MeasuredSpeech(speech, measured))
+        results.append(outcome)
         if page:
-            page.add(speech.audio)
+            page.add(outcome.speech.audio)
+        outcome.speech.audio.release()
     return results, sorted(skipped)
 
 

@@ -150,12 +150,17 @@ class SentenceAligner:
         return self.model.scorer()
 
     def each(
-        self, corpus: Sequence[Utterance], texts: Texts, advance: Advance = ignore
+        self,
+        corpus: Sequence[Utterance],
+        texts: Texts,
+        advance: Advance = ignore,
+        *,
+        keeps_audio: bool = False,
     ) -> Iterator[AlignedSpeech | Skip]:
         """Align each utterance in order, and yield the result or the reason for skipping it.
 
         An utterance's audio stays cached until the caller asks for the next utterance. Using the
-        audio after that reads its file again.
+        audio after that reads its file again. With `keeps_audio`, it stays until it is released.
         """
 
         def recording_of(utterance: Utterance) -> CleanedRecording:
@@ -186,7 +191,8 @@ class SentenceAligner:
                     yield Skip.of(outcome.recording.audio.utterance.id, error)
                 else:
                     yield joined
-                outcome.recording.audio.release()
+                if not keeps_audio:
+                    outcome.recording.audio.release()
 
     def one(self, audio: UtteranceAudio, text: SearchText) -> AlignedSpeech:
         """Align one utterance as `each` does, but raise InputError instead of skipping it."""
