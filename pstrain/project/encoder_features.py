@@ -4,7 +4,9 @@ The front end ends with a projection that is learnt from the training set. So, u
 frames are not shared between experiments. They are stored in the experiment's work folder.
 """
 
+from dataclasses import asdict
 from pathlib import Path, PurePath
+from typing import Any
 
 from pstrain import extras
 from pstrain.frontend import encoder
@@ -14,6 +16,7 @@ from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normalisation
 from pstrain.project import cepstra
 from pstrain.project.config import encoder_recipe
+from pstrain.project.config.encoder_recipe import EncoderTraits
 from pstrain.project.config.settings import Settings
 from pstrain.runner import FileSet, Run, Step
 from pstrain.steps.features import listed_names
@@ -29,23 +32,20 @@ def checked_name(name: Place) -> str:
 
     So a wrong name or a missing library is reported before the project is changed.
     """
-    _depth(str(name))
+    _load(str(name))
     return str(Path(name).resolve()) if str(name) and Path(name).is_dir() else str(name)
 
 
-def count_layers(run: Run, settings: Settings) -> int:
-    """Find the project's encoder, check encoder.layers, and return how many layers it has.
-
-    The result is 0 in a dry run, if the encoder has never been loaded.
-    """
+def traits(run: Run, settings: Settings) -> EncoderTraits:
+    """Find the project's encoder, check the setting encoder.layers, and describe the encoder."""
     source = _source(run, settings)
     layers = settings.encoder.layers or ()
 
-    def work(_: Step) -> int:
-        return _depth(str(source), layers)
+    def work(_: Step) -> dict[str, Any]:
+        return asdict(_load(str(source), layers))
 
-    title = f"find the encoder {settings.encoder.name}"
-    return run.step(title, work, uses=(source, layers), makes=[]) or 0
+    title = f"look up the encoder {settings.encoder.name}"
+    return EncoderTraits(**run.step(title, work, uses=(source, layers), makes=[]) or {})
 
 
 def planned(
@@ -102,12 +102,12 @@ def _source(run: Run, settings: Settings) -> Path | str:
     return run.root / name if (run.root / name).is_dir() else name
 
 
-def _depth(name: str, layers: tuple[int, ...] = ()) -> int:
-    """Return an encoder's number of layers. Raise InputError if it lacks one of `layers`."""
+def _load(name: str, layers: tuple[int, ...] = ()) -> EncoderTraits:
+    """Read an encoder's configuration. Raise InputError if it lacks one of `layers`."""
     extras.require("encoder", "training with an encoder")
     from pstrain.neural.checkpoint import EncoderCheckpoint
 
     checkpoint = EncoderCheckpoint(name)
     for layer in layers:
         checkpoint.check_layer(layer)
-    return checkpoint.depth
+    return EncoderTraits(checkpoint.kind, checkpoint.depth)

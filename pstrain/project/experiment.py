@@ -229,8 +229,8 @@ class Experiment:
         )
         corpus_traits = CorpusTraits(**traits or {})
         if project.settings.encoder.name:
-            depth = encoder_features.count_layers(self.run, project.settings)
-            return EncoderRecipe(project.settings, corpus_traits, depth, data.phones)
+            encoder = encoder_features.traits(self.run, project.settings)
+            return EncoderRecipe(project.settings, corpus_traits, encoder, data.phones)
         return TrainingRecipe(project.settings, corpus_traits)
 
     def rebuild(self, prepared: DataFolder, target: str) -> TrainedModel:

@@ -4,15 +4,17 @@ docs/encoder.md has the measurements that support them.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pstrain.project.config.recipe import CorpusTraits, TrainingRecipe, usual_senones
 from pstrain.project.config.settings import Settings
 from pstrain.text.phones.phone_set import PhoneSet
 
-# The layers to use, as shares of the encoder's depth. An encoder knows English so well that its
-# last layer is best. Inner layers keep more of the sounds of a language that it does not know.
-ENGLISH_DEPTHS = (1,)
-OTHER_DEPTHS = 1 / 2, 2 / 3
+# The layers to use, as shares of the encoder's depth. Whisper knows English so well that its last
+# layer is best. Inner layers keep more of the sounds of a language that it does not know. They are
+# always used for wav2vec2, whose last layers are fitted to its own training task.
+LAST_DEPTHS = (1,)
+INNER_DEPTHS: tuple[float, ...] = 1 / 2, 2 / 3
 N_DIMENSION = 48  # the length of a feature vector
 PROJECTION_HOURS = 2  # of speech, on which the projection is trained
 
@@ -31,17 +33,29 @@ DECODER_SETTINGS = {
 }
 
 
+@dataclass(frozen=True)
+class EncoderTraits:
+    """The facts about an encoder that the rules need. A dry run may have only these defaults."""
+
+    kind: str = "whisper"
+    depth: int = 1  # its number of layers
+
+
 class EncoderRecipe(TrainingRecipe):
-    """A project's settings, filled in for an encoder that has `depth` layers.
+    """A project's settings, filled in for a model with an encoder.
 
     `phones` are the project's phones. If they are ARPAbet, the language is taken to be English.
     """
 
     def __init__(
-        self, settings: Settings, traits: CorpusTraits, depth: int, phones: Sequence[str]
+        self,
+        settings: Settings,
+        traits: CorpusTraits,
+        encoder: EncoderTraits,
+        phones: Sequence[str],
     ) -> None:
         self._is_english = PhoneSet([phone.upper() for phone in phones]).is_arpabet
-        self._depth = depth
+        self._encoder = encoder
         super().__init__(settings, traits)
 
     def _choose_copies(self) -> None:
@@ -61,12 +75,17 @@ class EncoderRecipe(TrainingRecipe):
             self._fill("training", copies=0)
 
     def _choose_features(self) -> None:
-        shares = ENGLISH_DEPTHS if self._is_english else OTHER_DEPTHS
-        layers = sorted({max(1, round(share * self._depth)) for share in shares})
+        depth = self._encoder.depth
+        if self._encoder.kind != "whisper":
+            shares, why = INNER_DEPTHS, f"the encoder is {self._encoder.kind}"
+        elif self._is_english:
+            shares, why = LAST_DEPTHS, "the phones are English"
+        else:
+            shares, why = INNER_DEPTHS, "the phones are not ARPAbet"
+        layers = sorted({max(1, round(share * depth)) for share in shares})
         self._fill("encoder", dimension=N_DIMENSION)
         if self._fill("encoder", layers=tuple(layers)):
-            value = f"{' and '.join(map(str, layers))} of {self._depth}"
-            why = "the phones are English" if self._is_english else "the phones are not ARPAbet"
+            value = f"{' and '.join(map(str, layers))} of {depth}"
             self._explain("Layers of the encoder", value, why)
 
     def _choose_model(self) -> None:

@@ -143,8 +143,8 @@ class EncoderSettings:
     layers: ListOf[Annotated[Integer, Field(ge=1)]] | None = setting(
         "The encoder's layers, counted from 1, whose outputs are joined and then projected.",
         None,
-        unset="the last layer if the phones are ARPAbet, as for English; otherwise those at a half "
-        "and at two thirds of the encoder's depth",
+        unset="the last layer, for Whisper with English (ARPAbet) phones; otherwise those at a "
+        "half and at two thirds of the encoder's depth",
     )
     dimension: Integer | None = setting(
         "The length of a feature vector after the projection.",

@@ -100,6 +100,14 @@ def test_the_script_makes_the_same_bytes_with_other_threads(reference, tmp_path)
     assert contents(bare.model("cd-1g")) == contents(reference.model("cd-1g"))
 
 
+def test_features_and_reports_work(project):
+    assert (
+        pstrain.features(project.folder)
+        == project / "experiments/default/work/default/encoder/features"
+    )
+    assert "16 values from the encoder whisper" in pstrain.report(project.folder).read_text()
+
+
 def test_a_project_can_go_back_to_cepstra(project):
     ordinary = project / "ordinary.yaml"
     ordinary.write_text(SETTINGS.partition(f"{N_DIMENSION}\n")[2] + "  lda_dimension: 0\n")
