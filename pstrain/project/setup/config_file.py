@@ -5,6 +5,7 @@ speech. It remembers those choices, so that it can revise them if the recordings
 of --encoder is written and revised in the same way.
 """
 
+import contextlib
 import logging
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError
 from pstrain.formats.config import yaml_tree
 from pstrain.project import layout
 from pstrain.project.config import config_text, configuration
@@ -73,9 +75,11 @@ class ConfigFile:
 
         Raise InputError if the user has set another encoder, or settings that conflict with one.
         """
+        written = configuration.written(self._node).get(_ENCODER)
+        if name is None and not (self._is_kept or written):
+            name = self._replaced_encoder()
         if name is None:
             return
-        written = configuration.written(self._node).get(_ENCODER)
         if written and _ENCODER not in self._earlier:
             if written.value != name:
                 raise written.error(f"sets another encoder than --encoder {name}; keep one")
@@ -85,6 +89,15 @@ class ConfigFile:
         self.settings = configuration.load(yaml_tree.merged(self._node, section))
         self._choices[_ENCODER] = name
         self._record.audio_choices = _as_text(self._choices)
+
+    def _replaced_encoder(self) -> str | None:
+        """Return the earlier value of --encoder, if the file to be replaced still has it."""
+        earlier = self._record.audio_choices.get(_ENCODER)
+        with contextlib.suppress(InputError, OSError):  # a damaged file may be replaced too
+            node = configuration.written(yaml_tree.load(self._path)).get(_ENCODER)
+            if node and config_text.as_yaml(node) == earlier:
+                return str(node.value)
+        return None
 
     def suit(self, corpus: Sequence[Utterance]) -> None:
         """Choose the project's audio format and sample rate to match the corpus's recordings.

@@ -108,10 +108,17 @@ def test_features_and_reports_work(project):
     assert "16 values from the encoder whisper" in pstrain.report(project.folder).read_text()
 
 
+def test_the_encoder_stays_when_the_file_of_settings_changes(project, tmp_path):
+    (tmp_path / "new.yaml").write_text("training: {senones: 120}\n")
+    succeed("setup", project.folder, "--config", tmp_path / "new.yaml")
+    text = (project / "etc/config.yaml").read_text()
+    assert "senones: 120" in text and "whisper" in text
+
+
 def test_a_project_can_go_back_to_cepstra(project):
-    ordinary = project / "ordinary.yaml"
-    ordinary.write_text(SETTINGS.partition(f"{N_DIMENSION}\n")[2] + "  lda_dimension: 0\n")
-    succeed("train", project.folder, "--config", ordinary)
+    ordinary = SETTINGS.partition(f"{N_DIMENSION}\n")[2] + "  lda_dimension: 0\n"
+    (project / "etc/config.yaml").write_text(ordinary)
+    succeed("train", project.folder)
     assert not list(project.folder.glob("model/*coder*"))
     assert pstrain.AcousticModel.load(project / "model").encoder is None
 
