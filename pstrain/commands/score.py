@@ -45,7 +45,9 @@ def score(**options: Any) -> Reply:
     unit = "Character" if options["characters"] else "Word"
     lines = []
     if result.words:
-        lines.append(f"{report(result.alignments)}{unit} error rate: {result.words}")
+        # An aligner was given the text, so each recording's would only be printed twice.
+        details = "" if result.boundaries and not result.words.errors else report(result.alignments)
+        lines.append(f"{details}{unit} error rate: {result.words}")
         lines.append(f"Sentence error rate: {result.sentences}")
     if result.boundaries:
         lines += ["", *map(printable, str(result.boundaries).split("\n"))]

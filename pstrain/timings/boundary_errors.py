@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -123,6 +123,8 @@ def _paired_files(reference: Path, hypotheses: Path) -> Iterator[tuple[str, Time
         if not found:
             missing.append(name)
         yield name, right, found
+    if not seen and any(map(_times_in, itertools.islice(found_files.names, 1))):
+        log.info("%s has no tiers of words or phones, so no boundaries are compared", reference)
     if 0 < len(missing) < len(seen):
         message = "%d of %d references have no hypothesis with times: %s"
         log.warning(message, len(missing), len(seen), some_of(missing, 3))
@@ -137,11 +139,12 @@ def _times_in(path: Path) -> Times:
     return timed_tiers.find(annotated.read_tiers(path), path)
 
 
-def _edges_of_file(right: Times, found: Mapping[str, Marks]) -> Iterator[tuple[str, Edge]]:
+def _edges_of_file(right: Times, found: Times) -> Iterator[tuple[str, Edge]]:
     """Yield each boundary of a reference, with its kind: "words", "phones" or "inside"."""
+    if found and right.keys().isdisjoint(found):  # the two files do not name speakers alike
+        right, found = ({"": _pooled(times.values())} for times in (right, found))
     for speaker, marks in right.items():
-        is_alone = len(right) == len(found) == 1
-        other = next(iter(found.values())) if is_alone else found.get(speaker, Marks(Path()))
+        other = found.get(speaker, Marks(Path()))
         yield from (("words", edge) for edge in _edges(marks.words, other.words))
         starts = {_place(phone.start) for phone in marks.phones}
         inside = starts & {_place(phone.end) for phone in marks.phones}
@@ -150,6 +153,13 @@ def _edges_of_file(right: Times, found: Mapping[str, Marks]) -> Iterator[tuple[s
             yield "phones", edge
             if marks.words and _place(edge[0]) in inside:
                 yield "inside", edge
+
+
+def _pooled(speakers: Collection[Marks]) -> Marks:
+    """Return the marks of several speakers as if they were those of one."""
+    words = sorted(word for marks in speakers for word in marks.words)
+    phones = sorted(phone for marks in speakers for phone in marks.phones)
+    return Marks(Path(), tuple(words), tuple(phones))
 
 
 def _place(seconds: float) -> int:

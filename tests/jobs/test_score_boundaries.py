@@ -69,3 +69,21 @@ def test_speakers_are_compared_with_themselves(tmp_path):
     found = short_textgrid(tmp_path / "f.TextGrid", {"words@Bo": later, "Ann words": WORDS})
     words = pstrain.score(right, found).boundaries.words
     assert (words.n_compared, words.mean_ms) == (6, 0)
+
+
+def test_a_reference_without_speakers_is_compared_with_all_of_them(tmp_path):
+    right = short_textgrid(tmp_path / "right.TextGrid", {"words": WORDS})
+    tiers = {"Ann - words": FOUND_WORDS[:1], "Bo - words": FOUND_WORDS[1:]}
+    words = pstrain.score(right, short_textgrid(tmp_path / "b.TextGrid", tiers)).boundaries.words
+    assert (words.n_compared, words.n_unmatched, words.bias_ms) == (3, 0, 5)
+
+
+def test_equal_texts_are_not_printed_above_the_boundaries(folders, capsys):
+    assert main(["score", *map(str, folders)]) == 0
+    assert capsys.readouterr().out.startswith("Word error rate: 0.0%")
+
+
+def test_a_reference_without_times_is_pointed_out(folders, capsys):
+    short_textgrid(folders[0] / "a.TextGrid", {"text": [(0, 2, "on it")]})
+    assert main(["score", *map(str, folders)]) == 0
+    assert "right has no tiers of words or phones" in capsys.readouterr().err

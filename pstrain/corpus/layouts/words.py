@@ -128,7 +128,7 @@ def _read_one(path: Path, ids: str | None, tiers: TierChoice) -> TextReading:
     if annotated.is_annotation(path):
         spoken = enumerate(annotated.spoken_lines(path, tiers), 1)
         lines = [TextLine(text, number, recording=path.stem) for number, text in spoken]
-        return TextReading(path, "the timed text of one recording", lines)
+        return TextReading(path, "timed text", lines)
     if path.suffix.lower() in json_lines.SUFFIXES:
         return _read_json(path)
     nist_form = nist.form_of(path)
