@@ -47,7 +47,8 @@ def chosen(corpus: Corpus, keep_times: bool) -> Corpus:
         raise UsageError(
             "--keep-times found no times to keep. They must be on a tier such as 'words' or "
             "'phones', in a TextGrid or an ELAN file that has the text, or that lies beside its "
-            "recording and has its name"
+            "recording and has its name. If you corrected the output of align, copy those files "
+            "to the folder of recordings"
         )
     n_word = sum(len(each.words) for each in marks)
     n_phone = sum(len(each.phones) for each in marks)

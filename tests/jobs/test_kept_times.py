@@ -184,7 +184,7 @@ def test_adapting_learns_from_the_times(model, corpus, align, tmp_path, caplog):
 
 def test_times_that_cannot_be_kept_are_refused(align, corpus, first, tmp_path):
     name, tiers = first
-    with pytest.raises(pstrain.InputError, match="found no times to keep"):
+    with pytest.raises(pstrain.InputError, match=r"found no times to keep.*copy those files"):
         align("kept", keep_times=True)
     path = save(corpus.audio / f"{name}.TextGrid", {"words": [(60, 61, "late")]})
     with pytest.raises(pstrain.InputError, match="has times up to 61 s"):
