@@ -41,18 +41,22 @@ def find(
     """Return the phones of `lexicon` if they are foreign to `model`, or else None.
 
     They include those that the lexicon's rules give to the words of `texts`. With the user's own
-    `phone_map`, any phones count as foreign.
+    `phone_map`, any phones count as foreign. If the model's own phones were mapped, one new phone
+    is enough, because the little speech that it learned from rarely has them all.
     """
-    if not (lexicon.unusable or lexicon.rules or phone_map):
+    if not (lexicon.unusable or lexicon.rules or phone_map or model.is_mapped):
         return None
     fillers = set(lexicon.fillers)
     pronunciations = [
         entry.phones for word, entry in lexicon.entries.items() if word not in fillers
     ]
-    if lexicon.rules:
-        pronunciations += rules.unrestricted(lexicon.rules, oov.unknown_words(lexicon, texts))
+    by_rule = oov.guesser_for(lexicon).rules if model.is_mapped else lexicon.rules
+    if by_rule:
+        pronunciations += rules.unrestricted(by_rule, oov.unknown_words(lexicon, texts))
     uses = Counter(phone for pronunciation in pronunciations for phone in pronunciation)
-    if uses and (phone_map or mapping.is_foreign(uses, model.phones)):
+    new = uses.keys() - set(model.phones)
+    adds_phones = model.is_mapped and new and all(phone == phone.lower() for phone in new)
+    if uses and (phone_map or adds_phones or mapping.is_foreign(uses, model.phones)):
         return ForeignPhones.of(model, uses, phone_map)
     return None
 

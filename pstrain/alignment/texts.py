@@ -8,9 +8,10 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, Kind, UsageError, some_of
 from pstrain.hmm import untrained
 from pstrain.reporting.faults import Skip
-from pstrain.text import oov
+from pstrain.text import oov, rules
 from pstrain.text.alternatives import SearchText, fatal_words, search_text
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.phones import typed_ipa
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,8 @@ def read(corpus: Sequence[Utterance], lexicon: Lexicon, unknown_words: str) -> T
         advice = oov.advice(names, lexicon)
         log.warning("%s", f"matched as any speech, with no pronunciation: {some_of(names)}{advice}")
     report_untrained((text for text in texts.values() if not isinstance(text, Skip)), lexicon)
+    if lexicon.rules == rules.LETTERS:
+        typed_ipa.report_doubtful([utterance.text for utterance in corpus])
     return texts
 
 

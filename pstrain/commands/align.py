@@ -86,9 +86,12 @@ def align(**options: Any) -> Reply:
     words = [word for utterance in ranked for word in utterance.words]
     found = [word for word in words if word.phones]
     extra_ms = sum(stretch.duration_ms for timed in ranked for stretch in timed.untranscribed)
+    advice = ""
+    if 0 < len(words) - len(found) < len(found) and not options["exact_text"]:
+        advice = "; if the text is right, --exact-text gives times to the others too"
     lines = [
         f"Utterances: {len(ranked)} aligned, {len(result.skipped)} skipped",
-        f"Words: {len(found)} of {len(words)} found",
+        f"Words: {len(found)} of {len(words)} found{advice}",
         f"Sound that the text lacks: {extra_ms / 1000:.0f} s",
         f"Times: {options['output']}",
         f"Worst fits of text to speech (the median is {ranked[len(ranked) // 2].fit:.2f}):",

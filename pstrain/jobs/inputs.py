@@ -24,6 +24,7 @@ from pstrain.model import AcousticModel, as_model
 from pstrain.storage.files import Place
 from pstrain.text.dictionaries import Dictionaries, language_of, names_of
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.phones import typed_ipa
 
 log = logging.getLogger(__name__)
 
@@ -82,12 +83,19 @@ class JobInputs:
         if not foreign:
             if 2 * len(self.lexicon.unusable) > len(self.lexicon.entries):
                 log.warning("%s", _UNREADABLE_PHONES)
+            elif self._has_ipa_for_english():
+                log.warning("the text seems to be in IPA; if it is, give --dictionary letters")
             return self
         model = foreign.model(foreign.nearest())
         lexicon = self.lexicon.with_phones(
             model.phones, language_of(self.language, self.dictionaries)
         )
         return replace(self, given_model=model, foreign=foreign, mapped_lexicon=lexicon)
+
+    def _has_ipa_for_english(self) -> bool:
+        n_ipa = sum(typed_ipa.has_ipa(utterance.text) for utterance in self.corpus)
+        is_english = not self.dictionaries and self.lexicon.language == "en"
+        return is_english and 2 * n_ipa > len(self.corpus)
 
     def adapted(self, read: Texts, progress: TextIO | None, *, always: bool = False) -> Adapted:
         """Return the model, adapted to the corpus if its phones are foreign or `always` is set."""

@@ -22,6 +22,7 @@ from pstrain.storage.files import Place
 from pstrain.text import probability_columns, rules
 from pstrain.text.lexicon import GARBAGE, Lexicon, unknown_phone
 from pstrain.text.numbers import numerals
+from pstrain.text.phones import word_lists
 from pstrain.text.spelling import loose
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ Dictionaries = Place | Sequence[Place]  # files, en-us, letters or espeak:LANGUA
 
 BUILT_IN = "en-us"
 _LIKE_BUILT_IN = (BUILT_IN, "en", "english", "cmudict")  # what users may type for it
-_HEADER = re.compile(r"words? (phones|phonemes|pronunciations?)", re.IGNORECASE)
+_HEADER = re.compile(r"words? (phones|phonemes|pronunciations?|ipa)", re.IGNORECASE)
 _STRAY_SEPARATOR = re.compile(r'\S+[,;|]\S+ |\S+[,;:] |\S+ "\w')
 # Kaldi's and MFA's phones for spoken noise, other noise and silence. Our silence is SIL.
 _NOISE_PHONES = frozenset(("spn", "SPN", "nsn", "NSN", "sil"))
@@ -76,6 +77,8 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     entries = probability_columns.dropped(entries, bare=bare)
     if phones is None:
         _check_separators(entries)
+    word_lists.check_columns(entries, phones)
+    entries = word_lists.with_separate_phones(entries, phones)
     entries = _without_stress(entries, phones)
     entries = _with_garbage(entries, phones)
     return _numbered(entries)

@@ -100,7 +100,7 @@ class Guesser:
         self._is_upper = 2 * sum(entry.word.isupper() for entry in sample) > len(sample)
         n_graphemic = sum(rules.is_spelling(entry.phones, entry.word) for entry in sample)
         is_graphemic = n_graphemic > 0.9 * len(sample)
-        self._rules = lexicon.rules or (rules.LETTERS if is_graphemic else None)
+        self.rules = lexicon.rules or (rules.LETTERS if is_graphemic else None)
 
     def headword(self, word: str) -> str:
         """Return a word in the dictionary's letter case."""
@@ -114,12 +114,12 @@ class Guesser:
 
         A word gets up to `n_best` entries, each at least `min_share` times as likely as the first.
         """
-        if self._rules:
+        if self.rules:
             phones = self._lexicon.phones
             if phones is None and self.examples:
                 phones = frozenset(phone for entry in self.examples for phone in entry.phones)
             lower = [spelling.lower(word) for word in words]
-            pronounced = rules.pronounce(self._rules, lower, phones)
+            pronounced = rules.pronounce(self.rules, lower, phones)
             found = [[pronunciation] if pronunciation else [] for pronunciation in pronounced]
         else:
             found = [self._guesses(word, n_best, min_share) for word in words]

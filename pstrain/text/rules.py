@@ -25,7 +25,7 @@ _MODIFIERS = (
     "\u02b0-\u02b8\u02c0\u02c1\u02d0\u02d1\u02de\u02e0-\u02e4\u1d2c-\u1d6a\u1d9b-\u1dff\u207f"
 )
 _MODIFIER = re.compile(f"[{_MODIFIERS}\u02bc]")
-_STRESS = re.compile("[\u02c8\u02cc]")
+_PROSODY = re.compile("[\u02c8\u02cc\ua717-\ua71f]")  # stress, downstep and upstep
 _TIE_BARS = "\u035c\u0361"
 _LETTER = re.compile(
     rf"""
@@ -92,7 +92,7 @@ def letters(word: str) -> Phones:
     if any(map(str.isdecimal, word)):
         return ()
     text = _HANGUL.sub(lambda match: unicodedata.normalize("NFD", match[0]), spelling.lower(word))
-    found = _LETTER.findall(_STRESS.sub("", text))
+    found = _LETTER.findall(_PROSODY.sub("", text))
     return tuple(letter for letter in found if unicodedata.category(letter[0])[0] in "LM")
 
 

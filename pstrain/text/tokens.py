@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from pstrain.formats.text.dictionary import SPACE
 from pstrain.formats.text.transcript import MARKERS, PAUSE, split_words
-from pstrain.text import initialisms, spelling, unspaced
+from pstrain.text import initialisms, rules, spelling, unspaced
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.numbers import forms
 from pstrain.text.numbers.forms import PartKind, TokenPart
+from pstrain.text.phones import typed_ipa
 from pstrain.text.spelling import SOFT_HYPHEN
 
 Reading = tuple[str, ...]  # words as the lexicon spells them; an unknown one as it was written
@@ -90,6 +91,9 @@ def tokens(text: str | Sequence[str], lexicon: Lexicon) -> list[Token]:
         text = _END_OF_CLAUSE.sub(r"\g<0> ", text)
     pieces = split_words(text) if isinstance(text, str) else text
     line = " ".join(pieces)
+    if "[" in line and lexicon.rules == rules.LETTERS:
+        line = typed_ipa.without_brackets(line)
+        pieces = split_words(line)
     needs_context = _DIGIT_OR_BRACKET.search(line) is not None
     if needs_context:
         pieces = _with_spaced_forms(line, lexicon)
@@ -209,6 +213,7 @@ class _Reader:
         expanded into words.
         """
         lexicon = self._lexicon
+        piece = self._in_ipa(piece)
         entries = lexicon.matches(piece)
         if entries:
             return self._or_letters(piece, [(entry,) for entry in entries])
@@ -243,6 +248,16 @@ class _Reader:
         if unspaced.SCRIPTS.search(word):
             return [tuple(filter(spelling.bare, unspaced.words(word, lexicon)))]
         return self._or_letters(word, [(word,)])
+
+    def _in_ipa(self, piece: str) -> str:
+        """Return a string with typed signs such as the colon of a:ta as IPA, for `letters`."""
+        lexicon = self._lexicon
+        if lexicon.rules != rules.LETTERS:
+            return piece
+        # A look-up strips punctuation, and would find the word "a" for "!a".
+        if lexicon.spelt_like(piece.rstrip(",;:!?")) or self._is_noise(piece):
+            return piece
+        return typed_ipa.respelt(piece, has_tone_digits=not lexicon.language)
 
     def _read_each(self, pieces: Iterable[str], reads_out: bool) -> list[Reading]:
         return _in_turn([self._read(piece, reads_out=reads_out) for piece in pieces if piece])

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 
 import numpy as np
+import pytest
 
 import pstrain
 from pstrain.formats.text import dictionary
@@ -111,3 +112,27 @@ def test_adapt_saves_a_model_of_the_users_phones(make_corpus, tmp_path):
     with pstrain.Recognizer(model, lm=tmp_path / "a.lm") as recognizer:
         (heard,) = recognizer.transcribe_all(pstrain.Corpus.read(corpus.audio, corpus.text)[:1])
     assert " ".join(heard.words) in text and heard.words
+
+
+def test_a_saved_model_takes_a_phone_that_it_never_heard(corpus, tmp_path):
+    respell(corpus, IPA.get)
+    pstrain.adapt("en-us", **corpus.arguments, output=tmp_path / "m")
+    respell(corpus, lambda phone: "ʂ" if phone == "s" else phone)
+    result = pstrain.align(tmp_path / "m", **corpus.arguments)
+    assert not result.skipped
+    assert "ʂ" in {phone.phone for each in result.utterances for phone in each.phones}
+
+
+def test_a_text_in_ipa_without_a_dictionary_gets_advice(corpus, caplog):
+    corpus.text.write_text("".join(f"{name} ʃʊʔ\n" for name in corpus.texts))
+    with pytest.raises(pstrain.InputError):
+        pstrain.align("en-us", audio=corpus.audio, transcription=corpus.text)
+    assert "give --dictionary letters" in caplog.text
+
+
+def test_the_summary_says_how_to_time_the_words_that_were_not_found(corpus, tmp_path):
+    first, *others = corpus.text.read_text().splitlines()
+    corpus.text.write_text("\n".join([f"{first} hippopotamus refrigerator", *others]))
+    options = "--dictionary", "en-us", "--output", tmp_path / "out"
+    assert "--exact-text" in corpus.command("align", "en-us", *options).out
+    assert "--exact-text" not in corpus.command("align", "en-us", *options, "--exact-text").out

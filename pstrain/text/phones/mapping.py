@@ -27,6 +27,12 @@ _HEADING = """\
 # Each line has one of your phones, and then the model's phone or phones that stand for it.
 # Correct any line, and give this file back with --phone-map.
 """
+_ENGLISH_SOUNDS = """\
+# The English vowels are AA ɑ, AE æ, AH ʌ or ə, AO ɔ, AW aʊ, AY aɪ, EH ɛ, ER ɝ, EY eɪ, IH ɪ, IY i,
+# OW oʊ, OY ɔɪ, UH ʊ and UW u. The consonants are CH tʃ, DH ð, HH h, JH dʒ, NG ŋ, R ɹ, SH ʃ, TH θ,
+# Y j and ZH ʒ, and B D F G K L M N P S T V W Z as in IPA.
+"""
+_TYPED = str.maketrans("g:", "ɡː")  # what a keyboard has, and the IPA signs that look the same
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class PhoneMapping:
 
     def as_text(self) -> str:
         text = _HEADING
+        if all(phone in ARPABET_SOUNDS for phones in self.chosen.values() for phone in phones):
+            text += _ENGLISH_SOUNDS
         for phone, chosen in sorted(self.chosen.items()):
             others = [" ".join(other) for other in self.plausible[phone] if other != chosen]
             comment = f"\t{_COMMENT} or {', '.join(others)}" if others else ""
@@ -70,11 +78,18 @@ def _loose(phone: str) -> str:
 def read(path: Path, phones: Collection[str], model_phones: Collection[str]) -> dict[str, Phones]:
     """Read a user's phone map, which may list only some of the dictionary's `phones`."""
     listed: dict[str, Phones] = {}  # by composed spelling, since an editor may change the form
+    used = set(map(_composed, phones))
+    by_look = {phone.translate(_TYPED): phone for phone in used}
     for number, line in files.read_lines(path):
         phone, *fields = line.split()
         if phone.startswith(_COMMENT) and phone not in phones:
             continue
-        sources = tuple(" ".join(fields).partition(_COMMENT)[0].split())
+        if _composed(phone) not in used:
+            phone = by_look.get(_composed(phone).translate(_TYPED), phone)
+        sources = tuple(
+            name.upper() if name not in model_phones and name.upper() in model_phones else name
+            for name in " ".join(fields).partition(_COMMENT)[0].split()
+        )
         if not sources:
             cause = f"expected a phone and then the model's phone for it, but found only {phone}"
             raise InputError(cause, path, number, kind=Kind.NO_PHONES)
@@ -83,7 +98,7 @@ def read(path: Path, phones: Collection[str], model_phones: Collection[str]) -> 
             raise InputError(cause, path, number, kind=Kind.UNKNOWN_PHONE)
         if listed.setdefault(_composed(phone), sources) != sources:
             raise InputError(f"{phone} is mapped twice; keep one of its lines", path, number)
-    if unused := sorted(listed.keys() - set(map(_composed, phones))):
+    if unused := sorted(listed.keys() - used):
         log.warning("%s", f"{path} has phones that the dictionary does not use: {some_of(unused)}")
     return {phone: listed[_composed(phone)] for phone in phones if _composed(phone) in listed}
 
@@ -114,7 +129,9 @@ def publish(
 def report(phone_map: PhoneMapping | None, path: Path | None) -> None:
     """Warn that phones were mapped, if they were. `path` is the file that lists them."""
     if phone_map:
-        pairs = [f"{phone} to {' '.join(chosen)}" for phone, chosen in phone_map.chosen.items()]
+        # The phones that the model already has are of least interest, so they come last.
+        items = sorted(phone_map.chosen.items(), key=lambda item: item[1] == (item[0],))
+        pairs = [f"{phone} to {' '.join(chosen)}" for phone, chosen in items]
         listing = f"; {path} has them, for you to correct" if path else ""
         message = f"the dictionary's phones were mapped to the model's: {some_of(pairs)}{listing}"
         log.warning("%s", message)

@@ -83,11 +83,17 @@ def test_a_phone_map_is_read_as_it_was_written_or_saved_again(tmp_path):
         assert mapping.read(tmp_path / "map", [*chosen, "b"], ENGLISH) == chosen
 
 
+def test_a_phone_map_may_be_typed_on_an_ordinary_keyboard(tmp_path):
+    (tmp_path / "map").write_text("g k\na: aa r\n")
+    assert mapping.read(tmp_path / "map", ["ɡ", "aː"], ENGLISH) == {"ɡ": ("K",), "aː": ("AA", "R")}
+    assert mapping.read(tmp_path / "map", ["ɡ", "g", "aː"], ENGLISH).keys() == {"g", "aː"}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("a AA\nb\n", ":2: expected"),
-        ("a aa\n", ":1: the model has no phone aa"),
+        ("a A\n", ":1: the model has no phone A;"),
         ("a AA\na AE\n", ":2: a is mapped twice"),
     ],
 )
