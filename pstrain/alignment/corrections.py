@@ -135,7 +135,7 @@ def _aligned_again(
     if not segments:
         return timed
     try:
-        sound = Recording.of_utterance(utterance, front_end.samprate)
+        sound = Recording.of_utterance(utterance, front_end.samprate, upsamples=aligner.is_mapped)
         placement = aligner.place(sound, text, fixed=segments)
     except InputError:  # the search found no path, so the first alignment is the best there is
         return timed

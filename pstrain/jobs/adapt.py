@@ -160,7 +160,9 @@ def adapt(
             )
         errors_before = test.errors(model) if test else None
 
-        with speech.prepared(model, corpus, lexicon, search_texts, n_threads) as ready:
+        with speech.prepared(
+            model, corpus, lexicon, search_texts, n_threads, upsamples=model.is_mapped
+        ) as ready:
             selected = selection.alignable(hmm, ready)
             if screen and has_text:
                 listing = target / _MISFITS

@@ -93,7 +93,8 @@ def align(
         is_mapped=model.is_mapped,
         trusts_short_texts=model.is_mapped,
     )
-    result = align_all(aligner, given.corpus, texts, jobs, progress)
+    # A language that has no model has none for a lower sample rate either.
+    result = align_all(aligner, given.corpus, texts, jobs, progress, upsamples=model.is_mapped)
     result = corrections.applied(result, aligner, given.corpus, texts)
 
     guesses_beside = None

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+import soundfile
 
 import pstrain
 from pstrain.formats.text import dictionary
@@ -136,3 +137,15 @@ def test_the_summary_says_how_to_time_the_words_that_were_not_found(corpus, tmp_
     options = "--dictionary", "en-us", "--output", tmp_path / "out"
     assert "--exact-text" in corpus.command("align", "en-us", *options).out
     assert "--exact-text" not in corpus.command("align", "en-us", *options, "--exact-text").out
+
+
+def test_telephone_speech_is_aligned_and_adapted_to(corpus, tmp_path):
+    respell(corpus, IPA.get)
+    for path in corpus.audio.rglob("*.wav"):
+        samples, rate = soundfile.read(path)
+        soundfile.write(path, samples[::2], rate // 2)
+    pstrain.adapt("en-us", **corpus.arguments, output=tmp_path / "m")
+    for model in "en-us", tmp_path / "m":
+        result = pstrain.align(model, **corpus.arguments)
+        words = [word for each in result.utterances for word in each.words]
+        assert not result.skipped and np.mean([bool(word.phones) for word in words]) > 0.9
