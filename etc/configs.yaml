@@ -9,7 +9,7 @@ telephone:
   audio: {sample_rate: 8000}
   features: {num_filters: 15, lower_freq: 200, upper_freq: 3500}
 
-# The best result on clean speech like that of the training set, at the cost of robustness.
+# A model for clean speech like that of the training set. It is not robust, but it trains faster.
 studio:
   training: {degraded_share: 0, ignore_level: false}
 
