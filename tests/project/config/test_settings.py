@@ -125,7 +125,7 @@ def test_a_bad_value_is_refused_even_if_a_named_configuration_overrides_it(empty
     "text, message",
     [
         ("training: {senons: 5}", r"config.yaml:\d+: training.senons .* nearest is senones"),
-        ("project: {name: other}", r"config.yaml:\d+: name has another value on line 10"),
+        ("project: {name: other}", r"config.yaml:\d+: name has another value on line 11"),
         ("training: {densities: 6}", "one of 1, 2, 4, 8, 16, 32"),
         ("features: {upper_freq: 8100}", "features.upper_freq 8100 is above half"),
         ("features: {feature_type: s2_4x}", "several streams"),
