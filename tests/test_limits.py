@@ -44,6 +44,7 @@ PLACES = {
     "DECODER_PHONES": ("A model that PocketSphinx loads", "phones"),
     "DECODER_STATES_PER_PHONE": ("A model that PocketSphinx loads", "states"),
     "DECODER_SENONES": ("A model that PocketSphinx loads", "senones"),
+    "DECODER_FRAME_VALUES": ("A frame that PocketSphinx", "values"),
     "DECODER_SEQUENCES": ("Senone sequences", ";"),
     "THREADS": ("Threads", "|"),
     "REQUEST_SECONDS": ("One request", "seconds"),
