@@ -12,6 +12,7 @@ from pstrain.errors import InputError
 from pstrain.runner import progress
 from pstrain.runner import run as runner
 from pstrain.runner.fingerprints import FileSet
+from pstrain.runner.progress import Overview
 
 FOLDERS = runner.Folders(Path(), Path("records"), Path("logs"), Path("work"), Path("commands.sh"))
 SOURCE, TARGET = Path("source"), Path("target")
@@ -161,3 +162,14 @@ def test_the_estimate_goes_by_the_stages_that_had_work_to_do(monkeypatch):
         now[0] += seconds
     assert bar.estimate() == (0.5, 30)
     bar.close()
+
+
+def test_a_stage_that_is_added_later_gets_its_number():
+    stream = io.StringIO()
+    display = Overview(stream, {"first": "First", "last": "Last"}, {})
+    for name in "middle", "first":  # the second is planned already
+        display.add_stage(name, "Middle", 1, before="last")
+    for name in "first", "middle", "last":
+        display.begin_stage(name)
+        display.begin_step("work")
+    assert stream.getvalue().splitlines() == ["[1/3] First", "[2/3] Middle", "[3/3] Last"]
