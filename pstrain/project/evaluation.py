@@ -29,10 +29,10 @@ RESULT = "test.json"
 _ADAPTED_GAIN = 1.25
 _HIGH_ERROR_RATE = 0.15  # above this, an ordinary model's result suggests an encoder
 _ENCODER_ADVICE = (
-    "Training with `--encoder whisper-base` would probably remove a quarter to three quarters of "
-    "these errors, in any language. It needs the extra `encoder`, a download of 290 MB, and about "
-    "3 CPU minutes for each hour of speech. That model takes 30 MB, and an application needs ONNX "
-    "Runtime beside PocketSphinx to use it."
+    "Training with `--encoder whisper-base` is likely to help. In our tests it removed about half "
+    "or more of the word errors in English, and a few in a language that Whisper does not know. "
+    "It needs the extra `encoder`, a download of 290 MB, and about 2 CPU minutes for each hour of "
+    "speech. The model takes 30 MB, and an application needs ONNX Runtime beside PocketSphinx."
 )
 
 

@@ -1,6 +1,6 @@
 """The rules that choose the unset settings of a model whose front end is a pretrained encoder.
 
-docs/encoder.md has the measurements that support them.
+docs/encoder.md gives their reasons and their results.
 """
 
 from collections.abc import Sequence
