@@ -70,7 +70,7 @@ def gop(**options: Any) -> Reply:
     aligned with the speech. Each phone gets a score from 0 to 2, as experts would give, and a flag
     if it needs work. A phone's gop is the mean, over its frames, of its log posterior among all
     phones. Its probability is the exponential of the gop. An embedder makes the scores much better,
-    and needs the extra [neural]. An utterance that cannot be scored is reported and skipped.
+    and needs the extra [encoder]. An utterance that cannot be scored is reported and skipped.
 
     A word that was not spoken counts as 0. A recording with no speech, or with a different
     sentence, is reported as such and scores 0 or little more.

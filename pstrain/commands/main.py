@@ -112,7 +112,9 @@ def _run(words: Sequence[str]) -> int:
 def _plain(value: Any) -> Any:
     """Convert a dataclass or a path to a value that can be written as JSON."""
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = dataclasses.fields(value)
+        names = [field.name for field in fields if field.metadata.get("is_printed", True)]
+        return {name: getattr(value, name) for name in names}
     if isinstance(value, PurePath):
         return str(value)
     raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
-from pstrain import extras, limits
+from pstrain import limits
 from pstrain.alignment import texts
 from pstrain.calls import public
 from pstrain.corpus.cleaning import MAX_NOISE_SUBTRACTION
@@ -19,6 +19,8 @@ from pstrain.errors import InputError, Kind, UsageError
 from pstrain.formats.audio import audio_file
 from pstrain.formats.audio.audio_file import Audio
 from pstrain.model import AcousticModel, as_model
+from pstrain.neural import embedder as embedders
+from pstrain.neural.embedder import Embedder
 from pstrain.pronunciation import calibration as calibrations
 from pstrain.pronunciation import listed_phones, phone_scores, posteriors, reference_phones
 from pstrain.pronunciation.calibration import Calibration
@@ -32,9 +34,6 @@ from pstrain.text import alternatives, oov
 from pstrain.text.alternatives import SearchText
 from pstrain.text.dictionaries import Dictionaries, names_of
 from pstrain.text.lexicon import Lexicon
-
-if TYPE_CHECKING:
-    from pstrain.neural.embedder import Embedder
 
 _UNKNOWN_WORD = "Zorblatt"  # guessing its phones loads the G2P model
 
@@ -133,7 +132,7 @@ class PronunciationScorer:
     def fingerprints(self) -> tuple[str, str | None]:
         """The hashes of the model and the embedder, for which a calibration must be fitted."""
         embedder = self.measurer.embedder
-        return phone_scores.fingerprint(self.model), embedder and embedder.head.fingerprint()
+        return phone_scores.fingerprint(self.model), embedder and embedder.fingerprint
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -181,16 +180,13 @@ def _check_numbers(threshold: float, evidence: float, noise_subtraction: float) 
         raise UsageError(f"noise subtraction must be from 0 to {limit}, not {noise_subtraction}")
 
 
-def _embedder(name: Place | None, model: AcousticModel) -> "Embedder | None":
+def _embedder(name: Place | None, model: AcousticModel) -> Embedder | None:
     """Load the neural phoneme embedder `name`, or return None if no name is given."""
     if not name:
         return None
-    extras.require("neural", "an embedder")
-    from pstrain.neural import embedder
-
-    folder = embedder.folder_of(name, calibrations.SHIPPED / "embedder")
-    PhoneMap(embedder.describe(folder).phones, model.mdef).check()
-    return embedder.load(folder)
+    folder = embedders.folder_of(name, calibrations.SHIPPED / "embedder")
+    PhoneMap(embedders.describe(folder).phones, model.mdef).check()
+    return embedders.load(folder)
 
 
 def _mono(audio: NDArray[Any] | bytes, sample_rate: float | str | None) -> Audio:

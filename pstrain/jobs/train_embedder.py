@@ -81,7 +81,7 @@ def train_embedder(
     speech encoder: a name on Hugging Face, or a folder. `scores` is a table of human ratings of
     phones. If it is given, the pronunciation scores are calibrated to match those ratings.
     """
-    extras.require("neural", "an embedder")
+    extras.require("neural", "training an embedder")
     folder = Path(folder)
     _check(folder, epochs, target_error_rate)
     given = inputs.load(
@@ -107,12 +107,13 @@ def train_embedder(
 
     # These need torch, which is optional and slow to import.
     from pstrain.neural import embedder, examples, runtime
-    from pstrain.neural.encoder import Encoder
+    from pstrain.neural.encoder import Encoder, ExportedEncoder
     from pstrain.neural.training_loop import TrainingLoop
     from pstrain.pronunciation import embedder_examples
 
     with runtime.using(given.n_threads):
-        network = Encoder(str(encoder), layer)
+        tuned = Encoder(str(encoder), layer) if fine_tune else None
+        network = tuned or ExportedEncoder(str(encoder), layer)
         aligner = SentenceAligner(model, lexicon, posteriors.EVIDENCE, given.n_threads)
         with progress_bar.shown(progress) as advance:
             aligned, skipped = aligner.align(given.corpus, texts, advance)
@@ -124,7 +125,7 @@ def train_embedder(
             cache = folder / CACHE
             cache.mkdir(exist_ok=True)
             phone_map = PhoneMap(phones, model.mdef)
-            labeller = embedder_examples.Labeller(model, phone_map, network, cache)
+            labeller = embedder_examples.Labeller(model, phone_map, network, cache, given.n_threads)
             labelled = labeller.of_speech(aligned, rated, progress)
             # A fine-tuned encoder cannot be trained again for each fold of the calibration, so
             # it is never trained on rated speech.
@@ -133,20 +134,17 @@ def train_embedder(
             training = [item.example for item in training_sentences]
             tests = [item.example for item in test_sentences]
             checkpoint = examples.checkpoint_for((training, tests), fine_tune, cache)
-            loop = TrainingLoop(
-                network, len(phones), fine_tune, epochs, target_error_rate, checkpoint
-            )
+            loop = TrainingLoop(tuned, len(phones), epochs, target_error_rate, checkpoint)
             trainer, history = loop.run(training, tests, progress)
-            fitted = None
-            if scores:
-                sentences = labeller.cross_validated(
-                    labelled, training_sentences, trainer, len(history)
-                )
-                fingerprints = phone_scores.fingerprint(model), trainer.head.fingerprint()
-                fitted = calibration.fit(list(sentences), *fingerprints, Path(scores))
             with drafts.folder_in(folder) as draft, files.blaming(folder, draft):
-                trained = embedder.Embedder(draft, network, trainer.head, phones)
-                trained.save(is_fine_tuned=fine_tune)
+                fingerprint = embedder.save(draft, network, trainer.head, phones)
+                fitted = None
+                if scores:
+                    sentences = labeller.cross_validated(
+                        labelled, training_sentences, trainer, len(history)
+                    )
+                    fingerprints = phone_scores.fingerprint(model), fingerprint
+                    fitted = calibration.fit(list(sentences), *fingerprints, Path(scores))
                 _publish(draft, folder, history, fitted)
             examples.prune(cache, [checkpoint, *(item.example.cached for item in labelled)])
     return TrainedEmbedder(folder, history, fitted, skipped)

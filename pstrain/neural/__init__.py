@@ -4,5 +4,5 @@
 `pstrain[encoder]`, which do not include torch.
 
 An embedder gives phone posteriors for pronunciation scoring. It is an encoder followed by a small
-trained output layer, called its head. It needs `pstrain[neural]`.
+trained output layer, called its head. Training one needs `pstrain[neural]`, which includes torch.
 """

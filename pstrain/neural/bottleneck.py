@@ -67,7 +67,7 @@ def train(reduction: Affine, reduced: Float32, labels: Int32, n_feature: int) ->
     output = _random_layer(rng, _N_HIDDEN, n_feature)
     classifier = _random_layer(rng, n_feature, labels.max() + 1)
     batches = list(_batches(rng, len(labels)))
-    optimiser = _AdamW([*hidden, *output, *classifier])
+    optimiser = AdamW([*hidden, *output, *classifier])
     for number, frames in enumerate(batches):
         noise = rng.standard_normal((len(frames), n_input), np.float32)
         inputs = reduced[frames] + _INPUT_NOISE * noise
@@ -120,7 +120,7 @@ def _batches(rng: np.random.Generator, n_frame: int) -> Iterator[Ints]:
     yield from np.array_split(order, n_epoch * steps_in_epoch)[:_MOST_STEPS]
 
 
-class _AdamW:
+class AdamW:
     """Changes parameters in place, by the method Adam with weight decay."""
 
     def __init__(self, parameters: list[Float32]) -> None:

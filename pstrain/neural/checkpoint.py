@@ -1,6 +1,9 @@
 """Read the files of a pretrained speech encoder as plain data, without torch."""
 
 import json
+import re
+import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +22,7 @@ _SHARD_INDEX = f"{hub.WEIGHTS}.index.json"  # lists the files, if the weights ar
 _DEPTH_SETTINGS = {"wav2vec2": "num_hidden_layers", "whisper": "encoder_layers"}
 # A model with an output layer has one of these before the names of its encoder's tensors.
 _PREFIXES = ("", "model.", "wav2vec2.")
+_LAYER_NUMBER = re.compile(r"encoder\.layers\.(\d+)\.")  # in a tensor's name; counted from 0
 
 
 class EncoderCheckpoint:
@@ -32,10 +36,10 @@ class EncoderCheckpoint:
         depth: The number of transformer layers in its encoder.
     """
 
-    def __init__(self, name: str) -> None:
-        """Find the model `name`, and download it if this is its first use."""
+    def __init__(self, name: str, folder: Path | None = None) -> None:
+        """Find the model `name`, and download it on first use, unless `folder` has its files."""
         self.name = name
-        self.folder = hub.folder_of(name)
+        self.folder = folder or hub.folder_of(name)
         with self.loading():
             self.config: dict[str, Any] = json.loads(files.read_text(self.folder / hub.CONFIG))
             self.kind: str = self.config.get("model_type", "of no stated type")
@@ -72,6 +76,13 @@ class EncoderCheckpoint:
                 f"the encoder {self.name} has the layers 1 to {self.depth}, not {layer}"
             )
 
+    def fingerprint(self, layer: int) -> str:
+        """Return a checksum of one transformer layer's weights. Layers are counted from 1."""
+        self.check_layer(layer)
+        names = [name for name in self._file_of if _layer_of(name) == layer]
+        checksums = sorted(zlib.crc32(self.tensor(name).data) for name in names)
+        return f"{zlib.crc32(str(checksums).encode()):08x}"
+
     def extractor(self) -> dict[str, Any]:
         """Return the settings by which samples become the network's input."""
         own, of_processor = (self.folder / name for name in hub.EXTRACTOR_FILES)
@@ -98,3 +109,24 @@ class EncoderCheckpoint:
                     values: Float32 = weights.get_tensor(stored).astype("float32")
                 return values
         raise InputError(f"cannot be loaded as an encoder: it lacks {name}", self.folder)
+
+
+@contextmanager
+def lower_layers(name: str, n_layer: int) -> Iterator[EncoderCheckpoint]:
+    """Yield the model `name`, in which only the encoder's first `n_layer` layers may be used.
+
+    If the model is not on this computer, only those weights are downloaded, and they are deleted
+    when the `with` block ends. Most of Whisper's file is its decoder.
+    """
+
+    def is_needed(tensor: str) -> bool:
+        return "decoder." not in tensor and _layer_of(tensor) <= n_layer
+
+    with tempfile.TemporaryDirectory(prefix="pstrain-") as temporary:
+        yield EncoderCheckpoint(name, hub.folder_of(name, hub.Part(is_needed, Path(temporary))))
+
+
+def _layer_of(tensor: str) -> int:
+    """Return the encoder's transformer layer that has this tensor, from 1, or 0 if none has."""
+    match = _LAYER_NUMBER.search(tensor)
+    return int(match[1]) + 1 if match else 0

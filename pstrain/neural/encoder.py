@@ -1,6 +1,7 @@
-"""Run the lower layers of a pretrained speech encoder, either wav2vec2 or Whisper."""
+"""Run the lower layers of a pretrained speech encoder, either wav2vec2 or Whisper, in training."""
 
 import math
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ from torch.nn import functional
 
 from pstrain.arrays import Float32
 from pstrain.errors import InputError
+from pstrain.frontend.onnx_network import OnnxNetwork
 from pstrain.neural import pretrained, runtime
 from pstrain.neural.checkpoint import EncoderCheckpoint
-from pstrain.neural.symbols import FRAME_SAMPLES, RATE
+from pstrain.neural.export import Export
+from pstrain.neural.symbols import FRAME_SAMPLES, RATE, count_frames
 
 # The default layer for each kind of encoder, as a fraction of its depth. That layer says the most
 # about phones, while higher layers are more about spelling.
@@ -21,8 +24,40 @@ _MAX_SAMPLES = 30 * RATE  # in one forward pass; Whisper's position embeddings c
 _WAV2VEC2_OVERLAP = 80  # samples by which wav2vec2's window is longer than its frame step
 
 
+class ExportedEncoder:
+    """A pretrained speech encoder as ONNX Runtime runs it. It cannot be fine-tuned.
+
+    The arguments and `states` are those of `Encoder`. Threads may share it.
+    """
+
+    def __init__(self, name: str, layer: int | None = None) -> None:
+        checkpoint = EncoderCheckpoint(name)
+        self.name = _lasting_name(checkpoint)
+        self.layer = _chosen_layer(checkpoint, layer)
+        self.fingerprint = checkpoint.fingerprint(self.layer)
+        with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
+            path = Path(folder, "states.onnx")
+            Export(checkpoint, [self.layer]).write_states(path)
+            self._network = OnnxNetwork(path.read_bytes(), checkpoint.folder)
+
+    def states(self, samples: Float32) -> torch.Tensor:
+        return torch.from_numpy(self._network.run(samples)[: count_frames(len(samples))])
+
+
+def _lasting_name(checkpoint: EncoderCheckpoint) -> str:
+    """Return a name by which the encoder is found from any working directory."""
+    return str(checkpoint.folder.resolve()) if Path(checkpoint.name).is_dir() else checkpoint.name
+
+
+def _chosen_layer(checkpoint: EncoderCheckpoint, layer: int | None) -> int:
+    if layer is None:
+        layer = round(_BEST_DEPTH[checkpoint.kind] * checkpoint.depth)
+    checkpoint.check_layer(layer)
+    return layer
+
+
 class Encoder:
-    """A pretrained speech encoder, without the transformer layers above a chosen one.
+    """A pretrained speech encoder in torch, without the transformer layers above a chosen one.
 
     It turns every 20 ms of audio into a hidden state, which is a vector of `width` values.
     `network` is the torch module, and `layers` are its transformer layers.
@@ -34,13 +69,10 @@ class Encoder:
         `layer` is the last layer to keep, counted from 1. None chooses a good layer for phones.
         """
         checkpoint = EncoderCheckpoint(name)
-        if layer is None:
-            layer = round(_BEST_DEPTH[checkpoint.kind] * checkpoint.depth)
-        checkpoint.check_layer(layer)
-        self.layer = layer
+        self.layer = _chosen_layer(checkpoint, layer)
         with checkpoint.loading():
             config = pretrained.config(checkpoint)
-            config.num_hidden_layers = layer
+            config.num_hidden_layers = self.layer
             config.decoder_layers = 0
             config.add_adapter = False
             self._extractor = pretrained.feature_extractor(checkpoint)
@@ -49,7 +81,7 @@ class Encoder:
         step = FRAME_SAMPLES if self._is_whisper else config.inputs_to_logits_ratio
         if (self._extractor.sampling_rate, step) != (RATE, FRAME_SAMPLES):
             raise InputError(f"the encoder {name} does not give a frame for every 20 ms at 16 kHz")
-        self.name = str(checkpoint.folder.resolve()) if Path(name).is_dir() else name
+        self.name = _lasting_name(checkpoint)
         self.width: int = config.hidden_size
         self.network = (whole.encoder if self._is_whisper else whole).eval().requires_grad_(False)
         self.layers = whole.encoder.layers
@@ -62,7 +94,7 @@ class Encoder:
 
         `samples` must be at 16 kHz, with values from -1 to 1.
         """
-        n_frame = max(1, len(samples) // FRAME_SAMPLES)
+        n_frame = count_frames(len(samples))
         padded = np.pad(samples, (0, max(0, 2 * FRAME_SAMPLES - len(samples))))
         n_segment = math.ceil(len(padded) / _MAX_SAMPLES)
         run = self._whisper if self._is_whisper else self._wav2vec2

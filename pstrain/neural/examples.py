@@ -14,7 +14,7 @@ import torch
 
 from pstrain.arrays import Float32, Ints
 from pstrain.neural import runtime
-from pstrain.neural.encoder import Encoder
+from pstrain.neural.encoder import Encoder, ExportedEncoder
 
 _CACHED = re.compile(r"(checkpoint-)?[0-9a-f]{32}\.safetensors")
 
@@ -33,12 +33,14 @@ class Example(NamedTuple):
         return runtime.read(self.cached)["states"].float()
 
 
-def cache(samples: Float32, encoder: Encoder, folder: Path) -> Path:
+def cache(samples: Float32, encoder: Encoder | ExportedEncoder, folder: Path) -> Path:
     """Return the file in `folder` that caches the encoder's hidden states for `samples`.
 
     If the file does not exist yet, run the encoder and write the file.
     """
-    digest = hashlib.sha256(f"{encoder.fingerprint} {encoder.layer} ".encode() + samples.tobytes())
+    runner = "" if isinstance(encoder, Encoder) else "onnx "
+    key = f"{runner}{encoder.fingerprint} {encoder.layer} "
+    digest = hashlib.sha256(key.encode() + samples.tobytes())
     path = folder / f"{digest.hexdigest()[:32]}.safetensors"
     if not path.is_file():
         with torch.inference_mode():

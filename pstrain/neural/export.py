@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
 from pstrain import limits
 from pstrain.errors import InputError, UsageError
@@ -18,7 +19,7 @@ from pstrain.neural import hub, notice, wav2vec2_graph, whisper_graph
 from pstrain.neural.bottleneck import Affine, Bottleneck
 from pstrain.neural.checkpoint import EncoderCheckpoint
 from pstrain.neural.onnx_graph import GraphBuilder
-from pstrain.neural.symbols import FRAME_SAMPLES, RATE, WINDOW_SAMPLES
+from pstrain.neural.symbols import FRAME_SAMPLES, HEAD_SCALE, RATE, WINDOW_SAMPLES, check_head
 from pstrain.storage import files
 
 TELEPHONE_RATE = RATE // 2
@@ -113,6 +114,33 @@ class Export:
         n_frame = graph.divided_up(graph.op("Shape", encoder.INPUT), shift)
         graph.set_output(graph.first_rows(frames, n_frame), "features", n_out)
         self._write(graph, frame_rate, path)
+
+    def write_posteriors(self, head: Path, n_phone: int, path: Path) -> None:
+        """Write an embedder's file, which gives log posteriors, 50 in each second of audio.
+
+        `head` is the file of the embedder's output layer, which `head.py` describes.
+        """
+        try:
+            saved = safetensors.numpy.load(head.read_bytes())
+        except safetensors.SafetensorError as error:
+            raise InputError(f"cannot be read as safetensors: {error}", head) from None
+        tensors = {name: values.astype(np.float32) for name, values in saved.items()}
+        width = self._layer_width * len(self._layers)
+        check_head(tensors, width, n_phone, head)
+        projection = tensors["projection"] / tensors["spreads"]
+        bias = tensors["bias"] - projection @ tensors["centres"]
+
+        graph = GraphBuilder()
+        with self._checkpoint.loading():
+            states = self._in_windows(graph, width, None)
+        vectors = graph.op("Gemm", states, graph.constant(projection.T), graph.constant(bias))
+        units = [
+            graph.op("LpNormalization", rows, axis=1)
+            for rows in (vectors, graph.constant(tensors["embeddings"]))
+        ]
+        logits = graph.op("Gemm", *units, transB=1, alpha=float(HEAD_SCALE))
+        graph.set_output(graph.op("LogSoftmax", logits), "posteriors", len(tensors["embeddings"]))
+        self._write(graph, _STATE_RATE, path)
 
     def _in_windows(self, graph: GraphBuilder, n_out: int, network: Bottleneck | None) -> str:
         """Add the input and the loop over its windows. Return the states, projected if asked."""

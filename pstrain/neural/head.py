@@ -5,19 +5,17 @@ of a phone, or of another output symbol, is the scaled cosine between that vecto
 embedding.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
 import torch
 from torch.nn import functional
 
-from pstrain.errors import InputError
 from pstrain.neural import runtime
-from pstrain.neural.symbols import SPECIAL
+from pstrain.neural.symbols import HEAD_SCALE, SPECIAL, check_head
 
-N_DIMENSION = 256  # the length of an embedding
-_SCALE = 16  # multiplies the cosines, which alone are too close together for sharp posteriors
+N_DIMENSION = 64  # the length of an embedding in a new head
 _MIN_SPREAD = 1e-3  # a floor on standard deviations, to avoid dividing by zero
 
 
@@ -52,21 +50,9 @@ class Head:
 
         `path` is the file that held the tensors. It is used only in error messages.
         """
-        shapes = {
-            "centres": (width,),
-            "spreads": (width,),
-            "projection": (N_DIMENSION, width),
-            "bias": (N_DIMENSION,),
-            "embeddings": (len(SPECIAL) + n_phone, N_DIMENSION),
-        }
-        for name, shape in shapes.items():
-            if (
-                name not in tensors
-                or tensors[name].shape != shape
-                or not tensors[name].isfinite().all()
-            ):
-                raise InputError(f"needs {name} of the shape {shape}, with finite values", path)
-        return cls._on_device(*(tensors[name] for name in shapes))
+        arrays = {name: tensor.float().numpy() for name, tensor in tensors.items()}
+        check_head(arrays, width, n_phone, path)
+        return cls._on_device(*(tensors[field.name] for field in fields(cls)))
 
     @classmethod
     def _on_device(cls, *tensors: torch.Tensor) -> Self:
@@ -83,7 +69,8 @@ class Head:
         frames = functional.normalize(
             functional.linear(standard, self.projection, self.bias), dim=1
         )
-        return (_SCALE * frames @ functional.normalize(self.embeddings, dim=1).T).log_softmax(dim=1)
+        cosines = frames @ functional.normalize(self.embeddings, dim=1).T
+        return (HEAD_SCALE * cosines).log_softmax(dim=1)
 
     def diversity(self) -> float:
         """Return 1 minus the mean cosine between the embeddings of different phones.

@@ -1,12 +1,16 @@
 """Find a pretrained encoder in a folder, or download it from Hugging Face."""
 
+import json
 import logging
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import huggingface_hub
 from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status
 from huggingface_hub.utils import logging as library_log
 
 from pstrain.errors import InputError
@@ -21,13 +25,22 @@ EXTRACTOR_FILES = ("preprocessor_config.json", "processor_config.json")
 SHORT_NAMES = {f"whisper-{size}": f"openai/whisper-{size}" for size in ("tiny", "base", "small")}
 _NO_WEIGHTS = f"has no {WEIGHTS}; weights in other forms are never loaded"
 _CAUSE_CHARACTERS = 200  # a library's message may quote a whole web page
+_SIZE_BYTES = 8  # a safetensors file begins with the size of its JSON header
+_MAX_HEADER_BYTES = 10**8  # the format's own limit
 
 
-def folder_of(name: str) -> Path:
+class Part(NamedTuple):
+    """Asks for only some tensors of a model."""
+
+    is_needed: Callable[[str], bool]  # given a tensor's name
+    folder: Path  # an empty one, to download into
+
+
+def folder_of(name: str, part: Part | None = None) -> Path:
     """Return the folder with the files of the encoder `name`.
 
     `name` is a local folder or a name on Hugging Face. A named encoder is downloaded on first use,
-    and after that no network is needed.
+    and after that no network is needed. With `part`, nothing but that part is downloaded.
     """
     if Path(name).is_dir():
         if not any(Path(name).glob(f"{WEIGHTS}*")):
@@ -43,7 +56,7 @@ def folder_of(name: str) -> Path:
         )
     try:
         with _quietly():
-            return _cached(name) or _downloaded(name)
+            return _cached(name) or (_downloaded_part(name, part) if part else _downloaded(name))
     except InputError:
         raise
     except Exception as error:
@@ -111,6 +124,50 @@ def _downloaded(name: str) -> Path:
     cache = huggingface_hub.constants.HF_HUB_CACHE
     log.info("Downloading the encoder %s, %.0f MB, once, into %s", name, megabytes, cache)
     return _download_one_of(name, WEIGHTS).parent
+
+
+def _downloaded_part(name: str, part: Part) -> Path:
+    """Write a model with only the needed tensors, by asking the server for ranges of its file."""
+    for path in _download_one_of(name, CONFIG), _download_one_of(name, *EXTRACTOR_FILES):
+        shutil.copyfile(path, part.folder / path.name)
+    url = huggingface_hub.hf_hub_url(name, WEIGHTS)
+    start = _SIZE_BYTES + int.from_bytes(b"".join(_bytes_of(url, 0, _SIZE_BYTES)), "little")
+    if start > _MAX_HEADER_BYTES:
+        raise InputError(f"the encoder {name} has a damaged {WEIGHTS}")
+    header = json.loads(b"".join(_bytes_of(url, _SIZE_BYTES, start)))
+    header.pop("__metadata__", None)
+
+    kept = {}
+    ranges: list[list[int]] = []  # neighbouring tensors share a request
+    n_byte = 0
+    for tensor in sorted(filter(part.is_needed, header), key=lambda t: header[t]["data_offsets"]):
+        first, end = header[tensor]["data_offsets"]
+        kept[tensor] = header[tensor] | {"data_offsets": [n_byte, n_byte + end - first]}
+        n_byte += end - first
+        if ranges and ranges[-1][1] == first:
+            ranges[-1][1] = end
+        else:
+            ranges.append([first, end])
+
+    log.info("Downloading %.0f MB of the encoder %s, once", n_byte / 1e6, name)
+    new_header = json.dumps(kept).encode()
+    with (part.folder / WEIGHTS).open("wb") as file:
+        file.write(len(new_header).to_bytes(_SIZE_BYTES, "little") + new_header)
+        for first, end in ranges:
+            file.writelines(_bytes_of(url, start + first, start + end))
+    return part.folder
+
+
+def _bytes_of(url: str, first: int, end: int) -> Iterator[bytes]:
+    """Yield, in pieces, the bytes of a file on Hugging Face from `first` to just before `end`."""
+    headers = build_hf_headers() | {"Range": f"bytes={first}-{end - 1}"}
+    headers["Accept-Encoding"] = "identity"
+    timeout = huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT
+    with get_session().stream("GET", url, headers=headers, timeout=timeout) as response:
+        hf_raise_for_status(response)
+        if response.headers.get("Content-Length") != str(end - first):
+            raise OSError("the server does not send parts of files; fetch it with hf download")
+        yield from response.iter_bytes()
 
 
 def _download_one_of(name: str, *files: str) -> Path:

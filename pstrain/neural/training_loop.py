@@ -30,9 +30,8 @@ class TrainingLoop:
     Progress is saved in the file `checkpoint`, from which an interrupted run resumes.
     """
 
-    encoder: Encoder
+    tuned: Encoder | None  # the encoder, if it is to be fine-tuned
     n_phone: int
-    fine_tunes: bool
     n_epoch: int
     target_error_rate: float
     checkpoint: Path
@@ -45,7 +44,7 @@ class TrainingLoop:
         The trained output layer is `Trainer.head`. Phone errors are measured on `held_out`. A
         progress bar is shown on the text stream `progress`.
         """
-        trainer = Trainer(training, self.n_phone, self.encoder if self.fine_tunes else None)
+        trainer = Trainer(training, self.n_phone, self.tuned)
         epochs = self._resume(trainer)
         while not self._is_over(epochs):
             number = len(epochs) + 1
@@ -74,7 +73,7 @@ class TrainingLoop:
     def _save(self, head: Head, epochs: Sequence[Epoch]) -> None:
         """Write the checkpoint. The epochs' results are stored as a tensor of JSON bytes."""
         record = json.dumps([asdict(epoch) for epoch in epochs]).encode()
-        layers = self.encoder.layers.state_dict(prefix=_LAYERS) if self.fine_tunes else {}
+        layers = self.tuned.layers.state_dict(prefix=_LAYERS) if self.tuned else {}
         history = {"epochs": torch.tensor(list(record), dtype=torch.uint8)}
         runtime.write(self.checkpoint, vars(head) | layers | history)
 
@@ -91,13 +90,14 @@ class TrainingLoop:
         epochs = [Epoch(**fields) for fields in json.loads(bytes(tensors["epochs"].tolist()))]
         if self._is_over(epochs[:-1]):
             return []
-        trainer.head = Head.of_tensors(tensors, self.encoder.width, self.n_phone, self.checkpoint)
-        if self.fine_tunes:
+        width = len(trainer.head.centres)
+        trainer.head = Head.of_tensors(tensors, width, self.n_phone, self.checkpoint)
+        if self.tuned:
             layers = {
                 name.removeprefix(_LAYERS): tensor
                 for name, tensor in tensors.items()
                 if name.startswith(_LAYERS)
             }
-            self.encoder.layers.load_state_dict(layers)
+            self.tuned.layers.load_state_dict(layers)
         log.info("Resuming after epoch %d", len(epochs))
         return epochs

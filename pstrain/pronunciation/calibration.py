@@ -1,14 +1,15 @@
 """Apply, fit, save and load calibrations, which predict human ratings of pronunciation.
 
-A calibration is a logistic regression. It turns the measures of a phone, such as its posterior and
-its duration, into a score from 0 (wrong) to 2 (perfect). It is fitted to people's ratings, and
-tested on speakers that it was not fitted to.
+A calibration is a logistic regression, or a small network that also sees the phone's context. It
+turns the measures of a phone, such as its posterior and its duration, into a score from 0 (wrong)
+to 2 (perfect). It is fitted to people's ratings, and tested on speakers that it was not fitted to.
 """
 
 import functools
 import logging
+import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
@@ -16,11 +17,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pstrain.arrays import Bools, Float64, Floats
+from pstrain.arrays import Float64, Floats
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats.config import json_record
-from pstrain.pronunciation import features
+from pstrain.pronunciation import context_network, features
+from pstrain.pronunciation.context_network import ContextNetwork, Examples, logistic
+from pstrain.pronunciation.features import Measures
 from pstrain.pronunciation.ratings import BEST
 from pstrain.storage import files
 
@@ -33,15 +36,23 @@ ANY = "any"  # replaces the model's hash in a calibration that suits every ordin
 # have weights of their own, because an encoder restores a weak phone from its context.
 ENCODER = "encoder-"
 ABSENCES = ("silence", "noise")  # what may replace a phone's sound; each has a shipped detector
-_FORMAT = 2  # of the files; format 1 has a list of weights with no names
+_FORMAT = 3  # of the files; format 1 has weights with no names, and format 2 has no network
+_DETECTOR_FORMAT = 2
+_REFIT = "fit it again with --calibrate"
 
 _N_FOLD = 5  # of the cross-validation
 _MIN_PERFECT = 100  # phones with a perfect rating that a fit needs
 _MIN_BAD = 10  # phones with a bad rating that a fit needs
+_MIN_FOR_NETWORK = 5000  # rated phones; with fewer, only a regression is tried
 _PERFECT = 1.95  # a rating of at least this is perfect
 _BAD = 1  # a rating under this is bad
-_PERFECT_FLAGGED = 0.11  # the cutoff flags at most this share of the perfect phones
-_BAD_FLAGGED = 0.9  # the cutoff need not flag more than this share of the bad phones
+# The cutoff flags at most this share of the perfect phones, so that it stays under a tenth for
+# other learners.
+_PERFECT_FLAGGED = 0.095
+_BAD_FLAGGED = 0.93  # the cutoff need not flag more than this share of the bad phones
+
+# In log odds. A network that has learnt from damaged speech needs less help from the detectors.
+_LENIENCY = 1
 
 _RIDGE = 10  # the penalty on the squares of the weights of standardised measures
 _BIAS_RIDGE = 0.1  # the bias is left almost free
@@ -73,30 +84,45 @@ class Reliability:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A regression that predicts human ratings of each phone's pronunciation, from 0 to 2.
+    """Predicts human ratings of each phone's pronunciation, from 0 to 2.
 
-    A phone whose score is under `cutoff` is flagged as mispronounced.
+    It has either a regression or a network. A phone whose score is under `cutoff` is flagged as
+    mispronounced.
     """
 
     model: str  # the hash of the acoustic model that it was fitted for, "any" or "encoder-any"
     embedder: str | None  # the same for the embedder, or None for scoring without one
-    regression: Regression  # its weights are in the order of `features.columns`
+    regression: Regression | None  # its weights are in the order of `features.columns`
     phones: dict[str, float]  # what each phone adds to the regression's bias
     cutoff: float  # a phone with a lower score needs work
     reliability: Reliability
+    network: ContextNetwork | None = None
+    leniency: float = 0  # what is added to the logits of the detectors of missing sound
 
-    def scores(self, measures: Float64, phones: Sequence[str]) -> Float64:
-        """Predict the pronunciation score, from 0 to 2, that experts would give each phone.
+    def scores(self, measures: Measures, phones: Sequence[str]) -> Float64:
+        """Predict the score, from 0 to 2, that experts would give each phone of one sentence.
 
-        `measures` has a row of regression inputs for each of `phones`. The score is lowered if
-        silence or noise seems to have replaced the phone. Separate detectors judge that, because
-        rated speech has too few such phones to learn from.
+        `measures` has a row for each of `phones`. The score is lowered if silence or noise seems to
+        have replaced the phone. Separate detectors judge that, because rated speech has too few
+        such phones to learn from.
         """
-        logits = self.regression.logits(measures) + [self.phones.get(name, 0) for name in phones]
-        model_measures = measures[:, : len(features.MODEL_COLUMNS)]
+        logits = self._logits(measures, phones)
+        model_measures = measures.of(features.MODEL_COLUMNS)
         for kind in ABSENCES:
-            logits = np.minimum(logits, _detector(kind, self.model).logits(model_measures))
+            presence = _detector(kind, self.model).logits(model_measures)
+            logits = np.minimum(logits, presence + self.leniency)
         return np.asarray(BEST * logistic(logits)).round(3)
+
+    def _logits(self, measures: Measures, phones: Sequence[str]) -> Floats:
+        if self.regression:
+            inputs = measures.of(features.columns(bool(self.embedder)))
+            return self.regression.logits(inputs) + [self.phones.get(name, 0) for name in phones]
+        assert self.network
+        if unknown := sorted(set(self.network.columns) - set(measures.names)):
+            raise InputError(
+                f"the calibration has weights for unknown measures: {some_of(unknown)}; {_REFIT}"
+            )
+        return self.network.logits(measures.of(self.network.columns), measures.starts_word)
 
     def trust(self) -> str:
         """Return a few sentences that tell the user how reliably bad phones are flagged."""
@@ -115,20 +141,15 @@ class Calibration:
 
     def save(self, path: Path) -> None:
         """Write the calibration as JSON, with each weight under the name of its measure."""
-        regression = _SavedRegression.of(self.regression, features.columns(bool(self.embedder)))
-        saved = _SavedCalibration(
-            self.model, self.embedder, regression, self.phones, self.cutoff, self.reliability
-        )
+        columns = features.columns(bool(self.embedder))
+        regression = self.regression and _SavedRegression.of(self.regression, columns)
+        saved = _SavedCalibration(**vars(self) | {"regression": regression})
         json_record.write(path, saved, _FORMAT)
 
 
 def _prefix(model: str) -> str:
     """Return `ENCODER` for the hash of a model that has an encoder, and "" for any other."""
     return ENCODER if model.startswith(ENCODER) else ""
-
-
-def logistic(logits: Floats) -> Float64:
-    return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 
 # Files
@@ -151,15 +172,14 @@ class _SavedRegression:
             if len(self.weights) != len(columns):
                 raise InputError(f"is not a calibration: it needs {len(columns)} weights", path)
             return Regression(self.weights, self.bias)
-        advice = "fit it again with --calibrate"
         unknown = [name for name in self.weights if name not in columns]
         if unknown:
             raise InputError(
-                f"has weights for unknown measures: {some_of(unknown)}; {advice}", path
+                f"has weights for unknown measures: {some_of(unknown)}; {_REFIT}", path
             )
         missing = [name for name in columns if name not in self.weights]
         if missing:
-            raise InputError(f"has no weight for {some_of(missing)}; {advice}", path)
+            raise InputError(f"has no weight for {some_of(missing)}; {_REFIT}", path)
         return Regression([self.weights[name] for name in columns], self.bias)
 
 
@@ -169,19 +189,22 @@ class _SavedCalibration:
 
     model: str
     embedder: str | None
-    regression: _SavedRegression
+    regression: _SavedRegression | None
     phones: dict[str, float]
     cutoff: float
     reliability: Reliability
+    network: ContextNetwork | None = None
+    leniency: float = 0
 
 
 def load(path: Path) -> Calibration:
-    """Read a calibration of pronunciation scores from a JSON file, in the old or new format."""
+    """Read a calibration of pronunciation scores from a JSON file of any format."""
     saved = json_record.read(path, _SavedCalibration, "a calibration", _FORMAT)
-    regression = saved.regression.in_order(features.columns(bool(saved.embedder)), path)
-    return Calibration(
-        saved.model, saved.embedder, regression, saved.phones, saved.cutoff, saved.reliability
-    )
+    if bool(saved.regression) == bool(saved.network):
+        raise InputError("is not a calibration: it needs either a regression or a network", path)
+    columns = features.columns(bool(saved.embedder))
+    regression = saved.regression and saved.regression.in_order(columns, path)
+    return Calibration(**vars(saved) | {"regression": regression})
 
 
 def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
@@ -198,7 +221,7 @@ def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
     suits_model = found.model in (model, _prefix(model) + ANY)
     if not suits_model or found.embedder not in (embedder, ANY):
         what = "embedder" if suits_model else "acoustic model"
-        raise InputError(f"was fitted to another {what}; fit it again with --calibrate", path)
+        raise InputError(f"was fitted to another {what}; {_REFIT}", path)
     return found
 
 
@@ -233,7 +256,7 @@ def save_detector(kind: str, model: str, regression: Regression) -> None:
     `kind` is "silence" or "noise". It serves the same type of model as that with the hash `model`.
     """
     saved = _SavedRegression.of(regression, features.MODEL_COLUMNS)
-    json_record.write(SHIPPED / f"{_prefix(model)}{kind}.json", saved, _FORMAT)
+    json_record.write(SHIPPED / f"{_prefix(model)}{kind}.json", saved, _DETECTOR_FORMAT)
 
 
 @functools.cache
@@ -243,7 +266,7 @@ def _detector(kind: str, model: str) -> Regression:
     `kind` is what may have replaced the phone: "silence" or "noise". `model` is the model's hash.
     """
     path = SHIPPED / f"{_prefix(model)}{kind}.json"
-    saved = json_record.read(path, _SavedRegression, "a regression", _FORMAT)
+    saved = json_record.read(path, _SavedRegression, "a regression", _DETECTOR_FORMAT)
     return saved.in_order(features.MODEL_COLUMNS, path)
 
 
@@ -251,11 +274,11 @@ def _detector(kind: str, model: str) -> Regression:
 
 
 class RatedSentence(NamedTuple):
-    """The phones of one sentence, with their regression inputs and their human ratings."""
+    """The phones of one sentence, with their measures and their human ratings."""
 
     fold: int  # of the cross-validation
     phones: Sequence[str]
-    measures: Float64  # (n_phone, n_column)
+    measures: Measures
     ratings: Float64  # NaN for a phone that was not rated
 
 
@@ -289,43 +312,98 @@ def check_enough(ratings: Float64, path: Path) -> None:
 
 
 def fit(
-    sentences: Sequence[RatedSentence], model: str, embedder: str | None, path: Path
+    sentences: Sequence[RatedSentence],
+    model: str,
+    embedder: str | None,
+    path: Path,
+    made_up: Sequence[RatedSentence] = (),
 ) -> Calibration:
-    """Fit a regression that predicts human ratings of phones, and cross-validate it.
+    """Fit a calibration to human ratings of phones, and cross-validate it.
 
     `model` and `embedder` are hashes that identify the acoustic model and the embedder (a neural
     phone recogniser). `model` ends in the constant `ANY` if the result is meant for many acoustic
     models. `path` is the file of the ratings.
 
-    The regression has a separate bias term for each phone of the phone set, unless there is an
-    embedder or the result is meant for many models.
+    For one model with enough ratings, a network is tried too. It is kept if it agrees better with
+    the ratings than the regression does. The network also learns from `made_up`, which are
+    sentences whose faults were put there on purpose. They count in neither the cutoff nor the
+    reliability.
     """
     ratings = np.concatenate([[], *(sentence.ratings for sentence in sentences)])
     check_enough(ratings, path)
-    is_rated = ~np.isnan(ratings)
-    ratings = ratings[is_rated]
-    measures = np.vstack([sentence.measures for sentence in sentences])[is_rated]
+    sentences = [each for each in sentences if not np.isnan(each.ratings).all()]
+    if len({sentence.fold for sentence in sentences}) < 2:  # as when one long recording was rated
+        sentences = _in_folds_by_phone(sentences)
+    blank = Calibration(model, embedder, None, {}, 0, Reliability(0, 0, 0, 0, 0))
+    methods = [functools.partial(_with_regression, blank)]
+    if np.isfinite(ratings).sum() >= _MIN_FOR_NETWORK and not model.endswith(ANY):
+        methods.append(functools.partial(_with_network, blank, made_up))
+    tested = [(*_cross_validated(method, sentences), method) for method in methods]
+    cutoff, reliability, best = max(tested, key=lambda each: each[1].correlation)
+    return replace(best(sentences), cutoff=cutoff, reliability=reliability)
+
+
+def _in_folds_by_phone(sentences: Sequence[RatedSentence]) -> list[RatedSentence]:
+    """Give each fold a run of the rated phones. A sentence may then be in several folds."""
+    ratings = np.concatenate([sentence.ratings for sentence in sentences])
+    is_rated = np.isfinite(ratings)
+    phone_folds = (np.cumsum(is_rated) - 1) * _N_FOLD // is_rated.sum()
+    ends = np.cumsum([len(sentence.phones) for sentence in sentences])
+    return [
+        sentence._replace(fold=fold, ratings=np.where(own == fold, sentence.ratings, np.nan))
+        for sentence, own in zip(sentences, np.split(phone_folds, ends[:-1]), strict=True)
+        for fold in np.unique(own[np.isfinite(sentence.ratings)]).tolist()
+    ]
+
+
+def _cross_validated(
+    method: Callable[[Sequence[RatedSentence]], Calibration], sentences: Sequence[RatedSentence]
+) -> tuple[float, Reliability]:
+    """Return the cutoff and the reliability of the calibrations that `method` fits."""
+    by_fold = {
+        fold: method([sentence for sentence in sentences if sentence.fold != fold])
+        for fold in {sentence.fold for sentence in sentences}
+    }
+    scores = [by_fold[each.fold].scores(each.measures, each.phones) for each in sentences]
+    ratings = np.concatenate([sentence.ratings for sentence in sentences])
+    is_rated = np.isfinite(ratings)
+    return _cutoff_and_reliability(np.concatenate(scores)[is_rated], ratings[is_rated])
+
+
+def _with_regression(blank: Calibration, sentences: Sequence[RatedSentence]) -> Calibration:
+    """Give a calibration its regression.
+
+    Each phone gets a bias of its own, unless there is an embedder or the calibration is meant for
+    many models.
+    """
+    columns = features.columns(bool(blank.embedder))
+    ratings = np.concatenate([sentence.ratings for sentence in sentences])
+    is_rated = np.isfinite(ratings)
+    measures = np.vstack([sentence.measures.of(columns) for sentence in sentences])[is_rated]
     phones = np.concatenate([sentence.phones for sentence in sentences])[is_rated]
-    sizes = [len(sentence.phones) for sentence in sentences]
-    phone_folds = np.repeat([sentence.fold for sentence in sentences], sizes)[is_rated]
-    if len(set(phone_folds)) < 2:  # as when one long recording was rated
-        phone_folds = np.arange(len(ratings)) * _N_FOLD // len(ratings)
-    names = [] if model.endswith(ANY) or embedder else sorted(set(phones.tolist()))
+    names = [] if blank.model.endswith(ANY) or blank.embedder else sorted(set(phones.tolist()))
     inputs = np.column_stack([measures, *(phones == name for name in names)])
-    n_column = measures.shape[1]
+    joint = fit_regression(inputs, ratings[is_rated] / BEST, len(names))
+    biases = dict(zip(names, joint.weights[len(columns) :], strict=True))
+    regression = Regression(joint.weights[: len(columns)], joint.bias)
+    return replace(blank, regression=regression, phones=biases)
 
-    def fitted(is_used: Bools) -> Calibration:
-        joint = fit_regression(inputs[is_used], ratings[is_used] / BEST, len(names))
-        regression = Regression(joint.weights[:n_column], joint.bias)
-        biases = dict(zip(names, joint.weights[n_column:], strict=True))
-        return Calibration(model, embedder, regression, biases, 0, Reliability(0, 0, 0, 0, 0))
 
-    scores = np.empty(len(ratings))
-    for fold in set(phone_folds):
-        is_held = phone_folds == fold
-        scores[is_held] = fitted(~is_held).scores(measures[is_held], phones[is_held].tolist())
-    cutoff, reliability = _cutoff_and_reliability(scores, ratings)
-    return replace(fitted(np.ones(len(ratings), bool)), cutoff=cutoff, reliability=reliability)
+def _with_network(
+    blank: Calibration, made_up: Sequence[RatedSentence], rated: Sequence[RatedSentence]
+) -> Calibration:
+    """Give a calibration its network, which takes every measure."""
+    sentences = [*rated, *made_up]
+    ratings = np.concatenate([sentence.ratings for sentence in sentences], dtype=np.float32)
+    examples = Examples(
+        inputs=np.vstack([each.measures.table for each in sentences], dtype=np.float32),
+        starts_word=np.concatenate([each.measures.starts_word for each in sentences]),
+        starts_sentence=np.concatenate([np.arange(len(each.phones)) == 0 for each in sentences]),
+        targets=np.nan_to_num(ratings) / BEST,
+        weights=np.isfinite(ratings).astype(np.float32),
+    )
+    network = context_network.fit(rated[0].measures.names, examples)
+    return replace(blank, network=network, leniency=_LENIENCY if made_up else 0)
 
 
 def _cutoff_and_reliability(scores: Float64, ratings: Float64) -> tuple[float, Reliability]:
@@ -336,7 +414,7 @@ def _cutoff_and_reliability(scores: Float64, ratings: Float64) -> tuple[float, R
     perfect = scores[ratings >= _PERFECT]
     bad = scores[ratings < _BAD]
     cutoff = float(min(np.quantile(perfect, _PERFECT_FLAGGED), np.quantile(bad, _BAD_FLAGGED)))
-    cutoff = round(cutoff, 3)
+    cutoff = math.floor(100 * cutoff) / 100  # scores are shown with two decimals
     is_faulty = ratings[scores < cutoff] < _PERFECT
     figures = (
         np.corrcoef(scores, ratings)[0, 1] if scores.std() else 0,

@@ -14,15 +14,16 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from pstrain import parallel
 from pstrain.arrays import Float64
 from pstrain.corpus import splitting
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError
 from pstrain.model import AcousticModel
 from pstrain.neural import examples
-from pstrain.neural.encoder import Encoder
+from pstrain.neural.encoder import Encoder, ExportedEncoder
 from pstrain.neural.examples import Example
-from pstrain.neural.symbols import BLANK, FRAME_MS, FRAME_SAMPLES, RATE, UNLABELLED
+from pstrain.neural.symbols import BLANK, FRAME_MS, RATE, UNLABELLED, count_frames
 from pstrain.neural.trainer import Trainer
 from pstrain.pronunciation import calibration, ratings
 from pstrain.pronunciation.calibration import RatedSentence
@@ -54,8 +55,9 @@ class Labeller:
 
     model: AcousticModel
     phone_map: PhoneMap
-    encoder: Encoder
+    encoder: Encoder | ExportedEncoder
     cache: Path  # the folder that keeps the encoder's output
+    n_threads: int
 
     def of_speech(
         self,
@@ -68,24 +70,28 @@ class Labeller:
         The output of the speech encoder is cached on disk. `rated` has human ratings by utterance
         id. The frames of a phone with a low rating get no label.
         """
-        n_sentence = sum(len(speech.sentences) for speech in aligned)
+
+        def label(sentence: Sentence) -> LabelledSentence:
+            utterance = sentence.audio.utterance
+            of_utterance = rated.get(utterance.id)
+            scores = ratings.of_sentence(sentence, of_utterance) if of_utterance else None
+            example = self._example(sentence, scores, utterance.metadata.get("source", ""))
+            return LabelledSentence(utterance, sentence, scores, example)
+
+        sentences = [sentence for speech in aligned for sentence in speech.sentences]
+        n_threads = 1 if isinstance(self.encoder, Encoder) else self.n_threads  # torch has its own
         labelled = []
         with progress_bar.shown(progress) as advance:
-            for speech in aligned:
-                utterance = speech.utterance
-                of_utterance = rated.get(utterance.id)
-                for sentence in speech.sentences:
-                    scores = ratings.of_sentence(sentence, of_utterance) if of_utterance else None
-                    example = self._example(sentence, scores, utterance.metadata.get("source", ""))
-                    labelled.append(LabelledSentence(utterance, sentence, scores, example))
-                    advance(1 / n_sentence)
+            for item in parallel.ordered_map(label, sentences, n_threads):
+                labelled.append(item)
+                advance(1 / len(sentences))
         return labelled
 
     def _example(self, sentence: Sentence, scores: Float64 | None, source: str) -> Example:
         samples = sentence.samples(RATE)
         labels = self.phone_map.symbols[sentence.phones].astype(np.int64)
         trusted = labels if scores is None else np.where(scores < _MIN_RATING, UNLABELLED, labels)
-        frames = np.full(max(1, len(samples) // FRAME_SAMPLES), BLANK, np.int64)
+        frames = np.full(count_frames(len(samples)), BLANK, np.int64)
 
         def label(start_ms: int, end_ms: int, symbol: int) -> None:
             frames[round(start_ms / FRAME_MS) : round(end_ms / FRAME_MS)] = symbol

@@ -1,13 +1,17 @@
-"""Compute the measures from which a regression predicts each phone's pronunciation score.
+"""Compute the measures from which a calibration predicts each phone's pronunciation score.
 
 Examples are the phone's posterior, duration and level. Each measure is a named column of a table
-that has one row for each phone. The regression's weights are saved under these names.
+that has one row for each phone. The calibration's weights are saved under these names.
 docs/pronunciation.md describes the method.
 """
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pstrain.arrays import Bools, Float64, Floats, Ints
+from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.pronunciation.evidence import Evidence, Sentence, means_over
 
 # A phone's "doubt" is log(1 - gop). Its "shortfall" is how far its log likelihood lies below that
@@ -77,20 +81,37 @@ _MIN_BELS = -5  # the lowest relative level, so that digital silence counts as o
 _Columns = dict[str, Floats | Bools]
 
 
-def columns(has_embedder: bool) -> tuple[str, ...]:
-    """Return the names of the per-phone measurements from which a score is predicted.
+class Measures(NamedTuple):
+    """The measures of a sentence's phones, as a table with a row for each phone.
 
-    They are in the order of the columns that `of_sentence` returns.
+    The table begins with the columns that `columns` names. The others depend on the phone set.
     """
+
+    names: tuple[str, ...]  # of the columns
+    table: Float64
+
+    def of(self, names: Sequence[str]) -> Float64:
+        """Return the named columns."""
+        place_of = {name: place for place, name in enumerate(self.names)}
+        return self.table[:, [place_of[name] for name in names]]
+
+    @property
+    def starts_word(self) -> Bools:
+        return np.asarray(self.table[:, self.names.index("starts_word")] > 0)
+
+
+def columns(has_embedder: bool) -> tuple[str, ...]:
+    """Return the names of the measures of a phone that mean the same for every phone set."""
     return MODEL_COLUMNS + EMBEDDER_COLUMNS if has_embedder else MODEL_COLUMNS
 
 
-def of_sentence(sentence: Sentence, silence: int, neural: Evidence | None) -> Float64:
-    """Return the inputs of the regression that scores the pronunciation of a sentence's phones.
+def of_sentence(sentence: Sentence, phones: Sequence[str], neural: Evidence | None) -> Measures:
+    """Return the measures from which the scores of a sentence's phones are predicted.
 
-    The shape is (n_phone, n_column). `silence` is the index of the silence phone. `neural` has the
-    times and posteriors from a neural phone recogniser, if one is used.
+    `phones` is the model's phone set. `neural` has the times and posteriors from a neural phone
+    recogniser, if one is used.
     """
+    silence = phones.index(SILENCE)
     owners = sentence.owners
     log_duration = _log_duration(sentence.evidence)
     starts_word = np.diff(owners, prepend=-1) != 0
@@ -109,8 +130,22 @@ def of_sentence(sentence: Sentence, silence: int, neural: Evidence | None) -> Fl
         for name, values in _of_posteriors(sentence, neural, silence).items():
             by_name[f"embedder_{name}"] = values
         by_name["embedder_duration"] = _log_duration(neural)
-    ordered = [by_name[name] for name in columns(neural is not None)]
-    return np.array(np.broadcast_arrays(*ordered), float).T
+    names = columns(neural is not None)
+    table = np.array(np.broadcast_arrays(*(by_name[name] for name in names)), float).T
+
+    # Each of these has a column for every phone of the set, such as "expected:AA".
+    by_phone = {
+        "expected": sentence.phones[:, np.newaxis] == np.arange(len(phones)),
+        "doubt": _doubts(sentence.evidence),
+    }
+    if neural:
+        by_phone["embedder_doubt"] = _doubts(neural)
+    names += tuple(f"{name}:{phone}" for name in by_phone for phone in phones)
+    return Measures(names, np.hstack([table, *by_phone.values()]))
+
+
+def _doubts(evidence: Evidence) -> Floats:
+    return np.asarray(np.log1p(-evidence.log_posteriors.clip(max=0)))
 
 
 def _log_duration(evidence: Evidence) -> Floats:

@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pstrain.alignment.recording_search import SpokenWord
-from pstrain.arrays import Float64, Floats
-from pstrain.formats.model.mdef_table import SILENCE
+from pstrain.arrays import Floats
 from pstrain.model import AcousticModel
 from pstrain.neural.symbols import RATE
 from pstrain.pronunciation import features, fluency, goodness
@@ -47,7 +46,7 @@ class Measured(NamedTuple):
     """The phones of one sentence, with the measures from which their scores will be predicted."""
 
     phones: list[ScoredPhone]
-    measures: Float64  # (n_phone, n_column)
+    measures: features.Measures
 
     @property
     def names(self) -> list[str]:
@@ -97,7 +96,7 @@ class PhoneMeasurer:
             timed = TimedPhone(names[phone], *span)
             phones.append(goodness.of_means(timed, means, names, self.threshold))
         phones = self._described(phones, sentence, table)
-        return Measured(phones, features.of_sentence(sentence, names.index(SILENCE), neural))
+        return Measured(phones, features.of_sentence(sentence, names, neural))
 
     def _described(
         self, phones: Sequence[ScoredPhone], sentence: Sentence, log_posteriors: Floats

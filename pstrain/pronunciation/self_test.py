@@ -126,16 +126,16 @@ def damaged(
         for number, (original, target) in enumerate(trials):
             samples = original.samples(rate)
             first, end = original.evidence.times[target] * rate // 1000
-            samples[first:end] = _replacement(samples, kind, rate, rng)[first:end]
+            samples[first:end] = replacement(samples, kind, rate, rng)[first:end]
             path = Path(folder, f"{number}.wav")
             soundfile.write(path, samples, rate, "FLOAT")
             corpus.append(Utterance(str(number), path))
-            texts[str(number)] = _text_of(original, model.phones)
+            texts[str(number)] = text_of(original, model.phones)
         for outcome in aligner.each(corpus, texts):
             yield outcome.sentences if isinstance(outcome, AlignedSpeech) else []
 
 
-def _text_of(sentence: Sentence, names: Sequence[str]) -> SearchText:
+def text_of(sentence: Sentence, names: Sequence[str]) -> SearchText:
     """Return a text with exactly the phones of a sentence. `names` is the model's phone set."""
     entries = []
     for index in np.unique(sentence.owners):
@@ -144,7 +144,7 @@ def _text_of(sentence: Sentence, names: Sequence[str]) -> SearchText:
     return alternatives.of_entries(entries)
 
 
-def _replacement(samples: Float32, kind: str, rate: int, rng: np.random.Generator) -> Float32:
+def replacement(samples: Float32, kind: str, rate: int, rng: np.random.Generator) -> Float32:
     """Return `samples` low-pass filtered, or replaced by silence or noise, as `kind` says.
 
     With the kind "none", they are returned unchanged.

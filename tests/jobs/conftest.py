@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import itertools
 import shutil
+import types
 
 import classic_projects
 import numpy as np
@@ -97,6 +99,38 @@ def corpus(make_corpus):
 def model(project, tmp_path):
     """A copy that may be changed."""
     return shutil.copytree(project.model, tmp_path / "model")
+
+
+@pytest.fixture
+def new_learners(corpora):
+    """`new_learners(n)` scores every nth sentence of the speakers that were kept for the tests.
+
+    It returns how well the scores and the flags agree with the experts.
+    """
+
+    def score(step, embedder):
+        folder = corpora / "more_learners"
+        table = folder / "etc/phone_scores.tsv"
+        every = pstrain.Corpus.read(folder / "opus", folder / "etc/utterances.tsv")
+        held_out = sorted({each.speaker for each in every})[5::12]  # as in bin/make-pronunciation
+        corpus = pstrain.Corpus(each for each in every if each.speaker in held_out)[::step]
+        result = pstrain.gop("en-us", corpus=corpus, phones=table, embedder=embedder, jobs=1)
+        rated = ratings.read(table)
+        pairs = [
+            pair
+            for utterance in result.utterances
+            for word, of_word in zip(utterance.words, rated[utterance.id], strict=True)
+            for pair in itertools.zip_longest([x.score for x in word.phones], of_word, fillvalue=0)
+        ]  # a word that was not found has no phones, and counts as 0
+        scores, experts = np.transpose(pairs)
+        flags = scores < result.calibration.cutoff
+        return types.SimpleNamespace(
+            correlation=np.corrcoef(scores, experts)[0, 1],
+            perfect_flagged=flags[experts == 2].mean(),
+            bad_flagged=flags[experts < 1].mean(),
+        )
+
+    return score
 
 
 @pytest.fixture

@@ -83,10 +83,10 @@ def test_a_wrong_phone_is_marked_with_and_without_colour(model, sentence, tmp_pa
     assert "\033[32mCH\033[0m" in coloured
     monkeypatch.setenv("NO_COLOR", "1")
     plain = sentence.command(*words, terminal=True)
-    assert "Choose /CH [AA>UW] Z/" in plain.out and "A flag is a hint" in plain.out
+    assert "Choose /CH [AA>UW] [Z?]/" in plain.out and "A flag is a hint" in plain.out
     assert "general calibration" in plain.err
     assert re.search(r"\n  100% of the words spoken, \d+ words a minute, no pause\n", plain.out)
-    assert "Choose /tʃ [\u0251>u] z/" in sentence.command(*words, "--ipa", terminal=True).out
+    assert "Choose /tʃ [\u0251>u] [z?]/" in sentence.command(*words, "--ipa", terminal=True).out
 
 
 def test_control_characters_do_not_reach_the_terminal(model, sentence, tmp_path):
@@ -195,6 +195,10 @@ def test_trimming_and_noise_subtraction_keep_the_recordings_own_times(model, sen
 
 def test_an_embedder_needs_its_extra(model, sentence, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    for words in ("gop", model, "--embedder=en-us"), ("train-embedder", tmp_path, "--model=en-us"):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    for extra, words in [
+        ("encoder", ("gop", model, "--embedder=en-us")),
+        ("neural", ("train-embedder", tmp_path, "--model=en-us")),
+    ]:
         outcome = sentence.command(*words)
-        assert outcome.status == 1 and re.search(r"pip install .*\[neural\]", outcome.err)
+        assert outcome.status == 1 and re.search(rf"pip install .*\[{extra}", outcome.err)

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy import optimize
 
+import pstrain
 from pstrain.errors import InputError
 from pstrain.jobs.gop import gop
-from pstrain.pronunciation import calibration, ratings
+from pstrain.pronunciation import calibration, features, ratings
+from pstrain.pronunciation.calibration import RatedSentence
 
 HEADER = "id;word;phones;Score\n"
+OTHERS = ["IY", "S", "AA", "M", "K", "L"]
 
 
 def test_the_regression_minimises_the_penalised_cross_entropy():
@@ -76,7 +79,8 @@ def test_bad_ratings_are_refused(tmp_path, text, cause):
         ({"regression": {"weights": [1], "bias": 0}}, r"needs \d+ weights"),
         ({"regression": {"weights": {"pitch": 1}, "bias": 0}}, "unknown measures: pitch"),
         ({"regression": {"weights": {"doubt": 1}, "bias": 0}}, "no weight for probability"),
-        ({"format": 3}, "needs a later pstrain"),
+        ({"regression": None}, "needs either a regression or a network"),
+        ({"format": 4}, "needs a later pstrain"),
     ],
 )
 def test_a_damaged_calibration_is_refused(tmp_path, change, cause):
@@ -96,11 +100,61 @@ def test_a_calibration_that_is_not_json_is_refused(tmp_path, text, message):
         calibration.load(tmp_path / "a.json")
 
 
-def test_the_shipped_calibration_still_fits_the_measures(learners, caplog):
-    """It was fitted to these learners among others, so this shows only that it is fresh."""
-    corpus, table, experts = learners(5)
-    result = gop("en-us", corpus=corpus, phones=table)
-    phones = [phone for each in result.utterances for phone in each.phones]
-    assert np.corrcoef([phone.score for phone in phones], experts)[0, 1] > 0.46
-    assert np.mean([phone.needs_work for phone in phones], where=experts == 2) < 0.15
-    assert result.calibration.phones and "general" not in caplog.text
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"weights": "AAAAAAAA"}, r"needs \d+ finite weights"),
+        ({"weights": "A"}, "is not a calibration: network"),
+        ({"n_member": 2}, r"needs \d+ finite weights"),
+        ({"columns": []}, "is empty"),
+    ],
+)
+def test_a_damaged_network_is_refused(tmp_path, change, cause):
+    shipped = json.loads((calibration.SHIPPED / "en-us.json").read_text())
+    (tmp_path / "a.json").write_text(json.dumps(shipped | {"network": shipped["network"] | change}))
+    with pytest.raises(InputError, match=cause):
+        calibration.load(tmp_path / "a.json")
+
+
+@pytest.mark.parametrize("n_fold", [5, 1])
+def test_a_network_is_fitted_if_many_ratings_need_one(tmp_path, n_fold):
+    """A phone is bad if two measures differ in sign, which no regression can learn."""
+    rng = np.random.default_rng(0)
+    names = features.MODEL_COLUMNS
+    sentences = []
+    for number in range(300):
+        table = np.zeros((20, len(names)))
+        table[:, names.index("doubt_of_silence")] = 20  # so that the detectors find its sound
+        table[:, :2] = rng.normal(0, 0.2, (len(table), 2))
+        scores = np.where(table[:, 0] * table[:, 1] < 0, 0.0, 2.0)
+        measures = features.Measures(names, table)
+        sentences.append(RatedSentence(number % n_fold, ["A"] * len(table), measures, scores))
+    fitted = calibration.fit(sentences, "0", None, tmp_path)
+    assert fitted.reliability.n_phone == 6000
+    assert fitted.reliability.correlation > 0.8
+    fitted.save(tmp_path / "a.json")
+    assert calibration.load(tmp_path / "a.json") == fitted
+
+
+def test_the_shipped_calibration_agrees_with_experts_on_new_speakers(new_learners, caplog):
+    found = new_learners(1, embedder=None)
+    assert found.correlation > 0.55 and found.perfect_flagged < 0.1 and found.bad_flagged > 0.68
+    assert "general" not in caplog.text
+
+
+def test_a_fluent_speaker_is_not_forgiven_a_wrong_phone(corpora):
+    """No calibration was fitted to slt. Each text has one word changed by one phone."""
+    scorer = pstrain.PronunciationScorer("en-us", preload=False)
+    text = corpora / "slt/etc/slt_test.transcription"
+    wrong, right = [], []
+    for number, utterance in enumerate(pstrain.Corpus.read(corpora / "slt", text)[:30]):
+        samples = utterance.samples(16000)
+        words = scorer.score(samples, 16000, utterance.text).words
+        phones = [[phone.phone for phone in word.phones] for word in words]
+        right += [phone.needs_work for word in words for phone in word.phones]
+        place = max(range(len(words)), key=lambda index: len(phones[index]))
+        phones[place][1] = next(x for x in OTHERS[number % 5 :] if x != phones[place][1])
+        spoken = " ".join(word.word for word in words)
+        result = scorer.score(samples, 16000, spoken, phones=list(map(" ".join, phones)))
+        wrong.append(result.words[place].phones[1].needs_work)
+    assert np.mean(wrong) >= 0.8 and np.mean(right) < 0.055

@@ -1,4 +1,4 @@
-"""The files in released/ were written by the last release that did not name the measures."""
+"""The files in released/ were written in format 1, and those in released/format-2 in format 2."""
 
 import json
 from pathlib import Path
@@ -13,17 +13,22 @@ RELEASED = Path(__file__).parent / "released"
 RELEASED_SCORES = [
     1.784, 1.783, 1.938, 1.934, 1.805, 1.904, 1.944, 1.873, 1.988, 1.942, 1.983, 1.961, 1.976,
 ]  # fmt: skip
+FORMAT_2_SCORES = [
+    1.809, 1.647, 1.921, 1.949, 1.847, 1.919, 1.84, 1.919, 1.988, 1.944, 1.979, 1.931, 1.949,
+]  # fmt: skip
 
 
-def test_a_file_with_no_names_gives_the_scores_that_it_always_gave(corpora):
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [("calibration.json", RELEASED_SCORES), ("format-2/calibration.json", FORMAT_2_SCORES)],
+)
+def test_an_earlier_file_gives_the_scores_that_it_always_gave(corpora, file, expected):
     folder = corpora / "learners"
     corpus = pstrain.Corpus.read(folder / "flac", folder / "etc/utterances.tsv")[:1]
     table = folder / "etc/phone_scores.tsv"
-    result = pstrain.gop(
-        "en-us", corpus=corpus, phones=table, calibration=RELEASED / "calibration.json"
-    )
+    result = pstrain.gop("en-us", corpus=corpus, phones=table, calibration=RELEASED / file)
     scores = [phone.score for phone in result.utterances[0].phones]
-    assert scores == pytest.approx(RELEASED_SCORES, abs=0.002)
+    assert scores == pytest.approx(expected, abs=0.002)
 
 
 def test_an_embedders_file_with_no_names_has_its_weights_in_the_released_order(tmp_path):
@@ -40,7 +45,7 @@ def test_a_file_names_each_weight_and_their_order_does_not_matter(tmp_path):
     original.save(tmp_path / "a.json")
     saved = json.loads((tmp_path / "a.json").read_text())
     weights = saved["regression"]["weights"]
-    assert saved["format"] == 2 and tuple(weights) == features.MODEL_COLUMNS
+    assert saved["format"] == 3 and tuple(weights) == features.MODEL_COLUMNS
     saved["regression"]["weights"] = dict(sorted(weights.items()))
     (tmp_path / "a.json").write_text(json.dumps(saved))
     assert calibration.load(tmp_path / "a.json") == original

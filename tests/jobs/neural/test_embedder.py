@@ -1,5 +1,7 @@
 import json
-import shutil
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +10,16 @@ import torch
 
 import pstrain
 from pstrain.errors import InputError
-from pstrain.neural import trainer
-from pstrain.neural.encoder import Encoder
+from pstrain.neural import embedder, trainer
+from pstrain.neural.encoder import ExportedEncoder
 from pstrain.neural.head import Head
-from pstrain.pronunciation.calibration import SHIPPED
 
 TINY = "openai/whisper-tiny"
+RELEASED = Path(__file__).parents[2] / "pronunciation/released"
+# What the release that wrote released/embedder gave the first learner's phones.
+RELEASED_SCORES = [
+    1.937, 1.851, 1.761, 1.955, 1.893, 1.957, 1.813, 1.94, 1.991, 1.974, 1.985, 1.915, 1.943,
+]  # fmt: skip
 
 
 @pytest.fixture
@@ -50,7 +56,7 @@ def test_a_stopped_run_resumes_to_the_same_head_without_encoding_again(train, mo
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(trainer.Trainer, "train", stop_in_the_third)
         train()
-    monkeypatch.delattr(Encoder, "states")
+    monkeypatch.delattr(ExportedEncoder, "states")
     monkeypatch.setattr(trainer, "_MIN_WARM_UP_FRAMES", None)  # so the warm-up cannot be repeated
     resumed = train()
     assert resumed.epochs == whole.epochs
@@ -121,10 +127,12 @@ def test_fine_tuning_changes_the_encoder_and_damage_is_refused(train, model, cor
 
 
 def test_a_long_recording_is_heard_in_short_sentences(train, model, speech, monkeypatch):
-    folder, lengths, states = train().folder, [], Encoder.states
+    folder, lengths, run = train().folder, [], embedder.Embedder.log_posteriors
     speech.record("long", np.concatenate(list(map(speech.samples, speech.texts))))
     speech.text.write_text(f"long {' 東京 '.join(speech.texts.values())}\n")
-    monkeypatch.setattr(Encoder, "states", lambda *a: lengths.append(len(a[1])) or states(*a))
+    monkeypatch.setattr(
+        embedder.Embedder, "log_posteriors", lambda *a: lengths.append(len(a[1])) or run(*a)
+    )
     (neural,), (plain,) = (
         pstrain.gop(model, **speech.arguments, embedder=x).utterances for x in (folder, None)
     )
@@ -133,20 +141,63 @@ def test_a_long_recording_is_heard_in_short_sentences(train, model, speech, monk
     assert np.mean([abs(a.start_ms - b.start_ms) <= 40 for a, b in pairs]) > 0.9
 
 
-def test_the_shipped_embedder_agrees_with_experts(learners, caplog):
-    """It was trained on these learners among others, so this shows only that it is fresh."""
-    corpus, table, experts = learners(25)
-    phones = phones_of(pstrain.gop("en-us", corpus=corpus, phones=table, embedder="en-us", jobs=1))
-    assert np.corrcoef([phone.score for phone in phones], experts)[0, 1] > 0.6
-    assert np.mean([phone.needs_work for phone in phones], where=experts == 2) < 0.12
+def test_the_shipped_embedder_agrees_with_experts_on_new_speakers(new_learners, caplog):
+    found = new_learners(2, embedder="en-us")
+    assert found.correlation > 0.68 and found.perfect_flagged < 0.1 and found.bad_flagged > 0.85
     assert "general" not in caplog.text
 
 
-def test_a_folder_whose_calibration_has_no_names_scores_as_before(learners, tmp_path, caplog):
-    """The release that did not name the measures shipped these files, with today's head."""
-    released = Path(__file__).parents[2] / "pronunciation/released/embedder"
-    folder = shutil.copytree(released, tmp_path / "embedder")
-    shutil.copy(SHIPPED / "embedder/head.safetensors", folder)
-    corpus = learners(1)[0][:1]
-    old, new = (pstrain.gop("en-us", corpus=corpus, embedder=x, jobs=1) for x in (folder, "en-us"))
-    assert old == new and "general" not in caplog.text
+def test_the_shipped_embedder_is_made_without_torch_and_then_needs_only_onnx_runtime(tmp_path):
+    def load_without(*libraries):
+        code = f"""
+import sys
+sys.modules.update(dict.fromkeys({libraries}))
+import numpy, pstrain
+scorer = pstrain.PronunciationScorer("en-us", "en-us", preload=False)
+print(scorer.measurer.embedder.log_posteriors(numpy.zeros(3300, "float32")).shape)
+"""
+        env = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+        done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+        return done.stdout + done.stderr
+
+    exporting = "onnx", "safetensors", "huggingface_hub", "ml_dtypes"
+    assert "(10, 41)" in load_without("torch", "transformers")
+    assert "(10, 41)" in load_without("torch", "transformers", *exporting)
+    (cached,) = tmp_path.rglob("*.onnx")
+    cached.write_bytes(cached.read_bytes()[:-9] + bytes(9))  # a damaged file must be made again
+    assert "first use of an embedder needs the extra encoder" in load_without(*exporting)
+
+
+def test_the_onnx_file_gives_the_posteriors_of_the_trained_head_and_is_checked(whisper, tmp_path):
+    samples = np.random.default_rng(0).normal(0, 0.1, 8100).astype(np.float32)
+    encoder = ExportedEncoder(str(whisper))
+    states = encoder.states(samples)
+    head = Head.initial(states, 3)
+    fingerprint = embedder.save(tmp_path, encoder, head, ["A", "B", "C"])
+    loaded = embedder.load(tmp_path)
+    assert loaded.fingerprint == fingerprint
+    np.testing.assert_allclose(
+        loaded.log_posteriors(samples), head.log_posteriors(states), atol=0.01
+    )
+
+    def refusal(change):
+        (tmp_path / "embedder.json").write_text(json.dumps(description | change))
+        with pytest.raises(InputError) as caught:
+            embedder.load(tmp_path)
+        return str(caught.value)
+
+    description = json.loads((tmp_path / "embedder.json").read_text())
+    assert "embedder.onnx: is damaged" in refusal({"checksum": "0"})
+    assert "does not have the phones" in refusal({"phones": ["A"]})
+    assert "trained with other weights" in refusal({"checksum": None, "encoder_fingerprint": "0"})
+    assert "needs embeddings of the shape" in refusal({"checksum": None, "phones": ["A"]})
+
+
+@pytest.mark.parametrize("file", [None, RELEASED / "format-2/embedder-calibration.json"])
+def test_an_earlier_embedder_scores_as_it_always_did(learners, caplog, file):
+    corpus, table, _ = learners(375)
+    result = pstrain.gop(
+        "en-us", corpus=corpus, phones=table, embedder=RELEASED / "embedder", calibration=file
+    )
+    assert [phone.score for phone in phones_of(result)] == pytest.approx(RELEASED_SCORES, abs=0.003)
+    assert "general" not in caplog.text

@@ -14,7 +14,7 @@ import torch
 import transformers
 
 from pstrain.errors import InputError
-from pstrain.neural import notice, runtime
+from pstrain.neural import checkpoint, notice, runtime
 from pstrain.neural.checkpoint import EncoderCheckpoint
 from pstrain.neural.encoder import Encoder
 
@@ -33,7 +33,11 @@ class Hub(http.server.BaseHTTPRequestHandler):
             return b""
         is_found = repository == f"/{NAME}" and path.is_file()
         content = path.read_bytes() if is_found else b""
-        self.send_response(200 if is_found else 404)
+        status = 200 if is_found else 404
+        if is_found and self.server.serves_ranges and "Range" in self.headers:
+            first, last = self.headers["Range"].removeprefix("bytes=").split("-")
+            status, content = 206, content[int(first) : int(last or len(content)) + 1]
+        self.send_response(status)
         if not is_found:
             self.send_header("X-Error-Code", "EntryNotFound")
         self.send_header("X-Repo-Commit", "a" * 40)
@@ -55,6 +59,7 @@ def hub(whisper, tmp_path, monkeypatch):
     server.folder = shutil.copytree(whisper, tmp_path / "repository")
     server.requests = []
     server.hangs_up_on = None
+    server.serves_ranges = False
     address = f"http://127.0.0.1:{server.server_port}"
     constants = huggingface_hub.constants
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
@@ -92,6 +97,26 @@ def test_a_dropped_connection_is_one_line_and_the_next_try_works(
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
     hub.hangs_up_on = None
     assert_same_states(NAME, whisper)
+
+
+def test_only_the_needed_layers_are_downloaded_and_then_deleted(hub, whisper):
+    hub.serves_ranges = True
+    whole = EncoderCheckpoint(str(whisper))
+    with checkpoint.lower_layers(NAME, 1) as part:
+        assert part.fingerprint(1) == whole.fingerprint(1) == Encoder(str(whisper), 1).fingerprint
+        name = "encoder.conv2.weight"
+        np.testing.assert_array_equal(part.tensor(name), whole.tensor(name))
+        for name in "encoder.layers.1.fc1.weight", "decoder.layers.0.fc1.weight":
+            assert whole.has(name) and not part.has(name)
+    assert not part.folder.exists()
+
+
+@pytest.mark.parametrize("serves_ranges", [False, True])
+def test_a_part_that_does_not_arrive_is_one_line(hub, serves_ranges):
+    hub.serves_ranges = serves_ranges
+    hub.hangs_up_on = ("GET", "model.safetensors")
+    with pytest.raises(InputError, match="could not be downloaded"):
+        checkpoint.lower_layers(NAME, 1).__enter__()
 
 
 def test_the_extractor_may_be_part_of_a_processor(hub, whisper):
