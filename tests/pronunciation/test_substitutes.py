@@ -63,3 +63,19 @@ def test_ipa_is_given_only_where_it_is_known():
     assert ["".join(english.in_ipa(word.split())) for word in words] == ["kʌp", "ðə", "əbʌv"]
     assert PhoneSet(["ʃ", "a"]).in_ipa(["a", "ʃ"]) == ["a", "ʃ"]
     assert PhoneSet(["CH", "A", "E", "RZ"]).in_ipa(["CH", "A"]) == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("phones", "written"),
+    [
+        ("M AH DH ER", "mʌðɚ"),
+        ("AH B AH V", "əbʌv"),
+        ("AH N D ER S T AE N D", "ʌndɚstænd"),
+        ("AH N D", "ənd"),
+        ("S AH B M IH T", "səbmɪt"),
+        ("Z L AH B AH L", "zlʌbəl"),  # in no dictionary
+        ("K AH0 P", "kəp"),
+    ],
+)
+def test_ipa_tells_the_stressed_ah_from_the_weak_one(phones, written):
+    assert "".join(PhoneSet(ARPABET).in_ipa(phones.split())) == written

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pstrain.text.phones import ipa
+from pstrain.text.phones import ipa, stress
 from pstrain.text.phones.ipa import Segments
 from pstrain.text.phones.similarity import ARPABET_SOUNDS
 
@@ -23,12 +23,7 @@ class PhoneSet:
         """Return each phone of a word in IPA, or None for each if the phone set has no IPA."""
         if not self.is_arpabet:
             return word if self.has_ipa else [None] * len(word)
-        written = [_arpabet_in_ipa(phone) for phone in word]
-        # AH is both vowels of "above". If no digit marks the stress, then only a word such as "cup"
-        # is sure to have the stressed one.
-        if "AH" in word[:-1] and sum(map(self.is_vowel, word)) == 1:
-            written[word.index("AH")] = "ʌ"
-        return written
+        return [_arpabet_in_ipa(phone) for phone in stress.marked(word)]
 
     def is_vowel(self, phone: str) -> bool:
         sound = self.sounds[phone]
