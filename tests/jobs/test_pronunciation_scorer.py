@@ -35,9 +35,9 @@ def samples(sentence):
     return sentence.samples(CHOOSE)
 
 
-def upload(samples, container, codec):
+def upload(samples, container, codec, options=None):
     file = io.BytesIO()
-    with av.open(file, "w", container) as output:
+    with av.open(file, "w", container, options) as output:
         stream = output.add_stream(codec, 48000)
         frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
         frame.sample_rate = RATE
@@ -66,7 +66,15 @@ def test_every_form_of_the_same_samples_gives_the_same_result(scorer, sentence, 
     assert faster.score == pytest.approx(expected.score, abs=0.02)
 
 
-@pytest.mark.parametrize("form", [("webm", "libopus"), ("ogg", "libopus"), ("mp4", "aac")])
+@pytest.mark.parametrize(
+    "form",
+    [
+        ("webm", "libopus"),
+        ("webm", "libopus", {"live": "1"}),  # it states no duration, as from a browser
+        ("ogg", "libopus"),
+        ("mp4", "aac"),
+    ],
+)
 def test_an_upload_is_scored_unless_it_is_cut_off(scorer, samples, form):
     data = upload(samples, *form)
     expected, result = scorer.score(samples, RATE, TEXT), scorer.score(data, TEXT)

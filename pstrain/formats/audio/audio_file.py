@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from pstrain import limits
 from pstrain.arrays import Samples
 from pstrain.errors import InputError, Kind
-from pstrain.formats.audio import data_chunk, decoded, lengths, media, ogg
+from pstrain.formats.audio import data_chunk, decoded, lengths, matroska, media, ogg
 from pstrain.formats.audio.channels import mixed_down as mixed_down
 from pstrain.formats.audio.data_chunk import DataChunk
 from pstrain.reporting import once
@@ -140,6 +140,8 @@ def decode(data: bytes, max_seconds: float) -> Audio:
     try:
         with ExitStack() as stack:
             sound = _checked(io.BytesIO(data), head, None, stack, None, max_seconds)
+            if signature_of(head) == "WebM" and matroska.ends_inside_block(data):
+                raise InputError("is cut off in the middle of a block", kind=Kind.CUT_OFF)
             _check_readable(sound.info)
             return Audio(sound.read(range(sound.info.n_sample)), sound.info.rate)
     except InputError as error:
