@@ -131,6 +131,8 @@ def scored(
         spoken += [(sentence.words[index], phones) for index, phones in by_word.items()]
     every_phone = [phone for _, phones in spoken for phone in phones]
     problem = _problem(speech, every_phone)
+    if problem:  # these sounds were no attempt at the expected phones
+        spoken = [(word, list(map(_without_substitute, phones))) for word, phones in spoken]
 
     every_word = spoken + [(word, []) for word in speech.unspoken]
     every_word.sort(key=lambda pair: pair[0].place)
@@ -159,8 +161,12 @@ def scored(
 def _with_score(phone: ScoredPhone, score: float, cutoff: float) -> ScoredPhone:
     needs_work = score < cutoff
     if not needs_work:  # a teacher does not correct a phone that is good enough
-        phone = replace(phone, substitute=None, substitute_ipa=None)
+        phone = _without_substitute(phone)
     return replace(phone, score=score, needs_work=needs_work, colour=colour_of(score, cutoff))
+
+
+def _without_substitute(phone: ScoredPhone) -> ScoredPhone:
+    return replace(phone, substitute=None, substitute_ipa=None)
 
 
 def _word(word: SpokenWord, phones: list[ScoredPhone], cutoff: float) -> ScoredWord:

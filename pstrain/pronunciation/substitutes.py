@@ -146,7 +146,9 @@ class Substitutes:
         result = []
         for place, written in enumerate(self.phone_set.in_ipa(names)):
             phone = replace(word[place], ipa=written)
-            if said := self.choose(phone.phone, likelihoods[place], log_posteriors[place]):
+            said = self.choose(phone.phone, likelihoods[place], log_posteriors[place])
+            # If a neighbour fills the phone's time, the phone was left out and not replaced.
+            if said and said not in names[max(0, place - 1) : place + 2]:
                 as_said = self.phone_set.in_ipa([*names[:place], said, *names[place + 1 :]])
                 phone = replace(phone, substitute=said, substitute_ipa=as_said[place])
             result.append(phone)

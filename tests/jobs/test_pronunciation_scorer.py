@@ -13,6 +13,7 @@ import pstrain
 from pstrain import InputError, limits
 from pstrain.formats.audio import audio_file
 from pstrain.pronunciation import text_match
+from pstrain.pronunciation.evidence import AlignedSpeech
 
 CHOOSE = "rms_test_003"
 TEXT = "Choose either blue or yellow"
@@ -195,6 +196,14 @@ def test_colours_follow_the_scores_and_only_a_flagged_phone_has_a_substitute(sco
         ("AA", "UW", "u"),
         ("M", "L", "l"),
     }
+
+
+def test_a_different_sentence_has_no_substitutes(scorer, samples, monkeypatch):
+    phones = ["CH UW Z", "IY DH ER", "B L AA", "AO R", "Y EH M OW"]
+    monkeypatch.setattr(AlignedSpeech, "matches_text", False)
+    result = scorer.score(samples, RATE, TEXT, phones=phones)
+    assert result.problem == "different sentence" and result.words[2].phones[2].needs_work
+    assert not any(phone.substitute or phone.substitute_ipa for phone in result.phones)
 
 
 def test_a_named_substitute_is_what_slt_really_said(scorer, corpora):

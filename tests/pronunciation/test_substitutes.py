@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from pstrain.pronunciation.goodness import ScoredPhone
 from pstrain.pronunciation.substitutes import Substitutes, viterbi_scores
 from pstrain.text.phones.phone_set import PhoneSet
 
@@ -29,10 +30,15 @@ def test_viterbi_finds_the_best_of_every_path():
     np.testing.assert_allclose(viterbi_scores(emissions, transitions), np.log(best))
 
 
-def choose(phones, expected, likelihoods):
+def substitutes_among(phones):
     n = len(phones)
     mdef = SimpleNamespace(phones=phones, is_filler=[False] * n, senone_phone=range(n), n_phone=n)
-    chosen = Substitutes(mdef).choose(phones[expected], np.array(likelihoods, float), np.zeros(n))
+    return Substitutes(mdef)
+
+
+def choose(phones, expected, likelihoods):
+    evidence = np.array(likelihoods, float), np.zeros(len(phones))
+    chosen = substitutes_among(phones).choose(phones[expected], *evidence)
     return chosen and phones.index(chosen)
 
 
@@ -51,6 +57,14 @@ def choose(phones, expected, likelihoods):
 )
 def test_a_substitute_must_be_clear_and_plausible(phones, expected, likelihoods, substitute):
     assert choose(phones, expected, likelihoods) == substitute
+
+
+@pytest.mark.parametrize(("neighbour", "substitute"), [("IY", "S"), ("S", None)])
+def test_a_phone_that_its_neighbour_swallows_has_no_substitute(neighbour, substitute):
+    word = [ScoredPhone(name, 0, 30, -9, 0, False, "S") for name in ("TH", neighbour)]
+    likelihoods = np.array([[0, 30, 0, 0, 0], [-np.inf] * 5])
+    first, _ = substitutes_among(ARPABET).described(word, likelihoods, np.zeros((2, 5)))
+    assert first.substitute == substitute
 
 
 def test_phones_with_unreadable_names_are_judged_by_their_sound_alone():
@@ -72,7 +86,7 @@ def test_ipa_is_given_only_where_it_is_known():
         ("AH B AH V", "əbʌv"),
         ("AH N D ER S T AE N D", "ʌndɚstænd"),
         ("AH N D", "ənd"),
-        ("S AH B M IH T", "səbmɪt"),
+        ("P AH L IY S", "pəlis"),
         ("Z L AH B AH L", "zlʌbəl"),  # in no dictionary
         ("K AH0 P", "kəp"),
     ],
