@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from pstrain.formats.annotations.subtitles import markup
 from pstrain.formats.text.dictionary import SPACE
 from pstrain.formats.text.transcript import MARKERS, PAUSE, split_words
 from pstrain.text import initialisms, rules, spelling, unspaced
@@ -171,7 +172,12 @@ class _Reader:
         """Return a token with the ways to say it, or None if it is silent, like punctuation."""
         if written.lower() in MARKERS:
             return Token(written, ((PAUSE,),)) if written.lower() == PAUSE else None
-        token = self._token_of(written, self._read(written))
+        plain = markup.with_entities_decoded(written)  # a text may be copied from a web page
+        if plain == written or written in self._lexicon.entries:
+            readings = self._read(written)
+        else:
+            readings = self._read_each(plain.split(), reads_out=True)
+        token = self._token_of(written, readings)
         return token if token.readings[0] else None
 
     def read_in_context(self, found: list[Token], line: str) -> None:

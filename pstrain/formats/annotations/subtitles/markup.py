@@ -30,8 +30,12 @@ def runs_of(payload: str, tag: re.Pattern[str]) -> list[TextRun]:
 
 
 def _plain(text: str, tag: re.Pattern[str]) -> str:
-    text = _ENTITY.sub(_character, tag.sub("", text))
-    return _DIRECTION_MARK.sub("", text)
+    return _DIRECTION_MARK.sub("", with_entities_decoded(tag.sub("", text)))
+
+
+def with_entities_decoded(text: str) -> str:
+    """Replace each HTML entity, such as &amp; or &#39;, with its character."""
+    return _ENTITY.sub(_character, text)
 
 
 def _character(entity: re.Match[str]) -> str:
