@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _COLUMN_MS = 4  # the waveform shows the highest and the lowest sample in each such time
 _HALF_HEIGHT = 100  # of the waveform, in the units of its SVG picture
+_MIN_PEAK = 100  # a lower peak does not fill the picture, so that silence looks silent
 
 
 class ScorePage:
@@ -96,5 +97,5 @@ def _outline(samples: NDArray[np.int16], rate: float) -> str:
     # The polygon runs forward along the highs, and back along the lows. In SVG, y points down.
     times = np.concatenate([starts, starts[::-1]]) * 1000 / rate
     levels = -np.concatenate([highs, lows[::-1]]).astype(float)
-    levels *= _HALF_HEIGHT / max(np.abs(levels).max(), 1)
+    levels *= _HALF_HEIGHT / max(np.abs(levels).max(), _MIN_PEAK)
     return " ".join(map("{:.0f},{:.0f}".format, times.tolist(), levels.tolist()))
