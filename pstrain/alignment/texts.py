@@ -66,7 +66,7 @@ def checked_text(utterance: Utterance, lexicon: Lexicon, *, allows_garbage: bool
         cause = some_of(list(map(lexicon.explain_unknown, unknown)), 3)
         raise utterance.error(cause, Kind.UNKNOWN_WORD, tuple(unknown))
     if text.has_only_remarks:
-        raise utterance.error("its text has no words", Kind.NO_WORDS)
+        raise utterance.error("the text has no words", Kind.NO_WORDS)
     if lexicon.unusable:
         for word in text.words:
             lexicon.check_usable(entry for way in word.pronunciations for entry in way.entries)

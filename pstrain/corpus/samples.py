@@ -16,21 +16,27 @@ from pstrain.formats.audio.audio_file import FULL_SCALE, Audio
 def from_array(samples: ArrayLike, sample_rate: float, rate: float) -> Samples:
     """Convert an array at `sample_rate` to mono samples at `rate`, on the 16-bit scale.
 
-    `samples` has the shape (n,) or (n, n_channel). It may hold 16-bit or 32-bit integers, or floats
-    that range either to 1 or to 32768. The result is the same as for a file with these samples.
+    `samples` has the shape (n,) or (n, n_channel). It may hold 16-bit or 32-bit integers, unsigned
+    8-bit integers, or floats that range either to 1 or to 32768. The result is the same as for a
+    file with these samples.
     """
     check_rate(sample_rate)
     try:
         array = np.asarray(samples)
     except (TypeError, ValueError) as error:
         raise InputError(f"the samples are not an array of numbers: {error}") from None
+    if array.dtype == np.uint8:  # as in an 8-bit WAV file, where 128 is silence
+        array = (array.astype(np.int16) - 128) * 256
     if array.dtype.kind not in "if":
         given = array.dtype if array.ndim else type(samples).__name__
         raise InputError(f"the samples must be an array of signed integers or floats, not {given}")
     if array.ndim == 1:
         array = array[:, None]
     if array.ndim != 2 or not 0 < array.shape[1] <= max(1, len(array)):
-        raise InputError(f"the samples must have the shape (n,) or (n, channels): {array.shape}")
+        hint = "; transpose the array" if array.ndim == 2 and array.size else ""
+        raise InputError(
+            f"the samples must have the shape (n,) or (n, channels), not {array.shape}{hint}"
+        )
     return to_mono(Audio(_on_16_bit_scale(array), sample_rate), rate)
 
 

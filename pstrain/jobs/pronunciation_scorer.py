@@ -194,8 +194,12 @@ def _mono(audio: NDArray[Any] | bytes, sample_rate: float | str | None) -> Audio
     if isinstance(audio, bytes | bytearray | memoryview):
         samples, rate = audio_file.decode(bytes(audio), limits.REQUEST_SECONDS)
         return Audio(audio_file.mixed_down(samples)[:, None], rate)
-    if sample_rate is None or isinstance(sample_rate, str):
+    if isinstance(audio, str | Path) or hasattr(audio, "read"):
+        raise UsageError("give the bytes of the file, as from Path.read_bytes() or file.read()")
+    if sample_rate is None:
         raise UsageError("give an array of samples with its sample rate, or the bytes of a file")
+    if isinstance(sample_rate, str):
+        raise UsageError(f"the sample rate must be a number, not the string {sample_rate!r}")
     samples = from_array(audio, sample_rate, sample_rate)
     if len(samples) > limits.REQUEST_SECONDS * sample_rate:
         cause = f"the audio is longer than the limit of {limits.REQUEST_SECONDS} seconds"

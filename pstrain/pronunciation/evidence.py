@@ -128,7 +128,7 @@ class AlignedSpeech(NamedTuple):
     def check_scorable(self) -> None:
         """Raise InputError if the text has only noises and words with no pronunciation."""
         if self.matches_text and not self.sentences and not self.n_unspoken_phone:
-            raise InputError("its text has no word that can be scored")
+            raise InputError("the text has no word that can be scored")
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,11 @@ def test_an_array_gives_the_samples_of_its_file(tmp_path, rate, signal, subtype,
         np.testing.assert_array_equal(from_array(samples, rate, 16000), expected, strict=True)
 
 
+def test_unsigned_bytes_are_centred_on_128():
+    samples = from_array(np.array([0, 128, 255], np.uint8), 8, 8)
+    assert samples.tolist() == [-32768, 0, 32512]
+
+
 def test_floats_may_be_on_the_16_bit_scale():
     np.testing.assert_array_equal(from_array(NOISE * 32768, 8, 8), from_array(NOISE, 8, 8))
 
@@ -30,7 +35,7 @@ def test_floats_may_be_on_the_16_bit_scale():
     [
         ("a.wav", 16000, "not str"),
         ([[1], [1, 2]], 16000, "not an array"),
-        (NOISE.T, 16000, "shape"),
+        (NOISE.T, 16000, r"shape .* not \(2, 4000\); transpose"),
         ([0.1, np.nan], 16000, "not numbers"),
         ([2**40], 16000, "too large"),
         (NOISE, 0, "positive number"),

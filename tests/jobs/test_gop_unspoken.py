@@ -122,7 +122,7 @@ def test_a_text_of_only_a_noise_is_skipped(sentence):
     sentence.say(cough="[noise]")
     result = pstrain.gop("en-us", audio=sentence.audio, transcription=sentence.text)
     assert [each.id for each in result.utterances] == [CHOOSE]
-    assert result.skipped == [("cough", "its text has no word that can be scored")]
+    assert result.skipped == [("cough", "the text has no word that can be scored")]
 
 
 def test_an_output_that_was_emptied_is_written_again(model, sentence, tmp_path):
