@@ -237,5 +237,5 @@ def test_espeak_takes_a_plain_language_code(code, voice, word):
 def test_html_entities_are_read_as_their_characters():
     words = lexicon("let's go now and amp quot one two three four five", "en")
     text = "&quot;Let&#39;s go&nbsp;now&quot; &nbsp; &amp; let&rsquo;s"
-    assert tokenise(text, words) == tokenise('"Let\'s go now" & let\'s', words)
+    assert tokenise(text, words) == tokenise("\"Let's go now\" & let's", words)
     assert tokenise(text, words).spelt[:3] == ("let's", "go", "now")
