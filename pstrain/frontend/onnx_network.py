@@ -27,13 +27,16 @@ class OnnxNetwork:
         output_shape: The length of each axis of the output. A free axis has a name instead.
     """
 
-    def __init__(self, contents: bytes, path: Path) -> None:
+    def __init__(self, contents: bytes, path: Path, *, saves_memory: bool = False) -> None:
+        """Load `contents`. With `saves_memory` it is a tenth slower, and keeps less in memory."""
         onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         # Callers run several utterances at once, which is faster than dividing up each product.
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # or it keeps a plan, and memory, for each input length
         options.log_severity_level = _FATAL_ONLY
+        options.add_session_config_entry("session.disable_prepacking", str(int(saves_memory)))
+        options.enable_cpu_mem_arena = not saves_memory
         self._path = path
         try:
             # From bytes, a network cannot name other files to read its weights from.
@@ -44,6 +47,8 @@ class OnnxNetwork:
             (output,) = self._session.get_outputs()
         except Exception:  # the library's exceptions have no common base class
             raise InputError("is damaged, or is not an encoder in ONNX format", path) from None
+        # The library keeps the file's contents only to load them again for another device.
+        self._session._model_bytes = None
         self.properties: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self.output_shape: list[int | str | None] = output.shape
 

@@ -137,7 +137,7 @@ def load(folder: Path) -> Embedder:
     contents = path.read_bytes()
     if description.checksum not in (None, onnx_network.checksum(contents)):
         raise InputError("is damaged, or belongs to another embedder", path)
-    network = OnnxNetwork(contents, path)
+    network = OnnxNetwork(contents, path, saves_memory=True)
     if network.output_shape[1:] != [len(SPECIAL) + len(description.phones)]:
         raise InputError(f"does not have the phones that {DESCRIPTION} lists", path)
     return Embedder(folder, description.phones, _checksum(folder / HEAD), network.run)
