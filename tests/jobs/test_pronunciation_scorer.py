@@ -203,9 +203,11 @@ def test_colours_follow_the_scores_and_only_a_flagged_phone_has_a_substitute(sco
 
 def test_a_different_sentence_has_no_substitutes(scorer, samples, monkeypatch):
     phones = ["CH UW Z", "IY DH ER", "B L AA", "AO R", "Y EH M OW"]
+    attempt = scorer.score(samples, RATE, TEXT, phones=phones)
+    assert any(phone.substitute for phone in attempt.phones)
     monkeypatch.setattr(AlignedSpeech, "matches_text", False)
     result = scorer.score(samples, RATE, TEXT, phones=phones)
-    assert result.problem == "different sentence" and result.words[2].phones[2].needs_work
+    assert result.problem == "different sentence" and result.phones
     assert not any(phone.substitute or phone.substitute_ipa for phone in result.phones)
 
 
