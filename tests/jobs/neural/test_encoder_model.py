@@ -14,6 +14,7 @@ from support import model_flags, ours
 
 import pstrain
 from pstrain.errors import InputError
+from pstrain.formats.config import arg_file
 from pstrain.formats.model import parameters
 
 WORDS = "DIAL ZERO ZERO ONE FIVE PLEASE"
@@ -121,7 +122,7 @@ def test_the_classic_programs_train_on_its_features(folder, demo_corpus, stock, 
     ours("sphinx_fe", argfile=feat_params, c=fileids, di=audio, ei="wav", do=tmp_path, eo="mfc")
     common = {"ctlfn": fileids, "lsnfn": text, "cepdir": tmp_path, "ts2cbfn": ".cont."}
     common |= {"dictfn": folder / "dictionary.dict", "fdictfn": folder / "noisedict"}
-    features = {"feat": "1s_c", "cmn": "none", "ceplen": 40}
+    features = {"feat": "1s_c", "cmn": "none", "ceplen": arg_file.read(feat_params)["-ceplen"]}
     for name in "ours", "stock":
         (tmp_path / name).mkdir()
     ours("bw", **common, hmmdir=folder, accumdir=tmp_path / "ours")
