@@ -54,6 +54,11 @@ _BAD_FLAGGED = 0.93  # the cutoff need not flag more than this share of the bad 
 # In log odds. A network that has learnt from damaged speech needs less help from the detectors.
 _LENIENCY = 1
 
+# In log odds. The noise detector for encoders relies on how unlike silence a phone is, which varies
+# with the model. So a sentence's logits are raised until their median is at least this. Without
+# that, a model of a few minutes of speech flags half of a native speaker's phones.
+_MIN_MEDIAN_PRESENCE = 4
+
 _RIDGE = 10  # the penalty on the squares of the weights of standardised measures
 _BIAS_RIDGE = 0.1  # the bias is left almost free
 _MIN_DEVIATION = 0.1  # of a measure, so that one which hardly varied gets no huge weight
@@ -110,6 +115,8 @@ class Calibration:
         model_measures = measures.of(features.MODEL_COLUMNS)
         for kind in ABSENCES:
             presence = _detector(kind, self.model).logits(model_measures)
+            if kind == "noise" and _prefix(self.model):
+                presence += max(0, _MIN_MEDIAN_PRESENCE - np.median(presence))
             logits = np.minimum(logits, presence + self.leniency)
         return np.asarray(BEST * logistic(logits)).round(3)
 

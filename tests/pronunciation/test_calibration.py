@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pstrain
@@ -49,3 +50,14 @@ def test_a_file_names_each_weight_and_their_order_does_not_matter(tmp_path):
     saved["regression"]["weights"] = dict(sorted(weights.items()))
     (tmp_path / "a.json").write_text(json.dumps(saved))
     assert calibration.load(tmp_path / "a.json") == original
+
+
+def test_with_an_encoder_only_a_phone_that_is_noisier_than_its_sentence_is_flagged():
+    """In a small model, every phone is nearer to silence than in the one that was fitted."""
+    general = calibration.load(calibration.SHIPPED / "encoder-general.json")
+    columns = features.MODEL_COLUMNS
+    table = np.zeros((9, len(columns)))
+    table[:, columns.index("probability")] = 1
+    table[:, columns.index("doubt_of_silence")] = [2, 2, 2, 2, 1.3, 2, 2, 2, 2]
+    scores = general.scores(features.Measures(columns, table), 9 * ["AA"])
+    assert np.flatnonzero(scores < general.cutoff).tolist() == [4]
