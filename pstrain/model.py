@@ -116,6 +116,11 @@ class AcousticModel:
         self._loaded = loaded
         self.mdef = loaded.mdef
         self.fillers = _read_fillers(path / models.FILLERS)
+        if encoder.FILE in present and models.FEAT_PARAMS not in present:
+            raise InputError(
+                "is missing; a model with an encoder cannot work without it",
+                path / models.FEAT_PARAMS,
+            )
         self._stated = read_feat_params(path)
         self._feat_params = {**(assumed or {}), **self._stated}
         self.config = _feature_config(self._feat_params, path / models.FEAT_PARAMS, loaded)
@@ -558,9 +563,11 @@ def _decoder_settings(config: FeatureConfig, path: Path) -> dict[str, str]:
     """Return the decoder's settings for a model with an encoder, from its decoder.params."""
     if not isinstance(config.front_end, EncoderFrontEnd):
         return {}
-    if not path.exists():
-        raise InputError("is missing; a model with an encoder decodes badly without it", path)
-    pairs = arg_file.read(path) | config.decoder_params()
+    stated = arg_file.read(path) if path.exists() else {}
+    if not stated:
+        fault = "is empty" if path.exists() else "is missing"
+        raise InputError(f"{fault}; a model with an encoder decodes badly without it", path)
+    pairs = stated | config.decoder_params()
     return {flag.removeprefix("-"): value for flag, value in pairs.items()}
 
 

@@ -88,6 +88,16 @@ def test_a_folder_without_the_decoders_settings_is_refused(folder, tmp_path):
         pstrain.AcousticModel.load(tmp_path / "model")
 
 
+def test_a_folder_with_emptied_or_lost_settings_is_refused(folder, tmp_path):
+    model = shutil.copytree(folder, tmp_path / "model")
+    (model / "decoder.params").write_text("\n")
+    with pytest.raises(InputError, match=r"decoder\.params: is empty"):
+        pstrain.AcousticModel.load(model)
+    (model / "feat.params").unlink()
+    with pytest.raises(InputError, match=r"feat\.params: is missing"):
+        pstrain.AcousticModel.load(model)
+
+
 def test_a_saved_copy_is_complete_and_replaces_an_ordinary_model(folder, tmp_path):
     ordinary = pstrain.AcousticModel.load("en-us")
     ordinary.save(tmp_path)
