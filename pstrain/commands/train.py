@@ -242,8 +242,8 @@ def build(**options: Any) -> Reply:
 def test(**options: Any) -> Reply:
     """Decode the test set with a model, and count the errors.
 
-    The model is first trained if it is missing or out of date. The decoder has its default
-    settings, as in an application. The word, sentence and phone error rates come with 95%
+    The model is first trained if it is missing or out of date. The decoder has the same
+    settings as in an application. The word, sentence and phone error rates come with 95%
     confidence intervals, from a bootstrap over utterances. The phone error rate compares the
     pronunciations of the reference words and the recognised words.
 

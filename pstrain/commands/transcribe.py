@@ -40,9 +40,10 @@ def transcribe(**options: Any) -> Reply:
     """Recognise the words of recordings, or of a stream.
 
     Recordings may have any format and any length. They are cut at pauses, and decoded on all cores
-    with PocketSphinx's default settings. The result is printed unless --output is given. Text has
-    a line of 'id words' for each recording, or just the words of a single one. The other formats
-    have each word's times, and json and ctm also its confidence.
+    with PocketSphinx's default settings, or with those in the decoder.params of a model that has an
+    encoder. The result is printed unless --output is given. Text has a line of 'id words' for each
+    recording, or just the words of a single one. The other formats have each word's times, and json
+    and ctm also its confidence.
 
     With a grammar, speech that is none of its sentences gives no words.
 

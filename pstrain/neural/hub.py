@@ -42,7 +42,7 @@ def folder_of(name: str, part: Part | None = None) -> Path:
     `name` is a local folder or a name on Hugging Face. A named encoder is downloaded on first use,
     and after that no network is needed. With `part`, nothing but that part is downloaded.
     """
-    if Path(name).is_dir():
+    if name and Path(name).is_dir():  # an empty name would be the current folder
         if not any(Path(name).glob(f"{WEIGHTS}*")):
             raise InputError(_NO_WEIGHTS, Path(name))
         return Path(name)
@@ -51,7 +51,7 @@ def folder_of(name: str, part: Part | None = None) -> Path:
         raise InputError("is not a folder, so it cannot be an encoder", Path(name))
     if "/" not in name:
         raise InputError(
-            f"the encoder {name} is not a folder; give {', '.join(SHORT_NAMES)}, "
+            f"there is no encoder named '{name}'; give {', '.join(SHORT_NAMES)}, a folder, "
             "or a full name on Hugging Face, such as openai/whisper-medium"
         )
     try:

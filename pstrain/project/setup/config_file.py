@@ -27,6 +27,7 @@ from pstrain.storage import files, ownership
 log = logging.getLogger(__name__)
 
 _HEADING = "# Chosen by pstrain setup to suit the recordings."
+_ENCODER_HEADING = "# Set by --encoder. To train an ordinary model, remove the encoder's name."
 _ENCODER = "encoder.name"
 
 
@@ -164,10 +165,14 @@ class ConfigFile:
         text = "\n".join(
             line
             for number, line in enumerate(self._lines, 1)
-            if number not in outdated and line != _HEADING
+            if number not in outdated and line not in (_HEADING, _ENCODER_HEADING)
         )
-        addition = config_text.config_lines(self._choices)
-        return f"{text}\n{_HEADING}{addition}" if addition else text
+        for_audio = {name: value for name, value in self._choices.items() if name != _ENCODER}
+        if for_audio:
+            text += f"\n{_HEADING}{config_text.config_lines(for_audio)}"
+        if name := self._choices.get(_ENCODER):
+            text += f"\n{_ENCODER_HEADING}{config_text.config_lines({_ENCODER: name})}"
+        return text
 
 
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:

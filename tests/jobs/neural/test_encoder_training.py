@@ -115,6 +115,19 @@ def test_the_encoder_stays_when_the_file_of_settings_changes(project, tmp_path):
     assert "senones: 120" in text and "whisper" in text
 
 
+def test_the_file_of_settings_says_once_where_the_encoder_came_from(project, tmp_path):
+    succeed("setup", project.folder, "--encoder", tiny_whisper(tmp_path / "other"))
+    text = (project / "etc/config.yaml").read_text()
+    assert text.count("# Set by --encoder") == 1 and "to suit the recordings" not in text
+    assert text.count("name:") == 1 and str(tmp_path / "other") in text
+
+
+@pytest.mark.parametrize("name", ["", "whisper-tny"])
+def test_an_empty_or_mistyped_name_is_refused_with_the_right_ones(project, name):
+    message = refusal("train", project.folder, "--encoder", name)
+    assert f"no encoder named '{name}'; give whisper-tiny" in message
+
+
 def test_a_project_can_go_back_to_cepstra(project):
     ordinary = SETTINGS.partition(f"{N_DIMENSION}\n")[2] + "  lda_dimension: 0\n"
     (project / "etc/config.yaml").write_text(ordinary)

@@ -142,7 +142,7 @@ def test_a_path_that_is_no_folder_is_not_looked_for_on_the_hub(whisper):
     for path in whisper / "missing", whisper / "model.safetensors":
         with pytest.raises(InputError, match="is not a folder, so it cannot be an encoder"):
             EncoderCheckpoint(str(path))
-    with pytest.raises(InputError, match="whisper-tinny is not a folder; give whisper-tiny, "):
+    with pytest.raises(InputError, match="named 'whisper-tinny'; give whisper-tiny, "):
         EncoderCheckpoint("whisper-tinny")
 
 
