@@ -3,6 +3,7 @@
 The full model is packaged first, in the project's work folder. The small one is cut from that.
 """
 
+import logging
 import platform
 import shutil
 import tempfile
@@ -34,6 +35,8 @@ from pstrain.project.training_stages import TrainedModel
 from pstrain.runner import Run, Step
 from pstrain.storage import files, ownership
 from pstrain.text.language_model import LanguageModel
+
+log = logging.getLogger(__name__)
 
 GRAMMAR = "grammar.fsg"
 KEYWORDS = "keywords.kws"
@@ -96,6 +99,7 @@ def package(
     search = vocabulary.search_of(words, lexicon, float(settings.get("lw", options.default("lw"))))
     entries = search.dictionary_entries
     run.progress.make_room()
+    _warn_of_unused_thresholds(search, words)
     untrained.report(entries, full.untrained_phones, words)
 
     def work(_: Step) -> dict[str, Any]:
@@ -128,6 +132,14 @@ def package(
     )
     assert measured, "packaging is never a dry run"
     return DeviceNeeds(**measured)
+
+
+def _warn_of_unused_thresholds(search: Search, words: Path) -> None:
+    if isinstance(search, KeywordSearch) and 0 < len(search.given_thresholds) < len(search.phrases):
+        log.warning(
+            f"{words}: only some phrases have a threshold, so the package gets no {KEYWORDS}. "
+            "Give each phrase a threshold, or package the list that pstrain test --keywords tunes"
+        )
 
 
 def _files_of(folder: Path) -> list[Path]:

@@ -84,6 +84,17 @@ def test_packaging_again_follows_the_words_and_keeps_edits(trained, grammar, tmp
     assert "another folder" in trained.refusal("package", "--vocabulary", grammar, "-o", small)
 
 
+def test_thresholds_are_not_dropped_silently(trained, tmp_path):
+    words = tmp_path / "words.txt"
+    for text, warned in ("stop /1e-10/\ndial\n", True), ("stop\ndial\n", False):
+        words.write_text(text)
+        outcome = attempt(
+            "package", "--vocabulary", words, "-o", tmp_path / "small", "-C", trained.folder
+        )
+        assert not outcome.status
+        assert ("only some phrases have a threshold" in outcome.err) == warned
+
+
 def test_bad_words_write_nothing(trained, tmp_path):
     words = tmp_path / "words.txt"
     assert "is not a file" in trained.refusal("package", "--vocabulary", words)
