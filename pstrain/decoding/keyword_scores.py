@@ -111,7 +111,8 @@ class KeywordScores:
         lines.append(f"Your list: {self.described(self.given)}")
         if self.tuned_list:
             lines.append(f"Tuned list: {self.described(self.tuned)}")
-        lines += ["", "Spoken  Found  False alarms  Tuned threshold  Found  False alarms  Phrase"]
+        lines += ["", f"{'':8}{' Your list ':-^19}  {' Tuned list ':-^36}"]
+        lines += ["Spoken  Found  False alarms  Tuned threshold  Found  False alarms  Phrase"]
         for each in self.phrases:
             tuned = f"{'-':>17}{'-':>7}{'-':>14}"
             if each.tuned:

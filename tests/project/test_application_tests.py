@@ -66,6 +66,7 @@ def test_plain_pocketsphinx_gets_the_counts_of_the_tuned_list(well_trained, tmp_
 
     keywords.write_text("zero zero zero zero nine\n")
     printed = well_trained.run("test", "--keywords", keywords).out
+    assert "- Your list -" in printed and "- Tuned list -" in printed
     assert "no thresholds were tuned" in printed and not scores.tuned_list.exists()
 
 
