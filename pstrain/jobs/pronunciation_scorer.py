@@ -132,7 +132,7 @@ class PronunciationScorer:
     def fingerprints(self) -> tuple[str, str | None]:
         """The hashes of the model and the embedder, for which a calibration must be fitted."""
         embedder = self.measurer.embedder
-        return phone_scores.fingerprint(self.model), embedder and embedder.fingerprint
+        return phone_scores.fingerprint(self.model), embedder.fingerprint if embedder else None
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -118,7 +118,7 @@ class Calibration:
             if kind == "noise" and _prefix(self.model):
                 presence += max(0, _MIN_MEDIAN_PRESENCE - np.median(presence))
             logits = np.minimum(logits, presence + self.leniency)
-        return np.asarray(BEST * logistic(logits)).round(3)
+        return np.asarray(BEST * logistic(logits), np.float64).round(3)
 
     def _logits(self, measures: Measures, phones: Sequence[str]) -> Floats:
         if self.regression:
@@ -150,8 +150,8 @@ class Calibration:
         """Write the calibration as JSON, with each weight under the name of its measure."""
         columns = features.columns(bool(self.embedder))
         regression = self.regression and _SavedRegression.of(self.regression, columns)
-        saved = _SavedCalibration(**vars(self) | {"regression": regression})
-        json_record.write(path, saved, _FORMAT)
+        fields: dict[str, Any] = vars(self) | {"regression": regression}
+        json_record.write(path, _SavedCalibration(**fields), _FORMAT)
 
 
 def _prefix(model: str) -> str:
@@ -211,7 +211,8 @@ def load(path: Path) -> Calibration:
         raise InputError("is not a calibration: it needs either a regression or a network", path)
     columns = features.columns(bool(saved.embedder))
     regression = saved.regression and saved.regression.in_order(columns, path)
-    return Calibration(**vars(saved) | {"regression": regression})
+    fields: dict[str, Any] = vars(saved) | {"regression": regression}
+    return Calibration(**fields)
 
 
 def load_for(path: Path, model: str, embedder: str | None) -> Calibration:
@@ -406,7 +407,7 @@ def _with_network(
         inputs=np.vstack([each.measures.table for each in sentences], dtype=np.float32),
         starts_word=np.concatenate([each.measures.starts_word for each in sentences]),
         starts_sentence=np.concatenate([np.arange(len(each.phones)) == 0 for each in sentences]),
-        targets=np.nan_to_num(ratings) / BEST,
+        targets=np.divide(np.nan_to_num(ratings), BEST, dtype=np.float32),
         weights=np.isfinite(ratings).astype(np.float32),
     )
     network = context_network.fit(rated[0].measures.names, examples)

@@ -107,7 +107,7 @@ class Weights(NamedTuple):
 
 
 def _through(layer: Float32, inputs: Float32) -> Float32:
-    return inputs @ layer[:-1] + layer[-1]
+    return np.asarray(inputs @ layer[:-1] + layer[-1])
 
 
 class Examples(NamedTuple):
@@ -208,7 +208,7 @@ def _fit_one(examples: Examples, rng: np.random.Generator) -> Weights:
     for step, batch in enumerate(batches, 1):
         rows = np.concatenate([sentences[index] for index in batch])
         is_kept = rng.random((len(rows), _N_FIRST), np.float32) >= _DROPOUT
-        kept = is_kept / np.float32(1 - _DROPOUT)
+        kept = np.divide(is_kept, 1 - _DROPOUT, dtype=np.float32)
         gradients = weights.gradients(Examples(*(array[rows] for array in examples)), kept)
         progress = step / len(batches)
         share = min(progress / _RISING_SHARE, (1 - progress) / (1 - _RISING_SHARE))
