@@ -127,6 +127,8 @@ class _AlignedSpeech:
 
     def __init__(self, args: Arguments) -> None:
         self._args = args
+        self._audio_folder = parallel.for_workers(args.di)
+        self._extension = args.ei
         self.definition = mdef.read(args.moddeffn)
         self._entries = control.read(args.ctlfn)
         if not self._entries:
@@ -156,7 +158,7 @@ class _AlignedSpeech:
         task: list[_Example] = []
         for number in range(n_example):
             entry = entries[number * len(entries) // n_example]
-            audio = f"{parallel.for_workers(self._args.di)}/{entry.name}.{self._args.ei}"
+            audio = f"{self._audio_folder}/{entry.name}.{self._extension}"
             task.append(_Example(audio, number % n_version, self._labels(entry)))
             if sum(len(example.labels) for example in task) >= _LABELS_PER_TASK:
                 yield task

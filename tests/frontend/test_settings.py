@@ -70,7 +70,8 @@ def test_bad_feat_params_are_reported_with_their_file(tmp_path):
 
 def test_flags_and_fields_have_the_same_defaults():
     defaults = {flag.name[1:]: flag.default_value() for flag in flags.FLAGS}
-    assert defaults == dataclasses.asdict(FrontEnd(nfft=FrontEnd().fft_size))
+    no_encoder = {"encoder": None, "encoder_checksum": None}
+    assert defaults == dataclasses.asdict(FrontEnd(nfft=FrontEnd().fft_size)) | no_encoder
 
 
 @pytest.mark.parametrize(
