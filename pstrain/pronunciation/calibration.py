@@ -53,6 +53,10 @@ _BAD_FLAGGED = 0.93  # the cutoff need not flag more than this share of the bad 
 
 # In log odds. A network that has learnt from damaged speech needs less help from the detectors.
 _LENIENCY = 1
+# A network has seen few phones with a gop this low, and a fluent context can outweigh it. Learners'
+# phones with such a gop are rated about 1 on average, so their score is held to 1.4 at most.
+_GROSS_GOP = -12
+_GROSS_LOGIT = 0.85
 
 # In log odds. The noise detector for encoders relies on how unlike silence a phone is, which varies
 # with the model. So a sentence's logits are raised until their median is at least this. Without
@@ -129,7 +133,10 @@ class Calibration:
             raise InputError(
                 f"the calibration has weights for unknown measures: {some_of(unknown)}; {_REFIT}"
             )
-        return self.network.logits(measures.of(self.network.columns), measures.starts_word)
+        logits = self.network.logits(measures.of(self.network.columns), measures.starts_word)
+        doubts = measures.of(["doubt", "embedder_doubt"] if self.embedder else ["doubt"])
+        is_gross = -np.expm1(doubts).mean(axis=1) < _GROSS_GOP
+        return np.where(is_gross, np.minimum(logits, _GROSS_LOGIT), logits)
 
     def trust(self) -> str:
         """Return a few sentences that tell the user how reliably bad phones are flagged."""

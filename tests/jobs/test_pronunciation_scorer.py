@@ -187,7 +187,7 @@ def test_words_have_times_and_a_sentence_has_its_fluency(scorer, samples):
 
 
 def test_colours_follow_the_scores_and_only_a_flagged_phone_has_a_substitute(scorer, samples):
-    phones = ["CH AA Z", "IY DH ER", "B L UW", "AO R", "Y EH M OW"]
+    phones = ["CH UW Z", "IY DH ER", "B L AA", "AO R", "Y EH M OW"]
     result = scorer.score(samples, RATE, TEXT, phones=phones)
     for item in result, *result.words, *result.phones:
         assert (item.colour == "green") == (item.score >= result.cutoff)
