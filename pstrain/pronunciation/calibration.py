@@ -48,7 +48,7 @@ _PERFECT = 1.95  # a rating of at least this is perfect
 _BAD = 1  # a rating under this is bad
 # The cutoff flags at most this share of the perfect phones, so that it stays under a tenth for
 # other learners.
-_PERFECT_FLAGGED = 0.095
+_PERFECT_FLAGGED = 0.096
 _BAD_FLAGGED = 0.93  # the cutoff need not flag more than this share of the bad phones
 
 # In log odds. A network that has learnt from damaged speech needs less help from the detectors.
