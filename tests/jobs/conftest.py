@@ -9,6 +9,7 @@ import types
 import classic_projects
 import numpy as np
 import pytest
+import scipy.signal
 import soundfile
 from support import Outcome
 
@@ -39,6 +40,14 @@ class Corpus:
 
     def record(self, name, samples, rate=16000):
         soundfile.write(self.wav(name), samples, rate, "PCM_16")
+
+    def reverberate(self, n_sample, decay):
+        """Give every recording a room's echo, which falls by the factor e in `decay` samples."""
+        envelope = np.exp(-np.arange(n_sample) / decay)
+        response = np.random.default_rng(0).normal(size=n_sample) * envelope
+        for name in self.texts:
+            heard = scipy.signal.fftconvolve(self.samples(name), response)
+            self.record(name, heard / abs(heard).max() / 2)
 
     def say(self, **texts):
         self.texts |= texts

@@ -3,7 +3,6 @@ import re
 
 import numpy as np
 import pytest
-import scipy.signal
 from classic_projects import contents
 
 from pstrain.adaptation import methods
@@ -16,10 +15,7 @@ from pstrain.model import AcousticModel
 
 def with_echo(corpus):
     """Make a room that the model has never heard."""
-    response = np.random.default_rng(0).normal(size=3000) * np.exp(-np.arange(3000) / 700)
-    for name in corpus.texts:
-        heard = scipy.signal.fftconvolve(corpus.samples(name), response)
-        corpus.record(name, heard / abs(heard).max() / 2)
+    corpus.reverberate(n_sample=3000, decay=700)
     return corpus
 
 

@@ -4,7 +4,6 @@ import shutil
 
 import numpy as np
 import pytest
-import scipy.signal
 from classic_projects import contents
 from projects import as_typed
 
@@ -19,10 +18,7 @@ def options(project, corpus):
 
 
 def in_another_room(corpus):
-    response = np.random.default_rng(0).normal(size=600) * np.exp(-np.arange(600) / 100)
-    for name in corpus.texts:
-        heard = scipy.signal.fftconvolve(corpus.samples(name), response)
-        corpus.record(name, heard / abs(heard).max() / 2)
+    corpus.reverberate(n_sample=600, decay=100)
     return corpus
 
 
