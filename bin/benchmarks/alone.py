@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.projects import FRONT_END, Corpus
-from benchmarks.scale import Measured
+from benchmarks.report import Result
 from benchmarks.timing import OURS, median, timed
 
 _CONVERT = """
@@ -15,7 +15,7 @@ for source, target in zip(sys.argv[1::2], sys.argv[2::2]):
 N_FLAC, N_START = 500, 21
 
 
-def flac(corpus: Corpus) -> Iterator[Measured]:
+def flac(corpus: Corpus) -> Iterator[Result]:
     (folder := corpus.scratch / "flac").mkdir()
     names = corpus.ids[:N_FLAC]
     pairs = ((corpus.source / f"wav/{name}.wav", f"{n}.flac") for n, name in enumerate(names))
@@ -30,10 +30,10 @@ def flac(corpus: Corpus) -> Iterator[Measured]:
         cost = median(
             timed([*command, "-do", f"out{n}-{x}"], folder) for x in range(corpus.repeats)
         )
-        yield Measured(f"sphinx_fe, {len(ids):,} FLAC files at 44.1 kHz, {threads}", cost)
+        yield Result(f"sphinx_fe, {len(ids):,} FLAC files at 44.1 kHz, {threads}", cost)
 
 
-def start(corpus: Corpus) -> Iterator[Measured]:
+def start(corpus: Corpus) -> Iterator[Result]:
     for words in (
         ("python", "-c", "pass"),
         ("bw", "--version"),
@@ -44,7 +44,7 @@ def start(corpus: Corpus) -> Iterator[Measured]:
         ("bw", "-example", "yes"),
     ):
         costs = (timed([OURS / words[0], *words[1:]], corpus.scratch) for _ in range(N_START))
-        yield Measured(f"`{' '.join(words)}`", median(costs))
+        yield Result(f"`{' '.join(words)}`", median(costs))
 
 
 ROWS = {"flac": flac, "start": start}

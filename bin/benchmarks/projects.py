@@ -5,28 +5,25 @@ import itertools
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 import wave
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
+from benchmarks.inputs import ENGLISH
 from benchmarks.timing import OURS, Cost, median, stock, timed
+from pstrain.formats.model import mdef, parameters
 
-FRONT_END = [
-    "-lowerf",
-    "130",
-    "-upperf",
-    "6800",
-    "-nfilt",
-    "25",
-    "-transform",
-    "dct",
-    "-lifter",
-    "22",
-    "-remove_silence",
-    "no",
-]
+FRONT_END = shlex.split(
+    "-lowerf 130 -upperf 6800 -nfilt 25 -transform dct -lifter 22 -remove_silence no"
+)
+# The flags of bw for PocketSphinx's English model.
+PTM_FLAGS = shlex.split(
+    "-ts2cbfn .ptm. -svspec 0-12/13-25/26-38 -cmn batch -cepdir feat -accumdir . -timing no"
+)
 PERL_STAGES = {
     "000.comp_feat": "slave_feat",
     "00.verify": "verify_all",
@@ -38,6 +35,12 @@ PERL_STAGES = {
     "50.cd_hmm_tied": "slave_convg",
     "90.deleted_interpolation": "deleted_interpolation",
 }
+
+
+def convert_english(folder: Path) -> None:
+    """Write the English model's mdef and weights in the forms that SphinxTrain can read."""
+    mdef.write(folder / "mdef", mdef.read(ENGLISH / "en-us/mdef"))
+    parameters.write_mixw(folder / "weights", parameters.read_mixw(ENGLISH / "en-us/sendump"))
 
 
 class Corpus:
@@ -116,9 +119,11 @@ class Corpus:
     def stock_stages(self) -> dict[str, Cost]:
         return self.perl_recipe(stock("bw").parent)
 
-    def train(self, folder: Path, title: str | None = None) -> Cost:
+    def train(
+        self, folder: Path, title: str | None = None, env: Mapping[str, str] | None = None
+    ) -> Cost:
         """Run our recipe without decoding; with a title, note where its time goes."""
-        cost = timed([OURS / "sphinxtrain", "run", "--until", "90"], folder)
+        cost = timed([OURS / "sphinxtrain", "run", "--until", "90"], folder, env)
         if title:
             events = map(json.loads, (folder / "logdir/events.jsonl").read_text().splitlines())
             self.profiles[title] = stages = Counter[str]()
