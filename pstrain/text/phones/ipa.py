@@ -4,18 +4,17 @@ A segment is one IPA letter with its diacritics. Its articulatory features come 
 (Mortensen et al., 2016). A phone such as an affricate or a diphthong has several segments.
 """
 
-import csv
 import itertools
 import re
 import unicodedata
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+from importlib import resources
 
 from anyascii import anyascii
 
 Segments = tuple[str, ...]
 
+TABLE = "articulation.txt"  # in etc/; bin/make-articulation writes it
 VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏ"
 VOICELESS = "cfkpqstxçɕɬɸʂʃʈθχ"  # the obstruents
 NASAL_ONSETS = "ᵐᶬⁿᶯᶮᵑᶰ"
@@ -153,24 +152,22 @@ def distance(first: str, second: str) -> float:
 
 
 @cache
-def _features() -> dict[str, list[str]]:
+def _features() -> dict[str, str]:
     """Return the features of each segment that PanPhon knows, as the signs +, 0 and -."""
-    _, *rows = _table("ipa_all.csv")
-    return {unicodedata.normalize("NFD", segment): signs for segment, *signs in rows}
+    _names, _values, *rows = _table()
+    return {segment: signs for signs, *alike in rows for segment in alike}
 
 
 @cache
 def _weights() -> list[float]:
-    """Return the weight of each feature. Those of tone have none."""
-    _, *features = _table("ipa_all.csv")[0]
-    names, values = _table("feature_weights.csv")
-    weights = dict(zip(names, map(float, values), strict=True)) | {"voi": _VOICING_WEIGHT}
-    return [weights.get(feature, 0) for feature in features]
+    """Return the weight of each feature."""
+    names, values, *_rows = _table()
+    weights = dict(zip(names, map(float, values), strict=True))
+    weights["voi"] = _VOICING_WEIGHT
+    return list(weights.values())
 
 
-def _table(name: str) -> list[list[str]]:
-    """Read one of PanPhon's tables. Its own reader needs pandas, and takes seconds."""
-    package = find_spec("panphon")
-    assert package and package.origin
-    path = Path(package.origin).parent / "data" / name
-    return list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
+def _table() -> list[list[str]]:
+    """Return the words on each line of the table of features, without its comments."""
+    lines = (resources.files("pstrain.etc") / TABLE).read_text("utf-8").splitlines()
+    return [line.split() for line in lines if not line.startswith("#")]
