@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,27 +14,23 @@ from numpy.typing import ArrayLike
 
 from pstrain.alignment.text_aligner import TextAligner
 from pstrain.alignment.texts import checked_text, report_untrained
-from pstrain.arrays import Float32, Floats, Streams
+from pstrain.arrays import Float32
 from pstrain.calls import public
 from pstrain.corpus.samples import from_array
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.formats.config import arg_file
-from pstrain.formats.model import mdef, parameters, sendump
-from pstrain.formats.model.mdef_table import SILENCE
-from pstrain.formats.text import dictionary
+from pstrain.formats.model import parameters
 from pstrain.formats.text.dictionary import Entry
-from pstrain.formats.text.transcript import MARKERS
-from pstrain.frontend import encoder, remembered
-from pstrain.frontend.config import FeatureConfig, read_feat_params
+from pstrain.frontend import remembered
 from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.recording import Recording
-from pstrain.hmm import garbage, probabilities, untrained
+from pstrain.hmm import garbage, untrained
 from pstrain.hmm import model as models
-from pstrain.hmm.model import Hmm, ModelPaths
+from pstrain.hmm.model import Hmm
 from pstrain.hmm.scorer import Scorer, Scoring
 from pstrain.hmm.tempering import Tempering
-from pstrain.storage import changes, drafts, files, ownership
+from pstrain.model_folder import DICTIONARY, ModelFolder
+from pstrain.storage import changes
 from pstrain.storage.files import Place
 from pstrain.text import oov
 from pstrain.text.dictionaries import (
@@ -53,14 +48,7 @@ from pstrain.timings.timed_text import TimedUtterance
 
 log = logging.getLogger(__name__)
 
-# The names of files in a model's folder.
-DICTIONARY = "dictionary.dict"
-LANGUAGE = "language.txt"  # the code of the language in which numbers are read out
-RECORD = ".saved.json"  # lists the files that `save` wrote, so that edits can be detected
-
-_CREDITS = ("README", "LICEN", "NOTICE", "COPYING")  # how the names of such files begin
 _TEMPERED = ("variances", "mixture_weights")  # the arrays that tempering changes
-_SENDUMP_FLOOR = 1e-5  # the floor on mixture weights, which is the default of mk_s2sendump
 
 
 class AcousticModel:
@@ -97,35 +85,19 @@ class AcousticModel:
         where the model's feat.params does not state them.
         """
         self.path = path.absolute()
-        present = self._file_signatures()
-        self._signatures = present
         self.dictionary = own_dictionary and own_dictionary.absolute()
         self.is_mapped = (path / mapping.FILE).is_file()
-        self.language = None
-        if (path / LANGUAGE).is_file():
-            self.language = files.read_text(path / LANGUAGE).strip()
-        # These files are saved unchanged. They are read now, in case the folder changes later.
-        names = models.MDEF, models.FILLERS, models.FEATURE_TRANSFORM, models.CODEBOOK_MAP
-        self._fixed_files = {
-            name: (path / name).read_bytes()
-            for name in (*names, *encoder.FOLDER_FILES)
-            if name in present
-        }
-        ts2cb = str(path / models.CODEBOOK_MAP) if models.CODEBOOK_MAP in present else None
-        loaded, how = models.read_as_stored(ModelPaths.in_folder(path), ts2cb)
+        folder = ModelFolder.read(path, assumed or {})
+        # Errors in reading name the folder as the caller did. Later, the caller may be elsewhere.
+        self._folder = replace(folder, path=self.path)
+        self.language = folder.read_language()
+        loaded, how = folder.read_hmm()
         self._loaded = loaded
         self.mdef = loaded.mdef
-        self.fillers = _read_fillers(path / models.FILLERS)
-        if encoder.FILE in present and models.FEAT_PARAMS not in present:
-            raise InputError(
-                "is missing; a model with an encoder cannot work without it",
-                path / models.FEAT_PARAMS,
-            )
-        self._stated = read_feat_params(path)
-        self._feat_params = {**(assumed or {}), **self._stated}
-        self.config = _feature_config(self._feat_params, path / models.FEAT_PARAMS, loaded)
+        self.fillers = folder.read_fillers()
+        self.config = folder.read_feature_config(loaded)
         self.front_end = self.config.front_end
-        self.decoder_settings = _decoder_settings(self.config, path / encoder.DECODER_PARAMS)
+        self.decoder_settings = folder.read_decoder_settings(self.config)
         self._take(loaded, how)
         self._loaded_checksums = self._checksums()
         self._scorer: tuple[list[int], Scorer] | None = None
@@ -328,8 +300,8 @@ class AcousticModel:
         lengths = self.stream_lengths
         return Hmm(
             self.mdef,
-            _split(means, lengths),
-            _split(variances, lengths),
+            parameters.split_streams(means, lengths),
+            parameters.split_streams(variances, lengths),
             mixw,
             tmat,
             self._loaded.codebooks,
@@ -349,11 +321,7 @@ class AcousticModel:
             model.mdef = hmm.mdef
             model.is_mapped = True
             model.dictionary = model.language = None
-            model._fixed_files = {
-                name: data
-                for name, data in self._fixed_files.items()
-                if name not in (models.MDEF, models.CODEBOOK_MAP)
-            }
+            model._folder = self._folder.for_other_phones()
         return model
 
     def remembering_frames(self) -> "AcousticModel":
@@ -370,8 +338,8 @@ class AcousticModel:
 
     def _take(self, hmm: Hmm, how: Tempering | None) -> None:
         """Copy the parameters of `hmm` into this model. `how` says how they have been tempered."""
-        self.means = _joined(hmm.means)
-        self.variances = _joined(hmm.variances)
+        self.means = parameters.joined_streams(hmm.means)
+        self.variances = parameters.joined_streams(hmm.variances)
         self.mixture_weights = hmm.mixw.copy()
         self.transition_matrices = hmm.tmat.copy()
         self._shapes = {name: getattr(self, name).shape for name in models.PARAMETERS}
@@ -399,30 +367,7 @@ class AcousticModel:
         files are written, or none is. An existing file is kept as NAME.bak, unless an earlier
         `save` wrote it and it has not been edited.
         """
-        target = Path(folder)
-        if target.exists() and not target.is_dir():
-            raise InputError("is a file; name a folder for the model", target)
-        with drafts.folder_in(target) as draft, files.blaming(target, draft):
-            self._write(draft)
-            if target.resolve() != self.path.resolve():
-                for name, path in self._other_files().items():
-                    shutil.copyfile(path, draft / name)
-            new = drafts.moving(draft, target)
-            # Move away any files of an older model, which the decoder would load with this one.
-            stale = [target / name for name in models.DECODER_FILES if target / name not in new]
-            ownership.Ledger(target / RECORD).publish(new, stale, force=True)
-            ownership.back_up([path for path in stale if path.is_file()])
-
-    def _other_files(self) -> dict[str, Path]:
-        """Return the files that `save` copies unchanged, such as the dictionary or a licence.
-
-        The result maps each file's name in the saved folder to its present path.
-        """
-        beside = (path for path in self.path.glob("[!.]*") if path.suffix != ".bak")
-        paths = {p.name: p for p in beside if p.is_file() and p.name not in models.DECODER_FILES}
-        if models.MDEF not in self._fixed_files:  # the files of words are for other phones
-            paths = {name: paths[name] for name in paths if name.upper().startswith(_CREDITS)}
-        return paths | ({DICTIONARY: self.dictionary} if self.dictionary else {})
+        self._folder.save(Path(folder), self._write, self.dictionary)
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
@@ -431,10 +376,7 @@ class AcousticModel:
         This is the model's own folder if nothing has changed since loading, and otherwise a
         temporary one.
         """
-        present = self._file_signatures()
-        is_intact = present == self._signatures and models.FEAT_PARAMS in present
-        is_intact &= self._feat_params == self._stated
-        if is_intact and self._checksums() == self._loaded_checksums:
+        if self._folder.is_intact() and self._checksums() == self._loaded_checksums:
             yield self.path
             return
         with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
@@ -443,28 +385,8 @@ class AcousticModel:
 
     def _write(self, folder: Path) -> None:
         """Write the files that the decoder needs into `folder`."""
-        hmm = self._stored_hmm()
-        paths = ModelPaths.at(folder, folder / models.MDEF)
-        models.write_parameters(paths, hmm, self._tempering())
-        if models.SENDUMP in self._signatures:  # the decoder prefers it to mixture_weights
-            sendump.write(folder / models.SENDUMP, probabilities.weights(hmm.mixw, _SENDUMP_FLOOR))
-        pairs = self._feat_params
-        if not isinstance(self.front_end, EncoderFrontEnd):
-            pairs = self.front_end.without_usual_rate(pairs)
-        arg_file.write(folder / models.FEAT_PARAMS, pairs)
-        dictionary.write(folder / models.FILLERS, self.fillers)
-        if models.MDEF not in self._fixed_files:
-            mdef.write(paths.mdef, self.mdef)
-        for name, data in self._fixed_files.items():
-            files.write_bytes(folder / name, data)
-
-    def _file_signatures(self) -> dict[str, changes.Signature]:
-        """Return the size, times and inode of each model file that PocketSphinx would load.
-
-        They are compared later, to detect that a file has changed since the model was loaded.
-        """
-        signatures = {name: changes.signature(self.path / name) for name in models.DECODER_FILES}
-        return {name: signature for name, signature in signatures.items() if signature}
+        stored = self._stored_hmm()
+        self._folder.write(folder, stored, self._tempering(), self.front_end, self.fillers)
 
     def _checksums(self, names: Iterable[str] = models.PARAMETERS) -> list[int]:
         """Return a checksum of each parameter array, to detect whether a caller has changed it."""
@@ -511,68 +433,3 @@ def _floats(values: ArrayLike, name: str, shape: tuple[int | None, ...]) -> Floa
         wanted = ", ".join(str(length or "n") for length in shape)
         raise InputError(f"{name} must have the shape ({wanted}), not {array.shape}")
     return array
-
-
-def _blocks(lengths: Iterable[int], n_axis: int) -> Iterator[tuple[slice, ...]]:
-    """Yield the slices that select each feature stream in an array of means or variances.
-
-    `lengths` has the number of dimensions in each stream. `n_axis` is the array's number of axes:
-    3, or 4 for full covariance matrices.
-    """
-    first = 0
-    for length in lengths:
-        yield (slice(None),) * 2 + (slice(first, first + length),) * (n_axis - 2)
-        first += length
-
-
-def _joined(streams: Streams) -> Floats:
-    """Join the streams' means or variances into one array, along the feature dimension.
-
-    Full covariance matrices become blocks on the diagonal of a larger matrix.
-    """
-    lengths = parameters.stream_lengths(streams)
-    n_axis = streams[0].ndim
-    joined = np.zeros(streams[0].shape[:2] + (sum(lengths),) * (n_axis - 2), np.float32)
-    for block, stream in zip(_blocks(lengths, n_axis), streams, strict=True):
-        joined[block] = stream
-    return joined
-
-
-def _split(joined: Floats, lengths: Iterable[int]) -> Streams:
-    """Split an array of means or variances into streams. This is the reverse of `_joined`."""
-    return [joined[block] for block in _blocks(lengths, joined.ndim)]
-
-
-def _feature_config(pairs: dict[str, str], path: Path, hmm: Hmm) -> FeatureConfig:
-    """Return the feature settings of a model, from the flags and values in its feat.params.
-
-    `pairs` has those flags and values, and `path` is the file. Raise InputError if the features do
-    not have the streams and dimensions of the model `hmm`.
-    """
-    config = FeatureConfig.from_feat_params(pairs, path)
-    hmm.check_streams(config.vectors, path)
-    normalisation = config.vectors.normalisation
-    if normalisation.cmn != "live":
-        return config
-    # Live CMN only estimates a recording's cepstral mean, and would make each result depend on the
-    # recordings before it. Use the exact mean instead.
-    return config.with_vectors(normalisation=replace(normalisation, cmn="batch"))
-
-
-def _decoder_settings(config: FeatureConfig, path: Path) -> dict[str, str]:
-    """Return the decoder's settings for a model with an encoder, from its decoder.params."""
-    if not isinstance(config.front_end, EncoderFrontEnd):
-        return {}
-    stated = arg_file.read(path) if path.exists() else {}
-    if not stated:
-        fault = "is empty" if path.exists() else "is missing"
-        raise InputError(f"{fault}; a model with an encoder decodes badly without it", path)
-    pairs = stated | config.decoder_params()
-    return {flag.removeprefix("-"): value for flag, value in pairs.items()}
-
-
-def _read_fillers(path: Path) -> list[Entry]:
-    """Read a filler dictionary, if it exists, and add any of <s>, </s> and <sil> that it lacks."""
-    listed = dictionary.read(path) if path.exists() else []
-    names = {entry.word for entry in listed}
-    return listed + [Entry(name, (SILENCE,), path, 1) for name in MARKERS if name not in names]

@@ -25,7 +25,7 @@ LAYERS = [
     {"hmm"},
     {"gmm", "trees", "neural"},
     {"timings"},
-    {"model"},
+    {"model", "model_folder"},
     {"decoding"},
     {"alignment"},
     {"screening"},

@@ -17,7 +17,8 @@ from pstrain.errors import InputError, UsageError
 from pstrain.formats.text import dictionary
 from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.jobs import inputs
-from pstrain.model import DICTIONARY, LANGUAGE, RECORD, AcousticModel, as_model
+from pstrain.model import AcousticModel, as_model
+from pstrain.model_folder import DICTIONARY, LANGUAGE, RECORD
 from pstrain.reporting.faults import Skip
 from pstrain.screening import corpus_screening
 from pstrain.storage import drafts, files, ownership

@@ -16,7 +16,7 @@ from pstrain.formats.model import mdef
 from pstrain.formats.text import control
 from pstrain.frontend import encoder
 from pstrain.hmm.model import DECODER_FILES, FILLERS
-from pstrain.model import DICTIONARY, LANGUAGE
+from pstrain.model_folder import DICTIONARY, LANGUAGE
 from pstrain.project import evaluation
 from pstrain.project.config.settings import Settings
 from pstrain.project.data_folder import DataFolder

@@ -26,7 +26,8 @@ from pstrain.formats.text.dictionary import Entry, base_word
 from pstrain.frontend.encoder import DECODER_PARAMS
 from pstrain.hmm import pruning, untrained
 from pstrain.hmm.model import SENDUMP, ModelPaths, read_as_stored, write_parameters
-from pstrain.model import DICTIONARY, LANGUAGE, AcousticModel
+from pstrain.model import AcousticModel
+from pstrain.model_folder import DICTIONARY, LANGUAGE
 from pstrain.project import packaging
 from pstrain.project.data_folder import DataFolder
 from pstrain.project.evaluation import Evaluation

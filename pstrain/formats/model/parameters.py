@@ -5,7 +5,7 @@ from senones to codebooks.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import cast
 
@@ -42,6 +42,36 @@ def is_full(variances: Streams) -> bool:
 
 def stream_lengths(streams: Streams) -> list[int]:
     return [stream.shape[2] for stream in streams]
+
+
+def joined_streams(streams: Streams) -> Floats:
+    """Join the streams' means or variances into one array, along the feature dimension.
+
+    Full covariance matrices become blocks on the diagonal of a larger matrix.
+    """
+    lengths = stream_lengths(streams)
+    n_axis = streams[0].ndim
+    joined = np.zeros(streams[0].shape[:2] + (sum(lengths),) * (n_axis - 2), np.float32)
+    for block, stream in zip(_blocks(lengths, n_axis), streams, strict=True):
+        joined[block] = stream
+    return joined
+
+
+def split_streams(joined: Floats, lengths: Iterable[int]) -> Streams:
+    """Split means or variances into streams. This is the reverse of `joined_streams`."""
+    return [joined[block] for block in _blocks(lengths, joined.ndim)]
+
+
+def _blocks(lengths: Iterable[int], n_axis: int) -> Iterator[tuple[slice, ...]]:
+    """Yield the slices that select each feature stream in an array of means or variances.
+
+    `lengths` has the number of dimensions in each stream. `n_axis` is the array's number of axes:
+    3, or 4 for full covariance matrices.
+    """
+    first = 0
+    for length in lengths:
+        yield (slice(None),) * 2 + (slice(first, first + length),) * (n_axis - 2)
+        first += length
 
 
 def streams_of(table: GaussianTable) -> Streams:
