@@ -15,7 +15,7 @@ import numpy as np
 from pstrain import limits, parallel
 from pstrain.arrays import Float32, Float64, Floats
 from pstrain.errors import InputError, some_of
-from pstrain.hmm import cloning
+from pstrain.hmm import cloning, left_to_right
 from pstrain.hmm.batches import Batch, UtteranceSet
 from pstrain.hmm.viterbi import Aligner
 from pstrain.model import AcousticModel
@@ -131,12 +131,12 @@ class ForeignPhones:
                 if span.name in columns and span.end - span.first >= mdef.n_state
             ]
 
-        fits: dict[str, list[Float64]] = defaultdict(list)
+        fits: dict[str, list[Floats]] = defaultdict(list)
         for found in parallel.ordered_map(occurrences, speech.batches(), speech.n_threads):
             for phone, frames in found:
                 if len(fits[phone]) < _MAX_OCCURRENCES:
                     scores = scorer.ci_log_likelihoods(frames)[:, columns[phone]]
-                    fits[phone].append(_best_path(scores) / len(frames))
+                    fits[phone].append(left_to_right.best_scores(scores.T) / len(frames))
         return self._phone_map(
             {
                 phone: np.sum(found, axis=0) / (len(found) + _PRIOR_OCCURRENCES)
@@ -154,16 +154,3 @@ class ForeignPhones:
             chosen[phone] = candidates[order[0]].phones
             plausible[phone] = [candidates[index].phones for index in order[:_N_LISTED]]
         return PhoneMapping(chosen, plausible)
-
-
-def _best_path(scores: Floats) -> Float64:
-    """Return the log likelihood of the best path through the states of each of several HMMs.
-
-    `scores` has the shape (frame, HMM, state). A path spends at least one frame in each state.
-    """
-    totals = np.cumsum(scores, axis=0, dtype=float)
-    best = totals[:, :, 0]  # for each frame, the best path that leaves the state after that frame
-    for state in range(1, scores.shape[2]):
-        entries = np.maximum.accumulate(best - totals[state - 1 :, :, state])
-        best = entries[:-1] + totals[state:, :, state]
-    return np.asarray(best[-1])

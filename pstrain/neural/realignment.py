@@ -9,7 +9,8 @@ import itertools
 
 import numpy as np
 
-from pstrain.arrays import Float32, Floats, Int32, Ints
+from pstrain.arrays import Float32, Int32
+from pstrain.hmm import left_to_right
 
 # Each round aligns pieces of this many senones, whose ends stay fixed. The pieces keep the search
 # small, and their sizes differ so that every boundary is free in some round.
@@ -34,26 +35,8 @@ def realigned(states: Float32, labels: Int32) -> Int32:
             own = means[senones[first:end]]
             piece = frames[edges[first] : edges[end]]
             scores = own @ piece.T - np.square(own).sum(axis=1, keepdims=True) / 2
-            edges[first:end] = edges[first] + best_starts(scores)
+            edges[first:end] = edges[first] + left_to_right.best_starts(scores)
     return np.repeat(senones, np.diff(edges))
-
-
-def best_starts(scores: Floats) -> Ints:
-    """Return each state's first frame on the best path through `scores`, (n_state, n_frame).
-
-    The path passes through all the states in order, and stays at least one frame in each.
-    """
-    totals = np.cumsum(scores, axis=1)
-    # entries[s, t] + totals[s, u] is the best score of a path that is in state s from t to u.
-    entries = np.full_like(totals, -np.inf)
-    entries[0, 0] = 0
-    for state in range(1, len(scores)):
-        before = np.maximum.accumulate(entries[state - 1]) + totals[state - 1]
-        entries[state, 1:] = (before - totals[state])[:-1]
-    starts = [scores.shape[1]]
-    for row in entries[::-1]:
-        starts.append(int(row[: starts[-1]].argmax()))
-    return np.array(starts[:0:-1])
 
 
 def _at_twice_the_rate(states: Float32) -> Float32:

@@ -1,7 +1,5 @@
 """The network that turns hidden states into features."""
 
-import itertools
-
 import numpy as np
 from scipy.special import log_softmax
 
@@ -56,18 +54,6 @@ def test_a_layer_can_take_in_the_decorrelation_of_its_output():
     pooled = np.average([np.var(group, axis=1) for group in groups], axis=0, weights=classes.sizes)
     np.testing.assert_allclose(pooled, 1, atol=1e-3)
     np.testing.assert_allclose([np.corrcoef(group) for group in groups], [np.eye(3)] * 4, atol=0.1)
-
-
-def test_the_best_path_is_the_best_of_all_paths():
-    scores = np.random.default_rng(0).normal(size=(4, 9))
-
-    def total(starts):
-        return sum(
-            row[a:b].sum() for row, a, b in zip(scores, starts, [*starts[1:], 9], strict=True)
-        )
-
-    paths = [[0, *later] for later in itertools.combinations(range(1, 9), 3)]
-    assert realignment.best_starts(scores).tolist() == max(paths, key=total)
 
 
 def test_realignment_moves_boundaries_to_where_the_states_change():
