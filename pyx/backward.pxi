@@ -18,12 +18,6 @@ cdef extern from "recursion.h" nogil:
     ctypedef void (*Retreat)(const Recursion *, Backward *, int64_t, int64_t) noexcept nogil
     const Retreat RETREAT[]
 
-ctypedef struct Visit:  # one state's posterior in one frame
-    int32_t frame
-    int32_t senone
-    int32_t ci_senone
-    float occupation
-
 ctypedef struct PruningStatistics:  # totals over an utterance's frames
     double n_forward    # states that survived the forward beam
     double n_backward   # states that survived the backward beam
@@ -37,6 +31,7 @@ cdef class BackwardPass:
 
     cdef Trellis trellis
     cdef Sums sums
+    cdef Posteriors posteriors  # unless None, this gets the posteriors in place of `sums`
     cdef Backward b
     cdef Retreat retreat
     cdef PruningStatistics pruning
@@ -44,8 +39,9 @@ cdef class BackwardPass:
     cdef Py_ssize_t n_visit
     cdef Buffer visit_buffer, row_buffer, occupation_buffer
 
-    def __init__(self, Trellis trellis, Sums sums, double beam, double least_arc,
-                 bint notes_visits):
+    def __init__(self, Trellis trellis, Sums sums, Posteriors posteriors, double beam,
+                 double least_arc, bint notes_visits):
+        self.posteriors = posteriors
         self.trellis, self.sums, self.notes_visits = trellis, sums, notes_visits
         self.b.beam, self.b.least_arc, self.retreat = beam, least_arc, RETREAT[vector_path()]
         self.visit_buffer, self.row_buffer, self.occupation_buffer = Buffer(), Buffer(), Buffer()
@@ -54,6 +50,9 @@ cdef class BackwardPass:
         """Clear the occupations, and reserve memory for the current utterance."""
         cdef Py_ssize_t n_byte = padded(self.trellis.n_state) * BLOCK * sizeof(float)
         self.b.occupations = <float *>memset(self.occupation_buffer.reserve(n_byte), 0, n_byte)
+        if self.posteriors is not None:
+            self.b.transition_counts = &self.posteriors.transition_counts[0]
+            return self.posteriors.begin()
         self.b.transition_counts = &self.sums.transition_counts[0]
         return self.sums.reserve(self.trellis.n_state)
 
@@ -65,6 +64,10 @@ cdef class BackwardPass:
         cdef Py_ssize_t s
         if self.notes_visits:
             self.note_visits(t, first, end)
+        if self.posteriors is not None:
+            self.posteriors.add_block(t, first, end, self.b.occupations)
+            memset(self.b.occupations + first * BLOCK, 0, (end - first) * BLOCK * sizeof(float))
+            return 0
         for s in range(first, end):
             self.sums.occupy(&self.trellis.states[s], self.b.occupations + s * BLOCK)
             memset(self.b.occupations + s * BLOCK, 0, BLOCK * sizeof(float))
@@ -159,15 +162,15 @@ cdef class BackwardPass:
 
         The first betas go in `far_betas`, which the vector code adds to each state's beta.
         """
-        cdef const Band *band = &self.trellis.r.bands[self.trellis.n_frame - 1]
+        cdef const Window *window = &self.trellis.r.windows[self.trellis.n_frame - 1]
         cdef const State *states = self.trellis.states
         cdef Backward *b = &self.b
         cdef Py_ssize_t s
-        b.lowest, b.end, b.lowest_yet = band.first, band.end, band.end
-        for s in range(band.first, min(<Py_ssize_t>band.end, self.trellis.n_state)):
+        b.lowest, b.end, b.lowest_yet = window.first, window.end, window.end
+        for s in range(window.first, min(<Py_ssize_t>window.end, self.trellis.n_state)):
             b.far_betas[s] = states[s].final / self.trellis.final
             b.transition_counts[states[s].exit_transition] += (
-                self.trellis.r.cells[band.offset + s].alpha * b.far_betas[s])
+                self.trellis.r.cells[window.offset + s].alpha * b.far_betas[s])
 
     cdef void occupy_first_frame(self) noexcept nogil:
         """Set the occupations of frame 0 to alpha * beta.
@@ -178,7 +181,7 @@ cdef class BackwardPass:
         cdef const Cell *cell
         cdef Py_ssize_t s
         for s in range(self.b.lowest, self.b.end):
-            cell = &self.trellis.r.cells[self.trellis.r.bands[0].offset + s]
+            cell = &self.trellis.r.cells[self.trellis.r.windows[0].offset + s]
             if cell.alpha:
                 self.b.occupations[s * BLOCK] = cell.alpha * (self.b.next_betas[s] / cell.emission)
 

@@ -31,16 +31,16 @@ static TARGET void ON_PATH(retreat)(const Recursion *r, Backward *b, int64_t t, 
     doubles pruned_mass = {0};
     longs n_arc = {0}, n_survivor = {0};
     for (; t >= last; t--) {
-        const Band band = r->bands[t];
+        const Window window = r->windows[t];
         const int source = own.first_sources[lowest] & -WIDTH, stop = end;
-        const int first = source > band.first ? source : band.first;
-        const Cell *const cells = r->cells + (band.offset + first);
+        const int first = source > window.first ? source : window.first;
+        const Cell *const cells = r->cells + (window.offset + first);
         float *const occupations = own.occupations + ((t + 1) & (BLOCK - 1));
         doubles carried = {0};
-        ON_PATH(retreat_far)(r, b, cells, first, stop < band.end ? stop : band.end);
+        ON_PATH(retreat_far)(r, b, cells, first, stop < window.end ? stop : window.end);
         lowest = stop, end = 0;
         for (int s = first; s < stop; s += WIDTH) {
-            const Cell *const cell = s < band.end ? cells + (s - first) : dead;
+            const Cell *const cell = s < window.end ? cells + (s - first) : dead;
             const doubles alpha = UNPAIRED(ROW(cell), ROW(cell + WIDTH / 2), 0);
             const doubles emissions = UNPAIRED(ROW(cell), ROW(cell + WIDTH / 2), 1);
             const doubles next = ROW(own.next_betas + s);

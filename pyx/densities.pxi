@@ -58,7 +58,7 @@ cdef class BlockScores:
         self.frames, self.n_frame = frames, min(n_frame, <Py_ssize_t>BLOCK)
         self.block_id += 1
         self.n_slot = self.block_starts[self.n_kept_block]
-        self.scorer.code.lay_out(frames, self.n_frame, self.scorer.m.n_dim, &self.columns[0])
+        self.scorer.lay_out_block(frames, self.n_frame, &self.columns[0])
 
     cdef void finish(self, Py_ssize_t block) noexcept nogil:
         """Keep a finished block's densities, if all earlier blocks were kept and there is room."""

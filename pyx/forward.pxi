@@ -30,7 +30,7 @@ cdef extern from "recursion.h" nogil:
         double probability
         int32_t source, target, transition, is_exit
 
-    ctypedef struct Band:
+    ctypedef struct Window:
         int64_t offset, exponent
         int32_t first, end
 
@@ -45,7 +45,7 @@ cdef extern from "recursion.h" nogil:
         double *predicted
         double *scratch
         FarArc *far_arcs
-        Band *bands
+        Window *windows
         Cell *cells
         int64_t n_cell, max_cells, n_live
         int32_t first, end
@@ -96,33 +96,46 @@ cdef class Trellis:
     cdef Py_ssize_t first_scored, end_scored  # the range of states that may point into `emissions`
     cdef int64_t[::1] senone_block_id
     cdef int32_t[::1] senone_emission
-    cdef Buffer state_buffer, arc_buffer, far_buffer, row_buffer
-    cdef Buffer band_buffer, cell_buffer, emission_buffer
+    cdef BandScores band_scores
+    cdef const ScoredSpan *spans  # (n_state,): each state's part of the band; NULL without a band
+    cdef Buffer state_buffer, arc_buffer, far_buffer, row_buffer, place_buffer
+    cdef Buffer window_buffer, cell_buffer, emission_buffer
 
-    def __init__(self, Scorer scorer, bint keeps_densities):
+    def __init__(self, Scorer scorer, bint keeps_densities, BandScores band_scores):
         cdef Py_ssize_t lane
         self.scorer, self.block = scorer, BlockScores(scorer, keeps_densities)
+        self.band_scores = band_scores
         self.advance = ADVANCE[vector_path()]
         for lane in range(BLOCK):
             self.unscored.exponents[lane] = UNSCORED
         self.senone_block_id = np.zeros(scorer.n_senone, np.int64)
         self.senone_emission = np.empty(scorer.n_senone, np.int32)
         self.state_buffer, self.arc_buffer, self.far_buffer = Buffer(), Buffer(), Buffer()
-        self.row_buffer, self.band_buffer, self.cell_buffer = Buffer(), Buffer(), Buffer()
-        self.emission_buffer = Buffer()
+        self.row_buffer, self.window_buffer, self.cell_buffer = Buffer(), Buffer(), Buffer()
+        self.emission_buffer, self.place_buffer = Buffer(), Buffer()
 
     cdef int load(self, Graphs graphs, Py_ssize_t utterance, const float *frames,
-                  const float *garbage, Py_ssize_t n_frame) except -1 nogil:
-        """Expand an utterance's graph into states, and reserve the memory to search it."""
+                  const float *garbage, Py_ssize_t n_frame, bint in_band) except -1 nogil:
+        """Expand an utterance's graph into states, and reserve the memory to search it.
+
+        With `in_band`, only the utterance's band is searched, and only its phones get states.
+        """
         cdef Py_ssize_t n_state = graphs.n_state(utterance), max_arcs = graphs.max_arcs(utterance)
-        self.frames, self.n_frame, self.n_state = frames, n_frame, n_state
-        self.garbage = garbage
+        cdef Py_ssize_t per_phone = graphs.senones.shape[1], node
+        cdef int32_t *places = <int32_t *>self.place_buffer.reserve(n_state * sizeof(int32_t))
+        self.frames, self.n_frame, self.garbage, self.spans = frames, n_frame, garbage, NULL
+        if in_band:
+            self.spans = self.band_scores.choose_states(utterance, places)
+        else:
+            for node in range(n_state // per_phone):
+                places[node] = node * per_phone
         self.states = <State *>self.state_buffer.reserve((n_state + 1) * sizeof(State))
         self.arcs = <Arc *>self.arc_buffer.reserve(max_arcs * sizeof(Arc))
         self.emissions = <Emission *>self.emission_buffer.reserve(n_state * sizeof(Emission))
         self.r.far_arcs = <FarArc *>self.far_buffer.reserve(max_arcs * sizeof(FarArc))
-        self.r.bands = <Band *>self.band_buffer.reserve(n_frame * sizeof(Band))
-        self.frames_needed = graphs.expand(utterance, self.states, self.arcs)
+        self.r.windows = <Window *>self.window_buffer.reserve(n_frame * sizeof(Window))
+        self.n_state = graphs.expand(utterance, places, self.states, self.arcs)
+        self.frames_needed = count_frames_needed(self.states, self.n_state, self.arcs)
         return self.lay_out_states()
 
     cdef int lay_out_states(self) except -1 nogil:
@@ -159,10 +172,26 @@ cdef class Trellis:
     cdef void begin_block(self, Py_ssize_t t) noexcept nogil:
         """Start the block of frames at frame `t`, and forget the previous block's emissions."""
         cdef Py_ssize_t s
-        self.block.begin(t // BLOCK, self.frames + t * self.scorer.m.n_dim, self.n_frame - t)
         for s in range(self.first_scored, self.end_scored):
             self.r.emissions[s] = &self.unscored
         self.n_emission, self.first_scored, self.end_scored = 0, self.r.first, 0
+        if self.spans == NULL:
+            self.block.begin(t // BLOCK, self.frames + t * self.scorer.m.n_dim, self.n_frame - t)
+            return
+        # The band shows which states come next. Supplying them now saves interrupting `advance`.
+        for s in range(self.r.first, self.n_state):
+            if self.spans[s].first >= t + BLOCK:
+                break
+            self.r.emissions[s], self.end_scored = self.look_up(s, t), s + 1
+
+    cdef const Emission *look_up(self, Py_ssize_t state, Py_ssize_t t) noexcept nogil:
+        """Return a state's emissions in the block of frame `t`, from the scores of the band."""
+        cdef Emission *emission = &self.emissions[self.n_emission]
+        cdef float scores[BLOCK]
+        copy_scores(&self.spans[state], t - t % BLOCK, scores)
+        self.scorer.code.split(scores, emission.mantissas, emission.exponents)
+        self.n_emission += 1
+        return emission
 
     cdef const Emission *score(self, int32_t senone, Py_ssize_t t) except NULL nogil:
         """Return a senone's emissions from frame `t` to the end of the block.
@@ -215,7 +244,8 @@ cdef class Trellis:
                     if must_finish and self.states[s].frames_needed >= self.n_frame - t:
                         r.predicted[s] = 0
                     elif r.emissions[s] == &self.unscored:
-                        r.emissions[s] = self.score(self.states[s].senone, t)
+                        r.emissions[s] = (self.look_up(s, t) if self.spans
+                                          else self.score(self.states[s].senone, t))
             self.end_scored = max(self.end_scored, r.end)
             if r.n_cell > MAX_CELLS:
                 return TOO_LARGE
@@ -226,23 +256,24 @@ cdef class Trellis:
                              0 if is_confined else beam, best_path)
             if t < 0:
                 return PRUNED
-        self.block.finish((self.n_frame - 1) // BLOCK)
+        if self.spans == NULL:
+            self.block.finish((self.n_frame - 1) // BLOCK)
         return self.finish(best_path)
 
     cdef int finish(self, bint best_path) noexcept nogil:
         """Compute the utterance's log likelihood from the last frame, and return an Outcome."""
-        cdef const Band *band = &self.r.bands[self.n_frame - 1]
+        cdef const Window *window = &self.r.windows[self.n_frame - 1]
         cdef Py_ssize_t s, t
         cdef int64_t exponent = 0
         cdef double ending
         self.final = 0
-        for s in range(band.first, min(<Py_ssize_t>band.end, self.n_state)):
-            ending = self.r.cells[band.offset + s].alpha * self.states[s].final
+        for s in range(window.first, min(<Py_ssize_t>window.end, self.n_state)):
+            ending = self.r.cells[window.offset + s].alpha * self.states[s].final
             self.final = max(self.final, ending) if best_path else self.final + ending
         if not self.final > 1e-305:
             return PRUNED
         for t in range(self.n_frame):
-            exponent += self.r.bands[t].exponent
+            exponent += self.r.windows[t].exponent
         self.log_likelihood = log(self.final) + LN_2 * exponent
         return FOUND
 
@@ -281,13 +312,13 @@ cdef class Trellis:
         """
         cdef Py_ssize_t target = self.n_state, t, s, chosen
         cdef double best, value, best_emission
-        cdef const Band *band
+        cdef const Window *window
         cdef const Cell *cell
         for t in range(self.n_frame - 1, -1, -1):
-            band = &self.r.bands[t]
-            best, best_emission, chosen = 0, 0, band.first
-            for s in range(band.first, band.end):
-                cell = &self.r.cells[band.offset + s]
+            window = &self.r.windows[t]
+            best, best_emission, chosen = 0, 0, window.first
+            for s in range(window.first, window.end):
+                cell = &self.r.cells[window.offset + s]
                 best_emission = max(best_emission, cell.emission)
                 if cell.alpha > 0 and s <= target and (
                         target == self.n_state or self.states[s].farthest >= target):
@@ -295,7 +326,7 @@ cdef class Trellis:
                     if value > best:
                         best, chosen = value, s
             value = self.arc_between(chosen, target).probability
-            scores[t] = log(value) + log(self.r.cells[band.offset + chosen].emission)
-            scores[t] += LN_2 * band.exponent
-            best_scores[t] = log(best_emission) + LN_2 * band.exponent
+            scores[t] = log(value) + log(self.r.cells[window.offset + chosen].emission)
+            scores[t] += LN_2 * window.exponent
+            best_scores[t] = log(best_emission) + LN_2 * window.exponent
             path[t] = target = chosen

@@ -10,8 +10,6 @@
 #include "vector.h"
 
 enum { BLOCK = 16, PAD = 16, EVERY_FRAME = (1 << BLOCK) - 1 };
-/* A density's posterior in a frame is not counted if it is below this. */
-#define LEAST_POSTERIOR 1e-10f
 
 /* The size of one feature stream, and where its values start in each kind of array. */
 typedef struct {
@@ -43,15 +41,17 @@ typedef struct {
  *
  * The argument `densities` is (n_stream, n_density + 1, BLOCK). For each stream, it holds each
  * density's likelihood divided by that of the frame's best density. The extra last row holds the
- * best density's score. An unsigned `frames` is a mask with one bit for each frame of the block. */
+ * best density's score. An unsigned `frames` is a mask with one bit for each frame of the block.
+ * `rows` holds a pointer to each of a block's frames, which need not be consecutive. */
 typedef struct {
-    void (*lay_out)(const float *frames, int n_frame, int n_dim, float *columns);
+    void (*lay_out)(const float *const *rows, int n_dim, float *columns);
+    void (*pad)(const Mixtures *, const float *const *rows, float *padded_frames);
     void (*evaluate)(const Mixtures *, int codebook, const float *columns, unsigned frames,
                      float *densities);
     void (*mix)(const Mixtures *, int senone, const float *densities, float *scores);
     void (*split)(const float *scores, float *mantissas, int32_t *exponents);
     void (*share)(const Mixtures *, int senone, const float *densities, const float *occupation,
-                  float *posteriors, float *weight_sums, float *more_weight_sums);
+                  float least, float *posteriors, float *weight_sums, float *more_weight_sums);
     void (*add_moments)(const Mixtures *, int codebook, unsigned occupied, const float *posteriors,
                         const float *padded_frames, float *occupancies, float *moments);
     float (*multiply_adds)(long n_round);
@@ -84,14 +84,33 @@ static inline void restore_denormals(unsigned mode)
 #endif
 }
 
-/* Return a mask with a bit set for each frame of a block whose value in `row` is above 0. */
-static inline unsigned positive_bits(const float *row)
+/* Return a mask with a bit set for each frame of a block whose value in `row` is above `least`. */
+static inline unsigned bits_above(const float *row, float least)
 {
     typedef int32_t bits __attribute__((vector_size(16)));
     bits all = {0};
     for (int t = 0; t < BLOCK; t += 4)
-        all |= (*(const quad *)(row + t) > 0) & (bits){1, 2, 4, 8} << t;
+        all |= (*(const quad *)(row + t) > least) & (bits){1, 2, 4, 8} << t;
     return all[0] | all[1] | all[2] | all[3];
+}
+
+/* Ask the processor to start loading some values. It does not foresee that they are needed. */
+static inline void prefetch(const float *values, ptrdiff_t first, ptrdiff_t n_value)
+{
+    for (ptrdiff_t i = first; i < first + n_value; i += 16)
+        __builtin_prefetch((const void *)((uintptr_t)values + sizeof(float) * i));
+}
+
+/* Copy the lanes from `first` up to `end` of a block's row, and set the other lanes to `other`. All
+ * BLOCK values at `from` must be readable. */
+static inline void copy_lanes(const float *from, int first, int end, float other, float *to)
+{
+    typedef int32_t bits __attribute__((vector_size(16)));
+    for (int t = 0; t < BLOCK; t += 4) {
+        const bits lanes = t + (bits){0, 1, 2, 3}, inside = (lanes >= first) & (lanes < end);
+        const bits others = (bits)(other - (quad){0});
+        *(quad *)(to + t) = (quad)((inside & (bits)(*(const quad *)(from + t))) | (~inside & others));
+    }
 }
 
 static inline void add_row(float *total, const float *row)

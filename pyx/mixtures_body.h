@@ -140,21 +140,49 @@ INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float 
         AT(scores + k * BLOCK) = ON_PATH(power)(AT(scores + k * BLOCK) - best);
 }
 
-/* Transpose a block of frames to `columns`, (n_dim, BLOCK). If the block is not full, its last
- * frame is repeated. */
-static TARGET void ON_PATH(lay_out)(const float *frames, int n_frame, int n_dim, float *columns)
+/* INTERLEAVED(a, b, half) alternates the values of two vectors, within each group of four lanes. It
+ * takes the first or the second half of each group. QUADS fills each group of four lanes from
+ * another frame: frame 0 of `rows`, then frame 4, and so on. */
+#if LANES == 16
+#define INTERLEAVED(a, b, half) (half ? _mm512_unpackhi_ps(a, b) : _mm512_unpacklo_ps(a, b))
+#define HALF(rows, d) _mm256_loadu2_m128((rows)[4] + d, (rows)[0] + d)
+#define QUADS(rows, d) _mm512_insertf32x8(_mm512_castps256_ps512(HALF(rows, d)), HALF(rows + 8, d), 1)
+#elif LANES == 8
+#define INTERLEAVED(a, b, half) (half ? _mm256_unpackhi_ps(a, b) : _mm256_unpacklo_ps(a, b))
+#define QUADS(rows, d) _mm256_loadu2_m128((rows)[4] + d, (rows)[0] + d)
+#else
+#define INTERLEAVED(a, b, half) ((floats){a[2 * half], b[2 * half], a[2 * half + 1], b[2 * half + 1]})
+#define QUADS(rows, d) AT((rows)[0] + d)
+#endif
+
+/* Transpose a block of frames to `columns`, (n_dim, BLOCK), four dimensions at a time. If n_dim is
+ * not a multiple of four, the last four overlap those before them. */
+static TARGET void ON_PATH(lay_out)(const float *const *rows, int n_dim, float *columns)
 {
-    if (n_frame == BLOCK) { /* the usual case; a constant size lets the compiler unroll loops */
-        for (int d = 0; d < n_dim; d++) /* fetch the next block early; the hardware does not */
-            __builtin_prefetch((const void *)((uintptr_t)frames + 4 * BLOCK * (n_dim + d)));
-        transpose(frames, n_dim, BLOCK, n_dim, columns, BLOCK);
+    if (n_dim < 4) {
+        for (int d = 0; d < n_dim; d++)
+            for (int t = 0; t < BLOCK; t++)
+                columns[d * BLOCK + t] = rows[t][d];
         return;
     }
-    for (int d = 0; d < n_dim; d++)
-        EACH_VECTOR(v)
-            AT(columns + d * BLOCK + v) = SPLAT(frames[(n_frame - 1) * n_dim + d]);
-    transpose(frames, n_dim, n_frame, n_dim, columns, BLOCK);
+    EACH_VECTOR(v)
+        for (int next = 0; next < n_dim; next += 4) {
+            const int d = next + 4 > n_dim ? n_dim - 4 : next;
+            floats quads[4];
+            for (int i = 0; i < 4; i++)
+                quads[i] = QUADS(rows + v + i, d);
+            for (int half = 0; half < 2; half++) {
+                const floats even = INTERLEAVED(quads[0], quads[2], half);
+                const floats odd = INTERLEAVED(quads[1], quads[3], half);
+                AT(columns + (d + 2 * half) * BLOCK + v) = INTERLEAVED(even, odd, 0);
+                AT(columns + (d + 2 * half + 1) * BLOCK + v) = INTERLEAVED(even, odd, 1);
+            }
+        }
 }
+
+#undef INTERLEAVED
+#undef HALF
+#undef QUADS
 
 /* Compute a codebook's densities for n_vector vectors of frames. */
 INLINE void ON_PATH(evaluate_vectors)(int n_vector, const Mixtures *m, int codebook,
@@ -257,8 +285,8 @@ static TARGET float ON_PATH(multiply_adds)(long n_round)
 }
 
 static const VectorCode ON_PATH(code) = {
-    ON_PATH(lay_out), ON_PATH(evaluate),    ON_PATH(mix),           ON_PATH(split),
-    ON_PATH(share),   ON_PATH(add_moments), ON_PATH(multiply_adds),
+    ON_PATH(lay_out), ON_PATH(pad),   ON_PATH(evaluate),    ON_PATH(mix),
+    ON_PATH(split),   ON_PATH(share), ON_PATH(add_moments), ON_PATH(multiply_adds),
 };
 
 #undef ROW

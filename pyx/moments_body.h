@@ -4,15 +4,37 @@
 #define MOST_VECTORS 6 /* the most vectors of one density's moments that a loop accumulates */
 #define FEW_DENSITIES (LANES == 16 ? 16 : 8)
 
+/* Copy a block's frames to `padded_frames`, (BLOCK, n_padded), where each stream is padded for
+ * vector loads. */
+static TARGET void ON_PATH(pad)(const Mixtures *m, const float *const *rows, float *padded_frames)
+{
+    for (int f = 0; f < m->n_stream; f++) {
+        const int n_dim = m->streams[f].n_dim;
+        for (int t = 0; t < BLOCK; t++) {
+            const float *from = rows[t] + m->streams[f].first_dim;
+            float *to = padded_frames + t * m->n_padded + m->streams[f].first_padded;
+            if (n_dim < LANES) {
+                memcpy(to, from, n_dim * sizeof(float));
+                continue;
+            }
+            for (int next = 0; next < n_dim; next += LANES) {
+                const int d = next + LANES > n_dim ? n_dim - LANES : next;
+                AT(to + d) = AT(from + d);
+            }
+        }
+    }
+}
+
 /* Divide a senone's occupation of each frame among its densities. Add each density's share to
  * the codebook's `posteriors`, (n_stream, n_density, BLOCK). Add its total over the frames to
- * weight_sums, and also to more_weight_sums unless that is NULL.
+ * weight_sums, and also to more_weight_sums unless that is NULL. A share of one frame is not
+ * counted unless it is above `least`.
  *
  * The densities of an unoccupied frame may hold any values. That frame's shares then come out as
- * 0 or NaN, and the comparison with LEAST_POSTERIOR drops both. */
+ * 0 or NaN, and the comparison with `least` drops both. */
 static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *densities,
-                                  const float *occupation, float *posteriors, float *weight_sums,
-                                  float *more_weight_sums)
+                                  const float *occupation, float least, float *posteriors,
+                                  float *weight_sums, float *more_weight_sums)
 {
     const int n_used = m->n_used[m->codebook_of[senone]];
     for (int f = 0; f < m->n_stream; f++, densities += (m->n_density + 1) * BLOCK) {
@@ -25,7 +47,7 @@ static TARGET void ON_PATH(share)(const Mixtures *m, int senone, const float *de
             floats total = {0};
             EACH_VECTOR(v) {
                 floats part = scale[v / LANES] * weights[k] * AT(densities + k * BLOCK + v);
-                part = (floats)((part > LEAST_POSTERIOR) & (ints)part);
+                part = (floats)((part > least) & (ints)part);
                 AT(posteriors + (first + k) * BLOCK + v) += part;
                 total += part;
             }

@@ -32,7 +32,7 @@ typedef struct {
     int64_t offset;
     int64_t exponent; /* the frame's probabilities were divided by 2^exponent */
     int32_t first, end;
-} Band;
+} Window;
 
 typedef struct {
     double alpha;
@@ -49,7 +49,7 @@ typedef struct {
     double *scratch;
 
     FarArc *far_arcs;
-    Band *bands;               /* one for each frame */
+    Window *windows;               /* one for each frame */
     Cell *cells;
     int64_t n_cell, max_cells, n_live;
     int32_t first, end;        /* `predicted` is 0 outside these states */

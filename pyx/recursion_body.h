@@ -85,7 +85,7 @@ INLINE int64_t ON_PATH(advance_as)(const int best_path, Recursion *r, int64_t t,
         const doubles scale = (doubles)(((int64_t)2046 << 52) - best_exponent), least = beam * best;
         const int64_t offset = r->n_cell - first;
         Cell *const cells = r->cells;
-        r->bands[t] = (Band){offset, (int64_t)top[0] + exponent_of(best[0]), first, end};
+        r->windows[t] = (Window){offset, (int64_t)top[0] + exponent_of(best[0]), first, end};
         r->n_cell += end - first;
         for (int s = first; s < end; s += WIDTH) {
             const doubles unscaled = ROW(predicted + s) * ROW(scratch + s);

@@ -29,11 +29,12 @@ cdef extern from "mixtures.h" nogil:
         const int32_t *codebook_of
 
     ctypedef struct VectorCode:
-        void (*lay_out)(const float *, int, int, float *) noexcept nogil
+        void (*lay_out)(const float **, int, float *) noexcept nogil
+        void (*pad)(const Mixtures *, const float **, float *) noexcept nogil
         void (*evaluate)(const Mixtures *, int, const float *, unsigned, float *) noexcept nogil
         void (*mix)(const Mixtures *, int, const float *, float *) noexcept nogil
         void (*split)(const float *, float *, int32_t *) noexcept nogil
-        void (*share)(const Mixtures *, int, const float *, const float *,
+        void (*share)(const Mixtures *, int, const float *, const float *, float,
                       float *, float *, float *) noexcept nogil
         void (*add_moments)(const Mixtures *, int, unsigned, const float *, const float *,
                             float *, float *) noexcept nogil
@@ -43,11 +44,15 @@ cdef extern from "mixtures.h" nogil:
     int vector_path()
     unsigned flush_denormals()
     void restore_denormals(unsigned)
-    unsigned positive_bits(const float *)
+    unsigned bits_above(const float *, float)
+    void prefetch(const float *, Py_ssize_t, Py_ssize_t)
+    void copy_lanes(const float *, int, int, float, float *)
     void add_row(float *, const float *)
 
 
 cdef double LN_2 = 0.6931471805599453
+# By default, a density's posterior in a frame is not counted if it is below this.
+cdef float LEAST_POSTERIOR = 1e-10
 PADDING = PAD
 
 
@@ -74,6 +79,14 @@ cdef aligned_floats(Py_ssize_t n_value):
     return values[-values.ctypes.data % (4 * BLOCK) // 4:][:n_value]
 
 
+cdef inline void point_to_block(const float *frames, Py_ssize_t n_frame, Py_ssize_t n_dim,
+                                const float **rows) noexcept nogil:
+    """Point `rows` to BLOCK consecutive frames. If `n_frame` is less, the last one is repeated."""
+    cdef Py_ssize_t t
+    for t in range(BLOCK):
+        rows[t] = frames + min(t, n_frame - 1) * n_dim
+
+
 @cython.final
 cdef class Scorer:
     """Computes the likelihoods of frames under a model's Gaussian mixtures.
@@ -88,6 +101,7 @@ cdef class Scorer:
     cdef Py_ssize_t n_value  # the number of floats that hold one codebook's densities for one block
     cdef const int32_t[::1] codebook_of
     cdef list arrays         # references that keep alive the arrays into which `m` points
+    cdef bint is_continuous  # whether each senone has the codebook of its own number
     cdef readonly object streams  # (n_stream, 5): the fields of Stream
 
     def __init__(self, lengths,
@@ -125,12 +139,21 @@ cdef class Scorer:
             <const Stream *>&streams[0, 0], &factors[0, 0, 0], &constants[0, 0, 0],
             &means[0, 0, 0], &weights[0, 0, 0], &n_used[0], &codebook_of[0])
         self.n_value = n_stream * (n_density + 1) * BLOCK
+        self.is_continuous = np.array_equal(codebook_of, np.arange(self.n_codebook))
         self.code = VECTOR_CODE[vector_path()]
 
     @property
     def n_moment(self):
         """The number of floats in one Gaussian's accumulated first and second moments."""
         return self.m.n_moment
+
+    cdef void lay_out_block(self, const float *frames, Py_ssize_t n_frame,
+                            float *columns) noexcept nogil:
+        """Transpose the block that starts at `frames`, and start to fetch the next block."""
+        cdef const float *rows[BLOCK]
+        prefetch(frames, BLOCK * self.m.n_dim, BLOCK * self.m.n_dim)
+        point_to_block(frames, n_frame, self.m.n_dim, rows)
+        self.code.lay_out(rows, self.m.n_dim, columns)
 
     cdef check_frames(self, const float[:, ::1] frames):
         if frames.shape[1] != self.m.n_dim:
@@ -154,7 +177,7 @@ cdef class Scorer:
             mode = flush_denormals()
             while first < frames.shape[0]:
                 n_frame = min(<Py_ssize_t>BLOCK, frames.shape[0] - first)
-                self.code.lay_out(&frames[first, 0], n_frame, self.m.n_dim, &columns[0])
+                self.lay_out_block(&frames[first, 0], n_frame, &columns[0])
                 codebook = -1
                 for i in range(senones.shape[0]):
                     if self.m.codebook_of[senones[i]] != codebook:
@@ -178,6 +201,6 @@ cdef class Scorer:
         cdef float[::1] posteriors = aligned_floats(self.n_value)
         cdef float[:, ::1] result = np.zeros((self.m.n_stream, self.m.n_density), np.float32)
         self.code.evaluate(&self.m, self.m.codebook_of[senone], &columns[0], 1, &densities[0])
-        self.code.share(&self.m, senone, &densities[0], &occupation[0], &posteriors[0],
-                        &result[0, 0], NULL)
+        self.code.share(&self.m, senone, &densities[0], &occupation[0], LEAST_POSTERIOR,
+                        &posteriors[0], &result[0, 0], NULL)
         return np.asarray(result)

@@ -11,6 +11,8 @@ the files that are included before it. They share these terms:
 - An emission is the likelihood of a frame in a state.
 - An occupation is the posterior probability of being in a state at a frame.
 - A state is live in a frame if the beam has not pruned it.
+- A span is a range of frames in which one state may be occupied. An utterance's band is the list of
+  its spans, in the order of their states. Each Baum-Welch pass can find bands for the next one.
 """
 
 include "checks.pxi"
@@ -18,7 +20,10 @@ include "scorer.pxi"
 include "buffer.pxi"
 include "densities.pxi"
 include "states.pxi"
+include "senone_frames.pxi"
+include "band_scores.pxi"
 include "forward.pxi"
 include "sums.pxi"
+include "posteriors.pxi"
 include "backward.pxi"
 include "searcher.pxi"

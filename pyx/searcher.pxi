@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-# The numpy layout of the struct Visit in backward.pxi.
+# The numpy layout of the struct Visit in posteriors.pxi.
 VISIT = np.dtype([("frame", "i4"), ("senone", "i4"), ("ci_senone", "i4"), ("occupation", "f4")])
 
 
@@ -19,6 +19,8 @@ def search(Scorer scorer, Graphs graphs,
            bint traces=False,                # return each frame's state and score
            bint counts_path=False,           # accumulate only the path that was traced back
            bint notes_visits=False,          # return every occupation that was counted
+           band_rules=None,                  # find each utterance's band, by these BandRules
+           bands=None,                       # (spans, span_starts): the bands to search first
            double backward_beam=0, double least_arc=0):
     """Run the forward pass on each utterance, and the backward pass too if `sums` is given.
 
@@ -36,8 +38,13 @@ def search(Scorer scorer, Graphs graphs,
 
     If the path is traced, `states`, `scores` and `best_scores` have one entry for each frame, as
     Trellis.trace_back describes. If `notes_visits` is set, `visits` lists every nonzero occupation.
+
+    With `band_rules`, an utterance is first searched within its band in `bands`, if it has one. It
+    gets the full search only if that finds no path, or if its posteriors press on the band's edge.
+    `in_band` says for each utterance whether the band was enough. The new bands are returned as
+    `spans` and `span_starts`, which the class BandScores describes.
     """
-    cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, attempt
+    cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, n_frame
     scorer.check_frames(frames)
     check_starts(starts, frames.shape[0], "starts")
     cdef bint has_garbage = garbage is not None
@@ -53,11 +60,25 @@ def search(Scorer scorer, Graphs graphs,
     if sums is not None and (sums.scorer is not scorer or sums.graphs is not graphs):
         raise ValueError("the sums were made for another search")
     traces |= counts_path
-    cdef Trellis trellis = Trellis(scorer, sums is not None and scorer.m.n_density > 1)
+    cdef bint counts = sums is not None, confined = phones is not None
+    cdef bint finds_bands = band_rules is not None, has_bands = bands is not None
+    if (finds_bands or has_bands) and (
+            not (finds_bands and counts and scorer.is_continuous)
+            or traces or best_path or notes_visits or has_garbage):
+        raise ValueError("bands are only for counting all paths under a continuous model")
+    cdef BandScores band_scores = (
+        BandScores(scorer, graphs, frames, starts, *bands) if has_bands else None)
+    cdef Trellis trellis = Trellis(
+        scorer, counts and not finds_bands and scorer.m.n_density > 1, band_scores)
+    cdef Posteriors posteriors = (
+        Posteriors(trellis, sums, frames, band_rules) if finds_bands else None)
     cdef BackwardPass backward = BackwardPass(
-        trellis, sums, backward_beam, least_arc, notes_visits)
+        trellis, sums, posteriors, backward_beam, least_arc, notes_visits)
+    cdef unsigned char[::1] in_band = np.zeros(n_utterance, np.uint8)
+    cdef int64_t[::1] span_starts = np.zeros(n_utterance + 1, np.int64)
+    cdef const int32_t *own_phones
     cdef int32_t[::1] outcomes = np.full(n_utterance, TOO_SHORT, np.int32)
-    cdef int32_t[::1] attempts = np.zeros(n_utterance, np.int32)
+    cdef int32_t[::1] attempts = np.ones(n_utterance, np.int32)
     cdef int32_t[::1] frames_needed = np.zeros(n_utterance, np.int32)
     cdef int64_t[::1] visit_ends = np.zeros(n_utterance, np.int64)
     cdef double[::1] log_likelihoods = np.zeros(n_utterance)
@@ -65,35 +86,42 @@ def search(Scorer scorer, Graphs graphs,
     cdef int32_t[::1] states = np.full(frames.shape[0] * traces, -1, np.int32)
     cdef double[::1] scores = np.zeros(frames.shape[0] * traces)
     cdef double[::1] best_scores = np.zeros(frames.shape[0] * traces)
-    cdef bint counts = sums is not None, confined = phones is not None
     cdef unsigned mode = flush_denormals()
     try:
         with nogil:
+            if has_bands:
+                band_scores.score()
             for u in range(n_utterance):
-                first = starts[u]
-                trellis.load(graphs, u, &frames[first, 0], &garbage[first] if has_garbage else NULL,
-                             starts[u + 1] - first)
+                first, n_frame = starts[u], starts[u + 1] - starts[u]
+                own_phones = &phones[first] if confined else NULL
+                if finds_bands:
+                    posteriors.first_frame = first
+                if has_bands and band_scores.has_band(u):
+                    trellis.load(graphs, u, &frames[first, 0], NULL, n_frame, True)
+                    in_band[u] = search_band(backward, beams[n_beam - 1], own_phones)
+                if in_band[u]:
+                    outcomes[u] = FOUND
+                else:
+                    trellis.load(graphs, u, &frames[first, 0],
+                                 &garbage[first] if has_garbage else NULL, n_frame, False)
+                    outcomes[u] = try_beams(trellis, beams, best_path, own_phones, &attempts[u])
                 frames_needed[u] = trellis.frames_needed
-                for attempt in range(n_beam):
-                    attempts[u] += 1
-                    # The first attempt prunes as SphinxTrain does. The last retry also drops the
-                    # states that cannot reach the end in time, so that the surviving paths finish.
-                    outcomes[u] = trellis.forward(beams[attempt], best_path,
-                                                  0 < attempt == n_beam - 1,
-                                                  &phones[first] if confined else NULL)
-                    if outcomes[u] != PRUNED:
-                        break
                 if outcomes[u] == FOUND:
                     log_likelihoods[u] = trellis.log_likelihood
-                    backward.pruning = PruningStatistics(trellis.r.n_live, 0, 0, 0)
                     if traces:
                         trellis.trace_back(&states[first], &scores[first], &best_scores[first])
                     if counts and counts_path:
                         backward.count_path(&states[first])
-                    elif counts:
+                    elif counts and not in_band[u]:
                         backward.count_all_paths()
+                    if finds_bands:
+                        posteriors.keep()
+                    backward.pruning.n_forward = trellis.r.n_live
                     memcpy(&efforts[u, 0], &backward.pruning, sizeof(PruningStatistics))
                 visit_ends[u] = backward.n_visit
+                span_starts[u + 1] = posteriors.n_span if finds_bands else 0
+            if finds_bands:
+                posteriors.add_to_sums()
     finally:
         restore_denormals(mode)
     visits = (<char *>backward.visit_buffer.reserve(0))[:backward.n_visit * sizeof(Visit)]
@@ -102,4 +130,30 @@ def search(Scorer scorer, Graphs graphs,
         frames_needed=np.asarray(frames_needed), log_likelihoods=np.asarray(log_likelihoods),
         efforts=np.asarray(efforts), visit_ends=np.asarray(visit_ends),
         states=np.asarray(states), scores=np.asarray(scores), best_scores=np.asarray(best_scores),
-        visits=np.frombuffer(visits, VISIT))
+        visits=np.frombuffer(visits, VISIT), in_band=np.asarray(in_band).view(bool),
+        spans=posteriors.spans() if finds_bands else None, span_starts=np.asarray(span_starts))
+
+
+cdef bint search_band(BackwardPass backward, double beam, const int32_t *phones) except -1 nogil:
+    """Run both passes within the band that the trellis has loaded. Return whether it was enough."""
+    if backward.trellis.forward(beam, False, False, phones) != FOUND:
+        return False
+    backward.count_all_paths()
+    return not backward.posteriors.presses_on_band()
+
+
+cdef int try_beams(Trellis trellis, const double[::1] beams, bint best_path, const int32_t *phones,
+                   int32_t *n_attempt) except -1 nogil:
+    """Run the forward pass with each beam in turn until a path survives. Return an Outcome.
+
+    The first attempt prunes as SphinxTrain does. The last retry also drops the states that cannot
+    reach the end in time, so that the surviving paths finish.
+    """
+    cdef Py_ssize_t n_beam = beams.shape[0], attempt
+    cdef int outcome = PRUNED
+    for attempt in range(n_beam):
+        n_attempt[0] = attempt + 1
+        outcome = trellis.forward(beams[attempt], best_path, 0 < attempt == n_beam - 1, phones)
+        if outcome != PRUNED:
+            break
+    return outcome

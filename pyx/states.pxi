@@ -12,6 +12,7 @@ ctypedef struct State:
     # include the self-loop.
     int32_t first_arc
     int32_t farthest      # the highest state that this state, or any earlier one, has an arc to
+    int32_t number        # the state's number in the whole graph, of which a band uses only a part
     int32_t senone
     int32_t ci_senone
     int32_t phone
@@ -90,22 +91,28 @@ cdef class Graphs:
                                   - self.link_starts[self.node_starts[utterance]])
         return (self.n_state(utterance) + n_link) * self.senones.shape[1]
 
-    cdef Py_ssize_t expand(self, Py_ssize_t utterance, State *states, Arc *arcs) noexcept nogil:
-        """Write an utterance's states and arcs. Return the number of frames of its shortest path.
+    cdef Py_ssize_t expand(self, Py_ssize_t utterance, const int32_t *places, State *states,
+                           Arc *arcs) noexcept nogil:
+        """Write an utterance's states and arcs, and return the number of states.
 
-        One extra state is written at the end, whose `first_arc` marks the end of the arcs.
+        `places` gives the index in `states` of each node's first state, or -1 to leave the node
+        out. One extra state is written at the end, whose `first_arc` marks the end of the arcs.
         """
-        cdef Py_ssize_t per_phone = self.senones.shape[1], node, i, j, link
-        cdef int32_t s = 0, n_arc = 0, farthest = 0, transition
+        cdef Py_ssize_t per_phone = self.senones.shape[1], first = self.node_starts[utterance]
+        cdef Py_ssize_t node, i, j, link
+        cdef int32_t s = 0, n_arc = 0, farthest = 0, transition, target
         cdef const double *row
         cdef State *state
-        for node in range(self.node_starts[utterance], self.node_starts[utterance + 1]):
+        for node in range(first, self.node_starts[utterance + 1]):
+            if places[node - first] < 0:
+                continue
             for i in range(per_phone):
                 state = &states[s]
                 row = &self.transitions[self.tmats[node], i, 0]
                 transition = (self.tmats[node] * per_phone + i) * (per_phone + 1)
                 state.self_loop, state.self_transition = row[i], transition + i
                 state.exit_transition = transition + per_phone
+                state.number = (node - first) * per_phone + i
                 state.senone, state.phone = self.senones[node, i], self.phones[node]
                 state.ci_senone = self.ci_senones[state.phone, i]
                 state.entry = self.entries[node] if i == 0 else 0
@@ -117,16 +124,16 @@ cdef class Graphs:
                         n_arc += 1
                 if row[per_phone] > 0:
                     for link in range(self.link_starts[node], self.link_starts[node + 1]):
-                        arcs[n_arc] = Arc(row[per_phone] * self.link_weights[link],
-                                          s - i + self.link_steps[link] * per_phone,
+                        target = places[node - first + self.link_steps[link]]
+                        arcs[n_arc] = Arc(row[per_phone] * self.link_weights[link], target,
                                           state.exit_transition)
-                        n_arc += 1
+                        n_arc += target >= 0
                 for j in range(state.first_arc, n_arc):
                     farthest = max(farthest, arcs[j].target)
                 state.farthest = farthest = max(farthest, s)
                 s += 1
         states[s].first_arc = n_arc
-        return count_frames_needed(states, s, arcs)
+        return s
 
 
 cdef Py_ssize_t count_frames_needed(State *states, Py_ssize_t n_state,

@@ -85,7 +85,7 @@ cdef class Sums:
     cdef inline void occupy(self, const State *state, const float *shares) noexcept nogil:
         """Add a state's occupations in the block's frames, `shares`, to its senone's entry."""
         cdef Occupied *occupied
-        cdef unsigned used = positive_bits(shares)
+        cdef unsigned used = bits_above(shares, 0)
         if used and state.senone != GARBAGE:
             occupied = self.place_of(state.senone, state.ci_senone)
             occupied.used |= used
@@ -115,13 +115,14 @@ cdef class Sums:
         cdef int32_t codebook
         cdef const Occupied *occupied
         cdef float *ci_weight_sums
-        n_frame = min(n_frame, <Py_ssize_t>BLOCK)
+        cdef const float *rows[BLOCK]
+        point_to_block(frames, n_frame, m.n_dim, rows)
+        self.scorer.code.pad(m, rows, &self.padded_frames[0])
         self.feed_ci_senones()
-        self.pad(frames, n_frame)
         cdef Touched *touched = <Touched *>self.touched_buffer.reserve(
             self.n_occupied * sizeof(Touched))
         cdef Py_ssize_t n_touched = self.list_codebooks(touched)
-        self.find_densities(touched, n_touched, kept, frames, n_frame)
+        self.find_densities(touched, n_touched, kept, rows)
         cdef float *posteriors = <float *>self.posterior_buffer.reserve(
             n_touched * n_posterior * sizeof(float))
         memset(posteriors, 0, n_touched * n_posterior * sizeof(float))
@@ -134,7 +135,7 @@ cdef class Sums:
                     and m.codebook_of[occupied.ci_senone] == codebook):
                 ci_weight_sums = &self.weight_rows[self.senone_row[occupied.ci_senone], 0]
             self.scorer.code.share(
-                m, occupied.senone, touched[place].densities, occupied.frames,
+                m, occupied.senone, touched[place].densities, occupied.frames, LEAST_POSTERIOR,
                 posteriors + place * n_posterior,
                 &self.weight_rows[self.senone_row[occupied.senone], 0], ci_weight_sums)
         for place in range(n_touched):
@@ -160,7 +161,7 @@ cdef class Sums:
         return n_touched
 
     cdef int find_densities(self, Touched *touched, Py_ssize_t n_touched, Densities kept,
-                            const float *frames, Py_ssize_t n_frame) except -1 nogil:
+                            const float **rows) except -1 nogil:
         """Take each codebook's densities from the forward pass, or else compute them."""
         cdef const Mixtures *m = &self.scorer.m
         cdef Py_ssize_t n_value = self.scorer.n_value, i, place
@@ -175,23 +176,44 @@ cdef class Sums:
                 touched[i].densities = &self.ones[0]
             elif touched[i].densities == NULL:
                 if not is_laid_out:
-                    self.scorer.code.lay_out(frames, n_frame, m.n_dim, &self.columns[0])
+                    self.scorer.code.lay_out(rows, m.n_dim, &self.columns[0])
                     is_laid_out = True
                 self.scorer.code.evaluate(m, touched[i].codebook, &self.columns[0], touched[i].used,
                                           own)
                 touched[i].densities, own = own, own + n_value
         return 0
 
-    cdef void pad(self, const float *frames, Py_ssize_t n_frame) noexcept nogil:
-        """Copy a block's frames to `padded_frames`, where each stream is padded for vector loads.
+    cdef int add_sorted(self, SenoneFrames occupied, float least) except -1 nogil:
+        """Add the counts of frames that are sorted by senone. Their values are their occupations.
+
+        The model must be continuous. A density's share of a frame counts only above `least`.
         """
         cdef const Mixtures *m = &self.scorer.m
-        cdef Py_ssize_t t, f
-        for t in range(n_frame):
-            for f in range(m.n_stream):
-                memcpy(&self.padded_frames[t * m.n_padded + m.streams[f].first_padded],
-                       frames + t * m.n_dim + m.streams[f].first_dim,
-                       m.streams[f].n_dim * sizeof(float))
+        cdef const VectorCode *code = self.scorer.code
+        cdef Py_ssize_t n_byte = self.scorer.n_value * sizeof(float), senone, first, n_frame, row
+        cdef float *posteriors = <float *>self.posterior_buffer.reserve(n_byte)
+        cdef float *densities = <float *>self.density_buffer.reserve(n_byte)
+        cdef float occupations[BLOCK]
+        cdef const float *rows[BLOCK]
+        cdef unsigned used
+        memcpy(densities, &self.ones[0], n_byte)
+        for senone in range(self.scorer.n_senone):
+            first, row = occupied.starts[senone], self.senone_row[senone]
+            while first < occupied.starts[senone + 1]:
+                n_frame = occupied.point_to_block(senone, first, rows)
+                used = (1 << n_frame) - 1
+                if m.n_density > 1:
+                    code.lay_out(rows, m.n_dim, &self.columns[0])
+                    code.evaluate(m, senone, &self.columns[0], used, densities)
+                copy_lanes(occupied.values + first, 0, n_frame, 0, occupations)
+                memset(posteriors, 0, n_byte)
+                code.share(m, senone, densities, occupations, least, posteriors,
+                           &self.weight_rows[row, 0], NULL)
+                code.pad(m, rows, &self.padded_frames[0])
+                code.add_moments(m, senone, used, posteriors, &self.padded_frames[0],
+                                 &self.occupancy_rows[row, 0], &self.moment_rows[row, 0])
+                first += BLOCK
+        return 0
 
 
 cdef number_rows(used):

@@ -14,7 +14,8 @@ from pstrain import parallel
 from pstrain.arrays import Float32, Float64, Floats, Int32
 from pstrain.formats.features import segments
 from pstrain.formats.model.counts import Counts, GaussianCounts
-from pstrain.hmm import garbage, search
+from pstrain.hmm import bands, garbage, search
+from pstrain.hmm.bands import BandRules, Bands
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import Alignment, alignments
@@ -51,6 +52,8 @@ class Accumulated(NamedTuple):
     sums: Sums | None
     alignments: list[Alignment | None]  # empty unless `Pass.aligns` is set
     posteriors: list[str]  # a text for each utterance; empty unless `Pass.lists_posteriors` is set
+    bands: Bands | None = None  # for the next pass, if `Pass.bands` is given
+    n_in_band: int = 0  # the utterances that needed no full search
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,10 @@ class Pass:
     segmentations: tuple[Path, str] | None = None
     aligns: bool = False  # also return the best alignment of each utterance
     lists_posteriors: bool = False  # also return the Gaussians' posteriors in each frame
+    # The bands of an earlier pass, which may be none at all. If this is given, the pass searches
+    # within them where it can, and finds new ones.
+    bands: Bands | None = None
+    band_rules: BandRules = BandRules()  # noqa: RUF009 (it is immutable)
 
     def accumulate(self, batch: Batch) -> Accumulated:
         """Run forward-backward on one batch, and return its counts and results."""
@@ -75,6 +82,8 @@ class Pass:
         graphs.set_transitions(self.scorer.transitions)
         counts = self.counts or self.lists_posteriors
         sums = kernel.Sums(self.scorer.kernel, graphs) if counts else None
+        n_node = np.diff(graph.node_starts)
+        keys = [] if self.bands is None else bands.keys_of(batch, n_node)
         found = kernel.search(
             self.scorer.kernel,
             graphs,
@@ -87,16 +96,20 @@ class Pass:
             traces=self.aligns,
             counts_path=self.viterbi,
             notes_visits=self.lists_posteriors,
+            band_rules=None if self.bands is None else self.band_rules,
+            bands=None if self.bands is None else self.bands.of(keys),
             backward_beam=min(self.options.backward_beam, NARROWEST_BACKWARD_BEAM),
             least_arc=self.min_arc_posterior,
         )
-        n_state = np.diff(graph.node_starts) * (mdef.n_state + 1)  # SphinxTrain counts exit states
+        n_state = n_node * (mdef.n_state + 1)  # SphinxTrain counts exit states
         return Accumulated(
             search.results(batch, found),
             np.column_stack([n_state, found.efforts]),
             Sums(*(getattr(sums, name) for name in Sums._fields)) if self.counts else None,
             alignments(batch, graph, found) if self.aligns else [],
             self._posteriors(batch, features, found) if self.lists_posteriors else [],
+            None if found.spans is None else Bands(keys, found.spans, found.span_starts),
+            int(found.in_band.sum()),
         )
 
     def _phones(self, batch: Batch) -> Int32 | None:

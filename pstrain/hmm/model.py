@@ -120,6 +120,11 @@ class Hmm:
         return int(self.mixw.shape[2])
 
     @property
+    def is_continuous(self) -> bool:
+        """Whether each senone has a codebook of its own, with the same number."""
+        return np.array_equal(self.codebooks, np.arange(self.n_codebook))
+
+    @property
     def mixtures(self) -> MixtureParameters:
         return MixtureParameters(self.variances, self.mixw)
 

@@ -8,7 +8,7 @@ from typing import type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain.arrays import Float32, Float64, Int32, Ints
+from pstrain.arrays import Bools, Float32, Float64, Int32, Ints
 
 PADDING: int
 
@@ -70,6 +70,9 @@ class Found:
     scores: Float64
     best_scores: Float64
     visits: NDArray[np.void]
+    in_band: Bools
+    spans: Int32 | None
+    span_starts: Ints
 
 def search(
     scorer: Scorer,
@@ -85,6 +88,8 @@ def search(
     traces: bool = False,
     counts_path: bool = False,
     notes_visits: bool = False,
+    band_rules: object = None,
+    bands: tuple[Int32, Ints] | None = None,
     backward_beam: float = 0,
     least_arc: float = 0,
 ) -> Found: ...

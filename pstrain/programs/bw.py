@@ -30,15 +30,17 @@ from pstrain.cli.kinds import (
     integer,
     non_negative,
     number,
+    output,
     path,
     probability,
     text,
 )
 from pstrain.cli.output import echo
 from pstrain.corpus.file_lists import ListedUtterance, with_sentence_file
-from pstrain.errors import InputError, Kind
+from pstrain.errors import InputError, Kind, UsageError
 from pstrain.formats.features import segments
 from pstrain.formats.model import counts, parameters
+from pstrain.hmm import bands
 from pstrain.hmm import model as models
 from pstrain.hmm.batches import Batch, batches
 from pstrain.hmm.baum_welch import Accumulated, Accumulator, Pass
@@ -128,6 +130,20 @@ FLAGS = (
     Flag("-viterbi", boolean, "no", "Count one best path instead of all paths."),
     Flag("-phsegdir", folder, None, "Folder of phone segmentations that constrain the search."),
     Flag("-phsegext", text, "phseg", "Extension of phone segmentations."),
+    Flag(
+        "-outbandfn",
+        output,
+        None,
+        "File in which to write each utterance's band: the frames in which each state may be "
+        "occupied. Posteriors below 1e-4 are then not counted.",
+    ),
+    Flag(
+        "-inbandfn",
+        path,
+        None,
+        "Bands from an earlier pass. An utterance is searched only within its band, unless it "
+        "fits that badly. This needs -outbandfn.",
+    ),
     Flag("-accumdir", folder, None, "Folder for the counts. It is created if necessary."),
     Flag("-mixwreest", boolean, "yes", "Write counts for the mixture weights."),
     Flag("-tmatreest", boolean, "yes", "Write counts for the transitions."),
@@ -191,14 +207,16 @@ def run(args: Arguments) -> SearchSummary:
         GraphOptions(args.multipron, args.optsil, args.optends),
         args.maxuttlen,
     )
-    for output in filter(None, (args.accumdir, args.outphsegdir, args.pdumpdir)):
-        output.mkdir(parents=True, exist_ok=True)
-        files.check_writable(output)
+    for place in filter(None, (args.accumdir, args.outphsegdir, args.pdumpdir)):
+        place.mkdir(parents=True, exist_ok=True)
+        files.check_writable(place)
     this_pass = _make_pass(args, model)
     totals = Accumulator(this_pass.scorer)
-    summary = _accumulate(args, this_pass, work, totals)
+    summary, new_bands = _accumulate(args, this_pass, work, totals)
     search.conclude(summary, args)
     _print_overall(summary, clocks if args.timing else None)
+    if args.outbandfn:
+        bands.write(args.outbandfn, new_bands)
     if args.accumdir:
         _write_counts(args, totals)
         (args.accumdir / _CHECKPOINT).unlink(missing_ok=True)
@@ -244,18 +262,36 @@ def _make_pass(args: Arguments, model: Hmm) -> Pass:
         segmentations=args.phsegdir and (parallel.for_workers(args.phsegdir), args.phsegext),
         aligns=args.outphsegdir is not None,
         lists_posteriors=args.pdumpdir is not None,
+        bands=_read_bands(args, model),
     )
+
+
+def _read_bands(args: Arguments, model: Hmm) -> bands.Bands | None:
+    """Return the bands to search within, which may be empty, or None if bands are not wanted."""
+    if args.inbandfn:
+        args.require("outbandfn", purpose="with -inbandfn")
+    if not args.outbandfn:
+        return None
+    args.require("accumdir", purpose="with -outbandfn")
+    for name in "viterbi", "outphsegdir", "pdumpdir", "ckptintv":
+        if args[name]:
+            raise UsageError(f"-{name} cannot be used with -outbandfn")
+    if not model.is_continuous:
+        raise UsageError("-outbandfn needs a continuous model")
+    return bands.read(args.inbandfn) if args.inbandfn else bands.NONE
 
 
 def _accumulate(
     args: Arguments, this_pass: Pass, work: Sequence[Batch], totals: Accumulator
-) -> SearchSummary:
-    """Add the Baum-Welch counts of each batch to `totals`, and return the utterances' results.
+) -> tuple[SearchSummary, list[bands.Bands]]:
+    """Add each batch's counts to `totals`. Return the utterances' results, and any new bands.
 
     With -perutt, a line of statistics is printed for each utterance. The pass resumes from a
     checkpoint in -accumdir if there is one, and saves checkpoints if -ckptintv is given.
     """
     summary = SearchSummary()
+    new_bands = []
+    n_in_band = 0
     checkpoint = None
     if args.accumdir and (args.ckptintv or (args.accumdir / _CHECKPOINT).exists()):
         from pstrain.hmm.checkpoint import Checkpoint
@@ -283,12 +319,17 @@ def _accumulate(
         _write_by_utterance(args, batch, done, this_pass.scorer.model)
         if done.sums:
             totals.add(done.sums)
+        if done.bands:
+            new_bands.append(done.bands)
+            n_in_band += done.n_in_band
         n_unsaved = len(summary.results) - n_saved
         if checkpoint and args.ckptintv and n_unsaved >= args.ckptintv:
             _write_counts(args, totals)
             checkpoint.save(totals, summary.results)
             n_saved = len(summary.results)
-    return summary
+    if args.inbandfn:
+        log.info("%d of %d utterances were searched only in bands", n_in_band, len(summary.results))
+    return summary, new_bands
 
 
 def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:

@@ -3,6 +3,9 @@
 In each pass, the program bw collects counts and the program norm re-estimates the model from them.
 Passes repeat until the likelihood stops improving. An interrupted loop resumes after its last
 complete pass.
+
+Each pass gives its bands (see hmm/bands.py) to the next, which then searches less. The bands of a
+step's last pass are kept for the step that trains its model further.
 """
 
 import logging
@@ -15,7 +18,8 @@ from typing import Any
 from pstrain.errors import InputError
 from pstrain.formats.model import count_tables, counts, parameters
 from pstrain.hmm.model import ModelPaths
-from pstrain.runner import Flags, Run, Step
+from pstrain.hmm.model_kinds import CONTINUOUS
+from pstrain.runner import Flags, Run, Step, digest_of
 from pstrain.steps import models
 from pstrain.steps.options import TrainingData, TrainingOptions, name_of, parameter_flags
 
@@ -96,21 +100,32 @@ def train(
     folder gets every file that PocketSphinx needs, tempered by `temperature`.
     """
     model = ModelPaths.at(folder, start.mdef, n_density or start.n_density)
+    first_bands = _existing(_kept_bands(run, start))
 
     def work(step: Step) -> list[PassRecord]:
         loop = _Loop(run, step, data, options, model)
-        loop.run_from(start, stop)
+        loop.run_from(start, first_bands, stop)
         models.publish(step, data, loop.finished(temperature), folder)
+        loop.keep_bands()
         return loop.history
 
-    uses = data, options, start, model.n_density, stop
+    uses = data, options, start, model.n_density, stop, first_bands, temperature
     run.step(
         f"train {name_of(folder)}",
         work,
-        uses=uses if temperature == 1 else (*uses, temperature),  # saved digests stay valid
+        uses=uses,
         makes=models.published_files(data, model),
     )
     return model
+
+
+def _kept_bands(run: Run, model: ModelPaths) -> Path:
+    """Return the file for the bands of a model's last pass. It is kept with the steps' records."""
+    return run.folders.records / "bands" / digest_of(run.relative(model.folder))[:16]
+
+
+def _existing(path: Path) -> Path | None:
+    return path if path.exists() else None
 
 
 def train_untied(
@@ -149,6 +164,7 @@ class _Loop:
         self.history: list[PassRecord] = step.resumed or []
         self.counts = step.scratch / "counts"
         self.skipped = run.folders.logs / SKIPPED
+        self.uses_bands = data.topology.kind == CONTINUOUS and not options.viterbi
 
     def model_after(self, n_pass: int) -> ModelPaths:
         """Return the paths of the model that pass number `n_pass` writes.
@@ -158,11 +174,14 @@ class _Loop:
         """
         return self.target.moved(self.step.scratch / ("odd" if n_pass % 2 else "even"))
 
-    def run_from(self, start: ModelPaths, stop: Stop | None) -> None:
+    def bands_after(self, n_pass: int) -> Path:
+        return self.model_after(n_pass).folder / "bands"
+
+    def run_from(self, start: ModelPaths, first_bands: Path | None, stop: Stop | None) -> None:
         """Run Baum-Welch passes from the model `start`, and save a checkpoint after each pass.
 
         The passes end at convergence, at the maximum number, or when the function `stop` returns
-        True.
+        True. `first_bands` holds bands for the first pass.
         """
         if self.history:
             self.run.progress.say(f"resuming after pass {len(self.history)}")
@@ -173,15 +192,27 @@ class _Loop:
         while not (self.history and self.history[-1]["last"]):
             n_done = len(self.history)
             model = self.model_after(n_done + 1)
-            record = self._one_pass(self.model_after(n_done) if n_done else start, model)
+            old = self.model_after(n_done) if n_done else start
+            bands = self.bands_after(n_done) if n_done else first_bands
+            record = self._one_pass(old, model, bands)
             self.history.append(record)
             stopped = stop is not None and stop(self.step, model, self.history)
             likelihoods = [past["likelihood"] for past in self.history]
             record["last"] = stopped or converged(self.options, likelihoods)
             # `finished` may need the counts of the last pass, so the checkpoint includes them.
             last_counts = self.counts.iterdir() if record["last"] else ()
-            self.step.checkpoint(self.history, (*model.parameters, *last_counts))
+            new_bands = [self.bands_after(n_done + 1)] if self.uses_bands else []
+            self.step.checkpoint(self.history, (*model.parameters, *new_bands, *last_counts))
             self._report(record)
+
+    def keep_bands(self) -> None:
+        """Keep the last pass's bands, for the step that goes on from this step's model."""
+        kept = _kept_bands(self.run, self.target)
+        if self.uses_bands:
+            self.step.mkdir(kept.parent)
+            self.step.copy(self.bands_after(len(self.history)), kept)
+        else:
+            self.step.remove(kept)
 
     def finished(self, temperature: float) -> ModelPaths:
         """Return the trained model, after the final adjustments that were asked for.
@@ -244,17 +275,19 @@ class _Loop:
         flags = {"2passvar": self.options.good_start}
         return {**flags, "topn": topn} if topn else flags
 
-    def _one_pass(self, old: ModelPaths, new: ModelPaths) -> PassRecord:
+    def _one_pass(self, old: ModelPaths, new: ModelPaths, bands: Path | None) -> PassRecord:
         """Re-estimate the model `old` into `new`, and return the statistics of the pass."""
         started = time.perf_counter()
+        new_bands = self.bands_after(len(self.history) + 1)
         # Delete the old files first. When a file replaces another, the file system writes it to
         # disk at once. That is slow, and needless for files that last only one pass.
-        for stale in *self.counts.iterdir(), *new.parameters:
+        for stale in *self.counts.iterdir(), *new.parameters, new_bands:
             stale.unlink(missing_ok=True)
         summary = self.step.call(
             "bw",
             bw_flags(self.data, self.options, old),
             {} if self.history else self._first_pass_flags(),
+            {"inbandfn": bands, "outbandfn": new_bands} if self.uses_bands else {},
             accumdir=self.counts,
             skipfn=self.skipped,
         )

@@ -8,7 +8,8 @@ import pytest
 import toy
 from scipy.special import logsumexp, softmax
 
-from pstrain.hmm import garbage, graph
+from pstrain.hmm import bands, garbage, graph
+from pstrain.hmm.bands import BandRules, Bands
 from pstrain.hmm.baum_welch import Accumulator, Pass
 from pstrain.hmm.graph import Contexts
 from pstrain.hmm.graph_compiler import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
@@ -48,13 +49,25 @@ def forward(emissions, transitions, combine=logsumexp):
     return alpha, combine(alpha[-1] + transitions[:, -1])
 
 
-def expected_occupations(model, scores, slots, as_decoder=False):
-    """Return ln P, transition counts, and occupations by frame, senone and CI senone."""
+def inside(spans, shape):
+    mask = np.zeros(shape, bool)
+    for state, first, end in spans:
+        mask[first:end, state] = True
+    return mask
+
+
+def expected_occupations(model, scores, slots, as_decoder=False, spans=None):
+    """Return ln P, transition counts, and occupations by frame, senone and CI senone.
+
+    `spans` confines the states of a sentence that has only one reading.
+    """
     n_state, parts = model.mdef.n_state, []
     for words, log_weight in readings(slots):
         rows = toy.rows_of(model, words, as_decoder)
         senones, transitions = model.mdef.senones[rows].ravel(), toy.chain(model, rows)
         emissions = scores[:, senones]
+        if spans is not None:
+            emissions = np.where(inside(spans, emissions.shape), emissions, -np.inf)
         alpha, total = forward(emissions, transitions)
         onward = np.full((len(scores), len(senones) + 1), -np.inf)  # ln b * beta of the next frame
         onward[-1, -1] = 0
@@ -100,9 +113,29 @@ def accumulate(model, text, frames, scoring, freedom=None, two_pass=False, **opt
     done = Pass(
         scorer, SearchOptions(0, 0, contexts=options.pop("contexts", Contexts())), **options
     ).accumulate(toy.batch([text], [frames], model.lengths, freedom or GraphOptions()))
+    return done.results[0].log_likelihood, counts_of(done, scorer, two_pass)
+
+
+def counts_of(done, scorer, two_pass=False):
     totals = Accumulator(scorer)
     totals.add(done.sums)
-    return done.results[0].log_likelihood, totals.counts(two_pass=two_pass)
+    return totals.counts(two_pass=two_pass)
+
+
+def assert_expected_counts(got, model, frames, tmat, occupations, top_n=None, two_pass=False):
+    mixw, posteriors = expected_shares(model, frames, occupations, top_n)
+    np.testing.assert_allclose(got.tmat, tmat, rtol=3e-4, atol=1e-6)
+    np.testing.assert_allclose(got.mixw, mixw, rtol=3e-4, atol=1e-6)
+    np.testing.assert_allclose(got.gauden.occupancy, posteriors.sum(0), rtol=3e-4, atol=1e-6)
+    for f, x in enumerate(toy.streams_of(model, frames)):
+        weights, x = posteriors[:, :, f], x[:, None, None]
+        offsets = x - model.means[f] * two_pass
+        is_full = model.variances[f].ndim == 4
+        second = "tck,tckd,tcke->ckde" if is_full else "tck,tckd,tckd->ckd"
+        first = (weights[..., None] * x).sum(0)
+        np.testing.assert_allclose(got.gauden.first[f], first, rtol=3e-4, atol=3e-4)
+        expected = np.einsum(second, weights, offsets, offsets)
+        np.testing.assert_allclose(got.gauden.second[f], expected, rtol=3e-4, atol=3e-4)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -142,22 +175,95 @@ def test_counts_are_the_expectations(vector_path, name):
     log_p, tmat, occupations = expected_occupations(
         model, toy.senone_scores(model, frames, top_n), LITERAL
     )
-    mixw, posteriors = expected_shares(model, frames, occupations, top_n)
-
     scoring = Scoring(top_n=top_n, sums_full=full)
     got_log_p, got = accumulate(model, "<s> AB C ++N++ </s>", frames, scoring, two_pass=two_pass)
     assert got_log_p == pytest.approx(log_p, rel=1e-6)
-    np.testing.assert_allclose(got.tmat, tmat, rtol=3e-4, atol=1e-6)
-    np.testing.assert_allclose(got.mixw, mixw, rtol=3e-4, atol=1e-6)
-    np.testing.assert_allclose(got.gauden.occupancy, posteriors.sum(0), rtol=3e-4, atol=1e-6)
-    for f, x in enumerate(toy.streams_of(model, frames)):
-        weights, x = posteriors[:, :, f], x[:, None, None]
-        offsets = x - model.means[f] * two_pass
-        second = "tck,tckd,tcke->ckde" if full else "tck,tckd,tckd->ckd"
-        first = (weights[..., None] * x).sum(0)
-        np.testing.assert_allclose(got.gauden.first[f], first, rtol=3e-4, atol=3e-4)
-        expected = np.einsum(second, weights, offsets, offsets)
-        np.testing.assert_allclose(got.gauden.second[f], expected, rtol=3e-4, atol=3e-4)
+    assert_expected_counts(got, model, frames, tmat, occupations, top_n, two_pass)
+
+
+class BandedSearch:
+    """Searches one sentence, within the band `spans` if it is given."""
+
+    def __init__(self, model, frames, text="<s> AB C ++N++ </s>", freedom=None, sums_full=False):
+        self.scorer = Scorer(model, Scoring(sums_full=sums_full))
+        self.batch = toy.batch([text], [frames], model.lengths, freedom or GraphOptions())
+
+    def run(self, spans=None, backward_beam=0, **rules):
+        given = bands.NONE
+        if spans is not None:
+            spans = np.array(spans, np.int32)
+            given = Bands(self.run().bands.keys, spans, np.array([0, len(spans)]))
+        rules = BandRules(**{"negligible": 0, "widest": 100} | rules)
+        this_pass = Pass(
+            self.scorer, SearchOptions(0, backward_beam), bands=given, band_rules=rules
+        )
+        return this_pass.accumulate(self.batch)
+
+
+def diagonal_band(n_state, n_frame, margin):
+    edges = np.linspace(0, n_frame, n_state + 1).astype(int)
+    firsts = (edges[:-1] - margin).clip(0)
+    return np.column_stack([range(n_state), firsts, (edges[1:] + margin).clip(0, n_frame)])
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("semi", "ptm")])
+def test_a_band_counts_exactly_the_paths_inside_it(vector_path, name):
+    model = toy.model(**MODELS[name])
+    frames = random_frames(model, 70)
+    n_state = model.mdef.n_state * len(toy.rows_of(model, [word for ((word, _),) in LITERAL]))
+    spans = diagonal_band(n_state, len(frames), margin=7)
+    scores = toy.senone_scores(model, frames)
+    log_p, tmat, occupations = expected_occupations(model, scores, LITERAL, spans=spans)
+    assert log_p < expected_occupations(model, scores, LITERAL)[0] - 1e-3
+
+    searcher = BandedSearch(model, frames, sums_full=name == "full")
+    done = searcher.run(spans, heavy=2)  # no posterior is that heavy, so the band is trusted
+    assert done.n_in_band == 1
+    assert done.results[0].log_likelihood == pytest.approx(log_p, rel=1e-6)
+    assert_expected_counts(counts_of(done, searcher.scorer), model, frames, tmat, occupations)
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        pytest.param(diagonal_band(18, 70, margin=1), id="pressed"),
+        pytest.param(diagonal_band(18, 70, margin=70)[:-3], id="no path"),
+        pytest.param(diagonal_band(18, 40, margin=40), id="ends early"),
+        pytest.param(diagonal_band(18, 90, margin=90), id="too many frames"),
+        pytest.param(diagonal_band(19, 70, margin=70), id="too many states"),
+        pytest.param(diagonal_band(18, 70, margin=70)[::-1], id="out of order"),
+    ],
+)
+def test_a_band_that_does_not_fit_gives_way_to_the_full_search(vector_path, spans):
+    model = toy.model()
+    frames = random_frames(model, 70)
+    log_p, tmat, occupations = expected_occupations(
+        model, toy.senone_scores(model, frames), LITERAL
+    )
+    searcher = BandedSearch(model, frames)
+    assert searcher.run(diagonal_band(18, 70, margin=70)).n_in_band == 1
+    done = searcher.run(spans)
+    assert done.n_in_band == 0
+    assert done.results[0].log_likelihood == pytest.approx(log_p, rel=1e-6)
+    assert_expected_counts(counts_of(done, searcher.scorer), model, frames, tmat, occupations)
+
+
+def test_a_new_band_holds_the_posteriors_of_a_graph_with_branches(vector_path):
+    model = toy.model(lengths=(30,), skips=True)
+    frames = 3 * random_frames(model, 90)  # far from the means, so few paths have weight
+    freedom = GraphOptions(pronunciations=True, pauses=True, bare_ends=True)
+    searcher = BandedSearch(model, frames, "<s> AB C BA C </s>", freedom)
+    full = searcher.run(backward_beam=1e-8)
+    spans = full.bands.spans
+    n_node = full.bands.keys[0][-1]
+    assert len(set(spans[:, 0] // 3)) < n_node
+    assert np.diff(spans[:, 1:]).sum() < 8 * len(frames)
+    banded = searcher.run(spans)
+    assert banded.n_in_band == 1
+    assert banded.results[0].log_likelihood == pytest.approx(full.results[0].log_likelihood)
+    for got, expected in zip(banded.sums, full.sums, strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-4)
+    assert not len(searcher.run(backward_beam=1e-8, widest=1).bands.spans)
 
 
 @pytest.mark.parametrize("as_decoder", [False, True])

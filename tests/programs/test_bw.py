@@ -29,6 +29,48 @@ def test_threads_do_not_change_the_bytes(tmp_path):
     assert counted(tmp_path / "1") == counted(tmp_path / "5")
 
 
+def sharp(folder, texts, lengths=None):
+    """Return bw's flags for a toy model with small variances, whose bands are narrow."""
+    flags, path = toy.project(folder, texts, lengths), folder / "variances"
+    parameters.write_gaussians(path, [stream / 30 for stream in parameters.read_gaussians(path)])
+    return flags | {"bbeam": 1e-10}
+
+
+def test_bands_give_the_same_counts_on_any_number_of_threads(tmp_path):
+    flags = sharp(tmp_path, TEXTS * 40, [120] * 80)
+    ours("bw", **flags, accumdir=tmp_path / "plain")
+    ours("bw", **flags, accumdir=tmp_path / "first", outbandfn=tmp_path / "bands")
+    for n_threads in 1, 5:
+        folder = tmp_path / str(n_threads)
+        banded = {"inbandfn": tmp_path / "bands", "outbandfn": tmp_path / f"bands{n_threads}"}
+        outcome = ours("bw", **flags, **banded, nthreads=n_threads, accumdir=folder)
+        assert "80 of 80 utterances were searched only in bands" in outcome.err
+    assert counted(tmp_path / "1") == counted(tmp_path / "5")
+    assert (tmp_path / "bands1").read_bytes() == (tmp_path / "bands5").read_bytes()
+    plain, got = (counts.read([tmp_path / name], mixw=True).mixw for name in ("plain", "1"))
+    np.testing.assert_allclose(got, plain, rtol=1e-3, atol=0.05)
+
+
+def test_bands_of_other_utterances_are_not_used(tmp_path):
+    bands = tmp_path / "bands"
+    ours("bw", **sharp(tmp_path, TEXTS), accumdir=tmp_path, outbandfn=bands)
+    flags = sharp(tmp_path, [TEXTS[0], "<s> BA C </s>", TEXTS[1]])
+    outcome = ours("bw", **flags, accumdir=tmp_path, inbandfn=bands, outbandfn=bands)
+    assert "1 of 3 utterances were searched only in bands" in outcome.err
+
+
+def test_bands_are_refused_where_they_cannot_work(tmp_path):
+    bands = tmp_path / "bands"
+    flags = toy.project(tmp_path, TEXTS) | {"accumdir": tmp_path, "outbandfn": bands}
+    assert "-viterbi cannot" in refusal("bw", **flags, viterbi=True)
+    assert "-ckptintv cannot" in refusal("bw", **flags, ckptintv=1)
+    ours("bw", **flags)
+    bands.write_bytes(bands.read_bytes()[:-8])
+    assert "cannot be read as bands" in refusal("bw", **flags, inbandfn=bands)
+    shared = toy.project(tmp_path, TEXTS, kind=".semi.")
+    assert "continuous" in refusal("bw", **flags | shared)
+
+
 def test_vector_paths_agree(tmp_path, monkeypatch):
     flags, results = many(tmp_path), []
     for path in VECTOR_PATHS:
