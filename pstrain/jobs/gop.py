@@ -20,7 +20,8 @@ from pstrain.model import AcousticModel
 from pstrain.pronunciation import calibration as calibrations
 from pstrain.pronunciation import phone_scores, posteriors, ratings, reference_phones
 from pstrain.pronunciation import self_test as self_testing
-from pstrain.pronunciation.calibration import Calibration, RatedSentence
+from pstrain.pronunciation.calibration import Calibration, fitting
+from pstrain.pronunciation.calibration.fitting import RatedSentence
 from pstrain.pronunciation.evidence import AlignedSpeech, SentenceAligner
 from pstrain.pronunciation.goodness import ADVICE, THRESHOLD, ScoredUtterance
 from pstrain.pronunciation.page import ScorePage
@@ -147,7 +148,7 @@ def gop(
         results, skipped = _measure_all(aligner, scorer.measurer, utterances, texts, page, advance)
     report_skips(skipped, len(results))
     if scale is None:
-        scale = calibrations.fit(_rated(results, rated), *scorer.fingerprints, phone_lists[-1])
+        scale = fitting.fit(_rated(results, rated), *scorer.fingerprints, phone_lists[-1])
     damage = None
     if self_test:
         sentences = [sentence for result in results for sentence in result.speech.sentences]
@@ -253,7 +254,7 @@ def _rated(results: Sequence[_MeasuredSpeech], rated: Mapping[str, Ratings]) -> 
     and utterances that are not in it are left out.
     """
     results = [result for result in results if result.speech.utterance.id in rated]
-    folds = calibrations.folds([result.speech.utterance for result in results])
+    folds = fitting.folds([result.speech.utterance for result in results])
     sentences = []
     for speech, every_measured in results:
         name = speech.utterance.id

@@ -23,7 +23,7 @@ from pstrain.model import AcousticModel
 from pstrain.neural.health import Epoch
 from pstrain.neural.symbols import DEFAULT_ENCODER
 from pstrain.pronunciation import calibration, phone_scores, posteriors, ratings, reference_phones
-from pstrain.pronunciation.calibration import Calibration
+from pstrain.pronunciation.calibration import Calibration, fitting
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.evidence import AlignedSpeech, SentenceAligner
 from pstrain.pronunciation.ratings import Ratings
@@ -119,7 +119,7 @@ def train_embedder(
             aligned, skipped = aligner.align(given.corpus, texts, advance)
         report_skips(skipped, len(aligned))
         if scores:
-            calibration.check_enough(_all_ratings(aligned, rated), Path(scores))
+            fitting.check_enough(_all_ratings(aligned, rated), Path(scores))
         phones = _spoken_phones(aligned, model)
         with locks.held(folder / _LOCK, folder):
             cache = folder / CACHE
@@ -144,7 +144,7 @@ def train_embedder(
                         labelled, training_sentences, trainer, len(history)
                     )
                     fingerprints = phone_scores.fingerprint(model), fingerprint
-                    fitted = calibration.fit(list(sentences), *fingerprints, Path(scores))
+                    fitted = fitting.fit(list(sentences), *fingerprints, Path(scores))
                 _publish(draft, folder, history, fitted)
             examples.prune(cache, [checkpoint, *(item.example.cached for item in labelled)])
     return TrainedEmbedder(folder, history, fitted, skipped)

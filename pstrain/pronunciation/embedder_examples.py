@@ -25,8 +25,9 @@ from pstrain.neural.encoder import Encoder, ExportedEncoder
 from pstrain.neural.examples import Example
 from pstrain.neural.symbols import BLANK, FRAME_MS, RATE, UNLABELLED, count_frames
 from pstrain.neural.trainer import Trainer
-from pstrain.pronunciation import calibration, ratings
-from pstrain.pronunciation.calibration import RatedSentence
+from pstrain.pronunciation import ratings
+from pstrain.pronunciation.calibration import fitting
+from pstrain.pronunciation.calibration.fitting import RatedSentence
 from pstrain.pronunciation.embedding import PhoneMap
 from pstrain.pronunciation.evidence import AlignedSpeech, Sentence
 from pstrain.pronunciation.phone_scores import PhoneMeasurer
@@ -119,7 +120,7 @@ class Labeller:
         for each cross-validation fold, on the sentences of `training` outside that fold.
         """
         rated = [item for item in labelled if item.ratings is not None]
-        folds = calibration.folds([item.utterance for item in rated])
+        folds = fitting.folds([item.utterance for item in rated])
         measurer = PhoneMeasurer(self.model)
         for fold in sorted(set(folds.values())):
             others = [item.example for item in training if folds.get(item.utterance.id) != fold]

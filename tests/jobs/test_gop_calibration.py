@@ -8,7 +8,8 @@ import pstrain
 from pstrain.errors import InputError
 from pstrain.jobs.gop import gop
 from pstrain.pronunciation import calibration, features, ratings
-from pstrain.pronunciation.calibration import RatedSentence
+from pstrain.pronunciation.calibration import fitting
+from pstrain.pronunciation.calibration.fitting import RatedSentence
 
 HEADER = "id;word;phones;Score\n"
 OTHERS = ["IY", "S", "AA", "M", "K", "L"]
@@ -26,7 +27,7 @@ def test_the_regression_minimises_the_penalised_cross_entropy():
         return np.sum(np.logaddexp(0, logits) - targets * logits) + penalty
 
     best = optimize.minimize(loss, np.zeros(4)).x
-    found = calibration.fit_regression(measures, targets).logits(measures)
+    found = fitting.fit_regression(measures, targets).logits(measures)
     np.testing.assert_allclose(found, standard @ best[:3] + best[3], atol=1e-3)
 
 
@@ -129,7 +130,7 @@ def test_a_network_is_fitted_if_many_ratings_need_one(tmp_path, n_fold):
         scores = np.where(table[:, 0] * table[:, 1] < 0, 0.0, 2.0)
         measures = features.Measures(names, table)
         sentences.append(RatedSentence(number % n_fold, ["A"] * len(table), measures, scores))
-    fitted = calibration.fit(sentences, "0", None, tmp_path)
+    fitted = fitting.fit(sentences, "0", None, tmp_path)
     assert fitted.reliability.n_phone == 6000
     assert fitted.reliability.correlation > 0.8
     fitted.save(tmp_path / "a.json")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pstrain.pronunciation import context_network
-from pstrain.pronunciation.context_network import N_VIEW, Context, Examples, Weights
+from pstrain.pronunciation.calibration import context_network
+from pstrain.pronunciation.calibration.context_network import N_VIEW, Context, Examples, Weights
 
 STARTS_WORD = np.array([1, 0, 1, 1, 0], bool)
 STARTS_SENTENCE = np.array([1, 0, 0, 1, 0], bool)
