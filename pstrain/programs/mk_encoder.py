@@ -36,6 +36,7 @@ from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.gmm import lda
 from pstrain.neural import bottleneck, realignment
 from pstrain.neural.bottleneck import Affine, Bottleneck
+from pstrain.neural.lone_words import LoneWord, WordCutter
 from pstrain.programs.shared import corpus, parts
 from pstrain.storage import drafts
 
@@ -80,17 +81,25 @@ FLAGS = (
         "Use about this much speech at most. It is drawn evenly from the utterances and from "
         "their augmented copies.",
     ),
+    Flag(
+        "-lonewords",
+        real(0, 10),
+        "0",
+        "For each second of that speech, also train on this many words that are cut out and "
+        "encoded alone. The model of -segdir must have triphones.",
+    ),
     parts.THREADS,
     Flag("-outfn", output, REQUIRED, "ONNX file to write."),
 )
 
 
 class _Example(NamedTuple):
-    """One recording, or an augmented copy of it, with the class of each of its frames."""
+    """A recording, an augmented copy of it, or a word of either, with the class of each frame."""
 
     audio: str
     version: int  # 0 for the recording itself, or the number of the copy
     labels: Int32
+    word: LoneWord | None = None  # None for the whole recording
 
 
 def run(args: Arguments) -> str:
@@ -112,7 +121,7 @@ def run(args: Arguments) -> str:
         statistics = parallel.spread(_statistics, versions, tasks, n_threads)
         classes = lda.merged(statistics, versions[0].n_out, pooled=True)
         reduction = _lda_layer(classes, _N_REDUCED, _RIDGE)
-        tasks = speech.tasks(args.maxhours, len(versions))
+        tasks = speech.tasks(args.maxhours, len(versions), args.lonewords)
         results = parallel.spread(_reduced, (versions, reduction), tasks, n_threads)
         reduced, labels = map(np.concatenate, zip(*results, strict=True))
     log.info("Training the network on %d frames", len(reduced))
@@ -146,20 +155,28 @@ class _AlignedSpeech:
             raise InputError(f"has senones that {self._args.moddeffn} lacks", path)
         return labels
 
-    def tasks(self, hours: float, n_version: int) -> Iterator[list[_Example]]:
+    def tasks(self, hours: float, n_version: int, word_rate: float = 0) -> Iterator[list[_Example]]:
         """Choose at most `hours` of speech from the utterances and their copies, in groups.
 
         Different utterances teach more than copies of one. So an utterance is used a second time
         only if all the others have been used once. The groups do not depend on the threads.
+        For each second of that speech, `word_rate` lone words are added.
         """
         entries = self._entries
         uses_per_utterance = min(n_version, 3600 * hours / sum(self.seconds))
         n_example = math.ceil(uses_per_utterance * len(entries))
+        cutter = WordCutter(self.definition)
+        rng = np.random.default_rng(0)
         task: list[_Example] = []
         for number in range(n_example):
             entry = entries[number * len(entries) // n_example]
             audio = f"{self._audio_folder}/{entry.name}.{self._extension}"
-            task.append(_Example(audio, number % n_version, self._labels(entry)))
+            version = number % n_version
+            labels = self._labels(entry)
+            task.append(_Example(audio, version, labels))
+            n_word = rng.poisson(word_rate * len(labels) / _LABELS_PER_SECOND)
+            words = cutter.cut(labels, n_word, rng) if n_word else ()
+            task += [_Example(audio, version, word.labels, word) for word in words]
             if sum(len(example.labels) for example in task) >= _LABELS_PER_TASK:
                 yield task
                 task = []
@@ -187,6 +204,8 @@ def _states(versions: Sequence[Conversion], example: _Example) -> tuple[Float32,
     """Return the encoder's hidden states for one example, and two labels for each state."""
     conversion = versions[example.version]
     sound, _ = conversion.read(example.audio)
+    if example.word:
+        sound = sound._replace(values=example.word.cut_from(sound.values))
     states, _ = conversion.compute(sound)
     if not len(states):
         raise InputError("holds no samples", Path(example.audio))

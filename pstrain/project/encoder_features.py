@@ -78,6 +78,7 @@ def planned(
         "noisedir": noises,
         "roomdir": rooms,
         "maxhours": encoder_recipe.PROJECTION_HOURS,
+        "lonewords": chosen.lone_words or None,
     }
 
     def work(step: Step) -> str:

@@ -219,7 +219,7 @@ class _Chain:
             max_skipped=self.chosen.max_skip_fraction,
             optional_silence=self.chosen.optional_silence,
             decoder_contexts=self.chosen.decoder_contexts,
-            variance_prior=self.chosen.variance_prior,
+            variance_prior=self.chosen.pooled_variance_frames,
             frames_per_density=self.chosen.least_frames_per_density,
         )
 

@@ -17,6 +17,10 @@ LAST_DEPTHS = (1,)
 INNER_DEPTHS: tuple[float, ...] = 1 / 2, 2 / 3
 N_DIMENSION = 48  # the length of a feature vector
 PROJECTION_HOURS = 2  # of speech, on which the projection is trained
+# A small vocabulary lets the projection learn each word by heart, as it sounds in the training
+# sentences. These two values prepare the model for the same words in other places, such as alone.
+LONE_WORDS = 0.5  # for each second of speech
+SHARED_VARIANCE_PRIOR = 1_000_000  # so many frames that all Gaussians get the pooled variance
 
 # These features separate senones so well that log likelihoods differ far more than with cepstra.
 # So the language model needs more weight, and the beams must be wider.
@@ -91,6 +95,9 @@ class EncoderRecipe(TrainingRecipe):
     def _choose_model(self) -> None:
         hours = self._traits.hours
         self._fill("training", for_grammars=not self._has_many_words)
+        if not self._has_many_words:
+            self._fill("encoder", lone_words=LONE_WORDS)
+            self._fill("training", variance_prior=SHARED_VARIANCE_PRIOR)
         n_senone = usual_senones(hours)
         if self._fill("training", senones=n_senone):
             self._explain("Senones of triphones", f"at most {n_senone}", f"{hours:.1f} hours")

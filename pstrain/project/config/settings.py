@@ -40,6 +40,7 @@ _PLAIN_LIFTER = 22
 PLAIN_FEATURE_TYPE = "1s_c_d_dd"
 _PLAIN_PASSES = 10
 _PLAIN_FRAMES_PER_DENSITY = 40
+_PLAIN_VARIANCE_PRIOR = 40
 
 
 def is_usable_name(name: str) -> bool:
@@ -152,6 +153,14 @@ class EncoderSettings:
         unset="48",
         ge=2,
         le=limits.DECODER_FRAME_VALUES,
+    )
+    lone_words: Number | None = setting(
+        "For each second of speech, the projection also learns from this many words that are cut "
+        "out of their sentences. That helps with commands of one word.",
+        None,
+        unset="0.5 if the corpus has under 1,000 different words; otherwise 0",
+        ge=0,
+        le=10,
     )
 
     def __post_init__(self) -> None:
@@ -281,10 +290,11 @@ class TrainingSettings:
         unset="40; if sparse, 40 more for each augmented copy",
         ge=0,
     )
-    variance_prior: Number = setting(
+    variance_prior: Number | None = setting(
         "Each variance is averaged with the pooled variance, which gets the weight of "
         "this many frames.",
-        40,
+        None,
+        unset="40; 1000000 with an encoder, if the corpus has under 1,000 different words",
         ge=0,
         le=1e9,
     )
@@ -442,6 +452,11 @@ class TrainingSettings:
         if self.frames_per_density is None:
             return _PLAIN_FRAMES_PER_DENSITY
         return self.frames_per_density
+
+    @property
+    def pooled_variance_frames(self) -> float:
+        """The weight of the pooled variance in smoothing: `variance_prior`, or a default."""
+        return _PLAIN_VARIANCE_PRIOR if self.variance_prior is None else self.variance_prior
 
     def augmented_copies(self) -> list[Copy]:
         """Return the speed and the random seed of each augmented copy of the training speech.

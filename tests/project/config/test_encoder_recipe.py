@@ -15,11 +15,11 @@ LETTERS = [*"abdefgiklmnoprstuvwyz", "SIL"]
 WHISPER = EncoderTraits("whisper", 6)
 
 
-def chosen(encoder=WHISPER, phones=ENGLISH, layers=None, **training):
+def chosen(encoder=WHISPER, phones=ENGLISH, layers=None, n_word=3000, **training):
     settings = Settings(
         encoder=EncoderSettings("name", layers), training=TrainingSettings(**training)
     )
-    return EncoderRecipe(settings, CorpusTraits(1, 10, 3000), encoder, phones).settings
+    return EncoderRecipe(settings, CorpusTraits(1, 10, n_word), encoder, phones).settings
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,14 @@ def chosen(encoder=WHISPER, phones=ENGLISH, layers=None, **training):
 def test_the_layers_suit_the_encoder_and_the_language(encoder, phones, layers):
     assert chosen(encoder, phones).encoder.layers == layers
     assert chosen(encoder, phones, layers=(2,)).encoder.layers == (2,)
+
+
+def test_only_a_small_vocabulary_gets_lone_words_and_shared_variances():
+    small = chosen(n_word=100)
+    assert small.encoder.lone_words and small.training.pooled_variance_frames > 100_000
+    assert chosen(n_word=100, variance_prior=0).training.pooled_variance_frames == 0
+    large = chosen()
+    assert not large.encoder.lone_words and large.training.pooled_variance_frames == 40
 
 
 def test_there_are_copies_only_if_the_user_asks_for_them():
