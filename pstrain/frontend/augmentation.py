@@ -4,6 +4,7 @@ A model that is also trained on such copies recognises speech better in real app
 """
 
 import functools
+import math
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,7 @@ _N_NOISE = 48  # different coloured noises; each one is made once, and then cach
 _NOISE_SECONDS = 4  # the length of a coloured noise, which is repeated as needed
 _VARYING_SHARE = 0.25  # of the coloured noises; their loudness rises and falls
 _MAX_ROOM_SECONDS = 2  # a longer impulse response is cut, to keep the convolution fast
+_BLOCK = 2048  # samples that are convolved at once
 
 Sound = tuple[str, changes.Signature | None]  # an audio file's path, and its status on disk
 
@@ -67,7 +69,7 @@ class Degradation:
         """
         if not samples.any():
             return samples
-        rng = np.random.default_rng([self.seed, zlib.crc32(samples.tobytes())])
+        rng = np.random.default_rng([self.seed, zlib.crc32(np.ascontiguousarray(samples).data)])
         rate = front_end.samprate
         speech = samples.astype(np.float32)
         result = speech
@@ -75,7 +77,7 @@ class Degradation:
             result = _convolved(result, self._impulse_response(rng, rate))
         if rng.random() < NOISE_SHARE:
             noise = self._noise(rng, speech, rate)
-            gain = result.std() / max(noise.std(), 1e-6) / _ratio(rng.uniform(*SNR_DB))
+            gain = _level(result) / max(_level(noise), 1e-6) / _ratio(rng.uniform(*SNR_DB))
             result = result + np.float32(gain) * noise
         if rng.random() < CLIPPED_SHARE:
             gain = _ratio(rng.uniform(*OVERDRIVE_DB)) * audio_file.FULL_SCALE / np.abs(result).max()
@@ -94,7 +96,7 @@ class Degradation:
             response = response[direct : direct + round(_MAX_ROOM_SECONDS * rate)]
             return np.asarray(response / np.linalg.norm(response))
         n_sample = round(rng.uniform(*REVERBERATION_SECONDS) * rate)
-        decay = np.geomspace(1, 1e-3, n_sample, dtype="f")
+        decay = np.exp(np.arange(n_sample, dtype="f") * np.float32(math.log(1e-3) / (n_sample - 1)))
         tail = rng.standard_normal(n_sample, np.float32) * decay
         tail /= np.linalg.norm(tail) * _ratio(rng.uniform(*DIRECT_DB))
         tail[0] = 1
@@ -104,7 +106,7 @@ class Degradation:
         """Return random noise that is as long as `speech`. The caller must scale its level."""
 
         def looped(sound: Float32) -> Float32:
-            return np.resize(np.roll(sound, rng.integers(len(sound))), len(speech))
+            return _looped(sound, int(rng.integers(len(sound))), len(speech))
 
         if self.noises:
             name, _ = self.noises[rng.integers(len(self.noises))]
@@ -166,9 +168,36 @@ def _coloured_noise(number: int, n_sample: int) -> Float32:
 
 
 def _convolved(samples: Float32, response: Float32) -> Float32:
-    """Convolve `samples` with an impulse response, and keep their original length."""
+    """Convolve `samples` with an impulse response, and keep their original length.
+
+    Both are cut into blocks, because many short FFTs of one size are faster than a long one.
+    """
     from scipy import fft
 
-    size = fft.next_fast_len(len(samples) + len(response), real=True)
-    spectrum = fft.rfft(samples, size) * fft.rfft(response, size)
-    return np.asarray(fft.irfft(spectrum, size)[: len(samples)])
+    signal = fft.rfft(_in_blocks(samples), 2 * _BLOCK)
+    first, *later = fft.rfft(_in_blocks(response), 2 * _BLOCK)
+    spectra = signal * first
+    for delay, part in enumerate(later, 1):
+        spectra[delay:] += signal[:-delay] * part
+    halves = fft.irfft(spectra).reshape(-1, 2, _BLOCK)
+    halves[1:, 0] += halves[:-1, 1]  # each block rings on into the next
+    return np.asarray(halves[:, 0].ravel()[: len(samples)])
+
+
+def _in_blocks(samples: Float32) -> Float32:
+    """Return the samples in rows of `_BLOCK`, padded with zeros."""
+    return np.concatenate([samples, np.zeros(-len(samples) % _BLOCK, "f")]).reshape(-1, _BLOCK)
+
+
+def _looped(sound: Float32, shift: int, n_sample: int) -> Float32:
+    """Return `n_sample` samples of a sound that is played in a loop, delayed by `shift`."""
+    n_whole, n_rest = divmod(max(0, n_sample - shift), len(sound))
+    return np.concatenate(
+        [sound[len(sound) - shift :][:n_sample], *[sound] * n_whole, sound[:n_rest]]
+    )
+
+
+def _level(samples: Float32) -> float:
+    """Return the standard deviation."""
+    centred = samples - samples.mean()
+    return math.sqrt(centred @ centred / len(samples))

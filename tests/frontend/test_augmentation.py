@@ -58,3 +58,18 @@ def test_sphinx_fe_degrades_on_request(tmp_path):
     paths = {"i": tmp_path / "a.wav", "o": tmp_path / "b.mfc", "noisedir": empty}
     assert "need -degrade" in refusal("sphinx_fe", **paths)
     assert "holds no recordings" in refusal("sphinx_fe", **paths, degrade=1)
+
+
+@pytest.mark.parametrize(("n_sample", "n_response"), [(1, 9000), (5000, 4096), (9000, 2049)])
+def test_convolving_by_blocks_is_plain_convolution(n_sample, n_response):
+    samples, response = (np.random.default_rng(n).normal(size=n) for n in (n_sample, n_response))
+    result = augmentation._convolved(samples.astype("f"), response.astype("f"))
+    np.testing.assert_allclose(result, np.convolve(samples, response)[:n_sample], atol=1e-3)
+
+
+@pytest.mark.parametrize("shift", [0, 3, 6])
+@pytest.mark.parametrize("n_sample", [2, 7, 25])
+def test_a_noise_is_looped(shift, n_sample):
+    sound = np.arange(7.0)
+    expected = np.resize(np.roll(sound, shift), n_sample)
+    np.testing.assert_array_equal(augmentation._looped(sound, shift, n_sample), expected)
