@@ -146,19 +146,37 @@ class _Converter:
     def __init__(self) -> None:
         self._first: Any = None
 
-    def convert(self, frames: Iterator[Any]) -> Iterator[Any]:
+    def convert(self, frames: Iterator[Any]) -> Iterator[tuple[Any, Float32]]:
+        """Yield each converted frame with its samples, (n_sample, n_channel)."""
         import av
 
-        for _, alike in itertools.groupby(frames, self._form):
+        for form, alike in itertools.groupby(frames, self._form):
             first = next(alike)
             self._first = self._first or first
-            resampler = av.AudioResampler("flt", self._first.layout, self._first.sample_rate)
-            for frame in itertools.chain([first], alike, [None]):
-                yield from resampler.resample(frame)
+            layout = self._first.layout
+            rate = self._first.sample_rate
+            # Most lossy codecs give such frames, and a resampler would cost more than the codec.
+            if form == ("fltp", layout.name, rate) and len(layout.channels) <= 2:
+                for frame in itertools.chain([first], alike):
+                    yield frame, _side_by_side(frame)
+            else:
+                resampler = av.AudioResampler("flt", layout, rate)
+                for frame in itertools.chain([first], alike, [None]):
+                    for packed in resampler.resample(frame):
+                        yield packed, packed.to_ndarray().reshape(packed.samples, -1)
 
     @staticmethod
     def _form(frame: Any) -> tuple[str, str, int]:
         return frame.format.name, frame.layout.name, frame.sample_rate
+
+
+def _side_by_side(frame: Any) -> Float32:
+    """Return the samples of a frame that has a plane of floats for each channel."""
+    planes = frame.planes
+    samples = np.empty((frame.samples, len(planes)), np.float32)
+    for channel, plane in enumerate(planes):
+        samples[:, channel] = np.frombuffer(plane, np.float32, len(samples))
+    return samples
 
 
 def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float32, int]]:
@@ -173,8 +191,7 @@ def _on_timeline(container: Any, converter: _Converter) -> Iterator[tuple[Float3
     delay = 0
     if container.format.name in _STATE_NO_DELAY and not stream.start_time:
         delay = _USUAL_DELAYS.get(_codec(stream), 0)
-    for frame in converter.convert(_frames(container, stream)):
-        block = frame.to_ndarray().reshape(frame.samples, -1)
+    for frame, block in converter.convert(_frames(container, stream)):
         rate = frame.sample_rate
         gap = round(((frame.time or 0) - origin) * rate) - position
         if gap > _LONGEST_JITTER_SECONDS * rate:
@@ -198,14 +215,18 @@ def _frames(container: Any, stream: Any) -> Iterator[Any]:
         stream.codec_context.options = {"flags2": "+skip_manual"}
     end = 0.0
     decoded_seconds = 0.0
+    units: dict[int, float] = {}  # seconds, for the timestamps of each track
     last = None
     n_good = 0
     n_bad = 0
     # MP4 states the length of the sound track. Other formats state that of the longest track, which
     # may be the video, so the packets of all tracks are read.
     for packet in container.demux(stream) if "mp4" in kind else container.demux():
-        end = max(end, _end(packet))
-        if packet.stream.index != stream.index:
+        index = packet.stream.index
+        if index not in units:  # PyAV makes a Fraction each time, which is slow
+            units[index] = float(packet.stream.time_base or 0)
+        end = max(end, _end(packet, units[index]))
+        if index != stream.index:
             continue
         if packet.size:
             last = packet
@@ -240,14 +261,13 @@ def _check_codec(stream: Any) -> None:
         raise InputError("is wideband Speex, which needs a newer PyAV; run pip install -U av")
 
 
-def _end(packet: Any) -> float:
+def _end(packet: Any, unit: float) -> float:
     """Return the time in seconds at which a packet ends, or 0 if it has no timestamp."""
     start = packet.dts if packet.pts is None else packet.pts
     if start is None:
         return 0
-    unit = float(packet.time_base)  # arithmetic with fractions is slow
     seconds = (packet.duration or 0) * unit
-    if packet.stream.type == "video" and not seconds:
+    if not seconds and packet.stream.type == "video":
         seconds = _LONGEST_PICTURE_SECONDS
     return float(start * unit + seconds)
 
