@@ -142,8 +142,8 @@ MODEL_AND_SPEECH = (MODEL, *SPEECH, TIER, UNKNOWN_WORDS, JOBS)
 RESOURCES = (
     option(
         "--memory MB",
-        "keep at most this much of the features in memory, in each process, and read the rest "
-        "again in each pass (default: %(default)s)",
+        "keep at most this much of the features and sentence graphs in memory between passes, in "
+        "each process (default: %(default)s)",
         type=int,
         default=memo.DEFAULT_BUDGET_MB,
     ),

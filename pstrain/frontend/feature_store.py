@@ -8,8 +8,9 @@ import copy
 import os
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import weakref
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -17,12 +18,12 @@ import numpy as np
 
 from pstrain.arrays import Float32, Ints
 from pstrain.errors import InputError, Kind
-from pstrain.formats.audio import decoded
 from pstrain.formats.features import mfc
 from pstrain.formats.text.control import ControlEntry
 from pstrain.frontend.features import VectorConfig
 from pstrain.frontend.normalisation import Normaliser
-from pstrain.storage import files, memo
+from pstrain.storage import files, memo, spool
+from pstrain.storage.spool import Spooled
 
 FEWEST_FRAMES = 9  # SphinxTrain skips a shorter utterance
 
@@ -31,6 +32,13 @@ FEWEST_FRAMES = 9  # SphinxTrain skips a shorter utterance
 _CHUNKS_WANTED = 16  # enough to keep several threads busy
 _CHUNK_MIN_FRAMES = 1 << 12  # a smaller chunk costs more to hand out than to process
 _CHUNK_MAX_FRAMES = 1 << 15  # this bounds the memory that one thread needs
+
+# Features take only this share of --memory while the spool has room. They are read back from the
+# spool much faster than sentence graphs are built again, so the graphs get the rest.
+_SHARE_OF_MEMORY = 1 / 8
+# Vectors that are more times longer than their cepstra are not kept. They are spliced frames, which
+# are only passed over on the way to LDA.
+_MAX_KEPT_GROWTH = 4
 
 _MAX_CEPSTRUM = 1e9  # far above any real value, yet its square is still finite in float32
 
@@ -106,6 +114,27 @@ class CepstrumSpool:
         return np.frombuffer(data, np.float32).reshape(n_frame, n_cep)
 
 
+class _Cache:
+    """Holds the features of one chunk between training passes, in memory or in the spool."""
+
+    def __init__(self) -> None:
+        self._kept: Float32 | Spooled | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Cache, ()  # a cluster's worker loads the features itself
+
+    def get(self) -> Float32 | None:
+        return self._kept.read() if isinstance(self._kept, Spooled) else self._kept
+
+    def offer(self, features: Float32) -> None:
+        """Keep `features`, if there is room anywhere."""
+        files = spool.current()
+        if files and not memo.reserve(self, features.nbytes, _SHARE_OF_MEMORY):
+            self._kept = files.add(features)
+        if self._kept is None and memo.reserve(self, features.nbytes):
+            self._kept = features
+
+
 @dataclass(eq=False)
 class Chunk:
     """Consecutive utterances, whose features are loaded together into one array."""
@@ -116,28 +145,25 @@ class Chunk:
     source: CepstrumSource
     settings: VectorConfig
     normaliser: Normaliser  # in its state after the earlier chunks
-    _kept: Float32 | None = None
-
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_kept": None}  # a worker loads the features itself
+    cache: _Cache = field(default_factory=_Cache)
 
     def features(self) -> Float32:
         """Return the feature vectors, (n_frame, n_dim), of the utterances end to end.
 
-        During training, they are cached for the next pass if the memory limit allows it.
+        During training, they are cached for the next pass if there is room.
         """
-        if self._kept is not None:
-            return self._kept
+        features = self.cache.get()
+        if features is None:
+            features = self.new_features()
+            if features.shape[1] <= _MAX_KEPT_GROWTH * self.settings.ceplen:
+                self.cache.offer(features)
+        return features
+
+    def new_features(self) -> Float32:
+        """Compute the feature vectors for a caller that needs them only once, or changes them."""
         cepstra = self.cepstra()
         copy.copy(self.normaliser).apply(cepstra, self.starts)
-        features = self.settings.expand(cepstra, self.starts)
-        has_room = memo.reserve(self, features.nbytes)
-        # Features are read far more often than decoded audio, so they may take its memory.
-        if not has_room and decoded.give_up_memory():
-            has_room = memo.reserve(self, features.nbytes)
-        if has_room:
-            self._kept = features
-        return features
+        return self.settings.expand(cepstra, self.starts)
 
     def utterances(self) -> Iterator[tuple[ControlEntry, Float32]]:
         """Yield the .fileids entry and the feature vectors of each utterance in this chunk."""
@@ -201,8 +227,21 @@ def chunks(
         chunk = Chunk(span, entries[span], chunk_starts, source, settings, copy.copy(normaliser))
         if settings.normalisation.has_history:
             normaliser.apply(chunk.cepstra(), chunk_starts)
+        elif isinstance(source, CepstrumFiles):
+            chunk.cache = _shared_caches().setdefault(
+                (chunk.entries, source, settings), chunk.cache
+            )
         result.append(chunk)
     return tuple(result)
+
+
+@memo.remembered(1)
+def _shared_caches() -> weakref.WeakValueDictionary[Hashable, _Cache]:
+    """Return the caches of the chunks that exist, by their utterances and settings.
+
+    A list that has grown, as by an augmented copy, starts with the same chunks as before.
+    """
+    return weakref.WeakValueDictionary()
 
 
 def _n_used(entry: ControlEntry, n_frame: int, source: CepstrumSource) -> int:

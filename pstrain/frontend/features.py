@@ -4,6 +4,7 @@ The steps are normalisation, adding deltas or splicing frames (-feat), an option
 and an optional division into streams (-svspec).
 """
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,6 +34,7 @@ _SIMPLE_TYPES: dict[str, list[tuple[int, ...]]] = {
     "1s_4c": [(offset,) for offset in range(-4, 5)],
 }
 _ALIASES = {"cep": "1s_c", "cep_dcep": "1s_c_d", "1s_12c_12d_3p_12dd": "s3_1x39"}
+_FRAMES_AT_ONCE = 512
 FEATURE_TYPES = (*_SIMPLE_TYPES, "s2_4x", "s3_1x39")
 
 
@@ -136,13 +138,28 @@ class VectorConfig:
         `normalised` holds several utterances end to end, and `starts` gives their boundaries. In
         the result, the streams are side by side.
         """
-        features = np.empty((len(normalised), sum(self._raw_lengths)), np.float32)
-        stack(normalised, starts, self._terms, features)
         if self.transform:
-            features = features @ self.transform.matrix.T
+            features = self._transformed(normalised, starts, self.transform.matrix)
+        else:
+            features = self._stacked(normalised, starts)
         order = [dim for stream in self._subvectors for dim in stream]
         if order and order != list(range(features.shape[1])):
             features = np.ascontiguousarray(features[:, order])
+        return features
+
+    def _stacked(self, normalised: Float32, starts: Ints) -> Float32:
+        features = np.empty((len(normalised), sum(self._raw_lengths)), np.float32)
+        stack(normalised, starts, self._terms, features)
+        return features
+
+    def _transformed(self, normalised: Float32, starts: Ints, matrix: Float32) -> Float32:
+        """Stack and transform a few utterances at a time, which fit in the processor's cache."""
+        features = np.empty((len(normalised), len(matrix)), np.float32)
+        firsts = np.flatnonzero(np.diff(starts[:-1] // _FRAMES_AT_ONCE, prepend=-1)).tolist()
+        for first, end in itertools.pairwise([*firsts, len(starts) - 1]):
+            frames = slice(starts[first], starts[end])
+            stacked = self._stacked(normalised[frames], starts[first : end + 1] - starts[first])
+            np.matmul(stacked, matrix.T, out=features[frames])
         return features
 
     def compute(self, cepstra: Float32) -> Float32:

@@ -239,7 +239,7 @@ def of_labelled(
     """
 
     def of_chunk(chunk: Chunk) -> PartialClasses:
-        return of_frames(chunk.features(), labels_of(chunk), pooled=pooled)
+        return of_frames(chunk.new_features(), labels_of(chunk), pooled=pooled)
 
     if not chunks:
         raise InputError("there are no utterances")
@@ -260,14 +260,20 @@ def of_frames(frames: Float32, labels: Int32, *, pooled: bool) -> PartialClasses
     """Return the statistics of frames, (n_frame, n_dim), whose classes are in `labels`."""
     order = np.argsort(labels, kind="stable")
     present, firsts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    frames = frames[order]
-    means = np.empty((len(present), frames.shape[1]), np.float32)
-    groups = np.split(frames, firsts[1:])
-    for mean, group in zip(means, groups, strict=True):
-        # Once the mean is removed, float32 products are accurate enough.
-        group -= np.mean(group, axis=0, out=mean)
-    scatters = [frames.T @ frames] if pooled else [group.T @ group for group in groups]
-    return PartialClasses(present, sizes, means, np.array(scatters))
+    frames = frames.take(order, axis=0)
+    n_dim = frames.shape[1]
+    means = np.empty((len(present), n_dim), np.float32)
+    scatters = np.empty((1 if pooled else len(present), n_dim, n_dim), np.float32)
+    ones = np.ones(sizes.max(), np.float32)
+    for index, (first, size) in enumerate(zip(firsts.tolist(), sizes.tolist(), strict=True)):
+        group = frames[first : first + size]
+        means[index] = ones[:size] @ group / size
+        group -= means[index]  # now float32 products are accurate enough
+        if not pooled:
+            np.matmul(group.T, group, out=scatters[index])
+    if pooled:
+        np.matmul(frames.T, frames, out=scatters[0])
+    return PartialClasses(present, sizes, means, scatters)
 
 
 def merged(parts: Iterable[PartialClasses], n_dim: int, *, pooled: bool) -> Classes:

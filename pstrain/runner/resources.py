@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pstrain import cluster
 from pstrain.errors import UsageError
-from pstrain.storage import memo
+from pstrain.storage import memo, spool
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +30,18 @@ class Resources(NamedTuple):
     def provided(
         self, project: Path, queue: cluster.Queue | None = None, *, dry: bool = False
     ) -> Iterator[None]:
-        """Set up the memory cache and the cluster for the duration of the block.
+        """Set up the caches and the cluster for the duration of the block.
 
         `queue` is the batch queue in the project's settings, which is used if no scheduler was
         named. A dry run starts no cluster.
         """
         if self.memory < 0 or (self.workers is not None and self.workers < 1):
             raise UsageError("--memory must be 0 or more, and --workers 1 or more")
-        with memo.remembering(self.memory), self._cluster(project, queue, dry):
+        with (
+            memo.remembering(self.memory),
+            spool.in_folder(project),
+            self._cluster(project, queue, dry),
+        ):
             yield
 
     def _cluster(

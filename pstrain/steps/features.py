@@ -44,6 +44,7 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         # The list refers to frames by number, and trimming would renumber them.
         audio = replace(audio, trims_zeros=False)
     recordings = FileSet(audio.folder, listed, audio.extension)
+    cepstra = FileSet(features.folder, listed, features.extension)
     front_end = features.config.front_end
 
     def convert(step: Step) -> Any:
@@ -67,12 +68,14 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         )
 
     def work(step: Step) -> dict[str, Any]:
+        replaces_cepstra = cepstra.has_any()
         try:
             summary = convert(step)
         except UnusableAudioError as error:
             echo(*map(str, error.faults), sep="\n")
             raise error.advising(audio.remedies) from None
-        memo.forget()  # Cepstra that are cached in memory may now be out of date.
+        if replaces_cepstra:
+            memo.forget()  # Features that are cached may now be out of date.
         pairs = {name: as_text(value) for name, value in features.config.front_end_values().items()}
         return {"front_end": pairs, **_summary_record(summary)}
 
@@ -80,7 +83,7 @@ def extract(run: Run, audio: AudioOptions, fileids: Path, features: FeatureSet) 
         title(run, features),
         work,
         uses=(audio, recordings, fileids, front_end),
-        makes=[FileSet(features.folder, listed, features.extension)],
+        makes=[cepstra],
     )
     if record is None:
         return features if run.wanted else use_existing(run, fileids, features)

@@ -26,7 +26,7 @@ _last_write: dict[str, int] = {}
 _write_numbers = itertools.count(1)
 _depth = 0  # how many `remembering` blocks are open
 
-DEFAULT_BUDGET_MB = 1024  # for cached features; features that do not fit are read again
+DEFAULT_BUDGET_MB = 1024  # for features and sentence graphs that are kept between passes
 _budget_bytes = 0
 _reserved: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
 _reserving = threading.Lock()
@@ -62,15 +62,16 @@ def budget_mb() -> int:
     return _budget_bytes >> 20
 
 
-def reserve(owner: object, n_bytes: int) -> bool:
+def reserve(owner: object, n_bytes: int, share: float = 1) -> bool:
     """Reserve `n_bytes` of the memory for cached features. Return whether there was room.
 
     `owner` is the object that will hold the features. This replaces any earlier reservation by
-    `owner`. The reservation ends when `owner` is garbage collected.
+    `owner`. The reservation ends when `owner` is garbage collected. With a smaller `share`, there
+    is room only until that share of the memory is taken.
     """
     with _reserving:
         used_by_others = sum(_reserved.values()) - _reserved.get(owner, 0)
-        if used_by_others + n_bytes >= _budget_bytes:
+        if used_by_others + n_bytes >= share * _budget_bytes:
             return False
         _reserved[owner] = n_bytes
         return True

@@ -7,6 +7,7 @@ file, and that changes when the file changes. With the stamp None, nothing is ca
 
 import functools
 import io
+import itertools
 import math
 import os
 import re
@@ -26,7 +27,7 @@ from pstrain.formats.audio import data_chunk, decoded, lengths, matroska, media,
 from pstrain.formats.audio.channels import mixed_down as mixed_down
 from pstrain.formats.audio.data_chunk import DataChunk
 from pstrain.reporting import once
-from pstrain.storage import changes
+from pstrain.storage import changes, spool
 
 # A suffix only marks the files of a folder as recordings. The contents decide how each is read.
 AUDIO_SUFFIXES = frozenset(
@@ -41,6 +42,7 @@ FULL_SCALE = 32768  # of 16-bit samples
 _HEADROOM = 16  # floating-point samples may exceed their full scale by this factor
 HEAD_BYTES = 1024  # read from the start of a file, to recognise its format
 _BLOCK_SAMPLES = 1 << 22  # decoded at once, to bound the memory
+_FRAMES_AT_ONCE = 32  # of a codec; they are too short to handle one by one
 # The bytes with which a file of each format begins.
 _SIGNATURES = {
     "WAV": rb"RIFF|RIFX|RF64|BW64",
@@ -222,12 +224,12 @@ class _SoundFile:
         """Read the samples in the range `part`, scaled to the range of 16-bit integers."""
         subtype = self._sound.subtype
         is_whole = len(part) == self.info.n_sample
-        if subtype == "PCM_16":
-            return self._values(part, "int16")
-        if is_whole or (self._sound.seekable() and self._sound.format != "OGG"):
-            samples = self._values(part, "float32")
-        else:  # seeking would fail, or give other samples than reading from the start does
+        if self._needs_cache(part):
             samples = decoded.cached(self._stamp, self._blocks).read(part)
+        else:
+            samples = self._values(part)
+        if subtype == "PCM_16":
+            return samples
         if subtype not in ("FLOAT", "DOUBLE"):
             samples *= FULL_SCALE
         elif is_whole:
@@ -236,8 +238,17 @@ class _SoundFile:
             samples *= _scale(self._peak())
         return samples
 
-    def _values(self, part: range, dtype: str) -> Samples:
+    def _needs_cache(self, part: range) -> bool:
+        """Return whether to read `part` through the cache of whole, decoded recordings."""
+        sound = self._sound
+        if len(part) == self.info.n_sample:  # training will read the file again
+            return bool(part and spool.current()) and sound.format in ("FLAC", "OGG")
+        # Seeking would fail, or give other samples than reading from the start does.
+        return sound.subtype != "PCM_16" and (sound.format == "OGG" or not sound.seekable())
+
+    def _values(self, part: range) -> Samples:
         """Read a range of samples as libsndfile gives them. Refuse a file that ends too early."""
+        dtype = "int16" if self._sound.subtype == "PCM_16" else "float32"
         samples = np.empty((len(part), self.info.n_channel), dtype)
         if not part:
             return samples
@@ -253,8 +264,7 @@ class _SoundFile:
         for first in range(0, self.info.n_sample, _BLOCK_SAMPLES):
             # A range that starts at 0 makes `_values` continue from the current position.
             n_sample = min(_BLOCK_SAMPLES, self.info.n_sample - first)
-            samples = self._values(range(n_sample), "float32")
-            yield samples.astype(np.float32, copy=False), self._sound.samplerate
+            yield self._values(range(n_sample)), self._sound.samplerate
 
     def _peak(self) -> float:
         """Return the largest absolute sample of the whole file. The result is cached."""
@@ -307,7 +317,10 @@ class _MediaFile:
 
     def _blocks(self) -> decoded.Blocks:
         n_sample = 0
-        for block, rate in media.blocks(self._file):
+        frames = media.blocks(self._file)
+        while group := list(itertools.islice(frames, _FRAMES_AT_ONCE)):
+            block = np.concatenate([samples for samples, _ in group])
+            rate = group[0][1]
             n_sample += len(block)
             _check_length(Info(rate, block.shape[1], n_sample), self._max_seconds)
             yield block, rate

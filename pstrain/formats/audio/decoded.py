@@ -3,6 +3,9 @@
 Seeking in a compressed file does not give exactly the samples that decoding from the start gives.
 So a file is decoded whole, once, and its segments are read from this cache. Short recordings are
 kept in memory, and long ones in temporary files.
+
+Training reads the whole corpus once for each kind of features and each augmented copy. So it keeps
+all its utterances in the spool (storage/spool.py), and none in memory.
 """
 
 import shutil
@@ -13,19 +16,21 @@ from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
-from pstrain.arrays import Float32
+from pstrain.arrays import Samples
 from pstrain.errors import InputError
-from pstrain.storage import memo
+from pstrain.storage import spool
+from pstrain.storage.spool import Spool, Spooled
 
 MIN_KEPT = 2  # recordings that stay whatever their size, since threads may still be reading them
 MAX_FILES = 100  # each temporary file holds a descriptor open
 MAX_BYTES = 2**33  # in all the temporary files
 _BYTES_IN_MEMORY = 2**23  # 24 s of stereo at 44.1 kHz; a longer recording goes to a file
-_SHARE_OF_MEMORY = 0.25  # of the memory that --memory allows for training
-_MEMORY_OUTSIDE_RECIPES = 2**27  # bytes, for commands that have no memory budget
+_MAX_SPOOLED_BYTES = 2**26  # 3 minutes of the same; training reads a longer one only to cut it
+_SHARE_OF_SPOOL = 0.5  # features get the rest
+_MEMORY_OUTSIDE_RECIPES = 2**27  # bytes
 _ENTRY_BYTES = 2**11  # the memory that a cached recording uses besides its samples
 
-Blocks = Iterable[tuple[Float32, int]]  # (n_sample, n_channel), and the rate
+Blocks = Iterable[tuple[Samples, int]]  # (n_sample, n_channel), and the rate
 
 
 class Decoded:
@@ -40,6 +45,8 @@ class Decoded:
         self.error: InputError | None = None
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._dtype = np.dtype(np.float32)
+        self._spooled: Spooled | None = None
         self._is_filled = False
         weakref.finalize(self, self._file.close)
 
@@ -63,6 +70,7 @@ class Decoded:
         self.n_byte = 0
         for block, rate in blocks:
             self.rate = rate
+            self._dtype = block.dtype
             self.n_channel = block.shape[1]
             self.n_sample += len(block)
             try:
@@ -73,12 +81,24 @@ class Decoded:
         if not self.n_sample:
             raise InputError("has a sound track with no samples")
 
-    def read(self, part: range) -> Float32:
-        samples = np.empty((len(part), self.n_channel), np.float32)
+    def read(self, part: range) -> Samples:
         with self._lock:
-            self._file.seek(part.start * self.n_channel * samples.itemsize)
-            self._file.readinto(samples.data)
+            return self._spooled.read(part) if self._spooled else self._read_own(part)
+
+    def _read_own(self, part: range) -> Samples:
+        samples = np.empty((len(part), self.n_channel), self._dtype)
+        self._file.seek(part.start * self.n_channel * samples.itemsize)
+        self._file.readinto(samples.data)
         return samples
+
+    def move_to(self, files: Spool) -> bool:
+        """Move the samples to the spool if it has room. Return whether they are there."""
+        with self._lock:
+            if not self._spooled and 0 < self.n_byte <= _MAX_SPOOLED_BYTES:
+                self._spooled = files.add(self._read_own(range(self.n_sample)), _SHARE_OF_SPOOL)
+            if self._spooled:
+                self._file.close()
+            return self._spooled is not None
 
 
 class _Usage:
@@ -92,13 +112,16 @@ class _Usage:
         self.n_byte += n_byte - self.sizes.pop(key, 0)
         self.sizes[key] = n_byte
 
-    def drop_oldest(self) -> None:
-        key = next(iter(self.sizes))
-        self.n_byte -= self.sizes.pop(key)
+    def drop(self, key: Hashable) -> None:
+        self.n_byte -= self.sizes.pop(key, 0)
         _recordings.pop(key, None)
+
+    def drop_oldest(self) -> None:
+        self.drop(next(iter(self.sizes)))
 
 
 _recordings: dict[Hashable, Decoded] = {}
+_in_spool: weakref.WeakKeyDictionary[Spool, dict[Hashable, Decoded]] = weakref.WeakKeyDictionary()
 _in_memory = _Usage()
 _on_disk = _Usage()
 _lock = threading.Lock()
@@ -119,13 +142,23 @@ def cached(key: Hashable, decode: Callable[[], Blocks]) -> Decoded:
 
 
 def _entry(key: Hashable) -> Decoded:
+    files = spool.current()
     with _lock:
+        if files and key in _in_spool.get(files, ()):
+            return _in_spool[files][key]
         if key not in _recordings:
             _recordings[key] = Decoded()
         return _recordings[key]
 
 
 def _keep(key: Hashable, recording: Decoded) -> None:
+    files = spool.current()
+    if files and recording.move_to(files):
+        with _lock:
+            _in_spool.setdefault(files, {})[key] = recording
+            _in_memory.drop(key)
+            _on_disk.drop(key)
+        return
     with _lock:
         _recordings[key] = recording
         if recording.n_byte > _BYTES_IN_MEMORY:
@@ -140,14 +173,9 @@ def _keep_in_memory(key: Hashable, n_byte: int) -> None:
     If the cache is then too large, the least recently used recordings are dropped.
     """
     _in_memory.add(key, n_byte)
-    budget = memo.budget_mb() << 20
-    max_bytes = _SHARE_OF_MEMORY * budget if budget else _MEMORY_OUTSIDE_RECIPES
+    max_bytes = 0 if spool.current() else _MEMORY_OUTSIDE_RECIPES
     while len(_in_memory.sizes) > MIN_KEPT and _in_memory.n_byte > max_bytes:
         _in_memory.drop_oldest()
-    if budget and not memo.reserve(_in_memory, _in_memory.n_byte):
-        while len(_in_memory.sizes) > MIN_KEPT:
-            _in_memory.drop_oldest()
-        memo.reserve(_in_memory, 0)
 
 
 def _keep_on_disk(key: Hashable, n_byte: int) -> None:
@@ -163,17 +191,3 @@ def _keep_on_disk(key: Hashable, n_byte: int) -> None:
             len(_on_disk.sizes) > MAX_FILES or _on_disk.n_byte > max_bytes
         ):
             _on_disk.drop_oldest()
-
-
-def give_up_memory() -> bool:
-    """Empty the memory cache of decoded audio, so that features can use that memory.
-
-    Return whether the cache held any recording.
-    """
-    with _lock:
-        had_any = bool(_in_memory.sizes)
-        while _in_memory.sizes:
-            _in_memory.drop_oldest()
-        if had_any:
-            memo.reserve(_in_memory, 0)
-    return had_any

@@ -3,13 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 import av
 import numpy as np
 import pytest
+import soundfile
 from scipy.signal import correlate
 from sounds import bursts, encode, save
 
 from pstrain import limits
 from pstrain.errors import InputError
 from pstrain.formats.audio import audio_file, decoded, lengths, media
-from pstrain.storage import memo
+from pstrain.storage import spool
 
 CLEAN = bursts(48000)
 KINDS = {
@@ -160,17 +161,29 @@ def test_only_the_latest_samples_are_kept_but_every_length_is(
     assert len(decodings) == 4
 
 
-def test_decoded_samples_count_against_the_memory_budget_and_can_be_given_up(tmp_path):
-    class Features:
-        pass
+@pytest.mark.parametrize("has_room", [True, False])
+def test_training_decodes_each_file_once_if_the_spool_has_room(
+    tmp_path, monkeypatch, decodings, has_room
+):
+    monkeypatch.setattr(spool, "MAX_BYTES", 2**30 if has_room else 0)
+    paths = [made(tmp_path, name) for name in ("a.m4a", "a.webm", "unstated.mp3")]
+    with spool.in_folder(tmp_path):
+        first, second = ([audio_file.read(path).samples for path in paths] for _ in range(2))
+        part = audio_file.read(paths[2], part=slice(900, 2000)).samples
+    assert len(decodings) == (3 if has_room else 6)
+    assert all(map(np.array_equal, first, second)) and np.array_equal(part, first[2][900:2000])
+    assert sorted(tmp_path.iterdir()) == sorted(paths)
 
-    features = Features()
-    decoded.give_up_memory()
-    with memo.remembering(1):
-        n_byte = audio_file.read(made(tmp_path, "a.m4a")).samples.nbytes
-        assert not memo.reserve(features, 2**20 - n_byte)
-        assert decoded.give_up_memory()
-        assert memo.reserve(features, 2**20 - n_byte)
+
+@pytest.mark.parametrize("name", ["a.flac", "a.ogg"])
+def test_training_also_keeps_what_libsndfile_decodes(tmp_path, monkeypatch, name):
+    soundfile.write(tmp_path / name, CLEAN, 16000)
+    expected = audio_file.read(tmp_path / name).samples
+    with spool.in_folder(tmp_path):
+        first = audio_file.read(tmp_path / name).samples
+        monkeypatch.delattr(soundfile.SoundFile, "buffer_read_into")
+        for samples in first, audio_file.read(tmp_path / name).samples:
+            np.testing.assert_array_equal(samples, expected, strict=True)
 
 
 def test_lengths_are_kept_for_a_later_command(tmp_path, monkeypatch, decodings):
@@ -178,7 +191,7 @@ def test_lengths_are_kept_for_a_later_command(tmp_path, monkeypatch, decodings):
 
     def in_a_new_process():
         monkeypatch.setattr(lengths, "_known", {})
-        decoded.give_up_memory()
+        monkeypatch.setattr(decoded, "_recordings", {})
         with lengths.kept_in(record):
             return audio_file.info(path)
 
