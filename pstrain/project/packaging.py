@@ -73,13 +73,15 @@ def usage(folder: Path, settings: Settings, search: Mapping[str, object] | None 
             "decoder.end_utt()\n"
             f"print({result})\n"
         )
+    # With full_utt, PocketSphinx has no cepstral mean for digital silence, and finds every keyword.
+    whole = "" if "kws" in values else ", full_utt=True"
     return (
         "import wave\n"
         "from pocketsphinx import Decoder\n"
         f"decoder = Decoder(\n{arguments})\n"
         f"speech = wave.open('speech.wav')  # mono, 16 bits, {sample_rate} Hz\n"
         "decoder.start_utt()\n"
-        "decoder.process_raw(speech.readframes(speech.getnframes()), full_utt=True)\n"
+        f"decoder.process_raw(speech.readframes(speech.getnframes()){whole})\n"
         "decoder.end_utt()\n"
         f"print({result})\n"
     )

@@ -2,9 +2,11 @@
 
 import itertools
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from classic_projects import contents
 from projects import attempt
 
@@ -55,6 +57,20 @@ def test_the_small_model_hears_the_same_words(trained, grammar, demo_corpus, mon
     example = {}
     exec(re.search(r"```python\n(.*)```", card, re.DOTALL)[1], example)
     assert example["decoder"].hyp().hypstr.startswith("DIAL")
+
+
+def test_the_example_for_keywords_finds_none_in_digital_silence(
+    trained, demo_corpus, tmp_path, monkeypatch
+):
+    (tmp_path / "wake.txt").write_text("dial /1e-15/\n")
+    monkeypatch.chdir(pstrain.package(trained.folder, vocabulary=tmp_path / "wake.txt").model)
+    code = re.search(r"```python\n(.*)```", Path("README.md").read_text(), re.DOTALL)[1]
+    speech, rate = soundfile.read(min(demo_corpus.glob("wav/*/*_test_*")), dtype="int16")
+    for samples, is_found in (speech, True), (np.zeros_like(speech), False):
+        soundfile.write("speech.wav", samples, rate)
+        example = {}
+        exec(code, example)
+        assert bool(example["decoder"].hyp()) == is_found
 
 
 def test_a_full_model_is_never_replaced(trained, grammar, tmp_path):
