@@ -18,6 +18,12 @@ cdef extern from "recursion.h" nogil:
     ctypedef void (*Retreat)(const Recursion *, Backward *, int64_t, int64_t) noexcept nogil
     const Retreat RETREAT[]
 
+ctypedef struct Visit:  # one state's posterior in one frame
+    int32_t frame
+    int32_t senone
+    int32_t ci_senone
+    float occupation
+
 ctypedef struct PruningStatistics:  # totals over an utterance's frames
     double n_forward    # states that survived the forward beam
     double n_backward   # states that survived the backward beam

@@ -46,6 +46,7 @@ typedef struct {
 typedef struct {
     void (*lay_out)(const float *const *rows, int n_dim, float *columns);
     void (*pad)(const Mixtures *, const float *const *rows, float *padded_frames);
+    void (*copy_lanes)(const float *from, int first, int end, float other, float *to);
     void (*evaluate)(const Mixtures *, int codebook, const float *columns, unsigned frames,
                      float *densities);
     void (*mix)(const Mixtures *, int senone, const float *densities, float *scores);
@@ -101,16 +102,12 @@ static inline void prefetch(const float *values, ptrdiff_t first, ptrdiff_t n_va
         __builtin_prefetch((const void *)((uintptr_t)values + sizeof(float) * i));
 }
 
-/* Copy the lanes from `first` up to `end` of a block's row, and set the other lanes to `other`. All
- * BLOCK values at `from` must be readable. */
-static inline void copy_lanes(const float *from, int first, int end, float other, float *to)
+/* Write the BLOCK numbers that count up from `first`. */
+static inline void count_up(int32_t *row, int32_t first)
 {
-    typedef int32_t bits __attribute__((vector_size(16)));
-    for (int t = 0; t < BLOCK; t += 4) {
-        const bits lanes = t + (bits){0, 1, 2, 3}, inside = (lanes >= first) & (lanes < end);
-        const bits others = (bits)(other - (quad){0});
-        *(quad *)(to + t) = (quad)((inside & (bits)(*(const quad *)(from + t))) | (~inside & others));
-    }
+    typedef int32_t numbers __attribute__((vector_size(16), aligned(4), may_alias));
+    for (int t = 0; t < BLOCK; t += 4)
+        *(numbers *)(row + t) = first + (numbers){t, t + 1, t + 2, t + 3};
 }
 
 static inline void add_row(float *total, const float *row)

@@ -165,12 +165,14 @@ static TARGET void ON_PATH(lay_out)(const float *const *rows, int n_dim, float *
                 columns[d * BLOCK + t] = rows[t][d];
         return;
     }
-    EACH_VECTOR(v)
+    EACH_VECTOR(v) {
+        const float *own[LANES]; /* a local copy, which need not be reloaded after every store */
+        memcpy(own, rows + v, sizeof own);
         for (int next = 0; next < n_dim; next += 4) {
             const int d = next + 4 > n_dim ? n_dim - 4 : next;
             floats quads[4];
             for (int i = 0; i < 4; i++)
-                quads[i] = QUADS(rows + v + i, d);
+                quads[i] = QUADS(own + i, d);
             for (int half = 0; half < 2; half++) {
                 const floats even = INTERLEAVED(quads[0], quads[2], half);
                 const floats odd = INTERLEAVED(quads[1], quads[3], half);
@@ -178,11 +180,23 @@ static TARGET void ON_PATH(lay_out)(const float *const *rows, int n_dim, float *
                 AT(columns + (d + 2 * half + 1) * BLOCK + v) = INTERLEAVED(even, odd, 1);
             }
         }
+    }
 }
 
 #undef INTERLEAVED
 #undef HALF
 #undef QUADS
+
+/* Copy the lanes from `first` up to `end` of a block's row, and set the other lanes to `other`. All
+ * BLOCK values at `from` must be readable. */
+static TARGET void ON_PATH(copy_lanes)(const float *from, int first, int end, float other, float *to)
+{
+    static const float numbers[BLOCK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    EACH_VECTOR(v) {
+        const floats lanes = AT(numbers + v);
+        AT(to + v) = SELECT((lanes >= (float)first) & (lanes < (float)end), AT(from + v), SPLAT(other));
+    }
+}
 
 /* Compute a codebook's densities for n_vector vectors of frames. */
 INLINE void ON_PATH(evaluate_vectors)(int n_vector, const Mixtures *m, int codebook,
@@ -285,7 +299,7 @@ static TARGET float ON_PATH(multiply_adds)(long n_round)
 }
 
 static const VectorCode ON_PATH(code) = {
-    ON_PATH(lay_out), ON_PATH(pad),   ON_PATH(evaluate),    ON_PATH(mix),
+    ON_PATH(lay_out), ON_PATH(pad),   ON_PATH(copy_lanes),  ON_PATH(evaluate),      ON_PATH(mix),
     ON_PATH(split),   ON_PATH(share), ON_PATH(add_moments), ON_PATH(multiply_adds),
 };
 

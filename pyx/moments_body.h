@@ -134,7 +134,8 @@ INLINE void ON_PATH(add_full)(int n_dim, unsigned frames, const float *posterior
 
 /* Add a block's frames to the moments of a codebook's densities. The moments are taken about
  * each density's mean, which keeps the float32 sums precise enough. `occupied` has a bit for
- * each frame in which any density has a posterior. */
+ * each frame in which any density has a posterior. It may be 0, which is faster if each density
+ * has a posterior in only a few of those frames. */
 static TARGET void ON_PATH(add_moments)(const Mixtures *m, int codebook, unsigned occupied,
                                         const float *posteriors, const float *padded_frames,
                                         float *occupancies, float *moments)

@@ -31,6 +31,7 @@ cdef extern from "mixtures.h" nogil:
     ctypedef struct VectorCode:
         void (*lay_out)(const float **, int, float *) noexcept nogil
         void (*pad)(const Mixtures *, const float **, float *) noexcept nogil
+        void (*copy_lanes)(const float *, int, int, float, float *) noexcept nogil
         void (*evaluate)(const Mixtures *, int, const float *, unsigned, float *) noexcept nogil
         void (*mix)(const Mixtures *, int, const float *, float *) noexcept nogil
         void (*split)(const float *, float *, int32_t *) noexcept nogil
@@ -46,7 +47,7 @@ cdef extern from "mixtures.h" nogil:
     void restore_denormals(unsigned)
     unsigned bits_above(const float *, float)
     void prefetch(const float *, Py_ssize_t, Py_ssize_t)
-    void copy_lanes(const float *, int, int, float, float *)
+    void count_up(int32_t *, int32_t)
     void add_row(float *, const float *)
 
 
@@ -76,7 +77,8 @@ def multiply_adds(long n_round):
 cdef aligned_floats(Py_ssize_t n_value):
     """Return `n_value` float32 zeros that start at a cache line, so that vectors load quickly."""
     values = np.zeros(n_value + BLOCK, np.float32)
-    return values[-values.ctypes.data % (4 * BLOCK) // 4:][:n_value]
+    cdef float[::1] view = values
+    return values[-<size_t>&view[0] % (4 * BLOCK) // 4:][:n_value]
 
 
 cdef inline void point_to_block(const float *frames, Py_ssize_t n_frame, Py_ssize_t n_dim,

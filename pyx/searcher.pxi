@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-# The numpy layout of the struct Visit in posteriors.pxi.
+# The numpy layout of the struct Visit in backward.pxi.
 VISIT = np.dtype([("frame", "i4"), ("senone", "i4"), ("ci_senone", "i4"), ("occupation", "f4")])
 
 
@@ -20,7 +20,7 @@ def search(Scorer scorer, Graphs graphs,
            bint counts_path=False,           # accumulate only the path that was traced back
            bint notes_visits=False,          # return every occupation that was counted
            band_rules=None,                  # find each utterance's band, by these BandRules
-           bands=None,                       # (spans, span_starts): the bands to search first
+           bands=None,                       # (spans, ranges), as BandScores takes them
            double backward_beam=0, double least_arc=0):
     """Run the forward pass on each utterance, and the backward pass too if `sums` is given.
 
@@ -40,9 +40,9 @@ def search(Scorer scorer, Graphs graphs,
     Trellis.trace_back describes. If `notes_visits` is set, `visits` lists every nonzero occupation.
 
     With `band_rules`, an utterance is first searched within its band in `bands`, if it has one. It
-    gets the full search only if that finds no path, or if its posteriors press on the band's edge.
-    `in_band` says for each utterance whether the band was enough. The new bands are returned as
-    `spans` and `span_starts`, which the class BandScores describes.
+    gets the full search if that finds no path, or if its posteriors press on the band even after
+    widening. `in_band` says for each utterance whether the band was enough. The new bands are
+    returned as `spans`, (n_span, 3), with each utterance's first span in `span_starts`.
     """
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, n_frame
     scorer.check_frames(frames)
@@ -135,11 +135,23 @@ def search(Scorer scorer, Graphs graphs,
 
 
 cdef bint search_band(BackwardPass backward, double beam, const int32_t *phones) except -1 nogil:
-    """Run both passes within the band that the trellis has loaded. Return whether it was enough."""
-    if backward.trellis.forward(beam, False, False, phones) != FOUND:
-        return False
-    backward.count_all_paths()
-    return not backward.posteriors.presses_on_band()
+    """Run both passes within the band that the trellis has loaded. Return whether it was enough.
+
+    If a few states press on the band, it is widened around them, and the passes run again.
+    """
+    cdef const BandRules *rules = &backward.posteriors.rules
+    cdef Py_ssize_t n_pressing
+    cdef int attempt
+    for attempt in range(rules.n_widening + 1):
+        if attempt:
+            backward.posteriors.widen_band()
+        if backward.trellis.forward(beam, False, False, phones) != FOUND:
+            return False
+        backward.count_all_paths()
+        n_pressing = backward.posteriors.n_pressing()
+        if not n_pressing or n_pressing > rules.most_pressed * backward.trellis.n_state:
+            return not n_pressing
+    return False
 
 
 cdef int try_beams(Trellis trellis, const double[::1] beams, bint best_path, const int32_t *phones,

@@ -7,47 +7,55 @@
 cdef class SenoneFrames:
     """Holds a list of frames for each senone, and a value for each item of those lists.
 
-    The lists lie end to end. Build them in two rounds, which must give the same senones: first call
-    `count`, then `allot` once, and then `add`.
+    Build the lists in two rounds, which must give the same frames: first call `count`, then `allot`
+    once, and then `add`. Every list has BLOCK spare items before and after it, so that a whole
+    block may be read or written at any item.
     """
 
     cdef const float[:, ::1] features  # (n_frame, n_dim): all the frames of the chunk
-    cdef int64_t[::1] starts           # (n_senone + 1,): the first item of each senone
-    cdef int64_t[::1] next_items       # (n_senone,): where `add` continues each list
+    cdef int64_t[::1] starts, ends     # (n_senone,): the items of each senone's list
     cdef Py_ssize_t n_item
-    cdef int32_t *frames               # (n_item,): each item's row in `features`
-    cdef float *values                 # (n_item,), with BLOCK spare values on either side
+    cdef int32_t *frames               # each item's row in `features`
+    cdef float *values
     cdef Buffer frame_buffer, value_buffer
 
     def __init__(self, features, Py_ssize_t n_senone):
         self.features = features
-        self.starts = np.zeros(n_senone + 1, np.int64)
-        self.next_items = np.empty(n_senone, np.int64)
+        self.starts, self.ends = np.zeros((2, n_senone), np.int64)
         self.frame_buffer, self.value_buffer = Buffer(), Buffer()
 
     cdef inline void count(self, int32_t senone, Py_ssize_t n_frame) noexcept nogil:
-        self.starts[senone + 1] += n_frame
+        self.ends[senone] += n_frame
 
     cdef int allot(self) except -1 nogil:
-        """Give each senone room for the frames that were counted."""
-        cdef Py_ssize_t senone
-        for senone in range(self.next_items.shape[0]):
-            self.next_items[senone] = self.starts[senone]
-            self.starts[senone + 1] += self.starts[senone]
-        self.n_item = self.starts[self.next_items.shape[0]]
-        self.frames = <int32_t *>self.frame_buffer.reserve(self.n_item * sizeof(int32_t))
-        self.values = <float *>self.value_buffer.reserve((self.n_item + 2 * BLOCK) * sizeof(float))
-        self.values += BLOCK
+        """Give each senone an empty list, with room for the frames that were counted."""
+        cdef Py_ssize_t n_item = BLOCK, senone, n_frame
+        for senone in range(self.ends.shape[0]):
+            n_frame = self.ends[senone]
+            self.starts[senone] = self.ends[senone] = n_item
+            n_item += n_frame + BLOCK if n_frame else 0
+        self.n_item = n_item
+        self.frames = <int32_t *>self.frame_buffer.reserve(n_item * sizeof(int32_t))
+        self.values = <float *>self.value_buffer.reserve(n_item * sizeof(float))
         return 0
 
-    cdef inline float *add(self, int32_t senone, Py_ssize_t first,
-                           Py_ssize_t n_frame) noexcept nogil:
-        """Append consecutive frames to a senone's list, and return the place for their values."""
-        cdef Py_ssize_t item = self.next_items[senone], i
-        for i in range(n_frame):
-            self.frames[item + i] = first + i
-        self.next_items[senone] += n_frame
-        return self.values + item
+    cdef inline Py_ssize_t add(self, int32_t senone, int32_t first, int32_t n_frame) noexcept nogil:
+        """Append consecutive frames to a senone's list, and return the first one's item."""
+        cdef Py_ssize_t item = self.ends[senone]
+        cdef int32_t *frames = self.frames + item
+        cdef int32_t end = first + n_frame
+        self.ends[senone] += n_frame
+        while first < end:  # whole blocks are faster to write than a varying number of items
+            count_up(frames, first)
+            frames, first = frames + BLOCK, first + BLOCK
+        return item
+
+    cdef Py_ssize_t append_values(self, Py_ssize_t n_value) except -1 nogil:
+        """Make room for values that belong to no list, and return the first one's item."""
+        cdef Py_ssize_t item = self.n_item
+        self.n_item += n_value + BLOCK
+        self.values = <float *>self.value_buffer.reserve(self.n_item * sizeof(float))
+        return item
 
     cdef inline Py_ssize_t point_to_block(self, Py_ssize_t senone, Py_ssize_t first,
                                           const float **rows) noexcept nogil:
@@ -55,9 +63,9 @@ cdef class SenoneFrames:
 
         If the list ends within the block, its last frame is repeated.
         """
-        cdef Py_ssize_t n_frame = min(<Py_ssize_t>BLOCK, self.starts[senone + 1] - first), i
+        cdef Py_ssize_t n_frame = min(<Py_ssize_t>BLOCK, self.ends[senone] - first), i
         for i in range(BLOCK):
             rows[i] = &self.features[self.frames[first + min(i, n_frame - 1)], 0]
-        for i in range(first + n_frame, min(first + n_frame + BLOCK, self.n_item)):
+        for i in range(first + BLOCK, min(first + 2 * BLOCK, self.ends[senone])):
             prefetch(&self.features[self.frames[i], 0], 0, self.features.shape[1])
         return n_frame

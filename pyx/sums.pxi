@@ -195,22 +195,20 @@ cdef class Sums:
         cdef float *densities = <float *>self.density_buffer.reserve(n_byte)
         cdef float occupations[BLOCK]
         cdef const float *rows[BLOCK]
-        cdef unsigned used
         memcpy(densities, &self.ones[0], n_byte)
         for senone in range(self.scorer.n_senone):
             first, row = occupied.starts[senone], self.senone_row[senone]
-            while first < occupied.starts[senone + 1]:
+            while first < occupied.ends[senone]:
                 n_frame = occupied.point_to_block(senone, first, rows)
-                used = (1 << n_frame) - 1
                 if m.n_density > 1:
                     code.lay_out(rows, m.n_dim, &self.columns[0])
-                    code.evaluate(m, senone, &self.columns[0], used, densities)
-                copy_lanes(occupied.values + first, 0, n_frame, 0, occupations)
+                    code.evaluate(m, senone, &self.columns[0], (1 << n_frame) - 1, densities)
+                code.copy_lanes(occupied.values + first, 0, n_frame, 0, occupations)
                 memset(posteriors, 0, n_byte)
                 code.share(m, senone, densities, occupations, least, posteriors,
                            &self.weight_rows[row, 0], NULL)
                 code.pad(m, rows, &self.padded_frames[0])
-                code.add_moments(m, senone, used, posteriors, &self.padded_frames[0],
+                code.add_moments(m, senone, 0, posteriors, &self.padded_frames[0],
                                  &self.occupancy_rows[row, 0], &self.moment_rows[row, 0])
                 first += BLOCK
         return 0

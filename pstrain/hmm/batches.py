@@ -6,6 +6,7 @@ of a corpus into batches, whose features are read only when they are needed.
 """
 
 import logging
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -35,7 +36,7 @@ from pstrain.hmm.graph_compiler import (
 )
 from pstrain.kernels import search
 from pstrain.parallel import PinnedToWorker
-from pstrain.storage import memo
+from pstrain.storage import files, memo
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.search_words import SearchWord
 
@@ -94,6 +95,10 @@ class Sentences:
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_cached": None}  # a cluster's worker builds the graph for itself
+
+    @cached_property
+    def id_checksums(self) -> Ints:
+        return np.array([zlib.crc32(files.encode(name)) for name in self.ids], np.int64)
 
     def graph(
         self, mdef: ModelDef, contexts: Contexts, features: Float32

@@ -83,7 +83,7 @@ class Pass:
         counts = self.counts or self.lists_posteriors
         sums = kernel.Sums(self.scorer.kernel, graphs) if counts else None
         n_node = np.diff(graph.node_starts)
-        keys = [] if self.bands is None else bands.keys_of(batch, n_node)
+        keys = bands.keys_of(batch, n_node)
         found = kernel.search(
             self.scorer.kernel,
             graphs,
@@ -97,7 +97,7 @@ class Pass:
             counts_path=self.viterbi,
             notes_visits=self.lists_posteriors,
             band_rules=None if self.bands is None else self.band_rules,
-            bands=None if self.bands is None else self.bands.of(keys),
+            bands=None if self.bands is None else (self.bands.spans, self.bands.ranges(keys)),
             backward_beam=min(self.options.backward_beam, NARROWEST_BACKWARD_BEAM),
             least_arc=self.min_arc_posterior,
         )

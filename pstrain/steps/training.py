@@ -28,6 +28,9 @@ log = logging.getLogger(__name__)
 # The log file that lists the utterances which the latest pass skipped, with the reasons.
 SKIPPED = "skipped_utterances"
 _FALL_TOLERANCE = 1e-4  # in log likelihood per frame; a smaller fall may be only rounding
+# A band lacks the pauses and pronunciations that earlier models rejected. So a step starts with the
+# full search, which may take them back, unless its first model has at least this many Gaussians.
+_INHERITS_BANDS = 4
 _MAX_COLLAPSED = 0.5  # the largest fraction of frames allowed in Gaussians with no variance
 
 PassRecord = dict[str, Any]  # the statistics of one pass, as written to the JSON Lines log
@@ -208,7 +211,7 @@ class _Loop:
     def keep_bands(self) -> None:
         """Keep the last pass's bands, for the step that goes on from this step's model."""
         kept = _kept_bands(self.run, self.target)
-        if self.uses_bands:
+        if self.uses_bands and self.target.n_density >= _INHERITS_BANDS:
             self.step.mkdir(kept.parent)
             self.step.copy(self.bands_after(len(self.history)), kept)
         else:

@@ -248,6 +248,36 @@ def test_a_band_that_does_not_fit_gives_way_to_the_full_search(vector_path, span
     assert_expected_counts(counts_of(done, searcher.scorer), model, frames, tmat, occupations)
 
 
+def test_a_band_is_widened_where_the_posteriors_press_on_it(vector_path):
+    model = toy.model(lengths=(30,))
+    frames = 3 * random_frames(model, 90)
+    log_p, tmat, occupations = expected_occupations(
+        model, toy.senone_scores(model, frames), LITERAL
+    )
+    searcher = BandedSearch(model, frames)
+    spans = searcher.run(backward_beam=1e-10).bands.spans.copy()
+    longest = np.diff(spans[:-1, 1:]).argmax()
+    spans[longest, 2] -= 5
+    spans[longest + 1 :, 1] = (spans[longest + 1 :, 1] - 5).clip(0)
+    assert searcher.run(spans, n_widening=0).n_in_band == 0
+    done = searcher.run(spans, most_pressed=1)
+    assert done.n_in_band == 1
+    assert done.results[0].log_likelihood == pytest.approx(log_p, rel=1e-6)
+    got = counts_of(done, searcher.scorer)
+    np.testing.assert_allclose(got.tmat, tmat, atol=2e-3)
+    np.testing.assert_allclose(
+        got.mixw, expected_shares(model, frames, occupations, None)[0], atol=2e-3
+    )
+
+
+def test_negligible_posteriors_are_left_out_of_the_counts():
+    model = toy.model()
+    searcher = BandedSearch(model, random_frames(model, 70))
+    whole, pruned = (searcher.run(negligible=least).sums.weight_sums for least in (0, 1e-3))
+    assert (pruned <= whole * (1 + 1e-5)).all()
+    assert 0.98 < pruned.sum() / whole.sum() < 1 - 1e-4
+
+
 def test_a_new_band_holds_the_posteriors_of_a_graph_with_branches(vector_path):
     model = toy.model(lengths=(30,), skips=True)
     frames = 3 * random_frames(model, 90)  # far from the means, so few paths have weight
@@ -255,8 +285,7 @@ def test_a_new_band_holds_the_posteriors_of_a_graph_with_branches(vector_path):
     searcher = BandedSearch(model, frames, "<s> AB C BA C </s>", freedom)
     full = searcher.run(backward_beam=1e-8)
     spans = full.bands.spans
-    n_node = full.bands.keys[0][-1]
-    assert len(set(spans[:, 0] // 3)) < n_node
+    assert len(set(spans[:, 0] // 3)) < spans[-1, 0] // 3, "the band must leave out some phones"
     assert np.diff(spans[:, 1:]).sum() < 8 * len(frames)
     banded = searcher.run(spans)
     assert banded.n_in_band == 1
