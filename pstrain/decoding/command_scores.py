@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.decoding.evaluation import spoken
 from pstrain.decoding.grammars import GrammarSearch
 from pstrain.decoding.recognizer import Recognizer
+from pstrain.decoding.scoring import spoken
 from pstrain.formats.text.transcript import split_words
 
 _COMPARED_MINIMA = (0, 0.1, 0.3, 0.5, 0.7, 0.9)

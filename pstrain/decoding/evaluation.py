@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.recognizer import FilesOf, Hypothesis, Recognizer
-from pstrain.decoding.scoring import EditAlignment, ErrorRates, ScoringStyle
+from pstrain.decoding.scoring import EditAlignment, ErrorRates, ScoringStyle, spoken
 from pstrain.errors import some_of
-from pstrain.formats.text.dictionary import base_word
-from pstrain.formats.text.transcript import MARKERS, split_words
-from pstrain.text import phrase_names
-from pstrain.text.lexicon import REMARK, Lexicon
-from pstrain.text.tokens import tokens
+from pstrain.formats.text.transcript import split_words
+from pstrain.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -62,25 +59,6 @@ def evaluate(
 def _phones(words: Iterable[str], lexicon: Lexicon) -> list[str]:
     """Return the phones of the words, by each word's first pronunciation."""
     return [phone for word in words for phone in lexicon.entries[word].phones]
-
-
-def spoken(pieces: Iterable[str], lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:
-    """Return a text's words as the dictionary spells them, without fillers or variant numbers.
-
-    A token such as 1984 can be said correctly as several word sequences. The longest one that
-    occurs in the hypothesis `heard` is used, so that it is not counted as an error. If none occurs,
-    the likeliest is used.
-    """
-    silent = {*MARKERS, REMARK, *lexicon.fillers}
-    heard_text = f" {' '.join(heard)} "
-    words: list[str] = []
-    for _, readings in tokens(list(map(base_word, pieces)), lexicon):
-        chosen = readings[0]
-        if len(readings) > 1:
-            found = [reading for reading in readings if f" {' '.join(reading)} " in heard_text]
-            chosen = max(found, key=len, default=chosen)
-        words += phrase_names.expanded(chosen)
-    return [word for word in words if word not in silent]
 
 
 def _unknown_words(recognizer: Recognizer, words: set[str], warn: bool) -> set[str]:

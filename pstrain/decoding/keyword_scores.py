@@ -16,9 +16,9 @@ import numpy as np
 from pstrain.arrays import Float64
 from pstrain.corpus.utterance import Utterance
 from pstrain.decoding.command_scores import share
-from pstrain.decoding.evaluation import spoken
 from pstrain.decoding.keywords import HeardKeyword, KeywordSearch
 from pstrain.decoding.recognizer import Hypothesis, Recognizer
+from pstrain.decoding.scoring import spoken
 from pstrain.formats.text.dictionary import base_word
 from pstrain.formats.text.transcript import split_words
 

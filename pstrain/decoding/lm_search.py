@@ -56,9 +56,9 @@ class LanguageModelSearch(Search):
         lost = set(missing).difference(to_guess)
         for word in sorted(spoken - lost):
             if word in respelt:
-                self._add(word, _ways_of(respelt[word], vocabulary))
-            elif word in vocabulary.pronunciations:
-                self._add_unchanged(word, vocabulary.pronunciations[word])
+                self._add(word, _ways_of(respelt[word], lexicon))
+            elif entries := lexicon.decodable_of(word):
+                self._add_unchanged(word, entries)
             elif _is_word(word):
                 self._add(word, _ways_to_say(Word(word, path, 0), vocabulary))
             if word not in self.meanings and _is_word(word):
@@ -145,8 +145,8 @@ def _other_spellings(
     return respelt
 
 
-def _ways_of(words: list[str], vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:
-    return [(entry,) for word in words for entry in vocabulary.pronunciations.get(word, ())]
+def _ways_of(words: list[str], lexicon: Lexicon) -> list[tuple[Entry, ...]]:
+    return [(entry,) for word in words for entry in lexicon.decodable_of(word)]
 
 
 def _ways_to_say(word: Word, vocabulary: SearchVocabulary) -> list[tuple[Entry, ...]]:

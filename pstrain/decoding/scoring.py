@@ -1,20 +1,26 @@
 """Align hypotheses with references, and count the errors."""
 
+import functools
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pstrain.arrays import Float64, Ints
-from pstrain.text import spelling
+from pstrain.formats.text.dictionary import base_word
+from pstrain.formats.text.transcript import MARKERS
+from pstrain.text import phrase_names, spelling
+from pstrain.text.lexicon import REMARK, Lexicon
+from pstrain.text.tokens import tokens
 
 N_RESAMPLE = 2000  # bootstrap resamples, for the confidence interval
-_BLOCK = 50  # resamples that are drawn at once, to bound the memory
+_BLOCK_DRAWS = 100_000  # utterances that are drawn at once; so many fit in the processor's cache
+_N_CACHED_WORDS = 100_000
+_SILENT = frozenset([*MARKERS, REMARK])
 _OTHER_WIDTHS = re.compile("[\uff01-\uffef]+")  # full-width Latin and half-width kana
 N_COMMONEST = 15  # errors that a result lists
 Pair = tuple[str | None, str | None]  # reference and hypothesis; None for an insertion or deletion
@@ -26,6 +32,7 @@ class ScoredUnit(str):
     `written` holds the same unit in its original letter case, for reports.
     """
 
+    __slots__ = ("written",)
     written: str
 
     @classmethod
@@ -40,6 +47,27 @@ def as_written(unit: str) -> str:
     return unit.written if isinstance(unit, ScoredUnit) else unit
 
 
+def spoken(pieces: Sequence[str], lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:
+    """Return a text's words as the dictionary spells them, without fillers or variant numbers.
+
+    A token such as 1984 can be said correctly as several word sequences. The longest one that
+    occurs in the hypothesis `heard` is used, so that it is not counted as an error. If none occurs,
+    the likeliest is used.
+    """
+    if ")" in "".join(pieces):
+        pieces = list(map(base_word, pieces))
+    heard_text = f" {' '.join(heard)} "
+    words: list[str] = []
+    for _, readings in tokens(pieces, lexicon):
+        if len(readings) == 1:
+            words += readings[0]
+        else:
+            found = [reading for reading in readings if f" {' '.join(reading)} " in heard_text]
+            words += max(found, key=len, default=readings[0])
+    silent = _SILENT.union(lexicon.fillers)
+    return [word for word in phrase_names.expanded(words) if word not in silent]
+
+
 def _resampled_rates(table: Ints) -> Float64:
     """Return the error rate of each bootstrap resample of the utterances.
 
@@ -47,19 +75,29 @@ def _resampled_rates(table: Ints) -> Float64:
     reference, in words, characters or phones.
     """
     generator = np.random.default_rng(0)  # so that the same results give the same interval
+    table = np.ascontiguousarray(table)
     n_utterance = table.shape[1]
+    step = max(1, _BLOCK_DRAWS // n_utterance)
     sums = []
-    for _ in range(N_RESAMPLE // _BLOCK):
-        drawn = generator.integers(n_utterance, size=(_BLOCK, n_utterance))
+    for first in range(0, N_RESAMPLE, step):
+        drawn = generator.integers(n_utterance, size=(min(step, N_RESAMPLE - first), n_utterance))
         sums.append(table.take(drawn, axis=1).sum(axis=2))
     errors, totals = np.hstack(sums)
     rates: Float64 = errors / totals.clip(1)
     return rates
 
 
-def _characters(word: ScoredUnit) -> list[ScoredUnit]:
-    if len(word) == len(word.written):
-        return list(map(ScoredUnit.of, word, word.written))
+@functools.lru_cache(_N_CACHED_WORDS)
+def _word_unit(written: str, cased: bool) -> ScoredUnit:
+    compared = written if cased else spelling.lower(written).upper()
+    return ScoredUnit.of(unicodedata.normalize("NFC", compared), written)
+
+
+@functools.lru_cache(_N_CACHED_WORDS)
+def _characters(written: str, cased: bool) -> list[ScoredUnit]:
+    word = _word_unit(written, cased)
+    if len(word) == len(written):
+        return list(map(ScoredUnit.of, word, written))
     # Upper case changed the number of letters, as when the German sharp s becomes "SS".
     return [ScoredUnit.of(letter, letter.lower()) for letter in word]
 
@@ -74,14 +112,13 @@ class ScoringStyle:
     def units(self, words: Iterable[str]) -> list[str]:
         """Split text into the words or characters to compare, in a normalised Unicode form."""
         text = " ".join(words)
-        text = _OTHER_WIDTHS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
-        text = re.sub(r"[_.]", " ", spelling.plain(text))
-        units: list[str] = []
-        for written in unicodedata.normalize("NFC", text).split():
-            compared = written if self.cased else spelling.lower(written).upper()
-            word = ScoredUnit.of(unicodedata.normalize("NFC", compared), written)
-            units += _characters(word) if self.characters else [word]
-        return units
+        if not text.isascii():
+            text = _OTHER_WIDTHS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+            text = unicodedata.normalize("NFC", spelling.plain(text))
+        written = text.replace("_", " ").replace(".", " ").split()
+        if self.characters:
+            return [letter for word in written for letter in _characters(word, self.cased)]
+        return [_word_unit(word, self.cased) for word in written]
 
 
 class EditAlignment(NamedTuple):
@@ -95,16 +132,19 @@ class EditAlignment(NamedTuple):
         """Align two lists of words, characters or phones, by their Levenshtein distance."""
         from rapidfuzz.distance import Levenshtein
 
-        pairs: list[Pair] = []
-        for edit in Levenshtein.opcodes(reference, hypothesis):
-            said = reference[edit.src_start : edit.src_end]
-            heard = hypothesis[edit.dest_start : edit.dest_end]
-            pairs += zip_longest(said, heard)
-        return cls(id, pairs)
+        said: list[str | None] = [*reference]
+        heard: list[str | None] = [*hypothesis]
+        # Going backwards, a gap that is inserted does not move the places of the edits to come.
+        for kind, in_said, in_heard in reversed(Levenshtein.editops(said, heard).as_list()):
+            if kind == "insert":
+                said.insert(in_said, None)
+            elif kind == "delete":
+                heard.insert(in_heard, None)
+        return cls(id, list(zip(said, heard, strict=True)))
 
     @property
     def n_reference(self) -> int:
-        return sum(ref is not None for ref, _ in self.pairs)
+        return len([ref for ref, _ in self.pairs if ref is not None])
 
     @property
     def errors(self) -> list[Pair]:
@@ -124,6 +164,11 @@ class EditAlignment(NamedTuple):
         marks = []
         for ref, hyp in self.pairs:
             said = shown(ref or "")
+            if ref is hyp:  # the usual case, which must be fast
+                refs.append(said)
+                hyps.append(said)
+                marks.append(" " * len(said))
+                continue
             heard = shown(hyp or "")
             width = max(len(said), len(heard))
             refs.append((said or "*" * width).ljust(width))

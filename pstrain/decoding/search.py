@@ -90,9 +90,6 @@ class SearchVocabulary:
         if guessed:
             what = f"words that are not in the dictionary were guessed ({len(guessed)})"
             log.warning("%s: %s: %s", path, what, some_of(guessed))
-        self.pronunciations: dict[str, list[Entry]] = {}  # by base word
-        for entry in lexicon.decodable():
-            self.pronunciations.setdefault(base_word(entry.word), []).append(entry)
 
     def readings(self, written: Word) -> Readings:
         """Return the ways to say each token of a text, in the dictionary's words.
@@ -101,9 +98,9 @@ class SearchVocabulary:
         """
         lexicon = self._lexicon
         text = written.text
-        if text in self.pronunciations or text in lexicon.fillers:
+        if lexicon.decodable_of(text) or text in lexicon.fillers:
             return [((text,),)]
-        respelt = [word for word in lexicon.spelt_like(text) if word in self.pronunciations]
+        respelt = [word for word in lexicon.spelt_like(text) if lexicon.decodable_of(word)]
         if respelt:  # a word in capitals is that word, and is not spelt out
             return [tuple((word,) for word in respelt)]
         result = []
@@ -120,11 +117,11 @@ class SearchVocabulary:
 
     def entries_of(self, word: str) -> Sequence[Entry]:
         """Return a word's pronunciations. A filler, or a variant such as read(2), has just one."""
-        if word in self.pronunciations:
-            return self.pronunciations[word]
+        if entries := self._lexicon.decodable_of(word):
+            return entries
         if word in self._lexicon.fillers:
             return [self._lexicon.entries[word]]
-        variants = self.pronunciations.get(base_word(word), ())
+        variants = self._lexicon.decodable_of(base_word(word))
         return [entry for entry in variants if entry.word == word]
 
     def ways_to_say(self, readings: Readings) -> Iterator[tuple[Entry, ...]]:

@@ -95,8 +95,7 @@ def lm(
         perplexity, out_of_vocabulary = model.perplexity(_sentences(test_lines, lexicon, guesser))
     with ownership.beside(target).writing():
         model.write(target)
-        entries = (entry for entry in lexicon.decodable() if base_word(entry.word) in model.symbols)
-        dictionary_file.write(words_path, entries)
+        dictionary_file.write(words_path, lexicon.decodable(model.symbols))
     starts = model.ngrams.order_starts.tolist()
     return BuiltLanguageModel(
         output=target,

@@ -10,8 +10,7 @@ from pstrain.calls import public
 from pstrain.corpus.corpus import Tiers, tier_names
 from pstrain.corpus.layouts import words
 from pstrain.decoding import pairing
-from pstrain.decoding.evaluation import spoken
-from pstrain.decoding.scoring import EditAlignment, ErrorRates, Rate, ScoringStyle
+from pstrain.decoding.scoring import EditAlignment, ErrorRates, Rate, ScoringStyle, spoken
 from pstrain.errors import InputError
 from pstrain.formats.text.transcript import split_words
 from pstrain.storage.files import Place

@@ -70,18 +70,25 @@ def dictionary_entries(spec: str | Path, phones: Collection[str] | None = None) 
     entries = dictionary.read(path, hash_is_phone=hash_is_phone)
     if entries and _HEADER.fullmatch(" ".join((entries[0].word, *entries[0].phones))):
         del entries[0]
-    entries = [entry for entry in entries if base_word(entry.word) not in (START, END, _EPSILON)]
+    entries = [entry for entry in entries if entry.word[0] != "<" or not _is_marker(entry)]
     if not entries:
         raise InputError("the dictionary has no words", path)
-    bare = probability_columns.has_bare_probabilities(entries, phones)
-    entries = probability_columns.dropped(entries, bare=bare)
+    # Most dictionaries have only letters as phones, and so no probabilities or stress digits.
+    is_plain = all(map(str.isalpha, dictionary.used_phones(entries)))
+    if not is_plain:
+        bare = probability_columns.has_bare_probabilities(entries, phones)
+        entries = probability_columns.dropped(entries, bare=bare)
     if phones is None:
         _check_separators(entries)
     word_lists.check_columns(entries, phones)
     entries = word_lists.with_separate_phones(entries, phones)
-    entries = _without_stress(entries, phones)
-    entries = _with_garbage(entries, phones)
-    return _numbered(entries)
+    if not is_plain:
+        entries = _without_stress(entries, phones)
+    return _numbered(_with_garbage(entries, phones))
+
+
+def _is_marker(entry: Entry) -> bool:
+    return base_word(entry.word) in (START, END, _EPSILON)
 
 
 def _with_garbage(entries: list[Entry], phones: Collection[str] | None) -> list[Entry]:
@@ -185,7 +192,7 @@ def read_lexicon(
 
 def phones_of(entries: Iterable[Entry]) -> tuple[str, ...]:
     """Return the phones of dictionary entries, plus SIL, sorted as SphinxTrain sorts them."""
-    phones = {SILENCE, *(phone for entry in entries for phone in entry.phones)}
+    phones = {SILENCE, *dictionary.used_phones(entries)}
     return tuple(sorted(phones - {GARBAGE}, key=files.encode))
 
 
@@ -196,7 +203,7 @@ def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
     """
     if not patch.exists():
         return list(entries)
-    phones = frozenset(phone for entry in entries for phone in entry.phones)
+    phones = frozenset(dictionary.used_phones(entries))
     typed = dictionary.read(patch, skip_unfilled=True)
     bare = not any(phone.isdecimal() for phone in phones)
     added = _without_stress(probability_columns.dropped(typed, bare=bare), phones)
@@ -211,9 +218,9 @@ def patched(entries: Sequence[Entry], patch: Path) -> list[Entry]:
 
 def _numbered(entries: list[Entry]) -> list[Entry]:
     """Number the repeats of a word as variants, such as word(2), and drop exact duplicates."""
-    first = {entry.word: entry for entry in reversed(entries)}
-    if len(first) == len(entries):
+    if len({entry.word for entry in entries}) == len(entries):
         return entries
+    first = {entry.word: entry for entry in reversed(entries)}
     known = {(base_word(word), entry.phones) for word, entry in first.items()}
     last_number: dict[str, int] = {}
     result = []

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pstrain.arrays import Int32, Ints
+from pstrain.arrays import Float32, Int32, Ints
 from pstrain.errors import InputError
 from pstrain.formats.text.transcript import END, START
 from pstrain.storage import files
@@ -114,15 +114,23 @@ class LanguageModel:
         below the highest order, the back-off weight.
         """
         model = self.ngrams
-        columns: list[list[str] | list[float]] = []
+        has_back_offs = order < model.order
+        # Each row has the pieces of one line: the fields, and the space or the tab after each.
+        pieces = np.full((len(nodes), 2 * (1 + order + has_back_offs)), " ", object)
+        pieces[:, 0] = _as_text(model.log_probabilities[nodes])
+        pieces[:, 1] = "\t"
         prefixes = nodes
-        for _ in range(order):  # the tree gives an n-gram's words from last to first
-            columns.insert(0, words[model.symbols[prefixes]].tolist())
+        for place in range(order, 0, -1):  # the tree gives an n-gram's words from last to first
+            pieces[:, 2 * place] = words[model.symbols[prefixes]]
             prefixes = model.parents[prefixes]
-        layout = "%.5f\t" + " ".join(["%s"] * order)
-        if order < model.order:
-            layout += "\t%.5f"
-            columns.append(model.back_offs[nodes].tolist())
-        layout += "\n"
-        rows = zip(model.log_probabilities[nodes].tolist(), *columns, strict=True)
-        return "".join([layout % row for row in rows])
+        if has_back_offs:
+            pieces[:, -3] = "\t"
+            pieces[:, -2] = _as_text(model.back_offs[nodes])
+        pieces[:, -1] = "\n"
+        return "".join(pieces.ravel().tolist())
+
+
+def _as_text(logarithms: Float32) -> NDArray[np.object_]:
+    """Write numbers with five decimals. Most of them recur, so each is converted only once."""
+    distinct, places = np.unique(logarithms, return_inverse=True)
+    return np.array([f"{value:.5f}" for value in distinct.tolist()], object)[places]

@@ -65,6 +65,7 @@ class Lexicon:
         # These caches are emptied whenever entries are added.
         self.tokens: dict[str, Any] = {}  # for text/tokens.py
         self.capital_tokens: dict[str, Any] = {}  # the same, for texts that are in capitals
+        self.number_words: dict[Any, tuple[str, ...]] = {}  # the same, for the words of numbers
         self.search_words: dict[Any, Any] = {}  # for text/alternatives.py
         self._resolved: dict[str, tuple[str, ...] | None] = {}
 
@@ -112,6 +113,7 @@ class Lexicon:
     def _empty_caches(self) -> None:
         self.tokens = {}
         self.capital_tokens = {}
+        self.number_words = {}
         self.search_words = {}
         self._resolved = {}
         for cached_name in "_variants", "_by_loose_spelling":
@@ -230,17 +232,30 @@ class Lexicon:
             if entry.word in self.unusable:
                 raise self.unusable[entry.word]
 
-    def decodable(self) -> list[Entry]:
+    def decodable(self, words: Iterable[str] | None = None) -> list[Entry]:
         """Return the entries for PocketSphinx's dictionary, each word before its variants.
 
-        PocketSphinx needs that order. Fillers are left out, and so are entries with a phone outside
-        the phone set, and variants whose base word is missing.
+        PocketSphinx needs that order. `words` limits the result to those words and their variants.
         """
-        names = self.entries.keys() - self.fillers - self.unusable.keys()
-        order = sorted(
-            (base, len(name), name) for name in names if (base := base_word(name)) in names
-        )
-        return [self.entries[name] for _, _, name in order]
+        chosen = sorted(self.entries if words is None else words)
+        return [entry for word in chosen for entry in self.decodable_of(word)]
+
+    def decodable_of(self, word: str) -> list[Entry]:
+        """Return the entries of a word and of its variants that PocketSphinx's dictionary may have.
+
+        Fillers are left out, and so are entries with a phone outside the phone set. A variant comes
+        only with its base word.
+        """
+        if not self._is_decodable(word) or base_word(word) != word:
+            return []
+        if word not in self._variants:
+            return [self.entries[word]]
+        variants = filter(self._is_decodable, self._variants[word])
+        names = [word, *sorted(variants, key=lambda name: (len(name), name))]
+        return [self.entries[name] for name in names]
+
+    def _is_decodable(self, name: str) -> bool:
+        return name in self.entries and name not in self.unusable and name not in self.fillers
 
     def resolve(self, token: str) -> tuple[str, ...] | None:
         """Return the name of the one entry that a transcript's token stands for, in a tuple.
@@ -289,10 +304,9 @@ class Lexicon:
         If several match, those whose spelling is nearest to `text` are preferred.
         """
         words = self._by_loose_spelling.get(loose(text), [])
-        for form in _composed, spelling.lower:
-            if len(words) > 1:
-                nearer = [word for word in words if form(word) == form(text)]
-                if nearer:
+        if len(words) > 1:
+            for form in _composed, spelling.lower:
+                if nearer := [word for word in words if form(word) == form(text)]:
                     return nearer
         return words
 
@@ -310,7 +324,8 @@ class Lexicon:
         """
         # An apostrophe or a full stop may be part of the word, as in 'em or Mr., so it goes last.
         trimmed = spelling.plain(token).lstrip('"(').rstrip(',;:!?")')
-        for text in token, trimmed, trimmed.rstrip("."), trimmed.strip(PUNCTUATION):
+        forms = token, trimmed, trimmed.rstrip("."), trimmed.strip(PUNCTUATION)
+        for text in dict.fromkeys(forms):
             if names := self.spelt_like(text):
                 return names
         return []

@@ -7,7 +7,7 @@ named by its spelling and the mark. A transcriber's remark, such as [laughs], is
 alone. Only this module knows how these names are spelt.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pstrain.formats.model.mdef_table import SILENCE
@@ -77,14 +77,16 @@ def is_phrase(name: str) -> bool:
     return base_word(name).endswith(PHRASE_MARK)
 
 
-def expanded(names: Iterable[str]) -> Iterator[str]:
-    """Yield the plain words of a project's transcript, whose tokens are `names`.
+def expanded(names: Sequence[str]) -> list[str]:
+    """Return the plain words of a project's transcript, whose tokens are `names`.
 
     A name that joins several words, as for a number, is split into those words. Pronunciation
     numbers such as (2) are dropped, and so are the transcriber's remarks.
     """
+    text = "".join(names)
+    if ")" not in text and PHRASE_MARK not in text:  # the usual case, which must be fast
+        return list(names)
+    words: list[str] = []
     for name in map(base_word, names):
-        if is_phrase(name):
-            yield from filter(None, name.split(PHRASE_MARK))
-        else:
-            yield name
+        words += filter(None, name.split(PHRASE_MARK)) if is_phrase(name) else [name]
+    return words

@@ -225,6 +225,8 @@ class _Reader:
             return self._or_letters(piece, [(entry,) for entry in entries])
         if _REMARKS.fullmatch(piece) or self._is_noise(piece):
             return [(REMARK,)]
+        if piece.isascii() and piece.isalpha():  # a shortcut: nothing below could divide it
+            return self._or_letters(piece, [(piece,)])
         for pattern in _REMARKS, _BETWEEN_WORDS:
             if pattern.search(piece):
                 return self._read_each(pattern.split(piece), reads_out)
@@ -308,9 +310,14 @@ class _Reader:
 
     def _said(self, text: str) -> Reading:
         """Convert a number that is written out in words into the lexicon's spellings."""
-        return tuple(
-            word for piece in text.split() for word in self._read(piece, reads_out=False)[0]
-        )
+        cache = self._lexicon.number_words
+        words: list[str] = []
+        for piece in text.split():
+            key = piece, self._in_capitals
+            if key not in cache:
+                cache[key] = self._read(piece, reads_out=False)[0]
+            words += cache[key]
+        return tuple(words)
 
 
 def _in_turn(parts: Sequence[Sequence[Reading]]) -> list[Reading]:

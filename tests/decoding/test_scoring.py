@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pstrain.corpus.utterance import Utterance
-from pstrain.decoding.evaluation import evaluate, spoken
+from pstrain.decoding.evaluation import evaluate
 from pstrain.decoding.recognizer import Hypothesis
-from pstrain.decoding.scoring import EditAlignment, ErrorRates, Rate, ScoringStyle, report
+from pstrain.decoding.scoring import EditAlignment, ErrorRates, Rate, ScoringStyle, report, spoken
 from pstrain.formats.text.dictionary import Entry
 from pstrain.text.lexicon import Lexicon
 

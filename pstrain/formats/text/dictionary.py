@@ -6,6 +6,7 @@ numbered: READ, READ(2), READ(3).
 
 import itertools
 import re
+import sys
 from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +32,7 @@ class Entry(NamedTuple):
 
 def base_word(word: str) -> str:
     """Return a word without its variant number: READ for READ(2)."""
-    match = word.endswith(")") and _VARIANT.fullmatch(word)
+    match = ")" in word and _VARIANT.fullmatch(word)
     return match[1] if match else word
 
 
@@ -49,6 +50,10 @@ def variants(word: str, pronunciations: Iterable[Phones], path: Path) -> list[En
         Entry(f"{word}({number})" if number > 1 else word, phones, path, 0)
         for number, phones in enumerate(pronunciations, 1)
     ]
+
+
+def used_phones(entries: Iterable[Entry]) -> set[str]:
+    return set().union(*[entry.phones for entry in entries])
 
 
 def by_word(entries: Iterable[Entry]) -> dict[str, list[Phones]]:
@@ -80,7 +85,8 @@ def read(path: Path, *, hash_is_phone: bool = False, skip_unfilled: bool = False
             if n_word > 1:
                 spaced[len(entries)] = n_word
         if phones:
-            entries.append(Entry(word, tuple(phones), path, number))
+            # Sharing the phones' strings saves about half of a large dictionary's memory.
+            entries.append(Entry(word, tuple(map(sys.intern, phones)), path, number))
         elif not skip_unfilled:
             hint = "; separate them with spaces" if re.search(r"\w[,;|]\S", word) else ""
             raise InputError(f"{word} has no phones{hint}", path, number, kind=Kind.NO_PHONES)

@@ -7,10 +7,12 @@ numeral, such as feminine cardinals or ordinals.
 import functools
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from pstrain.errors import UsageError, some_of
 
 MAX_DIGITS = 15  # CLDR has no words for longer numbers
+_N_CACHED_PARTS = 100_000
 
 _SPACE_AND_JOINTS = re.compile(r"[\s,-]+")
 _UNFINISHED = re.compile(r"[\d$#]")  # a rule that gives up leaves digits or its own syntax
@@ -88,7 +90,14 @@ class Numerals:
         for start, rule in _MENDED_RULES.get(language, {}).items():
             for name in self._rule_sets("spellout-cardinal"):
                 self._engine.add_rule(str(start), rule, name)
+        # The library calls this method again for each part of a number, and the parts recur.
+        self._format = self._engine.iter_format_number
+        cached = functools.lru_cache(maxsize=_N_CACHED_PARTS, typed=True)(self._formatted)
+        self._engine.iter_format_number = cached  # type: ignore[method-assign, assignment]
         self.in_form = functools.lru_cache(maxsize=10_000)(self._in_form)
+
+    def _formatted(self, number: int | str, ruleset_name: str, **options: Any) -> tuple[str]:
+        return ("".join(self._format(number, ruleset_name, **options)),)
 
     def _rule_sets(self, prefix: str) -> list[str]:
         names = [name for name, rules in self._engine.rulesets.items() if not rules.is_private]
