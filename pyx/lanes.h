@@ -15,6 +15,8 @@ typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 /* Take `yes` in the lanes where `mask` is set, and `no` elsewhere. A comparison gives a mask. */
 #define SELECT(mask, yes, no) ((floats)(((mask) & (ints)(yes)) | (~(mask) & (ints)(no))))
 
+/* LARGER and SMALLER give `b` in the lanes where `a` is NaN. `b` must not be NaN. MASK_BITS has
+ * one bit for each lane of a mask. */
 #if LANES == 16
 #define LARGER(a, b) ((floats)_mm512_max_ps(a, b))
 #define SMALLER(a, b) ((floats)_mm512_min_ps(a, b))
@@ -23,6 +25,10 @@ typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 #define LARGER(a, b) ((floats)_mm256_max_ps(a, b))
 #define SMALLER(a, b) ((floats)_mm256_min_ps(a, b))
 #define MASK_BITS(mask) ((unsigned)_mm256_movemask_ps((__m256)(mask)))
+#elif defined(__aarch64__)
+#define LARGER(a, b) ((floats)vmaxnmq_f32(a, b))
+#define SMALLER(a, b) ((floats)vminnmq_f32(a, b))
+#define MASK_BITS(mask) ((unsigned)vaddvq_s32((mask) & (ints){1, 2, 4, 8}))
 #else
 #define LARGER(a, b) SELECT((a) > (b), a, b)
 #define SMALLER(a, b) SELECT((a) < (b), a, b)

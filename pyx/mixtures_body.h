@@ -16,12 +16,15 @@ INLINE float ON_PATH(lane_sum)(floats x)
 #elif LANES == 8
     __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     return (half[0] + half[2]) + (half[1] + half[3]);
+#elif defined(__aarch64__)
+    return vaddvq_f32(x);
 #else
     return (x[0] + x[2]) + (x[1] + x[3]);
 #endif
 }
 
-/* Score several diagonal densities together, so that each load of the frames serves them all. */
+/* Score several diagonal densities together, so that each load of the frames serves them all.
+ * NEON has one instruction for b - x a but none for x a - b, and their squares are equal. */
 INLINE void ON_PATH(score_group)(int n_density, int n_vector, const float *columns, int n_dim,
                                  const float *factors, int stride, const float *constants,
                                  float *scores)
@@ -34,7 +37,7 @@ INLINE void ON_PATH(score_group)(int n_density, int n_vector, const float *colum
         for (int k = 0; k < n_density; k++)
             for (int r = 0; r < n_vector; r++) {
                 const float *pair = factors + (ptrdiff_t)k * stride;
-                floats z = AT(columns + r * LANES) * pair[0] - pair[1];
+                floats z = pair[1] - AT(columns + r * LANES) * pair[0];
                 sum[k * n_vector + r] -= z * z;
             }
     for (int k = 0; k < n_density; k++)
@@ -51,12 +54,12 @@ INLINE void ON_PATH(score_one)(int n_vector, const float *columns, int n_dim, co
     for (; n_dim >= N_PART; n_dim -= N_PART)
         for (int k = 0; k < N_PART; k++, columns += BLOCK, factors += 2)
             for (int r = 0; r < n_vector; r++) {
-                floats z = AT(columns + r * LANES) * factors[0] - factors[1];
+                floats z = factors[1] - AT(columns + r * LANES) * factors[0];
                 sum[k][r] += z * z;
             }
     for (; n_dim; n_dim--, columns += BLOCK, factors += 2)
         for (int r = 0; r < n_vector; r++) {
-            floats z = AT(columns + r * LANES) * factors[0] - factors[1];
+            floats z = factors[1] - AT(columns + r * LANES) * factors[0];
             sum[0][r] += z * z;
         }
     for (int r = 0; r < n_vector; r++) {

@@ -18,7 +18,11 @@ typedef int64_t longs __attribute__((vector_size(8 * WIDTH), aligned(8), may_ali
 #define GATHER(field) {own[0]->field[lane], own[1]->field[lane]}
 #define SHIFTED(before, row) ((doubles){(before)[1], (row)[0]})
 #define PAIRS(a, b, half) ((doubles){(a)[half], (b)[half]})
+#if defined(__aarch64__)
+#define MAX(a, b) ((doubles)vmaxnmq_f64(a, b))
+#else
 #define MAX(a, b) EITHER((a) > (b), a, b)
+#endif
 #define ANY(mask) ((mask)[0] | (mask)[1])
 #define BITS(mask) ((int)(((mask)[0] & 1) | ((mask)[1] & 2)))
 #define FOLLOWING(row, after) SHIFTED(row, after)

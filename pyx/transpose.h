@@ -3,9 +3,18 @@
 #ifndef PSTRAIN_TRANSPOSE_H
 #define PSTRAIN_TRANSPOSE_H
 
-#include <stdint.h>
+#include "vector.h"
 
 typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+/* Interleave the first halves of two vectors, or their second halves. */
+#if defined(__aarch64__)
+#define ZIP_LOW(a, b) vzip1q_f32(a, b)
+#define ZIP_HIGH(a, b) vzip2q_f32(a, b)
+#else
+#define ZIP_LOW(a, b) ((quad){a[0], b[0], a[1], b[1]})
+#define ZIP_HIGH(a, b) ((quad){a[2], b[2], a[3], b[3]})
+#endif
 
 static inline __attribute__((always_inline)) void transpose_tile(const float *from,
                                                                  int64_t from_stride, float *to,
@@ -13,12 +22,12 @@ static inline __attribute__((always_inline)) void transpose_tile(const float *fr
 {
     const quad a = *(quad *)from, b = *(quad *)(from + from_stride);
     const quad c = *(quad *)(from + 2 * from_stride), d = *(quad *)(from + 3 * from_stride);
-    const quad ac_low = {a[0], c[0], a[1], c[1]}, ac_high = {a[2], c[2], a[3], c[3]};
-    const quad bd_low = {b[0], d[0], b[1], d[1]}, bd_high = {b[2], d[2], b[3], d[3]};
-    *(quad *)to = (quad){ac_low[0], bd_low[0], ac_low[1], bd_low[1]};
-    *(quad *)(to + to_stride) = (quad){ac_low[2], bd_low[2], ac_low[3], bd_low[3]};
-    *(quad *)(to + 2 * to_stride) = (quad){ac_high[0], bd_high[0], ac_high[1], bd_high[1]};
-    *(quad *)(to + 3 * to_stride) = (quad){ac_high[2], bd_high[2], ac_high[3], bd_high[3]};
+    const quad ac_low = ZIP_LOW(a, c), ac_high = ZIP_HIGH(a, c);
+    const quad bd_low = ZIP_LOW(b, d), bd_high = ZIP_HIGH(b, d);
+    *(quad *)to = ZIP_LOW(ac_low, bd_low);
+    *(quad *)(to + to_stride) = ZIP_HIGH(ac_low, bd_low);
+    *(quad *)(to + 2 * to_stride) = ZIP_LOW(ac_high, bd_high);
+    *(quad *)(to + 3 * to_stride) = ZIP_HIGH(ac_high, bd_high);
 }
 
 /* Set to[column][row] = from[row][column]. If a size is not a multiple of four, the last tile

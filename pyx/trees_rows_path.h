@@ -14,6 +14,8 @@ INLINE doubles ON_PATH(at_least)(doubles x, doubles floor)
     return (doubles)_mm512_max_pd(x, floor);
 #elif LANES == 8
     return (doubles)_mm256_max_pd(x, floor);
+#elif defined(__aarch64__)
+    return (doubles)vmaxnmq_f64(x, floor);
 #else
     longs above = (longs)(x > floor);
     return (doubles)((above & (longs)x) | (~above & (longs)floor));

@@ -1,5 +1,8 @@
 /* Choose at run time which vector instructions the kernels use. A "path" is one such choice:
- * portable code, AVX2 or AVX-512. each_path.h compiles a kernel once for each path. */
+ * portable code, AVX2 or AVX-512. each_path.h compiles a kernel once for each path.
+ *
+ * Every 64-bit Arm processor has NEON, so the portable path is compiled to it there. That path
+ * names NEON's instructions only where GCC or Clang would choose slower ones. */
 #ifndef PSTRAIN_VECTOR_H
 #define PSTRAIN_VECTOR_H
 
@@ -15,6 +18,10 @@ enum { PATH_PORTABLE, PATH_AVX2, PATH_AVX512 };
 #define EACH_PATH(name) {name##_portable, name##_avx2, name##_avx512}
 #else
 #define EACH_PATH(name) {name##_portable}
+#endif
+
+#if defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 /* Return the widest path that the processor has and the environment variable PSTRAIN_VECTOR
