@@ -1,5 +1,6 @@
 """Build the kernels, and carry etc/ and man/ into the wheel."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -7,10 +8,17 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 if sys.platform == "win32":
-    sys.exit("On Windows, pstrain needs WSL. Run `wsl --install`, and install pstrain there.")
+    sys.exit("On Windows, pstrain needs WSL. Run `wsl --install`, and install it there.")
 
-# No -march: the vector code is chosen at run time (pyx/vector.h).
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"]
+# A wheel for other machines uses only Python's stable ABI, so that it serves 3.11 and every later
+# version. A checkout does not, since Python would prefer any older kernels that are left in it.
+IS_ABI3 = os.environ.get("PSTRAIN_ABI3") == "1"
+COMPILER_OPTIONS = {
+    # No -march: the vector code is chosen at run time (pyx/vector.h).
+    "extra_compile_args": ["-O3", "-g0", "-fno-math-errno", "-ffp-contract=fast"],
+    "define_macros": [("Py_LIMITED_API", "0x030B0000")] if IS_ABI3 else [],
+    "py_limited_api": IS_ABI3,
+}
 # Cython's code for memoryviews is compiled once, into this module, and not into every kernel.
 SHARED_MODULE = "pstrain.kernels._cython_shared"
 
@@ -26,11 +34,11 @@ kernels = [
         include_dirs=["pyx"],
         # An sdist carries these. It would lack `source`, which Cython replaces with its C.
         depends=[source, *files("pyx", "*.h"), *files("pyx", "*.pxi")],
-        extra_compile_args=FLAGS,
+        **COMPILER_OPTIONS,
     )
     for source in files("pyx", "*.pyx")
 ]
-shared = Extension(SHARED_MODULE, [], extra_compile_args=FLAGS)
+shared = Extension(SHARED_MODULE, [], **COMPILER_OPTIONS)
 
 setup(
     packages=[*find_packages(include=["pstrain", "pstrain.*"]), "pstrain.etc"],
@@ -51,5 +59,8 @@ setup(
             "initializedcheck": False,
         },
     ),
-    options={"build_ext": {"parallel": True}},
+    options={
+        "build_ext": {"parallel": True},
+        "bdist_wheel": {"py_limited_api": "cp311"} if IS_ABI3 else {},
+    },
 )
