@@ -22,7 +22,7 @@ from pstrain.errors import InputError
 from pstrain.formats.audio import audio_file
 from pstrain.formats.text import table
 from pstrain.formats.text.dictionary import base_word
-from pstrain.storage import drafts, files, ownership
+from pstrain.storage import drafts, files, ownership, same_files
 from pstrain.storage.files import Place
 from pstrain.text import guess_files, oov
 from pstrain.text.dictionaries import read_lexicon
@@ -145,9 +145,9 @@ def _check_output(recipe: Recipe) -> None:
     folder = recipe.output
     for source in recipe.sources:
         for path in source.audio, source.transcription, source.speakers:
-            if path and path.resolve().is_relative_to(folder.resolve()):
+            if path and same_files.is_inside(path, folder):
                 raise InputError(f"holds the source {source.name}; choose another output", folder)
-            if path and folder.resolve().is_relative_to(path.resolve()):
+            if path and same_files.is_inside(folder, path):
                 raise InputError(f"is in the source {source.name}; choose another output", folder)
     ownership.check_folder(folder, [_RECEIPT], "an earlier mix")
 

@@ -28,7 +28,7 @@ from pstrain.frontend.conversion import Conversion, Reading
 from pstrain.frontend.index import FeatureSummary
 from pstrain.programs.shared import front_end, parts
 from pstrain.reporting.faults import UnusableAudioError
-from pstrain.storage import files
+from pstrain.storage import files, same_files
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +146,7 @@ def run(args: Arguments) -> FeatureSummary:
         degradation = Degradation.of(args.degrade, args.noisedir, args.roomdir)
     conversion = Conversion(settings, _reading(args), source, args.ofmt, args.zeros, degradation)
     jobs = _listed_jobs(args) if args.c else _single_job(args)
-    if jobs and Path(jobs[0].source).resolve() == Path(jobs[0].target).resolve():
+    if jobs and same_files.is_same(Path(jobs[0].source), Path(jobs[0].target)):
         raise UsageError(f"the output would replace the input, {jobs[0].source}")
     if args.build_outdirs:
         for parent in {job.target[: job.target.rfind("/") + 1] for job in jobs}:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 from pstrain.errors import InputError, UsageError, some_of
-from pstrain.storage import files
+from pstrain.storage import files, same_files
 
 log = logging.getLogger(__name__)
 
@@ -317,11 +317,10 @@ def check_output(path: Path, others: Iterable[str | os.PathLike[str] | None] = (
     """
     if path.is_dir():
         raise UsageError("is a folder; name a file to write", path)
-    real = path.resolve()
     exists = path.exists()
     for other in map(Path, filter(None, others)):
-        # Resolving is slow, so skip it where possible. Only an existing file can have two names.
-        if (exists or other.name == path.name) and other.resolve() == real:
+        # Comparing is slow, so skip it where possible. Only an existing file can have two names.
+        if (exists or other.name == path.name) and same_files.is_same(path, other):
             raise UsageError("is named twice; give each output a name of its own", path)
     if not exists:
         path.parent.mkdir(parents=True, exist_ok=True)

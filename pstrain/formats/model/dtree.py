@@ -3,9 +3,7 @@
 A folder of trees has one text file, PHONE-STATE.dtree, for each state of each phone.
 """
 
-import os
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +13,7 @@ from pstrain.formats.model.mdef_table import BASE, LEFT, POSITION, RIGHT
 from pstrain.formats.model.questions import Question
 from pstrain.formats.text import columns
 from pstrain.kernels import trees_text
-from pstrain.storage import files
+from pstrain.storage import files, same_files
 
 ALL_PHONES = "ALLPHONES"  # the name of the trees that all phones share
 LEAF = -1  # stands for the children that a leaf does not have
@@ -139,27 +137,7 @@ def check_names(folder: Path, phones: Iterable[str]) -> None:
 
     That happens to the phones "a" and "A" on a file system that ignores letter case.
     """
-    lookalikes: dict[str, list[str]] = {}
-    for phone in phones:
-        name = file_name(phone, 0)
-        earlier = lookalikes.setdefault(unicodedata.normalize("NFD", name).casefold(), [])
-        for other in earlier:
-            if _is_one_file(folder / name, folder / file_name(other, 0)):
-                cause = f"the phones {other} and {phone} would share their tree files; rename one"
-                raise InputError(cause, folder)
-        earlier.append(phone)
-
-
-def _is_one_file(one: Path, other: Path) -> bool:
-    """Return whether two paths name the same file, as when a file system ignores case.
-
-    If neither exists, a temporary file with a similar name is created to find out.
-    """
-    if one.exists() or other.exists():
-        return one.exists() and other.exists() and one.samefile(other)
-    probe, twin = (path.with_name(f".{os.getpid()}-{path.name}") for path in (one, other))
-    probe.touch()
-    try:
-        return twin.exists()
-    finally:
-        probe.unlink()
+    pair = same_files.collision(folder, {phone: file_name(phone, 0) for phone in phones})
+    if pair:
+        cause = f"the phones {pair[0]} and {pair[1]} would share their tree files; rename one"
+        raise InputError(cause, folder)

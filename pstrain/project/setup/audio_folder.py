@@ -16,7 +16,7 @@ from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, some_of
 from pstrain.formats.audio import audio_file
 from pstrain.reporting import once
-from pstrain.storage import changes, drafts, files, ownership
+from pstrain.storage import changes, drafts, files, ownership, same_files
 
 RATES_SAMPLED = 200  # recordings whose headers are read to find the commonest sample rate
 _FILES_AT_ONCE = 1000  # in one batch; a run that is killed loses only its last batch
@@ -103,9 +103,14 @@ class AudioFolder:
     def _check(self) -> None:
         """Raise `InputError` if filling the audio folder would replace a file of the user's.
 
-        Also raise it if recordings must be cut or converted, but the project's audio format is not
-        WAV.
+        Also raise it if two utterances would share a file, or if recordings must be cut or
+        converted but the project's audio format is not WAV.
         """
+        ids = {utterance.id: name for name, (utterance, _) in self._wanted.items()}
+        pair = same_files.collision(self._folder, ids)
+        if pair:
+            cause = f"this file system gives the ids {pair[0]} and {pair[1]} one file; rename one"
+            raise InputError(cause, self._folder)
         taken = [
             name
             for name in self._wanted
