@@ -9,6 +9,10 @@ function does the same work as the subcommand of `pstrain` that has its name:
 """
 
 import importlib
+import sys
+
+if sys.platform == "win32":
+    raise ImportError("On Windows, pstrain needs WSL. Run `wsl --install`, and install it there.")
 
 __version__ = "0.3.0"
 TYPE_CHECKING = False  # checkers take it as true; importing typing would slow every start

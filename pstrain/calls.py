@@ -76,7 +76,8 @@ def _one_blas_thread() -> Iterator[None]:
 def blas_controller() -> Any:
     """Return the object that sets how many threads the linear algebra library (BLAS) uses.
 
-    The object is cached, because it is slow to create.
+    The object is cached, because it is slow to create. It does not reach Accelerate, the BLAS of
+    macOS, which commands/launch.py limits through the environment.
     """
     from threadpoolctl import ThreadpoolController
 

@@ -1,5 +1,6 @@
 """Choose torch's device and threads, and read and write tensors in safetensors files."""
 
+import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,10 +18,21 @@ Tensors = dict[str, torch.Tensor]
 
 
 def device() -> torch.device:
-    """Return the device to compute on: a CUDA GPU, else an Apple GPU, else the CPU."""
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    """Return the device to compute on: a CUDA GPU, else an Apple GPU, else the CPU.
+
+    The environment variable PSTRAIN_DEVICE may name one of those instead.
+    """
+    is_present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    present = [name for name in is_present if is_present[name]]
+    name = os.environ.get("PSTRAIN_DEVICE") or present[0]
+    if name not in present:
+        choices = " or ".join(present)
+        raise InputError(f"PSTRAIN_DEVICE is {name}, but on this machine it must be {choices}")
+    return torch.device(name)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from pstrain.errors import InputError
+from pstrain.neural import runtime
 from pstrain.neural.encoder import Encoder
 from pstrain.neural.head import Head
 
@@ -77,3 +78,15 @@ def test_the_head_gives_cosine_logits_and_knows_its_diversity():
     np.testing.assert_allclose(head.log_posteriors(states).exp(), expected, rtol=1e-4)
     cosines = (units[2:] @ units[2:].T)[np.triu_indices(3, 1)]
     assert head.diversity() == pytest.approx(1 - cosines.mean(), abs=1e-5)
+
+
+def test_the_environment_can_turn_apples_gpu_off(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.delenv("PSTRAIN_DEVICE", raising=False)
+    assert runtime.device().type == "mps"
+    monkeypatch.setenv("PSTRAIN_DEVICE", "cpu")
+    assert runtime.device().type == "cpu"
+    monkeypatch.setenv("PSTRAIN_DEVICE", "cuda")
+    with pytest.raises(InputError, match=r"PSTRAIN_DEVICE is cuda, but .* must be mps or cpu"):
+        runtime.device()
