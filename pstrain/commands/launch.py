@@ -26,6 +26,8 @@ _MALLOC_MEGABYTES = {
     _MMAP_THRESHOLD: 32,  # smaller blocks come from the heap, where they can be reused
 }
 
+_TRAINING_JOBS = ("train", "build", "demo")  # the subcommands that gain from those parameters
+
 # New objects between garbage collections. A corpus makes many objects, but very few cycles.
 _GC_THRESHOLD = 100_000
 
@@ -59,7 +61,7 @@ def _start(name: str) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Without this, the decoder's worker processes would import modules from the working folder.
     os.environ.setdefault("PYTHONSAFEPATH", "1")
-    if name in _COMMANDS:
+    if name == "sphinxtrain" or (name == "pstrain" and words and words[0] in _TRAINING_JOBS):
         _keep_freed_memory()
     gc.disable()  # imports and corpora make many small objects, and hardly any cycles
     module = importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}")
