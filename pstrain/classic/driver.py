@@ -163,7 +163,7 @@ def _test(
         transforms = _adapt(run, project, test, folder, stem)
         adapted = decoding.decode(run, test, folder, Path(f"{stem}.mllr"), transforms)
         rates[f"{rate} with MLLR"] = adapted
-    return {name: result for name, result in rates.items() if result}
+    return {name: result.rates for name, result in rates.items() if result}
 
 
 def _adapt(

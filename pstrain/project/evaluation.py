@@ -1,5 +1,6 @@
 """Decode an experiment's test set with a model, and save the error rates beside the model."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from pstrain.project.layout import Project
 from pstrain.project.lm_folds import Sentence
 from pstrain.project.setup.record import ProjectRecord
 from pstrain.runner import Run, Step
-from pstrain.steps.decoding import DecodingTask, decode
+from pstrain.steps.decoding import DecodingResult, DecodingTask, decode
 from pstrain.storage import files
 from pstrain.storage.files import read_json, write_json
 from pstrain.text.language_model import ORDER, LanguageModel
@@ -27,6 +28,9 @@ RESULT = "test.json"
 # Adaptation usually removes at least a fifth of the errors, for the voices that it hears. So it is
 # suggested if the error rate of en-us is less than this many times that of the trained model.
 _ADAPTED_GAIN = 1.25
+# The comparison with en-us only guides that advice, and decoding is slow. So it uses about this
+# much of the test set.
+_EN_US_SECONDS = 60
 _HIGH_ERROR_RATE = 0.15  # above this, an ordinary model's result suggests an encoder
 _ENCODER_ADVICE = (
     "Training with `--encoder whisper-base` is likely to help. In our tests it removed about half "
@@ -48,6 +52,8 @@ class Evaluation(ErrorRates):
     caveat: str = ""  # a note about test sentences that are also in the training text
     en_us: Rate | None = None  # the word error rate of PocketSphinx's en-us, if it was tested
     has_encoder: bool = False  # whether the model's front end is a pretrained encoder
+    # If en-us took only a sample of the test, this model's word error rate on that sample.
+    on_sample: Rate | None = None
 
     @property
     def language_model_used(self) -> str:
@@ -59,10 +65,15 @@ class Evaluation(ErrorRates):
         """Sentences that help a reader to interpret the word error rate."""
         lines = [self.caveat] if self.caveat else []
         if self.en_us:
-            lines.append(
-                f"On the same test, PocketSphinx's en-us makes {self.en_us.rate:.1%} errors."
-            )
-            if self.en_us.rate < _ADAPTED_GAIN * self.words.rate:
+            theirs = f"PocketSphinx's en-us makes {self.en_us.rate:.1%} errors"
+            if self.on_sample:
+                lines.append(
+                    f"On a sample of {self.en_us.total} words of the test, {theirs}, and this "
+                    f"model {self.on_sample.rate:.1%}."
+                )
+            else:
+                lines.append(f"On the same test, {theirs}.")
+            if self.en_us.rate < _ADAPTED_GAIN * (self.on_sample or self.words).rate:
                 lines.append(
                     "For a speaker whom you can record, it may serve you better after "
                     "`pstrain adapt en-us` on that voice. Adapting does not help other voices."
@@ -141,18 +152,21 @@ def test(run: Run, project: Project, lists: DataFolder, target: str, lm: Path | 
         )
         caveat = repeats.note
         task = replace(task, other_lms=_fold_lms(run, lists, places.work, repeats))
-    rates = decode(run, task, places.model(target), saved.with_suffix(""), keep_case=True)
-    assert rates, "a test is never a dry run"
+    decoded = decode(run, task, places.model(target), saved.with_suffix(""), keep_case=True)
+    assert decoded, "a test is never a dry run"
+    rates = decoded.rates
     lm_name = run.relative(lm) if lm else None
     data = asdict(rates) | {"language_model": lm_name}
     run.step("save the error rates", lambda _: write_json(saved, data), uses=data, makes=[saved])
+    en_us, on_sample = _test_en_us(run, project, task, decoded)
     return Evaluation(
         **vars(rates),
         language_model=Path(lm_name) if lm_name else None,
         alignments=saved.resolve().with_suffix(".align"),
         caveat=caveat,
-        en_us=_test_en_us(run, project, task),
+        en_us=en_us,
         has_encoder=bool(project.settings.encoder.name),
+        on_sample=on_sample,
     )
 
 
@@ -174,11 +188,15 @@ def _fold_lms(
     return lms
 
 
-def _test_en_us(run: Run, project: Project, task: DecodingTask) -> Rate | None:
+def _test_en_us(
+    run: Run, project: Project, task: DecodingTask, own: DecodingResult
+) -> tuple[Rate | None, Rate | None]:
     """Return the word error rate of PocketSphinx's en-us model on the same test, for comparison.
 
-    Return None if that model does not suit the project's phones or sample rate.
+    It is None if that model does not suit the project's phones or sample rate. If it took only a
+    sample of the test, the second result is the rate of the `own` model on that sample.
     """
+    max_seconds = _EN_US_SECONDS if own.word_counts else math.inf
     folder = model.built_in_folder()
 
     def work(_: Step) -> dict[str, Any] | None:
@@ -187,11 +205,15 @@ def _test_en_us(run: Run, project: Project, task: DecodingTask) -> Rate | None:
         if project.settings.audio.sample_rate < english.sample_rate or not english.suits(entries):
             return None
         with run.journal.muting("pstrain"):  # the main test has already given the same warnings
-            return asdict(task.evaluate(run, folder).rates.words)
+            decoded = task.evaluate(run, folder, max_seconds=max_seconds)
+        return asdict(decoded.rates.words) | {"ids": [each.id for each in decoded.words]}
 
     uses = task, task.inputs(task.recorded()), project.settings.audio
-    rate = run.step("compare with en-us", work, uses=uses, makes=[])
-    return Rate(**rate) if rate else None
+    record = dict(run.step("compare with en-us", work, uses=uses, makes=[]) or {})
+    ids = record.pop("ids", ())  # older records lack them, and are of the whole test
+    is_sample = 0 < len(ids) < len(own.word_counts)
+    on_sample = Rate.of([own.word_counts[name] for name in ids]) if is_sample else None
+    return Rate(**record) if record else None, on_sample
 
 
 def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:

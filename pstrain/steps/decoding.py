@@ -1,10 +1,11 @@
 """The step that decodes a test set with a model, and counts the errors."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pstrain.arrays import Samples
 from pstrain.corpus import file_lists
@@ -68,12 +69,17 @@ class DecodingTask:
         utterances = [self._utterance(listed, model.front_end) for listed in self.recorded()]
         return model, self._lexicon(model), utterances
 
-    def evaluate(self, run: Run, folder: Path, transforms: Path | None = None) -> DecodedSet:
+    def evaluate(
+        self, run: Run, folder: Path, transforms: Path | None = None, max_seconds: float = math.inf
+    ) -> DecodedSet:
         """Decode the test set with the model in `folder`, and return the scored hypotheses.
 
-        `transforms` is a folder that has a file SPEAKER.mllr for each adapted speaker.
+        `transforms` is a folder that has a file SPEAKER.mllr for each adapted speaker. Of a test
+        set that is longer than `max_seconds`, only a sample of about that length is decoded.
         """
         model, words, utterances = self.load(folder)
+        if max_seconds < math.inf:
+            utterances = _sample(utterances, max_seconds)
         mllr = {path.stem: path for path in transforms.glob("*.mllr")} if transforms else {}
 
         def files_of(utterance: Utterance) -> dict[str, Path]:
@@ -143,12 +149,29 @@ class _FrameRange(Utterance):
         return conversion.load(str(self.audio), rate, self.reading)[0].at(rate)[self.part]
 
 
+def _sample(utterances: list[Utterance], seconds: float) -> list[Utterance]:
+    """Return evenly spaced utterances that last about `seconds` in all, or all if they are less."""
+    total = sum(utterance.duration() for utterance in utterances)
+    if total <= seconds:
+        return utterances
+    n_wanted = math.ceil(len(utterances) * seconds / total)
+    return [utterances[index * len(utterances) // n_wanted] for index in range(n_wanted)]
+
+
 def speaker_of(entry: ControlEntry) -> str:
     """Return the speaker of a recording, which is the name of its folder.
 
     For a recording that is in no subfolder, use its id up to the first "-", "_" or "/".
     """
     return Path(entry.name).parent.name or re.split(r"[-_]", entry.id.replace("/", "_"))[0] or "_"
+
+
+class DecodingResult(NamedTuple):
+    """A test set's error rates, and the counts of each utterance."""
+
+    rates: ErrorRates
+    # By utterance id, the numbers of word errors and of words. Older records lack them.
+    word_counts: dict[str, tuple[int, int]]
 
 
 def decode(
@@ -159,7 +182,7 @@ def decode(
     transforms: Path | None = None,
     *,
     keep_case: bool = False,
-) -> ErrorRates | None:
+) -> DecodingResult | None:
     """Decode the test set with a model, and return the error rates, or None in a dry run.
 
     The hypotheses are written to `stem`.match, and their word alignments with the references to
@@ -176,9 +199,12 @@ def decode(
         lines = [f"{hyp.text} ({reference.id} {hyp.score})\n" for reference, hyp in pairs]
         files.write_text(match, "".join(lines))
         files.write_text(report, scoring.report(decoded.words, keep_case=keep_case))
-        return decoded.rates.to_json()
+        counts = {each.id: (len(each.errors), each.n_reference) for each in decoded.words}
+        return decoded.rates.to_json() | {"word_counts": counts}
 
     grammar_files = grammars.files_of(task.grammar) if task.grammar else []
     uses = task, task.inputs(task.recorded()), model, transforms, *grammar_files
-    rates = run.step(f"decode with {name_of(model)}", work, uses=uses, makes=[match, report])
-    return ErrorRates.from_json(rates) if rates else None
+    record = run.step(f"decode with {name_of(model)}", work, uses=uses, makes=[match, report])
+    if not record:
+        return None
+    return DecodingResult(ErrorRates.from_json(record), record.get("word_counts", {}))

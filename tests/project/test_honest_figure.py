@@ -1,12 +1,14 @@
 """The test's figure does not flatter, and says what it should be read with."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 from projects import SMALL, Project, Source, succeed
 
+import pstrain
 from pstrain.formats.text.transcript import Line
-from pstrain.project import lm_folds
+from pstrain.project import evaluation, lm_folds
 
 
 def lines(texts):
@@ -48,10 +50,21 @@ def test_a_separate_test_corpus_that_repeats_the_training_text(demo_corpus, sour
     assert ("pstrain adapt" in outcome.out) == (
         honest["en_us"]["rate"] < 1.25 * honest["words"]["rate"]
     )
+    assert honest["on_sample"] is None
     scores = Path(honest["alignments"]).with_suffix(".match").read_text()
     project.run("test", "--lm", packaged)
     assert Path(honest["alignments"]).with_suffix(".match").read_text() != scores
     assert "has a test corpus" in project.refusal("split", "--test-fraction", 0.2)
+
+
+def test_en_us_takes_a_sample_of_a_long_test_and_is_compared_on_that(trained, monkeypatch):
+    monkeypatch.setattr(evaluation, "_EN_US_SECONDS", 4)
+    lm = shutil.copyfile(trained / "model/training.lm", trained / "other.lm")
+    tested = pstrain.test(trained.folder, lm=lm)
+    assert 0 < tested.en_us.total == tested.on_sample.total < tested.words.total
+    assert tested.on_sample.errors <= tested.words.errors
+    assert tested.remarks[0].endswith(f"and this model {tested.on_sample.rate:.1%}.")
+    assert pstrain.test(trained.folder, lm=lm).remarks == tested.remarks
 
 
 def test_speech_in_both_corpora_is_only_tested(source, tmp_path):
