@@ -80,6 +80,8 @@ cdef class Trellis:
     """
 
     cdef Scorer scorer
+    cdef Graphs graphs
+    cdef Py_ssize_t utterance
     cdef BlockScores block
     cdef const float *frames
     cdef const float *garbage  # (n_frame,): the garbage model's log likelihoods
@@ -101,10 +103,10 @@ cdef class Trellis:
     cdef Buffer state_buffer, arc_buffer, far_buffer, row_buffer, place_buffer
     cdef Buffer window_buffer, cell_buffer, emission_buffer
 
-    def __init__(self, Scorer scorer, bint keeps_densities, BandScores band_scores):
+    def __init__(self, Scorer scorer, Graphs graphs, bint keeps_densities, BandScores band_scores):
         cdef Py_ssize_t lane
         self.scorer, self.block = scorer, BlockScores(scorer, keeps_densities)
-        self.band_scores = band_scores
+        self.graphs, self.band_scores = graphs, band_scores
         self.advance = ADVANCE[vector_path()]
         for lane in range(BLOCK):
             self.unscored.exponents[lane] = UNSCORED
@@ -114,18 +116,24 @@ cdef class Trellis:
         self.row_buffer, self.window_buffer, self.cell_buffer = Buffer(), Buffer(), Buffer()
         self.emission_buffer, self.place_buffer = Buffer(), Buffer()
 
-    cdef int load(self, Graphs graphs, Py_ssize_t utterance, const float *frames,
-                  const float *garbage, Py_ssize_t n_frame, bint in_band) except -1 nogil:
-        """Expand an utterance's graph into states, and reserve the memory to search it.
+    cdef void choose(self, Py_ssize_t utterance, const float *frames, const float *garbage,
+                     Py_ssize_t n_frame) noexcept nogil:
+        """Turn to one of the chunk's utterances. `load` must be called next."""
+        self.utterance, self.n_frame = utterance, n_frame
+        self.frames, self.garbage = frames, garbage
+
+    cdef int load(self, bint in_band) except -1 nogil:
+        """Expand the utterance's graph into states, and reserve the memory to search it.
 
         With `in_band`, only the utterance's band is searched, and only its phones get states.
         """
-        cdef Py_ssize_t n_state = graphs.n_state(utterance), max_arcs = graphs.max_arcs(utterance)
-        cdef Py_ssize_t per_phone = graphs.senones.shape[1], node
+        cdef Py_ssize_t n_state = self.graphs.n_state(self.utterance), node
+        cdef Py_ssize_t max_arcs = self.graphs.max_arcs(self.utterance)
+        cdef Py_ssize_t per_phone = self.graphs.senones.shape[1]
         cdef int32_t *places = <int32_t *>self.place_buffer.reserve(n_state * sizeof(int32_t))
-        self.frames, self.n_frame, self.garbage, self.spans = frames, n_frame, garbage, NULL
+        self.spans = NULL
         if in_band:
-            self.spans = self.band_scores.choose_states(utterance, places)
+            self.spans = self.band_scores.choose_states(self.utterance, places)
         else:
             for node in range(n_state // per_phone):
                 places[node] = node * per_phone
@@ -133,8 +141,8 @@ cdef class Trellis:
         self.arcs = <Arc *>self.arc_buffer.reserve(max_arcs * sizeof(Arc))
         self.emissions = <Emission *>self.emission_buffer.reserve(n_state * sizeof(Emission))
         self.r.far_arcs = <FarArc *>self.far_buffer.reserve(max_arcs * sizeof(FarArc))
-        self.r.windows = <Window *>self.window_buffer.reserve(n_frame * sizeof(Window))
-        self.n_state = graphs.expand(utterance, places, self.states, self.arcs)
+        self.r.windows = <Window *>self.window_buffer.reserve(self.n_frame * sizeof(Window))
+        self.n_state = self.graphs.expand(self.utterance, places, self.states, self.arcs)
         self.frames_needed = count_frames_needed(self.states, self.n_state, self.arcs)
         return self.lay_out_states()
 

@@ -5,6 +5,11 @@ from types import SimpleNamespace
 # The numpy layout of the struct Visit in backward.pxi.
 VISIT = np.dtype([("frame", "i4"), ("senone", "i4"), ("ci_senone", "i4"), ("occupation", "f4")])
 
+cdef enum:  # how an utterance fits its band
+    FITS
+    PRESSED  # the posteriors press on the band's edge
+    NO_PATH
+
 
 def search(Scorer scorer, Graphs graphs,
            const float[:, ::1] frames,       # (n_frame, n_dim)
@@ -44,7 +49,7 @@ def search(Scorer scorer, Graphs graphs,
     widening. `in_band` says for each utterance whether the band was enough. The new bands are
     returned as `spans`, (n_span, 3), with each utterance's first span in `span_starts`.
     """
-    cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first, n_frame
+    cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first
     scorer.check_frames(frames)
     check_starts(starts, frames.shape[0], "starts")
     cdef bint has_garbage = garbage is not None
@@ -69,7 +74,7 @@ def search(Scorer scorer, Graphs graphs,
     cdef BandScores band_scores = (
         BandScores(scorer, graphs, frames, starts, *bands) if has_bands else None)
     cdef Trellis trellis = Trellis(
-        scorer, counts and not finds_bands and scorer.m.n_density > 1, band_scores)
+        scorer, graphs, counts and not finds_bands and scorer.m.n_density > 1, band_scores)
     cdef Posteriors posteriors = (
         Posteriors(trellis, sums, frames, band_rules) if finds_bands else None)
     cdef BackwardPass backward = BackwardPass(
@@ -77,7 +82,9 @@ def search(Scorer scorer, Graphs graphs,
     cdef unsigned char[::1] in_band = np.zeros(n_utterance, np.uint8)
     cdef int64_t[::1] span_starts = np.zeros(n_utterance + 1, np.int64)
     cdef const int32_t *own_phones
-    cdef int32_t[::1] outcomes = np.full(n_utterance, TOO_SHORT, np.int32)
+    cdef int fit
+    cdef double band_likelihood
+    cdef int32_t[::1] outcomes = np.full(n_utterance, FOUND, np.int32)
     cdef int32_t[::1] attempts = np.ones(n_utterance, np.int32)
     cdef int32_t[::1] frames_needed = np.zeros(n_utterance, np.int32)
     cdef int64_t[::1] visit_ends = np.zeros(n_utterance, np.int64)
@@ -92,19 +99,24 @@ def search(Scorer scorer, Graphs graphs,
             if has_bands:
                 band_scores.score()
             for u in range(n_utterance):
-                first, n_frame = starts[u], starts[u + 1] - starts[u]
+                first = starts[u]
                 own_phones = &phones[first] if confined else NULL
+                trellis.choose(u, &frames[first, 0], &garbage[first] if has_garbage else NULL,
+                               starts[u + 1] - first)
                 if finds_bands:
                     posteriors.first_frame = first
+                fit = NO_PATH
                 if has_bands and band_scores.has_band(u):
-                    trellis.load(graphs, u, &frames[first, 0], NULL, n_frame, True)
-                    in_band[u] = search_band(backward, beams[n_beam - 1], own_phones)
-                if in_band[u]:
-                    outcomes[u] = FOUND
-                else:
-                    trellis.load(graphs, u, &frames[first, 0],
-                                 &garbage[first] if has_garbage else NULL, n_frame, False)
+                    fit = search_band(backward, beams[n_beam - 1], own_phones)
+                if fit != FITS:
+                    band_likelihood = trellis.log_likelihood
                     outcomes[u] = try_beams(trellis, beams, best_path, own_phones, &attempts[u])
+                    # The beam can prune a path that the band holds. The band is then the better.
+                    if fit == PRESSED and outcomes[u] == FOUND and (
+                            trellis.log_likelihood < band_likelihood - 1):
+                        search_band(backward, beams[n_beam - 1], own_phones)
+                        fit = FITS
+                in_band[u] = fit == FITS
                 frames_needed[u] = trellis.frames_needed
                 if outcomes[u] == FOUND:
                     log_likelihoods[u] = trellis.log_likelihood
@@ -134,24 +146,28 @@ def search(Scorer scorer, Graphs graphs,
         spans=posteriors.spans() if finds_bands else None, span_starts=np.asarray(span_starts))
 
 
-cdef bint search_band(BackwardPass backward, double beam, const int32_t *phones) except -1 nogil:
-    """Run both passes within the band that the trellis has loaded. Return whether it was enough.
+cdef int search_band(BackwardPass backward, double beam, const int32_t *phones) except -1 nogil:
+    """Run both passes within the utterance's band, and return how it fits.
 
     If a few states press on the band, it is widened around them, and the passes run again.
     """
     cdef const BandRules *rules = &backward.posteriors.rules
     cdef Py_ssize_t n_pressing
     cdef int attempt
+    backward.trellis.load(True)
     for attempt in range(rules.n_widening + 1):
         if attempt:
             backward.posteriors.widen_band()
-        if backward.trellis.forward(beam, False, False, phones) != FOUND:
-            return False
+        if (backward.trellis.forward(beam, False, False, phones) != FOUND
+                or backward.trellis.log_likelihood < OUTSIDE * LN_2 / 2):
+            return NO_PATH
         backward.count_all_paths()
         n_pressing = backward.posteriors.n_pressing()
-        if not n_pressing or n_pressing > rules.most_pressed * backward.trellis.n_state:
-            return not n_pressing
-    return False
+        if not n_pressing:
+            return FITS
+        if n_pressing > rules.most_pressed * backward.trellis.n_state:
+            break
+    return PRESSED
 
 
 cdef int try_beams(Trellis trellis, const double[::1] beams, bint best_path, const int32_t *phones,
@@ -163,6 +179,7 @@ cdef int try_beams(Trellis trellis, const double[::1] beams, bint best_path, con
     """
     cdef Py_ssize_t n_beam = beams.shape[0], attempt
     cdef int outcome = PRUNED
+    trellis.load(False)
     for attempt in range(n_beam):
         n_attempt[0] = attempt + 1
         outcome = trellis.forward(beams[attempt], best_path, 0 < attempt == n_beam - 1, phones)

@@ -188,14 +188,14 @@ class BandedSearch:
         self.scorer = Scorer(model, Scoring(sums_full=sums_full))
         self.batch = toy.batch([text], [frames], model.lengths, freedom or GraphOptions())
 
-    def run(self, spans=None, backward_beam=0, **rules):
+    def run(self, spans=None, beam=0, backward_beam=0, **rules):
         given = bands.NONE
         if spans is not None:
             spans = np.array(spans, np.int32)
             given = Bands(self.run().bands.keys, spans, np.array([0, len(spans)]))
         rules = BandRules(**{"negligible": 0, "widest": 100} | rules)
         this_pass = Pass(
-            self.scorer, SearchOptions(0, backward_beam), bands=given, band_rules=rules
+            self.scorer, SearchOptions(beam, backward_beam, (1e200,)), bands=given, band_rules=rules
         )
         return this_pass.accumulate(self.batch)
 
@@ -268,6 +268,19 @@ def test_a_band_is_widened_where_the_posteriors_press_on_it(vector_path):
     np.testing.assert_allclose(
         got.mixw, expected_shares(model, frames, occupations, None)[0], atol=2e-3
     )
+
+
+def test_a_pressed_band_is_kept_if_the_beam_prunes_its_better_path():
+    model = toy.model(lengths=(30,))
+    searcher = BandedSearch(model, 3 * random_frames(model, 90))
+    best = searcher.run(backward_beam=1e-10, margin=0)
+    pruned = searcher.run(beam=0.5).results[0].log_likelihood
+    assert pruned < best.results[0].log_likelihood - 10
+    assert searcher.run(best.bands.spans, n_widening=0).n_in_band == 0
+    done = searcher.run(best.bands.spans, beam=0.5, n_widening=0)
+    assert done.n_in_band == 1
+    assert done.results[0].log_likelihood == pytest.approx(best.results[0].log_likelihood)
+    assert done.sums.transitions.sum() == pytest.approx(90)
 
 
 def test_negligible_posteriors_are_left_out_of_the_counts():
