@@ -73,29 +73,29 @@ class FitWeights(NamedTuple):
 # `bin/make-confidence` prints these. Other speech around a keyword does not count.
 COMMANDS = FitWeights(
     WordFit(
-        gain=8.27,
-        base_gain=2.87,
-        worst_stretch=7.39,
-        worst_word=4.59,
-        other_speech=-8.64,
-        clearest_other=-5.82,
+        gain=3.43,
+        base_gain=5.46,
+        worst_stretch=9.19,
+        worst_word=2.68,
+        other_speech=-3.81,
+        clearest_other=-9.45,
         decoder_gain=0,
         over_silence=0,
     ),
-    5.96,
+    6.4,
 )
 KEYWORDS = FitWeights(
     WordFit(
         gain=0,
-        base_gain=12.39,
+        base_gain=11.88,
         worst_stretch=0,
-        worst_word=4.51,
+        worst_word=1.72,
         other_speech=0,
         clearest_other=0,
-        decoder_gain=0.74,
+        decoder_gain=0.66,
         over_silence=0,
     ),
-    1.32,
+    1.39,
 )
 
 
