@@ -16,17 +16,7 @@ from pstrain import __version__
 HELP_FOLDER = "help"  # in etc/, where bin/make-docs writes each command's help
 _HELP_REQUESTS = (["--help"], ["-h"])
 
-# The parameters of glibc's mallopt, numbered as in malloc.h.
-_TRIM_THRESHOLD = -1
-_TOP_PAD = -2
-_MMAP_THRESHOLD = -3
-_MALLOC_MEGABYTES = {
-    _TRIM_THRESHOLD: 128,  # free memory to keep before any is returned to the system
-    _TOP_PAD: 16,  # extra memory to request each time that the heap grows
-    _MMAP_THRESHOLD: 32,  # smaller blocks come from the heap, where they can be reused
-}
-
-_TRAINING_JOBS = ("train", "build", "demo")  # the subcommands that gain from those parameters
+_TRAINING_JOBS = ("train", "build", "demo")  # subcommands that reuse much memory, pass after pass
 
 # New objects between garbage collections. A corpus makes many objects, but very few cycles.
 _GC_THRESHOLD = 100_000
@@ -59,10 +49,13 @@ def _start(name: str) -> int:
     # Our own threads do the parallel work. BLAS threads would slow start-up, and would make the
     # rounding depend on the number of cores. This must precede the first import of numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # for Accelerate, the BLAS of macOS
     # Without this, the decoder's worker processes would import modules from the working folder.
     os.environ.setdefault("PYTHONSAFEPATH", "1")
     if name == "sphinxtrain" or (name == "pstrain" and words and words[0] in _TRAINING_JOBS):
-        _keep_freed_memory()
+        from pstrain.storage import heap
+
+        heap.keep_freed_memory()
     gc.disable()  # imports and corpora make many small objects, and hardly any cycles
     module = importlib.import_module(f"pstrain.{_COMMANDS.get(name, f'programs.{name}')}")
     gc.freeze()
@@ -71,19 +64,6 @@ def _start(name: str) -> int:
     status = module.main()
     gc.freeze()  # otherwise Python would scan every object for cycles as it exits
     return int(status)
-
-
-def _keep_freed_memory() -> None:
-    """Tell glibc to keep freed memory, so that each training pass reuses the last pass's memory.
-
-    Memory that goes back to the system must be zeroed before it is used again, which is slow.
-    """
-    import ctypes
-
-    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
-    if mallopt:
-        for parameter, megabytes in _MALLOC_MEGABYTES.items():
-            mallopt(parameter, megabytes << 20)
 
 
 def _help(name: str, words: list[str]) -> str | None:

@@ -31,11 +31,13 @@ FEWEST_FRAMES = 9  # SphinxTrain skips a shorter utterance
 # rounded in the same way on every machine.
 _CHUNKS_WANTED = 16  # enough to keep several threads busy
 _CHUNK_MIN_FRAMES = 1 << 12  # a smaller chunk costs more to hand out than to process
-_CHUNK_MAX_FRAMES = 1 << 15  # this bounds the memory that one thread needs
+# These bound the memory that one thread needs.
+_CHUNK_MAX_FRAMES = 1 << 16
+_CHUNK_MAX_VALUES = 1 << 22
 
 # Features take only this share of --memory while the spool has room. They are read back from the
 # spool much faster than sentence graphs are built again, so the graphs get the rest.
-_SHARE_OF_MEMORY = 1 / 8
+_SHARE_OF_MEMORY = 1 / 16
 # Vectors that are more times longer than their cepstra are not kept. They are spliced frames, which
 # are only passed over on the way to LDA.
 _MAX_KEPT_GROWTH = 4
@@ -217,7 +219,7 @@ def chunks(
         for entry, n_frame in zip(entries, file_lengths, strict=True)
     ]
     starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-    size = np.clip(starts[-1] // _CHUNKS_WANTED + 1, _CHUNK_MIN_FRAMES, _CHUNK_MAX_FRAMES)
+    size = _chunk_size(int(starts[-1]), sum(settings.lengths))
     firsts = np.flatnonzero(np.diff(starts[:-1] // size, prepend=-1)).tolist()
     normaliser = settings.normaliser()
     result = []
@@ -233,6 +235,14 @@ def chunks(
             )
         result.append(chunk)
     return tuple(result)
+
+
+def _chunk_size(n_frame: int, n_dim: int) -> int:
+    """Return about how many frames a chunk should have, in a corpus of `n_frame` frames."""
+    largest = min(_CHUNK_MAX_FRAMES, _CHUNK_MAX_VALUES // n_dim)
+    wanted = n_frame // _CHUNKS_WANTED + 1
+    # The largest size is taken early, so that the chunks stay the same as the corpus is augmented.
+    return max(_CHUNK_MIN_FRAMES, largest if 3 * wanted > 2 * largest else wanted)
 
 
 @memo.remembered(1)

@@ -22,7 +22,7 @@ from pstrain.hmm.model import FEAT_PARAMS, FILLERS
 from pstrain.model import AcousticModel
 from pstrain.runner import FileSet, Run, Step
 from pstrain.steps.options import AudioOptions, FeatureSet, name_of
-from pstrain.storage import files
+from pstrain.storage import files, heap, memo
 from pstrain.text import lexicon
 
 
@@ -193,6 +193,8 @@ def decode(
     report = Path(f"{stem}.align")
 
     def work(_: Step) -> dict[str, Any]:
+        memo.forget()  # training is over, and the decoder's processes need the memory
+        heap.return_freed_memory()
         decoded = task.evaluate(run, model, transforms)
         pairs = zip(decoded.words, decoded.hypotheses, strict=True)
         stem.parent.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ def chunks_of(tmp_path):
     return lambda n_file: feature_store.chunks(entries[:n_file], source, VectorConfig())
 
 
-@pytest.mark.parametrize(("megabytes", "spool_bytes"), [(100, 0), (0, 2**30), (2, 0), (8, 2**20)])
+@pytest.mark.parametrize(("megabytes", "spool_bytes"), [(100, 0), (0, 2**30), (2, 0), (16, 2**20)])
 def test_features_are_computed_once_if_there_is_room_anywhere(
     chunks_of, tmp_path, monkeypatch, megabytes, spool_bytes
 ):
