@@ -73,16 +73,16 @@ class FitWeights(NamedTuple):
 # `bin/make-confidence` prints these. Other speech around a keyword does not count.
 COMMANDS = FitWeights(
     WordFit(
-        gain=3.43,
-        base_gain=5.46,
-        worst_stretch=9.19,
-        worst_word=2.68,
-        other_speech=-3.81,
-        clearest_other=-9.45,
+        gain=7.95,
+        base_gain=2.47,
+        worst_stretch=6.36,
+        worst_word=4.52,
+        other_speech=-2.91,
+        clearest_other=-10.37,
         decoder_gain=0,
         over_silence=0,
     ),
-    6.4,
+    6.07,
 )
 KEYWORDS = FitWeights(
     WordFit(

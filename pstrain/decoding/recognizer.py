@@ -271,7 +271,7 @@ class Recognizer:
         if speech.ndim == 1:
             speech, gaps = shortening.without_zeros(as_int16(speech), self.model.front_end)
             if self.model.encoder:
-                speech = encoded(speech, self.model.encoder)
+                speech = _encoded(speech, self.model.encoder)
         decoded = call.decode(speech.tobytes(), speech.ndim == 2, setup.files)
         verifier = Verifier(self._parameters, self._decoder_scale, lambda: self._features(speech))
         heard = setup.search.heard(decoded.segments, verifier)
@@ -326,7 +326,7 @@ class Recognizer:
         return pool
 
 
-def encoded(samples: Samples, encoder: EncoderFrontEnd) -> Float32:
+def _encoded(samples: Samples, encoder: EncoderFrontEnd) -> Float32:
     """Return an encoder's frames for the samples of one utterance."""
     if not 0 < len(samples) <= _SHORT_CLIP_SECONDS * encoder.samprate:
         return cepstra(samples, encoder)
