@@ -6,6 +6,8 @@ best state. The cost of a path is the sum over its frames. A path spends at leas
 of its states.
 """
 
+import tempfile
+
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
@@ -31,6 +33,43 @@ cdef enum:
     # The path in `edit` came from the previous gap, by skipping a word.
     WORD_SKIPPED = 1 << 14
     EDIT_IS_BEST = 1 << 15
+
+
+cdef class BackPointers:
+    """A long array that is written from first to last, and then read from last to first.
+
+    At most `capacity` items are in memory. The earlier ones wait in a temporary file.
+    """
+
+    cdef uint16_t[::1] items
+    cdef int64_t first, end  # the part of the whole array that is in `items`
+    cdef object file
+
+    def __init__(self, Py_ssize_t capacity):
+        self.items = np.empty(capacity, np.uint16)
+
+    def __dealloc__(self):
+        if self.file is not None:
+            self.file.close()
+
+    cdef uint16_t *extend(self, Py_ssize_t n_item) except NULL nogil:
+        """Return the place of the next `n_item` items, which must not exceed the capacity."""
+        if self.end + n_item - self.first > self.items.shape[0]:
+            with gil:
+                self.file = self.file or tempfile.TemporaryFile()
+                self.file.write(np.asarray(self.items[:self.end - self.first]))
+            self.first = self.end
+        self.end += n_item
+        return &self.items[self.end - n_item - self.first]
+
+    cdef int at(self, int64_t index) except -1 nogil:
+        """Return an item. No later item may be asked for afterwards."""
+        if index < self.first:
+            self.first = max(0, index + 1 - self.items.shape[0])
+            with gil:
+                self.file.seek(self.first * sizeof(uint16_t))
+                self.file.readinto(np.asarray(self.items))
+        return self.items[index - self.first]
 
 
 cdef check_frames(Py_ssize_t n_frame, int64_t cost):
@@ -95,7 +134,8 @@ def find_words(const uint8_t[:, ::1] costs,
                const int64_t[::1] word_starts,   # (n_word + 1,): into `columns`
                const int32_t[::1] lowest,        # (n_frame + 1,): the first gap to search, by time
                const int32_t[::1] highest,       # (n_frame + 1,): the last gap to search, by time
-               int64_t garbage_cost, int64_t edit_cost, Py_ssize_t frames_per_state):
+               int64_t garbage_cost, int64_t edit_cost, Py_ssize_t frames_per_state,
+               Py_ssize_t max_marks=1 << 24):    # the most back-pointers to keep in memory
     """Find the path of the words through the frames that has the lowest cost.
 
     Gap w is the place before word w. In a gap, a path may pause, or it may start an edit, which
@@ -129,7 +169,8 @@ def find_words(const uint8_t[:, ::1] costs,
             or (np.diff(low) < 0).any() or (np.diff(high) < 0).any()):
         raise ValueError("the band must rise from the first gap to the last, without a break")
     cdef int64_t[::1] rows = np.concatenate([[0], np.cumsum(high - low + 1, dtype=np.int64)])
-    cdef uint16_t[::1] marks = np.empty(rows[n_frame + 1], np.uint16)
+    cdef BackPointers marks = BackPointers(min(rows[n_frame + 1], max(max_marks, n_word + 1)))
+    cdef uint16_t *row
     cdef int64_t[::1] totals = np.full(columns.shape[0], UNREACHED << FRAME_BITS, np.int64)
     cdef int64_t[::1] clean = np.full(n_word + 1, UNREACHED, np.int64), edit = clean.copy()
     cdef int32_t[:, ::1] spans = np.full((n_word, 2), -1, np.int32)
@@ -140,6 +181,7 @@ def find_words(const uint8_t[:, ::1] costs,
     with nogil:
         clean[0] = 0
         for t in range(n_frame + 1):
+            row = marks.extend(rows[t + 1] - rows[t])
             for w in range(lowest[t], highest[t] + 1):
                 mark = 0
                 if w > lowest[t]:
@@ -151,7 +193,7 @@ def find_words(const uint8_t[:, ::1] costs,
                     edit[w], mark = clean[w] + edit_cost, mark | EDIT_OPENED
                 if w > lowest[t] and edit[w - 1] < edit[w]:
                     edit[w], mark = edit[w - 1], mark | WORD_SKIPPED
-                marks[rows[t] + w - lowest[t]] = mark | (EDIT_IS_BEST if edit[w] < clean[w] else 0)
+                row[w - lowest[t]] = mark | (EDIT_IS_BEST if edit[w] < clean[w] else 0)
             for w in range(lowest[t], highest[t] + 1 if t < n_frame else 0):
                 if w < highest[t]:
                     first = word_starts[w]
@@ -164,9 +206,9 @@ def find_words(const uint8_t[:, ::1] costs,
                 clean[w] += pause_costs[t]
                 edit[w] += min(garbage_cost, <int64_t>pause_costs[t])
         t, w = n_frame, n_word
-        in_edit = marks[rows[t] + w - lowest[t]] >= EDIT_IS_BEST
+        in_edit = marks.at(rows[t] + w - lowest[t]) >= EDIT_IS_BEST
         while t or w or in_edit:
-            mark = marks[rows[t] + w - lowest[t]]
+            mark = marks.at(rows[t] + w - lowest[t])
             edited[w] |= in_edit
             if in_edit and mark & WORD_SKIPPED:
                 w -= 1
@@ -178,7 +220,7 @@ def find_words(const uint8_t[:, ::1] costs,
                 t = spans[w, 0]
                 word_costs[w] = word_cost(costs, columns, word_starts[w], word_starts[w + 1], t,
                                           spans[w, 1], totals)
-                in_edit = marks[rows[t] + w - lowest[t]] >= EDIT_IS_BEST
+                in_edit = marks.at(rows[t] + w - lowest[t]) >= EDIT_IS_BEST
             else:
                 t -= 1
     total = min(clean[n_word], edit[n_word])

@@ -37,7 +37,7 @@ class Phones(NamedTuple):
 
     labels: Ints  # (n_phone,): the same number for all occurrences of a base phone
     times: Float64  # (n_phone + 1,): the boundaries, in milliseconds
-    cepstra: Float32
+    cepstra: Float32  # after `centre`
 
 
 class _Gaussians(NamedTuple):
@@ -80,7 +80,8 @@ def refined(
     # A boundary between two frames lies midway between the centres of their windows.
     offset_ms = 500 * (settings.width - settings.shift) / settings.samprate
     # The recordings are put end to end. `origins` has all their boundaries, in frames.
-    frames = np.concatenate([_centred(recording.cepstra) for recording in recordings])
+    parts = [recording.cepstra for recording in recordings]
+    frames = np.concatenate(parts) if len(parts) > 1 else parts[0]  # a lone one may be very long
     origins_by_recording = []
     start = 0
     for recording in recordings:
@@ -106,13 +107,17 @@ def refined(
     ]
 
 
-def _centred(cepstra: Float32) -> Float32:
-    """Replace a recording's digital silence by its quietest real frame, and subtract the mean."""
+def centre(cepstra: Float32) -> None:
+    """Replace a recording's digital silence by its quietest real frame, and subtract the mean.
+
+    `cepstra` is changed in place.
+    """
     has_energy = cepstra[:, 0] >= 0
     if has_energy.any() and not has_energy.all():
-        quietest = cepstra[has_energy][cepstra[has_energy, 0].argmin()]
-        cepstra = np.where(has_energy[:, None], cepstra, quietest)
-    return np.asarray(cepstra - cepstra.mean(axis=0))
+        quietest = np.where(has_energy, cepstra[:, 0], np.inf).argmin()
+        cepstra[~has_energy] = cepstra[quietest]
+    if len(cepstra):
+        cepstra -= cepstra.mean(axis=0)
 
 
 def _fit(frames: Float32, labels: Ints, bounds: Ints, n_pooled: int) -> _Gaussians:
@@ -126,25 +131,27 @@ def _fit(frames: Float32, labels: Ints, bounds: Ints, n_pooled: int) -> _Gaussia
     lengths = np.diff(bounds)
     firsts = np.minimum(bounds[:-1] + lengths // 4, len(frames) - 1)
     sizes = (lengths - 2 * (lengths // 4)).clip(1)
-    # `middles` has the middle frames of all the phones, end to end.
-    offsets = sizes.cumsum() - sizes
-    middles = frames[np.repeat(firsts - offsets, sizes) + np.arange(sizes.sum())]
-    occurrence_means = np.add.reduceat(middles, offsets) / sizes[:, None]
-    frame_labels = np.repeat(labels, sizes)
-    means = np.empty((n_label, n_dim))
+    means = np.empty((len(labels), n_dim))  # for each occurrence
     scatters = np.empty((n_label, n_dim, n_dim))
     for label in range(n_label):
-        examples = middles[frame_labels == label].astype(np.float64)
-        means[label] = examples.mean(axis=0)
-        scatters[label] = (examples - means[label]).T @ (examples - means[label])
-    pooled = scatters.sum(axis=0) / len(middles)
+        own = np.flatnonzero(labels == label)
+        own_sizes = sizes[own]
+        # `middles` has the middle frames of all the phone's occurrences, end to end.
+        offsets = own_sizes.cumsum() - own_sizes
+        middles = frames[np.repeat(firsts[own] - offsets, own_sizes) + np.arange(own_sizes.sum())]
+        occurrence_means = np.add.reduceat(middles, offsets) / own_sizes[:, None]
+        deviations = middles.astype(np.float64)
+        phone_mean = deviations.mean(axis=0)
+        deviations -= phone_mean
+        scatters[label] = deviations.T @ deviations
+        means[own] = _OCCURRENCE_SHARE * occurrence_means + (1 - _OCCURRENCE_SHARE) * phone_mean
+    pooled = scatters.sum(axis=0) / sizes.sum()
     pooled += (_SPHERICAL_SHARE * pooled.trace() / n_dim + 1e-3) * np.eye(n_dim)
-    counts = np.bincount(frame_labels)[:, None, None]
+    counts = np.bincount(labels, sizes)[:, None, None]
     covariances = (scatters + n_pooled * pooled) / (counts + n_pooled)
     roots = np.linalg.cholesky(covariances)
-    blended = _OCCURRENCE_SHARE * occurrence_means + (1 - _OCCURRENCE_SHARE) * means[labels]
     log_determinants = -np.log(np.diagonal(roots, 0, 1, 2)).sum(axis=1)
-    return _Gaussians(blended, np.linalg.inv(roots).swapaxes(1, 2), log_determinants)
+    return _Gaussians(means, np.linalg.inv(roots).swapaxes(1, 2), log_determinants)
 
 
 def _moved(

@@ -22,10 +22,10 @@ from pstrain.alignment.segmentation import TextSegment
 from pstrain.arrays import Bools, Float32, Float64
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.formats.text.dictionary import base_word
-from pstrain.frontend import recording
 from pstrain.frontend.config import FeatureConfig
 from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.feature_store import FEWEST_FRAMES
+from pstrain.frontend.recording import RecordingFeatures
 from pstrain.hmm import batches, search
 from pstrain.hmm.batches import FramesAndWords
 from pstrain.hmm.garbage import PENALTY, BaseScores
@@ -63,7 +63,7 @@ class SpokenWord(NamedTuple):
 class RecordingSearch:
     """Aligns one text with one recording: first roughly, and then segment by segment.
 
-    The constructor computes the features, and scores the base phones in every frame.
+    The constructor scores the base phones in every frame.
     """
 
     scorer: Scorer
@@ -74,7 +74,7 @@ class RecordingSearch:
     config: FeatureConfig
     n_threads: int = 1
     advance: Advance = ignore  # scoring reports the first half of the work, and `align` the second
-    features: Float32 = field(init=False)
+    features: RecordingFeatures = field(init=False)
     scores: BaseScores = field(init=False)
     penalty: float = PENALTY  # of the garbage model, in each frame; `cut` adjusts it to the speech
     # Set by `cut`: for each word, the evidence that its passage has the right text, as
@@ -86,7 +86,7 @@ class RecordingSearch:
             raise batches.too_short(len(self.cepstra))
         if (self.levels == self.levels[0]).all():
             raise batches.digital_silence()
-        self.features = recording.features(self.cepstra, self.levels, self.config.vectors)
+        self.features = RecordingFeatures(self.cepstra, self.levels, self.config.vectors)
         self.scores = self._base_scores()
 
     def _base_scores(self) -> BaseScores:
@@ -103,7 +103,7 @@ class RecordingSearch:
 
         def score_block(first: int) -> None:
             frames = slice(first, first + _BLOCK_FRAMES)
-            block = BaseScores.of(self.scorer, self.features[frames])
+            block = BaseScores.of(self.scorer, self.features.between(frames.start, frames.stop))
             best[frames] = block.best
             spreads[frames] = block.spreads
             costs[frames, :n_base_state] = block.costs
@@ -166,7 +166,9 @@ class RecordingSearch:
 
         def align_group(group: Sequence[TextSegment]) -> list[AlignedUtterance]:
             utterances = [
-                FramesAndWords(self.features[first:end], self.text.words[words.start : words.stop])
+                FramesAndWords(
+                    self.features.between(first, end), self.text.words[words.start : words.stop]
+                )
                 for words, first, end in group
             ]
             scores = np.concatenate([garbage_scores[first:end] for _, first, end in group])

@@ -4,7 +4,9 @@
 moves the phone boundaries, and `Placement.timed` converts frames to milliseconds.
 """
 
+import io
 import math
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -66,16 +68,16 @@ class Placement:
     # The rest serves to refine the boundaries. Its phones include the pauses.
     phone_firsts: Ints  # (n_phone + 1,): the first frame of each phone, and the end of the last
     phone_labels: Ints  # (n_phone,): the index of each base phone; -1 for the garbage model
-    fine_cepstra: Float32 | None  # from `boundaries.front_end`; None if nothing is to be refined
+    fine_cepstra: Float32 | None = None  # for `boundaries.Phones`; None if nothing is to be refined
 
     def move(self, times: Float64) -> None:
         """Give the boundaries between the phones new times, in milliseconds."""
-        frame_ms = np.interp(range(len(self.frame_ms)), self.phone_firsts, times)
+        frame_ms = np.interp(np.arange(len(self.frame_ms)), self.phone_firsts, times)
         self.frame_ms = np.rint(frame_ms).astype(int)
 
     def timed(self, name: str) -> TimedUtterance:
         """Convert the alignment from frames to milliseconds, as an utterance with the id `name`."""
-        frame_ms = self.frame_ms.tolist()
+        frame_ms = self.frame_ms.data  # which gives plain ints, without a list of all of them
         words = []
         words_of_token: list[list[AlignedWord]] = [[] for _ in self.text.tokens]
         for word, confidence in zip(self.words, self.confidences, strict=True):
@@ -129,20 +131,40 @@ class TextAligner:
 
         If `fixed` segments are given, only they are aligned, and their text is taken to be exact.
         """
+
+        def searched(cepstra: Float32, levels: Float32) -> Placement:
+            search = RecordingSearch(
+                self.scorer, self.lexicon, text, cepstra, levels, self.config, n_threads, advance
+            )
+            return self._placement(search, sound.seconds, fixed)
+
         front_end = self.config.front_end
-        if self.refines:
-            front_ends = [front_end, boundaries.front_end(front_end)]
-            (cepstra, fine_cepstra), levels = sound.cepstra_and_levels(front_ends, n_threads)
-        else:
+        if not self.refines:
             (cepstra,), levels = sound.cepstra_and_levels([front_end], n_threads)
-            fine_cepstra = None
-        search = RecordingSearch(
-            self.scorer, self.lexicon, text, cepstra, levels, self.config, n_threads, advance
-        )
-        is_trusted = self.trusts_short_texts and _is_short(text, len(cepstra))
+            return searched(cepstra, levels)
+        front_ends = [front_end, boundaries.front_end(front_end)]
+        (cepstra, fine_cepstra), levels = sound.cepstra_and_levels(front_ends, n_threads)
+        boundaries.centre(fine_cepstra)
+        # The search and the fine cepstra each need much memory, so those wait in a file.
+        with tempfile.TemporaryFile() if sound.is_long else io.BytesIO() as file:
+            shape = fine_cepstra.shape
+            file.write(fine_cepstra.data)
+            del fine_cepstra
+            placement = searched(cepstra, levels)
+            file.seek(0)
+            placement.fine_cepstra = np.frombuffer(file.read(), np.float32).reshape(shape)
+        return placement
+
+    def _placement(
+        self, search: RecordingSearch, seconds: float, fixed: Sequence[TextSegment] | None
+    ) -> Placement:
+        """Run the search of a recording that lasts for `seconds`, and return its result."""
+        text = search.text
+        n_frame = len(search.features)
+        is_trusted = self.trusts_short_texts and _is_short(text, n_frame)
         segments, is_sound = search.cut(min_evidence=-math.inf if is_trusted else self.min_evidence)
         if fixed is not None:
-            segments = [segment._replace(end=min(segment.end, len(cepstra))) for segment in fixed]
+            segments = [segment._replace(end=min(segment.end, n_frame)) for segment in fixed]
             path = _aligned(search, segments, is_exact=True)
         elif self.is_exact:  # the coarse search then only lowers a wrong text's confidence
             search.penalty = PENALTY
@@ -153,13 +175,13 @@ class TextAligner:
             path = _aligned(search, segments, is_exact=False)
             if is_trusted and path.is_empty and is_sound.any():
                 path = _aligned(search, [search.whole()], is_exact=True)
-        frame_ms = np.array(boundaries_ms(front_end, len(cepstra), sound.seconds))
-        placement = path.placement(None if self.is_exact else is_sound, frame_ms, fine_cepstra)
+        frame_ms = boundaries_ms(self.config.front_end, n_frame, seconds)
+        placement = path.placement(None if self.is_exact else is_sound, frame_ms)
         mdef = self.scorer.model.mdef
         # The base phones' scores, which are at hand, are all that such a model has.
         if self.refines and len(mdef.triphones) == mdef.n_phone:
             firsts = path.expected_firsts(placement)
-            placement.move(np.interp(firsts, range(len(frame_ms)), frame_ms))
+            placement.move(np.interp(firsts, np.arange(len(frame_ms)), frame_ms))
         return placement
 
     def refine(self, placements: Sequence[Placement]) -> None:
@@ -242,9 +264,7 @@ class _JoinedPath:
             ]
             self._found.append(word._replace(phones=spans))
 
-    def placement(
-        self, is_sound: Bools | None, frame_ms: Ints, fine_cepstra: Float32 | None
-    ) -> Placement:
+    def placement(self, is_sound: Bools | None, frame_ms: Ints) -> Placement:
         """Return the whole recording's alignment, with a confidence for each word.
 
         Sound that the text lacks is marked only if `is_sound`, a flag for each frame, is given.
@@ -269,7 +289,6 @@ class _JoinedPath:
             frame_ms,
             np.array(firsts),
             np.array(labels),
-            fine_cepstra,
         )
 
     def expected_firsts(self, placement: Placement) -> Float64:

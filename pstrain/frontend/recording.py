@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from pstrain import parallel
-from pstrain.arrays import Bools, Float32, Float64, Samples
+from pstrain.arrays import Bools, Float32, Float64, Int32, Samples
 from pstrain.corpus.utterance import Utterance
 from pstrain.formats.audio import audio_file
 from pstrain.frontend.cepstra import cepstra
@@ -100,8 +100,15 @@ class Recording:
                 blocks.append(frames[first:end])
             return blocks
 
-        analysed = parallel.ordered_map(analyse, starts, n_threads)
-        return [np.concatenate(blocks) for blocks in zip(*analysed, strict=True)]
+        # A bytearray grows in place, so the frames are never in memory twice.
+        joined = [bytearray() for _ in front_ends]
+        for blocks in parallel.ordered_map(analyse, starts, n_threads):
+            for data, block in zip(joined, blocks, strict=True):
+                data += block.tobytes()
+        return [
+            np.frombuffer(data, np.float32).reshape(-1, front_end.n_out)
+            for data, front_end in zip(joined, front_ends, strict=True)
+        ]
 
     def cepstra_and_levels(
         self, front_ends: Sequence[AnyFrontEnd], n_threads: int = 1
@@ -128,16 +135,54 @@ def _next_frame(sample: int, front_end: AnyFrontEnd) -> int:
     return (sample + front_end.shift - 1) // front_end.shift
 
 
-def features(frames: Float32, levels: Float32, vectors: VectorConfig) -> Float32:
-    """Return the feature vectors for a recording's cepstra. `levels` has each frame's c0.
+class RecordingFeatures:
+    """The feature vectors of a recording's cepstra. `levels` has each frame's c0.
 
-    Long pauses, steady noise and music are left out of the cepstral mean that is used for speech.
+    They are computed when they are asked for, because they are much larger than the cepstra. The
+    speaker or the room may change during a long recording, so each block of frames is normalised
+    with the cepstral mean in and around it. Long pauses, steady noise and music are left out of the
+    mean that is used for speech.
     """
-    result = _with_local_means(frames, vectors)
-    is_speech = _varies_like_speech(levels)
-    if not is_speech.all():
-        result[is_speech] = _with_local_means(frames[is_speech], vectors)
-    return result
+
+    def __init__(self, cepstra: Float32, levels: Float32, vectors: VectorConfig) -> None:
+        self._cepstra = cepstra
+        self._vectors = vectors
+        self._speech_frames = np.flatnonzero(_varies_like_speech(levels)).astype(np.int32)
+
+    def __len__(self) -> int:
+        return len(self._cepstra)
+
+    def between(self, first: int, end: int) -> Float32:
+        """Return the feature vectors of the frames from `first` up to `end`."""
+        first, end, _ = slice(first, end).indices(len(self))
+        speech = self._speech_frames
+        low, high = np.searchsorted(speech, np.array([first, end], np.int32)).tolist()
+        of_speech = self._normalised(lambda part: speech[part], len(speech), low, high)
+        if len(of_speech) == end - first:
+            return of_speech
+        result = self._normalised(lambda part: part, len(self), first, end)
+        result[speech[low:high] - first] = of_speech
+        return result
+
+    def _normalised(
+        self, frames_in: Callable[[slice], slice | Int32], n_frame: int, first: int, end: int
+    ) -> Float32:
+        """Return the feature vectors from `first` to `end` in a selection of `n_frame` frames.
+
+        `frames_in` says where a part of that selection is in the recording.
+        """
+        block_size = _MEAN_FRAMES if n_frame > 2 * _MEAN_FRAMES else 2 * _MEAN_FRAMES
+        result = np.empty((max(0, end - first), sum(self._vectors.lengths)), np.float32)
+        position = first
+        while position < end:
+            block_start = position - position % block_size
+            stop = min(block_start + block_size, end)
+            start = max(0, min(block_start - _MEAN_FRAMES // 2, n_frame - 2 * _MEAN_FRAMES))
+            around = self._cepstra[frames_in(slice(start, start + 2 * _MEAN_FRAMES))]
+            vectors = self._vectors.compute(around)
+            result[position - first : stop - first] = vectors[position - start : stop - start]
+            position = stop
+        return result
 
 
 def _varies_like_speech(levels: Float32) -> Bools:
@@ -153,19 +198,3 @@ def _moving_mean(values: Float64) -> Float64:
     """Return the mean of every window of _STEADY_FRAMES values."""
     sums = np.append(0, np.cumsum(values))
     return np.asarray((sums[_STEADY_FRAMES:] - sums[:-_STEADY_FRAMES]) / _STEADY_FRAMES)
-
-
-def _with_local_means(frames: Float32, vectors: VectorConfig) -> Float32:
-    """Return the feature vectors of a recording's cepstra, with a local cepstral mean.
-
-    The speaker or the room may change during a long recording. So each block of frames is
-    normalised with the mean of the frames in and around it.
-    """
-    if len(frames) <= 2 * _MEAN_FRAMES:
-        return vectors.compute(frames)
-    result = np.empty((len(frames), sum(vectors.lengths)), np.float32)
-    for start in range(0, len(frames), _MEAN_FRAMES):
-        first = min(max(0, start - _MEAN_FRAMES // 2), len(frames) - 2 * _MEAN_FRAMES)
-        around = vectors.compute(frames[first : first + 2 * _MEAN_FRAMES])
-        result[start : start + _MEAN_FRAMES] = around[start - first :][:_MEAN_FRAMES]
-    return result

@@ -14,4 +14,5 @@ def find_words(
     garbage_cost: int,
     edit_cost: int,
     frames_per_state: int,
+    max_marks: int = ...,
 ) -> tuple[Int32, Bools, Ints, int]: ...

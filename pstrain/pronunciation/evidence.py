@@ -398,7 +398,7 @@ class _SegmentSearch:
             return _SegmentResult([], match.credit, len(places))
         front_end = self._model.front_end
         start, end = segment.span(front_end)
-        ms = np.array(boundaries_ms(front_end, len(aligned.features), end - start))
+        ms = boundaries_ms(front_end, len(aligned.features), end - start)
         ms += segment.recording.offset_ms + round(1000 * start)
         rivals = partial(
             substitutes.rival_likelihoods, self._scorer, frames.features, aligned.alignment

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pstrain.arrays import Float32, Int32, Ints
+from pstrain.arrays import Int32
 from pstrain.errors import InputError
 from pstrain.formats.text.transcript import END, START
+from pstrain.kernels import arpa
 from pstrain.storage import files
 from pstrain.text import ngrams
 
@@ -74,63 +74,42 @@ class LanguageModel:
 
     def _write_arpa(self, path: Path) -> None:
         with path.open("wb") as stream:
-            stream.writelines(map(files.encode, self._arpa()))
+            stream.writelines(self._arpa())
 
     def _write_compressed(self, path: Path) -> None:
         # With no name or time in its header, the file is the same on every run.
         with path.open("wb") as raw, gzip.GzipFile("", "wb", fileobj=raw, mtime=0) as stream:
-            stream.writelines(map(files.encode, self._arpa()))
+            stream.writelines(self._arpa())
 
     def _write_binary(self, path: Path) -> None:
         from pocketsphinx import NGramModel, set_loglevel
 
         set_loglevel("ERROR")
         with tempfile.TemporaryDirectory(prefix="pstrain-") as folder:
-            arpa = Path(folder, "arpa")
-            self._write_arpa(arpa)
+            text = Path(folder, "arpa")
+            self._write_arpa(text)
             try:
-                NGramModel.readfile(str(arpa)).write(str(path), NGramModel.str_to_type("bin"))
+                NGramModel.readfile(str(text)).write(str(path), NGramModel.str_to_type("bin"))
             except (RuntimeError, ValueError):
                 raise InputError("PocketSphinx could not write the binary form") from None
 
-    def _arpa(self) -> Iterator[str]:
+    def _arpa(self) -> Iterator[bytes]:
         """Yield the text of the ARPA file, in blocks of lines."""
-        words = np.array(list(self.symbols), object)
-        starts = self.ngrams.order_starts.tolist()
-        yield "\\data\\\n"
+        words = list(map(files.encode, self.symbols))
+        spellings = b"".join(words)
+        word_starts = np.cumsum([0, *map(len, words)])
+        model = self.ngrams
+        starts = model.order_starts.tolist()
+        yield b"\\data\\\n"
         for order, size in enumerate(np.diff(starts), 1):
-            yield f"ngram {order}={size}\n"
+            yield b"ngram %d=%d\n" % (order, size)
         for order, (start, end) in enumerate(itertools.pairwise(starts), 1):
-            yield f"\n\\{order}-grams:\n"
+            yield b"\n\\%d-grams:\n" % order
+            columns = [model.log_probabilities]
+            if order < model.order:
+                columns.append(model.back_offs)
             for first in range(start, end, _BLOCK):
                 nodes = np.arange(first, min(first + _BLOCK, end))
-                yield self._arpa_lines(nodes, order, words)
-        yield "\n\\end\\\n"
-
-    def _arpa_lines(self, nodes: Ints, order: int, words: NDArray[np.object_]) -> str:
-        """Return the lines of an ARPA file for some n-grams that all have the same order.
-
-        `nodes` are their indices in the model. Each line has the log probability, the words and,
-        below the highest order, the back-off weight.
-        """
-        model = self.ngrams
-        has_back_offs = order < model.order
-        # Each row has the pieces of one line: the fields, and the space or the tab after each.
-        pieces = np.full((len(nodes), 2 * (1 + order + has_back_offs)), " ", object)
-        pieces[:, 0] = _as_text(model.log_probabilities[nodes])
-        pieces[:, 1] = "\t"
-        prefixes = nodes
-        for place in range(order, 0, -1):  # the tree gives an n-gram's words from last to first
-            pieces[:, 2 * place] = words[model.symbols[prefixes]]
-            prefixes = model.parents[prefixes]
-        if has_back_offs:
-            pieces[:, -3] = "\t"
-            pieces[:, -2] = _as_text(model.back_offs[nodes])
-        pieces[:, -1] = "\n"
-        return "".join(pieces.ravel().tolist())
-
-
-def _as_text(logarithms: Float32) -> NDArray[np.object_]:
-    """Write numbers with five decimals. Most of them recur, so each is converted only once."""
-    distinct, places = np.unique(logarithms, return_inverse=True)
-    return np.array([f"{value:.5f}" for value in distinct.tolist()], object)[places]
+                logarithms = np.column_stack([column[nodes] for column in columns])
+                yield arpa.lines(spellings, word_starts, model.spelt(nodes, order), logarithms)
+        yield b"\n\\end\\\n"

@@ -41,6 +41,14 @@ class NgramModel(NamedTuple):
         n_child = np.bincount(self.parents[1:], minlength=len(self.parents))
         return np.cumsum(np.concatenate([[1], n_child]), dtype=np.int32)
 
+    def spelt(self, nodes: Ints, order: int) -> Int32:
+        """Return (n_node, order): the symbols of some n-grams that all have this order."""
+        symbols = np.empty((len(nodes), order), np.int32)
+        for place in reversed(range(order)):  # the tree gives them from last to first
+            symbols[:, place] = self.symbols[nodes]
+            nodes = self.parents[nodes]
+        return symbols
+
     def scores(self, text: Ints) -> Float64:
         """Return the log probability of each symbol of `text`, given the symbols before it.
 

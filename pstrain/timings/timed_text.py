@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from pstrain.arrays import Ints
 from pstrain.frontend.settings import AnyFrontEnd
 
 TIERS = ("words", "phones", "tokens", "notes")  # of a TextGrid, in their order
@@ -216,7 +217,7 @@ def frame_at(front_end: AnyFrontEnd, seconds: float) -> int:
     return max(0, round(sample / front_end.shift))
 
 
-def boundaries_ms(front_end: AnyFrontEnd, n_frame: int, seconds: float) -> list[int]:
+def boundaries_ms(front_end: AnyFrontEnd, n_frame: int, seconds: float) -> Ints:
     """Return the time at which each frame begins, and then the time at which the last one ends.
 
     Windows overlap, so a boundary lies midway between the centres of two neighbouring windows.
@@ -224,5 +225,4 @@ def boundaries_ms(front_end: AnyFrontEnd, n_frame: int, seconds: float) -> list[
     """
     samples = np.arange(1, n_frame) * front_end.shift + (front_end.width - front_end.shift) / 2
     times = np.concatenate([[0], samples / front_end.samprate, [seconds]])
-    boundaries: list[int] = np.rint(1000 * times).astype(int).tolist()
-    return boundaries
+    return np.asarray(np.rint(1000 * times), int)

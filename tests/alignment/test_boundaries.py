@@ -13,7 +13,9 @@ def recording(rng, sounds, n_phone):
     cepstra = np.repeat(sounds[labels], lengths, axis=0) + rng.normal(size=(lengths.sum(), 13))
     truth = np.r_[0, 5 * lengths.cumsum() + 5.0]
     errors = np.r_[0, rng.uniform(-15, 15, n_phone - 1), 0]
-    return boundaries.Phones(labels, truth + errors, cepstra.astype(np.float32) + 50), truth
+    cepstra = cepstra.astype(np.float32) + 50
+    boundaries.centre(cepstra)
+    return boundaries.Phones(labels, truth + errors, cepstra), truth
 
 
 @pytest.mark.parametrize("n_recording", [1, 20])

@@ -58,6 +58,15 @@ def test_find_words_finds_the_cheapest_path(seed, n_frame, n_word):
     assert word_costs.sum() + between == total == rest(0, 0)
 
 
+@pytest.mark.parametrize("max_marks", [1, 50, 333])
+def test_back_pointers_that_wait_in_a_file_give_the_same_path(max_marks):
+    _, inputs = problem(3, 200, 9)
+    in_memory = coarse_search.find_words(*inputs, GARBAGE, EDIT, 10)
+    assert (in_memory[0] >= 0).any()
+    in_file = coarse_search.find_words(*inputs, GARBAGE, EDIT, 10, max_marks)
+    np.testing.assert_equal(in_file, in_memory)
+
+
 def test_a_steady_sound_does_not_hold_a_word_for_long():
     _, inputs = problem(0, 60, 1)
     inputs[0][:], inputs[1][:] = 10, 255
