@@ -16,6 +16,8 @@ ctypedef struct BandRules:  # the class of this name in hmm/bands.py explains th
 
 cdef enum:
     NEIGHBOURS = 4  # states on either side that make way for a state that presses on its span
+    # Runs to hold (10 MB) before they are added to the sums. Only a very poor model has so many.
+    MAX_RUNS = 1 << 17
 
 ctypedef struct Frames:  # a range of frames, which is empty if `end` is 0
     int32_t first, end
@@ -144,6 +146,8 @@ cdef class Posteriors:
                 n_cell += end - first
         if n_cell <= self.rules.widest * n_frame:
             self.n_span = n_span
+        if self.n_kept_run > MAX_RUNS:
+            self.add_to_sums()
         return 0
 
     cdef int add_to_sums(self) except -1 nogil:
@@ -151,6 +155,7 @@ cdef class Posteriors:
         cdef const Run *runs = <Run *>self.run_buffer.reserve(0)
         cdef const Run *run
         cdef Py_ssize_t i
+        self.occupied.clear()
         for i in range(self.n_kept_run):
             run = &runs[i]
             self.occupied.count(run.senone, run.n_frame)
@@ -162,6 +167,7 @@ cdef class Posteriors:
             self.add_run(run.senone, run)
             if run.ci_senone != run.senone:
                 self.add_run(run.ci_senone, run)
+        self.n_kept_run = 0
         return self.sums.add_sorted(self.occupied, self.rules.negligible)
 
     cdef inline void add_run(self, int32_t senone, const Run *run) noexcept nogil:

@@ -24,6 +24,9 @@ cdef class SenoneFrames:
         self.starts, self.ends = np.zeros((2, n_senone), np.int64)
         self.frame_buffer, self.value_buffer = Buffer(), Buffer()
 
+    cdef void clear(self) noexcept nogil:
+        self.ends[:] = 0
+
     cdef inline void count(self, int32_t senone, Py_ssize_t n_frame) noexcept nogil:
         self.ends[senone] += n_frame
 

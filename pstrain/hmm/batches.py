@@ -172,7 +172,7 @@ def of_words(
     return Sentences(ids, starts, vocabulary, sentences, _problems_of_length(starts))
 
 
-@memo.remembered(2)
+@memo.remembered(1)
 def batches(
     utterances: tuple[SearchUtterance, ...],
     source: CepstrumSource,

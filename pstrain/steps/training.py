@@ -28,9 +28,10 @@ log = logging.getLogger(__name__)
 # The log file that lists the utterances which the latest pass skipped, with the reasons.
 SKIPPED = "skipped_utterances"
 _FALL_TOLERANCE = 1e-4  # in log likelihood per frame; a smaller fall may be only rounding
-# A band lacks the pauses and pronunciations that earlier models rejected. So a step starts with the
-# full search, which may take them back, unless its first model has at least this many Gaussians.
-_INHERITS_BANDS = 4
+# A band lacks the pauses and pronunciations that earlier models rejected. Where there are such
+# choices, a model with fewer Gaussians than this passes no bands on, so that the next step starts
+# with the full search.
+_SETTLED_DENSITIES = 4
 _MAX_COLLAPSED = 0.5  # the largest fraction of frames allowed in Gaussians with no variance
 
 PassRecord = dict[str, Any]  # the statistics of one pass, as written to the JSON Lines log
@@ -167,7 +168,6 @@ class _Loop:
         self.history: list[PassRecord] = step.resumed or []
         self.counts = step.scratch / "counts"
         self.skipped = run.folders.logs / SKIPPED
-        self.uses_bands = data.topology.kind == CONTINUOUS and not options.viterbi
 
     def model_after(self, n_pass: int) -> ModelPaths:
         """Return the paths of the model that pass number `n_pass` writes.
@@ -177,7 +177,12 @@ class _Loop:
         """
         return self.target.moved(self.step.scratch / ("odd" if n_pass % 2 else "even"))
 
-    def bands_after(self, n_pass: int) -> Path:
+    def bands_after(self, n_pass: int) -> Path | None:
+        """Return the file of the bands that pass number `n_pass` writes, if it writes any."""
+        # The first pass with single Gaussians changes the model too much for its bands to fit.
+        is_too_early = n_pass == 1 and self.target.n_density == 1
+        if is_too_early or self.data.topology.kind != CONTINUOUS or self.options.viterbi:
+            return None
         return self.model_after(n_pass).folder / "bands"
 
     def run_from(self, start: ModelPaths, first_bands: Path | None, stop: Stop | None) -> None:
@@ -202,18 +207,22 @@ class _Loop:
             stopped = stop is not None and stop(self.step, model, self.history)
             likelihoods = [past["likelihood"] for past in self.history]
             record["last"] = stopped or converged(self.options, likelihoods)
+            if record["last"] or not n_done:  # the check is too slow to repeat in every pass
+                check_not_collapsed(model, self.counts, self.options.varfloor)
             # `finished` may need the counts of the last pass, so the checkpoint includes them.
             last_counts = self.counts.iterdir() if record["last"] else ()
-            new_bands = [self.bands_after(n_done + 1)] if self.uses_bands else []
-            self.step.checkpoint(self.history, (*model.parameters, *new_bands, *last_counts))
+            needs = *model.parameters, self.bands_after(n_done + 1), *last_counts
+            self.step.checkpoint(self.history, filter(None, needs))
             self._report(record)
 
     def keep_bands(self) -> None:
         """Keep the last pass's bands, for the step that goes on from this step's model."""
+        bands = self.bands_after(len(self.history))
         kept = _kept_bands(self.run, self.target)
-        if self.uses_bands and self.target.n_density >= _INHERITS_BANDS:
+        has_choices = self.options.optional_silence or self.data.multipron
+        if bands and (self.target.n_density >= _SETTLED_DENSITIES or not has_choices):
             self.step.mkdir(kept.parent)
-            self.step.copy(self.bands_after(len(self.history)), kept)
+            self.step.copy(bands, kept)
         else:
             self.step.remove(kept)
 
@@ -284,20 +293,19 @@ class _Loop:
         new_bands = self.bands_after(len(self.history) + 1)
         # Delete the old files first. When a file replaces another, the file system writes it to
         # disk at once. That is slow, and needless for files that last only one pass.
-        for stale in *self.counts.iterdir(), *new.parameters, new_bands:
+        for stale in filter(None, (*self.counts.iterdir(), *new.parameters, new_bands)):
             stale.unlink(missing_ok=True)
         summary = self.step.call(
             "bw",
             bw_flags(self.data, self.options, old),
             {} if self.history else self._first_pass_flags(),
-            {"inbandfn": bands, "outbandfn": new_bands} if self.uses_bands else {},
+            {"inbandfn": bands, "outbandfn": new_bands} if new_bands else {},
             accumdir=self.counts,
             skipfn=self.skipped,
         )
         if not math.isfinite(summary.log_likelihood):
             raise InputError("the likelihood is not a finite number; check the features")
         self._normalise(old, new, {})
-        check_not_collapsed(new, self.counts, self.options.varfloor)
         return {
             "model": name_of(self.target.folder),
             "densities": new.n_density,

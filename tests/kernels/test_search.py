@@ -8,6 +8,7 @@ import pytest
 import toy
 from scipy.special import logsumexp, softmax
 
+from pstrain.frontend import feature_store
 from pstrain.hmm import bands, garbage, graph
 from pstrain.hmm.bands import BandRules, Bands
 from pstrain.hmm.baum_welch import Accumulator, Pass
@@ -281,6 +282,21 @@ def test_a_pressed_band_is_kept_if_the_beam_prunes_its_better_path():
     assert done.n_in_band == 1
     assert done.results[0].log_likelihood == pytest.approx(best.results[0].log_likelihood)
     assert done.sums.transitions.sum() == pytest.approx(90)
+
+
+def test_posteriors_that_overflow_their_memory_are_counted_once(monkeypatch):
+    monkeypatch.setattr(feature_store, "_CHUNK_MIN_FRAMES", 60_000)
+    model = toy.model(n_density=1)
+    model.means[0][:], model.variances[0][:] = 0, 1
+    texts, frames = ["AB C BA " * 20] * 30, [random_frames(model, 2000)] * 30
+    scorer, batch = (
+        Scorer(model, Scoring()),
+        toy.batch(texts, frames, model.lengths, GraphOptions()),
+    )
+    plain = Pass(scorer, SearchOptions(0))
+    banded = replace(plain, bands=bands.NONE, band_rules=BandRules(negligible=0))
+    got, expected = (this_pass.accumulate(batch).sums for this_pass in (banded, plain))
+    np.testing.assert_allclose(got.weight_sums, expected.weight_sums, rtol=1e-3)
 
 
 def test_negligible_posteriors_are_left_out_of_the_counts():
