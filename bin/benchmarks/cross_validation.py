@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     minutes: float | None  # of each held-out fold that are decoded; None for all of it
     target: str | None  # a model to build in place of the default one
     jobs: int | None  # threads for training
+    training_minutes: float | None = None  # of the other folds that are trained on; None for all
 
 
 class Errors(NamedTuple):
@@ -80,7 +81,10 @@ def cross_validate(corpus, recipe, condition, plan, work):
     """
     errors, words = Counter(), Counter()
     for number, held_out in enumerate(corpus.folds(plan.n_fold)[: plan.n_run]):
-        fold = Project(corpus, held_out, work / f"fold-{number + 1}-of-{plan.n_fold}", plan.jobs)
+        name = f"fold-{number + 1}-of-{plan.n_fold}"
+        if plan.training_minutes:
+            name += f"-{plan.training_minutes:g}-minutes"
+        fold = Project(corpus, held_out, work / name, plan.jobs, plan.training_minutes)
         tests = corpus.sample(held_out, plan.minutes) if plan.minutes else held_out
         counts = fold.decode(fold.model(recipe, plan.target), condition, tests)
         for utterance, n_error in zip(tests, counts, strict=True):
@@ -90,9 +94,9 @@ def cross_validate(corpus, recipe, condition, plan, work):
 
 
 class Project:
-    """A project that trains on all of a corpus but the `held_out` utterances."""
+    """A project that trains on all of a corpus but the `held_out` utterances, or on `minutes`."""
 
-    def __init__(self, corpus, held_out, folder, jobs):
+    def __init__(self, corpus, held_out, folder, jobs, minutes=None):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.jobs = jobs
@@ -100,6 +104,8 @@ class Project:
         self.dictionary, self.lm = corpus.decoder_files(held_out, folder)
         ids = {utterance.id for utterance in held_out}
         training = [utterance for utterance in corpus.whole if utterance.id not in ids]
+        if minutes:
+            training = corpus.sample(training, minutes)
         text = folder / "training.txt"
         text.write_text("".join(f"{' '.join(spoken_words(x))} ({x.id})\n" for x in training))
         if not self.project.exists():
