@@ -209,11 +209,14 @@ def _test_en_us(
         return asdict(decoded.rates.words) | {"ids": [each.id for each in decoded.words]}
 
     uses = task, task.inputs(task.recorded()), project.settings.audio
-    record = dict(run.step("compare with en-us", work, uses=uses, makes=[]) or {})
+    saved = run.step("compare with en-us", work, uses=uses, makes=[])
+    if not saved:
+        return None, None
+    record = dict(saved)
     ids = record.pop("ids", ())  # older records lack them, and are of the whole test
     is_sample = 0 < len(ids) < len(own.word_counts)
     on_sample = Rate.of([own.word_counts[name] for name in ids]) if is_sample else None
-    return Rate(**record) if record else None, on_sample
+    return Rate(**record), on_sample
 
 
 def retest(run: Run, project: Project, lists: DataFolder, target: str) -> Evaluation | None:

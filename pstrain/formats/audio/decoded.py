@@ -15,6 +15,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pstrain.arrays import Samples
 from pstrain.errors import InputError
@@ -45,7 +46,7 @@ class Decoded:
         self.error: InputError | None = None
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        self._dtype = np.dtype(np.float32)
+        self._dtype: DTypeLike = np.float32
         self._spooled: Spooled | None = None
         self._is_filled = False
         weakref.finalize(self, self._file.close)

@@ -163,7 +163,8 @@ class _Converter:
                 resampler = av.AudioResampler("flt", layout, rate)
                 for frame in itertools.chain([first], alike, [None]):
                     for packed in resampler.resample(frame):
-                        yield packed, packed.to_ndarray().reshape(packed.samples, -1)
+                        samples = np.asarray(packed.to_ndarray(), np.float32)
+                        yield packed, samples.reshape(packed.samples, -1)
 
     @staticmethod
     def _form(frame: Any) -> tuple[str, str, int]:
