@@ -48,16 +48,21 @@ cdef class BandScores:
         return self.ranges[utterance, 0] < self.ranges[utterance, 1]
 
     cdef bint fits(self, Py_ssize_t utterance) noexcept nogil:
-        """Return whether an utterance has spans, and they lie in order in its states and frames."""
-        cdef Py_ssize_t n_frame = self.frame_starts[utterance + 1] - self.frame_starts[utterance], i
-        cdef int32_t last_state = -1
+        """Return whether an utterance's spans lie in order in its states and frames.
+
+        A band that has the garbage model does not fit, since only the full search scores that.
+        """
+        cdef Py_ssize_t n_frame = self.frame_starts[utterance + 1] - self.frame_starts[utterance]
+        cdef Py_ssize_t n_state = self.graphs.n_state(utterance), last_state = -1, i
+        cdef const int32_t *senones = &self.graphs.senones[self.graphs.node_starts[utterance], 0]
         cdef const Span *span
         for i in range(self.ranges[utterance, 0], self.ranges[utterance, 1]):
             span = &self.spans[i]
-            if span.state <= last_state or not 0 <= span.first < span.end <= n_frame:
+            if not (last_state < span.state < n_state and 0 <= span.first < span.end <= n_frame
+                    and senones[span.state] != GARBAGE):
                 return False
             last_state = span.state
-        return 0 <= last_state < self.graphs.n_state(utterance)
+        return True
 
     cdef int sort_cells(self) except -1 nogil:
         """Drop the bands that do not fit. List the frames of the others under their senones."""

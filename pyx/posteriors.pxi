@@ -89,7 +89,7 @@ cdef class Posteriors:
                 continue
             extend_back(&self.stays[s].light, t, bits)
             bits = bits_above(row, self.rules.negligible)
-            if not bits:
+            if not bits or state.senone == GARBAGE:
                 continue
             extend_back(&self.stays[s].heavy, t, bits_above(row, self.rules.heavy))
             run, lane = &runs[self.n_run], __builtin_ctz(bits)

@@ -69,7 +69,7 @@ def search(Scorer scorer, Graphs graphs,
     cdef bint finds_bands = band_rules is not None, has_bands = bands is not None
     if (finds_bands or has_bands) and (
             not (finds_bands and counts and scorer.is_continuous)
-            or traces or best_path or notes_visits or has_garbage):
+            or traces or best_path or notes_visits):
         raise ValueError("bands are only for counting all paths under a continuous model")
     cdef BandScores band_scores = (
         BandScores(scorer, graphs, frames, starts, *bands) if has_bands else None)

@@ -6,24 +6,29 @@ the first frame in which that state may be occupied, and the frame after the las
 A band is only a guess. If no path fits it, or if the posteriors press on its edge, the utterance
 gets the full search.
 
-A file of bands has the s3 format. It holds the number of utterances; the key of each; the number of
-spans of each; and then all the spans.
+A file of bands has a line that names its format, and then 32-bit integers: all the spans, the key
+of each utterance, the number of spans of each, and the number of utterances. The spans are written
+and read one batch at a time, so that a large corpus needs no memory for them.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from pstrain.arrays import Int32, Ints
-from pstrain.formats.model import s3, s3_reader
+from pstrain.errors import InputError
 from pstrain.hmm.batches import Sentences
+from pstrain.storage import files
 
+_HEADER = b"pstrain bands 1\n"
+_NUMBER = np.dtype("<i4")
 _SPAN_LENGTH = 3
+_SPAN_BYTES = _SPAN_LENGTH * _NUMBER.itemsize
 
 
 class BandRules(NamedTuple):
@@ -44,25 +49,12 @@ class BandRules(NamedTuple):
     widest: float = 8  # states in an average frame; a wider band is no faster than the full search
 
 
-@dataclass(frozen=True, eq=False)
-class Bands:
-    """The bands of several utterances. An utterance with no spans has no band."""
+class Bands(NamedTuple):
+    """The bands of a batch of utterances. An utterance with no spans has no band."""
 
     keys: Int32  # (n_utterance,): see `keys_of`
     spans: Int32  # (n_span, 3)
     starts: Ints  # (n_utterance + 1,): the first span of each utterance
-
-    @cached_property
-    def _numbers(self) -> dict[int, int]:
-        return dict(zip(self.keys.tolist(), itertools.count()))
-
-    def ranges(self, keys: Int32) -> Ints:
-        """Return the first span and the end of the band with each key, (len(keys), 2)."""
-        numbers = np.array([self._numbers.get(key, -1) for key in keys.tolist()])
-        return np.where(numbers[:, np.newaxis] < 0, 0, self.starts[np.add.outer(numbers, [0, 1])])
-
-
-NONE = Bands(np.empty(0, np.int32), np.empty((0, _SPAN_LENGTH), np.int32), np.zeros(1, np.int64))
 
 
 def keys_of(batch: Sentences, n_nodes: Ints) -> Int32:
@@ -73,18 +65,58 @@ def keys_of(batch: Sentences, n_nodes: Ints) -> Int32:
     return (batch.id_checksums ^ (np.diff(batch.starts) << 16) ^ n_nodes).astype(np.int32)
 
 
-def read(path: Path) -> Bands:
-    reader = s3_reader.Reader(path, "bands")
-    keys = np.frombuffer(reader.vector(), np.int32)
-    starts = np.concatenate([[0], np.cumsum(reader.words(len(keys)), dtype=np.int64)])
-    spans = np.frombuffer(reader.words(int(starts[-1]) * _SPAN_LENGTH), np.int32)
-    reader.finish()
-    return Bands(keys, spans.reshape(-1, _SPAN_LENGTH), starts)
+@dataclass(frozen=True, eq=False)
+class BandFile:
+    """The index of a file of bands, with which a thread or a worker reads those that it needs."""
+
+    path: Path
+    ranges: dict[int, tuple[int, int]]  # for each key, the first span of its band, and the end
+
+    def of(self, keys: Int32) -> tuple[Int32, Ints] | None:
+        """Read the bands with these keys, or return None if there are none.
+
+        The result is the spans, and the range of each key's band among them, (len(keys), 2).
+        """
+        ranges = np.array([self.ranges.get(key, (0, 0)) for key in keys.tolist()], np.int64)
+        known = ranges[ranges[:, 0] < ranges[:, 1]]
+        if not len(known):
+            return None
+        first, end = known.min(), known.max()
+        offset = len(_HEADER) + first * _SPAN_BYTES
+        spans = np.fromfile(self.path, _NUMBER, (end - first) * _SPAN_LENGTH, offset=offset)
+        return spans.reshape(-1, _SPAN_LENGTH), ranges.clip(first, end) - first
 
 
-def write(path: Path, parts: Sequence[Bands]) -> None:
-    """Write the bands of several batches to one file."""
-    keys = np.concatenate([part.keys for part in parts])
-    n_spans = np.concatenate([np.diff(part.starts) for part in parts], dtype=np.int32)
-    arrays = [keys, n_spans, *(part.spans.ravel() for part in parts)]
-    s3.write(path, [s3.integers(len(keys)), *(array.view(np.uint32).data for array in arrays)])
+def read(path: Path) -> BandFile:
+    """Read the index of a file of bands. The search checks the spans themselves."""
+    damaged = InputError("is not a complete file of bands, as bw -outbandfn writes", path)
+    n_number, n_odd_byte = divmod(path.stat().st_size - len(_HEADER), _NUMBER.itemsize)
+    with path.open("rb") as stream:
+        if stream.read(len(_HEADER)) != _HEADER or n_odd_byte or not n_number:
+            raise damaged
+        numbers = np.memmap(stream, _NUMBER, "r", len(_HEADER))
+    n_span_number = n_number - 1 - 2 * int(numbers[-1])
+    if not 0 <= n_span_number < n_number:
+        raise damaged
+    keys, n_spans = np.array(numbers[n_span_number:-1]).reshape(2, -1)
+    starts = [0, *itertools.accumulate(n_spans.tolist())]
+    if (n_spans < 0).any() or starts[-1] * _SPAN_LENGTH != n_span_number:
+        raise damaged
+    return BandFile(path, dict(zip(keys.tolist(), itertools.pairwise(starts), strict=True)))
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Callable[[Bands], None]]:
+    """Yield a function that adds a batch's bands to a new file, which appears if all goes well."""
+    keys: list[int] = []
+    n_spans: list[int] = []
+    with files.writing(path) as draft, draft.open("wb") as stream:
+
+        def add(bands: Bands) -> None:
+            stream.write(bands.spans.astype(_NUMBER, copy=False).data)
+            keys.extend(bands.keys.tolist())
+            n_spans.extend(np.diff(bands.starts).tolist())
+
+        stream.write(_HEADER)
+        yield add
+        stream.write(np.array([*keys, *n_spans, len(keys)], _NUMBER).data)

@@ -15,7 +15,7 @@ from pstrain.arrays import Float32, Float64, Floats, Int32
 from pstrain.formats.features import segments
 from pstrain.formats.model.counts import Counts, GaussianCounts
 from pstrain.hmm import bands, garbage, search
-from pstrain.hmm.bands import BandRules, Bands
+from pstrain.hmm.bands import BandFile, BandRules, Bands
 from pstrain.hmm.batches import Batch
 from pstrain.hmm.scorer import Scorer
 from pstrain.hmm.viterbi import Alignment, alignments
@@ -52,7 +52,7 @@ class Accumulated(NamedTuple):
     sums: Sums | None
     alignments: list[Alignment | None]  # empty unless `Pass.aligns` is set
     posteriors: list[str]  # a text for each utterance; empty unless `Pass.lists_posteriors` is set
-    bands: Bands | None = None  # for the next pass, if `Pass.bands` is given
+    bands: Bands | None = None  # for the next pass, if `Pass.band_rules` is given
     n_in_band: int = 0  # the utterances that needed no full search
 
 
@@ -69,10 +69,8 @@ class Pass:
     segmentations: tuple[Path, str] | None = None
     aligns: bool = False  # also return the best alignment of each utterance
     lists_posteriors: bool = False  # also return the Gaussians' posteriors in each frame
-    # The bands of an earlier pass, which may be none at all. If this is given, the pass searches
-    # within them where it can, and finds new ones.
-    bands: Bands | None = None
-    band_rules: BandRules = BandRules()  # noqa: RUF009 (it is immutable)
+    band_rules: BandRules | None = None  # if given, the pass finds bands for the next one
+    bands: BandFile | None = None  # an earlier pass's bands to search in; this needs `band_rules`
 
     def accumulate(self, batch: Batch) -> Accumulated:
         """Run forward-backward on one batch, and return its counts and results."""
@@ -96,8 +94,8 @@ class Pass:
             traces=self.aligns,
             counts_path=self.viterbi,
             notes_visits=self.lists_posteriors,
-            band_rules=None if self.bands is None else self.band_rules,
-            bands=None if self.bands is None else (self.bands.spans, self.bands.ranges(keys)),
+            band_rules=self.band_rules,
+            bands=self.bands.of(keys) if self.bands else None,
             backward_beam=min(self.options.backward_beam, NARROWEST_BACKWARD_BEAM),
             least_arc=self.min_arc_posterior,
         )

@@ -15,7 +15,8 @@ Example:
 
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -141,8 +142,8 @@ FLAGS = (
         "-inbandfn",
         path,
         None,
-        "Bands from an earlier pass. An utterance is searched only within its band, unless it "
-        "fits that badly. This needs -outbandfn.",
+        "Bands from an earlier pass. An utterance is searched only within its band, unless its "
+        "posteriors press on the band's edge. This needs -outbandfn.",
     ),
     Flag("-accumdir", folder, None, "Folder for the counts. It is created if necessary."),
     Flag("-mixwreest", boolean, "yes", "Write counts for the mixture weights."),
@@ -196,6 +197,7 @@ def run(args: Arguments) -> SearchSummary:
     clocks = time.process_time(), time.perf_counter()
     args = model_folder.completed(args, args.hmmdir, _FOLDER_FLAGS)
     model = _read_model(args)
+    _check_band_flags(args, model)
     vectors = features.feature_settings(args)
     model.check_streams(vectors)
     work = batches(
@@ -212,11 +214,10 @@ def run(args: Arguments) -> SearchSummary:
         files.check_writable(place)
     this_pass = _make_pass(args, model)
     totals = Accumulator(this_pass.scorer)
-    summary, new_bands = _accumulate(args, this_pass, work, totals)
-    search.conclude(summary, args)
+    with bands.writing(args.outbandfn) if args.outbandfn else nullcontext() as add_bands:
+        summary = _accumulate(args, this_pass, work, totals, add_bands)
+        search.conclude(summary, args)
     _print_overall(summary, clocks if args.timing else None)
-    if args.outbandfn:
-        bands.write(args.outbandfn, new_bands)
     if args.accumdir:
         _write_counts(args, totals)
         (args.accumdir / _CHECKPOINT).unlink(missing_ok=True)
@@ -262,35 +263,37 @@ def _make_pass(args: Arguments, model: Hmm) -> Pass:
         segmentations=args.phsegdir and (parallel.for_workers(args.phsegdir), args.phsegext),
         aligns=args.outphsegdir is not None,
         lists_posteriors=args.pdumpdir is not None,
-        bands=_read_bands(args, model),
+        band_rules=args.outbandfn and bands.BandRules(),
+        bands=args.inbandfn and bands.read(parallel.for_workers(args.inbandfn)),
     )
 
 
-def _read_bands(args: Arguments, model: Hmm) -> bands.Bands | None:
-    """Return the bands to search within, which may be empty, or None if bands are not wanted."""
+def _check_band_flags(args: Arguments, model: Hmm) -> None:
     if args.inbandfn:
         args.require("outbandfn", purpose="with -inbandfn")
     if not args.outbandfn:
-        return None
+        return
     args.require("accumdir", purpose="with -outbandfn")
     for name in "viterbi", "outphsegdir", "pdumpdir", "ckptintv":
         if args[name]:
             raise UsageError(f"-{name} cannot be used with -outbandfn")
     if not model.is_continuous:
         raise UsageError("-outbandfn needs a continuous model")
-    return bands.read(args.inbandfn) if args.inbandfn else bands.NONE
 
 
 def _accumulate(
-    args: Arguments, this_pass: Pass, work: Sequence[Batch], totals: Accumulator
-) -> tuple[SearchSummary, list[bands.Bands]]:
-    """Add each batch's counts to `totals`. Return the utterances' results, and any new bands.
+    args: Arguments,
+    this_pass: Pass,
+    work: Sequence[Batch],
+    totals: Accumulator,
+    add_bands: Callable[[bands.Bands], None] | None,
+) -> SearchSummary:
+    """Add the Baum-Welch counts of each batch to `totals`, and return the utterances' results.
 
     With -perutt, a line of statistics is printed for each utterance. The pass resumes from a
     checkpoint in -accumdir if there is one, and saves checkpoints if -ckptintv is given.
     """
     summary = SearchSummary()
-    new_bands = []
     n_in_band = 0
     checkpoint = None
     if args.accumdir and (args.ckptintv or (args.accumdir / _CHECKPOINT).exists()):
@@ -319,8 +322,8 @@ def _accumulate(
         _write_by_utterance(args, batch, done, this_pass.scorer.model)
         if done.sums:
             totals.add(done.sums)
-        if done.bands:
-            new_bands.append(done.bands)
+        if add_bands and done.bands:
+            add_bands(done.bands)
             n_in_band += done.n_in_band
         n_unsaved = len(summary.results) - n_saved
         if checkpoint and args.ckptintv and n_unsaved >= args.ckptintv:
@@ -329,7 +332,7 @@ def _accumulate(
             n_saved = len(summary.results)
     if args.inbandfn:
         log.info("%d of %d utterances were searched only in bands", n_in_band, len(summary.results))
-    return summary, new_bands
+    return summary
 
 
 def _rows(done: Accumulated, first_number: int, viterbi: bool) -> Iterable[str]:

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ import toy
 from scipy.special import logsumexp, softmax
 
 from pstrain.frontend import feature_store
-from pstrain.hmm import bands, garbage, graph
-from pstrain.hmm.bands import BandRules, Bands
+from pstrain.hmm import garbage, graph
+from pstrain.hmm.bands import BandRules
 from pstrain.hmm.baum_welch import Accumulator, Pass
 from pstrain.hmm.graph import Contexts
 from pstrain.hmm.graph_compiler import BARE_END_PROBABILITY, PAUSE_PROBABILITY, GraphOptions
@@ -190,10 +191,11 @@ class BandedSearch:
         self.batch = toy.batch([text], [frames], model.lengths, freedom or GraphOptions())
 
     def run(self, spans=None, beam=0, backward_beam=0, **rules):
-        given = bands.NONE
+        given = None
         if spans is not None:
-            spans = np.array(spans, np.int32)
-            given = Bands(self.run().bands.keys, spans, np.array([0, len(spans)]))
+            given = SimpleNamespace(
+                of=lambda _: (np.int32(spans).copy(), np.array([[0, len(spans)]]))
+            )
         rules = BandRules(**{"negligible": 0, "widest": 100} | rules)
         this_pass = Pass(
             self.scorer, SearchOptions(beam, backward_beam, (1e200,)), bands=given, band_rules=rules
@@ -294,7 +296,7 @@ def test_posteriors_that_overflow_their_memory_are_counted_once(monkeypatch):
         toy.batch(texts, frames, model.lengths, GraphOptions()),
     )
     plain = Pass(scorer, SearchOptions(0))
-    banded = replace(plain, bands=bands.NONE, band_rules=BandRules(negligible=0))
+    banded = replace(plain, band_rules=BandRules(negligible=0))
     got, expected = (this_pass.accumulate(batch).sums for this_pass in (banded, plain))
     np.testing.assert_allclose(got.weight_sums, expected.weight_sums, rtol=1e-3)
 
@@ -433,3 +435,9 @@ def test_the_garbage_model_scores_as_the_best_base_phone_and_is_never_counted(ve
     assert done.results[0].log_likelihood == pytest.approx(forward(emissions, chain)[1])
     counted = dict(zip(done.sums.senones, done.sums.weight_sums.sum(axis=1), strict=True))
     assert not any(counted[senone] for senone in model.mdef.senones[rows[2]])
+
+    searcher = BandedSearch(model, frames)
+    searcher.batch = batch
+    banded = searcher.run(searcher.run().bands.spans)
+    assert banded.n_in_band == 0
+    np.testing.assert_allclose(banded.sums.weight_sums, done.sums.weight_sums, atol=1e-5)

@@ -65,8 +65,17 @@ def test_bands_are_refused_where_they_cannot_work(tmp_path):
     assert "-viterbi cannot" in refusal("bw", **flags, viterbi=True)
     assert "-ckptintv cannot" in refusal("bw", **flags, ckptintv=1)
     ours("bw", **flags)
-    bands.write_bytes(bands.read_bytes()[:-8])
-    assert "cannot be read as bands" in refusal("bw", **flags, inbandfn=bands)
+    whole = bands.read_bytes()
+    for damaged in (
+        b"",
+        whole[:16],
+        whole[:-1],
+        whole[:-4],
+        whole[4:],
+        whole[:16] + b"\0" * 4 + whole[16:],
+    ):
+        bands.write_bytes(damaged)
+        assert "not a complete file of bands" in refusal("bw", **flags, inbandfn=bands)
     shared = toy.project(tmp_path, TEXTS, kind=".semi.")
     assert "continuous" in refusal("bw", **flags | shared)
 
