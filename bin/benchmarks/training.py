@@ -1,6 +1,7 @@
 """Benchmarks of `pstrain train`, of the subcommands that run its stages, and of the demo."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs, corpus_options, length
@@ -25,11 +26,11 @@ def train(bench: Bench, inputs: Inputs) -> Iterator[Result]:
 
 
 def mp3(bench: Bench, inputs: Inputs) -> Iterator[Result]:
-    title = f"`train`, {inputs.name} as MP3"
-    from_wav, from_mp3 = (
-        bench.compare(title, _train(inputs, *corpus_options(inputs.copies(1, suffix), suffix)))
-        for suffix in ("wav", "mp3")
-    )
+    def command(suffix: str) -> list[object]:
+        return _train(inputs, *corpus_options(inputs.copies(1, suffix), suffix))
+
+    from_wav = replace(bench, other=None).compare("", command("wav"))
+    from_mp3 = bench.compare(f"`train`, {inputs.name} as MP3", command("mp3"))
     yield from_mp3._replace(peer_name="pstrain from WAV", peer=from_wav.ours)
 
 

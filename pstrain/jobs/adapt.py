@@ -28,7 +28,6 @@ from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.oov import GUESS
 from pstrain.text.phones import mapping
-from pstrain.transcription import sure_speech
 
 log = logging.getLogger(__name__)
 
@@ -156,6 +155,8 @@ def adapt(
             )
             search_texts = texts.read(corpus, lexicon, unknown_words)
         else:
+            from pstrain.transcription import sure_speech  # it loads scipy, which is slow
+
             corpus, search_texts, left_out = sure_speech.transcribed(
                 given.corpus, model, lexicon, lm, n_threads, progress, screen=screen
             )
@@ -174,7 +175,9 @@ def adapt(
             adapted = model.with_hmm(methods.Adapter(hmm, usable).adapted(choice.method))
 
         guesses = [entry for word, entry in lexicon.entries.items() if word in lexicon.guessed]
-        _write(adapted, lexicon, guesses, selected.misfits, draft)
+        _write(adapted, guesses, selected.misfits, draft)
+        if given.dictionaries or given.foreign or guesses:  # else the lexicon is the model's own
+            _write_dictionary(adapted, lexicon, draft)
         if chosen_map:
             files.write_text(draft / mapping.FILE, chosen_map.as_text())
             if lexicon.language:
@@ -226,13 +229,9 @@ def _new_folder(output: Path, original: Path) -> Iterator[Path]:
 
 
 def _write(
-    model: AcousticModel,
-    lexicon: Lexicon,
-    guesses: Sequence[Entry],
-    misfits: corpus_screening.Misfits,
-    folder: Path,
+    model: AcousticModel, guesses: Sequence[Entry], misfits: corpus_screening.Misfits, folder: Path
 ) -> None:
-    """Save the adapted model in `folder`, with a dictionary that has the corpus's words.
+    """Save the adapted model in `folder`.
 
     Two lists are written too, unless they are empty. `guesses` are the guessed pronunciations.
     `misfits` are the utterances that were left out because their text does not match their speech.
@@ -246,11 +245,15 @@ def _write(
         files.write_text(folder / _MISFITS, table)
     if guesses:
         files.write_text(folder / oov.FILE, guess_files.as_text(guesses))
-    original = model.entries() if model.dictionary else []
-    known = {base_word(entry.word) for entry in original}
-    added = [entry for entry in lexicon.decodable() if base_word(entry.word) not in known]
-    if added:
-        dictionary.write(folder / DICTIONARY, [*original, *added])
     card = folder / "README.md"
     if card.exists():
         card.write_bytes(_CARD_NOTE + card.read_bytes())
+
+
+def _write_dictionary(model: AcousticModel, lexicon: Lexicon, folder: Path) -> None:
+    """Write the model's dictionary in `folder` again, if `lexicon` has words to add to it."""
+    original = model.entries() if model.dictionary else []
+    known = {base_word(entry.word) for entry in original}
+    added = lexicon.decodable(lexicon.entries.keys() - known)
+    if added:
+        dictionary.write(folder / DICTIONARY, [*original, *added])

@@ -4,6 +4,7 @@ They are filtered and shuffled. If the user asks for it, their noise is subtract
 at their ends is trimmed.
 """
 
+import itertools
 import random
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from pstrain.formats.audio import audio_file
 from pstrain.formats.text.table import folded
 from pstrain.text import oov
 from pstrain.text.lexicon import Lexicon
+
+_GROUP = 64  # headers that a thread reads at a time; one alone takes less than handing it over
 
 
 class Clip(NamedTuple):
@@ -69,7 +72,12 @@ class Supply:
             guess = recipe.unknown_words == oov.GUESS
             oov.complete(lexicon, (utterance.text for utterance in corpus), guess=guess)
         filters = Filters(source, corpus, recipe.script, lexicon)
-        faults = parallel.ordered_map(self._measure, corpus, n_threads)
+        listed = list(corpus)
+        groups = (listed[first : first + _GROUP] for first in range(0, len(listed), _GROUP))
+        measured = parallel.ordered_map(
+            lambda group: list(map(self._measure, group)), groups, n_threads
+        )
+        faults = itertools.chain.from_iterable(measured)
         for utterance, fault in zip(corpus, faults, strict=True):
             refusal = filters.refusal(utterance) or fault or _claim(utterance, claimed)
             if refusal:
