@@ -154,7 +154,7 @@ INLINE void ON_PATH(relate_to_best)(float *scores, int n_used, int top_n, float 
 #define INTERLEAVED(a, b, half) (half ? _mm256_unpackhi_ps(a, b) : _mm256_unpacklo_ps(a, b))
 #define QUADS(rows, d) _mm256_loadu2_m128((rows)[4] + d, (rows)[0] + d)
 #else
-#define INTERLEAVED(a, b, half) ((floats){a[2 * half], b[2 * half], a[2 * half + 1], b[2 * half + 1]})
+#define INTERLEAVED(a, b, half) (half ? ZIP_HIGH(a, b) : ZIP_LOW(a, b))
 #define QUADS(rows, d) AT((rows)[0] + d)
 #endif
 
@@ -250,7 +250,7 @@ static TARGET void ON_PATH(evaluate)(const Mixtures *m, int codebook, const floa
 INLINE floats ON_PATH(weighted_sum)(const float *weights, const float *densities, int n_used)
 {
     floats sum[4] = {{0}};
-    int k = 0;
+    ptrdiff_t k = 0; /* an int would be widened again for each load */
     for (; k + 4 <= n_used; k += 4)
         for (int i = 0; i < 4; i++)
             sum[i] += weights[k + i] * AT(densities + (k + i) * BLOCK);
