@@ -222,7 +222,7 @@ class LoopSettings:
     n_iterations: Integer | None = setting(
         "The largest number of Baum-Welch passes for each mixture size.",
         _PLAIN_PASSES,
-        unset="4 if a continuous model trains on augmented copies; otherwise 10",
+        unset="3 if a continuous model trains on augmented copies; otherwise 10",
         ge=1,
         le=1000,
     )
@@ -425,7 +425,8 @@ class TrainingSettings:
         "The Baum-Welch passes that train the context-independent models.", LoopSettings()
     )
     untied: LoopSettings = setting(
-        "The Baum-Welch passes that train the untied triphones.", LoopSettings(topn=1)
+        "The Baum-Welch passes that train the untied triphones.",
+        LoopSettings(n_iterations=None, topn=1),
     )
     tied: LoopSettings = setting(
         "The Baum-Welch passes that train the tied triphones.",

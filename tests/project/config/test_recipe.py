@@ -147,6 +147,17 @@ def test_named_configurations_degrade_nothing(name, n_copy):
     assert bool(recipe.choices) == (name == "studio")
 
 
+@pytest.mark.parametrize(("copies", "n_pass"), [(None, 3), (0, 10)])
+def test_triphones_get_fewer_passes_with_augmented_copies(copies, n_pass):
+    settings = Settings(training=TrainingSettings(copies=copies))
+    made = TrainingRecipe(settings, COMMANDS).settings.training
+    assert (made.ci.max_passes, made.untied.max_passes, made.tied.max_passes) == (
+        10,
+        n_pass,
+        n_pass,
+    )
+
+
 def test_the_users_settings_are_kept():
     features = FeatureSettings(num_ceps=13, upper_freq=3400)
     settings = Settings(features=features, training=TrainingSettings(senones=77, speeds=(1,)))
