@@ -40,7 +40,8 @@ _LOUD_QUANTILE = 0.4
 
 # The cost of each phone in the free decoding. It prevents many short, spurious phones.
 _PHONE_COST = 0.5
-# An anchor has this many phones, or one more in a long text, so that chance matches stay few.
+# An anchor has this many phones. A long text is first divided at anchors that have one more, so
+# that chance matches stay few.
 _ANCHOR_PHONES = 4
 _LONG_TEXT_PHONES = 100_000
 # A run of phones that the text has many times is tried at only this many places.
@@ -178,20 +179,34 @@ def _anchor_times(costs: Bytes, words: Words, mdef: ModelDef) -> Ints:
     word_starts = np.cumsum([0, *map(len, words)])
     heard, first_frames = kernel.phone_loop(costs, mdef.n_state, round(_PHONE_COST * STEPS))
     is_speech = np.isin(heard, np.flatnonzero(~mdef.is_filler))
-    anchors = _consistent(_longest_chain(heard[is_speech], written))
+    anchors = _matches(heard[is_speech], written)
     frames = first_frames[is_speech][anchors[:, 0]]
     word_indices = np.searchsorted(word_starts, anchors[:, 1], "right") - 1
     return np.column_stack([frames, word_indices])
 
 
-def _longest_chain(heard: Int32, written: Int32) -> Ints:
-    """Find short phone sequences that occur in both the decoded phones and the text's phones.
+def _matches(heard: Int32, written: Int32) -> Ints:
+    """Return (n_anchor, 2): where each anchor begins in the decoded phones and in the text's."""
+    if len(written) < _LONG_TEXT_PHONES:
+        return _consistent(_longest_chain(heard, written, _ANCHOR_PHONES))
+    sparse = _consistent(_longest_chain(heard, written, _ANCHOR_PHONES + 1))
+    bounds = np.vstack([[0, 0], sparse, [len(heard), len(written)]])
+    parts = []
+    for first, end in itertools.pairwise(bounds):
+        parts.append([first])
+        if _NEAR_PHONES < (end - first).max() < _LONG_TEXT_PHONES:
+            between = _matches(heard[first[0] : end[0]], written[first[1] : end[1]])
+            parts.append(first + between)
+    return np.concatenate(parts)[1:]
+
+
+def _longest_chain(heard: Int32, written: Int32, run_length: int) -> Ints:
+    """Find runs of `run_length` phones that occur in both the decoded phones and the text's phones.
 
     Return (n_match, 2): where each match begins in `heard` and in `written`. The result is the
     longest series of matches that has the same order in both, found as a longest increasing
     subsequence.
     """
-    run_length = _ANCHOR_PHONES if len(written) < _LONG_TEXT_PHONES else _ANCHOR_PHONES + 1
     places_in_text = defaultdict(list)
     for place, key in enumerate(_run_keys(written, run_length)):
         places_in_text[key].append(place)
