@@ -108,6 +108,8 @@ def _lacks_spaces(lines: Sequence[words.TextLine]) -> bool:
 
     That is so if most of the text is in long unbroken strings of a script such as Chinese or Thai.
     """
+    if all(line.text.isascii() for line in lines):
+        return False
     pieces = [piece for line in lines for piece in line.text.split()]
     runs = [piece for piece in pieces if _LONG_RUN.search(piece)]
     return 2 * sum(map(len, runs)) > sum(map(len, pieces))
