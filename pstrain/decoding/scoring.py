@@ -59,11 +59,11 @@ def spoken(pieces: Sequence[str], lexicon: Lexicon, heard: Sequence[str] = ()) -
     heard_text = f" {' '.join(heard)} "
     words: list[str] = []
     for _, readings in tokens(pieces, lexicon):
-        if len(readings) == 1:
-            words += readings[0]
-        else:
+        chosen = readings[0]
+        if len(readings) > 1:
             found = [reading for reading in readings if f" {' '.join(reading)} " in heard_text]
-            words += max(found, key=len, default=readings[0])
+            chosen = max(found, key=len, default=chosen)
+        words += chosen
     silent = _SILENT.union(lexicon.fillers)
     return [word for word in phrase_names.expanded(words) if word not in silent]
 
@@ -135,11 +135,11 @@ class EditAlignment(NamedTuple):
         said: list[str | None] = [*reference]
         heard: list[str | None] = [*hypothesis]
         # Going backwards, a gap that is inserted does not move the places of the edits to come.
-        for kind, in_said, in_heard in reversed(Levenshtein.editops(said, heard).as_list()):
-            if kind == "insert":
-                said.insert(in_said, None)
-            elif kind == "delete":
-                heard.insert(in_heard, None)
+        for edit in reversed(list(Levenshtein.editops(reference, hypothesis))):
+            if edit.tag == "insert":
+                said.insert(edit.src_pos, None)
+            elif edit.tag == "delete":
+                heard.insert(edit.dest_pos, None)
         return cls(id, list(zip(said, heard, strict=True)))
 
     @property

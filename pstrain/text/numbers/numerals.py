@@ -93,7 +93,7 @@ class Numerals:
         # The library calls this method again for each part of a number, and the parts recur.
         self._format = self._engine.iter_format_number
         cached = functools.lru_cache(maxsize=_N_CACHED_PARTS, typed=True)(self._formatted)
-        self._engine.iter_format_number = cached  # type: ignore[method-assign, assignment]
+        self._engine.iter_format_number = cached  # type: ignore[method-assign]
         self.in_form = functools.lru_cache(maxsize=10_000)(self._in_form)
 
     def _formatted(self, number: int | str, ruleset_name: str, **options: Any) -> tuple[str]:
