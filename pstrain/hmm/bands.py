@@ -3,8 +3,8 @@
 An utterance's band is a list of spans. A span is three numbers: a state of the utterance's graph,
 the first frame in which that state may be occupied, and the frame after the last.
 
-A band is only a guess. If no path fits it, or if the posteriors press on its edge, the utterance
-gets the full search.
+A band is only a guess. Where the posteriors press on its edge, it is widened. If that does not
+help, or if no path fits the band, the utterance gets the full search.
 
 A file of bands has a line that names its format, and then 32-bit integers: all the spans, the key
 of each utterance, the number of spans of each, and the number of utterances. The spans are written

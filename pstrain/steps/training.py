@@ -28,9 +28,9 @@ log = logging.getLogger(__name__)
 # The log file that lists the utterances which the latest pass skipped, with the reasons.
 SKIPPED = "skipped_utterances"
 _FALL_TOLERANCE = 1e-4  # in log likelihood per frame; a smaller fall may be only rounding
-# A band lacks the pauses and pronunciations that earlier models rejected. Where there are such
-# choices, a model with fewer Gaussians than this passes no bands on, so that the next step starts
-# with the full search.
+# A band lacks the pauses, pronunciations and distant boundaries that earlier models rejected. So a
+# model with fewer Gaussians than this passes no bands on, and the next step starts with the full
+# search.
 _SETTLED_DENSITIES = 4
 _MAX_COLLAPSED = 0.5  # the largest fraction of frames allowed in Gaussians with no variance
 
@@ -219,8 +219,7 @@ class _Loop:
         """Keep the last pass's bands, for the step that goes on from this step's model."""
         bands = self.bands_after(len(self.history))
         kept = _kept_bands(self.run, self.target)
-        has_choices = self.options.optional_silence or self.data.multipron
-        if bands and (self.target.n_density >= _SETTLED_DENSITIES or not has_choices):
+        if bands and self.target.n_density >= _SETTLED_DENSITIES:
             self.step.mkdir(kept.parent)
             self.step.copy(bands, kept)
         else:
