@@ -162,7 +162,7 @@ class Chunk:
         return features
 
     def new_features(self) -> Float32:
-        """Compute the feature vectors for a caller that needs them only once, or changes them."""
+        """Compute the feature vectors for a caller that needs them only once."""
         cepstra = self.cepstra()
         copy.copy(self.normaliser).apply(cepstra, self.starts)
         return self.settings.expand(cepstra, self.starts)
