@@ -5,6 +5,7 @@ import importlib.util
 import itertools
 import random
 import shutil
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -52,12 +53,14 @@ def sentences(n_sentence: int, n_word: int = 10) -> list[list[str]]:
 class Inputs:
     """The training speech of a classic project, and a folder for what is made from it."""
 
-    def __init__(self, source: Path, name: str, folder: Path) -> None:
+    def __init__(self, source: Path, name: str, work: Path) -> None:
         self.source = source
         self.name = name
         self.dictionary = source / f"etc/{name}.dic"
         self.transcription = source / f"etc/{name}_train.transcription"
-        self._folder = folder
+        # Two projects may have one name, and must not get each other's inputs.
+        checksum = zlib.crc32(bytes(source) + self.transcription.read_bytes())
+        self._folder = work / f"{name}-{checksum:08x}"
 
     @functools.cached_property
     def utterances(self) -> list[Spoken]:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -132,15 +133,12 @@ class EditAlignment(NamedTuple):
         """Align two lists of words, characters or phones, by their Levenshtein distance."""
         from rapidfuzz.distance import Levenshtein
 
-        said: list[str | None] = [*reference]
-        heard: list[str | None] = [*hypothesis]
-        # Going backwards, a gap that is inserted does not move the places of the edits to come.
-        for edit in reversed(list(Levenshtein.editops(reference, hypothesis))):
-            if edit.tag == "insert":
-                said.insert(edit.src_pos, None)
-            elif edit.tag == "delete":
-                heard.insert(edit.dest_pos, None)
-        return cls(id, list(zip(said, heard, strict=True)))
+        pairs: list[Pair] = []
+        for edit in Levenshtein.opcodes(reference, hypothesis):
+            said = reference[edit.src_start : edit.src_end]
+            heard = hypothesis[edit.dest_start : edit.dest_end]
+            pairs += zip_longest(said, heard)
+        return cls(id, pairs)
 
     @property
     def n_reference(self) -> int:
