@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 # A run of 5 characters of Chinese or Japanese, or of 20 in Thai, Lao, Burmese or Khmer. Few words
 # are this long, but most clauses are.
 _LONG_RUN = re.compile("[\u3040-\u9fff]{5}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20}")
+_PLAIN_WORDS = re.compile("[A-Za-z]+(?:[ '][A-Za-z]+)*")  # a text with nothing to normalise
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,8 @@ def _compare_words(
     lexicon = Lexicon((), language=language_of(language, ()))
     alignments = []
     for texts in pairing.pair(said, heard.as_hypotheses(), may_reread=ids is None):
-        recognised = spoken(split_words(texts.heard), lexicon)
-        expected = spoken(split_words(texts.said), lexicon, [word.lower() for word in recognised])
+        recognised = _words(texts.heard, lexicon)
+        expected = _words(texts.said, lexicon, recognised)
         alignments.append(
             EditAlignment.of(texts.name, style.units(expected), style.units(recognised))
         )
@@ -101,6 +102,13 @@ def _compare_words(
     # Sort by id, so that the bootstrap's interval does not depend on the order of the lines.
     rates = ErrorRates.of(sorted(alignments, key=lambda alignment: alignment.id), [], 0)
     return Comparison(rates.words, rates.sentences, alignments)
+
+
+def _words(text: str, lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:
+    """Return the spoken words of a text. `lexicon` is empty, and only gives the language."""
+    if _PLAIN_WORDS.fullmatch(text):  # the usual case, which must be fast
+        return text.split()
+    return spoken(split_words(text), lexicon, [word.lower() for word in heard])
 
 
 def _lacks_spaces(lines: Sequence[words.TextLine]) -> bool:
