@@ -5,6 +5,7 @@ line may be an id or a spoken word, so a file can be parsed in several ways. Eac
 reading. The readings of the two files are compared, to find a pair whose ids agree.
 """
 
+import functools
 import itertools
 import logging
 from collections import Counter, defaultdict
@@ -98,9 +99,13 @@ def _readings_with_shared_ids(
     if no way of parsing gives them the same ids.
     """
     either_is_sure = _is_sure(said) or _is_sure(heard)
-    for ours, theirs in itertools.product(
-        _readings(said, may_reread), _readings(heard, may_reread)
-    ):
+    # This is lazy, because the first pair usually fits, and each other one parses a file again.
+    pairs = (
+        (ours, theirs)
+        for ours in _readings(said, may_reread)
+        for theirs in _readings(heard, may_reread)
+    )
+    for ours, theirs in pairs:
         # The files whose ids are in the same position as when they were first parsed.
         as_read = [text for text, new in ((said, ours), (heard, theirs)) if text.ids == new.ids]
         if either_is_sure and not any(map(_is_sure, as_read)):
@@ -130,7 +135,9 @@ def _best_key(ours: Sequence[str], theirs: Sequence[str], *, ignores_case: bool)
     each path are tried too, provided that the ids of each file stay distinct.
     """
 
+    @functools.cache
     def key_of(n_part: int, is_folded: bool) -> Key:
+        @functools.cache
         def key(name: str) -> str:
             ending = "/".join("_".join(bare(name).split()).split("/")[-n_part:])
             return ending.casefold() if is_folded else ending

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from pstrain.text.tokens import tokens
 
 N_RESAMPLE = 2000  # bootstrap resamples, for the confidence interval
 _BLOCK_DRAWS = 100_000  # utterances that are drawn at once; so many fit in the processor's cache
+_MANY_UTTERANCES = 10_000  # above this, it is faster to draw from groups of equal utterances
 _N_CACHED_WORDS = 100_000
 _SILENT = frozenset([*MARKERS, REMARK])
 _OTHER_WIDTHS = re.compile("[\uff01-\uffef]+")  # full-width Latin and half-width kana
@@ -76,6 +77,14 @@ def _resampled_rates(table: Ints) -> Float64:
     reference, in words, characters or phones.
     """
     generator = np.random.default_rng(0)  # so that the same results give the same interval
+    draw = _draw_from_groups if table.shape[1] > _MANY_UTTERANCES else _draw_utterances
+    errors, totals = draw(table, generator)
+    rates: Float64 = errors / totals.clip(1)
+    return rates
+
+
+def _draw_utterances(table: Ints, generator: np.random.Generator) -> Ints:
+    """Return (2, N_RESAMPLE): the errors and the length of each resample."""
     table = np.ascontiguousarray(table)
     n_utterance = table.shape[1]
     step = max(1, _BLOCK_DRAWS // n_utterance)
@@ -83,20 +92,35 @@ def _resampled_rates(table: Ints) -> Float64:
     for first in range(0, N_RESAMPLE, step):
         drawn = generator.integers(n_utterance, size=(min(step, N_RESAMPLE - first), n_utterance))
         sums.append(table.take(drawn, axis=1).sum(axis=2))
-    errors, totals = np.hstack(sums)
-    rates: Float64 = errors / totals.clip(1)
-    return rates
+    return np.hstack(sums)
+
+
+def _draw_from_groups(table: Ints, generator: np.random.Generator) -> Ints:
+    """Return sums with the same distribution as those of `_draw_utterances`.
+
+    Utterances with equal errors and length form a group. A resample depends only on how many it
+    takes from each group, and those numbers are multinomial.
+    """
+    groups, sizes = np.unique(table, axis=1, return_counts=True)
+    n_utterance = table.shape[1]
+    shares = sizes / n_utterance
+    sums = [groups @ generator.multinomial(n_utterance, shares) for _ in range(N_RESAMPLE)]
+    return np.column_stack(sums)
 
 
 @functools.lru_cache(_N_CACHED_WORDS)
-def _word_unit(written: str, cased: bool) -> ScoredUnit:
-    compared = written if cased else spelling.lower(written).upper()
-    return ScoredUnit.of(unicodedata.normalize("NFC", compared), written)
+def _cased_word(written: str) -> ScoredUnit:
+    return ScoredUnit.of(unicodedata.normalize("NFC", written), written)
+
+
+@functools.lru_cache(_N_CACHED_WORDS)
+def _uncased_word(written: str) -> ScoredUnit:
+    return ScoredUnit.of(unicodedata.normalize("NFC", spelling.lower(written).upper()), written)
 
 
 @functools.lru_cache(_N_CACHED_WORDS)
 def _characters(written: str, cased: bool) -> list[ScoredUnit]:
-    word = _word_unit(written, cased)
+    word = _cased_word(written) if cased else _uncased_word(written)
     if len(word) == len(written):
         return list(map(ScoredUnit.of, word, written))
     # Upper case changed the number of letters, as when the German sharp s becomes "SS".
@@ -119,7 +143,7 @@ class ScoringStyle:
         written = text.replace("_", " ").replace(".", " ").split()
         if self.characters:
             return [letter for word in written for letter in _characters(word, self.cased)]
-        return [_word_unit(word, self.cased) for word in written]
+        return list(map(_cased_word if self.cased else _uncased_word, written))
 
 
 class EditAlignment(NamedTuple):
@@ -146,7 +170,8 @@ class EditAlignment(NamedTuple):
 
     @property
     def errors(self) -> list[Pair]:
-        return [(ref, hyp) for ref, hyp in self.pairs if ref != hyp]
+        # Equal words are usually one object, and that is much faster to test.
+        return [(ref, hyp) for ref, hyp in self.pairs if ref is not hyp and ref != hyp]
 
     def __str__(self) -> str:
         return self.text(keep_case=True)
@@ -220,11 +245,13 @@ class ErrorRates:
 
         `n_unknown` counts the out-of-vocabulary reference words.
         """
-        word_counts = [(len(alignment.errors), alignment.n_reference) for alignment in words]
+        word_errors = [alignment.errors for alignment in words]
+        n_references = [alignment.n_reference for alignment in words]
+        word_counts = list(zip(map(len, word_errors), n_references, strict=True))
         phone_counts = [(len(alignment.errors), alignment.n_reference) for alignment in phones]
         sentence_counts = [(1 if n_error else 0, 1) for n_error, _ in word_counts]
         word_rate = Rate.of(word_counts)
-        errors = Counter(pair for alignment in words for pair in alignment.errors)
+        errors = Counter(chain.from_iterable(word_errors))
         commonest = errors.most_common(N_COMMONEST)
         return ErrorRates(
             words=word_rate,

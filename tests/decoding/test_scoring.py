@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import jiwer
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,3 +99,12 @@ def test_the_errors_are_those_that_jiwer_counts(reference, hypothesis):
     assert sum(said == heard for said, heard in pairs) == expected.hits
     assert sum(said is None for said, _ in pairs) == expected.insertions
     assert sum(heard is None for _, heard in pairs) == expected.deletions
+
+
+def test_a_large_test_set_has_the_interval_of_the_normal_approximation():
+    generator = np.random.default_rng(0)
+    lengths = generator.integers(1, 30, 20_000)
+    errors = generator.binomial(lengths, generator.choice([0.05, 0.5], len(lengths)))
+    rate = Rate.of(list(zip(errors.tolist(), lengths.tolist(), strict=True)))
+    margin = 1.96 * np.linalg.norm(errors - rate.rate * lengths) / lengths.sum()
+    assert (rate.rate - rate.low, rate.high - rate.rate) == pytest.approx((margin, margin), rel=0.1)

@@ -29,8 +29,8 @@ def festival(line: str) -> tuple[str, str] | None:
 
 def id_last(line: str) -> tuple[str, str] | None:
     """Return the id and the text of a line `words (id)`, or None for any other line."""
-    name = transcript.parse(line).id if line.endswith(")") else None
-    return None if name is None else (name, line.rpartition("(")[0].rstrip())
+    text, name = transcript.split_off_id(line)
+    return None if name is None else (name, text.rstrip())
 
 
 def id_first(line: str) -> tuple[str, str] | None:

@@ -30,13 +30,19 @@ class Line(NamedTuple):
 
 def parse(text: str, number: int = 0) -> Line:
     """Split the text of one transcript line into words and utterance id."""
+    words, name = split_off_id(text)
+    return Line(split_words(words), name, number)
+
+
+def split_off_id(text: str) -> tuple[str, str | None]:
+    """Return the text of a transcript line before its utterance id, and that id if it has one."""
     words, bracket, tail = text.rpartition("(")
     # Digits in brackets directly after a word, as in READ(2), select a pronunciation. They are
     # not an id.
     is_variant = tail[:-1].isdecimal() and words[-1:].strip() not in ("", ">")
     if bracket and tail.endswith(")") and not is_variant:
-        return Line(split_words(words), tail[:-1].strip(), number)
-    return Line(split_words(text), None, number)
+        return words, tail[:-1].strip()
+    return text, None
 
 
 def split_words(text: str) -> tuple[str, ...]:
