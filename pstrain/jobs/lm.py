@@ -3,7 +3,7 @@
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from pstrain.text.dictionaries import Dictionaries, names_of, read_lexicon
 from pstrain.text.language_model import BINARY_SUFFIX, ORDER, LanguageModel
 from pstrain.text.lexicon import REMARK, Lexicon
 from pstrain.text.ngrams import FIRST_SYMBOL
-from pstrain.text.tokens import tokens
+from pstrain.text.tokens import Token, tokens
 
 log = logging.getLogger(__name__)
 
@@ -80,9 +80,8 @@ def lm(
         ownership.check_output(path, inputs)
     lines, test_lines = _read_lines(text, test, ids, tier)
     lexicon = read_lexicon(dictionary, None, language)
-    oov.complete(lexicon, lines)
     guesser = oov.Guesser(lexicon)
-    model = LanguageModel(_sentences(lines, lexicon, guesser), order)
+    model = LanguageModel(_sentences(oov.completed_tokens(lexicon, lines), lexicon, guesser), order)
     if not model.n_word:
         raise InputError("has no words", Path(text))
     words = list(model.symbols)[FIRST_SYMBOL:]
@@ -90,9 +89,10 @@ def lm(
     perplexity = None
     out_of_vocabulary = None
     if test:
-        if not any(tokens(line, lexicon) for line in test_lines):
+        test_tokens = [tokens(line, lexicon) for line in test_lines]
+        if not any(test_tokens):
             raise InputError("has no words", Path(test))
-        perplexity, out_of_vocabulary = model.perplexity(_sentences(test_lines, lexicon, guesser))
+        perplexity, out_of_vocabulary = model.perplexity(_sentences(test_tokens, lexicon, guesser))
     with ownership.beside(target).writing():
         model.write(target)
         dictionary_file.write(words_path, lexicon.decodable(model.symbols))
@@ -140,12 +140,14 @@ def _read_lines(
     return lines[0], lines[1] if test else []
 
 
-def _sentences(lines: list[str], lexicon: Lexicon, guesser: oov.Guesser) -> Iterator[list[str]]:
+def _sentences(
+    lines: Iterable[list[Token]], lexicon: Lexicon, guesser: oov.Guesser
+) -> Iterator[list[str]]:
     """Yield the words of each sentence. A sentence ends at final punctuation or a line's end."""
     cache: dict[str, tuple[list[str], bool]] = {}  # a token's words, and if it ends a sentence
     for line in lines:
         sentence: list[str] = []
-        for written, readings in tokens(line, lexicon):
+        for written, readings in line:
             if written not in cache:
                 words = [
                     base_word(word) if word in lexicon.entries else guesser.headword(word)

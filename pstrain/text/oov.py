@@ -6,8 +6,9 @@ ending such as 's, or from a G2P model that is trained on the dictionary.
 
 import contextlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from pstrain.errors import InputError
@@ -33,9 +34,29 @@ def complete(lexicon: Lexicon, texts: Iterable[str], *, guess: bool = True) -> N
     If `guess` is False, words are added only when the lexicon has letter-to-sound rules, such as
     eSpeak's.
     """
-    if not (guess or lexicon.rules):
-        return
-    if unknown := unknown_words(lexicon, texts):
+    if guess or lexicon.rules:
+        _add_guesses(lexicon, unknown_words(lexicon, texts))
+
+
+def completed_tokens(lexicon: Lexicon, texts: Sequence[str]) -> Iterator[list[Token]]:
+    """Do as `complete` does, and yield the tokens of each text.
+
+    Only a text that had an unknown word is tokenised twice.
+    """
+    tokenised = [tokens(text, lexicon) for text in texts]
+    distinct = set(chain.from_iterable(tokenised))
+    unknown = _unknown_among(distinct, lexicon)
+    _add_guesses(lexicon, unknown)
+    changed = {
+        written for written, readings in distinct if not unknown.isdisjoint(chain(*readings))
+    }
+    for text, found in zip(texts, tokenised, strict=True):
+        is_changed = changed and any(token.written in changed for token in found)
+        yield tokens(text, lexicon) if is_changed else found
+
+
+def _add_guesses(lexicon: Lexicon, unknown: set[str]) -> None:
+    if unknown:
         guesser = guesser_for(lexicon)
         entries = guesser.entries(sorted(set(map(guesser.headword, unknown))))
         if guesser.examples:  # without a dictionary, words from rules are not reported as guesses
@@ -59,6 +80,10 @@ def unknown_words(lexicon: Lexicon, texts: Iterable[str]) -> set[str]:
     for text in texts:
         with contextlib.suppress(InputError):  # a fault in the dictionary; the caller reports it
             distinct.update(tokens(text, lexicon))
+    return _unknown_among(distinct, lexicon)
+
+
+def _unknown_among(distinct: set[Token], lexicon: Lexicon) -> set[str]:
     words = {word for token in distinct for reading in token.readings for word in reading}
     unknown = {word for word in words if word not in lexicon.entries} - {REMARK, PAUSE}
     if lexicon.language:  # a number that we could not read out must not be read by eSpeak instead

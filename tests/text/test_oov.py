@@ -10,6 +10,7 @@ import pstrain
 from pstrain.text import oov
 from pstrain.text.dictionaries import read_lexicon
 from pstrain.text.joint_sequence import JointSequenceModel
+from pstrain.text.tokens import tokens
 
 SOUNDS = {
     "\u03b1": "A",
@@ -106,3 +107,14 @@ def test_a_language_model_named_gz_is_compressed(tmp_path):
     for name in "a.lm", "a.lm.gz":
         pstrain.lm(tmp_path / "text", dictionary="letters", output=tmp_path / name)
     assert gzip.decompress((tmp_path / "a.lm.gz").read_bytes()) == (tmp_path / "a.lm").read_bytes()
+
+
+def test_completed_tokens_are_those_that_the_completed_lexicon_gives(greek):
+    known = greek.read_text().split()[0]
+    unknown = "\u039e\u03bf" * 5
+    texts = [f"{known}, {unknown}.", known, "", unknown.upper()]
+    lexicon = read_lexicon(greek)
+    completed = list(oov.completed_tokens(lexicon, texts))
+    assert completed[0][1].readings == ((unknown.lower(),),)
+    assert unknown.lower() in lexicon.guessed
+    assert completed == [tokens(text, lexicon) for text in texts]
