@@ -15,6 +15,7 @@ from pstrain.corpus import cleaning
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.mixing.recipe import MixSource, Recipe, read_recipe
 from pstrain.errors import InputError
+from pstrain.formats.audio import media
 from pstrain.formats.audio.audio_file import as_int16
 from pstrain.formats.config import setting_types
 
@@ -232,3 +233,12 @@ def test_recordings_that_no_source_transcribes_are_counted_and_listed(tmp_path):
     with (tmp_path / "mixed/dropped.csv").open(encoding="utf-8-sig") as table:
         rows = [(row["source"], row["id"], row["reason"]) for row in csv.DictReader(table)]
     assert rows == [("a", "three", "no transcript")]
+
+
+def test_an_mp3_that_a_filter_drops_is_measured_without_decoding(tmp_path, monkeypatch):
+    write(tmp_path / "a/metadata.csv", "path,text,speaker", "0.wav,go,ann", "1.mp3,go,bob")
+    sounds.save(tmp_path / "a/0.wav")
+    sounds.save(tmp_path / "a/1.mp3", sounds.bursts(24000))
+    monkeypatch.setattr(media, "blocks", lambda file: pytest.fail("the MP3 was decoded"))
+    report = mix(tmp_path, "sources: [{name: a, audio: a, drop: {speaker: bob}}]", NO_SPLIT)
+    assert report.sources["a"].dropped["by speaker"].hours == 1.5 / 3600

@@ -19,7 +19,7 @@ from pstrain.corpus.mixing.recipe import MixSource, Recipe
 from pstrain.corpus.mixing.report import Dropped
 from pstrain.corpus.utterance import Utterance
 from pstrain.errors import InputError, describe
-from pstrain.formats.audio import audio_file
+from pstrain.formats.audio import audio_file, mp3
 from pstrain.formats.text.table import folded
 from pstrain.text import oov
 from pstrain.text.lexicon import Lexicon
@@ -142,7 +142,7 @@ class Supply:
         if utterance.audio is None:
             return Refusal("no audio")
         try:
-            header = audio_file.info(utterance.audio)
+            header = mp3.stated_info(utterance.audio) or audio_file.info(utterance.audio)
             self.seconds[utterance.id] = utterance.duration(header)
         except (InputError, OSError) as error:
             return Refusal("unreadable audio", describe(error))
