@@ -18,7 +18,8 @@ INNER_DEPTHS: tuple[float, ...] = 1 / 2, 2 / 3
 N_DIMENSION = 48  # the length of a feature vector
 PROJECTION_HOURS = 2  # of speech, on which the projection is trained
 # A small vocabulary lets the projection learn each word by heart, as it sounds in the training
-# sentences. These two values prepare the model for the same words in other places, such as alone.
+# sentences. Lone words and a shared variance prepare the model for those words in other places.
+FEW_WORDS = 300  # a corpus with more is often dictation, in which a shared variance adds errors
 LONE_WORDS = 0.5  # for each second of speech
 SHARED_VARIANCE_PRIOR = 1_000_000  # so many frames that all Gaussians get the pooled variance
 
@@ -95,7 +96,7 @@ class EncoderRecipe(TrainingRecipe):
     def _choose_model(self) -> None:
         hours = self._traits.hours
         self._fill("training", for_grammars=not self._has_many_words)
-        if not self._has_many_words:
+        if self._traits.n_word < FEW_WORDS:
             self._fill("encoder", lone_words=LONE_WORDS)
             self._fill("training", variance_prior=SHARED_VARIANCE_PRIOR)
         n_senone = usual_senones(hours)

@@ -158,7 +158,7 @@ class EncoderSettings:
         "For each second of speech, the projection also learns from this many words that are cut "
         "out of their sentences. That helps with commands of one word.",
         None,
-        unset="0.5 if the corpus has under 1,000 different words; otherwise 0",
+        unset="0.5 if the corpus has under 300 different words; otherwise 0",
         ge=0,
         le=10,
     )
@@ -294,7 +294,7 @@ class TrainingSettings:
         "Each variance is averaged with the pooled variance, which gets the weight of "
         "this many frames.",
         None,
-        unset="40; 1000000 with an encoder, if the corpus has under 1,000 different words",
+        unset="40; 1000000 with an encoder, if the corpus has under 300 different words",
         ge=0,
         le=1e9,
     )

@@ -41,7 +41,7 @@ def test_only_a_small_vocabulary_gets_lone_words_and_shared_variances():
     small = chosen(n_word=100)
     assert small.encoder.lone_words and small.training.pooled_variance_frames > 100_000
     assert chosen(n_word=100, variance_prior=0).training.pooled_variance_frames == 0
-    large = chosen()
+    large = chosen(n_word=600)
     assert not large.encoder.lone_words and large.training.pooled_variance_frames == 40
 
 
