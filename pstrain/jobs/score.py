@@ -16,6 +16,7 @@ from pstrain.formats.text.transcript import split_words
 from pstrain.storage.files import Place
 from pstrain.text.dictionaries import language_of
 from pstrain.text.lexicon import Lexicon
+from pstrain.text.spelling import is_utf8
 from pstrain.timings import boundary_errors
 from pstrain.timings.boundary_errors import Boundaries
 
@@ -86,6 +87,8 @@ def _compare_words(
     said, heard = words.read(paths, ids, tiers)
     if not said.lines:
         raise InputError("holds no utterances", said.path)
+    _check_encoding(said, heard)
+    _check_encoding(heard, said)
     lexicon = Lexicon((), language=language_of(language, ()))
     alignments = []
     for texts in pairing.pair(said, heard.as_hypotheses(), may_reread=ids is None):
@@ -102,6 +105,21 @@ def _compare_words(
     # Sort by id, so that the bootstrap's interval does not depend on the order of the lines.
     rates = ErrorRates.of(sorted(alignments, key=lambda alignment: alignment.id), [], 0)
     return Comparison(rates.words, rates.sentences, alignments)
+
+
+def _check_encoding(text: words.TextReading, other: words.TextReading) -> None:
+    """Report a text that is not UTF-8 while the other is, since equal words would then differ.
+
+    If the other text is only ASCII, both may be in one legacy encoding, so that is only a warning.
+    """
+    legacy = next((line for line in text.lines if not is_utf8(line.text)), None)
+    if legacy is None or not all(is_utf8(line.text) for line in other.lines):
+        return
+    cause = f"is not UTF-8, so some words cannot match those of {other.path}; save it as UTF-8"
+    error = InputError(cause, text.path, legacy.number)
+    if not all(line.text.isascii() for line in other.lines):
+        raise error
+    log.warning("%s", error)
 
 
 def _words(text: str, lexicon: Lexicon, heard: Sequence[str] = ()) -> list[str]:

@@ -45,6 +45,21 @@ def test_first_words_are_taken_for_ids_only_if_they_look_like_them(score):
     assert score("u2 no sir\nu1 yes sir\n", "u1 yes sir\nu2 no madam\n").words.errors == 1
 
 
+def test_files_in_different_encodings_are_not_compared_silently(tmp_path, caplog):
+    text = "u1 yes\nu2 don\u2019t go to the caf\u00e9\n"
+    legacy, modern, plain = (tmp_path / name for name in ("legacy", "modern", "plain"))
+    legacy.write_text(text, "cp1252")
+    modern.write_text(text, "utf-8")
+    plain.write_text("u1 yes\nu2 don't go to the cafe\n")
+    for paths in ((legacy, modern), (modern, legacy)):
+        with pytest.raises(pstrain.InputError, match="legacy:2: is not UTF-8"):
+            pstrain.score(*paths)
+    assert pstrain.score(legacy, legacy).words.errors == 0
+    assert "UTF-8" not in caplog.text
+    assert pstrain.score(legacy, plain).words.total == 6
+    assert "legacy:2: is not UTF-8" in caplog.text
+
+
 def test_characters_and_case(score):
     assert score("ab D (u)\n", "ab c d (u)\n", characters=True).words.errors == 1
     assert score("ab D (u)\n", "ab c d (u)\n", characters=True, cased=True).words.errors == 2
