@@ -163,6 +163,8 @@ class Run:
         if record and record["fingerprint"] == fingerprint:
             if self.wanted:
                 self.progress.end_step(f"{title}: up to date")
+                if not self.dry:  # a run may have been killed just after it saved the record
+                    shutil.rmtree(self.folders.work / key, ignore_errors=True)
             self._claim(guarded, record)
         elif not (self.wanted or needed):
             if record:

@@ -122,6 +122,17 @@ def test_a_checkpoint_is_taken_up_only_if_it_still_holds(tmp_path, damage, resum
     assert not list(tmp_path.glob("work/*"))
 
 
+def test_the_scratch_folder_of_a_finished_step_is_removed_by_the_next_run(tmp_path):
+    with runner.opened(FOLDERS) as run:
+        name = run.step("loop", lambda step: step.scratch.name, uses=0, makes=[])
+    left = tmp_path / "work" / name  # as after a kill between the record and the clean-up
+    left.mkdir(parents=True)
+    for dry in (True, False):
+        with runner.opened(FOLDERS, dry=dry) as run:
+            assert run.step("loop", lambda _: "done again", uses=0, makes=[]) == name
+        assert left.exists() == dry
+
+
 def test_output_goes_to_the_log_and_each_warning_to_the_console_once(tmp_path, capsys):
     console, logger = logging.StreamHandler(io.StringIO()), logging.getLogger("pstrain.programs.x")
 
