@@ -144,18 +144,20 @@ def _sentences(
     lines: Iterable[list[Token]], lexicon: Lexicon, guesser: oov.Guesser
 ) -> Iterator[list[str]]:
     """Yield the words of each sentence. A sentence ends at final punctuation or a line's end."""
-    cache: dict[str, tuple[list[str], bool]] = {}  # a token's words, and if it ends a sentence
+    # The key is the whole token, because context can change its words, as in "May 5".
+    cache: dict[Token, tuple[list[str], bool]] = {}  # its words, and if it ends a sentence
     for line in lines:
         sentence: list[str] = []
-        for written, readings in line:
-            if written not in cache:
+        for token in line:
+            known = cache.get(token)
+            if known is None:
                 words = [
                     base_word(word) if word in lexicon.entries else guesser.headword(word)
-                    for word in readings[0]
+                    for word in token.readings[0]
                     if word not in (REMARK, transcript.PAUSE)
                 ]
-                cache[written] = (words, _ends_sentence(written))
-            words, is_end = cache[written]
+                known = cache[token] = words, _ends_sentence(token.written)
+            words, is_end = known
             sentence += words
             if is_end:
                 yield sentence

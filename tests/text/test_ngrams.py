@@ -108,6 +108,16 @@ def test_the_command_writes_what_pocketsphinx_loads(text, tmp_path, name):
     )
 
 
+def test_a_number_is_read_in_the_context_of_each_line(tmp_path):
+    words = ["may", "five", "fifth", "apples"]
+    (tmp_path / "words.dict").write_text("".join(f"{word} AH\n" for word in words))
+    (tmp_path / "text").write_text("May 5\n5 apples\n")
+    given = {"dictionary": tmp_path / "words.dict", "language": "en", "ids": "none"}
+    arpa = pstrain.lm(tmp_path / "text", output=tmp_path / "a.lm", **given).output.read_text()
+    assert "may fifth" in arpa and "five apples" in arpa
+    assert "fifth apples" not in arpa
+
+
 def test_bad_input_is_refused(text, tmp_path):
     given = "--dictionary", tmp_path / "words.dict", "--output"
     assert "named twice" in refusal("lm", text, *given, text)
