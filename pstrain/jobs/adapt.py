@@ -155,7 +155,7 @@ def adapt(
             )
             search_texts = texts.read(corpus, lexicon, unknown_words)
         else:
-            from pstrain.transcription import sure_speech  # it loads scipy, which is slow
+            from pstrain.transcription import sure_speech  # only this case needs the decoder
 
             corpus, search_texts, left_out = sure_speech.transcribed(
                 given.corpus, model, lexicon, lm, n_threads, progress, screen=screen
