@@ -20,6 +20,9 @@ from numpy.typing import NDArray
 MAX_BYTES = 2**34  # in all the files
 # A file's space is freed only when none of its arrays is in use, so files are kept this small.
 _FILE_BYTES = 2**28
+# The project grows on the same disk after the spool has filled, so most of the space is left to it.
+_SPARED_BYTES = 2**30
+_SHARE_OF_DISK = 1 / 4
 
 
 class _File:
@@ -51,7 +54,7 @@ class Spooled:
 
 
 class Spool:
-    """Temporary files in one folder, which take at most half of its free space."""
+    """Temporary files in one folder, which leave most of its free space to other files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -67,7 +70,8 @@ class Spool:
         try:
             with self._lock:
                 n_used = sum(file.size for file in self._files)
-                room = min(MAX_BYTES, (shutil.disk_usage(self._folder).free + n_used) // 2)
+                n_free = shutil.disk_usage(self._folder).free + n_used
+                room = min(MAX_BYTES, _SHARE_OF_DISK * (n_free - _SPARED_BYTES))
                 if n_used + array.nbytes > share * room or array.nbytes > _FILE_BYTES:
                     return None
                 if not self._latest or self._latest.size + array.nbytes > _FILE_BYTES:
