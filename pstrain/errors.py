@@ -1,6 +1,7 @@
 """The exceptions whose messages are meant for users, and the kinds of fault that they report."""
 
 import enum
+import errno
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +31,7 @@ class Kind(enum.StrEnum):
     CHANNELS_CANCEL = "have channels that cancel each other"
     CHANNELS_DIFFER = "have channels with different sound"
     WRONG_HEADER = "have a wrong length in their header"
+    FULL_DISK = "need more room than the disk has"
     UNUSABLE_FILE = "cannot be used"
 
     # The lines, rows and annotations that describe a corpus.
@@ -119,15 +121,17 @@ def describe(error: InputError | OSError | MemoryError) -> str:
 
 
 def as_input_error(error: InputError | OSError) -> InputError:
-    """Convert an OSError to an InputError about a missing or an unusable file.
+    """Convert an OSError to an InputError about a missing or an unusable file, or a full disk.
 
     An InputError is returned unchanged.
     """
     if isinstance(error, InputError):
         return error
     kind = Kind.MISSING_FILE if isinstance(error, FileNotFoundError) else Kind.UNUSABLE_FILE
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        kind = Kind.FULL_DISK
     if error.filename is None:
-        return InputError(str(error), kind=kind)
+        return InputError(error.strerror or str(error), kind=kind)
     return InputError(str(error.strerror), Path(str(error.filename)), kind=kind)
 
 

@@ -8,9 +8,11 @@ count, an example and a remedy, and not a message for every utterance.
 """
 
 import logging
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from pstrain.errors import InputError, Kind, as_input_error, some_of
@@ -56,8 +58,14 @@ class Skip(_IdAndReason):
 
     @classmethod
     def of(cls, id: str, error: InputError | OSError) -> Self:
-        """Return a record that the utterance `id` was left out because of `error`."""
+        """Return a record that the utterance `id` was left out because of `error`.
+
+        A full disk is no fault of the utterance, so that error is raised. A job that went on would
+        give an incomplete result, and remove the utterance's earlier one.
+        """
         fault = as_input_error(error)
+        if fault.kind is Kind.FULL_DISK:  # a file that has no name is in the temporary folder
+            raise fault.at(fault.path or Path(tempfile.gettempdir()))
         return cls(id, str(fault), fault.kind, fault.subject)
 
 

@@ -1,7 +1,9 @@
 """TextGrids and subtitles, in and out."""
 
+import errno
 import re
 import shutil
+import tempfile
 from pathlib import Path
 
 import chapters
@@ -13,9 +15,11 @@ from chapters import words_of
 from praatio import textgrid
 
 import pstrain
+from pstrain.errors import file_errors
 from pstrain.formats.annotations import subtitles as subtitle_files
 from pstrain.formats.annotations.intervals import Interval
 from pstrain.formats.text import dictionary
+from pstrain.frontend.recording import Recording
 from pstrain.timings import output_names, subtitles
 
 
@@ -144,6 +148,29 @@ def test_another_corpus_does_not_replace_results(said, align, tmp_path, format):
         align(audio=tmp_path / "bob", output=out, format=format)
     assert {path: path.read_bytes() for path in out.iterdir()} == before
     align(audio=(tmp_path / "ann").rename(tmp_path / "moved"), output=out, format=format)
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_full_temporary_folder_stops_the_run_and_removes_no_result(
+    said, align, tmp_path, monkeypatch, is_named
+):
+    for name, sentences in ("short", said[:1]), ("long", said):
+        chapters.chapter(tmp_path / f"in/{name}.wav", sentences)
+    out = tmp_path / "out"
+    short_ms = min(result.duration_ms for result in align(output=out).utterances)
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    folder = tempfile.gettempdir()
+
+    @file_errors()  # as when a compressed recording is decoded
+    def no_room():
+        raise OSError(errno.ENOSPC, "No space left on device", folder if is_named else None)
+
+    is_long = property(lambda sound: sound.seconds > short_ms / 1000 + 1)
+    monkeypatch.setattr(Recording, "is_long", is_long)
+    monkeypatch.setattr(tempfile, "TemporaryFile", no_room)
+    with pytest.raises(pstrain.InputError, match=f"^{re.escape(folder)}: No space"):
+        align(output=out)
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
 
 
 def test_corpora_that_share_a_folder_share_its_table_of_fits(said, align, tmp_path):
