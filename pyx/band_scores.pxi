@@ -90,7 +90,9 @@ cdef class BandScores:
         return 0
 
     cdef int score(self) except -1 nogil:
-        """Compute the score of each frame of each span."""
+        """Compute the score of each frame of each span. The model must be continuous."""
+        cdef const Mixtures *m = &self.scorer.m
+        cdef const VectorCode *code = self.scorer.code
         cdef Py_ssize_t senone, first, n_frame
         cdef const float *rows[BLOCK]
         self.sort_cells()
@@ -98,18 +100,11 @@ cdef class BandScores:
             first = self.cells.starts[senone]
             while first < self.cells.ends[senone]:
                 n_frame = self.cells.point_to_block(senone, first, rows)
-                self.score_block(senone, rows, n_frame, self.cells.values + first)
+                code.lay_out(rows, m.n_dim, &self.columns[0])
+                code.evaluate(m, senone, &self.columns[0], (1 << n_frame) - 1, &self.densities[0])
+                code.mix(m, senone, &self.densities[0], self.cells.values + first)
                 first += BLOCK
         return 0
-
-    cdef void score_block(self, int32_t senone, const float **rows, Py_ssize_t n_frame,
-                          float *scores) noexcept nogil:
-        """Write BLOCK scores of a senone, of which the first `n_frame` are valid."""
-        cdef const Mixtures *m = &self.scorer.m
-        self.scorer.code.lay_out(rows, m.n_dim, &self.columns[0])
-        self.scorer.code.evaluate(m, m.codebook_of[senone], &self.columns[0], (1 << n_frame) - 1,
-                                  &self.densities[0])
-        self.scorer.code.mix(m, senone, &self.densities[0], scores)
 
     cdef ScoredSpan *choose_states(self, Py_ssize_t utterance, int32_t *places) except NULL nogil:
         """Choose the nodes of an utterance's graph that have a span, for Graphs.expand.
@@ -135,14 +130,3 @@ cdef class BandScores:
             chosen[places[node] + span.state % per_phone] = ScoredSpan(span.first, span.end, item)
             prefetch(self.cells.values, item, 2 * BLOCK)
         return chosen
-
-    cdef int rescore(self, ScoredSpan *span, int32_t senone, const float *frames) except -1 nogil:
-        """Score a span that has been widened. `frames` are those of its utterance."""
-        cdef Py_ssize_t n_dim = self.scorer.m.n_dim, t = span.first
-        cdef const float *rows[BLOCK]
-        span.item = self.cells.append_values(span.end - span.first)
-        while t < span.end:
-            point_to_block(frames + t * n_dim, span.end - t, n_dim, rows)
-            self.score_block(senone, rows, BLOCK, self.cells.values + span.item + t - span.first)
-            t += BLOCK
-        return 0

@@ -99,7 +99,7 @@ cdef class Trellis:
     cdef int64_t[::1] senone_block_id
     cdef int32_t[::1] senone_emission
     cdef BandScores band_scores
-    cdef ScoredSpan *spans  # (n_state,): each state's part of the band; NULL without a band
+    cdef const ScoredSpan *spans  # (n_state,): each state's part of the band; NULL without a band
     cdef Buffer state_buffer, arc_buffer, far_buffer, row_buffer, place_buffer
     cdef Buffer window_buffer, cell_buffer, emission_buffer
 
@@ -205,15 +205,6 @@ cdef class Trellis:
         self.scorer.code.split(scores, emission.mantissas, emission.exponents)
         self.n_emission += 1
         return emission
-
-    cdef int widen(self, Py_ssize_t state, int32_t n_frame) except -1 nogil:
-        """Add frames at both ends of a state's span, unless it has none."""
-        cdef ScoredSpan *span = &self.spans[state]
-        if span.end:
-            span.first = max(span.first - n_frame, 0)
-            span.end = min(span.end + n_frame, <int32_t>self.n_frame)
-            self.band_scores.rescore(span, self.states[state].senone, self.frames)
-        return 0
 
     cdef const Emission *score(self, int32_t senone, Py_ssize_t t) except NULL nogil:
         """Return a senone's emissions from frame `t` to the end of the block.

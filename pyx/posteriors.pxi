@@ -11,11 +11,10 @@ ctypedef struct Run:  # one state's posteriors in consecutive frames of a block
     float occupations[BLOCK]
 
 ctypedef struct BandRules:  # the class of this name in hmm/bands.py explains these
-    int margin, widening, n_widening
-    float heavy, negligible, widest, most_pressed
+    int margin
+    float heavy, negligible, widest
 
 cdef enum:
-    NEIGHBOURS = 4  # states on either side that make way for a state that presses on its span
     # Runs to hold (10 MB) before they are added to the sums. Only a very poor model has so many.
     MAX_RUNS = 1 << 17
 
@@ -99,32 +98,20 @@ cdef class Posteriors:
             self.n_run += 1
         return 0
 
-    cdef inline bint presses(self, Py_ssize_t state) noexcept nogil:
+    cdef bint presses_on_band(self) noexcept nogil:
         """Return whether a state is heavily occupied at either end of its span, or beyond it.
 
         The best paths may then lie outside the band. The utterance's own ends do not count.
         """
-        cdef Frames heavy = self.stays[state].heavy
-        cdef const ScoredSpan *span = &self.trellis.spans[state]
-        return heavy.end and (0 < span.first >= heavy.first
-                              or self.trellis.n_frame > span.end <= heavy.end)
-
-    cdef Py_ssize_t n_pressing(self) noexcept nogil:
-        cdef Py_ssize_t n_pressing = 0, s
+        cdef Py_ssize_t s
+        cdef Frames heavy
+        cdef const ScoredSpan *span
         for s in range(self.trellis.n_state):
-            n_pressing += self.presses(s)
-        return n_pressing
-
-    cdef int widen_band(self) except -1 nogil:
-        """Widen the spans of the states that press on the band, and those of their neighbours."""
-        cdef Py_ssize_t end = 0, pressing, first, s
-        for pressing in range(self.trellis.n_state):
-            if self.presses(pressing):
-                first = max(pressing - NEIGHBOURS, end)
-                end = min(pressing + NEIGHBOURS + 1, self.trellis.n_state)
-                for s in range(first, end):
-                    self.trellis.widen(s, self.rules.widening)
-        return 0
+            heavy, span = self.stays[s].heavy, &self.trellis.spans[s]
+            if heavy.end and (0 < span.first >= heavy.first
+                              or self.trellis.n_frame > span.end <= heavy.end):
+                return True
+        return False
 
     cdef int keep(self) except -1 nogil:
         """Keep the current utterance's posteriors, and append its new band unless that is wide."""

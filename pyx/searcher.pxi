@@ -45,9 +45,9 @@ def search(Scorer scorer, Graphs graphs,
     Trellis.trace_back describes. If `notes_visits` is set, `visits` lists every nonzero occupation.
 
     With `band_rules`, an utterance is first searched within its band in `bands`, if it has one. It
-    gets the full search if that finds no path, or if its posteriors press on the band even after
-    widening. `in_band` says for each utterance whether the band was enough. The new bands are
-    returned as `spans`, (n_span, 3), with each utterance's first span in `span_starts`.
+    gets the full search if that finds no path, or if its posteriors press on the band's edge.
+    `in_band` says for each utterance whether the band's result was used. The new bands are returned
+    as `spans`, (n_span, 3), with each utterance's first span in `span_starts`.
     """
     cdef Py_ssize_t n_utterance = starts.shape[0] - 1, n_beam = beams.shape[0], u, first
     scorer.check_frames(frames)
@@ -147,27 +147,13 @@ def search(Scorer scorer, Graphs graphs,
 
 
 cdef int search_band(BackwardPass backward, double beam, const int32_t *phones) except -1 nogil:
-    """Run both passes within the utterance's band, and return how it fits.
-
-    If a few states press on the band, it is widened around them, and the passes run again.
-    """
-    cdef const BandRules *rules = &backward.posteriors.rules
-    cdef Py_ssize_t n_pressing
-    cdef int attempt
+    """Run both passes within the utterance's band, and return how it fits."""
     backward.trellis.load(True)
-    for attempt in range(rules.n_widening + 1):
-        if attempt:
-            backward.posteriors.widen_band()
-        if (backward.trellis.forward(beam, False, False, phones) != FOUND
-                or backward.trellis.log_likelihood < OUTSIDE * LN_2 / 2):
-            return NO_PATH
-        backward.count_all_paths()
-        n_pressing = backward.posteriors.n_pressing()
-        if not n_pressing:
-            return FITS
-        if n_pressing > rules.most_pressed * backward.trellis.n_state:
-            break
-    return PRESSED
+    if (backward.trellis.forward(beam, False, False, phones) != FOUND
+            or backward.trellis.log_likelihood < OUTSIDE * LN_2 / 2):
+        return NO_PATH
+    backward.count_all_paths()
+    return PRESSED if backward.posteriors.presses_on_band() else FITS
 
 
 cdef int try_beams(Trellis trellis, const double[::1] beams, bint best_path, const int32_t *phones,

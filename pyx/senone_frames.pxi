@@ -14,7 +14,6 @@ cdef class SenoneFrames:
 
     cdef const float[:, ::1] features  # (n_frame, n_dim): all the frames of the chunk
     cdef int64_t[::1] starts, ends     # (n_senone,): the items of each senone's list
-    cdef Py_ssize_t n_item
     cdef int32_t *frames               # each item's row in `features`
     cdef float *values
     cdef Buffer frame_buffer, value_buffer
@@ -37,7 +36,6 @@ cdef class SenoneFrames:
             n_frame = self.ends[senone]
             self.starts[senone] = self.ends[senone] = n_item
             n_item += n_frame + BLOCK if n_frame else 0
-        self.n_item = n_item
         self.frames = <int32_t *>self.frame_buffer.reserve(n_item * sizeof(int32_t))
         self.values = <float *>self.value_buffer.reserve(n_item * sizeof(float))
         return 0
@@ -51,13 +49,6 @@ cdef class SenoneFrames:
         while first < end:  # whole blocks are faster to write than a varying number of items
             count_up(frames, first)
             frames, first = frames + BLOCK, first + BLOCK
-        return item
-
-    cdef Py_ssize_t append_values(self, Py_ssize_t n_value) except -1 nogil:
-        """Make room for values that belong to no list, and return the first one's item."""
-        cdef Py_ssize_t item = self.n_item
-        self.n_item += n_value + BLOCK
-        self.values = <float *>self.value_buffer.reserve(self.n_item * sizeof(float))
         return item
 
     cdef inline Py_ssize_t point_to_block(self, Py_ssize_t senone, Py_ssize_t first,

@@ -3,8 +3,8 @@
 An utterance's band is a list of spans. A span is three numbers: a state of the utterance's graph,
 the first frame in which that state may be occupied, and the frame after the last.
 
-A band is only a guess. Where the posteriors press on its edge, it is widened. If that does not
-help, or if no path fits the band, the utterance gets the full search.
+A band is only a guess. If no path fits it, or if the posteriors press on its edge, the utterance
+gets the full search.
 
 A file of bands has a line that names its format, and then 32-bit integers: all the spans, the key
 of each utterance, the number of spans of each, and the number of utterances. The spans are written
@@ -40,12 +40,8 @@ class BandRules(NamedTuple):
     # A state whose posterior is above this is heavily occupied. If that happens in the first or the
     # last frame of a span, the band is not trusted.
     heavy: float = 0.1
-    margin: int = 2  # frames that a span has before and after the heavily occupied ones, at least
-    # Where a few states press on the band in that way, it is first widened by this many frames.
-    widening: int = 8
-    n_widening: int = 2  # times that this is tried
-    most_pressed: float = 0.02  # the share of the band's states that counts as a few
-    negligible: float = 1e-3  # a smaller posterior of a state or of a Gaussian is not counted
+    margin: int = 3  # frames that a span has before and after the heavily occupied ones, at least
+    negligible: float = 1e-4  # a smaller posterior of a state or of a Gaussian is not counted
     widest: float = 8  # states in an average frame; a wider band is no faster than the full search
 
 

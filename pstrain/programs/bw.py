@@ -136,7 +136,7 @@ FLAGS = (
         output,
         None,
         "File in which to write each utterance's band: the frames in which each state may be "
-        "occupied. Posteriors below 0.001 are then not counted.",
+        "occupied. Posteriors below 1e-4 are then not counted.",
     ),
     Flag(
         "-inbandfn",

@@ -4,8 +4,8 @@ In each pass, the program bw collects counts and the program norm re-estimates t
 Passes repeat until the likelihood stops improving. An interrupted loop resumes after its last
 complete pass.
 
-Each pass gives its bands (see hmm/bands.py) to the next, which then searches less. The bands of a
-step's last pass are kept for the step that trains its model further.
+With mixtures, a step's first pass is a full search, and each pass gives its bands (see
+hmm/bands.py) to the next. Bands never outlast a step, so what they left out can return.
 """
 
 import logging
@@ -19,7 +19,7 @@ from pstrain.errors import InputError
 from pstrain.formats.model import count_tables, counts, parameters
 from pstrain.hmm.model import ModelPaths
 from pstrain.hmm.model_kinds import CONTINUOUS
-from pstrain.runner import Flags, Run, Step, digest_of
+from pstrain.runner import Flags, Run, Step
 from pstrain.steps import models
 from pstrain.steps.options import TrainingData, TrainingOptions, name_of, parameter_flags
 
@@ -28,10 +28,6 @@ log = logging.getLogger(__name__)
 # The log file that lists the utterances which the latest pass skipped, with the reasons.
 SKIPPED = "skipped_utterances"
 _FALL_TOLERANCE = 1e-4  # in log likelihood per frame; a smaller fall may be only rounding
-# A band lacks the pauses, pronunciations and distant boundaries that earlier models rejected. So a
-# model with fewer Gaussians than this passes no bands on, and the next step starts with the full
-# search.
-_SETTLED_DENSITIES = 4
 _MAX_COLLAPSED = 0.5  # the largest fraction of frames allowed in Gaussians with no variance
 
 PassRecord = dict[str, Any]  # the statistics of one pass, as written to the JSON Lines log
@@ -104,16 +100,14 @@ def train(
     folder gets every file that PocketSphinx needs, tempered by `temperature`.
     """
     model = ModelPaths.at(folder, start.mdef, n_density or start.n_density)
-    first_bands = _existing(_kept_bands(run, start))
 
     def work(step: Step) -> list[PassRecord]:
         loop = _Loop(run, step, data, options, model)
-        loop.run_from(start, first_bands, stop)
+        loop.run_from(start, stop)
         models.publish(step, data, loop.finished(temperature), folder)
-        loop.keep_bands()
         return loop.history
 
-    uses = data, options, start, model.n_density, stop, first_bands, temperature
+    uses = data, options, start, model.n_density, stop, temperature
     run.step(
         f"train {name_of(folder)}",
         work,
@@ -121,15 +115,6 @@ def train(
         makes=models.published_files(data, model),
     )
     return model
-
-
-def _kept_bands(run: Run, model: ModelPaths) -> Path:
-    """Return the file for the bands of a model's last pass. It is kept with the steps' records."""
-    return run.folders.records / "bands" / digest_of(run.relative(model.folder))[:16]
-
-
-def _existing(path: Path) -> Path | None:
-    return path if path.exists() else None
 
 
 def train_untied(
@@ -178,18 +163,18 @@ class _Loop:
         return self.target.moved(self.step.scratch / ("odd" if n_pass % 2 else "even"))
 
     def bands_after(self, n_pass: int) -> Path | None:
-        """Return the file of the bands that pass number `n_pass` writes, if it writes any."""
-        # The first pass with single Gaussians changes the model too much for its bands to fit.
-        is_too_early = n_pass == 1 and self.target.n_density == 1
-        if is_too_early or self.data.topology.kind != CONTINUOUS or self.options.viterbi:
+        """Return the file of the bands that pass number `n_pass` writes, if bands are used."""
+        # Single Gaussians still move the alignment far, and their full search is cheap.
+        has_mixtures = self.target.n_density > 1 and self.data.topology.kind == CONTINUOUS
+        if not has_mixtures or self.options.viterbi:
             return None
         return self.model_after(n_pass).folder / "bands"
 
-    def run_from(self, start: ModelPaths, first_bands: Path | None, stop: Stop | None) -> None:
+    def run_from(self, start: ModelPaths, stop: Stop | None) -> None:
         """Run Baum-Welch passes from the model `start`, and save a checkpoint after each pass.
 
         The passes end at convergence, at the maximum number, or when the function `stop` returns
-        True. `first_bands` holds bands for the first pass.
+        True.
         """
         if self.history:
             self.run.progress.say(f"resuming after pass {len(self.history)}")
@@ -201,7 +186,7 @@ class _Loop:
             n_done = len(self.history)
             model = self.model_after(n_done + 1)
             old = self.model_after(n_done) if n_done else start
-            bands = self.bands_after(n_done) if n_done else first_bands
+            bands = self.bands_after(n_done) if n_done else None
             record = self._one_pass(old, model, bands)
             self.history.append(record)
             stopped = stop is not None and stop(self.step, model, self.history)
@@ -214,16 +199,6 @@ class _Loop:
             needs = *model.parameters, self.bands_after(n_done + 1), *last_counts
             self.step.checkpoint(self.history, filter(None, needs))
             self._report(record)
-
-    def keep_bands(self) -> None:
-        """Keep the last pass's bands, for the step that goes on from this step's model."""
-        bands = self.bands_after(len(self.history))
-        kept = _kept_bands(self.run, self.target)
-        if bands and self.target.n_density >= _SETTLED_DENSITIES:
-            self.step.mkdir(kept.parent)
-            self.step.copy(bands, kept)
-        else:
-            self.step.remove(kept)
 
     def finished(self, temperature: float) -> ModelPaths:
         """Return the trained model, after the final adjustments that were asked for.

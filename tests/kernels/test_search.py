@@ -251,36 +251,14 @@ def test_a_band_that_does_not_fit_gives_way_to_the_full_search(vector_path, span
     assert_expected_counts(counts_of(done, searcher.scorer), model, frames, tmat, occupations)
 
 
-def test_a_band_is_widened_where_the_posteriors_press_on_it(vector_path):
-    model = toy.model(lengths=(30,))
-    frames = 3 * random_frames(model, 90)
-    log_p, tmat, occupations = expected_occupations(
-        model, toy.senone_scores(model, frames), LITERAL
-    )
-    searcher = BandedSearch(model, frames)
-    spans = searcher.run(backward_beam=1e-10).bands.spans.copy()
-    longest = np.diff(spans[:-1, 1:]).argmax()
-    spans[longest, 2] -= 5
-    spans[longest + 1 :, 1] = (spans[longest + 1 :, 1] - 5).clip(0)
-    assert searcher.run(spans, n_widening=0).n_in_band == 0
-    done = searcher.run(spans, most_pressed=1)
-    assert done.n_in_band == 1
-    assert done.results[0].log_likelihood == pytest.approx(log_p, rel=1e-6)
-    got = counts_of(done, searcher.scorer)
-    np.testing.assert_allclose(got.tmat, tmat, atol=2e-3)
-    np.testing.assert_allclose(
-        got.mixw, expected_shares(model, frames, occupations, None)[0], atol=2e-3
-    )
-
-
 def test_a_pressed_band_is_kept_if_the_beam_prunes_its_better_path():
     model = toy.model(lengths=(30,))
     searcher = BandedSearch(model, 3 * random_frames(model, 90))
     best = searcher.run(backward_beam=1e-10, margin=0)
     pruned = searcher.run(beam=0.5).results[0].log_likelihood
     assert pruned < best.results[0].log_likelihood - 10
-    assert searcher.run(best.bands.spans, n_widening=0).n_in_band == 0
-    done = searcher.run(best.bands.spans, beam=0.5, n_widening=0)
+    assert searcher.run(best.bands.spans).n_in_band == 0
+    done = searcher.run(best.bands.spans, beam=0.5)
     assert done.n_in_band == 1
     assert done.results[0].log_likelihood == pytest.approx(best.results[0].log_likelihood)
     assert done.sums.transitions.sum() == pytest.approx(90)
