@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, ndimage
 
 from pstrain.arrays import Bools, Float32, Samples
 from pstrain.formats.audio.audio_file import as_int16
-from pstrain.transcription.windows import recent_max, recent_median
 
 FRAME_RATE = 100  # frames in a second
 # Speech never keeps a steady level in every band for this many frames.
@@ -58,7 +58,7 @@ class Meter:
         self.shift = round(rate / FRAME_RATE)  # samples in a frame
         self._window = np.hanning(2 * self.shift).astype(np.float32)
         self._window /= np.linalg.norm(self._window)
-        frequencies = np.fft.rfftfreq(len(self._window), 1 / rate)
+        frequencies = fft.rfftfreq(len(self._window), 1 / rate)
         edges_hz = np.minimum(_BAND_EDGES_HZ, _HIGHEST_SHARE * rate / 2)
         self._edges = np.unique(np.searchsorted(frequencies, edges_hz))
         self._samples = np.zeros(self.shift + 1, np.float32)  # the first window reaches back
@@ -84,7 +84,7 @@ class Meter:
         """Return the mean power in each band of each frame: (n_frame, n_band)."""
         emphasised = samples[1:] - np.float32(_PREEMPHASIS) * samples[:-1]
         windows = sliding_window_view(emphasised, len(self._window))[:: self.shift]
-        spectra = np.fft.rfft(windows * self._window)[:, : self._edges[-1]]
+        spectra = fft.rfft(windows * self._window)[:, : self._edges[-1]]
         sums = np.add.reduceat(spectra.real**2 + spectra.imag**2, self._edges[:-1], axis=1)
         return np.asarray(sums / np.diff(self._edges), np.float32)
 
@@ -95,8 +95,13 @@ def _levels(powers: Float32, is_blank: Bools) -> Levels:
     `is_blank` marks the frames whose samples are all zero. No frame's result depends on later
     frames.
     """
-    decibels = 10 * np.log10(recent_median(powers, _MEDIAN_FRAMES) + np.float32(_FLOOR_POWER))
-    is_near_blank = recent_max(is_blank, _MEDIAN_FRAMES)
+    origin = _MEDIAN_FRAMES // 2
+    medians = [
+        ndimage.median_filter(band, _MEDIAN_FRAMES, origin=origin, mode="nearest")
+        for band in powers.T
+    ]
+    decibels = 10 * np.log10(np.stack(medians, axis=1) + np.float32(_FLOOR_POWER))
+    is_near_blank = _recent_max(is_blank, _MEDIAN_FRAMES)
     is_steady = _has_small_range(decibels, np.zeros_like(is_blank))
     if is_near_blank.any():
         # Noise with dropouts is steady too. A short word among zeros is not.
@@ -112,6 +117,12 @@ def _has_small_range(decibels: Float32, is_ignored: Bools) -> Bools:
     Steady means that it varied by less than STEADY_RANGE_DB over the last STEADY_FRAMES frames. The
     frames that `is_ignored` marks do not count.
     """
-    highest = recent_max(np.where(is_ignored[:, None], -np.inf, decibels), STEADY_FRAMES)
-    lowest = -recent_max(np.where(is_ignored[:, None], -np.inf, -decibels), STEADY_FRAMES)
+    highest = _recent_max(np.where(is_ignored[:, None], -np.inf, decibels), STEADY_FRAMES)
+    lowest = -_recent_max(np.where(is_ignored[:, None], -np.inf, -decibels), STEADY_FRAMES)
     return np.asarray((highest - lowest < STEADY_RANGE_DB).all(axis=1))
+
+
+def _recent_max(values: np.ndarray, n_frame: int) -> np.ndarray:
+    """Return a running maximum of `values`, over each frame and the `n_frame` - 1 before it."""
+    origin = (n_frame - 1) // 2
+    return np.asarray(ndimage.maximum_filter1d(values, n_frame, 0, mode="nearest", origin=origin))

@@ -9,9 +9,9 @@ only decide where that sound is cut.
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 
 from pstrain.arrays import Bools, Float32, Samples
-from pstrain.transcription import windows
 from pstrain.transcription.levels import DELAY_FRAMES, STEADY_FRAMES, STEADY_RANGE_DB, Levels, Meter
 
 # These lengths are in frames of 10 ms.
@@ -158,13 +158,13 @@ def _speech_over_noise(levels: Levels) -> tuple[Float32, Bools]:
     """Return each frame's level above the noise in decibels, and whether it seems to be speech."""
     # Exact zeros say nothing about the noise.
     without_blanks = np.where(levels.is_near_blank[:, None], np.inf, levels.decibels)
-    noise = windows.opening(without_blanks, _NOISE_WINDOW)
+    noise = ndimage.grey_opening(without_blanks, (_NOISE_WINDOW, 1))
     # Each band is compared with its own noise, so that hiss does not hide the vowels.
     ratios = 10 ** ((levels.decibels - noise).clip(0) / 10)
     heights = 10 * np.log10(ratios.mean(axis=1))
     # A pause is lower than the speech on both sides. Sound that has not come yet may be loud.
     padded = np.append(heights, np.full(_SPEECH_WINDOW, heights.max()))
-    peaks = windows.closing(padded, _SPEECH_WINDOW)[: len(heights)]
+    peaks = ndimage.grey_closing(padded, (_SPEECH_WINDOW,))[: len(heights)]
     floors = np.maximum(peaks - _SPEECH_RANGE_DB, _NOISE_SPREAD_DB)
     thresholds = floors + _PAUSE_SHARE * (peaks - floors).clip(0)
     return heights, heights > thresholds
@@ -207,7 +207,7 @@ def _quietest(heights: Float32, first: int, end: int) -> int:
     `heights` is each frame's level above the noise, in decibels. Of frames that are about equally
     quiet, the last is chosen, so that a breath stays with the speech before it.
     """
-    smoothed = windows.centred_mean(heights, _QUIETEST_STRETCH)[first:end]
+    smoothed = ndimage.uniform_filter1d(heights, _QUIETEST_STRETCH)[first:end]
     return first + int(np.flatnonzero(smoothed <= smoothed.min() + _EQUAL_DB)[-1])
 
 
