@@ -258,13 +258,7 @@ class AcousticModel:
             raise InputError(f"text must be a string, not {type(text).__name__}")
         lexicon = dictionary if isinstance(dictionary, Lexicon) else self.cached_lexicon(dictionary)
         rate = self.front_end.samprate
-        aligner = TextAligner(
-            self.scorer(),
-            self.config,
-            lexicon,
-            is_mapped=self.is_mapped,
-            trusts_short_texts=self.is_mapped,
-        )
+        aligner = self.text_aligner(lexicon)
         sound = Recording.of_samples(from_array(samples, sample_rate, rate), rate)
         oov.complete(lexicon, [text])
         searched = checked_text(Utterance("", None, text), lexicon, allows_garbage=True)
@@ -272,6 +266,13 @@ class AcousticModel:
         placement = aligner.place(sound, searched)
         aligner.refine([placement])
         return placement.timed("")
+
+    def text_aligner(self, lexicon: Lexicon) -> TextAligner:
+        """Return the aligner that `align` uses, with the current parameters."""
+        is_mapped = self.is_mapped
+        return TextAligner(
+            self.scorer(), self.config, lexicon, is_mapped=is_mapped, trusts_short_texts=is_mapped
+        )
 
     def hmm(self) -> Hmm:
         """Check the model's parameters, and return a copy of them as an `Hmm` object.

@@ -58,9 +58,7 @@ def adapted(
     start = model
     result = Adapted(model, foreign.nearest() if foreign else None)
     for _ in range(2):
-        aligner = TextAligner(
-            result.model.scorer(), model.config, lexicon, refines=False, is_mapped=model.is_mapped
-        )
+        aligner = result.model.text_aligner(lexicon).for_checking()
         parts = _matching_parts(aligner, sample, texts, n_threads, progress)
         with _prepared(model, parts, lexicon, n_threads) as usable:
             if not usable.utterances:

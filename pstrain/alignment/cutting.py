@@ -15,7 +15,6 @@ import numpy as np
 
 from pstrain import limits
 from pstrain.alignment import corpus_alignment, segmentation, texts
-from pstrain.alignment.text_aligner import TextAligner
 from pstrain.arrays import Ints
 from pstrain.corpus.layouts.times import segment_id
 from pstrain.corpus.utterance import Utterance
@@ -133,14 +132,7 @@ def cut(
 
     Return the segments with a count of what was lost, and the alignments of the uncut utterances.
     """
-    aligner = TextAligner(
-        model.scorer(),
-        model.config,
-        lexicon,
-        refines=False,
-        min_evidence=_MIN_EVIDENCE,
-        is_mapped=model.is_mapped,
-    )
+    aligner = model.text_aligner(lexicon).for_checking(_MIN_EVIDENCE)
     read = texts.read(corpus, lexicon, unknown_words)
     aligned = corpus_alignment.align_all(aligner, corpus, read, jobs, progress, upsamples=True)
     by_id = {utterance.id: utterance for utterance in corpus}

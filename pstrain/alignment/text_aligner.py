@@ -8,7 +8,7 @@ import io
 import math
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -118,6 +118,10 @@ class TextAligner:
     is_mapped: bool = False
     # Whether a text that is too short to verify gets times wherever there is sound for it.
     trusts_short_texts: bool = False
+
+    def for_checking(self, min_evidence: float = 0) -> "TextAligner":
+        """Return a copy for finding the speech whose text is right. Its times are not refined."""
+        return replace(self, refines=False, min_evidence=min_evidence, trusts_short_texts=False)
 
     def place(
         self,

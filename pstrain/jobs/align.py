@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
 from pstrain.alignment import corrections
 from pstrain.alignment.corpus_alignment import Alignments, align_all
-from pstrain.alignment.text_aligner import TextAligner
 from pstrain.calls import public
 from pstrain.corpus.corpus import Corpus, Tiers
 from pstrain.jobs import inputs
@@ -84,15 +84,7 @@ def align(
     given = given.mapped(phone_map)
     texts = given.read_texts()
     model, chosen_map = given.adapted(texts, progress, always=adapt)
-    aligner = TextAligner(
-        model.scorer(),
-        model.config,
-        given.lexicon,
-        exact_text,
-        refine,
-        is_mapped=model.is_mapped,
-        trusts_short_texts=model.is_mapped,
-    )
+    aligner = replace(model.text_aligner(given.lexicon), is_exact=exact_text, refines=refine)
     # A language that has no model has none for a lower sample rate either.
     result = align_all(aligner, given.corpus, texts, jobs, progress, upsamples=model.is_mapped)
     result = corrections.applied(result, aligner, given.corpus, texts)

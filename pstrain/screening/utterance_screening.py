@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pstrain.alignment import speech
-from pstrain.alignment.text_aligner import Placement, TextAligner
+from pstrain.alignment.text_aligner import Placement
 from pstrain.alignment.texts import Texts
 from pstrain.corpus.utterance import Utterance
 from pstrain.frontend.recording import Recording
@@ -32,9 +32,7 @@ def find(
 
     The fit scores how well the text matches the speech. The lowest fit comes first.
     """
-    aligner = TextAligner(
-        model.scorer(), model.config, lexicon, refines=False, is_mapped=model.is_mapped
-    )
+    aligner = model.text_aligner(lexicon).for_checking()
     sound_of = partial(Recording.of_utterance, rate=model.front_end.samprate, upsamples=True)
     fits = {}
     outcomes = speech.each_recording(utterances, texts, sound_of, aligner.place, n_threads)

@@ -13,7 +13,6 @@ from pathlib import Path
 from pstrain.adaptation import self_adaptation
 from pstrain.adaptation.foreign_phones import ForeignPhones
 from pstrain.alignment import corpus_alignment, texts
-from pstrain.alignment.text_aligner import TextAligner
 from pstrain.corpus import file_lists, marks_table
 from pstrain.corpus.file_lists import CorpusFiles
 from pstrain.corpus.marks import Marks
@@ -80,7 +79,7 @@ def _aligned(
             model, foreign, utterances, lexicon, read, n_threads, None
         )
         # Refining could leave a phone too few frames for its states.
-        aligner = TextAligner(model.scorer(), model.config, lexicon, refines=False, is_mapped=True)
+        aligner = model.text_aligner(lexicon).for_checking()
         result = corpus_alignment.align_all(
             aligner, utterances, read, n_threads, None, upsamples=True
         )
