@@ -28,7 +28,6 @@ from pstrain.text.dictionaries import Dictionaries
 from pstrain.text.lexicon import Lexicon
 from pstrain.text.oov import GUESS
 from pstrain.text.phones import mapping
-from pstrain.transcription import sure_speech
 
 log = logging.getLogger(__name__)
 
@@ -156,6 +155,8 @@ def adapt(
             )
             search_texts = texts.read(corpus, lexicon, unknown_words)
         else:
+            from pstrain.transcription import sure_speech  # it loads scipy, which is slow
+
             corpus, search_texts, left_out = sure_speech.transcribed(
                 given.corpus, model, lexicon, lm, n_threads, progress, screen=screen
             )

@@ -37,6 +37,18 @@ class _IdAndReason(NamedTuple):
     reason: str
 
 
+def of_one_utterance(error: InputError | OSError) -> InputError:
+    """Return an error for which a job may leave out one utterance, and go on.
+
+    A full disk is no fault of the utterance, so that error is raised. A job that went on would give
+    an incomplete result, and remove the utterance's earlier one.
+    """
+    fault = as_input_error(error)
+    if fault.kind is Kind.FULL_DISK:  # a file that has no name is in the temporary folder
+        raise fault.at(fault.path or Path(tempfile.gettempdir()))
+    return fault
+
+
 class Skip(_IdAndReason):
     """An utterance that a job left out, with the reason in words.
 
@@ -58,14 +70,8 @@ class Skip(_IdAndReason):
 
     @classmethod
     def of(cls, id: str, error: InputError | OSError) -> Self:
-        """Return a record that the utterance `id` was left out because of `error`.
-
-        A full disk is no fault of the utterance, so that error is raised. A job that went on would
-        give an incomplete result, and remove the utterance's earlier one.
-        """
-        fault = as_input_error(error)
-        if fault.kind is Kind.FULL_DISK:  # a file that has no name is in the temporary folder
-            raise fault.at(fault.path or Path(tempfile.gettempdir()))
+        """Return a record that the utterance `id` was left out because of `error`."""
+        fault = of_one_utterance(error)
         return cls(id, str(fault), fault.kind, fault.subject)
 
 

@@ -1,4 +1,5 @@
 import csv
+import errno
 import itertools
 import json
 from pathlib import Path
@@ -14,7 +15,8 @@ from pstrain.commands.main import main
 from pstrain.corpus import cleaning
 from pstrain.corpus.corpus import Corpus
 from pstrain.corpus.mixing.recipe import MixSource, Recipe, read_recipe
-from pstrain.errors import InputError
+from pstrain.corpus.utterance import Utterance
+from pstrain.errors import InputError, file_errors
 from pstrain.formats.audio import media
 from pstrain.formats.audio.audio_file import as_int16
 from pstrain.formats.config import setting_types
@@ -242,3 +244,16 @@ def test_an_mp3_that_a_filter_drops_is_measured_without_decoding(tmp_path, monke
     monkeypatch.setattr(media, "blocks", lambda file: pytest.fail("the MP3 was decoded"))
     report = mix(tmp_path, "sources: [{name: a, audio: a, drop: {speaker: bob}}]", NO_SPLIT)
     assert report.sources["a"].dropped["by speaker"].hours == 1.5 / 3600
+
+
+def test_a_full_disk_is_not_taken_for_unreadable_audio(tmp_path, sources, monkeypatch):
+    read = Utterance.samples
+
+    @file_errors()
+    def fails_once(utterance, rate):
+        monkeypatch.setattr(Utterance, "samples", read)
+        raise OSError(errno.ENOSPC, "No space left on device", "scratch")
+
+    monkeypatch.setattr(Utterance, "samples", fails_once)
+    with pytest.raises(InputError, match="scratch: No space"):
+        mix(tmp_path, two(sources))

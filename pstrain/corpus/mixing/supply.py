@@ -18,9 +18,10 @@ from pstrain.corpus.mixing.filters import Filters, Refusal
 from pstrain.corpus.mixing.recipe import MixSource, Recipe
 from pstrain.corpus.mixing.report import Dropped
 from pstrain.corpus.utterance import Utterance
-from pstrain.errors import InputError, describe
+from pstrain.errors import InputError
 from pstrain.formats.audio import audio_file, mp3
 from pstrain.formats.text.table import folded
+from pstrain.reporting import faults
 from pstrain.text import oov
 from pstrain.text.lexicon import Lexicon
 
@@ -145,7 +146,7 @@ class Supply:
             header = mp3.stated_info(utterance.audio) or audio_file.info(utterance.audio)
             self.seconds[utterance.id] = utterance.duration(header)
         except (InputError, OSError) as error:
-            return Refusal("unreadable audio", describe(error))
+            return Refusal("unreadable audio", str(faults.of_one_utterance(error)))
         if header.rate < self._recipe.sample_rate:
             return Refusal("low sample rate", f"{header.rate:g} Hz; lower the recipe's sample_rate")
         return None
@@ -160,7 +161,7 @@ class Supply:
         try:
             samples = utterance.samples(rate)
         except InputError as error:
-            return Refusal("unreadable audio", str(error))
+            return Refusal("unreadable audio", str(faults.of_one_utterance(error)))
         spoken = cleaning.speech(samples, rate) if recipe.trim else slice(None)
         if spoken is None or not samples.any():
             return Refusal("no speech")
