@@ -4,7 +4,7 @@ In each pass, the program bw collects counts and the program norm re-estimates t
 Passes repeat until the likelihood stops improving. An interrupted loop resumes after its last
 complete pass.
 
-With mixtures, a step's first pass is a full search, and each pass gives its bands (see
+With larger mixtures, a step's first pass is a full search, and each pass gives its bands (see
 hmm/bands.py) to the next. Bands never outlast a step, so what they left out can return.
 """
 
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 # The log file that lists the utterances which the latest pass skipped, with the reasons.
 SKIPPED = "skipped_utterances"
 _FALL_TOLERANCE = 1e-4  # in log likelihood per frame; a smaller fall may be only rounding
+# Smaller mixtures use no bands. They still move the alignment far, and their full search is cheap.
+_BANDED_DENSITIES = 4
 _MAX_COLLAPSED = 0.5  # the largest fraction of frames allowed in Gaussians with no variance
 
 PassRecord = dict[str, Any]  # the statistics of one pass, as written to the JSON Lines log
@@ -164,9 +166,8 @@ class _Loop:
 
     def bands_after(self, n_pass: int) -> Path | None:
         """Return the file of the bands that pass number `n_pass` writes, if bands are used."""
-        # Single Gaussians still move the alignment far, and their full search is cheap.
-        has_mixtures = self.target.n_density > 1 and self.data.topology.kind == CONTINUOUS
-        if not has_mixtures or self.options.viterbi:
+        can_use_bands = self.data.topology.kind == CONTINUOUS and not self.options.viterbi
+        if not can_use_bands or self.target.n_density < _BANDED_DENSITIES:
             return None
         return self.model_after(n_pass).folder / "bands"
 
