@@ -127,9 +127,6 @@ def label_frames(run: Run, settings: Settings, lists: DataFolder, folder: Path) 
         "max_skip_fraction",
     )
     own = {name: getattr(settings.training, name) for name in kept}
-    if settings.training.augmented_copies():  # the triphones get as few passes as the main model's
-        for name in "untied", "tied":
-            own[name] = replace(getattr(usual, name), n_iterations=recipe.AUGMENTED_PASSES)
     plain = settings.for_helper_model(replace(usual, **own))
     labels = Labels(folder / "frames", folder / "labelled.fileids")
     with run.nested_stages("a first model, to label the frames", scripted=True):

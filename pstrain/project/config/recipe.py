@@ -38,7 +38,7 @@ SLIGHT_SPEEDS = 0.96, 1.04, 0.98, 1.02  # speed factors that imitate one speaker
 AUGMENTED_HOURS = 8  # the total length of the augmented copies, if the next two limits allow it
 MIN_COPIES = 2
 MAX_COPIES = 6
-AUGMENTED_PASSES = 3  # Baum-Welch passes for each triphone model, when there are augmented copies
+AUGMENTED_PASSES = 3  # Baum-Welch passes for each mixture size, when there are augmented copies
 TEMPERATURE = 1.4  # divides the log likelihoods, so that the decoder's beams prune less
 LARGE_TEMPERATURE = 1.8  # more dimensions make a model sharper
 
@@ -152,13 +152,11 @@ class TrainingRecipe:
         if self._is_sparse:  # the copies add frames, but must not lead to more Gaussians
             n_frame = self.settings.training.least_frames_per_density * (1 + len(copies))
             self._fill("training", frames_per_density=n_frame)
-        for name in "untied", "tied":
-            loop = getattr(self.settings.training, name)
-            if loop.n_iterations is None:
-                shortened = {name: replace(loop, n_iterations=AUGMENTED_PASSES)}
-                training = replace(self.settings.training, **shortened)
-                self.settings = replace(self.settings, training=training)
-                self.values[f"training.{name}.n_iterations"] = AUGMENTED_PASSES
+        training = self.settings.training
+        if training.tied.n_iterations is None:
+            tied = replace(training.tied, n_iterations=AUGMENTED_PASSES)
+            self.settings = replace(self.settings, training=replace(training, tied=tied))
+            self.values["training.tied.n_iterations"] = AUGMENTED_PASSES
         if has_chosen:
             used_speeds = [1, *(copy.speed for copy in copies)]
             degraded = [copy for copy in copies if copy.seed]

@@ -425,8 +425,7 @@ class TrainingSettings:
         "The Baum-Welch passes that train the context-independent models.", LoopSettings()
     )
     untied: LoopSettings = setting(
-        "The Baum-Welch passes that train the untied triphones.",
-        LoopSettings(n_iterations=None, topn=1),
+        "The Baum-Welch passes that train the untied triphones.", LoopSettings(topn=1)
     )
     tied: LoopSettings = setting(
         "The Baum-Welch passes that train the tied triphones.",

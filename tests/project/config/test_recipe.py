@@ -147,17 +147,6 @@ def test_named_configurations_degrade_nothing(name, n_copy):
     assert bool(recipe.choices) == (name == "studio")
 
 
-@pytest.mark.parametrize(("copies", "n_pass"), [(None, 3), (0, 10)])
-def test_triphones_get_fewer_passes_with_augmented_copies(copies, n_pass):
-    settings = Settings(training=TrainingSettings(copies=copies))
-    made = TrainingRecipe(settings, COMMANDS).settings.training
-    assert (made.ci.max_passes, made.untied.max_passes, made.tied.max_passes) == (
-        10,
-        n_pass,
-        n_pass,
-    )
-
-
 def test_the_users_settings_are_kept():
     features = FeatureSettings(num_ceps=13, upper_freq=3400)
     settings = Settings(features=features, training=TrainingSettings(senones=77, speeds=(1,)))
@@ -173,3 +162,11 @@ def test_every_rate_gets_a_usable_front_end(rate):
     features = FeatureSettings(num_filters=15, lower_freq=200, upper_freq=3500)
     recipe = TrainingRecipe(Settings(audio=AudioSettings(rate), features=features), COMMANDS)
     assert cepstra.config(recipe.settings).front_end.samprate == rate
+
+
+@pytest.mark.parametrize(("copies", "n_pass"), [(None, 3), (0, 10)])
+def test_only_the_models_that_hear_augmented_copies_get_fewer_passes(copies, n_pass):
+    settings = Settings(training=TrainingSettings(copies=copies))
+    made = TrainingRecipe(settings, COMMANDS).settings.training
+    assert made.tied.max_passes == n_pass
+    assert made.ci.max_passes == made.untied.max_passes == 10
