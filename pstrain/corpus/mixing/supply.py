@@ -78,8 +78,8 @@ class Supply:
         measured = parallel.ordered_map(
             lambda group: list(map(self._measure, group)), groups, n_threads
         )
-        faults = itertools.chain.from_iterable(measured)
-        for utterance, fault in zip(corpus, faults, strict=True):
+        audio_faults = itertools.chain.from_iterable(measured)
+        for utterance, fault in zip(corpus, audio_faults, strict=True):
             refusal = filters.refusal(utterance) or fault or _claim(utterance, claimed)
             if refusal:
                 self._drop(utterance, refusal)
